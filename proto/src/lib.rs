@@ -1,0 +1,13 @@
+//! The Presence protocol: records, keys, link messages, and the state machines of node and relay.
+//!
+//! Nothing here does I/O, reads a clock or draws global randomness. Time and a random generator
+//! are arguments, so a seeded simulation can run a whole team in one process.
+
+pub mod budget;
+pub mod identity;
+pub mod link;
+pub mod record;
+pub mod seal;
+pub mod session;
+pub mod text;
+pub mod time;

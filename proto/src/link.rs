@@ -1,0 +1,76 @@
+//! What two ends of a link say. A node speaks the same messages to a relay and to another node.
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use crate::identity::MachineKey;
+use crate::record::{self, MAX_RECORD_BYTES, Record, RecordError, encode};
+use crate::text::Line;
+
+pub const ALPN: &[u8] = b"presence/1";
+
+/// The largest room. Each member holds one grant for each other.
+pub const MAX_MEMBERS: usize = 1000;
+/// Fits one record of the largest size, or the grants of the largest room.
+pub const MAX_MESSAGE_BYTES: usize = 2 * MAX_RECORD_BYTES;
+
+const RECORDS: u8 = 0;
+const CONTROL: u8 = 1;
+
+/// Names one connection for as long as a state machine lives. Never reused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct LinkId(pub u64);
+
+/// Who is at the other end of a node's link.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LinkEnd {
+    Relay,
+    /// Another node, whose key the transport has authenticated.
+    Direct(MachineKey),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Message {
+    /// Applied as a whole, so that a change of epoch never looks like a revoked grant.
+    Records(Vec<Record>),
+    Control(Control),
+}
+
+/// The order of the variants is the wire format: only append.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Control {
+    /// A node's first message to a relay.
+    Hello {
+        token: Option<String>,
+    },
+    /// The relay's answer to an accepted `Hello`.
+    Welcome,
+    /// This key is linked to the relay, and each of the two has granted the other.
+    PeerUp(MachineKey),
+    PeerDown(MachineKey),
+    /// The relay's last message, with the cause and the remedy.
+    Refused(Line),
+}
+
+impl Message {
+    pub fn encode(&self) -> Bytes {
+        match self {
+            Self::Records(records) => encode(&(RECORDS, record::batch(records))),
+            Self::Control(control) => encode(&(CONTROL, control)),
+        }
+        .into()
+    }
+
+    /// `None` is a message from a later version, which a reader skips.
+    pub fn decode(bytes: &Bytes) -> Result<Option<Self>, RecordError> {
+        if bytes.len() > MAX_MESSAGE_BYTES {
+            return Err(RecordError::TooLarge);
+        }
+        Ok(match bytes.first() {
+            Some(&RECORDS) => Some(Self::Records(record::parse_batch(&bytes.slice(1..))?)),
+            Some(&CONTROL) => postcard::from_bytes(&bytes[1..]).ok().map(Self::Control),
+            Some(_) => None,
+            None => return Err(RecordError::Malformed),
+        })
+    }
+}
