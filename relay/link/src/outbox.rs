@@ -1,0 +1,102 @@
+//! A link's send queue: filled without waiting, and written in batches.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use bytes::Bytes;
+use tokio::sync::mpsc;
+use tokio::time::sleep;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use crate::wire::{LINGER, WireError, Writer};
+
+/// A batch is copied once, so it stays small.
+const BATCH_BYTES: usize = 32 * 1024;
+
+enum Item {
+    Message(Bytes),
+    Marker,
+}
+
+/// Dropping it closes the link, after a bounded attempt to deliver what is queued.
+pub struct Outbox {
+    items: mpsc::UnboundedSender<Item>,
+    queued_bytes: Arc<AtomicUsize>,
+    _closing: DropGuard,
+}
+
+/// The end of an [`Outbox`] that the link's task holds.
+pub struct Queue {
+    items: mpsc::UnboundedReceiver<Item>,
+    queued_bytes: Arc<AtomicUsize>,
+    closing: CancellationToken,
+}
+
+pub fn outbox() -> (Outbox, Queue) {
+    let (sender, items) = mpsc::unbounded_channel();
+    let queue = Queue { items, queued_bytes: Arc::default(), closing: CancellationToken::new() };
+    let outbox = Outbox {
+        items: sender,
+        queued_bytes: queue.queued_bytes.clone(),
+        _closing: queue.closing.clone().drop_guard(),
+    };
+    (outbox, queue)
+}
+
+impl Outbox {
+    /// The owner bounds the queue, by [`Self::queued_bytes`] or by [`Self::mark`].
+    pub fn push(&self, encoded: Bytes) {
+        self.queued_bytes.fetch_add(encoded.len(), Ordering::Relaxed);
+        // A link that has ended reports that itself.
+        let _ = self.items.send(Item::Message(encoded));
+    }
+
+    /// Asks for a call of `on_marker` once everything pushed so far is written.
+    pub fn mark(&self) {
+        let _ = self.items.send(Item::Marker);
+    }
+
+    pub fn queued_bytes(&self) -> usize {
+        self.queued_bytes.load(Ordering::Relaxed)
+    }
+}
+
+impl Queue {
+    /// Writes until the [`Outbox`] is dropped or the link breaks.
+    pub async fn write_to(mut self, writer: &mut Writer, on_marker: impl Fn()) {
+        let closing = self.closing.clone();
+        let abandoned = async {
+            closing.cancelled().await;
+            sleep(LINGER).await;
+        };
+        let delivered = async {
+            if self.write_batches(writer, on_marker).await.is_ok() {
+                writer.finish().await;
+            }
+        };
+        tokio::select! {
+            biased;
+            () = delivered => {}
+            () = abandoned => {}
+        }
+    }
+
+    async fn write_batches(&mut self, writer: &mut Writer, on_marker: impl Fn()) -> Result<(), WireError> {
+        while let Some(first) = self.items.recv().await {
+            let (mut batch, mut bytes, mut next) = (Vec::new(), 0, Some(first));
+            while let Some(Item::Message(message)) = next {
+                bytes += message.len();
+                batch.push(message);
+                next = if bytes < BATCH_BYTES { self.items.try_recv().ok() } else { None };
+            }
+            if !batch.is_empty() {
+                writer.write(&batch).await?;
+                self.queued_bytes.fetch_sub(bytes, Ordering::Relaxed);
+            }
+            if let Some(Item::Marker) = next {
+                on_marker();
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,124 @@
+//! Frames on a link's one stream: a big-endian 32-bit length, then an encoded message.
+
+use std::time::Duration;
+
+use bytes::{BufMut, Bytes};
+use iroh::endpoint::{Connection, RecvStream, SendStream};
+use presence_proto::identity::MachineKey;
+use presence_proto::link::{Control, MAX_MESSAGE_BYTES, Message};
+use presence_proto::record::RecordError;
+use tokio::time::timeout;
+
+use crate::endpoint::root_cause;
+
+/// Room for a greeting with any sane token, and all that a stranger can make us allocate.
+const MAX_GREETING_BYTES: usize = 4096;
+/// How long a closing link waits for the other end to read its last messages.
+pub(crate) const LINGER: Duration = Duration::from_secs(1);
+
+#[derive(Debug, thiserror::Error)]
+pub enum WireError {
+    #[error("{0}")]
+    Lost(String),
+    #[error("a message of {length} bytes is over the limit of {limit}")]
+    TooLarge { length: usize, limit: usize },
+    #[error("a message cannot be read: {0}")]
+    Unreadable(#[from] RecordError),
+    #[error("the other end does not speak this version of the protocol")]
+    Unexpected,
+}
+
+impl WireError {
+    pub(crate) fn lost(error: impl std::error::Error) -> Self {
+        Self::Lost(root_cause(&error))
+    }
+}
+
+/// A connection with its stream open.
+pub struct Wire {
+    pub reader: Reader,
+    pub writer: Writer,
+}
+
+pub struct Reader(RecvStream);
+
+pub struct Writer {
+    stream: SendStream,
+    connection: Connection,
+}
+
+impl Wire {
+    /// The dialling end. The other end sees the stream once something is written to it.
+    pub async fn open(connection: Connection) -> Result<Self, WireError> {
+        let (stream, incoming) = connection.open_bi().await.map_err(WireError::lost)?;
+        Ok(Self { reader: Reader(incoming), writer: Writer { stream, connection } })
+    }
+
+    pub async fn accept(connection: Connection) -> Result<Self, WireError> {
+        let (stream, incoming) = connection.accept_bi().await.map_err(WireError::lost)?;
+        Ok(Self { reader: Reader(incoming), writer: Writer { stream, connection } })
+    }
+
+    /// The key that the handshake has proved.
+    pub fn peer(&self) -> MachineKey {
+        MachineKey(*self.writer.connection.remote_id().as_bytes())
+    }
+}
+
+impl Reader {
+    /// The next encoded message. Cancelling this loses the stream's framing.
+    pub async fn frame(&mut self) -> Result<Bytes, WireError> {
+        self.frame_within(MAX_MESSAGE_BYTES).await
+    }
+
+    /// The first message in either direction.
+    pub async fn greeting(&mut self) -> Result<Control, WireError> {
+        match Message::decode(&self.frame_within(MAX_GREETING_BYTES).await?)? {
+            Some(Message::Control(control)) => Ok(control),
+            _ => Err(WireError::Unexpected),
+        }
+    }
+
+    // One exact allocation for each frame, so that an idle link holds no buffer.
+    async fn frame_within(&mut self, limit: usize) -> Result<Bytes, WireError> {
+        let mut prefix = [0; 4];
+        self.0.read_exact(&mut prefix).await.map_err(WireError::lost)?;
+        let length = u32::from_be_bytes(prefix) as usize;
+        if length > limit {
+            return Err(WireError::TooLarge { length, limit });
+        }
+        let mut frame = vec![0; length];
+        self.0.read_exact(&mut frame).await.map_err(WireError::lost)?;
+        Ok(frame.into())
+    }
+}
+
+impl Writer {
+    pub async fn control(&mut self, control: Control) -> Result<(), WireError> {
+        self.write(&[Message::Control(control).encode()]).await
+    }
+
+    /// Writes encoded messages in one piece, so that they share packets.
+    pub async fn write(&mut self, messages: &[Bytes]) -> Result<(), WireError> {
+        let mut batch =
+            Vec::with_capacity(messages.iter().map(|message| size_of::<u32>() + message.len()).sum());
+        for message in messages {
+            batch.put_u32(message.len() as u32);
+            batch.put_slice(message);
+        }
+        self.stream.write_chunk(batch.into()).await.map_err(WireError::lost)
+    }
+
+    /// Ends the stream and waits for the other end to hang up, which proves that it read everything.
+    pub async fn finish(&mut self) {
+        if self.stream.finish().is_ok() {
+            let _ = timeout(LINGER, self.connection.closed()).await;
+        }
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        self.connection.close(0u8.into(), b"");
+    }
+}
