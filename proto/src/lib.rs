@@ -7,6 +7,7 @@ pub mod budget;
 pub mod identity;
 pub mod link;
 pub mod record;
+pub mod relay;
 pub mod seal;
 pub mod session;
 pub mod text;

@@ -29,7 +29,7 @@ pub enum WireError {
 }
 
 impl WireError {
-    pub(crate) fn lost(error: impl std::error::Error) -> Self {
+    pub fn lost(error: impl std::error::Error) -> Self {
         Self::Lost(root_cause(&error))
     }
 }

@@ -1,0 +1,279 @@
+//! The relay's state machine. It knows keys and grants, and neither rooms nor content.
+//!
+//! It holds the latest records of each linked author. A grant goes to its addressee. State and
+//! journal go between two keys only while each has granted the other at its current epoch.
+//!
+//! Nothing is queued as history. The relay remembers how far it has told each reader about each
+//! author, and sends the difference when it may: at once, when a hasty author's rate allows, or
+//! when a slow reader has caught up. So a delay skips versions, and never loses the latest.
+//!
+//! Call [`Relay::handle`] for each [`Input`], carry out [`Relay::poll_output`] until it is empty,
+//! and pass [`Input::Deadline`] at [`Relay::next_deadline`].
+
+mod holdings;
+mod limits;
+mod reader;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use bytes::Bytes;
+
+use self::holdings::{Holdings, Stamp};
+use self::limits::Pace;
+pub use self::limits::{Limits, Refusal};
+use self::reader::Reader;
+use crate::identity::MachineKey;
+use crate::link::{Control, LinkId, Message};
+use crate::record::Record;
+use crate::time::Timestamp;
+
+#[derive(Clone, Debug)]
+pub enum Input {
+    /// A node has proved its key and sent an acceptable `Hello`. It is answered with `Welcome`.
+    Up {
+        link: LinkId,
+        key: MachineKey,
+    },
+    Received {
+        link: LinkId,
+        message: Message,
+    },
+    /// The answer to [`Output::Flush`].
+    Flushed {
+        link: LinkId,
+    },
+    Down {
+        link: LinkId,
+    },
+    /// Ends a link for a reason that only the driver can see.
+    Refuse {
+        link: LinkId,
+        refusal: Refusal,
+    },
+    Deadline,
+    /// Delivers what was held back and closes every link. Nobody is told that a peer went down.
+    Drain,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Output {
+    /// A [`Message`], encoded once for all its readers.
+    Send { link: LinkId, encoded: Bytes },
+    /// Answer with [`Input::Flushed`] once all sent so far has left. Until then the link gets no records.
+    Flush { link: LinkId },
+    /// Deliver what was sent, then close. The link is already forgotten.
+    Close { link: LinkId, refusal: Option<Refusal> },
+}
+
+/// Gauges and running totals, for metrics.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stats {
+    pub stored_bytes: usize,
+    pub records_accepted: u64,
+    /// Stale, of another author, or of a slot that travels on git only.
+    pub records_ignored: u64,
+    pub records_delivered: u64,
+    pub messages_delayed: u64,
+}
+
+struct Member {
+    link: LinkId,
+    holdings: Holdings,
+    pace: Pace,
+    /// Keys that have yet to hear of a change in the holdings, because of the pace.
+    unannounced: BTreeSet<MachineKey>,
+}
+
+/// What waits for the driver.
+#[derive(Default)]
+struct Outputs {
+    queue: VecDeque<Output>,
+    stats: Stats,
+}
+
+#[derive(Default)]
+pub struct Relay {
+    limits: Limits,
+    keys: BTreeMap<LinkId, MachineKey>,
+    members: BTreeMap<MachineKey, Member>,
+    readers: BTreeMap<MachineKey, Reader>,
+    /// Addressee and author of every grant held, so that a newcomer finds those for it.
+    grants: BTreeSet<(MachineKey, LinkId)>,
+    delayed: BTreeSet<(Timestamp, LinkId)>,
+    stamp: Stamp,
+    draining: bool,
+    outputs: Outputs,
+}
+
+impl Relay {
+    pub fn new(limits: Limits) -> Self {
+        Self { limits, ..Self::default() }
+    }
+
+    pub fn handle(&mut self, input: Input, now: Timestamp) {
+        match input {
+            Input::Up { link, key } => self.admit(link, key),
+            Input::Received { link, message: Message::Records(records) } => self.accept(link, &records, now),
+            Input::Received { message: Message::Control(_), .. } => {}
+            Input::Flushed { link } => self.resume(link),
+            Input::Down { link } => self.remove(link),
+            Input::Refuse { link, refusal } => self.refuse(link, refusal),
+            Input::Deadline => self.announce_delayed(now),
+            Input::Drain => self.drain(),
+        }
+    }
+
+    pub fn poll_output(&mut self) -> Option<Output> {
+        self.outputs.queue.pop_front()
+    }
+
+    pub fn next_deadline(&self) -> Option<Timestamp> {
+        self.delayed.first().map(|&(due, _)| due)
+    }
+
+    pub fn stats(&self) -> Stats {
+        self.outputs.stats
+    }
+
+    fn admit(&mut self, link: LinkId, key: MachineKey) {
+        if self.draining {
+            return self.outputs.queue.push_back(Output::Close { link, refusal: None });
+        }
+        if let Some(first) = self.members.get(&key) {
+            self.refuse(first.link, Refusal::Replaced);
+        }
+        self.keys.insert(link, key);
+        self.readers.insert(key, Reader::new(link));
+        let member = Member {
+            link,
+            holdings: Holdings::default(),
+            pace: Pace::default(),
+            unannounced: BTreeSet::new(),
+        };
+        self.members.insert(key, member);
+        self.outputs.control(link, Control::Welcome);
+        let granters = self.grants.range((key, LinkId(0))..=(key, LinkId(u64::MAX)));
+        for author in granters.map(|(_, link)| self.keys[link]).collect::<Vec<_>>() {
+            self.tell(key, author);
+        }
+    }
+
+    fn accept(&mut self, link: LinkId, records: &[Record], now: Timestamp) {
+        let Some(&key) = self.keys.get(&link) else { return };
+        let member = self.members.get_mut(&key).expect("every link has a member");
+        let stats = &mut self.outputs.stats;
+        self.stamp = self.stamp.next();
+        stats.stored_bytes -= member.holdings.bytes();
+        let change = member.holdings.apply(key, records, self.stamp);
+        stats.stored_bytes += member.holdings.bytes();
+        stats.records_accepted += change.accepted as u64;
+        stats.records_ignored += (records.len() - change.accepted) as u64;
+
+        for &addressee in &change.regranted {
+            if member.holdings.grant(addressee).is_some() {
+                self.grants.insert((addressee, link));
+            } else {
+                self.grants.remove(&(addressee, link));
+            }
+        }
+        if let Err(refusal) = self.limits.check(&member.holdings, stats.stored_bytes) {
+            member.unannounced.extend(change.regranted);
+            return self.refuse(link, refusal);
+        }
+        if change.accepted == 0 {
+            return;
+        }
+
+        // Only linked keys can need telling, which also bounds the set.
+        let linked = |addressee: &MachineKey| self.readers.contains_key(addressee);
+        member.unannounced.extend(change.regranted.into_iter().filter(linked));
+        let bytes = records.iter().map(|record| record.as_bytes().len()).sum();
+        match member.pace.admit(&self.limits, bytes, now) {
+            Ok(()) => self.announce(key),
+            Err(due) => {
+                stats.messages_delayed += 1;
+                self.delayed.insert((due, link));
+            }
+        }
+    }
+
+    fn announce_delayed(&mut self, now: Timestamp) {
+        while let Some(&(due, link)) = self.delayed.first()
+            && due <= now
+        {
+            self.delayed.pop_first();
+            let Some(&key) = self.keys.get(&link) else { continue };
+            let member = self.members.get_mut(&key).expect("every link has a member");
+            member.pace.release(&self.limits, now);
+            self.announce(key);
+        }
+    }
+
+    /// Brings everyone whom this author's holdings concern up to date.
+    fn announce(&mut self, author: MachineKey) {
+        let member = self.members.get_mut(&author).expect("every link has a member");
+        let regranted = std::mem::take(&mut member.unannounced);
+        for reader in member.holdings.addressees().collect::<Vec<_>>() {
+            self.tell(reader, author);
+        }
+        for peer in regranted {
+            self.tell(peer, author);
+            self.tell(author, peer);
+        }
+    }
+
+    fn tell(&mut self, reader_key: MachineKey, author: MachineKey) {
+        let Some(reader) = self.readers.get_mut(&reader_key) else { return };
+        let holdings = |key| self.members.get(&key).map(|member| &member.holdings);
+        let granted_back = holdings(reader_key).is_some_and(|own| own.grant(author).is_some());
+        let offer = holdings(author).and_then(|holdings| holdings.offer(reader_key, granted_back));
+        reader.tell(author, offer, self.stamp, &mut self.outputs);
+    }
+
+    fn resume(&mut self, link: LinkId) {
+        let Some(&key) = self.keys.get(&link) else { return };
+        for author in self.readers.get_mut(&key).expect("every link has a reader").resume() {
+            self.tell(key, author);
+        }
+    }
+
+    fn refuse(&mut self, link: LinkId, refusal: Refusal) {
+        if let Some(key) = self.keys.get(&link) {
+            // What was refused must not be forwarded as the author's last word.
+            self.members.get_mut(key).expect("every link has a member").pace = Pace::default();
+            self.remove(link);
+            self.outputs.control(link, Control::Refused(refusal.to_string().into()));
+            self.outputs.queue.push_back(Output::Close { link, refusal: Some(refusal) });
+        }
+    }
+
+    fn remove(&mut self, link: LinkId) {
+        let Some(key) = self.keys.remove(&link) else { return };
+        self.readers.remove(&key);
+        // Its last word, often a goodbye, must not wait for a deadline that it will not see.
+        if self.members[&key].pace.is_delaying() {
+            self.announce(key);
+        }
+        let member = self.members.remove(&key).expect("every link has a member");
+        self.outputs.stats.stored_bytes -= member.holdings.bytes();
+        for peer in member.holdings.addressees().chain(member.unannounced) {
+            self.grants.remove(&(peer, link));
+            self.tell(peer, key);
+        }
+    }
+
+    fn drain(&mut self) {
+        self.announce_delayed(Timestamp(u64::MAX));
+        self.outputs.queue.extend(self.keys.keys().map(|&link| Output::Close { link, refusal: None }));
+        self.outputs.stats.stored_bytes = 0;
+        *self = Self { draining: true, outputs: std::mem::take(&mut self.outputs), ..Self::new(self.limits) };
+    }
+}
+
+impl Outputs {
+    fn control(&mut self, link: LinkId, control: Control) {
+        self.queue.push_back(Output::Send { link, encoded: Message::Control(control).encode() });
+    }
+}

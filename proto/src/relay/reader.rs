@@ -1,0 +1,78 @@
+//! How far one link has been told about each author.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::holdings::{Held, Offer, Stamp};
+use super::{Output, Outputs};
+use crate::identity::MachineKey;
+use crate::link::{Control, LinkId};
+
+/// What a link is sent before it must show that it still reads. It bounds a stalled reader's queue.
+pub(super) const WINDOW_BYTES: usize = 128 * 1024;
+
+#[derive(Clone, Copy, Default)]
+struct Told {
+    through: Stamp,
+    up: bool,
+}
+
+pub(super) struct Reader {
+    link: LinkId,
+    told: BTreeMap<MachineKey, Told>,
+    /// Sent since the last flush. From [`WINDOW_BYTES`] on, a flush is outstanding.
+    unflushed_bytes: usize,
+    /// Authors with news that waits for the flush.
+    behind: BTreeSet<MachineKey>,
+}
+
+impl Reader {
+    pub fn new(link: LinkId) -> Self {
+        Self { link, told: BTreeMap::new(), unflushed_bytes: 0, behind: BTreeSet::new() }
+    }
+
+    /// Sends the difference between what it was told of `author` and what is now on offer.
+    pub fn tell(&mut self, author: MachineKey, offer: Option<Offer>, now: Stamp, outputs: &mut Outputs) {
+        let Some(offer) = offer else {
+            self.behind.remove(&author);
+            // At most one for each `PeerUp`, so it needs no room in the window.
+            if self.told.remove(&author).is_some_and(|told| told.up) {
+                outputs.control(self.link, Control::PeerDown(author));
+            }
+            return;
+        };
+        if self.unflushed_bytes >= WINDOW_BYTES {
+            self.behind.insert(author);
+            return;
+        }
+
+        let up = matches!(offer, Offer::Mutual(_));
+        let before = self.told.insert(author, Told { through: now, up }).unwrap_or_default();
+        // A new pair starts afresh: the reader may have dropped a grant that it could not place.
+        let since = if up && !before.up { Stamp::default() } else { before.through };
+        let records = match offer {
+            Offer::GrantOnly(grant) => [Some(grant), None, None],
+            Offer::Mutual(records) => records,
+        };
+        for held in records.into_iter().flatten().filter(|held| held.stamp > since) {
+            self.send(held, outputs);
+        }
+        if up != before.up {
+            outputs.control(self.link, if up { Control::PeerUp(author) } else { Control::PeerDown(author) });
+        }
+        if self.unflushed_bytes >= WINDOW_BYTES {
+            outputs.queue.push_back(Output::Flush { link: self.link });
+        }
+    }
+
+    /// The authors to tell it about again.
+    pub fn resume(&mut self) -> BTreeSet<MachineKey> {
+        self.unflushed_bytes = 0;
+        std::mem::take(&mut self.behind)
+    }
+
+    fn send(&mut self, held: &Held, outputs: &mut Outputs) {
+        self.unflushed_bytes += held.encoded.len();
+        outputs.stats.records_delivered += 1;
+        outputs.queue.push_back(Output::Send { link: self.link, encoded: held.encoded.clone() });
+    }
+}

@@ -1,0 +1,101 @@
+//! Counts connections, in all and by where they come from.
+
+use std::collections::HashMap;
+use std::net::{IpAddr, Ipv6Addr};
+use std::sync::{Arc, Mutex};
+
+use iroh::EndpointId;
+use presence_proto::relay::Refusal;
+
+/// A node has one link in a tunnel, and may redial while the old one times out.
+const LINKS_PER_TUNNEL: usize = 4;
+/// One subscriber owns a whole IPv6 /64.
+const IPV6_SUBSCRIBER_MASK: u128 = u128::MAX << 64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Source {
+    Address(IpAddr),
+    /// A link through the embedded iroh relay, whose TCP connection is counted by its address.
+    Tunnel(EndpointId),
+}
+
+impl Source {
+    pub fn address(ip: IpAddr) -> Self {
+        Self::Address(match ip.to_canonical() {
+            IpAddr::V6(ip) => Ipv6Addr::from_bits(ip.to_bits() & IPV6_SUBSCRIBER_MASK).into(),
+            ip => ip,
+        })
+    }
+}
+
+pub struct Admission {
+    max_total: usize,
+    max_per_address: usize,
+    counts: Mutex<Counts>,
+}
+
+#[derive(Default)]
+struct Counts {
+    total: usize,
+    by_source: HashMap<Source, usize>,
+}
+
+/// One counted connection, until it is dropped.
+pub struct Seat {
+    admission: Arc<Admission>,
+    source: Source,
+}
+
+impl Admission {
+    pub fn new(max_total: usize, max_per_address: usize) -> Arc<Self> {
+        Arc::new(Self { max_total, max_per_address, counts: Mutex::default() })
+    }
+
+    pub fn admit(self: &Arc<Self>, source: Source) -> Result<Seat, Refusal> {
+        let limit = match source {
+            Source::Address(_) => self.max_per_address,
+            Source::Tunnel(_) => LINKS_PER_TUNNEL,
+        };
+        let mut counts = self.counts.lock().expect("no holder panics");
+        if counts.total >= self.max_total {
+            return Err(Refusal::TooManyLinks(self.max_total));
+        }
+        let count = counts.by_source.entry(source).or_default();
+        if *count >= limit {
+            return Err(Refusal::TooManyFromAddress(limit));
+        }
+        *count += 1;
+        counts.total += 1;
+        Ok(Seat { admission: self.clone(), source })
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        let mut counts = self.admission.counts.lock().expect("no holder panics");
+        counts.total -= 1;
+        let count = counts.by_source.get_mut(&self.source).expect("counted when admitted");
+        *count -= 1;
+        if *count == 0 {
+            counts.by_source.remove(&self.source);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_subscriber_is_one_address_until_its_connection_ends() {
+        let admission = Admission::new(10, 1);
+        let admit = |ip: &str| admission.admit(Source::address(ip.parse().unwrap()));
+        for (first, same) in [("2001:db8::1", "2001:db8::2"), ("192.0.2.1", "::ffff:192.0.2.1")] {
+            let seat = admit(first).unwrap();
+            assert_eq!(admit(same).err(), Some(Refusal::TooManyFromAddress(1)));
+            assert!(admit("2001:db8:0:1::1").is_ok());
+            drop(seat);
+            assert!(admit(same).is_ok());
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Prometheus metrics. No label names a key or an address.
+
+use std::fmt;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::http::header::CONTENT_TYPE;
+use axum::routing::get;
+use presence_proto::identity::MachineKey;
+use presence_proto::relay::Refusal;
+use prometheus_client::collector::Collector;
+use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric, text};
+use prometheus_client::metrics::counter::{ConstCounter, Counter};
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
+use prometheus_client::registry::Registry;
+use tracing::warn;
+
+use crate::admission::Source;
+use crate::hub::Hub;
+
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+/// Exported from the start, so that the first refusal shows as an increase.
+const REASONS: [&str; 7] = ["token", "replaced", "message", "key_limit", "memory", "links", "address"];
+
+type Label = [(&'static str, &'static str); 1];
+
+#[derive(Default)]
+pub struct Metrics {
+    links: Family<Label, Gauge>,
+    refusals: Family<Label, Counter>,
+    pub received_bytes: Counter,
+    pub sent_bytes: Counter,
+    pub failing_reloads: Gauge,
+}
+
+impl Metrics {
+    pub fn links(&self, source: Source) -> Gauge {
+        let path = if matches!(source, Source::Tunnel(_)) { "tcp" } else { "udp" };
+        self.links.get_or_create(&[("path", path)]).clone()
+    }
+
+    /// Counts and logs it.
+    pub fn refused(&self, key: MachineKey, refusal: Refusal) {
+        let reason = self.count_refusal(refusal);
+        warn!(?key, reason, told = %refusal, "refused");
+    }
+
+    pub fn count_refusal(&self, refusal: Refusal) -> &'static str {
+        let reason = match refusal {
+            Refusal::TokenMissing | Refusal::TokenWrong => "token",
+            Refusal::Replaced => "replaced",
+            Refusal::BadMessage => "message",
+            Refusal::TooManyGrants(_) | Refusal::TooManyBytes(_) => "key_limit",
+            Refusal::MemoryFull => "memory",
+            Refusal::TooManyLinks(_) => "links",
+            Refusal::TooManyFromAddress(_) => "address",
+        };
+        self.refusals.get_or_create(&[("reason", reason)]).inc();
+        reason
+    }
+
+    pub fn router(&self, hub: Arc<Hub>, max_links: usize, max_stored_bytes: usize) -> Router {
+        for path in ["udp", "tcp"] {
+            drop(self.links.get_or_create(&[("path", path)]));
+        }
+        for reason in REASONS {
+            drop(self.refusals.get_or_create(&[("reason", reason)]));
+        }
+        let mut registry = Registry::with_prefix("presence_relay");
+        registry.register("links", "Links, by the path on which they arrived", self.links.clone());
+        registry.register("links_limit", "The limit on links", ConstGauge::new(max_links as f64));
+        registry.register(
+            "stored_bytes_limit",
+            "The limit on stored bytes",
+            ConstGauge::new(max_stored_bytes as f64),
+        );
+        registry.register("refusals", "Nodes turned away", self.refusals.clone());
+        registry.register("received_bytes", "Bytes of messages from nodes", self.received_bytes.clone());
+        registry.register("sent_bytes", "Bytes of messages to nodes", self.sent_bytes.clone());
+        registry.register(
+            "failing_reloads",
+            "Token and certificate files that do not load",
+            self.failing_reloads.clone(),
+        );
+        registry.register_collector(Box::new(HubStats(hub)));
+        let registry = Arc::new(registry);
+        let scrape = move || {
+            let mut body = String::new();
+            text::encode(&mut body, &registry).expect("writing to a string succeeds");
+            std::future::ready(([(CONTENT_TYPE, OPEN_METRICS)], body))
+        };
+        Router::new().route("/metrics", get(scrape))
+    }
+}
+
+/// Reads the state machine's own counts at each scrape.
+struct HubStats(Arc<Hub>);
+
+impl Collector for HubStats {
+    fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
+        let stats = self.0.stats();
+        let metrics: [(_, _, &dyn EncodeMetric); 5] = [
+            ("stored_bytes", "Memory that records take.", &ConstGauge::new(stats.stored_bytes as f64)),
+            ("records_accepted", "Records stored.", &ConstCounter::new(stats.records_accepted)),
+            (
+                "records_ignored",
+                "Records that were stale or not the sender's.",
+                &ConstCounter::new(stats.records_ignored),
+            ),
+            ("records_delivered", "Records sent to nodes.", &ConstCounter::new(stats.records_delivered)),
+            (
+                "messages_delayed",
+                "Messages held back by the rate limit.",
+                &ConstCounter::new(stats.messages_delayed),
+            ),
+        ];
+        metrics.into_iter().try_for_each(|(name, help, metric)| {
+            metric.encode(encoder.encode_descriptor(name, help, None, metric.metric_type())?)
+        })
+    }
+}
+
+impl fmt::Debug for HubStats {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.stats().fmt(f)
+    }
+}

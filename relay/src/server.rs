@@ -1,0 +1,211 @@
+//! Puts the parts together, keeps their files fresh, and takes them down in order.
+
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use iroh::{Endpoint, RelayConfig, SecretKey};
+use presence_link::endpoint::{EndpointSpec, Sockets};
+use presence_link::page::{self, Page};
+use presence_proto::relay::Input;
+use tokio::net::TcpListener;
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use tracing::{error, info};
+use url::Url;
+
+use crate::admission::Admission;
+use crate::config::{Config, Udp};
+use crate::http::{self, Front};
+use crate::hub::Hub;
+use crate::links::Acceptor;
+use crate::metrics::Metrics;
+use crate::tls::Tls;
+use crate::tokens::Tokens;
+use crate::tunnel::Tunnel;
+
+/// Polling needs no signal, and also sees a mounted secret being swapped.
+const RELOAD_INTERVAL: Duration = Duration::from_secs(2);
+/// Each of the two steps of a drain. Together they stay below any supervisor's patience.
+const DRAIN_STEP_TIMEOUT: Duration = Duration::from_secs(2);
+/// Joining over loopback takes milliseconds, unless a local firewall forbids it.
+const JOIN_TIMEOUT: Duration = Duration::from_secs(30);
+/// A TCP port that the system chose may be taken on UDP.
+const PORT_ATTEMPTS: usize = 8;
+
+pub struct Server {
+    url: String,
+    endpoint: Endpoint,
+    hub: Arc<Hub>,
+    links: TaskTracker,
+    draining: CancellationToken,
+    _tasks: JoinSet<()>,
+}
+
+impl Server {
+    /// Returns once it serves. `observer` sees every message from a greeted node, as the relay does.
+    pub async fn start(
+        mut config: Config,
+        observer: impl Fn(&[u8]) + Send + Sync + 'static,
+    ) -> anyhow::Result<Self> {
+        let tokens = Tokens::load(config.token_file.take())?;
+        let tls = config.tls.take().map(Tls::load).transpose()?;
+        // The relay's own endpoint joins the tunnel here, whatever certificate the public port has.
+        let inner = listen((Ipv4Addr::LOCALHOST, 0).into(), "--listen").await?;
+        let secret = rand::random();
+        let metrics_listener = match config.metrics {
+            Some(address) => Some(listen(address, "--metrics").await?),
+            None => None,
+        };
+        let (public, endpoint) = bind(&config, secret, inner.local_addr()?).await?;
+        let address = public.local_addr()?;
+
+        let metrics = Arc::new(Metrics::default());
+        let hub = Hub::new(config.limits, metrics.clone());
+        let admission = || Admission::new(config.max_links, config.max_connections_per_address);
+        let own_key = SecretKey::from_bytes(&secret).public();
+        let tunnel = Tunnel::new(own_key, tokens.clone(), admission(), metrics.clone(), config.max_links);
+        let draining = CancellationToken::new();
+        let pages =
+            http::pages(Page { key: own_key, udp: advertised(config.udp, address) }, draining.clone());
+        let front = |tls| Front {
+            pages: pages.clone(),
+            tunnel: tunnel.service.clone(),
+            tls,
+            behind_proxy: config.behind_proxy,
+            admission: Admission::new(config.max_links.max(MIN_PENDING), pending_per_address(&config)),
+            metrics: metrics.clone(),
+        };
+
+        let mut tasks = JoinSet::new();
+        tasks.spawn(front(None).accept(inner));
+        let joined = timeout(JOIN_TIMEOUT, endpoint.online()).await;
+        ensure!(joined.is_ok(), "cannot connect to itself; allow TCP connections on 127.0.0.1");
+        tasks.spawn(front(tls.clone()).accept(public));
+        tasks.spawn(hub.clone().keep_deadlines());
+        let links = TaskTracker::new();
+        let acceptor = Acceptor {
+            hub: hub.clone(),
+            tokens: tokens.clone(),
+            admission: admission(),
+            metrics: metrics.clone(),
+            observer: Box::new(observer),
+        };
+        tasks.spawn(Arc::new(acceptor).accept(endpoint.clone(), links.clone()));
+        let metrics_address = metrics_listener.as_ref().map(TcpListener::local_addr).transpose()?;
+        if let Some(listener) = metrics_listener {
+            let router = metrics.router(hub.clone(), config.max_links, config.limits.stored_bytes);
+            tasks.spawn(async { axum::serve(listener, router).await.expect("it retries failed accepts") });
+        }
+        let url = user_url(&config, address, tls.is_some());
+        if tls.is_some() || matches!(*tokens, Tokens::File { .. }) {
+            tasks.spawn(keep_fresh(tokens, tls, tunnel, metrics));
+        }
+        let metrics = metrics_address.map(tracing::field::display);
+        info!(listen = %address, metrics, url, version = env!("CARGO_PKG_VERSION"), "serving");
+        Ok(Self { url, endpoint, hub, links, draining, _tasks: tasks })
+    }
+
+    /// What users pass to `presence up --relay`.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// Delivers what it holds and closes every link, so that nodes move on at once.
+    pub async fn drain(self) {
+        info!("draining");
+        self.draining.cancel();
+        self.hub.handle(Input::Drain);
+        self.links.close();
+        let _ = timeout(DRAIN_STEP_TIMEOUT, self.links.wait()).await;
+        let _ = timeout(DRAIN_STEP_TIMEOUT, self.endpoint.close()).await;
+        info!("stopped");
+    }
+}
+
+/// HTTP requests that may be in progress, however low the limits on links: a refused node must
+/// still get far enough to be told why.
+const MIN_PENDING: usize = 256;
+
+/// Behind a proxy all connections come from one address, and only a tunnel's request names another.
+fn pending_per_address(config: &Config) -> usize {
+    if config.behind_proxy { usize::MAX } else { config.max_connections_per_address.max(MIN_PENDING) }
+}
+
+async fn listen(address: SocketAddr, flag: &str) -> anyhow::Result<TcpListener> {
+    TcpListener::bind(address).await.map_err(|error| {
+        anyhow::anyhow!(
+            "cannot listen on TCP {address}: {error}; give {flag} an address of this machine and a free port"
+        )
+    })
+}
+
+/// Binds one port number on both TCP and UDP.
+async fn bind(
+    config: &Config,
+    secret: [u8; 32],
+    tunnel: SocketAddr,
+) -> anyhow::Result<(TcpListener, Endpoint)> {
+    let home: Url = format!("http://{tunnel}").parse().context("a socket address is a valid host")?;
+    let mut attempts = if config.listen.port() == 0 { PORT_ATTEMPTS } else { 1 };
+    loop {
+        let listener = listen(config.listen, "--listen").await?;
+        let address = listener.local_addr()?;
+        let sockets = match config.udp {
+            Udp::Off => Sockets::None,
+            Udp::On { .. } if address.ip() == Ipv6Addr::UNSPECIFIED => {
+                Sockets::Everywhere { port: address.port() }
+            }
+            Udp::On { .. } => Sockets::Only(address),
+        };
+        let home = Some(RelayConfig::new(home.clone().into(), None));
+        attempts -= 1;
+        match (EndpointSpec { secret, sockets, home, proxy: None, https: false }).bind().await {
+            Ok(endpoint) => return Ok((listener, endpoint)),
+            Err(error) if attempts == 0 => return Err(error.into()),
+            Err(_) => {}
+        }
+    }
+}
+
+fn advertised(udp: Udp, bound: SocketAddr) -> Option<page::Udp> {
+    let Udp::On { public_addr } = udp else { return None };
+    let ip = public_addr.map(|address| address.ip()).filter(|ip| !ip.is_unspecified());
+    Some(page::Udp { ip, port: public_addr.unwrap_or(bound).port() })
+}
+
+fn user_url(config: &Config, bound: SocketAddr, https: bool) -> String {
+    let scheme = if https { "https" } else { "http" };
+    match (&config.url, advertised(config.udp, bound)) {
+        (Some(url), _) => url.origin().ascii_serialization(),
+        (None, Some(page::Udp { ip: Some(ip), port })) => format!("{scheme}://{}", SocketAddr::new(ip, port)),
+        (None, _) if bound.ip().is_unspecified() => format!("{scheme}://<this-host>:{}", bound.port()),
+        (None, _) => format!("{scheme}://{bound}"),
+    }
+}
+
+/// Rereads tokens and certificate. A file that stops loading is logged once, and changes nothing.
+async fn keep_fresh(tokens: Arc<Tokens>, tls: Option<Arc<Tls>>, tunnel: Tunnel, metrics: Arc<Metrics>) {
+    let mut failures = [None, None];
+    loop {
+        sleep(RELOAD_INTERVAL).await;
+        let reloads = [
+            ("tokens", tokens.reload()),
+            ("certificate", tls.as_ref().map_or(Ok(false), |tls| tls.reload())),
+        ];
+        for ((file, reload), last_failure) in reloads.into_iter().zip(&mut failures) {
+            let failure = reload.as_ref().err().map(|error| format!("{error:#}"));
+            if let Ok(true) = reload {
+                info!(file, "reloaded");
+                tunnel.evict_revoked();
+            } else if failure.is_some() && failure != *last_failure {
+                error!(file, error = failure, "reload failed; keeping the previous one");
+            }
+            *last_failure = failure;
+        }
+        metrics.failing_reloads.set(failures.iter().flatten().count() as i64);
+    }
+}
