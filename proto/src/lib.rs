@@ -4,10 +4,15 @@
 //! are arguments, so a seeded simulation can run a whole team in one process.
 
 pub mod budget;
+pub mod harnery;
 pub mod identity;
+pub mod label;
 pub mod link;
+pub mod publication;
 pub mod record;
+pub mod room;
 pub mod seal;
 pub mod session;
+pub mod state;
 pub mod text;
 pub mod time;

@@ -48,7 +48,7 @@ pub struct Header {
     pub version: Version,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub enum RecordError {
     #[error("it is in a newer format")]
     NewerFormat,
@@ -60,6 +60,10 @@ pub enum RecordError {
     Forged,
     #[error("it does not decrypt")]
     Undecryptable,
+    #[error("its card names another ref")]
+    Misplaced,
+    #[error("it replays an older record")]
+    Replayed,
 }
 
 impl From<postcard::Error> for RecordError {

@@ -63,3 +63,37 @@ pub enum TaskState {
     Paused,
     Done,
 }
+
+impl Kind {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Agent => "agent",
+            Self::Subagent => "subagent",
+            Self::Process => "process",
+            Self::Manual => "manual",
+            Self::Checkout => "checkout",
+        }
+    }
+}
+
+impl Activity {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Working => "working",
+            Self::NeedsInput => "needs_input",
+            Self::Idle => "idle",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+impl TaskState {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Active => "active",
+            Self::Blocked => "blocked",
+            Self::Paused => "paused",
+            Self::Done => "done",
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! Keeps our own records current: grants for the roster, and the state of this machine.
+
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use super::Room;
+use super::schedule::Urgency;
+use crate::budget::{Budget, Rate};
+use crate::harnery;
+use crate::identity::MachineKey;
+use crate::label::RefName;
+use crate::publication::Publication;
+use crate::record::{Epoch, Record, Slot, Version, encode};
+use crate::state::{Card, State, Visibility, Work};
+use crate::time::Timestamp;
+
+/// Changes go out at once, until a storm of them is coalesced to this rate.
+const SEND_RATE: Rate = Rate { interval: Duration::from_millis(50), burst: 20 };
+
+#[derive(Default)]
+pub(super) struct Author {
+    work: Work,
+    addresses: Vec<SocketAddr>,
+    pub grants: BTreeMap<MachineKey, Record>,
+    /// `None` while a change waits for the send budget.
+    pub state: Option<Record>,
+    send_budget: Budget,
+}
+
+impl Author {
+    pub fn has_sessions(&self) -> bool {
+        !self.work.sessions.is_empty()
+    }
+
+    pub fn invalidate(&mut self) {
+        self.state = None;
+    }
+
+    pub fn forget_times(&mut self) {
+        self.send_budget = Budget::default();
+    }
+
+    /// Drops what was sealed with a key that has been replaced.
+    pub fn forget_records(&mut self) {
+        self.grants.clear();
+        self.invalidate();
+    }
+}
+
+impl Room {
+    pub(super) fn change_work(&mut self, work: Work) {
+        if work == self.author.work {
+            return;
+        }
+        let ids = |work: &Work| {
+            work.sessions.iter().map(|session| session.id.clone()).collect::<std::collections::BTreeSet<_>>()
+        };
+        let started_or_ended = ids(&work) != ids(&self.author.work);
+        self.schedule.mark_unpushed(if started_or_ended { Urgency::NextPush } else { Urgency::UnlessLinked });
+        self.author.work = work;
+        self.author.invalidate();
+    }
+
+    pub(super) fn change_addresses(&mut self, addresses: Vec<SocketAddr>) {
+        if addresses != self.author.addresses {
+            self.author.addresses = addresses;
+            self.author.invalidate();
+            self.schedule.mark_unpushed(Urgency::NextPush);
+        }
+    }
+
+    /// Whether we have anything to say in this room.
+    pub(super) fn speaks(&self) -> bool {
+        self.settings.up || self.own.owes_goodbye()
+    }
+
+    /// Signs and sends whatever is out of date. Returns when it next wants to.
+    pub(super) fn refresh_records(&mut self) -> Option<Timestamp> {
+        if !self.speaks() {
+            return None;
+        }
+        self.refresh_grants();
+        if self.author.state.is_none() {
+            let due = self.author.send_budget.available_at(SEND_RATE);
+            if due > self.now && self.settings.up {
+                return Some(due);
+            }
+            self.author.send_budget.spend(self.now, SEND_RATE);
+            self.sign_state();
+        }
+        None
+    }
+
+    pub(super) fn replace_content_key(&mut self) {
+        self.own.replace_content_key(self.now, &mut self.rng);
+        self.author.forget_records();
+        self.schedule.mark_unpushed(Urgency::NextPush);
+    }
+
+    fn refresh_grants(&mut self) {
+        if self.author.grants.keys().eq(self.roster.members().keys())
+            && self.own.granted().len() == self.author.grants.len()
+        {
+            return;
+        }
+        if self.own.granted().iter().any(|key| !self.roster.members().contains_key(key)) {
+            self.replace_content_key();
+        }
+        let mut fresh = Vec::new();
+        for (&key, member) in self.roster.members() {
+            if self.author.grants.contains_key(&key) {
+                continue;
+            }
+            let version = self.own.next_version(self.now);
+            if let Ok(grant) = self.own.content_key().grant(
+                self.own.identity(),
+                key,
+                member.exchange,
+                version,
+                &mut self.rng,
+            ) {
+                self.own.note_granted(key);
+                self.author.grants.insert(key, grant.clone());
+                fresh.push(grant);
+            }
+        }
+        if !fresh.is_empty() {
+            self.schedule.mark_unpushed(Urgency::NextPush);
+            self.send_grants(fresh);
+        }
+    }
+
+    fn current_state(&self) -> State {
+        let up = self.settings.up;
+        State {
+            at: self.now,
+            goodbye: !up,
+            addresses: (up && self.settings.direct).then(|| self.author.addresses.clone()),
+            work: if up { self.author.work.clone() } else { Work::default() },
+        }
+    }
+
+    fn sign_state(&mut self) -> Record {
+        let content = self.current_state().fit();
+        let version = self.own.next_version(self.now);
+        let record = self.own.content_key().encrypt(
+            self.own.identity(),
+            Slot::State,
+            version,
+            &content,
+            &mut self.rng,
+        );
+        self.author.state = Some(record.clone());
+        self.broadcast(&record);
+        record
+    }
+
+    /// Everything that our ref should hold now, and the version of its card.
+    pub(super) fn publication(&mut self, name: &RefName, outlived_link: bool) -> (Version, Publication) {
+        let mut records: Vec<_> = self.author.grants.values().cloned().collect();
+        let mut public = State { addresses: None, ..self.current_state() };
+        match self.settings.visibility {
+            Visibility::Open => records.push(self.sign_plain(Slot::Public, &public.fit())),
+            Visibility::Sealed => public.work = Work::default(),
+        }
+        // Signed after the public copy, so that it wins for a member who can read both.
+        records.push(self.sign_state());
+
+        let card = Card {
+            name: name.clone(),
+            visibility: self.settings.visibility,
+            exchange: self.own.identity().exchange_key(),
+            published_at: self.now,
+            outlived_link,
+        };
+        let card = self.sign_plain(Slot::Card, &encode(&card));
+        let label = &self.settings.label;
+        let machine = if RefName::from_label(label) == *name { label } else { &name.0 };
+        let message = harnery::message(machine, &public.work, self.now);
+        (card.header().version, Publication::new(message, &card, &records))
+    }
+
+    fn sign_plain(&mut self, slot: Slot, body: &[u8]) -> Record {
+        let version = self.own.next_version(self.now);
+        Record::sign(self.own.identity(), slot, Epoch(0), version, body)
+    }
+}

@@ -1,0 +1,213 @@
+//! Git as a carrier: starts fetches and pushes, and draws the consequences of their results.
+
+use std::mem::take;
+
+use super::roster::Holder;
+use super::schedule::{Census, Failure, Running, RunningPush, Urgency};
+use super::{GitError, GitErrorKind, Output, Own, RemoteRef, Room, Ticket};
+use crate::label::RefName;
+use crate::publication::CommitId;
+use crate::record::Version;
+use crate::time::Timestamp;
+
+/// A command that waits for a push gives up after losing this many races for our ref.
+const MAX_LEASE_RACES: u32 = 3;
+/// A key has sixteen suffixes to offer.
+const SUFFIXES: usize = 16;
+
+impl Room {
+    pub(super) fn request_publish(&mut self, ticket: Ticket) {
+        if self.speaks() {
+            self.schedule.push_tickets.push(ticket);
+        } else {
+            self.outputs.push_back(Output::Done(ticket, Ok(())));
+        }
+    }
+
+    /// Starts what is due. Otherwise returns when something will be.
+    pub(super) fn start_git(&mut self, census: Census) -> Option<Timestamp> {
+        if self.schedule.running.is_some() {
+            return None;
+        }
+        let fetch_at = self.schedule.fetch_due(&self.own, census, self.speaks(), self.now);
+        let push_at = self.schedule.push_due(&self.own, census, self.now).filter(|_| self.speaks());
+        // A fetch goes first, since it may remove a member who must not read the push.
+        if fetch_at.is_some_and(|due| due <= self.now) {
+            self.start_fetch();
+        } else if push_at.is_some_and(|due| due <= self.now) {
+            self.start_push(census);
+        } else {
+            return fetch_at.into_iter().chain(push_at).min();
+        }
+        None
+    }
+
+    fn start_fetch(&mut self) {
+        self.schedule.extra_fetch_at = None;
+        self.schedule.running =
+            Some(Running::Fetch { began: self.now, tickets: take(&mut self.schedule.fetch_tickets) });
+        let refs = self.roster.refs().iter();
+        let known = refs.filter_map(|(name, entry)| Some((name.clone(), entry.commit.clone()?))).collect();
+        self.outputs.push_back(Output::Fetch { known });
+    }
+
+    pub(super) fn finish_fetch(&mut self, result: Result<Vec<RemoteRef>, GitError>) {
+        let Some(Running::Fetch { began, mut tickets }) = self.schedule.running.take() else { return };
+        let outcome = result.map(|refs| self.apply_fetch(refs, began));
+        self.schedule.fetch_failure = outcome.clone().err().map(|error| {
+            // A push needs the same remote, and cannot go without this fetch.
+            self.schedule.must_fetch = true;
+            tickets.append(&mut self.schedule.push_tickets);
+            Failure::after(self.schedule.fetch_failure.take(), error, self.now)
+        });
+        self.complete(tickets, &outcome);
+    }
+
+    fn apply_fetch(&mut self, refs: Vec<RemoteRef>, began: Timestamp) {
+        let changed = self.own.fetched_at().unwrap_or_default().min(self.now)..=self.now;
+        let our_cards = self.roster.apply_fetch(refs, self.own.identity(), changed);
+        self.own.note_fetch(began);
+        self.schedule.must_fetch = false;
+        for (name, card) in our_cards {
+            self.examine_own_card(&name, card);
+        }
+        if !self.holds_own_ref() {
+            self.schedule.mark_unpushed(Urgency::NextPush);
+        }
+        self.review_links(began);
+    }
+
+    /// A card with our key that we did not write means that our state was restored or copied.
+    fn examine_own_card(&mut self, name: &RefName, card: Version) {
+        if self.own.wrote(card) {
+            if self.own.is_behind(card) {
+                self.schedule.mark_unpushed(Urgency::NextPush);
+            }
+            return;
+        }
+        let happened_before = self.own.overtake(card, self.now);
+        if happened_before || *name != self.name() {
+            self.take_new_keys();
+        } else {
+            self.replace_content_key();
+        }
+    }
+
+    /// Leaves our identity and its ref to the other copy, which from now on is a peer.
+    fn take_new_keys(&mut self) {
+        for name in self.own_refs() {
+            self.roster.forget_commit(&name);
+        }
+        self.drop_links();
+        self.own = Own::generate(self.now, &mut self.rng);
+        self.author.forget_records();
+        self.schedule.must_fetch = true;
+        self.outputs.push_back(Output::Rekeyed(Box::new(self.own.identity().clone())));
+    }
+
+    fn own_refs(&self) -> Vec<RefName> {
+        let us = self.own.identity().key();
+        let ours = |holder: &Holder| matches!(holder, Holder::Card(key) | Holder::Lapsed(key) if *key == us);
+        self.roster
+            .refs()
+            .iter()
+            .filter(|(_, entry)| ours(&entry.holder))
+            .map(|(name, _)| name.clone())
+            .collect()
+    }
+
+    fn holds_own_ref(&self) -> bool {
+        let entry = self.roster.refs().get(&self.name());
+        entry.is_some_and(
+            |entry| matches!(entry.holder, Holder::Card(key) if key == self.own.identity().key()),
+        )
+    }
+
+    /// The name that we have, or would take: the label, unless another machine is using it.
+    pub fn name(&self) -> RefName {
+        let label = RefName::from_label(&self.settings.label);
+        let us = self.own.identity().key();
+        let suffixed = (0..SUFFIXES).map(|attempt| label.suffixed(us, attempt));
+        let first = self.own.claimed(&label).unwrap_or(&label).clone();
+        let mut candidates = std::iter::once(first).chain(suffixed);
+        candidates
+            .find(|name| !self.roster.is_taken(name, us, self.now))
+            .unwrap_or_else(|| RefName(us.to_string()))
+    }
+
+    fn start_push(&mut self, census: Census) {
+        let name = self.name();
+        let lease = self.roster.commit(&name).cloned();
+        if self.own.accepted() && !self.holds_own_ref() {
+            // Members who saw us gone have dropped our key. Fresh grants make them look again.
+            self.replace_content_key();
+            self.refresh_records();
+        }
+        let outlived_link = take(&mut self.schedule.outlived_link);
+        let (card, publication) = self.publication(&name, outlived_link);
+        self.own.claim(name.clone(), RefName::from_label(&self.settings.label));
+        self.own.begin_push(card, self.now, census.push_rate());
+        self.schedule.unpushed = None;
+        let tickets = take(&mut self.schedule.push_tickets);
+        let push =
+            RunningPush { name: name.clone(), card, goodbye: !self.settings.up, outlived_link, tickets };
+        self.schedule.running = Some(Running::Push(push));
+        // Someone may have joined, and be waiting for our grant before it can link.
+        if self.settings.up && !census.all_linked {
+            self.schedule.fetch_by(self.now);
+        }
+        self.outputs.push_back(Output::Push { name, lease, publication, at: self.now });
+    }
+
+    pub(super) fn finish_push(&mut self, result: Result<CommitId, GitError>) {
+        let Some(Running::Push(mut push)) = self.schedule.running.take() else { return };
+        let outcome = match result {
+            Ok(commit) => Ok(self.confirm_push(&push, commit)),
+            Err(error) => Err(self.retry_push(&mut push, error)),
+        };
+        self.complete(push.tickets, &outcome);
+    }
+
+    fn confirm_push(&mut self, push: &RunningPush, commit: CommitId) {
+        let was_absent = !self.holds_own_ref();
+        self.roster.note_card(&push.name, commit, self.own.identity().key(), push.card, self.now);
+        self.own.confirm_push(push.card, self.now);
+        self.schedule.push_failure = None;
+        if push.goodbye && !self.settings.up {
+            self.own.set_owes_goodbye(false);
+        }
+        if was_absent {
+            self.send_grants(self.author.grants.values().cloned().collect());
+        }
+        for name in self.own_refs().into_iter().filter(|name| *name != push.name) {
+            if let Some(lease) = self.roster.commit(&name).cloned() {
+                self.outputs.push_back(Output::Delete { name, lease });
+            }
+        }
+    }
+
+    fn retry_push(&mut self, push: &mut RunningPush, error: GitError) -> GitError {
+        let failure = Failure::after(self.schedule.push_failure.take(), error.clone(), self.now);
+        self.schedule.mark_unpushed(Urgency::NextPush);
+        self.schedule.outlived_link |= push.outlived_link;
+        match error.kind {
+            GitErrorKind::StaleLease => {
+                self.schedule.must_fetch = true;
+                if failure.count < MAX_LEASE_RACES {
+                    self.schedule.push_tickets.append(&mut push.tickets);
+                }
+            }
+            GitErrorKind::Refused | GitErrorKind::Authentication if !self.holds_own_ref() => {
+                self.own.set_accepted(false);
+            }
+            _ => {}
+        }
+        self.schedule.push_failure = Some(failure);
+        error
+    }
+
+    fn complete(&mut self, tickets: Vec<Ticket>, outcome: &Result<(), GitError>) {
+        self.outputs.extend(tickets.into_iter().map(|ticket| Output::Done(ticket, outcome.clone())));
+        self.revision += 1;
+    }
+}

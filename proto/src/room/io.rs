@@ -1,0 +1,138 @@
+//! Everything that can happen to a room, and everything that it can ask for.
+
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+
+use super::{Member, Own, RefEntry};
+use crate::identity::{Identity, MachineKey};
+use crate::label::RefName;
+use crate::link::{LinkEnd, LinkId, Message};
+use crate::publication::{CommitId, Publication};
+use crate::record::RecordError;
+use crate::state::{Visibility, Work};
+use crate::time::Timestamp;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Settings {
+    /// Without it the room only reads.
+    pub up: bool,
+    pub label: String,
+    pub visibility: Visibility,
+    pub direct: bool,
+    pub has_relays: bool,
+}
+
+/// What earlier `Save…` outputs added up to.
+#[derive(Clone, Debug, Default)]
+pub struct Stored {
+    pub own: Option<Own>,
+    pub refs: BTreeMap<RefName, RefEntry>,
+    pub members: BTreeMap<MachineKey, Member>,
+}
+
+/// Ties an [`Output::Done`] to the user's command that asked for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Ticket(pub u64);
+
+#[derive(Debug)]
+pub enum Input {
+    Tick,
+    Settings(Settings),
+    Work(Work),
+    Addresses(Vec<SocketAddr>),
+    /// Someone looked at the view, and may look again soon.
+    Attention,
+    /// Whether someone keeps looking.
+    Watched(bool),
+    /// Fetch now, whatever the schedule says.
+    Fetch(Ticket),
+    /// Push now, whatever the budget says.
+    Publish(Ticket),
+    /// Every presence ref on the remote.
+    Fetched(Result<Vec<RemoteRef>, GitError>),
+    Pushed(Result<CommitId, GitError>),
+    LinkUp {
+        link: LinkId,
+        end: LinkEnd,
+        dialled: bool,
+    },
+    LinkDown(LinkId),
+    Received {
+        link: LinkId,
+        message: Message,
+    },
+    DialFailed(MachineKey),
+    /// Save what is waiting to be saved.
+    Flush,
+}
+
+#[derive(Debug)]
+pub enum Output {
+    /// Must be on disk before any later output is carried out.
+    SaveOwn(Box<Own>),
+    /// To be saved as one transaction.
+    SaveRoster(RosterChanges),
+    /// Answer with [`Input::Fetched`]. Refs still at their `known` commit need not be read.
+    Fetch {
+        known: BTreeMap<RefName, CommitId>,
+    },
+    /// Answer with [`Input::Pushed`]. The ref must still be at `lease`, or absent for `None`.
+    Push {
+        name: RefName,
+        lease: Option<CommitId>,
+        publication: Publication,
+        at: Timestamp,
+    },
+    /// Remove the ref of our former label. Needs no answer.
+    Delete {
+        name: RefName,
+        lease: CommitId,
+    },
+    /// Our key changed: close every link, and link as this identity.
+    Rekeyed(Box<Identity>),
+    Send {
+        link: LinkId,
+        message: Message,
+    },
+    /// Answer with [`Input::LinkUp`] or [`Input::DialFailed`].
+    Dial {
+        key: MachineKey,
+        addresses: Vec<SocketAddr>,
+    },
+    /// The room has already forgotten the link.
+    Close(LinkId),
+    Done(Ticket, Result<(), GitError>),
+}
+
+/// `None` removes a row.
+#[derive(Debug)]
+pub struct RosterChanges {
+    pub refs: Vec<(RefName, Option<RefEntry>)>,
+    pub members: Vec<(MachineKey, Option<Member>)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct RemoteRef {
+    pub name: RefName,
+    pub commit: CommitId,
+    /// `None` for a commit that the room knows.
+    pub publication: Option<Result<Publication, RecordError>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GitError {
+    pub kind: GitErrorKind,
+    /// What git or the remote said, without credentials.
+    pub detail: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GitErrorKind {
+    Unreachable,
+    /// It wants credentials, a passphrase or a host-key answer.
+    Authentication,
+    /// It does not accept our ref.
+    Refused,
+    /// Our ref was not where we had last seen it.
+    StaleLease,
+}

@@ -1,0 +1,167 @@
+//! One machine's part in one room, as a state machine.
+//!
+//! Feed it with [`Room::handle`], carry out everything that [`Room::poll_output`] yields, in
+//! order, and send [`Input::Tick`] at [`Room::deadline`]. After each input the room brings its
+//! own records up to date (`author`), then its links (`links`, `unlinked`), then decides whether git has work
+//! to do (`carrier`, by the rules in `schedule`). What it knows of others is in `roster`.
+
+mod author;
+mod carrier;
+mod io;
+mod links;
+mod member;
+mod own;
+mod roster;
+mod schedule;
+mod unlinked;
+mod view;
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
+
+use self::author::Author;
+pub use self::io::*;
+use self::links::Links;
+pub use self::member::{Member, RECENT_FOR, Status, Via};
+pub use self::own::Own;
+use self::roster::Roster;
+pub use self::roster::{MEMBERSHIP_LAPSES_AFTER, RefEntry};
+use self::schedule::{Census, Schedule, Urgency};
+pub use self::view::{Machine, Origin, Problem};
+use crate::time::Timestamp;
+
+/// An input this long after our deadline means that the machine was asleep.
+const OVERSLEPT: Duration = Duration::from_secs(30);
+
+pub struct Room {
+    settings: Settings,
+    own: Own,
+    author: Author,
+    roster: Roster,
+    links: Links,
+    schedule: Schedule,
+    rng: StdRng,
+    now: Timestamp,
+    deadline: Option<Timestamp>,
+    outputs: VecDeque<Output>,
+    /// As last reported, to notice the changes that time alone brings.
+    standing: Vec<(Status, Via)>,
+    revision: u64,
+}
+
+impl Room {
+    pub fn new(settings: Settings, stored: Stored, seed: [u8; 32], now: Timestamp) -> Self {
+        let mut rng = StdRng::from_seed(seed);
+        let own = stored.own.map_or_else(|| Own::generate(now, &mut rng), Own::resume);
+        // The clock may have been set back since the last run.
+        let last_seen = own.fetched_at().max(own.pushed_at()).unwrap_or(now).max(now);
+        Self {
+            author: Author::default(),
+            roster: Roster::restore(stored.refs, stored.members),
+            links: Links::default(),
+            schedule: Schedule::default(),
+            settings,
+            own,
+            rng,
+            now: last_seen,
+            deadline: Some(now),
+            outputs: VecDeque::new(),
+            standing: Vec::new(),
+            revision: 0,
+        }
+    }
+
+    pub fn handle(&mut self, input: Input, now: Timestamp) {
+        self.advance_clock(now);
+        match input {
+            Input::Tick => {}
+            Input::Settings(settings) => self.change_settings(settings),
+            Input::Work(work) => self.change_work(work),
+            Input::Addresses(addresses) => self.change_addresses(addresses),
+            Input::Attention => self.schedule.attend(now),
+            Input::Watched(watched) => self.schedule.watched = watched,
+            Input::Fetch(ticket) => self.schedule.fetch_tickets.push(ticket),
+            Input::Publish(ticket) => self.request_publish(ticket),
+            Input::Fetched(result) => self.finish_fetch(result),
+            Input::Pushed(result) => self.finish_push(result),
+            Input::LinkUp { link, end, dialled } => self.link_up(link, end, dialled),
+            Input::LinkDown(link) => self.link_down(link),
+            Input::Received { link, message } => self.receive(link, message),
+            Input::DialFailed(key) => self.dial_failed(key),
+            Input::Flush => self.roster.save_now(now),
+        }
+        self.settle();
+    }
+
+    pub fn poll_output(&mut self) -> Option<Output> {
+        self.outputs.pop_front()
+    }
+
+    /// `None` when only an input can give the room something to do.
+    pub fn deadline(&self) -> Option<Timestamp> {
+        self.deadline
+    }
+
+    fn advance_clock(&mut self, now: Timestamp) {
+        if self.deadline.is_some_and(|deadline| now > deadline + OVERSLEPT) {
+            // Still at the old time: that is when we last knew the peers to be there.
+            self.drop_links();
+            self.schedule.fetch_by(now);
+        }
+        if now + OVERSLEPT < self.now {
+            // Deadlines set by the faster clock would stall us for as long as it was wrong.
+            self.own.forget_times();
+            self.author.forget_times();
+            self.roster.rewind(now);
+            self.schedule.forget_times();
+        }
+        self.now = now;
+    }
+
+    fn change_settings(&mut self, settings: Settings) {
+        if settings == self.settings {
+            return;
+        }
+        if self.settings.up != settings.up {
+            self.own.set_owes_goodbye(!settings.up);
+        }
+        self.settings = settings;
+        self.schedule.mark_unpushed(Urgency::NextPush);
+        self.author.invalidate();
+        self.revision += 1;
+    }
+
+    fn settle(&mut self) {
+        let now = self.now;
+        let author_at = self.refresh_records();
+        let links_at = self.tend_links();
+
+        let standing: Vec<_> = self.machines(now).map(|machine| (machine.status, machine.via)).collect();
+        let census = Census::of(&standing, self.author.has_sessions());
+        if standing != self.standing {
+            self.standing = standing;
+            self.revision += 1;
+        }
+        let git_at = self.start_git(census);
+
+        // Ahead of whatever was queued above, so that nothing is sent that a crash could forget.
+        if let Some(own) = self.own.take_unsaved() {
+            self.outputs.push_front(Output::SaveOwn(Box::new(own)));
+        }
+        self.outputs.extend(self.roster.take_unsaved(now).map(Output::SaveRoster));
+        let expiry = self
+            .machines(now)
+            .filter(|machine| machine.status == Status::Recent)
+            .map(|machine| machine.heard_at + RECENT_FOR)
+            .min();
+        self.deadline =
+            [author_at, links_at, git_at, self.roster.save_at(), expiry].into_iter().flatten().min();
+    }
+
+    fn jitter(&mut self, up_to: Duration) -> Duration {
+        up_to.mul_f64(self.rng.random())
+    }
+}

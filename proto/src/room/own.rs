@@ -1,0 +1,196 @@
+//! What a machine must remember about itself: keys, versions, and what it has pushed.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use rand::CryptoRng;
+use serde::{Deserialize, Serialize};
+
+use super::MEMBERSHIP_LAPSES_AFTER;
+use crate::budget::{Budget, Rate};
+use crate::identity::{Identity, MachineKey};
+use crate::label::RefName;
+use crate::record::{Epoch, Version};
+use crate::seal::ContentKey;
+use crate::time::Timestamp;
+
+/// Versions are reserved a minute ahead, so that most changes need no write before they are sent.
+const VERSIONS_RESERVED: u64 = 60_000;
+/// Pushes whose outcome we may never have learned.
+const MAX_UNCONFIRMED: usize = 64;
+/// A second foreign write within this time is a running copy of us, not a restored backup.
+const COPY_SUSPECTED_FOR: Duration = MEMBERSHIP_LAPSES_AFTER;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Own {
+    identity: Identity,
+    content_key: ContentKey,
+    /// Everyone who was given `content_key`.
+    granted: BTreeSet<MachineKey>,
+    /// No version above this has been used.
+    reserved: Version,
+    #[serde(skip)]
+    last_version: Version,
+    /// The ref that we took, and the label's own ref name at that time.
+    claim: Option<(RefName, RefName)>,
+    /// The highest card version known to have been on the remote.
+    pushed: Version,
+    unconfirmed: Vec<Version>,
+    accepted: bool,
+    foreign_write_at: Option<Timestamp>,
+    owes_goodbye: bool,
+    push_budget: Budget,
+    pushed_at: Option<Timestamp>,
+    /// When the last successful fetch began.
+    fetched_at: Option<Timestamp>,
+    #[serde(skip)]
+    unsaved: bool,
+}
+
+impl Own {
+    pub(super) fn generate(now: Timestamp, rng: &mut impl CryptoRng) -> Self {
+        Self {
+            identity: Identity::generate(rng),
+            content_key: ContentKey::generate(Epoch(now.0), rng),
+            granted: BTreeSet::new(),
+            reserved: Version(now.0),
+            last_version: Version(now.0),
+            claim: None,
+            pushed: Version(0),
+            unconfirmed: Vec::new(),
+            accepted: false,
+            foreign_write_at: None,
+            owes_goodbye: false,
+            push_budget: Budget::default(),
+            pushed_at: None,
+            fetched_at: None,
+            unsaved: true,
+        }
+    }
+
+    pub(super) fn resume(self) -> Self {
+        Self { last_version: self.reserved, unsaved: false, ..self }
+    }
+
+    pub fn identity(&self) -> &Identity {
+        &self.identity
+    }
+
+    /// Whether the remote has accepted our card. Until then we neither link nor count as a member.
+    pub fn accepted(&self) -> bool {
+        self.accepted
+    }
+
+    pub fn owes_goodbye(&self) -> bool {
+        self.owes_goodbye
+    }
+
+    pub fn pushed_at(&self) -> Option<Timestamp> {
+        self.pushed_at
+    }
+
+    pub fn fetched_at(&self) -> Option<Timestamp> {
+        self.fetched_at
+    }
+
+    pub fn content_key(&self) -> &ContentKey {
+        &self.content_key
+    }
+
+    pub(super) fn granted(&self) -> &BTreeSet<MachineKey> {
+        &self.granted
+    }
+
+    pub(super) fn push_budget(&self) -> Budget {
+        self.push_budget
+    }
+
+    /// The ref that we took for `label`, if we have taken one.
+    pub(super) fn claimed(&self, label: &RefName) -> Option<&RefName> {
+        self.claim.as_ref().filter(|(_, claimed_for)| claimed_for == label).map(|(name, _)| name)
+    }
+
+    pub(super) fn claim(&mut self, name: RefName, label: RefName) {
+        self.edit().claim = Some((name, label));
+    }
+
+    pub(super) fn next_version(&mut self, now: Timestamp) -> Version {
+        self.last_version = Version(self.last_version.0.saturating_add(1).max(now.0));
+        if self.last_version > self.reserved {
+            self.edit().reserved = Version(self.last_version.0.saturating_add(VERSIONS_RESERVED));
+        }
+        self.last_version
+    }
+
+    pub(super) fn note_granted(&mut self, member: MachineKey) {
+        self.unsaved |= self.granted.insert(member);
+    }
+
+    pub(super) fn replace_content_key(&mut self, now: Timestamp, rng: &mut impl CryptoRng) {
+        let epoch = Epoch(self.next_version(now).0);
+        self.edit().content_key = ContentKey::generate(epoch, rng);
+        self.granted.clear();
+    }
+
+    /// Our first card is free, so that joining does not delay the first announcement.
+    pub(super) fn begin_push(&mut self, card: Version, now: Timestamp, rate: Rate) {
+        if self.unconfirmed.len() == MAX_UNCONFIRMED {
+            self.unconfirmed.remove(0);
+        }
+        self.edit().unconfirmed.push(card);
+        if self.pushed_at.is_some() {
+            self.push_budget.spend(now, rate);
+        }
+    }
+
+    pub(super) fn confirm_push(&mut self, card: Version, now: Timestamp) {
+        self.edit().pushed = card;
+        self.unconfirmed.clear();
+        self.pushed_at = Some(now);
+        self.accepted = true;
+    }
+
+    pub(super) fn set_accepted(&mut self, accepted: bool) {
+        self.edit().accepted = accepted;
+    }
+
+    pub(super) fn set_owes_goodbye(&mut self, owes: bool) {
+        self.edit().owes_goodbye = owes && self.pushed_at.is_some();
+    }
+
+    pub(super) fn note_fetch(&mut self, began: Timestamp) {
+        self.edit().fetched_at = Some(began);
+    }
+
+    /// Whether a card signed with our key can have come from this copy of our state.
+    pub(super) fn wrote(&self, card: Version) -> bool {
+        card <= self.pushed || self.unconfirmed.contains(&card)
+    }
+
+    pub(super) fn is_behind(&self, card: Version) -> bool {
+        card < self.pushed
+    }
+
+    /// Jumps past a card that another copy of our state wrote. True if that has happened before.
+    pub(super) fn overtake(&mut self, card: Version, now: Timestamp) -> bool {
+        // The other copy may have sent later versions over links than it pushed.
+        self.last_version = self.last_version.max(Version(card.0.saturating_add(2 * VERSIONS_RESERVED)));
+        self.edit().pushed = card;
+        self.foreign_write_at.replace(now).is_some_and(|earlier| now < earlier + COPY_SUSPECTED_FOR)
+    }
+
+    pub(super) fn forget_times(&mut self) {
+        self.edit().push_budget = Budget::default();
+        self.fetched_at = None;
+        self.pushed_at = self.pushed_at.and(Some(Timestamp(0)));
+    }
+
+    pub(super) fn take_unsaved(&mut self) -> Option<Self> {
+        std::mem::take(&mut self.unsaved).then(|| self.clone())
+    }
+
+    fn edit(&mut self) -> &mut Self {
+        self.unsaved = true;
+        self
+    }
+}

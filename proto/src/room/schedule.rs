@@ -1,0 +1,223 @@
+//! When to fetch and when to push.
+//!
+//! GitHub recommends at most 6 pushes a minute and 15 reads a second for a repository, and real
+//! work shares that. So a whole room takes 4 pushes a minute and 2 reads a second.
+
+use std::time::Duration;
+
+use super::member::{Status, Via};
+use super::{GitError, GitErrorKind, Own, Ticket};
+use crate::budget::{Budget, Rate};
+use crate::label::RefName;
+use crate::record::Version;
+use crate::time::Timestamp;
+
+const PUSH_INTERVAL_PER_MACHINE: Duration = Duration::from_secs(15);
+const PUSH_BURST: u32 = 3;
+/// With an idle reader's poll on top, still within the time for which a machine stays recent.
+const MAX_PUSH_INTERVAL: Duration = Duration::from_secs(10 * 60);
+const KEEP_ALIVE: Duration = Duration::from_secs(5 * 60);
+const RENEWAL: Duration = Duration::from_secs(24 * 3600);
+
+const POLL_PER_MACHINE: Duration = Duration::from_millis(500);
+const POLL_BUSY: Duration = Duration::from_secs(15);
+const POLL_LINKED: Duration = Duration::from_secs(60);
+const POLL_IDLE: Duration = Duration::from_secs(180);
+const ATTENTION_LASTS: Duration = Duration::from_secs(120);
+/// Fetches that grants from unknown keys can cause.
+const STRANGER_FETCHES: Rate = Rate { interval: Duration::from_secs(10), burst: 6 };
+
+const FIRST_RETRY: Duration = Duration::from_secs(5);
+const MAX_RETRY: Duration = Duration::from_secs(180);
+const RETRY_REFUSED: Duration = Duration::from_secs(10 * 60);
+/// Repeated attempts can lock an account, or blink a security key all day.
+const RETRY_AUTHENTICATION: Duration = Duration::from_secs(60 * 60);
+
+/// The figures of a room that its load on the git host depends on.
+#[derive(Clone, Copy)]
+pub(super) struct Census {
+    /// Including us.
+    pub active: u32,
+    /// There are other active machines, and a link reaches each.
+    pub all_linked: bool,
+    pub has_sessions: bool,
+}
+
+impl Census {
+    pub fn of(machines: &[(Status, Via)], has_sessions: bool) -> Self {
+        let count = |wanted| machines.iter().filter(|(status, _)| *status == wanted).count() as u32;
+        let (live, recent) = (count(Status::Live), count(Status::Recent));
+        Self { active: 1 + live + recent, all_linked: live > 0 && recent == 0, has_sessions }
+    }
+
+    pub fn push_rate(self) -> Rate {
+        Rate { interval: (PUSH_INTERVAL_PER_MACHINE * self.active).min(MAX_PUSH_INTERVAL), burst: PUSH_BURST }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Urgency {
+    /// An edit, which may wait for the keep-alive while links carry it to everyone.
+    UnlessLinked,
+    NextPush,
+}
+
+pub(super) enum Running {
+    Fetch { began: Timestamp, tickets: Vec<Ticket> },
+    Push(RunningPush),
+}
+
+pub(super) struct RunningPush {
+    pub name: RefName,
+    pub card: Version,
+    pub goodbye: bool,
+    pub outlived_link: bool,
+    pub tickets: Vec<Ticket>,
+}
+
+pub(super) struct Failure {
+    pub error: GitError,
+    pub count: u32,
+    retry_at: Timestamp,
+}
+
+impl Failure {
+    pub fn after(previous: Option<Self>, error: GitError, now: Timestamp) -> Self {
+        let count = previous
+            .filter(|previous| previous.error.kind == error.kind)
+            .map_or(1, |previous| previous.count + 1);
+        let wait = match error.kind {
+            GitErrorKind::StaleLease if count == 1 => Duration::ZERO,
+            GitErrorKind::StaleLease | GitErrorKind::Unreachable => {
+                (FIRST_RETRY * 2u32.pow(count.min(8) - 1)).min(MAX_RETRY)
+            }
+            GitErrorKind::Refused => RETRY_REFUSED,
+            GitErrorKind::Authentication => RETRY_AUTHENTICATION,
+        };
+        Self { error, count, retry_at: now + wait }
+    }
+}
+
+pub(super) struct Schedule {
+    /// Git does one thing at a time, so a lease always reflects our own last push.
+    pub running: Option<Running>,
+    pub fetch_tickets: Vec<Ticket>,
+    pub push_tickets: Vec<Ticket>,
+    pub unpushed: Option<Urgency>,
+    /// The next card should say that we outlived a link.
+    pub outlived_link: bool,
+    /// Our picture of the remote is too old to push on.
+    pub must_fetch: bool,
+    pub fetch_failure: Option<Failure>,
+    pub push_failure: Option<Failure>,
+    pub watched: bool,
+    pub extra_fetch_at: Option<Timestamp>,
+    attended_until: Timestamp,
+    stranger_budget: Budget,
+}
+
+impl Default for Schedule {
+    /// A start fetches and then pushes: peers may have written us off meanwhile.
+    fn default() -> Self {
+        Self {
+            running: None,
+            fetch_tickets: Vec::new(),
+            push_tickets: Vec::new(),
+            unpushed: Some(Urgency::NextPush),
+            outlived_link: true,
+            must_fetch: true,
+            fetch_failure: None,
+            push_failure: None,
+            watched: false,
+            extra_fetch_at: None,
+            attended_until: Timestamp(0),
+            stranger_budget: Budget::default(),
+        }
+    }
+}
+
+impl Schedule {
+    pub fn mark_unpushed(&mut self, urgency: Urgency) {
+        self.unpushed = self.unpushed.max(Some(urgency));
+    }
+
+    pub fn attend(&mut self, now: Timestamp) {
+        self.attended_until = now + ATTENTION_LASTS;
+    }
+
+    pub fn fetch_by(&mut self, when: Timestamp) {
+        self.extra_fetch_at = Some(self.extra_fetch_at.map_or(when, |planned| planned.min(when)));
+    }
+
+    pub fn is_fetching_since(&self, when: Timestamp) -> bool {
+        matches!(self.running, Some(Running::Fetch { began, .. }) if began >= when)
+    }
+
+    /// A key that we do not know has granted us: its card may have just been pushed.
+    pub fn fetch_for_stranger(&mut self, not_before: Timestamp) {
+        let when = self.stranger_budget.available_at(STRANGER_FETCHES).max(not_before);
+        if self.extra_fetch_at.is_none() {
+            self.stranger_budget.spend(when, STRANGER_FETCHES);
+            self.fetch_by(when);
+        }
+    }
+
+    pub fn forget_times(&mut self) {
+        self.stranger_budget = Budget::default();
+        self.attended_until = Timestamp(0);
+        self.must_fetch = true;
+        for failure in [&mut self.fetch_failure, &mut self.push_failure].into_iter().flatten() {
+            failure.retry_at = Timestamp(0);
+        }
+        if let Some(Running::Fetch { began, .. }) = &mut self.running {
+            *began = Timestamp(0);
+        }
+    }
+
+    /// `speaks` is false in a room that we only read, which is polled only while someone looks.
+    pub fn fetch_due(&self, own: &Own, census: Census, speaks: bool, now: Timestamp) -> Option<Timestamp> {
+        if !self.fetch_tickets.is_empty() || (self.must_fetch && !self.push_tickets.is_empty()) {
+            return Some(now);
+        }
+        let looking = self.watched || now < self.attended_until;
+        if !speaks && !looking {
+            return None;
+        }
+        if let Some(failure) = &self.fetch_failure {
+            return Some(failure.retry_at);
+        }
+        let interval = match (looking || census.has_sessions, census.all_linked) {
+            (true, false) => POLL_BUSY,
+            (true, true) => POLL_LINKED,
+            (false, _) => POLL_IDLE,
+        };
+        let poll = match own.fetched_at() {
+            Some(last) if !self.must_fetch && last <= now => {
+                last + interval.max(POLL_PER_MACHINE * census.active)
+            }
+            _ => now,
+        };
+        Some(self.extra_fetch_at.map_or(poll, |extra| extra.min(poll)))
+    }
+
+    pub fn push_due(&self, own: &Own, census: Census, now: Timestamp) -> Option<Timestamp> {
+        if self.must_fetch {
+            return None;
+        }
+        if !self.push_tickets.is_empty() {
+            return Some(now);
+        }
+        let wanted = match (self.unpushed, own.pushed_at()) {
+            (Some(Urgency::NextPush), _) | (_, None) => now,
+            (Some(Urgency::UnlessLinked), _) if !census.all_linked => now,
+            (_, Some(last)) => last + if census.has_sessions { KEEP_ALIVE } else { RENEWAL },
+        };
+        // Debt from a larger room never makes one wait longer than the present interval.
+        let rate = census.push_rate();
+        let earned = own.push_budget().available_at(rate);
+        let allowed = own.pushed_at().map_or(earned, |last| earned.min(last + rate.interval));
+        let retries =
+            [&self.fetch_failure, &self.push_failure].into_iter().flatten().map(|failure| failure.retry_at);
+        retries.chain([wanted, allowed]).max()
+    }
+}

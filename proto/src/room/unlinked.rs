@@ -1,0 +1,91 @@
+//! The timers of members that no link reaches: dial them, reassure them, or check on them.
+
+use std::time::Duration;
+
+use super::links::MAX_DIRECT_LINKS;
+use super::member::{Dial, Member, RECENT_FOR};
+use super::schedule::Urgency;
+use super::{Output, Room};
+use crate::identity::MachineKey;
+use crate::time::Timestamp;
+
+/// A relay normally reaches a peer sooner than this, and then nobody dials.
+const RELAY_HEAD_START: Duration = Duration::from_secs(1);
+const FIRST_REDIAL: Duration = Duration::from_millis(250);
+const MAX_REDIAL: Duration = Duration::from_secs(4);
+
+impl Room {
+    pub(super) fn dial_failed(&mut self, key: MachineKey) {
+        let Some(failed) = self.roster.members().get(&key).map(|member| member.reach.failed_dials) else {
+            return;
+        };
+        let backoff = (FIRST_REDIAL * 2u32.pow(failed.min(8))).min(MAX_REDIAL) / 2;
+        let retry_at = self.now + backoff + self.jitter(backoff);
+        if let Some(Member { reach, .. }) = self.roster.members_mut().get_mut(&key) {
+            (reach.dial, reach.failed_dials) = (Dial::At(retry_at), failed + 1);
+        }
+    }
+
+    /// Acts on the timers of every member's links, and returns the next.
+    pub(super) fn tend_links(&mut self) -> Option<Timestamp> {
+        if !self.may_link() {
+            self.drop_links();
+            return None;
+        }
+        let now = self.now;
+        let mut next = None;
+        let mut is_due = |when: Timestamp| {
+            if when > now {
+                next = Some(next.map_or(when, |next: Timestamp| next.min(when)));
+            }
+            when <= now
+        };
+        let running =
+            self.roster.members().values().filter(|member| member.reach.dial == Dial::Running).count();
+        let mut free = MAX_DIRECT_LINKS.saturating_sub(running + self.links.direct_keys().count());
+        // A stock iroh relay finds a key without its addresses.
+        let blind = self.settings.has_relays && !self.links.has_relay();
+        let head_start = if self.settings.has_relays { RELAY_HEAD_START } else { Duration::ZERO };
+        for (&key, member) in self.roster.members_mut().iter_mut().filter(|(_, member)| !member.is_linked()) {
+            if member.reach.reassure_at.take_if(|when| is_due(*when)).is_some() {
+                self.schedule.outlived_link = true;
+                self.schedule.mark_unpushed(Urgency::NextPush);
+            }
+            // With nothing of the member's on show, the next poll is soon enough.
+            if let Some(doubt) = member.doubt.filter(|doubt| !doubt.confirmed && member.has_sessions())
+                && is_due(doubt.check_at)
+                && !self.schedule.is_fetching_since(doubt.check_at)
+            {
+                self.schedule.fetch_by(now);
+            }
+            if !(self.settings.direct && worth_dialling(member, blind, now))
+                || self.links.direct_to(key).is_some()
+            {
+                continue;
+            }
+            if member.reach.dial == Dial::Unplanned {
+                member.reach.dial = Dial::At(now + head_start);
+            }
+            if matches!(member.reach.dial, Dial::At(when) if is_due(when)) && free > 0 {
+                free -= 1;
+                member.reach.dial = Dial::Running;
+                self.outputs.push_back(Output::Dial {
+                    key,
+                    addresses: member.addresses().unwrap_or_default().to_vec(),
+                });
+            }
+        }
+        next
+    }
+}
+
+/// A member that has long been silent gets one attempt for each start: it may only be idle.
+fn worth_dialling(member: &Member, blind: bool, now: Timestamp) -> bool {
+    let accepts = match &member.reading {
+        Some(reading) if reading.private => reading.state.addresses.is_some(),
+        _ => blind,
+    };
+    accepts
+        && !member.said_goodbye()
+        && (now < member.heard_at + RECENT_FOR || member.reach.failed_dials == 0)
+}

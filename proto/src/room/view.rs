@@ -1,0 +1,153 @@
+//! What a room knows, for surfaces to render.
+
+use std::time::Duration;
+
+use super::member::{Status, Via};
+use super::roster::{Holder, RefEntry};
+use super::schedule::Running;
+use super::{GitError, GitErrorKind, MEMBERSHIP_LAPSES_AFTER, Own, Room};
+use crate::harnery::Agent;
+use crate::identity::MachineKey;
+use crate::label::RefName;
+use crate::publication::CommitId;
+use crate::record::{RecordError, Version};
+use crate::session::Session;
+use crate::state::{Visibility, Work};
+use crate::time::Timestamp;
+
+/// Another machine. Whatever it says is advisory.
+#[derive(Clone, Copy, Debug)]
+pub struct Machine<'a> {
+    pub name: &'a RefName,
+    pub origin: Origin<'a>,
+    pub status: Status,
+    pub via: Via,
+    /// The last sign of life, by our clock.
+    pub heard_at: Timestamp,
+    /// Another key wrote this name's ref within the last week.
+    pub key_changed: bool,
+    /// `None` for a sealed machine that has not granted us its key.
+    pub work: Option<&'a Work>,
+    /// The version of the record that `work` came from.
+    pub version: Version,
+    /// When `work` was written, by our clock.
+    pub written_at: Timestamp,
+    /// The same moment by its author's clock.
+    claimed_at: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Origin<'a> {
+    Signed { key: MachineKey, visibility: Visibility },
+    Harnery(&'a [Agent]),
+}
+
+impl Machine<'_> {
+    /// Time since the session last changed, without comparing the two machines' clocks.
+    pub fn age_of(&self, session: &Session, now: Timestamp) -> Duration {
+        now.since(self.written_at) + self.claimed_at.since(session.updated_at)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Problem<'a> {
+    Fetch(&'a GitError),
+    Push(&'a GitError),
+    UnreadableRef(&'a RefName, RecordError),
+    /// A Harnery ref with this many entries that are not agents.
+    MalformedAgents(&'a RefName, usize),
+}
+
+impl Room {
+    /// Grows whenever something in the view, other than an age, may have changed.
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    pub fn own(&self) -> &Own {
+        &self.own
+    }
+
+    /// Every other machine with a readable ref, by name.
+    pub fn machines(&self, now: Timestamp) -> impl Iterator<Item = Machine<'_>> {
+        self.roster.refs().iter().filter_map(move |(name, entry)| self.machine(name, entry, now))
+    }
+
+    fn machine<'a>(&'a self, name: &'a RefName, entry: &'a RefEntry, now: Timestamp) -> Option<Machine<'a>> {
+        let key_changed = entry.key_changed_at.is_some_and(|when| now < when + MEMBERSHIP_LAPSES_AFTER);
+        match &entry.holder {
+            Holder::Card(key) => {
+                let member = self.roster.members().get(key).filter(|member| member.name == *name)?;
+                let reading = member.reading.as_ref();
+                Some(Machine {
+                    name,
+                    origin: Origin::Signed { key: *key, visibility: member.visibility },
+                    status: member.status(now),
+                    via: member.via(),
+                    heard_at: if member.is_linked() { now } else { member.heard_at },
+                    key_changed,
+                    work: reading.map(|reading| &reading.state.work),
+                    version: reading.map(|reading| reading.version).unwrap_or_default(),
+                    written_at: reading.map_or(entry.changed_at, |reading| reading.date),
+                    claimed_at: reading.map_or(entry.changed_at, |reading| reading.state.at),
+                })
+            }
+            Holder::Harnery(unsigned) => Some(Machine {
+                name,
+                origin: Origin::Harnery(&unsigned.agents),
+                status: Status::unlinked(entry.changed_at, now),
+                via: Via::Git,
+                heard_at: entry.changed_at,
+                key_changed,
+                work: Some(&unsigned.work),
+                version: Version(entry.changed_at.0),
+                written_at: entry.changed_at,
+                claimed_at: unsigned.published_at,
+            }),
+            Holder::Lapsed(_) | Holder::Unreadable(_) | Holder::Nobody => None,
+        }
+    }
+
+    /// Every presence ref on the remote, ours included, with its commit and when that changed.
+    pub fn refs(&self) -> impl Iterator<Item = (&RefName, &CommitId, Timestamp)> {
+        self.roster
+            .refs()
+            .iter()
+            .filter_map(|(name, entry)| Some((name, entry.commit.as_ref()?, entry.changed_at)))
+    }
+
+    /// The key of a ref whose membership has lapsed.
+    pub fn lapsed_key(&self, name: &RefName) -> Option<MachineKey> {
+        match self.roster.refs().get(name)?.holder {
+            Holder::Lapsed(key) => Some(key),
+            _ => None,
+        }
+    }
+
+    pub fn problems(&self) -> impl Iterator<Item = Problem<'_>> {
+        let fetch = self.schedule.fetch_failure.as_ref().map(|failure| Problem::Fetch(&failure.error));
+        // One lost race for our ref is retried at once, and is no news.
+        let push = self.schedule.push_failure.as_ref().filter(|failure| {
+            self.speaks() && (failure.error.kind != GitErrorKind::StaleLease || failure.count > 1)
+        });
+        let refs = self.roster.refs().iter().filter_map(|(name, entry)| match &entry.holder {
+            Holder::Unreadable(error) => Some(Problem::UnreadableRef(name, *error)),
+            Holder::Harnery(unsigned) if unsigned.malformed > 0 => {
+                Some(Problem::MalformedAgents(name, unsigned.malformed))
+            }
+            _ => None,
+        });
+        // An unreachable remote fails both, and is one problem.
+        fetch.or(push.map(|failure| Problem::Push(&failure.error))).into_iter().chain(refs)
+    }
+
+    /// Whether the remote lacks a change of ours.
+    pub fn has_unpushed(&self) -> bool {
+        self.speaks()
+            && (self.schedule.unpushed.is_some() || matches!(self.schedule.running, Some(Running::Push(_))))
+    }
+
+    pub fn is_fetching(&self) -> bool {
+        self.schedule.is_fetching_since(Timestamp(0))
+    }
+}
