@@ -190,8 +190,13 @@ fn user_url(config: &Config, bound: SocketAddr, https: bool) -> String {
 /// Rereads tokens and certificate. A file that stops loading is logged once, and changes nothing.
 async fn keep_fresh(tokens: Arc<Tokens>, tls: Option<Arc<Tls>>, tunnel: Tunnel, metrics: Arc<Metrics>) {
     let mut failures = [None, None];
+    let mut reloaded = false;
     loop {
         sleep(RELOAD_INTERVAL).await;
+        // One round after a reload, so that the refusal has had time to pass through the tunnel.
+        if std::mem::take(&mut reloaded) {
+            tunnel.evict_revoked();
+        }
         let reloads = [
             ("tokens", tokens.reload()),
             ("certificate", tls.as_ref().map_or(Ok(false), |tls| tls.reload())),
@@ -200,7 +205,7 @@ async fn keep_fresh(tokens: Arc<Tokens>, tls: Option<Arc<Tls>>, tunnel: Tunnel, 
             let failure = reload.as_ref().err().map(|error| format!("{error:#}"));
             if let Ok(true) = reload {
                 info!(file, "reloaded");
-                tunnel.evict_revoked();
+                reloaded = true;
             } else if failure.is_some() && failure != *last_failure {
                 error!(file, error = failure, "reload failed; keeping the previous one");
             }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::holdings::Holdings;
 use crate::link::{MAX_MEMBERS, MAX_MESSAGE_BYTES};
+use crate::record::MAX_RECORD_BYTES;
 use crate::time::Timestamp;
 
 /// An author may run this far ahead of its rate, so that joining and short bursts never wait.
@@ -50,7 +51,7 @@ pub enum Refusal {
     )]
     Replaced,
     #[error(
-        "a message is larger than {MAX_MESSAGE_BYTES} bytes, or malformed; run the same release on node and relay"
+        "a message is malformed, or larger than {MAX_MESSAGE_BYTES} bytes in all or {MAX_RECORD_BYTES} for one record; run the same release on node and relay"
     )]
     BadMessage,
     #[error(

@@ -3,6 +3,9 @@
 use hyper_util::client::proxy::matcher::Matcher;
 use url::Url;
 
+/// A proxy would take these to mean itself.
+const LOOPBACK: &str = "localhost,127.0.0.0/8,::1";
+
 pub(super) fn for_url(target: &Url) -> Option<Url> {
     choose(target, |name| std::env::var(name).ok())
 }
@@ -16,7 +19,8 @@ fn choose(target: &Url, environment: impl Fn(&str) -> Option<String>) -> Option<
     };
     let proxy = setting(&format!("{}_proxy", target.scheme())).or_else(|| setting("all_proxy"))?;
     let proxy = if proxy.contains("://") { proxy } else { format!("http://{proxy}") };
-    let matcher = Matcher::builder().all(proxy.clone()).no(setting("no_proxy").unwrap_or_default()).build();
+    let exceptions = format!("{LOOPBACK},{}", setting("no_proxy").unwrap_or_default());
+    let matcher = Matcher::builder().all(proxy.clone()).no(exceptions).build();
     matcher.intercept(&target.as_str().parse().ok()?)?;
     Url::parse(&proxy).ok().filter(|proxy| matches!(proxy.scheme(), "http" | "https"))
 }
@@ -40,6 +44,16 @@ mod tests {
                 |name: &str| variables.iter().find(|(key, _)| *key == name).map(|(_, v)| v.to_string());
             let chosen = choose(&"https://relay.example.com".parse().unwrap(), lookup);
             assert_eq!(chosen.as_ref().map(Url::as_str), expected, "{variables:?}");
+        }
+    }
+
+    #[test]
+    fn loopback_is_never_proxied() {
+        for url in ["http://localhost:3340", "http://127.0.0.1:3340", "http://[::1]:3340"] {
+            assert_eq!(
+                choose(&url.parse().unwrap(), |name| (name == "http_proxy").then(|| "proxy:1".into())),
+                None
+            );
         }
     }
 }

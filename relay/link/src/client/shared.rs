@@ -8,6 +8,7 @@ use bytes::Bytes;
 use iroh::{Endpoint, RelayConfig, RelayUrl};
 use presence_proto::link::{Control, LinkEnd, LinkId, MAX_MESSAGE_BYTES, Message};
 use presence_proto::text::Line;
+use tokio::runtime::Handle;
 use tokio::sync::{Notify, mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -34,6 +35,8 @@ pub(super) struct Shared {
     events: mpsc::Sender<LinkEvent>,
     opened: AtomicBool,
     stopped: CancellationToken,
+    /// So that any thread may call [`super::Links`].
+    runtime: Handle,
 }
 
 impl Shared {
@@ -48,6 +51,7 @@ impl Shared {
             events,
             opened: AtomicBool::new(false),
             stopped: CancellationToken::new(),
+            runtime: Handle::current(),
         }
     }
 
@@ -71,7 +75,7 @@ impl Shared {
 
     /// Runs a task until it ends or the links stop.
     pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
-        self.tasks.spawn(self.stopped.clone().run_until_cancelled_owned(Box::pin(task)));
+        self.tasks.spawn_on(self.stopped.clone().run_until_cancelled_owned(Box::pin(task)), &self.runtime);
     }
 
     pub async fn emit(&self, event: LinkEvent) {

@@ -1,0 +1,58 @@
+//! What an operator sees: health, metrics, logs and a drain.
+
+use presence_proto::link::{Control, Message};
+
+use super::support::{Client, PATHS, RelayProcess};
+
+#[test]
+fn health_is_public_and_metrics_are_not() {
+    let relay = RelayProcess::start(&[]);
+    let health = relay.get("/healthz");
+    assert!(health.starts_with("HTTP/1.1 200") && health.ends_with("ok\n"), "{health}");
+    assert!(relay.get("/metrics").starts_with("HTTP/1.1 404"));
+
+    let [sender, mut reader] = Client::team(&relay.url);
+    sender.publish(1, 1000);
+    reader.await_state(1);
+    assert_eq!(relay.metric("records_accepted_total"), 3.0);
+    assert!(relay.metric("stored_bytes") > 1000.0 && relay.metric("sent_bytes_total") > 1000.0);
+}
+
+#[test]
+fn alerts_and_dashboard_name_only_metrics_that_exist() {
+    let metrics = RelayProcess::start(&[]).metrics();
+    for text in [
+        include_str!("../../../ops/prometheus/alerts.yaml"),
+        include_str!("../../../ops/grafana/dashboard.json"),
+    ] {
+        let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        let names: Vec<_> = words.filter(|word| word.starts_with("presence_relay_")).collect();
+        assert!(!names.is_empty());
+        for name in names {
+            assert!(metrics.lines().any(|line| line.split([' ', '{']).next() == Some(name)), "{name}");
+        }
+    }
+}
+
+#[test]
+fn sigterm_delivers_what_is_held_back_and_reports_no_peer_down() {
+    for (path_flag, path) in PATHS {
+        let mut relay = RelayProcess::start(&[path_flag, "--max-messages-per-second=1"]);
+        let [sender, mut reader] = Client::team(&relay.url);
+        // The first costs seconds of the sender's rate, so the second waits.
+        sender.publish(1, 100_000);
+        sender.publish(2, 100);
+        reader.await_state(1);
+        relay.await_metric("records_accepted_total", 4.0);
+        assert!(relay.terminate().success(), "{path}");
+
+        reader.await_state(2);
+        reader.await_down();
+        assert!(!reader.received.contains(&Message::Control(Control::PeerDown(sender.key()))), "{path}");
+        for line in relay.log_text().lines() {
+            let entry: serde_json::Value = serde_json::from_str(line).unwrap();
+            assert!(entry["timestamp"].is_string() && entry["level"] == "INFO", "{line}");
+        }
+        relay.logged("stopped");
+    }
+}
