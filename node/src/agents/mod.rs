@@ -1,0 +1,145 @@
+//! Turns each coding agent's hook payload into one neutral event, and our answer into its dialect.
+//!
+//! Nothing outside this module knows a vendor's JSON. Only ids and paths leave it.
+
+mod claude;
+mod client;
+mod cursor;
+mod gemini;
+mod lineage;
+mod opencode;
+mod payload;
+#[cfg(test)]
+mod tests;
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+pub use client::{Client, calling_session};
+use payload::Payload;
+
+/// Something that happened in an agent's session. Any event may come first, twice, or never.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AgentEvent {
+    /// The real sender, which may be running a hook that was installed for another client.
+    pub client: Client,
+    pub session: String,
+    /// When set, the event is this subagent's and `session` is its parent.
+    pub subagent: Option<Subagent>,
+    pub cwd: PathBuf,
+    /// Comes with a start or a prompt, whichever first finds it in the transcript.
+    pub forked_from: Option<String>,
+    pub kind: EventKind,
+    /// Whether this very event can carry context back to the model.
+    pub hears: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Subagent {
+    pub id: String,
+    pub role: Option<String>,
+}
+
+/// Paths are absolute and never an empty list.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum EventKind {
+    Start(Origin),
+    Prompt,
+    BeforeEdit(Vec<PathBuf>),
+    AfterEdit(Vec<PathBuf>),
+    AfterTool,
+    NeedsInput,
+    Idle,
+    End,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Origin {
+    Fresh,
+    /// Also follows a compaction, after which the model needs its context again.
+    Resumed,
+    Forked,
+}
+
+impl EventKind {
+    fn before_tool(edited: Vec<PathBuf>) -> Option<Self> {
+        (!edited.is_empty()).then_some(Self::BeforeEdit(edited))
+    }
+
+    fn after_tool(edited: Vec<PathBuf>) -> Self {
+        if edited.is_empty() { Self::AfterTool } else { Self::AfterEdit(edited) }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reply {
+    /// Text for the model. Dropped unless the event `hears`.
+    pub context: Option<String>,
+    /// Why the edit is refused. Dropped unless the event comes before an edit.
+    pub deny: Option<String>,
+}
+
+/// One call of our hook: what happened, and how to answer.
+#[derive(Debug)]
+pub struct Hook {
+    pub event: AgentEvent,
+    /// The event's name in the client's words, which some answers must repeat.
+    name: String,
+    /// Cursor blocks on an answer that it does not expect, and takes ours from its own hooks.
+    muted: bool,
+}
+
+/// Reads a payload sent to the hook installed for `named`. `None` is an event that we do not use.
+pub fn parse(named: Client, stdin: &[u8]) -> Option<Hook> {
+    let payload = Payload::parse(stdin)?;
+    let client = sender(named, &payload);
+    let name = payload.text("hook_event_name")?;
+    let mut event = match client {
+        Client::Claude | Client::Codex => claude::event(client, name, &payload),
+        Client::Cursor => cursor::event(name, &payload),
+        Client::Gemini => gemini::event(name, &payload),
+        Client::Opencode => opencode::event(name, &payload),
+    }?;
+    let muted = client == Client::Cursor && named != Client::Cursor;
+    event.hears &= !muted;
+    Some(Hook { event, name: name.to_owned(), muted })
+}
+
+/// Cursor runs Claude Code's hooks, and Gemini can import them.
+fn sender(named: Client, payload: &Payload) -> Client {
+    if cursor::sent(payload) {
+        Client::Cursor
+    } else if gemini::sent(payload) {
+        Client::Gemini
+    } else {
+        named
+    }
+}
+
+/// The part of a reply that an event can carry.
+#[derive(Clone, Copy)]
+enum Answer<'a> {
+    Context(&'a str),
+    Deny(&'a str),
+}
+
+impl Hook {
+    /// The exact stdout for this client and event, or nothing. Never an "allow", which would skip the
+    /// user's own permission prompt.
+    pub fn render(&self, reply: &Reply) -> Option<String> {
+        let can_deny = !self.muted && matches!(self.event.kind, EventKind::BeforeEdit(_));
+        let answer = match (&reply.deny, &reply.context) {
+            (Some(reason), _) if can_deny => Answer::Deny(reason),
+            (_, Some(context)) if self.event.hears && !context.is_empty() => Answer::Context(context),
+            _ => return None,
+        };
+        let json = match self.event.client {
+            Client::Claude | Client::Codex => claude::render(&self.name, answer),
+            Client::Cursor => cursor::render(answer),
+            Client::Gemini => gemini::render(&self.name, answer),
+            Client::Opencode => opencode::render(answer),
+        };
+        Some(json.to_string())
+    }
+}
