@@ -4,8 +4,10 @@
 //! are arguments, so a seeded simulation can run a whole team in one process.
 
 pub mod budget;
+pub mod footprint;
 pub mod identity;
 pub mod link;
+pub mod overlap;
 pub mod record;
 pub mod seal;
 pub mod session;

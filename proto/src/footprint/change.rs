@@ -1,0 +1,79 @@
+//! What happened to one file, without its content.
+
+use serde::{Deserialize, Serialize};
+
+/// More separate edits than this are a rewrite or generated output, where ranges tell nothing.
+pub const MAX_HUNKS: usize = 256;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum ObjectId {
+    Sha1([u8; 20]),
+    Sha256([u8; 32]),
+}
+
+impl ObjectId {
+    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        bytes.try_into().map(Self::Sha1).or_else(|_| bytes.try_into().map(Self::Sha256)).ok()
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        match self {
+            Self::Sha1(bytes) => bytes,
+            Self::Sha256(bytes) => bytes,
+        }
+    }
+}
+
+/// Sixteen bits of a hash of new content. Two different changes look identical once in 65,536,
+/// and as many wrong guesses at the content pass, which a full hash would rule out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Digest(pub u16);
+
+impl From<ObjectId> for Digest {
+    fn from(id: ObjectId) -> Self {
+        let bytes = id.as_bytes();
+        Self(u16::from_be_bytes([bytes[0], bytes[1]]))
+    }
+}
+
+/// `len` lines of the base from line `start`, counted from 0, and what replaces them.
+/// With no length it is an insertion before `start`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Hunk {
+    pub start: u32,
+    pub len: u32,
+    pub digest: Digest,
+}
+
+impl Hunk {
+    pub fn end(&self) -> u32 {
+        self.start.saturating_add(self.len)
+    }
+}
+
+/// The order of the variants is the wire format: only append.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Change {
+    /// Too large, unreadable, only a new mode, or dropped to save space.
+    Unknown,
+    /// A text file, with ranges in the blob `base`.
+    Edited {
+        base: ObjectId,
+        hunks: Vec<Hunk>,
+    },
+    /// A text file that the base lacks.
+    Added(Digest),
+    /// New content without useful lines: a binary, a link, a submodule pointer or a rewrite.
+    Replaced(Digest),
+    Deleted,
+}
+
+impl Change {
+    pub(super) fn enforce_limits(&mut self) {
+        match self {
+            Self::Edited { hunks, .. } if (1..=MAX_HUNKS).contains(&hunks.len()) => hunks.sort(),
+            Self::Edited { .. } => *self = Self::Unknown,
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! A checkout's difference from the base that its team shares: paths, line ranges and symbol names.
+
+mod change;
+mod symbols;
+
+use std::cmp::Reverse;
+
+use serde::{Deserialize, Serialize};
+
+pub use change::{Change, Digest, Hunk, MAX_HUNKS, ObjectId};
+pub use symbols::{Definition, Language, Reference, Route, Symbols};
+
+use crate::record::encode;
+use crate::text::RepoPath;
+
+/// Covers a long-lived branch, and with paths of usual length still fits one record.
+pub const MAX_FILES: usize = 1000;
+
+/// Bounded and sorted by path, whether built here or decoded from a peer.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "Unchecked")]
+pub struct Footprint {
+    tips: Tips,
+    files: Vec<ChangedFile>,
+    files_total: u32,
+}
+
+/// The commits whose work a checkout already knows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tips {
+    pub head: Option<ObjectId>,
+    /// The remote's main branch, as last fetched.
+    pub trunk: Option<ObjectId>,
+}
+
+/// A rename is two of these: a deletion and an addition.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ChangedFile {
+    pub path: RepoPath,
+    /// The whole change is in [`Tips::head`].
+    pub committed: bool,
+    pub change: Change,
+    pub symbols: Symbols,
+}
+
+#[derive(Deserialize)]
+struct Unchecked {
+    tips: Tips,
+    files: Vec<ChangedFile>,
+    files_total: u32,
+}
+
+impl From<Unchecked> for Footprint {
+    fn from(Unchecked { tips, files, files_total }: Unchecked) -> Self {
+        Self::new(tips, files, files_total)
+    }
+}
+
+impl Footprint {
+    /// Keeps the first [`MAX_FILES`] of `files`. `files_total` also counts those left out.
+    pub fn new(tips: Tips, mut files: Vec<ChangedFile>, files_total: u32) -> Self {
+        let files_total = files_total.max(files.len().try_into().unwrap_or(u32::MAX));
+        if files_total == 0 {
+            return Self::default();
+        }
+        files.truncate(MAX_FILES);
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        files.dedup_by(|a, b| a.path == b.path);
+        files.shrink_to_fit();
+        for file in &mut files {
+            file.change.enforce_limits();
+            file.symbols.enforce_limits();
+        }
+        Self { tips, files, files_total }
+    }
+
+    pub fn tips(&self) -> Tips {
+        self.tips
+    }
+
+    pub fn files(&self) -> &[ChangedFile] {
+        &self.files
+    }
+
+    pub fn file(&self, path: &str) -> Option<&ChangedFile> {
+        let index = self.files.binary_search_by(|file| file.path.as_str().cmp(path)).ok()?;
+        Some(&self.files[index])
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &RepoPath> {
+        self.files.iter().map(|file| &file.path)
+    }
+
+    pub fn files_total(&self) -> u32 {
+        self.files_total
+    }
+
+    /// Nothing differs from the base. A footprint that was shrunk to its total is not empty.
+    pub fn is_empty(&self) -> bool {
+        self.files_total == 0
+    }
+
+    /// Roughly halves the encoded size: symbols go first, then line ranges, then committed paths,
+    /// then the other paths. False when only the totals are left.
+    pub fn shrink(&mut self) -> bool {
+        if self.files.is_empty() {
+            return false;
+        }
+        let wanted = encode(self).len() / 2;
+        let mut saved = self.strip(wanted, |file| file.symbols.drop_names());
+        saved += self.strip(wanted.saturating_sub(saved), |file| file.change = Change::Unknown);
+        if saved == 0 {
+            self.files.sort_by_key(|file| file.committed);
+            self.files.truncate(self.files.len() / 2);
+            self.files.sort_by(|a, b| a.path.cmp(&b.path));
+        }
+        true
+    }
+
+    /// Applies `drop_detail` to the largest files until `wanted` bytes are saved, and returns the saving.
+    fn strip(&mut self, wanted: usize, drop_detail: impl Fn(&mut ChangedFile)) -> usize {
+        let mut by_size: Vec<_> = self.files.iter_mut().map(|file| (encode(file).len(), file)).collect();
+        by_size.sort_by_key(|(size, _)| Reverse(*size));
+        let mut saved = 0;
+        for (size, file) in by_size {
+            if saved >= wanted {
+                break;
+            }
+            drop_detail(file);
+            saved += size - encode(file).len();
+        }
+        saved
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn edited(index: usize, hunks: u32) -> ChangedFile {
+        let hunks = (0..hunks).map(|n| Hunk { start: n * 3, len: 1, digest: Digest(7) }).collect();
+        let references = vec![Reference { name: "parse_header".into(), route: Route::Bare }];
+        ChangedFile {
+            path: format!("src/file{index}.rs").into(),
+            committed: index.is_multiple_of(2),
+            change: Change::Edited { base: ObjectId::Sha1([1; 20]), hunks },
+            symbols: Symbols::new(Vec::new(), references, Vec::new()),
+        }
+    }
+
+    fn footprint(files: usize) -> Footprint {
+        Footprint::new(Tips::default(), (0..files).map(|index| edited(index, 5)).collect(), 0)
+    }
+
+    #[test]
+    fn it_survives_postcard_and_json() {
+        let sent = footprint(3);
+        assert_eq!(postcard::from_bytes::<Footprint>(&encode(&sent)).unwrap(), sent);
+        assert_eq!(serde_json::from_str::<Footprint>(&serde_json::to_string(&sent).unwrap()).unwrap(), sent);
+    }
+
+    #[test]
+    fn decoding_sorts_cuts_and_counts() {
+        let mut files: Vec<_> = (0..1500).map(|index| edited(index, 1)).collect();
+        files[0] = edited(0, MAX_HUNKS as u32 + 1);
+        let read: Footprint = postcard::from_bytes(&encode(&(Tips::default(), files, 2u32))).unwrap();
+        assert_eq!((read.paths().count(), read.files_total()), (MAX_FILES, 1500));
+        assert!(read.paths().is_sorted());
+        assert_eq!(read.file("src/file0.rs").unwrap().change, Change::Unknown);
+    }
+
+    #[test]
+    fn shrinking_drops_detail_then_committed_paths_and_keeps_the_total() {
+        let mut footprint = footprint(100);
+        let full = encode(&footprint).len();
+        assert!(footprint.shrink());
+        assert!(encode(&footprint).len() <= full * 6 / 10);
+        assert_eq!(footprint.paths().count(), 100);
+
+        let steps: Vec<_> =
+            (0..20).map_while(|_| footprint.shrink().then(|| footprint.files().to_vec())).collect();
+        let halved = steps.iter().find(|files| files.len() < 100).unwrap();
+        assert!(halved.iter().all(|file| !file.committed && file.change == Change::Unknown));
+        assert!(!footprint.shrink());
+        assert_eq!((footprint.paths().count(), footprint.files_total()), (0, 100));
+    }
+
+    proptest! {
+        #[test]
+        fn damaged_bytes_decode_to_a_sorted_footprint_or_an_error(at: prop::sample::Index, byte: u8) {
+            let mut bytes = encode(&footprint(4));
+            *at.get_mut(&mut bytes) = byte;
+            if let Ok(read) = postcard::from_bytes::<Footprint>(&bytes) {
+                prop_assert!(read.paths().is_sorted());
+                prop_assert!(read.files_total() as usize >= read.files().len());
+            }
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! The names that a change to one file breaks, and those that it starts to rely on.
+
+use serde::{Deserialize, Serialize};
+
+use crate::text::Name;
+
+/// For each list of one file. A new file of a thousand lines uses about this many names.
+const MAX_NAMES: usize = 128;
+
+/// Languages whose files can refer to each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    Rust,
+    /// JavaScript too.
+    TypeScript,
+    Python,
+    Go,
+}
+
+impl Language {
+    pub fn of(path: &str) -> Option<Self> {
+        match path.rsplit_once('.')?.1 {
+            "rs" => Some(Self::Rust),
+            "ts" | "tsx" | "mts" | "cts" | "js" | "jsx" | "mjs" | "cjs" => Some(Self::TypeScript),
+            "py" | "pyi" => Some(Self::Python),
+            "go" => Some(Self::Go),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Definition {
+    pub name: Name,
+    /// The type that it is a member of.
+    pub owner: Option<Name>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Reference {
+    pub name: Name,
+    pub route: Route,
+}
+
+/// What the syntax tells about where a name comes from.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Route {
+    /// The same file defines it.
+    Local,
+    /// Unqualified, and not imported by name.
+    Bare,
+    /// Imported from, or qualified with, this module or type.
+    Through(Name),
+    /// A member of a value whose type is not written there.
+    Member,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Symbols {
+    broken: Vec<Definition>,
+    used: Vec<Reference>,
+    nearby_types: Vec<Name>,
+    total: u32,
+}
+
+impl Symbols {
+    pub fn new(broken: Vec<Definition>, used: Vec<Reference>, nearby_types: Vec<Name>) -> Self {
+        let total = (broken.len() + used.len()).try_into().unwrap_or(u32::MAX);
+        let mut symbols = Self { broken, used, nearby_types, total };
+        symbols.enforce_limits();
+        symbols
+    }
+
+    /// Definitions that were removed, renamed or given an incompatible signature.
+    pub fn broken(&self) -> &[Definition] {
+        &self.broken
+    }
+
+    /// How the file's new code reaches `name`, if it does.
+    pub fn routes_to<'a>(&'a self, name: &'a Name) -> impl Iterator<Item = &'a Route> {
+        let first = self.used.partition_point(|used| used.name < *name);
+        self.used[first..].iter().take_while(move |used| used.name == *name).map(|used| &used.route)
+    }
+
+    /// Whether the code around a new [`Route::Member`] names this type.
+    pub fn is_near(&self, type_name: &Name) -> bool {
+        self.nearby_types.binary_search(type_name).is_ok()
+    }
+
+    /// Broken and used names, with those that were cut.
+    pub fn total(&self) -> u32 {
+        self.total
+    }
+
+    pub fn retain_broken(&mut self, keep: impl FnMut(&Definition) -> bool) {
+        let before = self.broken.len();
+        self.broken.retain(keep);
+        self.total = self.total.saturating_sub((before - self.broken.len()) as u32);
+    }
+
+    pub(super) fn drop_names(&mut self) {
+        *self = Self { total: self.total, ..Self::default() };
+    }
+
+    pub(super) fn enforce_limits(&mut self) {
+        cut_and_sort(&mut self.broken);
+        cut_and_sort(&mut self.used);
+        cut_and_sort(&mut self.nearby_types);
+    }
+}
+
+fn cut_and_sort<T: Ord>(names: &mut Vec<T>) {
+    names.truncate(MAX_NAMES);
+    names.sort();
+    names.dedup();
+    names.shrink_to_fit();
+}

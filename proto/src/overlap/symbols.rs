@@ -1,0 +1,85 @@
+//! Decides whether a newly used name means a definition that the other side broke.
+
+use crate::footprint::{ChangedFile, Definition, Footprint, Language, Route};
+use crate::text::Name;
+
+/// Names that most programs and standard libraries define many times, in lower case without
+/// underscores. Names of up to three letters count as common without being listed.
+const COMMON_NAMES: &str = "\
+    append apply args asref asstr build builder bytes call cancel check clear client clone close config \
+    connect contains context copy count create data debug decode default delete dump empty encode entry \
+    equal equals error event execute exists extend file filter find first flush foreach format from \
+    fromstr handle handler hash index info init insert into intoiter isempty item items iter join json \
+    keys kind last length list load lock main match merge message name next node open options parse \
+    path print process push read reader remove render replace request reset resolve response result \
+    save send server setup size sort split start state status stop string take test text tostring \
+    tryfrom type unwrap update validate value values wait with write writer";
+
+pub(super) struct Break<'a> {
+    pub definer: &'a ChangedFile,
+    pub user: &'a ChangedFile,
+    pub name: &'a Name,
+}
+
+pub(super) fn breaks<'a>(defining: &'a Footprint, using: &'a Footprint) -> impl Iterator<Item = Break<'a>> {
+    defining.files().iter().flat_map(move |definer| {
+        // A side that changed the definition too writes its new code for its own version.
+        let is_news = move |definition: &&Definition| {
+            using.file(&definer.path).is_none_or(|file| !file.symbols.broken().contains(definition))
+        };
+        definer.symbols.broken().iter().filter(is_news).flat_map(move |definition| {
+            let name = &definition.name;
+            let refers = move |user: &&ChangedFile| {
+                user.symbols.routes_to(name).any(|route| leads_to(route, user, definition, &definer.path))
+            };
+            using.files().iter().filter(refers).map(move |user| Break { definer, user, name })
+        })
+    })
+}
+
+fn leads_to(route: &Route, user: &ChangedFile, definition: &Definition, defined_in: &str) -> bool {
+    let Some(language) = Language::of(defined_in).filter(|&ours| Language::of(&user.path) == Some(ours))
+    else {
+        return false;
+    };
+    let same_file = user.path.as_str() == defined_in;
+    let is_rare = || !is_common(&definition.name);
+    match (route, &definition.owner) {
+        (Route::Local, None) => same_file,
+        (Route::Bare, None) if language == Language::Go => folder(&user.path) == folder(defined_in),
+        (Route::Bare, None) => same_file || is_rare(),
+        (Route::Through(module), None) => {
+            names_module(module, defined_in, language)
+                || module.as_str() == "super" && user.path.starts_with(folder(defined_in))
+                || !is_type(module) && is_rare()
+        }
+        (Route::Through(qualifier), Some(owner)) => qualifier == owner || !is_type(qualifier) && is_rare(),
+        (Route::Member, Some(owner)) => user.symbols.is_near(owner) || is_rare(),
+        (Route::Local | Route::Bare, Some(_)) | (Route::Member, None) => false,
+    }
+}
+
+/// Whether `module` is the file at `path`, or a package around it that may export its names.
+fn names_module(module: &str, path: &str, language: Language) -> bool {
+    let (folder, file) = path.rsplit_once('/').unwrap_or(("", path));
+    let stem = file.split('.').next().unwrap_or(file);
+    let mut packages = folder.rsplit('/').map(|package| package.replace('-', "_"));
+    match language {
+        Language::Go => packages.next().is_some_and(|package| package == module),
+        Language::Rust if module == "crate" => matches!(stem, "lib" | "main"),
+        _ => stem == module || packages.any(|package| package == module.replace('-', "_")),
+    }
+}
+
+fn folder(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+fn is_type(name: &str) -> bool {
+    name.starts_with(char::is_uppercase)
+}
+
+fn is_common(name: &str) -> bool {
+    let plain = name.replace('_', "").to_lowercase();
+    plain.len() <= 3 || COMMON_NAMES.split(' ').any(|common| common == plain)
+}
