@@ -1,0 +1,87 @@
+//! Which folders can hold a change that matters to a checkout.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use gix::Repository;
+use gix::bstr::BString;
+use gix::index::entry::Mode;
+use gix::worktree::stack::state::ignore::Source;
+
+pub enum Found<'a> {
+    Folder(&'a Path),
+    /// The private folder of the repository at `path`, which changes when its `HEAD` moves.
+    Submodule {
+        git_dir: &'a Path,
+        path: BString,
+    },
+}
+
+/// Visits `starts` and the folders below them, except ignored ones and the inside of other
+/// repositories. Each is visited before it is listed, so that watching it misses no new folder.
+pub fn walk_working_tree(
+    repo: &Repository,
+    root: &Path,
+    starts: Vec<PathBuf>,
+    mut visit: impl FnMut(Found),
+) -> Result<()> {
+    let index = repo.index_or_empty()?;
+    let mut ignores = repo.excludes(&index, None, Source::WorktreeThenIdMappingIfNotSkipped)?;
+    let mut pending = starts;
+    while let Some(folder) = pending.pop() {
+        let Some(path) = relative(root, &folder) else { continue };
+        let is_root = path.is_empty();
+        let is_submodule = index.entry_by_path(path.as_ref()).is_some_and(|entry| entry.mode.is_submodule());
+        let is_tracked = is_root || is_submodule || index.path_is_directory(path.as_ref());
+        let mut is_ignored =
+            || ignores.at_path(gix::path::from_bstr(&path)?, Some(Mode::DIR)).map(|at| at.is_excluded());
+        // Git refuses some names, such as `.git`, and what is in them is never work.
+        if !is_tracked && is_ignored().unwrap_or(true) {
+            continue;
+        }
+        visit(Found::Folder(&folder));
+        let dot_git = folder.join(".git");
+        if is_submodule {
+            let git_dir = gix::discover::path::from_gitdir_file(&dot_git).unwrap_or(dot_git);
+            visit(Found::Submodule { git_dir: &real(&git_dir), path });
+        } else if is_tracked || !dot_git.exists() {
+            pending.extend(subfolders(&folder).filter(|subfolder| *subfolder != dot_git));
+        }
+    }
+    Ok(())
+}
+
+/// Visits the folders of a clone that hold refs, ignore rules and the list of worktrees.
+pub fn walk_common_dir(common_dir: &Path, mut visit: impl FnMut(&Path)) {
+    visit(common_dir);
+    for name in ["info", "refs", "reftable", "worktrees"] {
+        visit(&common_dir.join(name));
+    }
+    for worktree in subfolders(&common_dir.join("worktrees")) {
+        visit(&worktree);
+        visit(&worktree.join("reftable"));
+    }
+    let mut pending = vec![common_dir.join("refs/heads"), common_dir.join("refs/remotes")];
+    while let Some(folder) = pending.pop() {
+        visit(&folder);
+        pending.extend(subfolders(&folder));
+    }
+}
+
+/// Links to folders are not followed, as in git.
+pub fn subfolders(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path())
+}
+
+/// `path` as git names it, if it is in `root`.
+pub fn relative(root: &Path, path: &Path) -> Option<BString> {
+    let bytes = gix::path::into_bstr(path.strip_prefix(root).ok()?).ok()?;
+    Some(gix::path::to_unix_separators_on_windows(bytes).into_owned())
+}
+
+/// Without links and `..`, so that one folder has one name.
+pub fn real(path: &Path) -> PathBuf {
+    gix::path::realpath(path).unwrap_or_else(|_| path.to_owned())
+}

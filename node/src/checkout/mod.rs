@@ -1,0 +1,69 @@
+//! Reads working trees, and compares their footprints with those of peers.
+//!
+//! Nothing here writes to a repository or uses the network.
+
+mod compare;
+mod describe;
+mod diff;
+mod folders;
+mod git;
+mod position;
+mod repo;
+mod scan;
+mod status;
+mod symbols;
+#[cfg(test)]
+mod tests;
+mod watched;
+mod watcher;
+mod watches;
+mod worktrees;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use globset::GlobSet;
+use presence_proto::footprint::Footprint;
+use presence_proto::time::Timestamp;
+
+pub use compare::Comparer;
+pub use watcher::Watcher;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Paths that stay out of the footprint, as does everything in a folder that matches.
+    pub exclude: GlobSet,
+    /// The name of the room's remote in this clone.
+    pub remote: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Event {
+    /// At the start, when something changed, and in answer to [`Watcher::refresh`].
+    Scanned(Snapshot),
+    /// The checkout was deleted or moved.
+    Gone(PathBuf),
+    /// The last snapshot may be out of date. Holds until the next [`Event::Scanned`].
+    Failed { root: PathBuf, reason: String },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Snapshot {
+    pub root: PathBuf,
+    /// The watched root that led here, which differs from `root` for another worktree of its clone.
+    pub found_from: PathBuf,
+    pub branch: Option<String>,
+    pub head: Option<String>,
+    /// Git's `user.name`.
+    pub user: Option<String>,
+    /// Staged, unstaged and untracked paths and submodule pointers. Complete, with excluded paths
+    /// too, so it must not leave this machine.
+    pub uncommitted: BTreeSet<String>,
+    pub unpushed: bool,
+    /// The latest change to an uncommitted file, or the last unpushed commit.
+    pub last_activity: Option<Timestamp>,
+    /// When the scan began.
+    pub scanned_at: Timestamp,
+    pub footprint: Arc<Footprint>,
+}

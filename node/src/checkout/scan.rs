@@ -1,0 +1,199 @@
+//! Keeps one checkout's snapshot current, reading again only what changed.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use anyhow::Result;
+use gix::Repository;
+use gix::bstr::{BStr, BString, ByteSlice};
+use presence_proto::footprint::{Change, ChangedFile, Footprint, MAX_FILES, Tips};
+use presence_proto::time::Timestamp;
+
+use super::describe::{self, Version, WorkingTree};
+use super::position::{Commits, Position};
+use super::repo::{self, Entry, wire_id};
+use super::status::{Scope, Status, with_folders};
+use super::symbols::{self, Analysis};
+use super::{Options, Snapshot};
+
+/// Parsing takes milliseconds for each file, so a sweeping change gets symbols for its newest files.
+const MAX_PARSED_FILES: usize = 100;
+
+/// What may have changed since the last scan.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stale {
+    pub refs: bool,
+    pub files: Scope,
+}
+
+impl Stale {
+    pub const NOTHING: Self = Self { refs: false, files: Scope::NOTHING };
+    pub const EVERYTHING: Self = Self { refs: true, files: Scope::Everything };
+}
+
+pub struct Scanner {
+    pub root: PathBuf,
+    pub found_from: PathBuf,
+    pub options: Options,
+    position: Position,
+    status: Status,
+    /// From the base to `HEAD`.
+    committed: BTreeMap<BString, Option<Entry>>,
+    described: BTreeMap<BString, Described>,
+}
+
+/// Where a changed file's new content is, exactly enough to notice another change.
+#[derive(Clone, Copy, PartialEq)]
+enum Source {
+    Committed(Option<Entry>),
+    WorkingTree { modified: Option<SystemTime>, len: Option<u64> },
+}
+
+impl Source {
+    fn in_working_tree(root: &Path, path: &BStr) -> Self {
+        let full = root.join(path.to_path_lossy());
+        match full.symlink_metadata() {
+            Ok(file) => Self::WorkingTree { modified: file.modified().ok(), len: Some(file.len()) },
+            Err(_) => {
+                // A deletion leaves its date on the folder.
+                let folder = full.ancestors().skip(1).find_map(|folder| folder.metadata().ok());
+                Self::WorkingTree { modified: folder.and_then(|folder| folder.modified().ok()), len: None }
+            }
+        }
+    }
+
+    fn modified(&self) -> Option<SystemTime> {
+        match self {
+            Self::Committed(_) => None,
+            Self::WorkingTree { modified, .. } => *modified,
+        }
+    }
+}
+
+struct Described {
+    source: Source,
+    change: Option<Change>,
+    analysis: Analysis,
+}
+
+impl Scanner {
+    pub fn new(root: PathBuf, found_from: PathBuf, options: Options) -> Self {
+        let (position, status, committed, described) = Default::default();
+        Self { root, found_from, options, position, status, committed, described }
+    }
+
+    /// The first scan, and the one after a failure, must be of [`Stale::EVERYTHING`].
+    pub fn scan(&mut self, repo: &mut Repository, mut stale: Stale) -> Result<Snapshot> {
+        let scanned_at = SystemTime::now().into();
+        let filters = repo::disable_filters(repo)?;
+        if let Scope::Paths(_) = stale.files {
+            // Size and date can stay the same over two quick writes.
+            self.described.retain(|path, _| !stale.files.covers(path.as_bstr()));
+        }
+        if stale.refs {
+            let head = self.head();
+            self.move_to(repo, Position::read(&self.root, self.options.remote.as_deref())?);
+            if self.head() != head {
+                stale.files = Scope::Everything;
+            }
+        }
+        self.status.update(repo, &self.root, &filters, &stale.files)?;
+
+        let in_working_tree =
+            |path: &BString| (path.clone(), Source::in_working_tree(&self.root, path.as_bstr()));
+        let mut sources: Vec<_> = self.status.paths().map(in_working_tree).collect();
+        sources.sort_by_key(|(_, source)| Reverse(source.modified()));
+        let last_edit = sources.first().and_then(|(_, source)| source.modified()).map(Timestamp::from);
+        let only_committed = self.committed.iter().filter(|(path, _)| !self.status.contains(path.as_bstr()));
+        sources.extend(only_committed.map(|(path, entry)| (path.clone(), Source::Committed(*entry))));
+
+        let unpushed_at = self.position.commits.and_then(|commits| commits.unpushed_at);
+        Ok(Snapshot {
+            footprint: Arc::new(self.footprint(repo, sources)?),
+            root: self.root.clone(),
+            found_from: self.found_from.clone(),
+            branch: self.position.branch.clone(),
+            head: self.head().map(|id| id.to_string()),
+            user: self.position.user.clone(),
+            uncommitted: self.status.paths().map(BString::to_string).collect::<BTreeSet<_>>(),
+            unpushed: unpushed_at.is_some(),
+            last_activity: last_edit.max(unpushed_at),
+            scanned_at,
+        })
+    }
+
+    fn head(&self) -> Option<gix::ObjectId> {
+        self.position.commits.map(|commits| commits.head)
+    }
+
+    fn base(&self) -> Option<gix::ObjectId> {
+        self.position.commits.map(|commits| commits.base)
+    }
+
+    fn move_to(&mut self, repo: &Repository, mut position: Position) {
+        self.committed.clear();
+        if let Some(Commits { head, base, .. }) = &mut position.commits {
+            match repo::changes(repo, *base, *head) {
+                Ok(changes) => self.committed = changes,
+                // A treeless clone may lack the base's trees, and they are not ours to fetch.
+                Err(_) => *base = *head,
+            }
+        }
+        let old_base = self.base();
+        self.position = position;
+        if self.base() != old_base {
+            self.described.clear();
+        }
+    }
+
+    /// `sources` come in order of importance, since the end may be cut.
+    fn footprint(&mut self, repo: &Repository, mut sources: Vec<(BString, Source)>) -> Result<Footprint> {
+        let exclude = &self.options.exclude;
+        sources.retain(|(path, _)| {
+            !with_folders(path.as_bstr()).any(|prefix| exclude.is_match(prefix.to_path_lossy()))
+        });
+        let left_out = sources.len().saturating_sub(MAX_FILES);
+        sources.truncate(MAX_FILES);
+
+        let mut known = std::mem::take(&mut self.described);
+        let mut working_tree = WorkingTree::new(repo, &self.root)?;
+        let mut parsed = 0;
+        for (path, source) in sources {
+            let name = path.to_str_lossy();
+            parsed += usize::from(symbols::can_parse(&name));
+            let described = known.remove(&path).filter(|known| known.source == source).unwrap_or_else(|| {
+                let before = match self.base().map(|base| repo::entry(repo, base, path.as_bstr())) {
+                    Some(Ok(entry)) => Version::stored(repo, entry),
+                    Some(Err(_)) => Version::Unreadable,
+                    None => Version::Absent,
+                };
+                let after = match source {
+                    Source::Committed(entry) => Version::stored(repo, entry),
+                    Source::WorkingTree { .. } => working_tree.read(path.as_bstr()),
+                };
+                let texts = before.text().zip(after.text()).filter(|_| parsed <= MAX_PARSED_FILES);
+                let analysis = texts.map(|(old, new)| symbols::analyse(&name, old, new)).unwrap_or_default();
+                Described { source, change: describe::change(&before, &after), analysis }
+            });
+            self.described.insert(path, described);
+        }
+
+        let symbols = symbols::settle(self.described.values().map(|described| &described.analysis));
+        let files = self.described.iter().zip(symbols).filter_map(|((path, described), symbols)| {
+            let committed = matches!(described.source, Source::Committed(_));
+            Some(ChangedFile {
+                path: path.to_string().into(),
+                committed,
+                change: described.change.clone()?,
+                symbols,
+            })
+        });
+        let files: Vec<_> = files.collect();
+        let total = (files.len() + left_out).try_into().unwrap_or(u32::MAX);
+        let trunk = self.position.commits.and_then(|commits| commits.trunk);
+        Ok(Footprint::new(Tips { head: self.head().map(wire_id), trunk: trunk.map(wire_id) }, files, total))
+    }
+}

@@ -1,0 +1,248 @@
+//! What one version of a source file defines and uses.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use presence_proto::footprint::{Definition, Language, Reference, Route};
+use presence_proto::text::Name;
+use tree_sitter::{Node, ParseOptions, Parser, QueryCursor, QueryCursorOptions, StreamingIterator};
+
+use super::grammar::Grammar;
+use super::signature::Signature;
+
+/// Recovering from syntax errors can take very long, and other checkouts wait meanwhile.
+const MAX_PARSE_TIME: Duration = Duration::from_secs(2);
+
+#[derive(Default)]
+pub struct Outline {
+    /// Overloads and conditional compilation give one name several signatures.
+    pub definitions: BTreeMap<Definition, Vec<Signature>>,
+    /// Each with the byte offsets where it occurs.
+    pub references: BTreeMap<Reference, Vec<usize>>,
+    pub has_errors: bool,
+    reexports: BTreeSet<Name>,
+    /// The outermost functions, in order.
+    functions: Vec<Range<usize>>,
+    /// Capitalised words by offset, with the owner of each method at the method's start.
+    types: BTreeMap<usize, Name>,
+}
+
+/// The captures of a query, by the offset of the name that they are about.
+#[derive(Default)]
+struct Captures<'tree> {
+    definitions: BTreeMap<usize, BTreeMap<(usize, &'static str), Node<'tree>>>,
+    mentions: BTreeMap<usize, (Node<'tree>, Mention<'tree>)>,
+    variables: Vec<Node<'tree>>,
+    functions: Vec<Range<usize>>,
+    reexports: Vec<Node<'tree>>,
+}
+
+#[derive(Clone, Copy)]
+enum Mention<'tree> {
+    Bare,
+    Member { on: Option<Node<'tree>> },
+    Through(Node<'tree>),
+    Import { from: Option<Node<'tree>> },
+    Ignored,
+}
+
+impl Mention<'_> {
+    /// Several patterns match one name, and the one that knows most wins.
+    fn rank(self) -> u8 {
+        match self {
+            Self::Bare => 0,
+            Self::Member { on } => 1 + u8::from(on.is_some()),
+            Self::Through(_) => 3,
+            Self::Import { from } => 4 + u8::from(from.is_some()),
+            Self::Ignored => 6,
+        }
+    }
+}
+
+impl Outline {
+    pub fn read(grammar: &'static Grammar, source: &[u8]) -> Option<Self> {
+        let deadline = Instant::now() + MAX_PARSE_TIME;
+        let mut parser = Parser::new();
+        parser.set_language(&grammar.syntax).ok()?;
+        let mut is_late = |_: &_| Instant::now() > deadline;
+        let options = ParseOptions::new().progress_callback(&mut is_late);
+        let mut read = |offset: usize, _| source.get(offset..).unwrap_or_default();
+        let tree = parser.parse_with_options(&mut read, None, Some(options))?;
+        let mut captures = Captures::collect(grammar, tree.root_node(), source, deadline)?;
+
+        let mut outline = Self::default();
+        captures.functions.sort_by_key(|range| range.start);
+        for range in captures.functions.drain(..) {
+            if outline.functions.last().is_none_or(|outer| outer.end <= range.start) {
+                outline.functions.push(range);
+            }
+        }
+        outline.reexports = captures.reexports.iter().map(|node| word(*node, source)).collect();
+        outline.has_errors = tree.root_node().has_error();
+        outline.add_definitions(&mut captures, grammar.language, source);
+        outline.add_references(&captures, grammar.language, source);
+        Some(outline)
+    }
+
+    /// Whether the file has a definition by this name that is no member.
+    pub fn defines(&self, name: &Name) -> bool {
+        self.definitions.contains_key(&Definition { name: name.clone(), owner: None })
+    }
+
+    pub fn reexports(&self, name: &Name) -> bool {
+        self.reexports.contains(name)
+    }
+
+    /// The types that the function around `offset` names or belongs to.
+    pub fn types_around(&self, offset: usize) -> impl Iterator<Item = &Name> {
+        let nearby = self.function_around(offset).cloned().unwrap_or(0..offset);
+        self.types.range(nearby).map(|(_, name)| name)
+    }
+
+    fn function_around(&self, offset: usize) -> Option<&Range<usize>> {
+        let first_to_end_later = self.functions.partition_point(|range| range.end <= offset);
+        self.functions.get(first_to_end_later).filter(|range| range.contains(&offset))
+    }
+
+    fn add_definitions(&mut self, captures: &mut Captures, language: Language, source: &[u8]) {
+        for parts in captures.definitions.values() {
+            let part = |wanted| parts.iter().find(|((_, role), _)| *role == wanted).map(|(_, node)| *node);
+            let Some(name) = part("name") else { continue };
+            captures.mentions.remove(&name.start_byte());
+            let owner = part("owner").map(|owner| word(owner, source));
+            let around = self.function_around(name.start_byte()).cloned();
+            let start = part("definition").map_or(name.start_byte(), |whole| whole.start_byte());
+            if around.as_ref().is_some_and(|function| function.start < start) && owner.is_none() {
+                captures.variables.push(name);
+                continue;
+            }
+            if let Some((function, owner)) = around.zip(owner.clone()) {
+                self.types.insert(function.start, owner);
+            }
+            let mut signature = Signature::default();
+            for ((_, role), node) in parts {
+                match *role {
+                    "shape" => signature.add_shape(*node, source),
+                    "parameters" => signature.set_parameters(*node, language, source),
+                    _ => {}
+                }
+            }
+            let definition = match (word(name, source), owner) {
+                // Calling a class is a use of its constructor.
+                (name, Some(class)) if matches!(name.as_str(), "__init__" | "constructor") => {
+                    Definition { name: class, owner: None }
+                }
+                (name, owner) => Definition { name, owner },
+            };
+            self.definitions.entry(definition).or_default().push(signature);
+        }
+    }
+
+    fn add_references(&mut self, captures: &Captures, language: Language, source: &[u8]) {
+        let scoped = |node: Node| (self.function_around(node.start_byte()).cloned(), word(node, source));
+        let variables: HashSet<_> = captures.variables.iter().map(|node| scoped(*node)).collect();
+        let mut imports = HashMap::new();
+        for (node, mention) in captures.mentions.values() {
+            if let Mention::Import { from } = mention {
+                imports.insert(word(*node, source), from.map(|from| word(from, source)));
+            }
+        }
+
+        let mut found = Vec::new();
+        for (&offset, &(node, mention)) in &captures.mentions {
+            let name = word(node, source);
+            let route = match mention {
+                Mention::Ignored | Mention::Import { from: None } => continue,
+                Mention::Bare if variables.contains(&scoped(node)) => continue,
+                Mention::Bare if self.defines(&name) => Route::Local,
+                Mention::Bare => match imports.get(&name) {
+                    Some(Some(module)) => Route::Through(module.clone()),
+                    Some(None) if language != Language::TypeScript => continue,
+                    _ => Route::Bare,
+                },
+                Mention::Through(module) | Mention::Import { from: Some(module) } => {
+                    match word(module, source) {
+                        module if module.as_str() == "Self" => Route::Member,
+                        module => Route::Through(module),
+                    }
+                }
+                Mention::Member { on: Some(on) } if !variables.contains(&scoped(on)) => {
+                    match word(on, source) {
+                        on if imports.contains_key(&on) || on.starts_with(char::is_uppercase) => {
+                            Route::Through(on)
+                        }
+                        _ => Route::Member,
+                    }
+                }
+                Mention::Member { .. } => Route::Member,
+            };
+            found.push((offset, Reference { name, route }));
+        }
+        for (offset, reference) in found {
+            if reference.name.starts_with(char::is_uppercase) && reference.route != Route::Member {
+                self.types.insert(offset, reference.name.clone());
+            }
+            self.references.entry(reference).or_default().push(offset);
+        }
+    }
+}
+
+impl<'tree> Captures<'tree> {
+    fn collect(
+        grammar: &'static Grammar,
+        root: Node<'tree>,
+        source: &[u8],
+        deadline: Instant,
+    ) -> Option<Self> {
+        let roles = grammar.query.capture_names();
+        let mut captures = Self::default();
+        let mut cursor = QueryCursor::new();
+        let mut is_late = |_: &_| Instant::now() > deadline;
+        let options = QueryCursorOptions::new().progress_callback(&mut is_late);
+        let mut matches = cursor.matches_with_options(&grammar.query, root, source, options);
+        while let Some(found) = matches.next() {
+            let parts = found.captures.iter().map(|capture| (roles[capture.index as usize], capture.node));
+            let part = |wanted| parts.clone().find(|(role, _)| *role == wanted).map(|(_, node)| node);
+            for (role, node) in parts.clone() {
+                match role {
+                    "name" => {
+                        let by_position = parts.clone().map(|(role, node)| ((node.start_byte(), role), node));
+                        captures.definitions.entry(node.start_byte()).or_default().extend(by_position);
+                    }
+                    "function" => captures.functions.push(node.byte_range()),
+                    "variable" => captures.variables.push(node),
+                    "reexport" => captures.reexports.push(node),
+                    "use" => captures.mention(node, part("through").map_or(Mention::Bare, Mention::Through)),
+                    "member" => captures.mention(node, Mention::Member { on: part("on") }),
+                    "import" => captures.mention(node, Mention::Import { from: part("from") }),
+                    "ignore" => captures.mention(node, Mention::Ignored),
+                    _ => {}
+                }
+            }
+        }
+        (Instant::now() <= deadline).then_some(captures)
+    }
+
+    fn mention(&mut self, node: Node<'tree>, mention: Mention<'tree>) {
+        let known = self.mentions.entry(node.start_byte()).or_insert((node, mention));
+        if mention.rank() > known.1.rank() {
+            known.1 = mention;
+        }
+    }
+}
+
+/// The one name that a node stands for: `Map` for `&a::Map<K>`, `util` for `"../lib/util.js"`.
+/// Nothing else of the source can leave through here.
+fn word(node: Node, source: &[u8]) -> Name {
+    let text = String::from_utf8_lossy(&source[node.byte_range()]);
+    let plain = text.split(['<', '[']).find(|part| !part.is_empty()).unwrap_or_default();
+    let plain = if plain.starts_with(['"', '\'']) {
+        let file = plain.rsplit('/').next().unwrap_or(plain);
+        file.split('.').next().unwrap_or(file)
+    } else {
+        plain
+    };
+    let is_separator = |c: char| !c.is_alphanumeric() && !"_$#-".contains(c);
+    plain.rsplit(is_separator).find(|word| !word.is_empty()).unwrap_or_default().into()
+}

@@ -1,0 +1,24 @@
+//! Finds the working trees of one clone.
+
+use std::path::{Path, PathBuf};
+
+use super::folders::{real, subfolders};
+
+/// The main working tree and the linked ones, as far as they exist.
+pub fn of_clone(common_dir: &Path) -> Vec<PathBuf> {
+    // Until `git worktree add` has written the index, every file would seem deleted.
+    let ready = subfolders(&common_dir.join("worktrees")).filter(|git_dir| git_dir.join("index").exists());
+    let linked = ready.filter_map(|git_dir| {
+        let dot_git = std::fs::read_to_string(git_dir.join("gitdir")).ok()?;
+        Some(git_dir.join(dot_git.trim_end()))
+    });
+    let main = common_dir.ends_with(".git").then(|| common_dir.to_owned());
+    let dot_gits = main.into_iter().chain(linked);
+    dot_gits.filter_map(|dot_git| dot_git.parent().map(real)).filter(|root| exists(root)).collect()
+}
+
+/// False too for a linked worktree whose clone is gone.
+pub fn exists(root: &Path) -> bool {
+    let dot_git = root.join(".git");
+    gix::discover::path::from_gitdir_file(&dot_git).unwrap_or(dot_git).join("HEAD").exists()
+}
