@@ -4,10 +4,12 @@
 //! are arguments, so a seeded simulation can run a whole team in one process.
 
 pub mod budget;
+pub mod footprint;
 pub mod harnery;
 pub mod identity;
 pub mod label;
 pub mod link;
+pub mod overlap;
 pub mod publication;
 pub mod record;
 pub mod relay;
