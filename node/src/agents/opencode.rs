@@ -20,7 +20,8 @@ pub fn event(name: &str, payload: &Payload) -> Option<AgentEvent> {
         "end" => (EventKind::End, false),
         _ => return None,
     };
-    payload.event(Client::Opencode, kind, hears)
+    let forked_from = payload.text("forked_from").map(str::to_owned);
+    Some(AgentEvent { forked_from, ..payload.event(Client::Opencode, kind, hears)? })
 }
 
 fn edited_files(payload: &Payload) -> Option<Vec<PathBuf>> {

@@ -1,0 +1,135 @@
+//! `presence hooks install|uninstall`.
+
+use std::env;
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::LazyLock;
+
+use anyhow::{Result, bail, ensure};
+use clap::builder::PossibleValue;
+use clap::{Args, Subcommand, ValueEnum};
+
+use super::change::Plan;
+use super::places::{self, Scope};
+use super::{Action, agent, git};
+use crate::agents::Client;
+
+#[derive(Args)]
+pub struct HooksCommand {
+    #[command(subcommand)]
+    verb: Verb,
+}
+
+#[derive(Subcommand)]
+enum Verb {
+    /// Add Presence's hooks and MCP server to your coding agents' settings
+    Install(Options),
+    /// Take them out again
+    Uninstall(Options),
+}
+
+#[derive(Args)]
+struct Options {
+    /// Default: every agent found. `git` is this repository's pre-commit guard, and must be named
+    #[arg(value_name = "CLIENT")]
+    targets: Vec<Target>,
+    /// Use this repository's settings files, which a team can commit, instead of your own
+    #[arg(long)]
+    project: bool,
+    /// Show the changes without making them
+    #[arg(long)]
+    dry_run: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Target {
+    Agent(Client),
+    Git,
+}
+
+impl Target {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Agent(client) => client.name(),
+            Self::Git => "git",
+        }
+    }
+
+    pub(super) fn plan(self, action: Action, scope: Scope) -> Result<Plan> {
+        match (self, scope) {
+            (Self::Agent(client), _) => agent::plan(action, client, scope),
+            (Self::Git, Scope::Project(root)) => git::plan(action, root),
+            (Self::Git, Scope::User) => git::plan(action, &places::checkout_root(&env::current_dir()?)?),
+        }
+    }
+}
+
+impl ValueEnum for Target {
+    fn value_variants<'a>() -> &'a [Self] {
+        static ALL: LazyLock<Vec<Target>> =
+            LazyLock::new(|| Client::ALL.into_iter().map(Target::Agent).chain([Target::Git]).collect());
+        &ALL
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(PossibleValue::new(self.name()))
+    }
+}
+
+impl HooksCommand {
+    pub fn run(self) -> Result<()> {
+        match self.verb {
+            Verb::Install(options) => options.run(Action::Install),
+            Verb::Uninstall(options) => options.run(Action::Uninstall),
+        }
+    }
+}
+
+impl Options {
+    /// One client's broken file does not hold up the others.
+    fn run(&self, action: Action) -> Result<()> {
+        let root = self.project.then(|| places::checkout_root(&env::current_dir()?)).transpose()?;
+        let scope = root.as_deref().map_or(Scope::User, |root: &Path| Scope::Project(root));
+        let mut failures = Vec::new();
+        for target in self.targets(action, scope)? {
+            match target.plan(action, scope).and_then(|plan| self.carry_out(action, target, &plan)) {
+                Ok(report) => write!(io::stdout(), "{report}")?,
+                Err(error) => failures.push(format!("{error:#}")),
+            }
+        }
+        ensure!(failures.is_empty(), failures.join("\n"));
+        Ok(())
+    }
+
+    fn targets(&self, action: Action, scope: Scope) -> Result<Vec<Target>> {
+        if !self.targets.is_empty() {
+            return Ok(self.targets.clone());
+        }
+        let wanted = |client: &Client| action == Action::Uninstall || places::is_present(*client, scope);
+        let found: Vec<Target> = Client::ALL.into_iter().filter(wanted).map(Target::Agent).collect();
+        if found.is_empty() {
+            let names = Client::ALL.map(Client::name).join("|");
+            bail!("Found no coding agent on this machine. Name one: `presence hooks install {names}`.");
+        }
+        Ok(found)
+    }
+
+    fn carry_out(&self, action: Action, target: Target, plan: &Plan) -> Result<String> {
+        let outcome = match (action, plan.steps.is_empty(), self.dry_run) {
+            (Action::Install, true, _) => "already installed",
+            (Action::Install, false, true) => "would be installed",
+            (Action::Install, false, false) => "installed",
+            (Action::Uninstall, true, _) => "not installed",
+            (Action::Uninstall, false, true) => "would be uninstalled",
+            (Action::Uninstall, false, false) => "uninstalled",
+        };
+        let mut report = format!("{}: {outcome}\n", target.name());
+        for step in &plan.steps {
+            report += &if self.dry_run { step.preview() } else { format!("  {}\n", step.apply()?) };
+        }
+        if !plan.steps.is_empty() {
+            report.extend(plan.notes.iter().map(|note| format!("  {note}\n")));
+        }
+        Ok(report)
+    }
+}

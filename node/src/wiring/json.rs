@@ -1,0 +1,165 @@
+//! Adds our entries to a JSON settings file and takes them out, keeping its comments, order and spacing.
+
+use anyhow::{Context, Result, anyhow, ensure};
+use jsonc_parser::ParseOptions;
+use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
+use serde_json::{Value, json};
+
+use super::events;
+use super::launcher::{Launcher, starts_our_server};
+use crate::agents::Client;
+
+pub struct Settings {
+    document: CstRootNode,
+    root: CstObject,
+    /// The text without any edit, to tell that nothing was ours.
+    unedited: String,
+}
+
+impl Settings {
+    pub fn parse(text: &str) -> Result<Self> {
+        let options = ParseOptions {
+            allow_loose_object_property_names: false,
+            allow_missing_commas: false,
+            allow_single_quoted_strings: false,
+            ..ParseOptions::default()
+        };
+        let document =
+            CstRootNode::parse(text, &options).map_err(|error| anyhow!("it is not JSON ({error})"))?;
+        let root = document.object_value_or_create().context("it is not a JSON object")?;
+        Ok(Self { unedited: document.to_string(), document, root })
+    }
+
+    /// The edited text, which is empty when our entries were all that the file held.
+    pub fn finish(self, original: &str) -> String {
+        let text = self.document.to_string();
+        if text == self.unedited {
+            original.to_owned()
+        } else if matches!(squeezed(&text).as_str(), "{}" | r#"{"version":1}"#) {
+            String::new()
+        } else {
+            text
+        }
+    }
+
+    pub fn add_hooks(&self, client: Client, launcher: &Launcher) -> Result<()> {
+        if client == Client::Cursor && self.root.get("version").is_none() {
+            self.root.append("version", 1.into());
+        }
+        let hooks = self.root.object_value_or_create("hooks").context("`hooks` is not an object")?;
+        let command = launcher.hook_command(client);
+        for &(event, matcher) in events::subscriptions(client) {
+            let list = hooks
+                .array_value_or_create(event)
+                .with_context(|| format!("`hooks.{event}` is not a list"))?;
+            let ours = our_handlers(&list, client, launcher);
+            if ours.is_empty() {
+                list.append(input(&events::entry(client, matcher, &command)));
+            }
+            // In place: Codex knows an approved hook by its position, and the user may have tuned ours.
+            for handler in ours {
+                set(&handler, "command", &json!(command));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn remove_hooks(&self, client: Client, launcher: &Launcher) {
+        let Some(hooks) = self.root.object_value("hooks") else { return };
+        for list in hooks.properties().iter().filter_map(|event| event.array_value()) {
+            for handler in our_handlers(&list, client, launcher) {
+                let group = handler.parent().and_then(|siblings| siblings.parent()?.parent()?.as_object());
+                let alone = handler
+                    .parent()
+                    .is_some_and(|siblings| siblings.children_exclude_trivia_and_tokens().len() == 1);
+                // A group's matcher means nothing without handlers.
+                match group.filter(|group| alone && group.parent().is_some_and(|parent| parent.is_array())) {
+                    Some(group) => remove_and_prune(group.into()),
+                    None => remove_and_prune(handler.into()),
+                }
+            }
+        }
+    }
+
+    pub fn add_server(&self, client: Client, launcher: &Launcher) -> Result<()> {
+        let servers =
+            self.root.object_value_or_create("mcpServers").context("`mcpServers` is not an object")?;
+        ensure!(
+            servers.get("presence").is_none() || self.our_server().is_some(),
+            "another MCP server is named `presence`"
+        );
+        let server = servers.object_value_or_set("presence");
+        if client != Client::Gemini {
+            set(&server, "type", &json!("stdio"));
+        }
+        let (program, arguments) = launcher.mcp_command();
+        set(&server, "command", &json!(program));
+        set(&server, "args", &json!(arguments));
+        Ok(())
+    }
+
+    pub fn remove_server(&self) {
+        if let Some(property) = self.our_server().and_then(|server| server.parent()) {
+            remove_and_prune(property.into());
+        }
+    }
+
+    fn our_server(&self) -> Option<CstObject> {
+        let server = self.root.object_value("mcpServers")?.object_value("presence")?;
+        starts_our_server(value_of(&server, "args")?.as_array()?.last()?.as_str()).then_some(server)
+    }
+}
+
+/// Cursor lists handlers directly; the others list groups of them.
+fn our_handlers(list: &CstArray, client: Client, launcher: &Launcher) -> Vec<CstObject> {
+    let objects = |list: &CstArray| list.elements().iter().filter_map(CstNode::as_object).collect::<Vec<_>>();
+    objects(list)
+        .into_iter()
+        .flat_map(|entry| entry.array_value("hooks").map_or_else(|| vec![entry], |group| objects(&group)))
+        .filter(|handler| {
+            let command = value_of(handler, "command");
+            command.as_ref().and_then(Value::as_str).is_some_and(|command| launcher.wrote(client, command))
+        })
+        .collect()
+}
+
+/// Also removes each enclosing property that is left with nothing, not even a comment.
+fn remove_and_prune(node: CstNode) {
+    let container = node.parent();
+    node.remove();
+    let emptied =
+        container.filter(|container| matches!(squeezed(&container.to_string()).as_str(), "{}" | "[]"));
+    if let Some(property) = emptied.and_then(|container| container.parent()?.as_object_prop()) {
+        remove_and_prune(property.into());
+    }
+}
+
+fn squeezed(text: &str) -> String {
+    text.split_whitespace().collect()
+}
+
+fn value_of(object: &CstObject, key: &str) -> Option<Value> {
+    jsonc_parser::parse_to_serde_value(&object.get(key)?.value()?.to_string(), &ParseOptions::default()).ok()
+}
+
+/// An equal value keeps the user's formatting.
+fn set(object: &CstObject, key: &str, value: &Value) {
+    match object.get(key) {
+        Some(_) if value_of(object, key).as_ref() == Some(value) => {}
+        Some(property) => property.set_value(input(value)),
+        None => drop(object.append(key, input(value))),
+    }
+}
+
+fn input(value: &Value) -> CstInputValue {
+    match value {
+        Value::Null => CstInputValue::Null,
+        Value::Bool(flag) => CstInputValue::Bool(*flag),
+        Value::Number(number) => CstInputValue::Number(number.to_string()),
+        Value::String(text) => CstInputValue::String(text.clone()),
+        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
+        Value::Object(fields) => {
+            CstInputValue::Object(fields.iter().map(|(key, value)| (key.clone(), input(value))).collect())
+        }
+    }
+}

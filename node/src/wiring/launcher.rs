@@ -1,0 +1,127 @@
+//! The command lines by which other programs start `presence`.
+//!
+//! Codex ties the user's approval to a hook's exact text, so these must not change between releases.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::agents::Client;
+
+/// Where installers put programs. An agent started from a desktop often has none of them on its `PATH`.
+pub const USUAL_FOLDERS: [&str; 4] =
+    ["$HOME/.cargo/bin", "$HOME/.local/bin", "/opt/homebrew/bin", "/usr/local/bin"];
+
+/// Gemini blocks the agent on a missing binary's exit code, and shows its message.
+const POSIX_TAIL: &str = "2>/dev/null || true";
+const POWERSHELL_TAIL: &str = "2>$null } catch {}; exit 0";
+
+pub enum Launcher {
+    /// For one user's own files.
+    Absolute(String),
+    /// For files that a team shares.
+    ByName,
+}
+
+impl Launcher {
+    pub fn absolute() -> Result<Self> {
+        this_program().map(Self::Absolute)
+    }
+
+    pub fn program(&self) -> &str {
+        match self {
+            Self::Absolute(path) => path,
+            Self::ByName => "presence",
+        }
+    }
+
+    pub fn hook_command(&self, client: Client) -> String {
+        let name = client.name();
+        // On Windows, Claude Code runs hooks in Git Bash and the others in PowerShell.
+        if cfg!(windows) && client != Client::Claude {
+            return format!(
+                "try {{ & '{}' hook {name} {POWERSHELL_TAIL}",
+                self.program().replace('\'', "''")
+            );
+        }
+        match self {
+            Self::Absolute(_) => format!("{} hook {name} {POSIX_TAIL}", self.posix_program()),
+            Self::ByName => format!("env {} presence hook {name} {POSIX_TAIL}", extended_path()),
+        }
+    }
+
+    /// Whether we wrote this command, wherever the binary was then. A user's own variation is theirs.
+    pub fn wrote(&self, client: Client, command: &str) -> bool {
+        let Some((start, tail)) = command.rsplit_once(&format!(" hook {}", client.name())) else {
+            return false;
+        };
+        let program = start.trim_end_matches('\'').rsplit(['/', '\\', ' ', '\'']).next();
+        let is_ours = matches!(program, Some("presence" | "presence.exe"));
+        (is_ours && matches!(tail.trim(), POSIX_TAIL | POWERSHELL_TAIL))
+            || command == self.hook_command(client)
+    }
+
+    /// The program and arguments of the MCP server, which clients start without a shell.
+    pub fn mcp_command(&self) -> (&str, Vec<String>) {
+        match self {
+            Self::ByName if cfg!(unix) => {
+                ("sh", vec!["-c".into(), format!("{} exec presence mcp", extended_path())])
+            }
+            _ => (self.program(), vec!["mcp".into()]),
+        }
+    }
+
+    /// Shell code that prints why a commit is refused, or nothing.
+    pub fn git_check(&self) -> String {
+        let program = self.posix_program();
+        let check = format!("command -v {program} >/dev/null && {program} hook git </dev/null; true");
+        match self {
+            Self::Absolute(_) => check,
+            Self::ByName => format!("{}; {check}", extended_path()),
+        }
+    }
+
+    fn posix_program(&self) -> String {
+        let program =
+            if cfg!(windows) { self.program().replace('\\', "/") } else { self.program().to_owned() };
+        let is_plain = program.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
+        if is_plain { program } else { format!("'{}'", program.replace('\'', r"'\''")) }
+    }
+}
+
+/// Whether an MCP entry that has our name also starts our server.
+pub fn starts_our_server(last_argument: Option<&str>) -> bool {
+    last_argument.is_some_and(|argument| argument == "mcp" || argument.ends_with(" presence mcp"))
+}
+
+fn extended_path() -> String {
+    format!("PATH=\"$PATH:{}\"", USUAL_FOLDERS.join(":"))
+}
+
+/// Prefers a link on `PATH` to the file behind it, which a package manager moves at each upgrade.
+pub fn this_program() -> Result<String> {
+    let running = env::current_exe().context("Cannot find the running `presence` binary")?;
+    let real = running.canonicalize().ok();
+    let linked = on_path("presence").find(|candidate| candidate.canonicalize().ok() == real);
+    let program = linked.unwrap_or(running);
+    let text = program.to_str().filter(|text| !text.contains(char::is_control));
+    text.map(str::to_owned).with_context(|| {
+        format!(
+            "Settings files cannot hold the path {program:?}. Move `presence` to a folder with a plain name."
+        )
+    })
+}
+
+pub fn on_path(name: &str) -> impl Iterator<Item = PathBuf> {
+    let extensions: &[&str] = if cfg!(windows) { &["exe", "cmd"] } else { &[""] };
+    let folders: Vec<PathBuf> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+    let file = Path::new(name);
+    folders
+        .into_iter()
+        .filter(|folder| folder.is_absolute())
+        .flat_map(move |folder| {
+            extensions.iter().map(move |extension| folder.join(file.with_extension(extension)))
+        })
+        .filter(|candidate| candidate.is_file())
+}

@@ -1,0 +1,25 @@
+//! Connects Presence to the programs that call it: coding agents, git, and the service manager.
+//!
+//! Each command first works out its changes to files, and then either shows or applies them.
+
+mod agent;
+mod change;
+mod events;
+mod git;
+mod hooks;
+mod json;
+mod launcher;
+mod places;
+mod service;
+mod status;
+mod toml;
+
+pub use hooks::HooksCommand;
+pub use service::ServiceCommand;
+pub use status::{ClientStatus, Wiring, status};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Action {
+    Install,
+    Uninstall,
+}

@@ -1,0 +1,115 @@
+//! `presence service install|uninstall`: keeps the daemon running from login on.
+
+mod manager;
+
+use std::env;
+use std::io::{self, Write};
+use std::process::{Command, Stdio};
+
+use anyhow::{Result, bail};
+use clap::{Args, Subcommand};
+use sha2::{Digest, Sha256};
+
+use super::change::{Access, Change};
+use super::{Action, launcher, places};
+use manager::{Call, Manager, Service};
+
+/// A service starts without the shell's environment. These decide where the daemon keeps its state.
+const CARRIED_FOLDERS: [&str; 4] = ["PRESENCE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"];
+/// These decide what it binds, and where it finds git and credential helpers.
+const CARRIED_SETTINGS: [&str; 2] = ["PRESENCE_BIND", "PATH"];
+
+#[derive(Args)]
+pub struct ServiceCommand {
+    #[command(subcommand)]
+    verb: Verb,
+}
+
+#[derive(Subcommand)]
+enum Verb {
+    /// Start the daemon now and at every login
+    Install(Options),
+    /// Stop the service and remove it; the daemon then starts on demand
+    Uninstall(Options),
+}
+
+#[derive(Args)]
+struct Options {
+    /// Show the file and the commands without changing anything
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl ServiceCommand {
+    pub fn run(self) -> Result<()> {
+        match self.verb {
+            Verb::Install(options) => options.run(Action::Install),
+            Verb::Uninstall(options) => options.run(Action::Uninstall),
+        }
+    }
+}
+
+impl Options {
+    fn run(&self, action: Action) -> Result<()> {
+        let (manager, service) = (Manager::NATIVE, this_service()?);
+        let path = manager.file(&service)?;
+        let text = if action == Action::Install { manager.definition(&service) } else { String::new() };
+        let change = Change::plan(&path, Access::Private, |_| Ok(text))?;
+        if action == Action::Uninstall && change.is_none() {
+            return Ok(writeln!(io::stdout(), "The service is not installed.")?);
+        }
+        let commands = manager.commands(action, &service, &path);
+        commands.before.iter().try_for_each(|call| self.execute(call))?;
+        if let Some(change) = change {
+            let report = if self.dry_run { change.diff() } else { change.apply()? + "\n" };
+            write!(io::stdout(), "{report}")?;
+        }
+        commands.after.iter().try_for_each(|call| self.execute(call))?;
+        if !self.dry_run {
+            let outcome = match action {
+                Action::Install => "The daemon now runs as a service, and starts when you log in.",
+                Action::Uninstall => "The service is removed. The daemon starts on demand.",
+            };
+            writeln!(io::stdout(), "{outcome}")?;
+        }
+        Ok(())
+    }
+
+    fn execute(&self, call: &Call) -> Result<()> {
+        let line = format!("{} {}", call.program, call.arguments.join(" "));
+        if self.dry_run {
+            return Ok(writeln!(io::stdout(), "run {line}")?);
+        }
+        // No pipes: a daemon that the command starts would hold them open.
+        let stderr = if call.may_fail { Stdio::null() } else { Stdio::inherit() };
+        let mut command = Command::new(&call.program);
+        let cause = match command
+            .args(&call.arguments)
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(stderr)
+            .status()
+        {
+            _ if call.may_fail => return Ok(()),
+            Ok(status) if status.success() => return Ok(()),
+            Ok(status) => status.to_string(),
+            Err(error) => error.to_string(),
+        };
+        bail!(
+            "`{line}` failed ({cause}). Run this from a login session, or go without a service: the daemon starts on demand."
+        )
+    }
+}
+
+fn this_service() -> Result<Service> {
+    let folders =
+        CARRIED_FOLDERS.map(|name| (name, places::variable(name).map(|path| path.display().to_string())));
+    let settings = CARRIED_SETTINGS.map(|name| (name, env::var(name).ok()));
+    let environment =
+        folders.into_iter().chain(settings).filter_map(|(name, value)| Some((name, value?))).collect();
+    // Each home has its own daemon, and so its own service.
+    let name = places::variable("PRESENCE_HOME").map_or("presence".to_owned(), |home| {
+        format!("presence-{}", hex::encode(&Sha256::digest(home.as_os_str().as_encoded_bytes())[..4]))
+    });
+    Ok(Service { name, program: launcher::this_program()?, environment })
+}
