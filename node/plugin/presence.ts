@@ -20,7 +20,7 @@ const PATH = [process.env.PATH, ...EXTRA_FOLDERS.map((folder) => folder.replace(
 type Reply = { context?: string; deny?: string };
 type Status = "needs_input" | "idle" | "end";
 type Tool = { name: string; input: unknown };
-type Lineage = { created: number; parent?: string; role?: string; isFork?: boolean; forkedFrom?: string };
+type Lineage = { isResumed?: boolean; isFork?: boolean; forkedFrom?: string; parent?: string; role?: string };
 type Identity = { session_id: string; agent_id?: string; agent_type?: string };
 
 const STATUS_OF_EVENT: Record<string, Status | undefined> = {
@@ -47,7 +47,6 @@ function callHook(payload: object): Promise<Reply> {
 
 /** The sessions of one directory. */
 class Sessions {
-  private readonly loaded = Date.now();
   private readonly known = new Map<string, Identity>();
   /** OpenCode does not wait for event handlers, so a late "idle" could overtake the next prompt. */
   private queue: Promise<Reply> = Promise.resolve({});
@@ -95,13 +94,13 @@ class Sessions {
 
   private async open(id: string): Promise<Reply> {
     if (this.known.has(id)) return {};
-    const lineage = await this.lookUp(id).catch((): Lineage => ({ created: this.loaded }));
+    const lineage = await this.lookUp(id).catch((): Lineage => ({}));
     const root = lineage.parent && (this.known.get(lineage.parent)?.session_id ?? lineage.parent);
     this.known.set(
       id,
       root ? { session_id: root, agent_id: id, agent_type: lineage.role } : { session_id: id },
     );
-    const source = lineage.created < this.loaded ? "resume" : lineage.isFork ? "fork" : "startup";
+    const source = lineage.isResumed ? "resume" : lineage.isFork ? "fork" : "startup";
     return this.send("start", id, { source, forked_from: lineage.forkedFrom });
   }
 
@@ -122,10 +121,11 @@ function toolFields({ name, input }: Tool): object {
 const MCP_SERVER = { type: "local" as const, command: [PROGRAM, "mcp"], environment: { PATH } };
 
 async function server({ client, directory }: PluginInput): Promise<Hooks> {
+  const loaded = Date.now();
   const sessions = new Sessions(directory, async (id) => {
     const { data } = await client.session.get({ path: { id }, throwOnError: true });
     return {
-      created: data.time.created,
+      isResumed: data.time.created < loaded,
       parent: data.parentID,
       role: /\(@(\S+) subagent\)$/.exec(data.title)?.[1],
       isFork: /\(fork #\d+\)$/.test(data.title),
@@ -167,7 +167,7 @@ async function setup(context: V2.Context): Promise<V2.Cleanup | undefined> {
     const info = await context.session.get({ sessionID });
     const forkedFrom = info.fork?.sessionID;
     return {
-      created: info.time.created,
+      isResumed: info.time.idle !== undefined,
       parent: info.parentID,
       role: info.agent,
       isFork: !!forkedFrom,

@@ -34,11 +34,16 @@ pub fn event(client: Client, name: &str, payload: &Payload) -> Option<AgentEvent
     if name.starts_with("Subagent") {
         return None;
     }
-    // Some versions announce a fork under the parent's id, so that its first event is a prompt.
-    if matches!(event.kind, EventKind::Start(_) | EventKind::Prompt) {
-        let transcript = payload.text("transcript_path").map(Path::new);
-        event.forked_from = transcript.and_then(|path| lineage::parent(path, &event.session));
-    }
+    let transcript = payload.text("transcript_path").map(Path::new);
+    event.forked_from = transcript.and_then(|path| match (client, &event.kind) {
+        (Client::Codex, EventKind::Start(_)) => lineage::codex_parent(path),
+        // Older versions announce a fork under the parent's id, so that its first event is a prompt.
+        // `--fork-session` writes no transcript until the first turn is under way.
+        (Client::Claude, EventKind::Start(_) | EventKind::Prompt | EventKind::Idle) => {
+            lineage::claude_parent(path, &event.session)
+        }
+        _ => None,
+    });
     if event.kind == EventKind::Start(Origin::Fresh) && event.forked_from.is_some() {
         event.kind = EventKind::Start(Origin::Forked);
     }

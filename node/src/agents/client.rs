@@ -63,27 +63,23 @@ impl Client {
                 Self::Opencode => matches!(stem, ".opencode" | "opencode2" | "opencode-cli"),
             }
     }
-
-    /// The variable that holds the session's id in a shell tool. Our plugin sets OpenCode's.
-    fn session_variable(self) -> &'static str {
-        match self {
-            Self::Claude => "CLAUDE_CODE_SESSION_ID",
-            Self::Codex => "CODEX_THREAD_ID",
-            Self::Cursor => "CURSOR_CONVERSATION_ID",
-            Self::Gemini => "GEMINI_SESSION_ID",
-            Self::Opencode => "OPENCODE_SESSION_ID",
-        }
-    }
 }
 
-/// The agent whose shell tool runs this process.
-///
 /// An agent started by another inherits its variables. Claude Code is most often the outer one, so it
-/// comes last.
+/// comes last. Gemini gives its shell tool no id.
+const SESSION_VARIABLES: [(Client, &str); 5] = [
+    (Client::Opencode, "OPENCODE_SESSION_ID"),
+    (Client::Cursor, "CURSOR_CONVERSATION_ID"),
+    (Client::Codex, "CODEX_SESSION_ID"),
+    // All that older versions set. In a subagent it is the subagent's id.
+    (Client::Codex, "CODEX_THREAD_ID"),
+    (Client::Claude, "CLAUDE_CODE_SESSION_ID"),
+];
+
+/// The agent whose shell tool runs this process.
 pub fn calling_session() -> Option<(Client, String)> {
-    Client::ALL.into_iter().rev().find_map(|client| {
-        let id = std::env::var(client.session_variable()).ok().filter(|id| !id.is_empty())?;
-        Some((client, id))
+    SESSION_VARIABLES.into_iter().find_map(|(client, variable)| {
+        Some((client, std::env::var(variable).ok().filter(|id| !id.is_empty())?))
     })
 }
 

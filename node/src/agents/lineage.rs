@@ -1,29 +1,38 @@
 //! Finds the session that a conversation was copied from. No hook names it, but transcripts may.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
-/// The parent shows in the first messages, and a hook must not wait for a transcript of many megabytes.
+/// A hook must not wait for a transcript of many megabytes.
 const MAX_BYTES: u64 = 256 * 1024;
 
+/// Each way of forking leaves one of these on the copied messages.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Entry {
-    /// Claude Code: some copies keep the id of the session that wrote each message.
+struct ClaudeEntry {
+    forked_from: Option<Box<ClaudeEntry>>,
+    request_session_id: Option<String>,
     session_id: Option<String>,
-    /// Claude Code: other copies mark each message.
-    forked_from: Option<ClaudeOrigin>,
-    /// Codex: the first entry describes the session.
-    payload: Option<CodexSession>,
+}
+
+/// Reads from the end: a fork of a fork starts with the grandparent's messages.
+pub fn claude_parent(transcript: &Path, session: &str) -> Option<String> {
+    let mut file = open(transcript)?;
+    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(MAX_BYTES))).ok()?;
+    let other_authors = entries(file).filter_map(|entry: ClaudeEntry| {
+        let marked = entry.forked_from.and_then(|origin| origin.session_id);
+        [marked, entry.session_id, entry.request_session_id].into_iter().flatten().find(|id| id != session)
+    });
+    other_authors.last()
 }
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct ClaudeOrigin {
-    session_id: String,
+struct CodexEntry {
+    payload: CodexSession,
 }
 
 #[derive(Deserialize)]
@@ -31,20 +40,17 @@ struct CodexSession {
     forked_from_id: Option<String>,
 }
 
-pub fn parent(transcript: &Path, session: &str) -> Option<String> {
-    // Opening a pipe would wait for a writer.
-    let file = transcript.is_file().then(|| File::open(transcript))?.ok()?;
-    let lines = BufReader::new(file.take(MAX_BYTES)).lines().map_while(Result::ok);
-    let mut last_other_author = None;
-    for entry in lines.filter_map(|line| serde_json::from_str::<Entry>(&line).ok()) {
-        if let Some(codex) = entry.payload {
-            return codex.forked_from_id;
-        }
-        if let Some(origin) = entry.forked_from {
-            return Some(origin.session_id).filter(|id| id != session);
-        }
-        // A fork of a fork starts with the grandparent's messages.
-        last_other_author = entry.session_id.filter(|id| id != session).or(last_other_author);
-    }
-    last_other_author
+/// The first entry describes the session.
+pub fn codex_parent(transcript: &Path) -> Option<String> {
+    entries::<CodexEntry>(open(transcript)?).next()?.payload.forked_from_id
+}
+
+/// Opening a pipe would wait for a writer.
+fn open(transcript: &Path) -> Option<File> {
+    transcript.is_file().then(|| File::open(transcript))?.ok()
+}
+
+fn entries<T: DeserializeOwned>(file: File) -> impl Iterator<Item = T> {
+    let lines = BufReader::new(file.take(MAX_BYTES)).split(b'\n').map_while(Result::ok);
+    lines.filter_map(|line| serde_json::from_slice(&line).ok())
 }

@@ -28,7 +28,7 @@ pub struct AgentEvent {
     /// When set, the event is this subagent's and `session` is its parent.
     pub subagent: Option<Subagent>,
     pub cwd: PathBuf,
-    /// Comes with a start or a prompt, whichever first finds it in the transcript.
+    /// May come as late as the end of the fork's first turn, and more than once.
     pub forked_from: Option<String>,
     pub kind: EventKind,
     /// Whether this very event can carry context back to the model.

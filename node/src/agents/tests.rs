@@ -77,6 +77,25 @@ fn payloads_become_events() {
     }
 }
 
+/// Each line is a payload that a real client sent, with neutral paths and ids, after the expected event.
+#[test]
+fn captured_payloads_become_events() {
+    let captures = [
+        (Claude, include_str!("captured/claude-2.1.358.tsv")),
+        (Codex, include_str!("captured/codex-0.177.3.tsv")),
+        (Gemini, include_str!("captured/gemini-0.72.0.tsv")),
+        (Opencode, include_str!("captured/opencode-1.19.5.tsv")),
+        (Opencode, include_str!("captured/opencode-2.2.5.tsv")),
+    ];
+    for (client, capture) in captures {
+        for (expected, payload) in capture.lines().map(|line| line.split_once('\t').unwrap()) {
+            let hook = parse(client, payload.as_bytes());
+            assert!(hook.as_ref().is_none_or(|hook| hook.event.client == client), "{payload}");
+            assert_eq!(summary(hook), expected, "{payload}");
+        }
+    }
+}
+
 #[test]
 fn only_json_objects_are_events_with_or_without_a_bom() {
     for junk in [&b""[..], b"null", b"[]", b"{", b"\xff\xfe", b"{}"] {
@@ -120,13 +139,15 @@ fn a_fork_names_the_parent_that_its_transcript_shows() {
     let marked = r#"{"sessionId":"s","forkedFrom":{"sessionId":"p"}}"#;
     let copied = "{\"sessionId\":\"grandparent\"}\nnot json\n{\"sessionId\":\"p\"}\n{\"sessionId\":\"s\"}";
     let codex = r#"{"type":"session_meta","payload":{"id":"s","forked_from_id":"p"}}"#;
-    let too_late = format!("{}{marked}", "{\"sessionId\":\"s\"}\n".repeat(20_000));
+    let requested = r#"{"type":"assistant","sessionId":"s","requestSessionId":"p"}"#;
+    let long_ago = format!("{marked}{}", "\n{\"sessionId\":\"s\"}".repeat(20_000));
     let cases = [
         (Claude, "SessionStart", "fork", marked, "s Start(Forked) from p hears"),
         (Claude, "SessionStart", "resume", marked, "s Start(Resumed) from p hears"),
         (Claude, "UserPromptSubmit", "", copied, "s Prompt from p hears"),
-        (Claude, "UserPromptSubmit", "", &too_late, "s Prompt hears"),
-        (Claude, "Stop", "", marked, "s Idle"),
+        (Claude, "UserPromptSubmit", "", &long_ago, "s Prompt hears"),
+        (Claude, "Stop", "", requested, "s Idle from p"),
+        (Claude, "PostToolUseFailure", "", marked, "s AfterTool hears"),
         (Codex, "SessionStart", "startup", codex, "s Start(Forked) from p hears"),
     ];
     let transcript = tempfile::NamedTempFile::new().unwrap();
@@ -145,8 +166,8 @@ fn a_client_is_told_from_the_shells_that_it_starts() {
         ("node.exe", r"C:\node.exe|C:\npm\@anthropic-ai\claude-code\cli.js", Some(Claude)),
         ("codex", "/npm/vendor/bin/codex|exec", Some(Codex)),
         ("Cursor Helper (Plugin)", "", Some(Cursor)),
-        ("node", "/usr/bin/node|--max-old-space-size=8192|/usr/bin/gemini", Some(Gemini)),
-        ("opencode.exe", "/npm/opencode-ai/bin/opencode.exe|run", Some(Opencode)),
+        ("node-MainThread", "/usr/bin/node|--max-old-space-size=8192|/usr/bin/gemini", Some(Gemini)),
+        ("opencode.exe", "/npm/@opencode/cli/bin/opencode.exe|serve", Some(Opencode)),
         ("sh", "/bin/sh|-c|presence hook claude", None),
         ("presence", "presence|hook|codex", None),
         ("node", "node|build.js|gemini", None),

@@ -1,6 +1,7 @@
 //! The events that we subscribe to, and each client's way of writing a subscription.
 
-use serde_json::{Value, json};
+use jsonc_parser::cst::CstInputValue;
+use jsonc_parser::json;
 
 use crate::agents::Client;
 
@@ -64,16 +65,13 @@ pub fn subscriptions(client: Client) -> &'static [Subscription] {
 }
 
 /// One element of an event's list in the settings.
-pub fn entry(client: Client, matcher: Option<&str>, command: &str) -> Value {
-    let mut entry = match client {
-        Client::Cursor => json!({"command": command, "timeout": TIMEOUT_SECS}),
-        Client::Gemini => json!({"hooks": [
-            {"name": "presence", "type": "command", "command": command, "timeout": TIMEOUT_SECS * 1000}
-        ]}),
-        _ => json!({"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT_SECS}]}),
+pub fn entry(client: Client, matcher: Option<&str>, command: &str) -> CstInputValue {
+    let timeout = if client == Client::Gemini { TIMEOUT_SECS * 1000 } else { TIMEOUT_SECS };
+    let handlers = json!([{"type": "command", "command": command, "timeout": timeout}]);
+    let fields = match client {
+        Client::Cursor => vec![("command", command.into()), ("timeout", timeout.into())],
+        _ => vec![("hooks", handlers)],
     };
-    if let Some(matcher) = matcher {
-        entry["matcher"] = matcher.into();
-    }
-    entry
+    let fields = matcher.map(|matcher| ("matcher", matcher.into())).into_iter().chain(fields);
+    CstInputValue::Object(fields.map(|(key, value)| (key.to_owned(), value)).collect())
 }

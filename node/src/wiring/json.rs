@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, anyhow, ensure};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::events;
 use super::launcher::{Launcher, starts_our_server};
@@ -54,11 +54,11 @@ impl Settings {
                 .with_context(|| format!("`hooks.{event}` is not a list"))?;
             let ours = our_handlers(&list, client, launcher);
             if ours.is_empty() {
-                list.append(input(&events::entry(client, matcher, &command)));
+                list.append(events::entry(client, matcher, &command));
             }
             // In place: Codex knows an approved hook by its position, and the user may have tuned ours.
             for handler in ours {
-                set(&handler, "command", &json!(command));
+                set(&handler, "command", command.as_str());
             }
         }
         Ok(())
@@ -90,11 +90,11 @@ impl Settings {
         );
         let server = servers.object_value_or_set("presence");
         if client != Client::Gemini {
-            set(&server, "type", &json!("stdio"));
+            set(&server, "type", "stdio");
         }
         let (program, arguments) = launcher.mcp_command();
-        set(&server, "command", &json!(program));
-        set(&server, "args", &json!(arguments));
+        set(&server, "command", program);
+        set(&server, "args", arguments);
         Ok(())
     }
 
@@ -143,23 +143,10 @@ fn value_of(object: &CstObject, key: &str) -> Option<Value> {
 }
 
 /// An equal value keeps the user's formatting.
-fn set(object: &CstObject, key: &str, value: &Value) {
+fn set(object: &CstObject, key: &str, value: impl Into<Value> + Into<CstInputValue> + Clone) {
     match object.get(key) {
-        Some(_) if value_of(object, key).as_ref() == Some(value) => {}
-        Some(property) => property.set_value(input(value)),
-        None => drop(object.append(key, input(value))),
-    }
-}
-
-fn input(value: &Value) -> CstInputValue {
-    match value {
-        Value::Null => CstInputValue::Null,
-        Value::Bool(flag) => CstInputValue::Bool(*flag),
-        Value::Number(number) => CstInputValue::Number(number.to_string()),
-        Value::String(text) => CstInputValue::String(text.clone()),
-        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
-        Value::Object(fields) => {
-            CstInputValue::Object(fields.iter().map(|(key, value)| (key.clone(), input(value))).collect())
-        }
+        Some(_) if value_of(object, key) == Some(value.clone().into()) => {}
+        Some(property) => property.set_value(value.into()),
+        None => drop(object.append(key, value.into())),
     }
 }
