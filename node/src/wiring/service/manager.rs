@@ -93,6 +93,7 @@ impl Manager {
     }
 }
 
+/// The shell is there because systemd refuses a program whose path holds a quote.
 fn unit(Service { program, environment, .. }: &Service) -> String {
     let quote = |text: &str| {
         format!(
@@ -109,14 +110,14 @@ fn unit(Service { program, environment, .. }: &Service) -> String {
          Description=Presence: who is working on what\n\
          \n\
          [Service]\n\
-         ExecStart={} node run\n\
+         ExecStart=/bin/sh -c 'exec \"$$0\" node run' {}\n\
          {variables}\
          Restart=on-failure\n\
          RestartSec=5\n\
          \n\
          [Install]\n\
          WantedBy=default.target\n",
-        quote(program)
+        quote(program).replace('$', "$$")
     )
 }
 
@@ -164,7 +165,7 @@ mod tests {
             environment: vec![("PRESENCE_HOME", r"/é <\b".into())],
         };
         let cases = [
-            (Manager::Systemd, r#"ExecStart="/R&D 100%%/presence" node run"#),
+            (Manager::Systemd, r#"node run' "/R&D 100%%/presence""#),
             (Manager::Systemd, r#"Environment="PRESENCE_HOME=/é <\\b""#),
             (Manager::Launchd, "<string>/R&amp;D 100%/presence</string><string>node</string>"),
             (Manager::Launchd, r"<key>PRESENCE_HOME</key><string>/é &lt;\b</string>"),
