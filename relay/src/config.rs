@@ -11,7 +11,7 @@ use serde::Deserialize;
 use url::Url;
 
 const DEFAULT_LISTEN: (Ipv4Addr, u16) = (Ipv4Addr::LOCALHOST, 3340);
-/// About a gigabyte of links.
+/// About a gigabyte and a half of memory.
 const DEFAULT_LINKS: usize = 10_000;
 /// An office of 200 machines behind one NAT, in ten rooms each.
 const DEFAULT_CONNECTIONS_PER_ADDRESS: usize = 2_000;

@@ -35,6 +35,9 @@ const DRAIN_STEP_TIMEOUT: Duration = Duration::from_secs(2);
 const JOIN_TIMEOUT: Duration = Duration::from_secs(30);
 /// A TCP port that the system chose may be taken on UDP.
 const PORT_ATTEMPTS: usize = 8;
+/// HTTP requests that may be in progress, however low the limits on links: a refused node must
+/// still get far enough to be told why.
+const MIN_PENDING: usize = 256;
 
 pub struct Server {
     url: String,
@@ -125,10 +128,6 @@ impl Server {
         info!("stopped");
     }
 }
-
-/// HTTP requests that may be in progress, however low the limits on links: a refused node must
-/// still get far enough to be told why.
-const MIN_PENDING: usize = 256;
 
 /// Behind a proxy all connections come from one address, and only a tunnel's request names another.
 fn pending_per_address(config: &Config) -> usize {

@@ -18,6 +18,8 @@ use crate::tokens::{Credential, Tokens};
 
 /// How the HTTP server tells [`Gate`] a client's address, since iroh passes on only the headers.
 pub const CLIENT_ADDRESS_HEADER: &str = "presence-client-address";
+/// The cache is allocated whole, however few clients come.
+const MAX_CACHED_KEYS: usize = 16_384;
 
 pub struct Tunnel {
     pub service: RelayService,
@@ -70,9 +72,6 @@ impl Tunnel {
         }
     }
 }
-
-/// The cache is allocated whole, however few clients come.
-const MAX_CACHED_KEYS: usize = 16_384;
 
 impl Gate {
     fn admit(&self, request: &ClientRequest) -> Result<(), Refusal> {

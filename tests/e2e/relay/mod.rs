@@ -1,8 +1,11 @@
 //! The relay binary and the link layer.
 
 mod config;
+mod failover;
 mod limits;
 mod links;
+mod networks;
 mod operations;
+mod privacy;
 mod support;
 mod tokens;

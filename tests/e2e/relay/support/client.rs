@@ -10,7 +10,7 @@ use presence_proto::record::{Epoch, Record, Slot, Version};
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::mpsc::Receiver;
 
-use super::PATIENCE;
+use presence_tests::PATIENCE;
 
 /// A current-thread runtime, as in the node.
 static RUNTIME: LazyLock<Handle> = LazyLock::new(|| {

@@ -3,19 +3,14 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::time::{Duration, Instant};
 
+use presence_tests::{binary, eventually, signal};
 use serde_json::Value;
 use tempfile::NamedTempFile;
 
-use super::PATIENCE;
-
 pub fn relay_command() -> Command {
-    let test_binary = std::env::current_exe().unwrap();
-    let binary: PathBuf = test_binary.ancestors().nth(2).unwrap().join("presence-relay");
-    let mut command = Command::new(binary);
+    let mut command = Command::new(binary("presence-relay"));
     command.env_clear();
     command
 }
@@ -55,11 +50,12 @@ impl RelayProcess {
 
     /// Waits for a log entry with this message.
     pub fn logged(&self, message: &str) -> Value {
-        poll(message, || {
+        let find = || {
             let log = self.log_text();
             let mut entries = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
             entries.find(|entry| entry["message"].as_str().is_some_and(|text| text.starts_with(message)))
-        })
+        };
+        eventually(&format!("{message:?} is logged"), find, Option::is_some).unwrap()
     }
 
     pub fn address(&self) -> String {
@@ -83,13 +79,17 @@ impl RelayProcess {
     }
 
     pub fn await_metric(&self, series: &str, value: f64) {
-        poll(series, || (self.metric(series) == value).then_some(()));
+        eventually(&format!("{series} is {value}"), || self.metric(series), |seen| *seen == value);
+    }
+
+    /// Waits until two nodes have each been sent the other's grant and state.
+    pub fn await_pair(&self) {
+        eventually("a pair is linked", || self.metric("records_delivered_total"), |sent| *sent >= 4.0);
     }
 
     pub fn terminate(&mut self) -> ExitStatus {
-        let signalled = Command::new("sh").args(["-c", &format!("kill -TERM {}", self.child.id())]).status();
-        assert!(signalled.unwrap().success());
-        poll("the relay's exit", || self.child.try_wait().unwrap())
+        signal(self.child.id(), "TERM");
+        eventually("the relay exits", || self.child.try_wait().unwrap(), Option::is_some).unwrap()
     }
 }
 
@@ -110,15 +110,4 @@ fn http_get(address: &str, path: &str) -> String {
     let mut response = String::new();
     stream.read_to_string(&mut response).unwrap();
     response
-}
-
-fn poll<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + PATIENCE;
-    loop {
-        if let Some(found) = check() {
-            return found;
-        }
-        assert!(Instant::now() < deadline, "gave up waiting for {what}");
-        std::thread::sleep(Duration::from_millis(50));
-    }
 }

@@ -1,0 +1,169 @@
+//! Real nodes on the far side of TLS, proxies and tokens.
+
+use std::fs;
+use std::io::{self, BufRead, BufReader, Write};
+use std::net::{Ipv4Addr, Shutdown, TcpListener, TcpStream};
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+
+use presence_tests::{Machine, Running, World, eventually};
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+
+use super::links::stock_relay;
+use super::support::RelayProcess;
+
+/// PEM files of a new company CA, and of a certificate from it. A second call replaces the latter.
+struct Certificate {
+    ca: String,
+    cert: String,
+    key: String,
+}
+
+impl Certificate {
+    fn issue(world: &World, company: &str, host: &str) -> Self {
+        let mut authority = CertificateParams::default();
+        authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        authority.distinguished_name.push(DnType::CommonName, company);
+        let issuer = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
+        let key = KeyPair::generate().unwrap();
+        let cert = CertificateParams::new([host.into()]).unwrap().signed_by(&key, &issuer).unwrap();
+        let write = |name: &str, pem: String| {
+            fs::write(world.path(name), pem).unwrap();
+            world.path(name).display().to_string()
+        };
+        Self {
+            ca: write(&format!("{company}.pem"), issuer.pem()),
+            cert: write("cert.pem", cert.pem()),
+            key: write("key.pem", key.serialize_pem()),
+        }
+    }
+
+    fn tcp_only_relay(&self) -> RelayProcess {
+        RelayProcess::start(&["--tcp-only", "--tls-cert", &self.cert, "--tls-key", &self.key])
+    }
+}
+
+fn join(world: &World, label: &str, url: &str, environment: &[(&str, &str)]) -> Machine {
+    let mut machine = world.machine(label);
+    environment.iter().for_each(|(name, value)| machine.set(name, value));
+    machine.up(&["--relay", url, "--no-direct"]);
+    machine
+}
+
+fn assert_delivers(world: &World, url: &str, environment: &[(&str, &str)]) {
+    let [desk, laptop] = ["desk", "laptop"].map(|label| join(world, label, url, environment));
+    laptop.announce("s1", "before");
+    desk.sees_via("before", "relay");
+    world.take_remote_away();
+    laptop.announce("s1", "after");
+    assert_eq!(desk.sees_via("after", "relay")["status"], "live");
+}
+
+/// Tunnels every request to `upstream`, whatever host it names, and reports each request's head.
+fn connect_proxy(upstream: String) -> (String, Receiver<String>) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap().to_string();
+    let (heads, received) = mpsc::channel();
+    thread::spawn(move || {
+        for mut client in listener.incoming().flatten() {
+            let lines = BufReader::new(&client).lines().map_while(Result::ok);
+            let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+            let Ok(server) = TcpStream::connect(&upstream) else { return };
+            _ = heads.send(head.join("\n"));
+            _ = client.write_all(b"HTTP/1.1 200 OK\r\n\r\n");
+            for (mut from, mut to) in
+                [(client.try_clone().unwrap(), server.try_clone().unwrap()), (server, client)]
+            {
+                thread::spawn(move || {
+                    _ = io::copy(&mut from, &mut to);
+                    _ = to.shutdown(Shutdown::Both);
+                });
+            }
+        }
+    });
+    (address, received)
+}
+
+#[test]
+fn a_refused_node_says_why_and_links_once_it_has_the_token() {
+    let world = World::default();
+    fs::write(world.path("tokens"), "secret\n").unwrap();
+    let relay = RelayProcess::start(&["--token-file", world.path("tokens").to_str().unwrap()]);
+    let mut desk = join(&world, "desk", &relay.url, &[]);
+    assert!(desk.warns("asks for a token").contains("PRESENCE_RELAY_TOKEN"));
+    desk.set("PRESENCE_RELAY_TOKEN", "secret");
+    desk.up(&[]);
+    relay.await_metric("links{path=\"udp\"}", 1.0);
+}
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux takes a CA from SSL_CERT_FILE")]
+fn a_renewed_certificate_is_served_without_a_restart() {
+    let world = World::default();
+    let relay = Certificate::issue(&world, "old", "127.0.0.1").tcp_only_relay();
+    let old_ca = world.path("old.pem").display().to_string();
+    let _linked_before = join(&world, "early", &relay.url, &[("SSL_CERT_FILE", &old_ca)]);
+    relay.await_metric("links{path=\"tcp\"}", 1.0);
+
+    let renewed = Certificate::issue(&world, "new", "127.0.0.1");
+    relay.logged("reloaded");
+    join(&world, "distrustful", &relay.url, &[("SSL_CERT_FILE", &old_ca)]).warns("add the issuer");
+    let _linked_after = join(&world, "late", &relay.url, &[("SSL_CERT_FILE", &renewed.ca)]);
+    relay.await_metric("links{path=\"tcp\"}", 2.0);
+}
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux takes a CA from SSL_CERT_FILE")]
+fn nodes_link_through_a_connect_proxy_with_a_company_ca() {
+    let world = World::default();
+    // Only the proxy knows this name.
+    let certificate = Certificate::issue(&world, "company", "relay.test");
+    let relay = certificate.tcp_only_relay();
+    let (proxy, heads) = connect_proxy(relay.address());
+    let proxy = format!("http://user:pass@{proxy}");
+    assert_delivers(
+        &world,
+        "https://relay.test",
+        &[("HTTPS_PROXY", &proxy), ("SSL_CERT_FILE", &certificate.ca)],
+    );
+    for head in [heads.recv().unwrap()].into_iter().chain(heads.try_iter()) {
+        assert!(head.starts_with("CONNECT relay.test:443") && head.contains("Basic dXNlcjpwYXNz"), "{head}");
+    }
+}
+
+#[test]
+#[ignore = "needs caddy on PATH"]
+fn nodes_link_through_caddy_with_the_shipped_caddyfile() {
+    let world = World::default();
+    let relay = RelayProcess::start(&["--tcp-only", "--behind-proxy"]);
+    let Certificate { ca, cert, key } = Certificate::issue(&world, "company", "127.0.0.1");
+    // Caddy stays on loopback, and asks no authority for a certificate.
+    let caddyfile = include_str!("../../../ops/compose/Caddyfile")
+        .replace("admin off", "admin off\nauto_https off\ndefault_bind 127.0.0.1")
+        .replace("reverse_proxy", &format!("tls {cert} {key}\nreverse_proxy"));
+    fs::write(world.path("Caddyfile"), caddyfile).unwrap();
+    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let url = format!("https://{address}");
+    let mut caddy = world.command("caddy");
+    let _caddy =
+        Running::start(caddy.arg("run").env("RELAY_HOST", &url).env("RELAY_UPSTREAM", relay.address()));
+    eventually("Caddy listens", || TcpStream::connect(address).is_ok(), |listens| *listens);
+    assert_delivers(&world, &url, &[("SSL_CERT_FILE", &ca)]);
+}
+
+#[test]
+fn a_stock_iroh_relay_works_as_the_url() {
+    let world = World::default();
+    let relay = stock_relay((Ipv4Addr::LOCALHOST, 0).into());
+    let url = format!("http://{}", relay.http_addr().unwrap());
+    // One address family each, so that no UDP packet can pass between them.
+    let [desk, laptop] = [("desk", "127.0.0.1"), ("laptop", "::1")].map(|(label, ip)| {
+        let mut machine = world.machine(label);
+        machine.set("PRESENCE_BIND", ip);
+        machine.up(&["--relay", &url]);
+        machine
+    });
+    laptop.announce("s1", "through a stock relay");
+    desk.sync();
+    assert_eq!(desk.sees_via("through a stock relay", "direct")["status"], "live");
+}
