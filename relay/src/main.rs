@@ -9,8 +9,8 @@ use presence_relay::Server;
 use presence_relay::config::{Arguments, Config};
 use tracing_subscriber::EnvFilter;
 
-/// iroh warns about every client that vanishes, which is routine here.
-const DEFAULT_LOG: &str = "error,presence_relay=info";
+/// iroh warns about every client that vanishes, and its relay transport calls a clean close an error.
+const DEFAULT_LOG: &str = "error,presence_relay=info,iroh::socket::transports::relay=off";
 
 fn main() -> ExitCode {
     match Config::load(Arguments::parse()).and_then(run) {
