@@ -1,0 +1,136 @@
+//! Runs `git` and `ssh` so that they can neither prompt nor outlive their time.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::Path;
+use std::process::{Output, Stdio};
+use std::time::Duration;
+
+use process_wrap::tokio::{ChildWrapper, CommandWrap};
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::process::Command;
+
+use crate::platform;
+
+/// For commands that read local files only.
+pub const LOCAL_TIMEOUT: Duration = Duration::from_secs(10);
+pub const SSH_AGENT: &str = "SSH_AUTH_SOCK";
+/// A remote chooses how much it says.
+const MAX_OUTPUT_BYTES: u64 = 4 << 20;
+
+/// A hook or a git alias passes these on, and they would point us into the user's repository.
+const REPOSITORY_VARIABLES: &[&str] = &[
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_CONFIG",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_NAMESPACE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_QUARANTINE_PATH",
+    "GIT_REPLACE_REF_BASE",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+];
+
+const NO_PROMPTS: &[(&str, &str)] = &[
+    ("GIT_TERMINAL_PROMPT", "0"),
+    // Empty, it also overrides `core.askPass` and `SSH_ASKPASS`.
+    ("GIT_ASKPASS", ""),
+    ("SSH_ASKPASS_REQUIRE", "never"),
+    ("GCM_INTERACTIVE", "never"),
+];
+
+/// A caller's variables. The daemon's own go stale, `SSH_AUTH_SOCK` first.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Environment(BTreeMap<String, String>);
+
+impl Environment {
+    pub fn current() -> Self {
+        let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        };
+        Self(std::env::vars_os().filter_map(text).collect())
+    }
+
+    /// An empty variable counts as unset.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+    }
+
+    /// Takes a caller's ssh agent if ours has gone, as it does with each login. True if it did.
+    pub fn renew_ssh_agent(&mut self, socket: Option<&str>) -> bool {
+        let is_alive = |socket: &&str| Path::new(socket).exists();
+        let Some(socket) = socket
+            .filter(|socket| self.ssh_agent() != Some(socket) && self.ssh_agent().filter(is_alive).is_none())
+            .filter(is_alive)
+        else {
+            return false;
+        };
+        self.0.insert(SSH_AGENT.into(), socket.into());
+        true
+    }
+
+    pub fn ssh_agent(&self) -> Option<&str> {
+        self.get(SSH_AGENT)
+    }
+
+    pub(super) fn command(&self, program: &str, dir: &Path) -> Command {
+        // Traces would put headers and credentials into our error messages.
+        let inherited = self.0.iter().filter(|(name, _)| {
+            !(REPOSITORY_VARIABLES.contains(&name.as_str())
+                || name.starts_with("GIT_TRACE")
+                || *name == "GIT_CURL_VERBOSE")
+        });
+        let mut command = Command::new(program);
+        command.current_dir(dir).env_clear().envs(inherited).envs(NO_PROMPTS.iter().copied());
+        command.env("LC_ALL", "C").env("GIT_OPTIONAL_LOCKS", "0");
+        command
+    }
+}
+
+/// Ends the whole process group, also when the future that runs it is dropped.
+struct Running(Box<dyn ChildWrapper>);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if self.0.id().is_some() {
+            _ = self.0.start_kill();
+        }
+    }
+}
+
+/// Fails with [`io::ErrorKind::TimedOut`] after `timeout`.
+pub async fn run(mut command: Command, timeout: Duration) -> io::Result<Output> {
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut command = CommandWrap::from(command);
+    platform::isolate(&mut command);
+    let mut child = Running(command.spawn()?);
+    let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+    let pipes = (child.0.stdout().take(), child.0.stderr().take());
+    let finished = async {
+        let reading = async { tokio::join!(read(pipes.0, &mut stdout), read(pipes.1, &mut stderr)) };
+        let mut reading = std::pin::pin!(reading);
+        // Only for the program itself: a credential cache or an ssh master that it started lives
+        // on, and may keep the pipes open.
+        tokio::select! {
+            _ = &mut reading => child.0.inner_mut().wait().await,
+            status = child.0.inner_mut().wait() => {
+                _ = tokio::time::timeout(Duration::from_millis(200), reading).await;
+                status
+            }
+        }
+    };
+    let status = tokio::time::timeout(timeout, finished).await??;
+    Ok(Output { status, stdout, stderr })
+}
+
+async fn read(pipe: Option<impl AsyncRead + Unpin>, into: &mut Vec<u8>) {
+    if let Some(pipe) = pipe {
+        _ = pipe.take(MAX_OUTPUT_BYTES).read_to_end(into).await;
+    }
+}

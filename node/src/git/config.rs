@@ -1,0 +1,63 @@
+//! The git configuration that applies in the user's repository.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use super::command::{self, Environment, LOCAL_TIMEOUT};
+
+/// What reaching a remote can depend on.
+const TRANSPORT_SECTIONS: &[&str] = &["url.", "http.", "credential.", "ssh.", "protocol.", "safe."];
+const TRANSPORT_KEYS: &[&str] = &["core.sshcommand", "core.gitproxy"];
+
+/// In git's order, with includes resolved, and section and key names in lower case.
+pub struct Config(Vec<(String, String)>);
+
+impl Config {
+    pub async fn read(root: &Path, environment: &Environment) -> Result<Self> {
+        let mut git = environment.command("git", root);
+        git.args(["config", "--list", "-z"]);
+        let output = command::run(git, LOCAL_TIMEOUT)
+            .await
+            .context("cannot run git. Install it, and put it on PATH")?;
+        ensure!(
+            output.status.success(),
+            "git cannot read its configuration: {}. Correct it, and try again.",
+            String::from_utf8_lossy(&output.stderr).trim()
+        );
+        Ok(Self::parse(&String::from_utf8_lossy(&output.stdout)))
+    }
+
+    pub(super) fn parse(listing: &str) -> Self {
+        let entries =
+            listing.split_terminator('\0').map(|entry| entry.split_once('\n').unwrap_or((entry, "true")));
+        Self(entries.map(|(key, value)| (key.to_owned(), value.to_owned())).collect())
+    }
+
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.entries().filter(|(name, _)| *name == key).map(|(_, value)| value).last()
+    }
+
+    pub(super) fn entries(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(key, value)| (key.as_str(), value.as_str()))
+    }
+
+    pub(super) fn transport(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.entries().filter(|(key, _)| {
+            TRANSPORT_KEYS.contains(key) || TRANSPORT_SECTIONS.iter().any(|section| key.starts_with(section))
+        })
+    }
+
+    /// Each `(subsection, value)` of `section.<subsection>.key`.
+    pub(super) fn subsections<'a>(
+        &'a self,
+        section: &'a str,
+        key: &'a str,
+    ) -> impl Iterator<Item = (&'a str, &'a str)> {
+        self.entries().filter_map(move |(name, value)| {
+            let subsection =
+                name.strip_prefix(section)?.strip_suffix(key)?.strip_prefix('.')?.strip_suffix('.')?;
+            Some((subsection, value))
+        })
+    }
+}

@@ -1,0 +1,83 @@
+//! Finds the user's repository.
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, ensure};
+use presence_proto::text::RepoPath;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Repository {
+    /// The top of the working tree, or the repository itself if it is bare. Free of symbolic links.
+    pub root: PathBuf,
+    /// Shared by all linked worktrees.
+    pub common_dir: PathBuf,
+}
+
+impl Repository {
+    pub fn current() -> Result<Self> {
+        let here = std::env::current_dir()
+            .context("the current folder is gone. Change to a clone of your repository")?;
+        Self::containing(&here).with_context(|| {
+            format!(
+                "{} is not in a git repository. Change to a clone of the repository that you work on.",
+                here.display()
+            )
+        })
+    }
+
+    /// `path` need not exist yet.
+    pub fn containing(path: &Path) -> Option<Self> {
+        let dir = gix::path::realpath(path.ancestors().find(|dir| dir.is_dir())?).ok()?;
+        let (found, _trust) = gix::discover::upwards_opts(
+            &dir,
+            gix::discover::upwards::Options { cross_fs: true, ..Default::default() },
+        )
+        .ok()?;
+        let (git_dir, work_tree) = found.into_repository_and_work_tree_directories();
+        let common_dir = match gix::discover::path::from_plain_file(&git_dir.join("commondir")) {
+            Some(relative) => git_dir.join(relative.ok()?),
+            None => git_dir.clone(),
+        };
+        let real = |path: PathBuf| gix::path::realpath(path).ok();
+        Some(Self { root: real(work_tree.unwrap_or(git_dir))?, common_dir: real(common_dir)? })
+    }
+
+    /// This repository, and those of which it is a submodule.
+    pub fn with_superprojects(self) -> impl Iterator<Item = Self> {
+        std::iter::successors(Some(self), |inner| {
+            let is_submodule = inner.common_dir.iter().any(|part| part == "modules");
+            let outer = Self::containing(inner.root.parent().filter(|_| is_submodule)?)?;
+            inner.common_dir.starts_with(&outer.common_dir).then_some(outer)
+        })
+    }
+
+    /// Changes whenever the repository's remotes may have.
+    pub fn config_stamp(&self) -> Option<SystemTime> {
+        self.common_dir.join("config").metadata().and_then(|found| found.modified()).ok()
+    }
+
+    /// For paths from a command line, which start at the current folder.
+    pub fn all_relative(&self, paths: &[PathBuf]) -> Result<Vec<RepoPath>> {
+        paths.iter().map(|path| self.relative(&std::path::absolute(path)?)).collect()
+    }
+
+    /// The form in which a path travels. `path` need not exist, and may itself be a symbolic link.
+    pub fn relative(&self, path: &Path) -> Result<RepoPath> {
+        let real = match (path.parent(), path.file_name()) {
+            (Some(folder), Some(name)) => gix::path::realpath(folder).map(|folder| folder.join(name)),
+            _ => gix::path::realpath(path),
+        };
+        let inside = real.as_deref().ok().and_then(|real| real.strip_prefix(&self.root).ok());
+        ensure!(
+            inside.is_some(),
+            "{} is outside this repository. Name a path under {}.",
+            path.display(),
+            self.root.display()
+        );
+        let parts: Vec<_> =
+            inside.iter().flat_map(|inside| inside.iter()).map(|part| part.to_string_lossy()).collect();
+        Ok(if parts.is_empty() { ".".into() } else { parts.join("/").into() })
+    }
+}

@@ -1,0 +1,90 @@
+//! Where one machine's config, state and daemon live.
+
+use std::path::{Path, PathBuf};
+use std::{env, io};
+
+use anyhow::{Context, Result};
+use sha2::{Digest, Sha256};
+
+use crate::platform;
+
+#[derive(Clone, Debug)]
+pub struct Home {
+    config: PathBuf,
+    state: PathBuf,
+}
+
+impl Home {
+    pub fn locate() -> Result<Self> {
+        if let Some(home) = env::var_os("PRESENCE_HOME").filter(|home| !home.is_empty()) {
+            let home = std::path::absolute(home)?;
+            return Ok(Self { state: home.join("state"), config: home });
+        }
+        let dirs = directories::ProjectDirs::from("", "", "presence")
+            .context("cannot find your home folder. Set PRESENCE_HOME to a folder for Presence's state.")?;
+        Ok(Self { config: dirs.config_dir().into(), state: dirs.data_local_dir().join("state") })
+    }
+
+    /// Creates the folder that holds the keys, for this user alone.
+    pub fn prepare(&self) -> Result<()> {
+        platform::create_private_dir(&self.state).with_context(|| {
+            format!(
+                "cannot use {} for state. Make it writable, or set PRESENCE_HOME to another folder",
+                self.state.display()
+            )
+        })
+    }
+
+    /// The value of `PRESENCE_HOME` that means this home from any folder, if one is set.
+    pub fn explicit(&self) -> Option<&Path> {
+        env::var_os("PRESENCE_HOME").filter(|home| !home.is_empty()).map(|_| self.config.as_path())
+    }
+
+    pub fn state(&self) -> &Path {
+        &self.state
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.config.join("config.toml")
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.state.join("presence.db")
+    }
+
+    pub fn lock_file(&self) -> PathBuf {
+        self.state.join("daemon.lock")
+    }
+
+    /// Names the process that holds the lock, for when it no longer answers.
+    pub fn process_file(&self) -> PathBuf {
+        self.state.join("daemon.pid")
+    }
+
+    pub fn log_file(&self) -> PathBuf {
+        self.state.join("daemon.log")
+    }
+
+    /// Where hooks leave events for a daemon that is not listening yet.
+    pub fn spool(&self) -> PathBuf {
+        self.state.join("spool")
+    }
+
+    /// Exists while some room is up, so that a hook can tell without opening the store.
+    pub fn up_marker(&self) -> PathBuf {
+        self.state.join("up")
+    }
+
+    pub fn private_repository(&self, room: &str) -> PathBuf {
+        self.state.join("git").join(short_hash(room))
+    }
+
+    pub fn socket(&self) -> io::Result<interprocess::local_socket::Name<'static>> {
+        platform::socket_name(&self.state)
+    }
+}
+
+/// A stable file name or id for something that is too long, or too private, to be one itself.
+pub fn short_hash(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(&Sha256::digest(bytes)[..6])
+}

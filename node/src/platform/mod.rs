@@ -1,0 +1,13 @@
+//! Everything that differs between Linux, macOS and Windows.
+
+mod process;
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
+pub use self::process::Process;
+#[cfg(unix)]
+pub use self::unix::*;
+#[cfg(windows)]
+pub use self::windows::*;

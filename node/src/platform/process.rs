@@ -1,0 +1,101 @@
+//! Running processes, told apart from later ones with the same pid.
+
+use std::ffi::OsString;
+
+use serde::{Deserialize, Serialize};
+
+/// Deeper than any real chain of shells and wrappers.
+const MAX_ANCESTORS: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Process {
+    pub pid: u32,
+    /// In the system's own unit. It only has to differ for a reused pid.
+    pub started: u64,
+}
+
+pub struct Ancestor {
+    pub process: Process,
+    pub name: String,
+    parent: Option<u32>,
+}
+
+impl Process {
+    pub fn find(pid: u32) -> Option<Self> {
+        inspect(pid).map(|found| found.process)
+    }
+
+    pub fn is_running(self) -> bool {
+        Self::find(self.pid) == Some(self)
+    }
+
+    /// Our parent, its parent, and so on.
+    pub fn ancestors() -> impl Iterator<Item = Ancestor> {
+        let mut next = inspect(std::process::id()).and_then(|this| this.parent);
+        std::iter::from_fn(move || inspect(next?).inspect(|found| next = found.parent)).take(MAX_ANCESTORS)
+    }
+
+    pub fn command_line(self) -> Vec<OsString> {
+        command_line(self.pid).unwrap_or_default()
+    }
+}
+
+/// Start times from `sysinfo` move with the wall clock on Linux. Ticks since boot do not.
+#[cfg(target_os = "linux")]
+fn inspect(pid: u32) -> Option<Ancestor> {
+    let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    let (name, rest) = stat.split_once('(')?.1.rsplit_once(") ")?;
+    let mut fields = rest.split(' ');
+    let (state, parent, started) = (fields.next()?, fields.next()?, fields.nth(17)?);
+    let process = Process { pid, started: started.parse().ok()? };
+    (!matches!(state, "Z" | "X")).then(|| Ancestor {
+        process,
+        name: name.into(),
+        parent: parent.parse().ok(),
+    })
+}
+
+#[cfg(target_os = "linux")]
+fn command_line(pid: u32) -> Option<Vec<OsString>> {
+    let bytes = std::fs::read(format!("/proc/{pid}/cmdline")).ok()?;
+    Some(String::from_utf8_lossy(&bytes).split_terminator('\0').map(OsString::from).collect())
+}
+
+#[cfg(not(target_os = "linux"))]
+fn inspect(pid: u32) -> Option<Ancestor> {
+    with_process(pid, sysinfo::ProcessRefreshKind::nothing(), |found| Ancestor {
+        process: Process { pid, started: found.start_time() },
+        name: found.name().to_string_lossy().into_owned(),
+        parent: found.parent().map(sysinfo::Pid::as_u32),
+    })
+}
+
+#[cfg(not(target_os = "linux"))]
+fn command_line(pid: u32) -> Option<Vec<OsString>> {
+    let wanted = sysinfo::ProcessRefreshKind::nothing().with_cmd(sysinfo::UpdateKind::Always);
+    with_process(pid, wanted, |found| found.cmd().to_vec())
+}
+
+#[cfg(not(target_os = "linux"))]
+fn with_process<T>(
+    pid: u32,
+    wanted: sysinfo::ProcessRefreshKind,
+    read: impl FnOnce(&sysinfo::Process) -> T,
+) -> Option<T> {
+    let (pid, mut system) = (sysinfo::Pid::from_u32(pid), sysinfo::System::new());
+    system.refresh_processes_specifics(sysinfo::ProcessesToUpdate::Some(&[pid]), true, wanted);
+    system.process(pid).filter(|found| found.status() != sysinfo::ProcessStatus::Zombie).map(read)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reused_pid_is_another_process() {
+        let this = Process::find(std::process::id()).unwrap();
+        assert!(this.is_running());
+        assert!(!Process { started: this.started + 1, ..this }.is_running());
+    }
+}

@@ -1,0 +1,67 @@
+//! Windows.
+
+use std::fs::{self, File, OpenOptions};
+use std::io;
+use std::os::windows::process::CommandExt;
+use std::path::Path;
+use std::process::Command;
+
+use interprocess::local_socket::{GenericNamespaced, Name, ToNsName};
+use process_wrap::tokio::{CommandWrap, JobObject};
+
+use super::Process;
+use crate::home::short_hash;
+
+pub const NULL_DEVICE: &str = "NUL";
+const CREATE_NEW_PROCESS_GROUP: u32 = 0x0000_0200;
+const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+
+/// Folders in a user's profile inherit an access list for that user alone.
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    fs::create_dir_all(path)
+}
+
+/// Opens for appending. Locking needs read access too.
+pub fn open_private_file(path: &Path) -> io::Result<File> {
+    OpenOptions::new().create(true).read(true).append(true).open(path)
+}
+
+/// Only the creator of a named pipe, and administrators, may write to it.
+pub fn socket_name(state: &Path) -> io::Result<Name<'static>> {
+    format!("presence-{}", short_hash(state.as_os_str().as_encoded_bytes())).to_ns_name::<GenericNamespaced>()
+}
+
+/// The daemon gets a hidden console, which git then shares instead of opening windows.
+pub fn detach(command: &mut Command) {
+    command.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW);
+}
+
+/// For a daemon that does not answer. Its store is safe against this.
+pub fn kill(target: Process) -> io::Result<()> {
+    Command::new("taskkill").args(["/F", "/PID", &target.pid.to_string()]).output().map(drop)
+}
+
+/// As a job, git and its children can be ended together.
+pub fn isolate(command: &mut CommandWrap) {
+    command.wrap(JobObject);
+}
+
+/// The shell that owns the calling terminal.
+pub fn terminal_owner() -> Option<Process> {
+    io::IsTerminal::is_terminal(&io::stdin())
+        .then(|| Process::ancestors().next())?
+        .map(|ancestor| ancestor.process)
+}
+
+/// Resolves when the daemon is asked to stop.
+pub fn termination(_detached: bool) -> io::Result<impl Future<Output = ()>> {
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    Ok(async move { _ = interrupt.recv().await })
+}
+
+/// Runs `command` and exits with its code. Ctrl-C reaches it through the console, and spares us.
+pub fn hand_over(mut command: Command) -> io::Result<std::process::ExitCode> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let _ignored = runtime.block_on(async { tokio::signal::windows::ctrl_c() })?;
+    std::process::exit(command.status()?.code().unwrap_or(1))
+}

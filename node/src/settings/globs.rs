@@ -1,0 +1,83 @@
+//! Path patterns as people write them in `.gitignore`.
+
+use std::collections::BTreeMap;
+
+use globset::{Glob, GlobBuilder, GlobSet};
+use serde::Deserialize;
+
+/// A pattern without a slash matches at any depth, and one that names a folder covers all in it.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(try_from = "Vec<String>")]
+pub struct Globs {
+    globs: Vec<Glob>,
+    set: GlobSet,
+}
+
+impl Globs {
+    fn new(globs: Vec<Glob>) -> Result<Self, globset::Error> {
+        Ok(Self { set: GlobSet::new(&globs)?, globs })
+    }
+
+    pub fn everything() -> Self {
+        Self::try_from(vec!["*".to_owned()]).expect("a star is a valid pattern")
+    }
+
+    /// Patterns too many to compile together match everything, which errs on the private side.
+    pub fn union<'a>(all: impl IntoIterator<Item = &'a Self>) -> Self {
+        let distinct: BTreeMap<_, _> =
+            all.into_iter().flat_map(|some| &some.globs).map(|glob| (glob.glob(), glob)).collect();
+        Self::new(distinct.into_values().cloned().collect()).unwrap_or_else(|_| Self::everything())
+    }
+
+    pub fn matches(&self, path: &str) -> bool {
+        self.set.is_match(path)
+    }
+
+    pub fn set(&self) -> &GlobSet {
+        &self.set
+    }
+}
+
+impl PartialEq for Globs {
+    fn eq(&self, other: &Self) -> bool {
+        self.globs == other.globs
+    }
+}
+
+impl TryFrom<Vec<String>> for Globs {
+    type Error = globset::Error;
+
+    fn try_from(patterns: Vec<String>) -> Result<Self, Self::Error> {
+        let spelt_out = patterns.iter().flat_map(|pattern| {
+            let pattern = pattern.trim().trim_end_matches('/');
+            let anchored = if pattern.contains('/') {
+                pattern.trim_start_matches("./").trim_start_matches('/').to_owned()
+            } else {
+                format!("**/{pattern}")
+            };
+            [format!("{anchored}/**"), anchored]
+        });
+        Self::new(
+            spelt_out
+                .map(|pattern| GlobBuilder::new(&pattern).literal_separator(true).build())
+                .collect::<Result<_, _>>()?,
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn patterns_read_as_in_gitignore() {
+        let globs =
+            Globs::try_from(["*.key", " secrets/ ", "/docs/plans"].map(String::from).to_vec()).unwrap();
+        for path in ["a.key", "deep/b.key", "secrets/x/y", "app/secrets/z", "docs/plans/q3.md"] {
+            assert!(globs.matches(path), "{path}");
+        }
+        for path in ["a.keys", "secretsauce", "app/docs/plans/q3.md"] {
+            assert!(!globs.matches(path), "{path}");
+        }
+    }
+}

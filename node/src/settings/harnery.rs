@@ -1,0 +1,37 @@
+//! Harnery's settings that we honour, so that a machine has one label and one off switch.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::git::Environment;
+
+pub fn machine_file(environment: &Environment) -> Option<String> {
+    let config = environment
+        .get("XDG_CONFIG_HOME")
+        .map(PathBuf::from)
+        .or_else(|| Some(std::env::home_dir()?.join(".config")))?;
+    let text = fs::read_to_string(config.join("harnery/machine")).ok()?;
+    let mut lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+    lines.find(|line| !line.is_empty() && !line.starts_with('#')).map(str::to_owned)
+}
+
+/// Why this process must publish nothing for the repository at `root`, if there is a reason.
+pub fn switched_off(root: &Path) -> Option<&'static str> {
+    if process_switched_off() {
+        return Some("HARNERY_PRESENCE is 0");
+    }
+    repository_switched_off(root).then_some("presence.enabled is false in .harnery/config.jsonc")
+}
+
+pub fn process_switched_off() -> bool {
+    std::env::var("HARNERY_PRESENCE").is_ok_and(|value| value.trim() == "0")
+}
+
+pub fn repository_switched_off(root: &Path) -> bool {
+    let Ok(text) = fs::read_to_string(root.join(".harnery/config.jsonc")) else { return false };
+    let config = jsonc_parser::parse_to_serde_value::<serde_json::Value>(
+        text.trim_start_matches('\u{feff}'),
+        &Default::default(),
+    );
+    config.is_ok_and(|config| config["presence"]["enabled"] == false)
+}

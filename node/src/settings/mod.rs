@@ -1,0 +1,147 @@
+//! Settings, highest first: environment, flags given to `up`, `.presence.toml`, the user's config.
+
+mod files;
+mod globs;
+mod harnery;
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use presence_proto::room;
+use presence_proto::state::Visibility;
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+pub use self::files::{Files, Guard, Shared, Stamp, parse_relay};
+pub use self::globs::Globs;
+pub use self::harnery::{process_switched_off, repository_switched_off, switched_off};
+use crate::git::{Environment, RemoteChoice};
+
+/// Long enough for the first fetch of a large team on a slow line.
+const DEFAULT_GIT_TIMEOUT: Duration = Duration::from_secs(45);
+const DEFAULT_COMMITTER_EMAIL: &str = "presence@harnery.invalid";
+
+/// The flags of `up`. One that is left out keeps its earlier value.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Flags {
+    pub relays: Option<Vec<Url>>,
+    pub direct: Option<bool>,
+    pub visibility: Option<Visibility>,
+}
+
+impl Flags {
+    fn over(self, earlier: Self) -> Self {
+        Self {
+            relays: self.relays.or(earlier.relays),
+            direct: self.direct.or(earlier.direct),
+            visibility: self.visibility.or(earlier.visibility),
+        }
+    }
+}
+
+/// A room's settings as the last `up` resolved them. A file that changes later redirects nothing.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct RoomSettings {
+    pub up: bool,
+    pub flags: Flags,
+    /// The repositories that `--remote` sent here, by the room that they would otherwise be in.
+    pub adopted: BTreeMap<String, RemoteChoice>,
+    pub label: String,
+    pub visibility: Visibility,
+    pub relays: Vec<Url>,
+    pub direct: bool,
+    pub relay_token: Option<String>,
+    pub bind: Option<IpAddr>,
+    /// Kept across restarts, so that peers' addresses for us stay good.
+    pub port: Option<u16>,
+    pub git_timeout: Duration,
+    pub committer_email: String,
+}
+
+impl RoomSettings {
+    /// For a room that has only been read so far.
+    pub fn reader(label: String) -> Self {
+        Self {
+            up: false,
+            flags: Flags::default(),
+            adopted: BTreeMap::new(),
+            label,
+            visibility: Visibility::Open,
+            relays: Vec::new(),
+            direct: false,
+            relay_token: None,
+            bind: None,
+            port: None,
+            git_timeout: DEFAULT_GIT_TIMEOUT,
+            committer_email: DEFAULT_COMMITTER_EMAIL.into(),
+        }
+    }
+
+    /// Everything but `up` and `visibility`, which depend on the remote too.
+    pub fn resolve(&self, flags: Flags, files: &Files, environment: &Environment) -> Result<Self> {
+        let flags = flags.over(self.flags.clone());
+        let (shared, user) = (&files.shared, &files.user);
+        let relays = flags.relays.clone().or(shared.relays.clone()).unwrap_or_default();
+        let mut resolved = Self {
+            direct: flags.direct.or(shared.direct).unwrap_or(!relays.is_empty()),
+            relays,
+            flags,
+            label: user
+                .machine
+                .clone()
+                .or_else(|| harnery::machine_file(environment))
+                .unwrap_or(self.label.clone()),
+            relay_token: user.relay_token.clone().or(self.relay_token.clone()),
+            bind: user.bind,
+            git_timeout: user
+                .git_timeout_secs
+                .map_or(DEFAULT_GIT_TIMEOUT, |secs| Duration::from_secs(secs.get().into())),
+            committer_email: user.committer_email.clone().unwrap_or(DEFAULT_COMMITTER_EMAIL.into()),
+            ..self.clone()
+        };
+        resolved.apply(environment)?;
+        Ok(resolved)
+    }
+
+    pub fn apply(&mut self, environment: &Environment) -> Result<()> {
+        if let Some(label) = environment.get("PRESENCE_MACHINE").or(environment.get("HARNERY_MACHINE")) {
+            self.label = label.into();
+        }
+        if let Some(token) = environment.get("PRESENCE_RELAY_TOKEN") {
+            self.relay_token = Some(token.into());
+        }
+        if let Some(bind) = environment.get("PRESENCE_BIND") {
+            let invalid = || {
+                format!(
+                    "PRESENCE_BIND is {bind:?}, which is not an IP address. Set it to one such as 127.0.0.1, without a port."
+                )
+            };
+            self.bind = Some(bind.parse().ok().with_context(invalid)?);
+        }
+        Ok(())
+    }
+
+    /// These settings once a file asks for sealing, unless that changes nothing or a flag outranks it.
+    pub fn sealed_by_file(&self) -> Option<Self> {
+        let applies = self.up && self.visibility == Visibility::Open && self.flags.visibility.is_none();
+        applies.then(|| Self { visibility: Visibility::Sealed, ..self.clone() })
+    }
+
+    pub fn for_protocol(&self) -> room::Settings {
+        room::Settings {
+            up: self.up,
+            label: self.label.clone(),
+            visibility: self.visibility,
+            direct: self.direct,
+            has_relays: !self.relays.is_empty(),
+        }
+    }
+}
+
+/// The label of last resort. The store keeps the first answer, since macOS changes it with the network.
+pub fn host_label() -> String {
+    let host = gethostname::gethostname().to_string_lossy().to_lowercase();
+    host.strip_suffix(".local").unwrap_or(&host).to_owned()
+}

@@ -1,0 +1,81 @@
+//! Rooms, the checkouts that belong to them, and what their state machines ask us to keep.
+
+use std::path::Path;
+
+use anyhow::Result;
+use presence_proto::room::{Own, RosterChanges, Stored};
+
+use super::{Store, json};
+use crate::git::Repository;
+use crate::settings::RoomSettings;
+
+impl Store {
+    pub fn rooms(&self) -> Result<Vec<(String, RoomSettings)>> {
+        self.query("SELECT json_array(room, json(settings)) FROM rooms", ())
+    }
+
+    pub fn save_settings(&self, room: &str, settings: &RoomSettings) -> Result<()> {
+        let sql =
+            "INSERT INTO rooms (room, settings) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET settings = ?2";
+        self.execute(sql, (room, json(settings)?)).map(drop)
+    }
+
+    pub fn checkouts(&self, room: &str) -> Result<Vec<Repository>> {
+        self.query("SELECT body FROM checkouts WHERE room = ?1", [room])
+    }
+
+    pub fn save_checkout(&self, room: &str, repository: &Repository) -> Result<()> {
+        let root = repository.root.to_string_lossy();
+        self.execute("REPLACE INTO checkouts VALUES (?1, ?2, ?3)", (root, room, json(repository)?)).map(drop)
+    }
+
+    pub fn remove_checkout(&self, root: &Path) -> Result<()> {
+        self.execute("DELETE FROM checkouts WHERE root = ?1", [root.to_string_lossy()]).map(drop)
+    }
+
+    /// The rooms that have something to do without being asked.
+    pub fn active_rooms(&self) -> Result<Vec<String>> {
+        self.query(
+            "SELECT json_quote(room) FROM rooms WHERE settings ->> 'up' OR own ->> 'owes_goodbye'
+             UNION SELECT json_quote(room) FROM sessions WHERE ended_at IS NULL",
+            (),
+        )
+    }
+
+    pub fn protocol_state(&self, room: &str) -> Result<Stored> {
+        Ok(Stored {
+            own: self.query("SELECT own FROM rooms WHERE room = ?1 AND own IS NOT NULL", [room])?.pop(),
+            refs: self.query("SELECT body FROM refs WHERE room = ?1", [room])?.into_iter().collect(),
+            members: self.query("SELECT body FROM members WHERE room = ?1", [room])?.into_iter().collect(),
+        })
+    }
+
+    pub fn save_own(&self, room: &str, own: &Own) -> Result<()> {
+        self.execute("UPDATE rooms SET own = ?2 WHERE room = ?1", (room, json(own)?)).map(drop)
+    }
+
+    pub fn save_roster(&self, room: &str, changes: &RosterChanges) -> Result<()> {
+        self.transaction(|| {
+            for (name, entry) in &changes.refs {
+                match entry {
+                    Some(entry) => self.execute(
+                        "REPLACE INTO refs VALUES (?1, ?2, ?3)",
+                        (room, &name.0, json(&(name, entry))?),
+                    ),
+                    None => self.execute("DELETE FROM refs WHERE room = ?1 AND name = ?2", (room, &name.0)),
+                }?;
+            }
+            for (key, member) in &changes.members {
+                match member {
+                    Some(member) => self.execute(
+                        "REPLACE INTO members VALUES (?1, ?2, ?3)",
+                        (room, key.to_string(), json(&(key, member))?),
+                    ),
+                    None => self
+                        .execute("DELETE FROM members WHERE room = ?1 AND key = ?2", (room, key.to_string())),
+                }?;
+            }
+            Ok(())
+        })
+    }
+}
