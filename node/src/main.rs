@@ -1,1 +1,34 @@
-fn main() {}
+//! The `presence` command, and the daemon that it starts.
+//!
+//! Data flows one way. Sources (`cli`, `agents`, `checkout`) become events in `sessions`, kept in `store`. The `daemon`
+//! hands this machine's state to its carriers (`git` and links), and answers with the documents in
+//! `api`, which `render` turns into text.
+
+mod agents;
+mod api;
+mod checkout;
+mod cli;
+mod client;
+mod daemon;
+mod git;
+mod home;
+mod platform;
+mod render;
+mod sessions;
+mod settings;
+mod spool;
+mod store;
+mod wiring;
+
+use std::process::ExitCode;
+use std::time::SystemTime;
+
+use presence_proto::time::Timestamp;
+
+fn main() -> ExitCode {
+    cli::main()
+}
+
+fn now() -> Timestamp {
+    SystemTime::now().into()
+}

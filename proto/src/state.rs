@@ -2,14 +2,18 @@
 //!
 //! Readers ignore bytes after the fields that they know, so a later version may append fields.
 
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::footprint::Footprint;
 use crate::identity::ExchangeKey;
 use crate::label::RefName;
 use crate::record::{MAX_CONTENT_BYTES, RecordError, encode};
 use crate::session::{MAX_FILES, Session};
+use crate::text::Name;
 use crate::time::Timestamp;
 
 /// Sessions listed for one machine. `sessions_total` counts the rest.
@@ -44,11 +48,13 @@ pub struct Work {
     /// Most important first, since a cut takes from the end.
     pub sessions: Vec<Session>,
     pub sessions_total: u32,
+    /// By the `checkout` of the sessions that work there.
+    pub footprints: BTreeMap<Name, Arc<Footprint>>,
 }
 
 impl Work {
     pub fn new(sessions: Vec<Session>) -> Self {
-        Self { sessions_total: sessions.len().try_into().unwrap_or(u32::MAX), sessions }
+        Self { sessions_total: sessions.len().try_into().unwrap_or(u32::MAX), sessions, ..Self::default() }
     }
 
     pub(crate) fn bound(&mut self) {
@@ -58,15 +64,29 @@ impl Work {
             session.files_total = session.files_total.max(session.files.len() as u32);
             session.files.truncate(MAX_FILES);
         }
+        self.footprints.retain(|checkout, _| {
+            self.sessions.iter().any(|session| session.checkout.as_ref() == Some(checkout))
+        });
     }
 
-    /// Gives up the least useful detail: long file lists, then whole sessions.
+    /// Gives up the least useful detail: of the largest footprint or the longest file lists,
+    /// whichever is more, and then whole sessions.
     fn shrink(&mut self) {
-        match self.sessions.iter().map(|session| session.files.len()).max() {
-            Some(longest @ 1..) => {
-                self.sessions.iter_mut().for_each(|session| session.files.truncate(longest / 2));
+        let footprints = self.footprints.values_mut().filter(|footprint| !footprint.files().is_empty());
+        let largest =
+            footprints.map(|footprint| (encode(footprint).len(), footprint)).max_by_key(|(size, _)| *size);
+        let listed: usize =
+            self.sessions.iter().flat_map(|session| &session.files).map(|path| path.len() + 1).sum();
+        let longest = self.sessions.iter().map(|session| session.files.len()).max().unwrap_or(0);
+        match largest {
+            Some((size, footprint)) if size > listed => _ = Arc::make_mut(footprint).shrink(),
+            _ if listed > 0 => {
+                self.sessions.iter_mut().for_each(|session| session.files.truncate(longest / 2))
             }
-            _ => self.sessions.truncate(self.sessions.len() * 3 / 4),
+            _ => {
+                self.sessions.truncate(self.sessions.len() * 3 / 4);
+                self.bound();
+            }
         }
     }
 }

@@ -16,7 +16,7 @@ mod toml;
 
 pub use hooks::HooksCommand;
 pub use service::ServiceCommand;
-pub use status::{ClientStatus, Wiring, status};
+pub use status::{Wiring, status};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Action {

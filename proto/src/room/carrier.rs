@@ -17,15 +17,25 @@ const SUFFIXES: usize = 16;
 
 impl Room {
     pub(super) fn request_publish(&mut self, ticket: Ticket) {
-        if self.speaks() {
-            self.schedule.push_tickets.push(ticket);
-        } else {
-            self.outputs.push_back(Output::Done(ticket, Ok(())));
+        match &mut self.schedule.running {
+            Some(Running::Push(push)) if self.schedule.unpushed.is_none() => push.tickets.push(ticket),
+            _ => self.schedule.push_tickets.push(ticket),
         }
+    }
+
+    pub(super) fn refs_deleted(&mut self, names: &[RefName]) {
+        let remaining = self.roster.refs().keys().filter(|name| !names.contains(name)).cloned().collect();
+        self.roster.end_memberships(&remaining, self.now);
+        self.review_links(self.own.fetched_at().unwrap_or_default());
+        self.revision += 1;
     }
 
     /// Starts what is due. Otherwise returns when something will be.
     pub(super) fn start_git(&mut self, census: Census) -> Option<Timestamp> {
+        if !self.speaks() && !self.schedule.push_tickets.is_empty() {
+            let tickets = take(&mut self.schedule.push_tickets);
+            self.complete(tickets, &Ok(()));
+        }
         if self.schedule.running.is_some() {
             return None;
         }
@@ -102,7 +112,7 @@ impl Room {
         self.own = Own::generate(self.now, &mut self.rng);
         self.author.forget_records();
         self.schedule.must_fetch = true;
-        self.outputs.push_back(Output::Rekeyed(Box::new(self.own.identity().clone())));
+        self.outputs.push_back(Output::Rekeyed(self.own.identity().key()));
     }
 
     fn own_refs(&self) -> Vec<RefName> {
@@ -162,7 +172,10 @@ impl Room {
     pub(super) fn finish_push(&mut self, result: Result<CommitId, GitError>) {
         let Some(Running::Push(mut push)) = self.schedule.running.take() else { return };
         let outcome = match result {
-            Ok(commit) => Ok(self.confirm_push(&push, commit)),
+            Ok(commit) => {
+                self.confirm_push(&push, commit);
+                Ok(())
+            }
             Err(error) => Err(self.retry_push(&mut push, error)),
         };
         self.complete(push.tickets, &outcome);

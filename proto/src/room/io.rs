@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
 use super::{Member, Own, RefEntry};
-use crate::identity::{Identity, MachineKey};
+use crate::identity::MachineKey;
 use crate::label::RefName;
 use crate::link::{LinkEnd, LinkId, Message};
 use crate::publication::{CommitId, Publication};
@@ -46,11 +46,13 @@ pub enum Input {
     Watched(bool),
     /// Fetch now, whatever the schedule says.
     Fetch(Ticket),
-    /// Push now, whatever the budget says.
+    /// Have the remote hold our present state now, whatever the budget says.
     Publish(Ticket),
     /// Every presence ref on the remote.
     Fetched(Result<Vec<RemoteRef>, GitError>),
     Pushed(Result<CommitId, GitError>),
+    /// The user has deleted these refs, which ends their memberships without waiting for a fetch.
+    Deleted(Vec<RefName>),
     LinkUp {
         link: LinkId,
         end: LinkEnd,
@@ -88,8 +90,8 @@ pub enum Output {
         name: RefName,
         lease: CommitId,
     },
-    /// Our key changed: close every link, and link as this identity.
-    Rekeyed(Box<Identity>),
+    /// Our key changed: link with the new one from now on.
+    Rekeyed(MachineKey),
     Send {
         link: LinkId,
         message: Message,

@@ -87,6 +87,7 @@ impl Room {
             Input::Publish(ticket) => self.request_publish(ticket),
             Input::Fetched(result) => self.finish_fetch(result),
             Input::Pushed(result) => self.finish_push(result),
+            Input::Deleted(names) => self.refs_deleted(&names),
             Input::LinkUp { link, end, dialled } => self.link_up(link, end, dialled),
             Input::LinkDown(link) => self.link_down(link),
             Input::Received { link, message } => self.receive(link, message),
@@ -103,6 +104,11 @@ impl Room {
     /// `None` when only an input can give the room something to do.
     pub fn deadline(&self) -> Option<Timestamp> {
         self.deadline
+    }
+
+    /// Whether the deadline has come, or the clock has been set back so that it never would.
+    pub fn needs_tick(&self, now: Timestamp) -> bool {
+        now < self.now || self.deadline.is_some_and(|deadline| deadline <= now)
     }
 
     fn advance_clock(&mut self, now: Timestamp) {

@@ -128,7 +128,6 @@ impl Roster {
             }
         }
         self.end_memberships(&present, now);
-        self.save_now(now);
         our_cards
     }
 
@@ -207,8 +206,9 @@ impl Roster {
             .into_mut()
     }
 
-    /// Runs only after a successful fetch: an unreachable remote ends nobody's membership.
-    fn end_memberships(&mut self, present: &BTreeSet<RefName>, now: Timestamp) {
+    /// Runs only when the remote has answered: an unreachable one ends nobody's membership.
+    pub fn end_memberships(&mut self, present: &BTreeSet<RefName>, now: Timestamp) {
+        self.save_now(now);
         self.refs.retain(|name, entry| {
             let age = now.since(entry.changed_at);
             match entry.holder {

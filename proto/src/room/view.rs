@@ -43,6 +43,11 @@ pub enum Origin<'a> {
 }
 
 impl Machine<'_> {
+    /// The least by which its clock and ours must differ.
+    pub fn skew(&self) -> Duration {
+        self.written_at.since(self.claimed_at).max(self.claimed_at.since(self.written_at))
+    }
+
     /// Time since the session last changed, without comparing the two machines' clocks.
     pub fn age_of(&self, session: &Session, now: Timestamp) -> Duration {
         now.since(self.written_at) + self.claimed_at.since(session.updated_at)

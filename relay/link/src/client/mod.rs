@@ -31,7 +31,7 @@ const EVENT_QUEUE: usize = 64;
 /// How long an endpoint may take to tell its peers that it closes.
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct LinkConfig {
     pub secret: [u8; 32],
     /// The only address to bind and advertise. Without it, all of them.

@@ -1,0 +1,128 @@
+//! The view that every surface renders.
+
+use presence_proto::overlap::Level;
+use presence_proto::room::{Status, Via};
+use presence_proto::session::{Activity, Kind, TaskState};
+use presence_proto::state::Visibility;
+use presence_proto::text::{Line, Name, RepoPath};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct List {
+    pub schema: u32,
+    pub machine: String,
+    pub warnings: Vec<String>,
+    /// This machine's first, then by machine. A subagent follows its parent.
+    pub sessions: Vec<ListedSession>,
+    /// The other machines, offline ones too.
+    pub machines: Vec<ListedMachine>,
+    pub room: RoomSummary,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ListedSession {
+    pub id: Name,
+    pub name: Name,
+    pub machine: String,
+    pub address: String,
+    pub local: bool,
+    pub kind: Kind,
+    pub platform: Option<Name>,
+    pub user: Option<Name>,
+    pub parent: Option<Name>,
+    pub forked_from: Option<Name>,
+    pub task: Option<Line>,
+    pub activity: Activity,
+    pub state: TaskState,
+    pub branch: Option<Name>,
+    pub head: Option<Name>,
+    pub checkout: Option<Name>,
+    pub files: Vec<RepoPath>,
+    pub files_total: u32,
+    pub status: Status,
+    pub via: Via,
+    pub verified: bool,
+    /// Since the session last changed.
+    pub age_secs: u64,
+    /// Where its work meets that of the checkout in which the list was asked for.
+    pub overlaps: Vec<Meeting>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Meeting {
+    pub level: Level,
+    pub path: RepoPath,
+    pub symbol: Option<Name>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ListedMachine {
+    pub name: String,
+    pub status: Status,
+    pub via: Via,
+    pub verified: bool,
+    /// False for a sealed machine that has not granted us its key.
+    pub readable: bool,
+    pub key_changed: bool,
+    pub sessions_total: u32,
+    /// Since its last sign of life.
+    pub age_secs: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RoomSummary {
+    /// Without scheme or credentials.
+    pub remote: String,
+    pub machine: String,
+    pub up: bool,
+    /// The remote has accepted this machine's card.
+    pub member: bool,
+    pub visibility: Visibility,
+    pub direct: bool,
+    pub relays: Vec<RelaySummary>,
+    pub git: GitSummary,
+    /// A checkout of this room on this machine.
+    pub checkout: Option<std::path::PathBuf>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RelaySummary {
+    pub url: String,
+    pub state: RelayState,
+    pub problem: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RelayState {
+    Connecting,
+    Linked,
+    /// A stock iroh relay, which carries direct links.
+    Stock,
+    Unreachable,
+    Refused,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GitSummary {
+    pub problem: Option<String>,
+    pub fetched_secs_ago: Option<u64>,
+    pub pushed_secs_ago: Option<u64>,
+}
+
+impl List {
+    /// Whether nothing has happened between the two, other than that time has passed.
+    pub fn is_same_but_for_ages(&self, other: &Self) -> bool {
+        let same_machine = |(a, b): (&ListedMachine, &ListedMachine)| {
+            ListedMachine { age_secs: b.age_secs, ..a.clone() } == *b
+        };
+        let same_session = |(a, b): (&ListedSession, &ListedSession)| {
+            ListedSession { age_secs: b.age_secs, ..a.clone() } == *b
+        };
+        (self.sessions.len(), self.machines.len(), &self.warnings)
+            == (other.sessions.len(), other.machines.len(), &other.warnings)
+            && self.sessions.iter().zip(&other.sessions).all(same_session)
+            && self.machines.iter().zip(&other.machines).all(same_machine)
+            && RoomSummary { git: other.room.git.clone(), ..self.room.clone() } == other.room
+    }
+}

@@ -1,0 +1,168 @@
+//! `presence hook`: hands one event to the daemon, and never gets in the caller's way.
+
+use std::io::{self, Read, Write};
+use std::process::ExitCode;
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+use std::{env, panic, thread};
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+use presence_proto::text::RepoPath;
+use serde::de::DeserializeOwned;
+
+use crate::agents::{self, Client, Reply};
+use crate::api::{Command, CommitVerdict, HookCall, Request};
+use crate::client::{self, Connection, Departed, START_POLL};
+use crate::git::{Repository, SSH_AGENT};
+use crate::home::Home;
+use crate::platform::Process;
+use crate::sessions::Caller;
+use crate::{settings, spool};
+
+/// Leaves room, within 200 ms, to start and to exit.
+const AGENT_DEADLINE: Duration = Duration::from_millis(150);
+/// A commit is rare and slow anyway, and a guard that gave up would let the mistake through.
+const COMMIT_DEADLINE: Duration = Duration::from_secs(1);
+/// The client runs a hook through at most a few shells and wrappers.
+const CLIENT_DEPTH: usize = 4;
+const WRAPPERS: &[&str] = &["env", "timeout", "nice", "nohup", "setsid", "xargs"];
+
+pub fn run(client: &str) -> ExitCode {
+    // Some clients read stderr as the answer.
+    panic::set_hook(Box::new(|_| ()));
+    _ = panic::catch_unwind(|| match client {
+        _ if settings::process_switched_off() => Ok(()),
+        "git" => guard_commit(),
+        _ => Client::from_str(client, true).map_or(Ok(()), agent_event),
+    });
+    ExitCode::SUCCESS
+}
+
+fn agent_event(client: Client) -> Result<()> {
+    let mut input = Vec::new();
+    io::stdin().read_to_end(&mut input)?;
+    let home = Home::locate()?;
+    let Some(hook) = agents::parse(client, &input).filter(|_| home.up_marker().exists()) else {
+        return Ok(());
+    };
+    let call = HookCall {
+        event: hook.event.clone(),
+        process: client_process(hook.event.client),
+        ssh_agent: env::var(SSH_AGENT).ok(),
+    };
+    if let Some(answer) = deliver(&home, &call).and_then(|reply| hook.render(&reply)) {
+        writeln!(io::stdout(), "{answer}")?;
+    }
+    Ok(())
+}
+
+enum Attempt<T> {
+    Answered(T),
+    /// The daemon has the request, or will have when it wakes.
+    Unanswered,
+    Undelivered,
+}
+
+/// On a thread of its own, since even connecting can block on a daemon that hangs.
+fn attempt<T: DeserializeOwned + Send + 'static>(
+    home: &Home,
+    request: Request,
+    deadline: Instant,
+) -> Attempt<T> {
+    let (progress, reports) = mpsc::channel();
+    let home = home.clone();
+    thread::spawn(move || {
+        let mut connection = Connection::open(&home).ok()??;
+        connection.send(&request).ok()?;
+        progress.send(Attempt::Unanswered).ok()?;
+        match connection.receive().and_then(client::parse) {
+            Ok(answer) => progress.send(Attempt::Answered(answer)).ok(),
+            Err(error) if error.is::<Departed>() => progress.send(Attempt::Undelivered).ok(),
+            Err(_) => None,
+        }
+    });
+    let mut outcome = Attempt::Undelivered;
+    while let Ok(report) = reports.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
+        outcome = report;
+    }
+    outcome
+}
+
+fn deliver(home: &Home, call: &HookCall) -> Option<Reply> {
+    let deadline = Instant::now() + AGENT_DEADLINE;
+    let mut spooled = false;
+    loop {
+        match attempt(home, Request::Hook(Box::new(call.clone())), deadline) {
+            Attempt::Answered(reply) => return Some(reply),
+            Attempt::Unanswered => return None,
+            Attempt::Undelivered if !spooled => {
+                _ = spool::put(home, call);
+                client::start_daemon(home).ok()?;
+                spooled = true;
+            }
+            Attempt::Undelivered if Instant::now() < deadline => thread::sleep(START_POLL),
+            Attempt::Undelivered => return None,
+        }
+    }
+}
+
+/// The process with which the session ends: the client, or else whatever runs hooks in its place.
+fn client_process(client: Client) -> Option<Process> {
+    let claimed = env::var("CLAUDE_PID")
+        .ok()
+        .filter(|_| client == Client::Claude)
+        .and_then(|pid| pid.parse::<u32>().ok());
+    let mut stand_in = None;
+    for ancestor in Process::ancestors().take(CLIENT_DEPTH) {
+        if Some(ancestor.process.pid) == claimed {
+            return Some(ancestor.process);
+        }
+        let words = ancestor.process.command_line();
+        let runs_a_line = words
+            .iter()
+            .skip(1)
+            .take(2)
+            .any(|word| matches!(word.to_str(), Some("-c" | "-lc" | "/c" | "-Command")));
+        let is_wrapper = WRAPPERS.contains(&ancestor.name.as_str())
+            || (runs_a_line && !ancestor.name.starts_with("python"));
+        if client.is_process(&ancestor.name, &words) {
+            return Some(ancestor.process);
+        } else if !is_wrapper && ancestor.process.pid != 1 {
+            stand_in.get_or_insert(ancestor.process);
+        }
+    }
+    stand_in
+}
+
+/// The installed script turns anything on stdout into a refusal. With no daemon, everything passes.
+fn guard_commit() -> Result<()> {
+    let (home, repository) = (Home::locate()?, Repository::current()?);
+    if !home.up_marker().exists() {
+        return Ok(());
+    }
+    let command = Command::Commit { caller: Caller::current(None), staged: staged_paths()? };
+    let request = client::in_repository(repository, command);
+    if let Attempt::Answered(CommitVerdict { refusal, advice }) =
+        attempt(&home, request, Instant::now() + COMMIT_DEADLINE)
+    {
+        advice.iter().try_for_each(|advice| writeln!(io::stderr(), "{advice}"))?;
+        refusal.iter().try_for_each(|refusal| writeln!(io::stdout(), "{refusal}"))?;
+    }
+    Ok(())
+}
+
+/// With the hook's own environment, whose `GIT_INDEX_FILE` is what `commit -a` will commit.
+fn staged_paths() -> Result<Vec<RepoPath>> {
+    let arguments = [
+        "diff",
+        "--cached",
+        "--name-only",
+        "--no-renames",
+        "--no-relative",
+        "--ignore-submodules=none",
+        "-z",
+    ];
+    let output = std::process::Command::new("git").args(arguments).output().context("cannot run git")?;
+    Ok(String::from_utf8_lossy(&output.stdout).split_terminator('\0').map(RepoPath::from).collect())
+}

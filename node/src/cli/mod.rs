@@ -1,0 +1,165 @@
+//! The command line: its grammar, and one function that turns an outcome into an exit code.
+
+mod doctor;
+mod hook;
+mod node;
+mod queries;
+mod room;
+mod sessions;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+use presence_proto::text::Text;
+use serde::de::DeserializeOwned;
+
+use crate::render::{ERROR, WARNING};
+use crate::{client, wiring};
+
+/// Shows who is working on what in this git repository, across machines and coding agents.
+#[derive(Parser)]
+#[command(
+    name = "presence",
+    version,
+    after_help = "Start with `presence up` in a clone, then `presence list`."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Start sharing this machine's sessions through the repository's remote
+    Up(room::Up),
+    /// Stop sharing, and withdraw this machine's sessions
+    Down(Format),
+    /// Show the sessions here and on other machines
+    List(queries::List),
+    /// Follow the sessions as they change
+    Watch(queries::Watch),
+    /// Say what you are working on
+    Announce(sessions::Announce),
+    /// End a session
+    End(sessions::End),
+    /// Run a command as a session that ends with it
+    Run(sessions::Run),
+    /// Show where this checkout's work meets that of others
+    Overlap(queries::Overlap),
+    /// Give up claims on files in this checkout
+    Release(sessions::Release),
+    /// Connect coding agents, or git's pre-commit hook
+    Hooks(wiring::HooksCommand),
+    /// Start the daemon at login
+    Service(wiring::ServiceCommand),
+    /// Check that everything works, and say how to mend what does not
+    Doctor(Format),
+    /// Show this machine's ledger of session events
+    Log(queries::Log),
+    /// Show the machines that have a ref on the remote
+    Members(Format),
+    /// Remove a machine from the room
+    Forget(room::Forget),
+    /// Remove the refs of machines that have long been silent
+    Prune(room::Prune),
+    /// Push this machine's state now
+    Publish(room::Sync),
+    /// Fetch the other machines' state now
+    Fetch(room::Sync),
+    /// Show other machines as Harnery does
+    Peers(queries::Peers),
+    /// Run, stop or inspect the daemon
+    #[command(subcommand)]
+    Node(node::Node),
+    /// Handle one event of a coding agent or of git, from standard input; always exits 0
+    Hook {
+        /// claude, codex, cursor, gemini, opencode or git
+        client: String,
+    },
+}
+
+#[derive(Args, Clone, Copy)]
+struct Format {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Format {
+    /// Prints the daemon's answer as it is, or as `render` puts it.
+    fn print<T: DeserializeOwned>(self, answer: &str, render: impl FnOnce(T) -> String) -> Result<()> {
+        if self.json { print_json(answer) } else { print(&render(client::parse(answer)?)) }
+    }
+}
+
+pub fn main() -> ExitCode {
+    // Ahead of clap, which exits 2 on bad usage. To an agent, that code means "block".
+    let mut arguments = std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned());
+    if arguments.next().as_deref() == Some("hook")
+        && let client = arguments.next().unwrap_or_default()
+        && !matches!(client.as_str(), "--help" | "-h")
+    {
+        return hook::run(&client);
+    }
+    run(Cli::parse().command).unwrap_or_else(|error| {
+        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        diagnose(ERROR, "error", &format!("{error:#}"));
+        ExitCode::FAILURE
+    })
+}
+
+fn run(command: Command) -> Result<ExitCode> {
+    match command {
+        Command::Up(up) => up.run(),
+        Command::Down(format) => room::down(format),
+        Command::List(list) => list.run(),
+        Command::Watch(watch) => watch.run(),
+        Command::Announce(announce) => announce.run(),
+        Command::End(end) => end.run(),
+        Command::Run(run) => return run.run(),
+        Command::Overlap(overlap) => return overlap.run(),
+        Command::Release(release) => release.run(),
+        Command::Hooks(hooks) => hooks.run(),
+        Command::Service(service) => service.run(),
+        Command::Doctor(format) => return doctor::run(format),
+        Command::Log(log) => log.run(),
+        Command::Members(format) => room::members(format),
+        Command::Forget(forget) => forget.run(),
+        Command::Prune(prune) => prune.run(),
+        Command::Publish(sync) => sync.publish(),
+        Command::Fetch(sync) => sync.fetch(),
+        Command::Peers(peers) => peers.run(),
+        Command::Node(node) => node.run(),
+        Command::Hook { client } => return Ok(hook::run(&client)),
+    }
+    .map(|()| ExitCode::SUCCESS)
+}
+
+/// Colours are dropped unless the output is a terminal that wants them.
+fn print(text: &str) -> Result<()> {
+    let mut stdout = anstream::stdout().lock();
+    stdout.write_all(text.as_bytes())?;
+    Ok(stdout.flush()?)
+}
+
+fn print_json(json: &str) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{json}")?)
+}
+
+fn warn(warnings: &[String]) {
+    warnings.iter().for_each(|warning| diagnose(WARNING, "warning", warning));
+}
+
+fn note(text: &str) {
+    diagnose(anstyle::Style::new().bold(), "note", text);
+}
+
+/// A diagnostic may quote a remote, a relay or a file name.
+fn diagnose(style: anstyle::Style, level: &str, text: &str) {
+    let lines: Vec<_> = text.lines().map(|line| Text::<2000>::new(line).to_string()).collect();
+    _ = writeln!(anstream::stderr(), "{style}{level}:{style:#} {}", lines.join("\n"));
+}

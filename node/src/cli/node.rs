@@ -1,0 +1,79 @@
+//! `presence node`.
+
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use anyhow::{Result, ensure};
+use clap::Subcommand;
+
+use super::{Format, print};
+use crate::api::{NodeStatus, Request, SCHEMA};
+use crate::client::{Connection, START_POLL};
+use crate::home::Home;
+use crate::platform::{self, Process};
+use crate::{daemon, render};
+
+/// Closing links takes three seconds at worst.
+const STOP_TIMEOUT: Duration = Duration::from_secs(6);
+
+#[derive(Subcommand)]
+pub enum Node {
+    /// Run the daemon in the foreground. Other commands start one by themselves
+    Run {
+        #[arg(long, hide = true)]
+        detached: bool,
+    },
+    /// Stop the daemon. The next command or hook starts it again
+    Stop,
+    /// Show whether the daemon is running, without starting it
+    Status(Format),
+}
+
+impl Node {
+    pub fn run(self) -> Result<()> {
+        match self {
+            Self::Run { detached } => daemon::run(detached),
+            Self::Stop => stop(&Home::locate()?),
+            Self::Status(format) => format
+                .print(&serde_json::to_string(&status(&Home::locate()?)?)?, |status| render::node(&status)),
+        }
+    }
+}
+
+pub fn status(home: &Home) -> Result<NodeStatus> {
+    match Connection::open(home)? {
+        Some(mut connection) => connection.ask(&Request::Status),
+        None => Ok(NodeStatus {
+            schema: SCHEMA,
+            running: false,
+            pid: None,
+            version: None,
+            log: home.log_file(),
+            rooms: Vec::new(),
+        }),
+    }
+}
+
+fn stop(home: &Home) -> Result<()> {
+    // The file alone proves nothing: it may have been copied with the rest of a home.
+    let Some(mut connection) = Connection::open(home)? else { return print("The daemon is not running.\n") };
+    let process: Option<Process> =
+        fs::read(home.process_file()).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+    let has_left = || {
+        let deadline = Instant::now() + STOP_TIMEOUT;
+        while process.is_some_and(Process::is_running) && Instant::now() < deadline {
+            thread::sleep(START_POLL);
+        }
+        !process.is_some_and(Process::is_running)
+    };
+    _ = connection.send(&Request::Stop);
+    if let Some(process) = process.filter(|_| !has_left()) {
+        platform::kill(process)?;
+        ensure!(
+            has_left(),
+            "the daemon (pid {}) does not stop. Check whether its disk is hanging.",
+            process.pid
+        );
+    }
+    print("Stopped the daemon.\n")
+}

@@ -1,0 +1,106 @@
+//! Commands that only look.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::{Format, warn};
+use crate::api::{self, Command, Overlaps};
+use crate::client::{self, Connection};
+use crate::git::Repository;
+use crate::render;
+
+#[derive(Args)]
+pub struct List {
+    /// Include machines that are offline
+    #[arg(long)]
+    all: bool,
+    /// Fetch from the remote first
+    #[arg(long)]
+    refresh: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl List {
+    pub fn run(self) -> Result<()> {
+        self.format.print(&client::call(Command::List { all: self.all, refresh: self.refresh })?, render_list)
+    }
+}
+
+fn render_list(list: api::List) -> String {
+    warn(&list.warnings);
+    render::list(&list, render::width())
+}
+
+#[derive(Args)]
+pub struct Watch {
+    /// Include machines that are offline
+    #[arg(long)]
+    all: bool,
+    /// Print the document of `list --json` on one line, at the start and at each change
+    #[arg(long)]
+    json: bool,
+}
+
+impl Watch {
+    pub fn run(self) -> Result<()> {
+        let request = client::in_repository(Repository::current()?, Command::Watch { all: self.all });
+        let show = |answer: &str| Format { json: self.json }.print(answer, |list| render_list(list) + "\n");
+        Connection::follow(&request, show)
+    }
+}
+
+#[derive(Args)]
+pub struct Peers {
+    /// Include machines that are offline
+    #[arg(long)]
+    stale: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Peers {
+    pub fn run(self) -> Result<()> {
+        self.format.print(&client::call(Command::Peers { stale: self.stale })?, |peers| render::peers(&peers))
+    }
+}
+
+#[derive(Args)]
+pub struct Overlap {
+    /// Only these files or folders. A file counts as yours even if you have not changed it yet
+    paths: Vec<PathBuf>,
+    /// Exit 1 if there is any overlap
+    #[arg(long)]
+    check: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Overlap {
+    pub fn run(self) -> Result<ExitCode> {
+        let answer =
+            client::call(Command::Overlap { paths: Repository::current()?.all_relative(&self.paths)? })?;
+        let found: Overlaps = client::parse(&answer)?;
+        warn(&found.warnings);
+        self.format.print(&answer, |found| render::overlaps(&found))?;
+        Ok(if self.check && !found.overlaps.is_empty() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    }
+}
+
+#[derive(Args)]
+pub struct Log {
+    /// How many of the latest events to show
+    #[arg(long, short = 'n', default_value_t = 50)]
+    limit: u32,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Log {
+    pub fn run(self) -> Result<()> {
+        self.format.print(&client::call(Command::Log { limit: self.limit })?, |log| render::log(&log))
+    }
+}

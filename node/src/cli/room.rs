@@ -1,0 +1,158 @@
+//! Joining and leaving a room, its roster, and git on demand.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use clap::Args;
+use presence_proto::state::Visibility;
+use url::Url;
+
+use super::{Format, print_json, warn};
+use crate::api::{Command, Joined, Member, Members, RoomSummary, Synced};
+use crate::git::Repository;
+use crate::settings::{self, Flags};
+use crate::{client, render};
+
+#[derive(Args)]
+pub struct Up {
+    /// Get updates within a second through this relay; repeat it for several
+    #[arg(long, value_name = "URL", value_parser = settings::parse_relay)]
+    relay: Vec<Url>,
+    /// Stop using relays
+    #[arg(long, conflicts_with = "relay")]
+    no_relay: bool,
+    /// Link straight to other machines where the network allows; implied by --relay
+    #[arg(long, overrides_with = "no_direct")]
+    direct: bool,
+    /// Never link straight to other machines
+    #[arg(long)]
+    no_direct: bool,
+    /// Let anyone who can fetch read this machine's sessions
+    #[arg(long, conflicts_with = "sealed")]
+    open: bool,
+    /// Let only machines that can push read them
+    #[arg(long)]
+    sealed: bool,
+    /// Keep the presence refs on this remote instead of origin
+    #[arg(long, value_name = "NAME|URL")]
+    remote: Option<String>,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Up {
+    pub fn run(self) -> Result<()> {
+        if let Some(reason) = settings::switched_off(&Repository::current()?.root) {
+            bail!("Presence is switched off, because {reason}. Remove that setting to use it here.");
+        }
+        let flags = Flags {
+            relays: (self.no_relay || !self.relay.is_empty()).then_some(self.relay),
+            direct: (self.direct || self.no_direct).then_some(self.direct),
+            visibility: self.sealed.then_some(Visibility::Sealed).or(self.open.then_some(Visibility::Open)),
+        };
+        // A path means the same from the clone's top, and from other clones, only once it is absolute.
+        let absolute = |remote: String| match std::path::absolute(&remote) {
+            Ok(path) if remote.contains(['/', '\\']) && Path::new(&remote).exists() => {
+                path.display().to_string()
+            }
+            _ => remote,
+        };
+        let answer = client::call(Command::Up { flags, remote: self.remote.map(absolute) })?;
+        self.format.print(&answer, |joined| render::joined(&joined))?;
+        warn(&client::parse::<Joined>(&answer)?.list.warnings);
+        Ok(())
+    }
+}
+
+pub fn down(format: Format) -> Result<()> {
+    format.print(&client::call(Command::Down)?, |room: RoomSummary| {
+        format!("{} shares nothing on {} any more. `presence up` resumes.\n", room.machine, room.remote)
+    })
+}
+
+pub fn members(format: Format) -> Result<()> {
+    format.print(&client::call(Command::Members)?, |Members { members, warnings, .. }| {
+        warn(&warnings);
+        if members.is_empty() {
+            "No machine has joined. `presence up` joins.\n".into()
+        } else {
+            render::members(&members)
+        }
+    })
+}
+
+#[derive(Args)]
+pub struct Forget {
+    /// As `presence members` shows it
+    machine: String,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Forget {
+    pub fn run(self) -> Result<()> {
+        self.format.print(&client::call(Command::Forget { machine: self.machine })?, |Member { machine, .. }| {
+            format!(
+                "Removed {machine}. It gets no key for this machine's next change, nor for another's once that has fetched.\n\
+                 Revoke its push access too, or it can join again. While it can fetch, it still reads what open machines share.\n"
+            )
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct Prune {
+    /// Only refs that have not changed for this long
+    #[arg(long, value_name = "DURATION", default_value = "30d", value_parser = humantime::parse_duration)]
+    older_than: Duration,
+    /// Delete them, instead of only showing them
+    #[arg(long)]
+    yes: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Prune {
+    pub fn run(self) -> Result<()> {
+        let answer = client::call(Command::Prune { older_than: self.older_than, delete: self.yes })?;
+        self.format.print(&answer, |pruned: crate::api::Pruned| {
+            match (pruned.refs.is_empty(), pruned.deleted) {
+                (true, _) => "No ref is that old.\n".into(),
+                (false, true) => format!("Deleted:\n{}", render::members(&pruned.refs)),
+                (false, false) => {
+                    format!("Would delete:\n{}Add --yes to do so.\n", render::members(&pruned.refs))
+                }
+            }
+        })
+    }
+}
+
+/// These two print JSON in any case, as Harnery's do.
+#[derive(Args)]
+pub struct Sync {
+    /// Push even if nothing has changed; a fetch always runs
+    #[arg(long)]
+    force: bool,
+    #[arg(long, hide = true)]
+    json: bool,
+}
+
+impl Sync {
+    pub fn publish(self) -> Result<()> {
+        sync(Command::Publish { force: self.force })
+    }
+
+    pub fn fetch(self) -> Result<()> {
+        sync(Command::Fetch)
+    }
+}
+
+fn sync(command: Command) -> Result<()> {
+    match settings::switched_off(&Repository::current()?.root) {
+        Some(reason) => {
+            print_json(&serde_json::to_string(&Synced::Skipped { reason: format!("disabled: {reason}") })?)
+        }
+        None => print_json(&client::call(command)?),
+    }
+}

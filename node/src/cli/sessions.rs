@@ -1,0 +1,201 @@
+//! Commands that start, change and end sessions.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use presence_proto::session::TaskState;
+use presence_proto::text::{Line, Name};
+use serde::Deserialize;
+use serde::de::value::{Error, StrDeserializer};
+
+use super::{ERROR, Format, diagnose, note};
+use crate::api::{Announced, Announcement, Command, ListedSession, Released};
+use crate::git::Repository;
+use crate::platform::{self, Process};
+use crate::sessions::Caller;
+use crate::{client, settings};
+
+/// What shells exit with when they cannot find, or cannot run, a command.
+const NOT_FOUND: u8 = 127;
+const NOT_EXECUTABLE: u8 = 126;
+
+#[derive(Args)]
+pub struct Session {
+    /// The session's id or name [default: $PRESENCE_SESSION, else the calling agent or shell]
+    #[arg(long, value_name = "ID", value_parser = session_id)]
+    session: Option<String>,
+}
+
+impl Session {
+    pub fn caller(&self) -> Caller {
+        Caller::current(self.session.as_deref())
+    }
+}
+
+fn session_id(text: &str) -> Result<String, String> {
+    if text.is_empty() || Name::new(text).as_str() != text {
+        return Err(format!("an id is 1 to {} printable characters", Name::MAX_CHARS));
+    }
+    Ok(text.into())
+}
+
+fn task_state() -> impl TypedValueParser<Value = TaskState> {
+    PossibleValuesParser::new(["active", "blocked", "paused", "done"])
+        .try_map(|state| TaskState::deserialize(StrDeserializer::<Error>::new(&state)))
+}
+
+fn task_line(task: &str) -> Line {
+    if task.chars().count() > Line::MAX_CHARS {
+        note(&format!("the task was cut to {} characters.", Line::MAX_CHARS));
+    }
+    Line::new(task.trim())
+}
+
+#[derive(Args)]
+pub struct Announce {
+    /// What you are working on, in a line
+    task: Option<String>,
+    #[command(flatten)]
+    session: Session,
+    /// A file that you are changing or will change; repeat it for several. Replaces earlier ones
+    #[arg(long = "file", value_name = "PATH", num_args = 1)]
+    files: Vec<PathBuf>,
+    /// Withdraw the files announced earlier
+    #[arg(long, conflicts_with = "files")]
+    no_files: bool,
+    /// How the task stands
+    #[arg(long, value_parser = task_state())]
+    state: Option<TaskState>,
+    /// Let a forked agent speak for the session that it was forked from
+    #[arg(long)]
+    force_ancestor: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Announce {
+    pub fn run(self) -> Result<()> {
+        let repository = Repository::current()?;
+        if let Some(reason) = settings::switched_off(&repository.root) {
+            note(&format!("nothing was announced, because {reason}."));
+            return Ok(());
+        }
+        let announcement = Announcement {
+            caller: self.session.caller(),
+            task: self.task.as_deref().map(task_line),
+            state: self.state,
+            files: (self.no_files || !self.files.is_empty())
+                .then(|| repository.all_relative(&self.files))
+                .transpose()?,
+            force_ancestor: self.force_ancestor,
+        };
+        let answer = client::call_in(repository, Command::Announce(announcement))?;
+        self.format.print(&answer, |Announced { session, shared, .. }| {
+            if !shared {
+                note("only this machine sees it until you run `presence up`.");
+            }
+            let state = Some(session.state)
+                .filter(|state| *state != TaskState::Active)
+                .map(|state| format!(" [{}]", state.as_str()));
+            format!(
+                "{}: {}{}\n",
+                session.address,
+                session.task.as_deref().unwrap_or("no task"),
+                state.unwrap_or_default()
+            )
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct End {
+    #[command(flatten)]
+    session: Session,
+    /// Let a forked agent end the session that it was forked from
+    #[arg(long)]
+    force_ancestor: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl End {
+    pub fn run(self) -> Result<()> {
+        let answer = client::call(Command::End {
+            caller: self.session.caller(),
+            force_ancestor: self.force_ancestor,
+        })?;
+        self.format.print(&answer, |session: ListedSession| format!("Ended {}.\n", session.address))
+    }
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// What the command is for [default: the program's name]
+    #[arg(long, value_name = "TEXT")]
+    task: Option<String>,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
+    command: Vec<OsString>,
+}
+
+impl Run {
+    pub fn run(self) -> Result<ExitCode> {
+        let (program, arguments) = self.command.split_first().context("name a command to run")?;
+        let mut command = std::process::Command::new(program);
+        command.args(arguments);
+        let repository = Repository::current()?;
+        if settings::switched_off(&repository.root).is_none() {
+            // Not the arguments, which may hold a prompt, a path or a secret.
+            let name = Path::new(program).file_name().unwrap_or_default().to_string_lossy();
+            let task = task_line(self.task.as_deref().unwrap_or(&name));
+            let process = Process::find(std::process::id())
+                .context("cannot inspect this process. Check that /proc is mounted")?;
+            match client::call_in(repository, Command::Run { process, task })
+                .and_then(|answer| client::parse::<Announced>(&answer))
+            {
+                Ok(announced) => _ = command.env("PRESENCE_SESSION", announced.session.id.as_str()),
+                Err(error) => super::warn(&[format!("running without a session: {error:#}")]),
+            }
+        }
+        platform::hand_over(command).or_else(|error| {
+            diagnose(
+                ERROR,
+                "error",
+                &format!(
+                    "cannot run {}: {error}. Check its name, and that it is on PATH.",
+                    program.display()
+                ),
+            );
+            Ok(if error.kind() == std::io::ErrorKind::NotFound { NOT_FOUND } else { NOT_EXECUTABLE }.into())
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct Release {
+    /// Files or folders [default: all]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    session: Session,
+    /// Release them whichever session holds them
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Release {
+    pub fn run(self) -> Result<()> {
+        let paths = Repository::current()?.all_relative(&self.paths)?;
+        let answer =
+            client::call(Command::Release { caller: self.session.caller(), paths, force: self.force })?;
+        self.format.print(&answer, |Released { released, .. }| match &released[..] {
+            [] => "Nothing was held.\n".into(),
+            paths => paths.iter().map(|path| format!("Released {path}\n")).collect(),
+        })
+    }
+}

@@ -1,0 +1,147 @@
+//! The checks of `doctor` that need the daemon. Each really tries what it reports on.
+
+use std::time::Duration;
+
+use presence_proto::label::RefName;
+use presence_proto::room::{GitErrorKind, Input, Status};
+
+use super::Context;
+use crate::api::{Check, Outcome, RelayState};
+use crate::daemon::room::LiveRoom;
+use crate::daemon::view::git_advice;
+use crate::now;
+
+/// From here on the push budget makes git slow, and presence crowds out real work on the host.
+const CROWDED_ROOM: usize = 20;
+/// Presence copes with any skew, but Harnery hides a ref that looks 15 minutes old.
+const MAX_SKEW: Duration = Duration::from_secs(120);
+const RELAY_TIMEOUT: Duration = Duration::from_secs(12);
+
+impl Context<'_> {
+    pub(super) async fn doctor(&self) -> Vec<Check> {
+        let mut checks = self.check_git().await;
+        self.room
+            .until_or(RELAY_TIMEOUT, |room| {
+                !room.protocol.may_link() || room.linking.relays.len() >= room.settings.relays.len()
+            })
+            .await;
+        let room = self.room.read();
+        checks.extend(check_relays(&room));
+        checks.extend([check_clock(&room), check_label(&room)]);
+        checks.extend(
+            room.local_warnings().into_iter().map(|warning| Check::new("machine", Outcome::Fail, warning)),
+        );
+        checks
+    }
+
+    async fn check_git(&self) -> Vec<Check> {
+        let (remote, is_up) = self.room.update(|room| {
+            room.environment = self.environment.clone();
+            (room.id.clone(), room.settings.up)
+        });
+        let fetched = self.room.sync(Input::Fetch).await;
+        let pushed = if is_up && fetched.is_ok() { Some(self.room.sync(Input::Publish).await) } else { None };
+        let error = fetched.as_ref().err().or(pushed.as_ref().and_then(|pushed| pushed.as_ref().err()));
+        let unauthenticated = error.filter(|error| error.kind == GitErrorKind::Authentication);
+        let fail = |name, error| Check::new(name, Outcome::Fail, git_advice(&remote, error));
+        let active = 1 + self
+            .room
+            .read()
+            .protocol
+            .machines(now())
+            .filter(|machine| machine.status != Status::Offline)
+            .count();
+        vec![
+            match &fetched {
+                Err(error) if unauthenticated.is_none() => fail("remote", error),
+                _ if active >= CROWDED_ROOM => Check::new(
+                    "remote",
+                    Outcome::Warn,
+                    format!(
+                        "{active} machines share the push budget of {remote}. Give Presence a repository of its own with `presence up --remote URL`."
+                    ),
+                ),
+                _ => Check::new("remote", Outcome::Ok, format!("{remote} answers")),
+            },
+            match (unauthenticated, &fetched) {
+                (Some(error), _) => fail("credentials", error),
+                (None, Ok(())) => Check::new("credentials", Outcome::Ok, "git needs no prompt"),
+                (None, Err(_)) => Check::new("credentials", Outcome::Skipped, "needs the remote"),
+            },
+            match &pushed {
+                _ if !is_up => Check::new(
+                    "push",
+                    Outcome::Fail,
+                    "this machine publishes nothing here. Run `presence up`.",
+                ),
+                Some(Ok(())) => Check::new("push", Outcome::Ok, "the remote accepts our ref"),
+                Some(Err(error)) if unauthenticated.is_none() => fail("push", error),
+                _ => Check::new("push", Outcome::Skipped, "needs the remote and credentials"),
+            },
+        ]
+    }
+}
+
+fn check_relays(room: &LiveRoom) -> Vec<Check> {
+    let summary = room.summary();
+    let checks = summary.relays.iter().map(|relay| match (relay.advice(summary.direct), relay.state) {
+        (Some(advice), _) => Check::new("relay", Outcome::Fail, advice),
+        (None, RelayState::Connecting) => Check::new(
+            "relay",
+            Outcome::Skipped,
+            format!("{} is dialled once the remote accepts our ref", relay.url),
+        ),
+        (None, _) => Check::new("relay", Outcome::Ok, format!("linked to {}", relay.url)),
+    });
+    let none = summary.relays.is_empty().then(|| {
+        Check::new(
+            "relay",
+            Outcome::Skipped,
+            "none is set; `presence up --relay URL` brings updates within a second",
+        )
+    });
+    checks.chain(none).collect()
+}
+
+/// We contact no time server, so the team is the reference.
+fn check_clock(room: &LiveRoom) -> Check {
+    let machines: Vec<_> = room
+        .protocol
+        .machines(now())
+        .filter(|machine| machine.status != Status::Offline && machine.work.is_some())
+        .collect();
+    let skewed: Vec<_> = machines.iter().filter(|machine| machine.skew() > MAX_SKEW).collect();
+    let Some(first) = skewed.first() else {
+        return match machines.len() {
+            0 => Check::new("clock", Outcome::Skipped, "no other machine to compare with"),
+            _ => Check::new("clock", Outcome::Ok, "agrees with the other machines"),
+        };
+    };
+    // Of two machines that disagree, either may be wrong.
+    let outcome = if skewed.len() * 2 > machines.len() { Outcome::Fail } else { Outcome::Warn };
+    let minutes = first.skew().as_secs() / 60;
+    Check::new(
+        "clock",
+        outcome,
+        format!(
+            "this clock and that of {} differ by about {minutes} minutes. Turn on network time on both.",
+            first.name
+        ),
+    )
+}
+
+fn check_label(room: &LiveRoom) -> Check {
+    let (label, name) = (RefName::from_label(&room.settings.label), room.protocol.name());
+    let remedy = "Choose your own with PRESENCE_MACHINE and `presence up`.";
+    if name != label {
+        Check::new(
+            "label",
+            Outcome::Warn,
+            format!("another machine was using {label}, so this one is {name}. {remedy}"),
+        )
+    } else if matches!(label.0.as_str(), "unknown" | "localhost") {
+        Check::new("label", Outcome::Warn, format!("peers see this machine as {name}. {remedy}"))
+    } else {
+        Check::new("label", Outcome::Ok, format!("peers see this machine as {name}"))
+    }
+}

@@ -1,0 +1,190 @@
+//! `up`, `down`, `publish` and `fetch`.
+
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+use presence_proto::label::RefName;
+use presence_proto::room::{Input, Origin, Status};
+use presence_proto::state::Visibility;
+
+use super::Context;
+use crate::api::{Joined, RoomSummary, Synced};
+use crate::daemon::Daemon;
+use crate::daemon::room::{LiveRoom, RoomHandle};
+use crate::daemon::view::{Viewpoint, git_advice};
+use crate::git::{Environment, Repository};
+use crate::now;
+use crate::sessions::EndReason;
+use crate::settings::{Files, Flags, RoomSettings};
+
+/// Long enough to fall back from UDP to TCP, or to learn that the relay is not there.
+const RELAY_TIMEOUT: Duration = Duration::from_secs(12);
+/// Peers that are there answer well within this, and `up` can then say that they are live.
+const PEER_TIMEOUT: Duration = Duration::from_millis(500);
+
+impl Daemon {
+    /// Asks git afresh where the repository leads, and with `--remote` sends it elsewhere.
+    pub(super) async fn room_to_join(
+        &self,
+        repository: &Repository,
+        remote: Option<&str>,
+        environment: &Environment,
+    ) -> Result<RoomHandle> {
+        // Before anything changes.
+        Files::load(&self.home, &repository.root)?;
+        self.rooms.forget_place(&repository.root);
+        if remote.is_none() {
+            return self.rooms.enter(repository, environment).await;
+        }
+        let place = self.rooms.find_place(repository, remote, environment).await?;
+        let (Ok(id), Some(route)) = (&place.room, &place.route) else {
+            bail!("that remote leads nowhere. Check it with `git ls-remote`.")
+        };
+        let room = self.rooms.room(id, environment)?;
+        room.probe(&repository.root, route, environment).await.map_err(|error| {
+            anyhow!("cannot use {id} as the remote: {error:#}. Check it with `git ls-remote`; nothing was changed.")
+        })?;
+        for left in self.rooms.adopt(&place.origin, id, &route.choice, environment)? {
+            let (is_up, serves_others) = {
+                let left = left.read();
+                (left.settings.up, !left.settings.adopted.is_empty())
+            };
+            if is_up && !serves_others {
+                // While the checkout still leads there. A remote that refused us gets no goodbye.
+                _ = self.down(&Context { room: left, root: &repository.root, environment }).await;
+            }
+        }
+        self.rooms.bind(&room, repository, &place);
+        Ok(room)
+    }
+
+    pub(super) async fn up(&self, context: &Context<'_>, flags: Flags) -> Result<Joined> {
+        let room = &context.room;
+        let files = Files::load(&self.home, context.root)?;
+        let mut settings = room.read().settings.resolve(flags, &files, context.environment)?;
+        room.update(|room| {
+            (room.environment, room.settings.git_timeout) =
+                (context.environment.clone(), settings.git_timeout)
+        });
+        let fetched = room.sync(Input::Fetch).await;
+        // Whether to seal depends on the remote, so a machine cannot join without seeing it.
+        if let Some(error) = fetched.as_ref().err().filter(|_| !room.read().protocol.own().accepted()) {
+            bail!(git_advice(&room.read().id, error));
+        }
+        let sealed_because = match settings.flags.visibility {
+            Some(_) => None,
+            None => context.reason_to_seal(&files).await,
+        };
+        settings.visibility = settings.flags.visibility.unwrap_or(if sealed_because.is_some() {
+            Visibility::Sealed
+        } else {
+            Visibility::Open
+        });
+        settings.up = true;
+
+        let label = RefName::from_label(&settings.label);
+        // The endpoint and the scan come first, so that one push carries card, addresses and work.
+        room.update(|room| {
+            room.store_settings(settings)?;
+            room.checkouts
+                .keys()
+                .cloned()
+                .collect::<Vec<_>>()
+                .iter()
+                .for_each(|root| room.watch_checkout(root));
+            anyhow::Ok(())
+        })?;
+        self.rooms.mark_up();
+        tokio::join!(room.until(LiveRoom::links_are_current), context.first_scan());
+        room.update(|room| {
+            room.input(Input::Attention);
+            room.input(Input::Settings(room.settings.for_protocol()));
+        });
+        let published = context.sync(Input::Publish).await;
+        room.read().services.store.sync()?;
+        if !room.read().protocol.own().accepted() {
+            published.map_err(|error| anyhow!("{error} Until then this machine only reads what is open."))?;
+        }
+
+        room.until_or(RELAY_TIMEOUT, |room| {
+            room.linking.error.is_some() || room.linking.relays.len() >= room.settings.relays.len()
+        })
+        .await;
+        room.until_or(PEER_TIMEOUT, |room| {
+            let links = room.settings.direct || !room.settings.relays.is_empty();
+            let unlinked =
+                links && room.protocol.machines(now()).any(|machine| machine.status == Status::Recent);
+            !(unlinked || room.protocol.is_fetching())
+        })
+        .await;
+        let room = room.read();
+        let label_taken = (room.protocol.name() != label).then(|| label.to_string());
+        Ok(Joined { list: room.list(Viewpoint::of(context.root)), sealed_because, label_taken })
+    }
+
+    pub(super) async fn down(&self, context: &Context<'_>) -> Result<RoomSummary> {
+        context.room.update(|room| {
+            room.configure(RoomSettings { up: false, ..room.settings.clone() })?;
+            room.unwatch_checkouts();
+            room.sessions.end_where(|_| Some(EndReason::Down), now())
+        })?;
+        self.rooms.mark_up();
+        let unsaid = |error| anyhow!("publishing has stopped, but peers have not been told: {error}");
+        context.sync(Input::Publish).await.map_err(unsaid)?;
+        Ok(context.room.read().summary())
+    }
+}
+
+impl Context<'_> {
+    async fn reason_to_seal(&self, files: &Files) -> Option<String> {
+        let (sealed_peer, was_sealed, scratch) = {
+            let room = self.room.read();
+            let mut machines = room.protocol.machines(now());
+            let peer = machines.find(|machine| {
+                matches!(machine.origin, Origin::Signed { visibility: Visibility::Sealed, .. })
+            });
+            (
+                peer.map(|machine| machine.name.to_string()),
+                room.settings.visibility == Visibility::Sealed,
+                room.services.home.state().join("nobody"),
+            )
+        };
+        if files.shared.sealed == Some(true) {
+            Some("the settings say `sealed = true`".into())
+        } else if let Some(peer) = sealed_peer {
+            Some(format!("{peer} is sealed"))
+        } else if self.room.access().await.ok()?.is_public(&scratch).await {
+            Some("anyone can read this repository".into())
+        } else {
+            was_sealed.then(|| "it was sealed before".into())
+        }
+    }
+
+    pub(super) async fn publish(&self, force: bool) -> Result<Synced> {
+        let (is_up, has_news) = self.room.update(|room| {
+            room.end_overdue_sessions();
+            room.publish_work();
+            (room.settings.up, room.protocol.has_unpushed())
+        });
+        if !is_up && !has_news {
+            return Ok(Synced::Skipped { reason: "not up; run `presence up` first".into() });
+        }
+        if !force && !has_news {
+            return Ok(Synced::Skipped { reason: "unchanged".into() });
+        }
+        self.sync(Input::Publish).await?;
+        let room = self.room.read();
+        let name = room.protocol.name();
+        let sha =
+            room.protocol.refs().find(|(found, ..)| **found == name).map(|(_, commit, _)| commit.0.clone());
+        Ok(Synced::Published {
+            machine: name.to_string(),
+            agents: room.work.sessions.len(),
+            sha: sha.unwrap_or_default(),
+        })
+    }
+
+    pub(super) async fn fetch(&self) -> Result<Synced> {
+        self.sync(Input::Fetch).await.map(|()| Synced::Fetched)
+    }
+}

@@ -1,0 +1,97 @@
+//! The commands that act on a repository's room.
+
+mod doctor;
+mod join;
+mod read;
+mod roster;
+mod sessions;
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use presence_proto::room::{Input, Ticket};
+
+use super::Daemon;
+use super::room::RoomHandle;
+use super::server::Peer;
+use super::view::git_advice;
+use crate::api::{Command, RoomCall};
+use crate::git::Environment;
+
+/// How long an answer waits for the first look at a working tree. A huge one is reported later.
+const FIRST_SCAN_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// A command's room, checkout and environment.
+pub struct Context<'a> {
+    pub room: RoomHandle,
+    pub root: &'a Path,
+    environment: &'a Environment,
+}
+
+impl Context<'_> {
+    /// Fetches or pushes now, with the caller's credentials.
+    async fn sync(&self, request: fn(Ticket) -> Input) -> Result<()> {
+        self.room.update(|room| room.environment = self.environment.clone());
+        self.room.sync(request).await.map_err(|error| anyhow!(git_advice(&self.room.read().id, &error)))
+    }
+
+    /// Waits until the checkout has been looked at, so that the answer has its branch and files.
+    async fn first_scan(&self) {
+        if self.room.read().snapshot(self.root).is_none() {
+            self.room.update(|room| room.watch_checkout(self.root));
+            self.room
+                .until_or(FIRST_SCAN_TIMEOUT, |room| {
+                    room.checkouts.get(self.root).is_none_or(|checkout| checkout.is_scanned())
+                })
+                .await;
+        }
+    }
+}
+
+impl Daemon {
+    pub(super) async fn command(&self, call: RoomCall, peer: &Peer) -> Result<()> {
+        let RoomCall { repository, environment, command } = call;
+        let room = match &command {
+            Command::Up { remote, .. } => {
+                self.room_to_join(&repository, remote.as_deref(), &environment).await?
+            }
+            Command::Commit { .. } => match self.rooms.enter_if_up(&repository).await {
+                Some(room) => room,
+                None => return peer.answer(crate::api::CommitVerdict::default()).await,
+            },
+            _ => self.rooms.enter(&repository, &environment).await?,
+        };
+        room.renew_ssh_agent(environment.ssh_agent());
+        let context = Context { room, root: &repository.root, environment: &environment };
+        match command {
+            Command::Up { flags, .. } => peer.answer(self.up(&context, flags).await?).await,
+            Command::Down => peer.answer(self.down(&context).await?).await,
+            Command::List { all, refresh } => peer.answer(context.list(all, refresh).await).await,
+            Command::Watch { all } => context.watch(all, peer).await,
+            Command::Peers { stale } => peer.answer(context.peers(stale).await).await,
+            Command::Overlap { paths } => peer.answer(context.overlap(&paths).await).await,
+            Command::Log { limit } => peer.answer(context.log(limit)?).await,
+            Command::Publish { force } => peer.answer(context.publish(force).await?).await,
+            Command::Fetch => peer.answer(context.fetch().await?).await,
+            Command::Announce(announcement) => peer.answer(context.announce(announcement).await?).await,
+            Command::End { caller, force_ancestor } => {
+                peer.answer(context.end(&caller, force_ancestor)?).await
+            }
+            Command::Run { process, task } => peer.answer(context.run(process, task).await?).await,
+            Command::Release { caller, paths, force } => {
+                peer.answer(context.release(&caller, &paths, force)?).await
+            }
+            Command::Commit { caller, staged } => {
+                peer.answer(context.room.update(|room| room.guard_commit(context.root, &caller, &staged)))
+                    .await
+            }
+            Command::Members => peer.answer(context.members().await).await,
+            Command::Forget { machine } => peer.answer(context.forget(&machine).await?).await,
+            Command::Prune { older_than, delete } => {
+                peer.answer(context.prune(older_than, delete).await?).await
+            }
+            Command::Doctor => peer.answer(context.doctor().await).await,
+        }
+    }
+}

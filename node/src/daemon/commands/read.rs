@@ -1,0 +1,133 @@
+//! `list`, `watch`, `peers`, `overlap` and `log`.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use presence_proto::harnery::Agent;
+use presence_proto::room::{Input, Origin, Status};
+use presence_proto::text::RepoPath;
+
+use super::Context;
+use super::sessions::is_within;
+use crate::api::{List, Log, LogLine, OverlapRow, Overlaps, Peer, Peers, RelayDaemon, RelayState, SCHEMA};
+use crate::daemon::server;
+use crate::daemon::view::Viewpoint;
+use crate::now;
+
+/// A query waits this long for a fetch that it has made due. A hung remote must not hang it.
+const POLL_TIMEOUT: Duration = Duration::from_secs(2);
+const REFRESH_TIMEOUT: Duration = Duration::from_secs(10);
+
+impl Context<'_> {
+    /// Brings the view up to date as far as that is quick. Returns a warning if a fetch is still out.
+    pub(super) async fn look(&self, refresh: bool) -> Option<String> {
+        let (is_up, was_busy, needs_git) = self.room.update(|room| {
+            room.end_overdue_sessions();
+            let was_busy = room.protocol.is_fetching();
+            if room.settings.up {
+                room.input(Input::Attention);
+            }
+            let status = |wanted| room.protocol.machines(now()).any(|machine| machine.status == wanted);
+            let needs_git =
+                (status(Status::Recent) || !status(Status::Live)) && room.summary().git.problem.is_none();
+            (room.settings.up, was_busy, needs_git)
+        });
+        if refresh || !is_up {
+            // A failure shows in the view's own warnings.
+            let late = tokio::time::timeout(REFRESH_TIMEOUT, self.sync(Input::Fetch)).await.is_err();
+            return late.then(|| {
+                format!(
+                    "the remote has not answered within {} s, so this may be out of date. Check `git fetch`.",
+                    REFRESH_TIMEOUT.as_secs()
+                )
+            });
+        }
+        if needs_git && !was_busy {
+            self.room.until_or(POLL_TIMEOUT, |room| !room.protocol.is_fetching()).await;
+        }
+        None
+    }
+
+    pub(super) async fn list(&self, include_offline: bool, refresh: bool) -> List {
+        let late = self.look(refresh).await;
+        let mut list = self.room.read().list(Viewpoint { include_offline, ..Viewpoint::of(self.root) });
+        list.warnings.extend(late);
+        list
+    }
+
+    /// A reader that is slow gets the latest list when it is ready, and none of those in between.
+    pub(super) async fn watch(&self, include_offline: bool, peer: &server::Peer) -> Result<()> {
+        self.look(false).await;
+        let _watching = self.room.watch();
+        let mut last = None;
+        loop {
+            let (revision, list) = {
+                let room = self.room.read();
+                (room.revision(), room.list(Viewpoint { include_offline, ..Viewpoint::of(self.root) }))
+            };
+            if last.as_ref().is_none_or(|last| !list.is_same_but_for_ages(last)) {
+                peer.answer(&list).await?;
+                last = Some(list);
+            }
+            tokio::select! {
+                () = self.room.until(|room| room.revision() != revision) => {}
+                () = peer.gone() => return Ok(()),
+            }
+        }
+    }
+
+    pub(super) async fn peers(&self, stale: bool) -> Peers {
+        self.look(false).await;
+        let (room, now) = (self.room.read(), now());
+        let machines =
+            room.protocol.machines(now).filter(|machine| stale || machine.status != Status::Offline);
+        let peers = machines.map(|machine| Peer {
+            machine: machine.name.to_string(),
+            published_at: machine.heard_at.rfc3339(),
+            age_secs: now.since(machine.heard_at).as_secs(),
+            agents: match machine.origin {
+                Origin::Harnery(agents) => agents.to_vec(),
+                Origin::Signed { .. } => machine
+                    .work
+                    .iter()
+                    .flat_map(|work| &work.sessions)
+                    .map(|session| Agent::from_session(session, machine.heard_at))
+                    .collect(),
+            },
+        });
+        let running = room.summary().relays.iter().any(|relay| relay.state == RelayState::Linked);
+        Peers { machines: peers.collect(), relay_daemon: RelayDaemon { running } }
+    }
+
+    pub(super) async fn overlap(&self, paths: &[RepoPath]) -> Overlaps {
+        // A script asks right after its own edit, which the watcher may not have reached yet.
+        tokio::join!(self.look(false), self.room.rescan(self.root, super::FIRST_SCAN_TIMEOUT));
+        let list = self.room.read().list(Viewpoint { intended: paths, ..Viewpoint::of(self.root) });
+        let rows = list.sessions.into_iter().flat_map(|session| {
+            let row = move |meeting| OverlapRow {
+                meeting,
+                with: session.address.clone(),
+                task: session.task.clone(),
+                advisory: true,
+            };
+            session.overlaps.into_iter().map(row)
+        });
+        let mut overlaps: Vec<_> = rows.filter(|row| is_within(&row.meeting.path, paths)).collect();
+        overlaps.sort_by(|a, b| {
+            b.meeting.level.cmp(&a.meeting.level).then_with(|| a.meeting.path.cmp(&b.meeting.path))
+        });
+        Overlaps { schema: SCHEMA, overlaps, warnings: list.warnings }
+    }
+
+    pub(super) fn log(&self, limit: u32) -> Result<Log> {
+        let room = self.room.read();
+        let events = room.services.store.events(&room.id, limit)?.into_iter();
+        let events = events.map(|logged| LogLine {
+            at: logged.at.rfc3339(),
+            session: logged.session,
+            name: logged.name,
+            event: logged.event,
+        });
+        Ok(Log { schema: SCHEMA, events: events.collect() })
+    }
+}

@@ -1,0 +1,125 @@
+//! `members`, `forget` and `prune`.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use presence_proto::label::RefName;
+use presence_proto::publication::CommitId;
+use presence_proto::room::{GitErrorKind, Input, Origin, Status};
+use presence_proto::text::Name;
+
+use super::Context;
+use crate::api::{Member, Members, Pruned, SCHEMA, Standing};
+use crate::daemon::room::LiveRoom;
+use crate::daemon::view::git_advice;
+use crate::now;
+
+/// Keeps one push's command line within every system's limit.
+const DELETES_PER_PUSH: usize = 40;
+
+struct Row {
+    name: RefName,
+    commit: CommitId,
+    member: Member,
+}
+
+fn rows(room: &LiveRoom) -> Vec<Row> {
+    let (now, us) = (now(), room.protocol.name());
+    let machines: BTreeMap<_, _> =
+        room.protocol.machines(now).map(|machine| (machine.name, machine)).collect();
+    let row = |(name, commit, changed_at): (&RefName, &CommitId, _)| {
+        let machine = machines.get(name);
+        let local = *name == us && room.protocol.own().accepted();
+        let (standing, key, visibility) =
+            match (machine.map(|machine| machine.origin), room.protocol.lapsed_key(name)) {
+                _ if local => (
+                    Standing::Member,
+                    Some(room.protocol.own().identity().key()),
+                    Some(room.settings.visibility),
+                ),
+                (Some(Origin::Signed { key, visibility }), _) => {
+                    (Standing::Member, Some(key), Some(visibility))
+                }
+                (Some(Origin::Harnery(_)), _) => (Standing::Harnery, None, None),
+                (None, Some(key)) => (Standing::Lapsed, Some(key), None),
+                (None, None) => (Standing::Unreadable, None, None),
+            };
+        let member = Member {
+            machine: name.to_string(),
+            local,
+            standing,
+            key: key.map(|key| key.to_string()),
+            key_changed: machine.is_some_and(|machine| machine.key_changed),
+            visibility,
+            status: machine
+                .map_or(if local && room.settings.up { Status::Live } else { Status::Offline }, |machine| {
+                    machine.status
+                }),
+            age_secs: now.since(changed_at).as_secs(),
+        };
+        Row { name: name.clone(), commit: commit.clone(), member }
+    };
+    room.protocol.refs().map(row).collect()
+}
+
+impl Context<'_> {
+    pub(super) async fn members(&self) -> Members {
+        let late = self.look(false).await;
+        let room = self.room.read();
+        let warnings = room.summary().git.problem.into_iter().chain(late).collect();
+        Members { schema: SCHEMA, members: rows(&room).into_iter().map(|row| row.member).collect(), warnings }
+    }
+
+    pub(super) async fn forget(&self, machine: &str) -> Result<Member> {
+        self.sync(Input::Fetch).await?;
+        let machine = machine.trim_start_matches('@');
+        let mut rows = rows(&self.room.read());
+        let exact = rows.iter().position(|row| row.member.machine == machine);
+        let Some(index) = exact.or_else(|| rows.iter().position(|row| row.name.0 == machine.to_lowercase()))
+        else {
+            bail!("no machine here is called {}. `presence members` lists them.", Name::new(machine));
+        };
+        let row = rows.swap_remove(index);
+        ensure!(!row.member.local, "{} is this machine. To stop publishing, run `presence down`.", row.name);
+        self.remove(std::slice::from_ref(&row)).await?;
+        Ok(row.member)
+    }
+
+    pub(super) async fn prune(&self, older_than: Duration, delete: bool) -> Result<Pruned> {
+        self.sync(Input::Fetch).await?;
+        let mut rows = rows(&self.room.read());
+        rows.retain(|row| {
+            !row.member.local
+                && row.member.status != Status::Live
+                && row.member.age_secs >= older_than.as_secs()
+        });
+        if delete && !rows.is_empty() {
+            self.remove(&rows).await?;
+        }
+        Ok(Pruned { schema: SCHEMA, deleted: delete, refs: rows.into_iter().map(|row| row.member).collect() })
+    }
+
+    /// Returns once our next change is under a key that the removed machines never had.
+    async fn remove(&self, rows: &[Row]) -> Result<()> {
+        let refs: Vec<_> = rows.iter().map(|row| (row.name.clone(), row.commit.clone())).collect();
+        let mut deleted = Ok(());
+        for batch in refs.chunks(DELETES_PER_PUSH) {
+            deleted = deleted.and(self.room.delete(batch).await);
+        }
+        self.room.update(|room| {
+            let gone = refs.iter().filter(|_| deleted.is_ok()).map(|(name, _)| name.clone());
+            room.input(Input::Deleted(gone.collect()));
+        });
+        if let Err(error) = deleted {
+            self.sync(Input::Fetch).await?;
+            return Err(match error.kind {
+                GitErrorKind::StaleLease => anyhow!(
+                    "a machine published while its ref was being deleted, so that ref was kept. Run the command again."
+                ),
+                _ => anyhow!(git_advice(&self.room.read().id, &error)),
+            });
+        }
+        self.publish(false).await.map(drop)
+    }
+}

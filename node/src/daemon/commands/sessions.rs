@@ -1,0 +1,145 @@
+//! `announce`, `end`, `run` and `release`.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context as _, Result, bail};
+use presence_proto::session::{Kind, MAX_FILES};
+use presence_proto::text::{Line, Name, RepoPath};
+
+use super::Context;
+use crate::api::{Announced, Announcement, ListedSession, Released, SCHEMA};
+use crate::daemon::room::LiveRoom;
+use crate::now;
+use crate::platform::Process;
+use crate::sessions::{Caller, EndReason, Event, FileList, Newcomer};
+
+/// Whether `path` is one of `scope` or lies under one. An empty scope is everything.
+pub fn is_within(path: &str, scope: &[RepoPath]) -> bool {
+    let covers = |outer: &RepoPath| {
+        outer.as_str() == "."
+            || path.strip_prefix(outer.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    };
+    scope.is_empty() || scope.iter().any(covers)
+}
+
+impl Context<'_> {
+    pub(super) async fn announce(&self, announcement: Announcement) -> Result<Announced> {
+        let Announcement { caller, task, state, files, force_ancestor } = announcement;
+        self.first_scan().await;
+        self.room.update(|room| {
+            let id = match caller.session(&room.sessions, self.root) {
+                Some(session) if force_ancestor => session.id.clone(),
+                Some(session) => {
+                    caller.refuse_ancestor(&room.sessions, &session.id).map(|()| session.id.clone())?
+                }
+                None => {
+                    let (newcomer, process) = caller.newcomer(self.root);
+                    if !force_ancestor {
+                        caller.refuse_ancestor(&room.sessions, &newcomer.id)?;
+                    }
+                    start(room, newcomer, process)?
+                }
+            };
+            if room
+                .sessions
+                .get(&id)
+                .is_some_and(|session| session.kind == Kind::Manual && session.checkout != self.root)
+            {
+                room.sessions.record(&id, Event::Moved { checkout: self.root.into() }, now())?;
+            }
+            let files = files.map(|files| {
+                let mut seen = BTreeSet::new();
+                let mut paths =
+                    files.into_iter().filter(|path| !room.is_excluded(path) && seen.insert(path.clone()));
+                FileList { paths: paths.by_ref().take(MAX_FILES).collect(), omitted: paths.count() as u32 }
+            });
+            room.sessions.record(&id, Event::Announced { task, state, files }, now())?;
+            announced(room, &id)
+        })
+    }
+
+    pub(super) async fn run(&self, process: Process, task: Line) -> Result<Announced> {
+        self.first_scan().await;
+        self.room.update(|room| {
+            let id = format!("run-{}", hex::encode(rand::random::<[u8; 6]>())).into();
+            let id = start(
+                room,
+                Newcomer { id, kind: Kind::Process, platform: None, parent: None, checkout: self.root },
+                Some(process),
+            )?;
+            room.sessions.record(
+                &id,
+                Event::Announced { task: Some(task), state: None, files: None },
+                now(),
+            )?;
+            announced(room, &id)
+        })
+    }
+
+    pub(super) fn end(&self, caller: &Caller, force_ancestor: bool) -> Result<ListedSession> {
+        self.room.update(|room| {
+            let id = self.callers_session(room, caller)?;
+            if !force_ancestor {
+                caller.refuse_ancestor(&room.sessions, &id)?;
+            }
+            let listed = room.listed(&id).context("that session's checkout is gone")?;
+            room.sessions.end(&id, EndReason::Asked, now())?;
+            Ok(listed)
+        })
+    }
+
+    /// With `force`, whoever holds the paths lets go of them.
+    pub(super) fn release(&self, caller: &Caller, scope: &[RepoPath], force: bool) -> Result<Released> {
+        self.room.update(|room| {
+            let family = caller.session(&room.sessions, self.root).map(|session| session.family().clone());
+            let (mut ours, mut others) = (Vec::new(), Vec::new());
+            for session in room.sessions.live() {
+                let paths: Vec<_> = session.claims_in(self.root).map(|(path, _)| path.clone()).filter(|path| is_within(path, scope)).collect();
+                if let Some(first) = paths.first() {
+                    if force || family.as_ref() == Some(session.family()) {
+                        ours.push((session.id.clone(), paths));
+                    } else {
+                        others.push(format!("{first} is held by {}", session.name));
+                    }
+                }
+            }
+            if let Some(held) = others.first().filter(|_| ours.is_empty() && (family.is_none() || !scope.is_empty())) {
+                bail!("{held}, not by you. Add --force to release it all the same, if that session is done with it.");
+            }
+            let mut released = Vec::new();
+            for (id, paths) in ours {
+                released.extend(paths.iter().cloned());
+                room.sessions.record(&id, Event::Released { checkout: self.root.into(), paths }, now())?;
+            }
+            Ok(Released { schema: SCHEMA, released })
+        })
+    }
+
+    fn callers_session(&self, room: &LiveRoom, caller: &Caller) -> Result<Name> {
+        if let Some(session) = caller.session(&room.sessions, self.root) {
+            return Ok(session.id.clone());
+        }
+        let names: Vec<_> = room.sessions.live().take(10).map(|session| session.name.as_str()).collect();
+        match &names[..] {
+            [] => bail!("there is no session on this machine. Start one with `presence announce`."),
+            names => bail!("no such session is live here. Name one with --session: {}.", names.join(", ")),
+        }
+    }
+}
+
+fn start(room: &mut LiveRoom, newcomer: Newcomer, process: Option<Process>) -> Result<Name> {
+    let id = newcomer.id.clone();
+    room.start_session(newcomer)?;
+    if let Some(process) = process {
+        room.sessions.record(&id, Event::Tied { process }, now())?;
+    }
+    Ok(id)
+}
+
+fn announced(room: &mut LiveRoom, id: &str) -> Result<Announced> {
+    room.publish_work();
+    let session = room
+        .listed(id)
+        .context("that session's checkout is gone. End it with `presence end`, and announce again")?;
+    Ok(Announced { schema: SCHEMA, shared: room.settings.up, session })
+}

@@ -1,0 +1,122 @@
+//! Runs the git operations that a room asks for, through one of its checkouts.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use presence_proto::label::RefName;
+use presence_proto::publication::{CommitId, Publication};
+use presence_proto::room::{GitError, GitErrorKind, Input};
+use presence_proto::time::Timestamp;
+
+use super::{RoomHandle, Route};
+use crate::git::{Access, Config, Environment, Remote};
+
+impl RoomHandle {
+    /// Reads the configuration anew each time, so a rotated password needs no restart.
+    pub async fn access(&self) -> Result<Access, GitError> {
+        let (routes, environment) = {
+            let room = self.read();
+            let routes = room
+                .checkouts
+                .iter()
+                .filter_map(|(root, checkout)| Some((root.clone(), checkout.route.clone()?)));
+            (routes.collect::<Vec<_>>(), room.environment.clone())
+        };
+        let mut detail = "no clone on this machine leads there any more".to_owned();
+        for (root, route) in routes.into_iter().filter(|(root, _)| root.exists()) {
+            let config = match Config::read(&root, &environment).await {
+                Ok(config) => config,
+                Err(error) => {
+                    detail = format!("{error:#}");
+                    continue;
+                }
+            };
+            // After `git remote set-url`, the name leads somewhere that nobody asked us to publish.
+            if let Some(remote) = Remote::resolve(&route.choice, &config, &root)
+                .ok()
+                .filter(|remote| remote.address() == route.address)
+            {
+                return Ok(self.access_through(root, config, remote, environment));
+            }
+        }
+        Err(GitError { kind: GitErrorKind::Unreachable, detail })
+    }
+
+    /// Whether `route` leads to a repository that we can read, before anything comes to rely on it.
+    pub async fn probe(&self, root: &Path, route: &Route, environment: &Environment) -> anyhow::Result<()> {
+        let config = Config::read(root, environment).await?;
+        let remote = Remote::resolve(&route.choice, &config, root)?;
+        let access = self.access_through(root.into(), config, remote, environment.clone());
+        let fetched = self.0.repository.lock().await.fetch(&access, BTreeMap::new()).await;
+        fetched.map(drop).map_err(|error| anyhow::anyhow!(error.detail))
+    }
+
+    fn access_through(
+        &self,
+        root: PathBuf,
+        config: Config,
+        remote: Remote,
+        environment: Environment,
+    ) -> Access {
+        let settings = &self.read().settings;
+        Access {
+            root,
+            config,
+            remote,
+            environment,
+            timeout: settings.git_timeout,
+            committer_email: settings.committer_email.clone(),
+        }
+    }
+
+    /// An ssh agent that has come back is the one reason to try a failed authentication unasked.
+    pub fn renew_ssh_agent(&self, socket: Option<&str>) {
+        let mut room = self.0.room.borrow_mut();
+        let retry = room.environment.renew_ssh_agent(socket)
+            && room.settings.up
+            && room.summary().git.problem.is_some();
+        drop(room);
+        if retry {
+            drop(self.sync(Input::Fetch));
+        }
+    }
+
+    pub(super) async fn fetch(self, known: BTreeMap<RefName, CommitId>) {
+        let result = async { self.0.repository.lock().await.fetch(&self.access().await?, known).await }.await;
+        self.log("fetch", result.as_ref().err());
+        self.input(Input::Fetched(result));
+    }
+
+    pub(super) async fn push(
+        self,
+        name: RefName,
+        lease: Option<CommitId>,
+        publication: Publication,
+        at: Timestamp,
+    ) {
+        let push = async {
+            self.0
+                .repository
+                .lock()
+                .await
+                .push(&self.access().await?, &name, lease.as_ref(), publication, at)
+                .await
+        };
+        let result = push.await;
+        self.log("push", result.as_ref().err());
+        self.input(Input::Pushed(result));
+    }
+
+    pub async fn delete(&self, refs: &[(RefName, CommitId)]) -> Result<(), GitError> {
+        let result = self.0.repository.lock().await.delete(&self.access().await?, refs).await;
+        self.log("delete", result.as_ref().err());
+        result
+    }
+
+    fn log(&self, operation: &str, error: Option<&GitError>) {
+        match error {
+            Some(error) => tracing::warn!(room = self.read().id, "git {operation} failed: {}", error.detail),
+            None => tracing::debug!(room = self.read().id, "git {operation} succeeded"),
+        }
+    }
+}

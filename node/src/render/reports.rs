@@ -1,0 +1,202 @@
+//! The answers of the commands other than `list`.
+
+use presence_proto::room::Status;
+use presence_proto::session::Kind;
+use presence_proto::state::Visibility;
+use presence_proto::text::{Line, RepoPath};
+
+use super::list::level_style;
+use super::table::{Cell, Column, cell, layout, path, plain};
+use super::{ERROR, FAINT, GOOD, PLAIN, STRONG, WARNING, age, count, width};
+use crate::api::{
+    Check, Joined, Log, Member, NodeStatus, Outcome, Overlaps, Peers, RelayState, RoomSummary, Standing,
+};
+use crate::sessions::{EndReason, Event};
+
+fn table<const N: usize>(columns: [Column; N], rows: impl Iterator<Item = [Cell; N]>) -> String {
+    layout(columns, &rows.collect::<Vec<_>>(), width()).into_iter().map(|line| line + "\n").collect()
+}
+
+pub fn joined(Joined { list, sealed_because, label_taken }: &Joined) -> String {
+    let room = &list.room;
+    let taken =
+        label_taken.as_ref().map(|label| format!(" (another machine is using {label})")).unwrap_or_default();
+    let readers = match (room.visibility, sealed_because) {
+        (Visibility::Open, _) => "Open: anyone who can fetch this repository can read that. `presence up --sealed` limits it to those who can push.".into(),
+        (Visibility::Sealed, None) => "Sealed: only members, the machines that can push, can read that. Others see this machine's name.".into(),
+        (Visibility::Sealed, Some(why)) => format!("Sealed, because {why}: only members, the machines that can push, can read that."),
+    };
+    let others = list.machines.iter().filter(|machine| machine.status != Status::Offline).count();
+    format!(
+        "{STRONG}{}{STRONG:#} is up on {}{taken}, with {}.\n\
+         Shared: session names, tasks, your git name, branches, file paths, line ranges and symbol names. Never prompts or file contents.\n\
+         {readers}\n{}.\nNext: `presence list`, and `presence hooks install` so that agents appear by themselves.\n",
+        room.machine,
+        room.remote,
+        if others == 0 { "no other machine yet".into() } else { count(others, "other machine") },
+        carriers(room),
+    )
+}
+
+pub fn carriers(room: &RoomSummary) -> String {
+    let relays =
+        room.relays.iter().filter(|relay| matches!(relay.state, RelayState::Linked | RelayState::Stock));
+    let live: Vec<_> =
+        relays.map(|relay| relay.url.as_str()).chain(room.direct.then_some("direct links")).collect();
+    match &live[..] {
+        [] if room.relays.is_empty() => {
+            "Updates travel by git alone; --relay URL or --direct makes them live".into()
+        }
+        [] => "Updates travel by git until the relay answers".into(),
+        live => format!("Updates travel by {}, and by git", live.join(", ")),
+    }
+}
+
+pub fn node(status: &NodeStatus) -> String {
+    let (Some(pid), Some(version)) = (status.pid, &status.version) else {
+        return "The daemon is not running. Any command in a repository starts it.\n".into();
+    };
+    let rooms = status
+        .rooms
+        .iter()
+        .map(|room| format!("  {} on {}. {}.\n", room.machine, room.remote, carriers(room)));
+    format!(
+        "The daemon is running: pid {pid}, version {version}. Started on demand, it logs to {}.\n{}",
+        status.log.display(),
+        rooms.collect::<String>()
+    )
+}
+
+pub fn members(members: &[Member]) -> String {
+    let row = |member: &Member| {
+        let standing = match (member.standing, member.visibility) {
+            (Standing::Member, Some(Visibility::Sealed)) => "member, sealed",
+            (Standing::Member, _) => "member, open",
+            (Standing::Lapsed, _) => "lapsed",
+            (Standing::Harnery, _) => "Harnery, unsigned",
+            (Standing::Unreadable, _) => "unreadable",
+        };
+        [
+            cell(&member.machine, STRONG),
+            plain(standing),
+            cell(
+                if member.local { "this machine" } else { member.status.as_str() },
+                if member.status == Status::Live { GOOD } else { FAINT },
+            ),
+            cell(format!("pushed {} ago", age(member.age_secs)), FAINT),
+            plain(member.key.as_deref().and_then(|key| key.get(..16)).unwrap_or_default()),
+            cell(if member.key_changed { "key changed" } else { "" }, ERROR),
+        ]
+    };
+    let fixed = Column::FIXED;
+    table([Column::flexible(12, 1), fixed, fixed, fixed.expendable(1), fixed, fixed], members.iter().map(row))
+}
+
+pub fn peers(peers: &Peers) -> String {
+    if peers.machines.is_empty() {
+        return "No other machine has published lately. `presence peers --stale` shows those that once did.\n".into();
+    }
+    let rows = peers.machines.iter().flat_map(|peer| {
+        let row = |name: &str, task: &str| {
+            [
+                cell(&peer.machine, STRONG),
+                cell(format!("{} ago", age(peer.age_secs)), FAINT),
+                plain(name),
+                plain(task),
+            ]
+        };
+        let agents = peer.agents.iter().map(move |agent| {
+            row(agent.name.as_ref().unwrap_or(&agent.instance_id), agent.task.as_deref().unwrap_or_default())
+        });
+        agents.chain(peer.agents.is_empty().then(|| row("", "no sessions")))
+    });
+    table([Column::flexible(12, 1), Column::FIXED, Column::flexible(10, 1), Column::flexible(20, 4)], rows)
+}
+
+pub fn overlaps(found: &Overlaps) -> String {
+    if found.overlaps.is_empty() {
+        return "This checkout's work meets nobody else's.\n".into();
+    }
+    let rows = found.overlaps.iter().map(|row| {
+        let meeting = &row.meeting;
+        [
+            cell(format!("{:?}", meeting.level).to_lowercase(), level_style(meeting.level)),
+            path(&meeting.path, PLAIN),
+            plain(meeting.symbol.as_deref().unwrap_or_default()),
+            cell(&row.with, STRONG),
+            plain(row.task.as_deref().unwrap_or_default()),
+        ]
+    });
+    table(
+        [
+            Column::FIXED,
+            Column::flexible(16, 3),
+            Column::flexible(12, 2),
+            Column::flexible(16, 2),
+            Column::flexible(12, 3).expendable(1),
+        ],
+        rows,
+    )
+}
+
+pub fn log(log: &Log) -> String {
+    if log.events.is_empty() {
+        return "No session has run here yet.\n".into();
+    }
+    let rows = log
+        .events
+        .iter()
+        .map(|line| [cell(&line.at, FAINT), cell(&line.name, STRONG), plain(Line::from(event(&line.event)))]);
+    table([Column::FIXED, Column::FIXED, Column::flexible(20, 1)], rows)
+}
+
+fn event(event: &Event) -> String {
+    let join = |paths: &[RepoPath]| paths.iter().map(RepoPath::as_str).collect::<Vec<_>>().join(", ");
+    match event {
+        Event::Started { kind, platform, checkout, .. } => {
+            let what = platform.as_deref().filter(|_| *kind == Kind::Agent).unwrap_or(kind.as_str());
+            format!("started ({what}) in {}", checkout.display())
+        }
+        Event::Moved { checkout } => format!("moved to {}", checkout.display()),
+        Event::Tied { process } => format!("runs as process {}", process.pid),
+        Event::Forked { from } => format!("forked from {from}"),
+        Event::Announced { task, state, files } => {
+            let parts = [
+                task.as_ref().map(Line::to_string),
+                state.map(|state| format!("[{}]", state.as_str())),
+                files.as_ref().map(|files| join(&files.paths)),
+            ];
+            format!("announced {}", parts.into_iter().flatten().collect::<Vec<_>>().join(" "))
+        }
+        Event::Activity { activity } => activity.as_str().replace('_', " "),
+        Event::Claimed { paths, .. } => format!("claimed {}", join(paths)),
+        Event::Edited { paths, .. } => format!("edited {}", join(paths)),
+        Event::Released { paths, .. } => format!("released {}", join(paths)),
+        Event::Ended { reason } => match reason {
+            EndReason::Asked => "ended",
+            EndReason::ProcessExited => "ended with its process",
+            EndReason::Expired => "ended after a long silence",
+            EndReason::Settled => "ended with no recent work left to share",
+            EndReason::CheckoutGone => "ended with its checkout",
+            EndReason::Down => "ended by `presence down`",
+        }
+        .into(),
+    }
+}
+
+/// Not cut to the terminal: a remedy is at the end of its line.
+pub fn checks(checks: &[Check]) -> String {
+    let line = |Check { name, outcome, detail }: &Check| {
+        let (mark, style) = match outcome {
+            Outcome::Ok => ("ok", GOOD),
+            Outcome::Warn => ("warn", WARNING),
+            Outcome::Fail => ("FAIL", ERROR),
+            Outcome::Skipped => ("-", FAINT),
+        };
+        format!(
+            "{style}{mark:<4}{style:#}  {name:<11}  {}\n",
+            presence_proto::text::Text::<2000>::new(detail)
+        )
+    };
+    checks.iter().map(line).collect()
+}

@@ -1,0 +1,122 @@
+//! Columns that line up, and give way in a narrow terminal.
+
+use anstyle::Style;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use super::PLAIN;
+
+const GAP: usize = 2;
+
+pub struct Cell {
+    text: String,
+    style: Style,
+    /// A path says most at its end.
+    keep_end: bool,
+}
+
+pub fn cell(text: impl ToString, style: Style) -> Cell {
+    Cell { text: text.to_string(), style, keep_end: false }
+}
+
+pub fn plain(text: impl ToString) -> Cell {
+    cell(text, PLAIN)
+}
+
+pub fn path(text: impl ToString, style: Style) -> Cell {
+    Cell { keep_end: true, ..cell(text, style) }
+}
+
+#[derive(Clone, Copy)]
+pub struct Column {
+    /// It is not cut below this while another column can give way.
+    pub min: usize,
+    /// Columns are cut toward widths in these proportions.
+    pub weight: usize,
+    /// When even the minimum widths do not fit, the highest of these goes first. Zero always stays.
+    pub expendable: u8,
+}
+
+impl Column {
+    pub const FIXED: Self = Self { min: usize::MAX, weight: 1, expendable: 0 };
+
+    pub const fn flexible(min: usize, weight: usize) -> Self {
+        Self { min, weight, expendable: 0 }
+    }
+
+    pub const fn expendable(self, expendable: u8) -> Self {
+        Self { expendable, ..self }
+    }
+}
+
+/// One line for each row, none wider than `width`. A column that is empty throughout takes no room.
+pub fn layout<const N: usize>(columns: [Column; N], rows: &[[Cell; N]], width: usize) -> Vec<String> {
+    let mut widths: [usize; N] =
+        std::array::from_fn(|index| rows.iter().map(|row| row[index].text.width()).max().unwrap_or(0));
+    let total = |widths: &[usize; N]| {
+        widths.iter().filter(|width| **width > 0).map(|width| width + GAP).sum::<usize>().saturating_sub(GAP)
+    };
+    while total(&std::array::from_fn(|index| widths[index].min(columns[index].min))) > width {
+        let expendable = (0..N).filter(|&index| widths[index] > 0 && columns[index].expendable > 0);
+        let Some(index) = expendable.max_by_key(|&index| columns[index].expendable) else { break };
+        widths[index] = 0;
+    }
+    while total(&widths) > width {
+        let pressure = |&index: &usize| {
+            (widths[index] > columns[index].min, widths[index] * 100 / columns[index].weight)
+        };
+        let Some(index) = (0..N).filter(|&index| widths[index] > 0).max_by_key(pressure) else { break };
+        widths[index] -= 1;
+    }
+    rows.iter().map(|row| line(row, &widths)).collect()
+}
+
+fn line(row: &[Cell], widths: &[usize]) -> String {
+    let mut line = String::new();
+    let mut owed = 0;
+    for (cell, &width) in row.iter().zip(widths).filter(|(_, width)| **width > 0) {
+        let text = cut(&cell.text, width, cell.keep_end);
+        if !text.is_empty() {
+            line += &format!("{}{}{text}{:#}", " ".repeat(std::mem::take(&mut owed)), cell.style, cell.style);
+        }
+        owed += width.saturating_sub(text.width()) + GAP;
+    }
+    line
+}
+
+pub fn cut(text: &str, width: usize, keep_end: bool) -> String {
+    if text.width() <= width {
+        return text.into();
+    }
+    let mut used = 1;
+    let mut fits = |c: &char| {
+        // A variation selector has no width of its own, but widens the character before it.
+        used += c.width().unwrap_or(0).max(usize::from(*c == '\u{fe0f}'));
+        used <= width
+    };
+    if keep_end {
+        let kept: Vec<_> = text.chars().rev().take_while(&mut fits).collect();
+        std::iter::once('…').chain(kept.into_iter().rev()).collect()
+    } else {
+        text.chars().take_while(&mut fits).chain(['…']).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wide_characters_line_up_and_nothing_exceeds_the_width() {
+        let columns = [Column::FIXED, Column::flexible(4, 1), Column::flexible(6, 1).expendable(1)];
+        let rows = [
+            [plain("a"), plain("修复登录重定向"), path("src/auth/login.rs", PLAIN)],
+            [plain("bb"), plain("x"), path("y", PLAIN)],
+        ];
+        assert_eq!(
+            layout(columns, &rows, 99),
+            ["a   修复登录重定向  src/auth/login.rs", "bb  x               y"]
+        );
+        assert_eq!(layout(columns, &rows, 24), ["a   修复登录…  …login.rs", "bb  x          y"]);
+        assert_eq!(layout(columns, &rows, 12), ["a   修复登…", "bb  x"]);
+    }
+}

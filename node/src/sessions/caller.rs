@@ -1,0 +1,112 @@
+//! Which session a command speaks for.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use presence_proto::session::Kind;
+use presence_proto::text::Name;
+use serde::{Deserialize, Serialize};
+
+use super::{LocalSession, Newcomer, Sessions};
+use crate::agents::{self, Client};
+use crate::home::short_hash;
+use crate::platform::{self, Process};
+
+/// Forks of forks, further than anyone goes.
+const MAX_LINEAGE: usize = 64;
+
+/// Everything that a command can tell about who ran it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Caller {
+    /// `--session`.
+    named: Option<Name>,
+    /// `PRESENCE_SESSION`.
+    inherited: Option<Name>,
+    agent: Option<(Client, Name)>,
+    /// Nearest first.
+    ancestors: Vec<Process>,
+    terminal: Option<Process>,
+}
+
+impl Caller {
+    pub fn current(named: Option<&str>) -> Self {
+        Self {
+            named: named.map(Name::from),
+            inherited: std::env::var("PRESENCE_SESSION").ok().filter(|id| !id.is_empty()).map(Name::from),
+            agent: agents::calling_session().map(|(client, id)| (client, id.into())),
+            ancestors: Process::ancestors().map(|ancestor| ancestor.process).collect(),
+            terminal: platform::terminal_owner(),
+        }
+    }
+
+    /// The live session that the command is about, if there is one.
+    pub fn session<'a>(&self, sessions: &'a Sessions, checkout: &Path) -> Option<&'a LocalSession> {
+        match self.named.as_ref().or(self.inherited.as_ref()) {
+            // What `list` shows works as well as an id.
+            Some(wanted) => {
+                sessions.get(wanted).or_else(|| sessions.live().find(|session| session.name == *wanted))
+            }
+            None => self.agent_session(sessions).or_else(|| sessions.get(&self.newcomer(checkout).0.id)),
+        }
+    }
+
+    /// The session to start when there is none, and the process that it ends with.
+    pub fn newcomer<'a>(&self, checkout: &'a Path) -> (Newcomer<'a>, Option<Process>) {
+        let manual = |id| Newcomer { id, kind: Kind::Manual, platform: None, parent: None, checkout };
+        match (self.named.as_ref().or(self.inherited.as_ref()), &self.agent) {
+            (Some(id), _) => (manual(id.clone()), None),
+            (None, Some((client, id))) => {
+                let process = self
+                    .ancestors
+                    .iter()
+                    .copied()
+                    .find(|process| client.is_process("", &process.command_line()));
+                (
+                    Newcomer {
+                        kind: Kind::Agent,
+                        platform: Some(client.platform().into()),
+                        ..manual(id.clone())
+                    },
+                    process,
+                )
+            }
+            // Scripts without a terminal share one session for each checkout.
+            (None, None) => {
+                let id =
+                    format!("shell-{}", short_hash(format!("{:?} {}", self.terminal, checkout.display())));
+                (manual(id.into()), self.terminal)
+            }
+        }
+    }
+
+    /// The process tree outranks the environment, which goes stale when an agent clears or forks.
+    fn agent_session<'a>(&self, sessions: &'a Sessions) -> Option<&'a LocalSession> {
+        let named = self.agent.as_ref().map(|(_, id)| id);
+        let hosted_by = |process: &Process| {
+            let hosted = sessions
+                .live()
+                .filter(|session| session.kind == Kind::Agent && session.process == Some(*process));
+            hosted.max_by_key(|session| (Some(&session.id) == named, session.updated_at))
+        };
+        self.ancestors.iter().find_map(hosted_by).or_else(|| sessions.get(named?))
+    }
+
+    /// A fork has its ancestor's words in its context, and may take that session for its own.
+    pub fn refuse_ancestor(&self, sessions: &Sessions, target: &Name) -> Result<()> {
+        let inherited = self.inherited.as_ref().and_then(|id| sessions.get(id));
+        for fork in self.agent_session(sessions).into_iter().chain(inherited) {
+            let lineage =
+                std::iter::successors(fork.forked_from.clone(), |id| sessions.recall(id)?.forked_from);
+            if lineage.take(MAX_LINEAGE).any(|ancestor| ancestor == *target) {
+                let target = sessions.recall(target).map_or(target.clone(), |session| session.name);
+                bail!(
+                    "you are {}, a fork of {}, which is a separate session. Use `--session {}` for your own, or add --force-ancestor if you do mean {1}.",
+                    fork.name,
+                    target,
+                    fork.id
+                );
+            }
+        }
+        Ok(())
+    }
+}

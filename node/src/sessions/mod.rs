@@ -1,0 +1,139 @@
+//! This machine's sessions in one room: the ledger's events, and what they add up to.
+//!
+//! These are [`LocalSession`]s. A peer's session is another type, which cannot get in here.
+
+mod caller;
+mod event;
+mod names;
+mod session;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::rc::Rc;
+
+use anyhow::{Context, Result};
+use presence_proto::session::Kind;
+use presence_proto::text::Name;
+use presence_proto::time::Timestamp;
+
+pub use self::caller::Caller;
+pub use self::event::{EndReason, Event, FileList, Logged};
+pub use self::session::{LocalSession, Told};
+use crate::store::Store;
+
+/// Bounds what a runaway script can make the daemon hold.
+const MAX_LIVE: usize = 1000;
+
+/// What must be known to start a session.
+pub struct Newcomer<'a> {
+    pub id: Name,
+    pub kind: Kind,
+    pub platform: Option<Name>,
+    pub parent: Option<Name>,
+    pub checkout: &'a Path,
+}
+
+pub struct Sessions {
+    room: String,
+    store: Rc<Store>,
+    live: BTreeMap<Name, LocalSession>,
+    changed: bool,
+}
+
+impl Sessions {
+    pub fn load(room: &str, store: Rc<Store>) -> Result<Self> {
+        let live =
+            store.live_sessions(room)?.into_iter().map(|session| (session.id.clone(), session)).collect();
+        Ok(Self { room: room.into(), store, live, changed: true })
+    }
+
+    pub fn live(&self) -> impl Iterator<Item = &LocalSession> + Clone {
+        self.live.values()
+    }
+
+    pub fn get(&self, id: &str) -> Option<&LocalSession> {
+        self.live.get(id)
+    }
+
+    /// Live or ended.
+    pub fn recall(&self, id: &str) -> Option<LocalSession> {
+        self.get(id).cloned().or_else(|| self.store.session(&self.room, id).ok()?)
+    }
+
+    pub fn take_changed(&mut self) -> bool {
+        std::mem::take(&mut self.changed)
+    }
+
+    /// Starts a session, or resumes an ended one under its name. `elsewhere` are peers' names.
+    pub fn start(&mut self, newcomer: Newcomer, elsewhere: BTreeSet<&str>, now: Timestamp) -> Result<()> {
+        anyhow::ensure!(
+            self.live.len() < MAX_LIVE,
+            "this machine has {MAX_LIVE} live sessions here. End some with `presence end --session ID`."
+        );
+        let Newcomer { id, kind, platform, parent, checkout } = newcomer;
+        let here: BTreeSet<_> = self.live().map(|session| session.name.as_str()).collect();
+        let mut session = self.recall(&id).unwrap_or_else(|| LocalSession {
+            id: id.clone(),
+            started_at: now,
+            ..LocalSession::default()
+        });
+        if session.name.is_empty() || here.contains(session.name.as_str()) {
+            // Names that ended lately are spared too, so that a resumed session finds its own free.
+            let ended = self.store.ended_names(&self.room, names::SPARED)?;
+            let taken = |name: &str| {
+                here.contains(name) || elsewhere.contains(name) || ended.iter().any(|ended| ended == name)
+            };
+            session.name = names::choose(taken, &mut rand::rng()).into();
+        }
+        self.live.insert(id.clone(), session);
+        self.record(&id, Event::Started { kind, platform, parent, checkout: checkout.into() }, now)
+    }
+
+    /// The event takes effect even if it cannot be stored: a full disk must not make ghosts.
+    pub fn record(&mut self, id: &str, event: Event, now: Timestamp) -> Result<()> {
+        let Some(session) = self.live.get_mut(id) else { return Ok(()) };
+        session.apply(&event, now);
+        self.changed = true;
+        let logged = Logged { at: now, session: session.id.clone(), name: session.name.clone(), event };
+        let stored = self.store.append(&self.room, &logged, session);
+        if session.ended_at.is_some() {
+            self.live.remove(id);
+        }
+        stored.context("this change is shown, but could not be stored. Free some disk space")
+    }
+
+    /// Ends a session and its subagents.
+    pub fn end(&mut self, id: &str, reason: EndReason, now: Timestamp) -> Result<()> {
+        let family: Vec<_> = self
+            .live()
+            .filter(|session| session.parent.as_deref() == Some(id))
+            .map(|session| session.id.clone())
+            .collect();
+        let results: Vec<_> = family
+            .iter()
+            .map(Name::as_str)
+            .chain([id])
+            .map(|id| self.record(id, Event::Ended { reason }, now))
+            .collect();
+        results.into_iter().collect()
+    }
+
+    /// Ends each session for which `reason` gives one.
+    pub fn end_where(
+        &mut self,
+        reason: impl Fn(&LocalSession) -> Option<EndReason>,
+        now: Timestamp,
+    ) -> Result<()> {
+        let ending: Vec<_> =
+            self.live().filter_map(|session| Some((session.id.clone(), reason(session)?))).collect();
+        let results: Vec<_> = ending.iter().map(|(id, reason)| self.end(id, *reason, now)).collect();
+        results.into_iter().collect()
+    }
+
+    /// Changes what is stored with a session but is no event, such as what it has been told.
+    pub fn annotate(&mut self, id: &str, change: impl FnOnce(&mut LocalSession)) -> Result<()> {
+        let Some(session) = self.live.get_mut(id) else { return Ok(()) };
+        change(session);
+        self.store.save_session(&self.room, session)
+    }
+}

@@ -1,0 +1,167 @@
+//! One session on this machine, as its events leave it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use presence_proto::overlap::Level;
+use presence_proto::session::{Activity, Kind, TaskState};
+use presence_proto::text::{Line, Name, RepoPath};
+use presence_proto::time::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{EndReason, Event, FileList};
+use crate::platform::Process;
+
+const HOUR: Duration = Duration::from_secs(3600);
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LocalSession {
+    pub id: Name,
+    pub name: Name,
+    pub kind: Kind,
+    pub platform: Option<Name>,
+    pub parent: Option<Name>,
+    pub forked_from: Option<Name>,
+    pub task: Option<Line>,
+    pub activity: Activity,
+    pub state: TaskState,
+    pub checkout: PathBuf,
+    pub process: Option<Process>,
+    pub announced: FileList,
+    /// The files that it has edited and that are not committed or reverted yet, by checkout.
+    pub claims: BTreeMap<PathBuf, BTreeMap<RepoPath, Claim>>,
+    pub told: Told,
+    pub started_at: Timestamp,
+    pub updated_at: Timestamp,
+    pub ended_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Claim {
+    pub since: Timestamp,
+    /// When its last edit was over. Until then a clean file proves nothing.
+    pub settled_at: Option<Timestamp>,
+}
+
+/// Digests of what an agent has been told, so that it hears each thing once.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Told {
+    pub peers: Option<String>,
+    pub lineage: bool,
+    pub overlaps: BTreeMap<String, Level>,
+}
+
+impl LocalSession {
+    pub(super) fn apply(&mut self, event: &Event, now: Timestamp) {
+        match event.clone() {
+            Event::Started { kind, platform, parent, checkout } => {
+                (self.kind, self.platform, self.parent, self.checkout) = (kind, platform, parent, checkout);
+                (self.ended_at, self.process, self.activity) = (None, None, Activity::Unknown);
+                if kind == Kind::Manual {
+                    // An agent resumes its conversation. A person who announces again starts anew.
+                    (self.task, self.state, self.announced) = Default::default();
+                }
+            }
+            Event::Moved { checkout } => self.checkout = checkout,
+            Event::Tied { process } => self.process = Some(process),
+            Event::Forked { from } => self.forked_from = Some(from),
+            Event::Announced { task, state, files } => {
+                if let Some(task) = task {
+                    // A new task is not done just because the last one was.
+                    self.state = TaskState::Active;
+                    self.task = Some(task).filter(|task| !task.is_empty());
+                }
+                self.state = state.unwrap_or(self.state);
+                if let Some(files) = files {
+                    self.announced = files;
+                }
+                if matches!(self.kind, Kind::Manual | Kind::Process) {
+                    self.activity =
+                        if self.state == TaskState::Active { Activity::Working } else { Activity::Idle };
+                }
+            }
+            Event::Activity { activity } => {
+                self.activity = activity;
+                if activity == Activity::Idle {
+                    // The turn is over, so an edit that was declined or failed will not come.
+                    self.claims
+                        .values_mut()
+                        .flat_map(BTreeMap::values_mut)
+                        .for_each(|claim| _ = claim.settled_at.get_or_insert(now));
+                }
+            }
+            Event::Claimed { checkout, paths } => self.claim(checkout, paths, None, now),
+            Event::Edited { checkout, paths } => self.claim(checkout, paths, Some(now), now),
+            Event::Released { checkout, paths } => {
+                self.claims
+                    .entry(checkout)
+                    .and_modify(|claims| paths.iter().for_each(|path| _ = claims.remove(path)));
+                self.claims.retain(|_, claims| !claims.is_empty());
+                // Someone else's commit is no sign that this session is active.
+                return;
+            }
+            Event::Ended { .. } => {
+                self.ended_at = Some(now);
+                self.claims.clear();
+            }
+        }
+        self.updated_at = now;
+    }
+
+    fn claim(
+        &mut self,
+        checkout: PathBuf,
+        paths: Vec<RepoPath>,
+        settled_at: Option<Timestamp>,
+        now: Timestamp,
+    ) {
+        let claims = self.claims.entry(checkout).or_default();
+        for path in paths {
+            claims.entry(path).or_insert(Claim { since: now, settled_at }).settled_at = settled_at;
+        }
+    }
+
+    pub fn claims_in(&self, checkout: &Path) -> impl Iterator<Item = (&RepoPath, &Claim)> {
+        self.claims.get(checkout).into_iter().flatten()
+    }
+
+    /// A session and its subagents work as one.
+    pub fn family(&self) -> &Name {
+        self.parent.as_ref().unwrap_or(&self.id)
+    }
+
+    /// When silence ends the session, if it ever does.
+    pub fn expires_at(&self) -> Option<Timestamp> {
+        let silence = match (self.kind, self.process) {
+            (Kind::Checkout, _) | (Kind::Process | Kind::Manual, Some(_)) => return None,
+            // An editor can outlive its conversations by weeks, and never say that they ended.
+            (Kind::Agent, Some(_)) => 12 * HOUR,
+            (Kind::Manual, None) => 8 * HOUR,
+            (Kind::Agent | Kind::Process, None) | (Kind::Subagent, _) => HOUR,
+        };
+        Some(self.updated_at + silence)
+    }
+
+    pub fn overdue(&self, now: Timestamp) -> Option<EndReason> {
+        if self.process.is_some_and(|process| !process.is_running()) {
+            Some(EndReason::ProcessExited)
+        } else {
+            self.expires_at().filter(|expiry| *expiry <= now).map(|_| EndReason::Expired)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_session_without_a_process_expires() {
+        let session = LocalSession { kind: Kind::Agent, updated_at: Timestamp(0), ..LocalSession::default() };
+        assert_eq!(session.overdue(Timestamp(0) + HOUR / 2), None);
+        assert_eq!(session.overdue(Timestamp(0) + HOUR), Some(EndReason::Expired));
+    }
+}
