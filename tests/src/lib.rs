@@ -1,1 +1,48 @@
+//! A harness for the real binaries: scratch machines, remotes and relays, all on loopback.
+//!
+//! No command that it starts sees the developer's home, git config or daemon.
 
+mod binaries;
+mod http_remote;
+mod machine;
+mod process;
+mod relay;
+mod world;
+
+use std::fmt::Debug;
+use std::thread;
+use std::time::{Duration, Instant};
+
+pub use binaries::binary;
+pub use http_remote::{HttpRemote, Policy};
+pub use machine::{Machine, tasks};
+pub use process::{Ran, Running, signal};
+pub use relay::Relay;
+pub use world::World;
+
+/// How long a test waits for what must happen. Far above any promise, so a busy machine passes.
+pub const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Repeats `look` until `holds`, and fails with the last thing seen if that never happens.
+#[track_caller]
+pub fn eventually<T: Debug>(what: &str, look: impl FnMut() -> T, holds: impl Fn(&T) -> bool) -> T {
+    within(PATIENCE, what, look, holds)
+}
+
+#[track_caller]
+pub fn within<T: Debug>(
+    limit: Duration,
+    what: &str,
+    mut look: impl FnMut() -> T,
+    holds: impl Fn(&T) -> bool,
+) -> T {
+    let started = Instant::now();
+    loop {
+        let seen = look();
+        if holds(&seen) {
+            return seen;
+        }
+        assert!(started.elapsed() < limit, "gave up waiting until {what}; last saw {seen:#?}");
+        thread::sleep((started.elapsed() / 10).clamp(Duration::from_millis(10), Duration::from_millis(500)));
+    }
+}

@@ -1,0 +1,3 @@
+//! End-to-end tests on the real binaries. One test binary, since each takes long to link.
+
+mod carriers;
