@@ -9,8 +9,10 @@ use presence_relay::Server;
 use presence_relay::config::{Arguments, Config};
 use tracing_subscriber::EnvFilter;
 
-/// iroh warns about every client that vanishes, and its relay transport calls a clean close an error.
-const DEFAULT_LOG: &str = "error,presence_relay=info,iroh::socket::transports::relay=off";
+/// iroh warns about every client that vanishes, which is routine here.
+const DEFAULT_LOG: &str = "error,presence_relay=info";
+/// iroh reports the closing of its own transports as errors.
+const DRAINING_LOG: &str = "presence_relay=info";
 
 fn main() -> ExitCode {
     match Config::load(Arguments::parse()).and_then(run) {
@@ -24,14 +26,13 @@ fn main() -> ExitCode {
 
 #[tokio::main]
 async fn run(config: Config) -> anyhow::Result<()> {
-    let filter = std::env::var("PRESENCE_LOG").unwrap_or_else(|_| DEFAULT_LOG.into());
-    let filter = EnvFilter::try_new(filter).context("PRESENCE_LOG is not a log filter, such as `debug`")?;
-    tracing_subscriber::fmt()
-        .json()
-        .flatten_event(true)
-        .with_env_filter(filter)
-        .with_writer(std::io::stderr)
-        .init();
+    let chosen_filter = std::env::var("PRESENCE_LOG").ok();
+    let filter = EnvFilter::try_new(chosen_filter.as_deref().unwrap_or(DEFAULT_LOG))
+        .context("PRESENCE_LOG is not a log filter, such as `debug`")?;
+    let logs = tracing_subscriber::fmt().json().flatten_event(true).with_writer(std::io::stderr);
+    let logs = logs.with_env_filter(filter).with_filter_reloading();
+    let filter = logs.reload_handle();
+    logs.init();
 
     let stop = stop_signal().context("cannot listen for signals")?;
     let token_hint = if config.token_file.is_some() { "PRESENCE_RELAY_TOKEN=<token> " } else { "" };
@@ -39,6 +40,9 @@ async fn run(config: Config) -> anyhow::Result<()> {
     // A closed stdout is no reason to stop serving.
     let _ = writeln!(std::io::stdout(), "{token_hint}presence up --relay {}", server.url());
     stop.await;
+    if chosen_filter.is_none() {
+        filter.reload(DRAINING_LOG)?;
+    }
     server.drain().await;
     Ok(())
 }

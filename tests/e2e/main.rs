@@ -1,3 +1,4 @@
 //! End-to-end tests on the real binaries. One test binary, since each takes long to link.
 
 mod carriers;
+mod relay;

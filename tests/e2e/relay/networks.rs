@@ -68,6 +68,10 @@ fn connect_proxy(upstream: String) -> (String, Receiver<String>) {
         for mut client in listener.incoming().flatten() {
             let lines = BufReader::new(&client).lines().map_while(Result::ok);
             let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+            // iroh abandons its other probes once one has answered.
+            if head.is_empty() {
+                continue;
+            }
             let Ok(server) = TcpStream::connect(&upstream) else { return };
             _ = heads.send(head.join("\n"));
             _ = client.write_all(b"HTTP/1.1 200 OK\r\n\r\n");
