@@ -5,12 +5,14 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use presence_proto::text::RepoPath;
+use presence_proto::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Repository {
     /// The top of the working tree, or the repository itself if it is bare. Free of symbolic links.
     pub root: PathBuf,
+    git_dir: PathBuf,
     /// Shared by all linked worktrees.
     pub common_dir: PathBuf,
 }
@@ -41,7 +43,7 @@ impl Repository {
             None => git_dir.clone(),
         };
         let real = |path: PathBuf| gix::path::realpath(path).ok();
-        Some(Self { root: real(work_tree.unwrap_or(git_dir))?, common_dir: real(common_dir)? })
+        Some(Self { root: real(work_tree.unwrap_or(git_dir.clone()))?, git_dir: real(git_dir)?, common_dir: real(common_dir)? })
     }
 
     /// This repository, and those of which it is a submodule.
@@ -56,6 +58,11 @@ impl Repository {
     /// Changes whenever the repository's remotes may have.
     pub fn config_stamp(&self) -> Option<SystemTime> {
         self.common_dir.join("config").metadata().and_then(|found| found.modified()).ok()
+    }
+
+    /// When the checkout last changed branch.
+    pub fn switched_at(&self) -> Option<Timestamp> {
+        self.git_dir.join("HEAD").metadata().and_then(|found| found.modified()).ok().map(Timestamp::from)
     }
 
     /// For paths from a command line, which start at the current folder.

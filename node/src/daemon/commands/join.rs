@@ -51,7 +51,7 @@ impl Daemon {
             };
             if is_up && !serves_others {
                 // While the checkout still leads there. A remote that refused us gets no goodbye.
-                _ = self.down(&Context { room: left, root: &repository.root, environment }).await;
+                _ = self.down(&Context::new(left, repository, environment)).await;
             }
         }
         self.rooms.bind(&room, repository, &place);
@@ -95,7 +95,7 @@ impl Daemon {
             anyhow::Ok(())
         })?;
         self.rooms.mark_up();
-        tokio::join!(room.until(LiveRoom::links_are_current), context.first_scan());
+        tokio::join!(room.until(LiveRoom::links_are_current), context.await_scan());
         room.update(|room| {
             room.input(Input::Attention);
             room.input(Input::Settings(room.settings.for_protocol()));

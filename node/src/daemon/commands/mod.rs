@@ -11,40 +11,47 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use presence_proto::room::{Input, Ticket};
+use presence_proto::time::Timestamp;
 
 use super::Daemon;
 use super::room::RoomHandle;
 use super::server::Peer;
 use super::view::git_advice;
-use crate::api::{Command, RoomCall};
-use crate::git::Environment;
+use crate::api::{Command, CommitVerdict, RoomCall};
+use crate::git::{Environment, Repository};
+use crate::now;
 
-/// How long an answer waits for the first look at a working tree. A huge one is reported later.
-const FIRST_SCAN_TIMEOUT: Duration = Duration::from_secs(3);
+/// How long an answer waits for a look at a working tree. A huge one is reported later.
+const SCAN_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// A command's room, checkout and environment.
 pub struct Context<'a> {
     pub room: RoomHandle,
     pub root: &'a Path,
+    switched_at: Option<Timestamp>,
     environment: &'a Environment,
 }
 
-impl Context<'_> {
+impl<'a> Context<'a> {
+    fn new(room: RoomHandle, repository: &'a Repository, environment: &'a Environment) -> Self {
+        Self { room, root: &repository.root, switched_at: repository.switched_at(), environment }
+    }
+
     /// Fetches or pushes now, with the caller's credentials.
     async fn sync(&self, request: fn(Ticket) -> Input) -> Result<()> {
         self.room.update(|room| room.environment = self.environment.clone());
         self.room.sync(request).await.map_err(|error| anyhow!(git_advice(&self.room.read().id, &error)))
     }
 
-    /// Waits until the checkout has been looked at, so that the answer has its branch and files.
-    async fn first_scan(&self) {
-        if self.room.read().snapshot(self.root).is_none() {
-            self.room.update(|room| room.watch_checkout(self.root));
-            self.room
-                .until_or(FIRST_SCAN_TIMEOUT, |room| {
-                    room.checkouts.get(self.root).is_none_or(|checkout| checkout.is_scanned())
-                })
-                .await;
+    /// Waits until the checkout has been looked at on its present branch, so that an answer has
+    /// that branch and its files.
+    async fn await_scan(&self) {
+        let is_current = self.room.read().checkouts.get(self.root).is_none_or(|checkout| {
+            let scanned_at = checkout.snapshot.as_ref().map(|snapshot| snapshot.scanned_at);
+            scanned_at.is_some() && self.switched_at.filter(|at| *at <= now()) <= scanned_at
+        });
+        if !is_current {
+            self.room.rescan(self.root, SCAN_TIMEOUT).await;
         }
     }
 }
@@ -58,12 +65,12 @@ impl Daemon {
             }
             Command::Commit { .. } => match self.rooms.enter_if_up(&repository).await {
                 Some(room) => room,
-                None => return peer.answer(crate::api::CommitVerdict::default()).await,
+                None => return peer.answer(CommitVerdict::default()).await,
             },
             _ => self.rooms.enter(&repository, &environment).await?,
         };
         room.renew_ssh_agent(environment.ssh_agent());
-        let context = Context { room, root: &repository.root, environment: &environment };
+        let context = Context::new(room, &repository, &environment);
         match command {
             Command::Up { flags, .. } => peer.answer(self.up(&context, flags).await?).await,
             Command::Down => peer.answer(self.down(&context).await?).await,

@@ -25,7 +25,7 @@ pub fn is_within(path: &str, scope: &[RepoPath]) -> bool {
 impl Context<'_> {
     pub(super) async fn announce(&self, announcement: Announcement) -> Result<Announced> {
         let Announcement { caller, task, state, files, force_ancestor } = announcement;
-        self.first_scan().await;
+        self.await_scan().await;
         self.room.update(|room| {
             let id = match caller.session(&room.sessions, self.root) {
                 Some(session) if force_ancestor => session.id.clone(),
@@ -59,7 +59,7 @@ impl Context<'_> {
     }
 
     pub(super) async fn run(&self, process: Process, task: Line) -> Result<Announced> {
-        self.first_scan().await;
+        self.await_scan().await;
         self.room.update(|room| {
             let id = format!("run-{}", hex::encode(rand::random::<[u8; 6]>())).into();
             let id = start(

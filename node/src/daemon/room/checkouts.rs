@@ -33,13 +33,6 @@ pub struct Checkout {
     pub comparer: RefCell<Option<Comparer>>,
 }
 
-impl Checkout {
-    /// Whether the watcher has had its say.
-    pub fn is_scanned(&self) -> bool {
-        !self.watched || self.snapshot.is_some() || self.scan_error.is_some()
-    }
-}
-
 impl LiveRoom {
     pub fn holds(&self, root: &Path) -> bool {
         self.checkouts.contains_key(root)
