@@ -35,6 +35,9 @@ const DRAIN_STEP_TIMEOUT: Duration = Duration::from_secs(2);
 const JOIN_TIMEOUT: Duration = Duration::from_secs(30);
 /// A TCP port that the system chose may be taken on UDP.
 const PORT_ATTEMPTS: usize = 8;
+/// HTTP requests that may be in progress, however low the limits on links: a refused node must
+/// still get far enough to be told why.
+const MIN_PENDING: usize = 256;
 
 pub struct Server {
     url: String,
@@ -126,10 +129,6 @@ impl Server {
     }
 }
 
-/// HTTP requests that may be in progress, however low the limits on links: a refused node must
-/// still get far enough to be told why.
-const MIN_PENDING: usize = 256;
-
 /// Behind a proxy all connections come from one address, and only a tunnel's request names another.
 fn pending_per_address(config: &Config) -> usize {
     if config.behind_proxy { usize::MAX } else { config.max_connections_per_address.max(MIN_PENDING) }
@@ -190,8 +189,13 @@ fn user_url(config: &Config, bound: SocketAddr, https: bool) -> String {
 /// Rereads tokens and certificate. A file that stops loading is logged once, and changes nothing.
 async fn keep_fresh(tokens: Arc<Tokens>, tls: Option<Arc<Tls>>, tunnel: Tunnel, metrics: Arc<Metrics>) {
     let mut failures = [None, None];
+    let mut reloaded = false;
     loop {
         sleep(RELOAD_INTERVAL).await;
+        // One round after a reload, so that the refusal has had time to pass through the tunnel.
+        if std::mem::take(&mut reloaded) {
+            tunnel.evict_revoked();
+        }
         let reloads = [
             ("tokens", tokens.reload()),
             ("certificate", tls.as_ref().map_or(Ok(false), |tls| tls.reload())),
@@ -200,7 +204,7 @@ async fn keep_fresh(tokens: Arc<Tokens>, tls: Option<Arc<Tls>>, tunnel: Tunnel, 
             let failure = reload.as_ref().err().map(|error| format!("{error:#}"));
             if let Ok(true) = reload {
                 info!(file, "reloaded");
-                tunnel.evict_revoked();
+                reloaded = true;
             } else if failure.is_some() && failure != *last_failure {
                 error!(file, error = failure, "reload failed; keeping the previous one");
             }
