@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use gix::bstr::ByteSlice;
 use presence_proto::footprint::{Definition, Language, Reference, Route, Symbols};
 
-use grammar::Grammar;
+pub use grammar::Grammar;
 use outline::Outline;
 use signature::Signature;
 

@@ -1,5 +1,6 @@
 //! Tests on real repositories in scratch folders.
 
+mod accuracy;
 mod layouts;
 mod overlap;
 mod symbols;

@@ -1,0 +1,92 @@
+//! Warnings against the verdicts of git and of compilers. `docs/overlap.md` says how to run them.
+
+mod merges;
+mod program;
+mod seeded_edits;
+mod symbol_pairs;
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use presence_proto::footprint::{Change, ChangedFile, Footprint, ObjectId, Symbols, Tips};
+use presence_proto::overlap::{Edit, Entry, History};
+use presence_proto::text::RepoPath;
+
+use super::{Checkout, Team};
+use crate::checkout::diff;
+
+#[derive(Default)]
+struct Score {
+    cases: u32,
+    real: u32,
+    found: u32,
+    false_warnings: u32,
+}
+
+impl Score {
+    fn add(&mut self, is_real: bool, warned: bool) {
+        self.cases += 1;
+        self.real += u32::from(is_real);
+        self.found += u32::from(is_real && warned);
+        self.false_warnings += u32::from(!is_real && warned);
+    }
+
+    fn percent_found(&self) -> f64 {
+        100.0 * f64::from(self.found) / f64::from(self.real)
+    }
+
+    fn percent_false(&self) -> f64 {
+        100.0 * f64::from(self.false_warnings) / f64::from((self.found + self.false_warnings).max(1))
+    }
+}
+
+impl fmt::Display for Score {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { cases, real, found, false_warnings } = self;
+        write!(f, "{cases} cases, {found} of {real} found ({:.1} %), ", self.percent_found())?;
+        write!(
+            f,
+            "{false_warnings} of {} warnings false ({:.1} %)",
+            found + false_warnings,
+            self.percent_false()
+        )
+    }
+}
+
+fn setting(name: &str) -> String {
+    std::env::var(name).unwrap_or_else(|_| panic!("set {name}, as docs/overlap.md describes"))
+}
+
+/// A clone to experiment in, so that the studied repository is only read.
+fn clone_of_studied_repository(team: &Team) -> Checkout {
+    let source = PathBuf::from(setting("PRESENCE_STUDY_REPO")).canonicalize().unwrap();
+    team.scratch.git(&format!("clone --shared --origin source {} studied", source.display()));
+    let clone = Checkout(team.scratch.0.join("studied"));
+    println!("{} at {}", source.display(), clone.git("rev-parse --short HEAD"));
+    clone
+}
+
+fn footprint_of(files: impl IntoIterator<Item = (RepoPath, Change, Symbols)>) -> Footprint {
+    let file = |(path, change, symbols)| ChangedFile { path, committed: false, change, symbols };
+    Footprint::new(Tips::default(), files.into_iter().map(file).collect(), 0)
+}
+
+/// A history of blobs without commits.
+#[derive(Default)]
+struct Blobs(Vec<(ObjectId, Vec<u8>)>);
+
+impl History for Blobs {
+    fn edits(&mut self, from: ObjectId, to: ObjectId) -> Option<Arc<[Edit]>> {
+        let content = |wanted| self.0.iter().find(|(id, _)| *id == wanted).map(|(_, content)| content);
+        Some(diff::edits(content(from)?, content(to)?).into())
+    }
+
+    fn contains(&mut self, _: ObjectId, _: ObjectId) -> bool {
+        false
+    }
+
+    fn entry(&mut self, _: ObjectId, _: &RepoPath) -> Option<Entry> {
+        None
+    }
+}
