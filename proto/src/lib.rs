@@ -5,11 +5,17 @@
 
 pub mod budget;
 pub mod footprint;
+pub mod harnery;
 pub mod identity;
+pub mod label;
 pub mod link;
 pub mod overlap;
+pub mod publication;
 pub mod record;
+pub mod relay;
+pub mod room;
 pub mod seal;
 pub mod session;
+pub mod state;
 pub mod text;
 pub mod time;
