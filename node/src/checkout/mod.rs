@@ -7,6 +7,7 @@ mod describe;
 mod diff;
 mod folders;
 mod git;
+mod memory;
 mod position;
 mod repo;
 mod scan;

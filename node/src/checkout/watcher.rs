@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use super::scan::Scanner;
 use super::watched::Watched;
 use super::watches::{Notice, Watches};
-use super::{Event, Options, folders, repo, worktrees};
+use super::{Event, Options, folders, memory, repo, worktrees};
 
 /// Messages taken between two scans, so that a flood of changes cannot put them off for ever.
 const MAX_BATCH: usize = 100_000;
@@ -31,6 +31,7 @@ pub struct Watcher {
 
 impl Watcher {
     pub fn start(notify: impl Fn(Event) + Send + 'static) -> Result<Self> {
+        memory::keep_little();
         let (inbox, messages) = mpsc::channel();
         let notices = inbox.clone();
         let watches = Watches::new(move |notice| _ = notices.send(Message::Notice(notice)))?;
@@ -151,6 +152,7 @@ impl<F: Fn(Event)> Worker<F> {
         let may_have_missed_one = checkout.suspects_refs();
         if exists {
             checkout.scan(&mut self.watches, &self.notify);
+            memory::trim();
         }
         if !exists || may_have_missed_one {
             self.find_checkouts();

@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use serde::{Deserialize, Serialize};
 
 pub use change::{Change, Digest, Hunk, MAX_HUNKS, ObjectId};
-pub use symbols::{Definition, Language, Reference, Route, Symbols};
+pub use symbols::{Broken, Definition, Language, Reference, Route, Symbols};
 
 use crate::record::encode;
 use crate::text::RepoPath;

@@ -36,6 +36,14 @@ pub struct Definition {
     pub owner: Option<Name>,
 }
 
+/// A definition that was removed, renamed or given an incompatible signature.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Broken {
+    pub definition: Definition,
+    /// Its file has another by that name that is intact, so the name alone proves nothing.
+    pub has_namesake: bool,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Reference {
     pub name: Name,
@@ -57,22 +65,21 @@ pub enum Route {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Symbols {
-    broken: Vec<Definition>,
+    broken: Vec<Broken>,
     used: Vec<Reference>,
     nearby_types: Vec<Name>,
     total: u32,
 }
 
 impl Symbols {
-    pub fn new(broken: Vec<Definition>, used: Vec<Reference>, nearby_types: Vec<Name>) -> Self {
+    pub fn new(broken: Vec<Broken>, used: Vec<Reference>, nearby_types: Vec<Name>) -> Self {
         let total = (broken.len() + used.len()).try_into().unwrap_or(u32::MAX);
         let mut symbols = Self { broken, used, nearby_types, total };
         symbols.enforce_limits();
         symbols
     }
 
-    /// Definitions that were removed, renamed or given an incompatible signature.
-    pub fn broken(&self) -> &[Definition] {
+    pub fn broken(&self) -> &[Broken] {
         &self.broken
     }
 
@@ -92,9 +99,9 @@ impl Symbols {
         self.total
     }
 
-    pub fn retain_broken(&mut self, keep: impl FnMut(&Definition) -> bool) {
+    pub fn retain_broken(&mut self, keep: impl Fn(&Definition) -> bool) {
         let before = self.broken.len();
-        self.broken.retain(keep);
+        self.broken.retain(|broken| keep(&broken.definition));
         self.total = self.total.saturating_sub((before - self.broken.len()) as u32);
     }
 

@@ -1,6 +1,6 @@
 //! Decides whether a newly used name means a definition that the other side broke.
 
-use crate::footprint::{ChangedFile, Definition, Footprint, Language, Route};
+use crate::footprint::{Broken, ChangedFile, Footprint, Language, Route};
 use crate::text::Name;
 
 /// Names that most programs and standard libraries define many times, in lower case without
@@ -24,27 +24,31 @@ pub(super) struct Break<'a> {
 pub(super) fn breaks<'a>(defining: &'a Footprint, using: &'a Footprint) -> impl Iterator<Item = Break<'a>> {
     defining.files().iter().flat_map(move |definer| {
         // A side that changed the definition too writes its new code for its own version.
-        let is_news = move |definition: &&Definition| {
-            using.file(&definer.path).is_none_or(|file| !file.symbols.broken().contains(definition))
+        let is_news = move |broken: &&Broken| {
+            let theirs = using.file(&definer.path).map_or(&[][..], |file| file.symbols.broken());
+            theirs.iter().all(|theirs| theirs.definition != broken.definition)
         };
-        definer.symbols.broken().iter().filter(is_news).flat_map(move |definition| {
-            let name = &definition.name;
+        definer.symbols.broken().iter().filter(is_news).flat_map(move |broken| {
+            let name = &broken.definition.name;
             let refers = move |user: &&ChangedFile| {
-                user.symbols.routes_to(name).any(|route| leads_to(route, user, definition, &definer.path))
+                user.symbols.routes_to(name).any(|route| leads_to(route, user, broken, &definer.path))
             };
             using.files().iter().filter(refers).map(move |user| Break { definer, user, name })
         })
     })
 }
 
-fn leads_to(route: &Route, user: &ChangedFile, definition: &Definition, defined_in: &str) -> bool {
+fn leads_to(route: &Route, user: &ChangedFile, broken: &Broken, defined_in: &str) -> bool {
     let Some(language) = Language::of(defined_in).filter(|&ours| Language::of(&user.path) == Some(ours))
     else {
         return false;
     };
     let same_file = user.path.as_str() == defined_in;
-    let is_rare = || !is_common(&definition.name);
-    match (route, &definition.owner) {
+    let name = &broken.definition.name;
+    let is_rare = || !is_common(name);
+    // Any type may have a member by one plain word.
+    let is_rare_member = || is_rare() && has_several_words(name) && !broken.has_namesake;
+    match (route, &broken.definition.owner) {
         (Route::Local, None) => same_file,
         (Route::Bare, None) if language == Language::Go => folder(&user.path) == folder(defined_in),
         (Route::Bare, None) => same_file || is_rare(),
@@ -53,8 +57,10 @@ fn leads_to(route: &Route, user: &ChangedFile, definition: &Definition, defined_
                 || module.as_str() == "super" && user.path.starts_with(folder(defined_in))
                 || !is_type(module) && is_rare()
         }
-        (Route::Through(qualifier), Some(owner)) => qualifier == owner || !is_type(qualifier) && is_rare(),
-        (Route::Member, Some(owner)) => user.symbols.is_near(owner) || is_rare(),
+        (Route::Through(qualifier), Some(owner)) => {
+            qualifier == owner || !is_type(qualifier) && is_rare_member()
+        }
+        (Route::Member, Some(owner)) => user.symbols.is_near(owner) || is_rare_member(),
         (Route::Local | Route::Bare, Some(_)) | (Route::Member, None) => false,
     }
 }
@@ -77,6 +83,11 @@ fn folder(path: &str) -> &str {
 
 fn is_type(name: &str) -> bool {
     name.starts_with(char::is_uppercase)
+}
+
+fn has_several_words(name: &str) -> bool {
+    let name = name.trim_matches('_');
+    name.contains('_') || name.chars().skip(1).any(char::is_uppercase)
 }
 
 fn is_common(name: &str) -> bool {

@@ -1,5 +1,6 @@
 //! Finds the definitions that a change breaks and the names that it starts to use.
 
+mod captures;
 mod grammar;
 mod outline;
 mod signature;
@@ -7,7 +8,7 @@ mod signature;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use gix::bstr::ByteSlice;
-use presence_proto::footprint::{Definition, Language, Reference, Route, Symbols};
+use presence_proto::footprint::{Broken, Definition, Language, Reference, Route, Symbols};
 
 pub use grammar::Grammar;
 use outline::Outline;
@@ -38,21 +39,32 @@ pub fn analyse(path: &str, before: &[u8], after: &[u8]) -> Analysis {
         return Analysis::default();
     };
 
-    let mut broken = Vec::new();
-    let mut removed = BTreeMap::new();
-    for (definition, signatures) in &old.definitions {
-        match new.definitions.get(definition) {
-            Some(now) if signatures.iter().all(|was| now.iter().any(|is| is.accepts_uses_of(was))) => {}
-            Some(_) => broken.push(definition.clone()),
-            // Half-typed code hides definitions from the parser, and an import can stand in for one.
-            None if new.has_errors && !old.has_errors && after.contains_str(definition.name.as_str()) => {}
-            None if definition.owner.is_none() && new.reexports(&definition.name) => {}
-            None => {
-                broken.push(definition.clone());
-                removed.insert(definition.clone(), Signature::fingerprint(definition, signatures));
+    let is_broken = |(definition, was): &(&Definition, &Vec<Signature>)| match new.definitions.get(definition)
+    {
+        Some(now) => !was.iter().all(|was| now.iter().any(|now| now.accepts_uses_of(was))),
+        // Half-typed code hides definitions from the parser.
+        None if new.has_errors && !old.has_errors && after.contains_str(definition.name.as_str()) => false,
+        None => match &definition.owner {
+            None => !new.reexports(&definition.name),
+            // When a type is renamed or removed, its members are no news of their own.
+            Some(owner) => {
+                let is_type_gone = old.defines(owner) && !new.defines(owner);
+                let has_new_owner = new.named(&definition.name).any(|it| !old.definitions.contains_key(it));
+                !is_type_gone && !has_new_owner
             }
-        }
-    }
+        },
+    };
+    let changed: BTreeMap<_, _> = old.definitions.iter().filter(is_broken).collect();
+    let broken = changed.keys().map(|&definition| Broken {
+        definition: definition.clone(),
+        has_namesake: new
+            .named(&definition.name)
+            .any(|other| other.owner.is_some() && !changed.contains_key(other)),
+    });
+    let broken = broken.collect();
+    let removed = changed.iter().filter(|(definition, _)| !new.definitions.contains_key(definition));
+    let removed =
+        removed.map(|(&it, signatures)| (it.clone(), Signature::fingerprint(it, signatures))).collect();
     let added = new.definitions.iter().filter(|(definition, _)| !old.definitions.contains_key(definition));
     let added =
         added.map(|(definition, signatures)| Signature::fingerprint(definition, signatures)).collect();

@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 
 use presence_proto::footprint::{Definition, Language, Reference, Route};
 use presence_proto::text::Name;
-use tree_sitter::{Node, ParseOptions, Parser, QueryCursor, QueryCursorOptions, StreamingIterator};
+use tree_sitter::{Node, ParseOptions, Parser};
 
+use super::captures::{Captures, Mention};
 use super::grammar::Grammar;
 use super::signature::Signature;
 
@@ -26,38 +27,6 @@ pub struct Outline {
     functions: Vec<Range<usize>>,
     /// Capitalised words by offset, with the owner of each method at the method's start.
     types: BTreeMap<usize, Name>,
-}
-
-/// The captures of a query, by the offset of the name that they are about.
-#[derive(Default)]
-struct Captures<'tree> {
-    definitions: BTreeMap<usize, BTreeMap<(usize, &'static str), Node<'tree>>>,
-    mentions: BTreeMap<usize, (Node<'tree>, Mention<'tree>)>,
-    variables: Vec<Node<'tree>>,
-    functions: Vec<Range<usize>>,
-    reexports: Vec<Node<'tree>>,
-}
-
-#[derive(Clone, Copy)]
-enum Mention<'tree> {
-    Bare,
-    Member { on: Option<Node<'tree>> },
-    Through(Node<'tree>),
-    Import { from: Option<Node<'tree>> },
-    Ignored,
-}
-
-impl Mention<'_> {
-    /// Several patterns match one name, and the one that knows most wins.
-    fn rank(self) -> u8 {
-        match self {
-            Self::Bare => 0,
-            Self::Member { on } => 1 + u8::from(on.is_some()),
-            Self::Through(_) => 3,
-            Self::Import { from } => 4 + u8::from(from.is_some()),
-            Self::Ignored => 6,
-        }
-    }
 }
 
 impl Outline {
@@ -88,6 +57,12 @@ impl Outline {
     /// Whether the file has a definition by this name that is no member.
     pub fn defines(&self, name: &Name) -> bool {
         self.definitions.contains_key(&Definition { name: name.clone(), owner: None })
+    }
+
+    /// The definitions by this name, of any owner.
+    pub fn named<'a>(&'a self, name: &'a Name) -> impl Iterator<Item = &'a Definition> {
+        let from_first = self.definitions.range(Definition { name: name.clone(), owner: None }..);
+        from_first.map(|(definition, _)| definition).take_while(move |definition| definition.name == *name)
     }
 
     pub fn reexports(&self, name: &Name) -> bool {
@@ -184,50 +159,6 @@ impl Outline {
                 self.types.insert(offset, reference.name.clone());
             }
             self.references.entry(reference).or_default().push(offset);
-        }
-    }
-}
-
-impl<'tree> Captures<'tree> {
-    fn collect(
-        grammar: &'static Grammar,
-        root: Node<'tree>,
-        source: &[u8],
-        deadline: Instant,
-    ) -> Option<Self> {
-        let roles = grammar.query.capture_names();
-        let mut captures = Self::default();
-        let mut cursor = QueryCursor::new();
-        let mut is_late = |_: &_| Instant::now() > deadline;
-        let options = QueryCursorOptions::new().progress_callback(&mut is_late);
-        let mut matches = cursor.matches_with_options(&grammar.query, root, source, options);
-        while let Some(found) = matches.next() {
-            let parts = found.captures.iter().map(|capture| (roles[capture.index as usize], capture.node));
-            let part = |wanted| parts.clone().find(|(role, _)| *role == wanted).map(|(_, node)| node);
-            for (role, node) in parts.clone() {
-                match role {
-                    "name" => {
-                        let by_position = parts.clone().map(|(role, node)| ((node.start_byte(), role), node));
-                        captures.definitions.entry(node.start_byte()).or_default().extend(by_position);
-                    }
-                    "function" => captures.functions.push(node.byte_range()),
-                    "variable" => captures.variables.push(node),
-                    "reexport" => captures.reexports.push(node),
-                    "use" => captures.mention(node, part("through").map_or(Mention::Bare, Mention::Through)),
-                    "member" => captures.mention(node, Mention::Member { on: part("on") }),
-                    "import" => captures.mention(node, Mention::Import { from: part("from") }),
-                    "ignore" => captures.mention(node, Mention::Ignored),
-                    _ => {}
-                }
-            }
-        }
-        (Instant::now() <= deadline).then_some(captures)
-    }
-
-    fn mention(&mut self, node: Node<'tree>, mention: Mention<'tree>) {
-        let known = self.mentions.entry(node.start_byte()).or_insert((node, mention));
-        if mention.rank() > known.1.rank() {
-            known.1 = mention;
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Tests on real repositories in scratch folders.
 
 mod accuracy;
+mod cost;
 mod layouts;
 mod overlap;
 mod symbols;

@@ -46,6 +46,7 @@ fn rust() {
             ("at: usize", "at: u8", "fn f(cart: &Cart) { cart.get(1); }", Some("get")),
             ("at: usize", "at: u8", "fn f(map: &Map) { map.get(1); }", None),
             ("owner_id", "user_id", "fn f() { load().owner_id; }", Some("owner_id")),
+            ("struct Cart", "struct Basket", "fn f() { load().owner_id; }", None),
             ("Fast, ", "", "fn f() { run(Mode::Fast); }", Some("Fast")),
         ],
     );

@@ -1,0 +1,32 @@
+//! Makes the allocator give back what a scan used. Glibc would keep over 10 MiB after 50,000 files.
+
+pub use allocator::{keep_little, trim};
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[allow(unsafe_code, reason = "both functions take plain numbers, and lock the allocator themselves")]
+mod allocator {
+    use std::ffi::c_int;
+
+    const M_MMAP_THRESHOLD: c_int = -3;
+
+    unsafe extern "C" {
+        safe fn mallopt(parameter: c_int, value: c_int) -> c_int;
+        safe fn malloc_trim(pad: usize) -> c_int;
+    }
+
+    /// Left alone, the threshold rises to the size of an index, and each thread keeps twice that.
+    pub fn keep_little() {
+        mallopt(M_MMAP_THRESHOLD, 256 * 1024);
+    }
+
+    pub fn trim() {
+        malloc_trim(0);
+    }
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+mod allocator {
+    pub fn keep_little() {}
+
+    pub fn trim() {}
+}

@@ -1,0 +1,85 @@
+//! Runs a language's query, and sorts what it captured.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::time::Instant;
+
+use tree_sitter::{Node, QueryCursor, QueryCursorOptions, StreamingIterator};
+
+use super::grammar::Grammar;
+
+/// The captures of a query, by the offset of the name that they are about.
+#[derive(Default)]
+pub struct Captures<'tree> {
+    pub definitions: BTreeMap<usize, BTreeMap<(usize, &'static str), Node<'tree>>>,
+    pub mentions: BTreeMap<usize, (Node<'tree>, Mention<'tree>)>,
+    pub variables: Vec<Node<'tree>>,
+    pub functions: Vec<Range<usize>>,
+    pub reexports: Vec<Node<'tree>>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Mention<'tree> {
+    Bare,
+    Member { on: Option<Node<'tree>> },
+    Through(Node<'tree>),
+    Import { from: Option<Node<'tree>> },
+    Ignored,
+}
+
+impl Mention<'_> {
+    /// Several patterns match one name, and the one that knows most wins.
+    fn rank(self) -> u8 {
+        match self {
+            Self::Bare => 0,
+            Self::Member { on } => 1 + u8::from(on.is_some()),
+            Self::Through(_) => 3,
+            Self::Import { from } => 4 + u8::from(from.is_some()),
+            Self::Ignored => 6,
+        }
+    }
+}
+
+impl<'tree> Captures<'tree> {
+    pub fn collect(
+        grammar: &'static Grammar,
+        root: Node<'tree>,
+        source: &[u8],
+        deadline: Instant,
+    ) -> Option<Self> {
+        let roles = grammar.query.capture_names();
+        let mut captures = Self::default();
+        let mut cursor = QueryCursor::new();
+        let mut is_late = |_: &_| Instant::now() > deadline;
+        let options = QueryCursorOptions::new().progress_callback(&mut is_late);
+        let mut matches = cursor.matches_with_options(&grammar.query, root, source, options);
+        while let Some(found) = matches.next() {
+            let parts = found.captures.iter().map(|capture| (roles[capture.index as usize], capture.node));
+            let part = |wanted| parts.clone().find(|(role, _)| *role == wanted).map(|(_, node)| node);
+            for (role, node) in parts.clone() {
+                match role {
+                    "name" => {
+                        let by_position = parts.clone().map(|(role, node)| ((node.start_byte(), role), node));
+                        captures.definitions.entry(node.start_byte()).or_default().extend(by_position);
+                    }
+                    "function" => captures.functions.push(node.byte_range()),
+                    "variable" => captures.variables.push(node),
+                    "reexport" => captures.reexports.push(node),
+                    "use" => captures.mention(node, part("through").map_or(Mention::Bare, Mention::Through)),
+                    "member" => captures.mention(node, Mention::Member { on: part("on") }),
+                    "import" => captures.mention(node, Mention::Import { from: part("from") }),
+                    "ignore" => captures.mention(node, Mention::Ignored),
+                    _ => {}
+                }
+            }
+        }
+        (Instant::now() <= deadline).then_some(captures)
+    }
+
+    fn mention(&mut self, node: Node<'tree>, mention: Mention<'tree>) {
+        let known = self.mentions.entry(node.start_byte()).or_insert((node, mention));
+        if mention.rank() > known.1.rank() {
+            known.1 = mention;
+        }
+    }
+}
