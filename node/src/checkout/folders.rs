@@ -1,11 +1,12 @@
 //! Which folders can hold a change that matters to a checkout.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use gix::Repository;
-use gix::bstr::BString;
+use gix::bstr::{BString, ByteSlice};
 use gix::index::entry::Mode;
 use gix::worktree::stack::state::ignore::Source;
 
@@ -50,6 +51,24 @@ pub fn walk_working_tree(
         }
     }
     Ok(())
+}
+
+/// Those of `paths` that are ignored files, which no write can turn into work.
+pub fn ignored_files<'a>(
+    repo: &Repository,
+    root: &Path,
+    paths: &'a BTreeSet<BString>,
+) -> Result<Vec<&'a BString>> {
+    let index = repo.index_or_empty()?;
+    let mut ignores = repo.excludes(&index, None, Source::WorktreeThenIdMappingIfNotSkipped)?;
+    let is_ignored = |path: &&BString| {
+        let relative = path.to_path_lossy();
+        root.join(&relative).is_file()
+            && index.entry_range(path.as_bstr()).is_none()
+            && !index.path_is_directory(path.as_bstr())
+            && ignores.at_path(relative, Some(Mode::FILE)).is_ok_and(|at| at.is_excluded())
+    };
+    Ok(paths.iter().filter(is_ignored).collect())
 }
 
 /// Visits the folders of a clone that hold refs, ignore rules and the list of worktrees.

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use gix::bstr::{BString, ByteSlice};
 
 use super::folders::{self, Found, real};
@@ -22,6 +23,9 @@ const MAX_REST: Duration = Duration::from_secs(1);
 /// How often a checkout that cannot be watched or read is scanned all the same.
 const RETRY: Duration = Duration::from_secs(10);
 
+/// Few ignored files outside ignored folders are written again and again.
+const MAX_IGNORED_FILES: usize = 256;
+
 /// What a change in a watched folder means.
 #[derive(Clone, PartialEq)]
 enum Role {
@@ -35,6 +39,8 @@ pub struct Watched {
     git_dir: PathBuf,
     common_dir: PathBuf,
     folders: BTreeMap<PathBuf, Role>,
+    /// Remembered so that a log that is written all day causes one scan.
+    ignored_files: BTreeSet<BString>,
     stale: Stale,
     due: Option<Instant>,
     rested_at: Instant,
@@ -46,7 +52,8 @@ pub struct Watched {
 
 impl Watched {
     pub fn new(scanner: Scanner) -> Self {
-        let (git_dir, common_dir, folders, blind, reported, reported_failure) = Default::default();
+        let (git_dir, common_dir, folders, ignored_files, blind, reported, reported_failure) =
+            Default::default();
         let (stale, now) = (Stale::EVERYTHING, Instant::now());
         let (due, rested_at) = (Some(now), now);
         Self {
@@ -54,6 +61,7 @@ impl Watched {
             git_dir,
             common_dir,
             folders,
+            ignored_files,
             stale,
             due,
             rested_at,
@@ -116,6 +124,8 @@ impl Watched {
                 let Some(relative) = folders::relative(&self.scanner.root, path) else { return };
                 if [".git", ".gitignore", ".gitattributes"].iter().any(|name| path.ends_with(name)) {
                     self.stale = Stale::EVERYTHING;
+                } else if self.ignored_files.contains(&relative) {
+                    return;
                 } else {
                     self.stale.files.add(relative);
                 }
@@ -133,7 +143,9 @@ impl Watched {
         let started = Instant::now();
         let stale = mem::replace(&mut self.stale, Stale::NOTHING);
         let root = self.scanner.root.clone();
-        let failure = match self.watch_and_scan(watches, stale) {
+        // One damaged repository must not end the watching of all.
+        let scanned = catch_unwind(AssertUnwindSafe(|| self.watch_and_scan(watches, stale)));
+        let failure = match scanned.unwrap_or_else(|_| Err(anyhow!("the reader crashed"))) {
             Ok(snapshot) => {
                 let is_known = self.reported.as_mut().is_some_and(|reported| {
                     reported.scanned_at = snapshot.scanned_at;
@@ -168,9 +180,16 @@ impl Watched {
         (self.git_dir, self.common_dir) = (real(repo.git_dir()), real(repo.common_dir()));
 
         let changed = match &stale.files {
-            Scope::Paths(paths) => paths.iter().map(|path| root.join(path.to_path_lossy())).collect(),
+            Scope::Paths(paths) => {
+                if self.ignored_files.len() > MAX_IGNORED_FILES {
+                    self.ignored_files.clear();
+                }
+                self.ignored_files.extend(folders::ignored_files(&repo, &root, paths)?.into_iter().cloned());
+                paths.iter().map(|path| root.join(path.to_path_lossy())).collect()
+            }
             Scope::Everything => {
                 self.blind = None;
+                self.ignored_files.clear();
                 vec![root.clone()]
             }
         };

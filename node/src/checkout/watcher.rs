@@ -97,7 +97,10 @@ impl<F: Fn(Event)> Worker<F> {
             for message in first.into_iter().chain(messages.try_iter().take(MAX_BATCH)) {
                 match message {
                     Message::Watch(root, options) => self.watch(root, options),
-                    Message::Unwatch(root) => self.worktrees_changed |= self.roots.remove(&root).is_some(),
+                    Message::Unwatch(root) => {
+                        self.roots.remove(&root);
+                        self.find_checkouts();
+                    }
                     Message::Refresh(root) => {
                         self.checkouts.get_mut(&root).into_iter().for_each(Watched::refresh)
                     }

@@ -82,6 +82,15 @@ fn ignore_rules_are_followed_when_they_change() {
     observer.uncommitted(&[".gitignore", "build/out/1", "build/out/2"]);
     ours.write(".git/info/exclude", "out\n");
     observer.uncommitted(&[".gitignore"]);
+
+    ours.write("out", "an ignored file");
+    ours.write("a.txt", "changed");
+    observer.uncommitted(&[".gitignore", "a.txt"]);
+    ours.git("add --force out");
+    ours.commit();
+    observer.uncommitted(&[]);
+    ours.write("out", "now tracked");
+    observer.uncommitted(&["out"]);
 }
 
 #[test]
@@ -180,6 +189,21 @@ fn an_unwatched_checkout_is_silent() {
     observer.watcher.watch(kept.0.clone(), Options::default());
     assert!(matches!(observer.wait(|event| Some(event.clone())), Event::Scanned(now) if now.root == kept.0));
     assert!(observer.events.recv_timeout(Duration::from_millis(300)).is_err());
+}
+
+#[test]
+#[ignore = "needs a limit of three watches, as docs/overlap.md describes"]
+fn without_watches_it_says_so_and_polls() {
+    let team = team();
+    let ours = team.clone_as("ours", "");
+    let observer = Observer::of(&ours);
+    let event = observer.wait(|event| Some(event.clone()));
+    assert!(
+        matches!(&event, Event::Failed { reason, .. } if reason.contains("max_user_watches")),
+        "{event:?}"
+    );
+    ours.write("src/b.txt", "changed");
+    observer.uncommitted(&["src/b.txt"]);
 }
 
 #[test]
