@@ -12,7 +12,7 @@ use presence_proto::footprint::{Broken, Definition, Language, Reference, Route, 
 
 pub use grammar::Grammar;
 use outline::Outline;
-use signature::Signature;
+use signature::{Signature, hash};
 
 /// Larger sources are generated or bundled, and their syntax trees take tens of megabytes.
 const MAX_SOURCE_BYTES: usize = 256 * 1024;
@@ -24,6 +24,8 @@ pub struct Analysis {
     /// Fingerprints of definitions that left the file, and of those that are new in it.
     removed: BTreeMap<Definition, u64>,
     added: Vec<u64>,
+    /// Signatures that kept their form, each with the tokens that it lost.
+    retyped: BTreeMap<Definition, Vec<u64>>,
 }
 
 pub fn can_parse(path: &str) -> bool {
@@ -62,12 +64,20 @@ pub fn analyse(path: &str, before: &[u8], after: &[u8]) -> Analysis {
             .any(|other| other.owner.is_some() && !changed.contains_key(other)),
     });
     let broken = broken.collect();
-    let removed = changed.iter().filter(|(definition, _)| !new.definitions.contains_key(definition));
-    let removed =
-        removed.map(|(&it, signatures)| (it.clone(), Signature::fingerprint(it, signatures))).collect();
+    let (mut removed, mut retyped) = (BTreeMap::new(), BTreeMap::new());
+    for (definition, was) in changed {
+        match new.definitions.get(definition) {
+            None => _ = removed.insert(definition.clone(), hash((definition, was))),
+            Some(now) => {
+                let swaps = now.iter().zip(was).map(|(now, was)| now.swapped_tokens(was));
+                if let Some(swaps) = swaps.collect::<Option<Vec<_>>>() {
+                    retyped.insert(definition.clone(), swaps.concat());
+                }
+            }
+        }
+    }
     let added = new.definitions.iter().filter(|(definition, _)| !old.definitions.contains_key(definition));
-    let added =
-        added.map(|(definition, signatures)| Signature::fingerprint(definition, signatures)).collect();
+    let added = added.map(hash).collect();
 
     // Counting tells a new use from one that was moved or reformatted.
     let is_new = |(reference, places): &(&Reference, &Vec<_>)| {
@@ -81,16 +91,27 @@ pub fn analyse(path: &str, before: &[u8], after: &[u8]) -> Analysis {
     let mut used: Vec<_> = new_uses.iter().map(|(reference, _)| (*reference).clone()).collect();
     // A list that is too long is cut at its end, where the weakest evidence belongs.
     used.sort_by_key(|reference| reference.route == Route::Member);
-    Analysis { symbols: Symbols::new(broken, used, nearby.into_iter().cloned().collect()), removed, added }
+    Analysis {
+        symbols: Symbols::new(broken, used, nearby.into_iter().cloned().collect()),
+        removed,
+        added,
+        retyped,
+    }
 }
 
-/// The symbols of each file, without definitions that only moved to another of them.
+/// The symbols of each file, without the definitions that only moved to another of them, and those
+/// whose signature only follows the renaming of a type.
 pub fn settle<'a>(files: impl Iterator<Item = &'a Analysis> + Clone) -> impl Iterator<Item = Symbols> {
     let added: HashSet<_> = files.clone().flat_map(|file| &file.added).collect();
+    let removed = files.clone().flat_map(|file| file.removed.keys());
+    let old_names: HashSet<_> = removed.map(|definition| hash(definition.name.as_bytes())).collect();
     files.map(move |file| {
         let mut symbols = file.symbols.clone();
-        symbols
-            .retain_broken(|definition| !file.removed.get(definition).is_some_and(|it| added.contains(it)));
+        symbols.retain_broken(|definition| {
+            let has_moved = file.removed.get(definition).is_some_and(|it| added.contains(it));
+            let swapped = file.retyped.get(definition);
+            !has_moved && !swapped.is_some_and(|tokens| tokens.iter().all(|token| old_names.contains(token)))
+        });
         symbols
     })
 }

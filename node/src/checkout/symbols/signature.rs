@@ -1,8 +1,8 @@
 //! The part of a definition that its users depend on.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
-use presence_proto::footprint::{Definition, Language};
+use presence_proto::footprint::Language;
 use tree_sitter::Node;
 
 #[derive(Debug, Default, Hash)]
@@ -11,17 +11,18 @@ pub struct Signature {
     parameters: Vec<Parameter>,
 }
 
-#[derive(Clone, Copy, Debug, Hash)]
+#[derive(Clone, Debug, Hash)]
 struct Parameter {
-    /// What a caller must match: the type, and in Python the name. `None` accepts anything.
-    kind: Option<u64>,
-    keyword: Option<u64>,
+    /// The tokens of its type, if one is written.
+    kind: Option<Vec<u64>>,
+    /// In Python, callers may pass it by name.
+    keyword: Option<Vec<u64>>,
     is_optional: bool,
 }
 
 impl Signature {
     pub fn add_shape(&mut self, node: Node, source: &[u8]) {
-        self.shape.push(tokens(node, source));
+        self.shape.extend(tokens(node, source));
     }
 
     pub fn set_parameters(&mut self, list: Node, language: Language, source: &[u8]) {
@@ -57,7 +58,7 @@ impl Signature {
         let is_annotated = old.parameters.iter().any(|parameter| parameter.kind.is_some());
         let accepts = |(new, old): (&Parameter, &Parameter)| {
             new.keyword == old.keyword
-                && new.kind.zip(old.kind).is_none_or(|(new, old)| new == old)
+                && new.kind.as_ref().zip(old.kind.as_ref()).is_none_or(|(new, old)| new == old)
                 && (new.is_optional || !old.is_optional)
         };
         (self.shape == old.shape || !is_annotated && self.shape.starts_with(&old.shape))
@@ -65,28 +66,34 @@ impl Signature {
             && added.iter().all(|parameter| parameter.is_optional)
     }
 
-    /// Recognises a definition in another file.
-    pub fn fingerprint(definition: &Definition, signatures: &[Self]) -> u64 {
-        BuildHasherDefault::<DefaultHasher>::default().hash_one((
-            &definition.name,
-            &definition.owner,
-            signatures,
-        ))
+    /// The tokens of `old` that were swapped for others, if nothing else changed.
+    pub fn swapped_tokens(&self, old: &Self) -> Option<Vec<u64>> {
+        let (new, old) = (self.tokens(), old.tokens());
+        let swapped = old.iter().zip(&new).filter(|(old, new)| old != new).map(|(old, _)| *old);
+        Some(swapped.collect::<Vec<_>>()).filter(|swapped| new.len() == old.len() && !swapped.is_empty())
+    }
+
+    fn tokens(&self) -> Vec<u64> {
+        let parameters = self.parameters.iter().flat_map(|it| it.kind.iter().chain(&it.keyword).flatten());
+        self.shape.iter().chain(parameters).copied().collect()
     }
 }
 
-/// A hash that layout, comments and trailing commas do not change.
-fn tokens(node: Node, source: &[u8]) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    let mut pending = vec![node];
+pub fn hash(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
+}
+
+/// A hash for each token, in a fixed order, without comments and separators.
+fn tokens(node: Node, source: &[u8]) -> Vec<u64> {
+    let (mut pending, mut tokens) = (vec![node], Vec::new());
     while let Some(node) = pending.pop() {
         if node.is_extra() || matches!(node.kind(), "," | ";") {
             continue;
         }
         if node.child_count() == 0 {
-            source[node.byte_range()].hash(&mut hasher);
+            tokens.push(hash(&source[node.byte_range()]));
         }
         pending.extend(node.children(&mut node.walk()));
     }
-    hasher.finish()
+    tokens
 }

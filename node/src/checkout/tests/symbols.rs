@@ -152,3 +152,14 @@ fn a_use_that_was_there_before_is_not_new() {
     ours.replace("b.py", "parse_header()", "print(parse_header())");
     assert_eq!(ours.level(&theirs), None);
 }
+
+#[test]
+fn a_signature_that_follows_a_renamed_type_is_not_broken() {
+    let team = Team::new(&[("a.rs", "struct Cart;"), ("b.rs", "fn load_cart() -> Cart {}")]);
+    let (ours, theirs) = team.pair();
+    ours.write("c.rs", "fn f() { b::load_cart(); }");
+    theirs.replace("b.rs", "Cart", "Basket");
+    assert_eq!(ours.level(&theirs), Some(Level::Symbol));
+    theirs.replace("a.rs", "Cart", "Basket");
+    assert_eq!(ours.level(&theirs), None);
+}
