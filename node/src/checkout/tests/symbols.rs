@@ -46,6 +46,7 @@ fn rust() {
             ("at: usize", "at: u8", "fn f(cart: &Cart) { cart.get(1); }", Some("get")),
             ("at: usize", "at: u8", "fn f(map: &Map) { map.get(1); }", None),
             ("owner_id", "user_id", "fn f() { load().owner_id; }", Some("owner_id")),
+            ("struct Cart", "struct Basket", "fn f() { load().owner_id; }", None),
             ("Fast, ", "", "fn f() { run(Mode::Fast); }", Some("Fast")),
         ],
     );
@@ -149,5 +150,16 @@ fn a_use_that_was_there_before_is_not_new() {
     let (ours, theirs) = team.pair();
     theirs.replace("a.py", "()", "(strict)");
     ours.replace("b.py", "parse_header()", "print(parse_header())");
+    assert_eq!(ours.level(&theirs), None);
+}
+
+#[test]
+fn a_signature_that_follows_a_renamed_type_is_not_broken() {
+    let team = Team::new(&[("a.rs", "struct Cart;"), ("b.rs", "fn load_cart() -> Cart {}")]);
+    let (ours, theirs) = team.pair();
+    ours.write("c.rs", "fn f() { b::load_cart(); }");
+    theirs.replace("b.rs", "Cart", "Basket");
+    assert_eq!(ours.level(&theirs), Some(Level::Symbol));
+    theirs.replace("a.rs", "Cart", "Basket");
     assert_eq!(ours.level(&theirs), None);
 }
