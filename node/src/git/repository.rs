@@ -43,7 +43,11 @@ impl Repository {
             None => git_dir.clone(),
         };
         let real = |path: PathBuf| gix::path::realpath(path).ok();
-        Some(Self { root: real(work_tree.unwrap_or(git_dir.clone()))?, git_dir: real(git_dir)?, common_dir: real(common_dir)? })
+        Some(Self {
+            root: real(work_tree.unwrap_or(git_dir.clone()))?,
+            git_dir: real(git_dir)?,
+            common_dir: real(common_dir)?,
+        })
     }
 
     /// This repository, and those of which it is a submodule.

@@ -1,0 +1,125 @@
+//! How to point each client at the mock model, with every other contact turned off.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::json;
+
+use super::streams::Output;
+
+#[derive(Clone, Copy)]
+pub enum Client {
+    Claude,
+    Codex,
+    Gemini,
+    Opencode1,
+    Opencode2,
+}
+
+impl Client {
+    pub fn package(self) -> &'static str {
+        match self {
+            Self::Claude => "@anthropic-ai/claude-code@2.1.358",
+            Self::Codex => "@openai/codex@0.177.3",
+            Self::Gemini => "@google/gemini-cli@0.72.0",
+            Self::Opencode1 => "opencode-ai@1.19.5",
+            Self::Opencode2 => "@opencode/cli@2.2.5",
+        }
+    }
+
+    /// Its program's name, which is also ours for it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Claude => "claude",
+            Self::Codex => "codex",
+            Self::Gemini => "gemini",
+            Self::Opencode1 | Self::Opencode2 => "opencode",
+        }
+    }
+
+    /// Writes its settings under `home`, and makes `command` run one prompt.
+    pub fn prepare(self, command: &mut Command, home: &Path, model_url: &str) {
+        let write = |file: &str, text: String| {
+            fs::create_dir_all(home.join(file).parent().unwrap()).unwrap();
+            fs::write(home.join(file), text).unwrap();
+        };
+        match self {
+            Self::Claude => {
+                command.args(["--permission-mode", "acceptEdits", "--print"]).envs([
+                    ("ANTHROPIC_BASE_URL", model_url),
+                    ("ANTHROPIC_API_KEY", "dummy"),
+                    ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+                    ("CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL", "1"),
+                ]);
+            }
+            Self::Codex => {
+                write(".codex/config.toml", codex_settings(model_url));
+                // Stands in for the user's approval in /hooks.
+                command.args(["exec", "--dangerously-bypass-hook-trust"]);
+            }
+            Self::Gemini => {
+                let settings = json!({
+                    "security": {"auth": {"selectedType": "gemini-api-key"}},
+                    "privacy": {"usageStatisticsEnabled": false},
+                    "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+                });
+                write(".gemini/settings.json", settings.to_string());
+                command.args(["--model", "gemini-2.5-pro", "--approval-mode", "auto_edit", "--prompt"]).envs(
+                    [
+                        ("GOOGLE_GEMINI_BASE_URL", model_url),
+                        ("GEMINI_API_KEY", "dummy"),
+                        ("GEMINI_CLI_TRUST_WORKSPACE", "true"),
+                    ],
+                );
+            }
+            Self::Opencode1 | Self::Opencode2 => {
+                let options = json!({"baseURL": format!("{model_url}/v1"), "apiKey": "dummy"});
+                let provider =
+                    json!({"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": {}}});
+                let settings =
+                    json!({"model": "mock/m", "share": "disabled", "provider": {"mock": provider}});
+                command
+                    .env("OPENCODE_CONFIG_CONTENT", settings.to_string())
+                    .env("npm_config_offline", "true");
+                for contact in
+                    ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "FREE_MODELS"]
+                {
+                    command.env(format!("OPENCODE_DISABLE_{contact}"), "1");
+                }
+                // 2.x would otherwise leave a server running.
+                command.arg("run").args(matches!(self, Self::Opencode2).then_some("--standalone"));
+            }
+        }
+        command.arg("Write the notes.");
+    }
+
+    /// The tool call that creates `file`.
+    pub fn create(self, file: &Path) -> Output {
+        match self {
+            Self::Claude => Output::Call("Write", json!({"file_path": file, "content": "x\n"})),
+            Self::Codex => {
+                let patch = format!("*** Begin Patch\n*** Add File: {}\n+x\n*** End Patch\n", file.display());
+                Output::Call("apply_patch", patch.into())
+            }
+            Self::Gemini => Output::Call("write_file", json!({"file_path": file, "content": "x\n"})),
+            Self::Opencode1 => Output::Call("write", json!({"filePath": file, "content": "x\n"})),
+            Self::Opencode2 => Output::Call("write", json!({"path": file, "content": "x\n"})),
+        }
+    }
+}
+
+fn codex_settings(model_url: &str) -> String {
+    format!(
+        r#"model = "gpt-5.5"
+model_provider = "mock"
+model_providers.mock = {{ name = "mock", base_url = "{model_url}/v1", wire_api = "responses" }}
+sandbox_mode = "workspace-write"
+check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+otel.metrics_exporter = "none"
+features = {{ plugins = false, apps = false }}
+"#
+    )
+}

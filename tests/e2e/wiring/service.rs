@@ -1,0 +1,72 @@
+#![cfg(target_os = "linux")]
+
+use std::fs;
+use std::os::unix::fs::symlink;
+
+use presence_tests::{Ran, World};
+
+use super::{BINARY, Desk, succeeded};
+
+const UNIT: &str = ".config/systemd/user/presence.service";
+
+fn desk_with_systemctl() -> Desk {
+    let desk = Desk::new();
+    desk.script("bin/systemctl", "#!/bin/sh\necho \"$@\" >>\"$HOME/calls\"\n");
+    desk
+}
+
+#[test]
+fn the_unit_is_enabled_and_removed_again() {
+    let desk = desk_with_systemctl();
+    let preview = desk.run("service install --dry-run");
+    assert!(preview.contains("+ExecStart=") && preview.contains("presence node stop\n"), "{preview}");
+    assert!(!desk.path("calls").exists() && !desk.path(UNIT).exists());
+
+    desk.run("service install");
+    assert!(desk.read(UNIT).contains("Restart=on-failure"));
+    desk.run("service uninstall");
+    assert!(!desk.path(UNIT).exists());
+    assert_eq!(desk.run("service uninstall"), "The service is not installed.\n");
+    assert_eq!(
+        desk.read("calls").replace("--user ", ""),
+        "daemon-reload\nenable presence.service\nrestart presence.service\n\
+         disable --now presence.service\ndaemon-reload\n"
+    );
+}
+
+#[test]
+fn each_home_has_its_own_unit() {
+    let desk = desk_with_systemctl();
+    for home in ["one", "two"] {
+        succeeded(desk.presence("service install").env("PRESENCE_HOME", desk.path(home)));
+    }
+    let units = fs::read_dir(desk.path(".config/systemd/user")).unwrap();
+    let texts: Vec<String> = units.map(|unit| fs::read_to_string(unit.unwrap().path()).unwrap()).collect();
+    for home in ["one", "two"] {
+        let line = format!("Environment=\"PRESENCE_HOME={}\"", desk.path(home).display());
+        assert_eq!(texts.iter().filter(|text| text.contains(&line)).count(), 1, "{texts:?}");
+    }
+}
+
+#[test]
+fn without_a_service_manager_nothing_is_written() {
+    let desk = Desk::new();
+    Ran::of(&mut desk.presence("service install"))
+        .fails_with(&["`systemctl --user daemon-reload` failed", "on demand"]);
+    assert!(!desk.path(UNIT).exists());
+}
+
+#[test]
+fn a_running_daemon_is_stopped_before_the_service_starts() {
+    let desk = Desk::new();
+    desk.script(
+        "bin/systemctl",
+        "#!/bin/sh\n[ \"$2\" != restart ] || presence node status --json >\"$HOME/status\"\n",
+    );
+    symlink(desk.path(BINARY), desk.path("bin/presence")).unwrap();
+    let machine = World::default().machine("desk");
+    machine.up(&[]);
+    assert!(machine.daemon_pid().is_some());
+    succeeded(desk.presence("service install").env("PRESENCE_HOME", &machine.home));
+    assert!(desk.read("status").contains(r#""running":false"#));
+}
