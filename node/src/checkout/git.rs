@@ -5,14 +5,14 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail};
 
+use crate::git::REPOSITORY_VARIABLES;
+
 /// Git in `root`, unable to lock, fetch, prompt or start a monitor.
 pub fn command(root: &Path) -> Command {
     let mut git = Command::new("git");
     // The daemon may have been started from a hook of another repository.
-    for (name, _) in std::env::vars_os() {
-        if name.as_encoded_bytes().starts_with(b"GIT_") {
-            git.env_remove(name);
-        }
+    for name in REPOSITORY_VARIABLES {
+        git.env_remove(name);
     }
     git.current_dir(root)
         .stdin(Stdio::null())

@@ -20,7 +20,7 @@ pub const SSH_AGENT: &str = "SSH_AUTH_SOCK";
 const MAX_OUTPUT_BYTES: u64 = 4 << 20;
 
 /// A hook or a git alias passes these on, and they would point us into the user's repository.
-const REPOSITORY_VARIABLES: &[&str] = &[
+pub const REPOSITORY_VARIABLES: &[&str] = &[
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_COMMON_DIR",
     "GIT_CONFIG",

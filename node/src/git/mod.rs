@@ -10,7 +10,7 @@ mod private;
 mod remote;
 mod repository;
 
-pub use self::command::{Environment, SSH_AGENT};
+pub use self::command::{Environment, REPOSITORY_VARIABLES, SSH_AGENT};
 pub use self::config::Config;
 pub use self::private::{Access, PrivateRepository};
 pub use self::remote::{Remote, RemoteChoice};
