@@ -1,6 +1,10 @@
 //! End-to-end tests on the real binaries. One test binary, since each takes long to link.
 
 mod carriers;
+mod faults;
 mod real_clients;
 mod relay;
+mod room;
+mod sessions;
+mod surfaces;
 mod wiring;

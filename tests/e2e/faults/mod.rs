@@ -1,0 +1,1 @@
+//! Real processes under real faults. Opt-in: slow, and most need root.

@@ -1,0 +1,1 @@
+//! Machines, their remote, and whom they trust.

@@ -1,0 +1,1 @@
+//! Agents and people: how they appear, collide and leave.
