@@ -1,8 +1,8 @@
 //! The daemon's documents as text for a terminal. Styles are stripped later where they are unwanted.
 
-mod list;
+pub mod list;
 mod reports;
-mod table;
+pub mod table;
 
 use std::io::IsTerminal;
 
@@ -13,11 +13,11 @@ pub use self::reports::*;
 
 pub const ERROR: Style = AnsiColor::Red.on_default().bold();
 pub const WARNING: Style = AnsiColor::Yellow.on_default().bold();
-const GOOD: Style = AnsiColor::Green.on_default();
-const BRANCH: Style = AnsiColor::Cyan.on_default();
-const STRONG: Style = Style::new().bold();
-const FAINT: Style = Style::new().dimmed();
-const PLAIN: Style = Style::new();
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const BRANCH: Style = AnsiColor::Cyan.on_default();
+pub const STRONG: Style = Style::new().bold();
+pub const FAINT: Style = Style::new().dimmed();
+pub const PLAIN: Style = Style::new();
 
 /// The columns to fit into. Output for a pipe is not cut, unless `COLUMNS` asks for it.
 pub fn width() -> usize {
