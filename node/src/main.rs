@@ -14,6 +14,7 @@ mod git;
 mod home;
 mod platform;
 mod render;
+mod scene;
 mod sessions;
 mod settings;
 mod spool;

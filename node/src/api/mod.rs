@@ -4,6 +4,7 @@
 //! prints, so their fields may be added to but not renamed or removed.
 
 mod documents;
+mod glance;
 mod list;
 
 use std::path::PathBuf;
@@ -15,6 +16,7 @@ use presence_proto::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use self::documents::*;
+pub use self::glance::Glance;
 pub use self::list::*;
 use crate::agents::AgentEvent;
 use crate::git::{Environment, Repository};
@@ -46,7 +48,7 @@ impl Build {
     }
 }
 
-/// This shape, [`Response`], and the requests `Status` and `Stop` must hold across all versions.
+/// This shape, [`Response`], and the requests `Status`, `Stop` and `Glance` must hold across all versions.
 #[derive(Serialize, Deserialize)]
 pub struct Envelope<R> {
     pub build: Build,
@@ -65,6 +67,8 @@ pub enum Response<T> {
 pub enum Request {
     Status,
     Stop,
+    /// For a prompt, about the checkout with this root. It changes nothing and waits for nothing.
+    Glance(PathBuf),
     Hook(Box<HookCall>),
     Room(Box<RoomCall>),
 }

@@ -2,10 +2,12 @@
 
 mod doctor;
 mod hook;
+mod manuals;
 mod node;
 mod queries;
 mod room;
 mod sessions;
+mod status;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -40,6 +42,8 @@ enum Command {
     List(queries::List),
     /// Follow the sessions as they change
     Watch(queries::Watch),
+    /// Print one line of counts for a prompt or a status bar
+    Status(status::Status),
     /// Say what you are working on
     Announce(sessions::Announce),
     /// End a session
@@ -73,6 +77,10 @@ enum Command {
     /// Run, stop or inspect the daemon
     #[command(subcommand)]
     Node(node::Node),
+    /// Print the script that completes commands in a shell
+    Completions(manuals::Completions),
+    /// Write the man pages into a folder
+    Man(manuals::Man),
     /// Handle one event of a coding agent or of git, from standard input; always exits 0
     Hook {
         /// claude, codex, cursor, gemini, opencode or git
@@ -118,6 +126,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Down(format) => room::down(format),
         Command::List(list) => list.run(),
         Command::Watch(watch) => watch.run(),
+        Command::Status(status) => status.run(),
         Command::Announce(announce) => announce.run(),
         Command::End(end) => end.run(),
         Command::Run(run) => return run.run(),
@@ -134,6 +143,8 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Fetch(sync) => sync.fetch(),
         Command::Peers(peers) => peers.run(),
         Command::Node(node) => node.run(),
+        Command::Completions(completions) => completions.run(),
+        Command::Man(man) => man.run(),
         Command::Hook { client } => return Ok(hook::run(&client)),
     }
     .map(|()| ExitCode::SUCCESS)

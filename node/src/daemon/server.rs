@@ -1,5 +1,6 @@
 //! The daemon's side of its socket.
 
+use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -12,7 +13,8 @@ use serde_json::value::RawValue;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
 use super::Daemon;
-use crate::api::{Envelope, NodeStatus, Request, Response, SCHEMA};
+use super::view::Viewpoint;
+use crate::api::{Envelope, Glance, NodeStatus, Request, Response, SCHEMA};
 use crate::home::Home;
 
 /// More than any command line holds.
@@ -73,6 +75,8 @@ async fn handle(daemon: &Daemon, peer: &Peer) -> Result<()> {
             daemon.stopping.cancel();
             peer.answer(()).await
         }
+        // Whatever its version: a prompt would not start the successor of a daemon that it sent away.
+        Ok(Request::Glance(root)) => peer.answer(glance(daemon, &root)).await,
         _ if envelope.build > daemon.build => {
             daemon.stopping.cancel();
             daemon.deaf.cancelled().await;
@@ -98,4 +102,10 @@ fn status(daemon: &Daemon) -> NodeStatus {
         log: daemon.home.log_file(),
         rooms: daemon.rooms.all().iter().map(|room| room.read().summary()).filter(|room| room.up).collect(),
     }
+}
+
+fn glance(daemon: &Daemon, root: &Path) -> Option<Glance> {
+    let room = daemon.rooms.all().into_iter().find(|room| room.read().holds(root))?;
+    let room = room.read();
+    room.settings.up.then(|| Glance::of(&room.list(Viewpoint::of(root))))
 }

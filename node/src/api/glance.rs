@@ -1,0 +1,40 @@
+//! A room in numbers. It holds no text, since shells and tmux expand what a prompt prints.
+
+use std::collections::BTreeSet;
+
+use presence_proto::room::Status;
+use presence_proto::session::{Activity, TaskState};
+use serde::{Deserialize, Serialize};
+
+use super::{List, ListedSession, SCHEMA};
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Glance {
+    pub schema: u32,
+    /// Sessions on this machine.
+    pub here: usize,
+    pub elsewhere: usize,
+    pub needs_input: usize,
+    pub blocked: usize,
+    /// Files in which this checkout's work meets that of another.
+    pub overlaps: usize,
+    pub warnings: usize,
+}
+
+impl Glance {
+    pub fn of(list: &List) -> Self {
+        let present = || list.sessions.iter().filter(|session| session.status != Status::Offline);
+        let count = |holds: fn(&ListedSession) -> bool| present().filter(|session| holds(session)).count();
+        let paths = present().flat_map(|session| &session.overlaps).map(|meeting| &meeting.path);
+        Self {
+            schema: SCHEMA,
+            here: count(|session| session.local),
+            elsewhere: count(|session| !session.local),
+            needs_input: count(|session| session.activity == Activity::NeedsInput),
+            blocked: count(|session| session.state == TaskState::Blocked),
+            overlaps: paths.collect::<BTreeSet<_>>().len(),
+            warnings: list.warnings.len(),
+        }
+    }
+}

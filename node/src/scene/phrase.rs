@@ -1,0 +1,43 @@
+//! Words with a tone, which each view turns into its own colours.
+
+use serde::Serialize;
+
+use crate::api::Glance;
+use crate::render::count;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tone {
+    Faint,
+    Plain,
+    Warning,
+    Danger,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Phrase {
+    pub text: String,
+    pub tone: Tone,
+}
+
+impl Tone {
+    pub fn says(self, text: impl Into<String>) -> Phrase {
+        Phrase { text: text.into(), tone: self }
+    }
+}
+
+/// The counts that are not zero.
+pub fn tally(glance: &Glance) -> Vec<Phrase> {
+    let &Glance { schema: _, here, elsewhere, needs_input, blocked, overlaps, warnings } = glance;
+    let need = if needs_input == 1 { "needs" } else { "need" };
+    let phrases = [
+        (here + elsewhere == 0, Tone::Faint, "no sessions".into()),
+        (here > 0, Tone::Plain, format!("{here} here")),
+        (elsewhere > 0, Tone::Plain, format!("{elsewhere} elsewhere")),
+        (needs_input > 0, Tone::Warning, format!("{needs_input} {need} input")),
+        (blocked > 0, Tone::Danger, format!("{blocked} blocked")),
+        (overlaps > 0, Tone::Danger, count(overlaps, "overlap")),
+        (warnings > 0, Tone::Warning, count(warnings, "warning")),
+    ];
+    phrases.into_iter().filter(|(shown, ..)| *shown).map(|(_, tone, text)| tone.says(text)).collect()
+}
