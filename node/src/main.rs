@@ -1,8 +1,9 @@
 //! The `presence` command, and the daemon that it starts.
 //!
-//! Data flows one way. Sources (`cli`, `agents`, `checkout`) become events in `sessions`, kept in `store`. The `daemon`
-//! hands this machine's state to its carriers (`git` and links), and answers with the documents in
-//! `api`, which `render` turns into text.
+//! Data flows one way. Sources (`cli`, `agents`, `checkout`) become events in `sessions`, kept in
+//! `store`. The `daemon` hands this machine's state to its carriers (`git` and links), and answers
+//! with the documents in `api`. `render` turns those into text, and `scene` into what `tui` and
+//! `web` draw.
 
 mod agents;
 mod api;
@@ -19,6 +20,8 @@ mod sessions;
 mod settings;
 mod spool;
 mod store;
+mod tui;
+mod web;
 mod wiring;
 
 use std::process::ExitCode;

@@ -6,6 +6,7 @@
 mod documents;
 mod glance;
 mod list;
+mod rooms;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 pub use self::documents::*;
 pub use self::glance::Glance;
 pub use self::list::*;
+pub use self::rooms::Rooms;
 use crate::agents::AgentEvent;
 use crate::git::{Environment, Repository};
 use crate::platform::Process;
@@ -71,6 +73,11 @@ pub enum Request {
     Glance(PathBuf),
     Hook(Box<HookCall>),
     Room(Box<RoomCall>),
+    /// [`Command::Follow`] for every room that is up. `here` is the root of the caller's checkout.
+    FollowAll {
+        here: Option<PathBuf>,
+        all: bool,
+    },
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -100,6 +107,10 @@ pub enum Command {
     },
     /// Answered again at each change.
     Watch {
+        all: bool,
+    },
+    /// Like `Watch`, with [`Rooms`], and also when an age reaches its next minute.
+    Follow {
         all: bool,
     },
     Announce(Announcement),
@@ -159,12 +170,14 @@ impl Request {
     pub fn patience(&self) -> Option<Duration> {
         use Command::*;
         match self {
+            Self::FollowAll { .. } => None,
             Self::Room(call)
                 if matches!(
                     call.command,
                     Up { .. }
                         | Down
                         | Watch { .. }
+                        | Follow { .. }
                         | Publish { .. }
                         | Fetch
                         | Forget { .. }

@@ -8,6 +8,7 @@ mod queries;
 mod room;
 mod sessions;
 mod status;
+mod views;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -41,7 +42,9 @@ enum Command {
     /// Show the sessions here and on other machines
     List(queries::List),
     /// Follow the sessions as they change
-    Watch(queries::Watch),
+    Watch(views::Watch),
+    /// Serve a live page of the sessions, to this machine only
+    Web(views::Web),
     /// Print one line of counts for a prompt or a status bar
     Status(status::Status),
     /// Say what you are working on
@@ -126,6 +129,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Down(format) => room::down(format),
         Command::List(list) => list.run(),
         Command::Watch(watch) => watch.run(),
+        Command::Web(web) => web.run(),
         Command::Status(status) => status.run(),
         Command::Announce(announce) => announce.run(),
         Command::End(end) => end.run(),

@@ -8,7 +8,7 @@ use clap::Args;
 
 use super::{Format, warn};
 use crate::api::{self, Command, Overlaps};
-use crate::client::{self, Connection};
+use crate::client;
 use crate::git::Repository;
 use crate::render;
 
@@ -30,27 +30,9 @@ impl List {
     }
 }
 
-fn render_list(list: api::List) -> String {
+pub fn render_list(list: api::List) -> String {
     warn(&list.warnings);
     render::list(&list, render::width())
-}
-
-#[derive(Args)]
-pub struct Watch {
-    /// Include machines that are offline
-    #[arg(long)]
-    all: bool,
-    /// Print the document of `list --json` on one line, at the start and at each change
-    #[arg(long)]
-    json: bool,
-}
-
-impl Watch {
-    pub fn run(self) -> Result<()> {
-        let request = client::in_repository(Repository::current()?, Command::Watch { all: self.all });
-        let show = |answer: &str| Format { json: self.json }.print(answer, |list| render_list(list) + "\n");
-        Connection::follow(&request, show)
-    }
 }
 
 #[derive(Args)]

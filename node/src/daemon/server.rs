@@ -87,6 +87,7 @@ async fn handle(daemon: &Daemon, peer: &Peer) -> Result<()> {
             peer.answer(daemon.hook(*call).await).await
         }
         Ok(Request::Room(call)) => daemon.command(*call, peer).await,
+        Ok(Request::FollowAll { here, all }) => daemon.follow_all(here, all, peer).await,
         Err(_) => anyhow::bail!(
             "the daemon is of a newer version than this command. Upgrade it, or run `presence node stop`."
         ),

@@ -1,15 +1,17 @@
 //! Words with a tone, which each view turns into its own colours.
 
+use anstyle::Style;
 use serde::Serialize;
 
 use crate::api::Glance;
-use crate::render::count;
+use crate::render::{ERROR, FAINT, GOOD, WARNING, count};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Tone {
     Faint,
     Plain,
+    Good,
     Warning,
     Danger,
 }
@@ -21,6 +23,18 @@ pub struct Phrase {
 }
 
 impl Tone {
+    /// The tone of what `list` prints in `style`.
+    pub(super) fn of(style: Style) -> Self {
+        let looks_like = |other: Style| style.get_fg_color() == other.get_fg_color();
+        match style {
+            _ if style == FAINT => Self::Faint,
+            _ if looks_like(GOOD) => Self::Good,
+            _ if looks_like(WARNING) => Self::Warning,
+            _ if looks_like(ERROR) => Self::Danger,
+            _ => Self::Plain,
+        }
+    }
+
     pub fn says(self, text: impl Into<String>) -> Phrase {
         Phrase { text: text.into(), tone: self }
     }

@@ -1,7 +1,14 @@
 //! The full-screen view, the web page, the status line and the manuals.
 
+#[cfg(unix)]
+mod browser;
 mod manuals;
 mod status;
+#[cfg(unix)]
+mod tmux;
+#[cfg(unix)]
+mod watch;
+mod web;
 
 use presence_tests::{Machine, World};
 

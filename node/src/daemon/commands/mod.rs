@@ -1,6 +1,7 @@
 //! The commands that act on a repository's room.
 
 mod doctor;
+mod follow;
 mod join;
 mod read;
 mod roster;
@@ -76,6 +77,7 @@ impl Daemon {
             Command::Down => peer.answer(self.down(&context).await?).await,
             Command::List { all, refresh } => peer.answer(context.list(all, refresh).await).await,
             Command::Watch { all } => context.watch(all, peer).await,
+            Command::Follow { all } => context.follow(all, peer).await,
             Command::Peers { stale } => peer.answer(context.peers(stale).await).await,
             Command::Overlap { paths } => peer.answer(context.overlap(&paths).await).await,
             Command::Log { limit } => peer.answer(context.log(limit)?).await,

@@ -1,0 +1,58 @@
+// What the server sends: the types of src/scene, as JSON.
+
+export type Tone = "faint" | "plain" | "good" | "warning" | "danger";
+
+export interface Phrase {
+  text: string;
+  tone: Tone;
+}
+
+export interface Showing {
+  scenes: [Scene];
+  trouble: string | null;
+}
+
+export interface Scene {
+  remote: string;
+  tally: Phrase[];
+  carriers: Phrase[];
+  warnings: string[];
+  groups: Group[];
+  notes: string[];
+  journal: Entry[];
+}
+
+export interface Group {
+  machine: string;
+  labels: Phrase[];
+  rows: Row[];
+}
+
+export interface Row {
+  key: string;
+  name: string;
+  address: string;
+  local: boolean;
+  subagent: boolean;
+  what: string;
+  activity: Phrase;
+  task: Phrase;
+  branch: string;
+  age: string;
+  urgent: boolean;
+  overlaps: Phrase[];
+  files: Phrase[];
+  more_files: number;
+  facts: [string, string][];
+  words: string;
+}
+
+export interface Entry {
+  id: string;
+  kind: Phrase;
+  parties: string;
+  text: string;
+  files: string[];
+  age: string;
+  open: boolean;
+}

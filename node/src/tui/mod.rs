@@ -1,0 +1,61 @@
+//! `presence watch` in a terminal. It draws only after a key, a resize or a new scene.
+
+mod frame;
+mod pages;
+mod sessions;
+mod state;
+mod text;
+
+use std::mem::ManuallyDrop;
+use std::thread;
+
+use anyhow::{Context, Result};
+use ratatui::DefaultTerminal;
+use ratatui::crossterm::event::{self, Event, KeyEventKind};
+use tokio::sync::{mpsc, watch};
+
+use self::state::{Flow, State};
+use crate::platform;
+use crate::scene::Showing;
+
+/// Gives the terminal back when dropped. For a panic, ratatui's hook does so before the message.
+struct Screen(ManuallyDrop<DefaultTerminal>);
+
+impl Drop for Screen {
+    fn drop(&mut self) {
+        // ratatui's own `Drop` would report a closed terminal to that terminal, and panic.
+        _ = self.0.show_cursor();
+        _ = ratatui::try_restore();
+    }
+}
+
+#[tokio::main(flavor = "current_thread")]
+pub async fn run(mut feed: watch::Receiver<Showing>) -> Result<()> {
+    let mut termination = std::pin::pin!(platform::termination(false)?);
+    let terminal = ratatui::try_init().context("cannot take over this terminal. Add --plain")?;
+    let mut screen = Screen(ManuallyDrop::new(terminal));
+
+    let (sender, mut events) = mpsc::unbounded_channel();
+    thread::spawn(move || std::iter::from_fn(|| event::read().ok()).try_for_each(|event| sender.send(event)));
+
+    let mut state = State::new(feed.borrow_and_update().clone());
+    loop {
+        screen.0.draw(|frame| frame::draw(frame, &mut state))?;
+        tokio::select! {
+            changed = feed.changed() => {
+                changed.context("the view lost the daemon. Run it again")?;
+                state.show(feed.borrow_and_update().clone());
+            }
+            event = events.recv() => match event {
+                Some(Event::Key(key)) if key.kind != KeyEventKind::Release => {
+                    if state.press(key) == Flow::Quit {
+                        return Ok(());
+                    }
+                }
+                Some(_) => {}
+                None => return Ok(()),
+            },
+            () = &mut termination => return Ok(()),
+        }
+    }
+}

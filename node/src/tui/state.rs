@@ -1,0 +1,139 @@
+//! What the user has chosen to see, and how keys change it.
+
+use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+
+use crate::scene::{Row, Showing};
+
+const PAGE_STEP: isize = 10;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Page {
+    Sessions,
+    /// The sessions, while keys go to the filter.
+    Typing,
+    Details,
+    Journal,
+    Health,
+}
+
+#[derive(PartialEq, Eq)]
+pub enum Flow {
+    Stay,
+    Quit,
+}
+
+pub struct State {
+    pub showing: Showing,
+    pub page: Page,
+    pub filter: String,
+    pub urgent_only: bool,
+    /// The key of a row. On the details page it may be that of a session that has ended.
+    selected: Option<String>,
+    /// The first line on show, of the sessions and of any other page. Drawing keeps both in range.
+    pub list_top: usize,
+    pub page_top: usize,
+}
+
+impl State {
+    pub fn new(showing: Showing) -> Self {
+        let (page, filter) = (Page::Sessions, String::new());
+        let mut state =
+            Self { showing, page, filter, urgent_only: false, selected: None, list_top: 0, page_top: 0 };
+        state.keep_selection(0);
+        state
+    }
+
+    pub fn show(&mut self, showing: Showing) {
+        let place = self.place();
+        self.showing = showing;
+        self.keep_selection(place);
+    }
+
+    pub fn is_filtered(&self) -> bool {
+        self.urgent_only || !self.filter.is_empty()
+    }
+
+    /// Whether `words`, in lower case, has every word of the filter.
+    pub fn matches(&self, words: &str) -> bool {
+        self.filter.to_lowercase().split_whitespace().all(|word| words.contains(word))
+    }
+
+    pub fn admits(&self, row: &Row) -> bool {
+        (row.urgent || !self.urgent_only) && self.matches(&row.words)
+    }
+
+    pub fn is_selected(&self, row: &Row) -> bool {
+        self.selected.as_ref() == Some(&row.key)
+    }
+
+    pub fn selection(&self) -> Option<&Row> {
+        self.all_rows().find(|row| self.is_selected(row))
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = &Row> {
+        self.all_rows().filter(|row| self.admits(row))
+    }
+
+    pub fn all_rows(&self) -> impl Iterator<Item = &Row> {
+        self.showing.scenes.iter().flat_map(|scene| &scene.groups).flat_map(|group| &group.rows)
+    }
+
+    /// Of the selection, among the rows on show.
+    pub fn place(&self) -> usize {
+        self.rows().position(|row| self.is_selected(row)).unwrap_or(0)
+    }
+
+    pub fn press(&mut self, key: KeyEvent) -> Flow {
+        use KeyCode::*;
+        // AltGr, with which some keyboards type `@`, is reported as Control and Alt.
+        let control = key.modifiers == KeyModifiers::CONTROL;
+        match (self.page, key.code) {
+            (_, Char('c')) if control => return Flow::Quit,
+            (_, Char(_)) if control => {}
+            (Page::Typing, Char(typed)) => self.filter.push(typed),
+            (Page::Typing, Backspace) => _ = self.filter.pop(),
+            (Page::Sessions | Page::Typing, Esc) => {
+                (self.page, self.filter, self.urgent_only) = (Page::Sessions, String::new(), false);
+            }
+            (_, Char('q')) => return Flow::Quit,
+            (Page::Sessions, Enter) if self.selected.is_some() => self.toggle(Page::Details),
+            (_, Enter | Esc) => self.page = Page::Sessions,
+            (_, Tab) => self.toggle(Page::Journal),
+            (_, Char('w')) => self.toggle(Page::Health),
+            (_, Char('/')) => self.page = Page::Typing,
+            (Page::Sessions, Char('!')) => self.urgent_only ^= true,
+            (_, Up | Char('k')) => self.go(-1),
+            (_, Down | Char('j')) => self.go(1),
+            (_, PageUp) => self.go(-PAGE_STEP),
+            (_, PageDown | Char(' ')) => self.go(PAGE_STEP),
+            (_, Home | Char('g')) => self.go(isize::MIN),
+            (_, End | Char('G')) => self.go(isize::MAX),
+            _ => {}
+        }
+        self.keep_selection(0);
+        Flow::Stay
+    }
+
+    fn toggle(&mut self, page: Page) {
+        self.page = if self.page == page { Page::Sessions } else { page };
+        self.page_top = 0;
+    }
+
+    fn go(&mut self, step: isize) {
+        match self.page {
+            Page::Sessions | Page::Typing => self.select(self.place().saturating_add_signed(step)),
+            _ => self.page_top = self.page_top.saturating_add_signed(step),
+        }
+    }
+
+    /// Moves the selection to `place` if its row is no longer on show.
+    fn keep_selection(&mut self, place: usize) {
+        if self.page != Page::Details && !self.rows().any(|row| self.is_selected(row)) {
+            self.select(place);
+        }
+    }
+
+    fn select(&mut self, place: usize) {
+        self.selected = self.rows().take(place.saturating_add(1)).last().map(|row| row.key.clone());
+    }
+}
