@@ -6,6 +6,7 @@
 mod documents;
 mod glance;
 mod list;
+mod repeats;
 mod rooms;
 
 use std::path::PathBuf;

@@ -69,7 +69,9 @@ impl Web {
         let server = web::Server::bind(self.port.unwrap_or(0))?;
         let feed = scene::feed(this_room(Command::Follow { all: self.all })?)?;
         print(&format!("{}\n", server.address()?))?;
-        note("anyone on this machine who has that address can read the page. Ctrl-C stops it.");
+        if io::stdout().is_terminal() {
+            note("anyone on this machine who has that address can read the page. Ctrl-C stops it.");
+        }
         server.serve(feed)
     }
 }

@@ -108,5 +108,7 @@ fn status(daemon: &Daemon) -> NodeStatus {
 fn glance(daemon: &Daemon, root: &Path) -> Option<Glance> {
     let room = daemon.rooms.all().into_iter().find(|room| room.read().holds(root))?;
     let room = room.read();
-    room.settings.up.then(|| Glance::of(&room.list(Viewpoint::of(root))))
+    let mut list = room.settings.up.then(|| room.list(Viewpoint::of(root)))?;
+    list.drop_repeats();
+    Some(Glance::of(&list))
 }

@@ -46,7 +46,7 @@ pub fn feed(request: Request) -> Result<watch::Receiver<Showing>> {
 
 impl Showing {
     fn of(answer: &str) -> Result<Self> {
-        let scenes = client::parse::<Rooms>(answer)?.rooms.iter().map(Scene::of).collect();
+        let scenes = client::parse::<Rooms>(answer)?.rooms.into_iter().map(Scene::of).collect();
         Ok(Self { scenes, trouble: None })
     }
 }

@@ -54,17 +54,21 @@ pub struct Entry {
 }
 
 impl Scene {
-    pub fn of(list: &List) -> Self {
+    fn of(mut list: List) -> Self {
+        list.drop_repeats();
+        let list = &list;
         let groups = list.sessions.chunk_by(|a, b| (a.local, &a.machine) == (b.local, &b.machine));
         let groups = groups.map(|sessions| {
             let first = &sessions[0];
             let machine = list.machines.iter().find(|machine| !first.local && machine.name == first.machine);
+            let user = sessions.iter().find_map(|session| session.user.as_deref());
+            let labels = match machine {
+                Some(machine) => labels(machine, sessions.len()),
+                None => vec![Tone::Faint.says("this machine")],
+            };
             Group {
                 machine: clean(&first.machine),
-                labels: match machine {
-                    Some(machine) => labels(machine, sessions.len()),
-                    None => vec![Tone::Faint.says("this machine")],
-                },
+                labels: labels.into_iter().chain(user.map(|user| Tone::Faint.says(user))).collect(),
                 rows: sessions.iter().map(|session| Row::of(session, list)).collect(),
             }
         });

@@ -101,7 +101,7 @@ impl Widths {
             task -= if fits { wanted + 2 } else { 0 };
             if fits { wanted } else { 0 }
         };
-        let branch = take(widest(|row| row.branch.clone(), width / 6), MIN_TASK);
+        let branch = take(widest(|row| row.branch.clone(), width / 5), MIN_TASK);
         let what = take(widest(|row| row.what.clone(), 10), MIN_TASK + 6);
         let files = take(widest(files, width / 5), widest(|row| row.task.text.clone(), AMPLE_TASK));
         Self { name, what, activity, task, branch, files }
@@ -117,7 +117,7 @@ impl Widths {
             column(&marked(&row.activity), style(row.activity.tone), self.activity),
             column(&row.task.text, style(row.task.tone).patch(emphasis), self.task),
             column(&cut(&files(row), self.files, true), FAINT, self.files),
-            column(&row.branch, Style::new().magenta(), self.branch),
+            column(&row.branch, ACCENT, self.branch),
             Span::styled(format!("{:>AGE$}", row.age), FAINT),
         ]);
         let more = row.overlaps.len().saturating_sub(MAX_OVERLAPS);

@@ -15,7 +15,7 @@ use presence_tests::{Machine, World};
 /// What a shell, tmux, a terminal or a browser would act on, were it not kept as text.
 const HOSTILE: &str = "<img src=x onerror=alert(1)> $(id) #(id) %n \u{1b}[2Jend";
 
-/// Two machines that have changed the same line. `desk` sees a task and a checkout of each.
+/// Two machines that have changed the same line. `desk` sees the task of each.
 fn colliding_team(world: &World) -> [Machine; 2] {
     let [desk, laptop] = world.team(["desk", "laptop"], &["--direct"]);
     for (machine, task) in [(&desk, "Rename the token fields"), (&laptop, "Fix the login redirect")] {

@@ -19,17 +19,21 @@ fn it_counts_the_room_and_prints_no_text_of_a_peer() {
     let world = World::default();
     let [desk, laptop] = colliding_team(&world);
     laptop.ok(&["announce", HOSTILE, "--session", "s1", "--state", "blocked"]);
-    let line = "2 here, 2 elsewhere, 1 blocked, 1 overlap\n";
+    let line = "1 here, 1 elsewhere, 1 blocked, 1 overlap\n";
     prints(&desk, &[], line);
 
     let json = eventually("it answers", || desk.json(&["status"]), |json| !json.is_null());
     let counts =
-        json!({"here": 2, "elsewhere": 2, "needs_input": 0, "blocked": 1, "overlaps": 1, "warnings": 0});
+        json!({"here": 1, "elsewhere": 1, "needs_input": 0, "blocked": 1, "overlaps": 1, "warnings": 0});
     counts.as_object().unwrap().iter().for_each(|(name, count)| assert_eq!(json[name], *count, "{name}"));
 
     let mut elsewhere = desk.at(world.path(""));
     elsewhere.set("PATH", "/no/git/here");
     prints(&elsewhere, &[desk.repo.join("src").to_str().unwrap()], line);
+
+    // The checkout counts by itself once it holds work that no session has named.
+    laptop.write("unnamed.txt", "new\n");
+    prints(&desk, &[], &line.replace("1 elsewhere", "2 elsewhere"));
 }
 
 #[test]

@@ -18,11 +18,11 @@ fn it_shows_the_room_and_follows_keys_and_changes() {
     tmux.shows(&[OURS, THEIRS, overlap, "1 overlap", "git fetched", "laptop  live, direct", "q quit"], &[]);
 
     tmux.press(&["/", "LOGIN", "Enter"]);
-    tmux.shows(&[THEIRS, "1 of 4"], &[OURS]);
+    tmux.shows(&[THEIRS, "1 of 2"], &[OURS]);
     tmux.press(&["Escape"]);
     tmux.shows(&[OURS], &[]);
     tmux.press(&["!"]);
-    tmux.shows(&[THEIRS, "urgent: 2 of 4"], &[OURS]);
+    tmux.shows(&[THEIRS, "urgent: 1 of 2"], &[OURS]);
     tmux.press(&["Enter"]);
     tmux.shows(&["@laptop", "Test User", "Files"], &[]);
 
@@ -30,6 +30,21 @@ fn it_shows_the_room_and_follows_keys_and_changes() {
     tmux.shows(&["<img src=x onerror=alert(1)> $(id) #(id) %n [2Jend", "git fetched"], &[]);
     laptop.ok(&["end", "--session", "s1"]);
     tmux.shows(&["This session has ended."], &[]);
+}
+
+#[test]
+fn only_what_has_changed_is_written() {
+    let desk = World::default().machine("desk");
+    desk.announce("s1", "unchanged");
+    desk.announce("s2", "1111");
+    let tmux = Tmux::start(&desk, WATCH);
+    tmux.shows(&["unchanged", "1111", "q quit"], &[]);
+    let log = desk.world.path("written");
+    tmux.run(&["pipe-pane", &format!("cat >'{}'", log.display())]);
+    desk.announce("s2", "2222");
+    let read = || fs::read_to_string(&log).unwrap_or_default();
+    let written = eventually("the change is written", read, |written| written.contains("2222"));
+    assert!(!written.contains("unchanged") && !written.contains("quit"), "{written:?}");
 }
 
 #[test]

@@ -87,12 +87,12 @@ fn the_page_is_live_and_keeps_a_peers_text_as_text() {
     let [desk, laptop] = colliding_team(&world);
     let web = Web::start(&desk);
     let mut page = Browser::open(&world, &web.address);
-    page.shows(".task.plain", &["Rename the token fields", "Fix the login redirect"]);
-    page.shows(".overlap.danger", &["overlaps your lines in src/lib.rs"; 2]);
+    page.shows(".task", &["Rename the token fields", "Fix the login redirect"]);
+    page.shows(".overlap.danger", &["overlaps your lines in src/lib.rs"]);
     page.shows("#map .danger code, #map .marks", &["src/", "lib.rs"]);
-    page.shows("#map path.danger", &[""; 4]);
+    page.shows("#map path.danger", &[""; 2]);
 
-    page.evaluate("document.querySelectorAll('.task.plain')[1].click()");
+    page.evaluate("document.querySelectorAll('.task')[1].click()");
     laptop.ok(&["announce", HOSTILE, "--session", "s1", "--file", "<b>/x"]);
     page.shows("details[open] .task", &[&HOSTILE.replace('\u{1b}', "")]);
     page.shows("#map code", &["src/", "<b>/"]);
@@ -100,7 +100,7 @@ fn the_page_is_live_and_keeps_a_peers_text_as_text() {
 
     page.evaluate("document.getElementById('filter').focus()");
     page.call("Input.insertText", json!({"text": "TOKEN desk"}));
-    page.shows(".task.plain", &["Rename the token fields"]);
+    page.shows(".task", &["Rename the token fields"]);
 
     let [light, dark] = ["light", "dark"].map(|scheme| {
         let features = json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]});
