@@ -95,7 +95,7 @@ fn the_page_is_live_and_keeps_a_peers_text_as_text() {
     page.evaluate("document.querySelectorAll('.task')[1].click()");
     laptop.ok(&["announce", HOSTILE, "--session", "s1", "--file", "<b>/x"]);
     page.shows("details[open] .task", &[&HOSTILE.replace('\u{1b}', "")]);
-    page.shows("#map code", &["src/", "<b>/"]);
+    page.shows("#map .plain code", &["<b>/"]);
     page.shows("main img, main b", &[]);
 
     page.evaluate("document.getElementById('filter').focus()");
