@@ -5,17 +5,31 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::PLAIN;
 
-const GAP: usize = 2;
+pub const GAP: usize = 2;
 
 pub struct Cell {
     text: String,
     style: Style,
     /// A path says most at its end.
     keep_end: bool,
+    /// Longer and shorter ways to say it. The longest that fits is shown.
+    variants: Vec<String>,
+}
+
+impl Cell {
+    pub fn or(self, variants: impl IntoIterator<Item = String>) -> Self {
+        Self { variants: variants.into_iter().collect(), ..self }
+    }
+
+    fn fitted(&self, width: usize) -> String {
+        let forms = self.variants.iter().chain([&self.text]);
+        let best = forms.filter(|form| form.width() <= width).max_by_key(|form| form.width());
+        cut(best.unwrap_or(&self.text), width, self.keep_end)
+    }
 }
 
 pub fn cell(text: impl ToString, style: Style) -> Cell {
-    Cell { text: text.to_string(), style, keep_end: false }
+    Cell { text: text.to_string(), style, keep_end: false, variants: Vec::new() }
 }
 
 pub fn plain(text: impl ToString) -> Cell {
@@ -30,6 +44,7 @@ pub fn path(text: impl ToString, style: Style) -> Cell {
 pub struct Column {
     /// It is not cut below this while another column can give way.
     pub min: usize,
+    pub max: usize,
     /// Columns are cut toward widths in these proportions.
     pub weight: usize,
     /// When even the minimum widths do not fit, the highest of these goes first. Zero always stays.
@@ -37,10 +52,14 @@ pub struct Column {
 }
 
 impl Column {
-    pub const FIXED: Self = Self { min: usize::MAX, weight: 1, expendable: 0 };
+    pub const FIXED: Self = Self::flexible(usize::MAX, 1);
 
     pub const fn flexible(min: usize, weight: usize) -> Self {
-        Self { min, weight, expendable: 0 }
+        Self { min, max: usize::MAX, weight, expendable: 0 }
+    }
+
+    pub const fn at_most(self, max: usize) -> Self {
+        Self { max, ..self }
     }
 
     pub const fn expendable(self, expendable: u8) -> Self {
@@ -48,24 +67,45 @@ impl Column {
     }
 }
 
+fn natural_widths<const N: usize>(columns: [Column; N], rows: &[[Cell; N]]) -> [usize; N] {
+    let widest = |index: usize| rows.iter().map(|row| row[index].text.width()).max().unwrap_or(0);
+    std::array::from_fn(|index| widest(index).min(columns[index].max))
+}
+
+fn total(widths: impl IntoIterator<Item = usize>) -> usize {
+    widths.into_iter().filter(|width| *width > 0).map(|width| width + GAP).sum::<usize>().saturating_sub(GAP)
+}
+
+fn squeezed<const N: usize>(columns: [Column; N], widths: [usize; N]) -> usize {
+    total(widths.into_iter().zip(columns).map(|(width, column)| width.min(column.min)))
+}
+
+/// The width below which a column is dropped, or cut past its minimum.
+pub fn least_width<const N: usize>(columns: [Column; N], rows: &[[Cell; N]]) -> usize {
+    squeezed(columns, natural_widths(columns, rows))
+}
+
 /// One line for each row, none wider than `width`. A column that is empty throughout takes no room.
 pub fn layout<const N: usize>(columns: [Column; N], rows: &[[Cell; N]], width: usize) -> Vec<String> {
-    let mut widths: [usize; N] =
-        std::array::from_fn(|index| rows.iter().map(|row| row[index].text.width()).max().unwrap_or(0));
-    let total = |widths: &[usize; N]| {
-        widths.iter().filter(|width| **width > 0).map(|width| width + GAP).sum::<usize>().saturating_sub(GAP)
-    };
-    while total(&std::array::from_fn(|index| widths[index].min(columns[index].min))) > width {
+    let mut widths = natural_widths(columns, rows);
+    while squeezed(columns, widths) > width {
         let expendable = (0..N).filter(|&index| widths[index] > 0 && columns[index].expendable > 0);
         let Some(index) = expendable.max_by_key(|&index| columns[index].expendable) else { break };
         widths[index] = 0;
     }
-    while total(&widths) > width {
+    while total(widths) > width {
         let pressure = |&index: &usize| {
             (widths[index] > columns[index].min, widths[index] * 100 / columns[index].weight)
         };
         let Some(index) = (0..N).filter(|&index| widths[index] > 0).max_by_key(pressure) else { break };
         widths[index] -= 1;
+    }
+    // What room is left goes to longer variants.
+    for index in 0..N {
+        if widths[index] > 0 {
+            let room = (widths[index] + (width - total(widths))).min(columns[index].max);
+            widths[index] = rows.iter().map(|row| row[index].fitted(room).width()).max().unwrap_or(0);
+        }
     }
     rows.iter().map(|row| line(row, &widths)).collect()
 }
@@ -74,7 +114,7 @@ fn line(row: &[Cell], widths: &[usize]) -> String {
     let mut line = String::new();
     let mut owed = 0;
     for (cell, &width) in row.iter().zip(widths).filter(|(_, width)| **width > 0) {
-        let text = cut(&cell.text, width, cell.keep_end);
+        let text = cell.fitted(width);
         if !text.is_empty() {
             line += &format!("{}{}{text}{:#}", " ".repeat(std::mem::take(&mut owed)), cell.style, cell.style);
         }
@@ -99,6 +139,23 @@ pub fn cut(text: &str, width: usize, keep_end: bool) -> String {
     } else {
         text.chars().take_while(&mut fits).chain(['…']).collect()
     }
+}
+
+/// Breaks lines between words, but not inside a `command`.
+pub fn wrap(text: &str, width: usize) -> Vec<String> {
+    let mut in_command = false;
+    let words = text.split(|c| {
+        in_command ^= c == '`';
+        c == ' ' && !in_command
+    });
+    let mut lines: Vec<String> = Vec::new();
+    for word in words {
+        match lines.last_mut().filter(|line| line.width() + 1 + word.width() <= width) {
+            Some(line) => line.extend([" ", word]),
+            None => lines.push(cut(word, width, true)),
+        }
+    }
+    lines
 }
 
 #[cfg(test)]

@@ -1,0 +1,56 @@
+//! Who else is there, why the list is empty if it is, and what to do next.
+
+use presence_proto::room::Status;
+
+use crate::api::{List, ListedMachine};
+
+const MAX_NAMES: usize = 4;
+
+pub fn footer(list: &List) -> Vec<String> {
+    let (room, is_empty) = (&list.room, list.sessions.is_empty());
+    let is_listed = |machine: &ListedMachine| {
+        list.sessions.iter().any(|session| !session.local && session.machine == machine.name)
+    };
+    let unlisted = list.machines.iter().filter(|machine| !is_listed(machine));
+    let (mut offline, present): (Vec<_>, Vec<_>) =
+        unlisted.partition(|machine| machine.status == Status::Offline);
+    let (idle, sealed): (Vec<_>, Vec<_>) = present.into_iter().partition(|machine| machine.readable);
+    let hides_sessions = offline.iter().any(|machine| machine.sessions_total > 0);
+    offline.retain(|machine| is_empty || machine.sessions_total > 0);
+
+    let has_read = room.git.fetched_secs_ago.is_some();
+    let sealed_until = match room.up && room.member {
+        true => "Sealed, and shown once they have fetched our key",
+        false => "Sealed, so only machines that can push can read them",
+    };
+    let remarks = [
+        (is_empty && has_read).then(|| "No sessions right now.".into()),
+        (is_empty && !has_read).then(|| "No sessions: the remote has not been read yet.".into()),
+        names("Here, with no session", &idle),
+        names(sealed_until, &sealed),
+        names("Offline", &offline).map(|line| match hides_sessions {
+            true => line + " `presence list --all` shows their last sessions.",
+            false => line,
+        }),
+    ];
+    let next_steps = [
+        (is_empty && has_read && list.machines.is_empty())
+            .then_some("No other machine has joined: run `presence up` in a clone there."),
+        (!room.up).then_some("This machine only reads. `presence up` shares its sessions too."),
+        (room.up && is_empty)
+            .then_some("`presence announce \"a task\"` adds you; `presence hooks install` adds your agents."),
+    ];
+    remarks.into_iter().flatten().chain(next_steps.into_iter().flatten().map(String::from)).collect()
+}
+
+fn names(title: &str, machines: &[&ListedMachine]) -> Option<String> {
+    let names: Vec<_> = machines.iter().map(|machine| machine.name.as_str()).collect();
+    match names.len() {
+        0 => None,
+        1..=MAX_NAMES => Some(format!("{title}: {}.", names.join(", "))),
+        total => {
+            let shown = &names[..MAX_NAMES - 1];
+            Some(format!("{title}: {} and {} more.", shown.join(", "), total - shown.len()))
+        }
+    }
+}
