@@ -4,7 +4,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use gix::url::Scheme;
+use presence_proto::room::GitErrorKind;
 
+use super::failure::{self, Operation};
 use super::{Access, command};
 
 /// A host that speaks only ssh often drops other packets, and `up` is waiting.
@@ -12,23 +14,26 @@ const TIMEOUT: Duration = Duration::from_secs(8);
 /// The settings that get a request to the host without saying who sends it.
 const ROUTE_KEYS: &[&str] =
     &[".proxy", ".proxyauthmethod", ".sslcainfo", ".sslcapath", ".sslverify", ".sslbackend"];
+/// These take ssh on port 443 under names that serve no web.
+const SSH_FRONTS: &[&str] = &["ssh.github.com", "altssh.gitlab.com", "altssh.bitbucket.org"];
+
+/// Who can fetch from a remote.
+pub enum Audience {
+    Anyone,
+    Restricted,
+    /// Its host serves HTTP, but answered neither yes nor no.
+    Unknown,
+}
 
 impl Access {
-    /// Whether the remote's host serves it without credentials. `scratch` is an empty home for git.
-    pub async fn is_public(&self, scratch: &Path) -> bool {
+    /// Asks the remote's host without credentials. `scratch` is an empty home for git.
+    pub async fn audience(&self, scratch: &Path) -> Audience {
         let url = &self.remote.url;
-        let (scheme, host, port) = match url.scheme {
-            Scheme::Git => return true,
-            Scheme::Http | Scheme::Https => (url.scheme.as_str(), url.host().map(str::to_owned), url.port),
-            Scheme::Ssh => {
-                let host = self.remote.ssh_host(&self.config, &self.root, &self.environment).await;
-                ("https", host.or(url.host().map(str::to_owned)).map(web_host), None)
-            }
-            _ => return false,
-        };
-        let Some(host) = host else { return false };
-        let port = port.map(|port| format!(":{port}")).unwrap_or_default();
-        let address = format!("{scheme}://{host}{port}/{}", url.path.to_string().trim_start_matches('/'));
+        if url.scheme == Scheme::Git {
+            return Audience::Anyone;
+        }
+        let ssh_host = self.remote.ssh_host(&self.config, &self.root, &self.environment).await;
+        let Some(address) = web_address(url, ssh_host.as_deref()) else { return Audience::Restricted };
 
         let is_route =
             |key: &str| key.starts_with("http.") && ROUTE_KEYS.iter().any(|route| key.ends_with(route));
@@ -36,14 +41,46 @@ impl Access {
         // Away from the clone's own config, and from a `.netrc`.
         git.env("GIT_DIR", scratch).env("HOME", scratch).env_remove("NETRC").env_remove("GIT_SSL_CERT");
         git.args(["ls-remote", &address, "HEAD"]);
-        command::run(git, TIMEOUT).await.is_ok_and(|output| output.status.success())
+        let denial = match command::run(git, TIMEOUT).await {
+            Ok(output) if output.status.success() => return Audience::Anyone,
+            output => output.ok().map(|output| failure::explain(Operation::Fetch, &output, None)),
+        };
+        match denial {
+            Some(error) if error.kind == GitErrorKind::Authentication => Audience::Restricted,
+            Some(error) if error.detail.ends_with("not found") => Audience::Restricted,
+            // Many ssh hosts serve no web at all.
+            _ if url.scheme == Scheme::Ssh => Audience::Restricted,
+            _ => Audience::Unknown,
+        }
     }
 }
 
-/// GitHub, GitLab and Bitbucket take ssh on port 443 under names that serve no web.
-fn web_host(host: String) -> String {
-    let parent = ["ssh.", "altssh."].iter().find_map(|prefix| host.strip_prefix(prefix));
-    parent
-        .filter(|parent| ["github.com", "gitlab.com", "bitbucket.org"].contains(parent))
-        .map_or(host.clone(), str::to_owned)
+/// Where a stranger would fetch. `ssh_host` is what an ssh alias stands for.
+fn web_address(url: &gix::Url, ssh_host: Option<&str>) -> Option<String> {
+    let host = ssh_host.or(url.host())?;
+    let origin = match (&url.scheme, url.port) {
+        (Scheme::Http | Scheme::Https, Some(port)) => format!("{}://{host}:{port}", url.scheme.as_str()),
+        (Scheme::Http | Scheme::Https, None) => format!("{}://{host}", url.scheme.as_str()),
+        (Scheme::Ssh, _) if SSH_FRONTS.contains(&host) => format!("https://{}", host.split_once('.')?.1),
+        (Scheme::Ssh, _) => format!("https://{host}"),
+        _ => return None,
+    };
+    Some(format!("{origin}/{}", url.path.to_string().trim_start_matches('/')))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stranger_asks_the_web_side_of_the_host_without_credentials() {
+        for (url, ssh_host, expected) in [
+            ("https://ada:secret@git.example:8443/a.git", None, Some("https://git.example:8443/a.git")),
+            ("ssh://git@git.example:2222/a.git", None, Some("https://git.example/a.git")),
+            ("work:team/a", Some("ssh.github.com"), Some("https://github.com/team/a")),
+            ("/srv/a.git", None, None),
+        ] {
+            assert_eq!(web_address(&gix::url::parse(url).unwrap(), ssh_host).as_deref(), expected, "{url}");
+        }
+    }
 }

@@ -10,6 +10,7 @@ mod private;
 mod remote;
 mod repository;
 
+pub use self::anonymous::Audience;
 pub use self::command::{Environment, REPOSITORY_VARIABLES, SSH_AGENT};
 pub use self::config::Config;
 pub use self::private::{Access, PrivateRepository};

@@ -12,7 +12,7 @@ use crate::api::{Joined, RoomSummary, Synced};
 use crate::daemon::Daemon;
 use crate::daemon::room::{LiveRoom, RoomHandle};
 use crate::daemon::view::{Viewpoint, git_advice};
-use crate::git::{Environment, Repository};
+use crate::git::{Audience, Environment, Repository};
 use crate::now;
 use crate::sessions::EndReason;
 use crate::settings::{Files, Flags, RoomSettings};
@@ -137,7 +137,7 @@ impl Daemon {
 
 impl Context<'_> {
     async fn reason_to_seal(&self, files: &Files) -> Option<String> {
-        let (sealed_peer, was_sealed, scratch) = {
+        let (sealed_peer, was_sealed, has_joined, scratch) = {
             let room = self.room.read();
             let mut machines = room.protocol.machines(now());
             let peer = machines.find(|machine| {
@@ -146,6 +146,7 @@ impl Context<'_> {
             (
                 peer.map(|machine| machine.name.to_string()),
                 room.settings.visibility == Visibility::Sealed,
+                room.protocol.own().accepted(),
                 room.services.home.state().join("nobody"),
             )
         };
@@ -153,10 +154,20 @@ impl Context<'_> {
             Some("the settings say `sealed = true`".into())
         } else if let Some(peer) = sealed_peer {
             Some(format!("{peer} is sealed"))
-        } else if self.room.access().await.ok()?.is_public(&scratch).await {
-            Some("anyone can read this repository".into())
         } else {
-            was_sealed.then(|| "it was sealed before".into())
+            let audience = match self.room.access().await {
+                Ok(access) => access.audience(&scratch).await,
+                Err(_) => Audience::Unknown,
+            };
+            match audience {
+                Audience::Anyone => Some("anyone can fetch this repository".into()),
+                _ if was_sealed => Some("it was sealed before".into()),
+                // An `up` without a network must not undo what an earlier one found out.
+                Audience::Unknown if !has_joined => {
+                    Some("the host did not say whether this repository is public".into())
+                }
+                Audience::Unknown | Audience::Restricted => None,
+            }
         }
     }
 
