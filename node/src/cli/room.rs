@@ -9,7 +9,7 @@ use presence_proto::state::Visibility;
 use url::Url;
 
 use super::{Format, print_json, warn};
-use crate::api::{Command, Joined, Member, Members, RoomSummary, Synced};
+use crate::api::{Command, Joined, Member, Members, Pruned, RoomSummary, Synced};
 use crate::git::Repository;
 use crate::settings::{self, Flags};
 use crate::{client, render};
@@ -94,7 +94,7 @@ impl Forget {
     pub fn run(self) -> Result<()> {
         self.format.print(&client::call(Command::Forget { machine: self.machine })?, |Member { machine, .. }| {
             format!(
-                "Removed {machine}. It gets no key for this machine's next change, nor for another's once that has fetched.\n\
+                "Removed {machine}. It gets no key to what this machine shares from now on; the others follow at their next fetch.\n\
                  Revoke its push access too, or it can join again. While it can fetch, it still reads what open machines share.\n"
             )
         })
@@ -116,13 +116,13 @@ pub struct Prune {
 impl Prune {
     pub fn run(self) -> Result<()> {
         let answer = client::call(Command::Prune { older_than: self.older_than, delete: self.yes })?;
-        self.format.print(&answer, |pruned: crate::api::Pruned| {
-            match (pruned.refs.is_empty(), pruned.deleted) {
-                (true, _) => "No ref is that old.\n".into(),
-                (false, true) => format!("Deleted:\n{}", render::members(&pruned.refs)),
-                (false, false) => {
-                    format!("Would delete:\n{}Add --yes to do so.\n", render::members(&pruned.refs))
-                }
+        self.format.print(&answer, |pruned: Pruned| match (pruned.refs.is_empty(), pruned.deleted) {
+            (true, _) => {
+                format!("No other machine has been silent for {}.\n", render::age(self.older_than.as_secs()))
+            }
+            (false, true) => format!("Deleted:\n{}", render::members(&pruned.refs)),
+            (false, false) => {
+                format!("Would delete:\n{}Add --yes to do so.\n", render::members(&pruned.refs))
             }
         })
     }

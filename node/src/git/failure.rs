@@ -30,8 +30,15 @@ const REFUSED: &[&str] = &[
     "read-only",
 ];
 /// Advice and filler that say nothing about the cause.
-const NOISE: &[&str] =
-    &["hint:", "To ", "Done", "error: failed to push", "Please make sure", "and the repository exists"];
+const NOISE: &[&str] = &[
+    "hint:",
+    "To ",
+    "Done",
+    "error: failed to push",
+    "Please make sure",
+    "and the repository exists",
+    "fatal: Could not read from remote",
+];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Operation {
@@ -55,10 +62,11 @@ pub fn explain(operation: Operation, output: &Output, password: Option<&str>) ->
     GitError { kind, detail: Line::from(redact(&detail, password)).to_string() }
 }
 
-/// A line without its prefix. A rejected ref's line has the reason in its last field.
+/// A line without its prefix. A rejected ref's line ends with the reason, in brackets.
 fn cause(line: &str) -> &str {
-    let line = if line.starts_with('!') { line.rsplit('\t').next().unwrap_or(line) } else { line };
-    ["remote:", "fatal:", "error:"]
+    let reason = line.strip_prefix('!').and_then(|line| line.split_once("] (")?.1.strip_suffix(')'));
+    let line = reason.unwrap_or(line);
+    ["remote:", "fatal:", "error:", "ERROR:"]
         .iter()
         .fold(line, |line, prefix| line.trim_start_matches(prefix).trim())
         .trim_end_matches('.')
@@ -73,9 +81,10 @@ fn redact(text: &str, password: Option<&str>) -> String {
         None => word.to_owned(),
     });
     let text = words.collect::<Vec<_>>().join(" ");
-    password
-        .filter(|password| !password.is_empty())
-        .map_or_else(|| text.clone(), |password| text.replace(password, "***"))
+    match password {
+        Some(password) if !password.is_empty() => text.replace(password, "***"),
+        _ => text,
+    }
 }
 
 #[cfg(test)]

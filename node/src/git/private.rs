@@ -23,6 +23,7 @@ const REMOTE: &str = "presence";
 /// Starting afresh costs one fetch of every ref, so it waits for several times that many updates.
 const UPDATES_PER_REF: usize = 8;
 const MIN_UPDATES: usize = 32;
+const HASH_MISMATCH: &[&str] = &["mismatched algorithms", "hash algorithm"];
 
 const QUIET_SETTINGS: &[(&str, &str)] = &[
     ("core.hooksPath", NULL_DEVICE),
@@ -65,13 +66,7 @@ impl PrivateRepository {
             ["fetch", "--quiet", "--prune", "--no-tags", "--no-write-fetch-head", REMOTE, &refspec];
         self.updates_left.take_if(|left| *left == 0);
         let afresh = self.updates_left.is_none();
-        match self.run(access, Operation::Fetch, &arguments).await {
-            Err(error) if error.detail.contains("mismatched algorithms") => {
-                (self.other_hash, self.updates_left) = (!self.other_hash, None);
-                self.run(access, Operation::Fetch, &arguments).await?;
-            }
-            result => result?,
-        }
+        self.with_either_hash(async |this| this.run(access, Operation::Fetch, &arguments).await).await?;
         let refs = self.with_objects(move |path| objects::read_refs(path, &known)).await?;
         if afresh {
             self.updates_left = Some(MIN_UPDATES.max(refs.len() * UPDATES_PER_REF));
@@ -88,12 +83,15 @@ impl PrivateRepository {
         publication: Publication,
         at: Timestamp,
     ) -> Result<CommitId, GitError> {
-        self.prepare(access).await?;
-        let email = access.committer_email.clone();
-        let commit = self.with_objects(move |path| objects::write(path, &publication, &email, at)).await?;
-        self.count_updates(1);
-        self.update_refs(access, &commit.0, &[(name, lease)]).await?;
-        Ok(commit)
+        self.with_either_hash(async |this| {
+            this.prepare(access).await?;
+            let (publication, email) = (publication.clone(), access.committer_email.clone());
+            let commit =
+                this.with_objects(move |path| objects::write(path, &publication, &email, at)).await?;
+            this.count_updates(1);
+            this.update_refs(access, &commit.0, &[(name, lease)]).await.map(|()| commit)
+        })
+        .await
     }
 
     /// Deletes each ref that is still at the given commit.
@@ -117,6 +115,20 @@ impl PrivateRepository {
         let arguments: Vec<_> =
             ["push", "--porcelain"].into_iter().chain(arguments.iter().map(String::as_str)).collect();
         self.run(access, Operation::Push, &arguments).await
+    }
+
+    /// Git finds that the remote hashes differently only when it has an object to move.
+    async fn with_either_hash<T>(
+        &mut self,
+        attempt: impl AsyncFn(&mut Self) -> Result<T, GitError>,
+    ) -> Result<T, GitError> {
+        match attempt(self).await {
+            Err(error) if HASH_MISMATCH.iter().any(|phrase| error.detail.contains(phrase)) => {
+                (self.other_hash, self.updates_left) = (!self.other_hash, None);
+                attempt(self).await
+            }
+            result => result,
+        }
     }
 
     fn count_updates(&mut self, updates: usize) {

@@ -22,14 +22,14 @@ pub fn joined(Joined { list, sealed_because, label_taken }: &Joined) -> String {
     let taken =
         label_taken.as_ref().map(|label| format!(" (another machine is using {label})")).unwrap_or_default();
     let readers = match (room.visibility, sealed_because) {
-        (Visibility::Open, _) => "Open: anyone who can fetch this repository can read that. `presence up --sealed` limits it to those who can push.".into(),
-        (Visibility::Sealed, None) => "Sealed: only members, the machines that can push, can read that. Others see this machine's name.".into(),
-        (Visibility::Sealed, Some(why)) => format!("Sealed, because {why}: only members, the machines that can push, can read that."),
+        (Visibility::Open, _) => "Open: anyone who can fetch can read that. `presence up --sealed` limits it to machines that can push.".into(),
+        (Visibility::Sealed, None) => "Sealed: only machines that can push can read that. Whoever can fetch sees this machine's name.".into(),
+        (Visibility::Sealed, Some(why)) => format!("Sealed, because {why}: only machines that can push can read that."),
     };
     let others = list.machines.iter().filter(|machine| machine.status != Status::Offline).count();
     format!(
         "{STRONG}{}{STRONG:#} is up on {}{taken}, with {}.\n\
-         Shared: session names, tasks, your git name, branches, file paths, line ranges and symbol names. Never prompts or file contents.\n\
+         Shared: tasks, your git name, branches, paths, line ranges and symbol names; never prompts or file contents.\n\
          {readers}\n{}.\nNext: `presence list`, and `presence hooks install` so that agents appear by themselves.\n",
         room.machine,
         room.remote,
@@ -83,32 +83,31 @@ pub fn members(members: &[Member]) -> String {
                 if member.local { "this machine" } else { member.status.as_str() },
                 if member.status == Status::Live { GOOD } else { FAINT },
             ),
-            cell(format!("pushed {} ago", age(member.age_secs)), FAINT),
+            cell(format!("{} ago", age(member.age_secs)), FAINT),
             plain(member.key.as_deref().and_then(|key| key.get(..16)).unwrap_or_default()),
             cell(if member.key_changed { "key changed" } else { "" }, ERROR),
         ]
     };
+    let header = ["MACHINE", "STANDING", "STATUS", "PUSHED", "KEY", ""].map(|title| cell(title, FAINT));
+    let rows = std::iter::once(header).chain(members.iter().map(row));
     let fixed = Column::FIXED;
-    table([Column::flexible(12, 1), fixed, fixed, fixed.expendable(1), fixed, fixed], members.iter().map(row))
+    table([Column::flexible(12, 1), fixed, fixed.expendable(1), fixed.expendable(2), fixed, fixed], rows)
 }
 
 pub fn peers(peers: &Peers) -> String {
     if peers.machines.is_empty() {
-        return "No other machine has published lately. `presence peers --stale` shows those that once did.\n".into();
+        return "No other machine has a session. `presence peers --stale` includes those that are offline.\n"
+            .into();
     }
     let rows = peers.machines.iter().flat_map(|peer| {
-        let row = |name: &str, task: &str| {
+        peer.agents.iter().map(|agent| {
             [
                 cell(&peer.machine, STRONG),
                 cell(format!("{} ago", age(peer.age_secs)), FAINT),
-                plain(name),
-                plain(task),
+                plain(agent.name.as_ref().unwrap_or(&agent.instance_id)),
+                plain(agent.task.as_deref().unwrap_or_default()),
             ]
-        };
-        let agents = peer.agents.iter().map(move |agent| {
-            row(agent.name.as_ref().unwrap_or(&agent.instance_id), agent.task.as_deref().unwrap_or_default())
-        });
-        agents.chain(peer.agents.is_empty().then(|| row("", "no sessions")))
+        })
     });
     table([Column::flexible(12, 1), Column::FIXED, Column::flexible(10, 1), Column::flexible(20, 4)], rows)
 }

@@ -13,7 +13,8 @@ use url::Url;
 use super::Globs;
 use crate::home::Home;
 
-pub const REPOSITORY_FILE: &str = ".presence.toml";
+const REPOSITORY_FILE: &str = ".presence.toml";
+const MAX_FILE_BYTES: u64 = 1 << 20;
 
 pub type Stamp = [Option<std::time::SystemTime>; 2];
 
@@ -102,13 +103,7 @@ impl Files {
 
 impl File {
     fn read(path: &Path) -> Result<Self> {
-        let text = match fs::read_to_string(path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Self::default()),
-            Err(error) => {
-                bail!("cannot read {}: {error}. Save it as UTF-8 text that you can read.", path.display())
-            }
-            Ok(text) => text,
-        };
+        let text = read_text(path)?;
         toml::from_str(&text).map_err(|error| {
             // Not the parser's own rendering, which quotes the line and so perhaps a token.
             let line = 1 + text[..error.span().map_or(0, |span| span.start)].matches('\n').count();
@@ -133,12 +128,32 @@ impl File {
             committer_email,
             git_timeout_secs,
         } = self;
-        let [machine, relay_token, committer_email] =
-            [machine, relay_token, committer_email].map(|text| text.map(|text| text.trim().to_owned()));
+        let [machine, relay_token, committer_email] = [machine, relay_token, committer_email]
+            .map(|text| text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()));
         (
             Shared { relays, direct, sealed, exclude, guard },
             UserOnly { machine, relay_token, bind, committer_email, git_timeout_secs },
         )
+    }
+}
+
+/// Empty for a missing file. A committed one may be a link to a device, which would never end.
+pub(super) fn read_text(path: &Path) -> Result<String> {
+    let read = || {
+        let found = path.metadata()?;
+        if !found.is_file() || found.len() > MAX_FILE_BYTES {
+            return Err(io::Error::other("it is not a file of at most 1 MiB"));
+        }
+        fs::read_to_string(path)
+    };
+    match read() {
+        Ok(text) => Ok(text.trim_start_matches('\u{feff}').into()),
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            Ok(String::new())
+        }
+        Err(error) => {
+            bail!("cannot read {}: {error}. Save it as UTF-8 text that you can read.", path.display())
+        }
     }
 }
 

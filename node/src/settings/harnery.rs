@@ -1,18 +1,20 @@
 //! Harnery's settings that we honour, so that a machine has one label and one off switch.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
+
+use super::files::read_text;
 use crate::git::Environment;
 
-pub fn machine_file(environment: &Environment) -> Option<String> {
-    let config = environment
-        .get("XDG_CONFIG_HOME")
-        .map(PathBuf::from)
-        .or_else(|| Some(std::env::home_dir()?.join(".config")))?;
-    let text = fs::read_to_string(config.join("harnery/machine")).ok()?;
-    let mut lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
-    lines.find(|line| !line.is_empty() && !line.starts_with('#')).map(str::to_owned)
+pub fn machine_label(environment: &Environment) -> Result<Option<String>> {
+    let default = || Some(std::env::home_dir()?.join(".config"));
+    let Some(config) = environment.get("XDG_CONFIG_HOME").map(PathBuf::from).or_else(default) else {
+        return Ok(None);
+    };
+    let text = read_text(&config.join("harnery/machine"))?;
+    let mut lines = text.split(['\r', '\n']).map(str::trim);
+    Ok(lines.find(|line| !line.is_empty() && !line.starts_with('#')).map(str::to_owned))
 }
 
 /// Why this process must publish nothing for the repository at `root`, if there is a reason.
@@ -28,10 +30,7 @@ pub fn process_switched_off() -> bool {
 }
 
 pub fn repository_switched_off(root: &Path) -> bool {
-    let Ok(text) = fs::read_to_string(root.join(".harnery/config.jsonc")) else { return false };
-    let config = jsonc_parser::parse_to_serde_value::<serde_json::Value>(
-        text.trim_start_matches('\u{feff}'),
-        &Default::default(),
-    );
+    let Ok(text) = read_text(&root.join(".harnery/config.jsonc")) else { return false };
+    let config = jsonc_parser::parse_to_serde_value::<serde_json::Value>(&text, &Default::default());
     config.is_ok_and(|config| config["presence"]["enabled"] == false)
 }

@@ -84,15 +84,15 @@ impl RoomSettings {
         let flags = flags.over(self.flags.clone());
         let (shared, user) = (&files.shared, &files.user);
         let relays = flags.relays.clone().or(shared.relays.clone()).unwrap_or_default();
+        let label = match &user.machine {
+            None => harnery::machine_label(environment)?,
+            configured => configured.clone(),
+        };
         let mut resolved = Self {
             direct: flags.direct.or(shared.direct).unwrap_or(!relays.is_empty()),
             relays,
             flags,
-            label: user
-                .machine
-                .clone()
-                .or_else(|| harnery::machine_file(environment))
-                .unwrap_or(self.label.clone()),
+            label: label.unwrap_or(self.label.clone()),
             relay_token: user.relay_token.clone().or(self.relay_token.clone()),
             bind: user.bind,
             git_timeout: user

@@ -9,8 +9,8 @@ mod schema;
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
-use rusqlite::{Connection, Params};
+use anyhow::{Result, anyhow};
+use rusqlite::{Connection, ErrorCode, Params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -32,7 +32,18 @@ impl Store {
             schema::migrate(&mut connection)?;
             anyhow::Ok(Self(connection))
         };
-        open().with_context(|| format!("cannot open the store at {}", path.display()))
+        open().map_err(|error| {
+            let path = path.display();
+            match error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) {
+                Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => anyhow!(
+                    "the store at {path} is damaged. Move it away, and run `presence up` to join again with new keys."
+                ),
+                Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => {
+                    anyhow!("cannot write to the store at {path}: {error}. Free some disk space.")
+                }
+                _ => error.context(format!("cannot open the store at {path}")),
+            }
+        })
     }
 
     /// Makes what has been committed survive a power cut too.

@@ -48,8 +48,15 @@ impl Context<'_> {
         None
     }
 
+    /// A checkout with no session to show is not worth a scan.
+    async fn await_own_work(&self) {
+        if self.room.read().settings.up || !self.room.read().work.sessions.is_empty() {
+            self.await_scan().await;
+        }
+    }
+
     pub(super) async fn list(&self, include_offline: bool, refresh: bool) -> List {
-        let late = self.look(refresh).await;
+        let (late, ()) = tokio::join!(self.look(refresh), self.await_own_work());
         let mut list = self.room.read().list(Viewpoint { include_offline, ..Viewpoint::of(self.root) });
         list.warnings.extend(late);
         list
@@ -57,7 +64,7 @@ impl Context<'_> {
 
     /// A reader that is slow gets the latest list when it is ready, and none of those in between.
     pub(super) async fn watch(&self, include_offline: bool, peer: &server::Peer) -> Result<()> {
-        self.look(false).await;
+        tokio::join!(self.look(false), self.await_own_work());
         let _watching = self.room.watch();
         let mut last = None;
         loop {
@@ -96,7 +103,8 @@ impl Context<'_> {
             },
         });
         let running = room.summary().relays.iter().any(|relay| relay.state == RelayState::Linked);
-        Peers { machines: peers.collect(), relay_daemon: RelayDaemon { running } }
+        let machines = peers.filter(|peer| !peer.agents.is_empty()).collect();
+        Peers { machines, relay_daemon: RelayDaemon { running } }
     }
 
     pub(super) async fn overlap(&self, paths: &[RepoPath]) -> Overlaps {

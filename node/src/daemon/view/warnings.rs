@@ -12,6 +12,9 @@ const MAX_REF_WARNINGS: usize = 10;
 pub fn git_advice(remote: &str, error: &GitError) -> String {
     let detail = &error.detail;
     match error.kind {
+        GitErrorKind::Unreachable if detail.contains("No space left on device") => {
+            format!("cannot sync with {remote}, because a disk is full. Free some disk space.")
+        }
         GitErrorKind::Unreachable => {
             format!("cannot reach {remote}: {detail}. Check the network, and that `git fetch` works.")
         }
@@ -33,7 +36,8 @@ impl RelaySummary {
         match (self.state, &self.problem) {
             (RelayState::Refused, Some(why)) => Some(format!("the relay {url} refused this machine: {why}")),
             (_, Some(why)) => {
-                Some(format!("cannot reach the relay {url}: {why} Meanwhile git carries the updates."))
+                let why = why.trim_end_matches('.');
+                Some(format!("cannot reach the relay {url}: {why}. Meanwhile git carries the updates."))
             }
             (RelayState::Stock, None) if !direct => Some(format!(
                 "{url} is a stock iroh relay, which only carries direct links. Run `presence up --direct`."
