@@ -8,15 +8,14 @@ use std::thread;
 
 use crate::World;
 
-/// `ada:s3cret-pw` in base 64.
-const AUTHORIZATION: &str = "Basic YWRhOnMzY3JldC1wdw==";
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Policy {
     /// Everything needs the password.
     Private,
     /// Only pushing does.
     Public,
+    /// Without the password, the answer is "too many requests".
+    Throttled,
     /// No password is right.
     Locked,
     /// Accepts connections and says nothing.
@@ -37,6 +36,8 @@ pub struct HttpRemote {
 
 impl HttpRemote {
     pub const PASSWORD: &str = "s3cret-pw";
+    /// The header for the user `ada` with that password.
+    pub const AUTHORIZATION: &str = "Basic YWRhOnMzY3JldC1wdw==";
 
     pub fn serve(world: &World, policy: Policy) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -103,6 +104,7 @@ fn answer(world: &World, state: &Mutex<State>, mut stream: TcpStream) -> io::Res
         state.requests += 1;
         state.policy
     };
+    let has_password = header("authorization") == Some(HttpRemote::AUTHORIZATION);
     let allowed = match policy {
         Policy::Hang => {
             state.lock().unwrap().hanging += 1;
@@ -112,10 +114,14 @@ fn answer(world: &World, state: &Mutex<State>, mut stream: TcpStream) -> io::Res
         }
         Policy::Locked => false,
         Policy::Public if !target.contains("receive-pack") => true,
-        Policy::Public | Policy::Private => header("authorization") == Some(AUTHORIZATION),
+        Policy::Public | Policy::Private | Policy::Throttled => has_password,
     };
     if !allowed {
-        return stream.write_all(b"HTTP/1.1 401 Unauthorized\r\nWWW-Authenticate: Basic realm=\"git\"\r\nConnection: close\r\nContent-Length: 0\r\n\r\n");
+        let status = match policy {
+            Policy::Throttled => "429 Too Many Requests",
+            _ => "401 Unauthorized\r\nWWW-Authenticate: Basic realm=\"git\"",
+        };
+        return write!(stream, "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: 0\r\n\r\n");
     }
 
     let (path, query) = target.split_once('?').unwrap_or((target, ""));

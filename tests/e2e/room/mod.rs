@@ -1,1 +1,19 @@
-//! Machines, their remote, and whom they trust.
+//! Joining a room, git as its carrier, and who may read what.
+
+// Remotes are given their manners by shell scripts.
+#![cfg(unix)]
+
+mod checkouts;
+mod clocks;
+mod errors;
+mod forgery;
+mod harnery;
+mod identity;
+mod list;
+mod peers_data;
+mod remote;
+mod roster;
+mod sealing;
+mod settings;
+mod state;
+mod support;

@@ -1,0 +1,168 @@
+//! Looks inside refs and homes, as someone with access to them could.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use bytes::Bytes;
+use presence_proto::identity::Identity;
+use presence_proto::label::RefName;
+use presence_proto::publication::{CARD_FILE, Contents, Publication, RECORDS_FILE};
+use presence_proto::record::{Header, Record, Slot};
+use presence_proto::room::{Input, Output, Own, Room, Settings, Stored};
+use presence_proto::seal::ContentKey;
+use presence_proto::state::{Card, Visibility};
+use presence_proto::time::Timestamp;
+use presence_tests::{Machine, World};
+use serde_json::{Value, json};
+
+/// What one of our refs holds.
+pub struct Published {
+    pub header: Header,
+    pub card: Card,
+    pub signed_card: Record,
+    pub records: Vec<Record>,
+}
+
+impl Published {
+    pub fn at(world: &World, name: &str) -> Self {
+        let commit = world.commit_of(name);
+        let file = |file: &str| {
+            let mut git = world.command("git");
+            git.current_dir(&world.remote).args(["cat-file", "blob", &format!("{commit}:{file}")]);
+            Bytes::from(git.output().unwrap().stdout)
+        };
+        let (card, records) = (file(CARD_FILE), Some(file(RECORDS_FILE)));
+        let signed_card = Record::parse(card.clone()).unwrap();
+        let publication = Publication { card: Some(card), records, ..Publication::default() };
+        let Ok(Contents::Signed { header, card, records }) = publication.read(&RefName(name.into())) else {
+            panic!("{name} has no card")
+        };
+        Self { header, card, signed_card, records }
+    }
+
+    pub fn slot(&self, slot: Slot) -> Option<&Record> {
+        self.records.iter().find(|record| record.header().slot == slot)
+    }
+
+    /// The content key that this ref grants to `reader`.
+    pub fn key_for(&self, reader: &Identity) -> Option<ContentKey> {
+        let grant = self.slot(Slot::Grant(reader.key()))?;
+        Some(ContentKey::from_grant(grant, reader, self.card.exchange).unwrap())
+    }
+
+    /// The plain text of its state, if `key` opens that.
+    pub fn read_with(&self, key: &ContentKey) -> Option<String> {
+        Some(String::from_utf8_lossy(&key.decrypt(self.slot(Slot::State)?).ok()?).into_owned())
+    }
+}
+
+/// Writes a ref as anyone who can push could.
+pub fn write_records(world: &World, name: &str, card: &Record, records: &[Record]) {
+    write_publication(world, name, Publication::new(harnery_message(json!([])), card, records));
+}
+
+/// The ref of a machine that joined at `time`, by its own clock.
+pub fn join_at(world: &World, label: &str, time: Timestamp) {
+    let visibility = Visibility::Open;
+    let settings = Settings { up: true, label: label.into(), visibility, direct: false, has_relays: false };
+    let mut room = Room::new(settings, Stored::default(), rand::random(), time);
+    room.handle(Input::Tick, time);
+    loop {
+        match room.poll_output().unwrap() {
+            Output::Fetch { .. } => room.handle(Input::Fetched(Ok(Vec::new())), time),
+            Output::Push { publication, .. } => return write_publication(world, label, publication),
+            _ => {}
+        }
+    }
+}
+
+fn write_publication(world: &World, name: &str, publication: Publication) {
+    let entries =
+        [(CARD_FILE, publication.card), (RECORDS_FILE, publication.records)].map(|(file, bytes)| {
+            fs::write(world.path(file), bytes.unwrap()).unwrap();
+            let blob = world.remote_git(&["hash-object", "-w", &format!("../{file}")], "");
+            format!("100644 blob {blob}\t{file}\n")
+        });
+    let tree = world.remote_git(&["mktree"], &entries.concat());
+    let message = String::from_utf8_lossy(&publication.message);
+    world.set_ref(name, &world.remote_git(&["commit-tree", &tree], &message));
+}
+
+pub fn now() -> Timestamp {
+    SystemTime::now().into()
+}
+
+pub fn harnery_message(agents: Value) -> String {
+    json!({"v": 1, "machine": "other", "published_at": now().rfc3339(), "agents": agents}).to_string()
+}
+
+/// A Harnery machine with one session.
+pub fn write_task(world: &World, name: &str, task: &str) {
+    world.write_ref(
+        name,
+        &harnery_message(
+            json!([{"instance_id": name, "task": task, "activity": "unknown", "task_state": "active"}]),
+        ),
+    );
+}
+
+/// A JSON column of the store's row for the world's room.
+pub fn stored(machine: &Machine, column: &str) -> String {
+    let store = rusqlite::Connection::open(machine.home.join("state/presence.db")).unwrap();
+    let sql = format!("SELECT {column} FROM rooms WHERE room = ?1");
+    store.query_row(&sql, [machine.world.remote.to_str()], |row| row.get(0)).unwrap()
+}
+
+/// A machine's secret keys.
+pub fn identity_of(machine: &Machine) -> Identity {
+    serde_json::from_str::<Own>(&stored(machine, "own")).unwrap().identity().clone()
+}
+
+/// The row of `presence members` for `name`, or null.
+pub fn member(viewer: &Machine, name: &str) -> Value {
+    let members = viewer.json(&["members"]);
+    let mut rows = members["members"].as_array().unwrap().iter();
+    rows.find(|row| row["machine"] == name).cloned().unwrap_or_default()
+}
+
+/// Announces `task` in the session `s`, and returns once the remote has it.
+pub fn publish_task(machine: &Machine, task: &str) {
+    machine.announce("s", task);
+    machine.sync();
+}
+
+/// Every file under `folder`, with its content.
+pub fn files_under(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let files = entries.flat_map(|entry| match fs::read(entry.path()) {
+        Ok(content) => BTreeMap::from([(entry.path(), content)]),
+        Err(_) => files_under(&entry.path()),
+    });
+    files.collect()
+}
+
+/// Every object on the remote, inflated, including those that no ref reaches any more.
+pub fn all_objects(world: &World) -> String {
+    world.remote_git(&["cat-file", "--batch-all-objects", "--batch"], "")
+}
+
+pub fn copy_folder(world: &World, from: &Path, to: &Path) {
+    presence_tests::Ran::of(world.command("cp").arg("-Rp").args([from, to])).ok();
+}
+
+/// Writes a shell script, and returns its path.
+pub fn script(path: PathBuf, body: &str) -> String {
+    use std::os::unix::fs::PermissionsExt;
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(&path, format!("#!/bin/sh\n{body}\n")).unwrap();
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
+    path.display().to_string()
+}
+
+/// The machine can still fetch, as from a public repository.
+pub fn revoke_push_access(machine: &Machine) {
+    let refusal = "echo 'ERROR: Permission to team/app denied' >&2; exit 1";
+    machine.git(&["config", "remote.origin.receivepack", &script(machine.world.path("deny"), refusal)]);
+}
