@@ -83,7 +83,7 @@ fn with_process<T>(
     wanted: sysinfo::ProcessRefreshKind,
     read: impl FnOnce(&sysinfo::Process) -> T,
 ) -> Option<T> {
-    let (pid, mut system) = (sysinfo::Pid::from_u32(pid), sysinfo::System::new());
+    let (pid, mut system) = (sysinfo::Pid::from_u32(pid), sysinfo::System::new().ok()?);
     system.refresh_processes_specifics(sysinfo::ProcessesToUpdate::Some(&[pid]), true, wanted);
     system.process(pid).filter(|found| found.status() != sysinfo::ProcessStatus::Zombie).map(read)
 }

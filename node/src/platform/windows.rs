@@ -2,6 +2,7 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::io;
+use std::os::windows::io::{AsRawHandle, RawHandle};
 use std::os::windows::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
@@ -15,10 +16,16 @@ use crate::home::short_hash;
 pub const NULL_DEVICE: &str = "NUL";
 const CREATE_NEW_PROCESS_GROUP: u32 = 0x0000_0200;
 const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+const HANDLE_FLAG_INHERIT: u32 = 1;
 
 /// Folders in a user's profile inherit an access list for that user alone.
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
     fs::create_dir_all(path)
+}
+
+/// Files have no modes here.
+pub fn permissions(_mode: u32) -> Option<fs::Permissions> {
+    None
 }
 
 /// Opens for appending. Locking needs read access too.
@@ -32,7 +39,15 @@ pub fn socket_name(state: &Path) -> io::Result<Name<'static>> {
 }
 
 /// The daemon gets a hidden console, which git then shares instead of opening windows.
+#[allow(unsafe_code, reason = "the function checks its handle, and changes only a flag on it")]
 pub fn detach(command: &mut Command) {
+    unsafe extern "system" {
+        safe fn SetHandleInformation(handle: RawHandle, mask: u32, flags: u32) -> i32;
+    }
+    // Whoever reads our output to its end would otherwise wait for the daemon.
+    for handle in [io::stdin().as_raw_handle(), io::stdout().as_raw_handle(), io::stderr().as_raw_handle()] {
+        SetHandleInformation(handle, HANDLE_FLAG_INHERIT, 0);
+    }
     command.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW);
 }
 

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 
+use crate::platform;
+
 const BOM: &str = "\u{feff}";
 
 /// Who may use a file that we create. An existing file keeps its permissions.
@@ -83,8 +85,9 @@ impl Change {
         let folder = target.parent().ok_or(io::ErrorKind::InvalidInput)?;
         fs::create_dir_all(folder)?;
         let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(self.access as u32));
+        if let Some(permissions) = platform::permissions(self.access as u32) {
+            builder.permissions(permissions);
+        }
         let mut file = builder.tempfile_in(folder)?;
         if let Ok(existing) = fs::metadata(&target) {
             // A rename would get past the protection that the user gave the file.
