@@ -34,6 +34,9 @@ pub fn take(home: &Home) -> impl Iterator<Item = HookCall> + use<> {
         let age = path.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default();
         let bytes = fs::read(&path).ok()?;
         fs::remove_file(&path).ok()?;
-        serde_json::from_slice(&bytes).ok().filter(|_| age < STALE_AFTER)
+        let mut call: HookCall = serde_json::from_slice(&bytes).ok().filter(|_| age < STALE_AFTER)?;
+        // Its hook has gone, or will send the event again to hear the answer.
+        call.event.hears = false;
+        Some(call)
     })
 }

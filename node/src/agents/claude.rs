@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::payload::{Payload, named_file, patched_files, text};
-use super::{AgentEvent, Answer, Client, EventKind, Origin, lineage};
+use super::{AgentEvent, Answer, Client, EventKind, lineage};
 
 pub fn event(client: Client, name: &str, payload: &Payload) -> Option<AgentEvent> {
     let (kind, hears) = match name {
-        "SessionStart" => (EventKind::Start(payload.origin()), true),
-        "SubagentStart" => (EventKind::Start(Origin::Fresh), true),
+        "SessionStart" | "SubagentStart" => (payload.start(), true),
         "UserPromptSubmit" => (EventKind::Prompt, true),
         "PreToolUse" => (EventKind::before_tool(edited_files(payload)?)?, true),
         "PostToolUse" => (EventKind::after_tool(edited_files(payload)?), true),
@@ -36,17 +35,14 @@ pub fn event(client: Client, name: &str, payload: &Payload) -> Option<AgentEvent
     }
     let transcript = payload.text("transcript_path").map(Path::new);
     event.forked_from = transcript.and_then(|path| match (client, &event.kind) {
-        (Client::Codex, EventKind::Start(_)) => lineage::codex_parent(path),
+        (Client::Codex, EventKind::Start { .. }) => lineage::codex_parent(path),
         // Older versions announce a fork under the parent's id, so that its first event is a prompt.
         // `--fork-session` writes no transcript until the first turn is under way.
-        (Client::Claude, EventKind::Start(_) | EventKind::Prompt | EventKind::Idle) => {
+        (Client::Claude, EventKind::Start { .. } | EventKind::Prompt | EventKind::Idle) => {
             lineage::claude_parent(path, &event.session)
         }
         _ => None,
     });
-    if event.kind == EventKind::Start(Origin::Fresh) && event.forked_from.is_some() {
-        event.kind = EventKind::Start(Origin::Forked);
-    }
     Some(event)
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::payload::{Payload, named_file};
-use super::{AgentEvent, Answer, Client, EventKind, Origin};
+use super::{AgentEvent, Answer, Client, EventKind};
 
 /// The environment cannot tell: Cursor sets Claude Code's variables too.
 pub fn sent(payload: &Payload) -> bool {
@@ -15,7 +15,7 @@ pub fn sent(payload: &Payload) -> bool {
 pub fn event(name: &str, payload: &Payload) -> Option<AgentEvent> {
     let cwd = payload.cwd().or_else(|| payload.field("workspace_roots")[0].as_str().map(Path::new))?;
     let (kind, hears) = match name {
-        "sessionStart" | "subagentStart" => (EventKind::Start(Origin::Fresh), name == "sessionStart"),
+        "sessionStart" | "subagentStart" => (payload.start(), name == "sessionStart"),
         "beforeSubmitPrompt" => (EventKind::Prompt, true),
         "preToolUse" => (EventKind::before_tool(edited_files(cwd, payload))?, false),
         "postToolUse" => (EventKind::after_tool(edited_files(cwd, payload)), true),
@@ -30,9 +30,8 @@ pub fn event(name: &str, payload: &Payload) -> Option<AgentEvent> {
         return None;
     }
     let parent = subagent.as_ref().and(payload.text("parent_conversation_id"));
-    let session = parent.or(payload.text("conversation_id"))?.to_owned();
-    let cwd = cwd.to_owned();
-    Some(AgentEvent { client: Client::Cursor, session, subagent, cwd, forked_from: None, kind, hears })
+    let session = parent.or(payload.text("conversation_id"))?;
+    Some(AgentEvent { subagent, ..AgentEvent::new(Client::Cursor, session, cwd, kind, hears) })
 }
 
 fn edited_files(cwd: &Path, payload: &Payload) -> Vec<PathBuf> {

@@ -15,7 +15,7 @@ pub fn sent(payload: &Payload) -> bool {
 
 pub fn event(name: &str, payload: &Payload) -> Option<AgentEvent> {
     let (kind, hears) = match name {
-        "SessionStart" => (EventKind::Start(payload.origin()), true),
+        "SessionStart" => (payload.start(), true),
         "BeforeAgent" => (EventKind::Prompt, true),
         "BeforeTool" => (EventKind::before_tool(edited_files(payload)?)?, false),
         // The event follows a failed tool too.

@@ -12,8 +12,10 @@ mod payload;
 #[cfg(test)]
 mod tests;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use presence_proto::text::Name;
+use presence_proto::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use client::{Client, calling_session};
@@ -24,7 +26,7 @@ use payload::Payload;
 pub struct AgentEvent {
     /// The real sender, which may be running a hook that was installed for another client.
     pub client: Client,
-    pub session: String,
+    pub session: Name,
     /// When set, the event is this subagent's and `session` is its parent.
     pub subagent: Option<Subagent>,
     pub cwd: PathBuf,
@@ -33,6 +35,8 @@ pub struct AgentEvent {
     pub kind: EventKind,
     /// Whether this very event can carry context back to the model.
     pub hears: bool,
+    /// When the hook stops waiting for the answer.
+    pub deadline: Timestamp,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,7 +48,10 @@ pub struct Subagent {
 /// Paths are absolute and never an empty list.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum EventKind {
-    Start(Origin),
+    /// Also follows a resume or a compaction, after which the model needs its context again.
+    Start {
+        is_fork: bool,
+    },
     Prompt,
     BeforeEdit(Vec<PathBuf>),
     AfterEdit(Vec<PathBuf>),
@@ -54,15 +61,30 @@ pub enum EventKind {
     End,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Origin {
-    Fresh,
-    /// Also follows a compaction, after which the model needs its context again.
-    Resumed,
-    Forked,
+impl AgentEvent {
+    fn new(client: Client, session: &str, cwd: &Path, kind: EventKind, hears: bool) -> Self {
+        let (subagent, forked_from, deadline) = Default::default();
+        Self {
+            client,
+            session: session.into(),
+            subagent,
+            cwd: cwd.into(),
+            forked_from,
+            kind,
+            hears,
+            deadline,
+        }
+    }
 }
 
 impl EventKind {
+    pub fn paths(&self) -> &[PathBuf] {
+        match self {
+            Self::BeforeEdit(paths) | Self::AfterEdit(paths) => paths,
+            _ => &[],
+        }
+    }
+
     fn before_tool(edited: Vec<PathBuf>) -> Option<Self> {
         (!edited.is_empty()).then_some(Self::BeforeEdit(edited))
     }

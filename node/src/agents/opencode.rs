@@ -9,7 +9,7 @@ use super::{AgentEvent, Answer, Client, EventKind};
 
 pub fn event(name: &str, payload: &Payload) -> Option<AgentEvent> {
     let (kind, hears) = match name {
-        "start" => (EventKind::Start(payload.origin()), true),
+        "start" => (payload.start(), true),
         "prompt" => (EventKind::Prompt, true),
         "before_tool" => (EventKind::before_tool(edited_files(payload)?)?, false),
         "after_tool" => (EventKind::after_tool(edited_files(payload)?), true),

@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{AgentEvent, Client, EventKind, Origin, Subagent};
+use super::{AgentEvent, Client, EventKind, Subagent};
 
 const PATCH_MARKERS: [&str; 4] =
     ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
@@ -28,12 +28,8 @@ impl Payload {
         text(&self.0, key)
     }
 
-    pub fn origin(&self) -> Origin {
-        match self.text("source") {
-            Some("resume" | "compact") => Origin::Resumed,
-            Some("fork") => Origin::Forked,
-            _ => Origin::Fresh,
-        }
+    pub fn start(&self) -> EventKind {
+        EventKind::Start { is_fork: self.text("source") == Some("fork") }
     }
 
     pub fn cwd(&self) -> Option<&Path> {
@@ -42,15 +38,8 @@ impl Payload {
 
     /// An event from the fields that every client but Cursor shares.
     pub fn event(&self, client: Client, kind: EventKind, hears: bool) -> Option<AgentEvent> {
-        Some(AgentEvent {
-            client,
-            session: self.text("session_id")?.to_owned(),
-            subagent: self.subagent("agent_id", "agent_type"),
-            cwd: self.cwd()?.to_owned(),
-            forked_from: None,
-            kind,
-            hears,
-        })
+        let event = AgentEvent::new(client, self.text("session_id")?, self.cwd()?, kind, hears);
+        Some(AgentEvent { subagent: self.subagent("agent_id", "agent_type"), ..event })
     }
 
     pub fn subagent(&self, id_key: &str, role_key: &str) -> Option<Subagent> {

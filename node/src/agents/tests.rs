@@ -24,7 +24,10 @@ fn summary(hook: Option<Hook>) -> String {
     let subagent = event.subagent.map(|sub| format!("/{}({})", sub.id, sub.role.unwrap_or_default()));
     let parent = event.forked_from.map(|parent| format!(" from {parent}"));
     let hears = if event.hears { " hears" } else { "" };
-    let kind = format!("{:?}", event.kind).replace(r"\\", "/").replace('"', "");
+    let kind = match event.kind {
+        EventKind::Start { is_fork } => if is_fork { "Fork" } else { "Start" }.into(),
+        kind => format!("{kind:?}").replace(r"\\", "/").replace('"', ""),
+    };
     format!("{}{} {kind}{}{hears}", event.session, subagent.unwrap_or_default(), parent.unwrap_or_default())
 }
 
@@ -40,8 +43,8 @@ fn payloads_become_events() {
     let child = json!({"subagent_id": "a", "conversation_id": "a", "parent_conversation_id": "p"});
     #[rustfmt::skip]
     let cases = [
-        (Claude, "SessionStart", json!({"source": "compact"}), "s Start(Resumed) hears"),
-        (Claude, "SessionStart", json!({"source": "new-kind", "agent_type": "x"}), "s Start(Fresh) hears"),
+        (Claude, "SessionStart", json!({"source": "compact"}), "s Start hears"),
+        (Claude, "SessionStart", json!({"source": "new-kind", "agent_type": "x"}), "s Start hears"),
         (Claude, "SessionStart", json!({"session_id": ""}), "ignored"),
         (Claude, "SubagentStop", json!({"agent_id": "a", "agent_type": "Plan"}), "s/a(Plan) End"),
         (Claude, "SubagentStop", json!({}), "ignored"),
@@ -55,20 +58,20 @@ fn payloads_become_events() {
         (Claude, "PreCompact", json!({}), "ignored"),
         (Codex, "PreToolUse", tool("apply_patch", json!({"command": patch})), "s BeforeEdit([/b, /repo/a]) hears"),
         (Codex, "Interrupt", json!({}), "s Idle"),
-        (Cursor, "sessionStart", json!({}), "s Start(Fresh) hears"),
+        (Cursor, "sessionStart", json!({}), "s Start hears"),
         (Cursor, "beforeSubmitPrompt", json!({}), "s Prompt hears"),
         (Cursor, "preToolUse", tool("Write", json!({"file_path": "/repo/a"})), "s BeforeEdit([/repo/a])"),
         (Cursor, "preToolUse", tool("Delete", json!(r#"{"path":"a"}"#)), "s BeforeEdit([/repo/a])"),
         (Cursor, "postToolUse", tool("Shell", json!({})), "s AfterTool hears"),
         (Cursor, "afterFileEdit", json!({"file_path": "/repo/a"}), "s AfterEdit([/repo/a])"),
-        (Cursor, "subagentStart", child, "p/a() Start(Fresh)"),
+        (Cursor, "subagentStart", child, "p/a() Start"),
         (Cursor, "subagentStop", json!({}), "ignored"),
         (Cursor, "stop", json!({}), "s Idle"),
         (Cursor, "sessionEnd", json!({}), "s End"),
         (Gemini, "BeforeTool", tool("replace", json!({"file_path": "./x/../a"})), "s BeforeEdit([/repo/a])"),
         (Gemini, "AfterTool", failed, "s AfterTool hears"),
         (Gemini, "Notification", json!({}), "s NeedsInput"),
-        (Opencode, "start", json!({"source": "fork"}), "s Start(Forked) hears"),
+        (Opencode, "start", json!({"source": "fork"}), "s Fork hears"),
         (Opencode, "after_tool", tool("apply_patch", json!({"patchText": patch})), "s AfterEdit([/b, /repo/a]) hears"),
         (Opencode, "idle", json!({"agent_id": "a"}), "s/a() End"),
     ];
@@ -142,13 +145,13 @@ fn a_fork_names_the_parent_that_its_transcript_shows() {
     let requested = r#"{"type":"assistant","sessionId":"s","requestSessionId":"p"}"#;
     let long_ago = format!("{marked}{}", "\n{\"sessionId\":\"s\"}".repeat(20_000));
     let cases = [
-        (Claude, "SessionStart", "fork", marked, "s Start(Forked) from p hears"),
-        (Claude, "SessionStart", "resume", marked, "s Start(Resumed) from p hears"),
+        (Claude, "SessionStart", "fork", marked, "s Fork from p hears"),
+        (Claude, "SessionStart", "resume", marked, "s Start from p hears"),
         (Claude, "UserPromptSubmit", "", copied, "s Prompt from p hears"),
         (Claude, "UserPromptSubmit", "", &long_ago, "s Prompt hears"),
         (Claude, "Stop", "", requested, "s Idle from p"),
         (Claude, "PostToolUseFailure", "", marked, "s AfterTool hears"),
-        (Codex, "SessionStart", "startup", codex, "s Start(Forked) from p hears"),
+        (Codex, "SessionStart", "startup", codex, "s Start from p hears"),
     ];
     let transcript = tempfile::NamedTempFile::new().unwrap();
     for (client, name, source, lines, expected) in cases {

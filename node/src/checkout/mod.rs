@@ -20,7 +20,7 @@ mod watcher;
 mod watches;
 mod worktrees;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -29,6 +29,7 @@ use presence_proto::footprint::Footprint;
 use presence_proto::time::Timestamp;
 
 pub use compare::Comparer;
+pub use status::submodule_of;
 pub use watcher::Watcher;
 
 #[derive(Clone, Debug, Default)]
@@ -52,8 +53,6 @@ pub enum Event {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Snapshot {
     pub root: PathBuf,
-    /// The watched root that led here, which differs from `root` for another worktree of its clone.
-    pub found_from: PathBuf,
     pub branch: Option<String>,
     pub head: Option<String>,
     /// Git's `user.name`.
@@ -61,6 +60,8 @@ pub struct Snapshot {
     /// Staged, unstaged and untracked paths and submodule pointers. Complete, with excluded paths
     /// too, so it must not leave this machine.
     pub uncommitted: BTreeSet<String>,
+    /// Files in submodules that [`Watcher::follow`] asked about, and whether each is uncommitted there.
+    pub followed: BTreeMap<String, bool>,
     pub unpushed: bool,
     /// The latest change to an uncommitted file, or the last unpushed commit.
     pub last_activity: Option<Timestamp>,

@@ -15,7 +15,7 @@ use presence_proto::time::Timestamp;
 use super::describe::{self, Version, WorkingTree};
 use super::position::{Commits, Position};
 use super::repo::{self, Entry, wire_id};
-use super::status::{Scope, Status, with_folders};
+use super::status::{Scope, Status, submodule_of, with_folders};
 use super::symbols::{self, Analysis};
 use super::{Options, Snapshot};
 
@@ -36,8 +36,11 @@ impl Stale {
 
 pub struct Scanner {
     pub root: PathBuf,
+    /// The watched root that led here, which differs from `root` for another worktree of its clone.
     pub found_from: PathBuf,
     pub options: Options,
+    /// Files in submodules, each until it is found clean.
+    pub followed: BTreeSet<String>,
     position: Position,
     status: Status,
     /// From the base to `HEAD`.
@@ -81,14 +84,15 @@ struct Described {
 
 impl Scanner {
     pub fn new(root: PathBuf, found_from: PathBuf, options: Options) -> Self {
-        let (position, status, committed, described) = Default::default();
-        Self { root, found_from, options, position, status, committed, described }
+        let (followed, position, status, committed, described) = Default::default();
+        Self { root, found_from, options, followed, position, status, committed, described }
     }
 
     /// The first scan, and the one after a failure, must be of [`Stale::EVERYTHING`].
     pub fn scan(&mut self, repo: &mut Repository, mut stale: Stale) -> Result<Snapshot> {
         let scanned_at = SystemTime::now().into();
         let filters = repo::disable_filters(repo)?;
+        let followed = self.look_into_submodules(&mut stale.files);
         if let Scope::Paths(_) = stale.files {
             // Size and date can stay the same over two quick writes.
             self.described.retain(|path, _| !stale.files.covers(path.as_bstr()));
@@ -114,7 +118,7 @@ impl Scanner {
         Ok(Snapshot {
             footprint: Arc::new(self.footprint(repo, sources)?),
             root: self.root.clone(),
-            found_from: self.found_from.clone(),
+            followed,
             branch: self.position.branch.clone(),
             head: self.head().map(|id| id.to_string()),
             user: self.position.user.clone(),
@@ -123,6 +127,20 @@ impl Scanner {
             last_activity: last_edit.max(unpushed_at),
             scanned_at,
         })
+    }
+
+    /// Comes before the look at their pointers, so that a commit in a submodule cannot hide from both.
+    fn look_into_submodules(&mut self, stale: &mut Scope) -> BTreeMap<String, bool> {
+        let mut found = BTreeMap::new();
+        self.followed.retain(|path| {
+            let is_uncommitted = submodule_of(&self.root, path).is_some_and(|(submodule, inner)| {
+                stale.add(submodule.into());
+                Status::is_uncommitted(&self.root.join(submodule), inner).unwrap_or(false)
+            });
+            found.insert(path.clone(), is_uncommitted);
+            is_uncommitted
+        });
+        found
     }
 
     fn head(&self) -> Option<gix::ObjectId> {

@@ -8,7 +8,7 @@ use gix::Repository;
 use gix::bstr::{BStr, BString, ByteSlice};
 use gix::status::{Submodule, UntrackedFiles, index_worktree, tree_index};
 
-use super::git;
+use super::{git, repo};
 
 /// The part of a working tree to look at.
 #[derive(Clone, Debug, PartialEq)]
@@ -50,6 +50,12 @@ pub fn with_folders(path: &BStr) -> impl Iterator<Item = &BStr> {
     path.find_iter("/").chain([path.len()]).map(|end| &path[..end])
 }
 
+/// The repository inside `root` that holds `path`, and the path from there.
+pub fn submodule_of<'a>(root: &Path, path: &'a str) -> Option<(&'a str, &'a str)> {
+    let mut splits = path.match_indices('/').map(|(slash, _)| (&path[..slash], &path[slash + 1..]));
+    splits.find(|(folder, _)| root.join(folder).join(".git").exists())
+}
+
 #[derive(Default)]
 pub struct Status {
     staged: BTreeSet<BString>,
@@ -64,6 +70,12 @@ impl Status {
 
     pub fn contains(&self, path: &BStr) -> bool {
         self.staged.contains(path) || self.unstaged.contains(path)
+    }
+
+    /// For one file of a repository that is not watched.
+    pub fn is_uncommitted(root: &Path, path: &str) -> Result<bool> {
+        let filters = repo::disable_filters(&mut repo::open(root)?)?;
+        Ok(Self::ask_git(root, &filters, &Scope::Paths([path.into()].into()))?.paths().next().is_some())
     }
 
     pub fn update(

@@ -82,6 +82,12 @@ impl Watched {
         self.due = Some(Instant::now());
     }
 
+    pub fn follow(&mut self, path: String) {
+        self.scanner.followed.insert(path);
+        self.reported = None;
+        self.schedule();
+    }
+
     pub fn suspect_everything(&mut self) {
         self.stale = Stale::EVERYTHING;
         self.schedule();
@@ -143,6 +149,7 @@ impl Watched {
         let started = Instant::now();
         let stale = mem::replace(&mut self.stale, Stale::NOTHING);
         let root = self.scanner.root.clone();
+        tracing::debug!(root = %root.display(), "scanning");
         // One damaged repository must not end the watching of all.
         let scanned = catch_unwind(AssertUnwindSafe(|| self.watch_and_scan(watches, stale)));
         let failure = match scanned.unwrap_or_else(|_| Err(anyhow!("the reader crashed"))) {

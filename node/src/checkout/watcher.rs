@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::Instant;
 
@@ -20,6 +20,7 @@ enum Message {
     Watch(PathBuf, Options),
     Unwatch(PathBuf),
     Refresh(PathBuf),
+    Follow(PathBuf, String),
     Notice(Notice),
     Stop,
 }
@@ -60,6 +61,11 @@ impl Watcher {
         self.send(Message::Refresh(root.to_owned()));
     }
 
+    /// Has scans of `root` report on a file in a submodule, where they otherwise do not look.
+    pub fn follow(&self, root: &Path, path: &str) {
+        self.send(Message::Follow(root.to_owned(), path.to_owned()));
+    }
+
     fn send(&self, message: Message) {
         if self.inbox.send(message).is_err() {
             tracing::error!("the thread that watches checkouts has ended");
@@ -91,8 +97,8 @@ impl<F: Fn(Event)> Worker<F> {
     fn run(mut self, messages: &Receiver<Message>) {
         loop {
             let first = match self.next_due() {
-                Some((due, _)) => messages.recv_timeout(due.saturating_duration_since(Instant::now())),
-                None => messages.recv().map_err(RecvTimeoutError::from),
+                Some((due, _)) => messages.recv_timeout(due.saturating_duration_since(Instant::now())).ok(),
+                None => messages.recv().ok(),
             };
             for message in first.into_iter().chain(messages.try_iter().take(MAX_BATCH)) {
                 match message {
@@ -104,6 +110,9 @@ impl<F: Fn(Event)> Worker<F> {
                     Message::Refresh(root) => {
                         self.checkouts.get_mut(&root).into_iter().for_each(Watched::refresh)
                     }
+                    Message::Follow(root, path) => {
+                        self.checkouts.entry(root).and_modify(|checkout| checkout.follow(path));
+                    }
                     Message::Notice(notice) => self.notice(notice),
                     Message::Stop => return,
                 }
@@ -112,13 +121,14 @@ impl<F: Fn(Event)> Worker<F> {
                 self.find_checkouts();
             }
             if let Some((_, root)) = self.next_due().filter(|(due, _)| *due <= Instant::now()) {
-                self.scan(&root.to_owned());
+                self.scan(&root);
             }
         }
     }
 
-    fn next_due(&self) -> Option<(Instant, &Path)> {
-        self.checkouts.iter().filter_map(|(root, checkout)| Some((checkout.due()?, root.as_path()))).min()
+    fn next_due(&self) -> Option<(Instant, PathBuf)> {
+        let due = self.checkouts.iter().filter_map(|(root, checkout)| Some((checkout.due()?, root)));
+        due.min().map(|(due, root)| (due, root.clone()))
     }
 
     fn watch(&mut self, root: PathBuf, options: Options) {

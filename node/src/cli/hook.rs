@@ -11,19 +11,21 @@ use clap::ValueEnum;
 use presence_proto::text::RepoPath;
 use serde::de::DeserializeOwned;
 
-use crate::agents::{self, Client, Reply};
+use crate::agents::{self, AgentEvent, Client, Reply};
 use crate::api::{Command, CommitVerdict, HookCall, Request};
 use crate::client::{self, Connection, Departed, START_POLL};
 use crate::git::{Repository, SSH_AGENT};
 use crate::home::Home;
 use crate::platform::Process;
 use crate::sessions::Caller;
-use crate::{settings, spool};
+use crate::{now, settings, spool};
 
 /// Leaves room, within 200 ms, to start and to exit.
-const AGENT_DEADLINE: Duration = Duration::from_millis(150);
+const AGENT_TIMEOUT: Duration = Duration::from_millis(150);
 /// A commit is rare and slow anyway, and a guard that gave up would let the mistake through.
-const COMMIT_DEADLINE: Duration = Duration::from_secs(1);
+const COMMIT_TIMEOUT: Duration = Duration::from_secs(1);
+/// Milliseconds, for a machine so slow or busy that those two would let much through unguarded.
+const TIMEOUT_VARIABLE: &str = "PRESENCE_HOOK_TIMEOUT_MS";
 /// The client runs a hook through at most a few shells and wrappers.
 const CLIENT_DEPTH: usize = 4;
 const WRAPPERS: &[&str] = &["env", "timeout", "nice", "nohup", "setsid", "xargs"];
@@ -32,26 +34,37 @@ pub fn run(client: &str) -> ExitCode {
     // Some clients read stderr as the answer.
     panic::set_hook(Box::new(|_| ()));
     _ = panic::catch_unwind(|| match client {
-        _ if settings::process_switched_off() => Ok(()),
         "git" => guard_commit(),
         _ => Client::from_str(client, true).map_or(Ok(()), agent_event),
     });
     ExitCode::SUCCESS
 }
 
+fn timeout(usual: Duration) -> Duration {
+    let millis = env::var(TIMEOUT_VARIABLE).ok().and_then(|text| text.trim().parse::<u32>().ok());
+    millis.map_or(usual, |millis| Duration::from_millis(millis.into()))
+}
+
+/// `None` while there is nothing for a hook to do.
+fn active_home() -> Option<Home> {
+    Home::locate().ok().filter(|home| !settings::process_switched_off() && home.up_marker().exists())
+}
+
 fn agent_event(client: Client) -> Result<()> {
+    // Even when it is not needed: a client may report a closed pipe as a failure.
     let mut input = Vec::new();
     io::stdin().read_to_end(&mut input)?;
-    let home = Home::locate()?;
-    let Some(hook) = agents::parse(client, &input).filter(|_| home.up_marker().exists()) else {
-        return Ok(());
-    };
+    let Some(home) = active_home() else { return Ok(()) };
+    let Some(hook) = agents::parse(client, &input) else { return Ok(()) };
+    let timeout = timeout(AGENT_TIMEOUT);
     let call = HookCall {
-        event: hook.event.clone(),
+        event: AgentEvent { deadline: now() + timeout, ..hook.event.clone() },
         process: client_process(hook.event.client),
         ssh_agent: env::var(SSH_AGENT).ok(),
     };
-    if let Some(answer) = deliver(&home, &call).and_then(|reply| hook.render(&reply)) {
+    if let Some(answer) =
+        deliver(&home, &call, Instant::now() + timeout).and_then(|reply| hook.render(&reply))
+    {
         writeln!(io::stdout(), "{answer}")?;
     }
     Ok(())
@@ -89,8 +102,7 @@ fn attempt<T: DeserializeOwned + Send + 'static>(
     outcome
 }
 
-fn deliver(home: &Home, call: &HookCall) -> Option<Reply> {
-    let deadline = Instant::now() + AGENT_DEADLINE;
+fn deliver(home: &Home, call: &HookCall, deadline: Instant) -> Option<Reply> {
     let mut spooled = false;
     loop {
         match attempt(home, Request::Hook(Box::new(call.clone())), deadline) {
@@ -137,14 +149,11 @@ fn client_process(client: Client) -> Option<Process> {
 
 /// The installed script turns anything on stdout into a refusal. With no daemon, everything passes.
 fn guard_commit() -> Result<()> {
-    let (home, repository) = (Home::locate()?, Repository::current()?);
-    if !home.up_marker().exists() {
-        return Ok(());
-    }
+    let Some(home) = active_home() else { return Ok(()) };
     let command = Command::Commit { caller: Caller::current(None), staged: staged_paths()? };
-    let request = client::in_repository(repository, command);
+    let request = client::in_repository(Repository::current()?, command);
     if let Attempt::Answered(CommitVerdict { refusal, advice }) =
-        attempt(&home, request, Instant::now() + COMMIT_DEADLINE)
+        attempt(&home, request, Instant::now() + timeout(COMMIT_TIMEOUT))
     {
         advice.iter().try_for_each(|advice| writeln!(io::stderr(), "{advice}"))?;
         refusal.iter().try_for_each(|refusal| writeln!(io::stdout(), "{refusal}"))?;

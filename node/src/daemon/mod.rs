@@ -14,17 +14,19 @@ use std::fs::{self, File, TryLockError};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 use futures_util::future::join_all;
+use serde::de::IgnoredAny;
 use tokio::task::spawn_local;
 use tokio_util::sync::CancellationToken;
 use tracing_subscriber::EnvFilter;
 
 use self::registry::Registry;
-use crate::api::Build;
+use crate::api::{Build, Request};
 use crate::client::{Connection, START_POLL};
 use crate::home::Home;
 use crate::platform::{self, Process};
+use crate::spool;
 
 /// iroh warns of every peer that vanishes, which is routine here.
 const DEFAULT_LOG: &str = "error,presence=info";
@@ -54,10 +56,8 @@ pub fn run(detached: bool) -> Result<()> {
     tracing_subscriber::fmt().with_env_filter(filter).with_ansi(false).with_writer(std::io::stderr).init();
 
     let Some(_lock) = take_lock(&home)? else {
-        if detached {
-            return Ok(());
-        }
-        bail!("a daemon is already running. Stop it with `presence node stop`.");
+        ensure!(detached, "a daemon is already running. Stop it with `presence node stop`.");
+        return forward_spool(&home);
     };
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(4).build()?;
@@ -86,11 +86,20 @@ fn take_lock(home: &Home) -> Result<Option<File>> {
     }
 }
 
+/// The hook that started us may have left its event just after the other daemon looked for it.
+fn forward_spool(home: &Home) -> Result<()> {
+    let mut calls = spool::take(home);
+    while let Some(mut daemon) = Connection::open(home)?
+        && let Some(call) = calls.next()
+    {
+        daemon.ask::<IgnoredAny>(&Request::Hook(Box::new(call)))?;
+    }
+    Ok(())
+}
+
 async fn serve(home: Home, detached: bool) -> Result<()> {
     let termination = platform::termination(detached)?;
-    let mut process_file = platform::open_private_file(&home.process_file())?;
-    process_file.set_len(0)?;
-    serde_json::to_writer(&mut process_file, &Process::find(std::process::id()))?;
+    fs::write(home.process_file(), serde_json::to_vec(&Process::find(std::process::id()))?)?;
 
     let (rooms, checkout_events) = Registry::open(home.clone())?;
     let (stopping, deaf) = Default::default();

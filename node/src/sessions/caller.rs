@@ -50,6 +50,14 @@ impl Caller {
         }
     }
 
+    /// Whose claims are the caller's own. `presence run` around or inside an agent makes none itself.
+    pub fn family<'a>(&self, sessions: &'a Sessions, checkout: &Path) -> Option<&'a Name> {
+        match self.session(sessions, checkout)? {
+            run if run.kind == Kind::Process => self.agent_session(sessions).map(LocalSession::family),
+            session => Some(session.family()),
+        }
+    }
+
     /// The session to start when there is none, and the process that it ends with.
     pub fn newcomer<'a>(&self, checkout: &'a Path) -> (Newcomer<'a>, Option<Process>) {
         let manual = |id| Newcomer { id, kind: Kind::Manual, platform: None, parent: None, checkout };

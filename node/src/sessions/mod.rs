@@ -18,7 +18,7 @@ use presence_proto::time::Timestamp;
 
 pub use self::caller::Caller;
 pub use self::event::{EndReason, Event, FileList, Logged};
-pub use self::session::{LocalSession, Told};
+pub use self::session::{LocalSession, Told, lies_in};
 use crate::store::Store;
 
 /// Bounds what a runaway script can make the daemon hold.
@@ -60,6 +60,10 @@ impl Sessions {
         self.get(id).cloned().or_else(|| self.store.session(&self.room, id).ok()?)
     }
 
+    pub fn has_ended(&self, id: &str) -> bool {
+        self.get(id).is_none() && self.recall(id).is_some()
+    }
+
     pub fn take_changed(&mut self) -> bool {
         std::mem::take(&mut self.changed)
     }
@@ -71,7 +75,8 @@ impl Sessions {
             "this machine has {MAX_LIVE} live sessions here. End some with `presence end --session ID`."
         );
         let Newcomer { id, kind, platform, parent, checkout } = newcomer;
-        let here: BTreeSet<_> = self.live().map(|session| session.name.as_str()).collect();
+        let here: BTreeSet<_> =
+            self.live().filter(|other| other.id != id).map(|other| other.name.as_str()).collect();
         let mut session = self.recall(&id).unwrap_or_else(|| LocalSession {
             id: id.clone(),
             started_at: now,

@@ -128,6 +128,10 @@ impl LocalSession {
         self.claims.get(checkout).into_iter().flatten()
     }
 
+    pub fn awaits_edit(&self) -> bool {
+        self.claims.values().flat_map(BTreeMap::values).any(|claim| claim.settled_at.is_none())
+    }
+
     /// A session and its subagents work as one.
     pub fn family(&self) -> &Name {
         self.parent.as_ref().unwrap_or(&self.id)
@@ -152,6 +156,11 @@ impl LocalSession {
             self.expires_at().filter(|expiry| *expiry <= now).map(|_| EndReason::Expired)
         }
     }
+}
+
+/// Whether `path` is `outer`, or is inside that folder or submodule.
+pub fn lies_in(path: &str, outer: &str) -> bool {
+    outer == "." || path.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 #[cfg(test)]

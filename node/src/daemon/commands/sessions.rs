@@ -11,15 +11,11 @@ use crate::api::{Announced, Announcement, ListedSession, Released, SCHEMA};
 use crate::daemon::room::LiveRoom;
 use crate::now;
 use crate::platform::Process;
-use crate::sessions::{Caller, EndReason, Event, FileList, Newcomer};
+use crate::sessions::{Caller, EndReason, Event, FileList, Newcomer, lies_in};
 
 /// Whether `path` is one of `scope` or lies under one. An empty scope is everything.
 pub fn is_within(path: &str, scope: &[RepoPath]) -> bool {
-    let covers = |outer: &RepoPath| {
-        outer.as_str() == "."
-            || path.strip_prefix(outer.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-    };
-    scope.is_empty() || scope.iter().any(covers)
+    scope.is_empty() || scope.iter().any(|outer| lies_in(path, outer))
 }
 
 impl Context<'_> {
@@ -27,19 +23,12 @@ impl Context<'_> {
         let Announcement { caller, task, state, files, force_ancestor } = announcement;
         self.await_scan().await;
         self.room.update(|room| {
-            let id = match caller.session(&room.sessions, self.root) {
-                Some(session) if force_ancestor => session.id.clone(),
-                Some(session) => {
-                    caller.refuse_ancestor(&room.sessions, &session.id).map(|()| session.id.clone())?
-                }
-                None => {
-                    let (newcomer, process) = caller.newcomer(self.root);
-                    if !force_ancestor {
-                        caller.refuse_ancestor(&room.sessions, &newcomer.id)?;
-                    }
-                    start(room, newcomer, process)?
-                }
-            };
+            let (newcomer, process) = caller.newcomer(self.root);
+            let live = caller.session(&room.sessions, self.root).map(|session| session.id.clone());
+            if !force_ancestor {
+                caller.refuse_ancestor(&room.sessions, live.as_ref().unwrap_or(&newcomer.id))?;
+            }
+            let id = live.map_or_else(|| start(room, newcomer, process), Ok)?;
             if room
                 .sessions
                 .get(&id)
@@ -91,27 +80,25 @@ impl Context<'_> {
     /// With `force`, whoever holds the paths lets go of them.
     pub(super) fn release(&self, caller: &Caller, scope: &[RepoPath], force: bool) -> Result<Released> {
         self.room.update(|room| {
-            let family = caller.session(&room.sessions, self.root).map(|session| session.family().clone());
-            let (mut ours, mut others) = (Vec::new(), Vec::new());
-            for session in room.sessions.live() {
-                let paths: Vec<_> = session.claims_in(self.root).map(|(path, _)| path.clone()).filter(|path| is_within(path, scope)).collect();
-                if let Some(first) = paths.first() {
-                    if force || family.as_ref() == Some(session.family()) {
-                        ours.push((session.id.clone(), paths));
-                    } else {
-                        others.push(format!("{first} is held by {}", session.name));
-                    }
-                }
+            let family = caller.family(&room.sessions, self.root);
+            let holdings = room.sessions.live().filter_map(|session| {
+                let held = session.claims_in(self.root).map(|(path, _)| path);
+                let paths: Vec<_> = held.filter(|path| is_within(path, scope)).cloned().collect();
+                (!paths.is_empty()).then_some((session, paths))
+            });
+            let (ours, others): (Vec<_>, Vec<_>) =
+                holdings.partition(|(session, _)| force || family == Some(session.family()));
+            let meant_theirs = ours.is_empty() && (family.is_none() || !scope.is_empty());
+            if let Some((holder, paths)) = others.first().filter(|_| meant_theirs) {
+                let (path, name) = (&paths[0], &holder.name);
+                bail!("{path} is held by {name}, not by you. If {name} is done with it, add --force.");
             }
-            if let Some(held) = others.first().filter(|_| ours.is_empty() && (family.is_none() || !scope.is_empty())) {
-                bail!("{held}, not by you. Add --force to release it all the same, if that session is done with it.");
-            }
-            let mut released = Vec::new();
+            let ours: Vec<_> = ours.into_iter().map(|(session, paths)| (session.id.clone(), paths)).collect();
+            let released = BTreeSet::from_iter(ours.iter().flat_map(|(_, paths)| paths.clone()));
             for (id, paths) in ours {
-                released.extend(paths.iter().cloned());
                 room.sessions.record(&id, Event::Released { checkout: self.root.into(), paths }, now())?;
             }
-            Ok(Released { schema: SCHEMA, released })
+            Ok(Released { schema: SCHEMA, released: released.into_iter().collect() })
         })
     }
 

@@ -174,10 +174,17 @@ impl LiveRoom {
 
     /// A claim ends when its file is committed or reverted.
     fn release_settled_claims(&mut self, snapshot: &Snapshot) {
-        // Inside a submodule, only the submodule itself shows as changed.
-        let is_uncommitted = |path: &str| {
-            snapshot.uncommitted.contains(path)
-                || path.match_indices('/').any(|(end, _)| snapshot.uncommitted.contains(&path[..end]))
+        let is_clean = |path: &str| match checkout::submodule_of(&snapshot.root, path) {
+            None => !snapshot.uncommitted.contains(path),
+            // The work is not over until the submodule's new pointer is committed too.
+            Some((submodule, _)) if snapshot.uncommitted.contains(submodule) => false,
+            Some(_) => snapshot.followed.get(path).map_or_else(
+                || {
+                    self.services.watcher.follow(&snapshot.root, path);
+                    false
+                },
+                |is_uncommitted| !is_uncommitted,
+            ),
         };
         let releases: Vec<_> = self
             .sessions
@@ -187,7 +194,7 @@ impl LiveRoom {
                     .claims_in(&snapshot.root)
                     .filter(|(_, claim)| claim.settled_at.is_some_and(|at| at <= snapshot.scanned_at));
                 let paths: Vec<_> =
-                    settled.map(|(path, _)| path).filter(|path| !is_uncommitted(path)).cloned().collect();
+                    settled.map(|(path, _)| path).filter(|path| is_clean(path)).cloned().collect();
                 (!paths.is_empty())
                     .then(|| (session.id.clone(), Event::Released { checkout: snapshot.root.clone(), paths }))
             })

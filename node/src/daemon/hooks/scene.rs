@@ -1,0 +1,59 @@
+//! Finds the rooms and checkouts that an event concerns.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use presence_proto::text::RepoPath;
+
+use crate::agents::AgentEvent;
+use crate::daemon::Daemon;
+use crate::daemon::room::RoomHandle;
+use crate::git::Repository;
+use crate::settings;
+
+/// The part of an event that concerns one checkout.
+pub struct Scene {
+    pub room: RoomHandle,
+    pub root: PathBuf,
+    pub edited: Vec<RepoPath>,
+}
+
+impl Daemon {
+    /// For each room that is up, the checkouts that the event edits, or else the one that it is in.
+    pub(super) async fn scenes(&self, event: &AgentEvent) -> Vec<Scene> {
+        let paths = event.kind.paths();
+        let folders: BTreeSet<_> =
+            paths.iter().filter_map(|path| path.parent()).chain([&*event.cwd]).collect();
+        let mut repositories: Vec<_> = folders
+            .into_iter()
+            .filter_map(Repository::containing)
+            .flat_map(Repository::with_superprojects)
+            .collect();
+        // Innermost first, since a worktree may lie inside its own clone.
+        repositories.sort_by(|a, b| b.root.cmp(&a.root));
+        repositories.dedup();
+        repositories.retain(|repository| !settings::repository_switched_off(&repository.root));
+
+        let mut scenes: Vec<Scene> = Vec::new();
+        for repository in repositories {
+            let Some(room) = self.rooms.enter_if_up(&repository).await else { continue };
+            let is_placed = |path: &PathBuf| {
+                scenes.iter().any(|inner| inner.room == room && path.starts_with(&inner.root))
+            };
+            let edited = paths
+                .iter()
+                .filter_map(|path| repository.relative(path).ok())
+                .filter(|path| !path.starts_with(".git/") && !is_placed(&repository.root.join(path.as_str())))
+                .collect();
+            scenes.push(Scene { room, root: repository.root, edited });
+        }
+        scenes.sort_by_key(|scene| scene.edited.is_empty());
+        let mut rooms = Vec::new();
+        scenes.retain(|scene| {
+            let is_needed = !scene.edited.is_empty() || !rooms.contains(&scene.room);
+            rooms.push(scene.room.clone());
+            is_needed
+        });
+        scenes
+    }
+}
