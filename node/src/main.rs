@@ -13,6 +13,7 @@ mod client;
 mod daemon;
 mod git;
 mod home;
+mod mcp;
 mod platform;
 mod render;
 mod scene;

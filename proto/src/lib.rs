@@ -7,6 +7,7 @@ pub mod budget;
 pub mod footprint;
 pub mod harnery;
 pub mod identity;
+pub mod journal;
 pub mod label;
 pub mod link;
 pub mod overlap;

@@ -38,6 +38,8 @@ pub enum Slot {
     Journal,
     /// An open machine's state without addresses. Plain, on git only.
     Public,
+    /// An open machine's messages, without the private ones. Plain, on git only.
+    PublicJournal,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

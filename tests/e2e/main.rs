@@ -2,6 +2,7 @@
 
 mod carriers;
 mod faults;
+mod journal;
 mod real_clients;
 mod relay;
 mod room;

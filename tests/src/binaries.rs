@@ -16,7 +16,8 @@ static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     cargo
         .args(["build", "--quiet", "--workspace", "--bins"])
         .current_dir(Path::new(env!("CARGO_MANIFEST_DIR")));
-    cargo.args(folder.ends_with("release").then_some("--release"));
+    // With a test among the targets, cargo picks the features for which it has just built the libraries.
+    cargo.arg(if folder.ends_with("release") { "--release" } else { "--test=e2e" });
     // Build scripts watch some of the variables that cargo sets for a test, and would run again.
     for (name, _) in
         env::vars().filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))

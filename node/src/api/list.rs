@@ -7,6 +7,8 @@ use presence_proto::state::Visibility;
 use presence_proto::text::{Line, Name, RepoPath};
 use serde::{Deserialize, Serialize};
 
+use super::ListedEntry;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct List {
     pub schema: u32,
@@ -17,6 +19,8 @@ pub struct List {
     /// The other machines, offline ones too.
     pub machines: Vec<ListedMachine>,
     pub room: RoomSummary,
+    /// The open entries and the latest others, oldest first.
+    pub journal: Vec<ListedEntry>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -119,8 +123,11 @@ impl List {
         let same_session = |(a, b): (&ListedSession, &ListedSession)| {
             ListedSession { age_secs: b.age_secs, ..a.clone() } == *b
         };
-        (self.sessions.len(), self.machines.len(), &self.warnings)
-            == (other.sessions.len(), other.machines.len(), &other.warnings)
+        let same_entry =
+            |(a, b): (&ListedEntry, &ListedEntry)| ListedEntry { age_secs: b.age_secs, ..a.clone() } == *b;
+        (self.sessions.len(), self.machines.len(), self.journal.len(), &self.warnings)
+            == (other.sessions.len(), other.machines.len(), other.journal.len(), &other.warnings)
+            && self.journal.iter().zip(&other.journal).all(same_entry)
             && self.sessions.iter().zip(&other.sessions).all(same_session)
             && self.machines.iter().zip(&other.machines).all(same_machine)
             && RoomSummary { git: other.room.git.clone(), ..self.room.clone() } == other.room

@@ -5,6 +5,7 @@
 
 mod documents;
 mod glance;
+mod journal;
 mod list;
 mod repeats;
 mod rooms;
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::documents::*;
 pub use self::glance::Glance;
+pub use self::journal::*;
 pub use self::list::*;
 pub use self::rooms::Rooms;
 use crate::agents::AgentEvent;
@@ -142,6 +144,7 @@ pub enum Command {
         limit: u32,
     },
     Doctor,
+    Journal(JournalCommand),
     Overlap {
         paths: Vec<RepoPath>,
     },
@@ -184,6 +187,7 @@ impl Request {
                         | Forget { .. }
                         | Prune { .. }
                         | Doctor
+                        | Journal(JournalCommand::Inbox { .. })
                 ) =>
             {
                 None

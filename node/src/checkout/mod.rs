@@ -2,6 +2,7 @@
 //!
 //! Nothing here writes to a repository or uses the network.
 
+mod commits;
 mod compare;
 mod describe;
 mod diff;
@@ -28,6 +29,7 @@ use globset::GlobSet;
 use presence_proto::footprint::Footprint;
 use presence_proto::time::Timestamp;
 
+pub use commits::{Commit, commits_made};
 pub use compare::Comparer;
 pub use status::submodule_of;
 pub use watcher::Watcher;

@@ -2,6 +2,7 @@
 
 mod doctor;
 mod hook;
+mod journal;
 mod manuals;
 mod node;
 mod queries;
@@ -18,6 +19,7 @@ use clap::{Args, Parser, Subcommand};
 use presence_proto::text::Text;
 use serde::de::DeserializeOwned;
 
+pub use self::journal::message_text;
 use crate::render::{ERROR, WARNING};
 use crate::{client, wiring};
 
@@ -57,6 +59,14 @@ enum Command {
     Overlap(queries::Overlap),
     /// Give up claims on files in this checkout
     Release(sessions::Release),
+    /// Leave a message for other sessions
+    Post(journal::Post),
+    /// Show the messages that this session has not read
+    Inbox(journal::Inbox),
+    /// Show the room's messages, open ones first
+    Board(journal::Board),
+    /// Serve these commands to a coding agent, as MCP tools on standard input and output
+    Mcp,
     /// Connect coding agents, or git's pre-commit hook
     Hooks(wiring::HooksCommand),
     /// Start the daemon at login
@@ -136,6 +146,10 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Run(run) => return run.run(),
         Command::Overlap(overlap) => return overlap.run(),
         Command::Release(release) => release.run(),
+        Command::Post(post) => post.run(),
+        Command::Inbox(inbox) => inbox.run(),
+        Command::Board(board) => board.run(),
+        Command::Mcp => crate::mcp::run(),
         Command::Hooks(hooks) => hooks.run(),
         Command::Service(service) => service.run(),
         Command::Doctor(format) => return doctor::run(format),

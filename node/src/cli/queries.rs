@@ -32,7 +32,7 @@ impl List {
 
 pub fn render_list(list: api::List) -> String {
     warn(&list.warnings);
-    render::list(&list, render::width())
+    render::list(&list, render::width()) + &render::open_entries(&list.journal, render::width())
 }
 
 #[derive(Args)]

@@ -5,6 +5,7 @@
 
 mod commands;
 mod hooks;
+mod journal;
 mod registry;
 mod room;
 mod server;

@@ -84,7 +84,7 @@ async fn handle(daemon: &Daemon, peer: &Peer) -> Result<()> {
         }
         Ok(Request::Hook(call)) => {
             daemon.read_spool().await;
-            peer.answer(daemon.hook(*call).await).await
+            daemon.hook(*call, Some(peer)).await
         }
         Ok(Request::Room(call)) => daemon.command(*call, peer).await,
         Ok(Request::FollowAll { here, all }) => daemon.follow_all(here, all, peer).await,

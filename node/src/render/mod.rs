@@ -1,5 +1,6 @@
 //! The daemon's documents as text for a terminal. Styles are stripped later where they are unwanted.
 
+mod journal;
 pub mod list;
 mod reports;
 pub mod table;
@@ -8,6 +9,7 @@ use std::io::IsTerminal;
 
 use anstyle::{AnsiColor, Style};
 
+pub use self::journal::{board, inbox, markdown, open_entries};
 pub use self::list::list;
 pub use self::reports::*;
 

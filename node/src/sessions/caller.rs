@@ -26,6 +26,7 @@ pub struct Caller {
     /// Nearest first.
     ancestors: Vec<Process>,
     terminal: Option<Process>,
+    is_server: bool,
 }
 
 impl Caller {
@@ -36,7 +37,25 @@ impl Caller {
             agent: agents::calling_session().map(|(client, id)| (client, id.into())),
             ancestors: Process::ancestors().map(|ancestor| ancestor.process).collect(),
             terminal: platform::terminal_owner(),
+            is_server: false,
         }
+    }
+
+    /// For the MCP server. If its client has no hooks, it gets a session that ends with that client.
+    pub fn of_server(named: Option<&str>) -> Self {
+        let caller = Self::current(named);
+        Self { terminal: caller.ancestors.first().copied(), is_server: true, ..caller }
+    }
+
+    /// Whether it is more than a person at a shell, who needs no session to write a message.
+    fn has_identity(&self) -> bool {
+        self.is_server || self.named.is_some() || self.inherited.is_some() || self.agent.is_some()
+    }
+
+    /// Like [`Self::session`], but also for one that has ended or is yet to start.
+    pub fn session_id(&self, sessions: &Sessions, checkout: &Path) -> Option<Name> {
+        let live = self.session(sessions, checkout).map(|session| session.id.clone());
+        live.or_else(|| self.has_identity().then(|| self.newcomer(checkout).0.id))
     }
 
     /// The live session that the command is about, if there is one.

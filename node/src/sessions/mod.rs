@@ -84,9 +84,11 @@ impl Sessions {
         });
         if session.name.is_empty() || here.contains(session.name.as_str()) {
             // Names that ended lately are spared too, so that a resumed session finds its own free.
-            let ended = self.store.ended_names(&self.room, names::SPARED)?;
+            let ended = self.store.ended_sessions(&self.room, names::SPARED)?;
             let taken = |name: &str| {
-                here.contains(name) || elsewhere.contains(name) || ended.iter().any(|ended| ended == name)
+                here.contains(name)
+                    || elsewhere.contains(name)
+                    || ended.iter().any(|ended| *ended.name == *name)
             };
             session.name = names::choose(taken, &mut rand::rng()).into();
         }

@@ -32,6 +32,8 @@ pub struct Shared {
     pub direct: Option<bool>,
     pub sealed: Option<bool>,
     pub exclude: Globs,
+    /// Editing one of these gives an agent its messages at once.
+    pub watch: Globs,
     pub guard: Option<Guard>,
 }
 
@@ -64,6 +66,7 @@ struct File {
     direct: Option<bool>,
     sealed: Option<bool>,
     exclude: Globs,
+    watch: Globs,
     guard: Option<Guard>,
     machine: Option<String>,
     relay_token: Option<String>,
@@ -89,6 +92,7 @@ impl Files {
             // Either file may ask for privacy, and neither may waive the other's.
             sealed: repository.sealed.max(defaults.sealed),
             exclude: Globs::union([&repository.exclude, &defaults.exclude]),
+            watch: Globs::union([&repository.watch, &defaults.watch]),
             guard: repository.guard.or(defaults.guard),
         };
         Ok(Self { shared, user })
@@ -121,6 +125,7 @@ impl File {
             direct,
             sealed,
             exclude,
+            watch,
             guard,
             machine,
             relay_token,
@@ -131,7 +136,7 @@ impl File {
         let [machine, relay_token, committer_email] = [machine, relay_token, committer_email]
             .map(|text| text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()));
         (
-            Shared { relays, direct, sealed, exclude, guard },
+            Shared { relays, direct, sealed, exclude, watch, guard },
             UserOnly { machine, relay_token, bind, committer_email, git_timeout_secs },
         )
     }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use presence_proto::journal::SessionRef;
 use presence_proto::time::Timestamp;
 
 use super::{Store, json};
@@ -45,6 +46,7 @@ impl Store {
             "DELETE FROM ledger WHERE at < ?1 OR seq <= (SELECT max(seq) FROM ledger) - ?2",
             (oldest, MAX_EVENTS),
         )?;
+        self.execute("DELETE FROM told WHERE at < ?1", [oldest])?;
         self.execute(
             "DELETE FROM sessions WHERE ended_at < ?1 OR rowid IN
                (SELECT rowid FROM sessions WHERE ended_at IS NOT NULL ORDER BY ended_at DESC LIMIT -1 OFFSET ?2)",
@@ -62,8 +64,9 @@ impl Store {
         Ok(self.query("SELECT body FROM sessions WHERE room = ?1 AND id = ?2", (room, id))?.pop())
     }
 
-    pub fn ended_names(&self, room: &str, limit: u32) -> Result<Vec<String>> {
-        let sql = "SELECT body -> 'name' FROM sessions WHERE room = ?1 AND ended_at IS NOT NULL ORDER BY ended_at DESC LIMIT ?2";
+    /// The latest first.
+    pub fn ended_sessions(&self, room: &str, limit: u32) -> Result<Vec<SessionRef>> {
+        let sql = "SELECT json_object('id', id, 'name', body ->> 'name') FROM sessions WHERE room = ?1 AND ended_at IS NOT NULL ORDER BY ended_at DESC LIMIT ?2";
         self.query(sql, (room, limit))
     }
 

@@ -1,11 +1,14 @@
-//! The SQLite database: rooms with their keys, what we know of peers, and the ledger.
+//! The SQLite database: rooms with their keys, what we know of peers, the ledger and the journal.
 //!
 //! Columns hold what queries need. The rest of a row is JSON, to which a later version can add
 //! fields without a migration.
 
+mod journal;
 mod ledger;
 mod rooms;
 mod schema;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 

@@ -47,6 +47,7 @@ impl Store {
             own: self.query("SELECT own FROM rooms WHERE room = ?1 AND own IS NOT NULL", [room])?.pop(),
             refs: self.query("SELECT body FROM refs WHERE room = ?1", [room])?.into_iter().collect(),
             members: self.query("SELECT body FROM members WHERE room = ?1", [room])?.into_iter().collect(),
+            journal: self.journal(room)?,
         })
     }
 

@@ -14,6 +14,10 @@ const MIGRATIONS: &[&str] = &["
     CREATE INDEX ledger_by_room ON ledger (room, seq);
     CREATE TABLE sessions (room TEXT, id TEXT, ended_at INTEGER, body TEXT NOT NULL, PRIMARY KEY (room, id));
     CREATE INDEX sessions_by_end ON sessions (room, ended_at);
+", "
+    ALTER TABLE rooms ADD COLUMN bookmarks TEXT;
+    CREATE TABLE journal (room TEXT, arrival INTEGER, body TEXT NOT NULL, PRIMARY KEY (room, arrival));
+    CREATE TABLE told (room TEXT, mark TEXT, reader TEXT, at INTEGER NOT NULL, PRIMARY KEY (room, mark, reader)) WITHOUT ROWID;
 "];
 
 pub fn migrate(connection: &mut Connection) -> Result<()> {

@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use super::Room;
+use super::journal::Outbox;
 use super::schedule::Urgency;
 use crate::budget::{Budget, Rate};
 use crate::harnery;
@@ -26,6 +27,7 @@ pub(super) struct Author {
     /// `None` while a change waits for the send budget.
     pub state: Option<Record>,
     send_budget: Budget,
+    pub outbox: Outbox,
 }
 
 impl Author {
@@ -39,11 +41,13 @@ impl Author {
 
     pub fn forget_times(&mut self) {
         self.send_budget = Budget::default();
+        self.outbox = Outbox::default();
     }
 
     /// Drops what was sealed with a key that has been replaced.
     pub fn forget_records(&mut self) {
         self.grants.clear();
+        self.outbox = Outbox::default();
         self.invalidate();
     }
 }
@@ -166,6 +170,7 @@ impl Room {
         }
         // Signed after the public copy, so that it wins for a member who can read both.
         records.push(self.sign_state());
+        records.extend(self.journal_records());
 
         let card = Card {
             name: name.clone(),
@@ -181,7 +186,7 @@ impl Room {
         (card.header().version, Publication::new(message, &card, &records))
     }
 
-    fn sign_plain(&mut self, slot: Slot, body: &[u8]) -> Record {
+    pub(super) fn sign_plain(&mut self, slot: Slot, body: &[u8]) -> Record {
         let version = self.own.next_version(self.now);
         Record::sign(self.own.identity(), slot, Epoch(0), version, body)
     }

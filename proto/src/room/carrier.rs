@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use super::roster::Holder;
+use super::roster::{Found, Holder};
 use super::schedule::{Census, Failure, Running, RunningPush, Urgency};
 use super::{GitError, GitErrorKind, Output, Own, RemoteRef, Room, Ticket};
 use crate::label::RefName;
@@ -75,7 +75,8 @@ impl Room {
 
     fn apply_fetch(&mut self, refs: Vec<RemoteRef>, began: Timestamp) {
         let changed = self.own.fetched_at().unwrap_or_default().min(self.now)..=self.now;
-        let our_cards = self.roster.apply_fetch(refs, self.own.identity(), changed);
+        let Found { our_cards, journals } = self.roster.apply_fetch(refs, self.own.identity(), changed);
+        journals.iter().for_each(|record| self.read_journal(record));
         self.own.note_fetch(began);
         self.schedule.must_fetch = false;
         for (name, card) in our_cards {
@@ -109,8 +110,9 @@ impl Room {
             self.roster.forget_commit(&name);
         }
         self.drop_links();
-        self.own = Own::generate(self.now, &mut self.rng);
+        let former = std::mem::replace(&mut self.own, Own::generate(self.now, &mut self.rng));
         self.author.forget_records();
+        self.post_unsent_again(former.identity().key());
         self.schedule.must_fetch = true;
         self.outputs.push_back(Output::Rekeyed(self.own.identity().key()));
     }
@@ -185,6 +187,7 @@ impl Room {
         let was_absent = !self.holds_own_ref();
         self.roster.note_card(&push.name, commit, self.own.identity().key(), push.card, self.now);
         self.own.confirm_push(push.card, self.now);
+        self.journal_pushed();
         self.schedule.push_failure = None;
         if push.goodbye && !self.settings.up {
             self.own.set_owes_goodbye(false);

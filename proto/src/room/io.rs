@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 
 use super::{Member, Own, RefEntry};
 use crate::identity::MachineKey;
+use crate::journal::{Held, JournalChanges, StoredJournal};
 use crate::label::RefName;
 use crate::link::{LinkEnd, LinkId, Message};
 use crate::publication::{CommitId, Publication};
@@ -28,6 +29,7 @@ pub struct Stored {
     pub own: Option<Own>,
     pub refs: BTreeMap<RefName, RefEntry>,
     pub members: BTreeMap<MachineKey, Member>,
+    pub journal: StoredJournal,
 }
 
 /// Ties an [`Output::Done`] to the user's command that asked for it.
@@ -40,6 +42,8 @@ pub enum Input {
     Settings(Settings),
     Work(Work),
     Addresses(Vec<SocketAddr>),
+    /// What [`Room::draft`](super::Room::draft) has just returned, now that it is on disk.
+    Posted(Box<Held>),
     /// Someone looked at the view, and may look again soon.
     Attention,
     /// Whether someone keeps looking.
@@ -74,6 +78,8 @@ pub enum Output {
     SaveOwn(Box<Own>),
     /// To be saved as one transaction.
     SaveRoster(RosterChanges),
+    /// Must be on disk before any later output is carried out.
+    SaveJournal(JournalChanges),
     /// Answer with [`Input::Fetched`]. Refs still at their `known` commit need not be read.
     Fetch {
         known: BTreeMap<RefName, CommitId>,

@@ -209,6 +209,9 @@ impl Room {
         {
             return;
         }
+        if slot == Slot::Journal {
+            return self.read_journal(record);
+        }
         let Some(member) = self.roster.edit_member(author) else {
             if is_grant {
                 let jitter = self.jitter(FETCH_JITTER_PER_MEMBER * self.roster.members().len() as u32);
@@ -242,7 +245,7 @@ impl Room {
     }
 
     fn send_slots(&mut self, id: LinkId) {
-        self.send(id, self.author.state.iter().cloned().collect());
+        self.send(id, self.author.state.iter().chain(&self.author.outbox.record).cloned().collect());
     }
 
     pub(super) fn send_grants(&mut self, grants: Vec<Record>) {

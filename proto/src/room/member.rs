@@ -1,12 +1,13 @@
 //! What we know of one other member: its keys, its latest state, and whether it is there.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use crate::identity::{ExchangeKey, Identity};
+use crate::journal::SessionRef;
 use crate::label::RefName;
 use crate::link::LinkId;
 use crate::record::{Record, RecordError, Slot, Version};
@@ -16,6 +17,8 @@ use crate::time::Timestamp;
 
 /// Harnery hides a ref after the same time.
 pub const RECENT_FOR: Duration = Duration::from_secs(15 * 60);
+/// Ended sessions that can still be written to by name.
+const MAX_ENDED: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -71,6 +74,8 @@ pub struct Member {
     /// The last sign of life, by our clock.
     pub(super) heard_at: Timestamp,
     pub(super) doubt: Option<Doubt>,
+    #[serde(default)]
+    pub(super) ended: VecDeque<SessionRef>,
     #[serde(skip)]
     pub(super) reach: Reach,
 }
@@ -127,6 +132,7 @@ impl Member {
             reading: None,
             heard_at: Timestamp(0),
             doubt: None,
+            ended: VecDeque::new(),
             reach: Reach::default(),
         }
     }
@@ -169,6 +175,7 @@ impl Member {
             self.reach.dial = Dial::Unplanned;
             self.reach.failed_dials = 0;
         }
+        self.note_ended(&state);
         self.reading = Some(Reading {
             version: header.version,
             date: date_within(state.at, written),
@@ -176,6 +183,29 @@ impl Member {
             state,
         });
         Ok(true)
+    }
+
+    fn note_ended(&mut self, next: &State) {
+        for session in self.reading.iter().flat_map(|reading| &reading.state.work.sessions) {
+            if next.work.sessions.iter().all(|live| live.id != session.id) {
+                self.ended.push_front(SessionRef { id: session.id.clone(), name: session.name.clone() });
+            }
+        }
+        self.ended.truncate(MAX_ENDED);
+    }
+
+    /// The content of one of its journal records, if that is genuine and we may read it.
+    pub(super) fn open(&self, record: &Record) -> Option<Vec<u8>> {
+        match record.header().slot {
+            Slot::PublicJournal => record.verified_body().ok().map(Vec::from),
+            _ => self.grant.as_ref()?.1.decrypt(record).ok(),
+        }
+    }
+
+    /// Corrects one of its timestamps by what its last state showed its clock to be off.
+    pub(super) fn by_our_clock(&self, claimed: Timestamp) -> Timestamp {
+        let Some(Reading { date, state, .. }) = &self.reading else { return claimed };
+        claimed + date.since(state.at) - state.at.since(*date)
     }
 
     pub(super) fn rewind(&mut self, now: Timestamp) {

@@ -2,12 +2,13 @@
 //!
 //! Feed it with [`Room::handle`], carry out everything that [`Room::poll_output`] yields, in
 //! order, and send [`Input::Tick`] at [`Room::deadline`]. After each input the room brings its
-//! own records up to date (`author`), then its links (`links`, `unlinked`), then decides whether git has work
+//! own records up to date (`author`, `journal`), then its links (`links`, `unlinked`), then decides whether git has work
 //! to do (`carrier`, by the rules in `schedule`). What it knows of others is in `roster`.
 
 mod author;
 mod carrier;
 mod io;
+mod journal;
 mod links;
 mod member;
 mod own;
@@ -31,6 +32,7 @@ use self::roster::Roster;
 pub use self::roster::{MEMBERSHIP_LAPSES_AFTER, RefEntry};
 use self::schedule::{Census, Schedule, Urgency};
 pub use self::view::{Machine, Origin, Problem};
+use crate::journal::Journal;
 use crate::time::Timestamp;
 
 /// An input this long after our deadline means that the machine was asleep.
@@ -41,6 +43,7 @@ pub struct Room {
     own: Own,
     author: Author,
     roster: Roster,
+    journal: Journal,
     links: Links,
     schedule: Schedule,
     rng: StdRng,
@@ -61,6 +64,7 @@ impl Room {
         Self {
             author: Author::default(),
             roster: Roster::restore(stored.refs, stored.members),
+            journal: Journal::restore(stored.journal, now),
             links: Links::default(),
             schedule: Schedule::default(),
             settings,
@@ -81,6 +85,7 @@ impl Room {
             Input::Settings(settings) => self.change_settings(settings),
             Input::Work(work) => self.change_work(work),
             Input::Addresses(addresses) => self.change_addresses(addresses),
+            Input::Posted(held) => self.posted(*held),
             Input::Attention => self.schedule.attend(now),
             Input::Watched(watched) => self.schedule.watched = watched,
             Input::Fetch(ticket) => self.schedule.fetch_tickets.push(ticket),
@@ -143,6 +148,7 @@ impl Room {
     fn settle(&mut self) {
         let now = self.now;
         let author_at = self.refresh_records();
+        let journal_at = self.tend_journal();
         let links_at = self.tend_links();
 
         let standing: Vec<_> = self.machines(now).map(|machine| (machine.status, machine.via)).collect();
@@ -153,6 +159,7 @@ impl Room {
         }
         let git_at = self.start_git(census);
 
+        self.save_journal();
         // Ahead of whatever was queued above, so that nothing is sent that a crash could forget.
         if let Some(own) = self.own.take_unsaved() {
             self.outputs.push_front(Output::SaveOwn(Box::new(own)));
@@ -163,8 +170,10 @@ impl Room {
             .filter(|machine| machine.status == Status::Recent)
             .map(|machine| machine.heard_at + RECENT_FOR)
             .min();
-        self.deadline =
-            [author_at, links_at, git_at, self.roster.save_at(), expiry].into_iter().flatten().min();
+        self.deadline = [author_at, journal_at, links_at, git_at, self.roster.save_at(), expiry]
+            .into_iter()
+            .flatten()
+            .min();
     }
 
     fn jitter(&mut self, up_to: Duration) -> Duration {

@@ -46,6 +46,14 @@ pub(super) enum Holder {
     Nobody,
 }
 
+/// What a fetch brought that is not the roster's to deal with.
+#[derive(Default)]
+pub(super) struct Found {
+    /// Signed with our own key.
+    pub our_cards: Vec<(RefName, Version)>,
+    pub journals: Vec<Record>,
+}
+
 pub(super) struct Roster {
     refs: BTreeMap<RefName, RefEntry>,
     members: BTreeMap<MachineKey, Member>,
@@ -93,17 +101,15 @@ impl Roster {
     }
 
     /// Takes the result of a fetch, whose changes happened within `changed`.
-    ///
-    /// Returns the cards signed with our own key that it brought.
     pub fn apply_fetch(
         &mut self,
         fetched: Vec<RemoteRef>,
         us: &Identity,
         changed: RangeInclusive<Timestamp>,
-    ) -> Vec<(RefName, Version)> {
+    ) -> Found {
         let now = *changed.end();
         let present: BTreeSet<_> = fetched.iter().map(|fetched| fetched.name.clone()).collect();
-        let mut our_cards = Vec::new();
+        let mut found = Found::default();
         for RemoteRef { name, commit, publication } in fetched {
             let Some(publication) = publication.filter(|_| self.commit(&name) != Some(&commit)) else {
                 continue;
@@ -111,10 +117,13 @@ impl Roster {
             match publication.and_then(|publication| publication.read(&name)) {
                 Ok(Contents::Signed { header, .. }) if header.author == us.key() => {
                     self.note_card(&name, commit, header.author, header.version, now);
-                    our_cards.push((name, header.version));
+                    found.our_cards.push((name, header.version));
                 }
                 Ok(Contents::Signed { header, card, records }) => {
-                    self.apply_card(commit, header, &card, &records, us, changed.clone())
+                    self.apply_card(commit, header, &card, &records, us, changed.clone());
+                    let is_journal =
+                        |record: &Record| matches!(record.header().slot, Slot::Journal | Slot::PublicJournal);
+                    found.journals.extend(records.into_iter().filter(is_journal));
                 }
                 Ok(Contents::Harnery(unsigned)) => {
                     let date = date_within(unsigned.published_at, changed.clone());
@@ -128,7 +137,7 @@ impl Roster {
             }
         }
         self.end_memberships(&present, now);
-        our_cards
+        found
     }
 
     fn apply_card(

@@ -3,6 +3,7 @@
 mod doctor;
 mod follow;
 mod join;
+mod journal;
 mod read;
 mod roster;
 mod sessions;
@@ -14,6 +15,7 @@ use anyhow::{Result, anyhow};
 use presence_proto::room::{Input, Ticket};
 use presence_proto::time::Timestamp;
 
+pub use self::sessions::is_within;
 use super::Daemon;
 use super::room::RoomHandle;
 use super::server::Peer;
@@ -95,6 +97,7 @@ impl Daemon {
                 peer.answer(context.room.update(|room| room.guard_commit(context.root, &caller, &staged)))
                     .await
             }
+            Command::Journal(command) => context.journal(command, peer).await,
             Command::Members => peer.answer(context.members().await).await,
             Command::Forget { machine } => peer.answer(context.forget(&machine).await?).await,
             Command::Prune { older_than, delete } => {

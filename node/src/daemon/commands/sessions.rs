@@ -23,12 +23,7 @@ impl Context<'_> {
         let Announcement { caller, task, state, files, force_ancestor } = announcement;
         self.await_scan().await;
         self.room.update(|room| {
-            let (newcomer, process) = caller.newcomer(self.root);
-            let live = caller.session(&room.sessions, self.root).map(|session| session.id.clone());
-            if !force_ancestor {
-                caller.refuse_ancestor(&room.sessions, live.as_ref().unwrap_or(&newcomer.id))?;
-            }
-            let id = live.map_or_else(|| start(room, newcomer, process), Ok)?;
+            let id = self.session_for(room, &caller, force_ancestor)?;
             if room
                 .sessions
                 .get(&id)
@@ -43,8 +38,27 @@ impl Context<'_> {
                 FileList { paths: paths.by_ref().take(MAX_FILES).collect(), omitted: paths.count() as u32 }
             });
             room.sessions.record(&id, Event::Announced { task, state, files }, now())?;
-            announced(room, &id)
+            let announced = announced(room, &id)?;
+            if state.is_some() {
+                room.hand_off(&id)?;
+            }
+            Ok(announced)
         })
+    }
+
+    /// The session that the caller speaks for, started if need be.
+    pub(super) fn session_for(
+        &self,
+        room: &mut LiveRoom,
+        caller: &Caller,
+        force_ancestor: bool,
+    ) -> Result<Name> {
+        let (newcomer, process) = caller.newcomer(self.root);
+        let live = caller.session(&room.sessions, self.root).map(|session| session.id.clone());
+        if !force_ancestor {
+            caller.refuse_ancestor(&room.sessions, live.as_ref().unwrap_or(&newcomer.id))?;
+        }
+        live.map_or_else(|| start(room, newcomer, process), Ok)
     }
 
     pub(super) async fn run(&self, process: Process, task: Line) -> Result<Announced> {

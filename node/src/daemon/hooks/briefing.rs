@@ -23,7 +23,7 @@ const MAX_OVERLAP_CHARS: usize = 700;
 
 impl LiveRoom {
     /// What is news to the session `id` at this event, if anything is.
-    pub(super) fn brief(&mut self, id: &str, event: &EventKind) -> Option<String> {
+    pub(super) fn brief(&mut self, id: &str, event: &EventKind, messages: &str) -> Option<String> {
         let session = self.sessions.get(id)?;
         let list = self.list(Viewpoint::of(&session.checkout));
         let is_start = matches!(event, EventKind::Start { .. });
@@ -32,11 +32,15 @@ impl LiveRoom {
         let at_turn = (is_start || *event == EventKind::Prompt) && session.kind == Kind::Agent;
 
         let mut text = self.lineage_note(session, event, &mut told).unwrap_or_default();
-        let overlaps = overlap_note(&list, &mut told);
-        let budget = MAX_CHARS - text.chars().count() - overlaps.chars().count() - DISCLAIMER.len();
+        let news = overlap_note(
+            &list,
+            &mut told,
+            MAX_OVERLAP_CHARS - messages.chars().count().min(MAX_OVERLAP_CHARS) / 2,
+        ) + messages;
+        let budget = MAX_CHARS.saturating_sub(text.chars().count() + news.chars().count() + DISCLAIMER.len());
         let table = if at_turn { self.peer_table(session, &list, &mut told, budget) } else { String::new() };
-        if !table.is_empty() || !overlaps.is_empty() {
-            text += &format!("{table}{overlaps}{DISCLAIMER}");
+        if !table.is_empty() || !news.is_empty() {
+            text += &format!("{table}{news}{DISCLAIMER}");
         }
 
         if told != session.told {
@@ -187,7 +191,7 @@ fn overlaps(list: &List) -> Vec<Overlap<'_>> {
 }
 
 /// The overlaps that are new or have become worse. Those that do not fit count as told too.
-fn overlap_note(list: &List, told: &mut Told) -> String {
+fn overlap_note(list: &List, told: &mut Told, budget: usize) -> String {
     let earlier = std::mem::take(&mut told.overlaps);
     let mut lines = Vec::new();
     for overlap in overlaps(list) {
@@ -201,6 +205,6 @@ fn overlap_note(list: &List, told: &mut Told) -> String {
     }
     format!(
         "Presence: work in this checkout overlaps others' (advice only, nothing is blocked):\n{}",
-        fit(&lines, MAX_OVERLAP_CHARS, "presence overlap")
+        fit(&lines, budget, "presence overlap")
     )
 }

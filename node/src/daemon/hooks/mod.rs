@@ -1,16 +1,20 @@
 //! What an agent's hook event does to its session, and what the agent hears back.
 
 mod briefing;
+mod checkpoint;
 mod guard;
 mod lifecycle;
 mod scene;
 mod wording;
 
+use anyhow::Result;
 use presence_proto::text::Name;
 
 use self::scene::Scene;
 use super::Daemon;
-use super::room::LiveRoom;
+use super::journal::Told;
+use super::room::{LiveRoom, RoomHandle};
+use super::server::Peer;
 use crate::agents::{AgentEvent, EventKind, Reply};
 use crate::api::HookCall;
 use crate::{now, spool};
@@ -18,12 +22,23 @@ use crate::{now, spool};
 impl Daemon {
     pub(super) async fn read_spool(&self) {
         for call in spool::take(&self.home) {
-            self.hook(call).await;
+            _ = self.hook(call, None).await;
         }
     }
 
-    pub(super) async fn hook(&self, call: HookCall) -> Reply {
+    /// A message counts as read only once the hook has it. One that gave up leaves it for the next.
+    pub(super) async fn hook(&self, call: HookCall, peer: Option<&Peer>) -> Result<()> {
         let _turn = self.hook_turn.lock().await;
+        let mut deliveries = Vec::new();
+        let reply = self.reply_to(call, &mut deliveries).await;
+        if let Some(peer) = peer {
+            peer.answer(reply).await?;
+            deliveries.into_iter().for_each(|(room, told)| room.update(|room| room.record_told(told)));
+        }
+        Ok(())
+    }
+
+    async fn reply_to(&self, call: HookCall, deliveries: &mut Vec<(RoomHandle, Told)>) -> Reply {
         let (event, id) = (&call.event, session_id(&call.event));
         if event.kind == EventKind::End {
             for room in self.rooms.all() {
@@ -40,9 +55,9 @@ impl Daemon {
             }
         }
         let mut notes = Vec::new();
-        for Scene { room, root, edited } in &scenes {
-            room.renew_ssh_agent(call.ssh_agent.as_deref());
-            room.update(|room| {
+        for Scene { room: handle, root, edited } in &scenes {
+            handle.renew_ssh_agent(call.ssh_agent.as_deref());
+            handle.update(|room| {
                 if let Err(error) = room.apply_agent_event(&call, root, edited) {
                     room.note_stored(Err(error));
                 }
@@ -52,7 +67,9 @@ impl Daemon {
                     if let EventKind::AfterEdit(_) = event.kind {
                         notes.extend(room.warn_of_edit(root, &event.session, edited));
                     }
-                    notes.extend(room.brief(&id, &event.kind));
+                    let messages = room.messages_at(&event.kind, &id, root, edited);
+                    notes.extend(room.brief(&id, &event.kind, messages.as_ref().map_or("", |it| &it.text)));
+                    deliveries.extend(messages.map(|messages| (handle.clone(), messages.told)));
                 }
             });
         }

@@ -57,6 +57,7 @@ pub struct LiveRoom {
     /// Why the last write to the store failed, until one succeeds.
     pub store_error: Option<String>,
     pub services: Rc<Services>,
+    pub opened_at: Timestamp,
     /// What any checkout of the room keeps private, since a worktree on an old branch may not know.
     exclude: Globs,
     checkouts_changed: bool,
@@ -155,6 +156,7 @@ impl RoomHandle {
             environment,
             store_error: None,
             services,
+            opened_at: now(),
             exclude: Globs::default(),
             checkouts_changed: false,
             revision: 0,
@@ -166,6 +168,7 @@ impl RoomHandle {
             Self(Rc::new(Shared { room: RefCell::new(room), repository, updated: watch::Sender::new(()) }));
         spawn_local(handle.clone().keep_time());
         spawn_local(handle.clone().keep_links());
+        spawn_local(handle.clone().follow_commits());
         Ok(handle)
     }
 
@@ -241,6 +244,9 @@ impl RoomHandle {
             Output::SaveOwn(own) => room.note_stored(room.services.store.save_own(&room.id, &own)),
             Output::SaveRoster(changes) => {
                 room.note_stored(room.services.store.save_roster(&room.id, &changes))
+            }
+            Output::SaveJournal(changes) => {
+                room.note_stored(room.services.store.save_journal(&room.id, &changes))
             }
             Output::Fetch { known } => _ = spawn_local(self.clone().fetch(known)),
             Output::Push { name, lease, publication, at } => {

@@ -79,6 +79,7 @@ impl LiveRoom {
             sessions,
             machines,
             room: summary,
+            journal: self.journal_digest(),
         }
     }
 

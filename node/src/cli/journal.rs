@@ -1,0 +1,163 @@
+//! Commands that write and read messages.
+
+use std::fs::{self, OpenOptions};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use presence_proto::journal::{EntryKind, EntryText, RULES};
+
+use super::sessions::Session;
+use super::{Format, print, warn};
+use crate::api::{Command, Entries, JournalCommand, Posted, Posting};
+use crate::git::Repository;
+use crate::{client, now, render, settings};
+
+fn entry_kind() -> impl TypedValueParser<Value = EntryKind> {
+    PossibleValuesParser::new(RULES.map(|rules| rules.name))
+        .try_map(|name| EntryKind::named(&name).context("no such kind"))
+}
+
+fn duration(text: &str) -> Result<Duration> {
+    let with_unit = if text.parse::<u64>().is_ok() { &format!("{text}s") } else { text };
+    humantime::parse_duration(with_unit).ok().context("give a time such as 30s, 10m or 2h")
+}
+
+/// A message is never cut, since its end may be what matters.
+pub fn message_text(text: &str, repository: &Repository) -> Result<EntryText> {
+    if let Some(reason) = settings::switched_off(&repository.root) {
+        bail!("nothing was posted, because {reason}.");
+    }
+    let (length, limit) = (text.trim().chars().count(), EntryText::MAX_CHARS);
+    ensure!(
+        length <= limit,
+        "nothing was posted: the text has {length} characters, and the limit is {limit}. Shorten it, or commit it as a file and name that."
+    );
+    let text = EntryText::new(text.trim());
+    ensure!(!text.is_empty(), "nothing was posted: the text is empty. Say it in a few words.");
+    Ok(text)
+}
+
+#[derive(Args)]
+pub struct Post {
+    /// A question, block, freeze, handover or escalation stays open until a reply settles it
+    #[arg(value_parser = entry_kind())]
+    kind: EntryKind,
+    /// The message, of at most 2,000 characters
+    text: String,
+    /// NAME@MACHINE, @MACHINE, a unique name, branch:NAME or path:PATH [default: the room, or whom a reply concerns]
+    #[arg(long, value_name = "ADDRESS")]
+    to: Option<String>,
+    /// The entry that this replies to
+    #[arg(long, value_name = "ID")]
+    re: Option<String>,
+    /// A file or folder that it is about; repeat it for several
+    #[arg(long = "file", value_name = "PATH")]
+    files: Vec<PathBuf>,
+    /// For a question or block: silence this long, such as 10m, puts a timeout in your inbox
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    deadline: Option<Duration>,
+    /// Seal it, so that only the recipient's machine can read it
+    #[arg(long)]
+    private: bool,
+    #[command(flatten)]
+    session: Session,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Post {
+    pub fn run(self) -> Result<()> {
+        let repository = Repository::current()?;
+        let posting = Posting {
+            caller: self.session.caller(),
+            kind: self.kind,
+            text: message_text(&self.text, &repository)?,
+            to: self.to,
+            re: self.re,
+            files: repository.all_relative(&self.files)?,
+            deadline: self.deadline,
+            private: self.private,
+            asked_at: now(),
+        };
+        let answer = client::call_in(repository, Command::Journal(JournalCommand::Post(Box::new(posting))))?;
+        self.format.print(&answer, |Posted { entry, warnings, .. }| {
+            warn(&warnings);
+            let privately = if entry.private { ", privately" } else { "" };
+            format!("Posted {} {} to {}{privately}.\n", entry.kind, entry.id, entry.to)
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct Inbox {
+    #[command(flatten)]
+    session: Session,
+    /// If there is nothing yet, wait this long for something, such as 5m
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    wait: Option<Duration>,
+    /// Leave the entries unread
+    #[arg(long)]
+    peek: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Inbox {
+    pub fn run(self) -> Result<()> {
+        let (caller, wait) = (self.session.caller(), self.wait.unwrap_or_default());
+        let answer = client::call(Command::Journal(JournalCommand::Inbox {
+            caller,
+            wait,
+            peek: self.peek,
+            limit: None,
+        }))?;
+        self.format.print(&answer, |Entries { entries, warnings, .. }| {
+            warn(&warnings);
+            render::inbox(&entries)
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct Board {
+    /// Show only this entry, with its replies
+    #[arg(value_name = "ID")]
+    thread: Option<String>,
+    /// Print it as Markdown, oldest first and without private entries
+    #[arg(long, conflicts_with = "json")]
+    markdown: bool,
+    /// Add to this Markdown file, such as COORDINATION.md, the entries that it lacks
+    #[arg(long, value_name = "FILE", conflicts_with = "json")]
+    append: Option<PathBuf>,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Board {
+    pub fn run(self) -> Result<()> {
+        let answer = client::call(Command::Journal(JournalCommand::Board { thread: self.thread }))?;
+        let Entries { entries, warnings, .. } = client::parse(&answer)?;
+        if self.format.json {
+            return super::print_json(&answer);
+        }
+        warn(&warnings);
+        match self.append {
+            Some(path) => append(&path, |existing| render::markdown(&entries, existing)).with_context(|| {
+                format!("cannot add to {}. Name a UTF-8 text file that you can write", path.display())
+            }),
+            None if self.markdown => print(&render::markdown(&entries, "")),
+            None => print(&render::board(&entries)),
+        }
+    }
+}
+
+fn append(path: &Path, addition: impl FnOnce(&str) -> String) -> io::Result<()> {
+    let mut file = OpenOptions::new().append(true).create(true).open(path)?;
+    let existing = fs::read_to_string(path)?;
+    let line_end = if existing.contains("\r\n") { "\r\n" } else { "\n" };
+    file.write_all(addition(&existing).replace('\n', line_end).as_bytes())
+}

@@ -1,0 +1,181 @@
+//! Addresses as people type and read them.
+
+use anyhow::{Result, bail, ensure};
+use presence_proto::journal::{Address, MachineRef, SessionRef};
+use presence_proto::label::RefName;
+use presence_proto::room::{Origin, Status};
+use presence_proto::session::Session;
+use presence_proto::text::Line;
+
+use crate::daemon::commands::is_within;
+use crate::daemon::room::LiveRoom;
+use crate::now;
+
+const ROOM: &str = "room";
+const MAX_ENDED: u32 = 100;
+const MAX_CANDIDATES: usize = 20;
+
+/// A peer names its own sessions, and must not pass one off as another machine's or as the user.
+pub fn of_session(machine: &RefName, session: Option<&SessionRef>) -> String {
+    let word = |name: &str| -> String {
+        name.chars()
+            .take(60)
+            .map(|c| if c.is_alphanumeric() || "._-".contains(c) { c } else { '_' })
+            .collect()
+    };
+    format!("{}@{}", session.map_or_else(String::new, |session| word(&session.name)), word(&machine.0))
+}
+
+/// A machine that can be written to.
+struct Recipient<'a> {
+    machine: MachineRef,
+    live: &'a [Session],
+    /// An offline machine's sessions answer to their names only if no other does.
+    is_offline: bool,
+}
+
+impl Recipient<'_> {
+    fn address(&self, session: Option<&Session>) -> Address {
+        let session =
+            session.map(|session| SessionRef { id: session.id.clone(), name: session.name.clone() });
+        Address::Machine(self.machine.clone(), session)
+    }
+}
+
+impl LiveRoom {
+    pub fn spell(&self, address: &Address) -> String {
+        match address {
+            Address::Room => ROOM.into(),
+            Address::Machine(machine, session) => of_session(&machine.name, session.as_ref()),
+            Address::Branch(branch) | Address::Successor(branch) => format!("branch:{branch}"),
+            Address::Path(path) => format!("path:{path}"),
+        }
+    }
+
+    /// Takes whatever `list` shows: a session, a machine, a branch or a file.
+    pub fn resolve(&self, typed: &str) -> Result<Address> {
+        let typed = typed.trim();
+        if let Some((prefix @ ("branch" | "path"), name)) = typed.split_once(':') {
+            let name = name.trim_start_matches("./").trim_end_matches('/');
+            ensure!(
+                !name.is_empty(),
+                "`{prefix}:` needs a name after it, as in `branch:main` or `path:src/auth`."
+            );
+            return Ok(if prefix == "path" {
+                Address::Path(name.into())
+            } else {
+                Address::Branch(name.into())
+            });
+        }
+        let recipients = self.recipients();
+        let present = || recipients.iter().filter(|recipient| !recipient.is_offline);
+        let mut found = matches(typed, present());
+        if found.is_empty() {
+            found = matches(typed, recipients.iter().filter(|recipient| recipient.is_offline));
+        }
+        if found.is_empty() {
+            found = self.ended_matches(typed, &recipients)?;
+        }
+        let typed = Line::new(typed);
+        match found.len() {
+            1 => Ok(found.remove(0)),
+            0 => {
+                let sessions =
+                    present().flat_map(|it| it.live.iter().map(|session| it.address(Some(session))));
+                let all = sessions.chain(recipients.iter().map(|it| it.address(None)));
+                bail!(
+                    "nobody who can get messages is known as \"{typed}\". Use one of: {}, {ROOM}, branch:NAME, path:PATH.",
+                    self.candidates(all)
+                )
+            }
+            _ => bail!("\"{typed}\" is ambiguous. Use one of: {}.", self.candidates(found.into_iter())),
+        }
+    }
+
+    /// Whether any session in view answers to a branch or path.
+    pub fn is_attended(&self, address: &Address) -> bool {
+        let recipients = self.recipients();
+        let mut sessions = recipients.iter().filter(|it| !it.is_offline).flat_map(|it| it.live);
+        match address {
+            Address::Branch(branch) => sessions.any(|session| session.branch.as_ref() == Some(branch)),
+            Address::Path(path) => sessions.any(|session| works_under(session, path)),
+            _ => true,
+        }
+    }
+
+    fn recipients(&self) -> Vec<Recipient<'_>> {
+        let peers = self.protocol.machines(now()).filter_map(|machine| match machine.origin {
+            Origin::Harnery(_) => None,
+            Origin::Signed { key, .. } => Some(Recipient {
+                machine: MachineRef { key, name: machine.name.clone() },
+                live: machine.work.map_or(&[], |work| &work.sessions),
+                is_offline: machine.status == Status::Offline,
+            }),
+        });
+        let us =
+            Recipient { machine: self.protocol.as_machine(), live: &self.work.sessions, is_offline: false };
+        peers.chain([us]).collect()
+    }
+
+    fn ended_matches(&self, typed: &str, recipients: &[Recipient]) -> Result<Vec<Address>> {
+        let mut found = Vec::new();
+        for Recipient { machine, .. } in recipients {
+            let ended_here = match machine.key == self.protocol.own().identity().key() {
+                true => self.services.store.ended_sessions(&self.id, MAX_ENDED)?,
+                false => Vec::new(),
+            };
+            let authors =
+                self.protocol.journal().by(machine.key).rev().filter_map(|held| held.entry.session.as_ref());
+            let mut ended = self.protocol.ended_sessions(machine.key).chain(&ended_here).chain(authors);
+            let session = ended.find(|session| is_named(typed, &machine.name, &session.name, &session.id));
+            found.extend(session.map(|session| Address::Machine(machine.clone(), Some(session.clone()))));
+        }
+        Ok(found)
+    }
+
+    fn candidates(&self, addresses: impl Iterator<Item = Address>) -> String {
+        let mut spelt = addresses.map(|address| self.spell(&address));
+        let shown = spelt.by_ref().take(MAX_CANDIDATES).collect::<Vec<_>>().join(", ");
+        match spelt.count() {
+            0 => shown,
+            more => format!("{shown}, {more} more in `presence list`"),
+        }
+    }
+}
+
+fn matches<'a>(typed: &str, recipients: impl Iterator<Item = &'a Recipient<'a>>) -> Vec<Address> {
+    if typed.eq_ignore_ascii_case(ROOM) {
+        return vec![Address::Room];
+    }
+    let mut found = Vec::new();
+    for recipient in recipients {
+        let machine = &recipient.machine.name;
+        let mut add = |is_match: bool, address: Address| {
+            if is_match && !found.contains(&address) {
+                found.push(address);
+            }
+        };
+        add(
+            typed.strip_prefix('@').unwrap_or(typed).eq_ignore_ascii_case(&machine.0),
+            recipient.address(None),
+        );
+        for session in recipient.live {
+            add(is_named(typed, machine, &session.name, &session.id), recipient.address(Some(session)));
+            add(session.branch.as_deref() == Some(typed), Address::Branch(typed.into()));
+            let path = typed.trim_end_matches('/');
+            add(works_under(session, path), Address::Path(path.into()));
+        }
+    }
+    found
+}
+
+fn is_named(typed: &str, machine: &RefName, name: &str, id: &str) -> bool {
+    let on_machine = typed.rsplit_once('@').filter(|(_, typed)| typed.eq_ignore_ascii_case(&machine.0));
+    let session = on_machine.map_or(typed, |(session, _)| session);
+    session.eq_ignore_ascii_case(name) || session == id
+}
+
+fn works_under(session: &Session, path: &str) -> bool {
+    let scope = [path.into()];
+    session.files.iter().any(|file| is_within(file, &scope))
+}

@@ -1,0 +1,226 @@
+//! Which entries concern a session, and which of those it has not been given yet.
+//!
+//! The cursor is a mark for each entry, not a position: one that is addressed to a branch or a path
+//! comes to concern a session only when that session gets there.
+
+use std::path::Path;
+use std::time::Duration;
+
+use presence_proto::journal::{Address, CARRIED_FOR, EntryKind, Held, MachineRef, Role, Standing};
+use presence_proto::session::Kind;
+use presence_proto::text::RepoPath;
+use presence_proto::time::Timestamp;
+
+use crate::api::ListedEntry;
+use crate::daemon::commands::is_within;
+use crate::daemon::room::LiveRoom;
+use crate::now;
+use crate::sessions::LocalSession;
+
+/// How long talk for the whole room stays news to a session that starts later.
+const NEWS_FOR: Duration = Duration::from_secs(24 * 3600);
+/// The cursor of people outside any session. No session has an empty id.
+const PERSON: &str = "";
+
+pub struct Reader<'a> {
+    room: &'a LiveRoom,
+    us: MachineRef,
+    id: &'a str,
+    session: Option<&'a LocalSession>,
+    root: &'a Path,
+    /// Paths that it is editing or committing right now.
+    touching: &'a [RepoPath],
+}
+
+/// How far into the time before its start a session is taken.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    /// It has not asked: only what is open, or what nobody here has had.
+    Unasked,
+    Asked,
+}
+
+#[derive(Clone, Copy)]
+pub enum Notice<'a> {
+    Entry(&'a Held),
+    /// The deadline of the reader's own entry has passed in silence.
+    Timeout(&'a Held),
+    /// The reader is touching this path, which the entry has frozen.
+    Frozen(&'a Held, &'a RepoPath),
+}
+
+/// What to record once the notices have reached their reader.
+#[must_use]
+pub struct Told {
+    reader: String,
+    marks: Vec<String>,
+}
+
+impl Notice<'_> {
+    fn mark(self) -> String {
+        match self {
+            Self::Entry(held) => held.id.to_string(),
+            Self::Timeout(held) => format!("{}-timeout", held.id),
+            Self::Frozen(held, _) => format!("{}-frozen", held.id),
+        }
+    }
+}
+
+fn succession_mark(handoff: &Held) -> String {
+    format!("{}-succeeded", handoff.id)
+}
+
+impl LiveRoom {
+    /// `id` may be that of a session that has ended.
+    pub fn reader<'a>(&'a self, id: Option<&'a str>, root: &'a Path, touching: &'a [RepoPath]) -> Reader<'a> {
+        let id = id.unwrap_or(PERSON);
+        Reader {
+            room: self,
+            us: self.protocol.as_machine(),
+            id,
+            session: self.sessions.get(id),
+            root,
+            touching,
+        }
+    }
+
+    pub fn record_told(&mut self, told: Told) {
+        if !told.marks.is_empty() {
+            self.note_stored(self.services.store.mark_told(&self.id, &told.reader, &told.marks, now()));
+        }
+    }
+
+    pub fn listed_notice(&self, notice: Notice) -> ListedEntry {
+        match notice {
+            Notice::Entry(held) | Notice::Frozen(held, _) => self.listed_entry(held),
+            Notice::Timeout(held) => {
+                let (asked, at) = (self.listed_entry(held), held.deadline().unwrap_or_default());
+                ListedEntry {
+                    id: notice.mark(),
+                    kind: "timeout".into(),
+                    text: format!("No reply from {} by the deadline: {}", asked.to, asked.text).into(),
+                    from: format!("@{}", held.author.name),
+                    to: asked.from,
+                    re: Some(asked.id),
+                    at: at.rfc3339(),
+                    age_secs: now().since(at).as_secs(),
+                    open: false,
+                    standing: None,
+                    delivery: None,
+                    ..asked
+                }
+            }
+        }
+    }
+}
+
+impl<'a> Reader<'a> {
+    /// Oldest first, of those for which `wanted` holds.
+    pub fn unread(&self, reach: Reach, wanted: fn(&Held) -> bool) -> impl Iterator<Item = Notice<'a>> {
+        let (journal, now) = (self.room.protocol.journal(), now());
+        let notices = journal.entries().filter(move |held| wanted(held)).filter_map(move |held| {
+            if self.wrote(held) {
+                (journal.standing(held, now) == Some(Standing::TimedOut)).then_some(Notice::Timeout(held))
+            } else {
+                (self.is_addressed(held) && self.is_current(held, reach, now)).then_some(Notice::Entry(held))
+            }
+        });
+        notices.filter(|notice| !self.was_told(Some(self.id), &notice.mark()))
+    }
+
+    /// The open freezes on what it is touching, each the first time.
+    pub fn frozen(&self) -> impl Iterator<Item = Notice<'a>> {
+        let (journal, now) = (self.room.protocol.journal(), now());
+        let freezes = journal.entries().filter(move |held| {
+            held.entry.kind == EntryKind::Freeze && !self.wrote(held) && journal.is_open(held, now)
+        });
+        let notices = freezes.filter_map(|held| {
+            let scope = match (&held.entry.files[..], &held.entry.to) {
+                ([], Address::Path(path)) => std::slice::from_ref(path),
+                (files, _) => files,
+            };
+            // One that names no file freezes everything, for those to whom it is addressed.
+            let path = self.touching.iter().find(|path| is_within(path, scope))?;
+            (!scope.is_empty() || self.is_addressed(held)).then_some(Notice::Frozen(held, path))
+        });
+        notices.filter(|notice| !self.was_told(Some(self.id), &notice.mark()))
+    }
+
+    pub fn told(&self, notices: &[Notice]) -> Told {
+        let mut marks: Vec<_> = notices.iter().map(|notice| notice.mark()).collect();
+        for notice in notices {
+            match *notice {
+                Notice::Frozen(held, _) => marks.push(Notice::Entry(held).mark()),
+                Notice::Entry(held)
+                    if matches!(held.entry.to, Address::Successor(_)) && self.began() >= held.date =>
+                {
+                    marks.push(succession_mark(held));
+                }
+                _ => {}
+            }
+        }
+        Told { reader: self.id.into(), marks }
+    }
+
+    fn wrote(&self, held: &Held) -> bool {
+        held.sending.is_some() && held.entry.session.as_ref().map_or(PERSON, |session| &session.id) == self.id
+    }
+
+    fn is_addressed(&self, held: &Held) -> bool {
+        let is_here = |machine: &MachineRef| machine.key == self.us.key || machine.name == self.us.name;
+        match &held.entry.to {
+            Address::Machine(machine, Some(session)) if *session.id == *self.id => is_here(machine),
+            _ if self.session.is_some_and(|session| session.kind == Kind::Subagent) => false,
+            Address::Machine(machine, None) => is_here(machine),
+            // The machine's inbox takes what a session cannot: it has ended, or is only a checkout.
+            Address::Machine(machine, Some(session)) => {
+                is_here(machine)
+                    && self.room.sessions.get(&session.id).is_none_or(|live| live.kind == Kind::Checkout)
+                    && !self.was_told(Some(&session.id), &Notice::Entry(held).mark())
+            }
+            Address::Branch(branch) | Address::Successor(branch) => {
+                self.room.snapshot(self.root).and_then(|snapshot| snapshot.branch.as_deref()) == Some(branch)
+            }
+            Address::Path(path) => self.works_on(std::slice::from_ref(path)),
+            Address::Room => {
+                held.entry.kind.rules().role != Role::Notice
+                    || held.entry.files.is_empty()
+                    || self.works_on(&held.entry.files)
+            }
+        }
+    }
+
+    fn works_on(&self, scope: &[RepoPath]) -> bool {
+        let changed =
+            self.room.snapshot(self.root).into_iter().flat_map(|snapshot| snapshot.footprint.paths());
+        let named = self.session.into_iter().flat_map(|session| {
+            session.claims_in(self.root).map(|(path, _)| path).chain(&session.announced.paths)
+        });
+        self.touching.iter().chain(named).chain(changed).any(|path| is_within(path, scope))
+    }
+
+    /// Spares a new session the room's history.
+    fn is_current(&self, held: &Held, reach: Reach, now: Timestamp) -> bool {
+        let standing = self.room.protocol.journal().standing(held, now);
+        let is_open = standing.is_some_and(Standing::is_open);
+        if let Address::Successor(_) = held.entry.to {
+            return is_open && (reach == Reach::Asked || !self.was_told(None, &succession_mark(held)));
+        }
+        let since = if reach == Reach::Asked { self.began() - NEWS_FOR } else { self.began() };
+        let waits_for = if held.entry.to == Address::Room { NEWS_FOR } else { CARRIED_FOR };
+        is_open
+            || held.arrival.0 >= since
+            || (standing.is_none()
+                && now < held.arrival.0 + waits_for
+                && !self.was_told(None, &Notice::Entry(held).mark()))
+    }
+
+    fn began(&self) -> Timestamp {
+        self.session.map(|session| session.started_at).unwrap_or_default()
+    }
+
+    /// If the store cannot say, twice is better than never.
+    fn was_told(&self, reader: Option<&str>, mark: &str) -> bool {
+        self.room.services.store.was_told(&self.room.id, reader, mark).unwrap_or(false)
+    }
+}

@@ -1,0 +1,111 @@
+//! The tools' arguments. Their comments are what the model reads.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use presence_proto::journal::RULES;
+use presence_proto::text::RepoPath;
+use rmcp::schemars::{self, JsonSchema};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::api::Command;
+use crate::client;
+use crate::git::Repository;
+use crate::sessions::Caller;
+
+#[derive(Clone, Deserialize, JsonSchema)]
+pub struct Place {
+    /// The absolute path of your checkout, if that is not the folder that you were started in.
+    directory: Option<PathBuf>,
+    /// Your own session's name. Needed only if a tool has taken you for another.
+    session: Option<String>,
+}
+
+impl Place {
+    pub fn repository(&self) -> Result<Repository> {
+        let folder = std::path::absolute(self.directory.as_deref().unwrap_or(".".as_ref()))?;
+        Repository::containing(&folder).with_context(|| {
+            format!("{} is not in a git repository. Give your checkout as `directory`.", folder.display())
+        })
+    }
+
+    pub fn caller(&self) -> Caller {
+        Caller::of_server(self.session.as_deref().filter(|session| !session.is_empty()))
+    }
+
+    pub fn paths(&self, paths: &[PathBuf]) -> Result<Vec<RepoPath>> {
+        let repository = self.repository()?;
+        paths.iter().map(|path| repository.relative(&repository.root.join(path))).collect()
+    }
+
+    pub fn call<T: DeserializeOwned>(&self, command: Command) -> Result<T> {
+        client::parse(&client::call_in(self.repository()?, command)?)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Announce {
+    /// One line, of at most 500 characters.
+    pub task: Option<String>,
+    #[serde(default)]
+    #[schemars(with = "String", extend("enum" = ["active", "blocked", "paused", "done"]), skip_serializing_if = "Option::is_none")]
+    pub state: Option<String>,
+    /// Paths from the root of the repository. They replace those announced before.
+    pub files: Option<Vec<PathBuf>>,
+    #[serde(flatten)]
+    pub place: Place,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Paths {
+    /// Files or folders, from the root of the repository. Default: all of yours.
+    #[serde(default)]
+    pub paths: Vec<PathBuf>,
+    #[serde(flatten)]
+    pub place: Place,
+}
+
+pub fn kinds() -> Vec<&'static str> {
+    RULES.iter().map(|rules| rules.name).collect()
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Post {
+    /// A question or block awaits an answer, a handover an ack, and a freeze an ack and later a lift.
+    #[schemars(extend("enum" = kinds()))]
+    pub kind: String,
+    /// At most 2,000 characters.
+    pub text: String,
+    /// Name@machine, @machine, branch:NAME or path:PATH. Default: the room, or whom a reply concerns.
+    pub to: Option<String>,
+    /// The id of the entry that this replies to. An answer, ack or lift needs it.
+    pub re: Option<String>,
+    /// What it is about, such as the files or folders of a freeze.
+    #[serde(default)]
+    pub files: Vec<PathBuf>,
+    /// For a question or block: silence this long puts a timeout in your inbox.
+    pub deadline_secs: Option<u64>,
+    /// Only the recipient's machine can read it.
+    #[serde(default)]
+    pub private: bool,
+    #[serde(flatten)]
+    pub place: Place,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Inbox {
+    /// If there is nothing yet, wait up to this long, at most 50.
+    #[serde(default)]
+    pub wait_secs: u64,
+    #[serde(flatten)]
+    pub place: Place,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Board {
+    /// An entry's id.
+    pub id: Option<String>,
+    #[serde(flatten)]
+    pub place: Place,
+}

@@ -1,0 +1,127 @@
+//! Messages for a terminal, and for the Markdown board that a team keeps.
+
+use presence_proto::journal::Standing;
+
+use super::table::{Column, cell, cut, layout, plain};
+use super::{ERROR, FAINT, STRONG, WARNING, age};
+use crate::api::ListedEntry;
+
+const TOPIC_WIDTH: usize = 60;
+/// Of the open entries, those that `list` has room for.
+const UNDER_LIST: usize = 5;
+
+pub fn inbox(entries: &[ListedEntry]) -> String {
+    if entries.is_empty() { "Nothing new.\n".into() } else { entries.iter().map(entry).collect() }
+}
+
+pub fn board(entries: &[ListedEntry]) -> String {
+    if entries.is_empty() {
+        return "No messages. Leave one with `presence post say \"…\"`.\n".into();
+    }
+    let section = |title: &str, open: bool| {
+        let body: String = entries.iter().filter(|listed| listed.open == open).map(entry).collect();
+        (!body.is_empty()).then(|| format!("{STRONG}{title}{STRONG:#}\n{body}"))
+    };
+    [section("Open", true), section("Journal", false)].into_iter().flatten().collect::<Vec<_>>().join("\n")
+}
+
+/// For the foot of `list`. Handoffs are left to the sessions that they are for.
+pub fn open_entries(entries: &[ListedEntry], width: usize) -> String {
+    let mut open: Vec<_> =
+        entries.iter().rev().filter(|entry| entry.open && entry.kind != "handover").collect();
+    if open.is_empty() {
+        return String::new();
+    }
+    open.sort_by_key(|entry| !is_warning(entry));
+    let row = |entry: &&ListedEntry| {
+        let style = if is_warning(entry) { ERROR } else { WARNING };
+        [
+            cell(&entry.kind, style),
+            plain(&entry.from),
+            plain(&entry.text),
+            cell(entry.files.join(" "), FAINT),
+            cell(age(entry.age_secs), FAINT),
+        ]
+    };
+    let columns = [
+        Column::FIXED,
+        Column::flexible(8, 1),
+        Column::flexible(20, 3),
+        Column::flexible(12, 1).expendable(1),
+        Column::FIXED,
+    ];
+    let rows: Vec<_> = open.iter().take(UNDER_LIST).map(row).collect();
+    let lines: String =
+        layout(columns, &rows, width.saturating_sub(2)).iter().map(|line| format!("  {line}\n")).collect();
+    let more = if open.len() > UNDER_LIST { "the latest; all are in" } else { "see" };
+    format!("\n{STRONG}Open messages{STRONG:#} {FAINT}({more} `presence board`){FAINT:#}\n{lines}")
+}
+
+fn is_warning(entry: &ListedEntry) -> bool {
+    matches!(entry.kind.as_str(), "freeze" | "block")
+}
+
+fn entry(entry: &ListedEntry) -> String {
+    let ListedEntry { id, kind, from, to, text, .. } = entry;
+    let style = match entry.open {
+        true if is_warning(entry) => ERROR,
+        true => WARNING,
+        false => STRONG,
+    };
+    let facts = [
+        Some(format!("{} ago", age(entry.age_secs))),
+        entry.re.as_ref().map(|re| format!("re {re}")),
+        entry.private.then(|| "private".into()),
+        entry
+            .standing
+            .filter(|standing| *standing != Standing::Open)
+            .map(|standing| standing.as_str().into()),
+        entry
+            .deadline
+            .as_ref()
+            .filter(|_| entry.standing == Some(Standing::Open))
+            .map(|at| format!("due {at}")),
+        entry.delivery.map(|delivery| delivery.as_str().into()),
+    ];
+    let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(", ");
+    // Agents read this too, so the text is a JSON string, which nothing in it can end.
+    let text = serde_json::Value::from(text.as_str());
+    let files: String =
+        entry.files.iter().map(|file| format!("    {FAINT}file:{FAINT:#} {file}\n")).collect();
+    format!(
+        "{FAINT}{id}{FAINT:#}  {style}{kind}{style:#}  {from} → {to}  {FAINT}{facts}{FAINT:#}\n    {text}\n{files}"
+    )
+}
+
+/// What to add to `existing`. It holds nothing that changes later, so the board only ever grows.
+pub fn markdown(entries: &[ListedEntry], existing: &str) -> String {
+    let mut text = if existing.is_empty() { "# Coordination\n".to_owned() } else { String::new() };
+    for entry in entries.iter().filter(|entry| !entry.private) {
+        let ListedEntry { id, kind, from, at, .. } = entry;
+        let anchor = format!("Entry `{id}`");
+        if existing.contains(&anchor) {
+            continue;
+        }
+        let minute = at.get(..16).unwrap_or(at).replace('T', " ");
+        let [to, topic, body] =
+            [&entry.to, &cut(&entry.text, TOPIC_WIDTH, false), entry.text.as_str()].map(escape);
+        text += &format!("\n## [{from} → {to}] {minute} — {kind}: {topic}\n\n> \"{body}\"\n\n{anchor}");
+        text.extend(entry.re.iter().map(|re| format!(", in reply to `{re}`")));
+        text.extend(entry.deadline.iter().map(|deadline| format!(", due {deadline}")));
+        text += ".\n";
+        text.extend(entry.files.iter().map(|file| format!("- file: {}\n", escape(file))));
+    }
+    text
+}
+
+/// Peers' text is one line and never begins one, so only inline markup needs escaping.
+fn escape(text: &str) -> String {
+    let escaped = |c: char| match c {
+        '<' => "&lt;".into(),
+        '>' => "&gt;".into(),
+        '&' => "&amp;".into(),
+        '\\' | '`' | '*' | '_' | '[' | ']' | '~' | '#' | '$' => format!("\\{c}"),
+        _ => c.to_string(),
+    };
+    text.chars().map(escaped).collect()
+}

@@ -1,0 +1,125 @@
+//! One message: as its author words it, and as a machine holds it.
+
+use std::fmt;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::EntryKind;
+use crate::identity::MachineKey;
+use crate::label::RefName;
+use crate::record::encode;
+use crate::text::{Name, RepoPath, Text};
+use crate::time::Timestamp;
+
+pub type EntryText = Text<2000>;
+pub const MAX_ENTRY_FILES: usize = 50;
+
+/// Orders one author's entries. Never below Unix milliseconds, so a restored backup reuses none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Number(pub u64);
+
+/// What people type, and replies hold, to name an entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct EntryId([u8; 5]);
+
+impl EntryId {
+    pub fn of(author: MachineKey, number: Number) -> Self {
+        let digest = Sha256::digest(encode(&(author, number)));
+        Self(std::array::from_fn(|index| digest[index]))
+    }
+}
+
+impl fmt::Display for EntryId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&hex::encode(self.0))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SessionRef {
+    pub id: Name,
+    pub name: Name,
+}
+
+/// A machine by both of its names, so that it still gets its messages when one of them changes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MachineRef {
+    pub key: MachineKey,
+    pub name: RefName,
+}
+
+/// The order of the variants is the wire format: only append.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Address {
+    #[default]
+    Room,
+    /// A machine, or one session on it.
+    Machine(MachineRef, Option<SessionRef>),
+    Branch(Name),
+    /// A file or a folder.
+    Path(RepoPath),
+    /// The next session on a branch.
+    Successor(Name),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Entry {
+    pub kind: EntryKind,
+    /// By the author's clock.
+    pub at: Timestamp,
+    /// `None` for a person outside any session.
+    pub session: Option<SessionRef>,
+    pub to: Address,
+    pub re: Option<EntryId>,
+    /// Counted from `at`.
+    pub deadline_secs: Option<u32>,
+    pub text: EntryText,
+    pub files: Vec<RepoPath>,
+}
+
+/// Orders entries as this machine learned of them: Unix milliseconds, or the last plus one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Arrival(pub Timestamp);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Held {
+    pub id: EntryId,
+    /// Verified by the signature, unlike the session that the entry names.
+    pub author: MachineRef,
+    pub number: Number,
+    pub arrival: Arrival,
+    /// When it was written, by our clock.
+    pub date: Timestamp,
+    pub entry: Entry,
+    pub private: bool,
+    /// Set on this machine's own entries.
+    pub sending: Option<Sending>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sending {
+    pub readers: Readers,
+    pub pushed_at: Option<Timestamp>,
+    /// Its addressee's machine has stored it. For a wider address, any other machine.
+    pub received: bool,
+}
+
+/// Fixed when an entry is posted, so that opening a sealed machine does not expose its past.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Readers {
+    Anyone,
+    Members,
+    Only { key: MachineKey, sealed: Bytes },
+}
+
+impl Held {
+    pub fn deadline(&self) -> Option<Timestamp> {
+        Some(self.date + std::time::Duration::from_secs(self.entry.deadline_secs?.into()))
+    }
+
+    pub fn is_by_the_author_of(&self, other: &Self) -> bool {
+        self.author.key == other.author.key && self.entry.session == other.entry.session
+    }
+}

@@ -1,0 +1,246 @@
+//! The messages of a room, as one machine holds them.
+//!
+//! Each author republishes a [`Page`] of its recent entries whenever that changes, so any one record
+//! on any carrier brings a reader up to date. A reader keeps entries by author and number, which
+//! makes reading a page twice harmless. `outgoing` decides what our own page carries, and `thread`
+//! what replies have made of an entry.
+
+mod entry;
+mod kind;
+mod outgoing;
+mod page;
+#[cfg(test)]
+mod tests;
+mod thread;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::entry::*;
+pub use self::kind::*;
+pub use self::outgoing::Refusal;
+pub use self::page::*;
+pub use self::thread::{Delivery, Standing};
+use crate::identity::MachineKey;
+use crate::record::Version;
+use crate::text::Name;
+use crate::time::Timestamp;
+
+const DAY: Duration = Duration::from_secs(24 * 3600);
+/// How long an author republishes an entry, and how long one stays open.
+pub const CARRIED_FOR: Duration = Duration::from_secs(7 * DAY.as_secs());
+const KEPT_FOR: Duration = Duration::from_secs(30 * DAY.as_secs());
+const MAX_KEPT_PER_AUTHOR: usize = 2 * MAX_PAGE_ENTRIES;
+
+/// How far we have read each author.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Bookmarks {
+    /// When this machine began to read. It has not missed what was dropped before.
+    began: Timestamp,
+    #[serde(with = "as_pairs")]
+    authors: BTreeMap<MachineKey, Bookmark>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Bookmark {
+    version: Version,
+    /// Of the last page read.
+    span: Span,
+    /// Nothing up to this number is taken again, although we no longer hold it.
+    floor: Number,
+    gap_at: Option<Timestamp>,
+}
+
+/// JSON has only strings for keys.
+mod as_pairs {
+    use serde::{Deserializer, Serializer};
+
+    use super::*;
+
+    type Map = BTreeMap<MachineKey, Bookmark>;
+
+    pub fn serialize<S: Serializer>(map: &Map, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(map)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Map, D::Error> {
+        Vec::deserialize(deserializer).map(Map::from_iter)
+    }
+}
+
+/// To be saved as one transaction. `None` removes a row.
+#[derive(Debug)]
+pub struct JournalChanges {
+    pub entries: Vec<(Arrival, Option<Held>)>,
+    pub bookmarks: Bookmarks,
+}
+
+/// What earlier [`JournalChanges`] added up to.
+#[derive(Clone, Debug, Default)]
+pub struct StoredJournal {
+    pub entries: BTreeMap<Arrival, Held>,
+    pub bookmarks: Option<Bookmarks>,
+}
+
+#[derive(Default)]
+pub struct Journal {
+    entries: BTreeMap<Arrival, Held>,
+    by_author: BTreeMap<MachineKey, BTreeMap<Number, Arrival>>,
+    replies: BTreeSet<(EntryId, Arrival)>,
+    /// The latest handoff of each branch, which outdates the earlier ones.
+    handoffs: BTreeMap<Name, (Timestamp, Arrival)>,
+    deadlines: BTreeSet<Timestamp>,
+    bookmarks: Bookmarks,
+    /// `Some`, perhaps empty, when the bookmarks are unsaved.
+    unsaved: Option<BTreeSet<Arrival>>,
+}
+
+impl Journal {
+    pub(crate) fn restore(stored: StoredJournal, now: Timestamp) -> Self {
+        let mut journal = Self {
+            unsaved: stored.bookmarks.is_none().then(BTreeSet::new),
+            bookmarks: stored.bookmarks.unwrap_or(Bookmarks { began: now, ..Bookmarks::default() }),
+            ..Self::default()
+        };
+        stored.entries.into_values().for_each(|held| journal.index(held));
+        journal.prune(now);
+        journal
+    }
+
+    /// In the order of arrival, which keeps each author's own.
+    pub fn entries(&self) -> impl DoubleEndedIterator<Item = &Held> + Clone {
+        self.entries.values()
+    }
+
+    pub fn get(&self, id: EntryId) -> Option<&Held> {
+        self.entries().find(|held| held.id == id)
+    }
+
+    pub fn by(&self, author: MachineKey) -> impl DoubleEndedIterator<Item = &Held> + Clone {
+        let arrivals = self.by_author.get(&author).into_iter().flat_map(BTreeMap::values);
+        arrivals.map(|arrival| &self.entries[arrival])
+    }
+
+    /// Whether the author has lately dropped entries that we never had.
+    pub fn has_gap(&self, author: MachineKey, now: Timestamp) -> bool {
+        self.bookmark(author).gap_at.is_some_and(|at| now < at + CARRIED_FOR)
+    }
+
+    pub(crate) fn is_news(&self, author: MachineKey, version: Version) -> bool {
+        version > self.bookmark(author).version
+    }
+
+    /// Takes the entries of `page` that are new to us, and returns the first one's place.
+    ///
+    /// `open` reads an item, and dates it by our clock.
+    pub(crate) fn read(
+        &mut self,
+        author: &MachineRef,
+        version: Version,
+        page: &Page,
+        now: Timestamp,
+        open: impl Fn(&Item) -> Option<(Entry, Timestamp)>,
+    ) -> Arrival {
+        let first = self.next_arrival(now);
+        let mut bookmark = self.bookmark(author.key);
+        if page.span.dropped > bookmark.span.latest.max(Number(self.bookmarks.began.0)) {
+            bookmark.gap_at = Some(now);
+        }
+        bookmark.floor = bookmark.floor.max(page.span.dropped);
+        for item in page.items.iter().filter(|item| item.number > bookmark.floor) {
+            let is_held = self.by_author.get(&author.key).is_some_and(|held| held.contains_key(&item.number));
+            if let Some((entry, date)) = (!is_held).then(|| open(item)).flatten() {
+                self.add(Held {
+                    id: EntryId::of(author.key, item.number),
+                    author: author.clone(),
+                    number: item.number,
+                    arrival: self.next_arrival(now),
+                    date,
+                    entry,
+                    private: item.sealed_for.is_some(),
+                    sending: None,
+                });
+            }
+        }
+        // A version alone is not worth a write: forgetting it only makes us read a page again.
+        if bookmark.span != page.span {
+            self.unsaved.get_or_insert_default();
+        }
+        self.bookmarks.authors.insert(author.key, Bookmark { version, span: page.span, ..bookmark });
+        self.prune(now);
+        first
+    }
+
+    pub(crate) fn since(&self, first: Arrival) -> impl Iterator<Item = &Held> {
+        self.entries.range(first..).map(|(_, held)| held)
+    }
+
+    pub(crate) fn receipt_for(&self, author: MachineKey) -> Option<Receipt> {
+        let span = self.bookmark(author).span;
+        (span.dropped < span.latest).then(|| Receipt::new(author, span))
+    }
+
+    pub(crate) fn add(&mut self, held: Held) {
+        self.unsaved.get_or_insert_default().insert(held.arrival);
+        self.index(held);
+    }
+
+    /// Forgets the deadlines that have passed. True if there were any.
+    pub(crate) fn pass_deadlines(&mut self, now: Timestamp) -> bool {
+        self.deadlines.extract_if(..=now, |_| true).count() > 0
+    }
+
+    pub(crate) fn next_deadline(&self) -> Option<Timestamp> {
+        self.deadlines.first().copied()
+    }
+
+    pub(crate) fn take_unsaved(&mut self) -> Option<JournalChanges> {
+        let rows = self.unsaved.take()?.into_iter();
+        let entries = rows.map(|arrival| (arrival, self.entries.get(&arrival).cloned())).collect();
+        Some(JournalChanges { entries, bookmarks: self.bookmarks.clone() })
+    }
+
+    fn bookmark(&self, author: MachineKey) -> Bookmark {
+        self.bookmarks.authors.get(&author).copied().unwrap_or_default()
+    }
+
+    fn next_arrival(&self, now: Timestamp) -> Arrival {
+        let after_last = self.entries.keys().next_back().map(|last| last.0 + Duration::from_millis(1));
+        Arrival(after_last.map_or(now, |after_last| after_last.max(now)))
+    }
+
+    fn index(&mut self, held: Held) {
+        self.by_author.entry(held.author.key).or_default().insert(held.number, held.arrival);
+        self.replies.extend(held.entry.re.map(|re| (re, held.arrival)));
+        self.deadlines.extend(held.deadline());
+        if let Address::Successor(branch) = &held.entry.to {
+            let latest = self.handoffs.entry(branch.clone()).or_default();
+            *latest = (held.date, held.arrival).max(*latest);
+        }
+        self.entries.insert(held.arrival, held);
+    }
+
+    /// Lets go of each author's oldest entries, but never of one of ours that has not been pushed.
+    pub(crate) fn prune(&mut self, now: Timestamp) {
+        for (&author, numbers) in &mut self.by_author {
+            while let Some((&number, &arrival)) = numbers.first_key_value() {
+                let held = &self.entries[&arrival];
+                let since = held.sending.as_ref().map_or(Some(arrival.0), |sending| sending.pushed_at);
+                if numbers.len() <= MAX_KEPT_PER_AUTHOR && since.is_none_or(|since| now < since + KEPT_FOR) {
+                    break;
+                }
+                numbers.remove(&number);
+                if let Some(re) = held.entry.re {
+                    self.replies.remove(&(re, arrival));
+                }
+                self.handoffs.retain(|_, (_, latest)| *latest != arrival);
+                self.entries.remove(&arrival);
+                self.unsaved.get_or_insert_default().insert(arrival);
+                let floor = &mut self.bookmarks.authors.entry(author).or_default().floor;
+                *floor = number.max(*floor);
+            }
+        }
+    }
+}

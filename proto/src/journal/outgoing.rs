@@ -1,0 +1,137 @@
+//! This machine's own entries: which its page carries, whether another fits, and how far each got.
+
+use std::time::Duration;
+
+use super::*;
+use crate::record::encode;
+
+/// Why an entry is not taken. Nothing has changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    #[error("it has more than {MAX_ENTRY_FILES} files, or {MAX_ENTRY_BYTES} bytes with their names")]
+    TooLarge,
+    /// Making room would evict an entry that has been on the remote for less than a day.
+    #[error("this machine's journal is full")]
+    Full { frees_at: Option<Timestamp> },
+    #[error("only a member's machine, or a session on it, can get a private entry")]
+    NoRecipient,
+}
+
+impl Journal {
+    pub(crate) fn next_number(&self, us: MachineKey, now: Timestamp) -> Number {
+        Number(self.latest(us).0.saturating_add(1).max(now.0))
+    }
+
+    /// Makes `entry` ready to be stored, and then added.
+    pub(crate) fn admit(
+        &self,
+        author: MachineRef,
+        entry: Entry,
+        readers: Readers,
+        now: Timestamp,
+    ) -> Result<Held, Refusal> {
+        let number = self.next_number(author.key, now);
+        let held = Held {
+            id: EntryId::of(author.key, number),
+            author,
+            number,
+            arrival: self.next_arrival(now),
+            date: now,
+            entry,
+            private: matches!(readers, Readers::Only { .. }),
+            sending: Some(Sending { readers, pushed_at: None, received: false }),
+        };
+        if held.entry.files.len() > MAX_ENTRY_FILES || Item::of(&held).entry.len() > MAX_ENTRY_BYTES {
+            return Err(Refusal::TooLarge);
+        }
+        let young = || self.pushed_within(held.author.key, DAY, now);
+        let staying = fitting(std::iter::once(&held).chain(young())).count() - 1;
+        let evicted = young().nth(staying).map(pushed_at);
+        match evicted {
+            Some(pushed_at) => Err(Refusal::Full { frees_at: pushed_at.map(|at| at + DAY) }),
+            None => Ok(held),
+        }
+    }
+
+    /// What members read, or with `public` what anyone may.
+    pub(crate) fn page(&self, us: MachineKey, public: bool, now: Timestamp) -> Page {
+        let mut carried: Vec<_> = fitting(self.pushed_within(us, CARRIED_FOR, now)).collect();
+        let dropped =
+            self.by(us).rev().nth(carried.len()).map_or(self.bookmark(us).floor, |held| held.number);
+        carried.retain(|(held, _)| {
+            !public || held.sending.as_ref().is_some_and(|sending| sending.readers == Readers::Anyone)
+        });
+        Page {
+            span: Span { dropped, latest: self.latest(us) },
+            items: carried.into_iter().rev().map(|(_, item)| item).collect(),
+            receipts: Vec::new(),
+        }
+    }
+
+    pub(crate) fn note_pushed(&mut self, us: MachineKey, latest: Number, now: Timestamp) {
+        let is_news = |held: &Held| held.number <= latest && pushed_at(held).is_none();
+        self.update_sending(us, is_news, |sending| sending.pushed_at = Some(now));
+    }
+
+    pub(crate) fn note_received(&mut self, us: MachineKey, reader: MachineKey, receipts: &[Receipt]) {
+        let Some(Receipt { span, .. }) = receipts.iter().find(|it| **it == Receipt::new(us, it.span)) else {
+            return;
+        };
+        let is_news = |held: &Held| {
+            let is_for_another = matches!(&held.entry.to, Address::Machine(to, _) if to.key != reader);
+            span.contains(held.number)
+                && !is_for_another
+                && held.sending.as_ref().is_some_and(|sending| !sending.received)
+        };
+        self.update_sending(us, is_news, |sending| sending.received = true);
+    }
+
+    /// Removes and returns the entries of `former`, a key that is no longer ours, that nobody has.
+    pub(crate) fn take_unsent(&mut self, former: MachineKey) -> Vec<Held> {
+        let is_unsent =
+            |held: &&Held| held.sending.as_ref().is_some_and(|it| it.pushed_at.is_none() && !it.received);
+        let unsent: Vec<_> = self.by(former).filter(is_unsent).cloned().collect();
+        for held in &unsent {
+            self.entries.remove(&held.arrival);
+            self.by_author.entry(former).or_default().remove(&held.number);
+            self.replies.retain(|(_, reply)| *reply != held.arrival);
+            self.unsaved.get_or_insert_default().insert(held.arrival);
+        }
+        unsent
+    }
+
+    fn update_sending(
+        &mut self,
+        us: MachineKey,
+        wanted: impl Fn(&Held) -> bool,
+        change: impl Fn(&mut Sending),
+    ) {
+        let arrivals: Vec<_> = self.by(us).filter(|held| wanted(held)).map(|held| held.arrival).collect();
+        for arrival in arrivals {
+            self.entries.get_mut(&arrival).and_then(|held| held.sending.as_mut()).map(&change);
+            self.unsaved.get_or_insert_default().insert(arrival);
+        }
+    }
+
+    fn latest(&self, us: MachineKey) -> Number {
+        self.by(us).next_back().map_or(self.bookmark(us).floor, |held| held.number)
+    }
+
+    /// Newest first. An entry ages only once it is on the remote, so a week offline drops none.
+    fn pushed_within(&self, us: MachineKey, time: Duration, now: Timestamp) -> impl Iterator<Item = &Held> {
+        self.by(us).rev().take_while(move |held| pushed_at(held).is_none_or(|at| now < at + time))
+    }
+}
+
+fn pushed_at(held: &Held) -> Option<Timestamp> {
+    held.sending.as_ref()?.pushed_at
+}
+
+/// As many of `entries` as one page holds.
+fn fitting<'a>(entries: impl Iterator<Item = &'a Held>) -> impl Iterator<Item = (&'a Held, Item)> {
+    let mut bytes = 0;
+    entries.map(|held| (held, Item::of(held))).take(MAX_PAGE_ENTRIES).take_while(move |(_, item)| {
+        bytes += encode(item).len();
+        bytes <= MAX_PAGE_BYTES
+    })
+}

@@ -1,0 +1,106 @@
+//! The body of the journal slots: an author's recent entries, and its receipts for those of others.
+
+use bytes::Bytes;
+use rand::CryptoRng;
+use serde::{Deserialize, Serialize};
+
+use super::{Entry, Held, MAX_ENTRY_FILES, Number, Readers};
+use crate::identity::{ExchangeKey, Identity, MachineKey};
+use crate::record::{RecordError, encode};
+use crate::seal::{open_from, seal_for};
+
+/// With a receipt for every member of the largest room, a page still fits one record.
+pub const MAX_PAGE_BYTES: usize = 96 * 1024;
+pub const MAX_PAGE_ENTRIES: usize = 500;
+pub const MAX_ENTRY_BYTES: usize = 16 * 1024;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Page {
+    pub span: Span,
+    /// Oldest first.
+    pub items: Vec<Item>,
+    pub receipts: Vec<Receipt>,
+}
+
+/// The numbers above `dropped`, up to `latest`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Span {
+    pub dropped: Number,
+    pub latest: Number,
+}
+
+impl Span {
+    pub fn contains(self, number: Number) -> bool {
+        self.dropped < number && number <= self.latest
+    }
+}
+
+/// An entry is encoded apart, so that a reader can skip one of a kind that it does not know.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Item {
+    pub number: Number,
+    pub sealed_for: Option<MachineKey>,
+    pub entry: Bytes,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Receipt {
+    /// The start of the key whose entries were stored.
+    pub author: [u8; 8],
+    pub span: Span,
+}
+
+impl Receipt {
+    pub fn new(author: MachineKey, span: Span) -> Self {
+        Self { author: std::array::from_fn(|index| author.0[index]), span }
+    }
+}
+
+impl Page {
+    pub fn decode(bytes: &[u8]) -> Result<Self, RecordError> {
+        let mut page: Self = postcard::from_bytes(bytes)?;
+        page.items.truncate(MAX_PAGE_ENTRIES);
+        Ok(page)
+    }
+}
+
+impl Item {
+    pub(super) fn of(held: &Held) -> Self {
+        match held.sending.as_ref().map(|sending| &sending.readers) {
+            Some(Readers::Only { key, sealed }) => {
+                Self { number: held.number, sealed_for: Some(*key), entry: sealed.clone() }
+            }
+            _ => Self { number: held.number, sealed_for: None, entry: encode(&held.entry).into() },
+        }
+    }
+
+    /// `None` if it is sealed for another machine, or not an entry that we understand.
+    pub fn open(&self, author: MachineKey, exchange: ExchangeKey, us: &Identity) -> Option<Entry> {
+        let plain = match self.sealed_for {
+            _ if self.entry.len() > MAX_ENTRY_BYTES => return None,
+            Some(key) if key != us.key() => return None,
+            Some(key) => {
+                open_from(us, exchange, &prologue(author, key, self.number), &self.entry).ok()?.into()
+            }
+            None => self.entry.clone(),
+        };
+        let mut entry: Entry = postcard::from_bytes(&plain).ok()?;
+        entry.files.truncate(MAX_ENTRY_FILES);
+        Some(entry)
+    }
+}
+
+pub(crate) fn seal(
+    entry: &Entry,
+    number: Number,
+    author: &Identity,
+    (key, exchange): (MachineKey, ExchangeKey),
+    rng: &mut impl CryptoRng,
+) -> Result<Readers, RecordError> {
+    let sealed = seal_for(author, exchange, &prologue(author.key(), key, number), &encode(entry), rng)?;
+    Ok(Readers::Only { key, sealed: sealed.into() })
+}
+
+fn prologue(author: MachineKey, recipient: MachineKey, number: Number) -> Vec<u8> {
+    encode(&("presence entry", author, recipient, number))
+}

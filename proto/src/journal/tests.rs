@@ -1,0 +1,135 @@
+use super::*;
+use crate::label::RefName;
+use crate::record::encode;
+
+const START: Timestamp = Timestamp(1_800_000_000_000);
+const SECOND: Duration = Duration::from_secs(1);
+
+struct Side {
+    machine: MachineRef,
+    journal: Journal,
+    version: u64,
+}
+
+impl Side {
+    fn new(seed: u8) -> Self {
+        let machine = MachineRef { key: MachineKey([seed; 32]), name: RefName(format!("m{seed}")) };
+        Self { machine, journal: Journal::restore(StoredJournal::default(), START), version: 0 }
+    }
+
+    fn post(&mut self, entry: Entry, now: Timestamp) -> Result<Held, Refusal> {
+        let held = self.journal.admit(self.machine.clone(), entry, Readers::Members, now)?;
+        self.journal.add(held.clone());
+        Ok(held)
+    }
+
+    fn say(&mut self, text: &str, now: Timestamp) -> Result<Held, Refusal> {
+        self.post(Entry { text: text.into(), ..Entry::default() }, now)
+    }
+
+    fn push(&mut self, now: Timestamp) -> Page {
+        let page = self.journal.page(self.machine.key, false, now);
+        self.journal.note_pushed(self.machine.key, page.span.latest, now);
+        Page::decode(&encode(&page)).unwrap()
+    }
+
+    fn read(&mut self, author: &MachineRef, page: &Page, now: Timestamp) {
+        self.version += 1;
+        let open = |item: &Item| Some((postcard::from_bytes(&item.entry).ok()?, now));
+        self.journal.read(author, Version(self.version), page, now, open);
+    }
+
+    fn texts(&self) -> Vec<&str> {
+        self.journal.entries().map(|held| held.entry.text.as_str()).collect()
+    }
+}
+
+#[test]
+fn a_full_journal_refuses_until_its_oldest_entry_has_been_out_for_a_day() {
+    let (mut author, long) = (Side::new(1), "x".repeat(2000));
+    let taken = std::iter::repeat_with(|| author.say(&long, START)).take_while(Result::is_ok).count();
+    assert_eq!(author.say(&long, START + 2 * DAY), Err(Refusal::Full { frees_at: None }));
+    assert_eq!(author.push(START + 2 * DAY).items.len(), taken);
+    assert_eq!(author.say(&long, START + 2 * DAY), Err(Refusal::Full { frees_at: Some(START + 3 * DAY) }));
+
+    author.say(&long, START + 3 * DAY).unwrap();
+    let page = author.push(START + 3 * DAY);
+    assert_eq!((page.items.len(), page.span.dropped), (taken, Number(START.0)));
+}
+
+#[test]
+fn a_reader_reports_what_expired_unread_and_a_newcomer_does_not() {
+    let [mut author, mut away, mut present, mut newcomer] = [1, 2, 3, 4].map(Side::new);
+    author.say("old", START + SECOND).unwrap();
+    let (first, later) = (author.push(START + SECOND), START + 8 * DAY);
+    present.read(&author.machine, &first, START + SECOND);
+    author.say("new", later).unwrap();
+    newcomer.journal = Journal::restore(StoredJournal::default(), later);
+
+    let second = author.push(later);
+    for (reader, texts, has_gap) in [
+        (&mut away, &["new"][..], true),
+        (&mut present, &["old", "new"], false),
+        (&mut newcomer, &["new"], false),
+    ] {
+        reader.read(&author.machine, &second, later);
+        reader.read(&author.machine, &first, later);
+        assert_eq!(reader.texts(), texts);
+        assert_eq!(reader.journal.has_gap(author.machine.key, later), has_gap);
+    }
+}
+
+#[test]
+fn what_a_reader_has_let_go_is_not_taken_again() {
+    let [mut author, mut reader] = [1, 2].map(Side::new);
+    author.say("once", START).unwrap();
+    let page = author.push(START);
+    reader.read(&author.machine, &page, START);
+    reader.journal.prune(START + KEPT_FOR);
+    reader.read(&author.machine, &page, START + KEPT_FOR);
+    assert!(reader.texts().is_empty());
+}
+
+#[test]
+fn replies_and_time_decide_how_an_entry_stands() {
+    use EntryKind::*;
+    use Standing::*;
+    let cases: [(_, _, &[_], _, _); 11] = [
+        (Say, None, &[], 0, None),
+        (Question, Some(60), &[], 59, Some(Open)),
+        (Question, Some(60), &[], 60, Some(TimedOut)),
+        (Question, Some(60), &[Ack], 60, Some(Open)),
+        (Question, Some(60), &[Answer], 60, Some(Settled)),
+        (Question, None, &[], 7 * 86_400, Some(Lapsed)),
+        (Freeze, None, &[], 0, Some(Pending)),
+        (Freeze, None, &[Ack], 0, Some(Open)),
+        (Freeze, None, &[Ack, Lift], 0, Some(Settled)),
+        (Handover, None, &[], 0, Some(Pending)),
+        (Handover, None, &[Ack], 0, Some(Settled)),
+    ];
+    for (kind, deadline_secs, replies, secs, expected) in cases {
+        let [mut asker, mut other] = [1, 2].map(Side::new);
+        let held = asker.post(Entry { kind, deadline_secs, ..Entry::default() }, START).unwrap();
+        for &kind in replies {
+            other.post(Entry { kind, re: Some(held.id), ..Entry::default() }, START).unwrap();
+        }
+        let page = other.push(START);
+        asker.read(&other.machine, &page, START);
+        assert_eq!(
+            asker.journal.standing(&held, START + secs * SECOND),
+            expected,
+            "{kind} {replies:?} at {secs} s"
+        );
+    }
+}
+
+#[test]
+fn a_later_handoff_outdates_the_earlier_one_on_its_branch_only() {
+    let mut side = Side::new(1);
+    let handoffs = ["a", "b", "a"].map(|branch| {
+        let entry =
+            Entry { kind: EntryKind::Handover, to: Address::Successor(branch.into()), ..Entry::default() };
+        side.post(entry, START).unwrap()
+    });
+    assert_eq!(handoffs.map(|held| side.journal.is_open(&held, START)), [false, true, true]);
+}

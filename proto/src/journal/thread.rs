@@ -1,0 +1,110 @@
+//! What replies, receipts and time have made of an entry.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Address, Arrival, CARRIED_FOR, Expects, Held, Journal};
+use crate::time::Timestamp;
+
+/// For the kinds that stay open.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    /// Nobody has acknowledged it yet.
+    Pending,
+    Open,
+    /// Its deadline passed in silence. It can still be answered.
+    TimedOut,
+    Settled,
+    /// It was left open for a week, or a later handoff has taken its place.
+    Lapsed,
+}
+
+impl Standing {
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Pending | Self::Open | Self::TimedOut)
+    }
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Pending => "pending",
+            Self::Open => "open",
+            Self::TimedOut => "timed out",
+            Self::Settled => "settled",
+            Self::Lapsed => "lapsed",
+        }
+    }
+}
+
+/// How far one of this machine's entries has got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Delivery {
+    Queued,
+    Published,
+    Received,
+    Acknowledged,
+}
+
+impl Delivery {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Queued => "queued",
+            Self::Published => "published",
+            Self::Received => "received",
+            Self::Acknowledged => "acknowledged",
+        }
+    }
+}
+
+impl Journal {
+    pub fn replies<'a>(&'a self, held: &Held) -> impl Iterator<Item = &'a Held> + use<'a> {
+        let all = (held.id, Arrival::default())..=(held.id, Arrival(Timestamp(u64::MAX)));
+        self.replies.range(all).map(|(_, arrival)| &self.entries[arrival])
+    }
+
+    pub fn standing(&self, held: &Held, now: Timestamp) -> Option<Standing> {
+        let rules = held.entry.kind.rules();
+        if rules.settled_by.is_empty() {
+            return None;
+        }
+        let is_outdated = matches!(&held.entry.to, Address::Successor(branch)
+            if self.handoffs.get(branch).is_some_and(|(_, latest)| *latest != held.arrival));
+        Some(if self.replies(held).any(|reply| rules.settled_by.contains(&reply.entry.kind)) {
+            Standing::Settled
+        } else if is_outdated || now >= held.date + CARRIED_FOR {
+            Standing::Lapsed
+        } else if self.is_acknowledged(held) {
+            Standing::Open
+        } else if held.deadline().is_some_and(|deadline| deadline <= now) {
+            Standing::TimedOut
+        } else if rules.expects == Expects::Acknowledgement {
+            Standing::Pending
+        } else {
+            Standing::Open
+        })
+    }
+
+    pub fn is_open(&self, held: &Held, now: Timestamp) -> bool {
+        self.standing(held, now).is_some_and(Standing::is_open)
+    }
+
+    /// `None` for another machine's entry.
+    pub fn delivery(&self, held: &Held) -> Option<Delivery> {
+        let sending = held.sending.as_ref()?;
+        let is_local = matches!(&held.entry.to, Address::Machine(to, _) if to.key == held.author.key);
+        Some(if self.is_acknowledged(held) {
+            Delivery::Acknowledged
+        } else if sending.received || is_local {
+            Delivery::Received
+        } else if sending.pushed_at.is_some() {
+            Delivery::Published
+        } else {
+            Delivery::Queued
+        })
+    }
+
+    /// Any reply from someone else shows that the entry was read.
+    fn is_acknowledged(&self, held: &Held) -> bool {
+        self.replies(held).any(|reply| !reply.is_by_the_author_of(held))
+    }
+}

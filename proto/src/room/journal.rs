@@ -1,0 +1,177 @@
+//! The journal on the room's carriers: posts our entries, reads others', and sends receipts.
+
+use std::time::Duration;
+
+use super::schedule::Urgency;
+use super::{Output, Room};
+use crate::budget::{Budget, Rate};
+use crate::identity::MachineKey;
+use crate::journal::{
+    self, Address, Entry, Held, Journal, MachineRef, Number, Page, Readers, Refusal, SessionRef,
+};
+use crate::record::{Record, Slot, encode};
+use crate::state::Visibility;
+use crate::time::Timestamp;
+
+/// A page can be large, so a storm of entries is coalesced sooner than one of state changes.
+const SEND_RATE: Rate = Rate { interval: Duration::from_millis(250), burst: 10 };
+/// If all answered an entry for the room at once, N pages would go to N members. In a larger room
+/// those receipts wait for the next push.
+const PROMPT_RECEIPTS_UP_TO: usize = 16;
+
+/// Our own page on its way out.
+#[derive(Default)]
+pub(super) struct Outbox {
+    /// `None` while there is nothing to say.
+    pub record: Option<Record>,
+    /// What `record` holds.
+    page: Page,
+    /// Links have the latest page, but for receipts that can wait.
+    is_sent: bool,
+    budget: Budget,
+    /// Our latest entry in the push that is under way.
+    pushing: Number,
+}
+
+impl Room {
+    pub fn journal(&self) -> &Journal {
+        &self.journal
+    }
+
+    pub fn as_machine(&self) -> MachineRef {
+        MachineRef { key: self.own.identity().key(), name: self.name() }
+    }
+
+    /// Sessions that we have seen a member end, the latest first.
+    pub fn ended_sessions(&self, key: MachineKey) -> impl Iterator<Item = &SessionRef> {
+        self.roster.members().get(&key).into_iter().flat_map(|member| &member.ended)
+    }
+
+    /// Makes an entry ours, and changes nothing. Store it, then send [`Input::Posted`] at once.
+    ///
+    /// [`Input::Posted`]: super::Input::Posted
+    pub fn draft(&mut self, entry: Entry, private: bool, now: Timestamp) -> Result<Held, Refusal> {
+        let (us, entry) = (self.own.identity(), Entry { at: now, ..entry });
+        let readers = match (private, &entry.to, self.settings.visibility) {
+            (false, _, Visibility::Open) => Readers::Anyone,
+            (false, _, Visibility::Sealed) => Readers::Members,
+            (true, Address::Machine(to, _), _) => {
+                let exchange = match self.roster.members().get(&to.key) {
+                    Some(member) => member.exchange,
+                    None if to.key == us.key() => us.exchange_key(),
+                    None => return Err(Refusal::NoRecipient),
+                };
+                // Sealing fails too for what is far too large.
+                if encode(&entry).len() > journal::MAX_ENTRY_BYTES {
+                    return Err(Refusal::TooLarge);
+                }
+                let number = self.journal.next_number(us.key(), now);
+                journal::seal(&entry, number, us, (to.key, exchange), &mut self.rng)
+                    .map_err(|_| Refusal::NoRecipient)?
+            }
+            (true, ..) => return Err(Refusal::NoRecipient),
+        };
+        self.journal.admit(self.as_machine(), entry, readers, now)
+    }
+
+    pub(super) fn posted(&mut self, held: Held) {
+        self.journal.add(held);
+        self.journal.prune(self.now);
+        self.author.outbox.is_sent = false;
+        self.schedule.mark_unpushed(Urgency::NextPush);
+        self.revision += 1;
+    }
+
+    /// What we posted under a key that we have left to a copy of us, it will never publish.
+    pub(super) fn post_unsent_again(&mut self, former: MachineKey) {
+        for held in self.journal.take_unsent(former) {
+            if let Ok(again) = self.draft(held.entry, held.private, self.now) {
+                self.posted(again);
+            }
+        }
+    }
+
+    /// Takes a member's record of either journal slot. A bad one changes nothing.
+    pub(super) fn read_journal(&mut self, record: &Record) {
+        let (key, version) = (record.header().author, record.header().version);
+        let Some(member) = self.roster.members().get(&key).filter(|_| self.journal.is_news(key, version))
+        else {
+            return;
+        };
+        let Some(page) = member.open(record).and_then(|content| Page::decode(&content).ok()) else { return };
+        let (us, now) = (self.own.identity(), self.now);
+        let author = MachineRef { key, name: member.name.clone() };
+        let receipt = self.journal.receipt_for(key);
+        let first = self.journal.read(&author, version, &page, now, |item| {
+            let entry = item.open(key, member.exchange, us)?;
+            let date = member.by_our_clock(entry.at).min(now);
+            Some((entry, date))
+        });
+        self.journal.note_received(us.key(), key, &page.receipts);
+        self.revision += 1;
+
+        let is_for_us = |held: &Held| matches!(&held.entry.to, Address::Machine(to, _) if to.key == us.key());
+        let is_small = self.roster.members().len() < PROMPT_RECEIPTS_UP_TO;
+        if self.journal.since(first).any(is_for_us) {
+            self.schedule.mark_unpushed(Urgency::UnlessLinked);
+            self.author.outbox.is_sent = false;
+        } else if is_small && receipt != self.journal.receipt_for(key) {
+            self.author.outbox.is_sent = false;
+        }
+    }
+
+    /// Sends our page if it is out of date. Returns when the journal next needs attention.
+    pub(super) fn tend_journal(&mut self) -> Option<Timestamp> {
+        self.revision += u64::from(self.journal.pass_deadlines(self.now));
+        let mut send_at = None;
+        if self.speaks() && !self.author.outbox.is_sent {
+            let due = self.author.outbox.budget.available_at(SEND_RATE);
+            if due > self.now {
+                send_at = Some(due);
+            } else {
+                self.author.outbox.budget.spend(self.now, SEND_RATE);
+                self.sign_journal();
+            }
+        }
+        send_at.into_iter().chain(self.journal.next_deadline()).min()
+    }
+
+    /// Ahead of whatever is queued, so that no receipt is sent for what a crash could forget.
+    pub(super) fn save_journal(&mut self) {
+        if let Some(changes) = self.journal.take_unsaved() {
+            self.outputs.push_front(Output::SaveJournal(changes));
+        }
+    }
+
+    /// For a push. The encrypted one has the higher version, so it wins for whoever can read both.
+    pub(super) fn journal_records(&mut self) -> Vec<Record> {
+        let public = self.journal.page(self.own.identity().key(), true, self.now);
+        self.author.outbox.pushing = public.span.latest;
+        let public = (self.settings.visibility == Visibility::Open && !public.items.is_empty())
+            .then(|| self.sign_plain(Slot::PublicJournal, &encode(&public)));
+        self.sign_journal().into_iter().chain(public).collect()
+    }
+
+    pub(super) fn journal_pushed(&mut self) {
+        self.journal.note_pushed(self.own.identity().key(), self.author.outbox.pushing, self.now);
+    }
+
+    fn sign_journal(&mut self) -> Option<Record> {
+        let receipts =
+            self.roster.members().keys().filter_map(|&key| self.journal.receipt_for(key)).collect();
+        let page = Page { receipts, ..self.journal.page(self.own.identity().key(), false, self.now) };
+        self.author.outbox.is_sent = true;
+        if page == Page::default() {
+            return None;
+        }
+        let version = self.own.next_version(self.now);
+        let (key, us) = (self.own.content_key(), self.own.identity());
+        let record = key.encrypt(us, Slot::Journal, version, &encode(&page), &mut self.rng);
+        self.author.outbox.record = Some(record.clone());
+        if page != self.author.outbox.page {
+            self.author.outbox.page = page;
+            self.broadcast(&record);
+        }
+        Some(record)
+    }
+}
