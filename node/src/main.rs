@@ -3,7 +3,7 @@
 //! Data flows one way. Sources (`cli`, `agents`, `checkout`) become events in `sessions`, kept in
 //! `store`. The `daemon` hands this machine's state to its carriers (`git` and links), and answers
 //! with the documents in `api`. `render` turns those into text, and `scene` into what `tui` and
-//! `web` draw.
+//! `web` draw. `mcp` hands them to a model.
 
 mod agents;
 mod api;
