@@ -49,14 +49,14 @@ function session(row) {
 }
 
 /** @param {Entry} entry */
-export function entry({ id, kind, parties, text, files, age, open }) {
+export function entry({ kind, parties, text, facts, age, open }) {
   return make(
     "article",
     "entry",
     toned("span", open ? "kind pill" : "kind")(kind),
-    make("span", "parties", parties, make("code", "faint", id)),
+    make("span", "parties", parties),
     make("span", "age", age),
     make("p", "", text),
-    ...(files.length > 0 ? [make("code", "files faint", files.join(", "))] : []),
+    make("code", "faint", facts),
   );
 }

@@ -48,11 +48,10 @@ export interface Row {
 }
 
 export interface Entry {
-  id: string;
   kind: Phrase;
   parties: string;
   text: string;
-  files: string[];
+  facts: string;
   age: string;
   open: boolean;
 }

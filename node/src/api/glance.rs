@@ -19,6 +19,8 @@ pub struct Glance {
     pub blocked: usize,
     /// Files in which this checkout's work meets that of another.
     pub overlaps: usize,
+    /// Journal entries that are not settled.
+    pub open_entries: usize,
     pub warnings: usize,
 }
 
@@ -34,6 +36,7 @@ impl Glance {
             needs_input: count(|session| session.activity == Activity::NeedsInput),
             blocked: count(|session| session.state == TaskState::Blocked),
             overlaps: paths.collect::<BTreeSet<_>>().len(),
+            open_entries: list.journal.iter().filter(|entry| entry.open).count(),
             warnings: list.warnings.len(),
         }
     }

@@ -2,6 +2,7 @@
 //!
 //! All wording is settled here, and every text is safe for a terminal. The views only lay it out.
 
+mod entry;
 mod feed;
 mod phrase;
 mod row;
@@ -11,6 +12,7 @@ use presence_proto::state::Visibility;
 use presence_proto::text::Text;
 use serde::Serialize;
 
+pub use self::entry::Entry;
 pub use self::feed::{Showing, feed};
 pub use self::phrase::{Phrase, Tone, tally};
 pub use self::row::Row;
@@ -27,7 +29,7 @@ pub struct Scene {
     pub groups: Vec<Group>,
     /// Who else is there, and what to do in an empty room.
     pub notes: Vec<String>,
-    /// Open items, then the rest. The newest of each come first.
+    /// In the order of [`Entry::rank`].
     pub journal: Vec<Entry>,
 }
 
@@ -37,20 +39,6 @@ pub struct Group {
     /// How we hear of it, and anything else to know about it.
     pub labels: Vec<Phrase>,
     pub rows: Vec<Row>,
-}
-
-#[derive(Clone, Serialize)]
-pub struct Entry {
-    pub id: String,
-    pub kind: Phrase,
-    pub parties: String,
-    pub text: String,
-    pub files: Vec<String>,
-    pub age: String,
-    pub open: bool,
-    /// Orders the entries of several rooms as those of one.
-    #[serde(skip)]
-    pub rank: (bool, u64),
 }
 
 impl Scene {
@@ -72,6 +60,8 @@ impl Scene {
                 rows: sessions.iter().map(|session| Row::of(session, list)).collect(),
             }
         });
+        let mut journal: Vec<_> = list.journal.iter().rev().map(Entry::of).collect();
+        journal.sort_by_key(|entry| entry.rank);
         Self {
             remote: clean(&list.room.remote),
             tally: tally(&Glance::of(list)),
@@ -79,7 +69,7 @@ impl Scene {
             warnings: list.warnings.iter().map(|warning| clean(warning)).collect(),
             groups: groups.collect(),
             notes: render::list::footer(list).iter().map(|note| clean(note)).collect(),
-            journal: Vec::new(),
+            journal,
         }
     }
 }

@@ -42,7 +42,8 @@ impl Tone {
 
 /// The counts that are not zero.
 pub fn tally(glance: &Glance) -> Vec<Phrase> {
-    let &Glance { schema: _, here, elsewhere, needs_input, blocked, overlaps, warnings } = glance;
+    let &Glance { schema: _, here, elsewhere, needs_input, blocked, overlaps, open_entries, warnings } =
+        glance;
     let need = if needs_input == 1 { "needs" } else { "need" };
     let phrases = [
         (here + elsewhere == 0, Tone::Faint, "no sessions".into()),
@@ -51,6 +52,7 @@ pub fn tally(glance: &Glance) -> Vec<Phrase> {
         (needs_input > 0, Tone::Warning, format!("{needs_input} {need} input")),
         (blocked > 0, Tone::Danger, format!("{blocked} blocked")),
         (overlaps > 0, Tone::Danger, count(overlaps, "overlap")),
+        (open_entries > 0, Tone::Warning, count(open_entries, "open message")),
         (warnings > 0, Tone::Warning, count(warnings, "warning")),
     ];
     phrases.into_iter().filter(|(shown, ..)| *shown).map(|(_, tone, text)| tone.says(text)).collect()

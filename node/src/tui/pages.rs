@@ -48,14 +48,9 @@ pub fn journal(state: &State, width: usize) -> Vec<Line<'static>> {
             Span::styled(format!("  {}  ", kind(entry)), style(entry.kind.tone)),
             Span::styled(entry.parties.clone(), ACCENT),
         ];
-        let mut lines = vec![spread(
-            head,
-            " ",
-            vec![Span::styled(format!("  {}  {:>3}", entry.id, entry.age), FAINT)],
-            width,
-        )];
-        lines.extend(entry.text.lines().flat_map(|text| wrapped("    ", text, Style::new(), width)));
-        lines.extend(wrapped("    ", &entry.files.join(", "), FAINT, width));
+        let mut lines = vec![spread(head, " ", vec![Span::styled(format!("  {}", entry.age), FAINT)], width)];
+        lines.extend(wrapped("    ", &entry.text, Style::new(), width));
+        lines.extend(wrapped("    ", &entry.facts, FAINT, width));
         lines
     };
     each_room(state, "Journal", width, |scene| match &scene.journal[..] {
@@ -76,7 +71,7 @@ pub fn journal_in_brief(state: &State, limit: usize, width: usize) -> Vec<Line<'
             "  ".into(),
             column(&kind(entry), style(entry.kind.tone), kinds),
             column(&entry.parties, ACCENT, parties),
-            column(&entry.text.replace('\n', " "), Style::new(), width.saturating_sub(kinds + parties + 11)),
+            column(&entry.text, Style::new(), width.saturating_sub(kinds + parties + 11)),
             Span::styled(format!("{:>3}", entry.age), FAINT),
         ])
     });

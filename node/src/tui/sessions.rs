@@ -16,6 +16,8 @@ const MAX_WARNINGS: usize = 2;
 const MIN_TASK: usize = 22;
 /// Beyond this a task gives way to the files.
 const AMPLE_TASK: usize = 48;
+/// Of a room, beside its counts.
+const MIN_NAME: usize = 12;
 const GUTTER: usize = 2;
 const AGE: usize = 3;
 
@@ -28,9 +30,12 @@ pub struct Listing {
 
 /// The room's name and counts, its carriers, and its first warnings.
 pub fn heading(scene: &Scene, width: usize) -> Vec<Line<'static>> {
-    let tally = joined(&scene.tally);
-    let room = width.saturating_sub(tally.iter().map(Span::width).sum::<usize>() + 2).max(12);
-    let name = Span::styled(cut(&scene.remote, room, true) + "  ", ACCENT.bold());
+    // The last counts are the pressing ones, so the first give way to the name.
+    let span = |tally: &[Span]| tally.iter().map(Span::width).sum::<usize>();
+    let mut tallies = (0..scene.tally.len()).map(|first| joined(&scene.tally[first..]));
+    let tally = tallies.find(|tally| span(tally) + MIN_NAME + 2 <= width).unwrap_or_default();
+    let name = cut(&scene.remote, width.saturating_sub(span(&tally) + 2), true);
+    let name = Span::styled(name + "  ", ACCENT.bold());
     let carriers = scene.carriers.iter().map(|carrier| {
         let tone = if carrier.tone == Tone::Good { Tone::Faint } else { carrier.tone };
         let mut mark = marked(carrier);

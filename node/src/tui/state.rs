@@ -53,13 +53,9 @@ impl State {
         self.urgent_only || !self.filter.is_empty()
     }
 
-    /// Whether `words`, in lower case, has every word of the filter.
-    pub fn matches(&self, words: &str) -> bool {
-        self.filter.to_lowercase().split_whitespace().all(|word| words.contains(word))
-    }
-
     pub fn admits(&self, row: &Row) -> bool {
-        (row.urgent || !self.urgent_only) && self.matches(&row.words)
+        (row.urgent || !self.urgent_only)
+            && self.filter.to_lowercase().split_whitespace().all(|word| row.words.contains(word))
     }
 
     pub fn is_selected(&self, row: &Row) -> bool {

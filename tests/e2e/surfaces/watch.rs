@@ -33,6 +33,21 @@ fn it_shows_the_room_and_follows_keys_and_changes() {
 }
 
 #[test]
+fn the_journal_shows_open_entries_in_brief_and_all_in_full() {
+    let desk = World::default().machine("desk");
+    desk.up(&[]);
+    desk.announce("s1", OURS);
+    let tmux = Tmux::start(&desk, WATCH);
+    tmux.shows(&[OURS], &["Journal"]);
+    let question = format!("May I {}rename it?", "please ".repeat(12));
+    desk.ok(&["post", "question", &question, "--session", "s1"]);
+    (1..=4).for_each(|number| _ = desk.ok(&["post", "say", &format!("remark {number}"), "--session", "s1"]));
+    tmux.shows(&["1 open message", "◆ question", "May I", "remark 4"], &["rename it?", "remark 1"]);
+    tmux.press(&["Tab"]);
+    tmux.shows(&["rename it?", "remark 1"], &[OURS]);
+}
+
+#[test]
 fn only_what_has_changed_is_written() {
     let desk = World::default().machine("desk");
     desk.announce("s1", "unchanged");

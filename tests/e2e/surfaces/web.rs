@@ -96,6 +96,8 @@ fn the_page_is_live_and_keeps_a_peers_text_as_text() {
     laptop.ok(&["announce", HOSTILE, "--session", "s1", "--file", "<b>/x"]);
     page.shows("details[open] .task", &[&HOSTILE.replace('\u{1b}', "")]);
     page.shows("#map .plain code", &["<b>/"]);
+    laptop.ok(&["post", "freeze", HOSTILE, "--session", "s1", "--file", "docs"]);
+    page.shows(".entry .danger, .entry p", &["freeze", &HOSTILE.replace('\u{1b}', "")]);
     page.shows("main img, main b", &[]);
 
     page.evaluate("document.getElementById('filter').focus()");
