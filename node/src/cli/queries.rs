@@ -30,7 +30,8 @@ impl List {
     }
 }
 
-pub fn render_list(list: api::List) -> String {
+pub fn render_list(mut list: api::List) -> String {
+    list.drop_repeats();
     warn(&list.warnings);
     render::list(&list, render::width()) + &render::open_entries(&list.journal, render::width())
 }

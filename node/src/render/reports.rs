@@ -41,14 +41,16 @@ pub fn joined(Joined { list, sealed_because, label_taken }: &Joined) -> String {
 pub fn carriers(room: &RoomSummary) -> String {
     let relays =
         room.relays.iter().filter(|relay| matches!(relay.state, RelayState::Linked | RelayState::Stock));
-    let live: Vec<_> =
-        relays.map(|relay| relay.url.as_str()).chain(room.direct.then_some("direct links")).collect();
+    let live: Vec<_> = relays
+        .map(|relay| format!("the relay {}", relay.url))
+        .chain(room.direct.then(|| "direct links".into()))
+        .collect();
     match &live[..] {
         [] if room.relays.is_empty() => {
             "Updates travel by git alone; --relay URL or --direct makes them live".into()
         }
         [] => "Updates travel by git until the relay answers".into(),
-        live => format!("Updates travel by {}, and by git", live.join(", ")),
+        live => format!("Updates travel by {} and by git", live.join(", by ")),
     }
 }
 

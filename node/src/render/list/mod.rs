@@ -6,15 +6,17 @@ mod tests;
 mod words;
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use anstyle::Style;
+use presence_proto::session::Kind;
 use presence_proto::state::Visibility;
 
 pub use self::footer::footer;
 pub use self::words::*;
 use super::table::{self, Cell, Column, cell, path, plain};
 use super::{BRANCH, ERROR, FAINT, PLAIN, STRONG, age, count};
-use crate::api::{List, ListedMachine, ListedSession};
+use crate::api::{List, ListedMachine, ListedSession, Meeting};
 
 const INDENT: &str = "  ";
 /// Beside one session. `presence overlap` and `--json` have them all.
@@ -80,8 +82,8 @@ fn lay_out(list: &List, width: usize) -> Vec<Vec<String>> {
             table::layout([FIXED, WHAT.expendable(2), BRANCH_NAME, FILES.expendable(1)], &lower, inner);
         upper.into_iter().zip(lower).map(|(upper, lower)| vec![upper, format!("{margin}{lower}")]).collect()
     };
-    for (session, lines) in list.sessions.iter().zip(&mut texts) {
-        for (text, style) in meetings(session) {
+    for (meetings, lines) in meetings(list).into_iter().zip(&mut texts) {
+        for (text, style) in worst_of(meetings) {
             let wrapped = table::wrap(&text, inner.saturating_sub(2)).into_iter();
             let marks = std::iter::once('!').chain(std::iter::repeat(' '));
             lines.extend(
@@ -152,9 +154,25 @@ fn files(session: &ListedSession) -> Cell {
     path(with_rest(&[first]), PLAIN).or(longer.chain(shorter))
 }
 
-/// The worst first.
-fn meetings(session: &ListedSession) -> impl Iterator<Item = (String, Style)> {
-    let mut worst: Vec<_> = session.overlaps.iter().collect();
+/// Each session's overlaps. Those that a whole checkout shares go to the one that best explains them.
+fn meetings(list: &List) -> Vec<Vec<&Meeting>> {
+    let mut owners = BTreeMap::new();
+    for (index, session) in list.sessions.iter().enumerate() {
+        for meeting in &session.overlaps {
+            let checkout = (&session.machine, session.checkout.as_ref().unwrap_or(&session.id));
+            let claim = (!session.files.contains(&meeting.path), session.kind == Kind::Checkout, index);
+            let owner = owners.entry((checkout, &meeting.path, meeting.level)).or_insert((claim, meeting));
+            if claim < owner.0 {
+                *owner = (claim, meeting);
+            }
+        }
+    }
+    let mut meetings = vec![Vec::new(); list.sessions.len()];
+    owners.into_values().for_each(|((.., index), meeting)| meetings[index].push(meeting));
+    meetings
+}
+
+fn worst_of(mut worst: Vec<&Meeting>) -> impl Iterator<Item = (String, Style)> {
     worst.sort_by_key(|meeting| Reverse(meeting.level));
     let more = worst.len().saturating_sub(MAX_MEETINGS);
     let shown = worst.into_iter().take(MAX_MEETINGS);
