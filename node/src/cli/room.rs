@@ -10,7 +10,7 @@ use url::Url;
 
 use super::{Format, print_json, warn};
 use crate::api::{Command, Joined, Member, Members, Pruned, RoomSummary, Synced};
-use crate::git::Repository;
+use crate::git::{Environment, Repository};
 use crate::settings::{self, Flags};
 use crate::{client, render};
 
@@ -50,6 +50,7 @@ impl Up {
             relays: (self.no_relay || !self.relay.is_empty()).then_some(self.relay),
             direct: (self.direct || self.no_direct).then_some(self.direct),
             visibility: self.sealed.then_some(Visibility::Sealed).or(self.open.then_some(Visibility::Open)),
+            relay_token: Environment::current().get("PRESENCE_RELAY_TOKEN").map(String::from),
         };
         // A path means the same from the clone's top, and from other clones, only once it is absolute.
         let absolute = |remote: String| match std::path::absolute(&remote) {

@@ -111,10 +111,16 @@ impl File {
         toml::from_str(&text).map_err(|error| {
             // Not the parser's own rendering, which quotes the line and so perhaps a token.
             let line = 1 + text[..error.span().map_or(0, |span| span.start)].matches('\n').count();
+            let cause = match text.lines().nth(line - 1) {
+                Some(written) if written.contains('\u{a0}') => {
+                    "it has a no-break space, as pasted text often does".into()
+                }
+                _ => error.message().replace("a nonzero u16", "a number from 1 to 65535"),
+            };
             anyhow!(
                 "{}, line {line}: {}. Correct that line, or remove it.",
                 path.display(),
-                Line::new(error.message())
+                Line::from(cause)
             )
         })
     }

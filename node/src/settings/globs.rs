@@ -1,7 +1,9 @@
 //! Path patterns as people write them in `.gitignore`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use anyhow::{Result, ensure};
+use gix::utils::str::{decompose, precompose};
 use globset::{Glob, GlobBuilder, GlobSet};
 use serde::Deserialize;
 
@@ -45,23 +47,29 @@ impl PartialEq for Globs {
 }
 
 impl TryFrom<Vec<String>> for Globs {
-    type Error = globset::Error;
+    type Error = anyhow::Error;
 
-    fn try_from(patterns: Vec<String>) -> Result<Self, Self::Error> {
-        let spelt_out = patterns.iter().flat_map(|pattern| {
+    fn try_from(patterns: Vec<String>) -> Result<Self> {
+        let mut globs = Vec::new();
+        for pattern in &patterns {
             let pattern = pattern.trim().trim_end_matches('/');
-            let anchored = if pattern.contains('/') {
-                pattern.trim_start_matches("./").trim_start_matches('/').to_owned()
-            } else {
-                format!("**/{pattern}")
+            // Either would silently match nothing.
+            ensure!(!pattern.starts_with('!'), "a pattern cannot start with `!`");
+            ensure!(!pattern.contains('\\'), "a pattern takes `/` between folders, and no backslash");
+            let anchored = match pattern.contains('/') {
+                true => pattern.trim_start_matches("./").trim_start_matches('/').to_owned(),
+                false => format!("**/{pattern}"),
             };
-            [format!("{anchored}/**"), anchored]
-        });
-        Self::new(
-            spelt_out
-                .map(|pattern| GlobBuilder::new(&pattern).literal_separator(true).build())
-                .collect::<Result<_, _>>()?,
-        )
+            // A file's name may spell an accent as one character or as two.
+            for spelling in
+                BTreeSet::from([precompose, decompose].map(|spell| spell(anchored.as_str().into())))
+            {
+                for glob in [&*spelling, &format!("{spelling}/**")] {
+                    globs.push(GlobBuilder::new(glob).literal_separator(true).build()?);
+                }
+            }
+        }
+        Ok(Self::new(globs)?)
     }
 }
 
@@ -71,9 +79,11 @@ mod tests {
 
     #[test]
     fn patterns_read_as_in_gitignore() {
-        let globs =
-            Globs::try_from(["*.key", " secrets/ ", "/docs/plans"].map(String::from).to_vec()).unwrap();
-        for path in ["a.key", "deep/b.key", "secrets/x/y", "app/secrets/z", "docs/plans/q3.md"] {
+        let globs = Globs::try_from(["*.key", " secrets/ ", "/docs/plans", "été"].map(String::from).to_vec())
+            .unwrap();
+        for path in
+            ["a.key", "deep/b.key", "secrets/x/y", "app/secrets/z", "docs/plans/q3.md", "e\u{301}te\u{301}/a"]
+        {
             assert!(globs.matches(path), "{path}");
         }
         for path in ["a.keys", "secretsauce", "app/docs/plans/q3.md"] {

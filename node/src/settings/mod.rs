@@ -24,11 +24,13 @@ const DEFAULT_GIT_TIMEOUT: Duration = Duration::from_secs(45);
 const DEFAULT_COMMITTER_EMAIL: &str = "presence@harnery.invalid";
 
 /// The flags of `up`. One that is left out keeps its earlier value.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Flags {
     pub relays: Option<Vec<Url>>,
     pub direct: Option<bool>,
     pub visibility: Option<Visibility>,
+    /// From `PRESENCE_RELAY_TOKEN`, since other users could read a flag.
+    pub relay_token: Option<String>,
 }
 
 impl Flags {
@@ -37,6 +39,7 @@ impl Flags {
             relays: self.relays.or(earlier.relays),
             direct: self.direct.or(earlier.direct),
             visibility: self.visibility.or(earlier.visibility),
+            relay_token: self.relay_token.or(earlier.relay_token),
         }
     }
 }
@@ -91,9 +94,9 @@ impl RoomSettings {
         let mut resolved = Self {
             direct: flags.direct.or(shared.direct).unwrap_or(!relays.is_empty()),
             relays,
+            relay_token: flags.relay_token.clone().or(user.relay_token.clone()),
             flags,
             label: label.unwrap_or(self.label.clone()),
-            relay_token: user.relay_token.clone().or(self.relay_token.clone()),
             bind: user.bind,
             git_timeout: user
                 .git_timeout_secs
@@ -105,12 +108,10 @@ impl RoomSettings {
         Ok(resolved)
     }
 
+    /// The variables that are about the machine, and so hold for every room.
     pub fn apply(&mut self, environment: &Environment) -> Result<()> {
         if let Some(label) = environment.get("PRESENCE_MACHINE").or(environment.get("HARNERY_MACHINE")) {
             self.label = label.into();
-        }
-        if let Some(token) = environment.get("PRESENCE_RELAY_TOKEN") {
-            self.relay_token = Some(token.into());
         }
         if let Some(bind) = environment.get("PRESENCE_BIND") {
             let invalid = || {

@@ -108,6 +108,10 @@ fn a_bad_settings_file_publishes_nothing() {
         (b"sealed = true\nrelay = [", "line 2: unclosed array"),
         (b"relay = 'relay.invalid'", "line 1: a relay is a URL such as"),
         (b"exclude = ['[']", "line 1: error parsing glob"),
+        (br"exclude = ['plans\q3']", "line 1: a pattern takes `/` between folders"),
+        (b"exclude = ['!keep']", "line 1: a pattern cannot start with `!`"),
+        ("sealed\u{a0}= true".as_bytes(), "line 1: it has a no-break space"),
+        (b"git_timeout_secs = 0", "expected a number from 1 to 65535"),
         (b"relay_token = 'secret'", "sets a key that is yours alone"),
         (b"\xff\xfes\0e\0", "Save it as UTF-8"),
     ] {

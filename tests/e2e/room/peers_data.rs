@@ -78,9 +78,9 @@ fn escape_codes_newlines_and_direction_marks_arrive_as_harmless_text() {
 fn a_hundred_sessions_five_thousand_files_and_a_huge_task_are_cut_with_their_totals() {
     let world = World::default();
     let [desk, laptop] = world.team(["desk", "laptop"], &[]);
+    (0..100).for_each(|number| _ = laptop.announce(&format!("s{number}"), "one of many"));
     (0..5000).for_each(|number| laptop.write(&format!("generated/file_{number}.txt"), "x"));
     laptop.sees_session("the files are counted", |session| session["files_total"] == 5000);
-    (0..100).for_each(|number| _ = laptop.announce(&format!("s{number}"), "one of many"));
     laptop.announce("s0", &"long ".repeat(3600));
     laptop.sync();
 

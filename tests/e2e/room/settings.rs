@@ -30,11 +30,34 @@ fn a_flag_outranks_the_committed_file_which_outranks_the_users() {
 }
 
 #[test]
+fn a_relay_token_is_remembered_for_its_room_alone() {
+    let (world, other_world) = (World::default(), World::default());
+    std::fs::write(world.path("tokens"), "the-token-of-this-team\n").unwrap();
+    let relay = Relay::with(&world, &["--listen", "127.0.0.1:0", "--token-file", "tokens"]);
+    let desk = world.machine("desk");
+    let mut with_token = desk.at(&desk.repo);
+    with_token.set("PRESENCE_RELAY_TOKEN", "the-token-of-this-team");
+    with_token.up(&["--relay", &relay.url]);
+    desk.write_config("relay_token = 'outranked'");
+    assert_eq!(room(&desk, &[])["relays"][0]["state"], "linked");
+
+    // The daemon inherits the variables of whichever command starts it.
+    desk.stop_daemon();
+    desk.git(&["clone", "-q", other_world.remote.to_str().unwrap(), "../other"]);
+    let mut other = desk.at(desk.repo.with_file_name("other"));
+    other.set("PRESENCE_RELAY_TOKEN", "the-token-of-another-team");
+    other.up(&[]);
+    eventually("it is linked", || desk.list(), |list| list["room"]["relays"][0]["state"] == "linked");
+}
+
+#[test]
 fn the_label_comes_from_the_highest_source_that_has_one() {
     let mut desk = World::default().machine("");
     let label = |desk: &Machine| room(desk, &[])["machine"].take();
     desk.write("../.config/harnery/machine", "\u{feff}# this machine\r\n\r\n  Harnery File \r\n");
     assert_eq!(label(&desk), "harnery-file");
+    desk.write("../.config/harnery/machine", b"\xff\xfea\0");
+    desk.run(&["up"]).fails_with(&["harnery/machine", "Save it as UTF-8"]);
     desk.write_config("machine = 'config'");
     assert_eq!(label(&desk), "config");
     desk.set("HARNERY_MACHINE", "harnery-variable");
