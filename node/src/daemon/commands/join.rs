@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use presence_proto::label::RefName;
-use presence_proto::room::{Input, Origin, Status};
+use presence_proto::room::{Input, Machine, Origin, Status};
 use presence_proto::state::Visibility;
 
 use super::Context;
@@ -61,7 +61,7 @@ impl Daemon {
     pub(super) async fn up(&self, context: &Context<'_>, flags: Flags) -> Result<Joined> {
         let room = &context.room;
         let files = Files::load(&self.home, context.root)?;
-        let mut settings = room.read().settings.resolve(flags, &files, context.environment)?;
+        let settings = room.read().settings.resolve(flags, &files, context.environment)?;
         room.update(|room| {
             (room.environment, room.settings.git_timeout) =
                 (context.environment.clone(), settings.git_timeout)
@@ -71,27 +71,22 @@ impl Daemon {
         if let Some(error) = fetched.as_ref().err().filter(|_| !room.read().protocol.own().accepted()) {
             bail!(git_advice(&room.read().id, error));
         }
-        let sealed_because = match settings.flags.visibility {
-            Some(_) => None,
-            None => context.reason_to_seal(&files).await,
+        let (visibility, sealed_because) = match settings.flags.visibility {
+            Some(chosen) => (chosen, None),
+            None => match context.reason_to_seal(&files).await {
+                Some(reason) => (Visibility::Sealed, Some(reason)),
+                None => (Visibility::Open, None),
+            },
         };
-        settings.visibility = settings.flags.visibility.unwrap_or(if sealed_because.is_some() {
-            Visibility::Sealed
-        } else {
-            Visibility::Open
-        });
-        settings.up = true;
+        let settings = RoomSettings { up: true, visibility, ..settings };
 
         let label = RefName::from_label(&settings.label);
         // The endpoint and the scan come first, so that one push carries card, addresses and work.
         room.update(|room| {
             room.store_settings(settings)?;
-            room.checkouts
-                .keys()
-                .cloned()
-                .collect::<Vec<_>>()
-                .iter()
-                .for_each(|root| room.watch_checkout(root));
+            for root in Vec::from_iter(room.checkouts.keys().cloned()) {
+                room.watch_checkout(&root);
+            }
             anyhow::Ok(())
         })?;
         self.rooms.mark_up();
@@ -106,17 +101,7 @@ impl Daemon {
             published.map_err(|error| anyhow!("{error} Until then this machine only reads what is open."))?;
         }
 
-        room.until_or(RELAY_TIMEOUT, |room| {
-            room.linking.error.is_some() || room.linking.relays.len() >= room.settings.relays.len()
-        })
-        .await;
-        room.until_or(PEER_TIMEOUT, |room| {
-            let links = room.settings.direct || !room.settings.relays.is_empty();
-            let unlinked =
-                links && room.protocol.machines(now()).any(|machine| machine.status == Status::Recent);
-            !(unlinked || room.protocol.is_fetching())
-        })
-        .await;
+        context.await_links().await;
         let room = room.read();
         let label_taken = (room.protocol.name() != label).then(|| label.to_string());
         Ok(Joined { list: room.list(Viewpoint::of(context.root)), sealed_because, label_taken })
@@ -136,39 +121,46 @@ impl Daemon {
 }
 
 impl Context<'_> {
+    /// Why a machine that was given no flag is sealed, if it is.
     async fn reason_to_seal(&self, files: &Files) -> Option<String> {
-        let (sealed_peer, was_sealed, has_joined, scratch) = {
-            let room = self.room.read();
-            let mut machines = room.protocol.machines(now());
-            let peer = machines.find(|machine| {
-                matches!(machine.origin, Origin::Signed { visibility: Visibility::Sealed, .. })
-            });
-            (
-                peer.map(|machine| machine.name.to_string()),
-                room.settings.visibility == Visibility::Sealed,
-                room.protocol.own().accepted(),
-                room.services.home.state().join("nobody"),
-            )
-        };
         if files.shared.sealed == Some(true) {
-            Some("the settings say `sealed = true`".into())
-        } else if let Some(peer) = sealed_peer {
-            Some(format!("{peer} is sealed"))
-        } else {
-            let audience = match self.room.access().await {
-                Ok(access) => access.audience(&scratch).await,
-                Err(_) => Audience::Unknown,
-            };
-            match audience {
-                Audience::Anyone => Some("anyone can fetch this repository".into()),
-                _ if was_sealed => Some("it was sealed before".into()),
-                // An `up` without a network must not undo what an earlier one found out.
-                Audience::Unknown if !has_joined => {
-                    Some("the host did not say whether this repository is public".into())
-                }
-                Audience::Unknown | Audience::Restricted => None,
-            }
+            return Some("the settings say `sealed = true`".into());
         }
+        let is_sealed = |machine: &Machine| {
+            matches!(machine.origin, Origin::Signed { visibility: Visibility::Sealed, .. })
+        };
+        if let Some(peer) = self.room.read().protocol.machines(now()).find(is_sealed) {
+            return Some(format!("{} is sealed", peer.name));
+        }
+        let scratch = self.room.read().services.home.state().join("nobody");
+        let audience = match self.room.access().await {
+            Ok(access) => access.audience(&scratch).await,
+            Err(_) => Audience::Unknown,
+        };
+        let room = self.room.read();
+        match audience {
+            Audience::Anyone => Some("anyone can fetch this repository".into()),
+            _ if room.settings.visibility == Visibility::Sealed => Some("it was sealed before".into()),
+            // An `up` without a network must not undo what an earlier one found out.
+            Audience::Unknown if !room.protocol.own().accepted() => {
+                Some("the host did not say whether this repository is public".into())
+            }
+            Audience::Unknown | Audience::Restricted => None,
+        }
+    }
+
+    /// Gives relays and peers the time to answer, so that `up` can say who is there.
+    async fn await_links(&self) {
+        let relays_answered = |room: &LiveRoom| {
+            room.linking.error.is_some() || room.linking.relays.len() >= room.settings.relays.len()
+        };
+        let peers_answered = |room: &LiveRoom| {
+            let may_link = room.settings.direct || !room.settings.relays.is_empty();
+            let has_unlinked = room.protocol.machines(now()).any(|machine| machine.status == Status::Recent);
+            !(room.protocol.is_fetching() || (may_link && has_unlinked))
+        };
+        self.room.until_or(RELAY_TIMEOUT, relays_answered).await;
+        self.room.until_or(PEER_TIMEOUT, peers_answered).await;
     }
 
     pub(super) async fn publish(&self, force: bool) -> Result<Synced> {

@@ -1,45 +1,30 @@
-//! The daemon's rooms, and which checkout belongs to which.
-//!
-//! A room is one remote. Every clone and worktree of it is in that room without being told, unless
-//! `up --remote` sent the repository to another.
+//! The daemon's rooms, and the checkouts in them.
+
+mod places;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::rc::Rc;
-use std::time::SystemTime;
 
 use anyhow::{Result, anyhow};
 use tokio::sync::mpsc;
 
-use super::room::{RoomHandle, Route, Services};
+use self::places::Place;
+use super::room::{RoomHandle, Services};
 use crate::checkout::{self, Watcher};
-use crate::git::{Config, Environment, Remote, RemoteChoice, Repository};
+use crate::git::{Environment, Repository};
 use crate::home::Home;
 use crate::platform;
 use crate::settings::{self, RoomSettings};
 use crate::store::Store;
-
-/// Repositories whose place is remembered, most of them seen only by hooks and in no room.
-const MAX_PLACES: usize = 1024;
 
 pub struct Registry {
     services: Rc<Services>,
     rooms: RefCell<BTreeMap<String, RoomHandle>>,
     /// Asking git takes milliseconds, which a hook does not have.
     places: RefCell<BTreeMap<PathBuf, Rc<Place>>>,
-}
-
-/// Where a checkout belongs.
-pub struct Place {
-    /// The room of its default remote, or its own folder if it has none.
-    pub origin: String,
-    /// Otherwise, why it has no room.
-    pub room: Result<String, String>,
-    pub route: Option<Route>,
-    /// Of the git config from which this was read.
-    stamp: Option<SystemTime>,
 }
 
 impl Registry {
@@ -138,100 +123,6 @@ impl Registry {
         let room = RoomHandle::open(id, settings, environment.clone(), self.services.clone())?;
         self.rooms.borrow_mut().insert(id.into(), room.clone());
         Ok(room)
-    }
-
-    fn known_place(&self, repository: &Repository) -> Option<Rc<Place>> {
-        self.places
-            .borrow()
-            .get(&repository.root)
-            .filter(|place| place.stamp == repository.config_stamp())
-            .cloned()
-    }
-
-    async fn place(&self, repository: &Repository, environment: &Environment) -> Result<Rc<Place>> {
-        if let Some(place) = self.known_place(repository) {
-            return Ok(place);
-        }
-        let place = Rc::new(self.find_place(repository, None, environment).await?);
-        let mut places = self.places.borrow_mut();
-        if places.len() >= MAX_PLACES {
-            places.clear();
-        }
-        places.insert(repository.root.clone(), place.clone());
-        Ok(place)
-    }
-
-    /// Asks git afresh. `requested` is the argument of `--remote`.
-    pub async fn find_place(
-        &self,
-        repository: &Repository,
-        requested: Option<&str>,
-        environment: &Environment,
-    ) -> Result<Place> {
-        let (root, stamp) = (&repository.root, repository.config_stamp());
-        let config = Config::read(root, environment).await?;
-        let follow = async |choice: RemoteChoice| {
-            let remote = Remote::resolve(&choice, &config, root)?;
-            anyhow::Ok((
-                remote.room(&config, root, environment).await,
-                Route { choice, address: remote.address().into() },
-            ))
-        };
-        let default = async { follow(RemoteChoice::default_in(&config)?).await }.await;
-        let origin = default
-            .as_ref()
-            .map_or_else(|_| repository.common_dir.display().to_string(), |(room, _)| room.clone());
-
-        let adoption = self
-            .services
-            .store
-            .rooms()?
-            .into_iter()
-            .find_map(|(id, mut settings)| Some((id, settings.adopted.remove(&origin)?)));
-        let (room, route) = match (requested, adoption, default) {
-            (Some(argument), ..) => follow(RemoteChoice::parse(argument, &config)?)
-                .await
-                .map(|(room, route)| (Ok(room), Some(route)))?,
-            // Another clone may lack that remote, or mean something else by its name.
-            (None, Some((room, choice)), _) => {
-                let route = follow(choice).await.ok().filter(|(found, _)| *found == room);
-                (Ok(room), route.map(|(_, route)| route))
-            }
-            (None, None, Ok((room, route))) => (Ok(room), Some(route)),
-            (None, None, Err(why)) => (Err(format!("{why:#}")), None),
-        };
-        Ok(Place { origin, room, route, stamp })
-    }
-
-    /// Sends every checkout of `origin` to the room `id` from now on. Returns the rooms that it left.
-    pub fn adopt(
-        &self,
-        origin: &str,
-        id: &str,
-        choice: &RemoteChoice,
-        environment: &Environment,
-    ) -> Result<Vec<RoomHandle>> {
-        self.places.borrow_mut().clear();
-        let mut left = Vec::new();
-        for (stored, settings) in self.services.store.rooms()? {
-            if stored != id && stored != origin && !settings.adopted.contains_key(origin) {
-                continue;
-            }
-            let room = self.room(&stored, environment)?;
-            let mut settings = room.read().settings.clone();
-            settings.adopted.remove(origin);
-            if stored != id {
-                left.push(room.clone());
-            } else if origin != id {
-                settings.adopted.insert(origin.into(), choice.clone());
-            }
-            room.update(|room| room.configure(settings))?;
-        }
-        Ok(left)
-    }
-
-    pub fn forget_place(&self, root: &Path) {
-        self.places.borrow_mut().remove(root);
     }
 
     /// Hands what the watcher finds to the rooms.
