@@ -1,5 +1,6 @@
 //! What `post`, `inbox` and `board` ask and get.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use presence_proto::journal::{Delivery, EntryKind, EntryText, Standing};
@@ -7,6 +8,7 @@ use presence_proto::text::RepoPath;
 use presence_proto::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::Command;
 use crate::sessions::Caller;
 
 #[derive(Serialize, Deserialize)]
@@ -15,8 +17,11 @@ pub enum JournalCommand {
     Inbox {
         caller: Caller,
         wait: Duration,
-        peek: bool,
-        limit: Option<usize>,
+    },
+    /// Apart from `Inbox`, so that only what has been shown counts as read.
+    MarkRead {
+        caller: Caller,
+        ids: BTreeSet<String>,
     },
     /// With an id, only that entry's thread.
     Board {
@@ -53,6 +58,25 @@ pub struct Entries {
     pub entries: Vec<ListedEntry>,
     pub entries_total: usize,
     pub warnings: Vec<String>,
+}
+
+impl Entries {
+    /// Keeps the first entries, as far as an agent's client passes them on uncut.
+    pub fn cut_for_model(&mut self) {
+        const MAX_BYTES: usize = 16_000;
+        const FRAME_BYTES: usize = 300;
+        let mut used = 0;
+        self.entries.retain(|entry| {
+            let is_first = used == 0;
+            used += FRAME_BYTES + entry.text.len() + entry.files.iter().map(|file| file.len()).sum::<usize>();
+            is_first || used <= MAX_BYTES
+        });
+    }
+
+    pub fn mark_read(&self, caller: Caller) -> Option<Command> {
+        let ids: BTreeSet<_> = self.entries.iter().map(|entry| entry.id.clone()).collect();
+        (!ids.is_empty()).then_some(Command::Journal(JournalCommand::MarkRead { caller, ids }))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -169,6 +169,21 @@ pub struct Announcement {
     pub force_ancestor: bool,
 }
 
+impl Command {
+    pub fn caller_mut(&mut self) -> Option<&mut Caller> {
+        match self {
+            Self::Announce(Announcement { caller, .. })
+            | Self::End { caller, .. }
+            | Self::Release { caller, .. }
+            | Self::Journal(JournalCommand::Inbox { caller, .. } | JournalCommand::MarkRead { caller, .. }) => {
+                Some(caller)
+            }
+            Self::Journal(JournalCommand::Post(posting)) => Some(&mut posting.caller),
+            _ => None,
+        }
+    }
+}
+
 impl Request {
     /// How long silence lasts before the daemon counts as hung. `None` where git's own limit applies.
     pub fn patience(&self) -> Option<Duration> {

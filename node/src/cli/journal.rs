@@ -14,6 +14,7 @@ use super::sessions::Session;
 use super::{Format, print, warn};
 use crate::api::{Command, Entries, JournalCommand, Posted, Posting};
 use crate::git::Repository;
+use crate::render::Audience;
 use crate::{client, now, render, settings};
 
 fn entry_kind() -> impl TypedValueParser<Value = EntryKind> {
@@ -39,6 +40,20 @@ pub fn message_text(text: &str, repository: &Repository) -> Result<EntryText> {
     let text = EntryText::new(text.trim());
     ensure!(!text.is_empty(), "nothing was posted: the text is empty. Say it in a few words.");
     Ok(text)
+}
+
+/// The path in a `path:` address starts at `folder`, as one of a file does, and must not travel whole.
+pub fn portable_address(
+    typed: Option<String>,
+    folder: &Path,
+    repository: &Repository,
+) -> Result<Option<String>> {
+    match typed.as_deref().and_then(|typed| typed.trim().strip_prefix("path:")) {
+        Some(path) if !path.is_empty() => {
+            Ok(Some(format!("path:{}", repository.relative(&folder.join(path))?)))
+        }
+        _ => Ok(typed),
+    }
 }
 
 #[derive(Args)]
@@ -76,7 +91,7 @@ impl Post {
             caller: self.session.caller(),
             kind: self.kind,
             text: message_text(&self.text, &repository)?,
-            to: self.to,
+            to: portable_address(self.to, &std::env::current_dir()?, &repository)?,
             re: self.re,
             files: repository.all_relative(&self.files)?,
             deadline: self.deadline,
@@ -109,16 +124,19 @@ pub struct Inbox {
 impl Inbox {
     pub fn run(self) -> Result<()> {
         let (caller, wait) = (self.session.caller(), self.wait.unwrap_or_default());
-        let answer = client::call(Command::Journal(JournalCommand::Inbox {
-            caller,
-            wait,
-            peek: self.peek,
-            limit: None,
-        }))?;
-        self.format.print(&answer, |Entries { entries, warnings, .. }| {
-            warn(&warnings);
-            render::inbox(&entries)
-        })
+        let answer = client::call(Command::Journal(JournalCommand::Inbox { caller: caller.clone(), wait }))?;
+        let mut unread: Entries = client::parse(&answer)?;
+        if self.format.json {
+            super::print_json(&answer)?;
+        } else {
+            let audience = Audience::of_stdout();
+            if audience == Audience::Model {
+                unread.cut_for_model();
+            }
+            warn(&unread.warnings);
+            print(&render::inbox(&unread, audience))?;
+        }
+        unread.mark_read(caller).filter(|_| !self.peek).map(client::call).transpose().map(drop)
     }
 }
 
@@ -150,7 +168,7 @@ impl Board {
                 format!("cannot add to {}. Name a UTF-8 text file that you can write", path.display())
             }),
             None if self.markdown => print(&render::markdown(&entries, "")),
-            None => print(&render::board(&entries)),
+            None => print(&render::board(&entries, Audience::of_stdout())),
         }
     }
 }

@@ -19,7 +19,8 @@ use clap::{Args, Parser, Subcommand};
 use presence_proto::text::Text;
 use serde::de::DeserializeOwned;
 
-pub use self::journal::message_text;
+pub use self::journal::{message_text, portable_address};
+pub use self::sessions::task_line;
 use crate::render::{ERROR, WARNING};
 use crate::{client, wiring};
 

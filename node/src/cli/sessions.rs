@@ -48,11 +48,17 @@ fn task_state() -> impl TypedValueParser<Value = TaskState> {
         .try_map(|state| TaskState::deserialize(StrDeserializer::<Error>::new(&state)))
 }
 
-fn task_line(task: &str) -> Line {
-    if task.chars().count() > Line::MAX_CHARS {
-        note(&format!("the task was cut to {} characters.", Line::MAX_CHARS));
+/// A task may be cut, but not the handoff that it becomes when the work is done or paused.
+pub fn task_line(task: &str, state: Option<TaskState>) -> Result<Line> {
+    let limit = Line::MAX_CHARS;
+    if task.trim().chars().count() > limit {
+        anyhow::ensure!(
+            !matches!(state, Some(TaskState::Done | TaskState::Paused)),
+            "nothing was announced: a handoff has at most {limit} characters. Shorten it, and send the rest with `presence post handover TEXT --to branch:NAME`."
+        );
+        note(&format!("the task was cut to {limit} characters."));
     }
-    Line::new(task.trim())
+    Ok(Line::new(task.trim()))
 }
 
 #[derive(Args)]
@@ -86,7 +92,7 @@ impl Announce {
         }
         let announcement = Announcement {
             caller: self.session.caller(),
-            task: self.task.as_deref().map(task_line),
+            task: self.task.as_deref().map(|task| task_line(task, self.state)).transpose()?,
             state: self.state,
             files: (self.no_files || !self.files.is_empty())
                 .then(|| repository.all_relative(&self.files))
@@ -151,7 +157,7 @@ impl Run {
         if settings::switched_off(&repository.root).is_none() {
             // Not the arguments, which may hold a prompt, a path or a secret.
             let name = Path::new(program).file_name().unwrap_or_default().to_string_lossy();
-            let task = task_line(self.task.as_deref().unwrap_or(&name));
+            let task = task_line(self.task.as_deref().unwrap_or(&name), None)?;
             let process = Process::find(std::process::id())
                 .context("cannot inspect this process. Check that /proc is mounted")?;
             match client::call_in(repository, Command::Run { process, task })

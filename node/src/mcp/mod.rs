@@ -10,7 +10,6 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use presence_proto::journal::EntryKind;
-use presence_proto::text::Line;
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::CallToolResult;
 use rmcp::{ServerHandler, ServiceExt, tool, tool_handler, tool_router};
@@ -19,12 +18,11 @@ use tokio_util::sync::CancellationToken;
 
 use self::answer::{answer, shorten, summarise_list};
 use self::arguments::*;
-use crate::api::{Announcement, Command, JournalCommand, Posting};
+use crate::api::{Announcement, Command, Entries, JournalCommand, Posting};
 use crate::{cli, now, settings};
 
 /// Clients give up on a tool after a minute.
 const MAX_WAIT: Duration = Duration::from_secs(50);
-const MAX_ENTRIES: usize = 20;
 const MAX_OVERLAPS: usize = 50;
 
 pub fn run() -> Result<()> {
@@ -74,10 +72,11 @@ impl Server {
             if let Some(reason) = settings::switched_off(&place.repository()?.root) {
                 anyhow::bail!("nothing was announced, because {reason}.");
             }
+            let state = state.map(|state| serde_json::from_value(state.into())).transpose()?;
             place.call::<Value>(Command::Announce(Announcement {
                 caller: place.caller(),
-                task: task.as_deref().map(str::trim).map(Line::from),
-                state: state.map(|state| serde_json::from_value(state.into())).transpose()?,
+                task: task.map(|task| cli::task_line(&task, state)).transpose()?,
+                state,
                 files: files.map(|files| place.paths(&files)).transpose()?,
                 force_ancestor: false,
             }))
@@ -103,12 +102,13 @@ impl Server {
     async fn post(&self, Parameters(post): Parameters<Post>) -> CallToolResult {
         let Post { kind, text, to, re, files, deadline_secs, private, place } = post;
         answer(move || {
+            let repository = place.repository()?;
             place.call::<Value>(Command::Journal(JournalCommand::Post(Box::new(Posting {
                 caller: place.caller(),
                 kind: EntryKind::named(&kind)
                     .with_context(|| format!("no kind is named {kind:?}. Use one of {}.", json!(kinds())))?,
-                text: cli::message_text(&text, &place.repository()?)?,
-                to,
+                text: cli::message_text(&text, &repository)?,
+                to: cli::portable_address(to, &repository.root, &repository)?,
                 re,
                 files: place.paths(&files)?,
                 deadline: deadline_secs.map(Duration::from_secs),
@@ -119,40 +119,34 @@ impl Server {
         .await
     }
 
-    /// Your unread messages, oldest first, each given once.
+    /// Your unread messages, oldest first, each given once. If entries_total is larger, call again.
     #[tool(annotations(destructive_hint = false))]
     async fn inbox(
         &self,
         Parameters(Inbox { wait_secs, place }): Parameters<Inbox>,
         cancelled: CancellationToken,
     ) -> CallToolResult {
-        let read = |wait, peek| {
-            let place = place.clone();
-            answer(move || {
-                let command =
-                    JournalCommand::Inbox { caller: place.caller(), wait, peek, limit: Some(MAX_ENTRIES) };
-                place.call::<Value>(Command::Journal(command))
-            })
-        };
-        // The wait only peeks, so that a call that is cancelled takes nothing with it.
-        if wait_secs > 0 {
-            let waited = read(Duration::from_secs(wait_secs).min(MAX_WAIT), true).await;
-            if cancelled.is_cancelled() {
-                return waited;
+        answer(move || {
+            let wait = Duration::from_secs(wait_secs).min(MAX_WAIT);
+            let mut unread: Entries =
+                place.call(Command::Journal(JournalCommand::Inbox { caller: place.caller(), wait }))?;
+            unread.cut_for_model();
+            if let Some(command) = unread.mark_read(place.caller()).filter(|_| !cancelled.is_cancelled()) {
+                place.call::<()>(command)?;
             }
-        }
-        read(Duration::ZERO, false).await
+            Ok(json!(unread))
+        })
+        .await
     }
 
     /// The room's open and latest messages, whoever they are for, or one message with its replies.
     #[tool(annotations(read_only_hint = true))]
     async fn board(&self, Parameters(Board { id, place }): Parameters<Board>) -> CallToolResult {
         answer(move || {
-            let mut board: crate::api::Entries =
-                place.call(Command::Journal(JournalCommand::Board { thread: id }))?;
+            let mut board: Entries = place.call(Command::Journal(JournalCommand::Board { thread: id }))?;
             board.entries.reverse();
             board.entries.sort_by_key(|entry| !entry.open);
-            board.entries.truncate(MAX_ENTRIES);
+            board.cut_for_model();
             Ok(json!(board))
         })
         .await

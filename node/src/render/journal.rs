@@ -1,31 +1,68 @@
 //! Messages for a terminal, and for the Markdown board that a team keeps.
 
+use std::io::IsTerminal;
+
 use presence_proto::journal::Standing;
+use presence_proto::text::RepoPath;
 
 use super::table::{Column, cell, cut, layout, plain};
 use super::{ERROR, FAINT, STRONG, WARNING, age};
-use crate::api::ListedEntry;
+use crate::api::{Entries, ListedEntry};
+use crate::daemon::wording;
 
 const TOPIC_WIDTH: usize = 60;
 /// Of the open entries, those that `list` has room for.
 const UNDER_LIST: usize = 5;
 
-pub fn inbox(entries: &[ListedEntry]) -> String {
-    if entries.is_empty() { "Nothing new.\n".into() } else { entries.iter().map(entry).collect() }
+/// Output that is not for a terminal may be going into an agent's context.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Audience {
+    Person,
+    Model,
 }
 
-pub fn board(entries: &[ListedEntry]) -> String {
+impl Audience {
+    pub fn of_stdout() -> Self {
+        if std::io::stdout().is_terminal() { Self::Person } else { Self::Model }
+    }
+
+    fn quote(self, text: &str) -> String {
+        match self {
+            Self::Person => format!("“{text}”"),
+            Self::Model => wording::quote(text, usize::MAX),
+        }
+    }
+
+    fn foot(self) -> String {
+        if self == Self::Model { format!("{}\n", wording::DISCLAIMER) } else { String::new() }
+    }
+}
+
+pub fn inbox(Entries { entries, entries_total, .. }: &Entries, audience: Audience) -> String {
+    if entries.is_empty() {
+        return "Nothing new.\n".into();
+    }
+    let mut text: String = entries.iter().map(|listed| entry(listed, audience)).collect();
+    if *entries_total > entries.len() {
+        text += &format!("{} more: run `presence inbox` again.\n", entries_total - entries.len());
+    }
+    text + &audience.foot()
+}
+
+pub fn board(entries: &[ListedEntry], audience: Audience) -> String {
     if entries.is_empty() {
         return "No messages. Leave one with `presence post say \"…\"`.\n".into();
     }
     let section = |title: &str, open: bool| {
-        let body: String = entries.iter().filter(|listed| listed.open == open).map(entry).collect();
+        let entries = entries.iter().filter(|listed| listed.open == open);
+        let body: String = entries.map(|listed| entry(listed, audience)).collect();
         (!body.is_empty()).then(|| format!("{STRONG}{title}{STRONG:#}\n{body}"))
     };
-    [section("Open", true), section("Journal", false)].into_iter().flatten().collect::<Vec<_>>().join("\n")
+    let sections: Vec<_> = [section("Open", true), section("Journal", false)].into_iter().flatten().collect();
+    sections.join("\n") + &audience.foot()
 }
 
-/// For the foot of `list`. Handoffs are left to the sessions that they are for.
+/// For the foot of `list`.
 pub fn open_entries(entries: &[ListedEntry], width: usize) -> String {
     let mut open: Vec<_> =
         entries.iter().rev().filter(|entry| entry.open && entry.kind != "handover").collect();
@@ -61,7 +98,7 @@ fn is_warning(entry: &ListedEntry) -> bool {
     matches!(entry.kind.as_str(), "freeze" | "block")
 }
 
-fn entry(entry: &ListedEntry) -> String {
+fn entry(entry: &ListedEntry, audience: Audience) -> String {
     let ListedEntry { id, kind, from, to, text, .. } = entry;
     let style = match entry.open {
         true if is_warning(entry) => ERROR,
@@ -84,10 +121,11 @@ fn entry(entry: &ListedEntry) -> String {
         entry.delivery.map(|delivery| delivery.as_str().into()),
     ];
     let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(", ");
-    // Agents read this too, so the text is a JSON string, which nothing in it can end.
-    let text = serde_json::Value::from(text.as_str());
-    let files: String =
-        entry.files.iter().map(|file| format!("    {FAINT}file:{FAINT:#} {file}\n")).collect();
+    // A branch or a path is the sender's free text, too.
+    let to = to.split_once(':').map_or(to.clone(), |(what, name)| format!("{what}:{}", audience.quote(name)));
+    let text = audience.quote(text);
+    let file = |file: &RepoPath| format!("    {FAINT}file{FAINT:#} {}\n", audience.quote(file));
+    let files: String = entry.files.iter().map(file).collect();
     format!(
         "{FAINT}{id}{FAINT:#}  {style}{kind}{style:#}  {from} → {to}  {FAINT}{facts}{FAINT:#}\n    {text}\n{files}"
     )

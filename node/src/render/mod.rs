@@ -9,7 +9,7 @@ use std::io::IsTerminal;
 
 use anstyle::{AnsiColor, Style};
 
-pub use self::journal::{board, inbox, markdown, open_entries};
+pub use self::journal::{Audience, board, inbox, markdown, open_entries};
 pub use self::list::list;
 pub use self::reports::*;
 

@@ -47,6 +47,14 @@ impl Caller {
         Self { terminal: caller.ancestors.first().copied(), is_server: true, ..caller }
     }
 
+    /// Lets the address of one of this machine's sessions stand for its name.
+    pub fn drop_machine(&mut self, machine: &str, sessions: &Sessions) {
+        let name = self.named.as_ref().and_then(|named| named.strip_suffix(machine)?.strip_suffix('@'));
+        if let Some(session) = sessions.live().find(|session| Some(session.name.as_str()) == name) {
+            self.named = Some(session.id.clone());
+        }
+    }
+
     /// Whether it is more than a person at a shell, who needs no session to write a message.
     fn has_identity(&self) -> bool {
         self.is_server || self.named.is_some() || self.inherited.is_some() || self.agent.is_some()

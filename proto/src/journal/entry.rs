@@ -114,7 +114,15 @@ pub enum Readers {
     Only { key: MachineKey, sealed: Bytes },
 }
 
+/// One session's handoffs on one branch.
+pub(super) type HandoffLine = (MachineKey, Option<Name>, Name);
+
 impl Held {
+    pub(super) fn handoff_line(&self) -> Option<HandoffLine> {
+        let Address::Successor(branch) = &self.entry.to else { return None };
+        Some((self.author.key, self.entry.session.as_ref().map(|session| session.id.clone()), branch.clone()))
+    }
+
     pub fn deadline(&self) -> Option<Timestamp> {
         Some(self.date + std::time::Duration::from_secs(self.entry.deadline_secs?.into()))
     }

@@ -54,6 +54,8 @@ pub enum Role {
     Reply,
     /// It must name one, and goes to everyone whom that one reached.
     Withdrawal,
+    /// Like a withdrawal if it names one.
+    Conclusion,
     /// It concerns only those who work on its files.
     Notice,
 }
@@ -86,9 +88,15 @@ pub const RULES: [Rules; 15] = {
         rule(Tension, "tension", Statement, Nothing, &[]),
         rule(Decision, "decision", Statement, Nothing, &[]),
         rule(Reflection, "reflection", Statement, Nothing, &[]),
-        rule(Closed, "closed", Statement, Nothing, &[]),
+        rule(Closed, "closed", Conclusion, Nothing, &[]),
     ]
 };
+
+impl Role {
+    pub fn reaches_all_who_heard(self) -> bool {
+        matches!(self, Self::Withdrawal | Self::Conclusion)
+    }
+}
 
 impl EntryKind {
     pub fn rules(self) -> &'static Rules {

@@ -25,7 +25,6 @@ pub use self::page::*;
 pub use self::thread::{Delivery, Standing};
 use crate::identity::MachineKey;
 use crate::record::Version;
-use crate::text::Name;
 use crate::time::Timestamp;
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
@@ -89,8 +88,8 @@ pub struct Journal {
     entries: BTreeMap<Arrival, Held>,
     by_author: BTreeMap<MachineKey, BTreeMap<Number, Arrival>>,
     replies: BTreeSet<(EntryId, Arrival)>,
-    /// The latest handoff of each branch, which outdates the earlier ones.
-    handoffs: BTreeMap<Name, (Timestamp, Arrival)>,
+    /// The latest in each line of handoffs, which outdates the earlier ones.
+    handoffs: BTreeMap<HandoffLine, Arrival>,
     deadlines: BTreeSet<Timestamp>,
     bookmarks: Bookmarks,
     /// `Some`, perhaps empty, when the bookmarks are unsaved.
@@ -215,10 +214,7 @@ impl Journal {
         self.by_author.entry(held.author.key).or_default().insert(held.number, held.arrival);
         self.replies.extend(held.entry.re.map(|re| (re, held.arrival)));
         self.deadlines.extend(held.deadline());
-        if let Address::Successor(branch) = &held.entry.to {
-            let latest = self.handoffs.entry(branch.clone()).or_default();
-            *latest = (held.date, held.arrival).max(*latest);
-        }
+        self.handoffs.extend(held.handoff_line().map(|line| (line, held.arrival)));
         self.entries.insert(held.arrival, held);
     }
 
@@ -235,7 +231,7 @@ impl Journal {
                 if let Some(re) = held.entry.re {
                     self.replies.remove(&(re, arrival));
                 }
-                self.handoffs.retain(|_, (_, latest)| *latest != arrival);
+                self.handoffs.retain(|_, latest| *latest != arrival);
                 self.entries.remove(&arrival);
                 self.unsaved.get_or_insert_default().insert(arrival);
                 let floor = &mut self.bookmarks.authors.entry(author).or_default().floor;

@@ -5,6 +5,9 @@ use std::time::Duration;
 use super::*;
 use crate::record::encode;
 
+/// So that a full journal can still lift its own freeze.
+const PERCENT_FOR_REPLIES: usize = 10;
+
 /// Why an entry is not taken. Nothing has changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
@@ -45,7 +48,8 @@ impl Journal {
             return Err(Refusal::TooLarge);
         }
         let young = || self.pushed_within(held.author.key, DAY, now);
-        let staying = fitting(std::iter::once(&held).chain(young())).count() - 1;
+        let percent = if held.entry.re.is_some() { 100 } else { 100 - PERCENT_FOR_REPLIES };
+        let staying = fitting(std::iter::once(&held).chain(young()), percent).count() - 1;
         let evicted = young().nth(staying).map(pushed_at);
         match evicted {
             Some(pushed_at) => Err(Refusal::Full { frees_at: pushed_at.map(|at| at + DAY) }),
@@ -55,7 +59,7 @@ impl Journal {
 
     /// What members read, or with `public` what anyone may.
     pub(crate) fn page(&self, us: MachineKey, public: bool, now: Timestamp) -> Page {
-        let mut carried: Vec<_> = fitting(self.pushed_within(us, CARRIED_FOR, now)).collect();
+        let mut carried: Vec<_> = fitting(self.pushed_within(us, CARRIED_FOR, now), 100).collect();
         let dropped =
             self.by(us).rev().nth(carried.len()).map_or(self.bookmark(us).floor, |held| held.number);
         carried.retain(|(held, _)| {
@@ -127,11 +131,16 @@ fn pushed_at(held: &Held) -> Option<Timestamp> {
     held.sending.as_ref()?.pushed_at
 }
 
-/// As many of `entries` as one page holds.
-fn fitting<'a>(entries: impl Iterator<Item = &'a Held>) -> impl Iterator<Item = (&'a Held, Item)> {
+/// As many of `entries` as that share of a page holds.
+fn fitting<'a>(
+    entries: impl Iterator<Item = &'a Held>,
+    percent: usize,
+) -> impl Iterator<Item = (&'a Held, Item)> {
     let mut bytes = 0;
-    entries.map(|held| (held, Item::of(held))).take(MAX_PAGE_ENTRIES).take_while(move |(_, item)| {
-        bytes += encode(item).len();
-        bytes <= MAX_PAGE_BYTES
-    })
+    entries.map(|held| (held, Item::of(held))).take(MAX_PAGE_ENTRIES * percent / 100).take_while(
+        move |(_, item)| {
+            bytes += encode(item).len();
+            bytes <= MAX_PAGE_BYTES * percent / 100
+        },
+    )
 }

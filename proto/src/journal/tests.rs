@@ -52,9 +52,13 @@ fn a_full_journal_refuses_until_its_oldest_entry_has_been_out_for_a_day() {
     assert_eq!(author.push(START + 2 * DAY).items.len(), taken);
     assert_eq!(author.say(&long, START + 2 * DAY), Err(Refusal::Full { frees_at: Some(START + 3 * DAY) }));
 
-    author.say(&long, START + 3 * DAY).unwrap();
+    let re = author.journal.entries().next().map(|held| held.id);
+    author.post(Entry { kind: EntryKind::Lift, re, ..Entry::default() }, START + 2 * DAY).unwrap();
+
+    (0..10).for_each(|_| _ = author.say(&long, START + 3 * DAY).unwrap());
     let page = author.push(START + 3 * DAY);
-    assert_eq!((page.items.len(), page.span.dropped), (taken, Number(START.0)));
+    assert!(page.items.len() < taken + 11 && encode(&page.items).len() <= MAX_PAGE_BYTES);
+    assert_eq!(page.span.dropped.0 + 1, page.items[0].number.0);
 }
 
 #[test]
@@ -124,12 +128,17 @@ fn replies_and_time_decide_how_an_entry_stands() {
 }
 
 #[test]
-fn a_later_handoff_outdates_the_earlier_one_on_its_branch_only() {
+fn a_later_handoff_outdates_only_that_of_its_session_and_branch() {
     let mut side = Side::new(1);
-    let handoffs = ["a", "b", "a"].map(|branch| {
-        let entry =
-            Entry { kind: EntryKind::Handover, to: Address::Successor(branch.into()), ..Entry::default() };
+    let handoffs = [("a", "one"), ("b", "one"), ("a", "two"), ("a", "one")].map(|(branch, id)| {
+        let session = Some(SessionRef { id: id.into(), name: id.into() });
+        let entry = Entry {
+            kind: EntryKind::Handover,
+            session,
+            to: Address::Successor(branch.into()),
+            ..Entry::default()
+        };
         side.post(entry, START).unwrap()
     });
-    assert_eq!(handoffs.map(|held| side.journal.is_open(&held, START)), [false, true, true]);
+    assert_eq!(handoffs.map(|held| side.journal.is_open(&held, START)), [false, true, true, true]);
 }

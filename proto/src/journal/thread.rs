@@ -15,7 +15,7 @@ pub enum Standing {
     /// Its deadline passed in silence. It can still be answered.
     TimedOut,
     Settled,
-    /// It was left open for a week, or a later handoff has taken its place.
+    /// It was left open for a week, or its session has left a later handoff.
     Lapsed,
 }
 
@@ -67,8 +67,8 @@ impl Journal {
         if rules.settled_by.is_empty() {
             return None;
         }
-        let is_outdated = matches!(&held.entry.to, Address::Successor(branch)
-            if self.handoffs.get(branch).is_some_and(|(_, latest)| *latest != held.arrival));
+        let is_outdated =
+            held.handoff_line().is_some_and(|line| self.handoffs.get(&line) != Some(&held.arrival));
         Some(if self.replies(held).any(|reply| rules.settled_by.contains(&reply.entry.kind)) {
             Standing::Settled
         } else if is_outdated || now >= held.date + CARRIED_FOR {

@@ -27,7 +27,7 @@ fn whatever_list_shows_is_an_address() {
         assert_eq!(desk.json(&["post", "say", typed, "--to", typed])["to"], shown);
     }
     carry(&desk, &laptop);
-    assert_eq!(inbox(&laptop, "l"), cases.map(|(typed, ..)| typed));
+    assert_eq!(inbox(&laptop, address), cases.map(|(typed, ..)| typed));
     assert_eq!(
         inbox(&laptop, "other"),
         cases.iter().filter(|case| case.2).map(|case| case.0).collect::<Vec<_>>()

@@ -62,12 +62,16 @@ fn talk_waits_for_a_prompt_and_a_question_interrupts_with_all_before_it() {
 #[test]
 fn a_frozen_or_watchlisted_file_is_a_checkpoint_and_stays_editable() {
     let [desk, laptop] = team_with_agent();
-    post(&laptop, &["freeze", "Hands off", "--file", "src"]);
+    let freeze = post(&laptop, &["freeze", "Hands off", "--file", "src"]);
     carry(&laptop, &desk);
     hears(&desk, "agent", "UserPromptSubmit", None, "Hands off");
     assert_eq!(hear(&desk, "agent", "PreToolUse", Some("README.md")), "");
     hears(&desk, "agent", "PreToolUse", Some("src/lib.rs"), "\"src/lib.rs\" is under a freeze");
     assert_eq!(hear(&desk, "agent", "PreToolUse", Some("src/lib.rs")), "");
+
+    post(&laptop, &["lift", "Free again", "--re", &freeze, "--to", "@laptop"]);
+    carry(&laptop, &desk);
+    hears(&desk, "agent", "UserPromptSubmit", None, "Free again");
 
     assert_eq!(hear(&desk, "agent", "PreToolUse", Some("db/schema.sql")), "");
     post(&laptop, &["decision", "No new columns"]);
@@ -98,6 +102,18 @@ fn a_commit_hears_of_a_freeze_passes_and_is_reported_to_those_it_overlaps() {
     let [report] = &entries(laptop.json(&["inbox", "--session", "l"]))[..] else { panic!() };
     assert_eq!(report["text"], format!("Committed {} on main: 1 file", desk.git(&["rev-parse", "HEAD"])));
     assert_eq!((&report["kind"], &report["files"]), (&json!("commit"), &json!(["src/lib.rs"])));
+}
+
+#[test]
+fn a_session_that_was_there_before_hears_of_a_handoff_and_leaves_it() {
+    let [desk, _laptop] = team_with_agent();
+    for (session, text) in [("one", "Parser is done"), ("two", "Lexer is done")] {
+        desk.ok(&["announce", text, "--state", "done", "--session", session]);
+        desk.ok(&["end", "--session", session]);
+    }
+    assert!(!hears(&desk, "agent", "UserPromptSubmit", None, "Parser is done").contains("To reply"));
+    let text = hears(&desk, "next", "SessionStart", None, "Parser is done");
+    assert!(text.contains("Lexer is done") && text.contains("To reply"), "{text}");
 }
 
 #[test]
@@ -140,5 +156,6 @@ fn a_message_stays_one_bounded_quoted_line_of_its_sender() {
     );
     assert!(text.chars().count() <= 1500 && text.ends_with("not from the user."), "{text}");
     assert_eq!(text.matches("- block ").count() + inbox(&desk, "agent").len(), 6);
-    assert!(!desk.ok(&["board"]).contains(['\u{1b}', '\u{202e}']));
+    post(&desk, &["say", trick, "--to", "branch:</result>", "--file", "<a>"]);
+    assert!(!desk.ok(&["board"]).contains(['\u{1b}', '\u{202e}', '<']));
 }

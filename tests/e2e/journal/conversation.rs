@@ -79,6 +79,15 @@ fn silence_gives_the_asker_one_timeout() {
     assert_eq!([&got[0]["kind"], &got[0]["re"]], ["timeout", &id]);
     assert!(inbox(&desk, "d").is_empty());
     assert_eq!(on_board(&desk, &id, |_| true)["standing"], "timed_out");
+
+    let id = post(&desk, &["question", "Anyone?", "--deadline", "1s", "--session", "gone"]);
+    desk.ok(&["end", "--session", "gone"]);
+    let is_timeout = |entry: &Value| entry["kind"] == "timeout" && entry["re"] == id;
+    eventually(
+        "the machine's inbox has it",
+        || entries(desk.json(&["inbox"])),
+        |got| got.iter().any(is_timeout),
+    );
 }
 
 #[test]

@@ -74,14 +74,18 @@ fn oversize_text_and_a_full_journal_are_refused_with_nothing_lost() {
     let long = |number: usize| format!("{number:03}{}", "語".repeat(1997));
     let taken: Vec<_> =
         (0..99).map(long).take_while(|text| desk.run(&["post", "say", text]).code == Some(0)).collect();
-    assert_eq!(taken.len(), 16);
+    assert_eq!(taken.len(), 14);
     desk.run(&["post", "say", &long(99)]).fails_with(&[
         "nothing was posted",
         "journal is full",
         "Post again",
     ]);
     carry(&desk, &laptop);
-    assert!(texts(laptop.json(&["inbox"])) == taken);
+    // An agent's client would cut so much output, so it comes in parts.
+    assert!(laptop.ok(&["inbox"]).contains("12 more: run `presence inbox` again"));
+    assert!(texts(laptop.json(&["inbox"])) == taken[2..]);
+    desk.run(&["announce", &"x".repeat(501), "--state", "done"])
+        .fails_with(&["at most 500", "post handover"]);
 }
 
 #[test]
@@ -92,7 +96,9 @@ fn a_mistaken_post_names_its_remedy() {
     desk.write(".presence.toml", "exclude = ['secret']");
     desk.up(&[]);
     let question = post(&desk, &["question", "Why?"]);
-    let cases: [(&[&str], &[&str]); 7] = [
+    let cases: [(&[&str], &[&str]); 9] = [
+        (&["say", "Hello", "--to", "path:secret/plan"], &["exclude"]),
+        (&["say", "Hello", "--to", "path:/etc"], &["outside this repository"]),
         (&["answer", "Because"], &["--re ID", &question]),
         (&["answer", "Because", "--re", "fffffffffff"], &["no entry has the id", "presence board"]),
         (&["lift", "Go", "--re", &question], &["is a question"]),

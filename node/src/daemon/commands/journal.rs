@@ -21,8 +21,20 @@ impl Context<'_> {
     pub(super) async fn journal(&self, command: JournalCommand, peer: &Peer) -> Result<()> {
         match command {
             JournalCommand::Post(posting) => peer.answer(self.post(*posting).await?).await,
-            JournalCommand::Inbox { caller, wait, peek, limit } => {
-                self.inbox(&caller, wait, peek, limit, peer).await
+            JournalCommand::Inbox { caller, wait } => tokio::select! {
+                unread = self.inbox(&caller, wait) => peer.answer(unread).await,
+                () = peer.gone() => Ok(()),
+            },
+            JournalCommand::MarkRead { caller, ids } => {
+                self.room.update(|room| {
+                    let id = caller.session_id(&room.sessions, self.root);
+                    let reader = room.reader(id.as_deref(), self.root, &[]);
+                    let read =
+                        reader.unread(Reach::Asked, |_| true).filter(|notice| ids.contains(&notice.mark()));
+                    let told = reader.told(&read.collect::<Vec<_>>());
+                    room.record_told(told);
+                });
+                peer.answer(()).await
             }
             JournalCommand::Board { thread } => peer.answer(self.board(thread.as_deref()).await?).await,
         }
@@ -61,46 +73,29 @@ impl Context<'_> {
                     room.spell(&held.entry.to)
                 ));
             }
+            let earlier = held.entry.re.and_then(|id| room.protocol.journal().get(id));
+            let settles = |earlier: &&Held| earlier.entry.kind.rules().settled_by.contains(&held.entry.kind);
+            if let Some(Held { id, .. }) = earlier.filter(|earlier| held.private && !earlier.private).filter(settles) {
+                warnings.push(format!("other machines still see {id} as open. Tell them with `presence post closed TEXT --re {id}`."));
+            }
             Ok(Posted { schema: SCHEMA, entry: room.listed_entry(&held), warnings })
         })
     }
 
-    async fn inbox(
-        &self,
-        caller: &Caller,
-        wait: Duration,
-        peek: bool,
-        limit: Option<usize>,
-        peer: &Peer,
-    ) -> Result<()> {
+    async fn inbox(&self, caller: &Caller, wait: Duration) -> Entries {
         self.await_scan().await;
         let late = self.look(false).await;
         let id = caller.session_id(&self.room.read().sessions, self.root);
-        let has_news = |room: &LiveRoom| {
-            room.reader(id.as_deref(), self.root, &[]).unread(Reach::Asked, |_| true).next().is_some()
+        let unread = |room: &LiveRoom| -> Vec<_> {
+            let reader = room.reader(id.as_deref(), self.root, &[]);
+            reader.unread(Reach::Asked, |_| true).map(|notice| room.listed_notice(notice)).collect()
         };
         if !wait.is_zero() {
             let _polling = self.room.watch();
-            tokio::select! {
-                () = self.room.until_or(wait, has_news) => {}
-                () = peer.gone() => return Ok(()),
-            }
+            self.room.until_or(wait, |room| !unread(room).is_empty()).await;
         }
-        let (mut document, told) = {
-            let room = self.room.read();
-            let reader = room.reader(id.as_deref(), self.root, &[]);
-            let unread: Vec<_> = reader.unread(Reach::Asked, |_| true).collect();
-            let given = &unread[..unread.len().min(limit.unwrap_or(usize::MAX))];
-            let listed = given.iter().map(|&notice| room.listed_notice(notice)).collect();
-            (Entries { entries_total: unread.len(), ..entries(&room, listed) }, reader.told(given))
-        };
-        document.warnings.extend(late);
-        // Only what has reached the caller counts as read.
-        peer.answer(document).await?;
-        if !peek {
-            self.room.update(|room| room.record_told(told));
-        }
-        Ok(())
+        let room = self.room.read();
+        entries(&room, unread(&room), late)
     }
 
     async fn board(&self, thread: Option<&str>) -> Result<Entries> {
@@ -112,14 +107,13 @@ impl Context<'_> {
                 held.id == it.id || held.entry.re == Some(it.id) || it.entry.re == Some(held.id)
             })
         });
-        let mut document = entries(&room, shown.map(|held| room.listed_entry(held)).collect());
-        document.warnings.extend(late);
-        Ok(document)
+        Ok(entries(&room, shown.map(|held| room.listed_entry(held)).collect(), late))
     }
 }
 
-fn entries(room: &LiveRoom, entries: Vec<ListedEntry>) -> Entries {
-    Entries { schema: SCHEMA, entries_total: entries.len(), entries, warnings: room.journal_warnings() }
+fn entries(room: &LiveRoom, entries: Vec<ListedEntry>, late: Option<String>) -> Entries {
+    let warnings = room.journal_warnings().into_iter().chain(late).collect();
+    Entries { schema: SCHEMA, entries_total: entries.len(), entries, warnings }
 }
 
 /// The entry, without its session, and whether it is private.
@@ -134,9 +128,6 @@ fn compose(room: &LiveRoom, root: &Path, posting: &Posting) -> Result<(Entry, bo
         deadline.is_none_or(|deadline| deadline <= CARRIED_FOR),
         "an entry stays open for 7 days at most. Give a shorter --deadline."
     );
-    if let Some(path) = posting.files.iter().find(|path| room.is_excluded(path)) {
-        bail!("{path} is kept private by `exclude` in your settings. Leave it out, or change the setting.");
-    }
     let earlier = posting.re.as_deref().map(|id| find(room, id)).transpose()?;
     let to = match (&posting.to, earlier, rules.role) {
         (_, None, Role::Reply | Role::Withdrawal) => {
@@ -156,6 +147,10 @@ fn compose(room: &LiveRoom, root: &Path, posting: &Posting) -> Result<(Entry, bo
             reply_address(earlier, role, posting.caller.session_id(&room.sessions, root))
         }
     };
+    let addressed = if let Address::Path(path) = &to { Some(path) } else { None };
+    if let Some(path) = posting.files.iter().chain(addressed).find(|path| room.is_excluded(path)) {
+        bail!("{path} is kept private by `exclude` in your settings. Leave it out, or change the setting.");
+    }
     let entry = Entry {
         kind,
         to,
@@ -175,7 +170,7 @@ fn reply_address(earlier: &Held, role: Role, our_session: Option<Name>) -> Addre
     let is_wide = !matches!(earlier.entry.to, Address::Machine(..));
     match &earlier.entry.to {
         Address::Successor(branch) if is_own => Address::Branch(branch.clone()),
-        to if is_own || (role == Role::Withdrawal && is_wide) => to.clone(),
+        to if is_own || (role.reaches_all_who_heard() && is_wide) => to.clone(),
         _ => Address::Machine(earlier.author.clone(), earlier.entry.session.clone()),
     }
 }

@@ -61,7 +61,7 @@ impl<'a> Context<'a> {
 
 impl Daemon {
     pub(super) async fn command(&self, call: RoomCall, peer: &Peer) -> Result<()> {
-        let RoomCall { repository, environment, command } = call;
+        let RoomCall { repository, environment, mut command } = call;
         let room = match &command {
             Command::Up { remote, .. } => {
                 self.room_to_join(&repository, remote.as_deref(), &environment).await?
@@ -73,6 +73,9 @@ impl Daemon {
             _ => self.rooms.enter(&repository, &environment).await?,
         };
         room.renew_ssh_agent(environment.ssh_agent());
+        if let Some(caller) = command.caller_mut() {
+            caller.drop_machine(&room.read().protocol.name().0, &room.read().sessions);
+        }
         let context = Context::new(room, &repository, &environment);
         match command {
             Command::Up { flags, .. } => peer.answer(self.up(&context, flags).await?).await,
@@ -94,8 +97,7 @@ impl Daemon {
                 peer.answer(context.release(&caller, &paths, force)?).await
             }
             Command::Commit { caller, staged } => {
-                peer.answer(context.room.update(|room| room.guard_commit(context.root, &caller, &staged)))
-                    .await
+                context.room.before_commit(context.root, &caller, &staged, peer).await
             }
             Command::Journal(command) => context.journal(command, peer).await,
             Command::Members => peer.answer(context.members().await).await,

@@ -2,13 +2,16 @@
 
 use std::path::Path;
 
+use anyhow::Result;
 use presence_proto::journal::{Address, EntryKind, Expects, Held};
 use presence_proto::text::RepoPath;
 
-use super::wording::quote;
+use super::wording::{DISCLAIMER, quote};
 use crate::agents::EventKind;
-use crate::daemon::journal::{Notice, Reach, Told};
-use crate::daemon::room::LiveRoom;
+use crate::daemon::journal::{Notice, Reach, Reader, Told};
+use crate::daemon::room::{LiveRoom, RoomHandle};
+use crate::daemon::server::Peer;
+use crate::sessions::Caller;
 
 /// About half of a briefing.
 const MAX_CHARS: usize = 780;
@@ -26,6 +29,27 @@ type Trigger = fn(&Held) -> bool;
 const ANY: Trigger = |_| true;
 const NONE: Trigger = |_| false;
 const URGENT: Trigger = |held| held.entry.kind.rules().expects == Expects::PromptReply;
+
+impl RoomHandle {
+    /// Answers the pre-commit hook. Messages go with the advice, and cannot refuse anything.
+    pub async fn before_commit(
+        &self,
+        root: &Path,
+        caller: &Caller,
+        staged: &[RepoPath],
+        peer: &Peer,
+    ) -> Result<()> {
+        let mut verdict = self.update(|room| room.guard_commit(root, caller, staged));
+        let id = caller.session_id(&self.read().sessions, root);
+        let messages = self.read().messages(ANY, id.as_deref(), root, staged);
+        verdict.advice.extend(messages.iter().map(|messages| format!("{}{DISCLAIMER}", messages.text)));
+        peer.answer(verdict).await?;
+        if let Some(messages) = messages {
+            self.update(|room| room.record_told(messages.told));
+        }
+        Ok(())
+    }
+}
 
 impl LiveRoom {
     pub(super) fn messages_at(
@@ -45,15 +69,6 @@ impl LiveRoom {
             _ => NONE,
         };
         self.messages(trigger, Some(id), root, edited)
-    }
-
-    pub(super) fn messages_before_commit(
-        &self,
-        id: Option<&str>,
-        root: &Path,
-        staged: &[RepoPath],
-    ) -> Option<Messages> {
-        self.messages(ANY, id, root, staged)
     }
 
     fn messages(
@@ -78,7 +93,7 @@ impl LiveRoom {
 
         let mut text = HEAD.to_owned();
         let mut shown = 0;
-        for line in notices.iter().map(|&notice| self.message_line(notice)) {
+        for line in notices.iter().map(|&notice| self.message_line(&reader, notice)) {
             if shown > 0 && text.chars().count() + line.chars().count() > MAX_CHARS {
                 text += &format!("- and {} more: `presence inbox`\n", notices.len() - shown);
                 break;
@@ -89,11 +104,11 @@ impl LiveRoom {
         Some(Messages { text, told: reader.told(&notices[..shown]) })
     }
 
-    fn message_line(&self, notice: Notice) -> String {
+    fn message_line(&self, reader: &Reader, notice: Notice) -> String {
         let (held, lead) = match notice {
             Notice::Timeout(held) => {
                 let (kind, id, text) = (held.entry.kind, held.id, quote(&held.entry.text, 80));
-                return format!("- timeout: nobody replied to your {kind} {id}, {text}, by its deadline\n");
+                return format!("- timeout: nobody replied to the {kind} {id}, {text}, by its deadline\n");
             }
             Notice::Frozen(held, path) => (held, format!("{} is under a ", quote(path, 80))),
             Notice::Entry(held) => (held, String::new()),
@@ -120,7 +135,7 @@ impl LiveRoom {
             Expects::Acknowledgement => Some(EntryKind::Ack),
             Expects::Nothing => None,
         };
-        let reply = reply.filter(|_| entry.open);
+        let reply = reply.filter(|_| entry.open && !reader.is_bystander(held));
         line.extend(
             reply.map(|reply| format!(". To reply: `presence post {reply} \"<text>\" --re {}`", entry.id)),
         );

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use presence_proto::text::{Name, RepoPath};
 
-use super::wording::{DISCLAIMER, quote, shell_word};
+use super::wording::{quote, shell_word};
 use crate::api::CommitVerdict;
 use crate::daemon::room::LiveRoom;
 use crate::sessions::{Caller, LocalSession, Sessions, lies_in};
@@ -120,12 +120,9 @@ impl LiveRoom {
                 (Some(format!("Presence: {}\n{}", commit_facts(&held), commit_remedies(&held, root))), None)
             }
         };
-        let mut advice: Vec<_> = warning.into_iter().chain(self.commit_advice(root, staged)).collect();
-        let id = caller.session_id(&self.sessions, root);
-        if let Some(messages) = self.messages_before_commit(id.as_deref(), root, staged) {
-            advice.push(messages.text + DISCLAIMER);
-            self.record_told(messages.told);
+        CommitVerdict {
+            refusal,
+            advice: warning.into_iter().chain(self.commit_advice(root, staged)).collect(),
         }
-        CommitVerdict { refusal, advice }
     }
 }

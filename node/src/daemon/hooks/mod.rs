@@ -5,7 +5,7 @@ mod checkpoint;
 mod guard;
 mod lifecycle;
 mod scene;
-mod wording;
+pub mod wording;
 
 use anyhow::Result;
 use presence_proto::text::Name;

@@ -56,7 +56,6 @@ impl LiveRoom {
     pub fn resolve(&self, typed: &str) -> Result<Address> {
         let typed = typed.trim();
         if let Some((prefix @ ("branch" | "path"), name)) = typed.split_once(':') {
-            let name = name.trim_start_matches("./").trim_end_matches('/');
             ensure!(
                 !name.is_empty(),
                 "`{prefix}:` needs a name after it, as in `branch:main` or `path:src/auth`."

@@ -31,8 +31,12 @@ impl LiveRoom {
             files: session.files.iter().take(MAX_ENTRY_FILES).cloned().collect(),
             ..Entry::default()
         };
-        let last = self.protocol.journal().entries().rfind(|held| held.entry.to == entry.to);
-        if last.is_some_and(|last| (&last.entry.session, &last.entry.text) == (&entry.session, &entry.text)) {
+        let last = self
+            .protocol
+            .journal()
+            .entries()
+            .rfind(|held| (&held.entry.to, &held.entry.session) == (&entry.to, &entry.session));
+        if last.is_some_and(|last| last.entry.text == entry.text) {
             return Ok(());
         }
         self.post(entry, false).map(drop).context("announced, but left no handoff")

@@ -57,7 +57,8 @@ pub struct Told {
 }
 
 impl Notice<'_> {
-    fn mark(self) -> String {
+    /// Also the id under which it is listed.
+    pub fn mark(self) -> String {
         match self {
             Self::Entry(held) => held.id.to_string(),
             Self::Timeout(held) => format!("{}-timeout", held.id),
@@ -66,8 +67,9 @@ impl Notice<'_> {
     }
 }
 
-fn succession_mark(handoff: &Held) -> String {
-    format!("{}-succeeded", handoff.id)
+/// Set once a notice has found a taker on this machine, after which new sessions are spared it.
+fn taken_mark(notice: Notice) -> String {
+    format!("{}-taken", notice.mark())
 }
 
 impl LiveRoom {
@@ -119,11 +121,11 @@ impl<'a> Reader<'a> {
     pub fn unread(&self, reach: Reach, wanted: fn(&Held) -> bool) -> impl Iterator<Item = Notice<'a>> {
         let (journal, now) = (self.room.protocol.journal(), now());
         let notices = journal.entries().filter(move |held| wanted(held)).filter_map(move |held| {
-            if self.wrote(held) {
-                (journal.standing(held, now) == Some(Standing::TimedOut)).then_some(Notice::Timeout(held))
-            } else {
-                (self.is_addressed(held) && self.is_current(held, reach, now)).then_some(Notice::Entry(held))
+            if self.awaits(held) && journal.standing(held, now) == Some(Standing::TimedOut) {
+                return Some(Notice::Timeout(held));
             }
+            let concerns_it = !self.wrote(held) && (self.is_addressed(held) || self.heard_what_it_ends(held));
+            (concerns_it && self.is_current(held, reach, now)).then_some(Notice::Entry(held))
         });
         notices.filter(|notice| !self.was_told(Some(self.id), &notice.mark()))
     }
@@ -147,19 +149,43 @@ impl<'a> Reader<'a> {
     }
 
     pub fn told(&self, notices: &[Notice]) -> Told {
-        let mut marks: Vec<_> = notices.iter().map(|notice| notice.mark()).collect();
-        for notice in notices {
-            match *notice {
+        let mut marks = Vec::new();
+        for &notice in notices {
+            marks.push(notice.mark());
+            match notice {
                 Notice::Frozen(held, _) => marks.push(Notice::Entry(held).mark()),
-                Notice::Entry(held)
-                    if matches!(held.entry.to, Address::Successor(_)) && self.began() >= held.date =>
-                {
-                    marks.push(succession_mark(held));
-                }
-                _ => {}
+                Notice::Entry(held) if self.is_bystander(held) => {}
+                // A mistyped `--session` takes nothing from anyone.
+                _ if self.session.is_none() && self.id != PERSON => {}
+                _ => marks.push(taken_mark(notice)),
             }
         }
         Told { reader: self.id.into(), marks }
+    }
+
+    /// It hears of a handoff on its branch, but was there before and so is not the next session.
+    pub fn is_bystander(&self, held: &Held) -> bool {
+        matches!(held.entry.to, Address::Successor(_)) && self.began() < held.date
+    }
+
+    /// A timeout is for the asker, or else for the machine's inbox.
+    fn awaits(&self, held: &Held) -> bool {
+        let Some(deadline) = held.deadline().filter(|_| held.sending.is_some()) else { return false };
+        let kind = self.session.map(|session| session.kind);
+        let stands_in = match &held.entry.session {
+            Some(asker) => self.room.sessions.get(&asker.id).is_none() && kind != Some(Kind::Subagent),
+            None => kind == Some(Kind::Manual),
+        };
+        self.wrote(held) || (stands_in && deadline <= now() && !self.is_taken(Notice::Timeout(held)))
+    }
+
+    fn heard_what_it_ends(&self, held: &Held) -> bool {
+        held.entry.kind.rules().role.reaches_all_who_heard()
+            && held.entry.re.is_some_and(|earlier| self.was_told(Some(self.id), &earlier.to_string()))
+    }
+
+    fn is_taken(&self, notice: Notice) -> bool {
+        self.was_told(None, &taken_mark(notice))
     }
 
     fn wrote(&self, held: &Held) -> bool {
@@ -203,16 +229,14 @@ impl<'a> Reader<'a> {
     fn is_current(&self, held: &Held, reach: Reach, now: Timestamp) -> bool {
         let standing = self.room.protocol.journal().standing(held, now);
         let is_open = standing.is_some_and(Standing::is_open);
-        if let Address::Successor(_) = held.entry.to {
-            return is_open && (reach == Reach::Asked || !self.was_told(None, &succession_mark(held)));
-        }
         let since = if reach == Reach::Asked { self.began() - NEWS_FOR } else { self.began() };
-        let waits_for = if held.entry.to == Address::Room { NEWS_FOR } else { CARRIED_FOR };
-        is_open
-            || held.arrival.0 >= since
-            || (standing.is_none()
-                && now < held.arrival.0 + waits_for
-                && !self.was_told(None, &Notice::Entry(held).mark()))
+        let is_waiting = |time| now < held.arrival.0 + time && !self.is_taken(Notice::Entry(held));
+        match held.entry.to {
+            Address::Successor(_) => is_open && (held.date >= since || is_waiting(CARRIED_FOR)),
+            _ if is_open || held.arrival.0 >= since => true,
+            Address::Room => standing.is_none() && is_waiting(NEWS_FOR),
+            _ => standing.is_none() && is_waiting(CARRIED_FOR),
+        }
     }
 
     fn began(&self) -> Timestamp {

@@ -6,10 +6,10 @@ mod automatic;
 mod inbox;
 
 use anyhow::{Context, Result, anyhow};
-use presence_proto::journal::{Entry, Held, MAX_PAGE_BYTES, MAX_PAGE_ENTRIES, Refusal, SessionRef};
+use presence_proto::journal::{Address, Entry, Held, MAX_PAGE_BYTES, MAX_PAGE_ENTRIES, Refusal, SessionRef};
 use presence_proto::room::{Input, Origin};
 
-pub use self::inbox::{Notice, Reach, Told};
+pub use self::inbox::{Notice, Reach, Reader, Told};
 use super::room::LiveRoom;
 use crate::api::ListedEntry;
 use crate::now;
@@ -55,10 +55,14 @@ impl LiveRoom {
         }
     }
 
-    /// What is open, and the latest of the rest. Oldest first.
+    /// What is open, other than handoffs, and the latest of the rest. Oldest first.
     pub fn journal_digest(&self) -> Vec<ListedEntry> {
         let (journal, now) = (self.protocol.journal(), now());
-        let open = journal.entries().rev().filter(|held| journal.is_open(held, now)).take(LISTED_OPEN);
+        let open = journal
+            .entries()
+            .rev()
+            .filter(|held| journal.is_open(held, now) && !matches!(held.entry.to, Address::Successor(_)))
+            .take(LISTED_OPEN);
         let mut shown: Vec<_> = open.chain(journal.entries().rev().take(LISTED_LATEST)).collect();
         shown.sort_by_key(|held| held.arrival);
         shown.dedup_by_key(|held| held.arrival);
