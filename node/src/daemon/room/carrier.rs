@@ -47,7 +47,7 @@ impl RoomHandle {
         let config = Config::read(root, environment).await?;
         let remote = Remote::resolve(&route.choice, &config, root)?;
         let access = self.access_through(root.into(), config, remote, environment.clone());
-        let fetched = self.0.repository.lock().await.fetch(&access, BTreeMap::new()).await;
+        let fetched = self.repository().await.fetch(&access, BTreeMap::new()).await;
         fetched.map(drop).map_err(|error| anyhow::anyhow!(error.detail))
     }
 
@@ -69,20 +69,8 @@ impl RoomHandle {
         }
     }
 
-    /// An ssh agent that has come back is the one reason to try a failed authentication unasked.
-    pub fn renew_ssh_agent(&self, socket: Option<&str>) {
-        let mut room = self.0.room.borrow_mut();
-        let retry = room.environment.renew_ssh_agent(socket)
-            && room.settings.up
-            && room.summary().git.problem.is_some();
-        drop(room);
-        if retry {
-            drop(self.sync(Input::Fetch));
-        }
-    }
-
     pub(super) async fn fetch(self, known: BTreeMap<RefName, CommitId>) {
-        let result = async { self.0.repository.lock().await.fetch(&self.access().await?, known).await }.await;
+        let result = async { self.repository().await.fetch(&self.access().await?, known).await }.await;
         self.log("fetch", result.as_ref().err());
         self.input(Input::Fetched(result));
     }
@@ -95,12 +83,7 @@ impl RoomHandle {
         at: Timestamp,
     ) {
         let push = async {
-            self.0
-                .repository
-                .lock()
-                .await
-                .push(&self.access().await?, &name, lease.as_ref(), publication, at)
-                .await
+            self.repository().await.push(&self.access().await?, &name, lease.as_ref(), publication, at).await
         };
         let result = push.await;
         self.log("push", result.as_ref().err());
@@ -108,7 +91,7 @@ impl RoomHandle {
     }
 
     pub async fn delete(&self, refs: &[(RefName, CommitId)]) -> Result<(), GitError> {
-        let result = self.0.repository.lock().await.delete(&self.access().await?, refs).await;
+        let result = self.repository().await.delete(&self.access().await?, refs).await;
         self.log("delete", result.as_ref().err());
         result
     }
