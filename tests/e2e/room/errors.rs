@@ -99,6 +99,21 @@ fn an_unreachable_relay_leaves_git_to_carry_the_updates() {
 }
 
 #[test]
+fn a_settings_file_that_breaks_later_keeps_file_names_back_until_it_is_mended() {
+    let world = World::default();
+    let desk = world.machine("desk");
+    desk.up(&[]);
+    desk.ok(&["announce", "work", "--session", "s", "--file", "plans/q3.md"]);
+    desk.write(".presence.toml", "exclude = ['plans/");
+    desk.warns("Until then no file names are shared");
+    desk.sync();
+    assert!(!world.message_of("desk").to_string().contains("q3.md"));
+
+    desk.write(".presence.toml", "exclude = ['other/']");
+    desk.sees_session("the file is back", |session| session["files"][0] == "plans/q3.md");
+}
+
+#[test]
 fn a_bad_settings_file_publishes_nothing() {
     let world = World::default();
     let desk = world.machine("desk");
