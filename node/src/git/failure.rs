@@ -29,6 +29,8 @@ const REFUSED: &[&str] = &[
     "read only",
     "read-only",
 ];
+/// It ignores the settings that we pass in the environment, among them the remote's URL.
+const OLD_GIT: &[&str] = &["'presence' does not appear to be a git", "unknown option `no-write-fetch-head"];
 /// Advice and filler that say nothing about the cause.
 const NOISE: &[&str] = &[
     "hint:",
@@ -57,6 +59,9 @@ pub fn explain(operation: Operation, output: &Output, password: Option<&str>) ->
         Operation::Fetch if lower.contains("error: 403") => GitErrorKind::Authentication,
         _ => GitErrorKind::Unreachable,
     };
+    if mentions(OLD_GIT) {
+        return GitError { kind, detail: "this git is older than 2.31, and must be upgraded".into() };
+    }
     let causes = said.lines().filter(|line| !NOISE.iter().any(|noise| line.starts_with(noise))).map(cause);
     let detail = causes.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("; ");
     GitError { kind, detail: Line::from(redact(&detail, password)).to_string() }
