@@ -138,6 +138,11 @@ impl Unsigned {
         let malformed = message.agents.len() - agents.len();
         let sessions_total = message.agents_total.unwrap_or(0).max(agents.len() as u32);
         agents.truncate(MAX_SESSIONS);
+        for agent in &mut agents {
+            // Harnery's reader fills these in, and `peers --json` must match it.
+            agent.activity.get_or_insert_with(|| "unknown".into());
+            agent.task_state.get_or_insert_with(|| "active".into());
+        }
         let sessions = agents.iter().map(|agent| agent.to_session(published_at)).collect();
         let mut work = Work { sessions, sessions_total, ..Work::default() };
         work.bound();

@@ -21,6 +21,12 @@ pub const MAX_CONTENT_BYTES: usize = MAX_RECORD_BYTES - 256;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Version(pub u64);
 
+impl Version {
+    pub(crate) fn plus(self, steps: u64) -> Self {
+        Self(self.0.saturating_add(steps))
+    }
+}
+
 /// Names one content key of an author; a later key has a higher epoch. Zero on plain records.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Epoch(pub u64);
@@ -40,6 +46,8 @@ pub enum Slot {
     Public,
     /// An open machine's messages, without the private ones. Plain, on git only.
     PublicJournal,
+    /// The authors that this machine refuses, and the versions that it would take. Plain, on git only.
+    Reminders,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,7 +64,7 @@ pub enum RecordError {
     NewerFormat,
     #[error("it is malformed")]
     Malformed,
-    #[error("it is larger than {MAX_RECORD_BYTES} bytes")]
+    #[error("it is too large")]
     TooLarge,
     #[error("its signature is wrong")]
     Forged,

@@ -99,7 +99,7 @@ impl Holdings {
             Slot::Grant(addressee) => self.grant(addressee),
             Slot::State => self.state.as_ref(),
             Slot::Journal => self.journal.as_ref(),
-            Slot::Card | Slot::Public | Slot::PublicJournal => return false,
+            Slot::Card | Slot::Public | Slot::PublicJournal | Slot::Reminders => return false,
         };
         header.epoch > self.epoch || held.is_none_or(|held| header.version > held.version)
     }

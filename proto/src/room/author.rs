@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::Room;
 use super::journal::Outbox;
+use super::reminders::Reminders;
 use super::schedule::Urgency;
 use crate::budget::{Budget, Rate};
 use crate::harnery;
@@ -28,6 +29,7 @@ pub(super) struct Author {
     pub state: Option<Record>,
     send_budget: Budget,
     pub outbox: Outbox,
+    pub reminders: Reminders,
 }
 
 impl Author {
@@ -171,6 +173,7 @@ impl Room {
         // Signed after the public copy, so that it wins for a member who can read both.
         records.push(self.sign_state());
         records.extend(self.journal_records());
+        records.extend(self.reminders_record());
 
         let card = Card {
             name: name.clone(),

@@ -1,6 +1,7 @@
 //! Git as a carrier: starts fetches and pushes, and draws the consequences of their results.
 
 use std::mem::take;
+use std::time::Duration;
 
 use super::roster::{Found, Holder};
 use super::schedule::{Census, Failure, Running, RunningPush, Urgency};
@@ -12,6 +13,8 @@ use crate::time::Timestamp;
 
 /// A command that waits for a push gives up after losing this many races for our ref.
 const MAX_LEASE_RACES: u32 = 3;
+/// A deadline while git runs, since a missed one is how we notice having slept.
+const WATCH_GIT: Duration = Duration::from_secs(30);
 /// A key has sixteen suffixes to offer.
 const SUFFIXES: usize = 16;
 
@@ -30,14 +33,14 @@ impl Room {
         self.revision += 1;
     }
 
-    /// Starts what is due. Otherwise returns when something will be.
+    /// Starts what is due, and returns when to look again.
     pub(super) fn start_git(&mut self, census: Census) -> Option<Timestamp> {
         if !self.speaks() && !self.schedule.push_tickets.is_empty() {
             let tickets = take(&mut self.schedule.push_tickets);
             self.complete(tickets, &Ok(()));
         }
         if self.schedule.running.is_some() {
-            return None;
+            return Some(self.now + WATCH_GIT);
         }
         let fetch_at = self.schedule.fetch_due(&self.own, census, self.speaks(), self.now);
         let push_at = self.schedule.push_due(&self.own, census, self.now).filter(|_| self.speaks());
@@ -49,7 +52,7 @@ impl Room {
         } else {
             return fetch_at.into_iter().chain(push_at).min();
         }
-        None
+        Some(self.now + WATCH_GIT)
     }
 
     fn start_fetch(&mut self) {
@@ -75,13 +78,15 @@ impl Room {
 
     fn apply_fetch(&mut self, refs: Vec<RemoteRef>, began: Timestamp) {
         let changed = self.own.fetched_at().unwrap_or_default().min(self.now)..=self.now;
-        let Found { our_cards, journals } = self.roster.apply_fetch(refs, self.own.identity(), changed);
+        let Found { our_cards, journals, floor } =
+            self.roster.apply_fetch(refs, self.own.identity(), changed);
         journals.iter().for_each(|record| self.read_journal(record));
         self.own.note_fetch(began);
         self.schedule.must_fetch = false;
         for (name, card) in our_cards {
             self.examine_own_card(&name, card);
         }
+        self.review_reminders(floor, began);
         if !self.holds_own_ref() {
             self.schedule.mark_unpushed(Urgency::NextPush);
         }
@@ -160,6 +165,7 @@ impl Room {
         self.own.claim(name.clone(), RefName::from_label(&self.settings.label));
         self.own.begin_push(card, self.now, census.push_rate());
         self.schedule.unpushed = None;
+        self.schedule.push_began_at = Some(self.now);
         let tickets = take(&mut self.schedule.push_tickets);
         let push =
             RunningPush { name: name.clone(), card, goodbye: !self.settings.up, outlived_link, tickets };

@@ -3,7 +3,8 @@
 //! Feed it with [`Room::handle`], carry out everything that [`Room::poll_output`] yields, in
 //! order, and send [`Input::Tick`] at [`Room::deadline`]. After each input the room brings its
 //! own records up to date (`author`, `journal`), then its links (`links`, `unlinked`), then decides whether git has work
-//! to do (`carrier`, by the rules in `schedule`). What it knows of others is in `roster`.
+//! to do (`carrier`, by the rules in `schedule`). What it knows of others is in `roster`
+//! and `member`, and `reminders` gets a machine heard again that has fallen behind its own past.
 
 mod author;
 mod carrier;
@@ -12,6 +13,7 @@ mod journal;
 mod links;
 mod member;
 mod own;
+mod reminders;
 mod roster;
 mod schedule;
 mod unlinked;
@@ -159,12 +161,14 @@ impl Room {
         }
         let git_at = self.start_git(census);
 
-        self.save_journal();
         // Ahead of whatever was queued above, so that nothing is sent that a crash could forget.
+        if let Some(changes) = self.roster.take_unsaved(now) {
+            self.outputs.push_front(Output::SaveRoster(changes));
+        }
+        self.save_journal();
         if let Some(own) = self.own.take_unsaved() {
             self.outputs.push_front(Output::SaveOwn(Box::new(own)));
         }
-        self.outputs.extend(self.roster.take_unsaved(now).map(Output::SaveRoster));
         let expiry = self
             .machines(now)
             .filter(|machine| machine.status == Status::Recent)

@@ -16,6 +16,8 @@ use crate::time::Timestamp;
 
 /// Versions are reserved a minute ahead, so that most changes need no write before they are sent.
 const VERSIONS_RESERVED: u64 = 60_000;
+/// Covers a clock that was 35 years ahead, and keeps a lying member from using up our versions.
+const MAX_SKIP: u64 = 1 << 40;
 /// Pushes whose outcome we may never have learned.
 const MAX_UNCONFIRMED: usize = 64;
 /// A second foreign write within this time is a running copy of us, not a restored backup.
@@ -115,9 +117,9 @@ impl Own {
     }
 
     pub(super) fn next_version(&mut self, now: Timestamp) -> Version {
-        self.last_version = Version(self.last_version.0.saturating_add(1).max(now.0));
+        self.last_version = self.last_version.plus(1).max(Version(now.0));
         if self.last_version > self.reserved {
-            self.edit().reserved = Version(self.last_version.0.saturating_add(VERSIONS_RESERVED));
+            self.edit().reserved = self.last_version.plus(VERSIONS_RESERVED);
         }
         self.last_version
     }
@@ -171,10 +173,16 @@ impl Own {
         card < self.pushed
     }
 
+    /// With a margin, since whoever used `version` may have gone on.
+    pub(super) fn skip_past(&mut self, version: Version) {
+        if version > self.last_version {
+            self.last_version = version.plus(2 * VERSIONS_RESERVED).min(self.last_version.plus(MAX_SKIP));
+        }
+    }
+
     /// Jumps past a card that another copy of our state wrote. True if that has happened before.
     pub(super) fn overtake(&mut self, card: Version, now: Timestamp) -> bool {
-        // The other copy may have sent later versions over links than it pushed.
-        self.last_version = self.last_version.max(Version(card.0.saturating_add(2 * VERSIONS_RESERVED)));
+        self.skip_past(card);
         self.edit().pushed = card;
         self.foreign_write_at.replace(now).is_some_and(|earlier| now < earlier + COPY_SUSPECTED_FOR)
     }

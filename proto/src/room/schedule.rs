@@ -110,6 +110,8 @@ pub(super) struct Schedule {
     pub must_fetch: bool,
     pub fetch_failure: Option<Failure>,
     pub push_failure: Option<Failure>,
+    /// Also of a push that failed, which costs the host as much.
+    pub push_began_at: Option<Timestamp>,
     pub watched: bool,
     pub extra_fetch_at: Option<Timestamp>,
     attended_until: Timestamp,
@@ -128,6 +130,7 @@ impl Default for Schedule {
             must_fetch: true,
             fetch_failure: None,
             push_failure: None,
+            push_began_at: None,
             watched: false,
             extra_fetch_at: None,
             attended_until: Timestamp(0),
@@ -165,6 +168,7 @@ impl Schedule {
     pub fn forget_times(&mut self) {
         self.stranger_budget = Budget::default();
         self.attended_until = Timestamp(0);
+        self.push_began_at = None;
         self.must_fetch = true;
         for failure in [&mut self.fetch_failure, &mut self.push_failure].into_iter().flatten() {
             failure.retry_at = Timestamp(0);
@@ -215,7 +219,8 @@ impl Schedule {
         // Debt from a larger room never makes one wait longer than the present interval.
         let rate = census.push_rate();
         let earned = own.push_budget().available_at(rate);
-        let allowed = own.pushed_at().map_or(earned, |last| earned.min(last + rate.interval));
+        let allowed =
+            self.push_began_at.or(own.pushed_at()).map_or(earned, |last| earned.min(last + rate.interval));
         let retries =
             [&self.fetch_failure, &self.push_failure].into_iter().flatten().map(|failure| failure.retry_at);
         retries.chain([wanted, allowed]).max()

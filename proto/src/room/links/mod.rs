@@ -1,12 +1,14 @@
-//! Relay and direct links: what is said on them, and what a broken one means.
+//! Relay and direct links: which are kept, and what is said on them.
 //!
 //! A direct link follows the relay's rule. Each side offers its grant, and only a member that has
 //! granted back is sent anything else.
 
+mod paths;
+
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::member::{Doubt, Member};
+use self::paths::Fault;
 use super::{Output, Room};
 use crate::identity::MachineKey;
 use crate::link::{Control, LinkEnd, LinkId, Message};
@@ -24,12 +26,6 @@ const REPLAY_LASTS: Duration = Duration::from_secs(1);
 /// Spreads a room's fetches for a newcomer.
 const FETCH_JITTER_PER_MEMBER: Duration = Duration::from_millis(10);
 
-const REASSURE_AFTER: Duration = Duration::from_secs(15);
-const REASSURE_JITTER: Duration = Duration::from_secs(10);
-/// Time for a living peer to notice the break, wait, and push.
-const DOUBT_LASTS: Duration = Duration::from_secs(45);
-const DOUBT_JITTER: Duration = Duration::from_secs(3);
-
 #[derive(Default)]
 pub(super) struct Links(BTreeMap<LinkId, Link>);
 
@@ -38,14 +34,6 @@ pub(super) struct Link {
     end: LinkEnd,
     dialled: bool,
     since: Timestamp,
-}
-
-/// Whose end of a link is known, or may be thought, to have failed.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Fault {
-    Ours,
-    Theirs,
-    Either,
 }
 
 impl Links {
@@ -116,69 +104,6 @@ impl Room {
             self.close(old_id, Fault::Either);
         }
         wins
-    }
-
-    pub(super) fn link_down(&mut self, id: LinkId) {
-        let fault = match self.links.0.get(&id) {
-            Some(Link { end: LinkEnd::Direct(_), .. }) => Fault::Either,
-            _ => Fault::Ours,
-        };
-        self.forget_link(id, fault);
-    }
-
-    pub(super) fn drop_links(&mut self) {
-        while let Some(&id) = self.links.0.keys().next() {
-            self.close(id, Fault::Ours);
-        }
-    }
-
-    fn close(&mut self, id: LinkId, fault: Fault) {
-        self.forget_link(id, fault);
-        self.outputs.push_back(Output::Close(id));
-    }
-
-    fn forget_link(&mut self, id: LinkId, fault: Fault) {
-        self.links.0.remove(&id);
-        let uses_link =
-            |member: &Member| member.reach.direct == Some(id) || member.reach.relays.contains(&id);
-        let reached: Vec<_> = self
-            .roster
-            .members()
-            .iter()
-            .filter(|(_, member)| uses_link(member))
-            .map(|(&key, _)| key)
-            .collect();
-        for key in reached {
-            self.lose_path(key, id, fault);
-        }
-    }
-
-    fn gain_path(&mut self, key: MachineKey, id: LinkId, end: LinkEnd) {
-        let Some(member) = self.roster.edit_member(key) else { return };
-        member.doubt = None;
-        member.heard_at = self.now;
-        member.reach.linked_at = self.now;
-        member.reach.reassure_at = None;
-        member.reach.failed_dials = 0;
-        match end {
-            LinkEnd::Relay => _ = member.reach.relays.insert(id),
-            LinkEnd::Direct(_) => member.reach.direct = Some(id),
-        }
-    }
-
-    fn lose_path(&mut self, key: MachineKey, id: LinkId, fault: Fault) {
-        let now = self.now;
-        let reassure_at = now + REASSURE_AFTER + self.jitter(REASSURE_JITTER);
-        let check_at = now + DOUBT_LASTS + self.jitter(DOUBT_JITTER);
-        let Some(member) = self.roster.edit_member(key) else { return };
-        let had_path =
-            member.reach.relays.remove(&id) || member.reach.direct.take_if(|direct| *direct == id).is_some();
-        if !had_path || member.is_linked() || member.said_goodbye() {
-            return;
-        }
-        member.heard_at = now;
-        member.doubt = (fault != Fault::Ours).then_some(Doubt { since: now, check_at, confirmed: false });
-        member.reach.reassure_at = (fault != Fault::Theirs).then_some(reassure_at);
     }
 
     pub(super) fn receive(&mut self, id: LinkId, message: Message) {
@@ -268,30 +193,6 @@ impl Room {
             };
             if may_read {
                 self.send(id, vec![record.clone()]);
-            }
-        }
-    }
-
-    /// After a fetch: lets go of keys that have no card, and gives up on members that stayed silent.
-    pub(super) fn review_links(&mut self, fetch_began: Timestamp) {
-        for (id, link) in self.links.0.clone() {
-            if matches!(link.end, LinkEnd::Direct(key) if !self.roster.members().contains_key(&key))
-                && link.since <= fetch_began
-            {
-                self.close(id, Fault::Theirs);
-            }
-        }
-        let is_due = |doubt: Doubt| !doubt.confirmed && doubt.check_at <= fetch_began;
-        let silent: Vec<_> = self
-            .roster
-            .members()
-            .iter()
-            .filter(|(_, member)| member.doubt.is_some_and(is_due))
-            .map(|(&key, _)| key)
-            .collect();
-        for key in silent {
-            if let Some(Member { doubt: Some(doubt), .. }) = self.roster.edit_member(key) {
-                doubt.confirmed = true;
             }
         }
     }

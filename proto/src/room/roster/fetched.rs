@@ -1,105 +1,35 @@
-//! The refs on the remote, and the members that their cards make.
+//! What a fetch means: who joins, who stays, and whose membership ends.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
-use super::member::{Member, RECENT_FOR, date_within};
-use super::{RemoteRef, RosterChanges};
-use crate::harnery::Unsigned;
+use super::{Holder, MEMBERSHIP_LAPSES_AFTER, RefEntry, Roster};
 use crate::identity::{Identity, MachineKey};
 use crate::label::RefName;
 use crate::link::MAX_MEMBERS;
 use crate::publication::{CommitId, Contents};
 use crate::record::{Header, Record, RecordError, Slot, Version};
+use crate::room::RemoteRef;
+use crate::room::member::{Member, date_within};
+use crate::room::reminders::floor_for;
 use crate::state::Card;
 use crate::time::Timestamp;
 
-/// An idle machine renews its ref daily, so this forgives a week away.
-pub const MEMBERSHIP_LAPSES_AFTER: Duration = Duration::from_secs(7 * 24 * 3600);
 /// How long we remember whose a deleted ref was, to notice a replay or a changed key.
 const REMEMBER_DELETED_FOR: Duration = Duration::from_secs(90 * 24 * 3600);
-/// Peers' states can be fetched again, so saving them may wait for a batch.
-const SAVE_DELAY: Duration = Duration::from_secs(5);
-
-/// What we last saw at one ref name.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct RefEntry {
-    /// `None` once the ref is gone.
-    pub(super) commit: Option<CommitId>,
-    /// By our clock.
-    pub(super) changed_at: Timestamp,
-    pub(super) holder: Holder,
-    /// The newest card ever seen here.
-    pub(super) card: Option<(MachineKey, Version)>,
-    pub(super) key_changed_at: Option<Timestamp>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) enum Holder {
-    Card(MachineKey),
-    Lapsed(MachineKey),
-    Harnery(Unsigned),
-    Unreadable(RecordError),
-    Nobody,
-}
 
 /// What a fetch brought that is not the roster's to deal with.
 #[derive(Default)]
-pub(super) struct Found {
+pub(in crate::room) struct Found {
     /// Signed with our own key.
     pub our_cards: Vec<(RefName, Version)>,
     pub journals: Vec<Record>,
-}
-
-pub(super) struct Roster {
-    refs: BTreeMap<RefName, RefEntry>,
-    members: BTreeMap<MachineKey, Member>,
-    unsaved_refs: BTreeSet<RefName>,
-    unsaved_members: BTreeSet<MachineKey>,
-    save_at: Option<Timestamp>,
+    /// The highest that a reminder asks of us.
+    pub floor: Version,
 }
 
 impl Roster {
-    pub fn restore(refs: BTreeMap<RefName, RefEntry>, members: BTreeMap<MachineKey, Member>) -> Self {
-        Self { refs, members, unsaved_refs: BTreeSet::new(), unsaved_members: BTreeSet::new(), save_at: None }
-    }
-
-    pub fn refs(&self) -> &BTreeMap<RefName, RefEntry> {
-        &self.refs
-    }
-
-    pub fn members(&self) -> &BTreeMap<MachineKey, Member> {
-        &self.members
-    }
-
-    /// For changes to links, which are not saved.
-    pub fn members_mut(&mut self) -> &mut BTreeMap<MachineKey, Member> {
-        &mut self.members
-    }
-
-    pub fn edit_member(&mut self, key: MachineKey) -> Option<&mut Member> {
-        let member = self.members.get_mut(&key)?;
-        self.unsaved_members.insert(key);
-        Some(member)
-    }
-
-    pub fn commit(&self, name: &RefName) -> Option<&CommitId> {
-        self.refs.get(name)?.commit.as_ref()
-    }
-
-    /// Whether pushing to `name` would overwrite someone who is still using it.
-    pub fn is_taken(&self, name: &RefName, us: MachineKey, now: Timestamp) -> bool {
-        self.refs.get(name).is_some_and(|entry| match entry.holder {
-            Holder::Card(key) => key != us,
-            Holder::Harnery(_) => now < entry.changed_at + RECENT_FOR,
-            Holder::Unreadable(error) => error == RecordError::NewerFormat,
-            Holder::Lapsed(_) | Holder::Nobody => false,
-        })
-    }
-
     /// Takes the result of a fetch, whose changes happened within `changed`.
     pub fn apply_fetch(
         &mut self,
@@ -121,6 +51,7 @@ impl Roster {
                 }
                 Ok(Contents::Signed { header, card, records }) => {
                     self.apply_card(commit, header, &card, &records, us, changed.clone());
+                    found.floor = found.floor.max(floor_for(us.key(), &records).unwrap_or_default());
                     let is_journal =
                         |record: &Record| matches!(record.header().slot, Slot::Journal | Slot::PublicJournal);
                     found.journals.extend(records.into_iter().filter(is_journal));
@@ -150,16 +81,21 @@ impl Roster {
         changed: RangeInclusive<Timestamp>,
     ) {
         let Header { author, version, .. } = header;
-        if let Some(entry) = self.refs.get(&card.name)
-            && entry.card.is_some_and(|(key, newest)| key == author && version < newest)
-        {
+        let now = *changed.end();
+        let cards = self.refs.values().filter_map(|entry| entry.card).filter(|(key, _)| *key == author);
+        if let Some(floor) = cards.map(|(_, floor)| floor).max().filter(|floor| version < *floor) {
             // A rolled-back ref neither ends a membership nor revives one.
-            let holder = if self.members.contains_key(&author) {
-                Holder::Card(author)
-            } else {
-                Holder::Unreadable(RecordError::Replayed)
+            let holder = match self.edit_member(author) {
+                Some(member) => {
+                    if member.name == card.name {
+                        member.refuse(floor, now);
+                    }
+                    Holder::Card(author)
+                }
+                None => Holder::Unreadable(RecordError::Replayed),
             };
-            self.set_ref(&card.name, Some(commit), holder, entry.changed_at);
+            let changed_at = self.refs.get(&card.name).map_or(now, |entry| entry.changed_at);
+            self.set_ref(&card.name, Some(commit), holder, changed_at).card = Some((author, floor));
             return;
         }
         let date = match self.refs.get(&card.name) {
@@ -172,17 +108,9 @@ impl Roster {
         if self.members.len() + 1 < MAX_MEMBERS {
             self.members.entry(author).or_insert_with(|| Member::new(card));
         }
-        let Some(member) = self.edit_member(author).filter(|member| version > member.card) else { return };
-        member.accept_card(version, card, date);
-        for record in records {
-            // A bad record leaves the last good one in place.
-            _ = member.accept(record, us, date..=date);
+        if let Some(member) = self.edit_member(author).filter(|member| version > member.card) {
+            member.accept_ref(version, card, records, us, date);
         }
-        // A ref holds all its grants. If we still cannot read its state, what we have would go stale unseen.
-        let state = records.iter().map(Record::header).find(|header| header.slot == Slot::State);
-        member
-            .reading
-            .take_if(|held| held.date < date && state.is_some_and(|state| state.version > held.version));
     }
 
     pub fn note_card(
@@ -242,61 +170,15 @@ impl Roster {
                 .is_some_and(|entry| matches!(entry.holder, Holder::Card(holder) if holder == key));
             if !stays {
                 self.unsaved_members.insert(key);
+                // Only a later card brings it back.
+                for (name, entry) in &mut self.refs {
+                    if let Some((_, floor)) = entry.card.as_mut().filter(|(holder, _)| *holder == key) {
+                        *floor = member.floor().max(*floor);
+                        self.unsaved_refs.insert(name.clone());
+                    }
+                }
             }
             stays
         });
     }
-
-    /// Has the next fetch read `name` again.
-    pub fn forget_commit(&mut self, name: &RefName) {
-        if let Some(entry) = self.refs.get_mut(name) {
-            entry.commit = None;
-            entry.card = None;
-            self.unsaved_refs.insert(name.clone());
-        }
-    }
-
-    /// Pulls back dates that a corrected clock has left in the future.
-    pub fn rewind(&mut self, now: Timestamp) {
-        self.save_at = None;
-        for (name, entry) in &mut self.refs {
-            entry.changed_at = entry.changed_at.min(now);
-            self.unsaved_refs.insert(name.clone());
-        }
-        for (&key, member) in &mut self.members {
-            member.rewind(now);
-            self.unsaved_members.insert(key);
-        }
-    }
-
-    pub fn save_now(&mut self, now: Timestamp) {
-        self.save_at = Some(now);
-    }
-
-    pub fn save_at(&self) -> Option<Timestamp> {
-        self.save_at
-    }
-
-    pub fn take_unsaved(&mut self, now: Timestamp) -> Option<RosterChanges> {
-        if self.unsaved_refs.is_empty() && self.unsaved_members.is_empty() {
-            self.save_at = None;
-            return None;
-        }
-        self.save_at.get_or_insert(now + SAVE_DELAY);
-        self.save_at.take_if(|due| *due <= now)?;
-        Some(RosterChanges {
-            refs: drain_rows(&mut self.unsaved_refs, &self.refs),
-            members: drain_rows(&mut self.unsaved_members, &self.members),
-        })
-    }
-}
-
-fn drain_rows<K: Ord, V: Clone>(keys: &mut BTreeSet<K>, table: &BTreeMap<K, V>) -> Vec<(K, Option<V>)> {
-    std::mem::take(keys)
-        .into_iter()
-        .map(|key| {
-            let row = table.get(&key).cloned();
-            (key, row)
-        })
-        .collect()
 }

@@ -1,0 +1,166 @@
+//! What we know of one other member: its keys, its latest state, and whether it is there.
+
+mod accept;
+mod status;
+
+use std::collections::{BTreeSet, VecDeque};
+use std::ops::RangeInclusive;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::status::{RECENT_FOR, Status, Via};
+use crate::identity::ExchangeKey;
+use crate::journal::SessionRef;
+use crate::label::RefName;
+use crate::link::LinkId;
+use crate::record::Version;
+use crate::seal::ContentKey;
+use crate::state::{Card, State, Visibility};
+use crate::time::Timestamp;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Member {
+    pub(super) name: RefName,
+    pub(super) exchange: ExchangeKey,
+    pub(super) visibility: Visibility,
+    pub(super) card: Version,
+    grant: Option<(Version, ContentKey)>,
+    pub(super) reading: Option<Reading>,
+    /// Of the last state read, even once `reading` has been dropped.
+    #[serde(default)]
+    read_through: Version,
+    #[serde(default)]
+    pub(super) refused: Option<Refused>,
+    /// The last sign of life, by our clock.
+    pub(super) heard_at: Timestamp,
+    pub(super) doubt: Option<Doubt>,
+    #[serde(default)]
+    pub(super) ended: VecDeque<SessionRef>,
+    #[serde(skip)]
+    pub(super) reach: Reach,
+}
+
+/// The latest state that we could read.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Reading {
+    pub version: Version,
+    /// When it was written, by our clock.
+    pub date: Timestamp,
+    /// It came from the encrypted slot, so its addresses are complete.
+    pub private: bool,
+    pub state: State,
+}
+
+/// We could not take what a member last offered.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Refused {
+    pub since: Timestamp,
+    /// Nothing that we hold is as high.
+    pub floor: Version,
+}
+
+/// A member's link broke, and it has shown no sign of life since.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Doubt {
+    pub since: Timestamp,
+    /// A fetch from this time on that shows nothing newer confirms that it is gone.
+    pub check_at: Timestamp,
+    pub confirmed: bool,
+}
+
+/// The links to a member, and our attempts to make one.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Reach {
+    pub relays: BTreeSet<LinkId>,
+    /// Set once each side has granted the other on that link.
+    pub direct: Option<LinkId>,
+    pub linked_at: Timestamp,
+    /// Our end may be the one that broke: by this time, tell the remote that we are still here.
+    pub reassure_at: Option<Timestamp>,
+    pub dial: Dial,
+    pub failed_dials: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Dial {
+    #[default]
+    Unplanned,
+    At(Timestamp),
+    Running,
+}
+
+impl Member {
+    pub(super) fn new(card: &Card) -> Self {
+        Self {
+            name: card.name.clone(),
+            exchange: card.exchange,
+            visibility: card.visibility,
+            card: Version(0),
+            grant: None,
+            reading: None,
+            read_through: Version(0),
+            refused: None,
+            heard_at: Timestamp(0),
+            doubt: None,
+            ended: VecDeque::new(),
+            reach: Reach::default(),
+        }
+    }
+
+    pub(super) fn rewind(&mut self, now: Timestamp) {
+        self.heard_at = self.heard_at.min(now);
+        if let Some(reading) = &mut self.reading {
+            reading.date = reading.date.min(now);
+        }
+        if let Some(refused) = &mut self.refused {
+            refused.since = refused.since.min(now);
+        }
+        if let Some(doubt) = &mut self.doubt {
+            (doubt.since, doubt.check_at) = (doubt.since.min(now), doubt.check_at.min(now));
+        }
+        self.reach.linked_at = self.reach.linked_at.min(now);
+        self.reach.reassure_at = self.reach.reassure_at.map(|due| due.min(now));
+        if let Dial::At(_) = self.reach.dial {
+            self.reach.dial = Dial::Unplanned;
+        }
+    }
+
+    pub(super) fn addresses(&self) -> Option<&[std::net::SocketAddr]> {
+        self.reading.as_ref()?.state.addresses.as_deref()
+    }
+
+    pub(super) fn said_goodbye(&self) -> bool {
+        self.reading.as_ref().is_some_and(|reading| reading.state.goodbye)
+    }
+
+    pub(super) fn has_sessions(&self) -> bool {
+        self.reading.as_ref().is_some_and(|reading| !reading.state.work.sessions.is_empty())
+    }
+
+    pub(super) fn via(&self) -> Via {
+        match (self.reach.relays.is_empty(), self.reach.direct) {
+            (false, _) => Via::Relay,
+            (true, Some(_)) => Via::Direct,
+            (true, None) => Via::Git,
+        }
+    }
+
+    pub(super) fn is_linked(&self) -> bool {
+        self.via() != Via::Git
+    }
+
+    pub(super) fn status(&self, now: Timestamp) -> Status {
+        if self.said_goodbye() || self.doubt.is_some_and(|doubt| doubt.confirmed) {
+            Status::Offline
+        } else if self.is_linked() {
+            Status::Live
+        } else {
+            Status::unlinked(self.heard_at, now)
+        }
+    }
+}
+
+/// Believes a peer's timestamp as far as our own observations allow.
+pub(super) fn date_within(claimed: Timestamp, bounds: RangeInclusive<Timestamp>) -> Timestamp {
+    claimed.max(*bounds.start()).min(*bounds.end())
+}

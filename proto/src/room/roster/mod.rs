@@ -1,0 +1,145 @@
+//! The refs on the remote, and the members that their cards make.
+
+mod fetched;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+pub(super) use self::fetched::Found;
+use super::RosterChanges;
+use super::member::{Member, RECENT_FOR};
+use crate::harnery::Unsigned;
+use crate::identity::MachineKey;
+use crate::label::RefName;
+use crate::publication::CommitId;
+use crate::record::{RecordError, Version};
+use crate::time::Timestamp;
+
+/// An idle machine renews its ref daily, so this forgives a week away.
+pub const MEMBERSHIP_LAPSES_AFTER: Duration = Duration::from_secs(7 * 24 * 3600);
+/// Peers' states can be fetched again, so saving them may wait for a batch.
+const SAVE_DELAY: Duration = Duration::from_secs(5);
+
+/// What we last saw at one ref name.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RefEntry {
+    /// `None` once the ref is gone.
+    pub(super) commit: Option<CommitId>,
+    /// By our clock.
+    pub(super) changed_at: Timestamp,
+    pub(super) holder: Holder,
+    /// The last key seen here, and the lowest version at which its card still counts.
+    pub(super) card: Option<(MachineKey, Version)>,
+    pub(super) key_changed_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) enum Holder {
+    Card(MachineKey),
+    Lapsed(MachineKey),
+    Harnery(Unsigned),
+    Unreadable(RecordError),
+    Nobody,
+}
+
+pub(super) struct Roster {
+    refs: BTreeMap<RefName, RefEntry>,
+    members: BTreeMap<MachineKey, Member>,
+    unsaved_refs: BTreeSet<RefName>,
+    unsaved_members: BTreeSet<MachineKey>,
+    save_at: Option<Timestamp>,
+}
+
+impl Roster {
+    pub fn restore(refs: BTreeMap<RefName, RefEntry>, members: BTreeMap<MachineKey, Member>) -> Self {
+        Self { refs, members, unsaved_refs: BTreeSet::new(), unsaved_members: BTreeSet::new(), save_at: None }
+    }
+
+    pub fn refs(&self) -> &BTreeMap<RefName, RefEntry> {
+        &self.refs
+    }
+
+    pub fn members(&self) -> &BTreeMap<MachineKey, Member> {
+        &self.members
+    }
+
+    /// For changes to links, which are not saved.
+    pub fn members_mut(&mut self) -> &mut BTreeMap<MachineKey, Member> {
+        &mut self.members
+    }
+
+    pub fn edit_member(&mut self, key: MachineKey) -> Option<&mut Member> {
+        let member = self.members.get_mut(&key)?;
+        self.unsaved_members.insert(key);
+        Some(member)
+    }
+
+    pub fn commit(&self, name: &RefName) -> Option<&CommitId> {
+        self.refs.get(name)?.commit.as_ref()
+    }
+
+    /// Whether pushing to `name` would overwrite someone who is still using it.
+    pub fn is_taken(&self, name: &RefName, us: MachineKey, now: Timestamp) -> bool {
+        self.refs.get(name).is_some_and(|entry| match entry.holder {
+            Holder::Card(key) => key != us,
+            Holder::Harnery(_) => now < entry.changed_at + RECENT_FOR,
+            Holder::Unreadable(error) => error == RecordError::NewerFormat,
+            Holder::Lapsed(_) | Holder::Nobody => false,
+        })
+    }
+
+    /// Has the next fetch read `name` again.
+    pub fn forget_commit(&mut self, name: &RefName) {
+        if let Some(entry) = self.refs.get_mut(name) {
+            entry.commit = None;
+            entry.card = None;
+            self.unsaved_refs.insert(name.clone());
+        }
+    }
+
+    /// Pulls back dates that a corrected clock has left in the future.
+    pub fn rewind(&mut self, now: Timestamp) {
+        self.save_at = None;
+        for (name, entry) in &mut self.refs {
+            entry.changed_at = entry.changed_at.min(now);
+            self.unsaved_refs.insert(name.clone());
+        }
+        for (&key, member) in &mut self.members {
+            member.rewind(now);
+            self.unsaved_members.insert(key);
+        }
+    }
+
+    pub fn save_now(&mut self, now: Timestamp) {
+        self.save_at = Some(now);
+    }
+
+    pub fn save_at(&self) -> Option<Timestamp> {
+        self.save_at
+    }
+
+    pub fn take_unsaved(&mut self, now: Timestamp) -> Option<RosterChanges> {
+        if self.unsaved_refs.is_empty() && self.unsaved_members.is_empty() {
+            self.save_at = None;
+            return None;
+        }
+        self.save_at.get_or_insert(now + SAVE_DELAY);
+        self.save_at.take_if(|due| *due <= now)?;
+        Some(RosterChanges {
+            refs: drain_rows(&mut self.unsaved_refs, &self.refs),
+            members: drain_rows(&mut self.unsaved_members, &self.members),
+        })
+    }
+}
+
+fn drain_rows<K: Ord, V: Clone>(keys: &mut BTreeSet<K>, table: &BTreeMap<K, V>) -> Vec<(K, Option<V>)> {
+    std::mem::take(keys)
+        .into_iter()
+        .map(|key| {
+            let row = table.get(&key).cloned();
+            (key, row)
+        })
+        .collect()
+}
