@@ -1,0 +1,109 @@
+//! Journal entries: none is lost, doubled or reordered.
+
+use std::collections::BTreeMap;
+
+use presence_proto::identity::MachineKey;
+use presence_proto::journal::{
+    Address, Arrival, CARRIED_FOR, Entry, Held, JournalChanges, MachineRef, StoredJournal,
+};
+use presence_proto::room::Input;
+use presence_proto::state::Visibility;
+use presence_proto::time::Timestamp;
+use rand::seq::IteratorRandom;
+
+use crate::secrecy::SECRET;
+use crate::world::World;
+
+/// Counts the world's entries. It is the last word of each one's text.
+type Serial = u64;
+
+#[derive(Default)]
+pub struct Mailbox {
+    posted: Vec<Posted>,
+    /// Every entry that has ever been on its disk.
+    stored: BTreeMap<(MachineKey, Serial), Arrival>,
+}
+
+struct Posted {
+    serial: Serial,
+    sealed_for: Option<MachineKey>,
+    has_left: bool,
+    /// By its author's clock, which also decides when it is no longer carried.
+    at: Timestamp,
+}
+
+impl Mailbox {
+    pub fn of(journal: &StoredJournal) -> Self {
+        let stored = journal.entries.values().map(|held| ((held.author.key, serial(held)), held.arrival));
+        Self { posted: Vec::new(), stored: stored.collect() }
+    }
+
+    /// What has gone out under a key that now belongs to a copy is not sent again.
+    pub fn give_up_key(&mut self) {
+        self.posted.retain(|posted| !posted.has_left);
+    }
+
+    /// Releases the author from delivering what is too old by its clock.
+    pub fn expire(&mut self, clock: Timestamp) {
+        self.posted.retain(|posted| clock < posted.at + CARRIED_FOR);
+    }
+}
+
+fn serial(held: &Held) -> Serial {
+    held.entry.text.rsplit(' ').next().unwrap().parse().unwrap()
+}
+
+impl World {
+    pub fn post_to_anyone(&mut self, host: usize) {
+        let others = self.hosts.iter().filter_map(|host| Some(host.process.as_ref()?.room.as_machine()));
+        let addressee = others.choose(&mut self.rng).filter(|_| self.chance(0.5));
+        self.post(host, addressee);
+    }
+
+    /// An entry with an addressee is private.
+    pub fn post(&mut self, index: usize, addressee: Option<MachineRef>) {
+        let (serial, sealed_for) = (self.fresh_id(), addressee.as_ref().map(|machine| machine.key));
+        let host = &mut self.hosts[index];
+        let is_secret = sealed_for.is_some() || host.settings.visibility == Visibility::Sealed;
+        let text = format!("{} {serial}", if is_secret { SECRET } else { "for anyone" }).into();
+        let to = addressee.map_or(Address::Room, |machine| Address::Machine(machine, None));
+        let at = host.clock(self.now);
+        let room = &mut host.process.as_mut().unwrap().room;
+        // Refused if the addressee is no member yet.
+        let Ok(held) = room.draft(Entry { text, to, ..Entry::default() }, sealed_for.is_some(), at) else {
+            return;
+        };
+        host.disk.journal.entries.insert(held.arrival, held.clone());
+        host.audit.mailbox.posted.push(Posted { serial, sealed_for, has_left: false, at });
+        host.audit.mailbox.stored.insert((held.author.key, serial), held.arrival);
+        self.input(index, Input::Posted(Box::new(held)));
+    }
+
+    pub fn audit_mail(&mut self, host: usize, changes: &JournalChanges) {
+        let Mailbox { posted, stored } = &mut self.hosts[host].audit.mailbox;
+        for held in changes.entries.iter().filter_map(|(_, held)| held.as_ref()) {
+            let (author, serial) = (held.author.key, serial(held));
+            if let Some((posted, sending)) =
+                posted.iter_mut().find(|it| it.serial == serial).zip(held.sending.as_ref())
+            {
+                posted.has_left = sending.received || sending.pushed_at.is_some();
+            }
+            let first = *stored.entry((author, serial)).or_insert(held.arrival);
+            assert_eq!(first, held.arrival, "m{host} has entry {serial} twice");
+            // Two histories of one machine have no order between them.
+            let mut later = stored.range((author, serial + 1)..=(author, Serial::MAX));
+            let is_in_order =
+                later.all(|(_, arrival)| *arrival > first) || self.audit.forked.contains(&author);
+            assert!(is_in_order, "m{host} got entry {serial} after a later one");
+        }
+    }
+
+    pub fn assert_delivered(&self, reader: usize, author: usize, when: &str) {
+        let (key, stored) = (self.hosts[reader].key(), &self.hosts[reader].audit.mailbox.stored);
+        for Posted { serial, sealed_for, .. } in &self.hosts[author].audit.mailbox.posted {
+            let is_due = sealed_for.is_none_or(|addressee| addressee == key);
+            let has_it = stored.keys().any(|(_, stored)| stored == serial);
+            assert!(has_it || !is_due, "{when}, m{reader} lacks entry {serial} of m{author}");
+        }
+    }
+}
