@@ -1,0 +1,150 @@
+//! Each decoder by itself. With no signature in the way, this is the fast target.
+
+use std::sync::{Arc, LazyLock};
+
+use bytes::Bytes;
+use presence_proto::footprint::{self, Change, Digest, Footprint, Hunk, MAX_HUNKS, ObjectId};
+use presence_proto::harnery::{self, Unsigned};
+use presence_proto::journal::{Item, MAX_ENTRY_FILES, MAX_PAGE_ENTRIES, Number, Page};
+use presence_proto::link::{Control, Message};
+use presence_proto::overlap::{Edit, Entry, History, overlaps};
+use presence_proto::record::{Epoch, MAX_CONTENT_BYTES, Record, Slot, Version};
+use presence_proto::session::MAX_FILES;
+use presence_proto::state::{Card, MAX_ADDRESSES, MAX_SESSIONS, State, Work};
+use presence_proto::text::RepoPath;
+use serde::{Deserialize, Serialize};
+
+use super::valid::{self, NOW, PEER};
+use super::{assert_harmless, assert_harmless_text, encode, step};
+
+#[derive(Serialize, Deserialize)]
+enum Body {
+    Card,
+    State,
+    Footprint,
+    Page,
+    Entry,
+    Message,
+    Harnery,
+}
+
+pub fn samples() -> Vec<Vec<u8>> {
+    let record = |slot| Record::sign(&PEER, slot, Epoch(1), Version(2), b"body");
+    let messages = [
+        Message::Records(vec![record(Slot::Grant(PEER.key())), record(Slot::State)]),
+        Message::Control(Control::Hello { token: Some("token".into()) }),
+        Message::Control(Control::PeerUp(PEER.key())),
+        Message::Control(Control::Refused("it is full".into())),
+    ];
+    let bodies = [
+        step(Body::Card, &encode(&valid::card())),
+        step(Body::State, &encode(&valid::state())),
+        step(Body::Footprint, &encode(&valid::footprint(1))),
+        step(Body::Page, &encode(&valid::page())),
+        step(Body::Harnery, harnery::message("peer", &valid::state().work, NOW).as_bytes()),
+    ];
+    let entries = valid::entries().into_iter().map(|entry| step(Body::Entry, &encode(&entry)));
+    bodies
+        .into_iter()
+        .chain(entries)
+        .chain(messages.map(|message| step(Body::Message, &message.encode())))
+        .collect()
+}
+
+pub fn check(bytes: &[u8]) -> bool {
+    let Ok((body, bytes)) = postcard::take_from_bytes(bytes) else { return false };
+    let item = || Item { number: Number(1), sealed_for: None, entry: Bytes::copy_from_slice(bytes) };
+    match body {
+        Body::Card => postcard::from_bytes(bytes).ok().map(check_card),
+        Body::State => State::decode(bytes).ok().map(check_state),
+        Body::Footprint => postcard::from_bytes(bytes).ok().as_ref().map(check_footprint),
+        Body::Page => Page::decode(bytes).ok().map(check_page),
+        Body::Entry => check_item(&item()),
+        Body::Message => Message::decode(&Bytes::copy_from_slice(bytes)).ok().flatten().map(check_message),
+        Body::Harnery => Unsigned::parse(bytes).ok().map(check_harnery),
+    }
+    .is_some()
+}
+
+fn check_card(card: Card) {
+    assert_harmless_text(&card.name.to_string());
+    assert!(card.published_at.rfc3339().ends_with('Z'));
+}
+
+fn check_state(mut state: State) {
+    assert!(state.addresses.as_ref().is_none_or(|addresses| addresses.len() <= MAX_ADDRESSES));
+    check_work(&state.work);
+    let again = state.fit();
+    assert!(again.len() <= MAX_CONTENT_BYTES);
+    assert_eq!(State::decode(&again), Ok(state));
+}
+
+pub fn check_work(work: &Work) {
+    assert_harmless(work);
+    assert!(work.sessions.len() <= MAX_SESSIONS.min(work.sessions_total as usize));
+    for session in &work.sessions {
+        assert!(session.files.len() <= MAX_FILES.min(session.files_total as usize));
+    }
+    work.footprints.values().for_each(|footprint| check_footprint(footprint));
+}
+
+fn check_footprint(theirs: &Footprint) {
+    static OURS: LazyLock<Footprint> = LazyLock::new(|| valid::footprint(0));
+    assert!(theirs.paths().is_sorted_by(|a, b| a < b));
+    assert!(theirs.files().len() <= footprint::MAX_FILES.min(theirs.files_total() as usize));
+    for file in theirs.files() {
+        if let Change::Edited { hunks, .. } = &file.change {
+            assert!(hunks.is_sorted() && (1..=MAX_HUNKS).contains(&hunks.len()));
+        }
+    }
+    for (ours, theirs) in [(&*OURS, theirs), (theirs, &*OURS)] {
+        let rows = overlaps(ours, theirs, &mut SomeHistory);
+        assert!(rows.is_sorted_by(|a, b| a.path < b.path));
+        assert!(rows.iter().all(|row| ours.file(&row.path).is_some()));
+    }
+}
+
+/// Answers by the first byte of the ids that it is asked about, so that the input picks the answer.
+struct SomeHistory;
+
+impl History for SomeHistory {
+    fn edits(&mut self, from: ObjectId, _: ObjectId) -> Option<Arc<[Edit]>> {
+        let edit = |(start, len, new_len)| Edit { hunk: Hunk { start, len, digest: Digest(1) }, new_len };
+        (from.as_bytes()[0] < 128).then(|| [(0, 2, 0), (4, 0, 9), (18, 30, 1)].map(edit).into())
+    }
+
+    fn contains(&mut self, _: ObjectId, commit: ObjectId) -> bool {
+        commit.as_bytes()[0] >= 128
+    }
+
+    fn entry(&mut self, commit: ObjectId, _: &RepoPath) -> Option<Entry> {
+        [None, Some(Entry::Absent), Some(Entry::Object(commit))][usize::from(commit.as_bytes()[0] % 3)]
+    }
+}
+
+fn check_page(page: Page) {
+    assert!(page.items.len() <= MAX_PAGE_ENTRIES);
+    page.items.iter().for_each(|item| _ = check_item(item));
+}
+
+fn check_item(item: &Item) -> Option<()> {
+    let entry = item.open(PEER.key(), PEER.exchange_key(), &PEER)?;
+    assert!(entry.files.len() <= MAX_ENTRY_FILES);
+    assert_harmless(&(&entry.text, &entry.files, &entry.session));
+    Some(())
+}
+
+fn check_message(message: Message) {
+    if let Message::Control(Control::Refused(reason)) = &message {
+        assert_harmless_text(reason);
+    }
+    assert_eq!(Message::decode(&message.encode()), Ok(Some(message)));
+}
+
+fn check_harnery(unsigned: Unsigned) {
+    assert_harmless(&unsigned);
+    check_work(&unsigned.work);
+    // What we have read, we can say again.
+    let again = Unsigned::parse(harnery::message("peer", &unsigned.work, NOW).as_bytes()).unwrap();
+    assert_eq!(again.malformed, 0);
+}
