@@ -1,1 +1,7 @@
 //! Real processes under real faults. Opt-in: slow, and most need root.
+#![cfg(target_os = "linux")]
+
+mod internet;
+mod kills;
+mod networks;
+mod site;
