@@ -41,7 +41,8 @@ pub struct HostAudit {
     pub pushes: Vec<(Timestamp, Duration)>,
     pub fetches: Vec<Timestamp>,
     last_news: BTreeMap<MachineKey, Timestamp>,
-    clock_set_at: Timestamp,
+    /// Or when it first ran on this disk, which may be from before its clock was set.
+    pub clock_set_at: Option<Timestamp>,
 }
 
 #[derive(Default)]
@@ -79,7 +80,7 @@ impl World {
     pub fn audit_clock_change(&mut self, host: usize) {
         self.audit.dates_are_unreliable = true;
         let audit = &mut self.hosts[host].audit;
-        audit.clock_set_at = self.now;
+        audit.clock_set_at = Some(self.now);
         audit.pushes.clear();
     }
 
@@ -185,14 +186,14 @@ impl World {
         self.audit.last_alive.extend(alive.map(|host| (host.key(), self.now)));
         for index in awake {
             let host = &self.hosts[index];
-            if self.now.since(host.wakes_at.max(host.audit.clock_set_at)) < NOT_LIVE_WITHIN {
+            let clock_set_at = host.audit.clock_set_at.unwrap_or_default();
+            if self.now.since(host.wakes_at.max(clock_set_at)) < NOT_LIVE_WITHIN {
                 continue;
             }
             for machine in host.room().machines(host.clock(self.now)) {
                 let key = key_of(&machine);
                 let died_at = self.audit.last_alive[&key];
-                let news =
-                    host.audit.last_news.get(&key).copied().unwrap_or_default().max(host.audit.clock_set_at);
+                let news = host.audit.last_news.get(&key).copied().unwrap_or_default().max(clock_set_at);
                 let (since, bound) = match machine.status {
                     Status::Live => (died_at, NOT_LIVE_WITHIN),
                     Status::Recent if self.audit.dates_are_unreliable => (died_at.max(news), HIDDEN_WITHIN),

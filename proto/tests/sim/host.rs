@@ -92,6 +92,7 @@ impl World {
         let host = &mut self.hosts[index];
         let room = Room::new(host.settings.clone(), reread(&host.disk), seed, host.clock(self.now));
         let audit = ProcessAudit::default();
+        host.audit.clock_set_at.get_or_insert(self.now);
         host.process = Some(Process { pid, room, endpoint: None, outputs_left: None, audit, tick_at: None });
         let inputs = [Input::Work(host.work.clone()), Input::Addresses(vec![host.address])];
         self.tell(format_args!("m{index} starts as {:?}", self.hosts[index].key()));
