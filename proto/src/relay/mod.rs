@@ -11,6 +11,7 @@
 //! and pass [`Input::Deadline`] at [`Relay::next_deadline`].
 
 mod holdings;
+mod io;
 mod limits;
 mod reader;
 #[cfg(test)]
@@ -18,9 +19,8 @@ mod tests;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use bytes::Bytes;
-
 use self::holdings::{Holdings, Stamp};
+pub use self::io::{Input, Output, Stats};
 use self::limits::Pace;
 pub use self::limits::{Limits, Refusal};
 use self::reader::Reader;
@@ -28,55 +28,6 @@ use crate::identity::MachineKey;
 use crate::link::{Control, LinkId, Message};
 use crate::record::Record;
 use crate::time::Timestamp;
-
-#[derive(Clone, Debug)]
-pub enum Input {
-    /// A node has proved its key and sent an acceptable `Hello`. It is answered with `Welcome`.
-    Up {
-        link: LinkId,
-        key: MachineKey,
-    },
-    Received {
-        link: LinkId,
-        message: Message,
-    },
-    /// The answer to [`Output::Flush`].
-    Flushed {
-        link: LinkId,
-    },
-    Down {
-        link: LinkId,
-    },
-    /// Ends a link for a reason that only the driver can see.
-    Refuse {
-        link: LinkId,
-        refusal: Refusal,
-    },
-    Deadline,
-    /// Delivers what was held back and closes every link. Nobody is told that a peer went down.
-    Drain,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Output {
-    /// A [`Message`], encoded once for all its readers.
-    Send { link: LinkId, encoded: Bytes },
-    /// Answer with [`Input::Flushed`] once all sent so far has left. Until then the link gets no records.
-    Flush { link: LinkId },
-    /// Deliver what was sent, then close. The link is already forgotten.
-    Close { link: LinkId, refusal: Option<Refusal> },
-}
-
-/// Gauges and running totals, for metrics.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Stats {
-    pub stored_bytes: usize,
-    pub records_accepted: u64,
-    /// Stale, of another author, or of a slot that travels on git only.
-    pub records_ignored: u64,
-    pub records_delivered: u64,
-    pub messages_delayed: u64,
-}
 
 struct Member {
     link: LinkId,

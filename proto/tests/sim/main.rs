@@ -8,6 +8,7 @@ mod faults;
 mod host;
 mod mail;
 mod network;
+mod people;
 mod relays;
 mod remote;
 mod secrecy;

@@ -1,3 +1,5 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = presence_fuzz::room::check(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    presence_fuzz::room::check(bytes);
+});
