@@ -23,6 +23,9 @@ pub struct Arguments {
     /// TOML file with these settings, such as `token_file = "tokens"`
     #[arg(long, env = "PRESENCE_RELAY_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
+    /// Print the man page and exit
+    #[arg(long)]
+    pub man: bool,
     #[command(flatten)]
     settings: Settings,
 }

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use presence_relay::Server;
 use presence_relay::config::{Arguments, Config};
 use tracing_subscriber::EnvFilter;
@@ -15,13 +15,18 @@ const DEFAULT_LOG: &str = "error,presence_relay=info";
 const DRAINING_LOG: &str = "presence_relay=info";
 
 fn main() -> ExitCode {
-    match Config::load(Arguments::parse()).and_then(run) {
+    let arguments = Arguments::parse();
+    match if arguments.man { print_man_page() } else { Config::load(arguments).and_then(run) } {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("presence-relay: {error:#}");
             ExitCode::FAILURE
         }
     }
+}
+
+fn print_man_page() -> anyhow::Result<()> {
+    Ok(clap_mangen::Man::new(Arguments::command()).render(&mut std::io::stdout())?)
 }
 
 #[tokio::main]

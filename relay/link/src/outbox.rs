@@ -2,16 +2,22 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use bytes::Bytes;
+use presence_proto::budget::{Budget, Rate};
+use presence_proto::time::Timestamp;
 use tokio::sync::mpsc;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::wire::{LINGER, WireError, Writer};
 
 /// A batch is copied once, so it stays small.
 const BATCH_BYTES: usize = 32 * 1024;
+/// A write costs far more than its bytes, so on a busy link small messages wait for company. One
+/// node's changes come more slowly than this, and never wait.
+const WRITE_RATE: Rate = Rate { interval: Duration::from_millis(40), burst: 20 };
 
 enum Item {
     Message(Bytes),
@@ -82,7 +88,14 @@ impl Queue {
     }
 
     async fn write_batches(&mut self, writer: &mut Writer, on_marker: impl Fn()) -> Result<(), WireError> {
+        let (started, mut budget) = (Instant::now(), Budget::default());
+        let now = || Timestamp(0) + started.elapsed();
         while let Some(first) = self.items.recv().await {
+            let wait = budget.available_at(WRITE_RATE).since(now());
+            if !wait.is_zero() && self.queued_bytes.load(Ordering::Relaxed) < BATCH_BYTES {
+                sleep(wait).await;
+            }
+            budget.spend(now(), WRITE_RATE);
             let (mut batch, mut bytes, mut next) = (Vec::new(), 0, Some(first));
             while let Some(Item::Message(message)) = next {
                 bytes += message.len();

@@ -3,6 +3,8 @@
 use std::fs;
 use std::net::{TcpListener, UdpSocket};
 
+use presence_tests::Ran;
+
 use super::support::{Client, RelayProcess, relay_command};
 
 #[test]
@@ -37,6 +39,12 @@ fn the_public_address_is_printed_and_advertised() {
     let relay = RelayProcess::start(&["--public-addr", "192.0.2.7:4000"]);
     assert_eq!(relay.banner, "presence up --relay http://192.0.2.7:4000\n");
     assert!(relay.get("/.well-known/presence-relay").contains(r#""udp":{"ip":"192.0.2.7","port":4000}"#));
+}
+
+#[test]
+fn the_man_page_names_the_flags() {
+    let page = Ran::of(relay_command().arg("--man")).ok();
+    assert!(page.contains(".TH presence-relay 1") && page.contains(r"\-\-token\-file"), "{page}");
 }
 
 #[test]

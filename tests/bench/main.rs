@@ -1,0 +1,71 @@
+//! Measures the real binaries on loopback, and prints Markdown tables. See `docs/performance.md`.
+//!
+//! `rig` builds teams and load; each of the `sections` measures one group of figures.
+
+mod figures;
+mod rig;
+mod sections;
+
+use clap::{Parser, ValueEnum};
+
+use self::rig::Path;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Section {
+    /// Hooks, queries, the way of a change to a peer, and joining
+    Commands,
+    /// An idle node, its further rooms, a killed node, and a killed relay
+    Idle,
+    /// What the relay spends on a link
+    Links,
+    /// What the relay spends on a delivery
+    FanOut,
+    /// The same commands in Harnery, if `harn` is on PATH
+    Harnery,
+    /// Ten minutes of coming and going, after which nothing may still grow
+    Churn,
+}
+
+#[derive(Parser)]
+#[command(bin_name = "cargo bench --workspace --bench speed --")]
+struct Arguments {
+    #[arg(default_values = ["commands", "idle", "links", "fan-out", "harnery"])]
+    sections: Vec<Section>,
+    /// How nodes reach the relay
+    #[arg(long, value_delimiter = ',', default_value = "udp,tcp")]
+    paths: Vec<Path>,
+    /// Other machines in the room, for `commands` and `idle`
+    #[arg(long, value_delimiter = ',', default_value = "2,20,200", value_parser = 1..=500)]
+    machines: Vec<i64>,
+    /// For `links`
+    #[arg(long, value_delimiter = ',', default_value = "20,200,2000", value_parser = 2..=10_000)]
+    links: Vec<i64>,
+    /// Teams of 63, for `fan-out`
+    #[arg(long, value_delimiter = ',', default_value = "1,10", value_parser = 1..=160)]
+    teams: Vec<i64>,
+    /// Cargo passes this
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+fn main() {
+    let Arguments { sections, paths, machines, links, teams, bench } = Arguments::parse();
+    // `cargo test --all-targets` starts a benchmark too, without the flag.
+    if !bench {
+        return;
+    }
+    assert!(cfg!(target_os = "linux"), "the benchmark reads /proc, so it needs Linux");
+    let on_each_path = |sizes: &[i64]| -> Vec<(Path, usize)> {
+        paths.iter().flat_map(|&path| sizes.iter().map(move |&size| (path, size as usize))).collect()
+    };
+    for section in sections {
+        match section {
+            Section::Commands => sections::commands::run(&on_each_path(&machines)),
+            Section::Idle => sections::idle::run(&paths, &on_each_path(&machines)),
+            Section::Links => sections::relay::memory(&on_each_path(&links)),
+            Section::FanOut => sections::relay::fan_out(&on_each_path(&teams)),
+            Section::Harnery => sections::harnery::run(),
+            Section::Churn => sections::churn::run(),
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! What Linux reports about a process.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::fs;
+use std::time::Duration;
+
+/// The unit of `/proc/PID/stat`, on every architecture in use.
+const TICK: Duration = Duration::from_millis(10);
+
+pub struct Probe {
+    pid: u32,
+    /// Also those that have ended since they were last seen.
+    threads: HashMap<OsString, Duration>,
+}
+
+impl Probe {
+    pub fn of(pid: u32) -> Self {
+        Self { pid, threads: HashMap::new() }
+    }
+
+    /// With the pages of the program file, which all its processes share.
+    pub fn resident(&self) -> u64 {
+        self.memory("Rss:")
+    }
+
+    /// Heap and stacks.
+    pub fn private(&self) -> u64 {
+        self.memory("Anonymous:")
+    }
+
+    pub fn descriptors(&self) -> u64 {
+        fs::read_dir(format!("/proc/{}/fd", self.pid)).unwrap().count() as u64
+    }
+
+    /// Only threads have an exact count. Tokio keeps an idle one for 10 s, so ask more often than that.
+    pub fn cpu(&mut self) -> Duration {
+        for thread in fs::read_dir(format!("/proc/{}/task", self.pid)).unwrap().flatten() {
+            if let Ok(statistics) = fs::read_to_string(thread.path().join("schedstat")) {
+                let nanos = statistics.split(' ').next().unwrap().parse().unwrap();
+                self.threads.insert(thread.file_name(), Duration::from_nanos(nanos));
+            }
+        }
+        self.threads.values().sum()
+    }
+
+    /// Of the programs that it has run, to the nearest tick.
+    pub fn children_cpu(&self) -> Duration {
+        let stat = self.read("stat");
+        let user_and_system = stat.rsplit_once(") ").unwrap().1.split(' ').skip(13).take(2);
+        user_and_system.map(|ticks| TICK * ticks.parse::<u32>().unwrap()).sum()
+    }
+
+    fn memory(&self, field: &str) -> u64 {
+        let rollup = self.read("smaps_rollup");
+        let line = rollup.lines().find_map(|line| line.strip_prefix(field)).unwrap();
+        1024 * line.trim_end_matches("kB").trim().parse::<u64>().unwrap()
+    }
+
+    fn read(&self, file: &str) -> String {
+        fs::read_to_string(format!("/proc/{}/{file}", self.pid)).unwrap()
+    }
+}

@@ -1,0 +1,93 @@
+//! What a person or an agent waits for.
+
+use std::fs;
+use std::process::Stdio;
+use std::thread::sleep;
+use std::time::Duration;
+
+use presence_tests::{Machine, eventually};
+
+use crate::figures::{Samples, Table, mebibytes, millis, seconds};
+use crate::rig::probe::Probe;
+use crate::rig::stopwatch::Stopwatch;
+use crate::rig::team::{CONTESTED_FILE, SESSIONS, Team};
+use crate::rig::{Path, agent};
+
+const RUNS: usize = 60;
+const ANNOUNCEMENTS: usize = 200;
+/// With the stopwatch's own pauses, slower than the rate above which a node merges its changes.
+const BETWEEN_ANNOUNCEMENTS: Duration = Duration::from_millis(40);
+
+pub fn run(cases: &[(Path, usize)]) {
+    let mut table = Table::new("Commands");
+    for &(path, size) in cases {
+        table.case(format!("{path}, {size}"));
+        let mut team = Team::gather(path, size);
+        let [(desk, first), (laptop, second), (_third, third)] =
+            ["desk", "laptop", "third"].map(|label| team.join(label));
+        table.put("Joining, until all are live", seconds(Samples(vec![first, second, third]).median()));
+        queries(&mut table, &desk, size);
+        announce_to_watch(&mut table, &laptop, &desk);
+
+        edit_hooks(&mut table, "", &desk, "src/ours.rs");
+        edit_hooks(&mut table, ", overlapping all", &desk, CONTESTED_FILE);
+        eventually(
+            "our lines overlap those of every simulated machine",
+            || desk.ok(&["overlap", "--json"]).matches(r#""level":"lines""#).count(),
+            |count| *count == size,
+        );
+        table.put(
+            "Daemon's memory after all this",
+            mebibytes(Probe::of(desk.daemon_pid().unwrap()).resident()),
+        );
+        path.assert_taken(&team.relay);
+    }
+    table.print();
+}
+
+fn queries(table: &mut Table, machine: &Machine, size: usize) {
+    assert_eq!(machine.list()["sessions"].as_array().unwrap().len(), size * SESSIONS);
+    for arguments in [&["list", "--json"][..], &["status"]] {
+        let (mut stopwatch, mut command) = (Stopwatch::new(machine), machine.presence(arguments));
+        (0..RUNS).for_each(|_| _ = stopwatch.run(&mut command, ""));
+        table.put(&format!("`{}`", arguments.join(" ")), stopwatch.figure(50));
+    }
+}
+
+fn announce_to_watch(table: &mut Table, author: &Machine, reader: &Machine) {
+    let (mut stopwatch, watch) = (Stopwatch::new(author), reader.watch());
+    watch.line();
+    for step in 0..ANNOUNCEMENTS {
+        let task = format!("step {step}.");
+        let mut announce = author.presence(&["announce", &task, "--session", "timed"]);
+        let mut announcing = stopwatch.time(|| {
+            let announcing = announce.stdout(Stdio::null()).spawn().unwrap();
+            while !watch.line().contains(&task) {}
+            announcing
+        });
+        assert!(announcing.wait().unwrap().success());
+        sleep(BETWEEN_ANNOUNCEMENTS);
+    }
+    table.put("`announce` to a peer's `watch`", stopwatch.figure(50));
+    table.put("The same, 99th percentile", stopwatch.figure(99));
+    table.put("Floor", millis(stopwatch.floor.median()));
+}
+
+/// The file really changes between the two hooks, so the daemon also scans, publishes and compares.
+fn edit_hooks(table: &mut Table, case: &str, machine: &Machine, file: &str) {
+    let original = fs::read_to_string(machine.repo.join(file)).unwrap_or_default();
+    let [before, after] = agent::edit(machine, "editor", file).map(|event| event.to_string());
+    let [mut before_edit, mut after_edit] = [(); 2].map(|()| Stopwatch::new(machine));
+    let mut hook = machine.presence(&["hook", "claude"]);
+    for run in 0..RUNS {
+        before_edit.run(&mut hook, &before);
+        machine.write(file, format!("fn edit_{run}() {{}} {original}"));
+        after_edit.run(&mut hook, &after);
+    }
+    // A hook that gives up also exits 0.
+    machine.sees_session("the hooks took effect", |session| {
+        session["id"] == "editor" && session["files"][0] == file
+    });
+    table.put(&format!("Hook before an edit{case}"), before_edit.figure(50));
+    table.put(&format!("Hook after an edit{case}"), after_edit.figure(50));
+}

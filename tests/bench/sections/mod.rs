@@ -1,0 +1,6 @@
+pub mod churn;
+pub mod commands;
+pub mod harnery;
+pub mod idle;
+mod liveness;
+pub mod relay;
