@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
 use gix::Repository;
 use gix::revision::walk::Sorting;
 use gix::traverse::commit::simple::CommitTimeOrder;
@@ -41,15 +40,12 @@ struct Answers {
 }
 
 impl Comparer {
-    pub fn open(root: &Path) -> Result<Self> {
-        repo::open(root).with_context(|| {
-            format!("{} cannot be read as a checkout. Run `git status` there.", root.display())
-        })?;
-        Ok(Self {
+    pub fn new(root: &Path) -> Self {
+        Self {
             root: root.to_owned(),
             answers: Answers::default(),
             checked: (Tips::default(), Instant::now()),
-        })
+        }
     }
 
     /// Touches the disk only for footprints that meet, and only for questions not asked before.

@@ -8,7 +8,6 @@ mod describe;
 mod diff;
 mod folders;
 mod git;
-mod memory;
 mod position;
 mod repo;
 mod scan;

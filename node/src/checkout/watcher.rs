@@ -11,7 +11,8 @@ use anyhow::{Context, Result};
 use super::scan::Scanner;
 use super::watched::Watched;
 use super::watches::{Notice, Watches};
-use super::{Event, Options, folders, memory, repo, worktrees};
+use super::{Event, Options, folders, repo, worktrees};
+use crate::platform::memory;
 
 /// Messages taken between two scans, so that a flood of changes cannot put them off for ever.
 const MAX_BATCH: usize = 100_000;

@@ -14,20 +14,7 @@ use crate::{client, render, settings};
 
 pub fn run(format: Format) -> Result<ExitCode> {
     let repository = Repository::current()?;
-    let fail = |name, error: anyhow::Error| Check::new(name, Outcome::Fail, format!("{error:#}"));
-    let home = Home::locate()?;
-
-    // A daemon that hangs would hold the longer request for ever.
-    let room = node::status(&home)
-        .map(|_| client::call(Command::Doctor).and_then(|answer| client::parse::<Vec<Check>>(&answer)));
-    let mut checks = match (room, node::status(&home).map(|status| status.pid)) {
-        (Ok(room), Ok(Some(pid))) => {
-            let daemon = Check::new("daemon", Outcome::Ok, format!("running as pid {pid}"));
-            std::iter::once(daemon).chain(room.unwrap_or_else(|error| vec![fail("remote", error)])).collect()
-        }
-        (Err(error) | Ok(Err(error)), _) | (_, Err(error)) => vec![fail("daemon", error)],
-        (Ok(Ok(_)), Ok(None)) => vec![fail("daemon", client::Departed.into())],
-    };
+    let mut checks = check_daemon(&Home::locate()?).unwrap_or_else(|error| vec![failed("daemon", &error)]);
     let switched_off = settings::switched_off(&repository.root);
     checks.extend(switched_off.map(|reason| {
         Check::new("switch", Outcome::Fail, format!("{reason}. Remove that setting to use Presence here."))
@@ -41,6 +28,23 @@ pub fn run(format: Format) -> Result<ExitCode> {
         print(&render::checks(&checks))?;
     }
     Ok(if ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn failed(name: &str, error: &anyhow::Error) -> Check {
+    Check::new(name, Outcome::Fail, format!("{error:#}"))
+}
+
+/// Fails when there is no daemon to ask.
+fn check_daemon(home: &Home) -> Result<Vec<Check>> {
+    // A daemon that hangs would hold the longer request for ever.
+    node::status(home)?;
+    let room = client::call(Command::Doctor).and_then(|answer| client::parse::<Vec<Check>>(&answer));
+    let Some(pid) = node::status(home)?.pid else {
+        return Err(room.err().unwrap_or_else(|| client::Departed.into()));
+    };
+    let mut checks = room.unwrap_or_else(|error| vec![failed("remote", &error)]);
+    checks.insert(0, Check::new("daemon", Outcome::Ok, format!("running as pid {pid}")));
+    Ok(checks)
 }
 
 fn check_hooks(repository: &Repository) -> Vec<Check> {

@@ -1,5 +1,6 @@
 //! Everything that differs between Linux, macOS and Windows.
 
+pub mod memory;
 mod process;
 #[cfg(unix)]
 mod unix;

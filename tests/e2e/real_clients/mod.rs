@@ -20,6 +20,7 @@ use streams::Output;
 
 /// Set for the copy of a test that runs inside the namespace.
 const ISOLATED: &str = "PRESENCE_TEST_ISOLATED";
+const MCP_INSTRUCTIONS: &str = "Presence shows who else";
 const PEERS_TASK: &str = "Fix the login redirect";
 const HOLDERS_TASK: &str = "Rewrite the changelog";
 
@@ -44,7 +45,9 @@ each_client!(
 fn edits_and_is_seen(client: Client) {
     let world = World::default();
     let relay = Relay::start(&world);
-    let [desk, laptop] = world.team(["desk", "laptop"], &["--relay", &relay.url, "--no-direct"]);
+    let [mut desk, laptop] = world.team(["desk", "laptop"], &["--relay", &relay.url, "--no-direct"]);
+    // A busy computer must not make the hooks give up before the clients would.
+    desk.set("PRESENCE_HOOK_TIMEOUT_MS", 3000);
     laptop.announce("peer", PEERS_TASK);
     desk.sees_via(PEERS_TASK, "relay");
     hold(&desk, "held.md");
@@ -55,6 +58,7 @@ fn edits_and_is_seen(client: Client) {
         |session: &Value| session["platform"].as_str().is_some_and(|name| name.starts_with(client.name()));
 
     let turn = agent.next_turn(&model);
+    assert!(turn.request.to_string().contains(MCP_INSTRUCTIONS), "the MCP server did not start");
     assert!(turn.request.to_string().contains(PEERS_TASK), "the model was not told of its peer");
     turn.answer(&client.create(&desk.repo.join("notes.md")));
 

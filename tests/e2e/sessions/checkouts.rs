@@ -101,8 +101,6 @@ fn ignored_folders_cost_no_watch_and_no_scan() {
     (0..500).for_each(|number| desk.write(&format!("build/{number}/out"), "again"));
     save_in_other(&["a", "b"]);
     assert!(before > 0 && scans() == before);
-    let descriptors = fs::read_dir(format!("/proc/{}/fdinfo", desk.daemon_pid().unwrap())).unwrap();
-    let details = descriptors.filter_map(|entry| fs::read_to_string(entry.ok()?.path()).ok());
-    let watches: usize = details.map(|text| text.matches("inotify wd:").count()).sum();
+    let watches = watches(&desk);
     assert!((1..50).contains(&watches), "{watches}");
 }

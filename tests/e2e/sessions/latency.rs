@@ -43,6 +43,8 @@ fn from_a_save_in_a_large_repository_to_a_peer() {
         watch.json_until(|list| list.to_string().contains(&path(round)));
         saved.elapsed()
     });
+    #[cfg(target_os = "linux")]
+    println!("{} watches", watches(&desk));
 }
 
 #[test]

@@ -103,6 +103,14 @@ fn share(machine: &Machine, other: &Machine, files: &[(&str, &str)]) {
     other.git(&["pull", "--quiet"]);
 }
 
+/// The inotify watches of its daemon.
+#[cfg(target_os = "linux")]
+fn watches(machine: &Machine) -> usize {
+    let descriptors = fs::read_dir(format!("/proc/{}/fdinfo", machine.daemon_pid().unwrap())).unwrap();
+    let details = descriptors.filter_map(|entry| fs::read_to_string(entry.ok()?.path()).ok());
+    details.map(|text| text.matches("inotify wd:").count()).sum()
+}
+
 fn store(machine: &Machine) -> rusqlite::Connection {
     rusqlite::Connection::open(machine.home.join("state/presence.db")).unwrap()
 }

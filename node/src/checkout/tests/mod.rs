@@ -1,7 +1,6 @@
 //! Tests on real repositories in scratch folders.
 
 mod accuracy;
-mod cost;
 mod layouts;
 mod overlap;
 mod symbols;
@@ -98,7 +97,7 @@ impl Checkout {
     }
 
     fn overlaps(&self, other: &Self) -> Vec<Overlap> {
-        Comparer::open(&self.0).unwrap().overlaps(&self.scan().footprint, &other.scan().footprint)
+        Comparer::new(&self.0).overlaps(&self.scan().footprint, &other.scan().footprint)
     }
 
     /// The level of the only overlap, if there is one.

@@ -51,7 +51,7 @@ fn ranges_are_mapped_between_bases_once_both_blobs_are_here() {
     behind.replace("a.txt", "line 10", "behind");
     assert_eq!(ahead.level(&behind), Some(Level::Lines));
 
-    let mut comparer = Comparer::open(&behind.0).unwrap();
+    let mut comparer = Comparer::new(&behind.0);
     let mut level = || comparer.overlaps(&behind.scan().footprint, &ahead.scan().footprint)[0].level;
     assert_eq!(level(), Level::File);
     behind.git("fetch");

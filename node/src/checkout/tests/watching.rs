@@ -192,7 +192,7 @@ fn an_unwatched_checkout_is_silent() {
 }
 
 #[test]
-#[ignore = "needs a limit of three watches, as docs/overlap.md describes"]
+#[ignore = "needs `sysctl user.max_inotify_watches=3`, in a user namespace of its own"]
 fn without_watches_it_says_so_and_polls() {
     let team = team();
     let ours = team.clone_as("ours", "");

@@ -25,20 +25,17 @@ impl LiveRoom {
     /// What is news to the session `id` at this event, if anything is.
     pub(super) fn brief(&mut self, id: &str, event: &EventKind, messages: &str) -> Option<String> {
         let session = self.sessions.get(id)?;
-        let list = self.list(Viewpoint::of(&session.checkout));
         let is_start = matches!(event, EventKind::Start { .. });
         // After a start the model's context is new, or has been summarised.
         let mut told = if is_start { Told::default() } else { session.told.clone() };
         let at_turn = (is_start || *event == EventKind::Prompt) && session.kind == Kind::Agent;
 
         let mut text = self.lineage_note(session, event, &mut told).unwrap_or_default();
-        let news = overlap_note(
-            &list,
-            &mut told,
-            MAX_OVERLAP_CHARS - messages.chars().count().min(MAX_OVERLAP_CHARS) / 2,
-        ) + messages;
+        let overlapping = self.overlapping(Viewpoint::of(&session.checkout));
+        let beside_messages = MAX_OVERLAP_CHARS - messages.chars().count().min(MAX_OVERLAP_CHARS) / 2;
+        let news = overlap_note(&overlapping, &mut told, beside_messages) + messages;
         let budget = MAX_CHARS.saturating_sub(text.chars().count() + news.chars().count() + DISCLAIMER.len());
-        let table = if at_turn { self.peer_table(session, &list, &mut told, budget) } else { String::new() };
+        let table = if at_turn { self.peer_table(session, &mut told, budget) } else { String::new() };
         if !table.is_empty() || !news.is_empty() {
             text += &format!("{table}{news}{DISCLAIMER}");
         }
@@ -71,7 +68,8 @@ impl LiveRoom {
     }
 
     /// Empty unless someone is there and has changed task, state or branch since the last one.
-    fn peer_table(&self, us: &LocalSession, list: &List, told: &mut Told, budget: usize) -> String {
+    fn peer_table(&self, us: &LocalSession, told: &mut Told, budget: usize) -> String {
+        let list = &self.list(Viewpoint::of(&us.checkout));
         let checkout = checkout_id(self, &us.checkout);
         let peers = self.peers_of(us, &checkout, list);
         let mut lines: Vec<_> =
@@ -117,8 +115,8 @@ impl LiveRoom {
 
     /// For the pre-commit hook to print: where peers' work meets what is being committed.
     pub(super) fn commit_advice(&self, root: &Path, staged: &[RepoPath]) -> Option<String> {
-        let list = self.list(Viewpoint { intended: staged, ..Viewpoint::of(root) });
-        let committed = overlaps(&list).into_iter().filter(|overlap| staged.contains(&overlap.meeting.path));
+        let peers = self.overlapping(Viewpoint { intended: staged, ..Viewpoint::of(root) });
+        let committed = overlaps(&peers).into_iter().filter(|overlap| staged.contains(&overlap.meeting.path));
         let lines: Vec<_> = committed.map(|overlap| overlap.line()).collect();
         let table = fit(&lines, MAX_CHARS, "presence overlap");
         (!lines.is_empty()).then(|| {
@@ -174,8 +172,8 @@ impl Overlap<'_> {
 }
 
 /// Worst first, and naming an agent rather than its checkout.
-fn overlaps(list: &List) -> Vec<Overlap<'_>> {
-    let of_each_peer = list.sessions.iter().flat_map(|peer| {
+fn overlaps(peers: &[ListedSession]) -> Vec<Overlap<'_>> {
+    let of_each_peer = peers.iter().flat_map(|peer| {
         peer.overlaps.iter().map(move |meeting| {
             let key = short_hash(format!("{} {:?} {}", peer.machine, peer.checkout, meeting.path));
             Overlap { key, peer, meeting }
@@ -191,10 +189,10 @@ fn overlaps(list: &List) -> Vec<Overlap<'_>> {
 }
 
 /// The overlaps that are new or have become worse. Those that do not fit count as told too.
-fn overlap_note(list: &List, told: &mut Told, budget: usize) -> String {
+fn overlap_note(peers: &[ListedSession], told: &mut Told, budget: usize) -> String {
     let earlier = std::mem::take(&mut told.overlaps);
     let mut lines = Vec::new();
-    for overlap in overlaps(list) {
+    for overlap in overlaps(peers) {
         let level = overlap.meeting.level;
         let known = earlier.get(&overlap.key).copied().filter(|known| *known >= level);
         lines.extend(known.is_none().then(|| overlap.line()));

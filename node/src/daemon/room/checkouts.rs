@@ -30,7 +30,7 @@ pub struct Checkout {
     watched: bool,
     pub snapshot: Option<Snapshot>,
     pub scan_error: Option<String>,
-    pub comparer: RefCell<Option<Comparer>>,
+    pub comparer: RefCell<Comparer>,
 }
 
 impl LiveRoom {
@@ -58,7 +58,7 @@ impl LiveRoom {
             watched: false,
             snapshot: None,
             scan_error: None,
-            comparer: RefCell::new(None),
+            comparer: RefCell::new(Comparer::new(root)),
         });
         checkout.route = route;
         self.note_stored(self.services.store.save_checkout(&self.id, repository));

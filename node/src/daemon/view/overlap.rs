@@ -1,22 +1,26 @@
 //! Which sessions' work meets that of one checkout. Computed here, by the reader, and only advice.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
 use std::sync::Arc;
+use std::time::Duration;
 
 use presence_proto::footprint::Footprint;
 use presence_proto::overlap::{Level, Overlap};
+use presence_proto::room::{Machine, Status};
 use presence_proto::session::Kind;
 use presence_proto::state::Work;
 use presence_proto::text::{Name, RepoPath};
 
-use super::Viewpoint;
-use crate::api::Meeting;
+use super::{Viewpoint, listed};
+use crate::api::{ListedSession, Meeting};
 use crate::checkout::Comparer;
 use crate::daemon::room::{LiveRoom, checkout_id};
+use crate::now;
 
 pub struct OurSide<'a> {
-    room: &'a LiveRoom,
-    viewpoint: Viewpoint<'a>,
+    comparer: Option<&'a RefCell<Comparer>>,
     checkout: Name,
     footprint: Arc<Footprint>,
     /// The footprint's paths, and those that our sessions have announced or are about to edit.
@@ -24,6 +28,22 @@ pub struct OurSide<'a> {
 }
 
 impl LiveRoom {
+    /// Only the sessions of `list` that have an overlap: what a hook can afford at every edit.
+    pub fn overlapping(&self, viewpoint: Viewpoint) -> Vec<ListedSession> {
+        let (ours, mut found) = (self.our_side(viewpoint), Vec::new());
+        let mut add = |name: &dyn Display, work: &Work, machine: Option<&Machine>| {
+            found.extend(ours.meet(work, machine.is_none()).into_iter().map(|(index, overlaps)| {
+                let session = listed(&work.sessions[index], &name.to_string(), machine, Duration::ZERO);
+                ListedSession { overlaps, ..session }
+            }));
+        };
+        add(&self.protocol.name(), &self.work, None);
+        for machine in self.protocol.machines(now()).filter(|machine| machine.status != Status::Offline) {
+            machine.work.inspect(|work| add(machine.name, work, Some(&machine)));
+        }
+        found
+    }
+
     pub(super) fn our_side<'a>(&'a self, viewpoint: Viewpoint<'a>) -> OurSide<'a> {
         let footprint = self.snapshot(viewpoint.root).map(|snapshot| &snapshot.footprint);
         let checkout = checkout_id(self, viewpoint.root);
@@ -32,7 +52,8 @@ impl LiveRoom {
         let changed = footprint.into_iter().flat_map(|footprint| footprint.paths());
         let paths =
             changed.chain(sessions.flat_map(|session| &session.files)).chain(viewpoint.intended).collect();
-        OurSide { room: self, viewpoint, footprint: footprint.cloned().unwrap_or_default(), checkout, paths }
+        let comparer = self.checkouts.get(viewpoint.root).map(|checkout| &checkout.comparer);
+        OurSide { comparer, footprint: footprint.cloned().unwrap_or_default(), checkout, paths }
     }
 }
 
@@ -54,8 +75,8 @@ impl OurSide<'_> {
                 .filter(|(_, session)| session.checkout.as_ref() == checkout)
                 .collect();
             let footprint = checkout.and_then(|checkout| work.footprints.get(checkout));
-            let listed = sessions.iter().flat_map(|(_, session)| &session.files);
-            for Overlap { level, path, symbol } in self.overlaps(footprint.map(Arc::as_ref), listed) {
+            let named = sessions.iter().flat_map(|(_, session)| &session.files);
+            for Overlap { level, path, symbol } in self.overlaps(footprint.map(Arc::as_ref), named) {
                 // Where no agent or person has named the file, it may be anyone's in that checkout.
                 let is_named = sessions
                     .iter()
@@ -77,16 +98,18 @@ impl OurSide<'_> {
     fn overlaps<'t>(
         &self,
         theirs: Option<&'t Footprint>,
-        listed: impl Iterator<Item = &'t RepoPath>,
+        named: impl Iterator<Item = &'t RepoPath>,
     ) -> impl Iterator<Item = Overlap> {
-        let compared = theirs.map(|theirs| self.compare(theirs)).unwrap_or_default();
+        let compared = self.comparer.zip(theirs).map_or_else(Vec::new, |(comparer, theirs)| {
+            comparer.borrow_mut().overlaps(&self.footprint, theirs)
+        });
         let mut found: BTreeMap<_, _> =
             compared.into_iter().map(|overlap| (overlap.path.clone(), overlap)).collect();
         // For a file in both footprints their verdict stands, also if it is that the changes agree.
         let was_compared = |path: &RepoPath| {
             self.footprint.file(path).is_some() && theirs.is_some_and(|theirs| theirs.file(path).is_some())
         };
-        let their_paths = theirs.into_iter().flat_map(Footprint::paths).chain(listed);
+        let their_paths = theirs.into_iter().flat_map(Footprint::paths).chain(named);
         for path in their_paths.filter(|path| self.paths.contains(path) && !was_compared(path)) {
             found.entry(path.clone()).or_insert_with(|| Overlap {
                 level: Level::File,
@@ -95,18 +118,5 @@ impl OurSide<'_> {
             });
         }
         found.into_values()
-    }
-
-    fn compare(&self, theirs: &Footprint) -> Vec<Overlap> {
-        let Some(checkout) =
-            self.room.checkouts.get(self.viewpoint.root).filter(|_| !self.footprint.is_empty())
-        else {
-            return Vec::new();
-        };
-        let mut comparer = checkout.comparer.borrow_mut();
-        if comparer.is_none() {
-            *comparer = Comparer::open(self.viewpoint.root).ok();
-        }
-        comparer.as_mut().map(|comparer| comparer.overlaps(&self.footprint, theirs)).unwrap_or_default()
     }
 }

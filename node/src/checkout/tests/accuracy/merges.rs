@@ -14,7 +14,7 @@ const MERGES: usize = 200;
 fn replay() {
     let team = Team::new(&[]);
     let clone = clone_of_studied_repository(&team);
-    let mut comparer = Comparer::open(&clone.0).unwrap();
+    let mut comparer = Comparer::new(&clone.0);
     let (mut by_file, mut by_merge) = (Score::default(), Score::default());
     let (mut missed_altogether, mut symbol_warnings, mut sizes) = (0, 0, Vec::new());
 
