@@ -22,7 +22,6 @@ use tokio::task::spawn_local;
 use tokio_util::sync::CancellationToken;
 use tracing_subscriber::EnvFilter;
 
-pub use self::hooks::wording;
 use self::registry::Registry;
 use crate::api::{Build, Request};
 use crate::client::{Connection, START_POLL};

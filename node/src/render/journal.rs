@@ -5,10 +5,10 @@ use std::io::IsTerminal;
 use presence_proto::journal::Standing;
 use presence_proto::text::RepoPath;
 
+use super::quoting;
 use super::table::{Column, cell, cut, layout, plain};
 use super::{ERROR, FAINT, STRONG, WARNING, age};
 use crate::api::{Entries, ListedEntry};
-use crate::daemon::wording;
 
 const TOPIC_WIDTH: usize = 60;
 /// Of the open entries, those that `list` has room for.
@@ -29,12 +29,12 @@ impl Audience {
     fn quote(self, text: &str) -> String {
         match self {
             Self::Person => format!("“{text}”"),
-            Self::Model => wording::quote(text, usize::MAX),
+            Self::Model => quoting::quote(text, usize::MAX),
         }
     }
 
     fn foot(self) -> String {
-        if self == Self::Model { format!("{}\n", wording::DISCLAIMER) } else { String::new() }
+        if self == Self::Model { format!("{}\n", quoting::DISCLAIMER) } else { String::new() }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod journal;
 pub mod list;
+pub mod quoting;
 mod reports;
 pub mod table;
 

@@ -9,12 +9,12 @@ use presence_proto::room::Input;
 use presence_proto::session::{Kind, TaskState};
 use presence_proto::text::{Name, RepoPath};
 
-use super::wording::{DISCLAIMER, fit, plain, quote};
 use crate::agents::EventKind;
 use crate::api::{List, ListedSession, Meeting};
 use crate::daemon::room::{LiveRoom, checkout_id};
 use crate::daemon::view::Viewpoint;
 use crate::home::short_hash;
+use crate::render::quoting::{DISCLAIMER, fit, plain, quote};
 use crate::sessions::{LocalSession, Told};
 
 /// Context is paid for on every later turn.

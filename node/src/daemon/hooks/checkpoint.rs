@@ -6,11 +6,11 @@ use anyhow::Result;
 use presence_proto::journal::{Address, EntryKind, Expects, Held};
 use presence_proto::text::RepoPath;
 
-use super::wording::{DISCLAIMER, quote};
 use crate::agents::EventKind;
 use crate::daemon::journal::{Notice, Reach, Reader, Told};
 use crate::daemon::room::{LiveRoom, RoomHandle};
 use crate::daemon::server::Peer;
+use crate::render::quoting::{DISCLAIMER, quote};
 use crate::sessions::Caller;
 
 /// About half of a briefing.

@@ -7,9 +7,9 @@ use std::path::Path;
 
 use presence_proto::text::{Name, RepoPath};
 
-use super::wording::{quote, shell_word};
 use crate::api::CommitVerdict;
 use crate::daemon::room::LiveRoom;
+use crate::render::quoting::{quote, shell_word};
 use crate::sessions::{Caller, LocalSession, Sessions, lies_in};
 use crate::settings::Guard;
 

@@ -5,7 +5,6 @@ mod checkpoint;
 mod guard;
 mod lifecycle;
 mod scene;
-pub mod wording;
 
 use anyhow::Result;
 use presence_proto::text::Name;
