@@ -54,7 +54,7 @@ fn main() {
     if !bench {
         return;
     }
-    assert!(cfg!(target_os = "linux"), "the benchmark reads /proc, so it needs Linux");
+    assert_eq!(std::env::consts::OS, "linux", "the benchmark reads /proc, so it needs Linux");
     let on_each_path = |sizes: &[i64]| -> Vec<(Path, usize)> {
         paths.iter().flat_map(|&path| sizes.iter().map(move |&size| (path, size as usize))).collect()
     };
