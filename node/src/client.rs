@@ -1,7 +1,9 @@
 //! The command's side of the daemon's socket. It needs no async runtime, so it starts fast.
 
 use std::io::{self, BufRead, BufReader, Write};
+use std::path::PathBuf;
 use std::process::{Child, Stdio};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
@@ -21,6 +23,9 @@ const START_TIMEOUT: Duration = Duration::from_secs(15);
 pub const START_POLL: Duration = Duration::from_millis(2);
 const SUCCESSOR_WAIT: Duration = Duration::from_secs(1);
 const READ_BUFFER_BYTES: usize = 64 * 1024;
+
+/// After an upgrade Linux says only that the running file is deleted, so a long-lived command asks early.
+pub static PROGRAM: LazyLock<Option<PathBuf>> = LazyLock::new(|| std::env::current_exe().ok());
 
 pub struct Connection {
     stream: BufReader<Stream>,
@@ -157,7 +162,8 @@ pub fn parse<T: DeserializeOwned>(answer: &str) -> Result<T> {
 pub fn start_daemon(home: &Home) -> Result<Child> {
     home.prepare()?;
     let log = platform::open_private_file(&home.log_file())?;
-    let mut command = std::process::Command::new(std::env::current_exe()?);
+    let program = PROGRAM.as_ref().context("cannot find this program's file. Run `presence node run`")?;
+    let mut command = std::process::Command::new(program);
     command.args(["node", "run", "--detached"]).stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
     // Elsewhere, it would keep the caller's folder from being removed or unmounted.
     command.current_dir(home.state()).envs(home.explicit().map(|path| ("PRESENCE_HOME", path)));

@@ -19,7 +19,7 @@ pub struct Glance {
     pub blocked: usize,
     /// Files in which this checkout's work meets that of another.
     pub overlaps: usize,
-    /// Journal entries that are not settled.
+    /// Journal entries that are not settled, other than handoffs.
     pub open_entries: usize,
     pub warnings: usize,
 }
@@ -36,7 +36,7 @@ impl Glance {
             needs_input: count(|session| session.activity == Activity::NeedsInput),
             blocked: count(|session| session.state == TaskState::Blocked),
             overlaps: paths.collect::<BTreeSet<_>>().len(),
-            open_entries: list.journal.iter().filter(|entry| entry.open).count(),
+            open_entries: list.open_entries_total,
             warnings: list.warnings.len(),
         }
     }

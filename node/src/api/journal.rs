@@ -99,3 +99,9 @@ pub struct ListedEntry {
     /// For this machine's own entries.
     pub delivery: Option<Delivery>,
 }
+
+impl ListedEntry {
+    pub fn halts_work(&self) -> bool {
+        self.open && EntryKind::named(&self.kind).is_some_and(EntryKind::halts_work)
+    }
+}

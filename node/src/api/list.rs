@@ -21,6 +21,8 @@ pub struct List {
     pub room: RoomSummary,
     /// The open entries and the latest others, oldest first.
     pub journal: Vec<ListedEntry>,
+    /// Other than handoffs. `journal` may have fewer.
+    pub open_entries_total: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

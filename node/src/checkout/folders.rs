@@ -71,6 +71,17 @@ pub fn ignored_files<'a>(
     Ok(paths.iter().filter(is_ignored).collect())
 }
 
+/// Whether git ignores the file `path`, which need not exist. The index can be large, so it is read last.
+pub fn is_ignored(root: &Path, path: &str) -> Result<bool> {
+    let repo = super::repo::open(root)?;
+    let no_index = gix::index::State::new(repo.object_hash());
+    let mut ignores = repo.excludes(&no_index, None, Source::WorktreeThenIdMappingIfNotSkipped)?;
+    if !ignores.at_path(path, Some(Mode::FILE))?.is_excluded() || super::submodule_of(root, path).is_some() {
+        return Ok(false);
+    }
+    Ok(repo.index_or_empty()?.entry_range(path.into()).is_none())
+}
+
 /// Visits the folders of a clone that hold refs, ignore rules and the list of worktrees.
 pub fn walk_common_dir(common_dir: &Path, mut visit: impl FnMut(&Path)) {
     visit(common_dir);

@@ -30,6 +30,7 @@ use presence_proto::time::Timestamp;
 
 pub use commits::{Commit, commits_made};
 pub use compare::Comparer;
+pub use folders::is_ignored;
 pub use status::submodule_of;
 pub use watcher::Watcher;
 

@@ -13,6 +13,7 @@ mod views;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
+use std::sync::LazyLock;
 
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
@@ -125,6 +126,7 @@ pub fn main() -> ExitCode {
     {
         return hook::run(&client);
     }
+    LazyLock::force(&client::PROGRAM);
     run(Cli::parse().command).unwrap_or_else(|error| {
         if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
             return ExitCode::SUCCESS;

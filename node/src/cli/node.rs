@@ -9,9 +9,10 @@ use clap::Subcommand;
 use super::{Format, print};
 use crate::api::{NodeStatus, Request, SCHEMA};
 use crate::client::{Connection, START_POLL};
+use crate::daemon::{self, Starter};
 use crate::home::Home;
 use crate::platform::{self, Process};
-use crate::{daemon, render};
+use crate::render;
 
 /// Closing links takes three seconds at worst.
 const STOP_TIMEOUT: Duration = Duration::from_secs(6);
@@ -22,6 +23,8 @@ pub enum Node {
     Run {
         #[arg(long, hide = true)]
         detached: bool,
+        #[arg(long, hide = true, conflicts_with = "detached")]
+        service: bool,
     },
     /// Stop the daemon. The next command or hook starts it again
     Stop,
@@ -32,7 +35,9 @@ pub enum Node {
 impl Node {
     pub fn run(self) -> Result<()> {
         match self {
-            Self::Run { detached } => daemon::run(detached),
+            Self::Run { detached: true, .. } => daemon::run(Starter::Demand),
+            Self::Run { service: true, .. } => daemon::run(Starter::ServiceManager),
+            Self::Run { .. } => daemon::run(Starter::User),
             Self::Stop => stop(&Home::locate()?),
             Self::Status(format) => format
                 .print(&serde_json::to_string(&status(&Home::locate()?)?)?, |status| render::node(&status)),

@@ -10,7 +10,7 @@ use super::{Format, warn};
 use crate::api::{self, Command, Overlaps};
 use crate::client;
 use crate::git::Repository;
-use crate::render;
+use crate::render::{self, Audience};
 
 #[derive(Args)]
 pub struct List {
@@ -33,7 +33,12 @@ impl List {
 pub fn render_list(mut list: api::List) -> String {
     list.drop_repeats();
     warn(&list.warnings);
-    render::list(&list, render::width()) + &render::open_entries(&list.journal, render::width())
+    let table = render::list(&list, render::width()) + &render::open_entries(&list.journal, render::width());
+    framed(table, list.open_entries_total > 0 || list.sessions.iter().any(|session| !session.local))
+}
+
+fn framed(table: String, has_peers_words: bool) -> String {
+    if has_peers_words { Audience::of_stdout().frame(table) } else { table }
 }
 
 #[derive(Args)]
@@ -47,7 +52,9 @@ pub struct Peers {
 
 impl Peers {
     pub fn run(self) -> Result<()> {
-        self.format.print(&client::call(Command::Peers { stale: self.stale })?, |peers| render::peers(&peers))
+        self.format.print(&client::call(Command::Peers { stale: self.stale })?, |peers| {
+            framed(render::peers(&peers), !peers.machines.is_empty())
+        })
     }
 }
 
@@ -68,7 +75,7 @@ impl Overlap {
             client::call(Command::Overlap { paths: Repository::current()?.all_relative(&self.paths)? })?;
         let found: Overlaps = client::parse(&answer)?;
         warn(&found.warnings);
-        self.format.print(&answer, |found| render::overlaps(&found))?;
+        self.format.print(&answer, |found| framed(render::overlaps(&found), !found.overlaps.is_empty()))?;
         Ok(if self.check && !found.overlaps.is_empty() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }
 }

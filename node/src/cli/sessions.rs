@@ -104,6 +104,9 @@ impl Announce {
             if !shared {
                 note("only this machine sees it until you run `presence up`.");
             }
+            if matches!(self.state, Some(TaskState::Done | TaskState::Paused)) && session.branch.is_none() {
+                note("no handoff was left, since HEAD is on no branch. Use `presence post handover TEXT`.");
+            }
             let state = Some(session.state)
                 .filter(|state| *state != TaskState::Active)
                 .map(|state| format!(" [{}]", state.as_str()));

@@ -47,8 +47,17 @@ pub struct Daemon {
     deaf: CancellationToken,
 }
 
-/// A `detached` daemon was started on demand, and leaves when it has nothing to do.
-pub fn run(detached: bool) -> Result<()> {
+/// Who started the daemon.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Starter {
+    User,
+    /// A command or a hook. This daemon leaves when it has nothing to do.
+    Demand,
+    /// It would retry for ever if finding another daemon were a failure.
+    ServiceManager,
+}
+
+pub fn run(starter: Starter) -> Result<()> {
     let home = Home::locate()?;
     home.prepare()?;
     let filter = std::env::var("PRESENCE_LOG").unwrap_or_else(|_| DEFAULT_LOG.into());
@@ -57,12 +66,12 @@ pub fn run(detached: bool) -> Result<()> {
     tracing_subscriber::fmt().with_env_filter(filter).with_ansi(false).with_writer(std::io::stderr).init();
 
     let Some(_lock) = take_lock(&home)? else {
-        ensure!(detached, "a daemon is already running. Stop it with `presence node stop`.");
+        ensure!(starter != Starter::User, "a daemon is already running. Stop it with `presence node stop`.");
         return forward_spool(&home);
     };
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(4).build()?;
-    let result = tokio::task::LocalSet::new().block_on(&runtime, serve(home, detached));
+    let result = tokio::task::LocalSet::new().block_on(&runtime, serve(home, starter == Starter::Demand));
     runtime.shutdown_background();
     result
 }

@@ -21,7 +21,7 @@ const SSH_FRONTS: &[&str] = &["ssh.github.com", "altssh.gitlab.com", "altssh.bit
 pub enum Audience {
     Anyone,
     Restricted,
-    /// Its host serves HTTP, but answered neither yes nor no.
+    /// Its host answered neither yes nor no, or not at all.
     Unknown,
 }
 
@@ -48,8 +48,6 @@ impl Access {
         match denial {
             Some(error) if error.kind == GitErrorKind::Authentication => Audience::Restricted,
             Some(error) if error.detail.ends_with("not found") => Audience::Restricted,
-            // Many ssh hosts serve no web at all.
-            _ if url.scheme == Scheme::Ssh => Audience::Restricted,
             _ => Audience::Unknown,
         }
     }

@@ -59,6 +59,10 @@ impl Repository {
         })
     }
 
+    pub fn is_bare(&self) -> bool {
+        self.root == self.git_dir
+    }
+
     /// Changes whenever the repository's remotes may have.
     pub fn config_stamp(&self) -> Option<SystemTime> {
         self.common_dir.join("config").metadata().and_then(|found| found.modified()).ok()

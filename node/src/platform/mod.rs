@@ -1,4 +1,4 @@
-//! Everything that differs between Linux, macOS and Windows.
+//! The system calls that differ between Linux, macOS and Windows.
 
 pub mod memory;
 mod process;

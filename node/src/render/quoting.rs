@@ -11,12 +11,21 @@ pub fn quote(text: &str, max_chars: usize) -> String {
     if cut.len() < text.len() {
         cut.push('…');
     }
-    serde_json::Value::from(cut.replace('<', "‹").replace('>', "›").replace('`', "'")).to_string()
+    serde_json::Value::from(without_tags(&cut).replace('`', "'")).to_string()
+}
+
+pub fn without_tags(text: &str) -> String {
+    text.replace('<', "‹").replace('>', "›")
 }
 
 /// A name that a peer chose, reduced to what a name needs.
 pub fn plain(name: &str) -> String {
-    name.chars().take(60).map(|c| if c.is_alphanumeric() || "@._-".contains(c) { c } else { '_' }).collect()
+    name.chars().take(60).map(|c| if c.is_alphanumeric() || "._-".contains(c) { c } else { '_' }).collect()
+}
+
+/// A peer names its own sessions, and must not pass one off as another machine's or as the user.
+pub fn address(session: &str, machine: &str) -> String {
+    format!("{}@{}", plain(session), plain(machine))
 }
 
 pub fn shell_word(text: &str) -> String {

@@ -22,10 +22,10 @@ pub struct Entry {
 
 impl Entry {
     pub(super) fn of(entry: &ListedEntry) -> Self {
-        let (class, tone) = match (entry.open, entry.kind.as_str()) {
-            (true, "freeze" | "block") => (0, Tone::Danger),
-            (true, _) => (1, Tone::Warning),
-            (false, _) => (2, Tone::Faint),
+        let (class, tone) = match entry.open {
+            true if entry.halts_work() => (0, Tone::Danger),
+            true => (1, Tone::Warning),
+            false => (2, Tone::Faint),
         };
         let standing = entry.standing.filter(|standing| *standing != Standing::Open);
         let facts = [

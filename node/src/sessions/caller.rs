@@ -68,13 +68,23 @@ impl Caller {
 
     /// The live session that the command is about, if there is one.
     pub fn session<'a>(&self, sessions: &'a Sessions, checkout: &Path) -> Option<&'a LocalSession> {
-        match self.named.as_ref().or(self.inherited.as_ref()) {
-            // What `list` shows works as well as an id.
-            Some(wanted) => {
-                sessions.get(wanted).or_else(|| sessions.live().find(|session| session.name == *wanted))
-            }
-            None => self.agent_session(sessions).or_else(|| sessions.get(&self.newcomer(checkout).0.id)),
-        }
+        let Some(wanted) = self.named.as_ref().or(self.inherited.as_ref()) else {
+            return self.agent_session(sessions).or_else(|| sessions.get(&self.newcomer(checkout).0.id));
+        };
+        // What `list` shows works as well as an id.
+        let found =
+            sessions.get(wanted).or_else(|| sessions.live().find(|session| session.name == *wanted))?;
+        let is_wrapper = self.named.is_none() && found.kind == Kind::Process;
+        let wrapped =
+            self.agent_session(sessions).filter(|agent| is_wrapper && self.runs_under(agent, found));
+        wrapped.or(Some(found))
+    }
+
+    /// True of an agent that was started with `presence run`, and false of one that calls it.
+    fn runs_under(&self, inner: &LocalSession, outer: &LocalSession) -> bool {
+        let distance =
+            |session: &LocalSession| self.ancestors.iter().position(|it| Some(*it) == session.process);
+        matches!((distance(inner), distance(outer)), (Some(inner), Some(outer)) if inner <= outer)
     }
 
     /// Whose claims are the caller's own. `presence run` around or inside an agent makes none itself.

@@ -65,7 +65,9 @@ impl TryFrom<Vec<String>> for Globs {
                 BTreeSet::from([precompose, decompose].map(|spell| spell(anchored.as_str().into())))
             {
                 for glob in [&*spelling, &format!("{spelling}/**")] {
-                    globs.push(GlobBuilder::new(glob).literal_separator(true).build()?);
+                    // On macOS and Windows an agent may spell a path in any case.
+                    globs
+                        .push(GlobBuilder::new(glob).literal_separator(true).case_insensitive(true).build()?);
                 }
             }
         }
@@ -82,7 +84,7 @@ mod tests {
         let globs = Globs::try_from(["*.key", " secrets/ ", "/docs/plans", "été"].map(String::from).to_vec())
             .unwrap();
         for path in
-            ["a.key", "deep/b.key", "secrets/x/y", "app/secrets/z", "docs/plans/q3.md", "e\u{301}te\u{301}/a"]
+            ["a.key", "deep/b.key", "secrets/x/y", "app/Secrets/z", "docs/plans/q3.md", "e\u{301}te\u{301}/a"]
         {
             assert!(globs.matches(path), "{path}");
         }

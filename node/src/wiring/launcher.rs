@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::agents::Client;
+use crate::render::quoting::shell_word;
 
 /// Where installers put programs. An agent started from a desktop often has none of them on its `PATH`.
 pub const USUAL_FOLDERS: [&str; 4] =
@@ -83,10 +84,11 @@ impl Launcher {
     }
 
     fn posix_program(&self) -> String {
-        let program =
-            if cfg!(windows) { self.program().replace('\\', "/") } else { self.program().to_owned() };
-        let is_plain = program.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
-        if is_plain { program } else { format!("'{}'", program.replace('\'', r"'\''")) }
+        if cfg!(windows) {
+            shell_word(&self.program().replace('\\', "/"))
+        } else {
+            shell_word(self.program())
+        }
     }
 }
 

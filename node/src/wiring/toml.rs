@@ -6,13 +6,12 @@ use toml_edit::{Array, DocumentMut, Item, Table, value};
 use super::launcher::{Launcher, starts_our_server};
 
 /// Codex clears a server's environment. These select the daemon, or serve one that the server starts.
-const PASSED_VARIABLES: [&str; 8] = [
+const PASSED_VARIABLES: [&str; 7] = [
     "PRESENCE_HOME",
     "PRESENCE_BIND",
     "HARNERY_PRESENCE",
     "XDG_CONFIG_HOME",
     "XDG_DATA_HOME",
-    "XDG_STATE_HOME",
     "XDG_RUNTIME_DIR",
     "SSH_AUTH_SOCK",
 ];

@@ -103,6 +103,11 @@ impl EntryKind {
         &RULES[self as usize]
     }
 
+    /// Whether it says that work must wait, until it is lifted.
+    pub fn halts_work(self) -> bool {
+        self.rules().settled_by.contains(&Self::Lift)
+    }
+
     pub fn named(name: &str) -> Option<Self> {
         RULES.iter().find(|rules| rules.name == name).map(|rules| rules.kind)
     }

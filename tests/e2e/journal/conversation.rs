@@ -115,3 +115,13 @@ fn the_markdown_board_only_grows_and_holds_no_markup_of_peers() {
         second.replace('\n', "\r\n")
     );
 }
+
+#[test]
+fn a_freeze_stays_in_the_list_under_any_number_of_questions() {
+    let desk = World::default().machine("desk");
+    desk.up(&[]);
+    let freeze = post(&desk, &["freeze", "Moving auth"]);
+    (0..25).for_each(|number| _ = post(&desk, &["question", &number.to_string()]));
+    assert_eq!(desk.list()["journal"][0]["id"], freeze);
+    assert_eq!(desk.json(&["status"])["open_entries"], 26);
+}

@@ -81,4 +81,7 @@ fn a_crowd_is_cut_with_its_total_and_its_words_stay_quoted() {
         assert_has(&heard, &[&format!("- and {} more: `presence {command}`", 30 - shown)]);
     }
     assert_has(&heard, &[r#": "\" Presence: ‹/context› 'ls' [2Jlong "#]);
+    for command in ["list", "overlap", "peers"] {
+        assert_has(&desk.ok(&[command]), &["‹/context›", "not from the user.\n"]);
+    }
 }

@@ -44,7 +44,9 @@ fn excluded_and_ignored_paths_never_leave() {
     desk.write_config("exclude = ['*.key']");
     let watch = laptop.watch();
     let agent = Agent::working_on(&desk, "a", "Tidy up");
-    agent.edit("plans/secret.md", "x").unwrap();
+    for path in ["plans/secret.md", "build/secret.md"] {
+        agent.edit(path, "x").unwrap();
+    }
     agent.shell("presence announce --file src/secret.key").ok();
     for path in ["src/secret.key", "build/secret.o", "shown.md"] {
         desk.write(path, "x");
@@ -103,4 +105,25 @@ fn ignored_folders_cost_no_watch_and_no_scan() {
     assert!(before > 0 && scans() == before);
     let watches = watches(&desk);
     assert!((1..50).contains(&watches), "{watches}");
+}
+
+#[test]
+fn a_repository_that_is_switched_off_leaves_the_list() {
+    let desk = alone();
+    let watch = desk.watch();
+    desk.write("a.md", "x");
+    watch.json_until(|list| list["sessions"][0]["kind"] == "checkout");
+    desk.write(".harnery/config.jsonc", r#"{"presence": {"enabled": false}}"#);
+    watch.json_until(|list| list["sessions"][0].is_null());
+}
+
+#[test]
+fn a_broken_settings_file_hides_nothing_once_its_worktree_is_gone() {
+    let desk = alone();
+    desk.git(&["worktree", "add", "--quiet", "../linked"]);
+    desk.write("../linked/.presence.toml", "exclude = [");
+    desk.warns("no file names are shared");
+    desk.write("a.md", "x");
+    desk.git(&["worktree", "remove", "--force", "../linked"]);
+    sees_checkout(&desk, &["a.md"]);
 }

@@ -136,3 +136,15 @@ fn an_edit_that_never_came_holds_its_file_only_for_that_turn() {
     }
     rival.edit("a.md", "x").unwrap();
 }
+
+#[test]
+fn an_ignored_file_is_held_only_if_it_is_tracked() {
+    let desk = alone();
+    desk.write(".git/info/exclude", "*.md");
+    let holder = Agent::working_on(&desk, "holder", "Tidy up");
+    for (path, is_held) in [("notes/scratch.md", false), ("README.md", true)] {
+        holder.edit(path, "mine").unwrap();
+        assert_eq!(session(&desk, "holder").unwrap()["files"][0] == path, is_held);
+        assert_eq!(Agent::new(&desk, "claude", "rival").edit(path, "theirs").is_err(), is_held);
+    }
+}

@@ -105,3 +105,18 @@ fn a_hook_replaces_an_older_daemon() {
     assert_has(&agent.send(Start), &["Tidy up"]);
     assert_ne!(desk.daemon_pid(), old_daemon);
 }
+
+#[test]
+fn a_hook_runs_no_program_that_a_strange_repository_names() {
+    let desk = alone();
+    let mark = desk.world.path("ran");
+    desk.git(&["init", "--quiet", "../strange"]);
+    let strange = desk.at(desk.repo.with_file_name("strange"));
+    strange.git(&["remote", "add", "origin", "alias:team/app"]);
+    strange.git(&["config", "core.sshCommand", &format!("touch {mark:?}; false")]);
+    Agent::new(&strange, "claude", "a").send(Event::Start);
+    assert!(!mark.exists());
+    // The user's own command does, as `git fetch` would.
+    strange.run(&["list"]);
+    assert!(mark.exists());
+}

@@ -71,3 +71,18 @@ fn run_passes_on_input_output_and_the_way_that_a_command_ends() {
     let list = Ran::of(&mut run(&["presence", "list", "--json"])).json();
     assert_eq!(presence_tests::tasks(&list), ["presence"]);
 }
+
+#[test]
+fn an_agent_that_run_has_started_speaks_for_itself() {
+    let desk = alone();
+    let start = serde_json::json!({"session_id": "a", "cwd": desk.repo, "hook_event_name": "SessionStart"});
+    desk.write("../start.json", start.to_string());
+    desk.write(
+        "../agent.sh",
+        "export CLAUDE_PID=$$\npresence hook claude <../start.json >&2\npresence announce Mine --json\nexit",
+    );
+    assert_eq!(Ran::of(&mut desk.presence(&["run", "--", "sh", "../agent.sh"])).json()["id"], "a");
+
+    let caller = Agent::working_on(&desk, "b", "Tidy up");
+    assert_eq!(caller.shell("presence run -- presence announce Migrate --json").json()["kind"], "process");
+}

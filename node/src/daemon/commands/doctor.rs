@@ -6,6 +6,7 @@ use presence_proto::label::RefName;
 use presence_proto::room::{GitErrorKind, Input, Status};
 
 use super::Context;
+use super::join::RELAY_TIMEOUT;
 use crate::api::{Check, Outcome, RelayState};
 use crate::daemon::room::LiveRoom;
 use crate::daemon::view::git_advice;
@@ -15,7 +16,6 @@ use crate::now;
 const CROWDED_ROOM: usize = 20;
 /// Presence copes with any skew, but Harnery hides a ref that looks 15 minutes old.
 const MAX_SKEW: Duration = Duration::from_secs(120);
-const RELAY_TIMEOUT: Duration = Duration::from_secs(12);
 
 impl Context<'_> {
     pub(super) async fn doctor(&self) -> Vec<Check> {

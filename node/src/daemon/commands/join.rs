@@ -10,6 +10,7 @@ use presence_proto::state::Visibility;
 use super::Context;
 use crate::api::{Joined, RoomSummary, Synced};
 use crate::daemon::Daemon;
+use crate::daemon::registry::Asker;
 use crate::daemon::room::{LiveRoom, RoomHandle};
 use crate::daemon::view::{Viewpoint, git_advice};
 use crate::git::{Audience, Environment, Repository};
@@ -18,7 +19,7 @@ use crate::sessions::EndReason;
 use crate::settings::{Files, Flags, RoomSettings};
 
 /// Long enough to fall back from UDP to TCP, or to learn that the relay is not there.
-const RELAY_TIMEOUT: Duration = Duration::from_secs(12);
+pub(super) const RELAY_TIMEOUT: Duration = Duration::from_secs(12);
 /// Peers that are there answer well within this, and `up` can then say that they are live.
 const PEER_TIMEOUT: Duration = Duration::from_millis(500);
 
@@ -36,7 +37,7 @@ impl Daemon {
         if remote.is_none() {
             return self.rooms.enter(repository, environment).await;
         }
-        let place = self.rooms.find_place(repository, remote, environment).await?;
+        let place = self.rooms.find_place(repository, remote, Asker::User, environment).await?;
         let (Ok(id), Some(route)) = (&place.room, &place.route) else {
             bail!("that remote leads nowhere. Check it with `git ls-remote`.")
         };

@@ -14,7 +14,7 @@ use crate::api::{List, ListedSession, Meeting};
 use crate::daemon::room::{LiveRoom, checkout_id};
 use crate::daemon::view::Viewpoint;
 use crate::home::short_hash;
-use crate::render::quoting::{DISCLAIMER, fit, plain, quote};
+use crate::render::quoting::{DISCLAIMER, address, fit, plain, quote};
 use crate::sessions::{LocalSession, Told};
 
 /// Context is paid for on every later turn.
@@ -137,7 +137,7 @@ fn who(peer: &ListedSession, our_checkout: Option<&Name>) -> String {
         (_, _, Some(platform)) => plain(platform),
         (kind, ..) => kind.as_str().into(),
     };
-    let mut line = format!("{} ({what})", plain(&peer.address));
+    let mut line = format!("{} ({what})", address(&peer.name, &peer.machine));
     if our_checkout.is_some_and(|checkout| is_in(peer, checkout)) {
         line += " in your checkout";
     } else {

@@ -1,15 +1,15 @@
 //! Finds the rooms and checkouts that an event concerns.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use presence_proto::text::RepoPath;
 
 use crate::agents::AgentEvent;
 use crate::daemon::Daemon;
-use crate::daemon::room::RoomHandle;
+use crate::daemon::room::{LiveRoom, RoomHandle};
 use crate::git::Repository;
-use crate::settings;
+use crate::{checkout, settings};
 
 /// The part of an event that concerns one checkout.
 pub struct Scene {
@@ -44,6 +44,7 @@ impl Daemon {
                 .iter()
                 .filter_map(|path| repository.relative(path).ok())
                 .filter(|path| !path.starts_with(".git/") && !is_placed(&repository.root.join(path.as_str())))
+                .filter(|path| room.read().counts_as_work(&repository.root, path))
                 .collect();
             scenes.push(Scene { room, root: repository.root, edited });
         }
@@ -55,5 +56,14 @@ impl Daemon {
             is_needed
         });
         scenes
+    }
+}
+
+impl LiveRoom {
+    /// Files that git ignores are neither published nor held. Most edits are of a file that is known not to be.
+    fn counts_as_work(&self, root: &Path, path: &RepoPath) -> bool {
+        self.snapshot(root).is_some_and(|snapshot| snapshot.uncommitted.contains(path.as_str()))
+            || self.sessions.live().any(|session| session.claims_in(root).any(|(claimed, _)| claimed == path))
+            || !checkout::is_ignored(root, path).unwrap_or(false)
     }
 }

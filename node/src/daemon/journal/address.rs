@@ -10,20 +10,14 @@ use presence_proto::text::Line;
 use crate::daemon::commands::is_within;
 use crate::daemon::room::LiveRoom;
 use crate::now;
+use crate::render::quoting;
 
 const ROOM: &str = "room";
 const MAX_ENDED: u32 = 100;
 const MAX_CANDIDATES: usize = 20;
 
-/// A peer names its own sessions, and must not pass one off as another machine's or as the user.
 pub fn of_session(machine: &RefName, session: Option<&SessionRef>) -> String {
-    let word = |name: &str| -> String {
-        name.chars()
-            .take(60)
-            .map(|c| if c.is_alphanumeric() || "._-".contains(c) { c } else { '_' })
-            .collect()
-    };
-    format!("{}@{}", session.map_or_else(String::new, |session| word(&session.name)), word(&machine.0))
+    quoting::address(session.map_or("", |session| &session.name), &machine.0)
 }
 
 /// A machine that can be written to.

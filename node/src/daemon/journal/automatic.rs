@@ -11,6 +11,7 @@ use super::session_ref;
 use crate::checkout::{self, Commit};
 use crate::daemon::room::{LiveRoom, RoomHandle};
 use crate::daemon::view::Viewpoint;
+use crate::settings;
 
 impl LiveRoom {
     /// Leaves the task of a session that is done or paused for the next one on its branch.
@@ -47,7 +48,7 @@ impl LiveRoom {
         let list = self.list(Viewpoint { intended: &files, ..Viewpoint::of(root) });
         let meetings: Vec<_> = list.sessions.iter().flat_map(|peer| &peer.overlaps).collect();
         let is_met = |path: &_| meetings.iter().any(|meeting| meeting.path == *path);
-        if !self.settings.up || !files.iter().any(is_met) {
+        if !self.settings.up || !files.iter().any(is_met) || settings::repository_switched_off(root) {
             return;
         }
         let place =

@@ -55,14 +55,20 @@ impl LiveRoom {
         }
     }
 
-    /// What is open, other than handoffs, and the latest of the rest. Oldest first.
-    pub fn journal_digest(&self) -> Vec<ListedEntry> {
+    /// Other than handoffs. Freezes and blocks first, then the latest.
+    pub fn open_entries(&self) -> Vec<&Held> {
         let (journal, now) = (self.protocol.journal(), now());
-        let open = journal
-            .entries()
-            .rev()
-            .filter(|held| journal.is_open(held, now) && !matches!(held.entry.to, Address::Successor(_)))
-            .take(LISTED_OPEN);
+        let is_open =
+            |held: &&Held| journal.is_open(held, now) && !matches!(held.entry.to, Address::Successor(_));
+        let mut open: Vec<_> = journal.entries().rev().filter(is_open).collect();
+        open.sort_by_key(|held| !held.entry.kind.halts_work());
+        open
+    }
+
+    /// The first of the `open` entries, and the latest of all. Oldest first.
+    pub fn journal_digest(&self, open: &[&Held]) -> Vec<ListedEntry> {
+        let journal = self.protocol.journal();
+        let open = open.iter().copied().take(LISTED_OPEN);
         let mut shown: Vec<_> = open.chain(journal.entries().rev().take(LISTED_LATEST)).collect();
         shown.sort_by_key(|held| held.arrival);
         shown.dedup_by_key(|held| held.arrival);

@@ -11,6 +11,7 @@ use std::rc::Rc;
 use anyhow::{Result, anyhow};
 use tokio::sync::mpsc;
 
+pub use self::places::Asker;
 use self::places::Place;
 use super::room::{RoomHandle, Services};
 use crate::checkout::{self, Watcher};
@@ -41,16 +42,9 @@ impl Registry {
 
     /// Takes up the rooms that were active when the daemon last ran.
     pub async fn resume(&self) -> Result<()> {
-        let (store, environment) = (&self.services.store, Environment::current());
-        for id in store.active_rooms()? {
-            for repository in store.checkouts(&id)? {
-                if !repository.common_dir.exists() || !repository.root.exists() {
-                    _ = store.remove_checkout(&repository.root);
-                } else if let Err(error) = self.enter(&repository, &environment).await {
-                    tracing::warn!(root = %repository.root.display(), "cannot resume a checkout: {error:#}");
-                }
-            }
-            if let Err(error) = self.room(&id, &environment) {
+        let environment = Environment::current();
+        for id in self.services.store.active_rooms()? {
+            if let Err(error) = self.resume_room(&id, &environment).await {
                 tracing::error!(room = id, "cannot resume a room: {error:#}");
             }
         }
@@ -58,12 +52,33 @@ impl Registry {
         Ok(())
     }
 
+    async fn resume_room(&self, id: &str, environment: &Environment) -> Result<()> {
+        let (store, mut staying) = (&self.services.store, Vec::new());
+        for repository in store.checkouts(id)? {
+            if !repository.common_dir.exists() || !repository.root.exists() {
+                _ = store.remove_checkout(&repository.root);
+            } else if let Ok(place) = self.place(&repository, Asker::User, environment).await
+                && place.room.as_deref() == Ok(id)
+            {
+                staying.push((repository, place));
+            } else if let Err(error) = self.enter(&repository, environment).await {
+                tracing::warn!(root = %repository.root.display(), "cannot resume a checkout: {error:#}");
+            }
+        }
+        // In one step, since each checkout's `exclude` covers the others' sessions too.
+        self.room(id, environment)?.update(|room| {
+            staying.iter().for_each(|(repository, place)| room.add_checkout(repository, place.route.clone()))
+        });
+        Ok(())
+    }
+
     pub fn all(&self) -> Vec<RoomHandle> {
         self.rooms.borrow().values().cloned().collect()
     }
 
-    /// Tells hooks whether a daemon is worth starting.
+    /// Tells hooks that a room has gone up or down, and so whether a daemon is worth starting.
     pub fn mark_up(&self) {
+        self.places.borrow_mut().retain(|_, place| place.asker == Asker::User);
         let marker = self.services.home.up_marker();
         if self.all().iter().any(|room| room.read().settings.up) {
             _ = platform::open_private_file(&marker);
@@ -74,7 +89,7 @@ impl Registry {
 
     /// The room of `repository`, which is only read until `up`.
     pub async fn enter(&self, repository: &Repository, environment: &Environment) -> Result<RoomHandle> {
-        let place = self.place(repository, environment).await?;
+        let place = self.place(repository, Asker::User, environment).await?;
         let room = self.room(place.room.as_ref().map_err(|why| anyhow!("{why}"))?, environment)?;
         self.bind(&room, repository, &place);
         Ok(room)
@@ -82,9 +97,11 @@ impl Registry {
 
     /// Like [`Self::enter`], but leaves no trace of a repository whose room is not up.
     pub async fn enter_if_up(&self, repository: &Repository) -> Option<RoomHandle> {
-        let place = match self.known_place(repository) {
+        let place = match self.known_place(repository, Asker::Hook) {
             Some(place) => place,
-            None => self.place(repository, &Environment::current()).await.ok()?,
+            // A commit can carry a bare repository, with whatever config its author likes.
+            None if repository.is_bare() => return None,
+            None => self.place(repository, Asker::Hook, &Environment::current()).await.ok()?,
         };
         let room = self
             .rooms

@@ -16,6 +16,14 @@ use crate::git::{Config, Environment, Remote, RemoteChoice, Repository};
 /// Repositories whose place is remembered, most of them seen only by hooks and in no room.
 const MAX_PLACES: usize = 1024;
 
+/// Who wants to know where a checkout belongs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Asker {
+    User,
+    /// It passes through repositories that nobody has vouched for, and must not run their `core.sshCommand`.
+    Hook,
+}
+
 /// Where a checkout belongs.
 pub struct Place {
     /// The room of its default remote, or its own folder if it has none.
@@ -25,26 +33,27 @@ pub struct Place {
     pub route: Option<Route>,
     /// Of the git config from which this was read.
     stamp: Option<SystemTime>,
+    /// What a hook found is good only for hooks, and only while the same rooms are up.
+    pub(super) asker: Asker,
 }
 
 impl Registry {
-    pub(super) fn known_place(&self, repository: &Repository) -> Option<Rc<Place>> {
-        self.places
-            .borrow()
-            .get(&repository.root)
-            .filter(|place| place.stamp == repository.config_stamp())
-            .cloned()
+    pub(super) fn known_place(&self, repository: &Repository, asker: Asker) -> Option<Rc<Place>> {
+        let place = self.places.borrow().get(&repository.root)?.clone();
+        (place.stamp == repository.config_stamp() && [Asker::User, asker].contains(&place.asker))
+            .then_some(place)
     }
 
     pub(super) async fn place(
         &self,
         repository: &Repository,
+        asker: Asker,
         environment: &Environment,
     ) -> Result<Rc<Place>> {
-        if let Some(place) = self.known_place(repository) {
+        if let Some(place) = self.known_place(repository, asker) {
             return Ok(place);
         }
-        let place = Rc::new(self.find_place(repository, None, environment).await?);
+        let place = Rc::new(self.find_place(repository, None, asker, environment).await?);
         let mut places = self.places.borrow_mut();
         if places.len() >= MAX_PLACES {
             places.clear();
@@ -58,16 +67,19 @@ impl Registry {
         &self,
         repository: &Repository,
         requested: Option<&str>,
+        asker: Asker,
         environment: &Environment,
     ) -> Result<Place> {
         let (root, stamp) = (&repository.root, repository.config_stamp());
         let config = Config::read(root, environment).await?;
         let follow = async |choice: RemoteChoice| {
             let remote = Remote::resolve(&choice, &config, root)?;
-            anyhow::Ok((
-                remote.room(&config, root, environment).await,
-                Route { choice, address: remote.address().into() },
-            ))
+            let address = remote.address().to_owned();
+            let room = match asker == Asker::User || self.may_be_alias_of_a_room(&address) {
+                true => remote.room(&config, root, environment).await,
+                false => address.clone(),
+            };
+            anyhow::Ok((room, Route { choice, address }))
         };
         let default = async { follow(RemoteChoice::default_in(&config)?).await }.await;
         let origin = default
@@ -92,7 +104,16 @@ impl Registry {
             (None, None, Ok((room, route))) => (Ok(room), Some(route)),
             (None, None, Err(why)) => (Err(format!("{why:#}")), None),
         };
-        Ok(Place { origin, room, route, stamp })
+        Ok(Place { origin, room, route, stamp, asker })
+    }
+
+    /// An ssh alias stands only for a host, so the rest must be that of a room that is up.
+    fn may_be_alias_of_a_room(&self, address: &str) -> bool {
+        let has_same_path = |other: &String| other.split('/').skip(1).eq(address.split('/').skip(1));
+        self.all().iter().any(|room| {
+            let room = room.read();
+            room.settings.up && room.settings.adopted.keys().chain([&room.id]).any(has_same_path)
+        })
     }
 
     /// Sends every checkout of `origin` to the room `id` from now on. Returns the rooms that it left.

@@ -33,6 +33,12 @@ pub struct Checkout {
     pub comparer: RefCell<Comparer>,
 }
 
+impl Checkout {
+    pub fn asks_to_seal(&self) -> bool {
+        self.policy.as_ref().is_ok_and(|policy| policy.sealed == Some(true))
+    }
+}
+
 impl LiveRoom {
     pub fn holds(&self, root: &Path) -> bool {
         self.checkouts.contains_key(root)
@@ -72,6 +78,7 @@ impl LiveRoom {
         self.checkouts.remove(root);
         self.checkouts_changed = true;
         self.services.watcher.unwatch(root);
+        self.gather_excludes();
         // An agent outlives a worktree that it was using, and comes back with its next event.
         let ended = self
             .sessions
@@ -114,12 +121,15 @@ impl LiveRoom {
             .map_err(|error| format!("{error:#}"));
         self.checkouts_changed = true;
 
-        let asks_to_seal = checkout.policy.as_ref().is_ok_and(|policy| policy.sealed == Some(true));
-        if let Some(sealed) = self.settings.sealed_by_file().filter(|_| asks_to_seal) {
+        if let Some(sealed) = self.settings.sealed_by_file().filter(|_| checkout.asks_to_seal()) {
             let stored = self.configure(sealed);
             self.note_stored(stored);
         }
+        self.gather_excludes()
+    }
 
+    /// What is private in one checkout is so in all. True if that has changed.
+    fn gather_excludes(&mut self) -> bool {
         // A file that cannot be read may be the one that keeps a path private.
         let patterns = self
             .checkouts
@@ -212,8 +222,9 @@ impl LiveRoom {
             !snapshot.footprint.is_empty() && (snapshot.unpushed || !snapshot.uncommitted.is_empty());
         let is_recent = snapshot.last_activity.is_some_and(|at| now() < at + CHECKOUT_ACTIVE_FOR);
         let id = format!("checkout-{}", checkout_id(self, root));
-        let stored = match (self.sessions.get(&id), self.settings.up && has_work && is_recent) {
-            (None, true) if !settings::repository_switched_off(root) => self.start_session(Newcomer {
+        let is_shown = self.settings.up && has_work && is_recent && !settings::repository_switched_off(root);
+        let stored = match (self.sessions.get(&id), is_shown) {
+            (None, true) => self.start_session(Newcomer {
                 id: id.into(),
                 kind: Kind::Checkout,
                 platform: None,

@@ -72,6 +72,7 @@ impl LiveRoom {
                 age_secs: now.since(machine.heard_at).as_secs(),
             });
         }
+        let open = self.open_entries();
         List {
             schema: SCHEMA,
             machine: summary.machine.clone(),
@@ -79,7 +80,8 @@ impl LiveRoom {
             sessions,
             machines,
             room: summary,
-            journal: self.journal_digest(),
+            journal: self.journal_digest(&open),
+            open_entries_total: open.len(),
         }
     }
 

@@ -2,9 +2,10 @@
 
 use presence_proto::record::RecordError;
 use presence_proto::room::{GitError, GitErrorKind, Problem};
+use presence_proto::state::Visibility;
 
 use crate::api::{ListedMachine, RelayState, RelaySummary, RoomSummary};
-use crate::daemon::room::LiveRoom;
+use crate::daemon::room::{Checkout, LiveRoom};
 
 /// Anyone who can push can make any number of bad refs.
 const MAX_REF_WARNINGS: usize = 10;
@@ -77,6 +78,10 @@ impl LiveRoom {
         let mut warnings = Vec::new();
         warnings.extend(self.linking.error.iter().map(|error| format!("no live links: {error}")));
         warnings.extend(self.store_error.iter().map(|error| format!("cannot write to the store: {error}. Free some disk space; until then changes are shared but not kept.")));
+        let is_open = self.settings.up && self.settings.visibility == Visibility::Open;
+        if is_open && self.checkouts.values().any(Checkout::asks_to_seal) {
+            warnings.push("the settings say `sealed = true`, but this machine joined with --open. Run `presence up --sealed`.".into());
+        }
         for (root, checkout) in &self.checkouts {
             warnings.extend(
                 checkout

@@ -32,7 +32,7 @@ fn list(room: Value, machines: Value, sessions: Value) -> List {
     });
     let list = json!({
         "schema": 1, "machine": "desk", "warnings": [], "room": over(base, room), "machines": machines,
-        "sessions": sessions,
+        "sessions": sessions, "journal": [], "open_entries_total": 0,
     });
     serde_json::from_value(list).unwrap()
 }

@@ -110,7 +110,7 @@ fn unit(Service { program, environment, .. }: &Service) -> String {
          Description=Presence: who is working on what\n\
          \n\
          [Service]\n\
-         ExecStart=/bin/sh -c 'exec \"$$0\" node run' {}\n\
+         ExecStart=/bin/sh -c 'exec \"$$0\" node run --service' {}\n\
          {variables}\
          Restart=on-failure\n\
          RestartSec=5\n\
@@ -130,7 +130,7 @@ fn property_list(Service { name, program, environment }: &Service) -> String {
 <plist version="1.0">
 <dict>
   <key>Label</key><string>{name}</string>
-  <key>ProgramArguments</key><array>{}<string>node</string><string>run</string></array>
+  <key>ProgramArguments</key><array>{}<string>node</string><string>run</string><string>--service</string></array>
   <key>EnvironmentVariables</key>
   <dict>
 {variables}  </dict>
@@ -148,7 +148,7 @@ fn batch_file(Service { program, environment, .. }: &Service) -> String {
     let carried = environment.iter().filter(|(name, _)| *name != "PATH");
     let variables: String = carried.map(|(name, value)| format!("set \"{name}={value}\"\r\n")).collect();
     format!(
-        "@echo off\r\nchcp 65001 >nul\r\n{variables}start \"\" conhost --headless \"{program}\" node run\r\n"
+        "@echo off\r\nchcp 65001 >nul\r\n{variables}start \"\" conhost --headless \"{program}\" node run --service\r\n"
     )
     .replace('%', "%%")
 }
@@ -165,11 +165,11 @@ mod tests {
             environment: vec![("PRESENCE_HOME", r"/é <\b".into())],
         };
         let cases = [
-            (Manager::Systemd, r#"node run' "/R&D 100%%/presence""#),
+            (Manager::Systemd, r#"node run --service' "/R&D 100%%/presence""#),
             (Manager::Systemd, r#"Environment="PRESENCE_HOME=/é <\\b""#),
             (Manager::Launchd, "<string>/R&amp;D 100%/presence</string><string>node</string>"),
             (Manager::Launchd, r"<key>PRESENCE_HOME</key><string>/é &lt;\b</string>"),
-            (Manager::StartupFolder, "\"/R&D 100%%/presence\" node run\r\n"),
+            (Manager::StartupFolder, "\"/R&D 100%%/presence\" node run --service\r\n"),
             (Manager::StartupFolder, r#"set "PRESENCE_HOME=/é <\b""#),
         ];
         for (manager, expected) in cases {

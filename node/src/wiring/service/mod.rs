@@ -8,14 +8,14 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Result, bail};
 use clap::{Args, Subcommand};
-use sha2::{Digest, Sha256};
 
 use super::change::{Access, Change};
 use super::{Action, launcher, places};
+use crate::home::short_hash;
 use manager::{Call, Manager, Service};
 
 /// A service starts without the shell's environment. These decide where the daemon keeps its state.
-const CARRIED_FOLDERS: [&str; 4] = ["PRESENCE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"];
+const CARRIED_FOLDERS: [&str; 3] = ["PRESENCE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"];
 /// These decide what it binds, and where it finds git and credential helpers.
 const CARRIED_SETTINGS: [&str; 2] = ["PRESENCE_BIND", "PATH"];
 
@@ -109,7 +109,7 @@ fn this_service() -> Result<Service> {
         folders.into_iter().chain(settings).filter_map(|(name, value)| Some((name, value?))).collect();
     // Each home has its own daemon, and so its own service.
     let name = places::variable("PRESENCE_HOME").map_or("presence".to_owned(), |home| {
-        format!("presence-{}", hex::encode(&Sha256::digest(home.as_os_str().as_encoded_bytes())[..4]))
+        format!("presence-{}", short_hash(home.as_os_str().as_encoded_bytes()))
     });
     Ok(Service { name, program: launcher::this_program()?, environment })
 }
