@@ -146,6 +146,10 @@ impl Unsigned {
         let sessions = agents.iter().map(|agent| agent.to_session(published_at)).collect();
         let mut work = Work { sessions, sessions_total, ..Work::default() };
         work.bound();
+        for files in agents.iter_mut().filter_map(|agent| agent.files_touched.as_mut()) {
+            files.truncate(crate::session::MAX_FILES);
+            files.shrink_to_fit();
+        }
         Ok(Self { published_at, agents, work, malformed })
     }
 }

@@ -44,10 +44,14 @@ impl<const MAX: usize> Text<MAX> {
 }
 
 /// Characters that drive a terminal, reorder a line, or hide text from a person but not from a model.
+///
+/// The two joiners and the two emoji selectors stay, since some scripts and file names need them.
 fn is_unsafe(c: char) -> bool {
     c.is_control()
         || matches!(c,
-            '\u{061c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}'
+            '\u{ad}' | '\u{34f}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}' | '\u{180b}'..='\u{180f}'
+            | '\u{3164}' | '\u{fe00}'..='\u{fe0d}' | '\u{ffa0}' | '\u{1bca0}'..='\u{1bca3}' | '\u{1d173}'..='\u{1d17a}'
+            | '\u{061c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}'
             | '\u{2060}'..='\u{206f}' | '\u{feff}' | '\u{fff9}'..='\u{fffb}'
             | '\u{e0000}'..='\u{e01ef}')
 }
@@ -97,7 +101,7 @@ mod tests {
 
     #[test]
     fn escapes_and_direction_marks_are_removed() {
-        let text = Line::new("a\u{1b}[31m\u{7}\r\nb\u{202e}c\u{9b}\u{e0041}é");
+        let text = Line::new("a\u{1b}[31m\u{7}\r\nb\u{202e}c\u{9b}\u{e0041}\u{fe01}\u{3164}é");
         assert_eq!(text.as_str(), "a[31m bcé");
     }
 

@@ -18,7 +18,7 @@ use iroh_relay::http::{RELAY_PATH, RELAY_PROBE_PATH};
 use iroh_relay::server::RelayService;
 use iroh_relay::server::http_server::RelayServiceWithNotify;
 use iroh_relay::server::streams::MaybeTlsStream;
-use presence_link::page::{self, Page};
+use presence_proto::relay::page::{self, Page};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};

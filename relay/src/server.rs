@@ -7,8 +7,9 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use iroh::{Endpoint, RelayConfig, SecretKey};
 use presence_link::endpoint::{EndpointSpec, Sockets};
-use presence_link::page::{self, Page};
+use presence_proto::identity::MachineKey;
 use presence_proto::relay::Input;
+use presence_proto::relay::page::{self, Page};
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
@@ -72,8 +73,10 @@ impl Server {
         let own_key = SecretKey::from_bytes(&secret).public();
         let tunnel = Tunnel::new(own_key, tokens.clone(), admission(), metrics.clone(), config.max_links);
         let draining = CancellationToken::new();
-        let pages =
-            http::pages(Page { key: own_key, udp: advertised(config.udp, address) }, draining.clone());
+        let pages = http::pages(
+            Page { key: MachineKey(*own_key.as_bytes()), udp: advertised(config.udp, address) },
+            draining.clone(),
+        );
         let front = |tls| Front {
             pages: pages.clone(),
             tunnel: tunnel.service.clone(),

@@ -16,6 +16,8 @@ use presence_proto::time::Timestamp;
 
 /// Harnery's name, since a host's rules for these refs may already allow it.
 const COMMITTER: &str = "harnery-presence";
+/// A small push can inflate to gigabytes. Refs beyond this wait for the next fetch.
+const MAX_INFLATED_BYTES: usize = 64 << 20;
 
 fn open(path: &Path) -> Result<gix::Repository> {
     Ok(gix::open_opts(path, gix::open::Options::isolated())?)
@@ -52,7 +54,7 @@ pub fn write(path: &Path, publication: &Publication, email: &str, at: Timestamp)
 
 pub fn read_refs(path: &Path, known: &BTreeMap<RefName, CommitId>) -> Result<Vec<RemoteRef>> {
     let repository = open(path)?;
-    let mut refs = Vec::new();
+    let (mut refs, mut inflated) = (Vec::new(), 0);
     for reference in repository.references()?.prefixed(REF_PREFIX)?.flatten() {
         let (Some(id), Some(name)) =
             (reference.try_id(), reference.name().as_bstr().strip_prefix(REF_PREFIX.as_bytes()))
@@ -60,8 +62,11 @@ pub fn read_refs(path: &Path, known: &BTreeMap<RefName, CommitId>) -> Result<Vec
             continue;
         };
         let (name, commit) = (RefName(String::from_utf8_lossy(name).into_owned()), CommitId(id.to_string()));
-        let publication =
-            (known.get(&name) != Some(&commit)).then(|| read_publication(&repository, id.detach()));
+        let is_due = known.get(&name) != Some(&commit) && inflated < MAX_INFLATED_BYTES;
+        let publication = is_due.then(|| read_publication(&repository, id.detach()));
+        if let Some(Ok(Publication { message, card, records })) = &publication {
+            inflated += card.iter().chain(records).chain([message]).map(Bytes::len).sum::<usize>();
+        }
         refs.push(RemoteRef { name, commit, publication });
     }
     Ok(refs)

@@ -51,7 +51,7 @@ impl Hunk {
     }
 }
 
-/// The order of the variants is the wire format: only append.
+/// The variants and their order are the wire format. A reader cannot skip one that it does not know.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Change {
     /// Too large, unreadable, only a new mode, or dropped to save space.

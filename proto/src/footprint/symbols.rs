@@ -94,11 +94,6 @@ impl Symbols {
         self.nearby_types.binary_search(type_name).is_ok()
     }
 
-    /// Broken and used names, with those that were cut.
-    pub fn total(&self) -> u32 {
-        self.total
-    }
-
     pub fn retain_broken(&mut self, keep: impl Fn(&Definition) -> bool) {
         let before = self.broken.len();
         self.broken.retain(|broken| keep(&broken.definition));

@@ -90,7 +90,7 @@ pub struct Journal {
     replies: BTreeSet<(EntryId, Arrival)>,
     /// The latest in each line of handoffs, which outdates the earlier ones.
     handoffs: BTreeMap<HandoffLine, Arrival>,
-    deadlines: BTreeSet<Timestamp>,
+    deadlines: BTreeSet<(Timestamp, Arrival)>,
     bookmarks: Bookmarks,
     /// `Some`, perhaps empty, when the bookmarks are unsaved.
     unsaved: Option<BTreeSet<Arrival>>,
@@ -188,11 +188,11 @@ impl Journal {
 
     /// Forgets the deadlines that have passed. True if there were any.
     pub(crate) fn pass_deadlines(&mut self, now: Timestamp) -> bool {
-        self.deadlines.extract_if(..=now, |_| true).count() > 0
+        self.deadlines.extract_if(..=(now, Arrival(Timestamp(u64::MAX))), |_| true).count() > 0
     }
 
     pub(crate) fn next_deadline(&self) -> Option<Timestamp> {
-        self.deadlines.first().copied()
+        self.deadlines.first().map(|&(deadline, _)| deadline)
     }
 
     pub(crate) fn take_unsaved(&mut self) -> Option<JournalChanges> {
@@ -213,30 +213,36 @@ impl Journal {
     fn index(&mut self, held: Held) {
         self.by_author.entry(held.author.key).or_default().insert(held.number, held.arrival);
         self.replies.extend(held.entry.re.map(|re| (re, held.arrival)));
-        self.deadlines.extend(held.deadline());
+        self.deadlines.extend(held.deadline().map(|deadline| (deadline, held.arrival)));
         self.handoffs.extend(held.handoff_line().map(|line| (line, held.arrival)));
         self.entries.insert(held.arrival, held);
     }
 
+    pub(crate) fn remove(&mut self, arrival: Arrival) {
+        let Some(held) = self.entries.remove(&arrival) else { return };
+        self.by_author.entry(held.author.key).or_default().remove(&held.number);
+        held.entry.re.map(|re| self.replies.remove(&(re, arrival)));
+        held.deadline().map(|deadline| self.deadlines.remove(&(deadline, arrival)));
+        self.handoffs.retain(|_, latest| *latest != arrival);
+        self.unsaved.get_or_insert_default().insert(arrival);
+    }
+
     /// Lets go of each author's oldest entries, but never of one of ours that has not been pushed.
     pub(crate) fn prune(&mut self, now: Timestamp) {
-        for (&author, numbers) in &mut self.by_author {
-            while let Some((&number, &arrival)) = numbers.first_key_value() {
-                let held = &self.entries[&arrival];
-                let since = held.sending.as_ref().map_or(Some(arrival.0), |sending| sending.pushed_at);
-                if numbers.len() <= MAX_KEPT_PER_AUTHOR && since.is_none_or(|since| now < since + KEPT_FOR) {
+        let mut expired = Vec::new();
+        for (&author, numbers) in &self.by_author {
+            for (older, (&number, &arrival)) in numbers.iter().enumerate() {
+                let sending = self.entries[&arrival].sending.as_ref();
+                let since = sending.map_or(Some(arrival.0), |sending| sending.pushed_at);
+                let fits = numbers.len() - older <= MAX_KEPT_PER_AUTHOR;
+                if fits && since.is_none_or(|since| now < since + KEPT_FOR) {
                     break;
                 }
-                numbers.remove(&number);
-                if let Some(re) = held.entry.re {
-                    self.replies.remove(&(re, arrival));
-                }
-                self.handoffs.retain(|_, latest| *latest != arrival);
-                self.entries.remove(&arrival);
-                self.unsaved.get_or_insert_default().insert(arrival);
+                expired.push(arrival);
                 let floor = &mut self.bookmarks.authors.entry(author).or_default().floor;
                 *floor = number.max(*floor);
             }
         }
+        expired.into_iter().for_each(|arrival| self.remove(arrival));
     }
 }

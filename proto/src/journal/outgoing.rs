@@ -90,18 +90,11 @@ impl Journal {
         self.update_sending(us, is_news, |sending| sending.received = true);
     }
 
-    /// Removes and returns the entries of `former`, a key that is no longer ours, that nobody has.
-    pub(crate) fn take_unsent(&mut self, former: MachineKey) -> Vec<Held> {
+    /// The entries of `former`, a key that is no longer ours, that nobody has.
+    pub(crate) fn unsent(&self, former: MachineKey) -> Vec<Held> {
         let is_unsent =
             |held: &&Held| held.sending.as_ref().is_some_and(|it| it.pushed_at.is_none() && !it.received);
-        let unsent: Vec<_> = self.by(former).filter(is_unsent).cloned().collect();
-        for held in &unsent {
-            self.entries.remove(&held.arrival);
-            self.by_author.entry(former).or_default().remove(&held.number);
-            self.replies.retain(|(_, reply)| *reply != held.arrival);
-            self.unsaved.get_or_insert_default().insert(held.arrival);
-        }
-        unsent
+        self.by(former).filter(is_unsent).cloned().collect()
     }
 
     fn update_sending(

@@ -75,13 +75,11 @@ pub enum Refusal {
 }
 
 impl Limits {
-    pub(super) fn check(&self, holdings: &Holdings, stored_bytes: usize) -> Result<(), Refusal> {
+    pub(super) fn check(&self, holdings: &Holdings) -> Result<(), Refusal> {
         if holdings.addressees().len() > self.grants_per_key {
             Err(Refusal::TooManyGrants(self.grants_per_key))
         } else if holdings.bytes() > self.bytes_per_key {
             Err(Refusal::TooManyBytes(self.bytes_per_key))
-        } else if stored_bytes > self.stored_bytes {
-            Err(Refusal::MemoryFull)
         } else {
             Ok(())
         }

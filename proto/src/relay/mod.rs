@@ -13,6 +13,7 @@
 mod holdings;
 mod io;
 mod limits;
+pub mod page;
 mod reader;
 #[cfg(test)]
 mod tests;
@@ -129,24 +130,32 @@ impl Relay {
                 self.grants.remove(&(addressee, link));
             }
         }
-        if let Err(refusal) = self.limits.check(&member.holdings, stats.stored_bytes) {
-            member.unannounced.extend(change.regranted);
-            return self.refuse(link, refusal);
-        }
-        if change.accepted == 0 {
-            return;
-        }
-
         // Only linked keys can need telling, which also bounds the set.
         let linked = |addressee: &MachineKey| self.readers.contains_key(addressee);
         member.unannounced.extend(change.regranted.into_iter().filter(linked));
+        if let Err(refusal) = self.limits.check(&member.holdings) {
+            return self.refuse(link, refusal);
+        }
+        self.make_room(link);
+        let Some(member) = self.members.get_mut(&key).filter(|_| change.accepted > 0) else { return };
+
         let bytes = records.iter().map(|record| record.as_bytes().len()).sum();
         match member.pace.admit(&self.limits, bytes, now) {
             Ok(()) => self.announce(key),
             Err(due) => {
-                stats.messages_delayed += 1;
+                self.outputs.stats.messages_delayed += 1;
                 self.delayed.insert((due, link));
             }
+        }
+    }
+
+    /// The largest holder goes, not whoever came last, so that filling the relay locks nobody else out.
+    fn make_room(&mut self, sender: LinkId) {
+        while self.outputs.stats.stored_bytes > self.limits.stored_bytes
+            && let Some(largest) =
+                self.members.values().max_by_key(|it| (it.holdings.bytes(), it.link == sender))
+        {
+            self.refuse(largest.link, Refusal::MemoryFull);
         }
     }
 

@@ -23,11 +23,13 @@ pub(super) struct Reader {
     unflushed_bytes: usize,
     /// Authors with news that waits for the flush.
     behind: BTreeSet<MachineKey>,
+    /// The author whose news filled the window.
+    filled_by: Option<MachineKey>,
 }
 
 impl Reader {
     pub fn new(link: LinkId) -> Self {
-        Self { link, told: BTreeMap::new(), unflushed_bytes: 0, behind: BTreeSet::new() }
+        Self { link, told: BTreeMap::new(), unflushed_bytes: 0, behind: BTreeSet::new(), filled_by: None }
     }
 
     /// Sends the difference between what it was told of `author` and what is now on offer.
@@ -60,14 +62,18 @@ impl Reader {
             outputs.control(self.link, if up { Control::PeerUp(author) } else { Control::PeerDown(author) });
         }
         if self.unflushed_bytes >= WINDOW_BYTES {
+            self.filled_by = Some(author);
             outputs.queue.push_back(Output::Flush { link: self.link });
         }
     }
 
-    /// The authors to tell it about again.
-    pub fn resume(&mut self) -> BTreeSet<MachineKey> {
+    /// The authors to tell it about again. They take turns, so that a busy one starves no other.
+    pub fn resume(&mut self) -> Vec<MachineKey> {
         self.unflushed_bytes = 0;
-        std::mem::take(&mut self.behind)
+        let mut authors = Vec::from_iter(std::mem::take(&mut self.behind));
+        let served = authors.partition_point(|&author| Some(author) <= self.filled_by);
+        authors.rotate_left(served);
+        authors
     }
 
     fn send(&mut self, held: &Held, outputs: &mut Outputs) {

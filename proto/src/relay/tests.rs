@@ -232,6 +232,34 @@ fn a_stalled_reader_is_sent_one_window_and_later_the_latest() {
 }
 
 #[test]
+fn a_busy_author_starves_no_other_on_a_slow_link() {
+    for (busy, quiet) in [(A, C), (C, A)] {
+        let mut bench = Bench::pair(Limits::default());
+        bench.up(C);
+        bench.grant(C, 1, &[B]);
+        bench.grant(B, 1, &[C]);
+        bench.publish(busy, Slot::State, 1, 100, WINDOW_BYTES - 200);
+        bench.publish(busy, Slot::Journal, 1, 101, 1000);
+        bench.publish(quiet, Slot::State, 1, 102, 10);
+        bench.publish(busy, Slot::State, 1, 103, WINDOW_BYTES - 200);
+        bench.publish(busy, Slot::Journal, 1, 104, 1000);
+        let link = bench.stalled.pop_first().unwrap();
+        bench.handle(Input::Flushed { link });
+        assert!(bench.heard(B).contains(&format!("State {} v102", NAMES[quiet])));
+    }
+}
+
+#[test]
+fn a_full_relay_drops_who_holds_most() {
+    let mut bench = Bench::pair(Limits { stored_bytes: 10_000, ..Limits::default() });
+    bench.up(C);
+    bench.publish(C, Slot::State, 1, 9, 7000);
+    bench.publish(A, Slot::State, 1, 9, 3000);
+    assert_eq!(bench.heard(C), "Welcome, Refused, close Some(MemoryFull)");
+    assert_eq!(bench.heard(B), "State a v9");
+}
+
+#[test]
 fn a_sender_past_a_limit_is_refused_and_not_forwarded() {
     let defaults = Limits::default();
     for (limits, refusal) in [

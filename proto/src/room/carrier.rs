@@ -78,9 +78,15 @@ impl Room {
 
     fn apply_fetch(&mut self, refs: Vec<RemoteRef>, began: Timestamp) {
         let changed = self.own.fetched_at().unwrap_or_default().min(self.now)..=self.now;
+        let present = refs.iter().map(|fetched| fetched.name.clone()).collect();
         let Found { our_cards, journals, floor } =
             self.roster.apply_fetch(refs, self.own.identity(), changed);
+        // What a member left before it lapsed is still news to its team, but not to a newcomer.
+        if self.own.fetched_at().is_none() {
+            self.roster.end_memberships(&present, self.now);
+        }
         journals.iter().for_each(|record| self.read_journal(record));
+        self.roster.end_memberships(&present, self.now);
         self.own.note_fetch(began);
         self.schedule.must_fetch = false;
         for (name, card) in our_cards {

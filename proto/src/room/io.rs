@@ -123,7 +123,7 @@ pub struct RosterChanges {
 pub struct RemoteRef {
     pub name: RefName,
     pub commit: CommitId,
-    /// `None` for a commit that the room knows.
+    /// `None` for a commit that the room knows, or that is left for a later fetch.
     pub publication: Option<Result<Publication, RecordError>>,
 }
 

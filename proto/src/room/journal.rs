@@ -84,10 +84,14 @@ impl Room {
 
     /// What we posted under a key that we have left to a copy of us, it will never publish.
     pub(super) fn post_unsent_again(&mut self, former: MachineKey) {
-        for held in self.journal.take_unsent(former) {
-            if let Ok(again) = self.draft(held.entry, held.private, self.now) {
-                self.posted(again);
-            }
+        for held in self.journal.unsent(former) {
+            // One whose recipient has left stays on our own board, as queued.
+            let Ok(mut again) = self.draft(held.entry, held.private, self.now) else { continue };
+            // What was written while sealed stays so.
+            again.sending =
+                held.sending.filter(|sending| sending.readers == Readers::Members).or(again.sending);
+            self.journal.remove(held.arrival);
+            self.posted(again);
         }
     }
 

@@ -1,7 +1,7 @@
 //! When to fetch and when to push.
 //!
 //! GitHub recommends at most 6 pushes a minute and 15 reads a second for a repository, and real
-//! work shares that. So a whole room takes 4 pushes a minute and 2 reads a second.
+//! work shares that. So a room takes 2 reads a second and, up to 40 machines, 4 pushes a minute.
 
 use std::time::Duration;
 
@@ -24,7 +24,7 @@ const POLL_BUSY: Duration = Duration::from_secs(15);
 const POLL_LINKED: Duration = Duration::from_secs(60);
 const POLL_IDLE: Duration = Duration::from_secs(180);
 const ATTENTION_LASTS: Duration = Duration::from_secs(120);
-/// Fetches that grants from unknown keys can cause.
+/// Fetches that grants from unknown keys can cause. In a large room they are as rare as polls.
 const STRANGER_FETCHES: Rate = Rate { interval: Duration::from_secs(10), burst: 6 };
 
 const FIRST_RETRY: Duration = Duration::from_secs(5);
@@ -157,10 +157,12 @@ impl Schedule {
     }
 
     /// A key that we do not know has granted us: its card may have just been pushed.
-    pub fn fetch_for_stranger(&mut self, not_before: Timestamp) {
-        let when = self.stranger_budget.available_at(STRANGER_FETCHES).max(not_before);
+    pub fn fetch_for_stranger(&mut self, not_before: Timestamp, members: u32) {
+        let rate =
+            Rate { interval: STRANGER_FETCHES.interval.max(POLL_PER_MACHINE * members), ..STRANGER_FETCHES };
+        let when = self.stranger_budget.available_at(rate).max(not_before);
         if self.extra_fetch_at.is_none() {
-            self.stranger_budget.spend(when, STRANGER_FETCHES);
+            self.stranger_budget.spend(when, rate);
             self.fetch_by(when);
         }
     }

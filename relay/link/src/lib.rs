@@ -1,12 +1,10 @@
 //! Links: one QUIC stream of [`presence_proto::link::Message`]s between two keys, over iroh.
 //!
-//! [`Links`] is the node's side. [`endpoint`], [`wire`], [`outbox`] and [`page`] are shared with
-//! the relay.
+//! [`Links`] is the node's side. [`endpoint`], [`wire`] and [`outbox`] are shared with the relay.
 
 mod client;
 pub mod endpoint;
 pub mod outbox;
-pub mod page;
 pub mod wire;
 
 pub use client::{Bound, LinkConfig, LinkEvent, Links, RelayStatus};

@@ -60,3 +60,20 @@ fn a_week_of_silence_ends_a_membership_until_the_machine_returns() {
     desk.sync();
     assert_eq!(tasks(&laptop.refreshed()), ["a week later"]);
 }
+
+#[test]
+#[ignore = "needs faketime"]
+fn a_message_arrives_although_its_author_has_lapsed_meanwhile() {
+    let world = World::default();
+    let [mut desk, laptop] = world.team(["desk", "laptop"], &["--sealed"]);
+    desk.sync();
+    desk.stop_daemon();
+    laptop.sync();
+    laptop.ok(&["post", "say", "Back in January"]);
+    laptop.ok(&["publish"]);
+    laptop.stop_daemon();
+    set_clock(&mut desk, "+8d");
+    desk.sync();
+    assert_eq!(member(&desk, "laptop")["standing"], "lapsed");
+    assert_eq!(desk.json(&["board"])["entries"][0]["text"], "Back in January");
+}

@@ -137,8 +137,14 @@ impl RoomHandle {
             Output::SaveRoster(changes) => {
                 room.note_stored(room.services.store.save_roster(&room.id, &changes))
             }
-            Output::SaveJournal(changes) => {
-                room.note_stored(room.services.store.save_journal(&room.id, &changes))
+            Output::SaveJournal(mut changes) => {
+                // Otherwise a later save would move the bookmarks past entries that a full disk refused.
+                changes.entries.splice(..0, room.unsaved_entries.drain(..));
+                let saved = room.services.store.save_journal(&room.id, &changes);
+                if saved.is_err() {
+                    room.unsaved_entries = changes.entries;
+                }
+                room.note_stored(saved)
             }
             Output::Fetch { known } => _ = spawn_local(self.clone().fetch(known)),
             Output::Push { name, lease, publication, at } => {

@@ -12,6 +12,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
+use presence_proto::journal::{Arrival, Held};
 use presence_proto::room::{GitError, Input, Room, Ticket};
 use presence_proto::state::Work;
 use presence_proto::time::Timestamp;
@@ -56,6 +57,8 @@ pub struct LiveRoom {
     pub environment: Environment,
     /// Why the last write to the store failed, until one succeeds.
     pub store_error: Option<String>,
+    /// Rows of the journal that the store has refused.
+    unsaved_entries: Vec<(Arrival, Option<Held>)>,
     pub services: Rc<Services>,
     pub opened_at: Timestamp,
     /// What any checkout of the room keeps private, since a worktree on an old branch may not know.
@@ -90,6 +93,7 @@ impl LiveRoom {
             linking: Linking::default(),
             environment,
             store_error: None,
+            unsaved_entries: Vec::new(),
             services,
             opened_at: now(),
             exclude: Globs::default(),

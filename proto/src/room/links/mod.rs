@@ -139,8 +139,9 @@ impl Room {
         }
         let Some(member) = self.roster.edit_member(author) else {
             if is_grant {
-                let jitter = self.jitter(FETCH_JITTER_PER_MEMBER * self.roster.members().len() as u32);
-                self.schedule.fetch_for_stranger(self.now + jitter);
+                let members = self.roster.members().len() as u32;
+                let jitter = self.jitter(FETCH_JITTER_PER_MEMBER * members);
+                self.schedule.fetch_for_stranger(self.now + jitter, members);
             }
             return;
         };

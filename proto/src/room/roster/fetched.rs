@@ -30,7 +30,7 @@ pub(in crate::room) struct Found {
 }
 
 impl Roster {
-    /// Takes the result of a fetch, whose changes happened within `changed`.
+    /// Takes the result of a fetch, whose changes happened within `changed`. It ends no membership.
     pub fn apply_fetch(
         &mut self,
         fetched: Vec<RemoteRef>,
@@ -38,7 +38,6 @@ impl Roster {
         changed: RangeInclusive<Timestamp>,
     ) -> Found {
         let now = *changed.end();
-        let present: BTreeSet<_> = fetched.iter().map(|fetched| fetched.name.clone()).collect();
         let mut found = Found::default();
         for RemoteRef { name, commit, publication } in fetched {
             let Some(publication) = publication.filter(|_| self.commit(&name) != Some(&commit)) else {
@@ -67,7 +66,6 @@ impl Roster {
                 Err(error) => _ = self.set_ref(&name, Some(commit), Holder::Unreadable(error), now),
             }
         }
-        self.end_memberships(&present, now);
         found
     }
 

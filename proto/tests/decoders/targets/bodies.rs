@@ -9,6 +9,7 @@ use presence_proto::journal::{Item, MAX_ENTRY_FILES, MAX_PAGE_ENTRIES, Number, P
 use presence_proto::link::{Control, Message};
 use presence_proto::overlap::{Edit, Entry, History, overlaps};
 use presence_proto::record::{Epoch, MAX_CONTENT_BYTES, Record, Slot, Version};
+use presence_proto::relay;
 use presence_proto::session::MAX_FILES;
 use presence_proto::state::{Card, MAX_ADDRESSES, MAX_SESSIONS, State, Work};
 use presence_proto::text::RepoPath;
@@ -26,6 +27,7 @@ enum Body {
     Entry,
     Message,
     Harnery,
+    RelayPage,
 }
 
 pub fn samples() -> Vec<Vec<u8>> {
@@ -42,6 +44,10 @@ pub fn samples() -> Vec<Vec<u8>> {
         step(Body::Footprint, &encode(&valid::footprint(1))),
         step(Body::Page, &encode(&valid::page())),
         step(Body::Harnery, harnery::message("peer", &valid::state().work, NOW).as_bytes()),
+        step(
+            Body::RelayPage,
+            format!(r#"{{"key":"{}","udp":{{"ip":"::1","port":3340}}}}"#, PEER.key()).as_bytes(),
+        ),
     ];
     let entries = valid::entries().into_iter().map(|entry| step(Body::Entry, &encode(&entry)));
     bodies
@@ -62,6 +68,7 @@ pub fn check(bytes: &[u8]) -> bool {
         Body::Entry => check_item(&item()),
         Body::Message => Message::decode(&Bytes::copy_from_slice(bytes)).ok().flatten().map(check_message),
         Body::Harnery => Unsigned::parse(bytes).ok().map(check_harnery),
+        Body::RelayPage => relay::page::Page::decode(bytes).map(check_relay_page),
     }
     .is_some()
 }
@@ -147,4 +154,8 @@ fn check_harnery(unsigned: Unsigned) {
     // What we have read, we can say again.
     let again = Unsigned::parse(harnery::message("peer", &unsigned.work, NOW).as_bytes()).unwrap();
     assert_eq!(again.malformed, 0);
+}
+
+fn check_relay_page(page: relay::page::Page) {
+    assert_eq!(relay::page::Page::decode(&serde_json::to_vec(&page).unwrap()), Some(page));
 }

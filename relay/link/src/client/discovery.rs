@@ -3,13 +3,13 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use presence_proto::relay::page::{self, Page, Udp};
 use reqwest::{Client, Proxy, Response, StatusCode, redirect};
 use tokio::net::lookup_host;
 use url::Url;
 
 use super::proxy;
 use crate::endpoint::root_cause;
-use crate::page::{self, Page, Udp};
 
 /// Short, because a request that hangs through the end of an outage delays the next.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(4);
@@ -54,6 +54,7 @@ pub(super) async fn discover(url: &Url, tls: rustls::ClientConfig) -> Result<Fou
         status if status.is_redirection() => {
             Err(format!("it answers {status}; give the URL that it redirects to, such as its https:// form"))
         }
+        // From a proxy in front of the relay.
         StatusCode::TOO_MANY_REQUESTS => {
             Err("it has too many connections from this address; ask its operator to raise the limit".into())
         }
@@ -69,7 +70,7 @@ async fn read_page(mut response: Response) -> reqwest::Result<Option<Page>> {
             return Ok(None);
         }
     }
-    Ok(serde_json::from_slice(&body).ok())
+    Ok(Page::decode(&body))
 }
 
 fn explain(error: &reqwest::Error, proxied: bool) -> String {

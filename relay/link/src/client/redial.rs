@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use iroh::endpoint::Connection;
-use iroh::{Endpoint, EndpointAddr, RelayConfig, TransportAddr, Watcher};
+use iroh::{Endpoint, EndpointAddr, EndpointId, RelayConfig, TransportAddr, Watcher};
 use presence_proto::link::{ALPN, Control, LinkEnd};
+use presence_proto::relay::page::Page;
 use presence_proto::text::Line;
 use tokio::time::{Instant, sleep, timeout};
 use tracing::debug;
@@ -16,7 +17,6 @@ use super::discovery::{Found, discover, udp_addresses};
 use super::shared::Shared;
 use super::{LinkEvent, RelayStatus, proxy, socket, stock};
 use crate::endpoint::{EndpointSpec, root_cause};
-use crate::page::Page;
 use crate::wire::{Wire, WireError};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -93,7 +93,9 @@ impl Relay {
             Some(udp) => timeout(UDP_TIMEOUT, udp_addresses(&self.url, udp)).await.unwrap_or_default(),
             None => Vec::new(),
         };
-        let target = EndpointAddr::from_parts(page.key, addresses.into_iter().map(TransportAddr::Ip));
+        let key = EndpointId::from_bytes(&page.key.0)
+            .map_err(|_| Failure::Unreachable("its page names no valid key; check the URL".into()))?;
+        let target = EndpointAddr::from_parts(key, addresses.into_iter().map(TransportAddr::Ip));
         if !target.is_empty()
             && let Ok(Ok(connection)) =
                 timeout(UDP_TIMEOUT, self.shared.endpoint().connect(target.clone(), ALPN)).await
