@@ -58,7 +58,7 @@ struct Settings {
     /// Take a client's address from the last entry of X-Forwarded-For
     #[arg(long, env = "PRESENCE_RELAY_BEHIND_PROXY", value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
     behind_proxy: Option<bool>,
-    /// Open no UDP port; every link then runs through the HTTP port
+    /// Offer no UDP port; every link then runs through the HTTP port
     #[arg(long, env = "PRESENCE_RELAY_TCP_ONLY", value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
     tcp_only: Option<bool>,
     #[command(flatten)]
@@ -137,7 +137,7 @@ impl Config {
         };
         let udp = match (flags.tcp_only.or(file.tcp_only), flags.public_addr.or(file.public_addr)) {
             (Some(true), Some(_)) => {
-                bail!("--public-addr names a UDP port and --tcp-only opens none; drop one of them")
+                bail!("--public-addr names a UDP port and --tcp-only offers none; drop one of them")
             }
             (Some(true), None) => Udp::Off,
             (_, public_addr) => Udp::On { public_addr },

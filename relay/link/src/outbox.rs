@@ -1,14 +1,14 @@
 //! A link's send queue: filled without waiting, and written in batches.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use bytes::Bytes;
 use presence_proto::budget::{Budget, Rate};
 use presence_proto::time::Timestamp;
 use tokio::sync::mpsc;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::wire::{LINGER, WireError, Writer};
@@ -18,6 +18,8 @@ const BATCH_BYTES: usize = 32 * 1024;
 /// A write costs far more than its bytes, so on a busy link small messages wait for company. One
 /// node's changes come more slowly than this, and never wait.
 const WRITE_RATE: Rate = Rate { interval: Duration::from_millis(40), burst: 20 };
+/// All busy links write on one beat, so that they share their wake-ups.
+static BEAT_BEGAN: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 enum Item {
     Message(Bytes),
@@ -88,12 +90,13 @@ impl Queue {
     }
 
     async fn write_batches(&mut self, writer: &mut Writer, on_marker: impl Fn()) -> Result<(), WireError> {
-        let (started, mut budget) = (Instant::now(), Budget::default());
-        let now = || Timestamp(0) + started.elapsed();
+        let mut budget = Budget::default();
+        let now = || Timestamp(0) + BEAT_BEGAN.elapsed();
         while let Some(first) = self.items.recv().await {
-            let wait = budget.available_at(WRITE_RATE).since(now());
-            if !wait.is_zero() && self.queued_bytes.load(Ordering::Relaxed) < BATCH_BYTES {
-                sleep(wait).await;
+            let is_busy = budget.available_at(WRITE_RATE) > now();
+            if is_busy && self.queued_bytes.load(Ordering::Relaxed) < BATCH_BYTES {
+                let beat = (now().0 + 1).next_multiple_of(WRITE_RATE.interval.as_millis() as u64);
+                sleep_until(*BEAT_BEGAN + Duration::from_millis(beat)).await;
             }
             budget.spend(now(), WRITE_RATE);
             let (mut batch, mut bytes, mut next) = (Vec::new(), 0, Some(first));

@@ -67,7 +67,7 @@ fn bad_settings_are_named_with_their_remedy() {
         ("--tls-cert empty", "needs a certificate and its key", "--tls-key"),
         ("--tls-cert empty --tls-key empty", "no certificate in empty", "PEM"),
         ("--url https://example.com/relay", "cannot be a relay's", "without a path"),
-        ("--tcp-only --public-addr 127.0.0.1:1", "opens none", "drop one"),
+        ("--tcp-only --public-addr 127.0.0.1:1", "offers none", "drop one"),
         (&tcp_taken, "cannot listen on TCP", "free port"),
         (&udp_taken, "in use", "free port"),
     ] {
