@@ -1,5 +1,6 @@
 //! The daemon's side of its socket.
 
+use std::cell::Cell;
 use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
@@ -29,7 +30,9 @@ pub fn listen(home: &Home) -> Result<Listener> {
 pub async fn accept(daemon: Rc<Daemon>, listener: Listener) {
     loop {
         match listener.accept().await {
-            Ok(stream) => _ = tokio::task::spawn_local(converse(daemon.clone(), Peer(stream))),
+            Ok(stream) => {
+                _ = tokio::task::spawn_local(converse(daemon.clone(), Peer { stream, line: Cell::default() }))
+            }
             Err(error) => {
                 tracing::warn!(%error, "cannot accept a command");
                 // Out of descriptors, most likely, which trying again at once does not mend.
@@ -40,7 +43,11 @@ pub async fn accept(daemon: Rc<Daemon>, listener: Listener) {
 }
 
 /// The command at the other end.
-pub struct Peer(Stream);
+pub struct Peer {
+    stream: Stream,
+    /// Kept between answers, since a watched list can take a megabyte, and fresh pages are slow.
+    line: Cell<Vec<u8>>,
+}
 
 impl Peer {
     pub async fn answer(&self, answer: impl Serialize) -> Result<()> {
@@ -48,13 +55,17 @@ impl Peer {
     }
 
     pub async fn gone(&self) {
-        _ = (&self.0).read_u8().await;
+        _ = (&self.stream).read_u8().await;
     }
 
     async fn write(&self, response: Response<impl Serialize>) -> Result<()> {
-        let mut line = serde_json::to_vec(&response)?;
+        let mut line = self.line.take();
+        line.clear();
+        serde_json::to_writer(&mut line, &response)?;
         line.push(b'\n');
-        Ok((&self.0).write_all(&line).await?)
+        (&self.stream).write_all(&line).await?;
+        self.line.set(line);
+        Ok(())
     }
 }
 
@@ -66,7 +77,7 @@ async fn converse(daemon: Rc<Daemon>, peer: Peer) {
 
 async fn handle(daemon: &Daemon, peer: &Peer) -> Result<()> {
     let mut line = String::new();
-    BufReader::new((&peer.0).take(MAX_REQUEST_BYTES)).read_line(&mut line).await?;
+    BufReader::new((&peer.stream).take(MAX_REQUEST_BYTES)).read_line(&mut line).await?;
     let envelope: Envelope<&RawValue> =
         serde_json::from_str(&line).context("the request is too large. Name fewer files")?;
     match serde_json::from_str(envelope.request.get()) {

@@ -1,13 +1,16 @@
 //! Running processes, told apart from later ones with the same pid.
 
 use std::ffi::OsString;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 /// Deeper than any real chain of shells and wrappers.
 const MAX_ANCESTORS: usize = 32;
+/// Where the system does not announce an exit. A killed agent must be gone within two seconds.
+const EXIT_POLL: Duration = Duration::from_secs(1);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Process {
     pub pid: u32,
     /// In the system's own unit. It only has to differ for a reused pid.
@@ -27,6 +30,24 @@ impl Process {
 
     pub fn is_running(self) -> bool {
         Self::find(self.pid) == Some(self)
+    }
+
+    pub async fn exit(self) {
+        #[cfg(target_os = "linux")]
+        self.announced_exit().await;
+        while self.is_running() {
+            tokio::time::sleep(EXIT_POLL).await;
+        }
+    }
+
+    /// Spares an idle daemon its most frequent wake-up. Returns at once on a kernel before 5.3.
+    #[cfg(target_os = "linux")]
+    async fn announced_exit(self) -> Option<()> {
+        use rustix::process::{Pid, PidfdFlags, pidfd_open};
+        let handle = pidfd_open(Pid::from_raw(self.pid.try_into().ok()?)?, PidfdFlags::empty()).ok()?;
+        // Like a pipe, it becomes readable at the end. The pid may have been reused before it was opened.
+        let handle = tokio::net::unix::pipe::Receiver::from_owned_fd_unchecked(handle).ok();
+        handle.filter(|_| self.is_running())?.readable().await.ok()
     }
 
     /// Our parent, its parent, and so on.

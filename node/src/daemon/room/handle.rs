@@ -1,10 +1,13 @@
 //! The way to a room: feeds its state machine what happens, and carries out what that asks for.
 
 use std::cell::{Ref, RefCell};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
 use presence_proto::room::{GitError, Input, Output, Ticket};
 use tokio::sync::{Mutex, MutexGuard, oneshot, watch};
 use tokio::task::spawn_local;
@@ -42,6 +45,7 @@ impl RoomHandle {
         let handle =
             Self(Rc::new(Shared { room: RefCell::new(room), repository, updated: watch::Sender::new(()) }));
         spawn_local(handle.clone().keep_time());
+        spawn_local(handle.clone().follow_processes());
         spawn_local(handle.clone().keep_links());
         spawn_local(handle.clone().follow_commits());
         Ok(handle)
@@ -170,6 +174,22 @@ impl RoomHandle {
             }
             Output::Done(ticket, result) => {
                 _ = room.waiting.remove(&ticket).map(|waiter| waiter.send(result))
+            }
+        }
+    }
+
+    async fn follow_processes(self) {
+        let processes = |room: &LiveRoom| {
+            room.sessions.live().filter_map(|session| session.process).collect::<BTreeSet<_>>()
+        };
+        loop {
+            let followed = processes(&self.read());
+            let mut exits: FuturesUnordered<_> = followed.iter().map(|process| process.exit()).collect();
+            loop {
+                tokio::select! {
+                    Some(()) = exits.next() => self.update(LiveRoom::end_overdue_sessions),
+                    () = self.until(|room| processes(room) != followed) => break,
+                }
             }
         }
     }

@@ -30,8 +30,6 @@ use crate::sessions::Sessions;
 use crate::settings::{Globs, RoomSettings};
 use crate::store::Store;
 
-/// How often sessions' processes are looked for. A killed agent must be gone within two seconds.
-const PROCESS_POLL: Duration = Duration::from_secs(1);
 /// Timers stand still while the machine sleeps, so a long one must look at the clock in between.
 const MAX_SLEEP: Duration = Duration::from_secs(20);
 
@@ -146,8 +144,7 @@ impl LiveRoom {
     }
 
     fn next_wake(&self) -> Timestamp {
-        let has_processes = self.sessions.live().any(|session| session.process.is_some());
-        let look_around = now() + if has_processes { PROCESS_POLL } else { MAX_SLEEP };
+        let look_around = now() + MAX_SLEEP;
         self.protocol.deadline().map_or(look_around, |deadline| deadline.min(look_around))
     }
 }
