@@ -82,9 +82,9 @@ fn read(path: &Path) -> anyhow::Result<Vec<Hash>> {
         ensure!(
             words.next().is_none()
                 && token.len() <= MAX_TOKEN_BYTES
-                && token.bytes().all(|byte| byte.is_ascii_graphic()),
+                && token.bytes().all(|byte| byte.is_ascii_graphic() && !b"\"'".contains(&byte)),
             "line {number} of {file} is not a token; write up to {MAX_TOKEN_BYTES} ASCII characters without \
-             spaces, and start a comment with ` #`"
+             spaces or quotes, and start a comment with ` #`"
         );
         hashes.push(hash(token));
     }

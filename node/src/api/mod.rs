@@ -102,6 +102,7 @@ pub enum Command {
     Up {
         flags: Flags,
         remote: Option<String>,
+        reset: bool,
     },
     Down,
     List {

@@ -37,6 +37,9 @@ pub struct Up {
     /// Keep the presence refs on this remote instead of origin
     #[arg(long, value_name = "NAME|URL")]
     remote: Option<String>,
+    /// Forget the token and the flags, but for --remote, that an earlier `up` was given
+    #[arg(long)]
+    reset: bool,
     #[command(flatten)]
     format: Format,
 }
@@ -50,7 +53,8 @@ impl Up {
             relays: (self.no_relay || !self.relay.is_empty()).then_some(self.relay),
             direct: (self.direct || self.no_direct).then_some(self.direct),
             visibility: self.sealed.then_some(Visibility::Sealed).or(self.open.then_some(Visibility::Open)),
-            relay_token: Environment::current().get("PRESENCE_RELAY_TOKEN").map(String::from),
+            relay_token: (Environment::current().get("PRESENCE_RELAY_TOKEN"))
+                .map(|token| token.trim_start_matches('\u{feff}').into()),
         };
         // A path means the same from the clone's top, and from other clones, only once it is absolute.
         let absolute = |remote: String| match std::path::absolute(&remote) {
@@ -59,7 +63,8 @@ impl Up {
             }
             _ => remote,
         };
-        let answer = client::call(Command::Up { flags, remote: self.remote.map(absolute) })?;
+        let answer =
+            client::call(Command::Up { flags, reset: self.reset, remote: self.remote.map(absolute) })?;
         self.format.print(&answer, |joined| render::joined(&joined))?;
         warn(&client::parse::<Joined>(&answer)?.list.warnings);
         Ok(())

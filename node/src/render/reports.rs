@@ -24,7 +24,7 @@ pub fn joined(Joined { list, sealed_because, label_taken }: &Joined) -> String {
     let readers = match (room.visibility, sealed_because) {
         (Visibility::Open, _) => "Open: anyone who can fetch can read that. `presence up --sealed` limits it to machines that can push.".into(),
         (Visibility::Sealed, None) => "Sealed: only machines that can push can read that. Whoever can fetch sees this machine's name.".into(),
-        (Visibility::Sealed, Some(why)) => format!("Sealed, because {why}: only machines that can push can read that."),
+        (Visibility::Sealed, Some(why)) => format!("Sealed, because {why}: only machines that can push can read that. `presence up --open` overrules this."),
     };
     let others = list.machines.iter().filter(|machine| machine.status != Status::Offline).count();
     format!(
@@ -56,7 +56,7 @@ pub fn carriers(room: &RoomSummary) -> String {
 
 pub fn node(status: &NodeStatus) -> String {
     let (Some(pid), Some(version)) = (status.pid, &status.version) else {
-        return "The daemon is not running. Any command in a repository starts it.\n".into();
+        return "The daemon is not running. `presence list` starts it.\n".into();
     };
     let rooms = status
         .rooms

@@ -115,7 +115,12 @@ impl File {
                 Some(written) if written.contains('\u{a0}') => {
                     "it has a no-break space, as pasted text often does".into()
                 }
-                _ => error.message().replace("a nonzero u16", "a number from 1 to 65535"),
+                Some(written) if written.contains(['“', '”', '‘', '’']) => {
+                    "it has curly quotes, as pasted text often does".into()
+                }
+                _ => (error.message())
+                    .replace("a nonzero u16", "a number from 1 to 65535")
+                    .replace("a sequence", r#"a list such as ["secrets/"]"#),
             };
             anyhow!(
                 "{}, line {line}: {}. Correct that line, or remove it.",

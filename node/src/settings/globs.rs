@@ -53,9 +53,13 @@ impl TryFrom<Vec<String>> for Globs {
         let mut globs = Vec::new();
         for pattern in &patterns {
             let pattern = pattern.trim().trim_end_matches('/');
-            // Either would silently match nothing.
+            // Each would silently match nothing.
             ensure!(!pattern.starts_with('!'), "a pattern cannot start with `!`");
             ensure!(!pattern.contains('\\'), "a pattern takes `/` between folders, and no backslash");
+            ensure!(
+                [", ", " ,", "{ ", " }"].iter().all(|spaced| !pattern.contains(spaced)),
+                "a pattern takes no space beside a comma or a brace; write \"*.{{a,b}}\", or \"*.a\", \"*.b\""
+            );
             let anchored = match pattern.contains('/') {
                 true => pattern.trim_start_matches("./").trim_start_matches('/').to_owned(),
                 false => format!("**/{pattern}"),
@@ -90,6 +94,9 @@ mod tests {
         }
         for path in ["a.keys", "secretsauce", "app/docs/plans/q3.md"] {
             assert!(!globs.matches(path), "{path}");
+        }
+        for futile in ["*.{key, pem}", "secrets/, *.pem", "!a", r"a\b"] {
+            assert!(Globs::try_from(vec![futile.to_owned()]).is_err(), "{futile}");
         }
     }
 }

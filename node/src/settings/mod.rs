@@ -34,6 +34,19 @@ pub struct Flags {
 }
 
 impl Flags {
+    /// The keys that `files` set in vain.
+    pub fn outranked(&self, Files { shared, user }: &Files) -> Vec<&'static str> {
+        fn differ<T: PartialEq>(flag: &Option<T>, file: &Option<T>) -> bool {
+            flag.is_some() && file.is_some() && flag != file
+        }
+        let keys = [
+            ("relays", differ(&self.relays, &shared.relays)),
+            ("direct", differ(&self.direct, &shared.direct)),
+            ("relay_token", differ(&self.relay_token, &user.relay_token)),
+        ];
+        keys.into_iter().filter_map(|(key, is_outranked)| is_outranked.then_some(key)).collect()
+    }
+
     fn over(self, earlier: Self) -> Self {
         Self {
             relays: self.relays.or(earlier.relays),

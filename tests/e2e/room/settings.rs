@@ -112,3 +112,14 @@ fn harnerys_off_switches_are_ours_too() {
     assert_eq!(desk.json(&["publish"])["status"], "skipped");
     assert!(world.presence_refs().is_empty());
 }
+
+#[test]
+fn a_remembered_flag_says_that_it_outranks_the_file_until_it_is_reset() {
+    let desk = World::default().machine("desk");
+    desk.write(".presence.toml", "direct = true");
+    assert_eq!(desk.run(&["up", "--no-direct"]).stderr, "");
+    assert!(desk.run(&["up"]).stderr.contains("`direct` in the settings is ignored"));
+    assert_eq!(desk.list()["room"]["direct"], false);
+    assert_eq!(desk.run(&["up", "--reset"]).stderr, "");
+    assert_eq!(desk.list()["room"]["direct"], true);
+}

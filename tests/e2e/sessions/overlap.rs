@@ -21,7 +21,8 @@ fn an_overlap_rises_from_file_to_lines_and_ends_when_the_changes_agree() {
     let address = format!("{}@laptop", peer.name());
     assert_has(&desk.ok(&["overlap"]), &["lines", SOURCE, &address, "Fix the login redirect"]);
     assert_has(&desk.ok(&["list"]), &["! overlaps your lines in src/lib.rs"]);
-    assert_eq!(desk.json(&["overlap"])["overlaps"][0]["advisory"], true);
+    let rows = desk.json(&["overlap"])["overlaps"].take();
+    assert!(rows[0]["advisory"] == true && rows[1].is_null(), "the peer's checkout is no second row: {rows}");
     assert_eq!(desk.run(&["overlap", "--check", "src"]).code, Some(1));
     desk.ok(&["overlap", "--check", "README.md"]);
 

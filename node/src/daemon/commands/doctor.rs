@@ -29,7 +29,7 @@ impl Context<'_> {
         checks.extend(check_relays(&room));
         checks.extend([check_clock(&room), check_label(&room)]);
         checks.extend(
-            room.local_warnings().into_iter().map(|warning| Check::new("machine", Outcome::Fail, warning)),
+            room.local_warnings().into_iter().map(|warning| Check::new("local", Outcome::Fail, warning)),
         );
         checks
     }
@@ -93,13 +93,11 @@ fn check_relays(room: &LiveRoom) -> Vec<Check> {
         ),
         (None, _) => Check::new("relay", Outcome::Ok, format!("linked to {}", relay.url)),
     });
-    let none = summary.relays.is_empty().then(|| {
-        Check::new(
-            "relay",
-            Outcome::Skipped,
-            "none is set; `presence up --relay URL` brings updates within a second",
-        )
-    });
+    let why_none = match room.settings.relays.is_empty() {
+        true => "none is set; `presence up --relay URL` brings updates within a second",
+        false => "needs `presence up`",
+    };
+    let none = summary.relays.is_empty().then(|| Check::new("relay", Outcome::Skipped, why_none));
     checks.chain(none).collect()
 }
 

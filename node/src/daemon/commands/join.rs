@@ -59,10 +59,15 @@ impl Daemon {
         Ok(room)
     }
 
-    pub(super) async fn up(&self, context: &Context<'_>, flags: Flags) -> Result<Joined> {
+    pub(super) async fn up(&self, context: &Context<'_>, flags: Flags, reset: bool) -> Result<Joined> {
         let room = &context.room;
         let files = Files::load(&self.home, context.root)?;
-        let settings = room.read().settings.resolve(flags, &files, context.environment)?;
+        let mut earlier = room.read().settings.clone();
+        if reset {
+            earlier.flags = Flags::default();
+        }
+        let outranked_now = flags.outranked(&files);
+        let settings = earlier.resolve(flags, &files, context.environment)?;
         room.update(|room| {
             (room.environment, room.settings.git_timeout) =
                 (context.environment.clone(), settings.git_timeout)
@@ -105,7 +110,12 @@ impl Daemon {
         context.await_links().await;
         let room = room.read();
         let label_taken = (room.protocol.name() != label).then(|| label.to_string());
-        Ok(Joined { list: room.list(Viewpoint::of(context.root)), sealed_because, label_taken })
+        let mut list = room.list(Viewpoint::of(context.root));
+        let outranked = room.settings.flags.outranked(&files);
+        list.warnings.extend(outranked.iter().filter(|key| !outranked_now.contains(key)).map(|key| {
+            format!("`{key}` in the settings is ignored, since an earlier `up` was given another. Run `presence up --reset`.")
+        }));
+        Ok(Joined { list, sealed_because, label_taken })
     }
 
     pub(super) async fn down(&self, context: &Context<'_>) -> Result<RoomSummary> {

@@ -78,7 +78,7 @@ impl Daemon {
         }
         let context = Context::new(room, &repository, &environment);
         match command {
-            Command::Up { flags, .. } => peer.answer(self.up(&context, flags).await?).await,
+            Command::Up { flags, reset, .. } => peer.answer(self.up(&context, flags, reset).await?).await,
             Command::Down => peer.answer(self.down(&context).await?).await,
             Command::List { all, refresh } => peer.answer(context.list(all, refresh).await).await,
             Command::Watch { all } => context.watch(all, peer).await,

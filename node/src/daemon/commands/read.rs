@@ -110,7 +110,8 @@ impl Context<'_> {
     pub(super) async fn overlap(&self, paths: &[RepoPath]) -> Overlaps {
         // A script asks right after its own edit, which the watcher may not have reached yet.
         tokio::join!(self.look(false), self.room.rescan(self.root, super::SCAN_TIMEOUT));
-        let list = self.room.read().list(Viewpoint { intended: paths, ..Viewpoint::of(self.root) });
+        let mut list = self.room.read().list(Viewpoint { intended: paths, ..Viewpoint::of(self.root) });
+        list.drop_repeats();
         let rows = list.sessions.into_iter().flat_map(|session| {
             let row = move |meeting| OverlapRow {
                 meeting,
