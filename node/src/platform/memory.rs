@@ -1,4 +1,4 @@
-//! Makes the allocator give back what a scan used. Glibc would keep over 10 MiB after 50,000 files.
+//! Makes the allocator give back what a scan or a fetch used. Glibc would keep over 10 MiB after 50,000 files.
 
 pub use allocator::{keep_little, trim};
 

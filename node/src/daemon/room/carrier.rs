@@ -10,6 +10,7 @@ use presence_proto::time::Timestamp;
 
 use super::{RoomHandle, Route};
 use crate::git::{Access, Config, Environment, Remote};
+use crate::platform::memory;
 
 impl RoomHandle {
     /// Reads the configuration anew each time, so a rotated password needs no restart.
@@ -73,6 +74,7 @@ impl RoomHandle {
         let result = async { self.repository().await.fetch(&self.access().await?, known).await }.await;
         self.log("fetch", result.as_ref().err());
         self.input(Input::Fetched(result));
+        memory::trim();
     }
 
     pub(super) async fn push(
