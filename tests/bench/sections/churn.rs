@@ -4,7 +4,7 @@ use std::fs;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use presence_tests::{Machine, Relay};
+use presence_tests::{Machine, Relay, eventually};
 
 use crate::figures::Table;
 use crate::rig::probe::Probe;
@@ -97,8 +97,12 @@ fn visit(team: &Team, host: &Machine, label: &str, relays: &[&str]) {
     visitor.announce("visit", label);
     host.sees_via(label, "relay");
     visitor.kill_daemon();
-    host.ok(&["fetch"]);
-    host.ok(&["forget", label]);
+    // A push can outlive its daemon, and `forget` then rightly keeps the ref.
+    let forget = || {
+        host.ok(&["fetch"]);
+        host.run(&["forget", label])
+    };
+    eventually("the visitor is forgotten", forget, |ran| ran.code == Some(0));
 }
 
 /// Of the files and folders in a machine's state whose names start with `prefix`.
