@@ -3,6 +3,7 @@
 mod carriers;
 mod faults;
 mod journal;
+mod project;
 mod real_clients;
 mod relay;
 mod room;
