@@ -17,7 +17,9 @@ const OPEN: &str =
     "Open: anyone who can fetch can read that. `presence up --sealed` limits it to machines that can push.";
 
 fn sealed_because(reason: &str) -> String {
-    format!("Sealed, because {reason}: only machines that can push can read that.")
+    format!(
+        "Sealed, because {reason}: only machines that can push can read that. `presence up --open` overrules this."
+    )
 }
 
 #[test]

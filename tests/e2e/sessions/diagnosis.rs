@@ -102,7 +102,7 @@ fn doctor_names_what_is_wrong_with_this_machine() {
     laptop.world.delete_ref("ahead");
 
     laptop.write(".presence.toml", "guard = 'maybe'");
-    complains_only_of(&laptop, "fail machine", ".presence.toml, line 1");
+    complains_only_of(&laptop, "fail local", ".presence.toml, line 1");
     laptop.write(".presence.toml", "");
     laptop.set("HARNERY_PRESENCE", 0);
     complains_only_of(&laptop, "fail switch", "HARNERY_PRESENCE");
