@@ -5,7 +5,6 @@ use presence_tests::{Machine, PATIENCE, Running, World};
 
 struct Web {
     _process: Running,
-    address: String,
     host: String,
     /// The token, between slashes.
     folder: String,
@@ -17,7 +16,7 @@ impl Web {
         let address = process.line();
         let rest = address.strip_prefix("http://").unwrap();
         let (host, folder) = rest.split_at(rest.find('/').unwrap());
-        Self { host: host.into(), folder: folder.into(), address, _process: process }
+        Self { host: host.into(), folder: folder.into(), _process: process }
     }
 
     fn send(&self, request: &str, host: &str) -> TcpStream {
@@ -86,7 +85,7 @@ fn the_page_is_live_and_keeps_a_peers_text_as_text() {
     let world = World::default();
     let [desk, laptop] = colliding_team(&world);
     let web = Web::start(&desk);
-    let mut page = Browser::open(&world, &web.address);
+    let mut page = Browser::open(&world, &format!("http://{}{}", web.host, web.folder));
     page.shows(".task", &["Rename the token fields", "Fix the login redirect"]);
     page.shows(".overlap.danger", &["overlaps your lines in src/lib.rs"]);
     page.shows("#map .danger code, #map .marks", &["src/", "lib.rs"]);
