@@ -36,6 +36,18 @@ pub struct Definition {
     pub owner: Option<Name>,
 }
 
+impl Definition {
+    /// Named `Class()`, apart from its class: most code that names a class does not construct it.
+    pub fn constructor(class: &Name) -> Self {
+        Self { name: format!("{}()", class.as_str()).as_str().into(), owner: None }
+    }
+
+    /// The class, if this is a constructor.
+    pub fn constructs(&self) -> Option<&str> {
+        self.name.strip_suffix("()")
+    }
+}
+
 /// A definition that was removed, renamed or given an incompatible signature.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Broken {

@@ -45,7 +45,7 @@ fn leads_to(route: &Route, user: &ChangedFile, broken: &Broken, defined_in: &str
     };
     let same_file = user.path.as_str() == defined_in;
     let name = &broken.definition.name;
-    let is_rare = || !is_common(name);
+    let is_rare = || !is_common(broken.definition.constructs().unwrap_or(name));
     // Any type may have a member by one plain word.
     let is_rare_member = || is_rare() && has_several_words(name) && !broken.has_namesake;
     match (route, &broken.definition.owner) {

@@ -1,6 +1,6 @@
 //! Runs a language's query, and sorts what it captured.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::time::Instant;
 
@@ -13,6 +13,7 @@ use super::grammar::Grammar;
 pub struct Captures<'tree> {
     pub definitions: BTreeMap<usize, BTreeMap<(usize, &'static str), Node<'tree>>>,
     pub mentions: BTreeMap<usize, (Node<'tree>, Mention<'tree>)>,
+    pub constructed: BTreeSet<usize>,
     pub variables: Vec<Node<'tree>>,
     pub functions: Vec<Range<usize>>,
     pub reexports: Vec<Node<'tree>>,
@@ -63,6 +64,7 @@ impl<'tree> Captures<'tree> {
                         captures.definitions.entry(node.start_byte()).or_default().extend(by_position);
                     }
                     "function" => captures.functions.push(node.byte_range()),
+                    "constructed" => _ = captures.constructed.insert(node.start_byte()),
                     "variable" => captures.variables.push(node),
                     "reexport" => captures.reexports.push(node),
                     "use" => captures.mention(node, part("through").map_or(Mention::Bare, Mention::Through)),

@@ -14,6 +14,7 @@
 //! | `@reexport` | An import that other files can use as if it were defined here |
 //! | `@use`, `@through` | A use of a name, and the module or type in front of it |
 //! | `@member`, `@on` | A use of a member, and the word in front of it, which may be a value |
+//! | `@constructed` | A use of a class that also relies on its constructor |
 //! | `@ignore` | A name that is no use |
 
 use std::sync::LazyLock;

@@ -47,6 +47,7 @@ pub fn analyse(path: &str, before: &[u8], after: &[u8]) -> Analysis {
         // Half-typed code hides definitions from the parser.
         None if new.has_errors && !old.has_errors && after.contains_str(definition.name.as_str()) => false,
         None => match &definition.owner {
+            None if let Some(class) = definition.constructs() => new.defines(&class.into()),
             None => !new.reexports(&definition.name),
             // When a type is renamed or removed, its members are no news of their own.
             Some(owner) => {

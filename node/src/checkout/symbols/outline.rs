@@ -104,9 +104,8 @@ impl Outline {
                 }
             }
             let definition = match (word(name, source), owner) {
-                // Calling a class is a use of its constructor.
                 (name, Some(class)) if matches!(name.as_str(), "__init__" | "constructor") => {
-                    Definition { name: class, owner: None }
+                    Definition::constructor(&class)
                 }
                 (name, owner) => Definition { name, owner },
             };
@@ -157,6 +156,10 @@ impl Outline {
         for (offset, reference) in found {
             if reference.name.starts_with(char::is_uppercase) && reference.route != Route::Member {
                 self.types.insert(offset, reference.name.clone());
+            }
+            if captures.constructed.contains(&offset) {
+                let name = Definition::constructor(&reference.name).name;
+                self.references.entry(Reference { name, ..reference.clone() }).or_default().push(offset);
             }
             self.references.entry(reference).or_default().push(offset);
         }

@@ -27,6 +27,9 @@
 (import_from_statement module_name: [(dotted_name (_) @ignore) (relative_import (dotted_name (_) @ignore))])
 (import_statement name: [(dotted_name (identifier) @import) (aliased_import alias: (_) @import)])
 
+((call function: [(identifier) @constructed (attribute attribute: (_) @constructed)]) (#match? @constructed "^_*[A-Z]"))
+(class_definition superclasses: (_ [(identifier) @constructed (attribute attribute: (_) @constructed)]))
+
 (identifier) @use
 (attribute attribute: (_) @member)
 (attribute object: [(identifier) @on (attribute object: (identifier) @_root attribute: (_) @on)] attribute: (_) @member

@@ -36,6 +36,9 @@
   value: (call_expression function: (identifier) @_require arguments: (_ (string) @from))
   (#eq? @_require "require"))
 
+(new_expression constructor: [(identifier) @constructed (member_expression property: (_) @constructed)])
+(extends_clause value: [(identifier) @constructed (member_expression property: (_) @constructed)])
+
 [(identifier) (type_identifier) (shorthand_property_identifier)] @use
 (nested_type_identifier module: (_) @through name: (_) @use)
 (member_expression property: (_) @member)
