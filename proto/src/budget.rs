@@ -25,9 +25,10 @@ impl Budget {
         self.full_at - rate.interval * rate.burst.saturating_sub(1)
     }
 
-    /// Forced actions run up no debt: at worst the next one waits a single interval.
+    /// Forced actions run up no debt: at worst the next one waits a single interval. Debt from a slower
+    /// rate stands, or a rate that swings would earn a new burst each time.
     pub fn spend(&mut self, now: Timestamp, rate: Rate) {
-        let empty = now + rate.interval * rate.burst;
+        let empty = self.full_at.max(now + rate.interval * rate.burst);
         self.full_at = (self.full_at.max(now) + rate.interval).min(empty);
     }
 }
@@ -46,6 +47,16 @@ mod tests {
             assert!(budget.available_at(RATE) <= START);
             budget.spend(START, RATE);
         }
+        assert_eq!(budget.available_at(RATE), START + RATE.interval);
+    }
+
+    #[test]
+    fn a_spell_at_a_faster_rate_earns_no_new_burst() {
+        let mut budget = Budget::default();
+        for _ in 0..3 {
+            budget.spend(START, RATE);
+        }
+        budget.spend(START, Rate { interval: RATE.interval / 10, ..RATE });
         assert_eq!(budget.available_at(RATE), START + RATE.interval);
     }
 
