@@ -80,8 +80,9 @@ impl Roster {
     ) {
         let Header { author, version, .. } = header;
         let now = *changed.end();
-        let cards = self.refs.values().filter_map(|entry| entry.card).filter(|(key, _)| *key == author);
-        if let Some(floor) = cards.map(|(_, floor)| floor).max().filter(|floor| version < *floor) {
+        let cards = self.refs.values().flat_map(|entry| entry.card.iter().chain(&entry.displaced));
+        let floors = cards.filter(|(key, _)| *key == author).map(|&(_, floor)| floor);
+        if let Some(floor) = floors.max().filter(|floor| version < *floor) {
             // A rolled-back ref neither ends a membership nor revives one.
             let holder = match self.edit_member(author) {
                 Some(member) => {
@@ -93,7 +94,7 @@ impl Roster {
                 None => Holder::Unreadable(RecordError::Replayed),
             };
             let changed_at = self.refs.get(&card.name).map_or(now, |entry| entry.changed_at);
-            self.set_ref(&card.name, Some(commit), holder, changed_at).card = Some((author, floor));
+            self.set_ref(&card.name, Some(commit), holder, changed_at).replace_card(author, floor);
             return;
         }
         let date = match self.refs.get(&card.name) {
@@ -120,7 +121,7 @@ impl Roster {
         date: Timestamp,
     ) {
         let entry = self.set_ref(name, Some(commit), Holder::Card(key), date);
-        if entry.card.replace((key, version)).is_some_and(|(earlier, _)| earlier != key) {
+        if entry.replace_card(key, version) {
             entry.key_changed_at = Some(date);
         }
     }
@@ -133,12 +134,13 @@ impl Roster {
         changed_at: Timestamp,
     ) -> &mut RefEntry {
         self.unsaved_refs.insert(name.clone());
-        let (card, key_changed_at) =
-            self.refs.get(name).map_or((None, None), |old| (old.card, old.key_changed_at));
-        self.refs
-            .entry(name.clone())
-            .insert_entry(RefEntry { commit, changed_at, holder, card, key_changed_at })
-            .into_mut()
+        let (card, displaced, key_changed_at) = self
+            .refs
+            .remove(name)
+            .map(|old| (old.card, old.displaced, old.key_changed_at))
+            .unwrap_or_default();
+        let entry = RefEntry { commit, changed_at, holder, card, displaced, key_changed_at };
+        self.refs.entry(name.clone()).or_insert(entry)
     }
 
     /// Runs only when the remote has answered: an unreachable one ends nobody's membership.
@@ -170,7 +172,8 @@ impl Roster {
                 self.unsaved_members.insert(key);
                 // Only a later card brings it back.
                 for (name, entry) in &mut self.refs {
-                    if let Some((_, floor)) = entry.card.as_mut().filter(|(holder, _)| *holder == key) {
+                    let mut cards = entry.card.iter_mut().chain(&mut entry.displaced);
+                    if let Some((_, floor)) = cards.find(|(holder, _)| *holder == key) {
                         *floor = member.floor().max(*floor);
                         self.unsaved_refs.insert(name.clone());
                     }

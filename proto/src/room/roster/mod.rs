@@ -21,6 +21,8 @@ use crate::time::Timestamp;
 pub const MEMBERSHIP_LAPSES_AFTER: Duration = Duration::from_secs(7 * 24 * 3600);
 /// Peers' states can be fetched again, so saving them may wait for a batch.
 const SAVE_DELAY: Duration = Duration::from_secs(5);
+/// For each ref name.
+const MAX_DISPLACED_CARDS: usize = 8;
 
 /// What we last saw at one ref name.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -32,7 +34,21 @@ pub struct RefEntry {
     pub(super) holder: Holder,
     /// The last key seen here, and the lowest version at which its card still counts.
     pub(super) card: Option<(MachineKey, Version)>,
+    /// The same for the keys before it, latest first, so that a remote that goes back revives none.
+    #[serde(default)]
+    displaced: Vec<(MachineKey, Version)>,
     pub(super) key_changed_at: Option<Timestamp>,
+}
+
+impl RefEntry {
+    /// True if the last card here was another key's.
+    fn replace_card(&mut self, key: MachineKey, floor: Version) -> bool {
+        let displaced = self.card.replace((key, floor)).filter(|(earlier, _)| *earlier != key);
+        self.displaced.retain(|(earlier, _)| *earlier != key);
+        self.displaced.splice(..0, displaced);
+        self.displaced.truncate(MAX_DISPLACED_CARDS);
+        displaced.is_some()
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
