@@ -62,9 +62,13 @@ impl Journal {
         let mut carried: Vec<_> = fitting(self.pushed_within(us, CARRIED_FOR, now), 100).collect();
         let dropped =
             self.by(us).rev().nth(carried.len()).map_or(self.bookmark(us).floor, |held| held.number);
-        carried.retain(|(held, _)| {
-            !public || held.sending.as_ref().is_some_and(|sending| sending.readers == Readers::Anyone)
-        });
+        if public {
+            // Private entries stay, or a recipient that lacks our key would get later ones first.
+            carried.retain_mut(|(held, item)| {
+                item.hide_recipient(us);
+                held.sending.as_ref().is_some_and(|sending| sending.readers != Readers::Members)
+            });
+        }
         Page {
             span: Span { dropped, latest: self.latest(us) },
             items: carried.into_iter().rev().map(|(_, item)| item).collect(),

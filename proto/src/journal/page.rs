@@ -39,6 +39,7 @@ impl Span {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Item {
     pub number: Number,
+    /// The author's own key here says only that it is for someone, so every reader tries it.
     pub sealed_for: Option<MachineKey>,
     pub entry: Bytes,
 }
@@ -74,13 +75,17 @@ impl Item {
         }
     }
 
+    pub(super) fn hide_recipient(&mut self, author: MachineKey) {
+        self.sealed_for = self.sealed_for.and(Some(author));
+    }
+
     /// `None` if it is sealed for another machine, or not an entry that we understand.
     pub fn open(&self, author: MachineKey, exchange: ExchangeKey, us: &Identity) -> Option<Entry> {
         let plain = match self.sealed_for {
             _ if self.entry.len() > MAX_ENTRY_BYTES => return None,
-            Some(key) if key != us.key() => return None,
-            Some(key) => {
-                open_from(us, exchange, &prologue(author, key, self.number), &self.entry).ok()?.into()
+            Some(key) if key != us.key() && key != author => return None,
+            Some(_) => {
+                open_from(us, exchange, &prologue(author, us.key(), self.number), &self.entry).ok()?.into()
             }
             None => self.entry.clone(),
         };

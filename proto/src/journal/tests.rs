@@ -1,4 +1,8 @@
+use rand::SeedableRng;
+use rand::rngs::StdRng;
+
 use super::*;
+use crate::identity::Identity;
 use crate::label::RefName;
 use crate::record::encode;
 
@@ -81,6 +85,23 @@ fn a_reader_reports_what_expired_unread_and_a_newcomer_does_not() {
         assert_eq!(reader.texts(), texts);
         assert_eq!(reader.journal.has_gap(author.machine.key, later), has_gap);
     }
+}
+
+#[test]
+fn a_public_page_carries_a_private_entry_without_naming_its_recipient() {
+    let rng = &mut StdRng::seed_from_u64(1);
+    let [us, recipient, stranger] = [(); 3].map(|()| Identity::generate(rng));
+    let (mut journal, entry) = (Journal::default(), Entry { text: "for one".into(), ..Entry::default() });
+    let (number, to) = (journal.next_number(us.key(), START), (recipient.key(), recipient.exchange_key()));
+    for readers in [seal(&entry, number, &us, to, rng).unwrap(), Readers::Members] {
+        let author = MachineRef { key: us.key(), name: RefName("m1".into()) };
+        journal.add(journal.admit(author, entry.clone(), readers, START).unwrap());
+    }
+
+    let [item] = &journal.page(us.key(), true, START).items[..] else { panic!("not exactly one item") };
+    assert!(!encode(item).windows(32).any(|bytes| bytes == recipient.key().0));
+    assert_eq!(item.open(us.key(), us.exchange_key(), &stranger), None);
+    assert_eq!(item.open(us.key(), us.exchange_key(), &recipient), Some(entry));
 }
 
 #[test]
