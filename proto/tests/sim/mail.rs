@@ -74,7 +74,10 @@ impl World {
             return;
         };
         host.disk.journal.entries.insert(held.arrival, held.clone());
-        host.audit.mailbox.posted.push(Posted { serial, sealed_for, has_left: false, at });
+        // Addressed to a copy that still shares its key, it is a note to itself and due to nobody.
+        if sealed_for != Some(held.author.key) {
+            host.audit.mailbox.posted.push(Posted { serial, sealed_for, has_left: false, at });
+        }
         host.audit.mailbox.stored.insert((held.author.key, serial), held.arrival);
         self.input(index, Input::Posted(Box::new(held)));
     }

@@ -15,19 +15,21 @@ mod secrecy;
 mod story;
 mod world;
 
-use std::ops::Range;
 use std::panic::catch_unwind;
 use std::sync::Mutex;
 use std::{env, thread};
 
 /// Further failures are most likely the same bug.
 const MAX_FAILURES: usize = 10;
+/// Stories too rare for the first few hundred: a private entry for a reader that lacks its author's
+/// key, a room that shrinks and grows again, and an old card restored over a namesake's.
+const RARE_SEEDS: [u64; 3] = [1492, 3899, 4829];
 
 /// `SIM_SEEDS=0..10000` runs others, and `SIM_SEEDS=7` tells that one's story.
 #[test]
 fn every_promise_holds_under_faults() {
     match env::var("SIM_SEEDS") {
-        Err(_) => run_all(0..300),
+        Err(_) => run_all((0..300).chain(RARE_SEEDS)),
         Ok(seeds) => {
             let parse = |seed: &str| seed.parse().expect("SIM_SEEDS is a seed or FIRST..END");
             match seeds.split_once("..") {
@@ -45,7 +47,7 @@ fn a_seed_repeats_exactly() {
     }
 }
 
-fn run_all(seeds: Range<u64>) {
+fn run_all(seeds: impl Iterator<Item = u64> + Send) {
     let (seeds, failed) = (Mutex::new(seeds), Mutex::new(Vec::new()));
     let next = || seeds.lock().unwrap().next().filter(|_| failed.lock().unwrap().len() < MAX_FAILURES);
     thread::scope(|scope| {
