@@ -220,6 +220,7 @@ impl Room {
         self.schedule.outlived_link |= push.outlived_link;
         match error.kind {
             GitErrorKind::StaleLease => {
+                self.own.lose_race(push.card);
                 self.schedule.must_fetch = true;
                 if failure.count < MAX_LEASE_RACES {
                     self.schedule.push_tickets.append(&mut push.tickets);

@@ -152,6 +152,11 @@ impl Own {
         self.accepted = true;
     }
 
+    /// The card never landed, so one of that version on the remote is a copy's, signed in the same millisecond.
+    pub(super) fn lose_race(&mut self, card: Version) {
+        self.edit().unconfirmed.retain(|unconfirmed| *unconfirmed != card);
+    }
+
     pub(super) fn set_accepted(&mut self, accepted: bool) {
         self.edit().accepted = accepted;
     }
