@@ -90,7 +90,8 @@ pub(super) enum Dial {
 }
 
 impl Member {
-    pub(super) fn new(card: &Card) -> Self {
+    /// `floor` is left from an earlier membership. The last state of that, just below it, may be read again.
+    pub(super) fn new(card: &Card, floor: Version) -> Self {
         Self {
             name: card.name.clone(),
             exchange: card.exchange,
@@ -98,7 +99,7 @@ impl Member {
             card: Version(0),
             grant: None,
             reading: None,
-            read_through: Version(0),
+            read_through: Version(floor.0.saturating_sub(2)),
             refused: None,
             heard_at: Timestamp(0),
             doubt: None,

@@ -82,7 +82,8 @@ impl Roster {
         let now = *changed.end();
         let cards = self.refs.values().flat_map(|entry| entry.card.iter().chain(&entry.displaced));
         let floors = cards.filter(|(key, _)| *key == author).map(|&(_, floor)| floor);
-        if let Some(floor) = floors.max().filter(|floor| version < *floor) {
+        let floor = floors.max().unwrap_or_default();
+        if version < floor {
             // A rolled-back ref neither ends a membership nor revives one.
             let holder = match self.edit_member(author) {
                 Some(member) => {
@@ -105,7 +106,7 @@ impl Roster {
         };
         self.note_card(&card.name, commit, author, version, date);
         if self.members.len() + 1 < MAX_MEMBERS {
-            self.members.entry(author).or_insert_with(|| Member::new(card));
+            self.members.entry(author).or_insert_with(|| Member::new(card, floor));
         }
         if let Some(member) = self.edit_member(author).filter(|member| version > member.card) {
             member.accept_ref(version, card, records, us, date);
