@@ -18,6 +18,7 @@ use crate::world::{MINUTE, SECOND, World};
 const NOT_LIVE_WITHIN: Duration = Duration::from_secs(12 + 3 + 12);
 /// A reader's nap that is too short to notice adds up to one idle poll and a little.
 const HIDDEN_WITHIN: Duration = RECENT_FOR.saturating_add(Duration::from_secs(4 * 60));
+pub const CLOCK_NOTICED_WITHIN: Duration = Duration::from_secs(20);
 
 #[derive(Default)]
 pub struct Audit {
@@ -84,6 +85,14 @@ impl World {
         audit.pushes.clear();
     }
 
+    /// A clock that is set just before a sleep cannot be noticed until that ends.
+    pub fn audit_sleep(&mut self, host: usize) {
+        let host = &mut self.hosts[host];
+        if host.audit.clock_set_at.is_some_and(|set_at| self.now <= set_at + CLOCK_NOTICED_WITHIN) {
+            host.audit.clock_set_at = Some(host.wakes_at);
+        }
+    }
+
     pub fn audit_input(&mut self, host: usize, input: &Input) {
         self.tell(format_args!("m{host} <- {}", crate::secrecy::Brief(input)));
         self.note_roster(host, input);
@@ -102,7 +111,11 @@ impl World {
         match output {
             Output::Done(ticket, _) => assert!(self.process(host).audit.tickets.remove(ticket)),
             Output::Send { message: Message::Records(records), .. } => self.audit_records(host, records),
-            Output::Rekeyed(_) => self.hosts[host].audit.mailbox.give_up_key(),
+            Output::Rekeyed(_) => {
+                // From here on it is another machine, with a budget of its own.
+                self.hosts[host].audit.pushes.clear();
+                self.hosts[host].audit.mailbox.give_up_key();
+            }
             Output::SaveJournal(changes) => self.audit_mail(host, changes),
             Output::Fetch { .. } => self.audit_git(host, output),
             Output::Push { name, publication, .. } => {
@@ -140,7 +153,7 @@ impl World {
                 host.room().machines(host.clock(now)).filter(|other| other.status != Status::Offline);
             let interval = push_interval(1 + others.count());
             host.audit.pushes.push((now, interval));
-            // A burst of three, the first card, and one more for a new key.
+            // A burst of three, the first card, and its retry.
             if let Some(last) = host.audit.pushes.last_chunk::<10>() {
                 let earned = last.iter().map(|&(_, interval)| interval).min().unwrap() * (10 - 5);
                 assert!(now.since(last[0].0) >= earned, "m{index} pushes beyond its budget: {last:?}");

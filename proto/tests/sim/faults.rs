@@ -7,7 +7,7 @@ use presence_proto::state::Visibility;
 use rand::RngExt;
 use rand::seq::{IndexedRandom, IteratorRandom};
 
-use crate::audit::HostAudit;
+use crate::audit::{CLOCK_NOTICED_WITHIN, HostAudit};
 use crate::network::End;
 use crate::world::{DAY, Event, HOUR, MILLISECOND, MINUTE, SECOND, World};
 
@@ -119,6 +119,7 @@ impl World {
     fn sleep(&mut self, host: usize, shortest: Duration, longest: Duration) {
         let wakes_at = self.now + self.between(shortest, longest);
         self.hosts[host].wakes_at = wakes_at;
+        self.audit_sleep(host);
         self.audit.healed_at = self.audit.healed_at.max(wakes_at);
         self.sever_unreachable();
     }
@@ -140,7 +141,7 @@ impl World {
         self.hosts[host].skew = by * self.rng.random_range(-1..=1);
         self.tell(format_args!("m{host} is {} ms ahead", self.hosts[host].skew));
         self.audit_clock_change(host);
-        let noticed_at = self.now + self.between(MILLISECOND, 20 * SECOND);
+        let noticed_at = self.now + self.between(MILLISECOND, CLOCK_NOTICED_WITHIN);
         self.tick_by(host, noticed_at);
     }
 

@@ -22,8 +22,9 @@ use std::{env, thread};
 /// Further failures are most likely the same bug.
 const MAX_FAILURES: usize = 10;
 /// Stories too rare for the first few hundred: a private entry for a reader that lacks its author's
-/// key, a room that shrinks and grows again, and an old card restored over a namesake's.
-const RARE_SEEDS: [u64; 3] = [1492, 3899, 4829];
+/// key, copies that push in the same millisecond, a room that shrinks and grows again, an old card
+/// restored over a namesake's, and an old state offered for a member that has rejoined.
+const RARE_SEEDS: [u64; 5] = [1492, 3199, 3899, 4829, 8772];
 
 /// `SIM_SEEDS=0..10000` runs others, and `SIM_SEEDS=7` tells that one's story.
 #[test]
