@@ -61,16 +61,17 @@ pub fn samples() -> Vec<Vec<u8>> {
         record(Slot::Card, 10, true, &encode(&valid::card())),
         step(Step::RecordsFile, &encode(&vec![card(Version(1), b"").as_bytes()])),
         step(Step::Grant(Version(11)), &[7; 80]),
-        record(Slot::Public, 12, true, &state),
-        record(Slot::PublicJournal, 13, true, &page),
-        record(Slot::Reminders, 14, true, &reminders),
+        // Above the cards of the memberships that the steps so far have ended.
+        record(Slot::Public, 1012, true, &state),
+        record(Slot::PublicJournal, 1013, true, &page),
+        record(Slot::Reminders, 1014, true, &reminders),
         step(Step::Message, &Message::Control(Control::PeerUp(PEER.key())).encode()),
-        record(Slot::State, 15, false, &state),
-        record(Slot::Journal, 16, false, &page),
-        step(Step::Entry(Number(17)), &encode(&valid::entries()[0])),
+        record(Slot::State, 1015, false, &state),
+        record(Slot::Journal, 1016, false, &page),
+        step(Step::Entry(Number(1017)), &encode(&valid::entries()[0])),
         step(Step::Message, &Message::Control(Control::PeerDown(PEER.key())).encode()),
         step(Step::Wait { seconds: 100 }, &[]),
-        record(Slot::State, 18, true, &state),
+        record(Slot::State, 1018, true, &state),
     ]
 }
 
@@ -80,7 +81,7 @@ pub fn check(script: &[u8]) -> bool {
         bench.take(step, payload);
         bench.look();
     }
-    let read_state = bench.room.machines(bench.now).any(|peer| peer.version == Version(18));
+    let read_state = bench.room.machines(bench.now).any(|peer| peer.version == Version(1018));
     read_state && bench.room.journal().entries().count() == valid::entries().len() + 1
 }
 
