@@ -64,10 +64,10 @@ impl Journal {
             self.by(us).rev().nth(carried.len()).map_or(self.bookmark(us).floor, |held| held.number);
         if public {
             // Private entries stay, or a recipient that lacks our key would get later ones first.
-            carried.retain_mut(|(held, item)| {
-                item.hide_recipient(us);
+            carried.retain(|(held, _)| {
                 held.sending.as_ref().is_some_and(|sending| sending.readers != Readers::Members)
             });
+            carried.iter_mut().for_each(|(_, item)| item.hide_recipient(us));
         }
         Page {
             span: Span { dropped, latest: self.latest(us) },

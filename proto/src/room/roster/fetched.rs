@@ -135,13 +135,9 @@ impl Roster {
         changed_at: Timestamp,
     ) -> &mut RefEntry {
         self.unsaved_refs.insert(name.clone());
-        let (card, displaced, key_changed_at) = self
-            .refs
-            .remove(name)
-            .map(|old| (old.card, old.displaced, old.key_changed_at))
-            .unwrap_or_default();
-        let entry = RefEntry { commit, changed_at, holder, card, displaced, key_changed_at };
-        self.refs.entry(name.clone()).or_insert(entry)
+        let entry = self.refs.entry(name.clone()).or_default();
+        (entry.commit, entry.holder, entry.changed_at) = (commit, holder, changed_at);
+        entry
     }
 
     /// Runs only when the remote has answered: an unreachable one ends nobody's membership.

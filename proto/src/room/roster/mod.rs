@@ -25,7 +25,7 @@ const SAVE_DELAY: Duration = Duration::from_secs(5);
 const MAX_DISPLACED_CARDS: usize = 8;
 
 /// What we last saw at one ref name.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct RefEntry {
     /// `None` once the ref is gone.
     pub(super) commit: Option<CommitId>,
@@ -51,12 +51,13 @@ impl RefEntry {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) enum Holder {
     Card(MachineKey),
     Lapsed(MachineKey),
     Harnery(Unsigned),
     Unreadable(RecordError),
+    #[default]
     Nobody,
 }
 
