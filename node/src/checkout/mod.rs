@@ -6,6 +6,7 @@ mod commits;
 mod compare;
 mod describe;
 mod diff;
+mod filters;
 mod folders;
 mod git;
 mod position;
@@ -31,7 +32,7 @@ use presence_proto::time::Timestamp;
 pub use commits::{Commit, commits_made};
 pub use compare::Comparer;
 pub use folders::is_ignored;
-pub use status::submodule_of;
+pub use status::{is_uncommitted, submodule_of};
 pub use watcher::Watcher;
 
 #[derive(Clone, Debug, Default)]
@@ -64,10 +65,13 @@ pub struct Snapshot {
     pub uncommitted: BTreeSet<String>,
     /// Files in submodules that [`Watcher::follow`] asked about, and whether each is uncommitted there.
     pub followed: BTreeMap<String, bool>,
+    /// The footprint's paths that have a git `filter` attribute. Nothing was read from those files.
+    pub filtered: BTreeSet<String>,
     pub unpushed: bool,
     /// The latest change to an uncommitted file, or the last unpushed commit.
     pub last_activity: Option<Timestamp>,
-    /// When the scan began.
+    /// When the scan began. Unless it answers a refresh, it may lack a change made just before, of
+    /// which the system had not yet told us. [`is_uncommitted`] has no such lag.
     pub scanned_at: Timestamp,
     pub footprint: Arc<Footprint>,
 }

@@ -15,9 +15,9 @@ use presence_proto::time::Timestamp;
 use super::describe::{self, Version, WorkingTree};
 use super::position::{Commits, Position};
 use super::repo::{self, Entry, wire_id};
-use super::status::{Scope, Status, submodule_of, with_folders};
+use super::status::{Scope, Status, is_uncommitted, submodule_of, with_folders};
 use super::symbols::{self, Analysis};
-use super::{Options, Snapshot};
+use super::{Options, Snapshot, filters};
 
 /// Parsing takes milliseconds for each file, so a sweeping change gets symbols for its newest files.
 const MAX_PARSED_FILES: usize = 100;
@@ -78,6 +78,7 @@ impl Source {
 
 struct Described {
     source: Source,
+    is_filtered: bool,
     change: Option<Change>,
     analysis: Analysis,
 }
@@ -115,8 +116,11 @@ impl Scanner {
         sources.extend(only_committed.map(|(path, entry)| (path.clone(), Source::Committed(*entry))));
 
         let unpushed_at = self.position.commits.and_then(|commits| commits.unpushed_at);
+        let footprint = self.footprint(repo, sources)?;
+        let filtered = self.described.iter().filter(|(_, described)| described.is_filtered);
         Ok(Snapshot {
-            footprint: Arc::new(self.footprint(repo, sources)?),
+            footprint: Arc::new(footprint),
+            filtered: filtered.map(|(path, _)| path.to_string()).collect(),
             root: self.root.clone(),
             followed,
             branch: self.position.branch.clone(),
@@ -135,7 +139,7 @@ impl Scanner {
         self.followed.retain(|path| {
             let is_uncommitted = submodule_of(&self.root, path).is_some_and(|(submodule, inner)| {
                 stale.add(submodule.into());
-                Status::is_uncommitted(&self.root.join(submodule), inner).unwrap_or(false)
+                is_uncommitted(&self.root.join(submodule), inner).unwrap_or(false)
             });
             found.insert(path.clone(), is_uncommitted);
             is_uncommitted
@@ -176,13 +180,24 @@ impl Scanner {
         let left_out = sources.len().saturating_sub(MAX_FILES);
         sources.truncate(MAX_FILES);
 
+        let commits = self.base().into_iter().chain(self.head()).collect();
+        let paths = sources.iter().map(|(path, _)| path.as_bstr()).collect();
+        let filtered = filters::filtered(repo, &commits, &paths)?;
+
         let mut known = std::mem::take(&mut self.described);
         let mut working_tree = WorkingTree::new(repo, &self.root)?;
         let mut parsed = 0;
-        for (path, source) in sources {
+        for &(ref path, source) in &sources {
+            if filtered.contains(path.as_bstr()) {
+                let (change, analysis) = (Some(Change::Unknown), Analysis::default());
+                self.described
+                    .insert(path.clone(), Described { source, is_filtered: true, change, analysis });
+                continue;
+            }
             let name = path.to_str_lossy();
             parsed += usize::from(symbols::can_parse(&name));
-            let described = known.remove(&path).filter(|known| known.source == source).unwrap_or_else(|| {
+            let current = known.remove(path).filter(|known| known.source == source && !known.is_filtered);
+            let described = current.unwrap_or_else(|| {
                 let before = match self.base().map(|base| repo::entry(repo, base, path.as_bstr())) {
                     Some(Ok(entry)) => Version::stored(repo, entry),
                     Some(Err(_)) => Version::Unreadable,
@@ -194,9 +209,9 @@ impl Scanner {
                 };
                 let texts = before.text().zip(after.text()).filter(|_| parsed <= MAX_PARSED_FILES);
                 let analysis = texts.map(|(old, new)| symbols::analyse(&name, old, new)).unwrap_or_default();
-                Described { source, change: describe::change(&before, &after), analysis }
+                Described { source, is_filtered: false, change: describe::change(&before, &after), analysis }
             });
-            self.described.insert(path, described);
+            self.described.insert(path.clone(), described);
         }
 
         let symbols = symbols::settle(self.described.values().map(|described| &described.analysis));

@@ -1,19 +1,22 @@
 //! The paths that differ from `HEAD`.
 
 use std::collections::BTreeSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
 use anyhow::Result;
 use gix::Repository;
 use gix::bstr::{BStr, BString, ByteSlice};
+use gix::index::entry::Mode;
 use gix::status::{Submodule, UntrackedFiles, index_worktree, tree_index};
+use gix::worktree::Index;
 
 use super::{git, repo};
 
 /// The part of a working tree to look at.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Scope {
-    /// These files and folders, on the assumption that the index and `HEAD` are as they were.
+    /// These files and folders, on the assumption that `HEAD` is as it was.
     Paths(BTreeSet<BString>),
     Everything,
 }
@@ -56,8 +59,53 @@ pub fn submodule_of<'a>(root: &Path, path: &'a str) -> Option<(&'a str, &'a str)
     splits.find(|(folder, _)| root.join(folder).join(".git").exists())
 }
 
+/// Whether the file at `path` is staged, unstaged or untracked, by a look at that file alone. A file
+/// in a submodule is so until the submodule's new pointer is committed too.
+pub fn is_uncommitted(root: &Path, path: &str) -> Result<bool> {
+    // The file comes before the pointer, so that a commit in the submodule cannot hide from both.
+    let path = match submodule_of(root, path) {
+        Some((submodule, inner)) if is_uncommitted(&root.join(submodule), inner)? => return Ok(true),
+        Some((submodule, _)) => submodule,
+        None => path,
+    };
+    let mut repo = repo::open(root)?;
+    let filters = repo::disable_filters(&mut repo)?;
+    let scope = Scope::Paths([path.into()].into());
+    // Both comparisons use one reading of the index, or a `git add` between them would hide the file.
+    let Some(index) = index_for_gix(&repo)? else {
+        return Ok(Status::ask_git(root, &filters, &scope)?.contains(path.into()));
+    };
+    Ok(is_staged(&repo, &index, path.into())? || Status::ask_gix(&repo, index, &scope)?.contains(path.into()))
+}
+
+fn is_staged(repo: &Repository, index: &Index, path: &BStr) -> Result<bool> {
+    let tree = repo.find_tree(repo.head_tree_id_or_empty()?)?;
+    let committed = tree.lookup_entry(path.split_str("/"))?.filter(|entry| !entry.mode().is_tree());
+    let committed = committed.map(|entry| (entry.object_id(), Mode::from(entry.mode())));
+    Ok(committed != index.entry_by_path(path).map(|entry| (entry.id, entry.mode)))
+}
+
+/// Changes with what is staged, and not when git merely notes new file dates.
+fn digest(index: &Index) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    for entry in index.entries() {
+        (entry.path(index), entry.id, entry.mode.bits(), entry.flags.bits()).hash(&mut hasher);
+    }
+    hasher.finish()
+}
+
+/// `None` for the layouts in which only git can find the status.
+fn index_for_gix(repo: &Repository) -> Result<Option<Index>> {
+    if repo.common_dir().join("reftable").is_dir() {
+        return Ok(None);
+    }
+    Ok(Some(repo.index_or_empty()?).filter(|index| !index.is_sparse()))
+}
+
 #[derive(Default)]
 pub struct Status {
+    /// The [`digest`] of the index that was compared.
+    index: Option<u64>,
     staged: BTreeSet<BString>,
     /// With untracked files, but not other repositories that happen to lie in this one.
     unstaged: BTreeSet<BString>,
@@ -72,12 +120,6 @@ impl Status {
         self.staged.contains(path) || self.unstaged.contains(path)
     }
 
-    /// For one file of a repository that is not watched.
-    pub fn is_uncommitted(root: &Path, path: &str) -> Result<bool> {
-        let filters = repo::disable_filters(&mut repo::open(root)?)?;
-        Ok(Self::ask_git(root, &filters, &Scope::Paths([path.into()].into()))?.paths().next().is_some())
-    }
-
     pub fn update(
         &mut self,
         repo: &Repository,
@@ -88,27 +130,32 @@ impl Status {
         if *scope == Scope::NOTHING {
             return Ok(());
         }
-        let has_reftable = repo.common_dir().join("reftable").is_dir();
-        let found = if has_reftable || repo.index_or_empty()?.is_sparse() {
-            Self::ask_git(root, filters, scope)?
-        } else {
-            Self::ask_gix(repo, scope)?
+        let (found, scope) = match index_for_gix(repo)? {
+            Some(index) => {
+                // After a `git add` of which we have not heard yet, its files would seem clean.
+                let digest = Some(digest(&index));
+                let scope = if digest == self.index { scope } else { &Scope::Everything };
+                (Self { index: digest, ..Self::ask_gix(repo, index, scope)? }, scope)
+            }
+            None => (Self::ask_git(root, filters, scope)?, scope),
         };
         if *scope == Scope::Everything {
             *self = found;
         } else {
+            self.staged.extend(found.staged);
             self.unstaged.retain(|path| !scope.covers(path.as_bstr()));
             self.unstaged.extend(found.unstaged);
         }
         Ok(())
     }
 
-    fn ask_gix(repo: &Repository, scope: &Scope) -> Result<Self> {
+    fn ask_gix(repo: &Repository, index: Index, scope: &Scope) -> Result<Self> {
         let pointers_only =
             Submodule::Given { ignore: gix::submodule::config::Ignore::Dirty, check_dirty: true };
         let walk = repo.dirwalk_options()?;
         let status = repo
             .status(gix::progress::Discard)?
+            .index(index.into())
             .index_worktree_options_mut(|options| {
                 // `status.showUntrackedFiles = no` is about display, and must not hide work.
                 options.dirwalk_options = Some(walk);

@@ -34,6 +34,11 @@ fn check(hash: &str, flags: &str, prepare: &[&str]) {
     let fresh = ours.scan();
     assert_eq!(paths(&fresh), paths(&followed));
     assert_eq!((ranges(&fresh, "src/a.txt"), ranges(&fresh, "src/b.txt")), (vec![(3, 1)], vec![(5, 1)]));
+    for path in
+        ["src/a.txt", "src/b.txt", "src/staged.txt", "src/untracked.txt", "src/absent.txt", "far/c.txt"]
+    {
+        assert_eq!(is_uncommitted(&ours.0, path).unwrap(), fresh.uncommitted.contains(path), "{path}");
+    }
     assert_eq!(ours.git_dir_dates(), before);
 }
 

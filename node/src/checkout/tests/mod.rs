@@ -1,7 +1,9 @@
 //! Tests on real repositories in scratch folders.
 
 mod accuracy;
+mod filters;
 mod layouts;
+mod one_file;
 mod overlap;
 mod symbols;
 mod watching;
@@ -16,7 +18,7 @@ use presence_proto::overlap::{Level, Overlap};
 use tempfile::TempDir;
 
 use super::scan::{Scanner, Stale};
-use super::{Comparer, Event, Options, Snapshot, Watcher, folders, git, repo};
+use super::{Comparer, Event, Options, Snapshot, Watcher, folders, git, is_uncommitted, repo};
 
 /// Only bounds a failing test.
 const PATIENCE: Duration = Duration::from_secs(30);
