@@ -47,7 +47,10 @@ pub fn pages(page: Page, draining: CancellationToken) -> Router {
     Router::new()
         .route("/", get("A Presence relay. Give this URL to `presence up --relay`.\n"))
         .route("/healthz", get(health))
-        .route(page::PATH, get(([(CACHE_CONTROL, "no-store")], Json(page))))
+        .route(
+            page::PATH,
+            get(([(CACHE_CONTROL, "no-store")], Json(page.with_version(env!("CARGO_PKG_VERSION"))))),
+        )
         .route(RELAY_PROBE_PATH, get(()))
 }
 

@@ -8,6 +8,7 @@ use iroh::endpoint::{BindOpts, QuicTransportConfig, presets};
 use iroh::{Endpoint, NetReportConfig, RelayConfig, RelayMap, RelayMode, SecretKey};
 use iroh_relay::tls::CaTlsConfig;
 use presence_proto::link::{ALPN, MAX_MESSAGE_BYTES};
+use presence_proto::text::Line;
 use url::Url;
 
 /// Silence after which a link is dead. QUIC counts it from the first unanswered packet, so a
@@ -116,9 +117,10 @@ fn transport() -> QuicTransportConfig {
 }
 
 /// The innermost error, which names what happened without the layers that passed it on.
+/// It is cleaned, since it may repeat a peer's text.
 pub(crate) fn root_cause(mut error: &dyn std::error::Error) -> String {
     while let Some(source) = error.source() {
         error = source;
     }
-    error.to_string()
+    Line::from(error.to_string()).to_string()
 }

@@ -7,5 +7,5 @@ pub mod endpoint;
 pub mod outbox;
 pub mod wire;
 
-pub use client::{Bound, LinkConfig, LinkEvent, Links, RelayStatus};
+pub use client::{Bound, LinkConfig, LinkEvent, Links, Notice, RelayStatus, Source};
 pub use endpoint::LinkError;

@@ -9,3 +9,4 @@ mod operations;
 mod privacy;
 mod support;
 mod tokens;
+mod trust;

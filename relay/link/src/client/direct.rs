@@ -1,18 +1,21 @@
 //! Links between two nodes. They greet as a node and a relay do, without a token.
 
+use std::future::poll_fn;
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::Duration;
 
-use iroh::endpoint::Incoming;
+use iroh::endpoint::{Connection, Incoming, IncomingAddr};
 use iroh::{Endpoint, EndpointAddr, EndpointId, TransportAddr};
 use presence_proto::identity::MachineKey;
-use presence_proto::link::{ALPN, Control, LinkEnd};
+use presence_proto::link::{ALPN, Control};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 use tracing::debug;
 
-use super::LinkEvent;
+use super::event::LinkEvent;
+use super::notice::{Notice, Source};
 use super::shared::Shared;
 use crate::wire::{Wire, WireError};
 
@@ -21,7 +24,7 @@ const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) async fn dial(shared: Arc<Shared>, key: MachineKey, addresses: Vec<SocketAddr>) {
     match in_time(connect(&shared, key, addresses)).await {
-        Ok(wire) => drop(shared.run_link(wire, LinkEnd::Direct(key), true, None).await),
+        Ok(wire) => drop(shared.run_link(wire, Source::Machine(key), true, None).await),
         Err(error) => {
             debug!(?key, %error, "dial failed");
             shared.emit(LinkEvent::DialFailed(key)).await;
@@ -50,10 +53,10 @@ pub(super) async fn accept(shared: &Arc<Shared>, endpoint: &Endpoint, inbound: &
         };
         let owner = shared.clone();
         shared.spawn(async move {
-            match in_time(welcome(incoming)).await {
+            match in_time(welcome(&owner, incoming)).await {
                 Ok(wire) => {
-                    let end = LinkEnd::Direct(wire.peer());
-                    owner.run_link(wire, end, false, None).await;
+                    let source = Source::Machine(wire.peer());
+                    owner.run_link(wire, source, false, None).await;
                 }
                 Err(error) => debug!(%error, "inbound link failed"),
             }
@@ -62,8 +65,41 @@ pub(super) async fn accept(shared: &Arc<Shared>, endpoint: &Endpoint, inbound: &
     }
 }
 
-async fn welcome(incoming: Incoming) -> Result<Wire, WireError> {
-    let mut wire = Wire::accept(incoming.await.map_err(WireError::lost)?).await?;
+/// Completes the handshake of an admitted key, and refuses any other.
+///
+/// iroh offers our addresses as soon as it takes up a connection, before its own hooks can refuse.
+/// It takes up a 0-RTT connection only once `handshake_completed` is polled after the handshake, so
+/// the key is checked ahead of each poll. No early data is read.
+async fn handshake(shared: &Shared, incoming: Incoming) -> Result<Connection, WireError> {
+    let stranger = |id: EndpointId| Some(MachineKey(*id.as_bytes())).filter(|key| !shared.admits(*key));
+    let knocked = |key| {
+        shared.notices.post(Notice::Knocked(key));
+        Err(WireError::Lost(format!("{key} is not admitted")))
+    };
+    // A stock relay names the sender, so most strangers get no handshake at all.
+    if let IncomingAddr::Relay { endpoint_id, .. } = incoming.remote_addr()
+        && let Some(key) = stranger(endpoint_id)
+    {
+        incoming.refuse();
+        return knocked(key);
+    }
+    let early = incoming.accept().map_err(WireError::lost)?.into_0rtt();
+    let proved_stranger = || early.peer_identity().and_then(|_| stranger(early.remote_id().ok()?));
+    let key = tokio::select! {
+        biased;
+        // It needs no waker of its own: the end of the handshake wakes the other branch.
+        key = poll_fn(|_| proved_stranger().map_or(Poll::Pending, Poll::Ready)) => key,
+        completed = early.handshake_completed() => match proved_stranger() {
+            Some(key) => key,
+            None => return completed.map_err(WireError::lost),
+        },
+    };
+    early.close(0u8.into(), b"");
+    knocked(key)
+}
+
+async fn welcome(shared: &Shared, incoming: Incoming) -> Result<Wire, WireError> {
+    let mut wire = Wire::accept(handshake(shared, incoming).await?).await?;
     let Control::Hello { .. } = wire.reader.greeting().await? else { return Err(WireError::Unexpected) };
     wire.writer.control(Control::Welcome).await?;
     Ok(wire)

@@ -9,6 +9,7 @@ use tokio::net::lookup_host;
 use url::Url;
 
 use super::proxy;
+use super::wording::quoted;
 use crate::endpoint::root_cause;
 
 /// Short, because a request that hangs through the end of an outage delays the next.
@@ -17,7 +18,7 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(4);
 const MAX_PAGE_BYTES: usize = 4096;
 
 pub(super) enum Found {
-    Presence(Page),
+    Presence { page: Page, version: String },
     Stock,
 }
 
@@ -44,9 +45,7 @@ pub(super) async fn discover(url: &Url, tls: rustls::ClientConfig) -> Result<Fou
     let response = get(page::PATH).await.map_err(explain)?;
     let not_a_relay = || "the server there is not a relay; check the URL".to_owned();
     match response.status() {
-        StatusCode::OK => {
-            read_page(response).await.map_err(explain)?.map(Found::Presence).ok_or_else(not_a_relay)
-        }
+        StatusCode::OK => read_page(response).await.map_err(explain)?.ok_or_else(not_a_relay),
         StatusCode::NOT_FOUND => {
             let probe = get(iroh_relay::http::RELAY_PROBE_PATH).await.map_err(explain)?;
             probe.status().is_success().then_some(Found::Stock).ok_or_else(not_a_relay)
@@ -62,7 +61,7 @@ pub(super) async fn discover(url: &Url, tls: rustls::ClientConfig) -> Result<Fou
     }
 }
 
-async fn read_page(mut response: Response) -> reqwest::Result<Option<Page>> {
+async fn read_page(mut response: Response) -> reqwest::Result<Option<Found>> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         body.extend_from_slice(&chunk);
@@ -70,14 +69,19 @@ async fn read_page(mut response: Response) -> reqwest::Result<Option<Page>> {
             return Ok(None);
         }
     }
-    Ok(Page::decode(&body))
+    Ok(Page::decode(&body).map(|page| Found::Presence { page, version: page::version(&body) }))
 }
 
 fn explain(error: &reqwest::Error, proxied: bool) -> String {
     let cause = if error.is_timeout() { "it does not answer".to_owned() } else { root_cause(error) };
-    let remedy = if cause.contains("certificate") {
-        "renew its certificate, or add the issuer to this system's CA certificates or SSL_CERT_FILE"
-    } else if proxied {
+    if cause.contains("certificate") {
+        // It may list the names in the certificate, which the server chose.
+        return format!(
+            "{}; renew its certificate, or add the issuer to this system's CA certificates or SSL_CERT_FILE",
+            quoted(&cause)
+        );
+    }
+    let remedy = if proxied {
         "check the URL, and the proxy in HTTPS_PROXY, HTTP_PROXY and NO_PROXY"
     } else {
         "check the URL, and that the relay is running"

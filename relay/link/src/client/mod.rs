@@ -4,87 +4,41 @@
 //! idle node holds no TCP connection. Where it does not, a relay link gets an endpoint of its own
 //! that tunnels through the relay's HTTP port and is thrown away with the link.
 
+mod config;
 mod direct;
 mod discovery;
+mod event;
+mod hub;
+mod notice;
 mod proxy;
 mod redial;
+mod relay;
 mod shared;
 mod socket;
 mod stock;
+mod upkeep;
+mod wording;
 
-use std::net::{IpAddr, SocketAddr};
+use std::collections::BTreeSet;
+use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
 
 use presence_proto::identity::MachineKey;
-use presence_proto::link::{LinkEnd, LinkId, Message};
+use presence_proto::link::{LinkId, Message};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 use url::Url;
 
+pub use self::config::LinkConfig;
+pub use self::event::{Bound, LinkEvent, RelayStatus};
+pub use self::notice::{Notice, Source};
 use self::shared::Shared;
+use self::socket::CLOSE_TIMEOUT;
 use crate::endpoint::LinkError;
 use crate::wire::LINGER;
 
 /// Events that may wait for the node. Beyond that, reading stops and QUIC holds the sender back.
 const EVENT_QUEUE: usize = 64;
-/// How long an endpoint may take to tell its peers that it closes.
-const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
-
-#[derive(Clone, PartialEq)]
-pub struct LinkConfig {
-    pub secret: [u8; 32],
-    /// The only address to bind and advertise. Without it, all of them.
-    pub bind: Option<IpAddr>,
-    /// The UDP port to try before taking any.
-    pub port: Option<u16>,
-    pub relays: Vec<Url>,
-    pub token: Option<String>,
-    /// Whether other nodes may dial this one.
-    pub direct: bool,
-}
-
-/// Where other nodes can dial this one.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Bound {
-    pub port: u16,
-    pub addresses: Vec<SocketAddr>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum LinkEvent {
-    /// [`Links::bound`] has changed.
-    Bound(Bound),
-    Up {
-        link: LinkId,
-        end: LinkEnd,
-        dialled: bool,
-    },
-    /// The last event of a link, also after [`Links::close`].
-    Down {
-        link: LinkId,
-    },
-    Received {
-        link: LinkId,
-        message: Message,
-    },
-    DialFailed(MachineKey),
-    /// Sent after the first attempt, and on each change.
-    Relay {
-        url: Url,
-        status: RelayStatus,
-    },
-}
-
-/// The texts name cause and remedy, and leave the URL to the caller.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum RelayStatus {
-    Linked,
-    /// A stock iroh relay, which carries direct links.
-    Stock,
-    Unreachable(String),
-    Refused(String),
-}
 
 /// Dropping it ends every link without waiting; [`Links::shutdown`] waits.
 pub struct Links(Arc<Shared>);
@@ -95,8 +49,25 @@ impl Links {
         let (events, receiver) = mpsc::channel(EVENT_QUEUE);
         let endpoint = socket::bind(&config, config.port).await?;
         let shared = Arc::new(Shared::new(config, endpoint, events));
-        shared.spawn(socket::keep(shared.clone()));
+        shared.spawn(upkeep::keep(shared.clone()));
         Ok((Self(shared), receiver))
+    }
+
+    /// These relays are dialled without the token. Call it before [`Self::open`], since a relay
+    /// that was already dialled has seen the token.
+    pub fn withhold_token(&self, relays: Vec<Url>) {
+        self.0.withhold_token(relays);
+    }
+
+    /// Refuses direct connections from every other key, before this machine's addresses are offered
+    /// to it. Until the first call every key is admitted. Links that are up stay up.
+    pub fn admit_only(&self, keys: BTreeSet<MachineKey>) {
+        self.0.admit_only(keys);
+    }
+
+    /// The notices since the start, for the first caller. Those that find the queue full are dropped.
+    pub fn take_notices(&self) -> Option<mpsc::Receiver<Notice>> {
+        self.0.notices.take()
     }
 
     /// Starts dialling relays and, if `direct`, accepting. Further calls do nothing.

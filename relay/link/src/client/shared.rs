@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use bytes::Bytes;
-use iroh::{Endpoint, RelayConfig, RelayUrl};
+use iroh::{Endpoint, RelayUrl};
+use presence_proto::identity::MachineKey;
 use presence_proto::link::{Control, LinkEnd, LinkId, MAX_MESSAGE_BYTES, Message};
 use presence_proto::text::Line;
 use tokio::runtime::Handle;
@@ -15,7 +16,10 @@ use tokio_util::task::TaskTracker;
 use tracing::debug;
 use url::Url;
 
-use super::{LinkConfig, LinkEvent};
+use super::config::LinkConfig;
+use super::event::LinkEvent;
+use super::notice::{Notice, Notices, Source};
+use super::socket;
 use crate::outbox::{Outbox, outbox};
 use crate::wire::{Reader, Wire, WireError};
 
@@ -24,12 +28,22 @@ const MAX_QUEUED_BYTES: usize = 16 * MAX_MESSAGE_BYTES;
 
 static NEXT_LINK: AtomicU64 = AtomicU64::new(1);
 
+/// Whom the node trusts with what.
+#[derive(Default)]
+struct Trust {
+    without_token: Vec<Url>,
+    /// `None` admits every key.
+    admitted: Option<BTreeSet<MachineKey>>,
+}
+
 pub(super) struct Shared {
     pub config: LinkConfig,
     pub endpoint: watch::Sender<Endpoint>,
     /// Asks for a new endpoint in place of one that stays down.
     pub rebuild: Notify,
     pub tasks: TaskTracker,
+    pub notices: Notices,
+    trust: Mutex<Trust>,
     stock_relays: Mutex<BTreeSet<RelayUrl>>,
     outboxes: Mutex<HashMap<LinkId, Outbox>>,
     events: mpsc::Sender<LinkEvent>,
@@ -46,6 +60,8 @@ impl Shared {
             endpoint: watch::Sender::new(endpoint),
             rebuild: Notify::new(),
             tasks: TaskTracker::new(),
+            notices: Notices::new(),
+            trust: Mutex::default(),
             stock_relays: Mutex::default(),
             outboxes: Mutex::default(),
             events,
@@ -106,9 +122,25 @@ impl Shared {
         self.outboxes.lock().expect("no holder panics")
     }
 
-    pub fn with_token(&self, mut relay: RelayConfig) -> RelayConfig {
-        relay.auth_token.clone_from(&self.config.token);
-        relay
+    pub fn withhold_token(&self, relays: Vec<Url>) {
+        self.trust().without_token = relays;
+    }
+
+    /// The only way in which the token reaches a relay.
+    pub fn token_for(&self, relay: &Url) -> Option<String> {
+        self.config.token.clone().filter(|_| !self.trust().without_token.contains(relay))
+    }
+
+    pub fn admit_only(&self, keys: BTreeSet<MachineKey>) {
+        self.trust().admitted = Some(keys);
+    }
+
+    pub fn admits(&self, key: MachineKey) -> bool {
+        self.trust().admitted.as_ref().is_none_or(|keys| keys.contains(&key))
+    }
+
+    fn trust(&self) -> MutexGuard<'_, Trust> {
+        self.trust.lock().expect("no holder panics")
     }
 
     /// Runs a greeted link from `Up` to `Down`, and returns the relay's refusal if that ended it.
@@ -118,7 +150,7 @@ impl Shared {
     pub async fn run_link(
         self: &Arc<Self>,
         wire: Wire,
-        end: LinkEnd,
+        source: Source,
         dialled: bool,
         tunnel: Option<Endpoint>,
     ) -> Option<Line> {
@@ -128,37 +160,38 @@ impl Shared {
         if self.stopped.is_cancelled() {
             self.close(link);
         }
+        let end = match source {
+            Source::Relay(_) => LinkEnd::Relay,
+            Source::Machine(key) => LinkEnd::Direct(key),
+        };
         let shared = self.clone();
         let task = self.tasks.spawn(async move {
             let Wire { mut reader, mut writer } = wire;
             shared.emit(LinkEvent::Up { link, end, dialled }).await;
             let refusal = tokio::select! {
                 biased;
-                read = shared.read(link, &mut reader) => read.inspect_err(|error| debug!(%error, "link ended")).ok(),
+                read = shared.read(link, source, &mut reader) => read.inspect_err(|error| debug!(%error, "link ended")).ok(),
                 () = queue.write_to(&mut writer, || ()) => None,
             };
             drop(writer);
             shared.close(link);
             shared.emit(LinkEvent::Down { link }).await;
             if let Some(tunnel) = tunnel {
-                shared.tasks.spawn(super::socket::close(tunnel));
+                shared.tasks.spawn(socket::close(tunnel));
             }
             refusal
         });
         task.await.ok().flatten()
     }
 
-    async fn read(&self, link: LinkId, reader: &mut Reader) -> Result<Line, WireError> {
+    async fn read(&self, link: LinkId, source: Source, reader: &mut Reader) -> Result<Line, WireError> {
+        let mut told = false;
         loop {
             match Message::decode(&reader.frame().await?)? {
                 Some(Message::Control(Control::Refused(reason))) => return Ok(reason),
                 Some(message) => self.emit(LinkEvent::Received { link, message }).await,
-                None => {}
+                None => told = told || self.notices.post(Notice::Skipped(source.clone())),
             }
         }
     }
-}
-
-pub(super) fn is_https(url: &Url) -> bool {
-    url.scheme() == "https"
 }

@@ -1,21 +1,18 @@
-//! The node's UDP endpoint: bound, watched for new addresses, and rebuilt on request.
+//! Binds and closes a node's endpoints.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use iroh::{Endpoint, Watcher};
-use tokio::sync::Semaphore;
-use tokio::time::{sleep, timeout};
-use tracing::{info, warn};
+use iroh::Endpoint;
+use tokio::time::timeout;
+use url::Url;
 
-use super::shared::{Shared, is_https};
-use super::{Bound, CLOSE_TIMEOUT, LinkConfig, LinkEvent, direct, proxy};
+use super::config::LinkConfig;
+use super::event::Bound;
+use super::proxy;
 use crate::endpoint::{EndpointSpec, LinkError, Sockets};
 
-/// Twice the direct links of a room, since both sides may dial at once.
-const MAX_INBOUND: usize = 64;
-/// The pause between attempts to replace a closed endpoint.
-const REBIND_PAUSE: Duration = Duration::from_secs(2);
+/// How long an endpoint may take to tell its peers that it closes.
+pub(super) const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub(super) fn spec(config: &LinkConfig, port: u16) -> EndpointSpec {
     let proxy = config.relays.iter().find_map(proxy::for_url);
@@ -49,40 +46,6 @@ pub(super) async fn close(endpoint: Endpoint) {
     let _ = timeout(CLOSE_TIMEOUT, endpoint.close()).await;
 }
 
-/// Accepts links and reports addresses, on whichever endpoint is current.
-pub(super) async fn keep(shared: Arc<Shared>) {
-    let inbound = Arc::new(Semaphore::new(MAX_INBOUND));
-    let mut reported = bound(&shared.endpoint());
-    loop {
-        let endpoint = shared.endpoint();
-        tokio::select! {
-            () = direct::accept(&shared, &endpoint, &inbound) => {}
-            () = report_addresses(&shared, &endpoint, &mut reported) => {}
-            () = shared.rebuild.notified() => {}
-        }
-        info!("replacing an endpoint that stays down");
-        close(endpoint).await;
-        let replacement = loop {
-            match bind(&shared.config, Some(reported.port)).await {
-                Ok(endpoint) => break endpoint,
-                Err(error) => warn!(%error, "cannot replace the endpoint"),
-            }
-            sleep(REBIND_PAUSE).await;
-        };
-        shared.endpoint.send_replace(replacement);
-    }
-}
-
-async fn report_addresses(shared: &Shared, endpoint: &Endpoint, reported: &mut Bound) {
-    let mut addresses = endpoint.watch_addr();
-    loop {
-        let current = bound(endpoint);
-        if current != *reported {
-            shared.emit(LinkEvent::Bound(current.clone())).await;
-            *reported = current;
-        }
-        if addresses.updated().await.is_err() {
-            return;
-        }
-    }
+pub(super) fn is_https(url: &Url) -> bool {
+    url.scheme() == "https"
 }

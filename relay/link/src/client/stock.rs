@@ -6,9 +6,10 @@ use std::time::Duration;
 use iroh::{Endpoint, RelayConfig, RelayUrl, Watcher};
 use tokio::time::{Instant, sleep};
 
-use super::RelayStatus;
-use super::redial::{Failure, Relay, denial};
-use super::shared::is_https;
+use super::event::RelayStatus;
+use super::relay::{Failure, Relay, denial};
+use super::socket::is_https;
+use super::wording::stock_refusal;
 
 /// iroh probes a relay for up to three seconds before it joins.
 const JOIN_TIMEOUT: Duration = Duration::from_secs(5);
@@ -33,7 +34,7 @@ impl Membership {
             if is_https(&relay.url) { url.clone().into() } else { RelayConfig::new(url.clone(), None) };
         let mut endpoints = shared.endpoint.subscribe();
         let endpoint = endpoints.borrow_and_update().clone();
-        endpoint.insert_relay(url.clone(), Arc::new(shared.with_token(config))).await;
+        endpoint.insert_relay(url.clone(), Arc::new(relay.with_token(config))).await;
         shared.stock_relays().insert(url);
 
         tokio::select! {
@@ -41,7 +42,7 @@ impl Membership {
             _ = endpoints.changed() => return Ok(()),
             reason = denial(&endpoint) => {
                 self.leave(relay).await;
-                return Err(Failure::Refused(format!("{reason}; check PRESENCE_RELAY_TOKEN").into()));
+                return Err(Failure::Refused(stock_refusal(&reason)));
             }
             () = sleep(JOIN_TIMEOUT) => {
                 let overdue = self.failing_since.get_or_insert_with(Instant::now).elapsed() > PATIENCE;

@@ -3,7 +3,7 @@
 use std::net::Ipv4Addr;
 use std::sync::LazyLock;
 
-use presence_link::{LinkConfig, LinkEvent, Links, RelayStatus};
+use presence_link::{LinkConfig, LinkEvent, Links, Notice, RelayStatus};
 use presence_proto::identity::{Identity, MachineKey};
 use presence_proto::link::{Control, LinkId, Message};
 use presence_proto::record::{Epoch, Record, Slot, Version};
@@ -24,6 +24,7 @@ pub struct Client {
     identity: Identity,
     pub links: Links,
     events: Receiver<LinkEvent>,
+    notices: Receiver<Notice>,
     /// The latest to come up.
     pub link: LinkId,
     /// Everything received so far.
@@ -36,6 +37,12 @@ impl Client {
     }
 
     pub fn start(relays: &[&str], token: Option<&str>) -> Self {
+        let client = Self::unopened(relays, token);
+        client.links.open();
+        client
+    }
+
+    pub fn unopened(relays: &[&str], token: Option<&str>) -> Self {
         let identity = Identity::generate(&mut rand::rng());
         let config = LinkConfig {
             secret: identity.signing_secret(),
@@ -46,8 +53,8 @@ impl Client {
             direct: true,
         };
         let (links, events) = RUNTIME.block_on(Links::start(config)).unwrap();
-        links.open();
-        Self { identity, links, events, link: LinkId(0), received: Vec::new() }
+        let notices = links.take_notices().unwrap();
+        Self { identity, links, events, notices, link: LinkId(0), received: Vec::new() }
     }
 
     pub fn linked(relay: &str, token: Option<&str>) -> Self {
@@ -111,6 +118,11 @@ impl Client {
             Ok(picked) => picked,
             Err(_) => panic!("the event never came; meanwhile {statuses:?}"),
         }
+    }
+
+    pub fn next_notice(&mut self) -> Notice {
+        let notice = RUNTIME.block_on(async { tokio::time::timeout(PATIENCE, self.notices.recv()).await });
+        notice.expect("a notice comes").unwrap()
     }
 
     #[track_caller]

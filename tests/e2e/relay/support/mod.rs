@@ -1,9 +1,11 @@
 //! A relay process, and a bare client that speaks the link protocol without a node's manners.
 
 mod client;
+mod mock;
 mod process;
 
 pub use client::Client;
+pub use mock::{MockRelay, bare_endpoint};
 pub use process::{RelayProcess, relay_command};
 
 /// The flags that force each of the two ways to a relay, and its name in the metrics.

@@ -1,0 +1,18 @@
+//! What a node tells its links when it starts them.
+
+use std::net::IpAddr;
+
+use url::Url;
+
+#[derive(Clone, PartialEq)]
+pub struct LinkConfig {
+    pub secret: [u8; 32],
+    /// The only address to bind and advertise. Without it, all of them.
+    pub bind: Option<IpAddr>,
+    /// The UDP port to try before taking any.
+    pub port: Option<u16>,
+    pub relays: Vec<Url>,
+    pub token: Option<String>,
+    /// Whether other nodes may dial this one.
+    pub direct: bool,
+}
