@@ -11,6 +11,7 @@ mod checkout;
 mod cli;
 mod client;
 mod daemon;
+mod error;
 mod git;
 mod home;
 mod mcp;

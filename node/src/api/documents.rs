@@ -1,12 +1,14 @@
 //! The answers of the commands other than `list`.
 
+use std::path::PathBuf;
+
 use presence_proto::harnery::Agent;
 use presence_proto::room::Status;
 use presence_proto::state::Visibility;
 use presence_proto::text::{Name, RepoPath};
 use serde::{Deserialize, Serialize};
 
-use super::{List, ListedSession, Meeting};
+use super::{List, ListedSession, Meeting, RoomSummary};
 use crate::sessions::Event;
 
 #[derive(Serialize, Deserialize)]
@@ -157,4 +159,14 @@ pub struct Released {
 pub struct CommitVerdict {
     pub refusal: Option<String>,
     pub advice: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct NodeStatus {
+    pub schema: u32,
+    pub running: bool,
+    pub pid: Option<u32>,
+    pub version: Option<String>,
+    pub log: PathBuf,
+    pub rooms: Vec<RoomSummary>,
 }

@@ -1,47 +1,13 @@
-//! What `post`, `inbox` and `board` ask and get.
+//! What `post`, `inbox` and `board` get.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use presence_proto::journal::{Delivery, EntryKind, EntryText, Standing};
 use presence_proto::text::RepoPath;
-use presence_proto::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Command;
+use super::request::MarkRead;
 use crate::sessions::Caller;
-
-#[derive(Serialize, Deserialize)]
-pub enum JournalCommand {
-    Post(Box<Posting>),
-    Inbox {
-        caller: Caller,
-        wait: Duration,
-    },
-    /// Apart from `Inbox`, so that only what has been shown counts as read.
-    MarkRead {
-        caller: Caller,
-        ids: BTreeSet<String>,
-    },
-    /// With an id, only that entry's thread.
-    Board {
-        thread: Option<String>,
-    },
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Posting {
-    pub caller: Caller,
-    pub kind: EntryKind,
-    pub text: EntryText,
-    pub to: Option<String>,
-    pub re: Option<String>,
-    pub files: Vec<RepoPath>,
-    pub deadline: Option<Duration>,
-    pub private: bool,
-    /// Tells a request that is repeated to a new daemon from a second one with the same words.
-    pub asked_at: Timestamp,
-}
 
 #[derive(Serialize, Deserialize)]
 pub struct Posted {
@@ -73,9 +39,9 @@ impl Entries {
         });
     }
 
-    pub fn mark_read(&self, caller: Caller) -> Option<Command> {
+    pub fn mark_read(&self, caller: Caller) -> Option<MarkRead> {
         let ids: BTreeSet<_> = self.entries.iter().map(|entry| entry.id.clone()).collect();
-        (!ids.is_empty()).then_some(Command::Journal(JournalCommand::MarkRead { caller, ids }))
+        (!ids.is_empty()).then_some(MarkRead { caller, ids })
     }
 }
 

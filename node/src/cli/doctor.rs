@@ -5,8 +5,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Format, node, print, print_json};
-use crate::api::{Check, Command, Outcome, SCHEMA};
+use super::{Format, node, print, print_json, worded};
+use crate::api::{Check, Outcome, SCHEMA, request};
 use crate::git::Repository;
 use crate::home::Home;
 use crate::wiring::{self, Wiring};
@@ -31,16 +31,16 @@ pub fn run(format: Format) -> Result<ExitCode> {
 }
 
 fn failed(name: &str, error: &anyhow::Error) -> Check {
-    Check::new(name, Outcome::Fail, format!("{error:#}"))
+    Check::new(name, Outcome::Fail, worded(error))
 }
 
 /// Fails when there is no daemon to ask.
 fn check_daemon(home: &Home) -> Result<Vec<Check>> {
     // A daemon that hangs would hold the longer request for ever.
     node::status(home)?;
-    let room = client::call(Command::Doctor).and_then(|answer| client::parse::<Vec<Check>>(&answer));
+    let room = client::ask(request::Doctor).and_then(|answer| answer.parse());
     let Some(pid) = node::status(home)?.pid else {
-        return Err(room.err().unwrap_or_else(|| client::Departed.into()));
+        return Err(room.err().unwrap_or_else(|| client::departed().into()));
     };
     let mut checks = room.unwrap_or_else(|error| vec![failed("remote", &error)]);
     checks.insert(0, Check::new("daemon", Outcome::Ok, format!("running as pid {pid}")));

@@ -12,9 +12,10 @@ use presence_proto::text::RepoPath;
 use serde::de::DeserializeOwned;
 
 use crate::agents::{self, AgentEvent, Client, Reply};
-use crate::api::{Command, CommitVerdict, HookCall, Request};
-use crate::client::{self, Connection, Departed, START_POLL};
-use crate::git::{Repository, SSH_AGENT};
+use crate::api::{CommitVerdict, HookCall, request};
+use crate::client::{self, Connection, Query, START_POLL};
+use crate::error::Kind;
+use crate::git::SSH_AGENT;
 use crate::home::Home;
 use crate::platform::Process;
 use crate::sessions::Caller;
@@ -80,18 +81,18 @@ enum Attempt<T> {
 /// On a thread of its own, since even connecting can block on a daemon that hangs.
 fn attempt<T: DeserializeOwned + Send + 'static>(
     home: &Home,
-    request: Request,
+    query: Query<T>,
     deadline: Instant,
 ) -> Attempt<T> {
     let (progress, reports) = mpsc::channel();
     let home = home.clone();
     thread::spawn(move || {
         let mut connection = Connection::open(&home).ok()??;
-        connection.send(&request).ok()?;
+        connection.send(&query).ok()?;
         progress.send(Attempt::Unanswered).ok()?;
-        match connection.receive().and_then(client::parse) {
+        match connection.receive(&query).and_then(|answer| answer.parse()) {
             Ok(answer) => progress.send(Attempt::Answered(answer)).ok(),
-            Err(error) if error.is::<Departed>() => progress.send(Attempt::Undelivered).ok(),
+            Err(error) if Kind::of(&error) == Kind::Departed => progress.send(Attempt::Undelivered).ok(),
             Err(_) => None,
         }
     });
@@ -105,7 +106,7 @@ fn attempt<T: DeserializeOwned + Send + 'static>(
 fn deliver(home: &Home, call: &HookCall, deadline: Instant) -> Option<Reply> {
     let mut spooled = false;
     loop {
-        match attempt(home, Request::Hook(Box::new(call.clone())), deadline) {
+        match attempt(home, Query::new(call.clone()), deadline) {
             Attempt::Answered(reply) => return Some(reply),
             Attempt::Unanswered => return None,
             Attempt::Undelivered if !spooled => {
@@ -150,10 +151,9 @@ fn client_process(client: Client) -> Option<Process> {
 /// The installed script turns anything on stdout into a refusal. With no daemon, everything passes.
 fn guard_commit() -> Result<()> {
     let Some(home) = active_home() else { return Ok(()) };
-    let command = Command::Commit { caller: Caller::current(None), staged: staged_paths()? };
-    let request = client::in_repository(Repository::current()?, command);
+    let query = Query::here(request::Commit { caller: Caller::current(None), staged: staged_paths()? })?;
     if let Attempt::Answered(CommitVerdict { refusal, advice }) =
-        attempt(&home, request, Instant::now() + timeout(COMMIT_TIMEOUT))
+        attempt(&home, query, Instant::now() + timeout(COMMIT_TIMEOUT))
     {
         advice.iter().try_for_each(|advice| writeln!(io::stderr(), "{advice}"))?;
         refusal.iter().try_for_each(|refusal| writeln!(io::stdout(), "{refusal}"))?;

@@ -5,17 +5,19 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use presence_proto::journal::{EntryKind, EntryText, RULES};
+use presence_proto::journal::{EntryKind, RULES};
 
 use super::sessions::Session;
 use super::{Format, print, warn};
-use crate::api::{Command, Entries, JournalCommand, Posted, Posting};
+use crate::api::{Entries, Posted, Posting, request};
+use crate::client::compose::{message_text, portable_address};
+use crate::client::{self, Query};
 use crate::git::Repository;
 use crate::render::Audience;
-use crate::{client, now, render, settings};
+use crate::{now, render};
 
 fn entry_kind() -> impl TypedValueParser<Value = EntryKind> {
     PossibleValuesParser::new(RULES.map(|rules| rules.name))
@@ -25,35 +27,6 @@ fn entry_kind() -> impl TypedValueParser<Value = EntryKind> {
 fn duration(text: &str) -> Result<Duration> {
     let with_unit = if text.parse::<u64>().is_ok() { &format!("{text}s") } else { text };
     humantime::parse_duration(with_unit).ok().context("give a time such as 30s, 10m or 2h")
-}
-
-/// A message is never cut, since its end may be what matters.
-pub fn message_text(text: &str, repository: &Repository) -> Result<EntryText> {
-    if let Some(reason) = settings::switched_off(&repository.root) {
-        bail!("nothing was posted, because {reason}.");
-    }
-    let (length, limit) = (text.trim().chars().count(), EntryText::MAX_CHARS);
-    ensure!(
-        length <= limit,
-        "nothing was posted: the text has {length} characters, and the limit is {limit}. Shorten it, or commit it as a file and name that."
-    );
-    let text = EntryText::new(text.trim());
-    ensure!(!text.is_empty(), "nothing was posted: the text is empty. Say it in a few words.");
-    Ok(text)
-}
-
-/// The path in a `path:` address starts at `folder`, as one of a file does, and must not travel whole.
-pub fn portable_address(
-    typed: Option<String>,
-    folder: &Path,
-    repository: &Repository,
-) -> Result<Option<String>> {
-    match typed.as_deref().and_then(|typed| typed.trim().strip_prefix("path:")) {
-        Some(path) if !path.is_empty() => {
-            Ok(Some(format!("path:{}", repository.relative(&folder.join(path))?)))
-        }
-        _ => Ok(typed),
-    }
 }
 
 #[derive(Args)]
@@ -98,7 +71,7 @@ impl Post {
             private: self.private,
             asked_at: now(),
         };
-        let answer = client::call_in(repository, Command::Journal(JournalCommand::Post(Box::new(posting))))?;
+        let answer = Query::about(repository, posting).ask()?;
         self.format.print(&answer, |Posted { entry, warnings, .. }| {
             warn(&warnings);
             let privately = if entry.private { ", privately" } else { "" };
@@ -124,10 +97,10 @@ pub struct Inbox {
 impl Inbox {
     pub fn run(self) -> Result<()> {
         let (caller, wait) = (self.session.caller(), self.wait.unwrap_or_default());
-        let answer = client::call(Command::Journal(JournalCommand::Inbox { caller: caller.clone(), wait }))?;
-        let mut unread: Entries = client::parse(&answer)?;
+        let answer = client::ask(request::Inbox { caller: caller.clone(), wait })?;
+        let mut unread = answer.parse()?;
         if self.format.json {
-            super::print_json(&answer)?;
+            super::print_json(answer.json())?;
         } else {
             let audience = Audience::of_stdout();
             if audience == Audience::Model {
@@ -136,7 +109,7 @@ impl Inbox {
             warn(&unread.warnings);
             print(&render::inbox(&unread, audience))?;
         }
-        unread.mark_read(caller).filter(|_| !self.peek).map(client::call).transpose().map(drop)
+        unread.mark_read(caller).filter(|_| !self.peek).map(client::ask).transpose().map(drop)
     }
 }
 
@@ -157,10 +130,10 @@ pub struct Board {
 
 impl Board {
     pub fn run(self) -> Result<()> {
-        let answer = client::call(Command::Journal(JournalCommand::Board { thread: self.thread }))?;
-        let Entries { entries, warnings, .. } = client::parse(&answer)?;
+        let answer = client::ask(request::Board { thread: self.thread })?;
+        let Entries { entries, warnings, .. } = answer.parse()?;
         if self.format.json {
-            return super::print_json(&answer);
+            return super::print_json(answer.json());
         }
         warn(&warnings);
         match self.append {

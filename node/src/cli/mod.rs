@@ -20,8 +20,8 @@ use clap::{Args, Parser, Subcommand};
 use presence_proto::text::Text;
 use serde::de::DeserializeOwned;
 
-pub use self::journal::{message_text, portable_address};
-pub use self::sessions::task_line;
+use crate::client::Answer;
+use crate::error::{Error, Reader};
 use crate::render::{ERROR, WARNING};
 use crate::{client, wiring};
 
@@ -112,8 +112,8 @@ struct Format {
 
 impl Format {
     /// Prints the daemon's answer as it is, or as `render` puts it.
-    fn print<T: DeserializeOwned>(self, answer: &str, render: impl FnOnce(T) -> String) -> Result<()> {
-        if self.json { print_json(answer) } else { print(&render(client::parse(answer)?)) }
+    fn print<A: DeserializeOwned>(self, answer: &Answer<A>, render: impl FnOnce(A) -> String) -> Result<()> {
+        if self.json { print_json(answer.json()) } else { print(&render(answer.parse()?)) }
     }
 }
 
@@ -131,7 +131,7 @@ pub fn main() -> ExitCode {
         if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
             return ExitCode::SUCCESS;
         }
-        diagnose(ERROR, "error", &format!("{error:#}"));
+        diagnose(ERROR, "error", &worded(&error));
         ExitCode::FAILURE
     })
 }
@@ -169,6 +169,10 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Hook { client } => return Ok(hook::run(&client)),
     }
     .map(|()| ExitCode::SUCCESS)
+}
+
+fn worded(error: &anyhow::Error) -> String {
+    Error::of(error).worded_for(Reader::Shell)
 }
 
 /// Colours are dropped unless the output is a terminal that wants them.

@@ -6,10 +6,11 @@ use std::{fs, thread};
 use anyhow::{Result, ensure};
 use clap::Subcommand;
 
-use super::{Format, print};
-use crate::api::{NodeStatus, Request, SCHEMA};
-use crate::client::{Connection, START_POLL};
+use super::{Format, print, print_json};
+use crate::api::{NodeStatus, SCHEMA, request};
+use crate::client::{Connection, Query, START_POLL};
 use crate::daemon::{self, Starter};
+use crate::error::Error;
 use crate::home::Home;
 use crate::platform::{self, Process};
 use crate::render;
@@ -39,15 +40,21 @@ impl Node {
             Self::Run { service: true, .. } => daemon::run(Starter::ServiceManager),
             Self::Run { .. } => daemon::run(Starter::User),
             Self::Stop => stop(&Home::locate()?),
-            Self::Status(format) => format
-                .print(&serde_json::to_string(&status(&Home::locate()?)?)?, |status| render::node(&status)),
+            Self::Status(format) => {
+                let status = status(&Home::locate()?)?;
+                if format.json {
+                    print_json(&serde_json::to_string(&status)?)
+                } else {
+                    print(&render::node(&status))
+                }
+            }
         }
     }
 }
 
 pub fn status(home: &Home) -> Result<NodeStatus> {
     match Connection::open(home)? {
-        Some(mut connection) => connection.ask(&Request::Status),
+        Some(mut connection) => connection.ask(request::Status),
         None => Ok(NodeStatus {
             schema: SCHEMA,
             running: false,
@@ -71,13 +78,13 @@ fn stop(home: &Home) -> Result<()> {
         }
         !process.is_some_and(Process::is_running)
     };
-    _ = connection.send(&Request::Stop);
+    _ = connection.send(&Query::new(request::Stop));
     if let Some(process) = process.filter(|_| !has_left()) {
         platform::kill(process)?;
         ensure!(
             has_left(),
-            "the daemon (pid {}) does not stop. Check whether its disk is hanging.",
-            process.pid
+            Error::daemon(format!("the daemon (pid {}) does not stop", process.pid))
+                .hint("Check whether its disk is hanging.")
         );
     }
     print("Stopped the daemon.\n")

@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::Args;
 
 use super::{Format, warn};
-use crate::api::{self, Command, Overlaps};
+use crate::api::{self, request};
 use crate::client;
 use crate::git::Repository;
 use crate::render::{self, Audience};
@@ -26,7 +26,7 @@ pub struct List {
 
 impl List {
     pub fn run(self) -> Result<()> {
-        self.format.print(&client::call(Command::List { all: self.all, refresh: self.refresh })?, render_list)
+        self.format.print(&client::ask(request::List { all: self.all, refresh: self.refresh })?, render_list)
     }
 }
 
@@ -52,7 +52,7 @@ pub struct Peers {
 
 impl Peers {
     pub fn run(self) -> Result<()> {
-        self.format.print(&client::call(Command::Peers { stale: self.stale })?, |peers| {
+        self.format.print(&client::ask(request::Peers { stale: self.stale })?, |peers| {
             framed(render::peers(&peers), !peers.machines.is_empty())
         })
     }
@@ -72,8 +72,8 @@ pub struct Overlap {
 impl Overlap {
     pub fn run(self) -> Result<ExitCode> {
         let answer =
-            client::call(Command::Overlap { paths: Repository::current()?.all_relative(&self.paths)? })?;
-        let found: Overlaps = client::parse(&answer)?;
+            client::ask(request::Overlap { paths: Repository::current()?.all_relative(&self.paths)? })?;
+        let found = answer.parse()?;
         warn(&found.warnings);
         self.format.print(&answer, |found| framed(render::overlaps(&found), !found.overlaps.is_empty()))?;
         Ok(if self.check && !found.overlaps.is_empty() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
@@ -91,6 +91,6 @@ pub struct Log {
 
 impl Log {
     pub fn run(self) -> Result<()> {
-        self.format.print(&client::call(Command::Log { limit: self.limit })?, |log| render::log(&log))
+        self.format.print(&client::ask(request::Log { limit: self.limit })?, |log| render::log(&log))
     }
 }

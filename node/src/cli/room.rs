@@ -9,7 +9,9 @@ use presence_proto::state::Visibility;
 use url::Url;
 
 use super::{Format, print_json, warn};
-use crate::api::{Command, Joined, Member, Members, Pruned, RoomSummary, Synced};
+use crate::api::socket::Command;
+use crate::api::{Member, Members, Pruned, Request, RoomSummary, Synced, request};
+use crate::client::compose;
 use crate::git::{Environment, Repository};
 use crate::settings::{self, Flags};
 use crate::{client, render};
@@ -47,7 +49,7 @@ pub struct Up {
 impl Up {
     pub fn run(self) -> Result<()> {
         if let Some(reason) = settings::switched_off(&Repository::current()?.root) {
-            bail!("Presence is switched off, because {reason}. Remove that setting to use it here.");
+            bail!(compose::switched_off("Presence is switched off", reason));
         }
         let flags = Flags {
             relays: (self.no_relay || !self.relay.is_empty()).then_some(self.relay),
@@ -64,21 +66,21 @@ impl Up {
             _ => remote,
         };
         let answer =
-            client::call(Command::Up { flags, reset: self.reset, remote: self.remote.map(absolute) })?;
+            client::ask(request::Up { flags, reset: self.reset, remote: self.remote.map(absolute) })?;
         self.format.print(&answer, |joined| render::joined(&joined))?;
-        warn(&client::parse::<Joined>(&answer)?.list.warnings);
+        warn(&answer.parse()?.list.warnings);
         Ok(())
     }
 }
 
 pub fn down(format: Format) -> Result<()> {
-    format.print(&client::call(Command::Down)?, |room: RoomSummary| {
+    format.print(&client::ask(request::Down)?, |room: RoomSummary| {
         format!("{} shares nothing on {} any more. `presence up` resumes.\n", room.machine, room.remote)
     })
 }
 
 pub fn members(format: Format) -> Result<()> {
-    format.print(&client::call(Command::Members)?, |Members { members, warnings, .. }| {
+    format.print(&client::ask(request::Members)?, |Members { members, warnings, .. }| {
         warn(&warnings);
         if members.is_empty() {
             "No machine has joined. `presence up` joins.\n".into()
@@ -98,7 +100,7 @@ pub struct Forget {
 
 impl Forget {
     pub fn run(self) -> Result<()> {
-        self.format.print(&client::call(Command::Forget { machine: self.machine })?, |Member { machine, .. }| {
+        self.format.print(&client::ask(request::Forget { machine: self.machine })?, |Member { machine, .. }| {
             format!(
                 "Removed {machine}. It gets no key to what this machine shares from now on; the others follow at their next fetch.\n\
                  Revoke its push access too, or it can join again. While it can fetch, it still reads what open machines share.\n"
@@ -121,7 +123,7 @@ pub struct Prune {
 
 impl Prune {
     pub fn run(self) -> Result<()> {
-        let answer = client::call(Command::Prune { older_than: self.older_than, delete: self.yes })?;
+        let answer = client::ask(request::Prune { older_than: self.older_than, delete: self.yes })?;
         self.format.print(&answer, |pruned: Pruned| match (pruned.refs.is_empty(), pruned.deleted) {
             (true, _) => {
                 format!("No other machine has been silent for {}.\n", render::age(self.older_than.as_secs()))
@@ -146,19 +148,19 @@ pub struct Sync {
 
 impl Sync {
     pub fn publish(self) -> Result<()> {
-        sync(Command::Publish { force: self.force })
+        sync(request::Publish { force: self.force })
     }
 
     pub fn fetch(self) -> Result<()> {
-        sync(Command::Fetch)
+        sync(request::Fetch)
     }
 }
 
-fn sync(command: Command) -> Result<()> {
+fn sync(request: impl Request<Answer = Synced> + Into<Command>) -> Result<()> {
     match settings::switched_off(&Repository::current()?.root) {
         Some(reason) => {
             print_json(&serde_json::to_string(&Synced::Skipped { reason: format!("disabled: {reason}") })?)
         }
-        None => print_json(&client::call(command)?),
+        None => print_json(client::ask(request)?.json()),
     }
 }

@@ -13,11 +13,12 @@ use serde::Deserialize;
 use serde::de::value::{Error, StrDeserializer};
 
 use super::{ERROR, Format, diagnose, note};
-use crate::api::{Announced, Announcement, Command, ListedSession, Released};
+use crate::api::{Announced, Announcement, ListedSession, Released, request};
+use crate::client::{self, Query, compose};
 use crate::git::Repository;
 use crate::platform::{self, Process};
 use crate::sessions::Caller;
-use crate::{client, settings};
+use crate::settings;
 
 /// What shells exit with when they cannot find, or cannot run, a command.
 const NOT_FOUND: u8 = 127;
@@ -48,17 +49,12 @@ fn task_state() -> impl TypedValueParser<Value = TaskState> {
         .try_map(|state| TaskState::deserialize(StrDeserializer::<Error>::new(&state)))
 }
 
-/// A task may be cut, but not the handoff that it becomes when the work is done or paused.
-pub fn task_line(task: &str, state: Option<TaskState>) -> Result<Line> {
-    let limit = Line::MAX_CHARS;
-    if task.trim().chars().count() > limit {
-        anyhow::ensure!(
-            !matches!(state, Some(TaskState::Done | TaskState::Paused)),
-            "nothing was announced: a handoff has at most {limit} characters. Shorten it, and send the rest with `presence post handover TEXT --to branch:NAME`."
-        );
-        note(&format!("the task was cut to {limit} characters."));
+fn task_line(task: &str, state: Option<TaskState>) -> Result<Line> {
+    let line = compose::task_line(task, state)?;
+    if !compose::fits_a_line(task) {
+        note(&format!("the task was cut to {} characters.", Line::MAX_CHARS));
     }
-    Ok(Line::new(task.trim()))
+    Ok(line)
 }
 
 #[derive(Args)]
@@ -99,7 +95,7 @@ impl Announce {
                 .transpose()?,
             force_ancestor: self.force_ancestor,
         };
-        let answer = client::call_in(repository, Command::Announce(announcement))?;
+        let answer = Query::about(repository, announcement).ask()?;
         self.format.print(&answer, |Announced { session, shared, .. }| {
             if !shared {
                 note("only this machine sees it until you run `presence up`.");
@@ -133,10 +129,8 @@ pub struct End {
 
 impl End {
     pub fn run(self) -> Result<()> {
-        let answer = client::call(Command::End {
-            caller: self.session.caller(),
-            force_ancestor: self.force_ancestor,
-        })?;
+        let answer =
+            client::ask(request::End { caller: self.session.caller(), force_ancestor: self.force_ancestor })?;
         self.format.print(&answer, |session: ListedSession| format!("Ended {}.\n", session.address))
     }
 }
@@ -163,11 +157,12 @@ impl Run {
             let task = task_line(self.task.as_deref().unwrap_or(&name), None)?;
             let process = Process::find(std::process::id())
                 .context("cannot inspect this process. Check that /proc is mounted")?;
-            match client::call_in(repository, Command::Run { process, task })
-                .and_then(|answer| client::parse::<Announced>(&answer))
+            match Query::about(repository, request::Run { process, task })
+                .ask()
+                .and_then(|answer| answer.parse())
             {
                 Ok(announced) => _ = command.env("PRESENCE_SESSION", announced.session.id.as_str()),
-                Err(error) => super::warn(&[format!("running without a session: {error:#}")]),
+                Err(error) => super::warn(&[format!("running without a session: {}", super::worded(&error))]),
             }
         }
         platform::hand_over(command).or_else(|error| {
@@ -201,7 +196,7 @@ impl Release {
     pub fn run(self) -> Result<()> {
         let paths = Repository::current()?.all_relative(&self.paths)?;
         let answer =
-            client::call(Command::Release { caller: self.session.caller(), paths, force: self.force })?;
+            client::ask(request::Release { caller: self.session.caller(), paths, force: self.force })?;
         self.format.print(&answer, |Released { released, .. }| match &released[..] {
             [] => "Nothing was held.\n".into(),
             paths => paths.iter().map(|path| format!("Released {path}\n")).collect(),

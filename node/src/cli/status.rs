@@ -10,7 +10,7 @@ use anyhow::Result;
 use clap::Args;
 
 use super::{Format, note, print, print_json};
-use crate::api::{Glance, Request};
+use crate::api::{Glance, request};
 use crate::client::Connection;
 use crate::git::Repository;
 use crate::home::Home;
@@ -56,5 +56,5 @@ fn ask(folder: PathBuf) -> Option<Glance> {
     }
     let mut connection = Connection::open(&Home::locate().ok()?).ok()??;
     let repository = Repository::containing(&std::path::absolute(folder).ok()?)?;
-    connection.ask(&Request::Glance(repository.root)).ok()?
+    connection.ask(request::Glance(repository.root)).ok()?
 }

@@ -7,8 +7,8 @@ use clap::Args;
 
 use super::queries::render_list;
 use super::{Format, note, print};
-use crate::api::{Command, Request, Rooms};
-use crate::client::{self, Connection};
+use crate::api::{Rooms, request};
+use crate::client::Query;
 use crate::git::Repository;
 use crate::render::STRONG;
 use crate::{scene, tui, web};
@@ -34,14 +34,18 @@ impl Watch {
         let Self { all, all_rooms, plain, json } = self;
         let format = Format { json };
         let every_room =
-            || Request::FollowAll { here: Repository::current().ok().map(|here| here.root), all };
+            || Query::new(request::FollowAll { here: Repository::current().ok().map(|here| here.root), all });
         if !plain && !json && io::stdin().is_terminal() && io::stdout().is_terminal() {
-            tui::run(scene::feed(if all_rooms { every_room() } else { this_room(Command::Follow { all })? })?)
+            tui::run(scene::feed(if all_rooms {
+                every_room()
+            } else {
+                Query::here(request::Follow { all })?
+            })?)
         } else if all_rooms {
-            Connection::follow(&every_room(), |answer| format.print(answer, render_rooms))
+            every_room().follow(|answer| format.print(answer, render_rooms))
         } else {
-            let show = |answer: &str| format.print(answer, |list| render_list(list) + "\n");
-            Connection::follow(&this_room(Command::Watch { all })?, show)
+            let query = Query::here(request::Watch { all })?;
+            query.follow(|answer| format.print(answer, |list| render_list(list) + "\n"))
         }
     }
 }
@@ -67,15 +71,11 @@ pub struct Web {
 impl Web {
     pub fn run(self) -> Result<()> {
         let server = web::Server::bind(self.port.unwrap_or(0))?;
-        let feed = scene::feed(this_room(Command::Follow { all: self.all })?)?;
+        let feed = scene::feed(Query::here(request::Follow { all: self.all })?)?;
         print(&format!("{}\n", server.address()?))?;
         if io::stdout().is_terminal() {
             note("anyone on this machine who has that address can read the page. Ctrl-C stops it.");
         }
         server.serve(feed)
     }
-}
-
-fn this_room(command: Command) -> Result<Request> {
-    Ok(client::in_repository(Repository::current()?, command))
 }

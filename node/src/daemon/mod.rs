@@ -17,13 +17,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use futures_util::future::join_all;
-use serde::de::IgnoredAny;
 use tokio::task::spawn_local;
 use tokio_util::sync::CancellationToken;
 use tracing_subscriber::EnvFilter;
 
 use self::registry::Registry;
-use crate::api::{Build, Request};
+use crate::api::socket::Build;
 use crate::client::{Connection, START_POLL};
 use crate::home::Home;
 use crate::platform::{self, Process};
@@ -102,7 +101,7 @@ fn forward_spool(home: &Home) -> Result<()> {
     while let Some(mut daemon) = Connection::open(home)?
         && let Some(call) = calls.next()
     {
-        daemon.ask::<IgnoredAny>(&Request::Hook(Box::new(call)))?;
+        daemon.ask(call)?;
     }
     Ok(())
 }

@@ -1,11 +1,12 @@
 //! The daemon's side of its socket.
 
 use std::cell::Cell;
+use std::marker::PhantomData;
 use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail};
 use interprocess::local_socket::ListenerOptions;
 use interprocess::local_socket::tokio::{Listener, Stream};
 use interprocess::local_socket::traits::tokio::Listener as _;
@@ -15,7 +16,9 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
 use super::Daemon;
 use super::view::Viewpoint;
-use crate::api::{Envelope, Glance, NodeStatus, Request, Response, SCHEMA};
+use crate::api::socket::{Call, Envelope, Response};
+use crate::api::{Glance, NodeStatus, Request, SCHEMA, request};
+use crate::error::Error;
 use crate::home::Home;
 
 /// More than any command line holds.
@@ -24,15 +27,17 @@ const MAX_REQUEST_BYTES: u64 = 16 << 20;
 /// Call it with the lock held: it replaces the socket of a daemon that was killed.
 pub fn listen(home: &Home) -> Result<Listener> {
     let listener = ListenerOptions::new().name(home.socket()?).try_overwrite(true).create_tokio();
-    listener.context("cannot create the daemon's socket. Set PRESENCE_HOME to a folder on a local disk")
+    Ok(listener.map_err(|error| {
+        Error::system("cannot create the daemon's socket")
+            .because(error)
+            .hint("Set PRESENCE_HOME to a folder on a local disk.")
+    })?)
 }
 
 pub async fn accept(daemon: Rc<Daemon>, listener: Listener) {
     loop {
         match listener.accept().await {
-            Ok(stream) => {
-                _ = tokio::task::spawn_local(converse(daemon.clone(), Peer { stream, line: Cell::default() }))
-            }
+            Ok(stream) => _ = tokio::task::spawn_local(converse(daemon.clone(), Requester::new(stream))),
             Err(error) => {
                 tracing::warn!(%error, "cannot accept a command");
                 // Out of descriptors, most likely, which trying again at once does not mend.
@@ -42,20 +47,46 @@ pub async fn accept(daemon: Rc<Daemon>, listener: Listener) {
     }
 }
 
-/// The command at the other end.
-pub struct Peer {
+/// The command, hook or view at the other end of one connection.
+pub struct Requester {
     stream: Stream,
     /// Kept between answers, since a watched list can take a megabyte, and fresh pages are slow.
     line: Cell<Vec<u8>>,
+    reads_typed_errors: Cell<bool>,
 }
 
-impl Peer {
-    pub async fn answer(&self, answer: impl Serialize) -> Result<()> {
-        self.write(Response::Ok(answer)).await
+/// The way back to a requester. It takes only `A`, the answer to what was asked.
+pub struct Responder<'a, A> {
+    requester: &'a Requester,
+    answer: PhantomData<fn(A)>,
+}
+
+impl<A: Serialize> Responder<'_, A> {
+    pub async fn answer(&self, answer: &A) -> Result<()> {
+        self.requester.write(Response::Ok(answer)).await
     }
 
+    /// Returns when the requester has hung up.
     pub async fn gone(&self) {
-        _ = (&self.stream).read_u8().await;
+        _ = (&self.requester.stream).read_u8().await;
+    }
+}
+
+impl Requester {
+    fn new(stream: Stream) -> Self {
+        Self { stream, line: Cell::default(), reads_typed_errors: Cell::new(false) }
+    }
+
+    pub fn responder<R: Request>(&self, _request: &R) -> Responder<'_, R::Answer> {
+        Responder { requester: self, answer: PhantomData }
+    }
+
+    async fn fail(&self, error: Error) -> Result<()> {
+        let response: Response<()> = match self.reads_typed_errors.get() {
+            true => Response::Failed(error),
+            false => Response::Error(error.to_string()),
+        };
+        self.write(response).await
     }
 
     async fn write(&self, response: Response<impl Serialize>) -> Result<()> {
@@ -69,39 +100,42 @@ impl Peer {
     }
 }
 
-async fn converse(daemon: Rc<Daemon>, peer: Peer) {
-    if let Err(error) = handle(&daemon, &peer).await {
-        _ = peer.write(Response::<()>::Error(format!("{error:#}"))).await;
+async fn converse(daemon: Rc<Daemon>, requester: Requester) {
+    if let Err(error) = handle(&daemon, &requester).await {
+        _ = requester.fail(Error::of(&error)).await;
     }
 }
 
-async fn handle(daemon: &Daemon, peer: &Peer) -> Result<()> {
+async fn handle(daemon: &Daemon, requester: &Requester) -> Result<()> {
     let mut line = String::new();
-    BufReader::new((&peer.stream).take(MAX_REQUEST_BYTES)).read_line(&mut line).await?;
-    let envelope: Envelope<&RawValue> =
-        serde_json::from_str(&line).context("the request is too large. Name fewer files")?;
+    BufReader::new((&requester.stream).take(MAX_REQUEST_BYTES)).read_line(&mut line).await?;
+    let envelope: Envelope<&RawValue> = serde_json::from_str(&line)
+        .map_err(|_| Error::invalid("the request is too large").hint("Name fewer files."))?;
+    requester.reads_typed_errors.set(envelope.typed_errors);
     match serde_json::from_str(envelope.request.get()) {
-        Ok(Request::Status) => peer.answer(status(daemon)).await,
-        Ok(Request::Stop) => {
+        Ok(Call::Status) => requester.responder(&request::Status).answer(&status(daemon)).await,
+        Ok(Call::Stop) => {
             daemon.stopping.cancel();
-            peer.answer(()).await
+            requester.responder(&request::Stop).answer(&()).await
         }
         // Whatever its version: a prompt would not start the successor of a daemon that it sent away.
-        Ok(Request::Glance(root)) => peer.answer(glance(daemon, &root)).await,
+        Ok(Call::Glance(asked)) => requester.responder(&asked).answer(&glance(daemon, &asked.0)).await,
         _ if envelope.build > daemon.build => {
             daemon.stopping.cancel();
             daemon.deaf.cancelled().await;
-            peer.write(Response::<()>::Outdated).await
+            requester.write(Response::<()>::Outdated).await
         }
-        Ok(Request::Hook(call)) => {
+        Ok(Call::Hook(call)) => {
             daemon.read_spool().await;
-            daemon.hook(*call, Some(peer)).await
+            let responder = requester.responder(&*call);
+            daemon.hook(*call, Some(responder)).await
         }
-        Ok(Request::Room(call)) => daemon.command(*call, peer).await,
-        Ok(Request::FollowAll { here, all }) => daemon.follow_all(here, all, peer).await,
-        Err(_) => anyhow::bail!(
-            "the daemon is of a newer version than this command. Upgrade it, or run `presence node stop`."
-        ),
+        Ok(Call::Room(call)) => daemon.command(*call, requester).await,
+        Ok(Call::FollowAll(asked)) => {
+            let responder = requester.responder(&asked);
+            daemon.follow_all(asked.here, asked.all, responder).await
+        }
+        Err(_) => bail!(Error::newer_daemon()),
     }
 }
 

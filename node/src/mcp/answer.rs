@@ -3,9 +3,11 @@
 use anyhow::Result;
 use presence_proto::text::Text;
 use rmcp::model::{CallToolResult, ContentBlock};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::api::List;
+use crate::error::{Error, Reader};
 use crate::render::quoting::without_tags;
 
 const DISCLAIMER: &str =
@@ -14,7 +16,8 @@ const MAX_SESSIONS: usize = 40;
 const MAX_FILES: usize = 5;
 
 /// Runs `call`, which blocks. A failure is an answer too, so that the model reads its remedy.
-pub async fn answer(call: impl FnOnce() -> Result<Value> + Send + 'static) -> CallToolResult {
+pub async fn answer<A: Serialize>(call: impl FnOnce() -> Result<A> + Send + 'static) -> CallToolResult {
+    let call = move || call().map(|document| json!(document));
     match tokio::task::spawn_blocking(call).await.unwrap_or_else(|panic| Err(panic.into())) {
         Ok(document) => {
             // Still the same JSON, but with nothing that could close a tag or a fence around it.
@@ -23,7 +26,7 @@ pub async fn answer(call: impl FnOnce() -> Result<Value> + Send + 'static) -> Ca
             CallToolResult::success(vec![ContentBlock::text(text), ContentBlock::text(DISCLAIMER)])
         }
         Err(error) => {
-            let text = without_tags(&Text::<2000>::new(&format!("{error:#}")));
+            let text = without_tags(&Text::<2000>::new(&Error::of(&error).worded_for(Reader::Tool)));
             CallToolResult::error(vec![ContentBlock::text(text)])
         }
     }

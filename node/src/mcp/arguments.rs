@@ -2,15 +2,16 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use presence_proto::journal::RULES;
 use presence_proto::text::RepoPath;
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 
-use crate::api::Command;
-use crate::client;
+use crate::api::Request;
+use crate::api::socket::Command;
+use crate::client::Query;
+use crate::error::Error;
 use crate::git::Repository;
 use crate::sessions::Caller;
 
@@ -25,8 +26,9 @@ pub struct Place {
 impl Place {
     pub fn repository(&self) -> Result<Repository> {
         let folder = std::path::absolute(self.directory.as_deref().unwrap_or(".".as_ref()))?;
-        Repository::containing(&folder).with_context(|| {
-            format!("{} is not in a git repository. Give your checkout as `directory`.", folder.display())
+        Repository::containing(&folder).ok_or_else(|| {
+            let cause = format!("{} is not in a git repository", folder.display());
+            Error::not_found(cause).hint("Give your checkout as `directory`.").into()
         })
     }
 
@@ -39,8 +41,8 @@ impl Place {
         paths.iter().map(|path| repository.relative(&repository.root.join(path))).collect()
     }
 
-    pub fn call<T: DeserializeOwned>(&self, command: Command) -> Result<T> {
-        client::parse(&client::call_in(self.repository()?, command)?)
+    pub fn ask<R: Request + Into<Command>>(&self, request: R) -> Result<R::Answer> {
+        Query::about(self.repository()?, request).ask()?.parse()
     }
 }
 

@@ -13,13 +13,15 @@ use presence_proto::journal::EntryKind;
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::CallToolResult;
 use rmcp::{ServerHandler, ServiceExt, tool, tool_handler, tool_router};
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use self::answer::{answer, shorten, summarise_list};
 use self::arguments::*;
-use crate::api::{Announcement, Command, Entries, JournalCommand, Posting};
-use crate::{cli, now, settings};
+use crate::api::{Announcement, Posting, request};
+use crate::client::compose;
+use crate::error::Error;
+use crate::{now, settings};
 
 /// Clients give up on a tool after a minute.
 const MAX_WAIT: Duration = Duration::from_secs(50);
@@ -59,7 +61,7 @@ impl Server {
     /// Who is working on what now, on every machine, and the open messages.
     #[tool(annotations(read_only_hint = true))]
     async fn list(&self, Parameters(place): Parameters<Place>) -> CallToolResult {
-        answer(move || Ok(summarise_list(place.call(Command::List { all: false, refresh: false })?))).await
+        answer(move || Ok(summarise_list(place.ask(request::List { all: false, refresh: false })?))).await
     }
 
     /// Say what you are working on. With state done or paused, the task is left as a handoff on your branch.
@@ -70,16 +72,16 @@ impl Server {
     ) -> CallToolResult {
         answer(move || {
             if let Some(reason) = settings::switched_off(&place.repository()?.root) {
-                anyhow::bail!("nothing was announced, because {reason}.");
+                anyhow::bail!(compose::switched_off("nothing was announced", reason));
             }
             let state = state.map(|state| serde_json::from_value(state.into())).transpose()?;
-            place.call::<Value>(Command::Announce(Announcement {
+            place.ask(Announcement {
                 caller: place.caller(),
-                task: task.map(|task| cli::task_line(&task, state)).transpose()?,
+                task: task.map(|task| compose::task_line(&task, state)).transpose()?,
                 state,
                 files: files.map(|files| place.paths(&files)).transpose()?,
                 force_ancestor: false,
-            }))
+            })
         })
         .await
     }
@@ -89,7 +91,7 @@ impl Server {
     async fn overlap(&self, Parameters(Paths { paths, place }): Parameters<Paths>) -> CallToolResult {
         answer(move || {
             Ok(shorten(
-                place.call(Command::Overlap { paths: place.paths(&paths)? })?,
+                json!(place.ask(request::Overlap { paths: place.paths(&paths)? })?),
                 "overlaps",
                 MAX_OVERLAPS,
             ))
@@ -103,18 +105,20 @@ impl Server {
         let Post { kind, text, to, re, files, deadline_secs, private, place } = post;
         answer(move || {
             let repository = place.repository()?;
-            place.call::<Value>(Command::Journal(JournalCommand::Post(Box::new(Posting {
+            place.ask(Posting {
                 caller: place.caller(),
-                kind: EntryKind::named(&kind)
-                    .with_context(|| format!("no kind is named {kind:?}. Use one of {}.", json!(kinds())))?,
-                text: cli::message_text(&text, &repository)?,
-                to: cli::portable_address(to, &repository.root, &repository)?,
+                kind: EntryKind::named(&kind).ok_or_else(|| {
+                    Error::invalid(format!("no kind is named {kind:?}"))
+                        .hint(format!("Use one of {}.", json!(kinds())))
+                })?,
+                text: compose::message_text(&text, &repository)?,
+                to: compose::portable_address(to, &repository.root, &repository)?,
                 re,
                 files: place.paths(&files)?,
                 deadline: deadline_secs.map(Duration::from_secs),
                 private,
                 asked_at: now(),
-            }))))
+            })
         })
         .await
     }
@@ -128,13 +132,12 @@ impl Server {
     ) -> CallToolResult {
         answer(move || {
             let wait = Duration::from_secs(wait_secs).min(MAX_WAIT);
-            let mut unread: Entries =
-                place.call(Command::Journal(JournalCommand::Inbox { caller: place.caller(), wait }))?;
+            let mut unread = place.ask(request::Inbox { caller: place.caller(), wait })?;
             unread.cut_for_model();
-            if let Some(command) = unread.mark_read(place.caller()).filter(|_| !cancelled.is_cancelled()) {
-                place.call::<()>(command)?;
+            if let Some(marks) = unread.mark_read(place.caller()).filter(|_| !cancelled.is_cancelled()) {
+                place.ask(marks)?;
             }
-            Ok(json!(unread))
+            Ok(unread)
         })
         .await
     }
@@ -143,11 +146,11 @@ impl Server {
     #[tool(annotations(read_only_hint = true))]
     async fn board(&self, Parameters(Board { id, place }): Parameters<Board>) -> CallToolResult {
         answer(move || {
-            let mut board: Entries = place.call(Command::Journal(JournalCommand::Board { thread: id }))?;
+            let mut board = place.ask(request::Board { thread: id })?;
             board.entries.reverse();
             board.entries.sort_by_key(|entry| !entry.open);
             board.cut_for_model();
-            Ok(json!(board))
+            Ok(board)
         })
         .await
     }
@@ -156,7 +159,7 @@ impl Server {
     #[tool(annotations(destructive_hint = false))]
     async fn release(&self, Parameters(Paths { paths, place }): Parameters<Paths>) -> CallToolResult {
         answer(move || {
-            place.call(Command::Release { caller: place.caller(), paths: place.paths(&paths)?, force: false })
+            place.ask(request::Release { caller: place.caller(), paths: place.paths(&paths)?, force: false })
         })
         .await
     }

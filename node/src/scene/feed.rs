@@ -8,8 +8,8 @@ use serde::Serialize;
 use tokio::sync::watch;
 
 use super::{Scene, clean};
-use crate::api::{Request, Rooms};
-use crate::client::{self, Connection};
+use crate::api::Rooms;
+use crate::client::{Answer, Connection, Query};
 use crate::home::Home;
 
 const RETRY: Duration = Duration::from_secs(1);
@@ -22,13 +22,13 @@ pub struct Showing {
 }
 
 /// Waits for the first answer, so that a mistake such as a missing remote is an ordinary error.
-pub fn feed(request: Request) -> Result<watch::Receiver<Showing>> {
+pub fn feed(query: Query<Rooms>) -> Result<watch::Receiver<Showing>> {
     let home = Home::locate()?;
-    let (latest, receiver) = watch::channel(Showing::of(&Connection::call(&request)?.0)?);
+    let (latest, receiver) = watch::channel(Showing::of(&query.ask()?)?);
     thread::spawn(move || {
-        let show = |answer: &str| Showing::of(answer).map(|showing| _ = latest.send(showing));
+        let show = |answer: &Answer<Rooms>| Showing::of(answer).map(|showing| _ = latest.send(showing));
         let is_listening = || matches!(Connection::open(&home), Ok(Some(_)));
-        while let Err(error) = Connection::follow(&request, show) {
+        while let Err(error) = query.follow(show) {
             let trouble = match is_listening() {
                 true => clean(&format!("{error:#}")),
                 false => "the daemon is not running. `presence list` starts it.".into(),
@@ -45,8 +45,8 @@ pub fn feed(request: Request) -> Result<watch::Receiver<Showing>> {
 }
 
 impl Showing {
-    fn of(answer: &str) -> Result<Self> {
-        let scenes = client::parse::<Rooms>(answer)?.rooms.into_iter().map(Scene::of).collect();
+    fn of(answer: &Answer<Rooms>) -> Result<Self> {
+        let scenes = answer.parse()?.rooms.into_iter().map(Scene::of).collect();
         Ok(Self { scenes, trouble: None })
     }
 }

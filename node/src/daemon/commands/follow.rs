@@ -11,7 +11,7 @@ use super::Context;
 use crate::api::{Rooms, SCHEMA};
 use crate::daemon::Daemon;
 use crate::daemon::room::RoomHandle;
-use crate::daemon::server::Peer;
+use crate::daemon::server::Responder;
 use crate::daemon::view::Viewpoint;
 
 /// Ages grow, and rooms come and go, without a revision.
@@ -20,21 +20,27 @@ const LOOK_AGAIN: Duration = Duration::from_secs(5);
 const FRAME: Duration = Duration::from_millis(100);
 
 impl Context<'_> {
-    pub(super) async fn follow(&self, include_offline: bool, peer: &Peer) -> Result<()> {
+    pub(super) async fn follow(&self, include_offline: bool, responder: Responder<'_, Rooms>) -> Result<()> {
         self.look(false).await;
-        follow(|| vec![(self.room.clone(), self.root.into())], include_offline, peer).await
+        follow(|| vec![(self.room.clone(), self.root.into())], include_offline, responder).await
     }
 }
 
 impl Daemon {
     /// Each room that is up, seen from the checkout `here` if it is in that room, or else from its first.
-    pub async fn follow_all(&self, here: Option<PathBuf>, include_offline: bool, peer: &Peer) -> Result<()> {
+    pub async fn follow_all(
+        &self,
+        here: Option<PathBuf>,
+        include_offline: bool,
+        responder: Responder<'_, Rooms>,
+    ) -> Result<()> {
         let with_root = |handle: RoomHandle| {
             let room = handle.read();
             let root = here.clone().filter(|root| room.holds(root)).or_else(|| room.summary().checkout);
             room.settings.up.then(|| (handle.clone(), root.unwrap_or_default()))
         };
-        follow(|| self.rooms.all().into_iter().filter_map(&with_root).collect(), include_offline, peer).await
+        follow(|| self.rooms.all().into_iter().filter_map(&with_root).collect(), include_offline, responder)
+            .await
     }
 }
 
@@ -42,7 +48,7 @@ impl Daemon {
 async fn follow(
     choose: impl Fn() -> Vec<(RoomHandle, PathBuf)>,
     include_offline: bool,
-    peer: &Peer,
+    responder: Responder<'_, Rooms>,
 ) -> Result<()> {
     let mut shown = None;
     loop {
@@ -59,14 +65,14 @@ async fn follow(
             let rooms = Rooms { schema: SCHEMA, rooms };
             let rounded = Some(rooms.to_the_minute());
             if rounded != shown {
-                peer.answer(&rooms).await?;
+                responder.answer(&rooms).await?;
                 shown = rounded;
             }
             tokio::time::sleep(FRAME).await;
             tokio::select! {
                 Some(()) = changes.next() => {}
                 () = tokio::time::sleep(LOOK_AGAIN) => {}
-                () = peer.gone() => return Ok(()),
+                () = responder.gone() => return Ok(()),
             }
         }
     }

@@ -1,5 +1,6 @@
 //! `post`, `inbox` and `board`.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
@@ -8,39 +9,26 @@ use presence_proto::journal::{Address, CARRIED_FOR, Entry, EntryKind, Expects, H
 use presence_proto::text::Name;
 
 use super::Context;
-use crate::api::{Entries, JournalCommand, ListedEntry, Posted, Posting, SCHEMA};
+use crate::api::{Entries, ListedEntry, Posted, Posting, SCHEMA};
 use crate::daemon::journal::{Reach, session_ref};
 use crate::daemon::room::LiveRoom;
-use crate::daemon::server::Peer;
 use crate::now;
 use crate::sessions::Caller;
 
 const MAX_SUGGESTED: usize = 5;
 
 impl Context<'_> {
-    pub(super) async fn journal(&self, command: JournalCommand, peer: &Peer) -> Result<()> {
-        match command {
-            JournalCommand::Post(posting) => peer.answer(self.post(*posting).await?).await,
-            JournalCommand::Inbox { caller, wait } => tokio::select! {
-                unread = self.inbox(&caller, wait) => peer.answer(unread).await,
-                () = peer.gone() => Ok(()),
-            },
-            JournalCommand::MarkRead { caller, ids } => {
-                self.room.update(|room| {
-                    let id = caller.session_id(&room.sessions, self.root);
-                    let reader = room.reader(id.as_deref(), self.root, &[]);
-                    let read =
-                        reader.unread(Reach::Asked, |_| true).filter(|notice| ids.contains(&notice.mark()));
-                    let told = reader.told(&read.collect::<Vec<_>>());
-                    room.record_told(told);
-                });
-                peer.answer(()).await
-            }
-            JournalCommand::Board { thread } => peer.answer(self.board(thread.as_deref()).await?).await,
-        }
+    pub(super) fn mark_read(&self, caller: &Caller, ids: &BTreeSet<String>) {
+        self.room.update(|room| {
+            let id = caller.session_id(&room.sessions, self.root);
+            let reader = room.reader(id.as_deref(), self.root, &[]);
+            let read = reader.unread(Reach::Asked, |_| true).filter(|notice| ids.contains(&notice.mark()));
+            let told = reader.told(&read.collect::<Vec<_>>());
+            room.record_told(told);
+        });
     }
 
-    async fn post(&self, posting: Posting) -> Result<Posted> {
+    pub(super) async fn post(&self, posting: Posting) -> Result<Posted> {
         ensure!(
             self.room.read().settings.up,
             "nothing was posted, because this machine is not in the room. Run `presence up` first."
@@ -82,7 +70,7 @@ impl Context<'_> {
         })
     }
 
-    async fn inbox(&self, caller: &Caller, wait: Duration) -> Entries {
+    pub(super) async fn inbox(&self, caller: &Caller, wait: Duration) -> Entries {
         self.await_scan().await;
         let late = self.look(false).await;
         let id = caller.session_id(&self.room.read().sessions, self.root);
@@ -98,7 +86,7 @@ impl Context<'_> {
         entries(&room, unread(&room), late)
     }
 
-    async fn board(&self, thread: Option<&str>) -> Result<Entries> {
+    pub(super) async fn board(&self, thread: Option<&str>) -> Result<Entries> {
         let late = self.look(false).await;
         let room = self.room.read();
         let wanted = thread.map(|id| find(&room, id)).transpose()?;

@@ -11,16 +11,18 @@ mod sessions;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use presence_proto::room::{Input, Ticket};
 use presence_proto::time::Timestamp;
 
 pub use self::sessions::is_within;
 use super::Daemon;
 use super::room::RoomHandle;
-use super::server::Peer;
+use super::server::Requester;
 use super::view::git_advice;
-use crate::api::{Command, CommitVerdict, RoomCall};
+use crate::api::socket::{Command, JournalCommand, RoomCall};
+use crate::api::{CommitVerdict, request};
+use crate::error::Error;
 use crate::git::{Environment, Repository};
 use crate::now;
 
@@ -43,7 +45,10 @@ impl<'a> Context<'a> {
     /// Fetches or pushes now, with the caller's credentials.
     async fn sync(&self, request: fn(Ticket) -> Input) -> Result<()> {
         self.room.update(|room| room.environment = self.environment.clone());
-        self.room.sync(request).await.map_err(|error| anyhow!(git_advice(&self.room.read().id, &error)))
+        self.room
+            .sync(request)
+            .await
+            .map_err(|error| Error::remote(git_advice(&self.room.read().id, &error)).into())
     }
 
     /// Waits until the checkout has been looked at on its present branch, so that an answer has
@@ -60,15 +65,13 @@ impl<'a> Context<'a> {
 }
 
 impl Daemon {
-    pub(super) async fn command(&self, call: RoomCall, peer: &Peer) -> Result<()> {
+    pub(super) async fn command(&self, call: RoomCall, from: &Requester) -> Result<()> {
         let RoomCall { repository, environment, mut command } = call;
         let room = match &command {
-            Command::Up { remote, .. } => {
-                self.room_to_join(&repository, remote.as_deref(), &environment).await?
-            }
-            Command::Commit { .. } => match self.rooms.enter_if_up(&repository).await {
+            Command::Up(up) => self.room_to_join(&repository, up.remote.as_deref(), &environment).await?,
+            Command::Commit(commit) => match self.rooms.enter_if_up(&repository).await {
                 Some(room) => room,
-                None => return peer.answer(CommitVerdict::default()).await,
+                None => return from.responder(commit).answer(&CommitVerdict::default()).await,
             },
             _ => self.rooms.enter(&repository, &environment).await?,
         };
@@ -78,34 +81,52 @@ impl Daemon {
         }
         let context = Context::new(room, &repository, &environment);
         match command {
-            Command::Up { flags, reset, .. } => peer.answer(self.up(&context, flags, reset).await?).await,
-            Command::Down => peer.answer(self.down(&context).await?).await,
-            Command::List { all, refresh } => peer.answer(context.list(all, refresh).await).await,
-            Command::Watch { all } => context.watch(all, peer).await,
-            Command::Follow { all } => context.follow(all, peer).await,
-            Command::Peers { stale } => peer.answer(context.peers(stale).await).await,
-            Command::Overlap { paths } => peer.answer(context.overlap(&paths).await).await,
-            Command::Log { limit } => peer.answer(context.log(limit)?).await,
-            Command::Publish { force } => peer.answer(context.publish(force).await?).await,
-            Command::Fetch => peer.answer(context.fetch().await?).await,
-            Command::Announce(announcement) => peer.answer(context.announce(announcement).await?).await,
-            Command::End { caller, force_ancestor } => {
-                peer.answer(context.end(&caller, force_ancestor)?).await
+            Command::Up(it) => {
+                from.responder(&it).answer(&self.up(&context, it.flags, it.reset).await?).await
             }
-            Command::Run { process, task } => peer.answer(context.run(process, task).await?).await,
-            Command::Release { caller, paths, force } => {
-                peer.answer(context.release(&caller, &paths, force)?).await
+            Command::Down => from.responder(&request::Down).answer(&self.down(&context).await?).await,
+            Command::List(it) => from.responder(&it).answer(&context.list(it.all, it.refresh).await).await,
+            Command::Watch(it) => context.watch(it.all, from.responder(&it)).await,
+            Command::Follow(it) => context.follow(it.all, from.responder(&it)).await,
+            Command::Peers(it) => from.responder(&it).answer(&context.peers(it.stale).await).await,
+            Command::Overlap(it) => from.responder(&it).answer(&context.overlap(&it.paths).await).await,
+            Command::Log(it) => from.responder(&it).answer(&context.log(it.limit)?).await,
+            Command::Publish(it) => from.responder(&it).answer(&context.publish(it.force).await?).await,
+            Command::Fetch => from.responder(&request::Fetch).answer(&context.fetch().await?).await,
+            Command::Announce(it) => from.responder(&it).answer(&context.announce(it).await?).await,
+            Command::End(it) => {
+                from.responder(&it).answer(&context.end(&it.caller, it.force_ancestor)?).await
             }
-            Command::Commit { caller, staged } => {
-                context.room.before_commit(context.root, &caller, &staged, peer).await
+            Command::Run(it) => from.responder(&it).answer(&context.run(it.process, it.task).await?).await,
+            Command::Release(it) => {
+                from.responder(&it).answer(&context.release(&it.caller, &it.paths, it.force)?).await
             }
-            Command::Journal(command) => context.journal(command, peer).await,
-            Command::Members => peer.answer(context.members().await).await,
-            Command::Forget { machine } => peer.answer(context.forget(&machine).await?).await,
-            Command::Prune { older_than, delete } => {
-                peer.answer(context.prune(older_than, delete).await?).await
+            Command::Commit(it) => {
+                context.room.before_commit(context.root, &it.caller, &it.staged, from.responder(&it)).await
             }
-            Command::Doctor => peer.answer(context.doctor().await).await,
+            Command::Journal(JournalCommand::Post(it)) => {
+                from.responder(&*it).answer(&context.post(*it).await?).await
+            }
+            Command::Journal(JournalCommand::Inbox(it)) => {
+                let responder = from.responder(&it);
+                tokio::select! {
+                    unread = context.inbox(&it.caller, it.wait) => responder.answer(&unread).await,
+                    () = responder.gone() => Ok(()),
+                }
+            }
+            Command::Journal(JournalCommand::MarkRead(it)) => {
+                context.mark_read(&it.caller, &it.ids);
+                from.responder(&it).answer(&()).await
+            }
+            Command::Journal(JournalCommand::Board(it)) => {
+                from.responder(&it).answer(&context.board(it.thread.as_deref()).await?).await
+            }
+            Command::Members => from.responder(&request::Members).answer(&context.members().await).await,
+            Command::Forget(it) => from.responder(&it).answer(&context.forget(&it.machine).await?).await,
+            Command::Prune(it) => {
+                from.responder(&it).answer(&context.prune(it.older_than, it.delete).await?).await
+            }
+            Command::Doctor => from.responder(&request::Doctor).answer(&context.doctor().await).await,
         }
     }
 }

@@ -10,7 +10,7 @@ use presence_proto::text::RepoPath;
 use super::Context;
 use super::sessions::is_within;
 use crate::api::{List, Log, LogLine, OverlapRow, Overlaps, Peer, Peers, RelayDaemon, RelayState, SCHEMA};
-use crate::daemon::server;
+use crate::daemon::server::Responder;
 use crate::daemon::view::Viewpoint;
 use crate::now;
 
@@ -63,7 +63,7 @@ impl Context<'_> {
     }
 
     /// A reader that is slow gets the latest list when it is ready, and none of those in between.
-    pub(super) async fn watch(&self, include_offline: bool, peer: &server::Peer) -> Result<()> {
+    pub(super) async fn watch(&self, include_offline: bool, responder: Responder<'_, List>) -> Result<()> {
         tokio::join!(self.look(false), self.await_own_work());
         let _watching = self.room.watch();
         let mut last = None;
@@ -73,12 +73,12 @@ impl Context<'_> {
                 (room.revision(), room.list(Viewpoint { include_offline, ..Viewpoint::of(self.root) }))
             };
             if last.as_ref().is_none_or(|last| !list.is_same_but_for_ages(last)) {
-                peer.answer(&list).await?;
+                responder.answer(&list).await?;
                 last = Some(list);
             }
             tokio::select! {
                 () = self.room.until(|room| room.revision() != revision) => {}
-                () = peer.gone() => return Ok(()),
+                () = responder.gone() => return Ok(()),
             }
         }
     }

@@ -7,9 +7,10 @@ use presence_proto::journal::{Address, EntryKind, Expects, Held};
 use presence_proto::text::RepoPath;
 
 use crate::agents::EventKind;
+use crate::api::CommitVerdict;
 use crate::daemon::journal::{Notice, Reach, Reader, Told};
 use crate::daemon::room::{LiveRoom, RoomHandle};
-use crate::daemon::server::Peer;
+use crate::daemon::server::Responder;
 use crate::render::quoting::{DISCLAIMER, quote};
 use crate::sessions::Caller;
 
@@ -37,13 +38,13 @@ impl RoomHandle {
         root: &Path,
         caller: &Caller,
         staged: &[RepoPath],
-        peer: &Peer,
+        responder: Responder<'_, CommitVerdict>,
     ) -> Result<()> {
         let mut verdict = self.update(|room| room.guard_commit(root, caller, staged));
         let id = caller.session_id(&self.read().sessions, root);
         let messages = self.read().messages(ANY, id.as_deref(), root, staged);
         verdict.advice.extend(messages.iter().map(|messages| format!("{}{DISCLAIMER}", messages.text)));
-        peer.answer(verdict).await?;
+        responder.answer(&verdict).await?;
         if let Some(messages) = messages {
             self.update(|room| room.record_told(messages.told));
         }

@@ -13,7 +13,7 @@ use self::scene::Scene;
 use super::Daemon;
 use super::journal::Told;
 use super::room::{LiveRoom, RoomHandle};
-use super::server::Peer;
+use super::server::Responder;
 use crate::agents::{AgentEvent, EventKind, Reply};
 use crate::api::HookCall;
 use crate::{now, spool};
@@ -26,12 +26,12 @@ impl Daemon {
     }
 
     /// A message counts as read only once the hook has it. One that gave up leaves it for the next.
-    pub(super) async fn hook(&self, call: HookCall, peer: Option<&Peer>) -> Result<()> {
+    pub(super) async fn hook(&self, call: HookCall, responder: Option<Responder<'_, Reply>>) -> Result<()> {
         let _turn = self.hook_turn.lock().await;
         let mut deliveries = Vec::new();
         let reply = self.reply_to(call, &mut deliveries).await;
-        if let Some(peer) = peer {
-            peer.answer(reply).await?;
+        if let Some(responder) = responder {
+            responder.answer(&reply).await?;
             deliveries.into_iter().for_each(|(room, told)| room.update(|room| room.record_told(told)));
         }
         Ok(())

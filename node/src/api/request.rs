@@ -1,0 +1,230 @@
+//! What can be asked of the daemon. The table at the end gives each request its answer.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use presence_proto::journal::{EntryKind, EntryText};
+use presence_proto::session::TaskState;
+use presence_proto::text::{Line, RepoPath};
+use presence_proto::time::Timestamp;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::socket::{Call, Command, JournalCommand};
+use crate::agents::{self, AgentEvent};
+use crate::api;
+use crate::platform::Process;
+use crate::sessions::Caller;
+use crate::settings::Flags;
+
+/// Ties a request to its answer, so that neither end of the socket can use another type.
+pub trait Request {
+    type Answer: Serialize + DeserializeOwned;
+}
+
+pub struct Status;
+
+pub struct Stop;
+
+/// For a prompt, about the checkout with this root. It changes nothing and waits for nothing.
+#[derive(Serialize, Deserialize)]
+pub struct Glance(pub PathBuf);
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct HookCall {
+    pub event: AgentEvent,
+    pub process: Option<Process>,
+    pub ssh_agent: Option<String>,
+}
+
+/// [`Follow`] for every room that is up.
+#[derive(Serialize, Deserialize)]
+pub struct FollowAll {
+    /// The root of the caller's checkout.
+    pub here: Option<PathBuf>,
+    pub all: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Up {
+    pub flags: Flags,
+    pub remote: Option<String>,
+    pub reset: bool,
+}
+
+pub struct Down;
+
+#[derive(Serialize, Deserialize)]
+pub struct List {
+    pub all: bool,
+    pub refresh: bool,
+}
+
+/// Answered again at each change.
+#[derive(Serialize, Deserialize)]
+pub struct Watch {
+    pub all: bool,
+}
+
+/// Answered again at each change, and when an age reaches its next minute.
+#[derive(Serialize, Deserialize)]
+pub struct Follow {
+    pub all: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Announcement {
+    pub caller: Caller,
+    pub task: Option<Line>,
+    pub state: Option<TaskState>,
+    pub files: Option<Vec<RepoPath>>,
+    pub force_ancestor: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct End {
+    pub caller: Caller,
+    pub force_ancestor: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Run {
+    pub process: Process,
+    pub task: Line,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Publish {
+    pub force: bool,
+}
+
+pub struct Fetch;
+
+#[derive(Serialize, Deserialize)]
+pub struct Peers {
+    pub stale: bool,
+}
+
+pub struct Members;
+
+#[derive(Serialize, Deserialize)]
+pub struct Forget {
+    pub machine: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Prune {
+    pub older_than: Duration,
+    pub delete: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Log {
+    pub limit: u32,
+}
+
+pub struct Doctor;
+
+#[derive(Serialize, Deserialize)]
+pub struct Overlap {
+    pub paths: Vec<RepoPath>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Release {
+    pub caller: Caller,
+    pub paths: Vec<RepoPath>,
+    pub force: bool,
+}
+
+/// The pre-commit guard, with the paths that the commit would take.
+#[derive(Serialize, Deserialize)]
+pub struct Commit {
+    pub caller: Caller,
+    pub staged: Vec<RepoPath>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Posting {
+    pub caller: Caller,
+    pub kind: EntryKind,
+    pub text: EntryText,
+    pub to: Option<String>,
+    pub re: Option<String>,
+    pub files: Vec<RepoPath>,
+    pub deadline: Option<Duration>,
+    pub private: bool,
+    /// Tells a request that is repeated to a new daemon from a second one with the same words.
+    pub asked_at: Timestamp,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Inbox {
+    pub caller: Caller,
+    pub wait: Duration,
+}
+
+/// Apart from [`Inbox`], so that only what has been shown counts as read.
+#[derive(Serialize, Deserialize)]
+pub struct MarkRead {
+    pub caller: Caller,
+    pub ids: BTreeSet<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Board {
+    /// An entry's id, to get only that entry and its replies.
+    pub thread: Option<String>,
+}
+
+/// Each line is `request => answer, how the request is put on the socket`.
+macro_rules! requests {
+    ($carrier:ty: $($request:ty => $answer:ty, $wrap:expr;)*) => {$(
+        impl Request for $request {
+            type Answer = $answer;
+        }
+
+        impl From<$request> for $carrier {
+            fn from(request: $request) -> Self {
+                $wrap(request)
+            }
+        }
+    )*};
+}
+
+// About the daemon as a whole.
+requests! { Call:
+    Status => api::NodeStatus, |_| Call::Status;
+    Stop => (), |_| Call::Stop;
+    Glance => Option<api::Glance>, Call::Glance;
+    HookCall => agents::Reply, |call| Call::Hook(Box::new(call));
+    FollowAll => api::Rooms, Call::FollowAll;
+}
+
+// About the room of one repository.
+requests! { Command:
+    Up => api::Joined, Command::Up;
+    Down => api::RoomSummary, |_| Command::Down;
+    List => api::List, Command::List;
+    Watch => api::List, Command::Watch;
+    Follow => api::Rooms, Command::Follow;
+    Announcement => api::Announced, Command::Announce;
+    End => api::ListedSession, Command::End;
+    Run => api::Announced, Command::Run;
+    Publish => api::Synced, Command::Publish;
+    Fetch => api::Synced, |_| Command::Fetch;
+    Peers => api::Peers, Command::Peers;
+    Members => api::Members, |_| Command::Members;
+    Forget => api::Member, Command::Forget;
+    Prune => api::Pruned, Command::Prune;
+    Log => api::Log, Command::Log;
+    Doctor => Vec<api::Check>, |_| Command::Doctor;
+    Overlap => api::Overlaps, Command::Overlap;
+    Release => api::Released, Command::Release;
+    Commit => api::CommitVerdict, Command::Commit;
+    Posting => api::Posted, |posting| Command::Journal(JournalCommand::Post(Box::new(posting)));
+    Inbox => api::Entries, |inbox| Command::Journal(JournalCommand::Inbox(inbox));
+    MarkRead => (), |marks| Command::Journal(JournalCommand::MarkRead(marks));
+    Board => api::Entries, |board| Command::Journal(JournalCommand::Board(board));
+}

@@ -1,0 +1,113 @@
+//! The caller's side of the daemon's socket, for commands, hooks, views and the MCP server.
+//!
+//! It needs no async runtime, so it starts fast.
+
+pub mod compose;
+mod connection;
+mod start;
+
+use std::borrow::Cow;
+use std::marker::PhantomData;
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use serde::de::DeserializeOwned;
+
+pub use self::connection::{Connection, departed};
+pub use self::start::{PROGRAM, START_POLL, start_daemon};
+use crate::api::Request;
+use crate::api::socket::{Call, Command, RoomCall};
+use crate::error::{Error, Kind};
+use crate::git::{Environment, Repository};
+use crate::home::Home;
+
+const SUCCESSOR_WAIT: Duration = Duration::from_secs(1);
+
+/// Asks about the repository of the current folder.
+pub fn ask<R: Request + Into<Command>>(request: R) -> Result<Answer<'static, R::Answer>> {
+    Query::here(request)?.ask()
+}
+
+/// A request that is ready to be sent, and is answered with an `A`.
+pub struct Query<A> {
+    call: Call,
+    answer: PhantomData<fn() -> A>,
+}
+
+impl<A> Query<A> {
+    pub fn new(request: impl Request<Answer = A> + Into<Call>) -> Self {
+        Self { call: request.into(), answer: PhantomData }
+    }
+
+    pub fn about(repository: Repository, request: impl Request<Answer = A> + Into<Command>) -> Self {
+        let call = RoomCall { repository, environment: Environment::current(), command: request.into() };
+        Self { call: Call::Room(Box::new(call)), answer: PhantomData }
+    }
+
+    /// About the repository of the current folder.
+    pub fn here(request: impl Request<Answer = A> + Into<Command>) -> Result<Self> {
+        Ok(Self::about(Repository::current()?, request))
+    }
+
+    /// Starts or replaces the daemon as needed.
+    pub fn ask(&self) -> Result<Answer<'static, A>> {
+        Ok(self.first_answer()?.0)
+    }
+
+    /// Hands each answer to `show` until that fails. It outlives a daemon that crashes or is replaced.
+    pub fn follow(&self, mut show: impl FnMut(&Answer<A>) -> Result<()>) -> Result<()> {
+        loop {
+            let (first, mut connection) = self.first_answer()?;
+            show(&first)?;
+            loop {
+                match connection.receive(self) {
+                    Ok(answer) => show(&answer)?,
+                    Err(error) if Kind::of(&error) == Kind::Departed => break,
+                    Err(error) => return Err(error),
+                }
+            }
+            let home = Home::locate()?;
+            thread::sleep(SUCCESSOR_WAIT);
+            // A daemon that was asked to stop removes this file, and must not be brought back.
+            ensure!(
+                home.process_file().exists(),
+                Error::daemon("the daemon was stopped").hint("Run the command again to start it.")
+            );
+        }
+    }
+
+    fn first_answer(&self) -> Result<(Answer<'static, A>, Connection)> {
+        let home = Home::locate()?;
+        let attempt = || {
+            let mut connection = start::connect(&home)?;
+            connection.send(self)?;
+            let json = connection.receive(self)?.json.into_owned();
+            anyhow::Ok((Answer::new(json), connection))
+        };
+        attempt().or_else(|error| if Kind::of(&error) == Kind::Departed { attempt() } else { Err(error) })
+    }
+}
+
+/// An `A` as the daemon wrote it. `--json` prints that, with any fields that a newer daemon has added.
+pub struct Answer<'a, A> {
+    json: Cow<'a, str>,
+    document: PhantomData<fn() -> A>,
+}
+
+impl<'a, A> Answer<'a, A> {
+    fn new(json: impl Into<Cow<'a, str>>) -> Self {
+        Self { json: json.into(), document: PhantomData }
+    }
+
+    pub fn json(&self) -> &str {
+        &self.json
+    }
+
+    pub fn parse(&self) -> Result<A>
+    where
+        A: DeserializeOwned,
+    {
+        Ok(serde_json::from_str(&self.json).map_err(|error| Error::newer_daemon().because(error))?)
+    }
+}
