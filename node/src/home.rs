@@ -80,7 +80,7 @@ impl Home {
     }
 
     pub fn socket(&self) -> io::Result<interprocess::local_socket::Name<'static>> {
-        platform::socket_name(&self.state)
+        platform::socket_name(&self.state, &short_hash(self.state.as_os_str().as_encoded_bytes()))
     }
 }
 

@@ -59,6 +59,7 @@ pub enum Starter {
 pub fn run(starter: Starter) -> Result<()> {
     let home = Home::locate()?;
     home.prepare()?;
+    platform::raise_open_file_limit();
     let filter = std::env::var("PRESENCE_LOG").unwrap_or_else(|_| DEFAULT_LOG.into());
     let filter = EnvFilter::try_new(filter)
         .context("PRESENCE_LOG is not a log filter. Set it to one such as `debug`")?;

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use gix::url::Scheme;
-use presence_proto::room::GitErrorKind;
+use presence_proto::room::{GitError, GitErrorKind};
 
 use super::failure::{self, Operation};
 use super::{Access, command};
@@ -18,6 +18,7 @@ const ROUTE_KEYS: &[&str] =
 const SSH_FRONTS: &[&str] = &["ssh.github.com", "altssh.gitlab.com", "altssh.bitbucket.org"];
 
 /// Who can fetch from a remote.
+#[derive(Debug, PartialEq)]
 pub enum Audience {
     Anyone,
     Restricted,
@@ -41,15 +42,21 @@ impl Access {
         // Away from the clone's own config, and from a `.netrc`.
         git.env("GIT_DIR", scratch).env("HOME", scratch).env_remove("NETRC").env_remove("GIT_SSL_CERT");
         git.args(["ls-remote", &address, "HEAD"]);
-        let denial = match command::run(git, TIMEOUT).await {
-            Ok(output) if output.status.success() => return Audience::Anyone,
-            output => output.ok().map(|output| failure::explain(Operation::Fetch, &output, None)),
-        };
-        match denial {
-            Some(error) if error.kind == GitErrorKind::Authentication => Audience::Restricted,
-            Some(error) if error.detail.ends_with("not found") => Audience::Restricted,
-            _ => Audience::Unknown,
+        match command::run_on_network(git, TIMEOUT).await {
+            Ok(output) if output.status.success() => Audience::Anyone,
+            Ok(output) => after_denial(&url.scheme, &failure::explain(Operation::Fetch, &output, None)),
+            Err(_) => Audience::Unknown,
         }
+    }
+}
+
+fn after_denial(scheme: &Scheme, denial: &GitError) -> Audience {
+    // The web address of an ssh remote is a guess, and the repository may be public at another.
+    let is_hidden = *scheme != Scheme::Ssh && failure::is_not_found(denial);
+    if is_hidden || denial.kind == GitErrorKind::Authentication {
+        Audience::Restricted
+    } else {
+        Audience::Unknown
     }
 }
 
@@ -69,6 +76,22 @@ fn web_address(url: &gix::Url, ssh_host: Option<&str>) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_404_means_private_only_at_the_remotes_own_address() {
+        let not_found = "fatal: repository 'https://h/a.git/' not found";
+        for (scheme, said, audience) in [
+            (Scheme::Https, not_found, Audience::Restricted),
+            (Scheme::Ssh, not_found, Audience::Unknown),
+            (Scheme::Ssh, "fatal: could not read Username for 'https://h'", Audience::Restricted),
+            (Scheme::Https, "fatal: The requested URL returned error: 429", Audience::Unknown),
+        ] {
+            let output =
+                std::process::Output { status: Default::default(), stdout: Vec::new(), stderr: said.into() };
+            let denial = failure::explain(Operation::Fetch, &output, None);
+            assert_eq!(after_denial(&scheme, &denial), audience, "{scheme}: {said}");
+        }
+    }
 
     #[test]
     fn a_stranger_asks_the_web_side_of_the_host_without_credentials() {

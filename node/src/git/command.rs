@@ -10,6 +10,7 @@ use process_wrap::tokio::{ChildWrapper, CommandWrap};
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Command;
+use tokio::task::spawn_blocking;
 
 use crate::platform;
 
@@ -105,11 +106,29 @@ impl Drop for Running {
 }
 
 /// Fails with [`io::ErrorKind::TimedOut`] after `timeout`.
-pub async fn run(mut command: Command, timeout: Duration) -> io::Result<Output> {
+pub async fn run(command: Command, timeout: Duration) -> io::Result<Output> {
+    finish(spawn_blocking(|| start(command)).await??, timeout).await
+}
+
+/// Like [`run`], for a command that may hang: it also ends when the daemon is killed.
+pub async fn run_on_network(command: Command, timeout: Duration) -> io::Result<Output> {
+    let start_tethered = || {
+        // Without a tether the command still works.
+        start(command).map(|child| (child.0.id().map(platform::tether), child))
+    };
+    let (_tether, child) = spawn_blocking(start_tethered).await??;
+    finish(child, timeout).await
+}
+
+/// Waits for the disk until the program is loaded, so the thread that answers hooks must not call it.
+fn start(mut command: Command) -> io::Result<Running> {
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut command = CommandWrap::from(command);
     platform::isolate(&mut command);
-    let mut child = Running(command.spawn()?);
+    Ok(Running(command.spawn()?))
+}
+
+async fn finish(mut child: Running, timeout: Duration) -> io::Result<Output> {
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
     let pipes = (child.0.stdout().take(), child.0.stderr().take());
     let finished = async {

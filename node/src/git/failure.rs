@@ -1,4 +1,4 @@
-//! Reads what git said when it failed.
+//! Reads what git said when it failed. No other code looks at git's words.
 
 use std::process::Output;
 
@@ -31,6 +31,9 @@ const REFUSED: &[&str] = &[
 ];
 /// It ignores the settings that we pass in the environment, among them the remote's URL.
 const OLD_GIT: &[&str] = &["'presence' does not appear to be a git", "unknown option `no-write-fetch-head"];
+const HASH_MISMATCH: &[&str] = &["mismatched algorithms", "hash algorithm"];
+/// As Unix and Windows put it.
+const DISK_FULL: &[&str] = &["No space left on device", "not enough space on the disk"];
 /// Advice and filler that say nothing about the cause.
 const NOISE: &[&str] = &[
     "hint:",
@@ -65,6 +68,25 @@ pub fn explain(operation: Operation, output: &Output, password: Option<&str>) ->
     let causes = said.lines().filter(|line| !NOISE.iter().any(|noise| line.starts_with(noise))).map(cause);
     let detail = causes.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("; ");
     GitError { kind, detail: Line::from(redact(&detail, password)).to_string() }
+}
+
+pub fn is_disk_full(error: &GitError) -> bool {
+    DISK_FULL.iter().any(|phrase| error.detail.contains(phrase))
+}
+
+/// The remote names its objects with another hash function.
+pub fn is_hash_mismatch(error: &GitError) -> bool {
+    HASH_MISMATCH.iter().any(|phrase| error.detail.contains(phrase))
+}
+
+/// A web server answered 404.
+pub fn is_not_found(error: &GitError) -> bool {
+    error.detail.ends_with("not found")
+}
+
+/// Git met an object larger than `GIT_ALLOC_LIMIT`.
+pub fn is_over_memory_limit(output: &Output) -> bool {
+    String::from_utf8_lossy(&output.stderr).contains("attempting to allocate")
 }
 
 /// A line without its prefix. A rejected ref's line ends with the reason, in brackets.
@@ -119,6 +141,12 @@ mod tests {
         ] {
             assert_eq!(failure(operation, said).kind, kind, "{said}");
         }
+    }
+
+    #[test]
+    fn a_full_disk_is_told_from_a_network_fault() {
+        assert!(is_disk_full(&failure(Operation::Fetch, "fatal: write error: No space left on device")));
+        assert!(!is_disk_full(&failure(Operation::Fetch, "fatal: early EOF")));
     }
 
     #[test]

@@ -1,7 +1,9 @@
 //! Git as a carrier. The `git` program does the network, with the user's own credentials; gix does
 //! the objects. Both work in a private repository, so the user's is only ever read.
 
+mod access;
 mod anonymous;
+mod cache;
 mod command;
 mod config;
 mod failure;
@@ -9,10 +11,13 @@ mod objects;
 mod private;
 mod remote;
 mod repository;
+mod suspects;
 
+pub use self::access::Access;
 pub use self::anonymous::Audience;
 pub use self::command::{Environment, REPOSITORY_VARIABLES, SSH_AGENT};
 pub use self::config::Config;
-pub use self::private::{Access, PrivateRepository};
+pub use self::failure::is_disk_full;
+pub use self::private::PrivateRepository;
 pub use self::remote::{Remote, RemoteChoice};
 pub use self::repository::Repository;

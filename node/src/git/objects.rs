@@ -6,12 +6,12 @@ use std::path::Path;
 use anyhow::Result;
 use bytes::Bytes;
 use gix::ObjectId;
+use gix::bstr::{BStr, BString, ByteSlice};
 use gix::objs::tree::{Entry, EntryKind};
 use gix::objs::{Commit, Kind, Tree};
 use presence_proto::label::{REF_PREFIX, RefName};
 use presence_proto::publication::{CARD_FILE, CommitId, MAX_FILE_BYTES, Publication, RECORDS_FILE};
 use presence_proto::record::RecordError;
-use presence_proto::room::RemoteRef;
 use presence_proto::time::Timestamp;
 
 /// Harnery's name, since a host's rules for these refs may already allow it.
@@ -52,24 +52,82 @@ pub fn write(path: &Path, publication: &Publication, email: &str, at: Timestamp)
     Ok(CommitId(repository.write_object(commit)?.to_string()))
 }
 
-pub fn read_refs(path: &Path, known: &BTreeMap<RefName, CommitId>) -> Result<Vec<RemoteRef>> {
-    let repository = open(path)?;
-    let (mut refs, mut inflated) = (Vec::new(), 0);
-    for reference in repository.references()?.prefixed(REF_PREFIX)?.flatten() {
-        let (Some(id), Some(name)) =
-            (reference.try_id(), reference.name().as_bstr().strip_prefix(REF_PREFIX.as_bytes()))
-        else {
-            continue;
-        };
-        let (name, commit) = (RefName(String::from_utf8_lossy(name).into_owned()), CommitId(id.to_string()));
-        let is_due = known.get(&name) != Some(&commit) && inflated < MAX_INFLATED_BYTES;
-        let publication = is_due.then(|| read_publication(&repository, id.detach()));
-        if let Some(Ok(Publication { message, card, records })) = &publication {
-            inflated += card.iter().chain(records).chain([message]).map(Bytes::len).sum::<usize>();
+/// The presence refs of a remote, by the names under which they are reported.
+#[derive(Default)]
+pub struct Listing(pub BTreeMap<RefName, Listed>);
+
+pub struct Listed {
+    /// In full. It need not be UTF-8, unlike the name that is reported.
+    pub exact_name: BString,
+    pub id: ObjectId,
+}
+
+impl Listing {
+    /// As the last fetch of all refs left them.
+    pub fn stored(path: &Path) -> Result<Self> {
+        let mut listing = Self::default();
+        for reference in open(path)?.references()?.prefixed(REF_PREFIX)?.flatten() {
+            if let Some(id) = reference.try_id() {
+                listing.add(reference.name().as_bstr(), id.detach());
+            }
         }
-        refs.push(RemoteRef { name, commit, publication });
+        Ok(listing)
     }
-    Ok(refs)
+
+    /// From the output of `git ls-remote`.
+    pub fn parse(output: &[u8]) -> Self {
+        let mut listing = Self::default();
+        for (id, name) in output.lines().filter_map(|line| line.split_once_str("\t")) {
+            if let Ok(id) = ObjectId::from_hex(id) {
+                listing.add(name.into(), id);
+            }
+        }
+        listing
+    }
+
+    /// Of several names that are reported alike, the first stands until it is deleted.
+    fn add(&mut self, exact_name: &BStr, id: ObjectId) {
+        if let Some(name) = exact_name.strip_prefix(REF_PREFIX.as_bytes()) {
+            let name = RefName(name.to_str_lossy().into_owned());
+            self.0.entry(name).or_insert(Listed { exact_name: exact_name.into(), id });
+        }
+    }
+
+    /// The refs that are not at their `known` commit.
+    pub fn changed(&self, known: &BTreeMap<RefName, CommitId>) -> BTreeMap<RefName, ObjectId> {
+        let refs = self.0.iter().map(|(name, listed)| (name.clone(), listed.id));
+        refs.filter(|(name, id)| known.get(name).is_none_or(|commit| commit.0.parse().ok() != Some(*id)))
+            .collect()
+    }
+}
+
+/// What one fetch has read.
+#[derive(Default)]
+pub struct Publications {
+    pub by_ref: BTreeMap<RefName, Result<Publication, RecordError>>,
+    inflated: usize,
+}
+
+impl Publications {
+    pub fn is_full(&self) -> bool {
+        self.inflated >= MAX_INFLATED_BYTES
+    }
+
+    /// Reads as many of `refs` as fit.
+    pub fn read(mut self, path: &Path, refs: BTreeMap<RefName, ObjectId>) -> Result<Self> {
+        let repository = open(path)?;
+        for (name, id) in refs {
+            if self.is_full() {
+                break;
+            }
+            let publication = read_publication(&repository, id);
+            if let Ok(Publication { message, card, records }) = &publication {
+                self.inflated += card.iter().chain(records).chain([message]).map(Bytes::len).sum::<usize>();
+            }
+            self.by_ref.insert(name, publication);
+        }
+        Ok(self)
+    }
 }
 
 fn read_publication(repository: &gix::Repository, id: ObjectId) -> Result<Publication, RecordError> {

@@ -1,78 +1,173 @@
 //! A room's private bare repository, through which it fetches and pushes.
 //!
-//! It is only a cache. So there is one remedy for old objects, temporary packs and the locks of a
-//! killed git alike: start afresh.
+//! A fetch is normally one `git fetch` of every presence ref. Anyone who can push can make that too
+//! large to finish. Then we *sift*: list the refs, and download the changed ones in small groups,
+//! so that [`Suspects`] can single out the oversize ones while the others arrive.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::path::PathBuf;
-use std::time::Duration;
-use std::{fs, io};
+use std::time::{Duration, Instant};
 
+use gix::ObjectId;
+use gix::bstr::{BString, ByteSlice};
 use presence_proto::label::{REF_PREFIX, RefName};
 use presence_proto::publication::{CommitId, Publication};
-use presence_proto::room::{GitError, GitErrorKind, RemoteRef};
+use presence_proto::record::RecordError;
+use presence_proto::room::{GitError, RemoteRef};
 use presence_proto::time::Timestamp;
-use tokio::process::Command;
 
-use super::command::{self, LOCAL_TIMEOUT};
+use super::Access;
+use super::access::REMOTE;
+use super::cache::{Cache, Stopped};
 use super::failure::{self, Operation};
-use super::{Config, Environment, Remote, objects};
-use crate::platform::NULL_DEVICE;
+use super::objects::{self, Listing, Publications};
+use super::suspects::{Suspects, only_commit};
 
-const REMOTE: &str = "presence";
-/// Starting afresh costs one fetch of every ref, so it waits for several times that many updates.
-const UPDATES_PER_REF: usize = 8;
-const MIN_UPDATES: usize = 32;
-const HASH_MISMATCH: &[&str] = &["mismatched algorithms", "hash algorithm"];
-
-const QUIET_SETTINGS: &[(&str, &str)] = &[
-    ("core.hooksPath", NULL_DEVICE),
-    ("gc.auto", "0"),
-    ("maintenance.auto", "false"),
-    ("credential.interactive", "false"),
-];
-
-/// How one of the user's clones reaches the remote.
-pub struct Access {
-    /// Git runs here, since a relative URL or credential helper starts from the clone.
-    pub root: PathBuf,
-    pub config: Config,
-    pub remote: Remote,
-    pub environment: Environment,
-    pub timeout: Duration,
-    pub committer_email: String,
-}
+/// The refs of a few hundred busy machines.
+const MAX_FETCH_BYTES: u64 = 16 << 20;
+/// More than twice the largest ref that a member writes.
+const MAX_GROUP_BYTES: u64 = 4 << 20;
+/// Unless the user has allowed git much longer than usual.
+const GROUP_TIMEOUT: Duration = Duration::from_secs(15);
+/// Pushes wait for a fetch, so after this long the remaining groups are left to the next one.
+const SIFT_FOR: Duration = Duration::from_secs(10);
+/// The refs may be too large only together, and would then be downloaded in vain at every poll.
+const RETRY_WHOLE_AFTER: Duration = Duration::from_secs(3600);
 
 pub struct PrivateRepository {
-    path: PathBuf,
-    /// `None` when the folder must be made anew.
-    updates_left: Option<usize>,
-    /// The remote's hash function is not the clone's.
-    other_hash: bool,
+    cache: Cache,
+    /// What the last fetch found.
+    listing: Listing,
+    suspects: Suspects,
+    /// After a fetch of all refs that did not finish: we sift once, and then until this time.
+    sift_until: Option<Instant>,
 }
 
 impl PrivateRepository {
     pub fn new(path: PathBuf) -> Self {
-        Self { path, updates_left: None, other_hash: false }
+        let suspects = Suspects::load(path.with_extension("oversize"));
+        Self { cache: Cache::new(path), listing: Listing::default(), suspects, sift_until: None }
     }
 
+    /// Every ref on the remote, with its publication unless it is at its `known` commit or must wait.
     pub async fn fetch(
         &mut self,
         access: &Access,
         known: BTreeMap<RefName, CommitId>,
     ) -> Result<Vec<RemoteRef>, GitError> {
-        let refspec = format!("+{REF_PREFIX}*:{REF_PREFIX}*");
-        let arguments =
-            ["fetch", "--quiet", "--prune", "--no-tags", "--no-write-fetch-head", REMOTE, &refspec];
-        self.updates_left.take_if(|left| *left == 0);
-        let afresh = self.updates_left.is_none();
-        self.with_either_hash(async |this| this.run(access, Operation::Fetch, &arguments).await).await?;
-        let refs = self.with_objects(move |path| objects::read_refs(path, &known)).await?;
-        if afresh {
-            self.updates_left = Some(MIN_UPDATES.max(refs.len() * UPDATES_PER_REF));
+        self.cache.renew_if_worn(self.listing.0.len()).await;
+        let is_ordinary = self.sift_until.is_none() && self.suspects.is_empty();
+        let whole = if is_ordinary { self.fetch_whole(access, &known).await? } else { None };
+        let mut read = match whole {
+            Some(read) => read,
+            None => self.sift(access, &known).await?,
+        };
+        self.cache.count_updates(read.by_ref.len());
+
+        let oversize =
+            self.listing.changed(&known).into_iter().filter(|(_, id)| self.suspects.is_oversize(id));
+        read.by_ref.extend(oversize.map(|(name, _)| (name, Err(RecordError::TooLarge))));
+        let refs = self.listing.0.iter().map(|(name, listed)| RemoteRef {
+            name: name.clone(),
+            commit: CommitId(listed.id.to_string()),
+            publication: read.by_ref.remove(name),
+        });
+        Ok(refs.collect())
+    }
+
+    /// `None` if that is too large.
+    async fn fetch_whole(
+        &mut self,
+        access: &Access,
+        known: &BTreeMap<RefName, CommitId>,
+    ) -> Result<Option<Publications>, GitError> {
+        let all = [format!("+{REF_PREFIX}*:{REF_PREFIX}*")];
+        let download =
+            async |this: &mut Self| this.cache.download(access, &all, MAX_FETCH_BYTES, access.timeout).await;
+        match self.with_either_hash(download).await {
+            Ok(()) => {}
+            Err(Stopped::TooLarge) => {
+                self.sift_until = Some(Instant::now() + RETRY_WHOLE_AFTER);
+                return Ok(None);
+            }
+            // It may be the network, or a host that labours over a huge ref. The next try will tell.
+            Err(stopped @ Stopped::TimedOut(_)) => {
+                self.sift_until = Some(Instant::now());
+                return Err(stopped.into());
+            }
+            Err(Stopped::Failed(error)) => return Err(error),
         }
-        self.count_updates(refs.iter().filter(|fetched| fetched.publication.is_some()).count());
-        Ok(refs)
+        self.listing = self.cache.with_objects(Listing::stored).await?;
+        self.read(Publications::default(), self.listing.changed(known)).await.map(Some)
+    }
+
+    async fn sift(
+        &mut self,
+        access: &Access,
+        known: &BTreeMap<RefName, CommitId>,
+    ) -> Result<Publications, GitError> {
+        let arguments = ["ls-remote", "--refs", REMOTE, &format!("{REF_PREFIX}*")];
+        self.listing = Listing::parse(&self.cache.run(access, Operation::Fetch, arguments).await?);
+        if self.listing.0.values().any(|listed| listed.id.kind() != self.cache.hash(access)) {
+            self.cache.switch_hash();
+        }
+
+        let (mut pending, mut read) = (self.listing.changed(known), Publications::default());
+        self.suspects.keep_to(&self.listing, &pending);
+        let started = Instant::now();
+        while started.elapsed() < SIFT_FOR && !read.is_full() {
+            let group = self.suspects.next_group(&mut pending, |name| known.contains_key(name));
+            if group.is_empty() {
+                break;
+            }
+            match self.download(access, group.values().copied().collect()).await {
+                Ok(()) => {
+                    group.keys().for_each(|name| self.suspects.clear(name));
+                    read = self.read(read, group).await?;
+                    continue;
+                }
+                Err(Stopped::TooLarge) => {}
+                Err(stopped @ Stopped::TimedOut(_)) => {
+                    // A ref is blamed for slowness only if the host is quick with another.
+                    if let Some(slow) = only_commit(&group) {
+                        let mut others = self.listing.0.iter().filter(|(name, listed)| {
+                            listed.id != slow
+                                && !pending.contains_key(name)
+                                && !self.suspects.is_oversize(&listed.id)
+                        });
+                        let other = others.next().ok_or(stopped)?.1.id;
+                        self.download(access, [other].into()).await?;
+                    }
+                }
+                Err(Stopped::Failed(error)) => return Err(error),
+            }
+            self.suspects.blame(&group);
+            pending.extend(group);
+            // The culprit is now watched by name, and the ordinary fetch returns when it has gone.
+            self.sift_until.take_if(|_| pending.values().any(|id| self.suspects.is_oversize(id)));
+        }
+        self.sift_until.take_if(|until| *until <= Instant::now());
+        Ok(read)
+    }
+
+    /// By id, so that what arrives is what was listed.
+    async fn download(&mut self, access: &Access, ids: BTreeSet<ObjectId>) -> Result<(), Stopped> {
+        self.cache.renew_if_worn(self.listing.0.len()).await;
+        let ids: Vec<_> = ids.iter().map(ObjectId::to_string).collect();
+        let timeout = GROUP_TIMEOUT.clamp(access.timeout / 3, access.timeout);
+        self.cache.download(access, &ids, MAX_GROUP_BYTES, timeout).await
+    }
+
+    async fn read(
+        &mut self,
+        read: Publications,
+        refs: BTreeMap<RefName, ObjectId>,
+    ) -> Result<Publications, GitError> {
+        if refs.is_empty() {
+            return Ok(read);
+        }
+        self.cache.with_objects(move |path| read.read(path, refs)).await
     }
 
     pub async fn push(
@@ -83,18 +178,19 @@ impl PrivateRepository {
         publication: Publication,
         at: Timestamp,
     ) -> Result<CommitId, GitError> {
-        self.with_either_hash(async |this| {
-            this.prepare(access).await?;
+        let push = async |this: &mut Self| {
+            this.cache.prepare(access).await?;
             let (publication, email) = (publication.clone(), access.committer_email.clone());
             let commit =
-                this.with_objects(move |path| objects::write(path, &publication, &email, at)).await?;
-            this.count_updates(1);
-            this.update_refs(access, &commit.0, &[(name, lease)]).await.map(|()| commit)
-        })
-        .await
+                this.cache.with_objects(move |path| objects::write(path, &publication, &email, at)).await?;
+            this.cache.count_updates(1);
+            this.update_refs(access, &commit.0, &[(name, lease)]).await?;
+            Ok(commit)
+        };
+        Ok(self.with_either_hash(push).await?)
     }
 
-    /// Deletes each ref that is still at the given commit.
+    /// Deletes each ref that is still at the given commit. The names are those of the last fetch.
     pub async fn delete(&mut self, access: &Access, refs: &[(RefName, CommitId)]) -> Result<(), GitError> {
         let leases: Vec<_> = refs.iter().map(|(name, lease)| (name, Some(lease))).collect();
         self.update_refs(access, "", &leases).await
@@ -107,120 +203,31 @@ impl PrivateRepository {
         source: &str,
         refs: &[(&RefName, Option<&CommitId>)],
     ) -> Result<(), GitError> {
+        let around = |before: &str, name: &RefName, after: &str| -> OsString {
+            let listed = self.listing.0.get(name).map(|listed| listed.exact_name.clone());
+            let exact: BString = listed.unwrap_or_else(|| name.full().into());
+            [before.as_bytes(), &exact, after.as_bytes()].concat().to_os_str_lossy().into_owned()
+        };
         let leases = refs.iter().map(|(name, lease)| {
-            format!("--force-with-lease={}:{}", name.full(), lease.map_or("", |commit| &commit.0))
+            around("--force-with-lease=", name, &format!(":{}", lease.map_or("", |commit| &commit.0)))
         });
-        let refspecs = refs.iter().map(|(name, _)| format!("{source}:{}", name.full()));
-        let arguments: Vec<_> = leases.chain([REMOTE.to_owned()]).chain(refspecs).collect();
-        let arguments: Vec<_> =
-            ["push", "--porcelain"].into_iter().chain(arguments.iter().map(String::as_str)).collect();
-        self.run(access, Operation::Push, &arguments).await
+        let refspecs = refs.iter().map(|(name, _)| around(&format!("{source}:"), name, ""));
+        let arguments = ["push".into(), "--porcelain".into()].into_iter().chain(leases);
+        let arguments: Vec<_> = arguments.chain([REMOTE.into()]).chain(refspecs).collect();
+        self.cache.run(access, Operation::Push, arguments).await.map(drop)
     }
 
     /// Git finds that the remote hashes differently only when it has an object to move.
     async fn with_either_hash<T>(
         &mut self,
-        attempt: impl AsyncFn(&mut Self) -> Result<T, GitError>,
-    ) -> Result<T, GitError> {
+        attempt: impl AsyncFn(&mut Self) -> Result<T, Stopped>,
+    ) -> Result<T, Stopped> {
         match attempt(self).await {
-            Err(error) if HASH_MISMATCH.iter().any(|phrase| error.detail.contains(phrase)) => {
-                (self.other_hash, self.updates_left) = (!self.other_hash, None);
+            Err(Stopped::Failed(error)) if failure::is_hash_mismatch(&error) => {
+                self.cache.switch_hash();
                 attempt(self).await
             }
             result => result,
         }
-    }
-
-    fn count_updates(&mut self, updates: usize) {
-        self.updates_left = self.updates_left.map(|left| left.saturating_sub(updates));
-    }
-
-    async fn with_objects<T: Send + 'static>(
-        &mut self,
-        work: impl FnOnce(&std::path::Path) -> anyhow::Result<T> + Send + 'static,
-    ) -> Result<T, GitError> {
-        let path = self.path.clone();
-        let result =
-            tokio::task::spawn_blocking(move || work(&path)).await.unwrap_or_else(|panic| Err(panic.into()));
-        result.map_err(|error| self.broken(format!("{error:#}")))
-    }
-
-    fn broken(&mut self, detail: String) -> GitError {
-        self.updates_left = None;
-        GitError { kind: GitErrorKind::Unreachable, detail }
-    }
-
-    async fn prepare(&mut self, access: &Access) -> Result<(), GitError> {
-        if self.updates_left.is_some() && self.path.is_dir() {
-            return Ok(());
-        }
-        // If it cannot be removed, `git init` says why or makes do with it.
-        _ = fs::remove_dir_all(&self.path);
-        let sha256 = (access.config.get("extensions.objectformat") == Some("sha256")) != self.other_hash;
-        let mut git = access.git();
-        git.args(["init", "--quiet", "--bare", "--template="]).arg(&self.path);
-        git.env("GIT_DEFAULT_HASH", if sha256 { "sha256" } else { "sha1" })
-            .env("GIT_DEFAULT_REF_FORMAT", "files");
-        match command::run(git, LOCAL_TIMEOUT).await {
-            Ok(output) if output.status.success() => {
-                self.updates_left = Some(MIN_UPDATES);
-                Ok(())
-            }
-            Ok(output) => Err(self.broken(failure::explain(Operation::Fetch, &output, None).detail)),
-            Err(error) => Err(self.broken(format!("cannot run git: {error}"))),
-        }
-    }
-
-    async fn run(
-        &mut self,
-        access: &Access,
-        operation: Operation,
-        arguments: &[&str],
-    ) -> Result<(), GitError> {
-        self.prepare(access).await?;
-        let mut git = access.git();
-        git.arg("--git-dir").arg(&self.path).args(arguments);
-        match command::run(git, access.timeout).await {
-            Ok(output) if output.status.success() => Ok(()),
-            Ok(output) => {
-                let error = failure::explain(operation, &output, access.remote.url.password());
-                // A fetch that broke off may have left half a pack.
-                let broke_off = operation == Operation::Fetch && error.kind == GitErrorKind::Unreachable;
-                Err(if broke_off { self.broken(error.detail) } else { error })
-            }
-            Err(error) if error.kind() == io::ErrorKind::TimedOut => {
-                _ = fs::remove_dir_all(&self.path);
-                Err(self.broken(format!("no answer within {} s", access.timeout.as_secs())))
-            }
-            Err(error) => Err(self.broken(format!("cannot run git: {error}"))),
-        }
-    }
-}
-
-impl Access {
-    /// Git with the user's way to the remote, and none of their other configuration.
-    fn git(&self) -> Command {
-        let remote: Vec<_> = self
-            .remote
-            .settings
-            .iter()
-            .map(|(key, value)| (format!("remote.{REMOTE}.{key}"), value))
-            .collect();
-        let remote = remote.iter().map(|(key, value)| (key.as_str(), value.as_str()));
-        self.git_with(self.config.transport().chain(remote))
-    }
-
-    pub(super) fn git_with<'a>(&self, settings: impl Iterator<Item = (&'a str, &'a str)>) -> Command {
-        let settings: Vec<_> = settings.chain(QUIET_SETTINGS.iter().copied()).collect();
-        let mut git = self.environment.command("git", &self.root);
-        git.env("GIT_CONFIG_GLOBAL", NULL_DEVICE)
-            .env("GIT_CONFIG_NOSYSTEM", "1")
-            .env_remove("GIT_CONFIG_PARAMETERS");
-        // In the environment, not the arguments, where other users could read a password.
-        git.env("GIT_CONFIG_COUNT", settings.len().to_string());
-        for (index, (key, value)) in settings.into_iter().enumerate() {
-            git.env(format!("GIT_CONFIG_KEY_{index}"), key).env(format!("GIT_CONFIG_VALUE_{index}"), value);
-        }
-        git
     }
 }

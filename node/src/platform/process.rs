@@ -40,10 +40,20 @@ impl Process {
         }
     }
 
-    /// Spares an idle daemon its most frequent wake-up. Returns at once on a kernel before 5.3.
+    /// Spares an idle daemon its most frequent wake-up. Returns at once on a kernel before 5.3, and
+    /// when such waits already hold a quarter of the descriptors that we may open.
     #[cfg(target_os = "linux")]
     async fn announced_exit(self) -> Option<()> {
-        use rustix::process::{Pid, PidfdFlags, pidfd_open};
+        use std::sync::LazyLock;
+
+        use rustix::process::{Pid, PidfdFlags, Resource, getrlimit, pidfd_open};
+        use tokio::sync::Semaphore;
+
+        static DESCRIPTORS: LazyLock<Semaphore> = LazyLock::new(|| {
+            let limit = getrlimit(Resource::Nofile).current.and_then(|limit| u16::try_from(limit).ok());
+            Semaphore::new(usize::from(limit.unwrap_or(u16::MAX) / 4))
+        });
+        let _descriptor = DESCRIPTORS.try_acquire().ok()?;
         let handle = pidfd_open(Pid::from_raw(self.pid.try_into().ok()?)?, PidfdFlags::empty()).ok()?;
         // Like a pipe, it becomes readable at the end. The pid may have been reused before it was opened.
         let handle = tokio::net::unix::pipe::Receiver::from_owned_fd_unchecked(handle).ok();

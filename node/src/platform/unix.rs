@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use interprocess::local_socket::{GenericFilePath, Name, ToFsName};
 use process_wrap::tokio::{CommandWrap, ProcessSession};
@@ -13,11 +13,12 @@ use rustix::process;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::Process;
-use crate::home::short_hash;
 
 pub const NULL_DEVICE: &str = "/dev/null";
 /// `sun_path` on macOS, less its terminator. Linux allows four more.
 const MAX_SOCKET_PATH_BYTES: usize = 103;
+/// Far more than the daemon needs, and less than the most that macOS grants.
+const WANTED_OPEN_FILES: u64 = 8192;
 
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)?;
@@ -34,11 +35,11 @@ pub fn open_private_file(path: &Path) -> io::Result<File> {
     OpenOptions::new().create(true).append(true).mode(0o600).open(path)
 }
 
-/// The socket is private because its folder is.
-pub fn socket_name(state: &Path) -> io::Result<Name<'static>> {
+/// The socket is private because its folder is. `id` is a short name that stands for `state`.
+pub fn socket_name(state: &Path, id: &str) -> io::Result<Name<'static>> {
     let mut path = state.join("daemon.sock");
     if path.as_os_str().len() > MAX_SOCKET_PATH_BYTES {
-        path = short_private_dir()?.join(short_hash(state.as_os_str().as_encoded_bytes()));
+        path = short_private_dir()?.join(id);
     }
     path.to_fs_name::<GenericFilePath>()
 }
@@ -74,6 +75,25 @@ pub fn kill(target: Process) -> io::Result<()> {
 /// Without a terminal, git and ssh cannot prompt. As a group, they can be ended together.
 pub fn isolate(command: &mut CommandWrap) {
     command.wrap(ProcessSession);
+}
+
+/// Ends the group of the isolated process `leader` if we die, however that happens, before the
+/// result is dropped. A shell waits on a pipe for it, since macOS cannot tie a child to its parent.
+pub fn tether(leader: u32) -> io::Result<tokio::process::Child> {
+    let mut shell = tokio::process::Command::new("/bin/sh");
+    shell.args(["-c", &format!("read line; kill -s KILL -- -{leader}")]).env_clear().current_dir("/");
+    shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    shell.process_group(0).kill_on_drop(true).spawn()
+}
+
+/// As far as the hard limit allows. macOS starts a program with 256.
+pub fn raise_open_file_limit() {
+    let limit = process::getrlimit(process::Resource::Nofile);
+    let wanted = limit.maximum.unwrap_or(u64::MAX).min(WANTED_OPEN_FILES);
+    if limit.current.is_some_and(|current| current < wanted) {
+        // The daemon also works with few.
+        _ = process::setrlimit(process::Resource::Nofile, process::Rlimit { current: Some(wanted), ..limit });
+    }
 }
 
 /// The shell that owns the calling terminal.

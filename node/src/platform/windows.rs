@@ -11,7 +11,6 @@ use interprocess::local_socket::{GenericNamespaced, Name, ToNsName};
 use process_wrap::tokio::{CommandWrap, JobObject};
 
 use super::Process;
-use crate::home::short_hash;
 
 pub const NULL_DEVICE: &str = "NUL";
 const CREATE_NEW_PROCESS_GROUP: u32 = 0x0000_0200;
@@ -34,8 +33,8 @@ pub fn open_private_file(path: &Path) -> io::Result<File> {
 }
 
 /// Only the creator of a named pipe, and administrators, may write to it.
-pub fn socket_name(state: &Path) -> io::Result<Name<'static>> {
-    format!("presence-{}", short_hash(state.as_os_str().as_encoded_bytes())).to_ns_name::<GenericNamespaced>()
+pub fn socket_name(_state: &Path, id: &str) -> io::Result<Name<'static>> {
+    format!("presence-{id}").to_ns_name::<GenericNamespaced>()
 }
 
 /// The daemon gets a hidden console, which git then shares instead of opening windows.
@@ -60,6 +59,14 @@ pub fn kill(target: Process) -> io::Result<()> {
 pub fn isolate(command: &mut CommandWrap) {
     command.wrap(JobObject);
 }
+
+/// Here git outlives a killed daemon: a job that ended with us would take credential caches along.
+pub fn tether(_leader: u32) -> io::Result<tokio::process::Child> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+/// There is no such limit here.
+pub fn raise_open_file_limit() {}
 
 /// The shell that owns the calling terminal.
 pub fn terminal_owner() -> Option<Process> {

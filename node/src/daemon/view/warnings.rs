@@ -13,7 +13,7 @@ const MAX_REF_WARNINGS: usize = 10;
 pub fn git_advice(remote: &str, error: &GitError) -> String {
     let detail = &error.detail;
     match error.kind {
-        GitErrorKind::Unreachable if detail.contains("No space left on device") => {
+        GitErrorKind::Unreachable if crate::git::is_disk_full(error) => {
             format!("cannot sync with {remote}, because a disk is full. Free some disk space.")
         }
         GitErrorKind::Unreachable => {

@@ -1,0 +1,221 @@
+//! The folder of a room's private bare repository, and git's runs in it.
+//!
+//! It is only a cache. So there is one remedy for old objects, temporary packs and the locks of a
+//! killed git alike: start afresh.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Output;
+use std::time::Duration;
+use std::{fs, io};
+
+use gix::hash::Kind;
+use presence_proto::room::{GitError, GitErrorKind};
+use tokio::task::spawn_blocking;
+
+use super::Access;
+use super::access::REMOTE;
+use super::command::{self, LOCAL_TIMEOUT};
+use super::failure::{self, Operation};
+
+/// Starting afresh costs one fetch of every ref, so it waits for several times that many updates.
+const UPDATES_PER_REF: usize = 8;
+const MIN_UPDATES: usize = 32;
+/// It comes sooner when the packs take this much disk, or are so many that they slow git down.
+const MAX_PACK_BYTES: u64 = 64 << 20;
+const MAX_PACK_FILES: usize = 600;
+/// Git cannot limit a download, so we watch it grow.
+const MEASURE_EVERY: Duration = Duration::from_millis(50);
+
+/// Why a run of git gave no result.
+pub enum Stopped {
+    /// It downloaded more than it was allowed, or an object that is too large to inflate.
+    TooLarge,
+    TimedOut(Duration),
+    Failed(GitError),
+}
+
+impl From<GitError> for Stopped {
+    fn from(error: GitError) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl From<Stopped> for GitError {
+    fn from(stopped: Stopped) -> Self {
+        let detail = match stopped {
+            Stopped::TooLarge => "its answer is too large".into(),
+            Stopped::TimedOut(timeout) => format!("no answer within {} s", timeout.as_secs()),
+            Stopped::Failed(error) => return error,
+        };
+        Self { kind: GitErrorKind::Unreachable, detail }
+    }
+}
+
+pub struct Cache {
+    path: PathBuf,
+    /// Refs written since the folder was made. `None` when it must be made anew.
+    updates: Option<usize>,
+    /// The remote's hash function is not the clone's.
+    other_hash: bool,
+}
+
+impl Cache {
+    pub fn new(path: PathBuf) -> Self {
+        Self { path, updates: None, other_hash: false }
+    }
+
+    pub fn count_updates(&mut self, updates: usize) {
+        self.updates = self.updates.map(|before| before + updates);
+    }
+
+    /// Has the next run start afresh, if that is due for a remote with this many refs.
+    pub async fn renew_if_worn(&mut self, refs: usize) {
+        let packs = self.pack_sizes("").await;
+        let is_worn = self.updates >= Some(refs + MIN_UPDATES.max(refs * UPDATES_PER_REF))
+            || packs.len() > MAX_PACK_FILES
+            || packs.iter().sum::<u64>() > MAX_PACK_BYTES;
+        self.updates.take_if(|_| is_worn);
+    }
+
+    pub fn hash(&self, access: &Access) -> Kind {
+        let is_sha256 = access.config.get("extensions.objectformat") == Some("sha256");
+        if is_sha256 != self.other_hash { Kind::Sha256 } else { Kind::Sha1 }
+    }
+
+    pub fn switch_hash(&mut self) {
+        (self.other_hash, self.updates) = (!self.other_hash, None);
+    }
+
+    /// Runs `git fetch`, which may download `max_bytes` at most.
+    pub async fn download(
+        &mut self,
+        access: &Access,
+        wanted: &[String],
+        max_bytes: u64,
+        timeout: Duration,
+    ) -> Result<(), Stopped> {
+        self.prepare(access).await?;
+        let arguments = ["fetch", "--quiet", "--prune", "--no-tags", "--no-write-fetch-head", REMOTE];
+        let arguments = arguments.into_iter().chain(wanted.iter().map(String::as_str));
+        let before: u64 = self.pack_sizes("").await.iter().sum();
+        let overflow = async {
+            loop {
+                tokio::time::sleep(MEASURE_EVERY).await;
+                if self.pack_sizes("tmp_").await.iter().sum::<u64>() > max_bytes {
+                    break;
+                }
+            }
+        };
+        let result = tokio::select! {
+            output = self.git(access, Operation::Fetch, arguments, timeout) => output,
+            () = overflow => Err(Stopped::TooLarge),
+        };
+        // A fast download can end between two measurements.
+        let after: u64 = self.pack_sizes("").await.iter().sum();
+        let result = if after > before + max_bytes { Err(Stopped::TooLarge) } else { result };
+        self.clean_up_after(Operation::Fetch, result).await.map(drop)
+    }
+
+    /// Runs a git command that downloads no objects, and returns its standard output.
+    pub async fn run(
+        &mut self,
+        access: &Access,
+        operation: Operation,
+        arguments: impl IntoIterator<Item: AsRef<OsStr>>,
+    ) -> Result<Vec<u8>, GitError> {
+        self.prepare(access).await?;
+        let result = self.git(access, operation, arguments, access.timeout).await;
+        Ok(self.clean_up_after(operation, result).await?.stdout)
+    }
+
+    pub async fn with_objects<T: Send + 'static>(
+        &mut self,
+        work: impl FnOnce(&Path) -> anyhow::Result<T> + Send + 'static,
+    ) -> Result<T, GitError> {
+        let path = self.path.clone();
+        let result = spawn_blocking(move || work(&path)).await.unwrap_or_else(|panic| Err(panic.into()));
+        result.map_err(|error| self.broken(format!("{error:#}")))
+    }
+
+    pub async fn prepare(&mut self, access: &Access) -> Result<(), GitError> {
+        if self.updates.is_some() && self.path.is_dir() {
+            return Ok(());
+        }
+        // If it cannot be removed, `git init` says why or makes do with it.
+        self.remove().await;
+        let mut git = access.git_with([].into_iter());
+        git.args(["init", "--quiet", "--bare", "--template="]).arg(&self.path);
+        git.env("GIT_DEFAULT_HASH", if self.hash(access) == Kind::Sha256 { "sha256" } else { "sha1" })
+            .env("GIT_DEFAULT_REF_FORMAT", "files");
+        match command::run(git, LOCAL_TIMEOUT).await {
+            Ok(output) if output.status.success() => {
+                self.updates = Some(0);
+                Ok(())
+            }
+            Ok(output) => Err(self.broken(failure::explain(Operation::Fetch, &output, None).detail)),
+            Err(error) => Err(self.broken(format!("cannot run git: {error}"))),
+        }
+    }
+
+    async fn git(
+        &self,
+        access: &Access,
+        operation: Operation,
+        arguments: impl IntoIterator<Item: AsRef<OsStr>>,
+        timeout: Duration,
+    ) -> Result<Output, Stopped> {
+        let mut git = access.git(operation);
+        git.arg("--git-dir").arg(&self.path).args(arguments);
+        match command::run_on_network(git, timeout).await {
+            Ok(output) if output.status.success() => Ok(output),
+            Ok(output) if failure::is_over_memory_limit(&output) => Err(Stopped::TooLarge),
+            Ok(output) => Err(failure::explain(operation, &output, access.remote.url.password()).into()),
+            Err(error) if error.kind() == io::ErrorKind::TimedOut => Err(Stopped::TimedOut(timeout)),
+            Err(error) => {
+                Err(GitError { kind: GitErrorKind::Unreachable, detail: format!("cannot run git: {error}") }
+                    .into())
+            }
+        }
+    }
+
+    /// A git that was killed, or a fetch that broke off, may have left half a pack.
+    async fn clean_up_after<T>(
+        &mut self,
+        operation: Operation,
+        result: Result<T, Stopped>,
+    ) -> Result<T, Stopped> {
+        let broke_off = result.as_ref().is_err_and(|stopped| match stopped {
+            Stopped::Failed(error) => {
+                operation == Operation::Fetch && error.kind == GitErrorKind::Unreachable
+            }
+            Stopped::TooLarge | Stopped::TimedOut(_) => true,
+        });
+        if broke_off {
+            self.remove().await;
+        }
+        result
+    }
+
+    fn broken(&mut self, detail: String) -> GitError {
+        self.updates = None;
+        GitError { kind: GitErrorKind::Unreachable, detail }
+    }
+
+    async fn remove(&mut self) {
+        self.updates = None;
+        let path = self.path.clone();
+        _ = spawn_blocking(|| fs::remove_dir_all(path)).await;
+    }
+
+    /// Of the files among the packs whose names start with `prefix`.
+    async fn pack_sizes(&self, prefix: &'static str) -> Vec<u64> {
+        let folder = self.path.join("objects/pack");
+        let measure = move || {
+            let files = fs::read_dir(folder).into_iter().flatten().flatten();
+            let counted = files.filter(|file| file.file_name().to_string_lossy().starts_with(prefix));
+            counted.filter_map(|file| Some(file.metadata().ok()?.len())).collect()
+        };
+        spawn_blocking(measure).await.unwrap_or_default()
+    }
+}
