@@ -44,8 +44,7 @@ pub fn walk_working_tree(
         visit(Found::Folder(&folder));
         let dot_git = folder.join(".git");
         if is_submodule {
-            let git_dir = gix::discover::path::from_gitdir_file(&dot_git).unwrap_or(dot_git);
-            visit(Found::Submodule { git_dir: &real(&git_dir), path });
+            visit(Found::Submodule { git_dir: &real(&git_dir(&folder)), path });
         } else if is_tracked || !dot_git.exists() {
             pending.extend(subfolders(&folder).filter(|subfolder| *subfolder != dot_git));
         }
@@ -82,21 +81,37 @@ pub fn is_ignored(root: &Path, path: &str) -> Result<bool> {
     Ok(repo.index_or_empty()?.entry_range(path.into()).is_none())
 }
 
-/// Visits the folders of a clone that hold refs, ignore rules and the list of worktrees.
-pub fn walk_common_dir(common_dir: &Path, mut visit: impl FnMut(&Path)) {
-    visit(common_dir);
-    for name in ["info", "refs", "reftable", "worktrees"] {
-        visit(&common_dir.join(name));
-    }
+/// Visits the folders of a clone that list its worktrees, and hold the index and `HEAD` of each.
+pub fn walk_worktree_list(common_dir: &Path, mut visit: impl FnMut(&Path)) {
+    visit(&common_dir.join("worktrees"));
     for worktree in subfolders(&common_dir.join("worktrees")) {
         visit(&worktree);
         visit(&worktree.join("reftable"));
+    }
+}
+
+/// Visits the folders of a clone that hold its refs, configuration and ignore rules.
+pub fn walk_refs(common_dir: &Path, mut visit: impl FnMut(&Path)) {
+    visit(common_dir);
+    for name in ["info", "refs", "reftable"] {
+        visit(&common_dir.join(name));
     }
     let mut pending = vec![common_dir.join("refs/heads"), common_dir.join("refs/remotes")];
     while let Some(folder) = pending.pop() {
         visit(&folder);
         pending.extend(subfolders(&folder));
     }
+}
+
+/// `.git`, or the folder that it names if it is a file.
+pub fn git_dir(root: &Path) -> PathBuf {
+    let dot_git = root.join(".git");
+    gix::discover::path::from_gitdir_file(&dot_git).unwrap_or(dot_git)
+}
+
+/// Git writes a file under such a name first, and then renames it.
+pub fn is_lock(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "lock")
 }
 
 /// Links to folders are not followed, as in git.

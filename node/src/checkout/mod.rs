@@ -9,14 +9,17 @@ mod diff;
 mod filters;
 mod folders;
 mod git;
+mod pace;
 mod position;
 mod repo;
 mod scan;
+mod shared;
 mod status;
 mod symbols;
 #[cfg(test)]
 mod tests;
 mod watched;
+mod watched_clone;
 mod watcher;
 mod watches;
 mod worktrees;

@@ -15,6 +15,7 @@ use presence_proto::time::Timestamp;
 use super::describe::{self, Version, WorkingTree};
 use super::position::{Commits, Position};
 use super::repo::{self, Entry, wire_id};
+use super::shared::Refs;
 use super::status::{Scope, Status, is_uncommitted, submodule_of, with_folders};
 use super::symbols::{self, Analysis};
 use super::{Options, Snapshot, filters};
@@ -131,6 +132,11 @@ impl Scanner {
             last_activity: last_edit.max(unpushed_at),
             scanned_at,
         })
+    }
+
+    /// Whether the branch that the last scan found checked out has another commit in `refs`.
+    pub fn has_branch_moved(&self, refs: &Refs) -> bool {
+        self.position.branch.as_ref().is_some_and(|branch| refs.branches.get(branch).copied() != self.head())
     }
 
     /// Comes before the look at their pointers, so that a commit in a submodule cannot hide from both.

@@ -1,28 +1,36 @@
-//! The thread that watches and scans every checkout of this machine.
+//! Hands each change to the clone that it concerns, and gives a clone a thread while it has work.
+//!
+//! A clone scans one of its worktrees at a time. Clones never wait for each other.
 
 use std::collections::BTreeMap;
+use std::mem;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, SendError, Sender};
 use std::thread;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
 
-use super::scan::Scanner;
-use super::watched::Watched;
-use super::watches::{Notice, Watches};
-use super::{Event, Options, folders, repo, worktrees};
-use crate::platform::memory;
+use super::watched_clone::{Input, WatchedClone};
+use super::watches::{CloneId, Notice, Watches};
+use super::{Event, Options, worktrees};
+use crate::platform::{self, memory};
 
-/// Messages taken between two scans, so that a flood of changes cannot put them off for ever.
-const MAX_BATCH: usize = 100_000;
+/// Messages taken before due work is started, so that a flood of changes cannot put it off for ever.
+const MAX_BATCH: usize = 1000;
+/// Changes remembered for a clone while it works. Past this, all of it is scanned instead.
+const MAX_BACKLOG: usize = 50_000;
+/// Further ones run at a low priority, or the scans of many rooms at a start would hold up hooks.
+const FULL_SPEED_THREADS: usize = 2;
 
 enum Message {
     Watch(PathBuf, Options),
-    Unwatch(PathBuf),
-    Refresh(PathBuf),
-    Follow(PathBuf, String),
+    /// For whichever clone has the checkout.
+    Broadcast(Input),
     Notice(Notice),
+    Worked(CloneId, Box<WatchedClone>, Vec<Event>),
     Stop,
 }
 
@@ -37,11 +45,11 @@ impl Watcher {
         let (inbox, messages) = mpsc::channel();
         let notices = inbox.clone();
         let watches = Watches::new(move |notice| _ = notices.send(Message::Notice(notice)))?;
-        let (roots, checkouts) = Default::default();
-        let worker = Worker { notify, watches, roots, checkouts, worktrees_changed: false };
+        let (watches, clones) = (Arc::new(watches), BTreeMap::new());
+        let dispatcher = Dispatcher { notify, inbox: inbox.clone(), watches, clones };
         thread::Builder::new()
             .name("checkouts".into())
-            .spawn(move || worker.run(&messages))
+            .spawn(move || dispatcher.run(&messages))
             .context("No thread could be started to watch checkouts. Raise the limit on processes.")?;
         Ok(Self { inbox })
     }
@@ -54,17 +62,17 @@ impl Watcher {
 
     /// Also ends the worktrees found from `root`, without an event.
     pub fn unwatch(&self, root: &Path) {
-        self.send(Message::Unwatch(root.to_owned()));
+        self.send(Message::Broadcast(Input::Unwatch(root.to_owned())));
     }
 
     /// Scans the checkout at `root` now, and reports the result even if it is the same.
     pub fn refresh(&self, root: &Path) {
-        self.send(Message::Refresh(root.to_owned()));
+        self.send(Message::Broadcast(Input::Refresh(root.to_owned())));
     }
 
     /// Has scans of `root` report on a file in a submodule, where they otherwise do not look.
     pub fn follow(&self, root: &Path, path: &str) {
-        self.send(Message::Follow(root.to_owned(), path.to_owned()));
+        self.send(Message::Broadcast(Input::Follow(root.to_owned(), path.to_owned())));
     }
 
     fn send(&self, message: Message) {
@@ -80,133 +88,127 @@ impl Drop for Watcher {
     }
 }
 
-struct Root {
-    options: Options,
-    /// Remembered, so that the clone's other worktrees outlive this one.
-    common_dir: Option<PathBuf>,
+enum Slot {
+    Resting(Box<WatchedClone>),
+    /// The clone is on a thread of its own, and takes these inputs when it is back.
+    Working(Vec<Input>),
 }
 
-struct Worker<F> {
+impl Slot {
+    fn due(&self) -> Option<Instant> {
+        match self {
+            Self::Resting(clone) => clone.due(),
+            Self::Working(_) => None,
+        }
+    }
+
+    fn handle(&mut self, input: Input) {
+        match self {
+            Self::Resting(clone) => clone.handle(input),
+            Self::Working(backlog) => {
+                if backlog.len() >= MAX_BACKLOG {
+                    backlog.retain(|input| !matches!(input, Input::Changed(_) | Input::Overflow));
+                    backlog.push(Input::Overflow);
+                }
+                backlog.push(input);
+            }
+        }
+    }
+}
+
+struct Dispatcher<F> {
     notify: F,
-    watches: Watches,
-    roots: BTreeMap<PathBuf, Root>,
-    checkouts: BTreeMap<PathBuf, Watched>,
-    worktrees_changed: bool,
+    inbox: Sender<Message>,
+    watches: Arc<Watches>,
+    clones: BTreeMap<CloneId, Slot>,
 }
 
-impl<F: Fn(Event)> Worker<F> {
+impl<F: Fn(Event)> Dispatcher<F> {
     fn run(mut self, messages: &Receiver<Message>) {
         loop {
-            let first = match self.next_due() {
-                Some((due, _)) => messages.recv_timeout(due.saturating_duration_since(Instant::now())).ok(),
+            let first = match self.clones.values().filter_map(Slot::due).min() {
+                Some(due) => messages.recv_timeout(due.saturating_duration_since(Instant::now())).ok(),
                 None => messages.recv().ok(),
             };
             for message in first.into_iter().chain(messages.try_iter().take(MAX_BATCH)) {
                 match message {
                     Message::Watch(root, options) => self.watch(root, options),
-                    Message::Unwatch(root) => {
-                        self.roots.remove(&root);
-                        self.find_checkouts();
+                    Message::Broadcast(input) => self.broadcast(&input),
+                    Message::Notice(Notice::Overflow) => self.broadcast(&Input::Overflow),
+                    Message::Notice(Notice::Changed(paths)) => paths.iter().for_each(|path| self.route(path)),
+                    Message::Worked(id, clone, events) => {
+                        events.into_iter().for_each(&self.notify);
+                        self.take_back(id, clone);
                     }
-                    Message::Refresh(root) => {
-                        self.checkouts.get_mut(&root).into_iter().for_each(Watched::refresh)
-                    }
-                    Message::Follow(root, path) => {
-                        self.checkouts.entry(root).and_modify(|checkout| checkout.follow(path));
-                    }
-                    Message::Notice(notice) => self.notice(notice),
                     Message::Stop => return,
                 }
             }
-            if self.worktrees_changed {
-                self.find_checkouts();
-            }
-            if let Some((_, root)) = self.next_due().filter(|(due, _)| *due <= Instant::now()) {
-                self.scan(&root);
-            }
+            self.start_due_work();
         }
-    }
-
-    fn next_due(&self) -> Option<(Instant, PathBuf)> {
-        let due = self.checkouts.iter().filter_map(|(root, checkout)| Some((checkout.due()?, root)));
-        due.min().map(|(due, root)| (due, root.clone()))
     }
 
     fn watch(&mut self, root: PathBuf, options: Options) {
-        if !worktrees::exists(&root) && !self.checkouts.contains_key(&root) {
+        if !worktrees::exists(&root) {
             return (self.notify)(Event::Gone(root));
         }
-        for (path, checkout) in &mut self.checkouts {
-            if *path == root || checkout.scanner.found_from == root {
-                checkout.scanner.found_from.clone_from(&root);
-                checkout.scanner.options = options.clone();
-                checkout.suspect_refs();
-            }
-        }
-        self.roots.insert(root, Root { options, common_dir: None });
-        self.find_checkouts();
+        let id = CloneId::from(worktrees::common_dir(&root));
+        // The folder may have belonged to another clone before.
+        let others = self.clones.iter_mut().filter(|(other, _)| **other != id);
+        others.for_each(|(_, slot)| slot.handle(Input::Unwatch(root.clone())));
+        let new = || Slot::Resting(Box::new(WatchedClone::new(id.clone(), self.watches.clone())));
+        self.clones.entry(id.clone()).or_insert_with(new).handle(Input::Watch(root, options));
     }
 
-    fn notice(&mut self, notice: Notice) {
-        let Notice::Changed(paths) = notice else {
-            self.worktrees_changed = true;
-            return self.checkouts.values_mut().for_each(Watched::suspect_everything);
-        };
-        for path in paths {
-            self.checkouts.values_mut().for_each(|checkout| checkout.notice(&path));
-            let mut common_dirs = self.roots.values().filter_map(|root| root.common_dir.as_ref());
-            self.worktrees_changed |= common_dirs.any(|dir| path.starts_with(dir.join("worktrees")));
+    fn broadcast(&mut self, input: &Input) {
+        self.clones.values_mut().for_each(|slot| slot.handle(input.clone()));
+    }
+
+    fn route(&mut self, changed: &Path) {
+        for id in self.watches.concerned_with(changed) {
+            self.clones.entry(id).and_modify(|slot| slot.handle(Input::Changed(changed.to_owned())));
         }
     }
 
-    fn scan(&mut self, root: &Path) {
-        let Some(checkout) = self.checkouts.get_mut(root) else { return };
-        let exists = worktrees::exists(root);
-        // A worktree may have appeared before this scan renews the watches that would tell of it.
-        let may_have_missed_one = checkout.suspects_refs();
-        if exists {
-            checkout.scan(&mut self.watches, &self.notify);
-            memory::trim();
+    fn take_back(&mut self, id: CloneId, mut clone: Box<WatchedClone>) {
+        if let Some(Slot::Working(backlog)) = self.clones.remove(&id) {
+            backlog.into_iter().for_each(|input| clone.handle(input));
         }
-        if !exists || may_have_missed_one {
-            self.find_checkouts();
+        if !clone.is_empty() {
+            self.clones.insert(id, Slot::Resting(clone));
         }
+        memory::trim();
     }
 
-    fn find_checkouts(&mut self) {
-        self.worktrees_changed = false;
-        let mut wanted = BTreeMap::new();
-        self.roots.retain(|path, root| {
-            if root.common_dir.is_none() {
-                root.common_dir = repo::open(path).ok().map(|repo| folders::real(repo.common_dir()));
-            }
-            let others = root.common_dir.as_deref().map(worktrees::of_clone).unwrap_or_default();
-            let exists = worktrees::exists(path);
-            for other in &others {
-                wanted.entry(other.clone()).or_insert_with(|| path.clone());
-            }
-            if exists {
-                wanted.insert(path.clone(), path.clone());
-            }
-            exists || !others.is_empty()
-        });
+    /// The clone that has been due for longest goes first.
+    fn start_due_work(&mut self) {
+        let mut working = self.clones.values().filter(|slot| matches!(slot, Slot::Working(_))).count();
+        let now = Instant::now();
+        let mut due: Vec<_> =
+            self.clones.iter_mut().filter(|(_, slot)| slot.due().is_some_and(|due| due <= now)).collect();
+        due.sort_by_cached_key(|(_, slot)| slot.due());
+        for (id, slot) in due {
+            let Slot::Resting(mut clone) = mem::replace(slot, Slot::Working(Vec::new())) else { continue };
+            let (id, inbox) = (id.clone(), self.inbox.clone());
+            working += 1;
+            in_background(working > FULL_SPEED_THREADS, move || {
+                let events = catch_unwind(AssertUnwindSafe(|| clone.work())).unwrap_or_default();
+                _ = inbox.send(Message::Worked(id, clone, events));
+            });
+        }
+    }
+}
 
-        for (root, checkout) in self.checkouts.extract_if(.., |root, _| !wanted.contains_key(root)) {
-            let was_unwatched =
-                !self.roots.contains_key(&checkout.scanner.found_from) && worktrees::exists(&root);
-            checkout.stop(&mut self.watches);
-            if !was_unwatched {
-                (self.notify)(Event::Gone(root));
-            }
+/// The thread ends with the job, so that a resting clone keeps no stack. If none can be started,
+/// the job runs here.
+fn in_background<Job: FnOnce() + Send + 'static>(gives_way: bool, job: Job) {
+    let (hand_over, handed) = mpsc::channel::<Job>();
+    _ = thread::Builder::new().name("scan".into()).spawn(move || {
+        if gives_way {
+            platform::lower_thread_priority();
         }
-        for (root, found_from) in wanted {
-            let scanner =
-                || Scanner::new(root.clone(), found_from.clone(), self.roots[&found_from].options.clone());
-            let checkout = self.checkouts.entry(root.clone()).or_insert_with(|| Watched::new(scanner()));
-            if checkout.scanner.found_from != found_from {
-                checkout.scanner = scanner();
-                checkout.suspect_everything();
-            }
-        }
+        handed.recv().map(|job| job())
+    });
+    if let Err(SendError(job)) = hand_over.send(job) {
+        job();
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::folders::{real, subfolders};
+use super::folders::{self, real, subfolders};
 
 /// The main working tree and the linked ones, as far as they exist.
 pub fn of_clone(common_dir: &Path) -> Vec<PathBuf> {
@@ -19,6 +19,12 @@ pub fn of_clone(common_dir: &Path) -> Vec<PathBuf> {
 
 /// False too for a linked worktree whose clone is gone.
 pub fn exists(root: &Path) -> bool {
-    let dot_git = root.join(".git");
-    gix::discover::path::from_gitdir_file(&dot_git).unwrap_or(dot_git).join("HEAD").exists()
+    folders::git_dir(root).join("HEAD").exists()
+}
+
+/// The git folder that the checkout at `root` shares with the other worktrees of its clone.
+pub fn common_dir(root: &Path) -> PathBuf {
+    let git_dir = folders::git_dir(root);
+    let named = gix::discover::path::from_plain_file(&git_dir.join("commondir")).and_then(Result::ok);
+    real(&git_dir.join(named.unwrap_or_default()))
 }

@@ -12,3 +12,9 @@ pub use self::process::Process;
 pub use self::unix::*;
 #[cfg(windows)]
 pub use self::windows::*;
+
+/// For the calling thread and the programs that it starts. Only Linux keeps this apart for each thread.
+pub fn lower_thread_priority() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::nice(10);
+}

@@ -2,6 +2,8 @@
 
 mod accuracy;
 mod filters;
+#[cfg(target_os = "linux")]
+mod independence;
 mod layouts;
 mod one_file;
 mod overlap;
