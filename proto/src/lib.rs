@@ -3,6 +3,7 @@
 //! Nothing here does I/O, reads a clock or draws global randomness. Time and a random generator
 //! are arguments, so a seeded simulation can run a whole team in one process.
 
+pub mod addition;
 pub mod budget;
 pub mod footprint;
 pub mod harnery;
@@ -14,6 +15,7 @@ pub mod overlap;
 pub mod publication;
 pub mod record;
 pub mod relay;
+pub mod release;
 pub mod room;
 pub mod seal;
 pub mod session;

@@ -67,7 +67,7 @@ impl Message {
             return Err(RecordError::TooLarge);
         }
         Ok(match bytes.first() {
-            Some(&RECORDS) => Some(Self::Records(record::parse_batch(&bytes.slice(1..))?)),
+            Some(&RECORDS) => Some(Self::Records(record::parse_batch(&bytes.slice(1..))?.0)),
             Some(&CONTROL) => postcard::from_bytes(&bytes[1..]).ok().map(Self::Control),
             Some(_) => None,
             None => return Err(RecordError::Malformed),

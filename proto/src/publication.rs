@@ -3,8 +3,10 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
+use crate::addition::{Additions, MAX_ADDED_BYTES, MAX_CARD_ADDITIONS_BYTES};
 use crate::harnery::Unsigned;
 use crate::label::RefName;
+use crate::link::MAX_MESSAGE_BYTES;
 use crate::record::{self, Header, MAX_RECORD_BYTES, Record, RecordError, Slot, encode};
 use crate::state::Card;
 
@@ -12,8 +14,12 @@ use crate::state::Card;
 pub const CARD_FILE: &str = "card";
 /// The tree's file that holds every other record, grants first.
 pub const RECORDS_FILE: &str = "records";
-/// Room for the grants of the largest room and a full record in every slot, twice over.
+/// Released readers refuse a larger file, so this can never grow.
 pub const MAX_FILE_BYTES: usize = 12 * MAX_RECORD_BYTES;
+// The grants of the largest room, a full record in the five other slots, and added records with their envelopes.
+const _: () = assert!(MAX_MESSAGE_BYTES + 5 * MAX_RECORD_BYTES + 2 * MAX_ADDED_BYTES <= MAX_FILE_BYTES);
+/// Beside what the caller adds, the room puts a few bytes of its own on a card.
+const MAX_CARD_TRAILER_BYTES: usize = MAX_CARD_ADDITIONS_BYTES + 64;
 
 /// A git object id in hex.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,6 +45,13 @@ pub enum Contents {
     Harnery(Unsigned),
 }
 
+/// What a signed publication holds beyond its [`Contents`].
+#[derive(Default)]
+pub(crate) struct Surplus {
+    pub card_additions: Additions,
+    pub unparsed_records: usize,
+}
+
 impl Publication {
     pub fn new(message: String, card: &Record, records: &[Record]) -> Self {
         Self {
@@ -50,20 +63,26 @@ impl Publication {
 
     /// Where there is a card the unsigned message is ignored, even if the card is bad.
     pub fn read(&self, found_at: &RefName) -> Result<Contents, RecordError> {
+        self.read_whole(found_at).map(|(contents, _)| contents)
+    }
+
+    pub(crate) fn read_whole(&self, found_at: &RefName) -> Result<(Contents, Surplus), RecordError> {
         let Some(card) = &self.card else {
-            return Unsigned::parse(&self.message).map(Contents::Harnery);
+            return Ok((Contents::Harnery(Unsigned::parse(&self.message)?), Surplus::default()));
         };
         let card = Record::parse(card.clone())?;
         let header = *card.header();
         if header.slot != Slot::Card {
             return Err(RecordError::Malformed);
         }
-        let card: Card = postcard::from_bytes(card.verified_body()?)?;
+        let (card, trailer) = postcard::take_from_bytes::<Card>(card.verified_body()?)?;
         if card.name != *found_at {
             return Err(RecordError::Misplaced);
         }
-        let mut records = self.records.as_ref().map_or(Ok(Vec::new()), record::parse_batch)?;
+        let (mut records, unparsed_records) =
+            self.records.as_ref().map(record::parse_batch).transpose()?.unwrap_or_default();
         records.retain(|record| record.header().author == header.author);
-        Ok(Contents::Signed { header, card, records })
+        let card_additions = Additions::decode(trailer, MAX_CARD_TRAILER_BYTES);
+        Ok((Contents::Signed { header, card, records }, Surplus { card_additions, unparsed_records }))
     }
 }

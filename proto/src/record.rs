@@ -2,14 +2,19 @@
 //!
 //! `format ‖ postcard(Header) ‖ body ‖ signature`, where the signature covers a domain prefix and
 //! all that precedes it. For each author and slot, the highest version wins.
+//!
+//! An added record has format 2, which released readers skip, and a tag after its header. It is
+//! encrypted and carried as the state is, and each tag is a slot of its own.
 
 use bytes::Bytes;
 use ed25519_dalek::{SIGNATURE_LENGTH, Signature, VerifyingKey};
 use serde::{Deserialize, Serialize};
 
+use crate::addition::Tag;
 use crate::identity::{Identity, MachineKey};
 
 const FORMAT: u8 = 1;
+const ADDED_FORMAT: u8 = 2;
 const DOMAIN: &[u8] = b"presence record\0";
 
 /// Holds a hundred busy sessions, and keeps the worst case of a team in a relay's memory small.
@@ -86,38 +91,54 @@ impl From<postcard::Error> for RecordError {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Record {
     header: Header,
+    tag: Option<Tag>,
     body_start: usize,
     bytes: Bytes,
 }
 
 impl Record {
     pub fn sign(author: &Identity, slot: Slot, epoch: Epoch, version: Version, body: &[u8]) -> Self {
-        let header = Header { author: author.key(), slot, epoch, version };
-        let mut bytes = encode(&(FORMAT, header));
+        Self::sign_as(author, Header { author: author.key(), slot, epoch, version }, None, body)
+    }
+
+    pub(crate) fn sign_as(author: &Identity, header: Header, tag: Option<Tag>, body: &[u8]) -> Self {
+        let mut bytes = vec![if tag.is_some() { ADDED_FORMAT } else { FORMAT }];
+        bytes.extend(heading(&header, tag));
         let body_start = bytes.len();
         bytes.extend_from_slice(body);
         let signature = author.sign(&[DOMAIN, &bytes].concat());
         bytes.extend_from_slice(&signature);
-        Self { header, body_start, bytes: bytes.into() }
+        Self { header, tag, body_start, bytes: bytes.into() }
     }
 
     pub fn parse(bytes: Bytes) -> Result<Self, RecordError> {
         if bytes.len() > MAX_RECORD_BYTES {
             return Err(RecordError::TooLarge);
         }
-        let (header, rest) = match bytes.split_first() {
-            Some((&FORMAT, rest)) => postcard::take_from_bytes::<Header>(rest)?,
+        let ((header, tag), rest) = match bytes.split_first() {
+            Some((&FORMAT, rest)) => {
+                postcard::take_from_bytes(rest).map(|(header, rest)| ((header, None), rest))?
+            }
+            Some((&ADDED_FORMAT, rest)) => match postcard::take_from_bytes::<(Header, Tag)>(rest) {
+                Ok(((header, tag), rest)) if header.slot == Slot::State => ((header, Some(tag)), rest),
+                _ => return Err(RecordError::NewerFormat),
+            },
             Some((&format, _)) if format > FORMAT => return Err(RecordError::NewerFormat),
             _ => return Err(RecordError::Malformed),
         };
         if rest.len() < SIGNATURE_LENGTH {
             return Err(RecordError::Malformed);
         }
-        Ok(Self { header, body_start: bytes.len() - rest.len(), bytes })
+        Ok(Self { header, tag, body_start: bytes.len() - rest.len(), bytes })
     }
 
     pub fn header(&self) -> &Header {
         &self.header
+    }
+
+    /// `Some` for an added record, whose header says [`Slot::State`] although it is not the state.
+    pub fn tag(&self) -> Option<Tag> {
+        self.tag
     }
 
     pub fn as_bytes(&self) -> &Bytes {
@@ -134,6 +155,11 @@ impl Record {
     }
 }
 
+/// What stands between a record's format and its body.
+pub(crate) fn heading(header: &Header, tag: Option<Tag>) -> Vec<u8> {
+    tag.map_or_else(|| encode(header), |tag| encode(&(header, tag)))
+}
+
 /// Postcard for our own types, none of which can fail to serialise.
 pub(crate) fn encode(value: &impl Serialize) -> Vec<u8> {
     postcard::to_stdvec(value).expect("wire types have known lengths")
@@ -144,10 +170,12 @@ pub(crate) fn batch(records: &[Record]) -> Vec<&Bytes> {
     records.iter().map(Record::as_bytes).collect()
 }
 
-/// Reads a [`batch`] without copying, and skips records that this version cannot parse.
-pub(crate) fn parse_batch(bytes: &Bytes) -> Result<Vec<Record>, RecordError> {
+/// Reads a [`batch`] without copying. It skips records that this version cannot parse, and counts them.
+pub(crate) fn parse_batch(bytes: &Bytes) -> Result<(Vec<Record>, usize), RecordError> {
     let parts: Vec<&[u8]> = postcard::from_bytes(bytes)?;
-    Ok(parts.into_iter().filter_map(|part| Record::parse(bytes.slice_ref(part)).ok()).collect())
+    let records: Vec<_> = parts.iter().filter_map(|part| Record::parse(bytes.slice_ref(part)).ok()).collect();
+    let skipped = parts.len() - records.len();
+    Ok((records, skipped))
 }
 
 #[cfg(test)]

@@ -11,8 +11,9 @@ use snow::params::{CipherChoice, DHChoice, HashChoice};
 use snow::resolvers::{CryptoResolver, DefaultResolver};
 use snow::types::{Cipher, Dh, Hash, Random};
 
+use crate::addition::Tag;
 use crate::identity::{ExchangeKey, Identity, MachineKey};
-use crate::record::{Epoch, Header, Record, RecordError, Slot, Version, encode};
+use crate::record::{Epoch, Header, Record, RecordError, Slot, Version, encode, heading};
 
 /// Pattern `K`: both static keys are known from the cards, and one message suffices.
 const NOISE: &str = "Noise_K_25519_ChaChaPoly_BLAKE2s";
@@ -45,20 +46,43 @@ impl ContentKey {
         content: &[u8],
         rng: &mut impl CryptoRng,
     ) -> Record {
+        self.encrypt_as(author, (slot, None), version, content, rng)
+    }
+
+    /// Like [`Self::encrypt`], for an added record.
+    pub fn encrypt_added(
+        &self,
+        author: &Identity,
+        tag: Tag,
+        version: Version,
+        content: &[u8],
+        rng: &mut impl CryptoRng,
+    ) -> Record {
+        self.encrypt_as(author, (Slot::State, Some(tag)), version, content, rng)
+    }
+
+    fn encrypt_as(
+        &self,
+        author: &Identity,
+        (slot, tag): (Slot, Option<Tag>),
+        version: Version,
+        content: &[u8],
+        rng: &mut impl CryptoRng,
+    ) -> Record {
         let header = Header { author: author.key(), slot, epoch: self.epoch, version };
         let nonce: [u8; NONCE_BYTES] = rng.random();
         let ciphertext = self
             .cipher()
-            .encrypt(&nonce.into(), Payload { msg: content, aad: &encode(&header) })
+            .encrypt(&nonce.into(), Payload { msg: content, aad: &heading(&header, tag) })
             .expect("records are far below the cipher's limit");
-        Record::sign(author, slot, self.epoch, version, &[&nonce[..], &ciphertext].concat())
+        Record::sign_as(author, header, tag, &[&nonce[..], &ciphertext].concat())
     }
 
     pub fn decrypt(&self, record: &Record) -> Result<Vec<u8>, RecordError> {
         let (nonce, ciphertext) =
             record.verified_body()?.split_first_chunk::<NONCE_BYTES>().ok_or(RecordError::Malformed)?;
         self.cipher()
-            .decrypt(nonce.into(), Payload { msg: ciphertext, aad: &encode(record.header()) })
+            .decrypt(nonce.into(), Payload { msg: ciphertext, aad: &heading(record.header(), record.tag()) })
             .map_err(|_| RecordError::Undecryptable)
     }
 

@@ -1,6 +1,6 @@
 //! The bodies of the card and state slots.
 //!
-//! Readers ignore bytes after the fields that they know, so a later version may append fields.
+//! Their fields are released and stay as they are. What is new follows them, as [`Additions`].
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::addition::{Additions, MAX_STATE_ADDITIONS_BYTES};
 use crate::footprint::Footprint;
 use crate::identity::ExchangeKey;
 use crate::label::RefName;
@@ -105,10 +106,19 @@ pub struct State {
 impl State {
     /// Cuts lists until the state fits one record. Their totals stay.
     pub fn fit(&mut self) -> Vec<u8> {
+        self.fit_with(&Additions::default())
+    }
+
+    /// Like [`Self::fit`], followed by as many of `additions` as their limit allows.
+    pub fn fit_with(&mut self, additions: &Additions) -> Vec<u8> {
+        let mut additions = additions.clone();
+        additions.cut_to(MAX_STATE_ADDITIONS_BYTES);
+        let trailer = additions.encode();
         self.bound();
         loop {
-            let bytes = encode(self);
-            if bytes.len() <= MAX_CONTENT_BYTES {
+            let mut bytes = encode(self);
+            if bytes.len() + trailer.len() <= MAX_CONTENT_BYTES {
+                bytes.extend(trailer);
                 return bytes;
             }
             self.work.shrink();
@@ -116,9 +126,13 @@ impl State {
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self, RecordError> {
-        let mut state: Self = postcard::from_bytes(bytes)?;
+        Self::decode_with_additions(bytes).map(|(state, _)| state)
+    }
+
+    pub fn decode_with_additions(bytes: &[u8]) -> Result<(Self, Additions), RecordError> {
+        let (mut state, trailer) = postcard::take_from_bytes::<Self>(bytes)?;
         state.bound();
-        Ok(state)
+        Ok((state, Additions::decode(trailer, MAX_STATE_ADDITIONS_BYTES)))
     }
 
     fn bound(&mut self) {

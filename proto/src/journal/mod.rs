@@ -2,13 +2,14 @@
 //!
 //! Each author republishes a [`Page`] of its recent entries whenever that changes, so any one record
 //! on any carrier brings a reader up to date. A reader keeps entries by author and number, which
-//! makes reading a page twice harmless. `outgoing` decides what our own page carries, and `thread`
-//! what replies have made of an entry.
+//! makes reading a page twice harmless. `outgoing` decides what our own page carries, `receipts`
+//! what we tell others of theirs, and `thread` what replies have made of an entry.
 
 mod entry;
 mod kind;
 mod outgoing;
 mod page;
+mod receipts;
 #[cfg(test)]
 mod tests;
 mod thread;
@@ -16,13 +17,14 @@ mod thread;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 pub use self::entry::*;
 pub use self::kind::*;
 pub use self::outgoing::Refusal;
 pub use self::page::*;
+use self::receipts::Bookmark;
+pub use self::receipts::Bookmarks;
 pub use self::thread::{Delivery, Standing};
+use crate::addition::Additions;
 use crate::identity::MachineKey;
 use crate::record::Version;
 use crate::time::Timestamp;
@@ -32,42 +34,6 @@ const DAY: Duration = Duration::from_secs(24 * 3600);
 pub const CARRIED_FOR: Duration = Duration::from_secs(7 * DAY.as_secs());
 const KEPT_FOR: Duration = Duration::from_secs(30 * DAY.as_secs());
 const MAX_KEPT_PER_AUTHOR: usize = 2 * MAX_PAGE_ENTRIES;
-
-/// How far we have read each author.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Bookmarks {
-    /// When this machine began to read. It has not missed what was dropped before.
-    began: Timestamp,
-    #[serde(with = "as_pairs")]
-    authors: BTreeMap<MachineKey, Bookmark>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-struct Bookmark {
-    version: Version,
-    /// Of the last page read.
-    span: Span,
-    /// Nothing up to this number is taken again, although we no longer hold it.
-    floor: Number,
-    gap_at: Option<Timestamp>,
-}
-
-/// JSON has only strings for keys.
-mod as_pairs {
-    use serde::{Deserializer, Serializer};
-
-    use super::*;
-
-    type Map = BTreeMap<MachineKey, Bookmark>;
-
-    pub fn serialize<S: Serializer>(map: &Map, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(map)
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Map, D::Error> {
-        Vec::deserialize(deserializer).map(Map::from_iter)
-    }
-}
 
 /// To be saved as one transaction. `None` removes a row.
 #[derive(Debug)]
@@ -83,9 +49,20 @@ pub struct StoredJournal {
     pub bookmarks: Option<Bookmarks>,
 }
 
+/// A page as it came from its author.
+pub(crate) struct Received<'a> {
+    pub author: &'a MachineRef,
+    pub version: Version,
+    pub page: &'a Page,
+    /// It is the public one, which leaves out what was posted while sealed.
+    pub is_partial: bool,
+}
+
 #[derive(Default)]
 pub struct Journal {
     entries: BTreeMap<Arrival, Held>,
+    /// Of the entries that have any.
+    additions: BTreeMap<Arrival, Additions>,
     by_author: BTreeMap<MachineKey, BTreeMap<Number, Arrival>>,
     replies: BTreeSet<(EntryId, Arrival)>,
     /// The latest in each line of handoffs, which outdates the earlier ones.
@@ -100,7 +77,7 @@ impl Journal {
     pub(crate) fn restore(stored: StoredJournal, now: Timestamp) -> Self {
         let mut journal = Self {
             unsaved: stored.bookmarks.is_none().then(BTreeSet::new),
-            bookmarks: stored.bookmarks.unwrap_or(Bookmarks { began: now, ..Bookmarks::default() }),
+            bookmarks: stored.bookmarks.unwrap_or(Bookmarks::new(now)).resume(),
             ..Self::default()
         };
         stored.entries.into_values().for_each(|held| journal.index(held));
@@ -115,6 +92,17 @@ impl Journal {
 
     pub fn get(&self, id: EntryId) -> Option<&Held> {
         self.entries().find(|held| held.id == id)
+    }
+
+    /// To be stored with the entry, and handed back by [`Room::restore_additions`](crate::room::Room::restore_additions).
+    pub fn additions(&self, held: &Held) -> &Additions {
+        self.additions.get(&held.arrival).unwrap_or(Additions::NONE)
+    }
+
+    pub(crate) fn attach(&mut self, arrival: Arrival, additions: Additions) {
+        if !additions.is_empty() && self.entries.contains_key(&arrival) {
+            self.additions.insert(arrival, additions);
+        }
     }
 
     pub fn by(&self, author: MachineKey) -> impl DoubleEndedIterator<Item = &Held> + Clone {
@@ -136,38 +124,45 @@ impl Journal {
     /// `open` reads an item, and dates it by our clock.
     pub(crate) fn read(
         &mut self,
-        author: &MachineRef,
-        version: Version,
-        page: &Page,
+        Received { author, version, page, is_partial }: Received,
         now: Timestamp,
-        open: impl Fn(&Item) -> Option<(Entry, Timestamp)>,
+        open: impl Fn(&Item) -> Result<(Entry, Additions, Timestamp), Unopened>,
     ) -> Arrival {
-        let first = self.next_arrival(now);
-        let mut bookmark = self.bookmark(author.key);
+        let (first, earlier) = (self.next_arrival(now), self.bookmark(author.key));
+        let mut bookmark = Bookmark { is_partial, unread: None, is_stuck: false, ..earlier };
         if page.span.dropped > bookmark.span.latest.max(Number(self.bookmarks.began.0)) {
             bookmark.gap_at = Some(now);
         }
         bookmark.floor = bookmark.floor.max(page.span.dropped);
-        for item in page.items.iter().filter(|item| item.number > bookmark.floor) {
+        for (index, item) in page.items.iter().enumerate() {
             let is_held = self.by_author.get(&author.key).is_some_and(|held| held.contains_key(&item.number));
-            if let Some((entry, date)) = (!is_held).then(|| open(item)).flatten() {
-                self.add(Held {
-                    id: EntryId::of(author.key, item.number),
-                    author: author.clone(),
-                    number: item.number,
-                    arrival: self.next_arrival(now),
-                    date,
-                    entry,
-                    private: item.sealed_for.is_some(),
-                    sending: None,
-                });
+            if is_held || item.number <= bookmark.floor {
+                continue;
+            }
+            match if index < MAX_PAGE_ENTRIES { open(item) } else { Err(Unopened::Unreadable) } {
+                Ok((entry, additions, date)) => {
+                    let held = Held {
+                        id: EntryId::of(author.key, item.number),
+                        author: author.clone(),
+                        number: item.number,
+                        arrival: self.next_arrival(now),
+                        date,
+                        entry,
+                        private: item.sealed_for.is_some(),
+                        sending: None,
+                    };
+                    self.add(held, additions);
+                }
+                Err(Unopened::Unreadable) => bookmark.skip(item.number),
+                Err(Unopened::ForAnother) => {}
             }
         }
+        bookmark.span = page.span;
         // A version alone is not worth a write: forgetting it only makes us read a page again.
-        if bookmark.span != page.span {
+        if bookmark != earlier {
             self.unsaved.get_or_insert_default();
         }
-        self.bookmarks.authors.insert(author.key, Bookmark { version, span: page.span, ..bookmark });
+        self.bookmarks.authors.insert(author.key, Bookmark { version, ..bookmark });
         self.prune(now);
         first
     }
@@ -176,14 +171,11 @@ impl Journal {
         self.entries.range(first..).map(|(_, held)| held)
     }
 
-    pub(crate) fn receipt_for(&self, author: MachineKey) -> Option<Receipt> {
-        let span = self.bookmark(author).span;
-        (span.dropped < span.latest).then(|| Receipt::new(author, span))
-    }
-
-    pub(crate) fn add(&mut self, held: Held) {
-        self.unsaved.get_or_insert_default().insert(held.arrival);
+    pub(crate) fn add(&mut self, held: Held, additions: Additions) {
+        let arrival = held.arrival;
+        self.unsaved.get_or_insert_default().insert(arrival);
         self.index(held);
+        self.attach(arrival, additions);
     }
 
     /// Forgets the deadlines that have passed. True if there were any.
@@ -199,10 +191,6 @@ impl Journal {
         let rows = self.unsaved.take()?.into_iter();
         let entries = rows.map(|arrival| (arrival, self.entries.get(&arrival).cloned())).collect();
         Some(JournalChanges { entries, bookmarks: self.bookmarks.clone() })
-    }
-
-    fn bookmark(&self, author: MachineKey) -> Bookmark {
-        self.bookmarks.authors.get(&author).copied().unwrap_or_default()
     }
 
     fn next_arrival(&self, now: Timestamp) -> Arrival {
@@ -224,6 +212,7 @@ impl Journal {
         held.entry.re.map(|re| self.replies.remove(&(re, arrival)));
         held.deadline().map(|deadline| self.deadlines.remove(&(deadline, arrival)));
         self.handoffs.retain(|_, latest| *latest != arrival);
+        self.additions.remove(&arrival);
         self.unsaved.get_or_insert_default().insert(arrival);
     }
 

@@ -30,6 +30,7 @@ impl Journal {
         &self,
         author: MachineRef,
         entry: Entry,
+        additions: &Additions,
         readers: Readers,
         now: Timestamp,
     ) -> Result<Held, Refusal> {
@@ -44,13 +45,14 @@ impl Journal {
             private: matches!(readers, Readers::Only { .. }),
             sending: Some(Sending { readers, pushed_at: None, received: false }),
         };
-        if held.entry.files.len() > MAX_ENTRY_FILES || Item::of(&held).entry.len() > MAX_ENTRY_BYTES {
+        let item = Item::of(&held, additions);
+        if held.entry.files.len() > MAX_ENTRY_FILES || item.entry.len() > MAX_ENTRY_BYTES {
             return Err(Refusal::TooLarge);
         }
         let young = || self.pushed_within(held.author.key, DAY, now);
         let percent = if held.entry.re.is_some() { 100 } else { 100 - PERCENT_FOR_REPLIES };
-        let staying = fitting(std::iter::once(&held).chain(young()), percent).count() - 1;
-        let evicted = young().nth(staying).map(pushed_at);
+        let staying = fitting(std::iter::once((&held, item)).chain(young()), percent).count() - 1;
+        let evicted = young().nth(staying).map(|(held, _)| pushed_at(held));
         match evicted {
             Some(pushed_at) => Err(Refusal::Full { frees_at: pushed_at.map(|at| at + DAY) }),
             None => Ok(held),
@@ -82,12 +84,11 @@ impl Journal {
     }
 
     pub(crate) fn note_received(&mut self, us: MachineKey, reader: MachineKey, receipts: &[Receipt]) {
-        let Some(Receipt { span, .. }) = receipts.iter().find(|it| **it == Receipt::new(us, it.span)) else {
-            return;
-        };
+        // A reader that skipped an entry gives a second receipt, for what follows it.
+        let ours: Vec<_> = receipts.iter().filter(|it| **it == Receipt::new(us, it.span)).take(2).collect();
         let is_news = |held: &Held| {
             let is_for_another = matches!(&held.entry.to, Address::Machine(to, _) if to.key != reader);
-            span.contains(held.number)
+            ours.iter().any(|receipt| receipt.span.contains(held.number))
                 && !is_for_another
                 && held.sending.as_ref().is_some_and(|sending| !sending.received)
         };
@@ -119,8 +120,15 @@ impl Journal {
     }
 
     /// Newest first. An entry ages only once it is on the remote, so a week offline drops none.
-    fn pushed_within(&self, us: MachineKey, time: Duration, now: Timestamp) -> impl Iterator<Item = &Held> {
-        self.by(us).rev().take_while(move |held| pushed_at(held).is_none_or(|at| now < at + time))
+    fn pushed_within(
+        &self,
+        us: MachineKey,
+        time: Duration,
+        now: Timestamp,
+    ) -> impl Iterator<Item = (&Held, Item)> {
+        let within =
+            self.by(us).rev().take_while(move |held| pushed_at(held).is_none_or(|at| now < at + time));
+        within.map(|held| (held, Item::of(held, self.additions(held))))
     }
 }
 
@@ -130,14 +138,12 @@ fn pushed_at(held: &Held) -> Option<Timestamp> {
 
 /// As many of `entries` as that share of a page holds.
 fn fitting<'a>(
-    entries: impl Iterator<Item = &'a Held>,
+    entries: impl Iterator<Item = (&'a Held, Item)>,
     percent: usize,
 ) -> impl Iterator<Item = (&'a Held, Item)> {
     let mut bytes = 0;
-    entries.map(|held| (held, Item::of(held))).take(MAX_PAGE_ENTRIES * percent / 100).take_while(
-        move |(_, item)| {
-            bytes += encode(item).len();
-            bytes <= MAX_PAGE_BYTES * percent / 100
-        },
-    )
+    entries.take(MAX_PAGE_ENTRIES * percent / 100).take_while(move |(_, item)| {
+        bytes += encode(item).len();
+        bytes <= MAX_PAGE_BYTES * percent / 100
+    })
 }

@@ -5,6 +5,7 @@ use rand::CryptoRng;
 use serde::{Deserialize, Serialize};
 
 use super::{Entry, Held, MAX_ENTRY_FILES, Number, Readers};
+use crate::addition::Additions;
 use crate::identity::{ExchangeKey, Identity, MachineKey};
 use crate::record::{RecordError, encode};
 use crate::seal::{open_from, seal_for};
@@ -59,19 +60,31 @@ impl Receipt {
 
 impl Page {
     pub fn decode(bytes: &[u8]) -> Result<Self, RecordError> {
-        let mut page: Self = postcard::from_bytes(bytes)?;
+        let mut page = Self::decode_uncut(bytes)?;
         page.items.truncate(MAX_PAGE_ENTRIES);
         Ok(page)
     }
+
+    /// With the items past the limit too, so that their reader can count them.
+    pub(crate) fn decode_uncut(bytes: &[u8]) -> Result<Self, RecordError> {
+        Ok(postcard::from_bytes(bytes)?)
+    }
+}
+
+/// Why an item gives its reader no entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Unopened {
+    ForAnother,
+    Unreadable,
 }
 
 impl Item {
-    pub(super) fn of(held: &Held) -> Self {
+    pub(super) fn of(held: &Held, additions: &Additions) -> Self {
         match held.sending.as_ref().map(|sending| &sending.readers) {
             Some(Readers::Only { key, sealed }) => {
                 Self { number: held.number, sealed_for: Some(*key), entry: sealed.clone() }
             }
-            _ => Self { number: held.number, sealed_for: None, entry: encode(&held.entry).into() },
+            _ => Self { number: held.number, sealed_for: None, entry: plain(&held.entry, additions).into() },
         }
     }
 
@@ -81,28 +94,43 @@ impl Item {
 
     /// `None` if it is sealed for another machine, or not an entry that we understand.
     pub fn open(&self, author: MachineKey, exchange: ExchangeKey, us: &Identity) -> Option<Entry> {
+        self.open_whole(author, exchange, us).ok().map(|(entry, _)| entry)
+    }
+
+    pub(crate) fn open_whole(
+        &self,
+        author: MachineKey,
+        exchange: ExchangeKey,
+        us: &Identity,
+    ) -> Result<(Entry, Additions), Unopened> {
+        let unseal = || open_from(us, exchange, &prologue(author, us.key(), self.number), &self.entry);
         let plain = match self.sealed_for {
-            _ if self.entry.len() > MAX_ENTRY_BYTES => return None,
-            Some(key) if key != us.key() && key != author => return None,
-            Some(_) => {
-                open_from(us, exchange, &prologue(author, us.key(), self.number), &self.entry).ok()?.into()
-            }
+            Some(key) if key != us.key() && key != author => return Err(Unopened::ForAnother),
+            _ if self.entry.len() > MAX_ENTRY_BYTES => return Err(Unopened::Unreadable),
+            Some(key) if key == author => unseal().map_err(|_| Unopened::ForAnother)?.into(),
+            Some(_) => unseal().map_err(|_| Unopened::Unreadable)?.into(),
             None => self.entry.clone(),
         };
-        let mut entry: Entry = postcard::from_bytes(&plain).ok()?;
+        let (mut entry, trailer) =
+            postcard::take_from_bytes::<Entry>(&plain).map_err(|_| Unopened::Unreadable)?;
         entry.files.truncate(MAX_ENTRY_FILES);
-        Some(entry)
+        Ok((entry, Additions::decode(trailer, MAX_ENTRY_BYTES)))
     }
 }
 
+/// An entry's bytes before any sealing, so that its additions are as private as it is.
+pub(crate) fn plain(entry: &Entry, additions: &Additions) -> Vec<u8> {
+    [encode(entry), additions.encode()].concat()
+}
+
 pub(crate) fn seal(
-    entry: &Entry,
+    plain: &[u8],
     number: Number,
     author: &Identity,
     (key, exchange): (MachineKey, ExchangeKey),
     rng: &mut impl CryptoRng,
 ) -> Result<Readers, RecordError> {
-    let sealed = seal_for(author, exchange, &prologue(author.key(), key, number), &encode(entry), rng)?;
+    let sealed = seal_for(author, exchange, &prologue(author.key(), key, number), plain, rng)?;
     Ok(Readers::Only { key, sealed: sealed.into() })
 }
 

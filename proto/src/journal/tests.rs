@@ -22,8 +22,8 @@ impl Side {
     }
 
     fn post(&mut self, entry: Entry, now: Timestamp) -> Result<Held, Refusal> {
-        let held = self.journal.admit(self.machine.clone(), entry, Readers::Members, now)?;
-        self.journal.add(held.clone());
+        let held = self.journal.admit(self.machine.clone(), entry, Additions::NONE, Readers::Members, now)?;
+        self.journal.add(held.clone(), Additions::default());
         Ok(held)
     }
 
@@ -39,8 +39,12 @@ impl Side {
 
     fn read(&mut self, author: &MachineRef, page: &Page, now: Timestamp) {
         self.version += 1;
-        let open = |item: &Item| Some((postcard::from_bytes(&item.entry).ok()?, now));
-        self.journal.read(author, Version(self.version), page, now, open);
+        let open = |item: &Item| Ok((postcard::from_bytes(&item.entry).unwrap(), Additions::default(), now));
+        self.journal.read(
+            Received { author, version: Version(self.version), page, is_partial: false },
+            now,
+            open,
+        );
     }
 
     fn texts(&self) -> Vec<&str> {
@@ -93,9 +97,10 @@ fn a_public_page_carries_a_private_entry_without_naming_its_recipient() {
     let [us, recipient, stranger] = [(); 3].map(|()| Identity::generate(rng));
     let (mut journal, entry) = (Journal::default(), Entry { text: "for one".into(), ..Entry::default() });
     let (number, to) = (journal.next_number(us.key(), START), (recipient.key(), recipient.exchange_key()));
-    for readers in [seal(&entry, number, &us, to, rng).unwrap(), Readers::Members] {
+    for readers in [seal(&encode(&entry), number, &us, to, rng).unwrap(), Readers::Members] {
         let author = MachineRef { key: us.key(), name: RefName("m1".into()) };
-        journal.add(journal.admit(author, entry.clone(), readers, START).unwrap());
+        let held = journal.admit(author, entry.clone(), Additions::NONE, readers, START).unwrap();
+        journal.add(held, Additions::default());
     }
 
     let [item] = &journal.page(us.key(), true, START).items[..] else { panic!("not exactly one item") };

@@ -4,12 +4,16 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 
+use crate::addition::{MAX_ADDED_BYTES, MAX_ADDED_RECORDS, Tag};
 use crate::identity::MachineKey;
 use crate::link::Message;
 use crate::record::{Epoch, Header, Record, Slot, Version};
 
 /// What the relay's indexes spend on a record beside its bytes, rounded up.
 const BOOKKEEPING_BYTES: usize = 320;
+
+/// The limit on added records is on their bodies. The envelope of each is less than this.
+const ENVELOPE_BYTES: usize = 256;
 
 /// Counts the batches that the relay has accepted. Unlike a version, no author chooses it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,6 +45,8 @@ pub(super) struct Holdings {
     grants: BTreeMap<MachineKey, Held>,
     state: Option<Held>,
     journal: Option<Held>,
+    /// The relay knows none of their tags, and need not.
+    added: BTreeMap<Tag, Held>,
     bytes: usize,
 }
 
@@ -48,13 +54,28 @@ pub(super) struct Holdings {
 #[derive(Clone, Copy)]
 pub(super) enum Offer<'a> {
     GrantOnly(&'a Held),
-    /// Grant, state and journal, in the order in which a reader can open them.
-    Mutual([Option<&'a Held>; 3]),
+    Mutual { grant: &'a Held, holdings: &'a Holdings },
+}
+
+impl<'a> Offer<'a> {
+    /// The grant first, since a reader needs it to open the rest.
+    pub fn records(self) -> impl Iterator<Item = &'a Held> {
+        let (grant, holdings) = match self {
+            Self::GrantOnly(grant) => (grant, None),
+            Self::Mutual { grant, holdings } => (grant, Some(holdings)),
+        };
+        let rest = holdings
+            .into_iter()
+            .flat_map(|all| all.state.iter().chain(&all.journal).chain(all.added.values()));
+        std::iter::once(grant).chain(rest)
+    }
 }
 
 #[derive(Default)]
 pub(super) struct Change {
     pub accepted: usize,
+    /// Added records that were past the limits.
+    pub dropped: usize,
     /// Addressees of grants that came, changed or became void.
     pub regranted: Vec<MachineKey>,
 }
@@ -74,30 +95,50 @@ impl Holdings {
 
     pub fn offer(&self, reader: MachineKey, granted_back: bool) -> Option<Offer<'_>> {
         let grant = self.grant(reader)?;
-        Some(if granted_back {
-            Offer::Mutual([Some(grant), self.state.as_ref(), self.journal.as_ref()])
-        } else {
-            Offer::GrantOnly(grant)
-        })
+        Some(if granted_back { Offer::Mutual { grant, holdings: self } } else { Offer::GrantOnly(grant) })
     }
 
     pub fn apply(&mut self, author: MachineKey, records: &[Record], stamp: Stamp) -> Change {
         let mut change = Change::default();
         for record in records.iter().filter(|record| record.header().author == author) {
-            if self.is_news(record.header()) {
-                self.store(record, stamp, &mut change);
+            match self.is_news(record) {
+                true if self.has_room_for(record) => self.store(record, stamp, &mut change),
+                true => change.dropped += 1,
+                false => {}
             }
         }
         change
     }
 
-    fn is_news(&self, header: &Header) -> bool {
+    pub fn added_bytes(&self) -> usize {
+        self.added.values().map(Held::cost).sum()
+    }
+
+    /// Lets go of the largest added record, and returns the bytes that this frees.
+    pub fn drop_added(&mut self) -> Option<usize> {
+        let (&tag, _) = self.added.iter().max_by_key(|(_, held)| held.cost())?;
+        let freed = self.added.remove(&tag)?.cost();
+        self.bytes -= freed;
+        Some(freed)
+    }
+
+    fn has_room_for(&self, record: &Record) -> bool {
+        let Some(tag) = record.tag() else { return true };
+        let others =
+            || self.added.iter().filter(|(held, _)| **held != tag).map(|(_, held)| held.encoded.len());
+        others().count() < MAX_ADDED_RECORDS
+            && others().sum::<usize>() + record.as_bytes().len()
+                <= MAX_ADDED_BYTES + MAX_ADDED_RECORDS * ENVELOPE_BYTES
+    }
+
+    fn is_news(&self, record: &Record) -> bool {
+        let header = record.header();
         let held = match header.slot {
             Slot::Grant(addressee) if addressee == header.author || header.epoch < self.epoch => {
                 return false;
             }
             Slot::Grant(addressee) => self.grant(addressee),
-            Slot::State => self.state.as_ref(),
+            Slot::State => record.tag().map_or(self.state.as_ref(), |tag| self.added.get(&tag)),
             Slot::Journal => self.journal.as_ref(),
             Slot::Card | Slot::Public | Slot::PublicJournal | Slot::Reminders => return false,
         };
@@ -117,12 +158,13 @@ impl Holdings {
         let encoded = Bytes::copy_from_slice(&Message::Records(vec![record.clone()]).encode());
         let held = Held { encoded, stamp, version };
         self.bytes += held.cost();
-        let replaced = match slot {
-            Slot::Grant(addressee) => {
+        let replaced = match (slot, record.tag()) {
+            (_, Some(tag)) => self.added.insert(tag, held),
+            (Slot::Grant(addressee), _) => {
                 change.regranted.push(addressee);
                 self.grants.insert(addressee, held)
             }
-            Slot::Journal => self.journal.replace(held),
+            (Slot::Journal, _) => self.journal.replace(held),
             _ => self.state.replace(held),
         };
         self.bytes -= replaced.map_or(0, |held| held.cost());

@@ -1,7 +1,7 @@
 //! The relay's state machine. It knows keys and grants, and neither rooms nor content.
 //!
-//! It holds the latest records of each linked author. A grant goes to its addressee. State and
-//! journal go between two keys only while each has granted the other at its current epoch.
+//! It holds the latest records of each linked author. A grant goes to its addressee. State, journal
+//! and added records go between two keys only while each has granted the other at its current epoch.
 //!
 //! Nothing is queued as history. The relay remembers how far it has told each reader about each
 //! author, and sends the difference when it may: at once, when a hasty author's rate allows, or
@@ -43,6 +43,7 @@ struct Member {
 struct Outputs {
     queue: VecDeque<Output>,
     stats: Stats,
+    additions_dropped: u64,
 }
 
 #[derive(Default)]
@@ -89,6 +90,11 @@ impl Relay {
         self.outputs.stats
     }
 
+    /// A running total of the added records that were past a limit, or made way for released ones.
+    pub fn additions_dropped(&self) -> u64 {
+        self.outputs.additions_dropped
+    }
+
     fn admit(&mut self, link: LinkId, key: MachineKey) {
         if self.draining {
             return self.outputs.queue.push_back(Output::Close { link, refusal: None });
@@ -119,9 +125,13 @@ impl Relay {
         self.stamp = self.stamp.next();
         stats.stored_bytes -= member.holdings.bytes();
         let change = member.holdings.apply(key, records, self.stamp);
+        self.outputs.additions_dropped += change.dropped as u64;
+        while member.holdings.bytes() > self.limits.bytes_per_key && member.holdings.drop_added().is_some() {
+            self.outputs.additions_dropped += 1;
+        }
         stats.stored_bytes += member.holdings.bytes();
         stats.records_accepted += change.accepted as u64;
-        stats.records_ignored += (records.len() - change.accepted) as u64;
+        stats.records_ignored += (records.len() - change.accepted - change.dropped) as u64;
 
         for &addressee in &change.regranted {
             if member.holdings.grant(addressee).is_some() {
@@ -151,6 +161,14 @@ impl Relay {
 
     /// The largest holder goes, not whoever came last, so that filling the relay locks nobody else out.
     fn make_room(&mut self, sender: LinkId) {
+        // No link ends while an added record could go instead. Git carries those too.
+        while self.outputs.stats.stored_bytes > self.limits.stored_bytes
+            && let Some(largest) = self.members.values_mut().max_by_key(|it| it.holdings.added_bytes())
+            && let Some(freed) = largest.holdings.drop_added()
+        {
+            self.outputs.stats.stored_bytes -= freed;
+            self.outputs.additions_dropped += 1;
+        }
         while self.outputs.stats.stored_bytes > self.limits.stored_bytes
             && let Some(largest) =
                 self.members.values().max_by_key(|it| (it.holdings.bytes(), it.link == sender))

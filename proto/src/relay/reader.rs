@@ -47,15 +47,11 @@ impl Reader {
             return;
         }
 
-        let up = matches!(offer, Offer::Mutual(_));
+        let up = matches!(offer, Offer::Mutual { .. });
         let before = self.told.insert(author, Told { through: now, up }).unwrap_or_default();
         // A new pair starts afresh: the reader may have dropped a grant that it could not place.
         let since = if up && !before.up { Stamp::default() } else { before.through };
-        let records = match offer {
-            Offer::GrantOnly(grant) => [Some(grant), None, None],
-            Offer::Mutual(records) => records,
-        };
-        for held in records.into_iter().flatten().filter(|held| held.stamp > since) {
+        for held in offer.records().filter(|held| held.stamp > since) {
             self.send(held, outputs);
         }
         if up != before.up {

@@ -6,8 +6,10 @@ use rand::{RngExt, SeedableRng};
 
 use super::reader::WINDOW_BYTES;
 use super::*;
+use crate::addition::Tag;
 use crate::identity::Identity;
 use crate::record::{Epoch, Slot, Version};
+use crate::seal::ContentKey;
 
 const NAMES: [char; 4] = ['a', 'b', 'c', 'd'];
 const A: usize = 0;
@@ -83,9 +85,10 @@ impl Bench {
             Message::Records(records) => {
                 let header = records[0].header();
                 let author = self.name(header.author);
-                match header.slot {
-                    Slot::Grant(_) => format!("grant {author} e{}", header.epoch.0),
-                    slot => format!("{slot:?} {author} v{}", header.version.0),
+                match (header.slot, records[0].tag()) {
+                    (_, Some(tag)) => format!("{tag:?} {author}"),
+                    (Slot::Grant(_), _) => format!("grant {author} e{}", header.epoch.0),
+                    (slot, _) => format!("{slot:?} {author} v{}", header.version.0),
                 }
             }
             Message::Control(Control::PeerUp(key)) => format!("up {}", self.name(key)),
@@ -322,5 +325,47 @@ fn any_history_settles_with_mutual_pairs_up_to_date_and_leaves_nothing_behind() 
         }
         (0..4).for_each(|machine| bench.handle(Input::Down { link: bench.link(machine) }));
         assert_eq!((bench.relay.stats().stored_bytes, bench.relay.grants.len()), (0, 0), "seed {seed}");
+    }
+}
+
+impl Bench {
+    fn add(&mut self, machine: usize, tag: u32, bytes: usize) {
+        self.version += 1;
+        let rng = &mut StdRng::seed_from_u64(1);
+        let (key, version) = (ContentKey::generate(Epoch(1), rng), Version(self.version));
+        let record = key.encrypt_added(&self.machines[machine], Tag::new(tag), version, &vec![0; bytes], rng);
+        self.send(machine, vec![record]);
+    }
+}
+
+#[test]
+fn added_records_are_kept_beside_the_state_and_reach_only_mutual_keys() {
+    let mut bench = Bench::pair(Limits::default());
+    bench.publish(A, Slot::State, 1, 50, 10);
+    bench.add(A, 700, 10);
+    assert_eq!(bench.heard(B), "State a v50, Tag(700) a");
+    bench.up(C);
+    bench.grant(A, 1, &[C]);
+    assert_eq!(bench.heard(C), "Welcome, grant a e1");
+    bench.grant(C, 1, &[A]);
+    assert_eq!(bench.heard(C), "grant a e1, State a v50, Tag(700) a, up a");
+}
+
+#[test]
+fn an_added_record_past_a_limit_is_dropped_and_ends_no_link() {
+    let (usual, small) = (Limits::default(), 20_000);
+    for (limits, records, bytes, dropped) in [
+        (usual, 20, 10, 4),
+        (usual, 3, 100_000, 1),
+        (Limits { bytes_per_key: small, ..usual }, 3, 8_000, 2),
+        (Limits { stored_bytes: small, ..usual }, 3, 8_000, 2),
+    ] {
+        let mut bench = Bench::pair(limits);
+        (0..records).for_each(|tag| bench.add(A, tag, bytes));
+        bench.publish(A, Slot::State, 1, 500, 8_000);
+        bench.settle();
+        assert_eq!((bench.relay.additions_dropped(), bench.heard(A).as_str()), (dropped, ""));
+        assert!(bench.heard(B).contains("State a v500"));
+        assert!(bench.relay.stats().stored_bytes <= limits.stored_bytes);
     }
 }

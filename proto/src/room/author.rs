@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use super::Room;
+use super::added::Adding;
 use super::journal::Outbox;
 use super::reminders::Reminders;
 use super::schedule::Urgency;
@@ -14,7 +15,7 @@ use crate::identity::MachineKey;
 use crate::label::RefName;
 use crate::publication::Publication;
 use crate::record::{Epoch, Record, Slot, Version, encode};
-use crate::state::{Card, State, Visibility, Work};
+use crate::state::{Card, State, Work};
 use crate::time::Timestamp;
 
 /// Changes go out at once, until a storm of them is coalesced to this rate.
@@ -30,6 +31,7 @@ pub(super) struct Author {
     send_budget: Budget,
     pub outbox: Outbox,
     pub reminders: Reminders,
+    pub adding: Adding,
 }
 
 impl Author {
@@ -49,6 +51,7 @@ impl Author {
     /// Drops what was sealed with a key that has been replaced.
     pub fn forget_records(&mut self) {
         self.grants.clear();
+        self.adding.forget_signatures();
         self.outbox = Outbox::default();
         self.invalidate();
     }
@@ -148,7 +151,8 @@ impl Room {
     }
 
     fn sign_state(&mut self) -> Record {
-        let content = self.current_state().fit();
+        self.sign_added_records();
+        let content = self.current_state().fit_with(&self.author.adding.added.state);
         let version = self.own.next_version(self.now);
         let record = self.own.content_key().encrypt(
             self.own.identity(),
@@ -166,23 +170,26 @@ impl Room {
     pub(super) fn publication(&mut self, name: &RefName, outlived_link: bool) -> (Version, Publication) {
         let mut records: Vec<_> = self.author.grants.values().cloned().collect();
         let mut public = State { addresses: None, ..self.current_state() };
-        match self.settings.visibility {
-            Visibility::Open => records.push(self.sign_plain(Slot::Public, &public.fit())),
-            Visibility::Sealed => public.work = Work::default(),
+        if self.is_public() {
+            records.push(self.sign_plain(Slot::Public, &public.fit()));
+        } else {
+            public.work = Work::default();
         }
         // Signed after the public copy, so that it wins for a member who can read both.
         records.push(self.sign_state());
         records.extend(self.journal_records());
         records.extend(self.reminders_record());
+        self.author.adding.forget_withdrawn();
+        records.extend(self.author.adding.signed().cloned());
 
         let card = Card {
             name: name.clone(),
-            visibility: self.settings.visibility,
+            visibility: self.visibility(),
             exchange: self.own.identity().exchange_key(),
             published_at: self.now,
             outlived_link,
         };
-        let card = self.sign_plain(Slot::Card, &encode(&card));
+        let card = self.sign_plain(Slot::Card, &[encode(&card), self.card_additions().encode()].concat());
         let label = &self.settings.label;
         let machine = if RefName::from_label(label) == *name { label } else { &name.0 };
         let message = harnery::message(machine, &public.work, self.now);

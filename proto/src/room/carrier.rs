@@ -59,14 +59,20 @@ impl Room {
         self.schedule.extra_fetch_at = None;
         self.schedule.running =
             Some(Running::Fetch { began: self.now, tickets: take(&mut self.schedule.fetch_tickets) });
-        let refs = self.roster.refs().iter();
-        let known = refs.filter_map(|(name, entry)| Some((name.clone(), entry.commit.clone()?))).collect();
+        let names = self.roster.refs().keys();
+        let known =
+            names.filter_map(|name| Some((name.clone(), self.roster.commit_read(name)?.clone()))).collect();
         self.outputs.push_back(Output::Fetch { known });
     }
 
     pub(super) fn finish_fetch(&mut self, result: Result<Vec<RemoteRef>, GitError>) {
         let Some(Running::Fetch { began, mut tickets }) = self.schedule.running.take() else { return };
+        self.schedule.has_tried_fetch = true;
+        let was_public = self.is_public();
         let outcome = result.map(|refs| self.apply_fetch(refs, began));
+        if self.is_public() != was_public {
+            self.schedule.mark_unpushed(Urgency::NextPush);
+        }
         self.schedule.fetch_failure = outcome.clone().err().map(|error| {
             // A push needs the same remote, and cannot go without this fetch.
             self.schedule.must_fetch = true;

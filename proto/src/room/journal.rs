@@ -1,16 +1,19 @@
 //! The journal on the room's carriers: posts our entries, reads others', and sends receipts.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::schedule::Urgency;
 use super::{Output, Room};
+use crate::addition::Additions;
 use crate::budget::{Budget, Rate};
 use crate::identity::MachineKey;
 use crate::journal::{
-    self, Address, Entry, Held, Journal, MachineRef, Number, Page, Readers, Refusal, SessionRef,
+    self, Address, Arrival, Entry, Held, Journal, MachineRef, Number, Page, Readers, Received, Refusal,
+    SessionRef,
 };
 use crate::record::{Record, Slot, encode};
-use crate::state::Visibility;
+
 use crate::time::Timestamp;
 
 /// A page can be large, so a storm of entries is coalesced sooner than one of state changes.
@@ -51,31 +54,53 @@ impl Room {
     ///
     /// [`Input::Posted`]: super::Input::Posted
     pub fn draft(&mut self, entry: Entry, private: bool, now: Timestamp) -> Result<Held, Refusal> {
+        self.draft_with(entry, Additions::NONE, private, now)
+    }
+
+    /// Like [`Self::draft`], for an entry with additions. Store both, then call [`Self::posted_with`].
+    pub fn draft_with(
+        &mut self,
+        entry: Entry,
+        additions: &Additions,
+        private: bool,
+        now: Timestamp,
+    ) -> Result<Held, Refusal> {
         let (us, entry) = (self.own.identity(), Entry { at: now, ..entry });
-        let readers = match (private, &entry.to, self.settings.visibility) {
-            (false, _, Visibility::Open) => Readers::Anyone,
-            (false, _, Visibility::Sealed) => Readers::Members,
-            (true, Address::Machine(to, _), _) => {
+        let readers = match (private, &entry.to) {
+            (false, _) if self.is_public() => Readers::Anyone,
+            (false, _) => Readers::Members,
+            (true, Address::Machine(to, _)) => {
                 let exchange = match self.roster.members().get(&to.key) {
                     Some(member) => member.exchange,
                     None if to.key == us.key() => us.exchange_key(),
                     None => return Err(Refusal::NoRecipient),
                 };
+                let plain = journal::plain(&entry, additions);
                 // Sealing fails too for what is far too large.
-                if encode(&entry).len() > journal::MAX_ENTRY_BYTES {
+                if plain.len() > journal::MAX_ENTRY_BYTES {
                     return Err(Refusal::TooLarge);
                 }
                 let number = self.journal.next_number(us.key(), now);
-                journal::seal(&entry, number, us, (to.key, exchange), &mut self.rng)
+                journal::seal(&plain, number, us, (to.key, exchange), &mut self.rng)
                     .map_err(|_| Refusal::NoRecipient)?
             }
             (true, ..) => return Err(Refusal::NoRecipient),
         };
-        self.journal.admit(self.as_machine(), entry, readers, now)
+        self.journal.admit(self.as_machine(), entry, additions, readers, now)
     }
 
-    pub(super) fn posted(&mut self, held: Held) {
-        self.journal.add(held);
+    /// In place of [`Input::Posted`](super::Input::Posted), for what [`Self::draft_with`] returned.
+    pub fn posted_with(&mut self, held: Held, additions: Additions, now: Timestamp) {
+        self.act(now, |room| room.posted(held, additions));
+    }
+
+    /// Before the first input: what was stored of [`Journal::additions`].
+    pub fn restore_additions(&mut self, stored: BTreeMap<Arrival, Additions>) {
+        stored.into_iter().for_each(|(arrival, additions)| self.journal.attach(arrival, additions));
+    }
+
+    pub(super) fn posted(&mut self, held: Held, additions: Additions) {
+        self.journal.add(held, additions);
         self.journal.prune(self.now);
         self.author.outbox.is_sent = false;
         self.schedule.mark_unpushed(Urgency::NextPush);
@@ -85,13 +110,16 @@ impl Room {
     /// What we posted under a key that we have left to a copy of us, it will never publish.
     pub(super) fn post_unsent_again(&mut self, former: MachineKey) {
         for held in self.journal.unsent(former) {
+            let additions = self.journal.additions(&held).clone();
             // One whose recipient has left stays on our own board, as queued.
-            let Ok(mut again) = self.draft(held.entry, held.private, self.now) else { continue };
+            let Ok(mut again) = self.draft_with(held.entry, &additions, held.private, self.now) else {
+                continue;
+            };
             // What was written while sealed stays so.
             again.sending =
                 held.sending.filter(|sending| sending.readers == Readers::Members).or(again.sending);
             self.journal.remove(held.arrival);
-            self.posted(again);
+            self.posted(again, additions);
         }
     }
 
@@ -102,14 +130,19 @@ impl Room {
         else {
             return;
         };
-        let Some(page) = member.open(record).and_then(|content| Page::decode(&content).ok()) else { return };
+        let Some(content) = member.open(record) else { return };
+        let Ok(page) = Page::decode_uncut(&content) else {
+            self.revision += u64::from(self.journal.note_undecodable(key));
+            return;
+        };
         let (us, now) = (self.own.identity(), self.now);
-        let author = MachineRef { key, name: member.name.clone() };
-        let receipt = self.journal.receipt_for(key);
-        let first = self.journal.read(&author, version, &page, now, |item| {
-            let entry = item.open(key, member.exchange, us)?;
+        let author = &MachineRef { key, name: member.name.clone() };
+        let receipts = self.journal.receipts_for([key].into_iter());
+        let is_partial = record.header().slot == Slot::PublicJournal;
+        let first = self.journal.read(Received { author, version, page: &page, is_partial }, now, |item| {
+            let (entry, additions) = item.open_whole(key, member.exchange, us)?;
             let date = member.by_our_clock(entry.at).min(now);
-            Some((entry, date))
+            Ok((entry, additions, date))
         });
         self.journal.note_received(us.key(), key, &page.receipts);
         self.revision += 1;
@@ -119,7 +152,7 @@ impl Room {
         if self.journal.since(first).any(is_for_us) {
             self.schedule.mark_unpushed(Urgency::UnlessLinked);
             self.author.outbox.is_sent = false;
-        } else if is_small && receipt != self.journal.receipt_for(key) {
+        } else if is_small && receipts != self.journal.receipts_for([key].into_iter()) {
             self.author.outbox.is_sent = false;
         }
     }
@@ -151,7 +184,7 @@ impl Room {
     pub(super) fn journal_records(&mut self) -> Vec<Record> {
         let public = self.journal.page(self.own.identity().key(), true, self.now);
         self.author.outbox.pushing = public.span.latest;
-        let public = (self.settings.visibility == Visibility::Open && !public.items.is_empty())
+        let public = (self.is_public() && !public.items.is_empty())
             .then(|| self.sign_plain(Slot::PublicJournal, &encode(&public)));
         self.sign_journal().into_iter().chain(public).collect()
     }
@@ -161,8 +194,7 @@ impl Room {
     }
 
     fn sign_journal(&mut self) -> Option<Record> {
-        let receipts =
-            self.roster.members().keys().filter_map(|&key| self.journal.receipt_for(key)).collect();
+        let receipts = self.journal.receipts_for(self.roster.members().keys().copied());
         let page = Page { receipts, ..self.journal.page(self.own.identity().key(), false, self.now) };
         self.author.outbox.is_sent = true;
         if page == Page::default() {

@@ -5,7 +5,9 @@
 //! own records up to date (`author`, `journal`), then its links (`links`, `unlinked`), then decides whether git has work
 //! to do (`carrier`, by the rules in `schedule`). What it knows of others is in `roster`
 //! and `member`, and `reminders` gets a machine heard again that has fallen behind its own past.
+//! `added` has what is newer than the first release, and `sealing` decides what non-members may read.
 
+mod added;
 mod author;
 mod carrier;
 mod io;
@@ -16,15 +18,18 @@ mod own;
 mod reminders;
 mod roster;
 mod schedule;
+mod sealing;
 mod unlinked;
 mod view;
 
 use std::collections::VecDeque;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::time::Duration;
 
 use rand::rngs::StdRng;
-use rand::{RngExt, SeedableRng};
+use rand::{CryptoRng, RngExt, SeedableRng};
 
+pub use self::added::Skipped;
 use self::author::Author;
 pub use self::io::*;
 use self::links::Links;
@@ -33,22 +38,28 @@ pub use self::own::Own;
 use self::roster::Roster;
 pub use self::roster::{MEMBERSHIP_LAPSES_AFTER, RefEntry};
 use self::schedule::{Census, Schedule, Urgency};
+pub use self::sealing::Sealing;
 pub use self::view::{Machine, Origin, Problem};
+use crate::addition::Additions;
 use crate::journal::Journal;
 use crate::time::Timestamp;
 
 /// An input this long after our deadline means that the machine was asleep.
 const OVERSLEPT: Duration = Duration::from_secs(30);
 
+/// With every marker that the seeded generator has, so that a room has them too.
+type Entropy = dyn CryptoRng + Send + Sync + UnwindSafe + RefUnwindSafe;
+
 pub struct Room {
     settings: Settings,
+    sealing: Sealing,
     own: Own,
     author: Author,
     roster: Roster,
     journal: Journal,
     links: Links,
     schedule: Schedule,
-    rng: StdRng,
+    rng: Box<Entropy>,
     now: Timestamp,
     deadline: Option<Timestamp>,
     outputs: VecDeque<Output>,
@@ -58,8 +69,14 @@ pub struct Room {
 }
 
 impl Room {
+    /// Repeats exactly for one seed, as a simulation needs. A real node uses [`Self::with_entropy`].
     pub fn new(settings: Settings, stored: Stored, seed: [u8; 32], now: Timestamp) -> Self {
-        let mut rng = StdRng::from_seed(seed);
+        Self::with_entropy(settings, stored, Box::new(StdRng::from_seed(seed)), now)
+    }
+
+    /// Every key and nonce is drawn from `rng` as it is needed. Given the system's own generator, two
+    /// resumes of one virtual machine's snapshot therefore repeat none.
+    pub fn with_entropy(settings: Settings, stored: Stored, mut rng: Box<Entropy>, now: Timestamp) -> Self {
         let own = stored.own.map_or_else(|| Own::generate(now, &mut rng), Own::resume);
         // The clock may have been set back since the last run.
         let last_seen = own.fetched_at().max(own.pushed_at()).unwrap_or(now).max(now);
@@ -69,6 +86,7 @@ impl Room {
             journal: Journal::restore(stored.journal, now),
             links: Links::default(),
             schedule: Schedule::default(),
+            sealing: Sealing::default(),
             settings,
             own,
             rng,
@@ -81,13 +99,24 @@ impl Room {
     }
 
     pub fn handle(&mut self, input: Input, now: Timestamp) {
+        self.act(now, |room| room.apply(input));
+    }
+
+    /// Every change from outside goes through here.
+    fn act(&mut self, now: Timestamp, change: impl FnOnce(&mut Self)) {
         self.advance_clock(now);
+        change(self);
+        self.settle();
+    }
+
+    fn apply(&mut self, input: Input) {
+        let now = self.now;
         match input {
             Input::Tick => {}
             Input::Settings(settings) => self.change_settings(settings),
             Input::Work(work) => self.change_work(work),
             Input::Addresses(addresses) => self.change_addresses(addresses),
-            Input::Posted(held) => self.posted(*held),
+            Input::Posted(held) => self.posted(*held, Additions::default()),
             Input::Attention => self.schedule.attend(now),
             Input::Watched(watched) => self.schedule.watched = watched,
             Input::Fetch(ticket) => self.schedule.fetch_tickets.push(ticket),
@@ -101,7 +130,6 @@ impl Room {
             Input::DialFailed(key) => self.dial_failed(key),
             Input::Flush => self.roster.save_now(now),
         }
-        self.settle();
     }
 
     pub fn poll_output(&mut self) -> Option<Output> {
@@ -126,7 +154,7 @@ impl Room {
         }
         if now + OVERSLEPT < self.now {
             // Deadlines set by the faster clock would stall us for as long as it was wrong.
-            self.own.forget_times();
+            self.own.forget_times(now);
             self.author.forget_times();
             self.roster.rewind(now);
             self.schedule.forget_times();
@@ -174,7 +202,8 @@ impl Room {
             .filter(|machine| machine.status == Status::Recent)
             .map(|machine| machine.heard_at + RECENT_FOR)
             .min();
-        self.deadline = [author_at, journal_at, links_at, git_at, self.roster.save_at(), expiry]
+        let unlink_at = self.own.roster_expires_at().filter(|_| self.may_link());
+        self.deadline = [author_at, journal_at, links_at, git_at, self.roster.save_at(), expiry, unlink_at]
             .into_iter()
             .flatten()
             .min();

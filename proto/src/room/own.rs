@@ -45,6 +45,9 @@ pub struct Own {
     pushed_at: Option<Timestamp>,
     /// When the last successful fetch began.
     fetched_at: Option<Timestamp>,
+    /// When a clock that was set back made `fetched_at` meaningless.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    rewound_at: Option<Timestamp>,
     #[serde(skip)]
     unsaved: bool,
 }
@@ -66,6 +69,7 @@ impl Own {
             push_budget: Budget::default(),
             pushed_at: None,
             fetched_at: None,
+            rewound_at: None,
             unsaved: true,
         }
     }
@@ -93,6 +97,11 @@ impl Own {
 
     pub fn fetched_at(&self) -> Option<Timestamp> {
         self.fetched_at
+    }
+
+    /// From when the roster is too old to link by, since anyone on it may have been removed meanwhile.
+    pub(super) fn roster_expires_at(&self) -> Option<Timestamp> {
+        Some(self.fetched_at.or(self.rewound_at)? + MEMBERSHIP_LAPSES_AFTER)
     }
 
     pub fn content_key(&self) -> &ContentKey {
@@ -192,7 +201,8 @@ impl Own {
         self.foreign_write_at.replace(now).is_some_and(|earlier| now < earlier + COPY_SUSPECTED_FOR)
     }
 
-    pub(super) fn forget_times(&mut self) {
+    pub(super) fn forget_times(&mut self, now: Timestamp) {
+        self.rewound_at = Some(now);
         self.edit().push_budget = Budget::default();
         self.fetched_at = None;
         self.pushed_at = self.pushed_at.and(Some(Timestamp(0)));

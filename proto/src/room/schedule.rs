@@ -108,6 +108,8 @@ pub(super) struct Schedule {
     pub outlived_link: bool,
     /// Our picture of the remote is too old to push on.
     pub must_fetch: bool,
+    /// Since this start, whether or not the remote answered.
+    pub has_tried_fetch: bool,
     pub fetch_failure: Option<Failure>,
     pub push_failure: Option<Failure>,
     /// Also of a push that failed, which costs the host as much.
@@ -128,6 +130,7 @@ impl Default for Schedule {
             unpushed: Some(Urgency::NextPush),
             outlived_link: true,
             must_fetch: true,
+            has_tried_fetch: false,
             fetch_failure: None,
             push_failure: None,
             push_began_at: None,

@@ -2,15 +2,19 @@
 
 use std::time::Duration;
 
-use super::member::{Status, Via};
+use bytes::Bytes;
+
+use super::member::{Member, Status, Via};
 use super::roster::{Holder, RefEntry};
 use super::schedule::Running;
 use super::{GitError, GitErrorKind, MEMBERSHIP_LAPSES_AFTER, Own, Room};
+use crate::addition::{Additions, Subject, Tag};
 use crate::harnery::Agent;
 use crate::identity::MachineKey;
 use crate::label::RefName;
 use crate::publication::CommitId;
 use crate::record::{RecordError, Version};
+use crate::release::Release;
 use crate::session::Session;
 use crate::state::{Visibility, Work};
 use crate::time::Timestamp;
@@ -26,7 +30,7 @@ pub struct Machine<'a> {
     pub heard_at: Timestamp,
     /// Another key wrote this name's ref within the last week.
     pub key_changed: bool,
-    /// `None` for a sealed machine that has not granted us its key.
+    /// `None` for a sealed machine that has not granted us its key, and for a state that we cannot decode.
     pub work: Option<&'a Work>,
     /// The version of the record that `work` came from.
     pub version: Version,
@@ -34,6 +38,8 @@ pub struct Machine<'a> {
     pub written_at: Timestamp,
     /// The same moment by its author's clock.
     claimed_at: Timestamp,
+    /// `None` for Harnery.
+    member: Option<&'a Member>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -42,7 +48,26 @@ pub enum Origin<'a> {
     Harnery(&'a [Agent]),
 }
 
-impl Machine<'_> {
+impl<'a> Machine<'a> {
+    /// `None` for Harnery.
+    pub fn release(&self) -> Option<Release> {
+        let named = self.member?.card_additions.get(Tag::RELEASE, Subject::Whole);
+        Some(named.and_then(|body| postcard::from_bytes(body).ok()).unwrap_or(Release::FIRST))
+    }
+
+    pub fn card_additions(&self) -> &'a Additions {
+        self.member.map_or(Additions::NONE, |member| &member.card_additions)
+    }
+
+    /// Those that came with `work`.
+    pub fn state_additions(&self) -> &'a Additions {
+        let reading = self.member.and_then(|member| member.reading.as_ref());
+        reading.map_or(Additions::NONE, |reading| &reading.additions)
+    }
+
+    pub fn added_record(&self, tag: Tag) -> Option<&'a Bytes> {
+        self.member?.added.get(tag)
+    }
     /// The least by which its clock and ours must differ.
     pub fn skew(&self) -> Duration {
         self.written_at.since(self.claimed_at).max(self.claimed_at.since(self.written_at))
@@ -95,6 +120,7 @@ impl Room {
                     version: reading.map(|reading| reading.version).unwrap_or_default(),
                     written_at: reading.map_or(entry.changed_at, |reading| reading.date),
                     claimed_at: reading.map_or(entry.changed_at, |reading| reading.state.at),
+                    member: Some(member),
                 })
             }
             Holder::Harnery(unsigned) => Some(Machine {
@@ -108,6 +134,7 @@ impl Room {
                 version: Version(entry.changed_at.0),
                 written_at: entry.changed_at,
                 claimed_at: unsigned.published_at,
+                member: None,
             }),
             Holder::Lapsed(_) | Holder::Unreadable(_) | Holder::Nobody => None,
         }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use presence_proto::addition::Tag;
 use presence_proto::identity::MachineKey;
 use presence_proto::link::Message;
 use presence_proto::publication::Contents;
@@ -30,7 +31,7 @@ pub struct Audit {
     /// Keys whose state was restored or copied, so that they have more than one history.
     pub forked: BTreeSet<MachineKey>,
     pub last_alive: BTreeMap<MachineKey, Timestamp>,
-    written: BTreeMap<(MachineKey, Slot), Record>,
+    written: BTreeMap<(MachineKey, Slot, Option<Tag>), Record>,
 }
 
 /// Survives a restart, as the disk does.
@@ -133,7 +134,7 @@ impl World {
         for record in records {
             self.audit_readers(host, record);
             let Header { author, slot, version, .. } = *record.header();
-            if let Some(last) = self.audit.written.insert((author, slot), record.clone()) {
+            if let Some(last) = self.audit.written.insert((author, slot, record.tag()), record.clone()) {
                 let is_newer = last == *record || last.header().version < version;
                 assert!(is_newer || self.audit.forked.contains(&author), "m{host} wrote {slot:?} backwards");
             }

@@ -11,6 +11,7 @@ use presence_proto::time::Timestamp;
 use rand::RngExt;
 
 use crate::audit::{HostAudit, ProcessAudit};
+use crate::later::additions_of;
 use crate::network::{End, Frame};
 use crate::remote::GitRequest;
 use crate::world::{Event, MILLISECOND, SECOND, World};
@@ -90,13 +91,17 @@ impl World {
     pub fn start(&mut self, index: usize) {
         let (pid, seed) = (Pid { host: index, run: self.fresh_id() }, self.rng.random());
         let host = &mut self.hosts[index];
-        let room = Room::new(host.settings.clone(), reread(&host.disk), seed, host.clock(self.now));
+        let mut room = Room::new(host.settings.clone(), reread(&host.disk), seed, host.clock(self.now));
+        // `audit_mail` has checked that these are what the room asked to have stored.
+        let entries = host.disk.journal.entries.values();
+        room.restore_additions(entries.map(|held| (held.arrival, additions_of(&held.entry))).collect());
         let audit = ProcessAudit::default();
         host.audit.clock_set_at.get_or_insert(self.now);
         host.process = Some(Process { pid, room, endpoint: None, outputs_left: None, audit, tick_at: None });
         let inputs = [Input::Work(host.work.clone()), Input::Addresses(vec![host.address])];
         self.tell(format_args!("m{index} starts as {:?}", self.hosts[index].key()));
         inputs.into_iter().for_each(|input| self.input(index, input));
+        self.add_to_work(index);
     }
 
     pub fn kill(&mut self, host: usize) {
@@ -141,10 +146,17 @@ impl World {
     }
 
     pub fn input(&mut self, index: usize, input: Input) {
+        if self.hosts[index].process.is_some() {
+            self.audit_input(index, &input);
+            self.act(index, |room, clock| room.handle(input, clock));
+        }
+    }
+
+    /// Changes a running room, and carries out what follows.
+    pub fn act(&mut self, index: usize, change: impl FnOnce(&mut Room, Timestamp)) {
         let Some(pid) = self.hosts[index].process.as_ref().map(|process| process.pid) else { return };
-        self.audit_input(index, &input);
         let clock = self.hosts[index].clock(self.now);
-        self.process(index).room.handle(input, clock);
+        change(&mut self.process(index).room, clock);
         while let Some(output) = self.process(index).room.poll_output() {
             match &mut self.process(index).outputs_left {
                 Some(0) => return self.kill(index),

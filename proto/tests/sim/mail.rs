@@ -6,11 +6,12 @@ use presence_proto::identity::MachineKey;
 use presence_proto::journal::{
     Address, Arrival, CARRIED_FOR, Entry, Held, JournalChanges, MachineRef, StoredJournal,
 };
-use presence_proto::room::Input;
+
 use presence_proto::state::Visibility;
 use presence_proto::time::Timestamp;
 use rand::seq::IteratorRandom;
 
+use crate::later::{LATER, additions_of};
 use crate::secrecy::SECRET;
 use crate::world::World;
 
@@ -63,14 +64,17 @@ impl World {
     /// An entry with an addressee is private.
     pub fn post(&mut self, index: usize, addressee: Option<MachineRef>) {
         let (serial, sealed_for) = (self.fresh_id(), addressee.as_ref().map(|machine| machine.key));
+        let version = if self.is_later(index) { LATER } else { "today" };
         let host = &mut self.hosts[index];
         let is_secret = sealed_for.is_some() || host.settings.visibility == Visibility::Sealed;
-        let text = format!("{} {serial}", if is_secret { SECRET } else { "for anyone" }).into();
+        let text = format!("{version} {} {serial}", if is_secret { SECRET } else { "for anyone" }).into();
         let to = addressee.map_or(Address::Room, |machine| Address::Machine(machine, None));
         let at = host.clock(self.now);
         let room = &mut host.process.as_mut().unwrap().room;
+        let entry = Entry { text, to, ..Entry::default() };
+        let additions = additions_of(&entry);
         // Refused if the addressee is no member yet.
-        let Ok(held) = room.draft(Entry { text, to, ..Entry::default() }, sealed_for.is_some(), at) else {
+        let Ok(held) = room.draft_with(entry, &additions, sealed_for.is_some(), at) else {
             return;
         };
         host.disk.journal.entries.insert(held.arrival, held.clone());
@@ -79,10 +83,19 @@ impl World {
             host.audit.mailbox.posted.push(Posted { serial, sealed_for, has_left: false, at });
         }
         host.audit.mailbox.stored.insert((held.author.key, serial), held.arrival);
-        self.input(index, Input::Posted(Box::new(held)));
+        self.tell(format_args!("m{index} posts {} as {:?}", held.entry.text, held.number));
+        self.act(index, |room, clock| room.posted_with(held, additions, clock));
     }
 
     pub fn audit_mail(&mut self, host: usize, changes: &JournalChanges) {
+        let journal = self.hosts[host].room().journal();
+        for held in changes.entries.iter().filter_map(|(_, held)| held.as_ref()) {
+            assert_eq!(
+                *journal.additions(held),
+                additions_of(&held.entry),
+                "m{host} has the wrong additions"
+            );
+        }
         let Mailbox { posted, stored } = &mut self.hosts[host].audit.mailbox;
         for held in changes.entries.iter().filter_map(|(_, held)| held.as_ref()) {
             let (author, serial) = (held.author.key, serial(held));

@@ -6,6 +6,7 @@
 mod audit;
 mod faults;
 mod host;
+mod later;
 mod mail;
 mod network;
 mod people;

@@ -66,6 +66,7 @@ impl World {
         }
         self.hosts[host].work = Work::new(sessions);
         self.input(host, Input::Work(self.hosts[host].work.clone()));
+        self.add_to_work(host);
     }
 
     pub fn configure(&mut self, host: usize, change: fn(&mut Settings)) {

@@ -118,7 +118,7 @@ impl fmt::Display for Brief<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0 {
             Input::Work(work) => write!(f, "Work of {} sessions", work.sessions.len()),
-            Input::Posted(held) => write!(f, "Posted {} as {:?}", held.entry.text, held.number),
+
             Input::Fetched(Ok(refs)) => {
                 write!(f, "Fetched")?;
                 refs.iter().try_for_each(|fetched| {

@@ -106,6 +106,7 @@ impl World {
         let view = self.view(reader, author).unwrap_or_else(|| panic!("{when}, m{reader} lacks m{author}"));
         assert!(view.work == Some(work), "{when}, m{reader} has the wrong work of m{author}: {view:?}");
         self.assert_delivered(reader, author, when);
+        self.assert_additions(reader, author, &view, when);
         let worst = match (self.should_link(reader, author), work.sessions.is_empty()) {
             (true, _) => Status::Live,
             (false, false) => Status::Recent,

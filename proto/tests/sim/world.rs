@@ -46,6 +46,8 @@ pub struct World {
     /// Packets are being lost, so messages are late, links break and git fails halfway.
     pub lossy: bool,
     pub audit: Audit,
+    /// Some of its machines run an imagined later version.
+    pub has_later_version: bool,
     queue: BTreeMap<(Timestamp, u64), Event>,
     last_id: u64,
     verbose: bool,
@@ -62,6 +64,7 @@ impl World {
             remote: Remote::default(),
             lossy: false,
             audit: Audit::default(),
+            has_later_version: matches!(seed % 7, 2 | 3),
             queue: BTreeMap::new(),
             last_id: 0,
             verbose,

@@ -54,9 +54,35 @@ impl Links {
 }
 
 impl Room {
-    /// Whether links should be open: the remote has our card, and we have not said goodbye.
+    /// Whether links should be open: the remote has our card, we have not said goodbye, and we have
+    /// done what we can to learn who has been removed.
     pub fn may_link(&self) -> bool {
-        self.settings.up && self.own.accepted()
+        self.settings.up && self.own.accepted() && self.schedule.has_tried_fetch && !self.has_stale_roster()
+    }
+
+    /// Whether fetches have failed for so long that links are off.
+    pub fn has_stale_roster(&self) -> bool {
+        self.own.roster_expires_at().is_some_and(|expiry| expiry <= self.now)
+    }
+
+    /// The only machines that may make a direct link.
+    pub fn member_keys(&self) -> impl Iterator<Item = MachineKey> {
+        self.roster.members().keys().copied()
+    }
+
+    /// A key that is not on the roster has tried to link. It may be a newcomer, who will try again.
+    pub fn knocked(&mut self, key: MachineKey, now: Timestamp) {
+        self.act(now, |room| {
+            if room.may_link() && !room.roster.members().contains_key(&key) {
+                room.look_for_newcomer();
+            }
+        });
+    }
+
+    fn look_for_newcomer(&mut self) {
+        let members = self.roster.members().len() as u32;
+        let jitter = self.jitter(FETCH_JITTER_PER_MEMBER * members);
+        self.schedule.fetch_for_stranger(self.now + jitter, members);
     }
 
     pub(super) fn link_up(&mut self, id: LinkId, end: LinkEnd, dialled: bool) {
@@ -139,9 +165,7 @@ impl Room {
         }
         let Some(member) = self.roster.edit_member(author) else {
             if is_grant {
-                let members = self.roster.members().len() as u32;
-                let jitter = self.jitter(FETCH_JITTER_PER_MEMBER * members);
-                self.schedule.fetch_for_stranger(self.now + jitter, members);
+                self.look_for_newcomer();
             }
             return;
         };
@@ -172,6 +196,10 @@ impl Room {
 
     fn send_slots(&mut self, id: LinkId) {
         self.send(id, self.author.state.iter().chain(&self.author.outbox.record).cloned().collect());
+        // Each alone, since together they could pass the limit of a message.
+        for record in Vec::from_iter(self.author.adding.signed().cloned()) {
+            self.send(id, vec![record]);
+        }
     }
 
     pub(super) fn send_grants(&mut self, grants: Vec<Record>) {

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use super::{Dial, Member, Reading, Refused, date_within};
 use crate::identity::Identity;
 use crate::journal::SessionRef;
+use crate::publication::Surplus;
 use crate::record::{Record, RecordError, Slot, Version};
 use crate::seal::ContentKey;
 use crate::state::{Card, State};
@@ -20,6 +21,7 @@ impl Member {
         version: Version,
         card: &Card,
         records: &[Record],
+        surplus: Surplus,
         us: &Identity,
         date: Timestamp,
     ) {
@@ -28,7 +30,7 @@ impl Member {
         self.visibility = card.visibility;
         self.card = version;
         self.heard_at = self.heard_at.max(date);
-        let state = records.iter().map(Record::header).find(|header| header.slot == Slot::State);
+        let state = state_in(records).map(Record::header);
         let is_unread = |member: &Self| state.is_some_and(|state| state.version > member.read_through);
         // A state that came over the link was pushed before that broke, whatever the clocks say.
         if is_unread(self) {
@@ -36,16 +38,39 @@ impl Member {
         }
         // Git lags behind a link, which is nothing to remind anyone of.
         let refused_on_link = self.is_linked().then_some(self.refused);
-        for record in records {
-            // A bad record leaves the last good one in place.
-            _ = self.accept(record, us, date..=date);
-        }
+        // A bad record leaves the last good one in place.
+        let released = records.iter().filter(|record| record.tag().is_none());
+        let bad = released.filter(|record| self.accept(record, us, date..=date).is_err()).count();
+        self.accept_surplus(records, surplus);
+        self.bad_records += bad;
         if let Some(None) = refused_on_link {
             self.refused = None;
         }
         // A ref holds all its grants. If we still cannot read its state, what we have would go stale unseen.
         if is_unread(self) {
             self.reading.take_if(|held| held.date < date);
+        }
+    }
+
+    /// Takes from the ref that we already hold what the release that first read it had to skip.
+    pub(in crate::room) fn read_ref_again(
+        &mut self,
+        records: &[Record],
+        surplus: Surplus,
+        us: &Identity,
+        date: Timestamp,
+    ) {
+        if let Some(state) = state_in(records).filter(|state| state.header().version > self.read_through) {
+            _ = self.accept(state, us, date..=date);
+        }
+        self.accept_surplus(records, surplus);
+    }
+
+    fn accept_surplus(&mut self, records: &[Record], Surplus { card_additions, unparsed_records }: Surplus) {
+        (self.card_additions, self.bad_records) = (card_additions, unparsed_records);
+        let epoch = state_in(records).map(|state| state.header().epoch);
+        if let Some((_, key)) = self.grant.as_ref().filter(|(_, key)| Some(key.epoch()) == epoch) {
+            self.added.accept_ref(self.card, records.iter(), key);
         }
     }
 
@@ -69,9 +94,12 @@ impl Member {
         us: &Identity,
         written: RangeInclusive<Timestamp>,
     ) -> Result<bool, RecordError> {
+        if record.tag().is_some() {
+            return Ok(self.grant.as_ref().is_some_and(|(_, key)| self.added.accept(record, key)));
+        }
         let header = record.header();
         let is_newer_state = header.version > self.read_through;
-        let state = match (header.slot, &self.grant) {
+        let decoded = match (header.slot, &self.grant) {
             (Slot::Grant(to), held)
                 if to == us.key() && held.as_ref().is_none_or(|(version, _)| header.version > *version) =>
             {
@@ -93,11 +121,20 @@ impl Member {
                     return Ok(false);
                 };
                 self.refused = None;
-                State::decode(&content)?
+                State::decode_with_additions(&content)
             }
-            (Slot::Public, _) if is_newer_state => State::decode(record.verified_body()?)?,
+            (Slot::Public, _) if is_newer_state => State::decode_with_additions(record.verified_body()?),
             _ => return Ok(false),
         };
+        // What we held is out of date now, and must not go on showing as live. Nor may anything older come back.
+        let Ok((state, additions)) = decoded else {
+            (self.reading, self.undecodable) = (None, self.undecodable.max(Some(header.version)));
+            return Ok(true);
+        };
+        if self.undecodable > Some(header.version) {
+            return Ok(false);
+        }
+        self.undecodable = None;
         if self.addresses() != state.addresses.as_deref() && self.reach.dial != Dial::Running {
             self.reach.dial = Dial::Unplanned;
             self.reach.failed_dials = 0;
@@ -109,6 +146,7 @@ impl Member {
             date: date_within(state.at, written),
             private: header.slot == Slot::State,
             state,
+            additions,
         });
         Ok(true)
     }
@@ -135,4 +173,8 @@ impl Member {
         let Some(Reading { date, state, .. }) = &self.reading else { return claimed };
         claimed + date.since(state.at) - state.at.since(*date)
     }
+}
+
+fn state_in(records: &[Record]) -> Option<&Record> {
+    records.iter().find(|record| record.header().slot == Slot::State && record.tag().is_none())
 }

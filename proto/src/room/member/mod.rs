@@ -1,6 +1,7 @@
 //! What we know of one other member: its keys, its latest state, and whether it is there.
 
 mod accept;
+mod added;
 mod status;
 
 use std::collections::{BTreeSet, VecDeque};
@@ -8,7 +9,10 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
+use self::added::AddedRecords;
 pub use self::status::{RECENT_FOR, Status, Via};
+use super::Skipped;
+use crate::addition::Additions;
 use crate::identity::ExchangeKey;
 use crate::journal::SessionRef;
 use crate::label::RefName;
@@ -36,6 +40,16 @@ pub struct Member {
     pub(super) doubt: Option<Doubt>,
     #[serde(default)]
     pub(super) ended: VecDeque<SessionRef>,
+    #[serde(default)]
+    pub(super) card_additions: Additions,
+    #[serde(default)]
+    pub(super) added: AddedRecords,
+    /// The records of its ref that we could not parse, verify or open.
+    #[serde(default)]
+    bad_records: usize,
+    /// Its latest state, if that is genuine and we cannot decode it.
+    #[serde(default)]
+    undecodable: Option<Version>,
     #[serde(skip)]
     pub(super) reach: Reach,
 }
@@ -49,6 +63,8 @@ pub(super) struct Reading {
     /// It came from the encrypted slot, so its addresses are complete.
     pub private: bool,
     pub state: State,
+    #[serde(default)]
+    pub additions: Additions,
 }
 
 /// We could not take what a member last offered.
@@ -104,6 +120,10 @@ impl Member {
             heard_at: Timestamp(0),
             doubt: None,
             ended: VecDeque::new(),
+            card_additions: Additions::default(),
+            added: AddedRecords::default(),
+            bad_records: 0,
+            undecodable: None,
             reach: Reach::default(),
         }
     }
@@ -128,6 +148,17 @@ impl Member {
 
     pub(super) fn addresses(&self) -> Option<&[std::net::SocketAddr]> {
         self.reading.as_ref()?.state.addresses.as_deref()
+    }
+
+    /// Other than of its journal.
+    pub(super) fn skipped(&self) -> Skipped {
+        let in_state = self.reading.as_ref().map_or(0, |reading| reading.additions.skipped());
+        Skipped {
+            state: self.undecodable.is_some(),
+            records: self.bad_records + self.added.skipped(),
+            additions: self.card_additions.skipped() + in_state,
+            ..Skipped::default()
+        }
     }
 
     pub(super) fn said_goodbye(&self) -> bool {

@@ -8,8 +8,9 @@ use super::{Holder, MEMBERSHIP_LAPSES_AFTER, RefEntry, Roster};
 use crate::identity::{Identity, MachineKey};
 use crate::label::RefName;
 use crate::link::MAX_MEMBERS;
-use crate::publication::{CommitId, Contents};
+use crate::publication::{CommitId, Contents, Surplus};
 use crate::record::{Header, Record, RecordError, Slot, Version};
+use crate::release::Release;
 use crate::room::RemoteRef;
 use crate::room::member::{Member, date_within};
 use crate::room::reminders::floor_for;
@@ -18,6 +19,18 @@ use crate::time::Timestamp;
 
 /// How long we remember whose a deleted ref was, to notice a replay or a changed key.
 const REMEMBER_DELETED_FOR: Duration = Duration::from_secs(90 * 24 * 3600);
+
+/// A clock in the wrong time zone is ahead by less. A date beyond it says nothing about a card's age.
+const MAX_AHEAD: Duration = Duration::from_secs(24 * 3600);
+
+/// Another machine's ref, whose card is genuine.
+struct SignedRef<'a> {
+    commit: CommitId,
+    header: Header,
+    card: &'a Card,
+    records: &'a [Record],
+    surplus: Surplus,
+}
 
 /// What a fetch brought that is not the roster's to deal with.
 #[derive(Default)]
@@ -40,22 +53,25 @@ impl Roster {
         let now = *changed.end();
         let mut found = Found::default();
         for RemoteRef { name, commit, publication } in fetched {
-            let Some(publication) = publication.filter(|_| self.commit(&name) != Some(&commit)) else {
+            let Some(publication) = publication.filter(|_| self.commit_read(&name) != Some(&commit)) else {
                 continue;
             };
-            match publication.and_then(|publication| publication.read(&name)) {
-                Ok(Contents::Signed { header, .. }) if header.author == us.key() => {
+            // A name such as `b` with an invisible character would pass for the member `b`.
+            let publication = if name.is_plain() { publication } else { Err(RecordError::Misplaced) };
+            match publication.and_then(|publication| publication.read_whole(&name)) {
+                Ok((Contents::Signed { header, .. }, _)) if header.author == us.key() => {
                     self.note_card(&name, commit, header.author, header.version, now);
                     found.our_cards.push((name, header.version));
                 }
-                Ok(Contents::Signed { header, card, records }) => {
-                    self.apply_card(commit, header, &card, &records, us, changed.clone());
+                Ok((Contents::Signed { header, card, records }, surplus)) => {
+                    let signed = SignedRef { commit, header, card: &card, records: &records, surplus };
+                    self.apply_card(signed, us, changed.clone());
                     found.floor = found.floor.max(floor_for(us.key(), &records).unwrap_or_default());
                     let is_journal =
                         |record: &Record| matches!(record.header().slot, Slot::Journal | Slot::PublicJournal);
                     found.journals.extend(records.into_iter().filter(is_journal));
                 }
-                Ok(Contents::Harnery(unsigned)) => {
+                Ok((Contents::Harnery(unsigned), _)) => {
                     let date = date_within(unsigned.published_at, changed.clone());
                     let entry = self.set_ref(&name, Some(commit), Holder::Harnery(unsigned), date);
                     // No key at all is a change of key, too.
@@ -63,21 +79,19 @@ impl Roster {
                         entry.key_changed_at = Some(date);
                     }
                 }
-                Err(error) => _ = self.set_ref(&name, Some(commit), Holder::Unreadable(error), now),
+                Err(error) => {
+                    let unchanged =
+                        self.refs.get(&name).filter(|entry| entry.commit.as_ref() == Some(&commit));
+                    let changed_at = unchanged.map_or(now, |entry| entry.changed_at);
+                    self.set_ref(&name, Some(commit), Holder::Unreadable(error), changed_at);
+                }
             }
         }
         found
     }
 
-    fn apply_card(
-        &mut self,
-        commit: CommitId,
-        header: Header,
-        card: &Card,
-        records: &[Record],
-        us: &Identity,
-        changed: RangeInclusive<Timestamp>,
-    ) {
+    fn apply_card(&mut self, signed: SignedRef, us: &Identity, changed: RangeInclusive<Timestamp>) {
+        let SignedRef { commit, header, card, records, surplus } = signed;
         let Header { author, version, .. } = header;
         let now = *changed.end();
         let cards = self.refs.values().flat_map(|entry| entry.card.iter().chain(&entry.displaced));
@@ -102,14 +116,26 @@ impl Roster {
             Some(entry) if entry.card == Some((author, version)) && entry.commit.is_some() => {
                 entry.changed_at
             }
+            // With no earlier fetch to bound its age, it counts as lapsed. If its machine is still
+            // there, our reminder has it push again, and that push we can date.
+            _ if *changed.start() == Timestamp(0)
+                && card.published_at > now + MAX_AHEAD
+                && !self.members.contains_key(&author) =>
+            {
+                now - MEMBERSHIP_LAPSES_AFTER - Duration::from_secs(1)
+            }
             _ => date_within(card.published_at, changed),
         };
         self.note_card(&card.name, commit, author, version, date);
         if self.members.len() + 1 < MAX_MEMBERS {
             self.members.entry(author).or_insert_with(|| Member::new(card, floor));
         }
-        if let Some(member) = self.edit_member(author).filter(|member| version > member.card) {
-            member.accept_ref(version, card, records, us, date);
+        match self.edit_member(author) {
+            Some(member) if version > member.card => {
+                member.accept_ref(version, card, records, surplus, us, date)
+            }
+            Some(member) if version == member.card => member.read_ref_again(records, surplus, us, date),
+            _ => {}
         }
     }
 
@@ -137,6 +163,7 @@ impl Roster {
         self.unsaved_refs.insert(name.clone());
         let entry = self.refs.entry(name.clone()).or_default();
         (entry.commit, entry.holder, entry.changed_at) = (commit, holder, changed_at);
+        entry.read_by = Some(Release::CURRENT);
         entry
     }
 

@@ -15,6 +15,7 @@ use crate::identity::MachineKey;
 use crate::label::RefName;
 use crate::publication::CommitId;
 use crate::record::{RecordError, Version};
+use crate::release::Release;
 use crate::time::Timestamp;
 
 /// An idle machine renews its ref daily, so this forgives a week away.
@@ -38,6 +39,9 @@ pub struct RefEntry {
     #[serde(default)]
     displaced: Vec<(MachineKey, Version)>,
     pub(super) key_changed_at: Option<Timestamp>,
+    /// Absent in what the first release stored.
+    #[serde(default)]
+    read_by: Option<Release>,
 }
 
 impl RefEntry {
@@ -95,6 +99,15 @@ impl Roster {
 
     pub fn commit(&self, name: &RefName) -> Option<&CommitId> {
         self.refs.get(name)?.commit.as_ref()
+    }
+
+    /// The commit, unless another release read it and this one may make more of it.
+    pub fn commit_read(&self, name: &RefName) -> Option<&CommitId> {
+        let entry = self.refs.get(name)?;
+        let may_differ =
+            matches!(entry.holder, Holder::Card(_) | Holder::Unreadable(RecordError::NewerFormat))
+                || !name.is_plain();
+        entry.commit.as_ref().filter(|_| entry.read_by == Some(Release::CURRENT) || !may_differ)
     }
 
     /// Whether pushing to `name` would overwrite someone who is still using it.

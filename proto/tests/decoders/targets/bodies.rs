@@ -3,6 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use bytes::Bytes;
+use presence_proto::addition::{Additions, MAX_STATE_ADDITIONS_BYTES, Subject, Tag};
 use presence_proto::footprint::{self, Change, Digest, Footprint, Hunk, MAX_HUNKS, ObjectId};
 use presence_proto::harnery::{self, Unsigned};
 use presence_proto::journal::{Item, MAX_ENTRY_FILES, MAX_PAGE_ENTRIES, Number, Page};
@@ -28,6 +29,7 @@ enum Body {
     Message,
     Harnery,
     RelayPage,
+    Additions,
 }
 
 pub fn samples() -> Vec<Vec<u8>> {
@@ -38,7 +40,12 @@ pub fn samples() -> Vec<Vec<u8>> {
         Message::Control(Control::PeerUp(PEER.key())),
         Message::Control(Control::Refused("it is full".into())),
     ];
+    let mut additions = Additions::default();
+    additions.insert(Tag::RELEASE, Subject::Whole, "one");
+    additions.insert(Tag::new(300), Subject::Session("session".into()), "two");
     let bodies = [
+        step(Body::Additions, &additions.encode()),
+        step(Body::State, &valid::state().fit_with(&additions)),
         step(Body::Card, &encode(&valid::card())),
         step(Body::State, &encode(&valid::state())),
         step(Body::Footprint, &encode(&valid::footprint(1))),
@@ -69,8 +76,16 @@ pub fn check(bytes: &[u8]) -> bool {
         Body::Message => Message::decode(&Bytes::copy_from_slice(bytes)).ok().flatten().map(check_message),
         Body::Harnery => Unsigned::parse(bytes).ok().map(check_harnery),
         Body::RelayPage => relay::page::Page::decode(bytes).map(check_relay_page),
+        Body::Additions => check_additions(&Additions::decode(bytes, MAX_STATE_ADDITIONS_BYTES)),
     }
     .is_some()
+}
+
+fn check_additions(additions: &Additions) -> Option<()> {
+    let again = additions.encode();
+    assert!(again.len() <= MAX_STATE_ADDITIONS_BYTES);
+    assert!(Additions::decode(&again, MAX_STATE_ADDITIONS_BYTES).iter().eq(additions.iter()));
+    additions.iter().next().map(drop)
 }
 
 fn check_card(card: Card) {

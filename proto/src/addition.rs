@@ -1,0 +1,245 @@
+//! How the protocol grows without changing a byte that a released reader knows.
+//!
+//! An *addition* is a tag, which says what it means, and a body. A list of them follows the last
+//! released field of a card, a state or a journal entry, where released readers stop. One that is
+//! large, or changes at its own pace, travels as a record of its own: an *added record*.
+//!
+//! A reader keeps the additions whose tags it does not know, counts them, and tells its user.
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use crate::record::{MAX_CONTENT_BYTES, MAX_RECORD_BYTES, encode};
+use crate::text::Name;
+
+/// Every reader keeps every card, so these stay small.
+pub const MAX_CARD_ADDITIONS_BYTES: usize = 1024;
+/// A quarter of a record, so that additions never crowd out the sessions that they describe.
+pub const MAX_STATE_ADDITIONS_BYTES: usize = 32 * 1024;
+/// Kinds of added record, for each machine.
+pub const MAX_ADDED_RECORDS: usize = 16;
+/// The bodies of one machine's added records together.
+pub const MAX_ADDED_BYTES: usize = 2 * MAX_RECORD_BYTES;
+/// Several for each session and footprint of the largest state.
+const MAX_ADDITIONS: usize = 1024;
+/// The varint that counts a list of that length.
+const COUNT_BYTES: usize = 2;
+
+/// Says what an addition means. A number is never reused, and its body may only grow at the end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Tag(u32);
+
+impl Tag {
+    /// On a card: the [`Release`](crate::release::Release) that wrote it.
+    pub const RELEASE: Self = Self(1);
+    /// On a card, with no body: the repository's own settings file says `sealed = true`.
+    pub const ASKS_TO_SEAL: Self = Self(2);
+
+    const KNOWN: [Self; 2] = [Self::RELEASE, Self::ASKS_TO_SEAL];
+
+    pub const fn new(number: u32) -> Self {
+        Self(number)
+    }
+
+    pub fn is_known(self) -> bool {
+        Self::KNOWN.contains(&self)
+    }
+}
+
+/// What an addition is about. The order of the variants is the wire format: only append.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Subject {
+    /// The machine, or the journal entry, that carries it.
+    Whole,
+    /// The session with this id.
+    Session(Name),
+    /// The footprint of this checkout.
+    Footprint(Name),
+}
+
+/// At most one body for each tag and subject.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "StoredAdditions", from = "StoredAdditions")]
+pub struct Additions {
+    bodies: BTreeMap<(Tag, Subject), Bytes>,
+    /// Malformed or past a limit, and so not in `bodies`.
+    dropped: usize,
+}
+
+impl Additions {
+    pub const NONE: &Self = &Self { bodies: BTreeMap::new(), dropped: 0 };
+
+    pub fn insert(&mut self, tag: Tag, subject: Subject, body: impl Into<Bytes>) {
+        self.bodies.insert((tag, subject), body.into());
+    }
+
+    pub fn get(&self, tag: Tag, subject: Subject) -> Option<&Bytes> {
+        self.bodies.get(&(tag, subject))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Tag, &Subject, &Bytes)> {
+        self.bodies.iter().map(|((tag, subject), body)| (*tag, subject, body))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.bodies.is_empty() && self.dropped == 0
+    }
+
+    /// How many this version makes no use of.
+    pub fn skipped(&self) -> usize {
+        self.dropped + self.iter().filter(|(tag, ..)| !tag.is_known()).count()
+    }
+
+    /// What follows a body's released fields. Nothing, if there are no additions.
+    pub fn encode(&self) -> Vec<u8> {
+        if self.bodies.is_empty() {
+            return Vec::new();
+        }
+        encode(&self.iter().map(|(tag, subject, body)| framed(tag, subject, body)).collect::<Vec<_>>())
+    }
+
+    /// Never fails, since a bad addition must not cost the body that carries it.
+    pub fn decode(trailer: &[u8], max_bytes: usize) -> Self {
+        let mut additions = Self::default();
+        if trailer.is_empty() {
+            return additions;
+        }
+        let Ok(items) = postcard::from_bytes::<Vec<(Tag, &[u8])>>(trailer) else {
+            return Self { dropped: 1, ..additions };
+        };
+        for (tag, item) in items {
+            match postcard::take_from_bytes(item) {
+                Ok((subject, body)) => additions.insert(tag, subject, Bytes::copy_from_slice(body)),
+                Err(_) => additions.dropped += 1,
+            }
+        }
+        additions.dropped += additions.cut_to(max_bytes);
+        additions
+    }
+
+    /// Keeps what fits, lower tags first, and returns how many did not.
+    pub(crate) fn cut_to(&mut self, max_bytes: usize) -> usize {
+        let (before, mut allowance) = (
+            self.bodies.len(),
+            Allowance { count: MAX_ADDITIONS, bytes: max_bytes.saturating_sub(COUNT_BYTES) },
+        );
+        self.bodies.retain(|(tag, subject), body| allowance.take(encode(&framed(*tag, subject, body)).len()));
+        before - self.bodies.len()
+    }
+
+    pub(crate) fn retain(&mut self, mut keep: impl FnMut(Tag, &Subject) -> bool) {
+        self.bodies.retain(|(tag, subject), _| keep(*tag, subject));
+    }
+}
+
+/// The subject is inside the length, so that a reader can skip one of a kind that it does not know.
+fn framed(tag: Tag, subject: &Subject, body: &[u8]) -> (Tag, Vec<u8>) {
+    (tag, [&encode(subject), body].concat())
+}
+
+/// The wire form in hex, since JSON would spell each byte as a number, and the count of those dropped.
+#[derive(Serialize, Deserialize)]
+struct StoredAdditions(String, usize);
+
+impl From<Additions> for StoredAdditions {
+    fn from(additions: Additions) -> Self {
+        Self(hex::encode(additions.encode()), additions.dropped)
+    }
+}
+
+impl From<StoredAdditions> for Additions {
+    fn from(StoredAdditions(bytes, dropped): StoredAdditions) -> Self {
+        Self { dropped, ..Self::decode(&hex::decode(bytes).unwrap_or_default(), usize::MAX) }
+    }
+}
+
+/// What is left of a limit on number and size.
+pub(crate) struct Allowance {
+    count: usize,
+    bytes: usize,
+}
+
+impl Allowance {
+    /// For the bodies of one machine's added records.
+    pub const ADDED_RECORDS: Self = Self { count: MAX_ADDED_RECORDS, bytes: MAX_ADDED_BYTES };
+
+    /// False, and nothing is taken, if `bytes` do not fit.
+    pub fn take(&mut self, bytes: usize) -> bool {
+        let fits = self.count > 0 && bytes <= self.bytes;
+        if fits {
+            (self.count, self.bytes) = (self.count - 1, self.bytes - bytes);
+        }
+        fits
+    }
+}
+
+/// All that a machine adds, other than to its journal entries.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Added {
+    /// Whoever can fetch reads these, and they travel by git alone.
+    pub card: Additions,
+    /// Only members read these.
+    pub state: Additions,
+    /// The bodies of added records, which only members read. An empty one is the same as none.
+    pub records: BTreeMap<Tag, Bytes>,
+}
+
+impl Added {
+    /// Drops what is past a limit, and returns how many that were.
+    pub(crate) fn cut(&mut self) -> usize {
+        self.records.retain(|_, body| !body.is_empty());
+        let (records, mut allowance) = (self.records.len(), Allowance::ADDED_RECORDS);
+        self.records.retain(|_, body| body.len() <= MAX_CONTENT_BYTES && allowance.take(body.len()));
+        self.card.cut_to(MAX_CARD_ADDITIONS_BYTES)
+            + self.state.cut_to(MAX_STATE_ADDITIONS_BYTES)
+            + (records - self.records.len())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LATER: Tag = Tag::new(300);
+
+    #[test]
+    fn the_bytes_are_a_count_then_each_tag_length_subject_and_body() {
+        let mut additions = Additions::default();
+        assert_eq!(additions.encode(), b"");
+        additions.insert(Tag::RELEASE, Subject::Whole, &[0, 2, 0][..]);
+        additions.insert(LATER, Subject::Session("s".into()), "x");
+        additions.insert(LATER, Subject::Footprint("c".into()), "");
+        let bytes = b"\x03\x01\x04\x00\x00\x02\x00\xac\x02\x04\x01\x01sx\xac\x02\x03\x02\x01c";
+        assert_eq!(additions.encode(), bytes);
+        assert_eq!(Additions::decode(bytes, 100), additions);
+        assert_eq!(additions.skipped(), 2);
+    }
+
+    #[test]
+    fn a_bad_or_oversize_addition_costs_only_itself_and_is_counted() {
+        let unknown_subject = (Tag::RELEASE, vec![9]);
+        let oversize = framed(Tag::RELEASE, &Subject::Whole, &[0; 200]);
+        let good = framed(Tag::ASKS_TO_SEAL, &Subject::Whole, b"");
+        let read = Additions::decode(&encode(&vec![unknown_subject, oversize, good]), 100);
+        assert_eq!(read.iter().map(|(tag, ..)| tag).collect::<Vec<_>>(), [Tag::ASKS_TO_SEAL]);
+        assert_eq!(read.skipped(), 2);
+        assert_eq!(serde_json::from_value::<Additions>(serde_json::to_value(&read).unwrap()).unwrap(), read);
+        assert_eq!(Additions::decode(b"\x05\x01", 100).skipped(), 1);
+    }
+
+    #[test]
+    fn an_author_drops_what_readers_would() {
+        let mut added = Added::default();
+        added.card.insert(LATER, Subject::Whole, vec![0; MAX_CARD_ADDITIONS_BYTES]);
+        added.records.insert(Tag::new(10), vec![0; MAX_RECORD_BYTES].into());
+        added.records.extend((11..14).map(|tag| (Tag::new(tag), vec![0; MAX_CONTENT_BYTES].into())));
+        added.records.extend((14..40).map(|tag| (Tag::new(tag), "small".into())));
+        assert_eq!(added.cut(), 1 + 30 - MAX_ADDED_RECORDS);
+        let large = added.records.values().filter(|body| body.len() == MAX_CONTENT_BYTES);
+        assert_eq!((large.count(), added.records.len()), (2, MAX_ADDED_RECORDS));
+    }
+}

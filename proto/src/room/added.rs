@@ -1,0 +1,116 @@
+//! What this machine adds to its records, and what it has had to skip of others'.
+
+use std::collections::BTreeMap;
+
+use super::Room;
+use super::schedule::Urgency;
+use crate::addition::{Added, Additions, Subject, Tag};
+use crate::identity::MachineKey;
+use crate::record::{Record, encode};
+use crate::release::Release;
+use crate::time::Timestamp;
+
+/// Our own additions on their way out.
+#[derive(Default)]
+pub(super) struct Adding {
+    pub added: Added,
+    /// Past a limit, and so not in `added`.
+    dropped: usize,
+    /// `None` is yet to be signed. A withdrawn record stays, with an empty body, until the next push.
+    records: BTreeMap<Tag, Option<Record>>,
+}
+
+impl Adding {
+    pub fn signed(&self) -> impl Iterator<Item = &Record> {
+        self.records.values().flatten()
+    }
+
+    pub fn forget_signatures(&mut self) {
+        self.records.values_mut().for_each(|record| *record = None);
+    }
+
+    /// A ref withdraws a record by lacking it.
+    pub fn forget_withdrawn(&mut self) {
+        self.records.retain(|tag, _| self.added.records.contains_key(tag));
+    }
+}
+
+/// What a member has said that this version could not read, or has no use for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Skipped {
+    /// Its latest state, and so all its sessions.
+    pub state: bool,
+    /// The whole of its latest journal page.
+    pub page: bool,
+    /// Entries on that page.
+    pub entries: usize,
+    /// Whole records, added ones among them.
+    pub records: usize,
+    /// On its card, its state and its entries.
+    pub additions: usize,
+}
+
+impl Skipped {
+    pub fn is_nothing(self) -> bool {
+        self == Self::default()
+    }
+}
+
+impl Room {
+    /// Replaces all that this machine adds. What is past a limit counts in [`Room::additions_dropped`].
+    pub fn add(&mut self, mut added: Added, now: Timestamp) {
+        self.act(now, |room| {
+            let adding = &mut room.author.adding;
+            let dropped = added.cut();
+            room.revision += u64::from(std::mem::replace(&mut adding.dropped, dropped) != dropped);
+            if added == adding.added {
+                return;
+            }
+            let tags = added.records.keys().chain(adding.added.records.keys());
+            for tag in tags.filter(|tag| added.records.get(tag) != adding.added.records.get(tag)) {
+                adding.records.insert(*tag, None);
+            }
+            let card_changed = added.card != adding.added.card;
+            room.schedule.mark_unpushed(if card_changed { Urgency::NextPush } else { Urgency::UnlessLinked });
+            adding.added = added;
+            room.author.invalidate();
+        });
+    }
+
+    /// How many of this machine's own additions are past a limit, and so are not sent.
+    pub fn additions_dropped(&self) -> usize {
+        self.author.adding.dropped
+    }
+
+    pub fn skipped(&self, key: MachineKey) -> Skipped {
+        let mut skipped = self.roster.members().get(&key).map(|member| member.skipped()).unwrap_or_default();
+        self.journal.count_skipped(key, self.now, &mut skipped);
+        skipped
+    }
+
+    pub(super) fn card_additions(&self) -> Additions {
+        let mut additions = self.author.adding.added.card.clone();
+        additions.insert(Tag::RELEASE, Subject::Whole, encode(&Release::CURRENT));
+        if self.sealing.asks {
+            additions.insert(Tag::ASKS_TO_SEAL, Subject::Whole, "");
+        }
+        additions
+    }
+
+    /// Signs and sends those that have changed.
+    pub(super) fn sign_added_records(&mut self) {
+        let unsigned = self.author.adding.records.iter().filter(|(_, record)| record.is_none());
+        let mut unsigned: Vec<_> = unsigned.map(|(&tag, _)| tag).collect();
+        // Withdrawals first, since the others may need their room at a reader.
+        unsigned.sort_by_key(|tag| self.author.adding.added.records.get(tag).map(|body| body.len()));
+        for tag in unsigned {
+            let body = self.author.adding.added.records.get(&tag).cloned().unwrap_or_default();
+            let version = self.own.next_version(self.now);
+            let record =
+                self.own.content_key().encrypt_added(self.own.identity(), tag, version, &body, &mut self.rng);
+            self.broadcast(&record);
+            self.author.adding.records.insert(tag, Some(record));
+        }
+    }
+}

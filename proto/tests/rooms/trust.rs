@@ -1,0 +1,136 @@
+//! Who counts as a member, when links may open, and what non-members can read.
+
+use std::time::Duration;
+
+use presence_proto::journal::Entry;
+use presence_proto::label::RefName;
+use presence_proto::publication::Publication;
+use presence_proto::record::{Epoch, Record, Slot, Version};
+use presence_proto::room::{Input, MEMBERSHIP_LAPSES_AFTER, Output, Room, Sealing, Settings};
+use presence_proto::state::{Card, Visibility};
+use rand::SeedableRng;
+use rand::rngs::StdRng;
+
+use crate::later::{Later, encode};
+use crate::team::{Node, Remote, START};
+
+const DAY: Duration = Duration::from_secs(24 * 3600);
+
+fn set_sealing(node: &mut Node, change: fn(&mut Sealing)) {
+    let mut sealing = Sealing::default();
+    change(&mut sealing);
+    node.room.set_sealing(sealing, node.now);
+}
+
+#[test]
+fn a_request_to_seal_reaches_those_who_follow_before_their_next_push() {
+    let remote = &mut Remote::default();
+    let [mut asker, mut follower, mut open] =
+        ["asker", "follower", "open"].map(|label| Node::joined(label, remote));
+    set_sealing(&mut follower, |sealing| sealing.follows = true);
+    set_sealing(&mut asker, |sealing| sealing.asks = true);
+    asker.sync(remote);
+    follower.input(Input::Fetch(presence_proto::room::Ticket(3)), remote);
+    follower.sync(remote);
+    open.sync(remote);
+    assert_eq!(follower.room.visibility(), Visibility::Sealed);
+    assert!(remote.record("follower", Slot::Public).is_none());
+    assert_eq!(open.room.asked_to_seal_by(), Some(&RefName("asker".into())));
+    assert!(remote.record("open", Slot::Public).is_some());
+}
+
+#[test]
+fn what_is_posted_while_withholding_never_becomes_public() {
+    let remote = &mut Remote::default();
+    let mut desk = Node::joined("desk", remote);
+    set_sealing(&mut desk, |sealing| sealing.withholds = true);
+    let held = desk.room.draft(Entry::default(), false, desk.now).unwrap();
+    desk.input(Input::Posted(Box::new(held)), remote);
+    desk.sync(remote);
+    let public = |remote: &Remote| {
+        [Slot::Public, Slot::PublicJournal].map(|slot| remote.record("desk", slot).is_some())
+    };
+    assert_eq!((public(remote), desk.room.visibility()), ([false, false], Visibility::Open));
+    set_sealing(&mut desk, |_| ());
+    desk.sync(remote);
+    assert_eq!(public(remote), [true, false]);
+}
+
+#[test]
+fn links_wait_for_the_first_fetch_to_be_tried_and_end_with_a_roster_a_week_old() {
+    let remote = &mut Remote::default();
+    let mut desk = Node::joined("desk", remote);
+    remote.is_down = true;
+    desk.restart();
+    desk.room.handle(Input::Tick, desk.now);
+    assert!(!desk.room.may_link());
+    desk.sync(remote);
+    assert!(desk.room.may_link());
+
+    desk.now = desk.now + MEMBERSHIP_LAPSES_AFTER;
+    desk.sync(remote);
+    assert!(desk.room.has_stale_roster() && !desk.room.may_link());
+    remote.is_down = false;
+    desk.sync(remote);
+    assert!(desk.room.may_link());
+}
+
+#[test]
+fn a_card_dated_far_ahead_counts_for_a_newcomer_only_once_its_machine_answers() {
+    let remote = &mut Remote::default();
+    let mut ahead = Node::new("ahead", START + 400 * DAY);
+    ahead.sync(remote);
+    Node::new("other-zone", START + DAY / 2).sync(remote);
+    let mut desk = Node::joined("desk", remote);
+    assert!(desk.sees("ahead").is_none() && remote.record("desk", Slot::Grant(ahead.key())).is_none());
+    assert!(desk.sees("other-zone").is_some());
+
+    ahead.sync(remote);
+    desk.sync(remote);
+    assert!(desk.sees("ahead").is_some() && remote.record("desk", Slot::Grant(ahead.key())).is_some());
+}
+
+#[test]
+fn a_name_that_could_pass_for_another_is_no_member() {
+    let remote = &mut Remote::default();
+    for name in ["b\u{200b}", "b\u{200d}", "B", "\u{42c}", "b/b"] {
+        let Later { identity, .. } = Later::new();
+        let (exchange, visibility) = (identity.exchange_key(), Visibility::Open);
+        let card = Card {
+            name: RefName(name.into()),
+            visibility,
+            exchange,
+            published_at: START,
+            outlived_link: false,
+        };
+        let card = Record::sign(&identity, Slot::Card, Epoch(0), Version(1), &encode(&card));
+        remote.put(name, Publication::new(String::new(), &card, &[]));
+    }
+    let desk = Node::joined("desk", remote);
+    assert_eq!((desk.room.machines(desk.now).count(), desk.room.member_keys().count()), (0, 0));
+    assert_eq!(desk.room.problems().count(), 5);
+}
+
+/// Two resumes of one snapshot differ only in what the system's generator gives them afterwards.
+#[test]
+fn every_nonce_is_drawn_from_the_generator_when_it_is_needed() {
+    let desk = Node::joined("desk", &mut Remote::default());
+    let settings = Settings {
+        up: true,
+        label: "desk".into(),
+        visibility: Visibility::Sealed,
+        direct: false,
+        has_relays: false,
+    };
+    let records = |seed| {
+        let rng = Box::new(StdRng::seed_from_u64(seed));
+        let mut room = Room::with_entropy(settings.clone(), desk.disk.clone(), rng, desk.now);
+        room.handle(Input::Tick, desk.now);
+        room.handle(Input::Fetched(Ok(Vec::new())), desk.now);
+        let push =
+            |output| if let Output::Push { publication, .. } = output { publication.records } else { None };
+        std::iter::from_fn(|| room.poll_output()).find_map(push).unwrap()
+    };
+    assert_eq!(records(1), records(1));
+    assert_ne!(records(1), records(2));
+}
