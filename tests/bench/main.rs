@@ -22,6 +22,8 @@ enum Section {
     FanOut,
     /// The same commands in Harnery, if `harn` is on PATH
     Harnery,
+    /// The guard and the hooks among many agents, rooms, worktrees and changes, each within a limit
+    Load,
     /// Ten minutes of coming and going, after which nothing may still grow
     Churn,
 }
@@ -46,10 +48,12 @@ struct Arguments {
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
+    #[command(flatten)]
+    load: sections::load::Sizes,
 }
 
 fn main() {
-    let Arguments { sections, paths, machines, links, teams, bench } = Arguments::parse();
+    let Arguments { sections, paths, machines, links, teams, bench, load } = Arguments::parse();
     // `cargo test --all-targets` starts a benchmark too, without the flag.
     if !bench {
         return;
@@ -65,6 +69,7 @@ fn main() {
             Section::Links => sections::relay::memory(&on_each_path(&links)),
             Section::FanOut => sections::relay::fan_out(&on_each_path(&teams)),
             Section::Harnery => sections::harnery::run(),
+            Section::Load => sections::load::run(&load),
             Section::Churn => sections::churn::run(),
         }
     }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs;
+use std::ops::Range;
 use std::time::Duration;
 
 /// The unit of `/proc/PID/stat`, on every architecture in use.
@@ -46,9 +47,19 @@ impl Probe {
 
     /// Of the programs that it has run, to the nearest tick.
     pub fn children_cpu(&self) -> Duration {
+        self.ticks(13..15)
+    }
+
+    /// With those programs, and with threads too short-lived for [`Self::cpu`], to the nearest tick.
+    pub fn total_cpu(&self) -> Duration {
+        self.ticks(11..15)
+    }
+
+    /// The sum of these fields of `stat`, counted from the one after the program's name.
+    fn ticks(&self, fields: Range<usize>) -> Duration {
         let stat = self.read("stat");
-        let user_and_system = stat.rsplit_once(") ").unwrap().1.split(' ').skip(13).take(2);
-        user_and_system.map(|ticks| TICK * ticks.parse::<u32>().unwrap()).sum()
+        let times = stat.rsplit_once(") ").unwrap().1.split(' ').take(fields.end).skip(fields.start);
+        times.map(|ticks| TICK * ticks.parse::<u32>().unwrap()).sum()
     }
 
     fn memory(&self, field: &str) -> u64 {

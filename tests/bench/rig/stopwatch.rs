@@ -9,6 +9,8 @@ use presence_tests::{Machine, Ran};
 
 use crate::figures::{Samples, millis};
 
+/// Samples for a median.
+pub const RUNS: usize = 60;
 /// Lets the daemon finish what the last run set off, as the pauses of real use do.
 const PAUSE: Duration = Duration::from_millis(5);
 
@@ -34,6 +36,10 @@ impl Stopwatch {
     /// Returns the output of the command, which must succeed.
     pub fn run(&mut self, command: &mut Command, input: &str) -> String {
         self.time(|| Ran::with_input(command, input)).ok()
+    }
+
+    pub fn median(&self) -> Duration {
+        self.runs.median()
     }
 
     pub fn figure(&self, percentile: usize) -> String {

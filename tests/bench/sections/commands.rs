@@ -1,6 +1,5 @@
 //! What a person or an agent waits for.
 
-use std::fs;
 use std::process::Stdio;
 use std::thread::sleep;
 use std::time::Duration;
@@ -9,11 +8,10 @@ use presence_tests::{Machine, eventually};
 
 use crate::figures::{Samples, Table, mebibytes, millis, seconds};
 use crate::rig::probe::Probe;
-use crate::rig::stopwatch::Stopwatch;
+use crate::rig::stopwatch::{RUNS, Stopwatch};
 use crate::rig::team::{CONTESTED_FILE, SESSIONS, Team};
 use crate::rig::{Path, agent};
 
-const RUNS: usize = 60;
 const ANNOUNCEMENTS: usize = 200;
 /// With the stopwatch's own pauses, slower than the rate above which a node merges its changes.
 const BETWEEN_ANNOUNCEMENTS: Duration = Duration::from_millis(40);
@@ -73,21 +71,8 @@ fn announce_to_watch(table: &mut Table, author: &Machine, reader: &Machine) {
     table.put("Floor", millis(stopwatch.floor.median()));
 }
 
-/// The file really changes between the two hooks, so the daemon also scans, publishes and compares.
 fn edit_hooks(table: &mut Table, case: &str, machine: &Machine, file: &str) {
-    let original = fs::read_to_string(machine.repo.join(file)).unwrap_or_default();
-    let [before, after] = agent::edit(machine, "editor", file).map(|event| event.to_string());
-    let [mut before_edit, mut after_edit] = [(); 2].map(|()| Stopwatch::new(machine));
-    let mut hook = machine.presence(&["hook", "claude"]);
-    for run in 0..RUNS {
-        before_edit.run(&mut hook, &before);
-        machine.write(file, format!("fn edit_{run}() {{}} {original}"));
-        after_edit.run(&mut hook, &after);
-    }
-    // A hook that gives up also exits 0.
-    machine.sees_session("the hooks took effect", |session| {
-        session["id"] == "editor" && session["files"][0] == file
-    });
+    let [before_edit, after_edit] = agent::time_edits(machine, file);
     table.put(&format!("Hook before an edit{case}"), before_edit.figure(50));
     table.put(&format!("Hook after an edit{case}"), after_edit.figure(50));
 }

@@ -3,4 +3,5 @@ pub mod commands;
 pub mod harnery;
 pub mod idle;
 mod liveness;
+pub mod load;
 pub mod relay;
