@@ -37,10 +37,12 @@ fn the_manual_names_every_command() {
     let help = World::default().machine("desk").ok(&["--help"]);
     let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
     let commands: Vec<_> = listed
-        .map_while(|line| line.strip_prefix("  "))
+        .take_while(|line| *line != "Options:")
+        .filter_map(|line| line.strip_prefix("  "))
         .filter_map(|line| line.split(' ').next().filter(|name| !["", "help"].contains(name)))
         .collect();
-    assert!(commands.contains(&"list"), "{help}");
+    assert!(commands.starts_with(&["up", "list", "watch", "announce", "overlap"]), "{help}");
+    assert!(commands.contains(&"hook"), "{help}");
     let manual = fs::read_to_string(root().join("docs/commands.md")).unwrap();
     for command in commands {
         assert!(manual.contains(&format!("`{command}`")), "docs/commands.md lacks `{command}`");

@@ -1,6 +1,7 @@
 //! The command line: its grammar, and one function that turns an outcome into an exit code.
 
 mod doctor;
+mod help;
 mod hook;
 mod journal;
 mod manuals;
@@ -16,7 +17,7 @@ use std::process::ExitCode;
 use std::sync::LazyLock;
 
 use anyhow::Result;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use presence_proto::text::Text;
 use serde::de::DeserializeOwned;
 
@@ -30,13 +31,14 @@ use crate::{client, wiring};
 #[command(
     name = "presence",
     version,
-    after_help = "Start with `presence up` in a clone, then `presence list`."
+    after_help = "Start with `presence up` in a clone, then `presence list`.\n`presence help COMMAND` explains a command."
 )]
 struct Cli {
     #[command(subcommand)]
     command: Command,
 }
 
+// Each also has a place in `help::GROUPS`.
 #[derive(Subcommand)]
 enum Command {
     /// Start sharing this machine's sessions through the repository's remote
@@ -127,7 +129,11 @@ pub fn main() -> ExitCode {
         return hook::run(&client);
     }
     LazyLock::force(&client::PROGRAM);
-    run(Cli::parse().command).unwrap_or_else(|error| {
+    // Only a command line that ends in help or a usage error pays for laying out the groups.
+    let cli = Cli::try_parse().unwrap_or_else(|error| {
+        help::grouped(Cli::command()).try_get_matches().err().unwrap_or(error).exit()
+    });
+    run(cli.command).unwrap_or_else(|error| {
         if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
             return ExitCode::SUCCESS;
         }
