@@ -121,6 +121,11 @@ impl Call {
         };
         (!may_take_long).then_some(PATIENCE)
     }
+
+    /// The one request that takes effect twice if the user makes it twice.
+    pub fn is_post(&self) -> bool {
+        matches!(self, Self::Room(call) if matches!(call.command, Command::Journal(JournalCommand::Post(_))))
+    }
 }
 
 impl Command {

@@ -23,6 +23,9 @@ use crate::git::{Environment, Repository};
 use crate::home::Home;
 
 const SUCCESSOR_WAIT: Duration = Duration::from_secs(1);
+/// A killed daemon's socket takes connections until the system has cleared the process away. With
+/// pauses that double, this many attempts wait two seconds for that.
+const MAX_ATTEMPTS: u32 = 11;
 
 /// Asks about the repository of the current folder.
 pub fn ask<R: Request + Into<Command>>(request: R) -> Result<Answer<'static, R::Answer>> {
@@ -77,15 +80,32 @@ impl<A> Query<A> {
         }
     }
 
+    /// Repeats the request while daemons leave without answering it. A daemon knows a repeated post.
     fn first_answer(&self) -> Result<(Answer<'static, A>, Connection)> {
         let home = Home::locate()?;
-        let attempt = || {
-            let mut connection = start::connect(&home)?;
-            connection.send(self)?;
-            let json = connection.receive(self)?.json.into_owned();
-            anyhow::Ok((Answer::new(json), connection))
+        let (mut attempts, mut was_sent) = (0, false);
+        let error = loop {
+            let attempt = start::connect(&home).and_then(|mut connection| {
+                connection.send(self)?;
+                was_sent = true;
+                let json = connection.receive(self)?.json.into_owned();
+                Ok((Answer::new(json), connection))
+            });
+            attempts += 1;
+            match attempt {
+                Ok(answered) => return Ok(answered),
+                Err(error) if Kind::of(&error) != Kind::Departed || attempts == MAX_ATTEMPTS => break error,
+                Err(_) => thread::sleep(START_POLL * (1 << (attempts - 1))),
+            }
         };
-        attempt().or_else(|error| if Kind::of(&error) == Kind::Departed { attempt() } else { Err(error) })
+        let is_in_doubt = was_sent && matches!(Kind::of(&error), Kind::Departed | Kind::Daemon);
+        ensure!(
+            !(is_in_doubt && self.call.is_post()),
+            Error::of(&error)
+                .hint("The message may have been posted. Look at `presence board` before you post it again.")
+                .tool_hint("The message may have been posted. Look at `board` before you post it again.")
+        );
+        Err(error)
     }
 }
 

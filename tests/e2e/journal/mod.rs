@@ -5,6 +5,7 @@ mod checkpoints;
 mod conversation;
 mod delivery;
 mod mcp;
+mod repeats;
 
 use presence_tests::{Machine, eventually};
 use serde_json::Value;
