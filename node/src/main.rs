@@ -2,8 +2,8 @@
 //!
 //! Data flows one way. Sources (`cli`, `agents`, `checkout`) become events in `sessions`, kept in
 //! `store`. The `daemon` hands this machine's state to its carriers (`git` and links), and answers
-//! with the documents in `api`. `render` turns those into text, and `scene` into what `tui` and
-//! `web` draw. `mcp` hands them to a model.
+//! with the documents in `api`. `scene` puts a room into words, which `render`, `tui` and `web` lay out.
+//! `mcp` hands the documents to a model. All of those reach the daemon through `client`.
 
 mod agents;
 mod api;
@@ -22,6 +22,7 @@ mod sessions;
 mod settings;
 mod spool;
 mod store;
+mod surrogates;
 mod tui;
 mod web;
 mod wiring;

@@ -1,39 +1,25 @@
-//! The supported clients, and how to recognise one from inside a process that it started.
+//! One of the supported clients, and how to recognise one from inside a process that it started.
 
 use std::ffi::OsString;
+use std::fmt;
+use std::ops::Deref;
 
-use serde::{Deserialize, Serialize};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-pub enum Client {
-    Claude,
-    Codex,
-    Cursor,
-    Gemini,
-    Opencode,
-}
+use super::{Adapter, clients};
+
+/// A coding agent's program, such as Claude Code. It is compared and serialized by its name.
+#[derive(Clone, Copy)]
+pub struct Client(pub(super) &'static dyn Adapter);
 
 impl Client {
-    pub const ALL: [Self; 5] = [Self::Claude, Self::Codex, Self::Cursor, Self::Gemini, Self::Opencode];
-
-    /// Its name on our command line.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Claude => "claude",
-            Self::Codex => "codex",
-            Self::Cursor => "cursor",
-            Self::Gemini => "gemini",
-            Self::Opencode => "opencode",
-        }
+    pub fn all() -> impl DoubleEndedIterator<Item = Self> {
+        clients::ALL.iter().copied()
     }
 
-    /// Its name in a published session.
-    pub fn platform(self) -> &'static str {
-        match self {
-            Self::Claude => "claude-code",
-            other => other.name(),
-        }
+    pub fn named(name: &str) -> Option<Self> {
+        Self::all().find(|client| client.name().eq_ignore_ascii_case(name))
     }
 
     /// Whether a process is the client itself, rather than a shell between it and our hook.
@@ -53,34 +39,48 @@ impl Client {
 
     fn is_program(self, path: &str) -> bool {
         let stem = file_stem(path);
-        stem == self.name()
-            || match self {
-                // The native installer names each binary after its version.
-                Self::Claude => path.contains("/claude/versions/") || path.ends_with("/claude-code/cli.js"),
-                Self::Codex => stem.starts_with("codex-x86_64") || stem.starts_with("codex-aarch64"),
-                Self::Cursor => stem.starts_with("cursor helper") || path.contains("/cursor-agent"),
-                Self::Gemini => path.contains("/gemini-cli/"),
-                Self::Opencode => matches!(stem, ".opencode" | "opencode2" | "opencode-cli"),
-            }
+        stem == self.name() || self.is_alias(path, stem)
     }
 }
 
-/// An agent started by another inherits its variables. Claude Code is most often the outer one, so it
-/// comes last. Gemini gives its shell tool no id.
-const SESSION_VARIABLES: [(Client, &str); 5] = [
-    (Client::Opencode, "OPENCODE_SESSION_ID"),
-    (Client::Cursor, "CURSOR_CONVERSATION_ID"),
-    (Client::Codex, "CODEX_SESSION_ID"),
-    // All that older versions set. In a subagent it is the subagent's id.
-    (Client::Codex, "CODEX_THREAD_ID"),
-    (Client::Claude, "CLAUDE_CODE_SESSION_ID"),
-];
+impl Deref for Client {
+    type Target = dyn Adapter;
+
+    fn deref(&self) -> &Self::Target {
+        self.0
+    }
+}
+
+impl PartialEq for Client {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name()
+    }
+}
+
+impl Eq for Client {}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.name())
+    }
+}
+
+impl Serialize for Client {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+impl<'de> Deserialize<'de> for Client {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::named(&String::deserialize(deserializer)?).ok_or_else(|| D::Error::custom("unknown client"))
+    }
+}
 
 /// The agent whose shell tool runs this process.
 pub fn calling_session() -> Option<(Client, String)> {
-    SESSION_VARIABLES.into_iter().find_map(|(client, variable)| {
-        Some((client, std::env::var(variable).ok().filter(|id| !id.is_empty())?))
-    })
+    let id_in = |variable| std::env::var(variable).ok().filter(|id| !id.is_empty());
+    Client::all().rev().find_map(|client| Some((client, client.session_variables().iter().find_map(id_in)?)))
 }
 
 fn normalise(path: &str) -> String {

@@ -1,25 +1,28 @@
 //! Turns each coding agent's hook payload into one neutral event, and our answer into its dialect.
 //!
-//! Nothing outside this module knows a vendor's JSON. Only ids and paths leave it.
+//! Nothing outside this module knows a vendor's JSON. Only ids and paths leave it. All that is
+//! particular to one client, its settings files included, is in that client's file under `clients`.
 
-mod claude;
+mod adapter;
 mod client;
-mod cursor;
-mod gemini;
+mod clients;
 mod lineage;
-mod opencode;
 mod payload;
+pub mod setup;
+mod sift;
 #[cfg(test)]
 mod tests;
 
+use std::io::BufRead;
 use std::path::{Path, PathBuf};
 
 use presence_proto::text::Name;
 use presence_proto::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use adapter::{Adapter, Answer};
 pub use client::{Client, calling_session};
-use payload::Payload;
+use payload::{COMMON_FIELDS, Payload};
 
 /// Something that happened in an agent's session. Any event may come first, twice, or never.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -108,42 +111,22 @@ pub struct Hook {
     pub event: AgentEvent,
     /// The event's name in the client's words, which some answers must repeat.
     name: String,
-    /// Cursor blocks on an answer that it does not expect, and takes ours from its own hooks.
+    /// The hook was installed for another client, and the sender takes no answer from it.
     muted: bool,
 }
 
 /// Reads a payload sent to the hook installed for `named`. `None` is an event that we do not use.
-pub fn parse(named: Client, stdin: &[u8]) -> Option<Hook> {
-    let payload = Payload::parse(stdin)?;
-    let client = sender(named, &payload);
+pub fn parse(named: Client, input: impl BufRead) -> Option<Hook> {
+    // Those of every client, since the sender is known only afterwards.
+    let fields: Vec<_> =
+        Client::all().flat_map(|client| client.fields()).chain(&COMMON_FIELDS).copied().collect();
+    let payload = Payload::read(input.bytes().map_while(Result::ok), &fields)?;
+    let sender = Client::all().find(|client| client.sent(&payload)).unwrap_or(named);
     let name = payload.text("hook_event_name")?;
-    let mut event = match client {
-        Client::Claude | Client::Codex => claude::event(client, name, &payload),
-        Client::Cursor => cursor::event(name, &payload),
-        Client::Gemini => gemini::event(name, &payload),
-        Client::Opencode => opencode::event(name, &payload),
-    }?;
-    let muted = client == Client::Cursor && named != Client::Cursor;
+    let mut event = sender.event(name, &payload)?;
+    let muted = sender != named && !sender.hears_borrowed_hooks();
     event.hears &= !muted;
     Some(Hook { event, name: name.to_owned(), muted })
-}
-
-/// Cursor runs Claude Code's hooks, and Gemini can import them.
-fn sender(named: Client, payload: &Payload) -> Client {
-    if cursor::sent(payload) {
-        Client::Cursor
-    } else if gemini::sent(payload) {
-        Client::Gemini
-    } else {
-        named
-    }
-}
-
-/// The part of a reply that an event can carry.
-#[derive(Clone, Copy)]
-enum Answer<'a> {
-    Context(&'a str),
-    Deny(&'a str),
 }
 
 impl Hook {
@@ -156,12 +139,6 @@ impl Hook {
             (_, Some(context)) if self.event.hears && !context.is_empty() => Answer::Context(context),
             _ => return None,
         };
-        let json = match self.event.client {
-            Client::Claude | Client::Codex => claude::render(&self.name, answer),
-            Client::Cursor => cursor::render(answer),
-            Client::Gemini => gemini::render(&self.name, answer),
-            Client::Opencode => opencode::render(answer),
-        };
-        Some(json.to_string())
+        Some(self.event.client.render(&self.name, answer).to_string())
     }
 }

@@ -1,31 +1,64 @@
-//! Lenient access to a hook's JSON: a field that is missing, empty or of another type is just absent.
+//! Lenient access to a hook's JSON: a field that is missing, empty, too long or of another type is absent.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
-use serde_json::Value;
-
+use super::sift::{Field, decode_string, sift};
 use super::{AgentEvent, Client, EventKind, Subagent};
+
+/// Those that most clients send.
+pub const COMMON_FIELDS: [Field; 9] = [
+    Field::short("hook_event_name"),
+    Field::short("session_id"),
+    Field::short("cwd"),
+    Field::short("source"),
+    Field::short("agent_id"),
+    Field::short("agent_type"),
+    Field::short("transcript_path"),
+    Field::short("tool_name"),
+    Field::short("tool_input.file_path"),
+];
 
 const PATCH_MARKERS: [&str; 4] =
     ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
+/// Keeps an event well within what the daemon's socket takes.
+const MAX_PATCHED_FILES: usize = 2000;
+const MAX_PATH_BYTES: usize = 4096;
 
-pub struct Payload(Value);
+/// Each field that was asked for, whether or not it came.
+pub struct Payload(BTreeMap<&'static str, Content>);
+
+enum Content {
+    Absent,
+    Text(String),
+    Other,
+}
 
 impl Payload {
-    pub fn parse(bytes: &[u8]) -> Option<Self> {
-        serde_json::from_str(String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}')).ok().map(Self)
+    pub fn read(input: impl Iterator<Item = u8>, fields: &[Field]) -> Option<Self> {
+        let found = sift(input, fields)?;
+        let content = |path| match found.get(path).filter(|json| *json != b"null") {
+            None => Content::Absent,
+            Some(json) => decode_string(json).map_or(Content::Other, Content::Text),
+        };
+        Some(Self(fields.iter().map(|field| (field.path, content(field.path))).collect()))
     }
 
-    pub fn root(&self) -> &Value {
-        &self.0
+    fn content(&self, path: &str) -> &Content {
+        debug_assert!(self.0.contains_key(path), "`{path}` is missing from the adapter's `fields`");
+        self.0.get(path).unwrap_or(&Content::Absent)
     }
 
-    pub fn field(&self, key: &str) -> &Value {
-        &self.0[key]
+    /// Whether the field is there with any value but null.
+    pub fn has(&self, path: &str) -> bool {
+        !matches!(self.content(path), Content::Absent)
     }
 
-    pub fn text(&self, key: &str) -> Option<&str> {
-        text(&self.0, key)
+    pub fn text(&self, path: &str) -> Option<&str> {
+        match self.content(path) {
+            Content::Text(text) if !text.is_empty() => Some(text),
+            _ => None,
+        }
     }
 
     pub fn start(&self) -> EventKind {
@@ -36,37 +69,33 @@ impl Payload {
         self.text("cwd").map(Path::new)
     }
 
-    /// An event from the fields that every client but Cursor shares.
+    pub fn transcript(&self) -> Option<&Path> {
+        self.text("transcript_path").map(Path::new)
+    }
+
+    /// An event from the common fields.
     pub fn event(&self, client: Client, kind: EventKind, hears: bool) -> Option<AgentEvent> {
         let event = AgentEvent::new(client, self.text("session_id")?, self.cwd()?, kind, hears);
         Some(AgentEvent { subagent: self.subagent("agent_id", "agent_type"), ..event })
     }
 
-    pub fn subagent(&self, id_key: &str, role_key: &str) -> Option<Subagent> {
-        Some(Subagent { id: self.text(id_key)?.to_owned(), role: self.text(role_key).map(str::to_owned) })
+    pub fn subagent(&self, id: &str, role: &str) -> Option<Subagent> {
+        Some(Subagent { id: self.text(id)?.to_owned(), role: self.text(role).map(str::to_owned) })
     }
-}
 
-pub fn text<'a>(object: &'a Value, key: &str) -> Option<&'a str> {
-    object[key].as_str().filter(|text| !text.is_empty())
-}
+    /// The file named by the first of these fields that is there.
+    pub fn named_file(&self, cwd: &Path, fields: &[&str]) -> Vec<PathBuf> {
+        fields.iter().find_map(|field| self.text(field)).map(|path| resolve(cwd, path)).into_iter().collect()
+    }
 
-/// The file named by the first of `keys` that a tool's input has.
-pub fn named_file(cwd: &Path, input: &Value, keys: &[&str]) -> Vec<PathBuf> {
-    keys.iter().find_map(|key| text(input, key)).map(|path| resolve(cwd, path)).into_iter().collect()
-}
-
-/// Every file that an `apply_patch` text touches. A move touches both names.
-pub fn patched_files(cwd: &Path, patch: Option<&str>) -> Vec<PathBuf> {
-    let mut files: Vec<PathBuf> = patch
-        .unwrap_or_default()
-        .lines()
-        .filter_map(|line| PATCH_MARKERS.iter().find_map(|marker| line.strip_prefix(marker)))
-        .map(|path| resolve(cwd, path.trim()))
-        .collect();
-    files.sort();
-    files.dedup();
-    files
+    /// The files that the `apply_patch` text in this field touches. A move touches both names.
+    pub fn patched_files(&self, cwd: &Path, field: &str) -> Vec<PathBuf> {
+        let lines = self.text(field).unwrap_or_default().lines();
+        let paths =
+            lines.filter_map(|line| PATCH_MARKERS.iter().find_map(|marker| line.strip_prefix(marker)));
+        let paths = paths.filter(|path| path.len() <= MAX_PATH_BYTES).take(MAX_PATCHED_FILES);
+        paths.map(|path| resolve(cwd, path.trim())).collect::<BTreeSet<_>>().into_iter().collect()
+    }
 }
 
 /// Resolves `..` without the file system, as the clients do: the file may not exist yet.

@@ -2,16 +2,19 @@ use std::ffi::OsString;
 
 use serde_json::{Value, json};
 
-use super::Client::{Claude, Codex, Cursor, Gemini, Opencode};
 use super::*;
 
+fn parse(named: &str, payload: &[u8]) -> Option<Hook> {
+    super::parse(Client::named(named).unwrap(), payload)
+}
+
 /// A payload for `named` with the fields that `sender` always sends.
-fn hook(named: Client, sender: Client, name: &str, extra: Value) -> Option<Hook> {
+fn hook(named: &str, sender: &str, name: &str, extra: Value) -> Option<Hook> {
     let mut payload = match sender {
-        Cursor => {
+        "cursor" => {
             json!({"cursor_version": "3", "conversation_id": "s", "workspace_roots": ["/repo"], "cwd": ""})
         }
-        Gemini => json!({"session_id": "s", "cwd": "/repo", "transcript_path": "", "timestamp": "2026"}),
+        "gemini" => json!({"session_id": "s", "cwd": "/repo", "transcript_path": "", "timestamp": "2026"}),
         _ => json!({"session_id": "s", "cwd": "/repo", "transcript_path": null}),
     };
     payload["hook_event_name"] = name.into();
@@ -43,37 +46,37 @@ fn payloads_become_events() {
     let child = json!({"subagent_id": "a", "conversation_id": "a", "parent_conversation_id": "p"});
     #[rustfmt::skip]
     let cases = [
-        (Claude, "SessionStart", json!({"source": "compact"}), "s Start hears"),
-        (Claude, "SessionStart", json!({"source": "new-kind", "agent_type": "x"}), "s Start hears"),
-        (Claude, "SessionStart", json!({"session_id": ""}), "ignored"),
-        (Claude, "SubagentStop", json!({"agent_id": "a", "agent_type": "Plan"}), "s/a(Plan) End"),
-        (Claude, "SubagentStop", json!({}), "ignored"),
-        (Claude, "PreToolUse", tool("NotebookEdit", json!({"notebook_path": "/n"})), "s BeforeEdit([/n]) hears"),
-        (Claude, "PreToolUse", tool("Read", json!({"file_path": "/repo/a"})), "ignored"),
-        (Claude, "PreToolUse", tool("Edit", json!(7)), "ignored"),
-        (Claude, "PostToolUseFailure", tool("Edit", json!({"file_path": "/repo/a"})), "s AfterTool hears"),
-        (Claude, "PermissionRequest", json!({}), "s NeedsInput"),
-        (Claude, "Notification", json!({"notification_type": "idle_prompt"}), "s Idle"),
-        (Claude, "Notification", json!({"notification_type": "auth_success"}), "ignored"),
-        (Claude, "PreCompact", json!({}), "ignored"),
-        (Codex, "PreToolUse", tool("apply_patch", json!({"command": patch})), "s BeforeEdit([/b, /repo/a]) hears"),
-        (Codex, "Interrupt", json!({}), "s Idle"),
-        (Cursor, "sessionStart", json!({}), "s Start hears"),
-        (Cursor, "beforeSubmitPrompt", json!({}), "s Prompt hears"),
-        (Cursor, "preToolUse", tool("Write", json!({"file_path": "/repo/a"})), "s BeforeEdit([/repo/a])"),
-        (Cursor, "preToolUse", tool("Delete", json!(r#"{"path":"a"}"#)), "s BeforeEdit([/repo/a])"),
-        (Cursor, "postToolUse", tool("Shell", json!({})), "s AfterTool hears"),
-        (Cursor, "afterFileEdit", json!({"file_path": "/repo/a"}), "s AfterEdit([/repo/a])"),
-        (Cursor, "subagentStart", child, "p/a() Start"),
-        (Cursor, "subagentStop", json!({}), "ignored"),
-        (Cursor, "stop", json!({}), "s Idle"),
-        (Cursor, "sessionEnd", json!({}), "s End"),
-        (Gemini, "BeforeTool", tool("replace", json!({"file_path": "./x/../a"})), "s BeforeEdit([/repo/a])"),
-        (Gemini, "AfterTool", failed, "s AfterTool hears"),
-        (Gemini, "Notification", json!({}), "s NeedsInput"),
-        (Opencode, "start", json!({"source": "fork"}), "s Fork hears"),
-        (Opencode, "after_tool", tool("apply_patch", json!({"patchText": patch})), "s AfterEdit([/b, /repo/a]) hears"),
-        (Opencode, "idle", json!({"agent_id": "a"}), "s/a() End"),
+        ("claude", "SessionStart", json!({"source": "compact"}), "s Start hears"),
+        ("claude", "SessionStart", json!({"source": "new-kind", "agent_type": "x"}), "s Start hears"),
+        ("claude", "SessionStart", json!({"session_id": ""}), "ignored"),
+        ("claude", "SubagentStop", json!({"agent_id": "a", "agent_type": "Plan"}), "s/a(Plan) End"),
+        ("claude", "SubagentStop", json!({}), "ignored"),
+        ("claude", "PreToolUse", tool("NotebookEdit", json!({"notebook_path": "/n"})), "s BeforeEdit([/n]) hears"),
+        ("claude", "PreToolUse", tool("Read", json!({"file_path": "/repo/a"})), "ignored"),
+        ("claude", "PreToolUse", tool("Edit", json!(7)), "ignored"),
+        ("claude", "PostToolUseFailure", tool("Edit", json!({"file_path": "/repo/a"})), "s AfterTool hears"),
+        ("claude", "PermissionRequest", json!({}), "s NeedsInput"),
+        ("claude", "Notification", json!({"notification_type": "idle_prompt"}), "s Idle"),
+        ("claude", "Notification", json!({"notification_type": "auth_success"}), "ignored"),
+        ("claude", "PreCompact", json!({}), "ignored"),
+        ("codex", "PreToolUse", tool("apply_patch", json!({"command": patch})), "s BeforeEdit([/b, /repo/a]) hears"),
+        ("codex", "Interrupt", json!({}), "s Idle"),
+        ("cursor", "sessionStart", json!({}), "s Start hears"),
+        ("cursor", "beforeSubmitPrompt", json!({}), "s Prompt hears"),
+        ("cursor", "preToolUse", tool("Write", json!({"file_path": "/repo/a"})), "s BeforeEdit([/repo/a])"),
+        ("cursor", "preToolUse", tool("Delete", json!(r#"{"path":"a"}"#)), "s BeforeEdit([/repo/a])"),
+        ("cursor", "postToolUse", tool("Shell", json!({})), "s AfterTool hears"),
+        ("cursor", "afterFileEdit", json!({"file_path": "/repo/a"}), "s AfterEdit([/repo/a])"),
+        ("cursor", "subagentStart", child, "p/a() Start"),
+        ("cursor", "subagentStop", json!({}), "ignored"),
+        ("cursor", "stop", json!({}), "s Idle"),
+        ("cursor", "sessionEnd", json!({}), "s End"),
+        ("gemini", "BeforeTool", tool("replace", json!({"file_path": "./x/../a"})), "s BeforeEdit([/repo/a])"),
+        ("gemini", "AfterTool", failed, "s AfterTool hears"),
+        ("gemini", "Notification", json!({}), "s NeedsInput"),
+        ("opencode", "start", json!({"source": "fork"}), "s Fork hears"),
+        ("opencode", "after_tool", tool("apply_patch", json!({"patchText": patch})), "s AfterEdit([/b, /repo/a]) hears"),
+        ("opencode", "idle", json!({"agent_id": "a"}), "s/a() End"),
     ];
     for (client, name, extra, expected) in cases {
         assert_eq!(summary(hook(client, client, name, extra.clone())), expected, "{client:?} {name} {extra}");
@@ -84,16 +87,16 @@ fn payloads_become_events() {
 #[test]
 fn captured_payloads_become_events() {
     let captures = [
-        (Claude, include_str!("captured/claude-2.1.358.tsv")),
-        (Codex, include_str!("captured/codex-0.177.3.tsv")),
-        (Gemini, include_str!("captured/gemini-0.72.0.tsv")),
-        (Opencode, include_str!("captured/opencode-1.19.5.tsv")),
-        (Opencode, include_str!("captured/opencode-2.2.5.tsv")),
+        ("claude", include_str!("captured/claude-2.1.358.tsv")),
+        ("codex", include_str!("captured/codex-0.177.3.tsv")),
+        ("gemini", include_str!("captured/gemini-0.72.0.tsv")),
+        ("opencode", include_str!("captured/opencode-1.19.5.tsv")),
+        ("opencode", include_str!("captured/opencode-2.2.5.tsv")),
     ];
     for (client, capture) in captures {
         for (expected, payload) in capture.lines().map(|line| line.split_once('\t').unwrap()) {
             let hook = parse(client, payload.as_bytes());
-            assert!(hook.as_ref().is_none_or(|hook| hook.event.client == client), "{payload}");
+            assert!(hook.as_ref().is_none_or(|hook| hook.event.client.name() == client), "{payload}");
             assert_eq!(summary(hook), expected, "{payload}");
         }
     }
@@ -102,10 +105,32 @@ fn captured_payloads_become_events() {
 #[test]
 fn only_json_objects_are_events_with_or_without_a_bom() {
     for junk in [&b""[..], b"null", b"[]", b"{", b"\xff\xfe", b"{}"] {
-        assert!(parse(Claude, junk).is_none());
+        assert!(parse("claude", junk).is_none());
     }
     let stop = "\u{feff}{\"hook_event_name\":\"Stop\",\"session_id\":\"s\",\"cwd\":\"/\"}\r\n";
-    assert_eq!(summary(parse(Claude, stop.as_bytes())), "s Idle");
+    assert_eq!(summary(parse("claude", stop.as_bytes())), "s Idle");
+}
+
+#[test]
+fn half_an_emoji_or_a_broken_byte_loses_no_event() {
+    let cases: [(&str, &[u8]); 4] = [
+        ("Edit", br#"{"new_string":"cut \ud83d","\udc00":1,"file_path":"a"}"#),
+        ("Edit", b"{\"new_string\":\"caf\xe9\",\"file_path\":\"a\"}"),
+        ("apply_patch", br#"{"command":"+cut \ud83d\n*** Add File: a\n+\ude00"}"#),
+        ("apply_patch", b"{\"command\":\"+caf\xe9\\n*** Add File: a\"}"),
+    ];
+    for (tool, input) in cases {
+        let start = r#"{"hook_event_name":"PreToolUse","session_id":"s","cwd":"/repo","tool_name":"#;
+        let payload = [format!(r#"{start}"{tool}","tool_input":"#).as_bytes(), input, b"}"].concat();
+        assert_eq!(summary(parse("codex", &payload)), "s BeforeEdit([/repo/a]) hears");
+    }
+}
+
+#[test]
+fn a_patch_gives_a_limited_number_of_files() {
+    let patch: String = (0..3000).map(|number| format!("*** Add File: {number}\n")).collect();
+    let hook = hook("codex", "codex", "PreToolUse", tool("apply_patch", json!({"command": patch})));
+    assert_eq!(hook.unwrap().event.kind.paths().len(), 2000);
 }
 
 #[test]
@@ -115,23 +140,23 @@ fn replies_use_the_dialect_of_the_real_sender() {
         {"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": "d"}});
     let cursor_deny = json!({"permission": "deny", "agent_message": "d", "user_message": "d"});
     let cases = [
-        (Claude, Claude, "PreToolUse", "Write", Some(claude_deny)),
-        (Claude, Claude, "PostToolUse", "Write", Some(context("PostToolUse"))),
-        (Codex, Codex, "Stop", "", None),
-        (Cursor, Cursor, "preToolUse", "Write", Some(cursor_deny)),
-        (Cursor, Cursor, "sessionStart", "", Some(json!({"additional_context": "c"}))),
-        (Claude, Cursor, "preToolUse", "Write", None),
-        (Claude, Cursor, "sessionStart", "", None),
-        (Claude, Gemini, "BeforeTool", "write_file", Some(json!({"decision": "deny", "reason": "d"}))),
-        (Gemini, Gemini, "BeforeAgent", "", Some(context("BeforeAgent"))),
-        (Opencode, Opencode, "before_tool", "write", Some(json!({"deny": "d"}))),
-        (Opencode, Opencode, "prompt", "", Some(json!({"context": "c"}))),
+        ("claude", "claude", "PreToolUse", "Write", Some(claude_deny)),
+        ("claude", "claude", "PostToolUse", "Write", Some(context("PostToolUse"))),
+        ("codex", "codex", "Stop", "", None),
+        ("cursor", "cursor", "preToolUse", "Write", Some(cursor_deny)),
+        ("cursor", "cursor", "sessionStart", "", Some(json!({"additional_context": "c"}))),
+        ("claude", "cursor", "preToolUse", "Write", None),
+        ("claude", "cursor", "sessionStart", "", None),
+        ("claude", "gemini", "BeforeTool", "write_file", Some(json!({"decision": "deny", "reason": "d"}))),
+        ("gemini", "gemini", "BeforeAgent", "", Some(context("BeforeAgent"))),
+        ("opencode", "opencode", "before_tool", "write", Some(json!({"deny": "d"}))),
+        ("opencode", "opencode", "prompt", "", Some(json!({"context": "c"}))),
     ];
     let reply = Reply { context: Some("c".into()), deny: Some("d".into()) };
     for (named, sender, name, tool_name, expected) in cases {
         let hook =
             hook(named, sender, name, tool(tool_name, json!({"file_path": "a", "path": "a"}))).unwrap();
-        assert_eq!(hook.event.client, sender);
+        assert_eq!(hook.event.client.name(), sender);
         assert_eq!(hook.render(&reply), expected.map(|json| json.to_string()), "{sender:?} {name}");
         assert_eq!(hook.render(&Reply::default()), None);
     }
@@ -145,13 +170,13 @@ fn a_fork_names_the_parent_that_its_transcript_shows() {
     let requested = r#"{"type":"assistant","sessionId":"s","requestSessionId":"p"}"#;
     let long_ago = format!("{marked}{}", "\n{\"sessionId\":\"s\"}".repeat(20_000));
     let cases = [
-        (Claude, "SessionStart", "fork", marked, "s Fork from p hears"),
-        (Claude, "SessionStart", "resume", marked, "s Start from p hears"),
-        (Claude, "UserPromptSubmit", "", copied, "s Prompt from p hears"),
-        (Claude, "UserPromptSubmit", "", &long_ago, "s Prompt hears"),
-        (Claude, "Stop", "", requested, "s Idle from p"),
-        (Claude, "PostToolUseFailure", "", marked, "s AfterTool hears"),
-        (Codex, "SessionStart", "startup", codex, "s Start from p hears"),
+        ("claude", "SessionStart", "fork", marked, "s Fork from p hears"),
+        ("claude", "SessionStart", "resume", marked, "s Start from p hears"),
+        ("claude", "UserPromptSubmit", "", copied, "s Prompt from p hears"),
+        ("claude", "UserPromptSubmit", "", &long_ago, "s Prompt hears"),
+        ("claude", "Stop", "", requested, "s Idle from p"),
+        ("claude", "PostToolUseFailure", "", marked, "s AfterTool hears"),
+        ("codex", "SessionStart", "startup", codex, "s Start from p hears"),
     ];
     let transcript = tempfile::NamedTempFile::new().unwrap();
     for (client, name, source, lines, expected) in cases {
@@ -164,20 +189,21 @@ fn a_fork_names_the_parent_that_its_transcript_shows() {
 #[test]
 fn a_client_is_told_from_the_shells_that_it_starts() {
     let cases = [
-        ("claude", "claude|-p", Some(Claude)),
-        ("2.1.358", "/home/u/.local/share/claude/versions/2.1.358", Some(Claude)),
-        ("node.exe", r"C:\node.exe|C:\npm\@anthropic-ai\claude-code\cli.js", Some(Claude)),
-        ("codex", "/npm/vendor/bin/codex|exec", Some(Codex)),
-        ("Cursor Helper (Plugin)", "", Some(Cursor)),
-        ("node-MainThread", "/usr/bin/node|--max-old-space-size=8192|/usr/bin/gemini", Some(Gemini)),
-        ("opencode.exe", "/npm/@opencode/cli/bin/opencode.exe|serve", Some(Opencode)),
+        ("claude", "claude|-p", Some("claude")),
+        ("2.1.358", "/home/u/.local/share/claude/versions/2.1.358", Some("claude")),
+        ("node.exe", r"C:\node.exe|C:\npm\@anthropic-ai\claude-code\cli.js", Some("claude")),
+        ("codex", "/npm/vendor/bin/codex|exec", Some("codex")),
+        ("Cursor Helper (Plugin)", "", Some("cursor")),
+        ("node-MainThread", "/usr/bin/node|--max-old-space-size=8192|/usr/bin/gemini", Some("gemini")),
+        ("opencode.exe", "/npm/@opencode/cli/bin/opencode.exe|serve", Some("opencode")),
         ("sh", "/bin/sh|-c|presence hook claude", None),
         ("presence", "presence|hook|codex", None),
         ("node", "node|build.js|gemini", None),
     ];
     for (name, cmdline, expected) in cases {
         let words: Vec<OsString> = cmdline.split_terminator('|').map(Into::into).collect();
-        let matching: Vec<Client> = Client::ALL.into_iter().filter(|c| c.is_process(name, &words)).collect();
+        let matching: Vec<_> =
+            Client::all().filter(|c| c.is_process(name, &words)).map(|c| c.name()).collect();
         assert_eq!(matching, Vec::from_iter(expected), "{cmdline}");
     }
 }

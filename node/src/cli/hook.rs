@@ -1,13 +1,12 @@
 //! `presence hook`: hands one event to the daemon, and never gets in the caller's way.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 use std::{env, panic, thread};
 
 use anyhow::{Context, Result};
-use clap::ValueEnum;
 use presence_proto::text::RepoPath;
 use serde::de::DeserializeOwned;
 
@@ -36,7 +35,7 @@ pub fn run(client: &str) -> ExitCode {
     panic::set_hook(Box::new(|_| ()));
     _ = panic::catch_unwind(|| match client {
         "git" => guard_commit(),
-        _ => Client::from_str(client, true).map_or(Ok(()), agent_event),
+        _ => Client::named(client).map_or(Ok(()), agent_event),
     });
     ExitCode::SUCCESS
 }
@@ -52,11 +51,11 @@ fn active_home() -> Option<Home> {
 }
 
 fn agent_event(client: Client) -> Result<()> {
-    // Even when it is not needed: a client may report a closed pipe as a failure.
-    let mut input = Vec::new();
-    io::stdin().read_to_end(&mut input)?;
-    let Some(home) = active_home() else { return Ok(()) };
-    let Some(hook) = agents::parse(client, &input) else { return Ok(()) };
+    let mut input = io::stdin().lock();
+    let work = active_home().and_then(|home| Some((home, agents::parse(client, &mut input)?)));
+    // All of it, even when it is not needed: a client may report a closed pipe as a failure.
+    io::copy(&mut input, &mut io::sink())?;
+    let Some((home, hook)) = work else { return Ok(()) };
     let timeout = timeout(AGENT_TIMEOUT);
     let call = HookCall {
         event: AgentEvent { deadline: now() + timeout, ..hook.event.clone() },
@@ -122,10 +121,7 @@ fn deliver(home: &Home, call: &HookCall, deadline: Instant) -> Option<Reply> {
 
 /// The process with which the session ends: the client, or else whatever runs hooks in its place.
 fn client_process(client: Client) -> Option<Process> {
-    let claimed = env::var("CLAUDE_PID")
-        .ok()
-        .filter(|_| client == Client::Claude)
-        .and_then(|pid| pid.parse::<u32>().ok());
+    let claimed = client.pid_variable().and_then(|variable| env::var(variable).ok()?.parse::<u32>().ok());
     let mut stand_in = None;
     for ancestor in Process::ancestors().take(CLIENT_DEPTH) {
         if Some(ancestor.process.pid) == claimed {

@@ -8,12 +8,13 @@ mod arguments;
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use presence_proto::journal::EntryKind;
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::CallToolResult;
 use rmcp::{ServerHandler, ServiceExt, tool, tool_handler, tool_router};
 use serde_json::json;
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWriteExt, BufReader};
 use tokio_util::sync::CancellationToken;
 
 use self::answer::{answer, shorten, summarise_list};
@@ -21,25 +22,41 @@ use self::arguments::*;
 use crate::api::{Announcement, Posting, request};
 use crate::client::compose;
 use crate::error::Error;
-use crate::{now, settings};
+use crate::{now, settings, surrogates};
 
 /// Clients give up on a tool after a minute.
 const MAX_WAIT: Duration = Duration::from_secs(50);
 const MAX_OVERLAPS: usize = 50;
+const PIPE_BYTES: usize = 64 << 10;
 
 pub fn run() -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let served = runtime.block_on(async {
-        let service = Server.serve(rmcp::transport::stdio()).await;
-        let service = service.context(
-            "no MCP client is on standard input. Register this server with `presence hooks install`",
-        )?;
+        let service = Server.serve((mended_stdin(), tokio::io::stdout())).await.map_err(|error| {
+            Error::invalid("no MCP client is on standard input")
+                .because(error)
+                .hint("Register this server with `presence hooks install`.")
+        })?;
         service.waiting().await?;
         Ok(())
     });
     // A wait for messages may still be under way.
     runtime.shutdown_background();
     served
+}
+
+/// A call that does not parse has no id to answer to, so its client would wait for ever.
+fn mended_stdin() -> impl AsyncRead {
+    let (mut writer, reader) = tokio::io::duplex(PIPE_BYTES);
+    tokio::spawn(async move {
+        let mut lines = BufReader::new(tokio::io::stdin()).split(b'\n');
+        while let Some(line) = lines.next_segment().await? {
+            let mended = surrogates::mend(&String::from_utf8_lossy(&line)) + "\n";
+            writer.write_all(mended.as_bytes()).await?;
+        }
+        std::io::Result::Ok(())
+    });
+    reader
 }
 
 #[derive(Clone)]

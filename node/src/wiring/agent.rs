@@ -6,11 +6,12 @@ use serde_json::json;
 use super::change::{Access, Change, Plan, Step};
 use super::json::Settings;
 use super::launcher::{Launcher, USUAL_FOLDERS};
-use super::places::{self, Contents, Scope};
+use super::places;
 use super::{Action, toml};
 use crate::agents::Client;
+use crate::agents::setup::{Contents, Scope};
+use crate::surrogates;
 
-const PLUGIN: &str = include_str!("../../plugin/presence.ts");
 const PLUGIN_MARK: &str = "// Written by `presence hooks install`";
 
 /// Fails as a whole if one file cannot be edited, so that a client is never half wired.
@@ -20,17 +21,17 @@ pub fn plan(action: Action, client: Client, scope: Scope) -> Result<Plan> {
         Scope::Project(_) => (Launcher::ByName, Access::Shared),
     };
     let mut plan = Plan::default();
-    for (path, contents) in places::files(client, scope)? {
+    for (path, contents) in client.files(&places::folder(client, scope)?, scope)? {
         let change = Change::plan(&path, access, |text| match (contents, action) {
-            (Contents::Plugin, _) => edit_plugin(action, text, &launcher),
+            (Contents::Plugin(source), _) => edit_plugin(action, text, source, &launcher),
             (Contents::McpToml, Action::Install) => toml::add_server(text, &launcher),
             (Contents::McpToml, Action::Uninstall) => toml::remove_server(text),
-            _ => edit_json(action, text, contents, client, &launcher),
+            _ => surrogates::keeping(text, |text| edit_json(action, text, contents, client, &launcher)),
         })?;
         plan.steps.extend(change.map(Step::Edit));
     }
     if action == Action::Install {
-        plan.notes.push(approval(client, scope).to_owned());
+        plan.notes.push(client.approval(scope).to_owned());
     }
     Ok(plan)
 }
@@ -58,7 +59,7 @@ fn edit_json(
     Ok(settings.finish(text))
 }
 
-fn edit_plugin(action: Action, text: &str, launcher: &Launcher) -> Result<String> {
+fn edit_plugin(action: Action, text: &str, source: &str, launcher: &Launcher) -> Result<String> {
     let is_ours = text.is_empty() || text.starts_with(PLUGIN_MARK);
     if action == Action::Uninstall {
         return Ok(if is_ours { String::new() } else { text.to_owned() });
@@ -66,32 +67,12 @@ fn edit_plugin(action: Action, text: &str, launcher: &Launcher) -> Result<String
     ensure!(is_ours, "another plugin has our file's name");
     let plugin = match launcher {
         Launcher::Absolute(path) => {
-            PLUGIN.replacen(r#"string = "presence""#, &format!("string = {}", json!(path)), 1)
+            source.replacen(r#"string = "presence""#, &format!("string = {}", json!(path)), 1)
         }
         Launcher::ByName => {
-            PLUGIN.replacen("string[] = []", &format!("string[] = {}", json!(USUAL_FOLDERS)), 1)
+            source.replacen("string[] = []", &format!("string[] = {}", json!(USUAL_FOLDERS)), 1)
         }
     };
     // Git may check a project's copy out with other line ends.
     Ok(if text.lines().eq(plugin.lines()) { text.to_owned() } else { plugin })
-}
-
-/// What only the user can do.
-fn approval(client: Client, scope: Scope) -> &'static str {
-    match (client, scope) {
-        (Client::Claude, Scope::User) => "Restart Claude Code. It runs hooks only in folders that you trust.",
-        (Client::Claude, _) => {
-            "Restart Claude Code, trust this folder and approve the `presence` MCP server."
-        }
-        (Client::Codex, Scope::User) => {
-            "Restart Codex and approve the hooks in /hooks; until then it skips them."
-        }
-        (Client::Codex, _) => "Restart Codex, trust this project and approve the hooks in /hooks.",
-        (Client::Cursor, Scope::User) => "Enable the `presence` MCP server when Cursor asks.",
-        (Client::Cursor, _) => "Trust this workspace, and enable the `presence` MCP server when Cursor asks.",
-        (Client::Gemini, _) => {
-            "Restart Gemini CLI. It loads hooks and MCP servers only in folders that you trust."
-        }
-        (Client::Opencode, _) => "Restart OpenCode.",
-    }
 }

@@ -4,7 +4,9 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
+
+use crate::error::Error;
 
 use crate::platform;
 
@@ -33,8 +35,10 @@ impl Change {
         access: Access,
         edit: impl FnOnce(&str) -> Result<String>,
     ) -> Result<Option<Self>> {
-        let left_alone =
-            |cause| anyhow!("{} was left alone: {cause}. Fix it and run this again.", path.display());
+        let left_alone = |cause| {
+            Error::refused(format!("{} was left alone: {cause}", path.display()))
+                .hint("Fix it and run this again.")
+        };
         let before = match fs::read_to_string(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             read => Some(read.map_err(|error| left_alone(error.to_string()))?),
@@ -70,8 +74,10 @@ impl Change {
             None => ("removed", fs::remove_file(&self.path)),
         };
         let path = self.path.display();
-        result
-            .map_err(|error| anyhow!("Cannot write {path}: {error}. Make it writable and run this again."))?;
+        result.map_err(|error| {
+            Error::system(format!("cannot write {path}: {error}"))
+                .hint("Make it writable and run this again.")
+        })?;
         Ok(format!("{verb} {path}"))
     }
 
@@ -122,7 +128,7 @@ impl Step {
             Self::Edit(change) => change.apply(),
             Self::Move { from, to } => {
                 let moved = format!("{} to {}", from.display(), to.display());
-                fs::rename(from, to).with_context(|| format!("Cannot move {moved}"))?;
+                fs::rename(from, to).with_context(|| format!("cannot move {moved}"))?;
                 Ok(format!("moved {moved}"))
             }
         }

@@ -9,6 +9,7 @@ use super::Action;
 use super::change::{Access, Change, Plan, Step};
 use super::launcher::Launcher;
 use super::places::git_path;
+use crate::error::Error;
 
 const MARK: &str = "# added by `presence hooks install git`";
 const SHEBANG: &str = "#!/bin/sh\n";
@@ -67,7 +68,11 @@ impl Hooks {
             plan.steps.extend(change.map(Step::Edit));
         } else {
             let moved = script.with_file_name(MOVED_HOOK);
-            ensure!(!moved.exists(), "{} is in the way. Move it and run this again.", moved.display());
+            ensure!(
+                !moved.exists(),
+                Error::refused(format!("{} is in the way", moved.display()))
+                    .hint("Move it and run this again.")
+            );
             plan.notes.push(format!(
                 "Your hook is not a shell script, so it runs as {MOVED_HOOK}, after the guard."
             ));
@@ -129,14 +134,16 @@ fn check_usable(script: &Path, guard: &str) -> Result<()> {
     #[cfg(unix)]
     if fs::metadata(script).is_ok_and(|file| std::os::unix::fs::MetadataExt::mode(&file) & 0o100 == 0) {
         bail!(
-            "{path} is not executable, so git ignores it. Make it executable or remove it, and run this again."
+            Error::refused(format!("{path} is not executable, so git ignores it"))
+                .hint("Make it executable or remove it, and run this again.")
         );
     }
     let is_own_file =
         resolved(script).file_name().is_some_and(|name| name.to_string_lossy().contains("commit"));
     if !is_own_file && !read(script).contains(MARK) {
         bail!(
-            "{path} links to a script that may serve other hooks. Make it run this before a commit: {guard}"
+            Error::refused(format!("{path} links to a script that may serve other hooks"))
+                .hint(format!("Make it run this before a commit: {guard}"))
         );
     }
     Ok(())

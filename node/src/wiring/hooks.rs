@@ -10,9 +10,11 @@ use clap::builder::PossibleValue;
 use clap::{Args, Subcommand, ValueEnum};
 
 use super::change::Plan;
-use super::places::{self, Scope};
+use super::places;
 use super::{Action, agent, git};
 use crate::agents::Client;
+use crate::agents::setup::Scope;
+use crate::error::Error;
 
 #[derive(Args)]
 pub struct HooksCommand {
@@ -67,7 +69,7 @@ impl Target {
 impl ValueEnum for Target {
     fn value_variants<'a>() -> &'a [Self] {
         static ALL: LazyLock<Vec<Target>> =
-            LazyLock::new(|| Client::ALL.into_iter().map(Target::Agent).chain([Target::Git]).collect());
+            LazyLock::new(|| Client::all().map(Target::Agent).chain([Target::Git]).collect());
         &ALL
     }
 
@@ -106,10 +108,13 @@ impl Options {
             return Ok(self.targets.clone());
         }
         let wanted = |client: &Client| action == Action::Uninstall || places::is_present(*client, scope);
-        let found: Vec<Target> = Client::ALL.into_iter().filter(wanted).map(Target::Agent).collect();
+        let found: Vec<Target> = Client::all().filter(wanted).map(Target::Agent).collect();
         if found.is_empty() {
-            let names = Client::ALL.map(Client::name).join("|");
-            bail!("Found no coding agent on this machine. Name one: `presence hooks install {names}`.");
+            let names = Client::all().map(|client| client.name()).collect::<Vec<_>>().join("|");
+            bail!(
+                Error::not_found("Found no coding agent on this machine")
+                    .hint(format!("Name one: `presence hooks install {names}`."))
+            );
         }
         Ok(found)
     }

@@ -43,18 +43,19 @@ impl Settings {
     }
 
     pub fn add_hooks(&self, client: Client, launcher: &Launcher) -> Result<()> {
-        if client == Client::Cursor && self.root.get("version").is_none() {
-            self.root.append("version", 1.into());
+        let format = client.hook_format();
+        if let Some(version) = format.version.filter(|_| self.root.get("version").is_none()) {
+            self.root.append("version", version.into());
         }
         let hooks = self.root.object_value_or_create("hooks").context("`hooks` is not an object")?;
         let command = launcher.hook_command(client);
-        for &(event, matcher) in events::subscriptions(client) {
+        for &(event, matcher) in format.subscriptions {
             let list = hooks
                 .array_value_or_create(event)
                 .with_context(|| format!("`hooks.{event}` is not a list"))?;
             let ours = our_handlers(&list, client, launcher);
             if ours.is_empty() {
-                list.append(events::entry(client, matcher, &command));
+                list.append(events::entry(&format, matcher, &command));
             }
             // In place: Codex knows an approved hook by its position, and the user may have tuned ours.
             for handler in ours {
@@ -89,7 +90,7 @@ impl Settings {
             "another MCP server is named `presence`"
         );
         let server = servers.object_value_or_set("presence");
-        if client != Client::Gemini {
+        if client.names_mcp_transport() {
             set(&server, "type", "stdio");
         }
         let (program, arguments) = launcher.mcp_command();
@@ -110,7 +111,7 @@ impl Settings {
     }
 }
 
-/// Cursor lists handlers directly; the others list groups of them.
+/// An event lists handlers, or groups of them.
 fn our_handlers(list: &CstArray, client: Client, launcher: &Launcher) -> Vec<CstObject> {
     let objects = |list: &CstArray| list.elements().iter().filter_map(CstNode::as_object).collect::<Vec<_>>();
     objects(list)

@@ -5,9 +5,10 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::agents::Client;
+use crate::error::Error;
 use crate::render::quoting::shell_word;
 
 /// Where installers put programs. An agent started from a desktop often has none of them on its `PATH`.
@@ -39,8 +40,7 @@ impl Launcher {
 
     pub fn hook_command(&self, client: Client) -> String {
         let name = client.name();
-        // On Windows, Claude Code runs hooks in Git Bash and the others in PowerShell.
-        if cfg!(windows) && client != Client::Claude {
+        if cfg!(windows) && client.hook_format().uses_powershell {
             return format!(
                 "try {{ & '{}' hook {name} {POWERSHELL_TAIL}",
                 self.program().replace('\'', "''")
@@ -103,15 +103,15 @@ fn extended_path() -> String {
 
 /// Prefers a link on `PATH` to the file behind it, which a package manager moves at each upgrade.
 pub fn this_program() -> Result<String> {
-    let running = env::current_exe().context("Cannot find the running `presence` binary")?;
+    let running = env::current_exe()
+        .map_err(|error| Error::system("cannot find the running `presence` binary").because(error))?;
     let real = running.canonicalize().ok();
     let linked = on_path("presence").find(|candidate| candidate.canonicalize().ok() == real);
     let program = linked.unwrap_or(running);
     let text = program.to_str().filter(|text| !text.contains(char::is_control));
-    text.map(str::to_owned).with_context(|| {
-        format!(
-            "Settings files cannot hold the path {program:?}. Move `presence` to a folder with a plain name."
-        )
+    text.map(str::to_owned).ok_or_else(|| {
+        let cause = format!("settings files cannot hold the path {program:?}");
+        Error::system(cause).hint("Move `presence` to a folder with a plain name.").into()
     })
 }
 

@@ -6,8 +6,9 @@ use anyhow::Result;
 
 use super::Action;
 use super::hooks::Target;
-use super::places::{self, Scope};
+use super::places;
 use crate::agents::Client;
+use crate::agents::setup::Scope;
 
 #[derive(Debug)]
 pub struct ClientStatus {
@@ -27,17 +28,16 @@ pub enum Wiring {
 /// The agents found on this machine, and the guard of the checkout at `project` if it has one.
 pub fn status(project: Option<&Path>) -> Vec<ClientStatus> {
     let project = project.map(Scope::Project);
-    let agents =
-        Client::ALL.into_iter().filter(|client| places::is_present(*client, Scope::User)).map(|client| {
-            let name = client.name();
-            let in_scopes = [Some(Scope::User), project].into_iter().flatten();
-            let mut found: Vec<Wiring> =
-                in_scopes.filter_map(|scope| wiring(Target::Agent(client), scope)).collect();
-            found.sort_by_key(|wiring| *wiring != Wiring::Installed);
-            let missing =
-                || Wiring::Faulty(format!("No hooks are installed. Run `presence hooks install {name}`."));
-            ClientStatus { name, wiring: found.into_iter().next().unwrap_or_else(missing) }
-        });
+    let agents = Client::all().filter(|client| places::is_present(*client, Scope::User)).map(|client| {
+        let name = client.name();
+        let in_scopes = [Some(Scope::User), project].into_iter().flatten();
+        let mut found: Vec<Wiring> =
+            in_scopes.filter_map(|scope| wiring(Target::Agent(client), scope)).collect();
+        found.sort_by_key(|wiring| *wiring != Wiring::Installed);
+        let missing =
+            || Wiring::Faulty(format!("No hooks are installed. Run `presence hooks install {name}`."));
+        ClientStatus { name, wiring: found.into_iter().next().unwrap_or_else(missing) }
+    });
     let guard = project.and_then(|scope| wiring(Target::Git, scope));
     agents.chain(guard.map(|wiring| ClientStatus { name: Target::Git.name(), wiring })).collect()
 }

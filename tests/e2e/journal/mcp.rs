@@ -63,6 +63,26 @@ fn it_speaks_for_the_agent_that_started_it() {
 }
 
 #[test]
+fn a_call_with_half_an_emoji_is_answered() {
+    let [desk] = World::default().team(["desk"], &[]);
+    let mut client = Client::start(&desk);
+    let params = r#"{"name": "post", "arguments": {"kind": "say", "text": "\ud83d\ude00 cut \ud83d"}}"#;
+    writeln!(client.0.stdin, r#"{{"jsonrpc": "2.0", "id": 7, "method": "tools/call", "params": {params}}}"#)
+        .unwrap();
+    client.0.json_until(|answer| answer["id"] == 7);
+    assert_eq!(texts(desk.json(&["board"])), ["😀 cut \u{fffd}"]);
+}
+
+#[test]
+fn a_hint_names_a_tool_where_the_command_line_names_a_command() {
+    let [desk] = World::default().team(["desk"], &[]);
+    let task = "x".repeat(501);
+    desk.run(&["announce", &task, "--state", "done"]).fails_with(&["500 characters", "`presence post"]);
+    let refusal = Client::start(&desk).call("announce", json!({"task": task, "state": "done"})).unwrap_err();
+    assert!(refusal.contains("500 characters") && refusal.contains("`post`"), "{refusal}");
+}
+
+#[test]
 #[ignore = "installs the official TypeScript client from npm"]
 fn the_official_client_calls_every_tool() {
     let [desk, laptop] = World::default().team(["desk", "laptop"], &[]);

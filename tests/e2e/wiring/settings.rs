@@ -12,6 +12,7 @@ const EVERY_AGENT: &str = "claude codex cursor gemini opencode";
 const JSON: &str = r#"{
   // Mine.
   "zoom": 1.50,
+  "history": "cut \ud83d",
   "hooks": {
     "SessionStart": [
       { "hooks": [{ "type": "command", "command": "other hook claude 2>/dev/null || true" }] }

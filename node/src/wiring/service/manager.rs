@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use crate::wiring::{Action, places};
+use crate::agents::setup;
+use crate::error::Error;
+use crate::wiring::Action;
 
 pub struct Service {
     pub name: String,
@@ -43,10 +45,10 @@ impl Manager {
 
     pub fn file(self, Service { name, .. }: &Service) -> Result<PathBuf> {
         Ok(match self {
-            Self::Systemd => places::config_home()?.join(format!("systemd/user/{name}.service")),
-            Self::Launchd => places::home()?.join(format!("Library/LaunchAgents/{name}.plist")),
-            Self::StartupFolder => places::variable("APPDATA")
-                .context("Cannot find your Startup folder. Set APPDATA.")?
+            Self::Systemd => setup::config_home()?.join(format!("systemd/user/{name}.service")),
+            Self::Launchd => setup::home()?.join(format!("Library/LaunchAgents/{name}.plist")),
+            Self::StartupFolder => setup::variable("APPDATA")
+                .ok_or_else(|| Error::system("cannot find your Startup folder").hint("Set APPDATA."))?
                 .join(format!(r"Microsoft\Windows\Start Menu\Programs\Startup\{name}.cmd")),
         })
     }

@@ -10,7 +10,9 @@ use anyhow::{Result, bail};
 use clap::{Args, Subcommand};
 
 use super::change::{Access, Change};
-use super::{Action, launcher, places};
+use super::{Action, launcher};
+use crate::agents::setup;
+use crate::error::Error;
 use crate::home::short_hash;
 use manager::{Call, Manager, Service};
 
@@ -96,19 +98,20 @@ impl Options {
             Err(error) => error.to_string(),
         };
         bail!(
-            "`{line}` failed ({cause}). Run this from a login session, or go without a service: the daemon starts on demand."
+            Error::system(format!("`{line}` failed ({cause})"))
+                .hint("Run this from a login session, or go without a service: the daemon starts on demand.")
         )
     }
 }
 
 fn this_service() -> Result<Service> {
     let folders =
-        CARRIED_FOLDERS.map(|name| (name, places::variable(name).map(|path| path.display().to_string())));
+        CARRIED_FOLDERS.map(|name| (name, setup::variable(name).map(|path| path.display().to_string())));
     let settings = CARRIED_SETTINGS.map(|name| (name, env::var(name).ok()));
     let environment =
         folders.into_iter().chain(settings).filter_map(|(name, value)| Some((name, value?))).collect();
     // Each home has its own daemon, and so its own service.
-    let name = places::variable("PRESENCE_HOME").map_or("presence".to_owned(), |home| {
+    let name = setup::variable("PRESENCE_HOME").map_or("presence".to_owned(), |home| {
         format!("presence-{}", short_hash(home.as_os_str().as_encoded_bytes()))
     });
     Ok(Service { name, program: launcher::this_program()?, environment })

@@ -1,0 +1,88 @@
+//! Everything that differs between clients.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::AgentEvent;
+use super::payload::Payload;
+use super::setup::{Contents, HookFormat, Scope};
+use super::sift::Field;
+
+/// The part of a reply that an event can carry.
+#[derive(Clone, Copy)]
+pub enum Answer<'a> {
+    Context(&'a str),
+    Deny(&'a str),
+}
+
+/// How one client is recognised, read, answered and set up. The defaults suit most clients.
+pub trait Adapter: Sync {
+    /// Its name on our command line, which is also that of its program and of its settings folder.
+    fn name(&self) -> &'static str;
+
+    /// Its name in a published session.
+    fn platform(&self) -> &'static str {
+        self.name()
+    }
+
+    /// Whether this is its program under another name. Both are in lower case, with forward slashes.
+    fn is_alias(&self, _path: &str, _file_stem: &str) -> bool {
+        false
+    }
+
+    /// The variables in which its shell tool gives the session's id, the best first.
+    fn session_variables(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// The variable in which it gives its hooks its own process id.
+    fn pid_variable(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// What it reads from a payload, besides [`COMMON_FIELDS`](super::payload::COMMON_FIELDS).
+    fn fields(&self) -> &'static [Field];
+
+    /// Whether it sent this payload, for a client that also runs the hooks of another.
+    fn sent(&self, _payload: &Payload) -> bool {
+        false
+    }
+
+    /// Whether it takes an answer from a hook that was installed for another client.
+    fn hears_borrowed_hooks(&self) -> bool {
+        true
+    }
+
+    /// `name` is the client's word for the event. `None` is an event that we do not use.
+    fn event(&self, name: &str, payload: &Payload) -> Option<AgentEvent>;
+
+    /// What the hook prints in answer to the event `name`.
+    fn render(&self, name: &str, answer: Answer) -> Value;
+
+    /// Its other programs on `PATH`, which show that it is installed.
+    fn other_programs(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// The user's settings folder, if that is not `~/.NAME`.
+    fn user_folder(&self) -> Result<Option<PathBuf>> {
+        Ok(None)
+    }
+
+    /// The files that `hooks install` edits. `folder` is its settings folder in `scope`.
+    fn files(&self, folder: &Path, scope: Scope) -> Result<Vec<(PathBuf, Contents)>>;
+
+    fn hook_format(&self) -> HookFormat {
+        HookFormat::USUAL
+    }
+
+    /// Whether an MCP server's entry in its JSON settings has `"type": "stdio"`.
+    fn names_mcp_transport(&self) -> bool {
+        true
+    }
+
+    /// What only the user can do after `hooks install`.
+    fn approval(&self, scope: Scope) -> &'static str;
+}

@@ -1,0 +1,144 @@
+//! Claude Code.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::agents::payload::Payload;
+use crate::agents::setup::{Contents, HookFormat, Scope, Subscription, home, variable};
+use crate::agents::sift::Field;
+use crate::agents::{Adapter, AgentEvent, Answer, Client, EventKind, lineage};
+
+pub const CLIENT: Client = Client(&Claude);
+
+const FOLDER_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
+const FIELDS: &[Field] = &[
+    Field::short("notification_type"),
+    Field::short("tool_input.notebook_path"),
+    Field::long("tool_input.command"),
+];
+const SUBSCRIPTIONS: &[Subscription] = &[
+    ("SessionStart", None),
+    ("UserPromptSubmit", None),
+    ("PreToolUse", Some("Edit|Write|MultiEdit|NotebookEdit")),
+    ("PostToolUse", None),
+    ("PostToolUseFailure", None),
+    ("PermissionRequest", None),
+    ("Notification", Some("idle_prompt|elicitation_dialog")),
+    ("SubagentStart", None),
+    ("SubagentStop", None),
+    ("Stop", None),
+    ("StopFailure", None),
+    ("SessionEnd", None),
+];
+
+struct Claude;
+
+impl Adapter for Claude {
+    fn name(&self) -> &'static str {
+        "claude"
+    }
+
+    fn platform(&self) -> &'static str {
+        "claude-code"
+    }
+
+    /// The native installer names each binary after its version.
+    fn is_alias(&self, path: &str, _: &str) -> bool {
+        path.contains("/claude/versions/") || path.ends_with("/claude-code/cli.js")
+    }
+
+    fn session_variables(&self) -> &'static [&'static str] {
+        &["CLAUDE_CODE_SESSION_ID"]
+    }
+
+    fn pid_variable(&self) -> Option<&'static str> {
+        Some("CLAUDE_PID")
+    }
+
+    fn fields(&self) -> &'static [Field] {
+        FIELDS
+    }
+
+    fn event(&self, name: &str, payload: &Payload) -> Option<AgentEvent> {
+        let mut event = event_in_dialect(CLIENT, name, payload)?;
+        // Older versions announce a fork under the parent's id, so that its first event is a prompt.
+        // `--fork-session` writes no transcript until the first turn is under way.
+        let may_show_fork =
+            matches!(event.kind, EventKind::Start { .. } | EventKind::Prompt | EventKind::Idle);
+        let transcript = payload.transcript().filter(|_| may_show_fork && event.subagent.is_none());
+        event.forked_from = transcript.and_then(|path| lineage::claude_parent(path, &event.session));
+        Some(event)
+    }
+
+    fn render(&self, name: &str, answer: Answer) -> Value {
+        let output = match answer {
+            Answer::Context(context) => json!({"hookEventName": name, "additionalContext": context}),
+            Answer::Deny(reason) => {
+                json!({"hookEventName": name, "permissionDecision": "deny", "permissionDecisionReason": reason})
+            }
+        };
+        json!({"hookSpecificOutput": output})
+    }
+
+    fn user_folder(&self) -> Result<Option<PathBuf>> {
+        Ok(variable(FOLDER_VARIABLE))
+    }
+
+    fn files(&self, folder: &Path, scope: Scope) -> Result<Vec<(PathBuf, Contents)>> {
+        let servers = match scope {
+            Scope::User => variable(FOLDER_VARIABLE).map_or_else(home, Ok)?.join(".claude.json"),
+            Scope::Project(root) => root.join(".mcp.json"),
+        };
+        Ok(vec![(folder.join("settings.json"), Contents::Hooks), (servers, Contents::McpJson)])
+    }
+
+    fn hook_format(&self) -> HookFormat {
+        HookFormat { subscriptions: SUBSCRIPTIONS, uses_powershell: false, ..HookFormat::USUAL }
+    }
+
+    fn approval(&self, scope: Scope) -> &'static str {
+        match scope {
+            Scope::User => "Restart Claude Code. It runs hooks only in folders that you trust.",
+            Scope::Project(_) => {
+                "Restart Claude Code, trust this folder and approve the `presence` MCP server."
+            }
+        }
+    }
+}
+
+/// For any client that names its events and tools as Claude Code does. `apply_patch` is Codex's addition.
+pub fn event_in_dialect(client: Client, name: &str, payload: &Payload) -> Option<AgentEvent> {
+    let (kind, hears) = match name {
+        "SessionStart" | "SubagentStart" => (payload.start(), true),
+        "UserPromptSubmit" => (EventKind::Prompt, true),
+        "PreToolUse" => (EventKind::before_tool(edited_files(payload)?)?, true),
+        "PostToolUse" => (EventKind::after_tool(edited_files(payload)?), true),
+        "PostToolUseFailure" => (EventKind::AfterTool, true),
+        "PermissionRequest" => (EventKind::NeedsInput, false),
+        "Notification" => match payload.text("notification_type")? {
+            "permission_prompt" | "elicitation_dialog" => (EventKind::NeedsInput, false),
+            // The only sign that an interrupted turn is over.
+            "idle_prompt" => (EventKind::Idle, false),
+            _ => return None,
+        },
+        "Stop" | "StopFailure" | "Interrupt" => (EventKind::Idle, false),
+        "SubagentStop" | "SessionEnd" => (EventKind::End, false),
+        _ => return None,
+    };
+    // Without its id, a subagent's end would end the parent.
+    payload
+        .event(client, kind, hears)
+        .filter(|event| event.subagent.is_some() || !name.starts_with("Subagent"))
+}
+
+fn edited_files(payload: &Payload) -> Option<Vec<PathBuf>> {
+    Some(match payload.text("tool_name")? {
+        "Edit" | "Write" | "MultiEdit" | "NotebookEdit" => {
+            payload.named_file(payload.cwd()?, &["tool_input.file_path", "tool_input.notebook_path"])
+        }
+        "apply_patch" => payload.patched_files(payload.cwd()?, "tool_input.command"),
+        _ => Vec::new(),
+    })
+}

@@ -1,0 +1,81 @@
+//! Codex, whose hooks speak Claude Code's dialect.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::claude;
+use crate::agents::payload::Payload;
+use crate::agents::setup::{Contents, HookFormat, Scope, Subscription, variable};
+use crate::agents::sift::Field;
+use crate::agents::{Adapter, AgentEvent, Answer, Client, EventKind, lineage};
+
+pub const CLIENT: Client = Client(&Codex);
+
+const SUBSCRIPTIONS: &[Subscription] = &[
+    ("SessionStart", None),
+    ("UserPromptSubmit", None),
+    ("PreToolUse", Some("apply_patch")),
+    ("PostToolUse", None),
+    ("PermissionRequest", None),
+    ("SubagentStart", None),
+    ("SubagentStop", None),
+    ("Stop", None),
+    ("Interrupt", None),
+    ("SessionEnd", None),
+];
+
+struct Codex;
+
+impl Adapter for Codex {
+    fn name(&self) -> &'static str {
+        "codex"
+    }
+
+    fn is_alias(&self, _: &str, file_stem: &str) -> bool {
+        file_stem.starts_with("codex-x86_64") || file_stem.starts_with("codex-aarch64")
+    }
+
+    /// Older versions set only the second, which in a subagent is the subagent's id.
+    fn session_variables(&self) -> &'static [&'static str] {
+        &["CODEX_SESSION_ID", "CODEX_THREAD_ID"]
+    }
+
+    fn fields(&self) -> &'static [Field] {
+        claude::CLIENT.fields()
+    }
+
+    fn event(&self, name: &str, payload: &Payload) -> Option<AgentEvent> {
+        let event = claude::event_in_dialect(CLIENT, name, payload)?;
+        let may_show_fork = matches!(event.kind, EventKind::Start { .. }) && event.subagent.is_none();
+        let forked_from = payload.transcript().filter(|_| may_show_fork).and_then(lineage::codex_parent);
+        Some(AgentEvent { forked_from, ..event })
+    }
+
+    fn render(&self, name: &str, answer: Answer) -> Value {
+        claude::CLIENT.render(name, answer)
+    }
+
+    fn user_folder(&self) -> Result<Option<PathBuf>> {
+        Ok(variable("CODEX_HOME"))
+    }
+
+    fn files(&self, folder: &Path, _: Scope) -> Result<Vec<(PathBuf, Contents)>> {
+        Ok(vec![
+            (folder.join("hooks.json"), Contents::Hooks),
+            (folder.join("config.toml"), Contents::McpToml),
+        ])
+    }
+
+    fn hook_format(&self) -> HookFormat {
+        HookFormat { subscriptions: SUBSCRIPTIONS, ..HookFormat::USUAL }
+    }
+
+    fn approval(&self, scope: Scope) -> &'static str {
+        match scope {
+            Scope::User => "Restart Codex and approve the hooks in /hooks; until then it skips them.",
+            Scope::Project(_) => "Restart Codex, trust this project and approve the hooks in /hooks.",
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! The terms in which a client describes its settings files. `wiring` does the editing.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::error::Error;
+
+#[derive(Clone, Copy)]
+pub enum Scope<'a> {
+    User,
+    /// The root of a checkout.
+    Project(&'a Path),
+}
+
+/// What we keep in a file.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Contents {
+    Hooks,
+    McpJson,
+    HooksAndMcp,
+    McpToml,
+    /// The whole file, with this source. It registers the MCP server by itself.
+    Plugin(&'static str),
+}
+
+/// An event's name, and the tools or notices that it is limited to.
+pub type Subscription = (&'static str, Option<&'static str>);
+
+/// How hooks are written in a client's JSON settings.
+pub struct HookFormat {
+    pub subscriptions: &'static [Subscription],
+    /// Whether an event lists groups of handlers, rather than the handlers themselves.
+    pub is_grouped: bool,
+    /// 1 for a timeout in seconds, 1000 for one in milliseconds.
+    pub timeout_units_per_sec: u32,
+    /// The `version` that the file must have.
+    pub version: Option<u32>,
+    /// Whether Windows runs the command in PowerShell, rather than in Git Bash.
+    pub uses_powershell: bool,
+}
+
+impl HookFormat {
+    pub const USUAL: Self = Self {
+        subscriptions: &[],
+        is_grouped: true,
+        timeout_units_per_sec: 1,
+        version: None,
+        uses_powershell: true,
+    };
+}
+
+/// The path in an environment variable.
+pub fn variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).and_then(|path| std::path::absolute(path).ok())
+}
+
+pub fn home() -> Result<PathBuf> {
+    Ok(env::home_dir().ok_or_else(|| Error::system("cannot find your home folder").hint("Set HOME."))?)
+}
+
+pub fn config_home() -> Result<PathBuf> {
+    Ok(variable("XDG_CONFIG_HOME").unwrap_or(home()?.join(".config")))
+}
