@@ -23,6 +23,7 @@ mod settings;
 mod spool;
 mod store;
 mod surrogates;
+mod timeouts;
 mod tui;
 mod web;
 mod wiring;

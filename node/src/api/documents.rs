@@ -5,11 +5,10 @@ use std::path::PathBuf;
 use presence_proto::harnery::Agent;
 use presence_proto::room::Status;
 use presence_proto::state::Visibility;
-use presence_proto::text::{Name, RepoPath};
+use presence_proto::text::RepoPath;
 use serde::{Deserialize, Serialize};
 
-use super::{List, ListedSession, Meeting, RoomSummary};
-use crate::sessions::Event;
+use super::{List, ListedSession, Meeting, RoomSummary, words};
 
 #[derive(Serialize, Deserialize)]
 pub struct Joined {
@@ -49,6 +48,7 @@ pub struct Peer {
     pub machine: String,
     pub published_at: String,
     pub age_secs: u64,
+    /// Harnery's own format, which is the same in its refs and in its `peers`.
     pub agents: Vec<Agent>,
 }
 
@@ -71,7 +71,9 @@ pub struct Member {
     pub standing: Standing,
     pub key: Option<String>,
     pub key_changed: bool,
+    #[serde(default, with = "words")]
     pub visibility: Option<Visibility>,
+    #[serde(with = "words")]
     pub status: Status,
     /// Since its ref last changed.
     pub age_secs: u64,
@@ -92,21 +94,6 @@ pub struct Pruned {
     pub schema: u32,
     pub deleted: bool,
     pub refs: Vec<Member>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Log {
-    pub schema: u32,
-    pub events: Vec<LogLine>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct LogLine {
-    pub at: String,
-    pub session: Name,
-    pub name: Name,
-    #[serde(flatten)]
-    pub event: Event,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -7,6 +7,7 @@ use presence_proto::text::RepoPath;
 use serde::{Deserialize, Serialize};
 
 use super::request::MarkRead;
+use super::words;
 use crate::sessions::Caller;
 
 #[derive(Serialize, Deserialize)]
@@ -61,8 +62,10 @@ pub struct ListedEntry {
     pub deadline: Option<String>,
     pub private: bool,
     pub open: bool,
+    #[serde(default, with = "words")]
     pub standing: Option<Standing>,
     /// For this machine's own entries.
+    #[serde(default, with = "words")]
     pub delivery: Option<Delivery>,
 }
 

@@ -7,7 +7,7 @@ use presence_proto::state::Visibility;
 use presence_proto::text::{Line, Name, RepoPath};
 use serde::{Deserialize, Serialize};
 
-use super::ListedEntry;
+use super::{ListedEntry, words};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct List {
@@ -32,20 +32,25 @@ pub struct ListedSession {
     pub machine: String,
     pub address: String,
     pub local: bool,
+    #[serde(with = "words")]
     pub kind: Kind,
     pub platform: Option<Name>,
     pub user: Option<Name>,
     pub parent: Option<Name>,
     pub forked_from: Option<Name>,
     pub task: Option<Line>,
+    #[serde(with = "words")]
     pub activity: Activity,
+    #[serde(with = "words")]
     pub state: TaskState,
     pub branch: Option<Name>,
     pub head: Option<Name>,
     pub checkout: Option<Name>,
     pub files: Vec<RepoPath>,
     pub files_total: u32,
+    #[serde(with = "words")]
     pub status: Status,
+    #[serde(with = "words")]
     pub via: Via,
     pub verified: bool,
     /// Since the session last changed.
@@ -56,6 +61,7 @@ pub struct ListedSession {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Meeting {
+    #[serde(with = "words")]
     pub level: Level,
     pub path: RepoPath,
     pub symbol: Option<Name>,
@@ -64,7 +70,9 @@ pub struct Meeting {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ListedMachine {
     pub name: String,
+    #[serde(with = "words")]
     pub status: Status,
+    #[serde(with = "words")]
     pub via: Via,
     pub verified: bool,
     /// False for a sealed machine that has not granted us its key.
@@ -83,6 +91,7 @@ pub struct RoomSummary {
     pub up: bool,
     /// The remote has accepted this machine's card.
     pub member: bool,
+    #[serde(with = "words")]
     pub visibility: Visibility,
     pub direct: bool,
     pub relays: Vec<RelaySummary>,

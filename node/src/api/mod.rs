@@ -7,15 +7,18 @@ mod documents;
 mod glance;
 mod journal;
 mod list;
+mod log;
 mod repeats;
 pub mod request;
 mod rooms;
 pub mod socket;
+pub mod words;
 
 pub use self::documents::*;
 pub use self::glance::Glance;
 pub use self::journal::*;
 pub use self::list::*;
+pub use self::log::*;
 pub use self::request::{Announcement, HookCall, Posting, Request};
 pub use self::rooms::Rooms;
 

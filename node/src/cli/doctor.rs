@@ -10,16 +10,18 @@ use crate::api::{Check, Outcome, SCHEMA, request};
 use crate::git::Repository;
 use crate::home::Home;
 use crate::wiring::{self, Wiring};
-use crate::{client, render, settings};
+use crate::{client, now, render, settings, timeouts};
 
 pub fn run(format: Format) -> Result<ExitCode> {
     let repository = Repository::current()?;
-    let mut checks = check_daemon(&Home::locate()?).unwrap_or_else(|error| vec![failed("daemon", &error)]);
+    let home = Home::locate()?;
+    let mut checks = check_daemon(&home).unwrap_or_else(|error| vec![failed("daemon", &error)]);
     let switched_off = settings::switched_off(&repository.root);
     checks.extend(switched_off.map(|reason| {
         Check::new("switch", Outcome::Fail, format!("{reason}. Remove that setting to use Presence here."))
     }));
     checks.extend(check_hooks(&repository));
+    checks.extend(check_timeouts(&home));
 
     let ok = checks.iter().all(|check| check.outcome != Outcome::Fail);
     if format.json {
@@ -57,4 +59,11 @@ fn check_hooks(repository: &Repository) -> Vec<Check> {
         Wiring::Faulty(advice) => Check::new("hooks", Outcome::Fail, format!("{}: {advice}", client.name)),
     });
     checks.chain(none).collect()
+}
+
+/// A hook that missed only news is no cause for a warning: the next one brings it.
+fn check_timeouts(home: &Home) -> Option<Check> {
+    let counted = timeouts::count(home, now());
+    let outcome = if counted.unchecked > 0 { Outcome::Warn } else { Outcome::Ok };
+    render::hook_timeouts(counted).map(|detail| Check::new("timeouts", outcome, detail))
 }

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use presence_proto::text::RepoPath;
 use serde::de::DeserializeOwned;
 
-use crate::agents::{self, AgentEvent, Client, Reply};
+use crate::agents::{self, AgentEvent, Client, EventKind, Reply};
 use crate::api::{CommitVerdict, HookCall, request};
 use crate::client::{self, Connection, Query, START_POLL};
 use crate::error::Kind;
@@ -18,6 +18,7 @@ use crate::git::SSH_AGENT;
 use crate::home::Home;
 use crate::platform::Process;
 use crate::sessions::Caller;
+use crate::timeouts::{self, Missed};
 use crate::{now, settings, spool};
 
 /// Leaves room, within 200 ms, to start and to exit.
@@ -62,10 +63,16 @@ fn agent_event(client: Client) -> Result<()> {
         process: client_process(hook.event.client),
         ssh_agent: env::var(SSH_AGENT).ok(),
     };
-    if let Some(answer) =
-        deliver(&home, &call, Instant::now() + timeout).and_then(|reply| hook.render(&reply))
-    {
-        writeln!(io::stdout(), "{answer}")?;
+    let deadline = Instant::now() + timeout;
+    match deliver(&home, &call, deadline) {
+        Some(reply) => {
+            hook.render(&reply).iter().try_for_each(|answer| writeln!(io::stdout(), "{answer}"))?
+        }
+        None if Instant::now() < deadline => {}
+        None if matches!(hook.event.kind, EventKind::BeforeEdit(_)) => {
+            timeouts::record(&home, Missed::Verdict, now())?
+        }
+        None => timeouts::record(&home, Missed::News, now())?,
     }
     Ok(())
 }
@@ -148,11 +155,12 @@ fn client_process(client: Client) -> Option<Process> {
 fn guard_commit() -> Result<()> {
     let Some(home) = active_home() else { return Ok(()) };
     let query = Query::here(request::Commit { caller: Caller::current(None), staged: staged_paths()? })?;
-    if let Attempt::Answered(CommitVerdict { refusal, advice }) =
-        attempt(&home, query, Instant::now() + timeout(COMMIT_TIMEOUT))
-    {
+    let deadline = Instant::now() + timeout(COMMIT_TIMEOUT);
+    if let Attempt::Answered(CommitVerdict { refusal, advice }) = attempt(&home, query, deadline) {
         advice.iter().try_for_each(|advice| writeln!(io::stderr(), "{advice}"))?;
         refusal.iter().try_for_each(|refusal| writeln!(io::stdout(), "{refusal}"))?;
+    } else if Instant::now() >= deadline {
+        timeouts::record(&home, Missed::Verdict, now())?;
     }
     Ok(())
 }

@@ -15,6 +15,7 @@ use super::{Format, print, warn};
 use crate::api::{Entries, Posted, Posting, request};
 use crate::client::compose::{message_text, portable_address};
 use crate::client::{self, Query};
+use crate::error::Error;
 use crate::git::Repository;
 use crate::render::Audience;
 use crate::{now, render};
@@ -137,8 +138,9 @@ impl Board {
         }
         warn(&warnings);
         match self.append {
-            Some(path) => append(&path, |existing| render::markdown(&entries, existing)).with_context(|| {
-                format!("cannot add to {}. Name a UTF-8 text file that you can write", path.display())
+            Some(path) => append(&path, |existing| render::markdown(&entries, existing)).map_err(|error| {
+                let cause = format!("cannot add to {}: {error}", path.display());
+                Error::system(cause).hint("Name a UTF-8 text file that you can write.").into()
             }),
             None if self.markdown => print(&render::markdown(&entries, "")),
             None => print(&render::board(&entries, Audience::of_stdout())),

@@ -3,11 +3,12 @@
 use std::fs;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{Args, CommandFactory};
 use clap_complete::Shell;
 
 use super::{Cli, print};
+use crate::error::Error;
 
 #[derive(Args)]
 pub struct Completions {
@@ -34,6 +35,9 @@ impl Man {
     pub fn run(self) -> Result<()> {
         fs::create_dir_all(&self.folder)
             .and_then(|()| clap_mangen::generate_to(Cli::command(), &self.folder))
-            .with_context(|| format!("cannot write to {}. Name a folder of yours", self.folder.display()))
+            .map_err(|error| {
+                let cause = format!("cannot write to {}: {error}", self.folder.display());
+                Error::system(cause).hint("Name a folder of yours.").into()
+            })
     }
 }

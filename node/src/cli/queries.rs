@@ -6,11 +6,13 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Args;
 
-use super::{Format, warn};
-use crate::api::{self, request};
-use crate::client;
+use super::{Format, note, print, print_json, warn};
+use crate::api::{self, LogReport, request};
 use crate::git::Repository;
+use crate::home::Home;
 use crate::render::{self, Audience};
+use crate::scene::{Ages, Scene};
+use crate::{client, now, timeouts};
 
 #[derive(Args)]
 pub struct List {
@@ -30,11 +32,10 @@ impl List {
     }
 }
 
-pub fn render_list(mut list: api::List) -> String {
-    list.drop_repeats();
+pub fn render_list(list: api::List) -> String {
     warn(&list.warnings);
-    let table = render::list(&list, render::width()) + &render::open_entries(&list.journal, render::width());
-    framed(table, list.open_entries_total > 0 || list.sessions.iter().any(|session| !session.local))
+    let has_peers_words = list.open_entries_total > 0 || list.sessions.iter().any(|session| !session.local);
+    framed(render::list(&Scene::of(list, Ages::InSeconds), render::width()), has_peers_words)
 }
 
 fn framed(table: String, has_peers_words: bool) -> String {
@@ -91,6 +92,13 @@ pub struct Log {
 
 impl Log {
     pub fn run(self) -> Result<()> {
-        self.format.print(&client::ask(request::Log { limit: self.limit })?, |log| render::log(&log))
+        let log = client::ask(request::Log { limit: self.limit })?.parse()?;
+        let hook_timeouts = timeouts::count(&Home::locate()?, now());
+        if self.format.json {
+            return print_json(&serde_json::to_string(&LogReport { log, hook_timeouts })?);
+        }
+        print(&render::log(&log))?;
+        render::hook_timeouts(hook_timeouts).iter().for_each(|sentence| note(sentence));
+        Ok(())
     }
 }

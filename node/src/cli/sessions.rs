@@ -10,11 +10,12 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use presence_proto::session::TaskState;
 use presence_proto::text::{Line, Name};
 use serde::Deserialize;
-use serde::de::value::{Error, StrDeserializer};
+use serde::de::value::{self, StrDeserializer};
 
 use super::{ERROR, Format, diagnose, note};
 use crate::api::{Announced, Announcement, ListedSession, Released, request};
 use crate::client::{self, Query, compose};
+use crate::error::Error;
 use crate::git::Repository;
 use crate::platform::{self, Process};
 use crate::sessions::Caller;
@@ -46,7 +47,7 @@ fn session_id(text: &str) -> Result<String, String> {
 
 fn task_state() -> impl TypedValueParser<Value = TaskState> {
     PossibleValuesParser::new(["active", "blocked", "paused", "done"])
-        .try_map(|state| TaskState::deserialize(StrDeserializer::<Error>::new(&state)))
+        .try_map(|state| TaskState::deserialize(StrDeserializer::<value::Error>::new(&state)))
 }
 
 fn task_line(task: &str, state: Option<TaskState>) -> Result<Line> {
@@ -155,8 +156,9 @@ impl Run {
             // Not the arguments, which may hold a prompt, a path or a secret.
             let name = Path::new(program).file_name().unwrap_or_default().to_string_lossy();
             let task = task_line(self.task.as_deref().unwrap_or(&name), None)?;
-            let process = Process::find(std::process::id())
-                .context("cannot inspect this process. Check that /proc is mounted")?;
+            let process = Process::find(std::process::id()).ok_or_else(|| {
+                Error::system("cannot inspect this process").hint("Check that /proc is mounted.")
+            })?;
             match Query::about(repository, request::Run { process, task })
                 .ask()
                 .and_then(|answer| answer.parse())

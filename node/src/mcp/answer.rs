@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::api::List;
+use crate::api::words::Spelled;
 use crate::error::{Error, Reader};
 use crate::render::quoting::without_tags;
 
@@ -48,10 +49,10 @@ pub fn summarise_list(mut list: List) -> Value {
     let sessions = list.sessions.iter().take(MAX_SESSIONS).map(|session| {
         json!({
             "address": session.address,
-            "kind": session.kind,
+            "kind": session.kind.word(),
             "task": session.task,
-            "state": session.state,
-            "activity": session.activity,
+            "state": session.state.word(),
+            "activity": session.activity.word(),
             "branch": session.branch,
             "files": session.files.iter().take(MAX_FILES).collect::<Vec<_>>(),
             "files_total": session.files_total,

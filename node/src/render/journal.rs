@@ -7,8 +7,9 @@ use presence_proto::text::RepoPath;
 
 use super::quoting;
 use super::table::{Column, cell, cut, layout, plain, wrap};
-use super::{ERROR, FAINT, STRONG, WARNING, age, width};
+use super::{ERROR, FAINT, STRONG, WARNING, age, toned, width};
 use crate::api::{Entries, ListedEntry};
+use crate::scene::Entry;
 
 const TOPIC_WIDTH: usize = 60;
 /// Of the open entries, those that `list` has room for.
@@ -74,21 +75,18 @@ pub fn board(entries: &[ListedEntry], audience: Audience) -> String {
 }
 
 /// For the foot of `list`.
-pub fn open_entries(entries: &[ListedEntry], width: usize) -> String {
-    let mut open: Vec<_> =
-        entries.iter().rev().filter(|entry| entry.open && entry.kind != "handover").collect();
+pub fn open_entries(entries: &[Entry], width: usize) -> String {
+    let open: Vec<_> = entries.iter().filter(|entry| entry.is_pressing).collect();
     if open.is_empty() {
         return String::new();
     }
-    open.sort_by_key(|entry| !entry.halts_work());
-    let row = |entry: &&ListedEntry| {
-        let style = if entry.halts_work() { ERROR } else { WARNING };
+    let row = |entry: &&Entry| {
         [
-            cell(&entry.kind, style),
+            toned(&entry.kind),
             plain(&entry.from),
             plain(cut(&entry.text, UNDER_LIST_TEXT_WIDTH, false)),
             cell(entry.files.join(" "), FAINT),
-            cell(age(entry.age_secs), FAINT),
+            cell(&entry.age, FAINT),
         ]
     };
     let columns = [

@@ -1,18 +1,20 @@
 //! The daemon's documents as text for a terminal. Styles are stripped later where they are unwanted.
 
 mod journal;
-pub mod list;
+mod list;
 pub mod quoting;
 mod reports;
 pub mod table;
 
 use std::io::IsTerminal;
 
-use anstyle::{AnsiColor, Style};
+use anstyle::{AnsiColor, Effects, Style};
 
-pub use self::journal::{Audience, board, inbox, markdown, open_entries};
+pub use self::journal::{Audience, board, inbox, markdown};
 pub use self::list::list;
 pub use self::reports::*;
+use crate::scene::{Phrase, Tone};
+pub use crate::scene::{age, count};
 
 pub const ERROR: Style = AnsiColor::Red.on_default().bold();
 pub const WARNING: Style = AnsiColor::Yellow.on_default().bold();
@@ -29,15 +31,17 @@ pub fn width() -> usize {
     terminal.map(|(width, _)| usize::from(width.0)).or_else(asked).unwrap_or(usize::MAX)
 }
 
-pub fn age(secs: u64) -> String {
-    match secs {
-        0..60 => format!("{secs}s"),
-        60..3600 => format!("{}m", secs / 60),
-        3600..86400 => format!("{}h", secs / 3600),
-        _ => format!("{}d", secs / 86400),
+/// A warning inside a table is not bold, since many rows may have one.
+fn style(tone: Tone) -> Style {
+    match tone {
+        Tone::Faint => FAINT,
+        Tone::Plain => PLAIN,
+        Tone::Good => GOOD,
+        Tone::Warning => WARNING.effects(Effects::new()),
+        Tone::Danger => ERROR,
     }
 }
 
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+fn toned(phrase: &Phrase) -> table::Cell {
+    table::cell(&phrase.text, style(phrase.tone))
 }

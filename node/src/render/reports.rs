@@ -5,13 +5,13 @@ use presence_proto::session::Kind;
 use presence_proto::state::Visibility;
 use presence_proto::text::{Line, RepoPath};
 
-use super::list::level_style;
 use super::table::{Cell, Column, cell, layout, path, plain};
-use super::{ERROR, FAINT, GOOD, PLAIN, STRONG, WARNING, age, count, width};
+use super::{ERROR, FAINT, GOOD, PLAIN, STRONG, WARNING, age, count, style, width};
 use crate::api::{
-    Check, Joined, Log, Member, NodeStatus, Outcome, Overlaps, Peers, RelayState, RoomSummary, Standing,
+    Check, HookTimeouts, Joined, Log, LogEvent, LoggedEnd, Member, NodeStatus, Outcome, Overlaps, Peers,
+    RelayState, RoomSummary, Standing,
 };
-use crate::sessions::{EndReason, Event};
+use crate::scene::Tone;
 
 fn table<const N: usize>(columns: [Column; N], rows: impl Iterator<Item = [Cell; N]>) -> String {
     layout(columns, &rows.collect::<Vec<_>>(), width()).into_iter().map(|line| line + "\n").collect()
@@ -121,7 +121,7 @@ pub fn overlaps(found: &Overlaps) -> String {
     let rows = found.overlaps.iter().map(|row| {
         let meeting = &row.meeting;
         [
-            cell(format!("{:?}", meeting.level).to_lowercase(), level_style(meeting.level)),
+            cell(format!("{:?}", meeting.level).to_lowercase(), style(Tone::of(meeting.level))),
             path(&meeting.path, PLAIN),
             plain(meeting.symbol.as_deref().unwrap_or_default()),
             cell(&row.with, STRONG),
@@ -151,17 +151,17 @@ pub fn log(log: &Log) -> String {
     table([Column::FIXED, Column::FIXED, Column::flexible(20, 1)], rows)
 }
 
-fn event(event: &Event) -> String {
+fn event(event: &LogEvent) -> String {
     let join = |paths: &[RepoPath]| paths.iter().map(RepoPath::as_str).collect::<Vec<_>>().join(", ");
     match event {
-        Event::Started { kind, platform, checkout, .. } => {
+        LogEvent::Started { kind, platform, checkout, .. } => {
             let what = platform.as_deref().filter(|_| *kind == Kind::Agent).unwrap_or(kind.as_str());
             format!("started ({what}) in {}", checkout.display())
         }
-        Event::Moved { checkout } => format!("moved to {}", checkout.display()),
-        Event::Tied { process } => format!("runs as process {}", process.pid),
-        Event::Forked { from } => format!("forked from {from}"),
-        Event::Announced { task, state, files } => {
+        LogEvent::Moved { checkout } => format!("moved to {}", checkout.display()),
+        LogEvent::Tied { process } => format!("runs as process {}", process.pid),
+        LogEvent::Forked { from } => format!("forked from {from}"),
+        LogEvent::Announced { task, state, files } => {
             let parts = [
                 task.as_ref().map(Line::to_string),
                 state.map(|state| format!("[{}]", state.as_str())),
@@ -169,20 +169,32 @@ fn event(event: &Event) -> String {
             ];
             format!("announced {}", parts.into_iter().flatten().collect::<Vec<_>>().join(" "))
         }
-        Event::Activity { activity } => activity.as_str().replace('_', " "),
-        Event::Claimed { paths, .. } => format!("claimed {}", join(paths)),
-        Event::Edited { paths, .. } => format!("edited {}", join(paths)),
-        Event::Released { paths, .. } => format!("released {}", join(paths)),
-        Event::Ended { reason } => match reason {
-            EndReason::Asked => "ended",
-            EndReason::ProcessExited => "ended with its process",
-            EndReason::Expired => "ended after a long silence",
-            EndReason::Settled => "ended with no recent work left to share",
-            EndReason::CheckoutGone => "ended with its checkout",
-            EndReason::Down => "ended by `presence down`",
+        LogEvent::Activity { activity } => activity.as_str().replace('_', " "),
+        LogEvent::Claimed { paths, .. } => format!("claimed {}", join(paths)),
+        LogEvent::Edited { paths, .. } => format!("edited {}", join(paths)),
+        LogEvent::Released { paths, .. } => format!("released {}", join(paths)),
+        LogEvent::Ended { reason } => match reason {
+            LoggedEnd::Asked => "ended",
+            LoggedEnd::ProcessExited => "ended with its process",
+            LoggedEnd::Expired => "ended after a long silence",
+            LoggedEnd::Settled => "ended with no recent work left to share",
+            LoggedEnd::CheckoutGone => "ended with its checkout",
+            LoggedEnd::Down => "ended by `presence down`",
         }
         .into(),
     }
+}
+
+/// `None` if no hook has given up.
+pub fn hook_timeouts(HookTimeouts { last_day, unchecked }: HookTimeouts) -> Option<String> {
+    let hooks = count(last_day as usize, "hook");
+    let gave_up = format!("in the last 24 hours, {hooks} on this machine gave up waiting for the daemon");
+    (last_day > 0).then(|| match unchecked {
+        0 => format!("{gave_up}. No edit or commit went unchecked."),
+        _ => format!(
+            "{gave_up}, and {unchecked} let an edit or a commit through unchecked. If that goes on, raise PRESENCE_HOOK_TIMEOUT_MS."
+        ),
+    })
 }
 
 /// Not cut to the terminal: a remedy is at the end of its line.

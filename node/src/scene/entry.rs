@@ -1,9 +1,9 @@
 //! One entry of the journal.
 
-use presence_proto::journal::Standing;
+use presence_proto::journal::{EntryKind, Standing};
 use serde::Serialize;
 
-use super::{Phrase, Tone, age, clean};
+use super::{Ages, Phrase, Tone, clean};
 use crate::api::ListedEntry;
 
 #[derive(Clone, Serialize)]
@@ -18,10 +18,18 @@ pub struct Entry {
     /// Open freezes and blocks, other open entries, then the rest; the newest of each first.
     #[serde(skip)]
     pub rank: (u8, u64),
+    /// For the foot of `list`, which has no room for `parties` and `facts`.
+    #[serde(skip)]
+    pub from: String,
+    #[serde(skip)]
+    pub files: Vec<String>,
+    /// It is open and asks something of whoever is here, which a handover does not.
+    #[serde(skip)]
+    pub is_pressing: bool,
 }
 
 impl Entry {
-    pub(super) fn of(entry: &ListedEntry) -> Self {
+    pub(super) fn of(entry: &ListedEntry, ages: Ages) -> Self {
         let (class, tone) = match entry.open {
             true if entry.halts_work() => (0, Tone::Danger),
             true => (1, Tone::Warning),
@@ -34,15 +42,18 @@ impl Entry {
             entry.private.then(|| "private".into()),
             standing.map(|standing| standing.as_str().into()),
         ];
-        let files = entry.files.iter().map(ToString::to_string);
+        let files: Vec<_> = entry.files.iter().map(ToString::to_string).collect();
         Self {
             kind: tone.says(clean(&entry.kind)),
             parties: clean(&format!("{} → {}", entry.from, entry.to)),
             text: entry.text.to_string(),
-            facts: clean(&facts.into_iter().flatten().chain(files).collect::<Vec<_>>().join(" · ")),
-            age: age(entry.age_secs),
+            facts: clean(&facts.into_iter().flatten().chain(files.clone()).collect::<Vec<_>>().join(" · ")),
+            age: ages.age(entry.age_secs),
             open: entry.open,
             rank: (class, entry.age_secs),
+            from: clean(&entry.from),
+            files,
+            is_pressing: entry.open && EntryKind::named(&entry.kind) != Some(EntryKind::Handover),
         }
     }
 }

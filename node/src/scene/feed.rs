@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 use tokio::sync::watch;
 
-use super::{Scene, clean};
+use super::{Ages, Scene, clean};
 use crate::api::Rooms;
 use crate::client::{Answer, Connection, Query};
 use crate::home::Home;
@@ -46,7 +46,7 @@ pub fn feed(query: Query<Rooms>) -> Result<watch::Receiver<Showing>> {
 
 impl Showing {
     fn of(answer: &Answer<Rooms>) -> Result<Self> {
-        let scenes = answer.parse()?.rooms.into_iter().map(Scene::of).collect();
+        let scenes = answer.parse()?.rooms.into_iter().map(|list| Scene::of(list, Ages::InMinutes)).collect();
         Ok(Self { scenes, trouble: None })
     }
 }

@@ -1,23 +1,29 @@
-//! A room in the words and tones that the full-screen view and the web page both draw.
+//! A room in the words and tones that `list`, the full-screen view and the web page all draw.
 //!
-//! All wording is settled here, and every text is safe for a terminal. The views only lay it out.
+//! All wording is settled here, and every text is safe for a terminal. The views only lay it out, so
+//! they cannot disagree.
 
+mod ages;
 mod entry;
 mod feed;
+mod footer;
+mod group;
 mod phrase;
 mod row;
+mod words;
 
-use presence_proto::room::{Status, Via};
 use presence_proto::state::Visibility;
 use presence_proto::text::Text;
 use serde::Serialize;
 
+pub use self::ages::{Ages, age};
 pub use self::entry::Entry;
 pub use self::feed::{Showing, feed};
+pub use self::group::Group;
 pub use self::phrase::{Phrase, Tone, tally};
 pub use self::row::Row;
-use crate::api::{Glance, List, ListedMachine, RelayState, RoomSummary};
-use crate::render;
+pub use self::words::count;
+use crate::api::{Glance, List, RelayState, RoomSummary};
 
 #[derive(Clone, Serialize)]
 pub struct Scene {
@@ -33,67 +39,30 @@ pub struct Scene {
     pub journal: Vec<Entry>,
 }
 
-#[derive(Clone, Serialize)]
-pub struct Group {
-    pub machine: String,
-    /// How we hear of it, and anything else to know about it.
-    pub labels: Vec<Phrase>,
-    pub rows: Vec<Row>,
-}
-
 impl Scene {
-    fn of(mut list: List) -> Self {
+    pub fn of(mut list: List, ages: Ages) -> Self {
         list.drop_repeats();
         let list = &list;
         let groups = list.sessions.chunk_by(|a, b| (a.local, &a.machine) == (b.local, &b.machine));
-        let groups = groups.map(|sessions| {
-            let first = &sessions[0];
-            let machine = list.machines.iter().find(|machine| !first.local && machine.name == first.machine);
-            let user = sessions.iter().find_map(|session| session.user.as_deref());
-            let labels = match machine {
-                Some(machine) => labels(machine, sessions.len()),
-                None => vec![Tone::Faint.says("this machine")],
-            };
-            Group {
-                machine: clean(&first.machine),
-                labels: labels.into_iter().chain(user.map(|user| Tone::Faint.says(user))).collect(),
-                rows: sessions.iter().map(|session| Row::of(session, list)).collect(),
-            }
-        });
-        let mut journal: Vec<_> = list.journal.iter().rev().map(Entry::of).collect();
+        let groups = groups.map(|sessions| Group::of(sessions, list, ages));
+        let mut journal: Vec<_> = list.journal.iter().rev().map(|entry| Entry::of(entry, ages)).collect();
         journal.sort_by_key(|entry| entry.rank);
         Self {
             remote: clean(&list.room.remote),
             tally: tally(&Glance::of(list)),
-            carriers: carriers(&list.room),
+            carriers: carriers(&list.room, ages),
             warnings: list.warnings.iter().map(|warning| clean(warning)).collect(),
             groups: groups.collect(),
-            notes: render::list::footer(list).iter().map(|note| clean(note)).collect(),
+            notes: footer::footer(list).iter().map(|note| clean(note)).collect(),
             journal,
         }
     }
 }
 
-fn labels(machine: &ListedMachine, listed: usize) -> Vec<Phrase> {
-    let link = match machine.status {
-        Status::Live if machine.via == Via::Direct => Tone::Good.says("live, direct"),
-        Status::Live => Tone::Good.says(format!("live via {}", machine.via.as_str())),
-        Status::Recent => Tone::Faint.says(format!("via git, {}", ago(machine.age_secs))),
-        Status::Offline => Tone::Faint.says(format!("offline, last seen {}", ago(machine.age_secs))),
-    };
-    let total = machine.sessions_total as usize;
-    let remarks = [
-        machine.key_changed.then(|| Tone::Danger.says("key changed")),
-        (!machine.verified).then(|| Tone::Faint.says("Harnery, unsigned")),
-        (total > listed).then(|| Tone::Faint.says(format!("{listed} of {total} sessions"))),
-    ];
-    [link].into_iter().chain(remarks.into_iter().flatten()).collect()
-}
-
-fn carriers(room: &RoomSummary) -> Vec<Phrase> {
+fn carriers(room: &RoomSummary, ages: Ages) -> Vec<Phrase> {
     let git = match (&room.git.problem, room.git.fetched_secs_ago) {
         (Some(_), _) => Tone::Danger.says("git failing"),
-        (None, Some(secs)) => Tone::Good.says(format!("git fetched {}", ago(secs))),
+        (None, Some(secs)) => Tone::Good.says(format!("git fetched {}", ages.ago(secs))),
         (None, None) => Tone::Faint.says("git not fetched yet"),
     };
     let relays = room.relays.iter().map(|relay| {
@@ -113,15 +82,6 @@ fn carriers(room: &RoomSummary) -> Vec<Phrase> {
         Visibility::Sealed => Tone::Faint.says("sealed"),
     };
     [git].into_iter().chain(relays).chain(direct).chain([sharing]).collect()
-}
-
-/// Seconds would keep a quiet screen moving.
-fn age(secs: u64) -> String {
-    if secs < 60 { "now".into() } else { render::age(secs) }
-}
-
-fn ago(secs: u64) -> String {
-    if secs < 60 { "just now".into() } else { format!("{} ago", render::age(secs)) }
 }
 
 /// For text that is not a [`Text`] already, and may quote a remote, a relay or a ref.

@@ -1,10 +1,10 @@
 //! Words with a tone, which each view turns into its own colours.
 
-use anstyle::Style;
+use presence_proto::overlap::Level;
 use serde::Serialize;
 
+use super::count;
 use crate::api::Glance;
-use crate::render::{ERROR, FAINT, GOOD, WARNING, count};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -23,16 +23,8 @@ pub struct Phrase {
 }
 
 impl Tone {
-    /// The tone of what `list` prints in `style`.
-    pub(super) fn of(style: Style) -> Self {
-        let looks_like = |other: Style| style.get_fg_color() == other.get_fg_color();
-        match style {
-            _ if style == FAINT => Self::Faint,
-            _ if looks_like(GOOD) => Self::Good,
-            _ if looks_like(WARNING) => Self::Warning,
-            _ if looks_like(ERROR) => Self::Danger,
-            _ => Self::Plain,
-        }
+    pub fn of(level: Level) -> Self {
+        if level == Level::File { Self::Warning } else { Self::Danger }
     }
 
     pub fn says(self, text: impl Into<String>) -> Phrase {

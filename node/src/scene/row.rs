@@ -1,14 +1,14 @@
 //! One session.
 
 use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 
 use presence_proto::room::Status;
 use presence_proto::session::{Activity, Kind, TaskState};
 use serde::Serialize;
 
-use super::{Phrase, Tone, ago, clean};
-use crate::api::{List, ListedSession};
-use crate::render::list::{activity, describe, level_style, task, what};
+use super::{Ages, Phrase, Tone, clean, words};
+use crate::api::{ListedSession, Meeting};
 
 #[derive(Clone, Serialize)]
 pub struct Row {
@@ -18,6 +18,9 @@ pub struct Row {
     pub address: String,
     pub local: bool,
     pub subagent: bool,
+    /// The next row is another subagent of the same parent.
+    #[serde(skip)]
+    pub has_later_sibling: bool,
     pub what: String,
     pub activity: Phrase,
     pub task: Phrase,
@@ -37,12 +40,23 @@ pub struct Row {
 }
 
 impl Row {
-    pub(super) fn of(session: &ListedSession, list: &List) -> Self {
-        let mut meetings: Vec<_> = session.overlaps.iter().collect();
-        meetings.sort_by_key(|meeting| Reverse(meeting.level));
-        let met = meetings.iter().map(|meeting| Tone::of(level_style(meeting.level)).says(&*meeting.path));
-        let unmet = session.files.iter().filter(|path| meetings.iter().all(|meeting| meeting.path != **path));
-        let files: Vec<_> = met.chain(unmet.map(|path| Tone::Plain.says(&**path))).collect();
+    /// The rows of one machine's sessions.
+    pub(super) fn all(sessions: &[ListedSession], remote: &str, ages: Ages) -> Vec<Self> {
+        let owned = owned_meetings(sessions).into_iter().enumerate();
+        owned.map(|(index, meetings)| Self::of(sessions, index, &meetings, remote, ages)).collect()
+    }
+
+    pub fn files_total(&self) -> usize {
+        self.files.len() + self.more_files as usize
+    }
+
+    fn of(sessions: &[ListedSession], index: usize, meetings: &[&Meeting], remote: &str, ages: Ages) -> Self {
+        let session = &sessions[index];
+        let mut met_paths = BTreeSet::new();
+        let met = meetings.iter().filter(|meeting| met_paths.insert(&meeting.path));
+        let mut files: Vec<_> = met.map(|meeting| Tone::of(meeting.level).says(&*meeting.path)).collect();
+        let unmet = session.files.iter().filter(|path| !met_paths.contains(path));
+        files.extend(unmet.map(|path| Tone::Plain.says(&**path)));
 
         let head = session.head.as_ref().map(|head| head.chars().take(7).collect::<String>());
         let branch = session.branch.as_deref().map(str::to_owned);
@@ -52,39 +66,59 @@ impl Row {
             ("user", session.user.as_deref().map(str::to_owned)),
             ("branch", branch.clone()),
             ("commit", head.clone()),
-            ("changed", Some(ago(session.age_secs))),
+            ("changed", Some(ages.ago(session.age_secs))),
             ("session", Some(session.id.to_string())),
         ];
         let facts: Vec<_> = facts.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
 
-        let ((activity, activity_style), (task, task_style)) = (activity(session), task(session, list));
+        let (activity, task) = (words::activity(session), words::task(session, sessions));
         let address = clean(&session.address);
         let searched = [&session.platform, &session.user, &session.branch].into_iter().flatten();
-        let words: Vec<_> = [&address, activity, &task]
+        let searched: Vec<_> = [address.as_str(), &activity.text, &task.text]
             .into_iter()
             .chain(searched.map(|name| name.as_str()))
             .chain(files.iter().map(|file| &*file.text))
             .collect();
         let is_waiting = session.activity == Activity::NeedsInput || session.state == TaskState::Blocked;
         Self {
-            words: words.join(" ").to_lowercase(),
-            key: format!("{} {} {}", list.room.remote, session.machine, session.id),
+            words: searched.join(" ").to_lowercase(),
+            key: format!("{remote} {} {}", session.machine, session.id),
             name: session.name.to_string(),
             local: session.local,
             subagent: session.kind == Kind::Subagent,
-            what: what(session).into(),
-            activity: Tone::of(activity_style).says(activity),
-            task: Tone::of(task_style).says(task),
+            has_later_sibling: session.parent.is_some()
+                && sessions.get(index + 1).is_some_and(|next| next.parent == session.parent),
+            what: words::what(session).into(),
+            activity,
+            task,
             branch: branch.or(head).unwrap_or_default(),
-            age: super::age(session.age_secs),
+            age: ages.age(session.age_secs),
             urgent: session.status != Status::Offline && (is_waiting || !meetings.is_empty()),
-            overlaps: (meetings.iter())
-                .map(|meeting| Tone::of(level_style(meeting.level)).says(describe(meeting)))
-                .collect(),
-            more_files: session.files_total.saturating_sub(session.files.len() as u32),
+            overlaps: meetings.iter().map(|meeting| words::overlap(meeting)).collect(),
+            more_files: session.files_total.saturating_sub(files.len() as u32),
             address,
             files,
             facts,
         }
     }
+}
+
+/// Each session's overlaps, the worst first. One that a whole checkout shares goes to the session that
+/// best explains it: one that lists the file, and an agent or a person before the checkout itself.
+fn owned_meetings(sessions: &[ListedSession]) -> Vec<Vec<&Meeting>> {
+    let mut owners = BTreeMap::new();
+    for (index, session) in sessions.iter().enumerate() {
+        for meeting in &session.overlaps {
+            let checkout = session.checkout.as_ref().unwrap_or(&session.id);
+            let claim = (!session.files.contains(&meeting.path), session.kind == Kind::Checkout, index);
+            let owner = owners.entry((checkout, &meeting.path, meeting.level)).or_insert((claim, meeting));
+            if claim < owner.0 {
+                *owner = (claim, meeting);
+            }
+        }
+    }
+    let mut meetings = vec![Vec::new(); sessions.len()];
+    owners.into_values().for_each(|((.., index), meeting)| meetings[index].push(meeting));
+    meetings.iter_mut().for_each(|owned| owned.sort_by_key(|meeting| Reverse(meeting.level)));
+    meetings
 }

@@ -5,7 +5,7 @@ use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::text::{Line, Span, Text};
 use ratatui::widgets::{Scrollbar, ScrollbarOrientation, ScrollbarState};
 
-use super::state::{Page, State};
+use super::state::{Mode, State};
 use super::text::{ACCENT, FAINT, STRONG, style, wrapped};
 use super::{pages, sessions};
 use crate::scene::Tone;
@@ -23,7 +23,7 @@ pub fn draw(frame: &mut Frame, state: &mut State) {
     if let [scene] = &state.showing.scenes[..] {
         top.extend(sessions::heading(scene, width));
     }
-    let is_list = matches!(state.page, Page::Sessions | Page::Typing);
+    let is_list = matches!(state.mode, Mode::Sessions | Mode::Typing);
     let bottom = pages::journal_in_brief(state, if is_list { height / 6 } else { 0 }, width);
     let [top_area, body, bottom_area, keys_area] = area.layout(&Layout::vertical([
         Constraint::Length(top.len() as u16),
@@ -35,11 +35,11 @@ pub fn draw(frame: &mut Frame, state: &mut State) {
     frame.render_widget(Text::from(bottom), bottom_area);
     frame.render_widget(Text::from(vec![Line::default(), keys(state)]), keys_area);
 
-    let (lines, first) = match state.page {
-        Page::Details => (pages::details(state, width), &mut state.page_top),
-        Page::Journal => (pages::journal(state, width), &mut state.page_top),
-        Page::Health => (pages::health(state, width), &mut state.page_top),
-        Page::Sessions | Page::Typing => {
+    let (lines, first) = match state.mode {
+        Mode::Details => (pages::details(state, width), &mut state.page_top),
+        Mode::Journal => (pages::journal(state, width), &mut state.page_top),
+        Mode::Health => (pages::health(state, width), &mut state.page_top),
+        Mode::Sessions | Mode::Typing => {
             let sessions::Listing { lines, selected } = sessions::listing(state, width);
             // The last session brings the notes below it into view.
             let end = if state.place() + 1 == state.rows().count() { lines.len() } else { selected.end };
@@ -65,10 +65,10 @@ fn scroll(frame: &mut Frame, area: Rect, lines: Vec<Line>, first: &mut usize) {
 }
 
 fn keys(state: &State) -> Line<'static> {
-    let keys: &[_] = match state.page {
-        Page::Typing => &[("enter", "keep"), ("esc", "clear")],
-        Page::Sessions if state.is_filtered() => &[("enter", "details"), ("esc", "show all"), ("q", "quit")],
-        Page::Sessions => &[
+    let keys: &[_] = match state.mode {
+        Mode::Typing => &[("enter", "keep"), ("esc", "clear")],
+        Mode::Sessions if state.is_filtered() => &[("enter", "details"), ("esc", "show all"), ("q", "quit")],
+        Mode::Sessions => &[
             ("enter", "details"),
             ("/", "filter"),
             ("!", "urgent"),
@@ -76,11 +76,11 @@ fn keys(state: &State) -> Line<'static> {
             ("w", "health"),
             ("q", "quit"),
         ],
-        Page::Details | Page::Journal | Page::Health => &[("↑↓", "scroll"), ("esc", "back"), ("q", "quit")],
+        Mode::Details | Mode::Journal | Mode::Health => &[("↑↓", "scroll"), ("esc", "back"), ("q", "quit")],
     };
-    let filter = match state.page {
-        Page::Typing => format!("/{}█   ", state.filter),
-        Page::Sessions if state.is_filtered() => format!(
+    let filter = match state.mode {
+        Mode::Typing => format!("/{}█   ", state.filter),
+        Mode::Sessions if state.is_filtered() => format!(
             "{}{}{} of {}   ",
             if state.urgent_only { "urgent: " } else { "" },
             if state.filter.is_empty() { String::new() } else { format!("/{}: ", state.filter) },

@@ -9,12 +9,13 @@ mod text;
 use std::mem::ManuallyDrop;
 use std::thread;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event, KeyEventKind};
 use tokio::sync::{mpsc, watch};
 
 use self::state::{Flow, State};
+use crate::error::Error;
 use crate::platform;
 use crate::scene::Showing;
 
@@ -32,7 +33,9 @@ impl Drop for Screen {
 #[tokio::main(flavor = "current_thread")]
 pub async fn run(mut feed: watch::Receiver<Showing>) -> Result<()> {
     let mut termination = std::pin::pin!(platform::termination(false)?);
-    let terminal = ratatui::try_init().context("cannot take over this terminal. Add --plain")?;
+    let terminal = ratatui::try_init().map_err(|error| {
+        Error::system("cannot take over this terminal").because(error).hint("Add --plain.")
+    })?;
     let mut screen = Screen(ManuallyDrop::new(terminal));
 
     let (sender, mut events) = mpsc::unbounded_channel();
@@ -43,7 +46,7 @@ pub async fn run(mut feed: watch::Receiver<Showing>) -> Result<()> {
         screen.0.draw(|frame| frame::draw(frame, &mut state))?;
         tokio::select! {
             changed = feed.changed() => {
-                changed.context("the view lost the daemon. Run it again")?;
+                changed.map_err(|_| Error::daemon("the view lost the daemon").hint("Run it again."))?;
                 state.show(feed.borrow_and_update().clone());
             }
             event = events.recv() => match event {

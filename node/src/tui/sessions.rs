@@ -140,7 +140,7 @@ fn name(row: &Row) -> String {
 }
 
 fn files(row: &Row) -> String {
-    match (row.files.first(), row.files.len() + row.more_files as usize) {
+    match (row.files.first(), row.files_total()) {
         (None, _) => String::new(),
         (Some(first), 1) => first.text.clone(),
         (Some(first), total) => format!("{} +{}", first.text, total - 1),

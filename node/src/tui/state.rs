@@ -6,8 +6,9 @@ use crate::scene::{Row, Showing};
 
 const PAGE_STEP: isize = 10;
 
+/// What is on show, and so what the keys do.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Page {
+pub enum Mode {
     Sessions,
     /// The sessions, while keys go to the filter.
     Typing,
@@ -24,7 +25,7 @@ pub enum Flow {
 
 pub struct State {
     pub showing: Showing,
-    pub page: Page,
+    pub mode: Mode,
     pub filter: String,
     pub urgent_only: bool,
     /// The key of a row. On the details page it may be that of a session that has ended.
@@ -36,9 +37,9 @@ pub struct State {
 
 impl State {
     pub fn new(showing: Showing) -> Self {
-        let (page, filter) = (Page::Sessions, String::new());
+        let (mode, filter) = (Mode::Sessions, String::new());
         let mut state =
-            Self { showing, page, filter, urgent_only: false, selected: None, list_top: 0, page_top: 0 };
+            Self { showing, mode, filter, urgent_only: false, selected: None, list_top: 0, page_top: 0 };
         state.keep_selection(0);
         state
     }
@@ -83,21 +84,21 @@ impl State {
         use KeyCode::*;
         // AltGr, with which some keyboards type `@`, is reported as Control and Alt.
         let control = key.modifiers == KeyModifiers::CONTROL;
-        match (self.page, key.code) {
+        match (self.mode, key.code) {
             (_, Char('c')) if control => return Flow::Quit,
             (_, Char(_)) if control => {}
-            (Page::Typing, Char(typed)) => self.filter.push(typed),
-            (Page::Typing, Backspace) => _ = self.filter.pop(),
-            (Page::Sessions | Page::Typing, Esc) => {
-                (self.page, self.filter, self.urgent_only) = (Page::Sessions, String::new(), false);
+            (Mode::Typing, Char(typed)) => self.filter.push(typed),
+            (Mode::Typing, Backspace) => _ = self.filter.pop(),
+            (Mode::Sessions | Mode::Typing, Esc) => {
+                (self.mode, self.filter, self.urgent_only) = (Mode::Sessions, String::new(), false);
             }
             (_, Char('q')) => return Flow::Quit,
-            (Page::Sessions, Enter) if self.selected.is_some() => self.toggle(Page::Details),
-            (_, Enter | Esc) => self.page = Page::Sessions,
-            (_, Tab) => self.toggle(Page::Journal),
-            (_, Char('w')) => self.toggle(Page::Health),
-            (_, Char('/')) => self.page = Page::Typing,
-            (Page::Sessions, Char('!')) => self.urgent_only ^= true,
+            (Mode::Sessions, Enter) if self.selected.is_some() => self.toggle(Mode::Details),
+            (_, Enter | Esc) => self.mode = Mode::Sessions,
+            (_, Tab) => self.toggle(Mode::Journal),
+            (_, Char('w')) => self.toggle(Mode::Health),
+            (_, Char('/')) => self.mode = Mode::Typing,
+            (Mode::Sessions, Char('!')) => self.urgent_only ^= true,
             (_, Up | Char('k')) => self.go(-1),
             (_, Down | Char('j')) => self.go(1),
             (_, PageUp) => self.go(-PAGE_STEP),
@@ -110,21 +111,21 @@ impl State {
         Flow::Stay
     }
 
-    fn toggle(&mut self, page: Page) {
-        self.page = if self.page == page { Page::Sessions } else { page };
+    fn toggle(&mut self, mode: Mode) {
+        self.mode = if self.mode == mode { Mode::Sessions } else { mode };
         self.page_top = 0;
     }
 
     fn go(&mut self, step: isize) {
-        match self.page {
-            Page::Sessions | Page::Typing => self.select(self.place().saturating_add_signed(step)),
+        match self.mode {
+            Mode::Sessions | Mode::Typing => self.select(self.place().saturating_add_signed(step)),
             _ => self.page_top = self.page_top.saturating_add_signed(step),
         }
     }
 
     /// Moves the selection to `place` if its row is no longer on show.
     fn keep_selection(&mut self, place: usize) {
-        if self.page != Page::Details && !self.rows().any(|row| self.is_selected(row)) {
+        if self.mode != Mode::Details && !self.rows().any(|row| self.is_selected(row)) {
             self.select(place);
         }
     }

@@ -4,7 +4,7 @@ mod guard;
 
 use std::net::{Ipv4Addr, TcpListener};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use axum::Router;
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
@@ -14,6 +14,7 @@ use axum::routing::get;
 use tokio::sync::watch;
 
 use self::guard::Token;
+use crate::error::Error;
 use crate::scene::Showing;
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
@@ -38,8 +39,10 @@ pub struct Server {
 impl Server {
     /// Port 0 is any free one.
     pub fn bind(port: u16) -> Result<Self> {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
-            .with_context(|| format!("cannot listen on port {port}. Choose another with --port"))?;
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|error| {
+            Error::system(format!("cannot listen on port {port}: {error}"))
+                .hint("Choose another with --port.")
+        })?;
         listener.set_nonblocking(true)?;
         Ok(Self { listener, token: Token::random() })
     }

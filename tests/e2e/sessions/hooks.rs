@@ -72,6 +72,47 @@ fn a_hung_daemon_holds_nothing_up_and_what_went_unheard_is_said_again() {
     desk.sees_session("the start was not lost", |session| session["id"] == "a");
     agent.shell("export PRESENCE_HOOK_TIMEOUT_MS=30000").ok();
     assert_has(&agent.send(Prompt), &["Tidy up"]);
+
+    assert_eq!(desk.json(&["log"])["hook_timeouts"], serde_json::json!({"last_day": 3, "unchecked": 2}));
+    let said = ["3 hooks", "2 let an edit or a commit through", "PRESENCE_HOOK_TIMEOUT_MS"];
+    assert_has(&desk.run(&["log"]).stderr, &said);
+    assert_has(&desk.run(&["doctor"]).stdout, &said);
+}
+
+#[test]
+fn timeouts_of_over_a_day_ago_are_not_counted_or_kept() {
+    let mut desk = alone();
+    let old = desk.home.join("state/timeouts/1.verdict");
+    fs::create_dir(old.parent().unwrap()).unwrap();
+    fs::write(&old, "...").unwrap();
+    assert_eq!(desk.run(&["log"]).stderr, "");
+
+    desk.set("PRESENCE_HOOK_TIMEOUT_MS", 50);
+    let daemon = desk.daemon_pid().unwrap();
+    signal(daemon, "STOP");
+    Agent::new(&desk, "claude", "a").send(Start);
+    signal(daemon, "CONT");
+    assert_has(&desk.run(&["log"]).stderr, &["1 hook ", "No edit or commit went unchecked"]);
+    assert!(!old.exists());
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_edit_is_guarded_whatever_its_size_and_its_text() {
+    let desk = alone();
+    let holder = Agent::working_on(&desk, "holder", "Tidy up");
+    holder.edit("a.md", "mine").unwrap();
+
+    let agent = Agent::new(&desk, "claude", "a");
+    // Each of the two is larger than all the memory that the hook may allocate.
+    let content =
+        format!(r#""{} cut \ud83d", "edits": [{}0]"#, "x".repeat(9 << 20), r#"{"a":1},"#.repeat(9 << 17));
+    let payload = agent.payload(BeforeEdit("a.md")).to_string();
+    let input = desk.world.path("payload");
+    fs::write(&input, payload.replacen(&format!("\"{}\"", agent::SECRET), &content, 1)).unwrap();
+    let answer =
+        agent.shell(&format!("(ulimit -c 0; ulimit -d 8192; presence hook claude <{input:?})")).json();
+    assert_eq!(answer["hookSpecificOutput"]["permissionDecision"], "deny");
 }
 
 #[test]

@@ -135,7 +135,7 @@ impl Context<'_> {
             at: logged.at.rfc3339(),
             session: logged.session,
             name: logged.name,
-            event: logged.event,
+            event: logged.event.into(),
         });
         Ok(Log { schema: SCHEMA, events: events.collect() })
     }

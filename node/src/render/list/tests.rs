@@ -2,6 +2,7 @@ use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
 use crate::api::List;
+use crate::scene::{Ages, Scene};
 
 fn over(mut base: Value, fields: Value) -> Value {
     base.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
@@ -85,7 +86,7 @@ fn empty_rooms() -> [List; 5] {
 }
 
 fn shown(list: &List, width: usize) -> String {
-    anstream::adapter::strip_str(&super::list(list, width)).to_string()
+    anstream::adapter::strip_str(&super::list(&Scene::of(list.clone(), Ages::InSeconds), width)).to_string()
 }
 
 /// `UPDATE_EXPECTED=1` writes the file anew.
@@ -109,4 +110,12 @@ fn no_line_is_wider_than_the_terminal_however_narrow() {
         let text = shown(&room, width);
         assert!(text.lines().all(|line| line.width() <= width.max(20)), "at {width}:\n{text}");
     }
+}
+
+#[test]
+fn the_live_views_give_a_shared_overlap_to_the_session_that_list_names() {
+    let scene = serde_json::to_value(Scene::of(busy_room(), Ages::InMinutes)).unwrap();
+    let rows = scene["groups"][1]["rows"].as_array().unwrap().iter();
+    let overlaps = rows.map(|row| (row["name"].as_str().unwrap(), row["overlaps"].as_array().unwrap().len()));
+    assert_eq!(overlaps.collect::<Vec<_>>(), [("Heron", 3), ("Fig", 0)]);
 }
