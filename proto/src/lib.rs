@@ -6,6 +6,7 @@
 pub mod addition;
 pub mod budget;
 pub mod footprint;
+pub mod frame;
 pub mod harnery;
 pub mod identity;
 pub mod journal;

@@ -10,7 +10,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
-use self::targets::{SEPARATOR, bodies, relay, room};
+use self::targets::{SEPARATOR, bodies, framing, relay, room};
 
 /// Postcard's largest `u32` and `u64`, and text that must never reach a terminal.
 const NASTY: &[&[u8]] = &[
@@ -78,6 +78,11 @@ proptest! {
     fn a_damaged_body_is_refused_or_within_every_limit(bytes in damaged(bodies::samples())) {
         bodies::check(&bytes);
     }
+
+    #[test]
+    fn a_damaged_stream_gives_the_same_frames_in_any_pieces(bytes in damaged(framing::samples())) {
+        framing::check(&bytes);
+    }
 }
 
 proptest! {
@@ -100,6 +105,7 @@ fn undamaged_samples_get_all_the_way() {
     for sample in bodies::samples() {
         assert!(bodies::check(&sample), "{}", sample.escape_ascii());
     }
+    assert!(framing::samples().iter().all(|sample| framing::check(sample)));
     assert!(room::check(&room::samples().join(SEPARATOR)));
     assert!(relay::check(&relay::samples().join(SEPARATOR)));
 }
@@ -107,9 +113,12 @@ fn undamaged_samples_get_all_the_way() {
 #[test]
 #[ignore = "writes proto/fuzz/corpus, for the fuzzers to start from"]
 fn write_corpus() {
-    for (target, samples) in
-        [("bodies", bodies::samples()), ("relay", relay::samples()), ("room", room::samples())]
-    {
+    for (target, samples) in [
+        ("bodies", bodies::samples()),
+        ("framing", framing::samples()),
+        ("relay", relay::samples()),
+        ("room", room::samples()),
+    ] {
         let folder = Path::new(&env::var("CARGO_MANIFEST_DIR").unwrap()).join("fuzz/corpus").join(target);
         fs::create_dir_all(&folder).unwrap();
         for (number, sample) in samples.iter().chain([&samples.join(SEPARATOR)]).enumerate() {

@@ -1,9 +1,10 @@
-//! Frames on a link's one stream: a big-endian 32-bit length, then an encoded message.
+//! A link's one stream, which carries [frames](presence_proto::frame).
 
 use std::time::Duration;
 
-use bytes::{BufMut, Bytes};
+use bytes::Bytes;
 use iroh::endpoint::{Connection, RecvStream, SendStream};
+use presence_proto::frame::{self, Deframer};
 use presence_proto::identity::MachineKey;
 use presence_proto::link::{Control, MAX_MESSAGE_BYTES, Message};
 use presence_proto::record::RecordError;
@@ -40,7 +41,10 @@ pub struct Wire {
     pub writer: Writer,
 }
 
-pub struct Reader(RecvStream);
+pub struct Reader {
+    stream: RecvStream,
+    frames: Deframer,
+}
 
 pub struct Writer {
     stream: SendStream,
@@ -50,13 +54,16 @@ pub struct Writer {
 impl Wire {
     /// The dialling end. The other end sees the stream once something is written to it.
     pub async fn open(connection: Connection) -> Result<Self, WireError> {
-        let (stream, incoming) = connection.open_bi().await.map_err(WireError::lost)?;
-        Ok(Self { reader: Reader(incoming), writer: Writer { stream, connection } })
+        Ok(Self::new(connection.open_bi().await.map_err(WireError::lost)?, connection))
     }
 
     pub async fn accept(connection: Connection) -> Result<Self, WireError> {
-        let (stream, incoming) = connection.accept_bi().await.map_err(WireError::lost)?;
-        Ok(Self { reader: Reader(incoming), writer: Writer { stream, connection } })
+        Ok(Self::new(connection.accept_bi().await.map_err(WireError::lost)?, connection))
+    }
+
+    fn new((stream, incoming): (SendStream, RecvStream), connection: Connection) -> Self {
+        let reader = Reader { stream: incoming, frames: Deframer::default() };
+        Self { reader, writer: Writer { stream, connection } }
     }
 
     /// The key that the handshake has proved.
@@ -66,7 +73,7 @@ impl Wire {
 }
 
 impl Reader {
-    /// The next encoded message. Cancelling this loses the stream's framing.
+    /// The next encoded message.
     pub async fn frame(&mut self) -> Result<Bytes, WireError> {
         self.frame_within(MAX_MESSAGE_BYTES).await
     }
@@ -79,17 +86,16 @@ impl Reader {
         }
     }
 
-    // One exact allocation for each frame, so that an idle link holds no buffer.
     async fn frame_within(&mut self, limit: usize) -> Result<Bytes, WireError> {
-        let mut prefix = [0; 4];
-        self.0.read_exact(&mut prefix).await.map_err(WireError::lost)?;
-        let length = u32::from_be_bytes(prefix) as usize;
-        if length > limit {
-            return Err(WireError::TooLarge { length, limit });
+        loop {
+            let read = self.stream.read(self.frames.space()).await.map_err(WireError::lost)?;
+            let count = read.ok_or_else(|| WireError::Lost("the stream has ended".into()))?;
+            match self.frames.advance(count, limit) {
+                Ok(Some(message)) => return Ok(message),
+                Ok(None) => {}
+                Err(frame) => return Err(WireError::TooLarge { length: frame.length, limit }),
+            }
         }
-        let mut frame = vec![0; length];
-        self.0.read_exact(&mut frame).await.map_err(WireError::lost)?;
-        Ok(frame.into())
     }
 }
 
@@ -100,13 +106,7 @@ impl Writer {
 
     /// Writes encoded messages in one piece, so that they share packets.
     pub async fn write(&mut self, messages: &[Bytes]) -> Result<(), WireError> {
-        let mut batch =
-            Vec::with_capacity(messages.iter().map(|message| size_of::<u32>() + message.len()).sum());
-        for message in messages {
-            batch.put_u32(message.len() as u32);
-            batch.put_slice(message);
-        }
-        self.stream.write_chunk(batch.into()).await.map_err(WireError::lost)
+        self.stream.write_chunk(frame::encode(messages)).await.map_err(WireError::lost)
     }
 
     /// Ends the stream and waits for the other end to hang up, which proves that it read everything.

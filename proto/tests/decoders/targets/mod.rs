@@ -2,6 +2,7 @@
 //! breaks. It returns whether the bytes got all the way.
 
 pub mod bodies;
+pub mod framing;
 pub mod relay;
 pub mod room;
 mod valid;
