@@ -4,27 +4,32 @@ use std::collections::HashMap;
 use std::net::{IpAddr, Ipv6Addr};
 use std::sync::{Arc, Mutex};
 
-use iroh::EndpointId;
 use presence_proto::relay::Refusal;
 
-/// A node has one link in a tunnel, and may redial while the old one times out.
-const LINKS_PER_TUNNEL: usize = 4;
 /// One subscriber owns a whole IPv6 /64.
 const IPV6_SUBSCRIBER_MASK: u128 = u128::MAX << 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Source {
     Address(IpAddr),
-    /// A link through the embedded iroh relay, whose TCP connection is counted by its address.
-    Tunnel(EndpointId),
+    /// A link through the embedded iroh relay, by the address of its TCP connection.
+    Tunnel(IpAddr),
 }
 
 impl Source {
     pub fn address(ip: IpAddr) -> Self {
-        Self::Address(match ip.to_canonical() {
-            IpAddr::V6(ip) => Ipv6Addr::from_bits(ip.to_bits() & IPV6_SUBSCRIBER_MASK).into(),
-            ip => ip,
-        })
+        Self::Address(subscriber(ip))
+    }
+
+    pub fn tunnel(ip: IpAddr) -> Self {
+        Self::Tunnel(subscriber(ip))
+    }
+}
+
+fn subscriber(ip: IpAddr) -> IpAddr {
+    match ip.to_canonical() {
+        IpAddr::V6(ip) => Ipv6Addr::from_bits(ip.to_bits() & IPV6_SUBSCRIBER_MASK).into(),
+        ip => ip,
     }
 }
 
@@ -52,17 +57,13 @@ impl Admission {
     }
 
     pub fn admit(self: &Arc<Self>, source: Source) -> Result<Seat, Refusal> {
-        let limit = match source {
-            Source::Address(_) => self.max_per_address,
-            Source::Tunnel(_) => LINKS_PER_TUNNEL,
-        };
         let mut counts = self.counts.lock().expect("no holder panics");
         if counts.total >= self.max_total {
             return Err(Refusal::TooManyLinks(self.max_total));
         }
         let count = counts.by_source.entry(source).or_default();
-        if *count >= limit {
-            return Err(Refusal::TooManyFromAddress(limit));
+        if *count >= self.max_per_address {
+            return Err(Refusal::TooManyFromAddress(self.max_per_address));
         }
         *count += 1;
         counts.total += 1;

@@ -1,12 +1,13 @@
 //! The one TCP port: the well-known page, health, and the tunnel's WebSocket.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, Shutdown};
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Body;
-use axum::http::header::CACHE_CONTROL;
+use axum::http::header::{CACHE_CONTROL, CONNECTION};
 use axum::http::{HeaderMap, HeaderValue, Request, Response, StatusCode};
+use axum::response::IntoResponse;
 use axum::routing::get;
 use axum::{Json, Router};
 use hyper::body::Incoming;
@@ -15,20 +16,19 @@ use hyper::service::{Service, service_fn};
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
 use iroh_relay::http::{RELAY_PATH, RELAY_PROBE_PATH};
-use iroh_relay::server::RelayService;
 use iroh_relay::server::http_server::RelayServiceWithNotify;
 use iroh_relay::server::streams::MaybeTlsStream;
 use presence_proto::relay::page::{self, Page};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
-use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 use tracing::{debug, warn};
 
 use crate::admission::{Admission, Source};
+use crate::health::{Condition, Health};
 use crate::metrics::Metrics;
 use crate::tls::Tls;
-use crate::tunnel::CLIENT_ADDRESS_HEADER;
+use crate::tunnel::{CLIENT_ADDRESS_HEADER, Tunnel};
 
 /// A connection that has not become a tunnel by then has had its pages, or is only holding a socket.
 const SETUP_TIMEOUT: Duration = Duration::from_secs(10);
@@ -37,11 +37,12 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(250);
 /// Bounds what a request's headers can take.
 const READ_BUFFER_BYTES: usize = 16 * 1024;
 
-pub fn pages(page: Page, draining: CancellationToken) -> Router {
+pub fn pages(page: Page, health: Health) -> Router {
     let health = move || {
-        std::future::ready(match draining.is_cancelled() {
-            false => (StatusCode::OK, "ok\n"),
-            true => (StatusCode::SERVICE_UNAVAILABLE, "draining\n"),
+        std::future::ready(match health.condition() {
+            Condition::Serving => (StatusCode::OK, "ok\n"),
+            Condition::Draining => (StatusCode::SERVICE_UNAVAILABLE, "draining\n"),
+            Condition::Failed => (StatusCode::SERVICE_UNAVAILABLE, "failed\n"),
         })
     };
     Router::new()
@@ -56,11 +57,15 @@ pub fn pages(page: Page, draining: CancellationToken) -> Router {
 
 pub struct Front {
     pub pages: Router,
-    pub tunnel: RelayService,
+    pub tunnel: Tunnel,
     pub tls: Option<Arc<Tls>>,
     pub behind_proxy: bool,
     /// Counts connections until they end or become tunnels.
     pub admission: Arc<Admission>,
+    /// Counts those that have asked for a tunnel, by the client's own address even behind a proxy.
+    pub upgrades: Arc<Admission>,
+    /// The same for those with a bad token, which are upgraded only to be told so.
+    pub doomed_upgrades: Arc<Admission>,
     pub metrics: Arc<Metrics>,
 }
 
@@ -86,21 +91,36 @@ impl Front {
             }
         };
         tokio::spawn(async move {
-            if let Ok(Err(error)) = timeout(SETUP_TIMEOUT, self.serve(stream, peer)).await {
+            if let Err(error) = self.serve_in_time(stream, peer).await {
                 debug!(%peer, %error, "connection failed");
             }
             drop(seat);
         });
     }
 
-    async fn serve(&self, stream: TcpStream, peer: IpAddr) -> anyhow::Result<()> {
+    /// Returns once the connection has ended, or is a tunnel that [`Tunnel`] has seated.
+    async fn serve_in_time(&self, stream: TcpStream, peer: IpAddr) -> anyhow::Result<()> {
+        // iroh takes an upgraded stream to a task of its own, which has no deadline and cannot be
+        // cancelled. A second handle on the socket is the only way to end it.
+        let socket = stream.into_std()?;
+        let stream = TcpStream::from_std(socket.try_clone()?)?;
+        let handshakes = TaskTracker::new();
+        let setup = async {
+            let served = self.serve(stream, peer, &handshakes).await;
+            handshakes.close();
+            handshakes.wait().await;
+            served
+        };
+        timeout(SETUP_TIMEOUT, setup).await.unwrap_or_else(|_| Ok(socket.shutdown(Shutdown::Both)?))
+    }
+
+    async fn serve(&self, stream: TcpStream, peer: IpAddr, handshakes: &TaskTracker) -> anyhow::Result<()> {
         stream.set_nodelay(true)?;
         let stream = match &self.tls {
             Some(tls) => MaybeTlsStream::Tls(tls.acceptor().accept(stream).await?),
             None => MaybeTlsStream::Plain(stream),
         };
-        let tunnel = RelayServiceWithNotify::new(self.tunnel.clone(), Arc::new(Notify::new()));
-        let service = service_fn(|request| self.answer(request, peer, &tunnel));
+        let service = service_fn(|request| self.answer(request, peer, handshakes));
         // iroh takes the stream back from the upgrade, and accepts only this exact type.
         let io = TokioIo::new(stream);
         Ok(http1::Builder::new()
@@ -112,16 +132,29 @@ impl Front {
 
     async fn answer(
         &self,
-        mut request: Request<Incoming>,
+        request: Request<Incoming>,
         peer: IpAddr,
-        tunnel: &RelayServiceWithNotify,
+        handshakes: &TaskTracker,
     ) -> Result<Response<Body>, axum::BoxError> {
         if request.uri().path() != RELAY_PATH {
             return Ok(TowerToHyperService::new(self.pages.clone()).call(request).await?);
         }
         let client = forwarded_for(request.headers()).filter(|_| self.behind_proxy).unwrap_or(peer);
-        request.headers_mut().insert(CLIENT_ADDRESS_HEADER, HeaderValue::try_from(client.to_string())?);
-        Ok(tunnel.call(request).await?.map(Body::new))
+        let (mut head, body) = request.into_parts();
+        let bad_token = self.tunnel.check_token(&head).err();
+        let seats = if bad_token.is_some() { &self.doomed_upgrades } else { &self.upgrades };
+        let seat = match seats.admit(Source::address(client)) {
+            Ok(seat) => seat,
+            Err(full) => {
+                debug!(%client, reason = self.metrics.count_refusal(bad_token.unwrap_or(full)), "upgrade refused");
+                return Ok((StatusCode::TOO_MANY_REQUESTS, [(CONNECTION, "close")]).into_response());
+            }
+        };
+        head.headers.insert(CLIENT_ADDRESS_HEADER, HeaderValue::try_from(client.to_string())?);
+        // iroh keeps the request for as long as its handshake lasts, however that ends.
+        head.extensions.insert(Arc::new((seat, handshakes.token())));
+        let tunnel = RelayServiceWithNotify::new(self.tunnel.service.clone(), Arc::default());
+        Ok(tunnel.call(Request::from_parts(head, body)).await?.map(Body::new))
     }
 }
 

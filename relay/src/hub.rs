@@ -1,17 +1,20 @@
 //! Drives the state machine: every link's task feeds it, and its outputs go to the links' outboxes.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use presence_link::outbox::{Outbox, Queue, outbox};
 use presence_proto::identity::MachineKey;
 use presence_proto::link::LinkId;
-use presence_proto::relay::{Input, Limits, Output, Relay, Stats};
+use presence_proto::relay::{Input, Limits, Output, Relay};
 use presence_proto::time::Timestamp;
+use prometheus_client::metrics::gauge::Gauge;
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
 
+use crate::admission::Source;
+use crate::health::Health;
 use crate::metrics::Metrics;
 
 pub struct Hub {
@@ -20,6 +23,7 @@ pub struct Hub {
     started: Instant,
     deadline_moved: Notify,
     metrics: Arc<Metrics>,
+    health: Health,
 }
 
 struct State {
@@ -28,40 +32,56 @@ struct State {
     last_link: u64,
 }
 
+/// A link's place in the hub. It leaves when this is dropped, even by a panic in the link's task.
+pub struct Joined<'a> {
+    hub: &'a Hub,
+    pub link: LinkId,
+    gauge: Gauge,
+}
+
+impl Drop for Joined<'_> {
+    fn drop(&mut self) {
+        self.hub.with_state(|state| {
+            state.outboxes.remove(&self.link);
+            self.hub.step(state, Input::Down { link: self.link });
+        });
+        self.gauge.dec();
+    }
+}
+
 impl Hub {
-    pub fn new(limits: Limits, metrics: Arc<Metrics>) -> Arc<Self> {
+    pub fn new(limits: Limits, metrics: Arc<Metrics>, health: Health) -> Arc<Self> {
         let state = Mutex::new(State { relay: Relay::new(limits), outboxes: HashMap::new(), last_link: 0 });
-        Arc::new(Self { state, started: Instant::now(), deadline_moved: Notify::new(), metrics })
+        Arc::new(Self { state, started: Instant::now(), deadline_moved: Notify::new(), metrics, health })
     }
 
-    pub fn join(&self, key: MachineKey) -> (LinkId, Queue) {
+    /// `None` once the hub has failed.
+    pub fn join(&self, key: MachineKey, source: Source) -> Option<(Joined<'_>, Queue)> {
         let (outbox, queue) = outbox();
-        let mut state = self.state();
-        state.last_link += 1;
-        let link = LinkId(state.last_link);
-        state.outboxes.insert(link, (key, outbox));
-        self.step(&mut state, Input::Up { link, key });
-        (link, queue)
-    }
-
-    pub fn leave(&self, link: LinkId) {
-        let mut state = self.state();
-        state.outboxes.remove(&link);
-        self.step(&mut state, Input::Down { link });
+        let gauge = self.metrics.links(source);
+        let link = self.with_state(|state| {
+            gauge.inc();
+            state.last_link += 1;
+            let link = LinkId(state.last_link);
+            state.outboxes.insert(link, (key, outbox));
+            self.step(state, Input::Up { link, key });
+            link
+        })?;
+        Some((Joined { hub: self, link, gauge }, queue))
     }
 
     pub fn handle(&self, input: Input) {
-        self.step(&mut self.state(), input);
+        self.with_state(|state| self.step(state, input));
     }
 
-    pub fn stats(&self) -> Stats {
-        self.state().relay.stats()
+    /// `None` once the hub has failed.
+    pub fn inspect<T>(&self, look: impl FnOnce(&Relay) -> T) -> Option<T> {
+        self.with_state(|state| look(&state.relay))
     }
 
     /// Wakes only while some author is over its rate.
     pub async fn keep_deadlines(self: Arc<Self>) {
-        loop {
-            let deadline = self.state().relay.next_deadline();
+        while let Some(deadline) = self.inspect(Relay::next_deadline) {
             let moved = self.deadline_moved.notified();
             let Some(Timestamp(millis)) = deadline else {
                 moved.await;
@@ -101,7 +121,12 @@ impl Hub {
         }
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().expect("no holder panics")
+    /// A panic in `act` may leave the state half changed, so it fails the relay and nothing acts again.
+    fn with_state<T>(&self, act: impl FnOnce(&mut State) -> T) -> Option<T> {
+        let mut state = self.state.lock().ok()?;
+        let tripwire = self.health.tripwire();
+        let result = act(&mut state);
+        tripwire.disarm();
+        Some(result)
     }
 }

@@ -3,10 +3,12 @@
 
 mod admission;
 pub mod config;
+mod health;
 mod http;
 mod hub;
 mod links;
 mod metrics;
+mod scrape;
 mod server;
 mod tls;
 mod tokens;

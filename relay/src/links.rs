@@ -19,6 +19,7 @@ use crate::admission::{Admission, Seat, Source};
 use crate::hub::Hub;
 use crate::metrics::Metrics;
 use crate::tokens::{Credential, Tokens};
+use crate::tunnel::Tunnel;
 
 /// A node gives up sooner.
 const GREETING_TIMEOUT: Duration = Duration::from_secs(10);
@@ -30,6 +31,7 @@ pub type Observer = Box<dyn Fn(&[u8]) + Send + Sync>;
 pub struct Acceptor {
     pub hub: Arc<Hub>,
     pub tokens: Arc<Tokens>,
+    pub tunnel: Tunnel,
     pub admission: Arc<Admission>,
     pub metrics: Arc<Metrics>,
     pub observer: Observer,
@@ -46,7 +48,13 @@ impl Acceptor {
         let explanations = Arc::new(Semaphore::new(MAX_EXPLAINED_REFUSALS));
         while let Some(incoming) = endpoint.accept().await {
             let source = match incoming.remote_addr() {
-                IncomingAddr::Relay { endpoint_id, .. } => Source::Tunnel(endpoint_id),
+                IncomingAddr::Relay { endpoint_id, .. } => match self.tunnel.address_of(endpoint_id) {
+                    Some(address) => Source::tunnel(address),
+                    None => {
+                        incoming.ignore();
+                        continue;
+                    }
+                },
                 IncomingAddr::Ip(address) if incoming.remote_addr_validated() => {
                     Source::address(address.ip())
                 }
@@ -96,10 +104,9 @@ impl Acceptor {
     async fn run(&self, wire: Wire, source: Source, credential: Credential) {
         let key = wire.peer();
         let Wire { mut reader, mut writer } = wire;
-        let gauge = self.metrics.links(source);
-        gauge.inc();
         info!(?key, ?source, "link up");
-        let (link, queue) = self.hub.join(key);
+        let Some((joined, queue)) = self.hub.join(key, source) else { return };
+        let link = joined.link;
         let reading = async {
             let refusal = tokio::select! {
                 Err(error) = self.read(link, &mut reader) => match error {
@@ -117,8 +124,7 @@ impl Acceptor {
             () = reading => {}
             () = queue.write_to(&mut writer, || self.hub.handle(Input::Flushed { link })) => {}
         }
-        self.hub.leave(link);
-        gauge.dec();
+        drop(joined);
         info!(?key, "link down");
     }
 

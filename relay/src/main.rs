@@ -44,12 +44,14 @@ async fn run(config: Config) -> anyhow::Result<()> {
     let server = Server::start(config, |_| ()).await?;
     // A closed stdout is no reason to stop serving.
     let _ = writeln!(std::io::stdout(), "{token_hint}presence up --relay {}", server.url());
-    stop.await;
-    if chosen_filter.is_none() {
-        filter.reload(DRAINING_LOG)?;
-    }
-    server.drain().await;
-    Ok(())
+    let stop = async {
+        stop.await;
+        if chosen_filter.is_none() {
+            // At worst the drain is logged more loudly.
+            let _ = filter.reload(DRAINING_LOG);
+        }
+    };
+    server.run_until(stop).await
 }
 
 #[cfg(unix)]

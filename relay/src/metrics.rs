@@ -1,25 +1,15 @@
 //! Prometheus metrics. No label names a key or an address.
 
-use std::fmt;
-use std::sync::Arc;
-
-use axum::Router;
-use axum::http::header::CONTENT_TYPE;
-use axum::routing::get;
 use presence_proto::identity::MachineKey;
 use presence_proto::relay::Refusal;
-use prometheus_client::collector::Collector;
-use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric, text};
-use prometheus_client::metrics::counter::{ConstCounter, Counter};
+use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
 use tracing::warn;
 
 use crate::admission::Source;
-use crate::hub::Hub;
 
-const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 /// Exported from the start, so that the first refusal shows as an increase.
 const REASONS: [&str; 7] = ["token", "replaced", "message", "key_limit", "memory", "links", "address"];
 
@@ -60,7 +50,7 @@ impl Metrics {
         reason
     }
 
-    pub fn router(&self, hub: Arc<Hub>, max_links: usize, max_stored_bytes: usize) -> Router {
+    pub fn registry(&self, max_links: usize, max_stored_bytes: usize) -> Registry {
         for path in ["udp", "tcp"] {
             drop(self.links.get_or_create(&[("path", path)]));
         }
@@ -83,46 +73,6 @@ impl Metrics {
             "Token and certificate files that do not load",
             self.failing_reloads.clone(),
         );
-        registry.register_collector(Box::new(HubStats(hub)));
-        let registry = Arc::new(registry);
-        let scrape = move || {
-            let mut body = String::new();
-            text::encode(&mut body, &registry).expect("writing to a string succeeds");
-            std::future::ready(([(CONTENT_TYPE, OPEN_METRICS)], body))
-        };
-        Router::new().route("/metrics", get(scrape))
-    }
-}
-
-/// Reads the state machine's own counts at each scrape.
-struct HubStats(Arc<Hub>);
-
-impl Collector for HubStats {
-    fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
-        let stats = self.0.stats();
-        let metrics: [(_, _, &dyn EncodeMetric); 5] = [
-            ("stored_bytes", "Memory that records take.", &ConstGauge::new(stats.stored_bytes as f64)),
-            ("records_accepted", "Records stored.", &ConstCounter::new(stats.records_accepted)),
-            (
-                "records_ignored",
-                "Records that were stale or not the sender's.",
-                &ConstCounter::new(stats.records_ignored),
-            ),
-            ("records_delivered", "Records sent to nodes.", &ConstCounter::new(stats.records_delivered)),
-            (
-                "messages_delayed",
-                "Messages held back by the rate limit.",
-                &ConstCounter::new(stats.messages_delayed),
-            ),
-        ];
-        metrics.into_iter().try_for_each(|(name, help, metric)| {
-            metric.encode(encoder.encode_descriptor(name, help, None, metric.metric_type())?)
-        })
-    }
-}
-
-impl fmt::Debug for HubStats {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.stats().fmt(f)
+        registry
     }
 }

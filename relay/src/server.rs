@@ -13,17 +13,18 @@ use presence_proto::relay::page::{self, Page};
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
-use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::{error, info};
 use url::Url;
 
 use crate::admission::Admission;
 use crate::config::{Config, Udp};
+use crate::health::Health;
 use crate::http::{self, Front};
 use crate::hub::Hub;
 use crate::links::Acceptor;
 use crate::metrics::Metrics;
+use crate::scrape;
 use crate::tls::Tls;
 use crate::tokens::Tokens;
 use crate::tunnel::Tunnel;
@@ -39,13 +40,16 @@ const PORT_ATTEMPTS: usize = 8;
 /// HTTP requests that may be in progress, however low the limits on links: a refused node must
 /// still get far enough to be told why.
 const MIN_PENDING: usize = 256;
+/// Telling a node that its token is bad takes a few round trips, so few are told at any one time.
+const MAX_DOOMED_UPGRADES: usize = 64;
+const MAX_DOOMED_UPGRADES_PER_ADDRESS: usize = MAX_DOOMED_UPGRADES / 4;
 
 pub struct Server {
     url: String,
     endpoint: Endpoint,
     hub: Arc<Hub>,
     links: TaskTracker,
-    draining: CancellationToken,
+    health: Health,
     _tasks: JoinSet<()>,
 }
 
@@ -68,51 +72,63 @@ impl Server {
         let address = public.local_addr()?;
 
         let metrics = Arc::new(Metrics::default());
-        let hub = Hub::new(config.limits, metrics.clone());
+        let health = Health::default();
+        let hub = Hub::new(config.limits, metrics.clone(), health.clone());
         let admission = || Admission::new(config.max_links, config.max_connections_per_address);
         let own_key = SecretKey::from_bytes(&secret).public();
         let tunnel = Tunnel::new(own_key, tokens.clone(), admission(), metrics.clone(), config.max_links);
-        let draining = CancellationToken::new();
         let pages = http::pages(
             Page { key: MachineKey(*own_key.as_bytes()), udp: advertised(config.udp, address) },
-            draining.clone(),
+            health.clone(),
         );
+        let max_pending = config.max_links.max(MIN_PENDING);
+        let per_address = config.max_connections_per_address.max(MIN_PENDING);
         let front = |tls| Front {
             pages: pages.clone(),
-            tunnel: tunnel.service.clone(),
+            tunnel: tunnel.clone(),
             tls,
             behind_proxy: config.behind_proxy,
-            admission: Admission::new(config.max_links.max(MIN_PENDING), pending_per_address(&config)),
+            // Behind a proxy all connections come from one address, and only a request names another.
+            admission: Admission::new(
+                max_pending,
+                if config.behind_proxy { usize::MAX } else { per_address },
+            ),
+            upgrades: Admission::new(max_pending, per_address),
+            doomed_upgrades: Admission::new(MAX_DOOMED_UPGRADES, MAX_DOOMED_UPGRADES_PER_ADDRESS),
             metrics: metrics.clone(),
         };
 
         let mut tasks = JoinSet::new();
-        tasks.spawn(front(None).accept(inner));
+        tasks.spawn(health.essential(front(None).accept(inner)));
         let joined = timeout(JOIN_TIMEOUT, endpoint.online()).await;
         ensure!(joined.is_ok(), "cannot connect to itself; allow TCP connections on 127.0.0.1");
-        tasks.spawn(front(tls.clone()).accept(public));
-        tasks.spawn(hub.clone().keep_deadlines());
+        tasks.spawn(health.essential(front(tls.clone()).accept(public)));
+        tasks.spawn(health.essential(hub.clone().keep_deadlines()));
         let links = TaskTracker::new();
         let acceptor = Acceptor {
             hub: hub.clone(),
             tokens: tokens.clone(),
+            tunnel: tunnel.clone(),
             admission: admission(),
             metrics: metrics.clone(),
             observer: Box::new(observer),
         };
-        tasks.spawn(Arc::new(acceptor).accept(endpoint.clone(), links.clone()));
+        tasks.spawn(health.essential(Arc::new(acceptor).accept(endpoint.clone(), links.clone())));
         let metrics_address = metrics_listener.as_ref().map(TcpListener::local_addr).transpose()?;
         if let Some(listener) = metrics_listener {
-            let router = metrics.router(hub.clone(), config.max_links, config.limits.stored_bytes);
-            tasks.spawn(async { axum::serve(listener, router).await.expect("it retries failed accepts") });
+            let router =
+                scrape::router(metrics.registry(config.max_links, config.limits.stored_bytes), hub.clone());
+            tasks.spawn(health.essential(async {
+                axum::serve(listener, router).await.expect("it retries failed accepts")
+            }));
         }
         let url = user_url(&config, address, tls.is_some());
         if tls.is_some() || matches!(*tokens, Tokens::File { .. }) {
-            tasks.spawn(keep_fresh(tokens, tls, tunnel, metrics));
+            tasks.spawn(health.essential(keep_fresh(tokens, tls, tunnel, metrics)));
         }
         let metrics = metrics_address.map(tracing::field::display);
         info!(listen = %address, metrics, url, version = env!("CARGO_PKG_VERSION"), "serving");
-        Ok(Self { url, endpoint, hub, links, draining, _tasks: tasks })
+        Ok(Self { url, endpoint, hub, links, health, _tasks: tasks })
     }
 
     /// What users pass to `presence up --relay`.
@@ -120,21 +136,31 @@ impl Server {
         &self.url
     }
 
+    /// Serves until `stop` or an internal failure, then drains. A failure calls for a new server.
+    pub async fn run_until(self, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
+        let failed = tokio::select! {
+            biased;
+            () = self.health.failure() => true,
+            () = stop => false,
+        };
+        self.drain().await;
+        ensure!(
+            !failed,
+            "stopped after the panic above, which is a bug; start it again, and report the panic"
+        );
+        Ok(())
+    }
+
     /// Delivers what it holds and closes every link, so that nodes move on at once.
     pub async fn drain(self) {
         info!("draining");
-        self.draining.cancel();
+        self.health.begin_drain();
         self.hub.handle(Input::Drain);
         self.links.close();
         let _ = timeout(DRAIN_STEP_TIMEOUT, self.links.wait()).await;
         let _ = timeout(DRAIN_STEP_TIMEOUT, self.endpoint.close()).await;
         info!("stopped");
     }
-}
-
-/// Behind a proxy all connections come from one address, and only a tunnel's request names another.
-fn pending_per_address(config: &Config) -> usize {
-    if config.behind_proxy { usize::MAX } else { config.max_connections_per_address.max(MIN_PENDING) }
 }
 
 async fn listen(address: SocketAddr, flag: &str) -> anyhow::Result<TcpListener> {
@@ -215,5 +241,42 @@ async fn keep_fresh(tokens: Arc<Tokens>, tls: Option<Arc<Tls>>, tunnel: Tunnel, 
             *last_failure = failure;
         }
         metrics.failing_reloads.set(failures.iter().flatten().count() as i64);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::future::pending;
+
+    use clap::Parser;
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    use tokio::net::TcpStream;
+
+    use super::*;
+    use crate::config::Arguments;
+
+    async fn health_of(server: &Server) -> String {
+        let mut stream = TcpStream::connect(server.url().trim_start_matches("http://")).await.unwrap();
+        stream.write_all(b"GET /healthz HTTP/1.0\r\n\r\n").await.unwrap();
+        let mut response = String::new();
+        stream.read_to_string(&mut response).await.unwrap();
+        response.split(' ').nth(1).unwrap().to_owned()
+    }
+
+    #[tokio::test]
+    async fn a_panic_in_the_hub_or_an_essential_task_fails_the_health_check_and_ends_the_run() {
+        for in_hub in [true, false] {
+            let config = Config::load(Arguments::parse_from(["presence-relay", "--listen", "127.0.0.1:0"]));
+            let server = Server::start(config.unwrap(), |_| ()).await.unwrap();
+            assert_eq!(health_of(&server).await, "200");
+            let hub = server.hub.clone();
+            let task = match in_hub {
+                true => tokio::spawn(async move { hub.inspect::<()>(|_| panic!("on purpose")).unwrap() }),
+                false => tokio::spawn(server.health.essential(async { panic!("on purpose") })),
+            };
+            assert!(task.await.unwrap_err().is_panic());
+            assert_eq!(health_of(&server).await, "503");
+            assert!(server.run_until(pending()).await.unwrap_err().to_string().contains("start it again"));
+        }
     }
 }

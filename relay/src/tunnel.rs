@@ -1,11 +1,13 @@
 //! The embedded iroh relay, which carries QUIC packets over a WebSocket for nodes without UDP.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::fmt;
 use std::net::IpAddr;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use axum::http::HeaderMap;
+use axum::http::request::Parts;
 use iroh::EndpointId;
 use iroh_relay::KeyCache;
 use iroh_relay::server::{Access, AccessControl, ClientRequest, ConnectionId, RelayService};
@@ -21,6 +23,7 @@ pub const CLIENT_ADDRESS_HEADER: &str = "presence-client-address";
 /// The cache is allocated whole, however few clients come.
 const MAX_CACHED_KEYS: usize = 16_384;
 
+#[derive(Clone)]
 pub struct Tunnel {
     pub service: RelayService,
     gate: Arc<Gate>,
@@ -32,11 +35,13 @@ struct Gate {
     tokens: Arc<Tokens>,
     admission: Arc<Admission>,
     metrics: Arc<Metrics>,
-    clients: Mutex<HashMap<ConnectionId, Client>>,
+    /// A key has several connections while it redials. The latest comes last.
+    clients: Mutex<HashMap<EndpointId, Vec<Client>>>,
 }
 
 struct Client {
-    key: EndpointId,
+    connection: ConnectionId,
+    address: IpAddr,
     credential: Credential,
     _seat: Seat,
 }
@@ -57,6 +62,18 @@ impl Tunnel {
         Self { service, gate }
     }
 
+    /// Whether a request to upgrade carries a token that will admit it.
+    pub fn check_token(&self, request: &Parts) -> Result<(), Refusal> {
+        // Only to read the token as iroh will. The client's key is not known yet.
+        let request = ClientRequest::new(self.gate.own_key, Default::default(), request.clone());
+        self.gate.tokens.check(Credential::new(request.auth_token().as_deref()))
+    }
+
+    /// Where this key's tunnel comes from, unless it has closed.
+    pub fn address_of(&self, key: EndpointId) -> Option<IpAddr> {
+        Some(self.gate.clients().get(&key)?.last()?.address)
+    }
+
     /// Disconnects the clients whose token has been withdrawn.
     pub fn evict_revoked(&self) {
         let is_revoked = |client: &Client| self.gate.tokens.check(client.credential).is_err();
@@ -64,8 +81,9 @@ impl Tunnel {
             .gate
             .clients()
             .iter()
+            .flat_map(|(&key, clients)| clients.iter().map(move |client| (key, client)))
             .filter(|(_, client)| is_revoked(client))
-            .map(|(&id, client)| (client.key, id))
+            .map(|(key, client)| (key, client.connection))
             .collect();
         for (key, connection) in revoked {
             self.service.clients().disconnect(key, Some(connection));
@@ -80,15 +98,15 @@ impl Gate {
         let address = request
             .headers()
             .get(CLIENT_ADDRESS_HEADER)
-            .and_then(|value| value.to_str().ok()?.parse::<IpAddr>().ok());
-        let seat =
-            self.admission.admit(Source::address(address.expect("the HTTP server sets the header")))?;
-        self.clients()
-            .insert(request.connection_id(), Client { key: request.endpoint_id(), credential, _seat: seat });
+            .and_then(|value| value.to_str().ok()?.parse::<IpAddr>().ok())
+            .expect("the HTTP server sets the header");
+        let seat = self.admission.admit(Source::address(address))?;
+        let client = Client { connection: request.connection_id(), address, credential, _seat: seat };
+        self.clients().entry(request.endpoint_id()).or_insert_with(|| Vec::with_capacity(1)).push(client);
         Ok(())
     }
 
-    fn clients(&self) -> MutexGuard<'_, HashMap<ConnectionId, Client>> {
+    fn clients(&self) -> MutexGuard<'_, HashMap<EndpointId, Vec<Client>>> {
         self.clients.lock().expect("no holder panics")
     }
 }
@@ -104,8 +122,13 @@ impl AccessControl for Gate {
         Access::Allow
     }
 
-    fn on_disconnect(&self, _key: EndpointId, connection: ConnectionId) {
-        self.clients().remove(&connection);
+    fn on_disconnect(&self, key: EndpointId, connection: ConnectionId) {
+        if let Entry::Occupied(mut clients) = self.clients().entry(key) {
+            clients.get_mut().retain(|client| client.connection != connection);
+            if clients.get().is_empty() {
+                clients.remove();
+            }
+        }
     }
 }
 

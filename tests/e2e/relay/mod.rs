@@ -7,6 +7,7 @@ mod links;
 mod networks;
 mod operations;
 mod privacy;
+mod seats;
 mod support;
 mod tokens;
 mod trust;

@@ -2,7 +2,7 @@
 
 use presence_proto::link::{Control, Message};
 
-use super::support::{Client, PATHS, RelayProcess};
+use super::support::{Client, PATHS, RelayProcess, observed_relay};
 
 #[test]
 fn health_is_public_and_metrics_are_not() {
@@ -55,4 +55,17 @@ fn sigterm_delivers_what_is_held_back_and_reports_no_peer_down() {
         }
         relay.logged("stopped");
     }
+}
+
+#[test]
+fn a_panic_in_the_task_of_one_link_takes_only_that_link_down() {
+    let relay = observed_relay(|message| assert!(message.len() < 1000, "on purpose"));
+    let [unlucky, sender, mut reader] = Client::team(relay.url());
+    unlucky.publish(1, 1000);
+    let key = unlucky.key();
+    // Its next link would replace a lingering one, and so hide it.
+    unlucky.shutdown();
+    reader.await_message(|message| *message == Message::Control(Control::PeerDown(key)));
+    sender.publish(1, 100);
+    reader.await_state(1);
 }

@@ -2,20 +2,15 @@
 
 use std::sync::{Arc, Mutex};
 
-use clap::Parser;
-use presence_relay::Server;
-use presence_relay::config::{Arguments, Config};
 use presence_tests::World;
 
-use super::support::Client;
+use super::support::observed_relay;
 
 #[test]
 fn no_byte_that_the_relay_handles_holds_a_task_path_or_label() {
     let handled = Arc::new(Mutex::new(Vec::new()));
     let recording = handled.clone();
-    let config = Config::load(Arguments::parse_from(["presence-relay", "--listen", "127.0.0.1:0"])).unwrap();
-    let record = move |message: &[u8]| recording.lock().unwrap().extend_from_slice(message);
-    let relay = Client::runtime().block_on(Server::start(config, record)).unwrap();
+    let relay = observed_relay(move |message| recording.lock().unwrap().extend_from_slice(message));
 
     let world = World::default();
     let [desk, laptop] =

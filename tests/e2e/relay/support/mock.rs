@@ -1,15 +1,23 @@
-//! A relay whose page and answers a test writes itself.
+//! Relays inside the test's own process: the real one under observation, and one that a test scripts.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::{Ipv4Addr, TcpListener};
 
+use clap::Parser;
 use iroh::Endpoint;
 use presence_link::endpoint::{EndpointSpec, Sockets};
 use presence_link::wire::Wire;
 use presence_proto::identity::MachineKey;
 use presence_proto::relay::page::{Page, Udp};
+use presence_relay::Server;
+use presence_relay::config::{Arguments, Config};
 
 use super::Client;
+
+pub fn observed_relay(observer: impl Fn(&[u8]) + Send + Sync + 'static) -> Server {
+    let config = Config::load(Arguments::parse_from(["presence-relay", "--listen", "127.0.0.1:0"])).unwrap();
+    Client::runtime().block_on(Server::start(config, observer)).unwrap()
+}
 
 /// An endpoint on loopback with a new key, which does only what a test does with it.
 pub fn bare_endpoint() -> Endpoint {

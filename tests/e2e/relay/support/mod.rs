@@ -5,7 +5,7 @@ mod mock;
 mod process;
 
 pub use client::Client;
-pub use mock::{MockRelay, bare_endpoint};
+pub use mock::{MockRelay, bare_endpoint, observed_relay};
 pub use process::{RelayProcess, relay_command};
 
 /// The flags that force each of the two ways to a relay, and its name in the metrics.
