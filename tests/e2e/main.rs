@@ -6,6 +6,7 @@ mod journal;
 mod project;
 mod real_clients;
 mod relay;
+mod released;
 mod room;
 mod sessions;
 mod surfaces;

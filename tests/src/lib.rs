@@ -13,7 +13,7 @@ use std::fmt::Debug;
 use std::thread;
 use std::time::{Duration, Instant};
 
-pub use binaries::binary;
+pub use binaries::{binary, cargo, cargo_build};
 pub use http_remote::{HttpRemote, Policy};
 pub use machine::{Machine, tasks};
 pub use process::{Ran, Running, signal};

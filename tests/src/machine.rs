@@ -8,6 +8,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
+use crate::binaries::{BINARIES, path_starting_with, program_in};
 use crate::{Ran, Running, World, binary, eventually, signal};
 
 /// Dropping it stops its daemon.
@@ -39,6 +40,12 @@ impl Machine {
         self.environment.insert(variable.into(), value.to_string());
     }
 
+    /// From now on its commands, and the shells that it starts, run the `presence` in `folder`.
+    pub fn use_binaries(&mut self, folder: &Path) {
+        self.set(BINARIES, folder.display());
+        self.set("PATH", path_starting_with(folder).display());
+    }
+
     /// Any program, as this machine's user would run it in the clone.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = self.world.command(program);
@@ -47,7 +54,8 @@ impl Machine {
     }
 
     pub fn presence(&self, arguments: &[&str]) -> Command {
-        let mut command = self.command(binary("presence"));
+        let own = self.environment.get(BINARIES).map(|folder| program_in(folder.as_ref(), "presence"));
+        let mut command = self.command(own.unwrap_or_else(|| binary("presence")));
         command.args(arguments);
         command
     }

@@ -9,6 +9,7 @@ use std::{env, fs};
 
 use tempfile::TempDir;
 
+use crate::binaries::path_starting_with;
 use crate::{Machine, Ran, binary};
 
 const GIT_CONFIG: &str = "[user]\nname = Test User\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n[protocol \"file\"]\nallow = always\n";
@@ -82,11 +83,9 @@ impl World {
 
     /// A command with nothing of the developer's environment but `PATH`, on which our binaries come first.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let inherited = env::var_os("PATH").unwrap_or_default();
-        let path =
-            binary("presence").parent().map(Path::to_owned).into_iter().chain(env::split_paths(&inherited));
+        let path = path_starting_with(binary("presence").parent().unwrap());
         let mut command = Command::new(program);
-        command.env_clear().env("PATH", env::join_paths(path).unwrap()).current_dir(self.folder.path());
+        command.env_clear().env("PATH", path).current_dir(self.folder.path());
         command.envs(["SYSTEMROOT", "TEMP"].into_iter().filter_map(|name| Some((name, env::var_os(name)?))));
         command
             .env("HOME", self.folder.path())

@@ -10,10 +10,10 @@ use serde_json::json;
 use super::checkpoints::hear;
 use super::*;
 
-struct Client(Running);
+pub struct Client(Running);
 
 impl Client {
-    fn start(machine: &Machine) -> Self {
+    pub fn start(machine: &Machine) -> Self {
         let mut client = Self(Running::start(&mut machine.presence(&["mcp"])));
         let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
         assert!(client.ask("initialize", hello)["instructions"].as_str().unwrap().contains("Hand off"));
@@ -22,7 +22,7 @@ impl Client {
         client
     }
 
-    fn ask(&mut self, method: &str, params: Value) -> Value {
+    pub fn ask(&mut self, method: &str, params: Value) -> Value {
         let id: u32 = rand::random();
         writeln!(self.0.stdin, "{}", json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}))
             .unwrap();

@@ -4,7 +4,7 @@ mod addresses;
 mod checkpoints;
 mod conversation;
 mod delivery;
-mod mcp;
+pub mod mcp;
 mod repeats;
 
 use presence_tests::{Machine, eventually};
@@ -12,7 +12,7 @@ use serde_json::Value;
 
 /// Returns the entry's id.
 #[track_caller]
-fn post(machine: &Machine, arguments: &[&str]) -> String {
+pub fn post(machine: &Machine, arguments: &[&str]) -> String {
     machine.json(&[&["post"], arguments].concat())["id"].as_str().unwrap().into()
 }
 
@@ -25,13 +25,13 @@ fn texts(document: Value) -> Vec<String> {
 }
 
 #[track_caller]
-fn inbox(machine: &Machine, session: &str) -> Vec<String> {
+pub fn inbox(machine: &Machine, session: &str) -> Vec<String> {
     texts(machine.json(&["inbox", "--session", session]))
 }
 
 /// Waits until the board has the entry, and it satisfies `holds`.
 #[track_caller]
-fn on_board(machine: &Machine, id: &str, holds: impl Fn(&Value) -> bool) -> Value {
+pub fn on_board(machine: &Machine, id: &str, holds: impl Fn(&Value) -> bool) -> Value {
     let look = || entries(machine.json(&["board"])).into_iter().find(|entry| entry["id"] == id);
     eventually("the entry is on the board", look, |entry| entry.as_ref().is_some_and(&holds)).unwrap()
 }

@@ -8,6 +8,6 @@ mod networks;
 mod operations;
 mod privacy;
 mod seats;
-mod support;
+pub mod support;
 mod tokens;
 mod trust;

@@ -18,4 +18,4 @@ mod roster;
 mod sealing;
 mod settings;
 mod state;
-mod support;
+pub mod support;

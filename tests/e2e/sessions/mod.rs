@@ -2,7 +2,7 @@
 
 #![cfg(unix)]
 
-mod agent;
+pub mod agent;
 mod briefing;
 mod checkouts;
 mod claims;
@@ -41,7 +41,7 @@ fn pair() -> (Relay, Machine, Machine) {
 }
 
 /// Its hooks wait for their answer however busy this computer is.
-fn patient(mut machine: Machine) -> Machine {
+pub fn patient(mut machine: Machine) -> Machine {
     machine.set("PRESENCE_HOOK_TIMEOUT_MS", 30_000);
     machine
 }
@@ -51,7 +51,7 @@ fn sessions(machine: &Machine) -> Vec<Value> {
 }
 
 /// As `machine` lists it now.
-fn session(machine: &Machine, id: &str) -> Option<Value> {
+pub fn session(machine: &Machine, id: &str) -> Option<Value> {
     sessions(machine).into_iter().find(|session| session["id"] == id)
 }
 
@@ -73,7 +73,7 @@ fn sees_checkout(machine: &Machine, files: &[&str]) -> Value {
 
 /// Waits until `presence overlap` shows exactly these pairs of level and path.
 #[track_caller]
-fn sees_overlaps(machine: &Machine, expected: &[&str]) {
+pub fn sees_overlaps(machine: &Machine, expected: &[&str]) {
     let rows = || {
         let found = machine.json(&["overlap"]);
         let row = |row: &Value| format!("{} {}", text(&row["level"]), text(&row["path"]));
@@ -85,7 +85,7 @@ fn sees_overlaps(machine: &Machine, expected: &[&str]) {
 }
 
 /// The content of [`SOURCE`] with one line replaced.
-fn with_line(machine: &Machine, number: u32, line: &str) -> String {
+pub fn with_line(machine: &Machine, number: u32, line: &str) -> String {
     let source = fs::read_to_string(machine.repo.join(SOURCE)).unwrap();
     source.replace(&format!("// line {number}\n"), &format!("{line}\n"))
 }
@@ -116,7 +116,7 @@ fn store(machine: &Machine) -> rusqlite::Connection {
 }
 
 #[track_caller]
-fn text(value: &Value) -> &str {
+pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_else(|| panic!("{value} is no text"))
 }
 

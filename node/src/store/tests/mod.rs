@@ -1,19 +1,38 @@
 //! What earlier versions stored and published must open whole. The samples were written by them.
 
+mod schema_2;
+
 use presence_proto::journal::Entry;
 use presence_proto::label::RefName;
 use presence_proto::publication::{CommitId, Publication};
 use presence_proto::room::{Input, RemoteRef, Room};
+use presence_proto::time::Timestamp;
+use tempfile::TempDir;
 
 use super::*;
 
-#[test]
-fn a_store_and_a_ref_from_before_the_journal_still_open() {
+fn open_dump(dump: &str) -> (TempDir, Store) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("store");
-    Connection::open(&path).unwrap().execute_batch(include_str!("schema-1/desk.sql")).unwrap();
+    Connection::open(&path).unwrap().execute_batch(dump).unwrap();
+    (folder, Store::open(&path).unwrap())
+}
 
-    let store = Store::open(&path).unwrap();
+/// Has `room` fetch a remote whose one ref is that of `laptop`.
+fn fetch_laptop(room: &mut Room, card: &'static [u8], records: &'static [u8], now: Timestamp) {
+    let publication =
+        Publication { card: Some(card.into()), records: Some(records.into()), ..Publication::default() };
+    let (name, commit) = (RefName("laptop".into()), CommitId("1".repeat(40)));
+    room.handle(Input::Tick, now);
+    room.handle(
+        Input::Fetched(Ok(vec![RemoteRef { name, commit, publication: Some(Ok(publication)) }])),
+        now,
+    );
+}
+
+#[test]
+fn a_store_and_a_ref_from_before_the_journal_still_open() {
+    let (_folder, store) = open_dump(include_str!("schema-1/desk.sql"));
     let [(id, settings)] = &store.rooms().unwrap()[..] else { panic!("one room") };
     let [session] = &store.live_sessions(id).unwrap()[..] else { panic!("one session") };
     assert_eq!(session.task.as_deref(), Some("Kept across the upgrade"));
@@ -26,15 +45,10 @@ fn a_store_and_a_ref_from_before_the_journal_still_open() {
     assert_eq!(task(&room).as_deref(), Some("Before"));
 
     // The ref is sealed, so reading it proves that the keys are whole.
-    let publication = Publication {
-        card: Some(include_bytes!("schema-1/laptop.card")[..].into()),
-        records: Some(include_bytes!("schema-1/laptop.records")[..].into()),
-        ..Publication::default()
-    };
-    let (name, commit) = (RefName("laptop".into()), CommitId("1".repeat(40)));
-    room.handle(Input::Tick, now);
-    room.handle(
-        Input::Fetched(Ok(vec![RemoteRef { name, commit, publication: Some(Ok(publication)) }])),
+    fetch_laptop(
+        &mut room,
+        include_bytes!("schema-1/laptop.card"),
+        include_bytes!("schema-1/laptop.records"),
         now,
     );
     assert_eq!(task(&room).as_deref(), Some("Written without a journal"));
