@@ -4,7 +4,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use crate::identity::MachineKey;
-use crate::record::{self, MAX_RECORD_BYTES, Record, RecordError, encode};
+use crate::record::{self, MAX_RECORD_BYTES, Record, RecordError, Skipped, encode};
 use crate::text::Line;
 
 pub const ALPN: &[u8] = b"presence/1";
@@ -63,13 +63,21 @@ impl Message {
 
     /// `None` is a message from a later version, which a reader skips.
     pub fn decode(bytes: &Bytes) -> Result<Option<Self>, RecordError> {
+        Ok(Self::decode_counting(bytes)?.0)
+    }
+
+    /// Like [`Self::decode`], and counts the records that it leaves out of a batch.
+    pub fn decode_counting(bytes: &Bytes) -> Result<(Option<Self>, Skipped), RecordError> {
         if bytes.len() > MAX_MESSAGE_BYTES {
             return Err(RecordError::TooLarge);
         }
         Ok(match bytes.first() {
-            Some(&RECORDS) => Some(Self::Records(record::parse_batch(&bytes.slice(1..))?.0)),
-            Some(&CONTROL) => postcard::from_bytes(&bytes[1..]).ok().map(Self::Control),
-            Some(_) => None,
+            Some(&RECORDS) => {
+                let (records, skipped) = record::parse_batch(&bytes.slice(1..))?;
+                (Some(Self::Records(records)), skipped)
+            }
+            Some(&CONTROL) => (postcard::from_bytes(&bytes[1..]).ok().map(Self::Control), Skipped::default()),
+            Some(_) => (None, Skipped::default()),
             None => return Err(RecordError::Malformed),
         })
     }

@@ -79,10 +79,13 @@ impl Publication {
         if card.name != *found_at {
             return Err(RecordError::Misplaced);
         }
-        let (mut records, unparsed_records) =
+        let (mut records, skipped) =
             self.records.as_ref().map(record::parse_batch).transpose()?.unwrap_or_default();
         records.retain(|record| record.header().author == header.author);
         let card_additions = Additions::decode(trailer, MAX_CARD_TRAILER_BYTES);
-        Ok((Contents::Signed { header, card, records }, Surplus { card_additions, unparsed_records }))
+        Ok((
+            Contents::Signed { header, card, records },
+            Surplus { card_additions, unparsed_records: skipped.total },
+        ))
     }
 }

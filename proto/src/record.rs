@@ -170,11 +170,31 @@ pub(crate) fn batch(records: &[Record]) -> Vec<&Bytes> {
     records.iter().map(Record::as_bytes).collect()
 }
 
+/// The records of a batch that this version cannot parse.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Skipped {
+    pub total: usize,
+    /// Added records that are too large or malformed, and records of a later format.
+    pub added: usize,
+    /// Others that are too large.
+    pub oversize: usize,
+}
+
 /// Reads a [`batch`] without copying. It skips records that this version cannot parse, and counts them.
-pub(crate) fn parse_batch(bytes: &Bytes) -> Result<(Vec<Record>, usize), RecordError> {
-    let parts: Vec<&[u8]> = postcard::from_bytes(bytes)?;
-    let records: Vec<_> = parts.iter().filter_map(|part| Record::parse(bytes.slice_ref(part)).ok()).collect();
-    let skipped = parts.len() - records.len();
+pub(crate) fn parse_batch(bytes: &Bytes) -> Result<(Vec<Record>, Skipped), RecordError> {
+    let (mut records, mut skipped) = (Vec::new(), Skipped::default());
+    for part in postcard::from_bytes::<Vec<&[u8]>>(bytes)? {
+        match Record::parse(bytes.slice_ref(part)) {
+            Ok(record) => records.push(record),
+            Err(error) => {
+                let is_added = part.first().is_some_and(|format| *format >= ADDED_FORMAT);
+                skipped.total += 1;
+                skipped.added += usize::from(is_added);
+                skipped.oversize += usize::from(!is_added && error == RecordError::TooLarge);
+            }
+        }
+    }
     Ok((records, skipped))
 }
 

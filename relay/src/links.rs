@@ -3,12 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
 use iroh::Endpoint;
 use iroh::endpoint::{Incoming, IncomingAddr};
 use presence_link::wire::{Reader, Wire, WireError};
 use presence_proto::link::{Control, LinkId, Message};
-use presence_proto::record::{MAX_RECORD_BYTES, RecordError};
+use presence_proto::record::RecordError;
 use presence_proto::relay::{Input, Refusal};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
@@ -133,25 +132,19 @@ impl Acceptor {
             let frame = reader.frame().await?;
             (self.observer)(&frame);
             self.metrics.received_bytes.inc_by(frame.len() as u64);
-            if let Some(message) = decode(&frame)? {
+            let (message, skipped) = Message::decode_counting(&frame)?;
+            // The sender must be told when its state is lost. Git still carries an added record.
+            if skipped.oversize > 0 {
+                return Err(RecordError::TooLarge.into());
+            }
+            self.metrics.unreadable_additions.inc_by(skipped.added as u64);
+            if let Some(message) = message {
                 self.hub.handle(Input::Received { link, message });
             }
             // QUIC streams do not yield by themselves, and one busy sender must not hold a thread.
             tokio::task::consume_budget().await;
         }
     }
-}
-
-/// Decoding skips a record that is too large, but its sender must be told.
-fn decode(frame: &Bytes) -> Result<Option<Message>, RecordError> {
-    let message = Message::decode(frame)?;
-    if let Some(Message::Records(records)) = &message
-        && frame.len() - records.iter().map(|record| record.as_bytes().len()).sum::<usize>()
-            > MAX_RECORD_BYTES
-    {
-        return Err(RecordError::TooLarge);
-    }
-    Ok(message)
 }
 
 async fn greet(incoming: Incoming) -> Result<(Wire, Credential), WireError> {

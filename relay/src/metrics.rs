@@ -21,6 +21,8 @@ pub struct Metrics {
     refusals: Family<Label, Counter>,
     pub received_bytes: Counter,
     pub sent_bytes: Counter,
+    /// Those that never reach the state machine, which counts the ones that it drops.
+    pub unreadable_additions: Counter,
     pub failing_reloads: Gauge,
 }
 

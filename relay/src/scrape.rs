@@ -14,11 +14,12 @@ use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::registry::Registry;
 
 use crate::hub::Hub;
+use crate::metrics::Metrics;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-pub fn router(mut registry: Registry, hub: Arc<Hub>) -> Router {
-    registry.register_collector(Box::new(HubStats(hub)));
+pub fn router(mut registry: Registry, hub: Arc<Hub>, metrics: Arc<Metrics>) -> Router {
+    registry.register_collector(Box::new(HubStats { hub, metrics }));
     let registry = Arc::new(registry);
     let scrape = move || {
         let mut body = String::new();
@@ -29,12 +30,16 @@ pub fn router(mut registry: Registry, hub: Arc<Hub>) -> Router {
 }
 
 /// Reads the state machine's own counts at each scrape.
-struct HubStats(Arc<Hub>);
+struct HubStats {
+    hub: Arc<Hub>,
+    metrics: Arc<Metrics>,
+}
 
 impl Collector for HubStats {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
-        let Some(stats) = self.0.inspect(Relay::stats) else { return Ok(()) };
-        let metrics: [(_, _, &dyn EncodeMetric); 5] = [
+        let counts = self.hub.inspect(|relay| (relay.stats(), relay.additions_dropped()));
+        let Some((stats, additions_dropped)) = counts else { return Ok(()) };
+        let metrics: [(_, _, &dyn EncodeMetric); 6] = [
             ("stored_bytes", "Memory that records take.", &ConstGauge::new(stats.stored_bytes as f64)),
             ("records_accepted", "Records stored.", &ConstCounter::new(stats.records_accepted)),
             (
@@ -48,6 +53,11 @@ impl Collector for HubStats {
                 "Messages held back by the rate limit.",
                 &ConstCounter::new(stats.messages_delayed),
             ),
+            (
+                "additions_dropped",
+                "Added records that were past a limit or unreadable.",
+                &ConstCounter::new(additions_dropped + self.metrics.unreadable_additions.get()),
+            ),
         ];
         metrics.into_iter().try_for_each(|(name, help, metric)| {
             metric.encode(encoder.encode_descriptor(name, help, None, metric.metric_type())?)
@@ -57,6 +67,6 @@ impl Collector for HubStats {
 
 impl fmt::Debug for HubStats {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.inspect(Relay::stats).fmt(f)
+        self.hub.inspect(Relay::stats).fmt(f)
     }
 }

@@ -116,8 +116,8 @@ impl Server {
         tasks.spawn(health.essential(Arc::new(acceptor).accept(endpoint.clone(), links.clone())));
         let metrics_address = metrics_listener.as_ref().map(TcpListener::local_addr).transpose()?;
         if let Some(listener) = metrics_listener {
-            let router =
-                scrape::router(metrics.registry(config.max_links, config.limits.stored_bytes), hub.clone());
+            let registry = metrics.registry(config.max_links, config.limits.stored_bytes);
+            let router = scrape::router(registry, hub.clone(), metrics.clone());
             tasks.spawn(health.essential(async {
                 axum::serve(listener, router).await.expect("it retries failed accepts")
             }));

@@ -35,6 +35,27 @@ fn the_largest_record_passes_and_a_larger_one_is_refused() {
 }
 
 #[test]
+fn an_unknown_addition_is_forwarded_and_one_past_a_limit_is_dropped_without_ending_the_link() {
+    let relay = RelayProcess::start(&[]);
+    let [sender, mut reader] = Client::team(&relay.url);
+    let kept = [sender.added(700, MAX_CONTENT_BYTES), sender.added(701, MAX_CONTENT_BYTES)];
+    let (past_the_total, oversize) = (sender.added(702, 50_000), sender.added(703, MAX_RECORD_BYTES));
+    for record in kept.iter().cloned().chain([past_the_total, oversize]) {
+        sender.links.send(sender.link, Message::Records(vec![record]));
+    }
+    sender.publish(2, 100);
+    reader.await_state(2);
+    relay.await_metric("additions_dropped_total", 2.0);
+
+    // The state may overtake added records that wait for a busy reader.
+    let forwarded = kept.map(|record| Message::Records(vec![record]));
+    while !forwarded.iter().all(|message| reader.received.contains(message)) {
+        reader.await_message(|_| true);
+    }
+    assert_eq!(relay.metric("records_accepted_total"), 5.0);
+}
+
+#[test]
 fn past_a_limit_on_connections_a_node_is_told_which_until_one_leaves() {
     for (path_flag, path) in PATHS {
         for (flag, expected) in [

@@ -100,7 +100,8 @@ fn a_relays_version_is_noticed() {
 #[test]
 fn what_a_later_version_sends_is_noticed_and_the_link_lives_on() {
     let (unknown_kind, unknown_control) = (&b"\x09later"[..], &b"\x01\x7f"[..]);
-    for later in [unknown_kind, unknown_control] {
+    let batch_of_one_in_format_9 = &b"\x00\x01\x03\x09ab"[..];
+    for later in [unknown_kind, unknown_control, batch_of_one_in_format_9] {
         let relay = MockRelay::start();
         let mut client = Client::start(&[&relay.url], None);
         let known = Message::Control(Control::PeerUp(client.key()));

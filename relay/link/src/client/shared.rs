@@ -187,10 +187,14 @@ impl Shared {
     async fn read(&self, link: LinkId, source: Source, reader: &mut Reader) -> Result<Line, WireError> {
         let mut told = false;
         loop {
-            match Message::decode(&reader.frame().await?)? {
+            let (message, skipped) = Message::decode_counting(&reader.frame().await?)?;
+            if !told && (message.is_none() || skipped.total > 0) {
+                told = self.notices.post(Notice::Skipped(source.clone()));
+            }
+            match message {
                 Some(Message::Control(Control::Refused(reason))) => return Ok(reason),
                 Some(message) => self.emit(LinkEvent::Received { link, message }).await,
-                None => told = told || self.notices.post(Notice::Skipped(source.clone())),
+                None => {}
             }
         }
     }

@@ -4,9 +4,11 @@ use std::net::Ipv4Addr;
 use std::sync::LazyLock;
 
 use presence_link::{LinkConfig, LinkEvent, Links, Notice, RelayStatus};
+use presence_proto::addition::Tag;
 use presence_proto::identity::{Identity, MachineKey};
 use presence_proto::link::{Control, LinkId, Message};
 use presence_proto::record::{Epoch, Record, Slot, Version};
+use presence_proto::seal::ContentKey;
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::mpsc::Receiver;
 
@@ -87,6 +89,12 @@ impl Client {
 
     pub fn state(&self, version: u64, bytes: usize) -> Record {
         Record::sign(&self.identity, Slot::State, Epoch(1), Version(version), &vec![0; bytes])
+    }
+
+    pub fn added(&self, tag: u32, bytes: usize) -> Record {
+        let rng = &mut rand::rng();
+        let key = ContentKey::generate(Epoch(1), rng);
+        key.encrypt_added(&self.identity, Tag::new(tag), Version(1), &vec![0; bytes], rng)
     }
 
     pub fn publish(&self, version: u64, bytes: usize) {
