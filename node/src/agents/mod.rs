@@ -120,7 +120,7 @@ pub fn parse(named: Client, input: impl BufRead) -> Option<Hook> {
     // Those of every client, since the sender is known only afterwards.
     let fields: Vec<_> =
         Client::all().flat_map(|client| client.fields()).chain(&COMMON_FIELDS).copied().collect();
-    let payload = Payload::read(input.bytes().map_while(Result::ok), &fields)?;
+    let payload = Payload::read(input, &fields)?;
     let sender = Client::all().find(|client| client.sent(&payload)).unwrap_or(named);
     let name = payload.text("hook_event_name")?;
     let mut event = sender.event(name, &payload)?;

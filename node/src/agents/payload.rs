@@ -1,6 +1,7 @@
 //! Lenient access to a hook's JSON: a field that is missing, empty, too long or of another type is absent.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io::BufRead;
 use std::path::{Component, Path, PathBuf};
 
 use super::sift::{Field, decode_string, sift};
@@ -35,7 +36,7 @@ enum Content {
 }
 
 impl Payload {
-    pub fn read(input: impl Iterator<Item = u8>, fields: &[Field]) -> Option<Self> {
+    pub fn read(input: impl BufRead, fields: &[Field]) -> Option<Self> {
         let found = sift(input, fields)?;
         let content = |path| match found.get(path).filter(|json| *json != b"null") {
             None => Content::Absent,

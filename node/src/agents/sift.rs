@@ -5,7 +5,7 @@
 //! begin and end, and leaves it to serde_json to decode the few that are kept.
 
 use std::collections::BTreeMap;
-use std::iter::Peekable;
+use std::io::BufRead;
 
 use bytes::Bytes;
 
@@ -33,10 +33,10 @@ impl Field {
 }
 
 /// The JSON of each wanted field that the input has, by path. `None` if the input is no whole object.
-pub fn sift(input: impl Iterator<Item = u8>, wanted: &[Field]) -> Option<BTreeMap<&'static str, Vec<u8>>> {
-    let mut sieve = Sieve { input: input.peekable(), wanted, found: BTreeMap::new() };
+pub fn sift(input: impl BufRead, wanted: &[Field]) -> Option<BTreeMap<&'static str, Vec<u8>>> {
+    let mut sieve = Sieve { input, wanted, found: BTreeMap::new() };
     for byte in BOM {
-        sieve.input.next_if_eq(&byte);
+        sieve.eat(byte);
     }
     (sieve.peek()? == b'{').then(|| sieve.container(""))??;
     Some(sieve.found)
@@ -49,50 +49,54 @@ pub fn decode_string(json: &[u8]) -> Option<String> {
     Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-struct Sieve<'a, I: Iterator> {
-    input: Peekable<I>,
+struct Sieve<'a, R> {
+    input: R,
     wanted: &'a [Field],
     found: BTreeMap<&'static str, Vec<u8>>,
 }
 
-impl<I: Iterator<Item = u8>> Sieve<'_, I> {
+impl<R: BufRead> Sieve<'_, R> {
     /// The next byte that is not white space.
     fn peek(&mut self) -> Option<u8> {
-        while self.input.next_if(u8::is_ascii_whitespace).is_some() {}
-        self.input.peek().copied()
+        loop {
+            match *self.input.fill_buf().ok()?.first()? {
+                byte if byte.is_ascii_whitespace() => self.input.consume(1),
+                byte => return Some(byte),
+            }
+        }
+    }
+
+    /// Takes the next byte if it is this one.
+    fn eat(&mut self, byte: u8) -> bool {
+        let is_next = self.peek() == Some(byte);
+        self.input.consume(usize::from(is_next));
+        is_next
     }
 
     /// Reads an object or an array. The paths of its members start with `prefix`.
     fn container(&mut self, prefix: &str) -> Option<()> {
-        let is_object = self.input.next()? == b'{';
-        for index in 0u64.. {
-            if self.input_ends_container()? {
-                break;
-            }
+        let is_object = self.peek()? == b'{';
+        self.input.consume(1);
+        let mut index = 0u64;
+        while !self.eat(if is_object { b'}' } else { b']' }) {
             let key = if is_object { self.key()? } else { index.to_string() };
             // A dot inside a key must not pass for one between keys.
             self.member(&format!("{prefix}{}", key.replace('.', "\\.")))?;
-            self.input.next_if_eq(&b',');
+            self.eat(b',');
+            index += 1;
         }
         Some(())
     }
 
-    fn input_ends_container(&mut self) -> Option<bool> {
-        self.peek()?;
-        Some(self.input.next_if(|byte| matches!(byte, b'}' | b']')).is_some())
-    }
-
     fn key(&mut self) -> Option<String> {
         let json = self.value(MAX_KEY_BYTES)?;
-        self.input.next_if_eq(&b':')?;
-        Some(decode_string(&json).unwrap_or_default())
+        self.eat(b':').then(|| decode_string(&json).unwrap_or_default())
     }
 
     fn member(&mut self, path: &str) -> Option<()> {
         let prefix = format!("{path}.");
         if matches!(self.peek()?, b'{' | b'[') && self.wanted.iter().any(|it| it.path.starts_with(&prefix)) {
-            self.container(&prefix)?;
-            return self.peek().map(drop);
+            return self.container(&prefix);
         }
         let field = self.wanted.iter().filter(|it| it.path == path).max_by_key(|it| it.max_bytes);
         let json = self.value(field.map_or(0, |field| field.max_bytes))?;
@@ -100,29 +104,51 @@ impl<I: Iterator<Item = u8>> Sieve<'_, I> {
         Some(())
     }
 
-    /// Reads one value and the space after it, and returns at most its first `max_bytes`.
+    /// Reads one value, and returns at most its first `max_bytes`.
     fn value(&mut self, max_bytes: usize) -> Option<Vec<u8>> {
-        let (mut kept, mut length, mut depth) = (Vec::new(), 0u64, 0u64);
-        let (mut in_string, mut escaped) = (false, false);
+        self.peek().filter(|first| !is_delimiter(*first))?;
+        let (mut kept, mut nesting) = (Vec::new(), Nesting::default());
         loop {
-            let byte = if in_string { *self.input.peek()? } else { self.peek()? };
-            match byte {
-                _ if escaped => escaped = false,
-                b'\\' => escaped = in_string,
-                b'"' => in_string = !in_string,
-                _ if in_string => {}
-                b',' | b':' | b'}' | b']' if depth == 0 => return (length > 0).then_some(kept),
-                b'{' | b'[' => depth += 1,
-                b'}' | b']' => depth -= 1,
-                _ => {}
-            }
-            self.input.next();
-            length += 1;
-            if kept.len() < max_bytes {
-                kept.push(byte);
+            let chunk = self.input.fill_buf().ok().filter(|chunk| !chunk.is_empty())?;
+            let end = chunk.iter().position(|byte| nesting.ends_before(*byte));
+            let length = end.unwrap_or(chunk.len());
+            kept.extend_from_slice(&chunk[..length.min(max_bytes - kept.len())]);
+            self.input.consume(length);
+            if end.is_some() {
+                kept.truncate(kept.trim_ascii_end().len());
+                return Some(kept);
             }
         }
     }
+}
+
+/// Where a reader is inside one value.
+#[derive(Default)]
+struct Nesting {
+    depth: u64,
+    in_string: bool,
+    is_escaped: bool,
+}
+
+impl Nesting {
+    /// Steps over `byte`, unless it is the first after the value.
+    fn ends_before(&mut self, byte: u8) -> bool {
+        match byte {
+            _ if self.is_escaped => self.is_escaped = false,
+            b'\\' => self.is_escaped = self.in_string,
+            b'"' => self.in_string = !self.in_string,
+            _ if self.in_string => {}
+            _ if self.depth == 0 && is_delimiter(byte) => return true,
+            b'{' | b'[' => self.depth += 1,
+            b'}' | b']' => self.depth -= 1,
+            _ => {}
+        }
+        false
+    }
+}
+
+fn is_delimiter(byte: u8) -> bool {
+    matches!(byte, b',' | b':' | b'}' | b']')
 }
 
 #[cfg(test)]
@@ -132,7 +158,8 @@ mod tests {
     const WANTED: [Field; 3] = [Field::short("a"), Field::short("b.c"), Field::short("d.1")];
 
     fn found(json: &str) -> Option<String> {
-        let fields = sift(json.bytes(), &WANTED)?.into_iter();
+        // A small buffer, so that values and escapes straddle its end.
+        let fields = sift(std::io::BufReader::with_capacity(3, json.as_bytes()), &WANTED)?.into_iter();
         let fields = fields.map(|(path, json)| format!("{path}={}", String::from_utf8(json).unwrap()));
         Some(fields.collect::<Vec<_>>().join(" "))
     }
@@ -160,7 +187,7 @@ mod tests {
     fn a_field_past_its_limit_costs_only_that_field() {
         let huge = "x".repeat(100_000);
         let json = format!(r#"{{"{huge}":1,"a":"{huge}","b":{{"c":"kept"}}}}"#);
-        let found = sift(json.bytes(), &WANTED).unwrap();
+        let found = sift(json.as_bytes(), &WANTED).unwrap();
         assert_eq!((found["a"].len(), decode_string(&found["a"])), (WANTED[0].max_bytes, None));
         assert_eq!(decode_string(&found["b.c"]).as_deref(), Some("kept"));
     }

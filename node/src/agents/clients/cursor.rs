@@ -123,7 +123,8 @@ fn edited_files(cwd: &Path, payload: &Payload) -> Vec<PathBuf> {
     }
     // Some versions send the input as JSON inside a string.
     let keys = ["file_path", "path"];
-    match payload.text("tool_input").and_then(|json| Payload::read(json.bytes(), &keys.map(Field::short))) {
+    match payload.text("tool_input").and_then(|json| Payload::read(json.as_bytes(), &keys.map(Field::short)))
+    {
         Some(input) => input.named_file(cwd, &keys),
         None => payload.named_file(cwd, &["tool_input.file_path", "tool_input.path"]),
     }
