@@ -7,6 +7,7 @@ mod compare;
 mod describe;
 mod diff;
 mod filters;
+pub mod finding;
 mod folders;
 mod git;
 mod pace;
