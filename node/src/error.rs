@@ -98,6 +98,12 @@ impl Error {
         Self { tool_hint: Some(hint.into()), ..self }
     }
 
+    /// Adds a sentence to the hint.
+    pub fn then(self, sentence: &str) -> Self {
+        let hint = self.hint.as_ref().map_or(sentence.into(), |hint| format!("{hint} {sentence}"));
+        self.hint(hint)
+    }
+
     /// Adds the lower-level failure to the cause, so that the hint still comes last.
     pub fn because(self, source: impl Display) -> Self {
         Self { cause: format!("{}: {source:#}", self.cause), ..self }
@@ -113,6 +119,10 @@ impl Error {
             Some(root) => Self { cause, ..root.clone() },
             None => Self::new(Kind::of(error), cause),
         }
+    }
+
+    pub fn cause(&self) -> &str {
+        &self.cause
     }
 
     pub fn worded_for(&self, reader: Reader) -> String {

@@ -80,7 +80,16 @@ impl Home {
     }
 
     pub fn socket(&self) -> io::Result<interprocess::local_socket::Name<'static>> {
-        platform::socket_name(&self.state, &short_hash(self.state.as_os_str().as_encoded_bytes()))
+        platform::socket_name(&self.state, &self.id())
+    }
+
+    /// `None` where a socket is not a file.
+    pub fn socket_file(&self) -> Option<PathBuf> {
+        platform::socket_file(&self.state, &self.id()).ok()
+    }
+
+    fn id(&self) -> String {
+        short_hash(self.state.as_os_str().as_encoded_bytes())
     }
 }
 

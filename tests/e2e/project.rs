@@ -33,6 +33,28 @@ fn proto_has_no_io_clock_or_global_randomness() {
 }
 
 #[test]
+fn the_daemons_plain_parts_know_no_room_clock_or_runtime() {
+    let daemon = root().join("node/src/daemon");
+    let running = ["commands", "hooks", "registry", "room", "mod.rs", "server.rs", "upkeep.rs"]
+        .map(|it| daemon.join(it));
+    let forbidden = ["LiveRoom", "RoomHandle", "crate::now", "tokio", "crate::store"];
+    for (path, source) in files_under(&daemon, "rs") {
+        if !running.iter().any(|part| path.starts_with(part)) {
+            assert_eq!(forbidden.iter().find(|word| source.contains(*word)), None, "{}", path.display());
+        }
+    }
+}
+
+#[test]
+fn work_and_entries_reach_the_protocol_in_one_file_only() {
+    let sources = files_under(&root().join("node/src/daemon"), "rs");
+    let senders = sources
+        .iter()
+        .filter(|(_, source)| ["Input::Work", "Input::Posted"].iter().any(|it| source.contains(it)));
+    assert_eq!(Vec::from_iter(senders.map(|(path, _)| path.file_name().unwrap())), ["outgoing.rs"]);
+}
+
+#[test]
 fn the_manual_names_every_command() {
     let help = World::default().machine("desk").ok(&["--help"]);
     let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);

@@ -8,7 +8,7 @@ use presence_proto::state::Visibility;
 use presence_proto::text::RepoPath;
 use serde::{Deserialize, Serialize};
 
-use super::{List, ListedSession, Meeting, RoomSummary, words};
+use super::{List, ListedSession, Meeting, RelaySummary, RoomSummary, words};
 
 #[derive(Serialize, Deserialize)]
 pub struct Joined {
@@ -61,6 +61,8 @@ pub struct RelayDaemon {
 pub struct Members {
     pub schema: u32,
     pub members: Vec<Member>,
+    #[serde(default)]
+    pub relays: Vec<RelaySummary>,
     pub warnings: Vec<String>,
 }
 
@@ -77,6 +79,9 @@ pub struct Member {
     pub status: Status,
     /// Since its ref last changed.
     pub age_secs: u64,
+    /// Of Presence. `None` unless it is a member.
+    #[serde(default)]
+    pub version: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -77,6 +77,9 @@ pub struct ListedMachine {
     pub verified: bool,
     /// False for a sealed machine that has not granted us its key.
     pub readable: bool,
+    /// It is not `readable` because this version cannot decode its state.
+    #[serde(default)]
+    pub undecodable: bool,
     pub key_changed: bool,
     pub sessions_total: u32,
     /// Since its last sign of life.
@@ -105,6 +108,9 @@ pub struct RelaySummary {
     pub url: String,
     pub state: RelayState,
     pub problem: Option<String>,
+    /// Of Presence, once the relay has answered.
+    #[serde(default)]
+    pub version: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

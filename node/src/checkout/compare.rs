@@ -5,12 +5,11 @@ use std::collections::HashMap;
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use gix::Repository;
 use gix::revision::walk::Sorting;
 use gix::traverse::commit::simple::CommitTimeOrder;
-use presence_proto::footprint::{Footprint, ObjectId, Tips};
+use presence_proto::footprint::{Footprint, ObjectId};
 use presence_proto::overlap::{self, Edit, Entry, History, Overlap};
 use presence_proto::text::RepoPath;
 
@@ -18,8 +17,7 @@ use super::{diff, repo};
 
 /// For each kind of answer: ten questions about each of 200 machines, in well under a megabyte.
 const MAX_ANSWERS: usize = 2048;
-/// A missing object may arrive with any fetch, also one that leaves our tips alone.
-const MISSING_FOR: Duration = Duration::from_secs(60);
+
 /// Work that was merged longer ago than this is still recognised by its content.
 const MAX_COMMITS_WALKED: usize = 500;
 /// Two versions that differ in more places are not worth keeping in memory to map ranges through.
@@ -28,8 +26,6 @@ const MAX_EDITS: usize = 512;
 pub struct Comparer {
     root: PathBuf,
     answers: Answers,
-    /// Our tips, and the time, when missing objects were last forgotten.
-    checked: (Tips, Instant),
 }
 
 #[derive(Default)]
@@ -41,53 +37,69 @@ struct Answers {
 
 impl Comparer {
     pub fn new(root: &Path) -> Self {
-        Self {
-            root: root.to_owned(),
-            answers: Answers::default(),
-            checked: (Tips::default(), Instant::now()),
-        }
+        Self { root: root.to_owned(), answers: Answers::default() }
     }
 
-    /// Touches the disk only for footprints that meet, and only for questions not asked before.
-    pub fn overlaps(&mut self, ours: &Footprint, theirs: &Footprint) -> Vec<Overlap> {
-        if self.checked.0 != ours.tips() || self.checked.1.elapsed() > MISSING_FOR {
-            self.checked = (ours.tips(), Instant::now());
-            self.answers.edits.forget_missing();
-            self.answers.ancestry.forget_missing();
-            self.answers.entries.forget_missing();
-        }
+    /// For a series of comparisons. Objects that were missing before it are looked for again.
+    pub fn open(&mut self) -> Lookup<'_> {
+        self.answers.edits.forget_missing();
+        self.answers.ancestry.forget_missing();
+        self.answers.entries.forget_missing();
         let objects = Objects { root: &self.root, repo: OnceCell::new() };
-        overlap::overlaps(ours, theirs, &mut Lookup { answers: &mut self.answers, objects })
+        Lookup { answers: &mut self.answers, objects, missed: false }
     }
 }
 
-struct Lookup<'a> {
+pub struct Comparison {
+    pub overlaps: Vec<Overlap>,
+    /// An object was not here. Once a fetch brings it, the result may differ.
+    pub missed_objects: bool,
+}
+
+pub struct Lookup<'a> {
     answers: &'a mut Answers,
     objects: Objects<'a>,
+    missed: bool,
+}
+
+impl Lookup<'_> {
+    /// Touches the disk only for footprints that meet, and only for questions not asked before.
+    pub fn compare(&mut self, ours: &Footprint, theirs: &Footprint) -> Comparison {
+        let overlaps = overlap::overlaps(ours, theirs, self);
+        Comparison { overlaps, missed_objects: std::mem::take(&mut self.missed) }
+    }
+
+    fn note<T>(&mut self, answer: Option<T>) -> Option<T> {
+        self.missed |= answer.is_none();
+        answer
+    }
 }
 
 impl History for Lookup<'_> {
     fn edits(&mut self, from: ObjectId, to: ObjectId) -> Option<Arc<[Edit]>> {
-        self.answers.edits.get((from, to), || {
+        let edits = self.answers.edits.get((from, to), || {
             let edits = diff::edits(&self.objects.text(from)?, &self.objects.text(to)?);
             (edits.len() <= MAX_EDITS).then(|| edits.into())
-        })
+        });
+        self.note(edits)
     }
 
     fn contains(&mut self, tip: ObjectId, commit: ObjectId) -> bool {
-        self.answers.ancestry.get((tip, commit), || self.objects.contains(tip, commit)).unwrap_or(false)
+        let contains = self.answers.ancestry.get((tip, commit), || self.objects.contains(tip, commit));
+        self.note(contains).unwrap_or(false)
     }
 
     fn entry(&mut self, commit: ObjectId, path: &RepoPath) -> Option<Entry> {
-        self.answers.entries.get((commit, path.clone()), || {
+        let entry = self.answers.entries.get((commit, path.clone()), || {
             let commit = self.objects.commit(commit)?;
             let entry = repo::entry(commit.repo(), commit.id, path.as_str().into()).ok()?;
             Some(entry.map_or(Entry::Absent, |entry| Entry::Object(repo::wire_id(entry.id))))
-        })
+        });
+        self.note(entry)
     }
 }
 
-/// Opened on first use and closed after one comparison, so that an idle daemon maps no packs.
+/// Opened on first use and closed after one series of comparisons, so that an idle daemon maps no packs.
 struct Objects<'a> {
     root: &'a Path,
     repo: OnceCell<Option<Repository>>,

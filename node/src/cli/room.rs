@@ -80,12 +80,12 @@ pub fn down(format: Format) -> Result<()> {
 }
 
 pub fn members(format: Format) -> Result<()> {
-    format.print(&client::ask(request::Members)?, |Members { members, warnings, .. }| {
+    format.print(&client::ask(request::Members)?, |Members { members, relays, warnings, .. }| {
         warn(&warnings);
         if members.is_empty() {
             "No machine has joined. `presence up` joins.\n".into()
         } else {
-            render::members(&members)
+            render::members(&members) + &render::relay_versions(&relays)
         }
     })
 }

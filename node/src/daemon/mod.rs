@@ -1,46 +1,74 @@
-//! The background node: one process for all of a user's repositories, on one thread.
+//! The background node: one process for all of a user's repositories.
 //!
-//! `server` takes requests, `registry` finds the room that each is about, and `commands` and
-//! `hooks` act on that `room`, answering from its `view`.
+//! `server` takes requests, `registry` finds the room that each is about, and `commands` and `hooks`
+//! act on that `room`. They share one thread, on which nothing reads a repository or waits for the disk.
+//!
+//! The other modules are plain: they take data and the time, and know nothing of rooms or sockets.
+//!
+//! | Module | Decides |
+//! |---|---|
+//! | `guard` | whether an edit or a commit is refused |
+//! | `overlap` | where one checkout's work meets the others' |
+//! | `inbox`, `address` | who gets which message |
+//! | `briefing` | what an agent is told at a hook |
+//! | `view` | what people and scripts are shown |
+//! | `describe`, `gate`, `packer` | what leaves this machine |
 
+mod address;
+mod briefing;
+mod checkouts;
 mod commands;
+mod describe;
+#[cfg(test)]
+mod fixtures;
+mod gate;
+mod guard;
 mod hooks;
-mod journal;
+mod inbox;
+mod overlap;
+mod packer;
 mod registry;
 mod room;
 mod server;
+mod upkeep;
 mod view;
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{File, TryLockError};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, bail, ensure};
 use futures_util::future::join_all;
 use tokio::task::spawn_local;
 use tokio_util::sync::CancellationToken;
 use tracing_subscriber::EnvFilter;
 
+use self::hooks::Turns;
 use self::registry::Registry;
+use self::upkeep::{Anchors, Loss};
 use crate::api::socket::Build;
 use crate::client::{Connection, START_POLL};
+use crate::error::Error;
 use crate::home::Home;
-use crate::platform::{self, Process};
+use crate::platform;
 use crate::spool;
 
 /// iroh warns of every peer that vanishes, which is routine here.
 const DEFAULT_LOG: &str = "error,presence=info";
-const MAX_LOG_BYTES: u64 = 1 << 20;
+
 /// How long a daemon that is making way may take.
 const HANDOVER_TIMEOUT: Duration = Duration::from_secs(10);
-const CHORES_EVERY: Duration = Duration::from_secs(300);
+/// A hook's look at a file must not queue behind the comparisons of many rooms.
+const MAX_WORKERS: usize = 128;
 
 pub struct Daemon {
     home: Home,
     build: Build,
     rooms: Registry,
-    /// Hook events are applied in the order in which they came.
-    hook_turn: tokio::sync::Mutex<()>,
+    anchors: Anchors,
+    hook_turns: Turns,
+    /// Events that waited on disk come before any that a hook brings later.
+    spool_turn: tokio::sync::Mutex<()>,
     stopping: CancellationToken,
     /// The socket is closed, so a caller that is turned away now will start a successor.
     deaf: CancellationToken,
@@ -61,16 +89,25 @@ pub fn run(starter: Starter) -> Result<()> {
     home.prepare()?;
     platform::raise_open_file_limit();
     let filter = std::env::var("PRESENCE_LOG").unwrap_or_else(|_| DEFAULT_LOG.into());
-    let filter = EnvFilter::try_new(filter)
-        .context("PRESENCE_LOG is not a log filter. Set it to one such as `debug`")?;
+    let filter = EnvFilter::try_new(filter).map_err(|error| {
+        Error::invalid("PRESENCE_LOG is not a log filter")
+            .because(error)
+            .hint("Set it to one such as `debug`.")
+    })?;
     tracing_subscriber::fmt().with_env_filter(filter).with_ansi(false).with_writer(std::io::stderr).init();
 
     let Some(_lock) = take_lock(&home)? else {
-        ensure!(starter != Starter::User, "a daemon is already running. Stop it with `presence node stop`.");
+        ensure!(
+            starter != Starter::User,
+            Error::daemon("a daemon is already running").hint("Stop it with `presence node stop`.")
+        );
         return forward_spool(&home);
     };
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(4).build()?;
+    upkeep::exit_on_panic();
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .max_blocking_threads(MAX_WORKERS)
+        .build()?;
     let result = tokio::task::LocalSet::new().block_on(&runtime, serve(home, starter == Starter::Demand));
     runtime.shutdown_background();
     result
@@ -84,7 +121,11 @@ fn take_lock(home: &Home) -> Result<Option<File>> {
         match lock.try_lock() {
             Ok(()) => return Ok(Some(lock)),
             Err(TryLockError::Error(error)) => {
-                return Err(error).context("cannot lock the state folder. Set PRESENCE_HOME to a local disk");
+                bail!(
+                    Error::system("cannot lock the state folder")
+                        .because(error)
+                        .hint("Set PRESENCE_HOME to a local disk.")
+                );
             }
             Err(TryLockError::WouldBlock)
                 if Instant::now() > deadline || Connection::open(home)?.is_some() =>
@@ -109,54 +150,53 @@ fn forward_spool(home: &Home) -> Result<()> {
 
 async fn serve(home: Home, detached: bool) -> Result<()> {
     let termination = platform::termination(detached)?;
-    fs::write(home.process_file(), serde_json::to_vec(&Process::find(std::process::id()))?)?;
-
+    upkeep::write_process_file(&home)?;
     let (rooms, checkout_events) = Registry::open(home.clone())?;
-    let (stopping, deaf) = Default::default();
-    let daemon = Rc::new(Daemon {
-        home,
-        build: Build::current(),
-        rooms,
-        hook_turn: Default::default(),
-        stopping,
-        deaf,
-    });
     // Callers queue from here on, so a hook that cannot connect knows that its event will be read.
-    let listener = server::listen(&daemon.home)?;
-    daemon.rooms.resume().await?;
-    spawn_local({
+    let mut listener = server::listen(&home)?;
+    let (hook_turns, spool_turn, stopping, deaf) = Default::default();
+    let (build, anchors) = (Build::current(), Anchors::of(&home));
+    let daemon = Rc::new(Daemon { home, build, rooms, anchors, hook_turns, spool_turn, stopping, deaf });
+    let resumed = daemon.rooms.resume()?;
+    let background = spawn_local({
         let daemon = daemon.clone();
-        async move { daemon.rooms.follow_checkouts(checkout_events).await }
+        async move {
+            let start = async { (daemon.read_spool().await, daemon.rooms.find_routes(resumed).await) };
+            tokio::join!(
+                start,
+                daemon.rooms.follow_checkouts(checkout_events),
+                daemon.rooms.store().keep_log_short()
+            );
+        }
     });
-    daemon.read_spool().await;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "started");
 
-    tokio::select! {
-        () = server::accept(daemon.clone(), listener) => {}
-        () = termination => {}
-        () = daemon.stopping.cancelled() => {}
-        () = chores(&daemon, detached) => {}
+    tokio::pin!(termination);
+    loop {
+        tokio::select! {
+            () = server::accept(&daemon, &listener) => {}
+            () = &mut termination => break,
+            () = daemon.stopping.cancelled() => break,
+            () = upkeep::run(&daemon, detached) => {}
+        }
+        if daemon.anchors.loss() != Some(Loss::Socket) {
+            break;
+        }
+        drop(listener);
+        listener = server::listen(&daemon.home)?;
+        daemon.anchors.renew_socket();
+    }
+    let loss = daemon.anchors.loss();
+    match loss {
+        // Dropping it would remove the socket of a successor, in a folder that was made anew.
+        Some(Loss::Lock | Loss::Store) if daemon.anchors.has_lost_socket() => std::mem::forget(listener),
+        _ => drop(listener),
     }
     daemon.deaf.cancel();
     join_all(daemon.rooms.all().iter().map(room::RoomHandle::shut_down)).await;
+    background.abort();
     // Lets the last answers out.
     tokio::time::sleep(Duration::from_millis(5)).await;
-    _ = fs::remove_file(daemon.home.process_file());
     tracing::info!("stopped");
-    Ok(())
-}
-
-/// Returns when nobody needs this daemon any more.
-async fn chores(daemon: &Daemon, detached: bool) {
-    loop {
-        let log = daemon.home.log_file();
-        if log.metadata().is_ok_and(|found| found.len() > MAX_LOG_BYTES) {
-            _ = fs::copy(&log, log.with_extension("old")).and_then(|_| fs::write(&log, ""));
-        }
-        tokio::time::sleep(CHORES_EVERY).await;
-        let home_is_gone = !daemon.home.lock_file().exists();
-        if home_is_gone || (detached && daemon.rooms.all().iter().all(|room| room.read().is_dormant())) {
-            return;
-        }
-    }
+    upkeep::leave(&daemon.home, loss, detached)
 }

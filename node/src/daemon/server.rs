@@ -15,6 +15,7 @@ use serde_json::value::RawValue;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
 use super::Daemon;
+use super::upkeep::Loss;
 use super::view::Viewpoint;
 use crate::api::socket::{Call, Envelope, Response};
 use crate::api::{Glance, NodeStatus, Request, SCHEMA, request};
@@ -23,6 +24,8 @@ use crate::home::Home;
 
 /// More than any command line holds.
 const MAX_REQUEST_BYTES: u64 = 16 << 20;
+/// For overlaps that nobody has asked about lately. A prompt that misses them has them the next time.
+const GLANCE_TIMEOUT: Duration = Duration::from_millis(15);
 
 /// Call it with the lock held: it replaces the socket of a daemon that was killed.
 pub fn listen(home: &Home) -> Result<Listener> {
@@ -34,7 +37,7 @@ pub fn listen(home: &Home) -> Result<Listener> {
     })?)
 }
 
-pub async fn accept(daemon: Rc<Daemon>, listener: Listener) {
+pub async fn accept(daemon: &Rc<Daemon>, listener: &Listener) {
     loop {
         match listener.accept().await {
             Ok(stream) => _ = tokio::task::spawn_local(converse(daemon.clone(), Requester::new(stream))),
@@ -119,8 +122,10 @@ async fn handle(daemon: &Daemon, requester: &Requester) -> Result<()> {
             requester.responder(&request::Stop).answer(&()).await
         }
         // Whatever its version: a prompt would not start the successor of a daemon that it sent away.
-        Ok(Call::Glance(asked)) => requester.responder(&asked).answer(&glance(daemon, &asked.0)).await,
-        _ if envelope.build > daemon.build => {
+        Ok(Call::Glance(asked)) => requester.responder(&asked).answer(&glance(daemon, &asked.0).await).await,
+        _ if envelope.build > daemon.build
+            || daemon.anchors.loss().is_some_and(|loss| loss != Loss::Socket) =>
+        {
             daemon.stopping.cancel();
             daemon.deaf.cancelled().await;
             requester.write(Response::<()>::Outdated).await
@@ -146,14 +151,21 @@ fn status(daemon: &Daemon) -> NodeStatus {
         pid: Some(std::process::id()),
         version: Some(env!("CARGO_PKG_VERSION").into()),
         log: daemon.home.log_file(),
-        rooms: daemon.rooms.all().iter().map(|room| room.read().summary()).filter(|room| room.up).collect(),
+        rooms: daemon
+            .rooms
+            .all()
+            .iter()
+            .map(|room| room.read().view().summary())
+            .filter(|room| room.up)
+            .collect(),
     }
 }
 
-fn glance(daemon: &Daemon, root: &Path) -> Option<Glance> {
+async fn glance(daemon: &Daemon, root: &Path) -> Option<Glance> {
     let room = daemon.rooms.all().into_iter().find(|room| room.read().holds(root))?;
+    room.compared(root, GLANCE_TIMEOUT).await;
     let room = room.read();
-    let mut list = room.settings.up.then(|| room.list(Viewpoint::of(root)))?;
+    let mut list = room.settings.up.then(|| room.view().list(Viewpoint::of(root)))?;
     list.drop_repeats();
     Some(Glance::of(&list))
 }

@@ -37,11 +37,17 @@ pub fn open_private_file(path: &Path) -> io::Result<File> {
 
 /// The socket is private because its folder is. `id` is a short name that stands for `state`.
 pub fn socket_name(state: &Path, id: &str) -> io::Result<Name<'static>> {
-    let mut path = state.join("daemon.sock");
-    if path.as_os_str().len() > MAX_SOCKET_PATH_BYTES {
-        path = short_private_dir()?.join(id);
-    }
-    path.to_fs_name::<GenericFilePath>()
+    socket_file(state, id)?.to_fs_name::<GenericFilePath>()
+}
+
+pub fn socket_file(state: &Path, id: &str) -> io::Result<PathBuf> {
+    let path = state.join("daemon.sock");
+    Ok(if path.as_os_str().len() > MAX_SOCKET_PATH_BYTES { short_private_dir()?.join(id) } else { path })
+}
+
+/// Tells a file that is held open from another that has taken its name.
+pub fn file_identity(metadata: &fs::Metadata) -> u64 {
+    metadata.ino()
 }
 
 /// Not `TMPDIR`: a hook and a shell may disagree on that, and must find one daemon.

@@ -87,3 +87,13 @@ pub fn hand_over(mut command: Command) -> io::Result<std::process::ExitCode> {
     let _ignored = runtime.block_on(async { tokio::signal::windows::ctrl_c() })?;
     std::process::exit(command.status()?.code().unwrap_or(1))
 }
+
+/// A named pipe is not a file.
+pub fn socket_file(_state: &Path, _id: &str) -> io::Result<std::path::PathBuf> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+/// Nothing can take the name of a file that is held open.
+pub fn file_identity(_metadata: &std::fs::Metadata) -> u64 {
+    0
+}

@@ -9,7 +9,7 @@ use super::table::{Cell, Column, cell, layout, path, plain};
 use super::{ERROR, FAINT, GOOD, PLAIN, STRONG, WARNING, age, count, style, width};
 use crate::api::{
     Check, HookTimeouts, Joined, Log, LogEvent, LoggedEnd, Member, NodeStatus, Outcome, Overlaps, Peers,
-    RelayState, RoomSummary, Standing,
+    RelayState, RelaySummary, RoomSummary, Standing,
 };
 use crate::scene::Tone;
 
@@ -69,6 +69,12 @@ pub fn node(status: &NodeStatus) -> String {
     )
 }
 
+pub fn relay_versions(relays: &[RelaySummary]) -> String {
+    let line =
+        |relay: &RelaySummary| Some(format!("The relay {} runs {}.\n", relay.url, relay.version.as_ref()?));
+    relays.iter().filter_map(line).collect()
+}
+
 pub fn members(members: &[Member]) -> String {
     let row = |member: &Member| {
         let standing = match (member.standing, member.visibility) {
@@ -86,14 +92,19 @@ pub fn members(members: &[Member]) -> String {
                 if member.status == Status::Live { GOOD } else { FAINT },
             ),
             cell(format!("{} ago", age(member.age_secs)), FAINT),
+            plain(member.version.as_deref().unwrap_or_default()),
             plain(member.key.as_deref().and_then(|key| key.get(..16)).unwrap_or_default()),
             cell(if member.key_changed { "key changed" } else { "" }, ERROR),
         ]
     };
-    let header = ["MACHINE", "STANDING", "STATUS", "PUSHED", "KEY", ""].map(|title| cell(title, FAINT));
+    let header =
+        ["MACHINE", "STANDING", "STATUS", "PUSHED", "VERSION", "KEY", ""].map(|title| cell(title, FAINT));
     let rows = std::iter::once(header).chain(members.iter().map(row));
     let fixed = Column::FIXED;
-    table([Column::flexible(12, 1), fixed, fixed.expendable(1), fixed.expendable(2), fixed, fixed], rows)
+    table(
+        [Column::flexible(12, 1), fixed, fixed.expendable(1), fixed.expendable(2), fixed, fixed, fixed],
+        rows,
+    )
 }
 
 pub fn peers(peers: &Peers) -> String {

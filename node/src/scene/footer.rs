@@ -14,7 +14,8 @@ pub fn footer(list: &List) -> Vec<String> {
     let unlisted = list.machines.iter().filter(|machine| !is_listed(machine));
     let (mut offline, present): (Vec<_>, Vec<_>) =
         unlisted.partition(|machine| machine.status == Status::Offline);
-    let (idle, sealed): (Vec<_>, Vec<_>) = present.into_iter().partition(|machine| machine.readable);
+    let (idle, sealed): (Vec<_>, Vec<_>) =
+        present.into_iter().filter(|machine| !machine.undecodable).partition(|machine| machine.readable);
     let hides_sessions = offline.iter().any(|machine| machine.sessions_total > 0);
     offline.retain(|machine| is_empty || machine.sessions_total > 0);
 

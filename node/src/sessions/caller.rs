@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{LocalSession, Newcomer, Sessions};
 use crate::agents::{self, Client};
+use crate::error::Error;
 use crate::home::short_hash;
 use crate::platform::{self, Process};
 
@@ -145,10 +146,15 @@ impl Caller {
             if lineage.take(MAX_LINEAGE).any(|ancestor| ancestor == *target) {
                 let target = sessions.recall(target).map_or(target.clone(), |session| session.name);
                 bail!(
-                    "you are {}, a fork of {}, which is a separate session. Use `--session {}` for your own, or add --force-ancestor if you do mean {1}.",
-                    fork.name,
-                    target,
-                    fork.id
+                    Error::refused(format!(
+                        "you are {}, a fork of {target}, which is a separate session",
+                        fork.name
+                    ))
+                    .hint(format!(
+                        "Use `--session {}` for your own, or add --force-ancestor if you do mean {target}.",
+                        fork.id
+                    ))
+                    .tool_hint("Leave out `session` to act as yourself.")
                 );
             }
         }

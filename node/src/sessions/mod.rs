@@ -4,22 +4,24 @@
 
 mod caller;
 mod event;
+#[cfg(test)]
+mod fixtures;
 mod names;
 mod session;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
-use std::rc::Rc;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
+use presence_proto::journal::SessionRef;
 use presence_proto::session::Kind;
 use presence_proto::text::Name;
 use presence_proto::time::Timestamp;
 
 pub use self::caller::Caller;
 pub use self::event::{EndReason, Event, FileList, Logged};
-pub use self::session::{LocalSession, Told, lies_in};
-use crate::store::Store;
+pub use self::session::{Briefed, Claim, LocalSession, is_within, lies_in};
+use crate::error::Error;
 
 /// Bounds what a runaway script can make the daemon hold.
 const MAX_LIVE: usize = 1000;
@@ -33,18 +35,32 @@ pub struct Newcomer<'a> {
     pub checkout: &'a Path,
 }
 
+/// Where one room's events and sessions are kept.
+pub trait Ledger {
+    /// Writes an event together with the session as it stands after it.
+    fn append(&self, event: &Logged, session: &LocalSession) -> Result<()>;
+    fn save(&self, session: &LocalSession) -> Result<()>;
+    /// Live or ended.
+    fn session(&self, id: &str) -> Result<Option<LocalSession>>;
+    /// The latest first.
+    fn ended(&self, limit: u32) -> Result<Vec<SessionRef>>;
+}
+
 pub struct Sessions {
-    room: String,
-    store: Rc<Store>,
+    ledger: Box<dyn Ledger>,
     live: BTreeMap<Name, LocalSession>,
-    changed: bool,
+    /// The checkouts in which a session has changed.
+    changed: BTreeSet<PathBuf>,
 }
 
 impl Sessions {
-    pub fn load(room: &str, store: Rc<Store>) -> Result<Self> {
-        let live =
-            store.live_sessions(room)?.into_iter().map(|session| (session.id.clone(), session)).collect();
-        Ok(Self { room: room.into(), store, live, changed: true })
+    pub fn new(live: Vec<LocalSession>, ledger: Box<dyn Ledger>) -> Self {
+        let changed = live.iter().map(|session| session.checkout.clone()).collect();
+        Self {
+            ledger,
+            live: live.into_iter().map(|session| (session.id.clone(), session)).collect(),
+            changed,
+        }
     }
 
     pub fn live(&self) -> impl Iterator<Item = &LocalSession> + Clone {
@@ -57,22 +73,28 @@ impl Sessions {
 
     /// Live or ended.
     pub fn recall(&self, id: &str) -> Option<LocalSession> {
-        self.get(id).cloned().or_else(|| self.store.session(&self.room, id).ok()?)
+        self.get(id).cloned().or_else(|| self.ledger.session(id).ok()?)
     }
 
     pub fn has_ended(&self, id: &str) -> bool {
         self.get(id).is_none() && self.recall(id).is_some()
     }
 
-    pub fn take_changed(&mut self) -> bool {
+    /// The latest first.
+    pub fn ended(&self, limit: u32) -> Result<Vec<SessionRef>> {
+        self.ledger.ended(limit)
+    }
+
+    pub fn take_changed(&mut self) -> BTreeSet<PathBuf> {
         std::mem::take(&mut self.changed)
     }
 
     /// Starts a session, or resumes an ended one under its name. `elsewhere` are peers' names.
     pub fn start(&mut self, newcomer: Newcomer, elsewhere: BTreeSet<&str>, now: Timestamp) -> Result<()> {
-        anyhow::ensure!(
+        ensure!(
             self.live.len() < MAX_LIVE,
-            "this machine has {MAX_LIVE} live sessions here. End some with `presence end --session ID`."
+            Error::refused(format!("this machine has {MAX_LIVE} live sessions here"))
+                .hint("End some with `presence end --session ID`.")
         );
         let Newcomer { id, kind, platform, parent, checkout } = newcomer;
         let here: BTreeSet<_> =
@@ -84,7 +106,7 @@ impl Sessions {
         });
         if session.name.is_empty() || here.contains(session.name.as_str()) {
             // Names that ended lately are spared too, so that a resumed session finds its own free.
-            let ended = self.store.ended_sessions(&self.room, names::SPARED)?;
+            let ended = self.ended(names::SPARED)?;
             let taken = |name: &str| {
                 here.contains(name)
                     || elsewhere.contains(name)
@@ -99,14 +121,16 @@ impl Sessions {
     /// The event takes effect even if it cannot be stored: a full disk must not make ghosts.
     pub fn record(&mut self, id: &str, event: Event, now: Timestamp) -> Result<()> {
         let Some(session) = self.live.get_mut(id) else { return Ok(()) };
+        self.changed.insert(session.checkout.clone());
         session.apply(&event, now);
-        self.changed = true;
+        self.changed.insert(session.checkout.clone());
         let logged = Logged { at: now, session: session.id.clone(), name: session.name.clone(), event };
-        let stored = self.store.append(&self.room, &logged, session);
+        let stored = self.ledger.append(&logged, session);
         if session.ended_at.is_some() {
             self.live.remove(id);
         }
-        stored.context("this change is shown, but could not be stored. Free some disk space")
+        let unstored = Error::system("this change is shown here, but could not be stored");
+        Ok(stored.map_err(|error| unstored.because(error).hint("Free some disk space."))?)
     }
 
     /// Ends a session and its subagents.
@@ -141,6 +165,6 @@ impl Sessions {
     pub fn annotate(&mut self, id: &str, change: impl FnOnce(&mut LocalSession)) -> Result<()> {
         let Some(session) = self.live.get_mut(id) else { return Ok(()) };
         change(session);
-        self.store.save_session(&self.room, session)
+        self.ledger.save(session)
     }
 }

@@ -1,9 +1,11 @@
 //! One session on this machine, as its events leave it.
 
 use std::collections::BTreeMap;
+use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use presence_proto::journal::SessionRef;
 use presence_proto::overlap::Level;
 use presence_proto::session::{Activity, Kind, TaskState};
 use presence_proto::text::{Line, Name, RepoPath};
@@ -32,13 +34,14 @@ pub struct LocalSession {
     pub announced: FileList,
     /// The files that it has edited and that are not committed or reverted yet, by checkout.
     pub claims: BTreeMap<PathBuf, BTreeMap<RepoPath, Claim>>,
-    pub told: Told,
+    #[serde(rename = "told")]
+    pub briefed: Briefed,
     pub started_at: Timestamp,
     pub updated_at: Timestamp,
     pub ended_at: Option<Timestamp>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Claim {
     pub since: Timestamp,
     /// When its last edit was over. Until then a clean file proves nothing.
@@ -48,7 +51,7 @@ pub struct Claim {
 /// Digests of what an agent has been told, so that it hears each thing once.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Told {
+pub struct Briefed {
     pub peers: Option<String>,
     pub lineage: bool,
     pub overlaps: BTreeMap<String, Level>,
@@ -128,6 +131,24 @@ impl LocalSession {
         self.claims.get(checkout).into_iter().flatten()
     }
 
+    /// Its claims on `outer`, or on anything inside that folder or submodule.
+    pub fn claims_under<'a>(
+        &'a self,
+        checkout: &Path,
+        outer: &'a str,
+    ) -> impl Iterator<Item = (&'a RepoPath, &'a Claim)> {
+        let from_there = (Bound::Included(outer), Bound::Unbounded);
+        let later =
+            self.claims.get(checkout).into_iter().flat_map(move |claims| claims.range::<str, _>(from_there));
+        later
+            .take_while(move |(path, _)| path.starts_with(outer))
+            .filter(move |(path, _)| lies_in(path, outer))
+    }
+
+    pub fn reference(&self) -> SessionRef {
+        SessionRef { id: self.id.clone(), name: self.name.clone() }
+    }
+
     pub fn awaits_edit(&self) -> bool {
         self.claims.values().flat_map(BTreeMap::values).any(|claim| claim.settled_at.is_none())
     }
@@ -149,13 +170,20 @@ impl LocalSession {
         Some(self.updated_at + silence)
     }
 
-    pub fn overdue(&self, now: Timestamp) -> Option<EndReason> {
-        if self.process.is_some_and(|process| !process.is_running()) {
-            Some(EndReason::ProcessExited)
-        } else {
-            self.expires_at().filter(|expiry| *expiry <= now).map(|_| EndReason::Expired)
-        }
+    pub fn expired(&self, now: Timestamp) -> Option<EndReason> {
+        self.expires_at().filter(|expiry| *expiry <= now).map(|_| EndReason::Expired)
     }
+
+    /// Like [`Self::expired`], but also asks the system whether its process still runs.
+    pub fn overdue(&self, now: Timestamp) -> Option<EndReason> {
+        let has_exited = self.process.is_some_and(|process| !process.is_running());
+        has_exited.then_some(EndReason::ProcessExited).or(self.expired(now))
+    }
+}
+
+/// Whether `path` is one of `scope` or lies under one. An empty scope is everything.
+pub fn is_within(path: &str, scope: &[RepoPath]) -> bool {
+    scope.is_empty() || scope.iter().any(|outer| lies_in(path, outer))
 }
 
 /// Whether `path` is `outer`, or is inside that folder or submodule.

@@ -1,16 +1,19 @@
 //! `.presence.toml` and the user's `config.toml`.
 
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::num::NonZeroU16;
 use std::path::Path;
 use std::{fs, io};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use presence_proto::text::Line;
 use serde::{Deserialize, Deserializer, de};
+use toml::{Spanned, Value};
 use url::Url;
 
-use super::Globs;
+use super::{Globs, keys};
+use crate::error::Error;
 use crate::home::Home;
 
 const REPOSITORY_FILE: &str = ".presence.toml";
@@ -23,6 +26,8 @@ pub type Stamp = [Option<std::time::SystemTime>; 2];
 pub struct Files {
     pub shared: Shared,
     pub user: UserOnly,
+    /// Those that `config.toml` names, and for which its token is therefore meant.
+    pub user_relays: Vec<Url>,
 }
 
 /// Keys that either file may set.
@@ -31,16 +36,22 @@ pub struct Shared {
     pub relays: Option<Vec<Url>>,
     pub direct: Option<bool>,
     pub sealed: Option<bool>,
+    /// It is the repository's own file that says `sealed = true`, and so speaks for the team.
+    pub repository_seals: bool,
     pub exclude: Globs,
     /// Editing one of these gives an agent its messages at once.
     pub watch: Globs,
-    pub guard: Option<Guard>,
+    pub guard: Option<GuardMode>,
+    /// One warning for each file that has keys which this version does not know.
+    pub ignored: Vec<String>,
+    /// The keys of the repository's file for which version 0.1.0 refuses it.
+    pub newer_keys: Vec<Line>,
 }
 
 /// What happens when a session edits a file that another one in the same checkout holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Guard {
+pub enum GuardMode {
     #[default]
     Block,
     Warn,
@@ -57,9 +68,8 @@ pub struct UserOnly {
     pub git_timeout_secs: Option<NonZeroU16>,
 }
 
-/// An unknown key is an error: a misspelt `sealed` must not publish in the open.
 #[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields, default)]
+#[serde(default)]
 struct File {
     #[serde(alias = "relay", deserialize_with = "relays")]
     relays: Option<Vec<Url>>,
@@ -67,35 +77,43 @@ struct File {
     sealed: Option<bool>,
     exclude: Globs,
     watch: Globs,
-    guard: Option<Guard>,
+    guard: Option<GuardMode>,
     machine: Option<String>,
     relay_token: Option<String>,
     bind: Option<IpAddr>,
     committer_email: Option<String>,
     git_timeout_secs: Option<NonZeroU16>,
+    #[serde(skip)]
+    keys: Vec<String>,
 }
 
 impl Files {
     pub fn load(home: &Home, root: &Path) -> Result<Self> {
-        let path = root.join(REPOSITORY_FILE);
-        let (repository, misplaced) = File::read(&path)?.split();
+        let (path, config) = (root.join(REPOSITORY_FILE), home.config_file());
+        let (mut repository, mut own) = (File::read(&path)?, File::read(&config)?);
         ensure!(
-            misplaced == UserOnly::default(),
-            "{} sets a key that is yours alone (machine, relay_token, bind, committer_email or git_timeout_secs). Move it to {}.",
-            path.display(),
-            home.config_file().display()
+            repository.take_user_only() == UserOnly::default(),
+            Error::invalid(format!(
+                "{} sets a key that is yours alone (machine, relay_token, bind, committer_email or git_timeout_secs)",
+                path.display()
+            ))
+            .hint(format!("Move it to {}.", config.display()))
         );
-        let (defaults, user) = File::read(&home.config_file())?.split();
+        let (user, user_relays) = (own.take_user_only(), own.relays.clone().unwrap_or_default());
+        let newer_keys = repository.keys.iter().filter(|key| !keys::is_in_first_release(key));
         let shared = Shared {
-            relays: repository.relays.or(defaults.relays),
-            direct: repository.direct.or(defaults.direct),
+            ignored: repository.ignored(&path).into_iter().chain(own.ignored(&config)).collect(),
+            newer_keys: newer_keys.map(|key| Line::new(key)).collect(),
+            relays: repository.relays.or(own.relays),
             // Either file may ask for privacy, and neither may waive the other's.
-            sealed: repository.sealed.max(defaults.sealed),
-            exclude: Globs::union([&repository.exclude, &defaults.exclude]),
-            watch: Globs::union([&repository.watch, &defaults.watch]),
-            guard: repository.guard.or(defaults.guard),
+            direct: [repository.direct, own.direct].into_iter().flatten().min(),
+            sealed: repository.sealed.max(own.sealed),
+            repository_seals: repository.sealed == Some(true),
+            exclude: Globs::union([&repository.exclude, &own.exclude]),
+            watch: Globs::union([&repository.watch, &own.watch]),
+            guard: repository.guard.or(own.guard),
         };
-        Ok(Self { shared, user })
+        Ok(Self { shared, user, user_relays })
     }
 
     /// Changes when either file does.
@@ -108,48 +126,55 @@ impl Files {
 impl File {
     fn read(path: &Path) -> Result<Self> {
         let text = read_text(path)?;
-        toml::from_str(&text).map_err(|error| {
-            // Not the parser's own rendering, which quotes the line and so perhaps a token.
-            let line = 1 + text[..error.span().map_or(0, |span| span.start)].matches('\n').count();
-            let cause = match text.lines().nth(line - 1) {
-                Some(written) if written.contains('\u{a0}') => {
-                    "it has a no-break space, as pasted text often does".into()
-                }
-                Some(written) if written.contains(['“', '”', '‘', '’']) => {
-                    "it has curly quotes, as pasted text often does".into()
-                }
-                _ => (error.message())
-                    .replace("a nonzero u16", "a number from 1 to 65535")
-                    .replace("a sequence", r#"a list such as ["secrets/"]"#),
-            };
-            anyhow!(
-                "{}, line {line}: {}. Correct that line, or remove it.",
-                path.display(),
-                Line::from(cause)
+        let line_at = |offset: usize| 1 + text[..offset].matches('\n').count();
+        let refuse = |line: usize, cause: String| {
+            Error::invalid(format!("{}, line {line}: {}", path.display(), Line::from(cause)))
+                .hint("Correct that line, or remove it.")
+        };
+        // Not the parser's own rendering, which quotes the line and so perhaps a token.
+        let explain = |error: toml::de::Error| {
+            let line = line_at(error.span().map_or(0, |span| span.start));
+            refuse(line, cause_of(&error, text.lines().nth(line - 1).unwrap_or_default()))
+        };
+        let file: Self = toml::from_str(&text).map_err(explain)?;
+        let written: BTreeMap<Spanned<String>, Value> = toml::from_str(&text).map_err(explain)?;
+        for (key, value) in written.iter().filter(|(key, _)| !keys::is_known(key.get_ref())) {
+            if let Some(objection) = keys::objection(key.get_ref(), value) {
+                bail!(refuse(line_at(key.span().start), objection));
+            }
+        }
+        Ok(Self { keys: written.into_keys().map(Spanned::into_inner).collect(), ..file })
+    }
+
+    fn ignored(&self, path: &Path) -> Option<String> {
+        let unknown = self.keys.iter().filter(|key| !keys::is_known(key));
+        let unknown = Line::from(unknown.map(|key| format!("`{key}`")).collect::<Vec<_>>().join(", "));
+        (!unknown.is_empty()).then(|| {
+            format!(
+                "{} sets {unknown}, which this version does not know and ignores. Correct the spelling, or upgrade Presence.",
+                path.display()
             )
         })
     }
 
-    fn split(self) -> (Shared, UserOnly) {
-        let Self {
-            relays,
-            direct,
-            sealed,
-            exclude,
-            watch,
-            guard,
-            machine,
-            relay_token,
-            bind,
-            committer_email,
-            git_timeout_secs,
-        } = self;
-        let [machine, relay_token, committer_email] = [machine, relay_token, committer_email]
-            .map(|text| text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()));
-        (
-            Shared { relays, direct, sealed, exclude, watch, guard },
-            UserOnly { machine, relay_token, bind, committer_email, git_timeout_secs },
-        )
+    fn take_user_only(&mut self) -> UserOnly {
+        let [machine, relay_token, committer_email] =
+            [&mut self.machine, &mut self.relay_token, &mut self.committer_email]
+                .map(|text| text.take().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()));
+        let (bind, git_timeout_secs) = (self.bind.take(), self.git_timeout_secs.take());
+        UserOnly { machine, relay_token, bind, committer_email, git_timeout_secs }
+    }
+}
+
+fn cause_of(error: &toml::de::Error, line: &str) -> String {
+    if line.contains('\u{a0}') {
+        "it has a no-break space, as pasted text often does".into()
+    } else if line.contains(['“', '”', '‘', '’']) {
+        "it has curly quotes, as pasted text often does".into()
+    } else {
+        (error.message())
+            .replace("a nonzero u16", "a number from 1 to 65535")
+            .replace("a sequence", r#"a list such as ["secrets/"]"#)
     }
 }
 
@@ -167,9 +192,11 @@ pub(super) fn read_text(path: &Path) -> Result<String> {
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
             Ok(String::new())
         }
-        Err(error) => {
-            bail!("cannot read {}: {error}. Save it as UTF-8 text that you can read.", path.display())
-        }
+        Err(error) => bail!(
+            Error::system(format!("cannot read {}", path.display()))
+                .because(error)
+                .hint("Save it as UTF-8 text that you can read.")
+        ),
     }
 }
 

@@ -1,34 +1,37 @@
 //! Path patterns as people write them in `.gitignore`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
 use gix::utils::str::{decompose, precompose};
-use globset::{Glob, GlobBuilder, GlobSet};
+use globset::{GlobBuilder, GlobSet};
 use serde::Deserialize;
 
 /// A pattern without a slash matches at any depth, and one that names a folder covers all in it.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(try_from = "Vec<String>")]
 pub struct Globs {
-    globs: Vec<Glob>,
+    /// As they were written.
+    patterns: BTreeSet<String>,
     set: GlobSet,
 }
 
 impl Globs {
-    fn new(globs: Vec<Glob>) -> Result<Self, globset::Error> {
-        Ok(Self { set: GlobSet::new(&globs)?, globs })
-    }
-
     pub fn everything() -> Self {
         Self::try_from(vec!["*".to_owned()]).expect("a star is a valid pattern")
     }
 
     /// Patterns too many to compile together match everything, which errs on the private side.
+    pub fn of<'a>(patterns: impl IntoIterator<Item = &'a String>) -> Self {
+        Self::try_from(Vec::from_iter(patterns.into_iter().cloned())).unwrap_or_else(|_| Self::everything())
+    }
+
     pub fn union<'a>(all: impl IntoIterator<Item = &'a Self>) -> Self {
-        let distinct: BTreeMap<_, _> =
-            all.into_iter().flat_map(|some| &some.globs).map(|glob| (glob.glob(), glob)).collect();
-        Self::new(distinct.into_values().cloned().collect()).unwrap_or_else(|_| Self::everything())
+        Self::of(all.into_iter().flat_map(Self::patterns))
+    }
+
+    pub fn patterns(&self) -> &BTreeSet<String> {
+        &self.patterns
     }
 
     pub fn matches(&self, path: &str) -> bool {
@@ -42,7 +45,7 @@ impl Globs {
 
 impl PartialEq for Globs {
     fn eq(&self, other: &Self) -> bool {
-        self.globs == other.globs
+        self.patterns == other.patterns
     }
 }
 
@@ -50,7 +53,7 @@ impl TryFrom<Vec<String>> for Globs {
     type Error = anyhow::Error;
 
     fn try_from(patterns: Vec<String>) -> Result<Self> {
-        let mut globs = Vec::new();
+        let (mut globs, patterns) = (Vec::new(), BTreeSet::from_iter(patterns));
         for pattern in &patterns {
             let pattern = pattern.trim().trim_end_matches('/');
             // Each would silently match nothing.
@@ -75,7 +78,7 @@ impl TryFrom<Vec<String>> for Globs {
                 }
             }
         }
-        Ok(Self::new(globs)?)
+        Ok(Self { set: GlobSet::new(&globs)?, patterns })
     }
 }
 

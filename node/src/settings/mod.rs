@@ -3,20 +3,23 @@
 mod files;
 mod globs;
 mod harnery;
+mod keys;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use presence_proto::room;
 use presence_proto::state::Visibility;
+use presence_proto::time::Timestamp;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-pub use self::files::{Files, Guard, Shared, Stamp, parse_relay};
+pub use self::files::{Files, GuardMode, Shared, Stamp, parse_relay};
 pub use self::globs::Globs;
 pub use self::harnery::{process_switched_off, repository_switched_off, switched_off};
+use crate::error::Error;
 use crate::git::{Environment, RemoteChoice};
 
 /// Long enough for the first fetch of a large team on a slow line.
@@ -35,7 +38,7 @@ pub struct Flags {
 
 impl Flags {
     /// The keys that `files` set in vain.
-    pub fn outranked(&self, Files { shared, user }: &Files) -> Vec<&'static str> {
+    pub fn outranked(&self, Files { shared, user, .. }: &Files) -> Vec<&'static str> {
         fn differ<T: PartialEq>(flag: &Option<T>, file: &Option<T>) -> bool {
             flag.is_some() && file.is_some() && flag != file
         }
@@ -74,6 +77,23 @@ pub struct RoomSettings {
     pub port: Option<u16>,
     pub git_timeout: Duration,
     pub committer_email: String,
+    /// Every `exclude` pattern seen since the last `up`, so that switching to a branch without one
+    /// publishes nothing more.
+    #[serde(default)]
+    pub kept_private: BTreeSet<String>,
+    /// The repository's file has said `sealed = true` since the last `up`.
+    #[serde(default)]
+    pub repository_seals: bool,
+    /// When we last learned whether anyone can fetch from the remote.
+    #[serde(default)]
+    pub audience_checked_at: Option<Timestamp>,
+    /// Relays that get the token although neither `config.toml` nor `--relay` names them. Version
+    /// 0.1.0 stored none, and gave the token to all.
+    #[serde(default)]
+    pub token_consent: Option<BTreeSet<Url>>,
+    /// Those of `relays` that are dialled without the token.
+    #[serde(default)]
+    pub tokenless: Vec<Url>,
 }
 
 impl RoomSettings {
@@ -92,11 +112,22 @@ impl RoomSettings {
             port: None,
             git_timeout: DEFAULT_GIT_TIMEOUT,
             committer_email: DEFAULT_COMMITTER_EMAIL.into(),
+            kept_private: BTreeSet::new(),
+            repository_seals: false,
+            audience_checked_at: None,
+            token_consent: Some(BTreeSet::new()),
+            tokenless: Vec::new(),
         }
+    }
+
+    /// Forgets what earlier runs of `up` were given.
+    pub fn reset(&mut self) {
+        (self.flags, self.token_consent) = (Flags::default(), Some(BTreeSet::new()));
     }
 
     /// Everything but `up` and `visibility`, which depend on the remote too.
     pub fn resolve(&self, flags: Flags, files: &Files, environment: &Environment) -> Result<Self> {
+        let brings_token = flags.relay_token.is_some();
         let flags = flags.over(self.flags.clone());
         let (shared, user) = (&files.shared, &files.user);
         let relays = flags.relays.clone().or(shared.relays.clone()).unwrap_or_default();
@@ -104,10 +135,23 @@ impl RoomSettings {
             None => harnery::machine_label(environment)?,
             configured => configured.clone(),
         };
+        let consent = match &self.token_consent {
+            _ if brings_token => relays.iter().cloned().collect(),
+            Some(consent) => consent.clone(),
+            None => self.relays.iter().cloned().collect(),
+        };
+        let relay_token = flags.relay_token.clone().or(user.relay_token.clone());
+        // Whoever can commit chooses the relays of the repository's file.
+        let is_chosen =
+            |url: &Url| flags.relays.is_some() || files.user_relays.contains(url) || consent.contains(url);
+        let tokenless =
+            relays.iter().filter(|url| relay_token.is_some() && !is_chosen(url)).cloned().collect();
         let mut resolved = Self {
             direct: flags.direct.or(shared.direct).unwrap_or(!relays.is_empty()),
             relays,
-            relay_token: flags.relay_token.clone().or(user.relay_token.clone()),
+            relay_token,
+            tokenless,
+            token_consent: Some(consent),
             flags,
             label: label.unwrap_or(self.label.clone()),
             bind: user.bind,
@@ -127,20 +171,17 @@ impl RoomSettings {
             self.label = label.into();
         }
         if let Some(bind) = environment.get("PRESENCE_BIND") {
-            let invalid = || {
-                format!(
-                    "PRESENCE_BIND is {bind:?}, which is not an IP address. Set it to one such as 127.0.0.1, without a port."
-                )
-            };
-            self.bind = Some(bind.parse().ok().with_context(invalid)?);
+            self.bind = Some(bind.parse().map_err(|_| {
+                Error::invalid(format!("PRESENCE_BIND is {bind:?}, which is not an IP address"))
+                    .hint("Set it to one such as 127.0.0.1, without a port.")
+            })?);
         }
         Ok(())
     }
 
-    /// These settings once a file asks for sealing, unless that changes nothing or a flag outranks it.
-    pub fn sealed_by_file(&self) -> Option<Self> {
-        let applies = self.up && self.visibility == Visibility::Open && self.flags.visibility.is_none();
-        applies.then(|| Self { visibility: Visibility::Sealed, ..self.clone() })
+    /// Whether this machine is open only for want of a reason to seal, and not by `--open`.
+    pub fn would_seal(&self) -> bool {
+        self.up && self.visibility == Visibility::Open && self.flags.visibility.is_none()
     }
 
     pub fn for_protocol(&self) -> room::Settings {

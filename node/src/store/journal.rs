@@ -1,12 +1,33 @@
 //! The room's messages, and which of them each session here has been given.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
-use presence_proto::journal::{Bookmarks, Held, JournalChanges, StoredJournal};
+use presence_proto::addition::Additions;
+use presence_proto::journal::{Arrival, Bookmarks, Held, StoredJournal};
 use presence_proto::time::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::{Store, json};
 
+/// An entry as it is stored, with the additions that it came with.
+#[derive(Serialize, Deserialize)]
+pub struct JournalRow {
+    #[serde(flatten)]
+    pub held: Held,
+    #[serde(default, skip_serializing_if = "Additions::is_empty")]
+    pub additions: Additions,
+}
+
 impl Store {
+    pub fn journal_additions(&self, room: &str) -> Result<BTreeMap<Arrival, Additions>> {
+        let sql = "SELECT body FROM journal WHERE room = ?1 AND body -> 'additions' IS NOT NULL";
+        Ok(self
+            .query(sql, [room])?
+            .into_iter()
+            .map(|row: JournalRow| (row.held.arrival, row.additions))
+            .collect())
+    }
     pub(super) fn journal(&self, room: &str) -> Result<StoredJournal> {
         let entries: Vec<Held> = self.query("SELECT body FROM journal WHERE room = ?1", [room])?;
         let mut bookmarks: Vec<Bookmarks> =
@@ -18,22 +39,31 @@ impl Store {
     }
 
     pub fn save_entry(&self, room: &str, held: &Held) -> Result<()> {
-        self.execute("REPLACE INTO journal VALUES (?1, ?2, ?3)", (room, held.arrival.0.0 as i64, json(held)?))
-            .map(drop)
+        self.save_row(room, held.arrival, json(held)?)
     }
 
-    pub fn save_journal(&self, room: &str, changes: &JournalChanges) -> Result<()> {
+    fn save_row(&self, room: &str, arrival: Arrival, body: String) -> Result<()> {
+        self.execute("REPLACE INTO journal VALUES (?1, ?2, ?3)", (room, arrival.0.0 as i64, body)).map(drop)
+    }
+
+    /// `None` removes a row.
+    pub fn save_journal(
+        &self,
+        room: &str,
+        rows: &BTreeMap<Arrival, Option<JournalRow>>,
+        bookmarks: &Bookmarks,
+    ) -> Result<()> {
         self.transaction(|| {
-            for (arrival, held) in &changes.entries {
-                match held {
-                    Some(held) => self.save_entry(room, held)?,
+            for (arrival, row) in rows {
+                match row {
+                    Some(row) => self.save_row(room, *arrival, json(row)?)?,
                     None => {
                         let sql = "DELETE FROM journal WHERE room = ?1 AND arrival = ?2";
                         self.execute(sql, (room, arrival.0.0 as i64))?;
                     }
                 }
             }
-            self.execute("UPDATE rooms SET bookmarks = ?2 WHERE room = ?1", (room, json(&changes.bookmarks)?))
+            self.execute("UPDATE rooms SET bookmarks = ?2 WHERE room = ?1", (room, json(bookmarks)?))
                 .map(drop)
         })
     }
@@ -50,6 +80,6 @@ impl Store {
     /// Whether `reader`, or with `None` anyone on this machine, has been told of `mark`.
     pub fn was_told(&self, room: &str, reader: Option<&str>, mark: &str) -> Result<bool> {
         let sql = "SELECT 1 FROM told WHERE room = ?1 AND mark = ?2 AND reader = coalesce(?3, reader)";
-        Ok(self.0.prepare_cached(sql)?.exists((room, mark, reader))?)
+        Ok(self.connection.prepare_cached(sql)?.exists((room, mark, reader))?)
     }
 }

@@ -1,5 +1,6 @@
 //! The append-only ledger of local events, and the sessions projected from it.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -7,7 +8,7 @@ use presence_proto::journal::SessionRef;
 use presence_proto::time::Timestamp;
 
 use super::{Store, json};
-use crate::sessions::{LocalSession, Logged};
+use crate::sessions::{Ledger, LocalSession, Logged};
 
 /// For events, and for ended sessions, whose names a resumed agent gets back.
 const RETENTION: Duration = Duration::from_secs(30 * 24 * 3600);
@@ -15,8 +16,31 @@ const MAX_EVENTS: u32 = 10_000;
 const MAX_ENDED_SESSIONS: u32 = 2_000;
 const TRIM_EVERY: i64 = 200;
 
+/// One room's part of the store.
+pub struct RoomLedger {
+    pub store: Rc<Store>,
+    pub room: String,
+}
+
+impl Ledger for RoomLedger {
+    fn append(&self, event: &Logged, session: &LocalSession) -> Result<()> {
+        self.store.append(&self.room, event, session)
+    }
+
+    fn save(&self, session: &LocalSession) -> Result<()> {
+        self.store.save_session(&self.room, session)
+    }
+
+    fn session(&self, id: &str) -> Result<Option<LocalSession>> {
+        self.store.session(&self.room, id)
+    }
+
+    fn ended(&self, limit: u32) -> Result<Vec<SessionRef>> {
+        self.store.ended_sessions(&self.room, limit)
+    }
+}
+
 impl Store {
-    /// Writes an event together with the session as it stands after it.
     pub fn append(&self, room: &str, event: &Logged, session: &LocalSession) -> Result<()> {
         self.transaction(|| {
             self.save_session(room, session)?;
@@ -24,7 +48,7 @@ impl Store {
                 "INSERT INTO ledger (room, at, body) VALUES (?1, ?2, ?3)",
                 (room, event.at.0 as i64, json(event)?),
             )?;
-            if self.0.last_insert_rowid() % TRIM_EVERY == 0 {
+            if self.connection.last_insert_rowid() % TRIM_EVERY == 0 {
                 self.trim(event.at)?;
             }
             Ok(())

@@ -3,6 +3,7 @@
 //! Columns hold what queries need. The rest of a row is JSON, to which a later version can add
 //! fields without a migration.
 
+mod checkpoint;
 mod journal;
 mod ledger;
 mod rooms;
@@ -10,16 +11,29 @@ mod schema;
 #[cfg(test)]
 mod tests;
 
-use std::path::Path;
+use std::cell::Cell;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use rusqlite::{Connection, ErrorCode, Params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use tokio::sync::{Mutex, Notify};
+
+pub use self::journal::JournalRow;
+pub use self::ledger::RoomLedger;
+use crate::error::Error;
 use crate::platform;
 
-pub struct Store(Connection);
+pub struct Store {
+    connection: Connection,
+    path: PathBuf,
+    /// Since the last checkpoint began.
+    writes: Cell<u32>,
+    log_grew: Notify,
+    checkpoint_turn: Mutex<()>,
+}
 
 impl Store {
     pub fn open(path: &Path) -> Result<Self> {
@@ -29,51 +43,57 @@ impl Store {
             let mut connection = Connection::open(path)?;
             // In WAL mode a commit survives a killed process without waiting for the disk.
             connection.execute_batch(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 256;
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0;
                  PRAGMA journal_size_limit = 1048576; PRAGMA cache_size = -512;",
             )?;
             schema::migrate(&mut connection)?;
-            anyhow::Ok(Self(connection))
+            anyhow::Ok(Self::on(connection, path))
         };
         open().map_err(|error| {
             let path = path.display();
             match error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) {
-                Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => anyhow!(
-                    "the store at {path} is damaged. Move it away, and run `presence up` to join again with new keys."
-                ),
+                Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
+                    Error::system(format!("the store at {path} is damaged"))
+                        .hint("Move it away, and run `presence up` to join again with new keys.")
+                        .into()
+                }
                 Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => {
-                    anyhow!("cannot write to the store at {path}: {error}. Free some disk space.")
+                    Error::system(format!("cannot write to the store at {path}"))
+                        .because(error)
+                        .hint("Free some disk space.")
+                        .into()
                 }
                 _ => error.context(format!("cannot open the store at {path}")),
             }
         })
     }
 
-    /// Makes what has been committed survive a power cut too.
-    pub fn sync(&self) -> Result<()> {
-        Ok(self.0.execute_batch("PRAGMA wal_checkpoint(FULL)")?)
+    fn on(connection: Connection, path: &Path) -> Self {
+        let (writes, log_grew, checkpoint_turn) = Default::default();
+        Self { connection, path: path.into(), writes, log_grew, checkpoint_turn }
     }
 
     /// The value of `name`, which is `first` from the first call on.
     pub fn remember(&self, name: &str, first: &str) -> Result<String> {
         self.execute("INSERT OR IGNORE INTO facts VALUES (?1, ?2)", (name, first))?;
-        Ok(self.0.query_row("SELECT value FROM facts WHERE name = ?1", [name], |row| row.get(0))?)
+        Ok(self.connection.query_row("SELECT value FROM facts WHERE name = ?1", [name], |row| row.get(0))?)
     }
 
     fn execute(&self, sql: &str, params: impl Params) -> Result<usize> {
-        Ok(self.0.prepare_cached(sql)?.execute(params)?)
+        self.count_write();
+        Ok(self.connection.prepare_cached(sql)?.execute(params)?)
     }
 
     /// For a query whose one column is JSON.
     fn query<T: DeserializeOwned>(&self, sql: &str, params: impl Params) -> Result<Vec<T>> {
-        let mut statement = self.0.prepare_cached(sql)?;
+        let mut statement = self.connection.prepare_cached(sql)?;
         let rows =
             statement.query_and_then(params, |row| Ok(serde_json::from_str(row.get_ref(0)?.as_str()?)?))?;
         rows.collect()
     }
 
     fn transaction(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
-        let transaction = self.0.unchecked_transaction()?;
+        let transaction = self.connection.unchecked_transaction()?;
         work()?;
         Ok(transaction.commit()?)
     }

@@ -1,17 +1,30 @@
 //! Rooms, the checkouts that belong to them, and what their state machines ask us to keep.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
 use presence_proto::room::{Own, RosterChanges, Stored};
 
 use super::{Store, json};
-use crate::git::Repository;
+use crate::git::{RemoteChoice, Repository};
 use crate::settings::RoomSettings;
 
 impl Store {
     pub fn rooms(&self) -> Result<Vec<(String, RoomSettings)>> {
         self.query("SELECT json_array(room, json(settings)) FROM rooms", ())
+    }
+
+    pub fn settings(&self, room: &str) -> Result<Option<RoomSettings>> {
+        Ok(self.query("SELECT settings FROM rooms WHERE room = ?1", [room])?.pop())
+    }
+
+    /// The room to which `up --remote` sent the repositories of `origin`, if it sent them anywhere.
+    pub fn adopter(&self, origin: &str) -> Result<Option<(String, RemoteChoice)>> {
+        let sql =
+            "SELECT json_array(room, settings -> 'adopted') FROM rooms WHERE settings -> 'adopted' != '{}'";
+        let adopters: Vec<(String, BTreeMap<String, RemoteChoice>)> = self.query(sql, ())?;
+        Ok(adopters.into_iter().find_map(|(room, mut adopted)| Some((room, adopted.remove(origin)?))))
     }
 
     pub fn save_settings(&self, room: &str, settings: &RoomSettings) -> Result<()> {

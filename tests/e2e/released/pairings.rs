@@ -68,7 +68,7 @@ impl Team {
         self.shares_sessions();
         self.exchanges_messages();
         for (writer, reader) in self.pairs().filter(|(_, reader)| reader.build == Today) {
-            let expected = json!({"standing": "member"});
+            let expected = json!({"standing": "member", "version": writer.build.version()});
             assert_keeps(&member(&reader.machine, writer.label), &expected);
         }
         self.members.iter().for_each(|member| _ = member.machine.ok(&["end", "--session", member.label]));

@@ -114,6 +114,8 @@ fn a_home_is_upgraded_in_place() {
         &member(&laptop, "desk"),
         &json!({"key": key, "key_changed": false, "visibility": "sealed"}),
     );
+    assert_eq!(member(&desk, "desk")["version"], Today.version());
+    assert_eq!(member(&desk, "laptop")["version"], Released.version());
     assert_eq!(world.presence_refs(), ["desk", "laptop"]);
     assert_eq!(laptop.list()["warnings"], json!([]));
 }

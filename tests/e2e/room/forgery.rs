@@ -48,9 +48,8 @@ fn a_key_with_no_card_receives_nothing_and_is_shown_to_nobody() {
     links.open();
     links.dial(target.header.author, vec![SocketAddr::from((Ipv4Addr::LOCALHOST, port))]);
 
-    // Desk hangs up once a fetch has shown no card for the key.
-    let (mut direct, mut on_relay, mut hung_up) = (None, false, false);
-    while !(on_relay && hung_up) {
+    let (mut on_relay, mut turned_away) = (false, false);
+    while !(on_relay && turned_away) {
         match runtime
             .block_on(async { tokio::time::timeout(PATIENCE, events.recv()).await })
             .unwrap()
@@ -58,12 +57,10 @@ fn a_key_with_no_card_receives_nothing_and_is_shown_to_nobody() {
         {
             LinkEvent::Up { link, end, .. } => {
                 links.send(link, Message::Records(records.clone()));
-                match end {
-                    LinkEnd::Relay => on_relay = true,
-                    LinkEnd::Direct(_) => direct = Some(link),
-                }
+                assert_eq!(end, LinkEnd::Relay, "a stranger got a direct link");
+                on_relay = true;
             }
-            LinkEvent::Down { link } => hung_up |= direct == Some(link),
+            LinkEvent::DialFailed(_) => turned_away = true,
             LinkEvent::Received { message, .. } => panic!("the stranger received {message:?}"),
             _ => {}
         }

@@ -55,7 +55,9 @@ fn escape_codes_newlines_and_direction_marks_arrive_as_harmless_text() {
     let world = World::default();
     let hostile = "a\u{1b}]0;title\u{7}\u{9b}2J\r\nb\u{202e}c <b>d</b>";
     let agent = json!({"instance_id": hostile, "name": hostile, "platform": hostile, "task": hostile, "files_touched": [hostile]});
-    world.write_ref("odd\u{202e}name", &harnery_message(json!([agent])));
+    for name in ["oddname", "odd\u{202e}name"] {
+        world.write_ref(name, &harnery_message(json!([agent])));
+    }
     world.write_ref("bad\u{202e}name", hostile);
     let [desk, laptop] = world.team(["desk", "laptop"], &[]);
     publish_task(&laptop, hostile);

@@ -34,11 +34,12 @@ fn members_shows_every_ref_with_its_standing() {
             line.split("  ").map(str::trim).filter(|cell| !cell.is_empty() && !cell.ends_with(" ago"));
         cells.collect::<Vec<_>>().join(" | ")
     };
+    let version = env!("CARGO_PKG_VERSION");
     let expected = [
-        "MACHINE | STANDING | STATUS | PUSHED | KEY".into(),
-        format!("desk | member, open | this machine | {}", fingerprint(&desk)),
+        "MACHINE | STANDING | STATUS | PUSHED | VERSION | KEY".into(),
+        format!("desk | member, open | this machine | {version} | {}", fingerprint(&desk)),
         "junk | unreadable | offline".into(),
-        format!("laptop | member, sealed | recent | {}", fingerprint(&laptop)),
+        format!("laptop | member, sealed | recent | {version} | {}", fingerprint(&laptop)),
         "other | Harnery, unsigned | recent".into(),
     ];
     assert_eq!(shown.lines().map(cells).collect::<Vec<_>>(), expected);

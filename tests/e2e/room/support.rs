@@ -65,9 +65,15 @@ pub fn write_records(world: &World, name: &str, card: &Record, records: &[Record
 
 /// The ref of a machine that joined at `time`, by its own clock.
 pub fn join_at(world: &World, label: &str, time: Timestamp) {
+    join_with(world, label, time, |_| ());
+}
+
+/// Like [`join_at`], for a machine that has done something before its first push.
+pub fn join_with(world: &World, label: &str, time: Timestamp, act: impl FnOnce(&mut Room)) {
     let visibility = Visibility::Open;
     let settings = Settings { up: true, label: label.into(), visibility, direct: false, has_relays: false };
     let mut room = Room::new(settings, Stored::default(), rand::random(), time);
+    act(&mut room);
     room.handle(Input::Tick, time);
     loop {
         match room.poll_output().unwrap() {

@@ -101,7 +101,7 @@ impl Checkout {
     }
 
     fn overlaps(&self, other: &Self) -> Vec<Overlap> {
-        Comparer::new(&self.0).overlaps(&self.scan().footprint, &other.scan().footprint)
+        Comparer::new(&self.0).open().compare(&self.scan().footprint, &other.scan().footprint).overlaps
     }
 
     /// The level of the only overlap, if there is one.

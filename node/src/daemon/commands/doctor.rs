@@ -1,15 +1,16 @@
 //! The checks of `doctor` that need the daemon. Each really tries what it reports on.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use presence_proto::label::RefName;
+use presence_proto::release::Release;
 use presence_proto::room::{GitErrorKind, Input, Status};
 
 use super::Context;
 use super::join::RELAY_TIMEOUT;
-use crate::api::{Check, Outcome, RelayState};
+use crate::api::{Check, Outcome, RelayState, RelaySummary};
 use crate::daemon::room::LiveRoom;
-use crate::daemon::view::git_advice;
 use crate::now;
 
 /// From here on the push budget makes git slow, and presence crowds out real work on the host.
@@ -17,33 +18,42 @@ const CROWDED_ROOM: usize = 20;
 /// Presence copes with any skew, but Harnery hides a ref that looks 15 minutes old.
 const MAX_SKEW: Duration = Duration::from_secs(120);
 
+const MAX_NAMES: usize = 8;
+
 impl Context<'_> {
     pub(super) async fn doctor(&self) -> Vec<Check> {
         let mut checks = self.check_git().await;
         self.room
             .until_or(RELAY_TIMEOUT, |room| {
-                !room.protocol.may_link() || room.linking.relays.len() >= room.settings.relays.len()
+                !room.protocol.may_link() || room.linking.status.relays.len() >= room.settings.relays.len()
             })
             .await;
         let room = self.room.read();
         checks.extend(check_relays(&room));
-        checks.extend([check_clock(&room), check_label(&room)]);
+        checks.extend([check_clock(&room), check_label(&room), check_versions(&room)]);
+        let skew = room.view().skew_warnings(|skipped| !skipped.is_nothing());
+        checks.extend(skew.into_iter().map(|warning| Check::new("versions", Outcome::Warn, warning)));
+        let keys = room.view().ignored_keys().into_iter().chain(refused_keys(&room));
+        checks.extend(keys.map(|warning| Check::new("settings", Outcome::Warn, warning)));
         checks.extend(
-            room.local_warnings().into_iter().map(|warning| Check::new("local", Outcome::Fail, warning)),
+            room.view()
+                .local_warnings()
+                .into_iter()
+                .map(|warning| Check::new("local", Outcome::Fail, warning)),
         );
         checks
     }
 
     async fn check_git(&self) -> Vec<Check> {
         let (remote, is_up) = self.room.update(|room| {
-            room.environment = self.environment.clone();
+            room.git.environment = self.environment.clone();
             (room.id.clone(), room.settings.up)
         });
         let fetched = self.room.sync(Input::Fetch).await;
         let pushed = if is_up && fetched.is_ok() { Some(self.room.sync(Input::Publish).await) } else { None };
         let error = fetched.as_ref().err().or(pushed.as_ref().and_then(|pushed| pushed.as_ref().err()));
         let unauthenticated = error.filter(|error| error.kind == GitErrorKind::Authentication);
-        let fail = |name, error| Check::new(name, Outcome::Fail, git_advice(&remote, error));
+        let fail = |name, error| Check::new(name, Outcome::Fail, self.git_error(error).to_string());
         let active = 1 + self
             .room
             .read()
@@ -83,22 +93,62 @@ impl Context<'_> {
 }
 
 fn check_relays(room: &LiveRoom) -> Vec<Check> {
-    let summary = room.summary();
-    let checks = summary.relays.iter().map(|relay| match (relay.advice(summary.direct), relay.state) {
+    let view = room.view();
+    let checks = view.relays().map(|url| match (view.relay_advice(url), view.relay(url)) {
         (Some(advice), _) => Check::new("relay", Outcome::Fail, advice),
-        (None, RelayState::Connecting) => Check::new(
-            "relay",
-            Outcome::Skipped,
-            format!("{} is dialled once the remote accepts our ref", relay.url),
-        ),
-        (None, _) => Check::new("relay", Outcome::Ok, format!("linked to {}", relay.url)),
+        (None, RelaySummary { state: RelayState::Connecting, url, .. }) => {
+            Check::new("relay", Outcome::Skipped, format!("{url} is dialled once the remote accepts our ref"))
+        }
+        (None, RelaySummary { url, version, .. }) => {
+            let version = version.map(|version| format!(", which runs {version}")).unwrap_or_default();
+            Check::new("relay", Outcome::Ok, format!("linked to {url}{version}"))
+        }
     });
     let why_none = match room.settings.relays.is_empty() {
         true => "none is set; `presence up --relay URL` brings updates within a second",
         false => "needs `presence up`",
     };
-    let none = summary.relays.is_empty().then(|| Check::new("relay", Outcome::Skipped, why_none));
+    let none = view.relays().next().is_none().then(|| Check::new("relay", Outcome::Skipped, why_none));
     checks.chain(none).collect()
+}
+
+/// The other machines, by the version that they run.
+fn by_release(room: &LiveRoom) -> BTreeMap<Release, Vec<String>> {
+    let mut machines = BTreeMap::<_, Vec<_>>::new();
+    for (release, name) in room.protocol.machines(now()).filter_map(|it| Some((it.release()?, it.name))) {
+        machines.entry(release).or_default().push(name.to_string());
+    }
+    machines
+}
+
+fn some_of(names: &[String]) -> String {
+    match names.split_at_checked(MAX_NAMES) {
+        Some((shown, more @ [_, ..])) => format!("{} and {} more", shown.join(", "), more.len()),
+        _ => names.join(", "),
+    }
+}
+
+fn check_versions(room: &LiveRoom) -> Check {
+    let others =
+        by_release(room).into_iter().map(|(release, names)| format!("; {release} on {}", some_of(&names)));
+    Check::new(
+        "versions",
+        Outcome::Ok,
+        format!("{} on this machine{}", Release::CURRENT, String::from_iter(others)),
+    )
+}
+
+/// Later versions only warn of a key that they do not know.
+fn refused_keys(room: &LiveRoom) -> Option<String> {
+    let files = room.checkouts.values().filter_map(|checkout| checkout.settings());
+    let keys: BTreeSet<_> = files.flat_map(|files| &files.newer_keys).map(|key| format!("`{key}`")).collect();
+    let machines = by_release(room).remove(&Release::FIRST).filter(|_| !keys.is_empty())?;
+    Some(format!(
+        ".presence.toml sets {}, so Presence {} on {} refuses the whole file. Upgrade there, or move the setting to your own config.toml.",
+        some_of(&Vec::from_iter(keys)),
+        Release::FIRST,
+        some_of(&machines)
+    ))
 }
 
 /// We contact no time server, so the team is the reference.

@@ -7,7 +7,7 @@ use anyhow::Result;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
-use super::Context;
+use super::{Context, compared_list};
 use crate::api::{Rooms, SCHEMA};
 use crate::daemon::Daemon;
 use crate::daemon::room::RoomHandle;
@@ -36,7 +36,8 @@ impl Daemon {
     ) -> Result<()> {
         let with_root = |handle: RoomHandle| {
             let room = handle.read();
-            let root = here.clone().filter(|root| room.holds(root)).or_else(|| room.summary().checkout);
+            let root =
+                here.clone().filter(|root| room.holds(root)).or_else(|| room.view().summary().checkout);
             room.settings.up.then(|| (handle.clone(), root.unwrap_or_default()))
         };
         follow(|| self.rooms.all().into_iter().filter_map(&with_root).collect(), include_offline, responder)
@@ -57,9 +58,8 @@ async fn follow(
         while choose() == chosen {
             let (mut rooms, mut changes) = (Vec::new(), FuturesUnordered::new());
             for (handle, root) in &chosen {
-                let room = handle.read();
-                let revision = room.revision();
-                rooms.push(room.list(Viewpoint { include_offline, ..Viewpoint::of(root) }));
+                let revision = handle.read().revision();
+                rooms.push(compared_list(handle, Viewpoint { include_offline, ..Viewpoint::of(root) }).await);
                 changes.push(handle.until(move |room| room.revision() != revision));
             }
             let rooms = Rooms { schema: SCHEMA, rooms };

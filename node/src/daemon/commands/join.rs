@@ -1,18 +1,21 @@
 //! `up`, `down`, `publish` and `fetch`.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use presence_proto::label::RefName;
 use presence_proto::room::{Input, Machine, Origin, Status};
 use presence_proto::state::Visibility;
+use presence_proto::text::Line;
 
-use super::Context;
-use crate::api::{Joined, RoomSummary, Synced};
+use super::{Context, compared_list};
+use crate::api::{Joined, RelayState, RoomSummary, Synced};
 use crate::daemon::Daemon;
 use crate::daemon::registry::Asker;
 use crate::daemon::room::{LiveRoom, RoomHandle};
-use crate::daemon::view::{Viewpoint, git_advice};
+use crate::daemon::view::Viewpoint;
+use crate::error::Error;
 use crate::git::{Audience, Environment, Repository};
 use crate::now;
 use crate::sessions::EndReason;
@@ -39,11 +42,13 @@ impl Daemon {
         }
         let place = self.rooms.find_place(repository, remote, Asker::User, environment).await?;
         let (Ok(id), Some(route)) = (&place.room, &place.route) else {
-            bail!("that remote leads nowhere. Check it with `git ls-remote`.")
+            bail!(Error::remote("that remote leads nowhere").hint("Check it with `git ls-remote`."))
         };
         let room = self.rooms.room(id, environment)?;
         room.probe(&repository.root, route, environment).await.map_err(|error| {
-            anyhow!("cannot use {id} as the remote: {error:#}. Check it with `git ls-remote`; nothing was changed.")
+            Error::remote(format!("cannot use {id} as the remote"))
+                .because(error)
+                .hint("Check it with `git ls-remote`; nothing was changed.")
         })?;
         for left in self.rooms.adopt(&place.origin, id, &route.choice, environment)? {
             let (is_up, serves_others) = {
@@ -64,18 +69,18 @@ impl Daemon {
         let files = Files::load(&self.home, context.root)?;
         let mut earlier = room.read().settings.clone();
         if reset {
-            earlier.flags = Flags::default();
+            earlier.reset();
         }
         let outranked_now = flags.outranked(&files);
         let settings = earlier.resolve(flags, &files, context.environment)?;
         room.update(|room| {
-            (room.environment, room.settings.git_timeout) =
+            (room.git.environment, room.settings.git_timeout) =
                 (context.environment.clone(), settings.git_timeout)
         });
         let fetched = room.sync(Input::Fetch).await;
         // Whether to seal depends on the remote, so a machine cannot join without seeing it.
         if let Some(error) = fetched.as_ref().err().filter(|_| !room.read().protocol.own().accepted()) {
-            bail!(git_advice(&room.read().id, error));
+            bail!(context.git_error(error));
         }
         let (visibility, sealed_because) = match settings.flags.visibility {
             Some(chosen) => (chosen, None),
@@ -84,11 +89,21 @@ impl Daemon {
                 None => (Visibility::Open, None),
             },
         };
-        let settings = RoomSettings { up: true, visibility, ..settings };
+        // What the checkouts' files say now takes the place of all that they have said.
+        let settings = RoomSettings {
+            up: true,
+            visibility,
+            kept_private: BTreeSet::new(),
+            repository_seals: false,
+            audience_checked_at: room.read().settings.audience_checked_at,
+            ..settings
+        };
+        let was_private = room.read().settings.kept_private.clone();
 
         let label = RefName::from_label(&settings.label);
         // The endpoint and the scan come first, so that one push carries card, addresses and work.
         room.update(|room| {
+            room.reload_policies();
             room.store_settings(settings)?;
             for root in Vec::from_iter(room.checkouts.keys().cloned()) {
                 room.watch_checkout(&root);
@@ -97,20 +112,24 @@ impl Daemon {
         })?;
         self.rooms.mark_up();
         tokio::join!(room.until(LiveRoom::links_are_current), context.await_scan());
+        room.work_is_published().await;
         room.update(|room| {
             room.input(Input::Attention);
             room.input(Input::Settings(room.settings.for_protocol()));
         });
         let published = context.sync(Input::Publish).await;
-        room.read().services.store.sync()?;
+        context.sync_store().await?;
         if !room.read().protocol.own().accepted() {
-            published.map_err(|error| anyhow!("{error} Until then this machine only reads what is open."))?;
+            published.map_err(|error| {
+                Error::of(&error).then("Until then this machine only reads what is open.")
+            })?;
         }
 
         context.await_links().await;
+        let mut list = compared_list(room, Viewpoint::of(context.root)).await;
         let room = room.read();
         let label_taken = (room.protocol.name() != label).then(|| label.to_string());
-        let mut list = room.list(Viewpoint::of(context.root));
+        list.warnings.extend(privacy_warnings(&room, &was_private));
         let outranked = room.settings.flags.outranked(&files);
         list.warnings.extend(outranked.iter().filter(|key| !outranked_now.contains(key)).map(|key| {
             format!("`{key}` in the settings is ignored, since an earlier `up` was given another. Run `presence up --reset`.")
@@ -125,10 +144,29 @@ impl Daemon {
             room.sessions.end_where(|_| Some(EndReason::Down), now())
         })?;
         self.rooms.mark_up();
-        let unsaid = |error| anyhow!("publishing has stopped, but peers have not been told: {error}");
+        let unsaid =
+            |error: anyhow::Error| error.context("publishing has stopped, but peers have not been told");
         context.sync(Input::Publish).await.map_err(unsaid)?;
-        Ok(context.room.read().summary())
+        Ok(context.room.read().view().summary())
     }
+}
+
+/// What only `up` says, since it is where the user decides it.
+fn privacy_warnings(room: &LiveRoom, was_private: &BTreeSet<String>) -> Vec<String> {
+    let view = room.view();
+    // One that has refused us has its warning already.
+    let tokenless = room.settings.tokenless.iter().filter(|url| view.relay(url).state != RelayState::Refused);
+    let mut warnings: Vec<_> = tokenless.map(|url| view.token_advice(url)).collect();
+    let dropped: Vec<_> =
+        was_private.difference(&room.settings.kept_private).map(|it| format!("{it:?}")).collect();
+    if !dropped.is_empty() {
+        warnings.push(format!(
+            "no settings file here excludes {} any more, so those paths are published. To keep them private on every branch, add them to `exclude` in {}.",
+            Line::from(dropped.join(", ")),
+            room.services.home.config_file().display()
+        ));
+    }
+    warnings
 }
 
 impl Context<'_> {
@@ -137,23 +175,27 @@ impl Context<'_> {
         if files.shared.sealed == Some(true) {
             return Some("the settings say `sealed = true`".into());
         }
+        // One member's own choice guides a newcomer, but changes nothing for those who are there.
+        let is_joining = !self.room.read().protocol.own().accepted();
         let is_sealed = |machine: &Machine| {
             matches!(machine.origin, Origin::Signed { visibility: Visibility::Sealed, .. })
         };
-        if let Some(peer) = self.room.read().protocol.machines(now()).find(is_sealed) {
+        if let Some(peer) = self.room.read().protocol.machines(now()).find(is_sealed).filter(|_| is_joining) {
             return Some(format!("{} is sealed", peer.name));
         }
-        let scratch = self.room.read().services.home.state().join("nobody");
-        let audience = match self.room.access().await {
-            Ok(access) => access.audience(&scratch).await,
-            Err(_) => Audience::Unknown,
-        };
+        if let Some(peer) = self.room.read().protocol.asked_to_seal_by() {
+            return Some(format!("the repository's settings on {peer} say `sealed = true`"));
+        }
+        let audience = self.room.audience().await;
+        if let Audience::Restricted = audience {
+            self.room.update(|room| room.settings.audience_checked_at = Some(now()));
+        }
         let room = self.room.read();
         match audience {
             Audience::Anyone => Some("anyone can fetch this repository".into()),
             _ if room.settings.visibility == Visibility::Sealed => Some("it was sealed before".into()),
             // An `up` without a network must not undo what an earlier one found out.
-            Audience::Unknown if !room.protocol.own().accepted() => {
+            Audience::Unknown if is_joining => {
                 Some("the host did not say whether this repository is public".into())
             }
             Audience::Unknown | Audience::Restricted => None,
@@ -163,7 +205,8 @@ impl Context<'_> {
     /// Gives relays and peers the time to answer, so that `up` can say who is there.
     async fn await_links(&self) {
         let relays_answered = |room: &LiveRoom| {
-            room.linking.error.is_some() || room.linking.relays.len() >= room.settings.relays.len()
+            room.linking.status.error.is_some()
+                || room.linking.status.relays.len() >= room.settings.relays.len()
         };
         let peers_answered = |room: &LiveRoom| {
             let may_link = room.settings.direct || !room.settings.relays.is_empty();
@@ -175,11 +218,9 @@ impl Context<'_> {
     }
 
     pub(super) async fn publish(&self, force: bool) -> Result<Synced> {
-        let (is_up, has_news) = self.room.update(|room| {
-            room.end_overdue_sessions();
-            room.publish_work();
-            (room.settings.up, room.protocol.has_unpushed())
-        });
+        self.room.update(LiveRoom::end_overdue_sessions);
+        self.room.work_is_published().await;
+        let (is_up, has_news) = (self.room.read().settings.up, self.room.read().protocol.has_unpushed());
         if !is_up && !has_news {
             return Ok(Synced::Skipped { reason: "not up; run `presence up` first".into() });
         }
@@ -193,7 +234,7 @@ impl Context<'_> {
             room.protocol.refs().find(|(found, ..)| **found == name).map(|(_, commit, _)| commit.0.clone());
         Ok(Synced::Published {
             machine: name.to_string(),
-            agents: room.work.sessions.len(),
+            agents: room.sides.local_sessions().len(),
             sha: sha.unwrap_or_default(),
         })
     }

@@ -4,16 +4,19 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use presence_proto::journal::{Address, CARRIED_FOR, Entry, EntryKind, Expects, Held, Role};
+use presence_proto::room::Origin;
 use presence_proto::text::Name;
 
 use super::Context;
 use crate::api::{Entries, ListedEntry, Posted, Posting, SCHEMA};
-use crate::daemon::journal::{Reach, session_ref};
+use crate::daemon::address::spell;
+use crate::daemon::inbox::Reach;
 use crate::daemon::room::LiveRoom;
+use crate::error::Error;
 use crate::now;
-use crate::sessions::Caller;
+use crate::sessions::{Caller, LocalSession};
 
 const MAX_SUGGESTED: usize = 5;
 
@@ -21,28 +24,29 @@ impl Context<'_> {
     pub(super) fn mark_read(&self, caller: &Caller, ids: &BTreeSet<String>) {
         self.room.update(|room| {
             let id = caller.session_id(&room.sessions, self.root);
-            let reader = room.reader(id.as_deref(), self.root, &[]);
+            let reader = room.inbox(id.as_deref(), self.root, &[]);
             let read = reader.unread(Reach::Asked, |_| true).filter(|notice| ids.contains(&notice.mark()));
-            let told = reader.told(&read.collect::<Vec<_>>());
-            room.record_told(told);
+            let receipt = reader.receipt(&read.collect::<Vec<_>>());
+            room.storage.record(receipt);
         });
     }
 
     pub(super) async fn post(&self, posting: Posting) -> Result<Posted> {
         ensure!(
             self.room.read().settings.up,
-            "nothing was posted, because this machine is not in the room. Run `presence up` first."
+            Error::refused("nothing was posted, because this machine is not in the room")
+                .hint("Run `presence up` first.")
         );
         self.await_scan().await;
         // By git alone, an address or an id may be newer than our last fetch.
         if compose(&self.room.read(), self.root, &posting).is_err() {
             self.look(false).await;
         }
-        self.room.update(|room| {
+        let posted = self.room.update(|room| {
             let (mut entry, private) = compose(room, self.root, &posting)?;
             if posting.caller.session_id(&room.sessions, self.root).is_some() {
                 let id = self.session_for(room, &posting.caller, false)?;
-                entry.session = room.sessions.get(&id).map(session_ref);
+                entry.session = room.sessions.get(&id).map(LocalSession::reference);
             }
 
             let us = room.protocol.own().identity().key();
@@ -54,20 +58,15 @@ impl Context<'_> {
                 .cloned();
             let held = stored_by_last_daemon.map_or_else(|| room.post(entry, private), Ok)?;
 
-            let mut warnings: Vec<_> = room.summary().git.problem.into_iter().collect();
-            if !room.is_attended(&held.entry.to) {
-                warnings.push(format!(
-                    "nobody is at {} now. Whoever comes within a week gets this.",
-                    room.spell(&held.entry.to)
-                ));
-            }
-            let earlier = held.entry.re.and_then(|id| room.protocol.journal().get(id));
-            let settles = |earlier: &&Held| earlier.entry.kind.rules().settled_by.contains(&held.entry.kind);
-            if let Some(Held { id, .. }) = earlier.filter(|earlier| held.private && !earlier.private).filter(settles) {
-                warnings.push(format!("other machines still see {id} as open. Tell them with `presence post closed TEXT --re {id}`."));
-            }
-            Ok(Posted { schema: SCHEMA, entry: room.listed_entry(&held), warnings })
-        })
+            anyhow::Ok(Posted {
+                schema: SCHEMA,
+                entry: room.view().entry(&held),
+                warnings: post_warnings(room, &held),
+            })
+        })?;
+        let synced = self.sync_store().await;
+        self.room.update(|room| room.storage.note(synced));
+        Ok(posted)
     }
 
     pub(super) async fn inbox(&self, caller: &Caller, wait: Duration) -> Entries {
@@ -75,8 +74,8 @@ impl Context<'_> {
         let late = self.look(false).await;
         let id = caller.session_id(&self.room.read().sessions, self.root);
         let unread = |room: &LiveRoom| -> Vec<_> {
-            let reader = room.reader(id.as_deref(), self.root, &[]);
-            reader.unread(Reach::Asked, |_| true).map(|notice| room.listed_notice(notice)).collect()
+            let reader = room.inbox(id.as_deref(), self.root, &[]);
+            reader.unread(Reach::Asked, |_| true).map(|notice| room.view().notice(notice)).collect()
         };
         if !wait.is_zero() {
             let _polling = self.room.watch();
@@ -95,12 +94,42 @@ impl Context<'_> {
                 held.id == it.id || held.entry.re == Some(it.id) || it.entry.re == Some(held.id)
             })
         });
-        Ok(entries(&room, shown.map(|held| room.listed_entry(held)).collect(), late))
+        Ok(entries(&room, shown.map(|held| room.view().entry(held)).collect(), late))
     }
 }
 
+fn post_warnings(room: &LiveRoom, held: &Held) -> Vec<String> {
+    let mut warnings = Vec::from_iter(room.view().git_problem());
+    if !room.directory().is_attended(&held.entry.to) {
+        warnings.push(format!(
+            "nobody is at {} now. Whoever comes within a week gets this.",
+            spell(&held.entry.to)
+        ));
+    }
+    if let (Address::Machine(to, _), true) = (&held.entry.to, held.private)
+        && room
+            .protocol
+            .machines(now())
+            .any(|it| it.key_changed && matches!(it.origin, Origin::Signed { key, .. } if key == to.key))
+    {
+        warnings.push(format!(
+            "the key of {} has changed, and whoever holds the new one can read this. Compare keys with `presence members` before you tell it more.",
+            to.name
+        ));
+    }
+    let earlier = held.entry.re.and_then(|id| room.protocol.journal().get(id));
+    let settles = |earlier: &&Held| earlier.entry.kind.rules().settled_by.contains(&held.entry.kind);
+    if let Some(Held { id, .. }) = earlier.filter(|earlier| held.private && !earlier.private).filter(settles)
+    {
+        warnings.push(format!(
+            "other machines still see {id} as open. Tell them with `presence post closed TEXT --re {id}`."
+        ));
+    }
+    warnings
+}
+
 fn entries(room: &LiveRoom, entries: Vec<ListedEntry>, late: Option<String>) -> Entries {
-    let warnings = room.journal_warnings().into_iter().chain(late).collect();
+    let warnings = room.view().journal_warnings().into_iter().chain(late).collect();
     Entries { schema: SCHEMA, entries_total: entries.len(), entries, warnings }
 }
 
@@ -110,34 +139,38 @@ fn compose(room: &LiveRoom, root: &Path, posting: &Posting) -> Result<(Entry, bo
     let rules = kind.rules();
     ensure!(
         deadline.is_none() || rules.expects == Expects::PromptReply,
-        "only a question or a block takes a deadline. Leave out --deadline."
+        Error::invalid("only a question or a block takes a deadline")
+            .hint("Leave out --deadline.")
+            .tool_hint("Leave it out.")
     );
     ensure!(
         deadline.is_none_or(|deadline| deadline <= CARRIED_FOR),
-        "an entry stays open for 7 days at most. Give a shorter --deadline."
+        Error::invalid("an entry stays open for 7 days at most")
+            .hint("Give a shorter --deadline.")
+            .tool_hint("Give a shorter deadline.")
     );
     let earlier = posting.re.as_deref().map(|id| find(room, id)).transpose()?;
     let to = match (&posting.to, earlier, rules.role) {
         (_, None, Role::Reply | Role::Withdrawal) => {
-            bail!("`{kind}` replies to an entry. {}", suggest(room, kind))
+            bail!(suggest(Error::invalid(format!("`{kind}` replies to an entry")), room, kind))
         }
         (_, Some(earlier), Role::Withdrawal) if !earlier.entry.kind.rules().settled_by.contains(&kind) => {
-            bail!(
-                "{} is a {}, which `{kind}` does not apply to. {}",
-                earlier.id,
-                earlier.entry.kind,
-                suggest(room, kind)
-            )
+            let cause =
+                format!("{} is a {}, which `{kind}` does not apply to", earlier.id, earlier.entry.kind);
+            bail!(suggest(Error::invalid(cause), room, kind))
         }
-        (Some(typed), ..) => room.resolve(typed)?,
+        (Some(typed), ..) => room.directory().resolve(typed)?,
         (None, None, _) => Address::Room,
         (None, Some(earlier), role) => {
             reply_address(earlier, role, posting.caller.session_id(&room.sessions, root))
         }
     };
     let addressed = if let Address::Path(path) = &to { Some(path) } else { None };
-    if let Some(path) = posting.files.iter().chain(addressed).find(|path| room.is_excluded(path)) {
-        bail!("{path} is kept private by `exclude` in your settings. Leave it out, or change the setting.");
+    if let Some(path) = posting.files.iter().chain(addressed).find(|path| room.gate.hides(path)) {
+        bail!(
+            Error::refused(format!("{path} is kept private by `exclude` in your settings"))
+                .hint("Leave it out, or change the setting and run `presence up`.")
+        );
     }
     let entry = Entry {
         kind,
@@ -167,23 +200,32 @@ fn reply_address(earlier: &Held, role: Role, our_session: Option<Name>) -> Addre
 fn find<'a>(room: &'a LiveRoom, typed: &str) -> Result<&'a Held> {
     let typed = typed.trim().to_lowercase();
     let mut found = room.protocol.journal().entries().filter(|held| held.id.to_string().starts_with(&typed));
-    let first = found
-        .next()
-        .with_context(|| format!("no entry has the id \"{typed}\". `presence board` shows the ids."))?;
+    let first = found.next().ok_or_else(|| {
+        Error::not_found(format!("no entry has the id \"{typed}\"")).hint("`presence board` shows the ids.")
+    })?;
     match found.next() {
-        Some(second) => bail!("\"{typed}\" begins both {} and {}. Give the whole id.", first.id, second.id),
+        Some(second) => bail!(
+            Error::invalid(format!("\"{typed}\" begins both {} and {}", first.id, second.id))
+                .hint("Give the whole id.")
+        ),
         None => Ok(first),
     }
 }
 
-fn suggest(room: &LiveRoom, reply: EntryKind) -> String {
+/// Adds the open entries that take such a reply.
+fn suggest(error: Error, room: &LiveRoom, reply: EntryKind) -> Error {
     let journal = room.protocol.journal();
     let takes_it =
         |held: &&Held| reply == EntryKind::Ack || held.entry.kind.rules().settled_by.contains(&reply);
     let open = journal.entries().rev().filter(|held| journal.is_open(held, now())).filter(takes_it);
-    let open = open.take(MAX_SUGGESTED).map(|held| room.listed_entry(held));
-    match open.map(|it| format!("{} ({} from {})", it.id, it.kind, it.from)).collect::<Vec<_>>().join(", ") {
-        none if none.is_empty() => "Name one with --re ID; `presence board` shows the ids.".into(),
-        some => format!("Name one with --re ID: {some}."),
-    }
+    let open = open.take(MAX_SUGGESTED).map(|held| room.view().entry(held));
+    let ids = match open
+        .map(|it| format!("{} ({} from {})", it.id, it.kind, it.from))
+        .collect::<Vec<_>>()
+        .join(", ")
+    {
+        none if none.is_empty() => "; `presence board` shows the ids.".into(),
+        some => format!(": {some}."),
+    };
+    error.hint(format!("Name one with --re ID{ids}")).tool_hint(format!("Name one in `re`{ids}"))
 }

@@ -12,22 +12,23 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
-use presence_proto::room::{Input, Ticket};
+use presence_proto::room::{GitError, Input, Ticket};
 use presence_proto::time::Timestamp;
 
-pub use self::sessions::is_within;
-use super::Daemon;
 use super::room::RoomHandle;
 use super::server::Requester;
-use super::view::git_advice;
+use super::view::Viewpoint;
+use super::{Daemon, hooks};
 use crate::api::socket::{Command, JournalCommand, RoomCall};
-use crate::api::{CommitVerdict, request};
+use crate::api::{CommitVerdict, List, request};
 use crate::error::Error;
 use crate::git::{Environment, Repository};
 use crate::now;
 
 /// How long an answer waits for a look at a working tree. A huge one is reported later.
 const SCAN_TIMEOUT: Duration = Duration::from_secs(3);
+/// And for that checkout's comparison with the others.
+const COMPARE_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// A command's room, checkout and environment.
 pub struct Context<'a> {
@@ -44,11 +45,18 @@ impl<'a> Context<'a> {
 
     /// Fetches or pushes now, with the caller's credentials.
     async fn sync(&self, request: fn(Ticket) -> Input) -> Result<()> {
-        self.room.update(|room| room.environment = self.environment.clone());
-        self.room
-            .sync(request)
-            .await
-            .map_err(|error| Error::remote(git_advice(&self.room.read().id, &error)).into())
+        self.room.update(|room| room.git.environment = self.environment.clone());
+        Ok(self.room.sync(request).await.map_err(|error| self.git_error(&error))?)
+    }
+
+    fn git_error(&self, error: &GitError) -> Error {
+        self.room.read().view().git_error(error)
+    }
+
+    /// Makes what has been stored survive a power cut too.
+    async fn sync_store(&self) -> Result<()> {
+        let store = self.room.read().services.store.clone();
+        store.sync().await
     }
 
     /// Waits until the checkout has been looked at on its present branch, so that an answer has
@@ -62,6 +70,16 @@ impl<'a> Context<'a> {
             self.room.rescan(self.root, SCAN_TIMEOUT).await;
         }
     }
+}
+
+/// The room's list, with overlaps that are as recent as its sessions.
+async fn compared_list(handle: &RoomHandle, viewpoint: Viewpoint<'_>) -> List {
+    let is_compared = handle.compared(viewpoint.root, COMPARE_TIMEOUT).await;
+    let mut list = handle.read().view().list(viewpoint);
+    if !is_compared {
+        list.warnings.push("this checkout is still being compared with the others, so overlaps may be missing. Ask again in a moment.".into());
+    }
+    list
 }
 
 impl Daemon {
@@ -102,7 +120,7 @@ impl Daemon {
                 from.responder(&it).answer(&context.release(&it.caller, &it.paths, it.force)?).await
             }
             Command::Commit(it) => {
-                context.room.before_commit(context.root, &it.caller, &it.staged, from.responder(&it)).await
+                hooks::before_commit(&context.room, context.root, &it, from.responder(&it)).await
             }
             Command::Journal(JournalCommand::Post(it)) => {
                 from.responder(&*it).answer(&context.post(*it).await?).await

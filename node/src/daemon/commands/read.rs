@@ -7,12 +7,12 @@ use presence_proto::harnery::Agent;
 use presence_proto::room::{Input, Origin, Status};
 use presence_proto::text::RepoPath;
 
-use super::Context;
-use super::sessions::is_within;
+use super::{Context, compared_list};
 use crate::api::{List, Log, LogLine, OverlapRow, Overlaps, Peer, Peers, RelayDaemon, RelayState, SCHEMA};
 use crate::daemon::server::Responder;
 use crate::daemon::view::Viewpoint;
 use crate::now;
+use crate::sessions::is_within;
 
 /// A query waits this long for a fetch that it has made due. A hung remote must not hang it.
 const POLL_TIMEOUT: Duration = Duration::from_secs(2);
@@ -29,7 +29,7 @@ impl Context<'_> {
             }
             let status = |wanted| room.protocol.machines(now()).any(|machine| machine.status == wanted);
             let needs_git =
-                (status(Status::Recent) || !status(Status::Live)) && room.summary().git.problem.is_none();
+                (status(Status::Recent) || !status(Status::Live)) && room.view().git_problem().is_none();
             (room.settings.up, was_busy, needs_git)
         });
         if refresh || !is_up {
@@ -50,14 +50,15 @@ impl Context<'_> {
 
     /// A checkout with no session to show is not worth a scan.
     async fn await_own_work(&self) {
-        if self.room.read().settings.up || !self.room.read().work.sessions.is_empty() {
+        if self.room.read().settings.up || self.room.read().sessions.live().next().is_some() {
             self.await_scan().await;
         }
     }
 
     pub(super) async fn list(&self, include_offline: bool, refresh: bool) -> List {
         let (late, ()) = tokio::join!(self.look(refresh), self.await_own_work());
-        let mut list = self.room.read().list(Viewpoint { include_offline, ..Viewpoint::of(self.root) });
+        let mut list =
+            compared_list(&self.room, Viewpoint { include_offline, ..Viewpoint::of(self.root) }).await;
         list.warnings.extend(late);
         list
     }
@@ -68,10 +69,9 @@ impl Context<'_> {
         let _watching = self.room.watch();
         let mut last = None;
         loop {
-            let (revision, list) = {
-                let room = self.room.read();
-                (room.revision(), room.list(Viewpoint { include_offline, ..Viewpoint::of(self.root) }))
-            };
+            let revision = self.room.read().revision();
+            let list =
+                compared_list(&self.room, Viewpoint { include_offline, ..Viewpoint::of(self.root) }).await;
             if last.as_ref().is_none_or(|last| !list.is_same_but_for_ages(last)) {
                 responder.answer(&list).await?;
                 last = Some(list);
@@ -102,7 +102,7 @@ impl Context<'_> {
                     .collect(),
             },
         });
-        let running = room.summary().relays.iter().any(|relay| relay.state == RelayState::Linked);
+        let running = room.view().summary().relays.iter().any(|relay| relay.state == RelayState::Linked);
         let machines = peers.filter(|peer| !peer.agents.is_empty()).collect();
         Peers { machines, relay_daemon: RelayDaemon { running } }
     }
@@ -110,7 +110,8 @@ impl Context<'_> {
     pub(super) async fn overlap(&self, paths: &[RepoPath]) -> Overlaps {
         // A script asks right after its own edit, which the watcher may not have reached yet.
         tokio::join!(self.look(false), self.room.rescan(self.root, super::SCAN_TIMEOUT));
-        let mut list = self.room.read().list(Viewpoint { intended: paths, ..Viewpoint::of(self.root) });
+        let mut list =
+            compared_list(&self.room, Viewpoint { intended: paths, ..Viewpoint::of(self.root) }).await;
         list.drop_repeats();
         let rows = list.sessions.into_iter().flat_map(|session| {
             let row = move |meeting| OverlapRow {

@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use presence_proto::label::RefName;
 use presence_proto::publication::CommitId;
+use presence_proto::release::Release;
 use presence_proto::room::{GitErrorKind, Input, Origin, Status};
 use presence_proto::text::Name;
 
 use super::Context;
 use crate::api::{Member, Members, Pruned, SCHEMA, Standing};
 use crate::daemon::room::LiveRoom;
-use crate::daemon::view::git_advice;
+use crate::error::Error;
 use crate::now;
 
 /// Keeps one push's command line within every system's limit.
@@ -57,6 +58,10 @@ fn rows(room: &LiveRoom) -> Vec<Row> {
                     machine.status
                 }),
             age_secs: now.since(changed_at).as_secs(),
+            version: machine
+                .and_then(|it| it.release())
+                .or(local.then_some(Release::CURRENT))
+                .map(|it| it.to_string()),
         };
         Row { name: name.clone(), commit: commit.clone(), member }
     };
@@ -67,21 +72,35 @@ impl Context<'_> {
     pub(super) async fn members(&self) -> Members {
         let late = self.look(false).await;
         let room = self.room.read();
-        let warnings = room.summary().git.problem.into_iter().chain(late).collect();
-        Members { schema: SCHEMA, members: rows(&room).into_iter().map(|row| row.member).collect(), warnings }
+        let view = room.view();
+        let skew = view.skew_warnings(|skipped| !skipped.is_nothing());
+        let warnings = view.git_problem().into_iter().chain(late).chain(skew).collect();
+        Members {
+            schema: SCHEMA,
+            relays: view.summary().relays,
+            members: rows(&room).into_iter().map(|row| row.member).collect(),
+            warnings,
+        }
     }
 
     pub(super) async fn forget(&self, machine: &str) -> Result<Member> {
         self.sync(Input::Fetch).await?;
         let machine = machine.trim_start_matches('@');
         let mut rows = rows(&self.room.read());
-        let exact = rows.iter().position(|row| row.member.machine == machine);
+        let exact = rows.iter().position(|row| row.member.machine == machine || row.name.0 == machine);
         let Some(index) = exact.or_else(|| rows.iter().position(|row| row.name.0 == machine.to_lowercase()))
         else {
-            bail!("no machine here is called {}. `presence members` lists them.", Name::new(machine));
+            bail!(
+                Error::not_found(format!("no machine here is called {}", Name::new(machine)))
+                    .hint("`presence members` lists them.")
+            );
         };
         let row = rows.swap_remove(index);
-        ensure!(!row.member.local, "{} is this machine. To stop publishing, run `presence down`.", row.name);
+        ensure!(
+            !row.member.local,
+            Error::refused(format!("{} is this machine", row.name))
+                .hint("To stop publishing, run `presence down`.")
+        );
         self.remove(std::slice::from_ref(&row)).await?;
         Ok(row.member)
     }
@@ -113,11 +132,12 @@ impl Context<'_> {
         });
         if let Err(error) = deleted {
             self.sync(Input::Fetch).await?;
-            return Err(match error.kind {
-                GitErrorKind::StaleLease => anyhow!(
-                    "a machine published while its ref was being deleted, so that ref was kept. Run the command again."
-                ),
-                _ => anyhow!(git_advice(&self.room.read().id, &error)),
+            bail!(match error.kind {
+                GitErrorKind::StaleLease => {
+                    Error::remote("a machine published while its ref was being deleted, so that ref was kept")
+                        .hint("Run the command again.")
+                }
+                _ => self.git_error(&error),
             });
         }
         self.publish(false).await.map(drop)

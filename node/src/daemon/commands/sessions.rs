@@ -2,21 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Result, bail};
 use presence_proto::session::{Kind, MAX_FILES};
 use presence_proto::text::{Line, Name, RepoPath};
 
 use super::Context;
 use crate::api::{Announced, Announcement, ListedSession, Released, SCHEMA};
 use crate::daemon::room::LiveRoom;
+use crate::error::Error;
 use crate::now;
 use crate::platform::Process;
-use crate::sessions::{Caller, EndReason, Event, FileList, Newcomer, lies_in};
-
-/// Whether `path` is one of `scope` or lies under one. An empty scope is everything.
-pub fn is_within(path: &str, scope: &[RepoPath]) -> bool {
-    scope.is_empty() || scope.iter().any(|outer| lies_in(path, outer))
-}
+use crate::sessions::{Caller, EndReason, Event, FileList, Newcomer, is_within};
 
 impl Context<'_> {
     pub(super) async fn announce(&self, announcement: Announcement) -> Result<Announced> {
@@ -34,7 +30,7 @@ impl Context<'_> {
             let files = files.map(|files| {
                 let mut seen = BTreeSet::new();
                 let mut paths =
-                    files.into_iter().filter(|path| !room.is_excluded(path) && seen.insert(path.clone()));
+                    files.into_iter().filter(|path| !room.gate.hides(path) && seen.insert(path.clone()));
                 FileList { paths: paths.by_ref().take(MAX_FILES).collect(), omitted: paths.count() as u32 }
             });
             room.sessions.record(&id, Event::Announced { task, state, files }, now())?;
@@ -85,7 +81,8 @@ impl Context<'_> {
             if !force_ancestor {
                 caller.refuse_ancestor(&room.sessions, &id)?;
             }
-            let listed = room.listed(&id).context("that session's checkout is gone")?;
+            let listed =
+                room.view().listed(&id).ok_or_else(|| Error::not_found("that session's checkout is gone"))?;
             room.sessions.end(&id, EndReason::Asked, now())?;
             Ok(listed)
         })
@@ -105,7 +102,11 @@ impl Context<'_> {
             let meant_theirs = ours.is_empty() && (family.is_none() || !scope.is_empty());
             if let Some((holder, paths)) = others.first().filter(|_| meant_theirs) {
                 let (path, name) = (&paths[0], &holder.name);
-                bail!("{path} is held by {name}, not by you. If {name} is done with it, add --force.");
+                bail!(
+                    Error::refused(format!("{path} is held by {name}, not by you"))
+                        .hint(format!("If {name} is done with it, add --force."))
+                        .tool_hint(format!("Ask {name} or the user to release it."))
+                );
             }
             let ours: Vec<_> = ours.into_iter().map(|(session, paths)| (session.id.clone(), paths)).collect();
             let released = BTreeSet::from_iter(ours.iter().flat_map(|(_, paths)| paths.clone()));
@@ -122,8 +123,14 @@ impl Context<'_> {
         }
         let names: Vec<_> = room.sessions.live().take(10).map(|session| session.name.as_str()).collect();
         match &names[..] {
-            [] => bail!("there is no session on this machine. Start one with `presence announce`."),
-            names => bail!("no such session is live here. Name one with --session: {}.", names.join(", ")),
+            [] => bail!(
+                Error::not_found("there is no session on this machine")
+                    .hint("Start one with `presence announce`.")
+            ),
+            names => bail!(
+                Error::not_found("no such session is live here")
+                    .hint(format!("Name one with --session: {}.", names.join(", ")))
+            ),
         }
     }
 }
@@ -138,9 +145,11 @@ fn start(room: &mut LiveRoom, newcomer: Newcomer, process: Option<Process>) -> R
 }
 
 fn announced(room: &mut LiveRoom, id: &str) -> Result<Announced> {
-    room.publish_work();
-    let session = room
-        .listed(id)
-        .context("that session's checkout is gone. End it with `presence end`, and announce again")?;
+    room.refresh_sides();
+    let gone = || {
+        Error::not_found("that session's checkout is gone")
+            .hint("End it with `presence end`, and announce again.")
+    };
+    let session = room.view().listed(id).ok_or_else(gone)?;
     Ok(Announced { schema: SCHEMA, shared: room.settings.up, session })
 }

@@ -18,76 +18,78 @@ use crate::sessions::{EndReason, Event, LocalSession, Newcomer};
 /// An agent that only runs tools is still active, but that is not worth publishing each time.
 const HEARTBEAT: Duration = Duration::from_secs(60);
 
-impl LiveRoom {
-    pub(super) fn apply_agent_event(
-        &mut self,
-        call: &HookCall,
-        root: &Path,
-        edited: &[RepoPath],
-    ) -> Result<()> {
-        let (event, id) = (&call.event, session_id(&call.event));
-        // Clients do not wait for either hook, so the end of the last turn can follow that of the session.
-        if event.kind == EventKind::Idle && self.sessions.has_ended(&id) {
-            return Ok(());
-        }
-        self.start_family(call, root)?;
-        let Some(session) = self.sessions.get(&id) else { return Ok(()) };
-
-        let is_clean =
-            |path: &str| self.snapshot(root).is_some_and(|snapshot| !snapshot.uncommitted.contains(path));
-        // An edit that was declined or changed nothing sets off no scan that would end its claim.
-        let needs_scan = matches!(event.kind, EventKind::Idle | EventKind::Prompt)
-            && session.claims_in(root).any(|(path, _)| is_clean(path));
-        let changes = changes(session, event, root, edited);
-        let recorded = changes.into_iter().try_for_each(|change| self.sessions.record(&id, change, now()));
-        if needs_scan {
-            self.services.watcher.refresh(root);
-        }
-        if let EventKind::AfterEdit(_) = event.kind {
-            let in_submodules = edited.iter().filter(|path| submodule_of(root, path).is_some());
-            in_submodules.for_each(|path| self.services.watcher.follow(root, path));
-        }
-        recorded
+pub(super) fn apply_event(
+    room: &mut LiveRoom,
+    call: &HookCall,
+    root: &Path,
+    edited: &[RepoPath],
+) -> Result<()> {
+    let (event, id) = (&call.event, session_id(&call.event));
+    // Clients do not wait for either hook, so the end of the last turn can follow that of the session.
+    if event.kind == EventKind::Idle && room.sessions.has_ended(&id) {
+        return Ok(());
     }
+    start_family(room, call, root)?;
+    let Some(session) = room.sessions.get(&id) else { return Ok(()) };
 
-    /// Starts the event's agent and subagent, unless they are live.
-    fn start_family(&mut self, HookCall { event, process, .. }: &HookCall, checkout: &Path) -> Result<()> {
-        let (agent, id) = (&event.session, session_id(event));
-        let newcomer = |id: &Name, kind, parent| Newcomer {
-            id: id.clone(),
-            kind,
-            platform: Some(event.client.platform().into()),
-            parent,
-            checkout,
-        };
-        if self.sessions.get(agent).is_none_or(|session| session.kind != Kind::Agent) {
-            self.start_session(newcomer(agent, Kind::Agent, None))?;
-        }
-        if let Some(process) = *process
-            && self.sessions.get(agent).is_some_and(|session| session.process != Some(process))
-        {
-            self.sessions.record(agent, Event::Tied { process }, now())?;
-        }
-        if let Some(subagent) = event.subagent.as_ref().filter(|_| self.sessions.get(&id).is_none()) {
-            self.start_session(newcomer(&id, Kind::Subagent, Some(agent.clone())))?;
-            let task = subagent.role.as_deref().map(Line::from);
-            self.sessions.record(&id, Event::Announced { task, state: None, files: None }, now())?;
-        }
-        Ok(())
+    let is_clean =
+        |path: &str| room.snapshot(root).is_some_and(|snapshot| !snapshot.uncommitted.contains(path));
+    // An edit that was declined or changed nothing sets off no scan that would end its claim.
+    let needs_scan = matches!(event.kind, EventKind::Idle | EventKind::Prompt)
+        && session.claims_in(root).any(|(path, _)| is_clean(path));
+    let changes = changes(session, event, root, edited);
+    let recorded = changes.into_iter().try_for_each(|change| room.sessions.record(&id, change, now()));
+    if needs_scan {
+        room.services.watcher.refresh(root);
     }
+    if let EventKind::AfterEdit(_) = event.kind {
+        let in_submodules = edited.iter().filter(|path| submodule_of(root, path).is_some());
+        in_submodules.for_each(|path| room.services.watcher.follow(root, path));
+    }
+    recorded
+}
 
-    pub(super) fn end_agent(&mut self, id: &str) {
-        let Some(LocalSession { parent, claims, .. }) = self.sessions.get(id).cloned() else { return };
-        // What a subagent edited is still its parent's work.
-        let handed_on = parent.map_or(Ok(()), |parent| {
-            claims.into_iter().try_for_each(|(checkout, claims)| {
-                let paths = claims.into_keys().collect();
-                self.sessions.record(&parent, Event::Edited { checkout, paths }, now())
-            })
-        });
-        let ended = self.sessions.end(id, EndReason::Asked, now());
-        self.note_stored(handed_on.and(ended));
+/// Starts the event's agent and subagent, unless they are live.
+fn start_family(
+    room: &mut LiveRoom,
+    HookCall { event, process, .. }: &HookCall,
+    checkout: &Path,
+) -> Result<()> {
+    let (agent, id) = (&event.session, session_id(event));
+    let newcomer = |id: &Name, kind, parent| Newcomer {
+        id: id.clone(),
+        kind,
+        platform: Some(event.client.platform().into()),
+        parent,
+        checkout,
+    };
+    if room.sessions.get(agent).is_none_or(|session| session.kind != Kind::Agent) {
+        room.start_session(newcomer(agent, Kind::Agent, None))?;
     }
+    if let Some(process) = *process
+        && room.sessions.get(agent).is_some_and(|session| session.process != Some(process))
+    {
+        room.sessions.record(agent, Event::Tied { process }, now())?;
+    }
+    if let Some(subagent) = event.subagent.as_ref().filter(|_| room.sessions.get(&id).is_none()) {
+        room.start_session(newcomer(&id, Kind::Subagent, Some(agent.clone())))?;
+        let task = subagent.role.as_deref().map(Line::from);
+        room.sessions.record(&id, Event::Announced { task, state: None, files: None }, now())?;
+    }
+    Ok(())
+}
+
+pub(super) fn end_agent(room: &mut LiveRoom, id: &str) {
+    let Some(LocalSession { parent, claims, .. }) = room.sessions.get(id).cloned() else { return };
+    // What a subagent edited is still its parent's work.
+    let handed_on = parent.map_or(Ok(()), |parent| {
+        claims.into_iter().try_for_each(|(checkout, claims)| {
+            let paths = claims.into_keys().collect();
+            room.sessions.record(&parent, Event::Edited { checkout, paths }, now())
+        })
+    });
+    let ended = room.sessions.end(id, EndReason::Asked, now());
+    room.storage.note(handed_on.and(ended));
 }
 
 /// What `event` says that `session` does not show yet.

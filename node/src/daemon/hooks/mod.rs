@@ -1,25 +1,35 @@
 //! What an agent's hook event does to its session, and what the agent hears back.
+//!
+//! A hook waits for no other session and no other room. Its checks touch memory and, on another
+//! thread, at most the files that it edits.
 
-mod briefing;
-mod checkpoint;
-mod guard;
+mod commit;
 mod lifecycle;
 mod scene;
+mod turns;
+
+use std::time::Duration;
 
 use anyhow::Result;
+use presence_proto::room::Input;
 use presence_proto::text::Name;
 
+pub use self::commit::before_commit;
 use self::scene::Scene;
+pub use self::turns::Turns;
 use super::Daemon;
-use super::journal::Told;
+use super::briefing::{Briefing, Messages, Trigger};
+use super::inbox::Receipt;
+use super::overlap::Overlaps;
 use super::room::{LiveRoom, RoomHandle};
 use super::server::Responder;
 use crate::agents::{AgentEvent, EventKind, Reply};
-use crate::api::HookCall;
+use crate::api::request::HookCall;
 use crate::{now, spool};
 
 impl Daemon {
     pub(super) async fn read_spool(&self) {
+        let _turn = self.spool_turn.lock().await;
         for call in spool::take(&self.home) {
             _ = self.hook(call, None).await;
         }
@@ -27,61 +37,118 @@ impl Daemon {
 
     /// A message counts as read only once the hook has it. One that gave up leaves it for the next.
     pub(super) async fn hook(&self, call: HookCall, responder: Option<Responder<'_, Reply>>) -> Result<()> {
-        let _turn = self.hook_turn.lock().await;
-        let mut deliveries = Vec::new();
-        let reply = self.reply_to(call, &mut deliveries).await;
+        let mut receipts = Vec::new();
+        let reply = match self.apply(&call).await {
+            Ok(scenes) => Reply { context: brief(&call.event, scenes, &mut receipts).await, deny: None },
+            Err(Refusal(reason)) => Reply { context: None, deny: Some(reason) },
+        };
         if let Some(responder) = responder {
             responder.answer(&reply).await?;
-            deliveries.into_iter().for_each(|(room, told)| room.update(|room| room.record_told(told)));
+            receipts.into_iter().for_each(|(room, receipt)| room.update(|room| room.storage.record(receipt)));
         }
         Ok(())
     }
 
-    async fn reply_to(&self, call: HookCall, deliveries: &mut Vec<(RoomHandle, Told)>) -> Reply {
-        let (event, id) = (&call.event, session_id(&call.event));
+    /// Records the event wherever it belongs, unless it is an edit that the guard refuses.
+    async fn apply(&self, call: &HookCall) -> Result<Vec<Scene>, Refusal> {
+        let event = &call.event;
+        let _turn = self.hook_turns.take(&event.session).await;
         if event.kind == EventKind::End {
-            for room in self.rooms.all() {
-                room.update(|room| room.end_agent(&id));
-            }
-            return Reply::default();
+            let id = session_id(event);
+            let rooms = self.rooms.all().into_iter().filter(|room| room.read().sessions.get(&id).is_some());
+            rooms.for_each(|room| room.update(|room| lifecycle::end_agent(room, &id)));
+            return Ok(Vec::new());
         }
         let scenes = self.scenes(event).await;
         if let EventKind::BeforeEdit(_) = event.kind {
-            for scene in &scenes {
-                if let Some(reason) = refusal(scene, event).await {
-                    return Reply { deny: Some(reason), context: None };
-                }
+            for Scene { room, root, edited } in &scenes {
+                room.verify_rivals(root, &event.session, edited, time_to_spare(event)).await;
             }
+            // Nothing is awaited between this check and the claim, so one of many simultaneous edits passes.
+            let refuse =
+                |it: &Scene| it.room.read().guard(&it.root, Some(&event.session)).refuse_edit(&it.edited);
+            scenes.iter().find_map(refuse).map_or(Ok(()), |reason| Err(Refusal(reason)))?;
         }
-        let mut notes = Vec::new();
-        for Scene { room: handle, root, edited } in &scenes {
-            handle.renew_ssh_agent(call.ssh_agent.as_deref());
-            handle.update(|room| {
-                if let Err(error) = room.apply_agent_event(&call, root, edited) {
-                    room.note_stored(Err(error));
-                }
-                // What is said to a hook that has given up would count as told, and never be heard.
-                if event.hears && now() < event.deadline {
-                    room.publish_work();
-                    if let EventKind::AfterEdit(_) = event.kind {
-                        notes.extend(room.warn_of_edit(root, &event.session, edited));
-                    }
-                    let messages = room.messages_at(&event.kind, &id, root, edited);
-                    notes.extend(room.brief(&id, &event.kind, messages.as_ref().map_or("", |it| &it.text)));
-                    deliveries.extend(messages.map(|messages| (handle.clone(), messages.told)));
+        for Scene { room, root, edited } in &scenes {
+            room.renew_ssh_agent(call.ssh_agent.as_deref());
+            room.update(|room| {
+                if let Err(error) = lifecycle::apply_event(room, call, root, edited) {
+                    room.storage.note(Err(error));
                 }
             });
         }
-        Reply { context: (!notes.is_empty()).then(|| notes.join("\n\n")), deny: None }
+        Ok(scenes)
     }
 }
 
-/// Before it refuses, it makes sure that the holder has not just committed or died.
-async fn refusal(Scene { room, root, edited }: &Scene, event: &AgentEvent) -> Option<String> {
-    room.read().refuse_edit(root, &event.session, edited)?;
-    room.rescan(root, event.deadline.since(now()) / 2).await;
-    room.update(LiveRoom::end_overdue_sessions);
-    room.read().refuse_edit(root, &event.session, edited)
+struct Refusal(String);
+
+async fn brief(
+    event: &AgentEvent,
+    scenes: Vec<Scene>,
+    receipts: &mut Vec<(RoomHandle, Receipt)>,
+) -> Option<String> {
+    let (id, mut notes) = (session_id(event), Vec::new());
+    for scene in scenes.iter().filter(|_| event.hears) {
+        let Some(home) = scene.room.read().sessions.get(&id).map(|session| session.checkout.clone()) else {
+            continue;
+        };
+        // An edit takes the results as they are, unless the worker has not been keeping them.
+        let was_kept = scene.room.update(|room| room.comparisons.want(&home, now()));
+        if !was_kept || event.kind.paths().is_empty() {
+            scene.room.compared(&home, time_to_spare(event)).await;
+        }
+        // What is said to a hook that has given up would count as told, and never be heard.
+        if now() < event.deadline {
+            let receipt = scene.room.update(|room| take_notes(room, event, &id, scene, &mut notes));
+            receipts.extend(receipt.map(|receipt| (scene.room.clone(), receipt)));
+        }
+    }
+    (!notes.is_empty()).then(|| notes.join("\n\n"))
+}
+
+fn take_notes(
+    room: &mut LiveRoom,
+    event: &AgentEvent,
+    id: &Name,
+    scene: &Scene,
+    notes: &mut Vec<String>,
+) -> Option<Receipt> {
+    let Scene { root, edited, .. } = scene;
+    if let EventKind::AfterEdit(_) = event.kind {
+        notes.extend(room.guard(root, Some(&event.session)).warn_of_edit(edited));
+    }
+    let settings = room.checkouts.get(root).and_then(|checkout| checkout.settings());
+    let is_watchlisted =
+        settings.is_some_and(|settings| edited.iter().any(|path| settings.watch.matches(path)));
+    let messages =
+        Messages::due(&room.inbox(Some(id), root, edited), Trigger::at(&event.kind, is_watchlisted));
+
+    let session = room.sessions.get(id)?;
+    let briefing = Briefing {
+        session,
+        sessions: &room.sessions,
+        machine: &room.protocol.name(),
+        sides: &room.sides,
+        overlaps: Overlaps::of(&session.checkout, &[], &room.sides, &room.comparisons, now()),
+    };
+    let heard = room.heard.entry(id.clone()).or_default();
+    let (text, briefed) = briefing.at(&event.kind, messages.as_ref().map_or("", |it| &it.text), heard);
+    let begins_turn = briefing.begins_turn(&event.kind);
+    notes.extend(text);
+    if briefed != session.briefed {
+        let stored = room.sessions.annotate(id, |session| session.briefed = briefed);
+        room.storage.note(stored);
+    }
+    if begins_turn {
+        room.input(Input::Attention);
+    }
+    messages.map(|messages| messages.receipt)
+}
+
+/// How long a step may wait, and still leave the hook time to get its answer.
+fn time_to_spare(event: &AgentEvent) -> Duration {
+    event.deadline.since(now()) / 2
 }
 
 /// A subagent's id is unique only within its parent.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use presence_proto::text::RepoPath;
+use tokio::task::spawn_blocking;
 
 use crate::agents::AgentEvent;
 use crate::daemon::Daemon;
@@ -44,8 +45,8 @@ impl Daemon {
                 .iter()
                 .filter_map(|path| repository.relative(path).ok())
                 .filter(|path| !path.starts_with(".git/") && !is_placed(&repository.root.join(path.as_str())))
-                .filter(|path| room.read().counts_as_work(&repository.root, path))
                 .collect();
+            let edited = without_ignored(&room, &repository.root, edited).await;
             scenes.push(Scene { room, root: repository.root, edited });
         }
         scenes.sort_by_key(|scene| scene.edited.is_empty());
@@ -59,11 +60,27 @@ impl Daemon {
     }
 }
 
-impl LiveRoom {
-    /// Files that git ignores are neither published nor held. Most edits are of a file that is known not to be.
-    fn counts_as_work(&self, root: &Path, path: &RepoPath) -> bool {
-        self.snapshot(root).is_some_and(|snapshot| snapshot.uncommitted.contains(path.as_str()))
-            || self.sessions.live().any(|session| session.claims_in(root).any(|(claimed, _)| claimed == path))
-            || !checkout::is_ignored(root, path).unwrap_or(false)
+/// Files that git ignores are neither published nor held. Most edits are of a file that is known not to be.
+async fn without_ignored(handle: &RoomHandle, root: &Path, mut paths: Vec<RepoPath>) -> Vec<RepoPath> {
+    let unknown =
+        || Vec::from_iter(paths.iter().filter(|path| !is_known_work(&handle.read(), root, path)).cloned());
+    if unknown().is_empty() {
+        return paths;
     }
+    let _turn = handle.turn_to_look().await;
+    let (mut ignored, root) = (unknown(), root.to_owned());
+    if !ignored.is_empty() {
+        let look = spawn_blocking(move || {
+            ignored.retain(|path| checkout::is_ignored(&root, path).unwrap_or(false));
+            ignored
+        });
+        let ignored = look.await.unwrap_or_default();
+        paths.retain(|path| !ignored.contains(path));
+    }
+    paths
+}
+
+fn is_known_work(room: &LiveRoom, root: &Path, path: &RepoPath) -> bool {
+    room.snapshot(root).is_some_and(|snapshot| snapshot.uncommitted.contains(path.as_str()))
+        || room.sessions.live().any(|session| session.claims_under(root, path).next().is_some())
 }

@@ -1,6 +1,7 @@
 //! The daemon's rooms, and the checkouts in them.
 
 mod places;
+mod resume;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -8,7 +9,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use tokio::sync::mpsc;
 
 pub use self::places::Asker;
@@ -40,36 +41,8 @@ impl Registry {
         Ok((Self { services, rooms: Default::default(), places: Default::default() }, events))
     }
 
-    /// Takes up the rooms that were active when the daemon last ran.
-    pub async fn resume(&self) -> Result<()> {
-        let environment = Environment::current();
-        for id in self.services.store.active_rooms()? {
-            if let Err(error) = self.resume_room(&id, &environment).await {
-                tracing::error!(room = id, "cannot resume a room: {error:#}");
-            }
-        }
-        self.mark_up();
-        Ok(())
-    }
-
-    async fn resume_room(&self, id: &str, environment: &Environment) -> Result<()> {
-        let (store, mut staying) = (&self.services.store, Vec::new());
-        for repository in store.checkouts(id)? {
-            if !repository.common_dir.exists() || !repository.root.exists() {
-                _ = store.remove_checkout(&repository.root);
-            } else if let Ok(place) = self.place(&repository, Asker::User, environment).await
-                && place.room.as_deref() == Ok(id)
-            {
-                staying.push((repository, place));
-            } else if let Err(error) = self.enter(&repository, environment).await {
-                tracing::warn!(root = %repository.root.display(), "cannot resume a checkout: {error:#}");
-            }
-        }
-        // In one step, since each checkout's `exclude` covers the others' sessions too.
-        self.room(id, environment)?.update(|room| {
-            staying.iter().for_each(|(repository, place)| room.add_checkout(repository, place.route.clone()))
-        });
-        Ok(())
+    pub fn store(&self) -> &Store {
+        &self.services.store
     }
 
     pub fn all(&self) -> Vec<RoomHandle> {
@@ -90,7 +63,7 @@ impl Registry {
     /// The room of `repository`, which is only read until `up`.
     pub async fn enter(&self, repository: &Repository, environment: &Environment) -> Result<RoomHandle> {
         let place = self.place(repository, Asker::User, environment).await?;
-        let room = self.room(place.room.as_ref().map_err(|why| anyhow!("{why}"))?, environment)?;
+        let room = self.room(place.room.as_ref().map_err(Clone::clone)?, environment)?;
         self.bind(&room, repository, &place);
         Ok(room)
     }
@@ -128,8 +101,8 @@ impl Registry {
             return Ok(room.clone());
         }
         let store = &self.services.store;
-        let mut settings = match store.rooms()?.into_iter().find(|(stored, _)| stored == id) {
-            Some((_, settings)) => settings,
+        let mut settings = match store.settings(id)? {
+            Some(settings) => settings,
             None => {
                 let settings = RoomSettings::reader(store.remember("host", &settings::host_label())?);
                 store.save_settings(id, &settings)?;

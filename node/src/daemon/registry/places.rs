@@ -10,7 +10,9 @@ use std::time::SystemTime;
 use anyhow::Result;
 
 use super::Registry;
-use crate::daemon::room::{RoomHandle, Route};
+use crate::daemon::checkouts::Route;
+use crate::daemon::room::RoomHandle;
+use crate::error::Error;
 use crate::git::{Config, Environment, Remote, RemoteChoice, Repository};
 
 /// Repositories whose place is remembered, most of them seen only by hooks and in no room.
@@ -29,7 +31,7 @@ pub struct Place {
     /// The room of its default remote, or its own folder if it has none.
     pub origin: String,
     /// Otherwise, why it has no room.
-    pub room: Result<String, String>,
+    pub room: Result<String, Error>,
     pub route: Option<Route>,
     /// Of the git config from which this was read.
     stamp: Option<SystemTime>,
@@ -86,12 +88,7 @@ impl Registry {
             .as_ref()
             .map_or_else(|_| repository.common_dir.display().to_string(), |(room, _)| room.clone());
 
-        let adoption = self
-            .services
-            .store
-            .rooms()?
-            .into_iter()
-            .find_map(|(id, mut settings)| Some((id, settings.adopted.remove(&origin)?)));
+        let adoption = self.services.store.adopter(&origin)?;
         let (room, route) = match (requested, adoption, default) {
             (Some(argument), ..) => follow(RemoteChoice::parse(argument, &config)?)
                 .await
@@ -102,7 +99,7 @@ impl Registry {
                 (Ok(room), route.map(|(_, route)| route))
             }
             (None, None, Ok((room, route))) => (Ok(room), Some(route)),
-            (None, None, Err(why)) => (Err(format!("{why:#}")), None),
+            (None, None, Err(why)) => (Err(Error::of(&why)), None),
         };
         Ok(Place { origin, room, route, stamp, asker })
     }

@@ -5,23 +5,93 @@ use std::path::{Path, PathBuf};
 
 use presence_proto::label::RefName;
 use presence_proto::publication::{CommitId, Publication};
-use presence_proto::room::{GitError, GitErrorKind, Input};
+use presence_proto::room::{GitError, GitErrorKind, Input, Ticket};
 use presence_proto::time::Timestamp;
+use tokio::sync::oneshot;
 
-use super::{RoomHandle, Route};
+use super::RoomHandle;
+use crate::daemon::checkouts::Route;
 use crate::git::{Access, Config, Environment, Remote};
 use crate::platform::memory;
 
+pub struct GitCarrier {
+    /// That of the last command that needed the remote.
+    pub environment: Environment,
+    /// False after a start, until git has said where each stored checkout leads.
+    pub has_routes: bool,
+    waiting: BTreeMap<Ticket, oneshot::Sender<Result<(), GitError>>>,
+    last_ticket: u64,
+    /// Open views, which keep the room polling.
+    watchers: usize,
+}
+
+impl GitCarrier {
+    pub(super) fn new(environment: Environment) -> Self {
+        Self { environment, has_routes: true, waiting: BTreeMap::new(), last_ticket: 0, watchers: 0 }
+    }
+
+    pub(super) fn is_awaited(&self) -> bool {
+        self.watchers > 0 || !self.waiting.is_empty()
+    }
+
+    pub(super) fn answer(&mut self, ticket: Ticket, result: Result<(), GitError>) {
+        _ = self.waiting.remove(&ticket).map(|waiter| waiter.send(result));
+    }
+}
+
 impl RoomHandle {
+    /// Sends [`Input::Fetch`] or [`Input::Publish`] now, and resolves when git is done.
+    pub fn sync(&self, request: fn(Ticket) -> Input) -> impl Future<Output = Result<(), GitError>> + use<> {
+        let (sender, receiver) = oneshot::channel();
+        self.update(|room| {
+            room.git.last_ticket += 1;
+            let ticket = Ticket(room.git.last_ticket);
+            room.git.waiting.insert(ticket, sender);
+            room.input(request(ticket));
+        });
+        async { receiver.await.expect("a room answers every ticket") }
+    }
+
+    /// An ssh agent that has come back is the one reason to try a failed authentication unasked.
+    pub fn renew_ssh_agent(&self, socket: Option<&str>) {
+        let mut retry = false;
+        self.update_without_effects(|room| {
+            retry = room.git.environment.renew_ssh_agent(socket)
+                && room.settings.up
+                && room.view().git_problem().is_some();
+        });
+        if retry {
+            drop(self.sync(Input::Fetch));
+        }
+    }
+
+    /// Keeps the room polling for as long as the result is held.
+    pub fn watch(&self) -> impl Drop + use<> {
+        struct Watching(RoomHandle);
+        impl Drop for Watching {
+            fn drop(&mut self) {
+                self.0.update_without_effects(|room| {
+                    room.git.watchers -= 1;
+                    room.input(Input::Watched(room.git.watchers > 0));
+                });
+            }
+        }
+        self.update(|room| {
+            room.git.watchers += 1;
+            room.input(Input::Watched(true));
+        });
+        Watching(self.clone())
+    }
     /// Reads the configuration anew each time, so a rotated password needs no restart.
     pub async fn access(&self) -> Result<Access, GitError> {
+        self.until(|room| room.git.has_routes).await;
         let (routes, environment) = {
             let room = self.read();
             let routes = room
                 .checkouts
                 .iter()
                 .filter_map(|(root, checkout)| Some((root.clone(), checkout.route.clone()?)));
-            (routes.collect::<Vec<_>>(), room.environment.clone())
+            (routes.collect::<Vec<_>>(), room.git.environment.clone())
         };
         let mut detail = "no clone on this machine leads there any more".to_owned();
         for (root, route) in routes.into_iter().filter(|(root, _)| root.exists()) {

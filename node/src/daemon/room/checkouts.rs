@@ -1,166 +1,130 @@
-//! The clones and worktrees of a room on this machine, with what their files and settings say.
+//! Adds a room's checkouts, has them watched, and takes in what the scanner finds in them.
 
-use std::cell::RefCell;
 use std::path::Path;
 use std::time::Duration;
 
 use presence_proto::session::Kind;
 
-use super::work::{CHECKOUT_ACTIVE_FOR, checkout_id};
-use super::{LiveRoom, RoomHandle};
-use crate::checkout::{self, Comparer, Options, Snapshot};
+use super::{Errand, LiveRoom, RoomHandle};
+use crate::checkout::{self, Options, Snapshot};
+use crate::daemon::checkouts::{Checkout, Route};
+use crate::daemon::describe::{CHECKOUT_ACTIVE_FOR, has_aged};
 use crate::git::{RemoteChoice, Repository};
+use crate::home::short_hash;
 use crate::now;
-use crate::sessions::{EndReason, Event, Newcomer};
-use crate::settings::{self, Files, Globs, Shared, Stamp};
-
-/// How a checkout reaches its room.
-#[derive(Clone, PartialEq)]
-pub struct Route {
-    pub choice: RemoteChoice,
-    /// Where the choice led when the checkout joined.
-    pub address: String,
-}
-
-pub struct Checkout {
-    pub route: Option<Route>,
-    /// Its settings, or why they cannot be read.
-    pub policy: Result<Shared, String>,
-    policy_stamp: Stamp,
-    watched: bool,
-    pub snapshot: Option<Snapshot>,
-    pub scan_error: Option<String>,
-    pub comparer: RefCell<Comparer>,
-}
-
-impl Checkout {
-    pub fn asks_to_seal(&self) -> bool {
-        self.policy.as_ref().is_ok_and(|policy| policy.sealed == Some(true))
-    }
-}
+use crate::sessions::{EndReason, Newcomer};
+use crate::settings::{self, Files};
 
 impl LiveRoom {
-    pub fn holds(&self, root: &Path) -> bool {
-        self.checkouts.contains_key(root)
-    }
-
-    pub fn snapshot(&self, root: &Path) -> Option<&Snapshot> {
-        self.checkouts.get(root)?.snapshot.as_ref()
-    }
-
     pub fn is_current(&self, repository: &Repository, route: &Option<Route>) -> bool {
-        self.checkouts.get(&repository.root).is_some_and(|checkout| {
-            checkout.route == *route
-                && checkout.policy_stamp == Files::stamp(&self.services.home, &repository.root)
-        })
+        let checkout = self.checkouts.get(&repository.root);
+        checkout.is_some_and(|it| it.is_placed && it.route == *route)
+            && !self.has_new_policy(&repository.root)
+    }
+
+    /// Those that were in this room when the daemon last ran. Their claims count at once, and their
+    /// settings in one step, since each one's `exclude` covers the others' sessions too.
+    pub fn resume_checkouts(&mut self, repositories: &[Repository]) {
+        repositories.iter().for_each(|repository| self.load_policy(&repository.root));
+        self.apply_privacy();
+        self.git.has_routes = repositories.is_empty();
     }
 
     pub fn add_checkout(&mut self, repository: &Repository, route: Option<Route>) {
         let root = &repository.root;
-        let checkout = self.checkouts.entry(root.clone()).or_insert_with(|| Checkout {
-            route: None,
-            policy: Ok(Shared::default()),
-            policy_stamp: Stamp::default(),
-            watched: false,
-            snapshot: None,
-            scan_error: None,
-            comparer: RefCell::new(Comparer::new(root)),
-        });
-        checkout.route = route;
-        self.note_stored(self.services.store.save_checkout(&self.id, repository));
-        self.reload_policy(root);
+        self.load_policy(root);
+        self.checkouts.entry(root.clone()).and_modify(|it| (it.route, it.is_placed) = (route, true));
+        self.storage.note(self.services.store.save_checkout(&self.id, repository));
+        self.apply_privacy();
         if self.settings.up {
             self.watch_checkout(root);
         }
     }
 
     pub fn remove_checkout(&mut self, root: &Path) {
-        self.checkouts.remove(root);
-        self.checkouts_changed = true;
-        self.services.watcher.unwatch(root);
-        self.gather_excludes();
+        self.set_checkout_aside(root);
         // An agent outlives a worktree that it was using, and comes back with its next event.
         let ended = self
             .sessions
             .end_where(|session| (session.checkout == root).then_some(EndReason::CheckoutGone), now());
-        self.note_stored(ended.and(self.services.store.remove_checkout(root)));
+        self.storage.note(ended.and(self.services.store.remove_checkout(root)));
+    }
+
+    /// Its sessions stay in the store, and are shown again if it comes back.
+    pub fn set_checkout_aside(&mut self, root: &Path) {
+        self.checkouts.remove(root);
+        self.comparisons.forget(root);
+        self.publisher.outdate(root);
+        self.services.watcher.unwatch(root);
+        self.apply_privacy();
     }
 
     pub fn watch_checkout(&mut self, root: &Path) {
-        let Some(checkout) = self.checkouts.get_mut(root).filter(|checkout| !checkout.watched) else {
+        let Some(checkout) = self.checkouts.get_mut(root).filter(|it| it.is_placed && !it.is_watched) else {
             return;
         };
-        checkout.watched = true;
+        checkout.is_watched = true;
         let remote = match &checkout.route {
             Some(Route { choice: RemoteChoice::Name(name), .. }) if self.settings.adopted.is_empty() => {
                 Some(name.clone())
             }
             _ => None,
         };
-        self.services.watcher.watch(root.into(), Options { exclude: self.exclude.set().clone(), remote });
+        self.services
+            .watcher
+            .watch(root.into(), Options { exclude: self.gate.exclude().set().clone(), remote });
         self.services.watcher.refresh(root);
     }
 
     pub fn unwatch_checkouts(&mut self) {
         for (root, checkout) in &mut self.checkouts {
-            (checkout.watched, checkout.snapshot, checkout.scan_error) = (false, None, None);
+            (checkout.is_watched, checkout.snapshot, checkout.scan_error) = (false, None, None);
+            self.publisher.outdate(root);
             self.services.watcher.unwatch(root);
         }
     }
 
-    pub fn is_excluded(&self, path: &str) -> bool {
-        self.exclude.matches(path)
+    pub(super) fn scan_all_again(&mut self) {
+        let watched = self.checkouts.iter().filter(|(_, checkout)| checkout.is_watched);
+        let watched: Vec<_> = watched.map(|(root, _)| root.clone()).collect();
+        self.unwatch_checkouts();
+        watched.iter().for_each(|root| self.watch_checkout(root));
     }
 
-    /// Reads a checkout's settings files again. True if that changed what is private.
-    fn reload_policy(&mut self, root: &Path) -> bool {
-        let Some(checkout) = self.checkouts.get_mut(root) else { return false };
+    /// For `up`, which must not act on settings that another checkout had before its last switch.
+    pub fn reload_policies(&mut self) {
+        Vec::from_iter(self.checkouts.keys().cloned()).iter().for_each(|root| self.load_policy(root));
+    }
+
+    fn has_new_policy(&self, root: &Path) -> bool {
+        self.checkouts.get(root).is_some_and(|it| it.policy_stamp != Files::stamp(&self.services.home, root))
+    }
+
+    /// Reads the settings files of a checkout, which it adds if need be.
+    fn load_policy(&mut self, root: &Path) {
+        // Salted with a secret, so that nobody can confirm a guess at the path.
+        let salted = [self.services.salt.as_bytes(), self.id.as_bytes(), root.as_os_str().as_encoded_bytes()];
+        let checkout = self
+            .checkouts
+            .entry(root.into())
+            .or_insert_with(|| Checkout::new(short_hash(salted.concat()).into()));
         checkout.policy_stamp = Files::stamp(&self.services.home, root);
         checkout.policy = Files::load(&self.services.home, root)
             .map(|files| files.shared)
             .map_err(|error| format!("{error:#}"));
-        self.checkouts_changed = true;
-
-        if let Some(sealed) = self.settings.sealed_by_file().filter(|_| checkout.asks_to_seal()) {
-            let stored = self.configure(sealed);
-            self.note_stored(stored);
-        }
-        self.gather_excludes()
-    }
-
-    /// What is private in one checkout is so in all. True if that has changed.
-    fn gather_excludes(&mut self) -> bool {
-        // A file that cannot be read may be the one that keeps a path private.
-        let patterns = self
-            .checkouts
-            .values()
-            .map(|checkout| checkout.policy.as_ref().ok().map(|policy| &policy.exclude));
-        let exclude = patterns.collect::<Option<Vec<_>>>().map_or_else(Globs::everything, Globs::union);
-        if exclude == self.exclude {
-            return false;
-        }
-        self.exclude = exclude;
-        let watched: Vec<_> = self
-            .checkouts
-            .iter()
-            .filter(|(_, checkout)| checkout.watched)
-            .map(|(root, _)| root.clone())
-            .collect();
-        self.unwatch_checkouts();
-        watched.iter().for_each(|root| self.watch_checkout(root));
-        true
+        self.publisher.outdate(root);
     }
 
     pub fn checkout_event(&mut self, event: checkout::Event) {
-        self.checkouts_changed = true;
         match event {
             checkout::Event::Scanned(snapshot) => self.scanned(snapshot),
             checkout::Event::Failed { root, reason } => {
+                self.publisher.outdate(&root);
                 self.checkouts.entry(root).and_modify(|checkout| checkout.scan_error = Some(reason));
             }
             checkout::Event::Gone(root) => match self.checkouts.get_mut(&root) {
                 // A bare repository has no files to watch, but still leads to the remote.
-                Some(checkout) if root.join("HEAD").exists() => checkout.watched = false,
+                Some(checkout) if root.join("HEAD").exists() => checkout.is_watched = false,
                 _ => self.remove_checkout(&root),
             },
         }
@@ -168,61 +132,47 @@ impl LiveRoom {
 
     fn scanned(&mut self, snapshot: Snapshot) {
         let root = snapshot.root.clone();
-        let is_stale =
-            |checkout: &Checkout| checkout.policy_stamp != Files::stamp(&self.services.home, &root);
-        let rescanning = self.checkouts.get(&root).is_some_and(is_stale) && self.reload_policy(&root);
+        if self.has_new_policy(&root) {
+            let earlier = self.gate.exclude().clone();
+            self.load_policy(&root);
+            self.apply_privacy();
+            if *self.gate.exclude() != earlier {
+                return;
+            }
+        }
         // A scan that began under earlier patterns is followed by another.
-        if rescanning || snapshot.footprint.paths().any(|path| self.is_excluded(path)) {
+        if snapshot.footprint.paths().any(|path| self.gate.hides(path)) {
             return;
         }
         self.release_settled_claims(&snapshot);
-        if let Some(checkout) = self.checkouts.get_mut(&root).filter(|checkout| checkout.watched) {
+        if let Some(checkout) = self.checkouts.get_mut(&root).filter(|checkout| checkout.is_watched) {
+            let before = checkout.snapshot.take().and_then(|earlier| earlier.head);
+            if let Some((before, after)) =
+                before.zip(snapshot.head.clone()).filter(|(before, after)| before != after)
+            {
+                self.errands.push(Errand::ReportCommits { root: root.clone(), before, after });
+            }
             (checkout.snapshot, checkout.scan_error) = (Some(snapshot), None);
         }
         self.update_checkout_session(&root);
     }
 
-    /// A claim ends when its file is committed or reverted.
-    fn release_settled_claims(&mut self, snapshot: &Snapshot) {
-        let is_clean = |path: &str| match checkout::submodule_of(&snapshot.root, path) {
-            None => !snapshot.uncommitted.contains(path),
-            // The work is not over until the submodule's new pointer is committed too.
-            Some((submodule, _)) if snapshot.uncommitted.contains(submodule) => false,
-            Some(_) => snapshot.followed.get(path).map_or_else(
-                || {
-                    self.services.watcher.follow(&snapshot.root, path);
-                    false
-                },
-                |is_uncommitted| !is_uncommitted,
-            ),
-        };
-        let releases: Vec<_> = self
-            .sessions
-            .live()
-            .filter_map(|session| {
-                let settled = session
-                    .claims_in(&snapshot.root)
-                    .filter(|(_, claim)| claim.settled_at.is_some_and(|at| at <= snapshot.scanned_at));
-                let paths: Vec<_> =
-                    settled.map(|(path, _)| path).filter(|path| is_clean(path)).cloned().collect();
-                (!paths.is_empty())
-                    .then(|| (session.id.clone(), Event::Released { checkout: snapshot.root.clone(), paths }))
-            })
-            .collect();
-        for (id, event) in releases {
-            let stored = self.sessions.record(&id, event, now());
-            self.note_stored(stored);
-        }
+    pub(super) fn age_checkout_sessions(&mut self) {
+        let aged = self.sides.here().filter(|(_, side)| side.sessions.iter().any(|it| has_aged(it, now())));
+        Vec::from_iter(aged.map(|(root, _)| root.clone()))
+            .iter()
+            .for_each(|root| self.update_checkout_session(root));
     }
 
     /// A checkout with recent unshared work is a session, whoever does that work with whatever editor.
-    pub(super) fn update_checkout_session(&mut self, root: &Path) {
-        let Some(snapshot) = self.snapshot(root) else { return };
+    fn update_checkout_session(&mut self, root: &Path) {
+        self.publisher.outdate(root);
+        let Some(Checkout { id, snapshot: Some(snapshot), .. }) = self.checkouts.get(root) else { return };
         let has_work =
             !snapshot.footprint.is_empty() && (snapshot.unpushed || !snapshot.uncommitted.is_empty());
         let is_recent = snapshot.last_activity.is_some_and(|at| now() < at + CHECKOUT_ACTIVE_FOR);
-        let id = format!("checkout-{}", checkout_id(self, root));
         let is_shown = self.settings.up && has_work && is_recent && !settings::repository_switched_off(root);
+        let id = format!("checkout-{id}");
         let stored = match (self.sessions.get(&id), is_shown) {
             (None, true) => self.start_session(Newcomer {
                 id: id.into(),
@@ -234,7 +184,7 @@ impl LiveRoom {
             (Some(_), false) => self.sessions.end(&id, EndReason::Settled, now()),
             _ => return,
         };
-        self.note_stored(stored);
+        self.storage.note(stored);
     }
 }
 
@@ -247,7 +197,7 @@ impl RoomHandle {
             room.services.watcher.refresh(root);
         });
         let is_fresh = |checkout: &Checkout| {
-            !checkout.watched
+            !checkout.is_watched
                 || checkout.scan_error.is_some()
                 || checkout.snapshot.as_ref().is_some_and(|snapshot| snapshot.scanned_at >= asked_at)
         };

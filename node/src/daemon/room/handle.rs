@@ -1,18 +1,18 @@
-//! The way to a room: feeds its state machine what happens, and carries out what that asks for.
+//! The way to a room. After each change it brings the derived parts up to date, and carries out what
+//! the protocol asks for.
 
 use std::cell::{Ref, RefCell};
-use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
-use futures_util::StreamExt;
-use futures_util::stream::FuturesUnordered;
-use presence_proto::room::{GitError, Input, Output, Ticket};
-use tokio::sync::{Mutex, MutexGuard, oneshot, watch};
+use presence_proto::room::{GitError, GitErrorKind, Input, Output};
+use tokio::sync::{Mutex, MutexGuard, watch};
 use tokio::task::spawn_local;
 
 use super::{LiveRoom, Services};
+use crate::daemon::guard::Holding;
 use crate::git::{Environment, PrivateRepository};
 use crate::now;
 use crate::settings::RoomSettings;
@@ -20,12 +20,19 @@ use crate::settings::RoomSettings;
 struct Shared {
     room: RefCell<LiveRoom>,
     repository: Mutex<PrivateRepository>,
+    looks: Mutex<()>,
     updated: watch::Sender<()>,
 }
 
 /// The room is never borrowed across an `await`.
 #[derive(Clone)]
 pub struct RoomHandle(Rc<Shared>);
+
+/// Work that reads a repository.
+pub(super) enum Errand {
+    ReleaseIfClean { root: PathBuf, holdings: Vec<Holding> },
+    ReportCommits { root: PathBuf, before: String, after: String },
+}
 
 impl PartialEq for RoomHandle {
     fn eq(&self, other: &Self) -> bool {
@@ -41,13 +48,11 @@ impl RoomHandle {
         services: Rc<Services>,
     ) -> Result<Self> {
         let repository = Mutex::new(PrivateRepository::new(services.home.private_repository(id)));
-        let room = LiveRoom::load(id, settings, environment, services)?;
-        let handle =
-            Self(Rc::new(Shared { room: RefCell::new(room), repository, updated: watch::Sender::new(()) }));
-        spawn_local(handle.clone().keep_time());
-        spawn_local(handle.clone().follow_processes());
-        spawn_local(handle.clone().keep_links());
-        spawn_local(handle.clone().follow_commits());
+        let mut room = LiveRoom::load(id, settings, environment, services)?;
+        room.apply_privacy();
+        let (looks, updated) = (Mutex::new(()), watch::Sender::new(()));
+        let handle = Self(Rc::new(Shared { room: RefCell::new(room), repository, looks, updated }));
+        handle.spawn_tasks();
         Ok(handle)
     }
 
@@ -56,20 +61,35 @@ impl RoomHandle {
         self.0.repository.lock().await
     }
 
+    /// Hooks look at files one at a time. When many want the same file, the first one's claim then
+    /// spares the others their look.
+    pub async fn turn_to_look(&self) -> MutexGuard<'_, ()> {
+        self.0.looks.lock().await
+    }
+
     pub fn read(&self) -> Ref<'_, LiveRoom> {
         self.0.room.borrow()
     }
 
     /// Changes the room, then does everything that follows from the change.
     pub fn update<T>(&self, change: impl FnOnce(&mut LiveRoom) -> T) -> T {
-        let mut room = self.0.room.borrow_mut();
-        let result = change(&mut room);
-        room.publish_work();
+        let room = &mut *self.0.room.borrow_mut();
+        let result = change(room);
+        room.follow_request_to_seal();
+        room.refresh_sides();
         while let Some(output) = room.protocol.poll_output() {
-            self.carry_out(&mut room, output);
+            self.carry_out(room, output);
         }
+        room.sides.follow(&room.protocol, now());
+        room.linking.follow_roster(&room.protocol);
+        room.errands.drain(..).for_each(|errand| _ = spawn_local(self.clone().run(errand)));
         self.0.updated.send_replace(());
         result
+    }
+
+    /// For a change that nobody waits for, and for a destructor, which may run when nothing can be spawned.
+    pub(super) fn update_without_effects(&self, change: impl FnOnce(&mut LiveRoom)) {
+        change(&mut self.0.room.borrow_mut());
     }
 
     pub fn input(&self, input: Input) {
@@ -85,48 +105,6 @@ impl RoomHandle {
         _ = tokio::time::timeout(timeout, self.until(condition)).await;
     }
 
-    /// Sends [`Input::Fetch`] or [`Input::Publish`] now, and resolves when git is done.
-    pub fn sync(&self, request: fn(Ticket) -> Input) -> impl Future<Output = Result<(), GitError>> + use<> {
-        let (sender, receiver) = oneshot::channel();
-        self.update(|room| {
-            room.last_ticket += 1;
-            room.waiting.insert(Ticket(room.last_ticket), sender);
-            room.input(request(Ticket(room.last_ticket)));
-        });
-        async { receiver.await.expect("a room answers every ticket") }
-    }
-
-    /// An ssh agent that has come back is the one reason to try a failed authentication unasked.
-    pub fn renew_ssh_agent(&self, socket: Option<&str>) {
-        let mut room = self.0.room.borrow_mut();
-        let retry = room.environment.renew_ssh_agent(socket)
-            && room.settings.up
-            && room.summary().git.problem.is_some();
-        drop(room);
-        if retry {
-            drop(self.sync(Input::Fetch));
-        }
-    }
-
-    /// Keeps the room polling for as long as the result is held.
-    pub fn watch(&self) -> impl Drop + use<> {
-        struct Watching(RoomHandle);
-        impl Drop for Watching {
-            fn drop(&mut self) {
-                // No `update`, since this also runs at shutdown, when nothing can be spawned.
-                let mut room = self.0.0.room.borrow_mut();
-                room.watchers -= 1;
-                let watched = room.watchers > 0;
-                room.input(Input::Watched(watched));
-            }
-        }
-        self.update(|room| {
-            room.watchers += 1;
-            room.input(Input::Watched(true));
-        });
-        Watching(self.clone())
-    }
-
     pub async fn shut_down(&self) {
         self.update(|room| {
             room.input(Input::Flush);
@@ -135,75 +113,46 @@ impl RoomHandle {
         self.until(|room| room.linking.is_idle()).await;
     }
 
+    async fn run(self, errand: Errand) {
+        match errand {
+            Errand::ReleaseIfClean { root, holdings } => self.release_if_clean(root, holdings).await,
+            Errand::ReportCommits { root, before, after } => self.report_commits(root, before, after).await,
+        }
+    }
+
     fn carry_out(&self, room: &mut LiveRoom, output: Output) {
-        match output {
-            Output::SaveOwn(own) => room.note_stored(room.services.store.save_own(&room.id, &own)),
-            Output::SaveRoster(changes) => {
-                room.note_stored(room.services.store.save_roster(&room.id, &changes))
+        match (output, room.storage.status().backlog_error.clone()) {
+            (Output::SaveOwn(own), _) => room.storage.save_own(own),
+            (Output::SaveRoster(changes), _) => room.storage.save_roster(&changes),
+            (Output::SaveJournal(changes), _) => room.storage.save_journal(changes, room.protocol.journal()),
+            // Nothing goes out that a restart could contradict. The links close too, and catch up later.
+            (Output::Send { .. }, Some(_)) => room.linking.note_unsent(),
+            (Output::Push { .. }, Some(detail)) => {
+                room.input(Input::Pushed(Err(GitError { kind: GitErrorKind::Unreachable, detail })))
             }
-            Output::SaveJournal(mut changes) => {
-                // Otherwise a later save would move the bookmarks past entries that a full disk refused.
-                changes.entries.splice(..0, room.unsaved_entries.drain(..));
-                let saved = room.services.store.save_journal(&room.id, &changes);
-                if saved.is_err() {
-                    room.unsaved_entries = changes.entries;
-                }
-                room.note_stored(saved)
-            }
-            Output::Fetch { known } => _ = spawn_local(self.clone().fetch(known)),
-            Output::Push { name, lease, publication, at } => {
+            (Output::Send { link, message }, None) => room.linking.with(|links| links.send(link, message)),
+            (Output::Push { name, lease, publication, at }, None) => {
                 _ = spawn_local(self.clone().push(name, lease, publication, at))
             }
-            Output::Delete { name, lease } => {
+            (Output::Fetch { known }, _) => _ = spawn_local(self.clone().fetch(known)),
+            (Output::Delete { name, lease }, _) => {
                 let handle = self.clone();
                 spawn_local(async move { handle.delete(&[(name, lease)]).await });
             }
-            Output::Rekeyed(key) => {
+            (Output::Rekeyed(key), _) => {
                 tracing::warn!(
                     room = room.id,
                     ?key,
                     "a copy of this machine is running, so it took new keys"
                 );
             }
-            Output::Send { link, message } => room.linking.with(|links| links.send(link, message)),
-            Output::Close(link) => room.linking.with(|links| links.close(link)),
-            Output::Dial { key, addresses } => {
+            (Output::Close(link), _) => room.linking.with(|links| links.close(link)),
+            (Output::Dial { key, addresses }, _) => {
                 if !room.linking.dial(key, addresses) {
                     room.input(Input::DialFailed(key));
                 }
             }
-            Output::Done(ticket, result) => {
-                _ = room.waiting.remove(&ticket).map(|waiter| waiter.send(result))
-            }
-        }
-    }
-
-    async fn follow_processes(self) {
-        let processes = |room: &LiveRoom| {
-            room.sessions.live().filter_map(|session| session.process).collect::<BTreeSet<_>>()
-        };
-        loop {
-            let followed = processes(&self.read());
-            let mut exits: FuturesUnordered<_> = followed.iter().map(|process| process.exit()).collect();
-            loop {
-                tokio::select! {
-                    Some(()) = exits.next() => self.update(LiveRoom::end_overdue_sessions),
-                    () = self.until(|room| processes(room) != followed) => break,
-                }
-            }
-        }
-    }
-
-    async fn keep_time(self) {
-        loop {
-            let planned = self.read().next_wake();
-            self.until_or(planned.since(now()), |room| room.next_wake() < planned).await;
-            self.update(|room| {
-                room.end_overdue_sessions();
-                if room.protocol.needs_tick(now()) {
-                    room.input(Input::Tick);
-                }
-            });
+            (Output::Done(ticket, result), _) => room.git.answer(ticket, result),
         }
     }
 }

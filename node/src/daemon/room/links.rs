@@ -1,16 +1,18 @@
 //! Keeps a room's endpoint in step with its settings and keys, and passes on what its links say.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use presence_link::{Bound, LinkConfig, LinkEvent, Links, RelayStatus};
+use presence_link::{Bound, LinkConfig, LinkEvent, Links, Notice};
 use presence_proto::identity::MachineKey;
 use presence_proto::link::{LinkEnd, LinkId};
-use presence_proto::room::Input;
+use presence_proto::room::{Input, Room};
 use url::Url;
 
 use super::{LiveRoom, RoomHandle};
+use crate::daemon::view::LinkStatus;
+use crate::now;
 
 /// An address that cannot be bound may belong to a network that is still coming up.
 const REBIND_AFTER: Duration = Duration::from_secs(10);
@@ -19,10 +21,18 @@ const REBIND_AFTER: Duration = Duration::from_secs(10);
 pub struct Linking {
     endpoint: Option<Endpoint>,
     /// What the present endpoint, or the failure to make one, answers to.
-    attempted: Option<LinkConfig>,
-    pub error: Option<String>,
-    pub relays: BTreeMap<Url, RelayStatus>,
+    attempted: Option<Plan>,
+    pub status: LinkStatus,
+    /// Counts the changes to `status`.
+    pub(super) revision: u64,
     stopped: bool,
+}
+
+/// All that an endpoint is started with, but for the port: a preference, and no reason to bind again.
+#[derive(Clone, PartialEq)]
+struct Plan {
+    config: LinkConfig,
+    tokenless: Vec<Url>,
 }
 
 struct Endpoint {
@@ -30,9 +40,23 @@ struct Endpoint {
     open: bool,
     up: BTreeSet<LinkId>,
     dialling: BTreeSet<MachineKey>,
+    admitted: BTreeSet<MachineKey>,
+    /// A message was held back, so the other ends are behind until they link anew.
+    has_unsent: bool,
 }
 
 impl Linking {
+    pub(super) fn follow_roster(&mut self, protocol: &Room) {
+        let is_behind = |it: &&mut Endpoint| protocol.member_keys().ne(it.admitted.iter().copied());
+        if let Some(endpoint) = self.endpoint.as_mut().filter(is_behind) {
+            endpoint.admitted = protocol.member_keys().collect();
+            endpoint.links.admit_only(endpoint.admitted.clone());
+        }
+    }
+
+    pub(super) fn note_unsent(&mut self) {
+        self.endpoint.iter_mut().for_each(|endpoint| endpoint.has_unsent = true);
+    }
     pub(super) fn with(&self, act: impl FnOnce(&Links)) {
         if let Some(endpoint) = &self.endpoint {
             act(&endpoint.links);
@@ -57,11 +81,12 @@ impl Linking {
 }
 
 impl LiveRoom {
-    /// Without the port, which is a preference and no reason to bind again.
-    fn wanted_links(&self) -> Option<LinkConfig> {
+    fn wanted_links(&self) -> Option<Plan> {
         let settings = &self.settings;
-        (settings.up && !self.linking.stopped && (settings.direct || !settings.relays.is_empty())).then(
-            || LinkConfig {
+        let may_send =
+            self.git.has_routes && !self.linking.stopped && self.storage.status().backlog_error.is_none();
+        (settings.up && may_send && (settings.direct || !settings.relays.is_empty())).then(|| Plan {
+            config: LinkConfig {
                 secret: self.protocol.own().identity().signing_secret(),
                 bind: settings.bind,
                 port: None,
@@ -69,7 +94,8 @@ impl LiveRoom {
                 token: settings.relay_token.clone(),
                 direct: settings.direct,
             },
-        )
+            tokenless: settings.tokenless.clone(),
+        })
     }
 
     /// Whether the endpoint is as the settings want it, or has failed to become so.
@@ -83,13 +109,15 @@ impl LiveRoom {
                 .linking
                 .endpoint
                 .as_ref()
-                .is_some_and(|endpoint| endpoint.open != self.protocol.may_link())
+                .is_some_and(|endpoint| endpoint.has_unsent || endpoint.open != self.protocol.may_link())
     }
 
     /// False if the endpoint is to be replaced instead.
     fn open_links(&mut self) -> bool {
         let may_open = self.links_are_current() && self.protocol.may_link();
-        let Some(endpoint) = self.linking.endpoint.as_mut().filter(|_| may_open) else { return false };
+        let Some(endpoint) = self.linking.endpoint.as_mut().filter(|it| may_open && !it.has_unsent) else {
+            return false;
+        };
         endpoint.open = true;
         endpoint.links.open();
         true
@@ -117,15 +145,27 @@ impl LiveRoom {
             }
             LinkEvent::Relay { url, status } => {
                 tracing::info!(room = self.id, %url, ?status, "relay");
-                self.linking.relays.insert(url, status);
-                self.revision += 1;
+                self.linking.status.relays.insert(url, status);
+                self.linking.revision += 1;
             }
         }
     }
 
+    fn link_notice(&mut self, notice: Notice) {
+        match notice {
+            Notice::Knocked(key) => return self.protocol.knocked(key, now()),
+            Notice::Skipped(source) => _ = self.linking.status.skipped.insert(source),
+            Notice::RelayVersion { url, version } => {
+                _ = self.linking.status.relay_versions.insert(url, version)
+            }
+            _ => {}
+        }
+        self.linking.revision += 1;
+    }
+
     fn bound(&mut self, bound: Bound) {
         if self.settings.port.replace(bound.port) != Some(bound.port) {
-            self.note_stored(self.services.store.save_settings(&self.id, &self.settings));
+            self.storage.save_settings(&self.settings);
         }
         if self.settings.direct {
             self.input(Input::Addresses(bound.addresses));
@@ -133,7 +173,7 @@ impl LiveRoom {
     }
 
     fn take_endpoint(&mut self) -> Option<Links> {
-        self.linking.relays.clear();
+        self.linking.status = LinkStatus { error: self.linking.status.error.take(), ..LinkStatus::default() };
         let Endpoint { links, up, dialling, .. } = self.linking.endpoint.take()?;
         if !self.linking.stopped {
             up.into_iter()
@@ -149,33 +189,37 @@ impl RoomHandle {
     pub(super) async fn keep_links(self) {
         loop {
             self.until(|room| room.wanted_links().is_some()).await;
-            let Some(config) = self.read().wanted_links() else { continue };
-            self.run_endpoint(config).await;
+            let Some(plan) = self.read().wanted_links() else { continue };
+            self.run_endpoint(plan).await;
             if let Some(links) = self.update(LiveRoom::take_endpoint) {
                 links.shutdown().await;
             }
             self.update(|room| {
                 room.linking.attempted = None;
-                room.linking.error.take_if(|_| !room.settings.up);
+                room.linking.status.error.take_if(|_| !room.settings.up);
             });
         }
     }
 
     /// Returns when this endpoint is no longer the one that the room wants.
-    async fn run_endpoint(&self, config: LinkConfig) {
+    async fn run_endpoint(&self, plan: Plan) {
         let port = self.read().settings.port;
-        let started = Links::start(LinkConfig { port, ..config.clone() }).await;
-        let events = self.update(|room| {
-            room.revision += 1;
-            room.linking.attempted = Some(config);
-            room.linking.error = started.as_ref().err().map(ToString::to_string);
+        let started = Links::start(LinkConfig { port, ..plan.config.clone() }).await;
+        let news = self.update(|room| {
+            room.linking.revision += 1;
+            room.linking.attempted = Some(plan.clone());
+            room.linking.status.error = started.as_ref().err().map(ToString::to_string);
             let (links, events) = started.ok()?;
+            let notices = links.take_notices()?;
+            links.withhold_token(plan.tokenless);
+            links.admit_only(BTreeSet::new());
             room.bound(links.bound());
+            let (up, dialling, admitted) = Default::default();
             room.linking.endpoint =
-                Some(Endpoint { links, open: false, up: BTreeSet::new(), dialling: BTreeSet::new() });
-            Some(events)
+                Some(Endpoint { links, open: false, up, dialling, admitted, has_unsent: false });
+            Some((events, notices))
         });
-        let Some(mut events) = events else {
+        let Some((mut events, mut notices)) = news else {
             return self.until_or(REBIND_AFTER, LiveRoom::links_need_tending).await;
         };
         loop {
@@ -186,6 +230,7 @@ impl RoomHandle {
                         return;
                     }
                 }
+                Some(notice) = notices.recv() => self.update(|room| room.link_notice(notice)),
                 Some(event) = events.recv() => self.update(|room| room.link_event(event)),
             }
         }

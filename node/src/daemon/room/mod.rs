@@ -1,37 +1,52 @@
-//! One room at run time: its state machine, with this machine's sessions, checkouts and links.
+//! One room at run time. It holds the parts that the plain modules read, and keeps them in step.
+//!
+//! `handle` is the way in, and `tasks` runs in the background. `checkouts` and `claims` take in what
+//! the scanner finds, and `privacy` what the settings ask for. `outgoing` hands our work and entries
+//! to the protocol, whose requests go to `storage`, to git (`carrier`) and to `links`.
 
 mod carrier;
 mod checkouts;
+mod claims;
+mod commits;
 mod handle;
 mod links;
-mod work;
+mod outgoing;
+mod privacy;
+mod storage;
+mod tasks;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::Path;
 use std::rc::Rc;
-use std::time::Duration;
 
 use anyhow::Result;
-use presence_proto::journal::{Arrival, Held};
-use presence_proto::room::{GitError, Input, Room, Ticket};
-use presence_proto::state::Work;
+use presence_proto::room::{Input, Room};
+use presence_proto::text::{Name, RepoPath};
 use presence_proto::time::Timestamp;
-use tokio::sync::oneshot;
+use rand::rand_core::UnwrapErr;
+use rand::rngs::SysRng;
 
-pub use self::checkouts::{Checkout, Route};
+use self::carrier::GitCarrier;
+use self::handle::Errand;
 pub use self::handle::RoomHandle;
 use self::links::Linking;
-pub use self::work::checkout_id;
-use crate::checkout::Watcher;
+use self::outgoing::Publisher;
+use self::storage::Storage;
+use super::address::Directory;
+use super::briefing::Heard;
+use super::checkouts::Checkouts;
+use super::gate::Gate;
+use super::guard::Guard;
+use super::inbox::{Inbox, PERSON};
+use super::overlap::{Comparisons, Sides};
+use super::view::View;
+use crate::checkout::{Snapshot, Watcher};
 use crate::git::Environment;
 use crate::home::Home;
 use crate::now;
-use crate::sessions::Sessions;
-use crate::settings::{Globs, RoomSettings};
-use crate::store::Store;
-
-/// Timers stand still while the machine sleeps, so a long one must look at the clock in between.
-const MAX_SLEEP: Duration = Duration::from_secs(20);
+use crate::sessions::{Newcomer, Sessions};
+use crate::settings::RoomSettings;
+use crate::store::{RoomLedger, Store};
 
 /// What all rooms share.
 pub struct Services {
@@ -47,26 +62,21 @@ pub struct LiveRoom {
     pub settings: RoomSettings,
     pub protocol: Room,
     pub sessions: Sessions,
-    pub checkouts: BTreeMap<PathBuf, Checkout>,
-    /// This machine's sessions as peers see them.
-    pub work: Work,
+    pub checkouts: Checkouts,
+    pub gate: Gate,
+    /// Derived from the sessions, the checkouts and the protocol, after each change.
+    pub sides: Sides,
+    pub comparisons: Comparisons,
+    /// By session.
+    pub heard: BTreeMap<Name, Heard>,
+    pub git: GitCarrier,
     pub linking: Linking,
-    /// For git: that of the last command that needed the remote.
-    pub environment: Environment,
-    /// Why the last write to the store failed, until one succeeds.
-    pub store_error: Option<String>,
-    /// Rows of the journal that the store has refused.
-    unsaved_entries: Vec<(Arrival, Option<Held>)>,
+    pub storage: Storage,
     pub services: Rc<Services>,
     pub opened_at: Timestamp,
-    /// What any checkout of the room keeps private, since a worktree on an old branch may not know.
-    exclude: Globs,
-    checkouts_changed: bool,
-    /// Counts local changes to the view, as the protocol counts remote ones.
-    revision: u64,
-    watchers: usize,
-    waiting: BTreeMap<Ticket, oneshot::Sender<Result<(), GitError>>>,
-    last_ticket: u64,
+    publisher: Publisher,
+    /// What a change has left to do off this thread.
+    errands: Vec<Errand>,
 }
 
 impl LiveRoom {
@@ -76,31 +86,82 @@ impl LiveRoom {
         environment: Environment,
         services: Rc<Services>,
     ) -> Result<Self> {
+        let store = &services.store;
+        let entropy = Box::new(UnwrapErr(SysRng));
+        let mut protocol =
+            Room::with_entropy(settings.for_protocol(), store.protocol_state(id)?, entropy, now());
+        protocol.restore_additions(store.journal_additions(id)?);
+        let ledger = RoomLedger { store: store.clone(), room: id.into() };
         Ok(Self {
             id: id.into(),
-            protocol: Room::new(
-                settings.for_protocol(),
-                services.store.protocol_state(id)?,
-                rand::random(),
-                now(),
-            ),
-            sessions: Sessions::load(id, services.store.clone())?,
-            settings,
-            checkouts: BTreeMap::new(),
-            work: Work::default(),
+            protocol,
+            sessions: Sessions::new(store.live_sessions(id)?, Box::new(ledger)),
+            checkouts: Checkouts::new(),
+            gate: Gate::default(),
+            sides: Sides::default(),
+            comparisons: Comparisons::default(),
+            heard: BTreeMap::new(),
+            git: GitCarrier::new(environment),
             linking: Linking::default(),
-            environment,
-            store_error: None,
-            unsaved_entries: Vec::new(),
-            services,
+            storage: Storage::new(id, store.clone()),
             opened_at: now(),
-            exclude: Globs::default(),
-            checkouts_changed: false,
-            revision: 0,
-            watchers: 0,
-            waiting: BTreeMap::new(),
-            last_ticket: 0,
+            publisher: Publisher::default(),
+            errands: Vec::new(),
+            settings,
+            services,
         })
+    }
+
+    pub fn view(&self) -> View<'_> {
+        View {
+            remote: &self.id,
+            settings: &self.settings,
+            protocol: &self.protocol,
+            checkouts: &self.checkouts,
+            sides: &self.sides,
+            comparisons: &self.comparisons,
+            links: &self.linking.status,
+            store: self.storage.status(),
+            now: now(),
+        }
+    }
+
+    pub fn guard<'a>(&'a self, root: &'a Path, family: Option<&'a Name>) -> Guard<'a> {
+        let mode =
+            self.checkouts.get(root).and_then(|checkout| checkout.settings()?.guard).unwrap_or_default();
+        Guard { sessions: &self.sessions, root, family, mode }
+    }
+
+    /// `reader` is `None` for a person outside any session.
+    pub fn inbox<'a>(
+        &'a self,
+        reader: Option<&'a str>,
+        root: &'a Path,
+        touching: &'a [RepoPath],
+    ) -> Inbox<'a> {
+        Inbox {
+            journal: self.protocol.journal(),
+            us: self.protocol.as_machine(),
+            sessions: &self.sessions,
+            reader: reader.unwrap_or(PERSON),
+            root,
+            snapshot: self.snapshot(root),
+            touching,
+            marks: &self.storage,
+            now: now(),
+        }
+    }
+
+    pub fn directory(&self) -> Directory<'_> {
+        Directory { protocol: &self.protocol, sides: &self.sides, sessions: &self.sessions, now: now() }
+    }
+
+    pub fn holds(&self, root: &Path) -> bool {
+        self.checkouts.contains_key(root)
+    }
+
+    pub fn snapshot(&self, root: &Path) -> Option<&Snapshot> {
+        self.checkouts.get(root)?.snapshot.as_ref()
     }
 
     pub fn input(&mut self, input: Input) {
@@ -118,33 +179,26 @@ impl LiveRoom {
     pub fn store_settings(&mut self, settings: RoomSettings) -> Result<()> {
         self.services.store.save_settings(&self.id, &settings)?;
         self.settings = settings;
-        self.checkouts_changed = true;
+        self.apply_privacy();
         Ok(())
+    }
+
+    pub fn start_session(&mut self, newcomer: Newcomer) -> Result<()> {
+        let peers = self.protocol.machines(now()).filter_map(|machine| machine.work);
+        let names = peers.flat_map(|work| &work.sessions).map(|session| session.name.as_str()).collect();
+        self.sessions.start(newcomer, names, now())
     }
 
     /// Differs whenever the view may.
     pub fn revision(&self) -> u64 {
-        self.revision + self.protocol.revision()
+        self.protocol.revision()
+            + self.sides.local_revision()
+            + self.comparisons.revision()
+            + self.linking.revision
+            + self.storage.revision()
     }
 
     pub fn is_dormant(&self) -> bool {
-        !self.settings.up && !self.protocol.has_unpushed() && self.watchers == 0 && self.waiting.is_empty()
-    }
-
-    /// For writes that nobody is waiting for: a failure becomes a warning in the view.
-    pub fn note_stored(&mut self, result: Result<()>) {
-        let error = result.err().map(|error| format!("{:#}", error.root_cause()));
-        if error != self.store_error {
-            if let Some(error) = &error {
-                tracing::error!(room = self.id, "cannot write to the store: {error}");
-            }
-            self.store_error = error;
-            self.revision += 1;
-        }
-    }
-
-    fn next_wake(&self) -> Timestamp {
-        let look_around = now() + MAX_SLEEP;
-        self.protocol.deadline().map_or(look_around, |deadline| deadline.min(look_around))
+        !self.settings.up && !self.protocol.has_unpushed() && !self.git.is_awaited()
     }
 }

@@ -1,23 +1,43 @@
 //! The one view of a room, from which every surface is rendered.
 
-mod overlap;
+mod entries;
+mod links;
+mod skew;
+#[cfg(test)]
+mod tests;
 mod warnings;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use presence_link::RelayStatus;
-use presence_proto::room::{Machine, Origin, Problem, Status, Via};
+use presence_proto::overlap::Overlap;
+use presence_proto::room::{Machine, Origin, Room, Status, Via};
 use presence_proto::session::Session;
-use presence_proto::state::Work;
 use presence_proto::text::RepoPath;
+use presence_proto::time::Timestamp;
 
-pub use self::warnings::git_advice;
-use super::room::LiveRoom;
-use crate::api::{
-    GitSummary, List, ListedMachine, ListedSession, RelayState, RelaySummary, RoomSummary, SCHEMA,
-};
-use crate::now;
+pub use self::entries::listed_entry;
+pub use self::links::LinkStatus;
+pub use self::warnings::StoreStatus;
+use super::checkouts::Checkouts;
+use super::overlap::{Comparisons, Overlaps, Sides};
+use crate::api::{GitSummary, List, ListedMachine, ListedSession, Meeting, RoomSummary, SCHEMA};
+use crate::settings::RoomSettings;
+
+/// All that is known of a room at one moment.
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub remote: &'a str,
+    pub settings: &'a RoomSettings,
+    pub protocol: &'a Room,
+    pub checkouts: &'a Checkouts,
+    pub sides: &'a Sides,
+    pub comparisons: &'a Comparisons,
+    pub links: &'a LinkStatus,
+    pub store: &'a StoreStatus,
+    pub now: Timestamp,
+}
 
 /// From where, and how widely, a room is looked at.
 #[derive(Clone, Copy)]
@@ -35,48 +55,45 @@ impl<'a> Viewpoint<'a> {
     }
 }
 
-impl LiveRoom {
+impl<'a> View<'a> {
+    pub fn overlaps(&self, root: &Path, intended: &'a [RepoPath]) -> Overlaps<'a> {
+        Overlaps::of(root, intended, self.sides, self.comparisons, self.now)
+    }
+
     pub fn list(&self, viewpoint: Viewpoint) -> List {
-        let now = now();
         let summary = self.summary();
-        let ours = self.our_side(viewpoint);
-        let mut sessions = Vec::new();
-        let mut machines = Vec::new();
-        let mut add = |name: &str, work: &Work, machine: Option<&Machine>| {
-            let is_offline = machine.is_some_and(|machine| machine.status == Status::Offline);
-            let mut meetings =
-                if is_offline { Default::default() } else { ours.meet(work, machine.is_none()) };
-            for (index, session) in in_family_order(&work.sessions) {
-                let age = machine
-                    .map_or_else(|| now.since(session.updated_at), |machine| machine.age_of(session, now));
-                let overlaps = meetings.remove(&index).unwrap_or_default();
+        let mut meetings = BTreeMap::<_, Vec<_>>::new();
+        for contact in self.overlaps(viewpoint.root, viewpoint.intended).contacts {
+            for Overlap { level, path, symbol } in contact.overlaps() {
+                for owner in contact.side.owners(&path) {
+                    let meeting = Meeting { level, path: path.clone(), symbol: symbol.clone() };
+                    meetings.entry((contact.side.id.machine.as_ref(), &owner.id)).or_default().push(meeting);
+                }
+            }
+        }
+        let (mut sessions, mut machines) = (Vec::new(), Vec::new());
+        let mut add = |name: &str, of_machine: Vec<&'a Session>, machine: Option<&Machine<'a>>| {
+            for session in in_family_order(of_machine) {
+                let age =
+                    machine.map_or(self.now.since(session.updated_at), |it| it.age_of(session, self.now));
+                let overlaps = meetings.remove(&(machine.map(|it| it.name), &session.id)).unwrap_or_default();
                 sessions.push(ListedSession { overlaps, ..listed(session, name, machine, age) });
             }
         };
-        add(&summary.machine, &self.work, None);
-        for machine in self.protocol.machines(now) {
-            let name = machine.name.to_string();
+        add(&summary.machine, self.sides.local_sessions(), None);
+        for machine in self.protocol.machines(self.now) {
             if let Some(work) =
                 machine.work.filter(|_| viewpoint.include_offline || machine.status != Status::Offline)
             {
-                add(&name, work, Some(&machine));
+                add(&machine.name.to_string(), work.sessions.iter().collect(), Some(&machine));
             }
-            machines.push(ListedMachine {
-                name,
-                status: machine.status,
-                via: machine.via,
-                verified: is_verified(&machine),
-                readable: machine.work.is_some(),
-                key_changed: machine.key_changed,
-                sessions_total: machine.work.map_or(0, |work| work.sessions_total),
-                age_secs: now.since(machine.heard_at).as_secs(),
-            });
+            machines.push(self.machine(&machine));
         }
         let open = self.open_entries();
         List {
             schema: SCHEMA,
             machine: summary.machine.clone(),
-            warnings: self.warnings(&summary, &machines),
+            warnings: self.warnings(),
             sessions,
             machines,
             room: summary,
@@ -87,38 +104,37 @@ impl LiveRoom {
 
     /// One of our own sessions, as `list` shows it.
     pub fn listed(&self, id: &str) -> Option<ListedSession> {
-        let session = self.work.sessions.iter().find(|session| session.id.as_str() == id)?;
-        Some(listed(session, &self.protocol.name().to_string(), None, Duration::ZERO))
+        Some(listed(self.sides.local_session(id)?, &self.protocol.name().to_string(), None, Duration::ZERO))
     }
 
     pub fn summary(&self) -> RoomSummary {
         let own = self.protocol.own();
-        let relays = self.settings.relays.iter().filter(|_| self.settings.up).map(|url| {
-            let (state, problem) = match self.linking.relays.get(url) {
-                None => (RelayState::Connecting, None),
-                Some(RelayStatus::Linked) => (RelayState::Linked, None),
-                Some(RelayStatus::Stock) => (RelayState::Stock, None),
-                Some(RelayStatus::Unreachable(why)) => (RelayState::Unreachable, Some(why.clone())),
-                Some(RelayStatus::Refused(why)) => (RelayState::Refused, Some(why.clone())),
-            };
-            RelaySummary { url: url.as_str().trim_end_matches('/').into(), state, problem }
-        });
-        let problem = self.protocol.problems().find_map(|problem| match problem {
-            Problem::Fetch(error) | Problem::Push(error) => Some(git_advice(&self.id, error)),
-            _ => None,
-        });
         let [fetched_secs_ago, pushed_secs_ago] =
-            [own.fetched_at(), own.pushed_at()].map(|at| at.map(|at| now().since(at).as_secs()));
+            [own.fetched_at(), own.pushed_at()].map(|at| at.map(|at| self.now.since(at).as_secs()));
         RoomSummary {
-            remote: self.id.clone(),
+            remote: self.remote.into(),
             machine: self.protocol.name().to_string(),
             up: self.settings.up,
             member: own.accepted(),
             visibility: self.settings.visibility,
             direct: self.settings.direct,
-            relays: relays.collect(),
-            git: GitSummary { problem, fetched_secs_ago, pushed_secs_ago },
+            relays: self.relays().map(|url| self.relay(url)).collect(),
+            git: GitSummary { problem: self.git_problem(), fetched_secs_ago, pushed_secs_ago },
             checkout: self.checkouts.keys().next().cloned(),
+        }
+    }
+
+    fn machine(&self, machine: &Machine) -> ListedMachine {
+        ListedMachine {
+            name: machine.name.to_string(),
+            status: machine.status,
+            via: machine.via,
+            verified: is_verified(machine),
+            readable: machine.work.is_some(),
+            undecodable: self.skipped(machine).state,
+            key_changed: machine.key_changed,
+            sessions_total: machine.work.map_or(0, |work| work.sessions_total),
+            age_secs: self.now.since(machine.heard_at).as_secs(),
         }
     }
 }
@@ -127,15 +143,15 @@ fn is_verified(machine: &Machine) -> bool {
     matches!(machine.origin, Origin::Signed { .. })
 }
 
-/// Each session with its index, and its subagents right after it.
-fn in_family_order(sessions: &[Session]) -> Vec<(usize, &Session)> {
-    let mut ordered: Vec<_> = sessions.iter().enumerate().collect();
+/// Each session with its subagents right after it.
+fn in_family_order(sessions: Vec<&Session>) -> impl Iterator<Item = &Session> {
+    let mut ordered: Vec<_> = sessions.iter().copied().enumerate().collect();
     ordered.sort_by_cached_key(|&(index, session)| {
         let parent =
             session.parent.as_ref().and_then(|id| sessions.iter().position(|parent| parent.id == *id));
         (parent.unwrap_or(index), parent.is_some())
     });
-    ordered
+    ordered.into_iter().map(|(_, session)| session)
 }
 
 /// `machine` is `None` for this one.

@@ -4,92 +4,96 @@ use presence_proto::record::RecordError;
 use presence_proto::room::{GitError, GitErrorKind, Problem};
 use presence_proto::state::Visibility;
 
-use crate::api::{ListedMachine, RelayState, RelaySummary, RoomSummary};
-use crate::daemon::room::{Checkout, LiveRoom};
+use super::View;
+use crate::daemon::checkouts::Checkout;
+use crate::error::Error;
+use crate::git;
+use crate::render::count;
 
 /// Anyone who can push can make any number of bad refs.
-const MAX_REF_WARNINGS: usize = 10;
+const MAX_OF_A_KIND: usize = 10;
 
-pub fn git_advice(remote: &str, error: &GitError) -> String {
-    let detail = &error.detail;
-    match error.kind {
-        GitErrorKind::Unreachable if crate::git::is_disk_full(error) => {
-            format!("cannot sync with {remote}, because a disk is full. Free some disk space.")
-        }
-        GitErrorKind::Unreachable => {
-            format!("cannot reach {remote}: {detail}. Check the network, and that `git fetch` works.")
-        }
-        GitErrorKind::Authentication => format!(
-            "{remote} wants authentication that a background process cannot give: {detail}. Set up a credential helper or ssh-agent so that `git fetch` asks nothing, then run `presence up`."
-        ),
-        GitErrorKind::Refused => format!(
-            "{remote} refused our presence ref: {detail}. Get the right to push refs/harnery/presence/*, or use another repository with `presence up --remote URL`."
-        ),
-        GitErrorKind::StaleLease => format!(
-            "something else keeps changing our ref on {remote}. Give this machine another label with PRESENCE_MACHINE and `presence up`."
-        ),
-    }
+#[derive(Clone, Default, PartialEq)]
+pub struct StoreStatus {
+    /// Why the last write of a session, a setting or a peer's state failed.
+    pub error: Option<String>,
+    /// Why our keys, versions or journal are not saved. Until they are, nothing is sent.
+    pub backlog_error: Option<String>,
 }
 
-impl RelaySummary {
-    pub fn advice(&self, direct: bool) -> Option<String> {
-        let url = &self.url;
-        match (self.state, &self.problem) {
-            (RelayState::Refused, Some(why)) => Some(format!("the relay {url} refused this machine: {why}")),
-            (_, Some(why)) => {
-                let why = why.trim_end_matches('.');
-                Some(format!("cannot reach the relay {url}: {why}. Meanwhile git carries the updates."))
+impl View<'_> {
+    pub fn git_error(&self, error: &GitError) -> Error {
+        let (remote, detail) = (self.remote, &error.detail);
+        match error.kind {
+            _ if self.store.backlog_error.as_ref() == Some(detail) => unsaved(detail),
+            GitErrorKind::Unreachable if git::is_disk_full(error) => {
+                Error::system(format!("cannot sync with {remote}, because a disk is full")).hint("Free some disk space.")
             }
-            (RelayState::Stock, None) if !direct => Some(format!(
-                "{url} is a stock iroh relay, which only carries direct links. Run `presence up --direct`."
-            )),
-            _ => None,
+            GitErrorKind::Unreachable => Error::remote(format!("cannot reach {remote}: {detail}"))
+                .hint("Check the network, and that `git fetch` works."),
+            GitErrorKind::Authentication => {
+                Error::remote(format!("{remote} wants authentication that a background process cannot give: {detail}"))
+                    .hint("Set up a credential helper or ssh-agent so that `git fetch` asks nothing, then run `presence up`.")
+            }
+            GitErrorKind::Refused => Error::remote(format!("{remote} refused our presence ref: {detail}")).hint(
+                "Get the right to push refs/harnery/presence/*, or use another repository with `presence up --remote URL`.",
+            ),
+            GitErrorKind::StaleLease => Error::remote(format!("something else keeps changing our ref on {remote}"))
+                .hint("Give this machine another label with PRESENCE_MACHINE and `presence up`."),
         }
     }
-}
 
-impl LiveRoom {
-    pub(super) fn warnings(&self, summary: &RoomSummary, machines: &[ListedMachine]) -> Vec<String> {
-        let mut warnings: Vec<_> = summary.git.problem.iter().cloned().collect();
-        warnings.extend(summary.relays.iter().filter_map(|relay| relay.advice(summary.direct)));
-        warnings.extend(self.local_warnings());
+    pub fn git_problem(&self) -> Option<String> {
+        self.protocol.problems().find_map(|problem| match problem {
+            Problem::Fetch(error) | Problem::Push(error) => Some(self.git_error(error).to_string()),
+            _ => None,
+        })
+    }
 
-        let mut bad_refs = self.protocol.problems().filter_map(|problem| match problem {
-            Problem::Fetch(_) | Problem::Push(_) => None,
-            Problem::UnreadableRef(name, RecordError::NewerFormat) => Some(format!("the ref {name} is in a newer format. Upgrade Presence to see that machine.")),
-            Problem::UnreadableRef(name, error) => Some(format!("the ref {name} is ignored, because {error}. If it stays so, remove it with `presence forget`.")),
-            Problem::MalformedAgents(name, count) => Some(format!("the ref {name} has malformed sessions ({count}), which are left out. Check the tool that writes it.")),
-        });
-        warnings.extend(bad_refs.by_ref().take(MAX_REF_WARNINGS));
-        warnings.extend(
-            Some(bad_refs.count())
-                .filter(|more| *more > 0)
-                .map(|more| format!("{more} more refs are unreadable. See `presence members`.")),
-        );
-
-        for machine in machines.iter().filter(|machine| machine.key_changed) {
-            warnings.push(format!("the key of {} has changed. Unless its owner set it up anew, someone else is using that name: compare keys with `presence members`.", machine.name));
+    pub(super) fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::from_iter(self.git_problem());
+        warnings.extend(self.relays().filter_map(|url| self.relay_advice(url)));
+        for warning in self.local_warnings().into_iter().chain(self.ignored_keys()) {
+            warnings.extend((!warnings.contains(&warning)).then_some(warning));
         }
+        warnings.extend(capped(self.protocol.problems().filter_map(ref_warning), "refs are unreadable"));
+        warnings.extend(self.skew_warnings(|skipped| !skipped.is_nothing()));
+        warnings.extend(self.relay_skew_warnings());
+        let rekeyed = self.protocol.machines(self.now).filter(|machine| machine.key_changed);
+        warnings.extend(rekeyed.map(|machine| {
+            format!("the key of {} has changed. Unless its owner set it up anew, someone else is using that name: compare keys with `presence members`.", machine.name)
+        }));
         warnings
     }
 
     /// What is wrong on this machine, whatever the network does.
     pub fn local_warnings(&self) -> Vec<String> {
-        let mut warnings = Vec::new();
-        warnings.extend(self.linking.error.iter().map(|error| format!("no live links: {error}")));
-        warnings.extend(self.store_error.iter().map(|error| format!("cannot write to the store: {error}. Free some disk space; until then changes are shared but not kept.")));
+        let mut warnings =
+            Vec::from_iter(self.links.error.iter().map(|error| format!("no live links: {error}")));
+        warnings.extend(match (&self.store.backlog_error, &self.store.error) {
+            (Some(error), _) => Some(unsaved(error).to_string()),
+            (None, Some(error)) => Some(format!(
+                "cannot write to the store: {error}. Free some disk space; until then changes are shared but not kept."
+            )),
+            (None, None) => None,
+        });
+        let wants_links = self.settings.up && (self.settings.direct || !self.settings.relays.is_empty());
+        if wants_links && self.protocol.has_stale_roster() {
+            warnings.push("live links are off, because no fetch has shown for 7 days who is still a member. They return once `presence fetch` succeeds.".into());
+        }
+        if self.protocol.additions_dropped() > 0 {
+            let dropped = count(self.protocol.additions_dropped(), "detail");
+            warnings.push(format!("this machine has more to say than a record holds, and leaves out {dropped}. End the sessions that are no longer needed."));
+        }
         let is_open = self.settings.up && self.settings.visibility == Visibility::Open;
         if is_open && self.checkouts.values().any(Checkout::asks_to_seal) {
             warnings.push("the settings say `sealed = true`, but this machine joined with --open. Run `presence up --sealed`.".into());
+        } else if let Some(machine) = self.protocol.asked_to_seal_by().filter(|_| is_open) {
+            warnings.push(format!("the repository's settings on {machine} say `sealed = true`, but this machine joined with --open. Run `presence up --sealed`."));
         }
-        for (root, checkout) in &self.checkouts {
-            warnings.extend(
-                checkout
-                    .policy
-                    .as_ref()
-                    .err()
-                    .map(|error| format!("{error} Until then no file names are shared.")),
-            );
+        for (root, checkout) in self.checkouts {
+            let unread = checkout.policy.as_ref().err();
+            warnings.extend(unread.map(|error| format!("{error} Until then no file names are shared, and only members see this machine's sessions.")));
             warnings.extend(
                 checkout
                     .scan_error
@@ -100,4 +104,45 @@ impl LiveRoom {
         warnings.dedup();
         warnings
     }
+
+    /// Worktrees share a committed file, so one checkout speaks for all.
+    pub fn ignored_keys(&self) -> Vec<String> {
+        let ignored = self.checkouts.values().filter_map(|checkout| Some(&checkout.settings()?.ignored));
+        ignored.rev().max_by_key(|warnings| warnings.len()).cloned().unwrap_or_default()
+    }
+}
+
+fn unsaved(cause: &str) -> Error {
+    Error::system(format!("cannot write to the store: {cause}"))
+        .hint("Free some disk space; until then this machine publishes nothing.")
+}
+
+fn ref_warning(problem: Problem) -> Option<String> {
+    Some(match problem {
+        Problem::Fetch(_) | Problem::Push(_) => return None,
+        Problem::UnreadableRef(name, _) if !name.is_plain() => format!(
+            "the ref {name} is ignored, because its name has characters that no machine's name has. Remove it with `presence forget {name}`."
+        ),
+        Problem::UnreadableRef(name, RecordError::NewerFormat) => {
+            format!("the ref {name} is in a newer format. Upgrade Presence to see that machine.")
+        }
+        Problem::UnreadableRef(name, error) => {
+            format!(
+                "the ref {name} is ignored, because {error}. If it stays so, remove it with `presence forget`."
+            )
+        }
+        Problem::MalformedAgents(name, count) => {
+            format!(
+                "the ref {name} has malformed sessions ({count}), which are left out. Check the tool that writes it."
+            )
+        }
+    })
+}
+
+/// The first few of `warnings`, and how many more `others` there are.
+pub(super) fn capped(mut warnings: impl Iterator<Item = String>, others: &str) -> Vec<String> {
+    let mut shown: Vec<_> = warnings.by_ref().take(MAX_OF_A_KIND).collect();
+    let more = Some(warnings.count()).filter(|more| *more > 0);
+    shown.extend(more.map(|more| format!("{more} more {others}. See `presence members`.")));
+    shown
 }

@@ -37,8 +37,8 @@ fn assert_whole(read: impl Serialize, stored: &Value) {
 fn every_field_of_every_row_is_read() {
     let (_folder, store) = open_dump(DUMP);
     // Never migrated, so its rows stay as they were written.
-    let released = Store(Connection::open_in_memory().unwrap());
-    released.0.execute_batch(DUMP).unwrap();
+    let released = Store::on(Connection::open_in_memory().unwrap(), Path::new(""));
+    released.connection.execute_batch(DUMP).unwrap();
 
     assert_eq!(store.active_rooms().unwrap(), [OPEN, SEALED]);
     let rooms = store.rooms().unwrap();

@@ -3,33 +3,44 @@
 //! The cursor is a mark for each entry, not a position: one that is addressed to a branch or a path
 //! comes to concern a session only when that session gets there.
 
+#[cfg(test)]
+mod tests;
+
 use std::path::Path;
 use std::time::Duration;
 
-use presence_proto::journal::{Address, CARRIED_FOR, EntryKind, Held, MachineRef, Role, Standing};
+use presence_proto::journal::{Address, CARRIED_FOR, EntryKind, Held, Journal, MachineRef, Role, Standing};
 use presence_proto::session::Kind;
 use presence_proto::text::RepoPath;
 use presence_proto::time::Timestamp;
 
-use crate::api::ListedEntry;
-use crate::daemon::commands::is_within;
-use crate::daemon::room::LiveRoom;
-use crate::now;
-use crate::sessions::LocalSession;
+use crate::checkout::Snapshot;
+use crate::sessions::{LocalSession, Sessions, is_within};
 
 /// How long talk for the whole room stays news to a session that starts later.
 const NEWS_FOR: Duration = Duration::from_secs(24 * 3600);
 /// The cursor of people outside any session. No session has an empty id.
-const PERSON: &str = "";
+pub const PERSON: &str = "";
 
-pub struct Reader<'a> {
-    room: &'a LiveRoom,
-    us: MachineRef,
-    id: &'a str,
-    session: Option<&'a LocalSession>,
-    root: &'a Path,
+/// The room's entries, as one reader on this machine gets them.
+pub struct Inbox<'a> {
+    pub journal: &'a Journal,
+    pub us: MachineRef,
+    pub sessions: &'a Sessions,
+    /// A session, perhaps one that has ended, or [`PERSON`].
+    pub reader: &'a str,
+    pub root: &'a Path,
+    pub snapshot: Option<&'a Snapshot>,
     /// Paths that it is editing or committing right now.
-    touching: &'a [RepoPath],
+    pub touching: &'a [RepoPath],
+    pub marks: &'a dyn Marks,
+    pub now: Timestamp,
+}
+
+/// What earlier [`Receipt`]s add up to.
+pub trait Marks {
+    /// Whether `reader`, or with `None` anyone on this machine, has been told of `mark`.
+    fn has(&self, reader: Option<&str>, mark: &str) -> bool;
 }
 
 /// How far into the time before its start a session is taken.
@@ -51,9 +62,9 @@ pub enum Notice<'a> {
 
 /// What to record once the notices have reached their reader.
 #[must_use]
-pub struct Told {
-    reader: String,
-    marks: Vec<String>,
+pub struct Receipt {
+    pub reader: String,
+    pub marks: Vec<String>,
 }
 
 impl Notice<'_> {
@@ -72,54 +83,10 @@ fn taken_mark(notice: Notice) -> String {
     format!("{}-taken", notice.mark())
 }
 
-impl LiveRoom {
-    /// `id` may be that of a session that has ended.
-    pub fn reader<'a>(&'a self, id: Option<&'a str>, root: &'a Path, touching: &'a [RepoPath]) -> Reader<'a> {
-        let id = id.unwrap_or(PERSON);
-        Reader {
-            room: self,
-            us: self.protocol.as_machine(),
-            id,
-            session: self.sessions.get(id),
-            root,
-            touching,
-        }
-    }
-
-    pub fn record_told(&mut self, told: Told) {
-        if !told.marks.is_empty() {
-            self.note_stored(self.services.store.mark_told(&self.id, &told.reader, &told.marks, now()));
-        }
-    }
-
-    pub fn listed_notice(&self, notice: Notice) -> ListedEntry {
-        match notice {
-            Notice::Entry(held) | Notice::Frozen(held, _) => self.listed_entry(held),
-            Notice::Timeout(held) => {
-                let (asked, at) = (self.listed_entry(held), held.deadline().unwrap_or_default());
-                ListedEntry {
-                    id: notice.mark(),
-                    kind: "timeout".into(),
-                    text: format!("No reply from {} by the deadline: {}", asked.to, asked.text).into(),
-                    from: format!("@{}", held.author.name),
-                    to: asked.from,
-                    re: Some(asked.id),
-                    at: at.rfc3339(),
-                    age_secs: now().since(at).as_secs(),
-                    open: false,
-                    standing: None,
-                    delivery: None,
-                    ..asked
-                }
-            }
-        }
-    }
-}
-
-impl<'a> Reader<'a> {
+impl<'a> Inbox<'a> {
     /// Oldest first, of those for which `wanted` holds.
-    pub fn unread(&self, reach: Reach, wanted: fn(&Held) -> bool) -> impl Iterator<Item = Notice<'a>> {
-        let (journal, now) = (self.room.protocol.journal(), now());
+    pub fn unread(&self, reach: Reach, wanted: impl Fn(&Held) -> bool) -> impl Iterator<Item = Notice<'a>> {
+        let (journal, now) = (self.journal, self.now);
         let notices = journal.entries().filter(move |held| wanted(held)).filter_map(move |held| {
             if self.awaits(held) && journal.standing(held, now) == Some(Standing::TimedOut) {
                 return Some(Notice::Timeout(held));
@@ -127,12 +94,12 @@ impl<'a> Reader<'a> {
             let concerns_it = !self.wrote(held) && (self.is_addressed(held) || self.heard_what_it_ends(held));
             (concerns_it && self.is_current(held, reach, now)).then_some(Notice::Entry(held))
         });
-        notices.filter(|notice| !self.was_told(Some(self.id), &notice.mark()))
+        notices.filter(|notice| !self.marks.has(Some(self.reader), &notice.mark()))
     }
 
     /// The open freezes on what it is touching, each the first time.
     pub fn frozen(&self) -> impl Iterator<Item = Notice<'a>> {
-        let (journal, now) = (self.room.protocol.journal(), now());
+        let (journal, now) = (self.journal, self.now);
         let freezes = journal.entries().filter(move |held| {
             held.entry.kind == EntryKind::Freeze && !self.wrote(held) && journal.is_open(held, now)
         });
@@ -145,10 +112,10 @@ impl<'a> Reader<'a> {
             let path = self.touching.iter().find(|path| is_within(path, scope))?;
             (!scope.is_empty() || self.is_addressed(held)).then_some(Notice::Frozen(held, path))
         });
-        notices.filter(|notice| !self.was_told(Some(self.id), &notice.mark()))
+        notices.filter(|notice| !self.marks.has(Some(self.reader), &notice.mark()))
     }
 
-    pub fn told(&self, notices: &[Notice]) -> Told {
+    pub fn receipt(&self, notices: &[Notice]) -> Receipt {
         let mut marks = Vec::new();
         for &notice in notices {
             marks.push(notice.mark());
@@ -156,11 +123,11 @@ impl<'a> Reader<'a> {
                 Notice::Frozen(held, _) => marks.push(Notice::Entry(held).mark()),
                 Notice::Entry(held) if self.is_bystander(held) => {}
                 // A mistyped `--session` takes nothing from anyone.
-                _ if self.session.is_none() && self.id != PERSON => {}
+                _ if self.session().is_none() && self.reader != PERSON => {}
                 _ => marks.push(taken_mark(notice)),
             }
         }
-        Told { reader: self.id.into(), marks }
+        Receipt { reader: self.reader.into(), marks }
     }
 
     /// It hears of a handoff on its branch, but was there before and so is not the next session.
@@ -171,41 +138,42 @@ impl<'a> Reader<'a> {
     /// A timeout is for the asker, or else for the machine's inbox.
     fn awaits(&self, held: &Held) -> bool {
         let Some(deadline) = held.deadline().filter(|_| held.sending.is_some()) else { return false };
-        let kind = self.session.map(|session| session.kind);
+        let kind = self.session().map(|session| session.kind);
         let stands_in = match &held.entry.session {
-            Some(asker) => self.room.sessions.get(&asker.id).is_none() && kind != Some(Kind::Subagent),
+            Some(asker) => self.sessions.get(&asker.id).is_none() && kind != Some(Kind::Subagent),
             None => kind == Some(Kind::Manual),
         };
-        self.wrote(held) || (stands_in && deadline <= now() && !self.is_taken(Notice::Timeout(held)))
+        self.wrote(held) || (stands_in && deadline <= self.now && !self.is_taken(Notice::Timeout(held)))
     }
 
     fn heard_what_it_ends(&self, held: &Held) -> bool {
         held.entry.kind.rules().role.reaches_all_who_heard()
-            && held.entry.re.is_some_and(|earlier| self.was_told(Some(self.id), &earlier.to_string()))
+            && held.entry.re.is_some_and(|earlier| self.marks.has(Some(self.reader), &earlier.to_string()))
     }
 
     fn is_taken(&self, notice: Notice) -> bool {
-        self.was_told(None, &taken_mark(notice))
+        self.marks.has(None, &taken_mark(notice))
     }
 
     fn wrote(&self, held: &Held) -> bool {
-        held.sending.is_some() && held.entry.session.as_ref().map_or(PERSON, |session| &session.id) == self.id
+        held.sending.is_some()
+            && held.entry.session.as_ref().map_or(PERSON, |session| &session.id) == self.reader
     }
 
     fn is_addressed(&self, held: &Held) -> bool {
         let is_here = |machine: &MachineRef| machine.key == self.us.key || machine.name == self.us.name;
         match &held.entry.to {
-            Address::Machine(machine, Some(session)) if *session.id == *self.id => is_here(machine),
-            _ if self.session.is_some_and(|session| session.kind == Kind::Subagent) => false,
+            Address::Machine(machine, Some(session)) if *session.id == *self.reader => is_here(machine),
+            _ if self.session().is_some_and(|session| session.kind == Kind::Subagent) => false,
             Address::Machine(machine, None) => is_here(machine),
             // The machine's inbox takes what a session cannot: it has ended, or is only a checkout.
             Address::Machine(machine, Some(session)) => {
                 is_here(machine)
-                    && self.room.sessions.get(&session.id).is_none_or(|live| live.kind == Kind::Checkout)
-                    && !self.was_told(Some(&session.id), &Notice::Entry(held).mark())
+                    && self.sessions.get(&session.id).is_none_or(|live| live.kind == Kind::Checkout)
+                    && !self.marks.has(Some(&session.id), &Notice::Entry(held).mark())
             }
             Address::Branch(branch) | Address::Successor(branch) => {
-                self.room.snapshot(self.root).and_then(|snapshot| snapshot.branch.as_deref()) == Some(branch)
+                self.snapshot.and_then(|snapshot| snapshot.branch.as_deref()) == Some(branch)
             }
             Address::Path(path) => self.works_on(std::slice::from_ref(path)),
             Address::Room => {
@@ -217,9 +185,8 @@ impl<'a> Reader<'a> {
     }
 
     fn works_on(&self, scope: &[RepoPath]) -> bool {
-        let changed =
-            self.room.snapshot(self.root).into_iter().flat_map(|snapshot| snapshot.footprint.paths());
-        let named = self.session.into_iter().flat_map(|session| {
+        let changed = self.snapshot.into_iter().flat_map(|snapshot| snapshot.footprint.paths());
+        let named = self.session().into_iter().flat_map(|session| {
             session.claims_in(self.root).map(|(path, _)| path).chain(&session.announced.paths)
         });
         self.touching.iter().chain(named).chain(changed).any(|path| is_within(path, scope))
@@ -227,7 +194,7 @@ impl<'a> Reader<'a> {
 
     /// Spares a new session the room's history.
     fn is_current(&self, held: &Held, reach: Reach, now: Timestamp) -> bool {
-        let standing = self.room.protocol.journal().standing(held, now);
+        let standing = self.journal.standing(held, now);
         let is_open = standing.is_some_and(Standing::is_open);
         let since = if reach == Reach::Asked { self.began() - NEWS_FOR } else { self.began() };
         let is_waiting = |time| now < held.arrival.0 + time && !self.is_taken(Notice::Entry(held));
@@ -240,11 +207,10 @@ impl<'a> Reader<'a> {
     }
 
     fn began(&self) -> Timestamp {
-        self.session.map(|session| session.started_at).unwrap_or_default()
+        self.session().map(|session| session.started_at).unwrap_or_default()
     }
 
-    /// If the store cannot say, twice is better than never.
-    fn was_told(&self, reader: Option<&str>, mark: &str) -> bool {
-        self.room.services.store.was_told(&self.room.id, reader, mark).unwrap_or(false)
+    fn session(&self) -> Option<&'a LocalSession> {
+        self.sessions.get(self.reader)
     }
 }

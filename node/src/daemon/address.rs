@@ -3,14 +3,16 @@
 use anyhow::{Result, bail, ensure};
 use presence_proto::journal::{Address, MachineRef, SessionRef};
 use presence_proto::label::RefName;
-use presence_proto::room::{Origin, Status};
+use presence_proto::room::{Origin, Room, Status};
 use presence_proto::session::Session;
 use presence_proto::text::Line;
 
-use crate::daemon::commands::is_within;
-use crate::daemon::room::LiveRoom;
-use crate::now;
+use presence_proto::time::Timestamp;
+
+use super::overlap::Sides;
+use crate::error::Error;
 use crate::render::quoting;
+use crate::sessions::{Sessions, lies_in};
 
 const ROOM: &str = "room";
 const MAX_ENDED: u32 = 100;
@@ -20,10 +22,27 @@ pub fn of_session(machine: &RefName, session: Option<&SessionRef>) -> String {
     quoting::address(session.map_or("", |session| &session.name), &machine.0)
 }
 
+pub fn spell(address: &Address) -> String {
+    match address {
+        Address::Room => ROOM.into(),
+        Address::Machine(machine, session) => of_session(&machine.name, session.as_ref()),
+        Address::Branch(branch) | Address::Successor(branch) => format!("branch:{branch}"),
+        Address::Path(path) => format!("path:{path}"),
+    }
+}
+
+/// Everyone in the room who can be written to.
+pub struct Directory<'a> {
+    pub protocol: &'a Room,
+    pub sides: &'a Sides,
+    pub sessions: &'a Sessions,
+    pub now: Timestamp,
+}
+
 /// A machine that can be written to.
 struct Recipient<'a> {
     machine: MachineRef,
-    live: &'a [Session],
+    live: Vec<&'a Session>,
     /// An offline machine's sessions answer to their names only if no other does.
     is_offline: bool,
 }
@@ -36,23 +55,15 @@ impl Recipient<'_> {
     }
 }
 
-impl LiveRoom {
-    pub fn spell(&self, address: &Address) -> String {
-        match address {
-            Address::Room => ROOM.into(),
-            Address::Machine(machine, session) => of_session(&machine.name, session.as_ref()),
-            Address::Branch(branch) | Address::Successor(branch) => format!("branch:{branch}"),
-            Address::Path(path) => format!("path:{path}"),
-        }
-    }
-
+impl Directory<'_> {
     /// Takes whatever `list` shows: a session, a machine, a branch or a file.
     pub fn resolve(&self, typed: &str) -> Result<Address> {
         let typed = typed.trim();
         if let Some((prefix @ ("branch" | "path"), name)) = typed.split_once(':') {
             ensure!(
                 !name.is_empty(),
-                "`{prefix}:` needs a name after it, as in `branch:main` or `path:src/auth`."
+                Error::invalid(format!("`{prefix}:` needs a name after it"))
+                    .hint("Write it as in `branch:main` or `path:src/auth`.")
             );
             return Ok(if prefix == "path" {
                 Address::Path(name.into())
@@ -77,18 +88,21 @@ impl LiveRoom {
                     present().flat_map(|it| it.live.iter().map(|session| it.address(Some(session))));
                 let all = sessions.chain(recipients.iter().map(|it| it.address(None)));
                 bail!(
-                    "nobody who can get messages is known as \"{typed}\". Use one of: {}, {ROOM}, branch:NAME, path:PATH.",
-                    self.candidates(all)
+                    Error::not_found(format!("nobody who can get messages is known as \"{typed}\""))
+                        .hint(format!("Use one of: {}, {ROOM}, branch:NAME, path:PATH.", candidates(all)))
                 )
             }
-            _ => bail!("\"{typed}\" is ambiguous. Use one of: {}.", self.candidates(found.into_iter())),
+            _ => bail!(
+                Error::invalid(format!("\"{typed}\" is ambiguous"))
+                    .hint(format!("Use one of: {}.", candidates(found.into_iter())))
+            ),
         }
     }
 
     /// Whether any session in view answers to a branch or path.
     pub fn is_attended(&self, address: &Address) -> bool {
         let recipients = self.recipients();
-        let mut sessions = recipients.iter().filter(|it| !it.is_offline).flat_map(|it| it.live);
+        let mut sessions = recipients.iter().filter(|it| !it.is_offline).flat_map(|it| &it.live);
         match address {
             Address::Branch(branch) => sessions.any(|session| session.branch.as_ref() == Some(branch)),
             Address::Path(path) => sessions.any(|session| works_under(session, path)),
@@ -97,16 +111,19 @@ impl LiveRoom {
     }
 
     fn recipients(&self) -> Vec<Recipient<'_>> {
-        let peers = self.protocol.machines(now()).filter_map(|machine| match machine.origin {
+        let peers = self.protocol.machines(self.now).filter_map(|machine| match machine.origin {
             Origin::Harnery(_) => None,
             Origin::Signed { key, .. } => Some(Recipient {
                 machine: MachineRef { key, name: machine.name.clone() },
-                live: machine.work.map_or(&[], |work| &work.sessions),
+                live: machine.work.iter().flat_map(|work| &work.sessions).collect(),
                 is_offline: machine.status == Status::Offline,
             }),
         });
-        let us =
-            Recipient { machine: self.protocol.as_machine(), live: &self.work.sessions, is_offline: false };
+        let us = Recipient {
+            machine: self.protocol.as_machine(),
+            live: self.sides.local_sessions(),
+            is_offline: false,
+        };
         peers.chain([us]).collect()
     }
 
@@ -114,7 +131,7 @@ impl LiveRoom {
         let mut found = Vec::new();
         for Recipient { machine, .. } in recipients {
             let ended_here = match machine.key == self.protocol.own().identity().key() {
-                true => self.services.store.ended_sessions(&self.id, MAX_ENDED)?,
+                true => self.sessions.ended(MAX_ENDED)?,
                 false => Vec::new(),
             };
             let authors =
@@ -125,14 +142,14 @@ impl LiveRoom {
         }
         Ok(found)
     }
+}
 
-    fn candidates(&self, addresses: impl Iterator<Item = Address>) -> String {
-        let mut spelt = addresses.map(|address| self.spell(&address));
-        let shown = spelt.by_ref().take(MAX_CANDIDATES).collect::<Vec<_>>().join(", ");
-        match spelt.count() {
-            0 => shown,
-            more => format!("{shown}, {more} more in `presence list`"),
-        }
+fn candidates(addresses: impl Iterator<Item = Address>) -> String {
+    let mut spelt = addresses.map(|address| spell(&address));
+    let shown = spelt.by_ref().take(MAX_CANDIDATES).collect::<Vec<_>>().join(", ");
+    match spelt.count() {
+        0 => shown,
+        more => format!("{shown}, {more} more in `presence list`"),
     }
 }
 
@@ -152,7 +169,7 @@ fn matches<'a>(typed: &str, recipients: impl Iterator<Item = &'a Recipient<'a>>)
             typed.strip_prefix('@').unwrap_or(typed).eq_ignore_ascii_case(&machine.0),
             recipient.address(None),
         );
-        for session in recipient.live {
+        for session in &recipient.live {
             add(is_named(typed, machine, &session.name, &session.id), recipient.address(Some(session)));
             add(session.branch.as_deref() == Some(typed), Address::Branch(typed.into()));
             let path = typed.trim_end_matches('/');
@@ -169,6 +186,5 @@ fn is_named(typed: &str, machine: &RefName, name: &str, id: &str) -> bool {
 }
 
 fn works_under(session: &Session, path: &str) -> bool {
-    let scope = [path.into()];
-    session.files.iter().any(|file| is_within(file, &scope))
+    session.files.iter().any(|file| lies_in(file, path))
 }

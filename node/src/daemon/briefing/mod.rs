@@ -1,0 +1,175 @@
+//! What an agent is told at a hook, briefly and once: who else is there, where their work meets its
+//! own (`heard`), and its messages (`messages`).
+
+mod heard;
+mod messages;
+#[cfg(test)]
+mod tests;
+mod words;
+
+use std::collections::BTreeSet;
+
+use presence_proto::label::RefName;
+use presence_proto::session::{Kind, Session};
+use presence_proto::text::RepoPath;
+
+pub use self::heard::Heard;
+pub use self::messages::{Messages, Trigger};
+use self::words::{fit, overlap_lines, who};
+use super::overlap::{Overlaps, Side, SideId, Sides};
+use crate::agents::EventKind;
+use crate::home::short_hash;
+use crate::render::quoting::{DISCLAIMER, plain, quote};
+use crate::sessions::{Briefed, LocalSession, Sessions};
+
+/// Context is paid for on every later turn.
+const MAX_CHARS: usize = 1500;
+const MAX_OVERLAP_CHARS: usize = 700;
+/// A session's row is written at each of its events. Overlaps past these are told once more after a restart.
+const MAX_STORED_OVERLAPS: usize = 100;
+
+pub struct Briefing<'a> {
+    pub session: &'a LocalSession,
+    pub sessions: &'a Sessions,
+    /// This machine.
+    pub machine: &'a RefName,
+    pub sides: &'a Sides,
+    /// Of the session's checkout.
+    pub overlaps: Overlaps<'a>,
+}
+
+impl Briefing<'_> {
+    /// What is news at this event, if anything is, and what to store with the session once it is told.
+    pub fn at(&self, event: &EventKind, messages: &str, heard: &mut Heard) -> (Option<String>, Briefed) {
+        let mut briefed = self.session.briefed.clone();
+        if let EventKind::Start { .. } = event {
+            // After a start the model's context is new, or has been summarised.
+            (briefed, *heard) = Default::default();
+        }
+        let mut text = self.lineage_note(event, &mut briefed).unwrap_or_default();
+        let beside_messages = MAX_OVERLAP_CHARS - messages.chars().count().min(MAX_OVERLAP_CHARS) / 2;
+        let news = self.overlap_note(heard, &mut briefed, beside_messages) + messages;
+        let budget = MAX_CHARS.saturating_sub(text.chars().count() + news.chars().count() + DISCLAIMER.len());
+        let table =
+            if self.begins_turn(event) { self.peer_table(&mut briefed, budget) } else { String::new() };
+        if !table.is_empty() || !news.is_empty() {
+            text += &format!("{table}{news}{DISCLAIMER}");
+        }
+        (Some(text.trim_end().to_owned()).filter(|text| !text.is_empty()), briefed)
+    }
+
+    pub fn begins_turn(&self, event: &EventKind) -> bool {
+        matches!(event, EventKind::Start { .. } | EventKind::Prompt) && self.session.kind == Kind::Agent
+    }
+
+    /// A client may say that a session is a fork before its transcript shows of which.
+    fn lineage_note(&self, event: &EventKind, briefed: &mut Briefed) -> Option<String> {
+        let ancestor = self.session.forked_from.as_ref().filter(|_| !briefed.lineage);
+        let (origin, earlier) = match ancestor.and_then(|id| self.sessions.recall(id)) {
+            Some(LocalSession { name, .. }) => (format!(" of {name}"), format!("The name {name}")),
+            None if *event == (EventKind::Start { is_fork: true }) => {
+                (String::new(), "Any earlier name".into())
+            }
+            None => return None,
+        };
+        briefed.lineage = true;
+        Some(format!(
+            "Presence: this conversation is a fork{origin}, and you are {}. {earlier}, its task and its files belong to the original session, not to you.\n",
+            self.session.name
+        ))
+    }
+
+    /// The overlaps that are new or have become worse. Those that do not fit count as told too.
+    fn overlap_note(&self, heard: &mut Heard, briefed: &mut Briefed, budget: usize) -> String {
+        let key = |side: &SideId, path: &RepoPath| {
+            short_hash(format!(
+                "{} {:?} {path}",
+                side.machine.as_ref().unwrap_or(self.machine),
+                side.checkout
+            ))
+        };
+        let stored = Some(&briefed.overlaps).filter(|stored| !stored.is_empty());
+        let Some(news) = heard.take_in(&self.overlaps, |side, path| stored?.get(&key(side, path)).copied())
+        else {
+            return String::new();
+        };
+        let kept = heard.levels().take(MAX_STORED_OVERLAPS);
+        briefed.overlaps = kept.map(|(side, path, level)| (key(side, path), level)).collect();
+        if news.is_empty() {
+            return String::new();
+        }
+        format!(
+            "Presence: work in this checkout overlaps others' (advice only, nothing is blocked):\n{}",
+            overlap_lines(news, self.machine, budget)
+        )
+    }
+
+    /// Empty unless someone is there and has changed task, state or branch since the last one.
+    fn peer_table(&self, briefed: &mut Briefed, budget: usize) -> String {
+        let peers = self.peers();
+        let line = |(side, peer): &(&Side, &Session)| {
+            format!("- {}", who(peer, side, self.machine, self.is_ours(side)))
+        };
+        let lines: Vec<_> = peers.iter().map(line).collect();
+        // Files change with every edit, and are no reason to repeat the table.
+        let digest = short_hash(String::from_iter(BTreeSet::from_iter(lines.iter().map(String::as_str))));
+        let digest = (!lines.is_empty()).then_some(digest);
+        if std::mem::replace(&mut briefed.peers, digest) == briefed.peers || lines.is_empty() {
+            return String::new();
+        }
+        let lines = lines.into_iter().zip(peers).map(|(line, (_, peer))| line + &files_note(peer));
+        let head = format!(
+            "Presence: you are {}@{}. Also working in this repository:\n",
+            self.session.name,
+            plain(&self.machine.0)
+        );
+        let foot = "`presence announce \"<task>\"` tells them what you are working on.\n";
+        let table = fit(lines, budget.saturating_sub(head.len() + foot.len()), "presence list");
+        format!("{head}{table}{foot}")
+    }
+
+    /// The closest first. A checkout is left out where a session in it says more.
+    fn peers(&self) -> Vec<(&Side, &Session)> {
+        let us = self.session;
+        let wraps_us =
+            |run: &Session| self.sessions.get(&run.id).is_some_and(|run| run.process == us.process);
+        let is_peer = |(side, peer): &(&Side, &Session)| match peer.kind {
+            Kind::Subagent => false,
+            Kind::Checkout => side.sessions.iter().all(|session| session.kind == Kind::Checkout),
+            Kind::Process => !(side.id.machine.is_none() && wraps_us(peer)),
+            Kind::Agent | Kind::Manual => !(side.id.machine.is_none() && peer.id == us.id),
+        };
+        let all =
+            self.sides.with_sessions().flat_map(|side| side.sessions.iter().map(move |peer| (&**side, peer)));
+        let mut peers: Vec<_> = all.filter(is_peer).collect();
+        let met: BTreeSet<_> = self.overlaps.contacts.iter().map(|contact| &contact.side.id).collect();
+        peers.sort_by_cached_key(|(side, peer)| {
+            (!self.is_ours(side), !met.contains(&side.id), peer.task.is_none())
+        });
+        peers
+    }
+
+    fn is_ours(&self, side: &Side) -> bool {
+        self.sides.at(&self.session.checkout).is_some_and(|ours| ours.id == side.id)
+    }
+}
+
+fn files_note(peer: &Session) -> String {
+    match (peer.files.first(), peer.files_total) {
+        (None, _) => String::new(),
+        (Some(file), ..=1) => format!("; editing {}", quote(file, 60)),
+        (Some(file), total) => format!("; editing {} and {} more", quote(file, 60), total - 1),
+    }
+}
+
+/// For the pre-commit hook to print: where others' work meets what is being committed.
+pub fn commit_advice(overlaps: &Overlaps, staged: &[RepoPath], machine: &RefName) -> Option<String> {
+    let staged = BTreeSet::from_iter(staged);
+    let all =
+        overlaps.contacts.iter().flat_map(|it| it.overlaps().into_iter().map(|overlap| (it.side, overlap)));
+    let committed: Vec<_> = all.filter(|(_, overlap)| staged.contains(&overlap.path)).collect();
+    (!committed.is_empty()).then(|| {
+        let table = overlap_lines(committed, machine, MAX_CHARS);
+        format!("Presence: this commit overlaps others' work (advice only):\n{table}{DISCLAIMER}")
+    })
+}

@@ -1,0 +1,128 @@
+//! The one gate between what this machine knows and what it says.
+//!
+//! Sessions, footprints and journal entries reach the protocol only through [`Gate::clear`]. Who may
+//! then read them follows from [`Gate::sealing`].
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use presence_proto::footprint::{Change, ChangedFile, Footprint, Symbols};
+use presence_proto::journal::{Address, Entry};
+use presence_proto::room::Sealing;
+use presence_proto::session::Session;
+use presence_proto::state::Visibility;
+
+use crate::settings::{Globs, RoomSettings};
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Gate {
+    exclude: Globs,
+    sealing: Sealing,
+}
+
+pub enum Outgoing<'a> {
+    Session(&'a mut Session),
+    /// With its paths that git passes through a filter, such as git-crypt's.
+    Footprint(&'a mut Arc<Footprint>, &'a BTreeSet<String>),
+    Entry(&'a mut Entry),
+}
+
+impl Gate {
+    /// A settings file that cannot be read may be the one that asks for privacy. So unless
+    /// `are_files_readable`, no path passes and nothing is public.
+    pub fn new(settings: &RoomSettings, are_files_readable: bool) -> Self {
+        let mut sealing = Sealing::default();
+        sealing.asks = settings.repository_seals;
+        sealing.follows = settings.flags.visibility != Some(Visibility::Open);
+        sealing.withholds = !are_files_readable;
+        let exclude =
+            if are_files_readable { Globs::of(&settings.kept_private) } else { Globs::everything() };
+        Self { exclude, sealing }
+    }
+
+    pub fn hides(&self, path: &str) -> bool {
+        self.exclude.matches(path)
+    }
+
+    /// For the scanner, which need not read what cannot pass.
+    pub fn exclude(&self) -> &Globs {
+        &self.exclude
+    }
+
+    pub fn sealing(&self) -> Sealing {
+        self.sealing
+    }
+
+    /// Takes out what must not leave this machine.
+    pub fn clear(&self, outgoing: Outgoing) {
+        match outgoing {
+            Outgoing::Session(session) => {
+                let listed = session.files.len();
+                session.files.retain(|path| !self.hides(path));
+                session.files_total =
+                    session.files_total.saturating_sub((listed - session.files.len()) as u32);
+            }
+            Outgoing::Footprint(footprint, filtered) => {
+                if footprint.paths().any(|path| self.hides(path) || filtered.contains(path.as_str())) {
+                    *footprint = Arc::new(self.cleared(footprint, filtered));
+                }
+            }
+            Outgoing::Entry(entry) => {
+                entry.files.retain(|path| !self.hides(path));
+                if matches!(&entry.to, Address::Path(path) if self.hides(path)) {
+                    entry.to = Address::Room;
+                }
+            }
+        }
+    }
+
+    fn cleared(&self, footprint: &Footprint, filtered: &BTreeSet<String>) -> Footprint {
+        let shown = footprint.files().iter().filter(|file| !self.hides(&file.path)).cloned();
+        let files: Vec<_> = shown
+            .map(|file| match filtered.contains(file.path.as_str()) {
+                true => ChangedFile { change: Change::Unknown, symbols: Symbols::default(), ..file },
+                false => file,
+            })
+            .collect();
+        let hidden = (footprint.files().len() - files.len()) as u32;
+        Footprint::new(footprint.tips(), files, footprint.files_total() - hidden)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::daemon::fixtures;
+
+    fn gate(are_files_readable: bool) -> Gate {
+        let kept_private = ["secrets/".to_owned()].into();
+        Gate::new(&RoomSettings { kept_private, ..RoomSettings::reader("a".into()) }, are_files_readable)
+    }
+
+    #[test]
+    fn hidden_paths_leave_no_trace_and_a_filtered_file_only_its_path() {
+        let paths = ["a.rs", "secrets/plan.md", "vault.rs"];
+        for (are_files_readable, passing) in [(true, &["a.rs", "vault.rs"][..]), (false, &[])] {
+            let gate = gate(are_files_readable);
+            let (mut session, mut footprint) =
+                (fixtures::session("Wren", &paths), fixtures::footprint(&paths, 1));
+            let to = Address::Path("secrets/plan.md".into());
+            let mut entry = Entry { files: session.files.clone(), to, ..Entry::default() };
+            gate.clear(Outgoing::Session(&mut session));
+            gate.clear(Outgoing::Footprint(&mut footprint, &["vault.rs".to_owned()].into()));
+            gate.clear(Outgoing::Entry(&mut entry));
+
+            assert_eq!(session, fixtures::session("Wren", passing));
+            assert_eq!((&entry.files, entry.to), (&session.files, Address::Room));
+            assert!(footprint.paths().eq(&session.files));
+            assert_eq!(footprint.files_total() as usize, passing.len());
+            assert!(
+                footprint
+                    .files()
+                    .iter()
+                    .all(|file| (file.change == Change::Unknown) == (*file.path == *"vault.rs"))
+            );
+            assert_eq!(gate.sealing().withholds, !are_files_readable);
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Protects a shared checkout, where a second write destroys the first.
+//!
+//! This is the only code that can refuse an edit or a commit. It judges by [`Sessions`], which holds
+//! local sessions alone, so nothing that a peer publishes can reach it.
+
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+
+use presence_proto::text::{Name, RepoPath};
+
+use crate::api::CommitVerdict;
+use crate::render::quoting::{quote, shell_word};
+use crate::sessions::{Claim, LocalSession, Sessions};
+use crate::settings::GuardMode;
+
+/// Of a refused commit's paths, those that are listed with their holder.
+const MAX_NAMED: usize = 20;
+
+/// One checkout's claims, as they bear on one caller.
+pub struct Guard<'a> {
+    pub sessions: &'a Sessions,
+    pub root: &'a Path,
+    /// The session whose claims, and whose subagents' claims, are the caller's own.
+    pub family: Option<&'a Name>,
+    pub mode: GuardMode,
+}
+
+/// One claim of one session, kept while we look whether it still has a reason.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Holding {
+    pub holder: Name,
+    pub path: RepoPath,
+    pub claim: Claim,
+}
+
+/// A path, and the session that holds it against the caller.
+struct Obstacle<'a> {
+    path: &'a RepoPath,
+    holder: &'a LocalSession,
+}
+
+impl<'a> Guard<'a> {
+    pub fn refuse_edit(&self, paths: &[RepoPath]) -> Option<String> {
+        let first = self.obstacles(paths).next().filter(|_| self.mode == GuardMode::Block)?;
+        Some(format!(
+            "Presence refused this edit: {}. Work on another file, or in a worktree of your own (`git worktree add`). \
+             The file is free once it is committed or reverted, or {} ends. The user can free it now with `presence release --force {}`.",
+            first.fact(),
+            first.holder.name,
+            shell_word(first.path)
+        ))
+    }
+
+    /// For an edit that has been made. Only some clients pass on what they are told before one.
+    pub fn warn_of_edit(&self, paths: &[RepoPath]) -> Option<String> {
+        let first = self.obstacles(paths).next().filter(|_| self.mode != GuardMode::Off)?;
+        Some(format!(
+            "Presence: {}. Your edit may have overwritten them; `git diff` shows the file now.",
+            first.fact()
+        ))
+    }
+
+    pub fn judge_commit(&self, staged: &[RepoPath]) -> CommitVerdict {
+        let held: Vec<_> = self.obstacles(staged).collect();
+        let facts = || format!("Presence: {}", commit_facts(&held));
+        match self.mode {
+            GuardMode::Warn if !held.is_empty() => CommitVerdict { refusal: None, advice: vec![facts()] },
+            GuardMode::Block if !held.is_empty() => CommitVerdict {
+                refusal: Some(format!("{}\n{}", facts(), commit_remedies(&held, self.root))),
+                advice: Vec::new(),
+            },
+            _ => CommitVerdict::default(),
+        }
+    }
+
+    /// Others' claims on `paths`.
+    pub fn rival_holdings(&self, paths: &[RepoPath]) -> Vec<Holding> {
+        let mut holdings = Vec::new();
+        for rival in self.sessions.live().filter(|session| self.is_rival(session)) {
+            let claims = paths.iter().flat_map(|path| rival.claims_under(self.root, path));
+            holdings.extend(claims.map(|(path, claim)| Holding::new(rival, path, claim)));
+        }
+        holdings
+    }
+
+    fn is_rival(&self, session: &LocalSession) -> bool {
+        Some(session.family()) != self.family
+    }
+
+    /// Those of `paths` that a rival claimed first. A submodule is held with any file in it.
+    fn obstacles(&self, paths: &'a [RepoPath]) -> impl Iterator<Item = Obstacle<'a>> {
+        paths.iter().filter_map(|path| {
+            let claims = self.sessions.live().flat_map(|session| {
+                session.claims_under(self.root, path).map(move |(_, claim)| (claim.since, session))
+            });
+            let (_, holder) = claims.min_by_key(|(since, session)| (*since, self.is_rival(session)))?;
+            self.is_rival(holder).then_some(Obstacle { path, holder })
+        })
+    }
+}
+
+impl Holding {
+    pub fn new(holder: &LocalSession, path: &RepoPath, claim: &Claim) -> Self {
+        Self { holder: holder.id.clone(), path: path.clone(), claim: *claim }
+    }
+}
+
+impl Obstacle<'_> {
+    fn who(&self) -> String {
+        match &self.holder.task {
+            Some(task) => format!("{} (task: {})", self.holder.name, quote(task, 160)),
+            None => self.holder.name.to_string(),
+        }
+    }
+
+    fn fact(&self) -> String {
+        let path = quote(self.path, RepoPath::MAX_CHARS);
+        format!("{path} has uncommitted edits by {}, another live session in this checkout", self.who())
+    }
+}
+
+fn commit_facts(held: &[Obstacle]) -> String {
+    let mut facts =
+        "this commit includes files that another live session in this checkout is editing:".to_owned();
+    facts
+        .extend(held.iter().take(MAX_NAMED).map(|held| format!("\n  {}, held by {}", held.path, held.who())));
+    if held.len() > MAX_NAMED {
+        facts += &format!("\n  and {} more", held.len() - MAX_NAMED);
+    }
+    facts
+}
+
+/// Commands that work wherever in the checkout the user stands.
+fn commit_remedies(held: &[Obstacle], root: &Path) -> String {
+    let words = |word: &dyn Fn(&RepoPath) -> String| {
+        held.iter().map(|held| shell_word(&word(held.path))).collect::<Vec<_>>().join(" ")
+    };
+    let literal = |path: &RepoPath| if path.contains(['*', '?', '[', ':']) { ":(literal)" } else { "" };
+    format!(
+        "Unstage them, then commit again without -a:\n  git -C {} restore --staged -- {}\n\
+         Or, if the user wants them in this commit:\n  presence release --force {}",
+        shell_word(&root.to_string_lossy()),
+        words(&|path| format!("{}{path}", literal(path))),
+        words(&|path| root.join(path.as_str()).display().to_string()),
+    )
+}

@@ -1,0 +1,46 @@
+//! Answers git's pre-commit hook.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::api::CommitVerdict;
+use crate::api::request::Commit;
+use crate::daemon::briefing::{Messages, Trigger, commit_advice};
+use crate::daemon::room::RoomHandle;
+use crate::daemon::server::Responder;
+use crate::render::quoting::DISCLAIMER;
+
+/// Advice must not use up the second for which the hook waits for the guard.
+const COMPARE_TIMEOUT: Duration = Duration::from_millis(400);
+
+/// Overlaps and messages go with the advice, and cannot refuse anything.
+pub async fn before_commit(
+    handle: &RoomHandle,
+    root: &Path,
+    Commit { caller, staged }: &Commit,
+    responder: Responder<'_, CommitVerdict>,
+) -> Result<()> {
+    handle.compared(root, COMPARE_TIMEOUT).await;
+    let family = caller.family(&handle.read().sessions, root).cloned();
+    handle.update(|room| room.end_dead_rivals(root, family.as_ref(), staged));
+    let (verdict, messages) = {
+        let room = handle.read();
+        let mut verdict = room.guard(root, family.as_ref()).judge_commit(staged);
+        verdict.advice.extend(commit_advice(
+            &room.view().overlaps(root, staged),
+            staged,
+            &room.protocol.name(),
+        ));
+        let reader = caller.session_id(&room.sessions, root);
+        let messages = Messages::due(&room.inbox(reader.as_deref(), root, staged), Trigger::Any);
+        verdict.advice.extend(messages.iter().map(|messages| format!("{}{DISCLAIMER}", messages.text)));
+        (verdict, messages)
+    };
+    responder.answer(&verdict).await?;
+    if let Some(messages) = messages {
+        handle.update(|room| room.storage.record(messages.receipt));
+    }
+    Ok(())
+}

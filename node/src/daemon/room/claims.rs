@@ -1,0 +1,115 @@
+//! Ends the claims whose reason has gone: the file is committed or reverted, or its holder is dead.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use presence_proto::text::{Name, RepoPath};
+use tokio::task::spawn_blocking;
+
+use super::{Errand, LiveRoom, RoomHandle};
+use crate::checkout::{self, Snapshot};
+use crate::daemon::guard::Holding;
+use crate::now;
+use crate::sessions::Event;
+
+/// The system may tell the scanner of an edit this much later than the edit's hook tells us.
+const MAX_WATCH_LAG: Duration = Duration::from_secs(10);
+
+impl LiveRoom {
+    pub(super) fn release_settled_claims(&mut self, snapshot: &Snapshot) {
+        let root = &snapshot.root;
+        let is_clean = |path: &str| match checkout::submodule_of(root, path) {
+            None => !snapshot.uncommitted.contains(path),
+            // The work is not over until the submodule's new pointer is committed too.
+            Some((submodule, _)) if snapshot.uncommitted.contains(submodule) => false,
+            Some(_) => snapshot.followed.get(path).map_or_else(
+                || {
+                    self.services.watcher.follow(root, path);
+                    false
+                },
+                |is_uncommitted| !is_uncommitted,
+            ),
+        };
+        let (mut sure, mut doubtful) = (Vec::new(), Vec::new());
+        for session in self.sessions.live() {
+            for (path, claim) in
+                session.claims_in(root).filter(|(path, _)| !snapshot.uncommitted.contains(path.as_str()))
+            {
+                let Some(settled_at) = claim.settled_at.filter(|at| *at <= snapshot.scanned_at) else {
+                    continue;
+                };
+                let holdings =
+                    if settled_at + MAX_WATCH_LAG <= snapshot.scanned_at { &mut sure } else { &mut doubtful };
+                holdings.extend(is_clean(path).then(|| Holding::new(session, path, claim)));
+            }
+        }
+        self.release(root, sure);
+        if !doubtful.is_empty() {
+            self.errands.push(Errand::ReleaseIfClean { root: root.clone(), holdings: doubtful });
+        }
+    }
+
+    /// Spares a claim that its holder has renewed meanwhile.
+    fn release(&mut self, root: &Path, mut holdings: Vec<Holding>) {
+        holdings.retain(|Holding { holder, path, claim }| {
+            self.sessions.get(holder).and_then(|holder| holder.claims.get(root)?.get(path)) == Some(claim)
+        });
+        for of_one in holdings.chunk_by(|a, b| a.holder == b.holder) {
+            let paths = of_one.iter().map(|holding| holding.path.clone()).collect();
+            let stored = self.sessions.record(
+                &of_one[0].holder,
+                Event::Released { checkout: root.into(), paths },
+                now(),
+            );
+            self.storage.note(stored);
+        }
+    }
+
+    /// Asks the system only about those who stand in the way.
+    pub fn end_dead_rivals(&mut self, root: &Path, family: Option<&Name>, paths: &[RepoPath]) {
+        let holdings = self.guard(root, family).rival_holdings(paths);
+        if !holdings.is_empty() {
+            let holds = |id: &Name| holdings.iter().any(|holding| holding.holder == *id);
+            let ended = self.sessions.end_where(|it| holds(&it.id).then(|| it.overdue(now()))?, now());
+            self.storage.note(ended);
+        }
+    }
+}
+
+impl RoomHandle {
+    /// Makes sure, within `timeout`, that whoever holds `paths` has not just died, committed or reverted.
+    pub async fn verify_rivals(&self, root: &Path, family: &Name, paths: &[RepoPath], timeout: Duration) {
+        // Until an edit is over, a clean file proves nothing.
+        let settled = |room: &LiveRoom| {
+            let mut holdings = room.guard(root, Some(family)).rival_holdings(paths);
+            holdings.retain(|holding| holding.claim.settled_at.is_some());
+            holdings
+        };
+        if self.read().guard(root, Some(family)).refuse_edit(paths).is_none() {
+            return;
+        }
+        self.update(|room| room.end_dead_rivals(root, Some(family), paths));
+        if settled(&self.read()).is_empty() {
+            return;
+        }
+        let look = async {
+            let _turn = self.turn_to_look().await;
+            let holdings = settled(&self.read());
+            self.release_if_clean(root.into(), holdings).await;
+        };
+        _ = tokio::time::timeout(timeout, look).await;
+    }
+
+    pub(super) async fn release_if_clean(&self, root: PathBuf, mut holdings: Vec<Holding>) {
+        if holdings.is_empty() {
+            return;
+        }
+        let look = spawn_blocking(move || {
+            holdings.retain(|holding| checkout::is_uncommitted(&root, &holding.path).is_ok_and(|is| !is));
+            (root, holdings)
+        });
+        if let Ok((root, clean)) = look.await {
+            self.update(|room| room.release(&root, clean));
+        }
+    }
+}

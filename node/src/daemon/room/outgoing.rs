@@ -1,0 +1,185 @@
+//! Hands this machine's work and journal entries to the protocol. Both pass the gate here.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use presence_proto::journal::{
+    Address, Entry, EntryKind, Held, MAX_ENTRY_FILES, MAX_PAGE_BYTES, MAX_PAGE_ENTRIES, Refusal,
+};
+use presence_proto::room::Input;
+use presence_proto::session::TaskState;
+use tokio::task::spawn_blocking;
+
+use super::{LiveRoom, RoomHandle};
+use crate::daemon::describe::describe;
+use crate::daemon::gate::Outgoing;
+use crate::daemon::overlap::{Side, SideId};
+use crate::daemon::packer::Packer;
+use crate::error::Error;
+use crate::now;
+use crate::sessions::LocalSession;
+
+/// Sessions and paths. This many are packed at once, in less time than another thread takes to wake.
+const MAX_PACKED_AT_ONCE: usize = 250;
+/// Between two large states, as a multiple of the time that the last one took.
+const REST_FACTOR: u32 = 20;
+const MAX_REST: Duration = Duration::from_millis(500);
+
+pub(super) struct Publisher {
+    /// Checkouts that have changed since their side was made.
+    outdated: BTreeSet<PathBuf>,
+    /// `None` while the worker has it.
+    packer: Option<Packer>,
+    /// The revision of the local sides that the protocol has.
+    published: u64,
+    /// A command is waiting, or less may pass the gate than did.
+    is_urgent: bool,
+}
+
+impl Default for Publisher {
+    fn default() -> Self {
+        Self { outdated: BTreeSet::new(), packer: Some(Packer::default()), published: 0, is_urgent: false }
+    }
+}
+
+impl Publisher {
+    pub fn outdate(&mut self, root: &Path) {
+        self.outdated.insert(root.into());
+    }
+
+    pub fn hurry(&mut self) {
+        self.is_urgent = true;
+    }
+}
+
+impl LiveRoom {
+    /// Describes again the checkouts in which something has changed, and publishes them if that is quick.
+    pub fn refresh_sides(&mut self) {
+        let mut outdated = self.sessions.take_changed();
+        outdated.append(&mut self.publisher.outdated);
+        if outdated.is_empty() {
+            return;
+        }
+        outdated.iter().for_each(|root| self.sides.set_here(root, self.side_at(root)));
+        let paths = |side: &Side| side.sessions.iter().map(|session| 1 + session.files.len()).sum::<usize>();
+        let size: usize = self.sides.here().map(|(_, side)| paths(side) + side.footprint.files().len()).sum();
+        if let Some(packer) = self.publisher.packer.as_mut().filter(|_| size <= MAX_PACKED_AT_ONCE) {
+            let work =
+                packer.pack(&self.gate, &Vec::from_iter(self.sides.here().map(|(_, side)| side.clone())));
+            self.publisher.published = self.sides.local_revision();
+            self.input(Input::Work(work));
+        }
+    }
+
+    /// Until a checkout's settings have been read, we cannot know which of its paths are private.
+    fn side_at(&self, root: &Path) -> Option<Side> {
+        let (checkout, now) = (self.checkouts.get(root)?, now());
+        let sessions =
+            self.sessions.live().filter(|session| session.checkout.as_os_str() == root.as_os_str());
+        let sessions = sessions.map(|session| describe(session, checkout, &self.gate, now)).collect();
+        let snapshot = checkout.snapshot.as_ref();
+        let id = SideId { machine: None, checkout: Some(checkout.id.clone()) };
+        let mut side = Side::new(id, sessions, snapshot.map(|it| it.footprint.clone()).unwrap_or_default());
+        side.filtered = snapshot.map(|snapshot| snapshot.filtered.clone()).unwrap_or_default();
+        Some(side)
+    }
+
+    /// The entry is stored before any carrier has it, so a failure leaves no trace anywhere.
+    pub fn post(&mut self, mut entry: Entry, private: bool) -> Result<Held> {
+        self.refresh_sides();
+        self.gate.clear(Outgoing::Entry(&mut entry));
+        let held = self.protocol.draft(entry, private, now()).map_err(explain)?;
+        (self.services.store.save_entry(&self.id, &held)).map_err(|error| {
+            Error::system("nothing was posted").because(error).hint("Free some disk space.")
+        })?;
+        self.input(Input::Posted(Box::new(held.clone())));
+        Ok(held)
+    }
+
+    /// Leaves the task of a session that is done or paused for the next one on its branch.
+    pub fn hand_off(&mut self, id: &str) -> Result<()> {
+        let Some(session) = self.sides.local_session(id) else { return Ok(()) };
+        let (TaskState::Done | TaskState::Paused, Some(task), Some(branch), true) =
+            (session.state, &session.task, &session.branch, self.settings.up)
+        else {
+            return Ok(());
+        };
+        let entry = Entry {
+            kind: EntryKind::Handover,
+            session: self.sessions.get(id).map(LocalSession::reference),
+            to: Address::Successor(branch.clone()),
+            text: format!("[{}] {task}", session.state.as_str()).into(),
+            files: session.files.iter().take(MAX_ENTRY_FILES).cloned().collect(),
+            ..Entry::default()
+        };
+        let is_in_line = |held: &&Held| (&held.entry.to, &held.entry.session) == (&entry.to, &entry.session);
+        if self
+            .protocol
+            .journal()
+            .entries()
+            .rfind(is_in_line)
+            .is_some_and(|last| last.entry.text == entry.text)
+        {
+            return Ok(());
+        }
+        self.post(entry, false).map(drop).map_err(|error| error.context("announced, but left no handoff"))
+    }
+}
+
+impl RoomHandle {
+    /// Returns once the protocol has this machine's work as it is now.
+    pub async fn work_is_published(&self) {
+        let revision = self.update(|room| {
+            room.refresh_sides();
+            room.publisher.hurry();
+            room.sides.local_revision()
+        });
+        self.until(|room| room.publisher.published >= revision).await;
+    }
+
+    /// Packs the states that are too large for [`LiveRoom::refresh_sides`].
+    pub(super) async fn keep_packing(self) {
+        loop {
+            self.until(|room| room.publisher.published != room.sides.local_revision()).await;
+            let (mut packer, gate, sides, revision) = self.update(|room| {
+                let sides: Vec<Arc<Side>> = room.sides.here().map(|(_, side)| side.clone()).collect();
+                room.publisher.is_urgent = false;
+                (
+                    room.publisher.packer.take().unwrap_or_default(),
+                    room.gate.clone(),
+                    sides,
+                    room.sides.local_revision(),
+                )
+            });
+            let began = Instant::now();
+            let packing = spawn_blocking(move || (packer.pack(&gate, &sides), packer, gate));
+            let (work, packer, gate) = packing.await.expect("packing does not panic");
+            self.update(|room| {
+                room.publisher.packer = Some(packer);
+                if gate == room.gate {
+                    room.publisher.published = revision;
+                    room.input(Input::Work(work));
+                }
+            });
+            self.until_or((began.elapsed() * REST_FACTOR).min(MAX_REST), |room| room.publisher.is_urgent)
+                .await;
+        }
+    }
+}
+
+fn explain(refusal: Refusal) -> Error {
+    let error = Error::refused("nothing was posted").because(refusal);
+    match refusal {
+        Refusal::TooLarge => error.hint("Name a folder in place of its files."),
+        Refusal::NoRecipient => (error.hint("Add `--to NAME@MACHINE` or `--to @MACHINE`."))
+            .tool_hint("Give `to` as NAME@MACHINE or @MACHINE."),
+        Refusal::Full { frees_at } => error.hint(format!(
+            "It holds {MAX_PAGE_ENTRIES} entries or {} KiB, and keeps each for at least a day. Post again {}.",
+            MAX_PAGE_BYTES / 1024,
+            frees_at.map_or("a day after `presence publish`".into(), |at| format!("after {}", at.rfc3339()))
+        )),
+    }
+}

@@ -1,0 +1,120 @@
+//! A room's writes to the store, and what follows when they fail.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use anyhow::Result;
+use presence_proto::journal::{Arrival, Bookmarks, Journal, JournalChanges};
+use presence_proto::room::{Own, RosterChanges};
+
+use crate::daemon::inbox::{Marks, Receipt};
+use crate::daemon::view::StoreStatus;
+use crate::error::Error;
+use crate::now;
+use crate::settings::RoomSettings;
+use crate::store::{JournalRow, Store};
+
+pub struct Storage {
+    room: String,
+    store: Rc<Store>,
+    /// What the store has refused so far. A restart would forget it, and so contradict any record
+    /// that was sent meanwhile: by using a version again, or by lacking an entry that it had confirmed.
+    backlog: Backlog,
+    status: StoreStatus,
+    revision: u64,
+}
+
+#[derive(Default)]
+struct Backlog {
+    own: Option<Box<Own>>,
+    rows: BTreeMap<Arrival, Option<JournalRow>>,
+    bookmarks: Option<Bookmarks>,
+}
+
+impl Storage {
+    pub(super) fn new(room: &str, store: Rc<Store>) -> Self {
+        Self {
+            room: room.into(),
+            store,
+            backlog: Backlog::default(),
+            status: StoreStatus::default(),
+            revision: 0,
+        }
+    }
+
+    pub(super) fn status(&self) -> &StoreStatus {
+        &self.status
+    }
+
+    pub(super) fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    /// For writes that nobody is waiting for: a failure becomes a warning in the view.
+    pub fn note(&mut self, result: Result<()>) {
+        let error = result.err().map(cause);
+        self.set_status(StoreStatus { error, backlog_error: self.status.backlog_error.clone() });
+    }
+
+    pub fn record(&mut self, Receipt { reader, marks }: Receipt) {
+        if !marks.is_empty() {
+            self.note(self.store.mark_told(&self.room, &reader, &marks, now()));
+        }
+    }
+
+    pub(super) fn save_settings(&mut self, settings: &RoomSettings) {
+        self.note(self.store.save_settings(&self.room, settings));
+    }
+
+    pub(super) fn save_roster(&mut self, changes: &RosterChanges) {
+        self.note(self.store.save_roster(&self.room, changes));
+    }
+
+    pub(super) fn save_own(&mut self, own: Box<Own>) {
+        self.backlog.own = Some(own);
+        self.clear_backlog();
+    }
+
+    pub(super) fn save_journal(&mut self, changes: JournalChanges, journal: &Journal) {
+        let row = |held| JournalRow { additions: journal.additions(&held).clone(), held };
+        self.backlog.rows.extend(changes.entries.into_iter().map(|(arrival, held)| (arrival, held.map(row))));
+        self.backlog.bookmarks = Some(changes.bookmarks);
+        self.clear_backlog();
+    }
+
+    pub(super) fn clear_backlog(&mut self) {
+        let (store, room, backlog) = (&self.store, &self.room, &mut self.backlog);
+        let mut write = || {
+            backlog.own.as_ref().map(|own| store.save_own(room, own)).transpose()?;
+            backlog
+                .bookmarks
+                .as_ref()
+                .map(|marks| store.save_journal(room, &backlog.rows, marks))
+                .transpose()?;
+            *backlog = Backlog::default();
+            Ok(())
+        };
+        let backlog_error = write().err().map(cause);
+        self.set_status(StoreStatus { backlog_error, error: self.status.error.clone() });
+    }
+
+    fn set_status(&mut self, status: StoreStatus) {
+        if status != self.status {
+            if let Some(error) = status.backlog_error.as_ref().or(status.error.as_ref()) {
+                tracing::error!(room = self.room, "cannot write to the store: {error}");
+            }
+            (self.status, self.revision) = (status, self.revision + 1);
+        }
+    }
+}
+
+impl Marks for Storage {
+    /// If the store cannot say, twice is better than never.
+    fn has(&self, reader: Option<&str>, mark: &str) -> bool {
+        self.store.was_told(&self.room, reader, mark).unwrap_or(false)
+    }
+}
+
+fn cause(error: anyhow::Error) -> String {
+    error.downcast_ref::<Error>().map_or_else(|| error.root_cause().to_string(), |error| error.cause().into())
+}

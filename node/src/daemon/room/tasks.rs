@@ -1,0 +1,100 @@
+//! What a room does unasked: it follows the clock and its sessions' processes, and compares footprints.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use presence_proto::room::Input;
+use tokio::task::{spawn_blocking, spawn_local};
+
+use super::{LiveRoom, RoomHandle};
+use crate::daemon::overlap::AsOf;
+use crate::now;
+use crate::platform::memory;
+
+/// Timers stand still while the machine sleeps, so a long one must look at the clock in between.
+const MAX_SLEEP: Duration = Duration::from_secs(20);
+
+impl LiveRoom {
+    /// Asks the system about the process of every session, which a hook has no time for.
+    pub fn end_overdue_sessions(&mut self) {
+        let now = now();
+        if let Err(error) = self.sessions.end_where(|session| session.overdue(now), now) {
+            self.storage.note(Err(error));
+        }
+        self.age_checkout_sessions();
+        self.heard.retain(|id, _| self.sessions.get(id).is_some());
+    }
+}
+
+impl RoomHandle {
+    pub(super) fn spawn_tasks(&self) {
+        spawn_local(self.clone().keep_time());
+        spawn_local(self.clone().follow_processes());
+        spawn_local(self.clone().keep_comparing());
+        spawn_local(self.clone().keep_packing());
+        spawn_local(self.clone().keep_links());
+        spawn_local(self.clone().keep_checking_audience());
+    }
+
+    /// Waits until all that is known now has been compared with the work of the checkout at `root`.
+    /// False if that takes longer than `timeout`.
+    pub async fn compared(&self, root: &Path, timeout: Duration) -> bool {
+        let as_of = self.update(|room| {
+            room.comparisons.want(root, now());
+            AsOf::now(&room.sides, now())
+        });
+        let done = self.until(|room| room.comparisons.reach(root, &room.sides, as_of));
+        tokio::time::timeout(timeout, done).await.is_ok()
+    }
+
+    async fn keep_comparing(self) {
+        loop {
+            self.until(|room| room.comparisons.due(&room.sides, now()).is_some()).await;
+            let Some(job) = self.update(|room| room.comparisons.next_job(&room.sides, now())) else {
+                continue;
+            };
+            // A peer chooses what is compared, and must not be able to end the daemon by it.
+            let abandoned = job.abandoned();
+            let finished = spawn_blocking(|| (job.run(), memory::trim()).0).await.unwrap_or(abandoned);
+            self.update(|room| room.comparisons.finish(finished));
+        }
+    }
+
+    async fn follow_processes(self) {
+        let processes =
+            |room: &LiveRoom| room.sessions.live().filter_map(|it| it.process).collect::<BTreeSet<_>>();
+        loop {
+            let followed = processes(&self.read());
+            let mut exits: FuturesUnordered<_> = followed.iter().map(|process| process.exit()).collect();
+            loop {
+                tokio::select! {
+                    Some(()) = exits.next() => self.update(LiveRoom::end_overdue_sessions),
+                    () = self.until(|room| processes(room) != followed) => break,
+                }
+            }
+        }
+    }
+
+    async fn keep_time(self) {
+        let mut tidied_at = now() - MAX_SLEEP;
+        loop {
+            let tidy_at = (tidied_at + MAX_SLEEP).min(now() + MAX_SLEEP);
+            let next_wake = |room: &LiveRoom| room.protocol.deadline().map_or(tidy_at, |at| at.min(tidy_at));
+            let planned = next_wake(&self.read());
+            self.until_or(planned.since(now()), |room| next_wake(room) < planned).await;
+            self.update(|room| {
+                if !(tidied_at..tidy_at).contains(&now()) {
+                    tidied_at = now();
+                    room.end_overdue_sessions();
+                    room.storage.clear_backlog();
+                }
+                if room.protocol.needs_tick(now()) {
+                    room.input(Input::Tick);
+                }
+            });
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! Plants marked strings where nothing may be published from, does what users do in a seeded order, and
+//! searches every byte that left the machine, decrypted as a member would.
+
+use std::sync::{Arc, Mutex};
+use std::{env, fs};
+
+use bytes::Bytes;
+use presence_proto::identity::Identity;
+use presence_proto::label::RefName;
+use presence_proto::link::Message;
+use presence_proto::publication::{Contents, Publication};
+use presence_proto::record::{Record, Slot};
+use presence_proto::seal::ContentKey;
+use presence_tests::{Machine, Ran, World};
+use rand::rngs::StdRng;
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+use serde_json::json;
+
+use super::support::{Published, all_objects, identity_of, script};
+use crate::relay::support::observed_relay;
+
+/// Every planted string has it.
+const MARK: &str = "zzmark";
+const SETTINGS: &str = "exclude = ['private/', '*.pem']\n";
+const STEPS: usize = 40;
+
+#[test]
+fn no_marked_string_leaves_the_machine() {
+    let seeds = env::var("LEAK_SEEDS").unwrap_or("0..3".into());
+    let (first, end) = seeds.split_once("..").expect("LEAK_SEEDS is a range such as 0..50");
+    (first.parse().unwrap()..end.parse().unwrap()).for_each(run);
+}
+
+fn run(seed: u64) {
+    let (world, rng) = (World::default(), &mut StdRng::seed_from_u64(seed));
+    let sent = Arc::new(Mutex::new(Vec::new()));
+    let recording = sent.clone();
+    let relay =
+        observed_relay(move |message| recording.lock().unwrap().push(Bytes::copy_from_slice(message)));
+    let (mut desk, laptop) = (world.machine("desk"), world.machine("laptop"));
+    prepare(&mut desk);
+    let visibility = ["--open", "--sealed"][seed as usize % 2];
+    for machine in [&desk, &laptop, &desk] {
+        machine.up(&["--relay", relay.url(), "--no-direct", visibility]);
+    }
+    // So that commits here meet a peer's work, and are reported.
+    laptop.ok(&["announce", "reviewing", "--session", "peer", "--file", "src/public.rs"]);
+    desk.sees("reviewing");
+
+    let steps: Vec<_> = (0..STEPS).map(|number| step(&desk, number, rng)).collect();
+    desk.write(".presence.toml", "");
+    desk.write("last.md", "x");
+    laptop.sees_session("the last edit arrives", |session| session["files"].to_string().contains("last.md"));
+    desk.sync();
+
+    let mut records = pushed_records(&world);
+    let sent = sent.lock().unwrap().clone();
+    records.extend(sent.iter().flat_map(|bytes| match Message::decode(bytes) {
+        Ok(Some(Message::Records(records))) => records,
+        _ => Vec::new(),
+    }));
+    let decrypted = decrypt(&records, &Published::at(&world, "desk"), &identity_of(&laptop));
+    assert!(decrypted.contains("last.md"), "seed {seed}: the search cannot read what members read");
+    let raw = all_objects(&world) + &String::from_utf8_lossy(&sent.concat());
+    for text in [decrypted, raw].map(|text| text.to_lowercase()) {
+        let leak = text.find(MARK).map(|at| text[at..].chars().take(40).collect::<String>());
+        assert_eq!(leak, None, "seed {seed}, after {steps:?}");
+    }
+}
+
+/// A clone in a marked folder, whose branch `old` does not know what `main` excludes.
+fn prepare(desk: &mut Machine) {
+    let marked = desk.repo.with_file_name(format!("{MARK}-folder"));
+    fs::rename(&desk.repo, &marked).unwrap();
+    desk.repo = marked;
+    desk.set("PRESENCE_HOOK_TIMEOUT_MS", 30_000);
+    let cipher = script(desk.world.path("cipher"), "tr a-zA-Z n-za-mN-ZA-M");
+    desk.git(&["config", "filter.crypt.clean", &cipher]);
+    desk.git(&["config", "filter.crypt.smudge", &cipher]);
+    desk.write(".gitattributes", "vault/* filter=crypt\n");
+    desk.write("vault/keys.rs", format!("pub fn {MARK}_at_first() {{}}\n"));
+    desk.git(&["add", "--all"]);
+    desk.git(&["commit", "-qm", "Add the vault"]);
+    desk.git(&["push", "-q"]);
+    desk.git(&["branch", "old"]);
+    desk.write(".presence.toml", SETTINGS);
+    commit(desk);
+}
+
+fn commit(desk: &Machine) {
+    desk.git(&["add", "--all"]);
+    desk.git(&["commit", "-q", "--allow-empty", "-m", &format!("{MARK} in a commit message")]);
+}
+
+/// Does one thing, and returns its name.
+fn step(desk: &Machine, number: usize, rng: &mut StdRng) -> &'static str {
+    let code = format!("pub fn {MARK}_defined_{number}() {{ {MARK}_called_{number}(); }}\n");
+    let (path, content) = match rng.random_range(0..4) {
+        0 => (format!("private/{MARK}-{}.rs", number % 3), code),
+        1 => (format!("certs/{MARK}.pem"), code),
+        2 => ("vault/keys.rs".into(), code),
+        _ => (
+            "src/public.rs".into(),
+            format!("// {MARK} in a comment\nconst TEXT: &str = \"{MARK} {number}\";\n"),
+        ),
+    };
+    let hook = |event: &str| {
+        let input = json!({"file_path": desk.repo.join(&path), "content": content});
+        let payload = json!({"session_id": "agent", "cwd": desk.repo, "hook_event_name": event,
+            "prompt": format!("{MARK} in a prompt"), "tool_name": "Write", "tool_input": input});
+        desk.hook("claude", &payload);
+    };
+    let steps = [
+        "edit", "edit", "agent", "agent", "announce", "hand off", "post", "commit", "switch", "switch",
+        "break", "empty", "restore", "kill", "stop", "sync", "sync",
+    ];
+    let step = *steps.choose(rng).unwrap();
+    match step {
+        "edit" => desk.write(&path, &content),
+        "agent" => {
+            ["UserPromptSubmit", "PreToolUse"].into_iter().for_each(hook);
+            desk.write(&path, &content);
+            hook("PostToolUse");
+        }
+        "announce" => _ = desk.ok(&["announce", "a task", "--session", "person", "--file", &path]),
+        "hand off" => {
+            _ = desk.ok(&["announce", &format!("task {number}"), "--session", "agent", "--state", "paused"])
+        }
+        // Refused or not, by the path.
+        "post" => _ = desk.run(&["post", "say", "a note", "--file", &path]),
+        "commit" => commit(desk),
+        "switch" => {
+            commit(desk);
+            _ = Ran::of(desk.command("git").args(["switch", "-q", ["main", "old"].choose(rng).unwrap()]));
+        }
+        "break" => desk.write(".presence.toml", "exclude = ['private/"),
+        "empty" => desk.write(".presence.toml", ""),
+        "restore" => desk.write(".presence.toml", SETTINGS),
+        "kill" if desk.daemon_pid().is_some() => desk.kill_daemon(),
+        "stop" => desk.stop_daemon(),
+        _ => desk.sync(),
+    }
+    step
+}
+
+/// Of every commit that `desk` has pushed, also those that its ref no longer reaches.
+fn pushed_records(world: &World) -> Vec<Record> {
+    let objects = world
+        .remote_git(&["cat-file", "--batch-all-objects", "--batch-check=%(objecttype) %(objectname)"], "");
+    let read = |commit: &str| {
+        let file = |name| {
+            let mut git = world.command("git");
+            let shown = git
+                .current_dir(&world.remote)
+                .args(["cat-file", "blob", &format!("{commit}:{name}")])
+                .output();
+            Some(Bytes::from(shown.unwrap().stdout))
+        };
+        let (card, records) =
+            (file(presence_proto::publication::CARD_FILE), file(presence_proto::publication::RECORDS_FILE));
+        match (Publication { card, records, ..Publication::default() }).read(&RefName("desk".into())) {
+            Ok(Contents::Signed { records, .. }) => records,
+            _ => Vec::new(),
+        }
+    };
+    objects.lines().filter_map(|line| line.strip_prefix("commit ")).flat_map(read).collect()
+}
+
+/// All that `author` has encrypted since it first granted `reader` a key.
+fn decrypt(records: &[Record], author: &Published, reader: &Identity) -> String {
+    let by_author = || records.iter().filter(|record| record.header().author == author.header.author);
+    let grants = by_author().filter(|record| record.header().slot == Slot::Grant(reader.key()));
+    let keys: Vec<_> =
+        grants.map(|grant| ContentKey::from_grant(grant, reader, author.card.exchange).unwrap()).collect();
+    let encrypted = by_author().filter(|record| matches!(record.header().slot, Slot::State | Slot::Journal));
+    let plain =
+        encrypted.map(|record| keys.iter().find_map(|key| key.decrypt(record).ok()).expect("a key for each"));
+    String::from_utf8_lossy(&plain.collect::<Vec<_>>().concat()).into_owned()
+}

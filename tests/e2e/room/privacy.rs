@@ -1,0 +1,173 @@
+//! What has been kept private stays so, whatever branch, settings or teammates do next.
+
+use presence_proto::record::Slot;
+use presence_tests::{HttpRemote, Machine, Policy, Relay, World, eventually};
+use serde_json::json;
+
+use super::support::{Published, all_objects, member, publish_task, write_task};
+
+fn visibility(machine: &Machine) -> serde_json::Value {
+    machine.list()["room"]["visibility"].take()
+}
+
+fn commit_settings(machine: &Machine, settings: &str) {
+    machine.write(".presence.toml", settings);
+    machine.git(&["add", ".presence.toml"]);
+    machine.git(&["commit", "-qm", "Settings"]);
+}
+
+#[test]
+fn an_exclude_pattern_outlives_its_branch_until_the_next_up() {
+    let world = World::default();
+    let desk = world.machine("desk");
+    desk.git(&["branch", "old"]);
+    commit_settings(&desk, "exclude = ['secrets/']");
+    desk.write("secrets/canary.md", "x");
+    desk.up(&[]);
+
+    desk.git(&["switch", "-q", "old"]);
+    for file in ["before-restart.md", "after-restart.md"] {
+        desk.write(file, "x");
+        desk.sees_session("the edit is listed", |session| session["files"].to_string().contains(file));
+        desk.ok(&["announce", "a task", "--file", "secrets/canary.md"]);
+        desk.sync();
+        desk.kill_daemon();
+    }
+    let objects = all_objects(&world);
+    assert!(objects.contains("after-restart.md") && !objects.contains("canary"));
+
+    let said = desk.run(&["up"]).stderr;
+    assert!(said.contains("excludes \"secrets/\" any more") && said.contains("config.toml"), "{said}");
+    desk.sees_session("it is listed", |session| session["files"].to_string().contains("canary"));
+}
+
+#[test]
+fn the_repositorys_request_to_seal_reaches_machines_that_have_not_pulled() {
+    let world = World::default();
+    let [desk, laptop, server] = world.team(["desk", "laptop", "server"], &[]);
+    server.up(&["--open"]);
+
+    // Neither a flag nor a user's own file speaks for the team.
+    desk.write_config("sealed = true");
+    desk.up(&["--sealed"]);
+    laptop.sync();
+    laptop.up(&[]);
+    assert_eq!(visibility(&laptop), "open");
+
+    commit_settings(&desk, "sealed = true");
+    desk.list();
+    desk.sync();
+    laptop.ok(&["fetch"]);
+    publish_task(&laptop, "canary");
+    assert_eq!((visibility(&laptop), all_objects(&world).contains("canary")), (json!("sealed"), false));
+    server.sync();
+    server.warns("settings on desk say `sealed = true`");
+    assert_eq!(visibility(&server), "open");
+
+    desk.stop_daemon();
+    laptop.ok(&["forget", "desk"]);
+    laptop.stop_daemon();
+    assert_eq!(visibility(&laptop), "sealed");
+}
+
+#[test]
+fn nothing_public_is_pushed_while_the_settings_do_not_parse() {
+    let world = World::default();
+    let [desk, laptop] = world.team(["desk", "laptop"], &["--open"]);
+    desk.write(".presence.toml", "<<<<<<< HEAD\nsealed = true");
+    desk.warns("only members see this machine's sessions");
+    desk.ok(&["post", "say", "canary message"]);
+    publish_task(&desk, "canary task");
+    assert!(!all_objects(&world).contains("canary"));
+    laptop.ok(&["fetch"]);
+    laptop.sees("canary task");
+
+    desk.write(".presence.toml", "");
+    publish_task(&desk, "public again");
+    assert!(Published::at(&world, "desk").slot(Slot::Public).is_some());
+    assert!(!all_objects(&world).contains("canary message"));
+}
+
+#[test]
+fn a_repository_that_is_made_public_is_sealed_within_a_day() {
+    let world = World::default();
+    let remote = HttpRemote::serve(&world, Policy::Private);
+    let desk = world.machine_cloning("desk", &[&remote.url_with_password()]);
+    desk.up(&[]);
+    desk.stop_daemon();
+    remote.set_policy(Policy::Public);
+    desk.sync();
+    assert_eq!(visibility(&desk), "open");
+
+    desk.stop_daemon();
+    let a_day_ago = "UPDATE rooms SET settings =
+        json_set(settings, '$.audience_checked_at', (settings ->> 'audience_checked_at') - 86400000)";
+    rusqlite::Connection::open(desk.home.join("state/presence.db")).unwrap().execute(a_day_ago, ()).unwrap();
+    eventually("it is sealed", || visibility(&desk), |visibility| visibility == "sealed");
+}
+
+#[test]
+fn the_token_goes_only_to_relays_that_the_user_chose() {
+    let world = World::default();
+    std::fs::write(world.path("tokens"), "the-token-of-this-team\n").unwrap();
+    let [own, committed] =
+        [(); 2].map(|()| Relay::with(&world, &["--listen", "127.0.0.1:0", "--token-file", "tokens"]));
+    let mut desk = world.machine("desk");
+    let states = |desk: &Machine, flags: &[&str]| {
+        let list = desk.json(&[&["up"], flags].concat())["list"].take();
+        (
+            json!([list["room"]["relays"][0]["state"], list["room"]["relays"][1]["state"]]),
+            list["warnings"].clone(),
+        )
+    };
+    desk.write_config(&format!("relay = '{}'\nrelay_token = 'the-token-of-this-team'", own.url));
+    desk.write(".presence.toml", format!("relays = ['{}', '{}']", own.url, committed.url));
+    let (found, warnings) = states(&desk, &[]);
+    assert_eq!((found, warnings.as_array().unwrap().len()), (json!(["linked", "refused"]), 1), "{warnings}");
+
+    let consent = warnings[0].as_str().unwrap().split('`').nth(1).unwrap();
+    let flags: Vec<_> = consent.strip_prefix("presence up ").unwrap().split(' ').collect();
+    assert_eq!(states(&desk, &flags), (json!(["linked", "linked"]), json!([])));
+    assert_eq!(states(&desk, &["--reset"]).0, json!(["linked", "refused"]));
+
+    desk.set("PRESENCE_RELAY_TOKEN", "the-token-of-this-team");
+    assert_eq!(states(&desk, &[]).0, json!(["linked", "linked"]));
+    desk.environment.remove("PRESENCE_RELAY_TOKEN");
+    assert_eq!(states(&desk, &[]).0, json!(["linked", "linked"]));
+}
+
+#[test]
+fn a_committed_file_cannot_turn_on_direct_links_that_the_user_turned_off() {
+    let desk = World::default().machine("desk");
+    desk.write_config("direct = false");
+    desk.write(".presence.toml", "direct = true");
+    assert_eq!(desk.json(&["up"])["list"]["room"]["direct"], false);
+}
+
+#[test]
+fn a_ref_that_imitates_a_members_name_is_not_listed_and_can_be_forgotten() {
+    let world = World::default();
+    let [desk, _laptop] = world.team(["desk", "laptop"], &[]);
+    write_task(&world, "laptop\u{200b}", "an imitation");
+    let list = desk.refreshed();
+    assert_eq!((list["machines"].as_array().unwrap().len(), &list["sessions"]), (1, &json!([])));
+    assert!(list["warnings"].to_string().contains("`presence forget laptop%E2%80%8B`"), "{list:#}");
+    assert_eq!(member(&desk, "laptop%E2%80%8B")["standing"], "unreadable");
+    desk.ok(&["forget", "laptop%E2%80%8B"]);
+    assert_eq!(world.presence_refs(), ["desk", "laptop"]);
+}
+
+#[test]
+fn a_private_message_to_a_changed_key_is_warned_of() {
+    let world = World::default();
+    let [desk, laptop] = world.team(["desk", "laptop"], &[]);
+    let post =
+        || desk.json(&["post", "say", "hello", "--to", "@laptop", "--private"])["warnings"].to_string();
+    assert_eq!(post(), "[]");
+    laptop.stop_daemon();
+    world.delete_ref("laptop");
+    let successor = world.machine("laptop");
+    successor.up(&[]);
+    desk.ok(&["fetch"]);
+    assert!(post().contains("the key of laptop has changed"));
+}
