@@ -1,162 +1,173 @@
-//! Compares footprints with the help of one repository's objects.
+//! Compares footprints with the help of one checkout's objects and working files.
 
-use std::cell::OnceCell;
-use std::collections::HashMap;
-use std::hash::Hash;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use gix::Repository;
-use gix::revision::walk::Sorting;
-use gix::traverse::commit::simple::CommitTimeOrder;
-use presence_proto::footprint::{Footprint, ObjectId};
-use presence_proto::overlap::{self, Edit, Entry, History, Overlap};
-use presence_proto::text::RepoPath;
+use presence_proto::footprint::{Change, Footprint, Tips};
+use presence_proto::overlap::{self, Level, Meeting};
+use sha2::{Digest as _, Sha256};
 
-use super::{diff, repo};
-
-/// For each kind of answer: ten questions about each of 200 machines, in well under a megabyte.
-const MAX_ANSWERS: usize = 2048;
-
-/// Work that was merged longer ago than this is still recognised by its content.
-const MAX_COMMITS_WALKED: usize = 500;
-/// Two versions that differ in more places are not worth keeping in memory to map ranges through.
-const MAX_EDITS: usize = 512;
+use super::finding::{Clash, Finding, Lines};
+use super::history::{Answers, Asking, Objects};
+use super::locate::{Locator, Places, Reading, is_inside};
+use super::quiet::{Attributes, Kind};
+use super::{git, repo};
 
 pub struct Comparer {
     root: PathBuf,
     answers: Answers,
-}
-
-#[derive(Default)]
-struct Answers {
-    edits: Cache<(ObjectId, ObjectId), Arc<[Edit]>>,
-    ancestry: Cache<(ObjectId, ObjectId), bool>,
-    entries: Cache<(ObjectId, RepoPath), Entry>,
+    places: Places,
 }
 
 impl Comparer {
     pub fn new(root: &Path) -> Self {
-        Self { root: root.to_owned(), answers: Answers::default() }
+        Self { root: root.to_owned(), answers: Answers::default(), places: Places::default() }
     }
 
-    /// For a series of comparisons. Objects that were missing before it are looked for again.
+    /// For a series of comparisons. Objects that were missing before it are looked for again, and
+    /// working files are read anew.
     pub fn open(&mut self) -> Lookup<'_> {
-        self.answers.edits.forget_missing();
-        self.answers.ancestry.forget_missing();
-        self.answers.entries.forget_missing();
-        let objects = Objects { root: &self.root, repo: OnceCell::new() };
-        Lookup { answers: &mut self.answers, objects, missed: false }
+        self.answers.forget_missing();
+        self.places.forget_missing();
+        Lookup {
+            answers: &mut self.answers,
+            places: &mut self.places,
+            objects: Objects::new(&self.root),
+            reading: Reading::default(),
+            attributes: None,
+        }
     }
 }
 
+/// Whether someone is at work on the other side.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Liveness {
+    Live,
+    /// Only `symbol` and what git would refuse to merge are found, the latter as `lines`.
+    Parked,
+}
+
 pub struct Comparison {
-    pub overlaps: Vec<Overlap>,
+    /// In order of path, and not yet [annotated](Lookup::annotate).
+    pub findings: Vec<Finding>,
     /// An object was not here. Once a fetch brings it, the result may differ.
     pub missed_objects: bool,
 }
 
+/// Where another side's unmerged changes to a file fall in our working file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ChangedLines {
+    /// It has not changed the file, or we have all that it did.
+    Nowhere,
+    At(Vec<Lines>),
+    /// It has changed the file in a way that has no ranges, or from a version that is not here.
+    Unknown,
+}
+
 pub struct Lookup<'a> {
     answers: &'a mut Answers,
+    places: &'a mut Places,
     objects: Objects<'a>,
-    missed: bool,
+    reading: Reading,
+    attributes: Option<Attributes>,
 }
 
 impl Lookup<'_> {
-    /// Touches the disk only for footprints that meet, and only for questions not asked before.
-    pub fn compare(&mut self, ours: &Footprint, theirs: &Footprint) -> Comparison {
-        let overlaps = overlap::overlaps(ours, theirs, self);
-        Comparison { overlaps, missed_objects: std::mem::take(&mut self.missed) }
+    /// Touches the disk only for footprints that meet.
+    pub fn compare(&mut self, ours: &Footprint, theirs: &Footprint, liveness: Liveness) -> Comparison {
+        let mut history = Asking::new(self.answers, &self.objects);
+        let meetings = match liveness {
+            Liveness::Live => overlap::meetings(ours, theirs, &mut history),
+            Liveness::Parked => overlap::conflicts(ours, theirs, &mut history),
+        };
+        let mut locator = Locator::new(&self.objects, self.places, &mut self.reading);
+        let findings = meetings.iter().map(|meeting| finding(meeting, &mut locator)).collect();
+        Comparison { findings, missed_objects: history.missed }
     }
 
-    fn note<T>(&mut self, answer: Option<T>) -> Option<T> {
-        self.missed |= answer.is_none();
-        answer
-    }
-}
-
-impl History for Lookup<'_> {
-    fn edits(&mut self, from: ObjectId, to: ObjectId) -> Option<Arc<[Edit]>> {
-        let edits = self.answers.edits.get((from, to), || {
-            let edits = diff::edits(&self.objects.text(from)?, &self.objects.text(to)?);
-            (edits.len() <= MAX_EDITS).then(|| edits.into())
-        });
-        self.note(edits)
-    }
-
-    fn contains(&mut self, tip: ObjectId, commit: ObjectId) -> bool {
-        let contains = self.answers.ancestry.get((tip, commit), || self.objects.contains(tip, commit));
-        self.note(contains).unwrap_or(false)
-    }
-
-    fn entry(&mut self, commit: ObjectId, path: &RepoPath) -> Option<Entry> {
-        let entry = self.answers.entries.get((commit, path.clone()), || {
-            let commit = self.objects.commit(commit)?;
-            let entry = repo::entry(commit.repo(), commit.id, path.as_str().into()).ok()?;
-            Some(entry.map_or(Entry::Absent, |entry| Entry::Object(repo::wire_id(entry.id))))
-        });
-        self.note(entry)
-    }
-}
-
-/// Opened on first use and closed after one series of comparisons, so that an idle daemon maps no packs.
-struct Objects<'a> {
-    root: &'a Path,
-    repo: OnceCell<Option<Repository>>,
-}
-
-impl Objects<'_> {
-    /// `None` for an id of another hash function than the repository's.
-    fn locate(&self, id: ObjectId) -> Option<(&Repository, gix::ObjectId)> {
-        let repo = self.repo.get_or_init(|| repo::open(self.root).ok()).as_ref()?;
-        let id = gix::ObjectId::try_from(id.as_bytes()).ok()?;
-        (id.kind() == repo.object_hash()).then_some((repo, id))
-    }
-
-    /// A peer chose the id, so its kind is checked before anything large is loaded.
-    fn commit(&self, id: ObjectId) -> Option<gix::Commit<'_>> {
-        let (repo, id) = self.locate(id)?;
-        repo.try_find_header(id).ok()?.filter(|header| header.kind().is_commit())?;
-        repo.find_commit(id).ok()
-    }
-
-    fn text(&self, id: ObjectId) -> Option<Vec<u8>> {
-        let (repo, id) = self.locate(id)?;
-        repo::blob(repo, id).filter(|content| diff::is_text(content))
-    }
-
-    fn contains(&self, tip: ObjectId, commit: ObjectId) -> Option<bool> {
-        let (tip, commit) = (self.commit(tip)?, self.commit(commit)?);
-        let seconds = commit.time().ok()?.seconds;
-        let not_older = Sorting::ByCommitTimeCutoff { order: CommitTimeOrder::NewestFirst, seconds };
-        let walk = tip.ancestors().sorting(not_older).all().ok()?;
-        Some(walk.take(MAX_COMMITS_WALKED).flatten().any(|ancestor| ancestor.id == commit.id))
-    }
-}
-
-/// Objects never change, so an answer stays true. `None` records that one was missing.
-struct Cache<K, V>(HashMap<K, Option<V>>);
-
-impl<K, V> Default for Cache<K, V> {
-    fn default() -> Self {
-        Self(HashMap::new())
-    }
-}
-
-impl<K: Eq + Hash, V: Clone> Cache<K, V> {
-    fn get(&mut self, question: K, ask: impl FnOnce() -> Option<V>) -> Option<V> {
-        if self.0.len() >= MAX_ANSWERS && !self.0.contains_key(&question) {
-            // Half, in the map's random order: a round of more questions than fit still finds many.
-            let mut keep = false;
-            self.0.retain(|_, _| {
-                keep = !keep;
-                keep
-            });
+    /// Also for a file that we have not changed.
+    pub fn changed_lines(&mut self, ours: &Footprint, theirs: &Footprint, path: &str) -> ChangedLines {
+        let Some(file) = theirs.file(path) else { return ChangedLines::Nowhere };
+        let tips = if ours.is_empty() { tips_of_clean(self.objects.root) } else { ours.tips() };
+        let is_ours_too =
+            ours.file(path).is_some_and(|it| it.change == file.change && it.change != Change::Unknown);
+        if is_ours_too
+            || overlap::has_change(tips, file, theirs, &mut Asking::new(self.answers, &self.objects))
+        {
+            return ChangedLines::Nowhere;
         }
-        self.0.entry(question).or_insert_with(ask).clone()
+        let mut locator = Locator::new(&self.objects, self.places, &mut self.reading);
+        match &file.change {
+            Change::Edited { base, hunks } => match locator.hunks(&file.path, *base, hunks) {
+                Some(lines) if lines.is_empty() => ChangedLines::Nowhere,
+                Some(lines) => ChangedLines::At(lines),
+                None => ChangedLines::Unknown,
+            },
+            Change::Added(digest) | Change::Replaced(digest) if locator.holds(&file.path, *digest) => {
+                ChangedLines::Nowhere
+            }
+            _ => ChangedLines::Unknown,
+        }
     }
 
-    fn forget_missing(&mut self) {
-        self.0.retain(|_, answer| answer.is_some());
+    /// Fills in `within` and `is_quiet`, and lowers a `merge=union` file to the level `file`.
+    pub fn annotate(&mut self, findings: &mut [Finding]) {
+        for finding in &mut *findings {
+            let kind = self.kind(&finding.path);
+            finding.is_quiet = kind != Kind::Ordinary;
+            if kind == Kind::Union {
+                (finding.level, finding.lines, finding.clash) = (Level::File, Vec::new(), None);
+            }
+        }
+        let mut locator = Locator::new(&self.objects, self.places, &mut self.reading);
+        for finding in findings {
+            finding.within = finding.lines.first().and_then(|lines| locator.within(&finding.path, *lines));
+        }
     }
+
+    /// Whether the file is marked `merge=union` or `linguist-generated`, or is a well-known lock file.
+    pub fn is_quiet(&mut self, path: &str) -> bool {
+        self.kind(path) != Kind::Ordinary
+    }
+
+    fn kind(&mut self, path: &str) -> Kind {
+        let by_attributes = self.objects.repo().filter(|_| is_inside(path)).and_then(|repo| {
+            self.attributes = self.attributes.take().or_else(|| Attributes::read(repo));
+            self.attributes.as_mut()?.kind(repo, path)
+        });
+        by_attributes.unwrap_or_else(|| Kind::by_name(path))
+    }
+}
+
+fn finding(meeting: &Meeting, locator: &mut Locator) -> Finding {
+    let Meeting { level, ours, theirs, symbol, .. } = meeting;
+    let lines = match (symbol, &ours.change, &theirs.change) {
+        (Some(symbol), ..) if symbol.we_define => locator.definition(ours, symbol.definition),
+        (Some(symbol), ..) => locator.uses(ours, &symbol.definition.name),
+        _ if *level == Level::File => None,
+        (_, Change::Edited { .. }, Change::Edited { base, .. }) => {
+            locator.hunks(&ours.path, *base, &meeting.hunks)
+        }
+        (_, Change::Added(_), Change::Added(_)) => locator.whole_file(&ours.path),
+        _ => None,
+    };
+    let clash = symbol.map(|symbol| Clash {
+        name: symbol.definition.name.clone(),
+        we_define: symbol.we_define,
+        their_path: theirs.path.clone(),
+        how: None,
+    });
+    let (lines, their_version) = (lines.unwrap_or_default(), version_of(&theirs.change));
+    Finding { lines, clash, their_version, ..Finding::new(*level, ours.path.clone()) }
+}
+
+/// Stays the same when the change is committed.
+fn version_of(change: &Change) -> u64 {
+    let hash = Sha256::digest(postcard::to_stdvec(change).unwrap_or_default());
+    u64::from_be_bytes(std::array::from_fn(|at| hash[at]))
+}
+
+/// An empty footprint names no commit.
+fn tips_of_clean(root: &Path) -> Tips {
+    let head = git::ask(root, &["rev-parse", "--quiet", "--verify", "HEAD"]).ok().flatten();
+    Tips { head: head.and_then(|id| id.parse().ok()).map(repo::wire_id), trunk: None }
 }

@@ -10,15 +10,20 @@ mod filters;
 pub mod finding;
 mod folders;
 mod git;
+mod history;
+mod locate;
 mod pace;
 mod position;
+mod quiet;
+mod reflog;
 mod repo;
 mod scan;
 mod shared;
 mod status;
-mod symbols;
+pub mod symbols;
 #[cfg(test)]
 mod tests;
+mod trunks;
 mod watched;
 mod watched_clone;
 mod watcher;
@@ -31,10 +36,12 @@ use std::sync::Arc;
 
 use globset::GlobSet;
 use presence_proto::footprint::Footprint;
+use presence_proto::text::{Name, RepoPath};
 use presence_proto::time::Timestamp;
 
 pub use commits::{Commit, commits_made};
-pub use compare::Comparer;
+pub use compare::{ChangedLines, Comparer, Liveness, Lookup};
+use finding::Break;
 pub use folders::is_ignored;
 pub use status::{is_uncommitted, submodule_of};
 pub use watcher::Watcher;
@@ -45,12 +52,14 @@ pub struct Options {
     pub exclude: GlobSet,
     /// The name of the room's remote in this clone.
     pub remote: Option<String>,
+    /// Globs of further branches that work is merged into, such as `release/*`.
+    pub trunks: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
 pub enum Event {
-    /// At the start, when something changed, and in answer to [`Watcher::refresh`].
-    Scanned(Snapshot),
+    /// At the start, when something changed, and in answer to [`Watcher::refresh`] and [`Watcher::look_at`].
+    Scanned(Box<Snapshot>),
     /// The checkout was deleted or moved.
     Gone(PathBuf),
     /// The last snapshot may be out of date. Holds until the next [`Event::Scanned`].
@@ -62,6 +71,11 @@ pub struct Snapshot {
     pub root: PathBuf,
     pub branch: Option<String>,
     pub head: Option<String>,
+    /// The commit that the footprint counts from.
+    pub base: Option<String>,
+    /// The branch that this work will merge into, as in `origin/main`. A bare clone may have no ref
+    /// by that name.
+    pub target: Option<String>,
     /// Git's `user.name`.
     pub user: Option<String>,
     /// Staged, unstaged and untracked paths and submodule pointers. Complete, with excluded paths
@@ -78,4 +92,8 @@ pub struct Snapshot {
     /// which the system had not yet told us. [`is_uncommitted`] has no such lag.
     pub scanned_at: Timestamp,
     pub footprint: Arc<Footprint>,
+    /// Changed files for which the footprint has no room. Untracked ones are left out first.
+    pub left_out: u32,
+    /// What became of each definition that the footprint lists as broken.
+    pub breaks: Arc<BTreeMap<(RepoPath, Name), Break>>,
 }

@@ -1,16 +1,15 @@
 //! Where a checkout stands in history. Git answers, because gix cannot read a reftable.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
 use gix::ObjectId;
 use presence_proto::time::Timestamp;
 
+use super::Options;
 use super::git::ask;
-
-/// Branches that a team merges into, the likeliest first.
-const TRUNKS: [&str; 5] = ["HEAD", "main", "master", "trunk", "develop"];
+use super::trunks::{self, Trunk};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Position {
@@ -18,6 +17,8 @@ pub struct Position {
     pub user: Option<String>,
     /// `None` before the first commit.
     pub commits: Option<Commits>,
+    /// The branch that this work will merge into.
+    pub target: Option<Trunk>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,61 +26,56 @@ pub struct Commits {
     pub head: ObjectId,
     /// The latest ancestor of `head` that the team shares.
     pub base: ObjectId,
-    pub trunk: Option<ObjectId>,
     /// The date of the newest commit that no remote has.
     pub unpushed_at: Option<Timestamp>,
 }
 
 impl Position {
-    pub fn read(root: &Path, remote: Option<&str>) -> Result<Self> {
-        let head = ask(root, &["rev-parse", "--quiet", "--verify", "HEAD"])?;
-        Ok(Self {
-            branch: ask(root, &["branch", "--show-current"])?,
-            user: ask(root, &["config", "user.name"])?,
-            commits: head.map(|head| Commits::read(root, &head, remote)).transpose()?,
-        })
-    }
-}
-
-impl Commits {
-    fn read(root: &Path, head: &str, remote: Option<&str>) -> Result<Self> {
-        let trunks = trunks(root, remote)?;
-        let base = match merge_base(root, head, trunks.iter().map(String::as_str))? {
-            Some(base) => Some(base),
+    pub fn read(root: &Path, options: &Options) -> Result<Self> {
+        let (branch, user) =
+            (ask(root, &["branch", "--show-current"])?, ask(root, &["config", "user.name"])?);
+        let Some(head) = ask(root, &["rev-parse", "--quiet", "--verify", "HEAD"])? else {
+            return Ok(Self { branch, user, ..Self::default() });
+        };
+        let trunks = trunks::find(root, options, branch.as_deref(), head.parse()?)?;
+        let tips: BTreeSet<_> = trunks.iter().map(|trunk| trunk.tip.to_string()).collect();
+        let (base, target) = match merge_base(root, &head, tips.iter().map(String::as_str))? {
+            Some(base) => (base.parse()?, first_with(root, &trunks, base.parse()?)?),
             // No trunk, or a shallow history that ends before it: whatever was pushed is shared.
             None => {
                 let newest = ["--sort=-committerdate", "--count=100", "--format=%(objectname)"];
                 let pushed = ask(root, &[&["for-each-ref"], &newest[..], &["refs/remotes"]].concat())?;
-                merge_base(root, head, pushed.unwrap_or_default().lines())?
+                let base = merge_base(root, &head, pushed.unwrap_or_default().lines())?;
+                (base.as_ref().unwrap_or(&head).parse()?, trunks.first())
             }
         };
-        let unpushed = ask(root, &["rev-list", "-1", "--timestamp", head, "--not", "--remotes", "--"])?;
-        let seconds = unpushed.and_then(|line| line.split(' ').next()?.parse::<u64>().ok());
-        Ok(Self {
-            head: head.parse()?,
-            base: base.as_deref().unwrap_or(head).parse()?,
-            trunk: trunks.first().map(|id| id.parse()).transpose()?,
-            unpushed_at: seconds.map(|seconds| Timestamp(seconds.saturating_mul(1000))),
-        })
+        let unpushed_at = unpushed_at(root, &head, &tips)?;
+        let commits = Some(Commits { head: head.parse()?, base, unpushed_at });
+        Ok(Self { branch, user, commits, target: target.cloned() })
     }
-}
-
-/// The trunks of the room's remote, or of `origin` when the room has a remote without code.
-fn trunks(root: &Path, remote: Option<&str>) -> Result<Vec<String>> {
-    for remote in remote.into_iter().chain(["origin"]) {
-        let names = TRUNKS.map(|name| format!("refs/remotes/{remote}/{name}"));
-        let mut args = vec!["for-each-ref", "--format=%(refname) %(objectname)"];
-        args.extend(names.iter().map(String::as_str));
-        if let Some(listing) = ask(root, &args)? {
-            let ids: BTreeMap<_, _> = listing.lines().filter_map(|line| line.split_once(' ')).collect();
-            return Ok(names.iter().filter_map(|name| Some((*ids.get(name.as_str())?).to_owned())).collect());
-        }
-    }
-    Ok(Vec::new())
 }
 
 /// The latest ancestor of `head` that any of `tips` has.
 fn merge_base<'a>(root: &Path, head: &'a str, tips: impl Iterator<Item = &'a str>) -> Result<Option<String>> {
     let args: Vec<_> = ["merge-base", head].into_iter().chain(tips).collect();
     if args.len() == 2 { Ok(None) } else { ask(root, &args) }
+}
+
+fn first_with<'a>(root: &Path, trunks: &'a [Trunk], commit: ObjectId) -> Result<Option<&'a Trunk>> {
+    if trunks.len() == 1 || trunks.first().is_some_and(|first| first.tip == commit) {
+        return Ok(trunks.first());
+    }
+    let commit = commit.to_string();
+    let mut args = vec!["for-each-ref", "--format=%(refname)", "--contains", &commit];
+    args.extend(trunks.iter().map(|trunk| trunk.reference.as_str()));
+    let listing = ask(root, &args)?.unwrap_or_default();
+    Ok(trunks.iter().find(|trunk| listing.lines().any(|reference| reference == trunk.reference)))
+}
+
+/// The trunks are named because a bare clone has no remote-tracking refs.
+fn unpushed_at(root: &Path, head: &str, trunks: &BTreeSet<String>) -> Result<Option<Timestamp>> {
+    let mut args = vec!["rev-list", "-1", "--timestamp", head, "--not", "--remotes"];
+    args.extend(trunks.iter().map(String::as_str).chain(["--"]));
+    let seconds = ask(root, &args)?.and_then(|line| line.split(' ').next()?.parse::<u64>().ok());
+    Ok(seconds.map(|seconds| Timestamp(seconds.saturating_mul(1000))))
 }

@@ -9,10 +9,12 @@ use std::time::SystemTime;
 use anyhow::Result;
 use gix::Repository;
 use gix::bstr::{BStr, BString, ByteSlice};
-use presence_proto::footprint::{Change, ChangedFile, Footprint, MAX_FILES, Tips};
+use presence_proto::footprint::{Broken, Change, ChangedFile, Footprint, MAX_FILES, Tips};
+use presence_proto::text::{Name, RepoPath};
 use presence_proto::time::Timestamp;
 
 use super::describe::{self, Version, WorkingTree};
+use super::finding::Break;
 use super::position::{Commits, Position};
 use super::repo::{self, Entry, wire_id};
 use super::shared::Refs;
@@ -101,7 +103,7 @@ impl Scanner {
         }
         if stale.refs {
             let head = self.head();
-            self.move_to(repo, Position::read(&self.root, self.options.remote.as_deref())?);
+            self.move_to(repo, Position::read(&self.root, &self.options)?);
             if self.head() != head {
                 stale.files = Scope::Everything;
             }
@@ -117,15 +119,20 @@ impl Scanner {
         sources.extend(only_committed.map(|(path, entry)| (path.clone(), Source::Committed(*entry))));
 
         let unpushed_at = self.position.commits.and_then(|commits| commits.unpushed_at);
-        let footprint = self.footprint(repo, sources)?;
+        let left_out = self.select(&mut sources);
+        let footprint = self.footprint(repo, &sources, left_out)?;
         let filtered = self.described.iter().filter(|(_, described)| described.is_filtered);
         Ok(Snapshot {
+            breaks: Arc::new(self.breaks(&footprint)),
             footprint: Arc::new(footprint),
+            left_out,
             filtered: filtered.map(|(path, _)| path.to_string()).collect(),
             root: self.root.clone(),
             followed,
             branch: self.position.branch.clone(),
             head: self.head().map(|id| id.to_string()),
+            base: self.base().map(|id| id.to_string()),
+            target: self.position.target.as_ref().map(|target| target.name.clone()),
             user: self.position.user.clone(),
             uncommitted: self.status.paths().map(BString::to_string).collect::<BTreeSet<_>>(),
             unpushed: unpushed_at.is_some(),
@@ -134,9 +141,13 @@ impl Scanner {
         })
     }
 
-    /// Whether the branch that the last scan found checked out has another commit in `refs`.
+    /// Whether the branch that the last scan found checked out has another commit in `refs`, or the
+    /// local branch that stands for its target in a bare clone.
     pub fn has_branch_moved(&self, refs: &Refs) -> bool {
-        self.position.branch.as_ref().is_some_and(|branch| refs.branches.get(branch).copied() != self.head())
+        let own = self.position.branch.as_deref().map(|branch| (branch, self.head()));
+        let target = self.position.target.as_ref();
+        let target = target.and_then(|it| Some((it.reference.strip_prefix("refs/heads/")?, Some(it.at))));
+        own.into_iter().chain(target).any(|(branch, at)| refs.branches.get(branch).copied() != at)
     }
 
     /// Comes before the look at their pointers, so that a commit in a submodule cannot hide from both.
@@ -177,15 +188,40 @@ impl Scanner {
         }
     }
 
-    /// `sources` come in order of importance, since the end may be cut.
-    fn footprint(&mut self, repo: &Repository, mut sources: Vec<(BString, Source)>) -> Result<Footprint> {
+    /// Keeps what belongs in the footprint, in its order, and counts what had no room there.
+    fn select(&self, sources: &mut Vec<(BString, Source)>) -> u32 {
         let exclude = &self.options.exclude;
         sources.retain(|(path, _)| {
             !with_folders(path.as_bstr()).any(|prefix| exclude.is_match(prefix.to_path_lossy()))
         });
         let left_out = sources.len().saturating_sub(MAX_FILES);
+        let is_untracked = |path: &BString| self.status.is_untracked(path.as_bstr());
+        let room = MAX_FILES.saturating_sub(sources.iter().filter(|(path, _)| !is_untracked(path)).count());
+        let mut places = 0..room;
+        sources.retain(|(path, _)| !is_untracked(path) || places.next().is_some());
         sources.truncate(MAX_FILES);
+        left_out.try_into().unwrap_or(u32::MAX)
+    }
 
+    fn breaks(&self, footprint: &Footprint) -> BTreeMap<(RepoPath, Name), Break> {
+        let mut breaks = BTreeMap::new();
+        for file in footprint.files() {
+            let Some(described) = self.described.get(file.path.as_bytes().as_bstr()) else { continue };
+            for Broken { definition, .. } in file.symbols.broken() {
+                let key = (file.path.clone(), definition.name.clone());
+                breaks.extend(described.analysis.how_broken(definition).map(|how| (key, how.clone())));
+            }
+        }
+        breaks
+    }
+
+    /// The first of `sources` are read for symbols.
+    fn footprint(
+        &mut self,
+        repo: &Repository,
+        sources: &[(BString, Source)],
+        left_out: u32,
+    ) -> Result<Footprint> {
         let commits = self.base().into_iter().chain(self.head()).collect();
         let paths = sources.iter().map(|(path, _)| path.as_bstr()).collect();
         let filtered = filters::filtered(repo, &commits, &paths)?;
@@ -193,7 +229,7 @@ impl Scanner {
         let mut known = std::mem::take(&mut self.described);
         let mut working_tree = WorkingTree::new(repo, &self.root)?;
         let mut parsed = 0;
-        for &(ref path, source) in &sources {
+        for &(ref path, source) in sources {
             if filtered.contains(path.as_bstr()) {
                 let (change, analysis) = (Some(Change::Unknown), Analysis::default());
                 self.described
@@ -231,8 +267,8 @@ impl Scanner {
             })
         });
         let files: Vec<_> = files.collect();
-        let total = (files.len() + left_out).try_into().unwrap_or(u32::MAX);
-        let trunk = self.position.commits.and_then(|commits| commits.trunk);
+        let total = left_out.saturating_add(files.len() as u32);
+        let trunk = self.position.target.as_ref().map(|target| target.tip);
         Ok(Footprint::new(Tips { head: self.head().map(wire_id), trunk: trunk.map(wire_id) }, files, total))
     }
 }

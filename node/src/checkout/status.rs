@@ -109,6 +109,8 @@ pub struct Status {
     staged: BTreeSet<BString>,
     /// With untracked files, but not other repositories that happen to lie in this one.
     unstaged: BTreeSet<BString>,
+    /// Those of `unstaged` that the index lacks.
+    untracked: BTreeSet<BString>,
 }
 
 impl Status {
@@ -118,6 +120,10 @@ impl Status {
 
     pub fn contains(&self, path: &BStr) -> bool {
         self.staged.contains(path) || self.unstaged.contains(path)
+    }
+
+    pub fn is_untracked(&self, path: &BStr) -> bool {
+        self.untracked.contains(path) && !self.staged.contains(path)
     }
 
     pub fn update(
@@ -143,8 +149,12 @@ impl Status {
             *self = found;
         } else {
             self.staged.extend(found.staged);
-            self.unstaged.retain(|path| !scope.covers(path.as_bstr()));
-            self.unstaged.extend(found.unstaged);
+            for (known, found) in
+                [(&mut self.unstaged, found.unstaged), (&mut self.untracked, found.untracked)]
+            {
+                known.retain(|path| !scope.covers(path.as_bstr()));
+                known.extend(found);
+            }
         }
         Ok(())
     }
@@ -192,6 +202,9 @@ impl Status {
         };
         if is_work && item.summary().is_some() {
             self.unstaged.insert(item.rela_path().into());
+            if matches!(item, index_worktree::Item::DirectoryContents { .. }) {
+                self.untracked.insert(item.rela_path().into());
+            }
         }
     }
 
@@ -211,6 +224,9 @@ impl Status {
             let [in_index, in_tree, b' ', path @ ..] = record else { continue };
             if !b" ?".contains(in_index) {
                 found.staged.insert(path.into());
+            }
+            if *in_tree == b'?' {
+                found.untracked.insert(path.into());
             }
             if *in_tree != b' ' {
                 found.unstaged.insert(path.into());

@@ -10,6 +10,7 @@ use anyhow::{Result, anyhow};
 use gix::bstr::{BString, ByteSlice};
 
 use super::folders::{self, Found, real};
+use super::locate::is_inside;
 use super::pace::Pace;
 use super::scan::{Scanner, Stale};
 use super::status::Scope;
@@ -27,6 +28,8 @@ pub enum Role {
 
 pub struct Watched {
     pub scanner: Scanner,
+    /// Someone waits for the next scan, so it goes before all other work.
+    pub is_awaited: bool,
     /// Empty until the first scan. The clone watches it.
     git_dir: PathBuf,
     folders: Folders<Role>,
@@ -40,9 +43,9 @@ pub struct Watched {
 
 impl Watched {
     pub fn new(scanner: Scanner, folders: Folders<Role>) -> Self {
-        let (git_dir, ignored_files, reported, reported_failure) = Default::default();
+        let (is_awaited, git_dir, ignored_files, reported, reported_failure) = Default::default();
         let (stale, pace) = (Stale::EVERYTHING, Pace::due_now());
-        Self { scanner, git_dir, folders, ignored_files, stale, pace, reported, reported_failure }
+        Self { scanner, is_awaited, git_dir, folders, ignored_files, stale, pace, reported, reported_failure }
     }
 
     pub fn due(&self) -> Option<Instant> {
@@ -57,6 +60,13 @@ impl Watched {
     pub fn refresh(&mut self) {
         self.reported = None;
         self.stale = Stale::EVERYTHING;
+        self.pace.hurry();
+    }
+
+    pub fn look_at(&mut self, paths: Vec<String>) {
+        let inside = paths.into_iter().filter(|path| !path.is_empty() && is_inside(path));
+        inside.for_each(|path| self.stale.files.add(path.into()));
+        (self.reported, self.is_awaited) = (None, true);
         self.pace.hurry();
     }
 
@@ -114,6 +124,7 @@ impl Watched {
     pub fn scan(&mut self, clone_blind: Option<&str>) -> Vec<Event> {
         let (started, mut events) = (Instant::now(), Vec::new());
         let stale = mem::replace(&mut self.stale, Stale::NOTHING);
+        self.is_awaited = false;
         let root = self.scanner.root.clone();
         tracing::debug!(root = %root.display(), "scanning");
         // One damaged repository must not end the watching of all.
@@ -128,7 +139,7 @@ impl Watched {
                 if !is_known || self.reported_failure != blind {
                     self.reported = Some(snapshot.clone());
                     self.reported_failure = None;
-                    events.push(Event::Scanned(snapshot));
+                    events.push(Event::Scanned(Box::new(snapshot)));
                 }
                 blind
             }

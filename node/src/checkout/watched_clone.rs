@@ -19,6 +19,7 @@ pub enum Input {
     Watch(PathBuf, Options),
     Unwatch(PathBuf),
     Refresh(PathBuf),
+    LookAt(PathBuf, Vec<String>),
     Follow(PathBuf, String),
     Changed(PathBuf),
     /// Anything may have changed.
@@ -79,12 +80,19 @@ impl WatchedClone {
         self.checkouts.values().filter_map(Watched::due).chain(self.pace.due()).min()
     }
 
+    pub fn is_awaited(&self) -> bool {
+        self.checkouts.values().any(|checkout| checkout.is_awaited)
+    }
+
     /// Only takes note, and never waits for the disk.
     pub fn handle(&mut self, input: Input) {
         match input {
             Input::Watch(root, options) => self.watch(root, options),
             Input::Unwatch(root) => self.unwatch(&root),
             Input::Refresh(root) => _ = self.checkouts.entry(root).and_modify(Watched::refresh),
+            Input::LookAt(root, paths) => {
+                self.checkouts.entry(root).and_modify(|checkout| checkout.look_at(paths));
+            }
             Input::Follow(root, path) => {
                 self.checkouts.entry(root).and_modify(|checkout| checkout.follow(path));
             }
@@ -151,14 +159,16 @@ impl WatchedClone {
 
     /// Reads what the worktrees share, if it is in doubt, and then scans one checkout, if one is due.
     pub fn work(&mut self) -> Vec<Event> {
-        let mut events = if self.pace.due().is_some() { self.settle_doubts() } else { Vec::new() };
+        let has_time = self.pace.due().is_some() && !self.is_awaited();
+        let mut events = if has_time { self.settle_doubts() } else { Vec::new() };
         let now = Instant::now();
         let due = self.checkouts.values_mut().filter(|checkout| checkout.due().is_some_and(|due| due <= now));
         // A fetch makes every worktree due, and a save should not queue behind them.
-        if let Some(checkout) = due.min_by_key(|checkout| (!checkout.suspects_files(), checkout.due())) {
+        if let Some(checkout) = due.min_by_key(|it| (!it.is_awaited, !it.suspects_files(), it.due())) {
             if worktrees::exists(&checkout.scanner.root) {
                 events.extend(checkout.scan(self.folders.blind.as_deref()));
             } else {
+                checkout.is_awaited = false;
                 events.extend(self.find_checkouts());
             }
         }

@@ -70,6 +70,12 @@ impl Watcher {
         self.send(Message::Broadcast(Input::Refresh(root.to_owned())));
     }
 
+    /// Scans these files of the checkout at `root` without the usual delay, and reports a snapshot that
+    /// was begun after this call, even if it is the same. The paths count from `root`.
+    pub fn look_at(&self, root: &Path, paths: Vec<String>) {
+        self.send(Message::Broadcast(Input::LookAt(root.to_owned(), paths)));
+    }
+
     /// Has scans of `root` report on a file in a submodule, where they otherwise do not look.
     pub fn follow(&self, root: &Path, path: &str) {
         self.send(Message::Broadcast(Input::Follow(root.to_owned(), path.to_owned())));
@@ -190,7 +196,7 @@ impl<F: Fn(Event)> Dispatcher<F> {
             let Slot::Resting(mut clone) = mem::replace(slot, Slot::Working(Vec::new())) else { continue };
             let (id, inbox) = (id.clone(), self.inbox.clone());
             working += 1;
-            in_background(working > FULL_SPEED_THREADS, move || {
+            in_background(working > FULL_SPEED_THREADS && !clone.is_awaited(), move || {
                 let events = catch_unwind(AssertUnwindSafe(|| clone.work())).unwrap_or_default();
                 _ = inbox.send(Message::Worked(id, clone, events));
             });

@@ -1,6 +1,7 @@
 //! Where two footprints meet. What only a repository knows comes in through [`History`].
 
 mod lines;
+mod refusals;
 mod symbols;
 
 use std::collections::BTreeMap;
@@ -8,7 +9,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::footprint::{Change, ChangedFile, Digest, Footprint, Hunk, ObjectId};
+pub use lines::{carry, place};
+
+use crate::footprint::{Change, ChangedFile, Definition, Digest, Footprint, Hunk, ObjectId, Tips};
 use crate::text::{Name, RepoPath};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -28,6 +31,27 @@ pub struct Overlap {
     /// Always a path of our own footprint.
     pub path: RepoPath,
     pub symbol: Option<Name>,
+}
+
+/// An [`Overlap`] with the evidence for it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Meeting<'a> {
+    pub level: Level,
+    pub ours: &'a ChangedFile,
+    /// At the level `symbol` it may have another path than ours.
+    pub theirs: &'a ChangedFile,
+    /// Those of their hunks that conflict with ours.
+    pub hunks: Vec<Hunk>,
+    pub symbol: Option<Symbol<'a>>,
+}
+
+/// A definition that one side breaks and the other starts to use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Symbol<'a> {
+    pub definition: &'a Definition,
+    pub we_define: bool,
 }
 
 /// One hunk of the difference between two blobs.
@@ -53,39 +77,119 @@ pub trait History {
     fn contains(&mut self, tip: ObjectId, commit: ObjectId) -> bool;
     /// `None` when the commit is not here.
     fn entry(&mut self, commit: ObjectId, path: &RepoPath) -> Option<Entry>;
+    /// The latest commit that both have, if it is known.
+    fn common_ancestor(&mut self, _one: ObjectId, _other: ObjectId) -> Option<ObjectId> {
+        None
+    }
 }
 
 /// One row for each path of `ours` that meets `theirs`, at its highest level, in order of path.
 ///
 /// Footprints that share no path and no name ask nothing of `history`.
 pub fn overlaps(ours: &Footprint, theirs: &Footprint, history: &mut impl History) -> Vec<Overlap> {
-    let mut rows = BTreeMap::new();
-    for our_file in ours.files() {
-        if let Some(their_file) = theirs.file(&our_file.path)
-            && let Some(level) = lines::level(&our_file.change, &their_file.change, history)
-            && !is_merged(their_file, theirs, ours, history)
-            && !is_merged(our_file, ours, theirs, history)
-        {
-            rows.insert(&our_file.path, (level, None));
-        }
-    }
-    let we_break = symbols::breaks(ours, theirs).map(|found| (found.definer, found.user, found.name));
-    let they_break = symbols::breaks(theirs, ours).map(|found| (found.user, found.definer, found.name));
-    for (our_file, their_file, name) in we_break.chain(they_break) {
-        if !matches!(rows.get(&our_file.path), Some((Level::Symbol, _)))
-            && !is_merged(their_file, theirs, ours, history)
-            && !is_merged(our_file, ours, theirs, history)
-        {
-            rows.insert(&our_file.path, (Level::Symbol, Some(name.clone())));
-        }
-    }
-    rows.into_iter().map(|(path, (level, symbol))| Overlap { level, path: path.clone(), symbol }).collect()
+    let row = |Meeting { level, ours, symbol, .. }| {
+        let symbol = symbol.map(|symbol| symbol.definition.name.clone());
+        Overlap { level, path: ours.path.clone(), symbol }
+    };
+    meetings(ours, theirs, history).into_iter().map(row).collect()
 }
 
-/// Whether `other` already has the change to `file`: as commits, or as content after a squash or rebase.
+/// The rows of [`overlaps`], each with its evidence.
+pub fn meetings<'a>(
+    ours: &'a Footprint,
+    theirs: &'a Footprint,
+    history: &mut impl History,
+) -> Vec<Meeting<'a>> {
+    let mut rows = BTreeMap::new();
+    for (our_file, their_file) in same_paths(ours, theirs) {
+        let shared = match shared_entry(ours, theirs, &our_file.path, history) {
+            Some(Entry::Object(blob)) => Some(blob),
+            _ => None,
+        };
+        if let Some((level, hunks)) = lines::meet(&our_file.change, &their_file.change, shared, history)
+            && !is_merged(their_file, theirs, ours, history)
+            && !is_merged(our_file, ours, theirs, history)
+        {
+            rows.insert(
+                &our_file.path,
+                Meeting { level, ours: our_file, theirs: their_file, hunks, symbol: None },
+            );
+        }
+    }
+    let we_break = symbols::breaks(ours, theirs).map(|it| (it.definer, it.user, it.definition, true));
+    let they_break = symbols::breaks(theirs, ours).map(|it| (it.user, it.definer, it.definition, false));
+    for (our_file, their_file, definition, we_define) in we_break.chain(they_break) {
+        if rows.get(&our_file.path).is_none_or(|row| row.level != Level::Symbol)
+            && !is_merged(their_file, theirs, ours, history)
+            && !is_merged(our_file, ours, theirs, history)
+        {
+            let (level, symbol) = (Level::Symbol, Some(Symbol { definition, we_define }));
+            let row = Meeting { level, ours: our_file, theirs: their_file, hunks: Vec::new(), symbol };
+            rows.insert(&our_file.path, row);
+        }
+    }
+    rows.into_values().collect()
+}
+
+/// The [`meetings`] that would stop a merge or break its result. A conflict over a deletion, a rename
+/// or a binary is at the level `lines`, without hunks, and no row is at the level `file`.
+pub fn conflicts<'a>(
+    ours: &'a Footprint,
+    theirs: &'a Footprint,
+    history: &mut impl History,
+) -> Vec<Meeting<'a>> {
+    let mut rows: BTreeMap<_, _> =
+        meetings(ours, theirs, history).into_iter().map(|row| (&row.ours.path, row)).collect();
+    for (our_file, their_file) in same_paths(ours, theirs) {
+        let is_in_doubt = match rows.get(&our_file.path) {
+            Some(row) => row.level == Level::File,
+            // They may be two different renames.
+            None => our_file.change == Change::Deleted && their_file.change == Change::Deleted,
+        };
+        if is_in_doubt {
+            let before = shared_commit(ours, theirs, history).or(ours.tips().trunk);
+            if refusals::is_refused((our_file, ours), (their_file, theirs), before, history) {
+                let (level, hunks) = (Level::Lines, Vec::new());
+                rows.insert(
+                    &our_file.path,
+                    Meeting { level, ours: our_file, theirs: their_file, hunks, symbol: None },
+                );
+            }
+        }
+    }
+    rows.into_values().filter(|row| row.level != Level::File).collect()
+}
+
+fn same_paths<'a>(
+    ours: &'a Footprint,
+    theirs: &'a Footprint,
+) -> impl Iterator<Item = (&'a ChangedFile, &'a ChangedFile)> {
+    ours.files().iter().filter_map(|file| Some((file, theirs.file(&file.path)?)))
+}
+
+fn shared_commit(one: &Footprint, other: &Footprint, history: &mut impl History) -> Option<ObjectId> {
+    history.common_ancestor(one.tips().head?, other.tips().head?)
+}
+
+fn shared_entry(
+    one: &Footprint,
+    other: &Footprint,
+    path: &RepoPath,
+    history: &mut impl History,
+) -> Option<Entry> {
+    shared_commit(one, other, history).and_then(|commit| history.entry(commit, path))
+}
+
 fn is_merged(file: &ChangedFile, author: &Footprint, other: &Footprint, history: &mut impl History) -> bool {
+    has_change(other.tips(), file, author, history)
+}
+
+/// Whether a checkout at `tips` already has `author`'s change to `file`: as commits, or as content after
+/// a squash or rebase.
+pub fn has_change(tips: Tips, file: &ChangedFile, author: &Footprint, history: &mut impl History) -> bool {
     let commit = author.tips().head.filter(|_| file.committed);
-    [other.tips().head, other.tips().trunk].into_iter().flatten().any(|tip| {
+    let shared = commit.zip(tips.head).and_then(|(commit, head)| history.common_ancestor(commit, head));
+    [tips.head, tips.trunk, shared].into_iter().flatten().any(|tip| {
         commit.is_some_and(|commit| commit == tip || history.contains(tip, commit))
             || history.entry(tip, &file.path).is_some_and(|entry| holds(entry, &file.change, history))
     })

@@ -1,7 +1,6 @@
 //! Decides whether a newly used name means a definition that the other side broke.
 
-use crate::footprint::{Broken, ChangedFile, Footprint, Language, Route};
-use crate::text::Name;
+use crate::footprint::{Broken, ChangedFile, Definition, Footprint, Language, Route};
 
 /// Names that most programs and standard libraries define many times, in lower case without
 /// underscores. Names of up to three letters count as common without being listed.
@@ -18,7 +17,7 @@ const COMMON_NAMES: &str = "\
 pub(super) struct Break<'a> {
     pub definer: &'a ChangedFile,
     pub user: &'a ChangedFile,
-    pub name: &'a Name,
+    pub definition: &'a Definition,
 }
 
 pub(super) fn breaks<'a>(defining: &'a Footprint, using: &'a Footprint) -> impl Iterator<Item = Break<'a>> {
@@ -29,11 +28,11 @@ pub(super) fn breaks<'a>(defining: &'a Footprint, using: &'a Footprint) -> impl 
             theirs.iter().all(|theirs| theirs.definition != broken.definition)
         };
         definer.symbols.broken().iter().filter(is_news).flat_map(move |broken| {
-            let name = &broken.definition.name;
+            let (definition, name) = (&broken.definition, &broken.definition.name);
             let refers = move |user: &&ChangedFile| {
                 user.symbols.routes_to(name).any(|route| leads_to(route, user, broken, &definer.path))
             };
-            using.files().iter().filter(refers).map(move |user| Break { definer, user, name })
+            using.files().iter().filter(refers).map(move |user| Break { definer, user, definition })
         })
     })
 }

@@ -3,6 +3,7 @@
 mod captures;
 mod grammar;
 mod outline;
+mod renames;
 mod signature;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -12,7 +13,10 @@ use presence_proto::footprint::{Broken, Definition, Language, Reference, Route, 
 
 pub use grammar::Grammar;
 use outline::Outline;
+pub use outline::Span;
 use signature::{Signature, hash};
+
+use super::finding::Break;
 
 /// Larger sources are generated or bundled, and their syntax trees take tens of megabytes.
 const MAX_SOURCE_BYTES: usize = 256 * 1024;
@@ -26,10 +30,33 @@ pub struct Analysis {
     added: Vec<u64>,
     /// Signatures that kept their form, each with the tokens that it lost.
     retyped: BTreeMap<Definition, Vec<u64>>,
+    breaks: BTreeMap<Definition, Break>,
+}
+
+impl Analysis {
+    /// What became of a definition that the file's symbols list as broken.
+    pub fn how_broken(&self, definition: &Definition) -> Option<&Break> {
+        self.breaks.get(definition)
+    }
 }
 
 pub fn can_parse(path: &str) -> bool {
     Language::of(path).is_some()
+}
+
+/// Where a file's definitions are.
+pub fn spans(path: &str, source: &[u8]) -> Vec<Span> {
+    let grammar = Grammar::of(path).filter(|_| source.len() <= MAX_SOURCE_BYTES);
+    grammar
+        .and_then(|grammar| Outline::read(grammar, source))
+        .map(|outline| outline.spans)
+        .unwrap_or_default()
+}
+
+/// The runs of characters that can make up a name.
+pub fn words(source: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let is_separator = |byte: &u8| byte.is_ascii() && !byte.is_ascii_alphanumeric() && !b"_$".contains(byte);
+    source.split(is_separator).filter(|word| !word.is_empty())
 }
 
 pub fn analyse(path: &str, before: &[u8], after: &[u8]) -> Analysis {
@@ -65,6 +92,16 @@ pub fn analyse(path: &str, before: &[u8], after: &[u8]) -> Analysis {
             .any(|other| other.owner.is_some() && !changed.contains_key(other)),
     });
     let broken = broken.collect();
+    let renames = renames::find((&old, before), (&new, after));
+    let how = |definition: &Definition| match renames.get(definition) {
+        Some(&name) => Break::RenamedTo(name.clone()),
+        // A class without a constructor of its own can still be constructed.
+        None if new.definitions.contains_key(definition) || definition.constructs().is_some() => {
+            Break::NewSignature
+        }
+        None => Break::Removed,
+    };
+    let breaks = changed.keys().map(|&definition| (definition.clone(), how(definition))).collect();
     let (mut removed, mut retyped) = (BTreeMap::new(), BTreeMap::new());
     for (definition, was) in changed {
         match new.definitions.get(definition) {
@@ -97,6 +134,7 @@ pub fn analyse(path: &str, before: &[u8], after: &[u8]) -> Analysis {
         removed,
         added,
         retyped,
+        breaks,
     }
 }
 

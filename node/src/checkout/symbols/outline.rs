@@ -6,17 +6,37 @@ use std::time::{Duration, Instant};
 
 use presence_proto::footprint::{Definition, Language, Reference, Route};
 use presence_proto::text::Name;
-use tree_sitter::{Node, ParseOptions, Parser};
+use tree_sitter::{Node, ParseOptions, Parser, Point};
 
 use super::captures::{Captures, Mention};
 use super::grammar::Grammar;
 use super::signature::Signature;
+use crate::checkout::finding::Lines;
 
 /// Recovering from syntax errors can take very long, and other checkouts wait meanwhile.
 const MAX_PARSE_TIME: Duration = Duration::from_secs(2);
 
+/// Where a definition is written.
+#[derive(Debug)]
+pub struct Span {
+    pub definition: Definition,
+    pub bytes: Range<usize>,
+    pub lines: Lines,
+    pub name_line: u32,
+}
+
+impl Span {
+    /// `parse_token`, `Parser.parse`, or `Parser()` for a constructor.
+    pub fn label(&self) -> Name {
+        let Definition { name, owner } = &self.definition;
+        owner.as_ref().map_or_else(|| name.clone(), |owner| format!("{owner}.{name}").into())
+    }
+}
+
 #[derive(Default)]
 pub struct Outline {
+    /// In the order of the source.
+    pub spans: Vec<Span>,
     /// Overloads and conditional compilation give one name several signatures.
     pub definitions: BTreeMap<Definition, Vec<Signature>>,
     /// Each with the byte offsets where it occurs.
@@ -109,6 +129,14 @@ impl Outline {
                 }
                 (name, owner) => Definition { name, owner },
             };
+            let whole = part("definition").or_else(|| name.parent()).unwrap_or(name);
+            let line = |point: Point| point.row as u32 + 1;
+            self.spans.push(Span {
+                definition: definition.clone(),
+                bytes: whole.byte_range(),
+                lines: [whole.start_position(), whole.end_position()].map(line),
+                name_line: line(name.start_position()),
+            });
             self.definitions.entry(definition).or_default().push(signature);
         }
     }

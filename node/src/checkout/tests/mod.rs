@@ -1,7 +1,9 @@
 //! Tests on real repositories in scratch folders.
 
 mod accuracy;
+mod bases;
 mod filters;
+mod findings;
 #[cfg(target_os = "linux")]
 mod independence;
 mod layouts;
@@ -16,11 +18,13 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant, SystemTime};
 
+use presence_proto::footprint::Footprint;
 use presence_proto::overlap::{Level, Overlap};
 use tempfile::TempDir;
 
+use super::finding::Finding;
 use super::scan::{Scanner, Stale};
-use super::{Comparer, Event, Options, Snapshot, Watcher, folders, git, is_uncommitted, repo};
+use super::{Comparer, Event, Liveness, Options, Snapshot, Watcher, folders, git, is_uncommitted, repo};
 
 /// Only bounds a failing test.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -96,12 +100,16 @@ impl Checkout {
     }
 
     fn scan(&self) -> Snapshot {
-        let mut scanner = Scanner::new(self.0.clone(), self.0.clone(), Options::default());
+        self.scan_with(Options::default())
+    }
+
+    fn scan_with(&self, options: Options) -> Snapshot {
+        let mut scanner = Scanner::new(self.0.clone(), self.0.clone(), options);
         scanner.scan(&mut repo::open(&self.0).unwrap(), Stale::EVERYTHING).unwrap()
     }
 
     fn overlaps(&self, other: &Self) -> Vec<Overlap> {
-        Comparer::new(&self.0).open().compare(&self.scan().footprint, &other.scan().footprint).overlaps
+        Comparer::new(&self.0).overlaps(&self.scan().footprint, &other.scan().footprint)
     }
 
     /// The level of the only overlap, if there is one.
@@ -120,6 +128,12 @@ impl Checkout {
             dates.insert(path.clone(), path.metadata().unwrap().modified().unwrap());
         }
         dates
+    }
+}
+
+impl Comparer {
+    fn overlaps(&mut self, ours: &Footprint, theirs: &Footprint) -> Vec<Overlap> {
+        self.open().compare(ours, theirs, Liveness::Live).findings.into_iter().map(Overlap::from).collect()
     }
 }
 
@@ -154,7 +168,7 @@ impl Observer {
     #[track_caller]
     fn snapshot(&self, is_wanted: impl Fn(&Snapshot) -> bool) -> Snapshot {
         self.wait(|event| match event {
-            Event::Scanned(snapshot) if is_wanted(snapshot) => Some(snapshot.clone()),
+            Event::Scanned(snapshot) if is_wanted(snapshot) => Some(Snapshot::clone(snapshot)),
             _ => None,
         })
     }

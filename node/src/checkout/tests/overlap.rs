@@ -52,8 +52,7 @@ fn ranges_are_mapped_between_bases_once_both_blobs_are_here() {
     assert_eq!(ahead.level(&behind), Some(Level::Lines));
 
     let mut comparer = Comparer::new(&behind.0);
-    let mut level =
-        || comparer.open().compare(&behind.scan().footprint, &ahead.scan().footprint).overlaps[0].level;
+    let mut level = || comparer.overlaps(&behind.scan().footprint, &ahead.scan().footprint)[0].level;
     assert_eq!(level(), Level::File);
     behind.git("fetch");
     assert_eq!(level(), Level::Lines);

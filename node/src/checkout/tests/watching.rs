@@ -124,7 +124,7 @@ fn excluded_paths_stay_out_of_the_footprint_and_its_total() {
     }
     let observer = Observer::of(&ours);
     let exclude = GlobSet::new(["private", "*.key"].map(|glob| Glob::new(glob).unwrap())).unwrap();
-    observer.watcher.watch(ours.0.clone(), Options { exclude, remote: None });
+    observer.watcher.watch(ours.0.clone(), Options { exclude, ..Options::default() });
 
     let snapshot = observer.uncommitted(&["a.key", "a.txt", "private/plan.txt"]);
     assert_eq!((paths(&snapshot), snapshot.footprint.files_total()), (vec!["a.txt"], 1));

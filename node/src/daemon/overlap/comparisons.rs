@@ -13,7 +13,7 @@ use presence_proto::overlap::Overlap;
 use presence_proto::time::Timestamp;
 
 use super::{SideId, Sides};
-use crate::checkout::Comparer;
+use crate::checkout::{Comparer, Liveness};
 
 /// After a hook or a view has asked. An agent at work calls its tools more often than this.
 const WANTED_FOR: Duration = Duration::from_secs(120);
@@ -166,13 +166,10 @@ impl Job {
             let (overlaps, retry_at) = match earlier.as_ref().filter(still_holds) {
                 Some(pair) => (pair.overlaps.clone(), pair.retry_at),
                 None => {
-                    let found = lookup.compare(&self.ours, &theirs);
-                    let same =
-                        earlier.map(|pair| pair.overlaps).filter(|earlier| **earlier == *found.overlaps);
-                    (
-                        same.unwrap_or_else(|| found.overlaps.into()),
-                        found.missed_objects.then(|| now + RETRY_AFTER),
-                    )
+                    let found = lookup.compare(&self.ours, &theirs, Liveness::Live);
+                    let overlaps: Vec<_> = found.findings.into_iter().map(Overlap::from).collect();
+                    let same = earlier.map(|pair| pair.overlaps).filter(|earlier| **earlier == *overlaps);
+                    (same.unwrap_or_else(|| overlaps.into()), found.missed_objects.then(|| now + RETRY_AFTER))
                 }
             };
             pairs.insert(side, Pair { ours: self.ours.clone(), theirs, overlaps, retry_at });

@@ -70,9 +70,10 @@ impl LiveRoom {
             }
             _ => None,
         };
-        self.services
-            .watcher
-            .watch(root.into(), Options { exclude: self.gate.exclude().set().clone(), remote });
+        self.services.watcher.watch(
+            root.into(),
+            Options { exclude: self.gate.exclude().set().clone(), remote, trunks: Vec::new() },
+        );
         self.services.watcher.refresh(root);
     }
 
@@ -117,7 +118,7 @@ impl LiveRoom {
 
     pub fn checkout_event(&mut self, event: checkout::Event) {
         match event {
-            checkout::Event::Scanned(snapshot) => self.scanned(snapshot),
+            checkout::Event::Scanned(snapshot) => self.scanned(*snapshot),
             checkout::Event::Failed { root, reason } => {
                 self.publisher.outdate(&root);
                 self.checkouts.entry(root).and_modify(|checkout| checkout.scan_error = Some(reason));

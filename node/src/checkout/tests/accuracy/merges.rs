@@ -26,15 +26,13 @@ fn replay() {
             clone.scan().footprint
         });
         sizes.extend([&ours, &theirs].map(|footprint| postcard::to_stdvec(footprint).unwrap().len()));
-        for overlap in
-            comparer.open().compare(&ours, &theirs).overlaps.iter().filter(|row| row.level == Level::Symbol)
-        {
+        for overlap in comparer.overlaps(&ours, &theirs).iter().filter(|row| row.level == Level::Symbol) {
             symbol_warnings += 1;
             println!("{merge}: {overlap:?}");
         }
 
         // A row shows only its highest level, and here the lines are on trial.
-        let rows = comparer.open().compare(&without_symbols(&ours), &without_symbols(&theirs)).overlaps;
+        let rows = comparer.overlaps(&without_symbols(&ours), &without_symbols(&theirs));
         let levels: BTreeMap<_, _> = rows.iter().map(|row| (row.path.as_str(), row.level)).collect();
         let conflicts = text_conflicts(&clone, parents);
         let shared = ours.paths().filter(|path| theirs.file(path).is_some()).map(|path| path.as_str());

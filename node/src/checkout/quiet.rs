@@ -1,0 +1,60 @@
+//! Files in which an overlap is not worth an interruption.
+
+use gix::Repository;
+use gix::attrs::StateRef;
+use gix::attrs::search::Outcome;
+use gix::index::entry::Mode;
+use gix::worktree::Stack;
+use gix::worktree::stack::state::attributes::Source;
+
+/// A tool writes these, and running it again settles a conflict.
+const LOCK_FILES: &str = "\
+    .terraform.lock.hcl bun.lock bun.lockb cabal.project.freeze Cargo.lock Cartfile.resolved Chart.lock \
+    composer.lock conan.lock conda-lock.yml deno.lock flake.lock Gemfile.lock go.sum go.work.sum Gopkg.lock \
+    gradle.lockfile mix.lock MODULE.bazel.lock npm-shrinkwrap.json package-lock.json Package.resolved \
+    packages.lock.json paket.lock pdm.lock Pipfile.lock pixi.lock pnpm-lock.yaml Podfile.lock poetry.lock \
+    pubspec.lock pylock.toml renv.lock stack.yaml.lock uv.lock yarn.lock";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Ordinary,
+    /// A lock file, or one marked `linguist-generated`.
+    Generated,
+    /// Marked `merge=union`, so that git keeps the lines of both sides.
+    Union,
+}
+
+impl Kind {
+    pub fn by_name(path: &str) -> Self {
+        let is_lock = LOCK_FILES.split(' ').any(|name| path.rsplit('/').next() == Some(name));
+        if is_lock { Self::Generated } else { Self::Ordinary }
+    }
+}
+
+/// The checkout's `.gitattributes` files.
+pub struct Attributes {
+    rules: Stack,
+    found: Outcome,
+}
+
+impl Attributes {
+    pub fn read(repo: &Repository) -> Option<Self> {
+        let index = repo.index_or_empty().ok()?;
+        let rules = repo.attributes_only(&index, Source::WorktreeThenIdMapping).ok()?;
+        let found = rules.selected_attribute_matches(["merge", "linguist-generated"]);
+        Some(Self { rules: rules.detach(), found })
+    }
+
+    /// `None` where the attributes say nothing.
+    pub fn kind(&mut self, repo: &Repository, path: &str) -> Option<Kind> {
+        self.rules.at_entry(path, Some(Mode::FILE), &repo.objects).ok()?.matching_attributes(&mut self.found);
+        self.found.iter_selected().find_map(|it| match (it.assignment.name.as_str(), it.assignment.state) {
+            ("merge", StateRef::Value(driver)) if driver.as_bstr() == "union" => Some(Kind::Union),
+            ("linguist-generated", StateRef::Set) => Some(Kind::Generated),
+            ("linguist-generated", StateRef::Value(value)) if value.as_bstr() == "true" => {
+                Some(Kind::Generated)
+            }
+            _ => None,
+        })
+    }
+}
