@@ -74,7 +74,9 @@ fn the_manual_names_every_command() {
 #[test]
 fn every_link_in_the_manual_leads_somewhere() {
     let mut pages = files_under(&root().join("docs"), "md");
-    pages.push((root().join("README.md"), fs::read_to_string(root().join("README.md")).unwrap()));
+    for page in ["README.md", "CONTRIBUTING.md"].map(|name| root().join(name)) {
+        pages.push((page.clone(), fs::read_to_string(page).unwrap()));
+    }
     for (page, text) in pages {
         let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
         for link in links.filter(|link| !link.contains("://")) {
@@ -89,5 +91,5 @@ fn every_link_in_the_manual_leads_somewhere() {
 fn has_heading(page: &Path, anchor: &str) -> bool {
     let text = fs::read_to_string(page).unwrap();
     let mut headings = text.lines().filter_map(|line| line.trim_start_matches('#').strip_prefix(' '));
-    headings.any(|heading| heading.to_lowercase().replace(' ', "-") == anchor)
+    headings.any(|heading| heading.to_lowercase().replace(' ', "-").replace('\'', "") == anchor)
 }

@@ -51,6 +51,7 @@ fn run(seed: u64) {
     let steps: Vec<_> = (0..STEPS).map(|number| step(&desk, number, rng)).collect();
     desk.write(".presence.toml", "");
     desk.write("last.md", "x");
+    desk.list();
     laptop.sees_session("the last edit arrives", |session| session["files"].to_string().contains("last.md"));
     desk.sync();
 
