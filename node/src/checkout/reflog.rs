@@ -72,9 +72,10 @@ impl Reflog {
         }
     }
 
-    /// Whether `commit` was made on this ref.
+    /// Whether `commit` was made on this ref, by a commit, a merge or a rebase.
     pub fn has_made(&self, commit: ObjectId) -> bool {
-        self.0.iter().any(|entry| entry.commit == commit && entry.message.starts_with("commit"))
+        let is_made = |entry: &Entry| entry.source().is_none() && !entry.message.ends_with("Fast-forward");
+        self.0.iter().any(|entry| entry.commit == commit && is_made(entry))
     }
 
     /// The branch that was at `commit` before any other.

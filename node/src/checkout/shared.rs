@@ -30,7 +30,7 @@ impl Refs {
     }
 }
 
-/// Leaves out the settings of branches, which `git push -u` writes and no scan reads.
+/// Leaves out the settings of branches, which git writes along with the refs that a scan follows.
 pub fn config_digest(root: &Path) -> Result<u64> {
     Ok(digest_without("branch.", &ask(root, &["config", "--local", "--list"])?.unwrap_or_default()))
 }

@@ -172,3 +172,15 @@ fn commits_that_both_sides_have_are_no_overlap() {
     theirs.replace("a.txt", "five", "V");
     assert_eq!(ours.level(&theirs), Some(Level::Lines));
 }
+
+#[test]
+fn our_own_branch_under_another_name_is_no_base() {
+    let (team, keeper) = team_with_release();
+    let ours = team.clone_as("ours", "");
+    ours.git("switch -c topic");
+    ours.add("mine.txt");
+    keeper.land("latest.txt", "main");
+    ours.git("pull --rebase origin main");
+    ours.git("push -u origin HEAD:refs/heads/renamed");
+    ours.stands("origin/main", &["mine.txt"]);
+}
