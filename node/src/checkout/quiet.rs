@@ -1,5 +1,7 @@
 //! Files in which an overlap is not worth an interruption.
 
+use std::collections::HashMap;
+
 use gix::Repository;
 use gix::attrs::StateRef;
 use gix::attrs::search::Outcome;
@@ -35,6 +37,8 @@ impl Kind {
 pub struct Attributes {
     rules: Stack,
     found: Outcome,
+    /// Many sides meet in the same file, and each change of folder reads rules from disk.
+    known: HashMap<String, Option<Kind>>,
 }
 
 impl Attributes {
@@ -42,11 +46,17 @@ impl Attributes {
         let index = repo.index_or_empty().ok()?;
         let rules = repo.attributes_only(&index, Source::WorktreeThenIdMapping).ok()?;
         let found = rules.selected_attribute_matches(["merge", "linguist-generated"]);
-        Some(Self { rules: rules.detach(), found })
+        Some(Self { rules: rules.detach(), found, known: HashMap::new() })
     }
 
     /// `None` where the attributes say nothing.
     pub fn kind(&mut self, repo: &Repository, path: &str) -> Option<Kind> {
+        let kind = self.known.get(path).copied().unwrap_or_else(|| self.look_up(repo, path));
+        self.known.insert(path.to_owned(), kind);
+        kind
+    }
+
+    fn look_up(&mut self, repo: &Repository, path: &str) -> Option<Kind> {
         self.rules.at_entry(path, Some(Mode::FILE), &repo.objects).ok()?.matching_attributes(&mut self.found);
         self.found.iter_selected().find_map(|it| match (it.assignment.name.as_str(), it.assignment.state) {
             ("merge", StateRef::Value(driver)) if driver.as_bstr() == "union" => Some(Kind::Union),

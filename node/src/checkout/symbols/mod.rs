@@ -3,6 +3,7 @@
 mod captures;
 mod grammar;
 mod outline;
+mod recent;
 mod renames;
 mod signature;
 
@@ -12,7 +13,6 @@ use gix::bstr::ByteSlice;
 use presence_proto::footprint::{Broken, Definition, Language, Reference, Route, Symbols};
 
 pub use grammar::Grammar;
-use outline::Outline;
 pub use outline::Span;
 use signature::{Signature, hash};
 
@@ -48,8 +48,8 @@ pub fn can_parse(path: &str) -> bool {
 pub fn spans(path: &str, source: &[u8]) -> Vec<Span> {
     let grammar = Grammar::of(path).filter(|_| source.len() <= MAX_SOURCE_BYTES);
     grammar
-        .and_then(|grammar| Outline::read(grammar, source))
-        .map(|outline| outline.spans)
+        .and_then(|grammar| recent::outline(grammar, source))
+        .map(|outline| outline.spans.clone())
         .unwrap_or_default()
 }
 
@@ -64,7 +64,7 @@ pub fn analyse(path: &str, before: &[u8], after: &[u8]) -> Analysis {
     else {
         return Analysis::default();
     };
-    let Some((old, new)) = Outline::read(grammar, before).zip(Outline::read(grammar, after)) else {
+    let Some((old, new)) = recent::outline(grammar, before).zip(recent::outline(grammar, after)) else {
         return Analysis::default();
     };
 

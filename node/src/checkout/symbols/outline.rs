@@ -17,7 +17,7 @@ use crate::checkout::finding::Lines;
 const MAX_PARSE_TIME: Duration = Duration::from_secs(2);
 
 /// Where a definition is written.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Span {
     pub definition: Definition,
     pub bytes: Range<usize>,
