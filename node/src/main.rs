@@ -16,6 +16,7 @@ mod git;
 mod home;
 mod mcp;
 mod platform;
+mod pushed;
 mod render;
 mod scene;
 mod sessions;

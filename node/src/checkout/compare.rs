@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use presence_proto::footprint::{Change, Footprint, Tips};
+use presence_proto::footprint::{Change, Footprint, ObjectId, Tips};
 use presence_proto::overlap::{self, Level, Meeting};
 use sha2::{Digest as _, Sha256};
 
@@ -14,13 +14,19 @@ use super::{git, repo};
 
 pub struct Comparer {
     root: PathBuf,
+    further: Option<PathBuf>,
     answers: Answers,
     places: Places,
 }
 
 impl Comparer {
     pub fn new(root: &Path) -> Self {
-        Self { root: root.to_owned(), answers: Answers::default(), places: Places::default() }
+        Self { root: root.to_owned(), further: None, answers: Answers::default(), places: Places::default() }
+    }
+
+    /// Reads objects from `repository` from here on, which has those of the checkout and more.
+    pub fn also_read(&mut self, repository: &Path) {
+        self.further = Some(repository.to_owned());
     }
 
     /// For a series of comparisons. Objects that were missing before it are looked for again, and
@@ -31,7 +37,7 @@ impl Comparer {
         Lookup {
             answers: &mut self.answers,
             places: &mut self.places,
-            objects: Objects::new(&self.root),
+            objects: Objects::new(&self.root, self.further.as_deref()),
             reading: Reading::default(),
             attributes: None,
         }
@@ -107,6 +113,13 @@ impl Lookup<'_> {
             }
             _ => ChangedLines::Unknown,
         }
+    }
+
+    /// Whether the commit `trunk` has their change to `path`, as commits or as content.
+    pub fn has_landed(&mut self, trunk: ObjectId, theirs: &Footprint, path: &str) -> bool {
+        let (tips, history) =
+            (Tips { head: None, trunk: Some(trunk) }, &mut Asking::new(self.answers, &self.objects));
+        theirs.file(path).is_some_and(|file| overlap::has_change(tips, file, theirs, history))
     }
 
     /// Fills in `within` and `is_quiet`, and lowers a `merge=union` file to the level `file`.

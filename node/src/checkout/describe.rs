@@ -47,7 +47,7 @@ impl Version {
         }
     }
 
-    fn id(&self) -> Option<ObjectId> {
+    pub fn id(&self) -> Option<ObjectId> {
         match self {
             Self::Text { id, .. } | Self::Opaque(id) => Some(*id),
             Self::Absent | Self::Unreadable => None,

@@ -91,11 +91,13 @@ impl History for Asking<'_> {
 pub struct Objects<'a> {
     pub root: &'a Path,
     repo: OnceCell<Option<Repository>>,
+    /// A repository with the checkout's objects and more.
+    further: (Option<&'a Path>, OnceCell<Option<Repository>>),
 }
 
 impl<'a> Objects<'a> {
-    pub fn new(root: &'a Path) -> Self {
-        Self { root, repo: OnceCell::new() }
+    pub fn new(root: &'a Path, further: Option<&'a Path>) -> Self {
+        Self { root, repo: OnceCell::new(), further: (further, OnceCell::new()) }
     }
 
     pub fn repo(&self) -> Option<&Repository> {
@@ -109,7 +111,8 @@ impl<'a> Objects<'a> {
 
     /// `None` for an id of another hash function than the repository's.
     fn locate(&self, id: ObjectId) -> Option<(&Repository, gix::ObjectId)> {
-        let repo = self.repo()?;
+        let (path, further) = &self.further;
+        let repo = further.get_or_init(|| repo::open((*path)?).ok()).as_ref().or_else(|| self.repo())?;
         let id = gix::ObjectId::try_from(id.as_bytes()).ok()?;
         (id.kind() == repo.object_hash()).then_some((repo, id))
     }

@@ -67,7 +67,7 @@ impl<'a> Locator<'a> {
     pub fn hunks(&mut self, path: &RepoPath, base: ObjectId, hunks: &[Hunk]) -> Option<Vec<Lines>> {
         let text = self.read(path)?;
         let edits = self.edits(base, &text)?;
-        Some(joined(overlap::place(hunks, &edits).map(|hunk| lines_of(hunk, &text))))
+        Some(joined(overlap::place(hunks, &edits).map(|hunk| lines_of(hunk, text.lines))))
     }
 
     pub fn whole_file(&mut self, path: &RepoPath) -> Option<Vec<Lines>> {
@@ -91,7 +91,7 @@ impl<'a> Locator<'a> {
         let line = line_in(self.spans(&file.path, *base, || objects.text(*base))?)?;
         let edits = self.edits(*base, &text)?;
         let hunk = edits.iter().map(|edit| edit.hunk).find(|hunk| hunk.start < line && line <= hunk.end())?;
-        Some(vec![lines_of(overlap::carry(&hunk, &edits), &text)])
+        Some(vec![lines_of(overlap::carry(&hunk, &edits), text.lines)])
     }
 
     /// The lines that our change adds and that have the word `name`.
@@ -100,7 +100,7 @@ impl<'a> Locator<'a> {
         let added = match &file.change {
             Change::Edited { base, .. } => {
                 let edits = self.edits(*base, &text)?;
-                edits.iter().map(|edit| lines_of(overlap::carry(&edit.hunk, &edits), &text)).collect()
+                edits.iter().map(|edit| lines_of(overlap::carry(&edit.hunk, &edits), text.lines)).collect()
             }
             _ => vec![[1, text.lines]],
         };
@@ -172,13 +172,13 @@ pub fn is_inside(path: &str) -> bool {
 }
 
 /// A hunk without lines is shown as the line that follows it, or at the end as the last one.
-fn lines_of(hunk: Hunk, text: &Text) -> Lines {
+pub fn lines_of(hunk: Hunk, line_count: u32) -> Lines {
     let first = hunk.start.saturating_add(1);
-    [first, hunk.end().max(first)].map(|line| line.min(text.lines.max(1)))
+    [first, hunk.end().max(first)].map(|line| line.min(line_count.max(1)))
 }
 
 /// Makes one of ranges that touch. They come in order.
-fn joined(ranges: impl Iterator<Item = Lines>) -> Vec<Lines> {
+pub fn joined(ranges: impl Iterator<Item = Lines>) -> Vec<Lines> {
     let mut joined = Vec::<Lines>::new();
     for [first, last] in ranges {
         match joined.last_mut() {

@@ -4,26 +4,26 @@
 
 mod commits;
 mod compare;
-mod describe;
-mod diff;
+pub mod describe;
+pub mod diff;
 mod filters;
 pub mod finding;
 mod folders;
-mod git;
+pub mod git;
 mod history;
-mod locate;
+pub mod locate;
 mod pace;
 mod position;
-mod quiet;
+pub mod quiet;
 mod reflog;
-mod repo;
+pub mod repo;
 mod scan;
 mod shared;
 mod status;
 pub mod symbols;
 #[cfg(test)]
-mod tests;
-mod trunks;
+pub mod tests;
+pub mod trunks;
 mod watched;
 mod watched_clone;
 mod watcher;
@@ -46,14 +46,16 @@ pub use folders::is_ignored;
 pub use status::{is_uncommitted, submodule_of};
 pub use watcher::Watcher;
 
+use crate::settings::BranchGlobs;
+
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     /// Paths that stay out of the footprint, as does everything in a folder that matches.
     pub exclude: GlobSet,
     /// The name of the room's remote in this clone.
     pub remote: Option<String>,
-    /// Globs of further branches that work is merged into, such as `release/*`.
-    pub trunks: Vec<String>,
+    /// Further branches that work is merged into, such as `release/*`.
+    pub trunks: BranchGlobs,
 }
 
 #[derive(Clone, Debug)]

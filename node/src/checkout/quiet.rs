@@ -33,6 +33,15 @@ impl Kind {
     }
 }
 
+/// How git merges two changes to a file. A merge driver counts as merging by lines.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Merging {
+    Lines,
+    Union,
+    /// As for a binary.
+    Never,
+}
+
 /// The checkout's `.gitattributes` files.
 pub struct Attributes {
     rules: Stack,
@@ -47,6 +56,18 @@ impl Attributes {
         let rules = repo.attributes_only(&index, Source::WorktreeThenIdMapping).ok()?;
         let found = rules.selected_attribute_matches(["merge", "linguist-generated"]);
         Some(Self { rules: rules.detach(), found, known: HashMap::new() })
+    }
+
+    /// `None` where the attributes say nothing.
+    pub fn merging(&mut self, repo: &Repository, path: &str) -> Option<Merging> {
+        if self.kind(repo, path) == Some(Kind::Union) {
+            return Some(Merging::Union);
+        }
+        self.found.iter_selected().find_map(|it| match (it.assignment.name.as_str(), it.assignment.state) {
+            ("merge", StateRef::Unset) => Some(Merging::Never),
+            ("merge", StateRef::Value(driver)) if driver.as_bstr() == "binary" => Some(Merging::Never),
+            _ => None,
+        })
     }
 
     /// `None` where the attributes say nothing.

@@ -7,14 +7,13 @@ use std::path::Path;
 
 use anyhow::Result;
 use gix::ObjectId;
-use globset::{Glob, GlobSet};
 
 use super::Options;
 use super::git::ask;
 use super::reflog::Reflog;
 
 /// Branches that a team merges into, the likeliest first.
-const USUAL_NAMES: [&str; 4] = ["main", "master", "trunk", "develop"];
+pub const USUAL_NAMES: [&str; 4] = ["main", "master", "trunk", "develop"];
 /// They go on one command line.
 const MAX_TRUNKS: usize = 200;
 /// Branches, each cut from the one before, that were never pushed.
@@ -35,12 +34,8 @@ pub struct Trunk {
 /// The likeliest target first. `branch` is the one that is checked out, at `head`.
 pub fn find(root: &Path, options: &Options, branch: Option<&str>, head: ObjectId) -> Result<Vec<Trunk>> {
     let known = Branches::read(root, options.remote.as_deref())?;
-    let globs = options.trunks.iter().filter_map(|glob| Glob::new(glob.trim()).ok());
-    let globs = GlobSet::new(globs.collect::<Vec<_>>())?;
     let chosen = known.remotes.iter().flat_map(|remote| {
-        let is_chosen = |name: &&String| {
-            !globs.is_empty() && (globs.is_match(name) || globs.is_match(format!("{}/{name}", remote.name)))
-        };
+        let is_chosen = |name: &&String| options.trunks.matches(&remote.name, name);
         // Later releases tend to sort later, and the end of the list may be cut.
         remote.branches.keys().rev().filter(is_chosen).map(String::as_str).collect::<Vec<_>>()
     });
@@ -59,12 +54,12 @@ pub fn find(root: &Path, options: &Options, branch: Option<&str>, head: ObjectId
 }
 
 #[derive(Default)]
-struct Remote {
-    name: String,
+pub struct Remote {
+    pub name: String,
     /// Otherwise its branches are under `refs/heads`, as after `git clone --bare`.
-    has_tracking_refs: bool,
-    default: Option<String>,
-    branches: BTreeMap<String, ObjectId>,
+    pub has_tracking_refs: bool,
+    pub default: Option<String>,
+    pub branches: BTreeMap<String, ObjectId>,
 }
 
 impl Remote {
@@ -74,15 +69,15 @@ impl Remote {
 }
 
 /// What a clone knows of its remotes' branches.
-struct Branches {
+pub struct Branches {
     /// The room's remote first.
-    remotes: Vec<Remote>,
+    pub remotes: Vec<Remote>,
     /// By local branch, the name of the branch that it follows.
     upstreams: BTreeMap<String, String>,
 }
 
 impl Branches {
-    fn read(root: &Path, room: Option<&str>) -> Result<Self> {
+    pub fn read(root: &Path, room: Option<&str>) -> Result<Self> {
         let settings =
             ask(root, &["config", "--get-regexp", r"^(remote\..*\.(url|fetch)|branch\..*\.merge)$"])?;
         let (mut remotes, mut upstreams) = (BTreeMap::<_, Remote>::new(), BTreeMap::new());

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use presence_proto::text::Name;
 
 use crate::checkout::Snapshot;
 use crate::git::RemoteChoice;
-use crate::settings::{Shared, Stamp};
+use crate::settings::{BranchGlobs, Shared, Stamp};
 
 /// By their roots.
 pub type Checkouts = BTreeMap<PathBuf, Checkout>;
@@ -22,7 +23,7 @@ pub struct Checkout {
     pub policy: Result<Shared, String>,
     pub policy_stamp: Stamp,
     pub is_watched: bool,
-    pub snapshot: Option<Snapshot>,
+    pub snapshot: Option<Arc<Snapshot>>,
     pub scan_error: Option<String>,
 }
 
@@ -50,6 +51,10 @@ impl Checkout {
 
     pub fn settings(&self) -> Option<&Shared> {
         self.policy.as_ref().ok()
+    }
+
+    pub fn trunks(&self) -> BranchGlobs {
+        self.settings().map(|settings| settings.trunks.clone()).unwrap_or_default()
     }
 
     pub fn asks_to_seal(&self) -> bool {

@@ -17,7 +17,7 @@ pub const CHECKOUT_ACTIVE_FOR: Duration = Duration::from_secs(30 * 60);
 const CHECKOUT_WORKING_FOR: Duration = Duration::from_secs(5 * 60);
 
 pub fn describe(session: &LocalSession, checkout: &Checkout, gate: &Gate, now: Timestamp) -> Session {
-    let snapshot = checkout.snapshot.as_ref();
+    let snapshot = checkout.snapshot.as_deref();
     let (mut activity, mut updated_at) = (session.activity, session.updated_at);
     let (mut files, total) = match snapshot.filter(|_| session.kind == Kind::Checkout) {
         Some(snapshot) => {

@@ -58,11 +58,17 @@ pub struct Cache {
     updates: Option<usize>,
     /// The remote's hash function is not the clone's.
     other_hash: bool,
+    /// It is costly to fill, so it outlasts the daemon and a download that broke off.
+    is_lasting: bool,
 }
 
 impl Cache {
     pub fn new(path: PathBuf) -> Self {
-        Self { path, updates: None, other_hash: false }
+        Self { path, updates: None, other_hash: false, is_lasting: false }
+    }
+
+    pub fn lasting(path: PathBuf) -> Self {
+        Self { updates: Some(0), is_lasting: true, ..Self::new(path) }
     }
 
     pub fn count_updates(&mut self, updates: usize) {
@@ -95,9 +101,23 @@ impl Cache {
         max_bytes: u64,
         timeout: Duration,
     ) -> Result<(), Stopped> {
+        self.download_with(access, &[], wanted, max_bytes, timeout).await
+    }
+
+    /// Each of `settings` is a `key=value` for git.
+    pub async fn download_with(
+        &mut self,
+        access: &Access,
+        settings: &[&str],
+        wanted: &[String],
+        max_bytes: u64,
+        timeout: Duration,
+    ) -> Result<(), Stopped> {
         self.prepare(access).await?;
+        self.remove_leftovers().await;
         let arguments = ["fetch", "--quiet", "--prune", "--no-tags", "--no-write-fetch-head", REMOTE];
-        let arguments = arguments.into_iter().chain(wanted.iter().map(String::as_str));
+        let settings = settings.iter().flat_map(|setting| ["-c", setting]);
+        let arguments = settings.chain(arguments).chain(wanted.iter().map(String::as_str));
         let before: u64 = self.pack_sizes("").await.iter().sum();
         let overflow = async {
             loop {
@@ -191,7 +211,9 @@ impl Cache {
             }
             Stopped::TooLarge | Stopped::TimedOut(_) => true,
         });
-        if broke_off {
+        if broke_off && self.is_lasting {
+            self.remove_leftovers().await;
+        } else if broke_off {
             self.remove().await;
         }
         result
@@ -202,14 +224,26 @@ impl Cache {
         GitError { kind: GitErrorKind::Unreachable, detail }
     }
 
-    async fn remove(&mut self) {
+    /// What a killed fetch leaves behind in a lasting cache.
+    async fn remove_leftovers(&self) {
+        let Some(path) = self.is_lasting.then(|| self.path.clone()) else { return };
+        let remove = move || {
+            let packs = fs::read_dir(path.join("objects/pack")).into_iter().flatten().flatten();
+            let partial = packs.filter(|file| file.file_name().to_string_lossy().starts_with("tmp_"));
+            let locks = ["shallow.lock", "config.lock"].map(|lock| path.join(lock));
+            partial.map(|file| file.path()).chain(locks).for_each(|file| _ = fs::remove_file(file));
+        };
+        _ = spawn_blocking(remove).await;
+    }
+
+    pub async fn remove(&mut self) {
         self.updates = None;
         let path = self.path.clone();
         _ = spawn_blocking(|| fs::remove_dir_all(path)).await;
     }
 
     /// Of the files among the packs whose names start with `prefix`.
-    async fn pack_sizes(&self, prefix: &'static str) -> Vec<u64> {
+    pub async fn pack_sizes(&self, prefix: &'static str) -> Vec<u64> {
         let folder = self.path.join("objects/pack");
         let measure = move || {
             let files = fs::read_dir(folder).into_iter().flatten().flatten();

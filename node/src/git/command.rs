@@ -18,7 +18,7 @@ use crate::platform;
 pub const LOCAL_TIMEOUT: Duration = Duration::from_secs(10);
 pub const SSH_AGENT: &str = "SSH_AUTH_SOCK";
 /// A remote chooses how much it says.
-const MAX_OUTPUT_BYTES: u64 = 4 << 20;
+pub const MAX_OUTPUT_BYTES: u64 = 4 << 20;
 
 /// A hook or a git alias passes these on, and they would point us into the user's repository.
 pub const REPOSITORY_VARIABLES: &[&str] = &[

@@ -3,6 +3,7 @@
 
 mod access;
 mod anonymous;
+mod branches;
 mod cache;
 mod command;
 mod config;
@@ -15,6 +16,8 @@ mod suspects;
 
 pub use self::access::Access;
 pub use self::anonymous::Audience;
+pub use self::branches::{BranchCache, Download, Lister, Listing, Tips, Without};
+pub use self::cache::Stopped;
 pub use self::command::{Environment, REPOSITORY_VARIABLES, SSH_AGENT};
 pub use self::config::Config;
 pub use self::failure::is_disk_full;

@@ -12,7 +12,7 @@ use serde::{Deserialize, Deserializer, de};
 use toml::{Spanned, Value};
 use url::Url;
 
-use super::{Globs, keys};
+use super::{BranchGlobs, Globs, keys};
 use crate::error::Error;
 use crate::home::Home;
 
@@ -42,6 +42,9 @@ pub struct Shared {
     /// Editing one of these gives an agent its messages at once.
     pub watch: Globs,
     pub guard: Option<GuardMode>,
+    /// Further branches that work is merged into.
+    pub trunks: BranchGlobs,
+    pub fetch_branches: Option<bool>,
     /// One warning for each file that has keys which this version does not know.
     pub ignored: Vec<String>,
     /// The keys of the repository's file for which version 0.1.0 refuses it.
@@ -78,6 +81,8 @@ struct File {
     exclude: Globs,
     watch: Globs,
     guard: Option<GuardMode>,
+    trunks: BranchGlobs,
+    fetch_branches: Option<bool>,
     machine: Option<String>,
     relay_token: Option<String>,
     bind: Option<IpAddr>,
@@ -112,6 +117,8 @@ impl Files {
             exclude: Globs::union([&repository.exclude, &own.exclude]),
             watch: Globs::union([&repository.watch, &own.watch]),
             guard: repository.guard.or(own.guard),
+            trunks: BranchGlobs::union([&repository.trunks, &own.trunks]),
+            fetch_branches: [repository.fetch_branches, own.fetch_branches].into_iter().flatten().min(),
         };
         Ok(Self { shared, user, user_relays })
     }

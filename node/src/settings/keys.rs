@@ -20,12 +20,13 @@ const FIRST_KEYS: &[&str] = &[
     "committer_email",
     "git_timeout_secs",
 ];
+const LATER_KEYS: &[&str] = &["trunks", "fetch_branches"];
 const PRIVACY_KEYS: [&str; 2] = ["sealed", "exclude"];
 /// Takes in `seal`, `excludes` and `exlcude`.
 const MAX_TYPOS: usize = 2;
 
 pub fn is_known(key: &str) -> bool {
-    is_in_first_release(key)
+    is_in_first_release(key) || LATER_KEYS.contains(&key)
 }
 
 pub fn is_in_first_release(key: &str) -> bool {

@@ -1,5 +1,6 @@
 //! Settings, highest first: environment, flags given to `up`, `.presence.toml`, the user's config.
 
+mod branch_globs;
 mod files;
 mod globs;
 mod harnery;
@@ -16,6 +17,7 @@ use presence_proto::time::Timestamp;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+pub use self::branch_globs::BranchGlobs;
 pub use self::files::{Files, GuardMode, Shared, Stamp, parse_relay};
 pub use self::globs::Globs;
 pub use self::harnery::{process_switched_off, repository_switched_off, switched_off};

@@ -29,7 +29,7 @@ pub struct Footprint {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tips {
     pub head: Option<ObjectId>,
-    /// The remote's main branch, as last fetched.
+    /// The branch that this work will be merged into, as last fetched.
     pub trunk: Option<ObjectId>,
 }
 

@@ -1,6 +1,7 @@
 //! The base and the target, on release branches, stacked branches, forks and bare clones.
 
 use super::*;
+use crate::settings::BranchGlobs;
 
 /// `main` and `release/1` have each gained a file, and `release/1` has changed a line too.
 fn team_with_release() -> (Team, Checkout) {
@@ -85,7 +86,7 @@ fn the_globs_name_further_trunks() {
     ours.add("mine.txt");
     ours.stands("origin/main", &["a.txt", "mine.txt", "released.txt"]);
     for glob in ["release/*", "origin/release/*"] {
-        let snapshot = ours.scan_with(Options { trunks: vec![glob.into()], ..Options::default() });
+        let snapshot = ours.scan_with(Options { trunks: BranchGlobs::of(&[glob]), ..Options::default() });
         assert_eq!(
             (snapshot.target.as_deref(), paths(&snapshot)),
             (Some("origin/release/1"), vec!["mine.txt"])

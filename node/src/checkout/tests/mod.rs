@@ -30,17 +30,17 @@ use super::{Comparer, Event, Liveness, Options, Snapshot, Watcher, folders, git,
 const PATIENCE: Duration = Duration::from_secs(30);
 
 /// A bare remote with one commit on `main`.
-struct Team {
-    scratch: Checkout,
+pub struct Team {
+    pub scratch: Checkout,
     _folder: TempDir,
 }
 
 impl Team {
-    fn new(files: &[(&str, &str)]) -> Self {
+    pub fn new(files: &[(&str, &str)]) -> Self {
         Self::with_format("sha1", files)
     }
 
-    fn with_format(hash: &str, files: &[(&str, &str)]) -> Self {
+    pub fn with_format(hash: &str, files: &[(&str, &str)]) -> Self {
         let folder = TempDir::new().unwrap();
         let team = Self { scratch: Checkout(folders::real(folder.path())), _folder: folder };
         team.scratch.git(&format!("init --bare -b main --object-format={hash} remote"));
@@ -52,21 +52,21 @@ impl Team {
         team
     }
 
-    fn clone_as(&self, name: &str, flags: &str) -> Checkout {
+    pub fn clone_as(&self, name: &str, flags: &str) -> Checkout {
         self.scratch.git(&format!("clone {flags} file://{}/remote {name}", self.scratch.0.display()));
         Checkout(self.scratch.0.join(name))
     }
 
-    fn pair(&self) -> (Checkout, Checkout) {
+    pub fn pair(&self) -> (Checkout, Checkout) {
         (self.clone_as("ours", ""), self.clone_as("theirs", ""))
     }
 }
 
-struct Checkout(PathBuf);
+pub struct Checkout(pub PathBuf);
 
 impl Checkout {
     /// The arguments are split at spaces.
-    fn git(&self, args: &str) -> String {
+    pub fn git(&self, args: &str) -> String {
         let mut git = git::command(&self.0);
         git.env("GIT_ALLOW_PROTOCOL", "file").env_remove("GIT_NO_LAZY_FETCH");
         git.args([
@@ -82,28 +82,28 @@ impl Checkout {
         String::from_utf8_lossy(&output.stdout).trim().to_owned()
     }
 
-    fn write(&self, path: &str, content: impl AsRef<[u8]>) {
+    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
         let path = self.0.join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, content).unwrap();
     }
 
-    fn replace(&self, path: &str, old: &str, new: &str) {
+    pub fn replace(&self, path: &str, old: &str, new: &str) {
         let content = fs::read_to_string(self.0.join(path)).unwrap();
         assert!(content.contains(old), "{path} lacks {old:?}");
         self.write(path, content.replacen(old, new, 1));
     }
 
-    fn commit(&self) {
+    pub fn commit(&self) {
         self.git("add --all");
         self.git("commit --allow-empty -m work");
     }
 
-    fn scan(&self) -> Snapshot {
+    pub fn scan(&self) -> Snapshot {
         self.scan_with(Options::default())
     }
 
-    fn scan_with(&self, options: Options) -> Snapshot {
+    pub fn scan_with(&self, options: Options) -> Snapshot {
         let mut scanner = Scanner::new(self.0.clone(), self.0.clone(), options);
         scanner.scan(&mut repo::open(&self.0).unwrap(), Stale::EVERYTHING).unwrap()
     }
@@ -120,7 +120,7 @@ impl Checkout {
     }
 
     /// The date of everything under `.git`. A folder's date also betrays a lock that came and went.
-    fn git_dir_dates(&self) -> BTreeMap<PathBuf, SystemTime> {
+    pub fn git_dir_dates(&self) -> BTreeMap<PathBuf, SystemTime> {
         let mut dates = BTreeMap::new();
         let mut pending = vec![self.0.join(".git")];
         while let Some(path) = pending.pop() {
@@ -189,6 +189,6 @@ fn paths(snapshot: &Snapshot) -> Vec<&str> {
 }
 
 /// `line 0` to `line 19`.
-fn numbered_lines() -> String {
+pub fn numbered_lines() -> String {
     (0..20).map(|number| format!("line {number}\n")).collect()
 }

@@ -70,10 +70,10 @@ impl LiveRoom {
             }
             _ => None,
         };
-        self.services.watcher.watch(
-            root.into(),
-            Options { exclude: self.gate.exclude().set().clone(), remote, trunks: Vec::new() },
-        );
+        let trunks = checkout.trunks();
+        self.services
+            .watcher
+            .watch(root.into(), Options { exclude: self.gate.exclude().set().clone(), remote, trunks });
         self.services.watcher.refresh(root);
     }
 
@@ -109,10 +109,15 @@ impl LiveRoom {
             .checkouts
             .entry(root.into())
             .or_insert_with(|| Checkout::new(short_hash(salted.concat()).into()));
+        let earlier_trunks = checkout.trunks();
         checkout.policy_stamp = Files::stamp(&self.services.home, root);
         checkout.policy = Files::load(&self.services.home, root)
             .map(|files| files.shared)
             .map_err(|error| format!("{error:#}"));
+        if checkout.is_watched && checkout.trunks() != earlier_trunks {
+            checkout.is_watched = false;
+            self.watch_checkout(root);
+        }
         self.publisher.outdate(root);
     }
 
@@ -147,13 +152,13 @@ impl LiveRoom {
         }
         self.release_settled_claims(&snapshot);
         if let Some(checkout) = self.checkouts.get_mut(&root).filter(|checkout| checkout.is_watched) {
-            let before = checkout.snapshot.take().and_then(|earlier| earlier.head);
+            let before = checkout.snapshot.take().and_then(|earlier| earlier.head.clone());
             if let Some((before, after)) =
                 before.zip(snapshot.head.clone()).filter(|(before, after)| before != after)
             {
                 self.errands.push(Errand::ReportCommits { root: root.clone(), before, after });
             }
-            (checkout.snapshot, checkout.scan_error) = (Some(snapshot), None);
+            (checkout.snapshot, checkout.scan_error) = (Some(snapshot.into()), None);
         }
         self.update_checkout_session(&root);
     }

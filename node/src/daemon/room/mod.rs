@@ -2,8 +2,10 @@
 //!
 //! `handle` is the way in, and `tasks` runs in the background. `checkouts` and `claims` take in what
 //! the scanner finds, and `privacy` what the settings ask for. `outgoing` hands our work and entries
-//! to the protocol, whose requests go to `storage`, to git (`carrier`) and to `links`.
+//! to the protocol, whose requests go to `storage`, to git (`carrier`) and to `links`. `branches` fetches
+//! what others have pushed.
 
+mod branches;
 mod carrier;
 mod checkouts;
 mod claims;
@@ -26,6 +28,7 @@ use presence_proto::time::Timestamp;
 use rand::rand_core::UnwrapErr;
 use rand::rngs::SysRng;
 
+pub use self::branches::Pushed;
 use self::carrier::GitCarrier;
 use self::handle::Errand;
 pub use self::handle::RoomHandle;
@@ -69,6 +72,7 @@ pub struct LiveRoom {
     pub comparisons: Comparisons,
     /// By session.
     pub heard: BTreeMap<Name, Heard>,
+    pub pushed: Pushed,
     pub git: GitCarrier,
     pub linking: Linking,
     pub storage: Storage,
@@ -101,6 +105,7 @@ impl LiveRoom {
             sides: Sides::default(),
             comparisons: Comparisons::default(),
             heard: BTreeMap::new(),
+            pushed: Pushed::default(),
             git: GitCarrier::new(environment),
             linking: Linking::default(),
             storage: Storage::new(id, store.clone()),
@@ -161,7 +166,7 @@ impl LiveRoom {
     }
 
     pub fn snapshot(&self, root: &Path) -> Option<&Snapshot> {
-        self.checkouts.get(root)?.snapshot.as_ref()
+        self.checkouts.get(root)?.snapshot.as_deref()
     }
 
     pub fn input(&mut self, input: Input) {

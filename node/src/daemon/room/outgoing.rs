@@ -80,7 +80,7 @@ impl LiveRoom {
         let sessions =
             self.sessions.live().filter(|session| session.checkout.as_os_str() == root.as_os_str());
         let sessions = sessions.map(|session| describe(session, checkout, &self.gate, now)).collect();
-        let snapshot = checkout.snapshot.as_ref();
+        let snapshot = checkout.snapshot.as_deref();
         let id = SideId { machine: None, checkout: Some(checkout.id.clone()) };
         let mut side = Side::new(id, sessions, snapshot.map(|it| it.footprint.clone()).unwrap_or_default());
         side.filtered = snapshot.map(|snapshot| snapshot.filtered.clone()).unwrap_or_default();

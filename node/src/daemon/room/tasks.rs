@@ -35,6 +35,7 @@ impl RoomHandle {
         spawn_local(self.clone().follow_processes());
         spawn_local(self.clone().keep_comparing());
         spawn_local(self.clone().keep_packing());
+        spawn_local(self.clone().keep_branches());
         spawn_local(self.clone().keep_links());
         spawn_local(self.clone().keep_checking_audience());
     }

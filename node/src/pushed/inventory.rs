@@ -1,0 +1,63 @@
+//! The branches that one clone's checkouts are compared with.
+
+use std::path::PathBuf;
+
+use gix::ObjectId;
+use presence_proto::text::{Line, Name};
+use presence_proto::time::Timestamp;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Inventory {
+    /// Differs whenever anything but `fetched_at` does, and between clones.
+    pub revision: u64,
+    /// When the remote last listed its branches. `None` where only the clone's tracking refs serve.
+    pub fetched_at: Option<Timestamp>,
+    /// The trunks, likeliest target first, and then the other branches, newest first.
+    pub branches: Vec<Branch>,
+    /// Sentences that say what could not be fetched, and what to do about it.
+    pub gaps: Vec<String>,
+    /// A repository with the objects of the clone and of `branches`.
+    pub objects: PathBuf,
+    /// Grows when objects arrive, which may change a verdict although no branch has moved.
+    pub(super) downloads: u64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Branch {
+    /// As in `origin/topic`.
+    pub name: String,
+    /// As in `topic`.
+    pub short_name: String,
+    /// A default branch, one with a trunk's usual name, or one that the setting `trunks` matches.
+    pub is_trunk: bool,
+    pub tip: ObjectId,
+    pub author: Name,
+    pub at: Timestamp,
+}
+
+impl Inventory {
+    /// The branches that may be the target of a checkout whose scan said `named`, the likeliest first.
+    pub(super) fn targets(&self, named: Option<&str>) -> impl Iterator<Item = &Branch> {
+        targets(&self.branches, named)
+    }
+}
+
+/// The named branch may have been deleted since the clone last fetched.
+pub(super) fn targets<'a>(
+    branches: &'a [Branch],
+    named: Option<&str>,
+) -> impl Iterator<Item = &'a Branch> + use<'a> {
+    let named = branches.iter().find(|branch| Some(branch.name.as_str()) == named);
+    named.into_iter().chain(branches.iter().take_while(move |branch| branch.is_trunk && named.is_none()))
+}
+
+/// A few of `names`, for a sentence.
+pub(super) fn some_of<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    const SHOWN: usize = 3;
+    let names: Vec<_> = names.into_iter().collect();
+    let shown: Vec<_> = names.iter().take(SHOWN).map(|name| Line::new(name).to_string()).collect();
+    match names.len().saturating_sub(SHOWN) {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
