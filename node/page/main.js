@@ -4,7 +4,7 @@
 
 import { fill, make, toned } from "./dom.js";
 import { map } from "./map.js";
-import { entry, machine } from "./panels.js";
+import { entry, machine, unlisted } from "./panels.js";
 
 const LOST = "presence web has stopped. Run it again, and open the address that it prints.";
 
@@ -39,9 +39,8 @@ function draw() {
     .map((group) => ({ ...group, rows: group.rows.filter(admits) }))
     .filter(({ rows }) => rows.length > 0);
   const notes = groups.length === 0 && scene.groups.length > 0 ? ["No session matches."] : scene.notes;
-  keepingDetails(() =>
-    fill("sessions", [...groups.map(machine), ...notes.map((note) => make("p", "note", note))]),
-  );
+  const cards = [...unlisted(scene.overlaps), ...groups.map(machine)];
+  keepingDetails(() => fill("sessions", [...cards, ...notes.map((note) => make("p", "note", note))]));
   fill("map", map(groups.flatMap(({ rows }) => rows)));
   const nothing = make("p", "note", "Nothing yet. `presence post` writes to it.");
   fill("journal", scene.journal.length > 0 ? scene.journal.map(entry) : [nothing]);

@@ -1,11 +1,25 @@
-// The cards of machines and sessions, and the journal's entries.
+// The cards of overlaps, machines and sessions, and the journal's entries.
 
-/** @import { Entry, Group, Row } from "./scene.js" */
+/** @import { Advice, Entry, Group, Row } from "./scene.js" */
 
 import { count, make, toned } from "./dom.js";
 
 /** Under a closed session. Opening it shows the rest. */
 const MAX_OVERLAPS = 2;
+
+/**
+ * The overlaps with work that has no session.
+ * @param {Advice[]} overlaps
+ */
+export function unlisted(overlaps) {
+  const rows = overlaps.map(({ meeting, next }) => {
+    // A step is a few words, and then a command between backticks.
+    const step = next.split("`").map((part, index) => make(index % 2 ? "code" : "span", "", part));
+    return make("div", "advice", toned("p", "overlap")(meeting), make("p", "faint", ...step));
+  });
+  const title = make("h2", "", "Landed, pushed or parked work");
+  return rows.length > 0 ? [make("section", "card", title, ...rows)] : [];
+}
 
 /** @param {Group} group */
 export function machine({ machine, labels, rows }) {

@@ -17,9 +17,15 @@ export interface Scene {
   tally: Phrase[];
   carriers: Phrase[];
   warnings: string[];
+  overlaps: Advice[];
   groups: Group[];
   notes: string[];
   journal: Entry[];
+}
+
+export interface Advice {
+  meeting: Phrase;
+  next: string;
 }
 
 export interface Group {

@@ -36,8 +36,12 @@ impl Tag {
     pub const RELEASE: Self = Self(1);
     /// On a card, with no body: the repository's own settings file says `sealed = true`.
     pub const ASKS_TO_SEAL: Self = Self(2);
+    /// On a state, for each footprint: its [`Details`](crate::unmerged::Details).
+    pub const DETAILS: Self = Self(3);
+    /// A record: the machine's [`Parked`](crate::unmerged::Parked) work.
+    pub const PARKED: Self = Self(4);
 
-    const KNOWN: [Self; 2] = [Self::RELEASE, Self::ASKS_TO_SEAL];
+    const KNOWN: &[Self] = &[Self::RELEASE, Self::ASKS_TO_SEAL, Self::DETAILS, Self::PARKED];
 
     pub const fn new(number: u32) -> Self {
         Self(number)

@@ -58,6 +58,11 @@ pub trait Adapter: Sync {
     /// `name` is the client's word for the event. `None` is an event that we do not use.
     fn event(&self, name: &str, payload: &Payload) -> Option<AgentEvent>;
 
+    /// The name of its tool that reads a file, and the fields that may name the file.
+    fn read_tool(&self) -> (&'static str, &'static [&'static str]) {
+        ("Read", &["tool_input.file_path"])
+    }
+
     /// What the hook prints in answer to the event `name`.
     fn render(&self, name: &str, answer: Answer) -> Value;
 

@@ -36,6 +36,8 @@ pub struct AgentEvent {
     /// May come as late as the end of the fork's first turn, and more than once.
     pub forked_from: Option<String>,
     pub kind: EventKind,
+    /// The file that a tool has just read.
+    pub read: Option<PathBuf>,
     /// Whether this very event can carry context back to the model.
     pub hears: bool,
     /// When the hook stops waiting for the answer.
@@ -66,8 +68,9 @@ pub enum EventKind {
 
 impl AgentEvent {
     fn new(client: Client, session: &str, cwd: &Path, kind: EventKind, hears: bool) -> Self {
-        let (subagent, forked_from, deadline) = Default::default();
+        let (subagent, forked_from, read, deadline) = Default::default();
         Self {
+            read,
             client,
             session: session.into(),
             subagent,
@@ -126,6 +129,9 @@ pub fn parse(named: Client, input: impl BufRead) -> Option<Hook> {
     let mut event = sender.event(name, &payload)?;
     let muted = sender != named && !sender.hears_borrowed_hooks();
     event.hears &= !muted;
+    if event.kind == EventKind::AfterTool && payload.text("tool_name") == Some(sender.read_tool().0) {
+        event.read = payload.named_file(&event.cwd, sender.read_tool().1).pop();
+    }
     Some(Hook { event, name: name.to_owned(), muted })
 }
 

@@ -8,7 +8,7 @@ use presence_proto::state::Visibility;
 use presence_proto::text::RepoPath;
 use serde::{Deserialize, Serialize};
 
-use super::{List, ListedSession, Meeting, RelaySummary, RoomSummary, words};
+use super::{List, ListedSession, RelaySummary, RoomSummary, words};
 
 #[derive(Serialize, Deserialize)]
 pub struct Joined {
@@ -122,22 +122,6 @@ impl Check {
     pub fn new(name: &str, outcome: Outcome, detail: impl Into<String>) -> Self {
         Self { name: name.into(), outcome, detail: detail.into() }
     }
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Overlaps {
-    pub schema: u32,
-    pub overlaps: Vec<OverlapRow>,
-    pub warnings: Vec<String>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct OverlapRow {
-    #[serde(flatten)]
-    pub meeting: Meeting,
-    pub with: String,
-    pub task: Option<presence_proto::text::Line>,
-    pub advisory: bool,
 }
 
 #[derive(Serialize, Deserialize)]

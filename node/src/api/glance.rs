@@ -17,7 +17,7 @@ pub struct Glance {
     pub elsewhere: usize,
     pub needs_input: usize,
     pub blocked: usize,
-    /// Files in which this checkout's work meets that of another.
+    /// Files in which this checkout's work meets another side's, other than quiet and muted ones.
     pub overlaps: usize,
     /// Journal entries that are not settled, other than handoffs.
     pub open_entries: usize,
@@ -28,7 +28,9 @@ impl Glance {
     pub fn of(list: &List) -> Self {
         let present = || list.sessions.iter().filter(|session| session.status != Status::Offline);
         let count = |holds: fn(&ListedSession) -> bool| present().filter(|session| holds(session)).count();
-        let paths = present().flat_map(|session| &session.overlaps).map(|meeting| &meeting.path);
+        let unlisted = list.unlisted_overlaps.iter().map(|row| &row.meeting);
+        let meetings = present().flat_map(|session| &session.overlaps).chain(unlisted);
+        let paths = meetings.filter(|meeting| !meeting.quiet).map(|meeting| &meeting.path);
         Self {
             schema: SCHEMA,
             here: count(|session| session.local),

@@ -7,7 +7,7 @@ use presence_proto::state::Visibility;
 use presence_proto::text::{Line, Name, RepoPath};
 use serde::{Deserialize, Serialize};
 
-use super::{ListedEntry, words};
+use super::{ListedEntry, OverlapRow, words};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct List {
@@ -16,6 +16,9 @@ pub struct List {
     pub warnings: Vec<String>,
     /// This machine's first, then by machine. A subagent follows its parent.
     pub sessions: Vec<ListedSession>,
+    /// With work that has no session: the trunk, a branch, or a parked checkout. None is quiet or muted.
+    #[serde(default)]
+    pub unlisted_overlaps: Vec<OverlapRow>,
     /// The other machines, offline ones too.
     pub machines: Vec<ListedMachine>,
     pub room: RoomSummary,
@@ -65,6 +68,14 @@ pub struct Meeting {
     pub level: Level,
     pub path: RepoPath,
     pub symbol: Option<Name>,
+    /// In this checkout's working file: the first and the last line of each place, from 1.
+    #[serde(default)]
+    pub lines: Vec<[u32; 2]>,
+    /// The definition around the first of them.
+    pub within: Option<Name>,
+    /// The file is one that never interrupts.
+    #[serde(default)]
+    pub quiet: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -142,8 +153,10 @@ impl List {
         };
         let same_entry =
             |(a, b): (&ListedEntry, &ListedEntry)| ListedEntry { age_secs: b.age_secs, ..a.clone() } == *b;
+        let ageless = |row: &OverlapRow| OverlapRow { age_secs: 0, ..row.clone() };
         (self.sessions.len(), self.machines.len(), self.journal.len(), &self.warnings)
             == (other.sessions.len(), other.machines.len(), other.journal.len(), &other.warnings)
+            && self.unlisted_overlaps.iter().map(ageless).eq(other.unlisted_overlaps.iter().map(ageless))
             && self.journal.iter().zip(&other.journal).all(same_entry)
             && self.sessions.iter().zip(&other.sessions).all(same_session)
             && self.machines.iter().zip(&other.machines).all(same_machine)

@@ -8,6 +8,7 @@ mod glance;
 mod journal;
 mod list;
 mod log;
+mod overlaps;
 mod repeats;
 pub mod request;
 mod rooms;
@@ -19,6 +20,7 @@ pub use self::glance::Glance;
 pub use self::journal::*;
 pub use self::list::*;
 pub use self::log::*;
+pub use self::overlaps::*;
 pub use self::request::{Announcement, HookCall, Posting, Request};
 pub use self::rooms::Rooms;
 

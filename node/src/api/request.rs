@@ -129,6 +129,15 @@ pub struct Doctor;
 #[derive(Serialize, Deserialize)]
 pub struct Overlap {
     pub paths: Vec<RepoPath>,
+    pub refresh: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Mute {
+    pub with: String,
+    /// Empty for all.
+    pub paths: Vec<RepoPath>,
+    pub is_on: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -221,6 +230,7 @@ requests! { Command:
     Log => api::Log, Command::Log;
     Doctor => Vec<api::Check>, |_| Command::Doctor;
     Overlap => api::Overlaps, Command::Overlap;
+    Mute => api::Muted, Command::Mute;
     Release => api::Released, Command::Release;
     Commit => api::CommitVerdict, Command::Commit;
     Posting => api::Posted, |posting| Command::Journal(JournalCommand::Post(Box::new(posting)));

@@ -98,6 +98,7 @@ pub enum Command {
     Doctor,
     Journal(JournalCommand),
     Overlap(request::Overlap),
+    Mute(request::Mute),
     Release(request::Release),
     Commit(request::Commit),
 }

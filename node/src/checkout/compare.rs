@@ -174,7 +174,7 @@ fn finding(meeting: &Meeting, locator: &mut Locator) -> Finding {
 }
 
 /// Stays the same when the change is committed.
-fn version_of(change: &Change) -> u64 {
+pub fn version_of(change: &Change) -> u64 {
     let hash = Sha256::digest(postcard::to_stdvec(change).unwrap_or_default());
     u64::from_be_bytes(std::array::from_fn(|at| hash[at]))
 }

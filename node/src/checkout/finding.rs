@@ -3,7 +3,7 @@
 use presence_proto::overlap::{Level, Overlap};
 use presence_proto::text::{Name, RepoPath};
 use presence_proto::time::Timestamp;
-use serde::{Deserialize, Serialize};
+pub use presence_proto::unmerged::Break;
 
 /// The first and the last line, counted from 1.
 pub type Lines = [u32; 2];
@@ -36,13 +36,6 @@ pub struct Clash {
     pub their_path: RepoPath,
     /// `None` where the defining side has not said.
     pub how: Option<Break>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Break {
-    RenamedTo(Name),
-    Removed,
-    NewSignature,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -40,7 +40,7 @@ use presence_proto::text::{Name, RepoPath};
 use presence_proto::time::Timestamp;
 
 pub use commits::{Commit, commits_made};
-pub use compare::{ChangedLines, Comparer, Liveness, Lookup};
+pub use compare::{ChangedLines, Comparer, Liveness, Lookup, version_of};
 use finding::Break;
 pub use folders::is_ignored;
 pub use status::{is_uncommitted, submodule_of};

@@ -28,9 +28,12 @@ pub enum Kind {
 
 impl Kind {
     pub fn by_name(path: &str) -> Self {
-        let is_lock = LOCK_FILES.split(' ').any(|name| path.rsplit('/').next() == Some(name));
-        if is_lock { Self::Generated } else { Self::Ordinary }
+        if is_lock_file(path) { Self::Generated } else { Self::Ordinary }
     }
+}
+
+pub fn is_lock_file(path: &str) -> bool {
+    LOCK_FILES.split(' ').any(|name| path.rsplit('/').next() == Some(name))
 }
 
 /// How git merges two changes to a file. A merge driver counts as merging by lines.

@@ -63,21 +63,37 @@ impl Peers {
 pub struct Overlap {
     /// Only these files or folders. A file counts as yours even if you have not changed it yet
     paths: Vec<PathBuf>,
-    /// Exit 1 if there is any overlap
+    /// Exit 1 if there is an overlap that is neither quiet nor muted
     #[arg(long)]
     check: bool,
+    /// Fetch the other machines and the remote's branches first
+    #[arg(long)]
+    refresh: bool,
+    /// Silence the overlaps with this side, such as Wren@laptop or origin/topic, until it changes those files again
+    #[arg(long, value_name = "WITH", conflicts_with_all = ["check", "refresh", "unmute"])]
+    mute: Option<String>,
+    /// Undo --mute
+    #[arg(long, value_name = "WITH", conflicts_with_all = ["check", "refresh"])]
+    unmute: Option<String>,
     #[command(flatten)]
     format: Format,
 }
 
 impl Overlap {
     pub fn run(self) -> Result<ExitCode> {
-        let answer =
-            client::ask(request::Overlap { paths: Repository::current()?.all_relative(&self.paths)? })?;
+        let paths = Repository::current()?.all_relative(&self.paths)?;
+        let is_on = self.mute.is_some();
+        if let Some(with) = self.mute.or(self.unmute) {
+            let answer = client::ask(request::Mute { with, paths, is_on })?;
+            self.format.print(&answer, |muted| render::muted(&muted.overlaps))?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        let answer = client::ask(request::Overlap { paths, refresh: self.refresh })?;
         let found = answer.parse()?;
         warn(&found.warnings);
         self.format.print(&answer, |found| framed(render::overlaps(&found), !found.overlaps.is_empty()))?;
-        Ok(if self.check && !found.overlaps.is_empty() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+        let fails = self.check && found.overlaps.iter().any(api::OverlapRow::is_loud);
+        Ok(if fails { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }
 }
 

@@ -1,10 +1,11 @@
 //! What is known of each clone or worktree of a room on this machine.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use presence_proto::text::Name;
+use presence_proto::text::{Name, RepoPath};
+use serde::{Deserialize, Serialize};
 
 use crate::checkout::Snapshot;
 use crate::git::RemoteChoice;
@@ -25,6 +26,17 @@ pub struct Checkout {
     pub is_watched: bool,
     pub snapshot: Option<Arc<Snapshot>>,
     pub scan_error: Option<String>,
+    pub mutes: Mutes,
+}
+
+pub type Mutes = BTreeSet<Mute>;
+
+/// An overlap that the user has silenced, until the other side changes its file again. It is stored.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Mute {
+    pub side: String,
+    pub path: RepoPath,
+    pub their_version: u64,
 }
 
 /// How a checkout reaches its room.
@@ -36,9 +48,10 @@ pub struct Route {
 }
 
 impl Checkout {
-    pub fn new(id: Name) -> Self {
+    pub fn new(id: Name, mutes: Mutes) -> Self {
         Self {
             id,
+            mutes,
             route: None,
             is_placed: false,
             policy: Ok(Shared::default()),

@@ -10,7 +10,7 @@ use presence_proto::room::{Room, Stored};
 use presence_proto::session::{Kind, Session};
 use presence_proto::time::Timestamp;
 
-use super::overlap::{Side, SideId};
+use super::overlap::{About, Side, SideId};
 use crate::settings::RoomSettings;
 
 pub const NOW: Timestamp = Timestamp(1_800_000_000_000);
@@ -40,9 +40,23 @@ pub fn footprint(paths: &[&str], line: u32) -> Arc<Footprint> {
 
 /// A checkout with one agent, which has the checkout's name and lists the files `named`.
 pub fn side(machine: Option<&str>, name: &str, named: &[&str], changed: &[&str]) -> Side {
-    let id = SideId { machine: machine.map(|machine| RefName(machine.into())), checkout: Some(name.into()) };
-    let agent = Session { checkout: id.checkout.clone(), ..session(name, named) };
-    Side::new(id, vec![agent], footprint(changed, 1))
+    let agent = Session { checkout: Some(name.into()), ..session(name, named) };
+    with_sessions(machine, name, vec![agent], footprint(changed, 1))
+}
+
+pub fn parked(machine: Option<&str>, name: &str, changed: &[&str]) -> Side {
+    with_sessions(machine, name, Vec::new(), footprint(changed, 1))
+}
+
+pub fn with_sessions(
+    machine: Option<&str>,
+    name: &str,
+    sessions: Vec<Session>,
+    footprint: Arc<Footprint>,
+) -> Side {
+    let id = machine
+        .map_or(SideId::Here(name.into()), |it| SideId::Elsewhere(RefName(it.into()), Some(name.into())));
+    Side::checkout(id, sessions, footprint, About { changed_at: NOW, ..About::default() }, NOW)
 }
 
 /// This machine, called `desk`. It has had `entries` from `laptop`, each at the time that it gives.

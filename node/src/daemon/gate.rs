@@ -1,7 +1,7 @@
 //! The one gate between what this machine knows and what it says.
 //!
-//! Sessions, footprints and journal entries reach the protocol only through [`Gate::clear`]. Who may
-//! then read them follows from [`Gate::sealing`].
+//! Sessions, footprints, their details and journal entries reach the protocol only through
+//! [`Gate::clear`]. Who may then read them follows from [`Gate::sealing`].
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -11,6 +11,7 @@ use presence_proto::journal::{Address, Entry};
 use presence_proto::room::Sealing;
 use presence_proto::session::Session;
 use presence_proto::state::Visibility;
+use presence_proto::unmerged::Details;
 
 use crate::settings::{Globs, RoomSettings};
 
@@ -24,6 +25,7 @@ pub enum Outgoing<'a> {
     Session(&'a mut Session),
     /// With its paths that git passes through a filter, such as git-crypt's.
     Footprint(&'a mut Arc<Footprint>, &'a BTreeSet<String>),
+    Details(&'a mut Details, &'a BTreeSet<String>),
     Entry(&'a mut Entry),
 }
 
@@ -66,6 +68,9 @@ impl Gate {
                 if footprint.paths().any(|path| self.hides(path) || filtered.contains(path.as_str())) {
                     *footprint = Arc::new(self.cleared(footprint, filtered));
                 }
+            }
+            Outgoing::Details(details, filtered) => {
+                details.breaks.retain(|(path, ..)| !self.hides(path) && !filtered.contains(path.as_str()))
             }
             Outgoing::Entry(entry) => {
                 entry.files.retain(|path| !self.hides(path));

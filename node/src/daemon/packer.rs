@@ -1,31 +1,50 @@
-//! Packs this machine's sessions and footprints into what it publishes: through the gate, and cut to
-//! the size of one record.
+//! Packs this machine's sessions, footprints and parked work into what it publishes: through the gate,
+//! and cut to the size of their records.
 //!
-//! The protocol would cut it too, but from the start for every change, and on the thread that
+//! The protocol would cut a state too, but from the start for every change, and on the thread that
 //! answers hooks. The packer remembers how each footprint shrinks.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use bytes::Bytes;
+use presence_proto::addition::{Added, MAX_STATE_ADDITIONS_BYTES, Subject, Tag};
 use presence_proto::footprint::Footprint;
 use presence_proto::record::MAX_CONTENT_BYTES;
 use presence_proto::session::Session;
 use presence_proto::state::{MAX_SESSIONS, Work};
 use presence_proto::text::Name;
+use presence_proto::unmerged::{Details, MAX_BREAKS, MAX_PARKED, Parked, ParkedCheckout};
 use serde::Serialize;
 
 use super::describe::rank;
 use super::gate::{Gate, Outgoing};
-use super::overlap::Side;
+use super::overlap::{Side, SideId};
+use crate::api::Source;
 
 /// Leaves room for the state's addresses, and for the names of its checkouts.
 const MAX_WORK_BYTES: usize = MAX_CONTENT_BYTES - 4096;
+/// Of the footprints of parked checkouts. Every push sends them again, so they get half a record.
+const MAX_PARKED_BYTES: usize = MAX_CONTENT_BYTES / 2;
+/// Of what became of broken definitions, in the state and in the record of parked work.
+const MAX_BREAKS_BYTES: usize = MAX_STATE_ADDITIONS_BYTES / 2;
 
 #[derive(Default)]
 pub struct Packer {
     gate: Gate,
-    ladders: BTreeMap<Name, Ladder>,
+    ladders: Ladders,
+    /// The last that was packed, with its bytes.
+    parked: (Parked, Bytes),
 }
+
+pub struct Packed {
+    pub work: Work,
+    pub added: Added,
+}
+
+/// By checkout.
+type Ladders = BTreeMap<Name, Ladder>;
 
 /// One footprint at ever smaller sizes.
 struct Ladder {
@@ -36,7 +55,7 @@ struct Ladder {
 }
 
 impl Packer {
-    pub fn pack(&mut self, gate: &Gate, sides: &[Arc<Side>]) -> Work {
+    pub fn pack(&mut self, gate: &Gate, sides: &[Arc<Side>]) -> Packed {
         if self.gate != *gate {
             *self = Self { gate: gate.clone(), ..Self::default() };
         }
@@ -46,41 +65,99 @@ impl Packer {
         let mut sessions: Vec<_> = sessions.into_iter().take(MAX_SESSIONS).cloned().collect();
         sessions.iter_mut().for_each(|session| gate.clear(Outgoing::Session(session)));
 
+        let with_work = sides.iter().filter_map(|side| match &side.id {
+            SideId::Here(checkout) if !side.footprint.is_empty() => Some((checkout, &**side)),
+            _ => None,
+        });
+        let is_listed = |checkout: &Name| sessions.iter().any(|it| it.checkout.as_ref() == Some(checkout));
+        let listed: Vec<_> = with_work.clone().filter(|(checkout, _)| is_listed(checkout)).collect();
         let mut earlier = std::mem::take(&mut self.ladders);
-        let is_listed =
-            |side: &&Arc<Side>| sessions.iter().any(|session| session.checkout == side.id.checkout);
-        for side in sides.iter().filter(|side| !side.footprint.is_empty()).filter(is_listed) {
-            let Some(checkout) = side.id.checkout.clone() else { continue };
-            let known = earlier.remove(&checkout).filter(|ladder| ladder.scanned == side.footprint);
-            let ladder = known.unwrap_or_else(|| Ladder::new(side, gate));
-            self.ladders.insert(checkout, Ladder { chosen: 0, ..ladder });
+
+        let (mut added, mut details_bytes) = (Added::default(), 0);
+        for ((checkout, _), details) in listed.iter().zip(details_of(&listed, gate)) {
+            details_bytes += encoded_size(&details) + 2 * checkout.len();
+            added.state.insert(Tag::DETAILS, Subject::Footprint((*checkout).clone()), details.encode());
         }
-        self.cut(&mut sessions);
+        let mut ladders = ladders_of(&listed, &mut earlier, gate);
+        cut(&mut ladders, &mut sessions, MAX_WORK_BYTES - details_bytes);
         let footprints =
-            self.ladders.iter().map(|(checkout, ladder)| (checkout.clone(), ladder.footprint().clone()));
-        Work { sessions, sessions_total, footprints: footprints.collect() }
+            ladders.iter().map(|(checkout, it)| (checkout.clone(), it.footprint().clone())).collect();
+        self.ladders = ladders;
+
+        let parked = with_work.filter(|(_, side)| side.source == Some(Source::Parked)).collect();
+        added.records.insert(Tag::PARKED, self.pack_parked(parked, &mut earlier));
+        Packed { work: Work { sessions, sessions_total, footprints }, added }
     }
 
-    /// Halves the largest footprint or the longest lists of files, whichever is more, until all fits.
-    fn cut(&mut self, sessions: &mut [Session]) {
-        let listed_bytes = |sessions: &[Session]| {
-            sessions.iter().flat_map(|it| &it.files).map(|path| path.len() + 1).sum::<usize>()
-        };
-        let mut listed = listed_bytes(sessions);
-        let fixed = encoded_size(&sessions) - listed;
-        while fixed + listed + self.ladders.values().map(Ladder::size).sum::<usize>() > MAX_WORK_BYTES {
-            let shrinkable =
-                self.ladders.values_mut().filter(|ladder| !ladder.footprint().files().is_empty());
-            match shrinkable.max_by_key(|ladder| ladder.size()) {
-                Some(largest) if largest.size() > listed => largest.step_down(),
-                _ if listed > 0 => {
-                    let longest = sessions.iter().map(|session| session.files.len()).max().unwrap_or(0);
-                    sessions.iter_mut().for_each(|session| session.files.truncate(longest / 2));
-                    listed = listed_bytes(sessions);
-                }
-                // Only whole sessions are left, and the protocol cuts those.
-                _ => return,
+    /// Empty if nothing is parked.
+    fn pack_parked(&mut self, mut sides: Vec<(&Name, &Side)>, earlier: &mut Ladders) -> Bytes {
+        let mut parked = Parked::default();
+        parked.total = sides.len() as u32;
+        sides.sort_by_key(|(_, side)| Reverse(side.about.changed_at));
+        sides.truncate(MAX_PARKED);
+        let mut ladders = ladders_of(&sides, earlier, &self.gate);
+        cut(&mut ladders, &mut [], MAX_PARKED_BYTES);
+        for (&(checkout, Side { about, .. }), details) in sides.iter().zip(details_of(&sides, &self.gate)) {
+            let mut it = ParkedCheckout::default();
+            (it.checkout, it.footprint, it.details) =
+                (checkout.clone(), ladders[checkout].footprint().clone(), details);
+            (it.user, it.branch, it.head) = (about.user.clone(), about.branch.clone(), about.head.clone());
+            it.changed_at = about.changed_at;
+            parked.checkouts.push(it);
+        }
+        self.ladders.append(&mut ladders);
+        if parked != self.parked.0 {
+            let bytes = if parked.total == 0 { Bytes::new() } else { parked.encode() };
+            self.parked = (parked, bytes);
+        }
+        self.parked.1.clone()
+    }
+}
+
+fn ladders_of(sides: &[(&Name, &Side)], earlier: &mut Ladders, gate: &Gate) -> Ladders {
+    let ladder = |&(checkout, side): &(&Name, &Side)| {
+        let known = earlier.remove(checkout).filter(|ladder| ladder.scanned == side.footprint);
+        (checkout.clone(), Ladder { chosen: 0, ..known.unwrap_or_else(|| Ladder::new(side, gate)) })
+    };
+    sides.iter().map(ladder).collect()
+}
+
+fn details_of(sides: &[(&Name, &Side)], gate: &Gate) -> Vec<Details> {
+    let mut bytes = 0;
+    let of_side = |(_, side): &(&Name, &Side)| {
+        let breaks = side.about.breaks.iter().take(MAX_BREAKS);
+        let mut details = Details::default();
+        details.has_unpushed = side.about.has_unpushed != Some(false);
+        details.breaks =
+            breaks.map(|((path, name), how)| (path.clone(), name.clone(), how.clone())).collect();
+        gate.clear(Outgoing::Details(&mut details, side.filtered()));
+        details.breaks.retain(|broken| {
+            bytes += encoded_size(broken);
+            bytes <= MAX_BREAKS_BYTES
+        });
+        details
+    };
+    sides.iter().map(of_side).collect()
+}
+
+/// Halves the largest footprint or the longest lists of files, whichever is more, until all fits.
+fn cut(ladders: &mut Ladders, sessions: &mut [Session], max_bytes: usize) {
+    let listed_bytes = |sessions: &[Session]| {
+        sessions.iter().flat_map(|it| &it.files).map(|path| path.len() + 1).sum::<usize>()
+    };
+    let mut listed = listed_bytes(sessions);
+    let fixed = encoded_size(&sessions) - listed;
+    while fixed + listed + ladders.values().map(Ladder::size).sum::<usize>() > max_bytes {
+        let shrinkable = ladders.values_mut().filter(|ladder| !ladder.footprint().files().is_empty());
+        match shrinkable.max_by_key(|ladder| ladder.size()) {
+            Some(largest) if largest.size() > listed => largest.step_down(),
+            _ if listed > 0 => {
+                let longest = sessions.iter().map(|session| session.files.len()).max().unwrap_or(0);
+                sessions.iter_mut().for_each(|session| session.files.truncate(longest / 2));
+                listed = listed_bytes(sessions);
             }
+            // Only whole sessions are left, and the protocol cuts those.
+            _ => return,
         }
     }
 }
@@ -88,7 +165,7 @@ impl Packer {
 impl Ladder {
     fn new(side: &Side, gate: &Gate) -> Self {
         let mut whole = side.footprint.clone();
-        gate.clear(Outgoing::Footprint(&mut whole, &side.filtered));
+        gate.clear(Outgoing::Footprint(&mut whole, side.filtered()));
         let size = encoded_size(&whole);
         Self { scanned: side.footprint.clone(), rungs: vec![(whole, size)], chosen: 0 }
     }
@@ -131,7 +208,7 @@ mod tests {
         let sides: Vec<_> = (0..30).map(side).collect();
         let mut packer = Packer::default();
 
-        let work = packer.pack(&Gate::default(), &sides);
+        let work = packer.pack(&Gate::default(), &sides).work;
         assert_eq!(
             State::decode(&State { work: work.clone(), ..State::default() }.fit()).unwrap().work,
             work
@@ -139,7 +216,23 @@ mod tests {
         assert_eq!((work.sessions.len(), work.footprints.len()), (30, 30));
         assert!(work.footprints.values().all(|it| it.files_total() == 300 && !it.files().is_empty()));
 
-        let work = packer.pack(&Gate::default(), &sides[..1]);
+        let work = packer.pack(&Gate::default(), &sides[..1]).work;
         assert_eq!((&work.sessions, &work.footprints["c0"]), (&sides[0].sessions, &sides[0].footprint));
+    }
+
+    #[test]
+    fn parked_work_is_cut_to_its_record_and_withdrawn_when_there_is_none() {
+        let paths: Vec<_> = (0..300).map(|n| format!("src/some/folder/file_{n}.rs")).collect();
+        let paths: Vec<_> = paths.iter().map(String::as_str).collect();
+        let side = |n| Arc::new(fixtures::parked(None, &format!("c{n}"), &paths));
+        let mut packer = Packer::default();
+
+        let Packed { work, added } = packer.pack(&Gate::default(), &Vec::from_iter((0..70).map(side)));
+        let record = &added.records[&Tag::PARKED];
+        let parked = Parked::decode(record).unwrap();
+        assert_eq!((work, parked.total, parked.checkouts.len()), (Work::default(), 70, MAX_PARKED));
+        assert!(record.len() <= MAX_CONTENT_BYTES);
+        assert!(parked.checkouts.iter().all(|it| it.footprint.files_total() == 300));
+        assert_eq!(packer.pack(&Gate::default(), &[]).added.records[&Tag::PARKED], "");
     }
 }

@@ -62,6 +62,9 @@ pub fn summarise_list(mut list: List) -> Value {
             "age_secs": session.age_secs,
         })
     });
+    let unlisted = list.unlisted_overlaps.iter().take(MAX_FILES);
+    let unlisted =
+        unlisted.map(|row| json!({"path": row.meeting.path, "source": row.source, "with": row.with}));
     let open = list.journal.iter().filter(|entry| entry.open).map(|entry| {
         json!({"id": entry.id, "kind": entry.kind, "from": entry.from, "to": entry.to, "text": Text::<200>::new(&entry.text)})
     });
@@ -69,6 +72,8 @@ pub fn summarise_list(mut list: List) -> Value {
         "machine": list.machine,
         "sessions": sessions.collect::<Vec<_>>(),
         "sessions_total": list.sessions.len(),
+        "unlisted_overlaps": unlisted.collect::<Vec<_>>(),
+        "unlisted_overlaps_total": list.unlisted_overlaps.len(),
         "open_messages": open.collect::<Vec<_>>(),
         "open_messages_total": list.open_entries_total,
         "warnings": list.warnings,

@@ -103,12 +103,12 @@ impl Server {
         .await
     }
 
-    /// Where this checkout's changes meet others': same file, same lines, or a changed symbol. Advice only.
+    /// Where this checkout's changes meet live, parked, pushed or landed work, with the lines and a next step. Advice only.
     #[tool(annotations(read_only_hint = true))]
     async fn overlap(&self, Parameters(Paths { paths, place }): Parameters<Paths>) -> CallToolResult {
         answer(move || {
             Ok(shorten(
-                json!(place.ask(request::Overlap { paths: place.paths(&paths)? })?),
+                json!(place.ask(request::Overlap { paths: place.paths(&paths)?, refresh: false })?),
                 "overlaps",
                 MAX_OVERLAPS,
             ))

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use gix::{ObjectId, Repository};
-use presence_proto::footprint::Footprint;
+
 use presence_proto::overlap::{self, Level};
 use presence_proto::text::{Line, Name, RepoPath};
 use presence_proto::time::Timestamp;
@@ -138,14 +138,6 @@ impl Merger {
             _ if renamed.is_some() => ChangedLines::Unknown,
             _ => ChangedLines::Nowhere,
         })
-    }
-
-    /// Whether the target of the last comparison has a peer's change to `path`, as commits or as content.
-    pub fn has_landed(&mut self, inventory: &Inventory, theirs: &Footprint, path: &str) -> bool {
-        let target = self.planned.as_ref().and_then(|planned| planned.plan.target);
-        let target = target.or_else(|| Some(inventory.targets(None).next()?.tip));
-        self.comparer.also_read(&inventory.objects);
-        target.is_some_and(|target| self.comparer.open().has_landed(repo::wire_id(target), theirs, path))
     }
 
     fn open_clone(&self) -> Result<Repository> {

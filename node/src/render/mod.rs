@@ -2,6 +2,7 @@
 
 mod journal;
 mod list;
+mod overlaps;
 pub mod quoting;
 mod reports;
 pub mod table;
@@ -12,6 +13,7 @@ use anstyle::{AnsiColor, Effects, Style};
 
 pub use self::journal::{Audience, board, inbox, markdown};
 pub use self::list::list;
+pub use self::overlaps::{muted, overlaps};
 pub use self::reports::*;
 use crate::scene::{Phrase, Tone};
 pub use crate::scene::{age, count};

@@ -5,13 +5,12 @@ use presence_proto::session::Kind;
 use presence_proto::state::Visibility;
 use presence_proto::text::{Line, RepoPath};
 
-use super::table::{Cell, Column, cell, layout, path, plain};
-use super::{ERROR, FAINT, GOOD, PLAIN, STRONG, WARNING, age, count, style, width};
+use super::table::{Cell, Column, cell, layout, plain};
+use super::{ERROR, FAINT, GOOD, STRONG, WARNING, age, count, width};
 use crate::api::{
-    Check, HookTimeouts, Joined, Log, LogEvent, LoggedEnd, Member, NodeStatus, Outcome, Overlaps, Peers,
-    RelayState, RelaySummary, RoomSummary, Standing,
+    Check, HookTimeouts, Joined, Log, LogEvent, LoggedEnd, Member, NodeStatus, Outcome, Peers, RelayState,
+    RelaySummary, RoomSummary, Standing,
 };
-use crate::scene::Tone;
 
 fn table<const N: usize>(columns: [Column; N], rows: impl Iterator<Item = [Cell; N]>) -> String {
     layout(columns, &rows.collect::<Vec<_>>(), width()).into_iter().map(|line| line + "\n").collect()
@@ -123,32 +122,6 @@ pub fn peers(peers: &Peers) -> String {
         })
     });
     table([Column::flexible(12, 1), Column::FIXED, Column::flexible(10, 1), Column::flexible(20, 4)], rows)
-}
-
-pub fn overlaps(found: &Overlaps) -> String {
-    if found.overlaps.is_empty() {
-        return "This checkout's work meets nobody else's.\n".into();
-    }
-    let rows = found.overlaps.iter().map(|row| {
-        let meeting = &row.meeting;
-        [
-            cell(format!("{:?}", meeting.level).to_lowercase(), style(Tone::of(meeting.level))),
-            path(&meeting.path, PLAIN),
-            plain(meeting.symbol.as_deref().unwrap_or_default()),
-            cell(&row.with, STRONG),
-            plain(row.task.as_deref().unwrap_or_default()),
-        ]
-    });
-    table(
-        [
-            Column::FIXED,
-            Column::flexible(16, 3),
-            Column::flexible(12, 2),
-            Column::flexible(16, 2),
-            Column::flexible(12, 3).expendable(1),
-        ],
-        rows,
-    )
 }
 
 pub fn log(log: &Log) -> String {

@@ -8,6 +8,7 @@ mod entry;
 mod feed;
 mod footer;
 mod group;
+pub mod overlap;
 mod phrase;
 mod row;
 mod words;
@@ -31,6 +32,8 @@ pub struct Scene {
     pub tally: Vec<Phrase>,
     pub carriers: Vec<Phrase>,
     pub warnings: Vec<String>,
+    /// With work that has no session. Those of a session are in its row.
+    pub overlaps: Vec<overlap::Advice>,
     /// The machines that have sessions, this one first.
     pub groups: Vec<Group>,
     /// Who else is there, and what to do in an empty room.
@@ -52,6 +55,7 @@ impl Scene {
             tally: tally(&Glance::of(list)),
             carriers: carriers(&list.room, ages),
             warnings: list.warnings.iter().map(|warning| clean(warning)).collect(),
+            overlaps: list.unlisted_overlaps.iter().map(|row| overlap::Advice::of(row, ages)).collect(),
             groups: groups.collect(),
             notes: footer::footer(list).iter().map(|note| clean(note)).collect(),
             journal,

@@ -1,14 +1,14 @@
 //! One session.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use presence_proto::room::Status;
 use presence_proto::session::{Activity, Kind, TaskState};
 use serde::Serialize;
 
 use super::{Ages, Phrase, Tone, clean, words};
-use crate::api::{ListedSession, Meeting};
+use crate::api::ListedSession;
 
 #[derive(Clone, Serialize)]
 pub struct Row {
@@ -42,19 +42,20 @@ pub struct Row {
 impl Row {
     /// The rows of one machine's sessions.
     pub(super) fn all(sessions: &[ListedSession], remote: &str, ages: Ages) -> Vec<Self> {
-        let owned = owned_meetings(sessions).into_iter().enumerate();
-        owned.map(|(index, meetings)| Self::of(sessions, index, &meetings, remote, ages)).collect()
+        (0..sessions.len()).map(|index| Self::of(sessions, index, remote, ages)).collect()
     }
 
     pub fn files_total(&self) -> usize {
         self.files.len() + self.more_files as usize
     }
 
-    fn of(sessions: &[ListedSession], index: usize, meetings: &[&Meeting], remote: &str, ages: Ages) -> Self {
+    fn of(sessions: &[ListedSession], index: usize, remote: &str, ages: Ages) -> Self {
         let session = &sessions[index];
+        let mut meetings = Vec::from_iter(&session.overlaps);
+        meetings.sort_by_key(|meeting| (meeting.quiet, Reverse(meeting.level)));
         let mut met_paths = BTreeSet::new();
         let met = meetings.iter().filter(|meeting| met_paths.insert(&meeting.path));
-        let mut files: Vec<_> = met.map(|meeting| Tone::of(meeting.level).says(&*meeting.path)).collect();
+        let mut files: Vec<_> = met.map(|meeting| words::tone(meeting).says(&*meeting.path)).collect();
         let unmet = session.files.iter().filter(|path| !met_paths.contains(path));
         files.extend(unmet.map(|path| Tone::Plain.says(&**path)));
 
@@ -93,7 +94,8 @@ impl Row {
             task,
             branch: branch.or(head).unwrap_or_default(),
             age: ages.age(session.age_secs),
-            urgent: session.status != Status::Offline && (is_waiting || !meetings.is_empty()),
+            urgent: session.status != Status::Offline
+                && (is_waiting || meetings.iter().any(|meeting| !meeting.quiet)),
             overlaps: meetings.iter().map(|meeting| words::overlap(meeting)).collect(),
             more_files: session.files_total.saturating_sub(files.len() as u32),
             address,
@@ -101,24 +103,4 @@ impl Row {
             facts,
         }
     }
-}
-
-/// Each session's overlaps, the worst first. One that a whole checkout shares goes to the session that
-/// best explains it: one that lists the file, and an agent or a person before the checkout itself.
-fn owned_meetings(sessions: &[ListedSession]) -> Vec<Vec<&Meeting>> {
-    let mut owners = BTreeMap::new();
-    for (index, session) in sessions.iter().enumerate() {
-        for meeting in &session.overlaps {
-            let checkout = session.checkout.as_ref().unwrap_or(&session.id);
-            let claim = (!session.files.contains(&meeting.path), session.kind == Kind::Checkout, index);
-            let owner = owners.entry((checkout, &meeting.path, meeting.level)).or_insert((claim, meeting));
-            if claim < owner.0 {
-                *owner = (claim, meeting);
-            }
-        }
-    }
-    let mut meetings = vec![Vec::new(); sessions.len()];
-    owners.into_values().for_each(|((.., index), meeting)| meetings[index].push(meeting));
-    meetings.iter_mut().for_each(|owned| owned.sort_by_key(|meeting| Reverse(meeting.level)));
-    meetings
 }

@@ -4,6 +4,7 @@ use presence_proto::overlap::Level;
 use presence_proto::room::{Status, Via};
 use presence_proto::session::{Activity, Kind, TaskState};
 
+use super::overlap::ranges;
 use super::{Ages, Phrase, Tone};
 use crate::api::{ListedMachine, ListedSession, Meeting};
 
@@ -50,10 +51,15 @@ pub fn task(session: &ListedSession, on_machine: &[ListedSession]) -> Phrase {
     }
 }
 
-pub fn overlap(Meeting { level, path, symbol }: &Meeting) -> Phrase {
-    Tone::of(*level).says(match (level, symbol) {
+pub fn tone(meeting: &Meeting) -> Tone {
+    if meeting.quiet { Tone::Faint } else { Tone::of(meeting.level) }
+}
+
+pub fn overlap(meeting @ Meeting { level, path, symbol, lines, .. }: &Meeting) -> Phrase {
+    let place = ranges(lines).map(|ranges| format!(" ({ranges})")).unwrap_or_default();
+    tone(meeting).says(match (level, symbol) {
         (Level::Symbol, Some(symbol)) => format!("overlaps your use or change of {symbol} in {path}"),
-        (Level::Lines, _) => format!("overlaps your lines in {path}"),
+        (Level::Lines, _) => format!("overlaps your lines in {path}{place}"),
         _ => format!("overlaps your file {path}"),
     })
 }

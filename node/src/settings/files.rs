@@ -41,6 +41,8 @@ pub struct Shared {
     pub exclude: Globs,
     /// Editing one of these gives an agent its messages at once.
     pub watch: Globs,
+    /// An overlap in one of these interrupts nobody.
+    pub quiet: Globs,
     pub guard: Option<GuardMode>,
     /// Further branches that work is merged into.
     pub trunks: BranchGlobs,
@@ -80,6 +82,7 @@ struct File {
     sealed: Option<bool>,
     exclude: Globs,
     watch: Globs,
+    quiet: Globs,
     guard: Option<GuardMode>,
     trunks: BranchGlobs,
     fetch_branches: Option<bool>,
@@ -116,6 +119,7 @@ impl Files {
             repository_seals: repository.sealed == Some(true),
             exclude: Globs::union([&repository.exclude, &own.exclude]),
             watch: Globs::union([&repository.watch, &own.watch]),
+            quiet: Globs::union([&repository.quiet, &own.quiet]),
             guard: repository.guard.or(own.guard),
             trunks: BranchGlobs::union([&repository.trunks, &own.trunks]),
             fetch_branches: [repository.fetch_branches, own.fetch_branches].into_iter().flatten().min(),

@@ -5,10 +5,16 @@ use std::path::Path;
 
 use anyhow::Result;
 use presence_proto::room::{Own, RosterChanges, Stored};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::{Store, json};
 use crate::git::{RemoteChoice, Repository};
 use crate::settings::RoomSettings;
+
+fn mutes_fact(root: &Path) -> String {
+    format!("mutes in {}", root.display())
+}
 
 impl Store {
     pub fn rooms(&self) -> Result<Vec<(String, RoomSettings)>> {
@@ -42,7 +48,20 @@ impl Store {
         self.execute("REPLACE INTO checkouts VALUES (?1, ?2, ?3)", (root, room, json(repository)?)).map(drop)
     }
 
+    /// What is muted in a checkout.
+    pub fn mutes<T: DeserializeOwned + Default>(&self, root: &Path) -> Result<T> {
+        Ok(self
+            .query("SELECT value FROM facts WHERE name = ?1", [mutes_fact(root)])?
+            .pop()
+            .unwrap_or_default())
+    }
+
+    pub fn save_mutes(&self, root: &Path, mutes: &impl Serialize) -> Result<()> {
+        self.execute("REPLACE INTO facts VALUES (?1, ?2)", (mutes_fact(root), json(mutes)?)).map(drop)
+    }
+
     pub fn remove_checkout(&self, root: &Path) -> Result<()> {
+        self.execute("DELETE FROM facts WHERE name = ?1", [mutes_fact(root)])?;
         self.execute("DELETE FROM checkouts WHERE root = ?1", [root.to_string_lossy()]).map(drop)
     }
 

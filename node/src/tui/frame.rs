@@ -44,7 +44,9 @@ pub fn draw(frame: &mut Frame, state: &mut State) {
             // The last session brings the notes below it into view.
             let end = if state.place() + 1 == state.rows().count() { lines.len() } else { selected.end };
             let lowest = end.saturating_sub(body.height.into()).min(selected.start);
-            state.list_top = state.list_top.min(selected.start.saturating_sub(LINES_ABOVE)).max(lowest);
+            // And the first one all that is above it.
+            let highest = if state.place() == 0 { 0 } else { selected.start.saturating_sub(LINES_ABOVE) };
+            state.list_top = state.list_top.min(highest).max(lowest);
             (lines, &mut state.list_top)
         }
     };

@@ -4,14 +4,18 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
+use super::pages::title;
 use super::state::State;
 use super::text::{ACCENT, FAINT, STRONG, column, joined, line, marked, spread, style, wrapped};
 use crate::render::table::cut;
+use crate::scene::overlap::Advice;
 use crate::scene::{Row, Scene, Tone};
 
 /// Beside one session, and above one room. The details and health pages have them all.
 const MAX_OVERLAPS: usize = 2;
 const MAX_WARNINGS: usize = 2;
+/// They stand above the sessions, which they must not push off the screen.
+const MAX_UNLISTED_OVERLAPS: usize = 3;
 /// Other columns go before a task is cut below this.
 const MIN_TASK: usize = 22;
 /// Beyond this a task gives way to the files.
@@ -56,6 +60,10 @@ pub fn listing(state: &State, width: usize) -> Listing {
         if scenes.len() > 1 {
             lines.extend(heading(scene, width));
         }
+        if !scene.overlaps.is_empty() {
+            lines.extend(title("Landed, pushed or parked work", width));
+            lines.extend(unlisted_overlaps(scene, width));
+        }
         for group in scene.groups.iter().filter(|group| group.rows.iter().any(|row| state.admits(row))) {
             let name = vec![Span::styled(format!("{}  ", group.machine), STRONG)];
             let title = [name, joined(&group.labels), vec![" ".into()]].concat();
@@ -81,6 +89,17 @@ pub fn listing(state: &State, width: usize) -> Listing {
         lines.extend([Line::default(), line("No session matches.", FAINT, width)]);
     }
     Listing { lines, selected }
+}
+
+fn unlisted_overlaps(scene: &Scene, width: usize) -> impl Iterator<Item = Line<'static>> {
+    let more = scene.overlaps.len().saturating_sub(MAX_UNLISTED_OVERLAPS);
+    let more = (more > 0).then(|| line(&format!("  and {more} more: `presence overlap`"), FAINT, width));
+    let shown =
+        scene.overlaps.iter().take(MAX_UNLISTED_OVERLAPS).flat_map(move |Advice { meeting, next }| {
+            [wrapped("  ", &meeting.text, style(meeting.tone), width), wrapped("    ", next, FAINT, width)]
+                .concat()
+        });
+    shown.chain(more)
 }
 
 /// Of the columns. Zero leaves one out.

@@ -21,6 +21,7 @@ pub enum Event<'a> {
     Prompt,
     BeforeEdit(&'a str),
     AfterEdit(&'a str),
+    AfterRead(&'a str),
     AfterShell,
     NeedsInput,
     Idle,
@@ -114,7 +115,7 @@ impl<'a> Agent<'a> {
             Event::Start => ["SessionStart", "sessionStart", "SessionStart", "start"],
             Event::Prompt => ["UserPromptSubmit", "beforeSubmitPrompt", "BeforeAgent", "prompt"],
             Event::BeforeEdit(_) => ["PreToolUse", "preToolUse", "BeforeTool", "before_tool"],
-            Event::AfterEdit(_) | Event::AfterShell => {
+            Event::AfterEdit(_) | Event::AfterRead(_) | Event::AfterShell => {
                 ["PostToolUse", "postToolUse", "AfterTool", "after_tool"]
             }
             Event::NeedsInput => ["PermissionRequest", "none", "Notification", "needs_input"],
@@ -122,7 +123,7 @@ impl<'a> Agent<'a> {
             Event::End => ["SessionEnd", "sessionEnd", "SessionEnd", "end"],
         };
         let file = match event {
-            Event::BeforeEdit(path) | Event::AfterEdit(path) => Some(cwd.join(path)),
+            Event::BeforeEdit(path) | Event::AfterEdit(path) | Event::AfterRead(path) => Some(cwd.join(path)),
             _ => None,
         };
         let patch = file.as_ref().map(|file| format!("*** Update File: {}\n+{SECRET}\n", file.display()));
@@ -133,7 +134,13 @@ impl<'a> Agent<'a> {
             "gemini" => (gemini, "write_file", json!({"file_path": file, "content": SECRET})),
             _ => (opencode, "write", json!({"filePath": file, "content": SECRET})),
         };
-        let tool = if file.is_some() { tool } else { "Bash" };
+        let tool = match (event, self.client) {
+            (Event::AfterRead(_), "gemini") => "read_file",
+            (Event::AfterRead(_), "opencode") => "read",
+            (Event::AfterRead(_), _) => "Read",
+            _ if file.is_some() => tool,
+            _ => "Bash",
+        };
         let fields =
             json!({"hook_event_name": name, "tool_name": tool, "tool_input": input, "prompt": SECRET});
         for fields in [&fields, &self.extra] {

@@ -13,9 +13,13 @@ mod hooks;
 mod latency;
 mod lineage;
 mod overlap;
+mod parked;
 mod processes;
+mod quiet;
+mod warnings;
 
 use std::fs;
+use std::time::{Duration, SystemTime};
 
 use presence_tests::{Machine, Relay, World, eventually};
 use serde_json::Value;
@@ -82,6 +86,24 @@ pub fn sees_overlaps(machine: &Machine, expected: &[&str]) {
         rows
     };
     eventually(&format!("the overlaps are {expected:?}"), rows, |rows| rows == expected);
+}
+
+/// Waits until `presence overlap` has exactly one row, and it is from `source`.
+#[track_caller]
+fn sees_one_from(machine: &Machine, source: &str) -> Value {
+    let rows = || machine.json(&["overlap"])["overlaps"].take();
+    eventually(&format!("one row, from {source}"), rows, |rows| {
+        rows[0]["source"] == source && rows[1].is_null()
+    })[0]
+        .take()
+}
+
+/// Makes the uncommitted files so old that their checkout has no session.
+fn leave_for(machine: &Machine, hours: u64, files: &[&str]) {
+    let then = SystemTime::now() - Duration::from_secs(hours * 3600);
+    for path in files {
+        fs::File::options().write(true).open(machine.repo.join(path)).unwrap().set_modified(then).unwrap();
+    }
 }
 
 /// The content of [`SOURCE`] with one line replaced.

@@ -9,7 +9,7 @@ fn an_overlap_rises_from_file_to_lines_and_ends_when_the_changes_agree() {
     let peer = Agent::working_on(&laptop, "peer", "Fix the login redirect");
     peer.edit(SOURCE, &with_line(&laptop, 5, "theirs")).unwrap();
     sees_checkout(&desk, &[SOURCE]);
-    assert_eq!(desk.ok(&["overlap", "--check"]), "This checkout's work meets nobody else's.\n");
+    assert_has(&desk.ok(&["overlap", "--check"]), &["meets nobody else's.\n", "1 checkout with a session"]);
     assert_eq!(desk.run(&["overlap", "--check", SOURCE]).code, Some(1));
 
     desk.write(SOURCE, with_line(&desk, 30, "ours"));
@@ -54,8 +54,9 @@ fn lines_are_mapped_between_bases_and_merged_work_is_no_overlap() {
     desk.git(&["push", "--quiet"]);
     desk.write(SOURCE, with_line(&desk, 20, "ours"));
     sees_overlaps(&desk, &["lines src/lib.rs"]);
-    // The laptop has not fetched the newer base.
-    sees_overlaps(&laptop, &["file src/lib.rs"]);
+    // The laptop's clone lacks the newer base, which comes with the branches.
+    laptop.ok(&["fetch"]);
+    sees_overlaps(&laptop, &["lines src/lib.rs"]);
 
     desk.git(&["restore", "."]);
     desk.git(&["pull", "--quiet", "--no-rebase", "--no-edit", laptop.repo.to_str().unwrap()]);
@@ -121,6 +122,34 @@ fn worktrees_of_one_machine_advise_each_other_once_and_refuse_nothing() {
     heard += &second.send(AfterShell);
     assert_has(&heard, &["the same lines", "Tidy up"]);
     assert_eq!(second.edit("../linked/a.md", "three").unwrap() + &second.send(AfterShell), "");
+}
+
+#[test]
+fn a_checkouts_only_session_is_shown_with_its_changes_and_does_not_hold_them() {
+    let (_relay, desk, laptop) = pair();
+    let peer = Agent::working_on(&laptop, "peer", "Fix the login redirect");
+    peer.shell(&format!("sed -i.old 's/line 5$/theirs/' {SOURCE} && rm {SOURCE}.old")).ok();
+    desk.write(SOURCE, with_line(&desk, 5, "ours"));
+    assert_eq!(sees_one_from(&desk, "session")["with"], format!("{}@laptop", peer.name()));
+    let list = desk.ok(&["list"]);
+    let on_laptop = list.split_once("\nlaptop").unwrap().1;
+    assert!(on_laptop.contains(SOURCE) && !on_laptop.contains("work in progress"), "{list}");
+    assert!(Agent::new(&laptop, "codex", "other").try_send(BeforeEdit(SOURCE)).is_ok());
+}
+
+#[test]
+fn a_hand_edit_among_many_sessions_has_one_owner_everywhere() {
+    let (_relay, desk, laptop) = pair();
+    (0..13).for_each(|n| _ = laptop.announce(&format!("s{n}"), "Something else"));
+    laptop.write(SOURCE, with_line(&laptop, 5, "theirs"));
+    desk.write(SOURCE, with_line(&desk, 5, "ours"));
+    let row = sees_one_from(&desk, "session");
+    let marked: Vec<_> = sessions(&desk).into_iter().filter(|it| it["overlaps"][0].is_object()).collect();
+    assert!(
+        marked.len() == 1 && marked[0]["kind"] == "checkout" && marked[0]["address"] == row["with"],
+        "{marked:?}"
+    );
+    assert_eq!(desk.ok(&["list"]).matches("overlaps your").count(), 1);
 }
 
 #[test]

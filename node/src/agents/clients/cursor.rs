@@ -86,6 +86,10 @@ impl Adapter for Cursor {
         Some(AgentEvent { subagent, ..AgentEvent::new(CLIENT, session, cwd, kind, hears) })
     }
 
+    fn read_tool(&self) -> (&'static str, &'static [&'static str]) {
+        ("Read", &["tool_input.file_path", "tool_input.path"])
+    }
+
     fn render(&self, _: &str, answer: Answer) -> Value {
         match answer {
             Answer::Context(context) => json!({"additional_context": context}),

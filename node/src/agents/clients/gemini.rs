@@ -60,6 +60,10 @@ impl Adapter for Gemini {
         payload.event(CLIENT, kind, hears)
     }
 
+    fn read_tool(&self) -> (&'static str, &'static [&'static str]) {
+        ("read_file", &["tool_input.file_path"])
+    }
+
     fn render(&self, name: &str, answer: Answer) -> Value {
         match answer {
             Answer::Context(context) => {

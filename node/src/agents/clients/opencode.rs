@@ -56,6 +56,10 @@ impl Adapter for Opencode {
         Some(AgentEvent { forked_from, ..payload.event(CLIENT, kind, hears)? })
     }
 
+    fn read_tool(&self) -> (&'static str, &'static [&'static str]) {
+        ("read", &["tool_input.filePath", "tool_input.path"])
+    }
+
     fn render(&self, _: &str, answer: Answer) -> Value {
         match answer {
             Answer::Context(context) => json!({"context": context}),

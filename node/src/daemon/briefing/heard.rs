@@ -1,72 +1,119 @@
-//! The overlaps that one agent has been told of, so that it hears each once, and again only if it worsens.
+//! The overlaps that one agent has been told of, so that it hears each once, again if it worsens, and
+//! once more when it clears.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use presence_proto::overlap::{Level, Overlap};
+use presence_proto::overlap::Level;
 use presence_proto::text::RepoPath;
 
+use crate::checkout::finding::Finding;
 use crate::daemon::overlap::{Contact, Overlaps, Side, SideId};
+
+const MAX_READ_NOTES_PER_TURN: usize = 3;
 
 #[derive(Default)]
 pub struct Heard {
+    /// What the agent has heard of another checkout says nothing of this one.
+    checkout: PathBuf,
     sides: BTreeMap<SideId, HeardOf>,
+    /// Files for which it was told, as it read them, where others have changed them.
+    read: BTreeSet<RepoPath>,
+    read_this_turn: usize,
 }
 
 #[derive(Default)]
 struct HeardOf {
-    /// The highest level that was told, for each path.
     levels: BTreeMap<RepoPath, Level>,
     /// What `levels` was last brought up to. While these stay, a hook need not look at any path.
-    compared: Option<Arc<[Overlap]>>,
+    compared: Option<Arc<[Finding]>>,
     named: Vec<RepoPath>,
     /// `levels` has nothing that had gone by then.
     is_pruned: bool,
 }
 
+#[derive(Default)]
+pub struct News<'a> {
+    /// New, or worse than they were.
+    pub overlaps: Vec<(&'a Side, Finding)>,
+    /// Files that had a `lines` or `symbol` warning, and have none now.
+    pub cleared: BTreeSet<RepoPath>,
+}
+
 impl Heard {
-    /// The overlaps that are new or worse, which from now on count as heard. `None` if nothing has
-    /// changed at all. `before_restart` gives what an earlier daemon told.
+    /// Starts afresh if the agent has moved.
+    pub fn in_checkout(&mut self, root: &Path) -> &mut Self {
+        if self.checkout != root {
+            *self = Self { checkout: root.into(), ..Self::default() };
+        }
+        self
+    }
+
+    /// For a model whose context is new, or has been summarised.
+    pub fn forget(&mut self) {
+        *self = Self { checkout: std::mem::take(&mut self.checkout), ..Self::default() };
+    }
+
+    /// The news, which from now on counts as heard. `None` if nothing has changed at all.
+    /// `before_restart` gives what an earlier daemon told.
     pub fn take_in<'a>(
         &mut self,
         overlaps: &Overlaps<'a>,
         before_restart: impl Fn(&SideId, &RepoPath) -> Option<Level>,
-    ) -> Option<Vec<(&'a Side, Overlap)>> {
-        let mut news = None::<Vec<_>>;
+    ) -> Option<News<'a>> {
+        let mut news = None::<News>;
         for contact in &overlaps.contacts {
-            if self
-                .sides
-                .get(&contact.side.id)
-                .is_some_and(|heard| heard.covers(contact, overlaps.is_current))
-            {
-                continue;
+            let id = &contact.side.id;
+            if !self.sides.get(id).is_some_and(|heard| heard.covers(contact, overlaps.is_current)) {
+                let heard = self.sides.entry(id.clone()).or_default();
+                heard.take_in(
+                    contact,
+                    overlaps,
+                    |path| before_restart(id, path),
+                    news.get_or_insert_default(),
+                );
             }
-            let (heard, news) =
-                (self.sides.entry(contact.side.id.clone()).or_default(), news.get_or_insert_default());
-            let mut earlier = std::mem::take(&mut heard.levels);
-            for overlap in contact.overlaps() {
-                let known =
-                    earlier.remove(&overlap.path).or_else(|| before_restart(&contact.side.id, &overlap.path));
-                heard.levels.insert(overlap.path.clone(), overlap.level.max(known.unwrap_or(Level::File)));
-                news.extend((known < Some(overlap.level)).then_some((contact.side, overlap)));
-            }
-            if !overlaps.is_current {
-                heard.levels.append(&mut earlier);
-            }
-            (heard.compared, heard.is_pruned) = (contact.compared.cloned(), overlaps.is_current);
-            heard.named = contact.named.iter().copied().cloned().collect();
         }
         if overlaps.is_current && self.sides.len() > overlaps.contacts.len() {
-            self.sides.retain(|id, _| overlaps.contacts.iter().any(|contact| contact.side.id == *id));
-            news.get_or_insert_default();
+            let gone =
+                self.sides.extract_if(.., |id, _| overlaps.contacts.iter().all(|it| it.side.id != *id));
+            news.get_or_insert_default().cleared.extend(gone.flat_map(|(_, heard)| warned(heard.levels)));
         }
+        // Work that has only moved, as from a session to the trunk, has not cleared.
+        news.iter_mut()
+            .for_each(|news| news.cleared.retain(|path| !self.sides.values().any(|it| it.warns_of(path))));
         news
+    }
+
+    /// For when the same findings may have to be told otherwise.
+    pub fn look_again(&mut self) {
+        self.sides.values_mut().for_each(|heard| heard.is_pruned = false);
     }
 
     pub fn levels(&self) -> impl Iterator<Item = (&SideId, &RepoPath, Level)> {
         self.sides
             .iter()
             .flat_map(|(side, heard)| heard.levels.iter().map(move |(path, level)| (side, path, *level)))
+    }
+
+    pub fn was_warned(&self, side: &SideId, path: &RepoPath) -> bool {
+        self.sides.get(side).is_some_and(|heard| heard.warns_of(path))
+    }
+
+    pub fn wants_read_note(&self, path: &RepoPath) -> bool {
+        self.read_this_turn < MAX_READ_NOTES_PER_TURN && !self.read.contains(path)
+    }
+
+    /// False if the note is not to be given after all.
+    pub fn take_read_note(&mut self, path: &RepoPath) -> bool {
+        let is_wanted = self.wants_read_note(path) && self.read.insert(path.clone());
+        self.read_this_turn += usize::from(is_wanted);
+        is_wanted
+    }
+
+    pub fn begin_turn(&mut self) {
+        self.read_this_turn = 0;
     }
 }
 
@@ -76,4 +123,41 @@ impl HeardOf {
             && self.named.iter().eq(contact.named.iter().copied())
             && (self.is_pruned || !is_current)
     }
+
+    fn warns_of(&self, path: &RepoPath) -> bool {
+        self.levels.get(path) > Some(&Level::File)
+    }
+
+    fn take_in<'a>(
+        &mut self,
+        contact: &Contact<'a>,
+        overlaps: &Overlaps,
+        before_restart: impl Fn(&RepoPath) -> Option<Level>,
+        news: &mut News<'a>,
+    ) {
+        let mut earlier = std::mem::take(&mut self.levels);
+        for finding in overlaps.findings(contact) {
+            let known = earlier.remove(&finding.path).or_else(|| before_restart(&finding.path));
+            if !overlaps.is_loud(contact.side, &finding) {
+                continue;
+            }
+            let has_cleared =
+                overlaps.is_current && finding.level == Level::File && known > Some(Level::File);
+            let level =
+                if has_cleared { Level::File } else { finding.level.max(known.unwrap_or(Level::File)) };
+            self.levels.insert(finding.path.clone(), level);
+            news.cleared.extend(has_cleared.then(|| finding.path.clone()));
+            news.overlaps.extend((known < Some(finding.level)).then_some((contact.side, finding)));
+        }
+        match overlaps.is_current {
+            true => news.cleared.extend(warned(earlier)),
+            false => self.levels.append(&mut earlier),
+        }
+        (self.compared, self.is_pruned) = (contact.compared.cloned(), overlaps.is_current);
+        self.named = contact.named.iter().copied().cloned().collect();
+    }
+}
+
+fn warned(levels: BTreeMap<RepoPath, Level>) -> impl Iterator<Item = RepoPath> {
+    levels.into_iter().filter(|(_, level)| *level > Level::File).map(|(path, _)| path)
 }

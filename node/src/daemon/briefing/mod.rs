@@ -9,13 +9,14 @@ mod words;
 
 use std::collections::BTreeSet;
 
-use presence_proto::label::RefName;
 use presence_proto::session::{Kind, Session};
 use presence_proto::text::RepoPath;
 
 pub use self::heard::Heard;
+use self::heard::News;
 pub use self::messages::{Messages, Trigger};
-use self::words::{fit, overlap_lines, who};
+pub use self::words::read_note;
+use self::words::{cleared_line, fit, overlap_lines, who};
 use super::overlap::{Overlaps, Side, SideId, Sides};
 use crate::agents::EventKind;
 use crate::home::short_hash;
@@ -24,15 +25,14 @@ use crate::sessions::{Briefed, LocalSession, Sessions};
 
 /// Context is paid for on every later turn.
 const MAX_CHARS: usize = 1500;
-const MAX_OVERLAP_CHARS: usize = 700;
+const MAX_OVERLAP_CHARS: usize = 1000;
 /// A session's row is written at each of its events. Overlaps past these are told once more after a restart.
 const MAX_STORED_OVERLAPS: usize = 100;
 
 pub struct Briefing<'a> {
     pub session: &'a LocalSession,
     pub sessions: &'a Sessions,
-    /// This machine.
-    pub machine: &'a RefName,
+
     pub sides: &'a Sides,
     /// Of the session's checkout.
     pub overlaps: Overlaps<'a>,
@@ -40,11 +40,14 @@ pub struct Briefing<'a> {
 
 impl Briefing<'_> {
     /// What is news at this event, if anything is, and what to store with the session once it is told.
+    /// `messages` are those from the journal, and any note on a file that was read.
     pub fn at(&self, event: &EventKind, messages: &str, heard: &mut Heard) -> (Option<String>, Briefed) {
         let mut briefed = self.session.briefed.clone();
         if let EventKind::Start { .. } = event {
-            // After a start the model's context is new, or has been summarised.
-            (briefed, *heard) = Default::default();
+            briefed = Briefed::default();
+            heard.forget();
+        } else if *event == EventKind::Prompt {
+            heard.begin_turn();
         }
         let mut text = self.lineage_note(event, &mut briefed).unwrap_or_default();
         let beside_messages = MAX_OVERLAP_CHARS - messages.chars().count().min(MAX_OVERLAP_CHARS) / 2;
@@ -82,33 +85,31 @@ impl Briefing<'_> {
     /// The overlaps that are new or have become worse. Those that do not fit count as told too.
     fn overlap_note(&self, heard: &mut Heard, briefed: &mut Briefed, budget: usize) -> String {
         let key = |side: &SideId, path: &RepoPath| {
-            short_hash(format!(
-                "{} {:?} {path}",
-                side.machine.as_ref().unwrap_or(self.machine),
-                side.checkout
-            ))
+            short_hash(format!("{} {path}", side.key(&self.overlaps.machine)))
         };
         let stored = Some(&briefed.overlaps).filter(|stored| !stored.is_empty());
-        let Some(news) = heard.take_in(&self.overlaps, |side, path| stored?.get(&key(side, path)).copied())
+        let Some(News { overlaps, cleared }) =
+            heard.take_in(&self.overlaps, |side, path| stored?.get(&key(side, path)).copied())
         else {
             return String::new();
         };
         let kept = heard.levels().take(MAX_STORED_OVERLAPS);
         briefed.overlaps = kept.map(|(side, path, level)| (key(side, path), level)).collect();
-        if news.is_empty() {
-            return String::new();
+        let mut note = if cleared.is_empty() { String::new() } else { cleared_line(&cleared) };
+        if !overlaps.is_empty() {
+            let lines = overlap_lines(overlaps, &self.overlaps, budget.saturating_sub(note.chars().count()));
+            note += &format!(
+                "Presence: work in this checkout overlaps others' (advice only, nothing is blocked):\n{lines}"
+            );
         }
-        format!(
-            "Presence: work in this checkout overlaps others' (advice only, nothing is blocked):\n{}",
-            overlap_lines(news, self.machine, budget)
-        )
+        note
     }
 
     /// Empty unless someone is there and has changed task, state or branch since the last one.
     fn peer_table(&self, briefed: &mut Briefed, budget: usize) -> String {
         let peers = self.peers();
         let line = |(side, peer): &(&Side, &Session)| {
-            format!("- {}", who(peer, side, self.machine, self.is_ours(side)))
+            format!("- {}", who(peer, side, &self.overlaps.machine, self.is_ours(side)))
         };
         let lines: Vec<_> = peers.iter().map(line).collect();
         // Files change with every edit, and are no reason to repeat the table.
@@ -121,7 +122,7 @@ impl Briefing<'_> {
         let head = format!(
             "Presence: you are {}@{}. Also working in this repository:\n",
             self.session.name,
-            plain(&self.machine.0)
+            plain(&self.overlaps.machine.0)
         );
         let foot = "`presence announce \"<task>\"` tells them what you are working on.\n";
         let table = fit(lines, budget.saturating_sub(head.len() + foot.len()), "presence list");
@@ -136,11 +137,10 @@ impl Briefing<'_> {
         let is_peer = |(side, peer): &(&Side, &Session)| match peer.kind {
             Kind::Subagent => false,
             Kind::Checkout => side.sessions.iter().all(|session| session.kind == Kind::Checkout),
-            Kind::Process => !(side.id.machine.is_none() && wraps_us(peer)),
-            Kind::Agent | Kind::Manual => !(side.id.machine.is_none() && peer.id == us.id),
+            Kind::Process => !(side.id.machine().is_none() && wraps_us(peer)),
+            Kind::Agent | Kind::Manual => !(side.id.machine().is_none() && peer.id == us.id),
         };
-        let all =
-            self.sides.with_sessions().flat_map(|side| side.sessions.iter().map(move |peer| (&**side, peer)));
+        let all = self.sides.counted().flat_map(|side| side.sessions.iter().map(move |peer| (&**side, peer)));
         let mut peers: Vec<_> = all.filter(is_peer).collect();
         let met: BTreeSet<_> = self.overlaps.contacts.iter().map(|contact| &contact.side.id).collect();
         peers.sort_by_cached_key(|(side, peer)| {
@@ -163,13 +163,13 @@ fn files_note(peer: &Session) -> String {
 }
 
 /// For the pre-commit hook to print: where others' work meets what is being committed.
-pub fn commit_advice(overlaps: &Overlaps, staged: &[RepoPath], machine: &RefName) -> Option<String> {
+pub fn commit_advice(overlaps: &Overlaps, staged: &[RepoPath]) -> Option<String> {
     let staged = BTreeSet::from_iter(staged);
-    let all =
-        overlaps.contacts.iter().flat_map(|it| it.overlaps().into_iter().map(|overlap| (it.side, overlap)));
-    let committed: Vec<_> = all.filter(|(_, overlap)| staged.contains(&overlap.path)).collect();
+    let committed =
+        overlaps.all().filter(|(side, it)| staged.contains(&it.path) && overlaps.is_loud(side, it));
+    let committed: Vec<_> = committed.collect();
     (!committed.is_empty()).then(|| {
-        let table = overlap_lines(committed, machine, MAX_CHARS);
+        let table = overlap_lines(committed, overlaps, MAX_CHARS);
         format!("Presence: this commit overlaps others' work (advice only):\n{table}{DISCLAIMER}")
     })
 }

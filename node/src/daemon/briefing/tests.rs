@@ -1,10 +1,11 @@
 use std::sync::Arc;
 
-use presence_proto::overlap::{Level, Overlap};
-use presence_proto::record::Version;
+use presence_proto::label::RefName;
+use presence_proto::overlap::Level;
 
 use super::*;
-use crate::daemon::fixtures::side;
+use crate::checkout::finding::Finding;
+use crate::daemon::fixtures::{NOW, side};
 use crate::daemon::overlap::Contact;
 
 struct Agent {
@@ -22,18 +23,23 @@ impl Agent {
         let mut theirs = side(Some("laptop"), "Fox", &[], &[]);
         theirs.sessions[0].task = Some(task.into());
         let (mut sides, theirs) = (Sides::default(), Arc::new(theirs));
-        sides.set_elsewhere(&RefName("laptop".into()), Version(1), vec![theirs.clone()]);
+        sides.set_elsewhere(&RefName("laptop".into()), vec![theirs.clone()]);
         let compared: Arc<[_]> =
-            found.iter().map(|&(path, level)| Overlap { level, path: path.into(), symbol: None }).collect();
+            found.iter().map(|&(path, level)| Finding::new(level, path.into())).collect();
         let contact = Contact { side: &theirs, compared: Some(&compared), named: BTreeSet::new() };
         let briefing = Briefing {
             session: &self.session,
             sessions: &Sessions::unstored([]),
-            machine: &RefName("desk".into()),
+
             sides: &sides,
             overlaps: Overlaps {
                 contacts: Vec::from_iter((!found.is_empty()).then_some(contact)),
                 is_current,
+                others: vec![&theirs],
+                machine: RefName("desk".into()),
+                checkout: None,
+                results: None,
+                now: NOW,
             },
         };
         let (text, briefed) = briefing.at(event, "", &mut self.heard);
@@ -43,18 +49,20 @@ impl Agent {
 }
 
 #[test]
-fn an_overlap_is_told_when_it_is_new_or_worse_or_has_come_back() {
+fn an_overlap_is_told_when_it_is_new_or_worse_or_has_cleared_or_come_back() {
     let (file, lines) = (&[("a.rs", Level::File)][..], &[("a.rs", Level::Lines)][..]);
     let mut agent = Agent::new();
     for (step, (found, is_current, expected)) in [
         (file, true, Some("this file is also")),
         (file, true, None),
         (lines, true, Some("the same lines")),
+        (file, true, Some("has cleared")),
         (file, true, None),
-        (lines, true, None),
+        (lines, true, Some("the same lines")),
         // The worker is behind, so the overlap may still be there.
         (&[], false, None),
         (lines, true, None),
+        (&[], true, Some("the conflict in \"a.rs\" has cleared")),
         (&[], true, None),
         (file, true, Some("this file is also")),
     ]
@@ -94,10 +102,13 @@ fn ten_thousand_overlaps_make_a_short_briefing_and_a_short_row() {
     found[9_999].1 = Level::Lines;
     let mut agent = Agent::new();
     let text = agent.hears(&EventKind::Prompt, "a task", &found, true);
-    let shown = text.matches("changed by").count();
+
     assert!(text.chars().count() <= MAX_CHARS, "{text}");
     assert!(text.contains("blocked):\n- \"src/09999.rs\": the same lines"), "{text}");
-    assert!(text.contains(&format!("and {} more", 10_000 - shown)), "{text}");
+    assert!(
+        text.contains("and 9995 more: also being changed, with no conflict so far, by Fox@laptop."),
+        "{text}"
+    );
     assert_eq!(agent.session.briefed.overlaps.len(), MAX_STORED_OVERLAPS);
     assert_eq!(agent.hears(&EventKind::Prompt, "a task", &found, true), "");
 }

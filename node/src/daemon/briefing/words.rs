@@ -1,16 +1,27 @@
 //! How sessions and overlaps are worded for an agent, with peers' words marked as theirs.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use presence_proto::label::RefName;
-use presence_proto::overlap::{Level, Overlap};
+use presence_proto::overlap::Level;
 use presence_proto::session::{Kind, Session, TaskState};
+use presence_proto::text::RepoPath;
 
-use crate::daemon::overlap::Side;
+use crate::api::Source;
+use crate::checkout::ChangedLines;
+use crate::checkout::finding::Finding;
+use crate::daemon::overlap::{Overlaps, Side, SideId, their_path};
 use crate::render::quoting::{address, plain, quote};
+use crate::scene::Ages;
+use crate::scene::overlap::{Quote, clash, facts, origin, ranges};
 
 /// Enough for the last line of a list that is cut.
 const CUT_NOTE_CHARS: usize = 50;
+/// Of the files, and of the sessions, that share one line.
+const MAX_NAMED: usize = 4;
+const SHORTLY: Quote = |text| quote(text, 60);
 
 /// Who, where and on which task. `us` is this machine.
 pub fn who(session: &Session, side: &Side, us: &RefName, is_in_our_checkout: bool) -> String {
@@ -20,7 +31,7 @@ pub fn who(session: &Session, side: &Side, us: &RefName, is_in_our_checkout: boo
         (_, _, Some(platform)) => plain(platform),
         (kind, ..) => kind.as_str().into(),
     };
-    let mut line = format!("{} ({what})", address(&session.name, &side.id.machine.as_ref().unwrap_or(us).0));
+    let mut line = format!("{} ({what})", address(&session.name, &side.id.machine().unwrap_or(us).0));
     if is_in_our_checkout {
         line += " in your checkout";
     } else {
@@ -33,25 +44,79 @@ pub fn who(session: &Session, side: &Side, us: &RefName, is_in_our_checkout: boo
     line
 }
 
-/// The worst first, as far as `budget` goes.
-pub fn overlap_lines(mut overlaps: Vec<(&Side, Overlap)>, us: &RefName, budget: usize) -> String {
-    overlaps.sort_by_key(|(_, overlap)| Reverse(overlap.level));
-    fit(overlaps.iter().map(|(side, overlap)| overlap_line(side, overlap, us)), budget, "presence overlap")
+/// The worst first, as far as `budget` goes, and then one line for all files that are merely shared.
+pub fn overlap_lines(found: Vec<(&Side, Finding)>, overlaps: &Overlaps, budget: usize) -> String {
+    let (shared, mut serious): (Vec<_>, Vec<_>) =
+        found.into_iter().partition(|(_, it)| it.level == Level::File);
+    serious.sort_by_key(|(side, finding)| Reverse((finding.level, side.source)));
+    let shared = shared_line(&shared, overlaps).map(|line| line + "\n").unwrap_or_default();
+    let lines = serious.into_iter().map(|(side, finding)| warning(side, finding, overlaps));
+    fit(lines, budget.saturating_sub(shared.chars().count()), "presence overlap") + &shared
 }
 
-fn overlap_line(side: &Side, overlap: &Overlap, us: &RefName) -> String {
-    let how = match (overlap.level, &overlap.symbol) {
-        (Level::Symbol, Some(symbol)) => format!(
-            "one side changes the definition of {} and the other adds a use of it, which may break a merge with",
-            quote(symbol, 60)
-        ),
-        (Level::Lines, _) => "the same lines are being changed by".into(),
-        _ => "this file is also being changed by".into(),
+fn warning(side: &Side, finding: Finding, overlaps: &Overlaps) -> String {
+    let owner = side.owner(their_path(&finding)).map(|owner| who(owner, side, &overlaps.machine, false));
+    let row = overlaps.row(side, finding);
+    let whose = owner
+        .unwrap_or_else(|| format!("{}{}", name(side, &row.meeting.path, overlaps), origin(&row, SHORTLY)));
+    let how = match (clash(&row, SHORTLY), row.source) {
+        (Some(clash), _) => format!("{clash}, which may break a merge with"),
+        (None, Source::Session) => "the same lines are being changed by".into(),
+        (None, Source::Parked) => "the same lines were changed in".into(),
+        (None, Source::Branch | Source::Trunk) => "the same lines were changed on".into(),
     };
-    // An agent says more than its checkout, and one with a task more than one without.
-    let owner = side.owners(&overlap.path).min_by_key(|it| (it.kind == Kind::Checkout, it.task.is_none()));
-    let owner = owner.or(side.sessions.first()).map(|owner| who(owner, side, us, false));
-    format!("- {}: {how} {}", quote(&overlap.path, 120), owner.unwrap_or_default())
+    let (path, facts) = (quote(&row.meeting.path, 120), facts(&row, SHORTLY, Ages::InMinutes));
+    format!("- {path}: {how} {whose} ({facts}). {}", row.next.unwrap_or_default())
+}
+
+/// Most shared files merge cleanly, so they are worth only one line together.
+fn shared_line(found: &[(&Side, Finding)], overlaps: &Overlaps) -> Option<String> {
+    if let [(side, Finding { path, .. })] = found {
+        let whose = side.owner(path).map(|owner| who(owner, side, &overlaps.machine, false))?;
+        return Some(format!("- {}: this file is also being changed by {whose}", quote(path, 120)));
+    }
+    let paths: BTreeSet<_> = found.iter().map(|(_, finding)| &finding.path).collect();
+    let names: BTreeSet<_> =
+        found.iter().map(|(side, finding)| name(side, &finding.path, overlaps)).collect();
+    (!found.is_empty()).then(|| {
+        format!(
+            "- {}: also being changed, with no conflict so far, by {}. `presence overlap` lists them.",
+            some_of(paths.into_iter().map(|path| SHORTLY(path))),
+            some_of(names.into_iter())
+        )
+    })
+}
+
+pub fn cleared_line(paths: &BTreeSet<RepoPath>) -> String {
+    format!("Presence: the conflict in {} has cleared.\n", some_of(paths.iter().map(|path| SHORTLY(path))))
+}
+
+/// For a file that the agent has read, and may be about to edit.
+pub fn read_note(path: &RepoPath, changes: &[(Arc<Side>, ChangedLines)], overlaps: &Overlaps) -> String {
+    let change = |(side, lines): &(Arc<Side>, ChangedLines)| {
+        let ranges = if let ChangedLines::At(lines) = lines { ranges(lines) } else { None };
+        format!("{} ({})", name(side, path, overlaps), ranges.unwrap_or("lines unknown".into()))
+    };
+    format!(
+        "Presence: {} has changes that you do not have yet, from {}. Edits there would conflict.\n",
+        quote(path, 120),
+        some_of(changes.iter().map(change))
+    )
+}
+
+fn name(side: &Side, path: &RepoPath, overlaps: &Overlaps) -> String {
+    let machine = &side.id.machine().unwrap_or(&overlaps.machine).0;
+    match (&side.id, side.owner(path)) {
+        (SideId::Pushed(name), _) => SHORTLY(name),
+        (_, Some(owner)) => address(&owner.name, machine),
+        (_, None) => format!("parked work at {}", address("", machine)),
+    }
+}
+
+fn some_of(all: impl ExactSizeIterator<Item = String>) -> String {
+    let more = all.len().saturating_sub(MAX_NAMED);
+    let shown = Vec::from_iter(all.take(MAX_NAMED)).join(", ");
+    if more > 0 { format!("{shown} and {more} more") } else { shown }
 }
 
 /// As many of `lines` as fit into `budget` characters, then how many did not and where they are.

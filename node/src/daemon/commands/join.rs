@@ -144,6 +144,7 @@ impl Daemon {
             room.sessions.end_where(|_| Some(EndReason::Down), now())
         })?;
         self.rooms.mark_up();
+        context.room.work_is_published().await;
         let unsaid =
             |error: anyhow::Error| error.context("publishing has stopped, but peers have not been told");
         context.sync(Input::Publish).await.map_err(unsaid)?;
@@ -240,6 +241,8 @@ impl Context<'_> {
     }
 
     pub(super) async fn fetch(&self) -> Result<Synced> {
-        self.sync(Input::Fetch).await.map(|()| Synced::Fetched)
+        self.sync(Input::Fetch).await?;
+        self.compare_with_fresh_branches().await;
+        Ok(Synced::Fetched)
     }
 }

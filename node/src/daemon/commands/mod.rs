@@ -4,6 +4,7 @@ mod doctor;
 mod follow;
 mod join;
 mod journal;
+mod overlap;
 mod read;
 mod roster;
 mod sessions;
@@ -107,7 +108,8 @@ impl Daemon {
             Command::Watch(it) => context.watch(it.all, from.responder(&it)).await,
             Command::Follow(it) => context.follow(it.all, from.responder(&it)).await,
             Command::Peers(it) => from.responder(&it).answer(&context.peers(it.stale).await).await,
-            Command::Overlap(it) => from.responder(&it).answer(&context.overlap(&it.paths).await).await,
+            Command::Overlap(it) => from.responder(&it).answer(&context.overlap(&it).await).await,
+            Command::Mute(it) => from.responder(&it).answer(&context.mute(&it).await?).await,
             Command::Log(it) => from.responder(&it).answer(&context.log(it.limit)?).await,
             Command::Publish(it) => from.responder(&it).answer(&context.publish(it.force).await?).await,
             Command::Fetch => from.responder(&request::Fetch).answer(&context.fetch().await?).await,

@@ -1,18 +1,16 @@
-//! `list`, `watch`, `peers`, `overlap` and `log`.
+//! `list`, `watch`, `peers` and `log`.
 
 use std::time::Duration;
 
 use anyhow::Result;
 use presence_proto::harnery::Agent;
 use presence_proto::room::{Input, Origin, Status};
-use presence_proto::text::RepoPath;
 
 use super::{Context, compared_list};
-use crate::api::{List, Log, LogLine, OverlapRow, Overlaps, Peer, Peers, RelayDaemon, RelayState, SCHEMA};
+use crate::api::{List, Log, LogLine, Peer, Peers, RelayDaemon, RelayState, SCHEMA};
 use crate::daemon::server::Responder;
 use crate::daemon::view::Viewpoint;
 use crate::now;
-use crate::sessions::is_within;
 
 /// A query waits this long for a fetch that it has made due. A hung remote must not hang it.
 const POLL_TIMEOUT: Duration = Duration::from_secs(2);
@@ -49,7 +47,7 @@ impl Context<'_> {
     }
 
     /// A checkout with no session to show is not worth a scan.
-    async fn await_own_work(&self) {
+    pub(super) async fn await_own_work(&self) {
         if self.room.read().settings.up || self.room.read().sessions.live().next().is_some() {
             self.await_scan().await;
         }
@@ -105,28 +103,6 @@ impl Context<'_> {
         let running = room.view().summary().relays.iter().any(|relay| relay.state == RelayState::Linked);
         let machines = peers.filter(|peer| !peer.agents.is_empty()).collect();
         Peers { machines, relay_daemon: RelayDaemon { running } }
-    }
-
-    pub(super) async fn overlap(&self, paths: &[RepoPath]) -> Overlaps {
-        // A script asks right after its own edit, which the watcher may not have reached yet.
-        tokio::join!(self.look(false), self.room.rescan(self.root, super::SCAN_TIMEOUT));
-        let mut list =
-            compared_list(&self.room, Viewpoint { intended: paths, ..Viewpoint::of(self.root) }).await;
-        list.drop_repeats();
-        let rows = list.sessions.into_iter().flat_map(|session| {
-            let row = move |meeting| OverlapRow {
-                meeting,
-                with: session.address.clone(),
-                task: session.task.clone(),
-                advisory: true,
-            };
-            session.overlaps.into_iter().map(row)
-        });
-        let mut overlaps: Vec<_> = rows.filter(|row| is_within(&row.meeting.path, paths)).collect();
-        overlaps.sort_by(|a, b| {
-            b.meeting.level.cmp(&a.meeting.level).then_with(|| a.meeting.path.cmp(&b.meeting.path))
-        });
-        Overlaps { schema: SCHEMA, overlaps, warnings: list.warnings }
     }
 
     pub(super) fn log(&self, limit: u32) -> Result<Log> {

@@ -28,11 +28,7 @@ pub async fn before_commit(
     let (verdict, messages) = {
         let room = handle.read();
         let mut verdict = room.guard(root, family.as_ref()).judge_commit(staged);
-        verdict.advice.extend(commit_advice(
-            &room.view().overlaps(root, staged),
-            staged,
-            &room.protocol.name(),
-        ));
+        verdict.advice.extend(commit_advice(&room.view().overlaps(root, staged), staged));
         let reader = caller.session_id(&room.sessions, root);
         let messages = Messages::due(&room.inbox(reader.as_deref(), root, staged), Trigger::Any);
         verdict.advice.extend(messages.iter().map(|messages| format!("{}{DISCLAIMER}", messages.text)));

@@ -1,11 +1,12 @@
 //! What an agent's hook event does to its session, and what the agent hears back.
 //!
 //! A hook waits for no other session and no other room. Its checks touch memory and, on another
-//! thread, at most the files that it edits.
+//! thread, at most the files that it edits or has read.
 
 mod commit;
 mod lifecycle;
 mod scene;
+mod timely;
 mod turns;
 
 use std::time::Duration;
@@ -20,7 +21,7 @@ pub use self::turns::Turns;
 use super::Daemon;
 use super::briefing::{Briefing, Messages, Trigger};
 use super::inbox::Receipt;
-use super::overlap::Overlaps;
+use super::overlap::{Known, Overlaps};
 use super::room::{LiveRoom, RoomHandle};
 use super::server::Responder;
 use crate::agents::{AgentEvent, EventKind, Reply};
@@ -61,7 +62,7 @@ impl Daemon {
         }
         let scenes = self.scenes(event).await;
         if let EventKind::BeforeEdit(_) = event.kind {
-            for Scene { room, root, edited } in &scenes {
+            for Scene { room, root, edited, .. } in &scenes {
                 room.verify_rivals(root, &event.session, edited, time_to_spare(event)).await;
             }
             // Nothing is awaited between this check and the claim, so one of many simultaneous edits passes.
@@ -69,7 +70,7 @@ impl Daemon {
                 |it: &Scene| it.room.read().guard(&it.root, Some(&event.session)).refuse_edit(&it.edited);
             scenes.iter().find_map(refuse).map_or(Ok(()), |reason| Err(Refusal(reason)))?;
         }
-        for Scene { room, root, edited } in &scenes {
+        for Scene { room, root, edited, .. } in &scenes {
             room.renew_ssh_agent(call.ssh_agent.as_deref());
             room.update(|room| {
                 if let Err(error) = lifecycle::apply_event(room, call, root, edited) {
@@ -98,9 +99,13 @@ async fn brief(
         if !was_kept || event.kind.paths().is_empty() {
             scene.room.compared(&home, time_to_spare(event)).await;
         }
+        if matches!(event.kind, EventKind::AfterEdit(_)) && scene.root == home {
+            timely::compare_edit(event, &id, scene).await;
+        }
+        let on_read = if scene.root == home { timely::note_on_read(event, &id, scene).await } else { None };
         // What is said to a hook that has given up would count as told, and never be heard.
         if now() < event.deadline {
-            let receipt = scene.room.update(|room| take_notes(room, event, &id, scene, &mut notes));
+            let receipt = scene.room.update(|room| take_notes(room, event, &id, scene, on_read, &mut notes));
             receipts.extend(receipt.map(|receipt| (scene.room.clone(), receipt)));
         }
     }
@@ -112,6 +117,7 @@ fn take_notes(
     event: &AgentEvent,
     id: &Name,
     scene: &Scene,
+    on_read: Option<String>,
     notes: &mut Vec<String>,
 ) -> Option<Receipt> {
     let Scene { root, edited, .. } = scene;
@@ -125,15 +131,13 @@ fn take_notes(
         Messages::due(&room.inbox(Some(id), root, edited), Trigger::at(&event.kind, is_watchlisted));
 
     let session = room.sessions.get(id)?;
-    let briefing = Briefing {
-        session,
-        sessions: &room.sessions,
-        machine: &room.protocol.name(),
-        sides: &room.sides,
-        overlaps: Overlaps::of(&session.checkout, &[], &room.sides, &room.comparisons, now()),
-    };
-    let heard = room.heard.entry(id.clone()).or_default();
-    let (text, briefed) = briefing.at(&event.kind, messages.as_ref().map_or("", |it| &it.text), heard);
+    let (sides, checkout) = (&room.sides, room.checkouts.get(&session.checkout));
+    let known = Known { sides, comparisons: &room.comparisons, checkout };
+    let overlaps = Overlaps::of(&session.checkout, &[], known, room.protocol.name(), now());
+    let briefing = Briefing { session, sessions: &room.sessions, sides, overlaps };
+    let heard = room.heard.entry(id.clone()).or_default().in_checkout(&session.checkout);
+    let told = on_read.unwrap_or_default() + messages.as_ref().map_or("", |it| &it.text);
+    let (text, briefed) = briefing.at(&event.kind, &told, heard);
     let begins_turn = briefing.begins_turn(&event.kind);
     notes.extend(text);
     if briefed != session.briefed {

@@ -17,6 +17,7 @@ pub struct Scene {
     pub room: RoomHandle,
     pub root: PathBuf,
     pub edited: Vec<RepoPath>,
+    pub read: Option<RepoPath>,
 }
 
 impl Daemon {
@@ -47,7 +48,8 @@ impl Daemon {
                 .filter(|path| !path.starts_with(".git/") && !is_placed(&repository.root.join(path.as_str())))
                 .collect();
             let edited = without_ignored(&room, &repository.root, edited).await;
-            scenes.push(Scene { room, root: repository.root, edited });
+            let read = event.read.as_ref().and_then(|path| repository.relative(path).ok());
+            scenes.push(Scene { room, root: repository.root, edited, read });
         }
         scenes.sort_by_key(|scene| scene.edited.is_empty());
         let mut rooms = Vec::new();

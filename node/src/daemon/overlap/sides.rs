@@ -1,90 +1,61 @@
-//! Who works where: every checkout in the room, on this machine and on others.
+//! Every checkout in the room, on this machine and on others.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use presence_proto::footprint::Footprint;
+use bytes::Bytes;
+use presence_proto::addition::{Subject, Tag};
 use presence_proto::label::RefName;
 use presence_proto::record::Version;
-use presence_proto::room::{Room, Status};
+use presence_proto::room::{Machine, Room, Status};
 use presence_proto::session::{Kind, Session};
-use presence_proto::state::Work;
-use presence_proto::text::{Name, RepoPath};
+use presence_proto::text::Name;
 use presence_proto::time::Timestamp;
+use presence_proto::unmerged::{Details, Parked};
 
+use super::{About, Side, SideId};
 use crate::daemon::describe::rank;
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct SideId {
-    /// `None` for this one.
-    pub machine: Option<RefName>,
-    /// `None` for Harnery, which names no checkouts.
-    pub checkout: Option<Name>,
-}
-
-/// One checkout's unmerged work, and the sessions that do it.
-#[derive(Debug)]
-pub struct Side {
-    pub id: SideId,
-    pub sessions: Vec<Session>,
-    pub footprint: Arc<Footprint>,
-    /// On this machine, the footprint's paths that git passes through a filter.
-    pub filtered: BTreeSet<String>,
-    /// Paths that a session lists and the footprint lacks: announced, or about to be edited.
-    pub(super) pending: BTreeSet<RepoPath>,
-}
-
-impl Side {
-    pub fn new(id: SideId, sessions: Vec<Session>, footprint: Arc<Footprint>) -> Self {
-        let listed = sessions.iter().flat_map(|session| &session.files);
-        let pending = listed.filter(|path| footprint.file(path).is_none()).cloned().collect();
-        Self { id, sessions, footprint, filtered: BTreeSet::new(), pending }
-    }
-
-    pub fn has_changed(&self, path: &str) -> bool {
-        self.footprint.file(path).is_some()
-    }
-
-    /// The sessions whose work `path` is. Where no agent or person lists it, it may be anyone's there.
-    pub fn owners<'a>(&'a self, path: &RepoPath) -> impl Iterator<Item = &'a Session> {
-        let is_named = self.sessions.iter().any(|it| it.kind != Kind::Checkout && it.files.contains(path));
-        self.sessions
-            .iter()
-            .filter(move |it| (!is_named && it.kind != Kind::Subagent) || it.files.contains(path))
-    }
-
-    /// What a comparison takes from it.
-    fn comparable(&self) -> (&SideId, &Arc<Footprint>, bool) {
-        (&self.id, &self.footprint, self.sessions.is_empty())
-    }
-}
 
 #[derive(Default)]
 pub struct Sides {
     here: BTreeMap<PathBuf, Arc<Side>>,
-    /// Of the machines that are not offline, with the version of the state that they came from.
-    elsewhere: BTreeMap<RefName, (Version, Vec<Arc<Side>>)>,
+    elsewhere: BTreeMap<RefName, Peer>,
     protocol_revision: Option<u64>,
+    branches_revision: u64,
     /// Counts the changes to `here`.
     local_revision: u64,
     /// Counts the changes that call for new comparisons.
     generation: u64,
 }
 
+/// One other machine's checkouts.
+#[derive(Default)]
+struct Peer {
+    sides: Vec<Arc<Side>>,
+    /// Parked checkouts that it has no room to describe, or that we cannot decode.
+    unknown_parked: u32,
+    /// What all that was made from: its state, whether it is offline, and its record of parked checkouts.
+    read_from: (Version, bool, Option<Bytes>),
+}
+
 impl Sides {
-    pub fn at(&self, root: &Path) -> Option<&Side> {
-        self.here.get(root).map(Arc::as_ref)
+    pub fn at(&self, root: &Path) -> Option<&Arc<Side>> {
+        self.here.get(root)
     }
 
     pub fn here(&self) -> impl Iterator<Item = (&PathBuf, &Arc<Side>)> {
         self.here.iter()
     }
 
-    /// This machine's first.
-    pub fn with_sessions(&self) -> impl Iterator<Item = &Arc<Side>> {
-        let elsewhere = self.elsewhere.values().flat_map(|(_, sides)| sides);
-        self.here.values().chain(elsewhere).filter(|side| !side.sessions.is_empty())
+    /// Those that have a session or parked work, this machine's first.
+    pub fn counted(&self) -> impl Iterator<Item = &Arc<Side>> {
+        let elsewhere = self.elsewhere.values().flat_map(|peer| &peer.sides);
+        self.here.values().chain(elsewhere).filter(|side| side.source.is_some())
+    }
+
+    pub fn unknown_parked(&self) -> impl Iterator<Item = (&RefName, u32)> {
+        self.elsewhere.iter().map(|(name, peer)| (name, peer.unknown_parked)).filter(|(_, count)| *count > 0)
     }
 
     /// This machine's, in the order in which they are listed.
@@ -106,9 +77,14 @@ impl Sides {
         self.generation
     }
 
+    /// Branches are no sides here, since each checkout sees its own. A change to them calls for comparisons too.
+    pub fn follow_branches(&mut self, revision: u64) {
+        self.generation += u64::from(std::mem::replace(&mut self.branches_revision, revision) != revision);
+    }
+
     /// `None` removes the checkout.
     pub fn set_here(&mut self, root: &Path, side: Option<Side>) {
-        let is_same = self.at(root).map(Side::comparable) == side.as_ref().map(Side::comparable);
+        let is_same = self.at(root).zip(side.as_ref()).is_some_and(|(old, new)| old.compares_as(new));
         self.generation += u64::from(!is_same);
         self.local_revision += 1;
         match side {
@@ -117,11 +93,12 @@ impl Sides {
         };
     }
 
-    pub fn set_elsewhere(&mut self, machine: &RefName, version: Version, sides: Vec<Arc<Side>>) {
-        let earlier = self.elsewhere.get(machine).map_or(&[][..], |(_, sides)| sides);
-        let is_same = earlier.iter().map(|it| it.comparable()).eq(sides.iter().map(|it| it.comparable()));
+    pub fn set_elsewhere(&mut self, machine: &RefName, sides: Vec<Arc<Side>>) {
+        let earlier = &mut self.elsewhere.entry(machine.clone()).or_default().sides;
+        let is_same =
+            earlier.len() == sides.len() && earlier.iter().zip(&sides).all(|(old, new)| old.compares_as(new));
         self.generation += u64::from(!is_same);
-        self.elsewhere.insert(machine.clone(), (version, sides));
+        *earlier = sides;
     }
 
     /// Takes in what has changed on the other machines.
@@ -129,27 +106,81 @@ impl Sides {
         if self.protocol_revision.replace(protocol.revision()) == Some(protocol.revision()) {
             return;
         }
-        let mut present = BTreeSet::new();
-        for machine in protocol.machines(now).filter(|machine| machine.status != Status::Offline) {
-            let Some(work) = machine.work else { continue };
-            present.insert(machine.name);
-            if self.elsewhere.get(machine.name).is_none_or(|(version, _)| *version != machine.version) {
-                self.set_elsewhere(machine.name, machine.version, sides_of(machine.name, work));
+        let mut readable = BTreeSet::new();
+        for machine in protocol.machines(now).filter(|machine| machine.work.is_some()) {
+            readable.insert(machine.name);
+            let (is_offline, record) = (machine.status == Status::Offline, machine.added_record(Tag::PARKED));
+            let is_read = self.elsewhere.get(machine.name).is_some_and(|Peer { read_from: from, .. }| {
+                (from.0, from.1) == (machine.version, is_offline)
+                    && from.2.as_ref().map(|it| it.as_ptr()) == record.map(|it| it.as_ptr())
+            });
+            if !is_read {
+                let parked = record.filter(|body| !body.is_empty()).map(|body| Parked::decode(body));
+                let unknown_parked = match &parked {
+                    Some(Ok(parked)) => parked.total - parked.checkouts.len() as u32,
+                    other => other.iter().count() as u32,
+                };
+                self.set_elsewhere(
+                    machine.name,
+                    sides_of(&machine, parked.and_then(Result::ok).unwrap_or_default(), now),
+                );
+                let peer = self.elsewhere.entry(machine.name.clone()).or_default();
+                (peer.unknown_parked, peer.read_from) =
+                    (unknown_parked, (machine.version, is_offline, record.cloned()));
             }
         }
-        self.generation += self.elsewhere.extract_if(.., |name, _| !present.contains(name)).count() as u64;
+        self.generation += self.elsewhere.extract_if(.., |name, _| !readable.contains(name)).count() as u64;
+    }
+
+    /// Forgets the other machines' parked work that has lain too long.
+    pub fn expire(&mut self, now: Timestamp) {
+        for peer in self.elsewhere.values_mut() {
+            self.generation += peer.sides.extract_if(.., |side| side.has_expired(now)).count() as u64;
+        }
     }
 }
 
-fn sides_of(machine: &RefName, work: &Work) -> Vec<Arc<Side>> {
+/// The sessions of a machine that is offline are gone, and leave their work parked.
+fn sides_of(machine: &Machine, parked: Parked, now: Timestamp) -> Vec<Arc<Side>> {
+    let by_our_clock = |updated_at| now - machine.age_of(&Session { updated_at, ..Session::default() }, now);
+    let id = |checkout: Option<Name>| SideId::Elsewhere(machine.name.clone(), checkout);
     let mut by_checkout = BTreeMap::<_, Vec<_>>::new();
-    for session in &work.sessions {
-        by_checkout.entry(session.checkout.clone()).or_default().push(session.clone());
+    for session in machine.work.iter().flat_map(|work| &work.sessions) {
+        let session = Session { updated_at: by_our_clock(session.updated_at), ..session.clone() };
+        by_checkout.entry(session.checkout.clone()).or_default().push(session);
     }
-    let side = |(checkout, sessions): (Option<Name>, _)| {
-        let footprint = checkout.as_ref().and_then(|checkout| work.footprints.get(checkout)).cloned();
-        let id = SideId { machine: Some(machine.clone()), checkout };
-        Arc::new(Side::new(id, sessions, footprint.unwrap_or_default()))
-    };
-    by_checkout.into_iter().map(side).collect()
+    let mut sides = Vec::new();
+    for it in parked.checkouts.into_iter().filter(|it| !by_checkout.contains_key(&Some(it.checkout.clone())))
+    {
+        let (user, branch, head, changed_at) = (it.user, it.branch, it.head, by_our_clock(it.changed_at));
+        let about = About { user, branch, head, changed_at, ..detailed(Some(it.details)) };
+        sides.push(Side::checkout(id(Some(it.checkout)), Vec::new(), it.footprint, about, now));
+    }
+    for (checkout, mut sessions) in by_checkout {
+        let footprint =
+            checkout.as_ref().and_then(|checkout| machine.work?.footprints.get(checkout)).cloned();
+        let details = checkout
+            .clone()
+            .and_then(|it| machine.state_additions().get(Tag::DETAILS, Subject::Footprint(it)));
+        // The checkout's own session is dated by its last save.
+        let latest = sessions.iter().max_by_key(|it| (it.kind == Kind::Checkout, it.updated_at)).cloned();
+        let Session { user, branch, head, updated_at: changed_at, .. } = latest.unwrap_or_default();
+        let about = About {
+            user,
+            branch,
+            head,
+            changed_at,
+            ..detailed(details.and_then(|it| Details::decode(it).ok()))
+        };
+        sessions.retain(|_| machine.status != Status::Offline);
+        sides.push(Side::checkout(id(checkout), sessions, footprint.unwrap_or_default(), about, now));
+    }
+    sides.into_iter().filter(|side| side.source.is_some()).map(Arc::new).collect()
+}
+
+fn detailed(details: Option<Details>) -> About {
+    let has_unpushed = details.as_ref().map(|details| details.has_unpushed);
+    let breaks =
+        details.into_iter().flat_map(|details| details.breaks).map(|(path, name, how)| ((path, name), how));
+    About { has_unpushed, breaks: Arc::new(breaks.collect()), ..About::default() }
 }

@@ -1,10 +1,9 @@
 use std::time::Duration;
 
 use presence_proto::label::RefName;
-use presence_proto::record::Version;
 
 use super::*;
-use crate::daemon::fixtures::{NOW, footprint, side};
+use crate::daemon::fixtures::{NOW, footprint, parked, side, with_sessions};
 
 const ROOT: &str = "/ours";
 
@@ -20,19 +19,22 @@ impl Team {
     }
 
     fn they(&mut self, side: Side) {
-        self.sides.set_elsewhere(&RefName("laptop".into()), Version(1), vec![Arc::new(side)]);
+        self.sides.set_elsewhere(&RefName("laptop".into()), vec![Arc::new(side)]);
     }
 
     /// Does the worker's part, and returns how many jobs there were.
     fn compare(&mut self, now: Timestamp) -> usize {
         std::iter::from_fn(|| {
-            self.comparisons.next_job(&self.sides, now).map(|job| self.comparisons.finish(job.run()))
+            self.comparisons
+                .next_job(&self.sides, |_| None, now)
+                .map(|job| self.comparisons.finish(job.run()))
         })
         .count()
     }
 
     fn read<'a>(&'a self, intended: &'a [RepoPath]) -> Overlaps<'a> {
-        Overlaps::of(ROOT.as_ref(), intended, &self.sides, &self.comparisons, NOW)
+        let known = Known { sides: &self.sides, comparisons: &self.comparisons, checkout: None };
+        Overlaps::of(ROOT.as_ref(), intended, known, RefName("desk".into()), NOW)
     }
 }
 
@@ -55,8 +57,8 @@ fn changed_files_are_compared_and_named_ones_meet_at_the_file() {
         team.comparisons.want(ROOT.as_ref(), NOW);
         team.compare(NOW);
         let intended: Vec<_> = intended.iter().map(|&path| path.into()).collect();
-        let found: Vec<_> = team.read(&intended).contacts.iter().flat_map(Contact::overlaps).collect();
-        let expected = expected.map(|level| Overlap { level, path: "a".into(), symbol: None });
+        let found: Vec<_> = team.read(&intended).all().map(|(_, it)| (it.level, it.path)).collect();
+        let expected = expected.map(|level| (level, RepoPath::from("a")));
         assert_eq!(
             found,
             Vec::from_iter(expected),
@@ -80,13 +82,36 @@ fn the_worker_runs_only_for_a_wanted_checkout_and_a_changed_footprint() {
     team.we(&["claimed"], &["a"]);
     assert_eq!(team.compare(NOW), 0);
 
-    team.they(side(Some("laptop"), "theirs", &[], &["a", "b", "c"]));
+    let sessions = side(Some("laptop"), "theirs", &[], &[]).sessions;
+    team.they(with_sessions(Some("laptop"), "theirs", sessions.clone(), footprint(&["a", "c"], 1)));
     assert_eq!((team.compare(NOW), team.comparisons.revision()), (1, revision));
     assert!(Arc::ptr_eq(team.read(&[]).contacts[0].compared.unwrap(), &first));
 
-    let theirs = side(Some("laptop"), "theirs", &[], &[]);
-    team.they(Side::new(theirs.id, theirs.sessions, footprint(&["a"], 50)));
+    team.they(with_sessions(Some("laptop"), "theirs", sessions, footprint(&["a"], 50)));
     assert_eq!(team.compare(NOW + Duration::from_secs(600)), 0);
     assert_eq!((team.compare(NOW), team.comparisons.revision()), (1, revision + 1));
-    assert_eq!(team.read(&[]).contacts[0].overlaps()[0].level, Level::File);
+    assert_eq!(team.read(&[]).all().next().unwrap().1.level, Level::File);
+}
+
+#[test]
+fn parked_work_counts_only_where_it_conflicts_and_only_for_a_week() {
+    let mut team = Team::default();
+    team.we(&[], &["a"]);
+    team.comparisons.want(ROOT.as_ref(), NOW);
+    team.they(with_sessions(Some("laptop"), "theirs", Vec::new(), footprint(&["a"], 50)));
+    team.compare(NOW);
+    assert_eq!(team.read(&["a".into()]).all().count(), 0);
+
+    team.they(parked(Some("laptop"), "theirs", &["a", "b"]));
+    team.compare(NOW);
+    let rows = |team: &Team| {
+        let overlaps = team.read(&[]);
+        Vec::from_iter(
+            overlaps.all().map(|(side, it)| overlaps.row(side, it)).map(|row| (row.source, row.with)),
+        )
+    };
+    for (days, expected) in [(6, Some((Source::Parked, "@laptop".into()))), (7, None)] {
+        team.sides.expire(NOW + Duration::from_secs(days * 24 * 3600));
+        assert_eq!(rows(&team), Vec::from_iter(expected));
+    }
 }

@@ -1,6 +1,7 @@
 //! When a room's branches are fetched: once a minute while someone works here, and never when idle.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem::take;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -32,7 +33,10 @@ const ASK_LASTS: Duration = Duration::from_secs(120);
 pub struct Pushed {
     inventories: BTreeMap<PathBuf, Arc<Inventory>>,
     asked_at: BTreeMap<PathBuf, Timestamp>,
-    refreshes: Vec<oneshot::Sender<()>>,
+    /// Each waits for the end of the next round.
+    waiting: Vec<oneshot::Sender<()>>,
+    /// The next round lists the branches even if that is not due.
+    is_forced: bool,
     revision: u64,
 }
 
@@ -109,10 +113,22 @@ struct Rounds {
 impl RoomHandle {
     /// Brings the inventory of every checkout up to date now, also in a room that is not up. A failure
     /// shows among its gaps.
-    pub fn refresh_branches(&self) -> impl Future<Output = ()> + use<> {
+    pub async fn refresh_branches(&self) {
+        _ = self.after_round(|pushed| pushed.is_forced = true).await;
+    }
+
+    /// Takes in what the checkout's clone has fetched by itself, and lists the branches if that is due.
+    pub async fn look_at_branches(&self, root: &Path) {
+        _ = self.after_round(|pushed| pushed.ask(root)).await;
+    }
+
+    fn after_round(&self, prepare: impl FnOnce(&mut Pushed)) -> oneshot::Receiver<()> {
         let (sender, done) = oneshot::channel();
-        self.update(|room| room.pushed.refreshes.push(sender));
-        async { _ = done.await }
+        self.update(|LiveRoom { pushed, .. }| {
+            prepare(pushed);
+            pushed.waiting.push(sender);
+        });
+        done
     }
 
     pub(super) async fn keep_branches(self) {
@@ -120,21 +136,21 @@ impl RoomHandle {
         let lister = Lister::new(folder.with_extension("listing"));
         let (listing, failure, tried_at, clones, keepers) = Default::default();
         let mut rounds = Rounds { folder, lister, listing, failure, tried_at, clones, keepers };
-        let is_forced = |room: &LiveRoom| !room.pushed.refreshes.is_empty();
+        let is_awaited = |room: &LiveRoom| !room.pushed.waiting.is_empty();
         loop {
-            self.until(|room| is_forced(room) || !room.attended_roots().is_empty()).await;
-            let mut refreshes = Vec::new();
-            self.update_without_effects(|room| refreshes = std::mem::take(&mut room.pushed.refreshes));
+            self.until(|room| is_awaited(room) || !room.attended_roots().is_empty()).await;
+            let (waiting, is_forced) = self
+                .update(|LiveRoom { pushed, .. }| (take(&mut pushed.waiting), take(&mut pushed.is_forced)));
             let attended: BTreeSet<_> =
                 self.read().attended_roots().into_iter().map(Path::to_owned).collect();
-            rounds.run(&self, &attended, !refreshes.is_empty()).await;
-            refreshes.into_iter().for_each(|done| _ = done.send(()));
+            rounds.run(&self, &attended, is_forced).await;
+            waiting.into_iter().for_each(|done| _ = done.send(()));
 
             let until_listing = rounds.due_at(&self.read()).since(now());
             let pause = if until_listing.is_zero() { LOOK_EVERY } else { until_listing.min(LOOK_EVERY) };
             let has_newcomer =
                 |room: &LiveRoom| room.attended_roots().iter().any(|it| !attended.contains(*it));
-            self.until_or(pause, |room| is_forced(room) || has_newcomer(room)).await;
+            self.until_or(pause, |room| is_awaited(room) || has_newcomer(room)).await;
         }
     }
 }

@@ -3,11 +3,13 @@
 use std::path::Path;
 use std::time::Duration;
 
+use anyhow::Result;
 use presence_proto::session::Kind;
 
 use super::{Errand, LiveRoom, RoomHandle};
 use crate::checkout::{self, Options, Snapshot};
-use crate::daemon::checkouts::{Checkout, Route};
+use crate::daemon::briefing::Heard;
+use crate::daemon::checkouts::{Checkout, Mutes, Route};
 use crate::daemon::describe::{CHECKOUT_ACTIVE_FOR, has_aged};
 use crate::git::{RemoteChoice, Repository};
 use crate::home::short_hash;
@@ -105,10 +107,12 @@ impl LiveRoom {
     fn load_policy(&mut self, root: &Path) {
         // Salted with a secret, so that nobody can confirm a guess at the path.
         let salted = [self.services.salt.as_bytes(), self.id.as_bytes(), root.as_os_str().as_encoded_bytes()];
-        let checkout = self
-            .checkouts
-            .entry(root.into())
-            .or_insert_with(|| Checkout::new(short_hash(salted.concat()).into()));
+        let checkout = self.checkouts.entry(root.into()).or_insert_with(|| {
+            Checkout::new(
+                short_hash(salted.concat()).into(),
+                self.services.store.mutes(root).unwrap_or_default(),
+            )
+        });
         let earlier_trunks = checkout.trunks();
         checkout.policy_stamp = Files::stamp(&self.services.home, root);
         checkout.policy = Files::load(&self.services.home, root)
@@ -119,6 +123,15 @@ impl LiveRoom {
             self.watch_checkout(root);
         }
         self.publisher.outdate(root);
+    }
+
+    /// Takes effect only if it could be stored.
+    pub fn set_mutes(&mut self, root: &Path, mutes: Mutes) -> Result<()> {
+        self.services.store.save_mutes(root, &mutes)?;
+        self.checkouts.entry(root.into()).and_modify(|checkout| checkout.mutes = mutes);
+        self.heard.values_mut().for_each(Heard::look_again);
+        self.publisher.outdate(root);
+        Ok(())
     }
 
     pub fn checkout_event(&mut self, event: checkout::Event) {
@@ -164,7 +177,10 @@ impl LiveRoom {
     }
 
     pub(super) fn age_checkout_sessions(&mut self) {
-        let aged = self.sides.here().filter(|(_, side)| side.sessions.iter().any(|it| has_aged(it, now())));
+        self.sides.expire(now());
+        let aged = self.sides.here().filter(|(_, side)| {
+            side.has_expired(now()) || side.sessions.iter().any(|it| has_aged(it, now()))
+        });
         Vec::from_iter(aged.map(|(root, _)| root.clone()))
             .iter()
             .for_each(|root| self.update_checkout_session(root));

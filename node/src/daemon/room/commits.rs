@@ -1,6 +1,7 @@
 //! Posts an entry for a commit that meets others' work. It needs no git hook, since the scanner
 //! reports each checkout's `HEAD`.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use presence_proto::session::Kind;
 use tokio::task::spawn_blocking;
 
 use super::{LiveRoom, RoomHandle};
+use crate::api::Source;
 use crate::checkout::{self, Commit};
 use crate::render::count;
 use crate::{now, settings};
@@ -38,9 +40,11 @@ impl RoomHandle {
 fn commit_entry(room: &LiveRoom, root: &Path, Commit { id, mut files }: Commit) -> Option<Entry> {
     // The gate would take them off the list, but not out of the count.
     files.retain(|path| !room.gate.hides(path));
-    let contacts = room.view().overlaps(root, &files).contacts;
-    let (met, others): (Vec<_>, Vec<_>) =
-        files.iter().partition(|path| contacts.iter().any(|it| it.meets_in(path)));
+    let overlaps = room.view().overlaps(root, &files);
+    let live =
+        overlaps.all().filter(|(side, finding)| side.source == Some(Source::Session) && !finding.is_quiet);
+    let shared: BTreeSet<_> = live.map(|(_, finding)| finding.path).collect();
+    let (met, others): (Vec<_>, Vec<_>) = files.iter().partition(|path| shared.contains(*path));
     if !room.settings.up || met.is_empty() || settings::repository_switched_off(root) {
         return None;
     }

@@ -81,6 +81,7 @@ impl RoomHandle {
             self.carry_out(room, output);
         }
         room.sides.follow(&room.protocol, now());
+        room.sides.follow_branches(room.pushed.revision());
         room.linking.follow_roster(&room.protocol);
         room.errands.drain(..).for_each(|errand| _ = spawn_local(self.clone().run(errand)));
         self.0.updated.send_replace(());

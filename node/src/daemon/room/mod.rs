@@ -169,6 +169,10 @@ impl LiveRoom {
         self.checkouts.get(root)?.snapshot.as_deref()
     }
 
+    pub fn heard_by(&mut self, session: &Name, root: &Path) -> &mut Heard {
+        self.heard.entry(session.clone()).or_default().in_checkout(root)
+    }
+
     pub fn input(&mut self, input: Input) {
         self.protocol.handle(input, now());
     }

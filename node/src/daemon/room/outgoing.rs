@@ -14,13 +14,14 @@ use presence_proto::session::TaskState;
 use tokio::task::spawn_blocking;
 
 use super::{LiveRoom, RoomHandle};
+use crate::api::Source;
 use crate::daemon::describe::describe;
 use crate::daemon::gate::Outgoing;
-use crate::daemon::overlap::{Side, SideId};
-use crate::daemon::packer::Packer;
+use crate::daemon::overlap::{About, Side, SideId};
+use crate::daemon::packer::{Packed, Packer};
 use crate::error::Error;
-use crate::now;
 use crate::sessions::LocalSession;
+use crate::{now, settings};
 
 /// Sessions and paths. This many are packed at once, in less time than another thread takes to wake.
 const MAX_PACKED_AT_ONCE: usize = 250;
@@ -67,11 +68,16 @@ impl LiveRoom {
         let paths = |side: &Side| side.sessions.iter().map(|session| 1 + session.files.len()).sum::<usize>();
         let size: usize = self.sides.here().map(|(_, side)| paths(side) + side.footprint.files().len()).sum();
         if let Some(packer) = self.publisher.packer.as_mut().filter(|_| size <= MAX_PACKED_AT_ONCE) {
-            let work =
+            let packed =
                 packer.pack(&self.gate, &Vec::from_iter(self.sides.here().map(|(_, side)| side.clone())));
-            self.publisher.published = self.sides.local_revision();
-            self.input(Input::Work(work));
+            self.hand_over(packed, self.sides.local_revision());
         }
+    }
+
+    fn hand_over(&mut self, Packed { work, added }: Packed, revision: u64) {
+        self.publisher.published = revision;
+        self.protocol.add(added, now());
+        self.input(Input::Work(work));
     }
 
     /// Until a checkout's settings have been read, we cannot know which of its paths are private.
@@ -80,10 +86,14 @@ impl LiveRoom {
         let sessions =
             self.sessions.live().filter(|session| session.checkout.as_os_str() == root.as_os_str());
         let sessions = sessions.map(|session| describe(session, checkout, &self.gate, now)).collect();
-        let snapshot = checkout.snapshot.as_deref();
-        let id = SideId { machine: None, checkout: Some(checkout.id.clone()) };
-        let mut side = Side::new(id, sessions, snapshot.map(|it| it.footprint.clone()).unwrap_or_default());
-        side.filtered = snapshot.map(|snapshot| snapshot.filtered.clone()).unwrap_or_default();
+        let snapshot = checkout.snapshot.clone();
+        let footprint = snapshot.as_ref().map(|it| it.footprint.clone()).unwrap_or_default();
+        let about = snapshot.as_deref().map(About::of).unwrap_or_default();
+        let mut side = Side::checkout(SideId::Here(checkout.id.clone()), sessions, footprint, about, now);
+        side.source.take_if(|it| {
+            *it == Source::Parked && (!self.settings.up || settings::repository_switched_off(root))
+        });
+        side.snapshot = snapshot;
         Some(side)
     }
 
@@ -156,12 +166,11 @@ impl RoomHandle {
             });
             let began = Instant::now();
             let packing = spawn_blocking(move || (packer.pack(&gate, &sides), packer, gate));
-            let (work, packer, gate) = packing.await.expect("packing does not panic");
+            let (packed, packer, gate) = packing.await.expect("packing does not panic");
             self.update(|room| {
                 room.publisher.packer = Some(packer);
                 if gate == room.gate {
-                    room.publisher.published = revision;
-                    room.input(Input::Work(work));
+                    room.hand_over(packed, revision);
                 }
             });
             self.until_or((began.elapsed() * REST_FACTOR).min(MAX_REST), |room| room.publisher.is_urgent)

@@ -45,6 +45,9 @@ impl RoomHandle {
     pub async fn compared(&self, root: &Path, timeout: Duration) -> bool {
         let as_of = self.update(|room| {
             room.comparisons.want(root, now());
+            if room.settings.up {
+                room.pushed.ask(root);
+            }
             AsOf::now(&room.sides, now())
         });
         let done = self.until(|room| room.comparisons.reach(root, &room.sides, as_of));
@@ -54,7 +57,10 @@ impl RoomHandle {
     async fn keep_comparing(self) {
         loop {
             self.until(|room| room.comparisons.due(&room.sides, now()).is_some()).await;
-            let Some(job) = self.update(|room| room.comparisons.next_job(&room.sides, now())) else {
+            let next_job = |LiveRoom { comparisons, sides, pushed, .. }: &mut LiveRoom| {
+                comparisons.next_job(sides, |root| pushed.inventory(root).cloned(), now())
+            };
+            let Some(job) = self.update(next_job) else {
                 continue;
             };
             // A peer chooses what is compared, and must not be able to end the daemon by it.

@@ -1,5 +1,6 @@
 //! The one view of a room, from which every surface is rendered.
 
+mod coverage;
 mod entries;
 mod links;
 mod skew;
@@ -11,7 +12,6 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use presence_proto::overlap::Overlap;
 use presence_proto::room::{Machine, Origin, Room, Status, Via};
 use presence_proto::session::Session;
 use presence_proto::text::RepoPath;
@@ -21,8 +21,8 @@ pub use self::entries::listed_entry;
 pub use self::links::LinkStatus;
 pub use self::warnings::StoreStatus;
 use super::checkouts::Checkouts;
-use super::overlap::{Comparisons, Overlaps, Sides};
-use crate::api::{GitSummary, List, ListedMachine, ListedSession, Meeting, RoomSummary, SCHEMA};
+use super::overlap::{Comparisons, Known, Overlaps, Sides, meeting, their_path};
+use crate::api::{GitSummary, List, ListedMachine, ListedSession, RoomSummary, SCHEMA};
 use crate::settings::RoomSettings;
 
 /// All that is known of a room at one moment.
@@ -57,18 +57,21 @@ impl<'a> Viewpoint<'a> {
 
 impl<'a> View<'a> {
     pub fn overlaps(&self, root: &Path, intended: &'a [RepoPath]) -> Overlaps<'a> {
-        Overlaps::of(root, intended, self.sides, self.comparisons, self.now)
+        let known =
+            Known { sides: self.sides, comparisons: self.comparisons, checkout: self.checkouts.get(root) };
+        Overlaps::of(root, intended, known, self.protocol.name(), self.now)
     }
 
     pub fn list(&self, viewpoint: Viewpoint) -> List {
         let summary = self.summary();
-        let mut meetings = BTreeMap::<_, Vec<_>>::new();
-        for contact in self.overlaps(viewpoint.root, viewpoint.intended).contacts {
-            for Overlap { level, path, symbol } in contact.overlaps() {
-                for owner in contact.side.owners(&path) {
-                    let meeting = Meeting { level, path: path.clone(), symbol: symbol.clone() };
-                    meetings.entry((contact.side.id.machine.as_ref(), &owner.id)).or_default().push(meeting);
+        let (mut meetings, mut unlisted_overlaps) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        let overlaps = self.overlaps(viewpoint.root, viewpoint.intended);
+        for (side, finding) in overlaps.all().filter(|(side, finding)| !overlaps.is_muted(side, finding)) {
+            match side.owner(their_path(&finding)) {
+                Some(owner) => {
+                    meetings.entry((side.id.machine(), &owner.id)).or_default().push(meeting(finding))
                 }
+                None => unlisted_overlaps.extend((!finding.is_quiet).then(|| overlaps.row(side, finding))),
             }
         }
         let (mut sessions, mut machines) = (Vec::new(), Vec::new());
@@ -95,6 +98,7 @@ impl<'a> View<'a> {
             machine: summary.machine.clone(),
             warnings: self.warnings(),
             sessions,
+            unlisted_overlaps,
             machines,
             room: summary,
             journal: self.journal_digest(&open),

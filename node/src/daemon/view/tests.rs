@@ -6,7 +6,6 @@ use url::Url;
 
 use super::*;
 use crate::daemon::fixtures::{self, NOW, footprint, session, side};
-use crate::daemon::overlap::Side;
 
 fn with_view<T>(settings: &RoomSettings, sides: &Sides, links: &LinkStatus, look: impl Fn(View) -> T) -> T {
     let (checkouts, comparisons, store) = &Default::default();
@@ -25,25 +24,29 @@ fn with_view<T>(settings: &RoomSettings, sides: &Sides, links: &LinkStatus, look
 }
 
 #[test]
-fn an_overlap_is_shown_with_whoever_lists_the_file_or_else_with_all_who_work_there() {
+fn an_overlap_is_shown_with_whoever_lists_the_file_or_else_with_the_checkout_itself() {
     let of_kind = |kind, name, files: &[&str]| Session { kind, ..session(name, files) };
     let sessions = vec![
         session("Fox", &["named.rs"]),
         Session { parent: Some("Fox".into()), ..of_kind(Kind::Subagent, "Aide", &[]) },
         session("Owl", &[]),
+        of_kind(Kind::Checkout, "Yew", &[]),
     ];
     let mut sides = Sides::default();
-    let theirs =
-        Side::new(side(None, "theirs", &[], &[]).id, sessions, footprint(&["named.rs", "unnamed.rs"], 1));
+    let theirs = fixtures::with_sessions(None, "theirs", sessions, footprint(&["named.rs", "unnamed.rs"], 1));
     sides.set_here("/theirs".as_ref(), Some(theirs));
     sides.set_here("/ours".as_ref(), Some(side(None, "Wren", &[], &[])));
-    for (intended, owners) in [("named.rs", &["Fox"][..]), ("unnamed.rs", &["Fox", "Owl"]), ("other.rs", &[])]
-    {
+    for (intended, owners) in [("named.rs", &["Fox"][..]), ("unnamed.rs", &["Yew"]), ("other.rs", &[])] {
         let viewpoint = Viewpoint { intended: &[intended.into()], ..Viewpoint::of("/ours".as_ref()) };
         let list = with_view(&RoomSettings::reader("desk".into()), &sides, &Default::default(), |it| {
             it.list(viewpoint)
         });
-        assert!(list.sessions.iter().map(|session| session.name.as_str()).eq(["Fox", "Aide", "Owl", "Wren"]));
+        assert!(
+            list.sessions
+                .iter()
+                .map(|session| session.name.as_str())
+                .eq(["Fox", "Aide", "Owl", "Yew", "Wren"])
+        );
         let met = list.sessions.iter().filter(|session| !session.overlaps.is_empty());
         assert_eq!(Vec::from_iter(met.map(|session| session.name.as_str())), owners, "{intended}");
     }

@@ -150,10 +150,18 @@ fn a_peers_change_has_landed_once_the_trunk_has_its_content() {
     theirs.edit(5, "theirs");
     let footprint = theirs.scan().footprint;
     node.verdicts();
-    assert!(!node.merger.has_landed(&node.inventory, &footprint, "a.txt"));
+    let has_landed = |inventory: &Inventory| {
+        let mut comparer = crate::checkout::Comparer::new(&inventory.objects);
+        comparer.open().has_landed(
+            crate::checkout::repo::wire_id(inventory.branches[0].tip),
+            &footprint,
+            "a.txt",
+        )
+    };
+    assert!(!has_landed(&node.inventory));
     team.clone_as("third", "").push_edit("main", "main", 5, "theirs");
     node.verdicts();
-    assert!(node.merger.has_landed(&node.inventory, &footprint, "a.txt"));
+    assert!(has_landed(&node.inventory));
 }
 
 #[test]

@@ -30,8 +30,18 @@ pub fn list(scene: &Scene, width: usize) -> String {
         let lines: String = lines.map(|line| format!("{INDENT}{line}\n")).collect();
         format!("{}\n{lines}", heading(group, width))
     });
-    let footer: String =
-        scene.notes.iter().flat_map(|note| table::wrap(note, width)).map(|line| line + "\n").collect();
+    let unlisted = (!scene.overlaps.is_empty()).then(|| {
+        format!(
+            "{} with landed, pushed or parked work: `presence overlap`.",
+            count(scene.overlaps.len(), "overlap")
+        )
+    });
+    let footer: String = unlisted
+        .iter()
+        .chain(&scene.notes)
+        .flat_map(|note| table::wrap(note, width))
+        .map(|line| line + "\n")
+        .collect();
     let paragraphs: Vec<_> = paragraphs.chain(Some(footer).filter(|footer| !footer.is_empty())).collect();
     paragraphs.join("\n") + &open_entries(&scene.journal, width)
 }

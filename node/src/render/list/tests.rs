@@ -56,7 +56,7 @@ fn busy_room() -> List {
             "branch": "mei/rotate-refresh-tokens", "files": ["src/auth/session.rs", "src/auth/login.rs"],
             "files_total": 14, "checkout": "c", "overlaps": overlaps, "age_secs": 42})),
         session("laptop", "Fig", json!({"kind": "manual", "task": "修复结账页面的货币格式", "state": "blocked",
-            "branch": "結帳", "files": ["web/结账/价格.tsx"], "files_total": 1, "checkout": "c", "overlaps": overlaps,
+            "branch": "結帳", "files": ["web/结账/价格.tsx"], "files_total": 1, "checkout": "c",
             "age_secs": 7300})),
         session("ci-7", "Moss", json!({"kind": "checkout", "activity": "idle", "head": "4f9c2e1d77",
             "files": ["services/billing/internal/invoice/render.go"], "files_total": 5000, "age_secs": 900})),
@@ -110,12 +110,4 @@ fn no_line_is_wider_than_the_terminal_however_narrow() {
         let text = shown(&room, width);
         assert!(text.lines().all(|line| line.width() <= width.max(20)), "at {width}:\n{text}");
     }
-}
-
-#[test]
-fn the_live_views_give_a_shared_overlap_to_the_session_that_list_names() {
-    let scene = serde_json::to_value(Scene::of(busy_room(), Ages::InMinutes)).unwrap();
-    let rows = scene["groups"][1]["rows"].as_array().unwrap().iter();
-    let overlaps = rows.map(|row| (row["name"].as_str().unwrap(), row["overlaps"].as_array().unwrap().len()));
-    assert_eq!(overlaps.collect::<Vec<_>>(), [("Heron", 3), ("Fig", 0)]);
 }

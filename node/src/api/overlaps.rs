@@ -1,0 +1,131 @@
+//! What `overlap` answers.
+
+use presence_proto::text::{Line, Name, RepoPath};
+use serde::{Deserialize, Serialize};
+
+use super::Meeting;
+
+#[derive(Serialize, Deserialize)]
+pub struct Overlaps {
+    pub schema: u32,
+    /// The worst first.
+    pub overlaps: Vec<OverlapRow>,
+    pub compared: Coverage,
+    pub warnings: Vec<String>,
+}
+
+/// One piece of another side's work, in one file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OverlapRow {
+    #[serde(flatten)]
+    pub meeting: Meeting,
+    pub source: Source,
+    /// `Wren@laptop`, `@laptop` or `origin/topic`.
+    pub with: String,
+    pub user: Option<Name>,
+    pub branch: Option<Name>,
+    pub task: Option<Line>,
+    pub work: WorkState,
+    /// `None` for uncommitted work.
+    pub commit: Option<String>,
+    /// Of the other side's change.
+    pub age_secs: u64,
+    /// At the level `symbol`.
+    pub clash: Option<SymbolClash>,
+    /// What to do about it, as a sentence. `None` at the level `file`.
+    pub next: Option<String>,
+    pub muted: bool,
+    pub advisory: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    /// A checkout in which a listed session works.
+    Session,
+    /// A checkout's unshared work that has no session, or is on a machine that is offline.
+    Parked,
+    /// An unmerged branch on the remote.
+    Branch,
+    /// What the branch that we will merge into has gained.
+    Trunk,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WorkState {
+    /// A session has named the file, and has not changed it yet.
+    Planned,
+    Uncommitted,
+    /// And not known to be pushed.
+    Committed,
+    Pushed,
+    Landed,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SymbolClash {
+    /// Whose change breaks the definition. The other side adds a use of it.
+    pub defined_by: Party,
+    pub their_path: RepoPath,
+    /// `None` where the defining machine does not say.
+    pub change: Option<DefinitionChange>,
+    pub new_name: Option<Name>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Party {
+    Us,
+    Them,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DefinitionChange {
+    Rename,
+    Removal,
+    Signature,
+}
+
+/// What a checkout was compared with, and how fresh that was.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Coverage {
+    pub trunk: Option<Name>,
+    pub branches: usize,
+    /// Other checkouts in which a session works.
+    pub sessions: usize,
+    pub parked: usize,
+    /// `None` where only the clone's own tracking refs serve, or nothing has been fetched.
+    pub branches_secs_ago: Option<u64>,
+    /// Zero while links reach every machine that is present.
+    pub machines_secs_ago: Option<u64>,
+    /// What could not be compared, each as a sentence or two.
+    pub gaps: Vec<String>,
+}
+
+impl OverlapRow {
+    /// Whether it is worth an interruption.
+    pub fn is_loud(&self) -> bool {
+        !self.muted && !self.meeting.quiet
+    }
+}
+
+impl WorkState {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Planned => "planned",
+            Self::Uncommitted => "uncommitted",
+            Self::Committed => "committed",
+            Self::Pushed => "pushed",
+            Self::Landed => "landed",
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Muted {
+    pub schema: u32,
+    /// The rows that were muted, or are no longer.
+    pub overlaps: Vec<OverlapRow>,
+}

@@ -1,0 +1,110 @@
+//! `overlap`, and its `--mute` and `--unmute`.
+
+use std::cmp::Reverse;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use presence_proto::journal::Address;
+use presence_proto::text::Line;
+
+use super::{Context, SCAN_TIMEOUT, compared_list};
+use crate::api::request::{Mute, Overlap};
+use crate::api::{Muted, OverlapRow, Overlaps, SCHEMA};
+use crate::daemon::checkouts::Mutes;
+use crate::daemon::overlap::{Side, their_path};
+use crate::daemon::room::LiveRoom;
+use crate::daemon::view::Viewpoint;
+use crate::error::Error;
+use crate::sessions::is_within;
+
+/// For branches that are due anyway. What is not there by then is named as a gap, or shows in the age.
+const LOOK_TIMEOUT: Duration = Duration::from_secs(3);
+/// For a caller that has asked for fresh branches, of which the first download may be large.
+const REFRESH_TIMEOUT: Duration = Duration::from_secs(120);
+
+impl Context<'_> {
+    pub(super) async fn overlap(&self, Overlap { paths, refresh }: &Overlap) -> Overlaps {
+        let mut warnings = self.compare_now(*refresh).await;
+        let viewpoint = Viewpoint { intended: paths, ..Viewpoint::of(self.root) };
+        warnings.extend(compared_list(&self.room, viewpoint).await.warnings);
+
+        let room = self.room.read();
+        let found = room.view().overlaps(self.root, paths);
+        let wanted = found.all().filter(|(_, finding)| is_within(&finding.path, paths));
+        let mut overlaps: Vec<_> = wanted.map(|(side, finding)| found.row(side, finding)).collect();
+        overlaps
+            .sort_by_cached_key(|row| (!row.is_loud(), Reverse(row.meeting.level), row.meeting.path.clone()));
+        let compared = room.view().coverage(self.root, room.pushed.inventory(self.root).map(|it| &**it));
+        Overlaps { schema: SCHEMA, overlaps, compared, warnings }
+    }
+
+    /// Brings our own side and all others up to date, as far as that is quick. Returns warnings.
+    async fn compare_now(&self, refresh: bool) -> Vec<String> {
+        let own_then_branches = async {
+            // A script asks right after its own edit, which the watcher may not have reached yet.
+            self.room.rescan(self.root, SCAN_TIMEOUT).await;
+            if refresh {
+                return self.refresh_branches(REFRESH_TIMEOUT).await;
+            }
+            _ = tokio::time::timeout(LOOK_TIMEOUT, self.room.look_at_branches(self.root)).await;
+            None
+        };
+        let (of_machines, of_branches) = tokio::join!(self.look(refresh), own_then_branches);
+        of_machines.into_iter().chain(of_branches).collect()
+    }
+
+    /// Returns a warning if the branches are still on their way.
+    pub(super) async fn refresh_branches(&self, timeout: Duration) -> Option<String> {
+        self.room.update(|room| room.git.environment = self.environment.clone());
+        let is_late = tokio::time::timeout(timeout, self.room.refresh_branches()).await.is_err();
+        is_late.then(|| "the remote's branches are still being fetched. Ask again in a moment.".into())
+    }
+
+    /// For `fetch`, which returns once what it has brought is compared.
+    pub(super) async fn compare_with_fresh_branches(&self) {
+        self.await_own_work().await;
+        if self.room.read().snapshot(self.root).is_some() {
+            self.refresh_branches(REFRESH_TIMEOUT).await;
+            self.room.compared(self.root, REFRESH_TIMEOUT).await;
+        }
+    }
+
+    pub(super) async fn mute(&self, mute: &Mute) -> Result<Muted> {
+        self.compare_now(false).await;
+        compared_list(&self.room, Viewpoint::of(self.root)).await;
+        let (overlaps, mutes) = changed_by(mute, &self.room.read(), self)?;
+        self.room.update(|room| room.set_mutes(self.root, mutes))?;
+        Ok(Muted { schema: SCHEMA, overlaps })
+    }
+}
+
+/// The rows that `mute` names, and all that is muted afterwards. A mute whose overlap has gone is dropped.
+fn changed_by(mute: &Mute, room: &LiveRoom, context: &Context) -> Result<(Vec<OverlapRow>, Mutes)> {
+    let Mute { with, paths, is_on } = mute;
+    let session = match room.directory().resolve(with) {
+        Ok(Address::Machine(machine, Some(session))) => Some((machine.name, session.id)),
+        _ => None,
+    };
+    let found = room.view().overlaps(context.root, &[]);
+    let has_session = |side: &Side| {
+        session.as_ref().is_some_and(|(machine, id)| {
+            side.id.machine().unwrap_or(&found.machine) == machine
+                && side.sessions.iter().any(|it| it.id == *id)
+        })
+    };
+    let (mut rows, mut mutes) = (Vec::new(), Mutes::new());
+    for (side, finding) in found.all() {
+        let is_named = (found.with(side, their_path(&finding)) == with.trim() || has_session(side))
+            && is_within(&finding.path, paths);
+        let is_muted = if is_named { *is_on } else { found.is_muted(side, &finding) };
+        mutes.extend(is_muted.then(|| found.mute_of(side, &finding)));
+        rows.extend(is_named.then(|| OverlapRow { muted: is_muted, ..found.row(side, finding) }));
+    }
+    let place = if paths.is_empty() { "" } else { " in those paths" };
+    ensure!(
+        !rows.is_empty(),
+        Error::invalid(format!("this checkout has no overlap with {:?}{place}", Line::new(with).as_str()))
+            .hint("Give a name that `presence overlap` shows, such as Wren@laptop, @laptop or origin/main.")
+    );
+    Ok((rows, mutes))
+}

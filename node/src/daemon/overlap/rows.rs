@@ -1,0 +1,120 @@
+//! Makes a finding into a row that one can act on: who, since when, how far along, and what to do.
+
+use presence_proto::overlap::Level;
+use presence_proto::text::{Line, RepoPath};
+use presence_proto::unmerged::Break;
+
+use super::{Overlaps, Side, SideId};
+use crate::api::{DefinitionChange, Meeting, OverlapRow, Party, Source, SymbolClash, WorkState};
+use crate::checkout::finding::{Clash, Finding};
+use crate::render::quoting::{address, shell_word};
+
+/// The other side's file, which differs from ours for a symbol.
+pub fn their_path(finding: &Finding) -> &RepoPath {
+    finding.clash.as_ref().map_or(&finding.path, |clash| &clash.their_path)
+}
+
+pub fn meeting(finding: Finding) -> Meeting {
+    let Finding { level, path, lines, within, clash, is_quiet: quiet, .. } = finding;
+    Meeting { level, path, symbol: clash.map(|clash| clash.name), lines, within, quiet }
+}
+
+impl Overlaps<'_> {
+    pub fn row(&self, side: &Side, finding: Finding) -> OverlapRow {
+        let (source, owner) = (side.source.unwrap_or(Source::Session), side.owner(their_path(&finding)));
+        let work = match (source, side.footprint.file(their_path(&finding))) {
+            (Source::Trunk, _) => WorkState::Landed,
+            (Source::Branch, _) => WorkState::Pushed,
+            (_, None) => WorkState::Planned,
+            (_, Some(file)) if !file.committed => WorkState::Uncommitted,
+            _ if side.about.has_unpushed == Some(false) => WorkState::Pushed,
+            _ => WorkState::Committed,
+        };
+        let head = side
+            .about
+            .head
+            .as_deref()
+            .filter(|_| !matches!(work, WorkState::Planned | WorkState::Uncommitted));
+        let changed_at = match (&finding.commit, owner) {
+            (Some(commit), _) => commit.at,
+            (None, Some(owner)) if work == WorkState::Planned => owner.updated_at,
+            _ => side.about.changed_at,
+        };
+        OverlapRow {
+            source,
+            with: self.with(side, their_path(&finding)),
+            user: finding.commit.as_ref().map(|commit| commit.author.clone()).or(side.about.user.clone()),
+            branch: side.about.branch.clone(),
+            task: owner.and_then(|owner| owner.task.clone()),
+            work,
+            commit: finding.commit.as_ref().map(|commit| commit.id.clone()).or(head.map(str::to_owned)),
+            age_secs: self.now.since(changed_at).as_secs(),
+            clash: finding.clash.as_ref().map(symbol_clash),
+            next: (finding.level > Level::File).then(|| self.next_step(side, &finding)),
+            muted: self.is_muted(side, &finding),
+            advisory: true,
+            meeting: meeting(finding),
+        }
+    }
+
+    /// As `list` and `post --to` name it.
+    pub fn with(&self, side: &Side, their_path: &RepoPath) -> String {
+        match &side.id {
+            SideId::Pushed(name) => Line::new(name).to_string(),
+            id => {
+                let session = side.owner(their_path).map_or("", |owner| &owner.name);
+                format!("{session}@{}", id.machine().unwrap_or(&self.machine))
+            }
+        }
+    }
+
+    fn next_step(&self, side: &Side, finding: &Finding) -> String {
+        let owner = side.owner(their_path(finding));
+        match (&side.id, side.source) {
+            (SideId::Pushed(name), Some(Source::Trunk)) => format!("Rebase onto it: `{}`", pull(name, side)),
+            (SideId::Pushed(name), _) => format!("To build on that branch: `{}`", pull(name, side)),
+            (SideId::Here(_), Some(Source::Parked)) => {
+                let root = side
+                    .snapshot
+                    .as_ref()
+                    .map(|snapshot| snapshot.root.to_string_lossy())
+                    .unwrap_or_default();
+                format!("Finish or revert that work: `git -C {} status`", inert(&shell_word(&root)))
+            }
+            (SideId::Elsewhere(_, None), _) => "Agree with its owner who goes first.".into(),
+            (id, _) => {
+                let to =
+                    address(owner.map_or("", |owner| &owner.name), &id.machine().unwrap_or(&self.machine).0);
+                let question = format!("Your work meets mine in {}. Who goes first?", inert(&finding.path));
+                format!("Ask: `presence post question {} --to {}`", shell_word(&question), shell_word(&to))
+            }
+        }
+    }
+}
+
+/// It works in any clone, also one that has never fetched that branch.
+fn pull(name: &str, side: &Side) -> String {
+    let branch = side.about.branch.as_deref().unwrap_or_default();
+    let remote = name.strip_suffix(branch).and_then(|remote| remote.strip_suffix('/')).unwrap_or("origin");
+    // Anyone who can push chooses the name, and git reads a leading `-` or `+` as an option.
+    let is_safe =
+        branch.starts_with(char::is_alphanumeric) && inert(branch) == branch && !branch.ends_with('…');
+    let wanted = if is_safe { branch } else { side.about.head.as_deref().unwrap_or_default() };
+    format!("git pull --rebase --autostash {} {}", shell_word(remote), shell_word(wanted))
+}
+
+/// Without what could close the code span, or a tag around it.
+fn inert(text: &str) -> String {
+    text.replace(['`', '<', '>'], "?")
+}
+
+fn symbol_clash(clash: &Clash) -> SymbolClash {
+    let (change, new_name) = match &clash.how {
+        Some(Break::RenamedTo(name)) => (Some(DefinitionChange::Rename), Some(name.clone())),
+        Some(Break::Removed) => (Some(DefinitionChange::Removal), None),
+        Some(Break::NewSignature) => (Some(DefinitionChange::Signature), None),
+        _ => (None, None),
+    };
+    let defined_by = if clash.we_define { Party::Us } else { Party::Them };
+    SymbolClash { defined_by, their_path: clash.their_path.clone(), change, new_name }
+}

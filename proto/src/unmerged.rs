@@ -1,0 +1,120 @@
+//! What a machine adds about its unmerged work: details of a footprint, and checkouts without a session.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use crate::footprint::Footprint;
+use crate::record::{RecordError, encode};
+use crate::text::{Name, RepoPath};
+use crate::time::Timestamp;
+
+/// For one footprint. A symbol warning about any other is given without its kind.
+pub const MAX_BREAKS: usize = 32;
+/// For one machine, the most recently changed first.
+pub const MAX_PARKED: usize = 64;
+
+/// What a change does to a definition. The variants and their order are the wire format.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Break {
+    RenamedTo(Name),
+    Removed,
+    NewSignature,
+}
+
+/// The body of [`Tag::DETAILS`](crate::addition::Tag::DETAILS).
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Details {
+    /// The checkout has commits that no remote has.
+    pub has_unpushed: bool,
+    /// Each with the path and the name of the definition.
+    pub breaks: Vec<(RepoPath, Name, Break)>,
+}
+
+/// The body of [`Tag::PARKED`](crate::addition::Tag::PARKED).
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Parked {
+    pub checkouts: Vec<ParkedCheckout>,
+    /// Also counts those that were left out.
+    pub total: u32,
+}
+
+/// A checkout that has unshared work, and no session.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ParkedCheckout {
+    /// As its sessions gave it.
+    pub checkout: Name,
+    pub user: Option<Name>,
+    pub branch: Option<Name>,
+    pub head: Option<Name>,
+    /// By the author's clock.
+    pub changed_at: Timestamp,
+    pub footprint: Arc<Footprint>,
+    pub details: Details,
+}
+
+impl Details {
+    pub fn encode(&self) -> Bytes {
+        encode(self).into()
+    }
+
+    pub fn decode(bytes: &[u8]) -> Result<Self, RecordError> {
+        let mut details: Self = postcard::from_bytes(bytes)?;
+        details.breaks.truncate(MAX_BREAKS);
+        Ok(details)
+    }
+}
+
+impl Parked {
+    pub fn encode(&self) -> Bytes {
+        encode(self).into()
+    }
+
+    pub fn decode(bytes: &[u8]) -> Result<Self, RecordError> {
+        let mut parked: Self = postcard::from_bytes(bytes)?;
+        parked.total = parked.total.max(parked.checkouts.len() as u32);
+        parked.checkouts.truncate(MAX_PARKED);
+        parked.checkouts.iter_mut().for_each(|checkout| checkout.details.breaks.truncate(MAX_BREAKS));
+        Ok(parked)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_bytes_stay_as_they_are_and_may_be_followed_by_more() {
+        let breaks = [Break::RenamedTo("g".into()), Break::Removed, Break::NewSignature];
+        let details =
+            Details { has_unpushed: true, breaks: breaks.map(|how| ("p".into(), "f".into(), how)).into() };
+        let details_bytes = b"\x01\x03\x01p\x01f\x00\x01g\x01p\x01f\x01\x01p\x01f\x02";
+        assert_eq!(details.encode(), details_bytes[..]);
+
+        let (user, branch, head) = (Some("u".into()), Some("b".into()), Some("h".into()));
+        let (changed_at, footprint) = (Timestamp(5), Arc::default());
+        let checkout =
+            ParkedCheckout { checkout: "c".into(), user, branch, head, changed_at, footprint, details };
+        let parked = Parked { checkouts: vec![checkout], total: 2 };
+        let bytes =
+            [&b"\x01\x01c\x01\x01u\x01\x01b\x01\x01h\x05\x00\x00\x00\x00"[..], details_bytes, b"\x02"]
+                .concat();
+        assert_eq!(parked.encode(), bytes);
+        assert_eq!(Parked::decode(&[&bytes[..], b"later"].concat()), Ok(parked));
+    }
+
+    #[test]
+    fn a_reader_cuts_what_is_past_the_limits_and_keeps_the_total() {
+        let details =
+            Details { has_unpushed: false, breaks: vec![("p".into(), "f".into(), Break::Removed); 99] };
+        let checkouts = vec![ParkedCheckout { details, ..ParkedCheckout::default() }; 99];
+        let read = Parked::decode(&Parked { checkouts, total: 0 }.encode()).unwrap();
+        assert_eq!((read.checkouts.len(), read.total), (MAX_PARKED, 99));
+        assert_eq!(read.checkouts[0].details.breaks.len(), MAX_BREAKS);
+    }
+}
