@@ -24,6 +24,8 @@ enum Section {
     Harnery,
     /// The guard and the hooks among many agents, rooms, worktrees and changes, each within a limit
     Load,
+    /// A lone user among many branches and parked checkouts, and the time from a push to its warning
+    Branches,
     /// Ten minutes of coming and going, after which nothing may still grow
     Churn,
 }
@@ -45,6 +47,9 @@ struct Arguments {
     /// Teams of 63, for `fan-out`
     #[arg(long, value_delimiter = ',', default_value = "1,10", value_parser = 1..=160)]
     teams: Vec<i64>,
+    /// Branches on the remote, of which a quarter are recent, for `branches`
+    #[arg(long, value_delimiter = ',', default_value = "200,2000", value_parser = 4..=20_000)]
+    branches: Vec<i64>,
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
@@ -53,7 +58,7 @@ struct Arguments {
 }
 
 fn main() {
-    let Arguments { sections, paths, machines, links, teams, bench, load } = Arguments::parse();
+    let Arguments { sections, paths, machines, links, teams, branches, bench, load } = Arguments::parse();
     // `cargo test --all-targets` starts a benchmark too, without the flag.
     if !bench {
         return;
@@ -70,6 +75,9 @@ fn main() {
             Section::FanOut => sections::relay::fan_out(&on_each_path(&teams)),
             Section::Harnery => sections::harnery::run(),
             Section::Load => sections::load::run(&load),
+            Section::Branches => {
+                sections::branches::run(&Vec::from_iter(branches.iter().map(|&size| size as usize)))
+            }
             Section::Churn => sections::churn::run(),
         }
     }

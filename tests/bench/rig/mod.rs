@@ -4,6 +4,7 @@ pub mod agent;
 pub mod crowd;
 pub mod member;
 pub mod probe;
+pub mod project;
 pub mod stopwatch;
 pub mod tap;
 pub mod team;

@@ -4,10 +4,13 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs;
 use std::ops::Range;
-use std::time::Duration;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
 
 /// The unit of `/proc/PID/stat`, on every architecture in use.
 const TICK: Duration = Duration::from_millis(10);
+
+const PROBE_EVERY: Duration = Duration::from_secs(4);
 
 pub struct Probe {
     pid: u32,
@@ -43,6 +46,16 @@ impl Probe {
             }
         }
         self.threads.values().sum()
+    }
+
+    /// Waits at least `window`. Returns how long, and the CPU time that it and its programs have used meanwhile.
+    pub fn cpu_during(&mut self, window: Duration) -> (Duration, Duration, Duration) {
+        let (started, own, children) = (Instant::now(), self.cpu(), self.children_cpu());
+        while started.elapsed() < window {
+            sleep(PROBE_EVERY);
+            self.cpu();
+        }
+        (started.elapsed(), self.cpu() - own, self.children_cpu() - children)
     }
 
     /// Of the programs that it has run, to the nearest tick.

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::thread::{ScopedJoinHandle, scope, sleep};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use presence_tests::Machine;
 
@@ -17,7 +17,7 @@ use crate::rig::{Path, agent};
 const SETTLE: Duration = Duration::from_secs(20);
 /// Takes in a poll of the remote at every team size.
 const WINDOW: Duration = Duration::from_secs(120);
-const PROBE_EVERY: Duration = Duration::from_secs(4);
+
 const FURTHER_ROOMS: usize = 10;
 
 /// A node with one waiting agent, whose change overlaps that of every other machine.
@@ -81,17 +81,13 @@ impl Idler {
 fn costs(machine: &Machine, tap: &Tap) -> [(&'static str, String); 5] {
     let mut probe = Probe::of(machine.daemon_pid().unwrap());
     sleep(SETTLE);
-    let (started, cpu, git, bytes) = (Instant::now(), probe.cpu(), probe.children_cpu(), tap.bytes());
-    while started.elapsed() < WINDOW {
-        sleep(PROBE_EVERY);
-        probe.cpu();
-    }
-    let elapsed = started.elapsed();
+    let bytes = tap.bytes();
+    let (elapsed, cpu, git) = probe.cpu_during(WINDOW);
     [
         ("Memory", mebibytes(probe.resident())),
         ("Of that, heap and stacks", mebibytes(probe.private())),
-        ("CPU", cpu_share(probe.cpu() - cpu, elapsed)),
-        ("CPU of its `git`, with the remote's side", cpu_share(probe.children_cpu() - git, elapsed)),
+        ("CPU", cpu_share(cpu, elapsed)),
+        ("CPU of its `git`, with the remote's side", cpu_share(git, elapsed)),
         ("Link, both ways", format!("{:.0} B/s", (tap.bytes() - bytes) as f64 / elapsed.as_secs_f64())),
     ]
 }

@@ -1,3 +1,4 @@
+pub mod branches;
 pub mod churn;
 pub mod commands;
 pub mod harnery;

@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 
 use presence_tests::{Machine, PATIENCE};
 
-use super::project::{self, is_refusal};
 use super::{Figure, Sizes};
 use crate::figures::{Samples, millis};
 use crate::rig::agent;
+use crate::rig::project::{self, is_refusal};
 
 const EDITORS: usize = 30;
 /// For all the hooks to start and wait for their input.

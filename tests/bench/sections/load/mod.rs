@@ -1,7 +1,6 @@
 //! Whether the guard holds and hooks stay quick while the daemon is busy. Hooks have their default timeout.
 
 mod guard;
-mod project;
 mod storms;
 mod worktrees;
 

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use presence_tests::Machine;
 
-use super::project::{self, is_refusal};
 use super::{Figure, Sizes};
 use crate::figures::{Samples, millis};
 use crate::rig::agent;
+use crate::rig::project::{self, is_refusal};
 
 const HOOK_TIMEOUT: Duration = Duration::from_millis(150);
 /// Spreads the hooks over many scans.

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use presence_tests::{Machine, eventually};
 
-use super::{Figure, Sizes, project};
+use super::{Figure, Sizes};
 use crate::figures::millis;
-use crate::rig::agent;
+use crate::rig::{agent, project};
 
 pub const FEW: usize = 5;
 const COMMITS: u32 = 10;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use presence_proto::overlap::Level;
 
 use super::*;
-use crate::checkout::{Comparer, git};
+use crate::checkout::Comparer;
 
 const MERGES: usize = 200;
 
@@ -18,10 +18,10 @@ fn replay() {
     let (mut by_file, mut by_merge) = (Score::default(), Score::default());
     let (mut missed_altogether, mut symbol_warnings, mut sizes) = (0, 0, Vec::new());
 
-    let merges = clone.git("rev-list --parents --min-parents=2 --max-parents=2 HEAD");
-    for (merge, base, parents) in merges.lines().filter_map(|line| contested(&clone, line)).take(MERGES) {
+    let merges = Merge::all(&clone).filter(|merge| merge.is_contested(&clone));
+    for Merge { id: merge, base, parents } in merges.take(MERGES) {
         clone.git(&format!("update-ref refs/remotes/origin/main {base}"));
-        let [ours, theirs] = parents.map(|parent| {
+        let [ours, theirs] = parents.each_ref().map(|parent| {
             clone.git(&format!("checkout --force --detach {parent}"));
             clone.scan().footprint
         });
@@ -31,10 +31,9 @@ fn replay() {
             println!("{merge}: {overlap:?}");
         }
 
-        // A row shows only its highest level, and here the lines are on trial.
         let rows = comparer.overlaps(&without_symbols(&ours), &without_symbols(&theirs));
         let levels: BTreeMap<_, _> = rows.iter().map(|row| (row.path.as_str(), row.level)).collect();
-        let conflicts = text_conflicts(&clone, parents);
+        let conflicts = text_conflicts(&clone, &parents);
         let shared = ours.paths().filter(|path| theirs.file(path).is_some()).map(|path| path.as_str());
         for path in shared.chain(conflicts.iter().map(String::as_str)).collect::<BTreeSet<_>>() {
             let (is_real, level) = (conflicts.contains(path), levels.get(path).copied());
@@ -56,25 +55,8 @@ fn replay() {
     assert_eq!(by_merge.cases as usize, MERGES, "the repository has too few merges");
 }
 
-/// A merge with one base whose parents both changed some path. Any other is trivially right.
-fn contested<'a>(clone: &Checkout, line: &'a str) -> Option<(&'a str, String, [&'a str; 2])> {
-    let [merge, ours, theirs] = line.split(' ').collect::<Vec<_>>().try_into().ok()?;
-    let base = git::ask(&clone.0, &["merge-base", "--all", ours, theirs]).unwrap()?;
-    if base.lines().count() > 1 {
-        return None;
-    }
-    let [a, b] = [ours, theirs].map(|tip| clone.git(&format!("diff --name-only --no-renames {base} {tip}")));
-    a.lines().any(|path| b.lines().any(|other| other == path)).then_some((&merge[..8], base, [ours, theirs]))
-}
-
-fn text_conflicts(clone: &Checkout, [ours, theirs]: [&str; 2]) -> BTreeSet<String> {
+fn text_conflicts(clone: &Checkout, [ours, theirs]: &[String; 2]) -> BTreeSet<String> {
     let report = git::ask(&clone.0, &["merge-tree", "--write-tree", "-z", ours, theirs]).unwrap().unwrap();
     let fields: Vec<_> = report.split('\0').collect();
     fields.windows(2).filter(|pair| pair[1] == "CONFLICT (contents)").map(|pair| pair[0].to_owned()).collect()
-}
-
-fn without_symbols(footprint: &Footprint) -> Footprint {
-    let files =
-        footprint.files().iter().map(|file| ChangedFile { symbols: Symbols::default(), ..file.clone() });
-    Footprint::new(footprint.tips(), files.collect(), footprint.files_total())
 }

@@ -1,8 +1,10 @@
-//! Warnings against the verdicts of git and of compilers. `docs/overlap.md` says how to run them.
+//! Warnings against the verdicts of git and of compilers. `docs/overlap.md` and `docs/branches.md` say how
+//! to run them.
 
 mod merges;
 mod program;
 mod seeded_edits;
+mod sources;
 mod symbol_pairs;
 
 use std::fmt;
@@ -14,7 +16,7 @@ use presence_proto::overlap::{Edit, Entry, History};
 use presence_proto::text::RepoPath;
 
 use super::{Checkout, Team};
-use crate::checkout::diff;
+use crate::checkout::{diff, git};
 
 #[derive(Default)]
 struct Score {
@@ -64,7 +66,48 @@ fn clone_of_studied_repository(team: &Team) -> Checkout {
     team.scratch.git(&format!("clone --shared --origin source {} studied", source.display()));
     let clone = Checkout(team.scratch.0.join("studied"));
     println!("{} at {}", source.display(), clone.git("rev-parse --short HEAD"));
+    // Its branches hold every merge already. A study sets `origin/main` to the base that it wants.
+    clone.git("remote remove source");
+    clone.git("remote add origin .");
     clone
+}
+
+/// A merge of two parents that have one base.
+struct Merge {
+    id: String,
+    base: String,
+    parents: [String; 2],
+}
+
+impl Merge {
+    /// The latest first.
+    fn all(clone: &Checkout) -> impl Iterator<Item = Self> {
+        let listing = clone.git("rev-list --parents --min-parents=2 --max-parents=2 HEAD");
+        Vec::from_iter(listing.lines().map(str::to_owned)).into_iter().filter_map(|line| {
+            let [merge, first, second] = line.split(' ').collect::<Vec<_>>().try_into().ok()?;
+            let base = git::ask(&clone.0, &["merge-base", "--all", first, second]).unwrap()?;
+            let parents = [first, second].map(str::to_owned);
+            (base.lines().count() == 1 && !parents.contains(&base)).then(|| Self {
+                id: merge[..8].into(),
+                base,
+                parents,
+            })
+        })
+    }
+
+    /// Whether both parents changed some path. Any other merge is too easy to judge.
+    fn is_contested(&self, clone: &Checkout) -> bool {
+        let changed = |tip| clone.git(&format!("diff --name-only --no-renames {} {tip}", self.base));
+        let [a, b] = self.parents.each_ref().map(changed);
+        a.lines().any(|path| b.lines().any(|other| other == path))
+    }
+}
+
+/// A row shows only its highest level, which would hide `lines`.
+fn without_symbols(footprint: &Footprint) -> Footprint {
+    let files =
+        footprint.files().iter().map(|file| ChangedFile { symbols: Symbols::default(), ..file.clone() });
+    Footprint::new(footprint.tips(), files.collect(), footprint.files_total())
 }
 
 fn footprint_of(files: impl IntoIterator<Item = (RepoPath, Change, Symbols)>) -> Footprint {

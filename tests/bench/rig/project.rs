@@ -9,8 +9,8 @@ use std::time::Duration;
 use presence_tests::{Machine, World, eventually, within};
 use serde_json::Value;
 
-use crate::rig::agent;
-use crate::rig::probe::Probe;
+use super::agent;
+use super::probe::Probe;
 
 const FILES_PER_FOLDER: usize = 20;
 const FUNCTIONS_PER_FILE: usize = 40;
@@ -22,16 +22,21 @@ pub fn file(number: usize) -> String {
     format!("src/part_{}/file_{number}.rs", number / FILES_PER_FOLDER)
 }
 
-/// Writes each of the `files` under `root`, with `mark` in its middle line.
+/// With `mark` in its middle line.
+pub fn source(number: usize, mark: &str) -> String {
+    let line = |line| {
+        let mark = if line == FUNCTIONS_PER_FILE / 2 { mark } else { "" };
+        format!("fn step_{number}_{line}() -> &'static str {{ {mark:?} }}\n")
+    };
+    (0..FUNCTIONS_PER_FILE).map(line).collect()
+}
+
+/// Writes the [`source`] of each of the `files` under `root`.
 pub fn write(root: &Path, files: Range<usize>, mark: &str) {
     for number in files {
-        let line = |line| {
-            let mark = if line == FUNCTIONS_PER_FILE / 2 { mark } else { "" };
-            format!("fn step_{number}_{line}() -> &'static str {{ {mark:?} }}\n")
-        };
         let path = root.join(file(number));
         fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, (0..FUNCTIONS_PER_FILE).map(line).collect::<String>()).unwrap();
+        fs::write(path, source(number, mark)).unwrap();
     }
 }
 
