@@ -4,6 +4,7 @@ mod carriers;
 mod faults;
 mod journal;
 mod project;
+mod pushed;
 mod real_clients;
 mod relay;
 mod released;

@@ -27,7 +27,7 @@ use serde_json::Value;
 use self::agent::{Agent, CLIENTS, Event};
 
 /// Has 40 lines, `// line 1` and so on.
-const SOURCE: &str = "src/lib.rs";
+pub const SOURCE: &str = "src/lib.rs";
 
 /// A machine that is up, with no peer.
 fn alone() -> Machine {
@@ -112,7 +112,7 @@ pub fn with_line(machine: &Machine, number: u32, line: &str) -> String {
     source.replace(&format!("// line {number}\n"), &format!("{line}\n"))
 }
 
-fn commit_all(machine: &Machine) {
+pub fn commit_all(machine: &Machine) {
     machine.git(&["add", "--all"]);
     machine.git(&["commit", "--quiet", "--message", "Work"]);
 }
@@ -143,7 +143,7 @@ pub fn text(value: &Value) -> &str {
 }
 
 #[track_caller]
-fn assert_has(text: &str, phrases: &[&str]) {
+pub fn assert_has(text: &str, phrases: &[&str]) {
     for phrase in phrases {
         assert!(text.contains(phrase), "no {phrase:?} in:\n{text}");
     }
