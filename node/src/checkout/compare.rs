@@ -170,7 +170,8 @@ fn finding(meeting: &Meeting, locator: &mut Locator) -> Finding {
         how: None,
     });
     let (lines, their_version) = (lines.unwrap_or_default(), version_of(&theirs.change));
-    Finding { lines, clash, their_version, ..Finding::new(*level, ours.path.clone()) }
+    let their_name = (symbol.is_none() && theirs.path != ours.path).then(|| theirs.path.clone());
+    Finding { lines, their_name, clash, their_version, ..Finding::new(*level, ours.path.clone()) }
 }
 
 /// Stays the same when the change is committed.

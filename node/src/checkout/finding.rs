@@ -17,6 +17,8 @@ pub struct Finding {
     pub lines: Vec<Lines>,
     /// The definition around the first of those lines.
     pub within: Option<Name>,
+    /// The other checkout's file, where one side has renamed it.
+    pub their_name: Option<RepoPath>,
     /// At the level `symbol`.
     pub clash: Option<Clash>,
     /// Git's attributes, or the file's name, say that it is not worth an interruption.
@@ -52,6 +54,7 @@ impl Finding {
             path,
             lines: Vec::new(),
             within: None,
+            their_name: None,
             clash: None,
             is_quiet: false,
             their_version: 0,

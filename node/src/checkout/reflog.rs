@@ -78,6 +78,16 @@ impl Reflog {
         self.0.iter().any(|entry| entry.commit == commit && is_made(entry))
     }
 
+    /// Every commit at which the ref has been.
+    pub fn visited(&self) -> impl Iterator<Item = ObjectId> {
+        self.0.iter().map(|entry| entry.commit)
+    }
+
+    /// Those that `git commit` has made on it.
+    pub fn committed(&self) -> impl Iterator<Item = ObjectId> {
+        self.0.iter().filter(|entry| entry.message.starts_with("commit")).map(|entry| entry.commit)
+    }
+
     /// The branch that was at `commit` before any other.
     pub fn first_at(&self, commit: ObjectId) -> Option<&str> {
         let first = self.0.iter().rfind(|entry| entry.commit == commit && entry.source() != Some("HEAD"))?;

@@ -15,6 +15,7 @@ use presence_proto::time::Timestamp;
 
 use super::describe::{self, Version, WorkingTree};
 use super::finding::Break;
+use super::moves::{Blobs, Moves};
 use super::position::{Commits, Position};
 use super::repo::{self, Entry, wire_id};
 use super::shared::Refs;
@@ -44,11 +45,13 @@ pub struct Scanner {
     pub options: Options,
     /// Files in submodules, each until it is found clean.
     pub followed: BTreeSet<String>,
+    pub max_parsed_files: usize,
     position: Position,
     status: Status,
     /// From the base to `HEAD`.
     committed: BTreeMap<BString, Option<Entry>>,
     described: BTreeMap<BString, Described>,
+    moves: Moves,
 }
 
 /// Where a changed file's new content is, exactly enough to notice another change.
@@ -71,6 +74,13 @@ impl Source {
         }
     }
 
+    fn read(self, repo: &Repository, working_tree: &mut WorkingTree, path: &BStr) -> Version {
+        match self {
+            Self::Committed(entry) => Version::stored(repo, entry),
+            Self::WorkingTree { .. } => working_tree.read(path),
+        }
+    }
+
     fn modified(&self) -> Option<SystemTime> {
         match self {
             Self::Committed(_) => None,
@@ -83,13 +93,27 @@ struct Described {
     source: Source,
     is_filtered: bool,
     change: Option<Change>,
+    /// Of a text file that is added or deleted.
+    blob: Option<gix::ObjectId>,
     analysis: Analysis,
 }
 
 impl Scanner {
     pub fn new(root: PathBuf, found_from: PathBuf, options: Options) -> Self {
-        let (followed, position, status, committed, described) = Default::default();
-        Self { root, found_from, options, followed, position, status, committed, described }
+        let (followed, position, status, committed, described, moves) = Default::default();
+        let max_parsed_files = MAX_PARSED_FILES;
+        Self {
+            root,
+            found_from,
+            options,
+            followed,
+            max_parsed_files,
+            position,
+            status,
+            committed,
+            described,
+            moves,
+        }
     }
 
     /// The first scan, and the one after a failure, must be of [`Stale::EVERYTHING`].
@@ -232,8 +256,10 @@ impl Scanner {
         for &(ref path, source) in sources {
             if filtered.contains(path.as_bstr()) {
                 let (change, analysis) = (Some(Change::Unknown), Analysis::default());
-                self.described
-                    .insert(path.clone(), Described { source, is_filtered: true, change, analysis });
+                self.described.insert(
+                    path.clone(),
+                    Described { source, is_filtered: true, change, blob: None, analysis },
+                );
                 continue;
             }
             let name = path.to_str_lossy();
@@ -245,26 +271,40 @@ impl Scanner {
                     Some(Err(_)) => Version::Unreadable,
                     None => Version::Absent,
                 };
-                let after = match source {
-                    Source::Committed(entry) => Version::stored(repo, entry),
-                    Source::WorkingTree { .. } => working_tree.read(path.as_bstr()),
-                };
-                let texts = before.text().zip(after.text()).filter(|_| parsed <= MAX_PARSED_FILES);
+                let after = source.read(repo, &mut working_tree, path.as_bstr());
+                let texts = before.text().zip(after.text()).filter(|_| parsed <= self.max_parsed_files);
                 let analysis = texts.map(|(old, new)| symbols::analyse(&name, old, new)).unwrap_or_default();
-                Described { source, is_filtered: false, change: describe::change(&before, &after), analysis }
+                let blob = match (&before, &after) {
+                    (Version::Text { id, .. }, Version::Absent)
+                    | (Version::Absent, Version::Text { id, .. }) => Some(*id),
+                    _ => None,
+                };
+                Described {
+                    source,
+                    is_filtered: false,
+                    change: describe::change(&before, &after),
+                    blob,
+                    analysis,
+                }
             });
             self.described.insert(path.clone(), described);
         }
 
+        let (mut deleted, mut added) = (Blobs::new(), Blobs::new());
+        for (path, Described { change, blob, .. }) in &self.described {
+            let blobs = if *change == Some(Change::Deleted) { &mut deleted } else { &mut added };
+            blobs.extend(blob.and_then(|blob| Some((path.to_str().ok()?.to_owned(), blob))));
+        }
+        let mut moved = self.moves.find(repo, &deleted, &added, |path| {
+            self.described[BStr::new(path)].source.read(repo, &mut working_tree, path.into())
+        });
+
         let symbols = symbols::settle(self.described.values().map(|described| &described.analysis));
         let files = self.described.iter().zip(symbols).filter_map(|((path, described), symbols)| {
             let committed = matches!(described.source, Source::Committed(_));
-            Some(ChangedFile {
-                path: path.to_string().into(),
-                committed,
-                change: described.change.clone()?,
-                symbols,
-            })
+            let path = path.to_string();
+            let change = moved.remove(&path).or_else(|| described.change.clone())?;
+            Some(ChangedFile { path: path.into(), committed, change, symbols })
         });
         let files: Vec<_> = files.collect();
         let total = left_out.saturating_add(files.len() as u32);

@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 
-use gix::ObjectId;
+use gix::{ObjectId, Repository};
 use presence_proto::text::{Line, Name};
 use presence_proto::time::Timestamp;
+
+use super::graph::Graph;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Inventory {
@@ -35,20 +37,20 @@ pub struct Branch {
     pub at: Timestamp,
 }
 
-impl Inventory {
-    /// The branches that may be the target of a checkout whose scan said `named`, the likeliest first.
-    pub(super) fn targets(&self, named: Option<&str>) -> impl Iterator<Item = &Branch> {
-        targets(&self.branches, named)
-    }
-}
-
-/// The named branch may have been deleted since the clone last fetched.
+/// The branches that may be the target of a checkout whose scan said `named`, the likeliest first. The
+/// named branch may have been merged or deleted since the clone last fetched.
 pub(super) fn targets<'a>(
+    repo: &Repository,
+    graph: &mut Graph,
     branches: &'a [Branch],
     named: Option<&str>,
 ) -> impl Iterator<Item = &'a Branch> + use<'a> {
-    let named = branches.iter().find(|branch| Some(branch.name.as_str()) == named);
-    named.into_iter().chain(branches.iter().take_while(move |branch| branch.is_trunk && named.is_none()))
+    let trunks = branches.iter().take_while(|branch| branch.is_trunk);
+    let named = branches.iter().find(|branch| Some(branch.name.as_str()) == named).map(|named| {
+        let has_merged_it = |trunk: &&Branch| !named.is_trunk && graph.contains(repo, trunk.tip, named.tip);
+        trunks.clone().find(has_merged_it).unwrap_or(named)
+    });
+    named.into_iter().chain(trunks.filter(move |_| named.is_none()))
 }
 
 /// A few of `names`, for a sentence.

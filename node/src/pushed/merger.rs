@@ -195,7 +195,7 @@ fn gaps(plan: &Plan, unreadable: &[String]) -> Vec<String> {
     let gaps = [
         (
             &plan.too_shallow[..],
-            "not compared, since this clone's history is too shallow. Run `git fetch --deepen=1000`.",
+            "not compared, since this clone's history is too shallow. Run `git fetch --unshallow`.",
         ),
         (
             unreadable,

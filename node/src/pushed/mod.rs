@@ -17,7 +17,6 @@ mod merger;
 mod objects;
 mod ours;
 mod plan;
-mod renames;
 mod shelf;
 mod supply;
 mod survey;

@@ -12,10 +12,10 @@ use presence_proto::text::Name;
 use presence_proto::time::Timestamp;
 
 use super::graph::{Graph, Lead};
-use super::renames::Candidates;
 use crate::checkout::describe::Version;
 use crate::checkout::diff;
 use crate::checkout::finding::LatestCommit;
+use crate::checkout::renames::Candidates;
 use crate::checkout::repo::{self, Entry};
 use crate::checkout::symbols::Analysis;
 

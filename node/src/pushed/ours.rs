@@ -8,10 +8,10 @@ use anyhow::Result;
 use gix::{ObjectId, Repository};
 
 use super::objects::{self, Deltas, Objects};
-use super::renames::Candidates;
 use crate::checkout::Snapshot;
 use crate::checkout::describe::{Version, WorkingTree};
 use crate::checkout::quiet::{Attributes, Merging};
+use crate::checkout::renames::Candidates;
 use crate::checkout::repo::Entry;
 
 /// Of working files, held during one comparison.

@@ -13,12 +13,15 @@ use presence_proto::text::RepoPath;
 
 use super::clashes::Outlined;
 use super::graph::Lead;
-use super::inventory::{Branch, Inventory};
+use super::inventory::{Branch, Inventory, targets};
 use super::landed::{Held, Holder};
 use super::objects::{Delta, Objects};
 use crate::checkout::Snapshot;
 use crate::checkout::finding::{LatestCommit, Lines};
-use crate::checkout::git::ask;
+use crate::checkout::reflog::Reflog;
+
+/// Of the commits at which our own branch has been.
+const MAX_FORMER_HEADS: usize = 200;
 
 /// Holds until a commit or a branch moves.
 pub struct Plan {
@@ -61,7 +64,9 @@ impl Plan {
         let base = ours.base.as_ref().and_then(|base| base.parse().ok()).unwrap_or(head);
         let mut plan =
             Self { base, target: None, sides: Vec::new(), too_shallow: Vec::new(), unreadable: Vec::new() };
-        let target = plan.add_target(objects, head, inventory.targets(ours.target.as_deref()));
+        let graph = &mut objects.memory.graph;
+        let candidates = targets(objects.repo, graph, &inventory.branches, ours.target.as_deref());
+        let target = plan.add_target(objects, head, candidates);
         plan.add_branches(objects, ours, head, target, inventory);
         plan
     }
@@ -104,13 +109,17 @@ impl Plan {
 
         let mut taken: HashSet<_> = objects.lead(head, &trunks).commits.into_iter().collect();
         let holders: Vec<_> = self.target.into_iter().chain([head]).collect();
+        // After an amend or a rebase, the remote still has commits that our branch has left behind.
+        let log = if leads.is_empty() { None } else { own_log(ours, inventory) };
+        let made_here: HashSet<_> = log.iter().flat_map(Reflog::committed).collect();
         for (branch, mut lead) in leads {
             if lead.commits.is_empty() || is_for_another_trunk(objects, &lead, target) {
                 continue;
             }
-            let mut known: Vec<_> = lead.commits.iter().copied().filter(|id| taken.contains(id)).collect();
+            let is_known = |id: &ObjectId| taken.contains(id) || made_here.contains(id);
+            let mut known: Vec<_> = lead.commits.iter().copied().filter(is_known).collect();
             if is_ours(branch) && !taken.contains(&branch.tip) {
-                known.extend(former_heads(ours));
+                known.extend(log.iter().flat_map(Reflog::visited).take(MAX_FORMER_HEADS));
             }
             taken.extend(&lead.commits);
             if !known.is_empty() {
@@ -185,9 +194,10 @@ fn is_for_another_trunk(objects: &mut Objects, lead: &Lead, target: Option<&Bran
     target.is_some_and(|(target, fork)| !objects.memory.graph.contains(objects.repo, target.tip, *fork))
 }
 
-/// Where our branch has been. After an amend or a rebase, the remote still has one of these.
-fn former_heads(ours: &Snapshot) -> Vec<ObjectId> {
-    let reference = format!("refs/heads/{}", ours.branch.as_deref().unwrap_or_default());
-    let log = ask(&ours.root, &["rev-list", "--walk-reflogs", "--max-count=200", &reference, "--"]);
-    log.ok().flatten().iter().flat_map(|log| log.lines()).filter_map(|id| id.parse().ok()).collect()
+/// `None` on a trunk, since commits that were made there and pushed as a branch are work of their own.
+fn own_log(ours: &Snapshot, inventory: &Inventory) -> Option<Reflog> {
+    let is_trunk =
+        |name: &&String| inventory.branches.iter().any(|it| it.is_trunk && it.short_name == **name);
+    let branch = ours.branch.as_ref().filter(|name| !is_trunk(name))?;
+    Some(Reflog::read(&ours.root, &format!("refs/heads/{branch}")))
 }

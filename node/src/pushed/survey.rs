@@ -37,7 +37,8 @@ pub fn survey(
     let mut in_use = BTreeSet::new();
     for Standing { root, head, target } in checkouts {
         let head = head.clone().or_else(|| ask(root, &["rev-parse", "--quiet", "--verify", "HEAD"]).ok()?);
-        let target = targets(branches, target.as_deref()).next().filter(|it| fetched.contains(&it.tip));
+        let target = targets(repo, &mut survey.graph, branches, target.as_deref()).next();
+        let target = target.filter(|it| fetched.contains(&it.tip));
         if let Some((head, target)) = head.and_then(|head| head.parse().ok()).zip(target) {
             in_use.insert(target.tip);
             if let Some(base) = survey.side(target.tip, &[head], [target.tip].into()) {

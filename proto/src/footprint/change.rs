@@ -56,7 +56,7 @@ impl Hunk {
 pub enum Change {
     /// Too large, unreadable, only a new mode, or dropped to save space.
     Unknown,
-    /// A text file, with ranges in the blob `base`.
+    /// A text file, with ranges in the blob `base`. If the file is renamed, that blob had its old name.
     Edited {
         base: ObjectId,
         hunks: Vec<Hunk>,

@@ -33,7 +33,7 @@ pub struct Tips {
     pub trunk: Option<ObjectId>,
 }
 
-/// A rename is two of these: a deletion and an addition.
+/// A rename is two of these: a deletion, and an addition or an edit of the deleted blob.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ChangedFile {
     pub path: RepoPath,

@@ -2,6 +2,7 @@
 
 mod lines;
 mod refusals;
+mod renames;
 mod symbols;
 
 use std::collections::BTreeMap;
@@ -39,7 +40,7 @@ pub struct Overlap {
 pub struct Meeting<'a> {
     pub level: Level,
     pub ours: &'a ChangedFile,
-    /// At the level `symbol` it may have another path than ours.
+    /// It may have another path than ours at the level `symbol`, and if one side has renamed it.
     pub theirs: &'a ChangedFile,
     /// Those of their hunks that conflict with ours.
     pub hunks: Vec<Hunk>,
@@ -102,18 +103,23 @@ pub fn meetings<'a>(
 ) -> Vec<Meeting<'a>> {
     let mut rows = BTreeMap::new();
     for (our_file, their_file) in same_paths(ours, theirs) {
-        let shared = match shared_entry(ours, theirs, &our_file.path, history) {
+        let commit = shared_commit(ours, theirs, history);
+        let shared = match commit.and_then(|commit| history.entry(commit, &our_file.path)) {
             Some(Entry::Object(blob)) => Some(blob),
             _ => None,
         };
-        if let Some((level, hunks)) = lines::meet(&our_file.change, &their_file.change, shared, history)
+        let renamed =
+            renames::follow((our_file, ours), (their_file, theirs), commit.or(ours.tips().trunk), history);
+        let mut meet = |(ours, theirs): (&'a ChangedFile, &'a ChangedFile)| {
+            let (level, hunks) = lines::meet(&ours.change, &theirs.change, shared, history)?;
+            Some(Meeting { level, ours, theirs, hunks, symbol: None })
+        };
+        let conflict = renamed.and_then(&mut meet).filter(|row| row.level == Level::Lines);
+        if let Some(row) = conflict.or_else(|| meet((our_file, their_file)))
             && !is_merged(their_file, theirs, ours, history)
             && !is_merged(our_file, ours, theirs, history)
         {
-            rows.insert(
-                &our_file.path,
-                Meeting { level, ours: our_file, theirs: their_file, hunks, symbol: None },
-            );
+            rows.insert(&row.ours.path, row);
         }
     }
     let we_break = symbols::breaks(ours, theirs).map(|it| (it.definer, it.user, it.definition, true));
@@ -169,15 +175,6 @@ fn same_paths<'a>(
 
 fn shared_commit(one: &Footprint, other: &Footprint, history: &mut impl History) -> Option<ObjectId> {
     history.common_ancestor(one.tips().head?, other.tips().head?)
-}
-
-fn shared_entry(
-    one: &Footprint,
-    other: &Footprint,
-    path: &RepoPath,
-    history: &mut impl History,
-) -> Option<Entry> {
-    shared_commit(one, other, history).and_then(|commit| history.entry(commit, path))
 }
 
 fn is_merged(file: &ChangedFile, author: &Footprint, other: &Footprint, history: &mut impl History) -> bool {

@@ -1,11 +1,8 @@
 //! Conflicts that are not about lines: over a deletion, a rename or a binary.
 
+use super::renames::{Side, successor};
 use super::{Entry, History};
-use crate::footprint::{Change, ChangedFile, Digest, Footprint, ObjectId};
-use crate::text::RepoPath;
-
-/// A changed file, and the footprint that it is in.
-pub(super) type Side<'a> = (&'a ChangedFile, &'a Footprint);
+use crate::footprint::{Change, Digest, ObjectId};
 
 /// Whether git would stop at these two changes to one path. `shared` is a commit from before both.
 pub(super) fn is_refused(
@@ -15,31 +12,27 @@ pub(super) fn is_refused(
     history: &mut impl History,
 ) -> bool {
     use Change::{Added, Deleted, Edited, Replaced, Unknown};
-    let mut original = || match history.entry(shared?, &ours.0.path)? {
-        Entry::Object(id) => Some(id),
-        Entry::Absent => None,
-    };
-    match [(&ours.0.change, ours.1), (&theirs.0.change, theirs.1)] {
+    match [(&ours.0.change, ours), (&theirs.0.change, theirs)] {
         [(Unknown, _), _] | [_, (Unknown, _)] => false,
         [(Deleted, one), (Deleted, other)] => {
-            original().is_some_and(|id| moved_to(one, id) != moved_to(other, id))
+            let [one, other] = [one, other].map(|side| successor(side, &Deleted, shared, history));
+            one.map(|file| &file.path) != other.map(|file| &file.path)
         }
         // Git takes a change along to the file's new name.
-        [(Deleted, deleter), (Edited { base, .. }, _)] | [(Edited { base, .. }, _), (Deleted, deleter)] => {
-            moved_to(deleter, *base).is_none()
+        [(Deleted, deleter), (edit @ Edited { .. }, _)] | [(edit @ Edited { .. }, _), (Deleted, deleter)] => {
+            successor(deleter, edit, shared, history).is_none()
         }
-        [(Deleted, deleter), (Replaced(_), _)] | [(Replaced(_), _), (Deleted, deleter)] => {
-            original().is_none_or(|id| moved_to(deleter, id).is_none())
+        [(Deleted, deleter), (new @ Replaced(_), _)] | [(new @ Replaced(_), _), (Deleted, deleter)] => {
+            successor(deleter, new, shared, history).is_none_or(|file| matches!(file.change, Edited { .. }))
+        }
+        // One side renames a file to where the other adds a different one.
+        [(Added(digest), _), (Edited { base, .. }, _)] | [(Edited { base, .. }, _), (Added(digest), _)] => {
+            *digest != Digest::from(*base)
+                && shared.and_then(|commit| history.entry(commit, &ours.0.path)) == Some(Entry::Absent)
         }
         [(Replaced(one), _), (Replaced(other) | Added(other), _)]
         | [(Added(one), _), (Replaced(other), _)] => one != other,
         [(Replaced(_), _), (Edited { .. }, _)] | [(Edited { .. }, _), (Replaced(_), _)] => true,
         _ => false,
     }
-}
-
-/// The path at which a footprint adds this blob unchanged.
-fn moved_to(footprint: &Footprint, blob: ObjectId) -> Option<&RepoPath> {
-    let same = [Change::Added(blob.into()), Change::Replaced(Digest::from(blob))];
-    footprint.files().iter().find(|file| same.contains(&file.change)).map(|file| &file.path)
 }

@@ -37,12 +37,13 @@ fn a_stacked_branch_meets_only_what_its_parent_has_gained_and_follows_it_to_the_
 
     push_edit(&colleague, "lower", "lower", 15);
     assert_eq!(rows(&desk), ["trunk origin/lower [[15,15]]"]);
-    push_edit(&colleague, "main", "main", 25);
-    assert_eq!(rows(&desk), ["trunk origin/lower [[15,15]]", "trunk origin/main [[25,25]]"]);
 
+    push_edit(&colleague, "main", "main", 25);
     git(&colleague, "merge --quiet --no-edit origin/lower");
-    git(&colleague, "push --quiet origin HEAD:main :lower");
-    assert_eq!(rows(&desk), ["trunk origin/main [[15,15],[25,25]]"]);
+    for merged_and_then_deleted in ["HEAD:main", ":lower"] {
+        git(&colleague, &format!("push --quiet origin {merged_and_then_deleted}"));
+        assert_eq!(rows(&desk), ["trunk origin/main [[15,15],[25,25]]"]);
+    }
 }
 
 #[test]

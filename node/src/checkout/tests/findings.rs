@@ -110,7 +110,15 @@ fn parked_work_is_found_where_git_would_refuse_it() {
     let (edit, delete): (Work, Work) =
         (|it| it.replace("a.txt", "line 5", "five"), |it| _ = it.git("rm a.txt"));
     let rename: Work = |it| _ = it.git("mv a.txt b.txt");
-    let cases: [(&str, Work, Work); 9] = [
+    let rename_and_edit: Work = |it| {
+        it.git("mv a.txt b.txt");
+        it.replace("b.txt", "line 15", "fifteen");
+    };
+    let cases: [(&str, Work, Work); 13] = [
+        ("renamed and edited", edit, rename_and_edit),
+        ("same rename, and edited", rename, rename_and_edit),
+        ("renamed, edited and deleted", delete, rename_and_edit),
+        ("renamed onto a new file", |it| it.write("b.txt", "new"), rename_and_edit),
         ("far apart", edit, |it| it.replace("a.txt", "line 15", "x")),
         ("deleted", edit, delete),
         ("renamed", edit, rename),
@@ -137,6 +145,43 @@ fn parked_work_is_found_where_git_would_refuse_it() {
         for found in found {
             assert_eq!(Vec::from_iter(found.iter().map(|it| (it.level, it.lines.len()))), expected, "{case}");
         }
+    }
+}
+
+#[test]
+fn an_edit_meets_the_lines_of_a_renamed_file() {
+    let team = Team::new(&[("a.txt", &numbered_lines())]);
+    let (editor, mover) = team.pair();
+    editor.replace("a.txt", "line 5", "five");
+    mover.git("rm a.txt");
+    mover.write("b.txt", numbered_lines().replace("line 0", "new\nline 0").replace("line 5", "V"));
+    mover.write("a-part.txt", &numbered_lines()[..100]);
+    let place = |found: Vec<Finding>| {
+        Vec::from_iter(found.into_iter().map(|it| (it.level, it.path, it.their_name, it.lines)))
+    };
+    for liveness in [Liveness::Live, Liveness::Parked] {
+        let expected = (Level::Lines, "a.txt".into(), Some("b.txt".into()), vec![[6, 6]]);
+        assert_eq!(place(editor.findings(&mover, liveness)), [expected]);
+        let expected = (Level::Lines, "b.txt".into(), Some("a.txt".into()), vec![[7, 7]]);
+        assert_eq!(place(mover.findings(&editor, liveness)), [expected]);
+        mover.commit();
+    }
+}
+
+#[test]
+fn a_scanner_follows_a_rename_as_it_is_made_and_undone() {
+    let team = Team::new(&[("a.txt", &numbered_lines())]);
+    let ours = team.clone_as("ours", "");
+    let mut scanner = Scanner::new(ours.0.clone(), ours.0.clone(), Options::default());
+    let steps: [fn(&Checkout); 4] = [
+        |it| it.write("b.txt", numbered_lines().replace("line 5", "five")),
+        |it| _ = it.git("rm a.txt"),
+        |it| it.replace("b.txt", "line 15", "fifteen"),
+        |it| _ = it.git("checkout HEAD a.txt"),
+    ];
+    for step in steps {
+        step(&ours);
+        assert_eq!(ours.scan_by(&mut scanner).footprint, ours.scan().footprint);
     }
 }
 

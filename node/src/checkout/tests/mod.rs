@@ -104,7 +104,10 @@ impl Checkout {
     }
 
     pub fn scan_with(&self, options: Options) -> Snapshot {
-        let mut scanner = Scanner::new(self.0.clone(), self.0.clone(), options);
+        self.scan_by(&mut Scanner::new(self.0.clone(), self.0.clone(), options))
+    }
+
+    fn scan_by(&self, scanner: &mut Scanner) -> Snapshot {
         scanner.scan(&mut repo::open(&self.0).unwrap(), Stale::EVERYTHING).unwrap()
     }
 

@@ -9,9 +9,10 @@ use crate::api::{DefinitionChange, Meeting, OverlapRow, Party, Source, SymbolCla
 use crate::checkout::finding::{Clash, Finding};
 use crate::render::quoting::{address, shell_word};
 
-/// The other side's file, which differs from ours for a symbol.
+/// The other side's file, which differs from ours for a symbol, and after a rename.
 pub fn their_path(finding: &Finding) -> &RepoPath {
-    finding.clash.as_ref().map_or(&finding.path, |clash| &clash.their_path)
+    let of_symbol = finding.clash.as_ref().map(|clash| &clash.their_path);
+    of_symbol.or(finding.their_name.as_ref()).unwrap_or(&finding.path)
 }
 
 pub fn meeting(finding: Finding) -> Meeting {
@@ -95,7 +96,9 @@ impl Overlaps<'_> {
 /// It works in any clone, also one that has never fetched that branch.
 fn pull(name: &str, side: &Side) -> String {
     let branch = side.about.branch.as_deref().unwrap_or_default();
-    let remote = name.strip_suffix(branch).and_then(|remote| remote.strip_suffix('/')).unwrap_or("origin");
+    // A long name has been cut, and the remote's name may have a slash in it.
+    let remote = name.strip_suffix(branch).and_then(|remote| remote.strip_suffix('/'));
+    let remote = remote.or(name.split('/').next()).unwrap_or_default();
     // Anyone who can push chooses the name, and git reads a leading `-` or `+` as an option.
     let is_safe =
         branch.starts_with(char::is_alphanumeric) && inert(branch) == branch && !branch.ends_with('…');

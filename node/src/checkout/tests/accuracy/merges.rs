@@ -31,6 +31,7 @@ fn replay() {
             println!("{merge}: {overlap:?}");
         }
 
+        // A row shows only its highest level, and here the lines are on trial.
         let rows = comparer.overlaps(&without_symbols(&ours), &without_symbols(&theirs));
         let levels: BTreeMap<_, _> = rows.iter().map(|row| (row.path.as_str(), row.level)).collect();
         let conflicts = text_conflicts(&clone, &parents);
@@ -59,4 +60,10 @@ fn text_conflicts(clone: &Checkout, [ours, theirs]: &[String; 2]) -> BTreeSet<St
     let report = git::ask(&clone.0, &["merge-tree", "--write-tree", "-z", ours, theirs]).unwrap().unwrap();
     let fields: Vec<_> = report.split('\0').collect();
     fields.windows(2).filter(|pair| pair[1] == "CONFLICT (contents)").map(|pair| pair[0].to_owned()).collect()
+}
+
+fn without_symbols(footprint: &Footprint) -> Footprint {
+    let files =
+        footprint.files().iter().map(|file| ChangedFile { symbols: Symbols::default(), ..file.clone() });
+    Footprint::new(footprint.tips(), files.collect(), footprint.files_total())
 }

@@ -103,13 +103,6 @@ impl Merge {
     }
 }
 
-/// A row shows only its highest level, which would hide `lines`.
-fn without_symbols(footprint: &Footprint) -> Footprint {
-    let files =
-        footprint.files().iter().map(|file| ChangedFile { symbols: Symbols::default(), ..file.clone() });
-    Footprint::new(footprint.tips(), files.collect(), footprint.files_total())
-}
-
 fn footprint_of(files: impl IntoIterator<Item = (RepoPath, Change, Symbols)>) -> Footprint {
     let file = |(path, change, symbols)| ChangedFile { path, committed: false, change, symbols };
     Footprint::new(Tips::default(), files.into_iter().map(file).collect(), 0)

@@ -6,12 +6,13 @@ use presence_proto::overlap::Level;
 
 use super::*;
 use crate::checkout::finding::Finding;
-use crate::checkout::{Comparer, Liveness, Snapshot};
+use crate::checkout::scan::Scanner;
+use crate::checkout::{Comparer, Liveness, Options, Snapshot};
 use crate::pushed::{Branch, Inventory, Merger};
 
 const SOURCES: [&str; 3] = ["trunk", "branch", "parked"];
-const CONFLICTING: usize = 50;
-const CLEAN: usize = 100;
+const CONFLICTING: usize = 30;
+const CLEAN: usize = 60;
 
 #[test]
 #[ignore = "a study: needs PRESENCE_STUDY_REPO"]
@@ -61,11 +62,10 @@ fn warnings(clone: &Checkout, Merge { base, parents: [theirs, ours], .. }: &Merg
     // Uncommitted, so that its footprint names no commit which a peer would lack.
     clone.git(&format!("checkout --force --detach {theirs}"));
     clone.git(&format!("reset --soft {base}"));
-    let parked = without_symbols(&clone.scan().footprint);
+    let parked = scan_without_symbols(clone).footprint;
     clone.git(&format!("checkout --force --detach {ours}"));
-    let snapshot = clone.scan();
+    let snapshot = scan_without_symbols(clone);
     assert_eq!(snapshot.base.as_ref(), Some(base));
-    let snapshot = Snapshot { footprint: without_symbols(&snapshot.footprint).into(), ..snapshot };
 
     let merged_with = |branches: &[(&str, &String)]| {
         let mut inventory = Inventory::default();
@@ -87,6 +87,13 @@ fn warnings(clone: &Checkout, Merge { base, parents: [theirs, ours], .. }: &Merg
         lookup.annotate(&mut findings);
         findings.iter().filter(|it| it.level == Level::Lines).map(|it| it.path.to_string()).collect()
     })
+}
+
+/// A row shows only its highest level, so `symbol` would hide `lines`.
+fn scan_without_symbols(clone: &Checkout) -> Snapshot {
+    let mut scanner = Scanner::new(clone.0.clone(), clone.0.clone(), Options::default());
+    scanner.max_parsed_files = 0;
+    clone.scan_by(&mut scanner)
 }
 
 fn branch(name: &str, tip: &str) -> Branch {

@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use gix::ObjectId;
 use gix::bstr::ByteSlice;
 
-use crate::checkout::describe::Version;
+use super::describe::Version;
 
 /// Git's own limit for a merge.
 const MAX_CANDIDATES: usize = 7000;
@@ -14,7 +14,7 @@ const MAX_CANDIDATES: usize = 7000;
 const PIECE_BYTES: usize = 64;
 const MIN_PERCENT: usize = 50;
 
-/// The files that one side has added.
+/// The files that one side has added, or those that it has deleted.
 pub struct Candidates(Vec<(String, Content)>);
 
 struct Content {
@@ -32,17 +32,22 @@ impl FromIterator<(String, Version)> for Candidates {
 
 impl Candidates {
     pub fn successor(&self, path: &str, deleted: &Version) -> Option<&str> {
+        self.likest(path, deleted).map(|(successor, _)| successor)
+    }
+
+    /// The candidate that is most like a file, and the percentage that they share.
+    pub fn likest(&self, path: &str, version: &Version) -> Option<(&str, usize)> {
         // Any empty file is like any other.
-        if deleted.text().is_some_and(<[u8]>::is_empty) {
+        if version.text().is_some_and(<[u8]>::is_empty) {
             return None;
         }
-        let deleted = Content::of(deleted);
+        let file = Content::of(version);
         let scored = self.0.iter().rev().map(|(candidate, content)| {
             let has_same_name = candidate.rsplit('/').next() == path.rsplit('/').next();
-            ((deleted.percent_like(content), has_same_name), candidate.as_str())
+            ((file.percent_like(content), has_same_name), candidate.as_str())
         });
-        let (_, best) = scored.filter(|(score, _)| score.0 >= MIN_PERCENT).max_by_key(|(score, _)| *score)?;
-        Some(best)
+        let ((percent, _), best) = scored.max_by_key(|(score, _)| *score)?;
+        (percent >= MIN_PERCENT).then_some((best, percent))
     }
 }
 
