@@ -41,7 +41,13 @@ impl Tag {
     /// A record: the machine's [`Parked`](crate::unmerged::Parked) work.
     pub const PARKED: Self = Self(4);
 
-    const KNOWN: &[Self] = &[Self::RELEASE, Self::ASKS_TO_SEAL, Self::DETAILS, Self::PARKED];
+    /// On a card, with no body: the machine lasts for one job, and its ref may go once it is silent.
+    pub const EPHEMERAL: Self = Self(5);
+    /// On a state, from where the room copies it to the card: the machine's [relays](crate::relays).
+    pub const RELAYS: Self = Self(6);
+
+    const KNOWN: &[Self] =
+        &[Self::RELEASE, Self::ASKS_TO_SEAL, Self::DETAILS, Self::PARKED, Self::EPHEMERAL, Self::RELAYS];
 
     pub const fn new(number: u32) -> Self {
         Self(number)

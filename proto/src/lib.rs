@@ -16,6 +16,7 @@ pub mod overlap;
 pub mod publication;
 pub mod record;
 pub mod relay;
+pub mod relays;
 pub mod release;
 pub mod room;
 pub mod seal;

@@ -2,6 +2,7 @@
 
 mod carriers;
 mod faults;
+mod hosts;
 mod journal;
 mod project;
 mod pushed;

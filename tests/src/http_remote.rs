@@ -16,6 +16,8 @@ pub enum Policy {
     Public,
     /// Without the password, the answer is "too many requests".
     Throttled,
+    /// Every answer is "forbidden", as from a rate limit or a proxy.
+    Forbidden,
     /// No password is right.
     Locked,
     /// Accepts connections and says nothing.
@@ -112,13 +114,14 @@ fn answer(world: &World, state: &Mutex<State>, mut stream: TcpStream) -> io::Res
             state.lock().unwrap().hanging -= 1;
             return Ok(());
         }
-        Policy::Locked => false,
+        Policy::Locked | Policy::Forbidden => false,
         Policy::Public if !target.contains("receive-pack") => true,
         Policy::Public | Policy::Private | Policy::Throttled => has_password,
     };
     if !allowed {
         let status = match policy {
             Policy::Throttled => "429 Too Many Requests",
+            Policy::Forbidden => "403 Forbidden",
             _ => "401 Unauthorized\r\nWWW-Authenticate: Basic realm=\"git\"",
         };
         return write!(stream, "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: 0\r\n\r\n");

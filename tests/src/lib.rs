@@ -3,6 +3,7 @@
 //! No command that it starts sees the developer's home, git config or daemon.
 
 mod binaries;
+mod certificate;
 mod http_remote;
 mod machine;
 mod process;
@@ -14,6 +15,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 pub use binaries::{binary, cargo, cargo_build};
+pub use certificate::Certificate;
 pub use http_remote::{HttpRemote, Policy};
 pub use machine::{Machine, tasks};
 pub use process::{Ran, Running, signal};

@@ -108,6 +108,8 @@ pub struct RoomSummary {
     #[serde(with = "words")]
     pub visibility: Visibility,
     pub direct: bool,
+    #[serde(default)]
+    pub ephemeral: bool,
     pub relays: Vec<RelaySummary>,
     pub git: GitSummary,
     /// A checkout of this room on this machine.

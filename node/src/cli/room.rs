@@ -39,6 +39,9 @@ pub struct Up {
     /// Keep the presence refs on this remote instead of origin
     #[arg(long, value_name = "NAME|URL")]
     remote: Option<String>,
+    /// For a CI job or a sandbox: its ref goes at `down`, or after an hour of silence
+    #[arg(long)]
+    ephemeral: bool,
     /// Forget the token and the flags, but for --remote, that an earlier `up` was given
     #[arg(long)]
     reset: bool,
@@ -57,6 +60,7 @@ impl Up {
             visibility: self.sealed.then_some(Visibility::Sealed).or(self.open.then_some(Visibility::Open)),
             relay_token: (Environment::current().get("PRESENCE_RELAY_TOKEN"))
                 .map(|token| token.trim_start_matches('\u{feff}').into()),
+            ephemeral: self.ephemeral,
         };
         // A path means the same from the clone's top, and from other clones, only once it is absolute.
         let absolute = |remote: String| match std::path::absolute(&remote) {
@@ -75,7 +79,14 @@ impl Up {
 
 pub fn down(format: Format) -> Result<()> {
     format.print(&client::ask(request::Down)?, |room: RoomSummary| {
-        format!("{} shares nothing on {} any more. `presence up` resumes.\n", room.machine, room.remote)
+        let next = match (room.ephemeral, room.member) {
+            (false, _) => "`presence up` resumes.",
+            (true, false) => "Its ref is gone.",
+            (true, true) => {
+                "Its ref stays for an hour, because it holds a message that nobody has received yet."
+            }
+        };
+        format!("{} shares nothing on {} any more. {next}\n", room.machine, room.remote)
     })
 }
 

@@ -45,6 +45,13 @@ pub struct Route {
     pub choice: RemoteChoice,
     /// Where the choice led when the checkout joined.
     pub address: String,
+    /// The same, as `--remote` takes it.
+    pub url: String,
+    /// The same, with the host that an ssh alias stands for. It names the room.
+    pub name: String,
+    pub is_ssh: bool,
+    /// The address of the clone's `upstream`, if the choice is `origin` and leads elsewhere.
+    pub upstream: Option<String>,
 }
 
 impl Checkout {

@@ -195,6 +195,7 @@ async fn serve(home: Home, detached: bool) -> Result<()> {
     daemon.deaf.cancel();
     join_all(daemon.rooms.all().iter().map(room::RoomHandle::shut_down)).await;
     background.abort();
+    daemon.rooms.close_ssh_connections().await;
     // Lets the last answers out.
     tokio::time::sleep(Duration::from_millis(5)).await;
     tracing::info!("stopped");

@@ -1,13 +1,22 @@
 //! Git with the user's way to the remote.
 
+use std::ffi::OsString;
+use std::io;
 use std::path::PathBuf;
+use std::process::Output;
+use std::sync::Arc;
 use std::time::Duration;
 
+use presence_proto::room::{GitError, GitErrorKind};
 use tokio::process::Command;
 
-use super::failure::Operation;
-use super::{Config, Environment, Remote};
-use crate::platform::NULL_DEVICE;
+use super::cache::Stopped;
+use super::failure::{self, Operation};
+use super::ssh::Ssh;
+use super::{Config, Connections, Environment, Remote, command};
+
+/// Git takes this on Windows too, where several of its builds fail on `NUL`.
+const NULL_DEVICE: &str = "/dev/null";
 
 /// What the remote is called in [`Access::git`].
 pub const REMOTE: &str = "presence";
@@ -30,6 +39,7 @@ const QUIET_SETTINGS: &[(&str, &str)] = &[
 ];
 
 /// How one of the user's clones reaches the remote.
+#[derive(Clone)]
 pub struct Access {
     /// Git runs here, since a relative URL or credential helper starts from the clone.
     pub root: PathBuf,
@@ -38,11 +48,44 @@ pub struct Access {
     pub environment: Environment,
     pub timeout: Duration,
     pub committer_email: String,
+    pub connections: Arc<Connections>,
 }
 
 impl Access {
+    /// Runs a git command that reaches the remote.
+    pub(super) async fn run(
+        &self,
+        operation: Operation,
+        arguments: &[OsString],
+        timeout: Duration,
+    ) -> Result<Output, Stopped> {
+        let url = self.remote.url_for(operation);
+        let run = async |ssh_command: Option<String>| {
+            let mut git = self.git(operation);
+            if let Some(line) = ssh_command {
+                git.env("GIT_SSH_COMMAND", line).env("GIT_SSH_VARIANT", "ssh");
+            }
+            git.args(arguments);
+            match command::run_on_network(git, timeout).await {
+                Ok(output) if output.status.success() => Ok(output),
+                Ok(output) if failure::is_over_memory_limit(&output) => Err(Stopped::TooLarge),
+                Ok(output) => Err(failure::explain(operation, &output, url.password()).into()),
+                Err(error) if error.kind() == io::ErrorKind::TimedOut => Err(Stopped::TimedOut(timeout)),
+                Err(error) => {
+                    let detail = format!("cannot run git: {error}");
+                    Err(GitError { kind: GitErrorKind::Unreachable, detail }.into())
+                }
+            }
+        };
+        let ssh = Ssh { config: &self.config, root: &self.root, environment: &self.environment };
+        match self.connections.to(url, ssh).await {
+            Some(connection) => connection.carry(timeout, run).await,
+            None => run(None).await,
+        }
+    }
+
     /// Git with the user's way to the remote, and none of their other configuration.
-    pub(super) fn git(&self, operation: Operation) -> Command {
+    fn git(&self, operation: Operation) -> Command {
         let remote: Vec<_> = self
             .remote
             .settings

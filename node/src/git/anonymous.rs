@@ -6,7 +6,7 @@ use std::time::Duration;
 use gix::url::Scheme;
 use presence_proto::room::{GitError, GitErrorKind};
 
-use super::failure::{self, Operation};
+use super::failure::{self, Fault, Operation};
 use super::{Access, command};
 
 /// A host that speaks only ssh often drops other packets, and `up` is waiting.
@@ -52,7 +52,7 @@ impl Access {
 
 fn after_denial(scheme: &Scheme, denial: &GitError) -> Audience {
     // The web address of an ssh remote is a guess, and the repository may be public at another.
-    let is_hidden = *scheme != Scheme::Ssh && failure::is_not_found(denial);
+    let is_hidden = *scheme != Scheme::Ssh && Fault::of(denial) == Fault::NotFound;
     if is_hidden || denial.kind == GitErrorKind::Authentication {
         Audience::Restricted
     } else {
@@ -85,6 +85,7 @@ mod tests {
             (Scheme::Ssh, not_found, Audience::Unknown),
             (Scheme::Ssh, "fatal: could not read Username for 'https://h'", Audience::Restricted),
             (Scheme::Https, "fatal: The requested URL returned error: 429", Audience::Unknown),
+            (Scheme::Https, "fatal: The requested URL returned error: 403", Audience::Unknown),
         ] {
             let output =
                 std::process::Output { status: Default::default(), stdout: Vec::new(), stderr: said.into() };

@@ -4,10 +4,10 @@
 //! killed git alike: start afresh.
 
 use std::ffi::OsStr;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Output;
 use std::time::Duration;
-use std::{fs, io};
 
 use gix::hash::Kind;
 use presence_proto::room::{GitError, GitErrorKind};
@@ -185,18 +185,9 @@ impl Cache {
         arguments: impl IntoIterator<Item: AsRef<OsStr>>,
         timeout: Duration,
     ) -> Result<Output, Stopped> {
-        let mut git = access.git(operation);
-        git.arg("--git-dir").arg(&self.path).args(arguments);
-        match command::run_on_network(git, timeout).await {
-            Ok(output) if output.status.success() => Ok(output),
-            Ok(output) if failure::is_over_memory_limit(&output) => Err(Stopped::TooLarge),
-            Ok(output) => Err(failure::explain(operation, &output, access.remote.url.password()).into()),
-            Err(error) if error.kind() == io::ErrorKind::TimedOut => Err(Stopped::TimedOut(timeout)),
-            Err(error) => {
-                Err(GitError { kind: GitErrorKind::Unreachable, detail: format!("cannot run git: {error}") }
-                    .into())
-            }
-        }
+        let repository = ["--git-dir".into(), self.path.clone().into()].into_iter();
+        let arguments = repository.chain(arguments.into_iter().map(|argument| argument.as_ref().to_owned()));
+        access.run(operation, &Vec::from_iter(arguments), timeout).await
     }
 
     /// A git that was killed, or a fetch that broke off, may have left half a pack.

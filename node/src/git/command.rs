@@ -63,17 +63,10 @@ impl Environment {
         self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
     }
 
-    /// Takes a caller's ssh agent if ours has gone, as it does with each login. True if it did.
-    pub fn renew_ssh_agent(&mut self, socket: Option<&str>) -> bool {
-        let is_alive = |socket: &&str| Path::new(socket).exists();
-        let Some(socket) = socket
-            .filter(|socket| self.ssh_agent() != Some(socket) && self.ssh_agent().filter(is_alive).is_none())
-            .filter(is_alive)
-        else {
-            return false;
-        };
-        self.0.insert(SSH_AGENT.into(), socket.into());
-        true
+    /// `None` leaves it as it is.
+    pub fn with_ssh_agent(mut self, socket: Option<&str>) -> Self {
+        self.0.extend(socket.map(|socket| (SSH_AGENT.into(), socket.into())));
+        self
     }
 
     pub fn ssh_agent(&self) -> Option<&str> {

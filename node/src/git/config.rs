@@ -5,27 +5,47 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::command::{self, Environment, LOCAL_TIMEOUT};
+use super::failure;
+use crate::error::Error;
+use crate::render::quoting::shell_word;
 
 /// What reaching a remote can depend on.
 const TRANSPORT_SECTIONS: &[&str] = &["url.", "http.", "credential.", "ssh.", "protocol.", "safe."];
 const TRANSPORT_KEYS: &[&str] = &["core.sshcommand", "core.gitproxy"];
 
 /// In git's order, with includes resolved, and section and key names in lower case.
+#[derive(Clone)]
 pub struct Config(Vec<(String, String)>);
 
 impl Config {
     pub async fn read(root: &Path, environment: &Environment) -> Result<Self> {
-        let mut git = environment.command("git", root);
-        git.args(["config", "--list", "-z"]);
-        let output = command::run(git, LOCAL_TIMEOUT)
-            .await
-            .context("cannot run git. Install it, and put it on PATH")?;
+        let git = async |arguments: &[&str]| {
+            let mut git = environment.command("git", root);
+            git.args(arguments);
+            command::run(git, LOCAL_TIMEOUT).await.context("cannot run git. Install it, and put it on PATH")
+        };
+        let output = git(&["config", "--list", "-z"]).await?;
         ensure!(
             output.status.success(),
             "git cannot read its configuration: {}. Correct it, and try again.",
             String::from_utf8_lossy(&output.stderr).trim()
         );
-        Ok(Self::parse(&String::from_utf8_lossy(&output.stdout)))
+        let config = Self::parse(&String::from_utf8_lossy(&output.stdout));
+        // The listing leaves out the file of a repository that git distrusts, without a word.
+        if config.get("core.repositoryformatversion").is_none() {
+            // As git spells it.
+            let folder = root.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+            ensure!(
+                !failure::is_distrusted(&git(&["rev-parse", "--git-dir"]).await?),
+                Error::refused(format!("git does not trust {folder}, because another user owns it")).hint(
+                    format!(
+                        "If you trust that user, run `git config --global --add safe.directory {}`.",
+                        shell_word(&folder)
+                    )
+                )
+            );
+        }
+        Ok(config)
     }
 
     pub(super) fn parse(listing: &str) -> Self {

@@ -2,6 +2,7 @@
 //! the objects. Both work in a private repository, so the user's is only ever read.
 
 mod access;
+mod agents;
 mod anonymous;
 mod branches;
 mod cache;
@@ -12,15 +13,18 @@ mod objects;
 mod private;
 mod remote;
 mod repository;
+mod ssh;
 mod suspects;
 
 pub use self::access::Access;
+pub use self::agents::SshAgents;
 pub use self::anonymous::Audience;
 pub use self::branches::{BranchCache, Download, Lister, Listing, Tips, Without};
 pub use self::cache::Stopped;
 pub use self::command::{Environment, REPOSITORY_VARIABLES, SSH_AGENT};
 pub use self::config::Config;
-pub use self::failure::is_disk_full;
+pub use self::failure::Fault;
 pub use self::private::PrivateRepository;
 pub use self::remote::{Remote, RemoteChoice};
 pub use self::repository::Repository;
+pub use self::ssh::Connections;

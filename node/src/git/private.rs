@@ -11,16 +11,18 @@ use std::time::{Duration, Instant};
 
 use gix::ObjectId;
 use gix::bstr::{BString, ByteSlice};
+use presence_proto::harnery;
 use presence_proto::label::{REF_PREFIX, RefName};
 use presence_proto::publication::{CommitId, Publication};
 use presence_proto::record::RecordError;
-use presence_proto::room::{GitError, RemoteRef};
+use presence_proto::room::{GitError, GitErrorKind, RemoteRef};
+use presence_proto::state::Work;
 use presence_proto::time::Timestamp;
 
 use super::Access;
 use super::access::REMOTE;
 use super::cache::{Cache, Stopped};
-use super::failure::{self, Operation};
+use super::failure::{self, Fault, Operation, PUSHES_ELSEWHERE};
 use super::objects::{self, Listing, Publications};
 use super::suspects::{Suspects, only_commit};
 
@@ -42,12 +44,20 @@ pub struct PrivateRepository {
     suspects: Suspects,
     /// After a fetch of all refs that did not finish: we sift once, and then until this time.
     sift_until: Option<Instant>,
+    /// The last push address that was put to the test, and whether it leads where fetches do.
+    tried_push_address: Option<(String, bool)>,
 }
 
 impl PrivateRepository {
     pub fn new(path: PathBuf) -> Self {
         let suspects = Suspects::load(path.with_extension("oversize"));
-        Self { cache: Cache::new(path), listing: Listing::default(), suspects, sift_until: None }
+        Self {
+            cache: Cache::new(path),
+            listing: Listing::default(),
+            suspects,
+            sift_until: None,
+            tried_push_address: None,
+        }
     }
 
     /// Every ref on the remote, with its publication unless it is at its `known` commit or must wait.
@@ -171,6 +181,57 @@ impl PrivateRepository {
     }
 
     pub async fn push(
+        &mut self,
+        access: &Access,
+        name: &RefName,
+        lease: Option<&CommitId>,
+        publication: Publication,
+        at: Timestamp,
+    ) -> Result<CommitId, GitError> {
+        // With a lease, a push to another repository fails without writing anything.
+        if lease.is_none() && access.remote.may_push_to_a_fork() {
+            self.check_push_address(access).await?;
+        }
+        match self.write(access, name, lease, publication, at).await {
+            Err(error) if error.kind == GitErrorKind::StaleLease || Fault::of(&error) == Fault::NotFound => {
+                self.check_push_address(access).await.and(Err(error))
+            }
+            // The remote has taken this ref before, so it is likelier a rate limit than a lack of rights.
+            Err(error) if lease.is_some() && Fault::of(&error) == Fault::Forbidden => {
+                Err(GitError { kind: GitErrorKind::Unreachable, ..error })
+            }
+            result => result,
+        }
+    }
+
+    /// A clone may push to a fork, where nobody would look for our ref, and strangers might.
+    async fn check_push_address(&mut self, access: &Access) -> Result<(), GitError> {
+        let Some(address) = access.remote.other_push_address() else { return Ok(()) };
+        let is_same = match &self.tried_push_address {
+            Some((tried, is_same)) if tried == address => *is_same,
+            _ => match self.is_one_repository(access, access).await {
+                Ok(is_same) => self.tried_push_address.insert((address.into(), is_same)).1,
+                // People block pushes with an address such as `no_push`.
+                Err(error) if Fault::of(&error) == Fault::NotFound => false,
+                Err(error) => return Err(error),
+            },
+        };
+        let detail = format!("{PUSHES_ELSEWHERE} {address}");
+        if is_same { Ok(()) } else { Err(GitError { kind: GitErrorKind::Refused, detail }) }
+    }
+
+    /// Whether what `writer` pushes is what `reader` fetches. It finds out with an empty ref, which it removes.
+    pub async fn is_one_repository(&mut self, writer: &Access, reader: &Access) -> Result<bool, GitError> {
+        let (name, now) = (RefName(format!("trial-{:016x}", rand::random::<u64>())), crate::now());
+        let message = harnery::message(&name.0, &Work::default(), now).into();
+        let commit =
+            self.write(writer, &name, None, Publication { message, ..Default::default() }, now).await?;
+        let listed = self.cache.run(reader, Operation::Fetch, ["ls-remote", REMOTE, &name.full()]).await;
+        self.delete(writer, &[(name, commit)]).await?;
+        Ok(!listed?.is_empty())
+    }
+
+    async fn write(
         &mut self,
         access: &Access,
         name: &RefName,

@@ -7,7 +7,9 @@ use gix::url::Scheme;
 use serde::{Deserialize, Serialize};
 
 use super::Config;
-use super::command::{self, Environment, LOCAL_TIMEOUT};
+use super::command::Environment;
+use super::failure::Operation;
+use super::ssh::Ssh;
 
 /// The settings of a named remote that say how to reach it. A mirror's refspecs must not carry over.
 const REMOTE_KEYS: &[&str] =
@@ -51,12 +53,15 @@ impl RemoteChoice {
     }
 }
 
+#[derive(Clone)]
 pub struct Remote {
     /// After `insteadOf`.
     pub(super) url: gix::Url,
+    push_url: gix::Url,
     /// As `remote.<name>.*` keys, less that prefix.
     pub(super) settings: Vec<(&'static str, String)>,
     address: String,
+    push_address: String,
 }
 
 impl Remote {
@@ -77,17 +82,56 @@ impl Remote {
         let Some(("url", written)) = settings.first() else {
             bail!("the remote that Presence used here is gone. Run `presence up --remote NAME`.");
         };
-        let rewrites =
-            config.subsections("url", "insteadof").filter(|(_, prefix)| written.starts_with(prefix));
-        let rewritten = match rewrites.max_by_key(|(_, prefix)| prefix.len()) {
-            Some((base, prefix)) => format!("{base}{}", &written[prefix.len()..]),
-            None => written.clone(),
+        let fetched = rewrite(written, "insteadof", config).unwrap_or(written.clone());
+        let pushed = match settings.iter().find(|(key, _)| *key == "pushurl") {
+            Some((_, url)) => rewrite(url, "insteadof", config).unwrap_or(url.clone()),
+            None => rewrite(written, "pushinsteadof", config).unwrap_or(fetched.clone()),
         };
         // The parser's own message would quote the URL, password and all.
-        let url = gix::url::parse(rewritten.as_str())
-            .ok()
-            .context("the remote's URL is not one that git knows. Check it with `git remote -v`.")?;
-        Ok(Self { address: address(&url, url.host(), root), url, settings })
+        let parse = |url: String| {
+            gix::url::parse(url.as_str())
+                .ok()
+                .context("the remote's URL is not one that git knows. Check it with `git remote -v`.")
+        };
+        let (url, push_url) = (parse(fetched)?, parse(pushed)?);
+        let [address, push_address] = [&url, &push_url].map(|url| address(url, url.host(), root));
+        Ok(Self { url, push_url, settings, address, push_address })
+    }
+
+    pub(super) fn url_for(&self, operation: Operation) -> &gix::Url {
+        if operation == Operation::Push { &self.push_url } else { &self.url }
+    }
+
+    pub fn fetches_by_ssh(&self) -> bool {
+        self.url.scheme == Scheme::Ssh
+    }
+
+    pub fn uses_ssh(&self) -> bool {
+        self.fetches_by_ssh() || self.push_url.scheme == Scheme::Ssh
+    }
+
+    /// What `--remote` takes for the repository that is fetched from. It has no password or token.
+    pub fn plain_url(&self) -> String {
+        let mut url = self.url.clone();
+        url.set_password(None);
+        match url.scheme {
+            Scheme::File => return self.address.clone(),
+            Scheme::Ssh => {}
+            _ => _ = url.set_user(None),
+        }
+        url.to_bstring().to_string()
+    }
+
+    /// Where pushes go, unless that is the address that is fetched from.
+    pub(super) fn other_push_address(&self) -> Option<&str> {
+        (self.push_address != self.address).then_some(&self.push_address)
+    }
+
+    /// Whether pushes go to another owner or name. The host and the rest of the path often differ
+    /// between two ways to one repository.
+    pub(super) fn may_push_to_a_fork(&self) -> bool {
+        let name = |address: &str| Vec::from_iter(address.rsplit('/').take(2).map(str::to_lowercase));
+        name(&self.address) != name(&self.push_address)
     }
 
     /// The remote without scheme, user or password: fit to show, and equal for https and ssh.
@@ -107,24 +151,16 @@ impl Remote {
         root: &Path,
         environment: &Environment,
     ) -> Option<String> {
-        let alias =
-            self.url.host().filter(|host| self.url.scheme == Scheme::Ssh && !host.starts_with('-'))?;
-        let mut ssh = match environment.get("GIT_SSH_COMMAND").or(config.get("core.sshcommand")) {
-            Some(line) => {
-                let mut shell = environment.command("sh", root);
-                shell.args(["-c", &format!("{line} \"$@\""), "ssh"]);
-                shell
-            }
-            None => environment.command(environment.get("GIT_SSH").unwrap_or("ssh"), root),
-        };
-        // Prints the configuration for a host, and connects to nothing.
-        ssh.args(["-G", alias]);
-        let output = command::run(ssh, LOCAL_TIMEOUT).await.ok()?;
-        String::from_utf8_lossy(&output.stdout)
-            .lines()
-            .find_map(|line| line.strip_prefix("hostname "))
-            .map(str::to_owned)
+        let settings = Ssh { config, root, environment }.settings_for(&self.url).await?;
+        settings.get("hostname").map(str::to_owned)
     }
+}
+
+/// By the longest prefix among git's `url.<base>.<key>` settings, if one matches.
+fn rewrite(url: &str, key: &str, config: &Config) -> Option<String> {
+    let matching = config.subsections("url", key).filter(|(_, prefix)| url.starts_with(prefix));
+    let (base, prefix) = matching.max_by_key(|(_, prefix)| prefix.len())?;
+    Some(format!("{base}{}", &url[prefix.len()..]))
 }
 
 fn address(url: &gix::Url, host: Option<&str>, root: &Path) -> String {
@@ -159,6 +195,31 @@ mod tests {
         ] {
             let remote = Remote::resolve(&RemoteChoice::Url(url.into()), &config, Path::new("/")).unwrap();
             assert_eq!(remote.address(), "git.example/team/app", "{url}");
+        }
+    }
+
+    #[test]
+    fn a_push_address_is_in_doubt_only_if_it_names_another_repository() {
+        for (setting, doubtful) in [
+            ("remote.origin.pushurl\ngit@ssh.example:Team/app.git", None),
+            ("url.ssh://git@git.example:7999/.pushinsteadof\nhttps://token@git.example/scm/", None),
+            ("remote.origin.pushurl\ngit@git.example:ada/app.git", Some("git.example/ada/app")),
+            (
+                "url.git@git.example:ada/.pushinsteadof\nhttps://token@git.example/scm/team/",
+                Some("git.example/ada/app"),
+            ),
+        ] {
+            let config = Config::parse(&format!(
+                "remote.origin.url\nhttps://token@git.example/scm/team/app\0{setting}\0"
+            ));
+            let remote =
+                Remote::resolve(&RemoteChoice::Name("origin".into()), &config, Path::new("/")).unwrap();
+            assert_eq!(
+                remote.other_push_address().filter(|_| remote.may_push_to_a_fork()),
+                doubtful,
+                "{setting}"
+            );
+            assert_eq!(remote.plain_url(), "https://git.example/scm/team/app");
         }
     }
 }

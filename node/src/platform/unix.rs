@@ -14,7 +14,6 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::Process;
 
-pub const NULL_DEVICE: &str = "/dev/null";
 /// `sun_path` on macOS, less its terminator. Linux allows four more.
 const MAX_SOCKET_PATH_BYTES: usize = 103;
 /// Far more than the daemon needs, and less than the most that macOS grants.
@@ -43,6 +42,15 @@ pub fn socket_name(state: &Path, id: &str) -> io::Result<Name<'static>> {
 pub fn socket_file(state: &Path, id: &str) -> io::Result<PathBuf> {
     let path = state.join("daemon.sock");
     Ok(if path.as_os_str().len() > MAX_SOCKET_PATH_BYTES { short_private_dir()?.join(id) } else { path })
+}
+
+/// A private folder with room in a socket's path for `name_bytes` more.
+pub fn socket_folder(state: &Path, name_bytes: usize) -> io::Result<PathBuf> {
+    if state.as_os_str().len() + name_bytes > MAX_SOCKET_PATH_BYTES {
+        short_private_dir()
+    } else {
+        Ok(state.into())
+    }
 }
 
 /// Tells a file that is held open from another that has taken its name.

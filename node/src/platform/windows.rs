@@ -12,7 +12,6 @@ use process_wrap::tokio::{CommandWrap, JobObject};
 
 use super::Process;
 
-pub const NULL_DEVICE: &str = "NUL";
 const CREATE_NEW_PROCESS_GROUP: u32 = 0x0000_0200;
 const CREATE_NO_WINDOW: u32 = 0x0800_0000;
 const HANDLE_FLAG_INHERIT: u32 = 1;
@@ -96,4 +95,9 @@ pub fn socket_file(_state: &Path, _id: &str) -> io::Result<std::path::PathBuf> {
 /// Nothing can take the name of a file that is held open.
 pub fn file_identity(_metadata: &std::fs::Metadata) -> u64 {
     0
+}
+
+/// OpenSSH for Windows cannot share a connection.
+pub fn socket_folder(_state: &Path, _name_bytes: usize) -> io::Result<std::path::PathBuf> {
+    Err(io::ErrorKind::Unsupported.into())
 }

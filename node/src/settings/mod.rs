@@ -36,6 +36,8 @@ pub struct Flags {
     pub visibility: Option<Visibility>,
     /// From `PRESENCE_RELAY_TOKEN`, since other users could read a flag.
     pub relay_token: Option<String>,
+    #[serde(default)]
+    pub ephemeral: bool,
 }
 
 impl Flags {
@@ -58,6 +60,7 @@ impl Flags {
             direct: self.direct.or(earlier.direct),
             visibility: self.visibility.or(earlier.visibility),
             relay_token: self.relay_token.or(earlier.relay_token),
+            ephemeral: self.ephemeral || earlier.ephemeral,
         }
     }
 }
@@ -96,6 +99,12 @@ pub struct RoomSettings {
     /// Those of `relays` that are dialled without the token.
     #[serde(default)]
     pub tokenless: Vec<Url>,
+    /// The addresses of the room's remote, unless its id is the only one. The first is shown.
+    #[serde(default)]
+    pub addresses: Vec<String>,
+    /// By `--remote`, so no other is suggested.
+    #[serde(default)]
+    pub remote_was_chosen: bool,
 }
 
 impl RoomSettings {
@@ -119,6 +128,8 @@ impl RoomSettings {
             audience_checked_at: None,
             token_consent: Some(BTreeSet::new()),
             tokenless: Vec::new(),
+            addresses: Vec::new(),
+            remote_was_chosen: false,
         }
     }
 

@@ -79,6 +79,14 @@ impl Store {
         Ok(self.connection.query_row("SELECT value FROM facts WHERE name = ?1", [name], |row| row.get(0))?)
     }
 
+    pub fn fact(&self, name: &str) -> Result<Option<String>> {
+        Ok(self.query("SELECT json_quote(value) FROM facts WHERE name = ?1", [name])?.pop())
+    }
+
+    pub fn set_fact(&self, name: &str, value: &str) -> Result<()> {
+        self.execute("REPLACE INTO facts VALUES (?1, ?2)", (name, value)).map(drop)
+    }
+
     fn execute(&self, sql: &str, params: impl Params) -> Result<usize> {
         self.count_write();
         Ok(self.connection.prepare_cached(sql)?.execute(params)?)

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
+use presence_proto::identity::MachineKey;
 use presence_proto::room::{Own, RosterChanges, Stored};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -31,6 +32,33 @@ impl Store {
             "SELECT json_array(room, settings -> 'adopted') FROM rooms WHERE settings -> 'adopted' != '{}'";
         let adopters: Vec<(String, BTreeMap<String, RemoteChoice>)> = self.query(sql, ())?;
         Ok(adopters.into_iter().find_map(|(room, mut adopted)| Some((room, adopted.remove(origin)?))))
+    }
+
+    /// The room that lists `address` in its settings.
+    pub fn room_at(&self, address: &str) -> Result<Option<String>> {
+        let sql = "SELECT json_quote(room) FROM rooms, json_each(settings, '$.addresses') WHERE value = ?1";
+        Ok(self.query(sql, [address])?.pop())
+    }
+
+    pub fn room_of(&self, root: &Path) -> Result<Option<String>> {
+        Ok(self
+            .query("SELECT json_quote(room) FROM checkouts WHERE root = ?1", [root.to_string_lossy()])?
+            .pop())
+    }
+
+    pub fn has_joined(&self, room: &str) -> Result<bool> {
+        let sql = "SELECT 'true' FROM rooms WHERE room = ?1 AND own ->> 'accepted'";
+        Ok(!self.query::<bool>(sql, [room])?.is_empty())
+    }
+
+    /// This machine's key in each room that it has joined, with that room.
+    pub fn keys(&self) -> Result<BTreeMap<MachineKey, String>> {
+        let sql = "SELECT json_array(json(own), room) FROM rooms WHERE own ->> 'accepted'";
+        Ok(self
+            .query::<(Own, String)>(sql, ())?
+            .into_iter()
+            .map(|(own, room)| (own.identity().key(), room))
+            .collect())
     }
 
     pub fn save_settings(&self, room: &str, settings: &RoomSettings) -> Result<()> {

@@ -95,6 +95,11 @@ impl Room {
         if self.sealing.asks {
             additions.insert(Tag::ASKS_TO_SEAL, Subject::Whole, "");
         }
+        // A newcomer reads the card before it has been granted our state.
+        if let Some(relays) = self.author.adding.added.state.get(Tag::RELAYS, Subject::Whole) {
+            let shown = if self.is_public() { relays.clone() } else { crate::relays::write([]) };
+            additions.insert(Tag::RELAYS, Subject::Whole, shown);
+        }
         additions
     }
 

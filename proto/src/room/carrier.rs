@@ -27,6 +27,11 @@ impl Room {
     }
 
     pub(super) fn refs_deleted(&mut self, names: &[RefName]) {
+        if !self.speaks() && names.contains(&self.name()) {
+            // Members drop our key with our ref, so a later `up` joins as a newcomer does.
+            self.own.set_accepted(false);
+            self.replace_content_key();
+        }
         let remaining = self.roster.refs().keys().filter(|name| !names.contains(name)).cloned().collect();
         self.roster.end_memberships(&remaining, self.now);
         self.review_links(self.own.fetched_at().unwrap_or_default());

@@ -6,10 +6,12 @@
 //! to do (`carrier`, by the rules in `schedule`). What it knows of others is in `roster`
 //! and `member`, and `reminders` gets a machine heard again that has fallen behind its own past.
 //! `added` has what is newer than the first release, and `sealing` decides what non-members may read.
+//! `ephemeral` is about machines that last for one job.
 
 mod added;
 mod author;
 mod carrier;
+mod ephemeral;
 mod io;
 mod journal;
 mod links;
@@ -31,6 +33,7 @@ use rand::{CryptoRng, RngExt, SeedableRng};
 
 pub use self::added::Skipped;
 use self::author::Author;
+pub use self::ephemeral::ABANDONED_AFTER;
 pub use self::io::*;
 use self::links::Links;
 pub use self::member::{Member, RECENT_FOR, Status, Via};
@@ -182,7 +185,7 @@ impl Room {
         let links_at = self.tend_links();
 
         let standing: Vec<_> = self.machines(now).map(|machine| (machine.status, machine.via)).collect();
-        let census = Census::of(&standing, self.author.has_sessions());
+        let census = Census::of(&standing, self.author.has_sessions(), self.is_ephemeral());
         if standing != self.standing {
             self.standing = standing;
             self.revision += 1;

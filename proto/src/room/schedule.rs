@@ -41,13 +41,15 @@ pub(super) struct Census {
     /// There are other active machines, and a link reaches each.
     pub all_linked: bool,
     pub has_sessions: bool,
+    /// Our silence would have our ref removed.
+    pub is_ephemeral: bool,
 }
 
 impl Census {
-    pub fn of(machines: &[(Status, Via)], has_sessions: bool) -> Self {
+    pub fn of(machines: &[(Status, Via)], has_sessions: bool, is_ephemeral: bool) -> Self {
         let count = |wanted| machines.iter().filter(|(status, _)| *status == wanted).count() as u32;
         let (live, recent) = (count(Status::Live), count(Status::Recent));
-        Self { active: 1 + live + recent, all_linked: live > 0 && recent == 0, has_sessions }
+        Self { active: 1 + live + recent, all_linked: live > 0 && recent == 0, has_sessions, is_ephemeral }
     }
 
     pub fn push_rate(self) -> Rate {
@@ -219,7 +221,9 @@ impl Schedule {
         let wanted = match (self.unpushed, own.pushed_at()) {
             (Some(Urgency::NextPush), _) | (_, None) => now,
             (Some(Urgency::UnlessLinked), _) if !census.all_linked => now,
-            (_, Some(last)) => last + if census.has_sessions { KEEP_ALIVE } else { RENEWAL },
+            (_, Some(last)) => {
+                last + if census.has_sessions || census.is_ephemeral { KEEP_ALIVE } else { RENEWAL }
+            }
         };
         // Debt from a larger room never makes one wait longer than the present interval.
         let rate = census.push_rate();

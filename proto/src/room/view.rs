@@ -59,6 +59,11 @@ impl<'a> Machine<'a> {
         self.member.map_or(Additions::NONE, |member| &member.card_additions)
     }
 
+    /// It lasts for one job, and will not come back once it is offline.
+    pub fn is_ephemeral(&self) -> bool {
+        super::ephemeral::is_named_in(self.card_additions())
+    }
+
     /// Those that came with `work`.
     pub fn state_additions(&self) -> &'a Additions {
         let reading = self.member.and_then(|member| member.reading.as_ref());

@@ -1,5 +1,6 @@
 //! Short stories of two or three rooms around one remote, each about one rule.
 
+mod ephemeral;
 mod later;
 mod skew;
 mod team;

@@ -6,41 +6,13 @@ use std::net::{Ipv4Addr, Shutdown, TcpListener, TcpStream};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
-use presence_tests::{Machine, Running, World, eventually};
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use presence_tests::{Certificate, Machine, Running, World, eventually};
 
 use super::links::stock_relay;
 use super::support::RelayProcess;
 
-/// PEM files of a new company CA, and of a certificate from it. A second call replaces the latter.
-struct Certificate {
-    ca: String,
-    cert: String,
-    key: String,
-}
-
-impl Certificate {
-    fn issue(world: &World, company: &str, host: &str) -> Self {
-        let mut authority = CertificateParams::default();
-        authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        authority.distinguished_name.push(DnType::CommonName, company);
-        let issuer = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
-        let key = KeyPair::generate().unwrap();
-        let cert = CertificateParams::new([host.into()]).unwrap().signed_by(&key, &issuer).unwrap();
-        let write = |name: &str, pem: String| {
-            fs::write(world.path(name), pem).unwrap();
-            world.path(name).display().to_string()
-        };
-        Self {
-            ca: write(&format!("{company}.pem"), issuer.pem()),
-            cert: write("cert.pem", cert.pem()),
-            key: write("key.pem", key.serialize_pem()),
-        }
-    }
-
-    fn tcp_only_relay(&self) -> RelayProcess {
-        RelayProcess::start(&["--tcp-only", "--tls-cert", &self.cert, "--tls-key", &self.key])
-    }
+fn tcp_only_relay(certificate: &Certificate) -> RelayProcess {
+    RelayProcess::start(&["--tcp-only", "--tls-cert", &certificate.cert, "--tls-key", &certificate.key])
 }
 
 fn join(world: &World, label: &str, url: &str, environment: &[(&str, &str)]) -> Machine {
@@ -104,7 +76,7 @@ fn a_refused_node_says_why_and_links_once_it_has_the_token() {
 #[cfg_attr(not(target_os = "linux"), ignore = "only Linux takes a CA from SSL_CERT_FILE")]
 fn a_renewed_certificate_is_served_without_a_restart() {
     let world = World::default();
-    let relay = Certificate::issue(&world, "old", "127.0.0.1").tcp_only_relay();
+    let relay = tcp_only_relay(&Certificate::issue(&world, "old", "127.0.0.1"));
     let old_ca = world.path("old.pem").display().to_string();
     let _linked_before = join(&world, "early", &relay.url, &[("SSL_CERT_FILE", &old_ca)]);
     relay.await_metric("links{path=\"tcp\"}", 1.0);
@@ -122,7 +94,7 @@ fn nodes_link_through_a_connect_proxy_with_a_company_ca() {
     let world = World::default();
     // Only the proxy knows this name.
     let certificate = Certificate::issue(&world, "company", "relay.test");
-    let relay = certificate.tcp_only_relay();
+    let relay = tcp_only_relay(&certificate);
     let (proxy, heads) = connect_proxy(relay.address());
     let proxy = format!("http://user:pass@{proxy}");
     assert_delivers(

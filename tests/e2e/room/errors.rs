@@ -61,7 +61,7 @@ fn an_unreachable_remote() {
     world.take_remote_away();
     assert_eq!(
         error(&desk, &["up"]),
-        "error: cannot reach …/remote.git: '…/remote.git' does not appear to be a git repository. Check the network, and that `git fetch` works."
+        "error: cannot find …/remote.git: '…/remote.git' does not appear to be a git repository. Check its address with `git remote -v`, and that `git fetch` works."
     );
     assert_eq!(desk.list()["room"]["up"], false);
 }

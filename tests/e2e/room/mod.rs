@@ -3,14 +3,18 @@
 // Remotes are given their manners by shell scripts.
 #![cfg(unix)]
 
+mod addresses;
 mod checkouts;
 mod clocks;
+mod ephemeral;
 mod errors;
 mod forgery;
 mod harnery;
+mod hints;
 mod identity;
 mod leaks;
 mod list;
+mod logins;
 mod losses;
 mod oversize;
 mod peers_data;

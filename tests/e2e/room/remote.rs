@@ -84,9 +84,9 @@ fn ssh_gets_neither_a_terminal_nor_a_dialog_to_ask_with() {
     desk.set("GIT_SSH_COMMAND", script(world.path("ssh"), ssh));
     desk.git(&["remote", "set-url", "origin", "git@git.invalid:app"]);
     desk.run(&["up", "--open"]).fails_with(&[
-        "git.invalid/app wants authentication",
+        "ssh does not trust the host of git.invalid/app",
         "Host key",
-        "ssh-agent",
+        "`git fetch`",
     ]);
     assert_eq!(std::fs::read_to_string(world.path("ssh.had")).unwrap(), "askpass=never\n");
 }

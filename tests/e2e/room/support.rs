@@ -172,3 +172,31 @@ pub fn revoke_push_access(machine: &Machine) {
     let refusal = "echo 'ERROR: Permission to team/app denied' >&2; exit 1";
     machine.git(&["config", "remote.origin.receivepack", &script(machine.world.path("deny"), refusal)]);
 }
+
+/// Runs the first command in `message` that starts with `start`, as its reader would.
+#[track_caller]
+pub fn paste(machine: &Machine, message: &str, start: &str) {
+    let command = message.split('`').skip(1).step_by(2).find(|command| command.starts_with(start));
+    let command = command.unwrap_or_else(|| panic!("no `{start}` in {message:?}"));
+    presence_tests::Ran::of(machine.command("sh").args(["-c", command])).ok();
+}
+
+/// A copy of the remote as it is now, with all of its refs. Returns its path.
+pub fn copy_remote(world: &World, name: &str) -> String {
+    world.git(&world.path(""), &["clone", "-q", "--mirror", "remote.git", name]);
+    world.path(name).display().to_string()
+}
+
+/// The world, with another of its bare repositories as the remote.
+pub fn seen_at(world: &World, remote: &str) -> World {
+    let mut world = world.clone();
+    world.remote = remote.into();
+    world
+}
+
+/// Stands in for ssh and its server. It runs git's command here, if the shell line `check` passes.
+pub fn fake_ssh(world: &World, check: &str) -> String {
+    let folder = world.path("");
+    let serve = format!(r#"for last; do :; done; cd '{}' && exec sh -c "$last""#, folder.display());
+    script(world.path("ssh"), &format!("[ \"$1\" = -G ] && exit\n{{ {check}\n}} || exit 255\n{serve}"))
+}

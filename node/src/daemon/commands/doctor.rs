@@ -45,9 +45,10 @@ impl Context<'_> {
     }
 
     async fn check_git(&self) -> Vec<Check> {
+        self.room.log_in_anew_if_turned_away().await;
         let (remote, is_up) = self.room.update(|room| {
-            room.git.environment = self.environment.clone();
-            (room.id.clone(), room.settings.up)
+            room.use_credentials_of(self.environment);
+            (room.view().remote.to_owned(), room.settings.up)
         });
         let fetched = self.room.sync(Input::Fetch).await;
         let pushed = if is_up && fetched.is_ok() { Some(self.room.sync(Input::Publish).await) } else { None };
@@ -61,6 +62,7 @@ impl Context<'_> {
             .machines(now())
             .filter(|machine| machine.status != Status::Offline)
             .count();
+        let upstream_hint = self.room.read().view().upstream_hint();
         vec![
             match &fetched {
                 Err(error) if unauthenticated.is_none() => fail("remote", error),
@@ -71,7 +73,10 @@ impl Context<'_> {
                         "{active} machines share the push budget of {remote}. Give Presence a repository of its own with `presence up --remote URL`."
                     ),
                 ),
-                _ => Check::new("remote", Outcome::Ok, format!("{remote} answers")),
+                _ => match upstream_hint {
+                    Some(hint) => Check::new("remote", Outcome::Warn, hint),
+                    None => Check::new("remote", Outcome::Ok, format!("{remote} answers")),
+                },
             },
             match (unauthenticated, &fetched) {
                 (Some(error), _) => fail("credentials", error),
@@ -109,7 +114,8 @@ fn check_relays(room: &LiveRoom) -> Vec<Check> {
         false => "needs `presence up`",
     };
     let none = view.relays().next().is_none().then(|| Check::new("relay", Outcome::Skipped, why_none));
-    checks.chain(none).collect()
+    let hint = view.relay_hint().map(|hint| Check::new("relay", Outcome::Warn, hint));
+    checks.chain(hint.or(none)).collect()
 }
 
 /// The other machines, by the version that they run.

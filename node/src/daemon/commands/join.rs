@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context as _, Result, bail};
 use presence_proto::label::RefName;
 use presence_proto::room::{Input, Machine, Origin, Status};
 use presence_proto::state::Visibility;
@@ -15,7 +15,6 @@ use crate::daemon::Daemon;
 use crate::daemon::registry::Asker;
 use crate::daemon::room::{LiveRoom, RoomHandle};
 use crate::daemon::view::Viewpoint;
-use crate::error::Error;
 use crate::git::{Audience, Environment, Repository};
 use crate::now;
 use crate::sessions::EndReason;
@@ -37,20 +36,28 @@ impl Daemon {
         // Before anything changes.
         Files::load(&self.home, &repository.root)?;
         self.rooms.forget_place(&repository.root);
+        let find_place = || self.rooms.find_place(repository, remote, Asker::User, environment);
+        let place = find_place().await?;
+        let room = self.rooms.room(place.room.as_ref().map_err(Clone::clone)?, environment)?;
+        let may_be_known = !room.read().protocol.own().accepted() && !self.rooms.store().keys()?.is_empty();
+        let Some(route) = place.route.as_ref().filter(|_| may_be_known || remote.is_some()) else {
+            return self.rooms.enter(repository, environment).await;
+        };
+        let probed = room.probe(room.access_by(&repository.root, route, environment).await?).await;
+        let refs = probed.map_err(|error| {
+            let error = room.read().view().git_error(&error);
+            if remote.is_some() { error.then("Meanwhile nothing was changed.") } else { error }
+        })?;
+        let room = match may_be_known {
+            true => self.rooms.recognise(room, &refs, repository, route, environment).await?,
+            false => room,
+        };
         if remote.is_none() {
             return self.rooms.enter(repository, environment).await;
         }
-        let place = self.rooms.find_place(repository, remote, Asker::User, environment).await?;
-        let (Ok(id), Some(route)) = (&place.room, &place.route) else {
-            bail!(Error::remote("that remote leads nowhere").hint("Check it with `git ls-remote`."))
-        };
-        let room = self.rooms.room(id, environment)?;
-        room.probe(&repository.root, route, environment).await.map_err(|error| {
-            Error::remote(format!("cannot use {id} as the remote"))
-                .because(error)
-                .hint("Check it with `git ls-remote`; nothing was changed.")
-        })?;
-        for left in self.rooms.adopt(&place.origin, id, &route.choice, environment)? {
+        // The address may lead to another room by now.
+        let (place, id) = (find_place().await?, room.read().id.clone());
+        for left in self.rooms.adopt(&place, &id, &route.choice, environment)? {
             let (is_up, serves_others) = {
                 let left = left.read();
                 (left.settings.up, !left.settings.adopted.is_empty())
@@ -73,9 +80,10 @@ impl Daemon {
         }
         let outranked_now = flags.outranked(&files);
         let settings = earlier.resolve(flags, &files, context.environment)?;
+        room.log_in_anew_if_turned_away().await;
         room.update(|room| {
-            (room.git.environment, room.settings.git_timeout) =
-                (context.environment.clone(), settings.git_timeout)
+            room.use_credentials_of(context.environment);
+            room.settings.git_timeout = settings.git_timeout;
         });
         let fetched = room.sync(Input::Fetch).await;
         // Whether to seal depends on the remote, so a machine cannot join without seeing it.
@@ -117,11 +125,12 @@ impl Daemon {
             room.input(Input::Attention);
             room.input(Input::Settings(room.settings.for_protocol()));
         });
-        let published = context.sync(Input::Publish).await;
+        // Not with fresh credentials again: a user who has just declined a login would be asked twice.
+        let published = room.sync(Input::Publish).await;
         context.sync_store().await?;
         if !room.read().protocol.own().accepted() {
             published.map_err(|error| {
-                Error::of(&error).then("Until then this machine only reads what is open.")
+                context.git_error(&error).then("Until then this machine only reads what is open.")
             })?;
         }
 
@@ -147,7 +156,17 @@ impl Daemon {
         context.room.work_is_published().await;
         let unsaid =
             |error: anyhow::Error| error.context("publishing has stopped, but peers have not been told");
-        context.sync(Input::Publish).await.map_err(unsaid)?;
+        let published = context.sync(Input::Publish).await;
+        let is_ephemeral = context.room.read().settings.flags.ephemeral;
+        let removed =
+            if is_ephemeral && published.is_ok() { context.room.remove_own_ref().await } else { Ok(()) };
+        if !self.rooms.is_any_up() {
+            self.rooms.close_ssh_connections().await;
+        }
+        published.map_err(unsaid)?;
+        removed
+            .map_err(|error| context.git_error(&error))
+            .context("publishing has stopped, but our ref is still there")?;
         Ok(context.room.read().view().summary())
     }
 }

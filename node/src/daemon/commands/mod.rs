@@ -16,7 +16,7 @@ use anyhow::Result;
 use presence_proto::room::{GitError, Input, Ticket};
 use presence_proto::time::Timestamp;
 
-use super::room::RoomHandle;
+use super::room::{Activity, RoomHandle};
 use super::server::Requester;
 use super::view::Viewpoint;
 use super::{Daemon, hooks};
@@ -46,7 +46,7 @@ impl<'a> Context<'a> {
 
     /// Fetches or pushes now, with the caller's credentials.
     async fn sync(&self, request: fn(Ticket) -> Input) -> Result<()> {
-        self.room.update(|room| room.git.environment = self.environment.clone());
+        self.room.update(|room| room.use_credentials_of(self.environment));
         Ok(self.room.sync(request).await.map_err(|error| self.git_error(&error))?)
     }
 
@@ -83,6 +83,19 @@ async fn compared_list(handle: &RoomHandle, viewpoint: Viewpoint<'_>) -> List {
     list
 }
 
+/// Commands that use git themselves need no retry beside their own, which would be a second prompt.
+fn activity(command: &Command) -> Activity {
+    match command {
+        Command::List(request::List { refresh: false, .. })
+        | Command::Watch(_)
+        | Command::Follow(_)
+        | Command::Announce(_)
+        | Command::Run(_)
+        | Command::Members => Activity::User,
+        _ => Activity::Unattended,
+    }
+}
+
 impl Daemon {
     pub(super) async fn command(&self, call: RoomCall, from: &Requester) -> Result<()> {
         let RoomCall { repository, environment, mut command } = call;
@@ -94,7 +107,7 @@ impl Daemon {
             },
             _ => self.rooms.enter(&repository, &environment).await?,
         };
-        room.renew_ssh_agent(environment.ssh_agent());
+        room.note_caller(environment.ssh_agent(), activity(&command));
         if let Some(caller) = command.caller_mut() {
             caller.drop_machine(&room.read().protocol.name().0, &room.read().sessions);
         }

@@ -55,7 +55,7 @@ impl Context<'_> {
 
     /// Returns a warning if the branches are still on their way.
     pub(super) async fn refresh_branches(&self, timeout: Duration) -> Option<String> {
-        self.room.update(|room| room.git.environment = self.environment.clone());
+        self.room.update(|room| room.use_credentials_of(self.environment));
         let is_late = tokio::time::timeout(timeout, self.room.refresh_branches()).await.is_err();
         is_late.then(|| "the remote's branches are still being fetched. Ask again in a moment.".into())
     }

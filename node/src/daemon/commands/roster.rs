@@ -16,9 +16,6 @@ use crate::daemon::room::LiveRoom;
 use crate::error::Error;
 use crate::now;
 
-/// Keeps one push's command line within every system's limit.
-const DELETES_PER_PUSH: usize = 40;
-
 struct Row {
     name: RefName,
     commit: CommitId,
@@ -122,15 +119,7 @@ impl Context<'_> {
     /// Returns once our next change is under a key that the removed machines never had.
     async fn remove(&self, rows: &[Row]) -> Result<()> {
         let refs: Vec<_> = rows.iter().map(|row| (row.name.clone(), row.commit.clone())).collect();
-        let mut deleted = Ok(());
-        for batch in refs.chunks(DELETES_PER_PUSH) {
-            deleted = deleted.and(self.room.delete(batch).await);
-        }
-        self.room.update(|room| {
-            let gone = refs.iter().filter(|_| deleted.is_ok()).map(|(name, _)| name.clone());
-            room.input(Input::Deleted(gone.collect()));
-        });
-        if let Err(error) = deleted {
+        if let Err(error) = self.room.remove_refs(&refs).await {
             self.sync(Input::Fetch).await?;
             bail!(match error.kind {
                 GitErrorKind::StaleLease => {

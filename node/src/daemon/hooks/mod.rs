@@ -22,7 +22,7 @@ use super::Daemon;
 use super::briefing::{Briefing, Messages, Trigger};
 use super::inbox::Receipt;
 use super::overlap::{Known, Overlaps};
-use super::room::{LiveRoom, RoomHandle};
+use super::room::{Activity, LiveRoom, RoomHandle};
 use super::server::Responder;
 use crate::agents::{AgentEvent, EventKind, Reply};
 use crate::api::request::HookCall;
@@ -70,8 +70,10 @@ impl Daemon {
                 |it: &Scene| it.room.read().guard(&it.root, Some(&event.session)).refuse_edit(&it.edited);
             scenes.iter().find_map(refuse).map_or(Ok(()), |reason| Err(Refusal(reason)))?;
         }
+        let activity =
+            if matches!(event.kind, EventKind::Prompt) { Activity::User } else { Activity::Unattended };
         for Scene { room, root, edited, .. } in &scenes {
-            room.renew_ssh_agent(call.ssh_agent.as_deref());
+            room.note_caller(call.ssh_agent.as_deref(), activity);
             room.update(|room| {
                 if let Err(error) = lifecycle::apply_event(room, call, root, edited) {
                     room.storage.note(Err(error));

@@ -1,5 +1,6 @@
 //! The daemon's rooms, and the checkouts in them.
 
+mod addresses;
 mod places;
 mod resume;
 
@@ -16,7 +17,7 @@ pub use self::places::Asker;
 use self::places::Place;
 use super::room::{RoomHandle, Services};
 use crate::checkout::{self, Watcher};
-use crate::git::{Environment, Repository};
+use crate::git::{Connections, Environment, Repository};
 use crate::home::Home;
 use crate::platform;
 use crate::settings::{self, RoomSettings};
@@ -37,7 +38,8 @@ impl Registry {
         let (sender, events) = mpsc::unbounded_channel();
         let watcher = Watcher::start(move |event| _ = sender.send(event))?;
         let salt = store.remember("salt", &hex::encode(rand::random::<[u8; 16]>()))?;
-        let services = Rc::new(Services { home, store, watcher, salt });
+        let services =
+            Rc::new(Services { ssh: Connections::new(home.state()).into(), home, store, watcher, salt });
         Ok((Self { services, rooms: Default::default(), places: Default::default() }, events))
     }
 
@@ -49,11 +51,19 @@ impl Registry {
         self.rooms.borrow().values().cloned().collect()
     }
 
+    pub async fn close_ssh_connections(&self) {
+        self.services.ssh.close().await;
+    }
+
+    pub fn is_any_up(&self) -> bool {
+        self.all().iter().any(|room| room.read().settings.up)
+    }
+
     /// Tells hooks that a room has gone up or down, and so whether a daemon is worth starting.
     pub fn mark_up(&self) {
         self.places.borrow_mut().retain(|_, place| place.asker == Asker::User);
         let marker = self.services.home.up_marker();
-        if self.all().iter().any(|room| room.read().settings.up) {
+        if self.is_any_up() {
             _ = platform::open_private_file(&marker);
         } else {
             _ = fs::remove_file(marker);
@@ -87,11 +97,16 @@ impl Registry {
     }
 
     pub fn bind(&self, room: &RoomHandle, repository: &Repository, place: &Place) {
+        let is_current = room.read().is_current(repository, &place.route);
+        if !is_current {
+            // Without the note, a later `up` joins a renamed remote with new keys.
+            _ = self.note_departure(repository, &room.read().id);
+        }
         for other in self.all().iter().filter(|other| *other != room && other.read().holds(&repository.root))
         {
             other.update(|other| other.remove_checkout(&repository.root));
         }
-        if !room.read().is_current(repository, &place.route) {
+        if !is_current {
             room.update(|room| room.add_checkout(repository, place.route.clone()));
         }
     }
@@ -104,7 +119,7 @@ impl Registry {
         let mut settings = match store.settings(id)? {
             Some(settings) => settings,
             None => {
-                let settings = RoomSettings::reader(store.remember("host", &settings::host_label())?);
+                let settings = self.reader_settings()?;
                 store.save_settings(id, &settings)?;
                 settings
             }
@@ -113,6 +128,10 @@ impl Registry {
         let room = RoomHandle::open(id, settings, environment.clone(), self.services.clone())?;
         self.rooms.borrow_mut().insert(id.into(), room.clone());
         Ok(room)
+    }
+
+    fn reader_settings(&self) -> Result<RoomSettings> {
+        Ok(RoomSettings::reader(self.services.store.remember("host", &settings::host_label())?))
     }
 
     /// Hands what the watcher finds to the rooms.

@@ -33,6 +33,8 @@ pub struct Place {
     /// Otherwise, why it has no room.
     pub room: Result<String, Error>,
     pub route: Option<Route>,
+    /// The route is that of its default remote.
+    is_default: bool,
     /// Of the git config from which this was read.
     stamp: Option<SystemTime>,
     /// What a hook found is good only for hooks, and only while the same rooms are up.
@@ -77,17 +79,29 @@ impl Registry {
         let follow = async |choice: RemoteChoice| {
             let remote = Remote::resolve(&choice, &config, root)?;
             let address = remote.address().to_owned();
-            let room = match asker == Asker::User || self.may_be_alias_of_a_room(&address) {
+            let name = match asker == Asker::User || self.may_be_alias_of_a_room(&address) {
                 true => remote.room(&config, root, environment).await,
                 false => address.clone(),
             };
-            anyhow::Ok((room, Route { choice, address }))
+            let upstream = Remote::resolve(&RemoteChoice::Name("upstream".into()), &config, root).ok();
+            let upstream = (upstream.map(|it| it.address().to_owned()))
+                .filter(|upstream| *upstream != address && choice == RemoteChoice::Name("origin".into()));
+            let route = Route {
+                choice,
+                address,
+                url: remote.plain_url(),
+                name,
+                is_ssh: remote.fetches_by_ssh(),
+                upstream,
+            };
+            anyhow::Ok((self.room_at(&route)?, route))
         };
         let default = async { follow(RemoteChoice::default_in(&config)?).await }.await;
         let origin = default
             .as_ref()
             .map_or_else(|_| repository.common_dir.display().to_string(), |(room, _)| room.clone());
 
+        let default_choice = default.as_ref().ok().map(|(_, route)| route.choice.clone());
         let adoption = self.services.store.adopter(&origin)?;
         let (room, route) = match (requested, adoption, default) {
             (Some(argument), ..) => follow(RemoteChoice::parse(argument, &config)?)
@@ -101,26 +115,29 @@ impl Registry {
             (None, None, Ok((room, route))) => (Ok(room), Some(route)),
             (None, None, Err(why)) => (Err(Error::of(&why)), None),
         };
-        Ok(Place { origin, room, route, stamp, asker })
+        let is_default = route.as_ref().map(|route| &route.choice) == default_choice.as_ref();
+        Ok(Place { origin, room, route, is_default, stamp, asker })
     }
 
     /// An ssh alias stands only for a host, so the rest must be that of a room that is up.
     fn may_be_alias_of_a_room(&self, address: &str) -> bool {
-        let has_same_path = |other: &String| other.split('/').skip(1).eq(address.split('/').skip(1));
+        let has_same_path = |other: &str| other.split('/').skip(1).eq(address.split('/').skip(1));
         self.all().iter().any(|room| {
             let room = room.read();
-            room.settings.up && room.settings.adopted.keys().chain([&room.id]).any(has_same_path)
+            room.settings.up
+                && room.settings.adopted.keys().map(String::as_str).chain(room.addresses()).any(has_same_path)
         })
     }
 
-    /// Sends every checkout of `origin` to the room `id` from now on. Returns the rooms that it left.
+    /// Sends every checkout of the same origin to `place` from now on. Returns the rooms that it left.
     pub fn adopt(
         &self,
-        origin: &str,
+        place: &Place,
         id: &str,
         choice: &RemoteChoice,
         environment: &Environment,
     ) -> Result<Vec<RoomHandle>> {
+        let origin = place.origin.as_str();
         self.places.borrow_mut().clear();
         let mut left = Vec::new();
         for (stored, settings) in self.services.store.rooms()? {
@@ -132,8 +149,9 @@ impl Registry {
             settings.adopted.remove(origin);
             if stored != id {
                 left.push(room.clone());
-            } else if origin != id {
-                settings.adopted.insert(origin.into(), choice.clone());
+            } else {
+                settings.remote_was_chosen = true;
+                settings.adopted.extend((!place.is_default).then(|| (origin.into(), choice.clone())));
             }
             room.update(|room| room.configure(settings))?;
         }

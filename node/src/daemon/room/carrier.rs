@@ -5,18 +5,21 @@ use std::path::{Path, PathBuf};
 
 use presence_proto::label::RefName;
 use presence_proto::publication::{CommitId, Publication};
-use presence_proto::room::{GitError, GitErrorKind, Input, Ticket};
+use presence_proto::room::{GitError, GitErrorKind, Input, RemoteRef, Ticket};
 use presence_proto::time::Timestamp;
 use tokio::sync::oneshot;
 
-use super::RoomHandle;
+use super::{Credentials, RoomHandle};
 use crate::daemon::checkouts::Route;
 use crate::git::{Access, Config, Environment, Remote};
 use crate::platform::memory;
 
+/// Keeps one push's command line within every system's limit.
+const DELETES_PER_PUSH: usize = 40;
+const NO_CLONE: &str = "no clone on this machine leads there any more";
+
 pub struct GitCarrier {
-    /// That of the last command that needed the remote.
-    pub environment: Environment,
+    pub credentials: Credentials,
     /// False after a start, until git has said where each stored checkout leads.
     pub has_routes: bool,
     waiting: BTreeMap<Ticket, oneshot::Sender<Result<(), GitError>>>,
@@ -26,8 +29,8 @@ pub struct GitCarrier {
 }
 
 impl GitCarrier {
-    pub(super) fn new(environment: Environment) -> Self {
-        Self { environment, has_routes: true, waiting: BTreeMap::new(), last_ticket: 0, watchers: 0 }
+    pub(super) fn new(credentials: Credentials) -> Self {
+        Self { credentials, has_routes: true, waiting: BTreeMap::new(), last_ticket: 0, watchers: 0 }
     }
 
     pub(super) fn is_awaited(&self) -> bool {
@@ -52,19 +55,6 @@ impl RoomHandle {
         async { receiver.await.expect("a room answers every ticket") }
     }
 
-    /// An ssh agent that has come back is the one reason to try a failed authentication unasked.
-    pub fn renew_ssh_agent(&self, socket: Option<&str>) {
-        let mut retry = false;
-        self.update_without_effects(|room| {
-            retry = room.git.environment.renew_ssh_agent(socket)
-                && room.settings.up
-                && room.view().git_problem().is_some();
-        });
-        if retry {
-            drop(self.sync(Input::Fetch));
-        }
-    }
-
     /// Keeps the room polling for as long as the result is held.
     pub fn watch(&self) -> impl Drop + use<> {
         struct Watching(RoomHandle);
@@ -82,6 +72,7 @@ impl RoomHandle {
         });
         Watching(self.clone())
     }
+
     /// Reads the configuration anew each time, so a rotated password needs no restart.
     pub async fn access(&self) -> Result<Access, GitError> {
         self.until(|room| room.git.has_routes).await;
@@ -91,9 +82,9 @@ impl RoomHandle {
                 .checkouts
                 .iter()
                 .filter_map(|(root, checkout)| Some((root.clone(), checkout.route.clone()?)));
-            (routes.collect::<Vec<_>>(), room.git.environment.clone())
+            (routes.collect::<Vec<_>>(), room.git.credentials.environment())
         };
-        let mut detail = "no clone on this machine leads there any more".to_owned();
+        let mut detail = NO_CLONE.to_owned();
         for (root, route) in routes.into_iter().filter(|(root, _)| root.exists()) {
             let config = match Config::read(&root, &environment).await {
                 Ok(config) => config,
@@ -113,13 +104,30 @@ impl RoomHandle {
         Err(GitError { kind: GitErrorKind::Unreachable, detail })
     }
 
-    /// Whether `route` leads to a repository that we can read, before anything comes to rely on it.
-    pub async fn probe(&self, root: &Path, route: &Route, environment: &Environment) -> anyhow::Result<()> {
+    /// For a route that nothing relies on yet.
+    pub async fn access_by(
+        &self,
+        root: &Path,
+        route: &Route,
+        environment: &Environment,
+    ) -> anyhow::Result<Access> {
         let config = Config::read(root, environment).await?;
         let remote = Remote::resolve(&route.choice, &config, root)?;
-        let access = self.access_through(root.into(), config, remote, environment.clone());
-        let fetched = self.repository().await.fetch(&access, BTreeMap::new()).await;
-        fetched.map(drop).map_err(|error| anyhow::anyhow!(error.detail))
+        Ok(self.access_through(root.into(), config, remote, environment.clone()))
+    }
+
+    /// The refs that are to be found that way.
+    pub async fn probe(&self, mut access: Access) -> Result<Vec<RemoteRef>, GitError> {
+        self.log_in_anew_if_turned_away().await;
+        self.update(|room| room.use_credentials_of(&access.environment));
+        let fetch = async |access: &Access| self.repository().await.fetch(access, BTreeMap::new()).await;
+        self.with_any_agent(&mut access, fetch).await
+    }
+
+    /// Whether `other` leads to this room's repository. `None` if no clone knows the way there any more.
+    pub async fn is_reached_by(&self, other: &Access) -> Option<Result<bool, GitError>> {
+        let ours = self.access().await.ok()?;
+        Some(self.repository().await.is_one_repository(other, &ours).await)
     }
 
     fn access_through(
@@ -129,7 +137,8 @@ impl RoomHandle {
         remote: Remote,
         environment: Environment,
     ) -> Access {
-        let settings = &self.read().settings;
+        let room = self.read();
+        let settings = &room.settings;
         Access {
             root,
             config,
@@ -137,12 +146,13 @@ impl RoomHandle {
             environment,
             timeout: settings.git_timeout,
             committer_email: settings.committer_email.clone(),
+            connections: room.services.ssh.clone(),
         }
     }
 
     pub(super) async fn fetch(self, known: BTreeMap<RefName, CommitId>) {
-        let result = async { self.repository().await.fetch(&self.access().await?, known).await }.await;
-        self.log("fetch", result.as_ref().err());
+        let fetch = async |access: &Access| self.repository().await.fetch(access, known.clone()).await;
+        let result = self.operate("fetch", fetch).await;
         self.input(Input::Fetched(result));
         memory::trim();
     }
@@ -154,24 +164,44 @@ impl RoomHandle {
         publication: Publication,
         at: Timestamp,
     ) {
-        let push = async {
-            self.repository().await.push(&self.access().await?, &name, lease.as_ref(), publication, at).await
+        let push = async |access: &Access| {
+            self.repository().await.push(access, &name, lease.as_ref(), publication.clone(), at).await
         };
-        let result = push.await;
-        self.log("push", result.as_ref().err());
+        let result = self.operate("push", push).await;
         self.input(Input::Pushed(result));
     }
 
-    pub async fn delete(&self, refs: &[(RefName, CommitId)]) -> Result<(), GitError> {
-        let result = self.repository().await.delete(&self.access().await?, refs).await;
-        self.log("delete", result.as_ref().err());
-        result
+    /// Deletes the refs, and ends their memberships without waiting for a fetch.
+    pub async fn remove_refs(&self, refs: &[(RefName, CommitId)]) -> Result<(), GitError> {
+        for batch in refs.chunks(DELETES_PER_PUSH) {
+            self.delete(batch).await?;
+            self.input(Input::Deleted(batch.iter().map(|(name, _)| name.clone()).collect()));
+        }
+        Ok(())
     }
 
-    fn log(&self, operation: &str, error: Option<&GitError>) {
-        match error {
+    pub async fn delete_through(
+        &self,
+        access: &Access,
+        refs: &[(RefName, CommitId)],
+    ) -> Result<(), GitError> {
+        self.repository().await.delete(access, refs).await
+    }
+
+    pub(super) async fn delete(&self, refs: &[(RefName, CommitId)]) -> Result<(), GitError> {
+        self.operate("delete", async |access| self.delete_through(access, refs).await).await
+    }
+
+    async fn operate<T>(
+        &self,
+        operation: &str,
+        attempt: impl AsyncFn(&Access) -> Result<T, GitError>,
+    ) -> Result<T, GitError> {
+        let result = async { self.with_any_agent(&mut self.access().await?, attempt).await }.await;
+        match result.as_ref().err() {
             Some(error) => tracing::warn!(room = self.read().id, "git {operation} failed: {}", error.detail),
             None => tracing::debug!(room = self.read().id, "git {operation} succeeded"),
         }
+        result
     }
 }

@@ -50,6 +50,7 @@ impl RoomHandle {
         let repository = Mutex::new(PrivateRepository::new(services.home.private_repository(id)));
         let mut room = LiveRoom::load(id, settings, environment, services)?;
         room.apply_privacy();
+        room.publish_additions();
         let (looks, updated) = (Mutex::new(()), watch::Sender::new(()));
         let handle = Self(Rc::new(Shared { room: RefCell::new(room), repository, looks, updated }));
         handle.spawn_tasks();

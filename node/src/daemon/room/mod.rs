@@ -2,24 +2,27 @@
 //!
 //! `handle` is the way in, and `tasks` runs in the background. `checkouts` and `claims` take in what
 //! the scanner finds, and `privacy` what the settings ask for. `outgoing` hands our work and entries
-//! to the protocol, whose requests go to `storage`, to git (`carrier`) and to `links`. `branches` fetches
-//! what others have pushed.
+//! to the protocol, whose requests go to `storage`, to git (`carrier`, with `credentials`) and to `links`.
+//! `branches` fetches what others have pushed, and `sweep` removes the refs of ephemeral machines.
 
 mod branches;
 mod carrier;
 mod checkouts;
 mod claims;
 mod commits;
+mod credentials;
 mod handle;
 mod links;
 mod outgoing;
 mod privacy;
 mod storage;
+mod sweep;
 mod tasks;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::Result;
 use presence_proto::room::{Input, Room};
@@ -30,6 +33,8 @@ use rand::rngs::SysRng;
 
 pub use self::branches::Pushed;
 use self::carrier::GitCarrier;
+pub use self::credentials::Activity;
+use self::credentials::Credentials;
 use self::handle::Errand;
 pub use self::handle::RoomHandle;
 use self::links::Linking;
@@ -44,7 +49,7 @@ use super::inbox::{Inbox, PERSON};
 use super::overlap::{Comparisons, Sides};
 use super::view::View;
 use crate::checkout::{Snapshot, Watcher};
-use crate::git::Environment;
+use crate::git::{Connections, Environment};
 use crate::home::Home;
 use crate::now;
 use crate::sessions::{Newcomer, Sessions};
@@ -56,6 +61,7 @@ pub struct Services {
     pub home: Home,
     pub store: Rc<Store>,
     pub watcher: Watcher,
+    pub ssh: Arc<Connections>,
     /// This machine's secret for ids that stand for local paths.
     pub salt: String,
 }
@@ -106,7 +112,7 @@ impl LiveRoom {
             comparisons: Comparisons::default(),
             heard: BTreeMap::new(),
             pushed: Pushed::default(),
-            git: GitCarrier::new(environment),
+            git: GitCarrier::new(Credentials::load(id, environment, store)?),
             linking: Linking::default(),
             storage: Storage::new(id, store.clone()),
             opened_at: now(),
@@ -119,7 +125,7 @@ impl LiveRoom {
 
     pub fn view(&self) -> View<'_> {
         View {
-            remote: &self.id,
+            remote: self.settings.addresses.first().unwrap_or(&self.id),
             settings: &self.settings,
             protocol: &self.protocol,
             checkouts: &self.checkouts,
@@ -161,6 +167,12 @@ impl LiveRoom {
         Directory { protocol: &self.protocol, sides: &self.sides, sessions: &self.sessions, now: now() }
     }
 
+    /// Every address that is known to lead to this room's remote.
+    pub fn addresses(&self) -> impl Iterator<Item = &str> {
+        let listed = &self.settings.addresses;
+        listed.iter().chain(listed.is_empty().then_some(&self.id)).map(String::as_str)
+    }
+
     pub fn holds(&self, root: &Path) -> bool {
         self.checkouts.contains_key(root)
     }
@@ -189,6 +201,7 @@ impl LiveRoom {
         self.services.store.save_settings(&self.id, &settings)?;
         self.settings = settings;
         self.apply_privacy();
+        self.publish_additions();
         Ok(())
     }
 

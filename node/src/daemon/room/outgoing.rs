@@ -6,9 +6,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use presence_proto::addition::{Added, Subject, Tag};
 use presence_proto::journal::{
     Address, Entry, EntryKind, Held, MAX_ENTRY_FILES, MAX_PAGE_BYTES, MAX_PAGE_ENTRIES, Refusal,
 };
+use presence_proto::relays;
 use presence_proto::room::Input;
 use presence_proto::session::TaskState;
 use tokio::task::spawn_blocking;
@@ -19,6 +21,7 @@ use crate::daemon::describe::describe;
 use crate::daemon::gate::Outgoing;
 use crate::daemon::overlap::{About, Side, SideId};
 use crate::daemon::packer::{Packed, Packer};
+use crate::daemon::view::announced;
 use crate::error::Error;
 use crate::sessions::LocalSession;
 use crate::{now, settings};
@@ -36,13 +39,16 @@ pub(super) struct Publisher {
     packer: Option<Packer>,
     /// The revision of the local sides that the protocol has.
     published: u64,
+    /// What the packer last added to our work.
+    added: Added,
     /// A command is waiting, or less may pass the gate than did.
     is_urgent: bool,
 }
 
 impl Default for Publisher {
     fn default() -> Self {
-        Self { outdated: BTreeSet::new(), packer: Some(Packer::default()), published: 0, is_urgent: false }
+        let (outdated, added) = Default::default();
+        Self { outdated, packer: Some(Packer::default()), published: 0, added, is_urgent: false }
     }
 }
 
@@ -75,9 +81,26 @@ impl LiveRoom {
     }
 
     fn hand_over(&mut self, Packed { work, added }: Packed, revision: u64) {
-        self.publisher.published = revision;
-        self.protocol.add(added, now());
+        (self.publisher.published, self.publisher.added) = (revision, added);
+        self.publish_additions();
         self.input(Input::Work(work));
+    }
+
+    /// The packer's, with those that follow from the settings.
+    pub(super) fn publish_additions(&mut self) {
+        let mut added = self.publisher.added.clone();
+        if self.settings.flags.ephemeral {
+            added.card.insert(Tag::EPHEMERAL, Subject::Whole, "");
+        }
+        let urls = Vec::from_iter(self.view().relays().map(announced));
+        if !urls.is_empty() {
+            added.state.insert(
+                Tag::RELAYS,
+                Subject::Whole,
+                relays::write(urls.iter().map(|url| url.as_str())),
+            );
+        }
+        self.protocol.add(added, now());
     }
 
     /// Until a checkout's settings have been read, we cannot know which of its paths are private.

@@ -37,6 +37,7 @@ impl RoomHandle {
         spawn_local(self.clone().keep_packing());
         spawn_local(self.clone().keep_branches());
         spawn_local(self.clone().keep_links());
+        spawn_local(self.clone().keep_sweeping());
         spawn_local(self.clone().keep_checking_audience());
     }
 

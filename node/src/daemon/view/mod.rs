@@ -2,7 +2,9 @@
 
 mod coverage;
 mod entries;
+mod hints;
 mod links;
+mod remote;
 mod skew;
 #[cfg(test)]
 mod tests;
@@ -18,6 +20,7 @@ use presence_proto::text::RepoPath;
 use presence_proto::time::Timestamp;
 
 pub use self::entries::listed_entry;
+pub use self::hints::announced;
 pub use self::links::LinkStatus;
 pub use self::warnings::StoreStatus;
 use super::checkouts::Checkouts;
@@ -90,7 +93,8 @@ impl<'a> View<'a> {
             {
                 add(&machine.name.to_string(), work.sessions.iter().collect(), Some(&machine));
             }
-            machines.push(self.machine(&machine));
+            let is_over = machine.is_ephemeral() && machine.status == Status::Offline;
+            machines.extend((viewpoint.include_offline || !is_over).then(|| self.machine(&machine)));
         }
         let open = self.open_entries();
         List {
@@ -122,6 +126,7 @@ impl<'a> View<'a> {
             member: own.accepted(),
             visibility: self.settings.visibility,
             direct: self.settings.direct,
+            ephemeral: self.settings.flags.ephemeral,
             relays: self.relays().map(|url| self.relay(url)).collect(),
             git: GitSummary { problem: self.git_problem(), fetched_secs_ago, pushed_secs_ago },
             checkout: self.checkouts.keys().next().cloned(),

@@ -1,13 +1,12 @@
 //! What is wrong in a room, each with its cause and its remedy.
 
 use presence_proto::record::RecordError;
-use presence_proto::room::{GitError, GitErrorKind, Problem};
+use presence_proto::room::Problem;
 use presence_proto::state::Visibility;
 
 use super::View;
 use crate::daemon::checkouts::Checkout;
 use crate::error::Error;
-use crate::git;
 use crate::render::count;
 
 /// Anyone who can push can make any number of bad refs.
@@ -22,37 +21,10 @@ pub struct StoreStatus {
 }
 
 impl View<'_> {
-    pub fn git_error(&self, error: &GitError) -> Error {
-        let (remote, detail) = (self.remote, &error.detail);
-        match error.kind {
-            _ if self.store.backlog_error.as_ref() == Some(detail) => unsaved(detail),
-            GitErrorKind::Unreachable if git::is_disk_full(error) => {
-                Error::system(format!("cannot sync with {remote}, because a disk is full")).hint("Free some disk space.")
-            }
-            GitErrorKind::Unreachable => Error::remote(format!("cannot reach {remote}: {detail}"))
-                .hint("Check the network, and that `git fetch` works."),
-            GitErrorKind::Authentication => {
-                Error::remote(format!("{remote} wants authentication that a background process cannot give: {detail}"))
-                    .hint("Set up a credential helper or ssh-agent so that `git fetch` asks nothing, then run `presence up`.")
-            }
-            GitErrorKind::Refused => Error::remote(format!("{remote} refused our presence ref: {detail}")).hint(
-                "Get the right to push refs/harnery/presence/*, or use another repository with `presence up --remote URL`.",
-            ),
-            GitErrorKind::StaleLease => Error::remote(format!("something else keeps changing our ref on {remote}"))
-                .hint("Give this machine another label with PRESENCE_MACHINE and `presence up`."),
-        }
-    }
-
-    pub fn git_problem(&self) -> Option<String> {
-        self.protocol.problems().find_map(|problem| match problem {
-            Problem::Fetch(error) | Problem::Push(error) => Some(self.git_error(error).to_string()),
-            _ => None,
-        })
-    }
-
     pub(super) fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::from_iter(self.git_problem());
         warnings.extend(self.relays().filter_map(|url| self.relay_advice(url)));
+        warnings.extend(self.upstream_hint().into_iter().chain(self.relay_hint()));
         for warning in self.local_warnings().into_iter().chain(self.ignored_keys()) {
             warnings.extend((!warnings.contains(&warning)).then_some(warning));
         }
@@ -112,7 +84,7 @@ impl View<'_> {
     }
 }
 
-fn unsaved(cause: &str) -> Error {
+pub(super) fn unsaved(cause: &str) -> Error {
     Error::system(format!("cannot write to the store: {cause}"))
         .hint("Free some disk space; until then this machine publishes nothing.")
 }

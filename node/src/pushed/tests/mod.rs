@@ -48,7 +48,15 @@ impl Node {
             let remote = Remote::resolve(&RemoteChoice::Name("origin".into()), &config, &root).unwrap();
             let (timeout, committer_email) = (Duration::from_secs(45), String::new());
             let mut lister = Lister::new(root.with_extension("listing"));
-            let access = Access { root, config, remote, environment, timeout, committer_email };
+            let access = Access {
+                root,
+                config,
+                remote,
+                environment,
+                timeout,
+                committer_email,
+                connections: Default::default(),
+            };
             let mut failure = None;
             if lists {
                 match lister.list(&access).await {

@@ -12,6 +12,7 @@ use crate::publication::{CommitId, Contents, Surplus};
 use crate::record::{Header, Record, RecordError, Slot, Version};
 use crate::release::Release;
 use crate::room::RemoteRef;
+use crate::room::ephemeral;
 use crate::room::member::{Member, date_within};
 use crate::room::reminders::floor_for;
 use crate::state::Card;
@@ -19,6 +20,9 @@ use crate::time::Timestamp;
 
 /// How long we remember whose a deleted ref was, to notice a replay or a changed key.
 const REMEMBER_DELETED_FOR: Duration = Duration::from_secs(90 * 24 * 3600);
+
+/// A team's jobs may leave a thousand names a day.
+const REMEMBER_EPHEMERAL_FOR: Duration = Duration::from_secs(24 * 3600);
 
 /// A clock in the wrong time zone is ahead by less. A date beyond it says nothing about a card's age.
 const MAX_AHEAD: Duration = Duration::from_secs(24 * 3600);
@@ -126,7 +130,13 @@ impl Roster {
             }
             _ => date_within(card.published_at, changed),
         };
-        self.note_card(&card.name, commit, author, version, date);
+        let is_ephemeral = ephemeral::is_named_in(&surplus.card_additions);
+        let earlier = self.refs.get(&card.name).filter(|entry| entry.is_ephemeral && is_ephemeral);
+        let key_changed_at = earlier.map(|entry| entry.key_changed_at);
+        let entry = self.note_card(&card.name, commit, author, version, date);
+        entry.is_ephemeral = is_ephemeral;
+        // One job follows another under a runner's name, each with a key of its own.
+        entry.key_changed_at = key_changed_at.unwrap_or(entry.key_changed_at);
         if self.members.len() + 1 < MAX_MEMBERS {
             self.members.entry(author).or_insert_with(|| Member::new(card, floor));
         }
@@ -146,11 +156,12 @@ impl Roster {
         key: MachineKey,
         version: Version,
         date: Timestamp,
-    ) {
+    ) -> &mut RefEntry {
         let entry = self.set_ref(name, Some(commit), Holder::Card(key), date);
         if entry.replace_card(key, version) {
             entry.key_changed_at = Some(date);
         }
+        entry
     }
 
     fn set_ref(
@@ -163,7 +174,7 @@ impl Roster {
         self.unsaved_refs.insert(name.clone());
         let entry = self.refs.entry(name.clone()).or_default();
         (entry.commit, entry.holder, entry.changed_at) = (commit, holder, changed_at);
-        entry.read_by = Some(Release::CURRENT);
+        (entry.read_by, entry.is_ephemeral) = (Some(Release::CURRENT), false);
         entry
     }
 
@@ -172,8 +183,9 @@ impl Roster {
         self.save_now(now);
         self.refs.retain(|name, entry| {
             let age = now.since(entry.changed_at);
+            let remember_for = if entry.is_ephemeral { REMEMBER_EPHEMERAL_FOR } else { REMEMBER_DELETED_FOR };
             match entry.holder {
-                Holder::Nobody if age > REMEMBER_DELETED_FOR => {
+                Holder::Nobody if age > remember_for => {
                     self.unsaved_refs.insert(name.clone());
                     return false;
                 }

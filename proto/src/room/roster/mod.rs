@@ -42,6 +42,9 @@ pub struct RefEntry {
     /// Absent in what the first release stored.
     #[serde(default)]
     read_by: Option<Release>,
+    /// As the last card here said.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) is_ephemeral: bool,
 }
 
 impl RefEntry {

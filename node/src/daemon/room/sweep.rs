@@ -1,0 +1,45 @@
+//! Removes the refs of ephemeral machines: our own at `down`, and those that killed jobs have left.
+
+use std::time::Duration;
+
+use presence_proto::journal::{Delivery, EntryKind};
+use presence_proto::room::{GitError, GitErrorKind};
+
+use super::RoomHandle;
+
+/// So that jobs which die one after another cost the host few pushes.
+const PAUSE: Duration = Duration::from_secs(5 * 60);
+/// Some hosts let nobody delete a ref.
+const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(24 * 3600);
+
+impl RoomHandle {
+    /// A ref stays while it is the only way to a message. The others then remove it after an hour.
+    pub async fn remove_own_ref(&self) -> Result<(), GitError> {
+        let ours = {
+            let protocol = &self.read().protocol;
+            let (name, journal) = (protocol.name(), protocol.journal());
+            // Every session that is done leaves a handover, unasked.
+            let mut messages = journal.entries().filter(|held| held.entry.kind != EntryKind::Handover);
+            if messages
+                .any(|held| matches!(journal.delivery(held), Some(Delivery::Queued | Delivery::Published)))
+            {
+                return Ok(());
+            }
+            let ours = protocol.refs().filter(|(found, ..)| **found == name && protocol.own().accepted());
+            Vec::from_iter(ours.map(|(name, commit, _)| (name.clone(), commit.clone())))
+        };
+        self.remove_refs(&ours).await
+    }
+
+    /// Each member acts right after a fetch of its own, so two rarely go for the same ref.
+    pub(super) async fn keep_sweeping(self) {
+        loop {
+            self.until(|room| room.protocol.abandoned_refs().next().is_some()).await;
+            let refs = Vec::from_iter(
+                self.read().protocol.abandoned_refs().map(|(name, commit)| (name.clone(), commit.clone())),
+            );
+            let is_refused = self.remove_refs(&refs).await.is_err_and(|it| it.kind == GitErrorKind::Refused);
+            tokio::time::sleep(if is_refused { PAUSE_AFTER_REFUSAL } else { PAUSE }).await;
+        }
+    }
+}
