@@ -2,6 +2,7 @@
 //!
 //! Nothing here writes to a repository or uses the network.
 
+mod audit;
 mod commits;
 mod compare;
 pub mod describe;
@@ -26,6 +27,7 @@ pub mod symbols;
 #[cfg(test)]
 pub mod tests;
 pub mod trunks;
+mod watch_backends;
 mod watched;
 mod watched_clone;
 mod watcher;

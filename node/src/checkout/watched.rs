@@ -9,6 +9,7 @@ use std::time::Instant;
 use anyhow::{Result, anyhow};
 use gix::bstr::{BString, ByteSlice};
 
+use super::audit::Audit;
 use super::folders::{self, Found, real};
 use super::locate::is_inside;
 use super::pace::Pace;
@@ -37,15 +38,28 @@ pub struct Watched {
     ignored_files: BTreeSet<BString>,
     stale: Stale,
     pace: Pace,
+    audit: Audit,
+    /// Nothing but an audit has asked for the next scan.
+    is_audited: bool,
     reported: Option<Snapshot>,
     reported_failure: Option<String>,
 }
 
 impl Watched {
     pub fn new(scanner: Scanner, folders: Folders<Role>) -> Self {
-        let (is_awaited, git_dir, ignored_files, reported, reported_failure) = Default::default();
-        let (stale, pace) = (Stale::EVERYTHING, Pace::due_now());
-        Self { scanner, is_awaited, git_dir, folders, ignored_files, stale, pace, reported, reported_failure }
+        Self {
+            scanner,
+            is_awaited: false,
+            git_dir: PathBuf::new(),
+            folders,
+            ignored_files: BTreeSet::new(),
+            stale: Stale::EVERYTHING,
+            pace: Pace::due_now(),
+            audit: Audit::default(),
+            is_audited: false,
+            reported: None,
+            reported_failure: None,
+        }
     }
 
     pub fn due(&self) -> Option<Instant> {
@@ -76,18 +90,35 @@ impl Watched {
         self.pace.after_change();
     }
 
+    pub fn audit(&mut self) {
+        let now = Instant::now();
+        if self.audit.take_miss(now) {
+            self.folders.distrust(&self.scanner.root);
+        }
+        if self.audit.is_due(now) && self.due().is_none() {
+            (self.stale, self.is_audited) = (Stale::EVERYTHING, true);
+            self.pace.hurry();
+        }
+    }
+
     pub fn suspect_everything(&mut self) {
         self.stale = Stale::EVERYTHING;
-        self.pace.after_change();
+        self.after_event();
     }
 
     pub fn suspect_refs(&mut self) {
         self.stale.refs = true;
+        self.after_event();
+    }
+
+    fn after_event(&mut self) {
+        self.is_audited = false;
+        self.audit.hear_event(Instant::now());
         self.pace.after_change();
     }
 
     pub fn suspects_files(&self) -> bool {
-        self.stale.files != Scope::NOTHING
+        self.stale.files != Scope::NOTHING && !self.is_audited
     }
 
     pub fn notice(&mut self, path: &Path) {
@@ -108,7 +139,7 @@ impl Watched {
                 }
             }
         }
-        self.pace.after_change();
+        self.after_event();
     }
 
     fn notice_in_git_dir(&mut self, path: &Path) {
@@ -124,6 +155,7 @@ impl Watched {
     pub fn scan(&mut self, clone_blind: Option<&str>) -> Vec<Event> {
         let (started, mut events) = (Instant::now(), Vec::new());
         let stale = mem::replace(&mut self.stale, Stale::NOTHING);
+        let is_audit = mem::take(&mut self.is_audited);
         self.is_awaited = false;
         let root = self.scanner.root.clone();
         tracing::debug!(root = %root.display(), "scanning");
@@ -136,6 +168,9 @@ impl Watched {
                     reported.scanned_at = snapshot.scanned_at;
                     *reported == snapshot
                 });
+                if is_audit {
+                    self.audit.finish(started, Instant::now(), !is_known && self.reported.is_some());
+                }
                 if !is_known || self.reported_failure != blind {
                     self.reported = Some(snapshot.clone());
                     self.reported_failure = None;

@@ -1,6 +1,6 @@
 //! One watched clone: which worktrees it has, and which of them a change in its git folder concerns.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::convert::Infallible;
 use std::mem;
 use std::path::{Path, PathBuf};
@@ -21,6 +21,7 @@ pub enum Input {
     Refresh(PathBuf),
     LookAt(PathBuf, Vec<String>),
     Follow(PathBuf, String),
+    Audit(Arc<BTreeSet<PathBuf>>),
     Changed(PathBuf),
     /// Anything may have changed.
     Overflow,
@@ -95,6 +96,10 @@ impl WatchedClone {
             }
             Input::Follow(root, path) => {
                 self.checkouts.entry(root).and_modify(|checkout| checkout.follow(path));
+            }
+            Input::Audit(roots) => {
+                let named = self.checkouts.iter_mut().filter(|(root, _)| roots.contains(*root));
+                named.for_each(|(_, checkout)| checkout.audit());
             }
             Input::Changed(path) => self.notice(&path),
             Input::Overflow => self.suspect_everything(),

@@ -2,7 +2,7 @@
 //!
 //! A clone scans one of its worktrees at a time. Clones never wait for each other.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
@@ -13,10 +13,11 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 
+use super::watch_backends::{self, Open};
 use super::watched_clone::{Input, WatchedClone};
 use super::watches::{CloneId, Notice, Watches};
 use super::{Event, Options, worktrees};
-use crate::platform::{self, memory};
+use crate::platform::{self, System, memory};
 
 /// Messages taken before due work is started, so that a flood of changes cannot put it off for ever.
 const MAX_BATCH: usize = 1000;
@@ -41,10 +42,14 @@ pub struct Watcher {
 
 impl Watcher {
     pub fn start(notify: impl Fn(Event) + Send + 'static) -> Result<Self> {
+        Self::start_on(System::NATIVE, Box::new(watch_backends::native), notify)
+    }
+
+    pub(super) fn start_on(system: System, open: Open, notify: impl Fn(Event) + Send + 'static) -> Result<Self> {
         memory::keep_little();
         let (inbox, messages) = mpsc::channel();
         let notices = inbox.clone();
-        let watches = Watches::new(move |notice| _ = notices.send(Message::Notice(notice)))?;
+        let watches = Watches::new(system, open, move |notice| _ = notices.send(Message::Notice(notice)))?;
         let (watches, clones) = (Arc::new(watches), BTreeMap::new());
         let dispatcher = Dispatcher { notify, inbox: inbox.clone(), watches, clones };
         thread::Builder::new()
@@ -74,6 +79,13 @@ impl Watcher {
     /// was begun after this call, even if it is the same. The paths count from `root`.
     pub fn look_at(&self, root: &Path, paths: Vec<String>) {
         self.send(Message::Broadcast(Input::LookAt(root.to_owned(), paths)));
+    }
+
+    /// Scans those of `roots` whose turn it is, in case their mount sends no events. Call it often.
+    pub fn audit(&self, roots: BTreeSet<PathBuf>) {
+        if !roots.is_empty() {
+            self.send(Message::Broadcast(Input::Audit(Arc::new(roots))));
+        }
     }
 
     /// Has scans of `root` report on a file in a submodule, where they otherwise do not look.

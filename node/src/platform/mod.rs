@@ -13,6 +13,24 @@ pub use self::unix::*;
 #[cfg(windows)]
 pub use self::windows::*;
 
+/// What differs between systems is decided by this value, so that tests can try each on any of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum System {
+    Linux,
+    MacOs,
+    Windows,
+}
+
+impl System {
+    pub const NATIVE: Self = if cfg!(windows) {
+        Self::Windows
+    } else if cfg!(target_os = "macos") {
+        Self::MacOs
+    } else {
+        Self::Linux
+    };
+}
+
 /// For the calling thread and the programs that it starts. Only Linux keeps this apart for each thread.
 pub fn lower_thread_priority() {
     #[cfg(target_os = "linux")]

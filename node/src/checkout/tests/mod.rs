@@ -10,6 +10,8 @@ mod layouts;
 mod one_file;
 mod overlap;
 mod symbols;
+#[cfg(target_os = "linux")]
+mod systems;
 mod watching;
 
 use std::collections::BTreeMap;
@@ -24,7 +26,8 @@ use tempfile::TempDir;
 
 use super::finding::Finding;
 use super::scan::{Scanner, Stale};
-use super::{Comparer, Event, Liveness, Options, Snapshot, Watcher, folders, git, is_uncommitted, repo};
+use super::{Comparer, Event, Liveness, Options, Snapshot, Watcher, folders, git, is_uncommitted, repo, watch_backends};
+use crate::platform::System;
 
 /// Only bounds a failing test.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -148,8 +151,12 @@ struct Observer {
 impl Observer {
     /// Returns after the first scan of `checkout`.
     fn of(checkout: &Checkout) -> Self {
+        Self::on(System::NATIVE, Box::new(watch_backends::native), checkout)
+    }
+
+    fn on(system: System, open: watch_backends::Open, checkout: &Checkout) -> Self {
         let (sender, events) = mpsc::channel();
-        let watcher = Watcher::start(move |event| _ = sender.send(event)).unwrap();
+        let watcher = Watcher::start_on(system, open, move |event| _ = sender.send(event)).unwrap();
         watcher.watch(checkout.0.clone(), Options::default());
         let observer = Self { watcher, events };
         observer.snapshot(|snapshot| snapshot.root == checkout.0);

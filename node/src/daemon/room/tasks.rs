@@ -97,6 +97,7 @@ impl RoomHandle {
                 if !(tidied_at..tidy_at).contains(&now()) {
                     tidied_at = now();
                     room.end_overdue_sessions();
+                    room.services.watcher.audit(room.sessions.live().map(|it| it.checkout.clone()).collect());
                     room.storage.clear_backlog();
                 }
                 if room.protocol.needs_tick(now()) {

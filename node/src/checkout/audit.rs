@@ -1,0 +1,75 @@
+//! When a checkout is scanned although no event asks for it.
+//!
+//! Some mounts accept a watch and then send no events, or none for changes from their other side:
+//! Windows drives under WSL, network shares, and folders that a container shares with its host.
+
+use std::time::{Duration, Instant};
+
+/// Where events have been seen to go missing. Elsewhere the gap starts at this, and doubles.
+const MIN_GAP: Duration = Duration::from_secs(15);
+const MAX_GAP: Duration = Duration::from_secs(300);
+/// A gap is also this many times as long as its scan, so that a slow mount is not kept busy.
+const REST_FACTOR: u32 = 20;
+/// An event this soon after an audit may be that of the change that it found.
+const MAX_EVENT_LAG: Duration = Duration::from_secs(2);
+
+#[derive(Default)]
+pub struct Audit {
+    next: Option<Instant>,
+    gap: Duration,
+    /// When the last audit found a change, unless an event has explained it.
+    surprised_at: Option<Instant>,
+    misses_events: bool,
+}
+
+impl Audit {
+    pub fn is_due(&self, now: Instant) -> bool {
+        self.next.is_none_or(|next| next <= now)
+    }
+
+    pub fn hear_event(&mut self, now: Instant) {
+        self.surprised_at.take_if(|at| now <= *at + MAX_EVENT_LAG);
+    }
+
+    /// True once for each change that no event told of.
+    pub fn take_miss(&mut self, now: Instant) -> bool {
+        let is_miss = self.surprised_at.take_if(|at| now > *at + MAX_EVENT_LAG).is_some();
+        self.misses_events |= is_miss;
+        is_miss
+    }
+
+    pub fn finish(&mut self, started: Instant, now: Instant, found_change: bool) {
+        self.surprised_at = found_change.then_some(now);
+        let gap = if found_change || self.misses_events { MIN_GAP } else { self.gap * 2 };
+        self.gap = gap.clamp(MIN_GAP, MAX_GAP);
+        self.next = Some(now + self.gap.max((now - started) * REST_FACTOR));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The seconds between audits that each take `cost`, of which only the first finds a change.
+    fn gaps(cost: u64, event_after: Option<u64>) -> [u64; 7] {
+        let (mut audit, mut now, seconds) = (Audit::default(), Instant::now(), Duration::from_secs);
+        std::array::from_fn(|round| {
+            audit.take_miss(now);
+            let started = now;
+            now += seconds(cost);
+            audit.finish(started, now, round == 0);
+            event_after.iter().for_each(|lag| audit.hear_event(now + seconds(*lag)));
+            let gap = (0..1000).find(|gap| audit.is_due(now + seconds(*gap))).unwrap();
+            now += seconds(gap);
+            gap
+        })
+    }
+
+    #[test]
+    fn audits_grow_rare_unless_a_change_came_without_its_event() {
+        assert_eq!(gaps(0, Some(1)), [15, 30, 60, 120, 240, 300, 300]);
+        assert_eq!(gaps(0, None), [15; 7]);
+        assert_eq!(gaps(0, Some(10)), [15; 7], "a later event is about another change");
+        assert_eq!(gaps(3, None), [60; 7]);
+    }
+}
