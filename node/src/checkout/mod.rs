@@ -27,6 +27,7 @@ pub mod symbols;
 #[cfg(test)]
 pub mod tests;
 pub mod trunks;
+mod untouched;
 mod watch_backends;
 mod watched;
 mod watched_clone;

@@ -11,7 +11,7 @@ use gix::index::entry::Mode;
 use gix::status::{Submodule, UntrackedFiles, index_worktree, tree_index};
 use gix::worktree::Index;
 
-use super::{git, repo};
+use super::{git, repo, untouched};
 
 /// The part of a working tree to look at.
 #[derive(Clone, Debug, PartialEq)]
@@ -73,9 +73,9 @@ pub fn is_uncommitted(root: &Path, path: &str) -> Result<bool> {
     let scope = Scope::Paths([path.into()].into());
     // Both comparisons use one reading of the index, or a `git add` between them would hide the file.
     let Some(index) = index_for_gix(&repo)? else {
-        return Ok(Status::ask_git(root, &filters, &scope)?.contains(path.into()));
+        return Ok(Status::ask_git(&repo, root, &filters, &scope)?.contains(path.into()));
     };
-    Ok(is_staged(&repo, &index, path.into())? || Status::ask_gix(&repo, index, &scope)?.contains(path.into()))
+    Ok(is_staged(&repo, &index, path.into())? || Status::ask_gix(&repo, root, index, &scope)?.contains(path.into()))
 }
 
 fn is_staged(repo: &Repository, index: &Index, path: &BStr) -> Result<bool> {
@@ -141,9 +141,9 @@ impl Status {
                 // After a `git add` of which we have not heard yet, its files would seem clean.
                 let digest = Some(digest(&index));
                 let scope = if digest == self.index { scope } else { &Scope::Everything };
-                (Self { index: digest, ..Self::ask_gix(repo, index, scope)? }, scope)
+                (Self { index: digest, ..Self::ask_gix(repo, root, index, scope)? }, scope)
             }
-            None => (Self::ask_git(root, filters, scope)?, scope),
+            None => (Self::ask_git(repo, root, filters, scope)?, scope),
         };
         if *scope == Scope::Everything {
             *self = found;
@@ -159,13 +159,13 @@ impl Status {
         Ok(())
     }
 
-    fn ask_gix(repo: &Repository, index: Index, scope: &Scope) -> Result<Self> {
+    fn ask_gix(repo: &Repository, root: &Path, index: Index, scope: &Scope) -> Result<Self> {
         let pointers_only =
             Submodule::Given { ignore: gix::submodule::config::Ignore::Dirty, check_dirty: true };
         let walk = repo.dirwalk_options()?;
         let status = repo
             .status(gix::progress::Discard)?
-            .index(index.into())
+            .index(index.clone().into())
             .index_worktree_options_mut(|options| {
                 // `status.showUntrackedFiles = no` is about display, and must not hide work.
                 options.dirwalk_options = Some(walk);
@@ -189,7 +189,14 @@ impl Status {
                 found.add_unstaged(&item?);
             }
         }
-        Ok(found)
+        found.without_untouched(repo, root, &index)
+    }
+
+    fn without_untouched(mut self, repo: &Repository, root: &Path, index: &Index) -> Result<Self> {
+        for path in untouched::among(repo, root, index, &self.unstaged)? {
+            self.unstaged.remove(&path);
+        }
+        Ok(self)
     }
 
     fn add_unstaged(&mut self, item: &index_worktree::Item) {
@@ -208,7 +215,9 @@ impl Status {
         }
     }
 
-    fn ask_git(root: &Path, filters: &[String], scope: &Scope) -> Result<Self> {
+    fn ask_git(repo: &Repository, root: &Path, filters: &[String], scope: &Scope) -> Result<Self> {
+        // Read before git does, or a `git add` between the two would hide its file from both.
+        let index = repo.index_or_empty()?;
         let mut git = git::command(root);
         for filter in filters {
             for setting in ["clean=", "process=", "required=false"] {
@@ -232,6 +241,6 @@ impl Status {
                 found.unstaged.insert(path.into());
             }
         }
-        Ok(found)
+        found.without_untouched(repo, root, &index)
     }
 }

@@ -1,6 +1,9 @@
 //! A file that git filters yields its path and nothing more.
 
+use std::time::SystemTime;
+
 use presence_proto::footprint::{Change, Symbols};
+use sha2::{Digest, Sha256};
 
 use super::*;
 
@@ -66,4 +69,42 @@ fn a_new_rule_takes_back_what_was_said_about_a_file() {
     assert_only_named(&observer.snapshot(|now| !now.filtered.is_empty()), &["vault/rates.py"]);
     fs::remove_file(ours.0.join(".gitattributes")).unwrap();
     assert_only_named(&observer.uncommitted(&["vault/rates.py"]), &[]);
+}
+
+#[test]
+fn a_filtered_file_with_the_size_and_time_that_git_noted_is_clean() {
+    for format in ["files", "reftable"] {
+        let team = Team::new(&[(".gitattributes", "*.dat filter=turn\n")]);
+        let ours = team.clone_as("ours", &format!("--ref-format={format} --config filter.turn.clean=rev"));
+        let set_time = |path: &str, seconds: u64| {
+            let file = fs::File::options().write(true).open(ours.0.join(path)).unwrap();
+            file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(seconds)).unwrap();
+        };
+        for path in ["kept.dat", "edited.dat", "plain.txt"] {
+            ours.write(path, "one\n");
+            set_time(path, 1000);
+        }
+        ours.commit();
+        // As after a clone: the index is no newer than the files, so their content is compared.
+        set_time(".git/index", 1000);
+        ours.write("edited.dat", "two\n");
+        ours.write("plain.txt", "two\n");
+        set_time("plain.txt", 1000);
+        assert!(ours.scan().uncommitted.iter().eq(["edited.dat", "plain.txt"]), "{format}");
+        assert!(!is_uncommitted(&ours.0, "kept.dat").unwrap());
+    }
+}
+
+#[test]
+fn a_file_that_matches_its_lfs_pointer_is_clean_whatever_its_time() {
+    let oid = hex::encode(Sha256::digest("one\n"));
+    let pointer = format!("version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize 4\n");
+    let team = Team::new(&[("kept.bin", &pointer), ("edited.bin", &pointer)]);
+    let ours = team.clone_as("ours", "");
+    ours.write(".git/info/attributes", "*.bin filter=large\n");
+    // An index that has noted no sizes or times.
+    ours.git("read-tree HEAD");
+    ours.write("kept.bin", "one\n");
+    ours.write("edited.bin", "two\n");
+    assert!(ours.scan().uncommitted.iter().eq(["edited.bin"]));
 }
