@@ -9,6 +9,9 @@ use gix::Repository;
 use gix::bstr::{BString, ByteSlice};
 use gix::index::entry::Mode;
 use gix::worktree::stack::state::ignore::Source;
+use presence_proto::text::RepoPath;
+
+use super::Spelling;
 
 pub enum Found<'a> {
     Folder(&'a Path),
@@ -70,15 +73,20 @@ pub fn ignored_files<'a>(
     Ok(paths.iter().filter(is_ignored).collect())
 }
 
-/// Whether git ignores the file `path`, which need not exist. The index can be large, so it is read last.
-pub fn is_ignored(root: &Path, path: &str) -> Result<bool> {
+/// Git's names for the files `paths`, which need not exist, without those that it ignores. The index can
+/// be large, so it is read only where it matters.
+pub fn work_among(root: &Path, paths: &[RepoPath]) -> Result<Vec<RepoPath>> {
     let repo = super::repo::open(root)?;
-    let no_index = gix::index::State::new(repo.object_hash());
+    let (spelling, no_index) = (Spelling::of(&repo, root)?, gix::index::State::new(repo.object_hash()));
     let mut ignores = repo.excludes(&no_index, None, Source::WorktreeThenIdMappingIfNotSkipped)?;
-    if !ignores.at_path(path, Some(Mode::FILE))?.is_excluded() || super::submodule_of(root, path).is_some() {
-        return Ok(false);
+    let mut work = Vec::new();
+    for path in paths.iter().map(|path| spelling.name(path)) {
+        let is_ignored = ignores.at_path(path.as_str(), Some(Mode::FILE)).is_ok_and(|at| at.is_excluded())
+            && super::submodule_of(root, &path).is_none()
+            && repo.index_or_empty()?.entry_range(path.as_str().into()).is_none();
+        work.extend((!is_ignored).then(|| path.into()));
     }
-    Ok(repo.index_or_empty()?.entry_range(path.into()).is_none())
+    Ok(work)
 }
 
 /// Visits the folders of a clone that list its worktrees, and hold the index and `HEAD` of each.
@@ -126,7 +134,7 @@ pub fn relative(root: &Path, path: &Path) -> Option<BString> {
     Some(gix::path::to_unix_separators_on_windows(bytes).into_owned())
 }
 
-/// Without links and `..`, so that one folder has one name.
+/// So that one folder has one name.
 pub fn real(path: &Path) -> PathBuf {
-    gix::path::realpath(path).unwrap_or_else(|_| path.to_owned())
+    crate::platform::real_path(path).unwrap_or_else(|| path.to_owned())
 }

@@ -22,6 +22,7 @@ pub mod renames;
 pub mod repo;
 mod scan;
 mod shared;
+mod spelling;
 mod status;
 pub mod symbols;
 #[cfg(test)]
@@ -47,7 +48,8 @@ use presence_proto::time::Timestamp;
 pub use commits::{Commit, commits_made};
 pub use compare::{ChangedLines, Comparer, Liveness, Lookup, version_of};
 use finding::Break;
-pub use folders::is_ignored;
+pub use folders::work_among;
+pub use spelling::Spelling;
 pub use status::{is_uncommitted, submodule_of};
 pub use watcher::Watcher;
 

@@ -14,6 +14,7 @@ use super::folders::{self, Found, real};
 use super::locate::is_inside;
 use super::pace::Pace;
 use super::scan::{Scanner, Stale};
+use super::spelling::Spelling;
 use super::status::Scope;
 use super::watches::Folders;
 use super::{Event, Snapshot, repo};
@@ -193,7 +194,7 @@ impl Watched {
     }
 
     /// Watches come first, so that no change falls between a scan and its watch.
-    fn watch_and_scan(&mut self, stale: Stale) -> Result<Snapshot> {
+    fn watch_and_scan(&mut self, mut stale: Stale) -> Result<Snapshot> {
         let root = self.scanner.root.clone();
         let mut repo = repo::open(&root)?;
         self.git_dir = real(repo.git_dir());
@@ -223,6 +224,12 @@ impl Watched {
                 Found::Submodule { git_dir, path } => keep(git_dir, Role::Submodule(path)),
             })
         })?;
+        // An event spells a name as the disk does.
+        if let Scope::Paths(paths) = &mut stale.files {
+            let spelling = Spelling::of(&repo, &root)?;
+            let names = paths.iter().filter_map(|path| Some(spelling.name(path.to_str().ok()?).into()));
+            paths.extend(names.collect::<Vec<BString>>());
+        }
         self.scanner.scan(&mut repo, stale)
     }
 }

@@ -56,7 +56,7 @@ pub fn portable_address(
 ) -> Result<Option<String>> {
     match typed.as_deref().and_then(|typed| typed.trim().strip_prefix("path:")) {
         Some(path) if !path.is_empty() => {
-            Ok(Some(format!("path:{}", repository.relative(&folder.join(path))?)))
+            Ok(Some(format!("path:{}", repository.all_relative(&[folder.join(path)])?[0])))
         }
         _ => Ok(typed),
     }

@@ -8,6 +8,9 @@ use presence_proto::text::RepoPath;
 use presence_proto::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::checkout::Spelling;
+use crate::platform::real_path;
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Repository {
     /// The top of the working tree, or the repository itself if it is bare. Free of symbolic links.
@@ -31,7 +34,7 @@ impl Repository {
 
     /// `path` need not exist yet.
     pub fn containing(path: &Path) -> Option<Self> {
-        let dir = gix::path::realpath(path.ancestors().find(|dir| dir.is_dir())?).ok()?;
+        let dir = real_path(path.ancestors().find(|dir| dir.is_dir())?)?;
         let (found, _trust) = gix::discover::upwards_opts(
             &dir,
             gix::discover::upwards::Options { cross_fs: true, ..Default::default() },
@@ -42,11 +45,10 @@ impl Repository {
             Some(relative) => git_dir.join(relative.ok()?),
             None => git_dir.clone(),
         };
-        let real = |path: PathBuf| gix::path::realpath(path).ok();
         Some(Self {
-            root: real(work_tree.unwrap_or(git_dir.clone()))?,
-            git_dir: real(git_dir)?,
-            common_dir: real(common_dir)?,
+            root: real_path(work_tree.as_ref().unwrap_or(&git_dir))?,
+            git_dir: real_path(&git_dir)?,
+            common_dir: real_path(&common_dir)?,
         })
     }
 
@@ -73,18 +75,19 @@ impl Repository {
         self.git_dir.join("HEAD").metadata().and_then(|found| found.modified()).ok().map(Timestamp::from)
     }
 
-    /// For paths from a command line, which start at the current folder.
+    /// The names that git has for paths that a user gave, which start at the current folder.
     pub fn all_relative(&self, paths: &[PathBuf]) -> Result<Vec<RepoPath>> {
-        paths.iter().map(|path| self.relative(&std::path::absolute(path)?)).collect()
+        let spelling = paths.first().and_then(|_| Spelling::at(&self.root).ok());
+        let spell = |path: RepoPath| spelling.as_ref().map(|it| it.name(&path).into()).unwrap_or(path);
+        paths.iter().map(|path| self.relative(&std::path::absolute(path)?).map(spell)).collect()
     }
 
-    /// The form in which a path travels. `path` need not exist, and may itself be a symbolic link.
+    /// The form in which a path travels, but for its [`Spelling`]. `path` need not exist. A symbolic
+    /// link stands for its target, unless that is outside this repository.
     pub fn relative(&self, path: &Path) -> Result<RepoPath> {
-        let real = match (path.parent(), path.file_name()) {
-            (Some(folder), Some(name)) => gix::path::realpath(folder).map(|folder| folder.join(name)),
-            _ => gix::path::realpath(path),
-        };
-        let inside = real.as_deref().ok().and_then(|real| real.strip_prefix(&self.root).ok());
+        let itself = || Some(real_path(path.parent()?)?.join(path.file_name()?));
+        let real = real_path(path).filter(|target| target.starts_with(&self.root)).or_else(itself);
+        let inside = real.as_deref().and_then(|real| real.strip_prefix(&self.root).ok());
         ensure!(
             inside.is_some(),
             "{} is outside this repository. Name a path under {}.",

@@ -38,7 +38,7 @@ impl Place {
 
     pub fn paths(&self, paths: &[PathBuf]) -> Result<Vec<RepoPath>> {
         let repository = self.repository()?;
-        paths.iter().map(|path| repository.relative(&repository.root.join(path))).collect()
+        repository.all_relative(&Vec::from_iter(paths.iter().map(|path| repository.root.join(path))))
     }
 
     pub fn ask<R: Request + Into<Command>>(&self, request: R) -> Result<R::Answer> {

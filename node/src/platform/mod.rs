@@ -1,12 +1,14 @@
 //! The system calls that differ between Linux, macOS and Windows.
 
 pub mod memory;
+mod paths;
 mod process;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
 mod windows;
 
+pub use self::paths::real_path;
 pub use self::process::Process;
 #[cfg(unix)]
 pub use self::unix::*;

@@ -9,6 +9,8 @@ mod independence;
 mod layouts;
 mod one_file;
 mod overlap;
+#[cfg(target_os = "linux")]
+mod spellings;
 mod symbols;
 #[cfg(target_os = "linux")]
 mod systems;

@@ -10,6 +10,7 @@ use crate::agents::AgentEvent;
 use crate::daemon::Daemon;
 use crate::daemon::room::{LiveRoom, RoomHandle};
 use crate::git::Repository;
+use crate::platform::real_path;
 use crate::{checkout, settings};
 
 /// The part of an event that concerns one checkout.
@@ -23,7 +24,8 @@ pub struct Scene {
 impl Daemon {
     /// For each room that is up, the checkouts that the event edits, or else the one that it is in.
     pub(super) async fn scenes(&self, event: &AgentEvent) -> Vec<Scene> {
-        let paths = event.kind.paths();
+        // A write goes through a link, perhaps into another checkout.
+        let paths = Vec::from_iter(event.kind.paths().iter().filter_map(|path| real_path(path)));
         let folders: BTreeSet<_> =
             paths.iter().filter_map(|path| path.parent()).chain([&*event.cwd]).collect();
         let mut repositories: Vec<_> = folders
@@ -47,7 +49,7 @@ impl Daemon {
                 .filter_map(|path| repository.relative(path).ok())
                 .filter(|path| !path.starts_with(".git/") && !is_placed(&repository.root.join(path.as_str())))
                 .collect();
-            let edited = without_ignored(&room, &repository.root, edited).await;
+            let edited = as_git_sees(&room, &repository.root, edited).await;
             let read = event.read.as_ref().and_then(|path| repository.relative(path).ok());
             scenes.push(Scene { room, root: repository.root, edited, read });
         }
@@ -62,24 +64,20 @@ impl Daemon {
     }
 }
 
-/// Files that git ignores are neither published nor held. Most edits are of a file that is known not to be.
-async fn without_ignored(handle: &RoomHandle, root: &Path, mut paths: Vec<RepoPath>) -> Vec<RepoPath> {
-    let unknown =
-        || Vec::from_iter(paths.iter().filter(|path| !is_known_work(&handle.read(), root, path)).cloned());
-    if unknown().is_empty() {
+/// Spells `paths` as git does, and drops those that it ignores, which are neither published nor held.
+/// Most edits are of a file that is known to need neither.
+async fn as_git_sees(handle: &RoomHandle, root: &Path, paths: Vec<RepoPath>) -> Vec<RepoPath> {
+    let is_known = |path: &RepoPath| is_known_work(&handle.read(), root, path);
+    if paths.iter().all(is_known) {
         return paths;
     }
     let _turn = handle.turn_to_look().await;
-    let (mut ignored, root) = (unknown(), root.to_owned());
-    if !ignored.is_empty() {
-        let look = spawn_blocking(move || {
-            ignored.retain(|path| checkout::is_ignored(&root, path).unwrap_or(false));
-            ignored
-        });
-        let ignored = look.await.unwrap_or_default();
-        paths.retain(|path| !ignored.contains(path));
+    if paths.iter().all(is_known) {
+        return paths;
     }
-    paths
+    let (given, root) = (paths.clone(), root.to_owned());
+    let look = spawn_blocking(move || checkout::work_among(&root, &given));
+    look.await.ok().and_then(Result::ok).unwrap_or(paths)
 }
 
 fn is_known_work(room: &LiveRoom, root: &Path, path: &RepoPath) -> bool {
