@@ -5,13 +5,13 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail};
 
-use crate::git::REPOSITORY_VARIABLES;
+use crate::git::ONE_COMMAND_VARIABLES;
 
 /// Git in `root`, unable to lock, fetch, prompt or start a monitor.
 pub fn command(root: &Path) -> Command {
     let mut git = Command::new("git");
     // The daemon may have been started from a hook of another repository.
-    for name in REPOSITORY_VARIABLES {
+    for name in ONE_COMMAND_VARIABLES {
         git.env_remove(name);
     }
     git.current_dir(root)

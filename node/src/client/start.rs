@@ -10,6 +10,7 @@ use anyhow::{Result, bail};
 
 use super::Connection;
 use crate::error::Error;
+use crate::git::ONE_COMMAND_VARIABLES;
 use crate::home::Home;
 use crate::platform;
 
@@ -53,6 +54,10 @@ pub fn start_daemon(home: &Home) -> Result<Child> {
     command.args(["node", "run", "--detached"]).stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
     // Elsewhere, it would keep the caller's folder from being removed or unmounted.
     command.current_dir(home.state()).envs(home.explicit().map(|path| ("PRESENCE_HOME", path)));
+    // The rest stays, since credential helpers need it.
+    for name in ONE_COMMAND_VARIABLES {
+        command.env_remove(name);
+    }
     platform::detach(&mut command);
     let spawned = command.spawn();
     Ok(spawned.map_err(|error| Error::daemon("cannot start the daemon").because(error).hint(SEE_WHY))?)

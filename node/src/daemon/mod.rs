@@ -85,6 +85,9 @@ pub enum Starter {
 }
 
 pub fn run(starter: Starter) -> Result<()> {
+    if starter == Starter::Demand {
+        platform::close_inherited_descriptors();
+    }
     let home = Home::locate()?;
     home.prepare()?;
     platform::raise_open_file_limit();

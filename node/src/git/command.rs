@@ -20,19 +20,35 @@ pub const SSH_AGENT: &str = "SSH_AUTH_SOCK";
 /// A remote chooses how much it says.
 pub const MAX_OUTPUT_BYTES: u64 = 4 << 20;
 
-/// A hook or a git alias passes these on, and they would point us into the user's repository.
-pub const REPOSITORY_VARIABLES: &[&str] = &[
+/// Git sets these for one command, and its hooks and aliases pass them on. Kept, they would point us into
+/// the user's repository, or make that command's options last.
+pub const ONE_COMMAND_VARIABLES: &[&str] = &[
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_ATTR_SOURCE",
+    "GIT_AUTHOR_DATE",
+    "GIT_AUTHOR_EMAIL",
+    "GIT_AUTHOR_NAME",
+    "GIT_COMMITTER_DATE",
     "GIT_COMMON_DIR",
     "GIT_CONFIG",
+    "GIT_CONFIG_PARAMETERS",
     "GIT_DIR",
+    "GIT_EDITOR",
+    "GIT_GLOB_PATHSPECS",
     "GIT_GRAFT_FILE",
+    "GIT_ICASE_PATHSPECS",
     "GIT_IMPLICIT_WORK_TREE",
     "GIT_INDEX_FILE",
+    "GIT_LITERAL_PATHSPECS",
     "GIT_NAMESPACE",
+    "GIT_NOGLOB_PATHSPECS",
+    "GIT_NO_REPLACE_OBJECTS",
     "GIT_OBJECT_DIRECTORY",
     "GIT_PREFIX",
+    "GIT_PROTOCOL",
+    "GIT_PROTOCOL_FROM_USER",
     "GIT_QUARANTINE_PATH",
+    "GIT_REFLOG_ACTION",
     "GIT_REPLACE_REF_BASE",
     "GIT_SHALLOW_FILE",
     "GIT_WORK_TREE",
@@ -76,7 +92,7 @@ impl Environment {
     pub(super) fn command(&self, program: &str, dir: &Path) -> Command {
         // Traces would put headers and credentials into our error messages.
         let inherited = self.0.iter().filter(|(name, _)| {
-            !(REPOSITORY_VARIABLES.contains(&name.as_str())
+            !(ONE_COMMAND_VARIABLES.contains(&name.as_str())
                 || name.starts_with("GIT_TRACE")
                 || *name == "GIT_CURL_VERBOSE")
         });

@@ -21,7 +21,7 @@ pub use self::agents::SshAgents;
 pub use self::anonymous::Audience;
 pub use self::branches::{BranchCache, Download, Lister, Listing, Tips, Without};
 pub use self::cache::Stopped;
-pub use self::command::{Environment, REPOSITORY_VARIABLES, SSH_AGENT};
+pub use self::command::{Environment, ONE_COMMAND_VARIABLES, SSH_AGENT};
 pub use self::config::Config;
 pub use self::failure::Fault;
 pub use self::private::PrivateRepository;

@@ -2,6 +2,7 @@
 
 use std::fs::{self, DirBuilder, File, OpenOptions, Permissions};
 use std::io;
+use std::os::fd::{BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -9,10 +10,11 @@ use std::process::{Command, Stdio};
 
 use interprocess::local_socket::{GenericFilePath, Name, ToFsName};
 use process_wrap::tokio::{CommandWrap, ProcessSession};
+use rustix::io::{FdFlags, fcntl_getfd};
 use rustix::process;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::Process;
+use super::{Process, System};
 
 /// `sun_path` on macOS, less its terminator. Linux allows four more.
 const MAX_SOCKET_PATH_BYTES: usize = 103;
@@ -77,6 +79,21 @@ fn short_private_dir() -> io::Result<PathBuf> {
 /// In a group of its own, the daemon outlives an agent that ends its hooks' group.
 pub fn detach(command: &mut Command) {
     command.process_group(0);
+}
+
+/// Closes all but the standard streams that our starter left open, such as a lock or a pipe that someone
+/// reads to its end. Call it before any thread is started.
+#[allow(unsafe_code, reason = "nothing in this process owns a descriptor that stays open across an exec")]
+pub fn close_inherited_descriptors() {
+    let listing = if System::NATIVE == System::Linux { "/proc/self/fd" } else { "/dev/fd" };
+    let entries = fs::read_dir(listing).into_iter().flatten().flatten();
+    let numbers = entries.filter_map(|entry| entry.file_name().to_str()?.parse::<RawFd>().ok());
+    for number in numbers.filter(|number| *number > 2) {
+        let flags = fcntl_getfd(unsafe { BorrowedFd::borrow_raw(number) });
+        if flags.is_ok_and(|flags| !flags.contains(FdFlags::CLOEXEC)) {
+            drop(unsafe { OwnedFd::from_raw_fd(number) });
+        }
+    }
 }
 
 /// For a daemon that does not answer. Its store is safe against this.

@@ -49,6 +49,9 @@ pub fn detach(command: &mut Command) {
     command.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW);
 }
 
+/// A program cannot list its handles. [`detach`] keeps the standard ones from the daemon.
+pub fn close_inherited_descriptors() {}
+
 /// For a daemon that does not answer. Its store is safe against this.
 pub fn kill(target: Process) -> io::Result<()> {
     Command::new("taskkill").args(["/F", "/PID", &target.pid.to_string()]).output().map(drop)

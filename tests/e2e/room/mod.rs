@@ -25,5 +25,6 @@ mod roster;
 mod sealing;
 mod settings;
 mod skew;
+mod starter;
 mod state;
 pub mod support;
