@@ -42,6 +42,7 @@ use futures_util::future::join_all;
 use tokio::task::spawn_local;
 use tokio_util::sync::CancellationToken;
 use tracing_subscriber::EnvFilter;
+use tracing_subscriber::fmt::writer::MakeWriterExt;
 
 use self::hooks::Turns;
 use self::registry::Registry;
@@ -50,8 +51,7 @@ use crate::api::socket::Build;
 use crate::client::{Connection, START_POLL};
 use crate::error::Error;
 use crate::home::Home;
-use crate::platform;
-use crate::spool;
+use crate::{platform, spool, wiring};
 
 /// iroh warns of every peer that vanishes, which is routine here.
 const DEFAULT_LOG: &str = "error,presence=info";
@@ -91,13 +91,10 @@ pub fn run(starter: Starter) -> Result<()> {
     let home = Home::locate()?;
     home.prepare()?;
     platform::raise_open_file_limit();
-    let filter = std::env::var("PRESENCE_LOG").unwrap_or_else(|_| DEFAULT_LOG.into());
-    let filter = EnvFilter::try_new(filter).map_err(|error| {
-        Error::invalid("PRESENCE_LOG is not a log filter")
-            .because(error)
-            .hint("Set it to one such as `debug`.")
-    })?;
-    tracing_subscriber::fmt().with_env_filter(filter).with_ansi(false).with_writer(std::io::stderr).init();
+    start_log(&home, starter)?;
+    if starter == Starter::Demand && wiring::start_service(|| matches!(Connection::open(&home), Ok(Some(_)))) {
+        return forward_spool(&home);
+    }
 
     let Some(_lock) = take_lock(&home)? else {
         ensure!(
@@ -113,7 +110,28 @@ pub fn run(starter: Starter) -> Result<()> {
         .build()?;
     let result = tokio::task::LocalSet::new().block_on(&runtime, serve(home, starter == Starter::Demand));
     runtime.shutdown_background();
+    if let (Err(error), Starter::ServiceManager) = (&result, starter) {
+        tracing::error!("{error:#}");
+    }
     result
+}
+
+fn start_log(home: &Home, starter: Starter) -> Result<()> {
+    let filter = std::env::var("PRESENCE_LOG").unwrap_or_else(|_| DEFAULT_LOG.into());
+    let filter = EnvFilter::try_new(filter).map_err(|error| {
+        Error::invalid("PRESENCE_LOG is not a log filter")
+            .because(error)
+            .hint("Set it to one such as `debug`.")
+    })?;
+    let log = tracing_subscriber::fmt().with_env_filter(filter).with_ansi(false);
+    match starter {
+        // Of the managers, only systemd keeps what a service prints.
+        Starter::ServiceManager => {
+            log.with_writer(std::io::stderr.and(platform::open_private_file(&home.log_file())?)).init()
+        }
+        Starter::User | Starter::Demand => log.with_writer(std::io::stderr).init(),
+    }
+    Ok(())
 }
 
 /// `None` when another daemon serves this home.

@@ -15,7 +15,7 @@ mod status;
 mod toml;
 
 pub use hooks::HooksCommand;
-pub use service::ServiceCommand;
+pub use service::{ServiceCommand, start_service};
 pub use status::{Wiring, status};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

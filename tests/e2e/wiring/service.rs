@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use presence_tests::{Ran, World};
+use presence_tests::{Machine, Ran, World, binary, eventually};
 
 use super::{BINARY, Desk, succeeded};
 
@@ -69,4 +69,44 @@ fn a_running_daemon_is_stopped_before_the_service_starts() {
     assert!(machine.daemon_pid().is_some());
     succeeded(desk.presence("service install").env("PRESENCE_HOME", &machine.home));
     assert!(desk.read("status").contains(r#""running":false"#));
+}
+
+/// Runs one daemon at a time, as systemd does, and marks it with a variable.
+const SUPERVISOR: &str = r#"#!/bin/sh
+[ ! -e "$HOME/broken" ] || exit 1
+case $2 in start | restart)
+    SUPERVISED=yes flock --nonblock --close "$HOME/active" presence node run --service >/dev/null 2>&1 &
+esac
+"#;
+
+fn is_supervised(machine: &Machine) -> bool {
+    let environment = fs::read_to_string(format!("/proc/{}/environ", machine.daemon_pid().unwrap()));
+    environment.unwrap().contains("SUPERVISED=yes")
+}
+
+#[test]
+fn after_an_upgrade_the_daemon_is_the_services_again() {
+    let desk = Desk::new();
+    desk.script("programs/systemctl", SUPERVISOR);
+    let mut machine = World::default().machine("desk");
+    machine.set("HOME", desk.path("").display());
+    machine.use_binaries(&desk.path("programs"));
+    let install = |machine: &Machine| {
+        succeeded(machine.command("install").arg(binary("presence")).arg(desk.path("programs")));
+    };
+    install(&machine);
+    machine.ok(&["service", "install"]);
+    let before = eventually("the service runs", || machine.daemon_pid(), Option::is_some);
+    machine.up(&[]);
+    machine.announce("s", "Tidy up");
+    assert!(machine.daemon_log().contains("started"));
+
+    install(&machine);
+    machine.sees("Tidy up");
+    assert!(machine.daemon_pid() != before && is_supervised(&machine));
+
+    machine.stop_daemon();
+    desk.write("broken", "");
+    machine.sees("Tidy up");
+    assert!(!is_supervised(&machine) && machine.daemon_log().contains("runs unsupervised"));
 }

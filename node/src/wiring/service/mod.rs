@@ -1,10 +1,13 @@
 //! `presence service install|uninstall`: keeps the daemon running from login on.
 
+mod handover;
 mod manager;
+#[cfg(test)]
+mod tests;
 
 use std::env;
 use std::io::{self, Write};
-use std::process::{Command, Stdio};
+use std::path::Path;
 
 use anyhow::{Result, bail};
 use clap::{Args, Subcommand};
@@ -14,6 +17,7 @@ use super::{Action, launcher};
 use crate::agents::setup;
 use crate::error::Error;
 use crate::home::short_hash;
+pub use handover::start_service;
 use manager::{Call, Manager, Service};
 
 /// A service starts without the shell's environment. These decide where the daemon keeps its state.
@@ -54,65 +58,75 @@ impl ServiceCommand {
 impl Options {
     fn run(&self, action: Action) -> Result<()> {
         let (manager, service) = (Manager::NATIVE, this_service()?);
-        let path = manager.file(&service)?;
-        let text = if action == Action::Install { manager.definition(&service) } else { String::new() };
-        let change = Change::plan(&path, Access::Private, |_| Ok(text))?;
+        self.carry_out(action, manager, &service, &manager.file(&service.name)?, &mut io::stdout(), execute)
+    }
+
+    fn carry_out(
+        &self,
+        action: Action,
+        manager: Manager,
+        service: &Service,
+        path: &Path,
+        out: &mut dyn Write,
+        mut execute: impl FnMut(&Call) -> Result<()>,
+    ) -> Result<()> {
+        let mut run_all = |calls: &[Call], out: &mut dyn Write| {
+            calls.iter().try_for_each(|call| match self.dry_run {
+                true => Ok(writeln!(out, "run {}", call.line())?),
+                false => execute(call),
+            })
+        };
+        let text = if action == Action::Install { manager.definition(service) } else { String::new() };
+        let change = Change::plan(path, Access::Private, |_| Ok(text))?;
         if action == Action::Uninstall && change.is_none() {
-            return Ok(writeln!(io::stdout(), "The service is not installed.")?);
+            return Ok(writeln!(out, "The service is not installed.")?);
         }
-        let commands = manager.commands(action, &service, &path);
-        commands.before.iter().try_for_each(|call| self.execute(call))?;
+        let commands = manager.commands(action, service, path);
+        run_all(&commands.before, out)?;
         if let Some(change) = change {
             let report = if self.dry_run { change.diff() } else { change.apply()? + "\n" };
-            write!(io::stdout(), "{report}")?;
+            write!(out, "{report}")?;
         }
-        commands.after.iter().try_for_each(|call| self.execute(call))?;
+        run_all(&commands.after, out)?;
         if !self.dry_run {
             let outcome = match action {
                 Action::Install => "The daemon now runs as a service, and starts when you log in.",
                 Action::Uninstall => "The service is removed. The daemon starts on demand.",
             };
-            writeln!(io::stdout(), "{outcome}")?;
+            writeln!(out, "{outcome}")?;
         }
         Ok(())
     }
 
-    fn execute(&self, call: &Call) -> Result<()> {
-        let line = format!("{} {}", call.program, call.arguments.join(" "));
-        if self.dry_run {
-            return Ok(writeln!(io::stdout(), "run {line}")?);
-        }
-        // No pipes: a daemon that the command starts would hold them open.
-        let stderr = if call.may_fail { Stdio::null() } else { Stdio::inherit() };
-        let mut command = Command::new(&call.program);
-        let cause = match command
-            .args(&call.arguments)
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(stderr)
-            .status()
-        {
+    }
+
+fn execute(call: &Call) -> Result<()> {
+    let cause = match call.command().status() {
             _ if call.may_fail => return Ok(()),
             Ok(status) if status.success() => return Ok(()),
             Ok(status) => status.to_string(),
             Err(error) => error.to_string(),
         };
         bail!(
-            Error::system(format!("`{line}` failed ({cause})"))
+            Error::system(format!("`{}` failed ({cause})", call.line()))
                 .hint("Run this from a login session, or go without a service: the daemon starts on demand.")
-        )
-    }
+    )
 }
 
 fn this_service() -> Result<Service> {
-    let folders =
-        CARRIED_FOLDERS.map(|name| (name, setup::variable(name).map(|path| path.display().to_string())));
     let settings = CARRIED_SETTINGS.map(|name| (name, env::var(name).ok()));
     let environment =
-        folders.into_iter().chain(settings).filter_map(|(name, value)| Some((name, value?))).collect();
-    // Each home has its own daemon, and so its own service.
-    let name = setup::variable("PRESENCE_HOME").map_or("presence".to_owned(), |home| {
+        folders().into_iter().chain(settings).filter_map(|(name, value)| Some((name, value?))).collect();
+    Ok(Service { name: service_name(), program: launcher::this_program()?, environment })
+}
+
+fn folders() -> [(&'static str, Option<String>); 3] {
+    CARRIED_FOLDERS.map(|name| (name, setup::variable(name).map(|path| path.display().to_string())))
+}
+
+/// Each home has its own daemon, and so its own service.
+fn service_name() -> String {
+    setup::variable("PRESENCE_HOME").map_or("presence".to_owned(), |home| {
         format!("presence-{}", short_hash(home.as_os_str().as_encoded_bytes()))
-    });
-    Ok(Service { name, program: launcher::this_program()?, environment })
+    })
 }
