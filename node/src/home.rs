@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 use std::{env, io};
 
 use anyhow::{Context, Result};
+use interprocess::local_socket::Stream;
+use interprocess::local_socket::tokio::Listener;
 use sha2::{Digest, Sha256};
 
 use crate::platform;
@@ -79,11 +81,16 @@ impl Home {
         self.state.join("git").join(short_hash(room))
     }
 
-    pub fn socket(&self) -> io::Result<interprocess::local_socket::Name<'static>> {
-        platform::socket_name(&self.state, &self.id())
+    /// Call it with the lock held: it replaces the socket of a daemon that was killed.
+    pub fn listen(&self) -> io::Result<Listener> {
+        platform::listen(&self.state, &self.id())
     }
 
-    /// `None` where a socket is not a file.
+    pub fn connect(&self) -> io::Result<Stream> {
+        platform::connect(&self.state, &self.id())
+    }
+
+    /// The file without which no caller finds the daemon.
     pub fn socket_file(&self) -> Option<PathBuf> {
         platform::socket_file(&self.state, &self.id()).ok()
     }

@@ -75,7 +75,8 @@ pub fn is_uncommitted(root: &Path, path: &str) -> Result<bool> {
     let Some(index) = index_for_gix(&repo)? else {
         return Ok(Status::ask_git(&repo, root, &filters, &scope)?.contains(path.into()));
     };
-    Ok(is_staged(&repo, &index, path.into())? || Status::ask_gix(&repo, root, index, &scope)?.contains(path.into()))
+    Ok(is_staged(&repo, &index, path.into())?
+        || Status::ask_gix(&repo, root, index, &scope)?.contains(path.into()))
 }
 
 fn is_staged(repo: &Repository, index: &Index, path: &BStr) -> Result<bool> {

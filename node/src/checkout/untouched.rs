@@ -21,7 +21,12 @@ const LFS_POINTER_START: &[u8] = b"version https://git-lfs.github.com/spec/v1\n"
 
 /// Those of `paths` that are filtered, and have the size and time that `index` gives, or the content
 /// that their Git LFS pointer names.
-pub fn among(repo: &Repository, root: &Path, index: &State, paths: &BTreeSet<BString>) -> Result<Vec<BString>> {
+pub fn among(
+    repo: &Repository,
+    root: &Path,
+    index: &State,
+    paths: &BTreeSet<BString>,
+) -> Result<Vec<BString>> {
     let system = repo.filesystem_options()?;
     let alike = paths.iter().filter_map(|path| {
         let entry = index.entry_by_path_and_stage(path.as_bstr(), Stage::Unconflicted)?;
@@ -34,7 +39,8 @@ pub fn among(repo: &Repository, root: &Path, index: &State, paths: &BTreeSet<BSt
         is_alike.then(|| (path, entry, file, now, found.len()))
     });
     let alike: Vec<_> = alike.collect();
-    let filtered = filters::filtered(repo, &BTreeSet::new(), &alike.iter().map(|it| it.0.as_bstr()).collect())?;
+    let filtered =
+        filters::filtered(repo, &BTreeSet::new(), &alike.iter().map(|it| it.0.as_bstr()).collect())?;
     let untouched = alike.into_iter().filter(|(path, entry, file, now, len)| {
         filtered.contains(path.as_bstr())
             && (is_as_noted(now, &entry.stat) || matches_pointer(repo, entry, file, *len) == Some(true))

@@ -45,7 +45,11 @@ impl Watcher {
         Self::start_on(System::NATIVE, Box::new(watch_backends::native), notify)
     }
 
-    pub(super) fn start_on(system: System, open: Open, notify: impl Fn(Event) + Send + 'static) -> Result<Self> {
+    pub(super) fn start_on(
+        system: System,
+        open: Open,
+        notify: impl Fn(Event) + Send + 'static,
+    ) -> Result<Self> {
         memory::keep_little();
         let (inbox, messages) = mpsc::channel();
         let notices = inbox.clone();

@@ -63,7 +63,9 @@ impl Holdings {
 
     /// The nearest of `folder` and those around it that has a sound watch.
     fn nearest_watched<'a>(&self, folder: &'a Path) -> Option<&'a Path> {
-        folder.ancestors().find(|it| self.0.get(*it).and_then(|held| held.watch).is_some_and(|it| !it.is_lost))
+        folder
+            .ancestors()
+            .find(|it| self.0.get(*it).and_then(|held| held.watch).is_some_and(|it| !it.is_lost))
     }
 
     fn replace_watch(&mut self, folder: &Path, watch: Option<Watch>) -> Option<Watch> {
@@ -132,7 +134,8 @@ impl Watches {
     fn arm(&self, folder: &Path) -> notify::Result<()> {
         let Some(on) = Identity::of(folder) else { return Ok(()) };
         let (mut backends, mut holdings) = (lock(&self.backends), lock(&self.holdings));
-        if watches_trees(self.system) && folder.parent().and_then(|it| holdings.nearest_watched(it)).is_some() {
+        if watches_trees(self.system) && folder.parent().and_then(|it| holdings.nearest_watched(it)).is_some()
+        {
             return Ok(());
         }
         // Noted first, so that an event that ends the watch at once is not overwritten.

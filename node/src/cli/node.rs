@@ -10,7 +10,7 @@ use super::{Format, print, print_json};
 use crate::api::{NodeStatus, SCHEMA, request};
 use crate::client::{Connection, Query, START_POLL};
 use crate::daemon::{self, Starter};
-use crate::error::Error;
+use crate::error::{Error, Kind};
 use crate::home::Home;
 use crate::platform::{self, Process};
 use crate::render;
@@ -68,7 +68,12 @@ pub fn status(home: &Home) -> Result<NodeStatus> {
 
 fn stop(home: &Home) -> Result<()> {
     // The file alone proves nothing: it may have been copied with the rest of a home.
-    let Some(mut connection) = Connection::open(home)? else { return print("The daemon is not running.\n") };
+    let mut connection = match Connection::open(home) {
+        Ok(None) => return print("The daemon is not running.\n"),
+        // It listens, but hangs and takes no further caller.
+        Err(error) if Kind::of(&error) == Kind::Daemon => None,
+        opened => opened?,
+    };
     let process: Option<Process> =
         fs::read(home.process_file()).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
     let has_left = || {
@@ -78,7 +83,9 @@ fn stop(home: &Home) -> Result<()> {
         }
         !process.is_some_and(Process::is_running)
     };
-    _ = connection.send(&Query::new(request::Stop));
+    if let Some(connection) = &mut connection {
+        _ = connection.send(&Query::new(request::Stop));
+    }
     if let Some(process) = process.filter(|_| !has_left()) {
         platform::kill(process)?;
         ensure!(

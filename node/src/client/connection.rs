@@ -2,21 +2,21 @@
 
 use std::io::{self, BufRead, BufReader, Write};
 
-use anyhow::{Result, bail};
-use interprocess::local_socket::Stream;
-use interprocess::local_socket::traits::Stream as _;
+use anyhow::{Result, bail, ensure};
 use serde_json::value::RawValue;
 
+use super::timed::{Timed, is_timeout};
 use super::{Answer, Query};
 use crate::api::Request;
 use crate::api::socket::{Build, Call, Envelope, Response};
 use crate::error::{Error, Kind};
 use crate::home::Home;
+use crate::platform::System;
 
 const READ_BUFFER_BYTES: usize = 64 * 1024;
 
 pub struct Connection {
-    stream: BufReader<Stream>,
+    stream: BufReader<Timed>,
     line: String,
 }
 
@@ -24,10 +24,19 @@ pub fn departed() -> Error {
     Error::new(Kind::Departed, "the daemon stopped").hint("Run the command again.")
 }
 
+/// For a failure to read or write.
+fn broken(error: &io::Error) -> Error {
+    match is_timeout(error) {
+        true => Error::daemon("the daemon does not answer").hint("Run `presence node stop`, then try again."),
+        false => departed(),
+    }
+}
+
 impl Connection {
     /// `None` when no daemon listens.
     pub fn open(home: &Home) -> Result<Option<Self>> {
-        match Stream::connect(home.socket()?) {
+        let home = home.clone();
+        match Timed::open(System::NATIVE, move || home.connect()) {
             Ok(stream) => Ok(Some(Self {
                 stream: BufReader::with_capacity(READ_BUFFER_BYTES, stream),
                 line: String::new(),
@@ -37,6 +46,7 @@ impl Connection {
             {
                 Ok(None)
             }
+            Err(error) if is_timeout(&error) => bail!(broken(&error)),
             Err(error) => bail!(
                 Error::system("cannot reach the daemon's socket")
                     .because(error)
@@ -52,26 +62,18 @@ impl Connection {
     }
 
     pub fn send<A>(&mut self, query: &Query<A>) -> Result<()> {
-        // Named pipes have no timeouts.
-        _ = self.stream.get_ref().set_recv_timeout(query.call.patience());
+        self.stream.get_mut().set_limit(query.call.patience());
         let envelope = Envelope { build: Build::current(), request: &query.call, typed_errors: true };
         let mut line = serde_json::to_vec(&envelope)
             .map_err(|_| Error::invalid("a path here is not UTF-8").hint("Rename it."))?;
         line.push(b'\n');
-        Ok(self.stream.get_mut().write_all(&line).map_err(|_| departed())?)
+        Ok(self.stream.get_mut().write_all(&line).map_err(|error| broken(&error))?)
     }
 
     /// The next answer to the query that was sent.
     pub fn receive<A>(&mut self, _sent: &Query<A>) -> Result<Answer<'_, A>> {
         self.line.clear();
-        match self.stream.read_line(&mut self.line) {
-            Err(error) if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut) => {
-                let hint = "Run `presence node stop`, then try again.";
-                bail!(Error::daemon("the daemon does not answer").hint(hint))
-            }
-            Ok(0) | Err(_) => bail!(departed()),
-            Ok(_) => {}
-        }
+        ensure!(self.stream.read_line(&mut self.line).map_err(|error| broken(&error))? > 0, departed());
         match serde_json::from_str::<Response<&RawValue>>(&self.line).map_err(|_| departed())? {
             Response::Ok(answer) => Ok(Answer::new(answer.get())),
             Response::Failed(error) => bail!(error),

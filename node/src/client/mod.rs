@@ -5,6 +5,7 @@
 pub mod compose;
 mod connection;
 mod start;
+mod timed;
 
 use std::borrow::Cow;
 use std::marker::PhantomData;

@@ -92,7 +92,8 @@ pub fn run(starter: Starter) -> Result<()> {
     home.prepare()?;
     platform::raise_open_file_limit();
     start_log(&home, starter)?;
-    if starter == Starter::Demand && wiring::start_service(|| matches!(Connection::open(&home), Ok(Some(_)))) {
+    if starter == Starter::Demand && wiring::start_service(|| matches!(Connection::open(&home), Ok(Some(_))))
+    {
         return forward_spool(&home);
     }
 

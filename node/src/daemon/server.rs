@@ -7,7 +7,6 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use interprocess::local_socket::ListenerOptions;
 use interprocess::local_socket::tokio::{Listener, Stream};
 use interprocess::local_socket::traits::tokio::Listener as _;
 use serde::Serialize;
@@ -27,10 +26,8 @@ const MAX_REQUEST_BYTES: u64 = 16 << 20;
 /// For overlaps that nobody has asked about lately. A prompt that misses them has them the next time.
 const GLANCE_TIMEOUT: Duration = Duration::from_millis(15);
 
-/// Call it with the lock held: it replaces the socket of a daemon that was killed.
 pub fn listen(home: &Home) -> Result<Listener> {
-    let listener = ListenerOptions::new().name(home.socket()?).try_overwrite(true).create_tokio();
-    Ok(listener.map_err(|error| {
+    Ok(home.listen().map_err(|error| {
         Error::system("cannot create the daemon's socket")
             .because(error)
             .hint("Set PRESENCE_HOME to a folder on a local disk.")

@@ -2,6 +2,8 @@
 
 pub mod memory;
 mod paths;
+#[cfg(any(windows, all(test, target_os = "linux")))]
+mod pipe;
 mod process;
 #[cfg(unix)]
 mod unix;

@@ -34,7 +34,8 @@ mod tests {
     #[test]
     fn the_part_that_exists_takes_the_disks_letter_case() {
         let disk = ["/", "/Users", "/Users/Ada"].map(Path::new);
-        let spell = |path: &Path| disk.iter().find(|it| it.as_os_str().eq_ignore_ascii_case(path)).map(Into::into);
+        let spell =
+            |path: &Path| disk.iter().find(|it| it.as_os_str().eq_ignore_ascii_case(path)).map(Into::into);
         for (typed, real) in [("/users/ADA", "/Users/Ada"), ("/users/ada/New/a.rs", "/Users/Ada/New/a.rs")] {
             assert_eq!(respelled(typed.as_ref(), spell), Path::new(real));
         }

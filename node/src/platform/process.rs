@@ -13,7 +13,7 @@ const EXIT_POLL: Duration = Duration::from_secs(1);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Process {
     pub pid: u32,
-    /// In the system's own unit. It only has to differ for a reused pid.
+    /// In the system's own unit. It is greater for a later process, such as one with a reused pid.
     pub started: u64,
 }
 
@@ -62,13 +62,26 @@ impl Process {
 
     /// Our parent, its parent, and so on.
     pub fn ancestors() -> impl Iterator<Item = Ancestor> {
-        let mut next = inspect(std::process::id()).and_then(|this| this.parent);
-        std::iter::from_fn(move || inspect(next?).inspect(|found| next = found.parent)).take(MAX_ANCESTORS)
+        ancestors_of(std::process::id(), inspect)
     }
 
     pub fn command_line(self) -> Vec<OsString> {
         command_line(self.pid).unwrap_or_default()
     }
+}
+
+/// Windows goes on naming a parent that has ended, whose pid may since have gone to a younger process.
+fn ancestors_of(pid: u32, inspect: impl Fn(u32) -> Option<Ancestor>) -> impl Iterator<Item = Ancestor> {
+    let link = |child: &Ancestor| Some((child.parent?, child.process.started));
+    let mut next = inspect(pid).as_ref().and_then(link);
+    let parents = std::iter::from_fn(move || {
+        let (pid, child_started) = next.take()?;
+        let mut parent = inspect(pid).filter(|parent| parent.process.started <= child_started)?;
+        next = link(&parent);
+        parent.name.truncate(parent.name.trim_end_matches(".exe").len());
+        Some(parent)
+    });
+    parents.take(MAX_ANCESTORS)
 }
 
 /// Start times from `sysinfo` move with the wall clock on Linux. Ticks since boot do not.
@@ -108,6 +121,13 @@ fn command_line(pid: u32) -> Option<Vec<OsString>> {
     with_process(pid, wanted, |found| found.cmd().to_vec())
 }
 
+/// The security identifier of the user that we run as.
+#[cfg(windows)]
+pub(super) fn own_user() -> Option<String> {
+    let wanted = sysinfo::ProcessRefreshKind::nothing().with_user(sysinfo::UpdateKind::Always);
+    with_process(std::process::id(), wanted, |found| found.user_id().map(|user| user.to_string()))?
+}
+
 #[cfg(not(target_os = "linux"))]
 fn with_process<T>(
     pid: u32,
@@ -128,5 +148,15 @@ mod tests {
         let this = Process::find(std::process::id()).unwrap();
         assert!(this.is_running());
         assert!(!Process { started: this.started + 1, ..this }.is_running());
+    }
+
+    #[test]
+    fn ancestors_have_plain_names_and_end_at_a_reused_pid() {
+        let table = [("presence.exe", 30), ("env.exe", 30), ("claude.exe", 20), ("stranger.exe", 25)];
+        let inspect = |pid: u32| {
+            let (name, started) = *table.get(pid as usize)?;
+            Some(Ancestor { process: Process { pid, started }, name: name.into(), parent: Some(pid + 1) })
+        };
+        assert_eq!(Vec::from_iter(ancestors_of(0, inspect).map(|it| it.name)), ["env", "claude"]);
     }
 }

@@ -8,7 +8,9 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use interprocess::local_socket::{GenericFilePath, Name, ToFsName};
+use interprocess::local_socket::tokio::Listener;
+use interprocess::local_socket::traits::Stream as _;
+use interprocess::local_socket::{GenericFilePath, ListenerOptions, Stream, ToFsName};
 use process_wrap::tokio::{CommandWrap, ProcessSession};
 use rustix::io::{FdFlags, fcntl_getfd};
 use rustix::process;
@@ -31,14 +33,23 @@ pub fn permissions(mode: u32) -> Option<Permissions> {
     Some(Permissions::from_mode(mode))
 }
 
+pub fn is_executable(file: &fs::Metadata) -> bool {
+    file.mode() & 0o100 != 0
+}
+
 /// Opens for appending.
 pub fn open_private_file(path: &Path) -> io::Result<File> {
     OpenOptions::new().create(true).append(true).mode(0o600).open(path)
 }
 
 /// The socket is private because its folder is. `id` is a short name that stands for `state`.
-pub fn socket_name(state: &Path, id: &str) -> io::Result<Name<'static>> {
-    socket_file(state, id)?.to_fs_name::<GenericFilePath>()
+pub fn listen(state: &Path, id: &str) -> io::Result<Listener> {
+    let name = socket_file(state, id)?.to_fs_name::<GenericFilePath>()?;
+    ListenerOptions::new().name(name).try_overwrite(true).create_tokio()
+}
+
+pub fn connect(state: &Path, id: &str) -> io::Result<Stream> {
+    Stream::connect(socket_file(state, id)?.to_fs_name::<GenericFilePath>()?)
 }
 
 pub fn socket_file(state: &Path, id: &str) -> io::Result<PathBuf> {

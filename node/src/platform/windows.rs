@@ -4,13 +4,16 @@ use std::fs::{self, File, OpenOptions};
 use std::io;
 use std::os::windows::io::{AsRawHandle, RawHandle};
 use std::os::windows::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use interprocess::local_socket::{GenericNamespaced, Name, ToNsName};
+use interprocess::local_socket::tokio::Listener;
+use interprocess::local_socket::{ListenerOptions, Stream};
+use interprocess::os::windows::local_socket::ListenerOptionsExt;
+use interprocess::os::windows::security_descriptor::SecurityDescriptor;
 use process_wrap::tokio::{CommandWrap, JobObject};
 
-use super::Process;
+use super::{Process, pipe, process};
 
 const CREATE_NEW_PROCESS_GROUP: u32 = 0x0000_0200;
 const CREATE_NO_WINDOW: u32 = 0x0800_0000;
@@ -26,14 +29,30 @@ pub fn permissions(_mode: u32) -> Option<fs::Permissions> {
     None
 }
 
+pub fn is_executable(_file: &fs::Metadata) -> bool {
+    true
+}
+
 /// Opens for appending. Locking needs read access too.
 pub fn open_private_file(path: &Path) -> io::Result<File> {
     OpenOptions::new().create(true).read(true).append(true).open(path)
 }
 
-/// Only the creator of a named pipe, and administrators, may write to it.
-pub fn socket_name(_state: &Path, id: &str) -> io::Result<Name<'static>> {
-    format!("presence-{id}").to_ns_name::<GenericNamespaced>()
+/// By default anyone may read from a pipe. This one's access list has only our user.
+pub fn listen(state: &Path, id: &str) -> io::Result<Listener> {
+    let user = process::own_user().ok_or_else(|| io::Error::other("Windows does not say who you are"))?;
+    let list = widestring::U16CString::from_str_truncate(format!("D:P(A;;GA;;;{user})"));
+    let options = ListenerOptions::new().security_descriptor(SecurityDescriptor::deserialize(&list)?);
+    pipe::listen(&socket_file(state, id)?, options)
+}
+
+pub fn connect(state: &Path, id: &str) -> io::Result<Stream> {
+    pipe::connect(&socket_file(state, id)?)
+}
+
+/// A pipe is not a file. This one says which pipe to use.
+pub fn socket_file(state: &Path, _id: &str) -> io::Result<PathBuf> {
+    Ok(state.join("daemon.pipe"))
 }
 
 /// The daemon gets a hidden console, which git then shares instead of opening windows.
@@ -88,11 +107,6 @@ pub fn hand_over(mut command: Command) -> io::Result<std::process::ExitCode> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let _ignored = runtime.block_on(async { tokio::signal::windows::ctrl_c() })?;
     std::process::exit(command.status()?.code().unwrap_or(1))
-}
-
-/// A named pipe is not a file.
-pub fn socket_file(_state: &Path, _id: &str) -> io::Result<std::path::PathBuf> {
-    Err(io::ErrorKind::Unsupported.into())
 }
 
 /// Nothing can take the name of a file that is held open.

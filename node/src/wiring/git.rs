@@ -131,8 +131,7 @@ impl Hooks {
 /// Refuses where adding the guard would change which of the user's hooks run.
 fn check_usable(script: &Path, guard: &str) -> Result<()> {
     let path = script.display();
-    #[cfg(unix)]
-    if fs::metadata(script).is_ok_and(|file| std::os::unix::fs::MetadataExt::mode(&file) & 0o100 == 0) {
+    if fs::metadata(script).is_ok_and(|file| !crate::platform::is_executable(&file)) {
         bail!(
             Error::refused(format!("{path} is not executable, so git ignores it"))
                 .hint("Make it executable or remove it, and run this again.")

@@ -9,6 +9,7 @@ use anyhow::Result;
 
 use crate::agents::Client;
 use crate::error::Error;
+use crate::platform::System;
 use crate::render::quoting::shell_word;
 
 /// Where installers put programs. An agent started from a desktop often has none of them on its `PATH`.
@@ -39,15 +40,19 @@ impl Launcher {
     }
 
     pub fn hook_command(&self, client: Client) -> String {
+        self.hook_command_on(System::NATIVE, client)
+    }
+
+    fn hook_command_on(&self, system: System, client: Client) -> String {
         let name = client.name();
-        if cfg!(windows) && client.hook_format().uses_powershell {
+        if system == System::Windows && client.hook_format().uses_powershell {
             return format!(
                 "try {{ & '{}' hook {name} {POWERSHELL_TAIL}",
                 self.program().replace('\'', "''")
             );
         }
         match self {
-            Self::Absolute(_) => format!("{} hook {name} {POSIX_TAIL}", self.posix_program()),
+            Self::Absolute(_) => format!("{} hook {name} {POSIX_TAIL}", self.posix_program(system)),
             Self::ByName => format!("env {} presence hook {name} {POSIX_TAIL}", extended_path()),
         }
     }
@@ -65,8 +70,12 @@ impl Launcher {
 
     /// The program and arguments of the MCP server, which clients start without a shell.
     pub fn mcp_command(&self) -> (&str, Vec<String>) {
+        self.mcp_command_on(System::NATIVE)
+    }
+
+    fn mcp_command_on(&self, system: System) -> (&str, Vec<String>) {
         match self {
-            Self::ByName if cfg!(unix) => {
+            Self::ByName if system != System::Windows => {
                 ("sh", vec!["-c".into(), format!("{} exec presence mcp", extended_path())])
             }
             _ => (self.program(), vec!["mcp".into()]),
@@ -75,7 +84,7 @@ impl Launcher {
 
     /// Shell code that prints why a commit is refused, or nothing.
     pub fn git_check(&self) -> String {
-        let program = self.posix_program();
+        let program = self.posix_program(System::NATIVE);
         let check = format!("command -v {program} >/dev/null && {program} hook git </dev/null; true");
         match self {
             Self::Absolute(_) => check,
@@ -83,8 +92,8 @@ impl Launcher {
         }
     }
 
-    fn posix_program(&self) -> String {
-        if cfg!(windows) {
+    fn posix_program(&self, system: System) -> String {
+        if system == System::Windows {
             shell_word(&self.program().replace('\\', "/"))
         } else {
             shell_word(self.program())
@@ -116,7 +125,7 @@ pub fn this_program() -> Result<String> {
 }
 
 pub fn on_path(name: &str) -> impl Iterator<Item = PathBuf> {
-    let extensions: &[&str] = if cfg!(windows) { &["exe", "cmd"] } else { &[""] };
+    let extensions: &[&str] = if System::NATIVE == System::Windows { &["exe", "cmd"] } else { &[""] };
     let folders: Vec<PathBuf> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
     let file = Path::new(name);
     folders
@@ -126,4 +135,24 @@ pub fn on_path(name: &str) -> impl Iterator<Item = PathBuf> {
             extensions.iter().map(move |extension| folder.join(file.with_extension(extension)))
         })
         .filter(|candidate| candidate.is_file())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn on_windows_each_client_gets_a_line_for_its_own_shell_that_we_recognise_again() {
+        let launcher = Launcher::Absolute(r"C:\Users\Ada Byron\presence.exe".into());
+        for client in Client::all() {
+            let line = launcher.hook_command_on(System::Windows, client);
+            let program = match client.hook_format().uses_powershell {
+                true => r"& 'C:\Users\Ada Byron\presence.exe' hook",
+                false => "'C:/Users/Ada Byron/presence.exe' hook",
+            };
+            assert!(line.contains(program) && Launcher::ByName.wrote(client, &line), "{line}");
+        }
+        assert_eq!(Launcher::ByName.mcp_command_on(System::Windows), ("presence", vec!["mcp".into()]));
+        assert_eq!(Launcher::ByName.mcp_command_on(System::MacOs).0, "sh");
+    }
 }

@@ -1,7 +1,5 @@
 //! A file that git filters yields its path and nothing more.
 
-use std::time::SystemTime;
-
 use presence_proto::footprint::{Change, Symbols};
 use sha2::{Digest, Sha256};
 

@@ -28,7 +28,9 @@ use tempfile::TempDir;
 
 use super::finding::Finding;
 use super::scan::{Scanner, Stale};
-use super::{Comparer, Event, Liveness, Options, Snapshot, Watcher, folders, git, is_uncommitted, repo, watch_backends};
+use super::{
+    Comparer, Event, Liveness, Options, Snapshot, Watcher, folders, git, is_uncommitted, repo, watch_backends,
+};
 use crate::platform::System;
 
 /// Only bounds a failing test.

@@ -38,7 +38,10 @@ impl notify::Watcher for StandIn {
         if self.real.contains_key(path) || (self.system == System::MacOs && !self.real.is_empty()) {
             self.record.faults.lock().unwrap().push(format!("{path:?} is added to {:?}", self.real.keys()));
         }
-        self.real.entry(path.into()).or_insert(watch_backends::native(self.handler.clone())?).watch(path, mode)?;
+        self.real
+            .entry(path.into())
+            .or_insert(watch_backends::native(self.handler.clone())?)
+            .watch(path, mode)?;
         self.record.started.lock().unwrap().push(path.into());
         self.record.running.lock().unwrap().push(path.into());
         Ok(())
@@ -71,7 +74,8 @@ impl Record {
                     handler(event);
                 }
             });
-            Ok(Box::new(StandIn { system, record: record.clone(), handler, real: BTreeMap::new() }) as Backend)
+            Ok(Box::new(StandIn { system, record: record.clone(), handler, real: BTreeMap::new() })
+                as Backend)
         };
         Observer::on(system, Box::new(open), checkout)
     }

@@ -7,11 +7,12 @@ use presence_proto::label::RefName;
 use presence_proto::release::Release;
 use presence_proto::room::{GitErrorKind, Input, Status};
 
-use super::Context;
 use super::join::RELAY_TIMEOUT;
+use super::{Context, local_network};
 use crate::api::{Check, Outcome, RelayState, RelaySummary};
 use crate::daemon::room::LiveRoom;
 use crate::now;
+use crate::platform::System;
 
 /// From here on the push budget makes git slow, and presence crowds out real work on the host.
 const CROWDED_ROOM: usize = 20;
@@ -30,6 +31,7 @@ impl Context<'_> {
             .await;
         let room = self.room.read();
         checks.extend(check_relays(&room));
+        checks.extend(check_local_network(&room));
         checks.extend([check_clock(&room), check_label(&room), check_versions(&room)]);
         let skew = room.view().skew_warnings(|skipped| !skipped.is_nothing());
         checks.extend(skew.into_iter().map(|warning| Check::new("versions", Outcome::Warn, warning)));
@@ -116,6 +118,14 @@ fn check_relays(room: &LiveRoom) -> Vec<Check> {
     let none = view.relays().next().is_none().then(|| Check::new("relay", Outcome::Skipped, why_none));
     let hint = view.relay_hint().map(|hint| Check::new("relay", Outcome::Warn, hint));
     checks.chain(hint.or(none)).collect()
+}
+
+fn check_local_network(room: &LiveRoom) -> Option<Check> {
+    let view = room.view();
+    let relays = Vec::from_iter(view.relays().map(|url| view.relay(url).state));
+    let wants_direct = room.settings.up && room.settings.direct;
+    let peers = room.protocol.machines(now()).filter(|machine| wants_direct && machine.release().is_some());
+    local_network::check(System::NATIVE, &relays, &Vec::from_iter(peers.map(|machine| machine.status)))
 }
 
 /// The other machines, by the version that they run.

@@ -4,6 +4,7 @@ mod doctor;
 mod follow;
 mod join;
 mod journal;
+mod local_network;
 mod overlap;
 mod read;
 mod roster;

@@ -92,7 +92,7 @@ impl Manager {
     /// Starts the service unless it is running. `None` where nothing supervises it.
     pub fn start(self, name: &str) -> Option<Call> {
         match self {
-            Self::Systemd => Some(Call::systemctl(&["start", "--no-block", &format!("{name}.service")])),
+            Self::Systemd => Some(Call::systemctl(&["start", &format!("{name}.service")])),
             Self::Launchd => Some(Call::new("launchctl", &["start", name])),
             Self::StartupFolder => None,
         }
@@ -113,7 +113,9 @@ impl Manager {
     pub fn assignment(self, name: &str, value: &str) -> String {
         match self {
             Self::Systemd => format!("Environment=\"{name}={}\"\n", escape(value, UNIT_ESCAPES)),
-            Self::Launchd => format!("    <key>{name}</key><string>{}</string>\n", escape(value, XML_ESCAPES)),
+            Self::Launchd => {
+                format!("    <key>{name}</key><string>{}</string>\n", escape(value, XML_ESCAPES))
+            }
             Self::StartupFolder => format!("set \"{name}={}\"\r\n", escape(value, BATCH_ESCAPES)),
         }
     }
@@ -138,7 +140,11 @@ impl Manager {
             // `load` exits with 0 even when it fails, and `list` does not.
             (Self::Launchd, Action::Install) => (
                 vec![unload],
-                vec![stop, call("launchctl", &["load", "-w", &file]), call("launchctl", &["list", &service.name])],
+                vec![
+                    stop,
+                    call("launchctl", &["load", "-w", &file]),
+                    call("launchctl", &["list", &service.name]),
+                ],
             ),
             (Self::Launchd, Action::Uninstall) => (vec![unload], vec![]),
             (Self::StartupFolder, Action::Install) => (vec![], vec![stop, call(&file, &[])]),

@@ -97,19 +97,18 @@ impl Options {
         }
         Ok(())
     }
-
-    }
+}
 
 fn execute(call: &Call) -> Result<()> {
     let cause = match call.command().status() {
-            _ if call.may_fail => return Ok(()),
-            Ok(status) if status.success() => return Ok(()),
-            Ok(status) => status.to_string(),
-            Err(error) => error.to_string(),
-        };
-        bail!(
-            Error::system(format!("`{}` failed ({cause})", call.line()))
-                .hint("Run this from a login session, or go without a service: the daemon starts on demand.")
+        _ if call.may_fail => return Ok(()),
+        Ok(status) if status.success() => return Ok(()),
+        Ok(status) => status.to_string(),
+        Err(error) => error.to_string(),
+    };
+    bail!(
+        Error::system(format!("`{}` failed ({cause})", call.line()))
+            .hint("Run this from a login session, or go without a service: the daemon starts on demand.")
     )
 }
 

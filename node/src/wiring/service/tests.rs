@@ -42,7 +42,9 @@ fn each_manager_is_called_in_order_around_the_change_to_its_file() {
     for (manager, expected) in [(Manager::Launchd, &launchd[..]), (Manager::StartupFolder, &startup)] {
         let folder = tempfile::tempdir().unwrap();
         let (file, mut calls) = (folder.path().join("definition"), Vec::new());
-        for (action, dry_run) in [(Action::Install, true), (Action::Install, false), (Action::Uninstall, false)] {
+        for (action, dry_run) in
+            [(Action::Install, true), (Action::Install, false), (Action::Uninstall, false)]
+        {
             let record = |call: &Call| {
                 let line = call.line().replace(file.to_str().unwrap(), "FILE");
                 calls.push(format!("{}: {}", if file.exists() { "with" } else { "without" }, line.trim()));
@@ -60,7 +62,8 @@ fn each_manager_is_called_in_order_around_the_change_to_its_file() {
 #[test]
 fn a_service_stands_only_for_its_own_program_and_home() {
     let folder = tempfile::tempdir().unwrap();
-    let [program, link, other] = ["program", r#"R&D <"100%"> $1 \b"#, "other"].map(|name| folder.path().join(name));
+    let [program, link, other] =
+        ["program", r#"R&D <"100%"> $1 \b"#, "other"].map(|name| folder.path().join(name));
     [&program, &other].iter().for_each(|file| fs::write(file, "").unwrap());
     std::os::unix::fs::symlink(&program, &link).unwrap();
     let home = |path: Option<&str>| [("PRESENCE_HOME", path.map(str::to_owned)), ("XDG_DATA_HOME", None)];
