@@ -4,6 +4,7 @@ mod carriers;
 mod faults;
 mod hosts;
 mod journal;
+mod layouts;
 mod project;
 mod pushed;
 mod real_clients;
