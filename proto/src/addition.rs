@@ -45,9 +45,24 @@ impl Tag {
     pub const EPHEMERAL: Self = Self(5);
     /// On a state, from where the room copies it to the card: the machine's [relays](crate::relays).
     pub const RELAYS: Self = Self(6);
+    /// On an entry, with no body: it only marks the place of entries that have made way.
+    pub const STAND_IN: Self = Self(7);
+    /// On an entry for a machine: the name, in UTF-8, of a person whose other machines it is for too.
+    pub const PERSON: Self = Self(8);
+    /// On a card: the machine's content key, sealed for itself.
+    pub const OWN_KEY: Self = Self(9);
 
-    const KNOWN: &[Self] =
-        &[Self::RELEASE, Self::ASKS_TO_SEAL, Self::DETAILS, Self::PARKED, Self::EPHEMERAL, Self::RELAYS];
+    const KNOWN: &[Self] = &[
+        Self::RELEASE,
+        Self::ASKS_TO_SEAL,
+        Self::DETAILS,
+        Self::PARKED,
+        Self::EPHEMERAL,
+        Self::RELAYS,
+        Self::STAND_IN,
+        Self::PERSON,
+        Self::OWN_KEY,
+    ];
 
     pub const fn new(number: u32) -> Self {
         Self(number)

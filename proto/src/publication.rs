@@ -19,7 +19,7 @@ pub const MAX_FILE_BYTES: usize = 12 * MAX_RECORD_BYTES;
 // The grants of the largest room, a full record in the five other slots, and added records with their envelopes.
 const _: () = assert!(MAX_MESSAGE_BYTES + 5 * MAX_RECORD_BYTES + 2 * MAX_ADDED_BYTES <= MAX_FILE_BYTES);
 /// Beside what the caller adds, the room puts a few bytes of its own on a card.
-const MAX_CARD_TRAILER_BYTES: usize = MAX_CARD_ADDITIONS_BYTES + 64;
+const MAX_CARD_TRAILER_BYTES: usize = MAX_CARD_ADDITIONS_BYTES + 192;
 
 /// A git object id in hex.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

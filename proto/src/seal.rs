@@ -111,6 +111,20 @@ impl ContentKey {
         Ok(Self { epoch, secret: secret.try_into().map_err(|_| RecordError::Malformed)? })
     }
 
+    /// For a copy of `us` that is restored from a backup, and has only an earlier key.
+    pub(crate) fn seal_for_self(
+        &self,
+        us: &Identity,
+        rng: &mut impl CryptoRng,
+    ) -> Result<Vec<u8>, RecordError> {
+        seal_for(us, us.exchange_key(), &grant_prologue(us.key(), us.key(), self.epoch), &self.secret, rng)
+    }
+
+    pub(crate) fn from_self(sealed: &[u8], epoch: Epoch, us: &Identity) -> Result<Self, RecordError> {
+        let secret = open_from(us, us.exchange_key(), &grant_prologue(us.key(), us.key(), epoch), sealed)?;
+        Ok(Self { epoch, secret: secret.try_into().map_err(|_| RecordError::Malformed)? })
+    }
+
     fn cipher(&self) -> XChaCha20Poly1305 {
         XChaCha20Poly1305::new(&self.secret.into())
     }

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::EntryKind;
+use super::{EntryKind, RULES};
 use crate::identity::MachineKey;
 use crate::label::RefName;
 use crate::record::encode;
@@ -77,6 +77,14 @@ pub struct Entry {
     pub deadline_secs: Option<u32>,
     pub text: EntryText,
     pub files: Vec<RepoPath>,
+}
+
+impl Entry {
+    /// Whether it neither stays open nor settles another. Notes are the first to make way in a full journal.
+    pub fn is_note(&self) -> bool {
+        let may_settle = || RULES.iter().any(|rules| rules.settled_by.contains(&self.kind));
+        self.kind.rules().settled_by.is_empty() && (self.re.is_none() || !may_settle())
+    }
 }
 
 /// Orders entries as this machine learned of them: Unix milliseconds, or the last plus one.

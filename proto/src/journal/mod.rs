@@ -2,14 +2,18 @@
 //!
 //! Each author republishes a [`Page`] of its recent entries whenever that changes, so any one record
 //! on any carrier brings a reader up to date. A reader keeps entries by author and number, which
-//! makes reading a page twice harmless. `outgoing` decides what our own page carries, `receipts`
-//! what we tell others of theirs, and `thread` what replies have made of an entry.
+//! makes reading a page twice harmless. `outgoing` makes our own page, of the entries that `carrying`
+//! chooses. `receipts` decides what we tell others of theirs, `thread` what replies have made of an
+//! entry, and `keeping` when we forget one. `recovery` is for a machine that was restored from a backup.
 
+mod carrying;
 mod entry;
+mod keeping;
 mod kind;
 mod outgoing;
 mod page;
 mod receipts;
+mod recovery;
 #[cfg(test)]
 mod tests;
 mod thread;
@@ -17,6 +21,7 @@ mod thread;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use self::carrying::{Cuts, Size, is_stand_in, stand_in};
 pub use self::entry::*;
 pub use self::kind::*;
 pub use self::outgoing::Refusal;
@@ -32,8 +37,6 @@ use crate::time::Timestamp;
 const DAY: Duration = Duration::from_secs(24 * 3600);
 /// How long an author republishes an entry, and how long one stays open.
 pub const CARRIED_FOR: Duration = Duration::from_secs(7 * DAY.as_secs());
-const KEPT_FOR: Duration = Duration::from_secs(30 * DAY.as_secs());
-const MAX_KEPT_PER_AUTHOR: usize = 2 * MAX_PAGE_ENTRIES;
 
 /// To be saved as one transaction. `None` removes a row.
 #[derive(Debug)]
@@ -85,9 +88,18 @@ impl Journal {
         journal
     }
 
-    /// In the order of arrival, which keeps each author's own.
+    /// In the order of arrival.
     pub fn entries(&self) -> impl DoubleEndedIterator<Item = &Held> + Clone {
         self.entries.values()
+    }
+
+    /// Like [`Self::entries`], but each author's are in its own order even where an earlier one came late,
+    /// as those do that were sealed until we had their author's key.
+    pub fn in_order(&self) -> impl Iterator<Item = &Held> {
+        let mut queues = BTreeMap::new();
+        self.entries().filter_map(move |Held { author, .. }| {
+            queues.entry(author.key).or_insert_with(|| self.by(author.key)).next()
+        })
     }
 
     pub fn get(&self, id: EntryId) -> Option<&Held> {
@@ -112,7 +124,17 @@ impl Journal {
 
     /// Whether the author has lately dropped entries that we never had.
     pub fn has_gap(&self, author: MachineKey, now: Timestamp) -> bool {
-        self.bookmark(author).gap_at.is_some_and(|at| now < at + CARRIED_FOR)
+        self.gaps(now).any(|(key, _)| key == author)
+    }
+
+    /// Each author for which [`Self::has_gap`] holds, and when we last noticed.
+    pub fn gaps(&self, now: Timestamp) -> impl Iterator<Item = (MachineKey, Timestamp)> {
+        let all = self.bookmarks.authors.iter().filter_map(|(key, bookmark)| Some((*key, bookmark.gap_at?)));
+        all.filter(move |(_, at)| now < *at + CARRIED_FOR)
+    }
+
+    fn holds(&self, author: MachineKey, number: Number) -> bool {
+        self.by_author.get(&author).is_some_and(|held| held.contains_key(&number))
     }
 
     pub(crate) fn is_news(&self, author: MachineKey, version: Version) -> bool {
@@ -130,16 +152,19 @@ impl Journal {
     ) -> Arrival {
         let (first, earlier) = (self.next_arrival(now), self.bookmark(author.key));
         let mut bookmark = Bookmark { is_partial, unread: None, is_stuck: false, ..earlier };
-        if page.span.dropped > bookmark.span.latest.max(Number(self.bookmarks.began.0)) {
+        let missed_after = earlier.span.latest.max(Number(self.bookmarks.began.0));
+        if page.span.dropped > missed_after {
             bookmark.gap_at = Some(now);
         }
         bookmark.floor = bookmark.floor.max(page.span.dropped);
         for (index, item) in page.items.iter().enumerate() {
-            let is_held = self.by_author.get(&author.key).is_some_and(|held| held.contains_key(&item.number));
-            if is_held || item.number <= bookmark.floor {
+            if self.holds(author.key, item.number) || item.number <= bookmark.floor {
                 continue;
             }
             match if index < MAX_PAGE_ENTRIES { open(item) } else { Err(Unopened::Unreadable) } {
+                Ok((_, additions, _)) if is_stand_in(&additions) => {
+                    bookmark.gap_at = (item.number > missed_after).then_some(now).or(bookmark.gap_at);
+                }
                 Ok((entry, additions, date)) => {
                     let held = Held {
                         id: EntryId::of(author.key, item.number),
@@ -202,7 +227,10 @@ impl Journal {
         self.by_author.entry(held.author.key).or_default().insert(held.number, held.arrival);
         self.replies.extend(held.entry.re.map(|re| (re, held.arrival)));
         self.deadlines.extend(held.deadline().map(|deadline| (deadline, held.arrival)));
-        self.handoffs.extend(held.handoff_line().map(|line| (line, held.arrival)));
+        let is_latest =
+            |line: &_| self.handoffs.get(line).is_none_or(|it| self.entries[it].number < held.number);
+        let line = held.handoff_line().filter(is_latest);
+        self.handoffs.extend(line.map(|line| (line, held.arrival)));
         self.entries.insert(held.arrival, held);
     }
 
@@ -214,24 +242,5 @@ impl Journal {
         self.handoffs.retain(|_, latest| *latest != arrival);
         self.additions.remove(&arrival);
         self.unsaved.get_or_insert_default().insert(arrival);
-    }
-
-    /// Lets go of each author's oldest entries, but never of one of ours that has not been pushed.
-    pub(crate) fn prune(&mut self, now: Timestamp) {
-        let mut expired = Vec::new();
-        for (&author, numbers) in &self.by_author {
-            for (older, (&number, &arrival)) in numbers.iter().enumerate() {
-                let sending = self.entries[&arrival].sending.as_ref();
-                let since = sending.map_or(Some(arrival.0), |sending| sending.pushed_at);
-                let fits = numbers.len() - older <= MAX_KEPT_PER_AUTHOR;
-                if fits && since.is_none_or(|since| now < since + KEPT_FOR) {
-                    break;
-                }
-                expired.push(arrival);
-                let floor = &mut self.bookmarks.authors.entry(author).or_default().floor;
-                *floor = number.max(*floor);
-            }
-        }
-        expired.into_iter().for_each(|arrival| self.remove(arrival));
     }
 }

@@ -1,9 +1,6 @@
-//! This machine's own entries: which its page carries, whether another fits, and how far each got.
-
-use std::time::Duration;
+//! This machine's own entries: whether another fits, the page that they make, and how far each got.
 
 use super::*;
-use crate::record::encode;
 
 /// So that a full journal can still lift its own freeze.
 const PERCENT_FOR_REPLIES: usize = 10;
@@ -13,7 +10,8 @@ const PERCENT_FOR_REPLIES: usize = 10;
 pub enum Refusal {
     #[error("it has more than {MAX_ENTRY_FILES} files, or {MAX_ENTRY_BYTES} bytes with their names")]
     TooLarge,
-    /// Making room would evict an entry that has been on the remote for less than a day.
+    /// Making room would evict an open entry, or a part of a conversation that has been on the remote
+    /// for less than a day.
     #[error("this machine's journal is full")]
     Full { frees_at: Option<Timestamp> },
     #[error("only a member's machine, or a session on it, can get a private entry")]
@@ -49,41 +47,61 @@ impl Journal {
         if held.entry.files.len() > MAX_ENTRY_FILES || item.entry.len() > MAX_ENTRY_BYTES {
             return Err(Refusal::TooLarge);
         }
-        let young = || self.pushed_within(held.author.key, DAY, now);
-        let percent = if held.entry.re.is_some() { 100 } else { 100 - PERCENT_FOR_REPLIES };
-        let staying = fitting(std::iter::once((&held, item)).chain(young()), percent).count() - 1;
-        let evicted = young().nth(staying).map(|(held, _)| pushed_at(held));
-        match evicted {
-            Some(pushed_at) => Err(Refusal::Full { frees_at: pushed_at.map(|at| at + DAY) }),
-            None => Ok(held),
+        let percent =
+            if held.entry.re.is_some() || held.entry.is_note() { 100 } else { 100 - PERCENT_FOR_REPLIES };
+        let mut staying = self.carried(held.author.key, now).candidates;
+        staying.retain(|candidate| candidate.must_stay(now));
+        if Size::of(staying.iter().map(|it| &it.item).chain([&item])).fits(percent) {
+            return Ok(held);
         }
+        let ends = staying
+            .iter()
+            .filter_map(|it| Some(it.pushed_at? + if it.is_open() { CARRIED_FOR } else { DAY }));
+        Err(Refusal::Full { frees_at: ends.min() })
+    }
+
+    /// How many of our entries have made way before any other machine could have them.
+    pub fn displaced_unsent(&self, us: MachineKey, now: Timestamp) -> usize {
+        let carried = self.carried_numbers(us, now);
+        let is_recent = |held: &&Held| now < held.date + DAY;
+        self.by(us)
+            .filter(is_recent)
+            .filter(|held| is_unsent(held) && !carried.contains(&held.number))
+            .count()
     }
 
     /// What members read, or with `public` what anyone may.
     pub(crate) fn page(&self, us: MachineKey, public: bool, now: Timestamp) -> Page {
-        let mut carried: Vec<_> = fitting(self.pushed_within(us, CARRIED_FOR, now), 100).collect();
-        let dropped =
-            self.by(us).rev().nth(carried.len()).map_or(self.bookmark(us).floor, |held| held.number);
+        let carried = self.carried(us, now);
+        // Readers take nothing up to `dropped`, so it stays below an open entry that outlasts later ones.
+        let before_first = carried.candidates.first().map(|it| Number(it.item.number.0.saturating_sub(1)));
+        let dropped = carried.last_missing.min(before_first.unwrap_or(carried.last_missing));
+        let shown = carried.candidates.into_iter().filter(|candidate| candidate.is_public || !public);
+        let mut items: Vec<_> = shown.map(|candidate| candidate.item).collect();
         if public {
-            // Private entries stay, or a recipient that lacks our key would get later ones first.
-            carried.retain(|(held, _)| {
-                held.sending.as_ref().is_some_and(|sending| sending.readers != Readers::Members)
-            });
-            carried.iter_mut().for_each(|(_, item)| item.hide_recipient(us));
+            items.iter_mut().for_each(|item| item.hide_recipient(us));
         }
-        Page {
-            span: Span { dropped, latest: self.latest(us) },
-            items: carried.into_iter().rev().map(|(_, item)| item).collect(),
-            receipts: Vec::new(),
+        if let Err(place) = items.binary_search_by_key(&carried.last_missing, |item| item.number)
+            && carried.last_missing > dropped
+        {
+            items.insert(place, stand_in(carried.last_missing));
         }
+        Page { span: Span { dropped, latest: self.latest(us) }, items, receipts: Vec::new() }
     }
 
-    pub(crate) fn note_pushed(&mut self, us: MachineKey, latest: Number, now: Timestamp) {
-        let is_news = |held: &Held| held.number <= latest && pushed_at(held).is_none();
+    /// `pushed` has the numbers on the page that was pushed.
+    pub(crate) fn note_pushed(&mut self, us: MachineKey, pushed: &BTreeSet<Number>, now: Timestamp) {
+        let is_news = |held: &Held| pushed.contains(&held.number) && pushed_at(held).is_none();
         self.update_sending(us, is_news, |sending| sending.pushed_at = Some(now));
     }
 
-    pub(crate) fn note_received(&mut self, us: MachineKey, reader: MachineKey, receipts: &[Receipt]) {
+    pub(crate) fn note_received(
+        &mut self,
+        us: MachineKey,
+        reader: MachineKey,
+        receipts: &[Receipt],
+        now: Timestamp,
+    ) {
         // A reader that skipped an entry gives a second receipt, for what follows it.
         let ours: Vec<_> = receipts.iter().filter(|it| **it == Receipt::new(us, it.span)).take(2).collect();
         let is_news = |held: &Held| {
@@ -92,14 +110,27 @@ impl Journal {
                 && !is_for_another
                 && held.sending.as_ref().is_some_and(|sending| !sending.received)
         };
-        self.update_sending(us, is_news, |sending| sending.received = true);
+        if self.by(us).any(is_news) {
+            // A receipt's span also covers the entries that had made way before its sender read the page.
+            let carried = self.carried_numbers(us, now);
+            let has_got = |held: &Held| is_news(held) && carried.contains(&held.number);
+            self.update_sending(us, has_got, |sending| sending.received = true);
+        }
     }
 
     /// The entries of `former`, a key that is no longer ours, that nobody has.
     pub(crate) fn unsent(&self, former: MachineKey) -> Vec<Held> {
-        let is_unsent =
-            |held: &&Held| held.sending.as_ref().is_some_and(|it| it.pushed_at.is_none() && !it.received);
-        self.by(former).filter(is_unsent).cloned().collect()
+        self.by(former).filter(|held| is_unsent(held)).cloned().collect()
+    }
+
+    /// For a machine that has taken new keys, and so starts a new page.
+    pub(crate) fn forget_own_page(&mut self) {
+        (self.bookmarks.cuts, self.bookmarks.inherited) = Default::default();
+        self.unsaved.get_or_insert_default();
+    }
+
+    pub(crate) fn carried_numbers(&self, us: MachineKey, now: Timestamp) -> BTreeSet<Number> {
+        self.carried(us, now).candidates.iter().map(|candidate| candidate.item.number).collect()
     }
 
     fn update_sending(
@@ -116,19 +147,10 @@ impl Journal {
     }
 
     fn latest(&self, us: MachineKey) -> Number {
-        self.by(us).next_back().map_or(self.bookmark(us).floor, |held| held.number)
-    }
-
-    /// Newest first. An entry ages only once it is on the remote, so a week offline drops none.
-    fn pushed_within(
-        &self,
-        us: MachineKey,
-        time: Duration,
-        now: Timestamp,
-    ) -> impl Iterator<Item = (&Held, Item)> {
-        let within =
-            self.by(us).rev().take_while(move |held| pushed_at(held).is_none_or(|at| now < at + time));
-        within.map(|held| (held, Item::of(held, self.additions(held))))
+        let inherited = self.bookmarks.inherited.iter().map(|item| item.number);
+        inherited
+            .chain(self.by(us).next_back().map(|held| held.number))
+            .fold(self.bookmark(us).floor, Number::max)
     }
 }
 
@@ -136,14 +158,6 @@ fn pushed_at(held: &Held) -> Option<Timestamp> {
     held.sending.as_ref()?.pushed_at
 }
 
-/// As many of `entries` as that share of a page holds.
-fn fitting<'a>(
-    entries: impl Iterator<Item = (&'a Held, Item)>,
-    percent: usize,
-) -> impl Iterator<Item = (&'a Held, Item)> {
-    let mut bytes = 0;
-    entries.take(MAX_PAGE_ENTRIES * percent / 100).take_while(move |(_, item)| {
-        bytes += encode(item).len();
-        bytes <= MAX_PAGE_BYTES * percent / 100
-    })
+fn is_unsent(held: &Held) -> bool {
+    held.sending.as_ref().is_some_and(|it| it.pushed_at.is_none() && !it.received)
 }

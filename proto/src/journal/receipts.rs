@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CARRIED_FOR, Journal, Number, Receipt, Span};
+use super::{CARRIED_FOR, Cuts, Item, Journal, Number, Receipt, Span};
 use crate::identity::MachineKey;
 use crate::record::Version;
 use crate::release::Release;
@@ -14,7 +14,7 @@ use crate::time::Timestamp;
 /// Receipts beyond one for each author. With these a full page still fits one record.
 const MAX_SECOND_RECEIPTS: usize = 100;
 
-/// How far we have read each author.
+/// How far we have read each author, and what our own page holds beside our entries.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Bookmarks {
     /// When this machine began to read. It has not missed what was dropped before.
@@ -23,6 +23,11 @@ pub struct Bookmarks {
     pub(super) authors: BTreeMap<MachineKey, Bookmark>,
     #[serde(default)]
     read_by: Option<Release>,
+    #[serde(default)]
+    pub(super) cuts: Cuts,
+    /// Private entries that we posted after the backup from which we were restored.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) inherited: Vec<Item>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -24,6 +24,8 @@ impl Side {
     fn post(&mut self, entry: Entry, now: Timestamp) -> Result<Held, Refusal> {
         let held = self.journal.admit(self.machine.clone(), entry, Additions::NONE, Readers::Members, now)?;
         self.journal.add(held.clone(), Additions::default());
+        self.journal.make_room(self.machine.key, now);
+        self.journal.prune(now);
         Ok(held)
     }
 
@@ -31,15 +33,29 @@ impl Side {
         self.post(Entry { text: text.into(), ..Entry::default() }, now)
     }
 
+    fn write(
+        &mut self,
+        kind: EntryKind,
+        re: Option<EntryId>,
+        text: &str,
+        now: Timestamp,
+    ) -> Result<Held, Refusal> {
+        self.post(Entry { kind, re, text: text.into(), ..Entry::default() }, now)
+    }
+
     fn push(&mut self, now: Timestamp) -> Page {
         let page = self.journal.page(self.machine.key, false, now);
-        self.journal.note_pushed(self.machine.key, page.span.latest, now);
+        self.journal.note_pushed(self.machine.key, &self.journal.carried_numbers(self.machine.key, now), now);
+        assert!(page.items.len() <= MAX_PAGE_ENTRIES && encode(&page.items).len() <= MAX_PAGE_BYTES);
         Page::decode(&encode(&page)).unwrap()
     }
 
     fn read(&mut self, author: &MachineRef, page: &Page, now: Timestamp) {
         self.version += 1;
-        let open = |item: &Item| Ok((postcard::from_bytes(&item.entry).unwrap(), Additions::default(), now));
+        let open = |item: &Item| {
+            let (entry, trailer) = postcard::take_from_bytes(&item.entry).unwrap();
+            Ok((entry, Additions::decode(trailer, MAX_ENTRY_BYTES), now))
+        };
         self.journal.read(
             Received { author, version: Version(self.version), page, is_partial: false },
             now,
@@ -53,20 +69,72 @@ impl Side {
 }
 
 #[test]
-fn a_full_journal_refuses_until_its_oldest_entry_has_been_out_for_a_day() {
+fn a_journal_that_is_full_of_open_entries_refuses_another_until_one_is_settled() {
     let (mut author, long) = (Side::new(1), "x".repeat(2000));
-    let taken = std::iter::repeat_with(|| author.say(&long, START)).take_while(Result::is_ok).count();
-    assert_eq!(author.say(&long, START + 2 * DAY), Err(Refusal::Full { frees_at: None }));
-    assert_eq!(author.push(START + 2 * DAY).items.len(), taken);
-    assert_eq!(author.say(&long, START + 2 * DAY), Err(Refusal::Full { frees_at: Some(START + 3 * DAY) }));
+    let ask = |author: &mut Side, now| author.write(EntryKind::Question, None, &long, now);
+    let asked: Vec<_> = std::iter::repeat_with(|| ask(&mut author, START)).map_while(Result::ok).collect();
+    assert_eq!(ask(&mut author, START), Err(Refusal::Full { frees_at: None }));
+    assert_eq!(author.push(START).items.len(), asked.len());
+    let later = START + 2 * DAY;
+    assert_eq!(ask(&mut author, later), Err(Refusal::Full { frees_at: Some(START + CARRIED_FOR) }));
 
-    let re = author.journal.entries().next().map(|held| held.id);
-    author.post(Entry { kind: EntryKind::Lift, re, ..Entry::default() }, START + 2 * DAY).unwrap();
+    author.say(&long, later).unwrap();
+    author.write(EntryKind::Closed, Some(asked[0].id), "Never mind", later).unwrap();
+    ask(&mut author, later).unwrap();
+}
 
-    (0..10).for_each(|_| _ = author.say(&long, START + 3 * DAY).unwrap());
-    let page = author.push(START + 3 * DAY);
-    assert!(page.items.len() < taken + 11 && encode(&page.items).len() <= MAX_PAGE_BYTES);
-    assert_eq!(page.span.dropped.0 + 1, page.items[0].number.0);
+#[test]
+fn notes_make_way_for_notes_and_whoever_misses_any_is_told() {
+    let [mut author, mut away, mut present] = [1, 2, 3].map(Side::new);
+    let key = author.machine.key;
+    let freeze = author.write(EntryKind::Freeze, None, "freeze", START).unwrap();
+    let question = author.write(EntryKind::Question, None, "question", START).unwrap();
+    author.write(EntryKind::Closed, Some(question.id), "closed", START).unwrap();
+    let first = author.push(START);
+    away.read(&author.machine, &first, START);
+    let (notes, mut now) = (keeping::MAX_KEPT_PER_AUTHOR + 100, START);
+    for number in 0..notes {
+        now = now + 30 * SECOND;
+        author.say(&format!("{number:0300}"), now).unwrap();
+        if number % 200 == 0 || number == notes - 1 {
+            let page = author.push(now);
+            present.read(&author.machine, &page, now);
+        }
+    }
+    let (page, mut newcomer) = (author.push(now), Side::new(4));
+    newcomer.journal = Journal::restore(StoredJournal::default(), now);
+    for (reader, has_gap) in [(&mut away, true), (&mut present, false), (&mut newcomer, false)] {
+        reader.read(&author.machine, &page, now);
+        assert_eq!(reader.texts()[..3], ["freeze", "question", "closed"]);
+        assert_eq!(reader.texts().last().unwrap().parse(), Ok(notes - 1));
+        assert_eq!(reader.journal.has_gap(key, now), has_gap);
+        let open = reader.journal.entries().filter(|held| reader.journal.is_open(held, now));
+        assert!(open.map(|held| held.id).eq([freeze.id]));
+    }
+    assert_eq!(present.texts().len(), keeping::MAX_KEPT_PER_AUTHOR);
+
+    // Version 0.1.0 knows no additions, and takes the stand-in for a message.
+    let stand_in: Entry = postcard::from_bytes(&page.items[3].entry).unwrap();
+    assert!(stand_in.text.contains("made way") && !away.texts().contains(&stand_in.text.as_str()));
+    author.journal.note_received(key, away.machine.key, &away.journal.receipts_for([key].into_iter()), now);
+    let received =
+        author.journal.entries().filter(|it| author.journal.delivery(it) == Some(Delivery::Received));
+    assert!(received.map(|held| held.id).eq(away.journal.entries().map(|held| held.id)));
+}
+
+#[test]
+fn what_has_made_way_does_not_come_back() {
+    let (mut author, long) = (Side::new(1), "x".repeat(2000));
+    let question = author.write(EntryKind::Question, None, &long, START).unwrap();
+    (0..60).for_each(|_| _ = author.say(&long, START).unwrap());
+    let before = author.push(START);
+    assert_eq!(author.journal.displaced_unsent(author.machine.key, START), 61 - (before.items.len() - 1));
+
+    author.write(EntryKind::Closed, Some(question.id), "", START + DAY).unwrap();
+    author.say(&long, START + DAY).unwrap();
+    let after = author.push(START + DAY);
+    assert!(after.items[0].number > before.items[1].number);
+    assert_eq!(after.span.dropped.0 + 1, after.items[0].number.0);
 }
 
 #[test]
@@ -115,8 +183,8 @@ fn what_a_reader_has_let_go_is_not_taken_again() {
     author.say("once", START).unwrap();
     let page = author.push(START);
     reader.read(&author.machine, &page, START);
-    reader.journal.prune(START + KEPT_FOR);
-    reader.read(&author.machine, &page, START + KEPT_FOR);
+    reader.journal.prune(START + 30 * DAY);
+    reader.read(&author.machine, &page, START + 30 * DAY);
     assert!(reader.texts().is_empty());
 }
 

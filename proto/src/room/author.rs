@@ -9,6 +9,7 @@ use super::added::Adding;
 use super::journal::Outbox;
 use super::reminders::Reminders;
 use super::schedule::Urgency;
+use crate::addition::{Subject, Tag};
 use crate::budget::{Budget, Rate};
 use crate::harnery;
 use crate::identity::MachineKey;
@@ -178,6 +179,7 @@ impl Room {
         // Signed after the public copy, so that it wins for a member who can read both.
         records.push(self.sign_state());
         records.extend(self.journal_records());
+        let has_entries = !self.author.outbox.pushing.is_empty();
         records.extend(self.reminders_record());
         self.author.adding.forget_withdrawn();
         records.extend(self.author.adding.signed().cloned());
@@ -189,7 +191,13 @@ impl Room {
             published_at: self.now,
             outlived_link,
         };
-        let card = self.sign_plain(Slot::Card, &[encode(&card), self.card_additions().encode()].concat());
+        let mut additions = self.card_additions();
+        if has_entries
+            && let Ok(sealed) = self.own.content_key().seal_for_self(self.own.identity(), &mut self.rng)
+        {
+            additions.insert(Tag::OWN_KEY, Subject::Whole, sealed);
+        }
+        let card = self.sign_plain(Slot::Card, &[encode(&card), additions.encode()].concat());
         let label = &self.settings.label;
         let machine = if RefName::from_label(label) == *name { label } else { &name.0 };
         let message = harnery::message(machine, &public.work, self.now);

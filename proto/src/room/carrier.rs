@@ -3,12 +3,12 @@
 use std::mem::take;
 use std::time::Duration;
 
-use super::roster::{Found, Holder};
+use super::roster::{Found, Holder, OwnRef};
 use super::schedule::{Census, Failure, Running, RunningPush, Urgency};
 use super::{GitError, GitErrorKind, Output, Own, RemoteRef, Room, Ticket};
 use crate::label::RefName;
 use crate::publication::CommitId;
-use crate::record::Version;
+
 use crate::time::Timestamp;
 
 /// A command that waits for a push gives up after losing this many races for our ref.
@@ -90,8 +90,7 @@ impl Room {
     fn apply_fetch(&mut self, refs: Vec<RemoteRef>, began: Timestamp) {
         let changed = self.own.fetched_at().unwrap_or_default().min(self.now)..=self.now;
         let present = refs.iter().map(|fetched| fetched.name.clone()).collect();
-        let Found { our_cards, journals, floor } =
-            self.roster.apply_fetch(refs, self.own.identity(), changed);
+        let Found { our_refs, journals, floor } = self.roster.apply_fetch(refs, self.own.identity(), changed);
         // What a member left before it lapsed is still news to its team, but not to a newcomer.
         if self.own.fetched_at().is_none() {
             self.roster.end_memberships(&present, self.now);
@@ -100,9 +99,7 @@ impl Room {
         self.roster.end_memberships(&present, self.now);
         self.own.note_fetch(began);
         self.schedule.must_fetch = false;
-        for (name, card) in our_cards {
-            self.examine_own_card(&name, card);
-        }
+        our_refs.iter().for_each(|found| self.examine_own_ref(found));
         self.review_reminders(floor, began);
         if !self.holds_own_ref() {
             self.schedule.mark_unpushed(Urgency::NextPush);
@@ -111,7 +108,8 @@ impl Room {
     }
 
     /// A card with our key that we did not write means that our state was restored or copied.
-    fn examine_own_card(&mut self, name: &RefName, card: Version) {
+    fn examine_own_ref(&mut self, found: &OwnRef) {
+        let (name, card) = (&found.name, found.card);
         if self.own.wrote(card) {
             if self.own.is_behind(card) {
                 self.schedule.mark_unpushed(Urgency::NextPush);
@@ -122,6 +120,7 @@ impl Room {
         if happened_before || *name != self.name() {
             self.take_new_keys();
         } else {
+            self.recover_journal(found);
             self.replace_content_key();
         }
     }

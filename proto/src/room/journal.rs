@@ -1,11 +1,12 @@
 //! The journal on the room's carriers: posts our entries, reads others', and sends receipts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use super::roster::OwnRef;
 use super::schedule::Urgency;
 use super::{Output, Room};
-use crate::addition::Additions;
+use crate::addition::{Additions, Subject, Tag};
 use crate::budget::{Budget, Rate};
 use crate::identity::MachineKey;
 use crate::journal::{
@@ -13,6 +14,7 @@ use crate::journal::{
     SessionRef,
 };
 use crate::record::{Record, Slot, encode};
+use crate::seal::ContentKey;
 
 use crate::time::Timestamp;
 
@@ -32,8 +34,8 @@ pub(super) struct Outbox {
     /// Links have the latest page, but for receipts that can wait.
     is_sent: bool,
     budget: Budget,
-    /// Our latest entry in the push that is under way.
-    pushing: Number,
+    /// Our entries in the push that is under way.
+    pub pushing: BTreeSet<Number>,
 }
 
 impl Room {
@@ -101,6 +103,7 @@ impl Room {
 
     pub(super) fn posted(&mut self, held: Held, additions: Additions) {
         self.journal.add(held, additions);
+        self.journal.make_room(self.own.identity().key(), self.now);
         self.journal.prune(self.now);
         self.author.outbox.is_sent = false;
         self.schedule.mark_unpushed(Urgency::NextPush);
@@ -109,7 +112,13 @@ impl Room {
 
     /// What we posted under a key that we have left to a copy of us, it will never publish.
     pub(super) fn post_unsent_again(&mut self, former: MachineKey) {
-        for held in self.journal.unsent(former) {
+        self.journal.forget_own_page();
+        for mut held in self.journal.unsent(former) {
+            if let Address::Machine(to, _) = &mut held.entry.to
+                && to.key == former
+            {
+                *to = self.as_machine();
+            }
             let additions = self.journal.additions(&held).clone();
             // One whose recipient has left stays on our own board, as queued.
             let Ok(mut again) = self.draft_with(held.entry, &additions, held.private, self.now) else {
@@ -120,6 +129,24 @@ impl Room {
                 held.sending.filter(|sending| sending.readers == Readers::Members).or(again.sending);
             self.journal.remove(held.arrival);
             self.posted(again, additions);
+        }
+    }
+
+    /// Our next push replaces that ref, so what only it holds becomes ours again.
+    pub(super) fn recover_journal(&mut self, found: &OwnRef) {
+        let (machine, us) = (self.as_machine(), self.own.identity());
+        let record = |slot| found.records.iter().find(|record| record.header().slot == slot);
+        let public = record(Slot::PublicJournal).and_then(|it| Page::decode(it.verified_body().ok()?).ok());
+        let whole = record(Slot::Journal).and_then(|record| {
+            // Version 0.1.0 left no key on its card.
+            let sealed = found.card_additions.get(Tag::OWN_KEY, Subject::Whole);
+            let key = sealed.and_then(|sealed| ContentKey::from_self(sealed, record.header().epoch, us).ok());
+            Page::decode(&key.as_ref().unwrap_or(self.own.content_key()).decrypt(record).ok()?).ok()
+        });
+        if let Some(page) = whole.as_ref().or(public.as_ref()) {
+            let open = |item: &journal::Item| item.open_whole(us.key(), us.exchange_key(), us);
+            self.journal.recover(&machine, page, public.as_ref(), self.now, open);
+            self.revision += 1;
         }
     }
 
@@ -144,7 +171,7 @@ impl Room {
             let date = member.by_our_clock(entry.at).min(now);
             Ok((entry, additions, date))
         });
-        self.journal.note_received(us.key(), key, &page.receipts);
+        self.journal.note_received(us.key(), key, &page.receipts, now);
         self.revision += 1;
 
         let is_for_us = |held: &Held| matches!(&held.entry.to, Address::Machine(to, _) if to.key == us.key());
@@ -183,14 +210,14 @@ impl Room {
     /// For a push. The encrypted one has the higher version, so it wins for whoever can read both.
     pub(super) fn journal_records(&mut self) -> Vec<Record> {
         let public = self.journal.page(self.own.identity().key(), true, self.now);
-        self.author.outbox.pushing = public.span.latest;
+        self.author.outbox.pushing = self.journal.carried_numbers(self.own.identity().key(), self.now);
         let public = (self.is_public() && !public.items.is_empty())
             .then(|| self.sign_plain(Slot::PublicJournal, &encode(&public)));
         self.sign_journal().into_iter().chain(public).collect()
     }
 
     pub(super) fn journal_pushed(&mut self) {
-        self.journal.note_pushed(self.own.identity().key(), self.author.outbox.pushing, self.now);
+        self.journal.note_pushed(self.own.identity().key(), &self.author.outbox.pushing, self.now);
     }
 
     fn sign_journal(&mut self) -> Option<Record> {

@@ -2,6 +2,7 @@
 
 mod ephemeral;
 mod later;
+mod mail;
 mod skew;
 mod team;
 mod trust;

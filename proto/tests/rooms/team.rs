@@ -78,6 +78,17 @@ impl Node {
         node
     }
 
+    pub fn set_visibility(&mut self, visibility: Visibility, remote: &mut Remote) {
+        self.settings.visibility = visibility;
+        self.input(Input::Settings(self.settings.clone()), remote);
+    }
+
+    /// A second machine with the same disk.
+    pub fn copy(&self) -> Self {
+        let room = Room::new(self.settings.clone(), self.disk.clone(), rand::random(), self.now);
+        Self { room, now: self.now, disk: self.disk.clone(), settings: self.settings.clone() }
+    }
+
     pub fn restart(&mut self) {
         self.room = Room::new(self.settings.clone(), self.disk.clone(), rand::random(), self.now);
     }
@@ -114,6 +125,13 @@ impl Node {
                     self.disk
                         .members
                         .extend(changes.members.into_iter().filter_map(|(key, row)| Some((key, row?))));
+                }
+                Output::SaveJournal(changes) => {
+                    self.disk.journal.bookmarks = Some(changes.bookmarks);
+                    for (arrival, held) in changes.entries {
+                        self.disk.journal.entries.remove(&arrival);
+                        self.disk.journal.entries.extend(held.map(|held| (arrival, held)));
+                    }
                 }
                 _ => {}
             }

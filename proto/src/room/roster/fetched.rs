@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use super::{Holder, MEMBERSHIP_LAPSES_AFTER, RefEntry, Roster};
+use crate::addition::Additions;
 use crate::identity::{Identity, MachineKey};
 use crate::label::RefName;
 use crate::link::MAX_MEMBERS;
@@ -36,11 +37,18 @@ struct SignedRef<'a> {
     surplus: Surplus,
 }
 
+/// A ref that is signed with our own key.
+pub(in crate::room) struct OwnRef {
+    pub name: RefName,
+    pub card: Version,
+    pub card_additions: Additions,
+    pub records: Vec<Record>,
+}
+
 /// What a fetch brought that is not the roster's to deal with.
 #[derive(Default)]
 pub(in crate::room) struct Found {
-    /// Signed with our own key.
-    pub our_cards: Vec<(RefName, Version)>,
+    pub our_refs: Vec<OwnRef>,
     pub journals: Vec<Record>,
     /// The highest that a reminder asks of us.
     pub floor: Version,
@@ -63,9 +71,11 @@ impl Roster {
             // A name such as `b` with an invisible character would pass for the member `b`.
             let publication = if name.is_plain() { publication } else { Err(RecordError::Misplaced) };
             match publication.and_then(|publication| publication.read_whole(&name)) {
-                Ok((Contents::Signed { header, .. }, _)) if header.author == us.key() => {
+                Ok((Contents::Signed { header, records, .. }, Surplus { card_additions, .. }))
+                    if header.author == us.key() =>
+                {
                     self.note_card(&name, commit, header.author, header.version, now);
-                    found.our_cards.push((name, header.version));
+                    found.our_refs.push(OwnRef { name, card: header.version, card_additions, records });
                 }
                 Ok((Contents::Signed { header, card, records }, surplus)) => {
                     let signed = SignedRef { commit, header, card: &card, records: &records, surplus };

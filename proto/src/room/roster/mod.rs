@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-pub(super) use self::fetched::Found;
+pub(super) use self::fetched::{Found, OwnRef};
 use super::RosterChanges;
 use super::member::{Member, RECENT_FOR};
 use crate::harnery::Unsigned;

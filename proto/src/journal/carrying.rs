@@ -1,0 +1,178 @@
+//! Which of this machine's entries its page carries, when not all of them fit.
+//!
+//! What has left the page never comes back, so a reader gets each entry in order or not at all.
+
+use serde::{Deserialize, Serialize};
+
+use super::*;
+use crate::addition::{Subject, Tag};
+use crate::record::encode;
+
+const STAND_IN_TEXT: &str =
+    "Some messages from this machine made way for newer ones before you fetched them.";
+/// Of a page, for the stand-in.
+const RESERVED: Size = Size { entries: 1, bytes: 160 };
+
+/// How far entries have made way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Cuts {
+    /// Up to this number only open entries are carried.
+    closed: Number,
+    /// Up to this number no note is.
+    notes: Number,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Worth {
+    Open,
+    /// A question that is settled, the answer to one, and the like.
+    Conversation,
+    Note,
+}
+
+pub(super) struct Candidate {
+    pub item: Item,
+    /// It may be on the public page.
+    pub is_public: bool,
+    worth: Worth,
+    /// An entry ages only once it is on the remote, so a week offline drops none.
+    pub pushed_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Size {
+    entries: usize,
+    bytes: usize,
+}
+
+pub(super) struct Carried {
+    /// Oldest first.
+    pub candidates: Vec<Candidate>,
+    /// The latest entry that is not among them.
+    pub last_missing: Number,
+    cuts: Cuts,
+}
+
+impl Size {
+    pub fn of<'a>(items: impl Iterator<Item = &'a Item>) -> Self {
+        items.fold(Self::default(), |sum, item| Self {
+            entries: sum.entries + 1,
+            bytes: sum.bytes + encode(item).len(),
+        })
+    }
+
+    /// Whether it fits into that share of a page.
+    pub fn fits(self, percent: usize) -> bool {
+        self.entries + RESERVED.entries <= MAX_PAGE_ENTRIES * percent / 100
+            && self.bytes + RESERVED.bytes <= MAX_PAGE_BYTES * percent / 100
+    }
+}
+
+impl Cuts {
+    pub fn has_dropped(self, held: &Held) -> bool {
+        held.number <= self.notes && held.entry.is_note()
+    }
+    fn spare(self, candidate: &Candidate) -> bool {
+        match candidate.worth {
+            Worth::Open => true,
+            Worth::Conversation => candidate.item.number > self.closed,
+            Worth::Note => candidate.item.number > self.closed.max(self.notes),
+        }
+    }
+}
+
+impl Candidate {
+    fn is_older_than(&self, age: Duration, now: Timestamp) -> bool {
+        self.pushed_at.is_some_and(|at| at + age <= now)
+    }
+
+    /// Whether a new entry is refused rather than this one dropped.
+    pub fn must_stay(&self, now: Timestamp) -> bool {
+        self.is_open() || (self.worth == Worth::Conversation && !self.is_older_than(DAY, now))
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.worth == Worth::Open
+    }
+}
+
+impl Journal {
+    pub(super) fn carried(&self, us: MachineKey, now: Timestamp) -> Carried {
+        let mut cuts = self.bookmarks.cuts;
+        let mut candidates = self.candidates(us, now);
+        let mut size = Size::of(candidates.iter().map(|it| &it.item));
+        // What is a day old goes first, and then the notes. A conversation goes only if a restore overfilled the page.
+        let turns: [&dyn Fn(&Candidate) -> bool; 3] =
+            [&|it| it.is_older_than(DAY, now), &|it| it.worth == Worth::Note, &|it| {
+                it.worth == Worth::Conversation
+            }];
+        for (turn, may_go) in turns.into_iter().enumerate() {
+            for candidate in candidates.iter().filter(|it| !it.is_open()) {
+                let is_due = !size.fits(100) || candidate.is_older_than(CARRIED_FOR, now);
+                if !cuts.spare(candidate) || (turn == 1 && !may_go(candidate)) {
+                    continue;
+                } else if !is_due || !may_go(candidate) {
+                    break;
+                }
+                *(if turn == 1 { &mut cuts.notes } else { &mut cuts.closed }) = candidate.item.number;
+                size = Size { entries: size.entries - 1, bytes: size.bytes - encode(&candidate.item).len() };
+            }
+        }
+        candidates.retain(|candidate| cuts.spare(candidate));
+        let is_carried = |number| candidates.binary_search_by_key(&number, |it| it.item.number).is_ok();
+        let missing = self.by(us).rev().map(|held| held.number).find(|number| !is_carried(*number));
+        let last_missing = missing.unwrap_or_default().max(self.bookmark(us).floor).max(cuts.closed);
+        Carried { candidates, last_missing, cuts }
+    }
+
+    /// After each new entry, since settling another may free room that nothing must come back to.
+    pub(crate) fn make_room(&mut self, us: MachineKey, now: Timestamp) {
+        self.bookmarks.cuts = self.carried(us, now).cuts;
+        let closed = self.bookmarks.cuts.closed;
+        self.bookmarks.inherited.retain(|item| item.number > closed);
+        self.unsaved.get_or_insert_default();
+    }
+
+    /// Those that have not made way so far, oldest first.
+    fn candidates(&self, us: MachineKey, now: Timestamp) -> Vec<Candidate> {
+        let cuts = self.bookmarks.cuts;
+        let own = self.by(us).filter(|held| !cuts.has_dropped(held)).map(|held| {
+            let worth = match (self.is_open(held, now), held.entry.is_note()) {
+                (true, _) => Worth::Open,
+                (_, true) => Worth::Note,
+                _ => Worth::Conversation,
+            };
+            // Private entries are public, or a recipient that lacks our key would get later ones first.
+            let is_public = held.sending.as_ref().is_some_and(|it| it.readers != Readers::Members);
+            let pushed_at = held.sending.as_ref().and_then(|sending| sending.pushed_at);
+            Candidate { item: Item::of(held, self.additions(held)), is_public, worth, pushed_at }
+        });
+        let inherited = self.bookmarks.inherited.iter().map(|item| Candidate {
+            item: item.clone(),
+            is_public: true,
+            worth: Worth::Conversation,
+            pushed_at: Some(Timestamp(item.number.0).min(now)),
+        });
+        let mut all: Vec<_> = own.chain(inherited).filter(|candidate| cuts.spare(candidate)).collect();
+        all.sort_by_key(|candidate| candidate.item.number);
+        all
+    }
+}
+
+/// Takes the number of the last entry that has made way, where `dropped` cannot say so because an older
+/// one is still carried. Version 0.1.0 shows its text to exactly those who lack that entry.
+pub(super) fn stand_in(number: Number) -> Item {
+    let entry = Entry {
+        kind: EntryKind::Status,
+        at: Timestamp(number.0),
+        text: STAND_IN_TEXT.into(),
+        ..Entry::default()
+    };
+    let mut additions = Additions::default();
+    additions.insert(Tag::STAND_IN, Subject::Whole, "");
+    Item { number, sealed_for: None, entry: plain(&entry, &additions).into() }
+}
+
+pub(super) fn is_stand_in(additions: &Additions) -> bool {
+    additions.get(Tag::STAND_IN, Subject::Whole).is_some()
+}
