@@ -11,8 +11,10 @@ const PROGRAM: string = "presence";
 const EXTRA_FOLDERS: string[] = [];
 /** OpenCode waits for a plugin forever. */
 const DEADLINE_MS = 2000;
-/** The inputs that name files. No other input leaves OpenCode. */
-const PATH_INPUTS = ["filePath", "path", "patchText"];
+/** The inputs that name files, and a shell's command. No other input leaves OpenCode. */
+const USED_INPUTS = ["filePath", "path", "patchText", "command", "workdir"];
+/** Of a prompt, which the hook reads only after `presence up --titles`. */
+const OPENING_LENGTH = 1000;
 const PATH = [process.env.PATH, ...EXTRA_FOLDERS.map((folder) => folder.replace("$HOME", homedir()))].join(
   delimiter,
 );
@@ -57,13 +59,13 @@ class Sessions {
   ) {}
 
   /** Returns text for the model. OpenCode has no resume event, so a session starts at its first prompt. */
-  async prompt(id: string): Promise<string> {
+  async prompt(id: string, text: string | undefined): Promise<string> {
     const opening = await this.open(id);
-    const reply = await this.send("prompt", id);
+    const reply = await this.send("prompt", id, { prompt: text?.slice(0, OPENING_LENGTH) });
     return [opening.context, reply.context].filter(Boolean).join("\n\n");
   }
 
-  /** Returns the reason, if the edit is refused. */
+  /** Returns the reason, if the edit or the command is refused. */
   async beforeTool(id: string, tool: Tool): Promise<string | undefined> {
     await this.open(id);
     return (await this.send("before_tool", id, toolFields(tool))).deny;
@@ -114,8 +116,8 @@ class Sessions {
 }
 
 function toolFields({ name, input }: Tool): object {
-  const paths = Object.entries(input ?? {}).filter(([key]) => PATH_INPUTS.includes(key));
-  return { tool_name: name, tool_input: Object.fromEntries(paths) };
+  const used = Object.entries(input ?? {}).filter(([key]) => USED_INPUTS.includes(key));
+  return { tool_name: name, tool_input: Object.fromEntries(used) };
 }
 
 const MCP_SERVER = { type: "local" as const, command: [PROGRAM, "mcp"], environment: { PATH } };
@@ -141,7 +143,7 @@ async function server({ client, directory }: PluginInput): Promise<Hooks> {
       if (sessionID) env.OPENCODE_SESSION_ID = sessionID;
     },
     "chat.message": async ({ sessionID }, { message, parts }) => {
-      const text = await sessions.prompt(sessionID);
+      const text = await sessions.prompt(sessionID, parts.find((part) => part.type === "text")?.text);
       // Parts are shown in the order of their ids.
       const id = `${parts.at(-1)?.id ?? `prt_${message.id}`}p`;
       if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true });
@@ -177,8 +179,8 @@ async function setup(context: V2.Context): Promise<V2.Cleanup | undefined> {
   await context.mcp.transform((servers) => {
     if (!servers.get("presence")) servers.set("presence", MCP_SERVER);
   });
-  await context.session.hook("prompt", async ({ sessionID }) => {
-    const text = await sessions.prompt(sessionID);
+  await context.session.hook("prompt", async ({ sessionID, prompt }) => {
+    const text = await sessions.prompt(sessionID, prompt.text);
     if (text) await context.session.synthetic({ sessionID, text, resume: false }).catch(() => {});
   });
   await context.tool.hook("execute.before", async ({ sessionID, tool, input }) => {

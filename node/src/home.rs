@@ -77,6 +77,11 @@ impl Home {
         self.state.join("up")
     }
 
+    /// Exists while some room shares titles. Without it, a hook does not read a prompt at all.
+    pub fn titles_marker(&self) -> PathBuf {
+        self.state.join("titles")
+    }
+
     pub fn private_repository(&self, room: &str) -> PathBuf {
         self.state.join("git").join(short_hash(room))
     }

@@ -58,9 +58,14 @@ pub trait Adapter: Sync {
     /// `name` is the client's word for the event. `None` is an event that we do not use.
     fn event(&self, name: &str, payload: &Payload) -> Option<AgentEvent>;
 
-    /// The name of its tool that reads a file, and the fields that may name the file.
-    fn read_tool(&self) -> (&'static str, &'static [&'static str]) {
-        ("Read", &["tool_input.file_path"])
+    /// The names of its tool that reads a file, and the fields that may name the file.
+    fn read_tool(&self) -> (&'static [&'static str], &'static [&'static str]) {
+        (&["Read"], &["tool_input.file_path"])
+    }
+
+    /// Whether its shell tool may run a command in another folder than the payload says.
+    fn hides_shell_folder(&self) -> bool {
+        false
     }
 
     /// What the hook prints in answer to the event `name`.

@@ -1,7 +1,8 @@
 //! Turns each coding agent's hook payload into one neutral event, and our answer into its dialect.
 //!
-//! Nothing outside this module knows a vendor's JSON. Only ids and paths leave it. All that is
-//! particular to one client, its settings files included, is in that client's file under `clients`.
+//! Nothing outside this module knows a vendor's JSON. Only ids and paths leave it, and a title if the user
+//! has asked for that. All that is particular to one client, its settings files included, is in that
+//! client's file under `clients`.
 
 mod adapter;
 mod client;
@@ -9,9 +10,11 @@ mod clients;
 mod lineage;
 mod payload;
 pub mod setup;
+mod shell;
 mod sift;
 #[cfg(test)]
 mod tests;
+mod title;
 
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
@@ -23,6 +26,8 @@ use serde::{Deserialize, Serialize};
 use adapter::{Adapter, Answer};
 pub use client::{Client, calling_session};
 use payload::{COMMON_FIELDS, Payload};
+pub use shell::{Discard, Verb};
+pub use title::Title;
 
 /// Something that happened in an agent's session. Any event may come first, twice, or never.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,6 +43,7 @@ pub struct AgentEvent {
     pub kind: EventKind,
     /// The file that a tool has just read.
     pub read: Option<PathBuf>,
+    pub title: Option<Title>,
     /// Whether this very event can carry context back to the model.
     pub hears: bool,
     /// When the hook stops waiting for the answer.
@@ -60,6 +66,8 @@ pub enum EventKind {
     Prompt,
     BeforeEdit(Vec<PathBuf>),
     AfterEdit(Vec<PathBuf>),
+    /// A shell is about to run git commands that throw uncommitted work away.
+    BeforeDiscard(Vec<Discard>),
     AfterTool,
     NeedsInput,
     Idle,
@@ -68,8 +76,9 @@ pub enum EventKind {
 
 impl AgentEvent {
     fn new(client: Client, session: &str, cwd: &Path, kind: EventKind, hears: bool) -> Self {
-        let (subagent, forked_from, read, deadline) = Default::default();
+        let (subagent, forked_from, read, title, deadline) = Default::default();
         Self {
+            title,
             read,
             client,
             session: session.into(),
@@ -91,6 +100,10 @@ impl EventKind {
         }
     }
 
+    pub fn can_be_refused(&self) -> bool {
+        matches!(self, Self::BeforeEdit(_) | Self::BeforeDiscard(_))
+    }
+
     fn before_tool(edited: Vec<PathBuf>) -> Option<Self> {
         (!edited.is_empty()).then_some(Self::BeforeEdit(edited))
     }
@@ -104,7 +117,7 @@ impl EventKind {
 pub struct Reply {
     /// Text for the model. Dropped unless the event `hears`.
     pub context: Option<String>,
-    /// Why the edit is refused. Dropped unless the event comes before an edit.
+    /// Why the edit or the command is refused. Dropped unless the event can be.
     pub deny: Option<String>,
 }
 
@@ -119,18 +132,26 @@ pub struct Hook {
 }
 
 /// Reads a payload sent to the hook installed for `named`. `None` is an event that we do not use.
-pub fn parse(named: Client, input: impl BufRead) -> Option<Hook> {
+pub fn parse(named: Client, input: impl BufRead, reads_titles: bool) -> Option<Hook> {
     // Those of every client, since the sender is known only afterwards.
-    let fields: Vec<_> =
+    let mut fields: Vec<_> =
         Client::all().flat_map(|client| client.fields()).chain(&COMMON_FIELDS).copied().collect();
+    fields.extend(title::FIELDS.into_iter().filter(|_| reads_titles));
     let payload = Payload::read(input, &fields)?;
-    let sender = Client::all().find(|client| client.sent(&payload)).unwrap_or(named);
+    let sender =
+        [named].into_iter().chain(Client::all()).find(|client| client.sent(&payload)).unwrap_or(named);
     let name = payload.text("hook_event_name")?;
     let mut event = sender.event(name, &payload)?;
     let muted = sender != named && !sender.hears_borrowed_hooks();
     event.hears &= !muted;
-    if event.kind == EventKind::AfterTool && payload.text("tool_name") == Some(sender.read_tool().0) {
-        event.read = payload.named_file(&event.cwd, sender.read_tool().1).pop();
+    let (read_tools, path_fields) = sender.read_tool();
+    if event.kind == EventKind::AfterTool
+        && payload.text("tool_name").is_some_and(|it| read_tools.contains(&it))
+    {
+        event.read = payload.named_file(&event.cwd, path_fields).pop();
+    }
+    if reads_titles && event.subagent.is_none() {
+        event.title = Title::of(&event.kind, &payload);
     }
     Some(Hook { event, name: name.to_owned(), muted })
 }
@@ -139,7 +160,7 @@ impl Hook {
     /// The exact stdout for this client and event, or nothing. Never an "allow", which would skip the
     /// user's own permission prompt.
     pub fn render(&self, reply: &Reply) -> Option<String> {
-        let can_deny = !self.muted && matches!(self.event.kind, EventKind::BeforeEdit(_));
+        let can_deny = !self.muted && self.event.kind.can_be_refused();
         let answer = match (&reply.deny, &reply.context) {
             (Some(reason), _) if can_deny => Answer::Deny(reason),
             (_, Some(context)) if self.event.hears && !context.is_empty() => Answer::Context(context),

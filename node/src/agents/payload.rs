@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::BufRead;
 use std::path::{Component, Path, PathBuf};
 
-use super::sift::{Field, decode_string, sift};
-use super::{AgentEvent, Client, EventKind, Subagent};
+use super::sift::{Field, decode_opening, decode_string, sift};
+use super::{AgentEvent, Client, EventKind, Subagent, shell};
 
 /// Those that most clients send.
 pub const COMMON_FIELDS: [Field; 9] = [
@@ -38,11 +38,12 @@ enum Content {
 impl Payload {
     pub fn read(input: impl BufRead, fields: &[Field]) -> Option<Self> {
         let found = sift(input, fields)?;
-        let content = |path| match found.get(path).filter(|json| *json != b"null") {
+        let content = |field: &Field| match found.get(field.path).filter(|json| *json != b"null") {
             None => Content::Absent,
+            Some(json) if field.may_be_cut => decode_opening(json).map_or(Content::Other, Content::Text),
             Some(json) => decode_string(json).map_or(Content::Other, Content::Text),
         };
-        Some(Self(fields.iter().map(|field| (field.path, content(field.path))).collect()))
+        Some(Self(fields.iter().map(|field| (field.path, content(field))).collect()))
     }
 
     fn content(&self, path: &str) -> &Content {
@@ -89,6 +90,13 @@ impl Payload {
         fields.iter().find_map(|field| self.text(field)).map(|path| resolve(cwd, path)).into_iter().collect()
     }
 
+    /// For a shell's command line. The first of the fields `folders` that is there says where it runs.
+    pub fn before_shell(&self, cwd: &Path, folders: &[&str]) -> Option<EventKind> {
+        let folder = self.named_file(cwd, folders).pop().unwrap_or(cwd.into());
+        let discards = shell::discards(self.text("tool_input.command")?, &folder);
+        (!discards.is_empty()).then_some(EventKind::BeforeDiscard(discards))
+    }
+
     /// The files that the `apply_patch` text in this field touches. A move touches both names.
     pub fn patched_files(&self, cwd: &Path, field: &str) -> Vec<PathBuf> {
         let lines = self.text(field).unwrap_or_default().lines();
@@ -100,7 +108,7 @@ impl Payload {
 }
 
 /// Resolves `..` without the file system, as the clients do: the file may not exist yet.
-fn resolve(cwd: &Path, path: &str) -> PathBuf {
+pub fn resolve(cwd: &Path, path: &str) -> PathBuf {
     let mut resolved = PathBuf::new();
     for component in cwd.join(path).components() {
         if component == Component::ParentDir {

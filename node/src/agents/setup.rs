@@ -25,26 +25,40 @@ pub enum Contents {
     Plugin(&'static str),
 }
 
-/// An event's name, and the tools or notices that it is limited to.
+/// An event's name, and the tools or notices that it is limited to. A later release adds a subscription
+/// rather than change one, since a client may tie the user's approval to its text.
 pub type Subscription = (&'static str, Option<&'static str>);
 
 /// How hooks are written in a client's JSON settings.
 pub struct HookFormat {
     pub subscriptions: &'static [Subscription],
-    /// Whether an event lists groups of handlers, rather than the handlers themselves.
-    pub is_grouped: bool,
+    pub layout: Layout,
     /// 1 for a timeout in seconds, 1000 for one in milliseconds.
     pub timeout_units_per_sec: u32,
     /// The `version` that the file must have.
     pub version: Option<u32>,
     /// Whether Windows runs the command in PowerShell, rather than in Git Bash.
     pub uses_powershell: bool,
+    /// Whether the client puts its own words before or after the command, which must then be a simple one.
+    pub extends_command: bool,
+}
+
+/// What an event's list holds.
+#[derive(Clone, Copy)]
+pub enum Layout {
+    /// Groups of handlers, each of which names its type.
+    Grouped,
+    /// Handlers that name their type.
+    Typed,
+    /// Handlers that do not.
+    Bare,
 }
 
 impl HookFormat {
     pub const USUAL: Self = Self {
         subscriptions: &[],
-        is_grouped: true,
+        layout: Layout::Grouped,
+        extends_command: false,
         timeout_units_per_sec: 1,
         version: None,
         uses_powershell: true,

@@ -18,17 +18,24 @@ pub struct Field {
     pub path: &'static str,
     /// Of its JSON. No more than this is kept.
     max_bytes: usize,
+    /// Whether the start of a longer string is of use.
+    pub may_be_cut: bool,
 }
 
 impl Field {
     /// An id, a name or a path.
     pub const fn short(path: &'static str) -> Self {
-        Self { path, max_bytes: 8 << 10 }
+        Self { path, max_bytes: 8 << 10, may_be_cut: false }
+    }
+
+    /// A text of which only the start matters.
+    pub const fn opening(path: &'static str) -> Self {
+        Self { may_be_cut: true, ..Self::short(path) }
     }
 
     /// A text with a whole edit in it, such as a patch.
     pub const fn long(path: &'static str) -> Self {
-        Self { path, max_bytes: 8 << 20 }
+        Self { path, max_bytes: 8 << 20, may_be_cut: false }
     }
 }
 
@@ -47,6 +54,12 @@ pub fn sift(input: impl BufRead, wanted: &[Field]) -> Option<BTreeMap<&'static s
 pub fn decode_string(json: &[u8]) -> Option<String> {
     let bytes: Bytes = json.starts_with(b"\"").then(|| serde_json::from_slice(json))?.ok()?;
     Some(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// What is left of a string that was cut, perhaps in the middle of an escape.
+pub fn decode_opening(json: &[u8]) -> Option<String> {
+    let mut ends = (0..=json.len()).rev().take(r"\u0000\u0000".len());
+    ends.find_map(|end| decode_string(&[&json[..end], b"\""].concat()))
 }
 
 struct Sieve<'a, R> {

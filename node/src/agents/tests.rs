@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::*;
 
 fn parse(named: &str, payload: &[u8]) -> Option<Hook> {
-    super::parse(Client::named(named).unwrap(), payload)
+    super::parse(Client::named(named).unwrap(), payload, false)
 }
 
 /// A payload for `named` with the fields that `sender` always sends.
@@ -15,6 +15,7 @@ fn hook(named: &str, sender: &str, name: &str, extra: Value) -> Option<Hook> {
             json!({"cursor_version": "3", "conversation_id": "s", "workspace_roots": ["/repo"], "cwd": ""})
         }
         "gemini" => json!({"session_id": "s", "cwd": "/repo", "transcript_path": "", "timestamp": "2026"}),
+        "copilot" => json!({"session_id": "s", "cwd": "/repo", "timestamp": "2026"}),
         _ => json!({"session_id": "s", "cwd": "/repo", "transcript_path": null}),
     };
     payload["hook_event_name"] = name.into();
@@ -29,6 +30,7 @@ fn summary(hook: Option<Hook>) -> String {
     let hears = if event.hears { " hears" } else { "" };
     let kind = match event.kind {
         EventKind::Start { is_fork } => if is_fork { "Fork" } else { "Start" }.into(),
+        EventKind::BeforeDiscard(discards) => format!("{:?}", discards[0].verb),
         kind => format!("{kind:?}").replace(r"\\", "/").replace('"', ""),
     };
     format!("{}{} {kind}{}{hears}", event.session, subagent.unwrap_or_default(), parent.unwrap_or_default())
@@ -61,6 +63,17 @@ fn payloads_become_events() {
         ("claude", "PreCompact", json!({}), "ignored"),
         ("codex", "PreToolUse", tool("apply_patch", json!({"command": patch})), "s BeforeEdit([/b, /repo/a]) hears"),
         ("codex", "Interrupt", json!({}), "s Idle"),
+        ("codex", "PreToolUse", tool("Bash", json!({"command": "git reset --hard"})), "s Reset hears"),
+        ("codex", "PreToolUse", tool("Bash", json!({"command": "git status"})), "ignored"),
+        ("copilot", "UserPromptSubmit", json!({}), "s Prompt"),
+        ("copilot", "PreToolUse", tool("Edit", patch.into()), "s BeforeEdit([/b, /repo/a]) hears"),
+        ("copilot", "PreToolUse", tool("create_file", json!({"filePath": "/repo/a"})), "s BeforeEdit([/repo/a]) hears"),
+        ("copilot", "PreToolUse", tool("run_in_terminal", json!({"command": "git restore ."})), "s Restore hears"),
+        ("copilot", "Stop", json!({"session_id": "a", "agent_id": "a", "parent_agent_id": "p"}), "p/a() Idle"),
+        ("cursor", "preToolUse", tool("Shell", json!({"command": "git reset --hard"})), "s Reset"),
+        
+        ("gemini", "BeforeTool", tool("run_shell_command", json!({"command": "git restore ."})), "s Restore"),
+        ("opencode", "before_tool", tool("bash", json!({"command": "git restore ."})), "s Restore"),
         ("cursor", "sessionStart", json!({}), "s Start hears"),
         ("cursor", "beforeSubmitPrompt", json!({}), "s Prompt hears"),
         ("cursor", "preToolUse", tool("Write", json!({"file_path": "/repo/a"})), "s BeforeEdit([/repo/a])"),
@@ -99,6 +112,24 @@ fn captured_payloads_become_events() {
             assert!(hook.as_ref().is_none_or(|hook| hook.event.client.name() == client), "{payload}");
             assert_eq!(summary(hook), expected, "{payload}");
         }
+    }
+}
+
+#[test]
+fn a_title_is_the_clients_own_or_the_start_of_a_prompt_of_any_size() {
+    let long = format!("\n  {}\nmore", "é\"".repeat(20_000));
+    for (fields, expected) in [
+        (json!({"prompt": "Fix it\r\nand more"}), Some(Title::Prompt("Fix it".into()))),
+        (json!({"prompt": long}), Some(Title::Prompt("é\"".repeat(200).as_str().into()))),
+        (json!({"prompt": "Fix it", "session_title": "Login"}), Some(Title::Given("Login".into()))),
+        (json!({"prompt": " "}), None),
+    ] {
+        let mut payload = json!({"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": "/"});
+        payload.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        let title = |is_on| {
+            super::parse(Client::named("claude")?, payload.to_string().as_bytes(), is_on)?.event.title
+        };
+        assert_eq!([title(true), title(false)], [expected, None]);
     }
 }
 

@@ -15,7 +15,43 @@ pub struct Posted {
     pub schema: u32,
     #[serde(flatten)]
     pub entry: ListedEntry,
+    /// For an entry that awaits a reply.
+    pub addressee: Option<Availability>,
     pub warnings: Vec<String>,
+}
+
+/// How soon an addressee reads an entry, the soonest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Availability {
+    /// An agent in the middle of a turn.
+    Working,
+    /// An agent that waits for its user.
+    Idle,
+    /// Someone is there, but no agent.
+    Person,
+    Away,
+}
+
+impl Availability {
+    /// What the asker can expect. `waiting` is its way to wait for the reply.
+    pub fn advice(self, waiting: &str) -> String {
+        let meanwhile = "An agent that goes on working gets the answer after one of its next tools.";
+        match self {
+            Self::Working => format!(
+                "The addressee is working, and hears of it after its next tool. To wait, use {waiting}. {meanwhile}"
+            ),
+            Self::Idle => format!(
+                "The addressee is idle, and hears of it only when its user prompts it. You can wait with {waiting}, but it may take long. {meanwhile}"
+            ),
+            Self::Person => format!(
+                "The addressee is a person with no agent at work, and sees it when they look. You can wait with {waiting}, but it may take long. {meanwhile}"
+            ),
+            Self::Away => format!(
+                "The addressee is away, and gets it on coming back within a week. Do not wait: {waiting} shows the answer later."
+            ),
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -28,14 +64,17 @@ pub struct Entries {
 }
 
 impl Entries {
-    /// Keeps the first entries, as far as an agent's client passes them on uncut.
+    /// Keeps the first entries, as far as an agent's client passes them on uncut. If not all fit, those that
+    /// someone waits on come first.
     pub fn cut_for_model(&mut self) {
         const MAX_BYTES: usize = 16_000;
-        const FRAME_BYTES: usize = 300;
+        if self.entries.iter().map(ListedEntry::size).sum::<usize>() > MAX_BYTES {
+            self.entries.sort_by_key(|entry| !entry.open && entry.re.is_none());
+        }
         let mut used = 0;
         self.entries.retain(|entry| {
             let is_first = used == 0;
-            used += FRAME_BYTES + entry.text.len() + entry.files.iter().map(|file| file.len()).sum::<usize>();
+            used += entry.size();
             is_first || used <= MAX_BYTES
         });
     }
@@ -70,6 +109,11 @@ pub struct ListedEntry {
 }
 
 impl ListedEntry {
+    /// About the bytes that it takes in an answer.
+    fn size(&self) -> usize {
+        const FRAME_BYTES: usize = 300;
+        FRAME_BYTES + self.text.len() + self.files.iter().map(|file| file.len()).sum::<usize>()
+    }
     pub fn halts_work(&self) -> bool {
         self.open && EntryKind::named(&self.kind).is_some_and(EntryKind::halts_work)
     }

@@ -110,6 +110,9 @@ pub struct RoomSummary {
     pub direct: bool,
     #[serde(default)]
     pub ephemeral: bool,
+    /// An agent with no task is listed under its title, or the start of its first prompt.
+    #[serde(default)]
+    pub titles: bool,
     pub relays: Vec<RelaySummary>,
     pub git: GitSummary,
     /// A checkout of this room on this machine.

@@ -59,6 +59,9 @@ pub enum LogEvent {
     Forked {
         from: Name,
     },
+    Titled {
+        title: Line,
+    },
     Announced {
         task: Option<Line>,
         #[serde(default, with = "words")]
@@ -119,6 +122,7 @@ impl From<Event> for LogEvent {
             Event::Tied { process } => {
                 Self::Tied { process: LoggedProcess { pid: process.pid, started: process.started } }
             }
+            Event::Titled { title } => Self::Titled { title },
             Event::Forked { from } => Self::Forked { from },
             Event::Announced { task, state, files } => {
                 let files = files.map(|files| LoggedFiles { paths: files.paths, omitted: files.omitted });

@@ -27,6 +27,7 @@ mod status;
 pub mod symbols;
 #[cfg(test)]
 pub mod tests;
+pub mod trace;
 pub mod trunks;
 mod untouched;
 mod watch_backends;
@@ -50,7 +51,7 @@ pub use compare::{ChangedLines, Comparer, Liveness, Lookup, version_of};
 use finding::Break;
 pub use folders::work_among;
 pub use spelling::Spelling;
-pub use status::{is_uncommitted, submodule_of};
+pub use status::{Uncommitted, is_uncommitted, submodule_of, uncommitted_among};
 pub use watcher::Watcher;
 
 use crate::settings::BranchGlobs;

@@ -1,6 +1,6 @@
 //! The paths that differ from `HEAD`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
@@ -10,6 +10,7 @@ use gix::bstr::{BStr, BString, ByteSlice};
 use gix::index::entry::Mode;
 use gix::status::{Submodule, UntrackedFiles, index_worktree, tree_index};
 use gix::worktree::Index;
+use presence_proto::text::RepoPath;
 
 use super::{git, repo, untouched};
 
@@ -77,6 +78,45 @@ pub fn is_uncommitted(root: &Path, path: &str) -> Result<bool> {
     };
     Ok(is_staged(&repo, &index, path.into())?
         || Status::ask_gix(&repo, root, index, &scope)?.contains(path.into()))
+}
+
+/// How a file differs from `HEAD`, which decides the git commands that discard it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Uncommitted {
+    /// The index has all of the change.
+    Staged,
+    Unstaged,
+    Untracked {
+        in_untracked_folder: bool,
+    },
+}
+
+/// Those of `paths` that are uncommitted in this very repository, and not in a submodule.
+pub fn uncommitted_among(root: &Path, paths: Vec<RepoPath>) -> Result<BTreeMap<RepoPath, Uncommitted>> {
+    let mut repo = repo::open(root)?;
+    let filters = repo::disable_filters(&mut repo)?;
+    let scope = Scope::Paths(paths.iter().map(|path| path.as_str().into()).collect());
+    let status = match index_for_gix(&repo)? {
+        Some(index) => Status::ask_gix(&repo, root, index, &scope)?,
+        None => Status::ask_git(&repo, root, &filters, &scope)?,
+    };
+    let (index, mut found) = (repo.index_or_empty()?, BTreeMap::new());
+    for path in paths.into_iter().filter(|path| submodule_of(root, path).is_none()) {
+        let name = BStr::new(path.as_str());
+        let state = if status.untracked.contains(name) {
+            let folder = path.rfind('/').map(|slash| &name[..=slash]);
+            let in_untracked_folder = folder.is_some_and(|folder| index.prefixed_entries(folder).is_none());
+            Uncommitted::Untracked { in_untracked_folder }
+        } else if status.unstaged.contains(name) {
+            Uncommitted::Unstaged
+        } else if is_staged(&repo, &index, name)? {
+            Uncommitted::Staged
+        } else {
+            continue;
+        };
+        found.insert(path, state);
+    }
+    Ok(found)
 }
 
 fn is_staged(repo: &Repository, index: &Index, path: &BStr) -> Result<bool> {

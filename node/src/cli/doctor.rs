@@ -9,8 +9,7 @@ use super::{Format, node, print, print_json, worded};
 use crate::api::{Check, Outcome, SCHEMA, request};
 use crate::git::Repository;
 use crate::home::Home;
-use crate::wiring::{self, Wiring};
-use crate::{client, now, render, settings, timeouts};
+use crate::{client, now, render, settings, timeouts, wiring};
 
 pub fn run(format: Format) -> Result<ExitCode> {
     let repository = Repository::current()?;
@@ -20,7 +19,7 @@ pub fn run(format: Format) -> Result<ExitCode> {
     checks.extend(switched_off.map(|reason| {
         Check::new("switch", Outcome::Fail, format!("{reason}. Remove that setting to use Presence here."))
     }));
-    checks.extend(check_hooks(&repository));
+    checks.extend(wiring::checks(&home, &repository.root));
     checks.extend(check_timeouts(&home));
 
     let ok = checks.iter().all(|check| check.outcome != Outcome::Fail);
@@ -47,18 +46,6 @@ fn check_daemon(home: &Home) -> Result<Vec<Check>> {
     let mut checks = room.unwrap_or_else(|error| vec![failed("remote", &error)]);
     checks.insert(0, Check::new("daemon", Outcome::Ok, format!("running as pid {pid}")));
     Ok(checks)
-}
-
-fn check_hooks(repository: &Repository) -> Vec<Check> {
-    let clients = wiring::status(Some(&repository.root));
-    let none = clients
-        .is_empty()
-        .then(|| Check::new("hooks", Outcome::Skipped, "no coding agent was found on this machine"));
-    let checks = clients.into_iter().map(|client| match client.wiring {
-        Wiring::Installed => Check::new("hooks", Outcome::Ok, format!("{}: installed", client.name)),
-        Wiring::Faulty(advice) => Check::new("hooks", Outcome::Fail, format!("{}: {advice}", client.name)),
-    });
-    checks.chain(none).collect()
 }
 
 /// A hook that missed only news is no cause for a warning: the next one brings it.

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use presence_proto::text::RepoPath;
 use serde::de::DeserializeOwned;
 
-use crate::agents::{self, AgentEvent, Client, EventKind, Reply};
+use crate::agents::{self, AgentEvent, Client, Reply};
 use crate::api::{CommitVerdict, HookCall, request};
 use crate::client::{self, Connection, Query, START_POLL};
 use crate::error::Kind;
@@ -19,6 +19,7 @@ use crate::home::Home;
 use crate::platform::Process;
 use crate::sessions::Caller;
 use crate::timeouts::{self, Missed};
+use crate::wiring::heard;
 use crate::{now, settings, spool};
 
 /// Leaves room, within 200 ms, to start and to exit.
@@ -53,10 +54,16 @@ fn active_home() -> Option<Home> {
 
 fn agent_event(client: Client) -> Result<()> {
     let mut input = io::stdin().lock();
-    let work = active_home().and_then(|home| Some((home, agents::parse(client, &mut input)?)));
+    let work = active_home().and_then(|home| {
+        let hook = agents::parse(client, &mut input, home.titles_marker().exists())?;
+        Some((home, hook))
+    });
     // All of it, even when it is not needed: a client may report a closed pipe as a failure.
     io::copy(&mut input, &mut io::sink())?;
     let Some((home, hook)) = work else { return Ok(()) };
+    if hook.event.client == client {
+        heard::note_run(&home, client);
+    }
     let timeout = timeout(AGENT_TIMEOUT);
     let call = HookCall {
         event: AgentEvent { deadline: now() + timeout, ..hook.event.clone() },
@@ -69,9 +76,7 @@ fn agent_event(client: Client) -> Result<()> {
             hook.render(&reply).iter().try_for_each(|answer| writeln!(io::stdout(), "{answer}"))?
         }
         None if Instant::now() < deadline => {}
-        None if matches!(hook.event.kind, EventKind::BeforeEdit(_)) => {
-            timeouts::record(&home, Missed::Verdict, now())?
-        }
+        None if hook.event.kind.can_be_refused() => timeouts::record(&home, Missed::Verdict, now())?,
         None => timeouts::record(&home, Missed::News, now())?,
     }
     Ok(())

@@ -73,10 +73,12 @@ impl Post {
             asked_at: now(),
         };
         let answer = Query::about(repository, posting).ask()?;
-        self.format.print(&answer, |Posted { entry, warnings, .. }| {
+        self.format.print(&answer, |Posted { entry, addressee, warnings, .. }| {
             warn(&warnings);
             let privately = if entry.private { ", privately" } else { "" };
-            format!("Posted {} {} to {}{privately}.\n", entry.kind, entry.id, entry.to)
+            let advice =
+                addressee.map(|it| it.advice("`presence inbox --wait 5m`") + "\n").unwrap_or_default();
+            format!("Posted {} {} to {}{privately}.\n{advice}", entry.kind, entry.id, entry.to)
         })
     }
 }

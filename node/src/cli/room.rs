@@ -39,6 +39,12 @@ pub struct Up {
     /// Keep the presence refs on this remote instead of origin
     #[arg(long, value_name = "NAME|URL")]
     remote: Option<String>,
+    /// List an agent that has no task under its title, or the first line of its first prompt
+    #[arg(long, overrides_with = "no_titles")]
+    titles: bool,
+    /// Stop sharing titles
+    #[arg(long)]
+    no_titles: bool,
     /// For a CI job or a sandbox: its ref goes at `down`, or after an hour of silence
     #[arg(long)]
     ephemeral: bool,
@@ -61,6 +67,7 @@ impl Up {
             relay_token: (Environment::current().get("PRESENCE_RELAY_TOKEN"))
                 .map(|token| token.trim_start_matches('\u{feff}').into()),
             ephemeral: self.ephemeral,
+            titles: (self.titles || self.no_titles).then_some(self.titles),
         };
         // A path means the same from the clone's top, and from other clones, only once it is absolute.
         let absolute = |remote: String| match std::path::absolute(&remote) {

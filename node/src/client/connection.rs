@@ -47,6 +47,11 @@ impl Connection {
                 Ok(None)
             }
             Err(error) if is_timeout(&error) => bail!(broken(&error)),
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => bail!(
+                Error::system("cannot reach the daemon's socket").because(error).hint(
+                    "In an agent's sandbox, use the tools of the `presence` MCP server instead. Elsewhere, check that PRESENCE_HOME is a folder of yours."
+                )
+            ),
             Err(error) => bail!(
                 Error::system("cannot reach the daemon's socket")
                     .because(error)

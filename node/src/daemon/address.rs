@@ -1,15 +1,19 @@
 //! Addresses as people type and read them.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail, ensure};
+use presence_proto::addition::{Additions, Subject, Tag};
 use presence_proto::journal::{Address, MachineRef, SessionRef};
 use presence_proto::label::RefName;
 use presence_proto::room::{Origin, Room, Status};
-use presence_proto::session::Session;
-use presence_proto::text::Line;
+use presence_proto::session::{Activity, Kind, Session};
+use presence_proto::text::{Line, Name};
 
 use presence_proto::time::Timestamp;
 
-use super::overlap::Sides;
+use super::overlap::{SideId, Sides};
+use crate::api::Availability;
 use crate::error::Error;
 use crate::render::quoting;
 use crate::sessions::{Sessions, lies_in};
@@ -31,6 +35,40 @@ pub fn spell(address: &Address) -> String {
     }
 }
 
+/// The person on all of whose machines an entry is read.
+pub fn person(additions: &Additions) -> Option<Name> {
+    additions.get(Tag::PERSON, Subject::Whole).map(|name| Name::new(&String::from_utf8_lossy(name)))
+}
+
+pub fn is_same_name(a: &str, b: &str) -> bool {
+    a.to_lowercase() == b.to_lowercase()
+}
+
+/// Whom an entry is for.
+pub struct Addressee {
+    /// For a person, one of their machines, which is all that version 0.1.0 delivers to.
+    pub address: Address,
+    pub person: Option<Name>,
+}
+
+impl Addressee {
+    pub fn additions(&self) -> Additions {
+        let mut additions = Additions::default();
+        self.person.iter().for_each(|name| additions.insert(Tag::PERSON, Subject::Whole, name.to_string()));
+        additions
+    }
+
+    fn spell(&self) -> String {
+        self.person.as_ref().map_or_else(|| spell(&self.address), |name| format!("person:{name}"))
+    }
+}
+
+impl From<Address> for Addressee {
+    fn from(address: Address) -> Self {
+        Self { address, person: None }
+    }
+}
+
 /// Everyone in the room who can be written to.
 pub struct Directory<'a> {
     pub protocol: &'a Room,
@@ -43,6 +81,8 @@ pub struct Directory<'a> {
 struct Recipient<'a> {
     machine: MachineRef,
     live: Vec<&'a Session>,
+    /// Git's `user.name` in each of its checkouts that has work, live or parked.
+    users: Vec<&'a Name>,
     /// An offline machine's sessions answer to their names only if no other does.
     is_offline: bool,
 }
@@ -56,8 +96,8 @@ impl Recipient<'_> {
 }
 
 impl Directory<'_> {
-    /// Takes whatever `list` shows: a session, a machine, a branch or a file.
-    pub fn resolve(&self, typed: &str) -> Result<Address> {
+    /// Takes whatever `list` shows: a session, a machine, a branch, a file or a person.
+    pub fn resolve(&self, typed: &str) -> Result<Addressee> {
         let typed = typed.trim();
         if let Some((prefix @ ("branch" | "path"), name)) = typed.split_once(':') {
             ensure!(
@@ -66,9 +106,9 @@ impl Directory<'_> {
                     .hint("Write it as in `branch:main` or `path:src/auth`.")
             );
             return Ok(if prefix == "path" {
-                Address::Path(name.into())
+                Address::Path(name.into()).into()
             } else {
-                Address::Branch(name.into())
+                Address::Branch(name.into()).into()
             });
         }
         let recipients = self.recipients();
@@ -80,6 +120,10 @@ impl Directory<'_> {
         if found.is_empty() {
             found = self.ended_matches(typed, &recipients)?;
         }
+        let mut found: Vec<_> = found.into_iter().map(Addressee::from).collect();
+        if found.is_empty() {
+            found = people(typed.strip_prefix("person:").unwrap_or(typed).trim(), &recipients);
+        }
         let typed = Line::new(typed);
         match found.len() {
             1 => Ok(found.remove(0)),
@@ -87,10 +131,12 @@ impl Directory<'_> {
                 let sessions =
                     present().flat_map(|it| it.live.iter().map(|session| it.address(Some(session))));
                 let all = sessions.chain(recipients.iter().map(|it| it.address(None)));
-                bail!(
-                    Error::not_found(format!("nobody who can get messages is known as \"{typed}\""))
-                        .hint(format!("Use one of: {}, {ROOM}, branch:NAME, path:PATH.", candidates(all)))
-                )
+                bail!(Error::not_found(format!("nobody who can get messages is known as \"{typed}\"")).hint(
+                    format!(
+                        "Use one of: {}, {ROOM}, branch:NAME, path:PATH, person:NAME.",
+                        candidates(all.map(Addressee::from))
+                    )
+                ))
             }
             _ => bail!(
                 Error::invalid(format!("\"{typed}\" is ambiguous"))
@@ -99,15 +145,50 @@ impl Directory<'_> {
         }
     }
 
-    /// Whether any session in view answers to a branch or path.
-    pub fn is_attended(&self, address: &Address) -> bool {
+    /// How soon the likeliest reader other than `asker` sees an entry.
+    pub fn availability(
+        &self,
+        Addressee { address, person }: &Addressee,
+        asker: Option<&Name>,
+    ) -> Availability {
         let recipients = self.recipients();
-        let mut sessions = recipients.iter().filter(|it| !it.is_offline).flat_map(|it| &it.live);
-        match address {
-            Address::Branch(branch) => sessions.any(|session| session.branch.as_ref() == Some(branch)),
-            Address::Path(path) => sessions.any(|session| works_under(session, path)),
-            _ => true,
-        }
+        let answers = |machine: &MachineRef, session: &Session| match (address, person) {
+            (_, Some(name)) => session.user.as_ref().is_some_and(|user| is_same_name(user, name)),
+            (Address::Room, _) => true,
+            (Address::Machine(to, only), _) => {
+                to.key == machine.key && only.iter().all(|it| it.id == session.id)
+            }
+            (Address::Branch(branch) | Address::Successor(branch), _) => {
+                session.branch.as_ref() == Some(branch)
+            }
+            (Address::Path(path), _) => works_under(session, path),
+        };
+        let us = self.protocol.as_machine().key;
+        let sessions =
+            recipients.iter().filter(|it| !it.is_offline).flat_map(|Recipient { machine, live, .. }| {
+                let is_asker = move |session: &Session| machine.key == us && Some(&session.id) == asker;
+                live.iter().filter(move |session| answers(machine, session) && !is_asker(session))
+            });
+        let of_session = |session: &&Session| match (session.kind, session.activity) {
+            (Kind::Agent | Kind::Subagent, Activity::Working) => Availability::Working,
+            (Kind::Agent | Kind::Subagent, _) => Availability::Idle,
+            _ => Availability::Person,
+        };
+        sessions.map(of_session).min().unwrap_or(Availability::Away)
+    }
+
+    pub fn machines_of(&self, person: &str) -> usize {
+        self.recipients().iter().filter(|it| it.users.iter().any(|user| is_same_name(user, person))).count()
+    }
+
+    fn users_of(&self, machine: Option<&RefName>) -> Vec<&Name> {
+        let sides = self
+            .sides
+            .counted()
+            .filter(|side| side.id.machine() == machine && !matches!(side.id, SideId::Pushed(_)));
+        sides
+            .flat_map(|side| side.sessions.iter().filter_map(|it| it.user.as_ref()).chain(&side.about.user))
+            .collect()
     }
 
     fn recipients(&self) -> Vec<Recipient<'_>> {
@@ -116,12 +197,14 @@ impl Directory<'_> {
             Origin::Signed { key, .. } => Some(Recipient {
                 machine: MachineRef { key, name: machine.name.clone() },
                 live: machine.work.iter().flat_map(|work| &work.sessions).collect(),
+                users: self.users_of(Some(machine.name)),
                 is_offline: machine.status == Status::Offline,
             }),
         });
         let us = Recipient {
             machine: self.protocol.as_machine(),
             live: self.sides.local_sessions(),
+            users: self.users_of(None),
             is_offline: false,
         };
         peers.chain([us]).collect()
@@ -144,8 +227,27 @@ impl Directory<'_> {
     }
 }
 
-fn candidates(addresses: impl Iterator<Item = Address>) -> String {
-    let mut spelt = addresses.map(|address| spell(&address));
+/// Those with that name, or else with that word in their name. Each gets the machine that is likeliest to be theirs
+/// and in use: this one comes last, since its user is who is writing.
+fn people(typed: &str, recipients: &[Recipient]) -> Vec<Addressee> {
+    let mut users: Vec<_> =
+        recipients.iter().flat_map(|it| it.users.iter().map(move |user| (it, *user))).collect();
+    users.sort_by_key(|(recipient, _)| recipient.is_offline);
+    let is_whole = users.iter().any(|(_, user)| is_same_name(user, typed));
+    users.retain(|(_, user)| match is_whole {
+        true => is_same_name(user, typed),
+        false => user.split_whitespace().any(|word| is_same_name(word, typed)),
+    });
+    let mut seen = BTreeSet::new();
+    users.retain(|(_, user)| seen.insert(user.to_lowercase()));
+    users
+        .into_iter()
+        .map(|(it, user)| Addressee { address: it.address(None), person: Some(user.clone()) })
+        .collect()
+}
+
+fn candidates(addressees: impl Iterator<Item = Addressee>) -> String {
+    let mut spelt = addressees.map(|addressee| addressee.spell());
     let shown = spelt.by_ref().take(MAX_CANDIDATES).collect::<Vec<_>>().join(", ");
     match spelt.count() {
         0 => shown,

@@ -43,7 +43,7 @@ pub fn describe(session: &LocalSession, checkout: &Checkout, gate: &Gate, now: T
         user: snapshot.and_then(|snapshot| snapshot.user.as_deref()).map(Name::from),
         parent: session.parent.clone(),
         forked_from: session.forked_from.clone(),
-        task: session.task.clone(),
+        task: session.task.clone().or(session.title.clone().filter(|_| gate.shares_titles())),
         activity,
         state: session.state,
         branch: snapshot.and_then(|snapshot| snapshot.branch.as_deref()).map(Name::from),

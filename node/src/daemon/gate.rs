@@ -19,6 +19,7 @@ use crate::settings::{Globs, RoomSettings};
 pub struct Gate {
     exclude: Globs,
     sealing: Sealing,
+    shares_titles: bool,
 }
 
 pub enum Outgoing<'a> {
@@ -39,7 +40,11 @@ impl Gate {
         sealing.withholds = !are_files_readable;
         let exclude =
             if are_files_readable { Globs::of(&settings.kept_private) } else { Globs::everything() };
-        Self { exclude, sealing }
+        Self { exclude, sealing, shares_titles: settings.shares_titles() && are_files_readable }
+    }
+
+    pub fn shares_titles(&self) -> bool {
+        self.shares_titles
     }
 
     pub fn hides(&self, path: &str) -> bool {

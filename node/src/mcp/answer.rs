@@ -43,6 +43,27 @@ pub fn shorten(mut document: Value, field: &str, limit: usize) -> Value {
     document
 }
 
+/// A model pays for every word, and needs no field that says the usual. A program may rely on them all.
+pub fn without_defaults(mut list: Value) -> Value {
+    let usual = json!({"kind": "agent", "state": "active", "verified": true});
+    list["sessions"].as_array_mut().into_iter().flatten().for_each(|session| drop_fields(session, &usual));
+    drop_fields(&mut list, &Value::Null);
+    list
+}
+
+/// Drops what is empty or as in `usual`, and the totals of lists that are whole.
+fn drop_fields(object: &mut Value, usual: &Value) {
+    let whole = object.clone();
+    let is_needless = |key: &str, value: &Value| match key.strip_suffix("_total") {
+        Some(list) => whole[list].as_array().is_some_and(|list| *value == list.len()),
+        None => *value == usual[key] || (*value == json!([]) && key != "sessions"),
+    };
+    object
+        .as_object_mut()
+        .into_iter()
+        .for_each(|fields| fields.retain(|key, value| !is_needless(key, value)));
+}
+
 /// Those that overlap with the caller's work come first, and so survive the cut.
 pub fn summarise_list(mut list: List) -> Value {
     list.sessions.sort_by_key(|session| session.overlaps.is_empty());

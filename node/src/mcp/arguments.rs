@@ -79,7 +79,7 @@ pub struct Post {
     pub kind: String,
     /// At most 2,000 characters.
     pub text: String,
-    /// Name@machine, @machine, branch:NAME or path:PATH. Default: the room, or whom a reply concerns.
+    /// Name@machine, @machine, branch:NAME, path:PATH or person:NAME. Default: the room, or whom a reply concerns.
     pub to: Option<String>,
     /// The id of the entry that this replies to. An answer, ack or lift needs it.
     pub re: Option<String>,

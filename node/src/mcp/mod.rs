@@ -17,7 +17,7 @@ use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWriteExt, BufReader};
 use tokio_util::sync::CancellationToken;
 
-use self::answer::{answer, shorten, summarise_list};
+use self::answer::{answer, shorten, summarise_list, without_defaults};
 use self::arguments::*;
 use crate::api::{Announcement, Posting, request};
 use crate::client::compose;
@@ -76,13 +76,17 @@ impl ServerHandler for Server {}
 #[tool_router]
 impl Server {
     /// Who is working on what now, on every machine, and the open messages.
-    #[tool(annotations(read_only_hint = true))]
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn list(&self, Parameters(place): Parameters<Place>) -> CallToolResult {
-        answer(move || Ok(summarise_list(place.ask(request::List { all: false, refresh: false })?))).await
+        answer(move || {
+            let list = summarise_list(place.ask(request::List { all: false, refresh: false })?);
+            Ok(if place.caller().serves_model() { without_defaults(list) } else { list })
+        })
+        .await
     }
 
     /// Say what you are working on. With state done or paused, the task is left as a handoff on your branch.
-    #[tool(annotations(destructive_hint = false))]
+    #[tool(annotations(destructive_hint = false, open_world_hint = false))]
     async fn announce(
         &self,
         Parameters(Announce { task, state, files, place }): Parameters<Announce>,
@@ -104,7 +108,7 @@ impl Server {
     }
 
     /// Where this checkout's changes meet live, parked, pushed or landed work, with the lines and a next step. Advice only.
-    #[tool(annotations(read_only_hint = true))]
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn overlap(&self, Parameters(Paths { paths, place }): Parameters<Paths>) -> CallToolResult {
         answer(move || {
             Ok(shorten(
@@ -117,12 +121,12 @@ impl Server {
     }
 
     /// Leave a message for other sessions. It waits for them, and wakes or blocks nobody.
-    #[tool(annotations(destructive_hint = false))]
+    #[tool(annotations(destructive_hint = false, open_world_hint = false))]
     async fn post(&self, Parameters(post): Parameters<Post>) -> CallToolResult {
         let Post { kind, text, to, re, files, deadline_secs, private, place } = post;
         answer(move || {
             let repository = place.repository()?;
-            place.ask(Posting {
+            let posted = place.ask(Posting {
                 caller: place.caller(),
                 kind: EntryKind::named(&kind).ok_or_else(|| {
                     Error::invalid(format!("no kind is named {kind:?}"))
@@ -135,13 +139,18 @@ impl Server {
                 deadline: deadline_secs.map(Duration::from_secs),
                 private,
                 asked_at: now(),
-            })
+            })?;
+            let mut document = json!(posted);
+            if let Some(addressee) = posted.addressee {
+                document["next"] = addressee.advice("the inbox tool with wait_secs").into();
+            }
+            Ok(document)
         })
         .await
     }
 
     /// Your unread messages, oldest first, each given once. If entries_total is larger, call again.
-    #[tool(annotations(destructive_hint = false))]
+    #[tool(annotations(destructive_hint = false, open_world_hint = false))]
     async fn inbox(
         &self,
         Parameters(Inbox { wait_secs, place }): Parameters<Inbox>,
@@ -160,7 +169,7 @@ impl Server {
     }
 
     /// The room's open and latest messages, whoever they are for, or one message with its replies.
-    #[tool(annotations(read_only_hint = true))]
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn board(&self, Parameters(Board { id, place }): Parameters<Board>) -> CallToolResult {
         answer(move || {
             let mut board = place.ask(request::Board { thread: id })?;
@@ -173,7 +182,7 @@ impl Server {
     }
 
     /// Let other sessions in this checkout edit files that you have edited but not committed.
-    #[tool(annotations(destructive_hint = false))]
+    #[tool(annotations(destructive_hint = false, open_world_hint = false))]
     async fn release(&self, Parameters(Paths { paths, place }): Parameters<Paths>) -> CallToolResult {
         answer(move || {
             place.ask(request::Release { caller: place.caller(), paths: place.paths(&paths)?, force: false })

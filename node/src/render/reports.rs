@@ -25,10 +25,16 @@ pub fn joined(Joined { list, sealed_because, label_taken }: &Joined) -> String {
         (Visibility::Sealed, None) => "Sealed: only machines that can push can read that. Whoever can fetch sees this machine's name.".into(),
         (Visibility::Sealed, Some(why)) => format!("Sealed, because {why}: only machines that can push can read that. `presence up --open` overrules this."),
     };
+    let prompts = match room.titles {
+        false => "never prompts or file contents",
+        true => {
+            "never file contents.\nAlso shared, until `presence up --no-titles`: each agent's title, or else up to 100 characters of its first prompt"
+        }
+    };
     let others = list.machines.iter().filter(|machine| machine.status != Status::Offline).count();
     format!(
         "{STRONG}{}{STRONG:#} is up on {}{taken}, with {}.\n\
-         Shared: tasks, your git name, branches, paths, line ranges and symbol names; never prompts or file contents.\n\
+         Shared: tasks, your git name, branches, paths, line ranges and symbol names; {prompts}.\n\
          {readers}\n{}.\nNext: `presence list`, and `presence hooks install` so that agents appear by themselves.\n",
         room.machine,
         room.remote,
@@ -144,6 +150,7 @@ fn event(event: &LogEvent) -> String {
         }
         LogEvent::Moved { checkout } => format!("moved to {}", checkout.display()),
         LogEvent::Tied { process } => format!("runs as process {}", process.pid),
+        LogEvent::Titled { title } => format!("is titled {title}"),
         LogEvent::Forked { from } => format!("forked from {from}"),
         LogEvent::Announced { task, state, files } => {
             let parts = [

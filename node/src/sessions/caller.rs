@@ -61,6 +61,19 @@ impl Caller {
         self.is_server || self.named.is_some() || self.inherited.is_some() || self.agent.is_some()
     }
 
+    pub fn is_agent(&self, sessions: &Sessions) -> bool {
+        self.agent.is_some() || self.agent_session(sessions).is_some()
+    }
+
+    /// Whether a coding agent has started it, so that a model reads its answers.
+    pub fn serves_model(&self) -> bool {
+        let is_client = |process: &Process| {
+            let words = process.command_line();
+            Client::all().any(|client| client.is_process("", &words))
+        };
+        self.ancestors.iter().take(2).any(is_client)
+    }
+
     /// Like [`Self::session`], but also for one that has ended or is yet to start.
     pub fn session_id(&self, sessions: &Sessions, checkout: &Path) -> Option<Name> {
         let live = self.session(sessions, checkout).map(|session| session.id.clone());

@@ -37,6 +37,10 @@ pub enum Event {
     Forked {
         from: Name,
     },
+    /// It stands in for the task, while titles are shared and there is none.
+    Titled {
+        title: Line,
+    },
     /// What is `None` stays as it was.
     Announced {
         task: Option<Line>,

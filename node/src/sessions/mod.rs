@@ -20,7 +20,7 @@ use presence_proto::time::Timestamp;
 
 pub use self::caller::Caller;
 pub use self::event::{EndReason, Event, FileList, Logged};
-pub use self::session::{Briefed, Claim, LocalSession, is_within, lies_in};
+pub use self::session::{Briefed, Claim, Edit, LocalSession, Whereabouts, is_within, lies_in};
 use crate::error::Error;
 
 /// Bounds what a runaway script can make the daemon hold.

@@ -13,6 +13,7 @@ use presence_proto::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{EndReason, Event, FileList};
+use crate::checkout::trace::{Stamp, Trace};
 use crate::platform::Process;
 
 const HOUR: Duration = Duration::from_secs(3600);
@@ -27,6 +28,7 @@ pub struct LocalSession {
     pub parent: Option<Name>,
     pub forked_from: Option<Name>,
     pub task: Option<Line>,
+    pub title: Option<Line>,
     pub activity: Activity,
     pub state: TaskState,
     pub checkout: PathBuf,
@@ -34,6 +36,10 @@ pub struct LocalSession {
     pub announced: FileList,
     /// The files that it has edited and that are not committed or reverted yet, by checkout.
     pub claims: BTreeMap<PathBuf, BTreeMap<RepoPath, Claim>>,
+    /// What it wrote into those files. An edit outlasts its claim until it is known to be committed.
+    pub edits: BTreeMap<PathBuf, BTreeMap<RepoPath, Edit>>,
+    /// For its next hook that can carry them.
+    pub notices: Vec<String>,
     #[serde(rename = "told")]
     pub briefed: Briefed,
     pub started_at: Timestamp,
@@ -48,12 +54,33 @@ pub struct Claim {
     pub settled_at: Option<Timestamp>,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Edit {
+    pub trace: Trace,
+    /// Of its file at our last look. `None` asks for another.
+    pub stamp: Option<Stamp>,
+    pub whereabouts: Whereabouts,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Whereabouts {
+    Here,
+    /// Its own session is about to discard it.
+    Leaving,
+    /// It is not in its file, and its session knows.
+    Missing,
+}
+
 /// Digests of what an agent has been told, so that it hears each thing once.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Briefed {
     pub peers: Option<String>,
     pub lineage: bool,
+    pub was_asked_for_task: bool,
+    /// Its turn began at a hook that could tell it nothing.
+    pub missed_prompt: bool,
     pub overlaps: BTreeMap<String, Level>,
 }
 
@@ -71,6 +98,7 @@ impl LocalSession {
             Event::Moved { checkout } => self.checkout = checkout,
             Event::Tied { process } => self.process = Some(process),
             Event::Forked { from } => self.forked_from = Some(from),
+            Event::Titled { title } => self.title = Some(title),
             Event::Announced { task, state, files } => {
                 if let Some(task) = task {
                     // A new task is not done just because the last one was.
@@ -108,7 +136,7 @@ impl LocalSession {
             }
             Event::Ended { .. } => {
                 self.ended_at = Some(now);
-                self.claims.clear();
+                (self.claims, self.edits, self.notices) = Default::default();
             }
         }
         self.updated_at = now;
@@ -125,6 +153,15 @@ impl LocalSession {
         for path in paths {
             claims.entry(path).or_insert(Claim { since: now, settled_at }).settled_at = settled_at;
         }
+    }
+
+    pub fn set_edit(&mut self, checkout: &Path, path: &RepoPath, edit: Option<Edit>) {
+        let edits = self.edits.entry(checkout.into()).or_default();
+        match edit {
+            Some(edit) => edits.insert(path.clone(), edit),
+            None => edits.remove(path),
+        };
+        self.edits.retain(|_, edits| !edits.is_empty());
     }
 
     pub fn claims_in(&self, checkout: &Path) -> impl Iterator<Item = (&RepoPath, &Claim)> {

@@ -38,6 +38,7 @@ pub struct Flags {
     pub relay_token: Option<String>,
     #[serde(default)]
     pub ephemeral: bool,
+    pub titles: Option<bool>,
 }
 
 impl Flags {
@@ -61,6 +62,7 @@ impl Flags {
             visibility: self.visibility.or(earlier.visibility),
             relay_token: self.relay_token.or(earlier.relay_token),
             ephemeral: self.ephemeral || earlier.ephemeral,
+            titles: self.titles.or(earlier.titles),
         }
     }
 }
@@ -190,6 +192,10 @@ impl RoomSettings {
             })?);
         }
         Ok(())
+    }
+
+    pub fn shares_titles(&self) -> bool {
+        self.up && self.flags.titles == Some(true)
     }
 
     /// Whether this machine is open only for want of a reason to seal, and not by `--open`.

@@ -38,8 +38,8 @@ impl Store {
         })
     }
 
-    pub fn save_entry(&self, room: &str, held: &Held) -> Result<()> {
-        self.save_row(room, held.arrival, json(held)?)
+    pub fn save_entry(&self, room: &str, row: &JournalRow) -> Result<()> {
+        self.save_row(room, row.held.arrival, json(row)?)
     }
 
     fn save_row(&self, room: &str, arrival: Arrival, body: String) -> Result<()> {

@@ -3,7 +3,7 @@
 use jsonc_parser::cst::CstInputValue;
 use jsonc_parser::json;
 
-use crate::agents::setup::HookFormat;
+use crate::agents::setup::{HookFormat, Layout};
 
 /// The hook gives up long before this, which only covers a machine that is thrashing.
 /// Codex allows no more at the end of a session.
@@ -13,9 +13,12 @@ const TIMEOUT_SECS: u32 = 3;
 pub fn entry(format: &HookFormat, matcher: Option<&str>, command: &str) -> CstInputValue {
     let timeout = TIMEOUT_SECS * format.timeout_units_per_sec;
     let handlers = json!([{"type": "command", "command": command, "timeout": timeout}]);
-    let fields = match format.is_grouped {
-        true => vec![("hooks", handlers)],
-        false => vec![("command", command.into()), ("timeout", timeout.into())],
+    let fields = match format.layout {
+        Layout::Grouped => vec![("hooks", handlers)],
+        Layout::Typed => {
+            vec![("type", "command".into()), ("command", command.into()), ("timeout", timeout.into())]
+        }
+        Layout::Bare => vec![("command", command.into()), ("timeout", timeout.into())],
     };
     let fields = matcher.map(|matcher| ("matcher", matcher.into())).into_iter().chain(fields);
     CstInputValue::Object(fields.map(|(key, value)| (key.to_owned(), value)).collect())

@@ -11,10 +11,11 @@ use clap::{Args, Subcommand, ValueEnum};
 
 use super::change::Plan;
 use super::places;
-use super::{Action, agent, git};
+use super::{Action, agent, git, heard};
 use crate::agents::Client;
 use crate::agents::setup::Scope;
 use crate::error::Error;
+use crate::home::Home;
 
 #[derive(Args)]
 pub struct HooksCommand {
@@ -133,6 +134,9 @@ impl Options {
             report += &if self.dry_run { step.preview() } else { format!("  {}\n", step.apply()?) };
         }
         if !plan.steps.is_empty() {
+            if let (Target::Agent(client), Ok(home), false) = (target, Home::locate(), self.dry_run) {
+                heard::forget(&home, client);
+            }
             report.extend(plan.notes.iter().map(|note| format!("  {note}\n")));
         }
         Ok(report)

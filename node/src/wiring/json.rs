@@ -49,12 +49,14 @@ impl Settings {
         }
         let hooks = self.root.object_value_or_create("hooks").context("`hooks` is not an object")?;
         let command = launcher.hook_command(client);
-        for &(event, matcher) in format.subscriptions {
+        for (index, &(event, matcher)) in format.subscriptions.iter().enumerate() {
             let list = hooks
                 .array_value_or_create(event)
                 .with_context(|| format!("`hooks.{event}` is not a list"))?;
             let ours = our_handlers(&list, client, launcher);
-            if ours.is_empty() {
+            if ours.len()
+                <= format.subscriptions[..index].iter().filter(|(earlier, _)| *earlier == event).count()
+            {
                 list.append(events::entry(&format, matcher, &command));
             }
             // In place: Codex knows an approved hook by its position, and the user may have tuned ours.

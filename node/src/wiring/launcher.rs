@@ -19,6 +19,9 @@ pub const USUAL_FOLDERS: [&str; 4] =
 /// Gemini blocks the agent on a missing binary's exit code, and shows its message.
 const POSIX_TAIL: &str = "2>/dev/null || true";
 const POWERSHELL_TAIL: &str = "2>$null } catch {}; exit 0";
+/// For a client that pipes its payload in, or appends it as a here-document, which only the last command gets.
+const SIMPLE_POSIX_TAIL: &str = "2>/dev/null";
+const SIMPLE_POWERSHELL_TAIL: &str = "2>$null";
 
 pub enum Launcher {
     /// For one user's own files.
@@ -44,16 +47,18 @@ impl Launcher {
     }
 
     fn hook_command_on(&self, system: System, client: Client) -> String {
-        let name = client.name();
-        if system == System::Windows && client.hook_format().uses_powershell {
-            return format!(
-                "try {{ & '{}' hook {name} {POWERSHELL_TAIL}",
-                self.program().replace('\'', "''")
-            );
+        let (name, format) = (client.name(), client.hook_format());
+        if system == System::Windows && format.uses_powershell {
+            let call = format!("& '{}' hook {name}", self.program().replace('\'', "''"));
+            return match format.extends_command {
+                true => format!("{call} {SIMPLE_POWERSHELL_TAIL}"),
+                false => format!("try {{ {call} {POWERSHELL_TAIL}"),
+            };
         }
+        let tail = if format.extends_command { SIMPLE_POSIX_TAIL } else { POSIX_TAIL };
         match self {
-            Self::Absolute(_) => format!("{} hook {name} {POSIX_TAIL}", self.posix_program(system)),
-            Self::ByName => format!("env {} presence hook {name} {POSIX_TAIL}", extended_path()),
+            Self::Absolute(_) => format!("{} hook {name} {tail}", self.posix_program(system)),
+            Self::ByName => format!("env {} presence hook {name} {tail}", extended_path()),
         }
     }
 
@@ -64,7 +69,9 @@ impl Launcher {
         };
         let program = start.trim_end_matches('\'').rsplit(['/', '\\', ' ', '\'']).next();
         let is_ours = matches!(program, Some("presence" | "presence.exe"));
-        (is_ours && matches!(tail.trim(), POSIX_TAIL | POWERSHELL_TAIL))
+        let is_simple = matches!(tail.trim(), SIMPLE_POSIX_TAIL | SIMPLE_POWERSHELL_TAIL)
+            && client.hook_format().extends_command;
+        (is_ours && (is_simple || matches!(tail.trim(), POSIX_TAIL | POWERSHELL_TAIL)))
             || command == self.hook_command(client)
     }
 

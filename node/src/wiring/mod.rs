@@ -6,6 +6,7 @@ mod agent;
 mod change;
 mod events;
 mod git;
+pub mod heard;
 mod hooks;
 mod json;
 mod launcher;
@@ -16,7 +17,7 @@ mod toml;
 
 pub use hooks::HooksCommand;
 pub use service::{ServiceCommand, start_service};
-pub use status::{Wiring, status};
+pub use status::checks;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Action {

@@ -21,10 +21,11 @@ pub fn folder(client: Client, scope: Scope) -> Result<PathBuf> {
 /// Whether the client has settings in this scope or the user's, or its program is on `PATH`.
 pub fn is_present(client: Client, scope: Scope) -> bool {
     [Scope::User, scope].into_iter().any(|scope| folder(client, scope).is_ok_and(|folder| folder.is_dir()))
-        || [client.name()]
-            .iter()
-            .chain(client.other_programs())
-            .any(|program| on_path(program).next().is_some())
+        || has_program(client)
+}
+
+pub fn has_program(client: Client) -> bool {
+    [client.name()].iter().chain(client.other_programs()).any(|program| on_path(program).next().is_some())
 }
 
 pub fn checkout_root(inside: &Path) -> Result<PathBuf> {

@@ -4,60 +4,98 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::Action;
+use super::change::Plan;
 use super::hooks::Target;
-use super::places;
+use super::launcher::this_program;
+use super::{Action, heard, places};
 use crate::agents::Client;
 use crate::agents::setup::Scope;
+use crate::api::{Check, Outcome};
+use crate::home::Home;
 
-#[derive(Debug)]
-pub struct ClientStatus {
-    /// As `presence hooks install` spells it.
-    pub name: &'static str,
-    pub wiring: Wiring,
-}
-
-#[derive(Debug, PartialEq, Eq)]
-pub enum Wiring {
-    /// Whether the user has approved the hooks is known only to the client.
+/// The best first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Wiring {
     Installed,
+    /// They run, but lack something that this version installs. With the command that adds it.
+    Outdated(String),
     /// With the cause and its remedy, in one message.
     Faulty(String),
 }
 
-/// The agents found on this machine, and the guard of the checkout at `project` if it has one.
-pub fn status(project: Option<&Path>) -> Vec<ClientStatus> {
-    let project = project.map(Scope::Project);
+/// For the agents found on this machine, and for the guard of the checkout at `root` if it has one.
+pub fn checks(home: &Home, root: &Path) -> Vec<Check> {
+    let project = Scope::Project(root);
     let agents = Client::all().filter(|client| places::is_present(*client, Scope::User)).map(|client| {
-        let name = client.name();
-        let in_scopes = [Some(Scope::User), project].into_iter().flatten();
-        let mut found: Vec<Wiring> =
-            in_scopes.filter_map(|scope| wiring(Target::Agent(client), scope)).collect();
-        found.sort_by_key(|wiring| *wiring != Wiring::Installed);
-        let missing =
-            || Wiring::Faulty(format!("No hooks are installed. Run `presence hooks install {name}`."));
-        ClientStatus { name, wiring: found.into_iter().next().unwrap_or_else(missing) }
+        let best =
+            [Scope::User, project].into_iter().filter_map(|scope| wiring(Target::Agent(client), scope)).min();
+        let install = format!("`presence hooks install {}`", client.name());
+        let finding = match best {
+            Some(Wiring::Installed) if !heard::has_run(home, client) => {
+                let approval = client.approval(Scope::User);
+                (
+                    Outcome::Warn,
+                    format!("installed, but never heard from. If you have used it since: {approval}"),
+                )
+            }
+            Some(wiring) => wiring.finding(),
+            None if places::has_program(client) => {
+                (Outcome::Fail, format!("No hooks are installed. Run {install}."))
+            }
+            None => {
+                (Outcome::Skipped, format!("only its settings folder is here. If you use it, run {install}."))
+            }
+        };
+        (client.name(), finding)
     });
-    let guard = project.and_then(|scope| wiring(Target::Git, scope));
-    agents.chain(guard.map(|wiring| ClientStatus { name: Target::Git.name(), wiring })).collect()
+    let guard = wiring(Target::Git, project).map(|wiring| (Target::Git.name(), wiring.finding()));
+    let check = |(name, (outcome, detail))| Check::new("hooks", outcome, format!("{name}: {detail}"));
+    let mut checks: Vec<_> = agents.chain(guard).map(check).collect();
+    if checks.is_empty() {
+        checks.push(Check::new("hooks", Outcome::Skipped, "no coding agent was found on this machine"));
+    }
+    checks
+}
+
+impl Wiring {
+    fn finding(self) -> (Outcome, String) {
+        match self {
+            Self::Installed => (Outcome::Ok, "installed".into()),
+            Self::Outdated(install) => {
+                (Outcome::Warn, format!("The hooks are outdated or incomplete. Run {install}."))
+            }
+            Self::Faulty(advice) => (Outcome::Fail, advice),
+        }
+    }
 }
 
 /// `None` when nothing of ours is there.
 fn wiring(target: Target, scope: Scope) -> Option<Wiring> {
-    let is_done = |action| target.plan(action, scope).map(|plan| plan.steps.is_empty());
     let examine = || -> Result<Option<Wiring>> {
-        if is_done(Action::Uninstall)? {
+        let removal = target.plan(Action::Uninstall, scope)?;
+        if removal.steps.is_empty() {
             return Ok(None);
         }
-        if is_done(Action::Install)? {
+        if target.plan(Action::Install, scope)?.steps.is_empty() {
             return Ok(Some(Wiring::Installed));
         }
-        let flag =
-            if matches!((target, scope), (Target::Agent(_), Scope::Project(_))) { " --project" } else { "" };
-        Ok(Some(Wiring::Faulty(format!(
-            "The hooks are incomplete or start another `presence` binary. Run `presence hooks install {}{flag}`.",
-            target.name()
-        ))))
+        let is_shared = matches!((target, scope), (Target::Agent(_), Scope::Project(_)));
+        let install = format!(
+            "`presence hooks install {}{}`",
+            target.name(),
+            if is_shared { " --project" } else { "" }
+        );
+        Ok(Some(match is_shared || starts_this_program(&removal)? {
+            true => Wiring::Outdated(install),
+            false => Wiring::Faulty(format!("The hooks start another `presence` binary. Run {install}.")),
+        }))
     };
     examine().unwrap_or_else(|error| Some(Wiring::Faulty(format!("{error:#}"))))
+}
+
+fn starts_this_program(removal: &Plan) -> Result<bool> {
+    // Each kind of file quotes a path in its own way, but keeps its letters.
+    let letters = |text: &str| text.replace(|letter: char| !letter.is_alphanumeric(), "");
+    let program = letters(&this_program()?);
+    Ok(removal.steps.iter().all(|step| letters(&step.preview()).contains(&program)))
 }

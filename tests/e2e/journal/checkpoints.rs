@@ -36,7 +36,7 @@ fn team_with_agent() -> [Machine; 2] {
 }
 
 #[test]
-fn talk_waits_for_a_prompt_and_a_question_interrupts_with_all_before_it() {
+fn talk_waits_for_a_prompt_and_a_question_interrupts_with_the_rest_behind_it() {
     let [desk, laptop] = team_with_agent();
     post(&laptop, &["say", "First"]);
     carry(&laptop, &desk);
@@ -54,7 +54,7 @@ fn talk_waits_for_a_prompt_and_a_question_interrupts_with_all_before_it() {
         None,
         &format!("presence post answer \"<text>\" --re {question}"),
     );
-    assert!(text.find("Second").unwrap() < text.find("Third?").unwrap(), "{text}");
+    assert!(text.find("Second").unwrap() > text.find("Third?").unwrap(), "{text}");
     assert_eq!(hear(&desk, "agent", "PostToolUse", None), "");
     assert!(inbox(&desk, "agent").is_empty());
 }

@@ -73,12 +73,12 @@ fn oversize_text_and_a_full_journal_are_refused_with_nothing_lost() {
     ]);
     let long = |number: usize| format!("{number:03}{}", "語".repeat(1997));
     let taken: Vec<_> =
-        (0..99).map(long).take_while(|text| desk.run(&["post", "say", text]).code == Some(0)).collect();
+        (0..99).map(long).take_while(|text| desk.run(&["post", "question", text]).code == Some(0)).collect();
     assert_eq!(taken.len(), 14);
-    desk.run(&["post", "say", &long(99)]).fails_with(&[
+    desk.run(&["post", "question", &long(99)]).fails_with(&[
         "nothing was posted",
         "journal is full",
-        "Post again",
+        "post again",
     ]);
     carry(&desk, &laptop);
     // An agent's client would cut so much output, so it comes in parts.
@@ -86,6 +86,26 @@ fn oversize_text_and_a_full_journal_are_refused_with_nothing_lost() {
     assert!(texts(laptop.json(&["inbox"])) == taken[2..]);
     desk.run(&["announce", &"x".repeat(501), "--state", "done"])
         .fails_with(&["at most 500", "post handover"]);
+}
+
+#[test]
+fn notes_make_way_for_each_other_but_not_an_open_entry_and_whoever_misses_some_is_told() {
+    let [desk, laptop] = World::default().team(["desk", "laptop"], &[]);
+    checkpoints::hear(&laptop, "agent", "SessionStart", None);
+    let freeze = post(&desk, &["freeze", "Hands off"]);
+    carry(&desk, &laptop);
+    laptop.stop_daemon();
+    let note = |number: usize| format!("{number:03}{}", "語".repeat(1997));
+    (0..40).for_each(|number| _ = post(&desk, &["say", &note(number)]));
+    post(&desk, &["freeze", "And this"]);
+    carry(&desk, &laptop);
+    assert_eq!(on_board(&laptop, &freeze, |_| true)["open"], true);
+    assert_eq!(texts(laptop.json(&["board"])).split_last_chunk().unwrap().1, &[note(39), "And this".into()]);
+    for is_told in [true, false] {
+        let text = checkpoints::hear(&laptop, "agent", "UserPromptSubmit", None);
+        assert_eq!(text.contains("some messages from @desk were dropped"), is_told, "{text}");
+    }
+    assert!(laptop.run(&["board"]).stderr.contains("made way for newer ones"));
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod conversation;
 mod delivery;
 pub mod mcp;
 mod repeats;
+mod urgency;
 
 use presence_tests::{Machine, eventually};
 use serde_json::Value;

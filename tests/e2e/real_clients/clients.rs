@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::streams::Output;
 
@@ -12,6 +12,7 @@ use super::streams::Output;
 pub enum Client {
     Claude,
     Codex,
+    Copilot,
     Gemini,
     Opencode1,
     Opencode2,
@@ -22,6 +23,7 @@ impl Client {
         match self {
             Self::Claude => "@anthropic-ai/claude-code@2.1.358",
             Self::Codex => "@openai/codex@0.177.3",
+            Self::Copilot => "@github/copilot@1.0.102",
             Self::Gemini => "@google/gemini-cli@0.72.0",
             Self::Opencode1 => "opencode-ai@1.19.5",
             Self::Opencode2 => "@opencode/cli@2.2.5",
@@ -33,6 +35,7 @@ impl Client {
         match self {
             Self::Claude => "claude",
             Self::Codex => "codex",
+            Self::Copilot => "copilot",
             Self::Gemini => "gemini",
             Self::Opencode1 | Self::Opencode2 => "opencode",
         }
@@ -46,17 +49,28 @@ impl Client {
         };
         match self {
             Self::Claude => {
-                command.args(["--permission-mode", "acceptEdits", "--print"]).envs([
-                    ("ANTHROPIC_BASE_URL", model_url),
-                    ("ANTHROPIC_API_KEY", "dummy"),
-                    ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
-                    ("CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL", "1"),
-                ]);
+                // Stands in for the user's one approval of our tools.
+                command
+                    .args(["--allowedTools", "mcp__presence", "--permission-mode", "acceptEdits", "--print"])
+                    .envs([
+                        ("ANTHROPIC_BASE_URL", model_url),
+                        ("ANTHROPIC_API_KEY", "dummy"),
+                        ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+                        ("CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL", "1"),
+                    ]);
             }
             Self::Codex => {
                 write(".codex/config.toml", codex_settings(model_url));
                 // Stands in for the user's approval in /hooks.
                 command.args(["exec", "--dangerously-bypass-hook-trust"]);
+            }
+            Self::Copilot => {
+                command.args(["--allow-all-tools", "--prompt"]).envs([
+                    ("COPILOT_OFFLINE", "true"),
+                    ("COPILOT_AUTO_UPDATE", "false"),
+                    ("COPILOT_PROVIDER_BASE_URL", &format!("{model_url}/v1")),
+                    ("COPILOT_MODEL", "m"),
+                ]);
             }
             Self::Gemini => {
                 let settings = json!({
@@ -65,13 +79,11 @@ impl Client {
                     "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
                 });
                 write(".gemini/settings.json", settings.to_string());
-                command.args(["--model", "gemini-2.5-pro", "--approval-mode", "auto_edit", "--prompt"]).envs(
-                    [
-                        ("GOOGLE_GEMINI_BASE_URL", model_url),
-                        ("GEMINI_API_KEY", "dummy"),
-                        ("GEMINI_CLI_TRUST_WORKSPACE", "true"),
-                    ],
-                );
+                command.args(["--model", "gemini-2.5-pro", "--approval-mode", "yolo", "--prompt"]).envs([
+                    ("GOOGLE_GEMINI_BASE_URL", model_url),
+                    ("GEMINI_API_KEY", "dummy"),
+                    ("GEMINI_CLI_TRUST_WORKSPACE", "true"),
+                ]);
             }
             Self::Opencode1 | Self::Opencode2 => {
                 let options = json!({"baseURL": format!("{model_url}/v1"), "apiKey": "dummy"});
@@ -96,16 +108,36 @@ impl Client {
 
     /// The tool call that creates `file`.
     pub fn create(self, file: &Path) -> Output {
-        match self {
-            Self::Claude => Output::Call("Write", json!({"file_path": file, "content": "x\n"})),
+        let (tool, input) = match self {
+            Self::Claude => ("Write", json!({"file_path": file, "content": "x\n"})),
             Self::Codex => {
                 let patch = format!("*** Begin Patch\n*** Add File: {}\n+x\n*** End Patch\n", file.display());
-                Output::Call("apply_patch", patch.into())
+                ("apply_patch", patch.into())
             }
-            Self::Gemini => Output::Call("write_file", json!({"file_path": file, "content": "x\n"})),
-            Self::Opencode1 => Output::Call("write", json!({"filePath": file, "content": "x\n"})),
-            Self::Opencode2 => Output::Call("write", json!({"path": file, "content": "x\n"})),
-        }
+            Self::Copilot => ("create", json!({"path": file, "file_text": "x\n"})),
+            Self::Gemini => ("write_file", json!({"file_path": file, "content": "x\n"})),
+            Self::Opencode1 => ("write", json!({"filePath": file, "content": "x\n"})),
+            Self::Opencode2 => ("write", json!({"path": file, "content": "x\n"})),
+        };
+        Output::Call(tool.into(), input)
+    }
+
+    /// The tool call that runs a line of shell.
+    pub fn run(self, line: &str) -> Output {
+        let tool = match self {
+            Self::Claude => "Bash",
+            Self::Codex => return Output::Call("exec_command".into(), json!({"cmd": line})),
+            Self::Gemini => "run_shell_command",
+            Self::Copilot | Self::Opencode1 => "bash",
+            Self::Opencode2 => "shell",
+        };
+        Output::Call(tool.into(), json!({"command": line, "description": "Tidy up"}))
+    }
+
+    /// A call of one of our MCP tools, for Claude Code or Codex.
+    pub fn call_ours(self, tool: &str, input: Value) -> Output {
+        let separator = if matches!(self, Self::Codex) { "." } else { "__" };
+        Output::Call(format!("mcp__presence{separator}{tool}"), input)
     }
 }
 

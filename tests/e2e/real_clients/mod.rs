@@ -3,6 +3,7 @@
 #![cfg(target_os = "linux")]
 
 mod clients;
+mod conversation;
 mod model;
 mod streams;
 
@@ -15,6 +16,7 @@ use presence_tests::{Machine, Ran, Relay, World, binary, eventually};
 use serde_json::{Value, json};
 
 use clients::Client;
+use conversation::asks_and_is_answered;
 use model::{Model, Turn};
 use streams::Output;
 
@@ -25,24 +27,28 @@ const PEERS_TASK: &str = "Fix the login redirect";
 const HOLDERS_TASK: &str = "Rewrite the changelog";
 
 macro_rules! each_client {
-    ($($name:ident: $client:expr),*) => {$(
+    ($($name:ident: $scene:ident($client:expr)),*) => {$(
         #[test]
         #[ignore = "installs the client from npm, and needs a network namespace"]
         fn $name() {
-            if env::var_os(ISOLATED).is_some() { edits_and_is_seen($client) } else { install_and_isolate($client) }
+            if env::var_os(ISOLATED).is_some() { $scene($client) } else { install_and_isolate($client) }
         }
     )*};
 }
 
 each_client!(
-    claude: Client::Claude,
-    codex: Client::Codex,
-    gemini: Client::Gemini,
-    opencode_1: Client::Opencode1,
-    opencode_2: Client::Opencode2
+    claude: edits_and_is_seen(Client::Claude),
+    codex: edits_and_is_seen(Client::Codex),
+    copilot: edits_and_is_seen(Client::Copilot),
+    gemini: edits_and_is_seen(Client::Gemini),
+    opencode_1: edits_and_is_seen(Client::Opencode1),
+    opencode_2: edits_and_is_seen(Client::Opencode2),
+    conversation_of_claude: asks_and_is_answered(Client::Claude),
+    conversation_of_codex: asks_and_is_answered(Client::Codex)
 );
 
-fn edits_and_is_seen(client: Client) {
+/// The client runs on the first machine, and a peer works on the second.
+fn team() -> (Relay, Machine, Machine) {
     let world = World::default();
     let relay = Relay::start(&world);
     let [mut desk, laptop] = world.team(["desk", "laptop"], &["--relay", &relay.url, "--no-direct"]);
@@ -50,6 +56,11 @@ fn edits_and_is_seen(client: Client) {
     desk.set("PRESENCE_HOOK_TIMEOUT_MS", 3000);
     laptop.announce("peer", PEERS_TASK);
     desk.sees_via(PEERS_TASK, "relay");
+    (relay, desk, laptop)
+}
+
+fn edits_and_is_seen(client: Client) {
+    let (_relay, desk, laptop) = team();
     hold(&desk, "held.md");
 
     let model = Model::start();
@@ -76,10 +87,13 @@ fn edits_and_is_seen(client: Client) {
     let turn = agent.next_turn(&model);
     assert_eq!(fs::read_to_string(desk.repo.join("held.md")).unwrap(), "mine\n");
     assert!(turn.request.to_string().contains("presence release"), "the model was not told why");
-    turn.answer(&Output::Text("Done."));
+    turn.answer(&client.run("git clean -fd"));
 
-    let status = eventually("the client exits", || agent.process.try_wait().unwrap(), Option::is_some);
-    assert!(status.unwrap().success());
+    let turn = agent.next_turn(&model);
+    assert!(desk.repo.join("held.md").exists());
+    assert!(turn.request.to_string().contains("refused this command"), "the model was not told why");
+    turn.answer(&Output::Text("Done."));
+    agent.exits();
     laptop.sees_no_session("the agent has left", is_the_agent);
 }
 
@@ -114,6 +128,11 @@ impl Agent {
         command.env("PATH", env::var_os("PATH").unwrap()).env("TMPDIR", home);
         command.stdin(Stdio::null()).stdout(output.try_clone().unwrap()).stderr(output);
         Self { process: command.spawn().unwrap(), log }
+    }
+
+    fn exits(&mut self) {
+        let status = eventually("the client exits", || self.process.try_wait().unwrap(), Option::is_some);
+        assert!(status.unwrap().success());
     }
 
     fn next_turn(&mut self, model: &Model) -> Turn {

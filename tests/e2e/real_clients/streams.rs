@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 pub enum Output {
     Text(&'static str),
     /// A tool's name and input.
-    Call(&'static str, Value),
+    Call(String, Value),
 }
 
 #[derive(Clone, Copy)]
@@ -72,8 +72,13 @@ fn responses(id: &str, output: &Output) -> Vec<Value> {
         Output::Text(text) => {
             json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]})
         }
-        Output::Call(name, input) => {
+        Output::Call(name, input @ Value::String(_)) => {
             json!({"type": "custom_tool_call", "call_id": id, "name": name, "input": input})
+        }
+        Output::Call(name, input) => {
+            let (namespace, name) =
+                name.split_once('.').map_or((None, &**name), |(space, name)| (Some(space), name));
+            json!({"type": "function_call", "call_id": id, "namespace": namespace, "name": name, "arguments": input.to_string()})
         }
     };
     vec![

@@ -12,6 +12,9 @@ mod recording;
 mod release;
 mod upgrade;
 
+/// Those that the release has hooks for.
+const CLIENTS: [&str; 5] = ["claude", "codex", "cursor", "gemini", "opencode"];
+
 use std::path::PathBuf;
 use std::process::Command;
 

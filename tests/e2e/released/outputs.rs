@@ -7,12 +7,13 @@ use std::path::Path;
 use presence_tests::World;
 use serde_json::{Map, Value, json};
 
+use super::CLIENTS;
 use super::recording::{assert_keeps, steady};
 use super::{Build, join};
 use crate::journal::{mcp, on_board, post};
 use crate::relay::support::PATHS;
 use crate::room::support::{files_under, write_task};
-use crate::sessions::agent::{Agent, CLIENTS, Event};
+use crate::sessions::agent::{Agent, Event};
 use crate::sessions::{sees_overlaps, text, with_line};
 
 /// Every command that prints JSON, in a room with a relay, a peer and a Harnery machine.
@@ -162,10 +163,12 @@ fn commands_print_every_released_field() {
     assert_keeps(&commands(Build::Today), &recorded("commands.json"));
 }
 
-/// Codex asks the user again whenever a hook's text changes.
+/// Codex asks the user again whenever a hook's text changes. Cursor's released line did not work in its CLI.
 #[test]
 fn hooks_install_writes_the_released_lines() {
-    assert_keeps(&hooks(Build::Today), &recorded("hooks.json"));
+    let mended =
+        recorded("hooks.json").to_string().replace("cursor 2>/dev/null || true", "cursor 2>/dev/null");
+    assert_keeps(&hooks(Build::Today), &serde_json::from_str(&mended).unwrap());
 }
 
 #[test]

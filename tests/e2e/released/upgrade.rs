@@ -6,12 +6,12 @@ use presence_tests::{Machine, Ran, World, eventually};
 use serde_json::{Value, json};
 
 use super::Build::{self, Released, Today};
-use super::join;
 use super::recording::assert_keeps;
+use super::{CLIENTS, join};
 use crate::journal::{inbox, on_board, post};
 use crate::relay::support::PATHS;
 use crate::room::support::member;
-use crate::sessions::agent::{Agent, CLIENTS, Event};
+use crate::sessions::agent::{Agent, Event};
 use crate::sessions::session;
 
 /// OpenCode has a plugin instead of such a file.
@@ -98,10 +98,13 @@ fn a_home_is_upgraded_in_place() {
     }
     let sweep = agents[0].0.shell("git commit --all --message Sweep");
     assert!(sweep.code == Some(1) && sweep.stderr.contains("Tidy up"), "{sweep:#?}");
-    // An upgrade may bring a newer plugin, but changes no line that a user has approved.
-    let report = desk.ok(&install_hooks);
-    for target in HOOK_FILES.map(|(client, _)| client).into_iter().chain(["git"]) {
-        assert!(report.contains(&format!("{target}: already installed")), "{report}");
+    // An upgrade may add hooks and bring a newer plugin, but changes no line that a user has approved.
+    let approved =
+        || serde_json::from_slice(&fs::read(desk.repo.with_file_name(HOOK_FILES[1].1)).unwrap()).unwrap();
+    let before: Value = approved();
+    assert!(desk.ok(&install_hooks).contains("git: already installed"));
+    for (event, entries) in before["hooks"].as_object().unwrap() {
+        assert_eq!(approved()["hooks"][event][0], entries[0]);
     }
 
     holder.shell("presence announce 'Tidy more'").ok();

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::{session, text};
 
-pub const CLIENTS: [&str; 5] = ["claude", "codex", "cursor", "gemini", "opencode"];
+pub const CLIENTS: [&str; 6] = ["claude", "codex", "copilot", "cursor", "gemini", "opencode"];
 /// In every prompt and every edit's content.
 pub const SECRET: &str = "the launch is on Tuesday";
 
@@ -22,6 +22,7 @@ pub enum Event<'a> {
     BeforeEdit(&'a str),
     AfterEdit(&'a str),
     AfterRead(&'a str),
+    BeforeShell(&'a str),
     AfterShell,
     NeedsInput,
     Idle,
@@ -108,13 +109,17 @@ impl<'a> Agent<'a> {
         let cwd = &self.machine.repo;
         let mut payload = match self.client {
             "cursor" => json!({"conversation_id": self.id, "cursor_version": "3", "workspace_roots": [cwd]}),
-            "gemini" => json!({"session_id": self.id, "cwd": cwd, "timestamp": "2026-01-01T00:00:00Z"}),
+            "copilot" | "gemini" => {
+                json!({"session_id": self.id, "cwd": cwd, "timestamp": "2026-01-01T00:00:00Z"})
+            }
             _ => json!({"session_id": self.id, "cwd": cwd}),
         };
         let [claude, cursor, gemini, opencode] = match event {
             Event::Start => ["SessionStart", "sessionStart", "SessionStart", "start"],
             Event::Prompt => ["UserPromptSubmit", "beforeSubmitPrompt", "BeforeAgent", "prompt"],
-            Event::BeforeEdit(_) => ["PreToolUse", "preToolUse", "BeforeTool", "before_tool"],
+            Event::BeforeEdit(_) | Event::BeforeShell(_) => {
+                ["PreToolUse", "preToolUse", "BeforeTool", "before_tool"]
+            }
             Event::AfterEdit(_) | Event::AfterRead(_) | Event::AfterShell => {
                 ["PostToolUse", "postToolUse", "AfterTool", "after_tool"]
             }
@@ -130,6 +135,7 @@ impl<'a> Agent<'a> {
         let (name, tool, input) = match self.client {
             "claude" => (claude, "Write", json!({"file_path": file, "content": SECRET})),
             "codex" => (claude, "apply_patch", json!({"command": patch})),
+            "copilot" => (claude, "Write", json!({"path": file, "file_text": SECRET})),
             "cursor" => (cursor, "Write", json!({"file_path": file, "content": SECRET})),
             "gemini" => (gemini, "write_file", json!({"file_path": file, "content": SECRET})),
             _ => (opencode, "write", json!({"filePath": file, "content": SECRET})),
@@ -139,8 +145,12 @@ impl<'a> Agent<'a> {
             (Event::AfterRead(_), "opencode") => "read",
             (Event::AfterRead(_), _) => "Read",
             _ if file.is_some() => tool,
+            (_, "cursor") => "Shell",
+            (_, "gemini") => "run_shell_command",
+            (_, "opencode") => "bash",
             _ => "Bash",
         };
+        let input = if let Event::BeforeShell(line) = event { json!({"command": line}) } else { input };
         let fields =
             json!({"hook_event_name": name, "tool_name": tool, "tool_input": input, "prompt": SECRET});
         for fields in [&fields, &self.extra] {

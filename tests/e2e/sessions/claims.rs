@@ -12,7 +12,7 @@ fn each_client_is_refused_a_held_file_and_told_the_way_out() {
     holder.edit("my notes.md", "mine").unwrap();
     let name = holder.name();
     let expected = format!(
-        "Presence refused this edit: \"my notes.md\" has uncommitted edits by {name} (task: \"Tidy up\"), another live \
+        "Presence refused this edit: \"my notes.md\" has uncommitted edits by {name} (task: \"Tidy up\") [idle], another live \
          session in this checkout. Work on another file, or in a worktree of your own (`git worktree add`). The file is \
          free once it is committed or reverted, or {name} ends. The user can free it now with \
          `presence release --force 'my notes.md'`."
@@ -50,8 +50,9 @@ fn the_guard_can_warn_instead_or_be_off() {
 #[test]
 fn of_simultaneous_claims_exactly_one_wins() {
     let desk = &alone();
-    let rivals =
-        Vec::from_iter((0..8).map(|number| Agent::new(desk, CLIENTS[number % 5], &number.to_string())));
+    let rivals = Vec::from_iter(
+        (0..8).map(|number| Agent::new(desk, CLIENTS[number % CLIENTS.len()], &number.to_string())),
+    );
     let outcomes: Vec<_> = thread::scope(|scope| {
         // The winner is returned too, since its death would free the file.
         let claim = |rival| scope.spawn(move || (Agent::try_send(&rival, BeforeEdit("a.md")).is_ok(), rival));

@@ -8,6 +8,7 @@ mod checkouts;
 mod claims;
 mod commits;
 mod diagnosis;
+mod discards;
 mod events;
 mod hooks;
 mod latency;
@@ -16,6 +17,7 @@ mod overlap;
 mod parked;
 mod processes;
 mod quiet;
+mod tasks;
 mod warnings;
 
 use std::fs;

@@ -3,6 +3,7 @@
 #![cfg(unix)]
 
 mod guard;
+mod lines;
 mod service;
 mod settings;
 

@@ -6,8 +6,9 @@ use presence_tests::{Ran, World};
 use serde_json::Value;
 
 use super::{BINARY, Desk, succeeded};
+use crate::sessions::agent::{Agent, Event};
 
-const EVERY_AGENT: &str = "claude codex cursor gemini opencode";
+const EVERY_AGENT: &str = "claude codex copilot cursor gemini opencode";
 
 const JSON: &str = r#"{
   // Mine.
@@ -68,7 +69,7 @@ fn project_files_hold_no_path_of_the_user_and_leave_without_a_trace() {
     let git = |arguments: &str| succeeded(desk.command("git").args(arguments.split(' ')));
     desk.run(&format!("hooks install --project {EVERY_AGENT}"));
     let files = git("ls-files --others");
-    assert_eq!(files.lines().count(), 8, "{files}");
+    assert_eq!(files.lines().count(), 10, "{files}");
     for text in files.lines().map(|file| desk.read(&format!("repo/{file}"))) {
         assert!(text.contains("$HOME/.cargo/bin") && !text.contains(BINARY), "{text}");
     }
@@ -178,7 +179,7 @@ fn a_dry_run_shows_a_diff_for_the_agents_found_and_writes_nothing() {
 }
 
 #[test]
-fn doctor_tells_missing_stale_and_working_hooks_apart() {
+fn doctor_tells_missing_unheard_working_outdated_and_stale_hooks_apart() {
     let machine = World::default().machine("desk");
     machine.up(&[]);
     let settings = Path::new(&machine.environment["HOME"]).join(".gemini/settings.json");
@@ -188,7 +189,18 @@ fn doctor_tells_missing_stale_and_working_hooks_apart() {
     assert!(diagnosis().contains(remedy));
 
     machine.ok(&["hooks", "install", "gemini"]);
-    assert!(!diagnosis().contains(remedy));
+    assert!(diagnosis().contains("gemini: installed, but never heard from"));
+    Agent::new(&machine, "gemini", "g").send(Event::Start);
+    assert!(diagnosis().contains("gemini: installed\n"));
+
+    let installed = fs::read_to_string(&settings).unwrap();
+    let mut released: Value = serde_json::from_str(&installed).unwrap();
+    released["hooks"]["BeforeTool"].as_array_mut().unwrap().pop();
+    fs::write(&settings, released.to_string()).unwrap();
+    assert!(diagnosis().contains("gemini: The hooks are outdated"));
+    machine.ok(&["hooks", "install", "gemini"]);
+    let renewed: Value = serde_json::from_slice(&fs::read(&settings).unwrap()).unwrap();
+    assert_eq!(renewed, serde_json::from_str::<Value>(&installed).unwrap());
 
     fs::write(
         &settings,

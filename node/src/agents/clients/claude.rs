@@ -22,6 +22,7 @@ const SUBSCRIPTIONS: &[Subscription] = &[
     ("SessionStart", None),
     ("UserPromptSubmit", None),
     ("PreToolUse", Some("Edit|Write|MultiEdit|NotebookEdit")),
+    ("PreToolUse", Some("Bash")),
     ("PostToolUse", None),
     ("PostToolUseFailure", None),
     ("PermissionRequest", None),
@@ -113,6 +114,9 @@ pub fn event_in_dialect(client: Client, name: &str, payload: &Payload) -> Option
     let (kind, hears) = match name {
         "SessionStart" | "SubagentStart" => (payload.start(), true),
         "UserPromptSubmit" => (EventKind::Prompt, true),
+        "PreToolUse" if payload.text("tool_name")? == "Bash" => {
+            (payload.before_shell(payload.cwd()?, &[])?, true)
+        }
         "PreToolUse" => (EventKind::before_tool(edited_files(payload)?)?, true),
         "PostToolUse" => (EventKind::after_tool(edited_files(payload)?), true),
         "PostToolUseFailure" => (EventKind::AfterTool, true),

@@ -17,6 +17,7 @@ const SUBSCRIPTIONS: &[Subscription] = &[
     ("SessionStart", None),
     ("UserPromptSubmit", None),
     ("PreToolUse", Some("apply_patch")),
+    ("PreToolUse", Some("Bash")),
     ("PostToolUse", None),
     ("PermissionRequest", None),
     ("SubagentStart", None),
@@ -51,6 +52,10 @@ impl Adapter for Codex {
         let may_show_fork = matches!(event.kind, EventKind::Start { .. }) && event.subagent.is_none();
         let forked_from = payload.transcript().filter(|_| may_show_fork).and_then(lineage::codex_parent);
         Some(AgentEvent { forked_from, ..event })
+    }
+
+    fn hides_shell_folder(&self) -> bool {
+        true
     }
 
     fn render(&self, name: &str, answer: Answer) -> Value {

@@ -6,9 +6,10 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::agents::payload::Payload;
-use crate::agents::setup::{Contents, HookFormat, Scope, Subscription};
+use crate::agents::setup::{Contents, HookFormat, Layout, Scope, Subscription};
 use crate::agents::sift::Field;
 use crate::agents::{Adapter, AgentEvent, Answer, Client, EventKind};
+use crate::platform::System;
 
 pub const CLIENT: Client = Client(&Cursor);
 
@@ -21,12 +22,16 @@ const FIELDS: &[Field] = &[
     Field::short("workspace_roots.0"),
     Field::short("file_path"),
     Field::short("tool_input.path"),
+    Field::short("tool_input.working_directory"),
+    Field::short("tool_input.cwd"),
     Field::long("tool_input"),
+    Field::long("tool_input.command"),
 ];
 const SUBSCRIPTIONS: &[Subscription] = &[
     ("sessionStart", None),
     ("beforeSubmitPrompt", None),
     ("preToolUse", Some("Write|StrReplace|Delete")),
+    ("preToolUse", Some("Shell")),
     ("postToolUse", None),
     ("afterFileEdit", None),
     ("subagentStart", None),
@@ -65,10 +70,13 @@ impl Adapter for Cursor {
     }
 
     fn event(&self, name: &str, payload: &Payload) -> Option<AgentEvent> {
-        let cwd = payload.cwd().or_else(|| payload.text("workspace_roots.0").map(Path::new))?;
+        let cwd = native_path(System::NATIVE, payload.text("cwd").or(payload.text("workspace_roots.0"))?);
         let (kind, hears) = match name {
             "sessionStart" | "subagentStart" => (payload.start(), name == "sessionStart"),
             "beforeSubmitPrompt" => (EventKind::Prompt, true),
+            "preToolUse" if payload.text("tool_name") == Some("Shell") => {
+                (payload.before_shell(cwd, &["tool_input.working_directory", "tool_input.cwd"])?, false)
+            }
             "preToolUse" => (EventKind::before_tool(edited_files(cwd, payload))?, false),
             "postToolUse" => (EventKind::after_tool(edited_files(cwd, payload)), true),
             "postToolUseFailure" => (EventKind::AfterTool, false),
@@ -86,8 +94,8 @@ impl Adapter for Cursor {
         Some(AgentEvent { subagent, ..AgentEvent::new(CLIENT, session, cwd, kind, hears) })
     }
 
-    fn read_tool(&self) -> (&'static str, &'static [&'static str]) {
-        ("Read", &["tool_input.file_path", "tool_input.path"])
+    fn read_tool(&self) -> (&'static [&'static str], &'static [&'static str]) {
+        (&["Read"], &["tool_input.file_path", "tool_input.path"])
     }
 
     fn render(&self, _: &str, answer: Answer) -> Value {
@@ -108,7 +116,13 @@ impl Adapter for Cursor {
     }
 
     fn hook_format(&self) -> HookFormat {
-        HookFormat { subscriptions: SUBSCRIPTIONS, is_grouped: false, version: Some(1), ..HookFormat::USUAL }
+        HookFormat {
+            subscriptions: SUBSCRIPTIONS,
+            layout: Layout::Bare,
+            extends_command: true,
+            version: Some(1),
+            ..HookFormat::USUAL
+        }
     }
 
     fn approval(&self, scope: Scope) -> &'static str {
@@ -121,6 +135,12 @@ impl Adapter for Cursor {
     }
 }
 
+/// On Windows it sends a root as the path of a URL, such as `/c:/work`.
+fn native_path(system: System, path: &str) -> &Path {
+    let has_drive = system == System::Windows && matches!(path.as_bytes(), [b'/', _, b':', ..]);
+    Path::new(if has_drive { &path[1..] } else { path })
+}
+
 fn edited_files(cwd: &Path, payload: &Payload) -> Vec<PathBuf> {
     if !matches!(payload.text("tool_name"), Some("Write" | "StrReplace" | "Delete")) {
         return Vec::new();
@@ -131,5 +151,17 @@ fn edited_files(cwd: &Path, payload: &Payload) -> Vec<PathBuf> {
     {
         Some(input) => input.named_file(cwd, &keys),
         None => payload.named_file(cwd, &["tool_input.file_path", "tool_input.path"]),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_on_windows_a_root_loses_the_slash_before_its_drive() {
+        assert_eq!(native_path(System::Windows, "/c:/work"), Path::new("c:/work"));
+        assert_eq!(native_path(System::Windows, "c:/work"), Path::new("c:/work"));
+        assert_eq!(native_path(System::MacOs, "/c:/work"), Path::new("/c:/work"));
     }
 }

@@ -12,11 +12,17 @@ use crate::agents::{Adapter, AgentEvent, Answer, Client, EventKind};
 
 pub const CLIENT: Client = Client(&Gemini);
 
-const FIELDS: &[Field] = &[Field::short("timestamp"), Field::short("tool_response.error")];
+const FIELDS: &[Field] = &[
+    Field::short("timestamp"),
+    Field::short("tool_response.error"),
+    Field::short("tool_input.dir_path"),
+    Field::long("tool_input.command"),
+];
 const SUBSCRIPTIONS: &[Subscription] = &[
     ("SessionStart", None),
     ("BeforeAgent", None),
     ("BeforeTool", Some("^(write_file|replace)$")),
+    ("BeforeTool", Some("^run_shell_command$")),
     ("AfterTool", None),
     ("Notification", None),
     ("AfterAgent", None),
@@ -48,6 +54,9 @@ impl Adapter for Gemini {
         let (kind, hears) = match name {
             "SessionStart" => (payload.start(), true),
             "BeforeAgent" => (EventKind::Prompt, true),
+            "BeforeTool" if payload.text("tool_name")? == "run_shell_command" => {
+                (payload.before_shell(payload.cwd()?, &["tool_input.dir_path"])?, false)
+            }
             "BeforeTool" => (EventKind::before_tool(edited_files(payload)?)?, false),
             // The event follows a failed tool too.
             "AfterTool" if payload.has("tool_response.error") => (EventKind::AfterTool, true),
@@ -60,8 +69,8 @@ impl Adapter for Gemini {
         payload.event(CLIENT, kind, hears)
     }
 
-    fn read_tool(&self) -> (&'static str, &'static [&'static str]) {
-        ("read_file", &["tool_input.file_path"])
+    fn read_tool(&self) -> (&'static [&'static str], &'static [&'static str]) {
+        (&["read_file"], &["tool_input.file_path"])
     }
 
     fn render(&self, name: &str, answer: Answer) -> Value {

@@ -17,7 +17,9 @@ const FIELDS: &[Field] = &[
     Field::short("forked_from"),
     Field::short("tool_input.filePath"),
     Field::short("tool_input.path"),
+    Field::short("tool_input.workdir"),
     Field::long("tool_input.patchText"),
+    Field::long("tool_input.command"),
 ];
 
 struct Opencode;
@@ -43,6 +45,9 @@ impl Adapter for Opencode {
         let (kind, hears) = match name {
             "start" => (payload.start(), true),
             "prompt" => (EventKind::Prompt, true),
+            "before_tool" if matches!(payload.text("tool_name"), Some("bash" | "shell")) => {
+                (payload.before_shell(payload.cwd()?, &["tool_input.workdir"])?, false)
+            }
             "before_tool" => (EventKind::before_tool(edited_files(payload)?)?, false),
             "after_tool" => (EventKind::after_tool(edited_files(payload)?), true),
             "needs_input" => (EventKind::NeedsInput, false),
@@ -56,8 +61,8 @@ impl Adapter for Opencode {
         Some(AgentEvent { forked_from, ..payload.event(CLIENT, kind, hears)? })
     }
 
-    fn read_tool(&self) -> (&'static str, &'static [&'static str]) {
-        ("read", &["tool_input.filePath", "tool_input.path"])
+    fn read_tool(&self) -> (&'static [&'static str], &'static [&'static str]) {
+        (&["read"], &["tool_input.filePath", "tool_input.path"])
     }
 
     fn render(&self, _: &str, answer: Answer) -> Value {

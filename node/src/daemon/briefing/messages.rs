@@ -1,9 +1,10 @@
 //! The moments at which an agent is given its messages, and the words that it gets them in.
 
-use presence_proto::journal::{Address, EntryKind, Expects, Held};
+use presence_proto::journal::{Address, EntryKind, Expects};
 
 use crate::agents::EventKind;
-use crate::daemon::inbox::{Inbox, Notice, Reach, Receipt};
+use crate::daemon::address::person;
+use crate::daemon::inbox::{Inbox, Notice, Reach, Receipt, may_interrupt};
 use crate::daemon::view::listed_entry;
 use crate::render::quoting::quote;
 
@@ -18,7 +19,8 @@ pub struct Messages {
     pub receipt: Receipt,
 }
 
-/// Which unread entries are worth interrupting for. Once one is, the others come with it, in order.
+/// Which unread entries are worth interrupting for. Once one is, the others come with it, the most
+/// urgent first.
 #[derive(Clone, Copy)]
 pub enum Trigger {
     Any,
@@ -28,20 +30,21 @@ pub enum Trigger {
 }
 
 impl Trigger {
-    /// `is_watchlisted` if the event edits a path of the `watch` setting.
-    pub fn at(event: &EventKind, is_watchlisted: bool) -> Self {
+    /// `wants_all` if the event edits a path of the `watch` setting, or stands in for a prompt.
+    pub fn at(event: &EventKind, wants_all: bool) -> Self {
         match event {
             EventKind::Start { .. } | EventKind::Prompt => Self::Any,
-            _ if is_watchlisted => Self::Any,
+            _ if wants_all => Self::Any,
             EventKind::AfterEdit(_) | EventKind::AfterTool => Self::Urgent,
             _ => Self::Freeze,
         }
     }
 
-    fn takes(self, held: &Held) -> bool {
+    fn is_pulled(self, inbox: &Inbox) -> bool {
+        let interrupts = |notice| inbox.urgency(notice).interrupts();
         match self {
             Self::Any => true,
-            Self::Urgent => held.entry.kind.rules().expects == Expects::PromptReply,
+            Self::Urgent => inbox.unread(Reach::Unasked, may_interrupt).any(interrupts),
             Self::Freeze => false,
         }
     }
@@ -50,8 +53,8 @@ impl Trigger {
 impl Messages {
     pub fn due(inbox: &Inbox, trigger: Trigger) -> Option<Self> {
         let mut notices: Vec<_> = inbox.frozen().collect();
-        if notices.is_empty() {
-            inbox.unread(Reach::Unasked, |held| trigger.takes(held)).next()?;
+        if notices.is_empty() && !trigger.is_pulled(inbox) {
+            return None;
         }
         let is_named = |notice: &Notice| {
             let names = |frozen: &Notice| matches!((frozen, notice), (Notice::Frozen(a, _), Notice::Entry(b)) if a.id == b.id);
@@ -60,8 +63,20 @@ impl Messages {
         let unread: Vec<_> =
             inbox.unread(Reach::Unasked, |_| true).filter(|notice| !is_named(notice)).collect();
         notices.extend(unread);
+        notices.sort_by_cached_key(|notice| inbox.urgency(*notice));
+        let gaps = inbox.gaps();
+        if notices.is_empty() && gaps.is_empty() {
+            return None;
+        }
 
         let mut text = HEAD.to_owned();
+        text.extend(gaps.first().map(|gap| {
+            let others = if gaps.len() > 1 { " and from other machines" } else { "" };
+            format!(
+                "- some messages from {}{others} were dropped before this machine fetched them\n",
+                gap.from
+            )
+        }));
         let mut shown = 0;
         for line in notices.iter().map(|&notice| line(inbox, notice)) {
             if shown > 0 && text.chars().count() + line.chars().count() > MAX_CHARS {
@@ -71,7 +86,9 @@ impl Messages {
             text += &line;
             shown += 1;
         }
-        Some(Self { text, receipt: inbox.receipt(&notices[..shown]) })
+        let mut receipt = inbox.receipt(&notices[..shown]);
+        receipt.marks.extend(gaps.into_iter().map(|gap| gap.mark));
+        Some(Self { text, receipt })
     }
 }
 
@@ -87,6 +104,9 @@ fn line(inbox: &Inbox, notice: Notice) -> String {
     let entry = listed_entry(inbox.journal, held, inbox.now);
     let mut line = format!("- {lead}{} {} from {}", entry.kind, entry.id, entry.from);
     match &held.entry.to {
+        _ if person(inbox.journal.additions(held)).is_some() => {
+            line += &format!(" to {}", quote(&entry.to, 60))
+        }
         Address::Room | Address::Machine(..) => line += &format!(" to {}", entry.to),
         Address::Successor(_) => line += " to the next session on this branch",
         Address::Branch(_) | Address::Path(_) => line += &format!(" to {}", quote(&entry.to, 60)),

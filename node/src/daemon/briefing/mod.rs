@@ -15,8 +15,8 @@ use presence_proto::text::RepoPath;
 pub use self::heard::Heard;
 use self::heard::News;
 pub use self::messages::{Messages, Trigger};
-pub use self::words::read_note;
-use self::words::{cleared_line, fit, overlap_lines, who};
+use self::words::{cleared_line, fit, idleness, overlap_lines, who};
+pub use self::words::{loss_notice, read_note, release_notice};
 use super::overlap::{Overlaps, Side, SideId, Sides};
 use crate::agents::EventKind;
 use crate::home::short_hash;
@@ -29,6 +29,10 @@ const MAX_OVERLAP_CHARS: usize = 1000;
 /// A session's row is written at each of its events. Overlaps past these are told once more after a restart.
 const MAX_STORED_OVERLAPS: usize = 100;
 
+/// A sandbox may keep the agent's shell from the daemon's socket, but MCP servers run outside it.
+const TASK_REQUEST: &str = "Presence: others in this repository see you with no task. Give it in one line to the \
+    `announce` tool of the `presence` MCP server, or else run `presence announce \"<task>\"`.\n";
+
 pub struct Briefing<'a> {
     pub session: &'a LocalSession,
     pub sessions: &'a Sessions,
@@ -36,20 +40,25 @@ pub struct Briefing<'a> {
     pub sides: &'a Sides,
     /// Of the session's checkout.
     pub overlaps: Overlaps<'a>,
+    pub has_other_machines: bool,
 }
 
 impl Briefing<'_> {
     /// What is news at this event, if anything is, and what to store with the session once it is told.
     /// `messages` are those from the journal, and any note on a file that was read.
     pub fn at(&self, event: &EventKind, messages: &str, heard: &mut Heard) -> (Option<String>, Briefed) {
-        let mut briefed = self.session.briefed.clone();
+        let mut briefed = Briefed { missed_prompt: false, ..self.session.briefed.clone() };
         if let EventKind::Start { .. } = event {
-            briefed = Briefed::default();
+            briefed = Briefed { was_asked_for_task: briefed.was_asked_for_task, ..Briefed::default() };
             heard.forget();
-        } else if *event == EventKind::Prompt {
+        } else if self.begins_turn(event) {
             heard.begin_turn();
         }
         let mut text = self.lineage_note(event, &mut briefed).unwrap_or_default();
+        if matches!(event, EventKind::AfterEdit(_)) && !briefed.was_asked_for_task && self.owes_task() {
+            briefed.was_asked_for_task = true;
+            text += TASK_REQUEST;
+        }
         let beside_messages = MAX_OVERLAP_CHARS - messages.chars().count().min(MAX_OVERLAP_CHARS) / 2;
         let news = self.overlap_note(heard, &mut briefed, beside_messages) + messages;
         let budget = MAX_CHARS.saturating_sub(text.chars().count() + news.chars().count() + DISCLAIMER.len());
@@ -62,7 +71,14 @@ impl Briefing<'_> {
     }
 
     pub fn begins_turn(&self, event: &EventKind) -> bool {
-        matches!(event, EventKind::Start { .. } | EventKind::Prompt) && self.session.kind == Kind::Agent
+        let begins = matches!(event, EventKind::Start { .. } | EventKind::Prompt);
+        (begins || self.session.briefed.missed_prompt) && self.session.kind == Kind::Agent
+    }
+
+    fn owes_task(&self) -> bool {
+        let listed = self.sides.local_session(&self.session.id);
+        listed.is_some_and(|it| it.kind == Kind::Agent && it.task.is_none())
+            && (self.has_other_machines || !self.peers().is_empty())
     }
 
     /// A client may say that a session is a fork before its transcript shows of which.
@@ -112,19 +128,21 @@ impl Briefing<'_> {
             format!("- {}", who(peer, side, &self.overlaps.machine, self.is_ours(side)))
         };
         let lines: Vec<_> = peers.iter().map(line).collect();
-        // Files change with every edit, and are no reason to repeat the table.
+        // Files and activity change all the time, and are no reason to repeat the table.
         let digest = short_hash(String::from_iter(BTreeSet::from_iter(lines.iter().map(String::as_str))));
         let digest = (!lines.is_empty()).then_some(digest);
         if std::mem::replace(&mut briefed.peers, digest) == briefed.peers || lines.is_empty() {
             return String::new();
         }
-        let lines = lines.into_iter().zip(peers).map(|(line, (_, peer))| line + &files_note(peer));
+        let lines =
+            lines.into_iter().zip(peers).map(|(line, (_, peer))| line + idleness(peer) + &files_note(peer));
         let head = format!(
             "Presence: you are {}@{}. Also working in this repository:\n",
             self.session.name,
             plain(&self.overlaps.machine.0)
         );
-        let foot = "`presence announce \"<task>\"` tells them what you are working on.\n";
+        let foot =
+            "The `announce` tool, or `presence announce \"<task>\"`, tells them what you are working on.\n";
         let table = fit(lines, budget.saturating_sub(head.len() + foot.len()), "presence list");
         format!("{head}{table}{foot}")
     }
@@ -155,10 +173,11 @@ impl Briefing<'_> {
 }
 
 fn files_note(peer: &Session) -> String {
+    let verb = if idleness(peer).is_empty() { "editing" } else { "has edited" };
     match (peer.files.first(), peer.files_total) {
         (None, _) => String::new(),
-        (Some(file), ..=1) => format!("; editing {}", quote(file, 60)),
-        (Some(file), total) => format!("; editing {} and {} more", quote(file, 60), total - 1),
+        (Some(file), ..=1) => format!("; {verb} {}", quote(file, 60)),
+        (Some(file), total) => format!("; {verb} {} and {} more", quote(file, 60), total - 1),
     }
 }
 

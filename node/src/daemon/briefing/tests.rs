@@ -28,6 +28,7 @@ impl Agent {
             found.iter().map(|&(path, level)| Finding::new(level, path.into())).collect();
         let contact = Contact { side: &theirs, compared: Some(&compared), named: BTreeSet::new() };
         let briefing = Briefing {
+            has_other_machines: false,
             session: &self.session,
             sessions: &Sessions::unstored([]),
 

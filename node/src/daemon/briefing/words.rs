@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use presence_proto::label::RefName;
 use presence_proto::overlap::Level;
-use presence_proto::session::{Kind, Session, TaskState};
-use presence_proto::text::RepoPath;
+use presence_proto::session::{Activity, Kind, Session, TaskState};
+use presence_proto::text::{Name, RepoPath};
 
 use crate::api::Source;
 use crate::checkout::ChangedLines;
 use crate::checkout::finding::Finding;
+use crate::checkout::trace::Fate;
 use crate::daemon::overlap::{Overlaps, Side, SideId, their_path};
 use crate::render::quoting::{address, plain, quote};
 use crate::scene::Ages;
@@ -44,6 +45,15 @@ pub fn who(session: &Session, side: &Side, us: &RefName, is_in_our_checkout: boo
     line
 }
 
+/// An idle agent reads nothing until its user prompts it, so it is no use asking it.
+pub fn idleness(session: &Session) -> &'static str {
+    if session.kind == Kind::Agent && session.activity == Activity::Idle { " [idle]" } else { "" }
+}
+
+fn owner(side: &Side, path: &RepoPath, overlaps: &Overlaps) -> Option<String> {
+    side.owner(path).map(|owner| who(owner, side, &overlaps.machine, false) + idleness(owner))
+}
+
 /// The worst first, as far as `budget` goes, and then one line for all files that are merely shared.
 pub fn overlap_lines(found: Vec<(&Side, Finding)>, overlaps: &Overlaps, budget: usize) -> String {
     let (shared, mut serious): (Vec<_>, Vec<_>) =
@@ -55,7 +65,7 @@ pub fn overlap_lines(found: Vec<(&Side, Finding)>, overlaps: &Overlaps, budget: 
 }
 
 fn warning(side: &Side, finding: Finding, overlaps: &Overlaps) -> String {
-    let owner = side.owner(their_path(&finding)).map(|owner| who(owner, side, &overlaps.machine, false));
+    let owner = owner(side, their_path(&finding), overlaps);
     let row = overlaps.row(side, finding);
     let whose = owner
         .unwrap_or_else(|| format!("{}{}", name(side, &row.meeting.path, overlaps), origin(&row, SHORTLY)));
@@ -72,7 +82,7 @@ fn warning(side: &Side, finding: Finding, overlaps: &Overlaps) -> String {
 /// Most shared files merge cleanly, so they are worth only one line together.
 fn shared_line(found: &[(&Side, Finding)], overlaps: &Overlaps) -> Option<String> {
     if let [(side, Finding { path, .. })] = found {
-        let whose = side.owner(path).map(|owner| who(owner, side, &overlaps.machine, false))?;
+        let whose = owner(side, path, overlaps)?;
         return Some(format!("- {}: this file is also being changed by {whose}", quote(path, 120)));
     }
     let paths: BTreeSet<_> = found.iter().map(|(_, finding)| &finding.path).collect();
@@ -89,6 +99,29 @@ fn shared_line(found: &[(&Side, Finding)], overlaps: &Overlaps) -> Option<String
 
 pub fn cleared_line(paths: &BTreeSet<RepoPath>) -> String {
     format!("Presence: the conflict in {} has cleared.\n", some_of(paths.iter().map(|path| SHORTLY(path))))
+}
+
+pub fn loss_notice(paths: &[&RepoPath], fate: Fate) -> String {
+    let paths = some_of(paths.iter().map(|path| quote(path, 120)));
+    match fate {
+        Fate::Stashed => format!(
+            "Presence: your uncommitted edits to {paths} have been stashed, and are not in the working tree now. \
+             If you did not do that, ask the user before you run `git stash pop` or redo them."
+        ),
+        _ => format!(
+            "Presence: your uncommitted edits to {paths} are gone: they were reverted, overwritten or removed. \
+             If you did not do that, tell the user, and read those files again before you redo the edits."
+        ),
+    }
+}
+
+pub fn release_notice(paths: &[RepoPath], by: Option<&Name>) -> String {
+    format!(
+        "Presence: {} has released your hold on {} with `presence release --force`. Others may now change or \
+         discard your edits there, so read those files again before you go on with them.",
+        by.map_or("someone in this checkout".into(), |name| plain(name)),
+        some_of(paths.iter().map(|path| quote(path, 120)))
+    )
 }
 
 /// For a file that the agent has read, and may be about to edit.

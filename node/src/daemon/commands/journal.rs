@@ -10,8 +10,8 @@ use presence_proto::room::Origin;
 use presence_proto::text::Name;
 
 use super::Context;
-use crate::api::{Entries, ListedEntry, Posted, Posting, SCHEMA};
-use crate::daemon::address::spell;
+use crate::api::{Availability, Entries, ListedEntry, Posted, Posting, SCHEMA};
+use crate::daemon::address::{Addressee, person, spell};
 use crate::daemon::inbox::Reach;
 use crate::daemon::room::LiveRoom;
 use crate::error::Error;
@@ -43,7 +43,7 @@ impl Context<'_> {
             self.look(false).await;
         }
         let posted = self.room.update(|room| {
-            let (mut entry, private) = compose(room, self.root, &posting)?;
+            let Draft { mut entry, addressee, private } = compose(room, self.root, &posting)?;
             if posting.caller.session_id(&room.sessions, self.root).is_some() {
                 let id = self.session_for(room, &posting.caller, false)?;
                 entry.session = room.sessions.get(&id).map(LocalSession::reference);
@@ -56,11 +56,15 @@ impl Context<'_> {
                 .filter(|held| held.date < room.opened_at)
                 .find(|held| Entry { at: entry.at, ..held.entry.clone() } == entry)
                 .cloned();
-            let held = stored_by_last_daemon.map_or_else(|| room.post(entry, private), Ok)?;
+            let held = stored_by_last_daemon
+                .map_or_else(|| room.post_with(entry, addressee.additions(), private), Ok)?;
+            let asker = held.entry.session.as_ref().map(|session| &session.id);
+            let availability = room.directory().availability(&addressee, asker);
 
             anyhow::Ok(Posted {
                 schema: SCHEMA,
                 entry: room.view().entry(&held),
+                addressee: (held.entry.kind.rules().expects == Expects::PromptReply).then_some(availability),
                 warnings: post_warnings(room, &held),
             })
         })?;
@@ -89,7 +93,7 @@ impl Context<'_> {
         let late = self.look(false).await;
         let room = self.room.read();
         let wanted = thread.map(|id| find(&room, id)).transpose()?;
-        let shown = room.protocol.journal().entries().filter(|held| {
+        let shown = room.protocol.journal().in_order().filter(|held| {
             wanted.is_none_or(|it| {
                 held.id == it.id || held.entry.re == Some(it.id) || it.entry.re == Some(held.id)
             })
@@ -100,10 +104,16 @@ impl Context<'_> {
 
 fn post_warnings(room: &LiveRoom, held: &Held) -> Vec<String> {
     let mut warnings = Vec::from_iter(room.view().git_problem());
-    if !room.directory().is_attended(&held.entry.to) {
+    let is_place = matches!(held.entry.to, Address::Branch(_) | Address::Path(_));
+    if is_place && room.directory().availability(&held.entry.to.clone().into(), None) == Availability::Away {
         warnings.push(format!(
             "nobody is at {} now. Whoever comes within a week gets this.",
             spell(&held.entry.to)
+        ));
+    }
+    if let unsent @ 1.. = room.protocol.journal().displaced_unsent(held.author.key, now()) {
+        warnings.push(format!(
+            "{unsent} of this machine's notes made way for newer ones before they could be sent. Post fewer, or link to a relay."
         ));
     }
     if let (Address::Machine(to, _), true) = (&held.entry.to, held.private)
@@ -133,8 +143,14 @@ fn entries(room: &LiveRoom, entries: Vec<ListedEntry>, late: Option<String>) -> 
     Entries { schema: SCHEMA, entries_total: entries.len(), entries, warnings }
 }
 
-/// The entry, without its session, and whether it is private.
-fn compose(room: &LiveRoom, root: &Path, posting: &Posting) -> Result<(Entry, bool)> {
+struct Draft {
+    /// Without its session.
+    entry: Entry,
+    addressee: Addressee,
+    private: bool,
+}
+
+fn compose(room: &LiveRoom, root: &Path, posting: &Posting) -> Result<Draft> {
     let Posting { kind, deadline, .. } = *posting;
     let rules = kind.rules();
     ensure!(
@@ -150,7 +166,7 @@ fn compose(room: &LiveRoom, root: &Path, posting: &Posting) -> Result<(Entry, bo
             .tool_hint("Give a shorter deadline.")
     );
     let earlier = posting.re.as_deref().map(|id| find(room, id)).transpose()?;
-    let to = match (&posting.to, earlier, rules.role) {
+    let addressee = match (&posting.to, earlier, rules.role) {
         (_, None, Role::Reply | Role::Withdrawal) => {
             bail!(suggest(Error::invalid(format!("`{kind}` replies to an entry")), room, kind))
         }
@@ -160,11 +176,22 @@ fn compose(room: &LiveRoom, root: &Path, posting: &Posting) -> Result<(Entry, bo
             bail!(suggest(Error::invalid(cause), room, kind))
         }
         (Some(typed), ..) => room.directory().resolve(typed)?,
-        (None, None, _) => Address::Room,
+        (None, None, _) => Address::Room.into(),
         (None, Some(earlier), role) => {
-            reply_address(earlier, role, posting.caller.session_id(&room.sessions, root))
+            let address = reply_address(earlier, role, posting.caller.session_id(&room.sessions, root));
+            let person =
+                person(room.protocol.journal().additions(earlier)).filter(|_| address == earlier.entry.to);
+            Addressee { address, person }
         }
     };
+    let to = addressee.address.clone();
+    if let Some(name) = addressee.person.as_ref().filter(|_| posting.private) {
+        ensure!(
+            room.directory().machines_of(name) == 1,
+            Error::refused(format!("a private message is sealed for one machine, and {name} uses several"))
+                .hint(format!("Name one of them, such as {}.", spell(&to)))
+        );
+    }
     let addressed = if let Address::Path(path) = &to { Some(path) } else { None };
     if let Some(path) = posting.files.iter().chain(addressed).find(|path| room.gate.hides(path)) {
         bail!(
@@ -181,7 +208,7 @@ fn compose(room: &LiveRoom, root: &Path, posting: &Posting) -> Result<(Entry, bo
         files: posting.files.clone(),
         ..Entry::default()
     };
-    Ok((entry, posting.private || earlier.is_some_and(|earlier| earlier.private)))
+    Ok(Draft { entry, addressee, private: posting.private || earlier.is_some_and(|earlier| earlier.private) })
 }
 
 /// Its author, unless that is who is writing, or everyone whom it reached must hear.

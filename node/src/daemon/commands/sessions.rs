@@ -8,11 +8,12 @@ use presence_proto::text::{Line, Name, RepoPath};
 
 use super::Context;
 use crate::api::{Announced, Announcement, ListedSession, Released, SCHEMA};
+use crate::daemon::briefing::release_notice;
 use crate::daemon::room::LiveRoom;
 use crate::error::Error;
 use crate::now;
 use crate::platform::Process;
-use crate::sessions::{Caller, EndReason, Event, FileList, Newcomer, is_within};
+use crate::sessions::{Caller, EndReason, Event, FileList, LocalSession, Newcomer, is_within};
 
 impl Context<'_> {
     pub(super) async fn announce(&self, announcement: Announcement) -> Result<Announced> {
@@ -108,10 +109,20 @@ impl Context<'_> {
                         .tool_hint(format!("Ask {name} or the user to release it."))
                 );
             }
-            let ours: Vec<_> = ours.into_iter().map(|(session, paths)| (session.id.clone(), paths)).collect();
-            let released = BTreeSet::from_iter(ours.iter().flat_map(|(_, paths)| paths.clone()));
-            for (id, paths) in ours {
+            let releaser = caller.session(&room.sessions, self.root).map(|session| session.name.clone());
+            let release = |(holder, paths): (&LocalSession, Vec<_>)| {
+                let is_forced = family != Some(holder.family());
+                let notice = is_forced.then(|| release_notice(&paths, releaser.as_ref()));
+                (holder.id.clone(), paths, notice)
+            };
+            let ours: Vec<_> = ours.into_iter().map(release).collect();
+            let released = BTreeSet::from_iter(ours.iter().flat_map(|(_, paths, _)| paths.clone()));
+            for (id, paths, notice) in ours {
+                let forget =
+                    |it: &mut LocalSession| paths.iter().for_each(|path| it.set_edit(self.root, path, None));
+                room.sessions.annotate(&id, forget)?;
                 room.sessions.record(&id, Event::Released { checkout: self.root.into(), paths }, now())?;
+                notice.into_iter().for_each(|notice| room.notify(&id, notice));
             }
             Ok(Released { schema: SCHEMA, released: released.into_iter().collect() })
         })

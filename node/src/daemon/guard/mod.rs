@@ -1,14 +1,18 @@
 //! Protects a shared checkout, where a second write destroys the first.
 //!
-//! This is the only code that can refuse an edit or a commit. It judges by [`Sessions`], which holds
-//! local sessions alone, so nothing that a peer publishes can reach it.
+//! This is the only code that can refuse an edit, a git command or a commit. It judges by [`Sessions`], which
+//! holds local sessions alone, so nothing that a peer publishes can reach it.
 
+mod discards;
 #[cfg(test)]
 mod tests;
 
 use std::path::Path;
 
+use presence_proto::session::Activity;
 use presence_proto::text::{Name, RepoPath};
+
+pub use self::discards::{Objection, Threat};
 
 use crate::api::CommitVerdict;
 use crate::render::quoting::{quote, shell_word};
@@ -33,6 +37,12 @@ pub struct Holding {
     pub holder: Name,
     pub path: RepoPath,
     pub claim: Claim,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Committer {
+    Person,
+    Agent,
 }
 
 /// A path, and the session that holds it against the caller.
@@ -62,16 +72,23 @@ impl<'a> Guard<'a> {
         ))
     }
 
-    pub fn judge_commit(&self, staged: &[RepoPath]) -> CommitVerdict {
-        let held: Vec<_> = self.obstacles(staged).collect();
-        let facts = || format!("Presence: {}", commit_facts(&held));
+    /// A person may commit what an agent has left behind at the end of its turn.
+    pub fn judge_commit(&self, staged: &[RepoPath], committer: Committer) -> CommitVerdict {
+        let held = self.obstacles(staged).filter(|_| self.mode != GuardMode::Off);
+        let (left, held): (Vec<_>, Vec<_>) =
+            held.partition(|held| committer == Committer::Person && self.is_idle(held.holder.family()));
+        let facts = || commit_facts("that another live session in this checkout is editing", &held);
+        let mut advice =
+            Vec::from_iter((!left.is_empty()).then(|| commit_facts("that an idle agent has edited", &left)));
         match self.mode {
-            GuardMode::Warn if !held.is_empty() => CommitVerdict { refusal: None, advice: vec![facts()] },
             GuardMode::Block if !held.is_empty() => CommitVerdict {
-                refusal: Some(format!("{}\n{}", facts(), commit_remedies(&held, self.root))),
+                refusal: Some(format!("{}\n{}", facts(), commit_remedies(&held, self.root, committer))),
                 advice: Vec::new(),
             },
-            _ => CommitVerdict::default(),
+            _ => {
+                advice.extend((!held.is_empty()).then(facts));
+                CommitVerdict { refusal: None, advice }
+            }
         }
     }
 
@@ -83,6 +100,10 @@ impl<'a> Guard<'a> {
             holdings.extend(claims.map(|(path, claim)| Holding::new(rival, path, claim)));
         }
         holdings
+    }
+
+    fn is_idle(&self, family: &Name) -> bool {
+        self.sessions.live().filter(|it| it.family() == family).all(|it| it.activity == Activity::Idle)
     }
 
     fn is_rival(&self, session: &LocalSession) -> bool {
@@ -109,9 +130,11 @@ impl Holding {
 
 impl Obstacle<'_> {
     fn who(&self) -> String {
-        match &self.holder.task {
-            Some(task) => format!("{} (task: {})", self.holder.name, quote(task, 160)),
-            None => self.holder.name.to_string(),
+        let LocalSession { name, task, activity, .. } = self.holder;
+        let idle = if *activity == Activity::Idle { " [idle]" } else { "" };
+        match task {
+            Some(task) => format!("{name} (task: {}){idle}", quote(task, 160)),
+            None => format!("{name}{idle}"),
         }
     }
 
@@ -121,9 +144,8 @@ impl Obstacle<'_> {
     }
 }
 
-fn commit_facts(held: &[Obstacle]) -> String {
-    let mut facts =
-        "this commit includes files that another live session in this checkout is editing:".to_owned();
+fn commit_facts(which: &str, held: &[Obstacle]) -> String {
+    let mut facts = format!("Presence: this commit includes files {which}:");
     facts
         .extend(held.iter().take(MAX_NAMED).map(|held| format!("\n  {}, held by {}", held.path, held.who())));
     if held.len() > MAX_NAMED {
@@ -133,16 +155,22 @@ fn commit_facts(held: &[Obstacle]) -> String {
 }
 
 /// Commands that work wherever in the checkout the user stands.
-fn commit_remedies(held: &[Obstacle], root: &Path) -> String {
+fn commit_remedies(held: &[Obstacle], root: &Path, committer: Committer) -> String {
     let words = |word: &dyn Fn(&RepoPath) -> String| {
         held.iter().map(|held| shell_word(&word(held.path))).collect::<Vec<_>>().join(" ")
     };
-    let literal = |path: &RepoPath| if path.contains(['*', '?', '[', ':']) { ":(literal)" } else { "" };
+    let whoever_wants = if committer == Committer::Person { "you want" } else { "the user wants" };
     format!(
         "Unstage them, then commit again without -a:\n  git -C {} restore --staged -- {}\n\
-         Or, if the user wants them in this commit:\n  presence release --force {}",
+         Or, if {whoever_wants} them in this commit:\n  presence release --force {}",
         shell_word(&root.to_string_lossy()),
-        words(&|path| format!("{}{path}", literal(path))),
+        words(&pathspec),
         words(&|path| root.join(path.as_str()).display().to_string()),
     )
+}
+
+/// Spells a path so that git does not take it for a pattern.
+fn pathspec(path: &RepoPath) -> String {
+    let literal = if path.contains(['*', '?', '[', ':']) { ":(literal)" } else { "" };
+    format!("{literal}{path}")
 }

@@ -50,7 +50,7 @@ fn the_mode_decides_between_refusing_warning_and_silence() {
         [(GuardMode::Block, true, true), (GuardMode::Warn, false, true), (GuardMode::Off, false, false)]
     {
         let guard = Guard { sessions: &sessions, root: "/app".as_ref(), family: None, mode };
-        let commit = guard.judge_commit(&paths);
+        let commit = guard.judge_commit(&paths, Committer::Agent);
         assert_eq!((guard.refuse_edit(&paths).is_some(), commit.refusal.is_some()), (refuses, refuses));
         assert_eq!(guard.warn_of_edit(&paths).is_some(), warns);
         let said = String::from_iter(commit.refusal.into_iter().chain(commit.advice));

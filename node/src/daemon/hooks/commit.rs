@@ -8,6 +8,7 @@ use anyhow::Result;
 use crate::api::CommitVerdict;
 use crate::api::request::Commit;
 use crate::daemon::briefing::{Messages, Trigger, commit_advice};
+use crate::daemon::guard::Committer;
 use crate::daemon::room::RoomHandle;
 use crate::daemon::server::Responder;
 use crate::render::quoting::DISCLAIMER;
@@ -27,7 +28,8 @@ pub async fn before_commit(
     handle.update(|room| room.end_dead_rivals(root, family.as_ref(), staged));
     let (verdict, messages) = {
         let room = handle.read();
-        let mut verdict = room.guard(root, family.as_ref()).judge_commit(staged);
+        let committer = if caller.is_agent(&room.sessions) { Committer::Agent } else { Committer::Person };
+        let mut verdict = room.guard(root, family.as_ref()).judge_commit(staged, committer);
         verdict.advice.extend(commit_advice(&room.view().overlaps(root, staged), staged));
         let reader = caller.session_id(&room.sessions, root);
         let messages = Messages::due(&room.inbox(reader.as_deref(), root, staged), Trigger::Any);

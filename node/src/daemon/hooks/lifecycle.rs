@@ -8,7 +8,7 @@ use presence_proto::session::{Activity, Kind};
 use presence_proto::text::{Line, Name, RepoPath};
 
 use super::session_id;
-use crate::agents::{AgentEvent, EventKind};
+use crate::agents::{AgentEvent, EventKind, Title};
 use crate::api::HookCall;
 use crate::checkout::submodule_of;
 use crate::daemon::room::LiveRoom;
@@ -37,8 +37,12 @@ pub(super) fn apply_event(
     // An edit that was declined or changed nothing sets off no scan that would end its claim.
     let needs_scan = matches!(event.kind, EventKind::Idle | EventKind::Prompt)
         && session.claims_in(root).any(|(path, _)| is_clean(path));
-    let changes = changes(session, event, root, edited);
-    let recorded = changes.into_iter().try_for_each(|change| room.sessions.record(&id, change, now()));
+    let mut changes = changes(session, event, root, edited);
+    changes.extend(new_title(session, event).filter(|_| room.gate.shares_titles()));
+    let mut recorded = changes.into_iter().try_for_each(|change| room.sessions.record(&id, change, now()));
+    if event.kind == EventKind::Prompt && !event.hears {
+        recorded = recorded.and(room.sessions.annotate(&id, |session| session.briefed.missed_prompt = true));
+    }
     if needs_scan {
         room.services.watcher.refresh(root);
     }
@@ -47,6 +51,14 @@ pub(super) fn apply_event(
         in_submodules.for_each(|path| room.services.watcher.follow(root, path));
     }
     recorded
+}
+
+fn new_title(session: &LocalSession, event: &AgentEvent) -> Option<Event> {
+    let title = match event.title.as_ref()? {
+        Title::Prompt(_) if session.title.is_some() => return None,
+        Title::Given(title) | Title::Prompt(title) => Line::new(title),
+    };
+    (session.title.as_ref() != Some(&title)).then_some(Event::Titled { title })
 }
 
 /// Starts the event's agent and subagent, unless they are live.
@@ -80,12 +92,15 @@ fn start_family(
 }
 
 pub(super) fn end_agent(room: &mut LiveRoom, id: &str) {
-    let Some(LocalSession { parent, claims, .. }) = room.sessions.get(id).cloned() else { return };
+    let Some(LocalSession { parent, claims, edits, .. }) = room.sessions.get(id).cloned() else { return };
     // What a subagent edited is still its parent's work.
     let handed_on = parent.map_or(Ok(()), |parent| {
         claims.into_iter().try_for_each(|(checkout, claims)| {
             let paths = claims.into_keys().collect();
             room.sessions.record(&parent, Event::Edited { checkout, paths }, now())
+        })?;
+        room.sessions.annotate(&parent, |parent| {
+            edits.into_iter().for_each(|(root, edits)| parent.edits.entry(root).or_default().extend(edits))
         })
     });
     let ended = room.sessions.end(id, EndReason::Asked, now());

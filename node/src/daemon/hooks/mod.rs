@@ -1,10 +1,12 @@
 //! What an agent's hook event does to its session, and what the agent hears back.
 //!
 //! A hook waits for no other session and no other room. Its checks touch memory and, on another
-//! thread, at most the files that it edits or has read.
+//! thread, at most the files that it edits, has edited, has read or would discard.
 
 mod commit;
+mod discards;
 mod lifecycle;
+mod losses;
 mod scene;
 mod timely;
 mod turns;
@@ -12,7 +14,7 @@ mod turns;
 use std::time::Duration;
 
 use anyhow::Result;
-use presence_proto::room::Input;
+use presence_proto::room::{Input, Status};
 use presence_proto::text::Name;
 
 pub use self::commit::before_commit;
@@ -40,7 +42,10 @@ impl Daemon {
     pub(super) async fn hook(&self, call: HookCall, responder: Option<Responder<'_, Reply>>) -> Result<()> {
         let mut receipts = Vec::new();
         let reply = match self.apply(&call).await {
-            Ok(scenes) => Reply { context: brief(&call.event, scenes, &mut receipts).await, deny: None },
+            Ok(scenes) => {
+                self.follow_edits(&call.event, &scenes).await;
+                Reply { context: brief(&call.event, scenes, &mut receipts).await, deny: None }
+            }
             Err(Refusal(reason)) => Reply { context: None, deny: Some(reason) },
         };
         if let Some(responder) = responder {
@@ -50,10 +55,10 @@ impl Daemon {
         Ok(())
     }
 
-    /// Records the event wherever it belongs, unless it is an edit that the guard refuses.
+    /// Records the event wherever it belongs, unless the guard refuses it.
     async fn apply(&self, call: &HookCall) -> Result<Vec<Scene>, Refusal> {
         let event = &call.event;
-        let _turn = self.hook_turns.take(&event.session).await;
+        let _turn = self.hook_turns.queue(&event.session).lock_owned().await;
         if event.kind == EventKind::End {
             let id = session_id(event);
             let rooms = self.rooms.all().into_iter().filter(|room| room.read().sessions.get(&id).is_some());
@@ -69,6 +74,9 @@ impl Daemon {
             let refuse =
                 |it: &Scene| it.room.read().guard(&it.root, Some(&event.session)).refuse_edit(&it.edited);
             scenes.iter().find_map(refuse).map_or(Ok(()), |reason| Err(Refusal(reason)))?;
+        }
+        if let EventKind::BeforeDiscard(discards) = &event.kind {
+            self.check_discards(event, discards).await?;
         }
         let activity =
             if matches!(event.kind, EventKind::Prompt) { Activity::User } else { Activity::Unattended };
@@ -129,21 +137,21 @@ fn take_notes(
     let settings = room.checkouts.get(root).and_then(|checkout| checkout.settings());
     let is_watchlisted =
         settings.is_some_and(|settings| edited.iter().any(|path| settings.watch.matches(path)));
-    let messages =
-        Messages::due(&room.inbox(Some(id), root, edited), Trigger::at(&event.kind, is_watchlisted));
-
     let session = room.sessions.get(id)?;
+    let trigger = Trigger::at(&event.kind, is_watchlisted || session.briefed.missed_prompt);
+    let messages = Messages::due(&room.inbox(Some(id), root, edited), trigger);
+    let has_other_machines = room.protocol.machines(now()).any(|it| it.status != Status::Offline);
     let (sides, checkout) = (&room.sides, room.checkouts.get(&session.checkout));
     let known = Known { sides, comparisons: &room.comparisons, checkout };
     let overlaps = Overlaps::of(&session.checkout, &[], known, room.protocol.name(), now());
-    let briefing = Briefing { session, sessions: &room.sessions, sides, overlaps };
+    let briefing = Briefing { session, sessions: &room.sessions, sides, overlaps, has_other_machines };
     let heard = room.heard.entry(id.clone()).or_default().in_checkout(&session.checkout);
     let told = on_read.unwrap_or_default() + messages.as_ref().map_or("", |it| &it.text);
     let (text, briefed) = briefing.at(&event.kind, &told, heard);
     let begins_turn = briefing.begins_turn(&event.kind);
-    notes.extend(text);
-    if briefed != session.briefed {
-        let stored = room.sessions.annotate(id, |session| session.briefed = briefed);
+    notes.extend(session.notices.iter().cloned().chain(text));
+    if briefed != session.briefed || !session.notices.is_empty() {
+        let stored = room.sessions.annotate(id, |it| (it.briefed, it.notices) = (briefed, Vec::new()));
         room.storage.note(stored);
     }
     if begins_turn {

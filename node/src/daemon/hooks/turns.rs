@@ -5,20 +5,17 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
 use presence_proto::text::Name;
-use tokio::sync::{Mutex, OwnedMutexGuard};
+use tokio::sync::Mutex;
 
 #[derive(Default)]
 pub struct Turns(RefCell<BTreeMap<Name, Weak<Mutex<()>>>>);
 
 impl Turns {
-    pub async fn take(&self, agent: &Name) -> OwnedMutexGuard<()> {
-        let queue = {
-            let mut queues = self.0.borrow_mut();
-            queues.retain(|_, queue| queue.strong_count() > 0);
-            let queue: Arc<_> = queues.get(agent).and_then(Weak::upgrade).unwrap_or_default();
-            queues.insert(agent.clone(), Arc::downgrade(&queue));
-            queue
-        };
-        queue.lock_owned().await
+    pub fn queue(&self, agent: &Name) -> Arc<Mutex<()>> {
+        let mut queues = self.0.borrow_mut();
+        queues.retain(|_, queue| queue.strong_count() > 0);
+        let queue: Arc<_> = queues.get(agent).and_then(Weak::upgrade).unwrap_or_default();
+        queues.insert(agent.clone(), Arc::downgrade(&queue));
+        queue
     }
 }

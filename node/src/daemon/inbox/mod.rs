@@ -5,6 +5,7 @@
 
 #[cfg(test)]
 mod tests;
+mod urgency;
 
 use std::path::Path;
 use std::time::Duration;
@@ -14,6 +15,8 @@ use presence_proto::session::Kind;
 use presence_proto::text::RepoPath;
 use presence_proto::time::Timestamp;
 
+pub use self::urgency::may_interrupt;
+use super::address::{is_same_name, of_session, person};
 use crate::checkout::Snapshot;
 use crate::sessions::{LocalSession, Sessions, is_within};
 
@@ -60,6 +63,12 @@ pub enum Notice<'a> {
     Frozen(&'a Held, &'a RepoPath),
 }
 
+/// Entries of one machine that this one never got.
+pub struct Gap {
+    pub from: String,
+    pub mark: String,
+}
+
 /// What to record once the notices have reached their reader.
 #[must_use]
 pub struct Receipt {
@@ -87,7 +96,7 @@ impl<'a> Inbox<'a> {
     /// Oldest first, of those for which `wanted` holds.
     pub fn unread(&self, reach: Reach, wanted: impl Fn(&Held) -> bool) -> impl Iterator<Item = Notice<'a>> {
         let (journal, now) = (self.journal, self.now);
-        let notices = journal.entries().filter(move |held| wanted(held)).filter_map(move |held| {
+        let notices = journal.in_order().filter(move |held| wanted(held)).filter_map(move |held| {
             if self.awaits(held) && journal.standing(held, now) == Some(Standing::TimedOut) {
                 return Some(Notice::Timeout(held));
             }
@@ -113,6 +122,17 @@ impl<'a> Inbox<'a> {
             (!scope.is_empty() || self.is_addressed(held)).then_some(Notice::Frozen(held, path))
         });
         notices.filter(|notice| !self.marks.has(Some(self.reader), &notice.mark()))
+    }
+
+    /// Those of which the reader has not heard. A later session is spared one of which another has.
+    pub fn gaps(&self) -> Vec<Gap> {
+        let gaps = self.journal.gaps(self.now).filter_map(|(author, noticed_at)| {
+            let (mark, reader) = (format!("gap-{author}-{}", noticed_at.0), Some(self.reader));
+            let from = self.journal.by(author).next_back().map(|held| of_session(&held.author.name, None));
+            let is_known = self.marks.has(reader.filter(|_| self.began() <= noticed_at), &mark);
+            (!is_known).then(|| Gap { from: from.unwrap_or("another machine".into()), mark })
+        });
+        gaps.collect()
     }
 
     pub fn receipt(&self, notices: &[Notice]) -> Receipt {
@@ -165,7 +185,17 @@ impl<'a> Inbox<'a> {
         match &held.entry.to {
             Address::Machine(machine, Some(session)) if *session.id == *self.reader => is_here(machine),
             _ if self.session().is_some_and(|session| session.kind == Kind::Subagent) => false,
-            Address::Machine(machine, None) => is_here(machine),
+            Address::Machine(machine, None) => match person(self.journal.additions(held)) {
+                Some(name)
+                    if self
+                        .snapshot
+                        .and_then(|it| it.user.as_deref())
+                        .is_some_and(|it| is_same_name(it, &name)) =>
+                {
+                    true
+                }
+                _ => is_here(machine),
+            },
             // The machine's inbox takes what a session cannot: it has ended, or is only a checkout.
             Address::Machine(machine, Some(session)) => {
                 is_here(machine)

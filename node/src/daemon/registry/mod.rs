@@ -62,11 +62,15 @@ impl Registry {
     /// Tells hooks that a room has gone up or down, and so whether a daemon is worth starting.
     pub fn mark_up(&self) {
         self.places.borrow_mut().retain(|_, place| place.asker == Asker::User);
-        let marker = self.services.home.up_marker();
-        if self.is_any_up() {
-            _ = platform::open_private_file(&marker);
-        } else {
-            _ = fs::remove_file(marker);
+        let home = &self.services.home;
+        let shares_titles = self.all().iter().any(|room| room.read().settings.shares_titles());
+        for (marker, is_set) in [(home.up_marker(), self.is_any_up()), (home.titles_marker(), shares_titles)]
+        {
+            if is_set {
+                _ = platform::open_private_file(&marker);
+            } else {
+                _ = fs::remove_file(marker);
+            }
         }
     }
 

@@ -164,6 +164,7 @@ impl LiveRoom {
             return;
         }
         self.release_settled_claims(&snapshot);
+        self.look_for_returned_edits(&snapshot);
         if let Some(checkout) = self.checkouts.get_mut(&root).filter(|checkout| checkout.is_watched) {
             let before = checkout.snapshot.take().and_then(|earlier| earlier.head.clone());
             if let Some((before, after)) =

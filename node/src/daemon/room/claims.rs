@@ -77,7 +77,8 @@ impl LiveRoom {
 }
 
 impl RoomHandle {
-    /// Makes sure, within `timeout`, that whoever holds `paths` has not just died, committed or reverted.
+    /// Makes sure, within `timeout`, that whoever holds `paths` has not just died, committed or reverted,
+    /// and that no edit has just come back to them.
     pub async fn verify_rivals(&self, root: &Path, family: &Name, paths: &[RepoPath], timeout: Duration) {
         // Until an edit is over, a clean file proves nothing.
         let settled = |room: &LiveRoom| {
@@ -85,6 +86,8 @@ impl RoomHandle {
             holdings.retain(|holding| holding.claim.settled_at.is_some());
             holdings
         };
+        let unclaimed = self.read().unclaimed_edits(root, |path| paths.contains(path));
+        _ = tokio::time::timeout(timeout / 2, self.follow(unclaimed)).await;
         if self.read().guard(root, Some(family)).refuse_edit(paths).is_none() {
             return;
         }

@@ -11,6 +11,7 @@ use presence_proto::room::{GitError, GitErrorKind, Input, Output};
 use tokio::sync::{Mutex, MutexGuard, watch};
 use tokio::task::spawn_local;
 
+use super::edits::Followed;
 use super::{LiveRoom, Services};
 use crate::daemon::guard::Holding;
 use crate::git::{Environment, PrivateRepository};
@@ -32,6 +33,7 @@ pub struct RoomHandle(Rc<Shared>);
 pub(super) enum Errand {
     ReleaseIfClean { root: PathBuf, holdings: Vec<Holding> },
     ReportCommits { root: PathBuf, before: String, after: String },
+    Follow(Vec<Followed>),
 }
 
 impl PartialEq for RoomHandle {
@@ -118,6 +120,7 @@ impl RoomHandle {
     async fn run(self, errand: Errand) {
         match errand {
             Errand::ReleaseIfClean { root, holdings } => self.release_if_clean(root, holdings).await,
+            Errand::Follow(edits) => self.follow(edits).await,
             Errand::ReportCommits { root, before, after } => self.report_commits(root, before, after).await,
         }
     }

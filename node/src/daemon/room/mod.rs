@@ -1,6 +1,6 @@
 //! One room at run time. It holds the parts that the plain modules read, and keeps them in step.
 //!
-//! `handle` is the way in, and `tasks` runs in the background. `checkouts` and `claims` take in what
+//! `handle` is the way in, and `tasks` runs in the background. `checkouts`, `claims` and `edits` take in what
 //! the scanner finds, and `privacy` what the settings ask for. `outgoing` hands our work and entries
 //! to the protocol, whose requests go to `storage`, to git (`carrier`, with `credentials`) and to `links`.
 //! `branches` fetches what others have pushed, and `sweep` removes the refs of ephemeral machines.
@@ -11,6 +11,7 @@ mod checkouts;
 mod claims;
 mod commits;
 mod credentials;
+mod edits;
 mod handle;
 mod links;
 mod outgoing;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use presence_proto::addition::{Added, Subject, Tag};
+use presence_proto::addition::{Added, Additions, Subject, Tag};
 use presence_proto::journal::{
     Address, Entry, EntryKind, Held, MAX_ENTRY_FILES, MAX_PAGE_BYTES, MAX_PAGE_ENTRIES, Refusal,
 };
@@ -24,6 +24,7 @@ use crate::daemon::packer::{Packed, Packer};
 use crate::daemon::view::announced;
 use crate::error::Error;
 use crate::sessions::LocalSession;
+use crate::store::JournalRow;
 use crate::{now, settings};
 
 /// Sessions and paths. This many are packed at once, in less time than another thread takes to wake.
@@ -120,16 +121,21 @@ impl LiveRoom {
         Some(side)
     }
 
+    pub fn post(&mut self, entry: Entry, private: bool) -> Result<Held> {
+        self.post_with(entry, Additions::default(), private)
+    }
+
     /// The entry is stored before any carrier has it, so a failure leaves no trace anywhere.
-    pub fn post(&mut self, mut entry: Entry, private: bool) -> Result<Held> {
+    pub fn post_with(&mut self, mut entry: Entry, additions: Additions, private: bool) -> Result<Held> {
         self.refresh_sides();
         self.gate.clear(Outgoing::Entry(&mut entry));
-        let held = self.protocol.draft(entry, private, now()).map_err(explain)?;
-        (self.services.store.save_entry(&self.id, &held)).map_err(|error| {
+        let held = self.protocol.draft_with(entry, &additions, private, now()).map_err(explain)?;
+        let row = JournalRow { held, additions };
+        (self.services.store.save_entry(&self.id, &row)).map_err(|error| {
             Error::system("nothing was posted").because(error).hint("Free some disk space.")
         })?;
-        self.input(Input::Posted(Box::new(held.clone())));
-        Ok(held)
+        self.protocol.posted_with(row.held.clone(), row.additions, now());
+        Ok(row.held)
     }
 
     /// Leaves the task of a session that is done or paused for the next one on its branch.
@@ -209,7 +215,7 @@ fn explain(refusal: Refusal) -> Error {
         Refusal::NoRecipient => (error.hint("Add `--to NAME@MACHINE` or `--to @MACHINE`."))
             .tool_hint("Give `to` as NAME@MACHINE or @MACHINE."),
         Refusal::Full { frees_at } => error.hint(format!(
-            "It holds {MAX_PAGE_ENTRIES} entries or {} KiB, and keeps each for at least a day. Post again {}.",
+            "It holds {MAX_PAGE_ENTRIES} entries or {} KiB, and only notes make way. Settle what is open on `presence board`, or post again {}.",
             MAX_PAGE_BYTES / 1024,
             frees_at.map_or("a day after `presence publish`".into(), |at| format!("after {}", at.rfc3339()))
         )),

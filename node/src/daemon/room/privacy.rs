@@ -37,6 +37,10 @@ impl LiveRoom {
             self.scan_all_again();
             self.publisher.hurry();
         }
+        if self.gate.shares_titles() != earlier.shares_titles() {
+            self.checkouts.keys().for_each(|root| self.publisher.outdate(root));
+            self.publisher.hurry();
+        }
         if self.gate.sealing() != earlier.sealing() {
             self.protocol.set_sealing(self.gate.sealing(), now());
         }

@@ -6,7 +6,7 @@ use presence_proto::time::Timestamp;
 
 use super::View;
 use crate::api::ListedEntry;
-use crate::daemon::address::{of_session, spell};
+use crate::daemon::address::{of_session, person, spell};
 use crate::daemon::inbox::Notice;
 
 /// Of the open entries, and of the others, those that `list` carries.
@@ -19,7 +19,8 @@ pub fn listed_entry(journal: &Journal, held: &Held, now: Timestamp) -> ListedEnt
         id: held.id.to_string(),
         kind: held.entry.kind.to_string(),
         from: of_session(&held.author.name, held.entry.session.as_ref()),
-        to: spell(&held.entry.to),
+        to: person(journal.additions(held))
+            .map_or_else(|| spell(&held.entry.to), |name| format!("person:{name}")),
         re: held.entry.re.map(|id| id.to_string()),
         text: held.entry.text.clone(),
         files: held.entry.files.clone(),
@@ -87,7 +88,7 @@ impl View<'_> {
         });
         let gaps = gaps.map(|machine| {
             format!(
-                "some messages from {} expired before this machine fetched them. Ask for them again if they matter.",
+                "some messages from {} expired or made way for newer ones before this machine fetched them. Ask for them again if they matter.",
                 machine.name
             )
         });

@@ -127,6 +127,7 @@ impl<'a> View<'a> {
             visibility: self.settings.visibility,
             direct: self.settings.direct,
             ephemeral: self.settings.flags.ephemeral,
+            titles: self.settings.shares_titles(),
             relays: self.relays().map(|url| self.relay(url)).collect(),
             git: GitSummary { problem: self.git_problem(), fetched_secs_ago, pushed_secs_ago },
             checkout: self.checkouts.keys().next().cloned(),

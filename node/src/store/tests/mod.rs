@@ -54,7 +54,7 @@ fn a_store_and_a_ref_from_before_the_journal_still_open() {
     assert_eq!(task(&room).as_deref(), Some("Written without a journal"));
 
     let held = room.draft(Entry { text: "First".into(), ..Entry::default() }, false, now).unwrap();
-    store.save_entry(id, &held).unwrap();
+    store.save_entry(id, &JournalRow { held: held.clone(), additions: Default::default() }).unwrap();
     assert_eq!(store.protocol_state(id).unwrap().journal.entries.into_values().collect::<Vec<_>>(), [held]);
 }
 

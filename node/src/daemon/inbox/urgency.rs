@@ -1,0 +1,53 @@
+//! The order in which a reader should hear its notices, when not all of them fit.
+
+use presence_proto::journal::{Address, EntryKind, Expects, Held};
+
+use super::{Inbox, Notice};
+
+/// The most urgent first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Urgency {
+    /// A block, a question or a reply for this very reader, or the timeout of its own question.
+    Personal,
+    /// A block or a question for all who are in its room, machine, branch or path.
+    Asked,
+    /// A freeze on the file that it is touching.
+    Touching,
+    Handover,
+    Freeze,
+    Other,
+    /// Somebody has already dealt with it.
+    Settled,
+}
+
+impl Urgency {
+    /// Whether someone waits on it, so that it cannot wait for the reader's next turn.
+    pub fn interrupts(self) -> bool {
+        self <= Self::Touching
+    }
+}
+
+impl Inbox<'_> {
+    pub fn urgency(&self, notice: Notice) -> Urgency {
+        let held = match notice {
+            Notice::Timeout(_) => return Urgency::Personal,
+            Notice::Frozen(..) => return Urgency::Touching,
+            Notice::Entry(held) => held,
+        };
+        let is_personal = matches!(&held.entry.to, Address::Machine(_, Some(to)) if *to.id == *self.reader);
+        match held.entry.kind {
+            _ if self.journal.standing(held, self.now).is_some_and(|it| !it.is_open()) => Urgency::Settled,
+            _ if is_personal && may_interrupt(held) => Urgency::Personal,
+            kind if kind.rules().expects == Expects::PromptReply => Urgency::Asked,
+            EntryKind::Handover => Urgency::Handover,
+            EntryKind::Freeze => Urgency::Freeze,
+            _ => Urgency::Other,
+        }
+    }
+}
+
+/// A quick test that spares most entries the full one. An `ack` only says that a message has arrived.
+pub fn may_interrupt(held: &Held) -> bool {
+    held.entry.kind.rules().expects == Expects::PromptReply
+        || (held.entry.re.is_some() && held.entry.kind != EntryKind::Ack)
+}

@@ -1,0 +1,27 @@
+//! Remembers which clients have run their hooks. An installed hook may still wait for the user's approval.
+
+use std::fs;
+use std::path::PathBuf;
+
+use crate::agents::Client;
+use crate::home::Home;
+use crate::platform;
+
+fn marker(home: &Home, client: Client) -> PathBuf {
+    home.state().join(format!("heard-{}", client.name()))
+}
+
+pub fn has_run(home: &Home, client: Client) -> bool {
+    marker(home, client).exists()
+}
+
+pub fn note_run(home: &Home, client: Client) {
+    if !has_run(home, client) {
+        _ = platform::open_private_file(&marker(home, client));
+    }
+}
+
+/// For hooks that have changed, which a client may want approved again.
+pub fn forget(home: &Home, client: Client) {
+    _ = fs::remove_file(marker(home, client));
+}
