@@ -11,6 +11,7 @@ use presence_proto::room::{GitError, GitErrorKind};
 use tokio::process::Command;
 
 use super::cache::Stopped;
+use super::command::MAX_OUTPUT_BYTES;
 use super::failure::{self, Operation};
 use super::ssh::Ssh;
 use super::{Config, Connections, Environment, Remote, command};
@@ -67,6 +68,11 @@ impl Access {
             }
             git.args(arguments);
             match command::run_on_network(git, timeout).await {
+                Ok(output) if output.stdout.len() as u64 >= MAX_OUTPUT_BYTES => {
+                    let detail =
+                        format!("its list of refs is over the limit of {} MiB", MAX_OUTPUT_BYTES >> 20);
+                    Err(GitError { kind: GitErrorKind::Refused, detail }.into())
+                }
                 Ok(output) if output.status.success() => Ok(output),
                 Ok(output) if failure::is_over_memory_limit(&output) => Err(Stopped::TooLarge),
                 Ok(output) => Err(failure::explain(operation, &output, url.password()).into()),

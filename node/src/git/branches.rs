@@ -6,13 +6,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use gix::ObjectId;
-use presence_proto::room::{GitError, GitErrorKind};
+use presence_proto::room::GitError;
 use presence_proto::time::Timestamp;
 
 use super::Access;
 use super::access::REMOTE;
 use super::cache::{Cache, Stopped};
-use super::command::MAX_OUTPUT_BYTES;
+
 use super::failure::Operation;
 use crate::checkout::repo;
 
@@ -37,10 +37,7 @@ impl Lister {
         let at = crate::now();
         // Unlike a pattern, `--heads` spares the server listing a ref for each pull request.
         let output = self.0.run(access, Operation::Fetch, ["ls-remote", "--heads", REMOTE]).await?;
-        if output.len() as u64 >= MAX_OUTPUT_BYTES {
-            let detail = format!("its list of branches is over the limit of {} MiB", MAX_OUTPUT_BYTES >> 20);
-            return Err(GitError { kind: GitErrorKind::Refused, detail });
-        }
+
         let tip = |line: &str| {
             let (id, name) = line.split_once("\trefs/heads/")?;
             Some((name.to_owned(), id.parse().ok()?))

@@ -10,6 +10,7 @@ use super::Config;
 use super::command::Environment;
 use super::failure::Operation;
 use super::ssh::Ssh;
+use crate::render::quoting::shell_word;
 
 /// The settings of a named remote that say how to reach it. A mirror's refspecs must not carry over.
 const REMOTE_KEYS: &[&str] =
@@ -53,6 +54,15 @@ impl RemoteChoice {
     }
 }
 
+/// Git passes none of the settings that we give it to the program that serves a folder, which would then
+/// distrust a remote that another user owns.
+fn trusting(program: &str, config: &Config) -> Option<String> {
+    let trusted = config.entries().filter(|(key, _)| *key == "safe.directory");
+    let options: String =
+        trusted.map(|(key, folder)| format!("-c {} ", shell_word(&format!("{key}={folder}")))).collect();
+    (!options.is_empty()).then(|| format!("git {options}{program}"))
+}
+
 #[derive(Clone)]
 pub struct Remote {
     /// After `insteadOf`.
@@ -66,7 +76,7 @@ pub struct Remote {
 
 impl Remote {
     pub fn resolve(choice: &RemoteChoice, config: &Config, root: &Path) -> Result<Self> {
-        let settings: Vec<_> = match choice {
+        let mut settings: Vec<_> = match choice {
             RemoteChoice::Url(url) => vec![("url", url.clone())],
             // Of several URLs only the first, since a lease is about one remote.
             RemoteChoice::Name(name) => REMOTE_KEYS
@@ -95,6 +105,13 @@ impl Remote {
         };
         let (url, push_url) = (parse(fetched)?, parse(pushed)?);
         let [address, push_address] = [&url, &push_url].map(|url| address(url, url.host(), root));
+        for (url, key, program) in
+            [(&url, "uploadpack", "upload-pack"), (&push_url, "receivepack", "receive-pack")]
+        {
+            if url.scheme == Scheme::File && settings.iter().all(|(set, _)| *set != key) {
+                settings.extend(trusting(program, config).map(|line| (key, line)));
+            }
+        }
         Ok(Self { url, push_url, settings, address, push_address })
     }
 

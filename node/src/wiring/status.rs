@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::change::Plan;
+use super::change::{Plan, Step};
 use super::hooks::Target;
 use super::launcher::this_program;
 use super::{Action, heard, places};
@@ -97,5 +97,8 @@ fn starts_this_program(removal: &Plan) -> Result<bool> {
     // Each kind of file quotes a path in its own way, but keeps its letters.
     let letters = |text: &str| text.replace(|letter: char| !letter.is_alphanumeric(), "");
     let program = letters(&this_program()?);
-    Ok(removal.steps.iter().all(|step| letters(&step.preview()).contains(&program)))
+    let names_it = |text: &str| letters(text).contains(&program);
+    let is_hook = |line: &&str| line.starts_with('-') && line.contains(" hook ");
+    let mut diffs = removal.steps.iter().map(Step::preview);
+    Ok(diffs.all(|diff| names_it(&diff) && diff.lines().filter(is_hook).all(names_it)))
 }

@@ -44,7 +44,8 @@ fn an_asker_learns_whether_to_wait() {
     let [desk] = World::default().team(["desk"], &[]);
     hear(&desk, "agent", "UserPromptSubmit", None);
     let agent = desk.sees_session("the agent", |session| session["id"] == "agent");
-    let ask = ["post", "question", "Ready?", "--to", agent["address"].as_str().unwrap()];
+    let ask =
+        ["post", "question", "Ready?", "--session", "asker", "--to", agent["address"].as_str().unwrap()];
     for (event, availability) in [("PostToolUse", "working"), ("Stop", "idle"), ("SessionEnd", "away")] {
         hear(&desk, "agent", event, None);
         assert_eq!(desk.json(&ask)["addressee"], availability);

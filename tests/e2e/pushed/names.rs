@@ -63,7 +63,7 @@ fn the_suggested_question_arrives_whatever_the_files_name() {
     assert_eq!(rows.len(), names.len(), "{found}");
     rows.iter().for_each(|row| follow(&desk, row));
     assert_has(
-        &desk.ok(&["log"]),
+        &desk.ok(&["board"]),
         &["mine in $(touch injected).", "mine in a'; touch injected; '.", "mine in --to."],
     );
 }

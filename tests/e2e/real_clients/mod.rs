@@ -22,7 +22,8 @@ use streams::Output;
 
 /// Set for the copy of a test that runs inside the namespace.
 const ISOLATED: &str = "PRESENCE_TEST_ISOLATED";
-const MCP_INSTRUCTIONS: &str = "Presence shows who else";
+/// Some clients pass on only the server's instructions at first, and others only its tools.
+const MCP_SIGNS: [&str; 2] = ["Presence shows who else", "Say what you are working on"];
 const PEERS_TASK: &str = "Fix the login redirect";
 const HOLDERS_TASK: &str = "Rewrite the changelog";
 
@@ -69,7 +70,10 @@ fn edits_and_is_seen(client: Client) {
         |session: &Value| session["platform"].as_str().is_some_and(|name| name.starts_with(client.name()));
 
     let turn = agent.next_turn(&model);
-    assert!(turn.request.to_string().contains(MCP_INSTRUCTIONS), "the MCP server did not start");
+    assert!(
+        MCP_SIGNS.iter().any(|sign| turn.request.to_string().contains(sign)),
+        "the MCP server did not start"
+    );
     assert!(turn.request.to_string().contains(PEERS_TASK), "the model was not told of its peer");
     turn.answer(&client.create(&desk.repo.join("notes.md")));
 

@@ -158,9 +158,15 @@ fn recorded(name: &str) -> Value {
     serde_json::from_slice(&fs::read(folder.join(name)).unwrap()).unwrap()
 }
 
+/// The release counted an agent's overlap a second time, for its checkout.
 #[test]
 fn commands_print_every_released_field() {
-    assert_keeps(&commands(Build::Today), &recorded("commands.json"));
+    let mut released = recorded("commands.json");
+    for list in ["/list", "/up/list", "/watch"] {
+        let sessions = released.pointer_mut(list).unwrap()["sessions"].as_array_mut().unwrap();
+        sessions.iter_mut().filter(|it| it["kind"] == "checkout").for_each(|it| it["overlaps"] = json!([]));
+    }
+    assert_keeps(&commands(Build::Today), &released);
 }
 
 /// Codex asks the user again whenever a hook's text changes. Cursor's released line did not work in its CLI.

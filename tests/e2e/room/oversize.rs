@@ -93,6 +93,8 @@ fn an_oversize_ref_is_not_downloaded_again_and_can_be_forgotten() {
     let desk = world.machine("desk");
     log_connections(&desk);
     before_each_pack(&world, "");
+    // Listing them would be a connection of its own.
+    desk.write_config("fetch_branches = false");
     desk.up(&[]);
     on_remote(&world, "noise 20000000 | point huge");
     desk.ok(&["fetch"]);

@@ -144,10 +144,10 @@ fn a_person_may_commit_what_an_idle_agent_has_left() {
     let desk = alone();
     desk.ok(&["hooks", "install", "git"]);
     let (holder, other) = (holder(&desk), Agent::working_on(&desk, "other", "Add notes"));
-    person(&desk, "git commit -qam Work").fails_with(&["if you want them in this commit"]);
+    assert_has(&person(&desk, "git commit -qam Work").stderr, &["if you want them in this commit"]);
     holder.send(Idle);
-    other.shell("git commit -qam Work").fails_with(&["[idle]", "if the user wants them"]);
-    assert_has(&other.send(Prompt), &["[idle]; has edited"]);
+    assert_has(&other.shell("git commit -qam Work").stderr, &["[idle]", "if the user wants them"]);
+    assert_has(&Agent::new(&desk, "claude", "late").send(Start), &["[idle]; has edited"]);
     let commit = person(&desk, "git commit -qam Work");
     assert_has(&commit.stderr, &["files that an idle agent has edited", "README.md"]);
     commit.ok();

@@ -26,7 +26,7 @@ fn a_peer_follows_each_client_from_start_to_end() {
         assert!(text(&seen["platform"]).starts_with(client));
         agent.send(Prompt);
         sees("working");
-        if client != "cursor" {
+        if !["copilot", "cursor"].contains(&client) {
             agent.send(NeedsInput);
             sees("needs_input");
         }

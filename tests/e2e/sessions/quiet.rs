@@ -18,8 +18,7 @@ fn quiet_files_never_interrupt_and_stay_visible() {
     share(&desk, &laptop, &names.map(|name| (name, "one\n")));
     names.iter().for_each(|name| laptop.write(name, "one\ntheirs\n"));
     sees_checkout(&desk, &names);
-    let agent = Agent::new(&desk, "claude", "a");
-    agent.send(Start);
+    let agent = Agent::working_on(&desk, "a", "Tidy up");
     for name in names {
         assert_eq!(agent.edit(name, "one\nours\n").unwrap(), "", "{name}");
     }

@@ -31,9 +31,11 @@ fn it_counts_the_room_and_prints_no_text_of_a_peer() {
     elsewhere.set("PATH", "/no/git/here");
     prints(&elsewhere, &[desk.repo.join("src").to_str().unwrap()], line);
 
-    // The checkout counts by itself once it holds work that no session has named.
-    laptop.write("unnamed.txt", "new\n");
+    // The checkout counts by itself once it holds work that neither of its two sessions has named.
+    laptop.announce("s2", "Review");
     prints(&desk, &[], &line.replace("1 elsewhere", "2 elsewhere"));
+    laptop.write("unnamed.txt", "new\n");
+    prints(&desk, &[], &line.replace("1 elsewhere", "3 elsewhere"));
 }
 
 #[test]

@@ -81,7 +81,7 @@ impl Context<'_> {
 /// The rows that `mute` names, and all that is muted afterwards. A mute whose overlap has gone is dropped.
 fn changed_by(mute: &Mute, room: &LiveRoom, context: &Context) -> Result<(Vec<OverlapRow>, Mutes)> {
     let Mute { with, paths, is_on } = mute;
-    let session = match room.directory().resolve(with) {
+    let session = match room.directory().resolve(with).map(|addressee| addressee.address) {
         Ok(Address::Machine(machine, Some(session))) => Some((machine.name, session.id)),
         _ => None,
     };

@@ -45,7 +45,7 @@ fn an_overlap_is_shown_with_whoever_lists_the_file_or_else_with_the_checkout_its
             list.sessions
                 .iter()
                 .map(|session| session.name.as_str())
-                .eq(["Fox", "Aide", "Owl", "Yew", "Wren"])
+                .eq(["Fox", "Aide", "Owl", "Wren", "Yew"])
         );
         let met = list.sessions.iter().filter(|session| !session.overlaps.is_empty());
         assert_eq!(Vec::from_iter(met.map(|session| session.name.as_str())), owners, "{intended}");
