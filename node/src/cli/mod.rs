@@ -100,7 +100,7 @@ enum Command {
     Man(manuals::Man),
     /// Handle one event of a coding agent or of git, from standard input; always exits 0
     Hook {
-        /// claude, codex, cursor, gemini, opencode or git
+        /// claude, codex, copilot, cursor, gemini, opencode or git
         client: String,
     },
 }

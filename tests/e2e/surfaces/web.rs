@@ -87,7 +87,7 @@ fn the_page_is_live_and_keeps_a_peers_text_as_text() {
     let web = Web::start(&desk);
     let mut page = Browser::open(&world, &format!("http://{}{}", web.host, web.folder));
     page.shows(".task", &["Rename the token fields", "Fix the login redirect"]);
-    page.shows(".overlap.danger", &["overlaps your lines in src/lib.rs"]);
+    page.shows(".overlap.danger", &["overlaps your lines in src/lib.rs (line 1)"]);
     page.shows("#map .danger code, #map .marks", &["src/", "lib.rs"]);
     page.shows("#map path.danger", &[""; 2]);
 
