@@ -91,6 +91,8 @@ pub struct Snapshot {
     /// Staged, unstaged and untracked paths and submodule pointers. Complete, with excluded paths
     /// too, so it must not leave this machine.
     pub uncommitted: BTreeSet<String>,
+    /// Those of `uncommitted` in which a merge, a rebase or a stash has left a conflict.
+    pub unresolved: BTreeSet<RepoPath>,
     /// Files in submodules that [`Watcher::follow`] asked about, and whether each is uncommitted there.
     pub followed: BTreeMap<String, bool>,
     /// The footprint's paths that have a git `filter` attribute. Nothing was read from those files.

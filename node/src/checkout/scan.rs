@@ -159,6 +159,7 @@ impl Scanner {
             target: self.position.target.as_ref().map(|target| target.name.clone()),
             user: self.position.user.clone(),
             uncommitted: self.status.paths().map(BString::to_string).collect::<BTreeSet<_>>(),
+            unresolved: self.status.unresolved.iter().map(|path| path.to_string().into()).collect(),
             unpushed: unpushed_at.is_some(),
             last_activity: last_edit.max(unpushed_at),
             scanned_at,

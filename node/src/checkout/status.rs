@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::Result;
 use gix::Repository;
 use gix::bstr::{BStr, BString, ByteSlice};
-use gix::index::entry::Mode;
+use gix::index::entry::{Mode, Stage};
 use gix::status::{Submodule, UntrackedFiles, index_worktree, tree_index};
 use gix::worktree::Index;
 use presence_proto::text::RepoPath;
@@ -152,6 +152,8 @@ pub struct Status {
     unstaged: BTreeSet<BString>,
     /// Those of `unstaged` that the index lacks.
     untracked: BTreeSet<BString>,
+    /// Those in which a merge has left a conflict.
+    pub unresolved: BTreeSet<BString>,
 }
 
 impl Status {
@@ -190,6 +192,7 @@ impl Status {
             *self = found;
         } else {
             self.staged.extend(found.staged);
+            self.unresolved = found.unresolved;
             for (known, found) in
                 [(&mut self.unstaged, found.unstaged), (&mut self.untracked, found.untracked)]
             {
@@ -230,13 +233,15 @@ impl Status {
                 found.add_unstaged(&item?);
             }
         }
-        found.without_untouched(repo, root, &index)
+        found.checked_against(&index, repo, root)
     }
 
-    fn without_untouched(mut self, repo: &Repository, root: &Path, index: &Index) -> Result<Self> {
+    fn checked_against(mut self, index: &Index, repo: &Repository, root: &Path) -> Result<Self> {
         for path in untouched::among(repo, root, index, &self.unstaged)? {
             self.unstaged.remove(&path);
         }
+        let unresolved = index.entries().iter().filter(|entry| entry.stage() != Stage::Unconflicted);
+        self.unresolved = unresolved.map(|entry| entry.path(index).into()).collect();
         Ok(self)
     }
 
@@ -282,6 +287,6 @@ impl Status {
                 found.unstaged.insert(path.into());
             }
         }
-        found.without_untouched(repo, root, &index)
+        found.checked_against(&index, repo, root)
     }
 }

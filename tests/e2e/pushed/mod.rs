@@ -6,6 +6,7 @@ mod bases;
 mod clones;
 mod limits;
 mod names;
+mod next_steps;
 mod rounds;
 mod whose;
 
@@ -13,7 +14,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use presence_tests::{Machine, World, eventually};
+use presence_tests::{Machine, Ran, World, eventually};
 use serde_json::Value;
 
 use crate::sessions::agent::{Agent, Event};
@@ -80,6 +81,13 @@ fn rows(machine: &Machine) -> Vec<String> {
     let found = refreshed(machine);
     assert_eq!(found["compared"]["gaps"], Value::Array(Vec::new()), "{found}");
     rows_of(&found)
+}
+
+/// Runs the command in a row's next step as a shell would.
+#[track_caller]
+fn take_next_step(machine: &Machine, row: &Value) -> Ran {
+    let [_, command, _] = Vec::from_iter(text(&row["next"]).split('`'))[..] else { panic!("{row}") };
+    Ran::of(machine.command("sh").args(["-c", command]))
 }
 
 /// Everything in and under `folder`.

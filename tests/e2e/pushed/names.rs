@@ -1,15 +1,12 @@
 //! Whoever can push chooses the names of branches and files, and they stay names in a suggested command.
 
-use presence_tests::Ran;
-
 use super::*;
 
-/// Runs the command in a row's next step as a shell would, and checks that no name became a command.
+/// Takes the row's next step, and checks that no name became a command.
 #[track_caller]
 fn follow(machine: &Machine, row: &Value) {
-    let [_, command, _] = Vec::from_iter(text(&row["next"]).split('`'))[..] else { panic!("{row}") };
-    Ran::of(machine.command("sh").args(["-c", command])).ok();
-    assert!(!machine.repo.join("injected").exists(), "{command}");
+    take_next_step(machine, row).ok();
+    assert!(!machine.repo.join("injected").exists(), "{row}");
 }
 
 #[test]

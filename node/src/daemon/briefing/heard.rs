@@ -21,6 +21,8 @@ pub struct Heard {
     /// Files for which it was told, as it read them, where others have changed them.
     read: BTreeSet<RepoPath>,
     read_this_turn: usize,
+    /// Files for which it was told that git has left a conflict in them.
+    unresolved: BTreeSet<RepoPath>,
 }
 
 #[derive(Default)]
@@ -39,6 +41,8 @@ pub struct News<'a> {
     pub overlaps: Vec<(&'a Side, Finding)>,
     /// Files that had a `lines` or `symbol` warning, and have none now.
     pub cleared: BTreeSet<RepoPath>,
+    /// Files whose warning has come true: they have the other work now, and a conflict with it.
+    pub unresolved: BTreeSet<RepoPath>,
 }
 
 impl Heard {
@@ -80,10 +84,15 @@ impl Heard {
                 self.sides.extract_if(.., |id, _| overlaps.contacts.iter().all(|it| it.side.id != *id));
             news.get_or_insert_default().cleared.extend(gone.flat_map(|(_, heard)| warned(heard.levels)));
         }
+        for path in self.unresolved.extract_if(.., |path| !overlaps.unresolved().contains(path)) {
+            news.get_or_insert_default().cleared.insert(path);
+        }
+        let mut news = news?;
         // Work that has only moved, as from a session to the trunk, has not cleared.
-        news.iter_mut()
-            .for_each(|news| news.cleared.retain(|path| !self.sides.values().any(|it| it.warns_of(path))));
-        news
+        news.cleared.retain(|path| !self.sides.values().any(|it| it.warns_of(path)));
+        let unresolved = news.cleared.extract_if(.., |path| overlaps.unresolved().contains(path));
+        news.unresolved = unresolved.filter(|path| self.unresolved.insert(path.clone())).collect();
+        Some(news)
     }
 
     /// For when the same findings may have to be told otherwise.

@@ -15,7 +15,7 @@ use presence_proto::text::RepoPath;
 pub use self::heard::Heard;
 use self::heard::News;
 pub use self::messages::{Messages, Trigger};
-use self::words::{cleared_line, fit, idleness, overlap_lines, who};
+use self::words::{cleared_line, fit, idleness, overlap_lines, unresolved_line, who};
 pub use self::words::{loss_notice, read_note, release_notice};
 use super::overlap::{Overlaps, Side, SideId, Sides};
 use crate::agents::EventKind;
@@ -104,14 +104,15 @@ impl Briefing<'_> {
             short_hash(format!("{} {path}", side.key(&self.overlaps.machine)))
         };
         let stored = Some(&briefed.overlaps).filter(|stored| !stored.is_empty());
-        let Some(News { overlaps, cleared }) =
+        let Some(News { overlaps, cleared, unresolved }) =
             heard.take_in(&self.overlaps, |side, path| stored?.get(&key(side, path)).copied())
         else {
             return String::new();
         };
         let kept = heard.levels().take(MAX_STORED_OVERLAPS);
         briefed.overlaps = kept.map(|(side, path, level)| (key(side, path), level)).collect();
-        let mut note = if cleared.is_empty() { String::new() } else { cleared_line(&cleared) };
+        let mut note =
+            String::from_iter(unresolved_line(&unresolved).into_iter().chain(cleared_line(&cleared)));
         if !overlaps.is_empty() {
             let lines = overlap_lines(overlaps, &self.overlaps, budget.saturating_sub(note.chars().count()));
             note += &format!(

@@ -36,6 +36,7 @@ impl Agent {
             overlaps: Overlaps {
                 contacts: Vec::from_iter((!found.is_empty()).then_some(contact)),
                 is_current,
+                ours: None,
                 others: vec![&theirs],
                 machine: RefName("desk".into()),
                 checkout: None,

@@ -97,8 +97,18 @@ fn shared_line(found: &[(&Side, Finding)], overlaps: &Overlaps) -> Option<String
     })
 }
 
-pub fn cleared_line(paths: &BTreeSet<RepoPath>) -> String {
-    format!("Presence: the conflict in {} has cleared.\n", some_of(paths.iter().map(|path| SHORTLY(path))))
+pub fn cleared_line(paths: &BTreeSet<RepoPath>) -> Option<String> {
+    let named = some_of(paths.iter().map(|path| SHORTLY(path)));
+    (!paths.is_empty()).then(|| format!("Presence: the conflict in {named} has cleared.\n"))
+}
+
+pub fn unresolved_line(paths: &BTreeSet<RepoPath>) -> Option<String> {
+    let named = some_of(paths.iter().map(|path| SHORTLY(path)));
+    (!paths.is_empty()).then(|| {
+        format!(
+            "Presence: git has left a conflict in {named}. Resolve it, and then run `git add` on the file.\n"
+        )
+    })
 }
 
 pub fn loss_notice(paths: &[&RepoPath], fate: Fate) -> String {

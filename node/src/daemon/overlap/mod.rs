@@ -35,6 +35,8 @@ use crate::checkout::version_of;
 
 /// All that one checkout meets.
 pub struct Overlaps<'a> {
+    /// `None` for a checkout that the room does not know yet.
+    pub ours: Option<&'a Side>,
     /// Every side but ours.
     pub others: Vec<&'a Side>,
     pub contacts: Vec<Contact<'a>>,
@@ -87,12 +89,16 @@ impl<'a> Overlaps<'a> {
             let named = if side.source == Some(Source::Session) {
                 named(ours, intended, side)
             } else {
-                BTreeSet::new()
+                let is_in_a_checkout =
+                    |path: &str| others.iter().any(|it| it.works_on(side) && it.has_changed(path));
+                let is_theirs = |path: &&RepoPath| side.has_changed(path) && !ours.has_changed(path);
+                intended.iter().filter(is_theirs).filter(|path| !is_in_a_checkout(path)).collect()
             };
             (compared.is_some() || !named.is_empty()).then_some(Contact { side, compared, named })
         };
         Self {
             contacts: others.iter().filter_map(contact).collect(),
+            ours: ours.map(|side| &**side),
             others,
             is_current,
             machine,
@@ -123,6 +129,12 @@ impl<'a> Overlaps<'a> {
 
     pub fn all(&self) -> impl Iterator<Item = (&'a Side, Finding)> {
         self.contacts.iter().flat_map(|it| self.findings(it).into_iter().map(|finding| (it.side, finding)))
+    }
+
+    /// Our files in which git has left a conflict.
+    pub fn unresolved(&self) -> &'a BTreeSet<RepoPath> {
+        const NONE: &BTreeSet<RepoPath> = &BTreeSet::new();
+        self.checkout.and_then(|checkout| checkout.snapshot.as_ref()).map_or(NONE, |it| &it.unresolved)
     }
 
     pub fn is_quiet(&self, path: &str) -> bool {

@@ -1,6 +1,7 @@
 //! Makes a finding into a row that one can act on: who, since when, how far along, and what to do.
 
 use presence_proto::overlap::Level;
+use presence_proto::session::Kind;
 use presence_proto::text::{Line, RepoPath};
 use presence_proto::unmerged::Break;
 
@@ -8,6 +9,8 @@ use super::{Overlaps, Side, SideId};
 use crate::api::{DefinitionChange, Meeting, OverlapRow, Party, Source, SymbolClash, WorkState};
 use crate::checkout::finding::{Clash, Finding};
 use crate::render::quoting::{address, shell_word};
+
+const SHARED_CHECKOUT: &str = "Several agents have edits in this checkout, so agree with them first. ";
 
 /// The other side's file, which differs from ours for a symbol, and after a rename.
 pub fn their_path(finding: &Finding) -> &RepoPath {
@@ -72,8 +75,23 @@ impl Overlaps<'_> {
     fn next_step(&self, side: &Side, finding: &Finding) -> String {
         let owner = side.owner(their_path(finding));
         match (&side.id, side.source) {
-            (SideId::Pushed(name), Some(Source::Trunk)) => format!("Rebase onto it: `{}`", pull(name, side)),
-            (SideId::Pushed(name), _) => format!("To build on that branch: `{}`", pull(name, side)),
+            (SideId::Pushed(name), source) => {
+                let first = if self.is_shared() { SHARED_CHECKOUT } else { "" };
+                match source {
+                    Some(Source::Trunk) => {
+                        format!(
+                            "{first}Rebase onto it: `git pull --rebase --autostash {}`",
+                            pulled(name, side)
+                        )
+                    }
+                    // A rebase would copy the trunk's commits that we have and the branch lacks.
+                    _ => format!(
+                        "{first}To build on that branch: `{}git pull --no-rebase --no-edit --autostash {}`",
+                        self.leaving_the_trunk(side),
+                        pulled(name, side)
+                    ),
+                }
+            }
             (SideId::Here(_), Some(Source::Parked)) => {
                 let root = side
                     .snapshot
@@ -91,10 +109,24 @@ impl Overlaps<'_> {
             }
         }
     }
+
+    /// Whether a pull would stash and replay the edits of more than one session.
+    fn is_shared(&self) -> bool {
+        let sessions = self.ours.iter().flat_map(|ours| &ours.sessions);
+        sessions.filter(|it| it.kind == Kind::Agent && !it.files.is_empty()).count() > 1
+    }
+
+    /// Keeps a branch's unmerged commits off our copy of the trunk, from which a push would land them.
+    fn leaving_the_trunk(&self, theirs: &Side) -> String {
+        let trunk = self.others.iter().find(|side| side.source == Some(Source::Trunk));
+        let is_on_trunk = self.ours.zip(trunk).is_some_and(|(ours, it)| ours.about.branch == it.about.branch);
+        let tip = theirs.about.head.as_ref().and_then(|head| head.get(..7)).filter(|_| is_on_trunk);
+        tip.map(|tip| format!("git switch -c on-{tip} && ")).unwrap_or_default()
+    }
 }
 
-/// It works in any clone, also one that has never fetched that branch.
-fn pull(name: &str, side: &Side) -> String {
+/// What `git pull` takes. It works in any clone, also one that has never fetched that branch.
+fn pulled(name: &str, side: &Side) -> String {
     let branch = side.about.branch.as_deref().unwrap_or_default();
     // A long name has been cut, and the remote's name may have a slash in it.
     let remote = name.strip_suffix(branch).and_then(|remote| remote.strip_suffix('/'));
@@ -103,7 +135,7 @@ fn pull(name: &str, side: &Side) -> String {
     let is_safe =
         branch.starts_with(char::is_alphanumeric) && inert(branch) == branch && !branch.ends_with('…');
     let wanted = if is_safe { branch } else { side.about.head.as_deref().unwrap_or_default() };
-    format!("git pull --rebase --autostash {} {}", shell_word(remote), shell_word(wanted))
+    format!("{} {}", shell_word(remote), shell_word(wanted))
 }
 
 /// Without what could close the code span, or a tag around it.

@@ -33,6 +33,10 @@ impl View<'_> {
                 count(left_out as usize, "changed file")
             ));
         }
+        if !overlaps.unresolved().is_empty() {
+            let files = count(overlaps.unresolved().len(), "file");
+            gaps.push(format!("{files} in which git has left a conflict. `git status` says how to go on."));
+        }
         gaps.extend(capped(checkout_gaps(&overlaps), "checkouts were not fully compared"));
         gaps.extend(capped(self.machine_gaps(), "machines were not fully compared"));
         Coverage {
