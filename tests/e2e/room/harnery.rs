@@ -48,7 +48,7 @@ fn harnerys_sessions_are_listed_as_unverified() {
         "activity": "needs_input", "task_state": "done", "files_touched": ["a.ts"], "codec": {"unknown": []},
     });
     world.write_ref("studio", &harnery_message(json!([agent])));
-    let session = world.machine("desk").list()["sessions"][0].take();
+    let session = world.machine("desk").list()["sessions"][0].clone();
     let expected = json!({
         "address": "Nora@studio", "platform": "claude-code", "task": "Tidy up", "activity": "needs_input",
         "state": "done", "files": ["a.ts"], "via": "git", "verified": false,

@@ -26,7 +26,7 @@ fn it_has_the_checkouts_work_right_after_up_and_after_a_restart() {
     desk.write("src/lib.rs", "changed\n");
     desk.up(&[]);
     for _ in 0..3 {
-        let session = desk.list()["sessions"][0].take();
+        let session = desk.list()["sessions"][0].clone();
         assert_eq!((&session["files"], &session["branch"]), (&json!(["src/lib.rs"]), &json!("main")));
         desk.stop_daemon();
     }

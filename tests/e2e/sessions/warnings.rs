@@ -83,7 +83,7 @@ fn a_symbol_warning_says_which_side_does_what() {
     ] {
         laptop.write("parser.py", changed);
         for machine in [&desk, &laptop] {
-            let clash = || machine.json(&["overlap"])["overlaps"][0]["clash"].take();
+            let clash = || machine.json(&["overlap"])["overlaps"][0]["clash"].clone();
             eventually(change, clash, |clash| clash["change"] == change);
         }
         assert_has(&desk.ok(&["overlap"]), &[&format!("you add a use, and they {words} in parser.py")]);
