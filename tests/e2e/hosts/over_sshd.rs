@@ -22,6 +22,7 @@ fn set_up(world: &World) -> (Sshd, SshAgent, Machine) {
     (sshd, agent, desk)
 }
 
+/// It reads the ref's message, which has tasks only after `up --open`.
 fn is_pushed(world: &World, task: &str) {
     eventually(
         &format!("{task:?} is pushed"),
@@ -63,7 +64,7 @@ fn the_users_own_connections_and_settings_are_untouched() {
         fs::write(folder.join("config"), settings).unwrap();
         desk.git(&["remote", "set-url", "origin", "work:remote.git"]);
         let before = files_under(&folder);
-        desk.up(&[]);
+        desk.up(&["--open"]);
         publish_task(&desk, "over ssh");
         is_pushed(world, "over ssh");
         assert_eq!((agent.questions(), files_under(&folder)), (1, before));
@@ -92,6 +93,7 @@ fn a_declined_login_is_tried_again_only_when_the_user_is_back() {
         paste(&desk, &declined.stderr, "presence up");
         assert_eq!(agent.questions(), 2);
 
+        desk.up(&["--open"]);
         let coder = Agent::working_on(&desk, "s", "unattended");
         desk.sync();
         agent.set_user(User::Declines);
@@ -135,7 +137,7 @@ fn a_question_that_nobody_answers_is_not_blamed_on_the_network() {
 fn the_agent_that_works_is_adopted_and_remembered() {
     isolated(|world| {
         let (sshd, first, mut desk) = set_up(world);
-        desk.up(&[]);
+        desk.up(&["--open"]);
         drop(first);
         sshd.hang_up();
         let (keyless, second) = (SshAgent::start(world, "keyless"), SshAgent::holding(world, "second", KEY));
@@ -174,7 +176,8 @@ fn an_unknown_host_and_a_missing_key_each_have_their_remedy() {
 fn a_jump_host_and_an_awkward_state_folder_keep_the_one_connection() {
     isolated(|world| {
         let (sshd, agent, mut desk) = set_up(world);
-        let settings = "Host inner\nHostName 127.0.0.1\nPort 2222\nUser git\nProxyJump git@127.0.0.1:2222\n";
+        // Ssh refuses to jump through the very name that it is asked to reach.
+        let settings = "Host inner\nHostName localhost\nHostKeyAlias [127.0.0.1]:2222\nPort 2222\nUser git\nProxyJump git@127.0.0.1:2222\n";
         fs::write(world.path("user/.ssh/config"), settings).unwrap();
         desk.git(&["remote", "set-url", "origin", "inner:remote.git"]);
         desk.home = world.path("Ada's 100%h");
