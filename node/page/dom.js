@@ -1,4 +1,4 @@
-// Builds elements. A string only ever becomes a text node, so no peer's words can be markup.
+// Builds and updates elements. A string only ever becomes a text node, so no peer's words can be markup.
 
 /** @import { Phrase } from "./scene.js" */
 
@@ -16,6 +16,36 @@ export function make(tag, className, ...children) {
 }
 
 /**
+ * Gives an element the identity by which `fill` knows it again.
+ * @template {HTMLElement | SVGElement} Keyed
+ * @param {string} key
+ * @param {Keyed} element
+ */
+export function keyed(key, element) {
+  element.dataset.key = key;
+  return element;
+}
+
+/**
+ * For a peer's own words, which may run from right to left.
+ * @param {HTMLElement} element
+ */
+export function inItsDirection(element) {
+  element.dir = "auto";
+  return element;
+}
+
+/**
+ * A paragraph in which what stands between backticks is code.
+ * @param {string} className
+ * @param {string} text
+ */
+export function sentence(className, text) {
+  const parts = text.split("`").map((part, index) => (index % 2 ? make("code", "", part) : part));
+  return make("p", className, ...parts);
+}
+
+/**
  * @param {keyof HTMLElementTagNameMap} tag
  * @param {string} className
  * @returns {(phrase: Phrase) => HTMLElement}
@@ -25,11 +55,55 @@ export function toned(tag, className = "") {
 }
 
 /**
+ * Changes only what differs, so that the selection, the focus, the scroll position and a click that
+ * has begun all stay with their nodes.
  * @param {string} id
  * @param {Node[]} children
  */
 export function fill(id, children) {
-  document.getElementById(id)?.replaceChildren(...children);
+  const parent = document.getElementById(id);
+  if (parent) patchChildren(parent, children);
+}
+
+/**
+ * @param {Element} parent
+ * @param {Node[]} wanted
+ */
+function patchChildren(parent, wanted) {
+  const unused = Map.groupBy(parent.childNodes, identity);
+  const nodes = wanted.map((node) => patch(unused.get(identity(node))?.shift(), node));
+  for (const node of [...unused.values()].flat()) node.remove();
+  let place = parent.firstChild;
+  for (const node of nodes) {
+    if (node === place) place = place.nextSibling;
+    else parent.insertBefore(node, place);
+  }
+}
+
+/** @param {Node} node */
+function identity(node) {
+  if (!(node instanceof Element)) return node.nodeName;
+  return `${node.nodeName} ${node.getAttribute("data-key") ?? node.classList[0]}`;
+}
+
+/**
+ * @param {Node | undefined} present
+ * @param {Node} wanted
+ */
+function patch(present, wanted) {
+  if (present instanceof Element && wanted instanceof Element) {
+    // Whether a row is open is the reader's choice.
+    for (const name of present.getAttributeNames()) {
+      if (name !== "open" && !wanted.hasAttribute(name)) present.removeAttribute(name);
+    }
+    for (const { name, value } of wanted.attributes) {
+      if (present.getAttribute(name) !== value) present.setAttribute(name, value);
+    }
+    patchChildren(present, [...wanted.childNodes]);
+  } else if (present && present.nodeValue !== wanted.nodeValue) {
+    present.nodeValue = wanted.nodeValue;
+  }
+  return present ?? wanted;
 }
 
 /**

@@ -1,74 +1,111 @@
-// Follows the server's stream, and redraws when the scene or the filter changes.
+// Draws the page whenever the scene or the filter changes.
 
-/** @import { Row, Showing } from "./scene.js" */
+/** @import { Row, Scene } from "./scene.js" */
 
-import { fill, make, toned } from "./dom.js";
+import { fill, make, sentence, toned } from "./dom.js";
 import { map } from "./map.js";
-import { entry, machine, unlisted } from "./panels.js";
+import { collisions, entry, machine } from "./panels.js";
+import { follow } from "./stream.js";
 
 const LOST = "presence web has stopped. Run it again, and open the address that it prints.";
+const COPIED_FOR_MS = 1500;
 
 const filter = /** @type {HTMLInputElement} */ (document.getElementById("filter"));
 const urgent = /** @type {HTMLInputElement} */ (document.getElementById("urgent"));
-/** @type {Showing | undefined} */
-let showing;
+/** @type {Scene | undefined} */
+let scene;
+/** The node of the map that has the pointer or the focus. @type {string | undefined} */
+let lit;
+
+/** @param {string} text in lower case */
+function matches(text) {
+  const words = filter.value.toLowerCase().split(/\s+/);
+  return words.every((word) => text.includes(word));
+}
 
 /** @param {Row} row */
 function admits(row) {
-  const words = filter.value.toLowerCase().split(/\s+/);
-  return (row.urgent || !urgent.checked) && words.every((word) => row.words.includes(word));
+  return (row.urgent || !urgent.checked) && matches(row.words);
 }
 
-function draw() {
-  if (!showing) return;
-  const { scenes, trouble } = showing;
-  const [scene] = scenes;
-  const pressing = scene.tally.filter(({ tone }) => tone === "warning" || tone === "danger");
-  document.title = [...pressing.map(({ text }) => text), "Presence"].join(" · ");
+/** @param {string | null} trouble why the scene is out of date */
+function drawFrame(trouble) {
+  const pressing = scene?.tally.filter(({ tone }) => tone !== "faint" && tone !== "plain") ?? [];
+  const place = scene ? [scene.checkout, scene.remote] : [];
+  const parts = [...(trouble ? ["Out of date"] : []), ...pressing.map(({ text }) => text), ...place];
+  document.title = [...parts, "Presence"].join(" · ");
   document.body.classList.toggle("stale", trouble !== null);
+  fill("stale", trouble ? [sentence("danger", `Out of date: ${trouble}`)] : []);
+  if (!scene) return;
 
-  fill("remote", [new Text(scene.remote)]);
+  fill("remote", [new Text(scene.remote), make("span", "faint", ` seen from ${scene.checkout}`)]);
   fill("carriers", scene.carriers.map(toned("li", "dotted")));
   fill("tally", scene.tally.map(toned("li", "pill")));
-  fill("alerts", [
-    ...(trouble ? [make("p", "danger", `Out of date: ${trouble}`)] : []),
-    ...scene.warnings.map((warning) => make("p", "warning", warning)),
-  ]);
+  const warnings = scene.warnings.map((warning) => sentence("warning", warning));
+  fill("alerts", warnings);
+  const note = scene.journal.length > 0 ? scene.journal_note : "Nothing yet. `presence post` writes to it.";
+  fill("journal", [...scene.journal.map(entry), ...(note ? [sentence("note", note)] : [])]);
+}
 
+function drawSessions() {
+  if (!scene) return;
   const groups = scene.groups
     .map((group) => ({ ...group, rows: group.rows.filter(admits) }))
     .filter(({ rows }) => rows.length > 0);
   const notes = groups.length === 0 && scene.groups.length > 0 ? ["No session matches."] : scene.notes;
-  const cards = [...unlisted(scene.overlaps), ...groups.map(machine)];
-  keepingDetails(() => fill("sessions", [...cards, ...notes.map((note) => make("p", "note", note))]));
-  fill("map", map(groups.flatMap(({ rows }) => rows)));
-  const nothing = make("p", "note", "Nothing yet. `presence post` writes to it.");
-  fill("journal", scene.journal.length > 0 ? scene.journal.map(entry) : [nothing]);
+  const shown = scene.collisions.filter(({ meeting }) => matches(meeting.text.toLowerCase()));
+  fill("sessions", [
+    ...collisions(shown, scene.collisions.length - shown.length, scene.more_collisions),
+    ...groups.map(machine),
+    ...notes.map((note) => sentence("note", note)),
+  ]);
+  drawMap();
 }
 
-/**
- * What was open stays open, and the keyboard's focus stays where it was.
- * @param {() => void} redraw
- */
-function keepingDetails(redraw) {
-  const all = () => [...document.querySelectorAll("details")];
-  const open = new Set(all().flatMap((details) => (details.open ? [details.dataset.key] : [])));
-  const focused = document.activeElement?.closest("details")?.dataset.key;
-  redraw();
-  for (const details of all()) {
-    details.open = open.has(details.dataset.key);
-    if (details.dataset.key === focused) details.querySelector("summary")?.focus({ preventScroll: true });
-  }
+function drawMap() {
+  const rows = scene?.groups.flatMap(({ rows }) => rows) ?? [];
+  fill("map", map(rows, admits, lit));
 }
 
-const events = new EventSource("events");
-events.addEventListener("message", ({ data }) => {
-  showing = JSON.parse(data);
-  draw();
+function takeFilter() {
+  const query = new URLSearchParams();
+  if (filter.value) query.set("filter", filter.value);
+  if (urgent.checked) query.set("urgent", "1");
+  history.replaceState(null, "", query.size > 0 ? `?${query}` : location.pathname);
+  drawSessions();
+}
+
+/** @param {EventTarget | null} target */
+function light(target) {
+  const node = target instanceof HTMLElement ? target.closest(".node") : null;
+  const key = node?.parentElement?.dataset.key;
+  if (key === lit) return;
+  lit = key;
+  drawMap();
+}
+
+/** @param {MouseEvent} click */
+async function copy({ target }) {
+  if (!(target instanceof HTMLButtonElement)) return;
+  const command = target.previousElementSibling;
+  if (!command) return;
+  // Where the browser refuses the clipboard, the command is at least selected.
+  getSelection()?.selectAllChildren(command);
+  await navigator.clipboard.writeText(command.textContent ?? "");
+  target.textContent = "Copied";
+  setTimeout(drawSessions, COPIED_FOR_MS);
+}
+
+const query = new URLSearchParams(location.search);
+filter.value = query.get("filter") ?? "";
+urgent.checked = query.has("urgent");
+filter.addEventListener("input", takeFilter);
+urgent.addEventListener("change", takeFilter);
+document.addEventListener("click", copy);
+document.addEventListener("pointerover", ({ target }) => light(target));
+document.addEventListener("focusin", ({ target }) => light(target));
+follow((showing, isLost) => {
+  scene = showing?.scenes[0];
+  drawFrame(isLost ? LOST : (showing?.trouble ?? null));
+  drawSessions();
 });
-events.addEventListener("error", () => {
-  if (showing) showing.trouble = LOST;
-  draw();
-});
-filter.addEventListener("input", draw);
-urgent.addEventListener("change", draw);

@@ -5,14 +5,14 @@
 /** @typedef {{ row: Row, files: number, tone: Tone }} Link */
 /** @typedef {{ path: string, links: Link[], overlaps: Set<string>, tone: Tone }} Folder */
 
-import { count, make } from "./dom.js";
+import { count, keyed, make } from "./dom.js";
 
 /** More lines than these make could not be followed. Overlaps and shared folders are kept first. */
 const MAX_FOLDERS = 14;
 const MAX_SESSIONS = 14;
 const SVG = "http://www.w3.org/2000/svg";
 /** @type {Record<Tone, number>} */
-const SEVERITY = { faint: 0, plain: 0, good: 0, warning: 1, danger: 2 };
+const SEVERITY = { faint: 0, plain: 0, good: 0, fresh: 0, warning: 1, danger: 2 };
 
 /** @type {(a: Tone, b: Tone) => Tone} */
 const worse = (a, b) => (SEVERITY[b] > SEVERITY[a] ? b : a);
@@ -22,11 +22,6 @@ const worse = (a, b) => (SEVERITY[b] > SEVERITY[a] ? b : a);
  * @returns {Folder[]} the most contended first
  */
 function foldersOf(rows) {
-  /** @type {Map<string, Tone>} */
-  const overlapped = new Map();
-  for (const { text, tone } of rows.flatMap(({ files }) => files)) {
-    overlapped.set(text, worse(overlapped.get(text) ?? "plain", tone));
-  }
   /** @type {Map<string, Folder>} */
   const folders = new Map();
   for (const row of rows) {
@@ -37,8 +32,7 @@ function foldersOf(rows) {
       folders.set(path, folder);
       if (folder.links.at(-1)?.row !== row) folder.links.push({ row, files: 0, tone: "plain" });
       const link = folder.links[folder.links.length - 1];
-      // An overlap is listed with the other side's session, but our side is part of it.
-      const tone = row.local ? (overlapped.get(file.text) ?? file.tone) : file.tone;
+      const { tone } = file;
       link.files += 1;
       link.tone = worse(link.tone, tone);
       folder.tone = worse(folder.tone, tone);
@@ -51,12 +45,21 @@ function foldersOf(rows) {
 }
 
 /**
- * @param {Row[]} rows
+ * @param {Row[]} allRows
+ * @param {(row: Row) => boolean} admits the filter
+ * @param {string | undefined} lit the key of the node whose lines stand out
  * @returns {Node[]}
  */
-export function map(rows) {
+export function map(allRows, admits, lit) {
+  const rows = allRows.filter(admits);
   const allFolders = foldersOf(rows);
-  if (allFolders.length === 0) return [make("p", "note", "No session has touched a file.")];
+  if (allFolders.length === 0) {
+    const hasFiles = allRows.some(({ files }) => files.length > 0);
+    const note = hasFiles
+      ? "The filter hides every session that has files."
+      : "No session has touched a file.";
+    return [make("p", "note", note)];
+  }
   const allLinks = allFolders.flatMap(({ links }) => links);
   const ranked = allLinks.toSorted((a, b) => SEVERITY[b.tone] - SEVERITY[a.tone]).map(({ row }) => row);
   const allSessions = [...new Set(ranked)];
@@ -74,38 +77,37 @@ export function map(rows) {
 
   const [moreSessions, moreFolders] = [allSessions.length - kept.size, allFolders.length - folders.length];
   const left = `Not drawn: ${count(moreSessions, "session")}, ${count(moreFolders, "folder")}. Filter to see them.`;
-  return [drawing(sessions, folders), ...(moreSessions + moreFolders > 0 ? [make("p", "note", left)] : [])];
+  return [
+    drawing(sessions, folders, lit),
+    ...(moreSessions + moreFolders > 0 ? [make("p", "note", left)] : []),
+  ];
 }
 
 /**
  * @param {Row[]} sessions
  * @param {Folder[]} folders
+ * @param {string | undefined} lit
  */
-function drawing(sessions, folders) {
+function drawing(sessions, folders, lit) {
   const lines = document.createElementNS(SVG, "svg");
   lines.setAttribute("viewBox", "0 0 1 1");
   lines.setAttribute("preserveAspectRatio", "none");
   lines.ariaHidden = "true";
-  const sessionNodes = sessions.map(({ name, address }) =>
-    make("li", "", make("span", "node", name, make("span", "faint", address.slice(name.length)))),
+  const sessionNodes = sessions.map(({ key, name, address }) =>
+    node(key, "plain", name, make("span", "faint", address.slice(name.length))),
   );
   const folderNodes = folders.map(({ path, links, overlaps, tone }, place) => {
     const marks = overlaps.size > 0 ? [make("span", "marks", [...overlaps].join(", "))] : [];
-    const node = make("li", "", make("span", `node ${tone}`, make("code", "", path), ...marks));
-    node.title = [path, ...links.map(({ row, files }) => `${row.address}: ${count(files, "file")}`)].join(
-      "\n",
-    );
+    const folder = node(path, tone, make("code", "", path), ...marks);
+    folder.title = links.map(({ row, files }) => `${row.address}: ${count(files, "file")}`).join("\n");
     for (const link of links) {
       const start = sessions.indexOf(link.row);
       const line = curve((start + 0.5) / sessions.length, (place + 0.5) / folders.length, link);
       // The marked lines are painted last.
       lines[SEVERITY[link.tone] > 0 ? "append" : "prepend"](line);
-      for (const end of [node, sessionNodes[start]]) {
-        end.addEventListener("pointerenter", () => line.classList.add("lit"));
-        end.addEventListener("pointerleave", () => line.classList.remove("lit"));
-      }
+      line.classList.toggle("lit", lit === path || lit === link.row.key);
     }
-    return node;
+    return folder;
   });
   const columns = [
     make("ul", "from", ...sessionNodes),
@@ -113,6 +115,17 @@ function drawing(sessions, folders) {
     make("ul", "to", ...folderNodes),
   ];
   return make("div", "drawing", ...columns);
+}
+
+/**
+ * @param {string} key
+ * @param {Tone} tone
+ * @param {...(Node | string)} label
+ */
+function node(key, tone, ...label) {
+  const box = make("span", `node ${tone}`, ...label);
+  box.tabIndex = 0;
+  return keyed(key, make("li", "", box));
 }
 
 /**

@@ -1,30 +1,42 @@
-// The cards of overlaps, machines and sessions, and the journal's entries.
+// The cards of collisions, machines and sessions, and the journal's entries.
 
 /** @import { Advice, Entry, Group, Row } from "./scene.js" */
 
-import { count, make, toned } from "./dom.js";
+import { count, inItsDirection, keyed, make, sentence, toned } from "./dom.js";
 
 /** Under a closed session. Opening it shows the rest. */
 const MAX_OVERLAPS = 2;
 
 /**
- * The overlaps with work that has no session.
- * @param {Advice[]} overlaps
+ * @param {Advice[]} shown
+ * @param {number} hidden by the filter
+ * @param {number} more than the server sends
  */
-export function unlisted(overlaps) {
-  const rows = overlaps.map(({ meeting, next }) => {
-    // A step is a few words, and then a command between backticks.
-    const step = next.split("`").map((part, index) => make(index % 2 ? "code" : "span", "", part));
-    return make("div", "advice", toned("p", "overlap")(meeting), make("p", "faint", ...step));
+export function collisions(shown, hidden, more) {
+  if (shown.length + hidden === 0) return [];
+  const rows = shown.map(({ key, meeting, next }) => {
+    const [words, command] = next.split("`");
+    const step = command
+      ? [make("div", "command", make("code", "", command), make("button", "", "Copy"))]
+      : [];
+    return keyed(
+      key,
+      make("div", "advice", toned("p", "overlap")(meeting), make("p", "faint", words), ...step),
+    );
   });
-  const title = make("h2", "", "Landed, pushed or parked work");
-  return rows.length > 0 ? [make("section", "card", title, ...rows)] : [];
+  const notes = [
+    ...(hidden > 0 ? [`The filter hides ${count(hidden, "collision")}.`] : []),
+    ...(more > 0 ? [`\`presence overlap --all\` shows ${more} more.`] : []),
+  ];
+  const title = make("h2", "", "Collisions", make("span", "faint", "of every checkout on this machine"));
+  const card = make("section", "card", title, ...rows, ...notes.map((note) => sentence("note", note)));
+  return [keyed("collisions", card)];
 }
 
 /** @param {Group} group */
 export function machine({ machine, labels, rows }) {
   const title = make("h2", "", machine, ...labels.map(toned("span")));
-  return make("section", "card", title, ...rows.map(session));
+  return keyed(`@${machine}`, make("section", "card", title, ...rows.map(session)));
 }
 
 /** @param {Row} row */
@@ -33,17 +45,20 @@ function session(row) {
   const about = [
     make("span", "", row.what),
     ...(row.branch ? [make("code", "branch", row.branch)] : []),
+    ...(row.place ? [make("code", "place", row.place)] : []),
     ...(total > 0 ? [make("span", "", count(total, "file"))] : []),
   ];
+  const more = row.overlaps.length - MAX_OVERLAPS;
   const summary = make(
     "summary",
     "",
     make("strong", "name", row.name),
-    toned("span", "task")(row.task),
+    inItsDirection(toned("span", "task")(row.task)),
     toned("span", "activity dotted")(row.activity),
     make("span", "about", ...about),
     make("span", "age", row.age),
     ...row.overlaps.slice(0, MAX_OVERLAPS).map(toned("span", "overlap")),
+    ...(more > 0 ? [make("span", "more faint", `and ${more} more`)] : []),
   );
   const facts = [["address", row.address], ...row.facts].flatMap(([name, value]) => [
     make("dt", "", name),
@@ -58,19 +73,19 @@ function session(row) {
     ...row.overlaps.slice(MAX_OVERLAPS).map(toned("p", "overlap")),
     make("div", "facts", make("dl", "", ...facts), make("ul", "", ...files)),
   );
-  details.dataset.key = row.key;
-  return details;
+  return keyed(row.key, details);
 }
 
 /** @param {Entry} entry */
-export function entry({ kind, parties, text, facts, age, open }) {
-  return make(
+export function entry({ id, kind, parties, text, facts, age, open, for_me }) {
+  const article = make(
     "article",
     "entry",
     toned("span", open ? "kind pill" : "kind")(kind),
-    make("span", "parties", parties),
+    make("span", "parties", parties, ...(for_me ? [make("span", "pill fresh", "for you")] : [])),
     make("span", "age", age),
-    make("p", "", text),
+    inItsDirection(make("p", "", text)),
     make("code", "faint", facts),
   );
+  return keyed(id, article);
 }

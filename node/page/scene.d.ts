@@ -1,6 +1,6 @@
 // What the server sends: the types of src/scene, as JSON.
 
-export type Tone = "faint" | "plain" | "good" | "warning" | "danger";
+export type Tone = "faint" | "plain" | "good" | "fresh" | "warning" | "danger";
 
 export interface Phrase {
   text: string;
@@ -14,16 +14,21 @@ export interface Showing {
 
 export interface Scene {
   remote: string;
+  checkout: string;
   tally: Phrase[];
   carriers: Phrase[];
   warnings: string[];
   overlaps: Advice[];
+  collisions: Advice[];
+  more_collisions: number;
   groups: Group[];
   notes: string[];
   journal: Entry[];
+  journal_note: string | null;
 }
 
 export interface Advice {
+  key: string;
   meeting: Phrase;
   next: string;
 }
@@ -45,6 +50,7 @@ export interface Row {
   task: Phrase;
   branch: string;
   age: string;
+  place: string;
   urgent: boolean;
   overlaps: Phrase[];
   files: Phrase[];
@@ -54,6 +60,8 @@ export interface Row {
 }
 
 export interface Entry {
+  id: string;
+  for_me: boolean;
   kind: Phrase;
   parties: string;
   text: string;

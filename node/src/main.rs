@@ -3,7 +3,7 @@
 //! Data flows one way. Sources (`cli`, `agents`, `checkout`) become events in `sessions`, kept in
 //! `store`. The `daemon` hands this machine's state to its carriers (`git` and links), and answers
 //! with the documents in `api`. `scene` puts a room into words, which `render`, `tui` and `web` lay out.
-//! `mcp` hands the documents to a model. All of those reach the daemon through `client`.
+//! `mcp` hands the documents to a model, and `lsp` to an editor. All of those reach the daemon through `client`.
 
 mod agents;
 mod api;
@@ -14,7 +14,9 @@ mod daemon;
 mod error;
 mod git;
 mod home;
+mod lsp;
 mod mcp;
+mod notice;
 mod platform;
 mod pushed;
 mod render;
@@ -25,6 +27,7 @@ mod spool;
 mod store;
 mod surrogates;
 mod timeouts;
+mod tmux;
 mod tui;
 mod web;
 mod wiring;

@@ -14,6 +14,8 @@ use self::rig::Path;
 enum Section {
     /// Hooks, queries, the way of a change to a peer, and joining
     Commands,
+    /// The way of a peer's save to an editor's marks
+    Editor,
     /// An idle node, its further rooms, a killed node, and a killed relay
     Idle,
     /// What the relay spends on a link
@@ -38,7 +40,7 @@ struct Arguments {
     /// How nodes reach the relay
     #[arg(long, value_delimiter = ',', default_value = "udp,tcp")]
     paths: Vec<Path>,
-    /// Other machines in the room, for `commands` and `idle`
+    /// Other machines in the room, for `commands`, `editor` and `idle`
     #[arg(long, value_delimiter = ',', default_value = "2,20,200", value_parser = 1..=500)]
     machines: Vec<i64>,
     /// For `links`
@@ -70,6 +72,7 @@ fn main() {
     for section in sections {
         match section {
             Section::Commands => sections::commands::run(&on_each_path(&machines)),
+            Section::Editor => sections::editor::run(&on_each_path(&machines)),
             Section::Idle => sections::idle::run(&paths, &on_each_path(&machines)),
             Section::Links => sections::relay::memory(&on_each_path(&links)),
             Section::FanOut => sections::relay::fan_out(&on_each_path(&teams)),

@@ -4,6 +4,7 @@
 
 mod binaries;
 mod certificate;
+mod editor;
 mod http_remote;
 mod machine;
 mod process;
@@ -16,6 +17,7 @@ use std::time::{Duration, Instant};
 
 pub use binaries::{binary, cargo, cargo_build};
 pub use certificate::Certificate;
+pub use editor::Editor;
 pub use http_remote::{HttpRemote, Policy};
 pub use machine::{Machine, tasks};
 pub use process::{Ran, Running, signal};

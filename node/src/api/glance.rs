@@ -16,6 +16,8 @@ pub struct Glance {
     pub here: usize,
     pub elsewhere: usize,
     pub needs_input: usize,
+    /// This machine's agents that have just ended their turn.
+    pub finished: usize,
     pub blocked: usize,
     /// Files in which this checkout's work meets another side's, other than quiet and muted ones.
     pub overlaps: usize,
@@ -36,10 +38,25 @@ impl Glance {
             here: count(|session| session.local),
             elsewhere: count(|session| !session.local),
             needs_input: count(|session| session.activity == Activity::NeedsInput),
+            finished: count(ListedSession::has_just_finished),
             blocked: count(|session| session.state == TaskState::Blocked),
             overlaps: paths.collect::<BTreeSet<_>>().len(),
             open_entries: list.open_entries_total,
             warnings: list.warnings.len(),
+        }
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            schema: SCHEMA,
+            here: self.here + other.here,
+            elsewhere: self.elsewhere + other.elsewhere,
+            needs_input: self.needs_input + other.needs_input,
+            finished: self.finished + other.finished,
+            blocked: self.blocked + other.blocked,
+            overlaps: self.overlaps + other.overlaps,
+            open_entries: self.open_entries + other.open_entries,
+            warnings: self.warnings + other.warnings,
         }
     }
 }

@@ -101,6 +101,9 @@ pub struct ListedEntry {
     pub deadline: Option<String>,
     pub private: bool,
     pub open: bool,
+    /// It is addressed to this machine's user, or to a session, branch or path of theirs.
+    #[serde(default)]
+    pub for_me: bool,
     #[serde(default, with = "words")]
     pub standing: Option<Standing>,
     /// For this machine's own entries.

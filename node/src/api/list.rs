@@ -1,5 +1,7 @@
 //! The view that every surface renders.
 
+use std::path::PathBuf;
+
 use presence_proto::overlap::Level;
 use presence_proto::room::{Status, Via};
 use presence_proto::session::{Activity, Kind, TaskState};
@@ -14,18 +16,37 @@ pub struct List {
     pub schema: u32,
     pub machine: String,
     pub warnings: Vec<String>,
+    /// The checkout that the overlaps are with.
+    #[serde(default)]
+    pub seen_from: PathBuf,
+    /// Git's `user.name` there. It tells which machines are this person's.
+    pub user: Option<Name>,
     /// This machine's first, then by machine. A subagent follows its parent.
     pub sessions: Vec<ListedSession>,
     /// With work that has no session: the trunk, a branch, or a parked checkout. None is quiet or muted.
     #[serde(default)]
     pub unlisted_overlaps: Vec<OverlapRow>,
+    /// For a view that stays open: the first collisions of all this machine's checkouts, and their number.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pairs: Vec<OverlapRow>,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub pairs_total: usize,
     /// The other machines, offline ones too.
     pub machines: Vec<ListedMachine>,
     pub room: RoomSummary,
-    /// The open entries and the latest others, oldest first.
+    /// The open entries, the latest others, and those that they reply to. Oldest first.
     pub journal: Vec<ListedEntry>,
     /// Other than handoffs. `journal` may have fewer.
     pub open_entries_total: usize,
+    /// Those of them that `journal` lacks.
+    #[serde(default)]
+    pub open_entries_omitted: usize,
+    #[serde(default)]
+    pub entries_total: usize,
+}
+
+fn is_zero(number: &usize) -> bool {
+    *number == 0
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,6 +81,34 @@ pub struct ListedSession {
     pub age_secs: u64,
     /// Where its work meets that of the checkout in which the list was asked for.
     pub overlaps: Vec<Meeting>,
+    #[serde(flatten)]
+    pub seat: Option<Seat>,
+}
+
+/// Where a session of this machine is to be found. It never travels.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Seat {
+    pub path: PathBuf,
+    pub pid: Option<u32>,
+    pub tmux_pane: Option<String>,
+    pub tmux_socket: Option<String>,
+    /// An agent that has ended its turn, and has had no prompt since.
+    pub just_finished: bool,
+}
+
+impl ListedSession {
+    pub fn has_just_finished(&self) -> bool {
+        self.seat.as_ref().is_some_and(|seat| seat.just_finished)
+    }
+
+    /// Whether it is on this machine, or is `user`'s on another.
+    pub fn belongs_to(&self, user: Option<&Name>) -> bool {
+        self.local || self.user.as_ref().zip(user).is_some_and(|(a, b)| is_same_name(a, b))
+    }
+}
+
+pub fn is_same_name(a: &str, b: &str) -> bool {
+    a.to_lowercase() == b.to_lowercase()
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -76,6 +125,8 @@ pub struct Meeting {
     /// The file is one that never interrupts.
     #[serde(default)]
     pub quiet: bool,
+    /// What to do about it, as a sentence. `None` at the level `file`.
+    pub next: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -116,7 +167,7 @@ pub struct RoomSummary {
     pub relays: Vec<RelaySummary>,
     pub git: GitSummary,
     /// A checkout of this room on this machine.
-    pub checkout: Option<std::path::PathBuf>,
+    pub checkout: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -8,6 +8,7 @@ mod glance;
 mod journal;
 mod list;
 mod log;
+mod marks;
 mod overlaps;
 mod repeats;
 pub mod request;
@@ -20,8 +21,9 @@ pub use self::glance::Glance;
 pub use self::journal::*;
 pub use self::list::*;
 pub use self::log::*;
+pub use self::marks::{Mark, Marks};
 pub use self::overlaps::*;
-pub use self::request::{Announcement, HookCall, Posting, Request};
+pub use self::request::{Announcement, HookCall, Posting, Request, Selection};
 pub use self::rooms::Rooms;
 
 pub const SCHEMA: u32 = 1;

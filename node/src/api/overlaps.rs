@@ -1,5 +1,7 @@
 //! What `overlap` answers.
 
+use std::path::PathBuf;
+
 use presence_proto::text::{Line, Name, RepoPath};
 use serde::{Deserialize, Serialize};
 
@@ -32,10 +34,18 @@ pub struct OverlapRow {
     pub age_secs: u64,
     /// At the level `symbol`.
     pub clash: Option<SymbolClash>,
-    /// What to do about it, as a sentence. `None` at the level `file`.
-    pub next: Option<String>,
     pub muted: bool,
     pub advisory: bool,
+    /// Where the rows are those of several checkouts.
+    #[serde(flatten)]
+    pub our_side: Option<OurSide>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OurSide {
+    /// `Wren@desk`, or `@desk` for a checkout with no session.
+    pub ours: String,
+    pub our_checkout: PathBuf,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

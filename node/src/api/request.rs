@@ -17,6 +17,7 @@ use crate::api;
 use crate::platform::Process;
 use crate::sessions::Caller;
 use crate::settings::Flags;
+use crate::tmux::Pane;
 
 /// Ties a request to its answer, so that neither end of the socket can use another type.
 pub trait Request {
@@ -31,11 +32,33 @@ pub struct Stop;
 #[derive(Serialize, Deserialize)]
 pub struct Glance(pub PathBuf);
 
+/// The sum of [`Glance`] over every room that is up.
+#[derive(Serialize, Deserialize)]
+pub struct GlanceAll {
+    /// The root of the caller's checkout.
+    pub here: Option<PathBuf>,
+}
+
+/// What a list holds.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Selection {
+    /// Offline machines too.
+    pub all: bool,
+    /// Only the user's own sessions.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub mine: bool,
+    /// The collisions of every checkout on this machine too.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub pairs: bool,
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct HookCall {
     pub event: AgentEvent,
     pub process: Option<Process>,
     pub ssh_agent: Option<String>,
+    pub pane: Option<Pane>,
 }
 
 /// [`Follow`] for every room that is up.
@@ -43,7 +66,8 @@ pub struct HookCall {
 pub struct FollowAll {
     /// The root of the caller's checkout.
     pub here: Option<PathBuf>,
-    pub all: bool,
+    #[serde(flatten)]
+    pub selection: Selection,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -55,22 +79,26 @@ pub struct Up {
 
 pub struct Down;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct List {
-    pub all: bool,
+    #[serde(flatten)]
+    pub selection: Selection,
     pub refresh: bool,
 }
 
 /// Answered again at each change.
 #[derive(Serialize, Deserialize)]
-pub struct Watch {
-    pub all: bool,
-}
+pub struct Watch(pub Selection);
 
 /// Answered again at each change, and when an age reaches its next minute.
 #[derive(Serialize, Deserialize)]
-pub struct Follow {
-    pub all: bool,
+pub struct Follow(pub Selection);
+
+/// For an editor that has these files open. Answered again at each change and every few seconds, and with
+/// `None` while the room is not up.
+#[derive(Serialize, Deserialize)]
+pub struct Marks {
+    pub paths: Vec<RepoPath>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -92,6 +120,7 @@ pub struct End {
 pub struct Run {
     pub process: Process,
     pub task: Line,
+    pub pane: Option<Pane>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -130,6 +159,9 @@ pub struct Doctor;
 pub struct Overlap {
     pub paths: Vec<RepoPath>,
     pub refresh: bool,
+    /// Of every checkout on this machine.
+    #[serde(default)]
+    pub all: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -207,6 +239,7 @@ requests! { Call:
     Status => api::NodeStatus, |_| Call::Status;
     Stop => (), |_| Call::Stop;
     Glance => Option<api::Glance>, Call::Glance;
+    GlanceAll => Option<api::Glance>, Call::GlanceAll;
     HookCall => agents::Reply, |call| Call::Hook(Box::new(call));
     FollowAll => api::Rooms, Call::FollowAll;
 }
@@ -218,6 +251,7 @@ requests! { Command:
     List => api::List, Command::List;
     Watch => api::List, Command::Watch;
     Follow => api::Rooms, Command::Follow;
+    Marks => Option<api::Marks>, Command::Marks;
     Announcement => api::Announced, Command::Announce;
     End => api::ListedSession, Command::End;
     Run => api::Announced, Command::Run;

@@ -65,6 +65,7 @@ pub enum Call {
     Status,
     Stop,
     Glance(request::Glance),
+    GlanceAll(request::GlanceAll),
     Hook(Box<request::HookCall>),
     Room(Box<RoomCall>),
     FollowAll(request::FollowAll),
@@ -85,6 +86,7 @@ pub enum Command {
     List(request::List),
     Watch(request::Watch),
     Follow(request::Follow),
+    Marks(request::Marks),
     Announce(request::Announcement),
     End(request::End),
     Run(request::Run),
@@ -172,6 +174,7 @@ mod tests {
         assert_unchanged::<Command>(&[
             r#""Down""#,
             r#"{"List":{"all":false,"refresh":true}}"#,
+            r#"{"Watch":{"all":true}}"#,
             r#"{"Prune":{"older_than":{"secs":1,"nanos":0},"delete":false}}"#,
             r#"{"Journal":{"Board":{"thread":"ab"}}}"#,
         ]);

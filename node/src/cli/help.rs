@@ -8,7 +8,7 @@ use crate::render::{self, STRONG};
 /// The first group has the everyday commands.
 const GROUPS: [(&str, &[&str]); 7] = [
     ("Commands", &["up", "list", "watch", "announce", "overlap"]),
-    ("Other views", &["web", "status", "log"]),
+    ("Other views", &["web", "lsp", "status", "log"]),
     ("Sessions and claims", &["run", "end", "release"]),
     ("Messages", &["post", "inbox", "board"]),
     ("Machines and the remote", &["down", "members", "forget", "prune", "publish", "fetch", "peers"]),

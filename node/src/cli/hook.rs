@@ -69,6 +69,7 @@ fn agent_event(client: Client) -> Result<()> {
         event: AgentEvent { deadline: now() + timeout, ..hook.event.clone() },
         process: client_process(hook.event.client),
         ssh_agent: env::var(SSH_AGENT).ok(),
+        pane: crate::tmux::Pane::current(),
     };
     let deadline = Instant::now() + timeout;
     match deliver(&home, &call, deadline) {

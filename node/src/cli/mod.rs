@@ -51,6 +51,12 @@ enum Command {
     Watch(views::Watch),
     /// Serve a live page of the sessions, to this machine only
     Web(views::Web),
+    /// Mark overlaps in an editor, as a language server on standard input and output
+    Lsp {
+        /// Some editors always pass this
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
     /// Print one line of counts for a prompt or a status bar
     Status(status::Status),
     /// Say what you are working on
@@ -149,6 +155,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::List(list) => list.run(),
         Command::Watch(watch) => watch.run(),
         Command::Web(web) => web.run(),
+        Command::Lsp { .. } => crate::lsp::run(),
         Command::Status(status) => status.run(),
         Command::Announce(announce) => announce.run(),
         Command::End(end) => end.run(),

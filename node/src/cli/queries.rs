@@ -7,18 +7,42 @@ use anyhow::Result;
 use clap::Args;
 
 use super::{Format, note, print, print_json, warn};
-use crate::api::{self, LogReport, request};
+use crate::api::{self, LogReport, Rooms, Selection, request};
+use crate::client::Query;
 use crate::git::Repository;
 use crate::home::Home;
-use crate::render::{self, Audience};
-use crate::scene::{Ages, Scene};
+use crate::render::{self, Audience, STRONG};
+use crate::scene::{Ages, Scene, clean};
 use crate::{client, now, timeouts};
 
 #[derive(Args)]
-pub struct List {
+pub struct Choice {
     /// Include machines that are offline
     #[arg(long)]
     all: bool,
+    /// Only your own sessions, on any machine, going by git's user.name
+    #[arg(long)]
+    mine: bool,
+}
+
+impl Choice {
+    pub fn selection(&self) -> Selection {
+        Selection { all: self.all, mine: self.mine, pairs: false }
+    }
+
+    /// For a view that shows the collisions of every checkout.
+    pub fn with_pairs(&self) -> Selection {
+        Selection { pairs: true, ..self.selection() }
+    }
+}
+
+#[derive(Args)]
+pub struct List {
+    #[command(flatten)]
+    choice: Choice,
+    /// Show every room that is up on this machine, from any folder
+    #[arg(long, conflicts_with = "refresh")]
+    all_rooms: bool,
     /// Fetch from the remote first
     #[arg(long)]
     refresh: bool,
@@ -28,8 +52,24 @@ pub struct List {
 
 impl List {
     pub fn run(self) -> Result<()> {
-        self.format.print(&client::ask(request::List { all: self.all, refresh: self.refresh })?, render_list)
+        let selection = self.choice.selection();
+        if self.all_rooms {
+            return self.format.print(&every_room(selection).ask()?, render_rooms);
+        }
+        self.format.print(&client::ask(request::List { selection, refresh: self.refresh })?, render_list)
     }
+}
+
+pub fn every_room(selection: Selection) -> Query<Rooms> {
+    Query::new(request::FollowAll { here: Repository::current().ok().map(|here| here.root), selection })
+}
+
+pub fn render_rooms(Rooms { rooms, .. }: Rooms) -> String {
+    if rooms.is_empty() {
+        return "No room is up. Run `presence up` in a clone.\n".into();
+    }
+    let titled = rooms.into_iter().map(|list| (clean(&list.room.remote), render_list(list)));
+    titled.map(|(remote, list)| format!("{STRONG}# {remote}{STRONG:#}\n{list}\n")).collect()
 }
 
 pub fn render_list(list: api::List) -> String {
@@ -63,6 +103,9 @@ impl Peers {
 pub struct Overlap {
     /// Only these files or folders. A file counts as yours even if you have not changed it yet
     paths: Vec<PathBuf>,
+    /// The overlaps of every checkout of this repository on this machine
+    #[arg(long, conflicts_with_all = ["mute", "unmute"])]
+    all: bool,
     /// Exit 1 if there is an overlap that is neither quiet nor muted
     #[arg(long)]
     check: bool,
@@ -88,10 +131,11 @@ impl Overlap {
             self.format.print(&answer, |muted| render::muted(&muted.overlaps))?;
             return Ok(ExitCode::SUCCESS);
         }
-        let answer = client::ask(request::Overlap { paths, refresh: self.refresh })?;
+        let answer = client::ask(request::Overlap { paths, refresh: self.refresh, all: self.all })?;
+        let render = if self.all { render::all_overlaps } else { render::overlaps };
         let found = answer.parse()?;
         warn(&found.warnings);
-        self.format.print(&answer, |found| framed(render::overlaps(&found), !found.overlaps.is_empty()))?;
+        self.format.print(&answer, |found| framed(render(&found), !found.overlaps.is_empty()))?;
         let fails = self.check && found.overlaps.iter().any(api::OverlapRow::is_loud);
         Ok(if fails { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }

@@ -159,7 +159,7 @@ impl Run {
             let process = Process::find(std::process::id()).ok_or_else(|| {
                 Error::system("cannot inspect this process").hint("Check that /proc is mounted.")
             })?;
-            match Query::about(repository, request::Run { process, task })
+            match Query::about(repository, request::Run { process, task, pane: crate::tmux::Pane::current() })
                 .ask()
                 .and_then(|answer| answer.parse())
             {

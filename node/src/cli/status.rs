@@ -24,6 +24,9 @@ pub struct Status {
     /// A folder in the checkout
     #[arg(default_value = ".")]
     folder: PathBuf,
+    /// Count every room that is up on this machine, from any folder
+    #[arg(long)]
+    all_rooms: bool,
     #[command(flatten)]
     format: Format,
 }
@@ -32,7 +35,7 @@ impl Status {
     pub fn run(self) -> Result<()> {
         // On a thread of its own, since even connecting can block on a daemon that hangs.
         let (sender, answer) = mpsc::channel();
-        thread::spawn(move || sender.send(ask(self.folder)));
+        thread::spawn(move || sender.send(ask(self.folder, self.all_rooms)));
         match answer.recv_timeout(DEADLINE).ok().flatten() {
             glance if self.format.json => print_json(&serde_json::to_string(&glance)?),
             Some(glance) => {
@@ -50,11 +53,16 @@ impl Status {
     }
 }
 
-fn ask(folder: PathBuf) -> Option<Glance> {
+fn ask(folder: PathBuf, all_rooms: bool) -> Option<Glance> {
     if settings::process_switched_off() {
         return None;
     }
     let mut connection = Connection::open(&Home::locate().ok()?).ok()??;
-    let repository = Repository::containing(&std::path::absolute(folder).ok()?)?;
-    connection.ask(request::Glance(repository.root)).ok()?
+    let here = Repository::containing(&std::path::absolute(folder).ok()?).map(|repository| repository.root);
+    if all_rooms {
+        connection.ask(request::GlanceAll { here })
+    } else {
+        connection.ask(request::Glance(here?))
+    }
+    .ok()?
 }

@@ -1,23 +1,27 @@
 //! The commands that stay open and follow a room.
 
 use std::io::{self, IsTerminal};
+use std::thread;
 
 use anyhow::Result;
 use clap::Args;
+use tokio::sync::watch;
 
-use super::queries::render_list;
-use super::{Format, note, print};
-use crate::api::{Rooms, request};
+use super::queries::{Choice, every_room, render_list, render_rooms};
+use super::{Format, note, print, warn, worded};
+use crate::api::request;
 use crate::client::Query;
-use crate::git::Repository;
-use crate::render::STRONG;
+use crate::notice::Notifier;
+use crate::scene::Showing;
 use crate::{scene, tui, web};
 
 #[derive(Args)]
 pub struct Watch {
-    /// Include machines that are offline
+    #[command(flatten)]
+    choice: Choice,
+    /// Ring, set the terminal's title and raise a desktop notice when something waits for you
     #[arg(long)]
-    all: bool,
+    notify: bool,
     /// Show every room that is up on this machine, from any folder
     #[arg(long)]
     all_rooms: bool,
@@ -31,38 +35,40 @@ pub struct Watch {
 
 impl Watch {
     pub fn run(self) -> Result<()> {
-        let Self { all, all_rooms, plain, json } = self;
-        let format = Format { json };
-        let every_room =
-            || Query::new(request::FollowAll { here: Repository::current().ok().map(|here| here.root), all });
+        let Self { choice, notify, all_rooms, plain, json } = self;
+        let feed = || match all_rooms {
+            true => scene::feed(every_room(choice.with_pairs())),
+            false => scene::feed(Query::here(request::Follow(choice.with_pairs()))?),
+        };
         if !plain && !json && io::stdin().is_terminal() && io::stdout().is_terminal() {
-            tui::run(scene::feed(if all_rooms {
-                every_room()
-            } else {
-                Query::here(request::Follow { all })?
-            })?)
-        } else if all_rooms {
-            every_room().follow(|answer| format.print(answer, render_rooms))
+            return tui::run(feed()?, notify);
+        }
+        if notify {
+            let feed = feed()?;
+            thread::spawn(move || keep_notifying(feed));
+        }
+        let format = Format { json };
+        if all_rooms {
+            every_room(choice.selection()).follow(|answer| format.print(answer, render_rooms))
         } else {
-            let query = Query::here(request::Watch { all })?;
+            let query = Query::here(request::Watch(choice.selection()))?;
             query.follow(|answer| format.print(answer, |list| render_list(list) + "\n"))
         }
     }
 }
 
-fn render_rooms(Rooms { rooms, .. }: Rooms) -> String {
-    if rooms.is_empty() {
-        return "No room is up. Run `presence up` in a clone.\n".into();
+#[tokio::main(flavor = "current_thread")]
+async fn keep_notifying(feed: watch::Receiver<Showing>) {
+    let mut notifier = Notifier::new(feed);
+    loop {
+        warn(notifier.step().await.err().map(|error| worded(&error)).as_slice());
     }
-    let titled = rooms.into_iter().map(|list| (scene::clean(&list.room.remote), render_list(list)));
-    titled.map(|(remote, list)| format!("{STRONG}# {remote}{STRONG:#}\n{list}\n")).collect()
 }
 
 #[derive(Args)]
 pub struct Web {
-    /// Include machines that are offline
-    #[arg(long)]
-    all: bool,
+    #[command(flatten)]
+    choice: Choice,
     /// Listen on this port of 127.0.0.1 instead of any free one
     #[arg(long)]
     port: Option<u16>,
@@ -71,7 +77,7 @@ pub struct Web {
 impl Web {
     pub fn run(self) -> Result<()> {
         let server = web::Server::bind(self.port.unwrap_or(0))?;
-        let feed = scene::feed(Query::here(request::Follow { all: self.all })?)?;
+        let feed = scene::feed(Query::here(request::Follow(self.choice.with_pairs()))?)?;
         print(&format!("{}\n", server.address()?))?;
         if io::stdout().is_terminal() {
             note("anyone on this machine who has that address can read the page. Ctrl-C stops it.");

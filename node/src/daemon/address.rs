@@ -13,7 +13,7 @@ use presence_proto::text::{Line, Name};
 use presence_proto::time::Timestamp;
 
 use super::overlap::{SideId, Sides};
-use crate::api::Availability;
+use crate::api::{Availability, is_same_name};
 use crate::error::Error;
 use crate::render::quoting;
 use crate::sessions::{Sessions, lies_in};
@@ -38,10 +38,6 @@ pub fn spell(address: &Address) -> String {
 /// The person on all of whose machines an entry is read.
 pub fn person(additions: &Additions) -> Option<Name> {
     additions.get(Tag::PERSON, Subject::Whole).map(|name| Name::new(&String::from_utf8_lossy(name)))
-}
-
-pub fn is_same_name(a: &str, b: &str) -> bool {
-    a.to_lowercase() == b.to_lowercase()
 }
 
 /// Whom an entry is for.

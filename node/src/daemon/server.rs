@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::marker::PhantomData;
-use std::path::Path;
+
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -15,16 +15,14 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
 use super::Daemon;
 use super::upkeep::Loss;
-use super::view::Viewpoint;
+
 use crate::api::socket::{Call, Envelope, Response};
-use crate::api::{Glance, NodeStatus, Request, SCHEMA, request};
+use crate::api::{NodeStatus, Request, SCHEMA, request};
 use crate::error::Error;
 use crate::home::Home;
 
 /// More than any command line holds.
 const MAX_REQUEST_BYTES: u64 = 16 << 20;
-/// For overlaps that nobody has asked about lately. A prompt that misses them has them the next time.
-const GLANCE_TIMEOUT: Duration = Duration::from_millis(15);
 
 pub fn listen(home: &Home) -> Result<Listener> {
     Ok(home.listen().map_err(|error| {
@@ -119,7 +117,10 @@ async fn handle(daemon: &Daemon, requester: &Requester) -> Result<()> {
             requester.responder(&request::Stop).answer(&()).await
         }
         // Whatever its version: a prompt would not start the successor of a daemon that it sent away.
-        Ok(Call::Glance(asked)) => requester.responder(&asked).answer(&glance(daemon, &asked.0).await).await,
+        Ok(Call::Glance(asked)) => requester.responder(&asked).answer(&daemon.glance(&asked.0).await).await,
+        Ok(Call::GlanceAll(asked)) => {
+            requester.responder(&asked).answer(&daemon.glance_all(asked.here.as_deref()).await).await
+        }
         _ if envelope.build > daemon.build
             || daemon.anchors.loss().is_some_and(|loss| loss != Loss::Socket) =>
         {
@@ -135,7 +136,7 @@ async fn handle(daemon: &Daemon, requester: &Requester) -> Result<()> {
         Ok(Call::Room(call)) => daemon.command(*call, requester).await,
         Ok(Call::FollowAll(asked)) => {
             let responder = requester.responder(&asked);
-            daemon.follow_all(asked.here, asked.all, responder).await
+            daemon.follow_all(asked.here.as_deref(), asked.selection, responder).await
         }
         Err(_) => bail!(Error::newer_daemon()),
     }
@@ -156,13 +157,4 @@ fn status(daemon: &Daemon) -> NodeStatus {
             .filter(|room| room.up)
             .collect(),
     }
-}
-
-async fn glance(daemon: &Daemon, root: &Path) -> Option<Glance> {
-    let room = daemon.rooms.all().into_iter().find(|room| room.read().holds(root))?;
-    room.compared(root, GLANCE_TIMEOUT).await;
-    let room = room.read();
-    let mut list = room.settings.up.then(|| room.view().list(Viewpoint::of(root)))?;
-    list.drop_repeats();
-    Some(Glance::of(&list))
 }

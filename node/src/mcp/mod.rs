@@ -79,7 +79,7 @@ impl Server {
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn list(&self, Parameters(place): Parameters<Place>) -> CallToolResult {
         answer(move || {
-            let list = summarise_list(place.ask(request::List { all: false, refresh: false })?);
+            let list = summarise_list(place.ask(request::List::default())?);
             Ok(if place.caller().serves_model() { without_defaults(list) } else { list })
         })
         .await
@@ -112,7 +112,11 @@ impl Server {
     async fn overlap(&self, Parameters(Paths { paths, place }): Parameters<Paths>) -> CallToolResult {
         answer(move || {
             Ok(shorten(
-                json!(place.ask(request::Overlap { paths: place.paths(&paths)?, refresh: false })?),
+                json!(place.ask(request::Overlap {
+                    paths: place.paths(&paths)?,
+                    refresh: false,
+                    all: false
+                })?),
                 "overlaps",
                 MAX_OVERLAPS,
             ))

@@ -13,7 +13,7 @@ use anstyle::{AnsiColor, Effects, Style};
 
 pub use self::journal::{Audience, board, inbox, markdown};
 pub use self::list::list;
-pub use self::overlaps::{muted, overlaps};
+pub use self::overlaps::{all_overlaps, muted, overlaps};
 pub use self::reports::*;
 use crate::scene::{Phrase, Tone};
 pub use crate::scene::{age, count};
@@ -39,6 +39,7 @@ fn style(tone: Tone) -> Style {
         Tone::Faint => FAINT,
         Tone::Plain => PLAIN,
         Tone::Good => GOOD,
+        Tone::Fresh => AnsiColor::Magenta.on_default().bold(),
         Tone::Warning => WARNING.effects(Effects::new()),
         Tone::Danger => ERROR,
     }

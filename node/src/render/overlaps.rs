@@ -1,5 +1,7 @@
 //! The answer of `overlap`.
 
+use std::collections::BTreeMap;
+
 use presence_proto::overlap::Level;
 
 use super::table::{Column, cell, layout, path, plain};
@@ -8,11 +10,38 @@ use crate::api::{Coverage, OverlapRow, Overlaps, Source};
 use crate::scene::overlap::{Quote, clash, facts, origin};
 use crate::scene::{Ages, Tone, clean};
 
-pub fn overlaps(Overlaps { overlaps, compared, .. }: &Overlaps) -> String {
+pub fn overlaps(found: &Overlaps) -> String {
+    report(found, rows, "This checkout's work meets nobody else's.")
+}
+
+/// The rows of each checkout under its name.
+pub fn all_overlaps(found: &Overlaps) -> String {
+    let by_checkout = |all: &[OverlapRow]| {
+        let mut sides = BTreeMap::<_, Vec<_>>::new();
+        for row in all {
+            let side = row.our_side.as_ref().map(|side| (&side.our_checkout, &side.ours));
+            sides.entry(side).or_default().push(row.clone());
+        }
+        let paragraphs = sides.into_iter().map(|(side, own)| {
+            let heading = side.map(|(checkout, name)| {
+                format!("{STRONG}{}{STRONG:#} in {}\n", clean(name), clean(&checkout.to_string_lossy()))
+            });
+            heading.unwrap_or_default() + &rows(&own)
+        });
+        Vec::from_iter(paragraphs).join("\n")
+    };
+    report(found, by_checkout, "No checkout on this machine meets other work.")
+}
+
+fn report(
+    Overlaps { overlaps, compared, .. }: &Overlaps,
+    rows: impl Fn(&[OverlapRow]) -> String,
+    all_clear: &str,
+) -> String {
     let gaps = String::from_iter(compared.gaps.iter().map(|gap| format!("Not compared: {}\n", clean(gap))));
     match (overlaps.is_empty(), gaps.is_empty()) {
         (false, _) => rows(overlaps) + &gaps,
-        (true, true) => format!("This checkout's work meets nobody else's.\n{}", coverage(compared)),
+        (true, true) => format!("{all_clear}\n{}", coverage(compared)),
         (true, false) => {
             format!("No overlap was found, but some work is unknown.\n{}{gaps}", coverage(compared))
         }
@@ -71,7 +100,7 @@ fn rows(rows: &[OverlapRow]) -> String {
     let lines = layout(columns, &Vec::from_iter(rows.iter().map(cells)), width());
     let with_details = |(line, row): (String, &OverlapRow)| {
         let plain: Quote = str::to_owned;
-        let details = [clash(row, plain), Some(facts(row, plain, Ages::InSeconds)), row.next.clone()];
+        let details = [clash(row, plain), Some(facts(row, plain, Ages::InSeconds)), row.meeting.next.clone()];
         let details = details.into_iter().flatten().filter(|_| row.meeting.level > Level::File && !row.muted);
         format!("{line}\n{}", String::from_iter(details.map(|detail| format!("    {}\n", clean(&detail)))))
     };

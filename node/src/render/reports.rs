@@ -84,7 +84,7 @@ pub fn members(members: &[Member]) -> String {
     let row = |member: &Member| {
         let standing = match (member.standing, member.visibility) {
             (Standing::Member, Some(Visibility::Sealed)) => "member, sealed",
-            (Standing::Member, _) => "member, open",
+            (Standing::Member, _) => "member, not sealed",
             (Standing::Lapsed, _) => "lapsed",
             (Standing::Harnery, _) => "Harnery, unsigned",
             (Standing::Unreadable, _) => "unreadable",

@@ -16,6 +16,8 @@ pub fn footer(list: &List) -> Vec<String> {
         unlisted.partition(|machine| machine.status == Status::Offline);
     let (idle, sealed): (Vec<_>, Vec<_>) =
         present.into_iter().filter(|machine| !machine.undecodable).partition(|machine| machine.readable);
+    let (of_others, idle): (Vec<_>, Vec<_>) =
+        idle.into_iter().partition(|machine| machine.sessions_total > 0);
     let hides_sessions = offline.iter().any(|machine| machine.sessions_total > 0);
     offline.retain(|machine| is_empty || machine.sessions_total > 0);
 
@@ -25,9 +27,10 @@ pub fn footer(list: &List) -> Vec<String> {
         false => "Sealed, so only machines that can push can read them",
     };
     let remarks = [
-        (is_empty && has_read).then(|| "No sessions right now.".into()),
+        (is_empty && has_read && of_others.is_empty()).then(|| "No sessions right now.".into()),
         (is_empty && !has_read).then(|| "No sessions: the remote has not been read yet.".into()),
-        names("Here, with no session", &idle),
+        names("Online, with no session", &idle),
+        names("Hidden by --mine", &of_others),
         names(sealed_until, &sealed),
         names("Offline", &offline).map(|line| match hides_sessions {
             true => line + " `presence list --all` shows their last sessions.",

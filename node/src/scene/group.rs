@@ -3,6 +3,7 @@
 use presence_proto::state::Visibility;
 use serde::Serialize;
 
+use super::our_tones::OurTones;
 use super::{Ages, Phrase, Row, Tone, clean, words};
 use crate::api::{List, ListedSession};
 
@@ -27,7 +28,7 @@ pub struct Group {
 
 impl Group {
     /// `sessions` are all of one machine, and at least one.
-    pub(super) fn of(sessions: &[ListedSession], list: &List, ages: Ages) -> Self {
+    pub(super) fn of(sessions: &[ListedSession], list: &List, ours: &OurTones, ages: Ages) -> Self {
         let first = &sessions[0];
         let machine = list.machines.iter().find(|machine| !first.local && machine.name == first.machine);
         let link = match (machine, list.room.visibility) {
@@ -49,14 +50,33 @@ impl Group {
             (total > listed).then(|| Tone::Faint.says(format!("{listed} of {total} sessions"))),
             user.map(|user| Tone::Faint.says(user)),
         ];
+        let labels: Vec<_> = labels.into_iter().flatten().collect();
+        let mut rows = Row::all(sessions, &list.room.remote, ours, ages);
+        for row in &mut rows {
+            row.words.extend(labels.iter().map(|label| format!(" {}", label.text.to_lowercase())));
+        }
         Self {
             machine: clean(&first.machine),
-            labels: labels.into_iter().flatten().collect(),
-            rows: Row::all(sessions, &list.room.remote, ages),
+            labels,
+            rows,
             link,
             caution,
             more_sessions: total.saturating_sub(listed),
             user: user.map(str::to_owned),
         }
+    }
+
+    /// Moves each person's further machines up to their first.
+    pub(super) fn gather_by_person(groups: &mut [Self], reader: Option<&str>) {
+        let mut people = Vec::from_iter(reader.map(str::to_lowercase).map(Some));
+        groups.sort_by_cached_key(|group| {
+            let person = group.user.as_deref().map(str::to_lowercase);
+            let known = people.iter().position(|known| person.is_some() && *known == person);
+            let place = known.unwrap_or_else(|| {
+                people.push(person);
+                people.len() - 1
+            });
+            (!group.rows[0].local, place)
+        });
     }
 }

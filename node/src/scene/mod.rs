@@ -4,10 +4,12 @@
 //! they cannot disagree.
 
 mod ages;
+mod alert;
 mod entry;
 mod feed;
 mod footer;
 mod group;
+mod our_tones;
 pub mod overlap;
 mod phrase;
 mod row;
@@ -18,6 +20,7 @@ use presence_proto::text::Text;
 use serde::Serialize;
 
 pub use self::ages::{Ages, age};
+pub use self::alert::Alert;
 pub use self::entry::Entry;
 pub use self::feed::{Showing, feed};
 pub use self::group::Group;
@@ -29,17 +32,25 @@ use crate::api::{Glance, List, RelayState, RoomSummary};
 #[derive(Clone, Serialize)]
 pub struct Scene {
     pub remote: String,
+    /// The name of the folder whose overlaps the rows show.
+    pub checkout: String,
     pub tally: Vec<Phrase>,
     pub carriers: Vec<Phrase>,
     pub warnings: Vec<String>,
     /// With work that has no session. Those of a session are in its row.
     pub overlaps: Vec<overlap::Advice>,
-    /// The machines that have sessions, this one first.
+    /// Those of every checkout on this machine that are more than a shared file. `list` has none.
+    pub collisions: Vec<overlap::Advice>,
+    pub more_collisions: usize,
+    /// The machines that have sessions, this one first, and each person's together.
     pub groups: Vec<Group>,
     /// Who else is there, and what to do in an empty room.
     pub notes: Vec<String>,
     /// In the order of [`Entry::rank`].
     pub journal: Vec<Entry>,
+    pub journal_note: Option<String>,
+    #[serde(skip)]
+    pub alerts: Vec<Alert>,
 }
 
 impl Scene {
@@ -47,7 +58,10 @@ impl Scene {
         list.drop_repeats();
         let list = &list;
         let groups = list.sessions.chunk_by(|a, b| (a.local, &a.machine) == (b.local, &b.machine));
-        let groups = groups.map(|sessions| Group::of(sessions, list, ages));
+        let ours = our_tones::OurTones::of(list);
+        let mut groups: Vec<_> = groups.map(|sessions| Group::of(sessions, list, &ours, ages)).collect();
+        Group::gather_by_person(&mut groups, list.user.as_deref());
+        let advice = |row| overlap::Advice::of(row, &list.seen_from, ages);
         let mut journal: Vec<_> = list.journal.iter().rev().map(|entry| Entry::of(entry, ages)).collect();
         journal.sort_by_key(|entry| entry.rank);
         Self {
@@ -55,8 +69,13 @@ impl Scene {
             tally: tally(&Glance::of(list)),
             carriers: carriers(&list.room, ages),
             warnings: list.warnings.iter().map(|warning| clean(warning)).collect(),
-            overlaps: list.unlisted_overlaps.iter().map(|row| overlap::Advice::of(row, ages)).collect(),
-            groups: groups.collect(),
+            overlaps: list.unlisted_overlaps.iter().map(advice).collect(),
+            collisions: list.pairs.iter().map(advice).collect(),
+            more_collisions: list.pairs_total.saturating_sub(list.pairs.len()),
+            checkout: words::folder_name(&list.seen_from),
+            journal_note: entry::left_out(list),
+            alerts: alert::alerts(list),
+            groups,
             notes: footer::footer(list).iter().map(|note| clean(note)).collect(),
             journal,
         }
@@ -82,7 +101,7 @@ fn carriers(room: &RoomSummary, ages: Ages) -> Vec<Phrase> {
     let direct = (room.up && room.direct).then(|| Tone::Good.says("direct links"));
     let sharing = match room.visibility {
         _ if !room.up => Tone::Warning.says("not shared"),
-        Visibility::Open => Tone::Faint.says("open"),
+        Visibility::Open => Tone::Faint.says("not sealed"),
         Visibility::Sealed => Tone::Faint.says("sealed"),
     };
     [git].into_iter().chain(relays).chain(direct).chain([sharing]).collect()

@@ -1,10 +1,13 @@
 //! The words for one overlap, which people and agents are both given.
 
+use std::path::Path;
+
 use presence_proto::overlap::Level;
 use serde::Serialize;
 
+use super::words::folder_name;
 use super::{Ages, Phrase, Tone, clean};
-use crate::api::{DefinitionChange, Meeting, OverlapRow, Party, Source};
+use crate::api::{DefinitionChange, Meeting, OurSide, OverlapRow, Party, Source};
 
 const MAX_RANGES: usize = 3;
 
@@ -35,7 +38,16 @@ pub fn facts(row: &OverlapRow, quote: Quote, ages: Ages) -> String {
         (None, _) if *level == Level::Lines => "the file as a whole; ".into(),
         (None, _) => String::new(),
     };
-    format!("{place}their change is {}, from {}", row.work.as_str(), ages.ago(row.age_secs))
+    place + &standing(row, ages)
+}
+
+pub fn standing(row: &OverlapRow, ages: Ages) -> String {
+    format!("their change is {}, from {}", row.work.as_str(), ages.ago(row.age_secs))
+}
+
+/// Our side of a pair, as in `Wren@desk in shop-login`.
+pub fn our_side(side: &OurSide) -> String {
+    format!("{} in {}", clean(&side.ours), folder_name(&side.our_checkout))
 }
 
 /// Which side does what to the definition. `None` below the level `symbol`.
@@ -67,17 +79,32 @@ pub fn origin(row: &OverlapRow, quote: Quote) -> String {
 /// For a view that stays open.
 #[derive(Clone, Serialize)]
 pub struct Advice {
+    /// Stays the same while rows come and go around it.
+    pub key: String,
+    /// It is this checkout's overlap with a session, and so that session's row shows it too.
+    #[serde(skip)]
+    pub has_row: bool,
     pub meeting: Phrase,
     pub next: String,
 }
 
 impl Advice {
-    pub fn of(row: &OverlapRow, ages: Ages) -> Self {
+    pub fn of(row: &OverlapRow, seen_from: &Path, ages: Ages) -> Self {
         let plain: Quote = str::to_owned;
         let clash = clash(row, plain).map(|clash| format!("{clash}; ")).unwrap_or_default();
         let (path, with) = (&row.meeting.path, &row.with);
-        let text = format!("{path} meets {with}{}: {clash}{}", origin(row, plain), facts(row, plain, ages));
-        let next = clean(row.next.as_deref().unwrap_or_default());
-        Self { meeting: Tone::of(row.meeting.level).says(clean(&text)), next }
+        let by = if row.source == Source::Session { String::new() } else { origin(row, plain) };
+        let checkout = row.our_side.as_ref().map_or(seen_from, |side| &side.our_checkout);
+        let who = match &row.our_side {
+            Some(ours) => format!("{path}: {} meets {with}{by}", our_side(ours)),
+            None => format!("{path} meets {with}{by}"),
+        };
+        Self {
+            key: format!("{} {with} {path}", checkout.display()),
+            has_row: checkout == seen_from && row.source == Source::Session,
+            meeting: Tone::of(row.meeting.level)
+                .says(clean(&format!("{who}: {clash}{}", facts(row, plain, ages)))),
+            next: clean(row.meeting.next.as_deref().unwrap_or_default()),
+        }
     }
 }

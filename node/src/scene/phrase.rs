@@ -12,6 +12,8 @@ pub enum Tone {
     Faint,
     Plain,
     Good,
+    /// Something has just happened, and nothing is wrong.
+    Fresh,
     Warning,
     Danger,
 }
@@ -34,14 +36,24 @@ impl Tone {
 
 /// The counts that are not zero.
 pub fn tally(glance: &Glance) -> Vec<Phrase> {
-    let &Glance { schema: _, here, elsewhere, needs_input, blocked, overlaps, open_entries, warnings } =
-        glance;
+    let &Glance {
+        schema: _,
+        here,
+        elsewhere,
+        needs_input,
+        finished,
+        blocked,
+        overlaps,
+        open_entries,
+        warnings,
+    } = glance;
     let need = if needs_input == 1 { "needs" } else { "need" };
     let phrases = [
         (here + elsewhere == 0, Tone::Faint, "no sessions".into()),
         (here > 0, Tone::Plain, format!("{here} here")),
         (elsewhere > 0, Tone::Plain, format!("{elsewhere} elsewhere")),
         (needs_input > 0, Tone::Warning, format!("{needs_input} {need} input")),
+        (finished > 0, Tone::Fresh, format!("{finished} finished")),
         (blocked > 0, Tone::Danger, format!("{blocked} blocked")),
         (overlaps > 0, Tone::Danger, count(overlaps, "overlap")),
         (open_entries > 0, Tone::Warning, count(open_entries, "open message")),

@@ -1,11 +1,13 @@
 //! What every surface calls a session's parts.
 
+use std::path::Path;
+
 use presence_proto::overlap::Level;
 use presence_proto::room::{Status, Via};
 use presence_proto::session::{Activity, Kind, TaskState};
 
 use super::overlap::ranges;
-use super::{Ages, Phrase, Tone};
+use super::{Ages, Phrase, Tone, clean};
 use crate::api::{ListedMachine, ListedSession, Meeting};
 
 pub fn link(machine: &ListedMachine, ages: Ages) -> Phrase {
@@ -30,6 +32,7 @@ pub fn activity(session: &ListedSession) -> Phrase {
         _ if session.status == Status::Offline => Tone::Faint.says("offline"),
         (Activity::NeedsInput, _) => Tone::Warning.says("needs input"),
         (_, TaskState::Blocked) => Tone::Danger.says("blocked"),
+        _ if session.has_just_finished() => Tone::Fresh.says("finished"),
         (_, TaskState::Paused | TaskState::Done) => Tone::Faint.says(session.state.as_str()),
         (Activity::Working, _) => Tone::Good.says("working"),
         (Activity::Idle, _) => Tone::Faint.says("idle"),
@@ -62,6 +65,11 @@ pub fn overlap(meeting @ Meeting { level, path, symbol, lines, .. }: &Meeting) -
         (Level::Lines, _) => format!("overlaps your lines in {path}{place}"),
         _ => format!("overlaps your file {path}"),
     })
+}
+
+/// The last part of a checkout's path.
+pub fn folder_name(path: &Path) -> String {
+    clean(&path.file_name().unwrap_or_default().to_string_lossy())
 }
 
 pub fn count(number: usize, noun: &str) -> String {

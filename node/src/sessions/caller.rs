@@ -12,6 +12,7 @@ use crate::agents::{self, Client};
 use crate::error::Error;
 use crate::home::short_hash;
 use crate::platform::{self, Process};
+use crate::tmux::Pane;
 
 /// Forks of forks, further than anyone goes.
 const MAX_LINEAGE: usize = 64;
@@ -28,6 +29,7 @@ pub struct Caller {
     ancestors: Vec<Process>,
     terminal: Option<Process>,
     is_server: bool,
+    pub pane: Option<Pane>,
 }
 
 impl Caller {
@@ -39,6 +41,7 @@ impl Caller {
             ancestors: Process::ancestors().map(|ancestor| ancestor.process).collect(),
             terminal: platform::terminal_owner(),
             is_server: false,
+            pane: Pane::current(),
         }
     }
 

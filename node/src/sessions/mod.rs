@@ -22,6 +22,7 @@ pub use self::caller::Caller;
 pub use self::event::{EndReason, Event, FileList, Logged};
 pub use self::session::{Briefed, Claim, Edit, LocalSession, Whereabouts, is_within, lies_in};
 use crate::error::Error;
+use crate::tmux::Pane;
 
 /// Bounds what a runaway script can make the daemon hold.
 const MAX_LIVE: usize = 1000;
@@ -159,6 +160,15 @@ impl Sessions {
             self.live().filter_map(|session| Some((session.id.clone(), reason(session)?))).collect();
         let results: Vec<_> = ending.iter().map(|(id, reason)| self.end(id, *reason, now)).collect();
         results.into_iter().collect()
+    }
+
+    /// A hook that has lost tmux's variables says nothing, so `None` changes nothing.
+    pub fn set_pane(&mut self, id: &str, pane: Option<&Pane>) -> Result<()> {
+        match self.get(id).filter(|session| pane.is_some() && session.pane.as_ref() != pane) {
+            Some(session) => _ = self.changed.insert(session.checkout.clone()),
+            None => return Ok(()),
+        }
+        self.annotate(id, |session| session.pane = pane.cloned())
     }
 
     /// Changes what is stored with a session but is no event, such as what it has been told.

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::{EndReason, Event, FileList};
 use crate::checkout::trace::{Stamp, Trace};
 use crate::platform::Process;
+use crate::tmux::Pane;
 
 const HOUR: Duration = Duration::from_secs(3600);
 
@@ -33,6 +34,9 @@ pub struct LocalSession {
     pub state: TaskState,
     pub checkout: PathBuf,
     pub process: Option<Process>,
+    pub pane: Option<Pane>,
+    /// An agent that has ended its turn, and has had no prompt since.
+    pub has_finished: bool,
     pub announced: FileList,
     /// The files that it has edited and that are not committed or reverted yet, by checkout.
     pub claims: BTreeMap<PathBuf, BTreeMap<RepoPath, Claim>>,
@@ -90,6 +94,7 @@ impl LocalSession {
             Event::Started { kind, platform, parent, checkout } => {
                 (self.kind, self.platform, self.parent, self.checkout) = (kind, platform, parent, checkout);
                 (self.ended_at, self.process, self.activity) = (None, None, Activity::Unknown);
+                (self.pane, self.has_finished) = (None, false);
                 if kind == Kind::Manual {
                     // An agent resumes its conversation. A person who announces again starts anew.
                     (self.task, self.state, self.announced) = Default::default();
@@ -115,6 +120,10 @@ impl LocalSession {
                 }
             }
             Event::Activity { activity } => {
+                let was_in_turn = matches!(self.activity, Activity::Working | Activity::NeedsInput);
+                self.has_finished = self.kind == Kind::Agent
+                    && activity == Activity::Idle
+                    && (was_in_turn || self.has_finished);
                 self.activity = activity;
                 if activity == Activity::Idle {
                     // The turn is over, so an edit that was declined or failed will not come.

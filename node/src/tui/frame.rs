@@ -4,11 +4,12 @@ use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::text::{Line, Span, Text};
 use ratatui::widgets::{Scrollbar, ScrollbarOrientation, ScrollbarState};
+use unicode_width::UnicodeWidthStr;
 
 use super::state::{Mode, State};
 use super::text::{ACCENT, FAINT, STRONG, style, wrapped};
 use super::{pages, sessions};
-use crate::scene::Tone;
+use crate::scene::{Tone, clean};
 
 /// Kept in view above the selection: the name of its machine, and that of its room.
 const LINES_ABOVE: usize = 4;
@@ -24,7 +25,10 @@ pub fn draw(frame: &mut Frame, state: &mut State) {
         top.extend(sessions::heading(scene, width));
     }
     let is_list = matches!(state.mode, Mode::Sessions | Mode::Typing);
-    let bottom = pages::journal_in_brief(state, if is_list { height / 6 } else { 0 }, width);
+    let mut bottom = pages::journal_in_brief(state, if is_list { height / 6 } else { 0 }, width);
+    bottom.extend(
+        state.remark.iter().flat_map(|remark| wrapped("", &clean(remark), style(Tone::Warning), width)),
+    );
     let [top_area, body, bottom_area, keys_area] = area.layout(&Layout::vertical([
         Constraint::Length(top.len() as u16),
         Constraint::Fill(1),
@@ -33,10 +37,11 @@ pub fn draw(frame: &mut Frame, state: &mut State) {
     ]));
     frame.render_widget(Text::from(top), top_area);
     frame.render_widget(Text::from(bottom), bottom_area);
-    frame.render_widget(Text::from(vec![Line::default(), keys(state)]), keys_area);
+    frame.render_widget(Text::from(vec![Line::default(), keys(state, width)]), keys_area);
 
     let (lines, first) = match state.mode {
         Mode::Details => (pages::details(state, width), &mut state.page_top),
+        Mode::Collisions => (pages::collisions(state, width), &mut state.page_top),
         Mode::Journal => (pages::journal(state, width), &mut state.page_top),
         Mode::Health => (pages::health(state, width), &mut state.page_top),
         Mode::Sessions | Mode::Typing => {
@@ -66,19 +71,25 @@ fn scroll(frame: &mut Frame, area: Rect, lines: Vec<Line>, first: &mut usize) {
     }
 }
 
-fn keys(state: &State) -> Line<'static> {
+fn keys(state: &State, width: usize) -> Line<'static> {
     let keys: &[_] = match state.mode {
         Mode::Typing => &[("enter", "keep"), ("esc", "clear")],
-        Mode::Sessions if state.is_filtered() => &[("enter", "details"), ("esc", "show all"), ("q", "quit")],
+        Mode::Sessions if state.is_filtered() => {
+            &[("enter", "details"), ("t", "pane"), ("esc", "show all"), ("q", "quit")]
+        }
         Mode::Sessions => &[
             ("enter", "details"),
+            ("t", "pane"),
+            ("o", "collisions"),
             ("/", "filter"),
-            ("!", "urgent"),
             ("tab", "journal"),
             ("w", "health"),
+            ("!", "urgent"),
             ("q", "quit"),
         ],
-        Mode::Details | Mode::Journal | Mode::Health => &[("↑↓", "scroll"), ("esc", "back"), ("q", "quit")],
+        Mode::Details | Mode::Collisions | Mode::Journal | Mode::Health => {
+            &[("↑↓", "scroll"), ("esc", "back"), ("q", "quit")]
+        }
     };
     let filter = match state.mode {
         Mode::Typing => format!("/{}█   ", state.filter),
@@ -91,8 +102,15 @@ fn keys(state: &State) -> Line<'static> {
         ),
         _ => String::new(),
     };
+    // In a narrow terminal the keys before the last give way, from the right.
+    let span =
+        |keys: &[(&str, &str)]| keys.iter().map(|(key, does)| key.width() + does.len() + 3).sum::<usize>();
+    let mut keys = keys.to_vec();
+    while keys.len() > 1 && filter.width() + span(&keys) > width + 2 {
+        keys.remove(keys.len() - 2);
+    }
     let keys = keys
         .iter()
-        .flat_map(|(key, does)| [Span::styled(*key, STRONG), Span::styled(format!(" {does}   "), FAINT)]);
+        .flat_map(|(key, does)| [Span::styled(*key, STRONG), Span::styled(format!(" {does}  "), FAINT)]);
     [Span::styled(filter, ACCENT)].into_iter().chain(keys).collect()
 }

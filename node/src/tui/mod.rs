@@ -10,12 +10,14 @@ use std::mem::ManuallyDrop;
 use std::thread;
 
 use anyhow::Result;
+use futures_util::future::OptionFuture;
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event, KeyEventKind};
 use tokio::sync::{mpsc, watch};
 
 use self::state::{Flow, State};
-use crate::error::Error;
+use crate::error::{Error, Reader};
+use crate::notice::Notifier;
 use crate::platform;
 use crate::scene::Showing;
 
@@ -31,7 +33,7 @@ impl Drop for Screen {
 }
 
 #[tokio::main(flavor = "current_thread")]
-pub async fn run(mut feed: watch::Receiver<Showing>) -> Result<()> {
+pub async fn run(mut feed: watch::Receiver<Showing>, notify: bool) -> Result<()> {
     let mut termination = std::pin::pin!(platform::termination(false)?);
     let terminal = ratatui::try_init().map_err(|error| {
         Error::system("cannot take over this terminal").because(error).hint("Add --plain.")
@@ -42,6 +44,9 @@ pub async fn run(mut feed: watch::Receiver<Showing>) -> Result<()> {
     thread::spawn(move || std::iter::from_fn(|| event::read().ok()).try_for_each(|event| sender.send(event)));
 
     let mut state = State::new(feed.borrow_and_update().clone());
+    // On this thread, so that no bell or title lands in the middle of a frame.
+    let mut notifier = notify.then(|| Notifier::new(feed.clone()));
+    let worded = |error| Error::of(&error).worded_for(Reader::Shell);
     loop {
         screen.0.draw(|frame| frame::draw(frame, &mut state))?;
         tokio::select! {
@@ -50,14 +55,17 @@ pub async fn run(mut feed: watch::Receiver<Showing>) -> Result<()> {
                 state.show(feed.borrow_and_update().clone());
             }
             event = events.recv() => match event {
-                Some(Event::Key(key)) if key.kind != KeyEventKind::Release => {
-                    if state.press(key) == Flow::Quit {
-                        return Ok(());
-                    }
-                }
+                Some(Event::Key(key)) if key.kind != KeyEventKind::Release => match state.press(key) {
+                    Flow::Stay => {}
+                    Flow::GoTo(pane) => state.remark = pane.go_to().unwrap_or_else(|error| Some(worded(error))),
+                    Flow::Quit => return Ok(()),
+                },
                 Some(_) => {}
                 None => return Ok(()),
             },
+            Some(outcome) = OptionFuture::from(notifier.as_mut().map(Notifier::step)) => {
+                state.remark = outcome.err().map(worded).or(state.remark.take());
+            }
             () = &mut termination => return Ok(()),
         }
     }

@@ -6,6 +6,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::state::State;
 use super::text::{ACCENT, FAINT, STRONG, column, line, marked, spread, style, wrapped};
+use crate::scene::overlap::Advice;
 use crate::scene::{Entry, Phrase, Scene, Tone};
 
 pub fn title(text: &str, width: usize) -> [Line<'static>; 2] {
@@ -42,11 +43,28 @@ pub fn details(state: &State, width: usize) -> Vec<Line<'static>> {
     lines
 }
 
+pub fn collisions(state: &State, width: usize) -> Vec<Line<'static>> {
+    each_room(state, "Collisions", width, |scene| {
+        let note = match (scene.collisions.len(), scene.more_collisions) {
+            (0, _) => Some("No checkout on this machine collides with other work.".into()),
+            (_, 0) => None,
+            (_, more) => Some(format!("and {more} more: `presence overlap --all`")),
+        };
+        let note = note.iter().flat_map(|note| wrapped("  ", note, FAINT, width));
+        scene.collisions.iter().flat_map(|it| advice(it, width)).chain(note).collect()
+    })
+}
+
+pub fn advice(Advice { meeting, next, .. }: &Advice, width: usize) -> Vec<Line<'static>> {
+    [wrapped("  ", &meeting.text, style(meeting.tone), width), wrapped("    ", next, FAINT, width)].concat()
+}
+
 pub fn journal(state: &State, width: usize) -> Vec<Line<'static>> {
     let entry = |entry: &Entry| {
         let head = vec![
             Span::styled(format!("  {}  ", kind(entry)), style(entry.kind.tone)),
             Span::styled(entry.parties.clone(), ACCENT),
+            Span::styled(if entry.for_me { "  for you" } else { "" }, STRONG),
         ];
         let mut lines = vec![spread(head, " ", vec![Span::styled(format!("  {}", entry.age), FAINT)], width)];
         lines.extend(wrapped("    ", &entry.text, Style::new(), width));
@@ -55,7 +73,10 @@ pub fn journal(state: &State, width: usize) -> Vec<Line<'static>> {
     };
     each_room(state, "Journal", width, |scene| match &scene.journal[..] {
         [] => vec![line("  Nothing yet. `presence post` writes to it.", FAINT, width)],
-        entries => entries.iter().flat_map(entry).collect(),
+        entries => {
+            let note = scene.journal_note.iter().flat_map(|note| wrapped("  ", note, FAINT, width));
+            entries.iter().flat_map(entry).chain(note).collect()
+        }
     })
 }
 

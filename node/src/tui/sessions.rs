@@ -4,18 +4,17 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
-use super::pages::title;
+use super::pages::{advice, title};
 use super::state::State;
 use super::text::{ACCENT, FAINT, STRONG, column, joined, line, marked, spread, style, wrapped};
 use crate::render::table::cut;
-use crate::scene::overlap::Advice;
 use crate::scene::{Row, Scene, Tone};
 
 /// Beside one session, and above one room. The details and health pages have them all.
 const MAX_OVERLAPS: usize = 2;
 const MAX_WARNINGS: usize = 2;
 /// They stand above the sessions, which they must not push off the screen.
-const MAX_UNLISTED_OVERLAPS: usize = 3;
+const MAX_COLLISIONS: usize = 2;
 /// Other columns go before a task is cut below this.
 const MIN_TASK: usize = 22;
 /// Beyond this a task gives way to the files.
@@ -38,7 +37,8 @@ pub fn heading(scene: &Scene, width: usize) -> Vec<Line<'static>> {
     let span = |tally: &[Span]| tally.iter().map(Span::width).sum::<usize>();
     let mut tallies = (0..scene.tally.len()).map(|first| joined(&scene.tally[first..]));
     let tally = tallies.find(|tally| span(tally) + MIN_NAME + 2 <= width).unwrap_or_default();
-    let name = cut(&scene.remote, width.saturating_sub(span(&tally) + 2), true);
+    let name =
+        cut(&format!("{} · {}", scene.remote, scene.checkout), width.saturating_sub(span(&tally) + 2), true);
     let name = Span::styled(name + "  ", ACCENT.bold());
     let carriers = scene.carriers.iter().map(|carrier| {
         let tone = if carrier.tone == Tone::Good { Tone::Faint } else { carrier.tone };
@@ -60,10 +60,7 @@ pub fn listing(state: &State, width: usize) -> Listing {
         if scenes.len() > 1 {
             lines.extend(heading(scene, width));
         }
-        if !scene.overlaps.is_empty() {
-            lines.extend(title("Landed, pushed or parked work", width));
-            lines.extend(unlisted_overlaps(scene, width));
-        }
+        lines.extend(collisions_without_a_row(scene, width));
         for group in scene.groups.iter().filter(|group| group.rows.iter().any(|row| state.admits(row))) {
             let name = vec![Span::styled(format!("{}  ", group.machine), STRONG)];
             let title = [name, joined(&group.labels), vec![" ".into()]].concat();
@@ -91,15 +88,15 @@ pub fn listing(state: &State, width: usize) -> Listing {
     Listing { lines, selected }
 }
 
-fn unlisted_overlaps(scene: &Scene, width: usize) -> impl Iterator<Item = Line<'static>> {
-    let more = scene.overlaps.len().saturating_sub(MAX_UNLISTED_OVERLAPS);
-    let more = (more > 0).then(|| line(&format!("  and {more} more: `presence overlap`"), FAINT, width));
-    let shown =
-        scene.overlaps.iter().take(MAX_UNLISTED_OVERLAPS).flat_map(move |Advice { meeting, next }| {
-            [wrapped("  ", &meeting.text, style(meeting.tone), width), wrapped("    ", next, FAINT, width)]
-                .concat()
-        });
-    shown.chain(more)
+fn collisions_without_a_row(scene: &Scene, width: usize) -> Vec<Line<'static>> {
+    let all: Vec<_> = scene.collisions.iter().filter(|it| !it.has_row).collect();
+    if all.is_empty() {
+        return Vec::new();
+    }
+    let more = all.len().saturating_sub(MAX_COLLISIONS) + scene.more_collisions;
+    let more = (more > 0).then(|| line(&format!("  and {more} more: press o"), FAINT, width));
+    let shown = all.iter().take(MAX_COLLISIONS).flat_map(|it| advice(it, width));
+    title("Collisions", width).into_iter().chain(shown).chain(more).collect()
 }
 
 /// Of the columns. Zero leaves one out.
@@ -110,6 +107,7 @@ struct Widths {
     task: usize,
     branch: usize,
     files: usize,
+    place: usize,
 }
 
 impl Widths {
@@ -126,9 +124,10 @@ impl Widths {
             if fits { wanted } else { 0 }
         };
         let branch = take(widest(|row| row.branch.clone(), width / 5), MIN_TASK);
+        let place = take(widest(|row| row.place.clone(), width / 5), MIN_TASK + 6);
         let what = take(widest(|row| row.what.clone(), 10), MIN_TASK + 6);
         let files = take(widest(files, width / 5), widest(|row| row.task.text.clone(), AMPLE_TASK));
-        Self { name, what, activity, task, branch, files }
+        Self { name, what, activity, task, branch, files, place }
     }
 
     fn lay_out(&self, row: &Row, is_selected: bool, width: usize) -> Vec<Line<'static>> {
@@ -141,6 +140,7 @@ impl Widths {
             column(&marked(&row.activity), style(row.activity.tone), self.activity),
             column(&row.task.text, style(row.task.tone).patch(emphasis), self.task),
             column(&cut(&files(row), self.files, true), FAINT, self.files),
+            column(&cut(&row.place, self.place, true), FAINT, self.place),
             column(&row.branch, ACCENT, self.branch),
             Span::styled(format!("{:>AGE$}", row.age), FAINT),
         ]);

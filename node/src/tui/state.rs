@@ -3,6 +3,7 @@
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use crate::scene::{Row, Showing};
+use crate::tmux::Pane;
 
 const PAGE_STEP: isize = 10;
 
@@ -13,13 +14,14 @@ pub enum Mode {
     /// The sessions, while keys go to the filter.
     Typing,
     Details,
+    Collisions,
     Journal,
     Health,
 }
 
-#[derive(PartialEq, Eq)]
 pub enum Flow {
     Stay,
+    GoTo(Pane),
     Quit,
 }
 
@@ -28,6 +30,8 @@ pub struct State {
     pub mode: Mode,
     pub filter: String,
     pub urgent_only: bool,
+    /// What came of the last key. The next one clears it.
+    pub remark: Option<String>,
     /// The key of a row. On the details page it may be that of a session that has ended.
     selected: Option<String>,
     /// The first line on show, of the sessions and of any other page. Drawing keeps both in range.
@@ -38,8 +42,16 @@ pub struct State {
 impl State {
     pub fn new(showing: Showing) -> Self {
         let (mode, filter) = (Mode::Sessions, String::new());
-        let mut state =
-            Self { showing, mode, filter, urgent_only: false, selected: None, list_top: 0, page_top: 0 };
+        let mut state = Self {
+            showing,
+            mode,
+            filter,
+            urgent_only: false,
+            remark: None,
+            selected: None,
+            list_top: 0,
+            page_top: 0,
+        };
         state.keep_selection(0);
         state
     }
@@ -84,6 +96,7 @@ impl State {
         use KeyCode::*;
         // AltGr, with which some keyboards type `@`, is reported as Control and Alt.
         let control = key.modifiers == KeyModifiers::CONTROL;
+        self.remark = None;
         match (self.mode, key.code) {
             (_, Char('c')) if control => return Flow::Quit,
             (_, Char(_)) if control => {}
@@ -96,6 +109,13 @@ impl State {
             (Mode::Sessions, Enter) if self.selected.is_some() => self.toggle(Mode::Details),
             (_, Enter | Esc) => self.mode = Mode::Sessions,
             (_, Tab) => self.toggle(Mode::Journal),
+            (_, Char('o')) => self.toggle(Mode::Collisions),
+            (Mode::Sessions | Mode::Details, Char('t')) => {
+                match self.selection().and_then(|row| row.pane.clone()) {
+                    Some(pane) => return Flow::GoTo(pane),
+                    None => self.remark = Some("This session does not run in tmux on this machine.".into()),
+                }
+            }
             (_, Char('w')) => self.toggle(Mode::Health),
             (_, Char('/')) => self.mode = Mode::Typing,
             (Mode::Sessions, Char('!')) => self.urgent_only ^= true,

@@ -16,6 +16,7 @@ pub fn style(tone: Tone) -> Style {
         Tone::Faint => FAINT,
         Tone::Plain => Style::new(),
         Tone::Good => Style::new().green(),
+        Tone::Fresh => Style::new().magenta().bold(),
         Tone::Warning => Style::new().yellow(),
         Tone::Danger => Style::new().red(),
     }
@@ -26,6 +27,7 @@ pub fn marked(phrase: &Phrase) -> String {
     let mark = match phrase.tone {
         Tone::Faint | Tone::Plain => '○',
         Tone::Good => '●',
+        Tone::Fresh => '✓',
         Tone::Warning => '◆',
         Tone::Danger => '▲',
     };

@@ -35,7 +35,8 @@ impl Token {
     }
 
     fn begins(&self, path: &str) -> bool {
-        path.as_bytes().get(..self.0.len()).is_some_and(|start| start.ct_eq(self.0.as_bytes()).into())
+        let token = self.0.trim_end_matches('/').as_bytes();
+        path.as_bytes().get(..token.len()).is_some_and(|start| start.ct_eq(token).into())
     }
 }
 

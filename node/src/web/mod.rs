@@ -3,13 +3,15 @@
 mod guard;
 
 use std::net::{Ipv4Addr, TcpListener};
+use std::time::Duration;
 
 use anyhow::Result;
 use axum::Router;
 use axum::extract::State;
+use axum::http::Uri;
 use axum::http::header::CONTENT_TYPE;
-use axum::response::IntoResponse;
 use axum::response::sse::{Event, KeepAlive, Sse};
+use axum::response::{IntoResponse, Redirect};
 use axum::routing::get;
 use tokio::sync::watch;
 
@@ -17,9 +19,11 @@ use self::guard::Token;
 use crate::error::Error;
 use crate::scene::Showing;
 
+/// The page says that it is out of date after three of these are missing.
+const BEAT: Duration = Duration::from_secs(4);
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 const STYLE: &str = "text/css; charset=utf-8";
-const FILES: [(&str, &str, &str); 9] = [
+const FILES: [(&str, &str, &str); 10] = [
     ("", "text/html; charset=utf-8", include_str!("../../page/index.html")),
     ("icon.svg", "image/svg+xml", include_str!("../../page/icon.svg")),
     ("frame.css", STYLE, include_str!("../../page/frame.css")),
@@ -28,6 +32,7 @@ const FILES: [(&str, &str, &str); 9] = [
     ("dom.js", SCRIPT, include_str!("../../page/dom.js")),
     ("main.js", SCRIPT, include_str!("../../page/main.js")),
     ("map.js", SCRIPT, include_str!("../../page/map.js")),
+    ("stream.js", SCRIPT, include_str!("../../page/stream.js")),
     ("panels.js", SCRIPT, include_str!("../../page/panels.js")),
 ];
 
@@ -55,6 +60,7 @@ impl Server {
     pub async fn serve(self, feed: watch::Receiver<Showing>) -> Result<()> {
         let folder = self.token.folder();
         let mut routes = Router::new().route(&format!("{folder}events"), get(events));
+        routes = routes.route(folder.trim_end_matches('/'), get(add_slash));
         for (name, kind, content) in FILES {
             routes = routes.route(&format!("{folder}{name}"), get(([(CONTENT_TYPE, kind)], content)));
         }
@@ -71,5 +77,15 @@ async fn events(State(mut feed): State<watch::Receiver<Showing>>) -> impl IntoRe
         let event = Event::default().json_data(&*feed.borrow_and_update());
         Some((event, feed))
     });
-    Sse::new(scenes).keep_alive(KeepAlive::default())
+    Sse::new(scenes)
+        .keep_alive(KeepAlive::new().interval(BEAT).event(Event::default().event("beat").data("null")))
+}
+
+/// The page names its other files from its own address, which must therefore end in a slash.
+async fn add_slash(uri: Uri) -> Redirect {
+    Redirect::temporary(&format!(
+        "{}/{}",
+        uri.path(),
+        uri.query().map(|it| format!("?{it}")).unwrap_or_default()
+    ))
 }

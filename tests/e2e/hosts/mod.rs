@@ -17,11 +17,11 @@ use std::{env, fs, thread};
 use presence_tests::{Ran, World, binary, eventually};
 
 /// Set for the copy of a test that runs inside the namespaces.
-const ISOLATED: &str = "PRESENCE_TEST_ISOLATED";
+pub const ISOLATED: &str = "PRESENCE_TEST_ISOLATED";
 
 /// Runs the calling test again in new namespaces, where it gets `test` a world. Whatever that starts
 /// ends with it.
-fn isolated(test: impl FnOnce(&World)) {
+pub fn isolated(test: impl FnOnce(&World)) {
     if env::var_os(ISOLATED).is_none() {
         let mut unshare = Command::new("unshare");
         unshare.args(["--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]);
@@ -50,7 +50,7 @@ fn isolated(test: impl FnOnce(&World)) {
     test(&world);
 }
 
-fn await_port(port: u16) {
+pub fn await_port(port: u16) {
     eventually("the server listens", || TcpStream::connect(("127.0.0.1", port)), Result::is_ok).unwrap();
 }
 

@@ -37,7 +37,7 @@ fn members_shows_every_ref_with_its_standing() {
     let version = env!("CARGO_PKG_VERSION");
     let expected = [
         "MACHINE | STANDING | STATUS | PUSHED | VERSION | KEY".into(),
-        format!("desk | member, open | this machine | {version} | {}", fingerprint(&desk)),
+        format!("desk | member, not sealed | this machine | {version} | {}", fingerprint(&desk)),
         "junk | unreadable | offline".into(),
         format!("laptop | member, sealed | recent | {version} | {}", fingerprint(&laptop)),
         "other | Harnery, unsigned | recent".into(),

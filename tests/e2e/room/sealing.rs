@@ -103,7 +103,7 @@ fn open_and_sealed_machines_work_together_by_git_alone() {
     }
 
     revoke_push_access(&reader);
-    reader.run(&["up"]).fails_with(&["refused our presence ref", "only reads what is open"]);
+    reader.run(&["up"]).fails_with(&["refused our presence ref", "only reads what is not sealed"]);
     sealed.sync();
     assert_eq!(tasks(&reader.refreshed()), ["in the open"]);
     let shown = reader.ok(&["list"]);

@@ -17,14 +17,24 @@ const LAUNCH: &str = r#"[ "$(id -u)" = 0 ] && set -- --no-sandbox
 pub struct Browser {
     child: Child,
     answers: BufReader<ChildStdout>,
+    /// The one that commands go to.
+    pub tab: Value,
     session: Value,
     /// Exceptions, refusals by the page's policy, and failed requests.
     pub complaints: Vec<Value>,
 }
 
 impl Browser {
-    pub fn is_installed() -> bool {
-        env::split_paths(&env::var_os("PATH").unwrap()).any(|folder| folder.join("chromium").exists())
+    /// Without it a test is skipped aloud, and in CI it fails.
+    pub fn is_available() -> bool {
+        let is_installed =
+            env::split_paths(&env::var_os("PATH").unwrap()).any(|it| it.join("chromium").exists());
+        assert!(is_installed || env::var_os("CI").is_none(), "install chromium");
+        if !is_installed {
+            // Past the harness, which hides what a passing test prints.
+            _ = writeln!(std::io::stderr(), "skipped a test of the web page: install chromium");
+        }
+        is_installed
     }
 
     pub fn open(world: &World, address: &str) -> Self {
@@ -32,14 +42,41 @@ impl Browser {
         let mut child =
             command.args(["-c", LAUNCH]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let answers = BufReader::new(child.stdout.take().unwrap());
-        let mut browser = Self { child, answers, session: Value::Null, complaints: Vec::new() };
-        let mut tab = browser.call("Target.createTarget", json!({"url": "about:blank"}));
-        tab["flatten"] = true.into();
-        browser.session = browser.call("Target.attachToTarget", tab)["sessionId"].take();
-        browser.call("Runtime.enable", json!({}));
-        browser.call("Log.enable", json!({}));
-        browser.call("Page.navigate", json!({"url": address}));
+        let mut browser =
+            Self { child, answers, tab: Value::Null, session: Value::Null, complaints: Vec::new() };
+        browser.open_tab(address);
         browser
+    }
+
+    pub fn open_tab(&mut self, address: &str) {
+        self.session = Value::Null;
+        self.tab = self.call("Target.createTarget", json!({"url": "about:blank"}));
+        let attach = json!({"targetId": self.tab["targetId"], "flatten": true});
+        self.session = self.call("Target.attachToTarget", attach)["sessionId"].take();
+        self.call("Runtime.enable", json!({}));
+        self.call("Log.enable", json!({}));
+        self.call("Emulation.setFocusEmulationEnabled", json!({"enabled": true}));
+        self.call("Page.navigate", json!({"url": address}));
+    }
+
+    pub fn resize(&mut self, width: u32, height: u32) {
+        let screen = json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
+        self.call("Emulation.setDeviceMetricsOverride", screen);
+    }
+
+    /// Presses the mouse's button on the element that the expression gives. Returns the place.
+    pub fn press(&mut self, element: &str) -> Value {
+        let centre = "({x: box.x + box.width / 2, y: box.y + box.height / 2, button: 'left', clickCount: 1})";
+        self.evaluate(&format!("{element}.scrollIntoView({{block: 'nearest'}})"));
+        let mut at = self.evaluate(&format!("((box) => {centre})({element}.getBoundingClientRect())"));
+        at["type"] = "mousePressed".into();
+        self.call("Input.dispatchMouseEvent", at.clone());
+        at
+    }
+
+    pub fn release(&mut self, mut at: Value) {
+        at["type"] = "mouseReleased".into();
+        self.call("Input.dispatchMouseEvent", at);
     }
 
     pub fn call(&mut self, method: &str, params: Value) -> Value {
@@ -61,7 +98,11 @@ impl Browser {
     }
 
     pub fn evaluate(&mut self, expression: &str) -> Value {
-        self.call("Runtime.evaluate", json!({"expression": expression, "returnByValue": true}))["result"]["value"].take()
+        self.call(
+            "Runtime.evaluate",
+            json!({"expression": expression, "returnByValue": true, "awaitPromise": true}),
+        )["result"]["value"]
+            .take()
     }
 
     /// Waits until the elements that `selector` finds have these texts.

@@ -2,7 +2,15 @@
 
 #[cfg(unix)]
 mod browser;
+#[cfg(unix)]
+mod lead;
+#[cfg(unix)]
+mod lsp;
 mod manuals;
+#[cfg(unix)]
+mod page;
+#[cfg(target_os = "linux")]
+mod real_editors;
 mod status;
 #[cfg(unix)]
 mod tmux;

@@ -73,7 +73,7 @@ fn a_long_list_scrolls_and_any_size_is_survived() {
     tmux.press(&["G"]);
     tmux.shows(&[task(29), "This machine only reads"], &[task(0)]);
 
-    for (columns, rows, visible) in [("12", "3", "enter"), ("1", "1", ""), ("200", "60", task(0))] {
+    for (columns, rows, visible) in [("12", "3", "q quit"), ("1", "1", ""), ("200", "60", task(0))] {
         tmux.run(&["resize-window", "-x", columns, "-y", rows]);
         tmux.shows(&[visible], &[]);
     }

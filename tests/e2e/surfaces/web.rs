@@ -3,20 +3,24 @@ use std::net::TcpStream;
 
 use presence_tests::{Machine, PATIENCE, Running, World};
 
-struct Web {
-    _process: Running,
+pub struct Web {
+    pub process: Running,
     host: String,
     /// The token, between slashes.
     folder: String,
 }
 
 impl Web {
-    fn start(machine: &Machine) -> Self {
+    pub fn start(machine: &Machine) -> Self {
         let process = Running::start(&mut machine.presence(&["web"]));
         let address = process.line();
         let rest = address.strip_prefix("http://").unwrap();
         let (host, folder) = rest.split_at(rest.find('/').unwrap());
-        Self { host: host.into(), folder: folder.into(), _process: process }
+        Self { host: host.into(), folder: folder.into(), process }
+    }
+
+    pub fn address(&self) -> String {
+        format!("http://{}{}", self.host, self.folder)
     }
 
     fn send(&self, request: &str, host: &str) -> TcpStream {
@@ -68,50 +72,4 @@ fn the_stream_starts_with_the_present_and_follows_changes() {
     assert!(events.next().unwrap().contains("the first task"));
     desk.announce("s1", "the second task");
     assert!(events.any(|event| event.contains("the second task")));
-}
-
-#[test]
-#[cfg(unix)]
-fn the_page_is_live_and_keeps_a_peers_text_as_text() {
-    use serde_json::json;
-
-    use super::browser::Browser;
-    use super::{HOSTILE, colliding_team};
-
-    if !Browser::is_installed() {
-        // Past the harness, which hides what a passing test prints.
-        return writeln!(std::io::stderr(), "skipped the web page: install chromium").unwrap();
-    }
-    let world = World::default();
-    let [desk, laptop] = colliding_team(&world);
-    let web = Web::start(&desk);
-    let mut page = Browser::open(&world, &format!("http://{}{}", web.host, web.folder));
-    page.shows(".task", &["Rename the token fields", "Fix the login redirect"]);
-    page.shows(".overlap.danger", &["overlaps your lines in src/lib.rs (line 1)"]);
-    page.shows("#map .danger code, #map .marks", &["src/", "lib.rs"]);
-    page.shows("#map path.danger", &[""; 2]);
-
-    page.evaluate("document.querySelectorAll('.task')[1].click()");
-    laptop.ok(&["announce", HOSTILE, "--session", "s1", "--file", "<b>/x"]);
-    page.shows("details[open] .task", &[&HOSTILE.replace('\u{1b}', "")]);
-    page.shows("#map .plain code", &["<b>/"]);
-    laptop.ok(&["post", "freeze", HOSTILE, "--session", "s1", "--file", "docs"]);
-    page.shows(".entry .danger, .entry p", &["freeze", &HOSTILE.replace('\u{1b}', "")]);
-    page.shows("main img, main b", &[]);
-
-    page.evaluate("document.getElementById('filter').focus()");
-    page.call("Input.insertText", json!({"text": "TOKEN desk"}));
-    page.shows(".task", &["Rename the token fields"]);
-
-    let [light, dark] = ["light", "dark"].map(|scheme| {
-        let features = json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]});
-        page.call("Emulation.setEmulatedMedia", features);
-        page.evaluate("getComputedStyle(document.body).backgroundColor")
-    });
-    assert_ne!(light, dark);
-    assert_eq!(page.complaints, [] as [serde_json::Value; 0]);
-
-    drop(web);
-    let stopped = "Out of date: presence web has stopped. Run it again, and open the address that it prints.";
-    page.shows("#alerts p", &[stopped]);
 }

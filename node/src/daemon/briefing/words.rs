@@ -76,7 +76,7 @@ fn warning(side: &Side, finding: Finding, overlaps: &Overlaps) -> String {
         (None, Source::Branch | Source::Trunk) => "the same lines were changed on".into(),
     };
     let (path, facts) = (quote(&row.meeting.path, 120), facts(&row, SHORTLY, Ages::InMinutes));
-    format!("- {path}: {how} {whose} ({facts}). {}", row.next.unwrap_or_default())
+    format!("- {path}: {how} {whose} ({facts}). {}", row.meeting.next.unwrap_or_default())
 }
 
 /// Most shared files merge cleanly, so they are worth only one line together.

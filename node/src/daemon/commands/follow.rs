@@ -1,54 +1,74 @@
-//! The stream behind the full-screen view, the web page and `watch --all-rooms`.
+//! What the views are sent: the stream behind `watch` and `web`, and the counts of `status`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
 use futures_util::StreamExt;
+use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
 
-use super::{Context, compared_list};
-use crate::api::{Rooms, SCHEMA};
+use super::{COMPARE_TIMEOUT, Context, compared_list};
+use crate::api::{Glance, Rooms, SCHEMA, Selection};
 use crate::daemon::Daemon;
 use crate::daemon::room::RoomHandle;
 use crate::daemon::server::Responder;
 use crate::daemon::view::Viewpoint;
 
 /// Ages grow, and rooms come and go, without a revision.
-const LOOK_AGAIN: Duration = Duration::from_secs(5);
+pub(super) const LOOK_AGAIN: Duration = Duration::from_secs(5);
 /// No eye follows more, and a busy room must not spend the daemon's one thread on lists.
-const FRAME: Duration = Duration::from_millis(100);
+pub(super) const FRAME: Duration = Duration::from_millis(100);
+/// For overlaps that nobody has asked about lately. A prompt that misses them has them the next time.
+const GLANCE_TIMEOUT: Duration = Duration::from_millis(15);
 
 impl Context<'_> {
-    pub(super) async fn follow(&self, include_offline: bool, responder: Responder<'_, Rooms>) -> Result<()> {
-        self.look(false).await;
-        follow(|| vec![(self.room.clone(), self.root.into())], include_offline, responder).await
+    pub(super) async fn follow(&self, selection: Selection, responder: Responder<'_, Rooms>) -> Result<()> {
+        tokio::join!(self.look(false), self.await_selected_work(selection));
+        follow(|| vec![(self.room.clone(), self.root.into())], selection, responder).await
     }
 }
 
 impl Daemon {
-    /// Each room that is up, seen from the checkout `here` if it is in that room, or else from its first.
     pub async fn follow_all(
         &self,
-        here: Option<PathBuf>,
-        include_offline: bool,
+        here: Option<&Path>,
+        selection: Selection,
         responder: Responder<'_, Rooms>,
     ) -> Result<()> {
+        join_all(self.rooms_up(here).iter().map(|(room, _)| room.attend())).await;
+        follow(|| self.rooms_up(here), selection, responder).await
+    }
+
+    pub async fn glance(&self, root: &Path) -> Option<Glance> {
+        let room = self.rooms.all().into_iter().find(|room| room.read().holds(root))?;
+        room.compared(root, GLANCE_TIMEOUT).await;
+        let room = room.read();
+        room.settings.up.then(|| room.view().glance(root))
+    }
+
+    pub async fn glance_all(&self, here: Option<&Path>) -> Option<Glance> {
+        let rooms = self.rooms_up(here);
+        join_all(rooms.iter().map(|(room, root)| room.compared(root, GLANCE_TIMEOUT))).await;
+        rooms.iter().map(|(room, root)| room.read().view().glance(root)).reduce(Glance::plus)
+    }
+
+    /// Each room that is up, seen from the checkout `here` if it is in that room, or else from its first.
+    fn rooms_up(&self, here: Option<&Path>) -> Vec<(RoomHandle, PathBuf)> {
         let with_root = |handle: RoomHandle| {
             let room = handle.read();
             let root =
-                here.clone().filter(|root| room.holds(root)).or_else(|| room.view().summary().checkout);
-            room.settings.up.then(|| (handle.clone(), root.unwrap_or_default()))
+                here.filter(|root| room.holds(root)).or(room.checkouts.keys().next().map(AsRef::as_ref));
+            room.settings.up.then(|| (handle.clone(), root.map(Path::to_owned).unwrap_or_default()))
         };
-        follow(|| self.rooms.all().into_iter().filter_map(&with_root).collect(), include_offline, responder)
-            .await
+        self.rooms.all().into_iter().filter_map(with_root).collect()
     }
 }
 
 /// Answers again whenever what a view would show has changed.
 async fn follow(
     choose: impl Fn() -> Vec<(RoomHandle, PathBuf)>,
-    include_offline: bool,
+    selection: Selection,
     responder: Responder<'_, Rooms>,
 ) -> Result<()> {
     let mut shown = None;
@@ -58,8 +78,12 @@ async fn follow(
         while choose() == chosen {
             let (mut rooms, mut changes) = (Vec::new(), FuturesUnordered::new());
             for (handle, root) in &chosen {
+                if selection.pairs {
+                    // Only the first answer waits. Later results raise the revision when they come.
+                    handle.all_compared(if shown.is_none() { COMPARE_TIMEOUT } else { Duration::ZERO }).await;
+                }
                 let revision = handle.read().revision();
-                rooms.push(compared_list(handle, Viewpoint { include_offline, ..Viewpoint::of(root) }).await);
+                rooms.push(compared_list(handle, Viewpoint { selection, ..Viewpoint::of(root) }).await);
                 changes.push(handle.until(move |room| room.revision() != revision));
             }
             let rooms = Rooms { schema: SCHEMA, rooms };

@@ -130,7 +130,7 @@ impl Daemon {
         context.sync_store().await?;
         if !room.read().protocol.own().accepted() {
             published.map_err(|error| {
-                context.git_error(&error).then("Until then this machine only reads what is open.")
+                context.git_error(&error).then("Until then this machine only reads what is not sealed.")
             })?;
         }
 

@@ -5,6 +5,7 @@ mod follow;
 mod join;
 mod journal;
 mod local_network;
+mod marks;
 mod overlap;
 mod read;
 mod roster;
@@ -106,6 +107,10 @@ impl Daemon {
                 Some(room) => room,
                 None => return from.responder(commit).answer(&CommitVerdict::default()).await,
             },
+            Command::Marks(marks) => match self.rooms.enter_if_up(&repository).await {
+                Some(room) => room,
+                None => return from.responder(marks).answer(&None).await,
+            },
             _ => self.rooms.enter(&repository, &environment).await?,
         };
         room.note_caller(environment.ssh_agent(), activity(&command));
@@ -118,9 +123,12 @@ impl Daemon {
                 from.responder(&it).answer(&self.up(&context, it.flags, it.reset).await?).await
             }
             Command::Down => from.responder(&request::Down).answer(&self.down(&context).await?).await,
-            Command::List(it) => from.responder(&it).answer(&context.list(it.all, it.refresh).await).await,
-            Command::Watch(it) => context.watch(it.all, from.responder(&it)).await,
-            Command::Follow(it) => context.follow(it.all, from.responder(&it)).await,
+            Command::List(it) => {
+                from.responder(&it).answer(&context.list(it.selection, it.refresh).await).await
+            }
+            Command::Watch(it) => context.watch(it.0, from.responder(&it)).await,
+            Command::Follow(it) => context.follow(it.0, from.responder(&it)).await,
+            Command::Marks(it) => context.marks(&it.paths, from.responder(&it)).await,
             Command::Peers(it) => from.responder(&it).answer(&context.peers(it.stale).await).await,
             Command::Overlap(it) => from.responder(&it).answer(&context.overlap(&it).await).await,
             Command::Mute(it) => from.responder(&it).answer(&context.mute(&it).await?).await,
@@ -131,7 +139,7 @@ impl Daemon {
             Command::End(it) => {
                 from.responder(&it).answer(&context.end(&it.caller, it.force_ancestor)?).await
             }
-            Command::Run(it) => from.responder(&it).answer(&context.run(it.process, it.task).await?).await,
+            Command::Run(it) => from.responder(&it).answer(&context.run(it).await?).await,
             Command::Release(it) => {
                 from.responder(&it).answer(&context.release(&it.caller, &it.paths, it.force)?).await
             }

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use presence_proto::journal::Address;
 use presence_proto::text::Line;
 
-use super::{Context, SCAN_TIMEOUT, compared_list};
+use super::{COMPARE_TIMEOUT, Context, SCAN_TIMEOUT, compared_list};
 use crate::api::request::{Mute, Overlap};
 use crate::api::{Muted, OverlapRow, Overlaps, SCHEMA};
 use crate::daemon::checkouts::Mutes;
@@ -22,16 +22,32 @@ const LOOK_TIMEOUT: Duration = Duration::from_secs(3);
 /// For a caller that has asked for fresh branches, of which the first download may be large.
 const REFRESH_TIMEOUT: Duration = Duration::from_secs(120);
 
+/// For `--all`. Fifty worktrees can share half a million pairs of files.
+const MAX_ROWS: usize = 5000;
+
 impl Context<'_> {
-    pub(super) async fn overlap(&self, Overlap { paths, refresh }: &Overlap) -> Overlaps {
+    pub(super) async fn overlap(&self, Overlap { paths, refresh, all }: &Overlap) -> Overlaps {
         let mut warnings = self.compare_now(*refresh).await;
+        if *all && !self.room.all_compared(COMPARE_TIMEOUT).await {
+            warnings.push("some checkouts are still being compared. Ask again in a moment.".into());
+        }
         let viewpoint = Viewpoint { intended: paths, ..Viewpoint::of(self.root) };
         warnings.extend(compared_list(&self.room, viewpoint).await.warnings);
 
         let room = self.room.read();
-        let found = room.view().overlaps(self.root, paths);
-        let wanted = found.all().filter(|(_, finding)| is_within(&finding.path, paths));
-        let mut overlaps: Vec<_> = wanted.map(|(side, finding)| found.row(side, finding)).collect();
+        let mut overlaps: Vec<_> = if *all {
+            room.view().all_overlaps(self.root, paths, MAX_ROWS + 1)
+        } else {
+            let found = room.view().overlaps(self.root, paths);
+            let wanted = found.all().filter(|(_, finding)| is_within(&finding.path, paths));
+            wanted.map(|(side, finding)| found.row(side, finding)).collect()
+        };
+        if *all && overlaps.len() > MAX_ROWS {
+            overlaps.pop();
+            warnings.push(format!(
+                "only the {MAX_ROWS} worst overlaps are shown. Name a folder to see more of them."
+            ));
+        }
         overlaps
             .sort_by_cached_key(|row| (!row.is_loud(), Reverse(row.meeting.level), row.meeting.path.clone()));
         let compared = room.view().coverage(self.root, room.pushed.inventory(self.root).map(|it| &**it));

@@ -7,7 +7,8 @@ use presence_proto::harnery::Agent;
 use presence_proto::room::{Input, Origin, Status};
 
 use super::{Context, compared_list};
-use crate::api::{List, Log, LogLine, Peer, Peers, RelayDaemon, RelayState, SCHEMA};
+use crate::api::{List, Log, LogLine, Peer, Peers, RelayDaemon, RelayState, SCHEMA, Selection};
+use crate::daemon::room::RoomHandle;
 use crate::daemon::server::Responder;
 use crate::daemon::view::Viewpoint;
 use crate::now;
@@ -16,21 +17,35 @@ use crate::now;
 const POLL_TIMEOUT: Duration = Duration::from_secs(2);
 const REFRESH_TIMEOUT: Duration = Duration::from_secs(10);
 
-impl Context<'_> {
-    /// Brings the view up to date as far as that is quick. Returns a warning if a fetch is still out.
-    pub(super) async fn look(&self, refresh: bool) -> Option<String> {
-        let (is_up, was_busy, needs_git) = self.room.update(|room| {
+impl RoomHandle {
+    /// Tells the room that someone is looking. True if that sets off a fetch which is worth a short wait.
+    pub(super) fn attend_briefly(&self) -> bool {
+        self.update(|room| {
             room.end_overdue_sessions();
             let was_busy = room.protocol.is_fetching();
             if room.settings.up {
                 room.input(Input::Attention);
             }
             let status = |wanted| room.protocol.machines(now()).any(|machine| machine.status == wanted);
-            let needs_git =
-                (status(Status::Recent) || !status(Status::Live)) && room.view().git_problem().is_none();
-            (room.settings.up, was_busy, needs_git)
-        });
-        if refresh || !is_up {
+            !was_busy
+                && (status(Status::Recent) || !status(Status::Live))
+                && room.view().git_problem().is_none()
+        })
+    }
+
+    /// Waits for that fetch too.
+    pub(super) async fn attend(&self) {
+        if self.attend_briefly() {
+            self.until_or(POLL_TIMEOUT, |room| !room.protocol.is_fetching()).await;
+        }
+    }
+}
+
+impl Context<'_> {
+    /// Brings the view up to date as far as that is quick. Returns a warning if a fetch is still out.
+    pub(super) async fn look(&self, refresh: bool) -> Option<String> {
+        if refresh || !self.room.read().settings.up {
+            self.room.attend_briefly();
             // A failure shows in the view's own warnings.
             let late = tokio::time::timeout(REFRESH_TIMEOUT, self.sync(Input::Fetch)).await.is_err();
             return late.then(|| {
@@ -40,9 +55,7 @@ impl Context<'_> {
                 )
             });
         }
-        if needs_git && !was_busy {
-            self.room.until_or(POLL_TIMEOUT, |room| !room.protocol.is_fetching()).await;
-        }
+        self.room.attend().await;
         None
     }
 
@@ -53,23 +66,26 @@ impl Context<'_> {
         }
     }
 
-    pub(super) async fn list(&self, include_offline: bool, refresh: bool) -> List {
-        let (late, ()) = tokio::join!(self.look(refresh), self.await_own_work());
-        let mut list =
-            compared_list(&self.room, Viewpoint { include_offline, ..Viewpoint::of(self.root) }).await;
+    /// Whose sessions are the user's is known only from a scan.
+    pub(super) async fn await_selected_work(&self, selection: Selection) {
+        if selection.mine { self.await_scan().await } else { self.await_own_work().await }
+    }
+
+    pub(super) async fn list(&self, selection: Selection, refresh: bool) -> List {
+        let (late, ()) = tokio::join!(self.look(refresh), self.await_selected_work(selection));
+        let mut list = compared_list(&self.room, Viewpoint { selection, ..Viewpoint::of(self.root) }).await;
         list.warnings.extend(late);
         list
     }
 
     /// A reader that is slow gets the latest list when it is ready, and none of those in between.
-    pub(super) async fn watch(&self, include_offline: bool, responder: Responder<'_, List>) -> Result<()> {
-        tokio::join!(self.look(false), self.await_own_work());
+    pub(super) async fn watch(&self, selection: Selection, responder: Responder<'_, List>) -> Result<()> {
+        tokio::join!(self.look(false), self.await_selected_work(selection));
         let _watching = self.room.watch();
         let mut last = None;
         loop {
             let revision = self.room.read().revision();
-            let list =
-                compared_list(&self.room, Viewpoint { include_offline, ..Viewpoint::of(self.root) }).await;
+            let list = compared_list(&self.room, Viewpoint { selection, ..Viewpoint::of(self.root) }).await;
             if last.as_ref().is_none_or(|last| !list.is_same_but_for_ages(last)) {
                 responder.answer(&list).await?;
                 last = Some(list);

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
 use presence_proto::session::{Kind, MAX_FILES};
-use presence_proto::text::{Line, Name, RepoPath};
+use presence_proto::text::{Name, RepoPath};
 
 use super::Context;
+use crate::api::request::Run;
 use crate::api::{Announced, Announcement, ListedSession, Released, SCHEMA};
 use crate::daemon::briefing::release_notice;
 use crate::daemon::room::LiveRoom;
@@ -55,10 +56,15 @@ impl Context<'_> {
         if !force_ancestor {
             caller.refuse_ancestor(&room.sessions, live.as_ref().unwrap_or(&newcomer.id))?;
         }
-        live.map_or_else(|| start(room, newcomer, process), Ok)
+        if let Some(id) = live {
+            return Ok(id);
+        }
+        let id = start(room, newcomer, process)?;
+        room.sessions.set_pane(&id, caller.pane.as_ref())?;
+        Ok(id)
     }
 
-    pub(super) async fn run(&self, process: Process, task: Line) -> Result<Announced> {
+    pub(super) async fn run(&self, Run { process, task, pane }: Run) -> Result<Announced> {
         self.await_scan().await;
         self.room.update(|room| {
             let id = format!("run-{}", hex::encode(rand::random::<[u8; 6]>())).into();
@@ -67,6 +73,7 @@ impl Context<'_> {
                 Newcomer { id, kind: Kind::Process, platform: None, parent: None, checkout: self.root },
                 Some(process),
             )?;
+            room.sessions.set_pane(&id, pane.as_ref())?;
             room.sessions.record(
                 &id,
                 Event::Announced { task: Some(task), state: None, files: None },

@@ -64,7 +64,7 @@ fn new_title(session: &LocalSession, event: &AgentEvent) -> Option<Event> {
 /// Starts the event's agent and subagent, unless they are live.
 fn start_family(
     room: &mut LiveRoom,
-    HookCall { event, process, .. }: &HookCall,
+    HookCall { event, process, pane, .. }: &HookCall,
     checkout: &Path,
 ) -> Result<()> {
     let (agent, id) = (&event.session, session_id(event));
@@ -83,6 +83,7 @@ fn start_family(
     {
         room.sessions.record(agent, Event::Tied { process }, now())?;
     }
+    room.sessions.set_pane(agent, pane.as_ref())?;
     if let Some(subagent) = event.subagent.as_ref().filter(|_| room.sessions.get(&id).is_none()) {
         room.start_session(newcomer(&id, Kind::Subagent, Some(agent.clone())))?;
         let task = subagent.role.as_deref().map(Line::from);

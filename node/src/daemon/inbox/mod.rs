@@ -16,7 +16,8 @@ use presence_proto::text::RepoPath;
 use presence_proto::time::Timestamp;
 
 pub use self::urgency::may_interrupt;
-use super::address::{is_same_name, of_session, person};
+use super::address::{of_session, person};
+use crate::api::is_same_name;
 use crate::checkout::Snapshot;
 use crate::sessions::{LocalSession, Sessions, is_within};
 

@@ -57,12 +57,21 @@ impl Comparisons {
 
     /// Keeps the checkout's comparisons up to date for a while. False if they were not being kept so.
     pub fn want(&mut self, root: &Path, now: Timestamp) -> bool {
-        let compared = self.by_root.entry(root.into()).or_insert_with(|| {
-            let (wanted_at, results) = Default::default();
-            Compared { wanted_at, is_awaited: true, results, worker: Worker::shared(root) }
-        });
+        let compared = self.entry(root);
         compared.is_awaited = true;
         now < std::mem::replace(&mut compared.wanted_at, now) + WANTED_FOR
+    }
+
+    /// Like [`Self::want`], but without going first.
+    pub fn keep(&mut self, root: &Path, now: Timestamp) {
+        self.entry(root).wanted_at = now;
+    }
+
+    fn entry(&mut self, root: &Path) -> &mut Compared {
+        self.by_root.entry(root.into()).or_insert_with(|| {
+            let (wanted_at, results) = Default::default();
+            Compared { wanted_at, is_awaited: false, results, worker: Worker::shared(root) }
+        })
     }
 
     /// Whether all that was known at that moment has been compared with the checkout's work.

@@ -24,7 +24,7 @@ use presence_proto::time::Timestamp;
 
 pub use self::comparisons::{AsOf, Comparisons};
 use self::job::Results;
-pub use self::rows::{meeting, their_path};
+pub use self::rows::their_path;
 pub use self::side::{About, Side, SideId};
 pub use self::sides::Sides;
 use super::checkouts::{Checkout, Mute};
@@ -47,6 +47,8 @@ pub struct Overlaps<'a> {
     /// Ours, for its settings and what is muted in it.
     pub checkout: Option<&'a Checkout>,
     pub results: Option<&'a Results>,
+    /// Our folder and side, for rows that are shown beside those of other checkouts.
+    pub pair: Option<(&'a Path, &'a Side)>,
     pub now: Timestamp,
 }
 
@@ -104,6 +106,7 @@ impl<'a> Overlaps<'a> {
             machine,
             checkout,
             results,
+            pair: None,
             now,
         }
     }
@@ -135,6 +138,17 @@ impl<'a> Overlaps<'a> {
     pub fn unresolved(&self) -> &'a BTreeSet<RepoPath> {
         const NONE: &BTreeSet<RepoPath> = &BTreeSet::new();
         self.checkout.and_then(|checkout| checkout.snapshot.as_ref()).map_or(NONE, |it| &it.unresolved)
+    }
+
+    /// The findings that are more than a shared file, and worth an interruption.
+    pub fn collisions(&self) -> impl Iterator<Item = (&'a Side, &'a Finding)> {
+        let compared = self.contacts.iter().filter_map(|contact| Some((contact.side, contact.compared?)));
+        let all = compared.flat_map(|(side, findings)| findings.iter().map(move |finding| (side, finding)));
+        all.filter(|(side, finding)| self.is_collision(side, finding))
+    }
+
+    pub fn is_collision(&self, side: &Side, finding: &Finding) -> bool {
+        finding.level > Level::File && self.is_loud(side, finding) && !self.is_quiet(&finding.path)
     }
 
     pub fn is_quiet(&self, path: &str) -> bool {

@@ -1,12 +1,14 @@
 //! Makes a finding into a row that one can act on: who, since when, how far along, and what to do.
 
+use std::path::Path;
+
 use presence_proto::overlap::Level;
 use presence_proto::session::Kind;
 use presence_proto::text::{Line, RepoPath};
 use presence_proto::unmerged::Break;
 
 use super::{Overlaps, Side, SideId};
-use crate::api::{DefinitionChange, Meeting, OverlapRow, Party, Source, SymbolClash, WorkState};
+use crate::api::{DefinitionChange, Meeting, OurSide, OverlapRow, Party, Source, SymbolClash, WorkState};
 use crate::checkout::finding::{Clash, Finding};
 use crate::render::quoting::{address, shell_word};
 
@@ -18,12 +20,13 @@ pub fn their_path(finding: &Finding) -> &RepoPath {
     of_symbol.or(finding.their_name.as_ref()).unwrap_or(&finding.path)
 }
 
-pub fn meeting(finding: Finding) -> Meeting {
-    let Finding { level, path, lines, within, clash, is_quiet: quiet, .. } = finding;
-    Meeting { level, path, symbol: clash.map(|clash| clash.name), lines, within, quiet }
-}
-
 impl Overlaps<'_> {
+    pub fn meeting(&self, side: &Side, finding: Finding) -> Meeting {
+        let next = (finding.level > Level::File).then(|| self.next_step(side, &finding));
+        let Finding { level, path, lines, within, clash, is_quiet: quiet, .. } = finding;
+        Meeting { level, path, symbol: clash.map(|clash| clash.name), lines, within, quiet, next }
+    }
+
     pub fn row(&self, side: &Side, finding: Finding) -> OverlapRow {
         let (source, owner) = (side.source.unwrap_or(Source::Session), side.owner(their_path(&finding)));
         let work = match (source, side.footprint.file(their_path(&finding))) {
@@ -54,10 +57,13 @@ impl Overlaps<'_> {
             commit: finding.commit.as_ref().map(|commit| commit.id.clone()).or(head.map(str::to_owned)),
             age_secs: self.now.since(changed_at).as_secs(),
             clash: finding.clash.as_ref().map(symbol_clash),
-            next: (finding.level > Level::File).then(|| self.next_step(side, &finding)),
             muted: self.is_muted(side, &finding),
             advisory: true,
-            meeting: meeting(finding),
+            our_side: self.pair.map(|(root, ours)| OurSide {
+                ours: self.with(ours, &finding.path),
+                our_checkout: root.into(),
+            }),
+            meeting: self.meeting(side, finding),
         }
     }
 
@@ -74,31 +80,28 @@ impl Overlaps<'_> {
 
     fn next_step(&self, side: &Side, finding: &Finding) -> String {
         let owner = side.owner(their_path(finding));
+        let git = self.pair.map_or("git".into(), |(root, _)| git_in(root));
         match (&side.id, side.source) {
             (SideId::Pushed(name), source) => {
                 let first = if self.is_shared() { SHARED_CHECKOUT } else { "" };
                 match source {
                     Some(Source::Trunk) => {
                         format!(
-                            "{first}Rebase onto it: `git pull --rebase --autostash {}`",
+                            "{first}Rebase onto it: `{git} pull --rebase --autostash {}`",
                             pulled(name, side)
                         )
                     }
                     // A rebase would copy the trunk's commits that we have and the branch lacks.
                     _ => format!(
-                        "{first}To build on that branch: `{}git pull --no-rebase --no-edit --autostash {}`",
-                        self.leaving_the_trunk(side),
+                        "{first}To build on that branch: `{}{git} pull --no-rebase --no-edit --autostash {}`",
+                        self.leaving_the_trunk(side, &git),
                         pulled(name, side)
                     ),
                 }
             }
             (SideId::Here(_), Some(Source::Parked)) => {
-                let root = side
-                    .snapshot
-                    .as_ref()
-                    .map(|snapshot| snapshot.root.to_string_lossy())
-                    .unwrap_or_default();
-                format!("Finish or revert that work: `git -C {} status`", inert(&shell_word(&root)))
+                let root = side.snapshot.as_ref().map_or(Path::new(""), |snapshot| &snapshot.root);
+                format!("Finish or revert that work: `{} status`", git_in(root))
             }
             (SideId::Elsewhere(_, None), _) => "Agree with its owner who goes first.".into(),
             (id, _) => {
@@ -117,12 +120,16 @@ impl Overlaps<'_> {
     }
 
     /// Keeps a branch's unmerged commits off our copy of the trunk, from which a push would land them.
-    fn leaving_the_trunk(&self, theirs: &Side) -> String {
+    fn leaving_the_trunk(&self, theirs: &Side, git: &str) -> String {
         let trunk = self.others.iter().find(|side| side.source == Some(Source::Trunk));
         let is_on_trunk = self.ours.zip(trunk).is_some_and(|(ours, it)| ours.about.branch == it.about.branch);
         let tip = theirs.about.head.as_ref().and_then(|head| head.get(..7)).filter(|_| is_on_trunk);
-        tip.map(|tip| format!("git switch -c on-{tip} && ")).unwrap_or_default()
+        tip.map(|tip| format!("{git} switch -c on-{tip} && ")).unwrap_or_default()
     }
+}
+
+fn git_in(root: &Path) -> String {
+    format!("git -C {}", inert(&shell_word(&root.to_string_lossy())))
 }
 
 /// What `git pull` takes. It works in any clone, also one that has never fetched that branch.

@@ -130,6 +130,7 @@ impl LiveRoom {
             settings: &self.settings,
             protocol: &self.protocol,
             checkouts: &self.checkouts,
+            sessions: &self.sessions,
             sides: &self.sides,
             comparisons: &self.comparisons,
             links: &self.linking.status,

@@ -55,6 +55,23 @@ impl RoomHandle {
         tokio::time::timeout(timeout, done).await.is_ok()
     }
 
+    /// Like [`Self::compared`], for every checkout. Each gives way to one that a hook waits for.
+    pub async fn all_compared(&self, timeout: Duration) -> bool {
+        let (roots, as_of) = self.update(|room| {
+            let roots: Vec<_> = room.sides.here().map(|(root, _)| root.clone()).collect();
+            for root in &roots {
+                room.comparisons.keep(root, now());
+                if room.settings.up {
+                    room.pushed.ask(root);
+                }
+            }
+            (roots, AsOf::now(&room.sides, now()))
+        });
+        let done =
+            self.until(|room| roots.iter().all(|root| room.comparisons.reach(root, &room.sides, as_of)));
+        tokio::time::timeout(timeout, done).await.is_ok()
+    }
+
     async fn keep_comparing(self) {
         loop {
             self.until(|room| room.comparisons.due(&room.sides, now()).is_some()).await;

@@ -5,9 +5,10 @@ use presence_proto::room::Origin;
 use presence_proto::time::Timestamp;
 
 use super::View;
-use crate::api::ListedEntry;
+use crate::api::{ListedEntry, is_same_name};
 use crate::daemon::address::{of_session, person, spell};
 use crate::daemon::inbox::Notice;
+use crate::sessions::lies_in;
 
 /// Of the open entries, and of the others, those that `list` carries.
 const LISTED_OPEN: usize = 20;
@@ -29,6 +30,7 @@ pub fn listed_entry(journal: &Journal, held: &Held, now: Timestamp) -> ListedEnt
         deadline: held.deadline().map(|deadline| deadline.rfc3339()),
         private: held.private,
         open: standing.is_some_and(|standing| standing.is_open()),
+        for_me: false,
         standing,
         delivery: journal.delivery(held),
     }
@@ -36,7 +38,27 @@ pub fn listed_entry(journal: &Journal, held: &Held, now: Timestamp) -> ListedEnt
 
 impl View<'_> {
     pub fn entry(&self, held: &Held) -> ListedEntry {
-        listed_entry(self.protocol.journal(), held, self.now)
+        ListedEntry { for_me: self.is_for_me(held), ..listed_entry(self.protocol.journal(), held, self.now) }
+    }
+
+    fn is_for_me(&self, held: &Held) -> bool {
+        let (us, is_ours) = (self.protocol.as_machine(), held.sending.is_some());
+        let mut here = self.sides.here().map(|(_, side)| side);
+        match &held.entry.to {
+            _ if is_ours && held.entry.session.is_none() => false,
+            Address::Machine(machine, _) => {
+                let person = person(self.protocol.journal().additions(held));
+                let mut users = here.filter_map(|side| side.about.user.as_ref());
+                machine.key == us.key
+                    || person.is_some_and(|name| users.any(|user| is_same_name(user, &name)))
+            }
+            _ if is_ours => false,
+            Address::Branch(branch) | Address::Successor(branch) => {
+                here.any(|side| side.about.branch.as_ref() == Some(branch))
+            }
+            Address::Path(path) => here.any(|side| side.footprint.paths().any(|ours| lies_in(ours, path))),
+            Address::Room => false,
+        }
     }
 
     pub fn notice(&self, notice: Notice) -> ListedEntry {
@@ -62,24 +84,28 @@ impl View<'_> {
         }
     }
 
-    /// Other than handoffs. Freezes and blocks first, then the latest.
+    /// Other than handoffs. What is for this machine's user first, then freezes and blocks, then the latest.
     pub(super) fn open_entries(&self) -> Vec<&Held> {
         let journal = self.protocol.journal();
         let is_open =
             |held: &&Held| journal.is_open(held, self.now) && !matches!(held.entry.to, Address::Successor(_));
         let mut open: Vec<_> = journal.entries().rev().filter(is_open).collect();
-        open.sort_by_key(|held| !held.entry.kind.halts_work());
+        open.sort_by_cached_key(|held| (!self.is_for_me(held), !held.entry.kind.halts_work()));
         open
     }
 
-    /// The first of the `open` entries, and the latest of all. Oldest first.
-    pub(super) fn journal_digest(&self, open: &[&Held]) -> Vec<ListedEntry> {
-        let open = open.iter().copied().take(LISTED_OPEN);
-        let mut shown: Vec<_> =
-            open.chain(self.protocol.journal().entries().rev().take(LISTED_LATEST)).collect();
+    /// The first of the `open` entries, the latest of all, and what those reply to, oldest first. Also, how
+    /// many of the `open` ones that leaves out.
+    pub(super) fn journal_digest(&self, open: &[&Held]) -> (Vec<ListedEntry>, usize) {
+        let journal = self.protocol.journal();
+        let first = open.iter().copied().take(LISTED_OPEN);
+        let mut shown: Vec<_> = first.chain(journal.entries().rev().take(LISTED_LATEST)).collect();
+        shown.extend(Vec::from_iter(shown.iter().filter_map(|held| journal.get(held.entry.re?))));
         shown.sort_by_key(|held| held.arrival);
         shown.dedup_by_key(|held| held.arrival);
-        shown.into_iter().map(|held| self.entry(held)).collect()
+        let omitted =
+            open.iter().filter(|held| shown.binary_search_by_key(&held.arrival, |it| it.arrival).is_err());
+        (shown.iter().map(|held| self.entry(held)).collect(), omitted.count())
     }
 
     pub fn journal_warnings(&self) -> Vec<String> {

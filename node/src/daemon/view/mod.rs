@@ -4,6 +4,7 @@ mod coverage;
 mod entries;
 mod hints;
 mod links;
+mod pairs;
 mod remote;
 mod skew;
 #[cfg(test)]
@@ -16,7 +17,7 @@ use std::time::Duration;
 
 use presence_proto::room::{Machine, Origin, Room, Status, Via};
 use presence_proto::session::Session;
-use presence_proto::text::RepoPath;
+use presence_proto::text::{Name, RepoPath};
 use presence_proto::time::Timestamp;
 
 pub use self::entries::listed_entry;
@@ -24,8 +25,11 @@ pub use self::hints::announced;
 pub use self::links::LinkStatus;
 pub use self::warnings::StoreStatus;
 use super::checkouts::Checkouts;
-use super::overlap::{Comparisons, Known, Overlaps, Sides, meeting, their_path};
-use crate::api::{GitSummary, List, ListedMachine, ListedSession, RoomSummary, SCHEMA};
+use super::overlap::{Comparisons, Known, Overlaps, Sides, their_path};
+use crate::api::{
+    GitSummary, Glance, List, ListedMachine, ListedSession, RoomSummary, SCHEMA, Seat, Selection,
+};
+use crate::sessions::Sessions;
 use crate::settings::RoomSettings;
 
 /// All that is known of a room at one moment.
@@ -35,6 +39,7 @@ pub struct View<'a> {
     pub settings: &'a RoomSettings,
     pub protocol: &'a Room,
     pub checkouts: &'a Checkouts,
+    pub sessions: &'a Sessions,
     pub sides: &'a Sides,
     pub comparisons: &'a Comparisons,
     pub links: &'a LinkStatus,
@@ -49,12 +54,12 @@ pub struct Viewpoint<'a> {
     pub root: &'a Path,
     /// Paths to treat as ours although we have not touched them yet.
     pub intended: &'a [RepoPath],
-    pub include_offline: bool,
+    pub selection: Selection,
 }
 
 impl<'a> Viewpoint<'a> {
     pub fn of(root: &'a Path) -> Self {
-        Self { root, intended: &[], include_offline: false }
+        Self { root, intended: &[], selection: Selection::default() }
     }
 }
 
@@ -66,14 +71,15 @@ impl<'a> View<'a> {
     }
 
     pub fn list(&self, viewpoint: Viewpoint) -> List {
-        let summary = self.summary();
+        let (summary, selection) = (self.summary(), viewpoint.selection);
         let (mut meetings, mut unlisted_overlaps) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
         let overlaps = self.overlaps(viewpoint.root, viewpoint.intended);
         for (side, finding) in overlaps.all().filter(|(side, finding)| !overlaps.is_muted(side, finding)) {
             match side.owner(their_path(&finding)) {
-                Some(owner) => {
-                    meetings.entry((side.id.machine(), &owner.id)).or_default().push(meeting(finding))
-                }
+                Some(owner) => meetings
+                    .entry((side.id.machine(), &owner.id))
+                    .or_default()
+                    .push(overlaps.meeting(side, finding)),
                 None => unlisted_overlaps.extend((!finding.is_quiet).then(|| overlaps.row(side, finding))),
             }
         }
@@ -83,36 +89,69 @@ impl<'a> View<'a> {
                 let age =
                     machine.map_or(self.now.since(session.updated_at), |it| it.age_of(session, self.now));
                 let overlaps = meetings.remove(&(machine.map(|it| it.name), &session.id)).unwrap_or_default();
-                sessions.push(ListedSession { overlaps, ..listed(session, name, machine, age) });
+                let seat = machine.is_none().then(|| self.seat(&session.id)).flatten();
+                sessions.push(ListedSession { overlaps, seat, ..listed(session, name, machine, age) });
             }
         };
         add(&summary.machine, self.sides.local_sessions(), None);
         for machine in self.protocol.machines(self.now) {
-            if let Some(work) =
-                machine.work.filter(|_| viewpoint.include_offline || machine.status != Status::Offline)
-            {
+            if let Some(work) = machine.work.filter(|_| selection.all || machine.status != Status::Offline) {
                 add(&machine.name.to_string(), work.sessions.iter().collect(), Some(&machine));
             }
             let is_over = machine.is_ephemeral() && machine.status == Status::Offline;
-            machines.extend((viewpoint.include_offline || !is_over).then(|| self.machine(&machine)));
+            machines.extend((selection.all || !is_over).then(|| self.machine(&machine)));
         }
+        let user = self.user(viewpoint.root);
+        sessions.retain(|session| !selection.mine || session.belongs_to(user));
+        let (pairs, pairs_total) =
+            if selection.pairs { self.collisions(viewpoint.root) } else { Default::default() };
         let open = self.open_entries();
+        let (journal, open_entries_omitted) = self.journal_digest(&open);
         List {
             schema: SCHEMA,
             machine: summary.machine.clone(),
             warnings: self.warnings(),
+            seen_from: viewpoint.root.into(),
+            user: user.cloned(),
             sessions,
             unlisted_overlaps,
+            pairs,
+            pairs_total,
             machines,
             room: summary,
-            journal: self.journal_digest(&open),
+            journal,
             open_entries_total: open.len(),
+            open_entries_omitted,
+            entries_total: self.protocol.journal().entries().count(),
         }
+    }
+
+    pub fn glance(&self, root: &Path) -> Glance {
+        let mut list = self.list(Viewpoint::of(root));
+        list.drop_repeats();
+        Glance::of(&list)
+    }
+
+    /// Git's `user.name` at `root`, or else in another checkout.
+    fn user(&self, root: &Path) -> Option<&'a Name> {
+        let mut sides = self.sides.at(root).into_iter().chain(self.sides.here().map(|(_, side)| side));
+        sides.find_map(|side| side.about.user.as_ref())
+    }
+
+    fn seat(&self, id: &str) -> Option<Seat> {
+        let session = self.sessions.get(id)?;
+        // A subagent runs in its parent's process.
+        let host = self.sessions.get(session.family()).unwrap_or(session);
+        let (tmux_pane, tmux_socket) = host.pane.clone().map(|pane| (pane.id, pane.socket)).unzip();
+        let (path, pid) = (session.checkout.clone(), host.process.map(|process| process.pid));
+        Some(Seat { path, pid, tmux_pane, tmux_socket, just_finished: session.has_finished })
     }
 
     /// One of our own sessions, as `list` shows it.
     pub fn listed(&self, id: &str) -> Option<ListedSession> {
-        Some(listed(self.sides.local_session(id)?, &self.protocol.name().to_string(), None, Duration::ZERO))
+        let session =
+            listed(self.sides.local_session(id)?, &self.protocol.name().to_string(), None, Duration::ZERO);
+        Some(ListedSession { seat: self.seat(id), ..session })
     }
 
     pub fn summary(&self) -> RoomSummary {
@@ -176,6 +215,7 @@ fn listed(session: &Session, machine_name: &str, machine: Option<&Machine>, age:
         verified: machine.is_none_or(is_verified),
         age_secs: age.as_secs(),
         overlaps: Vec::new(),
+        seat: None,
         id: session.id,
         name: session.name,
         kind: session.kind,

@@ -15,6 +15,7 @@ fn with_view<T>(settings: &RoomSettings, sides: &Sides, links: &LinkStatus, look
         settings,
         protocol,
         checkouts,
+        sessions: &Sessions::unstored([]),
         sides,
         comparisons,
         links,

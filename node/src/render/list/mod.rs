@@ -69,6 +69,12 @@ fn lay_out(rows: &[&Row], width: usize) -> Vec<Vec<String>> {
         upper.into_iter().zip(lower).map(|(upper, lower)| vec![upper, format!("{margin}{lower}")]).collect()
     };
     for (row, lines) in rows.iter().zip(&mut texts) {
+        let is_waiting = matches!(row.activity.tone, Tone::Warning | Tone::Fresh);
+        if let Some(seat) = seat(row).filter(|_| is_waiting) {
+            lines.extend(
+                table::wrap(&seat, inner).iter().map(|line| format!("{margin}{FAINT}{line}{FAINT:#}")),
+            );
+        }
         let more = row.overlaps.len().saturating_sub(MAX_OVERLAPS);
         let more = (more > 0).then(|| Tone::Faint.says(format!("and {more} more: `presence overlap`")));
         for overlap in row.overlaps.iter().take(MAX_OVERLAPS).chain(&more) {
@@ -81,6 +87,12 @@ fn lay_out(rows: &[&Row], width: usize) -> Vec<Vec<String>> {
         }
     }
     texts
+}
+
+/// Where to find a session of this machine.
+fn seat(row: &Row) -> Option<String> {
+    let facts = row.facts.iter().filter(|(name, _)| ["folder", "process", "pane"].contains(name));
+    facts.map(|(name, value)| format!("{name} {value}")).reduce(|line, fact| format!("{line}, {fact}"))
 }
 
 fn heading(group: &Group, width: usize) -> String {

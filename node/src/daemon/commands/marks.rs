@@ -1,0 +1,76 @@
+//! The stream behind `presence lsp`.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use presence_proto::overlap::Level;
+use presence_proto::text::RepoPath;
+use tokio::task::spawn_blocking;
+use tokio::time::sleep;
+
+use super::follow::{FRAME, LOOK_AGAIN};
+use super::{COMPARE_TIMEOUT, Context};
+use crate::api::{Mark, Marks, Source};
+use crate::checkout::ChangedLines;
+use crate::checkout::finding::{Finding, Lines};
+use crate::daemon::overlap::{Overlaps, Side};
+use crate::daemon::server::Responder;
+
+type Changes = Vec<(Arc<Side>, ChangedLines)>;
+
+impl Context<'_> {
+    pub(super) async fn marks(
+        &self,
+        paths: &[RepoPath],
+        responder: Responder<'_, Option<Marks>>,
+    ) -> Result<()> {
+        self.room.attend_briefly();
+        self.await_scan().await;
+        while self.room.read().settings.up {
+            let revision = self.room.read().revision();
+            self.room.compared(self.root, COMPARE_TIMEOUT).await;
+            responder.answer(&Some(self.marks_now(paths).await)).await?;
+            sleep(FRAME).await;
+            tokio::select! {
+                () = self.room.until_or(LOOK_AGAIN, |room| room.revision() != revision) => {}
+                () = responder.gone() => return Ok(()),
+            }
+        }
+        responder.answer(&None).await
+    }
+
+    async fn marks_now(&self, paths: &[RepoPath]) -> Marks {
+        let (worker, asked) = (self.room.read().comparisons.worker(self.root), paths.to_vec());
+        let look = move || -> Option<BTreeMap<_, _>> {
+            let worker = worker?;
+            let mut worker = worker.lock().ok()?;
+            Some(asked.into_iter().map(|path| (path.clone(), worker.changes_in(&path))).collect())
+        };
+        let mut changes = spawn_blocking(look).await.ok().flatten().unwrap_or_default();
+        let room = self.room.read();
+        let overlaps = room.view().overlaps(self.root, &[]);
+        let marks = |path: &RepoPath| marks_in(path, &overlaps, changes.remove(path).unwrap_or_default());
+        let files = paths.iter().cloned().zip(paths.iter().map(marks)).collect();
+        Marks { counts: room.view().glance(self.root), files }
+    }
+}
+
+fn marks_in(path: &RepoPath, overlaps: &Overlaps, changes: Changes) -> Vec<Mark> {
+    let mark = |side: &Side, finding, is_overlap| Mark {
+        row: overlaps.row(side, finding),
+        is_overlap,
+        can_ask: side.source == Some(Source::Session) || side.id.machine().is_some(),
+    };
+    let met: Vec<_> = overlaps.collisions().filter(|(_, finding)| finding.path == *path).collect();
+    let mut marks: Vec<_> = met.iter().map(|&(side, finding)| mark(side, finding.clone(), true)).collect();
+    for (side, changed) in changes {
+        let ChangedLines::At(mut lines) = changed else { continue };
+        let marked = met.iter().filter(|(other, _)| other.id == side.id).flat_map(|(_, it)| &it.lines);
+        lines.retain(|&[first, last]: &Lines| !marked.clone().any(|&[from, to]| first <= to && from <= last));
+        if !lines.is_empty() && !overlaps.has_muted(&side, path) && !overlaps.is_quiet(path) {
+            marks.push(mark(&side, Finding { lines, ..Finding::new(Level::Lines, path.clone()) }, false));
+        }
+    }
+    marks
+}
