@@ -40,6 +40,9 @@ jobs:
       - name: Run the main job from the .deb
         if: runner.os == 'Linux'
         run: sudo apt-get install --yes ./dist/*.deb && ops/try-installed /usr/bin/presence
+      - name: Keep one copy of the extension, which is the same on every system
+        if: matrix.os != 'ubuntu-22.04'
+        run: rm -f dist/*.vsix
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.os }}
