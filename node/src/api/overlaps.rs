@@ -46,6 +46,8 @@ pub struct OurSide {
     /// `Wren@desk`, or `@desk` for a checkout with no session.
     pub ours: String,
     pub our_checkout: PathBuf,
+    /// Stands for the two sides, while their sessions and branches change.
+    pub pair: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -26,9 +26,11 @@ pub struct Update {
 }
 
 impl Follower {
+    /// With `may_start`, its first try starts the daemon as a hook would.
     pub fn start(
         repository: Repository,
         paths: Vec<RepoPath>,
+        mut may_start: bool,
         tell: impl Fn(Update) + Send + 'static,
     ) -> Self {
         let follower = Self(Arc::new(()));
@@ -37,8 +39,6 @@ impl Follower {
             let Ok(home) = Home::locate() else { return };
             let root = repository.root.clone();
             let query = Query::about(repository, request::Marks { paths });
-            // Opening a file starts the daemon, as a hook does. Merely having one open does not.
-            let mut may_start = true;
             while from.strong_count() > 0 {
                 let is_on = home.up_marker().exists() && settings::switched_off(&root).is_none();
                 if is_on && (may_start || matches!(Connection::open(&home), Ok(Some(_)))) {

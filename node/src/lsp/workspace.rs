@@ -47,7 +47,7 @@ impl Workspace {
     pub fn show_counts_of(&mut self, uri: &str) {
         if let Some(repository) = path_of(uri).and_then(|folder| Repository::containing(&folder)) {
             self.folders.push(repository.root.clone());
-            self.follow(&repository.root);
+            self.follow(&repository.root, true);
         }
     }
 
@@ -57,7 +57,7 @@ impl Workspace {
         let path = repository.all_relative(&[file]).ok()?.pop()?;
         let document = Document::new(repository.root.clone(), path, text);
         self.files.insert(uri, OpenFile { document, published: Vec::new() });
-        self.follow(&repository.root);
+        self.follow(&repository.root, true);
         Some(())
     }
 
@@ -69,7 +69,7 @@ impl Workspace {
 
     pub fn close(&mut self, uri: &str) -> Option<Notification> {
         let mut file = self.files.remove(uri)?;
-        self.follow(&file.document.root);
+        self.follow(&file.document.root, false);
         file.document.set_marks(Vec::new());
         file.publish(uri)
     }
@@ -97,15 +97,16 @@ impl Workspace {
     }
 
     /// Starts afresh, with the files that are open there now.
-    fn follow(&mut self, root: &Path) {
+    fn follow(&mut self, root: &Path, may_start_daemon: bool) {
         let documents = self.files.values().map(|file| &file.document).filter(|it| it.root == root);
         let paths: Vec<_> = documents.map(|document| document.path.clone()).collect();
         let status = self.checkouts.remove(root).and_then(|followed| followed.status);
         let is_wanted = !paths.is_empty() || self.folders.iter().any(|folder| folder == root);
         if let Some(repository) = Repository::containing(root).filter(|_| is_wanted) {
             let events = self.events.clone();
-            let follower =
-                Follower::start(repository, paths, move |update| _ = events.send(Event::Marks(update)));
+            let follower = Follower::start(repository, paths, may_start_daemon, move |update| {
+                _ = events.send(Event::Marks(update))
+            });
             self.checkouts.insert(root.into(), Followed { follower, status });
         }
     }

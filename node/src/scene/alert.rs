@@ -37,7 +37,7 @@ pub fn alerts(list: &List) -> Vec<Alert> {
     });
     let collisions = list.pairs.iter().filter_map(|row| {
         let (ours, path) = (row.our_side.as_ref()?, &row.meeting.path);
-        let key = format!("{} {path} {:?}", ours.our_checkout.display(), row.branch);
+        let key = format!("{} {path}", ours.pair);
         Some(alert(key, format!("{} and {} collide in {path}", ours.ours, row.with), true))
     });
     waiting.chain(asked).chain(collisions).chain(finished).collect()

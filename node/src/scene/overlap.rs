@@ -100,7 +100,7 @@ impl Advice {
             None => format!("{path} meets {with}{by}"),
         };
         Self {
-            key: format!("{} {with} {path}", checkout.display()),
+            key: format!("{} {path}", row.our_side.as_ref().map_or(with, |side| &side.pair)),
             has_row: checkout == seen_from && row.source == Source::Session,
             meeting: Tone::of(row.meeting.level)
                 .says(clean(&format!("{who}: {clash}{}", facts(row, plain, ages)))),

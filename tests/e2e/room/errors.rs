@@ -72,7 +72,7 @@ fn a_refused_push() {
     world.remote_git(&["config", "receive.hideRefs", "refs/harnery"], "");
     assert_eq!(
         error(&world.machine("desk"), &["up"]),
-        "error: …/remote.git refused our presence ref: deny updating a hidden ref. Get the right to push refs/harnery/presence/*, or use another repository with `presence up --remote URL`. Until then this machine only reads what is open."
+        "error: …/remote.git refused our presence ref: deny updating a hidden ref. Get the right to push refs/harnery/presence/*, or use another repository with `presence up --remote URL`. Until then this machine only reads what is not sealed."
     );
 }
 

@@ -53,6 +53,11 @@ fn a_collision_between_two_worktrees_shows_once_from_the_main_checkout() {
     tmux.shows(&["Collisions", &format!("{ours} in cart meets {theirs}")], &[]);
     tmux.press(&["o"]);
     tmux.shows(&["presence post question", "esc back"], &["the login"]);
+
+    for (checkout, other, code) in [(&cart, &theirs, 1), (&login, &ours, 0)] {
+        checkout.ok(&["overlap", "--mute", other]);
+        assert_eq!(desk.run(&["overlap", "--all", "--check"]).code, Some(code), "{other}");
+    }
 }
 
 #[test]
@@ -102,6 +107,8 @@ fn one_key_goes_to_the_pane_of_a_session_and_no_peer_learns_where_that_is() {
 fn notify_rings_sets_the_title_and_raises_a_notice_for_what_waits_for_me() {
     let world = World::default();
     let [desk, laptop] = world.team(["desk", "laptop"], &["--direct"]).map(patient);
+    let second_peer = laptop.at(laptop.repo.with_file_name("second"));
+    laptop.git(&["clone", "--quiet", world.remote.to_str().unwrap(), "../second"]);
     let (program, raised) = (world.path("notify-send"), world.path("raised"));
     fs::write(&program, format!("#!/bin/sh\nprintf '%s\\n' \"$4\" >>{raised:?}\n")).unwrap();
     fs::set_permissions(&program, fs::Permissions::from_mode(0o755)).unwrap();
@@ -125,7 +132,11 @@ fn notify_rings_sets_the_title_and_raises_a_notice_for_what_waits_for_me() {
     for phrase in ["question from @laptop: &lt;img src=x", "collide in src/lib.rs"] {
         notices(phrase);
     }
-    let all = notices("has finished");
+    notices("has finished");
+    second_peer.write(SOURCE, with_line(&second_peer, 5, "on a branch of the same name"));
+    second_peer.announce("s", "a second peer");
+    let read = || fs::read_to_string(&raised).unwrap();
+    let all = eventually("its collision is news too", read, |all| all.matches("collide in").count() == 2);
     assert!(!all.contains("for everyone") && all.matches("needs input").count() == 1, "{all}");
 }
 

@@ -34,7 +34,7 @@ impl Agent {
 
             sides: &sides,
             overlaps: Overlaps {
-                pair: None,
+                named_root: None,
                 contacts: Vec::from_iter((!found.is_empty()).then_some(contact)),
                 is_current,
                 ours: None,

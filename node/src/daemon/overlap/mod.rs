@@ -47,8 +47,8 @@ pub struct Overlaps<'a> {
     /// Ours, for its settings and what is muted in it.
     pub checkout: Option<&'a Checkout>,
     pub results: Option<&'a Results>,
-    /// Our folder and side, for rows that are shown beside those of other checkouts.
-    pub pair: Option<(&'a Path, &'a Side)>,
+    /// Our folder, for rows that are shown beside those of other checkouts and must name it.
+    pub named_root: Option<&'a Path>,
     pub now: Timestamp,
 }
 
@@ -106,7 +106,7 @@ impl<'a> Overlaps<'a> {
             machine,
             checkout,
             results,
-            pair: None,
+            named_root: None,
             now,
         }
     }

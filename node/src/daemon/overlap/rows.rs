@@ -10,6 +10,7 @@ use presence_proto::unmerged::Break;
 use super::{Overlaps, Side, SideId};
 use crate::api::{DefinitionChange, Meeting, OurSide, OverlapRow, Party, Source, SymbolClash, WorkState};
 use crate::checkout::finding::{Clash, Finding};
+use crate::home::short_hash;
 use crate::render::quoting::{address, shell_word};
 
 const SHARED_CHECKOUT: &str = "Several agents have edits in this checkout, so agree with them first. ";
@@ -59,7 +60,8 @@ impl Overlaps<'_> {
             clash: finding.clash.as_ref().map(symbol_clash),
             muted: self.is_muted(side, &finding),
             advisory: true,
-            our_side: self.pair.map(|(root, ours)| OurSide {
+            our_side: self.named_root.zip(self.ours).map(|(root, ours)| OurSide {
+                pair: short_hash(format!("{} {}", root.display(), side.id.key(&self.machine))),
                 ours: self.with(ours, &finding.path),
                 our_checkout: root.into(),
             }),
@@ -80,7 +82,7 @@ impl Overlaps<'_> {
 
     fn next_step(&self, side: &Side, finding: &Finding) -> String {
         let owner = side.owner(their_path(finding));
-        let git = self.pair.map_or("git".into(), |(root, _)| git_in(root));
+        let git = self.named_root.map_or("git".into(), git_in);
         match (&side.id, side.source) {
             (SideId::Pushed(name), source) => {
                 let first = if self.is_shared() { SHARED_CHECKOUT } else { "" };
