@@ -23,8 +23,18 @@ pub struct Audit {
 }
 
 impl Audit {
-    pub fn is_due(&self, now: Instant) -> bool {
+    fn is_due(&self, now: Instant) -> bool {
         self.next.is_none_or(|next| next <= now)
+    }
+
+    /// Which of a clone's worktrees to audit now. While events seem to work they take turns, so that the
+    /// cost does not grow with their number.
+    pub fn chosen(audits: &[&Self], now: Instant) -> Vec<usize> {
+        let due = (0..audits.len()).filter(|&index| audits[index].is_due(now));
+        match audits.iter().any(|audit| audit.misses_events) {
+            true => due.collect(),
+            false => Vec::from_iter(due.min_by_key(|&index| audits[index].next)),
+        }
     }
 
     pub fn hear_event(&mut self, now: Instant) {
@@ -63,6 +73,19 @@ mod tests {
             now += seconds(gap);
             gap
         })
+    }
+
+    #[test]
+    fn worktrees_take_turns_until_one_of_them_misses_events() {
+        let (mut audits, start) = ([(); 3].map(|()| Audit::default()), Instant::now());
+        let rounds = [1, 2, 3, 4, 5, 6].map(|round| {
+            let now = start + Duration::from_secs(20 * round);
+            audits.iter_mut().for_each(|audit| _ = audit.take_miss(now));
+            let chosen = Audit::chosen(&audits.each_ref(), now);
+            chosen.iter().for_each(|&index| audits[index].finish(now, now, round == 5));
+            chosen
+        });
+        assert_eq!(rounds, [&[0][..], &[1], &[2], &[0], &[1], &[0, 1, 2]]);
     }
 
     #[test]

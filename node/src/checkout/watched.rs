@@ -91,14 +91,18 @@ impl Watched {
         self.pace.after_change();
     }
 
-    pub fn audit(&mut self) {
-        let now = Instant::now();
-        if self.audit.take_miss(now) {
-            self.folders.distrust(&self.scanner.root);
+    /// `all` are of one clone. One that is about to be scanned anyway needs no audit.
+    pub fn audit<'a>(all: impl Iterator<Item = &'a mut Self>) {
+        let (now, mut all) = (Instant::now(), Vec::from_iter(all));
+        for checkout in &mut all {
+            if checkout.audit.take_miss(now) {
+                checkout.folders.distrust(&checkout.scanner.root);
+            }
         }
-        if self.audit.is_due(now) && self.due().is_none() {
-            (self.stale, self.is_audited) = (Stale::EVERYTHING, true);
-            self.pace.hurry();
+        all.retain(|checkout| checkout.due().is_none());
+        for index in Audit::chosen(&Vec::from_iter(all.iter().map(|checkout| &checkout.audit)), now) {
+            (all[index].stale, all[index].is_audited) = (Stale::EVERYTHING, true);
+            all[index].pace.hurry();
         }
     }
 

@@ -99,7 +99,7 @@ impl WatchedClone {
             }
             Input::Audit(roots) => {
                 let named = self.checkouts.iter_mut().filter(|(root, _)| roots.contains(*root));
-                named.for_each(|(_, checkout)| checkout.audit());
+                Watched::audit(named.map(|(_, checkout)| checkout));
             }
             Input::Changed(path) => self.notice(&path),
             Input::Overflow => self.suspect_everything(),
