@@ -46,7 +46,8 @@ pub fn blob(repo: &Repository, id: ObjectId) -> Option<Vec<u8>> {
     if header.kind() != gix::objs::Kind::Blob || header.size() > MAX_FILE_BYTES {
         return None;
     }
-    Some(repo.find_blob(id).ok()?.take_data())
+    // A copy, since its buffer is as large as its whole chain of deltas.
+    Some(repo.find_blob(id).ok()?.data.clone())
 }
 
 /// The file, link or submodule at `path` in `commit`.

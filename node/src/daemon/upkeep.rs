@@ -97,6 +97,8 @@ pub async fn run(daemon: &Daemon, detached: bool) {
                 daemon.rooms.mark_up();
             }
         }
+        // What large answers have used.
+        crate::platform::memory::trim();
         if detached && daemon.rooms.all().iter().all(|room| room.read().is_dormant()) {
             return;
         }

@@ -137,7 +137,8 @@ fn read_publication(repository: &gix::Repository, id: ObjectId) -> Result<Public
     let file = |name: &str| {
         let blob =
             tree.find_entry(name).map(|entry| read(repository, entry.object_id(), Kind::Blob)).transpose()?;
-        Ok::<_, RecordError>(blob.map(|blob| Bytes::from(blob.detach().data)))
+        // The blob's own buffer is as large as its whole chain of deltas, or as anything read into it before.
+        Ok::<_, RecordError>(blob.map(|blob| Bytes::copy_from_slice(&blob.data)))
     };
     Ok(Publication {
         message: commit.message.to_vec().into(),
@@ -156,4 +157,26 @@ fn read(repository: &gix::Repository, id: ObjectId, kind: Kind) -> Result<gix::O
         return Err(RecordError::TooLarge);
     }
     repository.find_object(id).map_err(|_| RecordError::Malformed)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_is_kept_holds_no_more_memory_than_its_size() {
+        let folder = tempfile::tempdir().unwrap();
+        gix::init_bare(folder.path()).unwrap();
+        let id = write(
+            folder.path(),
+            &Publication { message: "".into(), card: Some("card".into()), records: None },
+            "desk@example.invalid",
+            Timestamp(0),
+        );
+        let repository = open(folder.path()).unwrap();
+        let large = repository.write_blob(vec![0; 100_000]).unwrap();
+        drop([(); 4].map(|()| large.object().unwrap()));
+        let card = read_publication(&repository, id.unwrap().0.parse().unwrap()).unwrap().card.unwrap();
+        assert_eq!(Vec::from(card).capacity(), "card".len());
+    }
 }

@@ -173,6 +173,7 @@ fn sides_of(machine: &Machine, parked: Parked, now: Timestamp) -> Vec<Arc<Side>>
             ..detailed(details.and_then(|it| Details::decode(it).ok()))
         };
         sessions.retain(|_| machine.status != Status::Offline);
+        sessions.shrink_to_fit();
         sides.push(Side::checkout(id(checkout), sessions, footprint.unwrap_or_default(), about, now));
     }
     sides.into_iter().filter(|side| side.source.is_some()).map(Arc::new).collect()
