@@ -51,6 +51,8 @@ impl Tag {
     pub const PERSON: Self = Self(8);
     /// On a card: the machine's content key, sealed for itself.
     pub const OWN_KEY: Self = Self(9);
+    /// A record: a [`Notice`](crate::share::Notice) for each patch that the machine has shared.
+    pub const SHARES: Self = Self(10);
 
     const KNOWN: &[Self] = &[
         Self::RELEASE,
@@ -62,6 +64,7 @@ impl Tag {
         Self::STAND_IN,
         Self::PERSON,
         Self::OWN_KEY,
+        Self::SHARES,
     ];
 
     pub const fn new(number: u32) -> Self {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::identity::MachineKey;
 
-/// The only part of a remote that Presence writes.
+/// With [that of shares](crate::share::REF_PREFIX), the only part of a remote that Presence writes.
 pub const REF_PREFIX: &str = "refs/harnery/presence/";
 
 /// A ref is a file name, which with a suffix and git's `.lock` must stay within 255 bytes.

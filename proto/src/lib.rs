@@ -21,6 +21,7 @@ pub mod release;
 pub mod room;
 pub mod seal;
 pub mod session;
+pub mod share;
 pub mod state;
 pub mod text;
 pub mod time;
