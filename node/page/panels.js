@@ -7,6 +7,13 @@ import { count, inItsDirection, keyed, make, sentence, toned } from "./dom.js";
 /** Under a closed session. Opening it shows the rest. */
 const MAX_OVERLAPS = 2;
 
+/** @param {string} text a sentence, which may end in a command */
+function step(text) {
+  const [words, command] = text.split("`");
+  const box = command ? [make("div", "command", make("code", "", command), make("button", "", "Copy"))] : [];
+  return [make("p", "faint", words), ...box];
+}
+
 /**
  * @param {Advice[]} shown
  * @param {number} hidden by the filter
@@ -14,16 +21,9 @@ const MAX_OVERLAPS = 2;
  */
 export function collisions(shown, hidden, more) {
   if (shown.length + hidden === 0) return [];
-  const rows = shown.map(({ key, meeting, next }) => {
-    const [words, command] = next.split("`");
-    const step = command
-      ? [make("div", "command", make("code", "", command), make("button", "", "Copy"))]
-      : [];
-    return keyed(
-      key,
-      make("div", "advice", toned("p", "overlap")(meeting), make("p", "faint", words), ...step),
-    );
-  });
+  const rows = shown.map(({ key, meeting, steps }) =>
+    keyed(key, make("div", "advice", toned("p", "overlap")(meeting), ...steps.flatMap(step))),
+  );
   const notes = [
     ...(hidden > 0 ? [`The filter hides ${count(hidden, "collision")}.`] : []),
     ...(more > 0 ? [`\`presence overlap --all\` shows ${more} more.`] : []),

@@ -30,7 +30,7 @@ export interface Scene {
 export interface Advice {
   key: string;
   meeting: Phrase;
-  next: string;
+  steps: string[];
 }
 
 export interface Group {

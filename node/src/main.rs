@@ -17,6 +17,7 @@ mod home;
 mod lsp;
 mod mcp;
 mod notice;
+mod patch;
 mod platform;
 mod pushed;
 mod render;

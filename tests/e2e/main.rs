@@ -5,6 +5,7 @@ mod faults;
 mod hosts;
 mod journal;
 mod layouts;
+mod patches;
 mod project;
 mod pushed;
 mod real_clients;

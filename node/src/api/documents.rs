@@ -99,6 +99,9 @@ pub struct Pruned {
     pub schema: u32,
     pub deleted: bool,
     pub refs: Vec<Member>,
+    /// Machines that are gone, and have left a share ref.
+    #[serde(default)]
+    pub orphaned_shares: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -109,6 +109,9 @@ pub struct ListedEntry {
     /// For this machine's own entries.
     #[serde(default, with = "words")]
     pub delivery: Option<Delivery>,
+    /// For a handover whose work is shared, the command that shows it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
 }
 
 impl ListedEntry {

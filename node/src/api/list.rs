@@ -9,7 +9,7 @@ use presence_proto::state::Visibility;
 use presence_proto::text::{Line, Name, RepoPath};
 use serde::{Deserialize, Serialize};
 
-use super::{ListedEntry, OverlapRow, words};
+use super::{ListedEntry, ListedShare, OverlapRow, words};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct List {
@@ -31,6 +31,9 @@ pub struct List {
     pub pairs: Vec<OverlapRow>,
     #[serde(default, skip_serializing_if = "is_zero")]
     pub pairs_total: usize,
+    /// Work that its owners have shared, on this machine and on others.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shares: Vec<ListedShare>,
     /// The other machines, offline ones too.
     pub machines: Vec<ListedMachine>,
     pub room: RoomSummary,
@@ -127,6 +130,8 @@ pub struct Meeting {
     pub quiet: bool,
     /// What to do about it, as a sentence. `None` at the level `file`.
     pub next: Option<String>,
+    /// The command that shows the other side's change. `None` at the level `file`.
+    pub diff: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -210,9 +215,11 @@ impl List {
         let same_entry =
             |(a, b): (&ListedEntry, &ListedEntry)| ListedEntry { age_secs: b.age_secs, ..a.clone() } == *b;
         let ageless = |row: &OverlapRow| OverlapRow { age_secs: 0, ..row.clone() };
+        let ageless_share = |share: &ListedShare| ListedShare { age_secs: 0, ..share.clone() };
         (self.sessions.len(), self.machines.len(), self.journal.len(), &self.warnings)
             == (other.sessions.len(), other.machines.len(), other.journal.len(), &other.warnings)
             && self.unlisted_overlaps.iter().map(ageless).eq(other.unlisted_overlaps.iter().map(ageless))
+            && self.shares.iter().map(ageless_share).eq(other.shares.iter().map(ageless_share))
             && self.journal.iter().zip(&other.journal).all(same_entry)
             && self.sessions.iter().zip(&other.sessions).all(same_session)
             && self.machines.iter().zip(&other.machines).all(same_machine)

@@ -10,6 +10,7 @@ mod list;
 mod log;
 mod marks;
 mod overlaps;
+mod patches;
 mod repeats;
 pub mod request;
 mod rooms;
@@ -23,6 +24,7 @@ pub use self::list::*;
 pub use self::log::*;
 pub use self::marks::{Mark, Marks};
 pub use self::overlaps::*;
+pub use self::patches::*;
 pub use self::request::{Announcement, HookCall, Posting, Request, Selection};
 pub use self::rooms::Rooms;
 

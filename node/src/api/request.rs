@@ -172,6 +172,23 @@ pub struct Mute {
     pub is_on: bool,
 }
 
+/// For `diff` and `try`.
+#[derive(Serialize, Deserialize)]
+pub struct Locate {
+    pub with: String,
+    /// They tell which of a machine's checkouts is meant.
+    pub paths: Vec<RepoPath>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Share {
+    pub caller: Caller,
+    /// Empty for all.
+    pub paths: Vec<RepoPath>,
+}
+
+pub struct Withdraw;
+
 #[derive(Serialize, Deserialize)]
 pub struct Release {
     pub caller: Caller,
@@ -265,6 +282,9 @@ requests! { Command:
     Doctor => Vec<api::Check>, |_| Command::Doctor;
     Overlap => api::Overlaps, Command::Overlap;
     Mute => api::Muted, Command::Mute;
+    Locate => api::Located, Command::Locate;
+    Share => api::Shared, Command::Share;
+    Withdraw => api::Withdrawn, |_| Command::Withdraw;
     Release => api::Released, Command::Release;
     Commit => api::CommitVerdict, Command::Commit;
     Posting => api::Posted, |posting| Command::Journal(JournalCommand::Post(Box::new(posting)));

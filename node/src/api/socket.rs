@@ -101,6 +101,9 @@ pub enum Command {
     Journal(JournalCommand),
     Overlap(request::Overlap),
     Mute(request::Mute),
+    Locate(request::Locate),
+    Share(request::Share),
+    Withdraw,
     Release(request::Release),
     Commit(request::Commit),
 }
@@ -136,6 +139,7 @@ impl Command {
         match self {
             Self::Announce(request::Announcement { caller, .. })
             | Self::End(request::End { caller, .. })
+            | Self::Share(request::Share { caller, .. })
             | Self::Release(request::Release { caller, .. })
             | Self::Journal(JournalCommand::Inbox(request::Inbox { caller, .. }))
             | Self::Journal(JournalCommand::MarkRead(request::MarkRead { caller, .. })) => Some(caller),
@@ -147,7 +151,10 @@ impl Command {
     fn may_take_long(&self) -> bool {
         use Command::*;
         let waits = matches!(self, Watch(_) | Follow(_) | Journal(JournalCommand::Inbox(_)));
-        waits || matches!(self, Up(_) | Down | Publish(_) | Fetch | Forget(_) | Prune(_) | Doctor)
+        let moves_a_share = matches!(self, Locate(_) | Share(_) | Withdraw);
+        waits
+            || moves_a_share
+            || matches!(self, Up(_) | Down | Publish(_) | Fetch | Forget(_) | Prune(_) | Doctor)
     }
 }
 

@@ -11,6 +11,7 @@ use presence_proto::footprint::{Change, Digest, MAX_HUNKS};
 
 use super::repo::{self, Entry, MAX_FILE_BYTES, wire_id};
 use super::{diff, git};
+use crate::platform;
 
 /// A file as git would store it.
 #[derive(Debug)]
@@ -95,30 +96,53 @@ impl<'a> WorkingTree<'a> {
     }
 
     fn try_read(&mut self, path: &BStr) -> Result<Version> {
+        let kind = self.repo.object_hash();
+        let hash = |content: &[u8]| gix::objs::compute_hash(kind, gix::objs::Kind::Blob, content);
+        Ok(match self.find(path, MAX_FILE_BYTES)? {
+            Found::Nothing => Version::Absent,
+            Found::Link(target) => Version::Opaque(hash(&target)?),
+            Found::Submodule(commit) => Version::Opaque(commit),
+            Found::File { content, .. } => Version::of(hash(&content)?, content),
+            Found::Unreadable => Version::Unreadable,
+        })
+    }
+
+    pub fn find(&mut self, path: &BStr, max_bytes: u64) -> Result<Found> {
         let relative = gix::path::from_bstr(path)?;
         let full = self.root.join(&relative);
         // What lies behind a link is not in this repository.
         let mut folders = full.ancestors().skip(1).take_while(|folder| *folder != self.root);
         let Some(metadata) = full.symlink_metadata().ok().filter(|_| !folders.any(Path::is_symlink)) else {
-            return Ok(Version::Absent);
+            return Ok(Found::Nothing);
         };
-        let hash =
-            |content: &[u8]| gix::objs::compute_hash(self.repo.object_hash(), gix::objs::Kind::Blob, content);
         Ok(if metadata.is_symlink() {
-            Version::Opaque(hash(fs::read_link(&full)?.as_os_str().as_encoded_bytes())?)
+            Found::Link(fs::read_link(&full)?.into_os_string().into_encoded_bytes())
         } else if metadata.is_dir() && full.join(".git").exists() {
-            Version::Opaque(git::ask(&full, &["rev-parse", "HEAD"])?.unwrap_or_default().parse()?)
+            Found::Submodule(git::ask(&full, &["rev-parse", "HEAD"])?.unwrap_or_default().parse()?)
         } else if metadata.is_dir() {
             // A submodule that is not checked out has its pointer in the index.
             let pointer = self.index.entry_by_path(path).filter(|entry| entry.mode.is_submodule());
-            pointer.map_or(Version::Absent, |entry| Version::Opaque(entry.id))
-        } else if metadata.is_file() && metadata.len() <= MAX_FILE_BYTES {
-            let file = File::open(&full)?.take(MAX_FILE_BYTES);
+            pointer.map_or(Found::Nothing, |entry| Found::Submodule(entry.id))
+        } else if metadata.is_file() && metadata.len() <= max_bytes {
+            let file = File::open(&full)?.take(max_bytes);
             let mut content = Vec::new();
             self.conversions.convert_to_git(file, &relative, &self.index)?.read_to_end(&mut content)?;
-            Version::of(hash(&content)?, content)
+            Found::File { content, is_executable: platform::is_executable(&metadata) }
         } else {
-            Version::Unreadable
+            Found::Unreadable
         })
     }
+}
+
+/// What is at a path of the working tree.
+pub enum Found {
+    Nothing,
+    Link(Vec<u8>),
+    Submodule(ObjectId),
+    File {
+        content: Vec<u8>,
+        is_executable: bool,
+    },
+    /// Too large, or no file at all, as a socket is.
+    Unreadable,
 }

@@ -5,6 +5,7 @@
 mod audit;
 mod commits;
 mod compare;
+pub mod contents;
 pub mod describe;
 pub mod diff;
 mod filters;

@@ -169,6 +169,11 @@ impl Status {
         self.untracked.contains(path) && !self.staged.contains(path)
     }
 
+    /// Whether it is in the working tree, not ignored, and not in the index.
+    pub fn is_outside_index(&self, path: &BStr) -> bool {
+        self.untracked.contains(path)
+    }
+
     pub fn update(
         &mut self,
         repo: &Repository,

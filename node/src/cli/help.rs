@@ -6,8 +6,9 @@ use crate::render::table::{GAP, wrap};
 use crate::render::{self, STRONG};
 
 /// The first group has the everyday commands.
-const GROUPS: [(&str, &[&str]); 7] = [
+const GROUPS: [(&str, &[&str]); 8] = [
     ("Commands", &["up", "list", "watch", "announce", "overlap"]),
+    ("After a warning", &["diff", "share", "try"]),
     ("Other views", &["web", "lsp", "status", "log"]),
     ("Sessions and claims", &["run", "end", "release"]),
     ("Messages", &["post", "inbox", "board"]),

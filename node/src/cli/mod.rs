@@ -6,10 +6,12 @@ mod hook;
 mod journal;
 mod manuals;
 mod node;
+mod patches;
 mod queries;
 mod room;
 mod sessions;
 mod status;
+mod trial;
 mod views;
 
 use std::io::{self, Write};
@@ -67,6 +69,12 @@ enum Command {
     Run(sessions::Run),
     /// Show where this checkout's work meets that of others
     Overlap(queries::Overlap),
+    /// Show the other side's change, as a patch
+    Diff(patches::Diff),
+    /// Let the members read this checkout's change as it is now
+    Share(patches::Share),
+    /// Merge with the other side in a temporary folder, and run a command there
+    Try(trial::Try),
     /// Give up claims on files in this checkout
     Release(sessions::Release),
     /// Leave a message for other sessions
@@ -161,6 +169,9 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::End(end) => end.run(),
         Command::Run(run) => return run.run(),
         Command::Overlap(overlap) => return overlap.run(),
+        Command::Diff(diff) => diff.run(),
+        Command::Share(share) => share.run(),
+        Command::Try(trial) => return trial.run(),
         Command::Release(release) => release.run(),
         Command::Post(post) => post.run(),
         Command::Inbox(inbox) => inbox.run(),

@@ -142,13 +142,19 @@ pub struct Prune {
 impl Prune {
     pub fn run(self) -> Result<()> {
         let answer = client::ask(request::Prune { older_than: self.older_than, delete: self.yes })?;
-        self.format.print(&answer, |pruned: Pruned| match (pruned.refs.is_empty(), pruned.deleted) {
-            (true, _) => {
-                format!("No other machine has been silent for {}.\n", render::age(self.older_than.as_secs()))
-            }
-            (false, true) => format!("Deleted:\n{}", render::members(&pruned.refs)),
-            (false, false) => {
-                format!("Would delete:\n{}Add --yes to do so.\n", render::members(&pruned.refs))
+        self.format.print(&answer, |Pruned { deleted, refs, orphaned_shares, .. }| {
+            let mut doomed = if refs.is_empty() { String::new() } else { render::members(&refs) };
+            doomed
+                .extend(orphaned_shares.iter().map(|name| format!("the share of {name}, which has left\n")));
+            match (doomed.is_empty(), deleted) {
+                (true, _) => {
+                    format!(
+                        "No other machine has been silent for {}.\n",
+                        render::age(self.older_than.as_secs())
+                    )
+                }
+                (false, true) => format!("Deleted:\n{doomed}"),
+                (false, false) => format!("Would delete:\n{doomed}Add --yes to do so.\n"),
             }
         })
     }

@@ -167,18 +167,14 @@ impl Run {
                 Err(error) => super::warn(&[format!("running without a session: {}", super::worded(&error))]),
             }
         }
-        platform::hand_over(command).or_else(|error| {
-            diagnose(
-                ERROR,
-                "error",
-                &format!(
-                    "cannot run {}: {error}. Check its name, and that it is on PATH.",
-                    program.display()
-                ),
-            );
-            Ok(if error.kind() == std::io::ErrorKind::NotFound { NOT_FOUND } else { NOT_EXECUTABLE }.into())
-        })
+        Ok(platform::hand_over(command).unwrap_or_else(|error| cannot_run(program, &error)))
     }
+}
+
+pub fn cannot_run(program: &OsString, error: &std::io::Error) -> ExitCode {
+    let advice = "Check its name, and that it is on PATH.";
+    diagnose(ERROR, "error", &format!("cannot run {}: {error}. {advice}", program.display()));
+    if error.kind() == std::io::ErrorKind::NotFound { NOT_FOUND } else { NOT_EXECUTABLE }.into()
 }
 
 #[derive(Args)]

@@ -4,6 +4,7 @@
 
 pub mod compose;
 mod connection;
+mod diff;
 mod start;
 mod timed;
 
@@ -16,6 +17,7 @@ use anyhow::{Result, ensure};
 use serde::de::DeserializeOwned;
 
 pub use self::connection::{Connection, departed};
+pub use self::diff::{diff, locate};
 pub use self::start::{PROGRAM, START_POLL, start_daemon};
 use crate::api::Request;
 use crate::api::socket::{Call, Command, RoomCall};

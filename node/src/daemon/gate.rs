@@ -1,7 +1,7 @@
 //! The one gate between what this machine knows and what it says.
 //!
 //! Sessions, footprints, their details and journal entries reach the protocol only through
-//! [`Gate::clear`]. Who may then read them follows from [`Gate::sealing`].
+//! [`Gate::clear`], and a share only if it [passes](Gate::passes). Who may then read them follows from [`Gate::sealing`].
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -13,6 +13,7 @@ use presence_proto::session::Session;
 use presence_proto::state::Visibility;
 use presence_proto::unmerged::Details;
 
+use super::shares::Share;
 use crate::settings::{Globs, RoomSettings};
 
 #[derive(Clone, Default, PartialEq)]
@@ -58,6 +59,11 @@ impl Gate {
 
     pub fn sealing(&self) -> Sealing {
         self.sealing
+    }
+
+    /// A patch cannot be cleared afterwards, so its key is withheld while it has a path that is private now.
+    pub fn passes(&self, share: &Share) -> bool {
+        !share.files.iter().any(|file| self.hides(&file.path))
     }
 
     /// Takes out what must not leave this machine.

@@ -30,6 +30,7 @@ mod packer;
 mod registry;
 mod room;
 mod server;
+mod shares;
 mod upkeep;
 mod view;
 

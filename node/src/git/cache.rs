@@ -93,6 +93,20 @@ impl Cache {
         (self.other_hash, self.updates) = (!self.other_hash, None);
     }
 
+    /// Git finds that the remote hashes differently only when it has an object to move.
+    pub async fn with_either_hash<T>(
+        &mut self,
+        attempt: impl AsyncFn(&mut Self) -> Result<T, Stopped>,
+    ) -> Result<T, Stopped> {
+        match attempt(self).await {
+            Err(Stopped::Failed(error)) if failure::is_hash_mismatch(&error) => {
+                self.switch_hash();
+                attempt(self).await
+            }
+            result => result,
+        }
+    }
+
     /// Runs `git fetch`, which may download `max_bytes` at most.
     pub async fn download(
         &mut self,

@@ -13,6 +13,7 @@ mod objects;
 mod private;
 mod remote;
 mod repository;
+mod shares;
 mod ssh;
 mod suspects;
 
@@ -27,4 +28,5 @@ pub use self::failure::Fault;
 pub use self::private::PrivateRepository;
 pub use self::remote::{Remote, RemoteChoice};
 pub use self::repository::Repository;
+pub use self::shares::ShareRepository;
 pub use self::ssh::Connections;

@@ -19,7 +19,7 @@ const COMMITTER: &str = "harnery-presence";
 /// A small push can inflate to gigabytes. Refs beyond this wait for the next fetch.
 const MAX_INFLATED_BYTES: usize = 64 << 20;
 
-fn open(path: &Path) -> Result<gix::Repository> {
+pub fn open(path: &Path) -> Result<gix::Repository> {
     Ok(gix::open_opts(path, gix::open::Options::isolated())?)
 }
 
@@ -35,6 +35,17 @@ pub fn write(path: &Path, publication: &Publication, email: &str, at: Timestamp)
             });
         }
     }
+    Ok(CommitId(commit(&repository, entries, &publication.message, email, at)?.to_string()))
+}
+
+/// A parentless commit of these files.
+pub fn commit(
+    repository: &gix::Repository,
+    entries: Vec<Entry>,
+    message: &[u8],
+    email: &str,
+    at: Timestamp,
+) -> Result<ObjectId> {
     let author = gix::actor::Signature {
         name: COMMITTER.into(),
         email: email.into(),
@@ -46,10 +57,10 @@ pub fn write(path: &Path, publication: &Publication, email: &str, at: Timestamp)
         committer: author.clone(),
         author,
         encoding: None,
-        message: [&publication.message[..], b"\n"].concat().into(),
+        message: [message, b"\n"].concat().into(),
         extra_headers: Vec::new(),
     };
-    Ok(CommitId(repository.write_object(commit)?.to_string()))
+    Ok(repository.write_object(commit)?.detach())
 }
 
 /// The presence refs of a remote, by the names under which they are reported.

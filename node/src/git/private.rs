@@ -22,7 +22,7 @@ use presence_proto::time::Timestamp;
 use super::Access;
 use super::access::REMOTE;
 use super::cache::{Cache, Stopped};
-use super::failure::{self, Fault, Operation, PUSHES_ELSEWHERE};
+use super::failure::{Fault, Operation, PUSHES_ELSEWHERE};
 use super::objects::{self, Listing, Publications};
 use super::suspects::{Suspects, only_commit};
 
@@ -94,8 +94,8 @@ impl PrivateRepository {
     ) -> Result<Option<Publications>, GitError> {
         let all = [format!("+{REF_PREFIX}*:{REF_PREFIX}*")];
         let download =
-            async |this: &mut Self| this.cache.download(access, &all, MAX_FETCH_BYTES, access.timeout).await;
-        match self.with_either_hash(download).await {
+            async |cache: &mut Cache| cache.download(access, &all, MAX_FETCH_BYTES, access.timeout).await;
+        match self.cache.with_either_hash(download).await {
             Ok(()) => {}
             Err(Stopped::TooLarge) => {
                 self.sift_until = Some(Instant::now() + RETRY_WHOLE_AFTER);
@@ -239,56 +239,43 @@ impl PrivateRepository {
         publication: Publication,
         at: Timestamp,
     ) -> Result<CommitId, GitError> {
-        let push = async |this: &mut Self| {
-            this.cache.prepare(access).await?;
+        let push = async |cache: &mut Cache| {
+            cache.prepare(access).await?;
             let (publication, email) = (publication.clone(), access.committer_email.clone());
             let commit =
-                this.cache.with_objects(move |path| objects::write(path, &publication, &email, at)).await?;
-            this.cache.count_updates(1);
-            this.update_refs(access, &commit.0, &[(name, lease)]).await?;
+                cache.with_objects(move |path| objects::write(path, &publication, &email, at)).await?;
+            cache.count_updates(1);
+            update_refs(cache, &self.listing, access, &commit.0, &[(name, lease)]).await?;
             Ok(commit)
         };
-        Ok(self.with_either_hash(push).await?)
+        Ok(self.cache.with_either_hash(push).await?)
     }
 
     /// Deletes each ref that is still at the given commit. The names are those of the last fetch.
     pub async fn delete(&mut self, access: &Access, refs: &[(RefName, CommitId)]) -> Result<(), GitError> {
         let leases: Vec<_> = refs.iter().map(|(name, lease)| (name, Some(lease))).collect();
-        self.update_refs(access, "", &leases).await
+        update_refs(&mut self.cache, &self.listing, access, "", &leases).await
     }
+}
 
-    /// The only push there is, and it reaches nothing outside [`REF_PREFIX`].
-    async fn update_refs(
-        &mut self,
-        access: &Access,
-        source: &str,
-        refs: &[(&RefName, Option<&CommitId>)],
-    ) -> Result<(), GitError> {
-        let around = |before: &str, name: &RefName, after: &str| -> OsString {
-            let listed = self.listing.0.get(name).map(|listed| listed.exact_name.clone());
-            let exact: BString = listed.unwrap_or_else(|| name.full().into());
-            [before.as_bytes(), &exact, after.as_bytes()].concat().to_os_str_lossy().into_owned()
-        };
-        let leases = refs.iter().map(|(name, lease)| {
-            around("--force-with-lease=", name, &format!(":{}", lease.map_or("", |commit| &commit.0)))
-        });
-        let refspecs = refs.iter().map(|(name, _)| around(&format!("{source}:"), name, ""));
-        let arguments = ["push".into(), "--porcelain".into()].into_iter().chain(leases);
-        let arguments: Vec<_> = arguments.chain([REMOTE.into()]).chain(refspecs).collect();
-        self.cache.run(access, Operation::Push, arguments).await.map(drop)
-    }
-
-    /// Git finds that the remote hashes differently only when it has an object to move.
-    async fn with_either_hash<T>(
-        &mut self,
-        attempt: impl AsyncFn(&mut Self) -> Result<T, Stopped>,
-    ) -> Result<T, Stopped> {
-        match attempt(self).await {
-            Err(Stopped::Failed(error)) if failure::is_hash_mismatch(&error) => {
-                self.cache.switch_hash();
-                attempt(self).await
-            }
-            result => result,
-        }
-    }
+/// The only push but that of shares, and it reaches nothing outside [`REF_PREFIX`].
+async fn update_refs(
+    cache: &mut Cache,
+    listing: &Listing,
+    access: &Access,
+    source: &str,
+    refs: &[(&RefName, Option<&CommitId>)],
+) -> Result<(), GitError> {
+    let around = |before: &str, name: &RefName, after: &str| -> OsString {
+        let listed = listing.0.get(name).map(|listed| listed.exact_name.clone());
+        let exact: BString = listed.unwrap_or_else(|| name.full().into());
+        [before.as_bytes(), &exact, after.as_bytes()].concat().to_os_str_lossy().into_owned()
+    };
+    let leases = refs.iter().map(|(name, lease)| {
+        around("--force-with-lease=", name, &format!(":{}", lease.map_or("", |commit| &commit.0)))
+    });
+    let refspecs = refs.iter().map(|(name, _)| around(&format!("{source}:"), name, ""));
+    let arguments = ["push".into(), "--porcelain".into()].into_iter().chain(leases);
+    let arguments: Vec<_> = arguments.chain([REMOTE.into()]).chain(refspecs).collect();
+    cache.run(access, Operation::Push, arguments).await.map(drop)
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::document::Placed;
 use crate::api::{OverlapRow, Source};
-use crate::scene::overlap::{Quote, clash, origin, standing};
+use crate::scene::overlap::{Quote, clash, origin, standing, steps};
 use crate::scene::{Ages, clean};
 
 const INFORMATION: u8 = 3;
@@ -29,8 +29,8 @@ pub fn hover(placed: &Placed) -> String {
     let row = &placed.mark.row;
     let task = row.task.as_ref().map(|task| format!("Their task: {task}"));
     let whose = format!("The other side is {}; {}.", who(row), standing(row, Ages::InMinutes));
-    let lines = [Some(whose), task, row.meeting.next.clone()];
-    Vec::from_iter(lines.into_iter().flatten().map(|line| clean(&line))).join("\n")
+    let lines = [whose].into_iter().chain(task).chain(steps(&row.meeting));
+    Vec::from_iter(lines.map(|line| clean(&line))).join("\n")
 }
 
 fn headline(Placed { mark, collides, .. }: &Placed) -> String {

@@ -68,6 +68,17 @@ pub struct Paths {
     pub place: Place,
 }
 
+#[derive(Deserialize, JsonSchema)]
+pub struct Diff {
+    /// The `with` of an overlap: Name@machine, @machine or origin/topic.
+    pub with: String,
+    /// Files or folders, from the root of the repository. Default: all.
+    #[serde(default)]
+    pub paths: Vec<PathBuf>,
+    #[serde(flatten)]
+    pub place: Place,
+}
+
 pub fn kinds() -> Vec<&'static str> {
     RULES.iter().map(|rules| rules.name).collect()
 }

@@ -17,12 +17,12 @@ use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWriteExt, BufReader};
 use tokio_util::sync::CancellationToken;
 
-use self::answer::{answer, shorten, summarise_list, without_defaults};
+use self::answer::{answer, shorten, summarise_diff, summarise_list, without_defaults};
 use self::arguments::*;
 use crate::api::{Announcement, Posting, request};
 use crate::client::compose;
 use crate::error::Error;
-use crate::{now, settings, surrogates};
+use crate::{client, now, render, settings, surrogates};
 
 /// Clients give up on a tool after a minute.
 const MAX_WAIT: Duration = Duration::from_secs(50);
@@ -120,6 +120,16 @@ impl Server {
                 "overlaps",
                 MAX_OVERLAPS,
             ))
+        })
+        .await
+    }
+
+    /// Read the other side's change in an overlap, as a patch. It changes nothing.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn diff(&self, Parameters(Diff { with, paths, place }): Parameters<Diff>) -> CallToolResult {
+        answer(move || {
+            let (diff, patch) = client::diff(&place.repository()?, &with, &place.paths(&paths)?)?;
+            Ok(summarise_diff(diff, render::readable(&patch)))
         })
         .await
     }

@@ -157,6 +157,12 @@ pub fn termination(detached: bool) -> io::Result<impl Future<Output = ()>> {
     })
 }
 
+/// As a shell reports it.
+pub fn exit_code(status: std::process::ExitStatus) -> u8 {
+    use std::os::unix::process::ExitStatusExt;
+    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
+}
+
 /// Becomes `command`, which so gets our pid and signals, and gives our exit status.
 pub fn hand_over(mut command: Command) -> io::Result<std::process::ExitCode> {
     Err(command.exec())

@@ -102,6 +102,11 @@ pub fn termination(_detached: bool) -> io::Result<impl Future<Output = ()>> {
     Ok(async move { _ = interrupt.recv().await })
 }
 
+/// A code that does not fit stays a failure.
+pub fn exit_code(status: std::process::ExitStatus) -> u8 {
+    status.code().and_then(|code| code.try_into().ok()).unwrap_or(1)
+}
+
 /// Runs `command` and exits with its code. Ctrl-C reaches it through the console, and spares us.
 pub fn hand_over(mut command: Command) -> io::Result<std::process::ExitCode> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;

@@ -130,7 +130,8 @@ fn entry(entry: &ListedEntry, audience: Audience) -> String {
     let to = to.split_once(':').map_or(to.clone(), |(what, name)| format!("{what}:{}", audience.quote(name)));
     let text = audience.quote(text);
     let file = |file: &RepoPath| format!("    {FAINT}file{FAINT:#} {}\n", audience.quote(file));
-    let files: String = entry.files.iter().map(file).collect();
+    let work = entry.diff.iter().map(|command| format!("    {FAINT}work{FAINT:#} `{command}`\n"));
+    let files: String = entry.files.iter().map(file).chain(work).collect();
     format!(
         "{FAINT}{id}{FAINT:#}  {style}{kind}{style:#}  {from} → {to}  {FAINT}{facts}{FAINT:#}\n    {text}\n{files}"
     )

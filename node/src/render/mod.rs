@@ -3,6 +3,7 @@
 mod journal;
 mod list;
 mod overlaps;
+mod patch;
 pub mod quoting;
 mod reports;
 pub mod table;
@@ -14,6 +15,7 @@ use anstyle::{AnsiColor, Effects, Style};
 pub use self::journal::{Audience, board, inbox, markdown};
 pub use self::list::list;
 pub use self::overlaps::{all_overlaps, muted, overlaps};
+pub use self::patch::{coloured, left_out, readable, size, stat};
 pub use self::reports::*;
 use crate::scene::{Phrase, Tone};
 pub use crate::scene::{age, count};

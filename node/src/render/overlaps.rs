@@ -7,7 +7,7 @@ use presence_proto::overlap::Level;
 use super::table::{Column, cell, layout, path, plain};
 use super::{FAINT, PLAIN, STRONG, age, count, style, width};
 use crate::api::{Coverage, OverlapRow, Overlaps, Source};
-use crate::scene::overlap::{Quote, clash, facts, origin};
+use crate::scene::overlap::{Quote, clash, facts, origin, steps};
 use crate::scene::{Ages, Tone, clean};
 
 pub fn overlaps(found: &Overlaps) -> String {
@@ -100,8 +100,12 @@ fn rows(rows: &[OverlapRow]) -> String {
     let lines = layout(columns, &Vec::from_iter(rows.iter().map(cells)), width());
     let with_details = |(line, row): (String, &OverlapRow)| {
         let plain: Quote = str::to_owned;
-        let details = [clash(row, plain), Some(facts(row, plain, Ages::InSeconds)), row.meeting.next.clone()];
-        let details = details.into_iter().flatten().filter(|_| row.meeting.level > Level::File && !row.muted);
+        let details = [clash(row, plain), Some(facts(row, plain, Ages::InSeconds))];
+        let details = details
+            .into_iter()
+            .flatten()
+            .chain(steps(&row.meeting))
+            .filter(|_| row.meeting.level > Level::File && !row.muted);
         format!("{line}\n{}", String::from_iter(details.map(|detail| format!("    {}\n", clean(&detail)))))
     };
     lines.into_iter().zip(rows).map(with_details).collect()

@@ -46,6 +46,7 @@ impl Entry {
             deadline(entry).filter(|_| entry.open),
             entry.private.then(|| "private".into()),
             standing.map(|standing| standing.as_str().into()),
+            entry.diff.clone(),
         ];
         let files: Vec<_> = entry.files.iter().map(ToString::to_string).collect();
         Self {

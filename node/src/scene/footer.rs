@@ -2,7 +2,8 @@
 
 use presence_proto::room::Status;
 
-use crate::api::{List, ListedMachine};
+use super::count;
+use crate::api::{List, ListedMachine, ListedShare};
 
 const MAX_NAMES: usize = 4;
 
@@ -31,6 +32,7 @@ pub fn footer(list: &List) -> Vec<String> {
         (is_empty && !has_read).then(|| "No sessions: the remote has not been read yet.".into()),
         names("Online, with no session", &idle),
         names("Hidden by --mine", &of_others),
+        shared(&list.shares),
         names(sealed_until, &sealed),
         names("Offline", &offline).map(|line| match hides_sessions {
             true => line + " `presence list --all` shows their last sessions.",
@@ -45,6 +47,18 @@ pub fn footer(list: &List) -> Vec<String> {
             .then_some("`presence announce \"a task\"` adds you; `presence hooks install` adds your agents."),
     ];
     remarks.into_iter().flatten().chain(next_steps.into_iter().flatten().map(String::from)).collect()
+}
+
+/// This machine's come first, so that its user does not forget them.
+fn shared(shares: &[ListedShare]) -> Option<String> {
+    let named = shares.iter().take(MAX_NAMES).map(|share| {
+        let on = share.branch.as_ref().map(|branch| format!(" on {branch}")).unwrap_or_default();
+        let behind = if share.behind { ", behind its checkout" } else { "" };
+        format!("{} ({}{on}{behind})", share.with, count(share.files_total as usize, "file"))
+    });
+    let more = shares.len().checked_sub(MAX_NAMES + 1).map(|more| format!(" and {} more", more + 1));
+    let named = Vec::from_iter(named).join(", ") + &more.unwrap_or_default();
+    (!shares.is_empty()).then(|| format!("Shared, for `presence diff`: {named}."))
 }
 
 fn names(title: &str, machines: &[&ListedMachine]) -> Option<String> {

@@ -45,6 +45,11 @@ pub fn standing(row: &OverlapRow, ages: Ages) -> String {
     format!("their change is {}, from {}", row.work.as_str(), ages.ago(row.age_secs))
 }
 
+/// The sentences that say what to do: read the other side's change, and then act.
+pub fn steps(Meeting { diff, next, .. }: &Meeting) -> Vec<String> {
+    diff.iter().map(|command| format!("Read it: `{command}`.")).chain(next.clone()).collect()
+}
+
 /// Our side of a pair, as in `Wren@desk in shop-login`.
 pub fn our_side(side: &OurSide) -> String {
     format!("{} in {}", clean(&side.ours), folder_name(&side.our_checkout))
@@ -85,7 +90,7 @@ pub struct Advice {
     #[serde(skip)]
     pub has_row: bool,
     pub meeting: Phrase,
-    pub next: String,
+    pub steps: Vec<String>,
 }
 
 impl Advice {
@@ -104,7 +109,7 @@ impl Advice {
             has_row: checkout == seen_from && row.source == Source::Session,
             meeting: Tone::of(row.meeting.level)
                 .says(clean(&format!("{who}: {clash}{}", facts(row, plain, ages)))),
-            next: clean(row.meeting.next.as_deref().unwrap_or_default()),
+            steps: steps(&row.meeting).iter().map(|step| clean(step)).collect(),
         }
     }
 }

@@ -17,6 +17,10 @@ fn mutes_fact(root: &Path) -> String {
     format!("mutes in {}", root.display())
 }
 
+fn shares_fact(room: &str) -> String {
+    format!("shares in {room}")
+}
+
 impl Store {
     pub fn rooms(&self) -> Result<Vec<(String, RoomSettings)>> {
         self.query("SELECT json_array(room, json(settings)) FROM rooms", ())
@@ -78,14 +82,24 @@ impl Store {
 
     /// What is muted in a checkout.
     pub fn mutes<T: DeserializeOwned + Default>(&self, root: &Path) -> Result<T> {
-        Ok(self
-            .query("SELECT value FROM facts WHERE name = ?1", [mutes_fact(root)])?
-            .pop()
-            .unwrap_or_default())
+        self.json_fact(&mutes_fact(root))
     }
 
     pub fn save_mutes(&self, root: &Path, mutes: &impl Serialize) -> Result<()> {
         self.execute("REPLACE INTO facts VALUES (?1, ?2)", (mutes_fact(root), json(mutes)?)).map(drop)
+    }
+
+    /// What this machine has shared in a room.
+    pub fn shares<T: DeserializeOwned + Default>(&self, room: &str) -> Result<T> {
+        self.json_fact(&shares_fact(room))
+    }
+
+    pub fn save_shares(&self, room: &str, shares: &impl Serialize) -> Result<()> {
+        self.set_fact(&shares_fact(room), &json(shares)?)
+    }
+
+    fn json_fact<T: DeserializeOwned + Default>(&self, name: &str) -> Result<T> {
+        Ok(self.query("SELECT value FROM facts WHERE name = ?1", [name])?.pop().unwrap_or_default())
     }
 
     pub fn remove_checkout(&self, root: &Path) -> Result<()> {

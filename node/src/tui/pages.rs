@@ -55,8 +55,12 @@ pub fn collisions(state: &State, width: usize) -> Vec<Line<'static>> {
     })
 }
 
-pub fn advice(Advice { meeting, next, .. }: &Advice, width: usize) -> Vec<Line<'static>> {
-    [wrapped("  ", &meeting.text, style(meeting.tone), width), wrapped("    ", next, FAINT, width)].concat()
+pub fn advice(Advice { meeting, steps, .. }: &Advice, width: usize) -> Vec<Line<'static>> {
+    [
+        wrapped("  ", &meeting.text, style(meeting.tone), width),
+        wrapped("    ", &steps.join(" "), FAINT, width),
+    ]
+    .concat()
 }
 
 pub fn journal(state: &State, width: usize) -> Vec<Line<'static>> {

@@ -5,23 +5,27 @@ use std::sync::{Arc, Mutex};
 use std::{env, fs};
 
 use bytes::Bytes;
+use presence_proto::addition::Tag;
 use presence_proto::identity::Identity;
 use presence_proto::label::RefName;
 use presence_proto::link::Message;
-use presence_proto::publication::{Contents, Publication};
+use presence_proto::publication::Contents;
 use presence_proto::record::{Record, Slot};
 use presence_proto::seal::ContentKey;
+use presence_proto::share;
 use presence_tests::{Machine, Ran, World};
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use serde_json::json;
 
-use super::support::{Published, all_objects, identity_of, script};
+use super::support::{Published, all_objects, blob, identity_of, publication_in, script};
 use crate::relay::support::observed_relay;
 
 /// Every planted string has it.
 const MARK: &str = "zzmark";
+/// In a file that is not private. It may be in a share once that is decrypted, and nowhere else.
+const SHARED_MARK: &str = "zzmark-in-source";
 const SETTINGS: &str = "exclude = ['private/', '*.pem']\n";
 const STEPS: usize = 40;
 
@@ -50,8 +54,8 @@ fn run(seed: u64) {
 
     let steps: Vec<_> = (0..STEPS).map(|number| step(&desk, number, rng)).collect();
     desk.write(".presence.toml", "");
-    desk.write("last.md", "x");
-    desk.list();
+    desk.write("last.md", SHARED_MARK);
+    desk.ok(&["share"]);
     laptop.sees_session("the last edit arrives", |session| session["files"].to_string().contains("last.md"));
     desk.sync();
 
@@ -61,10 +65,13 @@ fn run(seed: u64) {
         Ok(Some(Message::Records(records))) => records,
         _ => Vec::new(),
     }));
-    let decrypted = decrypt(&records, &Published::at(&world, "desk"), &identity_of(&laptop));
+    let bodies = decrypt(&records, &Published::at(&world, "desk"), &identity_of(&laptop));
+    let decrypted = String::from_iter(bodies.iter().map(|(_, body)| String::from_utf8_lossy(body)));
+    let patches = shared_patches(&world, &bodies);
+    assert!(patches.contains(SHARED_MARK), "seed {seed}: the search cannot read what is shared");
     assert!(decrypted.contains("last.md"), "seed {seed}: the search cannot read what members read");
     let raw = all_objects(&world) + &String::from_utf8_lossy(&sent.concat());
-    for text in [decrypted, raw].map(|text| text.to_lowercase()) {
+    for text in [decrypted, raw, patches.replace(SHARED_MARK, "")].map(|text| text.to_lowercase()) {
         let leak = text.find(MARK).map(|at| text[at..].chars().take(40).collect::<String>());
         assert_eq!(leak, None, "seed {seed}, after {steps:?}");
     }
@@ -103,7 +110,7 @@ fn step(desk: &Machine, number: usize, rng: &mut StdRng) -> &'static str {
         2 => ("vault/keys.rs".into(), code),
         _ => (
             "src/public.rs".into(),
-            format!("// {MARK} in a comment\nconst TEXT: &str = \"{MARK} {number}\";\n"),
+            format!("// {SHARED_MARK} in a comment\nconst TEXT: &str = \"{SHARED_MARK} {number}\";\n"),
         ),
     };
     let hook = |event: &str| {
@@ -114,7 +121,7 @@ fn step(desk: &Machine, number: usize, rng: &mut StdRng) -> &'static str {
     };
     let steps = [
         "edit", "edit", "agent", "agent", "announce", "hand off", "post", "commit", "switch", "switch",
-        "break", "empty", "restore", "kill", "stop", "sync", "sync",
+        "break", "empty", "restore", "kill", "stop", "sync", "sync", "share", "share",
     ];
     let step = *steps.choose(rng).unwrap();
     match step {
@@ -130,6 +137,7 @@ fn step(desk: &Machine, number: usize, rng: &mut StdRng) -> &'static str {
         }
         // Refused or not, by the path.
         "post" => _ = desk.run(&["post", "say", "a note", "--file", &path]),
+        "share" => _ = desk.run(&["share"]),
         "commit" => commit(desk),
         "switch" => {
             commit(desk);
@@ -149,33 +157,30 @@ fn step(desk: &Machine, number: usize, rng: &mut StdRng) -> &'static str {
 fn pushed_records(world: &World) -> Vec<Record> {
     let objects = world
         .remote_git(&["cat-file", "--batch-all-objects", "--batch-check=%(objecttype) %(objectname)"], "");
-    let read = |commit: &str| {
-        let file = |name| {
-            let mut git = world.command("git");
-            let shown = git
-                .current_dir(&world.remote)
-                .args(["cat-file", "blob", &format!("{commit}:{name}")])
-                .output();
-            Some(Bytes::from(shown.unwrap().stdout))
-        };
-        let (card, records) =
-            (file(presence_proto::publication::CARD_FILE), file(presence_proto::publication::RECORDS_FILE));
-        match (Publication { card, records, ..Publication::default() }).read(&RefName("desk".into())) {
-            Ok(Contents::Signed { records, .. }) => records,
-            _ => Vec::new(),
-        }
+    let read = |commit: &str| match publication_in(world, commit).read(&RefName("desk".into())) {
+        Ok(Contents::Signed { records, .. }) => records,
+        _ => Vec::new(),
     };
     objects.lines().filter_map(|line| line.strip_prefix("commit ")).flat_map(read).collect()
 }
 
-/// All that `author` has encrypted since it first granted `reader` a key.
-fn decrypt(records: &[Record], author: &Published, reader: &Identity) -> String {
+/// All that `author` has encrypted since it first granted `reader` a key, each with its tag if it has one.
+fn decrypt(records: &[Record], author: &Published, reader: &Identity) -> Vec<(Option<Tag>, Vec<u8>)> {
     let by_author = || records.iter().filter(|record| record.header().author == author.header.author);
     let grants = by_author().filter(|record| record.header().slot == Slot::Grant(reader.key()));
     let keys: Vec<_> =
         grants.map(|grant| ContentKey::from_grant(grant, reader, author.card.exchange).unwrap()).collect();
     let encrypted = by_author().filter(|record| matches!(record.header().slot, Slot::State | Slot::Journal));
-    let plain =
-        encrypted.map(|record| keys.iter().find_map(|key| key.decrypt(record).ok()).expect("a key for each"));
-    String::from_utf8_lossy(&plain.collect::<Vec<_>>().concat()).into_owned()
+    let plain = |record| keys.iter().find_map(|key| key.decrypt(record).ok()).expect("a key for each");
+    encrypted.map(|record| (record.tag(), plain(record))).collect()
+}
+
+/// Every patch that was ever shared, as a member reads it.
+fn shared_patches(world: &World, bodies: &[(Option<Tag>, Vec<u8>)]) -> String {
+    let notices = bodies.iter().filter(|(tag, _)| *tag == Some(Tag::SHARES));
+    let seals = Vec::from_iter(notices.flat_map(|(_, body)| share::read(body).unwrap()).map(|it| it.seal));
+    let objects = world.remote_git(&["cat-file", "--batch-all-objects", "--batch-check=%(objectname)"], "");
+    let blobs = objects.lines().map(|id| blob(world, id));
+    let patches = blobs.filter_map(|blob| seals.iter().find_map(|seal| seal.open(&blob).ok()));
+    String::from_utf8_lossy(&Vec::from_iter(patches).concat()).into_owned()
 }

@@ -8,9 +8,9 @@ use std::time::SystemTime;
 use bytes::Bytes;
 use presence_proto::identity::Identity;
 use presence_proto::label::RefName;
-use presence_proto::publication::{CARD_FILE, Contents, Publication, RECORDS_FILE};
+use presence_proto::publication::{CARD_FILE, CommitId, Contents, Publication, RECORDS_FILE};
 use presence_proto::record::{Header, Record, Slot};
-use presence_proto::room::{Input, Output, Own, Room, Settings, Stored};
+use presence_proto::room::{Input, Output, Own, RemoteRef, Room, Settings, Stored};
 use presence_proto::seal::ContentKey;
 use presence_proto::state::{Card, Visibility};
 use presence_proto::time::Timestamp;
@@ -27,15 +27,8 @@ pub struct Published {
 
 impl Published {
     pub fn at(world: &World, name: &str) -> Self {
-        let commit = world.commit_of(name);
-        let file = |file: &str| {
-            let mut git = world.command("git");
-            git.current_dir(&world.remote).args(["cat-file", "blob", &format!("{commit}:{file}")]);
-            Bytes::from(git.output().unwrap().stdout)
-        };
-        let (card, records) = (file(CARD_FILE), Some(file(RECORDS_FILE)));
-        let signed_card = Record::parse(card.clone()).unwrap();
-        let publication = Publication { card: Some(card), records, ..Publication::default() };
+        let publication = publication_in(world, &world.commit_of(name));
+        let signed_card = Record::parse(publication.card.clone().unwrap()).unwrap();
         let Ok(Contents::Signed { header, card, records }) = publication.read(&RefName(name.into())) else {
             panic!("{name} has no card")
         };
@@ -70,6 +63,22 @@ pub fn join_at(world: &World, label: &str, time: Timestamp) {
 
 /// Like [`join_at`], for a machine that has done something before its first push.
 pub fn join_with(world: &World, label: &str, time: Timestamp, act: impl FnOnce(&mut Room)) {
+    join_beside(world, &[], label, time, act);
+}
+
+/// Like [`join_with`], for a machine that has seen the refs of `members`, and so grants them its key.
+pub fn join_beside(
+    world: &World,
+    members: &[&str],
+    label: &str,
+    time: Timestamp,
+    act: impl FnOnce(&mut Room),
+) {
+    let remote_ref = |name: &&str| {
+        let commit = world.commit_of(name);
+        let publication = Some(Ok(publication_in(world, &commit)));
+        RemoteRef { name: RefName((*name).into()), commit: CommitId(commit), publication }
+    };
     let visibility = Visibility::Open;
     let settings = Settings { up: true, label: label.into(), visibility, direct: false, has_relays: false };
     let mut room = Room::new(settings, Stored::default(), rand::random(), time);
@@ -77,11 +86,31 @@ pub fn join_with(world: &World, label: &str, time: Timestamp, act: impl FnOnce(&
     room.handle(Input::Tick, time);
     loop {
         match room.poll_output().unwrap() {
-            Output::Fetch { .. } => room.handle(Input::Fetched(Ok(Vec::new())), time),
+            Output::Fetch { .. } => {
+                room.handle(Input::Fetched(Ok(members.iter().map(remote_ref).collect())), time)
+            }
             Output::Push { publication, .. } => return write_publication(world, label, publication),
             _ => {}
         }
     }
+}
+
+/// The bytes of an object on the remote, or none if it has no such object.
+pub fn blob(world: &World, name: &str) -> Bytes {
+    world
+        .command("git")
+        .current_dir(&world.remote)
+        .args(["cat-file", "blob", name])
+        .output()
+        .unwrap()
+        .stdout
+        .into()
+}
+
+pub fn publication_in(world: &World, commit: &str) -> Publication {
+    let [card, records] =
+        [CARD_FILE, RECORDS_FILE].map(|file| Some(blob(world, &format!("{commit}:{file}"))));
+    Publication { card, records, ..Publication::default() }
 }
 
 fn write_publication(world: &World, name: &str, publication: Publication) {

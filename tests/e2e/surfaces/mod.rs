@@ -13,7 +13,7 @@ mod page;
 mod real_editors;
 mod status;
 #[cfg(unix)]
-mod tmux;
+pub mod tmux;
 #[cfg(unix)]
 mod watch;
 mod web;

@@ -121,6 +121,8 @@ fn line(inbox: &Inbox, notice: Notice) -> String {
     if entry.files.len() > 1 || entry.text.chars().count() > MAX_TEXT_CHARS {
         line += &format!(" (in full: `presence board {}`)", entry.id);
     }
+    let diff = inbox.shared.handed_over(held, &inbox.us.name, inbox.now);
+    line.extend(diff.map(|command| format!(". Its unfinished work: `{command}`")));
     let reply = match held.entry.kind.rules().expects {
         Expects::PromptReply => Some(EntryKind::Answer),
         Expects::Acknowledgement => Some(EntryKind::Ack),

@@ -16,7 +16,7 @@ use crate::checkout::trace::Fate;
 use crate::daemon::overlap::{Overlaps, Side, SideId, their_path};
 use crate::render::quoting::{address, plain, quote};
 use crate::scene::Ages;
-use crate::scene::overlap::{Quote, clash, facts, origin, ranges};
+use crate::scene::overlap::{Quote, clash, facts, origin, ranges, steps};
 
 /// Enough for the last line of a list that is cut.
 const CUT_NOTE_CHARS: usize = 50;
@@ -76,7 +76,7 @@ fn warning(side: &Side, finding: Finding, overlaps: &Overlaps) -> String {
         (None, Source::Branch | Source::Trunk) => "the same lines were changed on".into(),
     };
     let (path, facts) = (quote(&row.meeting.path, 120), facts(&row, SHORTLY, Ages::InMinutes));
-    format!("- {path}: {how} {whose} ({facts}). {}", row.meeting.next.unwrap_or_default())
+    format!("- {path}: {how} {whose} ({facts}). {}", steps(&row.meeting).join(" "))
 }
 
 /// Most shared files merge cleanly, so they are worth only one line together.

@@ -156,6 +156,8 @@ impl Daemon {
         context.room.work_is_published().await;
         let unsaid =
             |error: anyhow::Error| error.context("publishing has stopped, but peers have not been told");
+        context.room.update(|room| room.use_credentials_of(context.environment));
+        let withdrawn = context.room.withdraw_shares(|_| true).await;
         let published = context.sync(Input::Publish).await;
         let is_ephemeral = context.room.read().settings.flags.ephemeral;
         let removed =
@@ -164,6 +166,7 @@ impl Daemon {
             self.rooms.close_ssh_connections().await;
         }
         published.map_err(unsaid)?;
+        withdrawn.context("publishing has stopped, but an encrypted share is still on the remote")?;
         removed
             .map_err(|error| context.git_error(&error))
             .context("publishing has stopped, but our ref is still there")?;

@@ -5,11 +5,13 @@ mod follow;
 mod join;
 mod journal;
 mod local_network;
+mod locate;
 mod marks;
 mod overlap;
 mod read;
 mod roster;
 mod sessions;
+mod share;
 
 use std::path::Path;
 use std::time::Duration;
@@ -132,6 +134,9 @@ impl Daemon {
             Command::Peers(it) => from.responder(&it).answer(&context.peers(it.stale).await).await,
             Command::Overlap(it) => from.responder(&it).answer(&context.overlap(&it).await).await,
             Command::Mute(it) => from.responder(&it).answer(&context.mute(&it).await?).await,
+            Command::Locate(it) => from.responder(&it).answer(&context.locate(&it).await?).await,
+            Command::Share(it) => from.responder(&it).answer(&context.share(it).await?).await,
+            Command::Withdraw => from.responder(&request::Withdraw).answer(&context.withdraw().await?).await,
             Command::Log(it) => from.responder(&it).answer(&context.log(it.limit)?).await,
             Command::Publish(it) => from.responder(&it).answer(&context.publish(it.force).await?).await,
             Command::Fetch => from.responder(&request::Fetch).answer(&context.fetch().await?).await,

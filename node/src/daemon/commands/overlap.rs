@@ -55,7 +55,7 @@ impl Context<'_> {
     }
 
     /// Brings our own side and all others up to date, as far as that is quick. Returns warnings.
-    async fn compare_now(&self, refresh: bool) -> Vec<String> {
+    pub(super) async fn compare_now(&self, refresh: bool) -> Vec<String> {
         let own_then_branches = async {
             // A script asks right after its own edit, which the watcher may not have reached yet.
             self.room.rescan(self.root, SCAN_TIMEOUT).await;

@@ -113,7 +113,18 @@ impl Context<'_> {
         if delete && !rows.is_empty() {
             self.remove(&rows).await?;
         }
-        Ok(Pruned { schema: SCHEMA, deleted: delete, refs: rows.into_iter().map(|row| row.member).collect() })
+        // Version 0.1.0 removes a machine and leaves its share ref.
+        let mut orphans =
+            self.room.machines_with_share_refs().await.map_err(|error| self.git_error(&error))?;
+        orphans.retain(|name| self.room.read().protocol.refs().all(|(member, ..)| member != name));
+        if delete && !orphans.is_empty() {
+            self.room.delete_share_refs(&orphans).await.map_err(|error| self.git_error(&error))?;
+        }
+        let (refs, orphaned_shares) = (
+            rows.into_iter().map(|row| row.member).collect(),
+            orphans.iter().map(RefName::to_string).collect(),
+        );
+        Ok(Pruned { schema: SCHEMA, deleted: delete, refs, orphaned_shares })
     }
 
     /// Returns once our next change is under a key that the removed machines never had.

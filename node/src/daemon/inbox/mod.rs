@@ -17,6 +17,7 @@ use presence_proto::time::Timestamp;
 
 pub use self::urgency::may_interrupt;
 use super::address::{of_session, person};
+use super::overlap::SharedWork;
 use crate::api::is_same_name;
 use crate::checkout::Snapshot;
 use crate::sessions::{LocalSession, Sessions, is_within};
@@ -31,6 +32,7 @@ pub struct Inbox<'a> {
     pub journal: &'a Journal,
     pub us: MachineRef,
     pub sessions: &'a Sessions,
+    pub shared: &'a SharedWork,
     /// A session, perhaps one that has ended, or [`PERSON`].
     pub reader: &'a str,
     pub root: &'a Path,

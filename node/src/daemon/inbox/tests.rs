@@ -34,6 +34,7 @@ impl Desk {
             journal: self.room.journal(),
             us: self.room.as_machine(),
             sessions: &self.sessions,
+            shared: &SharedWork::default(),
             reader,
             root: "/app".as_ref(),
             snapshot: None,

@@ -3,10 +3,13 @@
 //! A *side* is one body of unmerged work (`side`): a checkout (`sides`), a branch or the trunk. Comparing
 //! two reads git objects, so another thread does it (`job`, `worker`), and the results are kept
 //! (`comparisons`). This module only reads those, and adds the few paths that a session has named but not yet changed.
+//! `shared` knows which sides can be read from here, and `choice` which one a user means.
 
+mod choice;
 mod comparisons;
 mod job;
 mod rows;
+mod shared;
 mod side;
 mod sides;
 #[cfg(test)]
@@ -22,9 +25,11 @@ use presence_proto::overlap::Level;
 use presence_proto::text::RepoPath;
 use presence_proto::time::Timestamp;
 
+pub use self::choice::Candidate;
 pub use self::comparisons::{AsOf, Comparisons};
 use self::job::Results;
 pub use self::rows::their_path;
+pub use self::shared::SharedWork;
 pub use self::side::{About, Side, SideId};
 pub use self::sides::Sides;
 use super::checkouts::{Checkout, Mute};

@@ -7,6 +7,7 @@ use presence_proto::session::Kind;
 use presence_proto::text::{Line, RepoPath};
 use presence_proto::unmerged::Break;
 
+use super::shared::exact_name;
 use super::{Overlaps, Side, SideId};
 use crate::api::{DefinitionChange, Meeting, OurSide, OverlapRow, Party, Source, SymbolClash, WorkState};
 use crate::checkout::finding::{Clash, Finding};
@@ -24,8 +25,9 @@ pub fn their_path(finding: &Finding) -> &RepoPath {
 impl Overlaps<'_> {
     pub fn meeting(&self, side: &Side, finding: Finding) -> Meeting {
         let next = (finding.level > Level::File).then(|| self.next_step(side, &finding));
+        let diff = (finding.level > Level::File).then(|| self.diff_command(side, their_path(&finding)));
         let Finding { level, path, lines, within, clash, is_quiet: quiet, .. } = finding;
-        Meeting { level, path, symbol: clash.map(|clash| clash.name), lines, within, quiet, next }
+        Meeting { level, path, symbol: clash.map(|clash| clash.name), lines, within, quiet, next, diff }
     }
 
     pub fn row(&self, side: &Side, finding: Finding) -> OverlapRow {
@@ -78,6 +80,26 @@ impl Overlaps<'_> {
                 format!("{session}@{}", id.machine().unwrap_or(&self.machine))
             }
         }
+    }
+
+    fn diff_command(&self, side: &Side, path: &RepoPath) -> String {
+        // Peers choose branch and file names, which must survive a shell and a code span unchanged.
+        let is_safe = |name: &str| inert(name) == name && !name.starts_with('-') && !name.ends_with('…');
+        let machine = side.id.machine().unwrap_or(&self.machine);
+        let is_sibling = |it: &&&Side| it.id.checkout().is_some() && it.id.machine() == side.id.machine();
+        let with = match (&side.id, side.owner(path)) {
+            (SideId::Pushed(name), _) if is_safe(name) && *Line::new(name) == **name => name.clone(),
+            (SideId::Pushed(_), _) => side.about.head.as_deref().unwrap_or_default().into(),
+            (_, Some(owner)) => address(&owner.name, &machine.0),
+            (id, None) if self.others.iter().filter(is_sibling).count() > 1 => {
+                exact_name(machine, id.checkout().map_or("", |id| id))
+            }
+            (_, None) => address("", &machine.0),
+        };
+        let enter =
+            self.named_root.map(|root| format!("cd {} && ", inert(&shell_word(&root.to_string_lossy()))));
+        let path = if is_safe(path) { format!(" {}", shell_word(path)) } else { String::new() };
+        format!("{}presence diff {}{path}", enter.unwrap_or_default(), shell_word(&with))
     }
 
     fn next_step(&self, side: &Side, finding: &Finding) -> String {

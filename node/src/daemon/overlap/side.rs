@@ -81,6 +81,14 @@ impl SideId {
         }
     }
 
+    /// `None` for a branch, and for Harnery.
+    pub fn checkout(&self) -> Option<&Name> {
+        match self {
+            Self::Here(checkout) | Self::Elsewhere(_, Some(checkout)) => Some(checkout),
+            Self::Elsewhere(_, None) | Self::Pushed(_) => None,
+        }
+    }
+
     /// Stands for it in the store. `us` is this machine.
     pub fn key(&self, us: &RefName) -> String {
         match self {

@@ -10,17 +10,21 @@ use presence_proto::label::RefName;
 use presence_proto::record::Version;
 use presence_proto::room::{Machine, Room, Status};
 use presence_proto::session::{Kind, Session};
+use presence_proto::share::Notice;
 use presence_proto::text::Name;
 use presence_proto::time::Timestamp;
 use presence_proto::unmerged::{Details, Parked};
 
-use super::{About, Side, SideId};
+use super::{About, SharedWork, Side, SideId};
 use crate::daemon::describe::rank;
 
 #[derive(Default)]
 pub struct Sides {
     here: BTreeMap<PathBuf, Arc<Side>>,
     elsewhere: BTreeMap<RefName, Peer>,
+    pub shared: SharedWork,
+    /// Counts the changes to what this machine has shared.
+    shared_revision: u64,
     protocol_revision: Option<u64>,
     branches_revision: u64,
     /// Counts the changes to `here`.
@@ -73,6 +77,14 @@ impl Sides {
         self.local_revision
     }
 
+    pub fn shared_revision(&self) -> u64 {
+        self.shared_revision
+    }
+
+    pub fn set_shared_here(&mut self, notices: Vec<Notice>) {
+        self.shared_revision += u64::from(self.shared.set_here(notices));
+    }
+
     pub(super) fn generation(&self) -> u64 {
         self.generation
     }
@@ -106,6 +118,7 @@ impl Sides {
         if self.protocol_revision.replace(protocol.revision()) == Some(protocol.revision()) {
             return;
         }
+        self.shared.follow(protocol, now);
         let mut readable = BTreeSet::new();
         for machine in protocol.machines(now).filter(|machine| machine.work.is_some()) {
             readable.insert(machine.name);

@@ -171,11 +171,13 @@ impl RoomHandle {
         self.input(Input::Pushed(result));
     }
 
-    /// Deletes the refs, and ends their memberships without waiting for a fetch.
+    /// Deletes the refs and their shares, and ends their memberships without waiting for a fetch.
     pub async fn remove_refs(&self, refs: &[(RefName, CommitId)]) -> Result<(), GitError> {
         for batch in refs.chunks(DELETES_PER_PUSH) {
             self.delete(batch).await?;
-            self.input(Input::Deleted(batch.iter().map(|(name, _)| name.clone()).collect()));
+            let names = Vec::from_iter(batch.iter().map(|(name, _)| name.clone()));
+            self.input(Input::Deleted(names.iter().cloned().collect()));
+            self.delete_share_refs(&names).await?;
         }
         Ok(())
     }
@@ -192,7 +194,7 @@ impl RoomHandle {
         self.operate("delete", async |access| self.delete_through(access, refs).await).await
     }
 
-    async fn operate<T>(
+    pub(super) async fn operate<T>(
         &self,
         operation: &str,
         attempt: impl AsyncFn(&Access) -> Result<T, GitError>,

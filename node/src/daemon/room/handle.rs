@@ -14,13 +14,14 @@ use tokio::task::spawn_local;
 use super::edits::Followed;
 use super::{LiveRoom, Services};
 use crate::daemon::guard::Holding;
-use crate::git::{Environment, PrivateRepository};
+use crate::git::{Environment, PrivateRepository, ShareRepository};
 use crate::now;
 use crate::settings::RoomSettings;
 
 struct Shared {
     room: RefCell<LiveRoom>,
     repository: Mutex<PrivateRepository>,
+    share_repository: Mutex<ShareRepository>,
     looks: Mutex<()>,
     updated: watch::Sender<()>,
 }
@@ -49,12 +50,15 @@ impl RoomHandle {
         environment: Environment,
         services: Rc<Services>,
     ) -> Result<Self> {
-        let repository = Mutex::new(PrivateRepository::new(services.home.private_repository(id)));
+        let folder = services.home.private_repository(id);
+        let share_repository = Mutex::new(ShareRepository::new(folder.with_extension("shares")));
+        let repository = Mutex::new(PrivateRepository::new(folder));
         let mut room = LiveRoom::load(id, settings, environment, services)?;
         room.apply_privacy();
         room.publish_additions();
         let (looks, updated) = (Mutex::new(()), watch::Sender::new(()));
-        let handle = Self(Rc::new(Shared { room: RefCell::new(room), repository, looks, updated }));
+        let handle =
+            Self(Rc::new(Shared { room: RefCell::new(room), repository, share_repository, looks, updated }));
         handle.spawn_tasks();
         Ok(handle)
     }
@@ -62,6 +66,11 @@ impl RoomHandle {
     /// One git operation at a time.
     pub(super) async fn repository(&self) -> MutexGuard<'_, PrivateRepository> {
         self.0.repository.lock().await
+    }
+
+    /// Whoever changes this machine's shares holds it meanwhile.
+    pub(super) async fn share_repository(&self) -> MutexGuard<'_, ShareRepository> {
+        self.0.share_repository.lock().await
     }
 
     /// Hooks look at files one at a time. When many want the same file, the first one's claim then
@@ -142,7 +151,10 @@ impl RoomHandle {
             (Output::Fetch { known }, _) => _ = spawn_local(self.clone().fetch(known)),
             (Output::Delete { name, lease }, _) => {
                 let handle = self.clone();
-                spawn_local(async move { handle.delete(&[(name, lease)]).await });
+                spawn_local(async move {
+                    handle.delete(&[(name.clone(), lease)]).await?;
+                    handle.delete_share_refs(&[name]).await
+                });
             }
             (Output::Rekeyed(key), _) => {
                 tracing::warn!(

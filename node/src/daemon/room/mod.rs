@@ -3,7 +3,8 @@
 //! `handle` is the way in, and `tasks` runs in the background. `checkouts`, `claims` and `edits` take in what
 //! the scanner finds, and `privacy` what the settings ask for. `outgoing` hands our work and entries
 //! to the protocol, whose requests go to `storage`, to git (`carrier`, with `credentials`) and to `links`.
-//! `branches` fetches what others have pushed, and `sweep` removes the refs of ephemeral machines.
+//! `branches` fetches what others have pushed, `shares` moves shared patches, and `sweep` removes the refs
+//! of ephemeral machines.
 
 mod branches;
 mod carrier;
@@ -16,6 +17,7 @@ mod handle;
 mod links;
 mod outgoing;
 mod privacy;
+mod shares;
 mod storage;
 mod sweep;
 mod tasks;
@@ -48,6 +50,7 @@ use super::gate::Gate;
 use super::guard::Guard;
 use super::inbox::{Inbox, PERSON};
 use super::overlap::{Comparisons, Sides};
+use super::shares::Shares;
 use super::view::View;
 use crate::checkout::{Snapshot, Watcher};
 use crate::git::{Connections, Environment};
@@ -80,6 +83,7 @@ pub struct LiveRoom {
     /// By session.
     pub heard: BTreeMap<Name, Heard>,
     pub pushed: Pushed,
+    pub shares: Shares,
     pub git: GitCarrier,
     pub linking: Linking,
     pub storage: Storage,
@@ -113,6 +117,7 @@ impl LiveRoom {
             comparisons: Comparisons::default(),
             heard: BTreeMap::new(),
             pushed: Pushed::default(),
+            shares: store.shares(id)?,
             git: GitCarrier::new(Credentials::load(id, environment, store)?),
             linking: Linking::default(),
             storage: Storage::new(id, store.clone()),
@@ -156,6 +161,7 @@ impl LiveRoom {
             journal: self.protocol.journal(),
             us: self.protocol.as_machine(),
             sessions: &self.sessions,
+            shared: &self.sides.shared,
             reader: reader.unwrap_or(PERSON),
             root,
             snapshot: self.snapshot(root),
@@ -217,6 +223,7 @@ impl LiveRoom {
     pub fn revision(&self) -> u64 {
         self.protocol.revision()
             + self.sides.local_revision()
+            + self.sides.shared_revision()
             + self.comparisons.revision()
             + self.linking.revision
             + self.storage.revision()

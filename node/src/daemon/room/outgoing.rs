@@ -10,9 +10,9 @@ use presence_proto::addition::{Added, Additions, Subject, Tag};
 use presence_proto::journal::{
     Address, Entry, EntryKind, Held, MAX_ENTRY_FILES, MAX_PAGE_BYTES, MAX_PAGE_ENTRIES, Refusal,
 };
-use presence_proto::relays;
 use presence_proto::room::Input;
 use presence_proto::session::TaskState;
+use presence_proto::{relays, share};
 use tokio::task::spawn_blocking;
 
 use super::{LiveRoom, RoomHandle};
@@ -87,7 +87,7 @@ impl LiveRoom {
         self.input(Input::Work(work));
     }
 
-    /// The packer's, with those that follow from the settings.
+    /// The packer's, with those that follow from the settings and the shares.
     pub(super) fn publish_additions(&mut self) {
         let mut added = self.publisher.added.clone();
         if self.settings.flags.ephemeral {
@@ -101,6 +101,9 @@ impl LiveRoom {
                 relays::write(urls.iter().map(|url| url.as_str())),
             );
         }
+        let notices = self.share_notices();
+        added.records.insert(Tag::SHARES, share::write(&notices));
+        self.sides.set_shared_here(notices);
         self.protocol.add(added, now());
     }
 

@@ -35,6 +35,7 @@ impl LiveRoom {
         let earlier = std::mem::replace(&mut self.gate, gate);
         if self.gate.exclude() != earlier.exclude() {
             self.scan_all_again();
+            self.publish_additions();
             self.publisher.hurry();
         }
         if self.gate.shares_titles() != earlier.shares_titles() {

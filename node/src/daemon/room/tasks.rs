@@ -36,6 +36,7 @@ impl RoomHandle {
         spawn_local(self.clone().keep_comparing());
         spawn_local(self.clone().keep_packing());
         spawn_local(self.clone().keep_branches());
+        spawn_local(self.clone().keep_shares());
         spawn_local(self.clone().keep_links());
         spawn_local(self.clone().keep_sweeping());
         spawn_local(self.clone().keep_checking_audience());

@@ -33,12 +33,18 @@ pub fn listed_entry(journal: &Journal, held: &Held, now: Timestamp) -> ListedEnt
         for_me: false,
         standing,
         delivery: journal.delivery(held),
+        diff: None,
     }
 }
 
 impl View<'_> {
     pub fn entry(&self, held: &Held) -> ListedEntry {
-        ListedEntry { for_me: self.is_for_me(held), ..listed_entry(self.protocol.journal(), held, self.now) }
+        let diff = self.sides.shared.handed_over(held, &self.protocol.name(), self.now);
+        ListedEntry {
+            for_me: self.is_for_me(held),
+            diff,
+            ..listed_entry(self.protocol.journal(), held, self.now)
+        }
     }
 
     fn is_for_me(&self, held: &Held) -> bool {

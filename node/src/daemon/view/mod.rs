@@ -27,7 +27,7 @@ pub use self::warnings::StoreStatus;
 use super::checkouts::Checkouts;
 use super::overlap::{Comparisons, Known, Overlaps, Sides, their_path};
 use crate::api::{
-    GitSummary, Glance, List, ListedMachine, ListedSession, RoomSummary, SCHEMA, Seat, Selection,
+    GitSummary, Glance, List, ListedMachine, ListedSession, ListedShare, RoomSummary, SCHEMA, Seat, Selection,
 };
 use crate::sessions::Sessions;
 use crate::settings::RoomSettings;
@@ -117,6 +117,7 @@ impl<'a> View<'a> {
             unlisted_overlaps,
             pairs,
             pairs_total,
+            shares: self.shares(),
             machines,
             room: summary,
             journal,
@@ -124,6 +125,11 @@ impl<'a> View<'a> {
             open_entries_omitted,
             entries_total: self.protocol.journal().entries().count(),
         }
+    }
+
+    fn shares(&self) -> Vec<ListedShare> {
+        let (shared, us) = (&self.sides.shared, self.protocol.name());
+        shared.all(self.now).filter_map(|(id, _)| shared.listed(id, &us, self.now)).collect()
     }
 
     pub fn glance(&self, root: &Path) -> Glance {

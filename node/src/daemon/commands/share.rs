@@ -1,0 +1,137 @@
+//! `share`, and its `--withdraw`.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result, bail, ensure};
+use presence_proto::room::Input;
+use presence_proto::share::{MAX_SHARES, Notice, Seal};
+use presence_proto::text::RepoPath;
+use rand::rand_core::UnwrapErr;
+use rand::rngs::SysRng;
+use tokio::task::spawn_blocking;
+
+use super::Context;
+use crate::api::{SCHEMA, Shared, Withdrawn, request};
+use crate::checkout::Snapshot;
+use crate::daemon::overlap::SideId;
+use crate::daemon::room::LiveRoom;
+use crate::daemon::shares::{Share, fingerprint};
+use crate::error::Error;
+use crate::git::RemoteChoice;
+use crate::now;
+use crate::patch::{Offer, Offered};
+use crate::platform::memory;
+use crate::sessions::LocalSession;
+
+impl Context<'_> {
+    pub(super) async fn share(&self, request::Share { caller, paths }: request::Share) -> Result<Shared> {
+        self.room.update(|room| {
+            room.reload_policies();
+            room.use_credentials_of(self.environment);
+        });
+        may_share(&self.room.read(), self.root)?;
+        // The fetch also brings newcomers, who can read the share only once we have granted them our key.
+        let mut warnings = self.compare_now(true).await;
+        let (offer, snapshot) = offer(&self.room.read(), self.root, paths.clone())?;
+        let (gate, taken_at) = (self.room.read().gate.clone(), now());
+        let make = move || {
+            // Before the files are read, so that a save in between makes the share count as behind.
+            let fingerprint = fingerprint(&snapshot, &offer.scope);
+            let offered = offer.make(|path| gate.hides(path))?;
+            let sealed = Seal::close(&offered.patch.bytes(), &mut UnwrapErr(SysRng));
+            anyhow::Ok((offered, sealed, fingerprint))
+        };
+        let (Offered { parent, patch, files, left_out }, (seal, ciphertext), fingerprint) =
+            spawn_blocking(make).await??;
+        if files.is_empty() {
+            let place = if paths.is_empty() { "this checkout has" } else { "those paths have" };
+            let unless = if left_out.is_empty() { "" } else { ", but for files that are never shared" };
+            bail!(
+                Error::not_found(format!(
+                    "nothing was shared, since {place} no change that is not pushed{unless}"
+                ))
+                .hint("Others can read pushed work with `presence diff` already.")
+            );
+        }
+
+        let mut notice = Notice::default();
+        {
+            let room = self.room.read();
+            let checkout = room.checkouts.get(self.root).context("this checkout is gone")?;
+            notice.checkout = checkout.id.clone();
+            notice.session = caller.session(&room.sessions, self.root).map(LocalSession::reference);
+            notice.branch = room.snapshot(self.root).and_then(|it| it.branch.as_deref().map(Into::into));
+        }
+        let (summary, bytes) = (patch.summary(), patch.files.iter().map(|file| file.text.len()).sum());
+        (notice.parent, notice.taken_at, notice.seal) = (parent.to_string().into(), taken_at, seal);
+        (notice.files, notice.bytes) = (summary.len() as u32, bytes as u32);
+        let id = SideId::Here(notice.checkout.clone());
+        let share = Share { notice, root: self.root.into(), scope: paths, files, fingerprint };
+        self.room.push_share(share, &ciphertext).await.context("nothing was shared")?;
+        drop((patch, ciphertext));
+        memory::trim();
+
+        if let Err(error) = self.sync(Input::Publish).await {
+            warnings.push(format!("members that have no link to this machine are not told yet: {error}"));
+        }
+        let room = self.room.read();
+        let listed = room.sides.shared.listed(&id, &room.protocol.name(), now());
+        let with = listed.map_or_else(|| format!("@{}", room.protocol.name()), |it| it.with);
+        Ok(Shared { schema: SCHEMA, with, files: summary, left_out, bytes, warnings })
+    }
+
+    /// Also withdraws the shares of checkouts that are gone, since no command can be run there.
+    pub(super) async fn withdraw(&self) -> Result<Withdrawn> {
+        self.room.update(|room| room.use_credentials_of(self.environment));
+        let is_doomed = |share: &Share| share.root == self.root || !share.root.exists();
+        let withdrawn = self.room.withdraw_shares(is_doomed).await;
+        let withdrawn =
+            withdrawn.context("the share is withdrawn, but its encrypted copy is still on the remote")?;
+        self.publish(false).await?;
+        Ok(Withdrawn { schema: SCHEMA, withdrawn })
+    }
+}
+
+fn may_share(room: &LiveRoom, root: &Path) -> Result<()> {
+    let refusal = |cause: &str| Error::refused(format!("nothing was shared, since {cause}"));
+    ensure!(
+        room.settings.up && room.protocol.own().accepted(),
+        refusal("this machine has not joined the room").hint("Run `presence up` first.")
+    );
+    if let Some(problem) = room.checkouts.values().find_map(|checkout| checkout.policy.as_ref().err()) {
+        bail!(refusal("a settings file, which may keep paths private, cannot be read").because(problem));
+    }
+    ensure!(
+        room.shares.besides(root).count() < MAX_SHARES,
+        refusal(&format!("{MAX_SHARES} other checkouts of this machine have a share, which is the limit"))
+            .hint("Run `presence share --withdraw` in one of them.")
+    );
+    Ok(())
+}
+
+fn offer(room: &LiveRoom, root: &Path, scope: Vec<RepoPath>) -> Result<(Offer, Arc<Snapshot>)> {
+    let checkout = room.checkouts.get(root);
+    let Some(snapshot) = checkout.and_then(|it| it.snapshot.clone()) else {
+        bail!(
+            Error::system("this checkout has not been read yet")
+                .hint("`presence doctor` says why, or try again.")
+        );
+    };
+    // A commit that is only on another remote, such as a fork, may be out of the readers' reach.
+    let prefix = match checkout.and_then(|it| it.route.as_ref()).map(|route| &route.choice) {
+        Some(RemoteChoice::Name(name)) => format!("{name}/"),
+        _ => String::new(),
+    };
+    let inventory = room.pushed.inventory(root);
+    let pushed = inventory.iter().flat_map(|it| &it.branches).filter(|it| it.name.starts_with(&prefix));
+    let offer = Offer {
+        root: root.into(),
+        scope,
+        base: snapshot.base.as_ref().and_then(|base| base.parse().ok()),
+        pushed: pushed.map(|branch| branch.tip).collect(),
+        branches: inventory.map(|it| it.objects.clone()),
+        bytes_in_use: room.shares.besides(root).map(|notice| notice.bytes as usize).sum(),
+    };
+    Ok((offer, snapshot))
+}

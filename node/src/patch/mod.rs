@@ -1,0 +1,18 @@
+//! Another side's work as a patch, and merged with ours.
+//!
+//! Each side first becomes a commit in a temporary repository (`scratch`): a checkout by `capture`, a
+//! share by `apply`. `sides` finds the difference, which `text` reads, and `trial` merges the two into a
+//! folder. `offer` makes the patch that `share` sends. The user's repositories are only read.
+
+mod apply;
+mod capture;
+mod offer;
+mod scratch;
+mod sides;
+mod text;
+mod trial;
+
+pub use self::offer::{Offer, Offered, SharedFile};
+pub use self::sides::{Shown, show};
+pub use self::text::{FilePatch, Patch};
+pub use self::trial::Trial;

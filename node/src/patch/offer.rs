@@ -1,0 +1,123 @@
+//! Makes the patch that `share` sends: all that a checkout has beyond its latest pushed commit.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use gix::ObjectId;
+use gix::bstr::{BString, ByteSlice};
+use presence_proto::footprint::MAX_FILES;
+use presence_proto::share::MAX_BYTES;
+use presence_proto::text::RepoPath;
+use serde::{Deserialize, Serialize};
+
+use super::scratch::Scratch;
+use super::text::Patch;
+use crate::api::{LeftOut, Omission};
+use crate::checkout::contents::{Contents, MAX_FILE_BYTES};
+use crate::error::Error;
+use crate::render::size;
+use crate::sessions::is_within;
+
+/// Of the changed files together. Beyond it we refuse without reading them.
+const MAX_READ_BYTES: u64 = MAX_FILE_BYTES;
+const MAX_NAMED: usize = 5;
+
+pub struct Offer {
+    pub root: PathBuf,
+    /// Empty for all files.
+    pub scope: Vec<RepoPath>,
+    /// The checkout's latest commit on a trunk.
+    pub base: Option<ObjectId>,
+    /// The remote's branches, and a repository that has their commits.
+    pub pushed: Vec<ObjectId>,
+    pub branches: Option<PathBuf>,
+    /// What the machine's other shares take of the limit.
+    pub bytes_in_use: usize,
+}
+
+pub struct Offered {
+    pub parent: ObjectId,
+    pub patch: Patch,
+    pub files: Vec<SharedFile>,
+    pub left_out: Vec<LeftOut>,
+}
+
+/// What it takes to see that a file's change has landed. It is stored.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SharedFile {
+    pub path: String,
+    /// The ids of its blob on the trunk, and in the share.
+    pub before: Option<String>,
+    pub after: Option<String>,
+}
+
+impl Offer {
+    pub fn make(&self, is_private: impl Fn(&str) -> bool) -> Result<Offered> {
+        let (scratch, contents) =
+            (Scratch::new(&self.root, self.branches.as_deref())?, Contents::of(&self.root)?);
+        let known = Vec::from_iter(self.pushed.iter().copied().chain(self.base));
+        let pushed =
+            contents.head.map(|head| anyhow::Ok(scratch.fork(head, &known)?.unwrap_or(head))).transpose()?;
+
+        let mut paths = contents.changed(pushed)?;
+        paths.retain(|path| is_within(&RepoPath::from(path.to_string()), &self.scope));
+        let excluded = BTreeSet::from_iter(paths.extract_if(.., |path| is_private(&path.to_str_lossy())));
+        let filtered = contents.filtered(&paths, pushed)?;
+        let paths = &paths - &filtered;
+        ensure!(paths.len() <= MAX_FILES, too_many(&paths));
+        let sizes = Vec::from_iter(paths.iter().map(|path| (path, contents.size(path.as_bstr()))));
+        ensure!(sizes.iter().map(|(_, size)| size).sum::<u64>() <= MAX_READ_BYTES, self.too_large(sizes));
+
+        let parent = pushed.unwrap_or(scratch.origin);
+        let mut capture = scratch.capture_paths(&contents, parent, &paths)?;
+        let patch = Patch::parse(&scratch.difference(parent, capture.commit)?);
+        let sizes = Vec::from_iter(patch.files.iter().map(|file| (&file.path, file.text.len() as u64)));
+        let total: u64 = sizes.iter().map(|(_, size)| size).sum();
+        ensure!(total + self.bytes_in_use as u64 <= MAX_BYTES as u64, self.too_large(sizes));
+
+        capture.left_out.extend(excluded.iter().map(|path| LeftOut::new(path, Omission::Excluded)));
+        capture.left_out.extend(filtered.iter().map(|path| LeftOut::new(path, Omission::Filtered)));
+        let files = patch.files.iter().flat_map(|file| file.paths()).map(|path| {
+            let blob = |commit| anyhow::Ok(scratch.entry(commit, path)?.map(|(_, id)| id.to_string()));
+            let (before, after) = (blob(self.base.unwrap_or(parent))?, blob(capture.commit)?);
+            Ok(SharedFile { path: path.to_string(), before, after })
+        });
+        Ok(Offered { parent, files: files.collect::<Result<_>>()?, patch, left_out: capture.left_out })
+    }
+
+    fn too_large(&self, mut sizes: Vec<(&BString, u64)>) -> Error {
+        sizes.sort_by_key(|(_, size)| Reverse(*size));
+        let largest = sizes.iter().take(MAX_NAMED);
+        let largest =
+            largest.map(|(path, bytes)| format!("{} ({})", RepoPath::from(path.to_string()), size(*bytes)));
+        let in_use = match self.bytes_in_use {
+            0 => String::new(),
+            bytes => format!(", and other checkouts here have shared {}", size(bytes as u64)),
+        };
+        Error::invalid(format!(
+            "nothing was shared, since the limit is {} of patch from {} of files{in_use}. The largest are {}",
+            size(MAX_BYTES as u64),
+            size(MAX_READ_BYTES),
+            Vec::from_iter(largest).join(", ")
+        ))
+        .hint("Name the files or folders to share, or add the large ones to .gitignore.")
+    }
+}
+
+fn too_many(paths: &BTreeSet<BString>) -> Error {
+    let tops = Vec::from_iter(paths.iter().filter_map(|path| path.split_str("/").next()));
+    let fullest = tops.chunk_by(|a, b| a == b).max_by_key(|same| same.len()).unwrap_or_default();
+    let most = match fullest {
+        [folder, _, ..] => {
+            format!(", {} of them in {}", fullest.len(), RepoPath::new(&folder.to_str_lossy()))
+        }
+        _ => String::new(),
+    };
+    Error::invalid(format!(
+        "nothing was shared, since the limit is {MAX_FILES} files, and {} have changed{most}",
+        paths.len()
+    ))
+    .hint("Name the files or folders to share, or add generated ones to .gitignore.")
+}
