@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use presence_proto::text::{Name, RepoPath};
 use serde::{Deserialize, Serialize};
 
+use crate::error::Error;
+
 /// Where the other side's work is. The command reads it from there, so the daemon holds no source for long.
 #[derive(Serialize, Deserialize)]
 pub struct Located {
@@ -16,6 +18,8 @@ pub struct Located {
     /// What these commits have is not the other side's own work.
     pub trunks: Vec<String>,
     pub share: Option<ListedShare>,
+    /// For a checkout on another machine, how to ask for its work.
+    pub asking: Option<Error>,
     pub warnings: Vec<String>,
 }
 
@@ -25,8 +29,14 @@ pub enum Work {
     Checkout(PathBuf),
     /// A commit.
     Pushed(Name),
-    /// A patch, in hex, and the commit to which it applies.
-    Shared { parent: Name, patch: String },
+    Shared {
+        /// The commit to which it applies.
+        parent: Name,
+        /// In hex.
+        patch: String,
+        /// The files that its checkout has changed by now and may not have pushed, and whether each is committed.
+        unpushed: Vec<(RepoPath, bool)>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -78,6 +88,7 @@ pub enum Omission {
     Filtered,
     Unreadable,
     Submodule,
+    NotShared,
 }
 
 impl LeftOut {
@@ -95,6 +106,8 @@ pub struct Shared {
     pub left_out: Vec<LeftOut>,
     /// Of the patch.
     pub bytes: usize,
+    /// It takes the place of an earlier share of this checkout.
+    pub replaced: bool,
     pub warnings: Vec<String>,
 }
 

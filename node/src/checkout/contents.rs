@@ -41,11 +41,19 @@ impl Contents {
         Ok(Self { root: root.into(), repo, status, head: head.map(|id| id.parse()).transpose()? })
     }
 
-    /// The paths that may differ from the commit `since`, or else from `HEAD`.
-    pub fn changed(&self, since: Option<ObjectId>) -> Result<BTreeSet<BString>> {
-        let committed = since.zip(self.head).map(|(since, head)| repo::changes(&self.repo, since, head));
-        let committed = committed.transpose()?.unwrap_or_default().into_keys();
-        Ok(committed.chain(self.status.paths().cloned()).collect())
+    pub fn uncommitted(&self) -> BTreeSet<BString> {
+        self.status.paths().cloned().collect()
+    }
+
+    /// Those that have uncommitted changes of their own.
+    pub fn changed_submodules(&self) -> Result<BTreeSet<BString>> {
+        let index = self.repo.index_or_empty()?;
+        let is_changed = |path: &&BStr| {
+            let root = self.root.join(path.to_path_lossy());
+            root.join(".git").exists() && Self::of(&root).is_ok_and(|it| it.status.paths().next().is_some())
+        };
+        let submodules = index.entries().iter().filter(|entry| entry.mode.is_submodule());
+        Ok(submodules.map(|entry| entry.path(&index)).filter(is_changed).map(Into::into).collect())
     }
 
     /// Those of `paths` that git passes through a filter, now or in the commit `since`.

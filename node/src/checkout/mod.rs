@@ -52,7 +52,7 @@ pub use compare::{ChangedLines, Comparer, Liveness, Lookup, version_of};
 use finding::Break;
 pub use folders::work_among;
 pub use spelling::Spelling;
-pub use status::{Uncommitted, is_uncommitted, submodule_of, uncommitted_among};
+pub use status::{Uncommitted, is_uncommitted, submodule_of, uncommitted_among, with_folders};
 pub use watcher::Watcher;
 
 use crate::settings::BranchGlobs;

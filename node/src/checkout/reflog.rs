@@ -88,6 +88,12 @@ impl Reflog {
         self.0.iter().filter(|entry| entry.message.starts_with("commit")).map(|entry| entry.commit)
     }
 
+    /// The same, and their copies that a rebase has made.
+    pub fn committed_or_replayed(&self) -> impl Iterator<Item = ObjectId> {
+        let is_own = |entry: &&Entry| entry.message.starts_with("commit") || entry.message.contains("(pick)");
+        self.0.iter().filter(is_own).map(|entry| entry.commit)
+    }
+
     /// The branch that was at `commit` before any other.
     pub fn first_at(&self, commit: ObjectId) -> Option<&str> {
         let first = self.0.iter().rfind(|entry| entry.commit == commit && entry.source() != Some("HEAD"))?;

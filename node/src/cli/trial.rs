@@ -18,7 +18,7 @@ use super::sessions::cannot_run;
 use super::{note, print, warn};
 use crate::git::{ONE_COMMAND_VARIABLES, Repository};
 use crate::patch::Trial;
-use crate::render::{self, Audience, ERROR, GOOD, count};
+use crate::render::{self, ERROR, GOOD, count};
 use crate::scene::clean;
 use crate::{client, platform};
 
@@ -52,19 +52,27 @@ impl Try {
                 return Ok(INTERRUPTED.into());
             }
             let trial = merged?;
-            render::left_out(&trial.left_out).iter().for_each(|sentence| note(sentence));
+            warn(&render::left_out(&trial.left_out));
+            if trial.brings_trunk {
+                note(&format!(
+                    "{with} builds on commits of the trunk that this checkout lacks, so those are merged too."
+                ));
+            }
+            let cleanly =
+                if trial.left_out.is_empty() { "cleanly" } else { "cleanly, but for what is left out" };
             let code = if !trial.conflicts.is_empty() {
                 let lines = String::from_iter(trial.conflicts.iter().map(|line| format!("{line}\n")));
-                let (total, lines) =
-                    (count(trial.conflicts.len(), "conflict"), Audience::of_stdout().frame(lines));
+                let total = count(trial.conflicts.len(), "conflict");
                 print(&format!("{ERROR}Merging with {with} gives {total}.{ERROR:#}\n{lines}"))?;
                 ExitCode::FAILURE
             } else if let Some((program, arguments)) = self.command.split_first() {
-                note(&format!("this checkout and {with} merge cleanly. Running the command on the result."));
+                note(&format!(
+                    "this checkout and {with} merge {cleanly}. Running the command on the result."
+                ));
                 let folder = Some(trial.root().join(&*subfolder)).filter(|it| it.is_dir());
                 run(program, arguments, folder.as_deref().unwrap_or(trial.root()), interrupted).await?
             } else {
-                print(&format!("{GOOD}This checkout and {with} merge cleanly.{GOOD:#}\n"))?;
+                print(&format!("{GOOD}This checkout and {with} merge {cleanly}.{GOOD:#}\n"))?;
                 ExitCode::SUCCESS
             };
             trial.remove().map(|()| code)

@@ -1,12 +1,12 @@
 //! `diff` as the command and the MCP tool both make it.
 
-use anyhow::Result;
+use anyhow::{Result, anyhow, bail};
 use presence_proto::text::RepoPath;
 
 use super::Query;
 use crate::api::{Diff, Located, SCHEMA, request};
 use crate::git::Repository;
-use crate::patch::{self, Patch, Shown};
+use crate::patch::{self, Patch, Shown, Start};
 use crate::render;
 
 pub fn locate(repository: &Repository, with: &str, paths: &[RepoPath]) -> Result<Located> {
@@ -24,14 +24,21 @@ pub fn locate(repository: &Repository, with: &str, paths: &[RepoPath]) -> Result
 /// The document's `patch` is left empty, since each caller needs another form of it.
 pub fn diff(repository: &Repository, with: &str, paths: &[RepoPath]) -> Result<(Diff, Patch)> {
     let located = locate(repository, with, paths)?;
-    let Shown { patch, left_out, missing_parent } = patch::show(&repository.root, &located, paths)?;
-    let Located { with, share, mut warnings, .. } = located;
-    warnings.extend(missing_parent.map(|parent| {
-        format!(
+    let Shown { patch, left_out, start } = patch::show(&repository.root, &located, paths)?;
+    let Located { with, share, asking, mut warnings, .. } = located;
+    if let Some(asking) = asking.filter(|_| patch.files.is_empty() && !left_out.is_empty()) {
+        bail!(anyhow!(asking).context(format!("the share lacks {}", left_out[0].path)));
+    }
+    warnings.extend(match start {
+        Start::Missing(parent) => Some(format!(
             "this shows only what came after the commit {:.12}, which is not here. Run `git fetch` to get the rest.",
             render::quoting::plain(&parent)
-        )
-    }));
+        )),
+        Start::OnTheTrunk if !patch.files.is_empty() => Some(
+            "this builds on commits of the trunk that your checkout lacks. If it does not apply, pull those first.".into(),
+        ),
+        _ => None,
+    });
     let files = patch.summary();
     Ok((Diff { schema: SCHEMA, with, share, files, left_out, patch: String::new(), warnings }, patch))
 }

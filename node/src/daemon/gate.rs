@@ -63,7 +63,7 @@ impl Gate {
 
     /// A patch cannot be cleared afterwards, so its key is withheld while it has a path that is private now.
     pub fn passes(&self, share: &Share) -> bool {
-        !share.files.iter().any(|file| self.hides(&file.path))
+        !share.traces.paths().any(|path| self.hides(path))
     }
 
     /// Takes out what must not leave this machine.

@@ -20,11 +20,14 @@ impl Scratch {
     /// The checkout's `HEAD`, with its uncommitted changes.
     pub(super) fn capture(&self, root: &Path) -> Result<Capture> {
         let contents = Contents::of(root)?;
-        let paths = contents.changed(None)?;
+        let paths = contents.uncommitted();
         let filtered = contents.filtered(&paths, None)?;
         let mut capture =
             self.capture_paths(&contents, contents.head.unwrap_or(self.origin), &(&paths - &filtered))?;
         capture.left_out.extend(filtered.iter().map(|path| LeftOut::new(path, Omission::Filtered)));
+        capture
+            .left_out
+            .extend(contents.changed_submodules()?.iter().map(|it| LeftOut::new(it, Omission::Submodule)));
         Ok(capture)
     }
 

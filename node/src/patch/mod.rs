@@ -2,7 +2,8 @@
 //!
 //! Each side first becomes a commit in a temporary repository (`scratch`): a checkout by `capture`, a
 //! share by `apply`. `sides` finds the difference, which `text` reads, and `trial` merges the two into a
-//! folder. `offer` makes the patch that `share` sends. The user's repositories are only read.
+//! folder. `offer` makes the patch that `share` sends, and `traces` sees when that has been pushed.
+//! The user's repositories are only read.
 
 mod apply;
 mod capture;
@@ -10,9 +11,11 @@ mod offer;
 mod scratch;
 mod sides;
 mod text;
+mod traces;
 mod trial;
 
-pub use self::offer::{Offer, Offered, SharedFile};
-pub use self::sides::{Shown, show};
+pub use self::offer::{Offer, Offered};
+pub use self::sides::{Shown, Start, show};
 pub use self::text::{FilePatch, Patch};
+pub use self::traces::Traces;
 pub use self::trial::Trial;

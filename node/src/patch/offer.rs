@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use gix::ObjectId;
@@ -10,12 +11,14 @@ use gix::bstr::{BString, ByteSlice};
 use presence_proto::footprint::MAX_FILES;
 use presence_proto::share::MAX_BYTES;
 use presence_proto::text::RepoPath;
-use serde::{Deserialize, Serialize};
 
+use super::capture::Capture;
 use super::scratch::Scratch;
 use super::text::Patch;
+use super::traces::Traces;
 use crate::api::{LeftOut, Omission};
 use crate::checkout::contents::{Contents, MAX_FILE_BYTES};
+use crate::checkout::{Snapshot, repo};
 use crate::error::Error;
 use crate::render::size;
 use crate::sessions::is_within;
@@ -25,11 +28,9 @@ const MAX_READ_BYTES: u64 = MAX_FILE_BYTES;
 const MAX_NAMED: usize = 5;
 
 pub struct Offer {
-    pub root: PathBuf,
+    pub snapshot: Arc<Snapshot>,
     /// Empty for all files.
     pub scope: Vec<RepoPath>,
-    /// The checkout's latest commit on a trunk.
-    pub base: Option<ObjectId>,
     /// The remote's branches, and a repository that has their commits.
     pub pushed: Vec<ObjectId>,
     pub branches: Option<PathBuf>,
@@ -40,29 +41,25 @@ pub struct Offer {
 pub struct Offered {
     pub parent: ObjectId,
     pub patch: Patch,
-    pub files: Vec<SharedFile>,
+    pub traces: Traces,
     pub left_out: Vec<LeftOut>,
-}
-
-/// What it takes to see that a file's change has landed. It is stored.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct SharedFile {
-    pub path: String,
-    /// The ids of its blob on the trunk, and in the share.
-    pub before: Option<String>,
-    pub after: Option<String>,
 }
 
 impl Offer {
     pub fn make(&self, is_private: impl Fn(&str) -> bool) -> Result<Offered> {
-        let (scratch, contents) =
-            (Scratch::new(&self.root, self.branches.as_deref())?, Contents::of(&self.root)?);
-        let known = Vec::from_iter(self.pushed.iter().copied().chain(self.base));
-        let pushed =
-            contents.head.map(|head| anyhow::Ok(scratch.fork(head, &known)?.unwrap_or(head))).transpose()?;
+        let Snapshot { root, base, head, unpushed, .. } = &*self.snapshot;
+        let (scratch, contents) = (Scratch::new(root, self.branches.as_deref())?, Contents::of(root)?);
+        // A history that meets no trunk is its own base.
+        let base = base.as_ref().filter(|_| base != head || !unpushed).and_then(|base| base.parse().ok());
+        let (head, known) =
+            (contents.head.unwrap_or(scratch.origin), self.pushed.iter().copied().chain(base));
+        let pushed = scratch.fork(head, &Vec::from_iter(known))?;
+        let parent = pushed.unwrap_or(scratch.origin);
 
-        let mut paths = contents.changed(pushed)?;
-        paths.retain(|path| is_within(&RepoPath::from(path.to_string()), &self.scope));
+        let mut paths = contents.uncommitted();
+        paths.extend(repo::changes(&scratch.view, parent, head)?.into_keys());
+        let is_wanted = |path: &BString| is_within(&RepoPath::from(path.to_string()), &self.scope);
+        paths.retain(is_wanted);
         let excluded = BTreeSet::from_iter(paths.extract_if(.., |path| is_private(&path.to_str_lossy())));
         let filtered = contents.filtered(&paths, pushed)?;
         let paths = &paths - &filtered;
@@ -70,21 +67,26 @@ impl Offer {
         let sizes = Vec::from_iter(paths.iter().map(|path| (path, contents.size(path.as_bstr()))));
         ensure!(sizes.iter().map(|(_, size)| size).sum::<u64>() <= MAX_READ_BYTES, self.too_large(sizes));
 
-        let parent = pushed.unwrap_or(scratch.origin);
-        let mut capture = scratch.capture_paths(&contents, parent, &paths)?;
-        let patch = Patch::parse(&scratch.difference(parent, capture.commit)?);
+        let Capture { commit, mut left_out } = scratch.capture_paths(&contents, parent, &paths)?;
+        let patch = Patch::parse(&scratch.difference(parent, commit)?);
         let sizes = Vec::from_iter(patch.files.iter().map(|file| (&file.path, file.text.len() as u64)));
         let total: u64 = sizes.iter().map(|(_, size)| size).sum();
         ensure!(total + self.bytes_in_use as u64 <= MAX_BYTES as u64, self.too_large(sizes));
 
-        capture.left_out.extend(excluded.iter().map(|path| LeftOut::new(path, Omission::Excluded)));
-        capture.left_out.extend(filtered.iter().map(|path| LeftOut::new(path, Omission::Filtered)));
-        let files = patch.files.iter().flat_map(|file| file.paths()).map(|path| {
-            let blob = |commit| anyhow::Ok(scratch.entry(commit, path)?.map(|(_, id)| id.to_string()));
-            let (before, after) = (blob(self.base.unwrap_or(parent))?, blob(capture.commit)?);
-            Ok(SharedFile { path: path.to_string(), before, after })
-        });
-        Ok(Offered { parent, files: files.collect::<Result<_>>()?, patch, left_out: capture.left_out })
+        let submodules = contents.changed_submodules()?.into_iter().filter(is_wanted).collect();
+        for (paths, reason) in [
+            (excluded, Omission::Excluded),
+            (filtered, Omission::Filtered),
+            (submodules, Omission::Submodule),
+        ] {
+            left_out.extend(paths.iter().map(|path| LeftOut::new(path, reason)));
+        }
+        Ok(Offered {
+            parent,
+            traces: Traces::of(&patch, &scratch.view, commit, &self.snapshot)?,
+            patch,
+            left_out,
+        })
     }
 
     fn too_large(&self, mut sizes: Vec<(&BString, u64)>) -> Error {

@@ -7,7 +7,7 @@
 use std::fs;
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::{Child, Command, Output};
 
 use anyhow::{Context, Result, ensure};
 use gix::bstr::{BStr, BString, ByteSlice};
@@ -33,6 +33,17 @@ pub struct Scratch {
     /// gives it the same id.
     pub origin: ObjectId,
     folder: TempDir,
+    _janitor: Option<Janitor>,
+}
+
+/// Removes the folder if we are killed, since it may hold a peer's source.
+struct Janitor(Child);
+
+impl Drop for Janitor {
+    fn drop(&mut self) {
+        _ = self.0.kill();
+        _ = self.0.wait();
+    }
 }
 
 impl Scratch {
@@ -44,6 +55,7 @@ impl Scratch {
                 .hint("Set TMPDIR to a writable folder.")
         })?;
         platform::create_private_dir(folder.path())?;
+        let _janitor = platform::janitor(folder.path()).ok().map(Janitor);
         // Build tools take a project's name from its folder.
         let bench = folder.path().join("trial").join(root.file_name().unwrap_or("checkout".as_ref()));
         let (view, hash) = (folder.path().join("view.git"), repo::open(root)?.object_hash());
@@ -59,7 +71,7 @@ impl Scratch {
         }
         fs::write(view.join("objects/info/alternates"), lenders)?;
         let view = gix::open_opts(view, gix::open::Options::isolated())?;
-        let mut scratch = Self { origin: hash.null(), view, bench, folder };
+        let mut scratch = Self { origin: hash.null(), view, bench, folder, _janitor };
         let no_files = scratch.view.write_object(gix::objs::Tree::empty())?.detach();
         scratch.origin = scratch.commit(no_files, &[])?;
         Ok(scratch)

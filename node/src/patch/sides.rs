@@ -1,16 +1,18 @@
 //! Finds what the other side has changed and we do not have yet.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
 use gix::ObjectId;
+use gix::bstr::BStr;
 use presence_proto::text::{Name, RepoPath};
 
 use super::capture::Capture;
 use super::scratch::Scratch;
 use super::text::Patch;
-use crate::api::{LeftOut, Located, Work};
-use crate::checkout::git;
+use crate::api::{LeftOut, Located, Omission, Work};
+use crate::checkout::{git, repo};
 use crate::error::Error;
 use crate::sessions::is_within;
 
@@ -18,26 +20,32 @@ use crate::sessions::is_within;
 pub struct Shown {
     pub patch: Patch,
     pub left_out: Vec<LeftOut>,
-    /// The patch counts from this commit, which is not here, and lacks what was pushed before it.
-    pub missing_parent: Option<Name>,
+    pub start: Start,
+}
+
+/// The commit from which a patch counts.
+#[derive(PartialEq)]
+pub enum Start {
+    InOurHistory,
+    /// The trunk has it, and our checkout does not yet.
+    OnTheTrunk,
+    /// It is not here, so the patch lacks what was pushed before it.
+    Missing(Name),
 }
 
 /// `root` is our checkout. An empty `scope` means all files.
 pub fn show(root: &Path, located: &Located, scope: &[RepoPath]) -> Result<Shown> {
     let scratch = Scratch::for_side(root, located)?;
-    if let Work::Shared { parent, patch } = &located.work
+    if let Work::Shared { parent, patch, .. } = &located.work
         && scratch.commit_named(parent).is_none()
     {
         let patch = Patch::parse(&hex::decode(patch)?).within(scope);
-        return Ok(Shown { patch, left_out: Vec::new(), missing_parent: Some(parent.clone()) });
+        return Ok(Shown { patch, left_out: Vec::new(), start: Start::Missing(parent.clone()) });
     }
     let Capture { commit: theirs, mut left_out } = scratch.theirs(located)?;
     left_out.retain(|it| is_within(&it.path, scope));
-    let head = git::ask(root, &["rev-parse", "--quiet", "--verify", "HEAD"])?;
-    let known = head.iter().chain(&located.trunks).filter_map(|id| id.parse().ok());
-    let start = scratch.fork(theirs, &Vec::from_iter(known.chain([scratch.origin])))?;
-    let patch = Patch::parse(&scratch.difference(start.ok_or_else(|| unrelated(located))?, theirs)?);
-    Ok(Shown { patch: patch.within(scope), left_out, missing_parent: None })
+    let (commit, start) = scratch.start(root, located, theirs)?;
+    Ok(Shown { patch: Patch::parse(&scratch.difference(commit, theirs)?).within(scope), left_out, start })
 }
 
 impl Scratch {
@@ -49,24 +57,54 @@ impl Scratch {
     pub(super) fn theirs(&self, located: &Located) -> Result<Capture> {
         let find = |id: &Name| {
             self.commit_named(id).ok_or_else(|| {
-                Error::not_found(format!("the work of {} builds on a commit that is not here", located.with))
-                    .hint("Run `git fetch` and `presence fetch`. If it is on no remote any more, ask for a new share.")
+                Error::not_found(format!("the work of {} builds on a commit that is not here", located.with)).hint(
+                    "Run `git fetch` and `presence fetch`. If it is on no remote any more, ask for a new share.",
+                )
             })
         };
-        let commit = match &located.work {
+        let (parent, patch, unpushed) = match &located.work {
             Work::Checkout(root) => return self.capture(root),
-            Work::Pushed(commit) => find(commit)?,
-            Work::Shared { parent, patch } => {
-                self.apply(find(parent)?, &Patch::parse(&hex::decode(patch)?))?
+            Work::Pushed(commit) => return Ok(Capture { commit: find(commit)?, left_out: Vec::new() }),
+            Work::Shared { parent, patch, unpushed } => {
+                (find(parent)?, Patch::parse(&hex::decode(patch)?), unpushed)
             }
         };
-        Ok(Capture { commit, left_out: Vec::new() })
+        // A share may hold only some paths, and must not pass for all of its checkout's work.
+        let base = self.fork(parent, &trunks(located))?.unwrap_or(parent);
+        let pushed = repo::changes(&self.view, base, parent).unwrap_or_default();
+        let shared = BTreeSet::from_iter(
+            patch.files.iter().flat_map(|it| it.paths()).map(|it| RepoPath::from(it.to_string())),
+        );
+        let lacking = unpushed.iter().filter(|(path, is_committed)| {
+            !(shared.contains(path) || (*is_committed && pushed.contains_key(BStr::new(path.as_str()))))
+        });
+        let left_out = lacking.map(|(path, _)| LeftOut::new(path, Omission::NotShared)).collect();
+        Ok(Capture { commit: self.apply(parent, &patch)?, left_out })
+    }
+
+    /// The latest commit of `theirs` that our checkout or a trunk has.
+    pub(super) fn start(
+        &self,
+        root: &Path,
+        located: &Located,
+        theirs: ObjectId,
+    ) -> Result<(ObjectId, Start)> {
+        let head = git::ask(root, &["rev-parse", "--quiet", "--verify", "HEAD"])?;
+        let ours = Vec::from_iter(head.and_then(|id| id.parse().ok()).into_iter().chain([self.origin]));
+        let start =
+            self.fork(theirs, &[&ours[..], &trunks(located)].concat())?.ok_or_else(|| unrelated(located))?;
+        let is_ours = self.fork(start, &ours)? == Some(start);
+        Ok((start, if is_ours { Start::InOurHistory } else { Start::OnTheTrunk }))
     }
 
     fn commit_named(&self, id: &str) -> Option<ObjectId> {
         let id: ObjectId = id.parse().ok()?;
         (id.kind() == self.view.object_hash() && self.has_commit(id)).then_some(id)
     }
+}
+
+fn trunks(located: &Located) -> Vec<ObjectId> {
+    located.trunks.iter().filter_map(|id| id.parse().ok()).collect()
 }
 
 pub(super) fn unrelated(located: &Located) -> Error {

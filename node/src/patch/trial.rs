@@ -8,13 +8,14 @@ use std::process::Command;
 use anyhow::{Result, bail};
 use gix::ObjectId;
 use gix::bstr::{BString, ByteSlice};
+use gix::objs::tree::EntryKind;
 use presence_proto::text::Line;
 
 use super::scratch::{Scratch, complaint, lacks_objects, output, run};
-use super::sides::unrelated;
+use super::sides::{Start, unrelated};
 use crate::api::{LeftOut, Located, Omission};
 use crate::checkout::contents::Contents;
-use crate::checkout::{git, repo};
+use crate::checkout::{git, repo, with_folders};
 
 /// The user's settings that decide which files a working tree has, and in which form.
 const CHECKOUT_SETTINGS: [&str; 4] =
@@ -26,6 +27,8 @@ pub struct Trial {
     pub conflicts: Vec<Line>,
     /// Changes of the other side that the folder lacks.
     pub left_out: Vec<LeftOut>,
+    /// The other side builds on commits of the trunk that we lack, so those are merged too.
+    pub brings_trunk: bool,
 }
 
 impl Trial {
@@ -35,9 +38,10 @@ impl Trial {
         let (ours, theirs) = (scratch.capture(root)?, scratch.theirs(located)?);
         let base = scratch.fork(ours.commit, &[theirs.commit])?.ok_or_else(|| unrelated(located))?;
         let changed = BTreeSet::from_iter(repo::changes(&scratch.view, base, theirs.commit)?.into_keys());
-        let mut trial = Self { scratch, conflicts: Vec::new(), left_out: theirs.left_out };
+        let brings_trunk = scratch.start(root, located, theirs.commit)?.1 == Start::OnTheTrunk;
+        let mut trial = Self { scratch, conflicts: Vec::new(), left_out: theirs.left_out, brings_trunk };
         trial.check_out(root, base, [ours.commit, theirs.commit])?;
-        trial.copy_the_rest(root, &ours.left_out, &changed)?;
+        trial.copy_the_rest(root, &ours.left_out, changed, theirs.commit)?;
 
         let merge = ["merge", "--quiet", "--no-edit", "--no-stat", "theirs"];
         let merged = output(trial.git().args(merge), b"")?;
@@ -111,25 +115,34 @@ impl Trial {
 
     /// A commit has no submodule's files, and has a filtered file in another form than a build needs. So
     /// those are copied from our checkout, before a peer's link could lead a copy elsewhere.
-    fn copy_the_rest(&mut self, root: &Path, unread: &[LeftOut], changed: &BTreeSet<BString>) -> Result<()> {
+    fn copy_the_rest(
+        &mut self,
+        root: &Path,
+        unread: &[LeftOut],
+        mut changed: BTreeSet<BString>,
+        theirs: ObjectId,
+    ) -> Result<()> {
+        let is_submodule = |path: &BString| {
+            self.scratch
+                .entry(theirs, path.as_bstr())
+                .is_ok_and(|it| matches!(it, Some((EntryKind::Commit, _))))
+        };
+        let moved = Vec::from_iter(changed.extract_if(.., is_submodule));
+        self.left_out.extend(moved.iter().map(|path| LeftOut::new(path, Omission::Submodule)));
+
         let listed = git::output(git::command(root).args(["ls-files", "--recurse-submodules", "-z"]))?;
         let unread = BTreeSet::from_iter(unread.iter().map(|it| BString::from(it.path.as_str())));
         let listed = listed.split_str("\0").filter(|path| !path.is_empty()).map(BString::from);
-        let paths: BTreeSet<_> =
-            listed.chain(unread.iter().cloned()).chain(changed.iter().cloned()).collect();
-        let filtered = Contents::of(root)?.filtered(&paths, None)?;
-        let mut stale = BTreeSet::new();
+        let paths: BTreeSet<_> = listed.chain(unread.iter().cloned()).collect();
+        let filtered = Contents::of(root)?.filtered(&(&paths | &changed), None)?;
+        self.left_out.extend(filtered.intersection(&changed).map(|it| LeftOut::new(it, Omission::Filtered)));
         for path in &paths {
             let (from, to) = (root.join(path.to_path_lossy()), self.root().join(path.to_path_lossy()));
-            let is_stand_in = filtered.contains(path) || unread.contains(path);
-            if changed.contains(path) {
-                self.left_out.extend(filtered.contains(path).then(|| LeftOut::new(path, Omission::Filtered)));
-            } else if !is_stand_in && to.symlink_metadata().is_ok() {
-            } else if let Some(submodule) =
-                path.find_iter("/").find_map(|at| changed.get(path[..at].as_bstr()))
-            {
-                stale.extend(root.join(submodule.to_path_lossy()).join(".git").exists().then_some(submodule));
-            } else if !to.ancestors().take_while(|it| *it != self.root()).any(Path::is_symlink) {
+            let is_wanted =
+                filtered.contains(path) || unread.contains(path) || to.symlink_metadata().is_err();
+            let is_theirs = || with_folders(path.as_bstr()).any(|prefix| changed.contains(prefix));
+            let is_behind_link = || to.ancestors().take_while(|it| *it != self.root()).any(Path::is_symlink);
+            if is_wanted && !is_theirs() && !is_behind_link() {
                 _ = fs::remove_file(&to);
                 if from.is_file() {
                     fs::create_dir_all(to.parent().unwrap_or(&to))?;
@@ -137,7 +150,6 @@ impl Trial {
                 }
             }
         }
-        self.left_out.extend(stale.into_iter().map(|path| LeftOut::new(path, Omission::Submodule)));
         Ok(())
     }
 }

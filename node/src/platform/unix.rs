@@ -128,6 +128,13 @@ pub fn tether(leader: u32) -> io::Result<tokio::process::Child> {
     shell.process_group(0).kill_on_drop(true).spawn()
 }
 
+/// Removes `folder` if we die, however that happens, before the result is killed.
+pub fn janitor(folder: &Path) -> io::Result<std::process::Child> {
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", r#"read line; sleep 1; rm -rf -- "$0""#]).arg(folder).current_dir("/");
+    shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0).spawn()
+}
+
 /// As far as the hard limit allows. macOS starts a program with 256.
 pub fn raise_open_file_limit() {
     let limit = process::getrlimit(process::Resource::Nofile);

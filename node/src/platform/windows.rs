@@ -86,6 +86,11 @@ pub fn tether(_leader: u32) -> io::Result<tokio::process::Child> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
+/// Here the temporary folder of a killed process stays.
+pub fn janitor(_folder: &Path) -> io::Result<std::process::Child> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
 /// There is no such limit here.
 pub fn raise_open_file_limit() {}
 

@@ -96,11 +96,12 @@ pub fn left_out(files: &[LeftOut]) -> Vec<String> {
             Omission::Excluded => "the setting `exclude` keeps them private",
             Omission::Filtered => "git passes them through a filter",
             Omission::Unreadable => "they cannot be read, or are over 64 MiB",
-            Omission::Submodule => "they are submodules that the other side moves",
+            Omission::Submodule => "they are submodules, whose own changes are not in this repository",
+            Omission::NotShared => "the other side has changed them and not shared that",
         };
         let more = paths.len().checked_sub(MAX_NAMED + 1).map(|more| format!(" and {} more", more + 1));
         let named = paths[..paths.len().min(MAX_NAMED)].join(", ");
-        format!("these files are left out, since {why}: {named}{}.", more.unwrap_or_default())
+        format!("changes to these files are left out, since {why}: {named}{}.", more.unwrap_or_default())
     };
     by_reason.into_iter().map(sentence).collect()
 }

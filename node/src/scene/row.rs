@@ -3,13 +3,14 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+use presence_proto::overlap::Level;
 use presence_proto::room::Status;
 use presence_proto::session::{Activity, Kind, TaskState};
 use serde::Serialize;
 
 use super::our_tones::OurTones;
 use super::{Ages, Phrase, clean, words};
-use crate::api::ListedSession;
+use crate::api::{ListedSession, Meeting};
 use crate::tmux::Pane;
 
 #[derive(Clone, Serialize)]
@@ -71,7 +72,9 @@ impl Row {
         let mut meetings = Vec::from_iter(&session.overlaps);
         meetings.sort_by_key(|meeting| (meeting.quiet, Reverse(meeting.level)));
         let mut met_paths = BTreeSet::new();
-        let met = meetings.iter().filter(|meeting| met_paths.insert(&meeting.path));
+        // A symbol's path is our file, which the session need not touch.
+        let is_theirs = |it: &Meeting| it.level != Level::Symbol || session.files.contains(&it.path);
+        let met = meetings.iter().filter(|meeting| is_theirs(meeting) && met_paths.insert(&meeting.path));
         let mut files: Vec<_> = met.map(|meeting| words::tone(meeting).says(&*meeting.path)).collect();
         let unmet = session.files.iter().filter(|path| !met_paths.contains(path));
         files.extend(unmet.map(|path| ours.tone(session, path).says(&**path)));

@@ -69,6 +69,7 @@ fn from_a_warning_to_its_resolution(world: &World, flags: &[&str], carry: impl F
     let command = format!("presence diff {wren} src/auth.rs");
     assert_eq!(rows[0]["diff"], command);
     assert!(laptop.ok(&["overlap"]).contains(&command));
+    assert!(!laptop.ok(&["list"]).contains("src/check.rs, src/auth.rs"), "our file is listed as theirs");
     let briefing = agent.send(Event::Prompt);
     assert!(briefing.contains(&command) && !briefing.contains("presence try"), "{briefing}");
 

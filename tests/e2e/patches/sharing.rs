@@ -220,3 +220,57 @@ fn a_remote_that_fails_loses_nothing_and_a_replaced_ref_is_not_believed() {
     desk.list();
     eventually("the ref goes later", || share_refs(world), String::is_empty);
 }
+
+#[test]
+fn another_change_to_the_same_file_is_no_landing_but_a_push_of_the_work_is() {
+    let world = World::default();
+    let [desk, laptop] = world.team(["desk", "laptop"], &[]);
+    let lines = read(&desk, "src/lib.rs");
+    desk.write("src/lib.rs", lines.replace("line 5\n", "shared\n"));
+    desk.ok(&["share"]);
+    let landed = lines.replace("line 35\n", "landed\n");
+    land(&world, &[("src/lib.rs", landed.as_bytes())]);
+    shell(&desk, "git stash -q && git pull -q && git switch -qc topic && git push -q origin topic").ok();
+    desk.announce("wren", "Away from the shared work");
+    eventually("the share is behind", || desk.list()["shares"][0]["behind"].take(), |it| *it == true);
+    desk.sync();
+    for reader in [&laptop, &desk] {
+        assert!(reader.ok(&["diff", "@desk"]).contains("+// shared"));
+    }
+
+    land(&world, &[("src/lib.rs", landed.replace("line 5\n", "shared\n").as_bytes())]);
+    desk.ok(&["fetch"]);
+    eventually("a squash ends the share", || share_refs(&world), String::is_empty);
+
+    desk.write("work.txt", "first\n");
+    desk.ok(&["share"]);
+    desk.write("work.txt", "second\n");
+    commit(&desk, "Finish the work");
+    desk.git(&["push", "-q", "origin", "topic"]);
+    eventually("a pushed branch ends the share", || share_refs(&world), String::is_empty);
+}
+
+#[test]
+fn a_share_of_some_paths_does_not_pass_for_all_of_the_work() {
+    let [desk, laptop] = team_with_a_share();
+    desk.write("src/lib.rs", "theirs\n");
+    assert!(desk.ok(&["share", "work.txt"]).contains("in place of the earlier share"));
+    desk.run(&["share", "misspelt"]).fails_with(&["Check their spelling"]);
+    laptop.write("src/lib.rs", "ours\n");
+    laptop.ok(&["fetch"]);
+    let in_subfolder = shell(&laptop, "cd src && presence diff @desk src/lib.rs");
+    in_subfolder.fails_with(&["the share lacks src/lib.rs", "presence post question"]);
+    let trial = laptop.run(&["try", "@desk"]);
+    assert!(trial.stderr.contains("not shared that: src/lib.rs"), "{trial:#?}");
+    assert!(trial.ok().contains("but for what is left out"));
+}
+
+#[test]
+fn a_history_that_is_not_pushed_at_all_is_shared_whole() {
+    let [desk, laptop] = World::default().team(["desk", "laptop"], &[]);
+    shell(&desk, "git switch -q --orphan pages && echo a > committed.txt").ok();
+    commit(&desk, "Begin anew");
+    desk.write("saved.txt", "b\n");
+    desk.ok(&["share"]);
+    assert_eq!(paths(&laptop.json(&["diff", "@desk"]), "files"), ["committed.txt", "saved.txt"]);
+}

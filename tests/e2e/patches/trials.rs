@@ -92,6 +92,12 @@ fn the_folder_goes_after_ctrl_c_and_after_a_signal() {
         assert_eq!(trials_in(&tmp), 0);
         assert_ne!(shell(&desk, &format!("kill -0 {command}")).code, Some(0));
     }
+
+    let killed =
+        Running::start(&mut desk.presence(&["try", "origin/main", "--", "sh", "-c", "echo started; cat"]));
+    killed.line();
+    drop(killed);
+    eventually("the folder goes after kill -9", || trials_in(&tmp), |left| *left == 0);
 }
 
 #[test]
@@ -181,7 +187,9 @@ fn it_works_in_shallow_partial_and_sha256_clones() {
         desk.write("README.md", "theirs\n");
         desk.ok(&["share"]);
         laptop.write("second.txt", "ours\n");
-        assert_eq!(paths(&laptop.json(&["diff", "@desk"]), "files"), ["README.md"], "{clone:?}");
+        let diff = laptop.json(&["diff", "@desk"]);
+        assert_eq!(paths(&diff, "files"), ["README.md"], "{clone:?}");
+        assert!(diff["warnings"].to_string().contains("pull those first"), "{diff}");
         let merged = laptop.ok(&["try", "@desk", "--", "cat", "README.md", "second.txt", "third.txt"]);
         assert_eq!(merged, "theirs\nours\nlanded\n", "{clone:?}");
     }

@@ -114,7 +114,9 @@ fn the_journal_puts_what_is_for_me_first_and_says_what_it_leaves_out() {
 fn a_collision_has_a_command_to_copy_and_a_closed_row_counts_what_it_hides() {
     on_the_page(|page, _, desk, laptop| {
         let command = page.evaluate("document.querySelector('.command code').textContent");
-        assert_has(text(&command), &["presence post question", "@laptop"]);
+        assert_has(text(&command), &["presence diff", "@laptop"]);
+        let step = page.evaluate("document.querySelectorAll('.command code')[1].textContent");
+        assert_has(text(&step), &["presence post question", "@laptop"]);
         page.call(
             "Browser.grantPermissions",
             json!({"permissions": ["clipboardReadWrite", "clipboardSanitizedWrite"]}),

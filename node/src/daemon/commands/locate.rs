@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use presence_proto::label::RefName;
 use presence_proto::room::Input;
 use presence_proto::share::Notice;
-use presence_proto::text::{Line, Name};
+use presence_proto::text::{Line, Name, RepoPath};
 use tokio::task::spawn_blocking;
 
 use super::Context;
@@ -23,7 +23,7 @@ const MIN_ID_CHARS: usize = 7;
 
 enum Place {
     AtHand(Work),
-    Share(RefName, Box<Notice>),
+    Share { machine: RefName, notice: Box<Notice>, unpushed: Vec<(RepoPath, bool)>, asking: Error },
 }
 
 impl Context<'_> {
@@ -61,9 +61,15 @@ impl Context<'_> {
 
     async fn fetch_work(&self, request: &Locate) -> Result<Located> {
         let (with, place, id) = self.place(&self.room.read(), request)?;
-        let (work, is_share) = match place {
-            Place::AtHand(work) => (work, false),
-            Place::Share(machine, notice) => (self.open_share(&machine, *notice).await?, true),
+        let (work, asking) = match place {
+            Place::AtHand(work) => (work, None),
+            Place::Share { machine, notice, unpushed, asking } => {
+                let parent = notice.parent.clone();
+                (
+                    Work::Shared { parent, patch: self.open_share(&machine, *notice).await?, unpushed },
+                    Some(asking),
+                )
+            }
         };
         let room = self.room.read();
         let inventory = room.pushed.inventory(self.root);
@@ -78,7 +84,8 @@ impl Context<'_> {
             work,
             branches: inventory.map(|it| it.objects.clone()),
             trunks: trunks.filter(|_| !is_trunk).collect(),
-            share: room.sides.shared.listed(&id, &room.protocol.name(), now()).filter(|_| is_share),
+            share: room.sides.shared.listed(&id, &room.protocol.name(), now()).filter(|_| asking.is_some()),
+            asking,
             warnings: Vec::new(),
         })
     }
@@ -92,32 +99,43 @@ impl Context<'_> {
             return Ok((name, Place::AtHand(work), SideId::Pushed(branch.name.clone())));
         }
         let found = room.directory().choose(typed, self.root, paths)?;
-        let here = room.sides.here().find(|(_, side)| side.id == *found.id);
-        let pushed = found.side.and_then(|side| {
-            let head = side.about.head.as_ref().filter(|_| side.about.has_unpushed != Some(true))?;
-            inventory?.branches.iter().find(|branch| branch.tip.to_string() == **head)
-        });
-        let is_all_committed =
-            found.side.is_some_and(|it| it.footprint.files().iter().all(|it| it.committed));
-        let place = match (here, pushed, found.share) {
+        let here = room.sides.here().find(|(root, side)| side.id == *found.id && *root != self.root);
+        let pushed =
+            found.side.filter(|it| it.footprint.files().iter().all(|it| it.committed)).and_then(|side| {
+                let head = side.about.head.as_ref().filter(|_| side.about.has_unpushed != Some(true))?;
+                inventory?.branches.iter().find(|branch| branch.tip.to_string() == **head)
+            });
+        let asking = not_shared(typed, &found, inventory, room.protocol.own().accepted());
+        let place = match (here, found.share, pushed) {
             (Some((root, _)), ..) => Place::AtHand(Work::Checkout(root.clone())),
-            (_, Some(branch), share) if is_all_committed && (share.is_none() || !branch.is_trunk) => {
-                Place::AtHand(Work::Pushed(branch.tip.to_string().into()))
+            (_, Some(notice), _) => {
+                let unpushed = found.side.iter().flat_map(|side| {
+                    let files = side.footprint.files().iter();
+                    files.filter(|it| !it.committed || side.about.has_unpushed != Some(false))
+                });
+                let unpushed = unpushed.map(|file| (file.path.clone(), file.committed)).collect();
+                Place::Share {
+                    machine: found.machine.clone(),
+                    notice: Box::new(notice.clone()),
+                    unpushed,
+                    asking,
+                }
             }
-            (.., Some(notice)) => Place::Share(found.machine.clone(), Box::new(notice.clone())),
-            _ => bail!(not_shared(typed, &found, inventory, room.protocol.own().accepted())),
+            (.., Some(branch)) => Place::AtHand(Work::Pushed(branch.tip.to_string().into())),
+            _ => bail!(asking),
         };
         Ok((Line::new(typed).to_string(), place, found.id.clone()))
     }
 
-    async fn open_share(&self, machine: &RefName, notice: Notice) -> Result<Work> {
+    /// The patch, in hex.
+    async fn open_share(&self, machine: &RefName, notice: Notice) -> Result<String> {
         self.room.update(|room| room.use_credentials_of(self.environment));
         let fetched =
             self.room.fetch_share(machine, &notice).await.map_err(|error| self.git_error(&error))?;
         let open = move || {
             let patch = notice.seal.open(&fetched?).ok().map(hex::encode);
             platform::memory::trim();
-            Some(Work::Shared { parent: notice.parent, patch: patch? })
+            patch
         };
         let gone = Error::not_found(format!("what {machine} shared is not on the remote any more"));
         Ok(spawn_blocking(open).await?.ok_or(gone.hint("Ask its owner to share it again."))?)

@@ -1,7 +1,6 @@
 //! `share`, and its `--withdraw`.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use presence_proto::room::Input;
@@ -12,17 +11,16 @@ use rand::rngs::SysRng;
 use tokio::task::spawn_blocking;
 
 use super::Context;
-use crate::api::{SCHEMA, Shared, Withdrawn, request};
-use crate::checkout::Snapshot;
+use crate::api::{LeftOut, SCHEMA, Shared, Withdrawn, request};
 use crate::daemon::overlap::SideId;
 use crate::daemon::room::LiveRoom;
 use crate::daemon::shares::{Share, fingerprint};
 use crate::error::Error;
 use crate::git::RemoteChoice;
-use crate::now;
 use crate::patch::{Offer, Offered};
 use crate::platform::memory;
-use crate::sessions::LocalSession;
+use crate::sessions::{LocalSession, is_within};
+use crate::{now, render};
 
 impl Context<'_> {
     pub(super) async fn share(&self, request::Share { caller, paths }: request::Share) -> Result<Shared> {
@@ -33,27 +31,24 @@ impl Context<'_> {
         may_share(&self.room.read(), self.root)?;
         // The fetch also brings newcomers, who can read the share only once we have granted them our key.
         let mut warnings = self.compare_now(true).await;
-        let (offer, snapshot) = offer(&self.room.read(), self.root, paths.clone())?;
+        let offer = offer(&self.room.read(), self.root, paths.clone())?;
+        let unresolved = offer.snapshot.unresolved.iter().find(|path| is_within(path, &paths));
+        warnings.extend(unresolved.map(|path| {
+            format!(
+                "{path} is shared with the conflict that git has left in it. Resolve that, and share again."
+            )
+        }));
         let (gate, taken_at) = (self.room.read().gate.clone(), now());
         let make = move || {
             // Before the files are read, so that a save in between makes the share count as behind.
-            let fingerprint = fingerprint(&snapshot, &offer.scope);
+            let fingerprint = fingerprint(&offer.snapshot, &offer.scope);
             let offered = offer.make(|path| gate.hides(path))?;
             let sealed = Seal::close(&offered.patch.bytes(), &mut UnwrapErr(SysRng));
             anyhow::Ok((offered, sealed, fingerprint))
         };
-        let (Offered { parent, patch, files, left_out }, (seal, ciphertext), fingerprint) =
+        let (Offered { parent, patch, traces, left_out }, (seal, ciphertext), fingerprint) =
             spawn_blocking(make).await??;
-        if files.is_empty() {
-            let place = if paths.is_empty() { "this checkout has" } else { "those paths have" };
-            let unless = if left_out.is_empty() { "" } else { ", but for files that are never shared" };
-            bail!(
-                Error::not_found(format!(
-                    "nothing was shared, since {place} no change that is not pushed{unless}"
-                ))
-                .hint("Others can read pushed work with `presence diff` already.")
-            );
-        }
+        ensure!(!patch.files.is_empty(), nothing_to_share(&paths, &left_out));
 
         let mut notice = Notice::default();
         {
@@ -67,7 +62,8 @@ impl Context<'_> {
         (notice.parent, notice.taken_at, notice.seal) = (parent.to_string().into(), taken_at, seal);
         (notice.files, notice.bytes) = (summary.len() as u32, bytes as u32);
         let id = SideId::Here(notice.checkout.clone());
-        let share = Share { notice, root: self.root.into(), scope: paths, files, fingerprint };
+        let share = Share { notice, root: self.root.into(), scope: paths, traces, fingerprint };
+        let replaced = self.room.read().shares.by_checkout.contains_key(&share.notice.checkout);
         self.room.push_share(share, &ciphertext).await.context("nothing was shared")?;
         drop((patch, ciphertext));
         memory::trim();
@@ -78,7 +74,7 @@ impl Context<'_> {
         let room = self.room.read();
         let listed = room.sides.shared.listed(&id, &room.protocol.name(), now());
         let with = listed.map_or_else(|| format!("@{}", room.protocol.name()), |it| it.with);
-        Ok(Shared { schema: SCHEMA, with, files: summary, left_out, bytes, warnings })
+        Ok(Shared { schema: SCHEMA, with, files: summary, left_out, bytes, replaced, warnings })
     }
 
     /// Also withdraws the shares of checkouts that are gone, since no command can be run there.
@@ -110,7 +106,7 @@ fn may_share(room: &LiveRoom, root: &Path) -> Result<()> {
     Ok(())
 }
 
-fn offer(room: &LiveRoom, root: &Path, scope: Vec<RepoPath>) -> Result<(Offer, Arc<Snapshot>)> {
+fn offer(room: &LiveRoom, root: &Path, scope: Vec<RepoPath>) -> Result<Offer> {
     let checkout = room.checkouts.get(root);
     let Some(snapshot) = checkout.and_then(|it| it.snapshot.clone()) else {
         bail!(
@@ -125,13 +121,21 @@ fn offer(room: &LiveRoom, root: &Path, scope: Vec<RepoPath>) -> Result<(Offer, A
     };
     let inventory = room.pushed.inventory(root);
     let pushed = inventory.iter().flat_map(|it| &it.branches).filter(|it| it.name.starts_with(&prefix));
-    let offer = Offer {
-        root: root.into(),
+    Ok(Offer {
+        snapshot,
         scope,
-        base: snapshot.base.as_ref().and_then(|base| base.parse().ok()),
         pushed: pushed.map(|branch| branch.tip).collect(),
         branches: inventory.map(|it| it.objects.clone()),
         bytes_in_use: room.shares.besides(root).map(|notice| notice.bytes as usize).sum(),
-    };
-    Ok((offer, snapshot))
+    })
+}
+
+fn nothing_to_share(scope: &[RepoPath], left_out: &[LeftOut]) -> Error {
+    let place = if scope.is_empty() { "this checkout has" } else { "those paths have" };
+    let error = Error::not_found(format!("nothing was shared, since {place} no change that is not pushed"));
+    match (render::left_out(left_out).first(), scope) {
+        (Some(sentence), _) => Error::refused("nothing was shared").because(sentence),
+        (None, []) => error.hint("Others can read pushed work with `presence diff` already."),
+        (None, _) => error.hint("Check their spelling, and that git does not ignore them."),
+    }
 }

@@ -54,7 +54,9 @@ impl<'a> Directory<'a> {
     pub fn choose(&self, typed: &str, root: &Path, paths: &[RepoPath]) -> Result<Candidate<'a>> {
         let (mut found, ours) = (self.named(typed), self.sides.at(root).map(|side| &side.id));
         let was_found = !found.is_empty();
-        found.retain(|it| Some(it.id) != ours);
+        // Of our own checkout only its share can be meant, and only if the name means nothing else.
+        let is_only_ours = found.iter().all(|it| Some(it.id) == ours);
+        found.retain(|it| Some(it.id) != ours || (is_only_ours && it.share.is_some()));
         let touches =
             |it: &Candidate| it.side.is_none_or(|it| it.footprint.paths().any(|it| is_within(it, paths)));
         let is_readable = |it: &Candidate| it.share.is_some() || it.id.machine().is_none();

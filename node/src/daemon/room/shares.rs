@@ -64,7 +64,7 @@ impl Review {
         let Self { mut share, snapshot, trunk } = self;
         let trunk = trunk.as_ref().map(|(objects, tip)| (objects.as_path(), *tip));
         share.notice.is_behind = fingerprint(&snapshot, &share.scope) != share.fingerprint;
-        (!share.has_landed(&snapshot, trunk).unwrap_or(false)).then_some(share.notice)
+        (!share.traces.are_pushed(&snapshot, trunk).unwrap_or(false)).then_some(share.notice)
     }
 }
 
