@@ -7,7 +7,7 @@ use presence_tests::{Ran, Running, World, binary, eventually};
 use super::site::Site;
 
 /// Site 0, where the relay and the git server run.
-const SERVERS: &str = "10.0.0.2";
+pub const SERVERS: &str = "10.0.0.2";
 pub const RELAY: &str = "http://10.0.0.2:3340";
 
 /// Dropping it kills what runs inside, and removes it.
@@ -71,10 +71,10 @@ pub struct Internet {
     /// Take it to kill the relay.
     pub relay: Option<Running>,
     _git: Running,
-    _servers: Namespace,
+    pub servers: Namespace,
     router: Namespace,
     sites: u8,
-    world: World,
+    pub world: World,
 }
 
 impl Internet {
@@ -95,7 +95,7 @@ impl Internet {
                 .arg(format!("--base-path={}", world.path("").display())),
         );
         eventually("git is served", || servers.run("ss -ltn"), |sockets| sockets.contains(":9418"));
-        Self { relay: Some(relay), _git: git, _servers: servers, router, sites: 0, world }
+        Self { relay: Some(relay), _git: git, servers, router, sites: 0, world }
     }
 
     /// A machine that every other can reach. The first is 10.1.0.2, and the next 10.2.0.2.
@@ -106,11 +106,23 @@ impl Internet {
 
     /// A machine at 192.168.1.2, behind a gateway that picks a new port for every destination.
     pub fn site_behind_nat(&mut self, label: &str) -> Site {
+        self.site_behind(label, "masquerade random")
+    }
+
+    /// The same, behind a gateway that keeps the machine's port if it is free, as most home routers do.
+    pub fn site_behind_home_router(&mut self, label: &str) -> Site {
+        self.site_behind(label, "masquerade")
+    }
+
+    /// The gateway drops what comes unasked, and so keeps no record of it.
+    fn site_behind(&mut self, label: &str, translation: &str) -> Site {
         let gateway = self.next_namespace();
-        gateway.run(
-            "nft 'add table ip nat; add chain ip nat out { type nat hook postrouting priority 100; }
-                  add rule ip nat out oifname uplink masquerade random'",
-        );
+        gateway.run(&format!(
+            "nft 'add table ip nat; add chain ip nat out {{ type nat hook postrouting priority 100; }}
+                  add rule ip nat out oifname uplink {translation}
+                  add chain ip nat unasked {{ type filter hook input priority 0; }}
+                  add rule ip nat unasked iifname uplink ct state new drop'"
+        ));
         self.settle(label, vec![gateway.attach("lan", "192.168.1"), gateway])
     }
 

@@ -4,4 +4,5 @@
 mod internet;
 mod kills;
 mod networks;
+mod punching;
 mod site;

@@ -10,7 +10,7 @@ use super::site::Site;
 
 /// Each changes its task, and sees the other's live.
 #[track_caller]
-fn exchange([desk, laptop]: &[Site; 2], task: &str, via: &str) {
+pub fn exchange([desk, laptop]: &[Site; 2], task: &str, via: &str) {
     desk.works_on(&format!("desk {task}"));
     laptop.works_on(&format!("laptop {task}"));
     desk.shows(&[&format!("laptop {task}, live, {via}")]);
