@@ -9,10 +9,11 @@ use std::sync::Arc;
 use gix::Repository;
 use gix::revision::walk::Sorting;
 use gix::traverse::commit::simple::CommitTimeOrder;
-use presence_proto::footprint::ObjectId;
-use presence_proto::overlap::{Edit, Entry, History};
+use presence_proto::footprint::{ObjectId, Tips};
+use presence_proto::overlap::{Edit, Entry, History, Suspect};
 use presence_proto::text::RepoPath;
 
+use super::symbols::verdict;
 use super::{diff, repo};
 
 /// For each kind of answer: ten questions about each of 200 machines, in well under a megabyte.
@@ -28,6 +29,7 @@ pub struct Answers {
     ancestry: Cache<(ObjectId, ObjectId), bool>,
     ancestors: Cache<(ObjectId, ObjectId), Option<ObjectId>>,
     entries: Cache<(ObjectId, RepoPath), Entry>,
+    members: Cache<(ObjectId, u64), Option<bool>>,
 }
 
 impl Answers {
@@ -36,6 +38,7 @@ impl Answers {
         self.ancestry.forget_missing();
         self.ancestors.forget_missing();
         self.entries.forget_missing();
+        self.members.forget_missing();
     }
 }
 
@@ -84,6 +87,19 @@ impl History for Asking<'_> {
     fn common_ancestor(&mut self, one: ObjectId, other: ObjectId) -> Option<ObjectId> {
         let found = self.answers.ancestors.get((one, other), || self.objects.common_ancestor(one, other));
         self.note(found).flatten()
+    }
+
+    fn confirms(&mut self, suspect: &Suspect, Tips { head, trunk }: Tips) -> bool {
+        if verdict::passes_no_lost_keyword(suspect) {
+            return false;
+        }
+        let by_types = head.filter(|_| suspect.definition.owner.is_some()).and_then(|head| {
+            // Our own commits, or the trunk's, may be what removed the member.
+            let base = trunk.and_then(|trunk| self.common_ancestor(head, trunk)).unwrap_or(head);
+            let ask = || Some(verdict::uses_member(suspect, &self.objects.commit(base)?));
+            self.answers.members.get((base, verdict::fingerprint(suspect)), ask)?
+        });
+        by_types.unwrap_or(suspect.is_likely_by_name)
     }
 }
 

@@ -106,6 +106,11 @@ impl Symbols {
         self.nearby_types.binary_search(type_name).is_ok()
     }
 
+    /// The list that [`Self::is_near`] looks in, sorted. A sender may add entries that are no type's name.
+    pub fn nearby_types(&self) -> &[Name] {
+        &self.nearby_types
+    }
+
     pub fn retain_broken(&mut self, keep: impl Fn(&Definition) -> bool) {
         let before = self.broken.len();
         self.broken.retain(|broken| keep(&broken.definition));

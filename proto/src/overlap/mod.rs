@@ -11,6 +11,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use lines::{carry, place};
+pub use symbols::Suspect;
 
 use crate::footprint::{Change, ChangedFile, Definition, Digest, Footprint, Hunk, ObjectId, Tips};
 use crate::text::{Name, RepoPath};
@@ -82,6 +83,10 @@ pub trait History {
     fn common_ancestor(&mut self, _one: ObjectId, _other: ObjectId) -> Option<ObjectId> {
         None
     }
+    /// Whether the use means the definition. The reader's own work is at `tips`.
+    fn confirms(&mut self, suspect: &Suspect, _tips: Tips) -> bool {
+        suspect.is_likely_by_name
+    }
 }
 
 /// One row for each path of `ours` that meets `theirs`, at its highest level, in order of path.
@@ -122,14 +127,15 @@ pub fn meetings<'a>(
             rows.insert(&row.ours.path, row);
         }
     }
-    let we_break = symbols::breaks(ours, theirs).map(|it| (it.definer, it.user, it.definition, true));
-    let they_break = symbols::breaks(theirs, ours).map(|it| (it.user, it.definer, it.definition, false));
-    for (our_file, their_file, definition, we_define) in we_break.chain(they_break) {
+    let we_break = symbols::suspects(ours, theirs).map(|it| (it.definer, it.user, it, true));
+    let they_break = symbols::suspects(theirs, ours).map(|it| (it.user, it.definer, it, false));
+    for (our_file, their_file, suspect, we_define) in we_break.chain(they_break) {
         if rows.get(&our_file.path).is_none_or(|row| row.level != Level::Symbol)
             && !is_merged(their_file, theirs, ours, history)
             && !is_merged(our_file, ours, theirs, history)
+            && history.confirms(&suspect, ours.tips())
         {
-            let (level, symbol) = (Level::Symbol, Some(Symbol { definition, we_define }));
+            let (level, symbol) = (Level::Symbol, Some(Symbol { definition: suspect.definition, we_define }));
             let row = Meeting { level, ours: our_file, theirs: their_file, hunks: Vec::new(), symbol };
             rows.insert(&our_file.path, row);
         }

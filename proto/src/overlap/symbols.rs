@@ -14,13 +14,20 @@ const COMMON_NAMES: &str = "\
     save send server setup size sort split start state status stop string take test text tostring \
     tryfrom type unwrap update validate value values wait with write writer";
 
-pub(super) struct Break<'a> {
+/// A broken definition, and a file of the other side that starts to use its name.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Suspect<'a> {
     pub definer: &'a ChangedFile,
     pub user: &'a ChangedFile,
     pub definition: &'a Definition,
+    /// Names and imports alone suggest that the use means the definition.
+    pub is_likely_by_name: bool,
+    /// Libraries define the name too, as they do `get`.
+    pub has_common_name: bool,
 }
 
-pub(super) fn breaks<'a>(defining: &'a Footprint, using: &'a Footprint) -> impl Iterator<Item = Break<'a>> {
+pub(super) fn suspects<'a>(defining: &'a Footprint, using: &'a Footprint) -> impl Iterator<Item = Suspect<'a>> {
     defining.files().iter().flat_map(move |definer| {
         // A side that changed the definition too writes its new code for its own version.
         let is_news = move |broken: &&Broken| {
@@ -29,19 +36,24 @@ pub(super) fn breaks<'a>(defining: &'a Footprint, using: &'a Footprint) -> impl 
         };
         definer.symbols.broken().iter().filter(is_news).flat_map(move |broken| {
             let (definition, name) = (&broken.definition, &broken.definition.name);
-            let refers = move |user: &&ChangedFile| {
-                user.symbols.routes_to(name).any(|route| leads_to(route, user, broken, &definer.path))
-            };
-            using.files().iter().filter(refers).map(move |user| Break { definer, user, definition })
+            using.files().iter().filter_map(move |user| {
+                let mut routes = user.symbols.routes_to(name).peekable();
+                routes.peek()?;
+                let language = Language::of(&definer.path).filter(|&it| Language::of(&user.path) == Some(it))?;
+                let (mut is_likely_by_name, mut may_be_member) = (false, false);
+                for route in routes {
+                    is_likely_by_name |= leads_to(route, user, broken, &definer.path, language);
+                    may_be_member |= matches!(route, Route::Member | Route::Through(_));
+                }
+                let has_common_name = is_common(name);
+                (is_likely_by_name || may_be_member && definition.owner.is_some())
+                    .then_some(Suspect { definer, user, definition, is_likely_by_name, has_common_name })
+            })
         })
     })
 }
 
-fn leads_to(route: &Route, user: &ChangedFile, broken: &Broken, defined_in: &str) -> bool {
-    let Some(language) = Language::of(defined_in).filter(|&ours| Language::of(&user.path) == Some(ours))
-    else {
-        return false;
-    };
+fn leads_to(route: &Route, user: &ChangedFile, broken: &Broken, defined_in: &str, language: Language) -> bool {
     let same_file = user.path.as_str() == defined_in;
     let name = &broken.definition.name;
     let is_rare = || !is_common(broken.definition.constructs().unwrap_or(name));

@@ -11,12 +11,32 @@ use super::grammar::Grammar;
 /// The captures of a query, by the offset of the name that they are about.
 #[derive(Default)]
 pub struct Captures<'tree> {
-    pub definitions: BTreeMap<usize, BTreeMap<(usize, &'static str), Node<'tree>>>,
+    pub definitions: BTreeMap<usize, Parts<'tree>>,
     pub mentions: BTreeMap<usize, (Node<'tree>, Mention<'tree>)>,
     pub constructed: BTreeSet<usize>,
     pub variables: Vec<Node<'tree>>,
     pub functions: Vec<Range<usize>>,
     pub reexports: Vec<Node<'tree>>,
+    /// The matches that tell of types, by their leading capture.
+    facts: BTreeMap<&'static str, Vec<(Node<'tree>, Parts<'tree>)>>,
+}
+
+/// The captures that belong together, in the order of the source.
+#[derive(Default)]
+pub struct Parts<'tree>(BTreeMap<(usize, &'static str), Node<'tree>>);
+
+impl<'tree> Parts<'tree> {
+    pub fn iter(&self) -> impl Iterator<Item = (&'static str, Node<'tree>)> {
+        self.0.iter().map(|((_, role), node)| (*role, *node))
+    }
+
+    pub fn get(&self, wanted: &str) -> Option<Node<'tree>> {
+        self.iter().find(|(role, _)| *role == wanted).map(|(_, node)| node)
+    }
+
+    pub fn end(&self) -> usize {
+        self.0.values().map(Node::end_byte).max().unwrap_or_default()
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -57,11 +77,13 @@ impl<'tree> Captures<'tree> {
         while let Some(found) = matches.next() {
             let parts = found.captures.iter().map(|capture| (roles[capture.index as usize], capture.node));
             let part = |wanted| parts.clone().find(|(role, _)| *role == wanted).map(|(_, node)| node);
+            let by_position = || parts.clone().map(|(role, node)| ((node.start_byte(), role), node));
             for (role, node) in parts.clone() {
                 match role {
-                    "name" => {
-                        let by_position = parts.clone().map(|(role, node)| ((node.start_byte(), role), node));
-                        captures.definitions.entry(node.start_byte()).or_default().extend(by_position);
+                    "name" => captures.definitions.entry(node.start_byte()).or_default().0.extend(by_position()),
+                    "binds" | "scope" | "self" | "type" | "extended" | "field" | "result" | "package"
+                    | "receiver" | "literal" | "keyword" => {
+                        captures.facts.entry(role).or_default().push((node, Parts(by_position().collect())));
                     }
                     "function" => captures.functions.push(node.byte_range()),
                     "constructed" => _ = captures.constructed.insert(node.start_byte()),
@@ -76,6 +98,11 @@ impl<'tree> Captures<'tree> {
             }
         }
         (Instant::now() <= deadline).then_some(captures)
+    }
+
+    /// Each node that was captured as `role`, with the rest of its match.
+    pub fn with(&self, role: &str) -> impl Iterator<Item = (Node<'tree>, &Parts<'tree>)> {
+        self.facts.get(role).into_iter().flatten().map(|(node, parts)| (*node, parts))
     }
 
     fn mention(&mut self, node: Node<'tree>, mention: Mention<'tree>) {

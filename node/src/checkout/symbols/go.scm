@@ -1,15 +1,15 @@
 ; The captures are explained in grammar.rs.
 [(function_declaration) (method_declaration)] @function
-(function_declaration name: (_) @name parameters: (_) @parameters result: (_)? @shape) @definition
-(method_declaration receiver: (_ (_ type: (_) @owner)) name: (_) @name parameters: (_) @parameters result: (_)? @shape)
-(type_spec name: (_) @name) @definition
+(function_declaration name: (_) @name parameters: (_) @parameters result: (_)? @shape @typed) @definition
+(method_declaration receiver: (_ (_ type: (_) @owner)) name: (_) @name parameters: (_) @parameters result: (_)? @shape @typed)
+(type_spec name: (_) @name @type type: (_) @base) @definition
 (type_spec name: (_) @name type: [(type_identifier) (function_type) (map_type) (slice_type)] @shape)
-(type_alias name: (_) @name) @definition
-(type_spec name: (_) @owner type: (struct_type (_ (field_declaration name: (_) @name type: (_) @shape))))
+(type_alias name: (_) @name @type type: (_) @base) @definition
+(type_spec name: (_) @owner type: (struct_type (_ (field_declaration name: (_) @name type: (_) @shape @typed))))
 (type_spec name: (_) @owner type: (interface_type
-  (method_elem name: (_) @name parameters: (_) @parameters result: (_)? @shape)))
-(const_spec name: (identifier) @name) @definition
-(var_spec name: (identifier) @name) @definition
+  (method_elem name: (_) @name parameters: (_) @parameters result: (_)? @shape @typed)))
+(const_spec name: (identifier) @name type: (_)? @typed) @definition
+(var_spec name: (identifier) @name @binds type: (_)? @typed value: (_)? @value) @definition
 
 (parameter_declaration name: (_) @variable @ignore)
 (short_var_declaration left: (_ (identifier) @variable))
@@ -20,6 +20,21 @@
 
 [(identifier) (type_identifier)] @use
 (qualified_type package: (_) @through name: (_) @use)
-(selector_expression field: (_) @member)
+(selector_expression operand: (_) @receiver field: (_) @member)
 (selector_expression operand: (identifier) @on field: (_) @member)
 (keyed_element . (literal_element (identifier) @member))
+(composite_literal type: [(type_identifier) (qualified_type)] @literal
+  body: (_ (keyed_element . (literal_element (identifier) @member))))
+
+(package_clause (_) @package)
+(type_spec name: (_) @type type: [
+  (struct_type (_ (field_declaration !name type: (_) @base)))
+  (interface_type (type_elem) @base)])
+[(block) (func_literal) (function_type) (method_elem) (if_statement) (for_statement) (expression_case) (type_case)] @scope
+(parameter_declaration name: (_) @binds type: (_) @typed)
+(variadic_parameter_declaration name: (_) @binds)
+(type_parameter_declaration name: (_) @binds)
+(short_var_declaration left: (_) @binds right: (_) @value)
+(range_clause left: (_) @binds right: (_) @each)
+(type_switch_statement alias: (_ (identifier) @binds) (type_case type: (_) @typed) @within)
+(type_switch_statement alias: (_ (identifier) @binds) value: (_) @value (default_case) @within)

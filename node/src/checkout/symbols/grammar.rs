@@ -16,6 +16,20 @@
 //! | `@member`, `@on` | A use of a member, and the word in front of it, which may be a value |
 //! | `@constructed` | A use of a class that also relies on its constructor |
 //! | `@ignore` | A name that is no use |
+//!
+//! These tell which type a member is used on:
+//!
+//! | Capture | Meaning |
+//! |---|---|
+//! | `@receiver`, `@literal` | The value, or the written type, that the match's `@member` or `@use` belongs to |
+//! | `@binds` | A pattern that gives variables their values, until its `@scope` or `@function` ends, or `@within` a node |
+//! | `@typed`, `@value`, `@each` | The written type, the value, or the container of a `@binds`, `@name` or `@field` |
+//! | `@result` | A value that a function returns |
+//! | `@self`, `@within` | The type that `self` or `this` stands for, and where |
+//! | `@type`, `@extended`, `@base` | A type that is declared or added to, and one whose members it has too |
+//! | `@field` | A member that is declared in a method |
+//! | `@keyword`, `@callee` | An argument that is passed by name, and to what |
+//! | `@package` | The name by which other code imports the file |
 
 use std::sync::LazyLock;
 

@@ -1,11 +1,19 @@
 //! Finds the definitions that a change breaks and the names that it starts to use.
 
 mod captures;
+mod catalog;
+mod declarations;
+mod expressions;
+mod follow;
 mod grammar;
+mod notes;
 mod outline;
 mod recent;
 mod renames;
+mod scopes;
 mod signature;
+mod trail;
+pub mod verdict;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -13,6 +21,8 @@ use gix::bstr::ByteSlice;
 use presence_proto::footprint::{Broken, Definition, Language, Reference, Route, Symbols};
 
 pub use grammar::Grammar;
+use notes::Note;
+use outline::Outline;
 pub use outline::Span;
 use signature::{Signature, hash};
 
@@ -92,6 +102,7 @@ pub fn analyse(path: &str, before: &[u8], after: &[u8]) -> Analysis {
             .any(|other| other.owner.is_some() && !changed.contains_key(other)),
     });
     let broken = broken.collect();
+    let mut notes: Vec<_> = changed.iter().flat_map(|(it, was)| notes_on_break(it, was, &new)).collect();
     let renames = renames::find((&old, before), (&new, after));
     let how = |definition: &Definition| match renames.get(definition) {
         Some(&name) => Break::RenamedTo(name.clone()),
@@ -129,13 +140,41 @@ pub fn analyse(path: &str, before: &[u8], after: &[u8]) -> Analysis {
     let mut used: Vec<_> = new_uses.iter().map(|(reference, _)| (*reference).clone()).collect();
     // A list that is too long is cut at its end, where the weakest evidence belongs.
     used.sort_by_key(|reference| reference.route == Route::Member);
+    notes.extend(notes_on_uses(&used, &old, &new));
+    let nearby = nearby.into_iter().cloned().chain(notes.iter().filter_map(Note::write));
     Analysis {
-        symbols: Symbols::new(broken, used, nearby.into_iter().cloned().collect()),
+        symbols: Symbols::new(broken, used, nearby.collect()),
         removed,
         added,
         retyped,
         breaks,
     }
+}
+
+fn notes_on_break(definition: &Definition, was: &[Signature], new: &Outline) -> Vec<Note> {
+    let Some(now) = new.definitions.get(definition) else {
+        return Vec::from_iter(definition.owner.is_some().then(|| Note::Gone(definition.clone())));
+    };
+    let lost = was.iter().map(|was| now.iter().filter_map(|now| now.lost_keywords(was)).min_by_key(Vec::len));
+    let lost = lost.collect::<Option<Vec<_>>>().unwrap_or_default().concat();
+    lost.into_iter().map(|keyword| Note::LostKeyword { definition: definition.clone(), keyword }).collect()
+}
+
+fn notes_on_uses(used: &[Reference], old: &Outline, new: &Outline) -> BTreeSet<Note> {
+    let used: HashSet<_> = used.iter().map(|reference| &reference.name).collect();
+    let is_new = |(note, count): &(&Note, &usize)| old.notes.get(note).is_none_or(|before| before < count);
+    let mut notes = BTreeSet::new();
+    for (note, _) in new.notes.iter().filter(is_new) {
+        match note {
+            Note::Receiver { member, trail } if used.contains(member) => {
+                let trails = new.declarations.without_new_names(&old.declarations, trail, member, 3);
+                notes.extend(trails.into_iter().map(|trail| Note::Receiver { member: member.clone(), trail }));
+            }
+            Note::Keyword { function, .. } if used.contains(function) => _ = notes.insert(note.clone()),
+            _ => {}
+        }
+    }
+    notes
 }
 
 /// The symbols of each file, without the definitions that only moved to another of them, and those

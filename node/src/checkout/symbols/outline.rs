@@ -9,7 +9,11 @@ use presence_proto::text::Name;
 use tree_sitter::{Node, ParseOptions, Parser, Point};
 
 use super::captures::{Captures, Mention};
+use super::declarations::Declarations;
 use super::grammar::Grammar;
+use super::notes::Note;
+use super::scopes::Scopes;
+use super::trail::Trail;
 use super::signature::Signature;
 use crate::checkout::finding::Lines;
 
@@ -23,6 +27,7 @@ pub struct Span {
     pub bytes: Range<usize>,
     pub lines: Lines,
     pub name_line: u32,
+    pub name_offset: usize,
 }
 
 impl Span {
@@ -41,6 +46,9 @@ pub struct Outline {
     pub definitions: BTreeMap<Definition, Vec<Signature>>,
     /// Each with the byte offsets where it occurs.
     pub references: BTreeMap<Reference, Vec<usize>>,
+    /// What is known of its uses, each with how often it occurs.
+    pub notes: BTreeMap<Note, usize>,
+    pub declarations: Declarations,
     pub has_errors: bool,
     reexports: BTreeSet<Name>,
     /// The outermost functions, in order.
@@ -62,7 +70,7 @@ impl Outline {
 
         let mut outline = Self::default();
         captures.functions.sort_by_key(|range| range.start);
-        for range in captures.functions.drain(..) {
+        for range in captures.functions.iter().cloned() {
             if outline.functions.last().is_none_or(|outer| outer.end <= range.start) {
                 outline.functions.push(range);
             }
@@ -71,6 +79,9 @@ impl Outline {
         outline.has_errors = tree.root_node().has_error();
         outline.add_definitions(&mut captures, grammar.language, source);
         outline.add_references(&captures, grammar.language, source);
+        let scopes = Scopes::read(&captures, grammar.language, source);
+        outline.declarations = Declarations::read(&captures, &scopes, &outline.spans);
+        outline.add_notes(&captures, &scopes);
         Some(outline)
     }
 
@@ -102,7 +113,7 @@ impl Outline {
 
     fn add_definitions(&mut self, captures: &mut Captures, language: Language, source: &[u8]) {
         for parts in captures.definitions.values() {
-            let part = |wanted| parts.iter().find(|((_, role), _)| *role == wanted).map(|(_, node)| *node);
+            let part = |wanted| parts.get(wanted);
             let Some(name) = part("name") else { continue };
             captures.mentions.remove(&name.start_byte());
             let owner = part("owner").map(|owner| word(owner, source));
@@ -116,10 +127,10 @@ impl Outline {
                 self.types.insert(function.start, owner);
             }
             let mut signature = Signature::default();
-            for ((_, role), node) in parts {
-                match *role {
-                    "shape" => signature.add_shape(*node, source),
-                    "parameters" => signature.set_parameters(*node, language, source),
+            for (role, node) in parts.iter() {
+                match role {
+                    "shape" => signature.add_shape(node, source),
+                    "parameters" => signature.set_parameters(node, language, source),
                     _ => {}
                 }
             }
@@ -136,8 +147,28 @@ impl Outline {
                 bytes: whole.byte_range(),
                 lines: [whole.start_position(), whole.end_position()].map(line),
                 name_line: line(name.start_position()),
+                name_offset: name.start_byte(),
             });
             self.definitions.entry(definition).or_default().push(signature);
+        }
+    }
+
+    fn add_notes(&mut self, captures: &Captures, scopes: &Scopes) {
+        let mut add = |note| *self.notes.entry(note).or_default() += 1;
+        let values = captures.with("receiver").map(|(node, parts)| (scopes.value(node), parts));
+        let types = captures.with("literal").map(|(node, parts)| (scopes.written_type(node), parts));
+        for (mut trails, parts) in values.chain(types) {
+            let Some(member) = parts.get("member").or(parts.get("use")) else { continue };
+            if trails.is_unknown() {
+                trails.0.push(Trail::default());
+            }
+            for trail in trails.0 {
+                add(Note::Receiver { member: word(member, scopes.source), trail });
+            }
+        }
+        for (keyword, parts) in captures.with("keyword") {
+            let Some(function) = parts.get("callee").map(|callee| word(callee, scopes.source)) else { continue };
+            add(Note::Keyword { function, keyword: word(keyword, scopes.source) });
         }
     }
 
@@ -196,7 +227,7 @@ impl Outline {
 
 /// The one name that a node stands for: `Map` for `&a::Map<K>`, `util` for `"../lib/util.js"`.
 /// Nothing else of the source can leave through here.
-fn word(node: Node, source: &[u8]) -> Name {
+pub fn word(node: Node, source: &[u8]) -> Name {
     let text = String::from_utf8_lossy(&source[node.byte_range()]);
     let plain = text.split(['<', '[']).find(|part| !part.is_empty()).unwrap_or_default();
     let plain = if plain.starts_with(['"', '\'']) {

@@ -1,13 +1,13 @@
 ; The captures are explained in grammar.rs.
 (function_definition) @function
-(function_definition name: (_) @name parameters: (_) @parameters return_type: (_)? @shape) @definition
+(function_definition name: (_) @name parameters: (_) @parameters return_type: (_)? @shape @typed) @definition
 (function_definition "async" @shape name: (_) @name)
-(class_definition name: (_) @name) @definition
+(class_definition name: (_) @name @type @self body: (_) @within) @definition
 (class_definition name: (_) @owner body: (block [
   (function_definition name: (_) @name)
   (decorated_definition definition: (function_definition name: (_) @name))
-  (expression_statement (assignment left: (identifier) @name))]))
-(module (expression_statement (assignment left: (identifier) @name) @definition))
+  (expression_statement (assignment left: (identifier) @name type: (_)? @typed right: (_)? @value))]))
+(module (expression_statement (assignment left: (identifier) @name type: (_)? @typed right: (_)? @value) @definition))
 
 (parameters [
   (identifier) @variable
@@ -31,6 +31,26 @@
 (class_definition superclasses: (_ [(identifier) @constructed (attribute attribute: (_) @constructed)]))
 
 (identifier) @use
-(attribute attribute: (_) @member)
+(attribute object: (_) @receiver attribute: (_) @member)
 (attribute object: [(identifier) @on (attribute object: (identifier) @_root attribute: (_) @on)] attribute: (_) @member
   (#not-eq? @_root "self"))
+(call function: [(identifier) @callee (attribute attribute: (_) @callee)]
+  arguments: (_ (keyword_argument name: (_) @keyword)))
+
+(class_definition name: (_) @type superclasses: (_ (_) @base))
+((assignment left: (attribute object: (identifier) @_self attribute: (_) @field) type: (_)? @typed right: (_)? @value)
+  (#eq? @_self "self"))
+(return_statement (_) @result)
+[(class_definition) (lambda)] @scope
+(typed_parameter (identifier) @binds type: (_) @typed)
+(typed_default_parameter name: (_) @binds type: (_) @typed)
+(lambda_parameters (identifier) @binds)
+(assignment left: (_) @binds type: (_)? @typed right: (_)? @value)
+(named_expression name: (_) @binds value: (_) @value)
+(as_pattern . (_) @value alias: (_) @binds)
+(for_statement left: (_) @binds right: (_) @each)
+(list_comprehension (for_in_clause left: (_) @binds right: (_) @each)) @within
+(set_comprehension (for_in_clause left: (_) @binds right: (_) @each)) @within
+(dictionary_comprehension (for_in_clause left: (_) @binds right: (_) @each)) @within
+(generator_expression (for_in_clause left: (_) @binds right: (_) @each)) @within
+((call function: (identifier) @_test arguments: (_ . (identifier) @binds . (_) @typed)) (#eq? @_test "isinstance"))

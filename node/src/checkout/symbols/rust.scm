@@ -1,19 +1,19 @@
 ; The captures are explained in grammar.rs.
 (function_item) @function
-(function_item name: (_) @name parameters: (_) @parameters return_type: (_)? @shape) @definition
-(function_signature_item name: (_) @name parameters: (_) @parameters return_type: (_)? @shape) @definition
+(function_item name: (_) @name parameters: (_) @parameters return_type: (_)? @shape @typed) @definition
+(function_signature_item name: (_) @name parameters: (_) @parameters return_type: (_)? @shape @typed) @definition
 (function_item (function_modifiers "async" @shape) name: (_) @name)
 (impl_item type: (_) @owner body: (_ [(function_item name: (_) @name) (const_item name: (_) @name)]))
 (trait_item name: (_) @owner body: (_ [(function_item name: (_) @name) (function_signature_item name: (_) @name)]))
-(struct_item name: (_) @name) @definition
+(struct_item name: (_) @name @type) @definition
 (struct_item name: (_) @name body: (ordered_field_declaration_list) @shape)
-(struct_item name: (_) @owner body: (_ (field_declaration name: (_) @name type: (_) @shape)))
-(enum_item name: (_) @name) @definition
-(enum_item name: (_) @owner body: (_ (enum_variant name: (_) @name body: (_)? @shape)))
-(trait_item name: (_) @name) @definition
-(type_item name: (_) @name type: (_) @shape) @definition
-(const_item name: (_) @name type: (_) @shape) @definition
-(static_item name: (_) @name type: (_) @shape) @definition
+(struct_item name: (_) @owner body: (_ (field_declaration name: (_) @name type: (_) @shape @typed)))
+(enum_item name: (_) @name @type) @definition
+(enum_item name: (_) @owner body: (_ (enum_variant name: (_) @name body: (_)? @shape @typed)))
+(trait_item name: (_) @name @type @self bounds: (_)? @base body: (_) @within) @definition
+(type_item name: (_) @name @type type: (_) @shape @base) @definition
+(const_item name: (_) @name type: (_) @shape @typed) @definition
+(static_item name: (_) @name type: (_) @shape @typed) @definition
 (macro_definition name: (_) @name) @definition
 
 (parameter pattern: (identifier) @variable)
@@ -32,9 +32,25 @@
   (use_as_clause alias: (_) @reexport)])
 
 [(identifier) (type_identifier)] @use
-(scoped_identifier path: (_) @through name: (_) @use)
+(scoped_identifier path: (_) @through @literal name: (_) @use)
 (scoped_type_identifier path: (_) @through name: (_) @use)
 (field_identifier) @member
 ; The arguments of a macro are only tokens.
 (token_tree "." . (identifier) @member)
-(token_tree (identifier) @through . "::" . (identifier) @use)
+(token_tree (identifier) @through @literal . "::" . (identifier) @use)
+(token_tree [(identifier) (self) (token_tree)] @receiver . "." . (identifier) @member)
+(field_expression value: (_) @receiver field: (field_identifier) @member)
+(struct_expression name: (_) @literal body: (_ (field_initializer field: (_) @member)))
+(struct_pattern type: (_) @literal (field_pattern name: (field_identifier) @member))
+
+(impl_item type: (_) @self body: (_) @within)
+(impl_item trait: (_) @base type: (_) @extended)
+[(block) (closure_expression) (function_signature_item) (if_expression) (while_expression) (for_expression) (impl_item) (struct_item) (enum_item)] @scope
+(type_parameter name: (_) @binds bounds: (_)? @typed)
+(parameter pattern: (_) @binds type: (_) @typed)
+(let_declaration pattern: (_) @binds type: (_)? @typed value: (_)? @value)
+(let_condition pattern: (_) @binds value: (_) @value)
+(for_expression pattern: (_) @binds value: (_) @each)
+(match_expression value: (_) @value body: (_ (match_arm pattern: (_) @binds) @within))
+(call_expression function: (field_expression value: (_) @each)
+  arguments: (_ (closure_expression parameters: (_ (_) @binds) body: (_) @within)))

@@ -3,9 +3,12 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
 use presence_proto::footprint::Language;
+use presence_proto::text::Name;
 use tree_sitter::Node;
 
-#[derive(Debug, Default, Hash)]
+use super::outline::word;
+
+#[derive(Clone, Debug, Default, Hash)]
 pub struct Signature {
     shape: Vec<u64>,
     parameters: Vec<Parameter>,
@@ -16,7 +19,7 @@ struct Parameter {
     /// The tokens of its type, if one is written.
     kind: Option<Vec<u64>>,
     /// In Python, callers may pass it by name.
-    keyword: Option<Vec<u64>>,
+    keyword: Option<Name>,
     is_optional: bool,
 }
 
@@ -38,7 +41,7 @@ impl Signature {
                 kind: written_type
                     .or((kind == "self_parameter").then_some(node))
                     .map(|it| tokens(it, source)),
-                keyword: (language == Language::Python).then(|| tokens(name, source)),
+                keyword: (language == Language::Python).then(|| word(name, source)),
                 is_optional: is_rest
                     || kind == "optional_parameter"
                     || node.child_by_field_name("value").is_some(),
@@ -66,6 +69,19 @@ impl Signature {
             && added.iter().all(|parameter| parameter.is_optional)
     }
 
+    /// The names that parameters of `old` have lost, if calls that pass them by position still work.
+    pub fn lost_keywords(&self, old: &Self) -> Option<Vec<Name>> {
+        let (mut unrenamed, mut lost) = (self.clone(), Vec::new());
+        for (new, old) in unrenamed.parameters.iter_mut().zip(&old.parameters) {
+            // A name that has only moved changes what a position means.
+            if self.parameters.iter().all(|new| new.keyword != old.keyword) {
+                new.keyword.clone_from(&old.keyword);
+                lost.extend(old.keyword.clone());
+            }
+        }
+        unrenamed.accepts_uses_of(old).then_some(lost)
+    }
+
     /// The tokens of `old` that were swapped for others, if nothing else changed.
     pub fn swapped_tokens(&self, old: &Self) -> Option<Vec<u64>> {
         let (new, old) = (self.tokens(), old.tokens());
@@ -74,8 +90,11 @@ impl Signature {
     }
 
     fn tokens(&self) -> Vec<u64> {
-        let parameters = self.parameters.iter().flat_map(|it| it.kind.iter().chain(&it.keyword).flatten());
-        self.shape.iter().chain(parameters).copied().collect()
+        let parameters = self.parameters.iter().flat_map(|it| {
+            let keyword = it.keyword.as_ref().map(|keyword| hash(keyword.as_bytes()));
+            it.kind.iter().flatten().copied().chain(keyword)
+        });
+        self.shape.iter().copied().chain(parameters).collect()
     }
 }
 

@@ -1,24 +1,26 @@
 ; The captures are explained in grammar.rs.
 [(function_declaration) (generator_function_declaration) (method_definition) (arrow_function) (function_expression)] @function
-(function_declaration "async"? @shape name: (_) @name parameters: (_) @parameters return_type: (_)? @shape) @definition
+(function_declaration "async"? @shape name: (_) @name parameters: (_) @parameters return_type: (_)? @shape @typed) @definition
 (generator_function_declaration name: (_) @name parameters: (_) @parameters) @definition
-(function_signature name: (_) @name parameters: (_) @parameters return_type: (_)? @shape) @definition
-(variable_declarator name: (identifier) @name type: (_)? @shape) @definition
+(function_signature name: (_) @name parameters: (_) @parameters return_type: (_)? @shape @typed) @definition
+(variable_declarator name: (identifier) @name type: (_)? @shape @typed value: (_)? @value) @definition
 (variable_declarator name: (identifier) @name value: [
-  (arrow_function parameters: (_) @parameters return_type: (_)? @shape)
-  (function_expression parameters: (_) @parameters return_type: (_)? @shape)])
-(class_declaration name: (_) @name) @definition
-(abstract_class_declaration name: (_) @name) @definition
-(interface_declaration name: (_) @name) @definition
-(type_alias_declaration name: (_) @name) @definition
-(enum_declaration name: (_) @name) @definition
-(class_declaration name: (_) @owner body: (_ [(method_definition name: (_) @name) (public_field_definition name: (_) @name)]))
-(abstract_class_declaration name: (_) @owner body: (_ [(method_definition name: (_) @name) (public_field_definition name: (_) @name)]))
+  (arrow_function parameters: (_) @parameters return_type: (_)? @shape @typed)
+  (function_expression parameters: (_) @parameters return_type: (_)? @shape @typed)])
+(class_declaration name: (_) @name @type @self body: (_) @within) @definition
+(abstract_class_declaration name: (_) @name @type @self body: (_) @within) @definition
+(interface_declaration name: (_) @name @type @self body: (_) @within) @definition
+(type_alias_declaration name: (_) @name @type value: (_) @base) @definition
+(enum_declaration name: (_) @name @type) @definition
+(class_declaration name: (_) @owner body: (_ [(method_definition name: (_) @name) (public_field_definition name: (_) @name type: (_)? @typed value: (_)? @value)]))
+(abstract_class_declaration name: (_) @owner body: (_ [
+  (abstract_method_signature name: (_) @name parameters: (_) @parameters return_type: (_)? @shape @typed)
+  (method_definition name: (_) @name) (public_field_definition name: (_) @name type: (_)? @typed value: (_)? @value)]))
 (interface_declaration name: (_) @owner body: (_ [
-  (method_signature name: (_) @name parameters: (_) @parameters return_type: (_)? @shape)
-  (property_signature name: (_) @name type: (_)? @shape)]))
+  (method_signature name: (_) @name parameters: (_) @parameters return_type: (_)? @shape @typed)
+  (property_signature name: (_) @name type: (_)? @shape @typed)]))
 (enum_declaration name: (_) @owner body: (_ [(property_identifier) @name (enum_assignment name: (_) @name)]))
-(class_body (method_definition name: (_) @name parameters: (_) @parameters return_type: (_)? @shape) @definition)
+(class_body (method_definition name: (_) @name parameters: (_) @parameters return_type: (_)? @shape @typed) @definition)
 
 (required_parameter pattern: (identifier) @variable)
 (optional_parameter pattern: (identifier) @variable)
@@ -41,5 +43,24 @@
 
 [(identifier) (type_identifier) (shorthand_property_identifier)] @use
 (nested_type_identifier module: (_) @through name: (_) @use)
-(member_expression property: (_) @member)
+(member_expression object: (_) @receiver property: (_) @member)
 (member_expression object: (identifier) @on property: (_) @member)
+
+(class_declaration name: (_) @type (class_heritage (extends_clause value: (_) @base)))
+(abstract_class_declaration name: (_) @type (class_heritage (extends_clause value: (_) @base)))
+(interface_declaration name: (_) @type (extends_type_clause type: (_) @base))
+(type_alias_declaration name: (_) @self value: (object_type) @within)
+(type_alias_declaration value: (object_type (property_signature name: (_) @field type: (_) @typed)))
+(required_parameter [(accessibility_modifier) "readonly"] pattern: (identifier) @field type: (_)? @typed)
+(return_statement (_) @result)
+[(statement_block) (for_statement) (for_in_statement) (function_type) (function_signature) (method_signature)
+  (abstract_method_signature) (class_declaration) (interface_declaration) (type_alias_declaration)] @scope
+(type_parameter name: (_) @binds constraint: (_)? @typed)
+(required_parameter pattern: (_) @binds type: (_) @typed)
+(optional_parameter pattern: (_) @binds type: (_) @typed)
+(variable_declarator name: (_) @binds type: (_)? @typed value: (_)? @value)
+(for_in_statement left: (_) @binds right: (_) @each)
+(call_expression function: (member_expression object: (_) @each) arguments: (_ (arrow_function
+  [parameter: (_) @binds parameters: (_ . (required_parameter pattern: (_) @binds !type))] body: (_) @within)))
+(if_statement condition: (_ (binary_expression left: (identifier) @binds "instanceof" right: (_) @typed))
+  consequence: (_) @within)

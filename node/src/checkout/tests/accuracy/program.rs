@@ -5,8 +5,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::ops::Range;
+use std::path::Path;
 use std::process::Command;
 
+use sha2::{Digest, Sha256};
 use tree_sitter::{Node, Parser};
 
 use super::{Checkout, setting};
@@ -121,9 +123,11 @@ pub struct Errors {
 }
 
 /// Writes `sources` with all `copies` and runs `PRESENCE_STUDY_CHECK`, which prints one line for
-/// each error that starts with its path and line.
+/// each error that starts with its path and line. Its answers are kept in the folder
+/// `PRESENCE_STUDY_CACHE`, if that is set.
 pub fn check(clone: &Checkout, sources: &Sources, copies: &[Copy]) -> Errors {
-    let mut origins = BTreeMap::new();
+    let command = setting("PRESENCE_STUDY_CHECK");
+    let (mut origins, mut question) = (BTreeMap::new(), Sha256::new_with_prefix(&command));
     for (path, source) in sources {
         let mut lines: Vec<(&str, Result<usize, usize>)> = Vec::new();
         for (number, line) in source.split_inclusive('\n').enumerate() {
@@ -137,18 +141,24 @@ pub fn check(clone: &Checkout, sources: &Sources, copies: &[Copy]) -> Errors {
             );
         }
         let text: String = lines.iter().map(|(line, _)| *line).collect();
+        question.update(&text);
         if fs::read_to_string(clone.0.join(path)).unwrap() != text {
             clone.write(path, text);
         }
         origins.insert(path.as_str(), lines);
     }
 
-    let mut checker = Command::new("sh");
-    let output =
-        checker.args(["-c", &setting("PRESENCE_STUDY_CHECK")]).current_dir(&clone.0).output().unwrap();
+    let name: String = question.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+    let kept = std::env::var_os("PRESENCE_STUDY_CACHE").map(|folder| Path::new(&folder).join(name));
+    let reports = kept.as_ref().and_then(|kept| fs::read_to_string(kept).ok()).unwrap_or_else(|| {
+        let output = Command::new("sh").args(["-c", &command]).current_dir(&clone.0).output().unwrap();
+        let reports = String::from_utf8_lossy(&output.stdout).replace(&format!("{}/", clone.0.display()), "");
+        kept.inspect(|kept| fs::write(kept, &reports).unwrap());
+        reports
+    });
     let mut errors = Errors::default();
-    for report in String::from_utf8_lossy(&output.stdout).lines() {
-        let mut fields = report.trim_start_matches(&format!("{}/", clone.0.display())).split([':', '(', ',']);
+    for report in reports.lines() {
+        let mut fields = report.split([':', '(', ',']);
         let path = fields.next().unwrap_or_default();
         let line = fields.next().and_then(|line| line.parse::<usize>().ok()?.checked_sub(1));
         match line.and_then(|line| origins.get(path)?.get(line)) {

@@ -7,14 +7,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use presence_proto::footprint::Language;
-use presence_proto::overlap::{Level, overlaps};
+use presence_proto::overlap::Level;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use rand::seq::{IndexedRandom, SliceRandom};
 
 use super::program::{self, Copy, Site, Sources, check, line_of};
 use super::*;
-use crate::checkout::symbols;
+use crate::checkout::{Comparer, repo, symbols};
 
 const EDITS: usize = 80;
 const COPIES: usize = 300;
@@ -60,7 +60,9 @@ fn judged_by_a_checker() {
         errors.in_copies.iter().rev().for_each(|&invalid| drop(copies.remove(invalid)));
     }
     let known_errors = known_errors.expect("the copies never pass the checker");
-    let users: Vec<_> = copies.iter().map(|copy| footprint(&base, &with_copy(&base, copy))).collect();
+    let tips = Tips { head: clone.git("rev-parse HEAD").parse().ok().map(repo::wire_id), trunk: None };
+    let users: Vec<_> = copies.iter().map(|copy| footprint(tips, &base, &with_copy(&base, copy))).collect();
+    let mut comparer = Comparer::new(&clone.0);
 
     // Edits to what no copy names would only add easy cases.
     let name_of = |site: &Site| &base[&site.path][site.name.clone()];
@@ -71,13 +73,14 @@ fn judged_by_a_checker() {
         let kind = if site.function.is_some() { *MIX.choose(rng).unwrap() } else { Kind::Rename };
         Some((site, kind, judge(&clone, &base, &copies, &known_errors, site, kind)?))
     });
-    for (site, kind, (edited, broken)) in judged.take(EDITS) {
-        let definer = footprint(&base, &edited);
+    let edits = std::env::var("PRESENCE_STUDY_EDITS").map_or(EDITS, |edits| edits.parse().unwrap());
+    for (site, kind, (edited, broken)) in judged.take(edits) {
+        let definer = footprint(tips, &base, &edited);
         let (edits, score) = by_kind.entry(kind).or_default();
         *edits += 1;
         for (index, user) in users.iter().enumerate() {
             let warned =
-                overlaps(user, &definer, &mut Blobs::default()).iter().any(|row| row.level == Level::Symbol);
+                comparer.overlaps(user, &definer).iter().any(|row| row.level == Level::Symbol);
             let is_real = broken.contains(&index);
             total.add(is_real, warned);
             score.add(is_real, warned);
@@ -184,12 +187,13 @@ fn with_copy(base: &Sources, copy: &Copy) -> Sources {
     Sources::from([(copy.path.clone(), lines.concat())])
 }
 
-fn footprint(base: &Sources, edited: &Sources) -> Footprint {
+fn footprint(tips: Tips, base: &Sources, edited: &Sources) -> Footprint {
     let changed: Vec<_> = edited.iter().filter(|(path, source)| base[*path] != **source).collect();
     let analyse = |(path, source): &(&String, &String)| {
         symbols::analyse(path, base[*path].as_bytes(), source.as_bytes())
     };
     let analyses: Vec<_> = changed.iter().map(analyse).collect();
     let files = changed.iter().zip(symbols::settle(analyses.iter()));
-    footprint_of(files.map(|((path, _), symbols)| (path.as_str().into(), Change::Unknown, symbols)))
+    let files = files.map(|((path, _), symbols)| (path.as_str().into(), Change::Unknown, symbols));
+    Footprint::new(tips, footprint_of(files).files().to_vec(), 0)
 }

@@ -1,0 +1,83 @@
+//! Decides whether new code that uses a broken definition's name means that definition.
+
+use std::collections::BTreeSet;
+
+use presence_proto::footprint::{Definition, Language};
+use presence_proto::overlap::Suspect;
+use presence_proto::text::Name;
+
+use super::catalog::Catalog;
+use super::follow::{End, Follower, Holding, Type};
+use super::notes::Note;
+use super::signature::hash;
+
+/// Whether all that breaks is the name of a parameter, which the new code does not spell out.
+pub fn passes_no_lost_keyword(Suspect { definer, user, definition, .. }: &Suspect) -> bool {
+    let lost = Note::all(&definer.symbols, &definition.name).filter_map(|note| match note {
+        Note::LostKeyword { definition: of, keyword } if of == **definition => Some(keyword),
+        _ => None,
+    });
+    let lost: Vec<_> = lost.collect();
+    let mut passed = Note::all(&user.symbols, definition.constructs().unwrap_or(&definition.name));
+    !lost.is_empty() && !passed.any(|it| matches!(it, Note::Keyword { keyword, .. } if lost.contains(&keyword)))
+}
+
+/// All that [`uses_member`] depends on, other than the commit.
+pub fn fingerprint(suspect: &Suspect) -> u64 {
+    let Suspect { definer, user, definition, .. } = suspect;
+    let notes = [definer, user].map(|file| Note::all(&file.symbols, &definition.name).collect::<Vec<_>>());
+    let types: Vec<_> = user.symbols.nearby_types().iter().filter(|it| !Note::is_one(it)).collect();
+    hash((&definer.path, &user.path, definition, notes, types, suspect.is_likely_by_name))
+}
+
+/// Judges by the declarations in `base`. `None` if they cannot be read.
+pub fn uses_member(suspect: &Suspect, base: &gix::Commit) -> Option<bool> {
+    let Suspect { definer, user, definition, .. } = suspect;
+    let Definition { name, owner: Some(owner) } = definition else { return None };
+    let catalog = Catalog::of(base, &definer.path)?;
+    let mut follower = Follower::new(&catalog, Language::of(&definer.path)?);
+    // The base lacks what the two sides share beyond it, and a partial clone may lack any file.
+    let declared = catalog.search(Some(owner), name, &definer.path);
+    declared.iter().find(|(file, all)| *file.path == *definer.path && all.get(Some(owner), name).is_some())?;
+
+    let is_gone = Note::all(&definer.symbols, name).any(|it| it == Note::Gone((*definition).clone()));
+    let own_type = Type { name: owner.as_str().into(), home: &definer.path };
+    if is_gone && !follower.inherited(&own_type, name).is_empty() {
+        return Some(false);
+    }
+
+    let (mut has_notes, mut is_in_doubt) = (false, false);
+    for note in Note::all(&user.symbols, name) {
+        let Note::Receiver { trail, .. } = note else { continue };
+        has_notes = true;
+        let (mut is_open, mut is_placed) = (false, false);
+        for end in follower.follow(&trail, &user.path) {
+            match end {
+                End::Ours(of, Holding::Is | Holding::Either) => {
+                    let members = follower.members(&of, name);
+                    if members.iter().any(|it| *it.owner.name == **owner && it.path == definer.path.as_str()) {
+                        return Some(true);
+                    }
+                    // A test of its type may have narrowed the value to one that has the member.
+                    is_open |= members.is_empty();
+                    is_placed |= !members.is_empty();
+                }
+                End::Unknown => is_open = true,
+                End::Ours(_, Holding::Contains) | End::Outside { .. } => {}
+            }
+        }
+        is_in_doubt |= is_open && !is_placed;
+    }
+    if std::env::var_os("SYMDEBUG").is_some() { for note in Note::all(&user.symbols, name) { if let Note::Receiver { trail, .. } = note { println!("  . {owner}.{name} < {trail} = {:?}", follower.follow(&trail, &user.path)); } } }
+    // Version 0.1.0 sends no notes.
+    let is_plausible = if has_notes { is_in_doubt && !suspect.has_common_name } else { suspect.is_likely_by_name };
+    Some(is_plausible && is_only_candidate(suspect, owner, &catalog))
+}
+
+/// Whether no other type has such a member, or else no other that the code around the use names.
+fn is_only_candidate(Suspect { user, definition, .. }: &Suspect, owner: &Name, catalog: &Catalog) -> bool {
+    let files = catalog.search(None, &definition.name, &user.path);
+    let owners = files.iter().flat_map(|(_, all)| all.owners(&definition.name));
+    let others: BTreeSet<_> = owners.filter(|other| *other != owner).collect();
+    others.is_empty() || user.symbols.is_near(owner) && !others.iter().any(|it| user.symbols.is_near(it))
+}
