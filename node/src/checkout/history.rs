@@ -13,7 +13,7 @@ use presence_proto::footprint::{ObjectId, Tips};
 use presence_proto::overlap::{Edit, Entry, History, Suspect};
 use presence_proto::text::RepoPath;
 
-use super::symbols::verdict;
+use super::symbols::{Catalog, verdict};
 use super::{diff, repo};
 
 /// For each kind of answer: ten questions about each of 200 machines, in well under a megabyte.
@@ -29,7 +29,7 @@ pub struct Answers {
     ancestry: Cache<(ObjectId, ObjectId), bool>,
     ancestors: Cache<(ObjectId, ObjectId), Option<ObjectId>>,
     entries: Cache<(ObjectId, RepoPath), Entry>,
-    members: Cache<(ObjectId, u64), Option<bool>>,
+    suspects: Cache<(ObjectId, u64), Option<bool>>,
 }
 
 impl Answers {
@@ -38,7 +38,7 @@ impl Answers {
         self.ancestry.forget_missing();
         self.ancestors.forget_missing();
         self.entries.forget_missing();
-        self.members.forget_missing();
+        self.suspects.forget_missing();
     }
 }
 
@@ -46,13 +46,15 @@ impl Answers {
 pub struct Asking<'a> {
     answers: &'a mut Answers,
     objects: &'a Objects<'a>,
+    /// The one that was needed last, with its commit and the file that it is centred on.
+    catalog: Option<((ObjectId, RepoPath), Catalog<'a>)>,
     /// An object was not here.
     pub missed: bool,
 }
 
 impl<'a> Asking<'a> {
     pub fn new(answers: &'a mut Answers, objects: &'a Objects<'a>) -> Self {
-        Self { answers, objects, missed: false }
+        Self { answers, objects, catalog: None, missed: false }
     }
 
     fn note<T>(&mut self, answer: Option<T>) -> Option<T> {
@@ -93,11 +95,17 @@ impl History for Asking<'_> {
         if verdict::passes_no_lost_keyword(suspect) {
             return false;
         }
-        let by_types = head.filter(|_| suspect.definition.owner.is_some()).and_then(|head| {
-            // Our own commits, or the trunk's, may be what removed the member.
+        let by_types = head.filter(|_| verdict::needs_declarations(suspect)).and_then(|head| {
+            // Our own commits, or the trunk's, may be what removed the definition.
             let base = trunk.and_then(|trunk| self.common_ancestor(head, trunk)).unwrap_or(head);
-            let ask = || Some(verdict::uses_member(suspect, &self.objects.commit(base)?));
-            self.answers.members.get((base, verdict::fingerprint(suspect)), ask)?
+            self.answers.suspects.get((base, verdict::fingerprint(suspect)), || {
+                let wanted = (base, suspect.definer.path.clone());
+                if self.catalog.as_ref().is_none_or(|(known, _)| *known != wanted) {
+                    let catalog = Catalog::of(&self.objects.commit(base)?, &suspect.definer.path)?;
+                    self.catalog = Some((wanted, catalog));
+                }
+                Some(verdict::judge(suspect, &self.catalog.as_ref()?.1))
+            })?
         });
         by_types.unwrap_or(suspect.is_likely_by_name)
     }

@@ -27,7 +27,10 @@ pub struct Suspect<'a> {
     pub has_common_name: bool,
 }
 
-pub(super) fn suspects<'a>(defining: &'a Footprint, using: &'a Footprint) -> impl Iterator<Item = Suspect<'a>> {
+pub(super) fn suspects<'a>(
+    defining: &'a Footprint,
+    using: &'a Footprint,
+) -> impl Iterator<Item = Suspect<'a>> {
     defining.files().iter().flat_map(move |definer| {
         // A side that changed the definition too writes its new code for its own version.
         let is_news = move |broken: &&Broken| {
@@ -39,21 +42,33 @@ pub(super) fn suspects<'a>(defining: &'a Footprint, using: &'a Footprint) -> imp
             using.files().iter().filter_map(move |user| {
                 let mut routes = user.symbols.routes_to(name).peekable();
                 routes.peek()?;
-                let language = Language::of(&definer.path).filter(|&it| Language::of(&user.path) == Some(it))?;
+                let language =
+                    Language::of(&definer.path).filter(|&it| Language::of(&user.path) == Some(it))?;
                 let (mut is_likely_by_name, mut may_be_member) = (false, false);
                 for route in routes {
                     is_likely_by_name |= leads_to(route, user, broken, &definer.path, language);
                     may_be_member |= matches!(route, Route::Member | Route::Through(_));
                 }
                 let has_common_name = is_common(name);
-                (is_likely_by_name || may_be_member && definition.owner.is_some())
-                    .then_some(Suspect { definer, user, definition, is_likely_by_name, has_common_name })
+                (is_likely_by_name || may_be_member && definition.owner.is_some()).then_some(Suspect {
+                    definer,
+                    user,
+                    definition,
+                    is_likely_by_name,
+                    has_common_name,
+                })
             })
         })
     })
 }
 
-fn leads_to(route: &Route, user: &ChangedFile, broken: &Broken, defined_in: &str, language: Language) -> bool {
+fn leads_to(
+    route: &Route,
+    user: &ChangedFile,
+    broken: &Broken,
+    defined_in: &str,
+    language: Language,
+) -> bool {
     let same_file = user.path.as_str() == defined_in;
     let name = &broken.definition.name;
     let is_rare = || !is_common(broken.definition.constructs().unwrap_or(name));

@@ -1,6 +1,6 @@
 //! Runs a language's query, and sorts what it captured.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::Instant;
 
@@ -13,7 +13,8 @@ use super::grammar::Grammar;
 pub struct Captures<'tree> {
     pub definitions: BTreeMap<usize, Parts<'tree>>,
     pub mentions: BTreeMap<usize, (Node<'tree>, Mention<'tree>)>,
-    pub constructed: BTreeSet<usize>,
+    /// Each with the body of the class that extends it, if one does.
+    pub constructed: BTreeMap<usize, Option<Range<usize>>>,
     pub variables: Vec<Node<'tree>>,
     pub functions: Vec<Range<usize>>,
     pub reexports: Vec<Node<'tree>>,
@@ -80,13 +81,19 @@ impl<'tree> Captures<'tree> {
             let by_position = || parts.clone().map(|(role, node)| ((node.start_byte(), role), node));
             for (role, node) in parts.clone() {
                 match role {
-                    "name" => captures.definitions.entry(node.start_byte()).or_default().0.extend(by_position()),
+                    "name" => {
+                        captures.definitions.entry(node.start_byte()).or_default().0.extend(by_position())
+                    }
                     "binds" | "scope" | "self" | "type" | "extended" | "field" | "result" | "package"
-                    | "receiver" | "literal" | "keyword" => {
+                    | "receiver" | "literal" | "keyword" | "super" => {
                         captures.facts.entry(role).or_default().push((node, Parts(by_position().collect())));
                     }
                     "function" => captures.functions.push(node.byte_range()),
-                    "constructed" => _ = captures.constructed.insert(node.start_byte()),
+                    "constructed" => {
+                        captures
+                            .constructed
+                            .insert(node.start_byte(), part("within").map(|it| it.byte_range()));
+                    }
                     "variable" => captures.variables.push(node),
                     "reexport" => captures.reexports.push(node),
                     "use" => captures.mention(node, part("through").map_or(Mention::Bare, Mention::Through)),

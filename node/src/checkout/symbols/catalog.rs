@@ -42,6 +42,12 @@ enum Clue<'a> {
     Extends(&'a [u8]),
 }
 
+impl Clue<'_> {
+    fn digest(self) -> u32 {
+        hash(self) as u32
+    }
+}
+
 pub struct File {
     pub path: String,
     id: gix::ObjectId,
@@ -78,7 +84,9 @@ impl<'a> Catalog<'a> {
                 }
             }
             match inward {
-                Some(inward) => outer.extend(Some(std::mem::replace(&mut folders, [inward].into())).filter(|it| !it.is_empty())),
+                Some(inward) => outer.extend(
+                    Some(std::mem::replace(&mut folders, [inward].into())).filter(|it| !it.is_empty()),
+                ),
                 None if files.len() >= MAX_FILES => break,
                 None => {}
             }
@@ -94,14 +102,13 @@ impl<'a> Catalog<'a> {
 
     /// The files that may declare `name`, as a member of `owner` if that is given, or add to it.
     pub fn search(&self, owner: Option<&str>, name: &str, near: &str) -> Vec<(&File, &Declarations)> {
-        let has = |file: &File, clue| self.skim(file).clues.binary_search(&(hash(clue) as u32)).is_ok();
-        let mut found: Vec<_> = (self.files.iter())
-            .filter(|file| has(file, Clue::Declares(name.as_bytes())))
-            .filter(|file| {
-                let Some(owner) = owner.map(str::as_bytes) else { return true };
-                has(file, Clue::Declares(owner)) || has(file, Clue::Extends(owner))
-            })
-            .collect();
+        let name = Clue::Declares(name.as_bytes()).digest();
+        let owner = owner.map(|it| [Clue::Declares, Clue::Extends].map(|clue| clue(it.as_bytes()).digest()));
+        let fits = |file: &&File| {
+            let has = |clue| self.skim(file).clues.binary_search(&clue).is_ok();
+            has(name) && owner.is_none_or(|clues| clues.into_iter().any(has))
+        };
+        let mut found: Vec<_> = self.files.iter().filter(fits).collect();
         found.sort_by_key(|file| std::cmp::Reverse(nearness(&file.path, near)));
         found.into_iter().take(MAX_CANDIDATES).map(|file| (file, self.declarations(file))).collect()
     }
@@ -155,12 +162,14 @@ fn clues(text: &[u8]) -> Vec<u32> {
             clues.extend(words.windows(2).filter(|it| it[0] == b"for").map(|it| Clue::Declares(it[1])));
         } else {
             // A field, a variant or a method of TypeScript has no word in front of it.
-            let first = words.first().filter(|it| line.strip_prefix(**it).is_some_and(|rest| !rest.starts_with(b".")));
+            let first = words
+                .first()
+                .filter(|it| line.strip_prefix(**it).is_some_and(|rest| !rest.starts_with(b".")));
             let declared = words.windows(2).filter(|it| declaring.contains(&it[0])).map(|it| it[1]);
             clues.extend(first.copied().into_iter().chain(declared).map(Clue::Declares));
         }
     }
-    let mut hashes: Vec<_> = clues.into_iter().map(|clue| hash(clue) as u32).collect();
+    let mut hashes: Vec<_> = clues.into_iter().map(Clue::digest).collect();
     hashes.sort_unstable();
     hashes.dedup();
     hashes.shrink_to_fit();

@@ -62,7 +62,11 @@ impl Declarations {
         use Declaration::{Extension, Type, Value};
         match (self.all.get_mut(&definition), new) {
             (None, new) => _ = self.all.insert(definition, new),
-            (Some(Type { bases: known } | Extension { bases: known }), Type { bases: more } | Extension { bases: more }) | (Some(Value(known)), Value(more)) => {
+            (
+                Some(Type { bases: known } | Extension { bases: known }),
+                Type { bases: more } | Extension { bases: more },
+            )
+            | (Some(Value(known)), Value(more)) => {
                 *known = [std::mem::take(known), more].into_iter().collect();
             }
             _ => {}
@@ -93,7 +97,9 @@ impl Declarations {
             (Some(Declaration::Type { .. }), []) if new_member(member).is_some() => {
                 return vec![trail.clone()];
             }
-            (Some(Declaration::Type { bases }), rest) => (bases, rest.strip_prefix(&[Step::Base]).unwrap_or(rest)),
+            (Some(Declaration::Type { bases }), rest) => {
+                (bases, rest.strip_prefix(&[Step::Base]).unwrap_or(rest))
+            }
             (Some(Declaration::Value(trails)), rest) => (trails, rest),
         };
         let longer = rest.iter().fold(start.clone(), |trails, step| trails.then(step.clone()));

@@ -58,14 +58,23 @@ impl Scopes<'_> {
             }
             "new_expression" => value(field(&["constructor"])),
             "scoped_identifier" => self.type_at(Some(node), depth + 1),
-            "struct_expression" | "composite_literal" | "type_assertion_expression" | "type_cast_expression"
+            "struct_expression"
+            | "composite_literal"
+            | "type_assertion_expression"
+            | "type_cast_expression"
             | "type_conversion_expression" => self.type_at(field(&["name", "type"]), depth + 1),
             "as_expression" => self.type_at(last(), depth + 1),
             "generic_function" | "slice_expression" | "non_null_expression" | "expression_list" => {
                 value(node.named_child(0))
             }
-            "parenthesized_expression" | "reference_expression" | "unary_expression" | "await"
-            | "await_expression" | "unsafe_block" | "block" | "named_expression" => value(last()),
+            "parenthesized_expression"
+            | "reference_expression"
+            | "unary_expression"
+            | "await"
+            | "await_expression"
+            | "unsafe_block"
+            | "block"
+            | "named_expression" => value(last()),
             "boolean_operator" | "binary_expression" | "conditional_expression" | "ternary_expression" => {
                 let mut parts = children(node);
                 let operator = field(&["operator"]).map(|operator| operator.kind());
@@ -107,17 +116,28 @@ impl Scopes<'_> {
         let field = |names: &[&str]| names.iter().find_map(|name| node.child_by_field_name(name));
         let is_open = |name: Node| is_among(OPEN_TYPES, &word(name, self.source));
         match node.kind() {
-            "identifier" | "type_identifier" | "package_identifier" | "primitive_type" | "predefined_type"
-            | "crate" | "super" | "self"
+            "identifier" | "type_identifier" | "package_identifier" | "primitive_type"
+            | "predefined_type"
                 if !is_open(node) =>
             {
                 self.lookup(node)
             }
             "this_type" => self.own_type(node),
-            "scoped_identifier" | "scoped_type_identifier" | "qualified_type" | "nested_type_identifier"
-            | "attribute" | "member_expression" | "selector_expression" => match children(node)[..] {
-                [_, name] if word(name, self.source).as_str() == "Self" => self.own_type(node),
-                [module, name] if !is_open(name) => written(Some(module)).member(&word(name, self.source)),
+            "scoped_identifier"
+            | "scoped_type_identifier"
+            | "qualified_type"
+            | "nested_type_identifier"
+            | "attribute"
+            | "member_expression"
+            | "selector_expression" => match children(node)[..] {
+                [module, name] if !is_open(name) => {
+                    let qualifier = word(module, self.source);
+                    let is_module =
+                        self.language == Language::Rust && qualifier.starts_with(char::is_lowercase);
+                    let start =
+                        if is_module { Trails::from_qualifier(&qualifier) } else { written(Some(module)) };
+                    start.member(&word(name, self.source))
+                }
                 _ => Trails::default(),
             },
             "generic_type" | "generic_type_with_turbofish" | "subscript" => {
@@ -140,14 +160,29 @@ impl Scopes<'_> {
             "slice_type" | "array_type" | "map_type" | "channel_type" => {
                 written(field(&["element", "value"]).or(node.named_child(0))).then(Step::Container)
             }
+            "object_type" => written(node.named_child(0).filter(|first| first.kind() == "index_signature")),
+            "index_signature" => written(field(&["type"])).then(Step::Container),
             "tuple_type" => Trails::then(all(&children(node)), Step::Container),
             "reference_type" | "parameter_declaration" | "unary_expression" => written(children(node).pop()),
             // Go's results: the first is the one that matters.
             "parameter_list" => written(node.named_child(0)),
-            "type" | "type_annotation" | "type_elem" | "pointer_type" | "union_type" | "intersection_type"
-            | "binary_operator" | "parenthesized_type" | "parenthesized_expression" | "readonly_type"
-            | "dynamic_type" | "abstract_type" | "bounded_type" | "trait_bounds" | "constraint"
-            | "ordered_field_declaration_list" | "tuple" => all(&children(node)),
+            "type"
+            | "type_annotation"
+            | "type_elem"
+            | "pointer_type"
+            | "union_type"
+            | "intersection_type"
+            | "binary_operator"
+            | "parenthesized_type"
+            | "parenthesized_expression"
+            | "readonly_type"
+            | "dynamic_type"
+            | "abstract_type"
+            | "bounded_type"
+            | "trait_bounds"
+            | "constraint"
+            | "ordered_field_declaration_list"
+            | "tuple" => all(&children(node)),
             // A forward reference. Any other text must stay where it is.
             "string" if self.language == Language::Python => match children(node)[..] {
                 [_, name, _] if is_class_name(&self.source[name.byte_range()]) => self.lookup(name),

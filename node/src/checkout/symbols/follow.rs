@@ -17,7 +17,10 @@ const KEEPING_METHODS: [&str; 8] =
 pub enum End<'a> {
     Ours(Type<'a>, Holding),
     /// A module, or something that the repository does not declare.
-    Outside { name: Box<str>, is_qualified: bool },
+    Outside {
+        name: Box<str>,
+        is_qualified: bool,
+    },
     Unknown,
 }
 
@@ -58,8 +61,13 @@ impl<'a> Follower<'a> {
 
     /// `from` is the file in which the trail starts.
     pub fn follow(&mut self, trail: &Trail, from: &str) -> Vec<End<'a>> {
-        let [Step::Name(first), steps @ ..] = &trail.0[..] else { return vec![End::Unknown] };
-        let mut ends = self.top_level(None, first, from);
+        let (mut ends, steps) = match &trail.0[..] {
+            [Step::Name(first), steps @ ..] => (self.top_level(None, first, from), steps),
+            [Step::Module(name), steps @ ..] => {
+                (vec![End::Outside { name: name.clone(), is_qualified: false }], steps)
+            }
+            _ => return vec![End::Unknown],
+        };
         for step in steps {
             let mut next = Vec::new();
             for end in ends.into_iter().flat_map(|end| self.step(end, step, from)) {
@@ -77,7 +85,9 @@ impl<'a> Follower<'a> {
             // Another type may have the same name.
             match self.language {
                 Language::Go => folder(&file.path) == folder(of.home),
-                Language::Rust => file.path == of.home || !matches!(all.get(None, &of.name), Some(Declaration::Type { .. })),
+                Language::Rust => {
+                    file.path == of.home || !matches!(all.get(None, &of.name), Some(Declaration::Type { .. }))
+                }
                 _ => file.path == of.home,
             }
         });
@@ -116,19 +126,25 @@ impl<'a> Follower<'a> {
     fn step(&mut self, end: End<'a>, step: &Step, from: &str) -> Vec<End<'a>> {
         use Holding::{Contains, Either, Is};
         let ends = match (end, step) {
-            (End::Unknown, _) => Vec::new(),
-            (End::Outside { name: module, .. }, Step::Name(name)) => self.top_level(Some(&module), name, from),
+            (End::Unknown, _) | (_, Step::Module(_)) => Vec::new(),
+            (End::Outside { name: module, .. }, Step::Name(name)) => {
+                self.top_level(Some(&module), name, from)
+            }
             (end @ End::Outside { .. }, Step::Container) => vec![end],
             // Another package of Go does not know our types.
             (end @ End::Outside { is_qualified: true, .. }, _) if self.language == Language::Go => vec![end],
-            (End::Outside { name, is_qualified }, Step::Call) if name.starts_with(char::is_uppercase) && self.language == Language::Python => {
+            (End::Outside { name, is_qualified }, Step::Call)
+                if name.starts_with(char::is_uppercase) && self.language == Language::Python =>
+            {
                 vec![End::Outside { name, is_qualified }]
             }
             (End::Outside { .. }, _) => Vec::new(),
             (end @ End::Ours(..), Step::Call) => vec![end],
             (End::Ours(of, _), Step::Container) => vec![End::Ours(of, Contains)],
             (End::Ours(of, _), Step::Base) => self.bases(&of),
-            (End::Ours(of, Contains), _) | (End::Ours(of, Either), Step::Element) => vec![End::Ours(of, Either)],
+            (End::Ours(of, Contains), _) | (End::Ours(of, Either), Step::Element) => {
+                vec![End::Ours(of, Either)]
+            }
             (End::Ours(of, Is), Step::Element) => {
                 let elements = self.bases(&of).into_iter().filter_map(|base| match base {
                     End::Ours(element, Contains) => Some(End::Ours(element, Either)),
@@ -163,7 +179,10 @@ impl<'a> Follower<'a> {
             }
         }
         let Some(nearest) = found.iter().map(|(file, ..)| nearness(&file.path, from)).max() else {
-            return vec![End::Outside { name: name.into(), is_qualified: module.is_some() && named.is_none() }];
+            return vec![End::Outside {
+                name: name.into(),
+                is_qualified: module.is_some() && named.is_none(),
+            }];
         };
         found.retain(|(file, ..)| nearness(&file.path, from) == nearest);
         let ends = found.into_iter().flat_map(|(file, _, declaration)| match declaration {
@@ -205,7 +224,7 @@ fn folder(path: &str) -> &str {
 }
 
 /// Whether `module` is the file at `path`, or a folder around it.
-fn names(module: &str, path: &str) -> bool {
+pub fn names(module: &str, path: &str) -> bool {
     let plain = |byte| if byte == b'-' { b'_' } else { byte };
     let mut parts = path.split('/').map(|part| part.split('.').next().unwrap_or(part));
     parts.any(|part| part.bytes().map(plain).eq(module.bytes().map(plain)))

@@ -11,10 +11,6 @@
 (const_spec name: (identifier) @name type: (_)? @typed) @definition
 (var_spec name: (identifier) @name @binds type: (_)? @typed value: (_)? @value) @definition
 
-(parameter_declaration name: (_) @variable @ignore)
-(short_var_declaration left: (_ (identifier) @variable))
-(range_clause left: (_ (identifier) @variable))
-
 (import_spec !name path: (_) @import)
 (import_spec name: (package_identifier) @import)
 
@@ -30,11 +26,14 @@
 (type_spec name: (_) @type type: [
   (struct_type (_ (field_declaration !name type: (_) @base)))
   (interface_type (type_elem) @base)])
+(type_spec name: (_) @self type: (struct_type) @within)
+(field_declaration !name type: (_) @field @typed)
 [(block) (func_literal) (function_type) (method_elem) (if_statement) (for_statement) (expression_case) (type_case)] @scope
 (parameter_declaration name: (_) @binds type: (_) @typed)
 (variadic_parameter_declaration name: (_) @binds)
 (type_parameter_declaration name: (_) @binds)
 (short_var_declaration left: (_) @binds right: (_) @value)
 (range_clause left: (_) @binds right: (_) @each)
+(receive_statement left: (_) @binds)
 (type_switch_statement alias: (_ (identifier) @binds) (type_case type: (_) @typed) @within)
 (type_switch_statement alias: (_ (identifier) @binds) value: (_) @value (default_case) @within)

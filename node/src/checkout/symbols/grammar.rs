@@ -15,6 +15,7 @@
 //! | `@use`, `@through` | A use of a name, and the module or type in front of it |
 //! | `@member`, `@on` | A use of a member, and the word in front of it, which may be a value |
 //! | `@constructed` | A use of a class that also relies on its constructor |
+//! | `@super` | A call of the inherited constructor, `@within` a class that extends a `@constructed` one |
 //! | `@ignore` | A name that is no use |
 //!
 //! These tell which type a member is used on:

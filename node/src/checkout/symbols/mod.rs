@@ -20,6 +20,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use gix::bstr::ByteSlice;
 use presence_proto::footprint::{Broken, Definition, Language, Reference, Route, Symbols};
 
+pub use catalog::Catalog;
 pub use grammar::Grammar;
 use notes::Note;
 use outline::Outline;
@@ -142,13 +143,7 @@ pub fn analyse(path: &str, before: &[u8], after: &[u8]) -> Analysis {
     used.sort_by_key(|reference| reference.route == Route::Member);
     notes.extend(notes_on_uses(&used, &old, &new));
     let nearby = nearby.into_iter().cloned().chain(notes.iter().filter_map(Note::write));
-    Analysis {
-        symbols: Symbols::new(broken, used, nearby.collect()),
-        removed,
-        added,
-        retyped,
-        breaks,
-    }
+    Analysis { symbols: Symbols::new(broken, used, nearby.collect()), removed, added, retyped, breaks }
 }
 
 fn notes_on_break(definition: &Definition, was: &[Signature], new: &Outline) -> Vec<Note> {
@@ -168,7 +163,8 @@ fn notes_on_uses(used: &[Reference], old: &Outline, new: &Outline) -> BTreeSet<N
         match note {
             Note::Receiver { member, trail } if used.contains(member) => {
                 let trails = new.declarations.without_new_names(&old.declarations, trail, member, 3);
-                notes.extend(trails.into_iter().map(|trail| Note::Receiver { member: member.clone(), trail }));
+                notes
+                    .extend(trails.into_iter().map(|trail| Note::Receiver { member: member.clone(), trail }));
             }
             Note::Keyword { function, .. } if used.contains(function) => _ = notes.insert(note.clone()),
             _ => {}

@@ -13,8 +13,8 @@ use super::declarations::Declarations;
 use super::grammar::Grammar;
 use super::notes::Note;
 use super::scopes::Scopes;
-use super::trail::Trail;
 use super::signature::Signature;
+use super::trail::Trail;
 use crate::checkout::finding::Lines;
 
 /// Recovering from syntax errors can take very long, and other checkouts wait meanwhile.
@@ -78,8 +78,8 @@ impl Outline {
         outline.reexports = captures.reexports.iter().map(|node| word(*node, source)).collect();
         outline.has_errors = tree.root_node().has_error();
         outline.add_definitions(&mut captures, grammar.language, source);
-        outline.add_references(&captures, grammar.language, source);
         let scopes = Scopes::read(&captures, grammar.language, source);
+        outline.add_references(&captures, &scopes);
         outline.declarations = Declarations::read(&captures, &scopes, &outline.spans);
         outline.add_notes(&captures, &scopes);
         Some(outline)
@@ -167,14 +167,22 @@ impl Outline {
             }
         }
         for (keyword, parts) in captures.with("keyword") {
-            let Some(function) = parts.get("callee").map(|callee| word(callee, scopes.source)) else { continue };
+            let Some(function) = parts.get("callee").map(|callee| word(callee, scopes.source)) else {
+                continue;
+            };
             add(Note::Keyword { function, keyword: word(keyword, scopes.source) });
         }
     }
 
-    fn add_references(&mut self, captures: &Captures, language: Language, source: &[u8]) {
+    fn add_references(&mut self, captures: &Captures, scopes: &Scopes) {
+        let Scopes { language, source, .. } = *scopes;
         let scoped = |node: Node| (self.function_around(node.start_byte()).cloned(), word(node, source));
         let variables: HashSet<_> = captures.variables.iter().map(|node| scoped(*node)).collect();
+        let is_variable = |node| match language {
+            Language::Rust | Language::Go => scopes.is_variable(node),
+            // Here a name can be used above the line that makes it local.
+            Language::Python | Language::TypeScript => variables.contains(&scoped(node)),
+        };
         let mut imports = HashMap::new();
         for (node, mention) in captures.mentions.values() {
             if let Mention::Import { from } = mention {
@@ -187,7 +195,7 @@ impl Outline {
             let name = word(node, source);
             let route = match mention {
                 Mention::Ignored | Mention::Import { from: None } => continue,
-                Mention::Bare if variables.contains(&scoped(node)) => continue,
+                Mention::Bare if is_variable(node) => continue,
                 Mention::Bare if self.defines(&name) => Route::Local,
                 Mention::Bare => match imports.get(&name) {
                     Some(Some(module)) => Route::Through(module.clone()),
@@ -200,14 +208,12 @@ impl Outline {
                         module => Route::Through(module),
                     }
                 }
-                Mention::Member { on: Some(on) } if !variables.contains(&scoped(on)) => {
-                    match word(on, source) {
-                        on if imports.contains_key(&on) || on.starts_with(char::is_uppercase) => {
-                            Route::Through(on)
-                        }
-                        _ => Route::Member,
+                Mention::Member { on: Some(on) } if !is_variable(on) => match word(on, source) {
+                    on if imports.contains_key(&on) || on.starts_with(char::is_uppercase) => {
+                        Route::Through(on)
                     }
-                }
+                    _ => Route::Member,
+                },
                 Mention::Member { .. } => Route::Member,
             };
             found.push((offset, Reference { name, route }));
@@ -216,9 +222,12 @@ impl Outline {
             if reference.name.starts_with(char::is_uppercase) && reference.route != Route::Member {
                 self.types.insert(offset, reference.name.clone());
             }
-            if captures.constructed.contains(&offset) {
+            if let Some(subclass) = captures.constructed.get(&offset) {
                 let name = Definition::constructor(&reference.name).name;
-                self.references.entry(Reference { name, ..reference.clone() }).or_default().push(offset);
+                let calls = captures.with("super").map(|(call, _)| call.start_byte());
+                let calls = calls.filter(|call| subclass.as_ref().is_some_and(|body| body.contains(call)));
+                let places = self.references.entry(Reference { name, ..reference.clone() }).or_default();
+                places.extend(calls.chain([offset]));
             }
             self.references.entry(reference).or_default().push(offset);
         }

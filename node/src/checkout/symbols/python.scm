@@ -28,7 +28,10 @@
 (import_statement name: [(dotted_name (identifier) @import) (aliased_import alias: (_) @import)])
 
 ((call function: [(identifier) @constructed (attribute attribute: (_) @constructed)]) (#match? @constructed "^_*[A-Z]"))
-(class_definition superclasses: (_ [(identifier) @constructed (attribute attribute: (_) @constructed)]))
+(class_definition
+  superclasses: (_ [(identifier) @constructed (attribute attribute: (_) @constructed) (subscript value: (identifier) @constructed)])
+  body: (_) @within)
+((attribute attribute: (_) @super) (#eq? @super "__init__"))
 
 (identifier) @use
 (attribute object: (_) @receiver attribute: (_) @member)

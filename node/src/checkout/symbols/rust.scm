@@ -16,12 +16,7 @@
 (static_item name: (_) @name type: (_) @shape @typed) @definition
 (macro_definition name: (_) @name) @definition
 
-(parameter pattern: (identifier) @variable)
-(let_declaration pattern: (identifier) @variable)
-(for_expression pattern: (identifier) @variable)
 (closure_parameters (identifier) @variable)
-(tuple_pattern (identifier) @variable)
-(tuple_struct_pattern "(" (identifier) @variable)
 
 (use_declaration argument: (scoped_identifier path: (_) @from name: (_) @import))
 (scoped_use_list path: (_) @from list: (_ (identifier) @import))
@@ -46,6 +41,7 @@
 (impl_item type: (_) @self body: (_) @within)
 (impl_item trait: (_) @base type: (_) @extended)
 [(block) (closure_expression) (function_signature_item) (if_expression) (while_expression) (for_expression) (impl_item) (struct_item) (enum_item)] @scope
+(closure_parameters [(tuple_pattern) (reference_pattern) (struct_pattern)] @binds)
 (type_parameter name: (_) @binds bounds: (_)? @typed)
 (parameter pattern: (_) @binds type: (_) @typed)
 (let_declaration pattern: (_) @binds type: (_)? @typed value: (_)? @value)

@@ -1,6 +1,6 @@
 //! What the variables of one file stand for, at each place.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
 use presence_proto::footprint::Language;
@@ -16,14 +16,18 @@ use super::trail::{Step, Trails};
 const OWN_NAMES: [&str; 4] = ["self", "this", "cls", "Self"];
 /// Bounds the stack, whatever the source.
 const MAX_PATTERN_DEPTH: u8 = 8;
+/// Where a variable that is not local stops being visible.
+const TO_THE_END: usize = usize::MAX;
 
 pub struct Scopes<'a> {
     pub source: &'a [u8],
     pub language: Language,
-    /// Each imported name with its module.
-    imports: HashMap<Name, Name>,
+    /// Each imported name with its module, unless it is one.
+    imports: HashMap<Name, Option<Name>>,
     /// In the order of the source, each with where it is visible.
     variables: HashMap<Name, Vec<(Range<usize>, Trails)>>,
+    /// Where the names of local variables are bound.
+    bound: HashSet<usize>,
     /// The bodies of classes and their like, in order.
     types: Vec<(Range<usize>, Name)>,
 }
@@ -31,14 +35,21 @@ pub struct Scopes<'a> {
 impl<'a> Scopes<'a> {
     pub fn read(captures: &Captures, language: Language, source: &'a [u8]) -> Self {
         let imports = captures.mentions.values().filter_map(|(node, mention)| match mention {
-            Mention::Import { from: Some(from) } => Some((word(*node, source), word(*from, source))),
+            Mention::Import { from } => Some((word(*node, source), from.map(|from| word(from, source)))),
             _ => None,
         });
-        let imports = imports.filter(|(_, module)| !module.is_empty()).collect();
-        let types = captures.with("self").filter_map(|(name, parts)| {
-            Some((parts.get("within")?.byte_range(), word(name, source)))
-        });
-        let mut scopes = Self { source, language, imports, variables: HashMap::new(), types: types.collect() };
+        let imports = imports.collect();
+        let types = captures
+            .with("self")
+            .filter_map(|(name, parts)| Some((parts.get("within")?.byte_range(), word(name, source))));
+        let mut scopes = Self {
+            source,
+            language,
+            imports,
+            variables: HashMap::new(),
+            bound: HashSet::new(),
+            types: types.collect(),
+        };
         scopes.types.sort_by_key(|(range, _)| range.start);
 
         let mut blocks: Vec<_> = captures.with("scope").map(|(node, _)| node.byte_range()).collect();
@@ -46,11 +57,14 @@ impl<'a> Scopes<'a> {
         blocks.sort_by_key(|range| (range.start, std::cmp::Reverse(range.end)));
         let end_of_block = |at: usize| {
             let begun = &blocks[..blocks.partition_point(|range| range.start <= at)];
-            begun.iter().rfind(|range| range.contains(&at)).map_or(usize::MAX, |range| range.end)
+            begun.iter().rfind(|range| range.contains(&at)).map_or(TO_THE_END, |range| range.end)
         };
         let mut bindings: Vec<_> = captures.with("binds").map(|(node, parts)| (node, Some(parts))).collect();
-        let described: HashSet<_> = bindings.iter().map(|(node, _)| node.id()).collect();
-        let others = captures.variables.iter().filter(|node| !described.contains(&node.id()));
+        let patterns: BTreeMap<_, _> =
+            bindings.iter().map(|(it, _)| (it.start_byte(), it.end_byte())).collect();
+        let others = captures.variables.iter().filter(|node| {
+            patterns.range(..=node.start_byte()).next_back().is_none_or(|(_, end)| *end < node.end_byte())
+        });
         bindings.extend(others.map(|node| (*node, None)));
         // In `let x = x.next()`, the new `x` begins after its value.
         let start = |(pattern, parts): &(Node, Option<&Parts>)| match parts {
@@ -64,7 +78,9 @@ impl<'a> Scopes<'a> {
             let end = within.map_or_else(|| end_of_block(pattern.start_byte()), |within| within.end_byte());
             let visible = start(binding)..end;
             match parts {
-                Some(parts) if pattern.kind() == "expression_list" => scopes.bind_list(*pattern, parts, &visible),
+                Some(parts) if pattern.kind() == "expression_list" => {
+                    scopes.bind_list(*pattern, parts, &visible)
+                }
                 _ => {
                     let trails = parts.map(|parts| scopes.described(parts)).unwrap_or_default();
                     scopes.bind(*pattern, trails, &visible, 0);
@@ -96,10 +112,18 @@ impl<'a> Scopes<'a> {
             Some((_, trails)) => trails.clone(),
             None if OWN_NAMES.contains(&name.as_str()) => self.own_type(node),
             None => match self.imports.get(&name) {
-                Some(module) => Trails::from_name(module).member(&name),
-                None => Trails::from_name(&name),
+                Some(Some(module)) if !module.is_empty() => Trails::from_qualifier(module).member(&name),
+                Some(None) => Trails::from_qualifier(&name),
+                _ => Trails::from_name(&name),
             },
         }
+    }
+
+    /// Whether the name at `node` is that of a local variable there.
+    pub fn is_variable(&self, node: Node) -> bool {
+        let mut bindings = self.variables.get(&word(node, self.source)).into_iter().flatten();
+        self.bound.contains(&node.start_byte())
+            || bindings.any(|(range, _)| range.end != TO_THE_END && range.contains(&node.start_byte()))
     }
 
     pub fn owner(&self, node: Node) -> Option<&Name> {
@@ -128,12 +152,16 @@ impl<'a> Scopes<'a> {
         let name = || word(field("name").or(field("key")).unwrap_or(pattern), self.source);
         let (inner, trails) = match pattern.kind() {
             _ if depth > MAX_PATTERN_DEPTH => return,
-            "identifier" | "type_identifier" | "this" => return self.define(name(), trails, visible),
+            // A constant or a variant.
+            "identifier" if self.language == Language::Rust && name().starts_with(char::is_uppercase) => {
+                return;
+            }
+            "identifier" | "type_identifier" | "this" => return self.define(pattern, trails, visible),
             "shorthand_property_identifier_pattern" | "field_pattern" | "pair_pattern" => {
                 let trails = trails.member(&name());
                 match field("pattern").or(field("value")) {
                     Some(inner) => (vec![inner], trails),
-                    None => return self.define(name(), trails, visible),
+                    None => return self.define(field("name").unwrap_or(pattern), trails, visible),
                 }
             }
             "tuple_struct_pattern" | "struct_pattern" => {
@@ -152,13 +180,15 @@ impl<'a> Scopes<'a> {
             }
             "match_pattern" => (pattern.named_child(0).into_iter().collect(), trails),
             "object_pattern" | "ref_pattern" | "mut_pattern" | "reference_pattern" | "or_pattern"
-            | "as_pattern_target" => (children(pattern), trails),
+            | "as_pattern_target" | "captured_pattern" => (children(pattern), trails),
             _ => return,
         };
         inner.into_iter().for_each(|inner| self.bind(inner, trails.clone(), visible, depth + 1));
     }
 
-    fn define(&mut self, name: Name, trails: Trails, visible: &Range<usize>) {
+    fn define(&mut self, node: Node, trails: Trails, visible: &Range<usize>) {
+        let name = word(node, self.source);
+        self.bound.extend((visible.end != TO_THE_END).then_some(node.start_byte()));
         if !trails.is_unknown() || !OWN_NAMES.contains(&name.as_str()) {
             self.variables.entry(name).or_default().push((visible.clone(), trails));
         }

@@ -12,7 +12,9 @@ const MAX_TRAILS: usize = 6;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Step {
-    /// A definition, a module, or a member of what came before.
+    /// Only ever the first.
+    Module(Box<str>),
+    /// A definition, or a member of what came before.
     Name(Box<str>),
     Call,
     /// Into a container, by an index, a loop or a pattern.
@@ -35,6 +37,7 @@ impl Trail {
     pub fn parse(text: &str) -> Self {
         let step = |word: &str| match SIGNS.iter().find(|(sign, _)| *sign == word) {
             Some((_, step)) => step.clone(),
+            None if let Some(module) = word.strip_prefix(':') => Step::Module(module.into()),
             None => Step::Name(word.into()),
         };
         let steps: Vec<_> = text.split('.').filter(|word| !word.is_empty()).map(step).collect();
@@ -45,8 +48,9 @@ impl Trail {
 impl fmt::Display for Trail {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let words = self.0.iter().map(|step| match step {
-            Step::Name(name) => name,
-            step => SIGNS.iter().find(|(_, known)| known == step).map_or("", |(sign, _)| sign),
+            Step::Module(name) => format!(":{name}"),
+            Step::Name(name) => name.to_string(),
+            step => SIGNS.iter().filter(|(_, known)| known == step).map(|(sign, _)| *sign).collect(),
         });
         f.write_str(&words.collect::<Vec<_>>().join("."))
     }
@@ -59,6 +63,14 @@ pub struct Trails(pub Vec<Trail>);
 impl Trails {
     pub fn from_name(name: &str) -> Self {
         Self(vec![Trail(vec![Step::Name(name.into())])])
+    }
+
+    /// What a name is imported from: a module, or in Rust a type.
+    pub fn from_qualifier(name: &str) -> Self {
+        match name.starts_with(char::is_uppercase) {
+            true => Self::from_name(name),
+            false => Self(vec![Trail(vec![Step::Module(name.into())])]),
+        }
     }
 
     pub fn member(self, name: &str) -> Self {

@@ -39,7 +39,9 @@
   (#eq? @_require "require"))
 
 (new_expression constructor: [(identifier) @constructed (member_expression property: (_) @constructed)])
-(extends_clause value: [(identifier) @constructed (member_expression property: (_) @constructed)])
+(_ (class_heritage (extends_clause value: [(identifier) @constructed (member_expression property: (_) @constructed)]))
+  body: (class_body) @within)
+(call_expression function: (super) @super)
 
 [(identifier) (type_identifier) (shorthand_property_identifier)] @use
 (nested_type_identifier module: (_) @through name: (_) @use)

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use presence_proto::footprint::{Definition, Language};
+use presence_proto::footprint::{Language, Route};
 use presence_proto::overlap::Suspect;
 use presence_proto::text::Name;
 
 use super::catalog::Catalog;
-use super::follow::{End, Follower, Holding, Type};
+use super::declarations::{Declaration, Declarations};
+use super::follow::{End, Follower, Holding, Type, names};
 use super::notes::Note;
 use super::signature::hash;
 
@@ -19,26 +20,70 @@ pub fn passes_no_lost_keyword(Suspect { definer, user, definition, .. }: &Suspec
     });
     let lost: Vec<_> = lost.collect();
     let mut passed = Note::all(&user.symbols, definition.constructs().unwrap_or(&definition.name));
-    !lost.is_empty() && !passed.any(|it| matches!(it, Note::Keyword { keyword, .. } if lost.contains(&keyword)))
+    !lost.is_empty()
+        && !passed.any(|it| matches!(it, Note::Keyword { keyword, .. } if lost.contains(&keyword)))
 }
 
-/// All that [`uses_member`] depends on, other than the commit.
+/// Whether the repository's declarations can tell more than the names do.
+pub fn needs_declarations(Suspect { definer, user, definition, .. }: &Suspect) -> bool {
+    let is_indirect =
+        |route: &Route| matches!(route, Route::Through(module) if !names(module, &definer.path));
+    definition.owner.is_some() || user.symbols.routes_to(&definition.name).all(is_indirect)
+}
+
+/// All that [`judge`] depends on, other than the catalog.
 pub fn fingerprint(suspect: &Suspect) -> u64 {
     let Suspect { definer, user, definition, .. } = suspect;
     let notes = [definer, user].map(|file| Note::all(&file.symbols, &definition.name).collect::<Vec<_>>());
     let types: Vec<_> = user.symbols.nearby_types().iter().filter(|it| !Note::is_one(it)).collect();
-    hash((&definer.path, &user.path, definition, notes, types, suspect.is_likely_by_name))
+    let modules: Vec<_> = modules(suspect).collect();
+    hash((&definer.path, &user.path, definition, notes, types, modules, suspect.is_likely_by_name))
 }
 
-/// Judges by the declarations in `base`. `None` if they cannot be read.
-pub fn uses_member(suspect: &Suspect, base: &gix::Commit) -> Option<bool> {
+/// `None` if the catalog cannot tell.
+pub fn judge(suspect: &Suspect, catalog: &Catalog) -> Option<bool> {
+    let language = Language::of(&suspect.definer.path)?;
+    match &suspect.definition.owner {
+        Some(owner) => uses_member(suspect, owner, catalog, language),
+        None => modules(suspect).all(|it| has_its_own(it, suspect, catalog, language)).then_some(false),
+    }
+}
+
+fn modules<'a>(suspect: &Suspect<'a>) -> impl Iterator<Item = &'a Name> {
+    suspect.user.symbols.routes_to(&suspect.definition.name).filter_map(|route| match route {
+        Route::Through(module) => Some(module),
+        _ => None,
+    })
+}
+
+/// Whether what `module` has by the suspect's name is another definition, and not one that it passes on.
+fn has_its_own(module: &str, suspect: &Suspect, catalog: &Catalog, language: Language) -> bool {
+    let name = suspect.definition.constructs().unwrap_or(&suspect.definition.name);
+    let Some(file) = catalog.files().iter().find(|file| names(module, &file.path)) else {
+        let is_package = |(_, all): &(_, &Declarations)| all.package.as_deref() == Some(module);
+        return match language {
+            Language::Python => !module.is_empty(),
+            Language::Go => !catalog.search(None, name, &suspect.definer.path).iter().any(is_package),
+            // A package is imported by a name that only its manifest knows.
+            Language::Rust | Language::TypeScript => false,
+        };
+    };
+    let found = catalog.search(None, name, &file.path);
+    found.iter().any(|(file, all)| {
+        names(module, &file.path)
+            && all.get(None, name).is_some_and(|it| !matches!(it, Declaration::Extension { .. }))
+    })
+}
+
+fn uses_member(suspect: &Suspect, owner: &Name, catalog: &Catalog, language: Language) -> Option<bool> {
     let Suspect { definer, user, definition, .. } = suspect;
-    let Definition { name, owner: Some(owner) } = definition else { return None };
-    let catalog = Catalog::of(base, &definer.path)?;
-    let mut follower = Follower::new(&catalog, Language::of(&definer.path)?);
+    let name = &definition.name;
+    let mut follower = Follower::new(catalog, language);
     // The base lacks what the two sides share beyond it, and a partial clone may lack any file.
     let declared = catalog.search(Some(owner), name, &definer.path);
-    declared.iter().find(|(file, all)| *file.path == *definer.path && all.get(Some(owner), name).is_some())?;
+    declared
+        .iter()
+        .find(|(file, all)| *file.path == *definer.path && all.get(Some(owner), name).is_some())?;
 
     let is_gone = Note::all(&definer.symbols, name).any(|it| it == Note::Gone((*definition).clone()));
     let own_type = Type { name: owner.as_str().into(), home: &definer.path };
@@ -55,11 +100,12 @@ pub fn uses_member(suspect: &Suspect, base: &gix::Commit) -> Option<bool> {
             match end {
                 End::Ours(of, Holding::Is | Holding::Either) => {
                     let members = follower.members(&of, name);
-                    if members.iter().any(|it| *it.owner.name == **owner && it.path == definer.path.as_str()) {
+                    if members.iter().any(|it| *it.owner.name == **owner && it.path == definer.path.as_str())
+                    {
                         return Some(true);
                     }
                     // A test of its type may have narrowed the value to one that has the member.
-                    is_open |= members.is_empty();
+                    is_open |= members.is_empty() && language != Language::Go;
                     is_placed |= !members.is_empty();
                 }
                 End::Unknown => is_open = true,
@@ -68,10 +114,17 @@ pub fn uses_member(suspect: &Suspect, base: &gix::Commit) -> Option<bool> {
         }
         is_in_doubt |= is_open && !is_placed;
     }
-    if std::env::var_os("SYMDEBUG").is_some() { for note in Note::all(&user.symbols, name) { if let Note::Receiver { trail, .. } = note { println!("  . {owner}.{name} < {trail} = {:?}", follower.follow(&trail, &user.path)); } } }
+    if std::env::var_os("SYMDEBUG").is_some() {
+        for note in Note::all(&user.symbols, name) {
+            if let Note::Receiver { trail, .. } = note {
+                println!("  . {owner}.{name} < {trail} = {:?}", follower.follow(&trail, &user.path));
+            }
+        }
+    }
     // Version 0.1.0 sends no notes.
-    let is_plausible = if has_notes { is_in_doubt && !suspect.has_common_name } else { suspect.is_likely_by_name };
-    Some(is_plausible && is_only_candidate(suspect, owner, &catalog))
+    let is_plausible =
+        if has_notes { is_in_doubt && !suspect.has_common_name } else { suspect.is_likely_by_name };
+    Some(is_plausible && is_only_candidate(suspect, owner, catalog))
 }
 
 /// Whether no other type has such a member, or else no other that the code around the use names.

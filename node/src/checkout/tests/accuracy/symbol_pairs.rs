@@ -79,8 +79,7 @@ fn judged_by_a_checker() {
         let (edits, score) = by_kind.entry(kind).or_default();
         *edits += 1;
         for (index, user) in users.iter().enumerate() {
-            let warned =
-                comparer.overlaps(user, &definer).iter().any(|row| row.level == Level::Symbol);
+            let warned = comparer.overlaps(user, &definer).iter().any(|row| row.level == Level::Symbol);
             let is_real = broken.contains(&index);
             total.add(is_real, warned);
             score.add(is_real, warned);
