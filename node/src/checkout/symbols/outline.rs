@@ -17,8 +17,9 @@ use super::signature::Signature;
 use super::trail::Trail;
 use crate::checkout::finding::Lines;
 
-/// Recovering from syntax errors can take very long, and other checkouts wait meanwhile.
-const MAX_PARSE_TIME: Duration = Duration::from_secs(2);
+/// Recovering from syntax errors can take very long, and other checkouts wait meanwhile. In a study, an
+/// unoptimised parser on a busy machine must not pass for a missed break.
+const MAX_PARSE_TIME: Duration = Duration::from_secs(if cfg!(test) { 120 } else { 2 });
 
 /// Where a definition is written.
 #[derive(Clone, Debug)]

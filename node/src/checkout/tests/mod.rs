@@ -9,6 +9,7 @@ mod independence;
 mod layouts;
 mod one_file;
 mod overlap;
+mod receivers;
 #[cfg(target_os = "linux")]
 mod spellings;
 mod symbols;
