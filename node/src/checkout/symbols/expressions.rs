@@ -40,6 +40,16 @@ impl Scopes<'_> {
         let field = |names: &[&str]| names.iter().find_map(|name| node.child_by_field_name(name));
         let last = || children(node).pop();
         match node.kind() {
+            // The arguments of Rust's macros are only a row of tokens.
+            "token_tree" => {
+                value(node.prev_sibling().filter(|it| it.kind() == "identifier")).then(Step::Call)
+            }
+            "identifier"
+                if self.language == Language::Rust
+                    && let Some(sign) = node.prev_sibling().filter(|it| matches!(it.kind(), "." | "::")) =>
+            {
+                value(sign.prev_sibling()).member(&word(node, self.source))
+            }
             "identifier" | "self" | "this" => self.lookup(node),
             "super" => self.own_type(node).then(Step::Base),
             "attribute" | "member_expression" | "field_expression" | "selector_expression" => {

@@ -114,13 +114,6 @@ fn uses_member(suspect: &Suspect, owner: &Name, catalog: &Catalog, language: Lan
         }
         is_in_doubt |= is_open && !is_placed;
     }
-    if std::env::var_os("SYMDEBUG").is_some() {
-        for note in Note::all(&user.symbols, name) {
-            if let Note::Receiver { trail, .. } = note {
-                println!("  . {owner}.{name} < {trail} = {:?}", follower.follow(&trail, &user.path));
-            }
-        }
-    }
     // Version 0.1.0 sends no notes.
     let is_plausible =
         if has_notes { is_in_doubt && !suspect.has_common_name } else { suspect.is_likely_by_name };

@@ -74,7 +74,8 @@ fn a_removed_override_leaves_the_inherited_member() {
 
 #[test]
 fn a_renamed_parameter_breaks_only_the_calls_that_name_it() {
-    let cases = [("total([], 1)\n", false), ("total([], tax=1)\n", false), ("total(items=[], tax=1)\n", true)];
+    let cases =
+        [("total([], 1)\n", false), ("total([], tax=1)\n", false), ("total(items=[], tax=1)\n", true)];
     check(&PYTHON, ["items", "prices"], "store/app.py", &cases);
     check(&PYTHON, ["size", "room"], "store/app.py", &[("Cart(1)\n", false), ("Cart(size=1)\n", true)]);
     check(&PYTHON, ["items, tax", "tax, items"], "store/app.py", &[("total([], 1)\n", true)]);
@@ -82,8 +83,11 @@ fn a_renamed_parameter_breaks_only_the_calls_that_name_it() {
 
 #[test]
 fn a_function_of_another_module_is_another_function() {
-    let cases =
-        [("from .shop import total\n", false), ("from sums import total\n", false), ("from store import total\n", true)];
+    let cases = [
+        ("from .shop import total\n", false),
+        ("from sums import total\n", false),
+        ("from store import total\n", true),
+    ];
     check(&PYTHON, ["def total", "def add_up"], "store/app.py", &cases);
 }
 
@@ -134,11 +138,16 @@ fn rust_follows_patterns_closures_and_traits() {
         ("fn f(at: Place) { match at { Place::In(it) => it.len() } }", true),
         ("fn f(it: Cart) { let it = String::new(); it.len(); }", false),
         ("fn f(it: Cart) { assert!(it.len()); }", true),
+        ("fn f(it: Shop) { assert!(it.first().unwrap().len()); }", true),
+        ("fn f(it: Shop, carts: Cart) { assert!(it.carts.len()); }", false),
     ];
     check(&files, ["&self", "&self, deep: bool"], "src/app.rs", &cases);
     check(&files, ["total()", "total(tax: u8)"], "src/app.rs", &[("fn f() { let total = total(); }", true)]);
 
-    let files = [("src/a.rs", "trait Sized {\n    fn len(&self) {}\n}\n"), ("src/b.rs", "struct B;\nimpl Sized for B {}\n")];
+    let files = [
+        ("src/a.rs", "trait Sized {\n    fn len(&self) {}\n}\n"),
+        ("src/b.rs", "struct B;\nimpl Sized for B {}\n"),
+    ];
     let cases = [("fn f(it: B) { it.len(); }", true), ("fn f<T: Sized>(it: T) { it.len(); }", true)];
     check(&files, ["&self", "&self, deep: bool"], "src/app.rs", &cases);
 }
@@ -164,7 +173,8 @@ fn typescript_follows_properties_and_unwritten_results() {
 
 #[test]
 fn declarations_that_run_in_a_circle_end_without_a_warning() {
-    let files = [("a.py", "class A:\n    def get(self): ...\nclass B(C): ...\nclass C(B): ...\nx = y.z\ny = x.z\n")];
+    let files =
+        [("a.py", "class A:\n    def get(self): ...\nclass B(C): ...\nclass C(B): ...\nx = y.z\ny = x.z\n")];
     check(&files, ["self", "self, at"], "b.py", &[("def f(b: B):\n    b.get()\n    x.get()\n", false)]);
 }
 

@@ -145,6 +145,22 @@ fn a_broken_definition_is_found_from_either_side() {
 }
 
 #[test]
+fn a_member_that_a_branch_or_the_trunk_renames_is_told_from_its_namesake() {
+    let library = "class Cart:\n    def get(self): ...\nclass Shelf:\n    def get(self): ...\n";
+    let shop = "class Shop:\n    cart: Cart\n    shelf: Shelf\n";
+    for branch in ["topic", "main"] {
+        let team = Team::new(&[("parts.py", library), ("shop.py", shop)]);
+        let (ours, theirs) = team.pair();
+        theirs.replace("parts.py", "get", "take");
+        theirs.push_as(branch);
+        ours.git("fetch");
+        ours.write("yes.py", "def f(shop: Shop):\n    shop.cart.get()\n");
+        ours.write("no.py", "def f(shop: Shop, cart: Cart):\n    shop.shelf.get()\n");
+        assert_eq!(Node::new(ours).rows(), [format!("origin/{branch} yes.py [[2, 2]]")]);
+    }
+}
+
+#[test]
 fn a_peers_change_has_landed_once_the_trunk_has_its_content() {
     let (team, mut node, theirs) = two_people();
     theirs.edit(5, "theirs");

@@ -66,7 +66,8 @@ fn judged_by_a_checker() {
 
     // Edits to what no copy names would only add easy cases.
     let name_of = |site: &Site| &base[&site.path][site.name.clone()];
-    sites.retain(|site| copies.iter().any(|copy| renamed(&copy.text, name_of(site)) != copy.text));
+    let named: BTreeSet<_> = copies.iter().flat_map(|copy| copy.text.split(|c| !is_word(c))).collect();
+    sites.retain(|site| named.contains(name_of(site)));
     sites.shuffle(rng);
     let (mut total, mut by_kind) = (Score::default(), BTreeMap::<_, (u32, Score)>::new());
     let judged = sites.iter().filter_map(|site| {
