@@ -103,7 +103,7 @@ impl Context<'_> {
         let pushed =
             found.side.filter(|it| it.footprint.files().iter().all(|it| it.committed)).and_then(|side| {
                 let head = side.about.head.as_ref().filter(|_| side.about.has_unpushed != Some(true))?;
-                inventory?.branches.iter().find(|branch| branch.tip.to_string() == **head)
+                inventory?.branches.iter().find(|branch| head.parse().ok() == Some(branch.tip))
             });
         let asking = not_shared(typed, &found, inventory, room.protocol.own().accepted());
         let place = match (here, found.share, pushed) {

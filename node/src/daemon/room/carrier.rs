@@ -176,7 +176,7 @@ impl RoomHandle {
         for batch in refs.chunks(DELETES_PER_PUSH) {
             self.delete(batch).await?;
             let names = Vec::from_iter(batch.iter().map(|(name, _)| name.clone()));
-            self.input(Input::Deleted(names.iter().cloned().collect()));
+            self.input(Input::Deleted(names.clone()));
             self.delete_share_refs(&names).await?;
         }
         Ok(())
