@@ -67,7 +67,7 @@ impl Room {
             work.sessions.iter().map(|session| session.id.clone()).collect::<std::collections::BTreeSet<_>>()
         };
         let started_or_ended = ids(&work) != ids(&self.author.work);
-        self.schedule.mark_unpushed(if started_or_ended { Urgency::NextPush } else { Urgency::UnlessLinked });
+        self.schedule.mark_unpushed(if started_or_ended { Urgency::Routine } else { Urgency::UnlessLinked });
         self.author.work = work;
         self.author.invalidate();
     }

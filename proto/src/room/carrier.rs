@@ -179,12 +179,14 @@ impl Room {
         let outlived_link = take(&mut self.schedule.outlived_link);
         let (card, publication) = self.publication(&name, outlived_link);
         self.own.claim(name.clone(), RefName::from_label(&self.settings.label));
-        self.own.begin_push(card, self.now, census.push_rate());
-        self.schedule.unpushed = None;
-        self.schedule.push_began_at = Some(self.now);
+        let urgency = self.schedule.unpushed.take().unwrap_or(Urgency::Routine);
         let tickets = take(&mut self.schedule.push_tickets);
-        let push =
-            RunningPush { name: name.clone(), card, goodbye: !self.settings.up, outlived_link, tickets };
+        // A command's push goes whatever the budget says, and must not cost the pushes in hand.
+        let charged_as = if tickets.is_empty() { Urgency::Awaited } else { Urgency::Routine };
+        self.own.begin_push(card, self.now, census.push_rate(charged_as));
+        self.schedule.push_began_at = Some(self.now);
+        let goodbye = !self.settings.up;
+        let push = RunningPush { name: name.clone(), card, goodbye, outlived_link, urgency, tickets };
         self.schedule.running = Some(Running::Push(push));
         // Someone may have joined, and be waiting for our grant before it can link.
         if self.settings.up && !census.all_linked {
@@ -226,7 +228,7 @@ impl Room {
 
     fn retry_push(&mut self, push: &mut RunningPush, error: GitError) -> GitError {
         let failure = Failure::after(self.schedule.push_failure.take(), error.clone(), self.now);
-        self.schedule.mark_unpushed(Urgency::NextPush);
+        self.schedule.mark_unpushed(push.urgency.max(Urgency::NextPush));
         self.schedule.outlived_link |= push.outlived_link;
         match error.kind {
             GitErrorKind::StaleLease => {

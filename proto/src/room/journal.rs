@@ -102,11 +102,13 @@ impl Room {
     }
 
     pub(super) fn posted(&mut self, held: Held, additions: Additions) {
+        // Nobody is waiting for a handover to the next session on a branch.
+        let is_routine = held.entry.is_note() || matches!(held.entry.to, Address::Successor(_));
         self.journal.add(held, additions);
         self.journal.make_room(self.own.identity().key(), self.now);
         self.journal.prune(self.now);
         self.author.outbox.is_sent = false;
-        self.schedule.mark_unpushed(Urgency::NextPush);
+        self.schedule.mark_unpushed(if is_routine { Urgency::Routine } else { Urgency::Awaited });
         self.revision += 1;
     }
 

@@ -2,6 +2,7 @@
 //!
 //! GitHub recommends at most 6 pushes a minute and 15 reads a second for a repository, and real
 //! work shares that. So a room takes 2 reads a second and, up to 40 machines, 4 pushes a minute.
+//! Routine changes could use all of those, so a machine keeps some in hand for what others wait for.
 
 use std::time::Duration;
 
@@ -52,8 +53,21 @@ impl Census {
         Self { active: 1 + live + recent, all_linked: live > 0 && recent == 0, has_sessions, is_ephemeral }
     }
 
-    pub fn push_rate(self) -> Rate {
-        Rate { interval: (PUSH_INTERVAL_PER_MACHINE * self.active).min(MAX_PUSH_INTERVAL), burst: PUSH_BURST }
+    /// The part of the budget that a push of this urgency may use.
+    pub fn push_rate(self, urgency: Urgency) -> Rate {
+        // A small room earns its next push soon, and one machine alone has nobody to answer.
+        let in_hand: u32 = match self.active {
+            ..=1 => 0,
+            2..=3 => 1,
+            _ => 2,
+        };
+        let left_alone = match urgency {
+            Urgency::UnlessLinked | Urgency::Routine => in_hand,
+            Urgency::NextPush => in_hand.saturating_sub(1),
+            Urgency::Awaited => 0,
+        };
+        let interval = (PUSH_INTERVAL_PER_MACHINE * self.active).min(MAX_PUSH_INTERVAL);
+        Rate { interval, burst: PUSH_BURST - left_alone }
     }
 }
 
@@ -61,7 +75,12 @@ impl Census {
 pub(super) enum Urgency {
     /// An edit, which may wait for the keep-alive while links carry it to everyone.
     UnlessLinked,
+    /// A note, or a session's start or end.
+    Routine,
+    /// What keeps the room together, such as a grant, an address or a sign of life.
     NextPush,
+    /// Someone waits for it, as for a question or an answer. It may use every push in hand.
+    Awaited,
 }
 
 pub(super) enum Running {
@@ -74,6 +93,7 @@ pub(super) struct RunningPush {
     pub card: Version,
     pub goodbye: bool,
     pub outlived_link: bool,
+    pub urgency: Urgency,
     pub tickets: Vec<Ticket>,
 }
 
@@ -219,17 +239,19 @@ impl Schedule {
             return Some(now);
         }
         let wanted = match (self.unpushed, own.pushed_at()) {
-            (Some(Urgency::NextPush), _) | (_, None) => now,
+            (Some(Urgency::Routine | Urgency::NextPush | Urgency::Awaited), _) | (_, None) => now,
             (Some(Urgency::UnlessLinked), _) if !census.all_linked => now,
             (_, Some(last)) => {
                 last + if census.has_sessions || census.is_ephemeral { KEEP_ALIVE } else { RENEWAL }
             }
         };
-        // Debt from a larger room never makes one wait longer than the present interval.
-        let rate = census.push_rate();
+        let rate = census.push_rate(self.unpushed.unwrap_or(Urgency::Routine));
+        // Debt from a larger room never makes one wait longer than the present interval. What has to leave
+        // pushes in hand waits for two at most, which earns one back and starves nothing.
+        let longest_wait = rate.interval * if rate.burst < PUSH_BURST { 2 } else { 1 };
+        let latest = |last| last + longest_wait.min(MAX_PUSH_INTERVAL);
         let earned = own.push_budget().available_at(rate);
-        let allowed =
-            self.push_began_at.or(own.pushed_at()).map_or(earned, |last| earned.min(last + rate.interval));
+        let allowed = self.push_began_at.or(own.pushed_at()).map_or(earned, |last| earned.min(latest(last)));
         let retries =
             [&self.fetch_failure, &self.push_failure].into_iter().flatten().map(|failure| failure.retry_at);
         retries.chain([wanted, allowed]).max()

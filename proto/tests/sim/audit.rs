@@ -78,6 +78,11 @@ pub fn push_interval(active: usize) -> Duration {
     (15 * SECOND * active as u32).min(10 * MINUTE)
 }
 
+/// For an edit or a note, while its machine earns back the pushes that it keeps in hand.
+pub fn longest_wait(active: usize) -> Duration {
+    (2 * push_interval(active)).min(10 * MINUTE)
+}
+
 impl World {
     pub fn audit_clock_change(&mut self, host: usize) {
         self.audit.dates_are_unreliable = true;

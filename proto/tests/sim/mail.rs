@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use presence_proto::identity::MachineKey;
 use presence_proto::journal::{
-    Address, Arrival, CARRIED_FOR, Entry, Held, JournalChanges, MachineRef, StoredJournal,
+    Address, Arrival, CARRIED_FOR, Entry, EntryId, EntryKind, Held, JournalChanges, MachineRef, StoredJournal,
 };
 
 use presence_proto::state::Visibility;
@@ -63,20 +63,26 @@ impl World {
 
     /// An entry with an addressee is private.
     pub fn post(&mut self, index: usize, addressee: Option<MachineRef>) {
-        let (serial, sealed_for) = (self.fresh_id(), addressee.as_ref().map(|machine| machine.key));
+        // A question may use the pushes that a note must leave.
+        let kind = if addressee.is_some() { EntryKind::Question } else { EntryKind::Say };
+        let to = addressee.map_or(Address::Room, |machine| Address::Machine(machine, None));
+        self.post_entry(index, Entry { kind, to, ..Entry::default() });
+    }
+
+    /// Gives the entry its text. `None` if the addressee is no member yet.
+    pub fn post_entry(&mut self, index: usize, entry: Entry) -> Option<EntryId> {
+        let serial = self.fresh_id();
+        let sealed_for = if let Address::Machine(machine, _) = &entry.to { Some(machine.key) } else { None };
         let version = if self.is_later(index) { LATER } else { "today" };
         let host = &mut self.hosts[index];
         let is_secret = sealed_for.is_some() || host.settings.visibility == Visibility::Sealed;
         let text = format!("{version} {} {serial}", if is_secret { SECRET } else { "for anyone" }).into();
-        let to = addressee.map_or(Address::Room, |machine| Address::Machine(machine, None));
         let at = host.clock(self.now);
         let room = &mut host.process.as_mut().unwrap().room;
-        let entry = Entry { text, to, ..Entry::default() };
+        let entry = Entry { text, ..entry };
         let additions = additions_of(&entry);
-        // Refused if the addressee is no member yet.
-        let Ok(held) = room.draft_with(entry, &additions, sealed_for.is_some(), at) else {
-            return;
-        };
+        let held = room.draft_with(entry, &additions, sealed_for.is_some(), at).ok()?;
+        let id = held.id;
         host.disk.journal.entries.insert(held.arrival, held.clone());
         // Addressed to a copy that still shares its key, it is a note to itself and due to nobody.
         if sealed_for != Some(held.author.key) {
@@ -85,6 +91,7 @@ impl World {
         host.audit.mailbox.stored.insert((held.author.key, serial), held.arrival);
         self.tell(format_args!("m{index} posts {} as {:?}", held.entry.text, held.number));
         self.act(index, |room, clock| room.posted_with(held, additions, clock));
+        Some(id)
     }
 
     pub fn audit_mail(&mut self, host: usize, changes: &JournalChanges) {

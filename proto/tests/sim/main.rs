@@ -1,7 +1,8 @@
 //! Whole teams of the real `Room` and `Relay` state machines, on a simulated clock, network and remote.
 //!
 //! A seed decides the team and its faults (`faults`), so a failure repeats exactly. `audit` watches
-//! what must hold at every moment, and `story` what must hold once the faults are over.
+//! what must hold at every moment, and `story` what must hold once the faults are over. `pace` times
+//! a healthy team.
 
 mod audit;
 mod faults;
@@ -9,6 +10,7 @@ mod host;
 mod later;
 mod mail;
 mod network;
+mod pace;
 mod people;
 mod relays;
 mod remote;

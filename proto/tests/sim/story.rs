@@ -9,7 +9,7 @@ use presence_proto::state::Visibility;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
-use crate::audit::{key_of, push_interval};
+use crate::audit::{key_of, longest_wait, push_interval};
 use crate::faults::FAULTS;
 use crate::relays::RelayHost;
 use crate::world::{MILLISECOND, MINUTE, SECOND, World};
@@ -116,7 +116,7 @@ impl World {
     }
 
     fn next_push(&self) -> Duration {
-        push_interval(self.hosts.len()) + GIT
+        longest_wait(self.hosts.len()) + GIT
     }
 
     /// At worst a card, a grant and a grant in return must each be pushed and fetched.
