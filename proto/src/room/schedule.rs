@@ -41,6 +41,8 @@ pub(super) struct Census {
     pub active: u32,
     /// There are other active machines, and a link reaches each.
     pub all_linked: bool,
+    /// A relay reaches one of them, so a newcomer's grant would reach us without a poll.
+    pub is_relayed: bool,
     pub has_sessions: bool,
     /// Our silence would have our ref removed.
     pub is_ephemeral: bool,
@@ -50,7 +52,9 @@ impl Census {
     pub fn of(machines: &[(Status, Via)], has_sessions: bool, is_ephemeral: bool) -> Self {
         let count = |wanted| machines.iter().filter(|(status, _)| *status == wanted).count() as u32;
         let (live, recent) = (count(Status::Live), count(Status::Recent));
-        Self { active: 1 + live + recent, all_linked: live > 0 && recent == 0, has_sessions, is_ephemeral }
+        let (active, all_linked) = (1 + live + recent, live > 0 && recent == 0);
+        let is_relayed = machines.iter().any(|(_, via)| *via == Via::Relay);
+        Self { active, all_linked, is_relayed, has_sessions, is_ephemeral }
     }
 
     /// The part of the budget that a push of this urgency may use.
@@ -217,7 +221,8 @@ impl Schedule {
         if let Some(failure) = &self.fetch_failure {
             return Some(failure.retry_at);
         }
-        let interval = match (looking || census.has_sessions, census.all_linked) {
+        // With direct links alone, a newcomer cannot read our address, so only a poll finds it.
+        let interval = match (looking || census.has_sessions, census.all_linked && census.is_relayed) {
             (true, false) => POLL_BUSY,
             (true, true) => POLL_LINKED,
             (false, _) => POLL_IDLE,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use presence_proto::journal::{Address, Entry, EntryId, EntryKind};
-use presence_proto::room::{Input, Settings, Stored};
+use presence_proto::room::{Input, Settings, Status, Stored};
 use presence_proto::state::Visibility;
 use presence_proto::time::Timestamp;
 use rand::RngExt;
@@ -109,4 +109,25 @@ fn sixteen_busy_machines_ask_and_answer_by_git_alone_within_45_s() {
     assert!(pushes <= TEAM * (3 + lasted.div_duration_f64(push_interval(TEAM)) as usize), "{pushes} pushes");
     // Every push holds all edits and notes so far, so none of those starves either.
     assert!(longest_gap <= longest_wait(TEAM) + 5 * SECOND, "an edit waits for {longest_gap:?}");
+}
+
+#[test]
+fn a_third_machine_with_direct_links_alone_is_live_within_20_s() {
+    let mut slowest = Duration::ZERO;
+    for seed in 0..60 {
+        let mut world = World::new(seed, false);
+        (0..2).for_each(|_| world.join_at_work(true));
+        world.pass(3 * MINUTE + SECOND * seed as u32);
+        let joined_at = world.now;
+        world.join_at_work(true);
+        let live = |world: &World, host: usize| {
+            world.hosts[host].room().machines(world.now).filter(|it| it.status == Status::Live).count()
+        };
+        while (0..3).any(|host| live(&world, host) < 2) && world.now < joined_at + 5 * MINUTE {
+            world.pass(SECOND / 10);
+        }
+        slowest = slowest.max(world.now.since(joined_at));
+    }
+    println!("the slowest join takes {slowest:?}");
+    assert!(slowest <= 20 * SECOND, "a join takes {slowest:?}");
 }
