@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
+use crate::plan::sheets::{MAX_CONSENTS_BYTES, MAX_MOVES_BYTES, MAX_TASKS_BYTES};
 use crate::record::{MAX_CONTENT_BYTES, MAX_RECORD_BYTES, encode};
 use crate::text::Name;
 
@@ -54,6 +55,15 @@ impl Tag {
     /// A record: a [`Notice`](crate::share::Notice) for each patch that the machine has shared.
     pub const SHARES: Self = Self(10);
 
+    /// A record: the tasks of the [plan](crate::plan) that the machine has added, or carries.
+    pub const TASKS: Self = Self(11);
+    /// A record: its takes and results, and those that it carries.
+    pub const MOVES: Self = Self(12);
+    /// A record: the digests of the provisional takes to which it consents.
+    pub const CONSENTS: Self = Self(13);
+    /// On a card: the machine knows of plans. The body hints at the tasks that it holds.
+    pub const STAKES: Self = Self(14);
+
     const KNOWN: &[Self] = &[
         Self::RELEASE,
         Self::ASKS_TO_SEAL,
@@ -64,6 +74,10 @@ impl Tag {
         Self::STAND_IN,
         Self::PERSON,
         Self::OWN_KEY,
+        Self::TASKS,
+        Self::MOVES,
+        Self::CONSENTS,
+        Self::STAKES,
         Self::SHARES,
     ];
 
@@ -193,6 +207,11 @@ pub(crate) struct Allowance {
 impl Allowance {
     /// For the bodies of one machine's added records.
     pub const ADDED_RECORDS: Self = Self { count: MAX_ADDED_RECORDS, bytes: MAX_ADDED_BYTES };
+    /// What the three records of a plan leave of that.
+    pub const BESIDE_PLAN: Self = Self {
+        count: MAX_ADDED_RECORDS - 3,
+        bytes: MAX_ADDED_BYTES - MAX_TASKS_BYTES - MAX_MOVES_BYTES - MAX_CONSENTS_BYTES,
+    };
 
     /// False, and nothing is taken, if `bytes` do not fit.
     pub fn take(&mut self, bytes: usize) -> bool {
@@ -218,9 +237,9 @@ pub struct Added {
 
 impl Added {
     /// Drops what is past a limit, and returns how many that were.
-    pub(crate) fn cut(&mut self) -> usize {
+    pub(crate) fn cut(&mut self, mut allowance: Allowance) -> usize {
         self.records.retain(|_, body| !body.is_empty());
-        let (records, mut allowance) = (self.records.len(), Allowance::ADDED_RECORDS);
+        let records = self.records.len();
         self.records.retain(|_, body| body.len() <= MAX_CONTENT_BYTES && allowance.take(body.len()));
         self.card.cut_to(MAX_CARD_ADDITIONS_BYTES)
             + self.state.cut_to(MAX_STATE_ADDITIONS_BYTES)
@@ -260,13 +279,19 @@ mod tests {
     }
 
     #[test]
+    fn the_largest_plan_leaves_room_for_parked_work_and_a_share() {
+        let mut allowance = Allowance::BESIDE_PLAN;
+        assert!(allowance.take(64 * 1024) && allowance.take(16 * 1024));
+    }
+
+    #[test]
     fn an_author_drops_what_readers_would() {
         let mut added = Added::default();
         added.card.insert(LATER, Subject::Whole, vec![0; MAX_CARD_ADDITIONS_BYTES]);
         added.records.insert(Tag::new(10), vec![0; MAX_RECORD_BYTES].into());
         added.records.extend((11..14).map(|tag| (Tag::new(tag), vec![0; MAX_CONTENT_BYTES].into())));
         added.records.extend((14..40).map(|tag| (Tag::new(tag), "small".into())));
-        assert_eq!(added.cut(), 1 + 30 - MAX_ADDED_RECORDS);
+        assert_eq!(added.cut(Allowance::ADDED_RECORDS), 1 + 30 - MAX_ADDED_RECORDS);
         let large = added.records.values().filter(|body| body.len() == MAX_CONTENT_BYTES);
         assert_eq!((large.count(), added.records.len()), (2, MAX_ADDED_RECORDS));
     }

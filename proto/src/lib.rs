@@ -13,6 +13,7 @@ pub mod journal;
 pub mod label;
 pub mod link;
 pub mod overlap;
+pub mod plan;
 pub mod publication;
 pub mod record;
 pub mod relay;

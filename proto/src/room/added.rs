@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use bytes::Bytes;
+
 use super::Room;
 use super::schedule::Urgency;
-use crate::addition::{Added, Additions, Subject, Tag};
+use crate::addition::{Added, Additions, Allowance, Subject, Tag};
 use crate::identity::MachineKey;
 use crate::record::{Record, encode};
 use crate::release::Release;
@@ -14,6 +16,8 @@ use crate::time::Timestamp;
 #[derive(Default)]
 pub(super) struct Adding {
     pub added: Added,
+    /// The bodies of the plan's records, which the room writes itself.
+    for_plan: BTreeMap<Tag, Bytes>,
     /// Past a limit, and so not in `added`.
     dropped: usize,
     /// `None` is yet to be signed. A withdrawn record stays, with an empty body, until the next push.
@@ -25,13 +29,32 @@ impl Adding {
         self.records.values().flatten()
     }
 
+    pub fn has_unsigned(&self) -> bool {
+        self.records.values().any(Option::is_none)
+    }
+
+    pub fn body(&self, tag: Tag) -> Option<Bytes> {
+        self.for_plan.get(&tag).or(self.added.records.get(&tag)).filter(|body| !body.is_empty()).cloned()
+    }
+
+    /// True if that changes the record.
+    pub fn set_for_plan(&mut self, tag: Tag, body: Bytes) -> bool {
+        let is_new = self.body(tag).unwrap_or_default() != body;
+        if is_new {
+            self.for_plan.insert(tag, body);
+            self.records.insert(tag, None);
+        }
+        is_new
+    }
+
     pub fn forget_signatures(&mut self) {
         self.records.values_mut().for_each(|record| *record = None);
     }
 
     /// A ref withdraws a record by lacking it.
     pub fn forget_withdrawn(&mut self) {
-        self.records.retain(|tag, _| self.added.records.contains_key(tag));
+        self.for_plan.retain(|_, body| !body.is_empty());
+        self.records.retain(|tag, _| self.added.records.contains_key(tag) || self.for_plan.contains_key(tag));
     }
 }
 
@@ -47,7 +70,7 @@ pub struct Skipped {
     pub entries: usize,
     /// Whole records, added ones among them.
     pub records: usize,
-    /// On its card, its state and its entries.
+    /// On its card, its state and its entries, and its statements about the plan.
     pub additions: usize,
 }
 
@@ -62,7 +85,11 @@ impl Room {
     pub fn add(&mut self, mut added: Added, now: Timestamp) {
         self.act(now, |room| {
             let adding = &mut room.author.adding;
-            let dropped = added.cut();
+            let dropped = added.cut(if room.planner.is_kept {
+                Allowance::BESIDE_PLAN
+            } else {
+                Allowance::ADDED_RECORDS
+            });
             room.revision += u64::from(std::mem::replace(&mut adding.dropped, dropped) != dropped);
             if added == adding.added {
                 return;
@@ -85,6 +112,7 @@ impl Room {
 
     pub fn skipped(&self, key: MachineKey) -> Skipped {
         let mut skipped = self.roster.members().get(&key).map(|member| member.skipped()).unwrap_or_default();
+        skipped.additions += self.skipped_statements(key);
         self.journal.count_skipped(key, self.now, &mut skipped);
         skipped
     }
@@ -94,6 +122,9 @@ impl Room {
         additions.insert(Tag::RELEASE, Subject::Whole, encode(&Release::CURRENT));
         if self.sealing.asks {
             additions.insert(Tag::ASKS_TO_SEAL, Subject::Whole, "");
+        }
+        if let Some(stakes) = self.stakes() {
+            additions.insert(Tag::STAKES, Subject::Whole, stakes);
         }
         // A newcomer reads the card before it has been granted our state.
         if let Some(relays) = self.author.adding.added.state.get(Tag::RELAYS, Subject::Whole) {
@@ -108,9 +139,9 @@ impl Room {
         let unsigned = self.author.adding.records.iter().filter(|(_, record)| record.is_none());
         let mut unsigned: Vec<_> = unsigned.map(|(&tag, _)| tag).collect();
         // Withdrawals first, since the others may need their room at a reader.
-        unsigned.sort_by_key(|tag| self.author.adding.added.records.get(tag).map(|body| body.len()));
+        unsigned.sort_by_key(|tag| self.author.adding.body(*tag).map(|body| body.len()));
         for tag in unsigned {
-            let body = self.author.adding.added.records.get(&tag).cloned().unwrap_or_default();
+            let body = self.author.adding.body(tag).unwrap_or_default();
             let version = self.own.next_version(self.now);
             let record =
                 self.own.content_key().encrypt_added(self.own.identity(), tag, version, &body, &mut self.rng);

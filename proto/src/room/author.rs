@@ -91,13 +91,16 @@ impl Room {
             return None;
         }
         self.refresh_grants();
-        if self.author.state.is_none() {
+        if self.author.state.is_none() || self.author.adding.has_unsigned() {
             let due = self.author.send_budget.available_at(SEND_RATE);
             if due > self.now && self.settings.up {
                 return Some(due);
             }
             self.author.send_budget.spend(self.now, SEND_RATE);
-            self.sign_state();
+            match self.author.state {
+                None => _ = self.sign_state(),
+                Some(_) => self.sign_added_records(),
+            }
         }
         None
     }

@@ -62,6 +62,7 @@ impl Room {
 
     fn start_fetch(&mut self) {
         self.schedule.extra_fetch_at = None;
+        self.planner.pending.begin_fetch();
         self.schedule.running =
             Some(Running::Fetch { began: self.now, tickets: take(&mut self.schedule.fetch_tickets) });
         let names = self.roster.refs().keys();
@@ -73,6 +74,7 @@ impl Room {
     pub(super) fn finish_fetch(&mut self, result: Result<Vec<RemoteRef>, GitError>) {
         let Some(Running::Fetch { began, mut tickets }) = self.schedule.running.take() else { return };
         self.schedule.has_tried_fetch = true;
+        self.note_fetch_for_takes(result.as_deref().ok());
         let was_public = self.is_public();
         let outcome = result.map(|refs| self.apply_fetch(refs, began));
         if self.is_public() != was_public {
@@ -131,6 +133,7 @@ impl Room {
             self.roster.forget_commit(&name);
         }
         self.drop_links();
+        self.leave_takes_to_copy();
         let former = std::mem::replace(&mut self.own, Own::generate(self.now, &mut self.rng));
         self.author.forget_records();
         self.post_unsent_again(former.identity().key());
@@ -185,6 +188,7 @@ impl Room {
         let charged_as = if tickets.is_empty() { Urgency::Awaited } else { Urgency::Routine };
         self.own.begin_push(card, self.now, census.push_rate(charged_as));
         self.schedule.push_began_at = Some(self.now);
+        self.planner.pending.begin_push();
         let goodbye = !self.settings.up;
         let push = RunningPush { name: name.clone(), card, goodbye, outlived_link, urgency, tickets };
         self.schedule.running = Some(Running::Push(push));
@@ -197,6 +201,9 @@ impl Room {
 
     pub(super) fn finish_push(&mut self, result: Result<CommitId, GitError>) {
         let Some(Running::Push(mut push)) = self.schedule.running.take() else { return };
+        if self.planner.pending.end_push(result.is_ok()) {
+            self.schedule.fetch_by(self.now);
+        }
         let outcome = match result {
             Ok(commit) => {
                 self.confirm_push(&push, commit);

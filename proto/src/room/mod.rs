@@ -6,7 +6,7 @@
 //! to do (`carrier`, by the rules in `schedule`). What it knows of others is in `roster`
 //! and `member`, and `reminders` gets a machine heard again that has fallen behind its own past.
 //! `added` has what is newer than the first release, and `sealing` decides what non-members may read.
-//! `ephemeral` is about machines that last for one job.
+//! `ephemeral` is about machines that last for one job, and `plan` about the room's shared checklist.
 
 mod added;
 mod author;
@@ -17,6 +17,7 @@ mod journal;
 mod links;
 mod member;
 mod own;
+mod plan;
 mod reminders;
 mod roster;
 mod schedule;
@@ -38,6 +39,7 @@ pub use self::io::*;
 use self::links::Links;
 pub use self::member::{Member, RECENT_FOR, Status, Via};
 pub use self::own::Own;
+use self::plan::Planner;
 use self::roster::Roster;
 pub use self::roster::{MEMBERSHIP_LAPSES_AFTER, RefEntry};
 use self::schedule::{Census, Schedule, Urgency};
@@ -60,6 +62,7 @@ pub struct Room {
     author: Author,
     roster: Roster,
     journal: Journal,
+    planner: Planner,
     links: Links,
     schedule: Schedule,
     rng: Box<Entropy>,
@@ -87,6 +90,7 @@ impl Room {
             author: Author::default(),
             roster: Roster::restore(stored.refs, stored.members),
             journal: Journal::restore(stored.journal, now),
+            planner: Planner::default(),
             links: Links::default(),
             schedule: Schedule::default(),
             sealing: Sealing::default(),
@@ -180,6 +184,7 @@ impl Room {
 
     fn settle(&mut self) {
         let now = self.now;
+        self.tend_plan();
         let author_at = self.refresh_records();
         let journal_at = self.tend_journal();
         let links_at = self.tend_links();

@@ -83,7 +83,7 @@ pub(super) enum Urgency {
     Routine,
     /// What keeps the room together, such as a grant, an address or a sign of life.
     NextPush,
-    /// Someone waits for it, as for a question or an answer. It may use every push in hand.
+    /// Someone waits for it, as for a question, an answer or a take. It may use every push in hand.
     Awaited,
 }
 

@@ -12,6 +12,7 @@ use presence_proto::room::{Input, Machine, Origin, Output, RECENT_FOR, Status, S
 use presence_proto::time::Timestamp;
 
 use crate::mail::Mailbox;
+use crate::plans::{PlanAudit, Taker};
 use crate::secrecy::{Outsiders, Spy};
 use crate::world::{MINUTE, SECOND, World};
 
@@ -28,6 +29,7 @@ pub struct Audit {
     /// A clock is wrong or the remote has gone back, so a reader dates news by when it came.
     pub dates_are_unreliable: bool,
     pub spy: Spy,
+    pub plan: PlanAudit,
     /// Keys whose state was restored or copied, so that they have more than one history.
     pub forked: BTreeSet<MachineKey>,
     pub last_alive: BTreeMap<MachineKey, Timestamp>,
@@ -39,6 +41,7 @@ pub struct Audit {
 pub struct HostAudit {
     pub outsiders: Outsiders,
     pub mailbox: Mailbox,
+    pub taker: Taker,
     /// Those that no command asked for, each with the interval that the room's size then allowed.
     pub pushes: Vec<(Timestamp, Duration)>,
     pub fetches: Vec<Timestamp>,

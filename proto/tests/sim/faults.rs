@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use presence_proto::room::{Input, Stored};
+use presence_proto::room::Input;
 use presence_proto::state::Visibility;
 use rand::RngExt;
 use rand::seq::{IndexedRandom, IteratorRandom};
@@ -28,10 +28,10 @@ pub const FAULTS: &[Fault] = &[
         world.configure(host, |settings| settings.visibility = Visibility::Sealed)
     }),
     ("a new label", 1, |world, host| world.configure(host, |settings| settings.label.push('x'))),
-    ("a join", 3, |world, host| world.join_like(host, Stored::default(), format!("m{}", world.hosts.len()))),
-    ("a namesake", 1, |world, host| world.join_like(host, Stored::default(), world.label(host))),
+    ("a join", 3, |world, host| world.join_like(host, Default::default(), format!("m{}", world.hosts.len()))),
+    ("a namesake", 1, |world, host| world.join_like(host, Default::default(), world.label(host))),
     ("a copied home", 1, |world, host| {
-        world.join_like(host, world.hosts[host].disk.clone(), world.label(host))
+        world.join_like(host, world.hosts[host].copy_of_disk(), world.label(host))
     }),
     ("`forget`", 2, |world, host| world.forget(host, false)),
     ("a removal", 2, |world, host| world.forget(host, true)),
@@ -109,11 +109,14 @@ impl World {
 
     fn back_up_or_restore(&mut self, index: usize) {
         let host = &mut self.hosts[index];
-        let Some(backup) = host.backup.clone() else { return host.backup = Some(host.disk.clone()) };
+        let Some((backup, plan)) = host.backup.clone() else {
+            return host.backup = Some(host.copy_of_disk());
+        };
         self.tell(format_args!("m{index} goes back to its backup"));
         self.audit.note_fork(&backup);
         self.end_for_a_while(index, World::kill);
         (self.hosts[index].disk, self.hosts[index].audit) = (backup.clone(), HostAudit::of(&backup));
+        self.hosts[index].plan = plan;
     }
 
     fn sleep(&mut self, host: usize, shortest: Duration, longest: Duration) {
@@ -185,7 +188,10 @@ impl World {
 
     fn back_up_or_restore_remote(&mut self) {
         match self.remote.backup.clone() {
-            Some(backup) => (self.remote.refs, self.audit.dates_are_unreliable) = (backup, true),
+            Some(backup) => {
+                (self.remote.refs, self.audit.dates_are_unreliable) = (backup, true);
+                self.audit.plan.remote_went_back_at = self.now;
+            }
             None => self.remote.backup = Some(self.remote.refs.clone()),
         }
     }

@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 
 use presence_proto::identity::MachineKey;
 use presence_proto::journal::StoredJournal;
+use presence_proto::plan::StoredPlan;
 use presence_proto::room::{Input, Output, Room, Settings, Stored, Ticket};
 use presence_proto::state::Work;
 use presence_proto::time::Timestamp;
@@ -22,7 +23,8 @@ pub struct Host {
     pub work: Work,
     pub address: SocketAddr,
     pub disk: Stored,
-    pub backup: Option<Stored>,
+    pub plan: StoredPlan,
+    pub backup: Option<(Stored, StoredPlan)>,
     /// How far its clock is ahead, in milliseconds.
     pub skew: i64,
     /// Only ends in the same zone reach each other. The remote is in zone 0.
@@ -78,6 +80,10 @@ impl Host {
         self.room().own().identity().key()
     }
 
+    pub fn copy_of_disk(&self) -> (Stored, StoredPlan) {
+        (self.disk.clone(), self.plan.clone())
+    }
+
     pub fn endpoint(&self) -> Option<Endpoint> {
         self.process.as_ref()?.endpoint
     }
@@ -90,8 +96,12 @@ impl World {
 
     pub fn start(&mut self, index: usize) {
         let (pid, seed) = (Pid { host: index, run: self.fresh_id() }, self.rng.random());
+        let knows_of_plans = self.knows_of_plans(index);
         let host = &mut self.hosts[index];
         let mut room = Room::new(host.settings.clone(), reread(&host.disk), seed, host.clock(self.now));
+        if knows_of_plans {
+            room.keep_plan(host.plan.iter().map(|(&id, dossier)| (id, through_json(dossier))).collect());
+        }
         // `audit_mail` has checked that these are what the room asked to have stored.
         let entries = host.disk.journal.entries.values();
         room.restore_additions(entries.map(|held| (held.arrival, additions_of(&held.entry))).collect());
@@ -157,6 +167,13 @@ impl World {
         let Some(pid) = self.hosts[index].process.as_ref().map(|process| process.pid) else { return };
         let clock = self.hosts[index].clock(self.now);
         change(&mut self.process(index).room, clock);
+        self.end_takes(index);
+        let changes = self.process(index).room.take_plan_changes();
+        if !changes.is_empty() && self.process(index).outputs_left == Some(0) {
+            return self.kill(index);
+        }
+        write_rows(&mut self.hosts[index].plan, Vec::from_iter(changes));
+        self.audit_plan(index);
         while let Some(output) = self.process(index).room.poll_output() {
             match &mut self.process(index).outputs_left {
                 Some(0) => return self.kill(index),
@@ -245,11 +262,12 @@ fn write_rows<K: Ord, V>(table: &mut BTreeMap<K, V>, rows: Vec<(K, Option<V>)>) 
     }
 }
 
-/// Through JSON, as in the real store, so that what is not serialised is lost.
+/// As in the real store, so that what is not serialised is lost.
+fn through_json<T: serde::Serialize + serde::de::DeserializeOwned>(value: &T) -> T {
+    serde_json::from_slice(&serde_json::to_vec(value).unwrap()).unwrap()
+}
+
 fn reread(disk: &Stored) -> Stored {
-    fn through_json<T: serde::Serialize + serde::de::DeserializeOwned>(value: &T) -> T {
-        serde_json::from_slice(&serde_json::to_vec(value).unwrap()).unwrap()
-    }
     Stored {
         own: through_json(&disk.own),
         refs: through_json(&disk.refs),

@@ -10,6 +10,8 @@ use crate::world::World;
 
 const MOOD: Tag = Tag::new(900);
 const FIRST_RECORD: u32 = 1000;
+/// Kept free on a machine that knows of plans.
+const PLAN_RECORDS: usize = 3;
 /// Starts the text of an entry that has additions.
 pub const LATER: &str = "later";
 
@@ -52,7 +54,7 @@ impl World {
     /// All that is within the limits has arrived, and the reader counts it as skipped.
     pub fn assert_additions(&self, reader: usize, author: usize, view: &Machine, when: &str) {
         let added = if self.is_later(author) { added_to(&self.hosts[author].work) } else { Added::default() };
-        let sent = added.records.len().min(MAX_ADDED_RECORDS);
+        let sent = added.records.len().min(MAX_ADDED_RECORDS - PLAN_RECORDS);
         assert_eq!(self.hosts[author].room().additions_dropped(), added.records.len() - sent);
         assert_eq!(*view.state_additions(), added.state, "{when}, m{reader} of m{author}");
         assert_eq!(view.card_additions().get(MOOD, Subject::Whole), added.card.get(MOOD, Subject::Whole));

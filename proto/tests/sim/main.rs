@@ -2,7 +2,7 @@
 //!
 //! A seed decides the team and its faults (`faults`), so a failure repeats exactly. `audit` watches
 //! what must hold at every moment, and `story` what must hold once the faults are over. `pace` times
-//! a healthy team.
+//! a healthy team, and `plans` has the promises of the shared checklist.
 
 mod audit;
 mod faults;
@@ -12,6 +12,7 @@ mod mail;
 mod network;
 mod pace;
 mod people;
+mod plans;
 mod relays;
 mod remote;
 mod secrecy;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use presence_proto::journal::{Address, Entry, EntryId, EntryKind};
-use presence_proto::room::{Input, Settings, Status, Stored};
+use presence_proto::room::{Input, Settings, Status};
 use presence_proto::state::Visibility;
 use presence_proto::time::Timestamp;
 use rand::RngExt;
@@ -27,7 +27,7 @@ impl World {
         let (index, visibility) = (self.hosts.len(), Visibility::Sealed);
         let settings =
             Settings { up: true, label: format!("m{index}"), visibility, direct, has_relays: false };
-        self.join(settings, Vec::new(), Stored::default());
+        self.join(settings, Vec::new(), Default::default());
         self.command(index, Input::Publish);
         self.start_session(index);
     }

@@ -2,6 +2,7 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 
+use presence_proto::plan::StoredPlan;
 use presence_proto::room::{Input, Settings, Stored};
 use presence_proto::session::Session;
 use presence_proto::state::Work;
@@ -14,7 +15,7 @@ use crate::secrecy::SECRET;
 use crate::world::World;
 
 impl World {
-    pub fn join(&mut self, settings: Settings, relays: Vec<usize>, disk: Stored) {
+    pub fn join(&mut self, settings: Settings, relays: Vec<usize>, (disk, plan): (Stored, StoredPlan)) {
         let (index, address) = (self.hosts.len(), self.fresh_address());
         let audit = HostAudit::of(&disk);
         self.audit.note_fork(&disk);
@@ -24,6 +25,7 @@ impl World {
             work: Work::default(),
             address,
             disk,
+            plan,
             backup: None,
             skew: 0,
             zone: 0,
@@ -35,7 +37,7 @@ impl World {
         self.start(index);
     }
 
-    pub fn join_like(&mut self, model: usize, disk: Stored, label: String) {
+    pub fn join_like(&mut self, model: usize, disk: (Stored, StoredPlan), label: String) {
         let model = &self.hosts[model];
         self.join(Settings { label, up: true, ..model.settings.clone() }, model.relays.clone(), disk);
     }

@@ -4,13 +4,14 @@ use std::num::NonZeroU32;
 use std::time::Duration;
 
 use presence_proto::relay::Limits;
-use presence_proto::room::{Machine, Problem, Settings, Status, Stored};
+use presence_proto::room::{Machine, Problem, RECENT_FOR, Settings, Status};
 use presence_proto::state::Visibility;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use crate::audit::{key_of, longest_wait, push_interval};
 use crate::faults::FAULTS;
+use crate::plans::MOVES;
 use crate::relays::RelayHost;
 use crate::world::{MILLISECOND, MINUTE, SECOND, World};
 
@@ -30,8 +31,13 @@ pub fn play(seed: u64, verbose: bool) -> u64 {
         _ if seed % 100 == 99 => 12,
         _ => [2, 3, 2, 3, 4][seed as usize % 5],
     });
-    world.suffer();
+    // Not in the largest teams, which take long enough.
+    let has_plan = seed.is_multiple_of(2) || seed % 200 == 99;
+    world.suffer(has_plan);
     world.heal();
+    if has_plan {
+        world.settle_plan();
+    }
     [World::work_hard, World::lose_one, World::leave_a_note][seed as usize % 3](&mut world);
     world.fresh_id()
 }
@@ -52,7 +58,7 @@ impl World {
                 direct: self.chance(direct),
                 has_relays: !relays.is_empty(),
             };
-            self.join(settings, relays, Stored::default());
+            self.join(settings, relays, Default::default());
             if self.chance(0.7) {
                 self.start_session(index);
             }
@@ -60,23 +66,27 @@ impl World {
         }
     }
 
-    fn pause(&mut self, longest: Duration) {
+    pub fn pause(&mut self, longest: Duration) {
         let pause = self.between(MILLISECOND, longest);
         self.pass(pause);
     }
 
     /// Each seed leaves out half of the faults, so that the others meet more often.
-    fn suffer(&mut self) {
+    fn suffer(&mut self, has_plan: bool) {
         let mut faults = FAULTS.to_vec();
         faults.retain(|fault| FAULTS[..2].iter().any(|always| always.0 == fault.0) || self.chance(0.5));
         for _ in 0..self.rng.random_range(5..30) {
             self.strike(&faults);
+            if has_plan {
+                self.pause(MINUTE);
+                self.strike(MOVES);
+            }
             self.pause(10 * MINUTE);
         }
     }
 
     /// Those who should see each other.
-    fn team(&self) -> Vec<usize> {
+    pub fn team(&self) -> Vec<usize> {
         let is_in =
             |&host: &usize| self.is_awake(host) && self.hosts[host].settings.up && !self.hosts[host].revoked;
         (0..self.hosts.len()).filter(is_in).collect()
@@ -139,6 +149,12 @@ impl World {
                 assert!(self.remote.refs.values().any(|commit| commit.key == key), "m{index} keeps {key:?}");
             }
         }
+    }
+
+    /// A dead machine's tasks are carried once it is offline. A take, a yielding and the sure take follow.
+    fn settle_plan(&mut self) {
+        self.pass(RECENT_FOR + 3 * (self.next_push() + IDLE_POLL));
+        self.assert_plan_is_settled();
     }
 
     fn process_tickets(&self, host: usize) -> usize {

@@ -22,7 +22,7 @@ pub const HOUR: Duration = Duration::from_secs(3600);
 pub const DAY: Duration = Duration::from_secs(24 * 3600);
 pub const MILLISECOND: Duration = Duration::from_millis(1);
 
-const START: Timestamp = Timestamp(1_800_000_000_000);
+pub const START: Timestamp = Timestamp(1_800_000_000_000);
 /// How often every view is looked at.
 const AUDIT_EVERY: Duration = Duration::from_secs(10);
 
@@ -48,6 +48,8 @@ pub struct World {
     pub audit: Audit,
     /// Some of its machines run an imagined later version.
     pub has_later_version: bool,
+    /// Some of its machines know nothing of plans, and its first relay forwards no added record.
+    pub has_first_release: bool,
     queue: BTreeMap<(Timestamp, u64), Event>,
     last_id: u64,
     verbose: bool,
@@ -65,6 +67,7 @@ impl World {
             lossy: false,
             audit: Audit::default(),
             has_later_version: matches!(seed % 7, 2 | 3),
+            has_first_release: seed % 7 == 4,
             queue: BTreeMap::new(),
             last_id: 0,
             verbose,

@@ -28,6 +28,15 @@ impl AddedRecords {
         self.bodies.get(tag, Subject::Whole)
     }
 
+    pub fn version(&self, tag: Tag) -> Option<Version> {
+        self.versions.get(&tag).copied()
+    }
+
+    /// Whether we could open every record in the ref of this card.
+    pub fn has_read_ref(&self, card: Version) -> bool {
+        self.floor == card && self.dropped == 0
+    }
+
     pub fn skipped(&self) -> usize {
         self.bodies.skipped() + self.dropped
     }

@@ -89,6 +89,11 @@ impl Roster {
         &self.members
     }
 
+    pub fn lapsed_keys(&self) -> BTreeSet<MachineKey> {
+        let key = |entry: &RefEntry| if let Holder::Lapsed(key) = entry.holder { Some(key) } else { None };
+        self.refs.values().filter_map(key).collect()
+    }
+
     /// For changes to links, which are not saved.
     pub fn members_mut(&mut self) -> &mut BTreeMap<MachineKey, Member> {
         &mut self.members

@@ -1,0 +1,165 @@
+//! A room's plan: a checklist whose tasks are taken by one session each.
+//!
+//! Tasks, takes and results are signed statements (`statement`). A machine keeps all that it has heard of
+//! one task in a `dossier`, and the same statements give the same standing in whatever order they came.
+//! It publishes its own, and those whose authors no longer do (`sheets`), so the plan outlasts any machine.
+//! `drafts` turns a list into tasks. When a take is sure is decided in `room::plan`.
+
+mod dossier;
+mod drafts;
+pub(crate) mod sheets;
+mod statement;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+pub use self::dossier::{Dossier, Outcome};
+pub(crate) use self::drafts::sign_drafts;
+pub use self::drafts::{Dependency, Draft};
+pub(crate) use self::statement::{Digest, Done, Says, Signed, Stage, Take};
+pub use self::statement::{MAX_STATEMENT_BYTES, Task, TaskId};
+use crate::journal::{MachineRef, SessionRef};
+use crate::time::Timestamp;
+
+/// For each machine that adds tasks. This many of the longest texts fit its record.
+pub const MAX_OPEN_TASKS: usize = 200;
+/// Held at once by the sessions of one machine.
+pub const MAX_TAKES: usize = 100;
+/// How long a done task stays on the list.
+pub const DONE_SHOWN_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
+/// A result is remembered for much longer, so that a machine that was away cannot bring its task back.
+const MAX_RESULTS: usize = 5_000;
+/// Bounds what a hostile member can make us store.
+const MAX_STATEMENTS: usize = 20_000;
+
+/// What earlier [`PlanChanges`] added up to.
+pub type StoredPlan = BTreeMap<TaskId, Dossier>;
+/// To be saved as one transaction. `None` removes a row.
+pub type PlanChanges = BTreeMap<TaskId, Option<Dossier>>;
+
+/// A task as it stands.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Listed<'a> {
+    pub id: TaskId,
+    pub task: &'a Task,
+    pub added_by: MachineRef,
+    pub standing: Standing<'a>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Standing<'a> {
+    /// For these tasks, which are not done.
+    Waiting(Vec<TaskId>),
+    /// With whoever had it last.
+    Ready(Option<Actor<'a>>),
+    Taken {
+        by: Actor<'a>,
+        is_sure: bool,
+    },
+    Done(Actor<'a>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Actor<'a> {
+    /// Verified by the signature, unlike the session.
+    pub machine: MachineRef,
+    /// `None` for a person outside any session.
+    pub session: Option<&'a SessionRef>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refusal {
+    #[error("this machine is not in the room")]
+    NotUp,
+    #[error("there is no task {0}")]
+    Unknown(TaskId),
+    /// The draft at this index waits, through others, for itself.
+    #[error("tasks wait for each other")]
+    Cycle(usize),
+    /// The draft at this index.
+    #[error("a task is too large")]
+    TooLarge(usize),
+    #[error("this machine would have too many open tasks")]
+    TooManyTasks,
+    #[error("this machine's sessions hold too many tasks")]
+    TooManyTakes,
+    /// Its [`Standing`] says why.
+    #[error("task {0} is not free")]
+    NotFree(TaskId),
+}
+
+#[derive(Default)]
+pub(crate) struct Plan {
+    dossiers: StoredPlan,
+    unsaved: BTreeSet<TaskId>,
+    statements: usize,
+}
+
+impl Plan {
+    pub fn restore(dossiers: StoredPlan) -> Self {
+        let statements = dossiers.values().map(Dossier::len).sum();
+        Self { dossiers, unsaved: BTreeSet::new(), statements }
+    }
+
+    pub fn dossiers(&self) -> &StoredPlan {
+        &self.dossiers
+    }
+
+    pub fn get(&self, id: TaskId) -> Option<&Dossier> {
+        self.dossiers.get(&id)
+    }
+
+    pub fn edit(&mut self, id: TaskId) -> &mut Dossier {
+        self.unsaved.insert(id);
+        self.dossiers.entry(id).or_default()
+    }
+
+    pub fn is_done(&self, id: TaskId) -> bool {
+        self.get(id).is_some_and(|dossier| dossier.result.is_some())
+    }
+
+    /// Takes a statement from a member's record. False if it is forged, or if there is no room for it.
+    pub fn hear(&mut self, signed: Signed<Says>, now: Timestamp) -> bool {
+        if self.get(signed.task_id()).is_some_and(|dossier| !dossier.wants(&signed, now)) {
+            return true;
+        }
+        let is_taken = self.statements < MAX_STATEMENTS && signed.is_genuine();
+        if is_taken {
+            self.insert(signed, now);
+        }
+        is_taken
+    }
+
+    pub fn insert(&mut self, signed: Signed<Says>, now: Timestamp) {
+        self.statements += 1;
+        self.edit(signed.task_id()).insert(signed, now);
+    }
+
+    /// Drops the text of tasks that have expired, and the oldest results that nothing waits for.
+    pub fn prune(&mut self, now: Timestamp) {
+        for (&id, dossier) in &mut self.dossiers {
+            if dossier.has_expired(now) && dossier.task.take().is_some() {
+                self.unsaved.insert(id);
+            }
+        }
+        let results = self.dossiers.iter().filter(|(_, dossier)| dossier.result.is_some());
+        let mut results: Vec<_> = results.map(|(&id, dossier)| (dossier.done_at, id)).collect();
+        if results.len() > MAX_RESULTS {
+            let open = self.dossiers.values().filter_map(Dossier::open_task);
+            let awaited: BTreeSet<_> = open.flat_map(|task| task.says.after.clone()).collect();
+            results.sort_unstable();
+            results.truncate(results.len() - MAX_RESULTS);
+            for (_, id) in results.into_iter().filter(|(_, id)| !awaited.contains(id)) {
+                self.dossiers.remove(&id);
+                self.unsaved.insert(id);
+            }
+        }
+        self.statements = self.dossiers.values().map(Dossier::len).sum();
+    }
+
+    pub fn take_unsaved(&mut self) -> PlanChanges {
+        std::mem::take(&mut self.unsaved).into_iter().map(|id| (id, self.get(id).cloned())).collect()
+    }
+}

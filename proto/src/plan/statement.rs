@@ -1,0 +1,162 @@
+//! What one machine says about one task. Each statement is signed by itself, so that others can carry it on.
+//!
+//! `author ‖ postcard(time, machine's name, Says) ‖ signature`. Bytes after the last field are ignored.
+
+use std::fmt;
+
+use bytes::Bytes;
+use ed25519_dalek::{Signature, VerifyingKey};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest as _, Sha256};
+
+use crate::identity::{Identity, MachineKey};
+use crate::journal::SessionRef;
+use crate::label::RefName;
+use crate::record::encode;
+use crate::text::{Line, RepoPath};
+use crate::time::Timestamp;
+
+const DOMAIN: &[u8] = b"presence plan\0";
+/// Holds the longest text with a hundred ordinary paths.
+pub const MAX_STATEMENT_BYTES: usize = 8 * 1024;
+
+/// The start of SHA-256 over a statement without its signature.
+pub(crate) type Digest = [u8; 8];
+
+/// The start of its statement's digest. A task thus cannot name a later one, and no cycle can be written.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct TaskId([u8; 5]);
+
+impl TaskId {
+    /// Spreads tasks evenly over 256 buckets.
+    pub(crate) fn bucket(self) -> usize {
+        self.0[0].into()
+    }
+}
+
+impl fmt::Display for TaskId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&hex::encode(self.0))
+    }
+}
+
+impl fmt::Debug for TaskId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Task {
+    pub text: Line,
+    /// It is ready once these are done.
+    pub after: Vec<TaskId>,
+    pub files: Vec<RepoPath>,
+}
+
+/// A machine's last word on holding a task. Its next replaces it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Take {
+    pub task: TaskId,
+    pub session: SessionRef,
+    /// A forced take opens the next round, which voids every take of the earlier ones.
+    pub round: u32,
+    pub stage: Stage,
+}
+
+/// The order of the variants is the wire format: only append.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Stage {
+    Provisional,
+    Sure,
+    /// Its session dropped the task, or ended.
+    GivenBack,
+    /// To a rival.
+    Yielded,
+}
+
+impl Take {
+    pub fn is_held(&self) -> bool {
+        matches!(self.stage, Stage::Provisional | Stage::Sure)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Done {
+    pub task: TaskId,
+    pub session: Option<SessionRef>,
+}
+
+/// The order of the variants is the wire format: only append.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Says {
+    Task(Task),
+    Take(Take),
+    Done(Done),
+}
+
+/// A well-formed statement. It is only a claim until [`Signed::is_genuine`] says otherwise.
+#[derive(Clone, Debug)]
+pub(crate) struct Signed<T> {
+    pub author: MachineKey,
+    /// By the author's clock, but always later than the statement that it replaces.
+    pub at: Timestamp,
+    /// What the author called itself, for when it has left.
+    pub machine: RefName,
+    pub says: T,
+    pub digest: Digest,
+    pub bytes: Bytes,
+    /// We publish it in its author's place.
+    pub is_carried: bool,
+}
+
+impl Signed<Says> {
+    /// `None` if it is too large.
+    pub fn sign(author: &Identity, machine: &RefName, at: Timestamp, says: Says) -> Option<Self> {
+        let mut bytes = encode(&(author.key(), at, machine, says));
+        bytes.extend(author.sign(&[DOMAIN, &bytes].concat()));
+        Self::parse(&bytes)
+    }
+
+    pub fn parse(bytes: &[u8]) -> Option<Self> {
+        let (body, _) = bytes.split_last_chunk::<64>().filter(|_| bytes.len() <= MAX_STATEMENT_BYTES)?;
+        let (author, at, machine, says) = postcard::from_bytes(body).ok()?;
+        let digest = *Sha256::digest(body).first_chunk()?;
+        Some(Self {
+            author,
+            at,
+            machine,
+            says,
+            digest,
+            bytes: Bytes::copy_from_slice(bytes),
+            is_carried: false,
+        })
+    }
+
+    pub fn is_genuine(&self) -> bool {
+        let Some((body, signature)) = self.bytes.split_last_chunk() else { return false };
+        VerifyingKey::from_bytes(&self.author.0)
+            .and_then(|key| key.verify_strict(&[DOMAIN, body].concat(), &Signature::from_bytes(signature)))
+            .is_ok()
+    }
+
+    pub fn task_id(&self) -> TaskId {
+        match self.says {
+            Says::Task(_) => TaskId(std::array::from_fn(|index| self.digest[index])),
+            Says::Take(Take { task, .. }) | Says::Done(Done { task, .. }) => task,
+        }
+    }
+}
+
+impl<T> Signed<T> {
+    pub fn saying<U>(self, says: U) -> Signed<U> {
+        let Self { author, at, machine, digest, bytes, is_carried, .. } = self;
+        Signed { author, at, machine, says, digest, bytes, is_carried }
+    }
+
+    /// The same on every machine, and without ties.
+    pub fn order(&self) -> (Timestamp, Digest) {
+        (self.at, self.digest)
+    }
+}

@@ -1,0 +1,125 @@
+//! The plan on the room's carriers. `acts` has what sessions do to it, `takes` decides when a take is sure
+//! or lost, and `view` lists it.
+//!
+//! A room knows of plans only after [`Room::keep_plan`], because what it promises others must be stored.
+
+mod acts;
+mod takes;
+mod view;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use self::takes::Pending;
+use super::schedule::Urgency;
+use super::{Room, Status};
+use crate::addition::Tag;
+use crate::identity::MachineKey;
+use crate::plan::sheets::Listing;
+use crate::plan::{Plan, PlanChanges, StoredPlan, TaskId};
+use crate::record::Version;
+use crate::time::Timestamp;
+
+/// Expired tasks are hidden at once, and dropped this much later at most.
+const REVIEW_EVERY: Duration = Duration::from_secs(3600);
+
+#[derive(Default)]
+pub(super) struct Planner {
+    pub is_kept: bool,
+    plan: Plan,
+    /// For each member that has a record of tasks or moves.
+    listings: BTreeMap<MachineKey, Listing>,
+    /// The versions of the two records from which each listing was read.
+    read: BTreeMap<MachineKey, [Option<Version>; 2]>,
+    /// Machines that are not members, but whose refs are still there.
+    lapsed: BTreeSet<MachineKey>,
+    members: Vec<MachineKey>,
+    /// `None` once the plan has changed.
+    reviewed_at: Option<Timestamp>,
+    /// The tasks that a session here holds, or has yet to hear about.
+    ours: BTreeSet<TaskId>,
+    pub pending: Pending,
+    stakes: BTreeSet<TaskId>,
+    left_out: usize,
+}
+
+impl Room {
+    /// Before the first input. From then on, store [`Self::take_plan_changes`] before carrying out any output.
+    pub fn keep_plan(&mut self, stored: StoredPlan) {
+        self.planner = Planner { is_kept: true, plan: Plan::restore(stored), ..Planner::default() };
+    }
+
+    pub fn take_plan_changes(&mut self) -> PlanChanges {
+        self.planner.plan.take_unsaved()
+    }
+
+    /// Reads what members have published, draws the consequences, and brings our own records up to date.
+    pub(super) fn tend_plan(&mut self) {
+        if !self.planner.is_kept {
+            return;
+        }
+        self.read_listings();
+        let is_current = |at| (at..at + REVIEW_EVERY).contains(&self.now);
+        let needs_review = !self.planner.reviewed_at.is_some_and(is_current);
+        if needs_review {
+            self.judge_takes();
+        }
+        if self.confirm_takes() || needs_review {
+            self.planner.plan.prune(self.now);
+            self.write_sheets();
+            self.planner.reviewed_at = Some(self.now);
+            self.revision += u64::from(!self.planner.plan.dossiers().is_empty());
+        }
+    }
+
+    fn read_listings(&mut self) {
+        let (planner, members) = (&mut self.planner, self.roster.members());
+        let lapsed = self.roster.lapsed_keys();
+        if !planner.members.iter().eq(members.keys()) || planner.lapsed != lapsed {
+            (planner.members, planner.lapsed) = (members.keys().copied().collect(), lapsed);
+            planner.listings.retain(|key, _| members.contains_key(key));
+            planner.read.retain(|key, _| members.contains_key(key));
+            planner.reviewed_at = None;
+        }
+        for (&key, member) in members {
+            let tags = [Tag::TASKS, Tag::MOVES];
+            let versions = tags.map(|tag| member.added.version(tag));
+            if planner.read.get(&key).copied().unwrap_or_default() != versions {
+                let records = tags.iter().filter_map(|tag| member.added.get(*tag));
+                planner.listings.insert(key, Listing::read(records, &mut planner.plan, self.now));
+                planner.read.insert(key, versions);
+                planner.reviewed_at = None;
+            }
+            let is_active = member.status(self.now) != Status::Offline;
+            if let Some(listing) = planner.listings.get_mut(&key).filter(|it| it.is_active != is_active) {
+                listing.is_active = is_active;
+                planner.reviewed_at = None;
+            }
+        }
+    }
+
+    fn write_sheets(&mut self) {
+        let (us, consents) = (self.own.identity().key(), self.consents());
+        let (planner, adding) = (&mut self.planner, &mut self.author.adding);
+        let sheets = planner.plan.sheets(us, &planner.listings, self.now);
+        (planner.stakes, planner.left_out) = (sheets.stakes, sheets.left_out);
+        if adding.set_for_plan(Tag::TASKS, sheets.tasks) | adding.set_for_plan(Tag::MOVES, sheets.moves) {
+            self.schedule.mark_unpushed(Urgency::UnlessLinked);
+        }
+        // These are worth no push: by git, the taker's own push and fetch are quicker.
+        if let Some(consents) = consents {
+            adding.set_for_plan(Tag::CONSENTS, consents);
+        }
+    }
+
+    /// Whether a machine's takes count. One that has only lapsed may still be at work.
+    fn stays(&self, key: MachineKey) -> bool {
+        key == self.own.identity().key()
+            || self.roster.members().contains_key(&key)
+            || self.planner.lapsed.contains(&key)
+    }
+
+    pub(super) fn skipped_statements(&self, key: MachineKey) -> usize {
+        self.planner.listings.get(&key).map_or(0, |listing| listing.skipped)
+    }
+}

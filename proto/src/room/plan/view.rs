@@ -1,0 +1,78 @@
+//! The plan, for surfaces to render.
+
+use crate::journal::{MachineRef, SessionRef};
+use crate::plan::{Actor, Listed, Outcome, Signed, Stage, Standing, TaskId};
+use crate::room::{Room, Status};
+use crate::text::Name;
+use crate::time::Timestamp;
+
+impl Room {
+    /// In the order in which they were added.
+    pub fn tasks(&self, now: Timestamp) -> Vec<Listed<'_>> {
+        let dossiers = self.planner.plan.dossiers().iter();
+        let mut ids: Vec<_> = dossiers.filter_map(|(&id, it)| Some((it.task.as_ref()?.at, id))).collect();
+        ids.sort_unstable();
+        ids.into_iter().filter_map(|(_, id)| self.task(id, now)).collect()
+    }
+
+    pub fn task(&self, id: TaskId, now: Timestamp) -> Option<Listed<'_>> {
+        let plan = &self.planner.plan;
+        let dossier = plan.get(id).filter(|dossier| !dossier.has_expired(now))?;
+        let task = dossier.task.as_ref()?;
+        let awaited: Vec<_> = task.says.after.iter().copied().filter(|id| !plan.is_done(*id)).collect();
+        let standing = if let Some(result) = &dossier.result {
+            Standing::Done(self.actor(result, result.says.session.as_ref()))
+        } else if let Some(take) = dossier.winner(|key| self.stays(key)) {
+            let is_sure = take.says.stage == Stage::Sure;
+            Standing::Taken { by: self.actor(take, Some(&take.says.session)), is_sure }
+        } else if awaited.is_empty() {
+            Standing::Ready(dossier.last_taker().map(|take| self.actor(take, Some(&take.says.session))))
+        } else {
+            Standing::Waiting(awaited)
+        };
+        Some(Listed { id, task: &task.says, added_by: self.author_of(task), standing })
+    }
+
+    /// The tasks that a session here holds.
+    pub fn tasks_of(&self, session: &Name) -> impl Iterator<Item = TaskId> {
+        self.planner.ours.iter().copied().filter(move |id| self.take_of(*id, session).is_some())
+    }
+
+    /// What a session here has yet to be told. Each stays until [`Self::forget_outcome`].
+    pub fn outcomes(&self, session: &Name) -> impl Iterator<Item = (TaskId, Outcome)> {
+        let outcome = move |&id: &TaskId| Some((id, *self.planner.plan.get(id)?.untold.get(session)?));
+        self.planner.ours.iter().filter_map(outcome)
+    }
+
+    /// By git, losing a take costs a push. So machines that no link joins each try other tasks first.
+    pub fn should_try_first(&self, id: TaskId, now: Timestamp) -> bool {
+        let members = self.roster.members().iter();
+        let takers = members.filter(|(_, it)| it.knows_of_plans() && it.has_sessions());
+        let takers: Vec<_> = takers.filter(|(_, member)| member.status(now) != Status::Offline).collect();
+        let place = takers.iter().filter(|(key, _)| **key < self.own.identity().key()).count();
+        takers.iter().all(|(_, member)| member.is_linked()) || id.bucket() % (takers.len() + 1) == place
+    }
+
+    /// Open tasks of machines that are away, which we have no room to pass on to newcomers.
+    pub fn tasks_left_out(&self) -> usize {
+        self.planner.left_out
+    }
+
+    fn actor<'a, T>(&self, signed: &Signed<T>, session: Option<&'a SessionRef>) -> Actor<'a> {
+        Actor { machine: self.author_of(signed), session }
+    }
+
+    /// The name of a machine that has left is only its own word, and must not pass for a member's.
+    fn author_of<T>(&self, signed: &Signed<T>) -> MachineRef {
+        let (key, members) = (signed.author, self.roster.members());
+        let name = match members.get(&key) {
+            Some(member) => member.name.clone(),
+            None if key == self.own.identity().key() => self.name(),
+            None if signed.machine == self.name() || members.values().any(|it| it.name == signed.machine) => {
+                signed.machine.suffixed(key, 0)
+            }
+            None => signed.machine.clone(),
+        };
+        MachineRef { key, name }
+    }
+}
