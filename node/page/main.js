@@ -4,7 +4,7 @@
 
 import { fill, make, sentence, toned } from "./dom.js";
 import { map } from "./map.js";
-import { collisions, entry, machine } from "./panels.js";
+import { collisions, entry, machine, plan } from "./panels.js";
 import { follow } from "./stream.js";
 
 const LOST = "presence web has stopped. Run it again, and open the address that it prints.";
@@ -43,6 +43,7 @@ function drawFrame(trouble) {
   fill("tally", scene.tally.map(toned("li", "pill")));
   const warnings = scene.warnings.map((warning) => sentence("warning", warning));
   fill("alerts", warnings);
+  fill("plan", scene.plan ? [plan(scene.plan)] : []);
   const note = scene.journal.length > 0 ? scene.journal_note : "Nothing yet. `presence post` writes to it.";
   fill("journal", [...scene.journal.map(entry), ...(note ? [sentence("note", note)] : [])]);
 }

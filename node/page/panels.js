@@ -1,6 +1,6 @@
-// The cards of collisions, machines and sessions, and the journal's entries.
+// The cards of collisions, machines, sessions and the plan, and the journal's entries.
 
-/** @import { Advice, Entry, Group, Row } from "./scene.js" */
+/** @import { Advice, Entry, Group, Plan, Row } from "./scene.js" */
 
 import { count, inItsDirection, keyed, make, sentence, toned } from "./dom.js";
 
@@ -88,4 +88,25 @@ export function entry({ id, kind, parties, text, facts, age, open, for_me }) {
     make("code", "faint", facts),
   );
   return keyed(id, article);
+}
+
+/** @param {Plan} plan */
+export function plan({ tally, tasks, note }) {
+  const rows = tasks.map(({ id, standing, text, detail, files }) => {
+    const about = [detail, files].filter((part) => part).join(" · ");
+    const row = make(
+      "article",
+      "step",
+      toned("span", "dotted")(standing),
+      inItsDirection(make("p", "", text)),
+      make("code", "faint", id),
+      ...(about ? [make("span", "about", about)] : []),
+    );
+    return keyed(id, row);
+  });
+  const title = make("h2", "", "Plan", make("span", "faint", tally));
+  const steps = make("div", "steps", ...rows, ...(note ? [sentence("note", note)] : []));
+  // It scrolls, so the keyboard must be able to reach it.
+  steps.tabIndex = 0;
+  return make("section", "card", title, steps);
 }

@@ -23,6 +23,7 @@ export interface Scene {
   more_collisions: number;
   groups: Group[];
   notes: string[];
+  plan: Plan | null;
   journal: Entry[];
   journal_note: string | null;
 }
@@ -68,4 +69,10 @@ export interface Entry {
   facts: string;
   age: string;
   open: boolean;
+}
+
+export interface Plan {
+  tally: string;
+  tasks: { id: string; standing: Phrase; text: string; detail: string; files: string }[];
+  note: string | null;
 }

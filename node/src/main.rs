@@ -7,6 +7,7 @@
 
 mod agents;
 mod api;
+mod checklist;
 mod checkout;
 mod cli;
 mod client;

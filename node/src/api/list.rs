@@ -9,7 +9,7 @@ use presence_proto::state::Visibility;
 use presence_proto::text::{Line, Name, RepoPath};
 use serde::{Deserialize, Serialize};
 
-use super::{ListedEntry, ListedShare, OverlapRow, words};
+use super::{ListedEntry, ListedShare, ListedTask, OverlapRow, words};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct List {
@@ -34,6 +34,9 @@ pub struct List {
     /// Work that its owners have shared, on this machine and on others.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shares: Vec<ListedShare>,
+    /// For such a view too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub plan: Vec<ListedTask>,
     /// The other machines, offline ones too.
     pub machines: Vec<ListedMachine>,
     pub room: RoomSummary,

@@ -11,6 +11,7 @@ mod log;
 mod marks;
 mod overlaps;
 mod patches;
+mod plan;
 mod repeats;
 pub mod request;
 mod rooms;
@@ -25,6 +26,7 @@ pub use self::log::*;
 pub use self::marks::{Mark, Marks};
 pub use self::overlaps::*;
 pub use self::patches::*;
+pub use self::plan::*;
 pub use self::request::{Announcement, HookCall, Posting, Request, Selection};
 pub use self::rooms::Rooms;
 

@@ -48,7 +48,7 @@ pub struct Selection {
     /// Only the user's own sessions.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub mine: bool,
-    /// The collisions of every checkout on this machine too.
+    /// The collisions of every checkout on this machine too, and the plan.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub pairs: bool,
 }
@@ -291,4 +291,8 @@ requests! { Command:
     Inbox => api::Entries, |inbox| Command::Journal(JournalCommand::Inbox(inbox));
     MarkRead => (), |marks| Command::Journal(JournalCommand::MarkRead(marks));
     Board => api::Entries, |board| Command::Journal(JournalCommand::Board(board));
+    api::ShowPlan => api::Plan, |show| Command::Plan(api::PlanCommand::Show(show));
+    api::AddTask => api::OneTask, |add| Command::Plan(api::PlanCommand::Add(add));
+    api::ImportTasks => api::Plan, |import| Command::Plan(api::PlanCommand::Import(import));
+    api::MoveTask => api::OneTask, |it| Command::Plan(api::PlanCommand::Move(it));
 }

@@ -106,6 +106,7 @@ pub enum Command {
     Withdraw,
     Release(request::Release),
     Commit(request::Commit),
+    Plan(super::PlanCommand),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -144,6 +145,7 @@ impl Command {
             | Self::Journal(JournalCommand::Inbox(request::Inbox { caller, .. }))
             | Self::Journal(JournalCommand::MarkRead(request::MarkRead { caller, .. })) => Some(caller),
             Self::Journal(JournalCommand::Post(posting)) => Some(&mut posting.caller),
+            Self::Plan(command) => command.caller_mut(),
             _ => None,
         }
     }
@@ -154,7 +156,7 @@ impl Command {
         let moves_a_share = matches!(self, Locate(_) | Share(_) | Withdraw);
         waits
             || moves_a_share
-            || matches!(self, Up(_) | Down | Publish(_) | Fetch | Forget(_) | Prune(_) | Doctor)
+            || matches!(self, Plan(_) | Up(_) | Down | Publish(_) | Fetch | Forget(_) | Prune(_) | Doctor)
     }
 }
 

@@ -11,7 +11,7 @@ const GROUPS: [(&str, &[&str]); 8] = [
     ("After a warning", &["diff", "share", "try"]),
     ("Other views", &["web", "lsp", "status", "log"]),
     ("Sessions and claims", &["run", "end", "release"]),
-    ("Messages", &["post", "inbox", "board"]),
+    ("Messages and plans", &["post", "inbox", "board", "plan"]),
     ("Machines and the remote", &["down", "members", "forget", "prune", "publish", "fetch", "peers"]),
     ("Set-up and repair", &["hooks", "doctor", "service", "node", "completions", "man"]),
     ("Run by coding agents", &["mcp", "hook"]),

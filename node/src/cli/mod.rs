@@ -7,6 +7,7 @@ mod journal;
 mod manuals;
 mod node;
 mod patches;
+mod plan;
 mod queries;
 mod room;
 mod sessions;
@@ -83,6 +84,8 @@ enum Command {
     Inbox(journal::Inbox),
     /// Show the room's messages, open ones first
     Board(journal::Board),
+    /// Show the shared checklist, or add, take and finish its tasks
+    Plan(plan::Plan),
     /// Serve these commands to a coding agent, as MCP tools on standard input and output
     Mcp,
     /// Connect coding agents, or git's pre-commit hook
@@ -176,6 +179,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Post(post) => post.run(),
         Command::Inbox(inbox) => inbox.run(),
         Command::Board(board) => board.run(),
+        Command::Plan(plan) => plan.run(),
         Command::Mcp => crate::mcp::run(),
         Command::Hooks(hooks) => hooks.run(),
         Command::Service(service) => service.run(),

@@ -48,6 +48,26 @@ pub fn message_text(text: &str, repository: &Repository) -> Result<EntryText> {
     Ok(text)
 }
 
+/// Like a message, a task of the plan is never cut.
+pub fn task_text(text: &str) -> Result<Line> {
+    let (length, limit) = (text.trim().chars().count(), Line::MAX_CHARS);
+    ensure!(
+        length <= limit,
+        Error::invalid(format!("the task has {length} characters, and the limit is {limit}"))
+            .hint("Shorten it, or commit the details as a file and name that.")
+    );
+    let text = Line::new(text.trim());
+    ensure!(!text.trim().is_empty(), Error::invalid("the task has no text").hint("Say it in a few words."));
+    Ok(text)
+}
+
+pub fn for_plan(repository: Repository) -> Result<Repository> {
+    match settings::switched_off(&repository.root) {
+        Some(reason) => bail!(switched_off("the plan cannot be used", reason)),
+        None => Ok(repository),
+    }
+}
+
 /// The path in a `path:` address starts at `folder`, as one of a file does, and must not travel whole.
 pub fn portable_address(
     typed: Option<String>,

@@ -1,6 +1,6 @@
 //! The one gate between what this machine knows and what it says.
 //!
-//! Sessions, footprints, their details and journal entries reach the protocol only through
+//! Sessions, footprints, their details, journal entries and tasks reach the protocol only through
 //! [`Gate::clear`], and a share only if it [passes](Gate::passes). Who may then read them follows from [`Gate::sealing`].
 
 use std::collections::BTreeSet;
@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use presence_proto::footprint::{Change, ChangedFile, Footprint, Symbols};
 use presence_proto::journal::{Address, Entry};
+use presence_proto::plan::Draft;
 use presence_proto::room::Sealing;
 use presence_proto::session::Session;
 use presence_proto::state::Visibility;
@@ -29,6 +30,7 @@ pub enum Outgoing<'a> {
     Footprint(&'a mut Arc<Footprint>, &'a BTreeSet<String>),
     Details(&'a mut Details, &'a BTreeSet<String>),
     Entry(&'a mut Entry),
+    Task(&'a mut Draft),
 }
 
 impl Gate {
@@ -83,6 +85,7 @@ impl Gate {
             Outgoing::Details(details, filtered) => {
                 details.breaks.retain(|(path, ..)| !self.hides(path) && !filtered.contains(path.as_str()))
             }
+            Outgoing::Task(task) => task.files.retain(|path| !self.hides(path)),
             Outgoing::Entry(entry) => {
                 entry.files.retain(|path| !self.hides(path));
                 if matches!(&entry.to, Address::Path(path) if self.hides(path)) {

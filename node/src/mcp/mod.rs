@@ -5,6 +5,7 @@
 
 mod answer;
 mod arguments;
+mod plan;
 
 use std::time::Duration;
 
@@ -193,6 +194,12 @@ impl Server {
             Ok(board)
         })
         .await
+    }
+
+    /// The team's shared checklist. Take a task before you work on it, so that nobody else does, and mark it done.
+    #[tool(annotations(destructive_hint = false, open_world_hint = false))]
+    async fn plan(&self, Parameters(plan): Parameters<plan::Plan>) -> CallToolResult {
+        answer(move || plan.call()).await
     }
 
     /// Let other sessions in this checkout edit files that you have edited but not committed.

@@ -30,7 +30,7 @@ impl Audience {
         if std::io::stdout().is_terminal() { Self::Person } else { Self::Model }
     }
 
-    fn quote(self, text: &str) -> String {
+    pub(super) fn quote(self, text: &str) -> String {
         match self {
             Self::Person => format!("“{text}”"),
             Self::Model => quoting::quote(text, usize::MAX),
@@ -45,7 +45,7 @@ impl Audience {
         }
     }
 
-    fn foot(self) -> String {
+    pub(super) fn foot(self) -> String {
         if self == Self::Model { format!("{}\n", quoting::DISCLAIMER) } else { String::new() }
     }
 }

@@ -12,6 +12,7 @@ mod group;
 mod our_tones;
 pub mod overlap;
 mod phrase;
+pub mod plan;
 mod row;
 mod words;
 
@@ -46,6 +47,7 @@ pub struct Scene {
     pub groups: Vec<Group>,
     /// Who else is there, and what to do in an empty room.
     pub notes: Vec<String>,
+    pub plan: Option<plan::Panel>,
     /// In the order of [`Entry::rank`].
     pub journal: Vec<Entry>,
     pub journal_note: Option<String>,
@@ -75,6 +77,7 @@ impl Scene {
             checkout: words::folder_name(&list.seen_from),
             journal_note: entry::left_out(list),
             alerts: alert::alerts(list),
+            plan: plan::Panel::of(&list.plan),
             groups,
             notes: footer::footer(list).iter().map(|note| clean(note)).collect(),
             journal,

@@ -1,4 +1,4 @@
-//! The SQLite database: rooms with their keys, what we know of peers, the ledger and the journal.
+//! The SQLite database: rooms with their keys, what we know of peers, the ledger, the journal and the plan.
 //!
 //! Columns hold what queries need. The rest of a row is JSON, to which a later version can add
 //! fields without a migration.
@@ -6,6 +6,7 @@
 mod checkpoint;
 mod journal;
 mod ledger;
+mod plan;
 mod rooms;
 mod schema;
 #[cfg(test)]

@@ -18,6 +18,8 @@ const MIGRATIONS: &[&str] = &["
     ALTER TABLE rooms ADD COLUMN bookmarks TEXT;
     CREATE TABLE journal (room TEXT, arrival INTEGER, body TEXT NOT NULL, PRIMARY KEY (room, arrival));
     CREATE TABLE told (room TEXT, mark TEXT, reader TEXT, at INTEGER NOT NULL, PRIMARY KEY (room, mark, reader)) WITHOUT ROWID;
+", "
+    CREATE TABLE plan (room TEXT, task TEXT, body TEXT NOT NULL, PRIMARY KEY (room, task));
 "];
 
 pub fn migrate(connection: &mut Connection) -> Result<()> {

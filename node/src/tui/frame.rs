@@ -8,7 +8,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::state::{Mode, State};
 use super::text::{ACCENT, FAINT, STRONG, style, wrapped};
-use super::{pages, sessions};
+use super::{pages, plan, sessions};
 use crate::scene::{Tone, clean};
 
 /// Kept in view above the selection: the name of its machine, and that of its room.
@@ -25,7 +25,9 @@ pub fn draw(frame: &mut Frame, state: &mut State) {
         top.extend(sessions::heading(scene, width));
     }
     let is_list = matches!(state.mode, Mode::Sessions | Mode::Typing);
-    let mut bottom = pages::journal_in_brief(state, if is_list { height / 6 } else { 0 }, width);
+    let in_brief = if is_list { height / 6 } else { 0 };
+    let mut bottom = plan::in_brief(state, in_brief, width);
+    bottom.extend(pages::journal_in_brief(state, in_brief, width));
     bottom.extend(
         state.remark.iter().flat_map(|remark| wrapped("", &clean(remark), style(Tone::Warning), width)),
     );
@@ -43,6 +45,7 @@ pub fn draw(frame: &mut Frame, state: &mut State) {
         Mode::Details => (pages::details(state, width), &mut state.page_top),
         Mode::Collisions => (pages::collisions(state, width), &mut state.page_top),
         Mode::Journal => (pages::journal(state, width), &mut state.page_top),
+        Mode::Plan => (plan::page(state, width), &mut state.page_top),
         Mode::Health => (pages::health(state, width), &mut state.page_top),
         Mode::Sessions | Mode::Typing => {
             let sessions::Listing { lines, selected } = sessions::listing(state, width);
@@ -83,11 +86,12 @@ fn keys(state: &State, width: usize) -> Line<'static> {
             ("o", "collisions"),
             ("/", "filter"),
             ("tab", "journal"),
+            ("p", "plan"),
             ("w", "health"),
             ("!", "urgent"),
             ("q", "quit"),
         ],
-        Mode::Details | Mode::Collisions | Mode::Journal | Mode::Health => {
+        Mode::Details | Mode::Collisions | Mode::Journal | Mode::Plan | Mode::Health => {
             &[("↑↓", "scroll"), ("esc", "back"), ("q", "quit")]
         }
     };
@@ -106,6 +110,7 @@ fn keys(state: &State, width: usize) -> Line<'static> {
     let span =
         |keys: &[(&str, &str)]| keys.iter().map(|(key, does)| key.width() + does.len() + 3).sum::<usize>();
     let mut keys = keys.to_vec();
+    keys.retain(|(key, _)| *key != "p" || state.showing.scenes.iter().any(|scene| scene.plan.is_some()));
     while keys.len() > 1 && filter.width() + span(&keys) > width + 2 {
         keys.remove(keys.len() - 2);
     }

@@ -2,6 +2,7 @@
 
 mod frame;
 mod pages;
+mod plan;
 mod sessions;
 mod state;
 mod text;

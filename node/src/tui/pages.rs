@@ -118,7 +118,7 @@ pub fn health(state: &State, width: usize) -> Vec<Line<'static>> {
     })
 }
 
-fn each_room(
+pub fn each_room(
     state: &State,
     name: &str,
     width: usize,

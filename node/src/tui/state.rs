@@ -16,6 +16,7 @@ pub enum Mode {
     Details,
     Collisions,
     Journal,
+    Plan,
     Health,
 }
 
@@ -116,6 +117,7 @@ impl State {
                     None => self.remark = Some("This session does not run in tmux on this machine.".into()),
                 }
             }
+            (_, Char('p')) => self.toggle(Mode::Plan),
             (_, Char('w')) => self.toggle(Mode::Health),
             (_, Char('/')) => self.mode = Mode::Typing,
             (Mode::Sessions, Char('!')) => self.urgent_only ^= true,

@@ -35,6 +35,10 @@ pub struct Listing {
 }
 
 impl Listing {
+    pub fn lists(&self, digest: &Digest) -> bool {
+        self.digests.contains(digest)
+    }
+
     /// Takes the statements of these records into `plan`.
     pub fn read<'a>(records: impl Iterator<Item = &'a Bytes>, plan: &mut Plan, now: Timestamp) -> Self {
         let (mut listing, mut done) = (Self::default(), BTreeSet::new());
@@ -110,8 +114,7 @@ impl<T> Signed<T> {
 
     fn carry_unless_listed(&mut self, by: &[MachineKey], listings: &BTreeMap<MachineKey, Listing>) {
         let mut listings = by.iter().chain([&self.author]).filter_map(|key| listings.get(key));
-        self.is_carried |=
-            !listings.any(|listing| listing.is_active && listing.digests.contains(&self.digest));
+        self.is_carried |= !listings.any(|listing| listing.is_active && listing.lists(&self.digest));
     }
 }
 

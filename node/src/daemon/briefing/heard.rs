@@ -23,6 +23,8 @@ pub struct Heard {
     read_this_turn: usize,
     /// Files for which it was told that git has left a conflict in them.
     unresolved: BTreeSet<RepoPath>,
+    /// The last line about the plan.
+    pub plan: Option<String>,
 }
 
 #[derive(Default)]

@@ -1,8 +1,9 @@
 //! What an agent is told at a hook, briefly and once: who else is there, where their work meets its
-//! own (`heard`), and its messages (`messages`).
+//! own (`heard`), its messages (`messages`), and the plan (`plan`).
 
 mod heard;
 mod messages;
+mod plan;
 #[cfg(test)]
 mod tests;
 mod words;
@@ -15,6 +16,7 @@ use presence_proto::text::RepoPath;
 pub use self::heard::Heard;
 use self::heard::News;
 pub use self::messages::{Messages, Trigger};
+pub use self::plan::{outcome_note, plan_line};
 use self::words::{cleared_line, fit, idleness, overlap_lines, unresolved_line, who};
 pub use self::words::{loss_notice, read_note, release_notice};
 use super::overlap::{Overlaps, Side, SideId, Sides};
@@ -71,8 +73,7 @@ impl Briefing<'_> {
     }
 
     pub fn begins_turn(&self, event: &EventKind) -> bool {
-        let begins = matches!(event, EventKind::Start { .. } | EventKind::Prompt);
-        (begins || self.session.briefed.missed_prompt) && self.session.kind == Kind::Agent
+        begins_turn(self.session, event)
     }
 
     fn owes_task(&self) -> bool {
@@ -171,6 +172,11 @@ impl Briefing<'_> {
     fn is_ours(&self, side: &Side) -> bool {
         self.sides.at(&self.session.checkout).is_some_and(|ours| ours.id == side.id)
     }
+}
+
+pub fn begins_turn(session: &LocalSession, event: &EventKind) -> bool {
+    let begins = matches!(event, EventKind::Start { .. } | EventKind::Prompt);
+    (begins || session.briefed.missed_prompt) && session.kind == Kind::Agent
 }
 
 fn files_note(peer: &Session) -> String {

@@ -128,6 +128,9 @@ fn post_warnings(room: &LiveRoom, held: &Held) -> Vec<String> {
         ));
     }
     let earlier = held.entry.re.and_then(|id| room.protocol.journal().get(id));
+    if held.entry.kind == EntryKind::Ack && earlier.is_some_and(|it| it.entry.kind == EntryKind::Handover) {
+        warnings.push("an ack does not make a handover yours alone: another session may ack it too. For work that only one may do, use `presence plan`.".into());
+    }
     let settles = |earlier: &&Held| earlier.entry.kind.rules().settled_by.contains(&held.entry.kind);
     if let Some(Held { id, .. }) = earlier.filter(|earlier| held.private && !earlier.private).filter(settles)
     {

@@ -8,6 +8,7 @@ mod local_network;
 mod locate;
 mod marks;
 mod overlap;
+mod plan;
 mod read;
 mod roster;
 mod sessions;
@@ -168,6 +169,7 @@ impl Daemon {
             Command::Journal(JournalCommand::Board(it)) => {
                 from.responder(&it).answer(&context.board(it.thread.as_deref()).await?).await
             }
+            Command::Plan(it) => context.plan(it, from).await,
             Command::Members => from.responder(&request::Members).answer(&context.members().await).await,
             Command::Forget(it) => from.responder(&it).answer(&context.forget(&it.machine).await?).await,
             Command::Prune(it) => {

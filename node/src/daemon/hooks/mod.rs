@@ -7,6 +7,7 @@ mod commit;
 mod discards;
 mod lifecycle;
 mod losses;
+mod plan;
 mod scene;
 mod timely;
 mod turns;
@@ -134,6 +135,7 @@ fn take_notes(
     if let EventKind::AfterEdit(_) = event.kind {
         notes.extend(room.guard(root, Some(&event.session)).warn_of_edit(edited));
     }
+    let of_plan = plan::news(room, id, &event.kind);
     let settings = room.checkouts.get(root).and_then(|checkout| checkout.settings());
     let is_watchlisted =
         settings.is_some_and(|settings| edited.iter().any(|path| settings.watch.matches(path)));
@@ -146,7 +148,7 @@ fn take_notes(
     let overlaps = Overlaps::of(&session.checkout, &[], known, room.protocol.name(), now());
     let briefing = Briefing { session, sessions: &room.sessions, sides, overlaps, has_other_machines };
     let heard = room.heard.entry(id.clone()).or_default().in_checkout(&session.checkout);
-    let told = on_read.unwrap_or_default() + messages.as_ref().map_or("", |it| &it.text);
+    let told = of_plan + &on_read.unwrap_or_default() + messages.as_ref().map_or("", |it| &it.text);
     let (text, briefed) = briefing.at(&event.kind, &told, heard);
     let begins_turn = briefing.begins_turn(&event.kind);
     notes.extend(session.notices.iter().cloned().chain(text));

@@ -88,8 +88,12 @@ impl RoomHandle {
         let room = &mut *self.0.room.borrow_mut();
         let result = change(room);
         room.follow_request_to_seal();
+        room.follow_takes();
         room.refresh_sides();
-        while let Some(output) = room.protocol.poll_output() {
+        loop {
+            // Before any output, so that no take or consent is sent that a crash could forget.
+            room.storage.save_plan(room.protocol.take_plan_changes());
+            let Some(output) = room.protocol.poll_output() else { break };
             self.carry_out(room, output);
         }
         room.sides.follow(&room.protocol, now());

@@ -4,7 +4,7 @@
 //! the scanner finds, and `privacy` what the settings ask for. `outgoing` hands our work and entries
 //! to the protocol, whose requests go to `storage`, to git (`carrier`, with `credentials`) and to `links`.
 //! `branches` fetches what others have pushed, `shares` moves shared patches, and `sweep` removes the refs
-//! of ephemeral machines.
+//! of ephemeral machines. `plan` keeps sessions in step with the tasks that they hold.
 
 mod branches;
 mod carrier;
@@ -16,6 +16,7 @@ mod edits;
 mod handle;
 mod links;
 mod outgoing;
+mod plan;
 mod privacy;
 mod shares;
 mod storage;
@@ -106,6 +107,7 @@ impl LiveRoom {
         let mut protocol =
             Room::with_entropy(settings.for_protocol(), store.protocol_state(id)?, entropy, now());
         protocol.restore_additions(store.journal_additions(id)?);
+        protocol.keep_plan(store.plan(id)?);
         let ledger = RoomLedger { store: store.clone(), room: id.into() };
         Ok(Self {
             id: id.into(),

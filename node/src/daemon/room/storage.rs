@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use presence_proto::journal::{Arrival, Bookmarks, Journal, JournalChanges};
+use presence_proto::plan::PlanChanges;
 use presence_proto::room::{Own, RosterChanges};
 
 use crate::daemon::inbox::{Marks, Receipt};
@@ -29,6 +30,7 @@ struct Backlog {
     own: Option<Box<Own>>,
     rows: BTreeMap<Arrival, Option<JournalRow>>,
     bookmarks: Option<Bookmarks>,
+    plan: PlanChanges,
 }
 
 impl Storage {
@@ -82,6 +84,13 @@ impl Storage {
         self.clear_backlog();
     }
 
+    pub(super) fn save_plan(&mut self, changes: PlanChanges) {
+        if !changes.is_empty() {
+            self.backlog.plan.extend(changes);
+            self.clear_backlog();
+        }
+    }
+
     pub(super) fn clear_backlog(&mut self) {
         let (store, room, backlog) = (&self.store, &self.room, &mut self.backlog);
         let mut write = || {
@@ -91,6 +100,9 @@ impl Storage {
                 .as_ref()
                 .map(|marks| store.save_journal(room, &backlog.rows, marks))
                 .transpose()?;
+            if !backlog.plan.is_empty() {
+                store.save_plan(room, &backlog.plan)?;
+            }
             *backlog = Backlog::default();
             Ok(())
         };

@@ -13,15 +13,17 @@ const PAUSE: Duration = Duration::from_secs(5 * 60);
 const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(24 * 3600);
 
 impl RoomHandle {
-    /// A ref stays while it is the only way to a message. The others then remove it after an hour.
+    /// A ref stays while it is the only way to a message, a task or a result. The others then remove it after an hour.
     pub async fn remove_own_ref(&self) -> Result<(), GitError> {
         let ours = {
             let protocol = &self.read().protocol;
             let (name, journal) = (protocol.name(), protocol.journal());
             // Every session that is done leaves a handover, unasked.
             let mut messages = journal.entries().filter(|held| held.entry.kind != EntryKind::Handover);
-            if messages
-                .any(|held| matches!(journal.delivery(held), Some(Delivery::Queued | Delivery::Published)))
+            if protocol.is_sole_source_of_plan()
+                || messages.any(|held| {
+                    matches!(journal.delivery(held), Some(Delivery::Queued | Delivery::Published))
+                })
             {
                 return Ok(());
             }

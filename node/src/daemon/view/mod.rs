@@ -5,6 +5,7 @@ mod entries;
 mod hints;
 mod links;
 mod pairs;
+mod plan;
 mod remote;
 mod skew;
 #[cfg(test)]
@@ -23,7 +24,7 @@ use presence_proto::time::Timestamp;
 pub use self::entries::listed_entry;
 pub use self::hints::announced;
 pub use self::links::LinkStatus;
-pub use self::warnings::StoreStatus;
+pub use self::warnings::{StoreStatus, unsaved};
 use super::checkouts::Checkouts;
 use super::overlap::{Comparisons, Known, Overlaps, Sides, their_path};
 use crate::api::{
@@ -118,6 +119,7 @@ impl<'a> View<'a> {
             pairs,
             pairs_total,
             shares: self.shares(),
+            plan: if selection.pairs { self.tasks() } else { Vec::new() },
             machines,
             room: summary,
             journal,

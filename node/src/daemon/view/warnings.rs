@@ -16,7 +16,7 @@ const MAX_OF_A_KIND: usize = 10;
 pub struct StoreStatus {
     /// Why the last write of a session, a setting or a peer's state failed.
     pub error: Option<String>,
-    /// Why our keys, versions or journal are not saved. Until they are, nothing is sent.
+    /// Why our keys, versions, journal or plan are not saved. Until they are, nothing is sent.
     pub backlog_error: Option<String>,
 }
 
@@ -84,7 +84,7 @@ impl View<'_> {
     }
 }
 
-pub(super) fn unsaved(cause: &str) -> Error {
+pub fn unsaved(cause: &str) -> Error {
     Error::system(format!("cannot write to the store: {cause}"))
         .hint("Free some disk space; until then this machine publishes nothing.")
 }

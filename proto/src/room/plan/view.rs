@@ -53,6 +53,23 @@ impl Room {
         takers.iter().all(|(_, member)| member.is_linked()) || id.bucket() % (takers.len() + 1) == place
     }
 
+    /// Whether this session, or with `None` a person here, is the one who did the task.
+    pub fn was_done_here(&self, id: TaskId, session: Option<&SessionRef>) -> bool {
+        let result = self.planner.plan.get(id).and_then(|dossier| dossier.result.as_ref());
+        result.is_some_and(|it| it.author == self.own.identity().key() && it.says.session.as_ref() == session)
+    }
+
+    /// Whether an open task or a recent result of ours is in no member's records, so that it may go with our ref.
+    pub fn is_sole_source_of_plan(&self) -> bool {
+        let (us, listings) = (self.own.identity().key(), &self.planner.listings);
+        let is_ours_alone = |author, digest| author == us && !listings.values().any(|it| it.lists(&digest));
+        self.planner.plan.dossiers().values().any(|dossier| match (&dossier.task, &dossier.result) {
+            (Some(_), Some(result)) => is_ours_alone(result.author, result.digest),
+            (Some(task), None) => is_ours_alone(task.author, task.digest),
+            (None, _) => false,
+        })
+    }
+
     /// Open tasks of machines that are away, which we have no room to pass on to newcomers.
     pub fn tasks_left_out(&self) -> usize {
         self.planner.left_out

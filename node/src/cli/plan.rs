@@ -1,0 +1,141 @@
+//! `plan` and its subcommands.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use anyhow::Result;
+use clap::{Args, Subcommand};
+
+use super::sessions::Session;
+use super::{Format, warn};
+use crate::api::{AddTask, After, ImportTasks, MoveTask, NewTask, OneTask, ShowPlan, Verb};
+use crate::client::{self, Query, compose};
+use crate::error::Error;
+use crate::git::Repository;
+use crate::render::Audience;
+use crate::{api, checklist, render};
+
+/// Far more than the 200 tasks that it may add.
+const MAX_FILE_BYTES: u64 = 1 << 20;
+
+#[derive(Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Plan {
+    #[command(subcommand)]
+    action: Option<Action>,
+    #[command(flatten)]
+    session: Session,
+    #[command(flatten)]
+    format: Format,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Add a task
+    Add {
+        /// What is to be done, in at most 500 characters
+        text: String,
+        /// A task that must be done first; repeat it for several
+        #[arg(long, value_name = "ID")]
+        after: Vec<String>,
+        /// A file or folder that it will change; repeat it for several
+        #[arg(long = "file", value_name = "PATH")]
+        files: Vec<PathBuf>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Add the items of a Markdown list as tasks
+    Import {
+        /// The file, or - for standard input
+        file: PathBuf,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Take a ready task as this session's; exits 1 if it gets none
+    Take {
+        #[command(flatten)]
+        target: Target,
+        /// Take it although it is waiting, or taken by someone else, who is then told
+        #[arg(long, requires = "id")]
+        force: bool,
+    },
+    /// Mark a task as done
+    Done(Target),
+    /// Give a task back, so that it is ready again
+    Drop(Target),
+}
+
+#[derive(Args)]
+struct Target {
+    /// The task's id, or the start of it [default: a ready one for `take`, and otherwise the session's own]
+    id: Option<String>,
+    #[command(flatten)]
+    session: Session,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Plan {
+    pub fn run(self) -> Result<()> {
+        match self.action {
+            None => self.format.print(&client::ask(ShowPlan { caller: self.session.caller() })?, table),
+            Some(Action::Add { text, after, files, format }) => {
+                let repository = repository()?;
+                let (text, files) = (compose::task_text(&text)?, repository.all_relative(&files)?);
+                let task =
+                    NewTask { text, after: after.into_iter().map(After::Id).collect(), files, line: None };
+                format.print(
+                    &Query::about(repository, AddTask(task)).ask()?,
+                    |OneTask { task, warnings, .. }| {
+                        warn(&warnings);
+                        render::added_task(&task)
+                    },
+                )
+            }
+            Some(Action::Import { file, format }) => {
+                let repository = repository()?;
+                let tasks = checklist::tasks(&read(&file)?, &repository)?;
+                format.print(&Query::about(repository, ImportTasks(tasks)).ask()?, table)
+            }
+            Some(Action::Take { target, force }) => target.run(Verb::Take { force }),
+            Some(Action::Done(target)) => target.run(Verb::Done),
+            Some(Action::Drop(target)) => target.run(Verb::Drop),
+        }
+    }
+}
+
+impl Target {
+    fn run(self, verb: Verb) -> Result<()> {
+        let request = MoveTask { caller: self.session.caller(), verb, id: self.id };
+        self.format.print(
+            &Query::about(repository()?, request).ask()?,
+            |OneTask { task, warnings, .. }| {
+                warn(&warnings);
+                render::moved_task(verb, &task, Audience::of_stdout())
+            },
+        )
+    }
+}
+
+fn table(api::Plan { tasks, warnings, .. }: api::Plan) -> String {
+    warn(&warnings);
+    render::plan(&tasks, Audience::of_stdout())
+}
+
+fn repository() -> Result<Repository> {
+    compose::for_plan(Repository::current()?)
+}
+
+fn read(path: &Path) -> Result<String> {
+    let read = || {
+        let file: Box<dyn Read> =
+            if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(fs::File::open(path)?) };
+        let text = io::read_to_string(file.take(MAX_FILE_BYTES + 1))?;
+        if text.len() as u64 > MAX_FILE_BYTES { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(text) }
+    };
+    read().map_err(|error: io::Error| {
+        let cause = format!("cannot read {}: {error}", path.display());
+        Error::invalid(cause).hint("Name a Markdown file of up to 1 MiB, saved as UTF-8.").into()
+    })
+}

@@ -1,0 +1,210 @@
+//! `plan`, with `done` and `drop`. `add` has the commands that add tasks, and `take` the one that waits.
+
+mod add;
+mod take;
+
+use anyhow::{Result, bail, ensure};
+use presence_proto::plan::{MAX_OPEN_TASKS, MAX_STATEMENT_BYTES, MAX_TAKES, Outcome, Refusal, TaskId};
+use presence_proto::text::Name;
+
+use super::Context;
+use crate::api::{MoveTask, OneTask, Plan, PlanCommand, SCHEMA, TaskStanding, Verb};
+use crate::daemon::briefing::outcome_note;
+use crate::daemon::room::LiveRoom;
+use crate::daemon::server::Requester;
+use crate::daemon::view::unsaved;
+use crate::error::Error;
+use crate::now;
+use crate::scene::plan::fate;
+use crate::sessions::{Caller, LocalSession};
+
+impl Context<'_> {
+    pub(super) async fn plan(&self, command: PlanCommand, from: &Requester) -> Result<()> {
+        match command {
+            PlanCommand::Show(it) => from.responder(&it).answer(&self.show_plan(&it.caller).await).await,
+            PlanCommand::Add(it) => from.responder(&it).answer(&self.add_task(it.0).await?).await,
+            PlanCommand::Import(it) => from.responder(&it).answer(&self.import_tasks(it.0).await?).await,
+            PlanCommand::Move(it) => from.responder(&it).answer(&self.move_task(it).await?).await,
+        }
+    }
+
+    async fn show_plan(&self, caller: &Caller) -> Plan {
+        let late = self.look(false).await;
+        self.room.update(|room| {
+            let session = caller.session_id(&room.sessions, self.root);
+            let mut warnings = warnings(room, session.as_ref());
+            warnings.extend(late);
+            warnings.extend((!room.settings.up).then(|| {
+                "only members can read the plan, so this may be incomplete. Run `presence up` to join.".into()
+            }));
+            Plan { schema: SCHEMA, warnings, tasks: room.view().tasks() }
+        })
+    }
+
+    async fn move_task(&self, MoveTask { caller, verb, id }: MoveTask) -> Result<OneTask> {
+        self.ensure_can_change_plan()?;
+        // By git alone, a task or its taker may be newer than our last fetch.
+        let is_unknown = id.as_deref().is_some_and(|typed| find(&self.room.read(), typed).is_err());
+        if is_unknown || matches!(verb, Verb::Take { .. }) {
+            self.look(is_unknown).await;
+        }
+        let id = id.map(|typed| find(&self.room.read(), &typed)).transpose()?;
+        let (session, id) = match verb {
+            Verb::Take { force } => self.take(&caller, id, force).await?,
+            Verb::Done => self.room.update(|room| self.finish(room, &caller, id))?,
+            Verb::Drop => self.room.update(|room| self.give_back(room, &caller, id))?,
+        };
+        // In one step with `take`'s last look, so that the answer says what the session counts as told.
+        let answer = self.room.update(|room| {
+            let task = room.view().task(id).ok_or_else(|| explain(room, Refusal::Unknown(id)))?;
+            anyhow::Ok(OneTask { schema: SCHEMA, warnings: warnings(room, session.as_ref()), task })
+        })?;
+        self.make_plan_last().await?;
+        Ok(answer)
+    }
+
+    fn finish(
+        &self,
+        room: &mut LiveRoom,
+        caller: &Caller,
+        id: Option<TaskId>,
+    ) -> Result<(Option<Name>, TaskId)> {
+        let session = caller.session_id(&room.sessions, self.root);
+        let id = id.map_or_else(|| only_task(room, session.as_ref()), Ok)?;
+        let session = session.map(|_| self.session_for(room, caller, false)).transpose()?;
+        let doer =
+            session.as_ref().and_then(|session| room.sessions.get(session)).map(LocalSession::reference);
+        // The command may have been repeated, to a daemon's successor.
+        if !room.protocol.was_done_here(id, doer.as_ref()) {
+            room.protocol.finish_task(id, doer, now()).map_err(|refusal| explain(room, refusal))?;
+        }
+        session.iter().try_for_each(|session| room.hide_task(session, id))?;
+        Ok((session, id))
+    }
+
+    fn give_back(
+        &self,
+        room: &mut LiveRoom,
+        caller: &Caller,
+        id: Option<TaskId>,
+    ) -> Result<(Option<Name>, TaskId)> {
+        let session = caller.session_id(&room.sessions, self.root);
+        let id = id.map_or_else(|| only_task(room, session.as_ref()), Ok)?;
+        let Some(holder) = session.as_ref().filter(|it| room.protocol.tasks_of(it).any(|held| held == id))
+        else {
+            let fate = room.view().task(id).as_ref().map(fate).unwrap_or_default();
+            bail!(
+                Error::refused(format!("you do not hold task {id}, which is {fate}"))
+                    .hint(format!(
+                        "Name its taker with --session, or cross it off with `presence plan done {id}`."
+                    ))
+                    .tool_hint("Only its taker can give it back.")
+            );
+        };
+        caller.refuse_ancestor(&room.sessions, holder)?;
+        room.protocol.drop_task(id, holder, now()).map_err(|refusal| explain(room, refusal))?;
+        room.hide_task(holder, id)?;
+        Ok((session, id))
+    }
+
+    fn ensure_can_change_plan(&self) -> Result<()> {
+        let room = self.room.read();
+        ensure!(room.settings.up, explain(&room, Refusal::NotUp));
+        room.view().store.backlog_error.as_deref().map_or(Ok(()), |error| Err(unsaved(error).into()))
+    }
+
+    /// An answer promises that the change survives a restart.
+    async fn make_plan_last(&self) -> Result<()> {
+        let synced = self.sync_store().await;
+        self.room.update(|room| room.storage.note(synced));
+        self.ensure_can_change_plan()
+    }
+}
+
+/// A session without hooks hears of its losses here.
+fn warnings(room: &mut LiveRoom, session: Option<&Name>) -> Vec<String> {
+    let mut warnings = room.view().plan_warnings();
+    warnings.extend(session.map(|session| losses(room, session)).unwrap_or_default());
+    warnings
+}
+
+fn losses(room: &mut LiveRoom, session: &Name) -> Vec<String> {
+    let outcomes = Vec::from_iter(room.protocol.outcomes(session).filter(|(_, it)| *it == Outcome::Lost));
+    outcomes.iter().for_each(|(id, _)| room.protocol.forget_outcome(*id, session));
+    outcomes.into_iter().filter_map(|(id, lost)| Some(outcome_note(lost, &room.view().task(id)?))).collect()
+}
+
+/// What `done` and `drop` mean without an id.
+fn only_task(room: &mut LiveRoom, session: Option<&Name>) -> Result<TaskId> {
+    let held = Vec::from_iter(session.into_iter().flat_map(|session| room.protocol.tasks_of(session)));
+    // It may mean the one that it has lost, and must not finish another by mistake.
+    if let Some(loss) =
+        session.and_then(|session| losses(room, session).into_iter().reduce(|a, b| a + " Also, " + &b))
+    {
+        bail!(Error::refused(loss.trim_end_matches('.')));
+    }
+    match held[..] {
+        [id] => Ok(id),
+        [] => bail!(
+            Error::not_found("this session holds no task")
+                .hint("Give an id; `presence plan` shows them.")
+                .tool_hint("Give an `id`.")
+        ),
+        _ => {
+            bail!(Error::invalid(format!("this session holds {} tasks", held.len())).hint(format!(
+                "Name one: {}.",
+                Vec::from_iter(held.iter().map(TaskId::to_string)).join(", ")
+            )))
+        }
+    }
+}
+
+/// By its id, or the start of it.
+fn find(room: &LiveRoom, typed: &str) -> Result<TaskId, Error> {
+    let typed = typed.trim().to_lowercase();
+    let ids = room.protocol.tasks(now()).into_iter().map(|listed| listed.id);
+    match Vec::from_iter(ids.filter(|id| !typed.is_empty() && id.to_string().starts_with(&typed)))[..] {
+        [id] => Ok(id),
+        [] => Err(unknown(&typed)),
+        [first, second, ..] => Err(Error::invalid(format!("\"{typed}\" begins both {first} and {second}"))
+            .hint("Give the whole id.")),
+    }
+}
+
+fn unknown(id: &str) -> Error {
+    Error::not_found(format!("no task has the id \"{id}\""))
+        .hint("`presence plan` shows the ids.")
+        .tool_hint("The action `show` gives the ids.")
+}
+
+fn explain(room: &LiveRoom, refusal: Refusal) -> Error {
+    match refusal {
+        Refusal::NotUp => Error::refused("the plan is unchanged, because this machine is not in the room")
+            .hint("Run `presence up` first."),
+        Refusal::Unknown(id) => unknown(&id.to_string()),
+        Refusal::NotFree(id) => {
+            let Some(task) = room.view().task(id) else { return unknown(&id.to_string()) };
+            let error = Error::refused(format!("task {id} is {}", fate(&task)));
+            match task.standing {
+                TaskStanding::Done | TaskStanding::Ready => error.hint("`presence plan` shows what is left."),
+                TaskStanding::Taken | TaskStanding::Waiting => error
+                    .hint(format!("Take another, or take it anyway with `presence plan take {id} --force`."))
+                    .tool_hint("Take another, or ask the user whether to force it."),
+            }
+        }
+        Refusal::TooLarge(_) => Error::invalid(format!(
+            "a task has at most {} KiB with its files and dependencies",
+            MAX_STATEMENT_BYTES / 1024
+        ))
+        .hint("Name a folder in place of its files."),
+        Refusal::TooManyTasks => Error::refused(format!(
+            "nothing was added: a machine can have {MAX_OPEN_TASKS} open tasks, or 124 KiB of them"
+        ))
+        .hint("Finish some first, or cross them off with `presence plan done ID`."),
+        Refusal::TooManyTakes => {
+            Error::refused(format!("this machine's sessions can hold {MAX_TAKES} tasks at once"))
+                .hint("Finish or drop some first.")
+        }
+        other => Error::refused(other),
+    }
+}

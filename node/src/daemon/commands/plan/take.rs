@@ -1,0 +1,121 @@
+//! `plan take`: chooses a task, and waits to hear whether it is the session's.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use presence_proto::plan::{Listed, Outcome, Refusal, Standing, TaskId};
+use presence_proto::text::{Name, RepoPath};
+
+use super::{Context, explain, losses};
+use crate::api::Source;
+use crate::daemon::room::LiveRoom;
+use crate::error::Error;
+use crate::now;
+use crate::scene::plan::tally;
+use crate::sessions::{Caller, lies_in};
+
+/// A push and a fetch take a few seconds, unless the push has to be earned first.
+const WAIT: Duration = Duration::from_secs(10);
+
+impl Context<'_> {
+    /// Without `wanted`, it tries one ready task after another until it does not lose.
+    pub(super) async fn take(
+        &self,
+        caller: &Caller,
+        wanted: Option<TaskId>,
+        force: bool,
+    ) -> Result<(Option<Name>, TaskId)> {
+        if force && wanted.is_none() {
+            bail!(Error::invalid("only a task that you name can be taken by force").hint("Give its id."));
+        }
+        let deadline = Instant::now() + WAIT;
+        self.await_scan().await;
+        loop {
+            let (session, id) = self.room.update(|room| self.begin_take(room, caller, wanted, force))?;
+            let holds = |room: &LiveRoom| room.protocol.tasks_of(&session).any(|held| held == id);
+            let is_settled = |room: &LiveRoom| !holds(room) || is_sure(room, id);
+            self.room.until_or(deadline.saturating_duration_since(Instant::now()), is_settled).await;
+            self.room.update(|room| room.protocol.forget_outcome(id, &session));
+            let room = self.room.read();
+            if holds(&room) {
+                return Ok((Some(session), id));
+            } else if room.sessions.get(&session).is_none() {
+                bail!(Error::not_found("the session ended while it was taking a task"));
+            } else if wanted.is_some() {
+                bail!(explain(&room, Refusal::NotFree(id)));
+            }
+        }
+    }
+
+    fn begin_take(
+        &self,
+        room: &mut LiveRoom,
+        caller: &Caller,
+        wanted: Option<TaskId>,
+        force: bool,
+    ) -> Result<(Name, TaskId)> {
+        // A take that finds nothing starts no session.
+        let known = caller.session_id(&room.sessions, self.root);
+        let chosen = wanted.or_else(|| unconfirmed(room, known.as_ref()?)).or_else(|| self.choose(room));
+        let Some(id) = chosen else { bail!(none_ready(room, known.as_ref())) };
+        let session = self.session_for(room, caller, false)?;
+        let holds = room.protocol.tasks_of(&session).any(|held| held == id);
+        if let Some(taker) = room.sessions.get(&session).filter(|_| !holds || force && !is_sure(room, id)) {
+            room.protocol
+                .take_task(id, taker.reference(), force, now())
+                .map_err(|refusal| explain(room, refusal))?;
+        }
+        room.show_task(&session, id)?;
+        Ok((session, id))
+    }
+
+    /// The first ready task, but rather one whose files nobody else is changing.
+    fn choose(&self, room: &LiveRoom) -> Option<TaskId> {
+        let tasks = room.protocol.tasks(now());
+        let here = room.sides.at(self.root).map(|side| &side.id);
+        let working = room.sides.counted().filter(|side| side.source == Some(Source::Session));
+        let mut busy: Vec<&RepoPath> = Vec::new();
+        for side in working {
+            busy.extend(side.footprint.paths().filter(|_| Some(&side.id) != here));
+            busy.extend(side.sessions.iter().flat_map(|session| &session.files));
+        }
+        let taken = tasks.iter().filter(|it| matches!(it.standing, Standing::Taken { .. }));
+        busy.extend(taken.flat_map(|it| &it.task.files));
+        let is_busy = |file: &RepoPath| busy.iter().any(|path| lies_in(path, file) || lies_in(file, path));
+        let cost =
+            |it: &&Listed| (it.task.files.iter().any(is_busy), !room.protocol.should_try_first(it.id, now()));
+        tasks.iter().filter(|it| matches!(it.standing, Standing::Ready(_))).min_by_key(cost).map(|it| it.id)
+    }
+}
+
+fn is_sure(room: &LiveRoom, id: TaskId) -> bool {
+    room.protocol
+        .task(id, now())
+        .is_some_and(|it| matches!(it.standing, Standing::Taken { is_sure: true, .. }))
+}
+
+/// A task that the session holds, and does not yet know to be surely its own. Taking again waits for that one.
+fn unconfirmed(room: &LiveRoom, session: &Name) -> Option<TaskId> {
+    let is_untold = |id| room.protocol.outcomes(session).any(|untold| untold == (id, Outcome::Sure));
+    room.protocol.tasks_of(session).find(|&id| !is_sure(room, id) || is_untold(id))
+}
+
+fn none_ready(room: &mut LiveRoom, session: Option<&Name>) -> Error {
+    let tasks = room.view().tasks();
+    if tasks.is_empty() {
+        return Error::not_found("the plan has no tasks").hint("Add one with `presence plan add TEXT`.");
+    }
+    let error = Error::not_found(format!("no task is ready: the plan has {}", tally(&tasks)));
+    let error = match tasks.iter().find(|task| task.offline) {
+        Some(task) => error.hint(format!(
+            "The taker of one is offline; `presence plan take {} --force` takes it over.",
+            task.id
+        )),
+        None if tasks.iter().any(|task| !task.waits_for.is_empty()) => {
+            error.hint("Try again once more are done.")
+        }
+        None => error.hint("There is nothing left to take."),
+    };
+    let losses = session.map(|session| losses(room, session)).unwrap_or_default();
+    losses.iter().fold(error, |error, loss| error.then(&format!("Also, {loss}")))
+}

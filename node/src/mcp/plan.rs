@@ -1,0 +1,76 @@
+//! The `plan` tool.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use rmcp::schemars::{self, JsonSchema};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::answer::shorten;
+use super::arguments::Place;
+use crate::api::{AddTask, After, MoveTask, NewTask, ShowPlan, Verb};
+use crate::client::compose;
+use crate::error::Error;
+use crate::scene::plan::tally;
+
+const MAX_TASKS: usize = 40;
+const PROVISIONAL: &str = "Another machine may have taken it too. Call take again to wait until it is sure.";
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Plan {
+    /// Default: show. Without an id, take picks a ready task, and done and drop mean the one that you hold.
+    #[serde(default)]
+    #[schemars(extend("enum" = ["show", "add", "take", "done", "drop"], "default" = "show"))]
+    action: String,
+    id: Option<String>,
+    /// For add: what is to be done, in at most 500 characters.
+    #[serde(default)]
+    text: String,
+    /// For add: the ids of tasks that must be done first.
+    #[serde(default)]
+    after: Vec<String>,
+    /// For add: what it will change, from the root of the repository.
+    #[serde(default)]
+    files: Vec<PathBuf>,
+    /// For take: also if someone else has it. Only when the user says so.
+    #[serde(default)]
+    force: bool,
+    #[serde(flatten)]
+    place: Place,
+}
+
+impl Plan {
+    pub fn call(self) -> Result<Value> {
+        let Self { action, id, text, after, files, force, place } = self;
+        compose::for_plan(place.repository()?)?;
+        let verb = match action.as_str() {
+            "" | "show" => {
+                let mut plan = place.ask(ShowPlan { caller: place.caller() })?;
+                plan.tasks.sort_by_key(|task| task.standing);
+                let mut document = shorten(json!(plan), "tasks", MAX_TASKS);
+                document["tally"] = tally(&plan.tasks).into();
+                return Ok(document);
+            }
+            "add" => {
+                let (text, files) = (compose::task_text(&text)?, place.paths(&files)?);
+                let after = after.into_iter().map(After::Id).collect();
+                return Ok(json!(place.ask(AddTask(NewTask { text, after, files, line: None }))?));
+            }
+            "take" => Verb::Take { force },
+            "done" => Verb::Done,
+            "drop" => Verb::Drop,
+            other => bail!(
+                Error::invalid(format!("no action is named {other:?}"))
+                    .hint("Use show, add, take, done or drop.")
+            ),
+        };
+        let moved =
+            place.ask(MoveTask { caller: place.caller(), verb, id: id.filter(|id| !id.is_empty()) })?;
+        let mut document = json!(moved);
+        if moved.task.provisional {
+            document["next"] = PROVISIONAL.into();
+        }
+        Ok(document)
+    }
+}
