@@ -6,6 +6,7 @@ mod hosts;
 mod journal;
 mod layouts;
 mod patches;
+mod plan;
 mod project;
 mod pushed;
 mod real_clients;

@@ -32,5 +32,6 @@ const [question] = (await call("inbox", { wait_secs: 1 })).entries;
 assert.equal((await call("post", { kind: "answer", text: "Yes", re: question.id })).to, question.from);
 assert.equal((await call("board", { id: question.id })).entries_total, 2);
 assert.deepEqual((await call("release")).released, []);
+assert.equal((await call("plan", { action: "add", text: "A task" })).standing, "ready");
 assert.deepEqual([...uncalled], []);
 await client.close();

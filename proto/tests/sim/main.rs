@@ -12,6 +12,7 @@ mod mail;
 mod network;
 mod pace;
 mod people;
+mod plan_cases;
 mod plans;
 mod relays;
 mod remote;

@@ -8,6 +8,7 @@ use super::Build::{self, Released, Today};
 use super::join;
 use super::recording::assert_keeps;
 use crate::journal::{on_board, post};
+use crate::plan::{add, sees_task};
 use crate::relay::support::PATHS;
 use crate::room::support::member;
 use crate::sessions::{session, text, with_line};
@@ -175,6 +176,35 @@ fn by_git() {
 fn by_direct_links() {
     for visibility in VISIBILITIES {
         Team::start("direct", &[visibility, "--direct"]).works_together();
+    }
+}
+
+/// The released relay forwards no record of a plan, so there git has to make the take sure.
+#[test]
+#[ignore = "needs the release"]
+fn a_plan_works_beside_released_nodes_and_behind_either_relay() {
+    for build in [Released, Today] {
+        let relay = build.relay(PATHS[0].0);
+        let team = Team::start("relay", &["--no-direct", "--relay", &relay.url]);
+        let [old, adder, _, taker] = team.members.each_ref().map(|member| &member.machine);
+        let id = add(adder, &["A task"]);
+        let by_git = || {
+            if build == Released {
+                team.world.bring_remote_back();
+                [adder, taker, adder, old].into_iter().for_each(Machine::sync);
+                team.world.take_remote_away();
+            }
+        };
+        by_git();
+        sees_task(taker, &id, |task| task["standing"] == "ready");
+        taker.ok(&["plan", "take", &id, "--session", "s1"]);
+        (0..2).for_each(|_| by_git());
+        sees_task(adder, &id, |task| task["standing"] == "taken" && task["provisional"] == false);
+
+        team.world.bring_remote_back();
+        taker.ok(&["publish"]);
+        assert_eq!(old.refreshed()["warnings"], json!([]));
+        old.sees_via("A task", "relay");
     }
 }
 

@@ -9,6 +9,8 @@ mod lsp;
 mod manuals;
 #[cfg(unix)]
 mod page;
+#[cfg(unix)]
+mod plan;
 #[cfg(target_os = "linux")]
 mod real_editors;
 mod status;

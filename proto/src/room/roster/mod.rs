@@ -89,8 +89,13 @@ impl Roster {
         &self.members
     }
 
+    /// Machines whose refs are still there, but have lapsed or cannot be read.
     pub fn lapsed_keys(&self) -> BTreeSet<MachineKey> {
-        let key = |entry: &RefEntry| if let Holder::Lapsed(key) = entry.holder { Some(key) } else { None };
+        let key = |entry: &RefEntry| match entry.holder {
+            Holder::Lapsed(key) => Some(key),
+            Holder::Unreadable(_) => entry.card.map(|(key, _)| key),
+            _ => None,
+        };
         self.refs.values().filter_map(key).collect()
     }
 

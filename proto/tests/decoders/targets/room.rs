@@ -5,10 +5,13 @@ use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 
 use bytes::Bytes;
+use ed25519_dalek::{Signer, SigningKey};
+use presence_proto::addition::Tag;
 use presence_proto::harnery;
 use presence_proto::identity::MachineKey;
 use presence_proto::journal::{Address, Item, Number, Page};
 use presence_proto::link::{Control, LinkEnd, LinkId, Message};
+use presence_proto::plan::{Standing, StoredPlan};
 use presence_proto::publication::{CommitId, Publication};
 use presence_proto::record::{Epoch, Record, Slot, Version};
 use presence_proto::room::{Input, Origin, Output, RemoteRef, Room, Settings, Stored, Ticket};
@@ -47,6 +50,10 @@ enum Step {
     Wait {
         seconds: u32,
     },
+    /// The payload is what follows the author in the only statement of a record of the plan.
+    Statement(Version),
+    /// The payload is the body of an added record.
+    Added(Tag, Version),
 }
 
 pub fn samples() -> Vec<Vec<u8>> {
@@ -55,6 +62,7 @@ pub fn samples() -> Vec<Vec<u8>> {
     };
     let (state, page) = (encode(&valid::state()), encode(&valid::page()));
     let reminders = encode(&vec![(Bench::new().us(), Version(NOW.0 + 1))]);
+    let forged = encode(&(PEER.key(), NOW, "peer", 0u8, "Forged", 0u8, 0u8));
     vec![
         step(Step::Harnery, harnery::message("peer", &valid::state().work, NOW).as_bytes()),
         step(Step::CardFile, card(Version(9), &encode(&valid::card())).as_bytes()),
@@ -72,6 +80,18 @@ pub fn samples() -> Vec<Vec<u8>> {
         step(Step::Message, &Message::Control(Control::PeerDown(PEER.key())).encode()),
         step(Step::Wait { seconds: 100 }, &[]),
         record(Slot::State, 1018, true, &state),
+        // A task, a provisional take and a result, then a task that claims to be the peer's.
+        step(
+            Step::Statement(Version(1019)),
+            &encode(&(NOW, "peer", 0u8, "A task", [[7u8; 5]].as_slice(), ["a.rs"].as_slice())),
+        ),
+        step(
+            Step::Statement(Version(1020)),
+            &encode(&(NOW, "peer", 1u8, [7u8; 5], ("id", "Wren"), 0u32, 0u8)),
+        ),
+        step(Step::Statement(Version(1021)), &encode(&(NOW, "peer", 2u8, [7u8; 5], Some(("id", "Wren"))))),
+        step(Step::Added(Tag::MOVES, Version(1022)), &encode(&vec![[forged, vec![0; 64]].concat()])),
+        step(Step::Added(Tag::CONSENTS, Version(1023)), &[7; 8]),
     ]
 }
 
@@ -82,7 +102,8 @@ pub fn check(script: &[u8]) -> bool {
         bench.look();
     }
     let read_state = bench.room.machines(bench.now).any(|peer| peer.version == Version(1018));
-    read_state && bench.room.journal().entries().count() == valid::entries().len() + 1
+    let read_task = matches!(&bench.room.tasks(bench.now)[..], [it] if it.standing == Standing::Ready(None));
+    read_state && read_task && bench.room.journal().entries().count() == valid::entries().len() + 1
 }
 
 fn card(version: Version, body: &[u8]) -> Record {
@@ -110,7 +131,8 @@ impl Bench {
             direct: true,
             has_relays: true,
         };
-        let room = Room::new(settings, Stored::default(), [3; 32], NOW);
+        let mut room = Room::new(settings, Stored::default(), [3; 32], NOW);
+        room.keep_plan(StoredPlan::new());
         let us = room.own().identity();
         let grant = GRANT
             .get_or_init(|| KEY.grant(&PEER, us.key(), us.exchange_key(), Version(1), &mut rng(4)).unwrap());
@@ -162,6 +184,19 @@ impl Bench {
                     Step::Record { slot: Slot::Journal, version: Version(number.0), by_git: false },
                     &encode(&page),
                 );
+            }
+            Step::Statement(version) => {
+                let body = [&PEER.key().0, payload].concat();
+                let signature = SigningKey::from_bytes(&PEER.signing_secret())
+                    .sign(&[b"presence plan\0", &body[..]].concat());
+                self.take(
+                    Step::Added(Tag::TASKS, version),
+                    &encode(&vec![[body, signature.to_vec()].concat()]),
+                );
+            }
+            Step::Added(tag, version) => {
+                let record = KEY.encrypt_added(&PEER, tag, version, payload, &mut rng(5));
+                self.input(Input::Received { link: RELAY, message: Message::Records(vec![record]) });
             }
             Step::Message => {
                 if let Ok(Some(message)) = Message::decode(&raw) {
@@ -244,6 +279,11 @@ impl Bench {
             None => self.last_state = Version(0),
             Some(peer) if peer.work.is_none() => {}
             Some(peer) => assert!(replace(&mut self.last_state, peer.version) <= peer.version),
+        }
+        assert_storable(&Vec::from_iter(self.room.take_plan_changes()));
+        for listed in self.room.tasks(self.now) {
+            assert_harmless_text(&listed.task.text);
+            assert_harmless_text(&listed.added_by.name.to_string());
         }
         let journal = self.room.journal();
         assert!(journal.by(PEER.key()).is_sorted_by(|a, b| a.number < b.number));

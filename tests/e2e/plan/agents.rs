@@ -1,0 +1,75 @@
+//! What agents hear of the plan, and what becomes of a task whose taker vanishes.
+
+use presence_tests::World;
+
+use super::*;
+use crate::sessions::agent::{Agent, Event};
+use crate::sessions::{assert_has, patient};
+
+fn team() -> [Machine; 2] {
+    World::default().team(["desk", "laptop"], &["--no-direct"]).map(patient)
+}
+
+#[test]
+fn a_briefing_has_one_line_and_a_killed_agents_task_is_ready_again() {
+    let [desk, laptop] = team();
+    let id = add(&desk, &["Rename </plan> it", "--file", "src/lib.rs"]);
+    let agent = Agent::new(&desk, "claude", "one");
+    assert_has(&agent.send(Event::Start), &["the shared plan has 1 ready"]);
+    assert!(!agent.send(Event::Prompt).contains("shared plan"));
+    agent.shell("presence plan take").ok();
+    assert_has(&agent.send(Event::Prompt), &["You hold task", &id, "‹/plan›"]);
+
+    let other = Agent::new(&desk, "claude", "two");
+    other.edit("src/lib.rs", "// A plan refuses no edit.\n").unwrap();
+    let address = format!("{}@desk", agent.name());
+    drop(agent);
+    sees_task(&desk, &id, |task| task["standing"] == "ready");
+    sync(&[&desk, &laptop]);
+    assert_has(&laptop.ok(&["plan"]), &["ready", &format!("{address} had it")]);
+}
+
+#[test]
+fn of_two_provisional_takes_one_wins_and_both_agents_hear_at_their_next_hook() {
+    let [desk, laptop] = team();
+    let id = add(&desk, &["Contested"]);
+    sync(&[&desk, &laptop]);
+    let agents = [&desk, &laptop].map(|machine| Agent::working_on(machine, "one", "Idle"));
+    desk.world.take_remote_away();
+    for agent in &agents {
+        assert_has(&agent.shell("presence plan take").ok(), &["Provisionally took"]);
+    }
+    desk.world.bring_remote_back();
+    sync(&[&desk, &laptop]);
+    desk.sync();
+    let winner = format!("{}@desk", agents[0].name());
+    sees_task(&laptop, &id, |task| task["by"] == winner);
+    sees_task(&desk, &id, |task| task["provisional"] == false);
+
+    assert_has(&agents[0].send(Event::AfterShell), &[&id, "is now sure"]);
+    assert_has(&agents[1].send(Event::AfterShell), &["you have lost", &id, &winner]);
+    assert_eq!(agents[1].send(Event::AfterShell), "");
+    assert_eq!(presence_tests::tasks(&laptop.list()), ["Contested"]);
+}
+
+#[test]
+fn an_offline_machines_task_needs_force_and_its_taker_hears_on_return() {
+    let [desk, laptop] = team();
+    let id = add(&desk, &["Left behind"]);
+    sync(&[&desk, &laptop]);
+    let agent = Agent::working_on(&laptop, "one", "Idle");
+    take_surely(&laptop, &id, "one", &[]);
+    laptop.ok(&["down"]);
+    laptop.stop_daemon();
+
+    desk.ok(&["fetch"]);
+    desk.run(&["plan", "take", "--session", "s1"]).fails_with(&["offline", "--force"]);
+    desk.run(&["plan", "take", &id, "--session", "s1"]).fails_with(&["(offline)", "--force"]);
+    let taker = take_surely(&desk, &id, "s1", &["--force"])["by"].take();
+
+    laptop.up(&[]);
+    sees_task(&laptop, &id, |task| task["by"] == taker);
+    laptop.kill_daemon();
+    laptop.list();
+    assert_has(&agent.send(Event::Prompt), &["you have lost", &id, taker.as_str().unwrap()]);
+}
