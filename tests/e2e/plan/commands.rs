@@ -43,7 +43,7 @@ fn a_task_waits_is_taken_given_back_and_done() {
 fn a_session_that_has_lost_its_task_cannot_finish_another_by_mistake() {
     let [desk] = World::default().team(["desk"], &[]);
     let [first, second] = ["First", "Second"].map(|text| add(&desk, &[text]));
-    [&first, &second].map(|id| desk.ok(&["plan", "take", id, "--session", "s1"]));
+    _ = [&first, &second].map(|id| desk.ok(&["plan", "take", id, "--session", "s1"]));
     desk.run(&["plan", "done", "--session", "s1"]).fails_with(&["holds 2 tasks"]);
     desk.ok(&["plan", "take", &second, "--force", "--session", "s2"]);
     desk.run(&["plan", "done", "--session", "s1"]).fails_with(&["you have lost", &second]);
