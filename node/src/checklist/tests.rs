@@ -32,7 +32,7 @@ fn lists_read_as_people_write_them() {
         ("1. A (after 7)\n7. B\n8. C. Blocked by step 1.\n", &["A <1>", "B", "C. <0>"]),
         ("- A\n- B\n- C — after 1-2\n", &["A", "B", "C <0> <1>"]),
         ("- [x] A\n- [ ] B (after 1)\n- [] C (after 2)\n- [ ] ~~D~~\n- E\n", &["B", "C <0>", "E"]),
-        ("- A\n  - B\n\t- C\n", &["A <1> <2>", "B", "C"]),
+        ("- A\n  - B\n\t- C\n  - D\n", &["A <1> <3>", "B <2>", "C", "D"]),
         ("- Not a task\n\n# Tasks\n- Group\n  - [ ] A\n    - a detail\n  - [ ] B\n", &["A; a detail", "B"]),
         (
             "1. A\n2. B\n   - **Files:** `my docs/a.md`, `b.rs`\n   - Depends on: 1\n",

@@ -43,7 +43,7 @@ fn it_speaks_for_the_agent_that_started_it() {
     hear(&desk, "agent", "SessionStart", None);
     let agent = desk.sees_session("the agent", |session| session["kind"] == "agent");
     let mut client = Client::start(&desk);
-    assert!(client.ask("tools/list", json!({}))["tools"].as_array().unwrap().len() <= 8);
+    assert!(client.ask("tools/list", json!({}))["tools"].as_array().unwrap().len() <= 9);
 
     client.call("announce", json!({"task": "Through MCP", "files": ["src/lib.rs"]})).unwrap();
     let sessions = desk.list()["sessions"].take();
@@ -93,7 +93,7 @@ fn the_official_client_calls_every_tool() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("mcp-client");
     Ran::of(&mut Command::new(folder.join("check"))).ok();
     let called = Ran::of(desk.command("node").arg(folder.join("call.mjs"))).ok();
-    assert_eq!(called.lines().count(), 8, "{called}");
+    assert_eq!(called.lines().count(), 9, "{called}");
     carry(&desk, &laptop);
     assert_eq!(texts(laptop.json(&["inbox"]))[0], "Yes");
 }
