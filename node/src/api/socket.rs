@@ -156,7 +156,7 @@ impl Command {
         let moves_a_share = matches!(self, Locate(_) | Share(_) | Withdraw);
         waits
             || moves_a_share
-            || matches!(self, Plan(_) | Up(_) | Down | Publish(_) | Fetch | Forget(_) | Prune(_) | Doctor)
+            || matches!(self, Up(_) | Down | Publish(_) | Fetch | Forget(_) | Prune(_) | Doctor)
     }
 }
 

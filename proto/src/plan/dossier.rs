@@ -14,7 +14,7 @@ use crate::time::Timestamp;
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Sure,
-    /// To a rival, to a forced take, or to whoever did the task.
+    /// To a rival, to a forced take, to whoever did the task, or by leaving the room.
     Lost,
 }
 

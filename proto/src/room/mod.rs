@@ -175,6 +175,7 @@ impl Room {
         }
         if self.settings.up != settings.up {
             self.own.set_owes_goodbye(!settings.up);
+            self.give_back_takes();
         }
         self.settings = settings;
         self.schedule.mark_unpushed(Urgency::NextPush);

@@ -1,6 +1,6 @@
 //! What agents hear of the plan, and what becomes of a task whose taker vanishes.
 
-use presence_tests::World;
+use presence_tests::{PATIENCE, World, within};
 
 use super::*;
 use crate::sessions::agent::{Agent, Event};
@@ -54,20 +54,19 @@ fn of_two_provisional_takes_one_wins_and_both_agents_hear_at_their_next_hook() {
 
 #[test]
 fn an_offline_machines_task_needs_force_and_its_taker_hears_on_return() {
-    let [desk, laptop] = team();
+    let [desk, laptop] = World::default().team(["desk", "laptop"], &["--direct"]).map(patient);
     let id = add(&desk, &["Left behind"]);
-    sync(&[&desk, &laptop]);
     let agent = Agent::working_on(&laptop, "one", "Idle");
+    sees_task(&laptop, &id, |_| true);
     take_surely(&laptop, &id, "one", &[]);
-    laptop.ok(&["down"]);
+    desk.sees_via("Left behind", "direct");
     laptop.stop_daemon();
 
-    desk.ok(&["fetch"]);
+    within(2 * PATIENCE, "the laptop is offline", || tasks(&desk), |plan| plan[0]["offline"] == true);
     desk.run(&["plan", "take", "--session", "s1"]).fails_with(&["offline", "--force"]);
     desk.run(&["plan", "take", &id, "--session", "s1"]).fails_with(&["(offline)", "--force"]);
     let taker = take_surely(&desk, &id, "s1", &["--force"])["by"].take();
 
-    laptop.up(&[]);
     sees_task(&laptop, &id, |task| task["by"] == taker);
     laptop.kill_daemon();
     laptop.list();

@@ -1,5 +1,7 @@
 //! One machine's use of the plan.
 
+use std::thread;
+
 use presence_tests::{Ran, World};
 use serde_json::json;
 
@@ -116,4 +118,18 @@ fn one_tool_does_it_all() {
     assert_eq!(call(json!({})).unwrap()["tally"], "1 taken");
     assert_eq!(call(json!({"action": "done"})).unwrap()["standing"], "done");
     assert!(call(json!({"action": "take"})).unwrap_err().contains("no task is ready"));
+}
+
+#[test]
+fn two_waiting_takes_of_one_session_get_a_task_each_and_a_later_one_resumes() {
+    let [desk, _laptop] = World::default().team(["desk", "laptop"], &["--no-direct"]);
+    let ids = ["First", "Second", "Third"].map(|text| add(&desk, &[text]));
+    desk.world.take_remote_away();
+    let take = || id_of(&desk.json(&["plan", "take", "--session", "shared"]));
+    let taken = thread::scope(|scope| [scope.spawn(take), scope.spawn(take)].map(|it| it.join().unwrap()));
+    assert!(taken == ids[..2] || taken == [ids[1].clone(), ids[0].clone()], "{taken:?}");
+
+    desk.world.bring_remote_back();
+    desk.sync();
+    assert!(taken.contains(&take()));
 }

@@ -41,3 +41,13 @@ fn a_job_keeps_its_ref_while_that_is_the_only_way_to_its_result() {
     desk.ok(&["fetch"]);
     assert_eq!(tasks(&desk)[0]["standing"], "done");
 }
+
+#[test]
+fn down_gives_back_what_the_machines_sessions_held() {
+    let [desk, laptop] = World::default().team(["desk", "laptop"], &["--no-direct"]);
+    let id = add(&laptop, &["Given back"]);
+    let taker = take_surely(&laptop, &id, "s1", &[])["by"].take();
+    laptop.ok(&["down"]);
+    desk.ok(&["fetch"]);
+    assert_eq!(tasks(&desk)[0]["had"], taker);
+}

@@ -23,7 +23,7 @@ pub struct Heard {
     read_this_turn: usize,
     /// Files for which it was told that git has left a conflict in them.
     unresolved: BTreeSet<RepoPath>,
-    /// The last line about the plan.
+    /// The last line about the plan, which a start always brings anew.
     pub plan: Option<String>,
 }
 
@@ -58,7 +58,8 @@ impl Heard {
 
     /// For a model whose context is new, or has been summarised.
     pub fn forget(&mut self) {
-        *self = Self { checkout: std::mem::take(&mut self.checkout), ..Self::default() };
+        *self =
+            Self { checkout: std::mem::take(&mut self.checkout), plan: self.plan.take(), ..Self::default() };
     }
 
     /// The news, which from now on counts as heard. `None` if nothing has changed at all.

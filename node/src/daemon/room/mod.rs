@@ -43,6 +43,7 @@ use self::handle::Errand;
 pub use self::handle::RoomHandle;
 use self::links::Linking;
 use self::outgoing::Publisher;
+use self::plan::AwaitedTakes;
 use self::storage::Storage;
 use super::address::Directory;
 use super::briefing::Heard;
@@ -83,6 +84,7 @@ pub struct LiveRoom {
     pub comparisons: Comparisons,
     /// By session.
     pub heard: BTreeMap<Name, Heard>,
+    pub awaited_takes: AwaitedTakes,
     pub pushed: Pushed,
     pub shares: Shares,
     pub git: GitCarrier,
@@ -118,6 +120,7 @@ impl LiveRoom {
             sides: Sides::default(),
             comparisons: Comparisons::default(),
             heard: BTreeMap::new(),
+            awaited_takes: AwaitedTakes::default(),
             pushed: Pushed::default(),
             shares: store.shares(id)?,
             git: GitCarrier::new(Credentials::load(id, environment, store)?),

@@ -1,6 +1,7 @@
 //! Keeps this machine's sessions in step with the tasks that they hold.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::{Rc, Weak};
 
 use anyhow::Result;
 use presence_proto::plan::{Outcome, TaskId};
@@ -10,6 +11,28 @@ use super::LiveRoom;
 use crate::api::ListedTask;
 use crate::now;
 use crate::sessions::{Event, FileList};
+
+/// The rest wait for the next hook.
+const MAX_OUTCOMES_AT_ONCE: usize = 3;
+
+/// The tasks that a `take` command is waiting for. Subagents and scripts may share a session, and two of
+/// their commands must not both be given one task.
+#[derive(Default)]
+pub struct AwaitedTakes(BTreeMap<TaskId, Weak<()>>);
+
+impl AwaitedTakes {
+    /// For as long as the result is kept.
+    pub fn add(&mut self, id: TaskId) -> Rc<()> {
+        let waiting = Rc::new(());
+        self.0.retain(|_, waiting| waiting.strong_count() > 0);
+        self.0.insert(id, Rc::downgrade(&waiting));
+        waiting
+    }
+
+    pub fn contains(&self, id: TaskId) -> bool {
+        self.0.get(&id).is_some_and(|waiting| waiting.strong_count() > 0)
+    }
+}
 
 impl LiveRoom {
     /// After each change. A session that has ended holds nothing, and one that has lost no longer shows the task.
@@ -58,7 +81,7 @@ impl LiveRoom {
 
     /// How the session's takes have turned out. From now on it counts as told.
     pub fn take_outcomes(&mut self, session: &Name) -> Vec<(Outcome, ListedTask)> {
-        let outcomes = Vec::from_iter(self.protocol.outcomes(session));
+        let outcomes = Vec::from_iter(self.protocol.outcomes(session).take(MAX_OUTCOMES_AT_ONCE));
         outcomes.iter().for_each(|(id, _)| self.protocol.forget_outcome(*id, session));
         outcomes.into_iter().filter_map(|(id, outcome)| Some((outcome, self.view().task(id)?))).collect()
     }

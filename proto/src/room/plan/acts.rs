@@ -126,6 +126,14 @@ impl Room {
         });
     }
 
+    /// When the machine leaves the room. The goodbye is its last push, so it has to say this too.
+    pub(in crate::room) fn give_back_takes(&mut self) {
+        for take in self.own_takes() {
+            self.planner.plan.edit(take.says.task).untold.insert(take.says.session.id.clone(), Outcome::Lost);
+            self.restate(&take, Stage::GivenBack, Urgency::Awaited);
+        }
+    }
+
     /// Once the session has been told.
     pub fn forget_outcome(&mut self, id: TaskId, session: &Name) {
         if self.planner.plan.get(id).is_some_and(|dossier| dossier.untold.contains_key(session)) {

@@ -3,6 +3,8 @@
 mod add;
 mod take;
 
+use std::time::Instant;
+
 use anyhow::{Result, bail, ensure};
 use presence_proto::plan::{MAX_OPEN_TASKS, MAX_STATEMENT_BYTES, MAX_TAKES, Outcome, Refusal, TaskId};
 use presence_proto::text::Name;
@@ -43,6 +45,7 @@ impl Context<'_> {
 
     async fn move_task(&self, MoveTask { caller, verb, id }: MoveTask) -> Result<OneTask> {
         self.ensure_can_change_plan()?;
+        let asked_at = Instant::now();
         // By git alone, a task or its taker may be newer than our last fetch.
         let is_unknown = id.as_deref().is_some_and(|typed| find(&self.room.read(), typed).is_err());
         if is_unknown || matches!(verb, Verb::Take { .. }) {
@@ -50,11 +53,11 @@ impl Context<'_> {
         }
         let id = id.map(|typed| find(&self.room.read(), &typed)).transpose()?;
         let (session, id) = match verb {
-            Verb::Take { force } => self.take(&caller, id, force).await?,
+            Verb::Take { force } => self.take(&caller, id, force, asked_at).await?,
             Verb::Done => self.room.update(|room| self.finish(room, &caller, id))?,
             Verb::Drop => self.room.update(|room| self.give_back(room, &caller, id))?,
         };
-        // In one step with `take`'s last look, so that the answer says what the session counts as told.
+        // Before anything is awaited, so that the answer says what `take` has counted as told.
         let answer = self.room.update(|room| {
             let task = room.view().task(id).ok_or_else(|| explain(room, Refusal::Unknown(id)))?;
             anyhow::Ok(OneTask { schema: SCHEMA, warnings: warnings(room, session.as_ref()), task })

@@ -24,14 +24,16 @@ impl Context<'_> {
         caller: &Caller,
         wanted: Option<TaskId>,
         force: bool,
+        asked_at: Instant,
     ) -> Result<(Option<Name>, TaskId)> {
         if force && wanted.is_none() {
             bail!(Error::invalid("only a task that you name can be taken by force").hint("Give its id."));
         }
-        let deadline = Instant::now() + WAIT;
+        let deadline = asked_at + WAIT;
         self.await_scan().await;
         loop {
             let (session, id) = self.room.update(|room| self.begin_take(room, caller, wanted, force))?;
+            let _waiting = self.room.update(|room| room.awaited_takes.add(id));
             let holds = |room: &LiveRoom| room.protocol.tasks_of(&session).any(|held| held == id);
             let is_settled = |room: &LiveRoom| !holds(room) || is_sure(room, id);
             self.room.until_or(deadline.saturating_duration_since(Instant::now()), is_settled).await;
@@ -97,7 +99,9 @@ fn is_sure(room: &LiveRoom, id: TaskId) -> bool {
 /// A task that the session holds, and does not yet know to be surely its own. Taking again waits for that one.
 fn unconfirmed(room: &LiveRoom, session: &Name) -> Option<TaskId> {
     let is_untold = |id| room.protocol.outcomes(session).any(|untold| untold == (id, Outcome::Sure));
-    room.protocol.tasks_of(session).find(|&id| !is_sure(room, id) || is_untold(id))
+    room.protocol
+        .tasks_of(session)
+        .find(|&id| (!is_sure(room, id) || is_untold(id)) && !room.awaited_takes.contains(id))
 }
 
 fn none_ready(room: &mut LiveRoom, session: Option<&Name>) -> Error {
