@@ -147,13 +147,13 @@ impl Room {
         change: impl FnOnce(&mut Self) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
         let mut result = Err(Refusal::NotUp);
-        if self.planner.is_kept && self.settings.up {
-            self.act(now, |room| {
+        self.act(now, |room| {
+            if room.planner.is_kept && room.settings.up {
                 // Straight after a start, nothing has been judged yet.
                 room.tend_plan();
                 result = change(room);
-            });
-        }
+            }
+        });
         result
     }
 
