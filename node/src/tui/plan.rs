@@ -15,7 +15,7 @@ const STANDING_WIDTH: usize = 9;
 pub fn page(state: &State, width: usize) -> Vec<Line<'static>> {
     let task = |row: &TaskRow| {
         let head = vec![
-            Span::styled(format!("  {} ", marked(&row.standing)), style(row.standing.tone)),
+            Span::styled(format!("  {}  ", marked(&row.standing)), style(row.standing.tone)),
             Span::styled(row.detail.clone(), ACCENT),
         ];
         let mut lines = vec![spread(head, " ", vec![Span::styled(format!("  {}", row.id), FAINT)], width)];
