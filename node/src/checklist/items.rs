@@ -61,10 +61,11 @@ pub fn items(markdown: &str) -> Vec<Item> {
     items
 }
 
-/// Undoes what editors and word processors do to a list.
+/// Undoes what editors, terminals and word processors do to a list.
 fn tidied(markdown: &str) -> String {
     let text = markdown.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-    let text = text.replace(['\u{a0}', '\u{202f}', '\u{3000}'], " ");
+    let text =
+        anstream::adapter::strip_str(&text).to_string().replace(['\u{a0}', '\u{202f}', '\u{3000}'], " ");
     let with_dash = |line: &str| match line.trim_start().strip_prefix(['•', '◦', '▪', '–']) {
         Some(rest) => format!("{}- {}\n", &line[..line.len() - line.trim_start().len()], rest.trim_start()),
         None => format!("{line}\n"),

@@ -28,6 +28,7 @@ fn lists_read_as_people_write_them() {
         ),
         ("\u{feff}1) One\r\n2) Two (after 1)\r\n", &["One", "Two <0>"]),
         ("•\u{a0}One\r• Two\r", &["One", "Two"]),
+        ("- One\n\u{1b}[31m- Two\u{1b}[0m \0\n", &["One", "Two"]),
         ("1. A\n1. B\n1. C (depends on #1 and #2)\n", &["A", "B", "C <0> <1>"]),
         ("1. A (after 7)\n7. B\n8. C. Blocked by step 1.\n", &["A <1>", "B", "C. <0>"]),
         ("- A\n- B\n- C — after 1-2\n", &["A", "B", "C <0> <1>"]),
