@@ -84,8 +84,9 @@ impl Room {
     /// resumes of one virtual machine's snapshot therefore repeat none.
     pub fn with_entropy(settings: Settings, stored: Stored, mut rng: Box<Entropy>, now: Timestamp) -> Self {
         let own = stored.own.map_or_else(|| Own::generate(now, &mut rng), Own::resume);
-        // The clock may have been set back since the last run.
-        let last_seen = own.fetched_at().max(own.pushed_at()).unwrap_or(now).max(now);
+        // The clock may have been set back since the last run, or just before a kill that left the roster unsaved.
+        let heard_at = stored.members.values().map(|member| member.heard_at).max();
+        let last_seen = own.fetched_at().max(own.pushed_at()).max(heard_at).unwrap_or(now).max(now);
         Self {
             author: Author::default(),
             roster: Roster::restore(stored.refs, stored.members),
