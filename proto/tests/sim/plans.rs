@@ -203,7 +203,7 @@ impl World {
             let host = &self.hosts[index];
             let tasks = host.room().tasks(host.clock(self.now)).into_iter();
             let rows = tasks.filter_map(|Listed { id, standing, .. }| match standing {
-                Standing::Done(by) => with_done.then(|| (id, "done", Some((by.machine.key, by.session)))),
+                Standing::Done(by) => with_done.then_some((id, "done", Some((by.machine.key, by.session)))),
                 Standing::Taken { by, is_sure } => Some((
                     id,
                     if is_sure { "sure" } else { "provisional" },
