@@ -11,6 +11,7 @@ pub mod harnery;
 pub mod identity;
 pub mod journal;
 pub mod label;
+pub mod light;
 pub mod link;
 pub mod overlap;
 pub mod plan;

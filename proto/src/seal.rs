@@ -189,7 +189,7 @@ impl From<snow::Error> for RecordError {
 }
 
 /// snow's own primitives, with ephemeral keys drawn from the caller's generator.
-struct SeededResolver([u8; 32]);
+pub(crate) struct SeededResolver(pub [u8; 32]);
 
 struct SeededRandom(StdRng);
 

@@ -1,4 +1,4 @@
-//! Counts connections, in all and by where they come from.
+//! Counts connections, in all and by the address that they come from, whatever their kind.
 
 use std::collections::HashMap;
 use std::net::{IpAddr, Ipv6Addr};
@@ -14,6 +14,7 @@ pub enum Source {
     Address(IpAddr),
     /// A link through the embedded iroh relay, by the address of its TCP connection.
     Tunnel(IpAddr),
+    Light(IpAddr),
 }
 
 impl Source {
@@ -23,6 +24,10 @@ impl Source {
 
     pub fn tunnel(ip: IpAddr) -> Self {
         Self::Tunnel(subscriber(ip))
+    }
+
+    pub fn light(ip: IpAddr) -> Self {
+        Self::Light(subscriber(ip))
     }
 }
 
@@ -42,13 +47,13 @@ pub struct Admission {
 #[derive(Default)]
 struct Counts {
     total: usize,
-    by_source: HashMap<Source, usize>,
+    by_address: HashMap<IpAddr, usize>,
 }
 
 /// One counted connection, until it is dropped.
 pub struct Seat {
     admission: Arc<Admission>,
-    source: Source,
+    address: IpAddr,
 }
 
 impl Admission {
@@ -57,17 +62,18 @@ impl Admission {
     }
 
     pub fn admit(self: &Arc<Self>, source: Source) -> Result<Seat, Refusal> {
+        let (Source::Address(address) | Source::Tunnel(address) | Source::Light(address)) = source;
         let mut counts = self.counts.lock().expect("no holder panics");
         if counts.total >= self.max_total {
             return Err(Refusal::TooManyLinks(self.max_total));
         }
-        let count = counts.by_source.entry(source).or_default();
+        let count = counts.by_address.entry(address).or_default();
         if *count >= self.max_per_address {
             return Err(Refusal::TooManyFromAddress(self.max_per_address));
         }
         *count += 1;
         counts.total += 1;
-        Ok(Seat { admission: self.clone(), source })
+        Ok(Seat { admission: self.clone(), address })
     }
 }
 
@@ -75,10 +81,10 @@ impl Drop for Seat {
     fn drop(&mut self) {
         let mut counts = self.admission.counts.lock().expect("no holder panics");
         counts.total -= 1;
-        let count = counts.by_source.get_mut(&self.source).expect("counted when admitted");
+        let count = counts.by_address.get_mut(&self.address).expect("counted when admitted");
         *count -= 1;
         if *count == 0 {
-            counts.by_source.remove(&self.source);
+            counts.by_address.remove(&self.address);
         }
     }
 }

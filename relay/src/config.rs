@@ -5,13 +5,13 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
-use clap::{Args, Parser};
+use clap::{Args, Parser, ValueEnum};
 use presence_proto::relay::Limits;
 use serde::Deserialize;
 use url::Url;
 
 const DEFAULT_LISTEN: (Ipv4Addr, u16) = (Ipv4Addr::LOCALHOST, 3340);
-/// About a gigabyte and a half of memory.
+/// About 150 MiB of memory as light links, and ten times that as QUIC links.
 const DEFAULT_LINKS: usize = 10_000;
 /// An office of 200 machines behind one NAT, in ten rooms each.
 const DEFAULT_CONNECTIONS_PER_ADDRESS: usize = 2_000;
@@ -34,7 +34,7 @@ pub struct Arguments {
 #[derive(Args, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Settings {
-    /// Serve HTTP on this TCP port, and links on the same UDP port [default: 127.0.0.1:3340]
+    /// Serve HTTP on this TCP port, and QUIC links on the same UDP port [default: 127.0.0.1:3340]
     #[arg(long, env = "PRESENCE_RELAY_LISTEN", value_name = "ADDR:PORT")]
     listen: Option<SocketAddr>,
     /// Where nodes reach the UDP port, if not at the URL's host; 0.0.0.0:PORT changes only the port
@@ -61,6 +61,9 @@ struct Settings {
     /// Offer no UDP port; every link then runs through the HTTP port
     #[arg(long, env = "PRESENCE_RELAY_TCP_ONLY", value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
     tcp_only: Option<bool>,
+    /// Offer only this kind of link; nodes of version 0.1.0 need quic [default: both]
+    #[arg(long, env = "PRESENCE_RELAY_ONLY_LINK", value_name = "KIND")]
+    only_link: Option<LinkKind>,
     #[command(flatten)]
     limits: LimitSettings,
 }
@@ -72,7 +75,7 @@ struct LimitSettings {
     /// Links at once [default: 10000]
     #[arg(long = "max-links", env = "PRESENCE_RELAY_MAX_LINKS", value_name = "N")]
     links: Option<NonZeroUsize>,
-    /// UDP links, and TCP connections, from one IPv4 address or IPv6 /64 [default: 2000]
+    /// Links of all kinds from one IPv4 address or IPv6 /64 [default: 2000]
     #[arg(
         long = "max-connections-per-address",
         env = "PRESENCE_RELAY_MAX_CONNECTIONS_PER_ADDRESS",
@@ -116,6 +119,14 @@ pub enum Udp {
     On { public_addr: Option<SocketAddr> },
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, ValueEnum)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum LinkKind {
+    Light,
+    Quic,
+}
+
 pub struct TlsFiles {
     pub cert: PathBuf,
     pub key: PathBuf,
@@ -123,8 +134,19 @@ pub struct TlsFiles {
 
 impl Config {
     pub fn load(arguments: Arguments) -> anyhow::Result<Self> {
-        let file = arguments.config.as_deref().map(read_file).transpose()?;
-        Self::merge(arguments.settings, file.unwrap_or_default())
+        Ok(Self::load_with_only_link(arguments)?.0)
+    }
+
+    /// Also returns the setting `only_link`, for [`Server::start_with`](crate::Server::start_with).
+    pub fn load_with_only_link(arguments: Arguments) -> anyhow::Result<(Self, Option<LinkKind>)> {
+        let file = arguments.config.as_deref().map(read_file).transpose()?.unwrap_or_default();
+        let only_link = arguments.settings.only_link.or(file.only_link);
+        let config = Self::merge(arguments.settings, file)?;
+        ensure!(
+            only_link != Some(LinkKind::Light) || !matches!(config.udp, Udp::On { public_addr: Some(_) }),
+            "--public-addr names a UDP port and --only-link light offers none; drop one of them"
+        );
+        Ok((config, only_link))
     }
 
     fn merge(flags: Settings, file: Settings) -> anyhow::Result<Self> {
@@ -145,8 +167,8 @@ impl Config {
         let url = flags.url.or(file.url);
         if let Some(url) = &url {
             ensure!(
-                matches!(url.scheme(), "http" | "https") && url.path() == "/",
-                "--url {url} cannot be a relay's; give one without a path, such as https://relay.example.com"
+                matches!(url.scheme(), "http" | "https"),
+                "--url {url} cannot be a relay's; give an http or https URL, such as https://relay.example.com"
             );
         }
         let limit = |pick: fn(&LimitSettings) -> Option<NonZeroUsize>, default| {

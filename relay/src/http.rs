@@ -1,6 +1,6 @@
-//! The one TCP port: the well-known page, health, and the tunnel's WebSocket.
+//! The one TCP port: the well-known page, health, and the WebSockets of the light link and of the tunnel.
 
-use std::net::{IpAddr, Shutdown};
+use std::net::{IpAddr, Shutdown, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,26 +18,46 @@ use hyper_util::service::TowerToHyperService;
 use iroh_relay::http::{RELAY_PATH, RELAY_PROBE_PATH};
 use iroh_relay::server::http_server::RelayServiceWithNotify;
 use iroh_relay::server::streams::MaybeTlsStream;
-use presence_proto::relay::page::{self, Page};
-use tokio::net::{TcpListener, TcpStream};
+use presence_proto::light;
+use presence_proto::relay::page::{self, Offer, Page};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::time::{sleep, timeout};
 use tokio_util::task::TaskTracker;
 use tracing::{debug, warn};
 
 use crate::admission::{Admission, Source};
 use crate::health::{Condition, Health};
+use crate::light::Light;
 use crate::metrics::Metrics;
+use crate::quic::tunnel::{CLIENT_ADDRESS_HEADER, Tunnel};
 use crate::tls::Tls;
-use crate::tunnel::{CLIENT_ADDRESS_HEADER, Tunnel};
 
-/// A connection that has not become a tunnel by then has had its pages, or is only holding a socket.
+/// A connection that has not become a WebSocket by then has had its pages, or is only holding a socket.
 const SETUP_TIMEOUT: Duration = Duration::from_secs(10);
 /// Out of descriptors, accepting again at once would spin.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(250);
 /// Bounds what a request's headers can take.
 const READ_BUFFER_BYTES: usize = 16 * 1024;
+/// After a restart all nodes return at once. The system lowers this to its own limit.
+const BACKLOG: u32 = 4096;
 
-pub fn pages(page: Page, health: Health) -> Router {
+/// `flag` is the one that named the address.
+pub fn listen(address: SocketAddr, flag: &str) -> anyhow::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() };
+    let listener = socket.and_then(|socket| {
+        // On Windows this would let another program take the port.
+        socket.set_reuseaddr(cfg!(unix))?;
+        socket.bind(address)?;
+        socket.listen(BACKLOG)
+    });
+    listener.map_err(|error| {
+        anyhow::anyhow!(
+            "cannot listen on TCP {address}: {error}; give {flag} an address of this machine and a free port"
+        )
+    })
+}
+
+pub fn pages(page: Page, offer: Offer, health: Health) -> Router {
     let health = move || {
         std::future::ready(match health.condition() {
             Condition::Serving => (StatusCode::OK, "ok\n"),
@@ -50,17 +70,21 @@ pub fn pages(page: Page, health: Health) -> Router {
         .route("/healthz", get(health))
         .route(
             page::PATH,
-            get(([(CACHE_CONTROL, "no-store")], Json(page.with_version(env!("CARGO_PKG_VERSION"))))),
+            get((
+                [(CACHE_CONTROL, "no-store")],
+                Json(offer.added_to(page.with_version(env!("CARGO_PKG_VERSION")))),
+            )),
         )
         .route(RELAY_PROBE_PATH, get(()))
 }
 
 pub struct Front {
     pub pages: Router,
+    pub light: Option<Light>,
     pub tunnel: Tunnel,
     pub tls: Option<Arc<Tls>>,
     pub behind_proxy: bool,
-    /// Counts connections until they end or become tunnels.
+    /// Counts connections until they end, or become light links or tunnels.
     pub admission: Arc<Admission>,
     /// Counts those that have asked for a tunnel, by the client's own address even behind a proxy.
     pub upgrades: Arc<Admission>,
@@ -87,7 +111,8 @@ impl Front {
         let seat = match self.admission.admit(Source::address(peer)) {
             Ok(seat) => seat,
             Err(refusal) => {
-                return debug!(%peer, reason = self.metrics.count_refusal(refusal), "connection dropped");
+                let reason = self.metrics.count_refusal(refusal);
+                return debug!(%peer, reason, "connection dropped");
             }
         };
         tokio::spawn(async move {
@@ -98,7 +123,7 @@ impl Front {
         });
     }
 
-    /// Returns once the connection has ended, or is a tunnel that [`Tunnel`] has seated.
+    /// Returns once the connection has ended, or has a seat as a light link or a tunnel.
     async fn serve_in_time(&self, stream: TcpStream, peer: IpAddr) -> anyhow::Result<()> {
         // iroh takes an upgraded stream to a task of its own, which has no deadline and cannot be
         // cancelled. A second handle on the socket is the only way to end it.
@@ -136,17 +161,28 @@ impl Front {
         peer: IpAddr,
         handshakes: &TaskTracker,
     ) -> Result<Response<Body>, axum::BoxError> {
-        if request.uri().path() != RELAY_PATH {
-            return Ok(TowerToHyperService::new(self.pages.clone()).call(request).await?);
-        }
         let client = forwarded_for(request.headers()).filter(|_| self.behind_proxy).unwrap_or(peer);
+        match (request.uri().path(), &self.light) {
+            (light::PATH, Some(light)) => Ok(light.upgrade(request, client)),
+            (RELAY_PATH, _) => self.open_tunnel(request, client, handshakes).await,
+            _ => Ok(TowerToHyperService::new(self.pages.clone()).call(request).await?),
+        }
+    }
+
+    async fn open_tunnel(
+        &self,
+        request: Request<Incoming>,
+        client: IpAddr,
+        handshakes: &TaskTracker,
+    ) -> Result<Response<Body>, axum::BoxError> {
         let (mut head, body) = request.into_parts();
         let bad_token = self.tunnel.check_token(&head).err();
         let seats = if bad_token.is_some() { &self.doomed_upgrades } else { &self.upgrades };
         let seat = match seats.admit(Source::address(client)) {
             Ok(seat) => seat,
             Err(full) => {
-                debug!(%client, reason = self.metrics.count_refusal(bad_token.unwrap_or(full)), "upgrade refused");
+                let reason = self.metrics.count_refusal(bad_token.unwrap_or(full));
+                debug!(%client, reason, "upgrade refused");
                 return Ok((StatusCode::TOO_MANY_REQUESTS, [(CONNECTION, "close")]).into_response());
             }
         };

@@ -1,10 +1,9 @@
-//! Accepts nodes' links, and runs each from its greeting to its end.
+//! Runs each link, of any kind, from its greeting to its end.
 
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use iroh::Endpoint;
-use iroh::endpoint::{Incoming, IncomingAddr};
 use presence_link::wire::{Reader, Wire, WireError};
 use presence_proto::link::{Control, LinkId, Message};
 use presence_proto::record::RecordError;
@@ -18,97 +17,90 @@ use crate::admission::{Admission, Seat, Source};
 use crate::hub::Hub;
 use crate::metrics::Metrics;
 use crate::tokens::{Credential, Tokens};
-use crate::tunnel::Tunnel;
 
 /// A node gives up sooner.
 const GREETING_TIMEOUT: Duration = Duration::from_secs(10);
 /// Refusing with a reason takes a handshake. Beyond this many at once, a node is refused without one.
-const MAX_EXPLAINED_REFUSALS: usize = 64;
+pub const MAX_EXPLAINED_REFUSALS: usize = 64;
 
 pub type Observer = Box<dyn Fn(&[u8]) + Send + Sync>;
+type Handshake = Pin<Box<dyn Future<Output = Result<Wire, WireError>> + Send>>;
 
 pub struct Acceptor {
     pub hub: Arc<Hub>,
     pub tokens: Arc<Tokens>,
-    pub tunnel: Tunnel,
     pub admission: Arc<Admission>,
+    pub explanations: Arc<Semaphore>,
     pub metrics: Arc<Metrics>,
     pub observer: Observer,
+    pub links: TaskTracker,
 }
 
-/// What a handshake occupies while it runs.
-enum Place {
-    Seated(#[expect(dead_code, reason = "held for its drop")] Seat),
-    TurnedAway(Refusal, #[expect(dead_code, reason = "held for its drop")] OwnedSemaphorePermit),
+/// What a link occupies, from the start of its handshake.
+pub struct Place {
+    source: Source,
+    seat: Result<Seat, (Refusal, OwnedSemaphorePermit)>,
 }
 
 impl Acceptor {
-    pub async fn accept(self: Arc<Self>, endpoint: Endpoint, links: TaskTracker) {
-        let explanations = Arc::new(Semaphore::new(MAX_EXPLAINED_REFUSALS));
-        while let Some(incoming) = endpoint.accept().await {
-            let source = match incoming.remote_addr() {
-                IncomingAddr::Relay { endpoint_id, .. } => match self.tunnel.address_of(endpoint_id) {
-                    Some(address) => Source::tunnel(address),
-                    None => {
-                        incoming.ignore();
-                        continue;
-                    }
-                },
-                IncomingAddr::Ip(address) if incoming.remote_addr_validated() => {
-                    Source::address(address.ip())
-                }
-                // One more round trip, so that a forged sender cannot use up another address's seats.
-                _ => {
-                    let _ = incoming.retry();
-                    continue;
-                }
-            };
-            let place = match (self.admission.admit(source), explanations.clone().try_acquire_owned()) {
-                (Ok(seat), _) => Place::Seated(seat),
-                (Err(refusal), Ok(permit)) => Place::TurnedAway(refusal, permit),
-                (Err(_), Err(_)) => {
-                    incoming.refuse();
-                    continue;
-                }
-            };
-            links.spawn(self.clone().serve(Box::new(incoming), source, place));
-        }
-    }
-
-    async fn serve(self: Arc<Self>, incoming: Box<Incoming>, source: Source, place: Place) {
-        // Boxed, so that a link does not carry its handshake's memory for life.
-        let (mut wire, credential) = match timeout(GREETING_TIMEOUT, Box::pin(greet(*incoming))).await {
-            Ok(Ok(greeted)) => greeted,
-            Ok(Err(error)) => return debug!(?source, %error, "greeting failed"),
-            Err(_) => return debug!(?source, "greeting timed out"),
-        };
-        let verdict = match &place {
-            Place::Seated(_) => self.tokens.check(credential),
-            Place::TurnedAway(refusal, _) => Err(*refusal),
-        };
-        match verdict {
-            Ok(()) => self.run(wire, source, credential).await,
+    /// `None` if the link is to be refused without a handshake.
+    pub fn place(&self, source: Source) -> Option<Place> {
+        let seat = match self.admission.admit(source) {
+            Ok(seat) => Ok(seat),
             Err(refusal) => {
-                self.metrics.refused(wire.peer(), refusal);
-                let explain = async {
-                    if wire.writer.control(Control::Refused(refusal.to_string().into())).await.is_ok() {
-                        wire.writer.finish().await;
-                    }
+                let Ok(permit) = self.explanations.clone().try_acquire_owned() else {
+                    let reason = self.metrics.count_refusal(refusal);
+                    debug!(?source, reason, "link refused");
+                    return None;
                 };
-                let _ = timeout(GREETING_TIMEOUT, explain).await;
+                Err((refusal, permit))
             }
-        }
+        };
+        Some(Place { source, seat })
     }
 
-    async fn run(&self, wire: Wire, source: Source, credential: Credential) {
+    pub fn spawn(
+        self: &Arc<Self>,
+        place: Place,
+        handshake: impl Future<Output = Result<Wire, WireError>> + Send + 'static,
+    ) {
+        let (acceptor, handshake) = (self.clone(), Box::pin(handshake));
+        self.links.spawn(async move {
+            // Boxed, so that a link does not carry its greeting's memory for life.
+            if let Some((wire, credential)) = &mut Box::pin(acceptor.admit(&place, handshake)).await {
+                acceptor.run(wire, place.source, *credential).await;
+            }
+        });
+    }
+
+    async fn admit(&self, place: &Place, handshake: Handshake) -> Option<(Wire, Credential)> {
+        let greeted = timeout(GREETING_TIMEOUT, greet(handshake)).await.map_err(WireError::lost).flatten();
+        let (mut wire, credential) =
+            greeted.inspect_err(|error| debug!(source = ?place.source, %error, "greeting failed")).ok()?;
+        let verdict = match &place.seat {
+            Ok(_) => self.tokens.check(credential),
+            Err((refusal, _)) => Err(*refusal),
+        };
+        let Err(refusal) = verdict else { return Some((wire, credential)) };
+        self.metrics.refused(wire.peer(), refusal);
+        let explain = async {
+            if wire.writer.control(Control::Refused(refusal.to_string().into())).await.is_ok() {
+                wire.writer.finish().await;
+            }
+        };
+        let _ = timeout(GREETING_TIMEOUT, explain).await;
+        None
+    }
+
+    async fn run(&self, wire: &mut Wire, source: Source, credential: Credential) {
         let key = wire.peer();
-        let Wire { mut reader, mut writer } = wire;
+        let Wire { reader, writer } = wire;
         info!(?key, ?source, "link up");
         let Some((joined, queue)) = self.hub.join(key, source) else { return };
         let link = joined.link;
         let reading = async {
             let refusal = tokio::select! {
-                Err(error) = self.read(link, &mut reader) => match error {
+                Err(error) = self.read(link, reader) => match error {
                     WireError::Lost(_) => return,
                     _ => Refusal::BadMessage,
                 },
@@ -121,7 +113,7 @@ impl Acceptor {
         tokio::select! {
             biased;
             () = reading => {}
-            () = queue.write_to(&mut writer, || self.hub.handle(Input::Flushed { link })) => {}
+            () = queue.write_to(writer, || self.hub.handle(Input::Flushed { link })) => {}
         }
         drop(joined);
         info!(?key, "link down");
@@ -141,14 +133,14 @@ impl Acceptor {
             if let Some(message) = message {
                 self.hub.handle(Input::Received { link, message });
             }
-            // QUIC streams do not yield by themselves, and one busy sender must not hold a thread.
+            // Reading from a buffer does not yield, and one busy sender must not hold a thread.
             tokio::task::consume_budget().await;
         }
     }
 }
 
-async fn greet(incoming: Incoming) -> Result<(Wire, Credential), WireError> {
-    let mut wire = Wire::accept(incoming.await.map_err(WireError::lost)?).await?;
+async fn greet(handshake: Handshake) -> Result<(Wire, Credential), WireError> {
+    let mut wire = handshake.await?;
     match wire.reader.greeting().await? {
         Control::Hello { token } => Ok((wire, Credential::new(token.as_deref()))),
         _ => Err(WireError::Unexpected),

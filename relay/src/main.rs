@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Context;
 use clap::{CommandFactory, Parser};
 use presence_relay::Server;
-use presence_relay::config::{Arguments, Config};
+use presence_relay::config::{Arguments, Config, LinkKind};
 use tracing_subscriber::EnvFilter;
 
 /// iroh warns about every client that vanishes, which is routine here.
@@ -16,7 +16,8 @@ const DRAINING_LOG: &str = "presence_relay=info";
 
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
-    match if arguments.man { print_man_page() } else { Config::load(arguments).and_then(run) } {
+    match if arguments.man { print_man_page() } else { Config::load_with_only_link(arguments).and_then(run) }
+    {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("presence-relay: {error:#}");
@@ -30,7 +31,7 @@ fn print_man_page() -> anyhow::Result<()> {
 }
 
 #[tokio::main]
-async fn run(config: Config) -> anyhow::Result<()> {
+async fn run((config, only_link): (Config, Option<LinkKind>)) -> anyhow::Result<()> {
     let chosen_filter = std::env::var("PRESENCE_LOG").ok();
     let filter = EnvFilter::try_new(chosen_filter.as_deref().unwrap_or(DEFAULT_LOG))
         .context("PRESENCE_LOG is not a log filter, such as `debug`")?;
@@ -39,9 +40,11 @@ async fn run(config: Config) -> anyhow::Result<()> {
     let filter = logs.reload_handle();
     logs.init();
 
+    #[cfg(unix)]
+    raise_open_file_limit();
     let stop = stop_signal().context("cannot listen for signals")?;
     let token_hint = if config.token_file.is_some() { "PRESENCE_RELAY_TOKEN=<token> " } else { "" };
-    let server = Server::start(config, |_| ()).await?;
+    let server = Server::start_with(config, only_link, |_| ()).await?;
     // A closed stdout is no reason to stop serving.
     let _ = writeln!(std::io::stdout(), "{token_hint}presence up --relay {}", server.url());
     let stop = async {
@@ -52,6 +55,20 @@ async fn run(config: Config) -> anyhow::Result<()> {
         }
     };
     server.run_until(stop).await
+}
+
+/// Each light link takes a descriptor, and most systems start a program with 1,024 or fewer.
+#[cfg(unix)]
+fn raise_open_file_limit() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    /// macOS names no hard limit, and refuses more than this.
+    const WITHOUT_HARD_LIMIT: u64 = 10_240;
+    let limit = getrlimit(Resource::Nofile);
+    let wanted = limit.maximum.unwrap_or(WITHOUT_HARD_LIMIT);
+    if limit.current.is_some_and(|current| current < wanted) {
+        // If they do run out, the log says so then.
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit });
+    }
 }
 
 #[cfg(unix)]

@@ -11,7 +11,8 @@ use tracing::warn;
 use crate::admission::Source;
 
 /// Exported from the start, so that the first refusal shows as an increase.
-const REASONS: [&str; 7] = ["token", "replaced", "message", "key_limit", "memory", "links", "address"];
+const REASONS: [&str; 8] =
+    ["token", "replaced", "message", "key_limit", "memory", "links", "address", "quic"];
 
 type Label = [(&'static str, &'static str); 1];
 
@@ -28,7 +29,11 @@ pub struct Metrics {
 
 impl Metrics {
     pub fn links(&self, source: Source) -> Gauge {
-        let path = if matches!(source, Source::Tunnel(_)) { "tcp" } else { "udp" };
+        let path = match source {
+            Source::Light(_) => "light",
+            Source::Address(_) => "udp",
+            Source::Tunnel(_) => "tcp",
+        };
         self.links.get_or_create(&[("path", path)]).clone()
     }
 
@@ -36,6 +41,11 @@ impl Metrics {
     pub fn refused(&self, key: MachineKey, refusal: Refusal) {
         let reason = self.count_refusal(refusal);
         warn!(?key, reason, told = %refusal, "refused");
+    }
+
+    pub fn refused_quic(&self, key: MachineKey) {
+        self.refusals.get_or_create(&[("reason", "quic")]).inc();
+        warn!(?key, reason = "quic", "refused");
     }
 
     pub fn count_refusal(&self, refusal: Refusal) -> &'static str {
@@ -53,7 +63,7 @@ impl Metrics {
     }
 
     pub fn registry(&self, max_links: usize, max_stored_bytes: usize) -> Registry {
-        for path in ["udp", "tcp"] {
+        for path in ["light", "udp", "tcp"] {
             drop(self.links.get_or_create(&[("path", path)]));
         }
         for reason in REASONS {

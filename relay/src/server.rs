@@ -1,33 +1,34 @@
 //! Puts the parts together, keeps their files fresh, and takes them down in order.
 
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
-use iroh::{Endpoint, RelayConfig, SecretKey};
-use presence_link::endpoint::{EndpointSpec, Sockets};
+use anyhow::ensure;
+use iroh::{Endpoint, SecretKey};
 use presence_proto::identity::MachineKey;
 use presence_proto::relay::Input;
-use presence_proto::relay::page::{self, Page};
+use presence_proto::relay::page::{self, Offer, Page};
 use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use tokio_util::task::TaskTracker;
 use tracing::{error, info};
-use url::Url;
 
 use crate::admission::Admission;
-use crate::config::{Config, Udp};
+use crate::config::{Config, LinkKind, Udp};
 use crate::health::Health;
-use crate::http::{self, Front};
+use crate::http::{self, Front, listen};
 use crate::hub::Hub;
-use crate::links::Acceptor;
+use crate::light::Light;
+use crate::links::{Acceptor, MAX_EXPLAINED_REFUSALS};
 use crate::metrics::Metrics;
+use crate::quic::tunnel::Tunnel;
+use crate::quic::{self, Quic, advertised};
 use crate::scrape;
 use crate::tls::Tls;
 use crate::tokens::Tokens;
-use crate::tunnel::Tunnel;
 
 /// Polling needs no signal, and also sees a mounted secret being swapped.
 const RELOAD_INTERVAL: Duration = Duration::from_secs(2);
@@ -35,8 +36,6 @@ const RELOAD_INTERVAL: Duration = Duration::from_secs(2);
 const DRAIN_STEP_TIMEOUT: Duration = Duration::from_secs(2);
 /// Joining over loopback takes milliseconds, unless a local firewall forbids it.
 const JOIN_TIMEOUT: Duration = Duration::from_secs(30);
-/// A TCP port that the system chose may be taken on UDP.
-const PORT_ATTEMPTS: usize = 8;
 /// HTTP requests that may be in progress, however low the limits on links: a refused node must
 /// still get far enough to be told why.
 const MIN_PENDING: usize = 256;
@@ -46,7 +45,7 @@ const MAX_DOOMED_UPGRADES_PER_ADDRESS: usize = MAX_DOOMED_UPGRADES / 4;
 
 pub struct Server {
     url: String,
-    endpoint: Endpoint,
+    endpoint: Option<Endpoint>,
     hub: Arc<Hub>,
     links: TaskTracker,
     health: Health,
@@ -56,35 +55,64 @@ pub struct Server {
 impl Server {
     /// Returns once it serves. `observer` sees every message from a greeted node, as the relay does.
     pub async fn start(
+        config: Config,
+        observer: impl Fn(&[u8]) + Send + Sync + 'static,
+    ) -> anyhow::Result<Self> {
+        Self::start_with(config, None, observer).await
+    }
+
+    /// Like [`Self::start`], and may offer `only` one kind of link.
+    pub async fn start_with(
         mut config: Config,
+        only: Option<LinkKind>,
         observer: impl Fn(&[u8]) + Send + Sync + 'static,
     ) -> anyhow::Result<Self> {
         let tokens = Tokens::load(config.token_file.take())?;
         let tls = config.tls.take().map(Tls::load).transpose()?;
-        // The relay's own endpoint joins the tunnel here, whatever certificate the public port has.
-        let inner = listen((Ipv4Addr::LOCALHOST, 0).into(), "--listen").await?;
         let secret = rand::random();
-        let metrics_listener = match config.metrics {
-            Some(address) => Some(listen(address, "--metrics").await?),
-            None => None,
+        let metrics_listener = config.metrics.map(|address| listen(address, "--metrics")).transpose()?;
+        let (public, quic) = if only == Some(LinkKind::Light) {
+            config.udp = Udp::Off;
+            (listen(config.listen, "--listen")?, None)
+        } else {
+            quic::bind(&config, secret).await.map(|(public, quic)| (public, Some(quic)))?
         };
-        let (public, endpoint) = bind(&config, secret, inner.local_addr()?).await?;
         let address = public.local_addr()?;
 
         let metrics = Arc::new(Metrics::default());
         let health = Health::default();
         let hub = Hub::new(config.limits, metrics.clone(), health.clone());
         let admission = || Admission::new(config.max_links, config.max_connections_per_address);
+        let links = TaskTracker::new();
+        let acceptor = Arc::new(Acceptor {
+            hub: hub.clone(),
+            tokens: tokens.clone(),
+            admission: admission(),
+            explanations: Semaphore::new(MAX_EXPLAINED_REFUSALS).into(),
+            metrics: metrics.clone(),
+            observer: Box::new(observer),
+            links: links.clone(),
+        });
+        let light = (only != Some(LinkKind::Quic)).then(|| Light::new(acceptor.clone()));
         let own_key = SecretKey::from_bytes(&secret).public();
-        let tunnel = Tunnel::new(own_key, tokens.clone(), admission(), metrics.clone(), config.max_links);
+        let tunnel = Tunnel::new(
+            own_key,
+            quic.is_some(),
+            tokens.clone(),
+            admission(),
+            metrics.clone(),
+            config.max_links,
+        );
         let pages = http::pages(
             Page { key: MachineKey(*own_key.as_bytes()), udp: advertised(config.udp, address) },
+            Offer::new(light.as_ref().map(Light::key), quic.is_some()),
             health.clone(),
         );
         let max_pending = config.max_links.max(MIN_PENDING);
         let per_address = config.max_connections_per_address.max(MIN_PENDING);
         let front = |tls| Front {
             pages: pages.clone(),
+            light: light.clone(),
             tunnel: tunnel.clone(),
             tls,
             behind_proxy: config.behind_proxy,
@@ -99,21 +127,15 @@ impl Server {
         };
 
         let mut tasks = JoinSet::new();
-        tasks.spawn(health.essential(front(None).accept(inner)));
-        let joined = timeout(JOIN_TIMEOUT, endpoint.online()).await;
-        ensure!(joined.is_ok(), "cannot connect to itself; allow TCP connections on 127.0.0.1");
+        let endpoint = quic.as_ref().map(|quic| quic.endpoint.clone());
+        if let Some(Quic { endpoint, inner }) = quic {
+            tasks.spawn(health.essential(Front { light: None, ..front(None) }.accept(inner)));
+            let joined = timeout(JOIN_TIMEOUT, endpoint.online()).await;
+            ensure!(joined.is_ok(), "cannot connect to itself; allow TCP connections on 127.0.0.1");
+            tasks.spawn(health.essential(quic::accept(endpoint, tunnel.clone(), acceptor)));
+        }
         tasks.spawn(health.essential(front(tls.clone()).accept(public)));
         tasks.spawn(health.essential(hub.clone().keep_deadlines()));
-        let links = TaskTracker::new();
-        let acceptor = Acceptor {
-            hub: hub.clone(),
-            tokens: tokens.clone(),
-            tunnel: tunnel.clone(),
-            admission: admission(),
-            metrics: metrics.clone(),
-            observer: Box::new(observer),
-        };
-        tasks.spawn(health.essential(Arc::new(acceptor).accept(endpoint.clone(), links.clone())));
         let metrics_address = metrics_listener.as_ref().map(TcpListener::local_addr).transpose()?;
         if let Some(listener) = metrics_listener {
             let registry = metrics.registry(config.max_links, config.limits.stored_bytes);
@@ -158,58 +180,17 @@ impl Server {
         self.hub.handle(Input::Drain);
         self.links.close();
         let _ = timeout(DRAIN_STEP_TIMEOUT, self.links.wait()).await;
-        let _ = timeout(DRAIN_STEP_TIMEOUT, self.endpoint.close()).await;
+        if let Some(endpoint) = &self.endpoint {
+            let _ = timeout(DRAIN_STEP_TIMEOUT, endpoint.close()).await;
+        }
         info!("stopped");
     }
-}
-
-async fn listen(address: SocketAddr, flag: &str) -> anyhow::Result<TcpListener> {
-    TcpListener::bind(address).await.map_err(|error| {
-        anyhow::anyhow!(
-            "cannot listen on TCP {address}: {error}; give {flag} an address of this machine and a free port"
-        )
-    })
-}
-
-/// Binds one port number on both TCP and UDP.
-async fn bind(
-    config: &Config,
-    secret: [u8; 32],
-    tunnel: SocketAddr,
-) -> anyhow::Result<(TcpListener, Endpoint)> {
-    let home: Url = format!("http://{tunnel}").parse().context("a socket address is a valid host")?;
-    let mut attempts = if config.listen.port() == 0 { PORT_ATTEMPTS } else { 1 };
-    loop {
-        let listener = listen(config.listen, "--listen").await?;
-        let address = listener.local_addr()?;
-        let sockets = match config.udp {
-            // Nobody is told of it. Without any socket iroh tunnels packets singly, at twice the cost.
-            Udp::Off => Sockets::Only((Ipv4Addr::LOCALHOST, 0).into()),
-            Udp::On { .. } if address.ip() == Ipv6Addr::UNSPECIFIED => {
-                Sockets::Everywhere { port: address.port() }
-            }
-            Udp::On { .. } => Sockets::Only(address),
-        };
-        let home = Some(RelayConfig::new(home.clone().into(), None));
-        attempts -= 1;
-        match (EndpointSpec { secret, sockets, home, proxy: None, https: false }).bind().await {
-            Ok(endpoint) => return Ok((listener, endpoint)),
-            Err(error) if attempts == 0 => return Err(error.into()),
-            Err(_) => {}
-        }
-    }
-}
-
-fn advertised(udp: Udp, bound: SocketAddr) -> Option<page::Udp> {
-    let Udp::On { public_addr } = udp else { return None };
-    let ip = public_addr.map(|address| address.ip()).filter(|ip| !ip.is_unspecified());
-    Some(page::Udp { ip, port: public_addr.unwrap_or(bound).port() })
 }
 
 fn user_url(config: &Config, bound: SocketAddr, https: bool) -> String {
     let scheme = if https { "https" } else { "http" };
     match (&config.url, advertised(config.udp, bound)) {
-        (Some(url), _) => url.origin().ascii_serialization(),
+        (Some(url), _) => url.origin().ascii_serialization() + url.path().trim_end_matches('/'),
         (None, Some(page::Udp { ip: Some(ip), port })) => format!("{scheme}://{}", SocketAddr::new(ip, port)),
         (None, _) if bound.ip().is_unspecified() => format!("{scheme}://<this-host>:{}", bound.port()),
         (None, _) => format!("{scheme}://{bound}"),

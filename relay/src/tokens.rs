@@ -5,29 +5,26 @@ use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use presence_proto::relay::Refusal;
-use sha2::{Digest, Sha256};
+use presence_proto::relay::pass::{Pass, TokenHash, hash_token};
 use subtle::{Choice, ConstantTimeEq};
 use tokio::sync::watch;
 
 /// A token must fit in an HTTP header, and in a link's greeting.
 const MAX_TOKEN_BYTES: usize = 1024;
 
-/// Hashes all have one length, so comparing them does not reveal a token's.
-type Hash = [u8; 32];
-
 /// What a node presented.
 #[derive(Clone, Copy)]
-pub struct Credential(Option<Hash>);
+pub struct Credential(Option<TokenHash>);
 
 impl Credential {
     pub fn new(token: Option<&str>) -> Self {
-        Self(token.map(hash))
+        Self(token.map(hash_token))
     }
 }
 
 pub enum Tokens {
     NotRequired,
-    File { path: PathBuf, accepted: watch::Sender<Vec<Hash>> },
+    File { path: PathBuf, accepted: watch::Sender<Vec<TokenHash>> },
 }
 
 impl Tokens {
@@ -54,6 +51,13 @@ impl Tokens {
         if found.into() { Ok(()) } else { Err(Refusal::TokenWrong) }
     }
 
+    /// The token that a pass was made from, if it is one of ours.
+    pub fn behind(&self, pass: Pass) -> Option<Credential> {
+        let Self::File { accepted, .. } = self else { return None };
+        let fits = |token: &&TokenHash| Pass::new(pass.key, token).digest.ct_eq(&pass.digest).into();
+        accepted.borrow().iter().find(fits).map(|token| Credential(Some(*token)))
+    }
+
     /// Resolves when a reload has withdrawn this credential.
     pub async fn revocation(&self, credential: Credential) -> Refusal {
         let Self::File { accepted, .. } = self else { return std::future::pending().await };
@@ -67,11 +71,7 @@ impl Tokens {
     }
 }
 
-fn hash(token: &str) -> Hash {
-    Sha256::digest(token.trim()).into()
-}
-
-fn read(path: &Path) -> anyhow::Result<Vec<Hash>> {
+fn read(path: &Path) -> anyhow::Result<Vec<TokenHash>> {
     let file = path.display();
     let text = std::fs::read_to_string(path)
         .with_context(|| format!("cannot read {file}; give --token-file a readable file of UTF-8 text"))?;
@@ -86,7 +86,7 @@ fn read(path: &Path) -> anyhow::Result<Vec<Hash>> {
             "line {number} of {file} is not a token; write up to {MAX_TOKEN_BYTES} ASCII characters without \
              spaces or quotes, and start a comment with ` #`"
         );
-        hashes.push(hash(token));
+        hashes.push(hash_token(token));
     }
     ensure!(!hashes.is_empty(), "{file} holds no token; add one, as with `openssl rand -hex 24 >> {file}`");
     Ok(hashes)

@@ -16,12 +16,14 @@ enum Section {
     Commands,
     /// The way of a peer's save to an editor's marks
     Editor,
-    /// An idle node, its further rooms, a killed node, and a killed relay
+    /// An idle node, its further rooms, a killed and a silent node, and a killed relay
     Idle,
-    /// What the relay spends on a link
+    /// What the relay spends on a link, beside Harnery's if `harn` is on PATH
     Links,
-    /// What the relay spends on a delivery
+    /// The same for a delivery
     FanOut,
+    /// A relay at its default limit of links, while all of them change, and after its restart
+    Full,
     /// The same commands in Harnery, if `harn` is on PATH
     Harnery,
     /// The guard and the hooks among many agents, rooms, worktrees and changes, each within a limit
@@ -35,20 +37,23 @@ enum Section {
 #[derive(Parser)]
 #[command(bin_name = "cargo bench --workspace --bench speed --")]
 struct Arguments {
-    #[arg(default_values = ["commands", "idle", "links", "fan-out", "harnery"])]
+    #[arg(default_values = ["commands", "idle", "links", "fan-out", "full", "harnery"])]
     sections: Vec<Section>,
     /// How nodes reach the relay
-    #[arg(long, value_delimiter = ',', default_value = "udp,tcp")]
+    #[arg(long, value_delimiter = ',', default_value = "light")]
     paths: Vec<Path>,
     /// Other machines in the room, for `commands`, `editor` and `idle`
     #[arg(long, value_delimiter = ',', default_value = "2,20,200", value_parser = 1..=500)]
     machines: Vec<i64>,
     /// For `links`
-    #[arg(long, value_delimiter = ',', default_value = "20,200,2000", value_parser = 2..=10_000)]
+    #[arg(long, value_delimiter = ',', default_value = "1000,9000", value_parser = 2..=10_000)]
     links: Vec<i64>,
     /// Teams of 63, for `fan-out`
-    #[arg(long, value_delimiter = ',', default_value = "1,10", value_parser = 1..=160)]
+    #[arg(long, value_delimiter = ',', default_value = "1,10,143", value_parser = 1..=160)]
     teams: Vec<i64>,
+    /// For `full`
+    #[arg(long, default_value = "10000", value_parser = 20..=19_000)]
+    full_links: i64,
     /// Branches on the remote, of which a quarter are recent, for `branches`
     #[arg(long, value_delimiter = ',', default_value = "200,2000", value_parser = 4..=20_000)]
     branches: Vec<i64>,
@@ -60,7 +65,8 @@ struct Arguments {
 }
 
 fn main() {
-    let Arguments { sections, paths, machines, links, teams, branches, bench, load } = Arguments::parse();
+    let Arguments { sections, paths, machines, links, teams, full_links, branches, bench, load } =
+        Arguments::parse();
     // `cargo test --all-targets` starts a benchmark too, without the flag.
     if !bench {
         return;
@@ -69,18 +75,18 @@ fn main() {
     let on_each_path = |sizes: &[i64]| -> Vec<(Path, usize)> {
         paths.iter().flat_map(|&path| sizes.iter().map(move |&size| (path, size as usize))).collect()
     };
+    let sizes = |sizes: &[i64]| Vec::from_iter(sizes.iter().map(|&size| size as usize));
     for section in sections {
         match section {
             Section::Commands => sections::commands::run(&on_each_path(&machines)),
             Section::Editor => sections::editor::run(&on_each_path(&machines)),
             Section::Idle => sections::idle::run(&paths, &on_each_path(&machines)),
-            Section::Links => sections::relay::memory(&on_each_path(&links)),
-            Section::FanOut => sections::relay::fan_out(&on_each_path(&teams)),
+            Section::Links => sections::relay::memory(&paths, &sizes(&links)),
+            Section::FanOut => sections::relay::fan_out(&paths, &sizes(&teams)),
+            Section::Full => sections::relay::full(&paths, full_links as usize),
             Section::Harnery => sections::harnery::run(),
             Section::Load => sections::load::run(&load),
-            Section::Branches => {
-                sections::branches::run(&Vec::from_iter(branches.iter().map(|&size| size as usize)))
-            }
+            Section::Branches => sections::branches::run(&sizes(&branches)),
             Section::Churn => sections::churn::run(),
         }
     }

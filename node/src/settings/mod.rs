@@ -107,6 +107,9 @@ pub struct RoomSettings {
     /// By `--remote`, so no other is suggested.
     #[serde(default)]
     pub remote_was_chosen: bool,
+    /// `relay_quic = false`: relays are reached by the light link or not at all.
+    #[serde(default)]
+    pub forbids_relay_quic: bool,
 }
 
 impl RoomSettings {
@@ -132,6 +135,7 @@ impl RoomSettings {
             tokenless: Vec::new(),
             addresses: Vec::new(),
             remote_was_chosen: false,
+            forbids_relay_quic: false,
         }
     }
 
@@ -170,6 +174,7 @@ impl RoomSettings {
             flags,
             label: label.unwrap_or(self.label.clone()),
             bind: user.bind,
+            forbids_relay_quic: user.relay_quic == Some(false),
             git_timeout: user
                 .git_timeout_secs
                 .map_or(DEFAULT_GIT_TIMEOUT, |secs| Duration::from_secs(secs.get().into())),

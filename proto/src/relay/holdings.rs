@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 
+use super::by_key::ByKey;
 use crate::addition::{MAX_ADDED_BYTES, MAX_ADDED_RECORDS, Tag};
 use crate::identity::MachineKey;
 use crate::link::Message;
@@ -42,7 +43,7 @@ impl Held {
 pub(super) struct Holdings {
     epoch: Epoch,
     /// All of the current epoch.
-    grants: BTreeMap<MachineKey, Held>,
+    grants: ByKey<Held>,
     state: Option<Held>,
     journal: Option<Held>,
     /// The relay knows none of their tags, and need not.
@@ -86,11 +87,11 @@ impl Holdings {
     }
 
     pub fn grant(&self, addressee: MachineKey) -> Option<&Held> {
-        self.grants.get(&addressee)
+        self.grants.get(addressee)
     }
 
     pub fn addressees(&self) -> impl ExactSizeIterator<Item = MachineKey> {
-        self.grants.keys().copied()
+        self.grants.keys()
     }
 
     pub fn offer(&self, reader: MachineKey, granted_back: bool) -> Option<Offer<'_>> {
@@ -149,7 +150,7 @@ impl Holdings {
         let Header { slot, epoch, version, .. } = *record.header();
         if epoch > self.epoch {
             self.epoch = epoch;
-            for (addressee, void) in std::mem::take(&mut self.grants) {
+            for (addressee, void) in std::mem::take(&mut self.grants).into_entries() {
                 self.bytes -= void.cost();
                 change.regranted.push(addressee);
             }

@@ -10,10 +10,12 @@
 //! Call [`Relay::handle`] for each [`Input`], carry out [`Relay::poll_output`] until it is empty,
 //! and pass [`Input::Deadline`] at [`Relay::next_deadline`].
 
+mod by_key;
 mod holdings;
 mod io;
 mod limits;
 pub mod page;
+pub mod pass;
 mod reader;
 #[cfg(test)]
 mod tests;

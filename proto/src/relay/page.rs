@@ -1,4 +1,4 @@
-//! The page from which a node learns how to reach a relay's endpoint.
+//! The page from which a node learns which links a relay offers, and how to make them.
 
 use std::net::IpAddr;
 
@@ -6,7 +6,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
-use crate::identity::MachineKey;
+use crate::identity::{ExchangeKey, MachineKey};
 
 pub const PATH: &str = "/.well-known/presence-relay";
 
@@ -18,7 +18,7 @@ const MAX_VERSION_BYTES: usize = 24;
 /// JSON. Readers ignore fields that they do not know.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Page {
-    /// New at each start, since a relay keeps nothing on disk.
+    /// Of its QUIC endpoint. New at each start, since a relay keeps nothing on disk.
     #[serde(serialize_with = "to_hex", deserialize_with = "from_hex")]
     pub key: MachineKey,
     /// Absent when the relay is reached over TCP only.
@@ -41,6 +41,37 @@ impl Page {
     pub fn with_version(&self, version: &str) -> Value {
         let mut page = serde_json::json!(self);
         page["version"] = version.into();
+        page
+    }
+}
+
+/// What a page says beyond [`Page`], which is all that version 0.1.0 reads or writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Offer {
+    /// The key for the [light link](crate::light), if there is one. New at each start.
+    pub light: Option<ExchangeKey>,
+    pub quic: bool,
+    /// Whether its QUIC tunnel takes a [pass](super::pass).
+    pub passes: bool,
+}
+
+impl Offer {
+    pub fn new(light: Option<ExchangeKey>, quic: bool) -> Self {
+        Self { light, quic, passes: true }
+    }
+
+    pub fn decode(body: &[u8]) -> Self {
+        let page = serde_json::from_slice::<Value>(body).unwrap_or_default();
+        let light = page["light"].as_str().and_then(|key| hex::FromHex::from_hex(key).ok()).map(ExchangeKey);
+        // Passes came with the field `quic`.
+        Self { light, quic: page["quic"] != false, passes: page["quic"].is_boolean() }
+    }
+
+    /// Adds itself to what [`Page::with_version`] returned.
+    pub fn added_to(self, mut page: Value) -> Value {
+        page["light"] = self.light.map(|key| hex::encode(key.0)).into();
+        page["quic"] = self.quic.into();
         page
     }
 }
@@ -74,6 +105,17 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn an_offer_leaves_the_released_page_readable_and_that_page_offers_quic_alone() {
+        let page = Page { key: MachineKey([7; 32]), udp: None };
+        for offer in [Offer::new(Some(ExchangeKey([9; 32])), false), Offer::new(None, true)] {
+            let body = offer.added_to(page.with_version("0.2.0")).to_string().into_bytes();
+            assert_eq!((Page::decode(&body), Offer::decode(&body)), (Some(page.clone()), offer));
+        }
+        let released = Offer::decode(&serde_json::to_vec(&page).unwrap());
+        assert_eq!(released, Offer { light: None, quic: true, passes: false });
+    }
 
     #[test]
     fn no_version_spoils_the_page_or_reaches_the_user_as_prose() {

@@ -1,7 +1,8 @@
 //! How far one link has been told about each author.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
+use super::by_key::ByKey;
 use super::holdings::{Held, Offer, Stamp};
 use super::{Output, Outputs};
 use crate::identity::MachineKey;
@@ -18,7 +19,7 @@ struct Told {
 
 pub(super) struct Reader {
     link: LinkId,
-    told: BTreeMap<MachineKey, Told>,
+    told: ByKey<Told>,
     /// Sent since the last flush. From [`WINDOW_BYTES`] on, a flush is outstanding.
     unflushed_bytes: usize,
     /// Authors with news that waits for the flush.
@@ -29,7 +30,7 @@ pub(super) struct Reader {
 
 impl Reader {
     pub fn new(link: LinkId) -> Self {
-        Self { link, told: BTreeMap::new(), unflushed_bytes: 0, behind: BTreeSet::new(), filled_by: None }
+        Self { link, told: ByKey::default(), unflushed_bytes: 0, behind: BTreeSet::new(), filled_by: None }
     }
 
     /// Sends the difference between what it was told of `author` and what is now on offer.
@@ -37,7 +38,7 @@ impl Reader {
         let Some(offer) = offer else {
             self.behind.remove(&author);
             // At most one for each `PeerUp`, so it needs no room in the window.
-            if self.told.remove(&author).is_some_and(|told| told.up) {
+            if self.told.remove(author).is_some_and(|told| told.up) {
                 outputs.control(self.link, Control::PeerDown(author));
             }
             return;

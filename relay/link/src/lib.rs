@@ -1,4 +1,4 @@
-//! Links: one QUIC stream of [`presence_proto::link::Message`]s between two keys, over iroh.
+//! Links: one stream of [`presence_proto::link::Message`]s between two ends, over a WebSocket or QUIC.
 //!
 //! [`Links`] is the node's side. [`endpoint`], [`wire`] and [`outbox`] are shared with the relay.
 

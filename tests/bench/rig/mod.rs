@@ -2,6 +2,8 @@
 
 pub mod agent;
 pub mod crowd;
+pub mod fleet;
+mod harnery;
 pub mod member;
 pub mod probe;
 pub mod project;
@@ -22,7 +24,10 @@ pub static RUNTIME: LazyLock<Runtime> =
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Path {
+    Light,
+    /// QUIC by UDP
     Udp,
+    /// QUIC through the HTTP port
     Tcp,
 }
 
@@ -33,20 +38,30 @@ impl Path {
     }
 
     pub fn relay_at(self, world: &World, address: &str) -> Relay {
-        let tcp_only = format!("--tcp-only={}", self == Self::Tcp);
+        let path: &[_] = match self {
+            Self::Light => &[],
+            Self::Udp => &["--only-link=quic"],
+            Self::Tcp => &["--only-link=quic", "--tcp-only"],
+        };
         let limits = ["--max-links=20000", "--max-connections-per-address=20000"];
-        Relay::with(world, &[&["--listen", address, &tcp_only], &limits[..]].concat())
+        Relay::with(world, &[&["--listen", address], path, &limits[..]].concat())
     }
 
-    /// A link that finds UDP too slow takes the other path, and would spoil the figure.
+    /// A link that finds its path too slow takes another, and would spoil the figure.
     pub fn assert_taken(self, relay: &Relay) {
         let log = std::fs::read_to_string(&relay.log).unwrap();
-        assert_eq!(log.contains("Tunnel("), self == Self::Tcp, "a link took the other path");
+        for (path, source) in [(Self::Light, "Light("), (Self::Udp, "Address("), (Self::Tcp, "Tunnel(")] {
+            assert_eq!(log.contains(source), self == path, "a link took another path");
+        }
     }
 }
 
 impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if *self == Self::Udp { "UDP" } else { "TCP" })
+        f.write_str(match self {
+            Self::Light => "Light",
+            Self::Udp => "UDP",
+            Self::Tcp => "TCP",
+        })
     }
 }

@@ -30,7 +30,7 @@ const MEASURES: [&str; 5] = [
 ];
 
 pub fn run() {
-    let mut team = Team::gather(Path::Udp, 5);
+    let mut team = Team::gather(Path::Light, 5);
     let [(desk, _), (laptop, _)] = ["desk", "laptop"].map(|label| team.join(label));
     // One relay lives through the whole run, and a second one is killed again and again.
     let mut flaky = Relay::start(&team.world);

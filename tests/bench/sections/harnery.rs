@@ -14,7 +14,7 @@ pub fn run() {
     let Some(harn) = on_path("harn") else {
         return eprintln!("Harnery: skipped, since `harn` is not on PATH");
     };
-    let team = Team::gather(Path::Udp, MACHINES);
+    let team = Team::gather(Path::Light, MACHINES);
     let machine = team.world.machine("desk");
     let harn = |arguments: &[&str]| {
         let mut command = machine.command(&harn);

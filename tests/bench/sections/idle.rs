@@ -31,12 +31,13 @@ struct Idler {
 pub fn run(paths: &[Path], cases: &[(Path, usize)]) {
     let idlers: Vec<_> = cases.iter().map(|&(path, size)| Idler::start(path, size)).collect();
     let rooms: Vec<_> = paths.iter().map(|&path| memory_of_a_further_room(path)).collect();
-    let (costs, deaths, outages) = scope(|scope| {
+    let (costs, silences, deaths, outages) = scope(|scope| {
         let costs =
             idlers.iter().map(|Idler { machine, tap, .. }| scope.spawn(|| costs(machine, tap))).collect();
+        let silences = paths.iter().map(|&path| scope.spawn(move || liveness::silence(path))).collect();
         let deaths = paths.iter().map(|&path| scope.spawn(move || liveness::death(path))).collect();
         let outages = paths.iter().map(|&path| scope.spawn(move || liveness::outages(path))).collect();
-        (results(costs), results(deaths), results(outages))
+        (results(costs), results(silences), results(deaths), results(outages))
     });
 
     let mut table = Table::new("Idle node");
@@ -50,7 +51,7 @@ pub fn run(paths: &[Path], cases: &[(Path, usize)]) {
     for (index, path) in paths.iter().enumerate() {
         table.case(path.to_string());
         table.put("Each further live room", mebibytes(rooms[index]));
-        for (measure, took) in deaths[index].iter().chain(&outages[index]) {
+        for (measure, took) in [&silences[index]].into_iter().chain(&deaths[index]).chain(&outages[index]) {
             table.put(measure, seconds(*took));
         }
     }

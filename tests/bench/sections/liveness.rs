@@ -1,4 +1,4 @@
-//! How soon a peer's status follows a crash, and the end of an outage.
+//! How soon a peer's status follows a crash, a silence, and the end of an outage.
 
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -27,6 +27,21 @@ pub fn death(path: Path) -> Timings {
         ("A killed node is not live after", until(|seen| !seen.ends_with("live"))),
         ("It is hidden after", until(str::is_empty)),
     ]
+}
+
+/// A stopped process closes nothing, like a machine whose lid is shut. It stops just after it has spoken,
+/// which is the worst moment.
+pub fn silence(path: Path) -> (&'static str, Duration) {
+    let (_world, _relay, [desk, laptop]) = pair(path);
+    let daemon = laptop.daemon_pid().unwrap();
+    laptop.announce("s", "last words");
+    await_session(&desk, |seen| seen == "last words live");
+    signal(daemon, "STOP");
+    let stopped = Instant::now();
+    await_session(&desk, |seen| !seen.ends_with("live"));
+    let took = stopped.elapsed();
+    signal(daemon, "CONT");
+    ("A node that falls silent is not live after", took)
 }
 
 /// From the start of a killed relay's successor, until a change made meanwhile has arrived live.

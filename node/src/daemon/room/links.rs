@@ -33,6 +33,7 @@ pub struct Linking {
 struct Plan {
     config: LinkConfig,
     tokenless: Vec<Url>,
+    forbids_relay_quic: bool,
 }
 
 struct Endpoint {
@@ -95,6 +96,7 @@ impl LiveRoom {
                 direct: settings.direct,
             },
             tokenless: settings.tokenless.clone(),
+            forbids_relay_quic: settings.forbids_relay_quic,
         })
     }
 
@@ -213,7 +215,12 @@ impl RoomHandle {
             let notices = links.take_notices()?;
             links.withhold_token(plan.tokenless);
             links.admit_only(BTreeSet::new());
-            room.bound(links.bound());
+            if plan.forbids_relay_quic {
+                links.forbid_quic_to_relays();
+            }
+            if plan.config.direct {
+                room.bound(links.bound());
+            }
             let (up, dialling, admitted) = Default::default();
             room.linking.endpoint =
                 Some(Endpoint { links, open: false, up, dialling, admitted, has_unsent: false });

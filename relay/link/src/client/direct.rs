@@ -17,6 +17,7 @@ use tracing::debug;
 use super::event::LinkEvent;
 use super::notice::{Notice, Source};
 use super::shared::Shared;
+use super::upkeep;
 use crate::wire::{Wire, WireError};
 
 /// Allows for a few lost packets, and for joining a stock relay on the way.
@@ -32,11 +33,16 @@ pub(super) async fn dial(shared: Arc<Shared>, key: MachineKey, addresses: Vec<So
     }
 }
 
-async fn connect(shared: &Shared, key: MachineKey, addresses: Vec<SocketAddr>) -> Result<Wire, WireError> {
+async fn connect(
+    shared: &Arc<Shared>,
+    key: MachineKey,
+    addresses: Vec<SocketAddr>,
+) -> Result<Wire, WireError> {
     let id = EndpointId::from_bytes(&key.0).map_err(WireError::lost)?;
     let relays = shared.stock_relays().clone().into_iter().map(TransportAddr::Relay);
     let peer = EndpointAddr::from_parts(id, addresses.into_iter().map(TransportAddr::Ip).chain(relays));
-    let mut wire = Wire::open(shared.endpoint().connect(peer, ALPN).await.map_err(WireError::lost)?).await?;
+    let endpoint = upkeep::endpoint(shared).await.map_err(WireError::lost)?;
+    let mut wire = Wire::open(endpoint.connect(peer, ALPN).await.map_err(WireError::lost)?).await?;
     wire.writer.control(Control::Hello { token: None }).await?;
     match wire.reader.greeting().await? {
         Control::Welcome => Ok(wire),

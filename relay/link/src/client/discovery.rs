@@ -1,11 +1,9 @@
 //! Finds out what answers at a relay's URL.
 
-use std::net::SocketAddr;
 use std::time::Duration;
 
-use presence_proto::relay::page::{self, Page, Udp};
+use presence_proto::relay::page::{self, Offer, Page};
 use reqwest::{Client, Proxy, Response, StatusCode, redirect};
-use tokio::net::lookup_host;
 use url::Url;
 
 use super::proxy;
@@ -17,18 +15,38 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(4);
 /// Far above any real page, and keeps a wrong URL from filling memory.
 const MAX_PAGE_BYTES: usize = 4096;
 
+pub(super) const CROWDED: &str =
+    "it has too many connections, in all or from this address; ask its operator to raise the limit";
+
 pub(super) enum Found {
-    Presence { page: Page, version: String },
+    Presence(Box<Hub>),
     Stock,
 }
 
+/// A Presence relay, as its page describes it.
+pub(super) struct Hub {
+    /// The URL below which the page was found.
+    pub base: Url,
+    pub page: Page,
+    pub offer: Offer,
+    pub version: String,
+}
+
+/// `path` begins with a slash.
+pub(super) fn below(base: &Url, path: &str) -> Url {
+    let mut url = base.clone();
+    url.set_path(&format!("{}{path}", base.path().trim_end_matches('/')));
+    url.set_fragment(None);
+    url
+}
+
 /// The error names cause and remedy.
-pub(super) async fn discover(url: &Url, tls: rustls::ClientConfig) -> Result<Found, String> {
+pub(super) async fn discover(url: &Url, tls: &rustls::ClientConfig) -> Result<Found, String> {
     let proxy = proxy::for_url(url);
     let explain = |error: reqwest::Error| explain(&error, proxy.is_some());
     // A redirect would lead to a host that nobody configured.
     let mut builder = Client::builder()
-        .tls_backend_preconfigured(tls)
+        .tls_backend_preconfigured(tls.clone())
         .redirect(redirect::Policy::none())
         .timeout(REQUEST_TIMEOUT)
         .no_proxy();
@@ -36,32 +54,44 @@ pub(super) async fn discover(url: &Url, tls: rustls::ClientConfig) -> Result<Fou
         builder = builder.proxy(Proxy::all(proxy.clone()).map_err(explain)?);
     }
     let client = builder.build().map_err(explain)?;
-    let get = |path| {
-        let mut url = url.clone();
-        url.set_path(path);
-        client.get(url).send()
-    };
+    let get = |base, path| client.get(below(base, path)).send();
+    let mut root = url.clone();
+    root.set_path("/");
 
-    let response = get(page::PATH).await.map_err(explain)?;
+    // Version 0.1.0 ignored a URL's path, so one that leads nowhere must still find the relay at the root.
+    if *url != root {
+        let response = get(url, page::PATH).await.map_err(explain)?;
+        if response.status().is_server_error() {
+            return Err(unexpected(response.status()));
+        }
+        if let Some(found) = read_page(response, url).await.map_err(explain)? {
+            return Ok(found);
+        }
+    }
+    let response = get(&root, page::PATH).await.map_err(explain)?;
     let not_a_relay = || "the server there is not a relay; check the URL".to_owned();
     match response.status() {
-        StatusCode::OK => read_page(response).await.map_err(explain)?.ok_or_else(not_a_relay),
+        StatusCode::OK => read_page(response, &root).await.map_err(explain)?.ok_or_else(not_a_relay),
         StatusCode::NOT_FOUND => {
-            let probe = get(iroh_relay::http::RELAY_PROBE_PATH).await.map_err(explain)?;
+            let probe = get(&root, iroh_relay::http::RELAY_PROBE_PATH).await.map_err(explain)?;
             probe.status().is_success().then_some(Found::Stock).ok_or_else(not_a_relay)
         }
-        status if status.is_redirection() => {
-            Err(format!("it answers {status}; give the URL that it redirects to, such as its https:// form"))
-        }
-        // From a proxy in front of the relay.
-        StatusCode::TOO_MANY_REQUESTS => {
-            Err("it has too many connections from this address; ask its operator to raise the limit".into())
-        }
-        status => Err(format!("it answers {status}; check the URL, and that the relay is running")),
+        status => Err(unexpected(status)),
     }
 }
 
-async fn read_page(mut response: Response) -> reqwest::Result<Option<Found>> {
+fn unexpected(status: StatusCode) -> String {
+    match status {
+        _ if status.is_redirection() => {
+            format!("it answers {status}; give the URL that it redirects to, such as its https:// form")
+        }
+        // From a proxy in front of the relay.
+        StatusCode::TOO_MANY_REQUESTS => CROWDED.into(),
+        _ => format!("it answers {status}; check the URL, and that the relay is running"),
+    }
+}
+
+async fn read_page(mut response: Response, base: &Url) -> reqwest::Result<Option<Found>> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         body.extend_from_slice(&chunk);
@@ -69,7 +99,9 @@ async fn read_page(mut response: Response) -> reqwest::Result<Option<Found>> {
             return Ok(None);
         }
     }
-    Ok(Page::decode(&body).map(|page| Found::Presence { page, version: page::version(&body) }))
+    let hub =
+        |page| Hub { base: base.clone(), page, offer: Offer::decode(&body), version: page::version(&body) };
+    Ok(Page::decode(&body).map(|page| Found::Presence(hub(page).into())))
 }
 
 fn explain(error: &reqwest::Error, proxied: bool) -> String {
@@ -87,13 +119,4 @@ fn explain(error: &reqwest::Error, proxied: bool) -> String {
         "check the URL, and that the relay is running"
     };
     format!("{cause}; {remedy}")
-}
-
-/// Empty when the name does not resolve here, as is usual behind a proxy.
-pub(super) async fn udp_addresses(url: &Url, udp: Udp) -> Vec<SocketAddr> {
-    if let Some(ip) = udp.ip {
-        return vec![(ip, udp.port).into()];
-    }
-    let host = format!("{}:{}", url.host_str().unwrap_or_default(), udp.port);
-    lookup_host(host).await.map(Iterator::collect).unwrap_or_default()
 }

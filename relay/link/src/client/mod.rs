@@ -1,16 +1,17 @@
 //! A node's links, to relays and to other nodes.
 //!
-//! One UDP endpoint carries the direct links and, where UDP gets through, the relay links, so an
-//! idle node holds no TCP connection. Where it does not, a relay link gets an endpoint of its own
-//! that tunnels through the relay's HTTP port and is thrown away with the link.
+//! A link to a relay is a light link where it can be, and otherwise a QUIC link. One iroh endpoint
+//! carries the direct links and the QUIC links by UDP. It is bound only once one of those needs it.
 
 mod config;
 mod direct;
 mod discovery;
 mod event;
 mod hub;
+mod light;
 mod notice;
 mod proxy;
+mod quic;
 mod redial;
 mod relay;
 mod shared;
@@ -37,20 +38,28 @@ use self::socket::CLOSE_TIMEOUT;
 use crate::endpoint::LinkError;
 use crate::wire::LINGER;
 
-/// Events that may wait for the node. Beyond that, reading stops and QUIC holds the sender back.
+/// Events that may wait for the node. Beyond that, reading stops, which holds the sender back.
 const EVENT_QUEUE: usize = 64;
 
 /// Dropping it ends every link without waiting; [`Links::shutdown`] waits.
 pub struct Links(Arc<Shared>);
 
 impl Links {
-    /// Binds, and contacts nobody.
+    /// Binds if `direct`, and contacts nobody.
     pub async fn start(config: LinkConfig) -> Result<(Self, mpsc::Receiver<LinkEvent>), LinkError> {
         let (events, receiver) = mpsc::channel(EVENT_QUEUE);
-        let endpoint = socket::bind(&config, config.port).await?;
-        let shared = Arc::new(Shared::new(config, endpoint, events));
-        shared.spawn(upkeep::keep(shared.clone()));
+        let endpoint = if config.direct { Some(socket::bind(&config, config.port).await?) } else { None };
+        let tls = socket::tls(&config, endpoint.as_ref())?;
+        let shared = Arc::new(Shared::new(config, tls, events));
+        if let Some(endpoint) = endpoint {
+            upkeep::adopt(&shared, endpoint);
+        }
         Ok((Self(shared), receiver))
+    }
+
+    /// Links to relays by the light link or not at all. Call it before [`Self::open`].
+    pub fn forbid_quic_to_relays(&self) {
+        self.0.forbid_quic();
     }
 
     /// These relays are dialled without the token. Call it before [`Self::open`], since a relay
@@ -94,8 +103,9 @@ impl Links {
         self.0.close(link);
     }
 
+    /// Port 0 and no address while there is no endpoint, which only a node that is not `direct` can lack.
     pub fn bound(&self) -> Bound {
-        socket::bound(&self.0.endpoint())
+        self.0.endpoint().as_ref().map_or(Bound { port: 0, addresses: Vec::new() }, socket::bound)
     }
 
     /// Delivers what is queued and closes every link, within three seconds. Sends no more events.
@@ -103,7 +113,9 @@ impl Links {
         self.0.stop();
         self.0.tasks.close();
         let _ = timeout(LINGER + CLOSE_TIMEOUT, self.0.tasks.wait()).await;
-        socket::close(self.0.endpoint()).await;
+        if let Some(endpoint) = self.0.endpoint() {
+            socket::close(endpoint).await;
+        }
     }
 }
 

@@ -24,16 +24,16 @@ pub(super) async fn keep_linked(shared: Arc<Shared>, url: Url) {
     let mut pause = FIRST_PAUSE;
     loop {
         let started = Instant::now();
-        let found = discover(&relay.url, relay.shared.endpoint().tls_config().clone()).await;
+        let found = Box::pin(discover(&relay.url, &relay.shared.tls)).await;
         if !matches!(found, Ok(Found::Stock)) {
             stock.leave(&relay).await;
         }
         let outcome = match found {
-            Ok(Found::Presence { page, version }) => {
-                relay.report_version(version);
-                hub::link(&mut relay, page).await
+            Ok(Found::Presence(hub)) => {
+                relay.report_version(hub.version.clone());
+                hub::link(&mut relay, *hub).await
             }
-            Ok(Found::Stock) => stock.hold(&mut relay).await,
+            Ok(Found::Stock) => Box::pin(stock.hold(&mut relay)).await,
             Err(cause) => Err(Failure::Unreachable(cause)),
         };
         let held = outcome.is_ok() && started.elapsed() > LONGEST_PAUSE;

@@ -9,23 +9,33 @@ use url::Url;
 use super::event::{LinkEvent, RelayStatus};
 use super::notice::Notice;
 use super::shared::Shared;
+use crate::endpoint::LinkError;
 
 /// Each text is ready to be shown: see [`super::wording`].
+#[derive(Debug)]
 pub(super) enum Failure {
     Unreachable(String),
     Refused(String),
 }
 
+impl From<LinkError> for Failure {
+    fn from(error: LinkError) -> Self {
+        Self::Unreachable(error.to_string())
+    }
+}
+
 pub(super) struct Relay {
     pub shared: Arc<Shared>,
     pub url: Url,
+    /// In a row.
+    pub light_failures: u32,
     reported: Option<RelayStatus>,
     reported_version: Option<String>,
 }
 
 impl Relay {
     pub fn new(shared: Arc<Shared>, url: Url) -> Self {
-        Self { shared, url, reported: None, reported_version: None }
+        Self { shared, url, light_failures: 0, reported: None, reported_version: None }
     }
 
     pub async fn report(&mut self, status: RelayStatus) {

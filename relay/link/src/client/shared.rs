@@ -9,8 +9,9 @@ use iroh::{Endpoint, RelayUrl};
 use presence_proto::identity::MachineKey;
 use presence_proto::link::{Control, LinkEnd, LinkId, MAX_MESSAGE_BYTES, Message};
 use presence_proto::text::Line;
+use rustls::ClientConfig;
 use tokio::runtime::Handle;
-use tokio::sync::{Notify, mpsc, watch};
+use tokio::sync::{Notify, OnceCell, mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::debug;
@@ -34,11 +35,14 @@ struct Trust {
     without_token: Vec<Url>,
     /// `None` admits every key.
     admitted: Option<BTreeSet<MachineKey>>,
+    forbids_quic: bool,
 }
 
 pub(super) struct Shared {
     pub config: LinkConfig,
-    pub endpoint: watch::Sender<Endpoint>,
+    pub tls: Arc<ClientConfig>,
+    /// Empty until something needs it: see [`super::upkeep::endpoint`].
+    pub endpoint: OnceCell<watch::Sender<Endpoint>>,
     /// Asks for a new endpoint in place of one that stays down.
     pub rebuild: Notify,
     pub tasks: TaskTracker,
@@ -54,10 +58,11 @@ pub(super) struct Shared {
 }
 
 impl Shared {
-    pub fn new(config: LinkConfig, endpoint: Endpoint, events: mpsc::Sender<LinkEvent>) -> Self {
+    pub fn new(config: LinkConfig, tls: Arc<ClientConfig>, events: mpsc::Sender<LinkEvent>) -> Self {
         Self {
             config,
-            endpoint: watch::Sender::new(endpoint),
+            tls,
+            endpoint: OnceCell::new(),
             rebuild: Notify::new(),
             tasks: TaskTracker::new(),
             notices: Notices::new(),
@@ -71,8 +76,8 @@ impl Shared {
         }
     }
 
-    pub fn endpoint(&self) -> Endpoint {
-        self.endpoint.borrow().clone()
+    pub fn endpoint(&self) -> Option<Endpoint> {
+        Some(self.endpoint.get()?.borrow().clone())
     }
 
     /// True the first time.
@@ -131,6 +136,14 @@ impl Shared {
         self.config.token.clone().filter(|_| !self.trust().without_token.contains(relay))
     }
 
+    pub fn forbid_quic(&self) {
+        self.trust().forbids_quic = true;
+    }
+
+    pub fn allows_quic(&self) -> bool {
+        !self.trust().forbids_quic
+    }
+
     pub fn admit_only(&self, keys: BTreeSet<MachineKey>) {
         self.trust().admitted = Some(keys);
     }
@@ -173,7 +186,7 @@ impl Shared {
                 read = shared.read(link, source, &mut reader) => read.inspect_err(|error| debug!(%error, "link ended")).ok(),
                 () = queue.write_to(&mut writer, || ()) => None,
             };
-            drop(writer);
+            drop((reader, writer));
             shared.close(link);
             shared.emit(LinkEvent::Down { link }).await;
             if let Some(tunnel) = tunnel {

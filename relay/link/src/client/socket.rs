@@ -1,15 +1,18 @@
 //! Binds and closes a node's endpoints.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use iroh::Endpoint;
+use iroh_relay::tls::{CaTlsConfig, default_provider};
+use rustls::ClientConfig;
 use tokio::time::timeout;
 use url::Url;
 
 use super::config::LinkConfig;
 use super::event::Bound;
 use super::proxy;
-use crate::endpoint::{EndpointSpec, LinkError, Sockets};
+use crate::endpoint::{EndpointSpec, LinkError, Sockets, root_cause};
 
 /// How long an endpoint may take to tell its peers that it closes.
 pub(super) const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
@@ -23,6 +26,16 @@ pub(super) fn spec(config: &LinkConfig, port: u16) -> EndpointSpec {
         https: config.relays.iter().chain(&proxy).any(is_https),
         proxy,
     }
+}
+
+/// The system's CA certificates are loaded once, and only if something will speak HTTPS.
+pub(super) fn tls(config: &LinkConfig, endpoint: Option<&Endpoint>) -> Result<Arc<ClientConfig>, LinkError> {
+    if let Some(endpoint) = endpoint {
+        return Ok(endpoint.tls_config().clone().into());
+    }
+    let trusted = if spec(config, 0).https { CaTlsConfig::system() } else { CaTlsConfig::embedded() };
+    let tls = trusted.client_config(default_provider());
+    Ok(tls.map_err(|error| LinkError::Certificates(root_cause(&error)))?.into())
 }
 
 pub(super) async fn bind(config: &LinkConfig, port: Option<u16>) -> Result<Endpoint, LinkError> {

@@ -9,6 +9,7 @@ use tokio::time::{Instant, sleep};
 use super::event::RelayStatus;
 use super::relay::{Failure, Relay, denial};
 use super::socket::is_https;
+use super::upkeep;
 use super::wording::stock_refusal;
 
 /// iroh probes a relay for up to three seconds before it joins.
@@ -32,7 +33,7 @@ impl Membership {
         // Address discovery, which hole punching needs, exists only on relays with TLS.
         let config =
             if is_https(&relay.url) { url.clone().into() } else { RelayConfig::new(url.clone(), None) };
-        let mut endpoints = shared.endpoint.subscribe();
+        let mut endpoints = upkeep::endpoints(&shared).await?;
         let endpoint = endpoints.borrow_and_update().clone();
         endpoint.insert_relay(url.clone(), Arc::new(relay.with_token(config))).await;
         shared.stock_relays().insert(url);
@@ -69,8 +70,10 @@ impl Membership {
     pub async fn leave(&mut self, relay: &Relay) {
         self.failing_since = None;
         let url = RelayUrl::from(relay.url.clone());
-        if relay.shared.stock_relays().remove(&url) {
-            relay.shared.endpoint().remove_relay(&url).await;
+        if relay.shared.stock_relays().remove(&url)
+            && let Some(endpoint) = relay.shared.endpoint()
+        {
+            endpoint.remove_relay(&url).await;
         }
     }
 }

@@ -1,15 +1,19 @@
-//! A link's one stream, which carries [frames](presence_proto::frame).
+//! A link's one stream of [frames](presence_proto::frame), whichever kind of link carries it.
+
+mod light;
+mod quic;
+mod websocket;
 
 use std::time::Duration;
 
 use bytes::Bytes;
-use iroh::endpoint::{Connection, RecvStream, SendStream};
-use presence_proto::frame::{self, Deframer};
+use presence_proto::frame::{self, TooLarge};
 use presence_proto::identity::MachineKey;
 use presence_proto::link::{Control, MAX_MESSAGE_BYTES, Message};
 use presence_proto::record::RecordError;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
+pub use self::websocket::Stream;
 use crate::endpoint::root_cause;
 
 /// Room for a greeting with any sane token, and all that a stranger can make us allocate.
@@ -33,6 +37,14 @@ impl WireError {
     pub fn lost(error: impl std::error::Error) -> Self {
         Self::Lost(root_cause(&error))
     }
+
+    fn ended() -> Self {
+        Self::Lost("the stream has ended".into())
+    }
+
+    fn too_large(frame: TooLarge, limit: usize) -> Self {
+        Self::TooLarge { length: frame.length, limit }
+    }
 }
 
 /// A connection with its stream open.
@@ -41,34 +53,22 @@ pub struct Wire {
     pub writer: Writer,
 }
 
-pub struct Reader {
-    stream: RecvStream,
-    frames: Deframer,
-}
+pub struct Reader(Half<light::Reader, quic::Reader>);
 
 pub struct Writer {
-    stream: SendStream,
-    connection: Connection,
+    half: Half<light::Writer, quic::Writer>,
+    peer: MachineKey,
+}
+
+enum Half<Light, Quic> {
+    Light(Light),
+    Quic(Quic),
 }
 
 impl Wire {
-    /// The dialling end. The other end sees the stream once something is written to it.
-    pub async fn open(connection: Connection) -> Result<Self, WireError> {
-        Ok(Self::new(connection.open_bi().await.map_err(WireError::lost)?, connection))
-    }
-
-    pub async fn accept(connection: Connection) -> Result<Self, WireError> {
-        Ok(Self::new(connection.accept_bi().await.map_err(WireError::lost)?, connection))
-    }
-
-    fn new((stream, incoming): (SendStream, RecvStream), connection: Connection) -> Self {
-        let reader = Reader { stream: incoming, frames: Deframer::default() };
-        Self { reader, writer: Writer { stream, connection } }
-    }
-
     /// The key that the handshake has proved.
     pub fn peer(&self) -> MachineKey {
-        MachineKey(*self.writer.connection.remote_id().as_bytes())
+        self.writer.peer
     }
 }
 
@@ -87,14 +87,9 @@ impl Reader {
     }
 
     async fn frame_within(&mut self, limit: usize) -> Result<Bytes, WireError> {
-        loop {
-            let read = self.stream.read(self.frames.space()).await.map_err(WireError::lost)?;
-            let count = read.ok_or_else(|| WireError::Lost("the stream has ended".into()))?;
-            match self.frames.advance(count, limit) {
-                Ok(Some(message)) => return Ok(message),
-                Ok(None) => {}
-                Err(frame) => return Err(WireError::TooLarge { length: frame.length, limit }),
-            }
+        match &mut self.0 {
+            Half::Light(reader) => reader.frame(limit).await,
+            Half::Quic(reader) => reader.frame(limit).await,
         }
     }
 }
@@ -104,21 +99,31 @@ impl Writer {
         self.write(&[Message::Control(control).encode()]).await
     }
 
-    /// Writes encoded messages in one piece, so that they share packets.
+    /// Writes encoded messages in one piece, so that they share packets. Writing none keeps a light link alive.
     pub async fn write(&mut self, messages: &[Bytes]) -> Result<(), WireError> {
-        self.stream.write_chunk(frame::encode(messages)).await.map_err(WireError::lost)
+        match &mut self.half {
+            Half::Light(writer) => writer.write(frame::encode(messages)).await,
+            Half::Quic(writer) => writer.write(frame::encode(messages)).await,
+        }
     }
 
     /// Ends the stream and waits for the other end to hang up, which proves that it read everything.
     pub async fn finish(&mut self) {
-        if self.stream.finish().is_ok() {
-            let _ = timeout(LINGER, self.connection.closed()).await;
-        }
+        let finished = async {
+            match &mut self.half {
+                Half::Light(writer) => writer.finish().await,
+                Half::Quic(writer) => writer.finish().await,
+            }
+        };
+        // Boxed, so that a link does not carry the memory for its end all its life.
+        let _ = Box::pin(timeout(LINGER, finished)).await;
     }
-}
 
-impl Drop for Writer {
-    fn drop(&mut self) {
-        self.connection.close(0u8.into(), b"");
+    /// When a link that has just been written to must be written to again. QUIC sees to that itself.
+    pub(crate) fn next_keep_alive(&self) -> Option<Instant> {
+        match &self.half {
+            Half::Light(writer) => Some(writer.next_keep_alive()),
+            Half::Quic(_) => None,
+        }
     }
 }

@@ -13,6 +13,7 @@ use iroh_relay::KeyCache;
 use iroh_relay::server::{Access, AccessControl, ClientRequest, ConnectionId, RelayService};
 use presence_proto::identity::MachineKey;
 use presence_proto::relay::Refusal;
+use presence_proto::relay::pass::Pass;
 
 use crate::admission::{Admission, Seat, Source};
 use crate::metrics::Metrics;
@@ -22,6 +23,8 @@ use crate::tokens::{Credential, Tokens};
 pub const CLIENT_ADDRESS_HEADER: &str = "presence-client-address";
 /// The cache is allocated whole, however few clients come.
 const MAX_CACHED_KEYS: usize = 16_384;
+/// Version 0.1.0 shows this in quotes, and cuts it to 200 characters.
+const SWITCHED_OFF: &str = "this relay takes only the light link, which needs Presence 0.2.0 or later; upgrade, or ask the operator to remove only_link";
 
 #[derive(Clone)]
 pub struct Tunnel {
@@ -32,6 +35,8 @@ pub struct Tunnel {
 struct Gate {
     /// The relay's own endpoint, which needs neither token nor seat.
     own_key: EndpointId,
+    /// Without that endpoint, the tunnel only tells each client why it leads nowhere.
+    is_open: bool,
     tokens: Arc<Tokens>,
     admission: Arc<Admission>,
     metrics: Arc<Metrics>,
@@ -49,14 +54,15 @@ struct Client {
 impl Tunnel {
     pub fn new(
         own_key: EndpointId,
+        is_open: bool,
         tokens: Arc<Tokens>,
         admission: Arc<Admission>,
         metrics: Arc<Metrics>,
         max_links: usize,
     ) -> Self {
-        let gate = Arc::new(Gate { own_key, tokens, admission, metrics, clients: Mutex::default() });
+        let gate = Arc::new(Gate { own_key, is_open, tokens, admission, metrics, clients: Mutex::default() });
         // Parsing a key costs more than forwarding the packet that names it.
-        let keys = KeyCache::new(max_links.min(MAX_CACHED_KEYS));
+        let keys = KeyCache::new(if is_open { max_links.min(MAX_CACHED_KEYS) } else { 0 });
         let service =
             RelayService::new(Default::default(), HeaderMap::new(), None, keys, gate.clone(), Arc::default());
         Self { service, gate }
@@ -66,7 +72,7 @@ impl Tunnel {
     pub fn check_token(&self, request: &Parts) -> Result<(), Refusal> {
         // Only to read the token as iroh will. The client's key is not known yet.
         let request = ClientRequest::new(self.gate.own_key, Default::default(), request.clone());
-        self.gate.tokens.check(Credential::new(request.auth_token().as_deref()))
+        self.gate.tokens.check(self.gate.credential(&request, |_| true))
     }
 
     /// Where this key's tunnel comes from, unless it has closed.
@@ -92,8 +98,15 @@ impl Tunnel {
 }
 
 impl Gate {
+    /// A pass that does not fit counts as a wrong token.
+    fn credential(&self, request: &ClientRequest, is_clients: impl Fn(MachineKey) -> bool) -> Credential {
+        let shown = request.auth_token();
+        let pass = shown.as_deref().and_then(Pass::parse).filter(|pass| is_clients(pass.key));
+        pass.and_then(|pass| self.tokens.behind(pass)).unwrap_or(Credential::new(shown.as_deref()))
+    }
+
     fn admit(&self, request: &ClientRequest) -> Result<(), Refusal> {
-        let credential = Credential::new(request.auth_token().as_deref());
+        let credential = self.credential(request, |key| key.0 == *request.endpoint_id().as_bytes());
         self.tokens.check(credential)?;
         let address = request
             .headers()
@@ -113,10 +126,15 @@ impl Gate {
 
 impl AccessControl for Gate {
     async fn on_connect(&self, request: &ClientRequest) -> Access {
+        let key = MachineKey(*request.endpoint_id().as_bytes());
+        if !self.is_open {
+            self.metrics.refused_quic(key);
+            return Access::Deny { reason: Some(SWITCHED_OFF.into()) };
+        }
         if request.endpoint_id() != self.own_key
             && let Err(refusal) = self.admit(request)
         {
-            self.metrics.refused(MachineKey(*request.endpoint_id().as_bytes()), refusal);
+            self.metrics.refused(key, refusal);
             return Access::Deny { reason: Some(refusal.to_string()) };
         }
         Access::Allow

@@ -1,0 +1,98 @@
+//! Makes a light link to a Presence relay.
+
+use std::error::Error;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hyper_rustls::HttpsConnector;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::client::legacy::connect::proxy::Tunnel;
+use hyper_util::client::proxy::matcher::Matcher;
+use hyper_util::rt::TokioIo;
+use presence_proto::identity::ExchangeKey;
+use presence_proto::light::PATH;
+use reqwest::StatusCode;
+use tokio::time::timeout;
+use tokio_websockets::{ClientBuilder, upgrade};
+use tower_service::Service;
+use url::Url;
+
+use super::discovery::{CROWDED, below};
+use super::proxy;
+use super::relay::{Failure, Relay};
+use super::wording::quoted;
+use crate::endpoint::root_cause;
+use crate::wire::{Stream, Wire};
+
+/// TCP, a proxy, TLS, WebSocket and Noise, one after the other.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+
+type AnyError = Box<dyn Error + Send + Sync>;
+
+/// Why there is no light link.
+pub(super) enum Obstacle {
+    /// Something on the way has answered in the relay's place, as it will the next time.
+    Barred(String),
+    /// As when the relay has just restarted, or packets were lost.
+    Broken(String),
+    Crowded,
+}
+
+impl From<Obstacle> for Failure {
+    fn from(obstacle: Obstacle) -> Self {
+        Self::Unreachable(match obstacle {
+            Obstacle::Barred(cause) | Obstacle::Broken(cause) => format!(
+                "its page loads, but no WebSocket gets through ({cause}); \
+                 let proxies on the way pass WebSocket upgrades of {PATH}"
+            ),
+            Obstacle::Crowded => CROWDED.into(),
+        })
+    }
+}
+
+/// `base` is the URL below which the relay's page was found.
+pub(super) async fn connect(relay: &Relay, base: &Url, key: ExchangeKey) -> Result<Wire, Obstacle> {
+    let connecting = async {
+        let stream = websocket(&below(base, PATH), relay.shared.tls.clone()).await?;
+        Ok(Wire::open_light(stream, key, &relay.shared.config.secret).await?)
+    };
+    let connected = timeout(CONNECT_TIMEOUT, connecting).await;
+    connected.map_err(|_| Obstacle::Broken("timed out".into()))?.map_err(obstacle)
+}
+
+fn obstacle(error: AnyError) -> Obstacle {
+    let status = match error.downcast_ref() {
+        Some(tokio_websockets::Error::Upgrade(upgrade::Error::DidNotSwitchProtocols(code))) => {
+            StatusCode::from_u16(*code).ok()
+        }
+        _ => None,
+    };
+    match status {
+        Some(StatusCode::TOO_MANY_REQUESTS) => Obstacle::Crowded,
+        Some(status) if status.is_server_error() => Obstacle::Broken(format!("it answers {status}")),
+        Some(status) => Obstacle::Barred(format!("it answers {status}")),
+        None => Obstacle::Broken(quoted(&root_cause(&*error))),
+    }
+}
+
+async fn websocket(url: &Url, tls: Arc<rustls::ClientConfig>) -> Result<Box<dyn Stream>, AnyError> {
+    let target = url.as_str().parse()?;
+    let mut tcp = HttpConnector::new();
+    tcp.enforce_http(false);
+    tcp.set_nodelay(true);
+    let mut direct = HttpsConnector::from((tcp, tls.clone()));
+    let proxy = proxy::for_url(url)
+        .and_then(|proxy| Matcher::builder().all(proxy.to_string()).build().intercept(&target));
+    let stream: Box<dyn Stream> = match proxy {
+        None => Box::new(TokioIo::new(direct.call(target).await?)),
+        // Also for plain HTTP, since proxies do not pass an upgrade on.
+        Some(proxy) => {
+            let tunnel = Tunnel::new(proxy.uri().clone(), direct);
+            let tunnel = proxy.basic_auth().cloned().into_iter().fold(tunnel, Tunnel::with_auth);
+            Box::new(TokioIo::new(HttpsConnector::from((tunnel, tls)).call(target).await?))
+        }
+    };
+    // The relay says nothing until it is spoken to, so the library has read no more than its response.
+    let (socket, _) = ClientBuilder::new().uri(url.as_str())?.connect_on(stream).await?;
+    Ok(socket.into_inner())
+}
