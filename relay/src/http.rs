@@ -40,6 +40,8 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(250);
 const READ_BUFFER_BYTES: usize = 16 * 1024;
 /// After a restart all nodes return at once. The system lowers this to its own limit.
 const BACKLOG: u32 = 4096;
+/// Of each connection. Linux doubles it, and would otherwise hold 4 MiB for a node that does not read.
+const SEND_BUFFER_BYTES: u32 = 128 * 1024;
 
 /// `flag` is the one that named the address.
 pub fn listen(address: SocketAddr, flag: &str) -> anyhow::Result<TcpListener> {
@@ -47,6 +49,7 @@ pub fn listen(address: SocketAddr, flag: &str) -> anyhow::Result<TcpListener> {
     let listener = socket.and_then(|socket| {
         // On Windows this would let another program take the port.
         socket.set_reuseaddr(cfg!(unix))?;
+        socket.set_send_buffer_size(SEND_BUFFER_BYTES)?;
         socket.bind(address)?;
         socket.listen(BACKLOG)
     });

@@ -10,7 +10,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
-use self::targets::{SEPARATOR, bodies, framing, relay, room};
+use self::targets::{SEPARATOR, bodies, framing, light, relay, room};
 
 /// Postcard's largest `u32` and `u64`, and text that must never reach a terminal.
 const NASTY: &[&[u8]] = &[
@@ -94,6 +94,11 @@ proptest! {
     }
 
     #[test]
+    fn a_light_link_carries_what_was_sent_or_nothing(bytes in script(light::samples(), 8)) {
+        light::check(&bytes);
+    }
+
+    #[test]
     fn a_relay_outlasts_whatever_it_is_sent(bytes in script(relay::samples(), 80)) {
         relay::check(&bytes);
     }
@@ -106,6 +111,7 @@ fn undamaged_samples_get_all_the_way() {
         assert!(bodies::check(&sample), "{}", sample.escape_ascii());
     }
     assert!(framing::samples().iter().all(|sample| framing::check(sample)));
+    assert!(light::check(&light::samples().join(SEPARATOR)));
     assert!(room::check(&room::samples().join(SEPARATOR)));
     assert!(relay::check(&relay::samples().join(SEPARATOR)));
 }
@@ -116,6 +122,7 @@ fn write_corpus() {
     for (target, samples) in [
         ("bodies", bodies::samples()),
         ("framing", framing::samples()),
+        ("light", light::samples()),
         ("relay", relay::samples()),
         ("room", room::samples()),
     ] {

@@ -79,13 +79,21 @@ pub struct Internet {
 
 impl Internet {
     pub fn new() -> Self {
+        Self::with_relay_flags(&[])
+    }
+
+    pub fn with_relay_flags(flags: &[&str]) -> Self {
         let (world, router) = (World::default(), Namespace::new());
         let servers = router.attach("site0", "10.0.0");
         router.run("nft 'add table inet faults; add chain inet faults forward { type filter hook forward priority 0; }'");
         let on_servers = || servers.enter(world.command("ip"));
         let listen = format!("{SERVERS}:3340");
         let relay = Running::start(
-            on_servers().arg(binary("presence-relay")).args(["--listen", &listen]).stderr(Stdio::null()),
+            on_servers()
+                .arg(binary("presence-relay"))
+                .args(["--listen", &listen])
+                .args(flags)
+                .stderr(Stdio::null()),
         );
         relay.line();
         let git = Running::start(

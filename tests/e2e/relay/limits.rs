@@ -57,16 +57,16 @@ fn an_unknown_addition_is_forwarded_and_one_past_a_limit_is_dropped_without_endi
 
 #[test]
 fn past_a_limit_on_connections_a_node_is_told_which_until_one_leaves() {
-    for (path_flag, path) in PATHS {
+    for (path_flags, path) in PATHS {
         for (flag, expected) in [
             ("--max-links=1", "limits.links"),
             ("--max-connections-per-address=1", "limits.connections_per_address"),
         ] {
-            let relay = RelayProcess::start(&[path_flag, flag]);
+            let relay = RelayProcess::on_path(path_flags, &[flag]);
             let first = Client::linked(&relay.url, None);
             Client::start(&[&relay.url], None).assert_refused(expected);
             first.shutdown();
-            relay.await_metric(&format!("links{{path=\"{path}\"}}"), 0.0);
+            relay.await_links(path, 0.0);
             Client::linked(&relay.url, None);
         }
     }
@@ -84,7 +84,7 @@ fn the_rate_limit_delays_the_latest_state_and_never_drops_it() {
 
 #[test]
 fn a_stalled_reader_holds_nobody_up_and_ends_with_the_latest() {
-    // Several times what the client's event queue, QUIC and the relay's window hold together.
+    // Several times what the client's event queue, TCP and the relay's window hold together.
     const VERSIONS: u64 = 200;
     let relay = RelayProcess::start(&["--max-messages-per-second=100000"]);
     let [sender, mut reader, mut stalled] = Client::team(&relay.url);

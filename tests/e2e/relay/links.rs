@@ -51,16 +51,16 @@ fn a_dial_that_reaches_nobody_or_another_key_fails() {
 #[test]
 fn a_killed_relay_is_noticed_and_its_successor_linked() {
     std::thread::scope(|scope| {
-        for (path_flag, _) in PATHS {
+        for (path_flags, _) in PATHS {
             scope.spawn(move || {
-                let relay = RelayProcess::start(&[path_flag]);
+                let relay = RelayProcess::start(path_flags);
                 let [mut one, mut other] = Client::team(&relay.url);
                 let address = relay.address();
                 drop(relay);
                 let status = one.await_status(is_unreachable);
                 assert!(format!("{status:?}").contains("that the relay is running"), "{status:?}");
 
-                let _relay = RelayProcess::start_at(&address, &[path_flag]);
+                let _relay = RelayProcess::start_at(&address, path_flags);
                 one.await_up();
                 other.await_up();
                 one.grant(&[other.key()]);
@@ -72,9 +72,13 @@ fn a_killed_relay_is_noticed_and_its_successor_linked() {
 }
 
 #[test]
-fn where_udp_goes_unanswered_the_link_takes_the_tcp_port() {
+fn where_udp_goes_unanswered_a_quic_link_takes_the_tcp_port() {
     let black_hole = UdpSocket::bind("127.0.0.1:0").unwrap();
-    let relay = RelayProcess::start(&["--public-addr", &black_hole.local_addr().unwrap().to_string()]);
+    let relay = RelayProcess::start(&[
+        "--only-link=quic",
+        "--public-addr",
+        &black_hole.local_addr().unwrap().to_string(),
+    ]);
     let [sender, mut reader] = Client::team(&format!("http://{}", relay.address()));
     sender.publish(1, 100);
     reader.await_state(1);

@@ -2,6 +2,7 @@
 
 mod config;
 mod failover;
+mod light;
 mod limits;
 mod links;
 mod networks;

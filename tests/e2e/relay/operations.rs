@@ -36,8 +36,8 @@ fn alerts_and_dashboard_name_only_metrics_that_exist() {
 
 #[test]
 fn sigterm_delivers_what_is_held_back_and_reports_no_peer_down() {
-    for (path_flag, path) in PATHS {
-        let mut relay = RelayProcess::start(&[path_flag, "--max-messages-per-second=1"]);
+    for (path_flags, path) in PATHS {
+        let mut relay = RelayProcess::on_path(path_flags, &["--max-messages-per-second=1"]);
         let [sender, mut reader] = Client::team(&relay.url);
         // The first costs seconds of the sender's rate, so the second waits.
         sender.publish(1, 100_000);

@@ -1,4 +1,4 @@
-//! Tokens, on the UDP and the TCP path.
+//! Tokens, on every kind of link.
 
 use std::fs;
 
@@ -6,10 +6,10 @@ use super::support::{Client, PATHS, RelayProcess};
 
 #[test]
 fn only_a_current_token_admits_and_a_reload_needs_no_restart() {
-    for (path_flag, path) in PATHS {
+    for (path_flags, path) in PATHS {
         let tokens = tempfile::NamedTempFile::new().unwrap();
         fs::write(&tokens, "old-secret\nkept-secret\n").unwrap();
-        let relay = RelayProcess::start(&[path_flag, "--token-file", tokens.path().to_str().unwrap()]);
+        let relay = RelayProcess::on_path(path_flags, &["--token-file", tokens.path().to_str().unwrap()]);
         Client::start(&[&relay.url], None).assert_refused("asks for a token");
         Client::start(&[&relay.url], Some("new-secret")).assert_refused("does not accept this token");
         let [mut old, mut kept] =

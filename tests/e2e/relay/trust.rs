@@ -22,14 +22,14 @@ const ADVICE_QUOTED: &str = r#"upgrade\" with [1m`make install`"#;
 fn a_token_is_withheld_from_one_relay_and_still_opens_another() {
     let tokens = tempfile::NamedTempFile::new().unwrap();
     fs::write(&tokens, "secret\n").unwrap();
-    for (path_flag, path) in PATHS {
-        let flags = [path_flag, "--token-file", tokens.path().to_str().unwrap()];
-        let [trusted, other] = [(); 2].map(|()| RelayProcess::start(&flags));
+    for (path_flags, path) in PATHS {
+        let flags = ["--token-file", tokens.path().to_str().unwrap()];
+        let [trusted, other] = [(); 2].map(|()| RelayProcess::on_path(path_flags, &flags));
         let mut client = Client::unopened(&[&trusted.url, &other.url], Some("secret"));
         client.links.withhold_token(vec![other.url.parse().unwrap()]);
         client.links.open();
         client.assert_refused("asks for a token");
-        trusted.await_metric(&format!("links{{path=\"{path}\"}}"), 1.0);
+        trusted.await_links(path, 1.0);
     }
 }
 

@@ -51,7 +51,7 @@ impl Build {
         machine
     }
 
-    /// `flag` is one of [`PATHS`](crate::relay::support::PATHS).
+    /// `flag` is one of [`QUIC_PATHS`](crate::relay::support::QUIC_PATHS).
     fn relay(self, flag: &str) -> RelayProcess {
         let mut command = Command::new(self.program("presence-relay"));
         RelayProcess::spawn(command.env_clear().args(["--listen=127.0.0.1:0", "--metrics=127.0.0.1:0", flag]))

@@ -11,14 +11,14 @@ use super::CLIENTS;
 use super::recording::{assert_keeps, steady};
 use super::{Build, join};
 use crate::journal::{mcp, on_board, post};
-use crate::relay::support::PATHS;
+use crate::relay::support::QUIC_PATHS;
 use crate::room::support::{files_under, write_task};
 use crate::sessions::agent::{Agent, Event};
 use crate::sessions::{sees_overlaps, text, with_line};
 
 /// Every command that prints JSON, in a room with a relay, a peer and a Harnery machine.
 fn commands(build: Build) -> Value {
-    let (world, relay) = (World::default(), build.relay(PATHS[0].0));
+    let (world, relay) = (World::default(), build.relay(QUIC_PATHS[0].0));
     let [desk, laptop] = ["desk", "laptop"].map(|label| build.machine(&world, label));
     write_task(&world, "attic", "Shared by Harnery");
     join(&[&desk, &laptop], &["--relay", &relay.url]);
@@ -138,12 +138,12 @@ fn mcp(build: Build) -> Value {
 /// A relay's well-known page and health check, and its metrics' types and series.
 fn relay(build: Build) -> Value {
     let body = |response: String| response.split_once("\r\n\r\n").unwrap().1.to_owned();
-    let served = PATHS.map(|(flag, path)| {
+    let served = QUIC_PATHS.map(|(flag, path)| {
         let relay = build.relay(flag);
         let page: Value = serde_json::from_str(&body(relay.get("/.well-known/presence-relay"))).unwrap();
         (path.to_owned(), json!({"page": page, "health": body(relay.get("/healthz"))}))
     });
-    let metrics = body(build.relay(PATHS[0].0).metrics());
+    let metrics = body(build.relay(QUIC_PATHS[0].0).metrics());
     let names = metrics.lines().filter_map(|line| match line.strip_prefix('#') {
         Some(comment) => comment.starts_with(" TYPE").then_some(line),
         None => line.split(' ').next(),

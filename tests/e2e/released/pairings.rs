@@ -9,7 +9,7 @@ use super::join;
 use super::recording::assert_keeps;
 use crate::journal::{on_board, post};
 use crate::plan::{add, sees_task};
-use crate::relay::support::PATHS;
+use crate::relay::support::QUIC_PATHS;
 use crate::room::support::member;
 use crate::sessions::{session, text, with_line};
 
@@ -184,7 +184,7 @@ fn by_direct_links() {
 #[ignore = "needs the release"]
 fn a_plan_works_beside_released_nodes_and_behind_either_relay() {
     for build in [Released, Today] {
-        let relay = build.relay(PATHS[0].0);
+        let relay = build.relay(QUIC_PATHS[0].0);
         let team = Team::start("relay", &["--no-direct", "--relay", &relay.url]);
         let [old, adder, _, taker] = team.members.each_ref().map(|member| &member.machine);
         let id = add(adder, &["A task"]);
@@ -209,14 +209,15 @@ fn a_plan_works_beside_released_nodes_and_behind_either_relay() {
 }
 
 fn by_relay(build: Build) {
-    for (flag, path) in PATHS {
+    for (flag, path) in QUIC_PATHS {
         for visibility in VISIBILITIES {
             println!("{path}");
             let relay = build.relay(flag);
             let team = Team::start("relay", &[visibility, "--no-direct", "--relay", &relay.url]);
-            // Today's nodes are free to reach today's relay in another way.
-            let on_path = if build == Released { 4.0 } else { 2.0 };
-            assert!(relay.metric(&format!("links{{path=\"{path}\"}}")) >= on_path, "{}", relay.metrics());
+            if build == Today {
+                assert_eq!(relay.links("light"), 2.0);
+            }
+            assert_eq!(relay.links(path), if build == Released { 4.0 } else { 2.0 });
             team.works_together();
             assert_eq!(relay.metric("refusals_total{reason=\"message\"}"), 0.0);
         }
@@ -233,4 +234,13 @@ fn by_the_released_relay() {
 #[ignore = "needs the release"]
 fn by_todays_relay() {
     by_relay(Today);
+}
+
+#[test]
+#[ignore = "needs the release"]
+fn a_released_node_is_told_when_a_relay_has_switched_quic_off() {
+    let (world, relay) = (World::default(), Today.relay("--only-link=light"));
+    let desk = Released.machine(&world, "desk");
+    desk.up(&["--relay", &relay.url]);
+    desk.warns("needs Presence 0.2.0 or later");
 }

@@ -9,7 +9,7 @@ use super::Build::{self, Released, Today};
 use super::recording::assert_keeps;
 use super::{CLIENTS, join};
 use crate::journal::{inbox, on_board, post};
-use crate::relay::support::PATHS;
+use crate::relay::support::QUIC_PATHS;
 use crate::room::support::member;
 use crate::sessions::agent::{Agent, Event};
 use crate::sessions::session;
@@ -57,7 +57,7 @@ fn memory(machine: &Machine) -> Value {
 #[test]
 #[ignore = "needs the release"]
 fn a_home_is_upgraded_in_place() {
-    let (world, relay) = (World::default(), Released.relay(PATHS[0].0));
+    let (world, relay) = (World::default(), Released.relay(QUIC_PATHS[0].0));
     let [mut desk, laptop] = ["desk", "laptop"].map(|label| Released.machine(&world, label));
     fs::create_dir(world.path("bin")).unwrap();
     install(Released, &world);

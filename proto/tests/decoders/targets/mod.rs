@@ -3,6 +3,7 @@
 
 pub mod bodies;
 pub mod framing;
+pub mod light;
 pub mod relay;
 pub mod room;
 mod valid;

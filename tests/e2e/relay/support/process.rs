@@ -28,6 +28,11 @@ impl RelayProcess {
         Self::start_at("127.0.0.1:0", flags)
     }
 
+    /// `path` is the flags of one of [`super::PATHS`].
+    pub fn on_path(path: &[&str], flags: &[&str]) -> Self {
+        Self::start(&[path, flags].concat())
+    }
+
     pub fn start_at(address: &str, flags: &[&str]) -> Self {
         Self::spawn(relay_command().args(["--listen", address, "--metrics", "127.0.0.1:0"]).args(flags))
     }
@@ -42,6 +47,10 @@ impl RelayProcess {
         let relay = Self { child, log, banner, url };
         assert!(!relay.url.is_empty(), "the relay did not start");
         relay
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.child.id()
     }
 
     pub fn log_text(&self) -> String {
@@ -80,6 +89,14 @@ impl RelayProcess {
 
     pub fn await_metric(&self, series: &str, value: f64) {
         eventually(&format!("{series} is {value}"), || self.metric(series), |seen| *seen == value);
+    }
+
+    pub fn links(&self, path: &str) -> f64 {
+        self.metric(&format!("links{{path=\"{path}\"}}"))
+    }
+
+    pub fn await_links(&self, path: &str, count: f64) {
+        eventually(&format!("{count} links are {path}"), || self.links(path), |seen| *seen == count);
     }
 
     /// Waits until two nodes have each been sent the other's grant and state.

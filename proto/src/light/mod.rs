@@ -206,3 +206,6 @@ impl Opener {
         Ok(piece)
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,175 @@
+//! What is particular to the light link: its secrecy, its watch for silence, and its place beside QUIC.
+
+use std::fs;
+use std::thread::{scope, sleep};
+use std::time::Duration;
+
+use presence_link::RelayStatus;
+use presence_proto::link::{Control, Message};
+use presence_tests::{World, eventually};
+use tempfile::NamedTempFile;
+
+use super::support::{Client, Gateway, NOWHERE, QUIC_PATHS, RelayProcess};
+
+const TOKEN: &str = "3f9a1c7e5b2d8046aa11";
+
+fn token_file() -> (NamedTempFile, String) {
+    let file = NamedTempFile::new().unwrap();
+    fs::write(&file, TOKEN).unwrap();
+    let flag = format!("--token-file={}", file.path().display());
+    (file, flag)
+}
+
+fn pair_up(one: &mut Client, other: &mut Client) {
+    one.grant(&[other.key()]);
+    other.grant(&[one.key()]);
+    one.publish(1, 10_000);
+    other.publish(1, 10_000);
+    one.await_state(1);
+    other.await_state(1);
+}
+
+#[test]
+fn a_listener_on_plain_http_learns_no_token_key_or_record() {
+    let (_file, flag) = token_file();
+    let relay = RelayProcess::start(&[&flag]);
+    let gateway = Gateway::start(&relay, |path| Some(path));
+    let [mut one, mut other] = [(); 2].map(|()| Client::linked(&gateway.url, Some(TOKEN)));
+    pair_up(&mut one, &mut other);
+    assert_eq!(relay.links("light"), 2.0);
+    assert!(gateway.has_heard(b"GET /link HTTP/1.1"));
+    let record = one.state(1, 10_000);
+    let signature: &[u8; 64] = record.as_bytes().last_chunk().unwrap();
+    for secret in [TOKEN.as_bytes(), &one.key().0, one.key().to_string().as_bytes(), signature] {
+        assert!(!gateway.has_heard(secret), "{}", secret.escape_ascii());
+    }
+}
+
+#[test]
+fn behind_a_proxy_that_passes_only_the_tunnel_a_node_falls_back_and_still_hides_its_token() {
+    for (path_flag, path) in QUIC_PATHS {
+        let (_file, flag) = token_file();
+        let relay = RelayProcess::start(&[&flag, path_flag]);
+        let gateway = Gateway::barring_the_light_link(&relay);
+        let mut fallen_back = Client::start(&[&gateway.url], Some(TOKEN));
+        assert_eq!(fallen_back.await_status(|_| true), RelayStatus::Linked);
+        fallen_back.await_up();
+        let mut light = Client::linked(&relay.url, Some(TOKEN));
+        pair_up(&mut fallen_back, &mut light);
+        assert_eq!([relay.links("light"), relay.links(path)], [1.0, 1.0]);
+        assert!(!gateway.has_heard(TOKEN.as_bytes()), "{path}");
+    }
+}
+
+#[test]
+fn a_proxy_that_only_cuts_the_light_link_off_leads_to_quic_too() {
+    let relay = RelayProcess::start(&[]);
+    let gateway = Gateway::start(&relay, |path| Some(if path == "/link" { NOWHERE } else { path }));
+    let mut client = Client::start(&[&gateway.url], None);
+    let status = client.await_status(|_| true);
+    assert!(
+        matches!(&status, RelayStatus::Unreachable(why) if why.contains("upgrades of /link")),
+        "{status:?}"
+    );
+    client.await_up();
+    assert_eq!(relay.links("udp"), 1.0);
+}
+
+#[test]
+fn links_of_every_kind_count_against_the_same_limits() {
+    for (path_flag, _) in QUIC_PATHS {
+        for (flag, expected) in [
+            ("--max-links=2", "limits.links"),
+            ("--max-connections-per-address=2", "limits.connections_per_address"),
+        ] {
+            let relay = RelayProcess::start(&[path_flag, flag]);
+            let urls = [relay.url.clone(), Gateway::barring_the_light_link(&relay).url];
+            let _seated = urls.each_ref().map(|url| Client::linked(url, None));
+            urls.iter().for_each(|url| Client::start(&[url], None).assert_refused(expected));
+        }
+    }
+}
+
+#[test]
+fn a_relay_is_found_under_a_path_and_at_the_root_of_a_url_with_a_path() {
+    let relay = RelayProcess::start(&["--only-link=light"]);
+    let gateway = Gateway::start(&relay, |path| path.strip_prefix("/tools/presence"));
+    let urls = [
+        format!("{}/tools/presence", gateway.url),
+        format!("{}/tools/presence/", gateway.url),
+        format!("{}/relay", relay.url),
+    ];
+    let _linked = urls.map(|url| Client::linked(&url, None));
+    assert_eq!(relay.links("light"), 3.0);
+    let named = RelayProcess::start(&["--url=https://example.com/tools/presence/"]);
+    assert_eq!(named.banner, "presence up --relay https://example.com/tools/presence\n");
+}
+
+#[test]
+fn a_node_says_why_when_quic_is_switched_off_at_either_end() {
+    let world = World::default();
+    let relay = RelayProcess::start(&["--only-link=light"]);
+    let desk = world.machine("desk");
+    desk.up(&["--relay", &Gateway::barring_the_light_link(&relay).url, "--no-direct"]);
+    assert!(desk.warns("it answers 404 Not Found").contains("pass WebSocket upgrades of /link"));
+
+    let relay = RelayProcess::start(&["--only-link=quic"]);
+    desk.write_config("relay_quic = false\n");
+    desk.up(&["--relay", &relay.url]);
+    desk.warns("only QUIC links, which `relay_quic = false` rules out");
+    desk.write_config("");
+    desk.up(&[]);
+    relay.await_links("udp", 1.0);
+}
+
+#[cfg(target_os = "linux")]
+fn udp_sockets(pid: u32) -> usize {
+    let tables = ["udp", "udp6"]
+        .map(|table| fs::read_to_string(format!("/proc/{pid}/net/{table}")).unwrap_or_default());
+    let inodes =
+        tables.iter().flat_map(|table| table.lines().filter_map(|line| line.split_whitespace().nth(9)));
+    let sockets: Vec<_> = inodes.map(|inode| std::path::PathBuf::from(format!("socket:[{inode}]"))).collect();
+    let open = fs::read_dir(format!("/proc/{pid}/fd")).unwrap().flatten();
+    open.filter(|file| fs::read_link(file.path()).is_ok_and(|target| sockets.contains(&target))).count()
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn on_the_light_link_alone_neither_end_opens_an_iroh_endpoint() {
+    let world = World::default();
+    let relay = RelayProcess::start(&["--only-link=light"]);
+    let [desk, laptop] = world.team(["desk", "laptop"], &["--relay", &relay.url, "--no-direct"]);
+    laptop.announce("s", "light");
+    desk.sees_via("light", "relay");
+    let daemon = desk.daemon_pid().unwrap();
+    assert_eq!([udp_sockets(daemon), udp_sockets(relay.pid())], [0, 0]);
+    desk.up(&["--direct"]);
+    eventually("direct links have their endpoint", || udp_sockets(daemon), |sockets| *sockets > 0);
+}
+
+#[test]
+#[cfg(unix)]
+fn silence_ends_a_link_at_either_end_and_idleness_does_not() {
+    use presence_tests::signal;
+    /// Longer than either end bears silence.
+    const IDLE: Duration = Duration::from_secs(12);
+    scope(|scope| {
+        scope.spawn(|| {
+            let relay = RelayProcess::start(&[]);
+            let [sender, mut reader] = Client::team(&relay.url);
+            sleep(IDLE);
+            sender.publish(1, 100);
+            reader.await_state(1);
+            assert!(!relay.log_text().contains("link down"));
+
+            signal(relay.pid(), "STOP");
+            reader.await_down();
+        });
+        let relay = RelayProcess::start(&[]);
+        let gateway = Gateway::start(&relay, |path| Some(path));
+        let [mut cut_off, mut peer] = [&gateway.url, &relay.url].map(|url| Client::linked(url, None));
+        pair_up(&mut cut_off, &mut peer);
+        gateway.fall_silent();
+        peer.await_message(|message| *message == Message::Control(Control::PeerDown(cut_off.key())));
+    });
+}

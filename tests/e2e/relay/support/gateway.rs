@@ -1,0 +1,108 @@
+//! A reverse proxy for plain HTTP that passes only some paths, and keeps what it sees.
+
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+use super::RelayProcess;
+
+pub struct Gateway {
+    pub url: String,
+    shared: Arc<Shared>,
+}
+
+#[derive(Default)]
+struct Shared {
+    /// What each end of each connection has sent.
+    heard: Mutex<Vec<Vec<u8>>>,
+    silent: AtomicBool,
+}
+
+/// A route to this hangs up without an answer.
+pub const NOWHERE: &str = "";
+
+impl Gateway {
+    /// `route` gives the relay's path for that of a connection's first request. `None` is answered with a 404.
+    pub fn start(relay: &RelayProcess, route: fn(&str) -> Option<&str>) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let gateway =
+            Self { url: format!("http://{}", listener.local_addr().unwrap()), shared: Arc::default() };
+        let (upstream, shared) = (relay.address(), gateway.shared.clone());
+        thread::spawn(move || {
+            for client in listener.incoming().flatten() {
+                let (upstream, shared) = (upstream.clone(), shared.clone());
+                thread::spawn(move || serve(client, &upstream, route, &shared));
+            }
+        });
+        gateway
+    }
+
+    /// As one that was set up for version 0.1.0, and passes nothing else.
+    pub fn barring_the_light_link(relay: &RelayProcess) -> Self {
+        Self::start(relay, |path| {
+            ["/.well-known/presence-relay", "/ping", "/relay"].contains(&path).then_some(path)
+        })
+    }
+
+    /// From now on it passes nothing, and closes nothing.
+    pub fn fall_silent(&self) {
+        self.shared.silent.store(true, Ordering::Relaxed);
+    }
+
+    /// A node masks what it sends in a WebSocket, which hides nothing, so each mask is tried too.
+    pub fn has_heard(&self, secret: &[u8]) -> bool {
+        let is_secret = |window: &[u8]| {
+            let mask: Vec<_> = window.iter().zip(secret).map(|(seen, plain)| seen ^ plain).collect();
+            mask[4..] == mask[..mask.len() - 4]
+        };
+        self.shared.heard.lock().unwrap().iter().any(|stream| stream.windows(secret.len()).any(is_secret))
+    }
+}
+
+fn serve(
+    mut client: TcpStream,
+    upstream: &str,
+    route: fn(&str) -> Option<&str>,
+    shared: &Shared,
+) -> Option<()> {
+    let mut head = String::new();
+    while !head.ends_with("\r\n\r\n") {
+        let mut byte = [0];
+        client.read_exact(&mut byte).ok()?;
+        head.push(byte[0].into());
+    }
+    shared.heard.lock().unwrap().push(head.clone().into());
+    let path = head.split([' ', '?']).nth(1)?;
+    let Some(routed) = route(path) else {
+        return client
+            .write_all(b"HTTP/1.1 404 Not Found\r\nConnection: close\r\nContent-Length: 0\r\n\r\n")
+            .ok();
+    };
+    let mut relay = (routed != NOWHERE).then(|| TcpStream::connect(upstream))?.ok()?;
+    relay.write_all(head.replacen(path, routed, 1).as_bytes()).ok()?;
+    thread::scope(|scope| {
+        scope.spawn(|| copy(&client, &relay, shared));
+        copy(&relay, &client, shared);
+    });
+    Some(())
+}
+
+fn copy(mut from: &TcpStream, mut to: &TcpStream, Shared { heard, silent }: &Shared) {
+    let stream = {
+        let mut heard = heard.lock().unwrap();
+        heard.push(Vec::new());
+        heard.len() - 1
+    };
+    let mut buffer = [0; 4096];
+    while let Ok(length @ 1..) = from.read(&mut buffer) {
+        heard.lock().unwrap()[stream].extend(&buffer[..length]);
+        if !silent.load(Ordering::Relaxed) {
+            _ = to.write_all(&buffer[..length]);
+        }
+    }
+    if !silent.load(Ordering::Relaxed) {
+        _ = to.shutdown(Shutdown::Both);
+    }
+}
