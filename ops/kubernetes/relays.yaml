@@ -30,7 +30,7 @@ spec:
       containers:
         - name: relay
           image: presence-relay
-          # An Ingress carries no UDP.
+          # An Ingress carries no UDP. Without nodes of version 0.1.0, add --only-link=light.
           args: [--tcp-only, --behind-proxy, --token-file=/secrets/tokens, "--metrics=0.0.0.0:9340"]
           ports:
             - {name: http, containerPort: 3340}
@@ -42,7 +42,7 @@ spec:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5
           resources:
-            requests: {cpu: 100m, memory: 128Mi}
+            requests: {cpu: 100m, memory: 192Mi}
             limits: {memory: 4Gi}
           securityContext:
             allowPrivilegeEscalation: false

@@ -31,12 +31,12 @@ groups:
         annotations:
           summary: "Relay {{ $labels.instance }} is above 80 % of its memory for records. Raise limits.stored_bytes or add a relay."
       - alert: PresenceRelayRefusingNodes
-        expr: rate(presence_relay_refusals_total{reason=~"links|address|memory|key_limit"}[5m]) > 0
+        expr: rate(presence_relay_refusals_total{reason=~"links|address|memory|key_limit|quic"}[5m]) > 0
         for: 10m
         labels:
           severity: warning
         annotations:
-          summary: "Relay {{ $labels.instance }} refuses nodes ({{ $labels.reason }}). Its log names the limit."
+          summary: "Relay {{ $labels.instance }} refuses nodes ({{ $labels.reason }}). Its log names the limit, or the nodes that need QUIC."
       - alert: PresenceRelayReloadFailing
         expr: presence_relay_failing_reloads > 0
         for: 5m
