@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use presence_link::outbox::{Outbox, Queue, outbox};
+use presence_link::outbox::{Outbox, Queue, Staged, outbox};
 use presence_proto::identity::MachineKey;
 use presence_proto::link::LinkId;
 use presence_proto::relay::{Input, Limits, Output, Relay};
@@ -29,6 +29,8 @@ pub struct Hub {
 struct State {
     relay: Relay,
     outboxes: HashMap<LinkId, (MachineKey, Outbox)>,
+    /// Sent once the lock is free, so that all that a step has for a link shares a write.
+    staged: Vec<Staged>,
     last_link: u64,
 }
 
@@ -51,7 +53,12 @@ impl Drop for Joined<'_> {
 
 impl Hub {
     pub fn new(limits: Limits, metrics: Arc<Metrics>, health: Health) -> Arc<Self> {
-        let state = Mutex::new(State { relay: Relay::new(limits), outboxes: HashMap::new(), last_link: 0 });
+        let state = Mutex::new(State {
+            relay: Relay::new(limits),
+            outboxes: HashMap::new(),
+            staged: Vec::new(),
+            last_link: 0,
+        });
         Arc::new(Self { state, started: Instant::now(), deadline_moved: Notify::new(), metrics, health })
     }
 
@@ -93,7 +100,7 @@ impl Hub {
         }
     }
 
-    fn step(&self, State { relay, outboxes, .. }: &mut State, input: Input) {
+    fn step(&self, State { relay, outboxes, staged, .. }: &mut State, input: Input) {
         let deadline = relay.next_deadline();
         relay.handle(input, Timestamp(0) + self.started.elapsed());
         if relay.next_deadline() != deadline {
@@ -104,7 +111,7 @@ impl Hub {
                 Output::Send { link, encoded } => {
                     if let Some((_, outbox)) = outboxes.get(&link) {
                         self.metrics.sent_bytes.inc_by(encoded.len() as u64);
-                        outbox.push(encoded);
+                        staged.extend(outbox.stage(encoded));
                     }
                 }
                 Output::Flush { link } => {
@@ -127,6 +134,9 @@ impl Hub {
         let tripwire = self.health.tripwire();
         let result = act(&mut state);
         tripwire.disarm();
+        let staged = std::mem::take(&mut state.staged);
+        drop(state);
+        drop(staged);
         Some(result)
     }
 }

@@ -10,6 +10,7 @@ use bytes::{Buf, Bytes};
 use curve25519_dalek::MontgomeryPoint;
 use ed25519_dalek::{Signature, Signer, SigningKey, VerifyingKey};
 use rand::{CryptoRng, RngExt};
+use snow::resolvers::{FallbackResolver, RingResolver};
 use snow::{Builder, HandshakeState, StatelessTransportState};
 
 use crate::frame::{Deframer, TooLarge};
@@ -22,7 +23,8 @@ pub const PATH: &str = "/link";
 pub const MAX_CHUNK_BYTES: usize = 4096;
 
 /// Pattern `NK`: the relay's key is known, and both ends add one that lasts only for this link.
-const NOISE: &str = "Noise_NK_25519_ChaChaPoly_BLAKE2s";
+/// A relay encrypts each delivery, and with ChaCha in pure Rust that took a quarter of its time.
+const NOISE: &str = "Noise_NK_25519_AESGCM_BLAKE2s";
 const PROLOGUE: &[u8] = b"presence light link 1";
 const PROOF_DOMAIN: &[u8] = b"presence link proof\0";
 const TAG_BYTES: usize = 16;
@@ -112,7 +114,8 @@ impl Answering {
 }
 
 fn builder<'a>(rng: &mut impl CryptoRng) -> Builder<'a> {
-    let resolver = Box::new(SeededResolver(rng.random()));
+    let resolver =
+        Box::new(FallbackResolver::new(Box::new(SeededResolver(rng.random())), Box::new(RingResolver)));
     let builder = Builder::with_resolver(NOISE.parse().expect("a known pattern"), resolver);
     builder.prologue(PROLOGUE).expect("the first prologue")
 }
@@ -200,8 +203,9 @@ impl Opener {
     }
 
     fn decrypt(&mut self, chunk: &[u8]) -> Result<Vec<u8>, ChunkError> {
-        let mut piece = vec![0; chunk.len().saturating_sub(TAG_BYTES)];
-        self.keys.read_message(self.opened, chunk, &mut piece)?;
+        let mut piece = vec![0; chunk.len()];
+        let length = self.keys.read_message(self.opened, chunk, &mut piece)?;
+        piece.truncate(length);
         self.opened += 1;
         Ok(piece)
     }

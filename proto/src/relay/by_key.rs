@@ -48,6 +48,8 @@ impl<V> ByKey<V> {
     }
 
     fn find(&self, key: MachineKey) -> Result<usize, usize> {
-        self.0.binary_search_by(|(held, _)| held.cmp(&key))
+        // The same order as that of the bytes, but keys nearly always differ in the first number.
+        let start = |key: &MachineKey| u64::from_be_bytes(*key.0.first_chunk().expect("a key is longer"));
+        self.0.binary_search_by(|(held, _)| start(held).cmp(&start(&key)).then_with(|| held.cmp(&key)))
     }
 }

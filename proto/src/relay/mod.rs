@@ -20,7 +20,7 @@ mod reader;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
 use self::holdings::{Holdings, Stamp};
 pub use self::io::{Input, Output, Stats};
@@ -52,8 +52,9 @@ struct Outputs {
 pub struct Relay {
     limits: Limits,
     keys: BTreeMap<LinkId, MachineKey>,
-    members: BTreeMap<MachineKey, Member>,
-    readers: BTreeMap<MachineKey, Reader>,
+    /// Hashed, since every delivery looks into both. No output may depend on their order.
+    members: HashMap<MachineKey, Member>,
+    readers: HashMap<MachineKey, Reader>,
     /// Addressee and author of every grant held, so that a newcomer finds those for it.
     grants: BTreeSet<(MachineKey, LinkId)>,
     delayed: BTreeSet<(Timestamp, LinkId)>,
@@ -165,15 +166,16 @@ impl Relay {
     fn make_room(&mut self, sender: LinkId) {
         // No link ends while an added record could go instead. Git carries those too.
         while self.outputs.stats.stored_bytes > self.limits.stored_bytes
-            && let Some(largest) = self.members.values_mut().max_by_key(|it| it.holdings.added_bytes())
+            && let Some((_, largest)) =
+                self.members.iter_mut().max_by_key(|(key, it)| (it.holdings.added_bytes(), **key))
             && let Some(freed) = largest.holdings.drop_added()
         {
             self.outputs.stats.stored_bytes -= freed;
             self.outputs.additions_dropped += 1;
         }
         while self.outputs.stats.stored_bytes > self.limits.stored_bytes
-            && let Some(largest) =
-                self.members.values().max_by_key(|it| (it.holdings.bytes(), it.link == sender))
+            && let Some((_, largest)) =
+                self.members.iter().max_by_key(|(key, it)| (it.holdings.bytes(), it.link == sender, **key))
         {
             self.refuse(largest.link, Refusal::MemoryFull);
         }

@@ -43,7 +43,8 @@ impl Path {
             Self::Udp => &["--only-link=quic"],
             Self::Tcp => &["--only-link=quic", "--tcp-only"],
         };
-        let limits = ["--max-links=20000", "--max-connections-per-address=20000"];
+        let limits =
+            ["--max-links=20000", "--max-connections-per-address=20000", "--max-stored-bytes=1073741824"];
         Relay::with(world, &[&["--listen", address], path, &limits[..]].concat())
     }
 

@@ -1,11 +1,14 @@
 //! The stream of a light link: [`presence_proto::light`] over a WebSocket, and the watch for silence.
 
-use std::time::{Duration, SystemTime};
+use std::sync::{Arc, LazyLock, Mutex};
+use std::time::{Duration, UNIX_EPOCH};
 
 use bytes::Bytes;
+use futures_util::FutureExt;
+use presence_proto::frame;
 use presence_proto::identity::{ExchangeKey, MachineKey};
 use presence_proto::light::{Channel, Dialling, Opener, RelaySecret, Sealer};
-use presence_proto::time::Timestamp;
+use tokio::task::unconstrained;
 use tokio::time::{Instant, timeout};
 
 use super::websocket::{Side, Stream, WebSocket};
@@ -23,7 +26,10 @@ struct Silence {
 const NODE_SILENCE: Silence = Silence { usual: Duration::from_secs(3), fatal: Duration::from_secs(6) };
 const RELAY_SILENCE: Silence = Silence { usual: Duration::from_secs(5), fatal: Duration::from_secs(9) };
 /// Keep-alives leave at multiples of this on the clock, so that those of many links share their wake-ups.
-const KEEP_ALIVE_GRID_MILLIS: u64 = 100;
+const KEEP_ALIVE_GRID: Duration = Duration::from_millis(100);
+/// One moment, and what the clock read then.
+static GRID_ORIGIN: LazyLock<(Instant, Duration)> =
+    LazyLock::new(|| (Instant::now(), UNIX_EPOCH.elapsed().unwrap_or_default()));
 
 impl Wire {
     /// The node's end of a light link, on a stream that has just been upgraded to a WebSocket.
@@ -54,7 +60,7 @@ impl Wire {
 
     fn light(socket: WebSocket, channel: Channel, peer: MachineKey, [ours, theirs]: [Silence; 2]) -> Self {
         let reader = Reader { socket: socket.clone(), opener: channel.opener, patience: theirs.fatal };
-        let writer = Writer { socket, sealer: channel.sealer, pause: ours.usual };
+        let writer = Writer { socket, sealer: Mutex::new(channel.sealer).into(), pause: ours.usual };
         Self {
             reader: super::Reader(Half::Light(reader)),
             writer: super::Writer { half: Half::Light(writer), peer },
@@ -84,24 +90,38 @@ impl Reader {
     }
 }
 
-pub(super) struct Writer {
+#[derive(Clone)]
+pub(crate) struct Writer {
     socket: WebSocket,
-    sealer: Sealer,
+    sealer: Arc<Mutex<Sealer>>,
     pause: Duration,
 }
 
 impl Writer {
-    pub fn write(&mut self, frames: Bytes) -> impl Future<Output = Result<(), WireError>> {
-        let keep_alive = frames.is_empty().then(|| self.sealer.keep_alive());
-        self.socket.send(self.sealer.seal(&frames).chain(keep_alive).collect::<Vec<_>>())
+    /// The messages are queued at once, and the future writes them. None make a keep-alive.
+    pub(super) fn write(&self, messages: &[Bytes]) -> impl Future<Output = Result<(), WireError>> {
+        let mut sealer = self.sealer.lock().expect("no holder panics");
+        let chunks = match messages {
+            [] => vec![sealer.keep_alive()],
+            _ => sealer.seal(&frame::encode(messages)).collect(),
+        };
+        self.socket.send(chunks)
     }
 
-    pub async fn finish(&mut self) {
+    /// False if not all could be written without waiting. The rest then goes with the next write.
+    pub fn write_now(&self, messages: &[Bytes]) -> bool {
+        // The caller's task may have used up its turn, which says nothing about this socket.
+        matches!(unconstrained(self.write(messages)).now_or_never(), Some(Ok(())))
+    }
+
+    pub(super) async fn finish(&self) {
         self.socket.close().await;
     }
 
-    pub fn next_keep_alive(&self) -> Instant {
-        let past_the_grid = Timestamp::from(SystemTime::now()).0 % KEEP_ALIVE_GRID_MILLIS;
-        Instant::now() + self.pause - Duration::from_millis(past_the_grid)
+    pub(super) fn keep_alive_after(&self, written_at: Instant) -> Instant {
+        let (began, clock) = *GRID_ORIGIN;
+        let due = (written_at + self.pause).duration_since(began);
+        let past_the_grid = (clock + due).as_nanos() % KEEP_ALIVE_GRID.as_nanos();
+        began + due - Duration::from_nanos(past_the_grid as u64)
     }
 }

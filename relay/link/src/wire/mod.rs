@@ -13,6 +13,7 @@ use presence_proto::link::{Control, MAX_MESSAGE_BYTES, Message};
 use presence_proto::record::RecordError;
 use tokio::time::{Instant, timeout};
 
+pub(crate) use self::light::Writer as Shortcut;
 pub use self::websocket::Stream;
 use crate::endpoint::root_cause;
 
@@ -102,7 +103,8 @@ impl Writer {
     /// Writes encoded messages in one piece, so that they share packets. Writing none keeps a light link alive.
     pub async fn write(&mut self, messages: &[Bytes]) -> Result<(), WireError> {
         match &mut self.half {
-            Half::Light(writer) => writer.write(frame::encode(messages)).await,
+            Half::Light(writer) => writer.write(messages).await,
+            Half::Quic(_) if messages.is_empty() => Ok(()),
             Half::Quic(writer) => writer.write(frame::encode(messages)).await,
         }
     }
@@ -119,10 +121,19 @@ impl Writer {
         let _ = Box::pin(timeout(LINGER, finished)).await;
     }
 
-    /// When a link that has just been written to must be written to again. QUIC sees to that itself.
-    pub(crate) fn next_keep_alive(&self) -> Option<Instant> {
+    /// When the link must be written to again. QUIC sees to that itself.
+    pub(crate) fn keep_alive_after(&self, written_at: Instant) -> Option<Instant> {
+        self.light().map(|writer| writer.keep_alive_after(written_at))
+    }
+
+    /// A second handle, by which another task can write while this one does not.
+    pub(crate) fn shortcut(&self) -> Option<Shortcut> {
+        self.light().cloned()
+    }
+
+    fn light(&self) -> Option<&light::Writer> {
         match &self.half {
-            Half::Light(writer) => Some(writer.next_keep_alive()),
+            Half::Light(writer) => Some(writer),
             Half::Quic(_) => None,
         }
     }

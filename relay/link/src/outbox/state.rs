@@ -1,0 +1,113 @@
+//! What waits in an outbox, and when it may be written.
+
+use std::collections::VecDeque;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use bytes::Bytes;
+use presence_proto::budget::{Budget, Rate};
+use presence_proto::time::Timestamp;
+use tokio::time::Instant;
+
+use crate::wire::Shortcut;
+
+/// A batch is copied once, so it stays small.
+const BATCH_BYTES: usize = 32 * 1024;
+/// A write costs far more than its bytes, so on a busy link small messages wait for company. One
+/// node's changes come more slowly than this, and never wait.
+const WRITE_RATE: Rate = Rate { interval: Duration::from_millis(40), burst: 20 };
+/// All busy links write on one beat, so that they share their wake-ups.
+static BEAT_BEGAN: LazyLock<Instant> = LazyLock::new(Instant::now);
+
+pub(super) enum Item {
+    Message(Bytes),
+    Marker,
+    /// A write by the shortcut has not gone through. The task's next write finishes it, or meets its error.
+    Unfinished,
+    End,
+}
+
+pub(super) struct State {
+    items: VecDeque<Item>,
+    writes: Budget,
+    /// With the batch that is being written.
+    pub queued_bytes: usize,
+    pub written_at: Instant,
+    /// Present only while the link's task rests, so that two never write at once.
+    pub shortcut: Option<Shortcut>,
+}
+
+impl State {
+    pub fn new() -> Self {
+        let (items, writes) = Default::default();
+        Self { items, writes, queued_bytes: 0, written_at: Instant::now(), shortcut: None }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.items.is_empty()
+    }
+
+    pub fn push(&mut self, item: Item) {
+        if let Item::Message(message) = &item {
+            self.queued_bytes += message.len();
+        }
+        self.items.push_back(item);
+    }
+
+    /// `None` if it may write at once.
+    pub fn next_beat(&self, now: Instant) -> Option<Instant> {
+        let now = beat_time(now);
+        (self.writes.available_at(WRITE_RATE) > now && self.queued_bytes < BATCH_BYTES).then(|| {
+            *BEAT_BEGAN
+                + Duration::from_millis((now.0 + 1).next_multiple_of(WRITE_RATE.interval.as_millis() as u64))
+        })
+    }
+
+    /// Leading messages, and the other item that follows them if there is one.
+    pub fn take_batch(&mut self, now: Instant) -> (Vec<Bytes>, Option<Item>) {
+        self.writes.spend(beat_time(now), WRITE_RATE);
+        let (mut batch, mut bytes, mut last) = (Vec::new(), 0, None);
+        while last.is_none() && bytes < BATCH_BYTES {
+            match self.items.pop_front() {
+                Some(Item::Message(message)) => {
+                    bytes += message.len();
+                    batch.push(message);
+                }
+                None => break,
+                other => last = other,
+            }
+        }
+        if self.items.is_empty() {
+            self.items = VecDeque::new();
+        }
+        (batch, last)
+    }
+
+    pub fn written(&mut self, batch: &[Bytes], now: Instant) {
+        self.queued_bytes -= batch.iter().map(Bytes::len).sum::<usize>();
+        self.written_at = now;
+    }
+
+    /// Writes one batch if it can. What it leaves is for the link's task.
+    pub fn write_by_shortcut(&mut self) {
+        let now = Instant::now();
+        if self.is_empty() || self.next_beat(now).is_some() {
+            return;
+        }
+        let Some(shortcut) = self.shortcut.take() else { return };
+        let (batch, last) = self.take_batch(now);
+        if let Some(last) = last {
+            self.items.push_front(last);
+        }
+        if shortcut.write_now(&batch) {
+            self.shortcut = Some(shortcut);
+        } else {
+            self.items.push_front(Item::Unfinished);
+        }
+        self.written(&batch, now);
+    }
+}
+
+fn beat_time(now: Instant) -> Timestamp {
+    Timestamp(0) + now.duration_since(*BEAT_BEGAN)
+}
