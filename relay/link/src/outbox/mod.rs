@@ -5,7 +5,7 @@
 
 mod state;
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
 use tokio::sync::Notify;
@@ -80,7 +80,8 @@ impl Drop for Staged {
 
 impl Shared {
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().expect("no holder panics")
+        // A panic in one write must not spread to the hub, which drops every outbox under its own lock.
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn push(&self, item: Item) {
