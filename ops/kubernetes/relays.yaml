@@ -42,7 +42,7 @@ spec:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5
           resources:
-            requests: {cpu: 100m, memory: 192Mi}
+            requests: {cpu: 100m, memory: 256Mi}
             limits: {memory: 4Gi}
           securityContext:
             allowPrivilegeEscalation: false
