@@ -75,8 +75,11 @@ impl Acceptor {
 
     async fn admit(&self, place: &Place, handshake: Handshake) -> Option<(Wire, Credential)> {
         let greeted = timeout(GREETING_TIMEOUT, greet(handshake)).await.map_err(WireError::lost).flatten();
-        let (mut wire, credential) =
-            greeted.inspect_err(|error| debug!(source = ?place.source, %error, "greeting failed")).ok()?;
+        let note_failure = |error: &WireError| {
+            self.metrics.failed_greetings.inc();
+            debug!(source = ?place.source, %error, "greeting failed");
+        };
+        let (mut wire, credential) = greeted.inspect_err(note_failure).ok()?;
         let verdict = match &place.seat {
             Ok(_) => self.tokens.check(credential),
             Err((refusal, _)) => Err(*refusal),
@@ -112,8 +115,9 @@ impl Acceptor {
         };
         tokio::select! {
             biased;
-            () = reading => {}
+            // First, or a sender that never pauses would use up the task's turn, and outlast its refusal.
             () = queue.write_to(writer, || self.hub.handle(Input::Flushed { link })) => {}
+            () = reading => {}
         }
         drop(joined);
         info!(?key, "link down");

@@ -20,6 +20,7 @@ type Label = [(&'static str, &'static str); 1];
 pub struct Metrics {
     links: Family<Label, Gauge>,
     refusals: Family<Label, Counter>,
+    pub failed_greetings: Counter,
     pub received_bytes: Counter,
     pub sent_bytes: Counter,
     /// Those that never reach the state machine, which counts the ones that it drops.
@@ -78,6 +79,11 @@ impl Metrics {
             ConstGauge::new(max_stored_bytes as f64),
         );
         registry.register("refusals", "Nodes turned away", self.refusals.clone());
+        registry.register(
+            "failed_greetings",
+            "Links that ended before their token",
+            self.failed_greetings.clone(),
+        );
         registry.register("received_bytes", "Bytes of messages from nodes", self.received_bytes.clone());
         registry.register("sent_bytes", "Bytes of messages to nodes", self.sent_bytes.clone());
         registry.register(

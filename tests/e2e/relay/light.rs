@@ -1,6 +1,8 @@
 //! What is particular to the light link: its secrecy, its watch for silence, and its place beside QUIC.
 
 use std::fs;
+use std::io::{Read, Write};
+use std::net::TcpStream;
 use std::thread::{scope, sleep};
 use std::time::Duration;
 
@@ -103,6 +105,32 @@ fn a_relay_is_found_under_a_path_and_at_the_root_of_a_url_with_a_path() {
     assert_eq!(relay.links("light"), 3.0);
     let named = RelayProcess::start(&["--url=https://example.com/tools/presence/"]);
     assert_eq!(named.banner, "presence up --relay https://example.com/tools/presence\n");
+}
+
+#[test]
+fn a_path_that_refuses_is_reported_and_the_token_goes_to_no_other_application() {
+    let relay = RelayProcess::start(&[]);
+    let gateway = Gateway::start(&relay, |path| match path {
+        // The relay answers this one with 426.
+        "/presence/.well-known/presence-relay" => Some("/link"),
+        "/ping" => Some("/healthz"),
+        _ => None,
+    });
+    let mut client = Client::start(&[&format!("{}/presence", gateway.url)], Some(TOKEN));
+    client.await_status(|status| matches!(status, RelayStatus::Unreachable(why) if why.contains("426")));
+    assert!(!gateway.has_heard(TOKEN.as_bytes()));
+}
+
+#[test]
+fn a_handshake_that_breaks_off_is_counted() {
+    let relay = RelayProcess::start(&[]);
+    let mut stream = TcpStream::connect(relay.address()).unwrap();
+    let upgrade =
+        "Connection: upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: a";
+    write!(stream, "GET /link HTTP/1.1\r\nHost: relay\r\n{upgrade}\r\n\r\n").unwrap();
+    stream.read_exact(&mut [0]).unwrap();
+    drop(stream);
+    relay.await_metric("failed_greetings_total", 1.0);
 }
 
 #[test]

@@ -59,8 +59,11 @@ pub(super) async fn discover(url: &Url, tls: &rustls::ClientConfig) -> Result<Fo
     root.set_path("/");
 
     // Version 0.1.0 ignored a URL's path, so one that leads nowhere must still find the relay at the root.
+    let mut refusal_at_path = None;
     if *url != root {
         let response = get(url, page::PATH).await.map_err(explain)?;
+        refusal_at_path =
+            Some(response.status()).filter(|it| ![StatusCode::OK, StatusCode::NOT_FOUND].contains(it));
         if response.status().is_server_error() {
             return Err(unexpected(response.status()));
         }
@@ -70,6 +73,10 @@ pub(super) async fn discover(url: &Url, tls: &rustls::ClientConfig) -> Result<Fo
     }
     let response = get(&root, page::PATH).await.map_err(explain)?;
     let not_a_relay = || "the server there is not a relay; check the URL".to_owned();
+    if let Some(status) = refusal_at_path {
+        // Something serves that path, so `/ping` at the root is another application's, which must not get the token.
+        return read_page(response, &root).await.map_err(explain)?.ok_or_else(|| unexpected(status));
+    }
     match response.status() {
         StatusCode::OK => read_page(response, &root).await.map_err(explain)?.ok_or_else(not_a_relay),
         StatusCode::NOT_FOUND => {

@@ -29,6 +29,7 @@ pub(super) async fn link(relay: &mut Relay, hub: Hub) -> Result<(), Failure> {
         }
         return Err(failure);
     }
+    relay.light_failures = 0;
     relay.report(RelayStatus::Linked).await;
     match relay.shared.run_link(wire, Source::Relay(relay.url.clone()), true, tunnel).await {
         Some(reason) => Err(Failure::Refused(refusal(&reason))),

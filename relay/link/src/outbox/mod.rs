@@ -117,8 +117,11 @@ impl Queue {
                 sleep_until(beat).await;
             }
             let (batch, last) = self.0.state().take_batch(Instant::now());
-            writer.write(&batch).await?;
-            self.0.state().written(&batch, Instant::now());
+            // An empty write is a keep-alive.
+            if !batch.is_empty() || last.is_none() {
+                writer.write(&batch).await?;
+                self.0.state().written(&batch, Instant::now());
+            }
             match last {
                 Some(Item::End) => return Ok(()),
                 Some(Item::Marker) => on_marker(),
