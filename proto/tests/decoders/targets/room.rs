@@ -77,9 +77,6 @@ pub fn samples() -> Vec<Vec<u8>> {
         record(Slot::State, 1015, false, &state),
         record(Slot::Journal, 1016, false, &page),
         step(Step::Entry(Number(1017)), &encode(&valid::entries()[0])),
-        step(Step::Message, &Message::Control(Control::PeerDown(PEER.key())).encode()),
-        step(Step::Wait { seconds: 100 }, &[]),
-        record(Slot::State, 1018, true, &state),
         // A task, a provisional take and a result, then a task that claims to be the peer's.
         step(
             Step::Statement(Version(1019)),
@@ -92,6 +89,10 @@ pub fn samples() -> Vec<Vec<u8>> {
         step(Step::Statement(Version(1021)), &encode(&(NOW, "peer", 2u8, [7u8; 5], Some(("id", "Wren"))))),
         step(Step::Added(Tag::MOVES, Version(1022)), &encode(&vec![[forged, vec![0; 64]].concat()])),
         step(Step::Added(Tag::CONSENTS, Version(1023)), &[7; 8]),
+        step(Step::Message, &Message::Control(Control::PeerDown(PEER.key())).encode()),
+        // So long a wait counts as sleep, which ends the link.
+        step(Step::Wait { seconds: 100 }, &[]),
+        record(Slot::State, 1024, true, &state),
     ]
 }
 
@@ -101,7 +102,7 @@ pub fn check(script: &[u8]) -> bool {
         bench.take(step, payload);
         bench.look();
     }
-    let read_state = bench.room.machines(bench.now).any(|peer| peer.version == Version(1018));
+    let read_state = bench.room.machines(bench.now).any(|peer| peer.version == Version(1024));
     let read_task = matches!(&bench.room.tasks(bench.now)[..], [it] if it.standing == Standing::Ready(None));
     read_state && read_task && bench.room.journal().entries().count() == valid::entries().len() + 1
 }
