@@ -22,7 +22,11 @@ pub struct ShowPlan {
 pub struct AddTask(pub NewTask);
 
 #[derive(Serialize, Deserialize)]
-pub struct ImportTasks(pub Vec<NewTask>);
+pub struct ImportTasks {
+    pub tasks: Vec<NewTask>,
+    /// Which list items of the file add nothing to the plan. The answer repeats them.
+    pub warnings: Vec<String>,
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct NewTask {

@@ -1,23 +1,40 @@
-//! The list items of a Markdown text, as plain words.
+//! The list items, headings and paragraphs of a Markdown text, as a tree of plain words.
+
+use std::ops::Range;
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
+use super::marks::{Marks, STRUCK, numbered};
+
+/// The level of a numbered line in bold, which people write in place of a heading.
+const BOLD_LEVEL: usize = 7;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Kind {
+    /// An item of any list.
+    #[default]
+    Bullet,
+    Heading,
+    /// A paragraph outside lists. The list that follows it is under it.
+    Prose,
+}
+
 #[derive(Debug, Default)]
 pub struct Item {
+    pub kind: Kind,
     pub line: usize,
-    /// Tells the lists of a file apart.
+    /// Tells the lists of a file apart. The headings of one level are a list too.
     pub list: usize,
     pub parent: Option<usize>,
-    /// In a numbered list.
-    pub number: Option<u64>,
-    /// `Some` if it has a box.
-    pub is_ticked: Option<bool>,
+    pub children: Vec<usize>,
+    pub marks: Marks,
     /// Without the items under it, and without markup other than backticks. Lines stay lines.
     pub text: String,
 }
 
 struct OpenList {
     start: usize,
+    parent: Option<usize>,
     /// What its last item said, and what that counted as.
     last_number: Option<(u64, u64)>,
 }
@@ -27,26 +44,45 @@ pub fn items(markdown: &str) -> Vec<Item> {
     let source = tidied(markdown);
     let options = Options::ENABLE_STRIKETHROUGH | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
     let (mut items, mut lists, mut open) = (Vec::<Item>::new(), Vec::<OpenList>::new(), Vec::new());
-    let (mut is_struck, mut line, mut counted_to) = (false, 1, 0);
+    let (mut headings, mut line, mut counted_to) = (Vec::<(usize, usize)>::new(), 1, 0);
     for (event, range) in Parser::new_ext(&source, options).into_offset_iter() {
         let mut write = |words: &str| open.last().into_iter().for_each(|&at: &usize| items[at].text += words);
+        let written = source[range.clone()].trim_start();
+        let mut begun = None;
         match event {
-            Event::Start(Tag::List(_)) => lists.push(OpenList { start: range.start, last_number: None }),
+            Event::Start(Tag::List(_)) => {
+                let lead = items.len().checked_sub(1).filter(|&last| items[last].kind == Kind::Prose);
+                let parent = open.last().copied().or(lead).or(headings.last().map(|(_, place)| *place));
+                lists.push(OpenList { start: range.start, parent, last_number: None })
+            }
             Event::End(TagEnd::List(_)) => _ = lists.pop(),
             Event::Start(Tag::Item) => {
                 let Some(list) = lists.last_mut() else { continue };
-                let marker = source[range.clone()].trim_start();
-                let start = range.end - marker.len();
-                line += source[counted_to..start].matches('\n').count();
-                counted_to = start;
-                let (number, parent) = (list.number(marker), open.last().copied());
-                open.push(items.len());
-                items.push(Item { line, list: list.start, parent, number, ..Item::default() });
+                let marks =
+                    Marks { number: list.number(written).map(|it| it.to_string()), ..Marks::default() };
+                begun = Some(Item { list: list.start, parent: list.parent, marks, ..Item::default() });
+            }
+            Event::Start(tag @ (Tag::Heading { .. } | Tag::Paragraph)) if lists.is_empty() => {
+                let level = match tag {
+                    Tag::Heading { level, .. } => Some(level as usize),
+                    _ => is_bold_heading(written).then_some(BOLD_LEVEL),
+                };
+                headings.retain(|(above, _)| level.is_none_or(|level| *above < level));
+                let parent = headings.last().map(|(_, place)| *place);
+                headings.extend(level.map(|level| (level, items.len())));
+                let kind = if level.is_some() { Kind::Heading } else { Kind::Prose };
+                begun = Some(Item { kind, list: usize::MAX - level.unwrap_or(0), parent, ..Item::default() });
             }
             Event::End(TagEnd::Item) => _ = open.pop(),
-            Event::Start(Tag::Strikethrough) => is_struck = true,
-            Event::End(TagEnd::Strikethrough) => is_struck = false,
-            _ if is_struck => {}
+            Event::End(TagEnd::Paragraph | TagEnd::Heading(_)) if lists.is_empty() => _ = open.pop(),
+            Event::Start(Tag::Strikethrough) => write(&STRUCK[0].to_string()),
+            Event::End(TagEnd::Strikethrough) => write(&STRUCK[1].to_string()),
+            Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis) if is_name(&source, &range) => {
+                write(&written[..1])
+            }
+            Event::Start(Tag::Strong) | Event::End(TagEnd::Strong) if is_name(&source, &range) => {
+                write(&written[..2])
+            }
             Event::Text(words) => write(&words),
             // `Vec<T>` is far more common here than markup.
             Event::InlineHtml(words) if !words.starts_with("<!--") => write(&words),
@@ -56,9 +92,32 @@ pub fn items(markdown: &str) -> Vec<Item> {
             }
             _ => {}
         }
+        if let Some(item) = begun {
+            let (start, place) = (range.end - written.len(), items.len());
+            line += source[counted_to..start].matches('\n').count();
+            counted_to = start;
+            item.parent.into_iter().for_each(|parent| items[parent].children.push(place));
+            open.push(place);
+            items.push(Item { line, ..item });
+        }
     }
-    items.iter_mut().for_each(Item::take_box);
+    for Item { kind, marks, text, .. } in &mut items {
+        *text = if *kind == Kind::Prose { Marks::default().take(text) } else { marks.take(text) };
+    }
     items
+}
+
+fn is_bold_heading(paragraph: &str) -> bool {
+    let words = paragraph.trim_end().strip_prefix("**").and_then(|it| it.strip_suffix("**"));
+    words.is_some_and(|words| !words.contains('\n') && numbered(words).is_some())
+}
+
+/// Whether what Markdown takes for emphasis belongs to a name, as in `src/__init__.py` or `a/*.rs b/*.rs`.
+fn is_name(source: &str, range: &Range<usize>) -> bool {
+    let (span, after) = (&source[range.clone()], &source[range.end..]);
+    let is_dunder = span.starts_with("__") && span.chars().all(|c| c == '_' || c.is_ascii_lowercase());
+    let goes_on = after.strip_prefix(['.', '/']).is_some_and(|rest| rest.starts_with(char::is_alphanumeric));
+    source[..range.start].ends_with('/') || is_dunder || span.starts_with('_') && goes_on
 }
 
 /// Undoes what editors, terminals and word processors do to a list.
@@ -81,17 +140,5 @@ impl OpenList {
             self.last_number.filter(|(said, _)| *said == written).map_or(written, |(_, last)| last + 1);
         self.last_number = Some((written, number));
         Some(number)
-    }
-}
-
-impl Item {
-    fn take_box(&mut self) {
-        let Some((mark, rest)) = self.text.trim_start().strip_prefix('[').and_then(|it| it.split_once(']'))
-        else {
-            return;
-        };
-        if let "" | "x" | "X" = mark.trim() {
-            (self.is_ticked, self.text) = (Some(!mark.trim().is_empty()), rest.into());
-        }
     }
 }

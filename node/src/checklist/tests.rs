@@ -16,7 +16,7 @@ fn import(markdown: &str) -> Result<Vec<String>, String> {
         let files = task.files.iter().map(|path| format!(" [{path}]"));
         [task.text.to_string()].into_iter().chain(after).chain(files).collect()
     };
-    Ok(tasks.into_iter().map(describe).collect())
+    Ok(tasks.tasks.into_iter().map(describe).collect())
 }
 
 #[test]
@@ -53,9 +53,107 @@ fn lists_read_as_people_write_them() {
         ("---\ntags:\n- no\n---\n```\n- no\n```\n<!--\n- no\n-->\n- Yes\n", &["Yes"]),
         ("1. A\n2. B\n# Next\n1. C\n2. D (after 1)\n", &["A", "B", "C", "D <2>"]),
     ];
-    for (markdown, tasks) in cases {
-        assert_eq!(import(markdown).unwrap(), *tasks, "{markdown}");
-    }
+    assert_read(cases);
+}
+
+#[track_caller]
+fn assert_read(cases: &[(&str, &[&str])]) {
+    let wrong = cases.iter().filter(|(markdown, tasks)| !import(markdown).is_ok_and(|read| read == *tasks));
+    let wrong = Vec::from_iter(
+        wrong.map(|(markdown, tasks)| format!("{markdown}{:?}, not {tasks:?}", import(markdown))),
+    );
+    assert!(wrong.is_empty(), "{}", wrong.join("\n\n"));
+}
+
+#[test]
+fn headings_say_what_is_a_task() {
+    assert_read(&[
+        ("## Tasks\n1. Do gamma\n2. Do delta\n## Acceptance\n- [ ] tests pass\n", &["Do gamma", "Do delta"]),
+        ("1. A\n## Checks\n- [ ] B\n## Design\n- no\n", &["A", "B"]),
+        (
+            "### 1. Add table\n- Files: a.rs\n### 2. Add API\n- Depends on: 1\n",
+            &["Add table [a.rs]", "Add API <0>"],
+        ),
+        (
+            "# Plan\n- no\n## Step 1: A\nProse.\n\n**Files:**\n- a.rs\n## Step 2: B\n**Depends on:** Step 1\n",
+            &["A [a.rs]", "B <0>"],
+        ),
+        ("**1. A**\n- Files: a.rs\n\n**2. B** \n- After: 1\n", &["A [a.rs]", "B <0>"]),
+        (
+            "## Add table\n- Files: a.rs\n## Add API\nDepends on: Add table\n",
+            &["Add table [a.rs]", "Add API <0>"],
+        ),
+        ("## 1. Design\n- no\n## 2. Tasks\n- A\n## 3. Rollout\n", &["A"]),
+        ("- A\n## Out of scope\n- no\n## Notes\n- no\n## Release notes\n- B\n", &["A", "B"]),
+        ("- A\n\n**Risks & open questions:**\n- no\n## Files\n- a.rs\n", &["A"]),
+        (
+            "# Tidy (after the outage)\n## Phase 1\n- A\n- B\n## Phase 2 (after Phase 1)\n- C\n",
+            &["A", "B", "C <0> <1>"],
+        ),
+    ]);
+}
+
+#[test]
+fn a_dependency_means_what_is_written_and_binds_subtasks() {
+    assert_read(&[
+        (
+            "- [ ] 1. first\n  - [ ] sub a\n- [ ] 2. second\n- [ ] 3. third (after 2)\n",
+            &["first <1>", "sub a", "second", "third <2>"],
+        ),
+        ("- A\n  - sub\n- B\n- C (after 2)\n", &["A <1>", "sub", "B", "C <2>"]),
+        ("1. A\n2. B (after 1)\n   - C\n     - D\n", &["A", "B <0> <2>", "C <0> <3>", "D <0>"]),
+        ("- A (after B)\n  - B\n", &["A <1>", "B"]),
+        ("- [ ] A\n- Group (after A)\n  - [ ] B\n", &["A", "B <0>"]),
+        ("- [ ] 1.1 A\n- [ ] 1.2 B (after step 1.1)\n", &["1.1 A", "1.2 B <0>"]),
+        ("- T1: A\n- T10: B\n- T11: C (depends on T1)\n", &["T1: A", "T10: B", "T11: C <0>"]),
+        (
+            "- Schema\n- Schema docs\n- C (needs: Schema)\n- D (needs care)\n",
+            &["Schema", "Schema docs", "C <0>", "D (needs care)"],
+        ),
+        ("- One\n- Two\n- C (after One and Two)\n", &["One", "Two", "C <0> <1>"]),
+        (
+            "1. A\n2. Doc, depends on 1 (see notes)\n3. C (deps: 1, 2)\n",
+            &["A", "Doc (see notes) <0>", "C <0> <1>"],
+        ),
+    ]);
+}
+
+#[test]
+fn details_join_their_task() {
+    assert_read(&[
+        ("- A\n  - Files: src/a.rs (new), src/b.rs (modify)\n", &["A [src/a.rs] [src/b.rs]"]),
+        (
+            "1. A\n2. B\n   - Files:\n     - a.rs (new)\n     - `b c.rs`\n   - Depends on:\n     - Task 1: A\n",
+            &["A", "B <0> [a.rs] [b c.rs]"],
+        ),
+        ("1. A\n2. B\n3. C\n   - **Dependencies:** 1 (table), 2\n", &["A", "B", "C <0> <1>"]),
+        (
+            "- Fill src/__init__.py\n  - Files: __main__.py, app/(a)/[id].ts\n",
+            &["Fill src/__init__.py [__main__.py] [app/(a)/[id].ts]"],
+        ),
+        ("- A\n  - Files: N/A\n  - Depends on: N/A\n", &["A"]),
+        ("- A\n  - Files: all the auth handlers\n", &["A; Files: all the auth handlers"]),
+        ("- A\n  - Note: be quick\n", &["A; Note: be quick"]),
+        ("- 404: show a page\n- Use ~~MySQL~~ SQLite\n", &["404: show a page", "Use SQLite"]),
+    ]);
+}
+
+#[test]
+fn what_is_finished_or_dropped_is_no_task() {
+    assert_read(&[
+        ("- [ ] ~~Dropped~~ no longer needed\n- [-] cancelled\n- [ ] A (after 1, 2)\n", &["A"]),
+        ("- ✅ finished\n  - its part\n- Also ✔️\n- A\n", &["A"]),
+        ("- [ ] ~~Dropped~~\n  - [ ] its part\n- [ ] A\n", &["A"]),
+        ("- [x] Most of it\n  - [ ] A\n- [ ] B (after 1)\n", &["A", "B <0>"]),
+    ]);
+}
+
+#[test]
+fn every_skipped_list_line_is_named() {
+    let markdown = "- intro\n## Tasks\n- [x] A\n- [ ] B\n  - Files: b.rs\n## Notes\n- one\n- [ ] two\n";
+    let warnings = read(markdown, Path::new("/nowhere"), |path| Ok(path.into())).unwrap().warnings;
+    assert!(warnings[0].starts_with("skipped lines 1, 7-8 as notes"), "{warnings:?}");
+    assert_eq!(warnings[1..], ["skipped line 3 as ticked or struck out."]);
 }
 
 #[test]
@@ -67,6 +165,8 @@ fn what_cannot_be_read_is_refused_with_its_line() {
         ("1. A\n2. B (after 3)\n", "line 2: it waits for \"3\""),
         ("1. A\n# Next\n1. B\n# Last\n- C (after 1)\n", "line 1 or line 3"),
         ("- A (after lunch)\n", "reword it"),
+        ("## Notes\n- A\n", "skipped line 2"),
+        ("- T10: A\n- B (depends on T1)\n", "line 2: it waits for \"T1\""),
         (&long, "line 3"),
     ];
     for (markdown, phrase) in cases {

@@ -9,7 +9,7 @@ use clap::{Args, Subcommand};
 
 use super::sessions::Session;
 use super::{Format, warn};
-use crate::api::{AddTask, After, ImportTasks, MoveTask, NewTask, OneTask, ShowPlan, Verb};
+use crate::api::{AddTask, After, MoveTask, NewTask, OneTask, ShowPlan, Verb};
 use crate::client::{self, Query, compose};
 use crate::error::Error;
 use crate::git::Repository;
@@ -95,8 +95,8 @@ impl Plan {
             }
             Some(Action::Import { file, format }) => {
                 let repository = repository()?;
-                let tasks = checklist::tasks(&read(&file)?, &repository)?;
-                format.print(&Query::about(repository, ImportTasks(tasks)).ask()?, table)
+                let request = checklist::tasks(&read(&file)?, &repository)?;
+                format.print(&Query::about(repository, request).ask()?, table)
             }
             Some(Action::Take { target, force }) => target.run(Verb::Take { force }),
             Some(Action::Done(target)) => target.run(Verb::Done),
@@ -120,7 +120,7 @@ impl Target {
 
 fn table(api::Plan { tasks, warnings, .. }: api::Plan) -> String {
     warn(&warnings);
-    render::plan(&tasks, Audience::of_stdout())
+    render::plan(&tasks, warnings.is_empty(), Audience::of_stdout())
 }
 
 fn repository() -> Result<Repository> {

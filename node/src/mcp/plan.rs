@@ -15,7 +15,8 @@ use crate::error::Error;
 use crate::scene::plan::tally;
 
 const MAX_TASKS: usize = 40;
-const PROVISIONAL: &str = "Another machine may have taken it too. Call take again to wait until it is sure.";
+const PROVISIONAL: &str =
+    "Do not start it yet: another machine may have taken it too. Call take again to wait until it is sure.";
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Plan {

@@ -5,8 +5,11 @@ use super::{Audience, FAINT, toned, width};
 use crate::api::{ListedTask, Verb};
 use crate::scene::plan::{TaskRow, fate, tally};
 
-pub fn plan(tasks: &[ListedTask], audience: Audience) -> String {
-    if tasks.is_empty() {
+/// A plan that comes with a warning may not be whole.
+pub fn plan(tasks: &[ListedTask], is_whole: bool, audience: Audience) -> String {
+    if tasks.is_empty() && !is_whole {
+        return "This machine knows of no tasks yet.\n".into();
+    } else if tasks.is_empty() {
         return "The plan has no tasks. Add one with `presence plan add \"…\"`.\n".into();
     }
     let row = |TaskRow { id, standing, text, detail, files, .. }| {
@@ -35,10 +38,13 @@ pub fn moved_task(verb: Verb, task: &ListedTask, audience: Audience) -> String {
         Verb::Take { .. } => {
             let files = Vec::from_iter(task.files.iter().map(|path| audience.quote(path))).join(", ");
             let files = if files.is_empty() { files } else { format!("Its files: {files}\n") };
+            let had =
+                task.had.as_ref().map(|had| format!("{had} had it before, and may have done part of it.\n"));
+            let about = files + &had.unwrap_or_default();
             match task.provisional {
-                false => format!("Took {named}\n{files}When it is finished, run `presence plan done`.\n"),
+                false => format!("Took {named}\n{about}When it is finished, run `presence plan done`.\n"),
                 true => format!(
-                    "Provisionally took {named}\n{files}Another machine may have taken it too. An agent hears the outcome at its next hook; \
+                    "Provisionally took {named}\n{about}Do not start it yet: another machine may have taken it too. An agent hears the outcome at its next hook; \
                      to wait for it, run `presence plan take` again.\n"
                 ),
             }

@@ -20,7 +20,7 @@ use presence_proto::time::Timestamp;
 
 pub use self::caller::Caller;
 pub use self::event::{EndReason, Event, FileList, Logged};
-pub use self::session::{Briefed, Claim, Edit, LocalSession, Whereabouts, is_within, lies_in};
+pub use self::session::{Briefed, Claim, Edit, LocalSession, Take, Whereabouts, is_within, lies_in};
 use crate::error::Error;
 use crate::tmux::Pane;
 
@@ -169,6 +169,15 @@ impl Sessions {
             None => return Ok(()),
         }
         self.annotate(id, |session| session.pane = pane.cloned())
+    }
+
+    /// Like [`Self::annotate`], but also for a session that has ended.
+    pub fn annotate_recalled(&mut self, id: &str, change: impl FnOnce(&mut LocalSession)) -> Result<()> {
+        let Some(mut ended) = self.recall(id).filter(|_| self.get(id).is_none()) else {
+            return self.annotate(id, change);
+        };
+        change(&mut ended);
+        self.ledger.save(&ended)
     }
 
     /// Changes what is stored with a session but is no event, such as what it has been told.

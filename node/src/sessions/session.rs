@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use presence_proto::journal::SessionRef;
 use presence_proto::overlap::Level;
+use presence_proto::plan::TaskId;
 use presence_proto::session::{Activity, Kind, TaskState};
 use presence_proto::text::{Line, Name, RepoPath};
 use presence_proto::time::Timestamp;
@@ -44,11 +45,22 @@ pub struct LocalSession {
     pub edits: BTreeMap<PathBuf, BTreeMap<RepoPath, Edit>>,
     /// For its next hook that can carry them.
     pub notices: Vec<String>,
+    /// The plan's tasks that it has taken, and has not been told that it lost. They outlast its end.
+    pub takes: Vec<Take>,
+    /// The open tasks that it has given back.
+    pub given_back: Vec<TaskId>,
     #[serde(rename = "told")]
     pub briefed: Briefed,
     pub started_at: Timestamp,
     pub updated_at: Timestamp,
     pub ended_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Take {
+    pub task: TaskId,
+    /// Who held the task before.
+    pub had: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

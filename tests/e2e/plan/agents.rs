@@ -37,7 +37,8 @@ fn of_two_provisional_takes_one_wins_and_both_agents_hear_at_their_next_hook() {
     let agents = [&desk, &laptop].map(|machine| Agent::working_on(machine, "one", "Idle"));
     desk.world.take_remote_away();
     for agent in &agents {
-        assert_has(&agent.shell("presence plan take").ok(), &["Provisionally took"]);
+        assert_has(&agent.shell("presence plan take").ok(), &["Provisionally took", "Do not start it yet"]);
+        assert_has(&agent.send(Event::Prompt), &["do not start it yet"]);
     }
     desk.world.bring_remote_back();
     sync(&[&desk, &laptop]);
@@ -71,4 +72,39 @@ fn an_offline_machines_task_needs_force_and_its_taker_hears_on_return() {
     laptop.kill_daemon();
     laptop.list();
     assert_has(&agent.send(Event::Prompt), &["you have lost", &id, taker.as_str().unwrap()]);
+}
+
+#[test]
+fn an_agent_that_outlives_its_session_hears_that_it_lost_its_task() {
+    let [desk] = World::default().team(["desk"], &[]).map(patient);
+    let id = add(&desk, &["Interrupted"]);
+    let agent = Agent::working_on(&desk, "one", "Idle");
+    for ending in [&["down"][..], &["end", "--session", "one"]] {
+        agent.shell("presence plan take").ok();
+        desk.ok(ending);
+        desk.kill_daemon();
+        desk.up(&[]);
+        assert_has(&agent.send(Event::AfterShell), &["you have lost", &format!("plan take {id}")]);
+        assert!(!agent.send(Event::AfterShell).contains("lost"));
+    }
+}
+
+#[test]
+fn a_forgotten_machines_agent_hears_of_its_loss_once_it_can_read_the_new_taker() {
+    let [desk, laptop] = team();
+    let id = add(&laptop, &["Forgotten"]);
+    let agent = Agent::working_on(&laptop, "one", "Idle");
+    take_surely(&laptop, &id, "one", &[]);
+    sync(&[&desk, &laptop]);
+    laptop.stop_daemon();
+    desk.ok(&["forget", "laptop"]);
+    let taker = take_surely(&desk, &id, "s1", &[])["by"].take();
+    desk.ok(&["publish"]);
+    desk.stop_daemon();
+
+    laptop.sync();
+    assert_has(&laptop.json(&["plan"])["warnings"].to_string(), &["cannot read @desk"]);
+    assert!(!agent.send(Event::AfterShell).contains("lost"));
+    sync(&[&desk, &laptop]);
+    assert_has(&agent.send(Event::AfterShell), &["you have lost", &id, taker.as_str().unwrap()]);
 }

@@ -29,13 +29,21 @@ fn a_task_waits_is_taken_given_back_and_done() {
     assert_eq!(session["files"], json!(["src/db.rs"]));
     desk.run(&["plan", "take", "--session", "s2"]).fails_with(&["no task is ready", "1 taken, 1 waiting"]);
     desk.run(&["plan", "take", &second, "--session", "s2"]).fails_with(&["waiting for", &first]);
-    desk.run(&["plan", "done", &first, "--session", "s2"]).fails_with(&["taken by", "--force"]);
-    desk.run(&["plan", "drop", &first, "--session", "s2"]).fails_with(&["you do not hold"]);
+    desk.run(&["plan", "done", &first, "--session", "s2"]).fails_with(&[
+        "you do not hold",
+        "--force",
+        "then run `presence plan done",
+    ]);
+    desk.run(&["plan", "drop", &first, "--session", "s2"]).fails_with(&[
+        "you do not hold",
+        "--force",
+        "then run `presence plan drop",
+    ]);
 
     let dropped = desk.json(&["plan", "drop", "--session", "s1"]);
     assert_eq!((&dropped["standing"], &dropped["had"]), (&json!("ready"), &session["address"]));
     assert!(presence_tests::tasks(&desk.list()).is_empty());
-    desk.ok(&["plan", "take", "--session", "s2"]);
+    assert_eq!(desk.json(&["plan", "take", "--session", "s2"])["had"], session["address"]);
     assert_eq!(desk.json(&["plan", "done", "--session", "s2"])["standing"], "done");
     desk.run(&["plan", "take", &first, "--force", "--session", "s1"]).fails_with(&["done by"]);
     assert_eq!(tasks(&desk)[1]["standing"], "ready");
@@ -81,6 +89,39 @@ fn an_import_adds_all_or_nothing_and_nothing_twice() {
     let plan = tasks(&desk);
     assert_eq!(Vec::from_iter(plan.iter().map(|task| &task["text"])), ["A", "B", "C"]);
     assert_eq!((&plan[0]["after"][0], &plan[2]["after"][0]), (&plan[1]["id"], &plan[0]["id"]));
+}
+
+#[test]
+fn an_import_reuses_no_task_whose_dependencies_differ() {
+    let [desk] = World::default().team(["desk"], &[]);
+    let import = |list: &str| Ran::with_input(&mut desk.presence(&["plan", "import", "-", "--json"]), list);
+    import("1. Test\n2. Release 1 (after 1)\n").ok();
+    import("1. Build\n2. Test (after 1)\n").fails_with(&["line 2", "waits for other tasks"]);
+    import("1. Test\n   - A new part\n").fails_with(&["line 1", "waits for other tasks"]);
+    tasks(&desk).iter().for_each(|task| _ = desk.ok(&["plan", "done", &id_of(task)]));
+
+    let standings = || Vec::from_iter(tasks(&desk).into_iter().map(|mut task| task["standing"].take()));
+    for _ in 0..2 {
+        import("1. Build\n2. Test (after 1)\n3. Release 2 (after 2)\n").ok();
+        assert_eq!(standings(), ["done", "done", "ready", "waiting", "waiting"]);
+    }
+    desk.ok(&["plan", "done", &id_of(&tasks(&desk)[2])]);
+    let again = import("1. [x] Build\n2. [ ] Test (after 1)\n3. [ ] Release 2 (after 2)\n").json();
+    assert!(again["warnings"].to_string().contains("skipped line 1"), "{again}");
+    assert_eq!(again["tasks"].as_array().unwrap()[..], tasks(&desk)[3..]);
+}
+
+#[test]
+fn take_prefers_a_task_that_the_session_has_not_given_back() {
+    let [desk] = World::default().team(["desk"], &[]);
+    let ids = ["First", "Second"].map(|text| add(&desk, &[text]));
+    let run = |verb| desk.json(&["plan", verb, "--session", "s1"]);
+    for id in &ids {
+        let taken = run("take");
+        assert_eq!((&id_of(&taken), &taken["warnings"]), (id, &json!([])));
+        run("drop");
+    }
+    assert!(run("take")["warnings"].to_string().contains("given this task back before"));
 }
 
 #[test]

@@ -51,3 +51,20 @@ fn down_gives_back_what_the_machines_sessions_held() {
     desk.ok(&["fetch"]);
     assert_eq!(tasks(&desk)[0]["had"], taker);
 }
+
+#[test]
+fn a_newcomer_is_told_that_the_plan_has_not_arrived_and_fetches_it() {
+    let [desk] = World::default().team(["desk"], &["--no-direct"]);
+    let id = add(&desk, &["Waiting for you"]);
+    desk.ok(&["publish"]);
+    desk.stop_daemon();
+    let server = desk.world.machine("server");
+    server.up(&["--no-direct"]);
+    assert!(server.json(&["plan"])["warnings"].to_string().contains("cannot read @desk"));
+    assert!(!server.ok(&["plan"]).contains("Add one"));
+    server.run(&["plan", "take"]).fails_with(&["may not have arrived"]);
+
+    sync(&[&desk]);
+    let plan = server.json(&["plan"]);
+    assert_eq!((id_of(&plan["tasks"][0]), plan["warnings"].to_string()), (id, "[]".into()));
+}

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::{Rc, Weak};
 
 use anyhow::Result;
-use presence_proto::plan::{Outcome, TaskId};
+use presence_proto::plan::{Outcome, Standing, TaskId};
 use presence_proto::text::{Line, Name};
 
 use super::LiveRoom;
 use crate::api::ListedTask;
 use crate::now;
-use crate::sessions::{Event, FileList};
+use crate::sessions::{Event, FileList, Take};
 
 /// The rest wait for the next hook.
 const MAX_OUTCOMES_AT_ONCE: usize = 3;
@@ -79,10 +79,58 @@ impl LiveRoom {
         )
     }
 
+    /// The protocol forgets a session that ends, but an agent may go on under the same id, as it does after
+    /// `down` and `up`. So the session itself remembers what it took.
+    pub fn remember_take(&mut self, session: &Name, take: Take) -> Result<()> {
+        let protocol = &self.protocol;
+        self.sessions.annotate(session, |it| {
+            it.takes.retain(|old| old.task != take.task && protocol.task(old.task, now()).is_some());
+            it.takes.push(take);
+        })
+    }
+
+    pub fn remember_drop(&mut self, session: &Name, id: TaskId) -> Result<()> {
+        let is_open =
+            |id| self.protocol.task(id, now()).is_some_and(|it| !matches!(it.standing, Standing::Done(_)));
+        self.sessions.annotate(session, |it| {
+            it.given_back.retain(|&old| old != id && is_open(old));
+            it.given_back.push(id);
+        })
+    }
+
+    /// What the session has yet to be told. Each stays until [`Self::mark_told`].
+    pub fn untold(&self, session: &Name) -> BTreeMap<TaskId, Outcome> {
+        let live = self.sessions.get(session).map(|it| it.takes.clone());
+        let takes = live.or_else(|| Some(self.sessions.recall(session)?.takes)).unwrap_or_default();
+        let lost = takes.into_iter().filter(|take| self.is_lost(session, take.task));
+        self.protocol.outcomes(session).chain(lost.map(|take| (take.task, Outcome::Lost))).collect()
+    }
+
+    /// The session knows whether it holds the task.
+    pub fn mark_told(&mut self, session: &Name, id: TaskId) {
+        self.protocol.forget_outcome(id, session);
+        if self.is_lost(session, id) {
+            let stored =
+                self.sessions.annotate_recalled(session, |it| it.takes.retain(|take| take.task != id));
+            let hidden = self.hide_task(session, id);
+            self.storage.note(stored.and(hidden));
+        }
+    }
+
     /// How the session's takes have turned out. From now on it counts as told.
     pub fn take_outcomes(&mut self, session: &Name) -> Vec<(Outcome, ListedTask)> {
-        let outcomes = Vec::from_iter(self.protocol.outcomes(session).take(MAX_OUTCOMES_AT_ONCE));
-        outcomes.iter().for_each(|(id, _)| self.protocol.forget_outcome(*id, session));
+        let outcomes = Vec::from_iter(self.untold(session).into_iter().take(MAX_OUTCOMES_AT_ONCE));
+        outcomes.iter().for_each(|(id, _)| self.mark_told(session, *id));
         outcomes.into_iter().filter_map(|(id, outcome)| Some((outcome, self.view().task(id)?))).collect()
+    }
+
+    fn is_lost(&self, session: &Name, id: TaskId) -> bool {
+        self.protocol.task(id, now()).is_some_and(|listed| match listed.standing {
+            Standing::Taken { by, .. } => {
+                by.machine.key != self.protocol.own().identity().key()
+                    || by.session.is_none_or(|it| it.id != *session)
+            }
+            _ => true,
+        })
     }
 }

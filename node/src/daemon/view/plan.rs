@@ -25,7 +25,21 @@ impl View<'_> {
             )
         });
         let skipped = self.skew_warnings(|skipped| skipped.records + skipped.additions > 0);
-        self.git_problem().into_iter().chain(left_out).chain(skipped).collect()
+        self.git_problem()
+            .into_iter()
+            .chain(self.unread_plan_warning())
+            .chain(left_out)
+            .chain(skipped)
+            .collect()
+    }
+
+    pub fn unread_plan_warning(&self) -> Option<String> {
+        let unread = self.protocol.unread_planners(self.now);
+        let first = format!("@{}", plain(&unread.first()?.0));
+        let who = if unread.len() == 1 { first } else { format!("{first} and {} more", unread.len() - 1) };
+        Some(format!(
+            "part of the plan may not have arrived, because this machine cannot read {who} yet. A member grants its key when it next fetches, so try again in a minute, or start Presence there."
+        ))
     }
 
     fn listed_task(&self, Listed { id, task, added_by, standing, .. }: Listed) -> ListedTask {

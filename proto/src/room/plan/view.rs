@@ -1,8 +1,9 @@
 //! The plan, for surfaces to render.
 
 use crate::journal::{MachineRef, SessionRef};
+use crate::label::RefName;
 use crate::plan::{Actor, Listed, Outcome, Signed, Stage, Standing, TaskId};
-use crate::room::{Room, Status};
+use crate::room::{Member, Room, Status};
 use crate::text::Name;
 use crate::time::Timestamp;
 
@@ -51,6 +52,21 @@ impl Room {
         let takers: Vec<_> = takers.filter(|(_, member)| member.status(now) != Status::Offline).collect();
         let place = takers.iter().filter(|(key, _)| **key < self.own.identity().key()).count();
         takers.iter().all(|(_, member)| member.is_linked()) || id.bucket() % (takers.len() + 1) == place
+    }
+
+    /// Members that know of plans and have not granted us their key, so that we may lack tasks or takes.
+    /// One that is offline does not count once we can read another, which passes its statements on.
+    pub fn unread_planners(&self, now: Timestamp) -> Vec<&RefName> {
+        let is_read = |member: &&Member| {
+            member.added.has_read_ref(member.card)
+                || member.added.skipped() > 0
+                || member.is_linked() && member.reading.as_ref().is_some_and(|reading| reading.private)
+        };
+        let planners = self.roster.members().values().filter(|member| member.knows_of_plans());
+        let (read, unread): (Vec<_>, Vec<_>) = planners.partition(is_read);
+        let is_present = |member: &&Member| member.status(now) != Status::Offline;
+        let has_carrier = read.iter().any(is_present);
+        unread.into_iter().filter(|it| is_present(it) || !has_carrier).map(|member| &member.name).collect()
     }
 
     /// Whether this session, or with `None` a person here, is the one who did the task.

@@ -1,61 +1,56 @@
 //! `plan add` and `plan import`.
 
 use anyhow::{Result, bail};
-use presence_proto::plan::{Dependency, Draft, Listed, Refusal, Standing, TaskId};
+use presence_proto::plan::{Dependency, Draft, Refusal, TaskId};
 
+use super::repeats::{Adding, Conflict, repeats};
 use super::{Context, explain, find};
-use crate::api::{After, NewTask, OneTask, Plan, SCHEMA};
+use crate::api::{After, ImportTasks, NewTask, OneTask, Plan, SCHEMA};
 use crate::daemon::gate::Outgoing;
 use crate::daemon::room::LiveRoom;
 use crate::error::Error;
 use crate::now;
 use crate::render::count;
 
-/// Whether a task of the plan is the one that a draft would add again.
-type IsSame = fn(&Listed, &Draft) -> bool;
-
 impl Context<'_> {
-    /// Asked twice, as a daemon's successor may be, it adds the task once.
     pub(super) async fn add_task(&self, task: NewTask) -> Result<OneTask> {
-        let is_same: IsSame = |Listed { task, standing, .. }, draft| {
-            let after = Vec::from_iter(task.after.iter().copied().map(Dependency::Task));
-            (&task.text, &task.files, &after) == (&draft.text, &draft.files, &draft.after)
-                && !matches!(standing, Standing::Done(_))
-        };
-        let Plan { schema, warnings, mut tasks } = self.add_tasks(&[task], is_same).await?;
+        let Plan { schema, warnings, mut tasks } = self.add_tasks(&[task], Adding::One).await?;
         Ok(OneTask { schema, warnings, task: tasks.remove(0) })
     }
 
-    /// A list that has grown can be imported again.
-    pub(super) async fn import_tasks(&self, tasks: Vec<NewTask>) -> Result<Plan> {
-        self.add_tasks(&tasks, |listed, draft| listed.task.text == draft.text).await
+    pub(super) async fn import_tasks(&self, ImportTasks { tasks, warnings }: ImportTasks) -> Result<Plan> {
+        let mut plan = self.add_tasks(&tasks, Adding::List).await?;
+        plan.warnings.extend(warnings);
+        Ok(plan)
     }
 
-    async fn add_tasks(&self, tasks: &[NewTask], is_same: IsSame) -> Result<Plan> {
+    async fn add_tasks(&self, tasks: &[NewTask], adding: Adding) -> Result<Plan> {
         self.ensure_can_change_plan()?;
         self.await_scan().await;
         // By git alone, an id may be newer than our last fetch.
         let is_refused = tasks.iter().any(|task| draft(&self.room.read(), task).is_err());
-        self.look(is_refused).await;
-        let plan = self.room.update(|room| add(room, tasks, is_same))?;
+        self.look(is_refused || self.may_lack_tasks()).await;
+        let plan = self.room.update(|room| add(room, tasks, adding))?;
         self.make_plan_last().await?;
         Ok(plan)
     }
 }
 
-fn add(room: &mut LiveRoom, tasks: &[NewTask], is_same: IsSame) -> Result<Plan> {
+fn add(room: &mut LiveRoom, tasks: &[NewTask], adding: Adding) -> Result<Plan> {
     let drafts = tasks.iter().map(|task| draft(room, task).map_err(|error| at_line(task, error)));
     let drafts = drafts.collect::<Result<Vec<_>, _>>()?;
     // Each draft becomes a task of the plan, or one of those that are new.
-    let (mut present, mut new) = (room.protocol.tasks(now()), Vec::new());
-    let places = Vec::from_iter(drafts.iter().enumerate().map(|(index, draft)| {
-        match present.iter().position(|listed| is_same(listed, draft)) {
-            Some(found) => Dependency::Task(present.remove(found).id),
-            None => {
-                new.push(index);
-                Dependency::Draft(new.len() - 1)
-            }
-        }
+    let repeats = repeats(&drafts, room.protocol.tasks(now()), adding).map_err(|Conflict { draft, task }| {
+        let error = Error::refused(format!("the open task {task} has the same text, but waits for other tasks"))
+            .hint(format!("A task cannot be edited. Reword the line, or cross the task off with `presence plan done {task}` and import again."));
+        at_line(&tasks[draft], error)
+    })?;
+    let mut new = Vec::new();
+    let places = Vec::from_iter(repeats.into_iter().enumerate().map(|(index, repeated)| {
+        repeated.map(Dependency::Task).unwrap_or_else(|| {
+            new.push(index);
+            Dependency::Draft(new.len() - 1)
+        })
     }));
     let placed = |dependency: &Dependency| match *dependency {
         Dependency::Draft(index) => places.get(index).copied().unwrap_or(*dependency),

@@ -1,23 +1,25 @@
 //! `plan`, with `done` and `drop`. `add` has the commands that add tasks, and `take` the one that waits.
 
 mod add;
+mod refusals;
+mod repeats;
 mod take;
 
 use std::time::Instant;
 
 use anyhow::{Result, bail, ensure};
-use presence_proto::plan::{MAX_OPEN_TASKS, MAX_STATEMENT_BYTES, MAX_TAKES, Outcome, Refusal, TaskId};
+use presence_proto::plan::{Outcome, Refusal, TaskId};
 use presence_proto::text::Name;
 
+use self::refusals::{explain, not_held, unknown};
 use super::Context;
-use crate::api::{MoveTask, OneTask, Plan, PlanCommand, SCHEMA, TaskStanding, Verb};
+use crate::api::{MoveTask, OneTask, Plan, PlanCommand, SCHEMA, Verb};
 use crate::daemon::briefing::outcome_note;
 use crate::daemon::room::LiveRoom;
 use crate::daemon::server::Requester;
 use crate::daemon::view::unsaved;
 use crate::error::Error;
 use crate::now;
-use crate::scene::plan::fate;
 use crate::sessions::{Caller, LocalSession};
 
 impl Context<'_> {
@@ -25,13 +27,13 @@ impl Context<'_> {
         match command {
             PlanCommand::Show(it) => from.responder(&it).answer(&self.show_plan(&it.caller).await).await,
             PlanCommand::Add(it) => from.responder(&it).answer(&self.add_task(it.0).await?).await,
-            PlanCommand::Import(it) => from.responder(&it).answer(&self.import_tasks(it.0).await?).await,
+            PlanCommand::Import(it) => from.responder(&it).answer(&self.import_tasks(it).await?).await,
             PlanCommand::Move(it) => from.responder(&it).answer(&self.move_task(it).await?).await,
         }
     }
 
     async fn show_plan(&self, caller: &Caller) -> Plan {
-        let late = self.look(false).await;
+        let late = self.look(self.may_lack_tasks()).await;
         self.room.update(|room| {
             let session = caller.session_id(&room.sessions, self.root);
             let mut warnings = warnings(room, session.as_ref());
@@ -45,11 +47,12 @@ impl Context<'_> {
 
     async fn move_task(&self, MoveTask { caller, verb, id }: MoveTask) -> Result<OneTask> {
         self.ensure_can_change_plan()?;
-        let asked_at = Instant::now();
+        let (asked_at, is_unnamed) = (Instant::now(), id.is_none());
         // By git alone, a task or its taker may be newer than our last fetch.
         let is_unknown = id.as_deref().is_some_and(|typed| find(&self.room.read(), typed).is_err());
         if is_unknown || matches!(verb, Verb::Take { .. }) {
-            self.look(is_unknown).await;
+            let is_empty = self.room.read().protocol.tasks(now()).is_empty();
+            self.look(is_unknown || is_empty || self.may_lack_tasks()).await;
         }
         let id = id.map(|typed| find(&self.room.read(), &typed)).transpose()?;
         let (session, id) = match verb {
@@ -59,8 +62,16 @@ impl Context<'_> {
         };
         // Before anything is awaited, so that the answer says what `take` has counted as told.
         let answer = self.room.update(|room| {
-            let task = room.view().task(id).ok_or_else(|| explain(room, Refusal::Unknown(id)))?;
-            anyhow::Ok(OneTask { schema: SCHEMA, warnings: warnings(room, session.as_ref()), task })
+            let mut task = room.view().task(id).ok_or_else(|| explain(room, Refusal::Unknown(id)))?;
+            let mut warnings = warnings(room, session.as_ref());
+            let taker = session.and_then(|it| room.sessions.get(&it)).filter(|_| matches!(verb, Verb::Take { .. }));
+            if let Some(taker) = taker {
+                task.had = taker.takes.iter().find(|take| take.task == id).and_then(|take| take.had.clone());
+                warnings.extend((is_unnamed && taker.given_back.contains(&id)).then(|| {
+                    "this session has given this task back before, and no other is ready. If you cannot do it, drop it and stop taking tasks.".into()
+                }));
+            }
+            anyhow::Ok(OneTask { schema: SCHEMA, warnings, task })
         })?;
         self.make_plan_last().await?;
         Ok(answer)
@@ -79,9 +90,12 @@ impl Context<'_> {
             session.as_ref().and_then(|session| room.sessions.get(session)).map(LocalSession::reference);
         // The command may have been repeated, to a daemon's successor.
         if !room.protocol.was_done_here(id, doer.as_ref()) {
-            room.protocol.finish_task(id, doer, now()).map_err(|refusal| explain(room, refusal))?;
+            room.protocol.finish_task(id, doer, now()).map_err(|refusal| match refusal {
+                Refusal::NotFree(_) => not_held(room, id, "done"),
+                refusal => explain(room, refusal),
+            })?;
         }
-        session.iter().try_for_each(|session| room.hide_task(session, id))?;
+        session.iter().for_each(|session| room.mark_told(session, id));
         Ok((session, id))
     }
 
@@ -95,19 +109,18 @@ impl Context<'_> {
         let id = id.map_or_else(|| only_task(room, session.as_ref()), Ok)?;
         let Some(holder) = session.as_ref().filter(|it| room.protocol.tasks_of(it).any(|held| held == id))
         else {
-            let fate = room.view().task(id).as_ref().map(fate).unwrap_or_default();
-            bail!(
-                Error::refused(format!("you do not hold task {id}, which is {fate}"))
-                    .hint(format!(
-                        "Name its taker with --session, or cross it off with `presence plan done {id}`."
-                    ))
-                    .tool_hint("Only its taker can give it back.")
-            );
+            bail!(not_held(room, id, "drop"));
         };
         caller.refuse_ancestor(&room.sessions, holder)?;
         room.protocol.drop_task(id, holder, now()).map_err(|refusal| explain(room, refusal))?;
-        room.hide_task(holder, id)?;
+        room.mark_told(holder, id);
+        room.remember_drop(holder, id)?;
         Ok((session, id))
+    }
+
+    /// A fetch may bring the key that a member has granted since the last one.
+    fn may_lack_tasks(&self) -> bool {
+        !self.room.read().protocol.unread_planners(now()).is_empty()
     }
 
     fn ensure_can_change_plan(&self) -> Result<()> {
@@ -132,8 +145,8 @@ fn warnings(room: &mut LiveRoom, session: Option<&Name>) -> Vec<String> {
 }
 
 fn losses(room: &mut LiveRoom, session: &Name) -> Vec<String> {
-    let outcomes = Vec::from_iter(room.protocol.outcomes(session).filter(|(_, it)| *it == Outcome::Lost));
-    outcomes.iter().for_each(|(id, _)| room.protocol.forget_outcome(*id, session));
+    let outcomes = Vec::from_iter(room.untold(session).into_iter().filter(|(_, it)| *it == Outcome::Lost));
+    outcomes.iter().for_each(|(id, _)| room.mark_told(session, *id));
     outcomes.into_iter().filter_map(|(id, lost)| Some(outcome_note(lost, &room.view().task(id)?))).collect()
 }
 
@@ -171,43 +184,5 @@ fn find(room: &LiveRoom, typed: &str) -> Result<TaskId, Error> {
         [] => Err(unknown(&typed)),
         [first, second, ..] => Err(Error::invalid(format!("\"{typed}\" begins both {first} and {second}"))
             .hint("Give the whole id.")),
-    }
-}
-
-fn unknown(id: &str) -> Error {
-    Error::not_found(format!("no task has the id \"{id}\""))
-        .hint("`presence plan` shows the ids.")
-        .tool_hint("The action `show` gives the ids.")
-}
-
-fn explain(room: &LiveRoom, refusal: Refusal) -> Error {
-    match refusal {
-        Refusal::NotUp => Error::refused("the plan is unchanged, because this machine is not in the room")
-            .hint("Run `presence up` first."),
-        Refusal::Unknown(id) => unknown(&id.to_string()),
-        Refusal::NotFree(id) => {
-            let Some(task) = room.view().task(id) else { return unknown(&id.to_string()) };
-            let error = Error::refused(format!("task {id} is {}", fate(&task)));
-            match task.standing {
-                TaskStanding::Done | TaskStanding::Ready => error.hint("`presence plan` shows what is left."),
-                TaskStanding::Taken | TaskStanding::Waiting => error
-                    .hint(format!("Take another, or take it anyway with `presence plan take {id} --force`."))
-                    .tool_hint("Take another, or ask the user whether to force it."),
-            }
-        }
-        Refusal::TooLarge(_) => Error::invalid(format!(
-            "a task has at most {} KiB with its files and dependencies",
-            MAX_STATEMENT_BYTES / 1024
-        ))
-        .hint("Name a folder in place of its files."),
-        Refusal::TooManyTasks => Error::refused(format!(
-            "nothing was added: a machine can have {MAX_OPEN_TASKS} open tasks, or 124 KiB of them"
-        ))
-        .hint("Finish some first, or cross them off with `presence plan done ID`."),
-        Refusal::TooManyTakes => {
-            Error::refused(format!("this machine's sessions can hold {MAX_TAKES} tasks at once"))
-                .hint("Finish or drop some first.")
-        }
-        other => Error::refused(other),
     }
 }

@@ -12,7 +12,7 @@ use crate::daemon::room::LiveRoom;
 use crate::error::Error;
 use crate::now;
 use crate::scene::plan::tally;
-use crate::sessions::{Caller, lies_in};
+use crate::sessions::{Caller, Take, lies_in};
 
 /// A push and a fetch take a few seconds, unless the push has to be earned first.
 const WAIT: Duration = Duration::from_secs(10);
@@ -37,7 +37,7 @@ impl Context<'_> {
             let holds = |room: &LiveRoom| room.protocol.tasks_of(&session).any(|held| held == id);
             let is_settled = |room: &LiveRoom| !holds(room) || is_sure(room, id);
             self.room.until_or(deadline.saturating_duration_since(Instant::now()), is_settled).await;
-            self.room.update(|room| room.protocol.forget_outcome(id, &session));
+            self.room.update(|room| room.mark_told(&session, id));
             let room = self.room.read();
             if holds(&room) {
                 return Ok((Some(session), id));
@@ -58,21 +58,29 @@ impl Context<'_> {
     ) -> Result<(Name, TaskId)> {
         // A take that finds nothing starts no session.
         let known = caller.session_id(&room.sessions, self.root);
-        let chosen = wanted.or_else(|| unconfirmed(room, known.as_ref()?)).or_else(|| self.choose(room));
+        let chosen = wanted
+            .or_else(|| unconfirmed(room, known.as_ref()?))
+            .or_else(|| self.choose(room, known.as_ref()));
         let Some(id) = chosen else { bail!(none_ready(room, known.as_ref())) };
         let session = self.session_for(room, caller, false)?;
         let holds = room.protocol.tasks_of(&session).any(|held| held == id);
         if let Some(taker) = room.sessions.get(&session).filter(|_| !holds || force && !is_sure(room, id)) {
+            let had = room.view().task(id).and_then(|task| task.had.or(task.by));
             room.protocol
                 .take_task(id, taker.reference(), force, now())
                 .map_err(|refusal| explain(room, refusal))?;
+            if !holds {
+                room.remember_take(&session, Take { task: id, had })?;
+            }
         }
         room.show_task(&session, id)?;
         Ok((session, id))
     }
 
-    /// The first ready task, but rather one whose files nobody else is changing.
-    fn choose(&self, room: &LiveRoom) -> Option<TaskId> {
+    /// The first ready task, but rather one that the session has not given back, and whose files nobody else is changing.
+    fn choose(&self, room: &LiveRoom, session: Option<&Name>) -> Option<TaskId> {
+        let given_back =
+            session.and_then(|it| room.sessions.recall(it)).map(|it| it.given_back).unwrap_or_default();
         let tasks = room.protocol.tasks(now());
         let here = room.sides.at(self.root).map(|side| &side.id);
         let working = room.sides.counted().filter(|side| side.source == Some(Source::Session));
@@ -84,8 +92,13 @@ impl Context<'_> {
         let taken = tasks.iter().filter(|it| matches!(it.standing, Standing::Taken { .. }));
         busy.extend(taken.flat_map(|it| &it.task.files));
         let is_busy = |file: &RepoPath| busy.iter().any(|path| lies_in(path, file) || lies_in(file, path));
-        let cost =
-            |it: &&Listed| (it.task.files.iter().any(is_busy), !room.protocol.should_try_first(it.id, now()));
+        let cost = |it: &&Listed| {
+            (
+                given_back.iter().position(|id| *id == it.id),
+                it.task.files.iter().any(is_busy),
+                !room.protocol.should_try_first(it.id, now()),
+            )
+        };
         tasks.iter().filter(|it| matches!(it.standing, Standing::Ready(_))).min_by_key(cost).map(|it| it.id)
     }
 }
@@ -106,8 +119,12 @@ fn unconfirmed(room: &LiveRoom, session: &Name) -> Option<TaskId> {
 
 fn none_ready(room: &mut LiveRoom, session: Option<&Name>) -> Error {
     let tasks = room.view().tasks();
+    let unread = room.view().unread_plan_warning();
     if tasks.is_empty() {
-        return Error::not_found("the plan has no tasks").hint("Add one with `presence plan add TEXT`.");
+        return match unread {
+            Some(unread) => Error::not_found(unread),
+            None => Error::not_found("the plan has no tasks").hint("Add one with `presence plan add TEXT`."),
+        };
     }
     let error = Error::not_found(format!("no task is ready: the plan has {}", tally(&tasks)));
     let error = match tasks.iter().find(|task| task.offline) {
@@ -118,8 +135,9 @@ fn none_ready(room: &mut LiveRoom, session: Option<&Name>) -> Error {
         None if tasks.iter().any(|task| !task.waits_for.is_empty()) => {
             error.hint("Try again once more are done.")
         }
+        None if unread.is_some() => error,
         None => error.hint("There is nothing left to take."),
     };
     let losses = session.map(|session| losses(room, session)).unwrap_or_default();
-    losses.iter().fold(error, |error, loss| error.then(&format!("Also, {loss}")))
+    losses.iter().chain(&unread).fold(error, |error, note| error.then(&format!("Also, {note}")))
 }
