@@ -28,9 +28,9 @@ impl LiveRoom {
         self.services.store.save_shares(&self.id, &self.shares).map(|()| result)
     }
 
-    /// Those that may leave this machine.
+    /// Those that may leave this machine. A goodbye holds none, since no later push would take them back.
     pub(super) fn share_notices(&self) -> Vec<Notice> {
-        let shares = self.shares.by_checkout.values().filter(|share| self.gate.passes(share));
+        let shares = self.shares.by_checkout.values().filter(|it| self.settings.up && self.gate.passes(it));
         shares.map(|share| share.notice.clone()).collect()
     }
 
