@@ -24,7 +24,7 @@ struct Shared {
 pub const NOWHERE: &str = "";
 
 impl Gateway {
-    /// `route` gives the relay's path for that of a connection's first request. `None` is answered with a 404.
+    /// `route` gives the relay's path for that of a request. `None` is answered with a 404.
     pub fn start(relay: &RelayProcess, route: fn(&str) -> Option<&str>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let gateway =
@@ -81,7 +81,12 @@ fn serve(
             .ok();
     };
     let mut relay = (routed != NOWHERE).then(|| TcpStream::connect(upstream))?.ok()?;
-    relay.write_all(head.replacen(path, routed, 1).as_bytes()).ok()?;
+    let mut head = head.replacen(path, routed, 1);
+    // A second request on this connection would not be routed.
+    if !head.to_lowercase().contains("upgrade: websocket") {
+        head = head.replacen("\r\n", "\r\nConnection: close\r\n", 1);
+    }
+    relay.write_all(head.as_bytes()).ok()?;
     thread::scope(|scope| {
         scope.spawn(|| copy(&client, &relay, shared));
         copy(&relay, &client, shared);
