@@ -9,6 +9,10 @@ use presence_relay::Server;
 use presence_relay::config::{Arguments, Config, LinkKind};
 use tracing_subscriber::EnvFilter;
 
+/// A delivery allocates several buffers, which the system's allocator is slow to find among many links.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// iroh warns about every client that vanishes, which is routine here.
 const DEFAULT_LOG: &str = "error,presence_relay=info";
 /// iroh reports the closing of its own transports as errors.

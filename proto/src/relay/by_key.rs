@@ -6,6 +6,8 @@ use crate::identity::MachineKey;
 
 /// It grows by this share, and not to twice its size.
 const GROWTH_DIVISOR: usize = 8;
+/// In a team of 64, nearly every key stands this close to where their first byte points.
+const GUESS_MARGIN: usize = 8;
 
 pub(super) struct ByKey<V>(Vec<(MachineKey, V)>);
 
@@ -47,9 +49,12 @@ impl<V> ByKey<V> {
         self.0.into_iter()
     }
 
+    /// Keys are spread evenly, so a key's first byte tells about where it stands. Neighbours come from
+    /// memory together, while a binary search waits for it at every step.
     fn find(&self, key: MachineKey) -> Result<usize, usize> {
-        // The same order as that of the bytes, but keys nearly always differ in the first number.
-        let start = |key: &MachineKey| u64::from_be_bytes(*key.0.first_chunk().expect("a key is longer"));
-        self.0.binary_search_by(|(held, _)| start(held).cmp(&start(&key)).then_with(|| held.cmp(&key)))
+        let guess = self.0.len() * usize::from(key.0[0]) / 256;
+        let mut near = guess.saturating_sub(GUESS_MARGIN)..self.0.len().min(guess + GUESS_MARGIN);
+        let guessed = near.find(|&index| self.0[index].0 == key);
+        guessed.map_or_else(|| self.0.binary_search_by(|(held, _)| held.cmp(&key)), Ok)
     }
 }

@@ -115,10 +115,15 @@ impl Relay {
         };
         self.members.insert(key, member);
         self.outputs.control(link, Control::Welcome);
-        let granters = self.grants.range((key, LinkId(0))..=(key, LinkId(u64::MAX)));
-        for author in granters.map(|(_, link)| self.keys[link]).collect::<Vec<_>>() {
-            self.tell(key, author);
+        for granter in self.granters(key) {
+            self.tell(key, self.keys[&granter]);
         }
+    }
+
+    /// The links that hold a grant for `addressee`, in order.
+    fn granters(&self, addressee: MachineKey) -> Vec<LinkId> {
+        let grants = self.grants.range((addressee, LinkId(0))..=(addressee, LinkId(u64::MAX)));
+        grants.map(|&(_, link)| link).collect()
     }
 
     fn accept(&mut self, link: LinkId, records: &[Record], now: Timestamp) {
@@ -195,10 +200,14 @@ impl Relay {
 
     /// Brings everyone whom this author's holdings concern up to date.
     fn announce(&mut self, author: MachineKey) {
+        // One look into the index spares a search of each reader's holdings, which are seldom in the cache.
+        let granters = self.granters(author);
         let member = self.members.get_mut(&author).expect("every link has a member");
         let regranted = std::mem::take(&mut member.unannounced);
-        for reader in member.holdings.addressees().collect::<Vec<_>>() {
-            self.tell(reader, author);
+        for addressee in member.holdings.addressees() {
+            let Some(reader) = self.readers.get_mut(&addressee) else { continue };
+            let offer = member.holdings.offer(addressee, granters.binary_search(&reader.link).is_ok());
+            reader.tell(author, offer, self.stamp, &mut self.outputs);
         }
         for peer in regranted {
             self.tell(peer, author);

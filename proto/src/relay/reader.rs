@@ -18,7 +18,7 @@ struct Told {
 }
 
 pub(super) struct Reader {
-    link: LinkId,
+    pub link: LinkId,
     told: ByKey<Told>,
     /// Sent since the last flush. From [`WINDOW_BYTES`] on, a flush is outstanding.
     unflushed_bytes: usize,

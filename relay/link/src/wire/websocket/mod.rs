@@ -161,16 +161,19 @@ impl AsyncWrite for Counted {
         Pin::new(&mut self.stream).poll_write(cx, bytes)
     }
 
+    /// The parts are mostly one small frame, and joining them costs less than the kernel's `writev`.
     fn poll_write_vectored(
-        mut self: Pin<&mut Self>,
+        self: Pin<&mut Self>,
         cx: &mut Context,
         parts: &[IoSlice],
     ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.stream).poll_write_vectored(cx, parts)
+        let mut joined = Vec::with_capacity(parts.iter().map(|part| part.len()).sum());
+        parts.iter().for_each(|part| joined.extend_from_slice(part));
+        self.poll_write(cx, &joined)
     }
 
     fn is_write_vectored(&self) -> bool {
-        self.stream.is_write_vectored()
+        true
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
