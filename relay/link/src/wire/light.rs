@@ -14,17 +14,11 @@ use tokio::time::{Instant, timeout};
 use super::websocket::{Side, Stream, WebSocket};
 use super::{Half, Wire, WireError};
 
-/// How long one side may say nothing.
-struct Silence {
-    /// It then sends a keep-alive.
-    usual: Duration,
-    /// The other side then ends the link. The difference is what TCP has for making up lost packets.
-    fatal: Duration,
-}
-
-/// Short, because a node's peers show it as live for this long.
-const NODE_SILENCE: Silence = Silence { usual: Duration::from_secs(3), fatal: Duration::from_secs(6) };
-const RELAY_SILENCE: Silence = Silence { usual: Duration::from_secs(5), fatal: Duration::from_secs(9) };
+/// An end that has said nothing for this long sends a keep-alive. Those are most of an idle relay's work.
+const USUAL_SILENCE: Duration = Duration::from_secs(5);
+/// The other end then gives the link up. Until then a node's peers show it as live, and TCP can make
+/// up for lost packets.
+const FATAL_SILENCE: Duration = Duration::from_secs(9);
 /// Keep-alives leave at multiples of this on the clock, so that those of many links share their wake-ups.
 const KEEP_ALIVE_GRID: Duration = Duration::from_millis(100);
 /// One moment, and what the clock read then.
@@ -45,7 +39,7 @@ impl Wire {
         let answer = socket.receive().await?;
         let (channel, proof) = dialling.finish(&answer, signing_secret).map_err(WireError::lost)?;
         socket.send([proof]).await?;
-        Ok(Self::light(socket, channel, MachineKey(relay.0), [NODE_SILENCE, RELAY_SILENCE]))
+        Ok(Self::light(socket, channel, MachineKey(relay.0)))
     }
 
     /// The relay's end of the same.
@@ -55,12 +49,12 @@ impl Wire {
         let (answering, answer) = secret.answer(&first, &mut rand::rng()).map_err(WireError::lost)?;
         socket.send([answer]).await?;
         let (channel, peer) = answering.finish(&socket.receive().await?).map_err(WireError::lost)?;
-        Ok(Self::light(socket, channel, peer, [RELAY_SILENCE, NODE_SILENCE]))
+        Ok(Self::light(socket, channel, peer))
     }
 
-    fn light(socket: WebSocket, channel: Channel, peer: MachineKey, [ours, theirs]: [Silence; 2]) -> Self {
-        let reader = Reader { socket: socket.clone(), opener: channel.opener, patience: theirs.fatal };
-        let writer = Writer { socket, sealer: Mutex::new(channel.sealer).into(), pause: ours.usual };
+    fn light(socket: WebSocket, channel: Channel, peer: MachineKey) -> Self {
+        let reader = Reader { socket: socket.clone(), opener: channel.opener };
+        let writer = Writer { socket, sealer: Mutex::new(channel.sealer).into() };
         Self {
             reader: super::Reader(Half::Light(reader)),
             writer: super::Writer { half: Half::Light(writer), peer },
@@ -71,7 +65,6 @@ impl Wire {
 pub(super) struct Reader {
     socket: WebSocket,
     opener: Opener,
-    patience: Duration,
 }
 
 impl Reader {
@@ -82,7 +75,7 @@ impl Reader {
             {
                 return Ok(message);
             }
-            let chunk = timeout(self.patience, self.socket.receive()).await;
+            let chunk = timeout(FATAL_SILENCE, self.socket.receive()).await;
             let chunk = chunk.map_err(|_| WireError::Lost("the other end has fallen silent".into()))??;
             // The network's doing, and not the sender's, so it is no reason for a refusal.
             self.opener.open(&chunk).map_err(WireError::lost)?;
@@ -94,7 +87,6 @@ impl Reader {
 pub(crate) struct Writer {
     socket: WebSocket,
     sealer: Arc<Mutex<Sealer>>,
-    pause: Duration,
 }
 
 impl Writer {
@@ -117,11 +109,11 @@ impl Writer {
     pub(super) async fn finish(&self) {
         self.socket.close().await;
     }
+}
 
-    pub(super) fn keep_alive_after(&self, written_at: Instant) -> Instant {
-        let (began, clock) = *GRID_ORIGIN;
-        let due = (written_at + self.pause).duration_since(began);
-        let past_the_grid = (clock + due).as_nanos() % KEEP_ALIVE_GRID.as_nanos();
-        began + due - Duration::from_nanos(past_the_grid as u64)
-    }
+pub(super) fn keep_alive_after(written_at: Instant) -> Instant {
+    let (began, clock) = *GRID_ORIGIN;
+    let due = (written_at + USUAL_SILENCE).duration_since(began);
+    let past_the_grid = (clock + due).as_nanos() % KEEP_ALIVE_GRID.as_nanos();
+    began + due - Duration::from_nanos(past_the_grid as u64)
 }

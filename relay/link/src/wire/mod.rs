@@ -123,7 +123,7 @@ impl Writer {
 
     /// When the link must be written to again. QUIC sees to that itself.
     pub(crate) fn keep_alive_after(&self, written_at: Instant) -> Option<Instant> {
-        self.light().map(|writer| writer.keep_alive_after(written_at))
+        self.light().map(|_| light::keep_alive_after(written_at))
     }
 
     /// A second handle, by which another task can write while this one does not.
