@@ -200,11 +200,16 @@ impl Room {
         let git_at = self.start_git(census);
 
         // Ahead of whatever was queued above, so that nothing is sent that a crash could forget.
-        if let Some(changes) = self.roster.take_unsaved(now) {
+        let roster = self.roster.take_unsaved(now);
+        let (own_before, own_after) = self.own.take_unsaved(roster.is_some());
+        if let Some(own) = own_after {
+            self.outputs.push_front(Output::SaveOwn(Box::new(own)));
+        }
+        if let Some(changes) = roster {
             self.outputs.push_front(Output::SaveRoster(changes));
         }
         self.save_journal();
-        if let Some(own) = self.own.take_unsaved() {
+        if let Some(own) = own_before {
             self.outputs.push_front(Output::SaveOwn(Box::new(own)));
         }
         let expiry = self

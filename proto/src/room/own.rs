@@ -49,6 +49,8 @@ pub struct Own {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     rewound_at: Option<Timestamp>,
     #[serde(skip)]
+    saved_fetched_at: Option<Timestamp>,
+    #[serde(skip)]
     unsaved: bool,
 }
 
@@ -70,12 +72,13 @@ impl Own {
             pushed_at: None,
             fetched_at: None,
             rewound_at: None,
+            saved_fetched_at: None,
             unsaved: true,
         }
     }
 
     pub(super) fn resume(self) -> Self {
-        Self { last_version: self.reserved, unsaved: false, ..self }
+        Self { last_version: self.reserved, saved_fetched_at: self.fetched_at, unsaved: false, ..self }
     }
 
     pub fn identity(&self) -> &Identity {
@@ -208,8 +211,18 @@ impl Own {
         self.pushed_at = self.pushed_at.and(Some(Timestamp(0)));
     }
 
-    pub(super) fn take_unsaved(&mut self) -> Option<Self> {
-        std::mem::take(&mut self.unsaved).then(|| self.clone())
+    /// What to save before the roster, and what after it. A changed ref is dated after the last fetch,
+    /// so a crash must not keep the date of a fetch and lose the refs that it read.
+    pub(super) fn take_unsaved(&mut self, with_roster: bool) -> (Option<Self>, Option<Self>) {
+        if !std::mem::take(&mut self.unsaved) {
+            return (None, None);
+        }
+        let earlier = std::mem::replace(&mut self.saved_fetched_at, self.fetched_at);
+        if with_roster && earlier < self.fetched_at {
+            (Some(Self { fetched_at: earlier, ..self.clone() }), Some(self.clone()))
+        } else {
+            (Some(self.clone()), None)
+        }
     }
 
     fn edit(&mut self) -> &mut Self {

@@ -28,9 +28,9 @@ use std::{env, thread};
 const MAX_FAILURES: usize = 10;
 /// Stories too rare for the first few hundred: a private entry for a reader that lacks its author's
 /// key, copies that push in the same millisecond, a room that shrinks and grows again, an old card
-/// restored over a namesake's, an old state offered for a member that has rejoined, and two rosters
-/// stored under a clock that was ahead.
-const RARE_SEEDS: [u64; 7] = [1492, 3199, 3899, 4829, 8772, 732, 2535];
+/// restored over a namesake's, an old state offered for a member that has rejoined, two rosters
+/// stored under a clock that was ahead, and a kill between the saves of a first fetch.
+const RARE_SEEDS: [u64; 8] = [1492, 3199, 3899, 4829, 8772, 732, 2535, 4720];
 
 /// `SIM_SEEDS=0..10000` runs others, and `SIM_SEEDS=7` tells that one's story.
 #[test]
