@@ -118,6 +118,19 @@ fn a_repository_that_is_switched_off_leaves_the_list() {
 }
 
 #[test]
+fn switching_a_repository_off_ends_its_sessions_and_withdraws_their_changes() {
+    let (_relay, desk, laptop) = pair();
+    desk.ok(&["announce", "Tidy up", "--session", "one"]);
+    [&desk, &laptop].iter().zip(["ours", "theirs"]).for_each(|(machine, line)| machine.write("a.md", line));
+    let overlaps = || laptop.json(&["overlap"]);
+    eventually("the changes meet", overlaps, |found| !found["overlaps"][0].is_null());
+
+    desk.write(".harnery/config.jsonc", r#"{"presence": {"enabled": false}}"#);
+    laptop.sees_no_session("its sessions end", |session| session["machine"] == "desk");
+    eventually("its changes go", overlaps, |found| found["overlaps"][0].is_null());
+}
+
+#[test]
 fn a_broken_settings_file_hides_nothing_once_its_worktree_is_gone() {
     let desk = alone();
     desk.git(&["worktree", "add", "--quiet", "../linked"]);

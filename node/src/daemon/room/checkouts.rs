@@ -190,11 +190,17 @@ impl LiveRoom {
     /// A checkout with recent unshared work is a session, whoever does that work with whatever editor.
     fn update_checkout_session(&mut self, root: &Path) {
         self.publisher.outdate(root);
+        if settings::repository_switched_off(root) {
+            // No hook would end them any more, and each would keep the checkout's changes on show.
+            let stored =
+                self.sessions.end_where(|it| (it.checkout == root).then_some(EndReason::Down), now());
+            return self.storage.note(stored);
+        }
         let Some(Checkout { id, snapshot: Some(snapshot), .. }) = self.checkouts.get(root) else { return };
         let has_work =
             !snapshot.footprint.is_empty() && (snapshot.unpushed || !snapshot.uncommitted.is_empty());
         let is_recent = snapshot.last_activity.is_some_and(|at| now() < at + CHECKOUT_ACTIVE_FOR);
-        let is_shown = self.settings.up && has_work && is_recent && !settings::repository_switched_off(root);
+        let is_shown = self.settings.up && has_work && is_recent;
         let id = format!("checkout-{id}");
         let stored = match (self.sessions.get(&id), is_shown) {
             (None, true) => self.start_session(Newcomer {
