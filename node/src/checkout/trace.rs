@@ -80,6 +80,7 @@ impl Trace {
     pub fn fate(&self, root: &Path, path: &str, saved: &Saved) -> Result<Fate> {
         let place = Place::open(root, path)?;
         let is_at = |revision: &str| self.is_in(&place.content_at(revision));
+        let is_in_side = |opener| self.is_in(&side_of_conflicts(&saved.content, opener));
         let was_committed = || {
             let reflog = Reflog::read(place.repo.workdir().unwrap_or(root), "HEAD");
             reflog.committed().take(RECENT_COMMITS).any(|commit| self.is_in(&place.content_in(commit)))
@@ -90,6 +91,8 @@ impl Trace {
             Fate::InItsFile
         } else if was_committed() {
             Fate::Committed
+        } else if is_in_side(b"<<<<<<<") || is_in_side(b"=======") {
+            Fate::InItsFile
         } else if ["refs/stash", "refs/stash^3"].into_iter().any(|it| place.has(it) && is_at(it)) {
             Fate::Stashed
         } else {
@@ -131,6 +134,23 @@ impl<'a> Place<'a> {
         let entry = repo::entry(&self.repo, commit, self.path.into()).ok().flatten();
         entry.and_then(|entry| repo::blob(&self.repo, entry.id)).unwrap_or_default()
     }
+}
+
+/// The text with only that side of each conflict which `opener` begins. Git's markers and the other side
+/// break every run of words around a short edit.
+fn side_of_conflicts(content: &[u8], opener: &[u8]) -> Vec<u8> {
+    let (mut side, mut opened_by) = (Vec::new(), None);
+    for line in content.split_inclusive(|byte| *byte == b'\n') {
+        match (line.get(..opener.len()), opened_by) {
+            (marker @ Some(b"<<<<<<<"), _) | (marker @ Some(b"|||||||" | b"======="), Some(_)) => {
+                opened_by = marker
+            }
+            (Some(b">>>>>>>"), Some(_)) => opened_by = None,
+            _ if opened_by.is_none_or(|marker| marker == opener) => side.extend_from_slice(line),
+            _ => {}
+        }
+    }
+    side
 }
 
 /// One for each run of three words, with empty words beyond both ends, and then one for the whole text.

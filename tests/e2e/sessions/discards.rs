@@ -122,6 +122,26 @@ fn an_edit_that_is_committed_reformatted_or_added_to_is_not_reported() {
 }
 
 #[test]
+fn a_short_edit_between_the_markers_of_a_conflict_is_not_reported() {
+    for style in ["merge", "diff3"] {
+        let desk = alone();
+        desk.write("list.md", "one\ntwo\nthree\nfour\nfive\n");
+        commit_all(&desk);
+        let holder = Agent::working_on(&desk, "holder", "Tidy up");
+        holder.edit("list.md", "one\ntwo\nours\nfour\nfive\n").unwrap();
+        holder.send(AfterShell);
+        desk.kill_daemon();
+        let conflict = format!(
+            "git stash -q && sed -i s/three/theirs/ list.md && git commit -qam Theirs && \
+             ! git -c merge.conflictStyle={style} stash pop"
+        );
+        person(&desk, &conflict).ok();
+        let heard = holder.send(AfterShell);
+        assert!(!heard.contains("stashed") && !heard.contains("gone"), "{style}: {heard}");
+    }
+}
+
+#[test]
 fn a_claim_comes_back_with_its_edit_but_not_after_a_commit() {
     let desk = alone();
     let (holder, rival) = (holder(&desk), Agent::new(&desk, "codex", "rival"));
