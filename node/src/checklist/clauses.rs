@@ -33,6 +33,9 @@ const COUNTERS: [&str; 6] = ["task", "tasks", "step", "steps", "item", "items"];
 const FILLERS: [&str; 14] = [
     "and", "&", "and/or", "etc", "e.g", "none", "nothing", "n/a", "tbd", "unknown", "various", "-", "–", "—",
 ];
+/// As in `Create: a.rs`, in a list of files.
+const FILE_LABELS: [&str; 9] =
+    ["create:", "new:", "add:", "modify:", "edit:", "update:", "delete:", "remove:", "test:"];
 const SEPARATORS: [char; 9] = ['(', '[', ';', ',', '.', '-', '–', '—', '\n'];
 
 #[derive(Debug, Default, PartialEq)]
@@ -118,7 +121,7 @@ impl Clauses {
             let is_paths =
                 words.len() == 1 || words.iter().all(|it| it.starts_with('`') || looks_like_path(it));
             let paths = words.into_iter().filter(|it| is_paths || looks_like_path(it));
-            self.files.extend(paths.map(|path| path.trim_matches('`').to_owned()));
+            self.files.extend(paths.map(|path| without_lines(path.trim_matches('`')).to_owned()));
             has_only_paths &= is_paths;
         }
         has_only_paths
@@ -167,8 +170,15 @@ fn words(list: &str) -> impl Iterator<Item = &str> {
         is_code ^= c == '`';
         !is_code && matches!(c, ' ' | ',')
     });
+    let words = words.filter(|word| !FILE_LABELS.iter().any(|label| word.eq_ignore_ascii_case(label)));
     let words = words.map(|word| word.trim_end_matches(['.', ':']));
     words.filter(|word| !word.is_empty() && !FILLERS.contains(&&*word.to_lowercase()))
+}
+
+/// As in `a.rs:10-20`.
+fn without_lines(path: &str) -> &str {
+    let is_lines = |end: &str| end.chars().all(|c| c.is_ascii_digit() || c == '-');
+    path.rsplit_once(':').filter(|(_, end)| is_lines(end)).map_or(path, |(path, _)| path)
 }
 
 fn looks_like_path(word: &str) -> bool {

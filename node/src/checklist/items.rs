@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
+use super::clauses::heads_list;
 use super::marks::{Marks, STRUCK, numbered};
 
 /// The level of a numbered line in bold, which people write in place of a heading.
@@ -58,6 +59,7 @@ pub fn items(markdown: &str) -> Vec<Item> {
             Event::End(TagEnd::List(_)) => _ = lists.pop(),
             Event::Start(Tag::Item) => {
                 let Some(list) = lists.last_mut() else { continue };
+                list.follow_label(&mut items, open.last().copied());
                 let marks =
                     Marks { number: list.number(written).map(|it| it.to_string()), ..Marks::default() };
                 begun = Some(Item { list: list.start, parent: list.parent, marks, ..Item::default() });
@@ -133,6 +135,29 @@ fn tidied(markdown: &str) -> String {
 }
 
 impl OpenList {
+    /// To Markdown, a line such as `Files:` continues the item before it. This makes it an item of its
+    /// own, with the rest of this list under it. `around` is the item that holds the list.
+    fn follow_label(&mut self, items: &mut Vec<Item>, around: Option<usize>) {
+        let is_label = |item: &Item| heads_list(&item.text).is_some();
+        // Or a label would claim the tasks that follow it in the same list.
+        let may_follow =
+            |item: &Item| item.list != self.start || item.parent.is_some_and(|it| is_label(&items[it]));
+        let labelled = [around, items.len().checked_sub(1)].into_iter().flatten().find_map(|place| {
+            let item =
+                Some(&items[place]).filter(|it| it.kind == Kind::Bullet && is_label(it) && may_follow(it))?;
+            let (before, label) = item.text.trim_end().rsplit_once('\n')?;
+            label.ends_with(':').then_some((place, before.len() + 1))
+        });
+        let Some((place, end)) = labelled else { return };
+        let text = items[place].text.split_off(end);
+        let earlier =
+            [Some(place), items[place].parent].into_iter().flatten().find(|&it| is_label(&items[it]));
+        let (parent, label) = (earlier.map_or(Some(place), |it| items[it].parent), items.len());
+        parent.into_iter().for_each(|parent| items[parent].children.push(label));
+        items.push(Item { line: items[place].line, list: self.start, parent, text, ..Item::default() });
+        self.parent = Some(label);
+    }
+
     /// As it is written, unless every item says `1.` and leaves the counting to Markdown.
     fn number(&mut self, marker: &str) -> Option<u64> {
         let written = marker.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;

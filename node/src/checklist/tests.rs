@@ -94,6 +94,21 @@ fn headings_say_what_is_a_task() {
 }
 
 #[test]
+fn a_label_takes_the_list_that_follows_it() {
+    assert_read(&[
+        ("1. A\n2. B\n   Files:\n   - x.rs\n   - y.rs\n3. C\n", &["A", "B [x.rs] [y.rs]", "C"]),
+        ("- A\n\n  **Files:**\n  - x.rs\n- B\n", &["A [x.rs]", "B"]),
+        ("1. A\nFiles:\n- x.rs\n2. B\n", &["A [x.rs]", "B"]),
+        ("- [ ] A\n- [ ] B\n  Files:\n  - x.rs\n  Depends on:\n  - 1\n", &["A", "B <0> [x.rs]"]),
+        ("1. A\n2. B\n\n   Depends on:\n   - 1\n\n   Files:\n   - x.rs\n", &["A", "B <0> [x.rs]"]),
+        ("1. A\n2. B\n   - Files:\n     - x.rs\n\n     Depends on:\n     - 1\n", &["A", "B <0> [x.rs]"]),
+        ("### 1. A\n### 2. B\n**Files:**\n- x.rs\n**Depends on:**\n- 1\n", &["A", "B <0> [x.rs]"]),
+        ("### 1. A\n**Files:**\n- Create: `x.rs`\n- Modify: `y.rs:10-20`\n", &["A [x.rs] [y.rs]"]),
+        ("1. Tidy the\n   files\n   - B\n", &["Tidy the files <1>", "B"]),
+    ]);
+}
+
+#[test]
 fn a_dependency_means_what_is_written_and_binds_subtasks() {
     assert_read(&[
         (
