@@ -57,7 +57,7 @@ pub fn muted(rows: &[OverlapRow]) -> String {
         ),
         false => format!("Unmuted {} with {}.\n", row.meeting.path, clean(&row.with)),
     };
-    rows.iter().map(line).collect()
+    if rows.is_empty() { "None of that was muted.\n".into() } else { rows.iter().map(line).collect() }
 }
 
 /// Below each row that is more than a shared file, its details and the next step.

@@ -69,7 +69,9 @@ fn a_mute_lasts_through_a_restart_until_the_other_side_changes_that_file_again()
     assert_eq!(desk.run(&["overlap", "--mute", &name, "README.md"]).code, Some(1));
     assert_has(&desk.ok(&["overlap", "--mute", &name, "src"]), &["Muted src/lib.rs"]);
     assert!(!fails());
-    desk.ok(&["overlap", "--unmute", &format!("{name}@laptop")]);
+    for answer in ["Unmuted src/lib.rs", "None of that was muted"] {
+        assert_has(&desk.ok(&["overlap", "--unmute", &format!("{name}@laptop")]), &[answer]);
+    }
     assert!(fails());
 
     desk.ok(&["overlap", "--mute", &name]);

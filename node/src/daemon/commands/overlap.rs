@@ -94,7 +94,7 @@ impl Context<'_> {
     }
 }
 
-/// The rows that `mute` names, and all that is muted afterwards. A mute whose overlap has gone is dropped.
+/// The rows that `mute` mutes or unmutes, and all that is muted afterwards. A mute whose overlap has gone is dropped.
 fn changed_by(mute: &Mute, room: &LiveRoom, context: &Context) -> Result<(Vec<OverlapRow>, Mutes)> {
     let Mute { with, paths, is_on } = mute;
     let session = match room.directory().resolve(with).map(|addressee| addressee.address) {
@@ -108,17 +108,20 @@ fn changed_by(mute: &Mute, room: &LiveRoom, context: &Context) -> Result<(Vec<Ov
                 && side.sessions.iter().any(|it| it.id == *id)
         })
     };
-    let (mut rows, mut mutes) = (Vec::new(), Mutes::new());
+    let (mut rows, mut mutes, mut is_known) = (Vec::new(), Mutes::new(), false);
     for (side, finding) in found.all() {
         let is_named = (found.with(side, their_path(&finding)) == with.trim() || has_session(side))
             && is_within(&finding.path, paths);
-        let is_muted = if is_named { *is_on } else { found.is_muted(side, &finding) };
+        let was_muted = found.is_muted(side, &finding);
+        let is_muted = if is_named { *is_on } else { was_muted };
+        is_known |= is_named;
         mutes.extend(is_muted.then(|| found.mute_of(side, &finding)));
-        rows.extend(is_named.then(|| OverlapRow { muted: is_muted, ..found.row(side, finding) }));
+        let is_shown = is_named && (is_muted || was_muted);
+        rows.extend(is_shown.then(|| OverlapRow { muted: is_muted, ..found.row(side, finding) }));
     }
     let place = if paths.is_empty() { "" } else { " in those paths" };
     ensure!(
-        !rows.is_empty(),
+        is_known,
         Error::invalid(format!("this checkout has no overlap with {:?}{place}", Line::new(with).as_str()))
             .hint("Give a name that `presence overlap` shows, such as Wren@laptop, @laptop or origin/main.")
     );
