@@ -191,7 +191,7 @@ impl Room {
         let journal_at = self.tend_journal();
         let links_at = self.tend_links();
 
-        let standing: Vec<_> = self.machines(now).map(|machine| (machine.status, machine.via)).collect();
+        let (standing, expiry) = self.survey();
         let census = Census::of(&standing, self.author.has_sessions(), self.is_ephemeral());
         if standing != self.standing {
             self.standing = standing;
@@ -212,16 +212,21 @@ impl Room {
         if let Some(own) = own_before {
             self.outputs.push_front(Output::SaveOwn(Box::new(own)));
         }
-        let expiry = self
-            .machines(now)
-            .filter(|machine| machine.status == Status::Recent)
-            .map(|machine| machine.heard_at + RECENT_FOR)
-            .min();
         let unlink_at = self.own.roster_expires_at().filter(|_| self.may_link());
         self.deadline = [author_at, journal_at, links_at, git_at, self.roster.save_at(), expiry, unlink_at]
             .into_iter()
             .flatten()
             .min();
+    }
+
+    /// How each machine stands, and when the first recent one goes offline. One walk, as every input pays for it.
+    fn survey(&self) -> (Vec<(Status, Via)>, Option<Timestamp>) {
+        let (mut standing, mut recent) = (Vec::with_capacity(self.standing.len()), Vec::new());
+        for machine in self.machines(self.now) {
+            standing.push((machine.status, machine.via));
+            recent.extend((machine.status == Status::Recent).then_some(machine.heard_at));
+        }
+        (standing, recent.into_iter().min().map(|heard_at| heard_at + RECENT_FOR))
     }
 
     fn jitter(&mut self, up_to: Duration) -> Duration {

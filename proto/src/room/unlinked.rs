@@ -42,7 +42,8 @@ impl Room {
         };
         let running =
             self.roster.members().values().filter(|member| member.reach.dial == Dial::Running).count();
-        let mut free = MAX_DIRECT_LINKS.saturating_sub(running + self.links.direct_keys().count());
+        let linked = Vec::from_iter(self.links.direct_keys());
+        let mut free = MAX_DIRECT_LINKS.saturating_sub(running + linked.len());
         // A stock iroh relay finds a key without its addresses.
         let blind = self.settings.has_relays && !self.links.has_relay();
         let head_start = if self.settings.has_relays { RELAY_HEAD_START } else { Duration::ZERO };
@@ -58,9 +59,7 @@ impl Room {
             {
                 self.schedule.fetch_by(now);
             }
-            if !(self.settings.direct && worth_dialling(member, blind, now))
-                || self.links.direct_to(key).is_some()
-            {
+            if !(self.settings.direct && worth_dialling(member, blind, now)) || linked.contains(&key) {
                 continue;
             }
             if member.reach.dial == Dial::Unplanned {
