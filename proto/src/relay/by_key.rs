@@ -26,6 +26,10 @@ impl<V> ByKey<V> {
         self.0.iter().map(|(key, _)| *key)
     }
 
+    pub fn entries(&self) -> impl Iterator<Item = (MachineKey, &V)> {
+        self.0.iter().map(|(key, value)| (*key, value))
+    }
+
     pub fn insert(&mut self, key: MachineKey, value: V) -> Option<V> {
         match self.find(key) {
             Ok(index) => Some(std::mem::replace(&mut self.0[index].1, value)),

@@ -94,9 +94,13 @@ impl Holdings {
         self.grants.keys()
     }
 
-    pub fn offer(&self, reader: MachineKey, granted_back: bool) -> Option<Offer<'_>> {
-        let grant = self.grant(reader)?;
-        Some(if granted_back { Offer::Mutual { grant, holdings: self } } else { Offer::GrantOnly(grant) })
+    pub fn grants(&self) -> impl Iterator<Item = (MachineKey, &Held)> {
+        self.grants.entries()
+    }
+
+    /// The rule of who may read what, for the addressee of one of our grants.
+    pub fn offer<'a>(&'a self, grant: &'a Held, granted_back: bool) -> Offer<'a> {
+        if granted_back { Offer::Mutual { grant, holdings: self } } else { Offer::GrantOnly(grant) }
     }
 
     pub fn apply(&mut self, author: MachineKey, records: &[Record], stamp: Stamp) -> Change {

@@ -55,7 +55,7 @@ pub struct Relay {
     /// Hashed, since every delivery looks into both. No output may depend on their order.
     members: HashMap<MachineKey, Member>,
     readers: HashMap<MachineKey, Reader>,
-    /// Addressee and author of every grant held, so that a newcomer finds those for it.
+    /// Addressee and author of every grant held. It tells who has granted a key.
     grants: BTreeSet<(MachineKey, LinkId)>,
     delayed: BTreeSet<(Timestamp, LinkId)>,
     stamp: Stamp,
@@ -200,14 +200,14 @@ impl Relay {
 
     /// Brings everyone whom this author's holdings concern up to date.
     fn announce(&mut self, author: MachineKey) {
-        // One look into the index spares a search of each reader's holdings, which are seldom in the cache.
+        // This is `tell` for every addressee, with the author and its granters looked up only once.
         let granters = self.granters(author);
         let member = self.members.get_mut(&author).expect("every link has a member");
         let regranted = std::mem::take(&mut member.unannounced);
-        for addressee in member.holdings.addressees() {
+        for (addressee, grant) in member.holdings.grants() {
             let Some(reader) = self.readers.get_mut(&addressee) else { continue };
-            let offer = member.holdings.offer(addressee, granters.binary_search(&reader.link).is_ok());
-            reader.tell(author, offer, self.stamp, &mut self.outputs);
+            let offer = member.holdings.offer(grant, granters.binary_search(&reader.link).is_ok());
+            reader.tell(author, Some(offer), self.stamp, &mut self.outputs);
         }
         for peer in regranted {
             self.tell(peer, author);
@@ -217,9 +217,9 @@ impl Relay {
 
     fn tell(&mut self, reader_key: MachineKey, author: MachineKey) {
         let Some(reader) = self.readers.get_mut(&reader_key) else { return };
-        let holdings = |key| self.members.get(&key).map(|member| &member.holdings);
-        let granted_back = holdings(reader_key).is_some_and(|own| own.grant(author).is_some());
-        let offer = holdings(author).and_then(|holdings| holdings.offer(reader_key, granted_back));
+        let granted_back = self.grants.contains(&(author, reader.link));
+        let holdings = self.members.get(&author).map(|member| &member.holdings);
+        let offer = holdings.and_then(|held| Some(held.offer(held.grant(reader_key)?, granted_back)));
         reader.tell(author, offer, self.stamp, &mut self.outputs);
     }
 
