@@ -61,7 +61,7 @@ struct Settings {
     /// Offer no UDP port; every link then runs through the HTTP port
     #[arg(long, env = "PRESENCE_RELAY_TCP_ONLY", value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
     tcp_only: Option<bool>,
-    /// Offer only this kind of link; nodes of version 0.1.0 need quic [default: both]
+    /// Offer only this kind of link, in place of both; nodes of version 0.1.0 need quic
     #[arg(long, env = "PRESENCE_RELAY_ONLY_LINK", value_name = "KIND")]
     only_link: Option<LinkKind>,
     #[command(flatten)]

@@ -31,7 +31,10 @@ fn main() -> ExitCode {
 }
 
 fn print_man_page() -> anyhow::Result<()> {
-    Ok(clap_mangen::Man::new(Arguments::command()).render(&mut std::io::stdout())?)
+    match clap_mangen::Man::new(Arguments::command()).render(&mut std::io::stdout()) {
+        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+        printed => Ok(printed?),
+    }
 }
 
 #[tokio::main]

@@ -37,7 +37,7 @@ pub struct Post {
     kind: EntryKind,
     /// The message, of at most 2,000 characters
     text: String,
-    /// NAME@MACHINE, @MACHINE, a unique name, branch:NAME or path:PATH [default: the room, or whom a reply concerns]
+    /// NAME@MACHINE, @MACHINE, a unique name, branch:NAME, path:PATH or person:NAME [default: the room, or whom a reply concerns]
     #[arg(long, value_name = "ADDRESS")]
     to: Option<String>,
     /// The entry that this replies to

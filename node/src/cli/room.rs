@@ -163,7 +163,7 @@ impl Prune {
 /// These two print JSON in any case, as Harnery's do.
 #[derive(Args)]
 pub struct Sync {
-    /// Push even if nothing has changed; a fetch always runs
+    /// Make `publish` push even if nothing has changed; `fetch` always runs
     #[arg(long)]
     force: bool,
     #[arg(long, hide = true)]

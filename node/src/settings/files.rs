@@ -215,7 +215,7 @@ pub(super) fn read_text(path: &Path) -> Result<String> {
         Err(error) => bail!(
             Error::system(format!("cannot read {}", path.display()))
                 .because(error)
-                .hint("Save it as UTF-8 text that you can read.")
+                .hint("Save it as UTF-8 text of at most 1 MiB that you can read.")
         ),
     }
 }

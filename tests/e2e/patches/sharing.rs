@@ -129,6 +129,16 @@ fn unfinished_work_moves_to_a_laptop_with_a_handover_while_the_desktop_is_off() 
 }
 
 #[test]
+fn down_without_the_remote_says_how_the_share_goes() {
+    let [desk, _laptop] = team_with_a_share();
+    desk.world.take_remote_away();
+    desk.run(&["down"]).fails_with(&["peers have not been told", "until you run `presence down` again"]);
+    desk.world.bring_remote_back();
+    desk.ok(&["down"]);
+    assert_eq!(share_refs(&desk.world), "");
+}
+
+#[test]
 fn withdraw_down_forget_and_prune_remove_it() {
     type Removal = fn(&Machine, &Machine) -> String;
     let removals: [Removal; 5] = [

@@ -93,6 +93,7 @@ fn a_renewed_certificate_is_served_without_a_restart() {
     let renewed = Certificate::issue(&world, "new", "127.0.0.1");
     relay.logged("reloaded");
     join(&world, "distrustful", &relay.url, &[("SSL_CERT_FILE", &old_ca)]).warns("add the issuer");
+    join(&world, "plain", &relay.url.replace("https:", "http:"), &[]).warns("begin with https://");
     let _linked_after = join(&world, "late", &relay.url, &[("SSL_CERT_FILE", &renewed.ca)]);
     relay.await_links("light", 2.0);
 }

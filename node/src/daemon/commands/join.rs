@@ -154,8 +154,6 @@ impl Daemon {
         })?;
         self.rooms.mark_up();
         context.room.work_is_published().await;
-        let unsaid =
-            |error: anyhow::Error| error.context("publishing has stopped, but peers have not been told");
         context.room.update(|room| room.use_credentials_of(context.environment));
         let withdrawn = context.room.withdraw_shares(|_| true).await;
         let published = context.sync(Input::Publish).await;
@@ -165,8 +163,10 @@ impl Daemon {
         if !self.rooms.is_any_up() {
             self.rooms.close_ssh_connections().await;
         }
-        published.map_err(unsaid)?;
-        withdrawn.context("publishing has stopped, but an encrypted share is still on the remote")?;
+        let unsaid = "publishing has stopped, but peers have not been told";
+        let left = "an encrypted share is still on the remote until you run `presence down` again";
+        published.context(if withdrawn.is_ok() { unsaid.into() } else { format!("{unsaid}, and {left}") })?;
+        withdrawn.with_context(|| format!("publishing has stopped, but {left}"))?;
         removed
             .map_err(|error| context.git_error(&error))
             .context("publishing has stopped, but our ref is still there")?;

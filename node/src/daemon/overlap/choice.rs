@@ -72,7 +72,8 @@ impl<'a> Directory<'a> {
                 Error::invalid(format!("\"{typed}\" is this very checkout")).hint("`git diff` shows its changes.")
             ),
             [] => bail!(Error::not_found(format!("no unmerged work is known under \"{typed}\"")).hint(
-                "Give a name that `presence overlap` or `presence list` shows, such as Wren@laptop, @laptop or origin/main."
+                "Give a name that `presence overlap` or `presence list` shows, such as Wren@laptop, @laptop or origin/main. \
+                 Use git for a branch that is merged, or whose tip is over 14 days old."
             )),
             several => {
                 let offers = several.iter().take(MAX_OFFERED).map(|it| match it.branch() {

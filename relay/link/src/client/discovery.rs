@@ -120,7 +120,9 @@ fn explain(error: &reqwest::Error, proxied: bool) -> String {
             quoted(&cause)
         );
     }
-    let remedy = if proxied {
+    let remedy = if cause.contains("invalid HTTP version") {
+        "check the URL, which may have to begin with https://"
+    } else if proxied {
         "check the URL, and the proxy in HTTPS_PROXY, HTTP_PROXY and NO_PROXY"
     } else {
         "check the URL, and that the relay is running"
