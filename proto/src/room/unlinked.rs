@@ -13,13 +13,17 @@ use crate::time::Timestamp;
 const RELAY_HEAD_START: Duration = Duration::from_secs(1);
 const FIRST_REDIAL: Duration = Duration::from_millis(250);
 const MAX_REDIAL: Duration = Duration::from_secs(4);
+/// In a larger room than direct links can join, a member may be full, and then turns away all the rest for good.
+const MAX_CROWDED_REDIAL: Duration = Duration::from_secs(64);
 
 impl Room {
     pub(super) fn dial_failed(&mut self, key: MachineKey) {
         let Some(failed) = self.roster.members().get(&key).map(|member| member.reach.failed_dials) else {
             return;
         };
-        let backoff = (FIRST_REDIAL * 2u32.pow(failed.min(8))).min(MAX_REDIAL) / 2;
+        let is_crowded = self.roster.members().len() > MAX_DIRECT_LINKS;
+        let longest = if is_crowded { MAX_CROWDED_REDIAL } else { MAX_REDIAL };
+        let backoff = (FIRST_REDIAL * 2u32.pow(failed.min(8))).min(longest) / 2;
         let retry_at = self.now + backoff + self.jitter(backoff);
         if let Some(Member { reach, .. }) = self.roster.members_mut().get_mut(&key) {
             (reach.dial, reach.failed_dials) = (Dial::At(retry_at), failed + 1);

@@ -1,5 +1,6 @@
-//! Short stories of two or three rooms around one remote, each about one rule.
+//! Short stories of a few rooms around one remote, each about one rule.
 
+mod dialling;
 mod ephemeral;
 mod later;
 mod mail;

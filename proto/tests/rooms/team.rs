@@ -55,6 +55,8 @@ pub struct Node {
     pub room: Room,
     pub now: Timestamp,
     pub disk: Stored,
+    /// Those that the room has asked for. Nothing answers them.
+    pub dials: Vec<MachineKey>,
     settings: Settings,
 }
 
@@ -69,7 +71,7 @@ impl Node {
             has_relays: false,
         };
         let room = Room::new(settings.clone(), Stored::default(), rand::random(), now);
-        Self { room, now, disk: Stored::default(), settings }
+        Self { room, now, disk: Stored::default(), dials: Vec::new(), settings }
     }
 
     pub fn joined(label: &str, remote: &mut Remote) -> Self {
@@ -86,7 +88,13 @@ impl Node {
     /// A second machine with the same disk.
     pub fn copy(&self) -> Self {
         let room = Room::new(self.settings.clone(), self.disk.clone(), rand::random(), self.now);
-        Self { room, now: self.now, disk: self.disk.clone(), settings: self.settings.clone() }
+        Self {
+            room,
+            now: self.now,
+            disk: self.disk.clone(),
+            dials: Vec::new(),
+            settings: self.settings.clone(),
+        }
     }
 
     pub fn restart(&mut self) {
@@ -133,6 +141,7 @@ impl Node {
                         self.disk.journal.entries.extend(held.map(|held| (arrival, held)));
                     }
                 }
+                Output::Dial { key, .. } => self.dials.push(key),
                 _ => {}
             }
         }
