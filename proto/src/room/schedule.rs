@@ -25,8 +25,8 @@ const POLL_BUSY: Duration = Duration::from_secs(15);
 const POLL_LINKED: Duration = Duration::from_secs(60);
 const POLL_IDLE: Duration = Duration::from_secs(180);
 const ATTENTION_LASTS: Duration = Duration::from_secs(120);
-/// Fetches that grants from unknown keys can cause. In a large room they are as rare as polls.
-const STRANGER_FETCHES: Rate = Rate { interval: Duration::from_secs(10), burst: 6 };
+/// Fetches that grants from unknown keys can cause, and as many again for members whose links have broken.
+const EXTRA_FETCHES: Rate = Rate { interval: Duration::from_secs(10), burst: 6 };
 
 const FIRST_RETRY: Duration = Duration::from_secs(5);
 const MAX_RETRY: Duration = Duration::from_secs(180);
@@ -144,6 +144,12 @@ pub(super) struct Schedule {
     pub extra_fetch_at: Option<Timestamp>,
     attended_until: Timestamp,
     stranger_budget: Budget,
+    check_budget: Budget,
+}
+
+/// In a large room they are as rare as polls.
+fn extra_fetch_rate(members: u32) -> Rate {
+    Rate { interval: EXTRA_FETCHES.interval.max(POLL_PER_MACHINE * members), ..EXTRA_FETCHES }
 }
 
 impl Default for Schedule {
@@ -164,6 +170,7 @@ impl Default for Schedule {
             extra_fetch_at: None,
             attended_until: Timestamp(0),
             stranger_budget: Budget::default(),
+            check_budget: Budget::default(),
         }
     }
 }
@@ -187,8 +194,7 @@ impl Schedule {
 
     /// A key that we do not know has granted us: its card may have just been pushed.
     pub fn fetch_for_stranger(&mut self, not_before: Timestamp, members: u32) {
-        let rate =
-            Rate { interval: STRANGER_FETCHES.interval.max(POLL_PER_MACHINE * members), ..STRANGER_FETCHES };
+        let rate = extra_fetch_rate(members);
         let when = self.stranger_budget.available_at(rate).max(not_before);
         if self.extra_fetch_at.is_none() {
             self.stranger_budget.spend(when, rate);
@@ -196,8 +202,21 @@ impl Schedule {
         }
     }
 
+    /// Many links may break one after another, as when an office loses its network.
+    pub fn next_check_at(&self, members: u32) -> Timestamp {
+        self.check_budget.available_at(extra_fetch_rate(members))
+    }
+
+    /// One fetch checks on every member that is in doubt by then.
+    pub fn fetch_to_check(&mut self, now: Timestamp, members: u32) {
+        if self.extra_fetch_at.is_none_or(|planned| now < planned) {
+            self.check_budget.spend(now, extra_fetch_rate(members));
+            self.fetch_by(now);
+        }
+    }
+
     pub fn forget_times(&mut self) {
-        self.stranger_budget = Budget::default();
+        (self.stranger_budget, self.check_budget) = Default::default();
         self.attended_until = Timestamp(0);
         self.push_began_at = None;
         self.must_fetch = true;

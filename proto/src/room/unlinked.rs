@@ -36,7 +36,7 @@ impl Room {
             self.drop_links();
             return None;
         }
-        let now = self.now;
+        let (now, members) = (self.now, self.roster.members().len() as u32);
         let mut next = None;
         let mut is_due = |when: Timestamp| {
             if when > now {
@@ -58,10 +58,10 @@ impl Room {
             }
             // With nothing of the member's on show, the next poll is soon enough.
             if let Some(doubt) = member.doubt.filter(|doubt| !doubt.confirmed && member.has_sessions())
-                && is_due(doubt.check_at)
+                && is_due(doubt.check_at.max(self.schedule.next_check_at(members)))
                 && !self.schedule.is_fetching_since(doubt.check_at)
             {
-                self.schedule.fetch_by(now);
+                self.schedule.fetch_to_check(now, members);
             }
             if !(self.settings.direct && worth_dialling(member, blind, now)) || linked.contains(&key) {
                 continue;

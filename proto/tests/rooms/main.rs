@@ -1,9 +1,9 @@
 //! Short stories of a few rooms around one remote, each about one rule.
 
-mod dialling;
 mod ephemeral;
 mod later;
 mod mail;
 mod skew;
 mod team;
 mod trust;
+mod unlinked;

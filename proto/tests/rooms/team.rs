@@ -18,6 +18,7 @@ pub const START: Timestamp = Timestamp(1_800_000_000_000);
 pub struct Remote {
     refs: BTreeMap<RefName, (CommitId, Publication)>,
     pushes: u64,
+    pub fetches: usize,
     pub is_down: bool,
 }
 
@@ -40,7 +41,8 @@ impl Remote {
         records.into_iter().find(|record| record.header().slot == slot)
     }
 
-    fn fetch(&self, known: &BTreeMap<RefName, CommitId>) -> Result<Vec<RemoteRef>, GitError> {
+    fn fetch(&mut self, known: &BTreeMap<RefName, CommitId>) -> Result<Vec<RemoteRef>, GitError> {
+        self.fetches += 1;
         let refs = self.refs.iter().map(|(name, (commit, publication))| RemoteRef {
             name: name.clone(),
             commit: commit.clone(),
