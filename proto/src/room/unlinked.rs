@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::links::MAX_DIRECT_LINKS;
 use super::member::{Dial, Member, RECENT_FOR};
 use super::schedule::Urgency;
-use super::{Output, Room};
+use super::{Output, Room, Status};
 use crate::identity::MachineKey;
 use crate::time::Timestamp;
 
@@ -13,7 +13,7 @@ use crate::time::Timestamp;
 const RELAY_HEAD_START: Duration = Duration::from_secs(1);
 const FIRST_REDIAL: Duration = Duration::from_millis(250);
 const MAX_REDIAL: Duration = Duration::from_secs(4);
-/// In a larger room than direct links can join, a member may be full, and then turns away all the rest for good.
+/// Among more active members than direct links can join, one may be full, and then turns away all the rest.
 const MAX_CROWDED_REDIAL: Duration = Duration::from_secs(64);
 
 impl Room {
@@ -21,8 +21,8 @@ impl Room {
         let Some(failed) = self.roster.members().get(&key).map(|member| member.reach.failed_dials) else {
             return;
         };
-        let is_crowded = self.roster.members().len() > MAX_DIRECT_LINKS;
-        let longest = if is_crowded { MAX_CROWDED_REDIAL } else { MAX_REDIAL };
+        let active = self.standing.iter().filter(|(status, _)| *status != Status::Offline).count();
+        let longest = if active > MAX_DIRECT_LINKS { MAX_CROWDED_REDIAL } else { MAX_REDIAL };
         let backoff = (FIRST_REDIAL * 2u32.pow(failed.min(8))).min(longest) / 2;
         let retry_at = self.now + backoff + self.jitter(backoff);
         if let Some(Member { reach, .. }) = self.roster.members_mut().get_mut(&key) {

@@ -1,15 +1,16 @@
 //! How often members that no link reaches are dialled, and checked on by git.
 
 use presence_proto::link::{Control, LinkEnd, LinkId, Message};
-use presence_proto::room::{Input, Status};
+use presence_proto::room::{Input, RECENT_FOR, Status};
 use presence_proto::session::Session;
 use presence_proto::state::Work;
 
-use crate::team::{Node, Remote};
+use crate::team::{Node, Remote, START};
 
-/// The dials of one member in three minutes, in a room with that many others.
+/// The dials of one member in three minutes, in a room with that many others, and some that have long been silent.
 fn failed_dials(others: usize) -> usize {
     let remote = &mut Remote::default();
+    (0..5).for_each(|index| Node::new(&format!("silent{index}"), START - 2 * RECENT_FOR).sync(remote));
     (1..others).for_each(|index| _ = Node::joined(&format!("m{index}"), remote));
     let [mut desk, mut peer] = ["desk", "peer"].map(|label| Node::joined(label, remote));
     peer.input(Input::Addresses(vec![([127, 0, 0, 1], 1).into()]), remote);
