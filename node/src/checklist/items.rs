@@ -36,6 +36,9 @@ pub struct Item {
 struct OpenList {
     start: usize,
     parent: Option<usize>,
+    /// What its last item is under: `parent`, unless a label has come since.
+    holder: Option<usize>,
+    is_begun: bool,
     /// What its last item said, and what that counted as.
     last_number: Option<(u64, u64)>,
 }
@@ -54,15 +57,21 @@ pub fn items(markdown: &str) -> Vec<Item> {
             Event::Start(Tag::List(_)) => {
                 let lead = items.len().checked_sub(1).filter(|&last| items[last].kind == Kind::Prose);
                 let parent = open.last().copied().or(lead).or(headings.last().map(|(_, place)| *place));
-                lists.push(OpenList { start: range.start, parent, last_number: None })
+                lists.push(OpenList {
+                    start: range.start,
+                    parent,
+                    holder: parent,
+                    is_begun: false,
+                    last_number: None,
+                })
             }
             Event::End(TagEnd::List(_)) => _ = lists.pop(),
             Event::Start(Tag::Item) => {
                 let Some(list) = lists.last_mut() else { continue };
-                list.follow_label(&mut items, open.last().copied());
+                let parent = list.parent_of_next(&mut items, open.last().copied(), written);
                 let marks =
                     Marks { number: list.number(written).map(|it| it.to_string()), ..Marks::default() };
-                begun = Some(Item { list: list.start, parent: list.parent, marks, ..Item::default() });
+                begun = Some(Item { list: list.start, parent, marks, ..Item::default() });
             }
             Event::Start(tag @ (Tag::Heading { .. } | Tag::Paragraph)) if lists.is_empty() => {
                 let level = match tag {
@@ -109,6 +118,13 @@ pub fn items(markdown: &str) -> Vec<Item> {
     items
 }
 
+/// It has neither a number nor a box, either of which marks a task.
+fn is_plain_bullet(written: &str) -> bool {
+    let mut marks = Marks::default();
+    let words = written.lines().next().and_then(|line| line.strip_prefix(['-', '*', '+']));
+    words.map(|words| marks.take(words)).is_some() && !marks.has_box
+}
+
 fn is_bold_heading(paragraph: &str) -> bool {
     let words = paragraph.trim_end().strip_prefix("**").and_then(|it| it.strip_suffix("**"));
     words.is_some_and(|words| !words.contains('\n') && numbered(words).is_some())
@@ -135,27 +151,53 @@ fn tidied(markdown: &str) -> String {
 }
 
 impl OpenList {
-    /// To Markdown, a line such as `Files:` continues the item before it. This makes it an item of its
-    /// own, with the rest of this list under it. `around` is the item that holds the list.
-    fn follow_label(&mut self, items: &mut Vec<Item>, around: Option<usize>) {
-        let is_label = |item: &Item| heads_list(&item.text).is_some();
-        // Or a label would claim the tasks that follow it in the same list.
-        let may_follow =
-            |item: &Item| item.list != self.start || item.parent.is_some_and(|it| is_label(&items[it]));
-        let labelled = [around, items.len().checked_sub(1)].into_iter().flatten().find_map(|place| {
-            let item =
-                Some(&items[place]).filter(|it| it.kind == Kind::Bullet && is_label(it) && may_follow(it))?;
-            let (before, label) = item.text.trim_end().rsplit_once('\n')?;
-            label.ends_with(':').then_some((place, before.len() + 1))
+    /// To Markdown, a line such as `Files:` continues the item before it. This makes it an item of its own,
+    /// which holds the plain bullets that follow. `around` is the item that the list is in.
+    fn parent_of_next(
+        &mut self,
+        items: &mut Vec<Item>,
+        around: Option<usize>,
+        written: &str,
+    ) -> Option<usize> {
+        let title = self.item_before_next(items, around).and_then(|place| {
+            let (rest, title) = items[place].text.trim_end().rsplit_once('\n')?;
+            title.ends_with(':').then_some((place, rest.len() + 1))
         });
-        let Some((place, end)) = labelled else { return };
-        let text = items[place].text.split_off(end);
-        let earlier =
-            [Some(place), items[place].parent].into_iter().flatten().find(|&it| is_label(&items[it]));
-        let (parent, label) = (earlier.map_or(Some(place), |it| items[it].parent), items.len());
-        parent.into_iter().for_each(|parent| items[parent].children.push(label));
-        items.push(Item { line: items[place].line, list: self.start, parent, text, ..Item::default() });
-        self.parent = Some(label);
+        self.is_begun = true;
+        match (title, self.label(items)) {
+            _ if !is_plain_bullet(written) => self.holder = self.parent,
+            (Some((place, start)), _) if heads_list(&items[place].text).is_some() => {
+                let text = items[place].text.split_off(start);
+                let parent = self.label(items).map_or(Some(place), |earlier| items[earlier].parent);
+                self.holder = Some(items.len());
+                parent.into_iter().for_each(|parent| items[parent].children.extend(self.holder));
+                items.push(Item {
+                    line: items[place].line,
+                    list: self.start,
+                    parent,
+                    text,
+                    ..Item::default()
+                });
+            }
+            // Any other title, such as `Steps:`, ends a label's list.
+            (Some((place, start)), Some(label)) => {
+                items[place].text.truncate(start);
+                self.holder = items[label].parent;
+            }
+            _ => {}
+        }
+        self.holder
+    }
+
+    /// Within a list only a label's entries count, or a label would claim the tasks that follow it.
+    fn item_before_next(&self, items: &[Item], around: Option<usize>) -> Option<usize> {
+        let last = items.len().checked_sub(1);
+        let last = last.filter(|&last| items[last].kind == Kind::Bullet && items[last].parent == self.holder);
+        if self.is_begun { self.label(items).and(last) } else { around.or(last) }
+    }
+
+    fn label(&self, items: &[Item]) -> Option<usize> {
+        self.holder.filter(|&holder| heads_list(&items[holder].text).is_some())
     }
 
     /// As it is written, unless every item says `1.` and leaves the counting to Markdown.

@@ -88,7 +88,10 @@ fn skipped(entries: &[Entry]) -> Vec<String> {
 
 /// As in `lines 3, 7-9`.
 fn lines(entries: &[Entry], is_meant: impl Fn(&Entry) -> bool) -> Option<String> {
-    let lines = Vec::from_iter(entries.iter().filter(|it| is_meant(it)).map(|it| it.item.line));
+    let mut lines = Vec::from_iter(entries.iter().filter(|it| is_meant(it)).map(|it| it.item.line));
+    // A label has the line of the item that it continues.
+    lines.sort_unstable();
+    lines.dedup();
     let runs = lines.chunk_by(|line, next| line + 1 >= *next).map(|run| match run {
         [first, .., last] => format!("{first}-{last}"),
         _ => run[0].to_string(),

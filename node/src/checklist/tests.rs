@@ -109,6 +109,19 @@ fn a_label_takes_the_list_that_follows_it() {
 }
 
 #[test]
+fn a_label_swallows_no_task() {
+    assert_read(&[
+        ("- A\n  - B\n    Files:\n- C\n- D\n", &["A <1>", "B", "C", "D"]),
+        ("- A\n  Files:\n- B\n", &["A", "B"]),
+        ("1. A\nFiles:\n```\nx.rs\n```\n2. B\n3. C\n", &["A", "B", "C"]),
+        ("- [ ] A\n  Files:\n  - x.rs\n  - [ ] B\n", &["A <1> [x.rs]", "B"]),
+        ("- [ ] A\n  Requires:\n  - [ ] B\n", &["A <1>", "B"]),
+        ("1. A\n   Files:\n   - x.rs\n   Steps:\n   - B\n   - C\n", &["A <1> <2> [x.rs]", "B", "C"]),
+        ("1. A\n   Steps:\n   - B\n", &["A Steps: <1>", "B"]),
+    ]);
+}
+
+#[test]
 fn a_dependency_means_what_is_written_and_binds_subtasks() {
     assert_read(&[
         (
