@@ -170,7 +170,7 @@ fn event(event: &LogEvent) -> String {
             LoggedEnd::Expired => "ended after a long silence",
             LoggedEnd::Settled => "ended with no recent work left to share",
             LoggedEnd::CheckoutGone => "ended with its checkout",
-            LoggedEnd::Down => "ended by `presence down`",
+            LoggedEnd::Down => "ended by `presence down`, or by a setting that switches Presence off",
         }
         .into(),
     }
