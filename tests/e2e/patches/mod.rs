@@ -1,5 +1,7 @@
 //! `diff`, `share` and `try`, from a warning to its resolution.
 
+#![cfg(unix)]
+
 mod reading;
 mod sharing;
 mod trials;

@@ -3,12 +3,9 @@
 use std::fs;
 use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::thread::{scope, sleep};
-use std::time::Duration;
 
 use presence_link::RelayStatus;
-use presence_proto::link::{Control, Message};
-use presence_tests::{World, eventually};
+use presence_tests::World;
 use tempfile::NamedTempFile;
 
 use super::support::{Client, Gateway, NOWHERE, QUIC_PATHS, RelayProcess};
@@ -172,13 +169,22 @@ fn on_the_light_link_alone_neither_end_opens_an_iroh_endpoint() {
     let daemon = desk.daemon_pid().unwrap();
     assert_eq!([udp_sockets(daemon), udp_sockets(relay.pid())], [0, 0]);
     desk.up(&["--direct"]);
-    eventually("direct links have their endpoint", || udp_sockets(daemon), |sockets| *sockets > 0);
+    presence_tests::eventually(
+        "direct links have their endpoint",
+        || udp_sockets(daemon),
+        |sockets| *sockets > 0,
+    );
 }
 
 #[test]
 #[cfg(unix)]
 fn silence_ends_a_link_at_either_end_and_idleness_does_not() {
+    use std::thread::{scope, sleep};
+    use std::time::Duration;
+
+    use presence_proto::link::{Control, Message};
     use presence_tests::signal;
+
     /// Longer than either end bears silence.
     const IDLE: Duration = Duration::from_secs(12);
     scope(|scope| {

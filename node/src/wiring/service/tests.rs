@@ -1,8 +1,5 @@
 //! Each system's service manager, with a stand-in that records what it is asked.
 
-use std::fs;
-
-use super::handover::stands_for;
 use super::*;
 
 fn service(program: &str) -> Service {
@@ -61,10 +58,11 @@ fn each_manager_is_called_in_order_around_the_change_to_its_file() {
 #[cfg(unix)]
 #[test]
 fn a_service_stands_only_for_its_own_program_and_home() {
+    use super::handover::stands_for;
     let folder = tempfile::tempdir().unwrap();
     let [program, link, other] =
         ["program", r#"R&D <"100%"> $1 \b"#, "other"].map(|name| folder.path().join(name));
-    [&program, &other].iter().for_each(|file| fs::write(file, "").unwrap());
+    [&program, &other].iter().for_each(|file| std::fs::write(file, "").unwrap());
     std::os::unix::fs::symlink(&program, &link).unwrap();
     let home = |path: Option<&str>| [("PRESENCE_HOME", path.map(str::to_owned)), ("XDG_DATA_HOME", None)];
     for manager in [Manager::Systemd, Manager::Launchd] {
