@@ -33,8 +33,11 @@ fn neovim_marks_the_lines_and_mutes_them() {
         desk.sees_session("it is saved", |session| session["overlaps"][0]["level"] == "lines");
         // The action comes with the marks that follow the save.
         let menu = || {
-            tmux.press(&["Escape", "gra"]);
-            std::thread::sleep(std::time::Duration::from_millis(300));
+            // Sent together, Escape and `g` would be read as Alt-g, and an open menu would stay open.
+            for keys in ["Escape", "gra"] {
+                tmux.press(&[keys]);
+                std::thread::sleep(std::time::Duration::from_millis(300));
+            }
             tmux.run(&["capture-pane", "-p"])
         };
         eventually("muting is offered", menu, |screen| screen.contains("2: Mute this file's overlap"));
