@@ -26,7 +26,7 @@ use serde::{Deserialize, Serialize};
 use adapter::{Adapter, Answer};
 pub use client::{Client, calling_session};
 use payload::{COMMON_FIELDS, Payload};
-pub use shell::{Discard, Verb};
+pub use shell::{CommandLine, Discard, Shell, Verb};
 pub use title::Title;
 
 /// Something that happened in an agent's session. Any event may come first, twice, or never.
@@ -66,8 +66,9 @@ pub enum EventKind {
     Prompt,
     BeforeEdit(Vec<PathBuf>),
     AfterEdit(Vec<PathBuf>),
-    /// A shell is about to run git commands that throw uncommitted work away.
-    BeforeDiscard(Vec<Discard>),
+    BeforeShell(CommandLine),
+    /// Also follows a command that failed.
+    AfterShell(CommandLine),
     AfterTool,
     NeedsInput,
     Idle,
@@ -101,7 +102,7 @@ impl EventKind {
     }
 
     pub fn can_be_refused(&self) -> bool {
-        matches!(self, Self::BeforeEdit(_) | Self::BeforeDiscard(_))
+        matches!(self, Self::BeforeEdit(_) | Self::BeforeShell(_))
     }
 
     fn before_tool(edited: Vec<PathBuf>) -> Option<Self> {
@@ -149,6 +150,9 @@ pub fn parse(named: Client, input: impl BufRead, reads_titles: bool) -> Option<H
         && payload.text("tool_name").is_some_and(|it| read_tools.contains(&it))
     {
         event.read = payload.named_file(&event.cwd, path_fields).pop();
+    }
+    if let EventKind::AfterShell(line) = &event.kind {
+        event.read = line.read.clone();
     }
     if reads_titles && event.subagent.is_none() {
         event.title = Title::of(&event.kind, &payload);

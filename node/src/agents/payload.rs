@@ -5,7 +5,7 @@ use std::io::BufRead;
 use std::path::{Component, Path, PathBuf};
 
 use super::sift::{Field, decode_opening, decode_string, sift};
-use super::{AgentEvent, Client, EventKind, Subagent, shell};
+use super::{AgentEvent, Client, CommandLine, EventKind, Shell, Subagent};
 
 /// Those that most clients send.
 pub const COMMON_FIELDS: [Field; 9] = [
@@ -90,11 +90,13 @@ impl Payload {
         fields.iter().find_map(|field| self.text(field)).map(|path| resolve(cwd, path)).into_iter().collect()
     }
 
-    /// For a shell's command line. The first of the fields `folders` that is there says where it runs.
-    pub fn before_shell(&self, cwd: &Path, folders: &[&str]) -> Option<EventKind> {
+    /// A shell tool's line. The first of the fields `folders` that is there says where it runs.
+    pub fn command_line(&self, cwd: &Path, folders: &[&str], shell: Shell) -> CommandLine {
         let folder = self.named_file(cwd, folders).pop().unwrap_or(cwd.into());
-        let discards = shell::discards(self.text("tool_input.command")?, &folder);
-        (!discards.is_empty()).then_some(EventKind::BeforeDiscard(discards))
+        match self.text("tool_input.command") {
+            Some(text) => CommandLine::read(text, &folder, shell),
+            None => CommandLine::unknown(&folder),
+        }
     }
 
     /// The files that the `apply_patch` text in this field touches. A move touches both names.

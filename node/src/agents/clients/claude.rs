@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::agents::payload::Payload;
 use crate::agents::setup::{Contents, HookFormat, Scope, Subscription, home, variable};
 use crate::agents::sift::Field;
-use crate::agents::{Adapter, AgentEvent, Answer, Client, EventKind, lineage};
+use crate::agents::{Adapter, AgentEvent, Answer, Client, EventKind, Shell, lineage};
 
 pub const CLIENT: Client = Client(&Claude);
 
@@ -111,12 +111,13 @@ impl Adapter for Claude {
 
 /// For any client that names its events and tools as Claude Code does. `apply_patch` is Codex's addition.
 pub fn event_in_dialect(client: Client, name: &str, payload: &Payload) -> Option<AgentEvent> {
+    let is_shell = payload.text("tool_name") == Some("Bash");
+    let line = || Some(payload.command_line(payload.cwd()?, &[], Shell::Posix));
     let (kind, hears) = match name {
         "SessionStart" | "SubagentStart" => (payload.start(), true),
         "UserPromptSubmit" => (EventKind::Prompt, true),
-        "PreToolUse" if payload.text("tool_name")? == "Bash" => {
-            (payload.before_shell(payload.cwd()?, &[])?, true)
-        }
+        "PreToolUse" if is_shell => (EventKind::BeforeShell(line()?), true),
+        "PostToolUse" | "PostToolUseFailure" if is_shell => (EventKind::AfterShell(line()?), true),
         "PreToolUse" => (EventKind::before_tool(edited_files(payload)?)?, true),
         "PostToolUse" => (EventKind::after_tool(edited_files(payload)?), true),
         "PostToolUseFailure" => (EventKind::AfterTool, true),

@@ -11,7 +11,7 @@ use super::claude;
 use crate::agents::payload::Payload;
 use crate::agents::setup::{Contents, HookFormat, Layout, Scope, Subscription, variable};
 use crate::agents::sift::Field;
-use crate::agents::{Adapter, AgentEvent, Answer, Client, EventKind};
+use crate::agents::{Adapter, AgentEvent, Answer, Client, EventKind, Shell};
 
 pub const CLIENT: Client = Client(&Copilot);
 
@@ -66,13 +66,15 @@ impl Adapter for Copilot {
     }
 
     fn event(&self, name: &str, payload: &Payload) -> Option<AgentEvent> {
+        let is_shell = matches!(payload.text("tool_name"), Some("Bash" | "run_in_terminal"));
+        let line = || Some(payload.command_line(payload.cwd()?, &[], Shell::Posix));
         let (kind, hears) = match name {
             "SessionStart" => (payload.start(), true),
             // Its reference says that this hook's output is dropped.
             "UserPromptSubmit" => (EventKind::Prompt, false),
-            "PreToolUse" if matches!(payload.text("tool_name")?, "Bash" | "run_in_terminal") => {
-                (payload.before_shell(payload.cwd()?, &[])?, true)
-            }
+            "PreToolUse" if is_shell => (EventKind::BeforeShell(line()?), true),
+            "PostToolUse" if is_shell => (EventKind::AfterShell(line()?), true),
+            "PostToolUseFailure" if is_shell => (EventKind::AfterShell(line()?), false),
             "PreToolUse" => (EventKind::before_tool(edited_files(payload)?)?, true),
             "PostToolUse" => (EventKind::after_tool(edited_files(payload)?), true),
             "PostToolUseFailure" => (EventKind::AfterTool, false),

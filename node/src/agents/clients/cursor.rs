@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::agents::payload::Payload;
 use crate::agents::setup::{Contents, HookFormat, Layout, Scope, Subscription};
 use crate::agents::sift::Field;
-use crate::agents::{Adapter, AgentEvent, Answer, Client, EventKind};
+use crate::agents::{Adapter, AgentEvent, Answer, Client, EventKind, Shell};
 use crate::platform::System;
 
 pub const CLIENT: Client = Client(&Cursor);
@@ -71,12 +71,15 @@ impl Adapter for Cursor {
 
     fn event(&self, name: &str, payload: &Payload) -> Option<AgentEvent> {
         let cwd = native_path(System::NATIVE, payload.text("cwd").or(payload.text("workspace_roots.0"))?);
+        let is_shell = payload.text("tool_name") == Some("Shell");
+        let line =
+            || payload.command_line(cwd, &["tool_input.working_directory", "tool_input.cwd"], Shell::Posix);
         let (kind, hears) = match name {
             "sessionStart" | "subagentStart" => (payload.start(), name == "sessionStart"),
             "beforeSubmitPrompt" => (EventKind::Prompt, true),
-            "preToolUse" if payload.text("tool_name") == Some("Shell") => {
-                (payload.before_shell(cwd, &["tool_input.working_directory", "tool_input.cwd"])?, false)
-            }
+            "preToolUse" if is_shell => (EventKind::BeforeShell(line()), false),
+            "postToolUse" if is_shell => (EventKind::AfterShell(line()), true),
+            "postToolUseFailure" if is_shell => (EventKind::AfterShell(line()), false),
             "preToolUse" => (EventKind::before_tool(edited_files(cwd, payload))?, false),
             "postToolUse" => (EventKind::after_tool(edited_files(cwd, payload)), true),
             "postToolUseFailure" => (EventKind::AfterTool, false),

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::agents::payload::Payload;
 use crate::agents::setup::{Contents, HookFormat, Scope, Subscription, variable};
 use crate::agents::sift::Field;
-use crate::agents::{Adapter, AgentEvent, Answer, Client, EventKind};
+use crate::agents::{Adapter, AgentEvent, Answer, Client, EventKind, Shell};
 
 pub const CLIENT: Client = Client(&Gemini);
 
@@ -51,12 +51,13 @@ impl Adapter for Gemini {
     }
 
     fn event(&self, name: &str, payload: &Payload) -> Option<AgentEvent> {
+        let is_shell = payload.text("tool_name") == Some("run_shell_command");
+        let line = || Some(payload.command_line(payload.cwd()?, &["tool_input.dir_path"], Shell::Posix));
         let (kind, hears) = match name {
             "SessionStart" => (payload.start(), true),
             "BeforeAgent" => (EventKind::Prompt, true),
-            "BeforeTool" if payload.text("tool_name")? == "run_shell_command" => {
-                (payload.before_shell(payload.cwd()?, &["tool_input.dir_path"])?, false)
-            }
+            "BeforeTool" if is_shell => (EventKind::BeforeShell(line()?), false),
+            "AfterTool" if is_shell => (EventKind::AfterShell(line()?), true),
             "BeforeTool" => (EventKind::before_tool(edited_files(payload)?)?, false),
             // The event follows a failed tool too.
             "AfterTool" if payload.has("tool_response.error") => (EventKind::AfterTool, true),

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::agents::payload::Payload;
 use crate::agents::setup::{Contents, Scope, config_home, variable};
 use crate::agents::sift::Field;
-use crate::agents::{Adapter, AgentEvent, Answer, Client, EventKind};
+use crate::agents::{Adapter, AgentEvent, Answer, Client, EventKind, Shell};
 
 pub const CLIENT: Client = Client(&Opencode);
 
@@ -42,12 +42,13 @@ impl Adapter for Opencode {
     }
 
     fn event(&self, name: &str, payload: &Payload) -> Option<AgentEvent> {
+        let is_shell = matches!(payload.text("tool_name"), Some("bash" | "shell"));
+        let line = || Some(payload.command_line(payload.cwd()?, &["tool_input.workdir"], Shell::Posix));
         let (kind, hears) = match name {
             "start" => (payload.start(), true),
             "prompt" => (EventKind::Prompt, true),
-            "before_tool" if matches!(payload.text("tool_name"), Some("bash" | "shell")) => {
-                (payload.before_shell(payload.cwd()?, &["tool_input.workdir"])?, false)
-            }
+            "before_tool" if is_shell => (EventKind::BeforeShell(line()?), false),
+            "after_tool" if is_shell => (EventKind::AfterShell(line()?), true),
             "before_tool" => (EventKind::before_tool(edited_files(payload)?)?, false),
             "after_tool" => (EventKind::after_tool(edited_files(payload)?), true),
             "needs_input" => (EventKind::NeedsInput, false),

@@ -4,11 +4,14 @@
 //! count, and reading stops at anything that could change what a later command does.
 
 mod git;
+mod names;
 #[cfg(test)]
 mod tests;
 
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use tree_sitter::{Node, Parser};
 
 use self::git::Effect;
@@ -21,7 +24,55 @@ const MAX_LINE_BYTES: usize = 16 << 10;
 const UNSETTLING: [&str; 12] =
     [".", "alias", "eval", "exec", "exit", "popd", "presence", "pushd", "return", "source", "sh", "bash"];
 
-pub fn discards(line: &str, folder: &Path) -> Vec<Discard> {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shell {
+    Posix,
+    PowerShell,
+}
+
+/// What is known of a line that an agent gives its shell. The text itself stays in the hook.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CommandLine {
+    /// A short hash of the text, which pairs the events before and after it. Empty if the text is unknown.
+    pub id: String,
+    /// What its commands plainly do, in order.
+    pub steps: Vec<Discard>,
+    /// The files that the text mentions anywhere.
+    pub names: Vec<PathBuf>,
+    /// The files and folders that it plainly writes, moves, removes, stashes or discards.
+    pub targets: Vec<PathBuf>,
+    /// Every folder in which one of its commands runs. The first is the one in which it starts.
+    pub folders: Vec<PathBuf>,
+    /// Whether every command is known to change no file in a checkout.
+    pub only_reads: bool,
+    /// The file that it shows, as with `cat`.
+    pub read: Option<PathBuf>,
+}
+
+impl CommandLine {
+    pub fn read(text: &str, folder: &Path, shell: Shell) -> Self {
+        let steps = match shell {
+            Shell::Posix | Shell::PowerShell => discards(text, folder),
+        };
+        let mut folders = vec![folder.to_owned()];
+        folders.extend(steps.iter().map(|step| step.folder.clone()).filter(|it| it != folder));
+        Self {
+            id: hex::encode(&Sha256::digest(text)[..8]),
+            names: names::mentioned(text, &folders),
+            targets: steps.iter().flat_map(|step| step.paths.clone()).collect(),
+            steps,
+            folders,
+            ..Self::default()
+        }
+    }
+
+    /// For a payload that lacks the text.
+    pub fn unknown(folder: &Path) -> Self {
+        Self { folders: vec![folder.to_owned()], ..Self::default() }
+    }
+}
+
+fn discards(line: &str, folder: &Path) -> Vec<Discard> {
     let mut reader = Reader { line, folder: folder.into(), found: Vec::new() };
     if line.len() <= MAX_LINE_BYTES && line.contains("git") {
         let mut parser = Parser::new();

@@ -35,7 +35,7 @@ impl Trigger {
         match event {
             EventKind::Start { .. } | EventKind::Prompt => Self::Any,
             _ if wants_all => Self::Any,
-            EventKind::AfterEdit(_) | EventKind::AfterTool => Self::Urgent,
+            EventKind::AfterEdit(_) | EventKind::AfterShell(_) | EventKind::AfterTool => Self::Urgent,
             _ => Self::Freeze,
         }
     }

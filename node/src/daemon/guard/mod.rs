@@ -9,7 +9,7 @@ mod tests;
 
 use std::path::Path;
 
-use presence_proto::session::Activity;
+use presence_proto::session::{Activity, Kind};
 use presence_proto::text::{Name, RepoPath};
 
 pub use self::discards::{Objection, Threat};
@@ -26,8 +26,8 @@ const MAX_NAMED: usize = 20;
 pub struct Guard<'a> {
     pub sessions: &'a Sessions,
     pub root: &'a Path,
-    /// The session whose claims, and whose subagents' claims, are the caller's own.
-    pub family: Option<&'a Name>,
+    /// The calling session's id. Whoever cannot tell which subagent calls, as git's hook, gives the parent's.
+    pub caller: Option<&'a Name>,
     pub mode: GuardMode,
 }
 
@@ -106,8 +106,16 @@ impl<'a> Guard<'a> {
         self.sessions.live().filter(|it| it.family() == family).all(|it| it.activity == Activity::Idle)
     }
 
+    /// A parent and its subagent share their files. Two subagents of one parent do not.
     fn is_rival(&self, session: &LocalSession) -> bool {
-        Some(session.family()) != self.family
+        let Some(caller) = self.caller else { return true };
+        session.id != *caller && session.parent.as_ref() != Some(caller) && !self.is_parent(session)
+    }
+
+    /// The id shows this even before the subagent's first event has started its session.
+    fn is_parent(&self, session: &LocalSession) -> bool {
+        let rest = self.caller.and_then(|caller| caller.strip_prefix(session.id.as_str()));
+        session.kind == Kind::Agent && rest.is_some_and(|rest| rest.starts_with('/'))
     }
 
     /// Those of `paths` that a rival claimed first. A submodule is held with any file in it.
@@ -116,7 +124,14 @@ impl<'a> Guard<'a> {
             let claims = self.sessions.live().flat_map(|session| {
                 session.claims_under(self.root, path).map(move |(_, claim)| (claim.since, session))
             });
-            let (_, holder) = claims.min_by_key(|(since, session)| (*since, self.is_rival(session)))?;
+            let mut claims: Vec<_> = claims.collect();
+            claims.sort_by_key(|(since, session)| (*since, self.is_rival(session)));
+            let mut holders = claims.into_iter().map(|(_, session)| session);
+            let mut holder = holders.next()?;
+            if self.is_parent(holder) {
+                // A parent's file goes to the first of its subagents that edits it.
+                holder = holders.find(|session| session.parent.as_ref() == Some(&holder.id))?;
+            }
             self.is_rival(holder).then_some(Obstacle { path, holder })
         })
     }

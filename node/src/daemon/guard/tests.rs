@@ -29,13 +29,9 @@ fn a_file_belongs_to_the_family_that_claimed_it_first_in_that_checkout() {
         (Some("Fox"), "a.r", None),
         (Some("Fox"), "far.rs", None),
     ] {
-        let family = caller.map(Name::from);
-        let guard = Guard {
-            sessions: &sessions,
-            root: "/app".as_ref(),
-            family: family.as_ref(),
-            mode: GuardMode::Block,
-        };
+        let id = caller.map(Name::from);
+        let guard =
+            Guard { sessions: &sessions, root: "/app".as_ref(), caller: id.as_ref(), mode: GuardMode::Block };
         let paths = [path.into()];
         let found = guard.obstacles(&paths).next().map(|obstacle| obstacle.holder.name.as_str());
         assert_eq!(found, holder, "{caller:?} edits {path}");
@@ -49,7 +45,7 @@ fn the_mode_decides_between_refusing_warning_and_silence() {
     for (mode, refuses, warns) in
         [(GuardMode::Block, true, true), (GuardMode::Warn, false, true), (GuardMode::Off, false, false)]
     {
-        let guard = Guard { sessions: &sessions, root: "/app".as_ref(), family: None, mode };
+        let guard = Guard { sessions: &sessions, root: "/app".as_ref(), caller: None, mode };
         let commit = guard.judge_commit(&paths, Committer::Agent);
         assert_eq!((guard.refuse_edit(&paths).is_some(), commit.refusal.is_some()), (refuses, refuses));
         assert_eq!(guard.warn_of_edit(&paths).is_some(), warns);

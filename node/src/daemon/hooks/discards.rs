@@ -4,7 +4,7 @@ use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 use super::{Refusal, session_id, time_to_spare};
-use crate::agents::{AgentEvent, Discard};
+use crate::agents::{AgentEvent, CommandLine, Discard};
 use crate::daemon::Daemon;
 use crate::daemon::guard::{Objection, Threat};
 use crate::daemon::room::RoomHandle;
@@ -12,12 +12,8 @@ use crate::git::Repository;
 use crate::{checkout, settings};
 
 impl Daemon {
-    pub(super) async fn check_discards(
-        &self,
-        event: &AgentEvent,
-        discards: &[Discard],
-    ) -> Result<(), Refusal> {
-        for discard in discards {
+    pub(super) async fn check_line(&self, event: &AgentEvent, line: &CommandLine) -> Result<(), Refusal> {
+        for discard in &line.steps {
             let Some((repository, threat)) = threat(discard) else { continue };
             let Some(room) = self.rooms.enter_if_up(&repository).await else { continue };
             let (root, id) = (&repository.root, session_id(event));
@@ -51,11 +47,12 @@ async fn object(
     event: &AgentEvent,
     threat: &Threat,
 ) -> Option<Objection> {
-    let family = Some(&event.session);
-    let held = Some(room.read().guard(root, family).held_in_reach(threat)).filter(|held| !held.is_empty())?;
-    room.update(|room| room.end_dead_rivals(root, family, &held));
+    let id = session_id(event);
+    let caller = Some(&id);
+    let held = Some(room.read().guard(root, caller).held_in_reach(threat)).filter(|held| !held.is_empty())?;
+    room.update(|room| room.end_dead_rivals(root, caller, &held));
     let checkout = root.clone();
     let look = spawn_blocking(move || checkout::uncommitted_among(&checkout, held));
     let states = timeout(time_to_spare(event) * 3 / 2, look).await.ok()?.ok()?.ok()?;
-    room.read().guard(root, family).judge_discard(threat, &states)
+    room.read().guard(root, caller).judge_discard(threat, &states)
 }

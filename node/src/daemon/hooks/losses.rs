@@ -47,7 +47,7 @@ impl Daemon {
 fn looks_back(event: &AgentEvent) -> bool {
     match event.kind {
         EventKind::AfterEdit(_) => true,
-        EventKind::BeforeDiscard(_) => false,
+        EventKind::BeforeShell(_) => false,
         _ => event.hears,
     }
 }

@@ -60,8 +60,8 @@ impl Daemon {
     async fn apply(&self, call: &HookCall) -> Result<Vec<Scene>, Refusal> {
         let event = &call.event;
         let _turn = self.hook_turns.queue(&event.session).lock_owned().await;
+        let id = session_id(event);
         if event.kind == EventKind::End {
-            let id = session_id(event);
             let rooms = self.rooms.all().into_iter().filter(|room| room.read().sessions.get(&id).is_some());
             rooms.for_each(|room| room.update(|room| lifecycle::end_agent(room, &id)));
             return Ok(Vec::new());
@@ -69,15 +69,14 @@ impl Daemon {
         let scenes = self.scenes(event).await;
         if let EventKind::BeforeEdit(_) = event.kind {
             for Scene { room, root, edited, .. } in &scenes {
-                room.verify_rivals(root, &event.session, edited, time_to_spare(event)).await;
+                room.verify_rivals(root, &id, edited, time_to_spare(event)).await;
             }
             // Nothing is awaited between this check and the claim, so one of many simultaneous edits passes.
-            let refuse =
-                |it: &Scene| it.room.read().guard(&it.root, Some(&event.session)).refuse_edit(&it.edited);
+            let refuse = |it: &Scene| it.room.read().guard(&it.root, Some(&id)).refuse_edit(&it.edited);
             scenes.iter().find_map(refuse).map_or(Ok(()), |reason| Err(Refusal(reason)))?;
         }
-        if let EventKind::BeforeDiscard(discards) = &event.kind {
-            self.check_discards(event, discards).await?;
+        if let EventKind::BeforeShell(line) = &event.kind {
+            self.check_line(event, line).await?;
         }
         let activity =
             if matches!(event.kind, EventKind::Prompt) { Activity::User } else { Activity::Unattended };
@@ -133,7 +132,7 @@ fn take_notes(
 ) -> Option<Receipt> {
     let Scene { root, edited, .. } = scene;
     if let EventKind::AfterEdit(_) = event.kind {
-        notes.extend(room.guard(root, Some(&event.session)).warn_of_edit(edited));
+        notes.extend(room.guard(root, Some(id)).warn_of_edit(edited));
     }
     let of_plan = plan::news(room, id, &event.kind);
     let settings = room.checkouts.get(root).and_then(|checkout| checkout.settings());

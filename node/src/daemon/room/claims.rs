@@ -66,8 +66,8 @@ impl LiveRoom {
     }
 
     /// Asks the system only about those who stand in the way.
-    pub fn end_dead_rivals(&mut self, root: &Path, family: Option<&Name>, paths: &[RepoPath]) {
-        let holdings = self.guard(root, family).rival_holdings(paths);
+    pub fn end_dead_rivals(&mut self, root: &Path, caller: Option<&Name>, paths: &[RepoPath]) {
+        let holdings = self.guard(root, caller).rival_holdings(paths);
         if !holdings.is_empty() {
             let holds = |id: &Name| holdings.iter().any(|holding| holding.holder == *id);
             let ended = self.sessions.end_where(|it| holds(&it.id).then(|| it.overdue(now()))?, now());
@@ -79,19 +79,19 @@ impl LiveRoom {
 impl RoomHandle {
     /// Makes sure, within `timeout`, that whoever holds `paths` has not just died, committed or reverted,
     /// and that no edit has just come back to them.
-    pub async fn verify_rivals(&self, root: &Path, family: &Name, paths: &[RepoPath], timeout: Duration) {
+    pub async fn verify_rivals(&self, root: &Path, caller: &Name, paths: &[RepoPath], timeout: Duration) {
         // Until an edit is over, a clean file proves nothing.
         let settled = |room: &LiveRoom| {
-            let mut holdings = room.guard(root, Some(family)).rival_holdings(paths);
+            let mut holdings = room.guard(root, Some(caller)).rival_holdings(paths);
             holdings.retain(|holding| holding.claim.settled_at.is_some());
             holdings
         };
         let unclaimed = self.read().unclaimed_edits(root, |path| paths.contains(path));
         _ = tokio::time::timeout(timeout / 2, self.follow(unclaimed)).await;
-        if self.read().guard(root, Some(family)).refuse_edit(paths).is_none() {
+        if self.read().guard(root, Some(caller)).refuse_edit(paths).is_none() {
             return;
         }
-        self.update(|room| room.end_dead_rivals(root, Some(family), paths));
+        self.update(|room| room.end_dead_rivals(root, Some(caller), paths));
         if settled(&self.read()).is_empty() {
             return;
         }

@@ -149,10 +149,10 @@ impl LiveRoom {
         }
     }
 
-    pub fn guard<'a>(&'a self, root: &'a Path, family: Option<&'a Name>) -> Guard<'a> {
+    pub fn guard<'a>(&'a self, root: &'a Path, caller: Option<&'a Name>) -> Guard<'a> {
         let mode =
             self.checkouts.get(root).and_then(|checkout| checkout.settings()?.guard).unwrap_or_default();
-        Guard { sessions: &self.sessions, root, family, mode }
+        Guard { sessions: &self.sessions, root, caller, mode }
     }
 
     /// `reader` is `None` for a person outside any session.
