@@ -16,15 +16,20 @@ const RESERVED: Size = Size { entries: 1, bytes: 160 };
 /// How far entries have made way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Cuts {
-    /// Up to this number only open entries are carried.
+    /// Up to this number only open and awaited entries are carried.
     closed: Number,
     /// Up to this number no note is.
     notes: Number,
+    /// Up to this number no awaited entry is. `None` in a store in which the other two cuts took those too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    awaited: Option<Number>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Worth {
     Open,
+    /// It has an address, and has not reached everyone who may be there.
+    Awaited,
     /// A question that is settled, the answer to one, and the like.
     Conversation,
     Note,
@@ -61,6 +66,10 @@ impl Size {
         })
     }
 
+    fn without(self, item: &Item) -> Self {
+        Self { entries: self.entries - 1, bytes: self.bytes - encode(item).len() }
+    }
+
     /// Whether it fits into that share of a page.
     pub fn fits(self, percent: usize) -> bool {
         self.entries + RESERVED.entries <= MAX_PAGE_ENTRIES * percent / 100
@@ -69,12 +78,14 @@ impl Size {
 }
 
 impl Cuts {
-    pub fn has_dropped(self, held: &Held) -> bool {
-        held.number <= self.notes && held.entry.is_note()
+    fn awaited(self) -> Number {
+        self.awaited.unwrap_or(self.closed.max(self.notes))
     }
+
     fn spare(self, candidate: &Candidate) -> bool {
         match candidate.worth {
             Worth::Open => true,
+            Worth::Awaited => candidate.item.number > self.awaited(),
             Worth::Conversation => candidate.item.number > self.closed,
             Worth::Note => candidate.item.number > self.closed.max(self.notes),
         }
@@ -88,17 +99,18 @@ impl Candidate {
 
     /// Whether a new entry is refused rather than this one dropped.
     pub fn must_stay(&self, now: Timestamp) -> bool {
-        self.is_open() || (self.worth == Worth::Conversation && !self.is_older_than(DAY, now))
+        self.lasts_a_week() || (self.worth == Worth::Conversation && !self.is_older_than(DAY, now))
     }
 
-    pub fn is_open(&self) -> bool {
-        self.worth == Worth::Open
+    pub fn lasts_a_week(&self) -> bool {
+        matches!(self.worth, Worth::Open | Worth::Awaited)
     }
 }
 
 impl Journal {
     pub(super) fn carried(&self, us: MachineKey, now: Timestamp) -> Carried {
         let mut cuts = self.bookmarks.cuts;
+        cuts.awaited = Some(cuts.awaited());
         let mut candidates = self.candidates(us, now);
         let mut size = Size::of(candidates.iter().map(|it| &it.item));
         // What is a day old goes first, and then the notes. A conversation goes only if a restore overfilled the page.
@@ -107,7 +119,7 @@ impl Journal {
                 it.worth == Worth::Conversation
             }];
         for (turn, may_go) in turns.into_iter().enumerate() {
-            for candidate in candidates.iter().filter(|it| !it.is_open()) {
+            for candidate in candidates.iter().filter(|it| !it.lasts_a_week()) {
                 let is_due = !size.fits(100) || candidate.is_older_than(CARRIED_FOR, now);
                 if !cuts.spare(candidate) || (turn == 1 && !may_go(candidate)) {
                     continue;
@@ -115,8 +127,16 @@ impl Journal {
                     break;
                 }
                 *(if turn == 1 { &mut cuts.notes } else { &mut cuts.closed }) = candidate.item.number;
-                size = Size { entries: size.entries - 1, bytes: size.bytes - encode(&candidate.item).len() };
+                size = size.without(&candidate.item);
             }
+        }
+        // `admit` keeps these within a page, so only a restore can leave too many.
+        for candidate in candidates.iter().filter(|it| it.worth == Worth::Awaited) {
+            if size.fits(100) {
+                break;
+            }
+            cuts.awaited = Some(candidate.item.number);
+            size = size.without(&candidate.item);
         }
         candidates.retain(|candidate| cuts.spare(candidate));
         let is_carried = |number| candidates.binary_search_by_key(&number, |it| it.item.number).is_ok();
@@ -133,15 +153,30 @@ impl Journal {
         self.unsaved.get_or_insert_default();
     }
 
+    /// Whether it is a note of ours that has made way.
+    pub(super) fn is_dropped_note(&self, held: &Held, now: Timestamp) -> bool {
+        let cuts = self.bookmarks.cuts;
+        let is_spared = || held.number > cuts.awaited() && self.worth(held, now) == Worth::Awaited;
+        held.number <= cuts.notes && held.entry.is_note() && !is_spared()
+    }
+
+    fn worth(&self, held: &Held, now: Timestamp) -> Worth {
+        if self.is_open(held, now) {
+            Worth::Open
+        } else if self.is_awaited(held, self.additions(held), held.author.key, now) {
+            Worth::Awaited
+        } else if held.entry.is_note() {
+            Worth::Note
+        } else {
+            Worth::Conversation
+        }
+    }
+
     /// Those that have not made way so far, oldest first.
     fn candidates(&self, us: MachineKey, now: Timestamp) -> Vec<Candidate> {
         let cuts = self.bookmarks.cuts;
-        let own = self.by(us).filter(|held| !cuts.has_dropped(held)).map(|held| {
-            let worth = match (self.is_open(held, now), held.entry.is_note()) {
-                (true, _) => Worth::Open,
-                (_, true) => Worth::Note,
-                _ => Worth::Conversation,
-            };
+        let own = self.by(us).filter(|held| !self.is_dropped_note(held, now)).map(|held| {
+            let worth = self.worth(held, now);
             // Private entries are public, or a recipient that lacks our key would get later ones first.
             let is_public = held.sending.as_ref().is_some_and(|it| it.readers != Readers::Members);
             let pushed_at = held.sending.as_ref().and_then(|sending| sending.pushed_at);

@@ -12,7 +12,7 @@ impl Journal {
         let mut expired = Vec::new();
         for &author in self.by_author.keys() {
             let has_aged = |held: &&Held| {
-                let waiting = held.sending.as_ref().filter(|_| !self.bookmarks.cuts.has_dropped(held));
+                let waiting = held.sending.as_ref().filter(|_| !self.is_dropped_note(held, now));
                 let since = waiting.map_or(Some(held.arrival.0), |sending| sending.pushed_at);
                 since.is_some_and(|since| since + KEPT_FOR <= now)
             };
@@ -23,8 +23,12 @@ impl Journal {
                 let mut older: Vec<_> = self.by(author).skip(aged).take(MAX_KEPT_PER_AUTHOR).collect();
                 older.truncate(MAX_KEPT_PER_AUTHOR - MAX_PAGE_ENTRIES + excess);
                 // A reply outlasts the notes, or what it has settled would be open again.
-                let matters = |held: &Held| !held.entry.is_note() && now < held.arrival.0 + CARRIED_FOR;
-                older.sort_by_cached_key(|held| (matters(held), self.is_open(held, now)));
+                // So does an addressed entry, whose reader may not have looked yet.
+                let matters = |held: &Held| {
+                    let is_chatter = held.entry.is_note() && held.entry.to == Address::Room;
+                    !is_chatter && now < held.arrival.0 + CARRIED_FOR
+                };
+                older.sort_by_cached_key(|held| (matters(held), self.is_outstanding(held, author, now)));
                 expired.extend(older.iter().take(excess).map(|held| (author, held.number, held.arrival)));
             }
         }

@@ -151,7 +151,8 @@ impl Journal {
         open: impl Fn(&Item) -> Result<(Entry, Additions, Timestamp), Unopened>,
     ) -> Arrival {
         let (first, earlier) = (self.next_arrival(now), self.bookmark(author.key));
-        let mut bookmark = Bookmark { is_partial, unread: None, is_stuck: false, ..earlier };
+        let mut bookmark =
+            Bookmark { is_partial, unread: None, is_stuck: false, has_private: false, ..earlier };
         let missed_after = earlier.span.latest.max(Number(self.bookmarks.began.0));
         if page.span.dropped > missed_after {
             bookmark.gap_at = Some(now);
@@ -179,7 +180,7 @@ impl Journal {
                     self.add(held, additions);
                 }
                 Err(Unopened::Unreadable) => bookmark.skip(item.number),
-                Err(Unopened::ForAnother) => {}
+                Err(Unopened::ForAnother) => bookmark.has_private = true,
             }
         }
         bookmark.span = page.span;

@@ -10,8 +10,8 @@ const PERCENT_FOR_REPLIES: usize = 10;
 pub enum Refusal {
     #[error("it has more than {MAX_ENTRY_FILES} files, or {MAX_ENTRY_BYTES} bytes with their names")]
     TooLarge,
-    /// Making room would evict an open entry, or a part of a conversation that has been on the remote
-    /// for less than a day.
+    /// Making room would evict an open entry, an addressed one that has not been received, or a part of
+    /// a conversation that has been on the remote for less than a day.
     #[error("this machine's journal is full")]
     Full { frees_at: Option<Timestamp> },
     #[error("only a member's machine, or a session on it, can get a private entry")]
@@ -47,8 +47,12 @@ impl Journal {
         if held.entry.files.len() > MAX_ENTRY_FILES || item.entry.len() > MAX_ENTRY_BYTES {
             return Err(Refusal::TooLarge);
         }
-        let percent =
-            if held.entry.re.is_some() || held.entry.is_note() { 100 } else { 100 - PERCENT_FOR_REPLIES };
+        let may_use_reserve = if held.entry.is_note() {
+            !self.is_awaited(&held, additions, held.author.key, now)
+        } else {
+            held.entry.re.is_some()
+        };
+        let percent = if may_use_reserve { 100 } else { 100 - PERCENT_FOR_REPLIES };
         let mut staying = self.carried(held.author.key, now).candidates;
         staying.retain(|candidate| candidate.must_stay(now));
         if Size::of(staying.iter().map(|it| &it.item).chain([&item])).fits(percent) {
@@ -56,7 +60,7 @@ impl Journal {
         }
         let ends = staying
             .iter()
-            .filter_map(|it| Some(it.pushed_at? + if it.is_open() { CARRIED_FOR } else { DAY }));
+            .filter_map(|it| Some(it.pushed_at? + if it.lasts_a_week() { CARRIED_FOR } else { DAY }));
         Err(Refusal::Full { frees_at: ends.min() })
     }
 
@@ -104,6 +108,10 @@ impl Journal {
     ) {
         // A reader that skipped an entry gives a second receipt, for what follows it.
         let ours: Vec<_> = receipts.iter().filter(|it| **it == Receipt::new(us, it.span)).take(2).collect();
+        if let Some(first) = ours.first() {
+            let has_ours = &mut self.bookmarks.authors.entry(reader).or_default().has_ours;
+            *has_ours = first.span.latest.max(*has_ours);
+        }
         let is_news = |held: &Held| {
             let is_for_another = matches!(&held.entry.to, Address::Machine(to, _) if to.key != reader);
             ours.iter().any(|receipt| receipt.span.contains(held.number))
@@ -115,6 +123,15 @@ impl Journal {
             let carried = self.carried_numbers(us, now);
             let has_got = |held: &Held| is_news(held) && carried.contains(&held.number);
             self.update_sending(us, has_got, |sending| sending.received = true);
+        }
+    }
+
+    /// After [`Self::note_received`]. A later member does not take it back, so nothing returns to the page.
+    pub(crate) fn note_received_by_all(&mut self, members: impl Iterator<Item = MachineKey>) {
+        let by_all = members.map(|member| self.bookmark(member).has_ours).min().unwrap_or_default();
+        if by_all > self.bookmarks.received_by_all {
+            self.bookmarks.received_by_all = by_all;
+            self.unsaved.get_or_insert_default();
         }
     }
 

@@ -25,6 +25,9 @@ pub struct Bookmarks {
     read_by: Option<Release>,
     #[serde(default)]
     pub(super) cuts: Cuts,
+    /// Every member has had our entries up to this number.
+    #[serde(default)]
+    pub(super) received_by_all: Number,
     /// Private entries that we posted after the backup from which we were restored.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) inherited: Vec<Item>,
@@ -44,6 +47,10 @@ pub(super) struct Bookmark {
     pub unread: Option<Unread>,
     /// A later page than that could not be decoded.
     pub is_stuck: bool,
+    /// That page has a private entry for another machine.
+    pub has_private: bool,
+    /// How far its receipts say that it has our own entries.
+    pub has_ours: Number,
 }
 
 /// The entries of a page that were for us, and that we could not read.

@@ -123,6 +123,62 @@ fn notes_make_way_for_notes_and_whoever_misses_any_is_told() {
 }
 
 #[test]
+fn an_addressed_entry_outlasts_any_notes_until_everyone_at_its_address_has_it() {
+    let addresses = [
+        Address::Machine(Side::new(2).machine, None),
+        Address::Branch("topic".into()),
+        Address::Path("src".into()),
+    ];
+    for (to, kind) in addresses.iter().flat_map(|to| [(to, EntryKind::Decision), (to, EntryKind::Answer)]) {
+        let [mut author, mut asleep, mut awake] = [1, 2, 3].map(Side::new);
+        let (key, members) = (author.machine.key, [asleep.machine.key, awake.machine.key]);
+        let re = Some(EntryId::of(key, Number(0))).filter(|_| kind == EntryKind::Answer);
+        let entry = Entry { kind, re, to: to.clone(), text: "for you".into(), ..Entry::default() };
+        let number = author.post(entry, START).unwrap().number;
+        let deliver = |author: &mut Side, reader: &mut Side, now| {
+            let page = author.push(now);
+            reader.read(&author.machine, &page, now);
+            let receipts = reader.journal.receipts_for([key].into_iter());
+            author.journal.note_received(key, reader.machine.key, &receipts, now);
+            author.journal.note_received_by_all(members.into_iter());
+        };
+        let flood =
+            |author: &mut Side, now| (0..60).for_each(|_| _ = author.say(&"x".repeat(2000), now).unwrap());
+
+        deliver(&mut author, &mut awake, START);
+        let later = START + 2 * DAY;
+        flood(&mut author, later);
+        deliver(&mut author, &mut asleep, later);
+        assert_eq!(asleep.texts()[0], "for you", "{kind} to {to:?}");
+        flood(&mut author, later);
+        assert!(!author.journal.carried_numbers(key, later).contains(&number), "{kind} to {to:?}");
+    }
+}
+
+#[test]
+fn a_journal_that_is_full_of_unreceived_entries_refuses_another_for_a_week() {
+    let (mut author, to) = (Side::new(1), Address::Machine(Side::new(2).machine, None));
+    let entry = Entry { to, text: "x".repeat(2000).into(), ..Entry::default() };
+    let posted =
+        std::iter::repeat_with(|| author.post(entry.clone(), START)).take(100).map_while(Result::ok).count();
+    assert_eq!(author.push(START).items.len(), posted);
+
+    let frees_at = START + CARRIED_FOR;
+    assert_eq!(author.post(entry.clone(), START + 2 * DAY), Err(Refusal::Full { frees_at: Some(frees_at) }));
+    author.say("A note for the room still fits", START + 2 * DAY).unwrap();
+    author.post(entry, frees_at).unwrap();
+}
+
+#[test]
+fn stored_cuts_that_took_addressed_entries_bring_none_back() {
+    let (mut author, to) = (Side::new(1), Address::Machine(Side::new(2).machine, None));
+    let held = author.post(Entry { to, ..Entry::default() }, START).unwrap();
+    let stored = serde_json::json!({"closed": 0, "notes": held.number});
+    author.journal.bookmarks.cuts = serde_json::from_value(stored).unwrap();
+    assert_eq!(author.push(START).items, []);
+}
+
+#[test]
 fn what_has_made_way_does_not_come_back() {
     let (mut author, long) = (Side::new(1), "x".repeat(2000));
     let question = author.write(EntryKind::Question, None, &long, START).unwrap();

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Address, Arrival, CARRIED_FOR, Expects, Held, Journal};
+use crate::addition::{Additions, Subject, Tag};
+use crate::identity::MachineKey;
 use crate::time::Timestamp;
 
 /// For the kinds that stay open.
@@ -103,8 +105,53 @@ impl Journal {
         })
     }
 
+    /// Whether the page of `author` holds an entry that someone may still need, as far as the machine `us` knows.
+    pub fn has_outstanding(&self, author: MachineKey, us: MachineKey, now: Timestamp) -> bool {
+        self.bookmark(author).has_private || self.by(author).any(|held| self.is_outstanding(held, us, now))
+    }
+
+    pub(super) fn is_outstanding(&self, held: &Held, us: MachineKey, now: Timestamp) -> bool {
+        let additions = self.additions(held);
+        let is_open_for_others = self.is_open(held, now) && !has_reached_its_machine(held, additions, us);
+        is_open_for_others || self.is_awaited(held, additions, us, now)
+    }
+
+    /// Whether an addressed entry, of a kind that is never open, may not have reached its address yet.
+    /// A branch, a path or a person may be on any machine, so those entries wait for every member.
+    pub(super) fn is_awaited(
+        &self,
+        held: &Held,
+        additions: &Additions,
+        us: MachineKey,
+        now: Timestamp,
+    ) -> bool {
+        if held.entry.to == Address::Room || !held.entry.kind.rules().settled_by.is_empty() {
+            return false;
+        }
+        let has_arrived = if sole_addressee(held, additions).is_some() {
+            has_reached_its_machine(held, additions, us)
+        } else {
+            held.sending.is_some() && held.number <= self.bookmarks.received_by_all
+        };
+        // Our own entry ages only once it is on the remote.
+        let since = held.sending.as_ref().map_or(Some(held.date), |sending| sending.pushed_at);
+        !has_arrived && since.is_none_or(|since| now < since + CARRIED_FOR)
+    }
+
     /// Any reply from someone else shows that the entry was read.
     fn is_acknowledged(&self, held: &Held) -> bool {
         self.replies(held).any(|reply| !reply.is_by_the_author_of(held))
     }
+}
+
+fn sole_addressee(held: &Held, additions: &Additions) -> Option<MachineKey> {
+    match &held.entry.to {
+        Address::Machine(to, _) if additions.get(Tag::PERSON, Subject::Whole).is_none() => Some(to.key),
+        _ => None,
+    }
+}
+
+fn has_reached_its_machine(held: &Held, additions: &Additions, us: MachineKey) -> bool {
+    let is_received = held.sending.as_ref().is_some_and(|sending| sending.received);
+    sole_addressee(held, additions).is_some_and(|to| is_received || to == us || to == held.author.key)
 }

@@ -174,6 +174,7 @@ impl Room {
             Ok((entry, additions, date))
         });
         self.journal.note_received(us.key(), key, &page.receipts, now);
+        self.journal.note_received_by_all(self.roster.members().keys().copied());
         self.revision += 1;
 
         let is_for_us = |held: &Held| matches!(&held.entry.to, Address::Machine(to, _) if to.key == us.key());

@@ -6,7 +6,7 @@ use presence_proto::state::Visibility;
 
 use crate::team::{Node, Remote};
 
-fn post(node: &mut Node, entry: Entry, private: bool, remote: &mut Remote) {
+pub fn post(node: &mut Node, entry: Entry, private: bool, remote: &mut Remote) {
     node.now.0 += 1;
     let held = node.room.draft(entry, private, node.now).unwrap();
     node.input(Input::Posted(Box::new(held)), remote);

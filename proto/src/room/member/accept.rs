@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::{Dial, Member, Reading, Refused, date_within};
+use crate::addition::{Subject, Tag};
 use crate::identity::Identity;
 use crate::journal::SessionRef;
 use crate::publication::Surplus;
@@ -71,6 +72,12 @@ impl Member {
         let epoch = state_in(records).map(|state| state.header().epoch);
         if let Some((_, key)) = self.grant.as_ref().filter(|(_, key)| Some(key.epoch()) == epoch) {
             self.added.accept_ref(self.card, records.iter(), key);
+            self.has_sealed_work = false;
+        } else {
+            // A card has its own key only beside a page with entries.
+            let has_entries = self.card_additions.get(Tag::OWN_KEY, Subject::Whole).is_some();
+            let is_work = |record: &Record| matches!(record.tag(), Some(Tag::SHARES | Tag::TASKS));
+            self.has_sealed_work = has_entries || records.iter().any(is_work);
         }
     }
 

@@ -44,6 +44,9 @@ pub struct Member {
     pub(super) card_additions: Additions,
     #[serde(default)]
     pub(super) added: AddedRecords,
+    /// Its ref has messages, shares or tasks under a key that it has not granted us.
+    #[serde(default)]
+    pub(super) has_sealed_work: bool,
     /// The records of its ref that we could not parse, verify or open.
     #[serde(default)]
     bad_records: usize,
@@ -122,6 +125,7 @@ impl Member {
             ended: VecDeque::new(),
             card_additions: Additions::default(),
             added: AddedRecords::default(),
+            has_sealed_work: false,
             bad_records: 0,
             undecodable: None,
             reach: Reach::default(),
