@@ -35,7 +35,7 @@ pub struct Tag(u32);
 impl Tag {
     /// On a card: the [`Release`](crate::release::Release) that wrote it.
     pub const RELEASE: Self = Self(1);
-    /// On a card, with no body: the repository's own settings file says `sealed = true`.
+    /// On a card, with no body: version 0.2.0 asks its peers to seal. It is neither written nor heeded now.
     pub const ASKS_TO_SEAL: Self = Self(2);
     /// On a state, for each footprint: its [`Details`](crate::unmerged::Details).
     pub const DETAILS: Self = Self(3);

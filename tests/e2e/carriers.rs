@@ -145,7 +145,6 @@ fn down_withdraws_sessions_and_up_resumes_the_same_key() {
         || desk.list(),
         |list| list["machines"][0]["status"] == "offline" && tasks(list).is_empty(),
     );
-    assert_eq!(world.message_of("laptop")["agents"], json!([]));
     let goodbye = world.commit_of("laptop");
     laptop.announce("s", "while down");
     assert_eq!(laptop.json(&["publish", "--force"])["status"], "skipped");

@@ -12,10 +12,6 @@ use crate::World;
 pub enum Policy {
     /// Everything needs the password.
     Private,
-    /// Only pushing does.
-    Public,
-    /// Without the password, the answer is "too many requests".
-    Throttled,
     /// Every answer is "forbidden", as from a rate limit or a proxy.
     Forbidden,
     /// No password is right.
@@ -39,7 +35,7 @@ pub struct HttpRemote {
 impl HttpRemote {
     pub const PASSWORD: &str = "s3cret-pw";
     /// The header for the user `ada` with that password.
-    pub const AUTHORIZATION: &str = "Basic YWRhOnMzY3JldC1wdw==";
+    const AUTHORIZATION: &str = "Basic YWRhOnMzY3JldC1wdw==";
 
     pub fn serve(world: &World, policy: Policy) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -115,12 +111,10 @@ fn answer(world: &World, state: &Mutex<State>, mut stream: TcpStream) -> io::Res
             return Ok(());
         }
         Policy::Locked | Policy::Forbidden => false,
-        Policy::Public if !target.contains("receive-pack") => true,
-        Policy::Public | Policy::Private | Policy::Throttled => has_password,
+        Policy::Private => has_password,
     };
     if !allowed {
         let status = match policy {
-            Policy::Throttled => "429 Too Many Requests",
             Policy::Forbidden => "403 Forbidden",
             _ => "401 Unauthorized\r\nWWW-Authenticate: Basic realm=\"git\"",
         };

@@ -30,10 +30,10 @@ pub struct Up {
     /// Never link straight to other machines
     #[arg(long)]
     no_direct: bool,
-    /// Let anyone who can fetch read this machine's sessions
+    /// Let anyone who can fetch read this machine's sessions, as Harnery needs
     #[arg(long, conflicts_with = "sealed")]
     open: bool,
-    /// Let only machines that can push read them
+    /// Let only machines that can push read them, which is the default
     #[arg(long)]
     sealed: bool,
     /// Keep the presence refs on this remote instead of origin

@@ -1,7 +1,7 @@
 //! The one gate between what this machine knows and what it says.
 //!
 //! Sessions, footprints, their details, journal entries and tasks reach the protocol only through
-//! [`Gate::clear`], and a share only if it [passes](Gate::passes). Who may then read them follows from [`Gate::sealing`].
+//! [`Gate::clear`], and a share only if it [passes](Gate::passes).
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -9,9 +9,7 @@ use std::sync::Arc;
 use presence_proto::footprint::{Change, ChangedFile, Footprint, Symbols};
 use presence_proto::journal::{Address, Entry};
 use presence_proto::plan::Draft;
-use presence_proto::room::Sealing;
 use presence_proto::session::Session;
-use presence_proto::state::Visibility;
 use presence_proto::unmerged::Details;
 
 use super::shares::Share;
@@ -20,7 +18,7 @@ use crate::settings::{Globs, RoomSettings};
 #[derive(Clone, Default, PartialEq)]
 pub struct Gate {
     exclude: Globs,
-    sealing: Sealing,
+    withholds_public: bool,
     shares_titles: bool,
 }
 
@@ -37,13 +35,13 @@ impl Gate {
     /// A settings file that cannot be read may be the one that asks for privacy. So unless
     /// `are_files_readable`, no path passes and nothing is public.
     pub fn new(settings: &RoomSettings, are_files_readable: bool) -> Self {
-        let mut sealing = Sealing::default();
-        sealing.asks = settings.repository_seals;
-        sealing.follows = settings.flags.visibility != Some(Visibility::Open);
-        sealing.withholds = !are_files_readable;
         let exclude =
             if are_files_readable { Globs::of(&settings.kept_private) } else { Globs::everything() };
-        Self { exclude, sealing, shares_titles: settings.shares_titles() && are_files_readable }
+        Self {
+            exclude,
+            withholds_public: !are_files_readable,
+            shares_titles: settings.shares_titles() && are_files_readable,
+        }
     }
 
     pub fn shares_titles(&self) -> bool {
@@ -59,8 +57,8 @@ impl Gate {
         &self.exclude
     }
 
-    pub fn sealing(&self) -> Sealing {
-        self.sealing
+    pub fn withholds_public(&self) -> bool {
+        self.withholds_public
     }
 
     /// A patch cannot be cleared afterwards, so its key is withheld while it has a path that is private now.
@@ -141,7 +139,7 @@ mod tests {
                     .iter()
                     .all(|file| (file.change == Change::Unknown) == (*file.path == *"vault.rs"))
             );
-            assert_eq!(gate.sealing().withholds, !are_files_readable);
+            assert_eq!(gate.withholds_public(), !are_files_readable);
         }
     }
 }

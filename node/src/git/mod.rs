@@ -3,7 +3,6 @@
 
 mod access;
 mod agents;
-mod anonymous;
 mod branches;
 mod cache;
 mod command;
@@ -19,7 +18,6 @@ mod suspects;
 
 pub use self::access::Access;
 pub use self::agents::SshAgents;
-pub use self::anonymous::Audience;
 pub use self::branches::{BranchCache, Download, Lister, Listing, Tips, Without};
 pub use self::cache::Stopped;
 pub use self::command::{Environment, ONE_COMMAND_VARIABLES, SSH_AGENT};

@@ -162,12 +162,7 @@ impl Remote {
         address(&self.url, host.as_deref().or(self.url.host()), root)
     }
 
-    pub(super) async fn ssh_host(
-        &self,
-        config: &Config,
-        root: &Path,
-        environment: &Environment,
-    ) -> Option<String> {
+    async fn ssh_host(&self, config: &Config, root: &Path, environment: &Environment) -> Option<String> {
         let settings = Ssh { config, root, environment }.settings_for(&self.url).await?;
         settings.get("hostname").map(str::to_owned)
     }

@@ -11,20 +11,25 @@ use crate::api::{
     Check, HookTimeouts, Joined, Log, LogEvent, LoggedEnd, Member, NodeStatus, Outcome, Peers, RelayState,
     RelaySummary, RoomSummary, Standing,
 };
+use crate::scene;
 
 fn table<const N: usize>(columns: [Column; N], rows: impl Iterator<Item = [Cell; N]>) -> String {
     layout(columns, &rows.collect::<Vec<_>>(), width()).into_iter().map(|line| line + "\n").collect()
 }
 
-pub fn joined(Joined { list, sealed_because, label_taken }: &Joined) -> String {
+pub fn joined(Joined { list, label_taken, .. }: &Joined) -> String {
     let room = &list.room;
     let taken =
         label_taken.as_ref().map(|label| format!(" (another machine is using {label})")).unwrap_or_default();
-    let readers = match (room.visibility, sealed_because) {
-        (Visibility::Open, _) => "Open: anyone who can fetch can read that. `presence up --sealed` limits it to machines that can push.".into(),
-        (Visibility::Sealed, None) => "Sealed: only machines that can push can read that. Whoever can fetch sees this machine's name.".into(),
-        (Visibility::Sealed, Some(why)) => format!("Sealed, because {why}: only machines that can push can read that. `presence up --open` overrules this."),
+    let readers = match room.visibility {
+        Visibility::Open => {
+            "Open: anyone who can fetch can read that. `presence up --sealed` limits it to machines that can push."
+        }
+        Visibility::Sealed => {
+            "Sealed: only machines that can push can read that. Whoever can fetch sees this machine's name."
+        }
     };
+    let waiting = scene::awaited_keys(list).map(|line| line + "\n").unwrap_or_default();
     let prompts = match room.titles {
         false => "never prompts or file contents",
         true => {
@@ -35,7 +40,7 @@ pub fn joined(Joined { list, sealed_because, label_taken }: &Joined) -> String {
     format!(
         "{STRONG}{}{STRONG:#} is up on {}{taken}, with {}.\n\
          Shared: tasks, your git name, branches, paths, line ranges and symbol names; {prompts}.\n\
-         {readers}\n{}.\nNext: `presence list`, and `presence hooks install` so that agents appear by themselves.\n",
+         {readers}\n{}.\n{waiting}Next: `presence list`, and `presence hooks install` so that agents appear by themselves.\n",
         room.machine,
         room.remote,
         if others == 0 { "no other machine yet".into() } else { count(others, "other machine") },

@@ -23,17 +23,18 @@ pub fn footer(list: &List) -> Vec<String> {
     offline.retain(|machine| is_empty || machine.sessions_total > 0);
 
     let has_read = room.git.fetched_secs_ago.is_some();
-    let sealed_until = match room.up && room.member {
-        true => "Sealed, and shown once they have fetched our key",
-        false => "Sealed, so only machines that can push can read them",
+    let unreadable = match room.up && room.member {
+        true => awaited_keys(list),
+        false => names("Sealed, so only machines that can push can read them", &sealed),
     };
     let remarks = [
-        (is_empty && has_read && of_others.is_empty()).then(|| "No sessions right now.".into()),
+        (is_empty && has_read && of_others.is_empty() && sealed.is_empty())
+            .then(|| "No sessions right now.".into()),
         (is_empty && !has_read).then(|| "No sessions: the remote has not been read yet.".into()),
         names("Online, with no session", &idle),
         names("Hidden by --mine", &of_others),
         shared(&list.shares),
-        names(sealed_until, &sealed),
+        unreadable,
         names("Offline", &offline).map(|line| match hides_sessions {
             true => line + " `presence list --all` shows their last sessions.",
             false => line,
@@ -47,6 +48,17 @@ pub fn footer(list: &List) -> Vec<String> {
             .then_some("`presence announce \"a task\"` adds you; `presence hooks install` adds your agents."),
     ];
     remarks.into_iter().flatten().chain(next_steps.into_iter().flatten().map(String::from)).collect()
+}
+
+/// A sealed machine sends a newcomer its key after its next fetch.
+pub fn awaited_keys(list: &List) -> Option<String> {
+    let present = list.machines.iter().filter(|machine| machine.status != Status::Offline);
+    let sealed = Vec::from_iter(present.filter(|machine| !machine.readable && !machine.undecodable));
+    let waiting = names("Waiting for a key from", &sealed)?;
+    Some(
+        waiting
+            + " Their work shows once it comes: within 45 s from a machine at work, or a few minutes from an idle one.",
+    )
 }
 
 /// This machine's come first, so that its user does not forget them.

@@ -24,6 +24,7 @@ pub use self::ages::{Ages, age};
 pub use self::alert::Alert;
 pub use self::entry::Entry;
 pub use self::feed::{Showing, feed};
+pub use self::footer::awaited_keys;
 pub use self::group::Group;
 pub use self::phrase::{Phrase, Tone, tally};
 pub use self::row::Row;

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::{fs, io};
 
 use anyhow::{Context, Result, bail, ensure};
+use presence_proto::state::Visibility;
 use presence_proto::text::Line;
 use serde::{Deserialize, Deserializer, de};
 use toml::{Spanned, Value};
@@ -35,9 +36,8 @@ pub struct Files {
 pub struct Shared {
     pub relays: Option<Vec<Url>>,
     pub direct: Option<bool>,
+    /// Only the user's own file can make it `false`.
     pub sealed: Option<bool>,
-    /// It is the repository's own file that says `sealed = true`, and so speaks for the team.
-    pub repository_seals: bool,
     pub exclude: Globs,
     /// Editing one of these gives an agent its messages at once.
     pub watch: Globs,
@@ -51,6 +51,16 @@ pub struct Shared {
     pub ignored: Vec<String>,
     /// The keys of the repository's file for which version 0.1.0 refuses it.
     pub newer_keys: Vec<Line>,
+}
+
+impl Shared {
+    /// For a machine whose `up` was given neither `--open` nor `--sealed`.
+    pub fn visibility(&self) -> Visibility {
+        match self.sealed {
+            Some(false) => Visibility::Open,
+            Some(true) | None => Visibility::Sealed,
+        }
+    }
 }
 
 /// What happens when a session edits a file that another one in the same checkout holds.
@@ -117,8 +127,7 @@ impl Files {
             relays: repository.relays.or(own.relays),
             // Either file may ask for privacy, and neither may waive the other's.
             direct: [repository.direct, own.direct].into_iter().flatten().min(),
-            sealed: repository.sealed.max(own.sealed),
-            repository_seals: repository.sealed == Some(true),
+            sealed: repository.sealed.filter(|sealed| *sealed).or(own.sealed),
             exclude: Globs::union([&repository.exclude, &own.exclude]),
             watch: Globs::union([&repository.watch, &own.watch]),
             quiet: Globs::union([&repository.quiet, &own.quiet]),

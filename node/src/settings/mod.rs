@@ -13,7 +13,6 @@ use std::time::Duration;
 use anyhow::Result;
 use presence_proto::room;
 use presence_proto::state::Visibility;
-use presence_proto::time::Timestamp;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -88,12 +87,6 @@ pub struct RoomSettings {
     /// publishes nothing more.
     #[serde(default)]
     pub kept_private: BTreeSet<String>,
-    /// The repository's file has said `sealed = true` since the last `up`.
-    #[serde(default)]
-    pub repository_seals: bool,
-    /// When we last learned whether anyone can fetch from the remote.
-    #[serde(default)]
-    pub audience_checked_at: Option<Timestamp>,
     /// Relays that get the token although neither `config.toml` nor `--relay` names them. Version
     /// 0.1.0 stored none, and gave the token to all.
     #[serde(default)]
@@ -120,7 +113,7 @@ impl RoomSettings {
             flags: Flags::default(),
             adopted: BTreeMap::new(),
             label,
-            visibility: Visibility::Open,
+            visibility: Visibility::Sealed,
             relays: Vec::new(),
             direct: false,
             relay_token: None,
@@ -129,8 +122,6 @@ impl RoomSettings {
             git_timeout: DEFAULT_GIT_TIMEOUT,
             committer_email: DEFAULT_COMMITTER_EMAIL.into(),
             kept_private: BTreeSet::new(),
-            repository_seals: false,
-            audience_checked_at: None,
             token_consent: Some(BTreeSet::new()),
             tokenless: Vec::new(),
             addresses: Vec::new(),
@@ -144,7 +135,7 @@ impl RoomSettings {
         (self.flags, self.token_consent) = (Flags::default(), Some(BTreeSet::new()));
     }
 
-    /// Everything but `up` and `visibility`, which depend on the remote too.
+    /// Everything but `up`, which depends on the remote too.
     pub fn resolve(&self, flags: Flags, files: &Files, environment: &Environment) -> Result<Self> {
         let brings_token = flags.relay_token.is_some();
         let flags = flags.over(self.flags.clone());
@@ -166,6 +157,7 @@ impl RoomSettings {
         let tokenless =
             relays.iter().filter(|url| relay_token.is_some() && !is_chosen(url)).cloned().collect();
         let mut resolved = Self {
+            visibility: flags.visibility.unwrap_or(shared.visibility()),
             direct: flags.direct.or(shared.direct).unwrap_or(!relays.is_empty()),
             relays,
             relay_token,
@@ -201,11 +193,6 @@ impl RoomSettings {
 
     pub fn shares_titles(&self) -> bool {
         self.up && self.flags.titles == Some(true)
-    }
-
-    /// Whether this machine is open only for want of a reason to seal, and not by `--open`.
-    pub fn would_seal(&self) -> bool {
-        self.up && self.visibility == Visibility::Open && self.flags.visibility.is_none()
     }
 
     pub fn for_protocol(&self) -> room::Settings {

@@ -20,6 +20,10 @@ const MIGRATIONS: &[&str] = &["
     CREATE TABLE told (room TEXT, mark TEXT, reader TEXT, at INTEGER NOT NULL, PRIMARY KEY (room, mark, reader)) WITHOUT ROWID;
 ", "
     CREATE TABLE plan (room TEXT, task TEXT, body TEXT NOT NULL, PRIMARY KEY (room, task));
+", "
+    -- Up to schema 3 a machine could be open without its user having chosen that.
+    UPDATE rooms SET settings = json_set(settings, '$.visibility', 'sealed') WHERE settings ->> '$.flags.visibility' IS NULL;
+    UPDATE rooms SET settings = json_remove(settings, '$.repository_seals', '$.audience_checked_at');
 "];
 
 pub fn migrate(connection: &mut Connection) -> Result<()> {

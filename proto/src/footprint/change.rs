@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::identity::MachineKey;
+
 /// More separate edits than this are a rewrite or generated output, where ranges tell nothing.
 pub const MAX_HUNKS: usize = 256;
 
@@ -24,10 +26,18 @@ impl ObjectId {
     }
 }
 
-/// Sixteen bits of a hash of new content. Two different changes look identical once in 65,536,
-/// and as many wrong guesses at the content pass, which a full hash would rule out.
+/// Sixteen bits of a hash of new content. Two different changes look identical once in 65,536.
+/// That is enough to test guesses at a short secret, so only members are given it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Digest(pub u16);
+
+impl Digest {
+    /// What a public record has in place of every digest. It differs between authors, so that a reader
+    /// does not take their changes of the same lines for one change.
+    pub fn stand_in(author: MachineKey) -> Self {
+        Self(u16::from_be_bytes([author.0[0], author.0[1]]))
+    }
+}
 
 impl From<ObjectId> for Digest {
     fn from(id: ObjectId) -> Self {

@@ -100,6 +100,21 @@ impl Footprint {
         self.files_total == 0
     }
 
+    /// The same paths and ranges, with nothing against which a guess at unpushed content could be tested.
+    pub fn without_digests(&self, stand_in: Digest) -> Self {
+        let mut public = self.clone();
+        for file in &mut public.files {
+            match &mut file.change {
+                // Without a trunk the base may be an unpushed commit, and a blob's id is a digest too.
+                Change::Edited { .. } if self.tips.trunk.is_none() => file.change = Change::Unknown,
+                Change::Edited { hunks, .. } => hunks.iter_mut().for_each(|hunk| hunk.digest = stand_in),
+                Change::Added(digest) | Change::Replaced(digest) => *digest = stand_in,
+                Change::Unknown | Change::Deleted => {}
+            }
+        }
+        public
+    }
+
     /// Roughly halves the encoded size: symbols go first, then line ranges, then committed paths,
     /// then the other paths. False when only the totals are left.
     pub fn shrink(&mut self) -> bool {

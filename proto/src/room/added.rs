@@ -120,9 +120,6 @@ impl Room {
     pub(super) fn card_additions(&self) -> Additions {
         let mut additions = self.author.adding.added.card.clone();
         additions.insert(Tag::RELEASE, Subject::Whole, encode(&Release::CURRENT));
-        if self.sealing.asks {
-            additions.insert(Tag::ASKS_TO_SEAL, Subject::Whole, "");
-        }
         if let Some(stakes) = self.stakes() {
             additions.insert(Tag::STAKES, Subject::Whole, stakes);
         }

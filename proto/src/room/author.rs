@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::Room;
@@ -11,6 +12,7 @@ use super::reminders::Reminders;
 use super::schedule::Urgency;
 use crate::addition::{Subject, Tag};
 use crate::budget::{Budget, Rate};
+use crate::footprint::Digest;
 use crate::harnery;
 use crate::identity::MachineKey;
 use crate::label::RefName;
@@ -117,6 +119,7 @@ impl Room {
         {
             return;
         }
+        let has_newcomer = self.roster.members().keys().any(|key| !self.own.granted().contains(key));
         if self.own.granted().iter().any(|key| !self.roster.members().contains_key(key)) {
             self.replace_content_key();
         }
@@ -139,7 +142,8 @@ impl Room {
             }
         }
         if !fresh.is_empty() {
-            self.schedule.mark_unpushed(Urgency::NextPush);
+            // A newcomer can read nothing of ours until this push.
+            self.schedule.mark_unpushed(if has_newcomer { Urgency::Awaited } else { Urgency::NextPush });
             self.send_grants(fresh);
         }
     }
@@ -175,6 +179,10 @@ impl Room {
         let mut records: Vec<_> = self.author.grants.values().cloned().collect();
         let mut public = State { addresses: None, ..self.current_state() };
         if self.is_public() {
+            let stand_in = Digest::stand_in(self.own.identity().key());
+            for footprint in public.work.footprints.values_mut() {
+                *footprint = Arc::new(footprint.without_digests(stand_in));
+            }
             records.push(self.sign_plain(Slot::Public, &public.fit()));
         } else {
             public.work = Work::default();
@@ -189,7 +197,7 @@ impl Room {
 
         let card = Card {
             name: name.clone(),
-            visibility: self.visibility(),
+            visibility: self.settings.visibility,
             exchange: self.own.identity().exchange_key(),
             published_at: self.now,
             outlived_link,

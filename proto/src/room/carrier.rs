@@ -75,11 +75,7 @@ impl Room {
         let Some(Running::Fetch { began, mut tickets }) = self.schedule.running.take() else { return };
         self.schedule.has_tried_fetch = true;
         self.note_fetch_for_takes(result.as_deref().ok());
-        let was_public = self.is_public();
         let outcome = result.map(|refs| self.apply_fetch(refs, began));
-        if self.is_public() != was_public {
-            self.schedule.mark_unpushed(Urgency::NextPush);
-        }
         self.schedule.fetch_failure = outcome.clone().err().map(|error| {
             // A push needs the same remote, and cannot go without this fetch.
             self.schedule.must_fetch = true;

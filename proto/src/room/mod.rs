@@ -43,7 +43,6 @@ use self::plan::Planner;
 use self::roster::Roster;
 pub use self::roster::{MEMBERSHIP_LAPSES_AFTER, RefEntry};
 use self::schedule::{Census, Schedule, Urgency};
-pub use self::sealing::Sealing;
 pub use self::view::{Machine, Origin, Problem};
 use crate::addition::Additions;
 use crate::journal::Journal;
@@ -57,7 +56,7 @@ type Entropy = dyn CryptoRng + Send + Sync + UnwindSafe + RefUnwindSafe;
 
 pub struct Room {
     settings: Settings,
-    sealing: Sealing,
+    withholds_public: bool,
     own: Own,
     author: Author,
     roster: Roster,
@@ -94,7 +93,7 @@ impl Room {
             planner: Planner::default(),
             links: Links::default(),
             schedule: Schedule::default(),
-            sealing: Sealing::default(),
+            withholds_public: false,
             settings,
             own,
             rng,

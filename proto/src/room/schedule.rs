@@ -81,9 +81,9 @@ pub(super) enum Urgency {
     UnlessLinked,
     /// A note, or a session's start or end.
     Routine,
-    /// What keeps the room together, such as a grant, an address or a sign of life.
+    /// What keeps the room together, such as a new key, an address or a sign of life.
     NextPush,
-    /// Someone waits for it, as for a question, an answer or a take. It may use every push in hand.
+    /// Someone waits for it, as for a question, an answer, a take or a newcomer's grant. It may use every push in hand.
     Awaited,
 }
 

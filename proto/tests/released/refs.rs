@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use presence_proto::footprint::Digest;
 use presence_proto::harnery::Unsigned;
 use presence_proto::identity::MachineKey;
 use presence_proto::journal::{Entry, Page};
@@ -87,6 +88,14 @@ fn a_room_publishes_what_the_release_did() {
             let name = format!("{name} {slot:?}");
             match slot {
                 Slot::Journal | Slot::PublicJournal => assert_same_page(&name, &written[slot], released),
+                // The release wrote digests there, which no public record has now.
+                Slot::Public => {
+                    let mut released = State::decode(released).unwrap();
+                    for footprint in released.work.footprints.values_mut() {
+                        *footprint = footprint.without_digests(Digest::stand_in(desk().key())).into();
+                    }
+                    assert_eq!(State::decode(&written[slot]), Ok(released));
+                }
                 _ => assert_extends(&name, &written[slot], released),
             }
         }

@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
+use presence_proto::footprint::{Change, ChangedFile, Digest, Footprint, Hunk, ObjectId, Symbols, Tips};
 use presence_proto::journal::Entry;
 use presence_proto::label::RefName;
 use presence_proto::publication::Publication;
 use presence_proto::record::{Epoch, Record, Slot, Version};
-use presence_proto::room::{Input, MEMBERSHIP_LAPSES_AFTER, Output, Room, Sealing, Settings};
-use presence_proto::state::{Card, Visibility};
+use presence_proto::room::{Input, MEMBERSHIP_LAPSES_AFTER, Output, Room, Settings};
+use presence_proto::session::Session;
+use presence_proto::state::{Card, State, Visibility, Work};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 
@@ -16,42 +18,51 @@ use crate::team::{Node, Remote, START};
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
 
-fn set_sealing(node: &mut Node, change: fn(&mut Sealing)) {
-    let mut sealing = Sealing::default();
-    change(&mut sealing);
-    node.room.set_sealing(sealing, node.now);
+/// What a reader of the remote finds as the change to `pins`, after `desk` has made it.
+fn public_change(desk: &mut Node, remote: &mut Remote, tips: Tips, change: Change) -> Change {
+    let file = ChangedFile { path: "pins".into(), committed: false, change, symbols: Symbols::default() };
+    let mut work = Work::new(vec![Session { checkout: Some("clone".into()), ..Session::default() }]);
+    work.footprints.insert("clone".into(), Footprint::new(tips, vec![file], 1).into());
+    desk.input(Input::Work(work.clone()), remote);
+    desk.sync(remote);
+
+    let whole = desk.room.own().content_key().decrypt(&remote.record("desk", Slot::State).unwrap()).unwrap();
+    assert_eq!(State::decode(&whole).unwrap().work, work, "members get the digests");
+    let public =
+        State::decode(remote.record("desk", Slot::Public).unwrap().verified_body().unwrap()).unwrap();
+    public.work.footprints["clone"].files()[0].change.clone()
 }
 
 #[test]
-fn a_request_to_seal_reaches_those_who_follow_before_their_next_push() {
+fn a_public_record_is_the_same_whatever_the_new_content() {
     let remote = &mut Remote::default();
-    let [mut asker, mut follower, mut open] =
-        ["asker", "follower", "open"].map(|label| Node::joined(label, remote));
-    set_sealing(&mut follower, |sealing| sealing.follows = true);
-    set_sealing(&mut asker, |sealing| sealing.asks = true);
-    asker.sync(remote);
-    follower.input(Input::Fetch(presence_proto::room::Ticket(3)), remote);
-    follower.sync(remote);
-    open.sync(remote);
-    assert_eq!(follower.room.visibility(), Visibility::Sealed);
-    assert!(remote.record("follower", Slot::Public).is_none());
-    assert_eq!(open.room.asked_to_seal_by(), Some(&RefName("asker".into())));
-    assert!(remote.record("open", Slot::Public).is_some());
+    let desk = &mut Node::joined("desk", remote);
+    let base = ObjectId::Sha1([1; 20]);
+    let tips = Tips { head: Some(base), trunk: Some(base) };
+    let edited = |digest| Change::Edited { base, hunks: vec![Hunk { start: 4, len: 1, digest }] };
+    let kinds: [&dyn Fn(Digest) -> Change; 3] = [&Change::Added, &Change::Replaced, &edited];
+    let stand_in = Digest::stand_in(desk.key());
+    for kind in kinds {
+        for digest in [Digest(4821), Digest(7)] {
+            assert_eq!(public_change(desk, remote, tips, kind(digest)), kind(stand_in));
+        }
+    }
+    assert_eq!(public_change(desk, remote, Tips::default(), edited(Digest(7))), Change::Unknown);
 }
 
 #[test]
 fn what_is_posted_while_withholding_never_becomes_public() {
     let remote = &mut Remote::default();
     let mut desk = Node::joined("desk", remote);
-    set_sealing(&mut desk, |sealing| sealing.withholds = true);
+    desk.room.withhold_public(true, desk.now);
     let held = desk.room.draft(Entry::default(), false, desk.now).unwrap();
     desk.input(Input::Posted(Box::new(held)), remote);
     desk.sync(remote);
     let public = |remote: &Remote| {
         [Slot::Public, Slot::PublicJournal].map(|slot| remote.record("desk", slot).is_some())
     };
-    assert_eq!((public(remote), desk.room.visibility()), ([false, false], Visibility::Open));
-    set_sealing(&mut desk, |_| ());
+    assert_eq!(public(remote), [false, false]);
+    desk.room.withhold_public(false, desk.now);
     desk.sync(remote);
     assert_eq!(public(remote), [true, false]);
 }

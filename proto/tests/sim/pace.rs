@@ -112,6 +112,40 @@ fn sixteen_busy_machines_ask_and_answer_by_git_alone_within_45_s() {
 }
 
 #[test]
+fn a_newcomer_has_the_key_of_every_member_at_work_by_git_alone_within_45_s() {
+    let mut slowest = Duration::ZERO;
+    for (seed, team) in (0..).zip([1, 2, 3, 5, 16].repeat(6)) {
+        let mut world = World::new(seed, false);
+        for _ in 0..team {
+            world.join_at_work(false);
+            world.pass(5 * SECOND);
+        }
+        // Steady edits use up every push that routine changes may have.
+        for _ in 0..120 {
+            (0..team).for_each(|host| world.edit(host));
+            world.pass(5 * SECOND);
+        }
+        // The second finds the members short of the push that the first has cost them.
+        for _ in 0..2 {
+            world.pass(SECOND * (seed as u32 % 15));
+            let (newcomer, joined_at) = (world.hosts.len(), world.now);
+            world.join_at_work(false);
+            let readable = |world: &World| {
+                world.hosts[newcomer].room().machines(world.now).filter(|it| it.work.is_some()).count()
+            };
+            while readable(&world) < newcomer && world.now < joined_at + 5 * MINUTE {
+                (0..newcomer).for_each(|host| world.edit(host));
+                world.pass(SECOND);
+            }
+            let waited = world.now.since(joined_at);
+            assert!(waited <= 45 * SECOND, "seed {seed}: the newcomer to {newcomer} waits {waited:?}");
+            slowest = slowest.max(waited);
+        }
+    }
+    println!("the slowest key takes {slowest:?}");
+}
+
+#[test]
 fn a_third_machine_with_direct_links_alone_is_live_within_20_s() {
     let mut slowest = Duration::ZERO;
     for seed in 0..60 {

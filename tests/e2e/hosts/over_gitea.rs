@@ -19,9 +19,10 @@ fn a_private_repository_is_one_room_over_https_and_ssh() {
         let agent = gitea.agent_of("ada");
         agent.serve(&mut laptop);
         for machine in [&desk, &laptop] {
-            assert!(machine.up(&[]).contains("Open: "));
+            assert!(machine.up(&[]).contains("Sealed: "));
             publish_task(machine, &machine.environment["PRESENCE_MACHINE"]);
         }
+        desk.sync();
         for machine in [&desk, &laptop] {
             let list = machine.refreshed();
             assert_eq!((tasks(&list), &list["warnings"]), (vec!["desk", "laptop"], &json!([])));
@@ -49,12 +50,12 @@ fn a_public_repository_seals_and_a_stranger_reads_nothing() {
         let gitea = Gitea::start(world, false);
         let (agent, mut laptop) = (gitea.agent_of("ada"), gitea.machine("laptop", &ssh("team/app")));
         agent.serve(&mut laptop);
-        assert!(laptop.up(&["--ephemeral"]).contains("Sealed, because anyone can fetch"));
+        assert!(laptop.up(&["--ephemeral"]).contains("Sealed: "));
         laptop.ok(&["down"]);
         assert_eq!(gitea.presence_refs("team/app"), [""; 0]);
 
         let desk = gitea.machine_of("ada", "desk");
-        assert!(desk.up(&[]).contains("Sealed, because anyone can fetch"));
+        assert!(desk.up(&[]).contains("Sealed: "));
         publish_task(&desk, "for members");
         let stranger = gitea.machine("stranger", &https("team/app"));
         stranger.run(&["up"]).fails_with(&["wants authentication", "only reads what is not sealed"]);

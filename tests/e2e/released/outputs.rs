@@ -21,7 +21,7 @@ fn commands(build: Build) -> Value {
     let (world, relay) = (World::default(), build.relay(QUIC_PATHS[0].0));
     let [desk, laptop] = ["desk", "laptop"].map(|label| build.machine(&world, label));
     write_task(&world, "attic", "Shared by Harnery");
-    join(&[&desk, &laptop], &["--relay", &relay.url]);
+    join(&[&desk, &laptop], &["--open", "--relay", &relay.url]);
 
     let peer = Agent::working_on(&laptop, "peer", "Rotate refresh tokens");
     peer.edit("src/lib.rs", &with_line(&laptop, 5, "theirs")).unwrap();

@@ -119,6 +119,7 @@ fn a_clone_that_pushes_to_a_fork_is_told_so_and_leaves_nothing_there() {
         assert!(said.lines().count() == 1 && said.contains("but pushes to") && said.contains(fork), "{said}");
         assert!(desk.run(&["doctor"]).stdout.contains("but pushes to"));
         paste(&desk, &said, "presence up --remote");
+        desk.up(&["--open"]);
         desk.stop_daemon();
         publish_task(&desk, "with the team");
         assert_eq!(world.message_of("desk")["agents"][0]["task"], "with the team");

@@ -15,7 +15,7 @@ fn the_users_git_folder_stays_byte_for_byte_even_if_we_are_killed_mid_sync() {
     desk.write("src/lib.rs", "changed\n");
     let before = files_under(&desk.repo.join(".git"));
 
-    desk.up(&[]);
+    desk.up(&["--open"]);
     publish_task(&desk, "here");
     desk.sees("elsewhere");
     remote.set_policy(Policy::Hang);
@@ -54,6 +54,8 @@ fn meets_a_peer(machine: &Machine) -> Option<String> {
     publish_task(machine, "unusual");
     peer.up(&[]);
     publish_task(&peer, "ordinary");
+    machine.sync();
+    peer.ok(&["fetch"]);
     let list = machine.refreshed();
     assert_eq!(tasks(&list), ["ordinary", "unusual"]);
     assert_eq!(list["warnings"].to_string(), "[]");
@@ -144,8 +146,8 @@ fn a_checkout_that_is_deleted_or_moved_costs_only_its_own_sessions() {
     let desk = world.machine("desk");
     desk.git(&["clone", "-q", other_world.remote.to_str().unwrap(), "../other"]);
     let other = desk.at(desk.repo.with_file_name("other"));
-    desk.up(&[]);
-    other.up(&[]);
+    desk.up(&["--open"]);
+    other.up(&["--open"]);
     publish_task(&desk, "before the move");
     let key = desk.json(&["members"])["members"][0]["key"].clone();
 

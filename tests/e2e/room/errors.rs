@@ -81,7 +81,7 @@ fn an_unreachable_relay_leaves_git_to_carry_the_updates() {
     let world = World::default();
     let url = Relay::start(&world).url;
     let desk = world.machine("desk");
-    let up = desk.run(&["up", "--relay", &url, "--no-direct"]);
+    let up = desk.run(&["up", "--open", "--relay", &url, "--no-direct"]);
     assert!(up.stderr.starts_with(&format!("warning: cannot reach the relay {url}: ")), "{up:#?}");
     assert!(
         up.stderr.lines().count() == 1 && up.stderr.contains("is running. Meanwhile git carries"),
@@ -102,7 +102,7 @@ fn an_unreachable_relay_leaves_git_to_carry_the_updates() {
 fn a_settings_file_that_breaks_later_keeps_file_names_back_until_it_is_mended() {
     let world = World::default();
     let desk = world.machine("desk");
-    desk.up(&[]);
+    desk.up(&["--open"]);
     desk.ok(&["announce", "work", "--session", "s", "--file", "plans/q3.md"]);
     desk.write(".presence.toml", "exclude = ['plans/");
     desk.warns("Until then no file names are shared");

@@ -112,7 +112,7 @@ fn a_member_cannot_speak_for_another() {
 fn the_unsigned_message_of_a_signed_ref_counts_for_nothing() {
     let world = World::default();
     let laptop = world.machine("laptop");
-    laptop.up(&[]);
+    laptop.up(&["--open"]);
     publish_task(&laptop, "genuine");
     laptop.stop_daemon();
     let message = world.message_of("laptop").to_string().replace("genuine", "forged");

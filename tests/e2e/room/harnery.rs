@@ -9,7 +9,7 @@ use super::support::{harnery_message, write_task};
 fn our_ref_is_one_that_harnery_reads() {
     let world = World::default();
     let desk = world.machine("Ada's Desk");
-    desk.up(&[]);
+    desk.up(&["--open"]);
     let name =
         &desk.json(&["announce", "Fix it", "--session", "s", "--file", "a.rs", "--state", "blocked"])["name"];
     let published = desk.json(&["publish", "--force"]);

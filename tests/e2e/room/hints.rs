@@ -48,7 +48,7 @@ fn a_newcomer_is_told_of_its_teammates_relay_until_it_uses_or_declines_it() {
     let world = World::default();
     let relay = Relay::start(&world);
     let [desk, laptop, offline] = ["desk", "laptop", "offline"].map(|label| world.machine(label));
-    desk.up(&["--relay", &relay.url, "--no-direct"]);
+    desk.up(&["--open", "--relay", &relay.url, "--no-direct"]);
     desk.announce("s", "live");
     paste(&offline, &is_told(&offline, "desk uses the relay"), "presence up --no-relay");
     assert_eq!(offline.refreshed()["warnings"], json!([]));
@@ -62,7 +62,7 @@ fn only_members_learn_the_relay_of_a_sealed_machine() {
     let world = World::default();
     let relay = Relay::start(&world);
     let [desk, laptop] = ["desk", "laptop"].map(|label| world.machine(label));
-    desk.up(&["--sealed", "--relay", &relay.url, "--no-direct"]);
+    desk.up(&["--relay", &relay.url, "--no-direct"]);
     desk.stop_daemon();
     is_told(&laptop, "desk uses a relay");
     desk.sync();

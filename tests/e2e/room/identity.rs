@@ -16,6 +16,7 @@ fn labels_that_reduce_to_one_ref_name_are_both_seen() {
     publish_task(&first, "first");
     publish_task(&second, "second");
     first.sync();
+    second.sync();
 
     let name = second.list()["machine"].clone();
     assert_eq!(json!(world.presence_refs()), json!(["b-ro", name]));
@@ -48,7 +49,7 @@ fn a_live_harnery_keeps_its_ref() {
 fn clones_and_worktrees_on_one_machine_share_one_ref() {
     let world = World::default();
     let desk = world.machine("desk");
-    desk.up(&[]);
+    desk.up(&["--open"]);
     desk.git(&["clone", "-q", &format!("file://{}", world.remote.display()), "../clone"]);
     desk.git(&["worktree", "add", "-q", "../linked"]);
     let places =

@@ -69,7 +69,7 @@ fn down_is_remembered_and_up_resumes_with_the_same_settings() {
 fn a_goodbye_that_cannot_be_pushed_is_said_so_and_pushed_later() {
     let world = World::default();
     let desk = world.machine("desk");
-    desk.up(&[]);
+    desk.up(&["--open"]);
     publish_task(&desk, "leaving");
     world.take_remote_away();
     desk.run(&["down"]).fails_with(&["publishing has stopped, but peers have not been told"]);

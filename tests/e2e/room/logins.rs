@@ -55,7 +55,7 @@ fn a_brief_403_passes_by_itself() {
     let world = World::default();
     let remote = HttpRemote::serve(&world, Policy::Private);
     let desk = world.machine_cloning("desk", &[&remote.url_with_password()]);
-    desk.up(&[]);
+    desk.up(&["--open"]);
     for command in [&["publish", "--force"][..], &["fetch"]] {
         desk.sync();
         remote.set_policy(Policy::Forbidden);

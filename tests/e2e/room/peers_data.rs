@@ -79,7 +79,7 @@ fn escape_codes_newlines_and_direction_marks_arrive_as_harmless_text() {
 #[test]
 fn a_hundred_sessions_five_thousand_files_and_a_huge_task_are_cut_with_their_totals() {
     let world = World::default();
-    let [desk, laptop] = world.team(["desk", "laptop"], &[]);
+    let [desk, laptop] = world.team(["desk", "laptop"], &["--open"]);
     (0..100).for_each(|number| _ = laptop.announce(&format!("s{number}"), "one of many"));
     (0..5000).for_each(|number| laptop.write(&format!("generated/file_{number}.txt"), "x"));
     laptop.sees_session("the files are counted", |session| session["files_total"] == 5000);
@@ -121,7 +121,7 @@ fn a_flood_of_broken_refs_costs_a_few_lines() {
 fn peers_follow_a_minute_of_changes_and_end_on_the_last() {
     let world = World::default();
     let relay = Relay::start(&world);
-    let [laptop, linked] = world.team(["laptop", "linked"], &["--relay", &relay.url]);
+    let [laptop, linked] = world.team(["laptop", "linked"], &["--open", "--relay", &relay.url]);
     let polling = world.machine("polling");
     polling.up(&[]);
     let watches = [linked.watch(), polling.watch()];

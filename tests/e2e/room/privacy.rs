@@ -1,7 +1,7 @@
 //! What has been kept private stays so, whatever branch, settings or teammates do next.
 
 use presence_proto::record::Slot;
-use presence_tests::{HttpRemote, Machine, Policy, Relay, World, eventually};
+use presence_tests::{Machine, Relay, World};
 use serde_json::json;
 
 use super::support::{Published, all_objects, member, publish_task, write_task};
@@ -23,7 +23,7 @@ fn an_exclude_pattern_outlives_its_branch_until_the_next_up() {
     desk.git(&["branch", "old"]);
     commit_settings(&desk, "exclude = ['secrets/']");
     desk.write("secrets/canary.md", "x");
-    desk.up(&[]);
+    desk.up(&["--open"]);
 
     desk.git(&["switch", "-q", "old"]);
     for file in ["before-restart.md", "after-restart.md"] {
@@ -42,32 +42,16 @@ fn an_exclude_pattern_outlives_its_branch_until_the_next_up() {
 }
 
 #[test]
-fn the_repositorys_request_to_seal_reaches_machines_that_have_not_pulled() {
+fn a_committed_request_to_seal_warns_whoever_chose_open_and_does_not_spread() {
     let world = World::default();
-    let [desk, laptop, server] = world.team(["desk", "laptop", "server"], &[]);
-    server.up(&["--open"]);
-
-    // Neither a flag nor a user's own file speaks for the team.
-    desk.write_config("sealed = true");
-    desk.up(&["--sealed"]);
-    laptop.sync();
+    let [desk, laptop] = ["desk", "laptop"].map(|label| world.machine(label));
+    laptop.write_config("sealed = false");
     laptop.up(&[]);
-    assert_eq!(visibility(&laptop), "open");
-
     commit_settings(&desk, "sealed = true");
-    desk.list();
-    desk.sync();
-    laptop.ok(&["fetch"]);
-    publish_task(&laptop, "canary");
-    assert_eq!((visibility(&laptop), all_objects(&world).contains("canary")), (json!("sealed"), false));
-    server.sync();
-    server.warns("settings on desk say `sealed = true`");
-    assert_eq!(visibility(&server), "open");
-
-    desk.stop_daemon();
-    laptop.ok(&["forget", "desk"]);
-    laptop.stop_daemon();
-    assert_eq!(visibility(&laptop), "sealed");
+    desk.up(&["--open"]);
+    desk.warns("the settings say `sealed = true`, but this machine joined with --open");
+    laptop.sync();
+    assert_eq!([visibility(&desk), visibility(&laptop)], ["open", "open"]);
 }
 
 #[test]
@@ -86,24 +70,6 @@ fn nothing_public_is_pushed_while_the_settings_do_not_parse() {
     publish_task(&desk, "public again");
     assert!(Published::at(&world, "desk").slot(Slot::Public).is_some());
     assert!(!all_objects(&world).contains("canary message"));
-}
-
-#[test]
-fn a_repository_that_is_made_public_is_sealed_within_a_day() {
-    let world = World::default();
-    let remote = HttpRemote::serve(&world, Policy::Private);
-    let desk = world.machine_cloning("desk", &[&remote.url_with_password()]);
-    desk.up(&[]);
-    desk.stop_daemon();
-    remote.set_policy(Policy::Public);
-    desk.sync();
-    assert_eq!(visibility(&desk), "open");
-
-    desk.stop_daemon();
-    let a_day_ago = "UPDATE rooms SET settings =
-        json_set(settings, '$.audience_checked_at', (settings ->> 'audience_checked_at') - 86400000)";
-    rusqlite::Connection::open(desk.home.join("state/presence.db")).unwrap().execute(a_day_ago, ()).unwrap();
-    eventually("it is sealed", || visibility(&desk), |visibility| visibility == "sealed");
 }
 
 #[test]

@@ -49,7 +49,7 @@ fn a_remote_that_wants_a_password_causes_no_prompt_and_no_retries() {
     desk.set("GIT_ASKPASS", &askpass);
     desk.set("SSH_ASKPASS", &askpass);
     desk.git(&["config", "core.askPass", &askpass]);
-    desk.up(&[]);
+    desk.up(&["--open"]);
     desk.sync();
     desk.git(&["remote", "set-url", "origin", &remote.url()]);
     desk.run(&["fetch"]).fails_with(&["wants authentication", "credential helper", "`presence up`"]);
@@ -132,7 +132,7 @@ fn a_remote_that_refuses_our_ref_is_still_read_and_another_can_stand_in() {
     assert!(list.ok().contains("readable"));
 
     let side = World::default();
-    desk.up(&["--remote", side.remote.to_str().unwrap()]);
+    desk.up(&["--open", "--remote", side.remote.to_str().unwrap()]);
     desk.stop_daemon();
     publish_task(&desk, "on the side");
     assert_eq!(side.message_of("desk")["agents"][0]["task"], "on the side");
@@ -178,7 +178,7 @@ fn a_deleted_ref_leaves_the_view() {
 fn an_end_inside_the_push_interval_is_pushed_when_that_is_over() {
     let world = World::default();
     let desk = world.machine("desk");
-    desk.up(&[]);
+    desk.up(&["--open"]);
     desk.announce("s", "brief");
     // Uses up the burst.
     (0..4).for_each(|_| _ = desk.ok(&["publish", "--force"]));

@@ -24,8 +24,7 @@ fn members_shows_every_ref_with_its_standing() {
     write_task(&world, "other", "work");
     world.write_ref("junk", "junk");
     let [desk, laptop] = world.team(["desk", "laptop"], &[]);
-    laptop.up(&["--sealed"]);
-    desk.sync();
+    desk.up(&["--open"]);
 
     let fingerprint = |machine| identity_of(machine).key().fingerprint();
     let shown = desk.ok(&["members"]);

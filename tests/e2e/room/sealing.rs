@@ -1,10 +1,12 @@
 //! Who can read a machine, and how it comes to be sealed.
 
 use presence_proto::record::Slot;
-use presence_tests::{HttpRemote, Machine, Policy, Relay, World, tasks};
+use presence_tests::{HttpRemote, Machine, Policy, Relay, World, eventually, tasks};
 use serde_json::json;
 
-use super::support::{Published, all_objects, identity_of, publish_task, revoke_push_access};
+use super::support::{
+    Published, all_objects, identity_of, paste, publish_task, revoke_push_access, write_task,
+};
 
 /// The line of `up` that says who can read.
 fn readers(machine: &Machine, flags: &[&str]) -> String {
@@ -16,11 +18,8 @@ fn readers(machine: &Machine, flags: &[&str]) -> String {
 const OPEN: &str =
     "Open: anyone who can fetch can read that. `presence up --sealed` limits it to machines that can push.";
 
-fn sealed_because(reason: &str) -> String {
-    format!(
-        "Sealed, because {reason}: only machines that can push can read that. `presence up --open` overrules this."
-    )
-}
+const SEALED: &str =
+    "Sealed: only machines that can push can read that. Whoever can fetch sees this machine's name.";
 
 #[test]
 fn up_says_what_is_shared_and_with_whom() {
@@ -28,7 +27,7 @@ fn up_says_what_is_shared_and_with_whom() {
     let expected = format!(
         "desk is up on {}, with no other machine yet.\n\
          Shared: tasks, your git name, branches, paths, line ranges and symbol names; never prompts or file contents.\n\
-         {OPEN}\n\
+         {SEALED}\n\
          Updates travel by git alone; --relay URL or --direct makes them live.\n\
          Next: `presence list`, and `presence hooks install` so that agents appear by themselves.\n",
         world.remote.display()
@@ -37,45 +36,76 @@ fn up_says_what_is_shared_and_with_whom() {
 }
 
 #[test]
-fn a_repository_that_anyone_can_read_is_sealed_unless_the_user_says_otherwise() {
+fn only_the_flag_or_the_users_own_file_opens_a_machine() {
     let world = World::default();
-    let remote = HttpRemote::serve(&world, Policy::Private);
-    let [desk, laptop] =
-        ["desk", "laptop"].map(|name| world.machine_cloning(name, &[&remote.url_with_password()]));
-    // Neither of these may make a private repository look public.
-    desk.git(&["config", "http.extraHeader", &format!("Authorization: {}", HttpRemote::AUTHORIZATION)]);
-    desk.write("../.netrc", format!("machine 127.0.0.1 login ada password {}", HttpRemote::PASSWORD));
+    let web = HttpRemote::serve(&world, Policy::Private);
+    let desk = world.machine_cloning("desk", &[&web.url_with_password()]);
+    world.machine("laptop").up(&["--open"]);
+    desk.write(".presence.toml", "sealed = false");
+    assert_eq!(readers(&desk, &[]), SEALED);
+
+    assert_eq!(readers(&desk, &["--open"]), OPEN);
+    assert_eq!(readers(&desk, &[]), OPEN, "the flag is remembered");
+    assert_eq!(readers(&desk, &["--reset"]), SEALED);
+
+    desk.write_config("sealed = false");
+    assert_eq!(desk.list()["room"]["visibility"], "sealed", "opening takes an `up`");
     assert_eq!(readers(&desk, &[]), OPEN);
-
-    remote.set_policy(Policy::Throttled);
-    assert_eq!(readers(&desk, &[]), OPEN, "no answer changes nothing");
-    remote.set_policy(Policy::Public);
-    assert_eq!(readers(&desk, &[]), sealed_because("anyone can fetch this repository"));
-    assert_eq!(readers(&laptop, &["--open"]), OPEN);
-    assert_eq!(readers(&laptop, &[]), OPEN);
+    desk.write(".presence.toml", "sealed = true");
+    assert_eq!(readers(&desk, &[]), SEALED);
 }
 
 #[test]
-fn a_host_that_does_not_say_whether_anyone_can_read_counts_as_public() {
+fn a_machine_that_was_open_by_default_seals_at_the_upgrade_and_replaces_its_ref() {
     let world = World::default();
-    let remote = HttpRemote::serve(&world, Policy::Throttled);
-    let desk = world.machine("desk");
-    desk.git(&["remote", "set-url", "origin", &remote.url()]);
-    desk.git(&["config", "http.extraHeader", &format!("Authorization: {}", HttpRemote::AUTHORIZATION)]);
-    assert_eq!(readers(&desk, &[]), sealed_because("the host did not say whether this repository is public"));
+    let [by_default, by_choice] = world.team(["by-default", "by-choice"], &["--open"]);
+    for machine in [&by_default, &by_choice] {
+        machine.ok(&["post", "say", "a note"]);
+        publish_task(machine, "a task");
+        machine.stop_daemon();
+    }
+    // The store as schema 3 had it.
+    let unchosen = "UPDATE rooms SET settings = json_set(settings, '$.flags.visibility', NULL);";
+    for (machine, change) in [(&by_default, unchosen), (&by_choice, "")] {
+        let store = rusqlite::Connection::open(machine.home.join("state/presence.db")).unwrap();
+        store.execute_batch(&format!("{change} PRAGMA user_version = 3")).unwrap();
+    }
+
+    assert_eq!(by_default.list()["room"]["visibility"], "sealed");
+    let agents = || world.message_of("by-default")["agents"].take();
+    eventually("the readable ref is replaced", agents, |agents| *agents == json!([]));
+    let published = Published::at(&world, "by-default");
+    assert!(published.slot(Slot::Public).is_none() && published.slot(Slot::PublicJournal).is_none());
+    assert_eq!(by_choice.list()["room"]["visibility"], "open");
+    assert_eq!(tasks(&by_choice.refreshed()), ["a task", "a task"]);
 }
 
 #[test]
-fn a_committed_file_or_a_sealed_card_seals_a_newcomer() {
+fn a_newcomer_is_told_whose_key_it_waits_for() {
     let world = World::default();
     let [desk, laptop] = ["desk", "laptop"].map(|label| world.machine(label));
-    desk.write(".presence.toml", "sealed = true");
-    assert_eq!(readers(&desk, &[]), sealed_because("the settings say `sealed = true`"));
-    assert_eq!(readers(&laptop, &[]), sealed_because("desk is sealed"));
-
+    desk.up(&[]);
+    publish_task(&desk, "under way");
     desk.stop_daemon();
-    laptop.ok(&["forget", "desk"]);
-    assert_eq!(readers(&laptop, &[]), sealed_because("it was sealed before"));
+    for said in [laptop.up(&[]), laptop.ok(&["list"])] {
+        assert!(said.contains("Waiting for a key from: desk.") && !said.contains("No sessions"), "{said}");
+    }
+    desk.sync();
+    let said = laptop.ok(&["list", "--refresh"]);
+    assert!(said.contains("under way") && !said.contains("Waiting"), "{said}");
+}
+
+#[test]
+fn up_and_doctor_say_that_harnery_cannot_see_a_sealed_machine() {
+    let world = World::default();
+    let desk = world.machine("desk");
+    write_task(&world, "studio", "Harnery's");
+    let said = || [desk.run(&["up"]).stderr, desk.run(&["doctor"]).stdout];
+    let [up, doctor] = said();
+    assert!(up.contains("studio runs Harnery, which cannot see this machine"), "{up}");
+    assert!(doctor.contains("studio runs Harnery"), "{doctor}");
+    paste(&desk, &up, "presence up --open");
+    assert!(said().iter().all(|text| !text.contains("runs Harnery")));
 }
 
 #[test]
@@ -84,7 +114,7 @@ fn a_sealed_machine_leaves_only_its_name_on_the_remote() {
     let desk = world.machine("desk");
     desk.git(&["switch", "-qc", "canary-branch"]);
     desk.ok(&["announce", "canary task", "--session", "canary-session", "--file", "canary.rs"]);
-    desk.up(&["--sealed", "--direct"]);
+    desk.up(&["--direct"]);
     let objects = all_objects(&world);
     assert!(objects.contains(r#""machine":"desk""#) && !objects.contains("canary"));
     assert!(Published::at(&world, "desk").slot(Slot::Public).is_none());

@@ -83,19 +83,23 @@ fn a_committed_file_starts_nothing_and_its_relay_waits_for_up() {
 }
 
 #[test]
-fn a_committed_file_that_seals_takes_effect_at_once() {
-    let world = World::default();
-    let desk = world.machine("desk");
-    desk.up(&[]);
-    desk.write(".presence.toml", "sealed = true");
-    eventually("it is sealed", || desk.list(), |list| list["room"]["visibility"] == "sealed");
-    publish_task(&desk, "canary");
-    assert!(!all_objects(&world).contains("canary"));
+fn a_file_that_no_longer_opens_takes_effect_at_once() {
+    for (file, settings) in [(".presence.toml", "sealed = true"), ("../home/config.toml", "")] {
+        let world = World::default();
+        let desk = world.machine("desk");
+        desk.write_config("sealed = false");
+        assert_eq!(room(&desk, &[])["visibility"], "open");
+        desk.write(file, settings);
+        eventually("it is sealed", || desk.list(), |list| list["room"]["visibility"] == "sealed");
+        publish_task(&desk, "canary");
+        assert!(!all_objects(&world).contains("canary"));
+    }
 }
 
 #[test]
 fn files_read_alike_however_they_were_saved() {
     let desk = World::default().machine("desk");
+    desk.write_config("sealed = false");
     desk.write(".presence.toml", "\u{feff}# ours\r\n\tsealed=true \r\n\r\ndirect = true");
     let room = room(&desk, &[]);
     assert_eq!((&room["visibility"], &room["direct"]), (&json!("sealed"), &json!(true)));

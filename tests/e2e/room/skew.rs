@@ -108,6 +108,7 @@ fn a_later_versions_key_is_a_warning_and_a_misspelt_privacy_key_an_error() {
         desk.write(".presence.toml", settings);
         desk.run(&["up"]).fails_with(&[".presence.toml, line 1", meant]);
     }
+    desk.write_config("sealed = false");
     desk.write(".presence.toml", "colour = 'red'\nsealed = true");
     let list = desk.json(&["up"])["list"].take();
     assert_eq!(list["room"]["visibility"], "sealed");

@@ -56,7 +56,7 @@ fn a_long_home_and_paths_with_spaces_and_accents_work() {
     desk.git(&["clone", "-q", world.remote.to_str().unwrap(), "../mon dépôt"]);
     desk.repo.set_file_name("mon dépôt");
     desk.write("à faire/é t é.md", "x");
-    desk.up(&[]);
+    desk.up(&["--open"]);
     assert_eq!(world.machine("laptop").list()["sessions"][0]["files"], json!(["à faire/é t é.md"]));
 }
 

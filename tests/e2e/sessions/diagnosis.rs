@@ -95,7 +95,7 @@ fn doctor_names_what_is_wrong_with_this_machine() {
     complains_only_of(&second, "warn label", "PRESENCE_MACHINE");
 
     let mut laptop = World::default().machine("laptop");
-    laptop.up(&[]);
+    laptop.up(&["--open"]);
     let message = json!({"v": 1, "published_at": "2099-01-01T00:00:00Z", "agents": [{"instance_id": "x"}]});
     laptop.world.write_ref("ahead", &message.to_string());
     complains_only_of(&laptop, "fail clock", "network time");

@@ -95,6 +95,8 @@ fn it_does_nothing_until_the_room_is_up() {
     assert_eq!((desk.daemon_pid(), editor.notifications.len()), (None, 0));
 
     desk.up(&[]);
+    laptop.sync();
+    desk.sync();
     editor.shows(&["hint 5-5"]);
     desk.ok(&["down"]);
     editor.shows(&[]);

@@ -33,6 +33,7 @@ impl Context<'_> {
         checks.extend(check_relays(&room));
         checks.extend(check_local_network(&room));
         checks.extend([check_clock(&room), check_label(&room), check_versions(&room)]);
+        checks.extend(room.view().harnery_hint().map(|hint| Check::new("harnery", Outcome::Warn, hint)));
         let skew = room.view().skew_warnings(|skipped| !skipped.is_nothing());
         checks.extend(skew.into_iter().map(|warning| Check::new("versions", Outcome::Warn, warning)));
         let keys = room.view().ignored_keys().into_iter().chain(refused_keys(&room));

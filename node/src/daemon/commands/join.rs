@@ -5,17 +5,18 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
 use presence_proto::label::RefName;
-use presence_proto::room::{Input, Machine, Origin, Status};
+use presence_proto::room::{Input, Status};
 use presence_proto::state::Visibility;
 use presence_proto::text::Line;
 
 use super::{Context, compared_list};
 use crate::api::{Joined, RelayState, RoomSummary, Synced};
 use crate::daemon::Daemon;
+use crate::daemon::checkouts::Checkout;
 use crate::daemon::registry::Asker;
 use crate::daemon::room::{LiveRoom, RoomHandle};
 use crate::daemon::view::Viewpoint;
-use crate::git::{Audience, Environment, Repository};
+use crate::git::{Environment, Repository};
 use crate::now;
 use crate::sessions::EndReason;
 use crate::settings::{Files, Flags, RoomSettings};
@@ -86,26 +87,12 @@ impl Daemon {
             room.settings.git_timeout = settings.git_timeout;
         });
         let fetched = room.sync(Input::Fetch).await;
-        // Whether to seal depends on the remote, so a machine cannot join without seeing it.
+        // A machine chooses its ref's name by the others, so it cannot join without seeing them.
         if let Some(error) = fetched.as_ref().err().filter(|_| !room.read().protocol.own().accepted()) {
             bail!(context.git_error(error));
         }
-        let (visibility, sealed_because) = match settings.flags.visibility {
-            Some(chosen) => (chosen, None),
-            None => match context.reason_to_seal(&files).await {
-                Some(reason) => (Visibility::Sealed, Some(reason)),
-                None => (Visibility::Open, None),
-            },
-        };
         // What the checkouts' files say now takes the place of all that they have said.
-        let settings = RoomSettings {
-            up: true,
-            visibility,
-            kept_private: BTreeSet::new(),
-            repository_seals: false,
-            audience_checked_at: room.read().settings.audience_checked_at,
-            ..settings
-        };
+        let settings = RoomSettings { up: true, kept_private: BTreeSet::new(), ..settings };
         let was_private = room.read().settings.kept_private.clone();
 
         let label = RefName::from_label(&settings.label);
@@ -143,7 +130,7 @@ impl Daemon {
         list.warnings.extend(outranked.iter().filter(|key| !outranked_now.contains(key)).map(|key| {
             format!("`{key}` in the settings is ignored, since an earlier `up` was given another. Run `presence up --reset`.")
         }));
-        Ok(Joined { list, sealed_because, label_taken })
+        Ok(Joined { list, sealed_because: reason_to_seal(&room), label_taken })
     }
 
     pub(super) async fn down(&self, context: &Context<'_>) -> Result<RoomSummary> {
@@ -174,12 +161,22 @@ impl Daemon {
     }
 }
 
+/// Why a machine that was given neither `--open` nor `--sealed` is sealed, if it is.
+fn reason_to_seal(room: &LiveRoom) -> Option<String> {
+    if room.settings.flags.visibility.is_some() || room.settings.visibility == Visibility::Open {
+        return None;
+    }
+    let is_asked = room.checkouts.values().any(Checkout::asks_to_seal);
+    Some(if is_asked { "the settings say `sealed = true`" } else { "that is the default" }.into())
+}
+
 /// What only `up` says, since it is where the user decides it.
 fn privacy_warnings(room: &LiveRoom, was_private: &BTreeSet<String>) -> Vec<String> {
     let view = room.view();
     // One that has refused us has its warning already.
     let tokenless = room.settings.tokenless.iter().filter(|url| view.relay(url).state != RelayState::Refused);
     let mut warnings: Vec<_> = tokenless.map(|url| view.token_advice(url)).collect();
+    warnings.extend(view.harnery_hint());
     let dropped: Vec<_> =
         was_private.difference(&room.settings.kept_private).map(|it| format!("{it:?}")).collect();
     if !dropped.is_empty() {
@@ -193,38 +190,6 @@ fn privacy_warnings(room: &LiveRoom, was_private: &BTreeSet<String>) -> Vec<Stri
 }
 
 impl Context<'_> {
-    /// Why a machine that was given no flag is sealed, if it is.
-    async fn reason_to_seal(&self, files: &Files) -> Option<String> {
-        if files.shared.sealed == Some(true) {
-            return Some("the settings say `sealed = true`".into());
-        }
-        // One member's own choice guides a newcomer, but changes nothing for those who are there.
-        let is_joining = !self.room.read().protocol.own().accepted();
-        let is_sealed = |machine: &Machine| {
-            matches!(machine.origin, Origin::Signed { visibility: Visibility::Sealed, .. })
-        };
-        if let Some(peer) = self.room.read().protocol.machines(now()).find(is_sealed).filter(|_| is_joining) {
-            return Some(format!("{} is sealed", peer.name));
-        }
-        if let Some(peer) = self.room.read().protocol.asked_to_seal_by() {
-            return Some(format!("the repository's settings on {peer} say `sealed = true`"));
-        }
-        let audience = self.room.audience().await;
-        if let Audience::Restricted = audience {
-            self.room.update(|room| room.settings.audience_checked_at = Some(now()));
-        }
-        let room = self.room.read();
-        match audience {
-            Audience::Anyone => Some("anyone can fetch this repository".into()),
-            _ if room.settings.visibility == Visibility::Sealed => Some("it was sealed before".into()),
-            // An `up` without a network must not undo what an earlier one found out.
-            Audience::Unknown if is_joining => {
-                Some("the host did not say whether this repository is public".into())
-            }
-            Audience::Unknown | Audience::Restricted => None,
-        }
-    }
-
     /// Gives relays and peers the time to answer, so that `up` can say who is there.
     async fn await_links(&self) {
         let relays_answered = |room: &LiveRoom| {

@@ -87,7 +87,6 @@ impl RoomHandle {
     pub fn update<T>(&self, change: impl FnOnce(&mut LiveRoom) -> T) -> T {
         let room = &mut *self.0.room.borrow_mut();
         let result = change(room);
-        room.follow_request_to_seal();
         room.follow_takes();
         room.refresh_sides();
         loop {

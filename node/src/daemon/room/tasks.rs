@@ -39,7 +39,6 @@ impl RoomHandle {
         spawn_local(self.clone().keep_shares());
         spawn_local(self.clone().keep_links());
         spawn_local(self.clone().keep_sweeping());
-        spawn_local(self.clone().keep_checking_audience());
     }
 
     /// Waits until all that is known now has been compared with the work of the checkout at `root`.

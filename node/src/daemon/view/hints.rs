@@ -1,8 +1,10 @@
-//! What a newcomer would otherwise have to read up: where the team is, and which relay it uses.
+//! What a newcomer would otherwise have to read up: where the team is, which relay it uses, and whether
+//! some of it runs Harnery.
 
 use presence_proto::addition::{Subject, Tag};
 use presence_proto::relays;
-use presence_proto::room::{Machine, Status};
+use presence_proto::room::{Machine, Origin, Status};
+use presence_proto::state::Visibility;
 use url::Url;
 
 use super::View;
@@ -23,6 +25,18 @@ impl View<'_> {
                 self.remote
             )
         })
+    }
+
+    /// Harnery has no keys, so it reads only open machines.
+    pub fn harnery_hint(&self) -> Option<String> {
+        if !self.settings.up || self.settings.visibility == Visibility::Open {
+            return None;
+        }
+        let machine = self.protocol.machines(self.now).find(|it| matches!(it.origin, Origin::Harnery(_)))?;
+        Some(format!(
+            "{} runs Harnery, which cannot see this machine while it is sealed. To let Harnery, and anyone else who can fetch, read your sessions, run `presence up --open`.",
+            machine.name
+        ))
     }
 
     /// For a teammate whom no link reaches, and none of whose relays is ours.

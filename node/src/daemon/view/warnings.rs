@@ -60,8 +60,6 @@ impl View<'_> {
         let is_open = self.settings.up && self.settings.visibility == Visibility::Open;
         if is_open && self.checkouts.values().any(Checkout::asks_to_seal) {
             warnings.push("the settings say `sealed = true`, but this machine joined with --open. Run `presence up --sealed`.".into());
-        } else if let Some(machine) = self.protocol.asked_to_seal_by().filter(|_| is_open) {
-            warnings.push(format!("the repository's settings on {machine} say `sealed = true`, but this machine joined with --open. Run `presence up --sealed`."));
         }
         for (root, checkout) in self.checkouts {
             let unread = checkout.policy.as_ref().err();

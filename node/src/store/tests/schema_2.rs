@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use presence_proto::journal::Held;
+use presence_proto::state::Visibility;
 use serde_json::{Value, json};
 
 use super::*;
@@ -50,7 +51,10 @@ fn every_field_of_every_row_is_read() {
             assert!(!rows.is_empty(), "{sql}");
             rows.into()
         };
-        assert_whole([settings], &rows("settings", "rooms", "room"));
+        // The open room was so only by default.
+        let mut stored_settings = rows("settings", "rooms", "room");
+        stored_settings[0]["visibility"] = "sealed".into();
+        assert_whole([settings], &stored_settings);
         let mut checkouts = store.checkouts(room).unwrap();
         checkouts.sort_by_key(|checkout| checkout.root.clone());
         assert_whole(checkouts, &rows("body", "checkouts", "root"));
@@ -79,6 +83,15 @@ fn every_field_of_every_row_is_read() {
         released.query::<(String, String)>("SELECT json_array(name, value) FROM facts", ()).unwrap()
     {
         assert_eq!(store.remember(&name, "another").unwrap(), value);
+    }
+}
+
+#[test]
+fn a_machine_stays_open_only_if_its_user_chose_that() {
+    let chosen = "UPDATE rooms SET settings = json_set(settings, '$.flags.visibility', 'open');";
+    for (choice, visibility) in [("", Visibility::Sealed), (chosen, Visibility::Open)] {
+        let (_folder, store) = open_dump(&format!("{DUMP}{choice}"));
+        assert_eq!(store.settings(OPEN).unwrap().unwrap().visibility, visibility);
     }
 }
 
