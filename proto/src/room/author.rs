@@ -119,7 +119,6 @@ impl Room {
         {
             return;
         }
-        let has_newcomer = self.roster.members().keys().any(|key| !self.own.granted().contains(key));
         if self.own.granted().iter().any(|key| !self.roster.members().contains_key(key)) {
             self.replace_content_key();
         }
@@ -142,8 +141,7 @@ impl Room {
             }
         }
         if !fresh.is_empty() {
-            // A newcomer can read nothing of ours until this push.
-            self.schedule.mark_unpushed(if has_newcomer { Urgency::Awaited } else { Urgency::NextPush });
+            self.schedule.mark_unpushed(Urgency::NextPush);
             self.send_grants(fresh);
         }
     }

@@ -1,11 +1,12 @@
 //! Git as a carrier: starts fetches and pushes, and draws the consequences of their results.
 
+use std::collections::BTreeSet;
 use std::mem::take;
 use std::time::Duration;
 
 use super::roster::{Found, Holder, OwnRef};
 use super::schedule::{Census, Failure, Running, RunningPush, Urgency};
-use super::{GitError, GitErrorKind, Output, Own, RemoteRef, Room, Ticket};
+use super::{GitError, GitErrorKind, Output, Own, RemoteRef, Room, Ticket, ephemeral};
 use crate::label::RefName;
 use crate::publication::CommitId;
 
@@ -88,6 +89,7 @@ impl Room {
     fn apply_fetch(&mut self, refs: Vec<RemoteRef>, began: Timestamp) {
         let changed = self.own.fetched_at().unwrap_or_default().min(self.now)..=self.now;
         let present = refs.iter().map(|fetched| fetched.name.clone()).collect();
+        let known = BTreeSet::from_iter(self.roster.members().keys().copied());
         let Found { our_refs, journals, floor } = self.roster.apply_fetch(refs, self.own.identity(), changed);
         // What a member left before it lapsed is still news to its team, but not to a newcomer.
         if self.own.fetched_at().is_none() {
@@ -95,6 +97,12 @@ impl Room {
         }
         journals.iter().for_each(|record| self.read_journal(record));
         self.roster.end_memberships(&present, self.now);
+        // CI jobs may come every minute, so their grants keep to the budget.
+        let mut newcomers = self.roster.members().iter().filter(|(key, _)| !known.contains(key));
+        if self.own.accepted() && newcomers.any(|(_, member)| !ephemeral::is_named_in(&member.card_additions))
+        {
+            self.schedule.mark_unpushed(Urgency::Newcomer);
+        }
         self.own.note_fetch(began);
         self.schedule.must_fetch = false;
         our_refs.iter().for_each(|found| self.examine_own_ref(found));
@@ -231,7 +239,7 @@ impl Room {
 
     fn retry_push(&mut self, push: &mut RunningPush, error: GitError) -> GitError {
         let failure = Failure::after(self.schedule.push_failure.take(), error.clone(), self.now);
-        self.schedule.mark_unpushed(push.urgency.max(Urgency::NextPush));
+        self.schedule.mark_unpushed(push.urgency.clamp(Urgency::NextPush, Urgency::Awaited));
         self.schedule.outlived_link |= push.outlived_link;
         match error.kind {
             GitErrorKind::StaleLease => {

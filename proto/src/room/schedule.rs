@@ -24,6 +24,8 @@ const POLL_PER_MACHINE: Duration = Duration::from_millis(500);
 const POLL_BUSY: Duration = Duration::from_secs(15);
 const POLL_LINKED: Duration = Duration::from_secs(60);
 const POLL_IDLE: Duration = Duration::from_secs(180);
+/// A larger room polls more slowly than [`POLL_BUSY`] to spare the host, so its grants keep to the budget too.
+const MAX_ROOM_FOR_PROMPT_GRANTS: u32 = (POLL_BUSY.as_millis() / POLL_PER_MACHINE.as_millis()) as u32;
 const ATTENTION_LASTS: Duration = Duration::from_secs(120);
 /// Fetches that grants from unknown keys can cause, and as many again for members whose links have broken.
 const EXTRA_FETCHES: Rate = Rate { interval: Duration::from_secs(10), burst: 6 };
@@ -68,7 +70,7 @@ impl Census {
         let left_alone = match urgency {
             Urgency::UnlessLinked | Urgency::Routine => in_hand,
             Urgency::NextPush => in_hand.saturating_sub(1),
-            Urgency::Awaited => 0,
+            Urgency::Awaited | Urgency::Newcomer => 0,
         };
         let interval = (PUSH_INTERVAL_PER_MACHINE * self.active).min(MAX_PUSH_INTERVAL);
         Rate { interval, burst: PUSH_BURST - left_alone }
@@ -81,10 +83,13 @@ pub(super) enum Urgency {
     UnlessLinked,
     /// A note, or a session's start or end.
     Routine,
-    /// What keeps the room together, such as a new key, an address or a sign of life.
+    /// What keeps the room together, such as a grant, an address or a sign of life.
     NextPush,
-    /// Someone waits for it, as for a question, an answer, a take or a newcomer's grant. It may use every push in hand.
+    /// Someone waits for it, as for a question, an answer or a take. It may use every push in hand.
     Awaited,
+    /// The grant for a new member, who reads nothing of ours until then. It does not wait for the budget,
+    /// since a team tends to join all at once, and each machine joins only once.
+    Newcomer,
 }
 
 pub(super) enum Running {
@@ -263,7 +268,8 @@ impl Schedule {
             return Some(now);
         }
         let wanted = match (self.unpushed, own.pushed_at()) {
-            (Some(Urgency::Routine | Urgency::NextPush | Urgency::Awaited), _) | (_, None) => now,
+            (Some(Urgency::Routine | Urgency::NextPush | Urgency::Awaited | Urgency::Newcomer), _)
+            | (_, None) => now,
             (Some(Urgency::UnlessLinked), _) if !census.all_linked => now,
             (_, Some(last)) => {
                 last + if census.has_sessions || census.is_ephemeral { KEEP_ALIVE } else { RENEWAL }
@@ -276,6 +282,10 @@ impl Schedule {
         let latest = |last| last + longest_wait.min(MAX_PUSH_INTERVAL);
         let earned = own.push_budget().available_at(rate);
         let allowed = self.push_began_at.or(own.pushed_at()).map_or(earned, |last| earned.min(latest(last)));
+        let is_exempt = self.unpushed == Some(Urgency::Newcomer)
+            && !census.all_linked
+            && census.active <= MAX_ROOM_FOR_PROMPT_GRANTS;
+        let allowed = if is_exempt { now } else { allowed };
         let retries =
             [&self.fetch_failure, &self.push_failure].into_iter().flatten().map(|failure| failure.retry_at);
         retries.chain([wanted, allowed]).max()

@@ -45,6 +45,8 @@ pub struct HostAudit {
     /// Those that no command asked for, each with the interval that the room's size then allowed.
     pub pushes: Vec<(Timestamp, Duration)>,
     pub fetches: Vec<Timestamp>,
+    /// The members that its last push granted its key to.
+    granted: BTreeSet<MachineKey>,
     last_news: BTreeMap<MachineKey, Timestamp>,
     /// Or when it first ran on this disk, which may be from before its clock was set.
     pub clock_set_at: Option<Timestamp>,
@@ -156,7 +158,12 @@ impl World {
         let is_push = matches!(output, Output::Push { .. });
         self.tell(format_args!("m{index} {}", if is_push { "pushes" } else { "fetches" }));
         let host = &mut self.hosts[index];
-        if is_asked_for {
+        let members = BTreeSet::from_iter(host.room().machines(host.clock(now)).map(|it| key_of(&it)));
+        let has_newcomer = is_push && !members.is_subset(&host.audit.granted);
+        if is_push {
+            host.audit.granted = members;
+        }
+        if is_asked_for || has_newcomer {
         } else if is_push {
             let others =
                 host.room().machines(host.clock(now)).filter(|other| other.status != Status::Offline);
