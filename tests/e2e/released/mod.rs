@@ -1,19 +1,16 @@
-//! What version 0.1.0 promised to its users, their scripts and their teammates.
+//! What released versions promised to their users, those users' scripts and their teammates.
 //!
-//! `outputs` compares today's programs with recordings, and runs by default. The rest needs the
-//! release itself, and is opt-in.
+//! `scenes` and `installed` try today's programs against recordings, and run by default. The rest needs
+//! version 0.2.0 itself, and is opt-in.
 
 #![cfg(unix)]
 
-mod libraries;
-mod outputs;
+mod installed;
 mod pairings;
 mod recording;
 mod release;
+mod scenes;
 mod upgrade;
-
-/// Those that the release has hooks for.
-const CLIENTS: [&str; 5] = ["claude", "codex", "cursor", "gemini", "opencode"];
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -21,6 +18,7 @@ use std::process::Command;
 use presence_tests::{Machine, World, binary};
 
 use crate::relay::support::RelayProcess;
+use crate::sessions::agent::CLIENTS;
 use crate::sessions::patient;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,7 +37,7 @@ impl Build {
 
     fn version(self) -> &'static str {
         match self {
-            Self::Released => "0.1.0",
+            Self::Released => "0.2.0",
             Self::Today => env!("CARGO_PKG_VERSION"),
         }
     }
@@ -51,10 +49,14 @@ impl Build {
         machine
     }
 
-    /// `flag` is one of [`QUIC_PATHS`](crate::relay::support::QUIC_PATHS).
-    fn relay(self, flag: &str) -> RelayProcess {
+    fn relay(self, flags: &[&str]) -> RelayProcess {
+        RelayProcess::spawn(self.relay_command("127.0.0.1:0").args(flags))
+    }
+
+    fn relay_command(self, address: &str) -> Command {
         let mut command = Command::new(self.program("presence-relay"));
-        RelayProcess::spawn(command.env_clear().args(["--listen=127.0.0.1:0", "--metrics=127.0.0.1:0", flag]))
+        command.env_clear().args(["--listen", address, "--metrics=127.0.0.1:0"]);
+        command
     }
 }
 

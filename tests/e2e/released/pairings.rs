@@ -9,7 +9,6 @@ use super::join;
 use super::recording::assert_keeps;
 use crate::journal::{on_board, post};
 use crate::plan::{add, sees_task};
-use crate::relay::support::QUIC_PATHS;
 use crate::room::support::member;
 use crate::sessions::{session, text, with_line};
 
@@ -68,7 +67,7 @@ impl Team {
     fn works_together(&self) {
         self.shares_sessions();
         self.exchanges_messages();
-        for (writer, reader) in self.pairs().filter(|(_, reader)| reader.build == Today) {
+        for (writer, reader) in self.pairs() {
             let expected = json!({"standing": "member", "version": writer.build.version()});
             assert_keeps(&member(&reader.machine, writer.label), &expected);
         }
@@ -179,48 +178,13 @@ fn by_direct_links() {
     }
 }
 
-/// The released relay forwards no record of a plan, so there git has to make the take sure.
-#[test]
-#[ignore = "needs the release"]
-fn a_plan_works_beside_released_nodes_and_behind_either_relay() {
-    for build in [Released, Today] {
-        let relay = build.relay(QUIC_PATHS[0].0);
-        let team = Team::start("relay", &["--no-direct", "--relay", &relay.url]);
-        let [old, adder, _, taker] = team.members.each_ref().map(|member| &member.machine);
-        let id = add(adder, &["A task"]);
-        let by_git = || {
-            if build == Released {
-                team.world.bring_remote_back();
-                [adder, taker, adder, old].into_iter().for_each(Machine::sync);
-                team.world.take_remote_away();
-            }
-        };
-        by_git();
-        sees_task(taker, &id, |task| task["standing"] == "ready");
-        taker.ok(&["plan", "take", &id, "--session", "s1"]);
-        (0..2).for_each(|_| by_git());
-        sees_task(adder, &id, |task| task["standing"] == "taken" && task["provisional"] == false);
-
-        team.world.bring_remote_back();
-        taker.ok(&["publish"]);
-        assert_eq!(old.refreshed()["warnings"], json!([]));
-        old.sees_via("A task", "relay");
-    }
-}
-
 fn by_relay(build: Build) {
-    for (flag, path) in QUIC_PATHS {
-        for visibility in VISIBILITIES {
-            println!("{path}");
-            let relay = build.relay(flag);
-            let team = Team::start("relay", &[visibility, "--no-direct", "--relay", &relay.url]);
-            if build == Today {
-                assert_eq!(relay.links("light"), 2.0);
-            }
-            assert_eq!(relay.links(path), if build == Released { 4.0 } else { 2.0 });
-            team.works_together();
-            assert_eq!(relay.metric("refusals_total{reason=\"message\"}"), 0.0);
-        }
+    for visibility in VISIBILITIES {
+        let relay = build.relay(&[]);
+        let team = Team::start("relay", &[visibility, "--no-direct", "--relay", &relay.url]);
+        assert_eq!(relay.metric("links{path=\"light\"}"), 4.0);
+        team.works_together();
+        assert_eq!(relay.metric("refusals_total{reason=\"message\"}"), 0.0);
     }
 }
 
@@ -238,9 +202,22 @@ fn by_todays_relay() {
 
 #[test]
 #[ignore = "needs the release"]
-fn a_released_node_is_told_when_a_relay_has_switched_quic_off() {
-    let (world, relay) = (World::default(), Today.relay("--only-link=light"));
-    let desk = Released.machine(&world, "desk");
-    desk.up(&["--relay", &relay.url]);
-    desk.warns("needs Presence 0.2.0 or later");
+fn each_version_takes_the_others_task_and_reads_its_share() {
+    let relay = Today.relay(&[]);
+    let team = Team::start("relay", &["--sealed", "--no-direct", "--relay", &relay.url]);
+    // A share travels by git alone.
+    team.world.bring_remote_back();
+    let [old, new, ..] = &team.members;
+    for (author, reader) in [(old, new), (new, old)] {
+        let id = add(&author.machine, &[author.label]);
+        sees_task(&reader.machine, &id, |task| task["standing"] == "ready");
+        reader.machine.run(&["plan", "take", &id, "--session", reader.label]);
+        sees_task(&author.machine, &id, |task| task["standing"] == "taken" && task["provisional"] == false);
+
+        let file = format!("{}.txt", author.label);
+        author.machine.write(&file, "shared work\n");
+        author.machine.ok(&["share"]);
+        let diff = || reader.machine.run(&["diff", &format!("@{}", author.label)]).stdout;
+        eventually("the share is read", diff, |patch| patch.contains("+shared work"));
+    }
 }

@@ -1,11 +1,33 @@
 //! Makes two runs' JSON comparable, and finds what one lacks of the other.
 
+use std::fs;
+use std::path::Path;
+
+use presence_tests::World;
 use serde_json::Value;
 
 /// Words for people, which may be improved, and what each release changes.
-const FREE_TEXT: [&str; 3] = ["description", "detail", "version"];
-const VARYING_NUMBERS: [&str; 6] =
-    ["age_secs", "fetched_secs_ago", "pushed_secs_ago", "pid", "port", "started"];
+const FREE_TEXT: [&str; 4] = ["description", "detail", "next", "version"];
+const VARYING_NUMBERS: [&str; 8] = [
+    "age_secs",
+    "branches_secs_ago",
+    "machines_secs_ago",
+    "fetched_secs_ago",
+    "pushed_secs_ago",
+    "pid",
+    "port",
+    "started",
+];
+
+pub fn recorded(name: &str) -> Value {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("e2e/released/recorded");
+    serde_json::from_slice(&fs::read(folder.join(name)).unwrap()).unwrap()
+}
+
+/// The world's folder, and what stands for it in a recording.
+pub fn scratch_folder(world: &World) -> (String, String) {
+    (world.remote.parent().unwrap().display().to_string(), "/team".into())
+}
 
 /// Zeroes times, ids and keys, keeping their form, and replaces each of `names` with its stand-in.
 pub fn steady(value: Value, names: &[(String, String)]) -> Value {
@@ -31,7 +53,7 @@ fn steady_text(text: String, names: &[(String, String)]) -> String {
         // A session's name is a common word, so it counts only alone or in an address.
         Some(rest) if rest.is_empty() || rest.starts_with('@') => format!("{stand_in}{rest}"),
         _ if name.contains('/') => text.replace(name, stand_in),
-        _ => text,
+        _ => text.replace(&format!(" {name}@"), &format!(" {stand_in}@")),
     });
     let words = text.split('-').map(|word| if is_id(word) { "0".repeat(word.len()) } else { word.into() });
     words.collect::<Vec<_>>().join("-")

@@ -7,10 +7,10 @@ use std::{env, fs};
 
 use presence_tests::{Ran, cargo};
 
-const COMMIT: &str = "0e0c19cde51aa565806cefce410553b6f0798e54";
+const COMMIT: &str = "57c175b95d51b4d8e6614837e45dd30507621cc9";
 
 /// Its files carry the commit's date, so unpacking them again rebuilds nothing.
-pub static SOURCE: LazyLock<PathBuf> = LazyLock::new(|| {
+static SOURCE: LazyLock<PathBuf> = LazyLock::new(|| {
     let source = Path::new(env!("CARGO_TARGET_TMPDIR")).join(COMMIT);
     let archive = source.with_extension("tar");
     fs::create_dir_all(&source).unwrap();
