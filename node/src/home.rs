@@ -82,8 +82,12 @@ impl Home {
         self.state.join("titles")
     }
 
+    pub fn private_repositories(&self) -> PathBuf {
+        self.state.join("git")
+    }
+
     pub fn private_repository(&self, room: &str) -> PathBuf {
-        self.state.join("git").join(short_hash(room))
+        self.private_repositories().join(short_hash(room))
     }
 
     /// Call it with the lock held: it replaces the socket of a daemon that was killed.

@@ -178,6 +178,9 @@ pub struct Locate {
     pub with: String,
     /// They tell which of a machine's checkouts is meant.
     pub paths: Vec<RepoPath>,
+    /// Fetch the other machines and the remote's branches first.
+    #[serde(default)]
+    pub refresh: bool,
 }
 
 #[derive(Serialize, Deserialize)]

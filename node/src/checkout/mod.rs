@@ -36,7 +36,7 @@ mod watched;
 mod watched_clone;
 mod watcher;
 mod watches;
-mod worktrees;
+pub mod worktrees;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;

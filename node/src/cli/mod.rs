@@ -29,6 +29,10 @@ use crate::error::{Error, Reader};
 use crate::render::{ERROR, WARNING};
 use crate::{client, wiring};
 
+/// The exit code for "could not tell": nothing was found wrong, but the answer is not sure or not complete.
+/// It is not 0, so that `presence … && next` goes on only after a sure answer.
+const COULD_NOT_TELL: u8 = 3;
+
 /// Shows who is working on what in this git repository, across machines and coding agents.
 #[derive(Parser)]
 #[command(
@@ -179,7 +183,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Post(post) => post.run(),
         Command::Inbox(inbox) => inbox.run(),
         Command::Board(board) => board.run(),
-        Command::Plan(plan) => plan.run(),
+        Command::Plan(plan) => return plan.run(),
         Command::Mcp => crate::mcp::run(),
         Command::Hooks(hooks) => hooks.run(),
         Command::Service(service) => service.run(),

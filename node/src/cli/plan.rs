@@ -2,13 +2,14 @@
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 use std::{fs, io};
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
 
 use super::sessions::Session;
-use super::{Format, warn};
+use super::{COULD_NOT_TELL, Format, warn};
 use crate::api::{AddTask, After, MoveTask, NewTask, OneTask, ShowPlan, Verb};
 use crate::client::{self, Query, compose};
 use crate::error::Error;
@@ -52,7 +53,7 @@ enum Action {
         #[command(flatten)]
         format: Format,
     },
-    /// Take a ready task as this session's; exits 1 if it gets none
+    /// Take a ready task as this session's; exits 1 if it gets none, and 3 while the take is provisional
     Take {
         #[command(flatten)]
         target: Target,
@@ -77,7 +78,7 @@ struct Target {
 }
 
 impl Plan {
-    pub fn run(self) -> Result<()> {
+    pub fn run(self) -> Result<ExitCode> {
         match self.action {
             None => self.format.print(&client::ask(ShowPlan { caller: self.session.caller() })?, table),
             Some(Action::Add { text, after, files, format }) => {
@@ -98,23 +99,27 @@ impl Plan {
                 let request = checklist::tasks(&read(&file)?, &repository)?;
                 format.print(&Query::about(repository, request).ask()?, table)
             }
-            Some(Action::Take { target, force }) => target.run(Verb::Take { force }),
-            Some(Action::Done(target)) => target.run(Verb::Done),
-            Some(Action::Drop(target)) => target.run(Verb::Drop),
-        }
+            Some(Action::Take { target, force }) => return target.run(Verb::Take { force }),
+            Some(Action::Done(target)) => return target.run(Verb::Done),
+            Some(Action::Drop(target)) => return target.run(Verb::Drop),
+        }?;
+        Ok(ExitCode::SUCCESS)
     }
 }
 
 impl Target {
-    fn run(self, verb: Verb) -> Result<()> {
+    fn run(self, verb: Verb) -> Result<ExitCode> {
         let request = MoveTask { caller: self.session.caller(), verb, id: self.id };
-        self.format.print(
-            &Query::about(repository()?, request).ask()?,
-            |OneTask { task, warnings, .. }| {
-                warn(&warnings);
-                render::moved_task(verb, &task, Audience::of_stdout())
-            },
-        )
+        let answer = Query::about(repository()?, request).ask()?;
+        let printed = self.format.print(&answer, |OneTask { task, warnings, .. }| {
+            warn(&warnings);
+            render::moved_task(verb, &task, Audience::of_stdout())
+        });
+        // This comes first, since a closed pipe would count as a success.
+        if matches!(verb, Verb::Take { .. }) && answer.parse()?.task.provisional {
+            return Ok(COULD_NOT_TELL.into());
+        }
+        printed.map(|()| ExitCode::SUCCESS)
     }
 }
 

@@ -10,15 +10,17 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::Args;
 use futures_util::FutureExt;
-use process_wrap::tokio::CommandWrap;
+use process_wrap::tokio::{CommandWrap, KillOnDrop};
+use tokio::process::Command;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 use super::sessions::cannot_run;
-use super::{note, print, warn};
+use super::{COULD_NOT_TELL, note, print, warn};
+use crate::api::{Located, request};
 use crate::git::{ONE_COMMAND_VARIABLES, Repository};
-use crate::patch::Trial;
-use crate::render::{self, ERROR, GOOD, count};
+use crate::patch::{Redirect, Trial};
+use crate::render::{self, ERROR, GOOD, WARNING, count};
 use crate::scene::clean;
 use crate::{client, platform};
 
@@ -40,58 +42,103 @@ impl Try {
     pub fn run(self) -> Result<ExitCode> {
         let repository = Repository::current()?;
         let subfolder = repository.relative(&std::env::current_dir()?)?;
-        let located = client::locate(&repository, &self.with, &[])?;
+        let request = request::Locate { with: self.with.clone(), paths: Vec::new(), refresh: true };
+        let located = client::locate(&repository, request)?;
         warn(&located.warnings);
-        let with = clean(&located.with);
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
             // From here on a signal does not end us, so that the folder goes in any case.
             let mut interrupted = pin!(platform::termination(false)?);
-            let merged = spawn_blocking(move || Trial::merge(&repository.root, &located)).await?;
+            let root = repository.root.clone();
+            let (merged, located) = spawn_blocking(move || (Trial::merge(&root, &located), located)).await?;
             tokio::task::yield_now().await;
             if interrupted.as_mut().now_or_never().is_some() {
                 return Ok(INTERRUPTED.into());
             }
             let trial = merged?;
-            warn(&render::left_out(&trial.left_out));
-            if trial.brings_trunk {
-                note(&format!(
-                    "{with} builds on commits of the trunk that this checkout lacks, so those are merged too."
-                ));
-            }
-            let cleanly =
-                if trial.left_out.is_empty() { "cleanly" } else { "cleanly, but for what is left out" };
-            let code = if !trial.conflicts.is_empty() {
-                let lines = String::from_iter(trial.conflicts.iter().map(|line| format!("{line}\n")));
-                let total = count(trial.conflicts.len(), "conflict");
-                print(&format!("{ERROR}Merging with {with} gives {total}.{ERROR:#}\n{lines}"))?;
-                ExitCode::FAILURE
-            } else if let Some((program, arguments)) = self.command.split_first() {
-                note(&format!(
-                    "this checkout and {with} merge {cleanly}. Running the command on the result."
-                ));
-                let folder = Some(trial.root().join(&*subfolder)).filter(|it| it.is_dir());
-                run(program, arguments, folder.as_deref().unwrap_or(trial.root()), interrupted).await?
-            } else {
-                print(&format!("{GOOD}This checkout and {with} merge {cleanly}.{GOOD:#}\n"))?;
-                ExitCode::SUCCESS
-            };
+            let code = self.judge(&trial, &repository.root, &subfolder, &located, interrupted).await?;
             trial.remove().map(|()| code)
         })
+    }
+
+    /// Reports the merge, and runs the command on it if it is clean.
+    async fn judge(
+        &self,
+        trial: &Trial,
+        root: &Path,
+        subfolder: &str,
+        located: &Located,
+        interrupted: Pin<&mut impl Future<Output = ()>>,
+    ) -> Result<ExitCode> {
+        let with = clean(&located.with);
+        warn(&render::left_out(&trial.left_out));
+        if trial.brings_trunk {
+            note(&format!(
+                "{with} builds on commits of the trunk that this checkout lacks, so those are merged too."
+            ));
+        }
+        // A closed pipe must not turn the verdict into a success, so a failure to print is ignored.
+        if !trial.conflicts.is_empty() {
+            let lines = String::from_iter(trial.conflicts.iter().map(|line| format!("{line}\n")));
+            let total = count(trial.conflicts.len(), "conflict");
+            _ = print(&format!("{ERROR}Merging with {with} gives {total}.{ERROR:#}\n{lines}"));
+            return Ok(ExitCode::FAILURE);
+        }
+        let doubt = if located.share.as_ref().is_some_and(|share| share.behind) {
+            Some("its share is behind its checkout")
+        } else if !trial.left_out.is_empty() {
+            Some("some of its changes are left out")
+        } else {
+            None
+        };
+        let Some((program, arguments)) = self.command.split_first() else {
+            let Some(doubt) = doubt else {
+                print(&format!("{GOOD}This checkout and {with} merge cleanly.{GOOD:#}\n"))?;
+                return Ok(ExitCode::SUCCESS);
+            };
+            _ = print(&format!(
+                "{WARNING}Could not tell: there is no conflict with {with} so far, but {doubt}.{WARNING:#}\n"
+            ));
+            return Ok(COULD_NOT_TELL.into());
+        };
+
+        let redirect = Redirect::prepare(trial, root, located, &self.command)?;
+        redirect.notes.iter().for_each(|text| note(text));
+        note(&format!("running the command on the merge of this checkout and {with}."));
+        let folder = Some(trial.root().join(subfolder)).filter(|it| it.is_dir());
+        let folder = folder.as_deref().unwrap_or(trial.root());
+        let mut command = Command::new(program);
+        command.args(arguments).current_dir(folder).envs(&redirect.variables).env("PWD", folder);
+        let code = run(command, program, interrupted).await?;
+        if code != ExitCode::SUCCESS {
+            return Ok(code);
+        }
+        if let Some(file) = redirect.imported_from_checkout() {
+            warn(&[format!(
+                "could not tell: the command passed, but Python imported {} from a checkout and not from the merge. \
+                 Where the command sets PYTHONPATH, add to it, as in `PYTHONPATH=src:$PYTHONPATH`.",
+                file.display()
+            )]);
+        } else if let Some(doubt) = doubt {
+            warn(&[format!("could not tell: the command passed on what there is of {with}, but {doubt}.")]);
+        } else {
+            return Ok(code);
+        }
+        Ok(COULD_NOT_TELL.into())
     }
 }
 
 async fn run(
+    mut command: Command,
     program: &OsString,
-    arguments: &[OsString],
-    folder: &Path,
     interrupted: Pin<&mut impl Future<Output = ()>>,
 ) -> Result<ExitCode> {
-    let mut command = tokio::process::Command::new(program);
-    command.args(arguments).current_dir(folder).env("PWD", folder);
     // In a git hook or alias, these lead back to the user's repository.
     ONE_COMMAND_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
-    let (mut command, has_terminal) = (CommandWrap::from(command), io::stdin().is_terminal());
+    let mut command = CommandWrap::from(command);
+    // On Windows this ties the command's job to our own life.
+    command.wrap(KillOnDrop);
     // A terminal interrupts all that the command has started. Without one, we end that as a group.
+    let has_terminal = io::stdin().is_terminal();
     if !has_terminal {
         platform::isolate(&mut command);
     }
@@ -99,10 +146,15 @@ async fn run(
         Ok(child) => child,
         Err(error) => return Ok(cannot_run(program, &error)),
     };
+    let tether = child.id().and_then(|id| platform::tether(id).ok());
     let code = tokio::select! {
         status = child.inner_mut().wait() => platform::exit_code(status?),
         () = interrupted => {
-            _ = timeout(if has_terminal { GRACE } else { Duration::ZERO }, child.inner_mut().wait()).await;
+            let grace = if has_terminal { GRACE } else { Duration::ZERO };
+            let is_running = timeout(grace, child.inner_mut().wait()).await.is_err();
+            if let Some(mut tether) = tether.filter(|_| is_running) {
+                _ = tether.wait().await;
+            }
             INTERRUPTED
         }
     };

@@ -9,8 +9,7 @@ use crate::git::Repository;
 use crate::patch::{self, Patch, Shown, Start};
 use crate::render;
 
-pub fn locate(repository: &Repository, with: &str, paths: &[RepoPath]) -> Result<Located> {
-    let request = request::Locate { with: with.into(), paths: paths.into() };
+pub fn locate(repository: &Repository, request: request::Locate) -> Result<Located> {
     let mut located: Located = Query::about(repository.clone(), request).ask()?.parse()?;
     if let Some(share) = located.share.as_ref().filter(|share| share.behind) {
         located.warnings.push(format!(
@@ -23,7 +22,8 @@ pub fn locate(repository: &Repository, with: &str, paths: &[RepoPath]) -> Result
 
 /// The document's `patch` is left empty, since each caller needs another form of it.
 pub fn diff(repository: &Repository, with: &str, paths: &[RepoPath]) -> Result<(Diff, Patch)> {
-    let located = locate(repository, with, paths)?;
+    let request = request::Locate { with: with.into(), paths: paths.into(), refresh: false };
+    let located = locate(repository, request)?;
     let Shown { patch, left_out, start } = patch::show(&repository.root, &located, paths)?;
     let Located { with, share, asking, mut warnings, .. } = located;
     if let Some(asking) = asking.filter(|_| patch.files.is_empty() && !left_out.is_empty()) {

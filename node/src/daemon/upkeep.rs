@@ -12,6 +12,7 @@ use crate::client;
 use crate::error::Error;
 use crate::home::Home;
 use crate::platform::{self, Process};
+use crate::pushed::remove_orphaned_caches;
 
 const CHECK_EVERY: Duration = Duration::from_secs(5);
 /// Checks between two looks at whether anyone needs this daemon.
@@ -85,6 +86,8 @@ pub async fn run(daemon: &Daemon, detached: bool) {
         if log.metadata().is_ok_and(|found| found.len() > MAX_LOG_BYTES) {
             _ = fs::copy(&log, log.with_extension("old")).and_then(|_| fs::write(&log, ""));
         }
+        let repositories = home.private_repositories();
+        tokio::task::spawn_blocking(move || remove_orphaned_caches(&repositories));
         for _ in 0..CHECKS_PER_ROUND {
             tokio::time::sleep(CHECK_EVERY).await;
             if daemon.anchors.loss().is_some() {

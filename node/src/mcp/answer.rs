@@ -19,21 +19,30 @@ const MAX_PATCHED_FILES: usize = 50;
 /// Clients cut a longer answer without saying so.
 const MAX_PATCH_BYTES: usize = 16_000;
 
+/// A document that must not pass for a success. It is to a tool what exit code 3 is to a command.
+#[derive(Debug, thiserror::Error)]
+#[error("could not tell")]
+pub struct Unsure(pub Value);
+
 /// Runs `call`, which blocks. A failure is an answer too, so that the model reads its remedy.
 pub async fn answer<A: Serialize>(call: impl FnOnce() -> Result<A> + Send + 'static) -> CallToolResult {
     let call = move || call().map(|document| json!(document));
     match tokio::task::spawn_blocking(call).await.unwrap_or_else(|panic| Err(panic.into())) {
-        Ok(document) => {
-            // Still the same JSON, but with nothing that could close a tag or a fence around it.
-            let text =
-                document.to_string().replace('<', "\\u003c").replace('>', "\\u003e").replace('`', "\\u0060");
-            CallToolResult::success(vec![ContentBlock::text(text), ContentBlock::text(DISCLAIMER)])
-        }
+        Ok(document) => CallToolResult::success(content(&document)),
         Err(error) => {
+            if let Some(Unsure(document)) = error.downcast_ref() {
+                return CallToolResult::error(content(document));
+            }
             let text = without_tags(&Text::<2000>::new(&Error::of(&error).worded_for(Reader::Tool)));
             CallToolResult::error(vec![ContentBlock::text(text)])
         }
     }
+}
+
+fn content(document: &Value) -> Vec<ContentBlock> {
+    // Still the same JSON, but with nothing that could close a tag or a fence around it.
+    let text = document.to_string().replace('<', "\\u003c").replace('>', "\\u003e").replace('`', "\\u0060");
+    vec![ContentBlock::text(text), ContentBlock::text(DISCLAIMER)]
 }
 
 /// Cuts the list in `field`, and adds its total.

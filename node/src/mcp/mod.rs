@@ -197,7 +197,7 @@ impl Server {
     }
 
     /// The team's shared checklist. Take a task before you work on it, so that nobody else does, and mark it done.
-    /// If the take is provisional, do not start yet: take again until it is sure.
+    /// A take that is still provisional fails: do not start, and take again until it succeeds.
     #[tool(annotations(destructive_hint = false, open_world_hint = false))]
     async fn plan(&self, Parameters(plan): Parameters<plan::Plan>) -> CallToolResult {
         answer(move || plan.call()).await

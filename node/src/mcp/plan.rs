@@ -7,7 +7,7 @@ use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::answer::shorten;
+use super::answer::{Unsure, shorten};
 use super::arguments::Place;
 use crate::api::{AddTask, After, MoveTask, NewTask, ShowPlan, Verb};
 use crate::client::compose;
@@ -15,8 +15,8 @@ use crate::error::Error;
 use crate::scene::plan::tally;
 
 const MAX_TASKS: usize = 40;
-const PROVISIONAL: &str =
-    "Do not start it yet: another machine may have taken it too. Call take again to wait until it is sure.";
+const PROVISIONAL: &str = "This task is not yours yet. Do not start it: another machine may have taken it too. \
+                           Call take again to wait until it is sure.";
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Plan {
@@ -71,6 +71,7 @@ impl Plan {
         let mut document = json!(moved);
         if moved.task.provisional {
             document["next"] = PROVISIONAL.into();
+            bail!(Unsure(document));
         }
         Ok(document)
     }

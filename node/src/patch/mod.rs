@@ -2,12 +2,15 @@
 //!
 //! Each side first becomes a commit in a temporary repository (`scratch`): a checkout by `capture`, a
 //! share by `apply`. `sides` finds the difference, which `text` reads, and `trial` merges the two into a
-//! folder. `offer` makes the patch that `share` sends, and `traces` sees when that has been pushed.
+//! folder, to which `redirect` keeps the user's command. `offer` makes the patch that `share` sends,
+//! and `traces` sees when that has been pushed.
 //! The user's repositories are only read.
 
 mod apply;
 mod capture;
+mod folder;
 mod offer;
+mod redirect;
 mod scratch;
 mod sides;
 mod text;
@@ -15,6 +18,7 @@ mod traces;
 mod trial;
 
 pub use self::offer::{Offer, Offered};
+pub use self::redirect::Redirect;
 pub use self::sides::{Shown, Start, show};
 pub use self::text::{FilePatch, Patch};
 pub use self::traces::Traces;

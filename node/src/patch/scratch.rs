@@ -7,17 +7,16 @@
 use std::fs;
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Output};
+use std::process::{Command, Output};
 
 use anyhow::{Context, Result, ensure};
 use gix::bstr::{BStr, BString, ByteSlice};
 use gix::objs::tree::{Editor, EntryKind};
 use gix::{ObjectId, Repository};
-use tempfile::TempDir;
 
+use super::folder::TemporaryFolder;
 use crate::checkout::{git, repo};
 use crate::error::Error;
-use crate::platform;
 
 const AUTHOR: &str = "Presence";
 const EMAIL: &str = "presence@harnery.invalid";
@@ -32,30 +31,13 @@ pub struct Scratch {
     /// A commit with no files, which stands for the history of a repository that has none. Every machine
     /// gives it the same id.
     pub origin: ObjectId,
-    folder: TempDir,
-    _janitor: Option<Janitor>,
-}
-
-/// Removes the folder if we are killed, since it may hold a peer's source.
-struct Janitor(Child);
-
-impl Drop for Janitor {
-    fn drop(&mut self) {
-        _ = self.0.kill();
-        _ = self.0.wait();
-    }
+    folder: TemporaryFolder,
 }
 
 impl Scratch {
     /// It borrows from the checkout at `root`, and from the repositories at `others`.
     pub fn new<'a>(root: &'a Path, others: impl IntoIterator<Item = &'a Path>) -> Result<Self> {
-        let folder = tempfile::Builder::new().prefix("presence-").tempdir().map_err(|error| {
-            Error::system("cannot make a temporary folder")
-                .because(error)
-                .hint("Set TMPDIR to a writable folder.")
-        })?;
-        platform::create_private_dir(folder.path())?;
-        let _janitor = platform::janitor(folder.path()).ok().map(Janitor);
+        let folder = TemporaryFolder::new()?;
         // Build tools take a project's name from its folder.
         let bench = folder.path().join("trial").join(root.file_name().unwrap_or("checkout".as_ref()));
         let (view, hash) = (folder.path().join("view.git"), repo::open(root)?.object_hash());
@@ -71,7 +53,7 @@ impl Scratch {
         }
         fs::write(view.join("objects/info/alternates"), lenders)?;
         let view = gix::open_opts(view, gix::open::Options::isolated())?;
-        let mut scratch = Self { origin: hash.null(), view, bench, folder, _janitor };
+        let mut scratch = Self { origin: hash.null(), view, bench, folder };
         let no_files = scratch.view.write_object(gix::objs::Tree::empty())?.detach();
         scratch.origin = scratch.commit(no_files, &[])?;
         Ok(scratch)
@@ -89,6 +71,12 @@ impl Scratch {
 
     pub fn folder(&self) -> &Path {
         self.folder.path()
+    }
+
+    /// Dropping it does the same, but says nothing if that fails.
+    pub fn remove(self) -> Result<()> {
+        drop(self.view);
+        self.folder.remove()
     }
 
     pub fn has_commit(&self, id: ObjectId) -> bool {

@@ -60,16 +60,12 @@ impl Trial {
 
     /// Dropping it does the same, but says nothing if that fails.
     pub fn remove(self) -> Result<()> {
-        let folder = self.scratch.folder().to_owned();
-        drop(self);
-        if folder.exists() {
-            // Go, for one, makes the folders of its cache read-only.
-            unlock(&folder);
-            fs::remove_dir_all(&folder).map_err(|error| {
-                anyhow::anyhow!("cannot remove {}: {error}. Remove it yourself.", folder.display())
-            })?;
-        }
-        Ok(())
+        self.scratch.remove()
+    }
+
+    /// The temporary folder, in which the merged working tree lies.
+    pub(super) fn folder(&self) -> &Path {
+        self.scratch.folder()
     }
 
     fn git(&self) -> Command {
@@ -152,12 +148,4 @@ impl Trial {
         }
         Ok(())
     }
-}
-
-fn unlock(folder: &Path) {
-    _ = crate::platform::create_private_dir(folder);
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries
-        .filter(|entry| entry.file_type().is_ok_and(|it| it.is_dir()))
-        .for_each(|entry| unlock(&entry.path()));
 }

@@ -37,6 +37,10 @@ pub fn is_executable(file: &fs::Metadata) -> bool {
     file.mode() & 0o100 != 0
 }
 
+pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}
+
 /// Opens for appending.
 pub fn open_private_file(path: &Path) -> io::Result<File> {
     OpenOptions::new().create(true).append(true).mode(0o600).open(path)
@@ -119,11 +123,20 @@ pub fn isolate(command: &mut CommandWrap) {
     command.wrap(ProcessSession);
 }
 
-/// Ends the group of the isolated process `leader` if we die, however that happens, before the
-/// result is dropped. A shell waits on a pipe for it, since macOS cannot tie a child to its parent.
-pub fn tether(leader: u32) -> io::Result<tokio::process::Child> {
+/// Ends `process`, its descendants and any group that it leads if we die, however that happens, before
+/// the result is dropped. Waiting for the result ends them too. A shell waits on a pipe for it, since
+/// macOS cannot tie a child to its parent.
+pub fn tether(process: u32) -> io::Result<tokio::process::Child> {
+    // A stopped process starts no further child while its children are listed.
+    const SCRIPT: &str = r#"
+        end() {
+            kill -s STOP "$1" || return
+            for child in $(cat /proc/"$1"/task/*/children || pgrep -P "$1"); do end "$child"; done
+            kill -s KILL "$1"
+        }
+        read line; end "$0"; kill -s KILL -- "-$0""#;
     let mut shell = tokio::process::Command::new("/bin/sh");
-    shell.args(["-c", &format!("read line; kill -s KILL -- -{leader}")]).env_clear().current_dir("/");
+    shell.args(["-c", SCRIPT, &process.to_string()]).env_clear().current_dir("/");
     shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
     shell.process_group(0).kill_on_drop(true).spawn()
 }
@@ -131,7 +144,10 @@ pub fn tether(leader: u32) -> io::Result<tokio::process::Child> {
 /// Removes `folder` if we die, however that happens, before the result is killed.
 pub fn janitor(folder: &Path) -> io::Result<std::process::Child> {
     let mut shell = Command::new("/bin/sh");
-    shell.args(["-c", r#"read line; sleep 1; rm -rf -- "$0""#]).arg(folder).current_dir("/");
+    shell
+        .args(["-c", r#"read line; sleep 1; chmod -R u+rwX "$0"; rm -rf -- "$0""#])
+        .arg(folder)
+        .current_dir("/");
     shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0).spawn()
 }
 

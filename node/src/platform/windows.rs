@@ -33,6 +33,12 @@ pub fn is_executable(_file: &fs::Metadata) -> bool {
     true
 }
 
+/// It needs developer mode, or an administrator.
+pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+    use std::os::windows::fs::{symlink_dir, symlink_file};
+    if target.is_dir() { symlink_dir(target, link) } else { symlink_file(target, link) }
+}
+
 /// Opens for appending. Locking needs read access too.
 pub fn open_private_file(path: &Path) -> io::Result<File> {
     OpenOptions::new().create(true).read(true).append(true).open(path)
@@ -82,11 +88,11 @@ pub fn isolate(command: &mut CommandWrap) {
 }
 
 /// Here git outlives a killed daemon: a job that ended with us would take credential caches along.
-pub fn tether(_leader: u32) -> io::Result<tokio::process::Child> {
+pub fn tether(_process: u32) -> io::Result<tokio::process::Child> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
-/// Here the temporary folder of a killed process stays.
+/// Here the temporary folder of a killed process stays until the next one is made.
 pub fn janitor(_folder: &Path) -> io::Result<std::process::Child> {
     Err(io::ErrorKind::Unsupported.into())
 }

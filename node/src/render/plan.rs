@@ -45,7 +45,8 @@ pub fn moved_task(verb: Verb, task: &ListedTask, audience: Audience) -> String {
                 false => format!("Took {named}\n{about}When it is finished, run `presence plan done`.\n"),
                 true => format!(
                     "Provisionally took {named}\n{about}Do not start it yet: another machine may have taken it too. An agent hears the outcome at its next hook; \
-                     to wait for it, run `presence plan take` again.\n"
+                     to wait for it, run `presence plan take {}` again.\n",
+                    task.id
                 ),
             }
         }

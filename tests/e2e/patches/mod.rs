@@ -3,6 +3,7 @@
 #![cfg(unix)]
 
 mod reading;
+mod redirects;
 mod sharing;
 mod trials;
 

@@ -272,7 +272,7 @@ fn a_share_of_some_paths_does_not_pass_for_all_of_the_work() {
     in_subfolder.fails_with(&["the share lacks src/lib.rs", "presence post question"]);
     let trial = laptop.run(&["try", "@desk"]);
     assert!(trial.stderr.contains("not shared that: src/lib.rs"), "{trial:#?}");
-    assert!(trial.ok().contains("but for what is left out"));
+    assert!(trial.code == Some(3) && trial.stdout.contains("changes are left out"), "{trial:#?}");
 }
 
 #[test]

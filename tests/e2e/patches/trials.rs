@@ -92,12 +92,66 @@ fn the_folder_goes_after_ctrl_c_and_after_a_signal() {
         assert_eq!(trials_in(&tmp), 0);
         assert_ne!(shell(&desk, &format!("kill -0 {command}")).code, Some(0));
     }
+}
 
-    let killed =
-        Running::start(&mut desk.presence(&["try", "origin/main", "--", "sh", "-c", "echo started; cat"]));
-    killed.line();
-    drop(killed);
-    eventually("the folder goes after kill -9", || trials_in(&tmp), |left| *left == 0);
+#[test]
+fn the_command_and_the_folder_go_after_kill_9() {
+    let [desk] = World::default().team(["desk"], &[]);
+    let (desk, tmp) = with_own_tmp(desk);
+    let pids = desk.world.path("pids");
+    let waiting = script(
+        desk.world.path("waiting"),
+        &format!("mkdir -p locked/in; chmod -R a-w locked; sleep 600 & echo $PPID $$ $! > {pids:?}; wait"),
+    );
+    let kill_the_trial = || {
+        let read = || fs::read_to_string(&pids).unwrap_or_default();
+        let line = eventually("the command has started", read, |line| line.ends_with('\n'));
+        let [trial, command, grandchild] = Vec::from_iter(line.split_whitespace())[..] else {
+            panic!("{line}")
+        };
+        fs::remove_file(&pids).unwrap();
+        // A second trial must leave the folder of a running one alone.
+        desk.ok(&["try", "origin/main"]);
+        assert_eq!(trials_in(&tmp), 1);
+        signal(trial.parse().unwrap(), "KILL");
+        let states = || shell(&desk, &format!("ps -o stat= -p {command},{grandchild}")).stdout;
+        eventually("the command ends", states, |states| states.lines().all(|it| it.trim().starts_with('Z')));
+        eventually("the folder goes", || trials_in(&tmp), |left| *left == 0);
+    };
+    let _without_terminal = Running::start(&mut desk.presence(&["try", "origin/main", "--", &waiting]));
+    kill_the_trial();
+    let _in_terminal = Tmux::start(&desk, &format!("presence try origin/main -- {waiting}; sleep 600"));
+    kill_the_trial();
+
+    // This is what a trial leaves that was killed with all its helpers.
+    fs::create_dir_all(tmp.join("presence-left/trial")).unwrap();
+    fs::write(tmp.join("presence-left/scratch.lock"), "").unwrap();
+    desk.ok(&["try", "origin/main"]);
+    assert_eq!(trials_in(&tmp), 0);
+}
+
+#[test]
+fn it_cannot_tell_for_a_share_that_is_behind_or_partial() {
+    let [desk, laptop] = World::default().team(["desk", "laptop"], &[]);
+    let codes = || {
+        [&[][..], &["--", "true"], &["--", "false"]]
+            .map(|it| laptop.run(&[&["try", "@desk"], it].concat()).code.unwrap())
+    };
+    desk.write("work.txt", "first\n");
+    desk.ok(&["share"]);
+    assert_eq!(codes(), [0, 0, 1]);
+
+    desk.write("work.txt", "second\n");
+    eventually("the share is behind", || desk.list()["shares"][0]["behind"].take(), |it| *it == true);
+    desk.sync();
+    assert_eq!(codes(), [3, 3, 1]);
+    assert!(laptop.run(&["try", "@desk"]).stdout.starts_with("Could not tell"));
+
+    desk.write("more.txt", "x\n");
+    desk.ok(&["share", "work.txt"]);
+    assert_eq!(codes(), [3, 3, 1]);
+    desk.ok(&["share"]);
+    assert_eq!(codes(), [0, 0, 1]);
 }
 
 #[test]

@@ -37,7 +37,8 @@ fn of_two_provisional_takes_one_wins_and_both_agents_hear_at_their_next_hook() {
     let agents = [&desk, &laptop].map(|machine| Agent::working_on(machine, "one", "Idle"));
     desk.world.take_remote_away();
     for agent in &agents {
-        assert_has(&agent.shell("presence plan take").ok(), &["Provisionally took", "Do not start it yet"]);
+        let said = agent.shell("presence plan take; echo exit $?").ok();
+        assert_has(&said, &["Provisionally took", "Do not start it yet", "exit 3"]);
         assert_has(&agent.send(Event::Prompt), &["do not start it yet"]);
     }
     desk.world.bring_remote_back();

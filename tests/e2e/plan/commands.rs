@@ -162,11 +162,26 @@ fn one_tool_does_it_all() {
 }
 
 #[test]
+fn the_tool_fails_while_a_take_is_provisional() {
+    let [desk, _laptop] = World::default().team(["desk", "laptop"], &["--no-direct"]);
+    let id = add(&desk, &["Unsure"]);
+    let mut client = Client::start(&desk);
+    desk.world.take_remote_away();
+    let failure = client.call("plan", json!({"action": "take"})).unwrap_err();
+    let task: Value = serde_json::from_str(&failure).unwrap();
+    assert!(task["id"] == id && task["provisional"] == true && failure.contains("not yours yet"), "{task}");
+
+    desk.world.bring_remote_back();
+    desk.sync();
+    assert!(client.call("plan", json!({"action": "take"})).unwrap().contains(&id));
+}
+
+#[test]
 fn two_waiting_takes_of_one_session_get_a_task_each_and_a_later_one_resumes() {
     let [desk, _laptop] = World::default().team(["desk", "laptop"], &["--no-direct"]);
     let ids = ["First", "Second", "Third"].map(|text| add(&desk, &[text]));
     desk.world.take_remote_away();
-    let take = || id_of(&desk.json(&["plan", "take", "--session", "shared"]));
+    let take = || id_of(&take(&desk, &["--session", "shared"]));
     let taken = thread::scope(|scope| [scope.spawn(take), scope.spawn(take)].map(|it| it.join().unwrap()));
     assert!(taken == ids[..2] || taken == [ids[1].clone(), ids[0].clone()], "{taken:?}");
 

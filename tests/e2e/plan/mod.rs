@@ -35,10 +35,19 @@ fn sync(machines: &[&Machine]) {
     (0..2).for_each(|_| machines.iter().for_each(|machine| machine.sync()));
 }
 
+/// A take that gets a task, whose exit code must say whether it is sure.
+#[track_caller]
+fn take(machine: &Machine, arguments: &[&str]) -> Value {
+    let ran = machine.run(&[&["plan", "take", "--json"], arguments].concat());
+    let task: Value = serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{ran:#?}"));
+    assert_eq!(ran.code, Some(if task["provisional"] == true { 3 } else { 0 }), "{ran:#?}");
+    task
+}
+
 /// Makes the take sure without waiting for a push to be earned.
 #[track_caller]
 fn take_surely(machine: &Machine, id: &str, session: &str, flags: &[&str]) -> Value {
-    if machine.json(&[&["plan", "take", id, "--session", session], flags].concat())["provisional"] == true {
+    if take(machine, &[&[id, "--session", session], flags].concat())["provisional"] == true {
         machine.ok(&["publish"]);
     }
     sees_task(machine, id, |task| task["standing"] == "taken" && task["provisional"] == false)

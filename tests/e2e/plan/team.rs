@@ -26,20 +26,22 @@ fn work(machine: &Machine, session: &str, worked_on: &Mutex<Vec<String>>) {
     while tasks(machine).iter().any(|task| task["standing"] != "done") {
         assert!(began.elapsed() < LONGEST, "the plan is stuck: {:#?}", tasks(machine));
         let ran = machine.run(&["plan", "take", "--session", session, "--json"]);
-        if ran.code != Some(0) {
-            ran.fails_with(&["no task is ready"]);
-            thread::sleep(Duration::from_millis(500));
-            continue;
+        match ran.code {
+            Some(0) => {}
+            Some(3) => continue,
+            _ => {
+                ran.fails_with(&["no task is ready"]);
+                thread::sleep(Duration::from_millis(500));
+                continue;
+            }
         }
         let task = ran.json();
-        if task["provisional"] == false {
-            let mut worked_on = worked_on.lock().unwrap();
-            let after = task["after"].as_array().unwrap();
-            assert!(after.iter().all(|id| worked_on.iter().any(|done| id == done)), "{task} came too soon");
-            worked_on.push(id_of(&task));
-            drop(worked_on);
-            assert_eq!(machine.json(&["plan", "done", "--session", session])["id"], task["id"]);
-        }
+        let mut worked_on = worked_on.lock().unwrap();
+        let after = task["after"].as_array().unwrap();
+        assert!(after.iter().all(|id| worked_on.iter().any(|done| id == done)), "{task} came too soon");
+        worked_on.push(id_of(&task));
+        drop(worked_on);
+        assert_eq!(machine.json(&["plan", "done", "--session", session])["id"], task["id"]);
     }
 }
 

@@ -66,3 +66,20 @@ fn a_clone_without_old_files() {
 fn a_clone_without_old_folders() {
     is_compared_at_little_cost(&["--filter=tree:0"]);
 }
+
+#[test]
+fn the_cache_of_a_clone_that_was_deleted_while_no_daemon_ran_goes() {
+    let (desk, colleague) = two_people();
+    push_edit(&colleague, "main", "topic", 30);
+    let second = desk.at(desk.world.path("second"));
+    desk.git(&["clone", "--quiet", desk.world.remote.to_str().unwrap(), second.repo.to_str().unwrap()]);
+    let caches = || entries(&desk.home).keys().filter(|it| it.ends_with("objects/info/alternates")).count();
+    refreshed(&desk);
+    refreshed(&second);
+    assert_eq!(caches(), 2);
+
+    desk.stop_daemon();
+    fs::remove_dir_all(&second.repo).unwrap();
+    desk.list();
+    eventually("one cache goes", caches, |left| *left == 1);
+}

@@ -28,7 +28,7 @@ enum Place {
 
 impl Context<'_> {
     pub(super) async fn locate(&self, request: &Locate) -> Result<Located> {
-        let mut warnings = self.compare_now(false).await;
+        let mut warnings = self.compare_now(request.refresh).await;
         let mut located = self.fetch_work(request).await;
         // It may have been pushed or shared since we last looked.
         if located.as_ref().is_err_and(|error| Kind::of(error) == Kind::NotFound) {
@@ -91,7 +91,7 @@ impl Context<'_> {
     }
 
     /// With the side's name and id.
-    fn place(&self, room: &LiveRoom, Locate { with, paths }: &Locate) -> Result<(String, Place, SideId)> {
+    fn place(&self, room: &LiveRoom, Locate { with, paths, .. }: &Locate) -> Result<(String, Place, SideId)> {
         let (typed, inventory) = (with.trim(), room.pushed.inventory(self.root).map(|it| &**it));
         if let Some(branch) = inventory.and_then(|it| branch_named(it, typed)) {
             let (name, work) =

@@ -15,7 +15,7 @@ use crate::git::{Access, Lister, Listing, RemoteChoice, Repository};
 use crate::home::short_hash;
 use crate::now;
 use crate::platform::memory;
-use crate::pushed::{Inventory, Keeper, Source, Standing, Wants};
+use crate::pushed::{CACHES_EXTENSION, Inventory, Keeper, Source, Standing, Wants};
 use crate::settings::BranchGlobs;
 
 const LIST_EVERY: Duration = Duration::from_secs(60);
@@ -181,8 +181,9 @@ impl Rounds {
         }
         for (clone, wants) in wanted {
             let name = short_hash(clone.as_os_str().as_encoded_bytes());
-            let new =
-                || (Keeper::new(clone.clone(), self.folder.with_extension("branches").join(name)), None);
+            let new = || {
+                (Keeper::new(clone.clone(), self.folder.with_extension(CACHES_EXTENSION).join(name)), None)
+            };
             let (keeper, told_of) = self.keepers.entry(clone.clone()).or_insert_with(new);
             if !is_forced && *told_of == self.tried_at && !keeper.is_outdated(&wants).await {
                 continue;
