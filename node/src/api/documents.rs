@@ -102,6 +102,9 @@ pub struct Pruned {
     /// Machines that are gone, and have left a share ref.
     #[serde(default)]
     pub orphaned_shares: Vec<String>,
+    /// One for each silent machine that is kept for what it has left.
+    #[serde(default)]
+    pub warnings: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -140,6 +140,9 @@ pub struct Members;
 #[derive(Serialize, Deserialize)]
 pub struct Forget {
     pub machine: String,
+    /// Also if it has left a share or a message that has not lapsed.
+    #[serde(default)]
+    pub force: bool,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -86,13 +86,14 @@ impl Up {
 
 pub fn down(format: Format) -> Result<()> {
     format.print(&client::ask(request::Down)?, |room: RoomSummary| {
-        let next = match (room.ephemeral, room.member) {
-            (false, _) => "`presence up` resumes.",
-            (true, false) => "Its ref is gone.",
-            (true, true) => {
-                "Its ref stays for an hour, because it holds a message that nobody has received yet."
-            }
-        };
+        if room.ephemeral && room.member {
+            return format!(
+                "{} has stopped. Its ref stays on {} for the shares, messages or tasks that it has left. \
+                 A member removes it later: after an hour at the soonest, and once those have lapsed.\n",
+                room.machine, room.remote
+            );
+        }
+        let next = if room.ephemeral { "Its ref is gone." } else { "`presence up` resumes." };
         format!("{} shares nothing on {} any more. {next}\n", room.machine, room.remote)
     })
 }
@@ -112,13 +113,17 @@ pub fn members(format: Format) -> Result<()> {
 pub struct Forget {
     /// As `presence members` shows it
     machine: String,
+    /// Also if it has left a share or a message, which may then be lost
+    #[arg(long)]
+    force: bool,
     #[command(flatten)]
     format: Format,
 }
 
 impl Forget {
     pub fn run(self) -> Result<()> {
-        self.format.print(&client::ask(request::Forget { machine: self.machine })?, |Member { machine, .. }| {
+        let answer = client::ask(request::Forget { machine: self.machine, force: self.force })?;
+        self.format.print(&answer, |Member { machine, .. }| {
             format!(
                 "Removed {machine}. It gets no key to what this machine shares from now on; the others follow at their next fetch.\n\
                  Revoke its push access too, or it can join again. While it can fetch, it still reads what open machines share.\n"
@@ -142,11 +147,13 @@ pub struct Prune {
 impl Prune {
     pub fn run(self) -> Result<()> {
         let answer = client::ask(request::Prune { older_than: self.older_than, delete: self.yes })?;
-        self.format.print(&answer, |Pruned { deleted, refs, orphaned_shares, .. }| {
+        self.format.print(&answer, |Pruned { deleted, refs, orphaned_shares, warnings, .. }| {
+            warn(&warnings);
             let mut doomed = if refs.is_empty() { String::new() } else { render::members(&refs) };
             doomed
                 .extend(orphaned_shares.iter().map(|name| format!("the share of {name}, which has left\n")));
             match (doomed.is_empty(), deleted) {
+                (true, _) if !warnings.is_empty() => "Nothing else is to be deleted.\n".into(),
                 (true, _) => {
                     format!(
                         "No other machine has been silent for {}.\n",

@@ -34,7 +34,7 @@ use rand::{CryptoRng, RngExt, SeedableRng};
 
 pub use self::added::Skipped;
 use self::author::Author;
-pub use self::ephemeral::ABANDONED_AFTER;
+pub use self::ephemeral::{ABANDONED_AFTER, Left};
 pub use self::io::*;
 use self::links::Links;
 pub use self::member::{Member, RECENT_FOR, Status, Via};

@@ -139,13 +139,25 @@ fn down_without_the_remote_says_how_the_share_goes() {
 }
 
 #[test]
+fn forget_and_prune_keep_it_unless_forced() {
+    let [desk, laptop] = team_with_a_share();
+    desk.stop_daemon();
+    let newcomer = desk.world.machine("newcomer");
+    newcomer.up(&[]);
+    laptop.run(&["forget", "desk"]).fails_with(&["a share", "presence diff @desk", "forget desk --force"]);
+    newcomer.run(&["forget", "desk"]).fails_with(&["no key to", "--force"]);
+    let pruned = laptop.json(&["prune", "--older-than", "0s", "--yes"]);
+    assert!(pruned["warnings"].to_string().contains("desk is kept"), "{pruned}");
+    assert!(laptop.ok(&["diff", "@desk"]).contains("+first"));
+}
+
+#[test]
 fn withdraw_down_forget_and_prune_remove_it() {
     type Removal = fn(&Machine, &Machine) -> String;
-    let removals: [Removal; 5] = [
+    let removals: [Removal; 4] = [
         |desk, _| desk.ok(&["share", "--withdraw"]),
         |desk, _| desk.ok(&["down"]),
-        |desk, laptop| (desk.stop_daemon(), laptop.ok(&["forget", "desk"])).1,
-        |desk, laptop| (desk.stop_daemon(), laptop.ok(&["prune", "--older-than", "0s", "--yes"])).1,
+        |desk, laptop| (desk.stop_daemon(), laptop.ok(&["forget", "desk", "--force"])).1,
         |desk, laptop| {
             desk.stop_daemon();
             desk.world.delete_ref("desk");

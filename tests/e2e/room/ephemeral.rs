@@ -37,9 +37,34 @@ fn a_jobs_last_message_outlasts_its_down() {
     desk.stop_daemon();
     job.up(&["--ephemeral"]);
     job.ok(&["post", "say", "The build is broken"]);
-    assert!(job.ok(&["down"]).contains("stays for an hour"));
+    assert!(job.ok(&["down"]).contains("Its ref stays"));
     assert_eq!(desk.refreshed()["machines"], json!([]));
     assert_eq!(desk.json(&["board"])["entries"][0]["text"], "The build is broken");
+}
+
+#[test]
+fn a_jobs_share_and_handover_outlast_its_down() {
+    let world = World::default();
+    let [desk, sharer, poster] = ["desk", "sharer", "poster"].map(|label| world.machine(label));
+    desk.up(&[]);
+    desk.stop_daemon();
+    sharer.up(&["--ephemeral"]);
+    sharer.write("work.txt", "the only copy\n");
+    sharer.ok(&["share"]);
+    poster.up(&["--ephemeral"]);
+    poster.ok(&["post", "handover", "The tests remain"]);
+    for job in [&sharer, &poster] {
+        assert!(job.ok(&["down"]).contains("Its ref stays"));
+        job.stop_daemon();
+    }
+
+    assert_eq!(desk.refreshed()["machines"], json!([]));
+    assert!(desk.ok(&["diff", "@sharer"]).contains("+the only copy"));
+    assert_eq!(desk.json(&["inbox"])["entries"][0]["text"], "The tests remain");
+    desk.run(&["forget", "poster"]).fails_with(&["a message that is open", "--force"]);
+
+    sharer.ok(&["share", "--withdraw"]);
+    assert!(sharer.ok(&["down"]).contains("Its ref is gone"));
 }
 
 #[test]

@@ -142,9 +142,10 @@ impl Daemon {
         self.rooms.mark_up();
         context.room.work_is_published().await;
         context.room.update(|room| room.use_credentials_of(context.environment));
-        let withdrawn = context.room.withdraw_shares(|_| true).await;
-        let published = context.sync(Input::Publish).await;
         let is_ephemeral = context.room.read().settings.flags.ephemeral;
+        // A job's checkout goes with the job, so its share is the only copy of that work.
+        let withdrawn = context.room.withdraw_shares(|_| !is_ephemeral).await;
+        let published = context.sync(Input::Publish).await;
         let removed =
             if is_ephemeral && published.is_ok() { context.room.remove_own_ref().await } else { Ok(()) };
         if !self.rooms.is_any_up() {

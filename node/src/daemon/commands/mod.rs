@@ -171,7 +171,9 @@ impl Daemon {
             }
             Command::Plan(it) => context.plan(it, from).await,
             Command::Members => from.responder(&request::Members).answer(&context.members().await).await,
-            Command::Forget(it) => from.responder(&it).answer(&context.forget(&it.machine).await?).await,
+            Command::Forget(it) => {
+                from.responder(&it).answer(&context.forget(&it.machine, it.force).await?).await
+            }
             Command::Prune(it) => {
                 from.responder(&it).answer(&context.prune(it.older_than, it.delete).await?).await
             }

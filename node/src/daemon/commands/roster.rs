@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use presence_proto::label::RefName;
 use presence_proto::publication::CommitId;
 use presence_proto::release::Release;
-use presence_proto::room::{GitErrorKind, Input, Origin, Status};
+use presence_proto::room::{GitErrorKind, Input, Left, Origin, Status};
 use presence_proto::text::Name;
 
 use super::Context;
@@ -15,6 +15,7 @@ use crate::api::{Member, Members, Pruned, SCHEMA, Standing};
 use crate::daemon::room::LiveRoom;
 use crate::error::Error;
 use crate::now;
+use crate::render::quoting::{address, shell_word};
 
 struct Row {
     name: RefName,
@@ -65,6 +66,27 @@ fn rows(room: &LiveRoom) -> Vec<Row> {
     room.protocol.refs().map(row).collect()
 }
 
+/// A machine's refs may hold the only copy of what it has left for the others.
+fn refuse_removal(room: &LiveRoom, name: &RefName) -> Option<Error> {
+    let (left, way_to_save) = match room.protocol.left_by(name, now())? {
+        Left::Share => (
+            "a share, which may be the only copy of that work",
+            format!("Save it with `presence diff {} > FILE`.", shell_word(&address("", &name.0))),
+        ),
+        Left::Message => (
+            "a message that is open, or that may not have reached its address",
+            "`presence board` shows those that are not private.".into(),
+        ),
+        Left::Sealed => (
+            "messages, shares or tasks that this machine has no key to",
+            "A member who joined before it fell silent can read them.".into(),
+        ),
+    };
+    let command = format!("presence forget {} --force", shell_word(&name.0));
+    let error = Error::refused(format!("{name} is kept, since it has left {left}"));
+    Some(error.hint(format!("{way_to_save} To remove it all the same, run `{command}`.")))
+}
+
 impl Context<'_> {
     pub(super) async fn members(&self) -> Members {
         let late = self.look(false).await;
@@ -80,7 +102,7 @@ impl Context<'_> {
         }
     }
 
-    pub(super) async fn forget(&self, machine: &str) -> Result<Member> {
+    pub(super) async fn forget(&self, machine: &str, force: bool) -> Result<Member> {
         self.sync(Input::Fetch).await?;
         let machine = machine.trim_start_matches('@');
         let mut rows = rows(&self.room.read());
@@ -98,6 +120,9 @@ impl Context<'_> {
             Error::refused(format!("{} is this machine", row.name))
                 .hint("To stop publishing, run `presence down`.")
         );
+        if !force && let Some(refusal) = refuse_removal(&self.room.read(), &row.name) {
+            bail!(refusal);
+        }
         self.remove(std::slice::from_ref(&row)).await?;
         Ok(row.member)
     }
@@ -109,6 +134,12 @@ impl Context<'_> {
             !row.member.local
                 && row.member.status != Status::Live
                 && row.member.age_secs >= older_than.as_secs()
+        });
+        let mut warnings = Vec::new();
+        rows.retain(|row| {
+            let refusal = refuse_removal(&self.room.read(), &row.name);
+            warnings.extend(refusal.as_ref().map(Error::to_string));
+            refusal.is_none()
         });
         if delete && !rows.is_empty() {
             self.remove(&rows).await?;
@@ -124,7 +155,7 @@ impl Context<'_> {
             rows.into_iter().map(|row| row.member).collect(),
             orphans.iter().map(RefName::to_string).collect(),
         );
-        Ok(Pruned { schema: SCHEMA, deleted: delete, refs, orphaned_shares })
+        Ok(Pruned { schema: SCHEMA, deleted: delete, refs, orphaned_shares, warnings })
     }
 
     /// Returns once our next change is under a key that the removed machines never had.

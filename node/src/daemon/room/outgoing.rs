@@ -218,7 +218,7 @@ fn explain(refusal: Refusal) -> Error {
         Refusal::NoRecipient => (error.hint("Add `--to NAME@MACHINE` or `--to @MACHINE`."))
             .tool_hint("Give `to` as NAME@MACHINE or @MACHINE."),
         Refusal::Full { frees_at } => error.hint(format!(
-            "It holds {MAX_PAGE_ENTRIES} entries or {} KiB, and only notes make way. Settle what is open on `presence board`, or post again {}.",
+            "It holds {MAX_PAGE_ENTRIES} entries or {} KiB, and open or unreceived ones do not make way. Settle what is open on `presence board`, wait for the addressees to fetch, or post again {}.",
             MAX_PAGE_BYTES / 1024,
             frees_at.map_or("a day after `presence publish`".into(), |at| format!("after {}", at.rfc3339()))
         )),

@@ -28,9 +28,11 @@ impl LiveRoom {
         self.services.store.save_shares(&self.id, &self.shares).map(|()| result)
     }
 
-    /// Those that may leave this machine. A goodbye holds none, since no later push would take them back.
+    /// Those that may leave this machine. A goodbye holds none, since no later push would take them back,
+    /// except that of a job, whose checkout is about to go.
     pub(super) fn share_notices(&self) -> Vec<Notice> {
-        let shares = self.shares.by_checkout.values().filter(|it| self.settings.up && self.gate.passes(it));
+        let is_offering = self.settings.up || self.settings.flags.ephemeral;
+        let shares = self.shares.by_checkout.values().filter(|it| is_offering && self.gate.passes(it));
         shares.map(|share| share.notice.clone()).collect()
     }
 

@@ -2,31 +2,40 @@
 
 use std::time::Duration;
 
-use presence_proto::journal::{Delivery, EntryKind};
+use presence_proto::journal::Delivery;
 use presence_proto::room::{GitError, GitErrorKind};
 
-use super::RoomHandle;
+use super::{LiveRoom, RoomHandle};
+use crate::now;
 
 /// So that jobs which die one after another cost the host few pushes.
 const PAUSE: Duration = Duration::from_secs(5 * 60);
 /// Some hosts let nobody delete a ref.
 const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(24 * 3600);
 
+impl LiveRoom {
+    /// Whether our ref is the only way to a share, a message, a task or a result.
+    fn has_left_something(&self) -> bool {
+        let journal = self.protocol.journal();
+        let us = self.protocol.own().identity().key();
+        let is_unreceived =
+            |held| matches!(journal.delivery(held), Some(Delivery::Queued | Delivery::Published));
+        !self.shares.by_checkout.is_empty()
+            || self.protocol.is_sole_source_of_plan()
+            || journal.has_outstanding(us, us, now())
+            || journal.by(us).any(is_unreceived)
+    }
+}
+
 impl RoomHandle {
-    /// A ref stays while it is the only way to a message, a task or a result. The others then remove it after an hour.
+    /// A ref that others still need stays, and they remove it once they no longer do.
     pub async fn remove_own_ref(&self) -> Result<(), GitError> {
+        if self.read().has_left_something() {
+            return Ok(());
+        }
         let ours = {
             let protocol = &self.read().protocol;
-            let (name, journal) = (protocol.name(), protocol.journal());
-            // Every session that is done leaves a handover, unasked.
-            let mut messages = journal.entries().filter(|held| held.entry.kind != EntryKind::Handover);
-            if protocol.is_sole_source_of_plan()
-                || messages.any(|held| {
-                    matches!(journal.delivery(held), Some(Delivery::Queued | Delivery::Published))
-                })
-            {
-                return Ok(());
-            }
+            let name = protocol.name();
             let ours = protocol.refs().filter(|(found, ..)| **found == name && protocol.own().accepted());
             Vec::from_iter(ours.map(|(name, commit, _)| (name.clone(), commit.clone())))
         };
