@@ -16,9 +16,9 @@ const PLUGIN_MARK: &str = "// Written by `presence hooks install`";
 
 /// Fails as a whole if one file cannot be edited, so that a client is never half wired.
 pub fn plan(action: Action, client: Client, scope: Scope) -> Result<Plan> {
-    let (launcher, access) = match scope {
-        Scope::User => (Launcher::absolute()?, Access::Private),
-        Scope::Project(_) => (Launcher::ByName, Access::Shared),
+    let (launcher, access, root) = match scope {
+        Scope::User => (Launcher::absolute()?, Access::Private, None),
+        Scope::Project(root) => (Launcher::ByName, Access::Shared, Some(root)),
     };
     let mut plan = Plan::default();
     for (path, contents) in client.files(&places::folder(client, scope)?, scope)? {
@@ -28,7 +28,7 @@ pub fn plan(action: Action, client: Client, scope: Scope) -> Result<Plan> {
             (Contents::McpToml, Action::Uninstall) => toml::remove_server(text),
             _ => surrogates::keeping(text, |text| edit_json(action, text, contents, client, &launcher)),
         })?;
-        plan.steps.extend(change.map(Step::Edit));
+        plan.steps.extend(change.map(|change| Step::Edit(change.tidying_below(root))));
     }
     if action == Action::Install {
         plan.notes.push(client.approval(scope).to_owned());

@@ -25,6 +25,8 @@ pub struct Change {
     before: Option<String>,
     after: Option<String>,
     access: Access,
+    /// Below this folder, the folders that are left empty go with the file.
+    tidied_root: Option<PathBuf>,
 }
 
 impl Change {
@@ -50,11 +52,11 @@ impl Change {
             return Ok(None);
         }
         let after = (!edited.is_empty()).then(|| format!("{bom}{edited}"));
-        Ok(Some(Self { path: path.to_owned(), before, after, access }))
+        Ok(Some(Self { path: path.to_owned(), before, after, access, tidied_root: None }))
     }
 
-    pub fn create(path: PathBuf, access: Access, text: String) -> Self {
-        Self { path, before: None, after: Some(text), access }
+    pub fn tidying_below(self, root: Option<&Path>) -> Self {
+        Self { tidied_root: root.map(Path::to_owned), ..self }
     }
 
     pub fn diff(&self) -> String {
@@ -71,7 +73,7 @@ impl Change {
             Some(text) => (if self.before.is_some() { "updated" } else { "created" }, self.write(text)),
             // The link belongs to whoever manages the user's dotfiles.
             None if self.path.is_symlink() => ("emptied", self.write(self.blank())),
-            None => ("removed", fs::remove_file(&self.path)),
+            None => ("removed", self.remove()),
         };
         let path = self.path.display();
         result.map_err(|error| {
@@ -79,6 +81,17 @@ impl Change {
                 .hint("Make it writable and run this again.")
         })?;
         Ok(format!("{verb} {path}"))
+    }
+
+    fn remove(&self) -> io::Result<()> {
+        fs::remove_file(&self.path)?;
+        let Some(root) = &self.tidied_root else { return Ok(()) };
+        for folder in self.path.ancestors().skip(1) {
+            if folder == root || !folder.starts_with(root) || fs::remove_dir(folder).is_err() {
+                break;
+            }
+        }
+        Ok(())
     }
 
     fn blank(&self) -> &'static str {
@@ -140,4 +153,6 @@ impl Step {
 pub struct Plan {
     pub steps: Vec<Step>,
     pub notes: Vec<String>,
+    /// Why the job is not done even after these steps.
+    pub shortfall: Option<Error>,
 }

@@ -95,8 +95,11 @@ impl Options {
         let scope = root.as_deref().map_or(Scope::User, |root: &Path| Scope::Project(root));
         let mut failures = Vec::new();
         for target in self.targets(action, scope)? {
-            match target.plan(action, scope).and_then(|plan| self.carry_out(action, target, &plan)) {
-                Ok(report) => write!(io::stdout(), "{report}")?,
+            match target.plan(action, scope).and_then(|plan| self.carry_out(action, target, plan)) {
+                Ok((report, shortfall)) => {
+                    write!(io::stdout(), "{report}")?;
+                    failures.extend(shortfall.map(|error| format!("{error:#}")));
+                }
                 Err(error) => failures.push(format!("{error:#}")),
             }
         }
@@ -120,8 +123,10 @@ impl Options {
         Ok(found)
     }
 
-    fn carry_out(&self, action: Action, target: Target, plan: &Plan) -> Result<String> {
+    /// Returns the report, and why the job is still not done.
+    fn carry_out(&self, action: Action, target: Target, plan: Plan) -> Result<(String, Option<Error>)> {
         let outcome = match (action, plan.steps.is_empty(), self.dry_run) {
+            _ if plan.shortfall.is_some() => "not installed",
             (Action::Install, true, _) => "already installed",
             (Action::Install, false, true) => "would be installed",
             (Action::Install, false, false) => "installed",
@@ -139,6 +144,6 @@ impl Options {
             }
             report.extend(plan.notes.iter().map(|note| format!("  {note}\n")));
         }
-        Ok(report)
+        Ok((report, plan.shortfall))
     }
 }

@@ -34,7 +34,18 @@ pub fn checkout_root(inside: &Path) -> Result<PathBuf> {
 
 /// Asks git, so that `core.hooksPath`, includes and linked worktrees mean exactly what they do at a commit.
 pub fn git_path(inside: &Path, query: &[&str]) -> Result<PathBuf> {
-    let output = Command::new("git").current_dir(inside).arg("rev-parse").args(query).output();
+    let answer = ask_git(inside, &[&["rev-parse"], query].concat())?;
+    Ok(inside.join(answer.trim_end_matches(['\r', '\n'])))
+}
+
+/// The root of each checkout of the clone.
+pub fn worktrees(inside: &Path) -> Result<Vec<PathBuf>> {
+    let list = ask_git(inside, &["worktree", "list", "--porcelain"])?;
+    Ok(list.lines().filter_map(|line| line.strip_prefix("worktree ")).map(PathBuf::from).collect())
+}
+
+fn ask_git(inside: &Path, arguments: &[&str]) -> Result<String> {
+    let output = Command::new("git").current_dir(inside).args(arguments).output();
     let output = output.map_err(|error| {
         Error::system("cannot run git").because(error).hint("Install it, or put it on PATH.")
     })?;
@@ -44,5 +55,5 @@ pub fn git_path(inside: &Path, query: &[&str]) -> Result<PathBuf> {
                 .hint("Run this from inside one.")
         );
     }
-    Ok(inside.join(String::from_utf8_lossy(&output.stdout).trim_end_matches(['\r', '\n'])))
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }

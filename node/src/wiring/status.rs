@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::change::{Plan, Step};
 use super::hooks::Target;
 use super::launcher::this_program;
-use super::{Action, heard, places};
+use super::{Action, git, heard, places};
 use crate::agents::Client;
 use crate::agents::setup::Scope;
 use crate::api::{Check, Outcome};
@@ -48,7 +48,11 @@ pub fn checks(home: &Home, root: &Path) -> Vec<Check> {
         };
         (client.name(), finding)
     });
-    let guard = wiring(Target::Git, project).map(|wiring| (Target::Git.name(), wiring.finding()));
+    let guard = match git::gap(root) {
+        Ok(Some(gap)) => Some((Outcome::Warn, gap)),
+        _ => wiring(Target::Git, project).map(Wiring::finding),
+    };
+    let guard = guard.map(|finding| (Target::Git.name(), finding));
     let check = |(name, (outcome, detail))| Check::new("hooks", outcome, format!("{name}: {detail}"));
     let mut checks: Vec<_> = agents.chain(guard).map(check).collect();
     if checks.is_empty() {

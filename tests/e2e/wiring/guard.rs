@@ -2,11 +2,13 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::process::Command;
 
-use presence_tests::Ran;
+use presence_tests::{Machine, Ran, World};
 
 use super::{BINARY, Desk, succeeded};
 
 const HOOK: &str = "repo/.git/hooks/pre-commit";
+const MESSAGE_HOOK: &str = "repo/.git/hooks/commit-msg";
+const RENAMED_HOOK: &str = "repo/.git/hooks/pre-commit.before-presence";
 const OWN_WORK: &str = "echo >>\"$HOME/own-hook-ran\"\n";
 const REFUSING: &str = "#!/bin/sh\necho \"refused by $*\"\n";
 
@@ -43,12 +45,96 @@ fn it_runs_before_a_shell_hook_that_exits() {
     assert!(!exercise(&desk, HOOK).contains("working tree"));
 }
 
+/// A hook that checks nothing under any other name, or in any other folder.
+fn hook_in_another_language(desk: &Desk, file: &str) -> String {
+    _ = symlink("sh", desk.path("bin/other-language"));
+    let text = format!("#!/usr/bin/env other-language\ncase $0 in *.git/hooks/pre-commit) {OWN_WORK}esac\n");
+    desk.script(file, &text);
+    text
+}
+
 #[test]
-fn it_wraps_a_hook_in_another_language() {
+fn a_hook_in_another_language_keeps_its_name_and_folder() {
     let desk = Desk::new();
-    symlink("sh", desk.path("bin/other-language")).unwrap();
-    desk.script(HOOK, &format!("#!/usr/bin/env other-language\n{OWN_WORK}"));
-    assert!(exercise(&desk, HOOK).contains("runs as pre-commit.before-presence"));
+    let own = hook_in_another_language(&desk, HOOK);
+    assert!(desk.run("hooks install git").contains("commit-msg"));
+    assert_eq!(desk.run("hooks install git"), "git: already installed\n");
+    succeeded(&mut commit(&desk));
+    assert_eq!(desk.read("own-hook-ran"), "\n");
+
+    desk.script(BINARY, REFUSING);
+    Ran::of(&mut commit(&desk)).fails_with(&["refused by hook git"]);
+    succeeded(commit(&desk).arg("--no-verify"));
+
+    desk.restore_binary();
+    desk.run("hooks uninstall git");
+    assert_eq!(desk.read(HOOK), own);
+    assert!(!desk.path(MESSAGE_HOOK).exists());
+}
+
+#[test]
+fn a_script_that_is_shell_only_at_its_top_or_is_regenerated_is_left_alone() {
+    for own in
+        ["#!/bin/sh\n'''exec' python \"$0\" \"$@\"\n' '''\n", "#!/bin/sh\ncall_lefthook run pre-commit\n"]
+    {
+        let desk = Desk::new();
+        desk.script(HOOK, own);
+        desk.run("hooks install git");
+        assert_eq!(desk.read(HOOK), own);
+        assert!(desk.read(MESSAGE_HOOK).contains("hook git"));
+    }
+}
+
+/// As versions up to 0.2.0 left a hook in another language. Returns the text of that hook.
+fn renamed_hook(desk: &Desk) -> String {
+    desk.run("hooks install git");
+    let wrapper = desk.read(HOOK) + "exec \"$(dirname \"$0\")/pre-commit.before-presence\" \"$@\"\n";
+    desk.script(HOOK, &wrapper);
+    hook_in_another_language(desk, RENAMED_HOOK)
+}
+
+#[test]
+fn a_hook_that_an_earlier_version_renamed_gets_its_name_back() {
+    for (command, is_guarded) in [("hooks install git", true), ("hooks uninstall git", false)] {
+        let desk = Desk::new();
+        let own = renamed_hook(&desk);
+        desk.run(command);
+        assert_eq!(desk.read(HOOK), own);
+        assert!(!desk.path(RENAMED_HOOK).exists());
+        assert_eq!(desk.path(MESSAGE_HOOK).exists(), is_guarded);
+        succeeded(&mut commit(&desk));
+        assert_eq!(desk.read("own-hook-ran"), "\n");
+    }
+}
+
+#[test]
+fn where_no_hook_is_a_shell_script_the_user_is_given_the_line_and_keeps_both_hooks() {
+    let desk = Desk::new();
+    let own = renamed_hook(&desk);
+    hook_in_another_language(&desk, MESSAGE_HOOK);
+    Ran::of(&mut desk.presence("hooks install git")).fails_with(&["is a shell script", "presence hook git"]);
+    assert_eq!([desk.read(HOOK), desk.read(MESSAGE_HOOK)], [own.as_str(); 2]);
+}
+
+#[test]
+fn doctor_says_when_a_new_worktree_has_no_guard() {
+    let desk = World::default().machine("desk");
+    desk.up(&[]);
+    desk.git(&["config", "core.hooksPath", ".husky/_"]);
+    let set_up_husky = |checkout: &Machine| checkout.write(".husky/_/pre-commit", "generated\n");
+    let diagnosis = |checkout: &Machine| checkout.run(&["doctor"]).stdout;
+    set_up_husky(&desk);
+    desk.ok(&["hooks", "install", "git"]);
+    assert!(diagnosis(&desk).contains("git: installed"));
+
+    desk.git(&["worktree", "add", "-q", "../side"]);
+    let side = desk.at(desk.repo.with_file_name("side"));
+    assert!(diagnosis(&side).contains("The commit guard does not run here"));
+    assert!(side.ok(&["hooks", "install", "git"]).contains("`npx husky`"));
+    assert!(!side.repo.join(".husky/_").exists());
+    assert!(diagnosis(&side).contains("`npx husky`"));
+    set_up_husky(&side);
+    assert!(diagnosis(&side).contains("git: installed"));
 }
 
 #[test]

@@ -73,8 +73,10 @@ fn project_files_hold_no_path_of_the_user_and_leave_without_a_trace() {
     for text in files.lines().map(|file| desk.read(&format!("repo/{file}"))) {
         assert!(text.contains("$HOME/.cargo/bin") && !text.contains(BINARY), "{text}");
     }
+    desk.write("repo/.github/CODEOWNERS", "");
     desk.run("hooks uninstall --project");
-    assert_eq!(git("ls-files --others"), "");
+    assert_eq!(git("ls-files --others --directory"), ".github/\n");
+    assert!(!desk.path("repo/.github/hooks").exists());
 }
 
 #[test]
