@@ -9,8 +9,8 @@ import type { Hooks, PluginInput } from "@opencode-ai/plugin";
 
 const PROGRAM: string = "presence";
 const EXTRA_FOLDERS: string[] = [];
-/** OpenCode waits for a plugin forever. */
-const DEADLINE_MS = 2000;
+/** OpenCode waits for a plugin forever. The hook gives up by itself well before this. */
+const DEADLINE_MS = 3000;
 /** The inputs that name files, and a shell's command. No other input leaves OpenCode. */
 const USED_INPUTS = ["filePath", "path", "patchText", "command", "workdir"];
 /** Of a prompt, which the hook reads only after `presence up --titles`. */
@@ -76,6 +76,11 @@ class Sessions {
     return (await this.send("after_tool", id, toolFields(tool))).context;
   }
 
+  /** A command that failed, was interrupted or timed out may still have written files. */
+  async failedTool(id: string, tool: Tool): Promise<void> {
+    await this.send("failed_tool", id, toolFields(tool));
+  }
+
   async onEvent(type: string, data: unknown): Promise<void> {
     const status = STATUS_OF_EVENT[type];
     const { sessionID, info } = (data ?? {}) as { sessionID?: string; info?: { id?: string } };
@@ -137,7 +142,14 @@ async function server({ client, directory }: PluginInput): Promise<Hooks> {
     config: async (config) => {
       config.mcp = { presence: MCP_SERVER, ...config.mcp };
     },
-    event: ({ event }) => sessions.onEvent(event.type, event.properties),
+    event: ({ event }) => {
+      // No hook follows a tool that failed.
+      const part = event.type === "message.part.updated" ? event.properties.part : undefined;
+      if (part?.type === "tool" && part.state.status === "error") {
+        return sessions.failedTool(part.sessionID, { name: part.tool, input: part.state.input });
+      }
+      return sessions.onEvent(event.type, event.properties);
+    },
     dispose: () => sessions.endAll(),
     "shell.env": async ({ sessionID }, { env }) => {
       if (sessionID) env.OPENCODE_SESSION_ID = sessionID;
@@ -188,8 +200,9 @@ async function setup(context: V2.Context): Promise<V2.Cleanup | undefined> {
     if (refusal) throw new Error(refusal);
   });
   await context.tool.hook("execute.after", async (call) => {
-    if (call.status !== "completed") return;
-    const text = await sessions.afterTool(call.sessionID, { name: call.tool, input: call.input });
+    const tool = { name: call.tool, input: call.input };
+    if (call.status !== "completed") return sessions.failedTool(call.sessionID, tool);
+    const text = await sessions.afterTool(call.sessionID, tool);
     if (!text) return;
     const { content = JSON.stringify(call.result.output) ?? "" } = call.result;
     const parts = typeof content === "string" ? [{ type: "text" as const, text: content }] : content;

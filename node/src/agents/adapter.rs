@@ -42,6 +42,11 @@ pub trait Adapter: Sync {
         None
     }
 
+    /// A variable that shows that it runs a hook, for when its payload does not arrive.
+    fn hook_variable(&self) -> Option<&'static str> {
+        None
+    }
+
     /// What it reads from a payload, besides [`COMMON_FIELDS`](super::payload::COMMON_FIELDS).
     fn fields(&self) -> &'static [Field];
 
@@ -70,6 +75,11 @@ pub trait Adapter: Sync {
 
     /// What the hook prints in answer to the event `name`.
     fn render(&self, name: &str, answer: Answer) -> Value;
+
+    /// What the hook prints when it has nothing to say, if silence will not do. It must grant nothing.
+    fn neutral_answer(&self) -> Option<&'static str> {
+        None
+    }
 
     /// Its other programs on `PATH`, which show that it is installed.
     fn other_programs(&self) -> &'static [&'static str] {

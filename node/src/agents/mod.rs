@@ -15,6 +15,7 @@ mod sift;
 #[cfg(test)]
 mod tests;
 mod title;
+mod tool;
 
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
@@ -104,14 +105,6 @@ impl EventKind {
     pub fn can_be_refused(&self) -> bool {
         matches!(self, Self::BeforeEdit(_) | Self::BeforeShell(_))
     }
-
-    fn before_tool(edited: Vec<PathBuf>) -> Option<Self> {
-        (!edited.is_empty()).then_some(Self::BeforeEdit(edited))
-    }
-
-    fn after_tool(edited: Vec<PathBuf>) -> Self {
-        if edited.is_empty() { Self::AfterTool } else { Self::AfterEdit(edited) }
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -132,17 +125,32 @@ pub struct Hook {
     muted: bool,
 }
 
-/// Reads a payload sent to the hook installed for `named`. `None` is an event that we do not use.
-pub fn parse(named: Client, input: impl BufRead, reads_titles: bool) -> Option<Hook> {
+/// What a hook has read from its input.
+pub struct Input {
+    /// The client that runs the hook, which may have been installed for another.
+    pub sender: Client,
+    /// `None` for an event that we do not use.
+    pub hook: Option<Hook>,
+}
+
+/// Reads a payload sent to the hook installed for `named`.
+pub fn parse(named: Client, input: impl BufRead, reads_titles: bool) -> Input {
     // Those of every client, since the sender is known only afterwards.
     let mut fields: Vec<_> =
         Client::all().flat_map(|client| client.fields()).chain(&COMMON_FIELDS).copied().collect();
     fields.extend(title::FIELDS.into_iter().filter(|_| reads_titles));
-    let payload = Payload::read(input, &fields)?;
+    let Some(payload) = Payload::read(input, &fields) else {
+        let is_running = |client: &Client| client.hook_variable().and_then(std::env::var_os).is_some();
+        return Input { sender: Client::all().find(is_running).unwrap_or(named), hook: None };
+    };
     let sender =
         [named].into_iter().chain(Client::all()).find(|client| client.sent(&payload)).unwrap_or(named);
+    Input { sender, hook: interpret(named, sender, &payload, reads_titles) }
+}
+
+fn interpret(named: Client, sender: Client, payload: &Payload, reads_titles: bool) -> Option<Hook> {
     let name = payload.text("hook_event_name")?;
-    let mut event = sender.event(name, &payload)?;
+    let mut event = sender.event(name, payload)?;
     let muted = sender != named && !sender.hears_borrowed_hooks();
     event.hears &= !muted;
     let (read_tools, path_fields) = sender.read_tool();
@@ -155,7 +163,7 @@ pub fn parse(named: Client, input: impl BufRead, reads_titles: bool) -> Option<H
         event.read = line.read.clone();
     }
     if reads_titles && event.subagent.is_none() {
-        event.title = Title::of(&event.kind, &payload);
+        event.title = Title::of(&event.kind, payload);
     }
     Some(Hook { event, name: name.to_owned(), muted })
 }

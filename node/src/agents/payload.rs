@@ -26,41 +26,51 @@ const PATCH_MARKERS: [&str; 4] =
 const MAX_PATCHED_FILES: usize = 2000;
 const MAX_PATH_BYTES: usize = 4096;
 
-/// Each field that was asked for, whether or not it came.
-pub struct Payload(BTreeMap<&'static str, Content>);
+/// The values of each field that was asked for, whether or not it came.
+pub struct Payload(BTreeMap<&'static str, Vec<Content>>);
 
 enum Content {
-    Absent,
     Text(String),
     Other,
+}
+
+impl Content {
+    fn decode(field: &Field, json: &[u8]) -> Self {
+        let text = if field.may_be_cut { decode_opening(json) } else { decode_string(json) };
+        text.map_or(Self::Other, Self::Text)
+    }
 }
 
 impl Payload {
     pub fn read(input: impl BufRead, fields: &[Field]) -> Option<Self> {
         let found = sift(input, fields)?;
-        let content = |field: &Field| match found.get(field.path).filter(|json| *json != b"null") {
-            None => Content::Absent,
-            Some(json) if field.may_be_cut => decode_opening(json).map_or(Content::Other, Content::Text),
-            Some(json) => decode_string(json).map_or(Content::Other, Content::Text),
+        let contents = |field: &Field| {
+            let values = found.get(field.path).into_iter().flatten().filter(|json| *json != b"null");
+            values.map(|json| Content::decode(field, json)).collect()
         };
-        Some(Self(fields.iter().map(|field| (field.path, content(field))).collect()))
+        Some(Self(fields.iter().map(|field| (field.path, contents(field))).collect()))
     }
 
-    fn content(&self, path: &str) -> &Content {
+    fn contents(&self, path: &str) -> &[Content] {
         debug_assert!(self.0.contains_key(path), "`{path}` is missing from the adapter's `fields`");
-        self.0.get(path).unwrap_or(&Content::Absent)
+        self.0.get(path).map_or(&[], Vec::as_slice)
     }
 
     /// Whether the field is there with any value but null.
     pub fn has(&self, path: &str) -> bool {
-        !matches!(self.content(path), Content::Absent)
+        !self.contents(path).is_empty()
     }
 
     pub fn text(&self, path: &str) -> Option<&str> {
-        match self.content(path) {
-            Content::Text(text) if !text.is_empty() => Some(text),
+        self.texts(path).next()
+    }
+
+    /// For a path that stands for each element of a list.
+    pub fn texts<'a>(&'a self, path: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.contents(path).iter().filter_map(|content| match content {
+            Content::Text(text) if !text.is_empty() => Some(text.as_str()),
             _ => None,
-        }
+        })
     }
 
     pub fn start(&self) -> EventKind {
@@ -88,6 +98,12 @@ impl Payload {
     /// The file named by the first of these fields that is there.
     pub fn named_file(&self, cwd: &Path, fields: &[&str]) -> Vec<PathBuf> {
         fields.iter().find_map(|field| self.text(field)).map(|path| resolve(cwd, path)).into_iter().collect()
+    }
+
+    /// Every file that a list names, once.
+    pub fn listed_files(&self, cwd: &Path, field: &str) -> Vec<PathBuf> {
+        let files: BTreeSet<_> = self.texts(field).map(|path| resolve(cwd, path)).collect();
+        files.into_iter().collect()
     }
 
     /// A shell tool's line. The first of the fields `folders` that is there says where it runs.

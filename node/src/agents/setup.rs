@@ -37,10 +37,18 @@ pub struct HookFormat {
     pub timeout_units_per_sec: u32,
     /// The `version` that the file must have.
     pub version: Option<u32>,
-    /// Whether Windows runs the command in PowerShell, rather than in Git Bash.
-    pub uses_powershell: bool,
-    /// Whether the client puts its own words before or after the command, which must then be a simple one.
-    pub extends_command: bool,
+    pub runner: Runner,
+}
+
+/// How a client runs a hook's command. All use `sh` or a shell like it, and on Windows PowerShell.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Runner {
+    /// It gives the command to the shell as it is. On Windows that may also be Git Bash.
+    Plain,
+    /// It ties the user's approval to the command's text, and on Windows prefers the command in this field.
+    WindowsField(&'static str),
+    /// It pipes the payload into the first command of the line, or gives it to the last as a here-document.
+    Extending,
 }
 
 /// What an event's list holds.
@@ -58,10 +66,9 @@ impl HookFormat {
     pub const USUAL: Self = Self {
         subscriptions: &[],
         layout: Layout::Grouped,
-        extends_command: false,
         timeout_units_per_sec: 1,
         version: None,
-        uses_powershell: true,
+        runner: Runner::Plain,
     };
 }
 

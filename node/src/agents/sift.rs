@@ -10,11 +10,17 @@ use std::io::BufRead;
 use bytes::Bytes;
 
 const MAX_KEY_BYTES: usize = 128;
+/// Of one field, whose path stands for each element of a list.
+const MAX_VALUES: usize = 2000;
 const BOM: [u8; 3] = [0xef, 0xbb, 0xbf];
+
+/// The JSON of each value of a field, by the field's path.
+type Found = BTreeMap<&'static str, Vec<Vec<u8>>>;
 
 #[derive(Clone, Copy)]
 pub struct Field {
-    /// Keys and indexes, joined by dots: `tool_input.file_path` or `workspace_roots.0`.
+    /// Keys and indexes, joined by dots: `tool_input.file_path` or `workspace_roots.0`. A `*` stands
+    /// for every index.
     pub path: &'static str,
     /// Of its JSON. No more than this is kept.
     max_bytes: usize,
@@ -39,8 +45,8 @@ impl Field {
     }
 }
 
-/// The JSON of each wanted field that the input has, by path. `None` if the input is no whole object.
-pub fn sift(input: impl BufRead, wanted: &[Field]) -> Option<BTreeMap<&'static str, Vec<u8>>> {
+/// The wanted fields that the input has. `None` if the input is no whole object.
+pub fn sift(input: impl BufRead, wanted: &[Field]) -> Option<Found> {
     let mut sieve = Sieve { input, wanted, found: BTreeMap::new() };
     for byte in BOM {
         sieve.eat(byte);
@@ -65,7 +71,7 @@ pub fn decode_opening(json: &[u8]) -> Option<String> {
 struct Sieve<'a, R> {
     input: R,
     wanted: &'a [Field],
-    found: BTreeMap<&'static str, Vec<u8>>,
+    found: Found,
 }
 
 impl<R: BufRead> Sieve<'_, R> {
@@ -90,9 +96,16 @@ impl<R: BufRead> Sieve<'_, R> {
     fn container(&mut self, prefix: &str) -> Option<()> {
         let is_object = self.peek()? == b'{';
         self.input.consume(1);
+        let wants_each = self.wanted.iter().any(|it| it.path.strip_prefix(prefix).is_some_and(is_wildcard));
         let mut index = 0u64;
         while !self.eat(if is_object { b'}' } else { b']' }) {
-            let key = if is_object { self.key()? } else { index.to_string() };
+            let key = if is_object {
+                self.key()?
+            } else if wants_each {
+                "*".to_owned()
+            } else {
+                index.to_string()
+            };
             // A dot inside a key must not pass for one between keys.
             self.member(&format!("{prefix}{}", key.replace('.', "\\.")))?;
             self.eat(b',');
@@ -113,7 +126,15 @@ impl<R: BufRead> Sieve<'_, R> {
         }
         let field = self.wanted.iter().filter(|it| it.path == path).max_by_key(|it| it.max_bytes);
         let json = self.value(field.map_or(0, |field| field.max_bytes))?;
-        self.found.extend(field.map(|field| (field.path, json)));
+        if let Some(field) = field {
+            let values = self.found.entry(field.path).or_default();
+            if !path.contains('*') {
+                values.clear();
+            }
+            if values.len() < MAX_VALUES {
+                values.push(json);
+            }
+        }
         Some(())
     }
 
@@ -160,6 +181,10 @@ impl Nesting {
     }
 }
 
+fn is_wildcard(rest_of_path: &str) -> bool {
+    rest_of_path.starts_with('*')
+}
+
 fn is_delimiter(byte: u8) -> bool {
     matches!(byte, b',' | b':' | b'}' | b']')
 }
@@ -168,12 +193,14 @@ fn is_delimiter(byte: u8) -> bool {
 mod tests {
     use super::*;
 
-    const WANTED: [Field; 3] = [Field::short("a"), Field::short("b.c"), Field::short("d.1")];
+    const WANTED: [Field; 4] =
+        [Field::short("a"), Field::short("b.c"), Field::short("d.1"), Field::short("e.*.f")];
 
     fn found(json: &str) -> Option<String> {
         // A small buffer, so that values and escapes straddle its end.
         let fields = sift(std::io::BufReader::with_capacity(3, json.as_bytes()), &WANTED)?.into_iter();
-        let fields = fields.map(|(path, json)| format!("{path}={}", String::from_utf8(json).unwrap()));
+        let fields =
+            fields.map(|(path, json)| format!("{path}={}", String::from_utf8(json.join(&b',')).unwrap()));
         Some(fields.collect::<Vec<_>>().join(" "))
     }
 
@@ -184,6 +211,7 @@ mod tests {
             ("\r\n{ \"b\" : { \"c\" : \"x y\" } , \"a\" : null }\r\n", Some(r#"a=null b.c="x y""#)),
             (r#"{"x":{"a":1,"y":["}",{"a":2}]},"z":"\\","q":"\",\"a\":3","a":[4]}"#, Some("a=[4]")),
             (r#"{"d":[[0,0],"one","two"],"b":[],"\u0061":1}"#, Some(r#"a=1 d.1="one""#)),
+            (r#"{"e":[{"f":1},{"g":2},{"f":3}]}"#, Some("e.*.f=1,3")),
             (r#"{"b.c":1,"b":"c"}"#, Some("")),
             (r#"{"a":"#, None),
             (r#"{"a":1"#, None),
@@ -201,7 +229,7 @@ mod tests {
         let huge = "x".repeat(100_000);
         let json = format!(r#"{{"{huge}":1,"a":"{huge}","b":{{"c":"kept"}}}}"#);
         let found = sift(json.as_bytes(), &WANTED).unwrap();
-        assert_eq!((found["a"].len(), decode_string(&found["a"])), (WANTED[0].max_bytes, None));
-        assert_eq!(decode_string(&found["b.c"]).as_deref(), Some("kept"));
+        assert_eq!((found["a"][0].len(), decode_string(&found["a"][0])), (WANTED[0].max_bytes, None));
+        assert_eq!(decode_string(&found["b.c"][0]).as_deref(), Some("kept"));
     }
 }

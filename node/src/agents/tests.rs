@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::*;
 
 fn parse(named: &str, payload: &[u8]) -> Option<Hook> {
-    super::parse(Client::named(named).unwrap(), payload, false)
+    super::parse(Client::named(named).unwrap(), payload, false).hook
 }
 
 /// A payload for `named` with the fields that `sender` always sends.
@@ -46,6 +46,8 @@ fn payloads_become_events() {
     let patch = "*** Begin Patch\r\n*** Update File: a\r\n*** Move to: ../b\r\n+*** Add File: c\r\n";
     let failed =
         json!({"tool_name": "replace", "tool_input": {"file_path": "a"}, "tool_response": {"error": {}}});
+    let replacements = json!({"replacements": [{"filePath": "/b"}, {"filePath": "a"}, {"filePath": "/b"}]});
+    let patch_line = "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: a\n+x\n*** End Patch\nEOF\n";
     let child = json!({"subagent_id": "a", "conversation_id": "a", "parent_conversation_id": "p"});
     #[rustfmt::skip]
     let cases = [
@@ -70,6 +72,13 @@ fn payloads_become_events() {
         ("copilot", "PreToolUse", tool("Edit", patch.into()), "s BeforeEdit([/b, /repo/a]) hears"),
         ("copilot", "PreToolUse", tool("create_file", json!({"filePath": "/repo/a"})), "s BeforeEdit([/repo/a]) hears"),
         ("copilot", "PreToolUse", tool("run_in_terminal", json!({"command": "git restore ."})), "s BeforeShell hears"),
+        ("copilot", "PreToolUse", tool("multi_replace_string_in_file", replacements), "s BeforeEdit([/b, /repo/a]) hears"),
+        ("copilot", "PreToolUse", tool("Edit", json!({"command": "view", "path": "a"})), "ignored"),
+        ("claude", "PreToolUse", tool("ExitWorktree", json!({"action": "keep"})), "ignored"),
+        ("claude", "PreToolUse", tool("Monitor", json!({"ws": {}})), "ignored"),
+        ("codex", "PreToolUse", tool("Bash", json!({"command": patch_line})), "s BeforeEdit([/repo/a]) hears"),
+        ("cursor", "preToolUse", tool("FetchMcpResource", json!({"download_path": "a"})), "s BeforeEdit([/repo/a])"),
+        ("opencode", "failed_tool", tool("write", json!({"filePath": "a"})), "s AfterTool"),
         ("copilot", "Stop", json!({"session_id": "a", "agent_id": "a", "parent_agent_id": "p"}), "p/a() Idle"),
         ("cursor", "preToolUse", tool("Shell", json!({"command": "git reset --hard"})), "s BeforeShell"),
         
@@ -95,6 +104,76 @@ fn payloads_become_events() {
     for (client, name, extra, expected) in cases {
         assert_eq!(summary(hook(client, client, name, extra.clone())), expected, "{client:?} {name} {extra}");
     }
+}
+
+/// The line that the events before and after a call carry, which must be the same.
+fn line_around(client: &str, events: [&str; 2], call: &Value) -> CommandLine {
+    match events.map(|name| hook(client, client, name, call.clone()).map(|hook| hook.event.kind)) {
+        [Some(EventKind::BeforeShell(before)), Some(EventKind::AfterShell(after))] if before == after => {
+            before
+        }
+        other => panic!("{client} {events:?} {call}: {other:?}"),
+    }
+}
+
+#[test]
+fn every_shell_tool_gives_its_line_and_folder_before_and_after_it_also_when_it_fails() {
+    const LINE: &str = "git restore a";
+    let here = json!({"command": LINE});
+    let below = |field: &str| json!({"command": LINE, field: "sub"});
+    let task = json!({"workspaceFolder": "/repo/sub", "task": {"command": "git", "args": ["restore", "a"]}});
+    let claude = ["PreToolUse", "PostToolUse", "PostToolUseFailure"];
+    let cursor = ["preToolUse", "postToolUse", "postToolUseFailure"];
+    let gemini = ["BeforeTool", "AfterTool", "AfterTool"];
+    let opencode = ["before_tool", "after_tool", "failed_tool"];
+    let cases = [
+        ("claude", claude, "Bash", here.clone(), "/repo"),
+        ("claude", claude, "PowerShell", here.clone(), "/repo"),
+        ("claude", claude, "Monitor", here.clone(), "/repo"),
+        ("codex", ["PreToolUse", "PostToolUse", "PostToolUse"], "Bash", here.clone(), "/repo"),
+        ("copilot", claude, "Bash", here.clone(), "/repo"),
+        ("copilot", claude, "write_bash", json!({"input": LINE}), "/repo"),
+        ("copilot", claude, "run_in_terminal", here.clone(), "/repo"),
+        ("copilot", claude, "send_to_terminal", here.clone(), "/repo"),
+        ("copilot", claude, "create_and_run_task", task, "/repo/sub"),
+        ("cursor", cursor, "Shell", below("cwd"), "/repo/sub"),
+        ("cursor", cursor, "Shell", below("working_directory").to_string().into(), "/repo/sub"),
+        ("gemini", gemini, "run_shell_command", below("dir_path"), "/repo/sub"),
+        ("opencode", opencode, "bash", below("workdir"), "/repo/sub"),
+        ("opencode", opencode, "shell", here, "/repo"),
+    ];
+    for (client, [before, after, failed], name, input, folder) in cases {
+        let expected = CommandLine::read(LINE, Path::new(folder), Shell::Posix);
+        let mut call = tool(name, input);
+        assert_eq!(line_around(client, [before, after], &call), expected, "{client} {call}");
+        call["tool_response"] = json!({"error": {}});
+        assert_eq!(line_around(client, [before, failed], &call), expected, "{client} {call}");
+
+        let subscriptions = Client::named(client).unwrap().hook_format().subscriptions;
+        for event in [before, after, failed].into_iter().filter(|_| client != "opencode") {
+            let takes_it = |(subscribed, matcher): &setup::Subscription| {
+                *subscribed == event && matcher.is_none_or(|matcher| matcher.contains(name))
+            };
+            assert!(subscriptions.iter().any(takes_it), "{client} is not subscribed to {event} for {name}");
+        }
+    }
+}
+
+#[test]
+fn a_tool_that_may_change_any_file_counts_as_a_command() {
+    let events = ["PreToolUse", "PostToolUse"];
+    let task = line_around("copilot", events, &tool("run_task", json!({"id": "format"})));
+    assert_eq!(task, CommandLine::unknown(Path::new("/repo")));
+    let removal = line_around("claude", events, &tool("ExitWorktree", json!({"action": "remove"})));
+    assert_eq!(removal, CommandLine::read("git worktree remove --force .", Path::new("/repo"), Shell::Posix));
+}
+
+#[test]
+fn the_sender_is_known_also_of_an_event_that_we_do_not_use() {
+    let payload = json!({"cursor_version": "3", "hook_event_name": "preCompact"}).to_string();
+    let input = super::parse(Client::named("claude").unwrap(), payload.as_bytes(), false);
+    assert!(input.hook.is_none());
+    assert_eq!(input.sender.neutral_answer(), Some("{}"));
 }
 
 /// Each line is a payload that a real client sent, with neutral paths and ids, after the expected event.
@@ -128,7 +207,7 @@ fn a_title_is_the_clients_own_or_the_start_of_a_prompt_of_any_size() {
         let mut payload = json!({"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": "/"});
         payload.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
         let title = |is_on| {
-            super::parse(Client::named("claude")?, payload.to_string().as_bytes(), is_on)?.event.title
+            super::parse(Client::named("claude")?, payload.to_string().as_bytes(), is_on).hook?.event.title
         };
         assert_eq!([title(true), title(false)], [expected, None]);
     }

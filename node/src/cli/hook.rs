@@ -1,6 +1,7 @@
 //! `presence hook`: hands one event to the daemon, and never gets in the caller's way.
 
 use std::io::{self, Write};
+use std::panic::AssertUnwindSafe;
 use std::process::ExitCode;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
@@ -10,7 +11,7 @@ use anyhow::{Context, Result};
 use presence_proto::text::RepoPath;
 use serde::de::DeserializeOwned;
 
-use crate::agents::{self, AgentEvent, Client, Reply};
+use crate::agents::{self, AgentEvent, Client, Hook, Input, Reply};
 use crate::api::{CommitVerdict, HookCall, request};
 use crate::client::{self, Connection, Query, START_POLL};
 use crate::error::Kind;
@@ -53,16 +54,26 @@ fn active_home() -> Option<Home> {
 }
 
 fn agent_event(client: Client) -> Result<()> {
+    let home = active_home();
+    let reads_titles = home.as_ref().is_some_and(|home| home.titles_marker().exists());
     let mut input = io::stdin().lock();
-    let work = active_home().and_then(|home| {
-        let hook = agents::parse(client, &mut input, home.titles_marker().exists())?;
-        Some((home, hook))
-    });
+    let Input { sender, hook } = agents::parse(client, &mut input, reads_titles);
     // All of it, even when it is not needed: a client may report a closed pipe as a failure.
-    io::copy(&mut input, &mut io::sink())?;
-    let Some((home, hook)) = work else { return Ok(()) };
+    _ = io::copy(&mut input, &mut io::sink());
+    let answer = home.zip(hook).and_then(|(home, hook)| {
+        let reply = panic::catch_unwind(AssertUnwindSafe(|| ask_daemon(&home, client, &hook)));
+        hook.render(&reply.ok()??)
+    });
+    if let Some(answer) = answer.as_deref().or(sender.neutral_answer()) {
+        writeln!(io::stdout(), "{answer}")?;
+    }
+    Ok(())
+}
+
+/// `None` if no answer came in time.
+fn ask_daemon(home: &Home, client: Client, hook: &Hook) -> Option<Reply> {
     if hook.event.client == client {
-        heard::note_run(&home, client);
+        heard::note_run(home, client);
     }
     let timeout = timeout(AGENT_TIMEOUT);
     let call = HookCall {
@@ -72,15 +83,12 @@ fn agent_event(client: Client) -> Result<()> {
         pane: crate::tmux::Pane::current(),
     };
     let deadline = Instant::now() + timeout;
-    match deliver(&home, &call, deadline) {
-        Some(reply) => {
-            hook.render(&reply).iter().try_for_each(|answer| writeln!(io::stdout(), "{answer}"))?
-        }
-        None if Instant::now() < deadline => {}
-        None if hook.event.kind.can_be_refused() => timeouts::record(&home, Missed::Verdict, now())?,
-        None => timeouts::record(&home, Missed::News, now())?,
+    let reply = deliver(home, &call, deadline);
+    if reply.is_none() && Instant::now() >= deadline {
+        let missed = if hook.event.kind.can_be_refused() { Missed::Verdict } else { Missed::News };
+        _ = timeouts::record(home, missed, now());
     }
-    Ok(())
+    reply
 }
 
 enum Attempt<T> {

@@ -5,7 +5,7 @@ use jsonc_parser::json;
 
 use crate::agents::setup::{HookFormat, Layout};
 
-/// The hook gives up long before this, which only covers a machine that is thrashing.
+/// The hook gives up on a verdict after half of this, which leaves time for a slow shell to start.
 /// Codex allows no more at the end of a session.
 const TIMEOUT_SECS: u32 = 3;
 

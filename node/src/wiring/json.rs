@@ -5,8 +5,8 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::Value;
 
-use super::events;
 use super::launcher::{Launcher, starts_our_server};
+use super::{events, hook_line};
 use crate::agents::Client;
 
 pub struct Settings {
@@ -48,20 +48,21 @@ impl Settings {
             self.root.append("version", version.into());
         }
         let hooks = self.root.object_value_or_create("hooks").context("`hooks` is not an object")?;
-        let command = launcher.hook_command(client);
+        let commands = hook_line::commands(launcher, client);
         for (index, &(event, matcher)) in format.subscriptions.iter().enumerate() {
             let list = hooks
                 .array_value_or_create(event)
                 .with_context(|| format!("`hooks.{event}` is not a list"))?;
-            let ours = our_handlers(&list, client, launcher);
-            if ours.len()
-                <= format.subscriptions[..index].iter().filter(|(earlier, _)| *earlier == event).count()
-            {
-                list.append(events::entry(&format, matcher, &command));
+            let earlier = format.subscriptions[..index].iter().filter(|(other, _)| *other == event).count();
+            if our_handlers(&list, client, launcher).len() <= earlier {
+                list.append(events::entry(&format, matcher, &commands.usual));
             }
             // In place: Codex knows an approved hook by its position, and the user may have tuned ours.
-            for handler in ours {
-                set(&handler, "command", command.as_str());
+            for handler in our_handlers(&list, client, launcher) {
+                set(&handler, "command", commands.usual.as_str());
+                if let Some((field, command)) = &commands.windows {
+                    set(&handler, field, command.as_str());
+                }
             }
         }
         Ok(())
@@ -121,7 +122,10 @@ fn our_handlers(list: &CstArray, client: Client, launcher: &Launcher) -> Vec<Cst
         .flat_map(|entry| entry.array_value("hooks").map_or_else(|| vec![entry], |group| objects(&group)))
         .filter(|handler| {
             let command = value_of(handler, "command");
-            command.as_ref().and_then(Value::as_str).is_some_and(|command| launcher.wrote(client, command))
+            command
+                .as_ref()
+                .and_then(Value::as_str)
+                .is_some_and(|command| hook_line::is_ours(launcher, client, command))
         })
         .collect()
 }

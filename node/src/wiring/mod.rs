@@ -7,6 +7,7 @@ mod change;
 mod events;
 mod git;
 pub mod heard;
+mod hook_line;
 mod hooks;
 mod json;
 mod launcher;

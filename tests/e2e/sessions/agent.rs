@@ -81,7 +81,8 @@ impl<'a> Agent<'a> {
         fs::write(&input, self.payload(event).to_string()).unwrap();
         let ran = self.shell(&format!("presence hook {} <{input:?}", self.client));
         assert_eq!(ran.stderr, "");
-        if ran.code == Some(0) && ran.stdout.is_empty() {
+        let silence = if self.client == "cursor" { "{}\n" } else { "" };
+        if ran.code == Some(0) && ran.stdout == silence {
             return Ok(String::new());
         }
         let (context, refusal) = match self.client {

@@ -26,7 +26,8 @@ fn bad_flags_and_bad_input_exit_0_in_silence() {
     ];
     for (arguments, input) in cases {
         let ran = Ran::with_input(&mut desk.presence(&Vec::from_iter(arguments.split(' '))), input);
-        assert_eq!((ran.code, &*ran.stdout, &*ran.stderr), (Some(0), "", ""), "{arguments}");
+        let silence = if arguments == "hook cursor" { "{}\n" } else { "" };
+        assert_eq!((ran.code, &*ran.stdout, &*ran.stderr), (Some(0), silence, ""), "{arguments}");
     }
     assert_eq!(sessions(&desk), [] as [Value; 0]);
 }

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use crate::agents::payload::Payload;
 use crate::agents::setup::{Contents, HookFormat, Scope, Subscription, home, variable};
 use crate::agents::sift::Field;
-use crate::agents::{Adapter, AgentEvent, Answer, Client, EventKind, Shell, lineage};
+use crate::agents::tool::ToolCall;
+use crate::agents::{Adapter, AgentEvent, Answer, Client, CommandLine, EventKind, Shell, lineage};
 
 pub const CLIENT: Client = Client(&Claude);
 
@@ -16,6 +17,7 @@ const FOLDER_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
 const FIELDS: &[Field] = &[
     Field::short("notification_type"),
     Field::short("tool_input.notebook_path"),
+    Field::short("tool_input.action"),
     Field::long("tool_input.command"),
 ];
 const SUBSCRIPTIONS: &[Subscription] = &[
@@ -23,6 +25,7 @@ const SUBSCRIPTIONS: &[Subscription] = &[
     ("UserPromptSubmit", None),
     ("PreToolUse", Some("Edit|Write|MultiEdit|NotebookEdit")),
     ("PreToolUse", Some("Bash")),
+    ("PreToolUse", Some("PowerShell|Monitor|ExitWorktree")),
     ("PostToolUse", None),
     ("PostToolUseFailure", None),
     ("PermissionRequest", None),
@@ -63,7 +66,7 @@ impl Adapter for Claude {
     }
 
     fn event(&self, name: &str, payload: &Payload) -> Option<AgentEvent> {
-        let mut event = event_in_dialect(CLIENT, name, payload)?;
+        let mut event = event_in_dialect(CLIENT, name, payload, tool_call)?;
         // Older versions announce a fork under the parent's id, so that its first event is a prompt.
         // `--fork-session` writes no transcript until the first turn is under way.
         let may_show_fork =
@@ -96,7 +99,7 @@ impl Adapter for Claude {
     }
 
     fn hook_format(&self) -> HookFormat {
-        HookFormat { subscriptions: SUBSCRIPTIONS, uses_powershell: false, ..HookFormat::USUAL }
+        HookFormat { subscriptions: SUBSCRIPTIONS, ..HookFormat::USUAL }
     }
 
     fn approval(&self, scope: Scope) -> &'static str {
@@ -109,18 +112,19 @@ impl Adapter for Claude {
     }
 }
 
-/// For any client that names its events and tools as Claude Code does. `apply_patch` is Codex's addition.
-pub fn event_in_dialect(client: Client, name: &str, payload: &Payload) -> Option<AgentEvent> {
-    let is_shell = payload.text("tool_name") == Some("Bash");
-    let line = || Some(payload.command_line(payload.cwd()?, &[], Shell::Posix));
+/// For any client that names its events as Claude Code does.
+pub fn event_in_dialect(
+    client: Client,
+    name: &str,
+    payload: &Payload,
+    tool_call: fn(&Payload) -> Option<ToolCall>,
+) -> Option<AgentEvent> {
     let (kind, hears) = match name {
         "SessionStart" | "SubagentStart" => (payload.start(), true),
         "UserPromptSubmit" => (EventKind::Prompt, true),
-        "PreToolUse" if is_shell => (EventKind::BeforeShell(line()?), true),
-        "PostToolUse" | "PostToolUseFailure" if is_shell => (EventKind::AfterShell(line()?), true),
-        "PreToolUse" => (EventKind::before_tool(edited_files(payload)?)?, true),
-        "PostToolUse" => (EventKind::after_tool(edited_files(payload)?), true),
-        "PostToolUseFailure" => (EventKind::AfterTool, true),
+        "PreToolUse" => (tool_call(payload)?.before()?, true),
+        "PostToolUse" => (tool_call(payload)?.succeeded(), true),
+        "PostToolUseFailure" => (tool_call(payload)?.failed(), true),
         "PermissionRequest" => (EventKind::NeedsInput, false),
         "Notification" => match payload.text("notification_type")? {
             "permission_prompt" | "elicitation_dialog" => (EventKind::NeedsInput, false),
@@ -138,12 +142,20 @@ pub fn event_in_dialect(client: Client, name: &str, payload: &Payload) -> Option
         .filter(|event| event.subagent.is_some() || !name.starts_with("Subagent"))
 }
 
-fn edited_files(payload: &Payload) -> Option<Vec<PathBuf>> {
-    Some(match payload.text("tool_name")? {
+pub fn tool_call(payload: &Payload) -> Option<ToolCall> {
+    let cwd = payload.cwd()?;
+    let line = |shell| ToolCall::Shell(payload.command_line(cwd, &[], shell));
+    Some(match payload.text("tool_name").unwrap_or_default() {
         "Edit" | "Write" | "MultiEdit" | "NotebookEdit" => {
-            payload.named_file(payload.cwd()?, &["tool_input.file_path", "tool_input.notebook_path"])
+            ToolCall::Edit(payload.named_file(cwd, &["tool_input.file_path", "tool_input.notebook_path"]))
         }
-        "apply_patch" => payload.patched_files(payload.cwd()?, "tool_input.command"),
-        _ => Vec::new(),
+        "Bash" => line(Shell::Posix),
+        "PowerShell" => line(Shell::PowerShell),
+        // It may watch a WebSocket instead.
+        "Monitor" if payload.has("tool_input.command") => line(Shell::Posix),
+        "ExitWorktree" if payload.text("tool_input.action") == Some("remove") => {
+            ToolCall::Shell(CommandLine::read("git worktree remove --force .", cwd, Shell::Posix))
+        }
+        _ => ToolCall::Other,
     })
 }

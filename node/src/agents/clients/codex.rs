@@ -7,8 +7,9 @@ use serde_json::Value;
 
 use super::claude;
 use crate::agents::payload::Payload;
-use crate::agents::setup::{Contents, HookFormat, Scope, Subscription, variable};
+use crate::agents::setup::{Contents, HookFormat, Runner, Scope, Subscription, variable};
 use crate::agents::sift::Field;
+use crate::agents::tool::{SYSTEM_SHELL, ToolCall};
 use crate::agents::{Adapter, AgentEvent, Answer, Client, EventKind, lineage};
 
 pub const CLIENT: Client = Client(&Codex);
@@ -48,12 +49,13 @@ impl Adapter for Codex {
     }
 
     fn event(&self, name: &str, payload: &Payload) -> Option<AgentEvent> {
-        let event = claude::event_in_dialect(CLIENT, name, payload)?;
+        let event = claude::event_in_dialect(CLIENT, name, payload, tool_call)?;
         let may_show_fork = matches!(event.kind, EventKind::Start { .. }) && event.subagent.is_none();
         let forked_from = payload.transcript().filter(|_| may_show_fork).and_then(lineage::codex_parent);
         Some(AgentEvent { forked_from, ..event })
     }
 
+    /// Older versions give the session's folder, wherever the command runs.
     fn hides_shell_folder(&self) -> bool {
         true
     }
@@ -74,7 +76,11 @@ impl Adapter for Codex {
     }
 
     fn hook_format(&self) -> HookFormat {
-        HookFormat { subscriptions: SUBSCRIPTIONS, ..HookFormat::USUAL }
+        HookFormat {
+            subscriptions: SUBSCRIPTIONS,
+            runner: Runner::WindowsField("commandWindows"),
+            ..HookFormat::USUAL
+        }
     }
 
     fn approval(&self, scope: Scope) -> &'static str {
@@ -83,4 +89,21 @@ impl Adapter for Codex {
             Scope::Project(_) => "Restart Codex, trust this project and approve the hooks in /hooks.",
         }
     }
+}
+
+fn tool_call(payload: &Payload) -> Option<ToolCall> {
+    let cwd = payload.cwd()?;
+    let patch = || ToolCall::Edit(payload.patched_files(cwd, "tool_input.command"));
+    Some(match payload.text("tool_name").unwrap_or_default() {
+        "apply_patch" => patch(),
+        "Bash" if payload.text("tool_input.command").is_some_and(is_only_a_patch) => patch(),
+        "Bash" => ToolCall::Shell(payload.command_line(cwd, &[], SYSTEM_SHELL)),
+        _ => claude::tool_call(payload)?,
+    })
+}
+
+/// Codex applies such a line by itself, and sends no event after it as it does for a command.
+fn is_only_a_patch(line: &str) -> bool {
+    let last_but_one = line.trim_end().lines().nth_back(1);
+    line.starts_with("apply_patch <<") && last_but_one == Some("*** End Patch")
 }

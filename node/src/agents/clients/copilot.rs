@@ -11,7 +11,9 @@ use super::claude;
 use crate::agents::payload::Payload;
 use crate::agents::setup::{Contents, HookFormat, Layout, Scope, Subscription, variable};
 use crate::agents::sift::Field;
-use crate::agents::{Adapter, AgentEvent, Answer, Client, EventKind, Shell};
+use crate::agents::tool::{SYSTEM_SHELL, ToolCall};
+use crate::agents::{Adapter, AgentEvent, Answer, Client, CommandLine, EventKind};
+use crate::render::quoting::shell_word;
 
 pub const CLIENT: Client = Client(&Copilot);
 
@@ -21,6 +23,10 @@ const FIELDS: &[Field] = &[
     Field::short("parent_agent_id"),
     Field::short("tool_input.path"),
     Field::short("tool_input.filePath"),
+    Field::short("tool_input.replacements.*.filePath"),
+    Field::short("tool_input.workspaceFolder"),
+    Field::short("tool_input.task.command"),
+    Field::short("tool_input.task.args.*"),
     Field::long("tool_input"),
     Field::long("tool_input.input"),
     Field::long("tool_input.command"),
@@ -31,6 +37,7 @@ const SUBSCRIPTIONS: &[Subscription] = &[
     ("UserPromptSubmit", None),
     ("PreToolUse", None),
     ("PostToolUse", None),
+    ("PostToolUseFailure", None),
     ("SubagentStop", None),
     ("Stop", None),
     ("SessionEnd", None),
@@ -66,18 +73,13 @@ impl Adapter for Copilot {
     }
 
     fn event(&self, name: &str, payload: &Payload) -> Option<AgentEvent> {
-        let is_shell = matches!(payload.text("tool_name"), Some("Bash" | "run_in_terminal"));
-        let line = || Some(payload.command_line(payload.cwd()?, &[], Shell::Posix));
         let (kind, hears) = match name {
             "SessionStart" => (payload.start(), true),
             // Its reference says that this hook's output is dropped.
             "UserPromptSubmit" => (EventKind::Prompt, false),
-            "PreToolUse" if is_shell => (EventKind::BeforeShell(line()?), true),
-            "PostToolUse" if is_shell => (EventKind::AfterShell(line()?), true),
-            "PostToolUseFailure" if is_shell => (EventKind::AfterShell(line()?), false),
-            "PreToolUse" => (EventKind::before_tool(edited_files(payload)?)?, true),
-            "PostToolUse" => (EventKind::after_tool(edited_files(payload)?), true),
-            "PostToolUseFailure" => (EventKind::AfterTool, false),
+            "PreToolUse" => (tool_call(payload)?.before()?, true),
+            "PostToolUse" => (tool_call(payload)?.succeeded(), true),
+            "PostToolUseFailure" => (tool_call(payload)?.failed(), false),
             "Stop" => (EventKind::Idle, false),
             "SubagentStop" if payload.text("agent_id").is_some() => (EventKind::End, false),
             "SessionEnd" => (EventKind::End, false),
@@ -133,18 +135,43 @@ impl Adapter for Copilot {
     }
 }
 
-fn edited_files(payload: &Payload) -> Option<Vec<PathBuf>> {
+/// The CLI's tools come under Claude Code's names if it has one for them. The others are VS Code's.
+fn tool_call(payload: &Payload) -> Option<ToolCall> {
     let cwd = payload.cwd()?;
-    Some(match payload.text("tool_name")? {
+    let line = |text: &str| {
+        let folder = payload.text("tool_input.workspaceFolder").map_or(cwd, Path::new);
+        ToolCall::Shell(CommandLine::read(text, folder, SYSTEM_SHELL))
+    };
+    Some(match payload.text("tool_name").unwrap_or_default() {
+        "Bash" | "bash" | "powershell" | "run_in_terminal" | "send_to_terminal" => {
+            ToolCall::Shell(payload.command_line(cwd, &[], SYSTEM_SHELL))
+        }
+        "write_bash" | "write_powershell" => line(payload.text("tool_input.input").unwrap_or_default()),
+        "create_and_run_task" => {
+            let command = payload.texts("tool_input.task.command").map(str::to_owned);
+            let arguments = payload.texts("tool_input.task.args.*").map(shell_word);
+            line(&command.chain(arguments).collect::<Vec<_>>().join(" "))
+        }
+        // These run code or change files, but do not say which.
+        "run_task" | "runTests" | "run_notebook_cell" | "vscode_renameSymbol" => {
+            ToolCall::Shell(CommandLine::unknown(cwd))
+        }
         // The CLI sends a patch as the whole input.
-        _ if payload.text("tool_input").is_some() => payload.patched_files(cwd, "tool_input"),
-        "apply_patch" => payload.patched_files(cwd, "tool_input.input"),
+        _ if payload.text("tool_input").is_some() => ToolCall::Edit(payload.patched_files(cwd, "tool_input")),
+        "apply_patch" | "Edit" if payload.has("tool_input.input") => {
+            ToolCall::Edit(payload.patched_files(cwd, "tool_input.input"))
+        }
+        // The CLI's `str_replace_editor` also shows files.
+        "Edit" if payload.text("tool_input.command") == Some("view") => ToolCall::Other,
         "Edit"
         | "Write"
         | "create_file"
         | "replace_string_in_file"
         | "insert_edit_into_file"
-        | "edit_notebook_file" => payload.named_file(cwd, PATH_FIELDS),
-        _ => Vec::new(),
+        | "edit_notebook_file" => ToolCall::Edit(payload.named_file(cwd, PATH_FIELDS)),
+        "multi_replace_string_in_file" => {
+            ToolCall::Edit(payload.listed_files(cwd, "tool_input.replacements.*.filePath"))
+        }
+        _ => ToolCall::Other,
     })
 }

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::agents::payload::Payload;
-use crate::agents::setup::{Contents, HookFormat, Layout, Scope, Subscription};
+use crate::agents::payload::{COMMON_FIELDS, Payload};
+use crate::agents::setup::{Contents, HookFormat, Layout, Runner, Scope, Subscription};
 use crate::agents::sift::Field;
-use crate::agents::{Adapter, AgentEvent, Answer, Client, EventKind, Shell};
+use crate::agents::tool::{SYSTEM_SHELL, ToolCall};
+use crate::agents::{Adapter, AgentEvent, Answer, Client, EventKind};
 use crate::platform::System;
 
 pub const CLIENT: Client = Client(&Cursor);
@@ -24,6 +25,7 @@ const FIELDS: &[Field] = &[
     Field::short("tool_input.path"),
     Field::short("tool_input.working_directory"),
     Field::short("tool_input.cwd"),
+    Field::short("tool_input.download_path"),
     Field::long("tool_input"),
     Field::long("tool_input.command"),
 ];
@@ -32,7 +34,9 @@ const SUBSCRIPTIONS: &[Subscription] = &[
     ("beforeSubmitPrompt", None),
     ("preToolUse", Some("Write|StrReplace|Delete")),
     ("preToolUse", Some("Shell")),
+    ("preToolUse", Some("FetchMcpResource")),
     ("postToolUse", None),
+    ("postToolUseFailure", None),
     ("afterFileEdit", None),
     ("subagentStart", None),
     ("subagentStop", None),
@@ -55,6 +59,10 @@ impl Adapter for Cursor {
         &["CURSOR_CONVERSATION_ID"]
     }
 
+    fn hook_variable(&self) -> Option<&'static str> {
+        Some("CURSOR_VERSION")
+    }
+
     fn fields(&self) -> &'static [Field] {
         FIELDS
     }
@@ -71,19 +79,13 @@ impl Adapter for Cursor {
 
     fn event(&self, name: &str, payload: &Payload) -> Option<AgentEvent> {
         let cwd = native_path(System::NATIVE, payload.text("cwd").or(payload.text("workspace_roots.0"))?);
-        let is_shell = payload.text("tool_name") == Some("Shell");
-        let line =
-            || payload.command_line(cwd, &["tool_input.working_directory", "tool_input.cwd"], Shell::Posix);
         let (kind, hears) = match name {
             "sessionStart" | "subagentStart" => (payload.start(), name == "sessionStart"),
             "beforeSubmitPrompt" => (EventKind::Prompt, true),
-            "preToolUse" if is_shell => (EventKind::BeforeShell(line()), false),
-            "postToolUse" if is_shell => (EventKind::AfterShell(line()), true),
-            "postToolUseFailure" if is_shell => (EventKind::AfterShell(line()), false),
-            "preToolUse" => (EventKind::before_tool(edited_files(cwd, payload))?, false),
-            "postToolUse" => (EventKind::after_tool(edited_files(cwd, payload)), true),
-            "postToolUseFailure" => (EventKind::AfterTool, false),
-            "afterFileEdit" => (EventKind::after_tool(payload.named_file(cwd, &["file_path"])), false),
+            "preToolUse" => (tool_call(cwd, payload).before()?, false),
+            "postToolUse" => (tool_call(cwd, payload).succeeded(), true),
+            "postToolUseFailure" => (tool_call(cwd, payload).failed(), false),
+            "afterFileEdit" => (ToolCall::Edit(payload.named_file(cwd, &["file_path"])).succeeded(), false),
             "stop" => (EventKind::Idle, false),
             "sessionEnd" | "subagentStop" => (EventKind::End, false),
             _ => return None,
@@ -110,6 +112,11 @@ impl Adapter for Cursor {
         }
     }
 
+    /// It counts no output as a failed hook, which can block the tool. Every field of an answer is optional.
+    fn neutral_answer(&self) -> Option<&'static str> {
+        Some("{}")
+    }
+
     fn other_programs(&self) -> &'static [&'static str] {
         &["cursor-agent"]
     }
@@ -122,7 +129,7 @@ impl Adapter for Cursor {
         HookFormat {
             subscriptions: SUBSCRIPTIONS,
             layout: Layout::Bare,
-            extends_command: true,
+            runner: Runner::Extending,
             version: Some(1),
             ..HookFormat::USUAL
         }
@@ -144,17 +151,26 @@ fn native_path(system: System, path: &str) -> &Path {
     Path::new(if has_drive { &path[1..] } else { path })
 }
 
-fn edited_files(cwd: &Path, payload: &Payload) -> Vec<PathBuf> {
-    if !matches!(payload.text("tool_name"), Some("Write" | "StrReplace" | "Delete")) {
-        return Vec::new();
+fn tool_call(cwd: &Path, payload: &Payload) -> ToolCall {
+    let unwrapped = payload.text("tool_input").and_then(unwrap_input);
+    let input = unwrapped.as_ref().unwrap_or(payload);
+    match payload.text("tool_name").unwrap_or_default() {
+        "Write" | "StrReplace" | "Delete" => {
+            ToolCall::Edit(input.named_file(cwd, &["tool_input.file_path", "tool_input.path"]))
+        }
+        "FetchMcpResource" => ToolCall::Edit(input.named_file(cwd, &["tool_input.download_path"])),
+        "Shell" => {
+            let folders = ["tool_input.working_directory", "tool_input.cwd"];
+            ToolCall::Shell(input.command_line(cwd, &folders, SYSTEM_SHELL))
+        }
+        _ => ToolCall::Other,
     }
-    // Some versions send the input as JSON inside a string.
-    let keys = ["file_path", "path"];
-    match payload.text("tool_input").and_then(|json| Payload::read(json.as_bytes(), &keys.map(Field::short)))
-    {
-        Some(input) => input.named_file(cwd, &keys),
-        None => payload.named_file(cwd, &["tool_input.file_path", "tool_input.path"]),
-    }
+}
+
+/// Some versions send a tool's input as JSON inside a string.
+fn unwrap_input(json: &str) -> Option<Payload> {
+    let payload = format!(r#"{{"tool_input":{json}}}"#);
+    Payload::read(payload.as_bytes(), &[FIELDS, &COMMON_FIELDS].concat())
 }
 
 #[cfg(test)]

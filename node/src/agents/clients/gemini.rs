@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use crate::agents::payload::Payload;
 use crate::agents::setup::{Contents, HookFormat, Scope, Subscription, variable};
 use crate::agents::sift::Field;
-use crate::agents::{Adapter, AgentEvent, Answer, Client, EventKind, Shell};
+use crate::agents::tool::{SYSTEM_SHELL, ToolCall};
+use crate::agents::{Adapter, AgentEvent, Answer, Client, EventKind};
 
 pub const CLIENT: Client = Client(&Gemini);
 
@@ -51,17 +52,12 @@ impl Adapter for Gemini {
     }
 
     fn event(&self, name: &str, payload: &Payload) -> Option<AgentEvent> {
-        let is_shell = payload.text("tool_name") == Some("run_shell_command");
-        let line = || Some(payload.command_line(payload.cwd()?, &["tool_input.dir_path"], Shell::Posix));
         let (kind, hears) = match name {
             "SessionStart" => (payload.start(), true),
             "BeforeAgent" => (EventKind::Prompt, true),
-            "BeforeTool" if is_shell => (EventKind::BeforeShell(line()?), false),
-            "AfterTool" if is_shell => (EventKind::AfterShell(line()?), true),
-            "BeforeTool" => (EventKind::before_tool(edited_files(payload)?)?, false),
-            // The event follows a failed tool too.
-            "AfterTool" if payload.has("tool_response.error") => (EventKind::AfterTool, true),
-            "AfterTool" => (EventKind::after_tool(edited_files(payload)?), true),
+            "BeforeTool" => (tool_call(payload)?.before()?, false),
+            "AfterTool" if payload.has("tool_response.error") => (tool_call(payload)?.failed(), true),
+            "AfterTool" => (tool_call(payload)?.succeeded(), true),
             "Notification" => (EventKind::NeedsInput, false),
             "AfterAgent" => (EventKind::Idle, false),
             "SessionEnd" => (EventKind::End, false),
@@ -104,9 +100,13 @@ impl Adapter for Gemini {
     }
 }
 
-fn edited_files(payload: &Payload) -> Option<Vec<PathBuf>> {
+fn tool_call(payload: &Payload) -> Option<ToolCall> {
+    let cwd = payload.cwd()?;
     Some(match payload.text("tool_name")? {
-        "write_file" | "replace" => payload.named_file(payload.cwd()?, &["tool_input.file_path"]),
-        _ => Vec::new(),
+        "write_file" | "replace" => ToolCall::Edit(payload.named_file(cwd, &["tool_input.file_path"])),
+        "run_shell_command" => {
+            ToolCall::Shell(payload.command_line(cwd, &["tool_input.dir_path"], SYSTEM_SHELL))
+        }
+        _ => ToolCall::Other,
     })
 }

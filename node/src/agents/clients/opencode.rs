@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use crate::agents::payload::Payload;
 use crate::agents::setup::{Contents, Scope, config_home, variable};
 use crate::agents::sift::Field;
-use crate::agents::{Adapter, AgentEvent, Answer, Client, EventKind, Shell};
+use crate::agents::tool::{SYSTEM_SHELL, ToolCall};
+use crate::agents::{Adapter, AgentEvent, Answer, Client, EventKind};
 
 pub const CLIENT: Client = Client(&Opencode);
 
@@ -42,15 +43,12 @@ impl Adapter for Opencode {
     }
 
     fn event(&self, name: &str, payload: &Payload) -> Option<AgentEvent> {
-        let is_shell = matches!(payload.text("tool_name"), Some("bash" | "shell"));
-        let line = || Some(payload.command_line(payload.cwd()?, &["tool_input.workdir"], Shell::Posix));
         let (kind, hears) = match name {
             "start" => (payload.start(), true),
             "prompt" => (EventKind::Prompt, true),
-            "before_tool" if is_shell => (EventKind::BeforeShell(line()?), false),
-            "after_tool" if is_shell => (EventKind::AfterShell(line()?), true),
-            "before_tool" => (EventKind::before_tool(edited_files(payload)?)?, false),
-            "after_tool" => (EventKind::after_tool(edited_files(payload)?), true),
+            "before_tool" => (tool_call(payload)?.before()?, false),
+            "after_tool" => (tool_call(payload)?.succeeded(), true),
+            "failed_tool" => (tool_call(payload)?.failed(), false),
             "needs_input" => (EventKind::NeedsInput, false),
             // A subagent has one turn, and its session is never closed.
             "idle" if payload.text("agent_id").is_some() => (EventKind::End, false),
@@ -86,13 +84,14 @@ impl Adapter for Opencode {
     }
 }
 
-fn edited_files(payload: &Payload) -> Option<Vec<PathBuf>> {
+fn tool_call(payload: &Payload) -> Option<ToolCall> {
     let cwd = payload.cwd()?;
-    Some(match payload.text("tool_name") {
-        Some("edit" | "write" | "multiedit") => {
-            payload.named_file(cwd, &["tool_input.filePath", "tool_input.path"])
+    Some(match payload.text("tool_name").unwrap_or_default() {
+        "edit" | "write" | "multiedit" => {
+            ToolCall::Edit(payload.named_file(cwd, &["tool_input.filePath", "tool_input.path"]))
         }
-        Some("apply_patch" | "patch") => payload.patched_files(cwd, "tool_input.patchText"),
-        _ => Vec::new(),
+        "apply_patch" | "patch" => ToolCall::Edit(payload.patched_files(cwd, "tool_input.patchText")),
+        "bash" | "shell" => ToolCall::Shell(payload.command_line(cwd, &["tool_input.workdir"], SYSTEM_SHELL)),
+        _ => ToolCall::Other,
     })
 }

@@ -1,0 +1,46 @@
+//! What a call of one of a client's tools does to files.
+
+use std::path::PathBuf;
+
+use super::{CommandLine, EventKind, Shell};
+use crate::platform::System;
+
+/// The shell of a client that uses the system's own.
+pub const SYSTEM_SHELL: Shell = match System::NATIVE {
+    System::Windows => Shell::PowerShell,
+    System::Linux | System::MacOs => Shell::Posix,
+};
+
+pub enum ToolCall {
+    /// It writes the files that it names.
+    Edit(Vec<PathBuf>),
+    /// It runs a program, which may write any file.
+    Shell(CommandLine),
+    Other,
+}
+
+impl ToolCall {
+    /// `None` for a call that there is no need to hear of beforehand.
+    pub fn before(self) -> Option<EventKind> {
+        match self {
+            Self::Edit(files) if !files.is_empty() => Some(EventKind::BeforeEdit(files)),
+            Self::Shell(line) => Some(EventKind::BeforeShell(line)),
+            Self::Edit(_) | Self::Other => None,
+        }
+    }
+
+    pub fn succeeded(self) -> EventKind {
+        match self {
+            Self::Edit(files) if !files.is_empty() => EventKind::AfterEdit(files),
+            call => call.failed(),
+        }
+    }
+
+    /// An edit that failed has written nothing, but a command may have.
+    pub fn failed(self) -> EventKind {
+        match self {
+            Self::Shell(line) => EventKind::AfterShell(line),
+            Self::Edit(_) | Self::Other => EventKind::AfterTool,
+        }
+    }
+}
