@@ -23,12 +23,16 @@ pub fn run(format: Format) -> Result<ExitCode> {
     checks.extend(check_timeouts(&home));
 
     let ok = checks.iter().all(|check| check.outcome != Outcome::Fail);
-    if format.json {
-        print_json(&json!({"schema": SCHEMA, "ok": ok, "checks": checks}).to_string())?;
+    let printed = if format.json {
+        print_json(&json!({"schema": SCHEMA, "ok": ok, "checks": checks}).to_string())
     } else {
-        print(&render::checks(&checks))?;
+        print(&render::checks(&checks))
+    };
+    // This comes first, since a closed pipe would count as a success.
+    if !ok {
+        return Ok(ExitCode::FAILURE);
     }
-    Ok(if ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    printed.map(|()| ExitCode::SUCCESS)
 }
 
 fn failed(name: &str, error: &anyhow::Error) -> Check {

@@ -135,9 +135,12 @@ impl Overlap {
         let render = if self.all { render::all_overlaps } else { render::overlaps };
         let found = answer.parse()?;
         warn(&found.warnings);
-        self.format.print(&answer, |found| framed(render(&found), !found.overlaps.is_empty()))?;
-        let fails = self.check && found.overlaps.iter().any(api::OverlapRow::is_loud);
-        Ok(if fails { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+        let printed = self.format.print(&answer, |found| framed(render(&found), !found.overlaps.is_empty()));
+        // This comes first, since a closed pipe would count as a success.
+        if self.check && found.overlaps.iter().any(api::OverlapRow::is_loud) {
+            return Ok(ExitCode::FAILURE);
+        }
+        printed.map(|()| ExitCode::SUCCESS)
     }
 }
 

@@ -152,6 +152,20 @@ fn forget_and_prune_keep_it_unless_forced() {
 }
 
 #[test]
+fn withdrawing_one_share_leaves_that_of_a_checkout_that_is_gone() {
+    let [desk, _laptop] = team_with_a_share();
+    desk.git(&["worktree", "add", "-q", "../second"]);
+    let second = desk.at(desk.repo.with_file_name("second"));
+    second.write("other.txt", "the only copy\n");
+    second.ok(&["share"]);
+    fs::remove_dir_all(&second.repo).unwrap();
+    for left in ["desk", ""] {
+        assert_eq!(desk.json(&["share", "--withdraw"])["withdrawn"], 1);
+        assert_eq!(share_refs(&desk.world), left);
+    }
+}
+
+#[test]
 fn withdraw_down_forget_and_prune_remove_it() {
     type Removal = fn(&Machine, &Machine) -> String;
     let removals: [Removal; 4] = [

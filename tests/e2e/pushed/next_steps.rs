@@ -50,3 +50,20 @@ fn a_conflict_that_the_pull_has_left_is_told_to_its_author_and_clears_when_it_is
     assert_eq!(rows(&desk), NO_ROWS);
     assert_has(&author.send(Event::Prompt), &["has cleared"]);
 }
+
+#[test]
+fn a_failed_check_stays_one_when_nobody_reads_its_output() {
+    let (desk, colleague) = two_people();
+    push_edit(&colleague, "main", "main", 10);
+    edit(&desk, &[10], "ours");
+    assert_eq!(rows(&desk).len(), 1);
+    for arguments in [["overlap", "--check"], ["try", "origin/main"]] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        assert_eq!(
+            desk.presence(&arguments).stdout(writer).status().unwrap().code(),
+            Some(1),
+            "{arguments:?}"
+        );
+    }
+}

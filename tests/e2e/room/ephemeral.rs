@@ -68,6 +68,18 @@ fn a_jobs_share_and_handover_outlast_its_down() {
 }
 
 #[test]
+fn the_handover_of_a_job_that_ends_without_down_arrives() {
+    let world = World::default();
+    let [desk, job] = ["desk", "ci"].map(|label| world.machine(label));
+    desk.up(&[]);
+    job.up(&["--ephemeral"]);
+    job.ok(&["announce", "The tests remain", "--state", "paused", "--session", "job"]);
+    job.kill_daemon();
+    desk.ok(&["fetch"]);
+    assert_eq!(desk.json(&["board"])["entries"][0]["text"], "[paused] The tests remain");
+}
+
+#[test]
 fn a_member_removes_the_refs_of_jobs_that_were_killed_an_hour_ago() {
     let world = World::default();
     let ago = |minutes: u64| now() - Duration::from_secs(minutes * 60);

@@ -18,8 +18,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
+use presence_proto::journal::{EntryKind, Held};
 use presence_proto::room::{GitError, Input, Ticket};
 use presence_proto::time::Timestamp;
+use tokio::time::timeout;
 
 use super::room::{Activity, RoomHandle};
 use super::server::Requester;
@@ -35,6 +37,9 @@ use crate::now;
 const SCAN_TIMEOUT: Duration = Duration::from_secs(3);
 /// And for that checkout's comparison with the others.
 const COMPARE_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// And for the push of a job's handover.
+const HANDOVER_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// A command's room, checkout and environment.
 pub struct Context<'a> {
@@ -53,6 +58,22 @@ impl<'a> Context<'a> {
     async fn sync(&self, request: fn(Ticket) -> Input) -> Result<()> {
         self.room.update(|room| room.use_credentials_of(self.environment));
         Ok(self.room.sync(request).await.map_err(|error| self.git_error(&error))?)
+    }
+
+    /// A job may end with this very command, and then makes no later push. Returns a warning if this one fails.
+    async fn push_handover_of_job(&self) -> Option<String> {
+        let is_due = {
+            let room = self.room.read();
+            let is_unpushed = |held: &Held| held.sending.as_ref().is_some_and(|it| it.pushed_at.is_none());
+            let mut entries = room.protocol.journal().by(room.protocol.own().identity().key());
+            room.settings.flags.ephemeral
+                && room.settings.up
+                && entries.any(|held| held.entry.kind == EntryKind::Handover && is_unpushed(held))
+        };
+        if !is_due || matches!(timeout(HANDOVER_TIMEOUT, self.sync(Input::Publish)).await, Ok(Ok(()))) {
+            return None;
+        }
+        Some("the handover is not on the remote yet. Run `presence down` before this job ends.".into())
     }
 
     fn git_error(&self, error: &GitError) -> Error {
@@ -141,7 +162,12 @@ impl Daemon {
             Command::Log(it) => from.responder(&it).answer(&context.log(it.limit)?).await,
             Command::Publish(it) => from.responder(&it).answer(&context.publish(it.force).await?).await,
             Command::Fetch => from.responder(&request::Fetch).answer(&context.fetch().await?).await,
-            Command::Announce(it) => from.responder(&it).answer(&context.announce(it).await?).await,
+            Command::Announce(it) => {
+                let responder = from.responder(&it);
+                let announced = context.announce(it).await?;
+                context.push_handover_of_job().await;
+                responder.answer(&announced).await
+            }
             Command::End(it) => {
                 from.responder(&it).answer(&context.end(&it.caller, it.force_ancestor)?).await
             }
@@ -153,7 +179,10 @@ impl Daemon {
                 hooks::before_commit(&context.room, context.root, &it, from.responder(&it)).await
             }
             Command::Journal(JournalCommand::Post(it)) => {
-                from.responder(&*it).answer(&context.post(*it).await?).await
+                let responder = from.responder(&*it);
+                let mut posted = context.post(*it).await?;
+                posted.warnings.extend(context.push_handover_of_job().await);
+                responder.answer(&posted).await
             }
             Command::Journal(JournalCommand::Inbox(it)) => {
                 let responder = from.responder(&it);

@@ -77,10 +77,12 @@ impl Context<'_> {
         Ok(Shared { schema: SCHEMA, with, files: summary, left_out, bytes, replaced, warnings })
     }
 
-    /// Also withdraws the shares of checkouts that are gone, since no command can be run there.
+    /// In a checkout without a share, it withdraws those of checkouts that are gone, since no command can be
+    /// run there. Such a share may be the only copy of its work, so it never goes along with another.
     pub(super) async fn withdraw(&self) -> Result<Withdrawn> {
         self.room.update(|room| room.use_credentials_of(self.environment));
-        let is_doomed = |share: &Share| share.root == self.root || !share.root.exists();
+        let has_own = self.room.read().shares.by_checkout.values().any(|share| share.root == self.root);
+        let is_doomed = |share: &Share| if has_own { share.root == self.root } else { !share.root.exists() };
         let withdrawn = self.room.withdraw_shares(is_doomed).await;
         let withdrawn =
             withdrawn.context("the share is withdrawn, but its encrypted copy is still on the remote")?;
