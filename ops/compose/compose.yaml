@@ -13,8 +13,6 @@ services:
       PRESENCE_RELAY_TOKEN_FILE: /secrets/tokens
       PRESENCE_RELAY_METRICS: 0.0.0.0:9340
     ports:
-      # For nodes of version 0.1.0. Without them, drop this and set PRESENCE_RELAY_ONLY_LINK: light.
-      - 3340:3340/udp
       - 127.0.0.1:9340:9340
     volumes:
       # The folder, because a mounted file would not follow an editor's rename.

@@ -7,4 +7,4 @@ resources:
 images:
   - name: presence-relay
     newName: registry.example.com/presence-relay
-    newTag: 0.2.0
+    newTag: 0.3.0

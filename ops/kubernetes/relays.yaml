@@ -30,8 +30,7 @@ spec:
       containers:
         - name: relay
           image: presence-relay
-          # An Ingress carries no UDP. Without nodes of version 0.1.0, add --only-link=light.
-          args: [--tcp-only, --behind-proxy, --token-file=/secrets/tokens, "--metrics=0.0.0.0:9340"]
+          args: [--behind-proxy, --token-file=/secrets/tokens, "--metrics=0.0.0.0:9340"]
           ports:
             - {name: http, containerPort: 3340}
             - {name: metrics, containerPort: 9340}

@@ -5,9 +5,8 @@ tests:
     input_series:
       - {series: 'up{job="presence-relay",instance="ill"}', values: 0x20}
       - {series: 'up{job="presence-relay",instance="well"}', values: 1x20 0x10}
-      - {series: 'presence_relay_links{instance="ill",path="udp"}', values: 50x20}
-      - {series: 'presence_relay_links{instance="ill",path="tcp"}', values: 40x20}
-      - {series: 'presence_relay_links{instance="well",path="udp"}', values: 50x20}
+      - {series: 'presence_relay_links{instance="ill",path="light"}', values: 90x20}
+      - {series: 'presence_relay_links{instance="well",path="light"}', values: 50x20}
       - {series: 'presence_relay_links_limit{instance="ill"}', values: 100x20}
       - {series: 'presence_relay_links_limit{instance="well"}', values: 100x20}
       - {series: 'presence_relay_stored_bytes{instance="ill"}', values: 90x20}

@@ -31,16 +31,16 @@ groups:
         annotations:
           summary: "Relay {{ $labels.instance }} is above 80 % of its memory for records. Raise limits.stored_bytes or add a relay."
       - alert: PresenceRelayRefusingNodes
-        expr: rate(presence_relay_refusals_total{reason=~"links|address|memory|key_limit|quic"}[5m]) > 0
+        expr: rate(presence_relay_refusals_total{reason=~"links|address|memory|key_limit"}[5m]) > 0
         for: 10m
         labels:
           severity: warning
         annotations:
-          summary: "Relay {{ $labels.instance }} refuses nodes ({{ $labels.reason }}). Its log names the limit, or the nodes that need QUIC."
+          summary: "Relay {{ $labels.instance }} refuses nodes ({{ $labels.reason }}). Its log names the limit."
       - alert: PresenceRelayReloadFailing
         expr: presence_relay_failing_reloads > 0
         for: 5m
         labels:
           severity: warning
         annotations:
-          summary: "Relay {{ $labels.instance }} cannot reload its tokens or certificate and uses the old ones. Its log says why."
+          summary: "Relay {{ $labels.instance }} cannot reload its tokens or certificate. Its log says why."

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::identity::MachineKey;
 use crate::record::{self, MAX_RECORD_BYTES, Record, RecordError, Skipped, encode};
+use crate::relay::token::{Challenge, Proof};
 use crate::text::Line;
 
 pub const ALPN: &[u8] = b"presence/1";
@@ -39,7 +40,7 @@ pub enum Message {
 /// The order of the variants is the wire format: only append.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Control {
-    /// A node's first message to a relay.
+    /// The dialling end's request to be linked. Only a `Challenge` may come before it.
     Hello {
         token: Option<String>,
     },
@@ -50,6 +51,10 @@ pub enum Control {
     PeerDown(MachineKey),
     /// The relay's last message, with the cause and the remedy.
     Refused(Line),
+    /// Asks a relay to show that it knows the node's token.
+    Challenge(Challenge),
+    /// The relay's answer to that. It is empty if the relay asks for no token.
+    Proofs(Vec<Proof>),
 }
 
 impl Message {

@@ -1,4 +1,4 @@
-//! Counts connections, in all and by the address that they come from, whatever their kind.
+//! Counts connections, in all and by the address that they come from.
 
 use std::collections::HashMap;
 use std::net::{IpAddr, Ipv6Addr};
@@ -8,28 +8,6 @@ use presence_proto::relay::Refusal;
 
 /// One subscriber owns a whole IPv6 /64.
 const IPV6_SUBSCRIBER_MASK: u128 = u128::MAX << 64;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Source {
-    Address(IpAddr),
-    /// A link through the embedded iroh relay, by the address of its TCP connection.
-    Tunnel(IpAddr),
-    Light(IpAddr),
-}
-
-impl Source {
-    pub fn address(ip: IpAddr) -> Self {
-        Self::Address(subscriber(ip))
-    }
-
-    pub fn tunnel(ip: IpAddr) -> Self {
-        Self::Tunnel(subscriber(ip))
-    }
-
-    pub fn light(ip: IpAddr) -> Self {
-        Self::Light(subscriber(ip))
-    }
-}
 
 fn subscriber(ip: IpAddr) -> IpAddr {
     match ip.to_canonical() {
@@ -61,8 +39,8 @@ impl Admission {
         Arc::new(Self { max_total, max_per_address, counts: Mutex::default() })
     }
 
-    pub fn admit(self: &Arc<Self>, source: Source) -> Result<Seat, Refusal> {
-        let (Source::Address(address) | Source::Tunnel(address) | Source::Light(address)) = source;
+    pub fn admit(self: &Arc<Self>, client: IpAddr) -> Result<Seat, Refusal> {
+        let address = subscriber(client);
         let mut counts = self.counts.lock().expect("no holder panics");
         if counts.total >= self.max_total {
             return Err(Refusal::TooManyLinks(self.max_total));
@@ -96,7 +74,7 @@ mod tests {
     #[test]
     fn one_subscriber_is_one_address_until_its_connection_ends() {
         let admission = Admission::new(10, 1);
-        let admit = |ip: &str| admission.admit(Source::address(ip.parse().unwrap()));
+        let admit = |ip: &str| admission.admit(ip.parse().unwrap());
         for (first, same) in [("2001:db8::1", "2001:db8::2"), ("192.0.2.1", "::ffff:192.0.2.1")] {
             let seat = admit(first).unwrap();
             assert_eq!(admit(same).err(), Some(Refusal::TooManyFromAddress(1)));

@@ -9,11 +9,9 @@ use presence_proto::identity::MachineKey;
 use presence_proto::link::LinkId;
 use presence_proto::relay::{Input, Limits, Output, Relay};
 use presence_proto::time::Timestamp;
-use prometheus_client::metrics::gauge::Gauge;
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
 
-use crate::admission::Source;
 use crate::health::Health;
 use crate::metrics::Metrics;
 
@@ -38,7 +36,6 @@ struct State {
 pub struct Joined<'a> {
     hub: &'a Hub,
     pub link: LinkId,
-    gauge: Gauge,
 }
 
 impl Drop for Joined<'_> {
@@ -47,7 +44,7 @@ impl Drop for Joined<'_> {
             state.outboxes.remove(&self.link);
             self.hub.step(state, Input::Down { link: self.link });
         });
-        self.gauge.dec();
+        self.hub.metrics.links().dec();
     }
 }
 
@@ -63,18 +60,17 @@ impl Hub {
     }
 
     /// `None` once the hub has failed.
-    pub fn join(&self, key: MachineKey, source: Source) -> Option<(Joined<'_>, Queue)> {
+    pub fn join(&self, key: MachineKey) -> Option<(Joined<'_>, Queue)> {
         let (outbox, queue) = outbox();
-        let gauge = self.metrics.links(source);
         let link = self.with_state(|state| {
-            gauge.inc();
+            self.metrics.links().inc();
             state.last_link += 1;
             let link = LinkId(state.last_link);
             state.outboxes.insert(link, (key, outbox));
             self.step(state, Input::Up { link, key });
             link
         })?;
-        Some((Joined { hub: self, link, gauge }, queue))
+        Some((Joined { hub: self, link }, queue))
     }
 
     pub fn handle(&self, input: Input) {

@@ -1,5 +1,4 @@
-//! The Presence relay: it carries out [`presence_proto::relay`] over light links, and over the
-//! QUIC links of version 0.1.0.
+//! The Presence relay: it carries out [`presence_proto::relay`] over light links, on one TCP port.
 
 mod admission;
 pub mod config;
@@ -9,7 +8,6 @@ mod hub;
 mod light;
 mod links;
 mod metrics;
-mod quic;
 mod scrape;
 mod server;
 mod tls;

@@ -1,19 +1,22 @@
-//! Runs each link, of any kind, from its greeting to its end.
+//! Runs each link from its greeting to its end.
 
+use std::net::IpAddr;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use presence_link::wire::{Reader, Wire, WireError};
+use presence_link::wire::light::{Accepted, Reader};
+use presence_link::wire::{ReadFrames, Wire, WireError, WriteFrames};
 use presence_proto::link::{Control, LinkId, Message};
 use presence_proto::record::RecordError;
+use presence_proto::relay::token::TokenHash;
 use presence_proto::relay::{Input, Refusal};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
 use tracing::{debug, info};
 
-use crate::admission::{Admission, Seat, Source};
+use crate::admission::{Admission, Seat};
 use crate::hub::Hub;
 use crate::metrics::Metrics;
 use crate::tokens::{Credential, Tokens};
@@ -24,7 +27,7 @@ const GREETING_TIMEOUT: Duration = Duration::from_secs(10);
 pub const MAX_EXPLAINED_REFUSALS: usize = 64;
 
 pub type Observer = Box<dyn Fn(&[u8]) + Send + Sync>;
-type Handshake = Pin<Box<dyn Future<Output = Result<Wire, WireError>> + Send>>;
+type Handshake = Pin<Box<dyn Future<Output = Result<Accepted, WireError>> + Send>>;
 
 pub struct Acceptor {
     pub hub: Arc<Hub>,
@@ -38,68 +41,87 @@ pub struct Acceptor {
 
 /// What a link occupies, from the start of its handshake.
 pub struct Place {
-    source: Source,
+    address: IpAddr,
     seat: Result<Seat, (Refusal, OwnedSemaphorePermit)>,
 }
 
 impl Acceptor {
     /// `None` if the link is to be refused without a handshake.
-    pub fn place(&self, source: Source) -> Option<Place> {
-        let seat = match self.admission.admit(source) {
+    pub fn place(&self, address: IpAddr) -> Option<Place> {
+        let seat = match self.admission.admit(address) {
             Ok(seat) => Ok(seat),
             Err(refusal) => {
                 let Ok(permit) = self.explanations.clone().try_acquire_owned() else {
                     let reason = self.metrics.count_refusal(refusal);
-                    debug!(?source, reason, "link refused");
+                    debug!(%address, reason, "link refused");
                     return None;
                 };
                 Err((refusal, permit))
             }
         };
-        Some(Place { source, seat })
+        Some(Place { address, seat })
     }
 
     pub fn spawn(
         self: &Arc<Self>,
         place: Place,
-        handshake: impl Future<Output = Result<Wire, WireError>> + Send + 'static,
+        handshake: impl Future<Output = Result<Accepted, WireError>> + Send + 'static,
     ) {
         let (acceptor, handshake) = (self.clone(), Box::pin(handshake));
         self.links.spawn(async move {
             // Boxed, so that a link does not carry its greeting's memory for life.
-            if let Some((wire, credential)) = &mut Box::pin(acceptor.admit(&place, handshake)).await {
-                acceptor.run(wire, place.source, *credential).await;
+            if let Some((accepted, credential)) = &mut Box::pin(acceptor.admit(&place, handshake)).await {
+                acceptor.run(accepted, place.address, *credential).await;
             }
         });
     }
 
-    async fn admit(&self, place: &Place, handshake: Handshake) -> Option<(Wire, Credential)> {
-        let greeted = timeout(GREETING_TIMEOUT, greet(handshake)).await.map_err(WireError::lost).flatten();
+    async fn admit(&self, place: &Place, handshake: Handshake) -> Option<(Accepted, Credential)> {
+        let greeted =
+            timeout(GREETING_TIMEOUT, self.greet(handshake)).await.map_err(WireError::lost).flatten();
         let note_failure = |error: &WireError| {
             self.metrics.failed_greetings.inc();
-            debug!(source = ?place.source, %error, "greeting failed");
+            debug!(address = %place.address, %error, "greeting failed");
         };
-        let (mut wire, credential) = greeted.inspect_err(note_failure).ok()?;
+        let (mut accepted, credential) = greeted.inspect_err(note_failure).ok()?;
         let verdict = match &place.seat {
             Ok(_) => self.tokens.check(credential),
             Err((refusal, _)) => Err(*refusal),
         };
-        let Err(refusal) = verdict else { return Some((wire, credential)) };
-        self.metrics.refused(wire.peer(), refusal);
+        let Err(refusal) = verdict else { return Some((accepted, credential)) };
+        self.metrics.refused(accepted.peer, refusal);
+        let writer = &mut accepted.wire.writer;
         let explain = async {
-            if wire.writer.control(Control::Refused(refusal.to_string().into())).await.is_ok() {
-                wire.writer.finish().await;
+            if writer.control(Control::Refused(refusal.to_string().into())).await.is_ok() {
+                writer.finish().await;
             }
         };
         let _ = timeout(GREETING_TIMEOUT, explain).await;
         None
     }
 
-    async fn run(&self, wire: &mut Wire, source: Source, credential: Credential) {
-        let key = wire.peer();
-        let Wire { reader, writer } = wire;
-        info!(?key, ?source, "link up");
-        let Some((joined, queue)) = self.hub.join(key, source) else { return };
+    async fn greet(&self, handshake: Handshake) -> Result<(Accepted, Credential), WireError> {
+        let mut accepted = handshake.await?;
+        let Wire { reader, writer } = &mut accepted.wire;
+        let mut greeting = reader.greeting().await?;
+        let mut credential = Credential::Missing;
+        if let Control::Challenge(challenge) = greeting {
+            writer.control(Control::Proofs(self.tokens.prove(challenge, accepted.binding))).await?;
+            greeting = reader.greeting().await?;
+            credential = Credential::Withheld;
+        }
+        let Control::Hello { token } = greeting else { return Err(WireError::Unexpected) };
+        if let Some(token) = token {
+            credential = Credential::Token(TokenHash::of(&token));
+        }
+        Ok((accepted, credential))
+    }
+
+    async fn run(&self, accepted: &mut Accepted, address: IpAddr, credential: Credential) {
+        let key = accepted.peer;
+        let Wire { reader, writer } = &mut accepted.wire;
+        info!(?key, %address, "link up");
+        let Some((joined, queue)) = self.hub.join(key) else { return };
         let link = joined.link;
         let reading = async {
             let refusal = tokio::select! {
@@ -140,13 +162,5 @@ impl Acceptor {
             // Reading from a buffer does not yield, and one busy sender must not hold a thread.
             tokio::task::consume_budget().await;
         }
-    }
-}
-
-async fn greet(handshake: Handshake) -> Result<(Wire, Credential), WireError> {
-    let mut wire = handshake.await?;
-    match wire.reader.greeting().await? {
-        Control::Hello { token } => Ok((wire, Credential::new(token.as_deref()))),
-        _ => Err(WireError::Unexpected),
     }
 }

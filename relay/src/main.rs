@@ -6,22 +6,20 @@ use std::process::ExitCode;
 use anyhow::Context;
 use clap::{CommandFactory, Parser};
 use presence_relay::Server;
-use presence_relay::config::{Arguments, Config, LinkKind};
+use presence_relay::config::{Arguments, Config};
+use tracing::warn;
 use tracing_subscriber::EnvFilter;
 
 /// A delivery allocates several buffers, which the system's allocator is slow to find among many links.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// iroh warns about every client that vanishes, which is routine here.
 const DEFAULT_LOG: &str = "error,presence_relay=info";
-/// iroh reports the closing of its own transports as errors.
-const DRAINING_LOG: &str = "presence_relay=info";
 
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
-    match if arguments.man { print_man_page() } else { Config::load_with_only_link(arguments).and_then(run) }
-    {
+    let outcome = if arguments.man { print_man_page() } else { run(arguments) };
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("presence-relay: {error:#}");
@@ -38,33 +36,30 @@ fn print_man_page() -> anyhow::Result<()> {
 }
 
 #[tokio::main]
-async fn run((config, only_link): (Config, Option<LinkKind>)) -> anyhow::Result<()> {
-    let chosen_filter = std::env::var("PRESENCE_LOG").ok();
-    let filter = EnvFilter::try_new(chosen_filter.as_deref().unwrap_or(DEFAULT_LOG))
+async fn run(arguments: Arguments) -> anyhow::Result<()> {
+    let config = Config::load(arguments)?;
+    let filter = EnvFilter::try_new(std::env::var("PRESENCE_LOG").as_deref().unwrap_or(DEFAULT_LOG))
         .context("PRESENCE_LOG is not a log filter, such as `debug`")?;
     let logs = tracing_subscriber::fmt().json().flatten_event(true).with_writer(std::io::stderr);
-    let logs = logs.with_env_filter(filter).with_filter_reloading();
-    let filter = logs.reload_handle();
-    logs.init();
+    logs.with_env_filter(filter).init();
+    for setting in &config.ignored {
+        warn!(
+            setting,
+            "ignoring a setting that this version does not know; correct its spelling, or remove it"
+        );
+    }
 
     #[cfg(unix)]
     raise_open_file_limit();
     let stop = stop_signal().context("cannot listen for signals")?;
     let token_hint = if config.token_file.is_some() { "PRESENCE_RELAY_TOKEN=<token> " } else { "" };
-    let server = Server::start_with(config, only_link, |_| ()).await?;
+    let server = Server::start(config, |_| ()).await?;
     // A closed stdout is no reason to stop serving.
     let _ = writeln!(std::io::stdout(), "{token_hint}presence up --relay {}", server.url());
-    let stop = async {
-        stop.await;
-        if chosen_filter.is_none() {
-            // At worst the drain is logged more loudly.
-            let _ = filter.reload(DRAINING_LOG);
-        }
-    };
     server.run_until(stop).await
 }
 
-/// Each light link takes a descriptor, and most systems start a program with 1,024 or fewer.
+/// Each link takes a descriptor, and most systems start a program with 1,024 or fewer.
 #[cfg(unix)]
 fn raise_open_file_limit() {
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};

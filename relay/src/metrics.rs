@@ -8,11 +8,8 @@ use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
 use tracing::warn;
 
-use crate::admission::Source;
-
 /// Exported from the start, so that the first refusal shows as an increase.
-const REASONS: [&str; 8] =
-    ["token", "replaced", "message", "key_limit", "memory", "links", "address", "quic"];
+const REASONS: [&str; 7] = ["token", "replaced", "message", "key_limit", "memory", "links", "address"];
 
 type Label = [(&'static str, &'static str); 1];
 
@@ -29,24 +26,14 @@ pub struct Metrics {
 }
 
 impl Metrics {
-    pub fn links(&self, source: Source) -> Gauge {
-        let path = match source {
-            Source::Light(_) => "light",
-            Source::Address(_) => "udp",
-            Source::Tunnel(_) => "tcp",
-        };
-        self.links.get_or_create(&[("path", path)]).clone()
+    pub fn links(&self) -> Gauge {
+        self.links.get_or_create(&[("path", "light")]).clone()
     }
 
     /// Counts and logs it.
     pub fn refused(&self, key: MachineKey, refusal: Refusal) {
         let reason = self.count_refusal(refusal);
         warn!(?key, reason, told = %refusal, "refused");
-    }
-
-    pub fn refused_quic(&self, key: MachineKey) {
-        self.refusals.get_or_create(&[("reason", "quic")]).inc();
-        warn!(?key, reason = "quic", "refused");
     }
 
     pub fn count_refusal(&self, refusal: Refusal) -> &'static str {
@@ -64,14 +51,12 @@ impl Metrics {
     }
 
     pub fn registry(&self, max_links: usize, max_stored_bytes: usize) -> Registry {
-        for path in ["light", "udp", "tcp"] {
-            drop(self.links.get_or_create(&[("path", path)]));
-        }
+        self.links();
         for reason in REASONS {
             drop(self.refusals.get_or_create(&[("reason", reason)]));
         }
         let mut registry = Registry::with_prefix("presence_relay");
-        registry.register("links", "Links, by the path on which they arrived", self.links.clone());
+        registry.register("links", "Links to nodes", self.links.clone());
         registry.register("links_limit", "The limit on links", ConstGauge::new(max_links as f64));
         registry.register(
             "stored_bytes_limit",

@@ -37,8 +37,7 @@ struct HubStats {
 
 impl Collector for HubStats {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
-        let counts = self.hub.inspect(|relay| (relay.stats(), relay.additions_dropped()));
-        let Some((stats, additions_dropped)) = counts else { return Ok(()) };
+        let Some(stats) = self.hub.inspect(Relay::stats) else { return Ok(()) };
         let metrics: [(_, _, &dyn EncodeMetric); 6] = [
             ("stored_bytes", "Memory that records take.", &ConstGauge::new(stats.stored_bytes as f64)),
             ("records_accepted", "Records stored.", &ConstCounter::new(stats.records_accepted)),
@@ -56,7 +55,7 @@ impl Collector for HubStats {
             (
                 "additions_dropped",
                 "Added records that were past a limit or unreadable.",
-                &ConstCounter::new(additions_dropped + self.metrics.unreadable_additions.get()),
+                &ConstCounter::new(stats.additions_dropped + self.metrics.unreadable_additions.get()),
             ),
         ];
         metrics.into_iter().try_for_each(|(name, help, metric)| {

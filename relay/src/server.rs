@@ -5,10 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::ensure;
-use iroh::{Endpoint, SecretKey};
-use presence_proto::identity::MachineKey;
 use presence_proto::relay::Input;
-use presence_proto::relay::page::{self, Offer, Page};
+use presence_proto::relay::page::Page;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
@@ -17,35 +15,27 @@ use tokio_util::task::TaskTracker;
 use tracing::{error, info};
 
 use crate::admission::Admission;
-use crate::config::{Config, LinkKind, Udp};
+use crate::config::Config;
 use crate::health::Health;
 use crate::http::{self, Front, listen};
 use crate::hub::Hub;
 use crate::light::Light;
 use crate::links::{Acceptor, MAX_EXPLAINED_REFUSALS};
 use crate::metrics::Metrics;
-use crate::quic::tunnel::Tunnel;
-use crate::quic::{self, Quic, advertised};
 use crate::scrape;
 use crate::tls::Tls;
 use crate::tokens::Tokens;
 
 /// Polling needs no signal, and also sees a mounted secret being swapped.
 const RELOAD_INTERVAL: Duration = Duration::from_secs(2);
-/// Each of the two steps of a drain. Together they stay below any supervisor's patience.
-const DRAIN_STEP_TIMEOUT: Duration = Duration::from_secs(2);
-/// Joining over loopback takes milliseconds, unless a local firewall forbids it.
-const JOIN_TIMEOUT: Duration = Duration::from_secs(30);
+/// Well below any supervisor's patience.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
 /// HTTP requests that may be in progress, however low the limits on links: a refused node must
 /// still get far enough to be told why.
 const MIN_PENDING: usize = 256;
-/// Telling a node that its token is bad takes a few round trips, so few are told at any one time.
-const MAX_DOOMED_UPGRADES: usize = 64;
-const MAX_DOOMED_UPGRADES_PER_ADDRESS: usize = MAX_DOOMED_UPGRADES / 4;
 
 pub struct Server {
     url: String,
-    endpoint: Option<Endpoint>,
     hub: Arc<Hub>,
     links: TaskTracker,
     health: Health,
@@ -55,86 +45,47 @@ pub struct Server {
 impl Server {
     /// Returns once it serves. `observer` sees every message from a greeted node, as the relay does.
     pub async fn start(
-        config: Config,
-        observer: impl Fn(&[u8]) + Send + Sync + 'static,
-    ) -> anyhow::Result<Self> {
-        Self::start_with(config, None, observer).await
-    }
-
-    /// Like [`Self::start`], and may offer `only` one kind of link.
-    pub async fn start_with(
         mut config: Config,
-        only: Option<LinkKind>,
         observer: impl Fn(&[u8]) + Send + Sync + 'static,
     ) -> anyhow::Result<Self> {
         let tokens = Tokens::load(config.token_file.take())?;
         let tls = config.tls.take().map(Tls::load).transpose()?;
-        let secret = rand::random();
         let metrics_listener = config.metrics.map(|address| listen(address, "--metrics")).transpose()?;
-        let (public, quic) = if only == Some(LinkKind::Light) {
-            config.udp = Udp::Off;
-            (listen(config.listen, "--listen")?, None)
-        } else {
-            quic::bind(&config, secret).await.map(|(public, quic)| (public, Some(quic)))?
-        };
-        let address = public.local_addr()?;
+        let listener = listen(config.listen, "--listen")?;
+        let address = listener.local_addr()?;
 
         let metrics = Arc::new(Metrics::default());
         let health = Health::default();
         let hub = Hub::new(config.limits, metrics.clone(), health.clone());
-        let admission = || Admission::new(config.max_links, config.max_connections_per_address);
         let links = TaskTracker::new();
         let acceptor = Arc::new(Acceptor {
             hub: hub.clone(),
             tokens: tokens.clone(),
-            admission: admission(),
+            admission: Admission::new(config.max_links, config.max_connections_per_address),
             explanations: Semaphore::new(MAX_EXPLAINED_REFUSALS).into(),
             metrics: metrics.clone(),
             observer: Box::new(observer),
             links: links.clone(),
         });
-        let light = (only != Some(LinkKind::Quic)).then(|| Light::new(acceptor.clone()));
-        let own_key = SecretKey::from_bytes(&secret).public();
-        let tunnel = Tunnel::new(
-            own_key,
-            quic.is_some(),
-            tokens.clone(),
-            admission(),
-            metrics.clone(),
-            config.max_links,
-        );
-        let pages = http::pages(
-            Page { key: MachineKey(*own_key.as_bytes()), udp: advertised(config.udp, address) },
-            Offer::new(light.as_ref().map(Light::key), quic.is_some()),
-            health.clone(),
-        );
-        let max_pending = config.max_links.max(MIN_PENDING);
-        let per_address = config.max_connections_per_address.max(MIN_PENDING);
-        let front = |tls| Front {
-            pages: pages.clone(),
-            light: light.clone(),
-            tunnel: tunnel.clone(),
-            tls,
+        let light = Light::new(acceptor);
+        let page = Page { light: light.key(), version: env!("CARGO_PKG_VERSION").into(), proves_token: true };
+        // Behind a proxy all connections come from one address, and only a request names another.
+        let per_address = if config.behind_proxy {
+            usize::MAX
+        } else {
+            config.max_connections_per_address.max(MIN_PENDING)
+        };
+        let front = Front {
+            pages: http::pages(&page, health.clone()),
+            light,
+            tls: tls.clone(),
             behind_proxy: config.behind_proxy,
-            // Behind a proxy all connections come from one address, and only a request names another.
-            admission: Admission::new(
-                max_pending,
-                if config.behind_proxy { usize::MAX } else { per_address },
-            ),
-            upgrades: Admission::new(max_pending, per_address),
-            doomed_upgrades: Admission::new(MAX_DOOMED_UPGRADES, MAX_DOOMED_UPGRADES_PER_ADDRESS),
+            admission: Admission::new(config.max_links.max(MIN_PENDING), per_address),
             metrics: metrics.clone(),
         };
 
         let mut tasks = JoinSet::new();
-        let endpoint = quic.as_ref().map(|quic| quic.endpoint.clone());
-        if let Some(Quic { endpoint, inner }) = quic {
-            tasks.spawn(health.essential(Front { light: None, ..front(None) }.accept(inner)));
-            let joined = timeout(JOIN_TIMEOUT, endpoint.online()).await;
-            ensure!(joined.is_ok(), "cannot connect to itself; allow TCP connections on 127.0.0.1");
-            tasks.spawn(health.essential(quic::accept(endpoint, tunnel.clone(), acceptor)));
-        }
-        tasks.spawn(health.essential(front(tls.clone()).accept(public)));
+        tasks.spawn(health.essential(front.accept(listener)));
         tasks.spawn(health.essential(hub.clone().keep_deadlines()));
         let metrics_address = metrics_listener.as_ref().map(TcpListener::local_addr).transpose()?;
         if let Some(listener) = metrics_listener {
@@ -146,11 +97,11 @@ impl Server {
         }
         let url = user_url(&config, address, tls.is_some());
         if tls.is_some() || matches!(*tokens, Tokens::File { .. }) {
-            tasks.spawn(health.essential(keep_fresh(tokens, tls, tunnel, metrics)));
+            tasks.spawn(health.essential(keep_fresh(tokens, tls, metrics)));
         }
         let metrics = metrics_address.map(tracing::field::display);
         info!(listen = %address, metrics, url, version = env!("CARGO_PKG_VERSION"), "serving");
-        Ok(Self { url, endpoint, hub, links, health, _tasks: tasks })
+        Ok(Self { url, hub, links, health, _tasks: tasks })
     }
 
     /// What users pass to `presence up --relay`.
@@ -179,34 +130,25 @@ impl Server {
         self.health.begin_drain();
         self.hub.handle(Input::Drain);
         self.links.close();
-        let _ = timeout(DRAIN_STEP_TIMEOUT, self.links.wait()).await;
-        if let Some(endpoint) = &self.endpoint {
-            let _ = timeout(DRAIN_STEP_TIMEOUT, endpoint.close()).await;
-        }
+        let _ = timeout(DRAIN_TIMEOUT, self.links.wait()).await;
         info!("stopped");
     }
 }
 
 fn user_url(config: &Config, bound: SocketAddr, https: bool) -> String {
     let scheme = if https { "https" } else { "http" };
-    match (&config.url, advertised(config.udp, bound)) {
-        (Some(url), _) => url.origin().ascii_serialization() + url.path().trim_end_matches('/'),
-        (None, Some(page::Udp { ip: Some(ip), port })) => format!("{scheme}://{}", SocketAddr::new(ip, port)),
-        (None, _) if bound.ip().is_unspecified() => format!("{scheme}://<this-host>:{}", bound.port()),
-        (None, _) => format!("{scheme}://{bound}"),
+    match &config.url {
+        Some(url) => url.origin().ascii_serialization() + url.path().trim_end_matches('/'),
+        None if bound.ip().is_unspecified() => format!("{scheme}://<this-host>:{}", bound.port()),
+        None => format!("{scheme}://{bound}"),
     }
 }
 
-/// Rereads tokens and certificate. A file that stops loading is logged once, and changes nothing.
-async fn keep_fresh(tokens: Arc<Tokens>, tls: Option<Arc<Tls>>, tunnel: Tunnel, metrics: Arc<Metrics>) {
+/// Rereads tokens and certificate. A file that stops loading is logged once.
+async fn keep_fresh(tokens: Arc<Tokens>, tls: Option<Arc<Tls>>, metrics: Arc<Metrics>) {
     let mut failures = [None, None];
-    let mut reloaded = false;
     loop {
         sleep(RELOAD_INTERVAL).await;
-        // One round after a reload, so that the refusal has had time to pass through the tunnel.
-        if std::mem::take(&mut reloaded) {
-            tunnel.evict_revoked();
-        }
         let reloads = [
             ("tokens", tokens.reload()),
             ("certificate", tls.as_ref().map_or(Ok(false), |tls| tls.reload())),
@@ -215,9 +157,8 @@ async fn keep_fresh(tokens: Arc<Tokens>, tls: Option<Arc<Tls>>, tunnel: Tunnel, 
             let failure = reload.as_ref().err().map(|error| format!("{error:#}"));
             if let Ok(true) = reload {
                 info!(file, "reloaded");
-                reloaded = true;
             } else if failure.is_some() && failure != *last_failure {
-                error!(file, error = failure, "reload failed; keeping the previous one");
+                error!(file, error = failure, "reload failed");
             }
             *last_failure = failure;
         }

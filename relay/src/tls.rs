@@ -3,7 +3,6 @@
 use std::sync::{Arc, RwLock};
 
 use anyhow::{Context, ensure};
-use iroh_relay::tls::default_provider;
 use rustls::ServerConfig;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -58,7 +57,12 @@ fn with_key(files: &TlsFiles, chain: Vec<CertificateDer<'static>>) -> anyhow::Re
     let key = PrivateKeyDer::from_pem_file(&files.key).with_context(|| {
         format!("no private key in {key_file}; give --tls-key a readable, unencrypted PEM file")
     })?;
-    let config = ServerConfig::builder_with_provider(default_provider())
+    #[allow(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but the links are built on it already"
+    )]
+    let provider = rustls::crypto::ring::default_provider();
+    let config = ServerConfig::builder_with_provider(provider.into())
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
         .with_single_cert(chain.clone(), key)

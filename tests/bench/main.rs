@@ -8,8 +8,6 @@ mod sections;
 
 use clap::{Parser, ValueEnum};
 
-use self::rig::Path;
-
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Section {
     /// Hooks, queries, the way of a change to a peer, and joining
@@ -39,9 +37,6 @@ enum Section {
 struct Arguments {
     #[arg(default_values = ["commands", "idle", "links", "fan-out", "full", "harnery"])]
     sections: Vec<Section>,
-    /// How nodes reach the relay
-    #[arg(long, value_delimiter = ',', default_value = "light")]
-    paths: Vec<Path>,
     /// Other machines in the room, for `commands`, `editor` and `idle`
     #[arg(long, value_delimiter = ',', default_value = "2,20,200", value_parser = 1..=500)]
     machines: Vec<i64>,
@@ -65,25 +60,22 @@ struct Arguments {
 }
 
 fn main() {
-    let Arguments { sections, paths, machines, links, teams, full_links, branches, bench, load } =
+    let Arguments { sections, machines, links, teams, full_links, branches, bench, load } =
         Arguments::parse();
     // `cargo test --all-targets` starts a benchmark too, without the flag.
     if !bench {
         return;
     }
     assert_eq!(std::env::consts::OS, "linux", "the benchmark reads /proc, so it needs Linux");
-    let on_each_path = |sizes: &[i64]| -> Vec<(Path, usize)> {
-        paths.iter().flat_map(|&path| sizes.iter().map(move |&size| (path, size as usize))).collect()
-    };
     let sizes = |sizes: &[i64]| Vec::from_iter(sizes.iter().map(|&size| size as usize));
     for section in sections {
         match section {
-            Section::Commands => sections::commands::run(&on_each_path(&machines)),
-            Section::Editor => sections::editor::run(&on_each_path(&machines)),
-            Section::Idle => sections::idle::run(&paths, &on_each_path(&machines)),
-            Section::Links => sections::relay::memory(&paths, &sizes(&links)),
-            Section::FanOut => sections::relay::fan_out(&paths, &sizes(&teams)),
-            Section::Full => sections::relay::full(&paths, full_links as usize),
+            Section::Commands => sections::commands::run(&sizes(&machines)),
+            Section::Editor => sections::editor::run(&sizes(&machines)),
+            Section::Idle => sections::idle::run(&sizes(&machines)),
+            Section::Links => sections::relay::memory(&sizes(&links)),
+            Section::FanOut => sections::relay::fan_out(&sizes(&teams)),
+            Section::Full => sections::relay::full(full_links as usize),
             Section::Harnery => sections::harnery::run(),
             Section::Load => sections::load::run(&load),
             Section::Branches => sections::branches::run(&sizes(&branches)),

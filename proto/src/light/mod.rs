@@ -33,7 +33,6 @@ const HANDSHAKE_BYTES: usize = 32 + TAG_BYTES;
 
 /// Nothing that follows such a chunk can be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum ChunkError {
     #[error("the data does not decrypt")]
     Undecryptable,
@@ -67,8 +66,8 @@ impl Dialling {
     ) -> Result<(Channel, Vec<u8>), ChunkError> {
         self.0.read_message(answer, &mut [])?;
         let signer = SigningKey::from_bytes(signing_secret);
-        let signature = signer.sign(&statement(&self.0)).to_bytes();
         let mut channel = Channel::new(self.0);
+        let signature = signer.sign(&channel.binding.statement()).to_bytes();
         let proof = channel.sealer.chunk(&[signer.verifying_key().as_bytes(), &signature[..]].concat());
         Ok((channel, proof))
     }
@@ -92,13 +91,12 @@ impl RelaySecret {
         let mut noise = noise.expect("the pattern has its key");
         noise.read_message(first, &mut [])?;
         let answer = write_handshake(&mut noise);
-        Ok((Answering { statement: statement(&noise), channel: Channel::new(noise) }, answer))
+        Ok((Answering { channel: Channel::new(noise) }, answer))
     }
 }
 
 /// A relay that waits for the node's proof.
 pub struct Answering {
-    statement: Vec<u8>,
     channel: Channel,
 }
 
@@ -107,7 +105,9 @@ impl Answering {
         let proof = self.channel.opener.decrypt(proof)?;
         let (key, signature) = proof.split_first_chunk().ok_or(ChunkError::Unproved)?;
         VerifyingKey::from_bytes(key)
-            .and_then(|key| key.verify_strict(&self.statement, &Signature::from_slice(signature)?))
+            .and_then(|key| {
+                key.verify_strict(&self.channel.binding.statement(), &Signature::from_slice(signature)?)
+            })
             .map_err(|_| ChunkError::Unproved)?;
         Ok((self.channel, MachineKey(*key)))
     }
@@ -126,24 +126,32 @@ fn write_handshake(noise: &mut HandshakeState) -> Vec<u8> {
     chunk
 }
 
-/// The hash covers the relay's key and both fresh ones, so a proof is of no use on any other link.
-fn statement(noise: &HandshakeState) -> Vec<u8> {
-    [PROOF_DOMAIN, noise.get_handshake_hash()].concat()
+/// The hash of a link's handshake. It covers the relay's key and both fresh ones, so a proof that
+/// depends on it is of no use on any other link.
+#[derive(Clone, Copy)]
+pub struct Binding(pub(crate) [u8; 32]);
+
+impl Binding {
+    /// What a node signs to prove its key.
+    fn statement(&self) -> Vec<u8> {
+        [PROOF_DOMAIN, &self.0].concat()
+    }
 }
 
 /// One end of a link whose handshake is done.
-#[non_exhaustive]
 pub struct Channel {
     pub sealer: Sealer,
     pub opener: Opener,
+    pub binding: Binding,
 }
 
 impl Channel {
     fn new(noise: HandshakeState) -> Self {
+        let binding = Binding(noise.get_handshake_hash().try_into().expect("BLAKE2s gives 32 bytes"));
         let keys = Arc::new(noise.into_stateless_transport_mode().expect("both messages have passed"));
         let opener =
             Opener { keys: keys.clone(), opened: 0, unread: Bytes::new(), frames: Deframer::default() };
-        Self { sealer: Sealer { keys, sealed: 0 }, opener }
+        Self { sealer: Sealer { keys, sealed: 0 }, opener, binding }
     }
 }
 

@@ -53,4 +53,6 @@ pub struct Stats {
     pub records_ignored: u64,
     pub records_delivered: u64,
     pub messages_delayed: u64,
+    /// Added records that were past a limit, or made way for a grant, a state or a journal.
+    pub additions_dropped: u64,
 }

@@ -15,10 +15,10 @@ mod holdings;
 mod io;
 mod limits;
 pub mod page;
-pub mod pass;
 mod reader;
 #[cfg(test)]
 mod tests;
+pub mod token;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
@@ -45,7 +45,6 @@ struct Member {
 struct Outputs {
     queue: VecDeque<Output>,
     stats: Stats,
-    additions_dropped: u64,
 }
 
 #[derive(Default)]
@@ -93,11 +92,6 @@ impl Relay {
         self.outputs.stats
     }
 
-    /// A running total of the added records that were past a limit, or made way for released ones.
-    pub fn additions_dropped(&self) -> u64 {
-        self.outputs.additions_dropped
-    }
-
     fn admit(&mut self, link: LinkId, key: MachineKey) {
         if self.draining {
             return self.outputs.queue.push_back(Output::Close { link, refusal: None });
@@ -133,9 +127,9 @@ impl Relay {
         self.stamp = self.stamp.next();
         stats.stored_bytes -= member.holdings.bytes();
         let change = member.holdings.apply(key, records, self.stamp);
-        self.outputs.additions_dropped += change.dropped as u64;
+        stats.additions_dropped += change.dropped as u64;
         while member.holdings.bytes() > self.limits.bytes_per_key && member.holdings.drop_added().is_some() {
-            self.outputs.additions_dropped += 1;
+            stats.additions_dropped += 1;
         }
         stats.stored_bytes += member.holdings.bytes();
         stats.records_accepted += change.accepted as u64;
@@ -176,7 +170,7 @@ impl Relay {
             && let Some(freed) = largest.holdings.drop_added()
         {
             self.outputs.stats.stored_bytes -= freed;
-            self.outputs.additions_dropped += 1;
+            self.outputs.stats.additions_dropped += 1;
         }
         while self.outputs.stats.stored_bytes > self.limits.stored_bytes
             && let Some((_, largest)) =

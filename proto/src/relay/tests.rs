@@ -364,7 +364,7 @@ fn an_added_record_past_a_limit_is_dropped_and_ends_no_link() {
         (0..records).for_each(|tag| bench.add(A, tag, bytes));
         bench.publish(A, Slot::State, 1, 500, 8_000);
         bench.settle();
-        assert_eq!((bench.relay.additions_dropped(), bench.heard(A).as_str()), (dropped, ""));
+        assert_eq!((bench.relay.stats().additions_dropped, bench.heard(A).as_str()), (dropped, ""));
         assert!(bench.heard(B).contains("State a v500"));
         assert!(bench.relay.stats().stored_bytes <= limits.stored_bytes);
     }

@@ -1,11 +1,14 @@
-//! Links: one stream of [`presence_proto::link::Message`]s between two ends, over a WebSocket or QUIC.
+//! Links: one stream of [`presence_proto::link::Message`]s between two ends.
 //!
-//! [`Links`] is the node's side. [`endpoint`], [`wire`] and [`outbox`] are shared with the relay.
+//! [`wire`] and [`outbox`] serve both a relay and a node. The feature `client` adds `Links`, the node's side,
+//! which dials relays over a WebSocket and other nodes over QUIC.
 
+#[cfg(feature = "client")]
 mod client;
-pub mod endpoint;
 pub mod outbox;
 pub mod wire;
 
-pub use client::{Bound, LinkConfig, LinkEvent, Links, Notice, RelayStatus, Source};
-pub use endpoint::LinkError;
+#[cfg(feature = "client")]
+pub use client::{
+    Bound, LinkConfig, LinkError, LinkEvent, Links, News, Notice, RelayStatus, Source, endpoint,
+};

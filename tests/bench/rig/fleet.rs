@@ -13,7 +13,7 @@ use rand::seq::SliceRandom;
 
 use super::member::Member;
 use super::probe::Probe;
-use super::{Path, harnery};
+use super::{harnery, relay, relay_at};
 use crate::figures::Samples;
 
 const EPOCH: Epoch = Epoch(1);
@@ -25,13 +25,13 @@ const LOOK_EVERY: Duration = Duration::from_millis(100);
 
 #[derive(Clone)]
 pub enum Contender {
-    Presence(Path),
+    Presence,
     /// By the place of `harn`.
     Harnery(PathBuf),
 }
 
 enum Linked {
-    Presence { members: Vec<Member>, relay: Relay, path: Path },
+    Presence { members: Vec<Member>, relay: Relay },
     Harnery { members: Vec<harnery::Member>, relay: harnery::Relay },
 }
 
@@ -65,9 +65,7 @@ impl Fleet {
     pub fn new(contender: &Contender, team_size: usize) -> Self {
         let world = World::default();
         let linked = match contender {
-            &Contender::Presence(path) => {
-                Linked::Presence { members: Vec::new(), relay: path.relay(&world), path }
-            }
+            Contender::Presence => Linked::Presence { members: Vec::new(), relay: relay(&world) },
             Contender::Harnery(harn) => {
                 Linked::Harnery { members: Vec::new(), relay: harnery::Relay::start(&world, harn) }
             }
@@ -139,22 +137,19 @@ impl Fleet {
 
     /// Kills our relay and starts another. Returns how long it then takes until all have every state anew.
     pub fn restart(&mut self) -> Duration {
-        let Linked::Presence { relay, path, .. } = &mut self.linked else {
-            panic!("only ours are redialled")
-        };
+        let Linked::Presence { relay, .. } = &mut self.linked else { panic!("only ours are redialled") };
         relay.process.child.kill().unwrap();
         relay.process.child.wait().unwrap();
         self.heard.lock().unwrap().latest.iter_mut().for_each(|versions| versions.fill(0));
         let started = Instant::now();
-        *relay = path.relay_at(&self.world, relay.address());
+        *relay = relay_at(&self.world, relay.address());
         assert_eq!(self.missing_after(GIVE_UP), 0, "every team is in step again");
         started.elapsed()
     }
 
-    /// Also checks that every link is of the kind that is measured. Harnery's relay has no log to ask.
+    /// Harnery's relay has no log to ask.
     pub fn links_lost(&self) -> Option<usize> {
-        let Linked::Presence { relay, path, .. } = &self.linked else { return None };
-        path.assert_taken(relay);
+        let Linked::Presence { relay, .. } = &self.linked else { return None };
         Some(fs::read_to_string(&relay.log).unwrap().matches("link down").count())
     }
 
@@ -198,7 +193,7 @@ impl Fleet {
 impl fmt::Display for Contender {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Presence(path) => path.fmt(f),
+            Self::Presence => f.write_str("Presence"),
             Self::Harnery(_) => f.write_str("Harnery"),
         }
     }

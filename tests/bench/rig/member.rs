@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 
-use presence_link::{LinkConfig, LinkEvent, Links};
+use presence_link::{LinkConfig, LinkEvent, Links, News};
 use presence_proto::identity::{Identity, MachineKey};
 use presence_proto::link::Message;
 use presence_proto::record::{Epoch, Record, Slot, Version};
@@ -31,13 +31,14 @@ impl Member {
             bind: Some(Ipv4Addr::LOCALHOST.into()),
             port: None,
             relays: vec![relay.parse().unwrap()],
+            repository_relays: Vec::new(),
             token: None,
             direct: false,
         };
         let (outgoing, mut to_send) = mpsc::unbounded_channel::<Vec<Record>>();
         let (linked, is_linked) = oneshot::channel();
         RUNTIME.spawn(async move {
-            let (links, mut events) = Links::start(config).await.expect("a socket; see `ulimit -n`");
+            let (links, News { mut events, .. }) = Links::start(config).await.expect("a socket; see `ulimit -n`");
             links.open();
             let (mut linked, mut current) = (Some(linked), None);
             let mut latest = BTreeMap::<Slot, Record>::new();

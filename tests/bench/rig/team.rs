@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 
 use presence_tests::{Machine, PATIENCE, Relay, World};
 
-use super::Path;
 use super::crowd::Crowd;
 pub use super::work::{CONTESTED_FILE, SESSIONS};
 
@@ -21,9 +20,9 @@ pub struct Team {
 }
 
 impl Team {
-    pub fn gather(path: Path, size: usize) -> Self {
+    pub fn gather(size: usize) -> Self {
         let world = World::default();
-        let relay = path.relay(&world);
+        let relay = super::relay(&world);
         Self { _crowd: Crowd::gather(&world, &relay.url, size), world, relay, members: size }
     }
 

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use presence_tests::{Machine, Relay, eventually};
 
 use crate::figures::Table;
+use crate::rig::agent;
 use crate::rig::probe::Probe;
 use crate::rig::team::Team;
-use crate::rig::{Path, agent};
 
 const THIRD: Duration = Duration::from_secs(200);
 /// At most ten agents a second, which still fills the ledger within the first third.
@@ -30,7 +30,7 @@ const MEASURES: [&str; 5] = [
 ];
 
 pub fn run() {
-    let mut team = Team::gather(Path::Light, 5);
+    let mut team = Team::gather(5);
     let [(desk, _), (laptop, _)] = ["desk", "laptop"].map(|label| team.join(label));
     // One relay lives through the whole run, and a second one is killed again and again.
     let mut flaky = Relay::start(&team.world);

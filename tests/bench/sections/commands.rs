@@ -7,20 +7,20 @@ use std::time::Duration;
 use presence_tests::{Machine, eventually};
 
 use crate::figures::{Samples, Table, mebibytes, millis, seconds};
+use crate::rig::agent;
 use crate::rig::probe::Probe;
 use crate::rig::stopwatch::{RUNS, Stopwatch};
 use crate::rig::team::{CONTESTED_FILE, SESSIONS, Team};
-use crate::rig::{Path, agent};
 
 const ANNOUNCEMENTS: usize = 200;
 /// With the stopwatch's own pauses, slower than the rate above which a node merges its changes.
 const BETWEEN_ANNOUNCEMENTS: Duration = Duration::from_millis(40);
 
-pub fn run(cases: &[(Path, usize)]) {
+pub fn run(sizes: &[usize]) {
     let mut table = Table::new("Commands");
-    for &(path, size) in cases {
-        table.case(format!("{path}, {size}"));
-        let mut team = Team::gather(path, size);
+    for &size in sizes {
+        table.case(format!("{size} machines"));
+        let mut team = Team::gather(size);
         let [(desk, first), (laptop, second), (_third, third)] =
             ["desk", "laptop", "third"].map(|label| team.join(label));
         table.put("Joining, until all are live", seconds(Samples(vec![first, second, third]).median()));
@@ -38,7 +38,6 @@ pub fn run(cases: &[(Path, usize)]) {
             "Daemon's memory after all this",
             mebibytes(Probe::of(desk.daemon_pid().unwrap()).resident()),
         );
-        path.assert_taken(&team.relay);
     }
     table.print();
 }

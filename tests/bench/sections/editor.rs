@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 use presence_tests::Editor;
 
 use crate::figures::{Samples, Table, millis};
-use crate::rig::Path;
 use crate::rig::team::{CONTESTED_FILE, Team};
 
 const SAVES: usize = 40;
@@ -15,11 +14,11 @@ const SAVES: usize = 40;
 const BETWEEN_SAVES: Duration = Duration::from_millis(300);
 const LIMIT: Duration = Duration::from_secs(1);
 
-pub fn run(cases: &[(Path, usize)]) {
+pub fn run(sizes: &[usize]) {
     let (mut table, mut slowest) = (Table::new("A peer's save to the editor's mark"), Duration::ZERO);
-    for &(path, size) in cases {
-        table.case(format!("{path}, {size}"));
-        let mut team = Team::gather(path, size);
+    for &size in sizes {
+        table.case(format!("{size} machines"));
+        let mut team = Team::gather(size);
         let [desk, laptop] = ["desk", "laptop"].map(|label| team.join(label).0);
         laptop.announce("s1", "saving");
         let committed = fs::read_to_string(laptop.repo.join(CONTESTED_FILE)).unwrap();
@@ -41,7 +40,6 @@ pub fn run(cases: &[(Path, usize)]) {
         table.put("Median", millis(samples.median()));
         table.put("Slowest", millis(samples.percentile(100)));
         slowest = slowest.max(samples.percentile(100));
-        path.assert_taken(&team.relay);
     }
     table.print();
     assert!(slowest < LIMIT, "a save took {slowest:?} to reach the editor");

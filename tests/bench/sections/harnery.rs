@@ -3,9 +3,9 @@
 use presence_tests::Ran;
 
 use crate::figures::Table;
+use crate::rig::agent;
 use crate::rig::stopwatch::{Stopwatch, on_path};
 use crate::rig::team::{CONTESTED_FILE, SESSIONS, Team};
-use crate::rig::{Path, agent};
 
 const MACHINES: usize = 200;
 const RUNS: usize = 5;
@@ -14,7 +14,7 @@ pub fn run() {
     let Some(harn) = on_path("harn") else {
         return eprintln!("Harnery: skipped, since `harn` is not on PATH");
     };
-    let team = Team::gather(Path::Light, MACHINES);
+    let team = Team::gather(MACHINES);
     let machine = team.world.machine("desk");
     let harn = |arguments: &[&str]| {
         let mut command = machine.command(&harn);

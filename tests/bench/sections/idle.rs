@@ -1,17 +1,17 @@
 //! What a node costs while nothing happens.
 
 use std::fs;
-use std::thread::{ScopedJoinHandle, scope, sleep};
+use std::thread::{scope, sleep};
 use std::time::Duration;
 
 use presence_tests::Machine;
 
 use super::liveness;
 use crate::figures::{Table, cpu_share, mebibytes, seconds};
+use crate::rig::agent;
 use crate::rig::probe::Probe;
-use crate::rig::tap::{NODE_ADDRESS, Tap};
+use crate::rig::tap::Tap;
 use crate::rig::team::{CONTESTED_FILE, Team};
-use crate::rig::{Path, agent};
 
 /// For the scan, the push and the saving that joining sets off.
 const SETTLE: Duration = Duration::from_secs(20);
@@ -24,49 +24,45 @@ const FURTHER_ROOMS: usize = 10;
 struct Idler {
     machine: Machine,
     tap: Tap,
-    team: Team,
+    _team: Team,
 }
 
 /// All cases share one window, since waiting is all that they do.
-pub fn run(paths: &[Path], cases: &[(Path, usize)]) {
-    let idlers: Vec<_> = cases.iter().map(|&(path, size)| Idler::start(path, size)).collect();
-    let rooms: Vec<_> = paths.iter().map(|&path| memory_of_a_further_room(path)).collect();
-    let (costs, silences, deaths, outages) = scope(|scope| {
-        let costs =
+pub fn run(sizes: &[usize]) {
+    let idlers: Vec<_> = sizes.iter().map(|&size| Idler::start(size)).collect();
+    let further_room = memory_of_a_further_room();
+    let (costs, timings) = scope(|scope| {
+        let costs: Vec<_> =
             idlers.iter().map(|Idler { machine, tap, .. }| scope.spawn(|| costs(machine, tap))).collect();
-        let silences = paths.iter().map(|&path| scope.spawn(move || liveness::silence(path))).collect();
-        let deaths = paths.iter().map(|&path| scope.spawn(move || liveness::death(path))).collect();
-        let outages = paths.iter().map(|&path| scope.spawn(move || liveness::outages(path))).collect();
-        (results(costs), results(silences), results(deaths), results(outages))
+        let silence = scope.spawn(liveness::silence);
+        let death = scope.spawn(liveness::death);
+        let outages = scope.spawn(liveness::outages);
+        let mut timings = vec![silence.join().unwrap()];
+        timings.extend(death.join().unwrap());
+        timings.extend(outages.join().unwrap());
+        (Vec::from_iter(costs.into_iter().map(|thread| thread.join().unwrap())), timings)
     });
 
     let mut table = Table::new("Idle node");
-    for ((&(path, size), idler), costs) in cases.iter().zip(&idlers).zip(costs) {
-        path.assert_taken(&idler.team.relay);
-        table.case(format!("{path}, {size}"));
+    for (size, costs) in sizes.iter().zip(costs) {
+        table.case(format!("{size} machines"));
         costs.into_iter().for_each(|(measure, figure)| table.put(measure, figure));
     }
     table.print();
     let mut table = Table::new("Rooms and liveness");
-    for (index, path) in paths.iter().enumerate() {
-        table.case(path.to_string());
-        table.put("Each further live room", mebibytes(rooms[index]));
-        for (measure, took) in [&silences[index]].into_iter().chain(&deaths[index]).chain(&outages[index]) {
-            table.put(measure, seconds(*took));
-        }
+    table.case("By relay".to_owned());
+    table.put("Each further live room", mebibytes(further_room));
+    for (measure, took) in timings {
+        table.put(measure, seconds(took));
     }
     table.print();
 }
 
-fn results<T>(threads: Vec<ScopedJoinHandle<T>>) -> Vec<T> {
-    threads.into_iter().map(|thread| thread.join().unwrap()).collect()
-}
-
 impl Idler {
-    fn start(path: Path, size: usize) -> Self {
-        let mut team = Team::gather(path, size);
-        let (tap, mut machine) = (Tap::before(&team.relay), team.world.machine("desk"));
-        machine.set("PRESENCE_BIND", NODE_ADDRESS);
+    fn start(size: usize) -> Self {
+        let mut team = Team::gather(size);
+        let tap = Tap::before(&team.relay);
+        let machine = team.world.machine("desk");
         team.admit(&machine, &tap.url);
         let original = fs::read_to_string(machine.repo.join(CONTESTED_FILE)).unwrap();
         machine.write(CONTESTED_FILE, format!("fn edit() {{}} {original}"));
@@ -75,7 +71,7 @@ impl Idler {
         }
         machine.ok(&["overlap"]);
         machine.hook("claude", &agent::event(&machine, "waiting", "Stop"));
-        Self { machine, tap, team }
+        Self { machine, tap, _team: team }
     }
 }
 
@@ -93,8 +89,8 @@ fn costs(machine: &Machine, tap: &Tap) -> [(&'static str, String); 5] {
     ]
 }
 
-fn memory_of_a_further_room(path: Path) -> u64 {
-    let mut teams: Vec<_> = (0..=FURTHER_ROOMS).map(|_| Team::gather(path, 2)).collect();
+fn memory_of_a_further_room() -> u64 {
+    let mut teams: Vec<_> = (0..=FURTHER_ROOMS).map(|_| Team::gather(2)).collect();
     let (machine, _) = teams[0].join("desk");
     machine.announce("s", "first room");
     let probe = Probe::of(machine.daemon_pid().unwrap());

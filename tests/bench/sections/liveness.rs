@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use presence_tests::{Machine, Relay, World, signal};
 
-use crate::rig::Path;
+use crate::rig::{relay, relay_at};
 
 /// Longer than a link's timeout, and long enough for redialling to have slowed down.
 const LONG_OUTAGE: Duration = Duration::from_secs(45);
@@ -14,8 +14,8 @@ const GIVE_UP: Duration = Duration::from_secs(120);
 
 pub type Timings = [(&'static str, Duration); 2];
 
-pub fn death(path: Path) -> Timings {
-    let (_world, _relay, [desk, laptop]) = pair(path);
+pub fn death() -> Timings {
+    let (_world, _relay, [desk, laptop]) = pair();
     let daemon = laptop.daemon_pid().unwrap();
     signal(daemon, "KILL");
     let killed = Instant::now();
@@ -31,8 +31,8 @@ pub fn death(path: Path) -> Timings {
 
 /// A stopped process closes nothing, like a machine whose lid is shut. It stops just after it has spoken,
 /// which is the worst moment.
-pub fn silence(path: Path) -> (&'static str, Duration) {
-    let (_world, _relay, [desk, laptop]) = pair(path);
+pub fn silence() -> (&'static str, Duration) {
+    let (_world, _relay, [desk, laptop]) = pair();
     let daemon = laptop.daemon_pid().unwrap();
     laptop.announce("s", "last words");
     await_session(&desk, |seen| seen == "last words live");
@@ -45,27 +45,27 @@ pub fn silence(path: Path) -> (&'static str, Duration) {
 }
 
 /// From the start of a killed relay's successor, until a change made meanwhile has arrived live.
-pub fn outages(path: Path) -> Timings {
+pub fn outages() -> Timings {
     [
         ("Live again after a relay's crash and restart", Duration::ZERO),
         ("The same, after 45 s without it", LONG_OUTAGE),
     ]
     .map(|(measure, outage)| {
-        let (world, relay, [desk, laptop]) = pair(path);
+        let (world, relay, [desk, laptop]) = pair();
         let address = relay.address().to_owned();
         drop(relay);
         laptop.announce("s", "during");
         sleep(outage);
-        let _relay = path.relay_at(&world, &address);
+        let _relay = relay_at(&world, &address);
         let ended = Instant::now();
         await_session(&desk, |seen| seen == "during live");
         (measure, ended.elapsed())
     })
 }
 
-fn pair(path: Path) -> (World, Relay, [Machine; 2]) {
+fn pair() -> (World, Relay, [Machine; 2]) {
     let world = World::default();
-    let relay = path.relay(&world);
+    let relay = relay(&world);
     let [desk, laptop] = world.team(["desk", "laptop"], &["--relay", &relay.url, "--no-direct"]);
     laptop.announce("s", "before");
     await_session(&desk, |seen| seen == "before live");

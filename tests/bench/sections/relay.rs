@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use crate::figures::{Table, cpu_share, mebibytes, millis, seconds};
-use crate::rig::Path;
 use crate::rig::fleet::{Contender, Fleet, Load};
 use crate::rig::stopwatch::on_path;
 
@@ -20,19 +19,19 @@ const FULL_CHANGE_SECONDS: u32 = 10;
 /// Harnery's relay drops what a socket sends more often than every 2 s.
 const FEWEST_HARNERY_MEMBERS: usize = 2 * CHANGES_PER_SECOND as usize;
 
-/// Each size on each path, and on Harnery's relay if `harn` is on PATH and the size `suits` it.
-fn cases(paths: &[Path], sizes: &[usize], suits: fn(usize) -> bool) -> Vec<(Contender, usize)> {
+/// Each size on our relay, and on Harnery's if `harn` is on PATH and the size `suits` it.
+fn cases(sizes: &[usize], suits: fn(usize) -> bool) -> Vec<(Contender, usize)> {
     let harnery = on_path("harn").map(Contender::Harnery);
     let of_size = |&size: &usize| {
-        let ours = paths.iter().copied().map(Contender::Presence);
+        let ours = std::iter::once(Contender::Presence);
         ours.chain(harnery.clone().filter(|_| suits(size))).map(move |contender| (contender, size))
     };
     sizes.iter().flat_map(of_size).collect()
 }
 
-pub fn memory(paths: &[Path], links: &[usize]) {
+pub fn memory(links: &[usize]) {
     let mut table = Table::new("Relay, links in teams of 20");
-    for (contender, links) in cases(paths, links, |_| true) {
+    for (contender, links) in cases(links, |_| true) {
         let team_size = USUAL_TEAM.min(links);
         let links = links - links % team_size;
         table.case(format!("{contender}, {links}"));
@@ -50,9 +49,9 @@ pub fn memory(paths: &[Path], links: &[usize]) {
     table.print();
 }
 
-pub fn fan_out(paths: &[Path], teams: &[usize]) {
+pub fn fan_out(teams: &[usize]) {
     let mut table = Table::new("Relay, links in teams of 63");
-    for (contender, teams) in cases(paths, teams, |teams| teams * FAN_OUT_TEAM >= FEWEST_HARNERY_MEMBERS) {
+    for (contender, teams) in cases(teams, |teams| teams * FAN_OUT_TEAM >= FEWEST_HARNERY_MEMBERS) {
         table.case(format!("{contender}, {}", teams * FAN_OUT_TEAM));
         let mut fleet = Fleet::new(&contender, FAN_OUT_TEAM);
         fleet.link_teams(teams);
@@ -61,16 +60,16 @@ pub fn fan_out(paths: &[Path], teams: &[usize]) {
     table.print();
 }
 
-pub fn full(paths: &[Path], links: usize) {
+pub fn full(links: usize) {
     let mut table = Table::new("A full relay, in teams of 20");
-    for (contender, teams) in cases(paths, &[links / USUAL_TEAM], |_| true) {
+    for (contender, teams) in cases(&[links / USUAL_TEAM], |_| true) {
         let links = teams * USUAL_TEAM;
         table.case(format!("{contender}, {links}"));
         let mut fleet = Fleet::new(&contender, USUAL_TEAM);
         fleet.link_teams(teams);
         put_load(&mut table, &mut fleet, links as u32 / FULL_CHANGE_SECONDS, 2 * FULL_CHANGE_SECONDS);
         let mut restart = ["not measured"; 3].map(String::from);
-        if let Contender::Presence(_) = contender {
+        if let Contender::Presence = contender {
             let (took, mut probe) = (fleet.restart(), fleet.probe());
             restart = [seconds(took), seconds(probe.cpu()), mebibytes(probe.resident())];
             fleet.links_lost();

@@ -79,10 +79,6 @@ pub struct Internet {
 
 impl Internet {
     pub fn new() -> Self {
-        Self::with_relay_flags(&[])
-    }
-
-    pub fn with_relay_flags(flags: &[&str]) -> Self {
         let (world, router) = (World::default(), Namespace::new());
         let servers = router.attach("site0", "10.0.0");
         router.run("nft 'add table inet faults; add chain inet faults forward { type filter hook forward priority 0; }'");
@@ -91,8 +87,7 @@ impl Internet {
         let relay = Running::start(
             on_servers()
                 .arg(binary("presence-relay"))
-                .args(["--listen", &listen])
-                .args(flags)
+                .args(["--listen", &listen, "--allow-anyone"])
                 .stderr(Stdio::null()),
         );
         relay.line();

@@ -42,26 +42,10 @@ fn two_nats_meet_at_the_relay_and_fall_back_to_git() {
 #[test]
 #[ignore = "needs root, iproute2 and nftables"]
 fn a_network_without_udp_is_live_over_tcp() {
-    for flags in [&[][..], &["--only-link=quic"]] {
-        let mut internet = Internet::with_relay_flags(flags);
-        internet.block("meta l4proto udp");
-        let pair = linked_pair(&mut internet, Internet::site_behind_nat, "relay");
-        exchange(&pair, "goes on", "relay");
-        // The light link never tries UDP, so its block may have had nothing to drop.
-        if !flags.is_empty() {
-            internet.heal();
-        }
-    }
-}
-
-#[test]
-#[ignore = "needs root, iproute2 and nftables"]
-fn a_quic_link_that_loses_udp_moves_to_tcp() {
-    let mut internet = Internet::with_relay_flags(&["--only-link=quic"]);
-    let pair = linked_pair(&mut internet, Internet::site_behind_nat, "relay");
+    let mut internet = Internet::new();
     internet.block("meta l4proto udp");
+    let pair = linked_pair(&mut internet, Internet::site_behind_nat, "relay");
     exchange(&pair, "goes on", "relay");
-    internet.heal();
 }
 
 #[test]

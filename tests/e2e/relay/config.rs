@@ -1,7 +1,7 @@
 //! Settings by file, environment and flags, and what bad ones are answered with.
 
 use std::fs;
-use std::net::{TcpListener, UdpSocket};
+use std::net::TcpListener;
 
 use presence_tests::Ran;
 
@@ -35,10 +35,26 @@ fn files_saved_on_windows_read_like_clean_ones() {
 }
 
 #[test]
-fn the_public_address_is_printed_and_advertised() {
-    let relay = RelayProcess::start(&["--public-addr", "192.0.2.7:4000"]);
-    assert_eq!(relay.banner, "presence up --relay http://192.0.2.7:4000\n");
-    assert!(relay.get("/.well-known/presence-relay").contains(r#""udp":{"ip":"192.0.2.7","port":4000}"#));
+fn a_removed_setting_is_warned_of_wherever_it_is_given() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("relay.toml");
+    fs::write(&file, "listen = '127.0.0.1:0'\nonly_link = 'quic'\n").unwrap();
+    let mut command = relay_command();
+    command.env("PRESENCE_RELAY_PUBLIC_ADDR", "0.0.0.0:1").env("PRESENCE_RELAY_TOKEN", "a-nodes-secret");
+    let relay = RelayProcess::spawn(command.args(["--tcp-only", "--config"]).arg(&file));
+    Client::linked(&relay.url, None);
+    let log = relay.log_text();
+    for setting in ["only_link", "PRESENCE_RELAY_PUBLIC_ADDR", "--tcp-only"] {
+        assert!(log.lines().any(|line| line.contains("WARN") && line.contains(setting)), "{setting}: {log}");
+    }
+    assert!(!log.contains("a-nodes-secret"), "{log}");
+}
+
+#[test]
+fn a_misspelt_variable_for_the_token_file_is_an_error() {
+    let ran = Ran::of(relay_command().arg("--listen=127.0.0.1:0").env("PRESENCE_RELAY_TOKENFILE", "tokens"));
+    assert_eq!(ran.code, Some(1));
+    assert!(ran.stderr.contains("use PRESENCE_RELAY_TOKEN_FILE"), "{}", ran.stderr);
 }
 
 #[test]
@@ -55,9 +71,8 @@ fn bad_settings_are_named_with_their_remedy() {
     {
         fs::write(folder.path().join(name), text).unwrap();
     }
-    let (tcp, udp) = (TcpListener::bind("127.0.0.1:0").unwrap(), UdpSocket::bind("127.0.0.1:0").unwrap());
-    let [tcp_taken, udp_taken] =
-        [tcp.local_addr(), udp.local_addr()].map(|taken| format!("--listen {}", taken.unwrap()));
+    let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
+    let tcp_taken = format!("--listen {}", tcp.local_addr().unwrap());
     for (flags, cause, remedy) in [
         ("--config absent.toml", "cannot read absent.toml", "give --config"),
         ("--config typo.toml", "unknown field `tokenfile`", "`token_file`"),
@@ -67,10 +82,12 @@ fn bad_settings_are_named_with_their_remedy() {
         ("--tls-cert empty", "needs a certificate and its key", "--tls-key"),
         ("--tls-cert empty --tls-key empty", "no certificate in empty", "PEM"),
         ("--url ftp://example.com", "cannot be a relay's", "https URL"),
-        ("--only-link light --public-addr 127.0.0.1:1", "offers none", "drop one"),
-        ("--tcp-only --public-addr 127.0.0.1:1", "offers none", "drop one"),
+        ("--listen 0.0.0.0:0", "anyone who reaches 0.0.0.0:0", "--allow-anyone"),
+        ("--listen [::]:0", "anyone who reaches [::]:0", "--token-file"),
+        ("--listen 192.168.1.2:0 --allow-anyone=false", "without a token", "--allow-anyone"),
+        ("--listen 127.0.0.1:0 --behind-proxy", "anyone who reaches its proxy", "--allow-anyone"),
+        ("--token-file empty --allow-anyone", "admits all", "drop one"),
         (&tcp_taken, "cannot listen on TCP", "free port"),
-        (&udp_taken, "in use", "free port"),
     ] {
         let output = relay_command().current_dir(&folder).args(flags.split(' ')).output().unwrap();
         let stderr = String::from_utf8(output.stderr).unwrap();

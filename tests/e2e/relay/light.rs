@@ -1,4 +1,4 @@
-//! What is particular to the light link: its secrecy, its watch for silence, and its place beside QUIC.
+//! What is particular to the light link: its secrecy, its way through proxies, and its watch for silence.
 
 use std::fs;
 use std::io::{Read, Write};
@@ -8,7 +8,7 @@ use presence_link::RelayStatus;
 use presence_tests::World;
 use tempfile::NamedTempFile;
 
-use super::support::{Client, Gateway, NOWHERE, QUIC_PATHS, RelayProcess};
+use super::support::{Client, Gateway, RelayProcess};
 
 const TOKEN: &str = "3f9a1c7e5b2d8046aa11";
 
@@ -35,7 +35,7 @@ fn a_listener_on_plain_http_learns_no_token_key_or_record() {
     let gateway = Gateway::start(&relay, |path| Some(path));
     let [mut one, mut other] = [(); 2].map(|()| Client::linked(&gateway.url, Some(TOKEN)));
     pair_up(&mut one, &mut other);
-    assert_eq!(relay.links("light"), 2.0);
+    assert_eq!(relay.links(), 2.0);
     assert!(gateway.has_heard(b"GET /link HTTP/1.1"));
     let record = one.state(1, 10_000);
     let signature: &[u8; 64] = record.as_bytes().last_chunk().unwrap();
@@ -45,77 +45,26 @@ fn a_listener_on_plain_http_learns_no_token_key_or_record() {
 }
 
 #[test]
-fn behind_a_proxy_that_passes_only_the_tunnel_a_node_falls_back_and_still_hides_its_token() {
-    for (path_flag, path) in QUIC_PATHS {
-        let (_file, flag) = token_file();
-        let relay = RelayProcess::start(&[&flag, path_flag]);
-        let gateway = Gateway::barring_the_light_link(&relay);
-        let mut fallen_back = Client::start(&[&gateway.url], Some(TOKEN));
-        assert_eq!(fallen_back.await_status(|_| true), RelayStatus::Linked);
-        fallen_back.await_up();
-        let mut light = Client::linked(&relay.url, Some(TOKEN));
-        pair_up(&mut fallen_back, &mut light);
-        assert_eq!([relay.links("light"), relay.links(path)], [1.0, 1.0]);
-        assert!(!gateway.has_heard(TOKEN.as_bytes()), "{path}");
-    }
-}
-
-#[test]
-fn a_proxy_that_only_cuts_the_light_link_off_leads_to_quic_too() {
+fn a_relay_is_found_under_a_path() {
     let relay = RelayProcess::start(&[]);
-    let gateway = Gateway::start(&relay, |path| Some(if path == "/link" { NOWHERE } else { path }));
-    let mut client = Client::start(&[&gateway.url], None);
-    let status = client.await_status(|_| true);
-    assert!(
-        matches!(&status, RelayStatus::Unreachable(why) if why.contains("upgrades of /link")),
-        "{status:?}"
-    );
-    client.await_up();
-    assert_eq!(relay.links("udp"), 1.0);
-}
-
-#[test]
-fn links_of_every_kind_count_against_the_same_limits() {
-    for (path_flag, _) in QUIC_PATHS {
-        for (flag, expected) in [
-            ("--max-links=2", "limits.links"),
-            ("--max-connections-per-address=2", "limits.connections_per_address"),
-        ] {
-            let relay = RelayProcess::start(&[path_flag, flag]);
-            let urls = [relay.url.clone(), Gateway::barring_the_light_link(&relay).url];
-            let _seated = urls.each_ref().map(|url| Client::linked(url, None));
-            urls.iter().for_each(|url| Client::start(&[url], None).assert_refused(expected));
-        }
-    }
-}
-
-#[test]
-fn a_relay_is_found_under_a_path_and_at_the_root_of_a_url_with_a_path() {
-    let relay = RelayProcess::start(&["--only-link=light"]);
     let gateway = Gateway::start(&relay, |path| path.strip_prefix("/tools/presence"));
-    let urls = [
-        format!("{}/tools/presence", gateway.url),
-        format!("{}/tools/presence/", gateway.url),
-        format!("{}/relay", relay.url),
-    ];
+    let urls = [format!("{}/tools/presence", gateway.url), format!("{}/tools/presence/", gateway.url)];
     let _linked = urls.map(|url| Client::linked(&url, None));
-    assert_eq!(relay.links("light"), 3.0);
+    assert_eq!(relay.links(), 2.0);
     let named = RelayProcess::start(&["--url=https://example.com/tools/presence/"]);
     assert_eq!(named.banner, "presence up --relay https://example.com/tools/presence\n");
 }
 
 #[test]
-fn a_path_that_refuses_is_reported_and_the_token_goes_to_no_other_application() {
+fn a_path_without_a_relay_is_reported_and_nothing_else_on_its_host_is_asked() {
     let relay = RelayProcess::start(&[]);
-    let gateway = Gateway::start(&relay, |path| match path {
-        // The relay answers this one with 426.
-        "/presence/.well-known/presence-relay" => Some("/link"),
-        "/ping" => Some("/healthz"),
-        _ => None,
-    });
-    let mut client = Client::start(&[&format!("{}/presence", gateway.url)], Some(TOKEN));
-    client.await_status(|status| matches!(status, RelayStatus::Unreachable(why) if why.contains("426")));
-    assert!(!gateway.has_heard(TOKEN.as_bytes()));
+    let gateway = Gateway::start(&relay, |path| Some(path));
+    let status = Client::start(&[&format!("{}/presence", gateway.url)], Some(TOKEN)).await_status(|_| true);
+    assert!(
+        matches!(&status, RelayStatus::Unreachable(why) if why.contains("under that path")),
+        "{status:?}"
+    );
+    assert!(!gateway.has_heard(b"GET /.well-known") && !gateway.has_heard(b"GET /ping HTTP"));
 }
 
 #[test]
@@ -131,20 +80,12 @@ fn a_handshake_that_breaks_off_is_counted() {
 }
 
 #[test]
-fn a_node_says_why_when_quic_is_switched_off_at_either_end() {
-    let world = World::default();
-    let relay = RelayProcess::start(&["--only-link=light"]);
-    let desk = world.machine("desk");
-    desk.up(&["--relay", &Gateway::barring_the_light_link(&relay).url, "--no-direct"]);
+fn a_node_says_why_when_a_proxy_bars_the_websocket() {
+    let relay = RelayProcess::start(&[]);
+    let gateway = Gateway::start(&relay, |path| Some(path).filter(|path| *path != "/link"));
+    let desk = World::default().machine("desk");
+    desk.up(&["--relay", &gateway.url, "--no-direct"]);
     assert!(desk.warns("it answers 404 Not Found").contains("pass WebSocket upgrades of /link"));
-
-    let relay = RelayProcess::start(&["--only-link=quic"]);
-    desk.write_config("relay_quic = false\n");
-    desk.up(&["--relay", &relay.url]);
-    desk.warns("only QUIC links, which `relay_quic = false` rules out");
-    desk.write_config("");
-    desk.up(&[]);
-    relay.await_links("udp", 1.0);
 }
 
 #[cfg(target_os = "linux")]
@@ -160,9 +101,9 @@ fn udp_sockets(pid: u32) -> usize {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn on_the_light_link_alone_neither_end_opens_an_iroh_endpoint() {
+fn without_direct_links_neither_node_nor_relay_opens_a_udp_socket() {
     let world = World::default();
-    let relay = RelayProcess::start(&["--only-link=light"]);
+    let relay = RelayProcess::start(&[]);
     let [desk, laptop] = world.team(["desk", "laptop"], &["--relay", &relay.url, "--no-direct"]);
     laptop.announce("s", "light");
     desk.sees_via("light", "relay");

@@ -4,7 +4,7 @@ use presence_proto::identity::MachineKey;
 use presence_proto::link::Message;
 use presence_proto::record::{MAX_CONTENT_BYTES, MAX_RECORD_BYTES};
 
-use super::support::{Client, PATHS, RelayProcess};
+use super::support::{Client, RelayProcess};
 
 #[test]
 fn past_a_limit_on_records_the_sender_is_told_which() {
@@ -57,18 +57,16 @@ fn an_unknown_addition_is_forwarded_and_one_past_a_limit_is_dropped_without_endi
 
 #[test]
 fn past_a_limit_on_connections_a_node_is_told_which_until_one_leaves() {
-    for (path_flags, path) in PATHS {
-        for (flag, expected) in [
-            ("--max-links=1", "limits.links"),
-            ("--max-connections-per-address=1", "limits.connections_per_address"),
-        ] {
-            let relay = RelayProcess::on_path(path_flags, &[flag]);
-            let first = Client::linked(&relay.url, None);
-            Client::start(&[&relay.url], None).assert_refused(expected);
-            first.shutdown();
-            relay.await_links(path, 0.0);
-            Client::linked(&relay.url, None);
-        }
+    for (flag, expected) in [
+        ("--max-links=1", "limits.links"),
+        ("--max-connections-per-address=1", "limits.connections_per_address"),
+    ] {
+        let relay = RelayProcess::start(&[flag]);
+        let first = Client::linked(&relay.url, None);
+        Client::start(&[&relay.url], None).assert_refused(expected);
+        first.shutdown();
+        relay.await_links(0.0);
+        Client::linked(&relay.url, None);
     }
 }
 

@@ -6,7 +6,7 @@ use iroh_relay::server::{RelayConfig, Server, ServerConfig};
 use presence_link::{LinkEvent, RelayStatus};
 use presence_proto::link::{Control, LinkEnd, Message};
 
-use super::support::{Client, PATHS, RelayProcess};
+use super::support::{Client, RelayProcess};
 
 fn is_unreachable(status: &RelayStatus) -> bool {
     matches!(status, RelayStatus::Unreachable(_))
@@ -21,6 +21,7 @@ pub fn stock_relay(address: SocketAddr) -> Server {
 #[test]
 fn a_direct_link_names_its_peer_and_a_shutdown_flushes_it() {
     let [mut caller, mut called] = [(); 2].map(|()| Client::start(&[], None));
+    called.links.admit_only([caller.key()].into());
     let bound = called.links.bound();
     assert_eq!(bound.addresses, [SocketAddr::from((Ipv4Addr::LOCALHOST, bound.port))]);
     caller.links.dial(called.key(), bound.addresses);
@@ -50,39 +51,19 @@ fn a_dial_that_reaches_nobody_or_another_key_fails() {
 
 #[test]
 fn a_killed_relay_is_noticed_and_its_successor_linked() {
-    std::thread::scope(|scope| {
-        for (path_flags, _) in PATHS {
-            scope.spawn(move || {
-                let relay = RelayProcess::start(path_flags);
-                let [mut one, mut other] = Client::team(&relay.url);
-                let address = relay.address();
-                drop(relay);
-                let status = one.await_status(is_unreachable);
-                assert!(format!("{status:?}").contains("that the relay is running"), "{status:?}");
+    let relay = RelayProcess::start(&[]);
+    let [mut one, mut other] = Client::team(&relay.url);
+    let address = relay.address();
+    drop(relay);
+    let status = one.await_status(is_unreachable);
+    assert!(format!("{status:?}").contains("that the relay is running"), "{status:?}");
 
-                let _relay = RelayProcess::start_at(&address, path_flags);
-                one.await_up();
-                other.await_up();
-                one.grant(&[other.key()]);
-                other.grant(&[one.key()]);
-                other.await_message(|message| *message == Message::Control(Control::PeerUp(one.key())));
-            });
-        }
-    });
-}
-
-#[test]
-fn where_udp_goes_unanswered_a_quic_link_takes_the_tcp_port() {
-    let black_hole = UdpSocket::bind("127.0.0.1:0").unwrap();
-    let relay = RelayProcess::start(&[
-        "--only-link=quic",
-        "--public-addr",
-        &black_hole.local_addr().unwrap().to_string(),
-    ]);
-    let [sender, mut reader] = Client::team(&format!("http://{}", relay.address()));
-    sender.publish(1, 100);
-    reader.await_state(1);
-    assert_eq!(relay.metric("links{path=\"tcp\"}"), 2.0);
+    let _relay = RelayProcess::start_at(&address, &[]);
+    one.await_up();
+    other.await_up();
+    one.grant(&[other.key()]);
+    other.grant(&[one.key()]);
+    other.await_message(|message| *message == Message::Control(Control::PeerUp(one.key())));
 }
 
 #[test]
@@ -98,6 +79,7 @@ fn a_stock_relay_carries_a_direct_link_also_after_an_outage() {
     let mut relay = stock_relay((Ipv4Addr::LOCALHOST, 0).into());
     let address = relay.http_addr().unwrap();
     let mut pair = [(); 2].map(|()| Client::start(&[&format!("http://{address}")], None));
+    pair[1].links.admit_only([pair[0].key()].into());
     for version in 1..=2 {
         for client in &mut pair {
             client.await_status(|status| *status == RelayStatus::Stock);

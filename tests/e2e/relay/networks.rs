@@ -9,10 +9,10 @@ use std::thread;
 use presence_tests::{Certificate, Machine, Running, World, eventually};
 
 use super::links::stock_relay;
-use super::support::{PATHS, RelayProcess};
+use super::support::RelayProcess;
 
-fn https_relay(certificate: &Certificate, flags: &[&str]) -> RelayProcess {
-    RelayProcess::on_path(flags, &["--tls-cert", &certificate.cert, "--tls-key", &certificate.key])
+fn https_relay(certificate: &Certificate) -> RelayProcess {
+    RelayProcess::start(&["--tls-cert", &certificate.cert, "--tls-key", &certificate.key])
 }
 
 fn join(world: &World, label: &str, url: &str, environment: &[(&str, &str)]) -> Machine {
@@ -22,19 +22,14 @@ fn join(world: &World, label: &str, url: &str, environment: &[(&str, &str)]) -> 
     machine
 }
 
-fn assert_delivers(
-    world: &World,
-    url: &str,
-    environment: &[(&str, &str)],
-    (relay, path): (&RelayProcess, &str),
-) {
+fn assert_delivers(world: &World, url: &str, environment: &[(&str, &str)], relay: &RelayProcess) {
     let [desk, laptop] = ["desk", "laptop"].map(|label| join(world, label, url, environment));
     laptop.announce("s1", "before");
     desk.sees_via("before", "relay");
     world.take_remote_away();
     laptop.announce("s1", "after");
     assert_eq!(desk.sees_via("after", "relay")["status"], "live");
-    assert_eq!(relay.links(path), 2.0);
+    assert_eq!(relay.links(), 2.0);
 }
 
 /// Passes every request to `upstream`, whatever host it names, and reports each request's head.
@@ -46,10 +41,6 @@ fn connect_proxy(upstream: String) -> (String, Receiver<String>) {
         for mut client in listener.incoming().flatten() {
             let lines = BufReader::new(&client).lines().map_while(Result::ok);
             let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-            // iroh abandons its other probes once one has answered.
-            if head.is_empty() {
-                continue;
-            }
             let Ok(mut server) = TcpStream::connect(&upstream) else { return };
             _ = heads.send(head.join("\n"));
             _ = match head[0].starts_with("CONNECT") {
@@ -78,52 +69,47 @@ fn a_refused_node_says_why_and_links_once_it_has_the_token() {
     assert!(desk.warns("asks for a token").contains("PRESENCE_RELAY_TOKEN"));
     desk.set("PRESENCE_RELAY_TOKEN", "secret");
     desk.up(&[]);
-    relay.await_links("light", 1.0);
+    relay.await_links(1.0);
 }
 
 #[test]
 #[cfg_attr(not(target_os = "linux"), ignore = "only Linux takes a CA from SSL_CERT_FILE")]
 fn a_renewed_certificate_is_served_without_a_restart() {
     let world = World::default();
-    let relay = https_relay(&Certificate::issue(&world, "old", "127.0.0.1"), &[]);
+    let relay = https_relay(&Certificate::issue(&world, "old", "127.0.0.1"));
     let old_ca = world.path("old.pem").display().to_string();
     let _linked_before = join(&world, "early", &relay.url, &[("SSL_CERT_FILE", &old_ca)]);
-    relay.await_links("light", 1.0);
+    relay.await_links(1.0);
 
     let renewed = Certificate::issue(&world, "new", "127.0.0.1");
     relay.logged("reloaded");
     join(&world, "distrustful", &relay.url, &[("SSL_CERT_FILE", &old_ca)]).warns("add the issuer");
     join(&world, "plain", &relay.url.replace("https:", "http:"), &[]).warns("begin with https://");
     let _linked_after = join(&world, "late", &relay.url, &[("SSL_CERT_FILE", &renewed.ca)]);
-    relay.await_links("light", 2.0);
+    relay.await_links(2.0);
 }
 
 #[test]
 #[cfg_attr(not(target_os = "linux"), ignore = "only Linux takes a CA from SSL_CERT_FILE")]
 fn nodes_link_through_a_connect_proxy_with_a_company_ca() {
-    for (flags, path) in [PATHS[0], PATHS[2]] {
-        let world = World::default();
-        // Only the proxy knows this name.
-        let certificate = Certificate::issue(&world, "company", "relay.test");
-        let relay = https_relay(&certificate, flags);
-        let (proxy, heads) = connect_proxy(relay.address());
-        let proxy = format!("http://user:pass@{proxy}");
-        let environment = [("HTTPS_PROXY", &*proxy), ("SSL_CERT_FILE", &certificate.ca)];
-        assert_delivers(&world, "https://relay.test", &environment, (&relay, path));
-        for head in [heads.recv().unwrap()].into_iter().chain(heads.try_iter()) {
-            assert!(
-                head.starts_with("CONNECT relay.test:443") && head.contains("Basic dXNlcjpwYXNz"),
-                "{head}"
-            );
-        }
+    let world = World::default();
+    // Only the proxy knows this name.
+    let certificate = Certificate::issue(&world, "company", "relay.test");
+    let relay = https_relay(&certificate);
+    let (proxy, heads) = connect_proxy(relay.address());
+    let proxy = format!("http://user:pass@{proxy}");
+    let environment = [("HTTPS_PROXY", &*proxy), ("SSL_CERT_FILE", &certificate.ca)];
+    assert_delivers(&world, "https://relay.test", &environment, &relay);
+    for head in [heads.recv().unwrap()].into_iter().chain(heads.try_iter()) {
+        assert!(head.starts_with("CONNECT relay.test:443") && head.contains("Basic dXNlcjpwYXNz"), "{head}");
     }
 }
 
 #[test]
 fn a_light_link_over_plain_http_asks_its_proxy_to_connect() {
-    let (world, relay) = (World::default(), RelayProcess::start(&["--only-link=light"]));
+    let (world, relay) = (World::default(), RelayProcess::start(&[]));
     let (proxy, heads) = connect_proxy(relay.address());
-    assert_delivers(&world, "http://relay.test", &[("HTTP_PROXY", &proxy)], (&relay, "light"));
+    assert_delivers(&world, "http://relay.test", &[("HTTP_PROXY", &proxy)], &relay);
     assert!(heads.try_iter().any(|head| head.starts_with("CONNECT relay.test:80 ")));
 }
 
@@ -138,9 +124,9 @@ fn await_listener(address: SocketAddr) {
 #[test]
 #[ignore = "needs caddy on PATH"]
 fn nodes_link_through_caddy_with_the_shipped_caddyfile_and_under_a_path() {
-    for ((flags, path), prefix) in [(PATHS[0], ""), (PATHS[2], ""), (PATHS[0], "/presence")] {
+    for prefix in ["", "/presence"] {
         let world = World::default();
-        let relay = RelayProcess::on_path(flags, &["--behind-proxy"]);
+        let relay = RelayProcess::start(&["--behind-proxy", "--allow-anyone"]);
         let Certificate { ca, cert, key } = Certificate::issue(&world, "company", "127.0.0.1");
         let shipped = "reverse_proxy {$RELAY_UPSTREAM:relay:3340}";
         let route = if prefix.is_empty() {
@@ -159,14 +145,14 @@ fn nodes_link_through_caddy_with_the_shipped_caddyfile_and_under_a_path() {
         let _caddy =
             Running::start(caddy.arg("run").env("RELAY_HOST", &url).env("RELAY_UPSTREAM", relay.address()));
         await_listener(address);
-        assert_delivers(&world, &format!("{url}{prefix}"), &[("SSL_CERT_FILE", &ca)], (&relay, path));
+        assert_delivers(&world, &format!("{url}{prefix}"), &[("SSL_CERT_FILE", &ca)], &relay);
     }
 }
 
 #[test]
 #[ignore = "needs nginx on PATH"]
 fn nodes_link_through_nginx_under_a_path_with_the_shipped_file() {
-    let (world, relay) = (World::default(), RelayProcess::start(&["--behind-proxy"]));
+    let (world, relay) = (World::default(), RelayProcess::start(&["--behind-proxy", "--allow-anyone"]));
     let Certificate { ca, cert, key } = Certificate::issue(&world, "company", "127.0.0.1");
     let location =
         include_str!("../../../ops/nginx/presence-relay.conf").replace("127.0.0.1:3340", &relay.address());
@@ -184,7 +170,7 @@ fn nodes_link_through_nginx_under_a_path_with_the_shipped_file() {
     let _nginx = Running::start(nginx.args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(world.path("")));
     await_listener(address);
     let url = format!("https://{address}/presence");
-    assert_delivers(&world, &url, &[("SSL_CERT_FILE", &ca)], (&relay, "light"));
+    assert_delivers(&world, &url, &[("SSL_CERT_FILE", &ca)], &relay);
 }
 
 #[test]

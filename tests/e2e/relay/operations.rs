@@ -2,7 +2,7 @@
 
 use presence_proto::link::{Control, Message};
 
-use super::support::{Client, PATHS, RelayProcess, observed_relay};
+use super::support::{Client, RelayProcess, observed_relay};
 
 #[test]
 fn health_is_public_and_metrics_are_not() {
@@ -36,25 +36,23 @@ fn alerts_and_dashboard_name_only_metrics_that_exist() {
 
 #[test]
 fn sigterm_delivers_what_is_held_back_and_reports_no_peer_down() {
-    for (path_flags, path) in PATHS {
-        let mut relay = RelayProcess::on_path(path_flags, &["--max-messages-per-second=1"]);
-        let [sender, mut reader] = Client::team(&relay.url);
-        // The first costs seconds of the sender's rate, so the second waits.
-        sender.publish(1, 100_000);
-        sender.publish(2, 100);
-        reader.await_state(1);
-        relay.await_metric("records_accepted_total", 4.0);
-        assert!(relay.terminate().success(), "{path}");
+    let mut relay = RelayProcess::start(&["--max-messages-per-second=1"]);
+    let [sender, mut reader] = Client::team(&relay.url);
+    // The first costs seconds of the sender's rate, so the second waits.
+    sender.publish(1, 100_000);
+    sender.publish(2, 100);
+    reader.await_state(1);
+    relay.await_metric("records_accepted_total", 4.0);
+    assert!(relay.terminate().success());
 
-        reader.await_state(2);
-        reader.await_down();
-        assert!(!reader.received.contains(&Message::Control(Control::PeerDown(sender.key()))), "{path}");
-        for line in relay.log_text().lines() {
-            let entry: serde_json::Value = serde_json::from_str(line).unwrap();
-            assert!(entry["timestamp"].is_string() && entry["level"] == "INFO", "{line}");
-        }
-        relay.logged("stopped");
+    reader.await_state(2);
+    reader.await_down();
+    assert!(!reader.received.contains(&Message::Control(Control::PeerDown(sender.key()))));
+    for line in relay.log_text().lines() {
+        let entry: serde_json::Value = serde_json::from_str(line).unwrap();
+        assert!(entry["timestamp"].is_string() && entry["level"] == "INFO", "{line}");
     }
+    relay.logged("stopped");
 }
 
 #[test]

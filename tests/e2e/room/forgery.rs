@@ -2,7 +2,7 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 
-use presence_link::{LinkConfig, LinkEvent, Links};
+use presence_link::{LinkConfig, LinkEvent, Links, News};
 use presence_proto::identity::Identity;
 use presence_proto::link::{LinkEnd, Message};
 use presence_proto::record::{Epoch, Record, Slot, Version};
@@ -40,11 +40,12 @@ fn a_key_with_no_card_receives_nothing_and_is_shown_to_nobody() {
         bind: Some(Ipv4Addr::LOCALHOST.into()),
         port: None,
         relays: vec![relay.url.parse().unwrap()],
+        repository_relays: Vec::new(),
         token: None,
         direct: true,
     };
     let runtime = tokio::runtime::Runtime::new().unwrap();
-    let (links, mut events) = runtime.block_on(Links::start(config)).unwrap();
+    let (links, News { mut events, .. }) = runtime.block_on(Links::start(config)).unwrap();
     links.open();
     links.dial(target.header.author, vec![SocketAddr::from((Ipv4Addr::LOCALHOST, port))]);
 

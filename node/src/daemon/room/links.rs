@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use presence_link::{Bound, LinkConfig, LinkEvent, Links, Notice};
+use presence_link::{Bound, LinkConfig, LinkEvent, Links, News, Notice};
 use presence_proto::identity::MachineKey;
 use presence_proto::link::{LinkEnd, LinkId};
 use presence_proto::room::{Input, Room};
-use url::Url;
 
 use super::{LiveRoom, RoomHandle};
 use crate::daemon::view::LinkStatus;
@@ -20,20 +19,13 @@ const REBIND_AFTER: Duration = Duration::from_secs(10);
 #[derive(Default)]
 pub struct Linking {
     endpoint: Option<Endpoint>,
-    /// What the present endpoint, or the failure to make one, answers to.
-    attempted: Option<Plan>,
+    /// What the present endpoint, or the failure to make one, answers to. It names no port, which is
+    /// a preference, and no reason to bind again.
+    attempted: Option<LinkConfig>,
     pub status: LinkStatus,
     /// Counts the changes to `status`.
     pub(super) revision: u64,
     stopped: bool,
-}
-
-/// All that an endpoint is started with, but for the port: a preference, and no reason to bind again.
-#[derive(Clone, PartialEq)]
-struct Plan {
-    config: LinkConfig,
-    tokenless: Vec<Url>,
-    forbids_relay_quic: bool,
 }
 
 struct Endpoint {
@@ -82,21 +74,18 @@ impl Linking {
 }
 
 impl LiveRoom {
-    fn wanted_links(&self) -> Option<Plan> {
+    fn wanted_links(&self) -> Option<LinkConfig> {
         let settings = &self.settings;
         let may_send =
             self.git.has_routes && !self.linking.stopped && self.storage.status().backlog_error.is_none();
-        (settings.up && may_send && (settings.direct || !settings.relays.is_empty())).then(|| Plan {
-            config: LinkConfig {
-                secret: self.protocol.own().identity().signing_secret(),
-                bind: settings.bind,
-                port: None,
-                relays: settings.relays.clone(),
-                token: settings.relay_token.clone(),
-                direct: settings.direct,
-            },
-            tokenless: settings.tokenless.clone(),
-            forbids_relay_quic: settings.forbids_relay_quic,
+        (settings.up && may_send && (settings.direct || !settings.relays.is_empty())).then(|| LinkConfig {
+            secret: self.protocol.own().identity().signing_secret(),
+            bind: settings.bind,
+            port: None,
+            relays: settings.relays.clone(),
+            repository_relays: settings.tokenless.clone(),
+            token: settings.relay_token.clone(),
+            direct: settings.direct,
         })
     }
 
@@ -160,7 +149,6 @@ impl LiveRoom {
             Notice::RelayVersion { url, version } => {
                 _ = self.linking.status.relay_versions.insert(url, version)
             }
-            _ => {}
         }
         self.linking.revision += 1;
     }
@@ -191,8 +179,8 @@ impl RoomHandle {
     pub(super) async fn keep_links(self) {
         loop {
             self.until(|room| room.wanted_links().is_some()).await;
-            let Some(plan) = self.read().wanted_links() else { continue };
-            self.run_endpoint(plan).await;
+            let Some(config) = self.read().wanted_links() else { continue };
+            self.run_endpoint(config).await;
             if let Some(links) = self.update(LiveRoom::take_endpoint) {
                 links.shutdown().await;
             }
@@ -204,29 +192,23 @@ impl RoomHandle {
     }
 
     /// Returns when this endpoint is no longer the one that the room wants.
-    async fn run_endpoint(&self, plan: Plan) {
+    async fn run_endpoint(&self, config: LinkConfig) {
         let port = self.read().settings.port;
-        let started = Links::start(LinkConfig { port, ..plan.config.clone() }).await;
+        let started = Links::start(LinkConfig { port, ..config.clone() }).await;
         let news = self.update(|room| {
             room.linking.revision += 1;
-            room.linking.attempted = Some(plan.clone());
+            room.linking.attempted = Some(config.clone());
             room.linking.status.error = started.as_ref().err().map(ToString::to_string);
-            let (links, events) = started.ok()?;
-            let notices = links.take_notices()?;
-            links.withhold_token(plan.tokenless);
-            links.admit_only(BTreeSet::new());
-            if plan.forbids_relay_quic {
-                links.forbid_quic_to_relays();
-            }
-            if plan.config.direct {
+            let (links, news) = started.ok()?;
+            if config.direct {
                 room.bound(links.bound());
             }
             let (up, dialling, admitted) = Default::default();
             room.linking.endpoint =
                 Some(Endpoint { links, open: false, up, dialling, admitted, has_unsent: false });
-            Some((events, notices))
+            Some(news)
         });
-        let Some((mut events, mut notices)) = news else {
+        let Some(News { mut events, mut notices }) = news else {
             return self.until_or(REBIND_AFTER, LiveRoom::links_need_tending).await;
         };
         loop {

@@ -31,6 +31,7 @@ impl<'a> View<'a> {
             Some(RelayStatus::Stock) => (RelayState::Stock, None),
             Some(RelayStatus::Unreachable(why)) => (RelayState::Unreachable, Some(why.clone())),
             Some(RelayStatus::Refused(why)) => (RelayState::Refused, Some(why.clone())),
+            Some(RelayStatus::AwaitsConsent) => (RelayState::Refused, Some(self.token_advice(url))),
         };
         RelaySummary {
             url: shown(url).into(),
@@ -43,10 +44,10 @@ impl<'a> View<'a> {
     pub fn relay_advice(&self, relay: &Url) -> Option<String> {
         let url = shown(relay);
         match self.links.relays.get(relay)? {
-            RelayStatus::Refused(_) if self.settings.tokenless.contains(relay) => {
-                Some(self.token_advice(relay))
-            }
-            RelayStatus::Refused(why) => Some(format!("the relay {url} refused this machine: {why}")),
+            RelayStatus::AwaitsConsent => Some(self.token_advice(relay)),
+            RelayStatus::Refused(why) => Some(format!(
+                "the relay {url} refused this machine: {why}. Meanwhile git carries the updates."
+            )),
             RelayStatus::Unreachable(why) => {
                 let why = why.trim_end_matches('.');
                 Some(format!("cannot reach the relay {url}: {why}. Meanwhile git carries the updates."))
@@ -58,11 +59,10 @@ impl<'a> View<'a> {
         }
     }
 
-    /// For a relay that is dialled without the token.
     pub fn token_advice(&self, relay: &Url) -> String {
         let flags = self.relays().map(|url| format!(" --relay {}", shell_word(shown(url))));
         format!(
-            "the relay {} is not given your token, because only the repository's settings name it. If you trust it with the token, run `presence up{}`.",
+            "the relay {} is not given your token, because only the repository's settings name it, and it cannot show that it knows the token. If you trust it with the token, run `presence up{}`.",
             shown(relay),
             String::from_iter(flags)
         )

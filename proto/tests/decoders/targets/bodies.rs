@@ -53,7 +53,7 @@ pub fn samples() -> Vec<Vec<u8>> {
         step(Body::Harnery, harnery::message("peer", &valid::state().work, NOW).as_bytes()),
         step(
             Body::RelayPage,
-            format!(r#"{{"key":"{}","udp":{{"ip":"::1","port":3340}}}}"#, PEER.key()).as_bytes(),
+            format!(r#"{{"light":"{}","version":"0.3.0","proves_token":true}}"#, PEER.key()).as_bytes(),
         ),
     ];
     let entries = valid::entries().into_iter().map(|entry| step(Body::Entry, &encode(&entry)));
@@ -75,7 +75,7 @@ pub fn check(bytes: &[u8]) -> bool {
         Body::Entry => check_item(&item()),
         Body::Message => Message::decode(&Bytes::copy_from_slice(bytes)).ok().flatten().map(check_message),
         Body::Harnery => Unsigned::parse(bytes).ok().map(check_harnery),
-        Body::RelayPage => relay::page::Page::decode(bytes).map(check_relay_page),
+        Body::RelayPage => relay::page::Page::decode(bytes).ok().map(check_relay_page),
         Body::Additions => check_additions(&Additions::decode(bytes, MAX_STATE_ADDITIONS_BYTES)),
     }
     .is_some()
@@ -172,5 +172,5 @@ fn check_harnery(unsigned: Unsigned) {
 }
 
 fn check_relay_page(page: relay::page::Page) {
-    assert_eq!(relay::page::Page::decode(&serde_json::to_vec(&page).unwrap()), Some(page));
+    assert_eq!(relay::page::Page::decode(page.encode().to_string().as_bytes()), Ok(page));
 }

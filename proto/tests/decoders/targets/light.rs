@@ -3,10 +3,9 @@
 
 use bytes::Bytes;
 use presence_proto::frame::{self, Deframer};
-use presence_proto::light::{Channel, Dialling, MAX_CHUNK_BYTES, RelaySecret};
+use presence_proto::light::{Binding, Channel, Dialling, MAX_CHUNK_BYTES, RelaySecret};
 use presence_proto::link::{Control, Message};
-use presence_proto::relay::page::Offer;
-use presence_proto::relay::pass::{Pass, hash_token};
+use presence_proto::relay::token::{Challenger, TokenHash, TokenSet};
 use serde::{Deserialize, Serialize};
 
 use super::valid::{PEER, rng};
@@ -30,8 +29,8 @@ enum Step {
     Repeat,
     /// The network makes up a chunk.
     Inject,
-    /// The payload is a relay's page, or a pass for its tunnel.
-    Text,
+    /// The payload is a message about the token, from an end that does not know the token.
+    Greeting,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -43,7 +42,9 @@ enum Stage {
 
 pub fn samples() -> Vec<Vec<u8>> {
     let hello = Message::Control(Control::Hello { token: Some("secret".into()) }).encode();
-    let page = Offer::new(Some(PEER.exchange_key()), true).added_to(serde_json::json!({}));
+    let (node, _) = shake_hands(&[]).expect("nothing is changed");
+    let (_, challenge) = Challenger::begin("guess", node.binding, &mut rng(7));
+    let proofs = tokens(&["guess"]).prove(challenge, node.binding, &mut rng(8));
     vec![
         step(Step::Alter(Stage::First), &[0; 48]),
         step(Step::Alter(Stage::Answer), &[0; 48]),
@@ -51,14 +52,14 @@ pub fn samples() -> Vec<Vec<u8>> {
         step(Step::Frame, &hello),
         step(Step::KeepAlive, &[]),
         step(Step::Write(100), &frame::encode(&[vec![1; 60].into(), Bytes::new()])),
-        step(Step::Text, page.to_string().as_bytes()),
-        step(Step::Text, Pass::new(PEER.key(), &hash_token("secret")).to_string().as_bytes()),
+        step(Step::Greeting, &Message::Control(Control::Challenge(challenge)).encode()),
+        step(Step::Greeting, &Message::Control(Control::Proofs(proofs)).encode()),
     ]
 }
 
 pub fn check(script: &[u8]) -> bool {
     let script: Vec<(Step, &[u8])> = steps(script).collect();
-    let Some((Channel { mut sealer, .. }, Channel { mut opener, .. })) = shake_hands(&script) else {
+    let Some((Channel { mut sealer, binding, .. }, Channel { mut opener, .. })) = shake_hands(&script) else {
         return false;
     };
     let (mut stream, mut frames, mut previous) = (Vec::new(), Vec::new(), Vec::new());
@@ -72,8 +73,8 @@ pub fn check(script: &[u8]) -> bool {
                 assert!(opener.open(chunk).is_err(), "it takes a chunk that the node did not send next");
                 return false;
             }
-            Step::Text => {
-                check_text(payload);
+            Step::Greeting => {
+                check_greeting(payload, binding);
                 continue;
             }
             Step::Alter(_) | Step::Replace(_) => continue,
@@ -139,11 +140,19 @@ fn deframe(mut stream: &[u8]) -> (Vec<Bytes>, bool) {
     (frames, false)
 }
 
-fn check_text(text: &[u8]) {
-    let offer = Offer::decode(text);
-    let again = Offer::decode(offer.added_to(serde_json::json!({})).to_string().as_bytes());
-    assert_eq!((again.light, again.quic), (offer.light, offer.quic));
-    if let Some((pass, text)) = str::from_utf8(text).ok().and_then(|text| Some((Pass::parse(text)?, text))) {
-        assert!(pass.to_string().eq_ignore_ascii_case(text));
+fn tokens(tokens: &[&str]) -> TokenSet {
+    tokens.iter().map(|token| TokenHash::of(token)).collect()
+}
+
+fn check_greeting(message: &[u8], binding: Binding) {
+    match Message::decode(&Bytes::copy_from_slice(message)) {
+        Ok(Some(Message::Control(Control::Challenge(challenge)))) => {
+            assert!(tokens(&["secret"]).prove(challenge, binding, &mut rng(5)).len() <= 1);
+        }
+        Ok(Some(Message::Control(Control::Proofs(proofs)))) => {
+            let (challenger, _) = Challenger::begin("secret", binding, &mut rng(6));
+            assert!(!challenger.is_convinced_by(&proofs));
+        }
+        _ => {}
     }
 }

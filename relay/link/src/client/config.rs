@@ -12,6 +12,9 @@ pub struct LinkConfig {
     /// The UDP port to try before taking any.
     pub port: Option<u16>,
     pub relays: Vec<Url>,
+    /// Those of `relays` that only the repository's settings name. Whoever can commit may have chosen them,
+    /// so HTTPS says nothing about whether they should have the token.
+    pub repository_relays: Vec<Url>,
     pub token: Option<String>,
     /// Whether other nodes may dial this one.
     pub direct: bool,

@@ -16,16 +16,17 @@ use tracing::debug;
 
 use super::event::LinkEvent;
 use super::notice::{Notice, Source};
+use super::quic::{self, QuicWire};
 use super::shared::Shared;
 use super::upkeep;
-use crate::wire::{Wire, WireError};
+use crate::wire::{ReadFrames, WireError, WriteFrames};
 
 /// Allows for a few lost packets, and for joining a stock relay on the way.
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) async fn dial(shared: Arc<Shared>, key: MachineKey, addresses: Vec<SocketAddr>) {
     match in_time(connect(&shared, key, addresses)).await {
-        Ok(wire) => drop(shared.run_link(wire, Source::Machine(key), true, None).await),
+        Ok(wire) => drop(shared.run_link(wire, Source::Machine(key), true).await),
         Err(error) => {
             debug!(?key, %error, "dial failed");
             shared.emit(LinkEvent::DialFailed(key)).await;
@@ -37,12 +38,12 @@ async fn connect(
     shared: &Arc<Shared>,
     key: MachineKey,
     addresses: Vec<SocketAddr>,
-) -> Result<Wire, WireError> {
+) -> Result<QuicWire, WireError> {
     let id = EndpointId::from_bytes(&key.0).map_err(WireError::lost)?;
     let relays = shared.stock_relays().clone().into_iter().map(TransportAddr::Relay);
     let peer = EndpointAddr::from_parts(id, addresses.into_iter().map(TransportAddr::Ip).chain(relays));
     let endpoint = upkeep::endpoint(shared).await.map_err(WireError::lost)?;
-    let mut wire = Wire::open(endpoint.connect(peer, ALPN).await.map_err(WireError::lost)?).await?;
+    let mut wire = quic::open(endpoint.connect(peer, ALPN).await.map_err(WireError::lost)?).await?;
     wire.writer.control(Control::Hello { token: None }).await?;
     match wire.reader.greeting().await? {
         Control::Welcome => Ok(wire),
@@ -60,10 +61,7 @@ pub(super) async fn accept(shared: &Arc<Shared>, endpoint: &Endpoint, inbound: &
         let owner = shared.clone();
         shared.spawn(async move {
             match in_time(welcome(&owner, incoming)).await {
-                Ok(wire) => {
-                    let source = Source::Machine(wire.peer());
-                    owner.run_link(wire, source, false, None).await;
-                }
+                Ok((wire, key)) => drop(owner.run_link(wire, Source::Machine(key), false).await),
                 Err(error) => debug!(%error, "inbound link failed"),
             }
             drop(permit);
@@ -104,13 +102,15 @@ async fn handshake(shared: &Shared, incoming: Incoming) -> Result<Connection, Wi
     knocked(key)
 }
 
-async fn welcome(shared: &Shared, incoming: Incoming) -> Result<Wire, WireError> {
-    let mut wire = Wire::accept(handshake(shared, incoming).await?).await?;
+async fn welcome(shared: &Shared, incoming: Incoming) -> Result<(QuicWire, MachineKey), WireError> {
+    let connection = handshake(shared, incoming).await?;
+    let key = MachineKey(*connection.remote_id().as_bytes());
+    let mut wire = quic::accept(connection).await?;
     let Control::Hello { .. } = wire.reader.greeting().await? else { return Err(WireError::Unexpected) };
     wire.writer.control(Control::Welcome).await?;
-    Ok(wire)
+    Ok((wire, key))
 }
 
-async fn in_time(handshake: impl Future<Output = Result<Wire, WireError>>) -> Result<Wire, WireError> {
+async fn in_time<T>(handshake: impl Future<Output = Result<T, WireError>>) -> Result<T, WireError> {
     timeout(HANDSHAKE_TIMEOUT, Box::pin(handshake)).await.map_err(WireError::lost)?
 }

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use presence_proto::relay::page::{self, Offer, Page};
+use presence_proto::relay::page::{self, Page, PageError};
 use reqwest::{Client, Proxy, Response, StatusCode, redirect};
 use url::Url;
 
 use super::proxy;
 use super::wording::quoted;
-use crate::endpoint::root_cause;
+use crate::wire::root_cause;
 
 /// Short, because a request that hangs through the end of an outage delays the next.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(4);
@@ -19,17 +19,8 @@ pub(super) const CROWDED: &str =
     "it has too many connections, in all or from this address; ask its operator to raise the limit";
 
 pub(super) enum Found {
-    Presence(Box<Hub>),
+    Presence(Page),
     Stock,
-}
-
-/// A Presence relay, as its page describes it.
-pub(super) struct Hub {
-    /// The URL below which the page was found.
-    pub base: Url,
-    pub page: Page,
-    pub offer: Offer,
-    pub version: String,
 }
 
 /// `path` begins with a slash.
@@ -54,34 +45,21 @@ pub(super) async fn discover(url: &Url, tls: &rustls::ClientConfig) -> Result<Fo
         builder = builder.proxy(Proxy::all(proxy.clone()).map_err(explain)?);
     }
     let client = builder.build().map_err(explain)?;
-    let get = |base, path| client.get(below(base, path)).send();
-    let mut root = url.clone();
-    root.set_path("/");
+    let get = |path| client.get(below(url, path)).send();
 
-    // Version 0.1.0 ignored a URL's path, so one that leads nowhere must still find the relay at the root.
-    let mut refusal_at_path = None;
-    if *url != root {
-        let response = get(url, page::PATH).await.map_err(explain)?;
-        refusal_at_path =
-            Some(response.status()).filter(|it| ![StatusCode::OK, StatusCode::NOT_FOUND].contains(it));
-        if response.status().is_server_error() {
-            return Err(unexpected(response.status()));
-        }
-        if let Some(found) = read_page(response, url).await.map_err(explain)? {
-            return Ok(found);
-        }
-    }
-    let response = get(&root, page::PATH).await.map_err(explain)?;
-    let not_a_relay = || "the server there is not a relay; check the URL".to_owned();
-    if let Some(status) = refusal_at_path {
-        // Something serves that path, so `/ping` at the root is another application's, which must not get the token.
-        return read_page(response, &root).await.map_err(explain)?.ok_or_else(|| unexpected(status));
-    }
+    let response = get(page::PATH).await.map_err(explain)?;
     match response.status() {
-        StatusCode::OK => read_page(response, &root).await.map_err(explain)?.ok_or_else(not_a_relay),
+        StatusCode::OK => {
+            let page = read_page(response).await.map_err(explain)?;
+            page.map(Found::Presence).map_err(|error| error.to_string())
+        }
+        // iroh would go to the root of the host, which may belong to another application.
+        StatusCode::NOT_FOUND if url.path() != "/" => {
+            Err("no relay answers under that path; check the URL, which may need no path".into())
+        }
         StatusCode::NOT_FOUND => {
-            let probe = get(&root, iroh_relay::http::RELAY_PROBE_PATH).await.map_err(explain)?;
-            probe.status().is_success().then_some(Found::Stock).ok_or_else(not_a_relay)
+            let probe = get(iroh_relay::http::RELAY_PROBE_PATH).await.map_err(explain)?;
+            if probe.status().is_success() { Ok(Found::Stock) } else { Err(PageError::NoRelay.to_string()) }
         }
         status => Err(unexpected(status)),
     }
@@ -98,17 +76,15 @@ fn unexpected(status: StatusCode) -> String {
     }
 }
 
-async fn read_page(mut response: Response, base: &Url) -> reqwest::Result<Option<Found>> {
+async fn read_page(mut response: Response) -> reqwest::Result<Result<Page, PageError>> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         body.extend_from_slice(&chunk);
         if body.len() > MAX_PAGE_BYTES {
-            return Ok(None);
+            return Ok(Err(PageError::NoRelay));
         }
     }
-    let hub =
-        |page| Hub { base: base.clone(), page, offer: Offer::decode(&body), version: page::version(&body) };
-    Ok(Page::decode(&body).map(|page| Found::Presence(hub(page).into())))
+    Ok(Page::decode(&body))
 }
 
 fn explain(error: &reqwest::Error, proxied: bool) -> String {

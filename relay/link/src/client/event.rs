@@ -46,4 +46,6 @@ pub enum RelayStatus {
     Stock,
     Unreachable(String),
     Refused(String),
+    /// It turns this machine away without the token, and would get the token if the user chose this relay.
+    AwaitsConsent,
 }

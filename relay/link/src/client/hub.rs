@@ -1,89 +1,80 @@
-//! A link to a Presence relay: the light link, or else the QUIC link that version 0.1.0 has.
+//! A link to a Presence relay, and the greeting in which the relay earns the token or goes without.
 
 use std::time::Duration;
 
-use iroh::Endpoint;
+use presence_proto::light::Binding;
 use presence_proto::link::Control;
+use presence_proto::relay::Refusal;
+use presence_proto::relay::page::Page;
+use presence_proto::relay::token::Challenger;
 use tokio::time::timeout;
-use tracing::info;
 
-use super::discovery::Hub;
 use super::event::RelayStatus;
-use super::light::{self, Obstacle};
+use super::light;
 use super::notice::Source;
 use super::relay::{Failure, Relay};
-use super::wording::{quoted, refusal};
-use super::{quic, socket};
-use crate::wire::{Wire, WireError};
+use super::wording::{UNKNOWN_TOKEN, UNPROVED_OVER_HTTP, quoted, refusal};
+use crate::wire::light::LightWire;
+use crate::wire::{ReadFrames, WireError, WriteFrames};
 
-const GREETING_TIMEOUT: Duration = Duration::from_secs(5);
-/// A QUIC link costs the relay ten times as much for as long as it lasts, so one mishap is no reason for it.
-const LIGHT_ATTEMPTS: u32 = 3;
+/// For each of a greeting's two exchanges.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Returns when the link has ended.
-pub(super) async fn link(relay: &mut Relay, hub: Hub) -> Result<(), Failure> {
-    let (mut wire, tunnel) = Box::pin(connect(relay, &hub)).await?;
-    if let Err(failure) = Box::pin(greet(relay, &mut wire)).await {
-        if let Some(tunnel) = tunnel {
-            relay.shared.tasks.spawn(socket::close(tunnel));
-        }
-        return Err(failure);
-    }
-    relay.light_failures = 0;
+pub(super) async fn link(relay: &mut Relay, page: Page) -> Result<(), Failure> {
+    let (mut wire, binding) = Box::pin(light::connect(relay, page.light)).await?;
+    Box::pin(greet(relay, &page, &mut wire, binding)).await?;
     relay.report(RelayStatus::Linked).await;
-    match relay.shared.run_link(wire, Source::Relay(relay.url.clone()), true, tunnel).await {
+    match relay.shared.run_link(wire, Source::Relay(relay.url.clone()), true).await {
         Some(reason) => Err(Failure::Refused(refusal(&reason))),
         None => Ok(()),
     }
 }
 
-/// Also returns an endpoint that exists for this link alone.
-async fn connect(relay: &mut Relay, hub: &Hub) -> Result<(Wire, Option<Endpoint>), Failure> {
-    let may_use_quic = hub.offer.quic && relay.shared.allows_quic();
-    if let Some(key) = hub.offer.light {
-        let obstacle = match light::connect(relay, &hub.base, key).await {
-            Ok(wire) => {
-                relay.light_failures = 0;
-                return Ok((wire, None));
-            }
-            Err(obstacle) => obstacle,
-        };
-        relay.light_failures = match obstacle {
-            Obstacle::Crowded => 0,
-            Obstacle::Broken(_) => LIGHT_ATTEMPTS.min(relay.light_failures + 1),
-            Obstacle::Barred(_) => LIGHT_ATTEMPTS,
-        };
-        let failure = Failure::from(obstacle);
-        if !may_use_quic || relay.light_failures < LIGHT_ATTEMPTS {
-            return Err(failure);
+async fn greet(relay: &Relay, page: &Page, wire: &mut LightWire, binding: Binding) -> Result<(), Failure> {
+    let token = match &relay.shared.config.token {
+        Some(token) if page.proves_token => challenge(wire, token, binding).await?,
+        _ => relay.token_without_proof(),
+    };
+    let lacks_proof = relay.withholds_token() && !page.proves_token;
+    match exchange(wire, Control::Hello { token }).await? {
+        Control::Welcome => Ok(()),
+        Control::Refused(reason) if lacks_proof && *reason == Refusal::TokenMissing.to_string() => {
+            Err(relay.refused_without_token(UNPROVED_OVER_HTTP.into()))
         }
-        info!(url = %relay.url, ?failure, "no light link; trying QUIC");
-    } else if !may_use_quic {
-        return Err(Failure::Unreachable(
-            "it offers only QUIC links, which `relay_quic = false` rules out; \
-             remove that setting and run `presence up`, or ask the operator for the light link"
-                .into(),
-        ));
+        Control::Refused(reason) => Err(Failure::Refused(refusal(&reason))),
+        _ => Err(unfinished(WireError::Unexpected)),
     }
-    quic::connect(relay, hub).await
 }
 
-async fn greet(relay: &Relay, wire: &mut Wire) -> Result<(), Failure> {
-    let exchange = async {
-        wire.writer.control(Control::Hello { token: relay.shared.token_for(&relay.url) }).await?;
+/// Returns the token if the relay has shown that it knows it, and `None` if the relay asks for none.
+async fn challenge(wire: &mut LightWire, token: &str, binding: Binding) -> Result<Option<String>, Failure> {
+    let (challenger, challenge) = Challenger::begin(token, binding, &mut rand::rng());
+    let Control::Proofs(proofs) = exchange(wire, Control::Challenge(challenge)).await? else {
+        return Err(unfinished(WireError::Unexpected));
+    };
+    if proofs.is_empty() {
+        return Ok(None);
+    }
+    if challenger.is_convinced_by(&proofs) {
+        return Ok(Some(token.to_owned()));
+    }
+    // This lets an honest relay log the refusal. Whatever the answer is, the long pause after a refusal
+    // follows, so that an impostor cannot guess again at once.
+    let _ = exchange(wire, Control::Hello { token: None }).await;
+    Err(Failure::Refused(UNKNOWN_TOKEN.into()))
+}
+
+async fn exchange(wire: &mut LightWire, question: Control) -> Result<Control, Failure> {
+    let answer = async {
+        wire.writer.control(question).await?;
         wire.reader.greeting().await
     };
-    let error = match timeout(GREETING_TIMEOUT, exchange).await.map_err(WireError::lost).flatten() {
-        Ok(Control::Welcome) => return Ok(()),
-        Ok(Control::Refused(reason)) => return Err(Failure::Refused(refusal(&reason))),
-        Ok(_) => WireError::Unexpected,
-        Err(error) => error,
-    };
-    Err(unfinished_greeting(error))
+    timeout(ANSWER_TIMEOUT, answer).await.map_err(WireError::lost).flatten().map_err(unfinished)
 }
 
-pub(super) fn unfinished_greeting(error: WireError) -> Failure {
-    // QUIC's errors repeat the reason with which the other end closed.
+fn unfinished(error: WireError) -> Failure {
+    // The cause may repeat what the other end sent.
     let cause = if let WireError::Lost(cause) = &error { quoted(cause) } else { error.to_string() };
     Failure::Unreachable(format!("it did not finish the greeting ({cause}); check the relay's log"))
 }

@@ -10,7 +10,7 @@ use hyper_util::client::legacy::connect::proxy::Tunnel;
 use hyper_util::client::proxy::matcher::Matcher;
 use hyper_util::rt::TokioIo;
 use presence_proto::identity::ExchangeKey;
-use presence_proto::light::PATH;
+use presence_proto::light::{Binding, PATH};
 use reqwest::StatusCode;
 use tokio::time::timeout;
 use tokio_websockets::{ClientBuilder, upgrade};
@@ -21,46 +21,24 @@ use super::discovery::{CROWDED, below};
 use super::proxy;
 use super::relay::{Failure, Relay};
 use super::wording::quoted;
-use crate::endpoint::root_cause;
-use crate::wire::{Stream, Wire};
+use crate::wire::light::{self, LightWire};
+use crate::wire::{Stream, root_cause};
 
 /// TCP, a proxy, TLS, WebSocket and Noise, one after the other.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 type AnyError = Box<dyn Error + Send + Sync>;
 
-/// Why there is no light link.
-pub(super) enum Obstacle {
-    /// Something on the way has answered in the relay's place, as it will the next time.
-    Barred(String),
-    /// As when the relay has just restarted, or packets were lost.
-    Broken(String),
-    Crowded,
-}
-
-impl From<Obstacle> for Failure {
-    fn from(obstacle: Obstacle) -> Self {
-        Self::Unreachable(match obstacle {
-            Obstacle::Barred(cause) | Obstacle::Broken(cause) => format!(
-                "its page loads, but no WebSocket gets through ({cause}); \
-                 let proxies on the way pass WebSocket upgrades of {PATH}"
-            ),
-            Obstacle::Crowded => CROWDED.into(),
-        })
-    }
-}
-
-/// `base` is the URL below which the relay's page was found.
-pub(super) async fn connect(relay: &Relay, base: &Url, key: ExchangeKey) -> Result<Wire, Obstacle> {
+pub(super) async fn connect(relay: &Relay, key: ExchangeKey) -> Result<(LightWire, Binding), Failure> {
     let connecting = async {
-        let stream = websocket(&below(base, PATH), relay.shared.tls.clone()).await?;
-        Ok(Wire::open_light(stream, key, &relay.shared.config.secret).await?)
+        let stream = websocket(&below(&relay.url, PATH), relay.shared.tls.clone()).await?;
+        Ok(light::open(stream, key, &relay.shared.config.secret).await?)
     };
     let connected = timeout(CONNECT_TIMEOUT, connecting).await;
-    connected.map_err(|_| Obstacle::Broken("timed out".into()))?.map_err(obstacle)
+    connected.map_err(|_| no_websocket("timed out"))?.map_err(explain)
 }
 
-fn obstacle(error: AnyError) -> Obstacle {
+fn explain(error: AnyError) -> Failure {
     let status = match error.downcast_ref() {
         Some(tokio_websockets::Error::Upgrade(upgrade::Error::DidNotSwitchProtocols(code))) => {
             StatusCode::from_u16(*code).ok()
@@ -68,11 +46,17 @@ fn obstacle(error: AnyError) -> Obstacle {
         _ => None,
     };
     match status {
-        Some(StatusCode::TOO_MANY_REQUESTS) => Obstacle::Crowded,
-        Some(status) if status.is_server_error() => Obstacle::Broken(format!("it answers {status}")),
-        Some(status) => Obstacle::Barred(format!("it answers {status}")),
-        None => Obstacle::Broken(quoted(&root_cause(&*error))),
+        Some(StatusCode::TOO_MANY_REQUESTS) => Failure::Unreachable(CROWDED.into()),
+        Some(status) => no_websocket(&format!("it answers {status}")),
+        None => no_websocket(&quoted(&root_cause(&*error))),
     }
+}
+
+fn no_websocket(cause: &str) -> Failure {
+    Failure::Unreachable(format!(
+        "its page loads, but no WebSocket gets through ({cause}); \
+         let proxies on the way pass WebSocket upgrades of {PATH}"
+    ))
 }
 
 async fn websocket(url: &Url, tls: Arc<rustls::ClientConfig>) -> Result<Box<dyn Stream>, AnyError> {

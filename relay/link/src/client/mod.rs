@@ -1,11 +1,12 @@
 //! A node's links, to relays and to other nodes.
 //!
-//! A link to a relay is a light link where it can be, and otherwise a QUIC link. One iroh endpoint
-//! carries the direct links and the QUIC links by UDP. It is bound only once one of those needs it.
+//! A link to a relay is a light link. One iroh endpoint carries the direct links, and joins stock relays.
+//! It is bound only once one of those needs it.
 
 mod config;
 mod direct;
 mod discovery;
+pub mod endpoint;
 mod event;
 mod hub;
 mod light;
@@ -28,55 +29,47 @@ use presence_proto::identity::MachineKey;
 use presence_proto::link::{LinkId, Message};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
-use url::Url;
 
 pub use self::config::LinkConfig;
+pub use self::endpoint::LinkError;
 pub use self::event::{Bound, LinkEvent, RelayStatus};
+use self::notice::Notices;
 pub use self::notice::{Notice, Source};
 use self::shared::Shared;
 use self::socket::CLOSE_TIMEOUT;
-use crate::endpoint::LinkError;
 use crate::wire::LINGER;
 
 /// Events that may wait for the node. Beyond that, reading stops, which holds the sender back.
 const EVENT_QUEUE: usize = 64;
+
+/// What the links tell their node.
+pub struct News {
+    pub events: mpsc::Receiver<LinkEvent>,
+    /// Those that find the queue full are dropped.
+    pub notices: mpsc::Receiver<Notice>,
+}
 
 /// Dropping it ends every link without waiting; [`Links::shutdown`] waits.
 pub struct Links(Arc<Shared>);
 
 impl Links {
     /// Binds if `direct`, and contacts nobody.
-    pub async fn start(config: LinkConfig) -> Result<(Self, mpsc::Receiver<LinkEvent>), LinkError> {
-        let (events, receiver) = mpsc::channel(EVENT_QUEUE);
+    pub async fn start(config: LinkConfig) -> Result<(Self, News), LinkError> {
+        let (event_sender, events) = mpsc::channel(EVENT_QUEUE);
+        let (notice_sender, notices) = Notices::new();
         let endpoint = if config.direct { Some(socket::bind(&config, config.port).await?) } else { None };
         let tls = socket::tls(&config, endpoint.as_ref())?;
-        let shared = Arc::new(Shared::new(config, tls, events));
+        let shared = Arc::new(Shared::new(config, tls, event_sender, notice_sender));
         if let Some(endpoint) = endpoint {
             upkeep::adopt(&shared, endpoint);
         }
-        Ok((Self(shared), receiver))
-    }
-
-    /// Links to relays by the light link or not at all. Call it before [`Self::open`].
-    pub fn forbid_quic_to_relays(&self) {
-        self.0.forbid_quic();
-    }
-
-    /// These relays are dialled without the token. Call it before [`Self::open`], since a relay
-    /// that was already dialled has seen the token.
-    pub fn withhold_token(&self, relays: Vec<Url>) {
-        self.0.withhold_token(relays);
+        Ok((Self(shared), News { events, notices }))
     }
 
     /// Refuses direct connections from every other key, before this machine's addresses are offered
-    /// to it. Until the first call every key is admitted. Links that are up stay up.
+    /// to it. Until the first call no key is admitted. Links that are up stay up.
     pub fn admit_only(&self, keys: BTreeSet<MachineKey>) {
         self.0.admit_only(keys);
-    }
-
-    /// The notices since the start, for the first caller. Those that find the queue full are dropped.
-    pub fn take_notices(&self) -> Option<mpsc::Receiver<Notice>> {
-        self.0.notices.take()
     }
 
     /// Starts dialling relays and, if `direct`, accepting. Further calls do nothing.

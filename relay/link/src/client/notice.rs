@@ -1,7 +1,5 @@
 //! News that no link depends on, so that a node which does not read it holds nothing up.
 
-use std::sync::Mutex;
-
 use presence_proto::identity::MachineKey;
 use tokio::sync::mpsc;
 use url::Url;
@@ -11,7 +9,6 @@ const QUEUE: usize = 256;
 const KEPT_FROM_KNOCKS: usize = QUEUE - 16;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Notice {
     /// A key that is not admitted tried to connect. It may be a newcomer, or anyone.
     Knocked(MachineKey),
@@ -20,38 +17,30 @@ pub enum Notice {
     /// Sent when a Presence relay first answers, and when its version changes.
     RelayVersion {
         url: Url,
-        /// See [`presence_proto::relay::page::version`].
+        /// See [`presence_proto::relay::page::Page::version`].
         version: String,
     },
 }
 
 /// The other end of a link.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
 pub enum Source {
     Relay(Url),
     Machine(MachineKey),
 }
 
-pub(super) struct Notices {
-    sender: mpsc::Sender<Notice>,
-    receiver: Mutex<Option<mpsc::Receiver<Notice>>>,
-}
+pub(super) struct Notices(mpsc::Sender<Notice>);
 
 impl Notices {
-    pub fn new() -> Self {
+    pub fn new() -> (Self, mpsc::Receiver<Notice>) {
         let (sender, receiver) = mpsc::channel(QUEUE);
-        Self { sender, receiver: Mutex::new(Some(receiver)) }
+        (Self(sender), receiver)
     }
 
     /// False if the queue has no room for it.
     pub fn post(&self, notice: Notice) -> bool {
         let kept = if matches!(notice, Notice::Knocked(_)) { KEPT_FROM_KNOCKS } else { 0 };
-        self.sender.capacity() > kept && self.sender.try_send(notice).is_ok()
-    }
-
-    pub fn take(&self) -> Option<mpsc::Receiver<Notice>> {
-        self.receiver.lock().expect("no holder panics").take()
+        self.0.capacity() > kept && self.0.try_send(notice).is_ok()
     }
 }
 
@@ -61,11 +50,11 @@ mod tests {
 
     #[test]
     fn a_flood_of_knocks_leaves_room_for_other_notices() {
-        let (notices, key) = (Notices::new(), MachineKey([1; 32]));
+        let (notices, receiver) = Notices::new();
+        let key = MachineKey([1; 32]);
         let posted = (0..2 * QUEUE).filter(|_| notices.post(Notice::Knocked(key))).count();
         assert_eq!(posted, QUEUE - KEPT_FROM_KNOCKS);
         assert!(notices.post(Notice::Skipped(Source::Machine(key))));
-        assert_eq!(notices.take().unwrap().len(), posted + 1);
-        assert!(notices.take().is_none());
+        assert_eq!(receiver.len(), posted + 1);
     }
 }

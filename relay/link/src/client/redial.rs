@@ -29,20 +29,22 @@ pub(super) async fn keep_linked(shared: Arc<Shared>, url: Url) {
             stock.leave(&relay).await;
         }
         let outcome = match found {
-            Ok(Found::Presence(hub)) => {
-                relay.report_version(hub.version.clone());
-                hub::link(&mut relay, *hub).await
+            Ok(Found::Presence(page)) => {
+                relay.report_version(page.version.clone());
+                hub::link(&mut relay, page).await
             }
             Ok(Found::Stock) => Box::pin(stock.hold(&mut relay)).await,
             Err(cause) => Err(Failure::Unreachable(cause)),
         };
         let held = outcome.is_ok() && started.elapsed() > LONGEST_PAUSE;
         pause = if held { FIRST_PAUSE } else { LONGEST_PAUSE.min(pause * 2) };
-        let wait = if matches!(outcome, Err(Failure::Refused(_))) { REFUSED_PAUSE } else { pause };
+        let is_refused = matches!(outcome, Err(Failure::Refused(_) | Failure::AwaitsConsent));
+        let wait = if is_refused { REFUSED_PAUSE } else { pause };
         match outcome {
             Ok(()) => {}
             Err(Failure::Unreachable(cause)) => relay.report(RelayStatus::Unreachable(cause)).await,
             Err(Failure::Refused(reason)) => relay.report(RelayStatus::Refused(reason)).await,
+            Err(Failure::AwaitsConsent) => relay.report(RelayStatus::AwaitsConsent).await,
         }
         // Jitter keeps a whole team from returning in the same instant.
         sleep(wait.mul_f64(rand::random_range(0.5..1.0))).await;

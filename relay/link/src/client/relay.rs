@@ -2,20 +2,20 @@
 
 use std::sync::Arc;
 
-use iroh::{Endpoint, RelayConfig, Watcher};
-use presence_proto::text::Line;
 use url::Url;
 
+use super::endpoint::LinkError;
 use super::event::{LinkEvent, RelayStatus};
 use super::notice::Notice;
 use super::shared::Shared;
-use crate::endpoint::LinkError;
+use super::socket::is_https;
 
 /// Each text is ready to be shown: see [`super::wording`].
 #[derive(Debug)]
 pub(super) enum Failure {
     Unreachable(String),
     Refused(String),
+    AwaitsConsent,
 }
 
 impl From<LinkError> for Failure {
@@ -27,15 +27,13 @@ impl From<LinkError> for Failure {
 pub(super) struct Relay {
     pub shared: Arc<Shared>,
     pub url: Url,
-    /// In a row.
-    pub light_failures: u32,
     reported: Option<RelayStatus>,
     reported_version: Option<String>,
 }
 
 impl Relay {
     pub fn new(shared: Arc<Shared>, url: Url) -> Self {
-        Self { shared, url, light_failures: 0, reported: None, reported_version: None }
+        Self { shared, url, reported: None, reported_version: None }
     }
 
     pub async fn report(&mut self, status: RelayStatus) {
@@ -52,21 +50,21 @@ impl Relay {
         }
     }
 
-    pub fn with_token(&self, mut config: RelayConfig) -> RelayConfig {
-        config.auth_token = self.shared.token_for(&self.url);
-        config
+    /// The token, for a relay that has not shown that it knows it. Only HTTPS can vouch for such a
+    /// relay, and only for one that the user chose.
+    pub fn token_without_proof(&self) -> Option<String> {
+        let config = &self.shared.config;
+        let is_vouched_for = is_https(&self.url) && !config.repository_relays.contains(&self.url);
+        config.token.clone().filter(|_| is_vouched_for)
     }
-}
 
-/// Resolves once the endpoint's iroh relay has turned it away.
-pub(super) async fn denial(endpoint: &Endpoint) -> Line {
-    let mut homes = endpoint.home_relay_status();
-    loop {
-        if let Some(reason) = homes.get().iter().find_map(|home| home.auth_denied_reason()) {
-            return reason.into();
-        }
-        if homes.updated().await.is_err() {
-            return std::future::pending().await;
-        }
+    /// Whether there is a token that this relay gets only by showing that it knows it.
+    pub fn withholds_token(&self) -> bool {
+        self.shared.config.token.is_some() && self.token_without_proof().is_none()
+    }
+
+    /// For a relay that cannot give such a proof, and has turned us away.
+    pub fn refused_without_token(&self, over_http: String) -> Failure {
+        if is_https(&self.url) { Failure::AwaitsConsent } else { Failure::Refused(over_http) }
     }
 }

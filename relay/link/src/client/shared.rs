@@ -15,28 +15,17 @@ use tokio::sync::{Notify, OnceCell, mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::debug;
-use url::Url;
 
 use super::config::LinkConfig;
 use super::event::LinkEvent;
 use super::notice::{Notice, Notices, Source};
-use super::socket;
 use crate::outbox::{Outbox, outbox};
-use crate::wire::{Reader, Wire, WireError};
+use crate::wire::{ReadFrames, Wire, WireError, WriteFrames};
 
 /// A reader this far behind is better served by a new link, which starts from the latest records.
 const MAX_QUEUED_BYTES: usize = 16 * MAX_MESSAGE_BYTES;
 
 static NEXT_LINK: AtomicU64 = AtomicU64::new(1);
-
-/// Whom the node trusts with what.
-#[derive(Default)]
-struct Trust {
-    without_token: Vec<Url>,
-    /// `None` admits every key.
-    admitted: Option<BTreeSet<MachineKey>>,
-    forbids_quic: bool,
-}
 
 pub(super) struct Shared {
     pub config: LinkConfig,
@@ -47,7 +36,8 @@ pub(super) struct Shared {
     pub rebuild: Notify,
     pub tasks: TaskTracker,
     pub notices: Notices,
-    trust: Mutex<Trust>,
+    /// The keys that may dial this node.
+    admitted: Mutex<BTreeSet<MachineKey>>,
     stock_relays: Mutex<BTreeSet<RelayUrl>>,
     outboxes: Mutex<HashMap<LinkId, Outbox>>,
     events: mpsc::Sender<LinkEvent>,
@@ -58,15 +48,20 @@ pub(super) struct Shared {
 }
 
 impl Shared {
-    pub fn new(config: LinkConfig, tls: Arc<ClientConfig>, events: mpsc::Sender<LinkEvent>) -> Self {
+    pub fn new(
+        config: LinkConfig,
+        tls: Arc<ClientConfig>,
+        events: mpsc::Sender<LinkEvent>,
+        notices: Notices,
+    ) -> Self {
         Self {
             config,
             tls,
             endpoint: OnceCell::new(),
             rebuild: Notify::new(),
             tasks: TaskTracker::new(),
-            notices: Notices::new(),
-            trust: Mutex::default(),
+            notices,
+            admitted: Mutex::default(),
             stock_relays: Mutex::default(),
             outboxes: Mutex::default(),
             events,
@@ -127,45 +122,26 @@ impl Shared {
         self.outboxes.lock().expect("no holder panics")
     }
 
-    pub fn withhold_token(&self, relays: Vec<Url>) {
-        self.trust().without_token = relays;
-    }
-
-    /// The only way in which the token reaches a relay.
-    pub fn token_for(&self, relay: &Url) -> Option<String> {
-        self.config.token.clone().filter(|_| !self.trust().without_token.contains(relay))
-    }
-
-    pub fn forbid_quic(&self) {
-        self.trust().forbids_quic = true;
-    }
-
-    pub fn allows_quic(&self) -> bool {
-        !self.trust().forbids_quic
-    }
-
     pub fn admit_only(&self, keys: BTreeSet<MachineKey>) {
-        self.trust().admitted = Some(keys);
+        *self.admitted() = keys;
     }
 
     pub fn admits(&self, key: MachineKey) -> bool {
-        self.trust().admitted.as_ref().is_none_or(|keys| keys.contains(&key))
+        self.admitted().contains(&key)
     }
 
-    fn trust(&self) -> MutexGuard<'_, Trust> {
-        self.trust.lock().expect("no holder panics")
+    fn admitted(&self) -> MutexGuard<'_, BTreeSet<MachineKey>> {
+        self.admitted.lock().expect("no holder panics")
     }
 
     /// Runs a greeted link from `Up` to `Down`, and returns the relay's refusal if that ended it.
     ///
     /// The link has a task of its own, so that it still flushes when its caller is stopped.
-    /// `tunnel` is an endpoint that exists for this link alone.
     pub async fn run_link(
         self: &Arc<Self>,
-        wire: Wire,
+        wire: Wire<impl ReadFrames + 'static, impl WriteFrames + 'static>,
         source: Source,
         dialled: bool,
-        tunnel: Option<Endpoint>,
     ) -> Option<Line> {
         let link = LinkId(NEXT_LINK.fetch_add(1, Ordering::Relaxed));
         let (outbox, queue) = outbox();
@@ -189,15 +165,17 @@ impl Shared {
             drop((reader, writer));
             shared.close(link);
             shared.emit(LinkEvent::Down { link }).await;
-            if let Some(tunnel) = tunnel {
-                shared.tasks.spawn(socket::close(tunnel));
-            }
             refusal
         });
         task.await.ok().flatten()
     }
 
-    async fn read(&self, link: LinkId, source: Source, reader: &mut Reader) -> Result<Line, WireError> {
+    async fn read(
+        &self,
+        link: LinkId,
+        source: Source,
+        reader: &mut impl ReadFrames,
+    ) -> Result<Line, WireError> {
         let mut told = false;
         loop {
             let (message, skipped) = Message::decode_counting(&reader.frame().await?)?;

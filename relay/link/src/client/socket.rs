@@ -1,4 +1,4 @@
-//! Binds and closes a node's endpoints.
+//! Binds and closes a node's endpoint.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,19 +10,20 @@ use tokio::time::timeout;
 use url::Url;
 
 use super::config::LinkConfig;
+use super::endpoint::{EndpointSpec, LinkError};
 use super::event::Bound;
 use super::proxy;
-use crate::endpoint::{EndpointSpec, LinkError, Sockets, root_cause};
+use crate::wire::root_cause;
 
 /// How long an endpoint may take to tell its peers that it closes.
 pub(super) const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 
-pub(super) fn spec(config: &LinkConfig, port: u16) -> EndpointSpec {
+fn spec(config: &LinkConfig, port: u16) -> EndpointSpec {
     let proxy = config.relays.iter().find_map(proxy::for_url);
     EndpointSpec {
         secret: config.secret,
-        sockets: Sockets::new(config.bind, port),
-        home: None,
+        ip: config.bind,
+        port,
         https: config.relays.iter().chain(&proxy).any(is_https),
         proxy,
     }

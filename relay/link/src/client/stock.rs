@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use iroh::{Endpoint, RelayConfig, RelayUrl, Watcher};
+use presence_proto::text::Line;
 use tokio::time::{Instant, sleep};
 
 use super::event::RelayStatus;
-use super::relay::{Failure, Relay, denial};
+use super::relay::{Failure, Relay};
 use super::socket::is_https;
 use super::upkeep;
-use super::wording::stock_refusal;
+use super::wording::{stock_refusal, stock_refusal_over_http};
 
 /// iroh probes a relay for up to three seconds before it joins.
 const JOIN_TIMEOUT: Duration = Duration::from_secs(5);
@@ -31,11 +32,12 @@ impl Membership {
         let shared = relay.shared.clone();
         let url = RelayUrl::from(relay.url.clone());
         // Address discovery, which hole punching needs, exists only on relays with TLS.
-        let config =
+        let mut config: RelayConfig =
             if is_https(&relay.url) { url.clone().into() } else { RelayConfig::new(url.clone(), None) };
+        config.auth_token = relay.token_without_proof();
         let mut endpoints = upkeep::endpoints(&shared).await?;
         let endpoint = endpoints.borrow_and_update().clone();
-        endpoint.insert_relay(url.clone(), Arc::new(relay.with_token(config))).await;
+        endpoint.insert_relay(url.clone(), Arc::new(config)).await;
         shared.stock_relays().insert(url);
 
         tokio::select! {
@@ -43,6 +45,9 @@ impl Membership {
             _ = endpoints.changed() => return Ok(()),
             reason = denial(&endpoint) => {
                 self.leave(relay).await;
+                if relay.withholds_token() {
+                    return Err(relay.refused_without_token(stock_refusal_over_http(&reason)));
+                }
                 return Err(Failure::Refused(stock_refusal(&reason)));
             }
             () = sleep(JOIN_TIMEOUT) => {
@@ -74,6 +79,19 @@ impl Membership {
             && let Some(endpoint) = relay.shared.endpoint()
         {
             endpoint.remove_relay(&url).await;
+        }
+    }
+}
+
+/// Resolves once the endpoint's iroh relay has turned it away.
+async fn denial(endpoint: &Endpoint) -> Line {
+    let mut homes = endpoint.home_relay_status();
+    loop {
+        if let Some(reason) = homes.get().iter().find_map(|home| home.auth_denied_reason()) {
+            return reason.into();
+        }
+        if homes.updated().await.is_err() {
+            return std::future::pending().await;
         }
     }
 }

@@ -9,10 +9,10 @@ use tokio::time::sleep;
 use tracing::{info, warn};
 
 use super::direct;
+use super::endpoint::LinkError;
 use super::event::{Bound, LinkEvent};
 use super::shared::Shared;
 use super::socket::{bind, bound, close};
-use crate::endpoint::LinkError;
 
 /// Twice the direct links of a room, since both sides may dial at once.
 const MAX_INBOUND: usize = 64;

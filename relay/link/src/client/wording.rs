@@ -4,6 +4,13 @@
 use presence_proto::relay::Refusal;
 use presence_proto::text::Text;
 
+pub(super) const UNKNOWN_TOKEN: &str = "it does not accept this token, or is another relay than you think, \
+    so it was not given the token; check the URL, or get the current token from its operator, \
+    set PRESENCE_RELAY_TOKEN and run `presence up`";
+pub(super) const UNPROVED_OVER_HTTP: &str = "it asks for a token, but is too old to show that it knows yours, \
+    and over plain HTTP anyone could pose as it, so it was not given the token; \
+    ask its operator to upgrade it to 0.3.0 or later, or to serve HTTPS";
+
 /// Room for a sentence or two.
 type Quotation = Text<200>;
 
@@ -18,6 +25,10 @@ pub(super) fn refusal(said: &str) -> String {
 
 pub(super) fn stock_refusal(said: &str) -> String {
     unknown(said, "check PRESENCE_RELAY_TOKEN")
+}
+
+pub(super) fn stock_refusal_over_http(said: &str) -> String {
+    unknown(said, "a stock iroh relay is given the token only over HTTPS, so use its https:// URL")
 }
 
 fn unknown(said: &str, remedy: &str) -> String {

@@ -12,7 +12,7 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
 use self::state::{Item, State};
-use crate::wire::{LINGER, WireError, Writer};
+use crate::wire::{LINGER, WireError, WriteFrames, light};
 
 /// Not a channel, since one of those keeps a few KiB while it is empty.
 struct Shared {
@@ -92,7 +92,7 @@ impl Shared {
 
 impl Queue {
     /// Writes until the [`Outbox`] is dropped or the link breaks.
-    pub async fn write_to(self, writer: &mut Writer, on_marker: impl Fn()) {
+    pub async fn write_to(self, writer: &mut impl WriteFrames, on_marker: impl Fn()) {
         let abandoned = async {
             self.0.closing.notified().await;
             sleep(LINGER).await;
@@ -109,7 +109,11 @@ impl Queue {
         }
     }
 
-    async fn write_batches(&self, writer: &mut Writer, on_marker: impl Fn()) -> Result<(), WireError> {
+    async fn write_batches(
+        &self,
+        writer: &mut impl WriteFrames,
+        on_marker: impl Fn(),
+    ) -> Result<(), WireError> {
         loop {
             self.rest(writer).await;
             let beat = self.0.state().next_beat(Instant::now());
@@ -131,15 +135,15 @@ impl Queue {
     }
 
     /// Returns when there is something to write, if only a keep-alive.
-    async fn rest(&self, writer: &Writer) {
+    async fn rest(&self, writer: &impl WriteFrames) {
         loop {
             let keep_alive = {
                 let mut state = self.0.state();
-                let keep_alive = writer.keep_alive_after(state.written_at);
+                let keep_alive = writer.as_light().map(|_| light::keep_alive_after(state.written_at));
                 if !state.is_empty() || keep_alive.is_some_and(|due| due <= Instant::now()) {
                     return state.shortcut = None;
                 }
-                state.shortcut = writer.shortcut();
+                state.shortcut = writer.as_light().cloned();
                 keep_alive
             };
             match keep_alive {

@@ -9,7 +9,7 @@ use presence_proto::budget::{Budget, Rate};
 use presence_proto::time::Timestamp;
 use tokio::time::Instant;
 
-use crate::wire::Shortcut;
+use crate::wire::light;
 
 /// A batch is copied once, so it stays small.
 const BATCH_BYTES: usize = 32 * 1024;
@@ -34,7 +34,7 @@ pub(super) struct State {
     pub queued_bytes: usize,
     pub written_at: Instant,
     /// Present only while the link's task rests, so that two never write at once.
-    pub shortcut: Option<Shortcut>,
+    pub shortcut: Option<light::Writer>,
 }
 
 impl State {

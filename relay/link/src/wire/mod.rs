@@ -1,23 +1,20 @@
-//! A link's one stream of [frames](presence_proto::frame), whichever kind of link carries it.
+//! A link's one stream of [frames](presence_proto::frame), whatever carries it.
 
-mod light;
-mod quic;
+pub mod light;
 mod websocket;
 
 use std::time::Duration;
 
 use bytes::Bytes;
-use presence_proto::frame::{self, TooLarge};
-use presence_proto::identity::MachineKey;
+use presence_proto::frame::TooLarge;
 use presence_proto::link::{Control, MAX_MESSAGE_BYTES, Message};
 use presence_proto::record::RecordError;
-use tokio::time::{Instant, timeout};
+use presence_proto::text::Line;
+use tokio::time::timeout;
 
-pub(crate) use self::light::Writer as Shortcut;
 pub use self::websocket::Stream;
-use crate::endpoint::root_cause;
 
-/// Room for a greeting with any sane token, and all that a stranger can make us allocate.
+/// Room for any sane token and for a relay's proofs, and all that a stranger can make us allocate.
 const MAX_GREETING_BYTES: usize = 4096;
 /// How long a closing link waits for the other end to read its last messages.
 pub(crate) const LINGER: Duration = Duration::from_secs(1);
@@ -39,102 +36,68 @@ impl WireError {
         Self::Lost(root_cause(&error))
     }
 
-    fn ended() -> Self {
+    pub(crate) fn ended() -> Self {
         Self::Lost("the stream has ended".into())
     }
 
-    fn too_large(frame: TooLarge, limit: usize) -> Self {
+    pub(crate) fn too_large(frame: TooLarge, limit: usize) -> Self {
         Self::TooLarge { length: frame.length, limit }
     }
 }
 
+/// The innermost error, which names what happened without the layers that passed it on.
+/// It is cleaned, since it may repeat a peer's text.
+pub(crate) fn root_cause(mut error: &dyn std::error::Error) -> String {
+    while let Some(source) = error.source() {
+        error = source;
+    }
+    Line::from(error.to_string()).to_string()
+}
+
 /// A connection with its stream open.
-pub struct Wire {
-    pub reader: Reader,
-    pub writer: Writer,
+pub struct Wire<R, W> {
+    pub reader: R,
+    pub writer: W,
 }
 
-pub struct Reader(Half<light::Reader, quic::Reader>);
+pub trait ReadFrames: Send {
+    fn frame_within(&mut self, limit: usize) -> impl Future<Output = Result<Bytes, WireError>> + Send;
 
-pub struct Writer {
-    half: Half<light::Writer, quic::Writer>,
-    peer: MachineKey,
-}
-
-enum Half<Light, Quic> {
-    Light(Light),
-    Quic(Quic),
-}
-
-impl Wire {
-    /// The key that the handshake has proved.
-    pub fn peer(&self) -> MachineKey {
-        self.writer.peer
-    }
-}
-
-impl Reader {
     /// The next encoded message.
-    pub async fn frame(&mut self) -> Result<Bytes, WireError> {
-        self.frame_within(MAX_MESSAGE_BYTES).await
+    fn frame(&mut self) -> impl Future<Output = Result<Bytes, WireError>> + Send {
+        self.frame_within(MAX_MESSAGE_BYTES)
     }
 
-    /// The first message in either direction.
-    pub async fn greeting(&mut self) -> Result<Control, WireError> {
-        match Message::decode(&self.frame_within(MAX_GREETING_BYTES).await?)? {
-            Some(Message::Control(control)) => Ok(control),
-            _ => Err(WireError::Unexpected),
-        }
-    }
-
-    async fn frame_within(&mut self, limit: usize) -> Result<Bytes, WireError> {
-        match &mut self.0 {
-            Half::Light(reader) => reader.frame(limit).await,
-            Half::Quic(reader) => reader.frame(limit).await,
+    /// The next message of those that come before any record.
+    fn greeting(&mut self) -> impl Future<Output = Result<Control, WireError>> + Send {
+        async {
+            match Message::decode(&self.frame_within(MAX_GREETING_BYTES).await?)? {
+                Some(Message::Control(control)) => Ok(control),
+                _ => Err(WireError::Unexpected),
+            }
         }
     }
 }
 
-impl Writer {
-    pub async fn control(&mut self, control: Control) -> Result<(), WireError> {
-        self.write(&[Message::Control(control).encode()]).await
-    }
-
+pub trait WriteFrames: Send + Sync {
     /// Writes encoded messages in one piece, so that they share packets. Writing none keeps a light link alive.
-    pub async fn write(&mut self, messages: &[Bytes]) -> Result<(), WireError> {
-        match &mut self.half {
-            Half::Light(writer) => writer.write(messages).await,
-            Half::Quic(_) if messages.is_empty() => Ok(()),
-            Half::Quic(writer) => writer.write(frame::encode(messages)).await,
-        }
-    }
+    fn write(&mut self, messages: &[Bytes]) -> impl Future<Output = Result<(), WireError>> + Send;
 
     /// Ends the stream and waits for the other end to hang up, which proves that it read everything.
-    pub async fn finish(&mut self) {
-        let finished = async {
-            match &mut self.half {
-                Half::Light(writer) => writer.finish().await,
-                Half::Quic(writer) => writer.finish().await,
-            }
-        };
-        // Boxed, so that a link does not carry the memory for its end all its life.
-        let _ = Box::pin(timeout(LINGER, finished)).await;
+    fn close(&mut self) -> impl Future<Output = ()> + Send;
+
+    /// Only a light link needs keep-alives from us, and lets another task write to it.
+    fn as_light(&self) -> Option<&light::Writer>;
+
+    fn control(&mut self, control: Control) -> impl Future<Output = Result<(), WireError>> + Send {
+        async move { self.write(&[Message::Control(control).encode()]).await }
     }
 
-    /// When the link must be written to again. QUIC sees to that itself.
-    pub(crate) fn keep_alive_after(&self, written_at: Instant) -> Option<Instant> {
-        self.light().map(|_| light::keep_alive_after(written_at))
-    }
-
-    /// A second handle, by which another task can write while this one does not.
-    pub(crate) fn shortcut(&self) -> Option<Shortcut> {
-        self.light().cloned()
-    }
-
-    fn light(&self) -> Option<&light::Writer> {
-        match &self.half {
-            Half::Light(writer) => Some(writer),
-            Half::Quic(_) => None,
+    /// Closes, and waits no longer than a link may linger.
+    fn finish(&mut self) -> impl Future<Output = ()> + Send {
+        async {
+            // Boxed, so that a link does not carry the memory for its end all its life.
+            let _ = Box::pin(timeout(LINGER, self.close())).await;
         }
     }
 }

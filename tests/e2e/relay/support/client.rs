@@ -3,7 +3,7 @@
 use std::net::Ipv4Addr;
 use std::sync::LazyLock;
 
-use presence_link::{LinkConfig, LinkEvent, Links, Notice, RelayStatus};
+use presence_link::{LinkConfig, LinkEvent, Links, News, Notice, RelayStatus};
 use presence_proto::addition::Tag;
 use presence_proto::identity::{Identity, MachineKey};
 use presence_proto::link::{Control, LinkId, Message};
@@ -39,23 +39,18 @@ impl Client {
     }
 
     pub fn start(relays: &[&str], token: Option<&str>) -> Self {
-        let client = Self::unopened(relays, token);
-        client.links.open();
-        client
-    }
-
-    pub fn unopened(relays: &[&str], token: Option<&str>) -> Self {
         let identity = Identity::generate(&mut rand::rng());
         let config = LinkConfig {
             secret: identity.signing_secret(),
             bind: Some(Ipv4Addr::LOCALHOST.into()),
             port: None,
             relays: relays.iter().map(|url| url.parse().unwrap()).collect(),
+            repository_relays: Vec::new(),
             token: token.map(Into::into),
             direct: true,
         };
-        let (links, events) = RUNTIME.block_on(Links::start(config)).unwrap();
-        let notices = links.take_notices().unwrap();
+        let (links, News { events, notices }) = RUNTIME.block_on(Links::start(config)).unwrap();
+        links.open();
         Self { identity, links, events, notices, link: LinkId(0), received: Vec::new() }
     }
 

@@ -20,9 +20,6 @@ struct Shared {
     silent: AtomicBool,
 }
 
-/// A route to this hangs up without an answer.
-pub const NOWHERE: &str = "";
-
 impl Gateway {
     /// `route` gives the relay's path for that of a request. `None` is answered with a 404.
     pub fn start(relay: &RelayProcess, route: fn(&str) -> Option<&str>) -> Self {
@@ -37,13 +34,6 @@ impl Gateway {
             }
         });
         gateway
-    }
-
-    /// As one that was set up for version 0.1.0, and passes nothing else.
-    pub fn barring_the_light_link(relay: &RelayProcess) -> Self {
-        Self::start(relay, |path| {
-            ["/.well-known/presence-relay", "/ping", "/relay"].contains(&path).then_some(path)
-        })
     }
 
     /// From now on it passes nothing, and closes nothing.
@@ -80,7 +70,7 @@ fn serve(
             .write_all(b"HTTP/1.1 404 Not Found\r\nConnection: close\r\nContent-Length: 0\r\n\r\n")
             .ok();
     };
-    let mut relay = (routed != NOWHERE).then(|| TcpStream::connect(upstream))?.ok()?;
+    let mut relay = TcpStream::connect(upstream).ok()?;
     let mut head = head.replacen(path, routed, 1);
     // A second request on this connection would not be routed.
     if !head.to_lowercase().contains("upgrade: websocket") {

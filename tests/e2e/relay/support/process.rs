@@ -9,6 +9,8 @@ use presence_tests::{binary, eventually, signal};
 use serde_json::Value;
 use tempfile::NamedTempFile;
 
+const LINKS: &str = "links{path=\"light\"}";
+
 pub fn relay_command() -> Command {
     let mut command = Command::new(binary("presence-relay"));
     command.env_clear();
@@ -26,11 +28,6 @@ pub struct RelayProcess {
 impl RelayProcess {
     pub fn start(flags: &[&str]) -> Self {
         Self::start_at("127.0.0.1:0", flags)
-    }
-
-    /// `path` is the flags of one of [`super::PATHS`].
-    pub fn on_path(path: &[&str], flags: &[&str]) -> Self {
-        Self::start(&[path, flags].concat())
     }
 
     pub fn start_at(address: &str, flags: &[&str]) -> Self {
@@ -80,7 +77,7 @@ impl RelayProcess {
         http_get(self.logged("serving")["metrics"].as_str().unwrap(), "/metrics")
     }
 
-    /// The value of a series, such as `links{path="udp"}`.
+    /// The value of a series, such as `refusals_total{reason="token"}`.
     pub fn metric(&self, series: &str) -> f64 {
         let (metrics, prefix) = (self.metrics(), format!("presence_relay_{series} "));
         let value = metrics.lines().find_map(|line| line.strip_prefix(&prefix));
@@ -91,12 +88,12 @@ impl RelayProcess {
         eventually(&format!("{series} is {value}"), || self.metric(series), |seen| *seen == value);
     }
 
-    pub fn links(&self, path: &str) -> f64 {
-        self.metric(&format!("links{{path=\"{path}\"}}"))
+    pub fn links(&self) -> f64 {
+        self.metric(LINKS)
     }
 
-    pub fn await_links(&self, path: &str, count: f64) {
-        eventually(&format!("{count} links are {path}"), || self.links(path), |seen| *seen == count);
+    pub fn await_links(&self, count: f64) {
+        self.await_metric(LINKS, count);
     }
 
     /// Waits until two nodes have each been sent the other's grant and state.

@@ -1,17 +1,19 @@
 //! Settings. A flag outranks its environment variable, which outranks the file.
 
+mod unknown;
+
 use std::net::{Ipv4Addr, SocketAddr};
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
-use clap::{Args, Parser, ValueEnum};
+use clap::{Args, Parser};
 use presence_proto::relay::Limits;
 use serde::Deserialize;
 use url::Url;
 
 const DEFAULT_LISTEN: (Ipv4Addr, u16) = (Ipv4Addr::LOCALHOST, 3340);
-/// About 150 MiB of memory as light links, and ten times that as QUIC links.
+/// About 150 MiB of memory.
 const DEFAULT_LINKS: usize = 10_000;
 /// An office of 200 machines behind one NAT, in ten rooms each.
 const DEFAULT_CONNECTIONS_PER_ADDRESS: usize = 2_000;
@@ -28,24 +30,26 @@ pub struct Arguments {
     pub man: bool,
     #[command(flatten)]
     settings: Settings,
+    #[command(flatten)]
+    removed: unknown::RemovedFlags,
 }
 
 /// One layer of settings. Flags and file share it, so they cannot drift apart.
 #[derive(Args, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 struct Settings {
-    /// Serve HTTP on this TCP port, and QUIC links on the same UDP port [default: 127.0.0.1:3340]
+    /// Serve on this TCP port [default: 127.0.0.1:3340]
     #[arg(long, env = "PRESENCE_RELAY_LISTEN", value_name = "ADDR:PORT")]
     listen: Option<SocketAddr>,
-    /// Where nodes reach the UDP port, if not at the URL's host; 0.0.0.0:PORT changes only the port
-    #[arg(long, env = "PRESENCE_RELAY_PUBLIC_ADDR", value_name = "ADDR:PORT")]
-    public_addr: Option<SocketAddr>,
     /// The URL to print for users
     #[arg(long, env = "PRESENCE_RELAY_URL")]
     url: Option<Url>,
     /// Admit only nodes with a token from this file, one on each line; reread when it changes
     #[arg(long, env = "PRESENCE_RELAY_TOKEN_FILE", value_name = "FILE")]
     token_file: Option<PathBuf>,
+    /// Admit nodes without a token, even where other machines can reach the relay
+    #[arg(long, env = "PRESENCE_RELAY_ALLOW_ANYONE", value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
+    allow_anyone: Option<bool>,
     /// Serve Prometheus metrics at /metrics on this address
     #[arg(long, env = "PRESENCE_RELAY_METRICS", value_name = "ADDR:PORT")]
     metrics: Option<SocketAddr>,
@@ -58,24 +62,21 @@ struct Settings {
     /// Take a client's address from the last entry of X-Forwarded-For
     #[arg(long, env = "PRESENCE_RELAY_BEHIND_PROXY", value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
     behind_proxy: Option<bool>,
-    /// Offer no UDP port; every link then runs through the HTTP port
-    #[arg(long, env = "PRESENCE_RELAY_TCP_ONLY", value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
-    tcp_only: Option<bool>,
-    /// Offer only this kind of link, in place of both; nodes of version 0.1.0 need quic
-    #[arg(long, env = "PRESENCE_RELAY_ONLY_LINK", value_name = "KIND")]
-    only_link: Option<LinkKind>,
     #[command(flatten)]
     limits: LimitSettings,
+    #[arg(skip)]
+    #[serde(flatten)]
+    unknown: toml::Table,
 }
 
 #[derive(Args, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 #[command(next_help_heading = "Limits (table [limits] in the file)")]
 struct LimitSettings {
     /// Links at once [default: 10000]
     #[arg(long = "max-links", env = "PRESENCE_RELAY_MAX_LINKS", value_name = "N")]
     links: Option<NonZeroUsize>,
-    /// Links of all kinds from one IPv4 address or IPv6 /64 [default: 2000]
+    /// Links from one IPv4 address or IPv6 /64 [default: 2000]
     #[arg(
         long = "max-connections-per-address",
         env = "PRESENCE_RELAY_MAX_CONNECTIONS_PER_ADDRESS",
@@ -98,11 +99,13 @@ struct LimitSettings {
         value_name = "N"
     )]
     messages_per_second: Option<NonZeroU32>,
+    #[arg(skip)]
+    #[serde(flatten)]
+    unknown: toml::Table,
 }
 
 pub struct Config {
     pub listen: SocketAddr,
-    pub udp: Udp,
     pub url: Option<Url>,
     pub token_file: Option<PathBuf>,
     pub metrics: Option<SocketAddr>,
@@ -111,20 +114,8 @@ pub struct Config {
     pub max_links: usize,
     pub max_connections_per_address: usize,
     pub limits: Limits,
-}
-
-#[derive(Clone, Copy)]
-pub enum Udp {
-    Off,
-    On { public_addr: Option<SocketAddr> },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, ValueEnum)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum LinkKind {
-    Light,
-    Quic,
+    /// The flags, variables and keys that were given, and that this version does not know.
+    pub ignored: Vec<String>,
 }
 
 pub struct TlsFiles {
@@ -134,35 +125,45 @@ pub struct TlsFiles {
 
 impl Config {
     pub fn load(arguments: Arguments) -> anyhow::Result<Self> {
-        Ok(Self::load_with_only_link(arguments)?.0)
+        let mut ignored = arguments.removed.given();
+        ignored.extend(unknown::variables()?);
+        let mut file = Settings::default();
+        if let Some(path) = &arguments.config {
+            file = read_file(path)?;
+            let keys =
+                unknown::keys(&file).with_context(|| format!("{} needs correcting", path.display()))?;
+            ignored.extend(keys);
+        }
+        let allows_anyone = arguments.settings.allow_anyone.or(file.allow_anyone) == Some(true);
+        let config = Self::merge(arguments.settings, file, ignored)?;
+        config.check_access(allows_anyone)?;
+        Ok(config)
     }
 
-    /// Also returns the setting `only_link`, for [`Server::start_with`](crate::Server::start_with).
-    pub fn load_with_only_link(arguments: Arguments) -> anyhow::Result<(Self, Option<LinkKind>)> {
-        let file = arguments.config.as_deref().map(read_file).transpose()?.unwrap_or_default();
-        let only_link = arguments.settings.only_link.or(file.only_link);
-        let config = Self::merge(arguments.settings, file)?;
-        ensure!(
-            only_link != Some(LinkKind::Light) || !matches!(config.udp, Udp::On { public_addr: Some(_) }),
-            "--public-addr names a UDP port and --only-link light offers none; drop one of them"
-        );
-        Ok((config, only_link))
+    /// Any address but loopback counts as public, since a cloud or a router may forward to a private one.
+    fn check_access(&self, allows_anyone: bool) -> anyhow::Result<()> {
+        let exposure = match (&self.token_file, allows_anyone) {
+            (Some(_), true) => {
+                bail!("--token-file admits some and --allow-anyone admits all; drop one of them")
+            }
+            (Some(_), false) | (None, true) => return Ok(()),
+            (None, false) if self.behind_proxy => "its proxy".to_owned(),
+            (None, false) if self.listen.ip().to_canonical().is_loopback() => return Ok(()),
+            (None, false) => self.listen.to_string(),
+        };
+        bail!(
+            "without a token, anyone who reaches {exposure} could use this relay; make one with \
+             `openssl rand -hex 24 > tokens` and give --token-file tokens, or give --allow-anyone"
+        )
     }
 
-    fn merge(flags: Settings, file: Settings) -> anyhow::Result<Self> {
+    fn merge(flags: Settings, file: Settings, ignored: Vec<String>) -> anyhow::Result<Self> {
         let tls = match (flags.tls_cert.or(file.tls_cert), flags.tls_key.or(file.tls_key)) {
             (Some(cert), Some(key)) => Some(TlsFiles { cert, key }),
             (None, None) => None,
             _ => {
                 bail!("HTTPS needs a certificate and its key; give both --tls-cert and --tls-key, or neither")
             }
-        };
-        let udp = match (flags.tcp_only.or(file.tcp_only), flags.public_addr.or(file.public_addr)) {
-            (Some(true), Some(_)) => {
-                bail!("--public-addr names a UDP port and --tcp-only offers none; drop one of them")
-            }
-            (Some(true), None) => Udp::Off,
-            (_, public_addr) => Udp::On { public_addr },
         };
         let url = flags.url.or(file.url);
         if let Some(url) = &url {
@@ -177,7 +178,6 @@ impl Config {
         let defaults = Limits::default();
         Ok(Self {
             listen: flags.listen.or(file.listen).unwrap_or(DEFAULT_LISTEN.into()),
-            udp,
             url,
             token_file: flags.token_file.or(file.token_file),
             metrics: flags.metrics.or(file.metrics),
@@ -196,6 +196,7 @@ impl Config {
                     .or(file.limits.messages_per_second)
                     .unwrap_or(defaults.messages_per_second),
             },
+            ignored,
         })
     }
 }

@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use iroh::dns::DnsResolver;
 use iroh::endpoint::{BindOpts, QuicTransportConfig, presets};
-use iroh::{Endpoint, NetReportConfig, RelayConfig, RelayMap, RelayMode, SecretKey};
+use iroh::{Endpoint, NetReportConfig, RelayMap, RelayMode, SecretKey};
 use iroh_relay::tls::CaTlsConfig;
 use presence_proto::link::{ALPN, MAX_MESSAGE_BYTES};
-use presence_proto::text::Line;
 use url::Url;
+
+use crate::wire::root_cause;
 
 /// Silence after which a link is dead. QUIC counts it from the first unanswered packet, so a
 /// killed peer is noticed after 8 to 12 s.
@@ -26,37 +27,12 @@ pub enum LinkError {
     Certificates(String),
 }
 
-/// The UDP sockets of an endpoint.
-#[derive(Clone, Copy, Debug)]
-pub enum Sockets {
-    None,
-    Only(SocketAddr),
-    /// Every IPv4 address, and every IPv6 address if the machine has any.
-    Everywhere {
-        port: u16,
-    },
-}
-
-impl Sockets {
-    pub fn new(ip: Option<IpAddr>, port: u16) -> Self {
-        ip.map_or(Self::Everywhere { port }, |ip| Self::Only((ip, port).into()))
-    }
-
-    fn required(self) -> Option<SocketAddr> {
-        match self {
-            Self::None => None,
-            Self::Only(address) => Some(address),
-            Self::Everywhere { port } => Some((Ipv4Addr::UNSPECIFIED, port).into()),
-        }
-    }
-}
-
 #[derive(Clone)]
 pub struct EndpointSpec {
     pub secret: [u8; 32],
-    pub sockets: Sockets,
-    /// The iroh relay to join at once. More can be inserted later.
-    pub home: Option<RelayConfig>,
+    /// The only address to bind. Without it, every IPv4 address, and every IPv6 address if there are any.
+    pub ip: Option<IpAddr>,
+    pub port: u16,
     pub proxy: Option<Url>,
     /// Whether it will speak HTTPS. Only then are the system's CA certificates worth their memory.
     pub https: bool,
@@ -71,7 +47,7 @@ impl EndpointSpec {
             .alpns(vec![ALPN.to_vec()])
             .dns_resolver(DnsResolver::builder().with_system_defaults().disable_fallback().build())
             .net_report_config(net_report)
-            .relay_mode(RelayMode::Custom(RelayMap::from_iter(self.home.clone())))
+            .relay_mode(RelayMode::Custom(RelayMap::empty()))
             .transport_config(transport())
             .clear_ip_transports();
         if self.https {
@@ -80,13 +56,12 @@ impl EndpointSpec {
         if let Some(proxy) = &self.proxy {
             builder = builder.proxy_url(proxy.clone());
         }
-        if let Some(address) = self.sockets.required() {
-            builder = builder.bind_addr(address).expect("the first address of its family");
-        }
-        if let Sockets::Everywhere { port } = self.sockets {
+        let address = SocketAddr::new(self.ip.unwrap_or(Ipv4Addr::UNSPECIFIED.into()), self.port);
+        builder = builder.bind_addr(address).expect("the first address of its family");
+        if self.ip.is_none() {
             builder = builder
                 .bind_addr_with_opts(
-                    (Ipv6Addr::UNSPECIFIED, port),
+                    (Ipv6Addr::UNSPECIFIED, self.port),
                     BindOpts::default().set_is_required(false),
                 )
                 .expect("the first address of its family");
@@ -95,10 +70,7 @@ impl EndpointSpec {
             iroh::endpoint::BindError::InvalidCaRootConfig { .. } => {
                 LinkError::Certificates(root_cause(&error))
             }
-            _ => LinkError::Bind {
-                address: self.sockets.required().unwrap_or((Ipv4Addr::UNSPECIFIED, 0).into()),
-                cause: root_cause(&error),
-            },
+            _ => LinkError::Bind { address, cause: root_cause(&error) },
         })
     }
 }
@@ -114,13 +86,4 @@ fn transport() -> QuicTransportConfig {
         .receive_window(WINDOW_BYTES.into())
         .send_window(WINDOW_BYTES.into())
         .build()
-}
-
-/// The innermost error, which names what happened without the layers that passed it on.
-/// It is cleaned, since it may repeat a peer's text.
-pub(crate) fn root_cause(mut error: &dyn std::error::Error) -> String {
-    while let Some(source) = error.source() {
-        error = source;
-    }
-    Line::from(error.to_string()).to_string()
 }
