@@ -73,33 +73,16 @@ fn nothing_public_is_pushed_while_the_settings_do_not_parse() {
 }
 
 #[test]
-fn the_token_goes_only_to_relays_that_the_user_chose() {
+fn a_relay_that_the_repository_names_gets_the_token_once_it_shows_that_it_knows_it() {
     let world = World::default();
     std::fs::write(world.path("tokens"), "the-token-of-this-team\n").unwrap();
-    let [own, committed] =
-        [(); 2].map(|()| Relay::with(&world, &["--listen", "127.0.0.1:0", "--token-file", "tokens"]));
-    let mut desk = world.machine("desk");
-    let states = |desk: &Machine, flags: &[&str]| {
-        let list = desk.json(&[&["up"], flags].concat())["list"].take();
-        (
-            json!([list["room"]["relays"][0]["state"], list["room"]["relays"][1]["state"]]),
-            list["warnings"].clone(),
-        )
-    };
-    desk.write_config(&format!("relay = '{}'\nrelay_token = 'the-token-of-this-team'", own.url));
-    desk.write(".presence.toml", format!("relays = ['{}', '{}']", own.url, committed.url));
-    let (found, warnings) = states(&desk, &[]);
-    assert_eq!((found, warnings.as_array().unwrap().len()), (json!(["linked", "refused"]), 1), "{warnings}");
-
-    let consent = warnings[0].as_str().unwrap().split('`').nth(1).unwrap();
-    let flags: Vec<_> = consent.strip_prefix("presence up ").unwrap().split(' ').collect();
-    assert_eq!(states(&desk, &flags), (json!(["linked", "linked"]), json!([])));
-    assert_eq!(states(&desk, &["--reset"]).0, json!(["linked", "refused"]));
-
-    desk.set("PRESENCE_RELAY_TOKEN", "the-token-of-this-team");
-    assert_eq!(states(&desk, &[]).0, json!(["linked", "linked"]));
-    desk.environment.remove("PRESENCE_RELAY_TOKEN");
-    assert_eq!(states(&desk, &[]).0, json!(["linked", "linked"]));
+    let relay = Relay::with(&world, &["--listen", "127.0.0.1:0", "--token-file", "tokens"]);
+    let desk = world.machine("desk");
+    desk.write_config("relay_token = 'the-token-of-this-team'");
+    desk.write(".presence.toml", format!("relay = '{}'", relay.url));
+    let list = desk.json(&["up"])["list"].take();
+    assert_eq!(list["room"]["relays"][0]["state"], "linked");
+    assert_eq!(list["warnings"], json!([]));
 }
 
 #[test]

@@ -10,7 +10,7 @@ use presence_proto::state::Visibility;
 use presence_proto::text::Line;
 
 use super::{Context, compared_list};
-use crate::api::{Joined, RelayState, RoomSummary, Synced};
+use crate::api::{Joined, RoomSummary, Synced};
 use crate::daemon::Daemon;
 use crate::daemon::checkouts::Checkout;
 use crate::daemon::registry::Asker;
@@ -21,7 +21,7 @@ use crate::now;
 use crate::sessions::EndReason;
 use crate::settings::{Files, Flags, RoomSettings};
 
-/// Long enough to fall back from UDP to TCP, or to learn that the relay is not there.
+/// Long enough to link over a slow network, or to learn that the relay is not there.
 pub(super) const RELAY_TIMEOUT: Duration = Duration::from_secs(12);
 /// Peers that are there answer well within this, and `up` can then say that they are live.
 const PEER_TIMEOUT: Duration = Duration::from_millis(500);
@@ -174,10 +174,7 @@ fn reason_to_seal(room: &LiveRoom) -> Option<String> {
 /// What only `up` says, since it is where the user decides it.
 fn privacy_warnings(room: &LiveRoom, was_private: &BTreeSet<String>) -> Vec<String> {
     let view = room.view();
-    // One that has refused us has its warning already.
-    let tokenless = room.settings.tokenless.iter().filter(|url| view.relay(url).state != RelayState::Refused);
-    let mut warnings: Vec<_> = tokenless.map(|url| view.token_advice(url)).collect();
-    warnings.extend(view.harnery_hint());
+    let mut warnings = Vec::from_iter(view.harnery_hint());
     let dropped: Vec<_> =
         was_private.difference(&room.settings.kept_private).map(|it| format!("{it:?}")).collect();
     if !dropped.is_empty() {

@@ -59,7 +59,7 @@ impl<'a> View<'a> {
         }
     }
 
-    pub fn token_advice(&self, relay: &Url) -> String {
+    fn token_advice(&self, relay: &Url) -> String {
         let flags = self.relays().map(|url| format!(" --relay {}", shell_word(shown(url))));
         format!(
             "the relay {} is not given your token, because only the repository's settings name it, and it cannot show that it knows the token. If you trust it with the token, run `presence up{}`.",

@@ -56,15 +56,15 @@ fn an_overlap_is_shown_with_whoever_lists_the_file_or_else_with_the_checkout_its
 #[test]
 fn a_relay_that_does_not_serve_gets_one_warning_with_its_remedy() {
     let url = Url::parse("https://relay.example").unwrap();
-    for (status, is_tokenless, expected) in [
-        (RelayStatus::Linked, true, None),
-        (RelayStatus::Refused("no".into()), false, Some("refused this machine: no")),
-        (RelayStatus::Refused("no".into()), true, Some("run `presence up --relay https://relay.example`.")),
-        (RelayStatus::Unreachable("down".into()), true, Some("git carries the updates")),
-        (RelayStatus::Stock, false, Some("`presence up --direct`")),
+    for (status, expected) in [
+        (RelayStatus::Linked, None),
+        (RelayStatus::Refused("no".into()), Some("refused this machine: no")),
+        (RelayStatus::AwaitsConsent, Some("run `presence up --relay https://relay.example`.")),
+        (RelayStatus::Unreachable("down".into()), Some("git carries the updates")),
+        (RelayStatus::Stock, Some("`presence up --direct`")),
     ] {
-        let (relays, tokenless) = (vec![url.clone()], Vec::from_iter(is_tokenless.then(|| url.clone())));
-        let settings = RoomSettings { up: true, relays, tokenless, ..RoomSettings::reader("desk".into()) };
+        let settings =
+            RoomSettings { up: true, relays: vec![url.clone()], ..RoomSettings::reader("desk".into()) };
         let links = LinkStatus { relays: [(url.clone(), status)].into(), ..LinkStatus::default() };
         let warnings = with_view(&settings, &Sides::default(), &links, |view| view.warnings());
         assert_eq!(warnings.len(), expected.iter().count(), "{warnings:?}");
