@@ -44,17 +44,12 @@ impl Build {
 pub struct Envelope<C> {
     pub build: Build,
     pub request: C,
-    /// Whether the caller reads [`Response::Failed`], which version 0.1 does not.
-    #[serde(default)]
-    pub typed_errors: bool,
 }
 
 #[derive(Serialize, Deserialize)]
 pub enum Response<T> {
     Ok(T),
     Failed(Error),
-    /// A failure that is already worded, to or from version 0.1.
-    Error(String),
     /// The daemon is older than the caller, and is leaving to make way.
     Outdated,
 }
@@ -173,7 +168,7 @@ mod tests {
     }
 
     #[test]
-    fn requests_keep_the_json_of_the_first_release() {
+    fn requests_keep_their_released_json() {
         assert_unchanged::<Call>(&[
             r#""Status""#,
             r#""Stop""#,
@@ -187,11 +182,5 @@ mod tests {
             r#"{"Prune":{"older_than":{"secs":1,"nanos":0},"delete":false}}"#,
             r#"{"Journal":{"Board":{"thread":"ab"}}}"#,
         ]);
-    }
-
-    #[test]
-    fn the_first_release_does_not_ask_for_typed_errors() {
-        let line = r#"{"build":{"version":[0,1,0],"installed_at":1},"request":"Status"}"#;
-        assert!(!serde_json::from_str::<Envelope<Call>>(line).unwrap().typed_errors);
     }
 }

@@ -68,7 +68,7 @@ impl Connection {
 
     pub fn send<A>(&mut self, query: &Query<A>) -> Result<()> {
         self.stream.get_mut().set_limit(query.call.patience());
-        let envelope = Envelope { build: Build::current(), request: &query.call, typed_errors: true };
+        let envelope = Envelope { build: Build::current(), request: &query.call };
         let mut line = serde_json::to_vec(&envelope)
             .map_err(|_| Error::invalid("a path here is not UTF-8").hint("Rename it."))?;
         line.push(b'\n');
@@ -82,7 +82,6 @@ impl Connection {
         match serde_json::from_str::<Response<&RawValue>>(&self.line).map_err(|_| departed())? {
             Response::Ok(answer) => Ok(Answer::new(answer.get())),
             Response::Failed(error) => bail!(error),
-            Response::Error(worded) => bail!(Error::new(Kind::Other, worded)),
             Response::Outdated => bail!(departed()),
         }
     }

@@ -42,7 +42,7 @@ pub fn person(additions: &Additions) -> Option<Name> {
 
 /// Whom an entry is for.
 pub struct Addressee {
-    /// For a person, one of their machines, which is all that version 0.1.0 delivers to.
+    /// For a person, one of their machines. An addition names the person, for the others.
     pub address: Address,
     pub person: Option<Name>,
 }

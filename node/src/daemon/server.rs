@@ -50,7 +50,6 @@ pub struct Requester {
     stream: Stream,
     /// Kept between answers, since a watched list can take a megabyte, and fresh pages are slow.
     line: Cell<Vec<u8>>,
-    reads_typed_errors: Cell<bool>,
 }
 
 /// The way back to a requester. It takes only `A`, the answer to what was asked.
@@ -72,19 +71,11 @@ impl<A: Serialize> Responder<'_, A> {
 
 impl Requester {
     fn new(stream: Stream) -> Self {
-        Self { stream, line: Cell::default(), reads_typed_errors: Cell::new(false) }
+        Self { stream, line: Cell::default() }
     }
 
     pub fn responder<R: Request>(&self, _request: &R) -> Responder<'_, R::Answer> {
         Responder { requester: self, answer: PhantomData }
-    }
-
-    async fn fail(&self, error: Error) -> Result<()> {
-        let response: Response<()> = match self.reads_typed_errors.get() {
-            true => Response::Failed(error),
-            false => Response::Error(error.to_string()),
-        };
-        self.write(response).await
     }
 
     async fn write(&self, response: Response<impl Serialize>) -> Result<()> {
@@ -100,7 +91,7 @@ impl Requester {
 
 async fn converse(daemon: Rc<Daemon>, requester: Requester) {
     if let Err(error) = handle(&daemon, &requester).await {
-        _ = requester.fail(Error::of(&error)).await;
+        _ = requester.write(Response::<()>::Failed(Error::of(&error))).await;
     }
 }
 
@@ -109,7 +100,6 @@ async fn handle(daemon: &Daemon, requester: &Requester) -> Result<()> {
     BufReader::new((&requester.stream).take(MAX_REQUEST_BYTES)).read_line(&mut line).await?;
     let envelope: Envelope<&RawValue> = serde_json::from_str(&line)
         .map_err(|_| Error::invalid("the request is too large").hint("Name fewer files."))?;
-    requester.reads_typed_errors.set(envelope.typed_errors);
     match serde_json::from_str(envelope.request.get()) {
         Ok(Call::Status) => requester.responder(&request::Status).answer(&status(daemon)).await,
         Ok(Call::Stop) => {

@@ -1,15 +1,15 @@
 //! What released versions promised to their users, those users' scripts and their teammates.
 //!
-//! `scenes` and `installed` try today's programs against recordings, and run by default. The rest needs
+//! `outputs` and `installed` try today's programs against recordings, and run by default. The rest needs
 //! version 0.2.0 itself, and is opt-in.
 
 #![cfg(unix)]
 
 mod installed;
+mod outputs;
 mod pairings;
 mod recording;
 mod release;
-mod scenes;
 mod upgrade;
 
 use std::path::PathBuf;

@@ -1,24 +1,24 @@
-//! What scripts, agents and monitoring read. The release played each scene here for `recorded/`.
+//! What scripts, agents and monitoring read. Version 0.2.0 played each scene here for `recorded/`.
 
 use std::fs;
-use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use presence_tests::World;
 use serde_json::{Map, Value, json};
 
-use super::CLIENTS;
-use super::recording::{assert_keeps, steady};
+use super::installed::hooks;
+use super::recording::{assert_keeps, recorded, scratch_folder, steady};
 use super::{Build, join};
 use crate::journal::{mcp, on_board, post};
-use crate::relay::support::QUIC_PATHS;
-use crate::room::support::{files_under, write_task};
+use crate::plan::{add, sees_task};
+use crate::relay::support::RelayProcess;
+use crate::room::support::write_task;
 use crate::sessions::agent::{Agent, Event};
 use crate::sessions::{sees_overlaps, text, with_line};
 
 /// Every command that prints JSON, in a room with a relay, a peer and a Harnery machine.
 fn commands(build: Build) -> Value {
-    let (world, relay) = (World::default(), build.relay(QUIC_PATHS[0].0));
+    let (world, relay) = (World::default(), build.relay(&[]));
     let [desk, laptop] = ["desk", "laptop"].map(|label| build.machine(&world, label));
     write_task(&world, "attic", "Shared by Harnery");
     join(&[&desk, &laptop], &["--open", "--relay", &relay.url]);
@@ -53,12 +53,27 @@ fn commands(build: Build) -> Value {
     post(&laptop, &["answer", "Yes", "--re", question, "--session", "peer"]);
     let freeze = post(&laptop, &["freeze", "Moving it", "--file", "src/auth", "--session", "peer"]);
     on_board(&desk, &freeze, |_| true);
+    desk.announce("taker", "Look for a task");
+    laptop.ok(&["share", "--session", "peer"]);
+    run("share --session agent");
+
+    let task = run("plan add Parse --file README.md");
+    let task = text(&task["id"]);
+    sees_task(&laptop, task, |_| true);
+    let later = add(&laptop, &["Test", "--after", task]);
+    sees_task(&desk, &later, |_| true);
     laptop.sync();
     desk.sync();
 
     let sessions = run("list")["sessions"].take();
+    let side = desk.json(&["overlap"])["overlaps"][0]["with"].take();
+    let muted = desk.json(&["overlap", "--mute", text(&side)]);
+    desk.ok(&["overlap", "--unmute", text(&side)]);
     for line in [
         "overlap",
+        "overlap --all",
+        "diff @laptop",
+        "plan",
         "board",
         "inbox --session person",
         "status",
@@ -69,6 +84,9 @@ fn commands(build: Build) -> Value {
         "publish --force",
         "fetch",
         "prune --older-than 0s",
+        "plan take --session taker",
+        "plan drop --session taker",
+        "end --session taker",
         "release src/lib.rs --session agent",
         "end --session person",
         "log",
@@ -77,10 +95,13 @@ fn commands(build: Build) -> Value {
     ] {
         run(line);
     }
+    let done = desk.json(&["plan", "done", task]);
     let watched = desk.watch().json_until(|_| true);
     run("down");
     run("publish");
     documents.insert("watch".into(), watched);
+    documents.insert("overlap --mute".into(), muted);
+    documents.insert("plan done".into(), done);
     // Whether a check passes, and which hooks it finds, is up to this computer.
     documents["doctor"]["ok"] = documents["doctor"]["ok"].is_boolean().into();
     documents["doctor"]["checks"].as_array_mut().unwrap().retain(|check| check["name"] != "hooks");
@@ -90,36 +111,6 @@ fn commands(build: Build) -> Value {
         names.push((text(&session["name"]).into(), "Wren".into()));
     }
     steady(documents.into(), &names)
-}
-
-fn scratch_folder(world: &World) -> (String, String) {
-    (world.remote.parent().unwrap().display().to_string(), "/team".into())
-}
-
-/// The files that `hooks install` writes for a user and for a project, as JSON or as lines.
-fn hooks(build: Build) -> Value {
-    let installed = |flags: &[&str]| {
-        let world = World::default();
-        let mut desk = build.machine(&world, "desk");
-        fs::create_dir(world.path("bin")).unwrap();
-        symlink(build.program("presence"), world.path("bin/presence")).unwrap();
-        desk.use_binaries(&world.path("bin"));
-        let user = desk.repo.parent().unwrap();
-        let before = files_under(user);
-        desk.ok(&[&["hooks", "install", "git"], &CLIENTS[..], flags].concat());
-        let files = files_under(user).into_iter().filter(|(path, _)| !before.contains_key(path));
-        let files = files.map(|(path, content)| {
-            let content = match path.extension().and_then(|extension| extension.to_str()) {
-                Some("json") => serde_json::from_slice(&content).unwrap(),
-                // The plugin is a program, which an upgrade may replace.
-                Some("ts") => Value::Null,
-                _ => String::from_utf8(content).unwrap().lines().collect(),
-            };
-            (path.strip_prefix(user).unwrap().display().to_string(), content)
-        });
-        steady(files.collect(), &[scratch_folder(&world)])
-    };
-    json!({"user": installed(&[]), "project": installed(&["--project"])})
 }
 
 /// The MCP tools by name.
@@ -138,43 +129,23 @@ fn mcp(build: Build) -> Value {
 /// A relay's well-known page and health check, and its metrics' types and series.
 fn relay(build: Build) -> Value {
     let body = |response: String| response.split_once("\r\n\r\n").unwrap().1.to_owned();
-    let served = QUIC_PATHS.map(|(flag, path)| {
-        let relay = build.relay(flag);
-        let page: Value = serde_json::from_str(&body(relay.get("/.well-known/presence-relay"))).unwrap();
-        (path.to_owned(), json!({"page": page, "health": body(relay.get("/healthz"))}))
-    });
-    let metrics = body(build.relay(QUIC_PATHS[0].0).metrics());
+    // Without this variable the release also offers QUIC links, which have been removed.
+    let mut command = build.relay_command("127.0.0.1:0");
+    let relay = RelayProcess::spawn(command.env("PRESENCE_RELAY_ONLY_LINK", "light"));
+    let page: Value = serde_json::from_str(&body(relay.get("/.well-known/presence-relay"))).unwrap();
+    let metrics = body(relay.metrics());
     let names = metrics.lines().filter_map(|line| match line.strip_prefix('#') {
         Some(comment) => comment.starts_with(" TYPE").then_some(line),
         None => line.split(' ').next(),
     });
     let mut names: Vec<_> = names.collect();
     names.sort_unstable();
-    steady(served.into_iter().chain([("metrics".into(), names.into())]).collect(), &[])
+    steady(json!({"page": page, "health": body(relay.get("/healthz")), "metrics": names}), &[])
 }
 
-fn recorded(name: &str) -> Value {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("e2e/released/recorded");
-    serde_json::from_slice(&fs::read(folder.join(name)).unwrap()).unwrap()
-}
-
-/// The release counted an agent's overlap a second time, for its checkout.
 #[test]
 fn commands_print_every_released_field() {
-    let mut released = recorded("commands.json");
-    for list in ["/list", "/up/list", "/watch"] {
-        let sessions = released.pointer_mut(list).unwrap()["sessions"].as_array_mut().unwrap();
-        sessions.iter_mut().filter(|it| it["kind"] == "checkout").for_each(|it| it["overlaps"] = json!([]));
-    }
-    assert_keeps(&commands(Build::Today), &released);
-}
-
-/// Codex asks the user again whenever a hook's text changes. Cursor's released line did not work in its CLI.
-#[test]
-fn hooks_install_writes_the_released_lines() {
-    let mended =
-        recorded("hooks.json").to_string().replace("cursor 2>/dev/null || true", "cursor 2>/dev/null");
-    assert_keeps(&hooks(Build::Today), &serde_json::from_str(&mended).unwrap());
+    assert_keeps(&commands(Build::Today), &recorded("commands.json"));
 }
 
 #[test]
@@ -184,7 +155,13 @@ fn mcp_tools_take_the_released_arguments() {
 
 #[test]
 fn a_relay_serves_the_released_page_and_metrics() {
-    assert_keeps(&relay(Build::Today), &recorded("relay.json"));
+    let mut released = recorded("relay.json");
+    // These went with the QUIC link to a relay.
+    released["page"].as_object_mut().unwrap().remove("udp");
+    let is_about_quic =
+        |name: &Value| ["\"udp\"", "\"tcp\"", "\"quic\""].iter().any(|it| text(name).contains(it));
+    released["metrics"].as_array_mut().unwrap().retain(|name| !is_about_quic(name));
+    assert_keeps(&relay(Build::Today), &released);
 }
 
 /// It leaves fresh recordings in the target folder, for when a scene has grown.
@@ -193,7 +170,7 @@ fn a_relay_serves_the_released_page_and_metrics() {
 fn the_recordings_are_what_the_release_prints() {
     let fresh = [
         ("commands.json", commands(Build::Released)),
-        ("hooks.json", hooks(Build::Released)),
+        ("hooks-0.2.0.json", hooks(Build::Released)),
         ("mcp.json", mcp(Build::Released)),
         ("relay.json", relay(Build::Released)),
     ];

@@ -1,7 +1,7 @@
-//! Evidence that the released form of a file's symbols has no field for.
+//! Evidence that the wire format of a file's symbols has no field for.
 //!
 //! Notes travel at the end of the list of nearby types. Each has a sign that no type's name has, so
-//! version 0.1.0 never matches one, and a list that is too long loses its notes first.
+//! none is taken for a type, and a list that is too long loses its notes first.
 
 use presence_proto::footprint::{Definition, Symbols};
 use presence_proto::text::Name;

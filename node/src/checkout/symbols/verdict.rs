@@ -114,7 +114,7 @@ fn uses_member(suspect: &Suspect, owner: &Name, catalog: &Catalog, language: Lan
         }
         is_in_doubt |= is_open && !is_placed;
     }
-    // Version 0.1.0 sends no notes.
+    // A list that was too long has lost its notes.
     let is_plausible =
         if has_notes { is_in_doubt && !suspect.has_common_name } else { suspect.is_likely_by_name };
     Some(is_plausible && is_only_candidate(suspect, owner, catalog))

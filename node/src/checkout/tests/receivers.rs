@@ -191,8 +191,8 @@ fn a_footprint_without_notes_is_judged_by_names() {
     let route = file.symbols.routes_to(&"weigh".into()).next().unwrap().clone();
     let used = vec![presence_proto::footprint::Reference { name: "weigh".into(), route }];
     let file = ChangedFile { symbols: Symbols::new(Vec::new(), used, vec!["Cart".into()]), ..file.clone() };
-    let released = Footprint::new(sent.tips(), vec![file], 0);
-    assert_eq!(Comparer::new(&ours.0).overlaps(&ours.scan().footprint, &released)[0].level, Level::Symbol);
+    let cut = Footprint::new(sent.tips(), vec![file], 0);
+    assert_eq!(Comparer::new(&ours.0).overlaps(&ours.scan().footprint, &cut)[0].level, Level::Symbol);
 }
 
 #[test]

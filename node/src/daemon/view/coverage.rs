@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use presence_proto::footprint::MAX_FILES;
-use presence_proto::release::Release;
 use presence_proto::room::{Origin, Status};
 
 use super::View;
@@ -60,12 +59,6 @@ impl View<'_> {
                 }
                 (_, Origin::Harnery(_)) => {
                     format!("the lines changed on {name}, since Harnery tells only file names.")
-                }
-                _ if machine.release() == Some(Release::FIRST) => {
-                    format!(
-                        "parked work on {name}, which runs Presence {}. Ask its owner to upgrade.",
-                        Release::FIRST
-                    )
                 }
                 _ => return None,
             })

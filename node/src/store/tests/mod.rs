@@ -1,6 +1,8 @@
 //! What earlier versions stored and published must open whole. The samples were written by them.
 
+mod rows;
 mod schema_2;
+mod schema_3;
 
 use presence_proto::journal::Entry;
 use presence_proto::label::RefName;
