@@ -1,16 +1,51 @@
-//! Links the Linux binary at a fixed address.
+//! Links the Linux binary so that it starts sooner, since a hook starts it at every edit and command.
 //!
-//! A hook starts it at every edit, and otherwise the loader first rewrites 60,000 pointers in it. The
-//! price is that the program's own code is not placed at random; heap, stacks and libraries still are.
+//! The binary is position-independent, so the loader rewrites each pointer in its data before `main`.
+//! The two options here win some of that time back. Not every linker and C library has them, so each is
+//! used only if a small program that is linked with it runs on this machine.
 
-use std::env::var;
+use std::path::PathBuf;
+use std::process::Command;
+use std::{env, fs};
+
+/// Makes the loader's list of pointers some fifty times smaller. It needs glibc 2.36.
+const PACKED_RELOCATIONS: &str = "-Wl,-z,pack-relative-relocs";
+/// GCC's unwinder, which otherwise comes in one more shared library.
+const UNWINDER: &str = "static:-bundle=gcc_eh";
+/// It follows pointers that the loader has rewritten, and unwinds.
+const PROBE: &str = "fn main() { assert!(std::panic::catch_unwind(|| panic!()).is_err()) }";
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    let is =
-        |key: &str, value: &str| var(format!("CARGO_CFG_TARGET_{key}")).is_ok_and(|found| found == value);
-    let is_static = var("CARGO_CFG_TARGET_FEATURE").is_ok_and(|features| features.contains("crt-static"));
-    if is("OS", "linux") && is("ENV", "gnu") && !is_static {
-        println!("cargo::rustc-link-arg-bins=-no-pie");
+    let target = variable("TARGET");
+    let is_static = variable("CARGO_CFG_TARGET_FEATURE").contains("crt-static");
+    // Another linker is the usual way to build for an older system than this one.
+    let is_for_this_machine = target == variable("HOST") && variable("RUSTC_LINKER").is_empty();
+    if !target.ends_with("-linux-gnu") || is_static || !is_for_this_machine {
+        return;
     }
+    if works_with(&format!("-Clink-arg={PACKED_RELOCATIONS}")) {
+        println!("cargo::rustc-link-arg-bins={PACKED_RELOCATIONS}");
+    }
+    if works_with(&format!("-l{UNWINDER}")) {
+        println!("cargo::rustc-link-lib={UNWINDER}");
+    }
+}
+
+fn variable(name: &str) -> String {
+    env::var(name).unwrap_or_default()
+}
+
+fn works_with(option: &str) -> bool {
+    let program = PathBuf::from(variable("OUT_DIR")).join("probe");
+    let source = program.with_extension("rs");
+    let mut rustc = Command::new(variable("RUSTC"));
+    rustc.args(variable("CARGO_ENCODED_RUSTFLAGS").split_terminator('\x1f'));
+    // A linker only warns of a `-z` option that it does not know.
+    rustc.args([option, "-Clink-arg=-Wl,--fatal-warnings"]).arg(&source).arg("-o").arg(&program);
+    fs::write(&source, PROBE).is_ok() && succeeds(&mut rustc) && succeeds(&mut Command::new(&program))
+}
+
+fn succeeds(command: &mut Command) -> bool {
+    command.output().is_ok_and(|output| output.status.success())
 }

@@ -7,6 +7,7 @@ mod faults;
 mod hosts;
 mod journal;
 mod layouts;
+mod linking;
 mod patches;
 mod plan;
 mod project;
