@@ -12,6 +12,8 @@ use clap::{Parser, ValueEnum};
 enum Section {
     /// Hooks, queries, the way of a change to a peer, and joining
     Commands,
+    /// The hooks around an edit and a shell command, in a small checkout and in a large one
+    Hooks,
     /// The way of a peer's save to an editor's marks
     Editor,
     /// An idle node, its further rooms, a killed and a silent node, and a killed relay
@@ -35,11 +37,14 @@ enum Section {
 #[derive(Parser)]
 #[command(bin_name = "cargo bench --workspace --bench speed --")]
 struct Arguments {
-    #[arg(default_values = ["commands", "idle", "links", "fan-out", "full", "harnery"])]
+    #[arg(default_values = ["commands", "hooks", "idle", "links", "fan-out", "full", "harnery"])]
     sections: Vec<Section>,
     /// Other machines in the room, for `commands`, `editor` and `idle`
     #[arg(long, value_delimiter = ',', default_value = "2,20,200", value_parser = 1..=500)]
     machines: Vec<i64>,
+    /// Files in the checkout, for `hooks`
+    #[arg(long, value_delimiter = ',', default_value = "200,50000", value_parser = 2..=500_000)]
+    checkout_files: Vec<i64>,
     /// For `links`
     #[arg(long, value_delimiter = ',', default_value = "1000,9000", value_parser = 2..=10_000)]
     links: Vec<i64>,
@@ -60,7 +65,7 @@ struct Arguments {
 }
 
 fn main() {
-    let Arguments { sections, machines, links, teams, full_links, branches, bench, load } =
+    let Arguments { sections, machines, checkout_files, links, teams, full_links, branches, bench, load } =
         Arguments::parse();
     // `cargo test --all-targets` starts a benchmark too, without the flag.
     if !bench {
@@ -71,6 +76,7 @@ fn main() {
     for section in sections {
         match section {
             Section::Commands => sections::commands::run(&sizes(&machines)),
+            Section::Hooks => sections::hooks::run(&sizes(&checkout_files)),
             Section::Editor => sections::editor::run(&sizes(&machines)),
             Section::Idle => sections::idle::run(&sizes(&machines)),
             Section::Links => sections::relay::memory(&sizes(&links)),

@@ -26,6 +26,16 @@ pub fn edit(machine: &Machine, session: &str, file: &str) -> [Value; 2] {
     })
 }
 
+/// The events before and after a line of shell.
+pub fn command(machine: &Machine, session: &str, line: &str) -> [Value; 2] {
+    ["PreToolUse", "PostToolUse"].map(|name| {
+        let mut event = event(machine, session, name);
+        event["tool_name"] = "Bash".into();
+        event["tool_input"] = json!({"command": line, "description": "Run the script"});
+        event
+    })
+}
+
 /// Times the hooks before and after an edit. The file really changes between them, so the daemon also
 /// scans, publishes and compares.
 pub fn time_edits(machine: &Machine, file: &str) -> [Stopwatch; 2] {

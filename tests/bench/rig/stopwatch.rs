@@ -29,13 +29,34 @@ impl Stopwatch {
 
     /// Takes one sample of the floor, and one of `work`.
     pub fn time<T>(&mut self, work: impl FnOnce() -> T) -> T {
+        self.time_straight_after(|| {}, work)
+    }
+
+    fn time_straight_after<T>(&mut self, untimed: impl FnOnce(), work: impl FnOnce() -> T) -> T {
+        sleep(PAUSE);
         sample(&mut self.floor, || Ran::of(&mut self.nothing).ok());
+        sleep(PAUSE);
+        untimed();
         sample(&mut self.runs, work)
     }
 
     /// Returns the output of the command, which must succeed.
     pub fn run(&mut self, command: &mut Command, input: &str) -> String {
-        self.time(|| Ran::with_input(command, input)).ok()
+        self.run_straight_after(|| {}, command, input)
+    }
+
+    /// No pause comes between `untimed` and the command.
+    pub fn run_straight_after(
+        &mut self,
+        untimed: impl FnOnce(),
+        command: &mut Command,
+        input: &str,
+    ) -> String {
+        self.time_straight_after(untimed, || Ran::with_input(command, input)).ok()
+    }
+
+    pub fn slowest(&self) -> Duration {
+        self.runs.percentile(100)
     }
 
     pub fn median(&self) -> Duration {
@@ -49,7 +70,6 @@ impl Stopwatch {
 }
 
 fn sample<T>(samples: &mut Samples, work: impl FnOnce() -> T) -> T {
-    sleep(PAUSE);
     let started = Instant::now();
     let result = work();
     samples.0.push(started.elapsed());

@@ -3,6 +3,7 @@ pub mod churn;
 pub mod commands;
 pub mod editor;
 pub mod harnery;
+pub mod hooks;
 pub mod idle;
 mod liveness;
 pub mod load;
