@@ -42,16 +42,22 @@ impl Client {
     }
 
     /// Writes its settings under `home`, and makes `command` run one prompt.
-    pub fn prepare(self, command: &mut Command, home: &Path, model_url: &str) {
+    pub fn prepare(self, command: &mut Command, home: &Path, checkout: &Path, model_url: &str) {
         let write = |file: &str, text: String| {
             fs::create_dir_all(home.join(file).parent().unwrap()).unwrap();
             fs::write(home.join(file), text).unwrap();
         };
         match self {
             Self::Claude => {
-                // Stands in for the user's one approval of our tools.
+                // Stands in for the user's one approval of our tools and of its shell.
                 command
-                    .args(["--allowedTools", "mcp__presence", "--permission-mode", "acceptEdits", "--print"])
+                    .args([
+                        "--allowedTools",
+                        "mcp__presence,Bash",
+                        "--permission-mode",
+                        "acceptEdits",
+                        "--print",
+                    ])
                     .envs([
                         ("ANTHROPIC_BASE_URL", model_url),
                         ("ANTHROPIC_API_KEY", "dummy"),
@@ -60,7 +66,7 @@ impl Client {
                     ]);
             }
             Self::Codex => {
-                write(".codex/config.toml", codex_settings(model_url));
+                write(".codex/config.toml", codex_settings(checkout, model_url));
                 // Stands in for the user's approval in /hooks.
                 command.args(["exec", "--dangerously-bypass-hook-trust"]);
             }
@@ -141,12 +147,16 @@ impl Client {
     }
 }
 
-fn codex_settings(model_url: &str) -> String {
+/// The sandbox is the default one, but for two things. It may write to `.git`, which stands in for the user's
+/// approval of a commit. It may not write to `/tmp`, where our state is, as it may not to a real state folder.
+fn codex_settings(checkout: &Path, model_url: &str) -> String {
+    let git_dir = json!(checkout.join(".git"));
     format!(
         r#"model = "gpt-5.5"
 model_provider = "mock"
 model_providers.mock = {{ name = "mock", base_url = "{model_url}/v1", wire_api = "responses" }}
 sandbox_mode = "workspace-write"
+sandbox_workspace_write = {{ writable_roots = [{git_dir}], exclude_slash_tmp = true }}
 check_for_update_on_startup = false
 analytics.enabled = false
 feedback.enabled = false

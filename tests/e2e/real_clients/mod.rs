@@ -5,11 +5,13 @@
 mod clients;
 mod conversation;
 mod model;
+mod shells;
 mod streams;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::Mutex;
 use std::{env, thread};
 
 use presence_tests::{Machine, Ran, Relay, World, binary, eventually};
@@ -24,15 +26,20 @@ use streams::Output;
 const ISOLATED: &str = "PRESENCE_TEST_ISOLATED";
 /// Some clients pass on only the server's instructions at first, and others only its tools.
 const MCP_SIGNS: [&str; 2] = ["Presence shows who else", "Say what you are working on"];
+/// A busy computer must not make the hooks give up before the clients would.
+const HOOK_TIMEOUT_MS: u32 = 3000;
 const PEERS_TASK: &str = "Fix the login redirect";
 const HOLDERS_TASK: &str = "Rewrite the changelog";
+
+/// Several tests install the same client into the same folder.
+static INSTALLING: Mutex<()> = Mutex::new(());
 
 macro_rules! each_client {
     ($($name:ident: $scene:ident($client:expr)),*) => {$(
         #[test]
         #[ignore = "installs the client from npm, and needs a network namespace"]
         fn $name() {
-            if env::var_os(ISOLATED).is_some() { $scene($client) } else { install_and_isolate($client) }
+            isolated(&[$client], || $scene($client));
         }
     )*};
 }
@@ -48,13 +55,18 @@ each_client!(
     conversation_of_codex: asks_and_is_answered(Client::Codex)
 );
 
+#[test]
+#[ignore = "installs the clients from npm, and needs a network namespace"]
+fn shells_of_claude_and_codex() {
+    isolated(&[Client::Claude, Client::Codex], shells::each_keeps_its_own_work);
+}
+
 /// The client runs on the first machine, and a peer works on the second.
 fn team() -> (Relay, Machine, Machine) {
     let world = World::default();
     let relay = Relay::start(&world);
     let [mut desk, laptop] = world.team(["desk", "laptop"], &["--relay", &relay.url, "--no-direct"]);
-    // A busy computer must not make the hooks give up before the clients would.
-    desk.set("PRESENCE_HOOK_TIMEOUT_MS", 3000);
+    desk.set("PRESENCE_HOOK_TIMEOUT_MS", HOOK_TIMEOUT_MS);
     laptop.announce("peer", PEERS_TASK);
     desk.sees_via(PEERS_TASK, "relay");
     (relay, desk, laptop)
@@ -96,6 +108,12 @@ fn edits_and_is_seen(client: Client) {
     let turn = agent.next_turn(&model);
     assert!(desk.repo.join("held.md").exists());
     assert!(turn.request.to_string().contains("refused this command"), "the model was not told why");
+    turn.answer(&client.run("echo x >half.md; false"));
+
+    let turn = agent.next_turn(&model);
+    laptop.sees_session("what a failed command wrote is the agent's", |session| {
+        is_the_agent(session) && session["files"].as_array().unwrap().contains(&json!("half.md"))
+    });
     turn.answer(&Output::Text("Done."));
     agent.exits();
     laptop.sees_no_session("the agent has left", is_the_agent);
@@ -124,12 +142,13 @@ impl Agent {
         let home = Path::new(&machine.environment["HOME"]);
         let mut command =
             machine.command(install_folder(client).join("node_modules/.bin").join(client.name()));
-        client.prepare(&mut command, home, &model.url);
+        client.prepare(&mut command, home, &machine.repo, &model.url);
         machine.ok(&["hooks", "install", client.name()]);
-        let log = home.join("client.log");
+        let log = home.join(format!("{}.log", client.name()));
         let output = File::create(&log).unwrap();
         // Without our folder on PATH, and with its temporary files in the scratch home.
-        command.env("PATH", env::var_os("PATH").unwrap()).env("TMPDIR", home);
+        fs::create_dir_all(home.join("tmp")).unwrap();
+        command.env("PATH", env::var_os("PATH").unwrap()).env("TMPDIR", home.join("tmp"));
         command.stdin(Stdio::null()).stdout(output.try_clone().unwrap()).stderr(output);
         Self { process: command.spawn().unwrap(), log }
     }
@@ -160,12 +179,17 @@ fn install_folder(client: Client) -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("clients").join(client.package())
 }
 
-/// Runs the calling test again in new namespaces. Whatever it leaves running ends with them.
-fn install_and_isolate(client: Client) {
-    let mut npm = Command::new("npm");
-    npm.args(["install", "--no-audit", "--no-fund", client.package(), "--prefix"])
-        .arg(install_folder(client));
-    Ran::of(&mut npm).ok();
+/// Runs the calling test again in new namespaces, and there `scene`. Whatever it leaves running ends with them.
+fn isolated(clients: &[Client], scene: impl FnOnce()) {
+    if env::var_os(ISOLATED).is_some() {
+        return scene();
+    }
+    for &client in clients {
+        let _one_at_a_time = INSTALLING.lock();
+        let mut npm = Command::new("npm");
+        npm.args(["install", "--no-audit", "--no-fund", client.package(), "--prefix"]);
+        Ran::of(npm.arg(install_folder(client))).ok();
+    }
 
     let mut isolated = Command::new("unshare");
     isolated.args(["--map-root-user", "--net", "--pid", "--mount-proc", "--kill-child"]);

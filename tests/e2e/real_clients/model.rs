@@ -45,8 +45,24 @@ impl Model {
 }
 
 impl Turn {
+    /// The text that has come since the model's last move, in a request of Claude Code or Codex.
+    pub fn news(&self) -> String {
+        let history = self.request.get("messages").unwrap_or(&self.request["input"]).as_array().unwrap();
+        let is_models = |entry: &Value| entry["role"] == "assistant" || entry["type"] == "function_call";
+        history.rsplit(is_models).next().unwrap().iter().map(text_in).collect()
+    }
+
     pub fn answer(self, output: &Output) {
         respond(self.connection, "200 OK", "text/event-stream", &self.api.stream(output)).unwrap();
+    }
+}
+
+fn text_in(value: &Value) -> String {
+    match value {
+        Value::String(text) => format!("{text}\n"),
+        Value::Array(items) => items.iter().map(text_in).collect(),
+        Value::Object(fields) => fields.values().map(text_in).collect(),
+        _ => String::new(),
     }
 }
 
