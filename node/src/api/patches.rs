@@ -85,6 +85,7 @@ pub struct LeftOut {
 #[serde(rename_all = "snake_case")]
 pub enum Omission {
     Excluded,
+    Secret,
     Filtered,
     Unreadable,
     Submodule,

@@ -12,6 +12,7 @@ use gix::{ObjectId, Repository};
 use super::describe::{Found, WorkingTree};
 use super::status::{Scope, Status};
 use super::{filters, git, repo};
+use crate::settings::has_secret_name;
 
 /// A file is held in memory while it is read.
 pub const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -43,6 +44,11 @@ impl Contents {
 
     pub fn uncommitted(&self) -> BTreeSet<BString> {
         self.status.paths().cloned().collect()
+    }
+
+    /// Whether the file is untracked and has a secret's usual name.
+    pub fn is_secret(&self, path: &BStr) -> bool {
+        self.status.is_outside_index(path) && has_secret_name(&path.to_str_lossy())
     }
 
     /// Those that have uncommitted changes of their own.

@@ -1,11 +1,43 @@
 //! Read-only questions to the `git` program, which understands every kind of repository.
 
-use std::path::Path;
+mod settings;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::RwLock;
 
 use anyhow::{Context, Result, bail};
 
+pub use self::settings::GitSettings;
 use crate::git::ONE_COMMAND_VARIABLES;
+
+/// These tell git where its settings files are.
+pub const SETTINGS_VARIABLES: [&str; 4] =
+    ["GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "XDG_CONFIG_HOME"];
+
+/// Those of [`SETTINGS_VARIABLES`] that are set, by name.
+pub type Variables = BTreeMap<String, String>;
+
+/// By the root of each checkout. They stand in for the environment, and so are global as that is.
+static VARIABLES: RwLock<BTreeMap<PathBuf, Variables>> = RwLock::new(BTreeMap::new());
+
+/// From now on git reads the checkout with these, which a daemon that a service or an editor started may lack.
+/// Returns whether it had others.
+pub fn set_variables(root: &Path, variables: &Variables) -> bool {
+    let mut known = VARIABLES.write().expect("no holder panics");
+    let earlier = match variables.is_empty() {
+        true => known.remove(root),
+        false => known.insert(root.into(), variables.clone()),
+    };
+    earlier.unwrap_or_default() != *variables
+}
+
+/// A submodule has those of the checkout around it.
+fn variables_of(root: &Path) -> Variables {
+    let known = VARIABLES.read().expect("no holder panics");
+    root.ancestors().find_map(|folder| known.get(folder)).cloned().unwrap_or_default()
+}
 
 /// Git in `root`, unable to lock, fetch, prompt or start a monitor.
 pub fn command(root: &Path) -> Command {
@@ -15,6 +47,7 @@ pub fn command(root: &Path) -> Command {
         git.env_remove(name);
     }
     git.current_dir(root)
+        .envs(variables_of(root))
         .stdin(Stdio::null())
         .env("GIT_OPTIONAL_LOCKS", "0")
         .env("GIT_NO_LAZY_FETCH", "1")

@@ -7,22 +7,30 @@ use anyhow::Result;
 use gix::bstr::{BStr, BString};
 use gix::diff::tree::{Recorder, State, recorder};
 use gix::objs::TreeRefIter;
-use gix::sec::Permission;
+use gix::open::{Permissions, permissions};
+use gix::sec::{Permission, Trust};
 use gix::{ObjectId, Repository};
 use presence_proto::footprint;
+
+use super::git::GitSettings;
 
 /// Larger files are data or generated, and reading them would cost more memory than the daemon has.
 pub const MAX_FILE_BYTES: u64 = 2 * 1024 * 1024;
 
 /// Callers drop the repository when done, which frees its index and unmaps its packs.
 pub fn open(root: &Path) -> Result<Repository> {
-    let mut permissions =
-        if cfg!(test) { gix::open::Permissions::isolated() } else { gix::open::Permissions::all() };
+    let settings = GitSettings::of(root)?;
+    let mut permissions = if cfg!(test) { Permissions::isolated() } else { Permissions::all() };
     // An inherited `GIT_INDEX_FILE` or `GIT_WORK_TREE` belongs to another repository.
     permissions.env.git_prefix = Permission::Deny;
-    permissions.config.env = false;
-    let overrides = ["index.skipHash=true", "core.safecrlf=false", "core.deltaBaseCacheLimit=4m"];
-    Ok(gix::open::Options::default().permissions(permissions).config_overrides(overrides).open(root)?)
+    // gix reads only the repository's own files, and git has told us the rest.
+    permissions.config = permissions::Config { includes: true, ..permissions::Config::isolated() };
+    let options = gix::open::Options::default()
+        .permissions(permissions)
+        .with_trust(settings.is_trusted.then_some(Trust::Full))
+        .cli_overrides(settings.overrides.iter().cloned())
+        .config_overrides(["index.skipHash=true", "core.safecrlf=false", "core.deltaBaseCacheLimit=4m"]);
+    Ok(options.open(root)?)
 }
 
 /// Removes the filter programs from the configuration in memory, and returns their names.

@@ -13,11 +13,13 @@ use presence_proto::session::Session;
 use presence_proto::unmerged::Details;
 
 use super::shares::Share;
-use crate::settings::{Globs, RoomSettings};
+use crate::settings::{Globs, RoomSettings, has_secret_name};
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Gate {
     exclude: Globs,
+    /// The paths that have a secret's usual name and may pass, since git tracks them.
+    false_secrets: BTreeSet<String>,
     withholds_public: bool,
     shares_titles: bool,
 }
@@ -39,17 +41,33 @@ impl Gate {
             if are_files_readable { Globs::of(&settings.kept_private) } else { Globs::everything() };
         Self {
             exclude,
+            false_secrets: BTreeSet::new(),
             withholds_public: !are_files_readable,
             shares_titles: settings.shares_titles() && are_files_readable,
         }
+    }
+
+    /// Lets these paths pass although they have a secret's name. Returns whether that is a change.
+    pub fn set_false_secrets(&mut self, paths: BTreeSet<String>) -> bool {
+        std::mem::replace(&mut self.false_secrets, paths) != self.false_secrets
     }
 
     pub fn shares_titles(&self) -> bool {
         self.shares_titles
     }
 
+    /// Whether `exclude` keeps the path private. Even this machine's own views then leave it out.
     pub fn hides(&self, path: &str) -> bool {
         self.exclude.matches(path)
+    }
+
+    /// Whether the path has a secret's usual name, and is not known to be tracked.
+    pub fn is_secret(&self, path: &str) -> bool {
+        has_secret_name(path) && !self.false_secrets.contains(path)
+    }
+
+    fn stops(&self, path: &str) -> bool {
+        self.hides(path) || self.is_secret(path)
     }
 
     /// For the scanner, which need not read what cannot pass.
@@ -71,22 +89,22 @@ impl Gate {
         match outgoing {
             Outgoing::Session(session) => {
                 let listed = session.files.len();
-                session.files.retain(|path| !self.hides(path));
+                session.files.retain(|path| !self.stops(path));
                 session.files_total =
                     session.files_total.saturating_sub((listed - session.files.len()) as u32);
             }
             Outgoing::Footprint(footprint, filtered) => {
-                if footprint.paths().any(|path| self.hides(path) || filtered.contains(path.as_str())) {
+                if footprint.paths().any(|path| self.stops(path) || filtered.contains(path.as_str())) {
                     *footprint = Arc::new(self.cleared(footprint, filtered));
                 }
             }
             Outgoing::Details(details, filtered) => {
-                details.breaks.retain(|(path, ..)| !self.hides(path) && !filtered.contains(path.as_str()))
+                details.breaks.retain(|(path, ..)| !self.stops(path) && !filtered.contains(path.as_str()))
             }
-            Outgoing::Task(task) => task.files.retain(|path| !self.hides(path)),
+            Outgoing::Task(task) => task.files.retain(|path| !self.stops(path)),
             Outgoing::Entry(entry) => {
-                entry.files.retain(|path| !self.hides(path));
-                if matches!(&entry.to, Address::Path(path) if self.hides(path)) {
+                entry.files.retain(|path| !self.stops(path));
+                if matches!(&entry.to, Address::Path(path) if self.stops(path)) {
                     entry.to = Address::Room;
                 }
             }
@@ -94,7 +112,7 @@ impl Gate {
     }
 
     fn cleared(&self, footprint: &Footprint, filtered: &BTreeSet<String>) -> Footprint {
-        let shown = footprint.files().iter().filter(|file| !self.hides(&file.path)).cloned();
+        let shown = footprint.files().iter().filter(|file| !self.stops(&file.path)).cloned();
         let files: Vec<_> = shown
             .map(|file| match filtered.contains(file.path.as_str()) {
                 true => ChangedFile { change: Change::Unknown, symbols: Symbols::default(), ..file },

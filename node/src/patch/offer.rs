@@ -61,6 +61,11 @@ impl Offer {
         let is_wanted = |path: &BString| is_within(&RepoPath::from(path.to_string()), &self.scope);
         paths.retain(is_wanted);
         let excluded = BTreeSet::from_iter(paths.extract_if(.., |path| is_private(&path.to_str_lossy())));
+        // Naming its folder is no sign that the user has thought of the file.
+        let is_named = |path: &BString| self.scope.contains(&RepoPath::from(path.to_string()));
+        let secrets = BTreeSet::from_iter(
+            paths.extract_if(.., |path| contents.is_secret(path.as_bstr()) && !is_named(path)),
+        );
         let filtered = contents.filtered(&paths, pushed)?;
         let paths = &paths - &filtered;
         ensure!(paths.len() <= MAX_FILES, too_many(&paths));
@@ -76,6 +81,7 @@ impl Offer {
         let submodules = contents.changed_submodules()?.into_iter().filter(is_wanted).collect();
         for (paths, reason) in [
             (excluded, Omission::Excluded),
+            (secrets, Omission::Secret),
             (filtered, Omission::Filtered),
             (submodules, Omission::Submodule),
         ] {

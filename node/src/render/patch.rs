@@ -94,6 +94,9 @@ pub fn left_out(files: &[LeftOut]) -> Vec<String> {
     let sentence = |(reason, paths): (Omission, Vec<&str>)| {
         let why = match reason {
             Omission::Excluded => "the setting `exclude` keeps them private",
+            Omission::Secret => {
+                "they are untracked and named like secrets, which `share` sends only if you name them"
+            }
             Omission::Filtered => "git passes them through a filter",
             Omission::Unreadable => "they cannot be read, or are over 64 MiB",
             Omission::Submodule => "they are submodules, whose own changes are not in this repository",

@@ -5,6 +5,7 @@ mod files;
 mod globs;
 mod harnery;
 mod keys;
+mod secrets;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
@@ -20,6 +21,8 @@ pub use self::branch_globs::BranchGlobs;
 pub use self::files::{Files, GuardMode, Shared, Stamp, parse_relay};
 pub use self::globs::Globs;
 pub use self::harnery::{process_switched_off, repository_switched_off, switched_off};
+pub use self::secrets::has_secret_name;
+use crate::checkout::git;
 use crate::error::Error;
 use crate::git::{Environment, RemoteChoice};
 
@@ -94,6 +97,9 @@ pub struct RoomSettings {
     /// Those of `relays` that are dialled without the token.
     #[serde(default)]
     pub tokenless: Vec<Url>,
+    /// Where the shell that ran `up` told git to find its settings.
+    #[serde(default)]
+    pub git_variables: git::Variables,
     /// The addresses of the room's remote, unless its id is the only one. The first is shown.
     #[serde(default)]
     pub addresses: Vec<String>,
@@ -124,6 +130,7 @@ impl RoomSettings {
             kept_private: BTreeSet::new(),
             token_consent: Some(BTreeSet::new()),
             tokenless: Vec::new(),
+            git_variables: git::Variables::new(),
             addresses: Vec::new(),
             remote_was_chosen: false,
             forbids_relay_quic: false,
@@ -156,6 +163,8 @@ impl RoomSettings {
             |url: &Url| flags.relays.is_some() || files.user_relays.contains(url) || consent.contains(url);
         let tokenless =
             relays.iter().filter(|url| relay_token.is_some() && !is_chosen(url)).cloned().collect();
+        let git_variables =
+            git::SETTINGS_VARIABLES.map(|name| Some((name.into(), environment.get(name)?.into())));
         let mut resolved = Self {
             visibility: flags.visibility.unwrap_or(shared.visibility()),
             direct: flags.direct.or(shared.direct).unwrap_or(!relays.is_empty()),
@@ -166,6 +175,7 @@ impl RoomSettings {
             flags,
             label: label.unwrap_or(self.label.clone()),
             bind: user.bind,
+            git_variables: git_variables.into_iter().flatten().collect(),
             forbids_relay_quic: user.relay_quic == Some(false),
             git_timeout: user
                 .git_timeout_secs

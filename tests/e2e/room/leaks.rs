@@ -27,6 +27,9 @@ const MARK: &str = "zzmark";
 /// In a file that is not private. It may be in a share once that is decrypted, and nowhere else.
 const SHARED_MARK: &str = "zzmark-in-source";
 const SETTINGS: &str = "exclude = ['private/', '*.pem']\n";
+/// No setting of ours names these. The first three are named like secrets, and git ignores the last.
+const UNTRACKED: [&str; 4] =
+    [".env.zzmark", "keys/id_rsa_zzmark", "zzmark-credentials.json", "zzmark.scratch"];
 const STEPS: usize = 40;
 
 #[test]
@@ -36,6 +39,38 @@ fn no_marked_string_leaves_the_machine() {
     (first.parse().unwrap()..end.parse().unwrap()).for_each(run);
 }
 
+/// Looks at every ref's name, and at every byte of every commit, tree and file that was ever pushed.
+#[test]
+fn a_team_that_gives_no_flag_leaves_nothing_readable_on_its_remote() {
+    let world = World::default();
+    let [desk, laptop] = ["desk", "laptop"].map(|label| world.machine(label));
+    for machine in [&desk, &laptop] {
+        machine.git(&["config", "user.name", &format!("{MARK} person")]);
+        machine.git(&["config", "user.email", &format!("{MARK}@example.invalid")]);
+        machine.git(&["switch", "-qc", &format!("{MARK}-branch")]);
+        machine.write(&format!("src/{MARK}.rs"), format!("fn f() {{ {MARK}_called(); }}\n"));
+        machine.up(&[]);
+        machine.announce(MARK, &format!("{MARK} task"));
+        machine.ok(&["post", "say", &format!("{MARK} note")]);
+        machine.ok(&["plan", "add", &format!("{MARK} step")]);
+        commit(machine);
+        machine.ok(&["share"]);
+    }
+    laptop.ok(&["post", "question", &format!("{MARK}?"), "--to", "@desk"]);
+    [&laptop, &desk].into_iter().for_each(Machine::sync);
+    assert!(laptop.ok(&["diff", "@desk"]).contains(MARK), "members read it");
+    let head = desk.git(&["rev-parse", "HEAD"]);
+    desk.ok(&["down"]);
+
+    let refs = world.remote_git(&["for-each-ref", "--format=%(refname)", "refs/harnery"], "");
+    let expected = ["presence-shares/laptop", "presence/desk", "presence/laptop"];
+    assert!(refs.lines().eq(expected.map(|name| format!("refs/harnery/{name}"))), "{refs}");
+    let pushed = all_objects(&world);
+    for private in [MARK, &head[..12], desk.repo.to_str().unwrap()] {
+        assert!(!pushed.contains(private), "{private} is readable");
+    }
+}
+
 fn run(seed: u64) {
     let (world, rng) = (World::default(), &mut StdRng::seed_from_u64(seed));
     let sent = Arc::new(Mutex::new(Vec::new()));
@@ -43,10 +78,10 @@ fn run(seed: u64) {
     let relay =
         observed_relay(move |message| recording.lock().unwrap().push(Bytes::copy_from_slice(message)));
     let (mut desk, laptop) = (world.machine("desk"), world.machine("laptop"));
-    prepare(&mut desk);
-    let visibility = ["--open", "--sealed"][seed as usize % 2];
+    prepare(&mut desk, ["--global", "--system"][seed as usize % 2]);
+    let choice = [&[][..], &["--open"], &["--sealed"]][seed as usize % 3];
     for machine in [&desk, &laptop, &desk] {
-        machine.up(&["--relay", relay.url(), "--no-direct", visibility]);
+        machine.up(&[&["--relay", relay.url(), "--no-direct"], choice].concat());
     }
     // So that commits here meet a peer's work, and are reported.
     laptop.ok(&["announce", "reviewing", "--session", "peer", "--file", "src/public.rs"]);
@@ -54,6 +89,7 @@ fn run(seed: u64) {
 
     let steps: Vec<_> = (0..STEPS).map(|number| step(&desk, number, rng)).collect();
     desk.write(".presence.toml", "");
+    UNTRACKED.iter().for_each(|path| desk.write(path, MARK));
     desk.write("last.md", SHARED_MARK);
     desk.ok(&["share"]);
     laptop.sees_session("the last edit arrives", |session| session["files"].to_string().contains("last.md"));
@@ -77,8 +113,13 @@ fn run(seed: u64) {
     }
 }
 
-/// A clone in a marked folder, whose branch `old` does not know what `main` excludes.
-fn prepare(desk: &mut Machine) {
+/// A clone in a marked folder, whose branch `old` does not know what `main` excludes. Git's file
+/// for `scope` has it ignore scratch files.
+fn prepare(desk: &mut Machine, scope: &str) {
+    desk.set("GIT_CONFIG_NOSYSTEM", 0);
+    desk.set("GIT_CONFIG_SYSTEM", desk.world.path("system-gitconfig").display());
+    desk.write("../ignored", "*.scratch\n");
+    desk.git(&["config", scope, "core.excludesFile", "~/ignored"]);
     let marked = desk.repo.with_file_name(format!("{MARK}-folder"));
     fs::rename(&desk.repo, &marked).unwrap();
     desk.repo = marked;
@@ -97,17 +138,18 @@ fn prepare(desk: &mut Machine) {
 }
 
 fn commit(desk: &Machine) {
-    desk.git(&["add", "--all"]);
+    desk.git(&["add", "--all", "--", ":!.env.*", ":!keys", ":!*-credentials.json"]);
     desk.git(&["commit", "-q", "--allow-empty", "-m", &format!("{MARK} in a commit message")]);
 }
 
 /// Does one thing, and returns its name.
 fn step(desk: &Machine, number: usize, rng: &mut StdRng) -> &'static str {
     let code = format!("pub fn {MARK}_defined_{number}() {{ {MARK}_called_{number}(); }}\n");
-    let (path, content) = match rng.random_range(0..4) {
+    let (path, content) = match rng.random_range(0..5) {
         0 => (format!("private/{MARK}-{}.rs", number % 3), code),
         1 => (format!("certs/{MARK}.pem"), code),
         2 => ("vault/keys.rs".into(), code),
+        3 => (UNTRACKED[..3].choose(rng).unwrap().to_string(), code),
         _ => (
             "src/public.rs".into(),
             format!("// {SHARED_MARK} in a comment\nconst TEXT: &str = \"{SHARED_MARK} {number}\";\n"),

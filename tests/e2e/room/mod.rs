@@ -23,6 +23,7 @@ mod remote;
 mod resources;
 mod roster;
 mod sealing;
+mod secrets;
 mod settings;
 mod skew;
 mod starter;

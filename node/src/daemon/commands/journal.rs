@@ -202,6 +202,12 @@ fn compose(room: &LiveRoom, root: &Path, posting: &Posting) -> Result<Draft> {
                 .hint("Leave it out, or change the setting and run `presence up`.")
         );
     }
+    if let Some(path) = posting.files.iter().chain(addressed).find(|path| room.gate.is_secret(path)) {
+        bail!(
+            Error::refused(format!("{path} is kept private, since it is untracked and named like a secret"))
+                .hint("Leave it out, or `git add` it if it holds no secret.")
+        );
+    }
     let entry = Entry {
         kind,
         to,

@@ -66,6 +66,9 @@ impl Publisher {
 impl LiveRoom {
     /// Describes again the checkouts in which something has changed, and publishes them if that is quick.
     pub fn refresh_sides(&mut self) {
+        if !self.publisher.outdated.is_empty() {
+            self.follow_secrets();
+        }
         let mut outdated = self.sessions.take_changed();
         outdated.append(&mut self.publisher.outdated);
         if outdated.is_empty() {

@@ -93,7 +93,8 @@ fn draft(room: &LiveRoom, NewTask { text, after, files, .. }: &NewTask) -> Resul
     let mut draft =
         Draft { text: text.clone(), after: after.collect::<Result<_, _>>()?, files: files.clone() };
     room.gate.clear(Outgoing::Task(&mut draft));
-    match files.iter().find(|path| !draft.files.contains(path)) {
+    // A task may be about a file with a secret's name that nobody has written yet, and only loses that path.
+    match files.iter().find(|path| room.gate.hides(path)) {
         Some(path) => Err(Error::refused(format!("{path} is kept private by `exclude` in your settings"))
             .hint("Leave it out, or change the setting and run `presence up`.")),
         None => Ok(draft),
