@@ -58,7 +58,6 @@ fn payloads_become_events() {
         ("claude", "SubagentStop", json!({}), "ignored"),
         ("claude", "PreToolUse", tool("NotebookEdit", json!({"notebook_path": "/n"})), "s BeforeEdit([/n]) hears"),
         ("claude", "PreToolUse", tool("Read", json!({"file_path": "/repo/a"})), "ignored"),
-        ("claude", "PreToolUse", tool("Edit", json!(7)), "ignored"),
         ("claude", "PostToolUseFailure", tool("Edit", json!({"file_path": "/repo/a"})), "s AfterTool hears"),
         ("claude", "PermissionRequest", json!({}), "s NeedsInput"),
         ("claude", "Notification", json!({"notification_type": "idle_prompt"}), "s Idle"),
@@ -164,6 +163,9 @@ fn a_tool_that_may_change_any_file_counts_as_a_command() {
     let events = ["PreToolUse", "PostToolUse"];
     let task = line_around("copilot", events, &tool("run_task", json!({"id": "format"})));
     assert_eq!(task, CommandLine::unknown(Path::new("/repo")));
+    for input in [json!(7), json!({"command": format!("*** Add File: a\n{}", "x".repeat(9 << 20))})] {
+        assert_eq!(line_around("codex", events, &tool("apply_patch", input)), task);
+    }
     let removal = line_around("claude", events, &tool("ExitWorktree", json!({"action": "remove"})));
     assert_eq!(removal, CommandLine::read("git worktree remove --force .", Path::new("/repo"), Shell::Posix));
 }

@@ -1,6 +1,6 @@
 //! What a call of one of a client's tools does to files.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{CommandLine, EventKind, Shell};
 use crate::platform::System;
@@ -20,6 +20,11 @@ pub enum ToolCall {
 }
 
 impl ToolCall {
+    /// An edit whose files cannot be told, as when its input is past our limit, may write any.
+    pub fn edit(cwd: &Path, files: Vec<PathBuf>) -> Self {
+        if files.is_empty() { Self::Shell(CommandLine::unknown(cwd)) } else { Self::Edit(files) }
+    }
+
     /// `None` for a call that there is no need to hear of beforehand.
     pub fn before(self) -> Option<EventKind> {
         match self {

@@ -146,9 +146,10 @@ pub fn tool_call(payload: &Payload) -> Option<ToolCall> {
     let cwd = payload.cwd()?;
     let line = |shell| ToolCall::Shell(payload.command_line(cwd, &[], shell));
     Some(match payload.text("tool_name").unwrap_or_default() {
-        "Edit" | "Write" | "MultiEdit" | "NotebookEdit" => {
-            ToolCall::Edit(payload.named_file(cwd, &["tool_input.file_path", "tool_input.notebook_path"]))
-        }
+        "Edit" | "Write" | "MultiEdit" | "NotebookEdit" => ToolCall::edit(
+            cwd,
+            payload.named_file(cwd, &["tool_input.file_path", "tool_input.notebook_path"]),
+        ),
         "Bash" => line(Shell::Posix),
         "PowerShell" => line(Shell::PowerShell),
         // It may watch a WebSocket instead.

@@ -93,7 +93,7 @@ impl Adapter for Codex {
 
 fn tool_call(payload: &Payload) -> Option<ToolCall> {
     let cwd = payload.cwd()?;
-    let patch = || ToolCall::Edit(payload.patched_files(cwd, "tool_input.command"));
+    let patch = || ToolCall::edit(cwd, payload.patched_files(cwd, "tool_input.command"));
     Some(match payload.text("tool_name").unwrap_or_default() {
         "apply_patch" => patch(),
         "Bash" if payload.text("tool_input.command").is_some_and(is_only_a_patch) => patch(),

@@ -157,9 +157,11 @@ fn tool_call(payload: &Payload) -> Option<ToolCall> {
             ToolCall::Shell(CommandLine::unknown(cwd))
         }
         // The CLI sends a patch as the whole input.
-        _ if payload.text("tool_input").is_some() => ToolCall::Edit(payload.patched_files(cwd, "tool_input")),
+        _ if payload.text("tool_input").is_some() => {
+            ToolCall::edit(cwd, payload.patched_files(cwd, "tool_input"))
+        }
         "apply_patch" | "Edit" if payload.has("tool_input.input") => {
-            ToolCall::Edit(payload.patched_files(cwd, "tool_input.input"))
+            ToolCall::edit(cwd, payload.patched_files(cwd, "tool_input.input"))
         }
         // The CLI's `str_replace_editor` also shows files.
         "Edit" if payload.text("tool_input.command") == Some("view") => ToolCall::Other,
@@ -168,9 +170,9 @@ fn tool_call(payload: &Payload) -> Option<ToolCall> {
         | "create_file"
         | "replace_string_in_file"
         | "insert_edit_into_file"
-        | "edit_notebook_file" => ToolCall::Edit(payload.named_file(cwd, PATH_FIELDS)),
+        | "edit_notebook_file" => ToolCall::edit(cwd, payload.named_file(cwd, PATH_FIELDS)),
         "multi_replace_string_in_file" => {
-            ToolCall::Edit(payload.listed_files(cwd, "tool_input.replacements.*.filePath"))
+            ToolCall::edit(cwd, payload.listed_files(cwd, "tool_input.replacements.*.filePath"))
         }
         _ => ToolCall::Other,
     })

@@ -156,7 +156,7 @@ fn tool_call(cwd: &Path, payload: &Payload) -> ToolCall {
     let input = unwrapped.as_ref().unwrap_or(payload);
     match payload.text("tool_name").unwrap_or_default() {
         "Write" | "StrReplace" | "Delete" => {
-            ToolCall::Edit(input.named_file(cwd, &["tool_input.file_path", "tool_input.path"]))
+            ToolCall::edit(cwd, input.named_file(cwd, &["tool_input.file_path", "tool_input.path"]))
         }
         "FetchMcpResource" => ToolCall::Edit(input.named_file(cwd, &["tool_input.download_path"])),
         "Shell" => {

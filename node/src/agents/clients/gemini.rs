@@ -103,7 +103,7 @@ impl Adapter for Gemini {
 fn tool_call(payload: &Payload) -> Option<ToolCall> {
     let cwd = payload.cwd()?;
     Some(match payload.text("tool_name")? {
-        "write_file" | "replace" => ToolCall::Edit(payload.named_file(cwd, &["tool_input.file_path"])),
+        "write_file" | "replace" => ToolCall::edit(cwd, payload.named_file(cwd, &["tool_input.file_path"])),
         "run_shell_command" => {
             ToolCall::Shell(payload.command_line(cwd, &["tool_input.dir_path"], SYSTEM_SHELL))
         }

@@ -88,9 +88,9 @@ fn tool_call(payload: &Payload) -> Option<ToolCall> {
     let cwd = payload.cwd()?;
     Some(match payload.text("tool_name").unwrap_or_default() {
         "edit" | "write" | "multiedit" => {
-            ToolCall::Edit(payload.named_file(cwd, &["tool_input.filePath", "tool_input.path"]))
+            ToolCall::edit(cwd, payload.named_file(cwd, &["tool_input.filePath", "tool_input.path"]))
         }
-        "apply_patch" | "patch" => ToolCall::Edit(payload.patched_files(cwd, "tool_input.patchText")),
+        "apply_patch" | "patch" => ToolCall::edit(cwd, payload.patched_files(cwd, "tool_input.patchText")),
         "bash" | "shell" => ToolCall::Shell(payload.command_line(cwd, &["tool_input.workdir"], SYSTEM_SHELL)),
         _ => ToolCall::Other,
     })
