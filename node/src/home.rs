@@ -72,6 +72,16 @@ impl Home {
         self.state.join("spool")
     }
 
+    /// Where uncommitted versions are kept for `presence restore`.
+    pub fn kept(&self) -> PathBuf {
+        self.state.join("kept")
+    }
+
+    /// Where the watcher makes files only to see their events arrive.
+    pub fn cookies(&self) -> PathBuf {
+        self.state.join("cookies")
+    }
+
     /// Exists while some room is up, so that a hook can tell without opening the store.
     pub fn up_marker(&self) -> PathBuf {
         self.state.join("up")

@@ -15,6 +15,7 @@ mod daemon;
 mod error;
 mod git;
 mod home;
+mod keep;
 mod lsp;
 mod mcp;
 mod notice;

@@ -17,6 +17,7 @@ mod tests;
 mod title;
 mod tool;
 
+use std::collections::BTreeSet;
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
 
@@ -94,7 +95,42 @@ impl AgentEvent {
     }
 }
 
+impl AgentEvent {
+    /// A subagent's id is unique only within its parent.
+    pub fn session_id(&self) -> Name {
+        match &self.subagent {
+            Some(subagent) => format!("{}/{}", self.session, subagent.id).into(),
+            None => self.session.clone(),
+        }
+    }
+
+    /// The folders in which it may write, each of which may lie in another checkout.
+    pub fn places(&self) -> BTreeSet<PathBuf> {
+        let mut places = BTreeSet::from([self.cwd.clone()]);
+        places.extend(self.kind.paths().iter().filter_map(|path| path.parent()).map(Path::to_owned));
+        if let Some(line) = self.kind.writing_line() {
+            let files = line.targets.iter().chain(&line.names);
+            let folders = files.filter_map(|path| if path.is_dir() { Some(&**path) } else { path.parent() });
+            places.extend(line.folders.iter().map(PathBuf::as_path).chain(folders).map(Path::to_owned));
+        }
+        places
+    }
+}
+
 impl EventKind {
+    /// Whether an action is about to run that may change files.
+    pub fn may_write(&self) -> bool {
+        matches!(self, Self::BeforeEdit(_) | Self::BeforeShell(CommandLine { only_reads: false, .. }))
+    }
+
+    /// The command that is about to run or has run, unless it only reads.
+    pub fn writing_line(&self) -> Option<&CommandLine> {
+        match self {
+            Self::BeforeShell(line) | Self::AfterShell(line) if !line.only_reads => Some(line),
+            _ => None,
+        }
+    }
+
     pub fn paths(&self) -> &[PathBuf] {
         match self {
             Self::BeforeEdit(paths) | Self::AfterEdit(paths) => paths,

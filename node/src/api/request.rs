@@ -56,6 +56,8 @@ pub struct Selection {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct HookCall {
     pub event: AgentEvent,
+    /// When the hook began. The daemon may get the event much later.
+    pub began_at: Timestamp,
     pub process: Option<Process>,
     pub ssh_agent: Option<String>,
     pub pane: Option<Pane>,

@@ -19,7 +19,7 @@ pub struct Audit {
     gap: Duration,
     /// When the last audit found a change, unless an event has explained it.
     surprised_at: Option<Instant>,
-    misses_events: bool,
+    pub misses_events: bool,
 }
 
 impl Audit {

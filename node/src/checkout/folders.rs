@@ -15,20 +15,20 @@ use super::Spelling;
 
 pub enum Found<'a> {
     Folder(&'a Path),
-    /// The private folder of the repository at `path`, which changes when its `HEAD` moves.
+    /// A folder of the repository at `path`, or its private one, which changes when its `HEAD` moves.
     Submodule {
-        git_dir: &'a Path,
+        folder: &'a Path,
         path: BString,
     },
 }
 
 /// Visits `starts` and the folders below them, except ignored ones and the inside of other
-/// repositories. Each is visited before it is listed, so that watching it misses no new folder.
+/// clones. Each is visited before it is listed, so that watching it misses no new folder.
 pub fn walk_working_tree(
     repo: &Repository,
     root: &Path,
     starts: Vec<PathBuf>,
-    mut visit: impl FnMut(Found),
+    visit: &mut dyn FnMut(Found),
 ) -> Result<()> {
     let index = repo.index_or_empty()?;
     let mut ignores = repo.excludes(&index, None, Source::WorktreeThenIdMappingIfNotSkipped)?;
@@ -47,12 +47,31 @@ pub fn walk_working_tree(
         visit(Found::Folder(&folder));
         let dot_git = folder.join(".git");
         if is_submodule {
-            visit(Found::Submodule { git_dir: &real(&git_dir(&folder)), path });
+            visit(Found::Submodule { folder: &real(&git_dir(&folder)), path: path.clone() });
+            walk_submodule(&folder, &mut |inner| {
+                visit(Found::Submodule { folder: inner, path: path.clone() })
+            });
         } else if is_tracked || !dot_git.exists() {
             pending.extend(subfolders(&folder).filter(|subfolder| *subfolder != dot_git));
         }
     }
     Ok(())
+}
+
+/// Its files are no part of a footprint, but their versions are kept. One that is not checked out has none.
+fn walk_submodule(root: &Path, visit: &mut dyn FnMut(&Path)) {
+    let Ok(repo) = super::repo::open(root) else { return };
+    _ = walk_working_tree(&repo, root, vec![root.into()], &mut |found| match found {
+        Found::Folder(folder) if folder == root => {}
+        Found::Folder(folder) | Found::Submodule { folder, .. } => visit(folder),
+    });
+}
+
+/// The branch that is checked out, by one read. `None` also in a repository with a reftable.
+pub fn current_branch(root: &Path) -> Option<String> {
+    let head = fs::read_to_string(git_dir(root).join("HEAD")).ok()?;
+    let branch = head.trim_end().strip_prefix("ref: refs/heads/")?;
+    (branch != ".invalid").then(|| branch.into())
 }
 
 /// Those of `paths` that are ignored files, which no write can turn into work.

@@ -77,7 +77,25 @@ pub fn is_uncommitted(root: &Path, path: &str) -> Result<bool> {
         return Ok(Status::ask_git(&repo, root, &filters, &scope)?.contains(path.into()));
     };
     Ok(is_staged(&repo, &index, path.into())?
-        || Status::ask_gix(&repo, root, index, &scope)?.contains(path.into()))
+        || Status::ask_gix(&repo, root, index, &scope, Staged::LeftOut)?.contains(path.into()))
+}
+
+/// The staged, unstaged and untracked paths in `scope`.
+pub fn uncommitted_in(root: &Path, scope: &Scope) -> Result<BTreeSet<BString>> {
+    let mut repo = repo::open(root)?;
+    let filters = repo::disable_filters(&mut repo)?;
+    let status = match index_for_gix(&repo)? {
+        Some(index) => Status::ask_gix(&repo, root, index, scope, Staged::Included)?,
+        None => Status::ask_git(&repo, root, &filters, scope)?,
+    };
+    Ok(status.paths().cloned().collect())
+}
+
+/// Whether to compare the index with `HEAD` too, which takes as long for one path as for all.
+#[derive(Clone, Copy, PartialEq)]
+enum Staged {
+    Included,
+    LeftOut,
 }
 
 /// How a file differs from `HEAD`, which decides the git commands that discard it.
@@ -97,7 +115,7 @@ pub fn uncommitted_among(root: &Path, paths: Vec<RepoPath>) -> Result<BTreeMap<R
     let filters = repo::disable_filters(&mut repo)?;
     let scope = Scope::Paths(paths.iter().map(|path| path.as_str().into()).collect());
     let status = match index_for_gix(&repo)? {
-        Some(index) => Status::ask_gix(&repo, root, index, &scope)?,
+        Some(index) => Status::ask_gix(&repo, root, index, &scope, Staged::LeftOut)?,
         None => Status::ask_git(&repo, root, &filters, &scope)?,
     };
     let (index, mut found) = (repo.index_or_empty()?, BTreeMap::new());
@@ -189,7 +207,8 @@ impl Status {
                 // After a `git add` of which we have not heard yet, its files would seem clean.
                 let digest = Some(digest(&index));
                 let scope = if digest == self.index { scope } else { &Scope::Everything };
-                (Self { index: digest, ..Self::ask_gix(repo, root, index, scope)? }, scope)
+                let staged = if *scope == Scope::Everything { Staged::Included } else { Staged::LeftOut };
+                (Self { index: digest, ..Self::ask_gix(repo, root, index, scope, staged)? }, scope)
             }
             None => (Self::ask_git(repo, root, filters, scope)?, scope),
         };
@@ -208,7 +227,7 @@ impl Status {
         Ok(())
     }
 
-    fn ask_gix(repo: &Repository, root: &Path, index: Index, scope: &Scope) -> Result<Self> {
+    fn ask_gix(repo: &Repository, root: &Path, index: Index, scope: &Scope, staged: Staged) -> Result<Self> {
         let pointers_only =
             Submodule::Given { ignore: gix::submodule::config::Ignore::Dirty, check_dirty: true };
         let walk = repo.dirwalk_options()?;
@@ -226,8 +245,8 @@ impl Status {
             .tree_index_track_renames(tree_index::TrackRenames::Disabled);
 
         let mut found = Self::default();
-        if *scope == Scope::Everything {
-            for item in status.into_iter(None)? {
+        if staged == Staged::Included {
+            for item in status.into_iter(scope.pathspecs())? {
                 match item? {
                     gix::status::Item::IndexWorktree(item) => found.add_unstaged(&item),
                     gix::status::Item::TreeIndex(change) => _ = found.staged.insert(change.location().into()),

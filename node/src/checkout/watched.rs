@@ -67,6 +67,10 @@ impl Watched {
         self.pace.due()
     }
 
+    pub fn gets_events(&self) -> bool {
+        self.folders.blind.is_none() && !self.audit.misses_events
+    }
+
     pub fn git_dir(&self) -> &Path {
         &self.git_dir
     }
@@ -223,9 +227,9 @@ impl Watched {
         };
         let starts = changed.iter().filter(|path| path.is_dir() && (**path == root || !path.is_symlink()));
         self.folders.renew(is_in_doubt, |keep| {
-            folders::walk_working_tree(&repo, &root, starts.cloned().collect(), |found| match found {
+            folders::walk_working_tree(&repo, &root, starts.cloned().collect(), &mut |found| match found {
                 Found::Folder(folder) => keep(folder, Role::WorkingTree),
-                Found::Submodule { git_dir, path } => keep(git_dir, Role::Submodule(path)),
+                Found::Submodule { folder, path } => keep(folder, Role::Submodule(path)),
             })
         })?;
         // An event spells a name as the disk does.

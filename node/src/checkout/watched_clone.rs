@@ -81,6 +81,11 @@ impl WatchedClone {
         self.checkouts.values().filter_map(Watched::due).chain(self.pace.due()).min()
     }
 
+    /// False once a folder could not be watched, or a change has come without its event.
+    pub fn gets_events(&self) -> bool {
+        self.checkouts.values().all(Watched::gets_events)
+    }
+
     pub fn is_awaited(&self) -> bool {
         self.checkouts.values().any(|checkout| checkout.is_awaited)
     }

@@ -3,16 +3,18 @@
 //! A clone scans one of its worktrees at a time. Clones never wait for each other.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
 use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, SendError, Sender};
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
+use super::touches::{Touched, Touches};
 use super::watch_backends::{self, Open};
 use super::watched_clone::{Input, WatchedClone};
 use super::watches::{CloneId, Notice, Watches};
@@ -25,12 +27,20 @@ const MAX_BATCH: usize = 1000;
 const MAX_BACKLOG: usize = 50_000;
 /// Further ones run at a low priority, or the scans of many rooms at a start would hold up hooks.
 const FULL_SPEED_THREADS: usize = 2;
+/// A cookie's event takes microseconds, so one that takes this long has been lost.
+const COOKIE_TIMEOUT: Duration = Duration::from_millis(500);
 
 enum Message {
     Watch(PathBuf, Options),
     /// For whichever clone has the checkout.
     Broadcast(Input),
     Notice(Notice),
+    /// Asks what has been touched in the checkout at `root`.
+    Touched {
+        root: PathBuf,
+        cookies: PathBuf,
+        reader: Sender<Touched>,
+    },
     Worked(CloneId, Box<WatchedClone>, Vec<Event>),
     Stop,
 }
@@ -55,7 +65,14 @@ impl Watcher {
         let notices = inbox.clone();
         let watches = Watches::new(system, open, move |notice| _ = notices.send(Message::Notice(notice)))?;
         let (watches, clones) = (Arc::new(watches), BTreeMap::new());
-        let dispatcher = Dispatcher { notify, inbox: inbox.clone(), watches, clones };
+        let dispatcher = Dispatcher {
+            notify,
+            inbox: inbox.clone(),
+            watches,
+            clones,
+            touches: Touches::default(),
+            cookies_made: 0,
+        };
         thread::Builder::new()
             .name("checkouts".into())
             .spawn(move || dispatcher.run(&messages))
@@ -97,6 +114,11 @@ impl Watcher {
         self.send(Message::Broadcast(Input::Follow(root.to_owned(), path.to_owned())));
     }
 
+    /// `cookies` is a folder of our own, in which files may be made and deleted.
+    pub fn touches(&self, cookies: PathBuf) -> TouchReader {
+        TouchReader { inbox: self.inbox.clone(), cookies }
+    }
+
     fn send(&self, message: Message) {
         if self.inbox.send(message).is_err() {
             tracing::error!("the thread that watches checkouts has ended");
@@ -107,6 +129,21 @@ impl Watcher {
 impl Drop for Watcher {
     fn drop(&mut self) {
         self.send(Message::Stop);
+    }
+}
+
+/// Asks the watcher from another thread, which may wait.
+pub struct TouchReader {
+    inbox: Sender<Message>,
+    cookies: PathBuf,
+}
+
+impl TouchReader {
+    /// What may have changed in a checkout between the last call and this one.
+    pub fn take(self, root: &Path) -> Touched {
+        let (reader, answer) = mpsc::channel();
+        _ = self.inbox.send(Message::Touched { root: root.into(), cookies: self.cookies, reader });
+        answer.recv_timeout(COOKIE_TIMEOUT).unwrap_or_default()
     }
 }
 
@@ -143,6 +180,8 @@ struct Dispatcher<F> {
     inbox: Sender<Message>,
     watches: Arc<Watches>,
     clones: BTreeMap<CloneId, Slot>,
+    touches: Touches,
+    cookies_made: u64,
 }
 
 impl<F: Fn(Event)> Dispatcher<F> {
@@ -158,6 +197,7 @@ impl<F: Fn(Event)> Dispatcher<F> {
                     Message::Broadcast(input) => self.broadcast(&input),
                     Message::Notice(Notice::Overflow) => self.broadcast(&Input::Overflow),
                     Message::Notice(Notice::Changed(paths)) => paths.iter().for_each(|path| self.route(path)),
+                    Message::Touched { root, cookies, reader } => self.ask_touches(root, &cookies, reader),
                     Message::Worked(id, clone, events) => {
                         events.into_iter().for_each(&self.notify);
                         self.take_back(id, clone);
@@ -177,16 +217,38 @@ impl<F: Fn(Event)> Dispatcher<F> {
         // The folder may have belonged to another clone before.
         let others = self.clones.iter_mut().filter(|(other, _)| **other != id);
         others.for_each(|(_, slot)| slot.handle(Input::Unwatch(root.clone())));
+        self.touches.watch(root.clone(), id.clone());
         let new = || Slot::Resting(Box::new(WatchedClone::new(id.clone(), self.watches.clone())));
         self.clones.entry(id.clone()).or_insert_with(new).handle(Input::Watch(root, options));
     }
 
+    fn ask_touches(&mut self, root: PathBuf, cookies: &Path, reader: Sender<Touched>) {
+        self.cookies_made += 1;
+        let cookie = cookies.join(self.cookies_made.to_string());
+        // The folder gets its watch at the first cookie, and again after it has been deleted.
+        let is_made = (self.watches.has_cookie_watch() && File::create(&cookie).is_ok())
+            || (self.watches.watch_cookies(cookies) && File::create(&cookie).is_ok());
+        if is_made {
+            _ = fs::remove_file(&cookie);
+            self.touches.await_cookie(cookie, root, reader);
+        } else {
+            self.touches.answer(&root, &reader, false);
+        }
+    }
+
     fn broadcast(&mut self, input: &Input) {
+        match input {
+            Input::Overflow => self.touches.overflow(),
+            Input::Unwatch(root) => self.touches.unwatch(root),
+            _ => {}
+        }
         self.clones.values_mut().for_each(|slot| slot.handle(input.clone()));
     }
 
     fn route(&mut self, changed: &Path) {
-        for id in self.watches.concerned_with(changed) {
+        let concerned = self.watches.concerned_with(changed);
+        self.touches.notice(changed, |clone| concerned.contains(clone));
+        for id in concerned {
             self.clones.entry(id).and_modify(|slot| slot.handle(Input::Changed(changed.to_owned())));
         }
     }
@@ -195,6 +257,7 @@ impl<F: Fn(Event)> Dispatcher<F> {
         if let Some(Slot::Working(backlog)) = self.clones.remove(&id) {
             backlog.into_iter().for_each(|input| clone.handle(input));
         }
+        self.touches.after_scan(&id, clone.due().is_none(), clone.gets_events());
         if !clone.is_empty() {
             self.clones.insert(id, Slot::Resting(clone));
         }

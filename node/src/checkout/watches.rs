@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
@@ -79,6 +80,7 @@ pub struct Watches {
     /// A backend's thread takes this lock, so it is never held during a call of one.
     holdings: Arc<Mutex<Holdings>>,
     notify: Arc<dyn Fn(Notice) + Send + Sync>,
+    has_cookie_watch: AtomicBool,
 }
 
 impl Watches {
@@ -106,7 +108,7 @@ impl Watches {
         };
         let backends = Backends::new(system, open, Arc::new(handler))
             .context("Files cannot be watched. On Linux, raise fs.inotify.max_user_instances with sysctl.")?;
-        Ok(Self { system, backends: backends.into(), holdings, notify })
+        Ok(Self { system, backends: backends.into(), holdings, notify, has_cookie_watch: false.into() })
     }
 
     /// The clones that watch `path` or the folder that it is in.
@@ -114,6 +116,19 @@ impl Watches {
         let holdings = lock(&self.holdings);
         let held = path.ancestors().take(2).filter_map(|folder| holdings.0.get(folder));
         held.flat_map(|held| &held.clones).cloned().collect()
+    }
+
+    pub fn has_cookie_watch(&self) -> bool {
+        self.has_cookie_watch.load(Ordering::Relaxed)
+    }
+
+    /// Makes and watches the folder for [cookies](super::touches). Only on Linux do they prove anything.
+    pub fn watch_cookies(&self, folder: &Path) -> bool {
+        let is_watched = self.system == System::Linux
+            && platform::create_private_dir(folder).is_ok()
+            && lock(&self.backends).watch(folder).is_ok();
+        self.has_cookie_watch.store(is_watched, Ordering::Relaxed);
+        is_watched
     }
 
     fn hold(&self, folder: &Path, clone: &CloneId) {

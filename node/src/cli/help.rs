@@ -10,7 +10,7 @@ const GROUPS: [(&str, &[&str]); 8] = [
     ("Commands", &["up", "list", "watch", "announce", "overlap"]),
     ("After a warning", &["diff", "share", "try"]),
     ("Other views", &["web", "lsp", "status", "log"]),
-    ("Sessions and claims", &["run", "end", "release"]),
+    ("Sessions and claims", &["run", "end", "release", "restore"]),
     ("Messages and plans", &["post", "inbox", "board", "plan"]),
     ("Machines and the remote", &["down", "members", "forget", "prune", "publish", "fetch", "peers"]),
     ("Set-up and repair", &["hooks", "doctor", "service", "node", "completions", "man"]),

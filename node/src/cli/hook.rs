@@ -9,25 +9,29 @@ use std::{env, panic, thread};
 
 use anyhow::{Context, Result};
 use presence_proto::text::RepoPath;
-use serde::de::DeserializeOwned;
 
+use super::delivery::{Delivery, IfAbsent};
+use super::stand_in::Surroundings;
 use crate::agents::{self, AgentEvent, Client, Hook, Input, Reply};
 use crate::api::{CommitVerdict, HookCall, request};
-use crate::client::{self, Connection, Query, START_POLL};
-use crate::error::Kind;
-use crate::git::SSH_AGENT;
+use crate::client::Query;
+use crate::git::{Repository, SSH_AGENT};
 use crate::home::Home;
 use crate::platform::Process;
 use crate::sessions::Caller;
 use crate::timeouts::{self, Missed};
 use crate::wiring::heard;
-use crate::{now, settings, spool};
+use crate::{now, settings};
 
 /// Leaves room, within 200 ms, to start and to exit.
 const AGENT_TIMEOUT: Duration = Duration::from_millis(150);
-/// A commit is rare and slow anyway, and a guard that gave up would let the mistake through.
+/// For an action that another agent's work may depend on. The clients themselves wait at least 2 s.
+const VERDICT_TIMEOUT: Duration = Duration::from_millis(1500);
+/// A commit is rare and slow anyway.
 const COMMIT_TIMEOUT: Duration = Duration::from_secs(1);
-/// Milliseconds, for a machine so slow or busy that those two would let much through unguarded.
+/// For a commit in a checkout where an agent works. Git waits for ever.
+const COMMIT_VERDICT_TIMEOUT: Duration = Duration::from_secs(5);
+/// Milliseconds, for a machine so slow or busy that hooks would often give up.
 const TIMEOUT_VARIABLE: &str = "PRESENCE_HOOK_TIMEOUT_MS";
 /// The client runs a hook through at most a few shells and wrappers.
 const CLIENT_DEPTH: usize = 4;
@@ -78,66 +82,42 @@ fn ask_daemon(home: &Home, client: Client, hook: &Hook) -> Option<Reply> {
     let timeout = timeout(AGENT_TIMEOUT);
     let call = HookCall {
         event: AgentEvent { deadline: now() + timeout, ..hook.event.clone() },
+        began_at: now(),
         process: client_process(hook.event.client),
         ssh_agent: env::var(SSH_AGENT).ok(),
         pane: crate::tmux::Pane::current(),
     };
-    let deadline = Instant::now() + timeout;
-    let reply = deliver(home, &call, deadline);
-    if reply.is_none() && Instant::now() >= deadline {
-        let missed = if hook.event.kind.can_be_refused() { Missed::Verdict } else { Missed::News };
-        _ = timeouts::record(home, missed, now());
+    let began = Instant::now();
+    let query = || Query::new(call.clone());
+    let mut delivery = Delivery::new(home, &query, IfAbsent::SpoolAndStart(&call));
+    if let Some(reply) = delivery.answer_by(began + timeout / 3) {
+        return Some(reply);
+    }
+    let mut deadline = began + timeout;
+    let may_write = call.event.kind.may_write();
+    let (done, is_kept) = mpsc::channel::<()>();
+    if may_write {
+        let surroundings = Surroundings::of(home, call.event.places()).unwrap_or_default();
+        if surroundings.has_rivals_for(&call.event) {
+            deadline = deadline.max(began + VERDICT_TIMEOUT);
+        }
+        let home = home.clone();
+        thread::spawn(move || {
+            surroundings.keep(&home);
+            drop(done);
+        });
+    } else {
+        drop(done);
+    }
+    let reply = delivery.answer_by(deadline);
+    if reply.is_none() {
+        delivery.give_up();
+        _ = is_kept.recv_timeout(deadline.saturating_duration_since(Instant::now()));
+        if Instant::now() >= deadline {
+            _ = timeouts::record(home, if may_write { Missed::Verdict } else { Missed::News }, now());
+        }
     }
     reply
-}
-
-enum Attempt<T> {
-    Answered(T),
-    /// The daemon has the request, or will have when it wakes.
-    Unanswered,
-    Undelivered,
-}
-
-/// On a thread of its own, since even connecting can block on a daemon that hangs.
-fn attempt<T: DeserializeOwned + Send + 'static>(
-    home: &Home,
-    query: Query<T>,
-    deadline: Instant,
-) -> Attempt<T> {
-    let (progress, reports) = mpsc::channel();
-    let home = home.clone();
-    thread::spawn(move || {
-        let mut connection = Connection::open(&home).ok()??;
-        connection.send(&query).ok()?;
-        progress.send(Attempt::Unanswered).ok()?;
-        match connection.receive(&query).and_then(|answer| answer.parse()) {
-            Ok(answer) => progress.send(Attempt::Answered(answer)).ok(),
-            Err(error) if Kind::of(&error) == Kind::Departed => progress.send(Attempt::Undelivered).ok(),
-            Err(_) => None,
-        }
-    });
-    let mut outcome = Attempt::Undelivered;
-    while let Ok(report) = reports.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
-        outcome = report;
-    }
-    outcome
-}
-
-fn deliver(home: &Home, call: &HookCall, deadline: Instant) -> Option<Reply> {
-    let mut spooled = false;
-    loop {
-        match attempt(home, Query::new(call.clone()), deadline) {
-            Attempt::Answered(reply) => return Some(reply),
-            Attempt::Unanswered => return None,
-            Attempt::Undelivered if !spooled => {
-                _ = spool::put(home, call);
-                client::start_daemon(home).ok()?;
-                spooled = true;
-            }
-            Attempt::Undelivered if Instant::now() < deadline => thread::sleep(START_POLL),
-            Attempt::Undelivered => return None,
-        }
-    }
 }
 
 /// The process with which the session ends: the client, or else whatever runs hooks in its place.
@@ -165,12 +145,27 @@ fn client_process(client: Client) -> Option<Process> {
     stand_in
 }
 
-/// The installed script turns anything on stdout into a refusal. With no daemon, everything passes.
+/// The installed script turns anything on stdout into a refusal.
 fn guard_commit() -> Result<()> {
     let Some(home) = active_home() else { return Ok(()) };
-    let query = Query::here(request::Commit { caller: Caller::current(None), staged: staged_paths()? })?;
-    let deadline = Instant::now() + timeout(COMMIT_TIMEOUT);
-    if let Attempt::Answered(CommitVerdict { refusal, advice }) = attempt(&home, query, deadline) {
+    let repository = Repository::current()?;
+    let has_agents =
+        Surroundings::of(&home, [repository.root.clone()].into()).is_ok_and(|it| it.has_company(None));
+    let caller = Caller::current(None);
+    let staged = staged_paths()?;
+    let query = || {
+        Query::about(repository.clone(), request::Commit { caller: caller.clone(), staged: staged.clone() })
+    };
+    // With no agent in this checkout, nothing can be refused.
+    let (if_absent, usual) = if has_agents {
+        (IfAbsent::Start, COMMIT_VERDICT_TIMEOUT)
+    } else {
+        (IfAbsent::GiveUp, COMMIT_TIMEOUT)
+    };
+    let deadline = Instant::now() + timeout(usual);
+    if let Some(CommitVerdict { refusal, advice }) =
+        Delivery::new(&home, &query, if_absent).answer_by(deadline)
+    {
         advice.iter().try_for_each(|advice| writeln!(io::stderr(), "{advice}"))?;
         refusal.iter().try_for_each(|refusal| writeln!(io::stdout(), "{refusal}"))?;
     } else if Instant::now() >= deadline {

@@ -1,5 +1,6 @@
 //! The command line: its grammar, and one function that turns an outcome into an exit code.
 
+mod delivery;
 mod doctor;
 mod help;
 mod hook;
@@ -9,8 +10,10 @@ mod node;
 mod patches;
 mod plan;
 mod queries;
+mod restore;
 mod room;
 mod sessions;
+mod stand_in;
 mod status;
 mod trial;
 mod views;
@@ -82,6 +85,8 @@ enum Command {
     Try(trial::Try),
     /// Give up claims on files in this checkout
     Release(sessions::Release),
+    /// List uncommitted work that has been destroyed, or bring it back
+    Restore(restore::Restore),
     /// Leave a message for other sessions
     Post(journal::Post),
     /// Show the messages that this session has not read
@@ -180,6 +185,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Share(share) => share.run(),
         Command::Try(trial) => return trial.run(),
         Command::Release(release) => release.run(),
+        Command::Restore(restore) => return restore.run(),
         Command::Post(post) => post.run(),
         Command::Inbox(inbox) => inbox.run(),
         Command::Board(board) => board.run(),

@@ -68,7 +68,6 @@ pub struct Daemon {
     rooms: Registry,
     anchors: Anchors,
     hook_turns: Turns,
-    trace_turns: Turns,
     /// Events that waited on disk come before any that a hook brings later.
     spool_turn: tokio::sync::Mutex<()>,
     stopping: CancellationToken,
@@ -178,10 +177,9 @@ async fn serve(home: Home, detached: bool) -> Result<()> {
     let (rooms, checkout_events) = Registry::open(home.clone())?;
     // Callers queue from here on, so a hook that cannot connect knows that its event will be read.
     let mut listener = server::listen(&home)?;
-    let (hook_turns, trace_turns, spool_turn, stopping, deaf) = Default::default();
+    let (hook_turns, spool_turn, stopping, deaf) = Default::default();
     let (build, anchors) = (Build::current(), Anchors::of(&home));
-    let daemon =
-        Rc::new(Daemon { home, build, rooms, anchors, hook_turns, trace_turns, spool_turn, stopping, deaf });
+    let daemon = Rc::new(Daemon { home, build, rooms, anchors, hook_turns, spool_turn, stopping, deaf });
     let resumed = daemon.rooms.resume()?;
     let background = spawn_local({
         let daemon = daemon.clone();

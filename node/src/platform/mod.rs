@@ -1,5 +1,6 @@
 //! The system calls that differ between Linux, macOS and Windows.
 
+mod files;
 pub mod memory;
 mod paths;
 #[cfg(any(windows, all(test, target_os = "linux")))]
@@ -10,6 +11,7 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
+pub use self::files::{changed_at, create_link, mode};
 pub use self::paths::real_path;
 pub use self::process::Process;
 #[cfg(unix)]

@@ -20,7 +20,7 @@ use presence_proto::time::Timestamp;
 
 pub use self::caller::Caller;
 pub use self::event::{EndReason, Event, FileList, Logged};
-pub use self::session::{Briefed, Claim, Edit, LocalSession, Take, Whereabouts, is_within, lies_in};
+pub use self::session::{Briefed, Claim, LocalSession, Take, is_within, lies_in};
 use crate::error::Error;
 use crate::tmux::Pane;
 

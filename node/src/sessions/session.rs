@@ -14,7 +14,6 @@ use presence_proto::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{EndReason, Event, FileList};
-use crate::checkout::trace::{Stamp, Trace};
 use crate::platform::Process;
 use crate::tmux::Pane;
 
@@ -41,8 +40,8 @@ pub struct LocalSession {
     pub announced: FileList,
     /// The files that it has edited and that are not committed or reverted yet, by checkout.
     pub claims: BTreeMap<PathBuf, BTreeMap<RepoPath, Claim>>,
-    /// What it wrote into those files. An edit outlasts its claim until it is known to be committed.
-    pub edits: BTreeMap<PathBuf, BTreeMap<RepoPath, Edit>>,
+    /// The branch that its checkout was on at its last hook.
+    pub branch: Option<String>,
     /// For its next hook that can carry them.
     pub notices: Vec<String>,
     /// The plan's tasks that it has taken, and has not been told that it lost. They outlast its end.
@@ -70,24 +69,6 @@ pub struct Claim {
     pub settled_at: Option<Timestamp>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Edit {
-    pub trace: Trace,
-    /// Of its file at our last look. `None` asks for another.
-    pub stamp: Option<Stamp>,
-    pub whereabouts: Whereabouts,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Whereabouts {
-    Here,
-    /// Its own session is about to discard it.
-    Leaving,
-    /// It is not in its file, and its session knows.
-    Missing,
-}
-
 /// Digests of what an agent has been told, so that it hears each thing once.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -112,7 +93,10 @@ impl LocalSession {
                     (self.task, self.state, self.announced) = Default::default();
                 }
             }
-            Event::Moved { checkout } => self.checkout = checkout,
+            Event::Moved { checkout } => {
+                self.checkout = checkout;
+                self.branch = None;
+            }
             Event::Tied { process } => self.process = Some(process),
             Event::Forked { from } => self.forked_from = Some(from),
             Event::Titled { title } => self.title = Some(title),
@@ -157,7 +141,7 @@ impl LocalSession {
             }
             Event::Ended { .. } => {
                 self.ended_at = Some(now);
-                (self.claims, self.edits, self.notices) = Default::default();
+                (self.claims, self.branch, self.notices) = Default::default();
             }
         }
         self.updated_at = now;
@@ -174,15 +158,6 @@ impl LocalSession {
         for path in paths {
             claims.entry(path).or_insert(Claim { since: now, settled_at }).settled_at = settled_at;
         }
-    }
-
-    pub fn set_edit(&mut self, checkout: &Path, path: &RepoPath, edit: Option<Edit>) {
-        let edits = self.edits.entry(checkout.into()).or_default();
-        match edit {
-            Some(edit) => edits.insert(path.clone(), edit),
-            None => edits.remove(path),
-        };
-        self.edits.retain(|_, edits| !edits.is_empty());
     }
 
     pub fn claims_in(&self, checkout: &Path) -> impl Iterator<Item = (&RepoPath, &Claim)> {

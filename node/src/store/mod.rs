@@ -16,7 +16,7 @@ use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use rusqlite::{Connection, ErrorCode, Params};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -67,6 +67,11 @@ impl Store {
                 _ => error.context(format!("cannot open the store at {path}")),
             }
         })
+    }
+
+    /// For a process other than the daemon.
+    pub fn open_to_read(path: &Path) -> Result<Self> {
+        Ok(Self::on(Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?, path))
     }
 
     fn on(connection: Connection, path: &Path) -> Self {

@@ -50,6 +50,13 @@ impl Store {
             .pop())
     }
 
+    /// Whether the checkout at `root` belongs to a room that is up.
+    pub fn is_up_in(&self, root: &Path) -> Result<bool> {
+        let sql =
+            "SELECT 'true' FROM checkouts JOIN rooms USING (room) WHERE root = ?1 AND settings ->> 'up'";
+        Ok(!self.query::<bool>(sql, [root.to_string_lossy()])?.is_empty())
+    }
+
     pub fn has_joined(&self, room: &str) -> Result<bool> {
         let sql = "SELECT 'true' FROM rooms WHERE room = ?1 AND own ->> 'accepted'";
         Ok(!self.query::<bool>(sql, [room])?.is_empty())

@@ -23,6 +23,8 @@ pub enum Event<'a> {
     AfterEdit(&'a str),
     AfterRead(&'a str),
     BeforeShell(&'a str),
+    AfterLine(&'a str),
+    /// After a command that has only read.
     AfterShell,
     NeedsInput,
     Idle,
@@ -106,6 +108,14 @@ impl<'a> Agent<'a> {
         Ok(before + &self.send(Event::AfterEdit(path)))
     }
 
+    /// Runs a command between its two hooks, unless the first refuses.
+    #[track_caller]
+    pub fn runs(&self, line: &str) -> Result<String, String> {
+        let before = self.try_send(Event::BeforeShell(line))?;
+        self.shell(line).ok();
+        Ok(before + &self.send(Event::AfterLine(line)))
+    }
+
     pub fn payload(&self, event: Event) -> Value {
         let cwd = &self.machine.repo;
         let mut payload = match self.client {
@@ -121,7 +131,7 @@ impl<'a> Agent<'a> {
             Event::BeforeEdit(_) | Event::BeforeShell(_) => {
                 ["PreToolUse", "preToolUse", "BeforeTool", "before_tool"]
             }
-            Event::AfterEdit(_) | Event::AfterRead(_) | Event::AfterShell => {
+            Event::AfterEdit(_) | Event::AfterRead(_) | Event::AfterLine(_) | Event::AfterShell => {
                 ["PostToolUse", "postToolUse", "AfterTool", "after_tool"]
             }
             Event::NeedsInput => ["PermissionRequest", "none", "Notification", "needs_input"],
@@ -151,7 +161,11 @@ impl<'a> Agent<'a> {
             (_, "opencode") => "bash",
             _ => "Bash",
         };
-        let input = if let Event::BeforeShell(line) = event { json!({"command": line}) } else { input };
+        let input = match event {
+            Event::BeforeShell(line) | Event::AfterLine(line) => json!({"command": line}),
+            Event::AfterShell => json!({"command": "true"}),
+            _ => input,
+        };
         let fields =
             json!({"hook_event_name": name, "tool_name": tool, "tool_input": input, "prompt": SECRET});
         for fields in [&fields, &self.extra] {

@@ -11,6 +11,7 @@ mod diagnosis;
 mod discards;
 mod events;
 mod hooks;
+mod keeping;
 mod latency;
 mod lineage;
 mod overlap;
@@ -18,6 +19,8 @@ mod parked;
 mod processes;
 mod quiet;
 mod tasks;
+#[cfg(target_os = "linux")]
+mod turmoil;
 mod warnings;
 
 use std::fs;

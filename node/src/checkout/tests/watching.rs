@@ -104,7 +104,7 @@ fn only_folders_that_can_hold_work_are_watched() {
     ours.git("init nested");
 
     let mut visited = Vec::new();
-    folders::walk_working_tree(&repo::open(&ours.0).unwrap(), &ours.0, vec![ours.0.clone()], |found| {
+    folders::walk_working_tree(&repo::open(&ours.0).unwrap(), &ours.0, vec![ours.0.clone()], &mut |found| {
         if let folders::Found::Folder(folder) = found {
             visited.extend(folders::relative(&ours.0, folder));
         }

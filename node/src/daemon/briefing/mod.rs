@@ -18,7 +18,7 @@ use self::heard::News;
 pub use self::messages::{Messages, Trigger};
 pub use self::plan::{outcome_note, plan_line};
 use self::words::{cleared_line, fit, idleness, overlap_lines, unresolved_line, who};
-pub use self::words::{loss_notice, read_note, release_notice};
+pub use self::words::{fate_notice, read_note, release_notice, switch_notice};
 use super::overlap::{Overlaps, Side, SideId, Sides};
 use crate::agents::EventKind;
 use crate::home::short_hash;

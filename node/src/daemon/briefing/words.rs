@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::Arc;
 
 use presence_proto::label::RefName;
@@ -12,9 +13,9 @@ use presence_proto::text::{Name, RepoPath};
 use crate::api::Source;
 use crate::checkout::ChangedLines;
 use crate::checkout::finding::Finding;
-use crate::checkout::trace::Fate;
 use crate::daemon::overlap::{Overlaps, Side, SideId, their_path};
-use crate::render::quoting::{address, plain, quote};
+use crate::keep::Fate;
+use crate::render::quoting::{address, plain, quote, shell_word};
 use crate::scene::Ages;
 use crate::scene::overlap::{Quote, clash, facts, origin, ranges, steps};
 
@@ -22,6 +23,8 @@ use crate::scene::overlap::{Quote, clash, facts, origin, ranges, steps};
 const CUT_NOTE_CHARS: usize = 50;
 /// Of the files, and of the sessions, that share one line.
 const MAX_NAMED: usize = 4;
+/// Of the files in one suggested `presence restore`.
+const MAX_RESTORED: usize = 10;
 const SHORTLY: Quote = |text| quote(text, 60);
 
 /// Who, where and on which task. `us` is this machine.
@@ -111,18 +114,35 @@ pub fn unresolved_line(paths: &BTreeSet<RepoPath>) -> Option<String> {
     })
 }
 
-pub fn loss_notice(paths: &[&RepoPath], fate: Fate) -> String {
-    let paths = some_of(paths.iter().map(|path| quote(path, 120)));
+/// The command names each file in full, so that it works from any folder.
+pub fn fate_notice(fate: Fate, root: &Path, paths: &[RepoPath]) -> String {
+    let named = some_of(paths.iter().map(|path| quote(path, 120)));
+    let edits = format!("Presence: your uncommitted edits to {named}");
     match fate {
         Fate::Stashed => format!(
-            "Presence: your uncommitted edits to {paths} have been stashed, and are not in the working tree now. \
+            "{edits} have been stashed, and are not in the working tree now. \
              If you did not do that, ask the user before you run `git stash pop` or redo them."
         ),
-        _ => format!(
-            "Presence: your uncommitted edits to {paths} are gone: they were reverted, overwritten or removed. \
-             If you did not do that, tell the user, and read those files again before you redo the edits."
-        ),
+        Fate::Gone => {
+            let word = |path: &RepoPath| shell_word(&root.join(path.as_str()).to_string_lossy());
+            let words = Vec::from_iter(paths.iter().take(MAX_RESTORED).map(word)).join(" ");
+            let rest = if paths.len() > MAX_RESTORED { " Without paths, it lists the rest." } else { "" };
+            format!(
+                "{edits} are gone: they were reverted, overwritten or removed. \
+                 Unless the user meant that, bring them back with `presence restore {words}`.{rest}"
+            )
+        }
+        Fate::Back | Fate::Written | Fate::Removed => format!("{edits} are back, and need no restoring."),
     }
+}
+
+pub fn switch_notice(from: &str, to: &str) -> String {
+    format!(
+        "Presence: someone has switched this checkout from the branch {} to {}, and your uncommitted edits have \
+         come along. Ask the user which branch they belong on before you commit them.",
+        quote(from, 80),
+        quote(to, 80)
+    )
 }
 
 pub fn release_notice(paths: &[RepoPath], by: Option<&Name>) -> String {

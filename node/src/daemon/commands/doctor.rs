@@ -6,11 +6,13 @@ use std::time::Duration;
 use presence_proto::label::RefName;
 use presence_proto::release::Release;
 use presence_proto::room::{GitErrorKind, Input, Status};
+use tokio::task::spawn_blocking;
 
 use super::join::RELAY_TIMEOUT;
 use super::{Context, local_network};
 use crate::api::{Check, Outcome, RelayState, RelaySummary};
 use crate::daemon::room::LiveRoom;
+use crate::keep::Look;
 use crate::now;
 use crate::platform::System;
 
@@ -29,6 +31,7 @@ impl Context<'_> {
                 !room.protocol.may_link() || room.linking.status.relays.len() >= room.settings.relays.len()
             })
             .await;
+        checks.extend(self.check_kept().await);
         let room = self.room.read();
         checks.extend(check_relays(&room));
         checks.extend(check_local_network(&room));
@@ -45,6 +48,26 @@ impl Context<'_> {
                 .map(|warning| Check::new("local", Outcome::Fail, warning)),
         );
         checks
+    }
+
+    async fn check_kept(&self) -> Option<Check> {
+        if !self.room.read().checkouts.get(self.root)?.is_watched {
+            return None;
+        }
+        _ = self.room.look(self.root, Look { must_be_sure: true, ..Look::default() }).await;
+        let keeper = self.room.keeper(self.root).lock_owned().await;
+        let health = spawn_blocking(move || keeper.health()).await.ok()?;
+        let folder = self.room.read().services.home.kept();
+        Some(match health {
+            Ok(bytes) => {
+                let detail = format!(
+                    "uncommitted work is kept for `presence restore`, in {} MiB",
+                    bytes.div_ceil(1 << 20)
+                );
+                Check::new("kept", Outcome::Ok, format!("{detail} under {}", folder.display()))
+            }
+            Err(gap) => Check::new("kept", Outcome::Warn, gap),
+        })
     }
 
     async fn check_git(&self) -> Vec<Check> {

@@ -125,9 +125,6 @@ impl Context<'_> {
             let ours: Vec<_> = ours.into_iter().map(release).collect();
             let released = BTreeSet::from_iter(ours.iter().flat_map(|(_, paths, _)| paths.clone()));
             for (id, paths, notice) in ours {
-                let forget =
-                    |it: &mut LocalSession| paths.iter().for_each(|path| it.set_edit(self.root, path, None));
-                room.sessions.annotate(&id, forget)?;
                 room.sessions.record(&id, Event::Released { checkout: self.root.into(), paths }, now())?;
                 notice.into_iter().for_each(|notice| room.notify(&id, notice));
             }

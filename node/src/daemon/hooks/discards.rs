@@ -27,7 +27,6 @@ impl Daemon {
                 Some(Objection::Warning(warning)) => room.update(|room| room.notify(&id, warning)),
                 None => {}
             }
-            room.update(|room| room.expect_losses(&event.session, root, |path| threat.covers(path)));
         }
         Ok(())
     }

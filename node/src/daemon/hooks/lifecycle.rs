@@ -62,7 +62,7 @@ fn new_title(session: &LocalSession, event: &AgentEvent) -> Option<Event> {
 }
 
 /// Starts the event's agent and subagent, unless they are live.
-fn start_family(
+pub(super) fn start_family(
     room: &mut LiveRoom,
     HookCall { event, process, pane, .. }: &HookCall,
     checkout: &Path,
@@ -93,15 +93,12 @@ fn start_family(
 }
 
 pub(super) fn end_agent(room: &mut LiveRoom, id: &str) {
-    let Some(LocalSession { parent, claims, edits, .. }) = room.sessions.get(id).cloned() else { return };
+    let Some(LocalSession { parent, claims, .. }) = room.sessions.get(id).cloned() else { return };
     // What a subagent edited is still its parent's work.
     let handed_on = parent.map_or(Ok(()), |parent| {
         claims.into_iter().try_for_each(|(checkout, claims)| {
             let paths = claims.into_keys().collect();
             room.sessions.record(&parent, Event::Edited { checkout, paths }, now())
-        })?;
-        room.sessions.annotate(&parent, |parent| {
-            edits.into_iter().for_each(|(root, edits)| parent.edits.entry(root).or_default().extend(edits))
         })
     });
     let ended = room.sessions.end(id, EndReason::Asked, now());
@@ -121,7 +118,8 @@ fn changes(session: &LocalSession, event: &AgentEvent, root: &Path, edited: &[Re
     if session.checkout != root && (!edited.is_empty() || !has_work_there) {
         changes.push(Event::Moved { checkout: root.into() });
     }
-    if !edited.is_empty() {
+    // What a shell command has changed is claimed as soon as the keeper sees it.
+    if !edited.is_empty() && !matches!(event.kind, EventKind::AfterShell(_)) {
         let (checkout, paths) = (root.to_owned(), edited.to_vec());
         changes.push(match event.kind {
             EventKind::BeforeEdit(_) => Event::Claimed { checkout, paths },

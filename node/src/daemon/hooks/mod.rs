@@ -1,12 +1,12 @@
 //! What an agent's hook event does to its session, and what the agent hears back.
 //!
 //! A hook waits for no other session and no other room. Its checks touch memory and, on another
-//! thread, at most the files that it edits, has edited, has read or would discard.
+//! thread, the files that have changed since the last look, and those that it has read or would harm.
 
 mod commit;
 mod discards;
+mod keeping;
 mod lifecycle;
-mod losses;
 mod plan;
 mod scene;
 mod timely;
@@ -19,6 +19,7 @@ use presence_proto::room::{Input, Status};
 use presence_proto::text::Name;
 
 pub use self::commit::before_commit;
+use self::keeping::Looks;
 use self::scene::Scene;
 pub use self::turns::Turns;
 use super::Daemon;
@@ -30,6 +31,10 @@ use super::server::Responder;
 use crate::agents::{AgentEvent, EventKind, Reply};
 use crate::api::request::HookCall;
 use crate::{now, spool};
+
+/// How long a verdict waits for the keeper, which may turn up a rival's latest claim. A hook that may be
+/// refused waits twice as long.
+const VERDICT_PATIENCE: Duration = Duration::from_millis(750);
 
 impl Daemon {
     pub(super) async fn read_spool(&self) {
@@ -43,9 +48,13 @@ impl Daemon {
     pub(super) async fn hook(&self, call: HookCall, responder: Option<Responder<'_, Reply>>) -> Result<()> {
         let mut receipts = Vec::new();
         let reply = match self.apply(&call).await {
-            Ok(scenes) => {
-                self.follow_edits(&call.event, &scenes).await;
-                Reply { context: brief(&call.event, scenes, &mut receipts).await, deny: None }
+            Ok((scenes, looks)) => {
+                // The answer tells the hook that all work is kept. If that takes long, it gives up by itself.
+                if call.event.kind.may_write() && responder.is_some() {
+                    looks.finish().await;
+                }
+                let event = as_edit(&call.event, &scenes);
+                Reply { context: brief(&event, scenes, &mut receipts).await, deny: None }
             }
             Err(Refusal(reason)) => Reply { context: None, deny: Some(reason) },
         };
@@ -57,27 +66,39 @@ impl Daemon {
     }
 
     /// Records the event wherever it belongs, unless the guard refuses it.
-    async fn apply(&self, call: &HookCall) -> Result<Vec<Scene>, Refusal> {
+    async fn apply(&self, call: &HookCall) -> Result<(Vec<Scene>, Looks), Refusal> {
         let event = &call.event;
         let _turn = self.hook_turns.queue(&event.session).lock_owned().await;
         let id = session_id(event);
         if event.kind == EventKind::End {
             let rooms = self.rooms.all().into_iter().filter(|room| room.read().sessions.get(&id).is_some());
             rooms.for_each(|room| room.update(|room| lifecycle::end_agent(room, &id)));
-            return Ok(Vec::new());
+            return Ok((Vec::new(), Looks::start(call, &[])));
         }
-        let scenes = self.scenes(event).await;
-        if let EventKind::BeforeEdit(_) = event.kind {
-            for Scene { room, root, edited, .. } in &scenes {
-                room.verify_rivals(root, &id, edited, time_to_spare(event)).await;
+        let mut scenes = self.scenes(event).await;
+        if event.kind.may_write() {
+            for Scene { room, root, .. } in scenes.iter().filter(|scene| scene.needs_session()) {
+                if room.read().sessions.get(&id).is_none() {
+                    room.update(|room| {
+                        let started = lifecycle::start_family(room, call, root);
+                        room.storage.note(started);
+                    });
+                }
             }
-            // Nothing is awaited between this check and the claim, so one of many simultaneous edits passes.
-            let refuse = |it: &Scene| it.room.read().guard(&it.root, Some(&id)).refuse_edit(&it.edited);
-            scenes.iter().find_map(refuse).map_or(Ok(()), |reason| Err(Refusal(reason)))?;
         }
-        if let EventKind::BeforeShell(line) = &event.kind {
-            self.check_line(event, line).await?;
+        let looks = Looks::start(call, &scenes);
+        let patience = if event.kind.may_write() {
+            time_to_spare(event).max(VERDICT_PATIENCE)
+        } else {
+            time_to_spare(event)
+        };
+        looks.finish_within(patience).await;
+        if let Err(refusal) = self.judge(event, &scenes, patience).await {
+            looks.cancel(&scenes);
+            return Err(refusal);
         }
+        looks.take_in(call, &mut scenes);
+        scene::keep_main(&mut scenes);
         let activity =
             if matches!(event.kind, EventKind::Prompt) { Activity::User } else { Activity::Unattended };
         for Scene { room, root, edited, .. } in &scenes {
@@ -88,7 +109,36 @@ impl Daemon {
                 }
             });
         }
-        Ok(scenes)
+        Ok((scenes, looks))
+    }
+
+    /// Nothing is awaited between the last check of an edit and its claim, so one of many simultaneous edits passes.
+    async fn judge(&self, event: &AgentEvent, scenes: &[Scene], patience: Duration) -> Result<(), Refusal> {
+        match &event.kind {
+            EventKind::BeforeEdit(_) => {
+                let id = session_id(event);
+                for Scene { room, root, edited, .. } in scenes {
+                    room.verify_rivals(root, &id, edited, patience).await;
+                }
+                let refuse = |it: &Scene| it.room.read().guard(&it.root, Some(&id)).refuse_edit(&it.edited);
+                scenes.iter().find_map(refuse).map_or(Ok(()), |reason| Err(Refusal(reason)))
+            }
+            EventKind::BeforeShell(line) => self.check_line(event, line).await,
+            _ => Ok(()),
+        }
+    }
+}
+
+/// A shell command that has changed files draws the same news as an edit of them.
+fn as_edit(event: &AgentEvent, scenes: &[Scene]) -> AgentEvent {
+    let edited =
+        scenes.iter().flat_map(|scene| scene.edited.iter().map(|path| scene.root.join(path.as_str())));
+    let edited: Vec<_> = edited.collect();
+    match event.kind {
+        EventKind::AfterShell(_) if !edited.is_empty() => {
+            AgentEvent { kind: EventKind::AfterEdit(edited), ..event.clone() }
+        }
+        _ => event.clone(),
     }
 }
 
@@ -166,10 +216,6 @@ fn time_to_spare(event: &AgentEvent) -> Duration {
     event.deadline.since(now()) / 2
 }
 
-/// A subagent's id is unique only within its parent.
 fn session_id(event: &AgentEvent) -> Name {
-    match &event.subagent {
-        Some(subagent) => format!("{}/{}", event.session, subagent.id).into(),
-        None => event.session.clone(),
-    }
+    event.session_id()
 }

@@ -19,47 +19,84 @@ pub struct Scene {
     pub root: PathBuf,
     pub edited: Vec<RepoPath>,
     pub read: Option<RepoPath>,
+    /// What a command line mentions here, and what it plainly changes.
+    pub names: Vec<RepoPath>,
+    pub targets: Vec<RepoPath>,
+    /// Neither the agent nor a file that it edits is here. A command may merely write here.
+    is_aside: bool,
+}
+
+/// Leaves those in which the agent has edited, and for each other room the one that it is in.
+pub(super) fn keep_main(scenes: &mut Vec<Scene>) {
+    scenes.retain(|scene| !scene.is_aside || !scene.edited.is_empty());
+    scenes.sort_by_key(|scene| scene.edited.is_empty());
+    let mut rooms = Vec::new();
+    scenes.retain(|scene| {
+        let is_needed = !scene.edited.is_empty() || !rooms.contains(&scene.room);
+        rooms.push(scene.room.clone());
+        is_needed
+    });
+}
+
+impl Scene {
+    /// Whether the agent gets a session in this room for an action that is about to run.
+    pub(super) fn needs_session(&self) -> bool {
+        !self.is_aside || !self.targets.is_empty()
+    }
+}
+
+/// Each with its superprojects, unless it is switched off.
+fn repositories(folders: impl IntoIterator<Item = impl AsRef<Path>>) -> Vec<Repository> {
+    let found = folders.into_iter().filter_map(|folder| Repository::containing(folder.as_ref()));
+    let all = found.flat_map(Repository::with_superprojects);
+    all.filter(|repository| !settings::repository_switched_off(&repository.root)).collect()
 }
 
 impl Daemon {
-    /// For each room that is up, the checkouts that the event edits, or else the one that it is in.
+    /// The checkouts that the event concerns, as far as their rooms are up.
     pub(super) async fn scenes(&self, event: &AgentEvent) -> Vec<Scene> {
         // A write goes through a link, perhaps into another checkout.
         let paths = Vec::from_iter(event.kind.paths().iter().filter_map(|path| real_path(path)));
         let folders: BTreeSet<_> =
             paths.iter().filter_map(|path| path.parent()).chain([&*event.cwd]).collect();
-        let mut repositories: Vec<_> = folders
-            .into_iter()
-            .filter_map(Repository::containing)
-            .flat_map(Repository::with_superprojects)
-            .collect();
+        let main = repositories(&folders);
+        let line = event.kind.writing_line();
+        let mut aside = BTreeSet::new();
+        if line.is_some() {
+            aside = event.places();
+            // Some clients do not say where a command runs, and a `cd` moves the folder that others report.
+            let id = event.session_id();
+            aside.extend(
+                self.rooms
+                    .all()
+                    .iter()
+                    .filter_map(|room| Some(room.read().sessions.get(&id)?.checkout.clone())),
+            );
+        }
+        aside.retain(|folder| !folders.contains(folder.as_path()));
+        let mut all = [main.clone(), repositories(aside)].concat();
         // Innermost first, since a worktree may lie inside its own clone.
-        repositories.sort_by(|a, b| b.root.cmp(&a.root));
-        repositories.dedup();
-        repositories.retain(|repository| !settings::repository_switched_off(&repository.root));
+        all.sort_by(|a, b| b.root.cmp(&a.root));
+        all.dedup();
 
         let mut scenes: Vec<Scene> = Vec::new();
-        for repository in repositories {
+        for repository in all {
             let Some(room) = self.rooms.enter_if_up(&repository).await else { continue };
-            let is_placed = |path: &PathBuf| {
+            let is_placed = |path: &RepoPath| {
+                let path = repository.root.join(path.as_str());
                 scenes.iter().any(|inner| inner.room == room && path.starts_with(&inner.root))
             };
-            let edited = paths
-                .iter()
-                .filter_map(|path| repository.relative(path).ok())
-                .filter(|path| !path.starts_with(".git/") && !is_placed(&repository.root.join(path.as_str())))
-                .collect();
-            let edited = as_git_sees(&room, &repository.root, edited).await;
+            let here = |paths: &[PathBuf]| {
+                let relative = paths.iter().filter_map(|path| repository.relative(path).ok());
+                Vec::from_iter(relative.filter(|path| !path.starts_with(".git/") && !is_placed(path)))
+            };
+            let names = line.map(|line| here(&line.names)).unwrap_or_default();
+            let targets = line.map(|line| here(&line.targets)).unwrap_or_default();
+            let edited = as_git_sees(&room, &repository.root, here(&paths)).await;
             let read = event.read.as_ref().and_then(|path| repository.relative(path).ok());
-            scenes.push(Scene { room, root: repository.root, edited, read });
+            let is_aside = !main.contains(&repository);
+            scenes.push(Scene { room, root: repository.root, edited, read, names, targets, is_aside });
         }
-        scenes.sort_by_key(|scene| scene.edited.is_empty());
-        let mut rooms = Vec::new();
-        scenes.retain(|scene| {
-            let is_needed = !scene.edited.is_empty() || !rooms.contains(&scene.room);
-            rooms.push(scene.room.clone());
-            is_needed
-        });
         scenes
     }
 }

@@ -19,6 +19,7 @@ use super::room::{RoomHandle, Services};
 use crate::checkout::{self, Watcher};
 use crate::git::{Connections, Environment, Repository};
 use crate::home::Home;
+use crate::keep::Stores;
 use crate::platform;
 use crate::settings::{self, RoomSettings};
 use crate::store::Store;
@@ -38,8 +39,15 @@ impl Registry {
         let (sender, events) = mpsc::unbounded_channel();
         let watcher = Watcher::start(move |event| _ = sender.send(event))?;
         let salt = store.remember("salt", &hex::encode(rand::random::<[u8; 16]>()))?;
-        let services =
-            Rc::new(Services { ssh: Connections::new(home.state()).into(), home, store, watcher, salt });
+        let kept = Stores::new(home.kept()).into();
+        let services = Rc::new(Services {
+            ssh: Connections::new(home.state()).into(),
+            home,
+            store,
+            watcher,
+            kept,
+            salt,
+        });
         Ok((Self { services, rooms: Default::default(), places: Default::default() }, events))
     }
 

@@ -56,6 +56,7 @@ impl LiveRoom {
     pub fn set_checkout_aside(&mut self, root: &Path) {
         self.checkouts.remove(root);
         self.comparisons.forget(root);
+        self.keeping.forget(root);
         self.publisher.outdate(root);
         self.services.watcher.unwatch(root);
         self.apply_privacy();
@@ -164,7 +165,7 @@ impl LiveRoom {
             return;
         }
         self.release_settled_claims(&snapshot);
-        self.look_for_returned_edits(&snapshot);
+        self.keeping.note_scan(&root);
         if let Some(checkout) = self.checkouts.get_mut(&root).filter(|checkout| checkout.is_watched) {
             let before = checkout.snapshot.take().and_then(|earlier| earlier.head.clone());
             if let Some((before, after)) =

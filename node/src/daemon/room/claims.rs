@@ -77,8 +77,7 @@ impl LiveRoom {
 }
 
 impl RoomHandle {
-    /// Makes sure, within `timeout`, that whoever holds `paths` has not just died, committed or reverted,
-    /// and that no edit has just come back to them.
+    /// Makes sure, within `timeout`, that whoever holds `paths` has not just died, committed or reverted.
     pub async fn verify_rivals(&self, root: &Path, caller: &Name, paths: &[RepoPath], timeout: Duration) {
         // Until an edit is over, a clean file proves nothing.
         let settled = |room: &LiveRoom| {
@@ -86,8 +85,6 @@ impl RoomHandle {
             holdings.retain(|holding| holding.claim.settled_at.is_some());
             holdings
         };
-        let unclaimed = self.read().unclaimed_edits(root, |path| paths.contains(path));
-        _ = tokio::time::timeout(timeout / 2, self.follow(unclaimed)).await;
         if self.read().guard(root, Some(caller)).refuse_edit(paths).is_none() {
             return;
         }

@@ -11,7 +11,6 @@ use presence_proto::room::{GitError, GitErrorKind, Input, Output};
 use tokio::sync::{Mutex, MutexGuard, watch};
 use tokio::task::spawn_local;
 
-use super::edits::Followed;
 use super::{LiveRoom, Services};
 use crate::daemon::guard::Holding;
 use crate::git::{Environment, PrivateRepository, ShareRepository};
@@ -34,7 +33,6 @@ pub struct RoomHandle(Rc<Shared>);
 pub(super) enum Errand {
     ReleaseIfClean { root: PathBuf, holdings: Vec<Holding> },
     ReportCommits { root: PathBuf, before: String, after: String },
-    Follow(Vec<Followed>),
 }
 
 impl PartialEq for RoomHandle {
@@ -104,8 +102,8 @@ impl RoomHandle {
     }
 
     /// For a change that nobody waits for, and for a destructor, which may run when nothing can be spawned.
-    pub(super) fn update_without_effects(&self, change: impl FnOnce(&mut LiveRoom)) {
-        change(&mut self.0.room.borrow_mut());
+    pub(super) fn update_without_effects<T>(&self, change: impl FnOnce(&mut LiveRoom) -> T) -> T {
+        change(&mut self.0.room.borrow_mut())
     }
 
     pub fn input(&self, input: Input) {
@@ -132,7 +130,6 @@ impl RoomHandle {
     async fn run(self, errand: Errand) {
         match errand {
             Errand::ReleaseIfClean { root, holdings } => self.release_if_clean(root, holdings).await,
-            Errand::Follow(edits) => self.follow(edits).await,
             Errand::ReportCommits { root, before, after } => self.report_commits(root, before, after).await,
         }
     }

@@ -1,7 +1,7 @@
 //! One room at run time. It holds the parts that the plain modules read, and keeps them in step.
 //!
-//! `handle` is the way in, and `tasks` runs in the background. `checkouts`, `claims` and `edits` take in what
-//! the scanner finds, and `privacy` what the settings ask for. `outgoing` hands our work and entries
+//! `handle` is the way in, and `tasks` runs in the background. `checkouts`, `claims` and `keeping` take in what
+//! the scanner and the keepers find, and `privacy` what the settings ask for. `outgoing` hands our work and entries
 //! to the protocol, whose requests go to `storage`, to git (`carrier`, with `credentials`) and to `links`.
 //! `branches` fetches what others have pushed, `shares` moves shared patches, and `sweep` removes the refs
 //! of ephemeral machines. `plan` keeps sessions in step with the tasks that they hold.
@@ -12,8 +12,8 @@ mod checkouts;
 mod claims;
 mod commits;
 mod credentials;
-mod edits;
 mod handle;
+mod keeping;
 mod links;
 mod outgoing;
 mod plan;
@@ -41,6 +41,8 @@ pub use self::credentials::Activity;
 use self::credentials::Credentials;
 use self::handle::Errand;
 pub use self::handle::RoomHandle;
+use self::keeping::Keeping;
+pub use self::keeping::{Answer, Looked};
 use self::links::Linking;
 use self::outgoing::Publisher;
 use self::plan::AwaitedTakes;
@@ -57,6 +59,7 @@ use super::view::View;
 use crate::checkout::{Snapshot, Watcher};
 use crate::git::{Connections, Environment};
 use crate::home::Home;
+use crate::keep::Stores;
 use crate::now;
 use crate::sessions::{Newcomer, Sessions};
 use crate::settings::RoomSettings;
@@ -67,6 +70,7 @@ pub struct Services {
     pub home: Home,
     pub store: Rc<Store>,
     pub watcher: Watcher,
+    pub kept: Arc<Stores>,
     pub ssh: Arc<Connections>,
     /// This machine's secret for ids that stand for local paths.
     pub salt: String,
@@ -93,6 +97,7 @@ pub struct LiveRoom {
     pub services: Rc<Services>,
     pub opened_at: Timestamp,
     publisher: Publisher,
+    keeping: Keeping,
     /// What a change has left to do off this thread.
     errands: Vec<Errand>,
 }
@@ -128,6 +133,7 @@ impl LiveRoom {
             storage: Storage::new(id, store.clone()),
             opened_at: now(),
             publisher: Publisher::default(),
+            keeping: Keeping::default(),
             errands: Vec::new(),
             settings,
             services,

@@ -34,6 +34,7 @@ impl RoomHandle {
         spawn_local(self.clone().keep_time());
         spawn_local(self.clone().follow_processes());
         spawn_local(self.clone().keep_comparing());
+        spawn_local(self.clone().keep_versions());
         spawn_local(self.clone().keep_packing());
         spawn_local(self.clone().keep_branches());
         spawn_local(self.clone().keep_shares());
