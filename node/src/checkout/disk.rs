@@ -251,6 +251,17 @@ impl Disk {
         Reflog::read(&self.root, "HEAD").committed().take(RECENT_COMMITS).collect()
     }
 
+    /// Whether a commit that was made `since` then has added this blob, under any name.
+    pub fn has_added(&self, commit: ObjectId, blob: &str, since: Timestamp) -> bool {
+        let changes = || {
+            let found = self.repo.find_commit(commit).ok()?;
+            let made_at = Timestamp(u64::try_from(found.time().ok()?.seconds).ok()? * 1000);
+            let parent = found.parent_ids().next().filter(|_| made_at + DATE_STEP >= since)?;
+            repo::changes(&self.repo, parent.detach(), commit).ok()
+        };
+        changes().is_some_and(|changes| changes.values().flatten().any(|entry| entry.id.to_string() == blob))
+    }
+
     /// The commits of the latest stashes, and those that hold their untracked files.
     pub fn stashed_commits(&self) -> Vec<ObjectId> {
         if Self::stash_stamp(&self.root).is_none() {

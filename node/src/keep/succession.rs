@@ -54,7 +54,7 @@ pub struct Succession<'a> {
     running: &'a Running,
     now: Timestamp,
     present_count: Option<usize>,
-    /// The ids of the files that were found, since a file that has gone may only have been moved.
+    /// The ids of the new versions, since a file that has gone may only have been moved.
     ids_seen: Vec<String>,
     pub added_bytes: u64,
     /// Whether an untracked file was passed over, because the checkout has too many.
@@ -103,7 +103,6 @@ impl<'a> Succession<'a> {
         last: Option<Version>,
         sighting: Sighting,
     ) -> Result<()> {
-        self.ids_seen.extend(sighting.id().map(str::to_owned));
         match last {
             None if !sighting.is_uncommitted => Ok(()),
             Some(last) if last.object == sighting.on_disk.object => self.confirm(last, &sighting),
@@ -194,6 +193,7 @@ impl<'a> Succession<'a> {
             edits,
             successor: None,
         };
+        self.ids_seen.extend(sighting.id().filter(|_| sighting.is_uncommitted).map(str::to_owned));
         self.added_bytes += version.kept_bytes.unwrap_or_default();
         self.unless_outdated(path.as_bstr(), last.as_ref().map(|last| last.number), || {
             if sighting.is_uncommitted {

@@ -91,9 +91,14 @@ impl Texts<'_> {
                 commits.into_iter().filter_map(|commit| Some(disk.object_in(commit, path)?.id)),
             )
         };
+        let recent = disk.recent_commits(version.changed_at);
+        let has_moved = |commit: &ObjectId| {
+            version.id().is_some_and(|id| disk.has_added(*commit, id, version.changed_at))
+        };
         let is_committed = self
             .is_in_any(version, disk.committed(path).into_iter().map(|object| object.id))?
-            || is_among(disk.recent_commits(version.changed_at))?;
+            || recent.iter().any(has_moved)
+            || is_among(recent)?;
         if is_committed {
             Ok(Some(InGit::Committed))
         } else if is_among(disk.stashed_commits())? {
