@@ -78,7 +78,6 @@ pub enum GuardMode {
 pub struct UserOnly {
     pub machine: Option<String>,
     pub relay_token: Option<String>,
-    pub relay_quic: Option<bool>,
     pub bind: Option<IpAddr>,
     pub committer_email: Option<String>,
     pub git_timeout_secs: Option<NonZeroU16>,
@@ -99,7 +98,6 @@ struct File {
     fetch_branches: Option<bool>,
     machine: Option<String>,
     relay_token: Option<String>,
-    relay_quic: Option<bool>,
     bind: Option<IpAddr>,
     committer_email: Option<String>,
     git_timeout_secs: Option<NonZeroU16>,
@@ -114,7 +112,7 @@ impl Files {
         ensure!(
             repository.take_user_only() == UserOnly::default(),
             Error::invalid(format!(
-                "{} sets a key that is yours alone (machine, relay_token, relay_quic, bind, committer_email or git_timeout_secs)",
+                "{} sets a key that is yours alone (machine, relay_token, bind, committer_email or git_timeout_secs)",
                 path.display()
             ))
             .hint(format!("Move it to {}.", config.display()))
@@ -173,7 +171,7 @@ impl File {
         let unknown = Line::from(unknown.map(|key| format!("`{key}`")).collect::<Vec<_>>().join(", "));
         (!unknown.is_empty()).then(|| {
             format!(
-                "{} sets {unknown}, which this version does not know and ignores. Correct the spelling, or upgrade Presence.",
+                "{} sets {unknown}, which this version does not know and ignores. Correct the spelling, remove it, or upgrade Presence.",
                 path.display()
             )
         })
@@ -184,14 +182,7 @@ impl File {
             [&mut self.machine, &mut self.relay_token, &mut self.committer_email]
                 .map(|text| text.take().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()));
         let (bind, git_timeout_secs) = (self.bind.take(), self.git_timeout_secs.take());
-        UserOnly {
-            machine,
-            relay_token,
-            relay_quic: self.relay_quic.take(),
-            bind,
-            committer_email,
-            git_timeout_secs,
-        }
+        UserOnly { machine, relay_token, bind, committer_email, git_timeout_secs }
     }
 }
 

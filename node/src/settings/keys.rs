@@ -20,7 +20,7 @@ const FIRST_KEYS: &[&str] = &[
     "committer_email",
     "git_timeout_secs",
 ];
-const LATER_KEYS: &[&str] = &["trunks", "fetch_branches", "quiet", "relay_quic"];
+const LATER_KEYS: &[&str] = &["trunks", "fetch_branches", "quiet"];
 const PRIVACY_KEYS: [&str; 2] = ["sealed", "exclude"];
 /// Takes in `seal`, `excludes` and `exlcude`.
 const MAX_TYPOS: usize = 2;

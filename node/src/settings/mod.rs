@@ -90,13 +90,12 @@ pub struct RoomSettings {
     /// publishes nothing more.
     #[serde(default)]
     pub kept_private: BTreeSet<String>,
-    /// Relays that get the token although neither `config.toml` nor `--relay` names them. Version
-    /// 0.1.0 stored none, and gave the token to all.
+    /// Relays that count as chosen until `up --reset`, because an earlier version stored the user's consent.
     #[serde(default)]
     pub token_consent: Option<BTreeSet<Url>>,
-    /// Those of `relays` that are dialled without the token.
-    #[serde(default)]
-    pub tokenless: Vec<Url>,
+    /// Those of `relays` that only the repository's file names, which whoever can commit may change.
+    #[serde(default, rename = "tokenless")]
+    pub repository_relays: Vec<Url>,
     /// Where the shell that ran `up` told git to find its settings.
     #[serde(default)]
     pub git_variables: git::Variables,
@@ -106,9 +105,6 @@ pub struct RoomSettings {
     /// By `--remote`, so no other is suggested.
     #[serde(default)]
     pub remote_was_chosen: bool,
-    /// `relay_quic = false`: relays are reached by the light link or not at all.
-    #[serde(default)]
-    pub forbids_relay_quic: bool,
 }
 
 impl RoomSettings {
@@ -128,23 +124,22 @@ impl RoomSettings {
             git_timeout: DEFAULT_GIT_TIMEOUT,
             committer_email: DEFAULT_COMMITTER_EMAIL.into(),
             kept_private: BTreeSet::new(),
-            token_consent: Some(BTreeSet::new()),
-            tokenless: Vec::new(),
+            token_consent: None,
+            repository_relays: Vec::new(),
             git_variables: git::Variables::new(),
             addresses: Vec::new(),
             remote_was_chosen: false,
-            forbids_relay_quic: false,
         }
     }
 
     /// Forgets what earlier runs of `up` were given.
     pub fn reset(&mut self) {
-        (self.flags, self.token_consent) = (Flags::default(), Some(BTreeSet::new()));
+        self.flags = Flags::default();
+        self.token_consent = None;
     }
 
     /// Everything but `up`, which depends on the remote too.
     pub fn resolve(&self, flags: Flags, files: &Files, environment: &Environment) -> Result<Self> {
-        let brings_token = flags.relay_token.is_some();
         let flags = flags.over(self.flags.clone());
         let (shared, user) = (&files.shared, &files.user);
         let relays = flags.relays.clone().or(shared.relays.clone()).unwrap_or_default();
@@ -152,17 +147,12 @@ impl RoomSettings {
             None => harnery::machine_label(environment)?,
             configured => configured.clone(),
         };
-        let consent = match &self.token_consent {
-            _ if brings_token => relays.iter().cloned().collect(),
-            Some(consent) => consent.clone(),
-            None => self.relays.iter().cloned().collect(),
-        };
         let relay_token = flags.relay_token.clone().or(user.relay_token.clone());
-        // Whoever can commit chooses the relays of the repository's file.
+        let has_consent =
+            |url: &Url| self.token_consent.as_ref().is_some_and(|consent| consent.contains(url));
         let is_chosen =
-            |url: &Url| flags.relays.is_some() || files.user_relays.contains(url) || consent.contains(url);
-        let tokenless =
-            relays.iter().filter(|url| relay_token.is_some() && !is_chosen(url)).cloned().collect();
+            |url: &Url| flags.relays.is_some() || files.user_relays.contains(url) || has_consent(url);
+        let repository_relays = relays.iter().filter(|url| !is_chosen(url)).cloned().collect();
         let git_variables =
             git::SETTINGS_VARIABLES.map(|name| Some((name.into(), environment.get(name)?.into())));
         let mut resolved = Self {
@@ -170,13 +160,11 @@ impl RoomSettings {
             direct: flags.direct.or(shared.direct).unwrap_or(!relays.is_empty()),
             relays,
             relay_token,
-            tokenless,
-            token_consent: Some(consent),
+            repository_relays,
             flags,
             label: label.unwrap_or(self.label.clone()),
             bind: user.bind,
             git_variables: git_variables.into_iter().flatten().collect(),
-            forbids_relay_quic: user.relay_quic == Some(false),
             git_timeout: user
                 .git_timeout_secs
                 .map_or(DEFAULT_GIT_TIMEOUT, |secs| Duration::from_secs(secs.get().into())),

@@ -6,6 +6,7 @@ use presence_link::RelayStatus;
 use presence_proto::link::Control;
 use presence_proto::relay::Refusal;
 use presence_proto::relay::token::{TokenHash, TokenSet};
+use presence_tests::{Certificate, World};
 
 use super::support::{Client, MockRelay, RelayProcess};
 
@@ -101,4 +102,33 @@ fn over_plain_http_a_relay_that_is_too_old_to_prove_itself_gets_no_token() {
     assert_eq!(link.hear(), NO_TOKEN);
     link.say(Control::Refused(Refusal::TokenMissing.to_string().into()));
     client.assert_refused("ask its operator to upgrade it");
+}
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux takes a CA from SSL_CERT_FILE")]
+fn https_stands_in_for_a_proof_only_at_a_relay_that_the_user_chose() {
+    let world = World::default();
+    let certificate = Certificate::issue(&world, "company", "127.0.0.1");
+    let mut relay = MockRelay::over_https(&certificate);
+    let url = relay.url.clone();
+    let mut desk = world.machine("desk");
+    desk.set("SSL_CERT_FILE", &certificate.ca);
+    desk.set("PRESENCE_RELAY_TOKEN", "secret");
+    desk.write(".presence.toml", format!("relay = '{url}'"));
+    let mut hello_at_up = |flags: &[&str]| {
+        std::thread::scope(|scope| {
+            let hello = scope.spawn(|| {
+                let mut link = relay.next_link();
+                let hello = link.hear();
+                link.say(Control::Refused(Refusal::TokenMissing.to_string().into()));
+                hello
+            });
+            desk.up(flags);
+            hello.join().unwrap()
+        })
+    };
+    assert_eq!(hello_at_up(&[]), NO_TOKEN);
+    desk.warns(&format!("run `presence up --relay {url}`"));
+    assert_eq!(hello_at_up(&["--relay", &url]), Control::Hello { token: Some("secret".into()) });
+    assert_eq!(hello_at_up(&["--reset"]), NO_TOKEN);
 }

@@ -83,7 +83,7 @@ impl LiveRoom {
             bind: settings.bind,
             port: None,
             relays: settings.relays.clone(),
-            repository_relays: settings.tokenless.clone(),
+            repository_relays: settings.repository_relays.clone(),
             token: settings.relay_token.clone(),
             direct: settings.direct,
         })

@@ -7,16 +7,20 @@ use clap::Parser;
 use iroh::Endpoint;
 use presence_link::endpoint::EndpointSpec;
 use presence_link::wire::light::{self, Accepted};
-use presence_link::wire::{ReadFrames, WriteFrames};
+use presence_link::wire::{ReadFrames, Stream, WriteFrames};
 use presence_proto::light::RelaySecret;
 use presence_proto::link::Control;
 use presence_proto::relay::page::{self, Page};
 use presence_relay::Server;
 use presence_relay::config::{Arguments, Config};
-use presence_tests::PATIENCE;
-use tokio::io::AsyncWriteExt;
+use presence_tests::{Certificate, PATIENCE};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc;
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::rustls::ServerConfig;
+use tokio_rustls::rustls::pki_types::pem::PemObject;
+use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_websockets::ServerBuilder;
 
 use super::Client;
@@ -42,14 +46,28 @@ pub struct MockRelay {
 impl MockRelay {
     /// Its page is that of version 0.2.0, unless it `proves_token`.
     pub fn start(proves_token: bool) -> Self {
+        Self::serving(proves_token, None)
+    }
+
+    /// As version 0.2.0.
+    pub fn over_https(certificate: &Certificate) -> Self {
+        let chain = vec![CertificateDer::from_pem_file(&certificate.cert).unwrap()];
+        let key = PrivateKeyDer::from_pem_file(&certificate.key).unwrap();
+        let config = ServerConfig::builder_with_provider(iroh_relay::tls::default_provider());
+        let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+        Self::serving(false, Some(Arc::new(config.with_single_cert(chain, key).unwrap()).into()))
+    }
+
+    fn serving(proves_token: bool, tls: Option<TlsAcceptor>) -> Self {
         let secret = Arc::new(RelaySecret::generate(&mut rand::rng()));
         let page = Page { light: secret.key(), version: "0.2.0".into(), proves_token };
         let listener = Client::runtime().block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
+        let scheme = if tls.is_some() { "https" } else { "http" };
+        let url = format!("{scheme}://{}", listener.local_addr().unwrap());
         let (made, links) = mpsc::unbounded_channel();
         Client::runtime().spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
-                if let Some(link) = serve(stream, &page, &secret).await {
+                if let Some(link) = serve(stream, tls.as_ref(), &page, &secret).await {
                     _ = made.send(link);
                 }
             }
@@ -64,14 +82,21 @@ impl MockRelay {
     }
 }
 
-async fn serve(mut stream: TcpStream, page: &Page, secret: &RelaySecret) -> Option<Accepted> {
-    let mut head = [0; 4096];
-    let length = stream.peek(&mut head).await.ok()?;
-    if head[..length].starts_with(format!("GET {}", page::PATH).as_bytes()) {
-        // With unread data, closing would discard the response.
-        stream.try_read(&mut head).ok()?;
+async fn serve(
+    stream: TcpStream,
+    tls: Option<&TlsAcceptor>,
+    page: &Page,
+    secret: &RelaySecret,
+) -> Option<Accepted> {
+    let stream: Box<dyn Stream> = match tls {
+        Some(tls) => Box::new(tls.accept(stream).await.ok()?),
+        None => Box::new(stream),
+    };
+    let mut stream = BufReader::new(stream);
+    if stream.fill_buf().await.ok()?.starts_with(format!("GET {}", page::PATH).as_bytes()) {
         let response = format!("HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n{}", page.encode());
         stream.write_all(response.as_bytes()).await.ok()?;
+        stream.shutdown().await.ok()?;
         return None;
     }
     let (_, socket) = ServerBuilder::new().accept(stream).await.ok()?;
