@@ -1,8 +1,8 @@
-//! How the protocol grows without changing a byte that a released reader knows.
+//! How the protocol grows without changing a byte that is already sent or stored.
 //!
 //! An *addition* is a tag, which says what it means, and a body. A list of them follows the last
-//! released field of a card, a state or a journal entry, where released readers stop. One that is
-//! large, or changes at its own pace, travels as a record of its own: an *added record*.
+//! fixed field of a card, a state or a journal entry. One that is large, or changes at its own
+//! pace, travels as a record of its own: an *added record*.
 //!
 //! A reader keeps the additions whose tags it does not know, counts them, and tells its user.
 
@@ -61,7 +61,7 @@ impl Tag {
     pub const MOVES: Self = Self(12);
     /// A record: the digests of the provisional takes to which it consents.
     pub const CONSENTS: Self = Self(13);
-    /// On a card: the machine knows of plans. The body hints at the tasks that it holds.
+    /// On a card: a hint at the tasks that the machine holds.
     pub const STAKES: Self = Self(14);
 
     const KNOWN: &[Self] = &[
@@ -92,7 +92,6 @@ impl Tag {
 
 /// What an addition is about. The order of the variants is the wire format: only append.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[non_exhaustive]
 pub enum Subject {
     /// The machine, or the journal entry, that carries it.
     Whole,
@@ -135,7 +134,7 @@ impl Additions {
         self.dropped + self.iter().filter(|(tag, ..)| !tag.is_known()).count()
     }
 
-    /// What follows a body's released fields. Nothing, if there are no additions.
+    /// What follows a body's fixed fields. Nothing, if there are no additions.
     pub fn encode(&self) -> Vec<u8> {
         if self.bodies.is_empty() {
             return Vec::new();
@@ -225,7 +224,6 @@ impl Allowance {
 
 /// All that a machine adds, other than to its journal entries.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Added {
     /// Whoever can fetch reads these, and they travel by git alone.
     pub card: Additions,
@@ -237,7 +235,8 @@ pub struct Added {
 
 impl Added {
     /// Drops what is past a limit, and returns how many that were.
-    pub(crate) fn cut(&mut self, mut allowance: Allowance) -> usize {
+    pub(crate) fn cut(&mut self) -> usize {
+        let mut allowance = Allowance::BESIDE_PLAN;
         self.records.retain(|_, body| !body.is_empty());
         let records = self.records.len();
         self.records.retain(|_, body| body.len() <= MAX_CONTENT_BYTES && allowance.take(body.len()));
@@ -289,10 +288,11 @@ mod tests {
         let mut added = Added::default();
         added.card.insert(LATER, Subject::Whole, vec![0; MAX_CARD_ADDITIONS_BYTES]);
         added.records.insert(Tag::new(10), vec![0; MAX_RECORD_BYTES].into());
-        added.records.extend((11..14).map(|tag| (Tag::new(tag), vec![0; MAX_CONTENT_BYTES].into())));
+        added.records.extend((11..14).map(|tag| (Tag::new(tag), vec![0; 40 * 1024].into())));
         added.records.extend((14..40).map(|tag| (Tag::new(tag), "small".into())));
-        assert_eq!(added.cut(Allowance::ADDED_RECORDS), 1 + 30 - MAX_ADDED_RECORDS);
-        let large = added.records.values().filter(|body| body.len() == MAX_CONTENT_BYTES);
-        assert_eq!((large.count(), added.records.len()), (2, MAX_ADDED_RECORDS));
+        let allowed = Allowance::BESIDE_PLAN.count;
+        assert_eq!(added.cut(), 1 + 30 - allowed);
+        let large = added.records.values().filter(|body| body.len() == 40 * 1024);
+        assert_eq!((large.count(), added.records.len()), (2, allowed));
     }
 }

@@ -16,7 +16,6 @@ pub fn encode(messages: &[Bytes]) -> Bytes {
 
 /// A frame claims more than the reader's limit. Nothing after it can be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct TooLarge {
     pub length: usize,
 }

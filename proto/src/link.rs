@@ -66,13 +66,9 @@ impl Message {
         .into()
     }
 
-    /// `None` is a message from a later version, which a reader skips.
-    pub fn decode(bytes: &Bytes) -> Result<Option<Self>, RecordError> {
-        Ok(Self::decode_counting(bytes)?.0)
-    }
-
-    /// Like [`Self::decode`], and counts the records that it leaves out of a batch.
-    pub fn decode_counting(bytes: &Bytes) -> Result<(Option<Self>, Skipped), RecordError> {
+    /// `None` is a message from a later version, which a reader skips. It also counts the records that it
+    /// leaves out of a batch.
+    pub fn decode(bytes: &Bytes) -> Result<(Option<Self>, Skipped), RecordError> {
         if bytes.len() > MAX_MESSAGE_BYTES {
             return Err(RecordError::TooLarge);
         }

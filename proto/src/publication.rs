@@ -14,7 +14,7 @@ use crate::state::Card;
 pub const CARD_FILE: &str = "card";
 /// The tree's file that holds every other record, grants first.
 pub const RECORDS_FILE: &str = "records";
-/// Released readers refuse a larger file, so this can never grow.
+/// Readers refuse a larger file, so this can never grow.
 pub const MAX_FILE_BYTES: usize = 12 * MAX_RECORD_BYTES;
 // The grants of the largest room, a full record in the five other slots, and added records with their envelopes.
 const _: () = assert!(MAX_MESSAGE_BYTES + 5 * MAX_RECORD_BYTES + 2 * MAX_ADDED_BYTES <= MAX_FILE_BYTES);
@@ -41,13 +41,14 @@ pub enum Contents {
         header: Header,
         card: Card,
         records: Vec<Record>,
+        surplus: Surplus,
     },
     Harnery(Unsigned),
 }
 
-/// What a signed publication holds beyond its [`Contents`].
-#[derive(Default)]
-pub(crate) struct Surplus {
+/// What a signed publication holds that a later version may make more of.
+#[derive(Debug)]
+pub struct Surplus {
     pub card_additions: Additions,
     pub unparsed_records: usize,
 }
@@ -63,12 +64,8 @@ impl Publication {
 
     /// Where there is a card the unsigned message is ignored, even if the card is bad.
     pub fn read(&self, found_at: &RefName) -> Result<Contents, RecordError> {
-        self.read_whole(found_at).map(|(contents, _)| contents)
-    }
-
-    pub(crate) fn read_whole(&self, found_at: &RefName) -> Result<(Contents, Surplus), RecordError> {
         let Some(card) = &self.card else {
-            return Ok((Contents::Harnery(Unsigned::parse(&self.message)?), Surplus::default()));
+            return Ok(Contents::Harnery(Unsigned::parse(&self.message)?));
         };
         let card = Record::parse(card.clone())?;
         let header = *card.header();
@@ -83,9 +80,7 @@ impl Publication {
             self.records.as_ref().map(record::parse_batch).transpose()?.unwrap_or_default();
         records.retain(|record| record.header().author == header.author);
         let card_additions = Additions::decode(trailer, MAX_CARD_TRAILER_BYTES);
-        Ok((
-            Contents::Signed { header, card, records },
-            Surplus { card_additions, unparsed_records: skipped.total },
-        ))
+        let surplus = Surplus { card_additions, unparsed_records: skipped.total };
+        Ok(Contents::Signed { header, card, records, surplus })
     }
 }

@@ -3,7 +3,7 @@
 //! `format ‖ postcard(Header) ‖ body ‖ signature`, where the signature covers a domain prefix and
 //! all that precedes it. For each author and slot, the highest version wins.
 //!
-//! An added record has format 2, which released readers skip, and a tag after its header. It is
+//! An added record has format 2, and a tag after its header. It is
 //! encrypted and carried as the state is, and each tag is a slot of its own.
 
 use bytes::Bytes;
@@ -172,7 +172,6 @@ pub(crate) fn batch(records: &[Record]) -> Vec<&Bytes> {
 
 /// The records of a batch that this version cannot parse.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Skipped {
     pub total: usize,
     /// Added records that are too large or malformed, and records of a later format.

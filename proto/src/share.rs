@@ -74,7 +74,6 @@ impl fmt::Debug for Seal {
 
 /// Says that a checkout's work can be read.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Notice {
     /// As its sessions give it.
     pub checkout: Name,

@@ -1,6 +1,6 @@
 //! The bodies of the card and state slots.
 //!
-//! Their fields are released and stay as they are. What is new follows them, as [`Additions`].
+//! Their fields are the wire format, and stay as they are. What is new follows them, as [`Additions`].
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
@@ -104,13 +104,9 @@ pub struct State {
 }
 
 impl State {
-    /// Cuts lists until the state fits one record. Their totals stay.
-    pub fn fit(&mut self) -> Vec<u8> {
-        self.fit_with(&Additions::default())
-    }
-
-    /// Like [`Self::fit`], followed by as many of `additions` as their limit allows.
-    pub fn fit_with(&mut self, additions: &Additions) -> Vec<u8> {
+    /// Encodes the state, followed by as many of `additions` as their limit allows. Lists are cut until
+    /// both fit one record, and their totals stay.
+    pub fn fit(&mut self, additions: &Additions) -> Vec<u8> {
         let mut additions = additions.clone();
         additions.cut_to(MAX_STATE_ADDITIONS_BYTES);
         let trailer = additions.encode();
@@ -125,11 +121,7 @@ impl State {
         }
     }
 
-    pub fn decode(bytes: &[u8]) -> Result<Self, RecordError> {
-        Self::decode_with_additions(bytes).map(|(state, _)| state)
-    }
-
-    pub fn decode_with_additions(bytes: &[u8]) -> Result<(Self, Additions), RecordError> {
+    pub fn decode(bytes: &[u8]) -> Result<(Self, Additions), RecordError> {
         let (mut state, trailer) = postcard::take_from_bytes::<Self>(bytes)?;
         state.bound();
         Ok((state, Additions::decode(trailer, MAX_STATE_ADDITIONS_BYTES)))
@@ -155,7 +147,7 @@ mod tests {
             ..Session::default()
         };
         let mut state = State { work: Work::new(vec![session; 300]), ..State::default() };
-        let read = State::decode(&state.fit()).unwrap().work;
+        let read = State::decode(&state.fit(Additions::NONE)).unwrap().0.work;
         assert_eq!(read.sessions_total, 300);
         assert!((50..=MAX_SESSIONS).contains(&read.sessions.len()));
         assert_eq!(read.sessions[0].files_total, 5000);

@@ -17,7 +17,6 @@ pub const MAX_PARKED: usize = 64;
 
 /// What a change does to a definition. The variants and their order are the wire format.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub enum Break {
     RenamedTo(Name),
     Removed,
@@ -26,7 +25,6 @@ pub enum Break {
 
 /// The body of [`Tag::DETAILS`](crate::addition::Tag::DETAILS).
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Details {
     /// The checkout has commits that no remote has.
     pub has_unpushed: bool,
@@ -36,7 +34,6 @@ pub struct Details {
 
 /// The body of [`Tag::PARKED`](crate::addition::Tag::PARKED).
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Parked {
     pub checkouts: Vec<ParkedCheckout>,
     /// Also counts those that were left out.
@@ -45,7 +42,6 @@ pub struct Parked {
 
 /// A checkout that has unshared work, and no session.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct ParkedCheckout {
     /// As its sessions gave it.
     pub checkout: Name,

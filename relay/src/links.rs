@@ -150,7 +150,7 @@ impl Acceptor {
             let frame = reader.frame().await?;
             (self.observer)(&frame);
             self.metrics.received_bytes.inc_by(frame.len() as u64);
-            let (message, skipped) = Message::decode_counting(&frame)?;
+            let (message, skipped) = Message::decode(&frame)?;
             // The sender must be told when its state is lost. Git still carries an added record.
             if skipped.oversize > 0 {
                 return Err(RecordError::TooLarge.into());

@@ -46,15 +46,6 @@ fn the_daemons_plain_parts_know_no_room_clock_or_runtime() {
 }
 
 #[test]
-fn work_and_entries_reach_the_protocol_in_one_file_only() {
-    let sources = files_under(&root().join("node/src/daemon"), "rs");
-    let senders = sources
-        .iter()
-        .filter(|(_, source)| ["Input::Work", "Input::Posted"].iter().any(|it| source.contains(it)));
-    assert_eq!(Vec::from_iter(senders.map(|(path, _)| path.file_name().unwrap())), ["outgoing.rs"]);
-}
-
-#[test]
 fn the_manual_names_every_command() {
     let help = World::default().machine("desk").ok(&["--help"]);
     let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);

@@ -1,6 +1,6 @@
 //! One place where a checkout's work meets another side's.
 
-use presence_proto::overlap::{Level, Overlap};
+use presence_proto::overlap::Level;
 use presence_proto::text::{Name, RepoPath};
 use presence_proto::time::Timestamp;
 pub use presence_proto::unmerged::Break;
@@ -60,11 +60,5 @@ impl Finding {
             their_version: 0,
             commit: None,
         }
-    }
-}
-
-impl From<Finding> for Overlap {
-    fn from(Finding { level, path, clash, .. }: Finding) -> Self {
-        Self { level, path, symbol: clash.map(|clash| clash.name) }
     }
 }

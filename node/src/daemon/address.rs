@@ -40,6 +40,15 @@ pub fn person(additions: &Additions) -> Option<Name> {
     additions.get(Tag::PERSON, Subject::Whole).map(|name| Name::new(&String::from_utf8_lossy(name)))
 }
 
+/// The additions that [`person`] reads.
+pub fn for_person(person: Option<&Name>) -> Additions {
+    let mut additions = Additions::default();
+    if let Some(name) = person {
+        additions.insert(Tag::PERSON, Subject::Whole, name.to_string());
+    }
+    additions
+}
+
 /// Whom an entry is for.
 pub struct Addressee {
     /// For a person, one of their machines. An addition names the person, for the others.
@@ -48,12 +57,6 @@ pub struct Addressee {
 }
 
 impl Addressee {
-    pub fn additions(&self) -> Additions {
-        let mut additions = Additions::default();
-        self.person.iter().for_each(|name| additions.insert(Tag::PERSON, Subject::Whole, name.to_string()));
-        additions
-    }
-
     fn spell(&self) -> String {
         self.person.as_ref().map_or_else(|| spell(&self.address), |name| format!("person:{name}"))
     }

@@ -67,13 +67,23 @@ pub fn room(entries: Vec<Entry>) -> Room {
         let (id, author) = (entry_id(number), author.clone());
         (
             arrival,
-            Held { id, author, number: Number(number), arrival, date, entry, private: false, sending: None },
+            Held {
+                id,
+                author,
+                number: Number(number),
+                arrival,
+                date,
+                entry,
+                additions: Default::default(),
+                private: false,
+                sending: None,
+            },
         )
     };
     let journal =
         StoredJournal { entries: entries.into_iter().zip(0..).map(hold).collect(), bookmarks: None };
     let settings = RoomSettings::reader("desk".into()).for_protocol();
-    Room::new(settings, Stored { journal, ..Stored::default() }, [0; 32], NOW)
+    Room::new(settings, Stored { journal, ..Stored::default() }, rand::rng(), NOW)
 }
 
 /// Of the entry at this index of those given to [`room`].

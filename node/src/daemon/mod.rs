@@ -48,6 +48,8 @@ use tracing_subscriber::fmt::writer::MakeWriterExt;
 use self::hooks::Turns;
 use self::registry::Registry;
 use self::upkeep::{Anchors, Loss};
+#[cfg(test)]
+pub use self::{checkouts::Mutes, shares::Shares};
 use crate::api::socket::Build;
 use crate::client::{Connection, START_POLL};
 use crate::error::Error;

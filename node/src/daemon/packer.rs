@@ -8,18 +8,17 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use bytes::Bytes;
-use presence_proto::addition::{Added, MAX_STATE_ADDITIONS_BYTES, Subject, Tag};
+use presence_proto::addition::{Added, MAX_STATE_ADDITIONS_BYTES};
 use presence_proto::footprint::Footprint;
 use presence_proto::record::MAX_CONTENT_BYTES;
 use presence_proto::session::Session;
 use presence_proto::state::{MAX_SESSIONS, Work};
 use presence_proto::text::Name;
-use presence_proto::unmerged::{Details, MAX_BREAKS, MAX_PARKED, Parked, ParkedCheckout};
+use presence_proto::unmerged::{Details, MAX_BREAKS, MAX_PARKED, ParkedCheckout};
 use serde::Serialize;
 
 use super::describe::rank;
-use super::gate::{Gate, Outgoing};
+use super::gate::{Cleared, Gate};
 use super::overlap::{Side, SideId};
 use crate::api::Source;
 
@@ -34,13 +33,12 @@ const MAX_BREAKS_BYTES: usize = MAX_STATE_ADDITIONS_BYTES / 2;
 pub struct Packer {
     gate: Gate,
     ladders: Ladders,
-    /// The last that was packed, with its bytes.
-    parked: (Parked, Bytes),
 }
 
+#[derive(Clone, Default)]
 pub struct Packed {
-    pub work: Work,
-    pub added: Added,
+    pub work: Cleared<Work>,
+    pub added: Cleared<Added>,
 }
 
 /// By checkout.
@@ -50,7 +48,7 @@ type Ladders = BTreeMap<Name, Ladder>;
 struct Ladder {
     scanned: Arc<Footprint>,
     /// Each with its encoded size. The first has passed the gate, and is otherwise whole.
-    rungs: Vec<(Arc<Footprint>, usize)>,
+    rungs: Vec<(Cleared<Arc<Footprint>>, usize)>,
     chosen: usize,
 }
 
@@ -62,8 +60,11 @@ impl Packer {
         let mut sessions: Vec<_> = sides.iter().flat_map(|side| &side.sessions).collect();
         sessions.sort_by_key(|session| rank(session));
         let sessions_total = sessions.len() as u32;
-        let mut sessions: Vec<_> = sessions.into_iter().take(MAX_SESSIONS).cloned().collect();
-        sessions.iter_mut().for_each(|session| gate.clear(Outgoing::Session(session)));
+        let mut sessions: Vec<_> = sessions
+            .into_iter()
+            .take(MAX_SESSIONS)
+            .map(|session| gate.clear_session(session.clone()))
+            .collect();
 
         let with_work = sides.iter().filter_map(|side| match &side.id {
             SideId::Here(checkout) if !side.footprint.is_empty() => Some((checkout, &**side)),
@@ -73,10 +74,11 @@ impl Packer {
         let listed: Vec<_> = with_work.clone().filter(|(checkout, _)| is_listed(checkout)).collect();
         let mut earlier = std::mem::take(&mut self.ladders);
 
-        let (mut added, mut details_bytes) = (Added::default(), 0);
+        let mut added = Cleared::<Added>::default();
+        let mut details_bytes = 0;
         for ((checkout, _), details) in listed.iter().zip(details_of(&listed, gate)) {
-            details_bytes += encoded_size(&details) + 2 * checkout.len();
-            added.state.insert(Tag::DETAILS, Subject::Footprint((*checkout).clone()), details.encode());
+            details_bytes += encoded_size(&*details) + 2 * checkout.len();
+            added.set_details((*checkout).clone(), &details);
         }
         let mut ladders = ladders_of(&listed, &mut earlier, gate);
         cut(&mut ladders, &mut sessions, MAX_WORK_BYTES - details_bytes);
@@ -84,33 +86,30 @@ impl Packer {
             ladders.iter().map(|(checkout, it)| (checkout.clone(), it.footprint().clone())).collect();
         self.ladders = ladders;
 
-        let parked = with_work.filter(|(_, side)| side.source == Some(Source::Parked)).collect();
-        added.records.insert(Tag::PARKED, self.pack_parked(parked, &mut earlier));
-        Packed { work: Work { sessions, sessions_total, footprints }, added }
+        let parked: Vec<_> = with_work.filter(|(_, side)| side.source == Some(Source::Parked)).collect();
+        let parked_total = parked.len() as u32;
+        if parked_total > 0 {
+            added.set_parked(self.pack_parked(parked, &mut earlier), parked_total);
+        }
+        Packed { work: Cleared::<Work>::new(sessions, sessions_total, footprints), added }
     }
 
-    /// Empty if nothing is parked.
-    fn pack_parked(&mut self, mut sides: Vec<(&Name, &Side)>, earlier: &mut Ladders) -> Bytes {
-        let mut parked = Parked::default();
-        parked.total = sides.len() as u32;
+    fn pack_parked(
+        &mut self,
+        mut sides: Vec<(&Name, &Side)>,
+        earlier: &mut Ladders,
+    ) -> Vec<Cleared<ParkedCheckout>> {
         sides.sort_by_key(|(_, side)| Reverse(side.about.changed_at));
         sides.truncate(MAX_PARKED);
         let mut ladders = ladders_of(&sides, earlier, &self.gate);
         cut(&mut ladders, &mut [], MAX_PARKED_BYTES);
-        for (&(checkout, Side { about, .. }), details) in sides.iter().zip(details_of(&sides, &self.gate)) {
-            let mut it = ParkedCheckout::default();
-            (it.checkout, it.footprint, it.details) =
-                (checkout.clone(), ladders[checkout].footprint().clone(), details);
-            (it.user, it.branch, it.head) = (about.user.clone(), about.branch.clone(), about.head.clone());
-            it.changed_at = about.changed_at;
-            parked.checkouts.push(it);
+        let mut parked = Vec::new();
+        for (&(checkout, side), details) in sides.iter().zip(details_of(&sides, &self.gate)) {
+            let footprint = ladders[checkout].footprint().clone();
+            parked.push(Cleared::<ParkedCheckout>::new(checkout.clone(), &side.about, footprint, details));
         }
         self.ladders.append(&mut ladders);
-        if parked != self.parked.0 {
-            let bytes = if parked.total == 0 { Bytes::new() } else { parked.encode() };
-            self.parked = (parked, bytes);
-        }
-        self.parked.1.clone()
+        parked
     }
 }
 
@@ -122,16 +121,16 @@ fn ladders_of(sides: &[(&Name, &Side)], earlier: &mut Ladders, gate: &Gate) -> L
     sides.iter().map(ladder).collect()
 }
 
-fn details_of(sides: &[(&Name, &Side)], gate: &Gate) -> Vec<Details> {
+fn details_of(sides: &[(&Name, &Side)], gate: &Gate) -> Vec<Cleared<Details>> {
     let mut bytes = 0;
     let of_side = |(_, side): &(&Name, &Side)| {
         let breaks = side.about.breaks.iter().take(MAX_BREAKS);
-        let mut details = Details::default();
-        details.has_unpushed = side.about.has_unpushed != Some(false);
-        details.breaks =
-            breaks.map(|((path, name), how)| (path.clone(), name.clone(), how.clone())).collect();
-        gate.clear(Outgoing::Details(&mut details, side.filtered()));
-        details.breaks.retain(|broken| {
+        let details = Details {
+            has_unpushed: side.about.has_unpushed != Some(false),
+            breaks: breaks.map(|((path, name), how)| (path.clone(), name.clone(), how.clone())).collect(),
+        };
+        let mut details = gate.clear_details(details, side.filtered());
+        details.retain_breaks(|broken| {
             bytes += encoded_size(broken);
             bytes <= MAX_BREAKS_BYTES
         });
@@ -141,19 +140,19 @@ fn details_of(sides: &[(&Name, &Side)], gate: &Gate) -> Vec<Details> {
 }
 
 /// Halves the largest footprint or the longest lists of files, whichever is more, until all fits.
-fn cut(ladders: &mut Ladders, sessions: &mut [Session], max_bytes: usize) {
-    let listed_bytes = |sessions: &[Session]| {
+fn cut(ladders: &mut Ladders, sessions: &mut [Cleared<Session>], max_bytes: usize) {
+    let listed_bytes = |sessions: &[Cleared<Session>]| {
         sessions.iter().flat_map(|it| &it.files).map(|path| path.len() + 1).sum::<usize>()
     };
     let mut listed = listed_bytes(sessions);
-    let fixed = encoded_size(&sessions) - listed;
+    let fixed = sessions.iter().map(|session| encoded_size(&**session)).sum::<usize>() - listed;
     while fixed + listed + ladders.values().map(Ladder::size).sum::<usize>() > max_bytes {
         let shrinkable = ladders.values_mut().filter(|ladder| !ladder.footprint().files().is_empty());
         match shrinkable.max_by_key(|ladder| ladder.size()) {
             Some(largest) if largest.size() > listed => largest.step_down(),
             _ if listed > 0 => {
                 let longest = sessions.iter().map(|session| session.files.len()).max().unwrap_or(0);
-                sessions.iter_mut().for_each(|session| session.files.truncate(longest / 2));
+                sessions.iter_mut().for_each(|session| session.truncate_files(longest / 2));
                 listed = listed_bytes(sessions);
             }
             // Only whole sessions are left, and the protocol cuts those.
@@ -164,13 +163,12 @@ fn cut(ladders: &mut Ladders, sessions: &mut [Session], max_bytes: usize) {
 
 impl Ladder {
     fn new(side: &Side, gate: &Gate) -> Self {
-        let mut whole = side.footprint.clone();
-        gate.clear(Outgoing::Footprint(&mut whole, side.filtered()));
-        let size = encoded_size(&whole);
+        let whole = gate.clear_footprint(&side.footprint, side.filtered());
+        let size = encoded_size(&*whole);
         Self { scanned: side.footprint.clone(), rungs: vec![(whole, size)], chosen: 0 }
     }
 
-    fn footprint(&self) -> &Arc<Footprint> {
+    fn footprint(&self) -> &Cleared<Arc<Footprint>> {
         &self.rungs[self.chosen].0
     }
 
@@ -180,10 +178,9 @@ impl Ladder {
 
     fn step_down(&mut self) {
         if self.chosen + 1 == self.rungs.len() {
-            let mut smaller = Footprint::clone(self.footprint());
-            smaller.shrink();
-            let size = encoded_size(&smaller);
-            self.rungs.push((Arc::new(smaller), size));
+            let smaller = self.footprint().shrunk();
+            let size = encoded_size(&*smaller);
+            self.rungs.push((smaller, size));
         }
         self.chosen += 1;
     }
@@ -195,7 +192,9 @@ fn encoded_size(value: &impl Serialize) -> usize {
 
 #[cfg(test)]
 mod tests {
+    use presence_proto::addition::Tag;
     use presence_proto::state::State;
+    use presence_proto::unmerged::Parked;
 
     use super::*;
     use crate::daemon::fixtures;
@@ -210,8 +209,11 @@ mod tests {
 
         let work = packer.pack(&Gate::default(), &sides).work;
         assert_eq!(
-            State::decode(&State { work: work.clone(), ..State::default() }.fit()).unwrap().work,
-            work
+            State::decode(&State { work: Work::clone(&work), ..State::default() }.fit(&Default::default()))
+                .unwrap()
+                .0
+                .work,
+            *work
         );
         assert_eq!((work.sessions.len(), work.footprints.len()), (30, 30));
         assert!(work.footprints.values().all(|it| it.files_total() == 300 && !it.files().is_empty()));
@@ -230,9 +232,9 @@ mod tests {
         let Packed { work, added } = packer.pack(&Gate::default(), &Vec::from_iter((0..70).map(side)));
         let record = &added.records[&Tag::PARKED];
         let parked = Parked::decode(record).unwrap();
-        assert_eq!((work, parked.total, parked.checkouts.len()), (Work::default(), 70, MAX_PARKED));
+        assert_eq!((&*work, parked.total, parked.checkouts.len()), (&Work::default(), 70, MAX_PARKED));
         assert!(record.len() <= MAX_CONTENT_BYTES);
         assert!(parked.checkouts.iter().all(|it| it.footprint.files_total() == 300));
-        assert_eq!(packer.pack(&Gate::default(), &[]).added.records[&Tag::PARKED], "");
+        assert!(packer.pack(&Gate::default(), &[]).added.records.is_empty());
     }
 }

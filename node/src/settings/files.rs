@@ -49,8 +49,6 @@ pub struct Shared {
     pub fetch_branches: Option<bool>,
     /// One warning for each file that has keys which this version does not know.
     pub ignored: Vec<String>,
-    /// The keys of the repository's file for which version 0.1.0 refuses it.
-    pub newer_keys: Vec<Line>,
 }
 
 impl Shared {
@@ -118,10 +116,8 @@ impl Files {
             .hint(format!("Move it to {}.", config.display()))
         );
         let (user, user_relays) = (own.take_user_only(), own.relays.clone().unwrap_or_default());
-        let newer_keys = repository.keys.iter().filter(|key| !keys::is_in_first_release(key));
         let shared = Shared {
             ignored: repository.ignored(&path).into_iter().chain(own.ignored(&config)).collect(),
-            newer_keys: newer_keys.map(|key| Line::new(key)).collect(),
             relays: repository.relays.or(own.relays),
             // Either file may ask for privacy, and neither may waive the other's.
             direct: [repository.direct, own.direct].into_iter().flatten().min(),

@@ -5,8 +5,7 @@
 
 use toml::{Table, Value};
 
-/// Version 0.1.0 refuses a file with any other key.
-const FIRST_KEYS: &[&str] = &[
+const KEYS: &[&str] = &[
     "relays",
     "relay",
     "direct",
@@ -19,18 +18,16 @@ const FIRST_KEYS: &[&str] = &[
     "bind",
     "committer_email",
     "git_timeout_secs",
+    "trunks",
+    "fetch_branches",
+    "quiet",
 ];
-const LATER_KEYS: &[&str] = &["trunks", "fetch_branches", "quiet"];
 const PRIVACY_KEYS: [&str; 2] = ["sealed", "exclude"];
 /// Takes in `seal`, `excludes` and `exlcude`.
 const MAX_TYPOS: usize = 2;
 
 pub fn is_known(key: &str) -> bool {
-    is_in_first_release(key) || LATER_KEYS.contains(&key)
-}
-
-pub fn is_in_first_release(key: &str) -> bool {
-    FIRST_KEYS.contains(&key)
+    KEYS.contains(&key)
 }
 
 /// Why an unknown key, with its value, must not be passed over.

@@ -3,31 +3,12 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use presence_proto::addition::Additions;
 use presence_proto::journal::{Arrival, Bookmarks, Held, StoredJournal};
 use presence_proto::time::Timestamp;
-use serde::{Deserialize, Serialize};
 
 use super::{Store, json};
 
-/// An entry as it is stored, with the additions that it came with.
-#[derive(Serialize, Deserialize)]
-pub struct JournalRow {
-    #[serde(flatten)]
-    pub held: Held,
-    #[serde(default, skip_serializing_if = "Additions::is_empty")]
-    pub additions: Additions,
-}
-
 impl Store {
-    pub fn journal_additions(&self, room: &str) -> Result<BTreeMap<Arrival, Additions>> {
-        let sql = "SELECT body FROM journal WHERE room = ?1 AND body -> 'additions' IS NOT NULL";
-        Ok(self
-            .query(sql, [room])?
-            .into_iter()
-            .map(|row: JournalRow| (row.held.arrival, row.additions))
-            .collect())
-    }
     pub(super) fn journal(&self, room: &str) -> Result<StoredJournal> {
         let entries: Vec<Held> = self.query("SELECT body FROM journal WHERE room = ?1", [room])?;
         let mut bookmarks: Vec<Bookmarks> =
@@ -38,25 +19,22 @@ impl Store {
         })
     }
 
-    pub fn save_entry(&self, room: &str, row: &JournalRow) -> Result<()> {
-        self.save_row(room, row.held.arrival, json(row)?)
-    }
-
-    fn save_row(&self, room: &str, arrival: Arrival, body: String) -> Result<()> {
-        self.execute("REPLACE INTO journal VALUES (?1, ?2, ?3)", (room, arrival.0.0 as i64, body)).map(drop)
+    pub fn save_entry(&self, room: &str, held: &Held) -> Result<()> {
+        let arrival = held.arrival.0.0 as i64;
+        self.execute("REPLACE INTO journal VALUES (?1, ?2, ?3)", (room, arrival, json(held)?)).map(drop)
     }
 
     /// `None` removes a row.
     pub fn save_journal(
         &self,
         room: &str,
-        rows: &BTreeMap<Arrival, Option<JournalRow>>,
+        rows: &BTreeMap<Arrival, Option<Held>>,
         bookmarks: &Bookmarks,
     ) -> Result<()> {
         self.transaction(|| {
             for (arrival, row) in rows {
                 match row {
-                    Some(row) => self.save_row(room, *arrival, json(row)?)?,
+                    Some(held) => self.save_entry(room, held)?,
                     None => {
                         let sql = "DELETE FROM journal WHERE room = ?1 AND arrival = ?2";
                         self.execute(sql, (room, arrival.0.0 as i64))?;

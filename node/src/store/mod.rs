@@ -22,7 +22,6 @@ use serde::de::DeserializeOwned;
 
 use tokio::sync::{Mutex, Notify};
 
-pub use self::journal::JournalRow;
 pub use self::ledger::RoomLedger;
 use crate::error::Error;
 use crate::platform;

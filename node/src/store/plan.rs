@@ -6,7 +6,7 @@ use presence_proto::plan::{PlanChanges, StoredPlan};
 use super::{Store, json};
 
 impl Store {
-    pub fn plan(&self, room: &str) -> Result<StoredPlan> {
+    pub(super) fn plan(&self, room: &str) -> Result<StoredPlan> {
         Ok(self.query("SELECT body FROM plan WHERE room = ?1", [room])?.into_iter().collect())
     }
 

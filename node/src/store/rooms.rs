@@ -129,6 +129,7 @@ impl Store {
             refs: self.query("SELECT body FROM refs WHERE room = ?1", [room])?.into_iter().collect(),
             members: self.query("SELECT body FROM members WHERE room = ?1", [room])?.into_iter().collect(),
             journal: self.journal(room)?,
+            plan: self.plan(room)?,
         })
     }
 

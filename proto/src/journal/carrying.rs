@@ -8,8 +8,6 @@ use super::*;
 use crate::addition::{Subject, Tag};
 use crate::record::encode;
 
-const STAND_IN_TEXT: &str =
-    "Some messages from this machine made way for newer ones before you fetched them.";
 /// Of a page, for the stand-in.
 const RESERVED: Size = Size { entries: 1, bytes: 160 };
 
@@ -163,7 +161,7 @@ impl Journal {
     fn worth(&self, held: &Held, now: Timestamp) -> Worth {
         if self.is_open(held, now) {
             Worth::Open
-        } else if self.is_awaited(held, self.additions(held), held.author.key, now) {
+        } else if self.is_awaited(held, held.author.key, now) {
             Worth::Awaited
         } else if held.entry.is_note() {
             Worth::Note
@@ -180,7 +178,7 @@ impl Journal {
             // Private entries are public, or a recipient that lacks our key would get later ones first.
             let is_public = held.sending.as_ref().is_some_and(|it| it.readers != Readers::Members);
             let pushed_at = held.sending.as_ref().and_then(|sending| sending.pushed_at);
-            Candidate { item: Item::of(held, self.additions(held)), is_public, worth, pushed_at }
+            Candidate { item: Item::of(held), is_public, worth, pushed_at }
         });
         let inherited = self.bookmarks.inherited.iter().map(|item| Candidate {
             item: item.clone(),
@@ -195,14 +193,9 @@ impl Journal {
 }
 
 /// Takes the number of the last entry that has made way, where `dropped` cannot say so because an older
-/// one is still carried. Version 0.1.0 shows its text to exactly those who lack that entry.
+/// one is still carried.
 pub(super) fn stand_in(number: Number) -> Item {
-    let entry = Entry {
-        kind: EntryKind::Status,
-        at: Timestamp(number.0),
-        text: STAND_IN_TEXT.into(),
-        ..Entry::default()
-    };
+    let entry = Entry { kind: EntryKind::Status, at: Timestamp(number.0), ..Entry::default() };
     let mut additions = Additions::default();
     additions.insert(Tag::STAND_IN, Subject::Whole, "");
     Item { number, sealed_for: None, entry: plain(&entry, &additions).into() }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::{EntryKind, RULES};
+use crate::addition::Additions;
 use crate::identity::MachineKey;
 use crate::label::RefName;
 use crate::record::encode;
@@ -101,6 +102,8 @@ pub struct Held {
     /// When it was written, by our clock.
     pub date: Timestamp,
     pub entry: Entry,
+    #[serde(default, skip_serializing_if = "Additions::is_empty")]
+    pub additions: Additions,
     pub private: bool,
     /// Set on this machine's own entries.
     pub sending: Option<Sending>,

@@ -64,8 +64,6 @@ pub(crate) struct Received<'a> {
 #[derive(Default)]
 pub struct Journal {
     entries: BTreeMap<Arrival, Held>,
-    /// Of the entries that have any.
-    additions: BTreeMap<Arrival, Additions>,
     by_author: BTreeMap<MachineKey, BTreeMap<Number, Arrival>>,
     replies: BTreeSet<(EntryId, Arrival)>,
     /// The latest in each line of handoffs, which outdates the earlier ones.
@@ -104,17 +102,6 @@ impl Journal {
 
     pub fn get(&self, id: EntryId) -> Option<&Held> {
         self.entries().find(|held| held.id == id)
-    }
-
-    /// To be stored with the entry, and handed back by [`Room::restore_additions`](crate::room::Room::restore_additions).
-    pub fn additions(&self, held: &Held) -> &Additions {
-        self.additions.get(&held.arrival).unwrap_or(Additions::NONE)
-    }
-
-    pub(crate) fn attach(&mut self, arrival: Arrival, additions: Additions) {
-        if !additions.is_empty() && self.entries.contains_key(&arrival) {
-            self.additions.insert(arrival, additions);
-        }
     }
 
     pub fn by(&self, author: MachineKey) -> impl DoubleEndedIterator<Item = &Held> + Clone {
@@ -174,10 +161,11 @@ impl Journal {
                         arrival: self.next_arrival(now),
                         date,
                         entry,
+                        additions,
                         private: item.sealed_for.is_some(),
                         sending: None,
                     };
-                    self.add(held, additions);
+                    self.add(held);
                 }
                 Err(Unopened::Unreadable) => bookmark.skip(item.number),
                 Err(Unopened::ForAnother) => bookmark.has_private = true,
@@ -197,11 +185,9 @@ impl Journal {
         self.entries.range(first..).map(|(_, held)| held)
     }
 
-    pub(crate) fn add(&mut self, held: Held, additions: Additions) {
-        let arrival = held.arrival;
-        self.unsaved.get_or_insert_default().insert(arrival);
+    pub(crate) fn add(&mut self, held: Held) {
+        self.unsaved.get_or_insert_default().insert(held.arrival);
         self.index(held);
-        self.attach(arrival, additions);
     }
 
     /// Forgets the deadlines that have passed. True if there were any.
@@ -241,7 +227,6 @@ impl Journal {
         held.entry.re.map(|re| self.replies.remove(&(re, arrival)));
         held.deadline().map(|deadline| self.deadlines.remove(&(deadline, arrival)));
         self.handoffs.retain(|_, latest| *latest != arrival);
-        self.additions.remove(&arrival);
         self.unsaved.get_or_insert_default().insert(arrival);
     }
 }

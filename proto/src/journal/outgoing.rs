@@ -28,7 +28,7 @@ impl Journal {
         &self,
         author: MachineRef,
         entry: Entry,
-        additions: &Additions,
+        additions: Additions,
         readers: Readers,
         now: Timestamp,
     ) -> Result<Held, Refusal> {
@@ -40,15 +40,16 @@ impl Journal {
             arrival: self.next_arrival(now),
             date: now,
             entry,
+            additions,
             private: matches!(readers, Readers::Only { .. }),
             sending: Some(Sending { readers, pushed_at: None, received: false }),
         };
-        let item = Item::of(&held, additions);
+        let item = Item::of(&held);
         if held.entry.files.len() > MAX_ENTRY_FILES || item.entry.len() > MAX_ENTRY_BYTES {
             return Err(Refusal::TooLarge);
         }
         let may_use_reserve = if held.entry.is_note() {
-            !self.is_awaited(&held, additions, held.author.key, now)
+            !self.is_awaited(&held, held.author.key, now)
         } else {
             held.entry.re.is_some()
         };

@@ -59,32 +59,30 @@ impl Receipt {
 }
 
 impl Page {
+    /// Items past [`MAX_PAGE_ENTRIES`] stay, so that their reader can count them as unread.
     pub fn decode(bytes: &[u8]) -> Result<Self, RecordError> {
-        let mut page = Self::decode_uncut(bytes)?;
-        page.items.truncate(MAX_PAGE_ENTRIES);
-        Ok(page)
-    }
-
-    /// With the items past the limit too, so that their reader can count them.
-    pub(crate) fn decode_uncut(bytes: &[u8]) -> Result<Self, RecordError> {
         Ok(postcard::from_bytes(bytes)?)
     }
 }
 
 /// Why an item gives its reader no entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Unopened {
+pub enum Unopened {
     ForAnother,
     Unreadable,
 }
 
 impl Item {
-    pub(super) fn of(held: &Held, additions: &Additions) -> Self {
+    pub(super) fn of(held: &Held) -> Self {
         match held.sending.as_ref().map(|sending| &sending.readers) {
             Some(Readers::Only { key, sealed }) => {
                 Self { number: held.number, sealed_for: Some(*key), entry: sealed.clone() }
             }
-            _ => Self { number: held.number, sealed_for: None, entry: plain(&held.entry, additions).into() },
+            _ => Self {
+                number: held.number,
+                sealed_for: None,
+                entry: plain(&held.entry, &held.additions).into(),
+            },
         }
     }
 
@@ -92,12 +90,7 @@ impl Item {
         self.sealed_for = self.sealed_for.and(Some(author));
     }
 
-    /// `None` if it is sealed for another machine, or not an entry that we understand.
-    pub fn open(&self, author: MachineKey, exchange: ExchangeKey, us: &Identity) -> Option<Entry> {
-        self.open_whole(author, exchange, us).ok().map(|(entry, _)| entry)
-    }
-
-    pub(crate) fn open_whole(
+    pub fn open(
         &self,
         author: MachineKey,
         exchange: ExchangeKey,

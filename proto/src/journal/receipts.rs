@@ -122,10 +122,8 @@ impl Journal {
         let bookmark = self.bookmark(author);
         skipped.page = bookmark.is_stuck;
         skipped.entries = bookmark.unread.map_or(0, |unread| unread.count);
-        if !self.additions.is_empty() {
-            let recent = self.by(author).filter(|held| now < held.arrival.0 + CARRIED_FOR);
-            skipped.additions += recent.map(|held| self.additions(held).skipped()).sum::<usize>();
-        }
+        let recent = self.by(author).filter(|held| now < held.arrival.0 + CARRIED_FOR);
+        skipped.additions += recent.map(|held| held.additions.skipped()).sum::<usize>();
     }
 
     pub(super) fn bookmark(&self, author: MachineKey) -> Bookmark {

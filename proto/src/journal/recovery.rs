@@ -42,10 +42,11 @@ impl Journal {
                 arrival: self.next_arrival(now),
                 date,
                 entry,
+                additions,
                 private: item.sealed_for.is_some(),
                 sending: Some(Sending { readers, pushed_at: Some(date), received: false }),
             };
-            self.add(held, additions);
+            self.add(held);
         }
         let floor = &mut self.bookmarks.authors.entry(us.key).or_default().floor;
         *floor = last_missing.max(*floor);

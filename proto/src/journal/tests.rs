@@ -22,8 +22,9 @@ impl Side {
     }
 
     fn post(&mut self, entry: Entry, now: Timestamp) -> Result<Held, Refusal> {
-        let held = self.journal.admit(self.machine.clone(), entry, Additions::NONE, Readers::Members, now)?;
-        self.journal.add(held.clone(), Additions::default());
+        let held =
+            self.journal.admit(self.machine.clone(), entry, Additions::default(), Readers::Members, now)?;
+        self.journal.add(held.clone());
         self.journal.make_room(self.machine.key, now);
         self.journal.prune(now);
         Ok(held)
@@ -113,9 +114,7 @@ fn notes_make_way_for_notes_and_whoever_misses_any_is_told() {
     }
     assert_eq!(present.texts().len(), keeping::MAX_KEPT_PER_AUTHOR);
 
-    // Version 0.1.0 knows no additions, and takes the stand-in for a message.
-    let stand_in: Entry = postcard::from_bytes(&page.items[3].entry).unwrap();
-    assert!(stand_in.text.contains("made way") && !away.texts().contains(&stand_in.text.as_str()));
+    assert!(!away.texts().contains(&""), "the stand-in is no message");
     author.journal.note_received(key, away.machine.key, &away.journal.receipts_for([key].into_iter()), now);
     let received =
         author.journal.entries().filter(|it| author.journal.delivery(it) == Some(Delivery::Received));
@@ -223,14 +222,14 @@ fn a_public_page_carries_a_private_entry_without_naming_its_recipient() {
     let (number, to) = (journal.next_number(us.key(), START), (recipient.key(), recipient.exchange_key()));
     for readers in [seal(&encode(&entry), number, &us, to, rng).unwrap(), Readers::Members] {
         let author = MachineRef { key: us.key(), name: RefName("m1".into()) };
-        let held = journal.admit(author, entry.clone(), Additions::NONE, readers, START).unwrap();
-        journal.add(held, Additions::default());
+        let held = journal.admit(author, entry.clone(), Additions::default(), readers, START).unwrap();
+        journal.add(held);
     }
 
     let [item] = &journal.page(us.key(), true, START).items[..] else { panic!("not exactly one item") };
     assert!(!encode(item).windows(32).any(|bytes| bytes == recipient.key().0));
-    assert_eq!(item.open(us.key(), us.exchange_key(), &stranger), None);
-    assert_eq!(item.open(us.key(), us.exchange_key(), &recipient), Some(entry));
+    assert_eq!(item.open(us.key(), us.exchange_key(), &stranger), Err(Unopened::ForAnother));
+    assert_eq!(item.open(us.key(), us.exchange_key(), &recipient), Ok((entry, Additions::default())));
 }
 
 #[test]

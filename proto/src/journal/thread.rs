@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Address, Arrival, CARRIED_FOR, Expects, Held, Journal};
-use crate::addition::{Additions, Subject, Tag};
+use crate::addition::{Subject, Tag};
 use crate::identity::MachineKey;
 use crate::time::Timestamp;
 
@@ -111,25 +111,18 @@ impl Journal {
     }
 
     pub(super) fn is_outstanding(&self, held: &Held, us: MachineKey, now: Timestamp) -> bool {
-        let additions = self.additions(held);
-        let is_open_for_others = self.is_open(held, now) && !has_reached_its_machine(held, additions, us);
-        is_open_for_others || self.is_awaited(held, additions, us, now)
+        let is_open_for_others = self.is_open(held, now) && !has_reached_its_machine(held, us);
+        is_open_for_others || self.is_awaited(held, us, now)
     }
 
     /// Whether an addressed entry, of a kind that is never open, may not have reached its address yet.
     /// A branch, a path or a person may be on any machine, so those entries wait for every member.
-    pub(super) fn is_awaited(
-        &self,
-        held: &Held,
-        additions: &Additions,
-        us: MachineKey,
-        now: Timestamp,
-    ) -> bool {
+    pub(super) fn is_awaited(&self, held: &Held, us: MachineKey, now: Timestamp) -> bool {
         if held.entry.to == Address::Room || !held.entry.kind.rules().settled_by.is_empty() {
             return false;
         }
-        let has_arrived = if sole_addressee(held, additions).is_some() {
-            has_reached_its_machine(held, additions, us)
+        let has_arrived = if sole_addressee(held).is_some() {
+            has_reached_its_machine(held, us)
         } else {
             held.sending.is_some() && held.number <= self.bookmarks.received_by_all
         };
@@ -144,14 +137,14 @@ impl Journal {
     }
 }
 
-fn sole_addressee(held: &Held, additions: &Additions) -> Option<MachineKey> {
+fn sole_addressee(held: &Held) -> Option<MachineKey> {
     match &held.entry.to {
-        Address::Machine(to, _) if additions.get(Tag::PERSON, Subject::Whole).is_none() => Some(to.key),
+        Address::Machine(to, _) if held.additions.get(Tag::PERSON, Subject::Whole).is_none() => Some(to.key),
         _ => None,
     }
 }
 
-fn has_reached_its_machine(held: &Held, additions: &Additions, us: MachineKey) -> bool {
+fn has_reached_its_machine(held: &Held, us: MachineKey) -> bool {
     let is_received = held.sending.as_ref().is_some_and(|sending| sending.received);
-    sole_addressee(held, additions).is_some_and(|to| is_received || to == us || to == held.author.key)
+    sole_addressee(held).is_some_and(|to| is_received || to == us || to == held.author.key)
 }

@@ -14,7 +14,7 @@ pub use lines::{carry, place};
 pub use symbols::Suspect;
 
 use crate::footprint::{Change, ChangedFile, Definition, Digest, Footprint, Hunk, ObjectId, Tips};
-use crate::text::{Name, RepoPath};
+use crate::text::RepoPath;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -27,17 +27,8 @@ pub enum Level {
     Symbol,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Overlap {
-    pub level: Level,
-    /// Always a path of our own footprint.
-    pub path: RepoPath,
-    pub symbol: Option<Name>,
-}
-
-/// An [`Overlap`] with the evidence for it.
+/// Where two footprints meet in one file, with the evidence for it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Meeting<'a> {
     pub level: Level,
     pub ours: &'a ChangedFile,
@@ -50,7 +41,6 @@ pub struct Meeting<'a> {
 
 /// A definition that one side breaks and the other starts to use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Symbol<'a> {
     pub definition: &'a Definition,
     pub we_define: bool,
@@ -92,15 +82,6 @@ pub trait History {
 /// One row for each path of `ours` that meets `theirs`, at its highest level, in order of path.
 ///
 /// Footprints that share no path and no name ask nothing of `history`.
-pub fn overlaps(ours: &Footprint, theirs: &Footprint, history: &mut impl History) -> Vec<Overlap> {
-    let row = |Meeting { level, ours, symbol, .. }| {
-        let symbol = symbol.map(|symbol| symbol.definition.name.clone());
-        Overlap { level, path: ours.path.clone(), symbol }
-    };
-    meetings(ours, theirs, history).into_iter().map(row).collect()
-}
-
-/// The rows of [`overlaps`], each with its evidence.
 pub fn meetings<'a>(
     ours: &'a Footprint,
     theirs: &'a Footprint,

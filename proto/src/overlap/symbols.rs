@@ -16,7 +16,6 @@ const COMMON_NAMES: &str = "\
 
 /// A broken definition, and a file of the other side that starts to use its name.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Suspect<'a> {
     pub definer: &'a ChangedFile,
     pub user: &'a ChangedFile,

@@ -39,7 +39,6 @@ pub type PlanChanges = BTreeMap<TaskId, Option<Dossier>>;
 
 /// A task as it stands.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Listed<'a> {
     pub id: TaskId,
     pub task: &'a Task,
@@ -69,7 +68,6 @@ pub struct Actor<'a> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum Refusal {
     #[error("this machine is not in the room")]
     NotUp,

@@ -47,7 +47,6 @@ impl fmt::Debug for TaskId {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Task {
     pub text: Line,
     /// It is ready once these are done.

@@ -68,7 +68,7 @@ impl Bench {
         while let Some(output) = self.relay.poll_output() {
             let (link, line) = match output {
                 Output::Send { link, encoded } => {
-                    (link, self.describe(Message::decode(&encoded).unwrap().unwrap()))
+                    (link, self.describe(Message::decode(&encoded).unwrap().0.unwrap()))
                 }
                 Output::Close { link, refusal } => (link, format!("close {refusal:?}")),
                 Output::Flush { link } => {

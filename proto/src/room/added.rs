@@ -6,11 +6,10 @@ use bytes::Bytes;
 
 use super::Room;
 use super::schedule::Urgency;
-use crate::addition::{Added, Additions, Allowance, Subject, Tag};
+use crate::addition::{Added, Additions, Subject, Tag};
 use crate::identity::MachineKey;
 use crate::record::{Record, encode};
 use crate::release::Release;
-use crate::time::Timestamp;
 
 /// Our own additions on their way out.
 #[derive(Default)]
@@ -60,7 +59,6 @@ impl Adding {
 
 /// What a member has said that this version could not read, or has no use for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Skipped {
     /// Its latest state, and so all its sessions.
     pub state: bool,
@@ -81,28 +79,24 @@ impl Skipped {
 }
 
 impl Room {
-    /// Replaces all that this machine adds. What is past a limit counts in [`Room::additions_dropped`].
-    pub fn add(&mut self, mut added: Added, now: Timestamp) {
-        self.act(now, |room| {
-            let adding = &mut room.author.adding;
-            let dropped = added.cut(if room.planner.is_kept {
-                Allowance::BESIDE_PLAN
-            } else {
-                Allowance::ADDED_RECORDS
-            });
-            room.revision += u64::from(std::mem::replace(&mut adding.dropped, dropped) != dropped);
-            if added == adding.added {
-                return;
-            }
-            let tags = added.records.keys().chain(adding.added.records.keys());
-            for tag in tags.filter(|tag| added.records.get(tag) != adding.added.records.get(tag)) {
-                adding.records.insert(*tag, None);
-            }
-            let card_changed = added.card != adding.added.card;
-            room.schedule.mark_unpushed(if card_changed { Urgency::NextPush } else { Urgency::UnlessLinked });
-            adding.added = added;
-            room.author.invalidate();
-        });
+    pub(super) fn change_added(&mut self, mut added: Added) {
+        let adding = &mut self.author.adding;
+        let dropped = added.cut();
+        if dropped != adding.dropped {
+            adding.dropped = dropped;
+            self.revision += 1;
+        }
+        if added == adding.added {
+            return;
+        }
+        let tags = added.records.keys().chain(adding.added.records.keys());
+        for tag in tags.filter(|tag| added.records.get(tag) != adding.added.records.get(tag)) {
+            adding.records.insert(*tag, None);
+        }
+        let card_changed = added.card != adding.added.card;
+        self.schedule.mark_unpushed(if card_changed { Urgency::NextPush } else { Urgency::UnlessLinked });
+        adding.added = added;
+        self.author.invalidate();
     }
 
     /// How many of this machine's own additions are past a limit, and so are not sent.
@@ -120,9 +114,7 @@ impl Room {
     pub(super) fn card_additions(&self) -> Additions {
         let mut additions = self.author.adding.added.card.clone();
         additions.insert(Tag::RELEASE, Subject::Whole, encode(&Release::CURRENT));
-        if let Some(stakes) = self.stakes() {
-            additions.insert(Tag::STAKES, Subject::Whole, stakes);
-        }
+        additions.insert(Tag::STAKES, Subject::Whole, self.stakes());
         // A newcomer reads the card before it has been granted our state.
         if let Some(relays) = self.author.adding.added.state.get(Tag::RELAYS, Subject::Whole) {
             let shown = if self.is_public() { relays.clone() } else { crate::relays::write([]) };

@@ -10,7 +10,7 @@ use super::added::Adding;
 use super::journal::Outbox;
 use super::reminders::Reminders;
 use super::schedule::Urgency;
-use crate::addition::{Subject, Tag};
+use crate::addition::{Added, Additions, Subject, Tag};
 use crate::budget::{Budget, Rate};
 use crate::footprint::Digest;
 use crate::harnery;
@@ -61,7 +61,16 @@ impl Author {
 }
 
 impl Room {
-    pub(super) fn change_work(&mut self, work: Work) {
+    /// Replaces this machine's sessions and footprints, and all that it adds to them. An addition that is past
+    /// a limit counts in [`Room::additions_dropped`].
+    pub fn set_work(&mut self, work: Work, added: Added, now: Timestamp) {
+        self.act(now, |room| {
+            room.change_added(added);
+            room.change_work(work);
+        });
+    }
+
+    fn change_work(&mut self, work: Work) {
         if work == self.author.work {
             return;
         }
@@ -158,7 +167,7 @@ impl Room {
 
     fn sign_state(&mut self) -> Record {
         self.sign_added_records();
-        let content = self.current_state().fit_with(&self.author.adding.added.state);
+        let content = self.current_state().fit(&self.author.adding.added.state);
         let version = self.own.next_version(self.now);
         let record = self.own.content_key().encrypt(
             self.own.identity(),
@@ -181,7 +190,7 @@ impl Room {
             for footprint in public.work.footprints.values_mut() {
                 *footprint = Arc::new(footprint.without_digests(stand_in));
             }
-            records.push(self.sign_plain(Slot::Public, &public.fit()));
+            records.push(self.sign_plain(Slot::Public, &public.fit(Additions::NONE)));
         } else {
             public.work = Work::default();
         }

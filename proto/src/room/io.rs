@@ -5,12 +5,13 @@ use std::net::SocketAddr;
 
 use super::{Member, Own, RefEntry};
 use crate::identity::MachineKey;
-use crate::journal::{Held, JournalChanges, StoredJournal};
+use crate::journal::{JournalChanges, StoredJournal};
 use crate::label::RefName;
 use crate::link::{LinkEnd, LinkId, Message};
+use crate::plan::{PlanChanges, StoredPlan};
 use crate::publication::{CommitId, Publication};
 use crate::record::RecordError;
-use crate::state::{Visibility, Work};
+use crate::state::Visibility;
 use crate::time::Timestamp;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,6 +31,7 @@ pub struct Stored {
     pub refs: BTreeMap<RefName, RefEntry>,
     pub members: BTreeMap<MachineKey, Member>,
     pub journal: StoredJournal,
+    pub plan: StoredPlan,
 }
 
 /// Ties an [`Output::Done`] to the user's command that asked for it.
@@ -40,10 +42,7 @@ pub struct Ticket(pub u64);
 pub enum Input {
     Tick,
     Settings(Settings),
-    Work(Work),
     Addresses(Vec<SocketAddr>),
-    /// What [`Room::draft`](super::Room::draft) has just returned, now that it is on disk.
-    Posted(Box<Held>),
     /// Someone looked at the view, and may look again soon.
     Attention,
     /// Whether someone keeps looking.
@@ -68,6 +67,8 @@ pub enum Input {
         message: Message,
     },
     DialFailed(MachineKey),
+    /// A key that is not on the roster has tried to link. It may be a newcomer, who will try again.
+    Knocked(MachineKey),
     /// Save what is waiting to be saved.
     Flush,
 }
@@ -80,6 +81,8 @@ pub enum Output {
     SaveRoster(RosterChanges),
     /// Must be on disk before any later output is carried out.
     SaveJournal(JournalChanges),
+    /// Must be on disk before any later output is carried out.
+    SavePlan(PlanChanges),
     /// Answer with [`Input::Fetched`]. Refs still at their `known` commit need not be read.
     Fetch {
         known: BTreeMap<RefName, CommitId>,

@@ -1,17 +1,16 @@
 //! The journal on the room's carriers: posts our entries, reads others', and sends receipts.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
+use super::Room;
 use super::roster::OwnRef;
 use super::schedule::Urgency;
-use super::{Output, Room};
 use crate::addition::{Additions, Subject, Tag};
 use crate::budget::{Budget, Rate};
 use crate::identity::MachineKey;
 use crate::journal::{
-    self, Address, Arrival, Entry, Held, Journal, MachineRef, Number, Page, Readers, Received, Refusal,
-    SessionRef,
+    self, Address, Entry, Held, Journal, MachineRef, Number, Page, Readers, Received, Refusal, SessionRef,
 };
 use crate::record::{Record, Slot, encode};
 use crate::seal::ContentKey;
@@ -52,18 +51,11 @@ impl Room {
         self.roster.members().get(&key).into_iter().flat_map(|member| &member.ended)
     }
 
-    /// Makes an entry ours, and changes nothing. Store it, then send [`Input::Posted`] at once.
-    ///
-    /// [`Input::Posted`]: super::Input::Posted
-    pub fn draft(&mut self, entry: Entry, private: bool, now: Timestamp) -> Result<Held, Refusal> {
-        self.draft_with(entry, Additions::NONE, private, now)
-    }
-
-    /// Like [`Self::draft`], for an entry with additions. Store both, then call [`Self::posted_with`].
-    pub fn draft_with(
+    /// Makes an entry ours, and changes nothing. Store it, then [`Self::post`] it at once.
+    pub fn draft(
         &mut self,
         entry: Entry,
-        additions: &Additions,
+        additions: Additions,
         private: bool,
         now: Timestamp,
     ) -> Result<Held, Refusal> {
@@ -77,7 +69,7 @@ impl Room {
                     None if to.key == us.key() => us.exchange_key(),
                     None => return Err(Refusal::NoRecipient),
                 };
-                let plain = journal::plain(&entry, additions);
+                let plain = journal::plain(&entry, &additions);
                 // Sealing fails too for what is far too large.
                 if plain.len() > journal::MAX_ENTRY_BYTES {
                     return Err(Refusal::TooLarge);
@@ -91,20 +83,15 @@ impl Room {
         self.journal.admit(self.as_machine(), entry, additions, readers, now)
     }
 
-    /// In place of [`Input::Posted`](super::Input::Posted), for what [`Self::draft_with`] returned.
-    pub fn posted_with(&mut self, held: Held, additions: Additions, now: Timestamp) {
-        self.act(now, |room| room.posted(held, additions));
+    /// Takes what [`Self::draft`] has just returned, now that it is on disk.
+    pub fn post(&mut self, held: Held, now: Timestamp) {
+        self.act(now, |room| room.add_own_entry(held));
     }
 
-    /// Before the first input: what was stored of [`Journal::additions`].
-    pub fn restore_additions(&mut self, stored: BTreeMap<Arrival, Additions>) {
-        stored.into_iter().for_each(|(arrival, additions)| self.journal.attach(arrival, additions));
-    }
-
-    pub(super) fn posted(&mut self, held: Held, additions: Additions) {
+    fn add_own_entry(&mut self, held: Held) {
         // Nobody is waiting for a handover to the next session on a branch.
         let is_routine = held.entry.is_note() || matches!(held.entry.to, Address::Successor(_));
-        self.journal.add(held, additions);
+        self.journal.add(held);
         self.journal.make_room(self.own.identity().key(), self.now);
         self.journal.prune(self.now);
         self.author.outbox.is_sent = false;
@@ -121,16 +108,15 @@ impl Room {
             {
                 *to = self.as_machine();
             }
-            let additions = self.journal.additions(&held).clone();
             // One whose recipient has left stays on our own board, as queued.
-            let Ok(mut again) = self.draft_with(held.entry, &additions, held.private, self.now) else {
+            let Ok(mut again) = self.draft(held.entry, held.additions, held.private, self.now) else {
                 continue;
             };
             // What was written while sealed stays so.
             again.sending =
                 held.sending.filter(|sending| sending.readers == Readers::Members).or(again.sending);
             self.journal.remove(held.arrival);
-            self.posted(again, additions);
+            self.add_own_entry(again);
         }
     }
 
@@ -140,13 +126,13 @@ impl Room {
         let record = |slot| found.records.iter().find(|record| record.header().slot == slot);
         let public = record(Slot::PublicJournal).and_then(|it| Page::decode(it.verified_body().ok()?).ok());
         let whole = record(Slot::Journal).and_then(|record| {
-            // Version 0.1.0 left no key on its card.
+            // Without a key on the card, the page may still be under the key that we hold.
             let sealed = found.card_additions.get(Tag::OWN_KEY, Subject::Whole);
             let key = sealed.and_then(|sealed| ContentKey::from_self(sealed, record.header().epoch, us).ok());
             Page::decode(&key.as_ref().unwrap_or(self.own.content_key()).decrypt(record).ok()?).ok()
         });
         if let Some(page) = whole.as_ref().or(public.as_ref()) {
-            let open = |item: &journal::Item| item.open_whole(us.key(), us.exchange_key(), us);
+            let open = |item: &journal::Item| item.open(us.key(), us.exchange_key(), us);
             self.journal.recover(&machine, page, public.as_ref(), self.now, open);
             self.revision += 1;
         }
@@ -160,7 +146,7 @@ impl Room {
             return;
         };
         let Some(content) = member.open(record) else { return };
-        let Ok(page) = Page::decode_uncut(&content) else {
+        let Ok(page) = Page::decode(&content) else {
             self.revision += u64::from(self.journal.note_undecodable(key));
             return;
         };
@@ -169,7 +155,7 @@ impl Room {
         let receipts = self.journal.receipts_for([key].into_iter());
         let is_partial = record.header().slot == Slot::PublicJournal;
         let first = self.journal.read(Received { author, version, page: &page, is_partial }, now, |item| {
-            let (entry, additions) = item.open_whole(key, member.exchange, us)?;
+            let (entry, additions) = item.open(key, member.exchange, us)?;
             let date = member.by_our_clock(entry.at).min(now);
             Ok((entry, additions, date))
         });
@@ -201,13 +187,6 @@ impl Room {
             }
         }
         send_at.into_iter().chain(self.journal.next_deadline()).min()
-    }
-
-    /// Ahead of whatever is queued, so that no receipt is sent for what a crash could forget.
-    pub(super) fn save_journal(&mut self) {
-        if let Some(changes) = self.journal.take_unsaved() {
-            self.outputs.push_front(Output::SaveJournal(changes));
-        }
     }
 
     /// For a push. The encrypted one has the higher version, so it wins for whoever can read both.

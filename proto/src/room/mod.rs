@@ -5,8 +5,11 @@
 //! own records up to date (`author`, `journal`), then its links (`links`, `unlinked`), then decides whether git has work
 //! to do (`carrier`, by the rules in `schedule`). What it knows of others is in `roster`
 //! and `member`, and `reminders` gets a machine heard again that has fallen behind its own past.
-//! `added` has what is newer than the first release, and `sealing` decides what non-members may read.
+//! `added` has this machine's additions, and `sealing` decides what non-members may read.
 //! `ephemeral` is about machines that last for one job, and `plan` about the room's shared checklist.
+//!
+//! What this machine says about its own work is no [`Input`]. It comes in by [`Room::set_work`], [`Room::post`]
+//! and [`Room::add_tasks`] alone, so that a driver can guard those three and pass on every input.
 
 mod added;
 mod author;
@@ -26,11 +29,9 @@ mod unlinked;
 mod view;
 
 use std::collections::VecDeque;
-use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::time::Duration;
 
-use rand::rngs::StdRng;
-use rand::{CryptoRng, RngExt, SeedableRng};
+use rand::{CryptoRng, RngExt};
 
 pub use self::added::Skipped;
 use self::author::Author;
@@ -44,15 +45,11 @@ use self::roster::Roster;
 pub use self::roster::{MEMBERSHIP_LAPSES_AFTER, RefEntry};
 use self::schedule::{Census, Schedule, Urgency};
 pub use self::view::{Machine, Origin, Problem};
-use crate::addition::Additions;
 use crate::journal::Journal;
 use crate::time::Timestamp;
 
 /// An input this long after our deadline means that the machine was asleep.
 const OVERSLEPT: Duration = Duration::from_secs(30);
-
-/// With every marker that the seeded generator has, so that a room has them too.
-type Entropy = dyn CryptoRng + Send + Sync + UnwindSafe + RefUnwindSafe;
 
 pub struct Room {
     settings: Settings,
@@ -64,9 +61,11 @@ pub struct Room {
     planner: Planner,
     links: Links,
     schedule: Schedule,
-    rng: Box<Entropy>,
+    rng: Box<dyn CryptoRng>,
     now: Timestamp,
     deadline: Option<Timestamp>,
+    /// These go ahead of all `outputs`, so that nothing is sent that a crash could forget.
+    saves: VecDeque<Output>,
     outputs: VecDeque<Output>,
     /// As last reported, to notice the changes that time alone brings.
     standing: Vec<(Status, Via)>,
@@ -74,14 +73,14 @@ pub struct Room {
 }
 
 impl Room {
-    /// Repeats exactly for one seed, as a simulation needs. A real node uses [`Self::with_entropy`].
-    pub fn new(settings: Settings, stored: Stored, seed: [u8; 32], now: Timestamp) -> Self {
-        Self::with_entropy(settings, stored, Box::new(StdRng::from_seed(seed)), now)
-    }
-
-    /// Every key and nonce is drawn from `rng` as it is needed. Given the system's own generator, two
-    /// resumes of one virtual machine's snapshot therefore repeat none.
-    pub fn with_entropy(settings: Settings, stored: Stored, mut rng: Box<Entropy>, now: Timestamp) -> Self {
+    /// Every key and nonce is drawn from `rng` as it is needed. With a seeded generator the room repeats exactly.
+    /// With the system's own, two resumes of one virtual machine's snapshot repeat no nonce.
+    pub fn new(
+        settings: Settings,
+        stored: Stored,
+        mut rng: impl CryptoRng + 'static,
+        now: Timestamp,
+    ) -> Self {
         let own = stored.own.map_or_else(|| Own::generate(now, &mut rng), Own::resume);
         // The clock may have been set back since the last run, or just before a kill that left the roster unsaved.
         let heard_at = stored.members.values().map(|member| member.heard_at).max();
@@ -90,15 +89,16 @@ impl Room {
             author: Author::default(),
             roster: Roster::restore(stored.refs, stored.members),
             journal: Journal::restore(stored.journal, now),
-            planner: Planner::default(),
+            planner: Planner::restore(stored.plan),
             links: Links::default(),
             schedule: Schedule::default(),
             withholds_public: false,
             settings,
             own,
-            rng,
+            rng: Box::new(rng),
             now: last_seen,
             deadline: Some(now),
+            saves: VecDeque::new(),
             outputs: VecDeque::new(),
             standing: Vec::new(),
             revision: 0,
@@ -121,9 +121,7 @@ impl Room {
         match input {
             Input::Tick => {}
             Input::Settings(settings) => self.change_settings(settings),
-            Input::Work(work) => self.change_work(work),
             Input::Addresses(addresses) => self.change_addresses(addresses),
-            Input::Posted(held) => self.posted(*held, Additions::default()),
             Input::Attention => self.schedule.attend(now),
             Input::Watched(watched) => self.schedule.watched = watched,
             Input::Fetch(ticket) => self.schedule.fetch_tickets.push(ticket),
@@ -135,12 +133,17 @@ impl Room {
             Input::LinkDown(link) => self.link_down(link),
             Input::Received { link, message } => self.receive(link, message),
             Input::DialFailed(key) => self.dial_failed(key),
+            Input::Knocked(key) => self.knocked(key),
             Input::Flush => self.roster.save_now(now),
         }
     }
 
     pub fn poll_output(&mut self) -> Option<Output> {
-        self.outputs.pop_front()
+        let plan = self.planner.plan.take_unsaved();
+        if !plan.is_empty() {
+            return Some(Output::SavePlan(plan));
+        }
+        self.saves.pop_front().or_else(|| self.outputs.pop_front())
     }
 
     /// `None` when only an input can give the room something to do.
@@ -184,7 +187,6 @@ impl Room {
     }
 
     fn settle(&mut self) {
-        let now = self.now;
         self.tend_plan();
         let author_at = self.refresh_records();
         let journal_at = self.tend_journal();
@@ -198,24 +200,22 @@ impl Room {
         }
         let git_at = self.start_git(census);
 
-        // Ahead of whatever was queued above, so that nothing is sent that a crash could forget.
-        let roster = self.roster.take_unsaved(now);
-        let (own_before, own_after) = self.own.take_unsaved(roster.is_some());
-        if let Some(own) = own_after {
-            self.outputs.push_front(Output::SaveOwn(Box::new(own)));
-        }
-        if let Some(changes) = roster {
-            self.outputs.push_front(Output::SaveRoster(changes));
-        }
-        self.save_journal();
-        if let Some(own) = own_before {
-            self.outputs.push_front(Output::SaveOwn(Box::new(own)));
-        }
+        self.queue_saves();
         let unlink_at = self.own.roster_expires_at().filter(|_| self.may_link());
         self.deadline = [author_at, journal_at, links_at, git_at, self.roster.save_at(), expiry, unlink_at]
             .into_iter()
             .flatten()
             .min();
+    }
+
+    /// They stay in the order in which they were made, so that the store ends with the latest.
+    fn queue_saves(&mut self) {
+        let roster = self.roster.take_unsaved(self.now);
+        let (own_before, own_after) = self.own.take_unsaved(roster.is_some());
+        self.saves.extend(own_before.map(Box::new).map(Output::SaveOwn));
+        self.saves.extend(self.journal.take_unsaved().map(Output::SaveJournal));
+        self.saves.extend(roster.map(Output::SaveRoster));
+        self.saves.extend(own_after.map(Box::new).map(Output::SaveOwn));
     }
 
     /// How each machine stands, and when the first recent one goes offline. One walk, as every input pays for it.

@@ -1,4 +1,4 @@
-//! The wire format of version 0.1.0, against bytes that it wrote.
+//! The fixed fields of the wire format, against bytes that version 0.1.0 wrote, and that refs still hold.
 //!
 //! We must read each of them whole, and write what that version reads the same way. It ignores
 //! whatever follows the last field of a body or an entry, so those may be longer than recorded.
@@ -9,6 +9,7 @@ mod refs;
 mod rooms;
 mod samples;
 
+use presence_proto::addition::Additions;
 use presence_proto::journal::{Item, Number, Page};
 use presence_proto::link::{ALPN, Message};
 use presence_proto::record::Record;
@@ -40,8 +41,8 @@ fn cards() {
 fn states() {
     for (name, mut state) in samples::states() {
         let released = recorded::bytes(name);
-        assert_eq!(State::decode(&released).unwrap(), state);
-        assert_extends(name, &state.fit(), &released);
+        assert_eq!(State::decode(&released).unwrap().0, state);
+        assert_extends(name, &state.fit(Additions::NONE), &released);
     }
 }
 
@@ -51,7 +52,10 @@ fn entries() {
         let name = format!("entry.{}", entry.kind);
         let item = Item { number: Number(1), sealed_for: None, entry: recorded::bytes(&name) };
         assert_extends(&name, &encode(&entry), &item.entry);
-        assert_eq!(item.open(desk().key(), desk().exchange_key(), &laptop()), Some(entry));
+        assert_eq!(
+            item.open(desk().key(), desk().exchange_key(), &laptop()),
+            Ok((entry, Additions::default()))
+        );
     }
 }
 
@@ -87,6 +91,6 @@ fn link_messages() {
             Message::Control(_) => assert_extends(name, &message.encode(), &released),
             Message::Records(_) => assert_eq!(message.encode(), released, "{name}"),
         }
-        assert_eq!(Message::decode(&released), Ok(Some(message)));
+        assert_eq!(Message::decode(&released).unwrap().0, Some(message));
     }
 }

@@ -37,7 +37,10 @@ fn bodies(publication: &Publication) -> BTreeMap<Slot, Vec<u8>> {
 }
 
 fn entries_for_laptop(page: &Page) -> Vec<Entry> {
-    page.items.iter().map(|item| item.open(desk().key(), desk().exchange_key(), &laptop()).unwrap()).collect()
+    page.items
+        .iter()
+        .map(|item| item.open(desk().key(), desk().exchange_key(), &laptop()).unwrap().0)
+        .collect()
 }
 
 #[test]
@@ -48,9 +51,9 @@ fn every_slot_of_a_released_ref_decodes_whole() {
         for (slot, body) in bodies {
             match slot {
                 Slot::Card => assert_eq!(postcard::from_bytes(&body), Ok(samples::card(visibility))),
-                Slot::State => assert_eq!(State::decode(&body), Ok(samples::state())),
+                Slot::State => assert_eq!(State::decode(&body).unwrap().0, samples::state()),
                 Slot::Public => {
-                    assert_eq!(State::decode(&body), Ok(State { addresses: None, ..samples::state() }))
+                    assert_eq!(State::decode(&body).unwrap().0, State { addresses: None, ..samples::state() })
                 }
                 Slot::Reminders => {
                     let floors: BTreeMap<MachineKey, Version> = postcard::from_bytes(&body).unwrap();
@@ -90,11 +93,11 @@ fn a_room_publishes_what_the_release_did() {
                 Slot::Journal | Slot::PublicJournal => assert_same_page(&name, &written[slot], released),
                 // The release wrote digests there, which no public record has now.
                 Slot::Public => {
-                    let mut released = State::decode(released).unwrap();
+                    let (mut released, _) = State::decode(released).unwrap();
                     for footprint in released.work.footprints.values_mut() {
                         *footprint = footprint.without_digests(Digest::stand_in(desk().key())).into();
                     }
-                    assert_eq!(State::decode(&written[slot]), Ok(released));
+                    assert_eq!(State::decode(&written[slot]).unwrap().0, released);
                 }
                 _ => assert_extends(&name, &written[slot], released),
             }

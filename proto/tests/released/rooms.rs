@@ -7,6 +7,8 @@ use presence_proto::record::{Epoch, Record, Slot, Version};
 use presence_proto::room::{Input, Output, RemoteRef, Room, Settings, Stored, Ticket};
 use presence_proto::state::{Card, Visibility};
 use presence_proto::time::Timestamp;
+use rand::SeedableRng;
+use rand::rngs::StdRng;
 use serde_json::json;
 
 use crate::encode;
@@ -32,12 +34,16 @@ impl Machine {
     ) -> Self {
         let settings =
             Settings { up: true, label: label.into(), visibility, direct: true, has_relays: false };
-        let mut own = json!(Room::new(settings.clone(), Stored::default(), [0; 32], NOW).own());
+        let mut own =
+            json!(Room::new(settings.clone(), Stored::default(), StdRng::from_seed([0; 32]), NOW).own());
         own["identity"] = json!(identity);
         own["content_key"] = json!(samples::content_key());
         let stored = Stored { own: serde_json::from_value(own).unwrap(), ..Stored::default() };
-        let mut machine =
-            Self { room: Room::new(settings, stored, [0; 32], NOW), remote: Vec::new(), pushes: 0 };
+        let mut machine = Self {
+            room: Room::new(settings, stored, StdRng::from_seed([0; 32]), NOW),
+            remote: Vec::new(),
+            pushes: 0,
+        };
         for (name, publication) in refs {
             machine.set_ref(RefName(name.into()), publication);
         }
@@ -77,11 +83,12 @@ pub fn publish(visibility: Visibility) -> Publication {
     let refs =
         vec![card_only("laptop", samples::laptop(), NOW), card_only("attic", samples::attic(), LONG_AGO)];
     let mut desk = Machine::join("desk", samples::desk(), visibility, refs);
-    desk.handle(Input::Work(samples::work()));
+    desk.room.set_work(samples::work(), Default::default(), NOW);
     desk.handle(Input::Addresses(samples::state().addresses.unwrap()));
     for (index, entry) in samples::entries().into_iter().enumerate() {
-        let held = desk.room.draft(entry, index == 0, NOW).unwrap();
-        desk.handle(Input::Posted(Box::new(held)));
+        let held = desk.room.draft(entry, Default::default(), index == 0, NOW).unwrap();
+        desk.room.post(held, NOW);
+        desk.handle(Input::Tick);
     }
     desk.handle(Input::Publish(Ticket(1)));
     desk.remote.pop().unwrap().publication.unwrap().unwrap()

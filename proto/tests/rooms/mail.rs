@@ -1,15 +1,16 @@
 //! Messages through changes of visibility, restores and copies.
 
 use presence_proto::journal::{Address, Delivery, Entry, EntryKind};
-use presence_proto::room::{Input, Ticket};
+use presence_proto::room::{Input, Output, Ticket};
 use presence_proto::state::Visibility;
 
 use crate::team::{Node, Remote};
 
 pub fn post(node: &mut Node, entry: Entry, private: bool, remote: &mut Remote) {
     node.now.0 += 1;
-    let held = node.room.draft(entry, private, node.now).unwrap();
-    node.input(Input::Posted(Box::new(held)), remote);
+    let held = node.room.draft(entry, Default::default(), private, node.now).unwrap();
+    node.room.post(held, node.now);
+    node.input(Input::Tick, remote);
 }
 
 fn note(text: &str, to: Address) -> Entry {
@@ -93,4 +94,23 @@ fn a_private_entry_for_its_own_machine_follows_that_machine_to_new_keys() {
     let journal = copy.room.journal();
     let [held] = journal.entries().collect::<Vec<_>>()[..] else { panic!("not exactly one entry") };
     assert_eq!((held.author.key, journal.delivery(held)), (copy.key(), Some(Delivery::Received)));
+}
+
+/// Otherwise a store would end with an earlier state than the room has.
+#[test]
+fn changes_that_wait_to_be_polled_are_saved_in_their_order() {
+    let mut desk = Node::joined("desk", &mut Remote::default());
+    let posted = [(); 2].map(|()| {
+        let held = desk.room.draft(Entry::default(), Default::default(), false, desk.now).unwrap();
+        let arrival = held.arrival;
+        desk.room.post(held, desk.now);
+        arrival
+    });
+    let mut saved = Vec::new();
+    while let Some(output) = desk.room.poll_output() {
+        if let Output::SaveJournal(changes) = output {
+            saved.extend(changes.entries.into_iter().map(|(arrival, _)| arrival));
+        }
+    }
+    assert_eq!(saved, posted);
 }

@@ -1,12 +1,11 @@
 //! Machines of different versions in one room: nothing is skipped in silence.
 
 use bytes::Bytes;
-use presence_proto::addition::{Added, MAX_ADDED_RECORDS, Subject, Tag};
+use presence_proto::addition::{Added, Additions, MAX_ADDED_RECORDS, Subject, Tag};
 use presence_proto::journal::{Entry, Item, Number, Page, Span};
 use presence_proto::publication::MAX_FILE_BYTES;
-use presence_proto::record::{MAX_CONTENT_BYTES, Slot};
+use presence_proto::record::Slot;
 use presence_proto::release::Release;
-use presence_proto::room::Input;
 use presence_proto::session::Session;
 use presence_proto::state::{State, Work};
 
@@ -20,7 +19,7 @@ fn stage() -> (Remote, Node, Later) {
 }
 
 fn state() -> Vec<u8> {
-    State { work: Work::new(vec![Session::default()]), ..State::default() }.fit()
+    State { work: Work::new(vec![Session::default()]), ..State::default() }.fit(Additions::NONE)
 }
 
 /// Entries 1 to 3, of which the second is of a kind that this version does not know.
@@ -123,17 +122,16 @@ fn an_upgrade_reads_again_what_the_release_before_it_skipped() {
 }
 
 #[test]
-fn the_largest_additions_leave_a_ref_that_released_readers_take() {
+fn the_largest_additions_leave_a_ref_that_readers_take() {
     let (mut remote, mut desk, _) = stage();
     let mut laptop = Node::joined("laptop", &mut remote);
     let session = Session { files: vec!["x".repeat(400).into(); 200], ..Session::default() };
-    desk.input(Input::Work(Work::new(vec![session; 10])), &mut remote);
     let mut added = Added::default();
     for tag in (100..140).map(Tag::new) {
         added.state.insert(tag, Subject::Whole, vec![0; 1000]);
-        added.records.insert(tag, vec![0; MAX_CONTENT_BYTES].into());
+        added.records.insert(tag, vec![0; 40 * 1024].into());
     }
-    desk.room.add(added, desk.now);
+    desk.room.set_work(Work::new(vec![session; 10]), added, desk.now);
     desk.sync(&mut remote);
     laptop.sync(&mut remote);
 

@@ -72,7 +72,7 @@ impl Node {
             direct: true,
             has_relays: false,
         };
-        let room = Room::new(settings.clone(), Stored::default(), rand::random(), now);
+        let room = Room::new(settings.clone(), Stored::default(), rand::rng(), now);
         Self { room, now, disk: Stored::default(), dials: Vec::new(), settings }
     }
 
@@ -89,7 +89,7 @@ impl Node {
 
     /// A second machine with the same disk.
     pub fn copy(&self) -> Self {
-        let room = Room::new(self.settings.clone(), self.disk.clone(), rand::random(), self.now);
+        let room = Room::new(self.settings.clone(), self.disk.clone(), rand::rng(), self.now);
         Self {
             room,
             now: self.now,
@@ -100,7 +100,7 @@ impl Node {
     }
 
     pub fn restart(&mut self) {
-        self.room = Room::new(self.settings.clone(), self.disk.clone(), rand::random(), self.now);
+        self.room = Room::new(self.settings.clone(), self.disk.clone(), rand::rng(), self.now);
     }
 
     pub fn key(&self) -> MachineKey {

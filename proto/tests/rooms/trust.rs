@@ -23,14 +23,14 @@ fn public_change(desk: &mut Node, remote: &mut Remote, tips: Tips, change: Chang
     let file = ChangedFile { path: "pins".into(), committed: false, change, symbols: Symbols::default() };
     let mut work = Work::new(vec![Session { checkout: Some("clone".into()), ..Session::default() }]);
     work.footprints.insert("clone".into(), Footprint::new(tips, vec![file], 1).into());
-    desk.input(Input::Work(work.clone()), remote);
+    desk.room.set_work(work.clone(), Default::default(), desk.now);
     desk.sync(remote);
 
     let whole = desk.room.own().content_key().decrypt(&remote.record("desk", Slot::State).unwrap()).unwrap();
-    assert_eq!(State::decode(&whole).unwrap().work, work, "members get the digests");
+    assert_eq!(State::decode(&whole).unwrap().0.work, work, "members get the digests");
     let public =
         State::decode(remote.record("desk", Slot::Public).unwrap().verified_body().unwrap()).unwrap();
-    public.work.footprints["clone"].files()[0].change.clone()
+    public.0.work.footprints["clone"].files()[0].change.clone()
 }
 
 #[test]
@@ -55,8 +55,8 @@ fn what_is_posted_while_withholding_never_becomes_public() {
     let remote = &mut Remote::default();
     let mut desk = Node::joined("desk", remote);
     desk.room.withhold_public(true, desk.now);
-    let held = desk.room.draft(Entry::default(), false, desk.now).unwrap();
-    desk.input(Input::Posted(Box::new(held)), remote);
+    let held = desk.room.draft(Entry::default(), Default::default(), false, desk.now).unwrap();
+    desk.room.post(held, desk.now);
     desk.sync(remote);
     let public = |remote: &Remote| {
         [Slot::Public, Slot::PublicJournal].map(|slot| remote.record("desk", slot).is_some())
@@ -135,7 +135,7 @@ fn every_nonce_is_drawn_from_the_generator_when_it_is_needed() {
     };
     let records = |seed| {
         let rng = Box::new(StdRng::seed_from_u64(seed));
-        let mut room = Room::with_entropy(settings.clone(), desk.disk.clone(), rng, desk.now);
+        let mut room = Room::new(settings.clone(), desk.disk.clone(), rng, desk.now);
         room.handle(Input::Tick, desk.now);
         room.handle(Input::Fetched(Ok(Vec::new())), desk.now);
         let push =

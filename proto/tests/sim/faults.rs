@@ -31,7 +31,7 @@ pub const FAULTS: &[Fault] = &[
     ("a join", 3, |world, host| world.join_like(host, Default::default(), format!("m{}", world.hosts.len()))),
     ("a namesake", 1, |world, host| world.join_like(host, Default::default(), world.label(host))),
     ("a copied home", 1, |world, host| {
-        world.join_like(host, world.hosts[host].copy_of_disk(), world.label(host))
+        world.join_like(host, world.hosts[host].disk.clone(), world.label(host))
     }),
     ("`forget`", 2, |world, host| world.forget(host, false)),
     ("a removal", 2, |world, host| world.forget(host, true)),
@@ -109,14 +109,13 @@ impl World {
 
     fn back_up_or_restore(&mut self, index: usize) {
         let host = &mut self.hosts[index];
-        let Some((backup, plan)) = host.backup.clone() else {
-            return host.backup = Some(host.copy_of_disk());
+        let Some(backup) = host.backup.clone() else {
+            return host.backup = Some(host.disk.clone());
         };
         self.tell(format_args!("m{index} goes back to its backup"));
         self.audit.note_fork(&backup);
         self.end_for_a_while(index, World::kill);
         (self.hosts[index].disk, self.hosts[index].audit) = (backup.clone(), HostAudit::of(&backup));
-        self.hosts[index].plan = plan;
     }
 
     fn sleep(&mut self, host: usize, shortest: Duration, longest: Duration) {

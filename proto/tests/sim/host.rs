@@ -5,14 +5,13 @@ use std::net::SocketAddr;
 
 use presence_proto::identity::MachineKey;
 use presence_proto::journal::StoredJournal;
-use presence_proto::plan::StoredPlan;
 use presence_proto::room::{Input, Output, Room, Settings, Stored, Ticket};
 use presence_proto::state::Work;
 use presence_proto::time::Timestamp;
-use rand::RngExt;
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
 
 use crate::audit::{HostAudit, ProcessAudit};
-use crate::later::additions_of;
 use crate::network::{End, Frame};
 use crate::remote::GitRequest;
 use crate::world::{Event, MILLISECOND, SECOND, World};
@@ -23,8 +22,7 @@ pub struct Host {
     pub work: Work,
     pub address: SocketAddr,
     pub disk: Stored,
-    pub plan: StoredPlan,
-    pub backup: Option<(Stored, StoredPlan)>,
+    pub backup: Option<Stored>,
     /// How far its clock is ahead, in milliseconds.
     pub skew: i64,
     /// Only ends in the same zone reach each other. The remote is in zone 0.
@@ -80,10 +78,6 @@ impl Host {
         self.room().own().identity().key()
     }
 
-    pub fn copy_of_disk(&self) -> (Stored, StoredPlan) {
-        (self.disk.clone(), self.plan.clone())
-    }
-
     pub fn endpoint(&self) -> Option<Endpoint> {
         self.process.as_ref()?.endpoint
     }
@@ -96,22 +90,20 @@ impl World {
 
     pub fn start(&mut self, index: usize) {
         let (pid, seed) = (Pid { host: index, run: self.fresh_id() }, self.rng.random());
-        let knows_of_plans = self.knows_of_plans(index);
         let host = &mut self.hosts[index];
-        let mut room = Room::new(host.settings.clone(), reread(&host.disk), seed, host.clock(self.now));
-        if knows_of_plans {
-            room.keep_plan(host.plan.iter().map(|(&id, dossier)| (id, through_json(dossier))).collect());
-        }
-        // `audit_mail` has checked that these are what the room asked to have stored.
-        let entries = host.disk.journal.entries.values();
-        room.restore_additions(entries.map(|held| (held.arrival, additions_of(&held.entry))).collect());
+        let room = Room::new(
+            host.settings.clone(),
+            reread(&host.disk),
+            StdRng::from_seed(seed),
+            host.clock(self.now),
+        );
         let audit = ProcessAudit::default();
         host.audit.clock_set_at.get_or_insert(self.now);
         host.process = Some(Process { pid, room, endpoint: None, outputs_left: None, audit, tick_at: None });
-        let inputs = [Input::Work(host.work.clone()), Input::Addresses(vec![host.address])];
+        let addresses = vec![host.address];
         self.tell(format_args!("m{index} starts as {:?}", self.hosts[index].key()));
-        inputs.into_iter().for_each(|input| self.input(index, input));
-        self.add_to_work(index);
+        self.hand_over_work(index);
+        self.input(index, Input::Addresses(addresses));
     }
 
     pub fn kill(&mut self, host: usize) {
@@ -168,12 +160,6 @@ impl World {
         let clock = self.hosts[index].clock(self.now);
         change(&mut self.process(index).room, clock);
         self.end_takes(index);
-        let changes = self.process(index).room.take_plan_changes();
-        if !changes.is_empty() && self.process(index).outputs_left == Some(0) {
-            return self.kill(index);
-        }
-        write_rows(&mut self.hosts[index].plan, Vec::from_iter(changes));
-        self.audit_plan(index);
         while let Some(output) = self.process(index).room.poll_output() {
             match &mut self.process(index).outputs_left {
                 Some(0) => return self.kill(index),
@@ -183,6 +169,7 @@ impl World {
             self.audit_output(index, &output);
             self.carry_out(pid, output);
         }
+        self.audit_plan(index);
         self.audit_room(index);
         self.plan_tick(index);
         self.tend_endpoint(pid);
@@ -204,6 +191,7 @@ impl World {
                 write_rows(&mut host.disk.journal.entries, changes.entries);
                 host.disk.journal.bookmarks = Some(changes.bookmarks);
             }
+            Output::SavePlan(changes) => write_rows(&mut host.disk.plan, Vec::from_iter(changes)),
             Output::Fetch { known } => self.run_git(pid, GitRequest::Fetch { known }),
             Output::Push { name, lease, publication, .. } => {
                 let key = host.key();
@@ -272,6 +260,7 @@ fn reread(disk: &Stored) -> Stored {
         own: through_json(&disk.own),
         refs: through_json(&disk.refs),
         members: disk.members.iter().map(|(&key, member)| (key, through_json(member))).collect(),
+        plan: disk.plan.iter().map(|(&id, dossier)| (id, through_json(dossier))).collect(),
         journal: StoredJournal {
             entries: through_json(&disk.journal.entries),
             bookmarks: through_json(&disk.journal.bookmarks),

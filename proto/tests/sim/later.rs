@@ -10,7 +10,7 @@ use crate::world::World;
 
 const MOOD: Tag = Tag::new(900);
 const FIRST_RECORD: u32 = 1000;
-/// Kept free on a machine that knows of plans.
+/// These are kept free for the plan.
 const PLAN_RECORDS: usize = 3;
 /// Starts the text of an entry that has additions.
 pub const LATER: &str = "later";
@@ -43,17 +43,21 @@ impl World {
         self.has_later_version && host.is_multiple_of(2)
     }
 
-    /// After its work has changed.
-    pub fn add_to_work(&mut self, host: usize) {
-        if self.is_later(host) {
-            let added = added_to(&self.hosts[host].work);
-            self.act(host, |room, clock| room.add(added, clock));
-        }
+    fn added_by(&self, host: usize) -> Added {
+        if self.is_later(host) { added_to(&self.hosts[host].work) } else { Added::default() }
+    }
+
+    /// Gives the room the machine's work as it is now, with what its version adds.
+    pub fn hand_over_work(&mut self, host: usize) {
+        let work = self.hosts[host].work.clone();
+        let added = self.added_by(host);
+        self.tell(format_args!("m{host} <- Work of {} sessions", work.sessions.len()));
+        self.act(host, |room, clock| room.set_work(work, added, clock));
     }
 
     /// All that is within the limits has arrived, and the reader counts it as skipped.
     pub fn assert_additions(&self, reader: usize, author: usize, view: &Machine, when: &str) {
-        let added = if self.is_later(author) { added_to(&self.hosts[author].work) } else { Added::default() };
+        let added = self.added_by(author);
         let sent = added.records.len().min(MAX_ADDED_RECORDS - PLAN_RECORDS);
         assert_eq!(self.hosts[author].room().additions_dropped(), added.records.len() - sent);
         assert_eq!(*view.state_additions(), added.state, "{when}, m{reader} of m{author}");

@@ -81,7 +81,7 @@ impl World {
         let room = &mut host.process.as_mut().unwrap().room;
         let entry = Entry { text, ..entry };
         let additions = additions_of(&entry);
-        let held = room.draft_with(entry, &additions, sealed_for.is_some(), at).ok()?;
+        let held = room.draft(entry, additions, sealed_for.is_some(), at).ok()?;
         let id = held.id;
         host.disk.journal.entries.insert(held.arrival, held.clone());
         // Addressed to a copy that still shares its key, it is a note to itself and due to nobody.
@@ -90,18 +90,13 @@ impl World {
         }
         host.audit.mailbox.stored.insert((held.author.key, serial), held.arrival);
         self.tell(format_args!("m{index} posts {} as {:?}", held.entry.text, held.number));
-        self.act(index, |room, clock| room.posted_with(held, additions, clock));
+        self.act(index, |room, clock| room.post(held, clock));
         Some(id)
     }
 
     pub fn audit_mail(&mut self, host: usize, changes: &JournalChanges) {
-        let journal = self.hosts[host].room().journal();
         for held in changes.entries.iter().filter_map(|(_, held)| held.as_ref()) {
-            assert_eq!(
-                *journal.additions(held),
-                additions_of(&held.entry),
-                "m{host} has the wrong additions"
-            );
+            assert_eq!(held.additions, additions_of(&held.entry), "m{host} has the wrong additions");
         }
         let Mailbox { posted, stored } = &mut self.hosts[host].audit.mailbox;
         for held in changes.entries.iter().filter_map(|(_, held)| held.as_ref()) {

@@ -204,5 +204,5 @@ impl World {
 }
 
 pub fn decode(bytes: &Bytes) -> Message {
-    Message::decode(bytes).expect("a well-formed message").expect("a message of this version")
+    Message::decode(bytes).expect("a well-formed message").0.expect("a message of this version")
 }

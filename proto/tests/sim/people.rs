@@ -2,7 +2,6 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 
-use presence_proto::plan::StoredPlan;
 use presence_proto::room::{Input, Settings, Stored};
 use presence_proto::session::Session;
 use presence_proto::state::Work;
@@ -15,7 +14,7 @@ use crate::secrecy::SECRET;
 use crate::world::World;
 
 impl World {
-    pub fn join(&mut self, settings: Settings, relays: Vec<usize>, (disk, plan): (Stored, StoredPlan)) {
+    pub fn join(&mut self, settings: Settings, relays: Vec<usize>, disk: Stored) {
         let (index, address) = (self.hosts.len(), self.fresh_address());
         let audit = HostAudit::of(&disk);
         self.audit.note_fork(&disk);
@@ -25,7 +24,6 @@ impl World {
             work: Work::default(),
             address,
             disk,
-            plan,
             backup: None,
             skew: 0,
             zone: 0,
@@ -37,7 +35,7 @@ impl World {
         self.start(index);
     }
 
-    pub fn join_like(&mut self, model: usize, disk: (Stored, StoredPlan), label: String) {
+    pub fn join_like(&mut self, model: usize, disk: Stored, label: String) {
         let model = &self.hosts[model];
         self.join(Settings { label, up: true, ..model.settings.clone() }, model.relays.clone(), disk);
     }
@@ -67,8 +65,7 @@ impl World {
             session.task = Some(SECRET.into());
         }
         self.hosts[host].work = Work::new(sessions);
-        self.input(host, Input::Work(self.hosts[host].work.clone()));
-        self.add_to_work(host);
+        self.hand_over_work(host);
     }
 
     pub fn configure(&mut self, host: usize, change: fn(&mut Settings)) {

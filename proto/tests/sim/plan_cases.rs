@@ -10,9 +10,6 @@ use presence_proto::state::Visibility;
 use crate::relays::RelayHost;
 use crate::world::{DAY, MILLISECOND, MINUTE, SECOND, World};
 
-/// In its world, the relay and every third machine are of the first release.
-const WITH_FIRST_RELEASE: u64 = 4;
-
 impl World {
     fn team_of(size: usize, seed: u64, relays: &[usize]) -> Self {
         let mut world = Self::new(seed, false);
@@ -61,21 +58,18 @@ impl World {
 }
 
 #[test]
-fn among_linked_machines_a_take_is_sure_within_a_second_whatever_released_ones_do() {
-    let mut world = World::team_of(8, WITH_FIRST_RELEASE, &[1]);
-    world.kill(2);
+fn among_linked_machines_a_take_is_sure_within_a_second() {
+    let mut world = World::team_of(8, 4, &[1]);
     let longest = world.time_to_be_sure(&[0, 1, 3, 4, 6, 7, 0, 0, 0, 0]);
     println!("by relay, a take is sure within {longest:?}");
     assert!(longest < SECOND, "{longest:?}");
 }
 
 #[test]
-fn by_git_alone_and_behind_a_released_relay_a_take_is_sure_within_10_s() {
-    for relays in [&[][..], &[0]] {
-        let longest = World::team_of(5, WITH_FIRST_RELEASE, relays).time_to_be_sure(&[0, 1, 3, 4, 1]);
-        println!("with the relays {relays:?}, a take is sure within {longest:?}");
-        assert!(longest < 10 * SECOND, "{longest:?}");
-    }
+fn by_git_alone_a_take_is_sure_within_10_s() {
+    let longest = World::team_of(5, 4, &[]).time_to_be_sure(&[0, 1, 3, 4, 1]);
+    println!("by git, a take is sure within {longest:?}");
+    assert!(longest < 10 * SECOND, "{longest:?}");
 }
 
 #[test]

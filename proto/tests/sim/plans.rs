@@ -61,10 +61,6 @@ fn reference(session: &Name) -> SessionRef {
 }
 
 impl World {
-    pub fn knows_of_plans(&self, host: usize) -> bool {
-        !(self.has_first_release && host % 3 == 2)
-    }
-
     /// `None` if it refuses, or is killed before it has answered.
     fn ask_room<T, E>(
         &mut self,
@@ -195,8 +191,7 @@ impl World {
     }
 
     pub fn assert_plan_is_settled(&self) {
-        let knowing = Vec::from_iter((0..self.hosts.len()).filter(|&host| self.knows_of_plans(host)));
-        let team = Vec::from_iter(self.team().into_iter().filter(|host| knowing.contains(host)));
+        let team = self.team();
         // Each machine hides done tasks by its own clock.
         let with_done = !self.audit.dates_are_unreliable && self.now < START + DONE_SHOWN_FOR;
         let plan_of = |index: usize| {
@@ -226,7 +221,10 @@ impl World {
                     "m{host} wrongly believes that it has {id}"
                 );
                 // A rival that never comes back may have become sure unheard.
-                assert!(belief.is_sure || team != knowing, "m{host} never hears whether it has {id}");
+                assert!(
+                    belief.is_sure || team.len() < self.hosts.len(),
+                    "m{host} never hears whether it has {id}"
+                );
             }
         }
     }

@@ -1,6 +1,6 @@
 //! A relay process around the real `Relay`.
 
-use presence_proto::link::{LinkEnd, LinkId, Message};
+use presence_proto::link::{LinkEnd, LinkId};
 use presence_proto::relay::{Input, Limits, Output, Relay};
 use presence_proto::time::Timestamp;
 
@@ -50,13 +50,7 @@ impl World {
 
     pub fn relay_receives(&mut self, relay: usize, link: LinkId, frame: Frame) {
         let input = match frame {
-            Frame::Message(bytes) => {
-                let mut message = decode(&bytes);
-                if let Message::Records(records) = &mut message {
-                    records.retain(|record| record.tag().is_none() || !self.has_first_release || relay > 0);
-                }
-                Input::Received { link, message }
-            }
+            Frame::Message(bytes) => Input::Received { link, message: decode(&bytes) },
             Frame::Flushed => Input::Flushed { link },
             Frame::Closed | Frame::TimedOut => Input::Down { link },
             Frame::Dialled(_) => unreachable!("a relay dials nobody"),

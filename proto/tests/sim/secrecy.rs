@@ -117,8 +117,6 @@ pub struct Brief<'a>(pub &'a Input);
 impl fmt::Display for Brief<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0 {
-            Input::Work(work) => write!(f, "Work of {} sessions", work.sessions.len()),
-
             Input::Fetched(Ok(refs)) => {
                 write!(f, "Fetched")?;
                 refs.iter().try_for_each(|fetched| {

@@ -48,8 +48,6 @@ pub struct World {
     pub audit: Audit,
     /// Some of its machines run an imagined later version.
     pub has_later_version: bool,
-    /// Some of its machines know nothing of plans, and its first relay forwards no added record.
-    pub has_first_release: bool,
     queue: BTreeMap<(Timestamp, u64), Event>,
     last_id: u64,
     verbose: bool,
@@ -67,7 +65,6 @@ impl World {
             lossy: false,
             audit: Audit::default(),
             has_later_version: matches!(seed % 7, 2 | 3),
-            has_first_release: seed % 7 == 4,
             queue: BTreeMap::new(),
             last_id: 0,
             verbose,

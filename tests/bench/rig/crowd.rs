@@ -72,7 +72,7 @@ impl Peer {
     fn publish(&self, number: usize, team: &[MachineKey], base: ObjectId) -> Vec<u8> {
         let (identity, now, name) = (&*self.member.identity, now(), RefName(format!("{LABEL}{number}")));
         let mut state = State { at: now, work: work::of_machine(number, base, now), ..State::default() };
-        let content = state.fit();
+        let content = state.fit(&Default::default());
         let mut records = self.member.blank_grants(team, self.key.epoch());
         records.push(self.key.encrypt(identity, Slot::State, Version(now.0 + 1), &content, &mut rand::rng()));
         self.member.send(records.clone());

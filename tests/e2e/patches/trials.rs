@@ -210,7 +210,9 @@ fn no_path_in_a_peers_patch_writes_outside_the_folder() {
             (laptop.git(&["rev-parse", "HEAD"]).into(), now(), seal);
         let mut additions = Added::default();
         additions.records.insert(Tag::SHARES, share::write([&notice]));
-        join_beside(&world, &["laptop"], &name, now(), |room| room.add(additions, now()));
+        join_beside(&world, &["laptop"], &name, now(), |room| {
+            room.set_work(Default::default(), additions, now())
+        });
 
         let ran = laptop.run(&["try", &format!("@{name}"), "--", "cat", "sound.txt"]);
         if number == 0 {

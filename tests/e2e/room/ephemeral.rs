@@ -86,7 +86,7 @@ fn a_member_removes_the_refs_of_jobs_that_were_killed_an_hour_ago() {
     for (label, at) in [("killed", ago(61)), ("last-month", ago(43_200)), ("lately", ago(30))] {
         let mut added = Added::default();
         added.card.insert(Tag::EPHEMERAL, Subject::Whole, "");
-        join_with(&world, label, at, |room| room.add(added, at));
+        join_with(&world, label, at, |room| room.set_work(Default::default(), added, at));
     }
     join_at(&world, "laptop", ago(61));
     let desk = world.machine("desk");

@@ -16,7 +16,7 @@ use super::support::{Published, identity_of, now, publish_task, stored, write_re
 
 fn state_with(task: &str) -> Vec<u8> {
     let session = Session { id: "s".into(), task: Some(task.into()), ..Session::default() };
-    State { at: now(), work: Work::new(vec![session]), ..State::default() }.fit()
+    State { at: now(), work: Work::new(vec![session]), ..State::default() }.fit(&Default::default())
 }
 
 #[test]

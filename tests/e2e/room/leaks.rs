@@ -98,7 +98,7 @@ fn run(seed: u64) {
     let mut records = pushed_records(&world);
     let sent = sent.lock().unwrap().clone();
     records.extend(sent.iter().flat_map(|bytes| match Message::decode(bytes) {
-        Ok(Some(Message::Records(records))) => records,
+        Ok((Some(Message::Records(records)), _)) => records,
         _ => Vec::new(),
     }));
     let bodies = decrypt(&records, &Published::at(&world, "desk"), &identity_of(&laptop));

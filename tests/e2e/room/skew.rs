@@ -14,8 +14,8 @@ use super::support::{join_with, member, now, write_records};
 
 const LATER: Tag = Tag::new(900);
 
-/// The ref of an open machine. Without a `release`, its card is as version 0.1.0 wrote it.
-fn write_machine(world: &World, name: &str, release: Option<Release>, state: Option<&[u8]>) {
+/// The ref of an open machine. Its card names `release`.
+fn write_machine(world: &World, name: &str, release: Release, state: Option<&[u8]>) {
     let identity = Identity::generate(&mut rand::rng());
     let card = Card {
         name: RefName(name.into()),
@@ -25,7 +25,7 @@ fn write_machine(world: &World, name: &str, release: Option<Release>, state: Opt
         outlived_link: false,
     };
     let mut additions = Additions::default();
-    release.inspect(|it| additions.insert(Tag::RELEASE, Subject::Whole, postcard::to_stdvec(it).unwrap()));
+    additions.insert(Tag::RELEASE, Subject::Whole, postcard::to_stdvec(&release).unwrap());
     let sign = |slot, body: &[u8]| Record::sign(&identity, slot, Epoch(0), Version(now().0), body);
     let state = Vec::from_iter(state.map(|state| sign(Slot::Public, state)));
     write_records(
@@ -47,18 +47,18 @@ fn check(machine: &Machine, name: &str) -> String {
 fn members_and_doctor_give_the_version_of_each_machine_and_relay() {
     let world = World::default();
     let (relay, desk, current) = (Relay::start(&world), world.machine("desk"), Release::CURRENT.to_string());
-    write_machine(&world, "first", None, None);
+    write_machine(&world, "older", Release::new(0, 2, 0), None);
     desk.up(&["--relay", &relay.url]);
     assert_eq!(
-        [member(&desk, "desk")["version"].take(), member(&desk, "first")["version"].take()],
-        [json!(current), json!("0.1.0")]
+        [member(&desk, "desk")["version"].take(), member(&desk, "older")["version"].take()],
+        [json!(current), json!("0.2.0")]
     );
     let members = desk.ok(&["members"]);
     assert!(
-        members.contains(" 0.1.0 ") && members.contains(&format!("{} runs {current}", relay.url)),
+        members.contains(" 0.2.0 ") && members.contains(&format!("{} runs {current}", relay.url)),
         "{members}"
     );
-    assert!(check(&desk, "versions").contains(&format!("{current} on this machine; 0.1.0 on first")));
+    assert!(check(&desk, "versions").contains(&format!("{current} on this machine; 0.2.0 on older")));
     assert!(check(&desk, "relay").contains(&format!("which runs {current}")));
 }
 
@@ -66,7 +66,7 @@ fn members_and_doctor_give_the_version_of_each_machine_and_relay() {
 fn a_state_that_cannot_be_decoded_gives_one_warning_and_does_not_pass_for_sealed() {
     let world = World::default();
     let desk = world.machine("desk");
-    write_machine(&world, "later", Some(Release::new(9, 1, 0)), Some(&[0xff; 40]));
+    write_machine(&world, "later", Release::new(9, 1, 0), Some(&[0xff; 40]));
     desk.up(&[]);
     let expected = format!(
         "later runs Presence 9.1.0, and this machine's {} cannot read its sessions. Upgrade Presence on this machine.",
@@ -85,8 +85,8 @@ fn what_a_later_version_adds_is_kept_across_a_restart_and_warned_of_once() {
         let mut additions = Additions::default();
         additions.insert(LATER, Subject::Whole, "a detail");
         let entry = Entry { text: "still readable".into(), ..Entry::default() };
-        let held = room.draft_with(entry, &additions, false, now()).unwrap();
-        room.posted_with(held, additions, now());
+        let held = room.draft(entry, additions, false, now()).unwrap();
+        room.post(held, now());
     });
     desk.ok(&["fetch"]);
     for _ in 0..2 {
@@ -114,11 +114,5 @@ fn a_later_versions_key_is_a_warning_and_a_misspelt_privacy_key_an_error() {
     assert_eq!(list["room"]["visibility"], "sealed");
     assert!(
         list["warnings"][0].as_str().unwrap().contains("sets `colour`, which this version does not know")
-    );
-    assert!(!check(&desk, "settings").contains("refuses"));
-
-    write_machine(&world, "first", None, None);
-    assert!(
-        check(&desk, "settings").contains("sets `colour`, so Presence 0.1.0 on first refuses the whole file")
     );
 }

@@ -29,7 +29,8 @@ impl Published {
     pub fn at(world: &World, name: &str) -> Self {
         let publication = publication_in(world, &world.commit_of(name));
         let signed_card = Record::parse(publication.card.clone().unwrap()).unwrap();
-        let Ok(Contents::Signed { header, card, records }) = publication.read(&RefName(name.into())) else {
+        let Ok(Contents::Signed { header, card, records, .. }) = publication.read(&RefName(name.into()))
+        else {
             panic!("{name} has no card")
         };
         Self { header, card, signed_card, records }
@@ -81,7 +82,7 @@ pub fn join_beside(
     };
     let visibility = Visibility::Open;
     let settings = Settings { up: true, label: label.into(), visibility, direct: false, has_relays: false };
-    let mut room = Room::new(settings, Stored::default(), rand::random(), time);
+    let mut room = Room::new(settings, Stored::default(), rand::rng(), time);
     act(&mut room);
     room.handle(Input::Tick, time);
     loop {

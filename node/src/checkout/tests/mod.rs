@@ -24,7 +24,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant, SystemTime};
 
 use presence_proto::footprint::Footprint;
-use presence_proto::overlap::{Level, Overlap};
+use presence_proto::overlap::Level;
 use tempfile::TempDir;
 
 use super::finding::Finding;
@@ -144,7 +144,7 @@ impl Checkout {
 
 impl Comparer {
     fn overlaps(&mut self, ours: &Footprint, theirs: &Footprint) -> Vec<Overlap> {
-        self.open().compare(ours, theirs, Liveness::Live).findings.into_iter().map(Overlap::from).collect()
+        self.open().compare(ours, theirs, Liveness::Live).findings.into_iter().map(Overlap::of).collect()
     }
 }
 
@@ -206,4 +206,18 @@ fn paths(snapshot: &Snapshot) -> Vec<&str> {
 /// `line 0` to `line 19`.
 pub fn numbered_lines() -> String {
     (0..20).map(|number| format!("line {number}\n")).collect()
+}
+
+/// What the tests compare of a finding.
+#[derive(Clone, Debug, PartialEq)]
+struct Overlap {
+    level: Level,
+    path: presence_proto::text::RepoPath,
+    symbol: Option<presence_proto::text::Name>,
+}
+
+impl Overlap {
+    fn of(Finding { level, path, clash, .. }: Finding) -> Self {
+        Self { level, path, symbol: clash.map(|clash| clash.name) }
+    }
 }

@@ -104,9 +104,7 @@ fn line(inbox: &Inbox, notice: Notice) -> String {
     let entry = listed_entry(inbox.journal, held, inbox.now);
     let mut line = format!("- {lead}{} {} from {}", entry.kind, entry.id, entry.from);
     match &held.entry.to {
-        _ if person(inbox.journal.additions(held)).is_some() => {
-            line += &format!(" to {}", quote(&entry.to, 60))
-        }
+        _ if person(&held.additions).is_some() => line += &format!(" to {}", quote(&entry.to, 60)),
         Address::Room | Address::Machine(..) => line += &format!(" to {}", entry.to),
         Address::Successor(_) => line += " to the next session on this branch",
         Address::Branch(_) | Address::Path(_) => line += &format!(" to {}", quote(&entry.to, 60)),

@@ -1,6 +1,6 @@
 //! The checks of `doctor` that need the daemon. Each really tries what it reports on.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use presence_proto::label::RefName;
@@ -39,7 +39,7 @@ impl Context<'_> {
         checks.extend(room.view().harnery_hint().map(|hint| Check::new("harnery", Outcome::Warn, hint)));
         let skew = room.view().skew_warnings(|skipped| !skipped.is_nothing());
         checks.extend(skew.into_iter().map(|warning| Check::new("versions", Outcome::Warn, warning)));
-        let keys = room.view().ignored_keys().into_iter().chain(refused_keys(&room));
+        let keys = room.view().ignored_keys().into_iter();
         checks.extend(keys.map(|warning| Check::new("settings", Outcome::Warn, warning)));
         checks.extend(
             room.view()
@@ -176,19 +176,6 @@ fn check_versions(room: &LiveRoom) -> Check {
         Outcome::Ok,
         format!("{} on this machine{}", Release::CURRENT, String::from_iter(others)),
     )
-}
-
-/// Later versions only warn of a key that they do not know.
-fn refused_keys(room: &LiveRoom) -> Option<String> {
-    let files = room.checkouts.values().filter_map(|checkout| checkout.settings());
-    let keys: BTreeSet<_> = files.flat_map(|files| &files.newer_keys).map(|key| format!("`{key}`")).collect();
-    let machines = by_release(room).remove(&Release::FIRST).filter(|_| !keys.is_empty())?;
-    Some(format!(
-        ".presence.toml sets {}, so Presence {} on {} refuses the whole file. Upgrade there, or move the setting to your own config.toml.",
-        some_of(&Vec::from_iter(keys)),
-        Release::FIRST,
-        some_of(&machines)
-    ))
 }
 
 /// We contact no time server, so the team is the reference.

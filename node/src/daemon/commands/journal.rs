@@ -57,7 +57,7 @@ impl Context<'_> {
                 .find(|held| Entry { at: entry.at, ..held.entry.clone() } == entry)
                 .cloned();
             let held = stored_by_last_daemon
-                .map_or_else(|| room.post_with(entry, addressee.additions(), private), Ok)?;
+                .map_or_else(|| room.post(entry, addressee.person.as_ref(), private), Ok)?;
             let asker = held.entry.session.as_ref().map(|session| &session.id);
             let availability = room.directory().availability(&addressee, asker);
 
@@ -182,8 +182,7 @@ fn compose(room: &LiveRoom, root: &Path, posting: &Posting) -> Result<Draft> {
         (None, None, _) => Address::Room.into(),
         (None, Some(earlier), role) => {
             let address = reply_address(earlier, role, posting.caller.session_id(&room.sessions, root));
-            let person =
-                person(room.protocol.journal().additions(earlier)).filter(|_| address == earlier.entry.to);
+            let person = person(&earlier.additions).filter(|_| address == earlier.entry.to);
             Addressee { address, person }
         }
     };

@@ -188,7 +188,7 @@ impl<'a> Inbox<'a> {
         match &held.entry.to {
             Address::Machine(machine, Some(session)) if *session.id == *self.reader => is_here(machine),
             _ if self.session().is_some_and(|session| session.kind == Kind::Subagent) => false,
-            Address::Machine(machine, None) => match person(self.journal.additions(held)) {
+            Address::Machine(machine, None) => match person(&held.additions) {
                 Some(name)
                     if self
                         .snapshot

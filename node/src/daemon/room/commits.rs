@@ -28,7 +28,7 @@ impl RoomHandle {
             self.compared(&root, COMPARE_TIMEOUT).await;
             self.update(|room| {
                 if let Some(Err(error)) =
-                    commit_entry(room, &root, commit).map(|entry| room.post(entry, false))
+                    commit_entry(room, &root, commit).map(|entry| room.post(entry, None, false))
                 {
                     tracing::warn!(room = room.id, "cannot report a commit: {error:#}");
                 }

@@ -87,10 +87,7 @@ impl RoomHandle {
         let result = change(room);
         room.follow_takes();
         room.refresh_sides();
-        loop {
-            // Before any output, so that no take or consent is sent that a crash could forget.
-            room.storage.save_plan(room.protocol.take_plan_changes());
-            let Some(output) = room.protocol.poll_output() else { break };
+        while let Some(output) = room.protocol.poll_output() {
             self.carry_out(room, output);
         }
         room.sides.follow(&room.protocol, now());
@@ -138,7 +135,8 @@ impl RoomHandle {
         match (output, room.storage.status().backlog_error.clone()) {
             (Output::SaveOwn(own), _) => room.storage.save_own(own),
             (Output::SaveRoster(changes), _) => room.storage.save_roster(&changes),
-            (Output::SaveJournal(changes), _) => room.storage.save_journal(changes, room.protocol.journal()),
+            (Output::SaveJournal(changes), _) => room.storage.save_journal(changes),
+            (Output::SavePlan(changes), _) => room.storage.save_plan(changes),
             // Nothing goes out that a restart could contradict. The links close too, and catch up later.
             (Output::Send { .. }, Some(_)) => room.linking.note_unsent(),
             (Output::Push { .. }, Some(detail)) => {

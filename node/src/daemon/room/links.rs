@@ -11,7 +11,6 @@ use presence_proto::room::{Input, Room};
 
 use super::{LiveRoom, RoomHandle};
 use crate::daemon::view::LinkStatus;
-use crate::now;
 
 /// An address that cannot be bound may belong to a network that is still coming up.
 const REBIND_AFTER: Duration = Duration::from_secs(10);
@@ -144,7 +143,7 @@ impl LiveRoom {
 
     fn link_notice(&mut self, notice: Notice) {
         match notice {
-            Notice::Knocked(key) => return self.protocol.knocked(key, now()),
+            Notice::Knocked(key) => return self.input(Input::Knocked(key)),
             Notice::Skipped(source) => _ = self.linking.status.skipped.insert(source),
             Notice::RelayVersion { url, version } => {
                 _ = self.linking.status.relay_versions.insert(url, version)

@@ -50,7 +50,7 @@ use self::storage::Storage;
 use super::address::Directory;
 use super::briefing::Heard;
 use super::checkouts::Checkouts;
-use super::gate::Gate;
+use super::gate::{Gate, Protocol};
 use super::guard::Guard;
 use super::inbox::{Inbox, PERSON};
 use super::overlap::{Comparisons, Sides};
@@ -79,7 +79,7 @@ pub struct Services {
 pub struct LiveRoom {
     pub id: String,
     pub settings: RoomSettings,
-    pub protocol: Room,
+    pub protocol: Protocol,
     pub sessions: Sessions,
     pub checkouts: Checkouts,
     pub gate: Gate,
@@ -110,15 +110,12 @@ impl LiveRoom {
         services: Rc<Services>,
     ) -> Result<Self> {
         let store = &services.store;
-        let entropy = Box::new(UnwrapErr(SysRng));
-        let mut protocol =
-            Room::with_entropy(settings.for_protocol(), store.protocol_state(id)?, entropy, now());
-        protocol.restore_additions(store.journal_additions(id)?);
-        protocol.keep_plan(store.plan(id)?);
+        let protocol =
+            Room::new(settings.for_protocol(), store.protocol_state(id)?, UnwrapErr(SysRng), now());
         let ledger = RoomLedger { store: store.clone(), room: id.into() };
         Ok(Self {
             id: id.into(),
-            protocol,
+            protocol: Protocol::new(protocol),
             sessions: Sessions::new(store.live_sessions(id)?, Box::new(ledger)),
             checkouts: Checkouts::new(),
             gate: Gate::default(),

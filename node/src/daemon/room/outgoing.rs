@@ -6,25 +6,22 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use presence_proto::addition::{Added, Additions, Subject, Tag};
 use presence_proto::journal::{
     Address, Entry, EntryKind, Held, MAX_ENTRY_FILES, MAX_PAGE_BYTES, MAX_PAGE_ENTRIES, Refusal,
 };
-use presence_proto::room::Input;
 use presence_proto::session::TaskState;
-use presence_proto::{relays, share};
+use presence_proto::share::Notice;
+use presence_proto::text::Name;
 use tokio::task::spawn_blocking;
 
 use super::{LiveRoom, RoomHandle};
 use crate::api::Source;
 use crate::daemon::describe::describe;
-use crate::daemon::gate::Outgoing;
 use crate::daemon::overlap::{About, Side, SideId};
 use crate::daemon::packer::{Packed, Packer};
 use crate::daemon::view::announced;
 use crate::error::Error;
 use crate::sessions::LocalSession;
-use crate::store::JournalRow;
 use crate::{now, settings};
 
 /// Sessions and paths. This many are packed at once, in less time than another thread takes to wake.
@@ -40,16 +37,21 @@ pub(super) struct Publisher {
     packer: Option<Packer>,
     /// The revision of the local sides that the protocol has.
     published: u64,
-    /// What the packer last added to our work.
-    added: Added,
+    /// What the packer last made of them.
+    packed: Packed,
     /// A command is waiting, or less may pass the gate than did.
     is_urgent: bool,
 }
 
 impl Default for Publisher {
     fn default() -> Self {
-        let (outdated, added) = Default::default();
-        Self { outdated, packer: Some(Packer::default()), published: 0, added, is_urgent: false }
+        Self {
+            outdated: BTreeSet::new(),
+            packer: Some(Packer::default()),
+            published: 0,
+            packed: Packed::default(),
+            is_urgent: false,
+        }
     }
 }
 
@@ -84,30 +86,26 @@ impl LiveRoom {
         }
     }
 
-    fn hand_over(&mut self, Packed { work, added }: Packed, revision: u64) {
-        (self.publisher.published, self.publisher.added) = (revision, added);
+    fn hand_over(&mut self, packed: Packed, revision: u64) {
+        self.publisher.published = revision;
+        self.publisher.packed = packed;
         self.publish_additions();
-        self.input(Input::Work(work));
     }
 
-    /// The packer's, with those that follow from the settings and the shares.
+    /// Hands over the packed work, with the additions that follow from the settings and the shares.
     pub(super) fn publish_additions(&mut self) {
-        let mut added = self.publisher.added.clone();
+        let Packed { work, mut added } = self.publisher.packed.clone();
         if self.settings.flags.ephemeral {
-            added.card.insert(Tag::EPHEMERAL, Subject::Whole, "");
+            added.set_ephemeral();
         }
         let urls = Vec::from_iter(self.view().relays().map(announced));
         if !urls.is_empty() {
-            added.state.insert(
-                Tag::RELAYS,
-                Subject::Whole,
-                relays::write(urls.iter().map(|url| url.as_str())),
-            );
+            added.set_relays(urls.iter().map(|url| url.as_str()));
         }
         let notices = self.share_notices();
-        added.records.insert(Tag::SHARES, share::write(&notices));
-        self.sides.set_shared_here(notices);
-        self.protocol.add(added, now());
+        added.set_shares(&notices);
+        self.sides.set_shared_here(notices.iter().map(|notice| Notice::clone(notice)).collect());
+        self.protocol.set_work(work, added, now());
     }
 
     /// Until a checkout's settings have been read, we cannot know which of its paths are private.
@@ -127,21 +125,16 @@ impl LiveRoom {
         Some(side)
     }
 
-    pub fn post(&mut self, entry: Entry, private: bool) -> Result<Held> {
-        self.post_with(entry, Additions::default(), private)
-    }
-
     /// The entry is stored before any carrier has it, so a failure leaves no trace anywhere.
-    pub fn post_with(&mut self, mut entry: Entry, additions: Additions, private: bool) -> Result<Held> {
+    pub fn post(&mut self, entry: Entry, person: Option<&Name>, private: bool) -> Result<Held> {
         self.refresh_sides();
-        self.gate.clear(Outgoing::Entry(&mut entry));
-        let held = self.protocol.draft_with(entry, &additions, private, now()).map_err(explain)?;
-        let row = JournalRow { held, additions };
-        (self.services.store.save_entry(&self.id, &row)).map_err(|error| {
+        let entry = self.gate.clear_entry(entry);
+        let held = self.protocol.draft(entry, person, private, now()).map_err(explain)?;
+        (self.services.store.save_entry(&self.id, &held)).map_err(|error| {
             Error::system("nothing was posted").because(error).hint("Free some disk space.")
         })?;
-        self.protocol.posted_with(row.held.clone(), row.additions, now());
-        Ok(row.held)
+        self.protocol.post(held.clone(), now());
+        Ok(Held::clone(&held))
     }
 
     /// Leaves the task of a session that is done or paused for the next one on its branch.
@@ -170,7 +163,9 @@ impl LiveRoom {
         {
             return Ok(());
         }
-        self.post(entry, false).map(drop).map_err(|error| error.context("announced, but left no handoff"))
+        self.post(entry, None, false)
+            .map(drop)
+            .map_err(|error| error.context("announced, but left no handoff"))
     }
 }
 

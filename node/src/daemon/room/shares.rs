@@ -13,6 +13,7 @@ use tokio::task::spawn_blocking;
 
 use super::{LiveRoom, RoomHandle};
 use crate::checkout::Snapshot;
+use crate::daemon::gate::Cleared;
 use crate::daemon::shares::{Share, Shares, fingerprint};
 use crate::git::{Access, ShareRepository};
 use crate::now;
@@ -30,10 +31,10 @@ impl LiveRoom {
 
     /// Those that may leave this machine. A goodbye holds none, since no later push would take them back,
     /// except that of a job, whose checkout is about to go.
-    pub(super) fn share_notices(&self) -> Vec<Notice> {
+    pub(super) fn share_notices(&self) -> Vec<Cleared<Notice>> {
         let is_offering = self.settings.up || self.settings.flags.ephemeral;
-        let shares = self.shares.by_checkout.values().filter(|it| is_offering && self.gate.passes(it));
-        shares.map(|share| share.notice.clone()).collect()
+        let shares = self.shares.by_checkout.values().filter(|_| is_offering);
+        shares.filter_map(|share| self.gate.clear_share(share)).collect()
     }
 
     /// Differs whenever a share may have fallen behind or landed.

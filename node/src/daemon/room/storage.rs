@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use anyhow::Result;
-use presence_proto::journal::{Arrival, Bookmarks, Journal, JournalChanges};
+use presence_proto::journal::{Arrival, Bookmarks, Held, JournalChanges};
 use presence_proto::plan::PlanChanges;
 use presence_proto::room::{Own, RosterChanges};
 
@@ -13,7 +13,7 @@ use crate::daemon::view::StoreStatus;
 use crate::error::Error;
 use crate::now;
 use crate::settings::RoomSettings;
-use crate::store::{JournalRow, Store};
+use crate::store::Store;
 
 pub struct Storage {
     room: String,
@@ -28,7 +28,7 @@ pub struct Storage {
 #[derive(Default)]
 struct Backlog {
     own: Option<Box<Own>>,
-    rows: BTreeMap<Arrival, Option<JournalRow>>,
+    rows: BTreeMap<Arrival, Option<Held>>,
     bookmarks: Option<Bookmarks>,
     plan: PlanChanges,
 }
@@ -77,18 +77,15 @@ impl Storage {
         self.clear_backlog();
     }
 
-    pub(super) fn save_journal(&mut self, changes: JournalChanges, journal: &Journal) {
-        let row = |held| JournalRow { additions: journal.additions(&held).clone(), held };
-        self.backlog.rows.extend(changes.entries.into_iter().map(|(arrival, held)| (arrival, held.map(row))));
+    pub(super) fn save_journal(&mut self, changes: JournalChanges) {
+        self.backlog.rows.extend(changes.entries);
         self.backlog.bookmarks = Some(changes.bookmarks);
         self.clear_backlog();
     }
 
     pub(super) fn save_plan(&mut self, changes: PlanChanges) {
-        if !changes.is_empty() {
-            self.backlog.plan.extend(changes);
-            self.clear_backlog();
-        }
+        self.backlog.plan.extend(changes);
+        self.clear_backlog();
     }
 
     pub(super) fn clear_backlog(&mut self) {

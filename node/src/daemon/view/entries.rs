@@ -20,8 +20,7 @@ pub fn listed_entry(journal: &Journal, held: &Held, now: Timestamp) -> ListedEnt
         id: held.id.to_string(),
         kind: held.entry.kind.to_string(),
         from: of_session(&held.author.name, held.entry.session.as_ref()),
-        to: person(journal.additions(held))
-            .map_or_else(|| spell(&held.entry.to), |name| format!("person:{name}")),
+        to: person(&held.additions).map_or_else(|| spell(&held.entry.to), |name| format!("person:{name}")),
         re: held.entry.re.map(|id| id.to_string()),
         text: held.entry.text.clone(),
         files: held.entry.files.clone(),
@@ -53,7 +52,7 @@ impl View<'_> {
         match &held.entry.to {
             _ if is_ours && held.entry.session.is_none() => false,
             Address::Machine(machine, _) => {
-                let person = person(self.protocol.journal().additions(held));
+                let person = person(&held.additions);
                 let mut users = here.filter_map(|side| side.about.user.as_ref());
                 machine.key == us.key
                     || person.is_some_and(|name| users.any(|user| is_same_name(user, &name)))

@@ -42,7 +42,7 @@ fn a_store_and_a_ref_from_before_the_journal_still_open() {
 
     let stored = store.protocol_state(id).unwrap();
     let now = stored.own.as_ref().unwrap().fetched_at().unwrap() + std::time::Duration::from_secs(60);
-    let mut room = Room::new(settings.for_protocol(), stored, [0; 32], now);
+    let mut room = Room::new(settings.for_protocol(), stored, rand::rng(), now);
     let task = |room: &Room| room.machines(now).next()?.work?.sessions[0].task.clone();
     assert_eq!(task(&room).as_deref(), Some("Before"));
 
@@ -55,8 +55,10 @@ fn a_store_and_a_ref_from_before_the_journal_still_open() {
     );
     assert_eq!(task(&room).as_deref(), Some("Written without a journal"));
 
-    let held = room.draft(Entry { text: "First".into(), ..Entry::default() }, false, now).unwrap();
-    store.save_entry(id, &JournalRow { held: held.clone(), additions: Default::default() }).unwrap();
+    let held = room
+        .draft(Entry { text: "First".into(), ..Entry::default() }, Default::default(), false, now)
+        .unwrap();
+    store.save_entry(id, &held).unwrap();
     assert_eq!(store.protocol_state(id).unwrap().journal.entries.into_values().collect::<Vec<_>>(), [held]);
 }
 

@@ -60,12 +60,7 @@ pub fn assert_rows_are_read(store: &Store, dump: &str) {
         assert_whole(Vec::from_iter(state.refs), &rows("body", "refs", "name"));
         assert_whole(Vec::from_iter(state.members), &rows("body", "members", "key"));
         assert_whole([state.journal.bookmarks], &rows("bookmarks", "rooms", "room"));
-        let mut additions = store.journal_additions(room).unwrap();
-        let entries = state
-            .journal
-            .entries
-            .into_values()
-            .map(|held| JournalRow { additions: additions.remove(&held.arrival).unwrap_or_default(), held });
+        let entries = state.journal.entries.values();
         assert_whole(Vec::from_iter(entries), &rows("body", "journal", "arrival"));
 
         assert_whole(store.events(room, 1000).unwrap(), &rows("body", "ledger", "seq"));

@@ -39,7 +39,7 @@ fn its_keys_and_bookmarks_read_the_next_ref_whole() {
         let [card, records, expected] = if id == OPEN { open } else { sealed };
         let stored = store.protocol_state(&id).unwrap();
         let now = stored.own.as_ref().unwrap().fetched_at().unwrap() + Duration::from_secs(60);
-        let mut room = Room::new(settings.for_protocol(), stored, [0; 32], now);
+        let mut room = Room::new(settings.for_protocol(), stored, rand::rng(), now);
         fetch_laptop(&mut room, card, records, now);
 
         let work = room.machines(now).find(|machine| machine.name.0 == "laptop").unwrap().work;

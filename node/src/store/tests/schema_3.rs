@@ -23,6 +23,7 @@ use serde_json::{Value, json};
 
 use super::rows::{assert_rows_are_read, assert_whole};
 use super::*;
+use crate::daemon::{Mutes, Shares};
 
 const DUMP: &str = include_str!("schema-3/desk.sql");
 const OPEN_BY_DEFAULT: &str = "/team/notes.git";
@@ -50,9 +51,7 @@ impl Desk {
         let settings = store.settings(ROOM).unwrap().unwrap();
         let stored = store.protocol_state(ROOM).unwrap();
         let now = stored.own.as_ref().unwrap().fetched_at().unwrap() + Duration::from_secs(60);
-        let mut room = Room::new(settings.for_protocol(), stored, [0; 32], now);
-        room.restore_additions(store.journal_additions(ROOM).unwrap());
-        room.keep_plan(store.plan(ROOM).unwrap());
+        let mut room = Room::new(settings.for_protocol(), stored, rand::rng(), now);
         room.handle(Input::Tick, now);
         Self { room, now }
     }
@@ -148,6 +147,19 @@ fn a_machine_stays_open_only_if_its_user_chose_that() {
 }
 
 #[test]
+fn its_mute_and_its_share_are_read() {
+    let (_folder, store) = open_dump(DUMP);
+    let fact = |name| serde_json::from_str::<Value>(&store.fact(name).unwrap().unwrap()).unwrap();
+    let mutes: Mutes = store.mutes(Path::new("/team/desk/shop")).unwrap();
+    assert_whole(mutes, &fact("mutes in /team/desk/shop"));
+
+    let shares: Shares = store.shares(ROOM).unwrap();
+    assert_whole(&shares, &fact("shares in /team/shop.git"));
+    let notice = &shares.by_checkout.values().next().unwrap().notice;
+    assert!(patch_of("desk", notice).contains("+ours"));
+}
+
+#[test]
 fn the_room_shows_its_plan_and_its_peers_work_before_any_fetch() {
     let desk = Desk::start();
     assert_eq!(desk.plan(), PLAN);
@@ -196,6 +208,6 @@ fn the_recordings_have_every_other_addition_of_that_version() {
         found.extend(all.clone().filter(|tag| machine.added_record(*tag).is_some()));
     }
     let journal = desk.room.journal();
-    found.extend(journal.entries().flat_map(|held| tags_of(journal.additions(held))));
+    found.extend(journal.entries().flat_map(|held| tags_of(&held.additions)));
     assert_eq!(found, all.collect());
 }

@@ -70,13 +70,10 @@ impl Room {
         self.roster.members().keys().copied()
     }
 
-    /// A key that is not on the roster has tried to link. It may be a newcomer, who will try again.
-    pub fn knocked(&mut self, key: MachineKey, now: Timestamp) {
-        self.act(now, |room| {
-            if room.may_link() && !room.roster.members().contains_key(&key) {
-                room.look_for_newcomer();
-            }
-        });
+    pub(super) fn knocked(&mut self, key: MachineKey) {
+        if self.may_link() && !self.roster.members().contains_key(&key) {
+            self.look_for_newcomer();
+        }
     }
 
     fn look_for_newcomer(&mut self) {

@@ -40,8 +40,8 @@ impl Member {
         // Git lags behind a link, which is nothing to remind anyone of.
         let refused_on_link = self.is_linked().then_some(self.refused);
         // A bad record leaves the last good one in place.
-        let released = records.iter().filter(|record| record.tag().is_none());
-        let bad = released.filter(|record| self.accept(record, us, date..=date).is_err()).count();
+        let fixed = records.iter().filter(|record| record.tag().is_none());
+        let bad = fixed.filter(|record| self.accept(record, us, date..=date).is_err()).count();
         self.accept_surplus(records, surplus);
         self.bad_records += bad;
         if let Some(None) = refused_on_link {
@@ -128,9 +128,9 @@ impl Member {
                     return Ok(false);
                 };
                 self.refused = None;
-                State::decode_with_additions(&content)
+                State::decode(&content)
             }
-            (Slot::Public, _) if is_newer_state => State::decode_with_additions(record.verified_body()?),
+            (Slot::Public, _) if is_newer_state => State::decode(record.verified_body()?),
             _ => return Ok(false),
         };
         // What we held is out of date now, and must not go on showing as live. Nor may anything older come back.

@@ -148,7 +148,7 @@ impl Room {
     ) -> Result<T, Refusal> {
         let mut result = Err(Refusal::NotUp);
         self.act(now, |room| {
-            if room.planner.is_kept && room.settings.up {
+            if room.settings.up {
                 // Straight after a start, nothing has been judged yet.
                 room.tend_plan();
                 result = change(room);

@@ -1,7 +1,5 @@
 //! The plan on the room's carriers. `acts` has what sessions do to it, `takes` decides when a take is sure
 //! or lost, and `view` lists it.
-//!
-//! A room knows of plans only after [`Room::keep_plan`], because what it promises others must be stored.
 
 mod acts;
 mod takes;
@@ -16,7 +14,7 @@ use super::{Room, Status};
 use crate::addition::Tag;
 use crate::identity::MachineKey;
 use crate::plan::sheets::Listing;
-use crate::plan::{Plan, PlanChanges, StoredPlan, TaskId};
+use crate::plan::{Plan, StoredPlan, TaskId};
 use crate::record::Version;
 use crate::time::Timestamp;
 
@@ -25,8 +23,7 @@ const REVIEW_EVERY: Duration = Duration::from_secs(3600);
 
 #[derive(Default)]
 pub(super) struct Planner {
-    pub is_kept: bool,
-    plan: Plan,
+    pub plan: Plan,
     /// For each member that has a record of tasks or moves.
     listings: BTreeMap<MachineKey, Listing>,
     /// The versions of the two records from which each listing was read.
@@ -43,21 +40,15 @@ pub(super) struct Planner {
     left_out: usize,
 }
 
+impl Planner {
+    pub fn restore(stored: StoredPlan) -> Self {
+        Self { plan: Plan::restore(stored), ..Self::default() }
+    }
+}
+
 impl Room {
-    /// Before the first input. From then on, store [`Self::take_plan_changes`] before carrying out any output.
-    pub fn keep_plan(&mut self, stored: StoredPlan) {
-        self.planner = Planner { is_kept: true, plan: Plan::restore(stored), ..Planner::default() };
-    }
-
-    pub fn take_plan_changes(&mut self) -> PlanChanges {
-        self.planner.plan.take_unsaved()
-    }
-
     /// Reads what members have published, draws the consequences, and brings our own records up to date.
     pub(super) fn tend_plan(&mut self) {
-        if !self.planner.is_kept {
-            return;
-        }
         self.read_listings();
         let is_current = |at| (at..at + REVIEW_EVERY).contains(&self.now);
         let needs_review = !self.planner.reviewed_at.is_some_and(is_current);

@@ -3,7 +3,7 @@
 //! A take is never sure while we know of a rival, and nobody takes what they know to be taken. So two
 //! takes cannot both be sure if, of any two, one machine learns of the other's in time. Either of these shows that:
 //!
-//! - Every member that knows of plans has *consented*: it has stored the take, and holds none of its own.
+//! - Every member has *consented*: it has stored the take, and holds none of its own.
 //! - We have pushed the take and then fetched. A rival that this fetch lacks is pushed later, and
 //!   its own fetch finds ours.
 //!
@@ -136,11 +136,11 @@ impl Room {
         let consents = |member: &Member| {
             member.added.get(Tag::CONSENTS).is_some_and(|all| all.as_chunks().0.contains(&take.digest))
         };
-        let mut planners = self.roster.members().values().filter(|member| member.knows_of_plans()).peekable();
+        let members = self.roster.members();
         // A clock that jumps a week ahead makes every member lapse, which must not pass for being alone.
         self.may_link()
-            && (planners.peek().is_some() || self.planner.lapsed.is_empty())
-            && planners.all(consents)
+            && (!members.is_empty() || self.planner.lapsed.is_empty())
+            && members.values().all(consents)
     }
 
     /// A member that has not granted us its key yet still says on its card which tasks it may hold.
@@ -157,13 +157,13 @@ impl Room {
     }
 
     /// For our card: a bit for each bucket in which we have a stake, without the zeros at the end.
-    pub(in crate::room) fn stakes(&self) -> Option<Vec<u8>> {
+    pub(in crate::room) fn stakes(&self) -> Vec<u8> {
         let mut bits = Vec::new();
         for bucket in self.planner.stakes.iter().map(|id| id.bucket()) {
             bits.resize(bits.len().max(bucket / 8 + 1), 0);
             bits[bucket / 8] |= 1 << (bucket % 8);
         }
-        self.planner.is_kept.then_some(bits)
+        bits
     }
 
     /// The provisional takes of others that win as far as we know. `None` if we have sent them all, since
@@ -184,13 +184,5 @@ impl Room {
             self.planner.plan.edit(take.says.task).untold.insert(take.says.session.id, Outcome::Lost);
         }
         self.planner.reviewed_at = None;
-    }
-}
-
-impl Member {
-    /// Its records may be ahead of its card, just after an upgrade.
-    pub(super) fn knows_of_plans(&self) -> bool {
-        self.card_additions.get(Tag::STAKES, Subject::Whole).is_some()
-            || [Tag::TASKS, Tag::MOVES, Tag::CONSENTS].iter().any(|tag| self.added.get(*tag).is_some())
     }
 }

@@ -48,13 +48,13 @@ impl Room {
     /// By git, losing a take costs a push. So machines that no link joins each try other tasks first.
     pub fn should_try_first(&self, id: TaskId, now: Timestamp) -> bool {
         let members = self.roster.members().iter();
-        let takers = members.filter(|(_, it)| it.knows_of_plans() && it.has_sessions());
+        let takers = members.filter(|(_, it)| it.has_sessions());
         let takers: Vec<_> = takers.filter(|(_, member)| member.status(now) != Status::Offline).collect();
         let place = takers.iter().filter(|(key, _)| **key < self.own.identity().key()).count();
         takers.iter().all(|(_, member)| member.is_linked()) || id.bucket() % (takers.len() + 1) == place
     }
 
-    /// Members that know of plans and have not granted us their key, so that we may lack tasks or takes.
+    /// Members that have not granted us their key, so that we may lack tasks or takes.
     /// One that is offline does not count once we can read another, which passes its statements on.
     pub fn unread_planners(&self, now: Timestamp) -> Vec<&RefName> {
         let is_read = |member: &&Member| {
@@ -62,8 +62,7 @@ impl Room {
                 || member.added.skipped() > 0
                 || member.is_linked() && member.reading.as_ref().is_some_and(|reading| reading.private)
         };
-        let planners = self.roster.members().values().filter(|member| member.knows_of_plans());
-        let (read, unread): (Vec<_>, Vec<_>) = planners.partition(is_read);
+        let (read, unread): (Vec<_>, Vec<_>) = self.roster.members().values().partition(is_read);
         let is_present = |member: &&Member| member.status(now) != Status::Offline;
         let has_carrier = read.iter().any(is_present);
         unread.into_iter().filter(|it| is_present(it) || !has_carrier).map(|member| &member.name).collect()

@@ -70,14 +70,14 @@ impl Roster {
             };
             // A name such as `b` with an invisible character would pass for the member `b`.
             let publication = if name.is_plain() { publication } else { Err(RecordError::Misplaced) };
-            match publication.and_then(|publication| publication.read_whole(&name)) {
-                Ok((Contents::Signed { header, records, .. }, Surplus { card_additions, .. }))
+            match publication.and_then(|publication| publication.read(&name)) {
+                Ok(Contents::Signed { header, records, surplus: Surplus { card_additions, .. }, .. })
                     if header.author == us.key() =>
                 {
                     self.note_card(&name, commit, header.author, header.version, now);
                     found.our_refs.push(OwnRef { name, card: header.version, card_additions, records });
                 }
-                Ok((Contents::Signed { header, card, records }, surplus)) => {
+                Ok(Contents::Signed { header, card, records, surplus }) => {
                     let signed = SignedRef { commit, header, card: &card, records: &records, surplus };
                     self.apply_card(signed, us, changed.clone());
                     found.floor = found.floor.max(floor_for(us.key(), &records).unwrap_or_default());
@@ -85,7 +85,7 @@ impl Roster {
                         |record: &Record| matches!(record.header().slot, Slot::Journal | Slot::PublicJournal);
                     found.journals.extend(records.into_iter().filter(is_journal));
                 }
-                Ok((Contents::Harnery(unsigned), _)) => {
+                Ok(Contents::Harnery(unsigned)) => {
                     let date = date_within(unsigned.published_at, changed.clone());
                     let entry = self.set_ref(&name, Some(commit), Holder::Harnery(unsigned), date);
                     // No key at all is a change of key, too.

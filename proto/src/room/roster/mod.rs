@@ -39,7 +39,7 @@ pub struct RefEntry {
     #[serde(default)]
     displaced: Vec<(MachineKey, Version)>,
     pub(super) key_changed_at: Option<Timestamp>,
-    /// Absent in what the first release stored.
+    /// Absent in a store of schema 2.
     #[serde(default)]
     read_by: Option<Release>,
     /// As the last card here said.

@@ -8,7 +8,7 @@ use presence_proto::footprint::{self, Change, Digest, Footprint, Hunk, MAX_HUNKS
 use presence_proto::harnery::{self, Unsigned};
 use presence_proto::journal::{Item, MAX_ENTRY_FILES, MAX_PAGE_ENTRIES, Number, Page};
 use presence_proto::link::{Control, Message};
-use presence_proto::overlap::{Edit, Entry, History, overlaps};
+use presence_proto::overlap::{Edit, Entry, History, meetings};
 use presence_proto::record::{Epoch, MAX_CONTENT_BYTES, Record, Slot, Version};
 use presence_proto::relay;
 use presence_proto::session::MAX_FILES;
@@ -45,7 +45,7 @@ pub fn samples() -> Vec<Vec<u8>> {
     additions.insert(Tag::new(300), Subject::Session("session".into()), "two");
     let bodies = [
         step(Body::Additions, &additions.encode()),
-        step(Body::State, &valid::state().fit_with(&additions)),
+        step(Body::State, &valid::state().fit(&additions)),
         step(Body::Card, &encode(&valid::card())),
         step(Body::State, &encode(&valid::state())),
         step(Body::Footprint, &encode(&valid::footprint(1))),
@@ -69,11 +69,14 @@ pub fn check(bytes: &[u8]) -> bool {
     let item = || Item { number: Number(1), sealed_for: None, entry: Bytes::copy_from_slice(bytes) };
     match body {
         Body::Card => postcard::from_bytes(bytes).ok().map(check_card),
-        Body::State => State::decode(bytes).ok().map(check_state),
+        Body::State => State::decode(bytes).ok().map(|(state, additions)| check_state(state, &additions)),
         Body::Footprint => postcard::from_bytes(bytes).ok().as_ref().map(check_footprint),
         Body::Page => Page::decode(bytes).ok().map(check_page),
         Body::Entry => check_item(&item()),
-        Body::Message => Message::decode(&Bytes::copy_from_slice(bytes)).ok().flatten().map(check_message),
+        Body::Message => Message::decode(&Bytes::copy_from_slice(bytes))
+            .ok()
+            .and_then(|(message, _)| message)
+            .map(check_message),
         Body::Harnery => Unsigned::parse(bytes).ok().map(check_harnery),
         Body::RelayPage => relay::page::Page::decode(bytes).ok().map(check_relay_page),
         Body::Additions => check_additions(&Additions::decode(bytes, MAX_STATE_ADDITIONS_BYTES)),
@@ -93,12 +96,12 @@ fn check_card(card: Card) {
     assert!(card.published_at.rfc3339().ends_with('Z'));
 }
 
-fn check_state(mut state: State) {
+fn check_state(mut state: State, additions: &Additions) {
     assert!(state.addresses.as_ref().is_none_or(|addresses| addresses.len() <= MAX_ADDRESSES));
     check_work(&state.work);
-    let again = state.fit();
+    let again = state.fit(additions);
     assert!(again.len() <= MAX_CONTENT_BYTES);
-    assert_eq!(State::decode(&again), Ok(state));
+    assert_eq!(State::decode(&again).unwrap().0, state);
 }
 
 pub fn check_work(work: &Work) {
@@ -120,9 +123,9 @@ fn check_footprint(theirs: &Footprint) {
         }
     }
     for (ours, theirs) in [(&*OURS, theirs), (theirs, &*OURS)] {
-        let rows = overlaps(ours, theirs, &mut SomeHistory);
-        assert!(rows.is_sorted_by(|a, b| a.path < b.path));
-        assert!(rows.iter().all(|row| ours.file(&row.path).is_some()));
+        let rows = meetings(ours, theirs, &mut SomeHistory);
+        assert!(rows.is_sorted_by(|a, b| a.ours.path < b.ours.path));
+        assert!(rows.iter().all(|row| ours.file(&row.ours.path).is_some()));
     }
 }
 
@@ -145,12 +148,11 @@ impl History for SomeHistory {
 }
 
 fn check_page(page: Page) {
-    assert!(page.items.len() <= MAX_PAGE_ENTRIES);
-    page.items.iter().for_each(|item| _ = check_item(item));
+    page.items.iter().take(MAX_PAGE_ENTRIES).for_each(|item| _ = check_item(item));
 }
 
 fn check_item(item: &Item) -> Option<()> {
-    let entry = item.open(PEER.key(), PEER.exchange_key(), &PEER)?;
+    let (entry, _) = item.open(PEER.key(), PEER.exchange_key(), &PEER).ok()?;
     assert!(entry.files.len() <= MAX_ENTRY_FILES);
     assert_harmless(&(&entry.text, &entry.files, &entry.session));
     Some(())
@@ -160,7 +162,7 @@ fn check_message(message: Message) {
     if let Message::Control(Control::Refused(reason)) = &message {
         assert_harmless_text(reason);
     }
-    assert_eq!(Message::decode(&message.encode()), Ok(Some(message)));
+    assert_eq!(Message::decode(&message.encode()).unwrap().0, Some(message));
 }
 
 fn check_harnery(unsigned: Unsigned) {

@@ -61,10 +61,10 @@ fn deframe(mut stream: &[u8], limit: usize, piece: usize) -> (Vec<Bytes>, Option
 }
 
 fn is_message(frame: &Bytes) -> bool {
-    let Ok(Some(message)) = Message::decode(frame) else { return false };
+    let Ok((Some(message), _)) = Message::decode(frame) else { return false };
     if let Message::Control(Control::Refused(reason)) = &message {
         assert_harmless_text(reason);
     }
-    assert_eq!(Message::decode(&message.encode()), Ok(Some(message)));
+    assert_eq!(Message::decode(&message.encode()).unwrap().0, Some(message));
     true
 }

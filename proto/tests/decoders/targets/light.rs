@@ -146,10 +146,10 @@ fn tokens(tokens: &[&str]) -> TokenSet {
 
 fn check_greeting(message: &[u8], binding: Binding) {
     match Message::decode(&Bytes::copy_from_slice(message)) {
-        Ok(Some(Message::Control(Control::Challenge(challenge)))) => {
+        Ok((Some(Message::Control(Control::Challenge(challenge))), _)) => {
             assert!(tokens(&["secret"]).prove(challenge, binding, &mut rng(5)).len() <= 1);
         }
-        Ok(Some(Message::Control(Control::Proofs(proofs)))) => {
+        Ok((Some(Message::Control(Control::Proofs(proofs))), _)) => {
             let (challenger, _) = Challenger::begin("secret", binding, &mut rng(6));
             assert!(!challenger.is_convinced_by(&proofs));
         }

@@ -124,7 +124,7 @@ impl Bench {
             }
             Step::Flushed => Input::Flushed { link },
             Step::Message => match Message::decode(&Bytes::copy_from_slice(payload)) {
-                Ok(Some(message)) => Input::Received { link, message },
+                Ok((Some(message), _)) => Input::Received { link, message },
                 _ => return,
             },
             Step::Grant { to, epoch, version } => one(record(who, Slot::Grant(key(to)), epoch, version, 80)),
@@ -151,7 +151,7 @@ impl Bench {
 
     fn inspect(&mut self, output: Output) {
         let (link, message) = match output {
-            Output::Send { link, encoded } => (link, Message::decode(&encoded).unwrap().unwrap()),
+            Output::Send { link, encoded } => (link, Message::decode(&encoded).unwrap().0.unwrap()),
             Output::Flush { link } => return assert!(self.readers.contains_key(&link)),
             Output::Close { link, .. } => return assert!(self.readers.remove(&link).is_some()),
         };

@@ -11,7 +11,7 @@ use presence_proto::harnery;
 use presence_proto::identity::MachineKey;
 use presence_proto::journal::{Address, Item, Number, Page};
 use presence_proto::link::{Control, LinkEnd, LinkId, Message};
-use presence_proto::plan::{Standing, StoredPlan};
+use presence_proto::plan::Standing;
 use presence_proto::publication::{CommitId, Publication};
 use presence_proto::record::{Epoch, Record, Slot, Version};
 use presence_proto::room::{Input, Origin, Output, RemoteRef, Room, Settings, Stored, Ticket};
@@ -132,8 +132,7 @@ impl Bench {
             direct: true,
             has_relays: true,
         };
-        let mut room = Room::new(settings, Stored::default(), [3; 32], NOW);
-        room.keep_plan(StoredPlan::new());
+        let room = Room::new(settings, Stored::default(), rng(3), NOW);
         let us = room.own().identity();
         let grant = GRANT
             .get_or_init(|| KEY.grant(&PEER, us.key(), us.exchange_key(), Version(1), &mut rng(4)).unwrap());
@@ -200,7 +199,7 @@ impl Bench {
                 self.input(Input::Received { link: RELAY, message: Message::Records(vec![record]) });
             }
             Step::Message => {
-                if let Ok(Some(message)) = Message::decode(&raw) {
+                if let Ok((Some(message), _)) = Message::decode(&raw) {
                     self.input(Input::Received { link: RELAY, message });
                 }
             }
@@ -260,6 +259,10 @@ impl Bench {
                     assert_storable(&(changes.entries, changes.bookmarks));
                     continue;
                 }
+                Some(Output::SavePlan(changes)) => {
+                    assert_storable(&Vec::from_iter(changes));
+                    continue;
+                }
                 Some(_) => continue,
             };
             self.room.handle(answer, self.now);
@@ -281,7 +284,6 @@ impl Bench {
             Some(peer) if peer.work.is_none() => {}
             Some(peer) => assert!(replace(&mut self.last_state, peer.version) <= peer.version),
         }
-        assert_storable(&Vec::from_iter(self.room.take_plan_changes()));
         for listed in self.room.tasks(self.now) {
             assert_harmless_text(&listed.task.text);
             assert_harmless_text(&listed.added_by.name.to_string());

@@ -178,7 +178,7 @@ impl Shared {
     ) -> Result<Line, WireError> {
         let mut told = false;
         loop {
-            let (message, skipped) = Message::decode_counting(&reader.frame().await?)?;
+            let (message, skipped) = Message::decode(&reader.frame().await?)?;
             if !told && (message.is_none() || skipped.total > 0) {
                 told = self.notices.post(Notice::Skipped(source.clone()));
             }

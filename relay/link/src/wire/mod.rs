@@ -71,7 +71,7 @@ pub trait ReadFrames: Send {
     /// The next message of those that come before any record.
     fn greeting(&mut self) -> impl Future<Output = Result<Control, WireError>> + Send {
         async {
-            match Message::decode(&self.frame_within(MAX_GREETING_BYTES).await?)? {
+            match Message::decode(&self.frame_within(MAX_GREETING_BYTES).await?)?.0 {
                 Some(Message::Control(control)) => Ok(control),
                 _ => Err(WireError::Unexpected),
             }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use presence_proto::footprint::Language;
-use presence_proto::overlap::{Level, overlaps};
+use presence_proto::overlap::{Level, meetings};
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -121,5 +121,5 @@ fn warns(ours: [&Lines; 2], theirs: [&Lines; 2]) -> bool {
             describe::change(&before, &after).map(|change| ("file".into(), change, Symbols::default())),
         )
     });
-    overlaps(&ours, &theirs, &mut blobs).iter().any(|overlap| overlap.level == Level::Lines)
+    meetings(&ours, &theirs, &mut blobs).iter().any(|overlap| overlap.level == Level::Lines)
 }

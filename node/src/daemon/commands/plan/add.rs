@@ -6,7 +6,7 @@ use presence_proto::plan::{Dependency, Draft, Refusal, TaskId};
 use super::repeats::{Adding, Conflict, repeats};
 use super::{Context, explain, find};
 use crate::api::{After, ImportTasks, NewTask, OneTask, Plan, SCHEMA};
-use crate::daemon::gate::Outgoing;
+use crate::daemon::gate::Cleared;
 use crate::daemon::room::LiveRoom;
 use crate::error::Error;
 use crate::now;
@@ -57,9 +57,8 @@ fn add(room: &mut LiveRoom, tasks: &[NewTask], adding: Adding) -> Result<Plan> {
         task => task,
     };
     let fresh = new.iter().map(|&index| &drafts[index]);
-    let fresh =
-        Vec::from_iter(fresh.map(|it| Draft { after: it.after.iter().map(placed).collect(), ..it.clone() }));
-    let ids: Vec<TaskId> = match room.protocol.add_tasks(&fresh, now()) {
+    let fresh = Vec::from_iter(fresh.map(|it| it.waiting_for(it.after.iter().map(placed).collect())));
+    let ids: Vec<TaskId> = match room.protocol.add_tasks(fresh, now()) {
         Ok(ids) => ids,
         Err(Refusal::Cycle(index)) if index < new.len() => {
             let cycle = Error::invalid("this task waits, in a cycle, for itself")
@@ -85,14 +84,13 @@ fn add(room: &mut LiveRoom, tasks: &[NewTask], adding: Adding) -> Result<Plan> {
     })
 }
 
-fn draft(room: &LiveRoom, NewTask { text, after, files, .. }: &NewTask) -> Result<Draft, Error> {
+fn draft(room: &LiveRoom, NewTask { text, after, files, .. }: &NewTask) -> Result<Cleared<Draft>, Error> {
     let after = after.iter().map(|after| match after {
         After::Id(typed) => find(room, typed).map(Dependency::Task),
         After::New(index) => Ok(Dependency::Draft(*index)),
     });
-    let mut draft =
-        Draft { text: text.clone(), after: after.collect::<Result<_, _>>()?, files: files.clone() };
-    room.gate.clear(Outgoing::Task(&mut draft));
+    let draft = Draft { text: text.clone(), after: after.collect::<Result<_, _>>()?, files: files.clone() };
+    let draft = room.gate.clear_task(draft);
     // A task may be about a file with a secret's name that nobody has written yet, and only loses that path.
     match files.iter().find(|path| room.gate.hides(path)) {
         Some(path) => Err(Error::refused(format!("{path} is kept private by `exclude` in your settings"))

@@ -1,6 +1,7 @@
 //! Finds the tasks of the plan that a request would add a second time.
 
 use std::collections::BTreeSet;
+use std::ops::Deref;
 
 use presence_proto::plan::{Dependency, Draft, Listed, Standing, TaskId};
 
@@ -20,7 +21,7 @@ pub struct Conflict {
 
 /// For each draft, the task that it repeats.
 pub fn repeats(
-    drafts: &[Draft],
+    drafts: &[impl Deref<Target = Draft>],
     mut present: Vec<Listed>,
     adding: Adding,
 ) -> Result<Vec<Option<TaskId>>, Conflict> {
@@ -35,7 +36,7 @@ pub fn repeats(
         .find_map(|(place, &index)| Some((place, awaited(&drafts[index], &found)?)))
     {
         let index = unjudged.remove(place);
-        let Draft { text, files, .. } = &drafts[index];
+        let Draft { text, files, .. } = &*drafts[index];
         let is_same = |Listed { id, task, .. }: &Listed| {
             // A list no longer names the dependencies that have been ticked in it.
             let may_differ = |id| adding == Adding::List && !open.contains(id);

@@ -1,7 +1,10 @@
 //! The one gate between what this machine knows and what it says.
 //!
-//! Sessions, footprints, their details, journal entries and tasks reach the protocol only through
-//! [`Gate::clear`], and a share only if it [passes](Gate::passes).
+//! The daemon holds the protocol as a [`Protocol`], which takes sessions, footprints, journal entries, tasks and
+//! shares only as [`Cleared`] values. Only the [`Gate`] can make those.
+
+mod cleared;
+mod protocol;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -10,8 +13,11 @@ use presence_proto::footprint::{Change, ChangedFile, Footprint, Symbols};
 use presence_proto::journal::{Address, Entry};
 use presence_proto::plan::Draft;
 use presence_proto::session::Session;
+use presence_proto::share::Notice;
 use presence_proto::unmerged::Details;
 
+pub use self::cleared::Cleared;
+pub use self::protocol::Protocol;
 use super::shares::Share;
 use crate::settings::{Globs, RoomSettings, has_secret_name};
 
@@ -22,15 +28,6 @@ pub struct Gate {
     false_secrets: BTreeSet<String>,
     withholds_public: bool,
     shares_titles: bool,
-}
-
-pub enum Outgoing<'a> {
-    Session(&'a mut Session),
-    /// With its paths that git passes through a filter, such as git-crypt's.
-    Footprint(&'a mut Arc<Footprint>, &'a BTreeSet<String>),
-    Details(&'a mut Details, &'a BTreeSet<String>),
-    Entry(&'a mut Entry),
-    Task(&'a mut Draft),
 }
 
 impl Gate {
@@ -80,38 +77,53 @@ impl Gate {
     }
 
     /// A patch cannot be cleared afterwards, so its key is withheld while it has a path that is private now.
-    pub fn passes(&self, share: &Share) -> bool {
+    fn passes(&self, share: &Share) -> bool {
         !share.traces.paths().any(|path| self.hides(path))
     }
 
-    /// Takes out what must not leave this machine.
-    pub fn clear(&self, outgoing: Outgoing) {
-        match outgoing {
-            Outgoing::Session(session) => {
-                let listed = session.files.len();
-                session.files.retain(|path| !self.stops(path));
-                session.files_total =
-                    session.files_total.saturating_sub((listed - session.files.len()) as u32);
-            }
-            Outgoing::Footprint(footprint, filtered) => {
-                if footprint.paths().any(|path| self.stops(path) || filtered.contains(path.as_str())) {
-                    *footprint = Arc::new(self.cleared(footprint, filtered));
-                }
-            }
-            Outgoing::Details(details, filtered) => {
-                details.breaks.retain(|(path, ..)| !self.stops(path) && !filtered.contains(path.as_str()))
-            }
-            Outgoing::Task(task) => task.files.retain(|path| !self.stops(path)),
-            Outgoing::Entry(entry) => {
-                entry.files.retain(|path| !self.stops(path));
-                if matches!(&entry.to, Address::Path(path) if self.stops(path)) {
-                    entry.to = Address::Room;
-                }
-            }
+    pub fn clear_share(&self, share: &Share) -> Option<Cleared<Notice>> {
+        self.passes(share).then(|| Cleared(share.notice.clone()))
+    }
+
+    pub fn clear_session(&self, mut session: Session) -> Cleared<Session> {
+        let listed = session.files.len();
+        session.files.retain(|path| !self.stops(path));
+        session.files_total = session.files_total.saturating_sub((listed - session.files.len()) as u32);
+        Cleared(session)
+    }
+
+    /// `filtered` has the checkout's paths that git passes through a filter, such as git-crypt's.
+    pub fn clear_footprint(
+        &self,
+        footprint: &Arc<Footprint>,
+        filtered: &BTreeSet<String>,
+    ) -> Cleared<Arc<Footprint>> {
+        if footprint.paths().any(|path| self.stops(path) || filtered.contains(path.as_str())) {
+            Cleared(Arc::new(self.strip(footprint, filtered)))
+        } else {
+            Cleared(footprint.clone())
         }
     }
 
-    fn cleared(&self, footprint: &Footprint, filtered: &BTreeSet<String>) -> Footprint {
+    pub fn clear_details(&self, mut details: Details, filtered: &BTreeSet<String>) -> Cleared<Details> {
+        details.breaks.retain(|(path, ..)| !self.stops(path) && !filtered.contains(path.as_str()));
+        Cleared(details)
+    }
+
+    pub fn clear_task(&self, mut task: Draft) -> Cleared<Draft> {
+        task.files.retain(|path| !self.stops(path));
+        Cleared(task)
+    }
+
+    pub fn clear_entry(&self, mut entry: Entry) -> Cleared<Entry> {
+        entry.files.retain(|path| !self.stops(path));
+        if matches!(&entry.to, Address::Path(path) if self.stops(path)) {
+            entry.to = Address::Room;
+        }
+        Cleared(entry)
+    }
+
+    fn strip(&self, footprint: &Footprint, filtered: &BTreeSet<String>) -> Footprint {
         let shown = footprint.files().iter().filter(|file| !self.stops(&file.path)).cloned();
         let files: Vec<_> = shown
             .map(|file| match filtered.contains(file.path.as_str()) {
@@ -139,13 +151,12 @@ mod tests {
         let paths = ["a.rs", "secrets/plan.md", "vault.rs"];
         for (are_files_readable, passing) in [(true, &["a.rs", "vault.rs"][..]), (false, &[])] {
             let gate = gate(are_files_readable);
-            let (mut session, mut footprint) =
-                (fixtures::session("Wren", &paths), fixtures::footprint(&paths, 1));
+            let session = fixtures::session("Wren", &paths);
             let to = Address::Path("secrets/plan.md".into());
-            let mut entry = Entry { files: session.files.clone(), to, ..Entry::default() };
-            gate.clear(Outgoing::Session(&mut session));
-            gate.clear(Outgoing::Footprint(&mut footprint, &["vault.rs".to_owned()].into()));
-            gate.clear(Outgoing::Entry(&mut entry));
+            let entry = gate.clear_entry(Entry { files: session.files.clone(), to, ..Entry::default() }).0;
+            let session = gate.clear_session(session).0;
+            let footprint =
+                gate.clear_footprint(&fixtures::footprint(&paths, 1), &["vault.rs".to_owned()].into());
 
             assert_eq!(session, fixtures::session("Wren", passing));
             assert_eq!((&entry.files, entry.to), (&session.files, Address::Room));
