@@ -57,7 +57,7 @@ pub use status::{Scope, Uncommitted, is_uncommitted, submodule_of, uncommitted_a
 pub use touches::Touched;
 pub use watcher::Watcher;
 
-use crate::settings::BranchGlobs;
+use crate::settings::{BranchGlobs, has_secret_name};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -100,6 +100,8 @@ pub struct Snapshot {
     pub followed: BTreeMap<String, bool>,
     /// The footprint's paths that have a git `filter` attribute. Nothing was read from those files.
     pub filtered: BTreeSet<String>,
+    /// The files that [have a secret's name](has_secret_name) but are tracked, and so are none.
+    pub false_secrets: BTreeSet<String>,
     pub unpushed: bool,
     /// The latest change to an uncommitted file, or the last unpushed commit.
     pub last_activity: Option<Timestamp>,
@@ -111,4 +113,11 @@ pub struct Snapshot {
     pub left_out: u32,
     /// What became of each definition that the footprint lists as broken.
     pub breaks: Arc<BTreeMap<(RepoPath, Name), Break>>,
+}
+
+impl Snapshot {
+    /// Whether the file is untracked and has a secret's usual name. Nothing of it may leave the machine.
+    pub fn is_secret(&self, path: &str) -> bool {
+        has_secret_name(path) && !self.false_secrets.contains(path)
+    }
 }

@@ -22,6 +22,7 @@ use super::shared::Refs;
 use super::status::{Scope, Status, is_uncommitted, submodule_of, with_folders};
 use super::symbols::{self, Analysis};
 use super::{Options, Snapshot, filters};
+use crate::settings::has_secret_name;
 
 /// Parsing takes milliseconds for each file, so a sweeping change gets symbols for its newest files.
 const MAX_PARSED_FILES: usize = 100;
@@ -52,6 +53,8 @@ pub struct Scanner {
     committed: BTreeMap<BString, Option<Entry>>,
     described: BTreeMap<BString, Described>,
     moves: Moves,
+    /// The files in the index that have a secret's name, as of the last full scan.
+    indexed_secret_names: BTreeSet<String>,
 }
 
 /// Where a changed file's new content is, exactly enough to notice another change.
@@ -113,6 +116,7 @@ impl Scanner {
             committed,
             described,
             moves,
+            indexed_secret_names: BTreeSet::new(),
         }
     }
 
@@ -133,6 +137,12 @@ impl Scanner {
             }
         }
         self.status.update(repo, &self.root, &filters, &stale.files)?;
+        if stale.files == Scope::Everything {
+            let index = repo.index_or_empty()?;
+            let paths = index.entries().iter().map(|entry| entry.path(&index).to_str_lossy());
+            self.indexed_secret_names =
+                paths.filter(|path| has_secret_name(path)).map(String::from).collect();
+        }
 
         let in_working_tree =
             |path: &BString| (path.clone(), Source::in_working_tree(&self.root, path.as_bstr()));
@@ -148,6 +158,7 @@ impl Scanner {
         let filtered = self.described.iter().filter(|(_, described)| described.is_filtered);
         Ok(Snapshot {
             breaks: Arc::new(self.breaks(&footprint)),
+            false_secrets: self.false_secrets(&footprint),
             footprint: Arc::new(footprint),
             left_out,
             filtered: filtered.map(|(path, _)| path.to_string()).collect(),
@@ -226,6 +237,15 @@ impl Scanner {
         sources.retain(|(path, _)| !is_untracked(path) || places.next().is_some());
         sources.truncate(MAX_FILES);
         left_out.try_into().unwrap_or(u32::MAX)
+    }
+
+    /// The index lacks a tracked file that is deleted, or that lies outside a sparse checkout.
+    fn false_secrets(&self, footprint: &Footprint) -> BTreeSet<String> {
+        let tracked =
+            footprint.files().iter().filter(|file| file.committed || file.change == Change::Deleted);
+        let tracked = tracked.map(|file| file.path.as_str()).filter(|path| has_secret_name(path));
+        let all = tracked.chain(self.indexed_secret_names.iter().map(String::as_str));
+        all.filter(|path| !self.status.is_outside_index((*path).into())).map(String::from).collect()
     }
 
     fn breaks(&self, footprint: &Footprint) -> BTreeMap<(RepoPath, Name), Break> {

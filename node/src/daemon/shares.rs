@@ -53,6 +53,7 @@ impl Shares {
 /// Changes with the content of the files in `scope`, and not when they are merely committed.
 pub fn fingerprint(snapshot: &Snapshot, scope: &[RepoPath]) -> String {
     let files = snapshot.footprint.files().iter().filter(|file| is_within(&file.path, scope));
+    let files = files.filter(|file| !snapshot.is_secret(&file.path) || scope.contains(&file.path));
     let versions = files.filter(|file| !snapshot.filtered.contains(file.path.as_str())).map(|file| {
         // A footprint says nothing of modes, or of a large file's content, for which its date stands.
         let found = snapshot.root.join(&*file.path).symlink_metadata().ok();

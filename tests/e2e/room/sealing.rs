@@ -1,11 +1,13 @@
 //! Who can read a machine, and how it comes to be sealed.
 
+use std::time::Duration;
+
 use presence_proto::record::Slot;
 use presence_tests::{HttpRemote, Machine, Policy, Relay, World, eventually, tasks};
 use serde_json::json;
 
 use super::support::{
-    Published, all_objects, identity_of, paste, publish_task, revoke_push_access, write_task,
+    Published, all_objects, identity_of, join_with, now, paste, publish_task, revoke_push_access, write_task,
 };
 
 /// The line of `up` that says who can read.
@@ -93,6 +95,17 @@ fn a_newcomer_is_told_whose_key_it_waits_for() {
     desk.sync();
     let said = laptop.ok(&["list", "--refresh"]);
     assert!(said.contains("under way") && !said.contains("Waiting"), "{said}");
+}
+
+#[test]
+fn a_member_that_went_offline_before_it_sent_a_key_counts_as_not_compared() {
+    let world = World::default();
+    let last_night = now() - Duration::from_secs(12 * 3600);
+    join_with(&world, "laptop", last_night, |room| room.withhold_public(true, last_night));
+    let desk = world.machine("desk");
+    desk.up(&[]);
+    let gaps = desk.json(&["overlap"])["compared"]["gaps"].to_string();
+    assert!(gaps.contains("laptop, which is offline and has not sent this machine its key"), "{gaps}");
 }
 
 #[test]

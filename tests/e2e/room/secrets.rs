@@ -4,13 +4,45 @@
 use std::fs;
 use std::path::Path;
 
-use presence_tests::{Machine, World};
+use presence_tests::{Machine, World, eventually};
 use serde_json::{Value, json};
 
 use super::support::script;
 
 fn paths(files: &Value) -> Vec<&str> {
     files.as_array().unwrap().iter().map(|file| file["path"].as_str().unwrap()).collect()
+}
+
+/// Waits until `viewer` lists exactly `files` for the checkout on `desk`.
+#[track_caller]
+fn sees_files(viewer: &Machine, desk: &Machine, files: &[&str]) {
+    let listed = || {
+        desk.sync();
+        let list = viewer.refreshed();
+        let mut sessions = list["sessions"].as_array().unwrap().iter();
+        let checkout = sessions.find(|it| it["machine"] == "desk" && it["kind"] == "checkout");
+        checkout.map(|it| json!([it["files"], it["files_total"]]))
+    };
+    eventually("the files are listed", listed, |found| *found == Some(json!([files, files.len()])));
+}
+
+#[test]
+fn a_secret_leaves_once_it_is_tracked_and_stops_once_it_is_not() {
+    let [desk, laptop] = World::default().team(["desk", "laptop"], &[]);
+    desk.write(".env.example", "KEY=\n");
+    desk.write("work.txt", "x\n");
+    sees_files(&desk, &desk, &[".env.example", "work.txt"]);
+    sees_files(&laptop, &desk, &["work.txt"]);
+    desk.run(&["post", "say", "Look", "--file", ".env.example"]).fails_with(&["named like a secret"]);
+
+    desk.git(&["add", ".env.example"]);
+    sees_files(&laptop, &desk, &[".env.example", "work.txt"]);
+    laptop.write(".env.example", "OTHER=\n");
+    let level = || laptop.json(&["overlap"])["overlaps"][0]["level"].take();
+    eventually("it is compared", level, |level| level == "lines");
+
+    desk.git(&["rm", "-q", "--cached", ".env.example"]);
+    sees_files(&laptop, &desk, &["work.txt"]);
 }
 
 #[test]
@@ -26,6 +58,10 @@ fn a_share_has_a_secret_only_if_that_very_file_is_named() {
         assert_eq!(paths(&shared["left_out"]), ["app/.env", "app/id_ed25519"]);
         assert_eq!(shared["left_out"][0]["reason"], "secret");
     }
+    desk.write("app/.env", "changed\n");
+    desk.ok(&["overlap", "--refresh"]);
+    assert_eq!(desk.list()["shares"][0]["behind"], false);
+
     desk.ok(&["share", "app", "app/.env"]);
     assert_eq!(paths(&laptop.json(&["diff", "@desk"])["files"]), ["app/.env", "app/.env.example"]);
 }

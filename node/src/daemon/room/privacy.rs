@@ -4,7 +4,6 @@
 
 use std::collections::BTreeSet;
 
-use presence_proto::footprint::Change;
 use presence_proto::room::Input;
 use presence_proto::state::Visibility;
 
@@ -13,7 +12,6 @@ use crate::checkout::git;
 use crate::daemon::checkouts::Checkout;
 use crate::daemon::gate::Gate;
 use crate::now;
-use crate::settings::has_secret_name;
 
 impl LiveRoom {
     /// What is private in one checkout is so in all, since a worktree on an old branch may not know.
@@ -64,16 +62,13 @@ impl LiveRoom {
         }
     }
 
-    /// The changed files that have a secret's name, but which a commit has.
+    /// The tracked files that have a secret's name. One that is untracked in any checkout stays back.
     fn false_secrets(&self) -> BTreeSet<String> {
-        let snapshots = self.checkouts.values().filter_map(|checkout| checkout.snapshot.as_deref());
-        let files = snapshots.flat_map(|snapshot| snapshot.footprint.files());
-        let (tracked, others): (Vec<_>, Vec<_>) =
-            files.filter(|file| has_secret_name(&file.path)).partition(|file| {
-                file.committed || matches!(file.change, Change::Edited { .. } | Change::Deleted)
-            });
-        let tracked = tracked.into_iter().filter(|file| others.iter().all(|other| other.path != file.path));
-        tracked.map(|file| file.path.to_string()).collect()
+        let snapshots = || self.checkouts.values().filter_map(|checkout| checkout.snapshot.as_deref());
+        let is_untracked =
+            |path: &str| snapshots().any(|it| it.footprint.file(path).is_some() && it.is_secret(path));
+        let tracked = BTreeSet::from_iter(snapshots().flat_map(|snapshot| &snapshot.false_secrets));
+        tracked.into_iter().filter(|path| !is_untracked(path)).cloned().collect()
     }
 
     fn publish_all_again(&mut self) {

@@ -53,6 +53,10 @@ impl View<'_> {
         let unread = self.protocol.machines(self.now).filter_map(|machine| {
             let name = machine.name;
             Some(match (machine.work, &machine.origin) {
+                // It may have parked work, which an offline machine that we can read still shows.
+                (None, _) if machine.status == Status::Offline && !machine.is_ephemeral() => format!(
+                    "any work left on {name}, which is offline and has not sent this machine its key. Start Presence there, or run `presence forget {name}` if it is gone for good."
+                ),
                 _ if machine.status == Status::Offline => return None,
                 (None, _) => {
                     format!("the work on {name}, which this machine cannot read. `presence list` says why.")
