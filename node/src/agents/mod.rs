@@ -1,8 +1,8 @@
 //! Turns each coding agent's hook payload into one neutral event, and our answer into its dialect.
 //!
-//! Nothing outside this module knows a vendor's JSON. Only ids and paths leave it, and a title if the user
-//! has asked for that. All that is particular to one client, its settings files included, is in that
-//! client's file under `clients`.
+//! Nothing outside this module knows a vendor's JSON. Only ids, paths and the options of git commands leave it,
+//! and a title if the user has asked for that. All that is particular to one client, its settings files
+//! included, is in that client's file under `clients`.
 
 mod adapter;
 mod client;
@@ -28,7 +28,7 @@ use serde::{Deserialize, Serialize};
 use adapter::{Adapter, Answer};
 pub use client::{Client, calling_session};
 use payload::{COMMON_FIELDS, Payload};
-pub use shell::{CommandLine, Discard, Shell, Verb};
+pub use shell::{CommandLine, Shell, step};
 pub use title::Title;
 
 /// Something that happened in an agent's session. Any event may come first, twice, or never.

@@ -100,13 +100,20 @@ enum Staged {
 
 /// How a file differs from `HEAD`, which decides the git commands that discard it.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Uncommitted {
-    /// The index has all of the change.
-    Staged,
-    Unstaged,
-    Untracked {
-        in_untracked_folder: bool,
-    },
+pub struct Uncommitted {
+    pub is_staged: bool,
+    /// The working tree differs from the index, as it also does for an untracked file.
+    pub is_unstaged: bool,
+    pub is_in_head: bool,
+    pub is_in_index: bool,
+    /// The index has no other file of its folder.
+    pub is_in_untracked_folder: bool,
+}
+
+impl Uncommitted {
+    pub fn is_untracked(self) -> bool {
+        self.is_unstaged && !self.is_in_index
+    }
 }
 
 /// Those of `paths` that are uncommitted in this very repository, and not in a submodule.
@@ -118,21 +125,25 @@ pub fn uncommitted_among(root: &Path, paths: Vec<RepoPath>) -> Result<BTreeMap<R
         Some(index) => Status::ask_gix(&repo, root, index, &scope, Staged::LeftOut)?,
         None => Status::ask_git(&repo, root, &filters, &scope)?,
     };
-    let (index, mut found) = (repo.index_or_empty()?, BTreeMap::new());
+    let index = repo.index_or_empty()?;
+    let head = repo.find_tree(repo.head_tree_id_or_empty()?)?;
+    let mut found = BTreeMap::new();
     for path in paths.into_iter().filter(|path| submodule_of(root, path).is_none()) {
         let name = BStr::new(path.as_str());
-        let state = if status.untracked.contains(name) {
-            let folder = path.rfind('/').map(|slash| &name[..=slash]);
-            let in_untracked_folder = folder.is_some_and(|folder| index.prefixed_entries(folder).is_none());
-            Uncommitted::Untracked { in_untracked_folder }
-        } else if status.unstaged.contains(name) {
-            Uncommitted::Unstaged
-        } else if is_staged(&repo, &index, name)? {
-            Uncommitted::Staged
-        } else {
-            continue;
+        let folder = path.rfind('/').map(|slash| &name[..=slash]);
+        let is_tracked = |folder| {
+            index.prefixed_entries(folder).is_some_and(|all| all.iter().any(|it| it.path(&index) != name))
         };
-        found.insert(path, state);
+        let state = Uncommitted {
+            is_staged: is_staged(&repo, &index, name)?,
+            is_unstaged: status.unstaged.contains(name),
+            is_in_head: head.lookup_entry(name.split_str("/"))?.is_some(),
+            is_in_index: index.entry_range(name).is_some(),
+            is_in_untracked_folder: folder.is_some_and(|folder| !is_tracked(folder)),
+        };
+        if state.is_staged || state.is_unstaged {
+            found.insert(path, state);
+        }
     }
     Ok(found)
 }

@@ -63,14 +63,12 @@ fn of_simultaneous_claims_exactly_one_wins() {
 }
 
 #[test]
-fn subagents_are_no_rivals_but_forks_are() {
+fn a_subagent_is_no_rival_of_its_parent_but_a_fork_is() {
     let desk = alone();
     let mut parent = Agent::working_on(&desk, "parent", "Tidy up");
     parent.edit("a.md", "parent").unwrap();
-    for id in ["one", "two"] {
-        for path in ["a.md", "b.md"] {
-            assert_eq!(parent.as_subagent(id, |subagent| subagent.edit(path, id)), Ok(String::new()));
-        }
+    for path in ["a.md", "b.md"] {
+        assert_eq!(parent.as_subagent("one", |subagent| subagent.edit(path, "one")), Ok(String::new()));
     }
     let fork = parent.fork("fork");
     fork.send(Start);

@@ -18,6 +18,7 @@ mod overlap;
 mod parked;
 mod processes;
 mod quiet;
+mod refusals;
 mod tasks;
 #[cfg(target_os = "linux")]
 mod turmoil;

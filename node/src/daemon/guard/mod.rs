@@ -1,9 +1,14 @@
 //! Protects a shared checkout, where a second write destroys the first.
 //!
-//! This is the only code that can refuse an edit, a git command or a commit. It judges by [`Sessions`], which
+//! This is the only code that can refuse an edit, a shell command or a commit. It judges by [`Sessions`], which
 //! holds local sessions alone, so nothing that a peer publishes can reach it.
 
-mod discards;
+mod held;
+mod line;
+mod objection;
+mod remedy;
+mod stash;
+mod states;
 #[cfg(test)]
 mod tests;
 
@@ -12,8 +17,11 @@ use std::path::Path;
 use presence_proto::session::{Activity, Kind};
 use presence_proto::text::{Name, RepoPath};
 
-pub use self::discards::{Objection, Threat};
-
+pub use self::held::{HeldFile, Rival};
+pub use self::line::{Trial, reaches};
+pub use self::objection::{Harm, Objection};
+pub use self::stash::{Neighbours, Stashes};
+pub use self::states::States;
 use crate::api::CommitVerdict;
 use crate::render::quoting::{quote, shell_word};
 use crate::sessions::{Claim, LocalSession, Sessions};
@@ -118,22 +126,24 @@ impl<'a> Guard<'a> {
         session.kind == Kind::Agent && rest.is_some_and(|rest| rest.starts_with('/'))
     }
 
-    /// Those of `paths` that a rival claimed first. A submodule is held with any file in it.
     fn obstacles(&self, paths: &'a [RepoPath]) -> impl Iterator<Item = Obstacle<'a>> {
-        paths.iter().filter_map(|path| {
-            let claims = self.sessions.live().flat_map(|session| {
-                session.claims_under(self.root, path).map(move |(_, claim)| (claim.since, session))
-            });
-            let mut claims: Vec<_> = claims.collect();
-            claims.sort_by_key(|(since, session)| (*since, self.is_rival(session)));
-            let mut holders = claims.into_iter().map(|(_, session)| session);
-            let mut holder = holders.next()?;
-            if self.is_parent(holder) {
-                // A parent's file goes to the first of its subagents that edits it.
-                holder = holders.find(|session| session.parent.as_ref() == Some(&holder.id))?;
-            }
-            self.is_rival(holder).then_some(Obstacle { path, holder })
-        })
+        paths.iter().filter_map(|path| Some(Obstacle { path, holder: self.rival_holder(path)? }))
+    }
+
+    /// The rival that claimed `path` first. A submodule is held with any file in it.
+    fn rival_holder(&self, path: &'a str) -> Option<&'a LocalSession> {
+        let claims = self.sessions.live().flat_map(|session| {
+            session.claims_under(self.root, path).map(move |(_, claim)| (claim.since, session))
+        });
+        let mut claims: Vec<_> = claims.collect();
+        claims.sort_by_key(|(since, session)| (*since, self.is_rival(session)));
+        let mut holders = claims.into_iter().map(|(_, session)| session);
+        let mut holder = holders.next()?;
+        if self.is_parent(holder) {
+            // A parent's file goes to the first of its subagents that edits it.
+            holder = holders.find(|session| session.parent.as_ref() == Some(&holder.id))?;
+        }
+        self.is_rival(holder).then_some(holder)
     }
 }
 
@@ -143,26 +153,27 @@ impl Holding {
     }
 }
 
-impl Obstacle<'_> {
-    fn who(&self) -> String {
-        let LocalSession { name, task, activity, .. } = self.holder;
-        let idle = if *activity == Activity::Idle { " [idle]" } else { "" };
-        match task {
-            Some(task) => format!("{name} (task: {}){idle}", quote(task, 160)),
-            None => format!("{name}{idle}"),
-        }
+/// Names a session in a message.
+fn who(LocalSession { name, task, activity, .. }: &LocalSession) -> String {
+    let idle = if *activity == Activity::Idle { " [idle]" } else { "" };
+    match task {
+        Some(task) => format!("{name} (task: {}){idle}", quote(task, 160)),
+        None => format!("{name}{idle}"),
     }
+}
 
+impl Obstacle<'_> {
     fn fact(&self) -> String {
         let path = quote(self.path, RepoPath::MAX_CHARS);
-        format!("{path} has uncommitted edits by {}, another live session in this checkout", self.who())
+        format!("{path} has uncommitted edits by {}, another live session in this checkout", who(self.holder))
     }
 }
 
 fn commit_facts(which: &str, held: &[Obstacle]) -> String {
     let mut facts = format!("Presence: this commit includes files {which}:");
-    facts
-        .extend(held.iter().take(MAX_NAMED).map(|held| format!("\n  {}, held by {}", held.path, held.who())));
+    facts.extend(
+        held.iter().take(MAX_NAMED).map(|held| format!("\n  {}, held by {}", held.path, who(held.holder))),
+    );
     if held.len() > MAX_NAMED {
         facts += &format!("\n  and {} more", held.len() - MAX_NAMED);
     }

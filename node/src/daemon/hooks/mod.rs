@@ -4,9 +4,9 @@
 //! thread, the files that have changed since the last look, and those that it has read or would harm.
 
 mod commit;
-mod discards;
 mod keeping;
 mod lifecycle;
+mod line;
 mod plan;
 mod scene;
 mod timely;

@@ -17,6 +17,7 @@ pub use self::places::Asker;
 use self::places::Place;
 use super::room::{RoomHandle, Services};
 use crate::checkout::{self, Watcher};
+use crate::daemon::guard::Stashes;
 use crate::git::{Connections, Environment, Repository};
 use crate::home::Home;
 use crate::keep::Stores;
@@ -29,6 +30,8 @@ pub struct Registry {
     rooms: RefCell<BTreeMap<String, RoomHandle>>,
     /// Asking git takes milliseconds, which a hook does not have.
     places: RefCell<BTreeMap<PathBuf, Rc<Place>>>,
+    /// A shell line may reach the stash of any clone.
+    pub stashes: RefCell<Stashes>,
 }
 
 impl Registry {
@@ -48,7 +51,15 @@ impl Registry {
             kept,
             salt,
         });
-        Ok((Self { services, rooms: Default::default(), places: Default::default() }, events))
+        Ok((
+            Self {
+                services,
+                rooms: Default::default(),
+                places: Default::default(),
+                stashes: RefCell::default(),
+            },
+            events,
+        ))
     }
 
     pub fn store(&self) -> &Store {
