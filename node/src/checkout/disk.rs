@@ -259,7 +259,8 @@ impl Disk {
             let parent = found.parent_ids().next().filter(|_| made_at + DATE_STEP >= since)?;
             repo::changes(&self.repo, parent.detach(), commit).ok()
         };
-        changes().is_some_and(|changes| changes.values().flatten().any(|entry| entry.id.to_string() == blob))
+        let blob = blob.parse::<ObjectId>().ok();
+        changes().is_some_and(|changes| changes.values().flatten().any(|entry| Some(entry.id) == blob))
     }
 
     /// The commits of the latest stashes, and those that hold their untracked files.

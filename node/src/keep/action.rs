@@ -1,5 +1,6 @@
 //! What agents are doing in a checkout right now, which decides whose a change is.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use presence_proto::text::{Name, RepoPath};
@@ -53,6 +54,8 @@ pub struct Running {
     pub actions: Vec<Action>,
     /// When the checkout was last looked at. Changes from before that are known already.
     pub last_look: Option<Timestamp>,
+    /// Who holds each file. That tells whose it is if the store has never seen it.
+    pub holders: BTreeMap<RepoPath, Author>,
 }
 
 impl Running {
@@ -117,7 +120,7 @@ mod tests {
             action("Fox", Tool::Shell, &["b.py", "both.py", "src/read.py"], &[]),
             action("Owl", Tool::Edit, &[], &["c.py"]),
         ];
-        let running = Running { actions, last_look: Some(Timestamp(1001)) };
+        let running = Running { actions, last_look: Some(Timestamp(1001)), holders: BTreeMap::new() };
         for (path, expected) in [
             ("a.py", Some("Wren")),
             ("b.py", Some("Fox")),
@@ -133,7 +136,11 @@ mod tests {
 
     #[test]
     fn a_lone_command_has_made_every_change_since_it_began() {
-        let mut running = Running { actions: vec![action("Wren", Tool::Shell, &[], &[])], last_look: None };
+        let mut running = Running {
+            actions: vec![action("Wren", Tool::Shell, &[], &[])],
+            last_look: None,
+            holders: BTreeMap::new(),
+        };
         let is_its =
             |running: &Running, changed_at| running.cause("a.py", Timestamp(changed_at), true).is_some();
         assert_eq!([999, 1001].map(|at| is_its(&running, at)), [false, true]);

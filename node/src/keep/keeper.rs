@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use gix::bstr::{BString, ByteSlice};
-use presence_proto::text::Name;
+use presence_proto::text::{Name, RepoPath};
 use presence_proto::time::Timestamp;
 
 use super::action::{Action, Running, Tool, work_as_one};
@@ -17,7 +17,7 @@ use super::stores::Stores;
 use super::succession::Succession;
 use super::survey::{Files, Paths, Reason, survey};
 use super::texts::Repository;
-use super::version::State;
+use super::version::{Author, State};
 use super::{MAX_FILE_BYTES, MAX_FILES, left_out_warning};
 use crate::checkout::disk::{Disk, RawFile, Stamp};
 use crate::checkout::{Snapshot, Touched};
@@ -63,6 +63,8 @@ pub struct Look {
     pub listener: Option<Name>,
     /// The live sessions. `None` if they are not known.
     pub live: Option<BTreeSet<Name>>,
+    /// Who holds each file. Only the first look needs it.
+    pub holders: BTreeMap<RepoPath, Author>,
     /// Filled by [`Self::read_touched_files`].
     pub read_ahead: BTreeMap<PathBuf, RawFile>,
 }
@@ -117,6 +119,10 @@ impl Keeper {
         }
     }
 
+    pub fn has_looked(&self) -> bool {
+        self.last_look.is_some()
+    }
+
     /// A failure, such as a full disk, is noted and holds up nobody.
     pub fn look(&mut self, look: Look) -> Report {
         let report = self.stores.clone().with(|store| self.look_with(store, look));
@@ -135,8 +141,11 @@ impl Keeper {
         if let Some(action) = &look.begins {
             store.begin(&self.root, action)?;
         }
-        let running =
-            Running { actions: self.running(store, look.live.as_ref())?, last_look: self.last_look };
+        let running = Running {
+            actions: self.running(store, look.live.as_ref())?,
+            last_look: self.last_look,
+            holders: std::mem::take(&mut look.holders),
+        };
         let mut succession = Succession::new(store, &self.root, &running, began_at);
         let paths = if is_caught_up { self.paths(store, &look)? } else { everything() };
         let is_everything = paths.contains_key(b"".as_bstr());

@@ -425,7 +425,8 @@ impl Change<'_> {
 
     /// Returns whether it has extended the last of `edits`, which had the same author.
     fn add_edit(&self, edits: &mut Vec<Edit>, last: Option<&Version>) -> bool {
-        let author = self.cause.map(|cause| cause.author.clone());
+        let holder = self.running.holders.get(&self.path).filter(|_| last.is_none());
+        let author = self.cause.map(|cause| &cause.author).or(holder).cloned();
         let to = self.sighting.id().map(str::to_owned);
         let is_deliberate = self.cause.is_some_and(|cause| cause.names(&self.path));
         let last_id = last.map(|last| last.id().map(str::to_owned));

@@ -144,7 +144,7 @@ impl Context<'_> {
         if delete && !rows.is_empty() {
             self.remove(&rows).await?;
         }
-        // Version 0.1.0 removes a machine and leaves its share ref.
+        // A machine's ref may have been deleted by hand, or without its share ref.
         let mut orphans =
             self.room.machines_with_share_refs().await.map_err(|error| self.git_error(&error))?;
         orphans.retain(|name| self.room.read().protocol.refs().all(|(member, ..)| member != name));

@@ -13,8 +13,7 @@ use crate::agents::EventKind;
 use crate::api::HookCall;
 use crate::daemon::briefing::switch_notice;
 use crate::daemon::room::{Answer, LiveRoom, Looked};
-use crate::keep::{Action, Author, Ending, Look, Tool};
-use crate::render::quoting::address;
+use crate::keep::{Action, Ending, Look, Tool};
 use crate::settings::GuardMode;
 
 /// One look for each scene, in their order.
@@ -107,9 +106,8 @@ fn action(call: &HookCall, id: &Name, scene: &Scene) -> Option<Action> {
         _ => return None,
     };
     let room = scene.room.read();
-    let address = address(&room.sessions.get(id)?.name, &room.protocol.name().0);
     Some(Action {
-        author: Author { session: id.clone(), address },
+        author: room.as_author(room.sessions.get(id)?),
         key,
         tool,
         began_at: call.began_at,

@@ -13,9 +13,10 @@ use tokio::task::{spawn_blocking, spawn_local};
 use super::{LiveRoom, RoomHandle};
 use crate::checkout::{self, submodule_of};
 use crate::daemon::briefing::fate_notice;
-use crate::keep::{Fate, Keeper, Look, News};
+use crate::keep::{Author, Fate, Keeper, Look, News};
 use crate::now;
-use crate::sessions::Event;
+use crate::render::quoting::address;
+use crate::sessions::{Event, LocalSession};
 use crate::settings::{self, GuardMode};
 
 /// Those that wait for a session's next hook. The oldest make way.
@@ -69,6 +70,18 @@ impl LiveRoom {
             session.notices.drain(..session.notices.len().saturating_sub(MAX_NOTICES));
         });
         self.storage.note(stored);
+    }
+
+    pub fn as_author(&self, session: &LocalSession) -> Author {
+        Author { session: session.id.clone(), address: address(&session.name, &self.protocol.name().0) }
+    }
+
+    fn holders(&self, root: &Path) -> BTreeMap<RepoPath, Author> {
+        let mut holders = BTreeMap::new();
+        for session in self.sessions.live() {
+            holders.extend(session.claims_in(root).map(|(path, _)| (path.clone(), self.as_author(session))));
+        }
+        holders
     }
 
     fn take_news(&mut self, news: &[News]) {
@@ -136,6 +149,9 @@ impl RoomHandle {
         spawn_local(async move {
             let mut keeper = handle.keeper(&root).lock_owned().await;
             look.live = Some(handle.read().sessions.live().map(|session| session.id.clone()).collect());
+            if !keeper.has_looked() {
+                look.holders = handle.read().holders(&root);
+            }
             let touches = handle.read().services.watcher.touches(handle.read().services.home.cookies());
             let task = spawn_blocking(move || {
                 look.touched = touches.take(&root);

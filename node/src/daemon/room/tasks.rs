@@ -16,6 +16,8 @@ use crate::platform::memory;
 
 /// Timers stand still while the machine sleeps, so a long one must look at the clock in between.
 const MAX_SLEEP: Duration = Duration::from_secs(20);
+/// On a mount that sends no events, nothing else would show the work in a checkout that has no session.
+const AUDIT_ALL_EVERY: Duration = Duration::from_secs(300);
 
 impl LiveRoom {
     /// Asks the system about the process of every session, which a hook has no time for.
@@ -105,6 +107,7 @@ impl RoomHandle {
     }
 
     async fn keep_time(self) {
+        let mut all_audited_at = now();
         let mut tidied_at = now() - MAX_SLEEP;
         loop {
             let tidy_at = (tidied_at + MAX_SLEEP).min(now() + MAX_SLEEP);
@@ -115,7 +118,12 @@ impl RoomHandle {
                 if !(tidied_at..tidy_at).contains(&now()) {
                     tidied_at = now();
                     room.end_overdue_sessions();
-                    room.services.watcher.audit(room.sessions.live().map(|it| it.checkout.clone()).collect());
+                    let mut roots: BTreeSet<_> = room.sessions.live().map(|it| it.checkout.clone()).collect();
+                    if now() >= all_audited_at + AUDIT_ALL_EVERY {
+                        all_audited_at = now();
+                        roots.extend(room.checkouts.keys().cloned());
+                    }
+                    room.services.watcher.audit(roots);
                     room.storage.clear_backlog();
                 }
                 if room.protocol.needs_tick(now()) {

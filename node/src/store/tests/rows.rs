@@ -69,7 +69,8 @@ pub fn assert_rows_are_read(store: &Store, dump: &str) {
             sessions.extend(store.session(room, &ended.id).unwrap());
         }
         sessions.sort_by_key(|session| session.id.clone());
-        assert_whole(sessions, &rows("body", "sessions", "id"));
+        // `edits` held hashes of the claimed files. The keeper reads those files themselves at its first look.
+        assert_whole(sessions, &rows("json_remove(body, '$.edits')", "sessions", "id"));
 
         let told = rows("json_array(reader, mark)", "told", "mark");
         for (reader, mark) in serde_json::from_value::<Vec<(String, String)>>(told).unwrap() {
