@@ -142,7 +142,12 @@ fn every_shell_tool_gives_its_line_and_folder_before_and_after_it_also_when_it_f
         ("opencode", opencode, "shell", here, "/repo"),
     ];
     for (client, [before, after, failed], name, input, folder) in cases {
-        let expected = CommandLine::read(LINE, Path::new(folder), Shell::Posix);
+        let shell = match (client, name) {
+            ("claude", "PowerShell") => Shell::PowerShell,
+            ("claude", _) => Shell::Posix,
+            _ => super::tool::SYSTEM_SHELL,
+        };
+        let expected = CommandLine::read(LINE, Path::new(folder), shell);
         let mut call = tool(name, input);
         assert_eq!(line_around(client, [before, after], &call), expected, "{client} {call}");
         call["tool_response"] = json!({"error": {}});
