@@ -10,7 +10,7 @@ const ANSWER: &str = "No, three branches use it";
 pub fn asks_and_is_answered(client: Client) {
     let (_relay, desk, laptop) = team();
     let model = Model::start();
-    let mut agent = Agent::start(client, &desk, &model);
+    let mut agent = Agent::start(client, &desk, &model, OnPath::No);
     agent.next_turn(&model).answer(&client.create(&desk.repo.join("notes.md")));
 
     let turn = agent.next_turn(&model);

@@ -77,7 +77,7 @@ fn edits_and_is_seen(client: Client) {
     hold(&desk, "held.md");
 
     let model = Model::start();
-    let mut agent = Agent::start(client, &desk, &model);
+    let mut agent = Agent::start(client, &desk, &model, OnPath::No);
     let is_the_agent =
         |session: &Value| session["platform"].as_str().is_some_and(|name| name.starts_with(client.name()));
 
@@ -132,13 +132,20 @@ fn hold(machine: &Machine, file: &str) {
     machine.announce("holder", HOLDERS_TASK);
 }
 
+/// Whether the client finds `presence` on its `PATH`. The hooks must work without that.
+#[derive(PartialEq)]
+enum OnPath {
+    Yes,
+    No,
+}
+
 struct Agent {
     process: Child,
     log: PathBuf,
 }
 
 impl Agent {
-    fn start(client: Client, machine: &Machine, model: &Model) -> Self {
+    fn start(client: Client, machine: &Machine, model: &Model, on_path: OnPath) -> Self {
         let home = Path::new(&machine.environment["HOME"]);
         let mut command =
             machine.command(install_folder(client).join("node_modules/.bin").join(client.name()));
@@ -146,9 +153,11 @@ impl Agent {
         machine.ok(&["hooks", "install", client.name()]);
         let log = home.join(format!("{}.log", client.name()));
         let output = File::create(&log).unwrap();
-        // Without our folder on PATH, and with its temporary files in the scratch home.
+        if on_path == OnPath::No {
+            command.env("PATH", env::var_os("PATH").unwrap());
+        }
         fs::create_dir_all(home.join("tmp")).unwrap();
-        command.env("PATH", env::var_os("PATH").unwrap()).env("TMPDIR", home.join("tmp"));
+        command.env("TMPDIR", home.join("tmp"));
         command.stdin(Stdio::null()).stdout(output.try_clone().unwrap()).stderr(output);
         Self { process: command.spawn().unwrap(), log }
     }

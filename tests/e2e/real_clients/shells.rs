@@ -1,7 +1,5 @@
 //! Claude Code and Codex share a checkout, and use nothing but their shells.
 
-use std::os::unix::fs::symlink;
-
 use super::*;
 
 const ORIGINAL: &str = "first line\n";
@@ -39,7 +37,8 @@ pub fn each_keeps_its_own_work() {
         for (worker, mut heard) in workers.iter_mut().zip(heard) {
             assert_eq!(fs::read_to_string(desk.repo.join(worker.file())).unwrap(), ORIGINAL);
             heard += &worker.run("ls");
-            worker.run(offered(&heard, "presence restore"));
+            let result = worker.run(offered(&heard, "presence restore"));
+            assert!(result.contains("Restored"), "{result}");
         }
         assert_work_is_there(&desk, &workers);
     }
@@ -66,13 +65,10 @@ fn checkout() -> Machine {
     desk.git(&["commit", "-qm", "Start"]);
     desk.git(&["push", "-q"]);
     desk.up(&[]);
-    // The agents find `presence` as an installer would have them: through the user's profile.
-    let home = Path::new(&desk.environment["HOME"]);
-    fs::create_dir(home.join("bin")).unwrap();
-    symlink(binary("presence"), home.join("bin/presence")).unwrap();
-    for file in [".profile", ".bashrc"] {
-        fs::write(home.join(file), "export PATH=\"$HOME/bin:$PATH\"\n").unwrap();
-    }
+    // Codex starts a login shell, which sets PATH anew.
+    let programs = binary("presence").with_file_name("");
+    let profile = Path::new(&desk.environment["HOME"]).join(".profile");
+    fs::write(profile, format!("PATH={programs:?}:$PATH\n")).unwrap();
     desk
 }
 
@@ -102,7 +98,7 @@ struct Worker {
 impl Worker {
     fn start(client: Client, desk: &Machine) -> Self {
         let model = Model::start();
-        let mut agent = Agent::start(client, desk, &model);
+        let mut agent = Agent::start(client, desk, &model, OnPath::Yes);
         let turn = Some(agent.next_turn(&model));
         Self { client, model, agent, turn }
     }
