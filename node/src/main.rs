@@ -1,49 +1,37 @@
 //! The `presence` command, and the daemon that it starts.
 //!
-//! Data flows one way. Sources (`cli`, `agents`, `checkout`) become events in `sessions`, kept in
-//! `store`. The `daemon` hands this machine's state to its carriers (`git` and links), and answers
-//! with the documents in `api`. `scene` puts a room into words, which `render`, `tui` and `web` lay out.
-//! `mcp` hands the documents to a model, and `lsp` to an editor. All of those reach the daemon through `client`.
+//! Each module uses only those that stand above it in this table. Below them all are the crates
+//! `presence-repo`, which reads repositories, and `presence-system`.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `settings` | The state folder and the settings files. |
+//! | `agents` | Each coding agent's hook format. |
+//! | `sessions` | This machine's sessions, and the events that they follow from. |
+//! | `api` | The requests to the daemon, the documents that answer them, and the client that asks. |
+//! | `views` | The ways of showing a document: as text, full-screen, on a page or in an editor. |
+//! | `install` | Edits the agents' settings, git's hook and the service files. |
+//! | `decisions` | What is refused, told, shown and published. It takes data and the time, and does no I/O. |
+//! | `daemon` | Runs the rooms, and carries out those decisions. |
+//! | `mcp`, `cli` | Parse a tool call or a command line, and print its answer. |
+
+// `clippy.toml` lists what `decisions` must not call. The other modules may.
+#![allow(clippy::disallowed_methods)]
 
 mod agents;
 mod api;
-mod checklist;
-mod checkout;
 mod cli;
-mod client;
 mod daemon;
-mod error;
-mod git;
-mod home;
-mod keep;
-mod lsp;
+#[deny(clippy::disallowed_methods)]
+mod decisions;
+mod install;
 mod mcp;
-mod notice;
-mod patch;
-mod platform;
-mod pushed;
-mod render;
-mod scene;
 mod sessions;
 mod settings;
-mod spool;
-mod store;
-mod surrogates;
-mod timeouts;
-mod tmux;
-mod tui;
-mod web;
-mod wiring;
+mod views;
 
 use std::process::ExitCode;
-use std::time::SystemTime;
-
-use presence_proto::time::Timestamp;
 
 fn main() -> ExitCode {
     cli::main()
-}
-
-fn now() -> Timestamp {
-    SystemTime::now().into()
 }

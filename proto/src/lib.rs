@@ -13,7 +13,6 @@ pub mod journal;
 pub mod label;
 pub mod light;
 pub mod link;
-pub mod overlap;
 pub mod plan;
 pub mod publication;
 pub mod record;

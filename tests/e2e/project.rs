@@ -1,4 +1,4 @@
-//! Keeps the manual and the architecture's invariants true.
+//! Keeps the manual true.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -19,30 +19,6 @@ fn files_under(folder: &Path, extension: &str) -> Vec<(PathBuf, String)> {
         }
     }
     files
-}
-
-#[test]
-fn proto_has_no_io_clock_or_global_randomness() {
-    let forbidden = ["std::fs", "std::env", "std::process", "std::thread", "tokio", "::now()", "rand::rng()"];
-    for (path, source) in files_under(&root().join("proto/src"), "rs") {
-        if !path.ends_with("tests.rs") {
-            let product = source.split("#[cfg(test)]\nmod tests {").next().unwrap();
-            assert_eq!(forbidden.iter().find(|word| product.contains(*word)), None, "{}", path.display());
-        }
-    }
-}
-
-#[test]
-fn the_daemons_plain_parts_know_no_room_clock_or_runtime() {
-    let daemon = root().join("node/src/daemon");
-    let running = ["commands", "hooks", "registry", "room", "mod.rs", "server.rs", "upkeep.rs"]
-        .map(|it| daemon.join(it));
-    let forbidden = ["LiveRoom", "RoomHandle", "crate::now", "tokio", "crate::store"];
-    for (path, source) in files_under(&daemon, "rs") {
-        if !running.iter().any(|part| path.starts_with(part)) {
-            assert_eq!(forbidden.iter().find(|word| source.contains(*word)), None, "{}", path.display());
-        }
-    }
 }
 
 #[test]

@@ -12,6 +12,7 @@ mod payload;
 pub mod setup;
 mod shell;
 mod sift;
+pub mod surrogates;
 #[cfg(test)]
 mod tests;
 mod title;
@@ -21,13 +22,12 @@ use std::collections::BTreeSet;
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
 
-use presence_proto::text::Name;
-use presence_proto::time::Timestamp;
-use serde::{Deserialize, Serialize};
-
 use adapter::{Adapter, Answer};
 pub use client::{Client, calling_session};
 use payload::{COMMON_FIELDS, Payload};
+use presence_proto::text::Name;
+use presence_proto::time::Timestamp;
+use serde::{Deserialize, Serialize};
 pub use shell::{CommandLine, Shell, step};
 pub use title::Title;
 

@@ -4,8 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-
-use crate::error::Error;
+use presence_system::error::Error;
 
 #[derive(Clone, Copy)]
 pub enum Scope<'a> {

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use presence_system::System;
+
 use super::{CommandLine, EventKind, Shell};
-use crate::platform::System;
 
 /// The shell of a client that uses the system's own.
 pub const SYSTEM_SHELL: Shell = match System::NATIVE {

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use presence_proto::overlap::Level;
 use presence_proto::room::{Status, Via};
 use presence_proto::session::{Activity, Kind, TaskState};
 use presence_proto::state::Visibility;
 use presence_proto::text::{Line, Name, RepoPath};
+use presence_repo::compare::Level;
 use serde::{Deserialize, Serialize};
 
 use super::{ListedEntry, ListedShare, ListedTask, OverlapRow, words};

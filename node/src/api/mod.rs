@@ -3,6 +3,7 @@
 //! The requests are private to this binary. The documents that answer them are what `--json`
 //! prints, so their fields may be added to but not renamed or removed.
 
+pub mod client;
 mod documents;
 mod glance;
 mod journal;
@@ -16,6 +17,7 @@ mod repeats;
 pub mod request;
 mod rooms;
 pub mod socket;
+pub mod spool;
 pub mod words;
 
 pub use self::documents::*;

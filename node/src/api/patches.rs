@@ -1,42 +1,18 @@
 //! What `diff`, `share` and `try` get.
 
-use std::path::PathBuf;
-
-use presence_proto::text::{Name, RepoPath};
+use presence_proto::text::Name;
+use presence_repo::patch::{LeftOut, PatchedFile, Side};
+use presence_system::error::Error;
 use serde::{Deserialize, Serialize};
-
-use crate::error::Error;
 
 /// Where the other side's work is. The command reads it from there, so the daemon holds no source for long.
 #[derive(Serialize, Deserialize)]
 pub struct Located {
-    /// The side's name.
-    pub with: String,
-    pub work: Work,
-    /// A repository that has the remote's branches.
-    pub branches: Option<PathBuf>,
-    /// What these commits have is not the other side's own work.
-    pub trunks: Vec<String>,
+    pub side: Side,
     pub share: Option<ListedShare>,
     /// For a checkout on another machine, how to ask for its work.
     pub asking: Option<Error>,
     pub warnings: Vec<String>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub enum Work {
-    /// Another checkout on this machine.
-    Checkout(PathBuf),
-    /// A commit.
-    Pushed(Name),
-    Shared {
-        /// The commit to which it applies.
-        parent: Name,
-        /// In hex.
-        patch: String,
-        /// The files that its checkout has changed by now and may not have pushed, and whether each is committed.
-        unpushed: Vec<(RepoPath, bool)>,
-    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -62,40 +38,6 @@ pub struct Diff {
     /// For reading: bytes that are not UTF-8, and characters that could hide text, are spelt out.
     pub patch: String,
     pub warnings: Vec<String>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct PatchedFile {
-    pub path: RepoPath,
-    pub renamed_from: Option<RepoPath>,
-    /// Lines.
-    pub added: usize,
-    pub removed: usize,
-    pub binary: bool,
-}
-
-/// A changed file that a patch or a trial lacks.
-#[derive(Serialize, Deserialize)]
-pub struct LeftOut {
-    pub path: RepoPath,
-    pub reason: Omission,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Omission {
-    Excluded,
-    Secret,
-    Filtered,
-    Unreadable,
-    Submodule,
-    NotShared,
-}
-
-impl LeftOut {
-    pub fn new(path: impl ToString, reason: Omission) -> Self {
-        Self { path: path.to_string().into(), reason }
-    }
 }
 
 #[derive(Serialize, Deserialize)]

@@ -8,16 +8,16 @@ use presence_proto::journal::{EntryKind, EntryText};
 use presence_proto::session::TaskState;
 use presence_proto::text::{Line, RepoPath};
 use presence_proto::time::Timestamp;
+use presence_system::Process;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::socket::{Call, Command, JournalCommand};
 use crate::agents::{self, AgentEvent};
 use crate::api;
-use crate::platform::Process;
 use crate::sessions::Caller;
+use crate::sessions::tmux::Pane;
 use crate::settings::Flags;
-use crate::tmux::Pane;
 
 /// Ties a request to its answer, so that neither end of the socket can use another type.
 pub trait Request {

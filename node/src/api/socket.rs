@@ -7,11 +7,11 @@
 use std::time::Duration;
 
 use presence_proto::time::Timestamp;
+use presence_repo::git::{Environment, Repository};
+use presence_system::error::Error;
 use serde::{Deserialize, Serialize};
 
 use super::request;
-use crate::error::Error;
-use crate::git::{Environment, Repository};
 use crate::sessions::Caller;
 
 /// How long the daemon may be silent over a request that waits for no remote.

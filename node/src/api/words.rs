@@ -4,7 +4,8 @@
 //! scripts read, and adding one does not compile until it has a word here. A document's field opts in
 //! with `#[serde(with = "words")]`.
 
-use presence_proto::{journal, overlap, room, session, state};
+use presence_proto::{journal, room, session, state};
+use presence_repo::compare;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -69,7 +70,7 @@ twins! {
     room::Status { Live = "live", Recent = "recent", Offline = "offline" }
     room::Via { Local = "local", Relay = "relay", Direct = "direct", Git = "git" }
     state::Visibility { Open = "open", Sealed = "sealed" }
-    overlap::Level { File = "file", Lines = "lines", Symbol = "symbol" }
+    compare::Level { File = "file", Lines = "lines", Symbol = "symbol" }
     journal::Standing {
         Pending = "pending", Open = "open", TimedOut = "timed_out", Settled = "settled", Lapsed = "lapsed"
     }

@@ -3,13 +3,16 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use presence_repo::git::Repository;
+use presence_system::now;
 use serde_json::json;
 
 use super::{Format, node, print, print_json, worded};
-use crate::api::{Check, Outcome, SCHEMA, request};
-use crate::git::Repository;
-use crate::home::Home;
-use crate::{client, now, render, settings, timeouts, wiring};
+use crate::api::{Check, Outcome, SCHEMA, client, request};
+use crate::cli::hook::timeouts;
+use crate::settings::home::Home;
+use crate::views::render;
+use crate::{install, settings};
 
 pub fn run(format: Format) -> Result<ExitCode> {
     let repository = Repository::current()?;
@@ -19,7 +22,7 @@ pub fn run(format: Format) -> Result<ExitCode> {
     checks.extend(switched_off.map(|reason| {
         Check::new("switch", Outcome::Fail, format!("{reason}. Remove that setting to use Presence here."))
     }));
-    checks.extend(wiring::checks(&home, &repository.root));
+    checks.extend(install::checks(&home, &repository.root));
     checks.extend(check_timeouts(&home));
 
     let ok = checks.iter().all(|check| check.outcome != Outcome::Fail);

@@ -2,8 +2,9 @@
 
 use clap::Command;
 
-use crate::render::table::{GAP, wrap};
-use crate::render::{self, STRONG};
+use crate::views::render;
+use crate::views::render::STRONG;
+use crate::views::render::table::{GAP, wrap};
 
 /// The first group has the everyday commands.
 const GROUPS: [(&str, &[&str]); 8] = [

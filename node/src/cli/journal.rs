@@ -9,16 +9,17 @@ use anyhow::{Context, Result};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use presence_proto::journal::{EntryKind, RULES};
+use presence_repo::git::Repository;
+use presence_system::error::Error;
+use presence_system::now;
 
 use super::sessions::Session;
 use super::{Format, print, warn};
-use crate::api::{Entries, Posted, Posting, request};
-use crate::client::compose::{message_text, portable_address};
-use crate::client::{self, Query};
-use crate::error::Error;
-use crate::git::Repository;
-use crate::render::Audience;
-use crate::{now, render};
+use crate::api::client::Query;
+use crate::api::client::compose::{message_text, portable_address};
+use crate::api::{Entries, Posted, Posting, client, request};
+use crate::views::render;
+use crate::views::render::Audience;
 
 fn entry_kind() -> impl TypedValueParser<Value = EntryKind> {
     PossibleValuesParser::new(RULES.map(|rules| rules.name))

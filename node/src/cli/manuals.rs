@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Args, CommandFactory};
 use clap_complete::Shell;
+use presence_system::error::Error;
 
 use super::{Cli, print};
-use crate::error::Error;
 
 #[derive(Args)]
 pub struct Completions {

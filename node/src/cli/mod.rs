@@ -1,6 +1,6 @@
 //! The command line: its grammar, and one function that turns an outcome into an exit code.
 
-mod delivery;
+mod checklist;
 mod doctor;
 mod help;
 mod hook;
@@ -13,7 +13,6 @@ mod queries;
 mod restore;
 mod room;
 mod sessions;
-mod stand_in;
 mod status;
 mod trial;
 mod views;
@@ -25,12 +24,13 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use presence_proto::text::Text;
+use presence_system::error::{Error, Reader};
 use serde::de::DeserializeOwned;
 
-use crate::client::Answer;
-use crate::error::{Error, Reader};
-use crate::render::{ERROR, WARNING};
-use crate::{client, wiring};
+use crate::api::client;
+use crate::api::client::Answer;
+use crate::install;
+use crate::views::render::{ERROR, WARNING};
 
 /// The exit code for "could not tell": nothing was found wrong, but the answer is not sure or not complete.
 /// It is not 0, so that `presence … && next` goes on only after a sure answer.
@@ -98,9 +98,9 @@ enum Command {
     /// Serve these commands to a coding agent, as MCP tools on standard input and output
     Mcp,
     /// Connect coding agents, or git's pre-commit hook
-    Hooks(wiring::HooksCommand),
+    Hooks(install::HooksCommand),
     /// Start the daemon at login
-    Service(wiring::ServiceCommand),
+    Service(install::ServiceCommand),
     /// Check that everything works, and say how to mend what does not
     Doctor(Format),
     /// Show this machine's ledger of session events
@@ -175,7 +175,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::List(list) => list.run(),
         Command::Watch(watch) => watch.run(),
         Command::Web(web) => web.run(),
-        Command::Lsp { .. } => crate::lsp::run(),
+        Command::Lsp { .. } => crate::views::lsp::run(),
         Command::Status(status) => status.run(),
         Command::Announce(announce) => announce.run(),
         Command::End(end) => end.run(),

@@ -5,15 +5,15 @@ use std::{fs, thread};
 
 use anyhow::{Result, ensure};
 use clap::Subcommand;
+use presence_system::Process;
+use presence_system::error::{Error, Kind};
 
 use super::{Format, print, print_json};
+use crate::api::client::{Connection, Query, START_POLL};
 use crate::api::{NodeStatus, SCHEMA, request};
-use crate::client::{Connection, Query, START_POLL};
 use crate::daemon::{self, Starter};
-use crate::error::{Error, Kind};
-use crate::home::Home;
-use crate::platform::{self, Process};
-use crate::render;
+use crate::settings::home::Home;
+use crate::views::render;
 
 /// Closing links takes three seconds at worst.
 const STOP_TIMEOUT: Duration = Duration::from_secs(6);
@@ -87,7 +87,7 @@ fn stop(home: &Home) -> Result<()> {
         _ = connection.send(&Query::new(request::Stop));
     }
     if let Some(process) = process.filter(|_| !has_left()) {
-        platform::kill(process)?;
+        presence_system::kill(process)?;
         ensure!(
             has_left(),
             Error::daemon(format!("the daemon (pid {}) does not stop", process.pid))

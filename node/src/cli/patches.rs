@@ -6,15 +6,16 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use clap::Args;
 use presence_proto::text::RepoPath;
+use presence_repo::git::Repository;
 
 use super::sessions::Session;
 use super::{Format, note, print, print_json, warn};
-use crate::api::{self, Shared, Withdrawn, request};
-use crate::client::{self, Query, compose};
-use crate::git::Repository;
-use crate::render::{self, Audience, count};
-use crate::scene::clean;
+use crate::api::client::{Query, compose};
+use crate::api::{self, Shared, Withdrawn, client, request};
 use crate::settings;
+use crate::views::render::{Audience, count};
+use crate::views::scene::clean;
+use crate::views::{diff, render};
 
 #[derive(Args)]
 pub struct Diff {
@@ -33,7 +34,7 @@ impl Diff {
     pub fn run(self) -> Result<()> {
         let repository = Repository::current()?;
         let paths = scope(&repository, &self.paths)?;
-        let (diff, patch) = client::diff(&repository, &self.with, &paths)?;
+        let (diff, patch) = diff::diff(&repository, &self.with, &paths)?;
         if self.format.json {
             return print_json(&serde_json::to_string(&api::Diff {
                 patch: render::readable(&patch),
@@ -109,7 +110,7 @@ impl Share {
                 "{}Shared {}{}, encrypted for the members, who read it with `presence diff {}`.\n\
                  Later edits are not shared until you run this again. `presence share --withdraw` takes it back.\n",
                 render::stat(&shared.files),
-                render::size(shared.bytes as u64),
+                presence_system::size(shared.bytes as u64),
                 if shared.replaced { " in place of the earlier share" } else { "" },
                 clean(&shared.with),
             )

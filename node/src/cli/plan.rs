@@ -7,15 +7,17 @@ use std::{fs, io};
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
+use presence_repo::git::Repository;
+use presence_system::error::Error;
 
 use super::sessions::Session;
 use super::{COULD_NOT_TELL, Format, warn};
-use crate::api::{AddTask, After, MoveTask, NewTask, OneTask, ShowPlan, Verb};
-use crate::client::{self, Query, compose};
-use crate::error::Error;
-use crate::git::Repository;
-use crate::render::Audience;
-use crate::{api, checklist, render};
+use crate::api;
+use crate::api::client::{Query, compose};
+use crate::api::{AddTask, After, MoveTask, NewTask, OneTask, ShowPlan, Verb, client};
+use crate::cli::checklist;
+use crate::views::render;
+use crate::views::render::Audience;
 
 /// Far more than the 200 tasks that it may add.
 const MAX_FILE_BYTES: u64 = 1 << 20;

@@ -5,15 +5,17 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
+use presence_repo::git::Repository;
+use presence_system::now;
 
 use super::{Format, note, print, print_json, warn};
-use crate::api::{self, LogReport, Rooms, Selection, request};
-use crate::client::Query;
-use crate::git::Repository;
-use crate::home::Home;
-use crate::render::{self, Audience, STRONG};
-use crate::scene::{Ages, Scene, clean};
-use crate::{client, now, timeouts};
+use crate::api::client::Query;
+use crate::api::{self, LogReport, Rooms, Selection, client, request};
+use crate::cli::hook::timeouts;
+use crate::settings::home::Home;
+use crate::views::render;
+use crate::views::render::{Audience, STRONG};
+use crate::views::scene::{Ages, Scene, clean};
 
 #[derive(Args)]
 pub struct Choice {

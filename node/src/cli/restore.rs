@@ -7,18 +7,18 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use clap::Args;
 use presence_proto::text::RepoPath;
+use presence_repo::git::Repository;
+use presence_repo::keep::restore::Missing;
+use presence_repo::keep::{Keeper, Look, Store, Stores, restore};
+use presence_system::error::Error;
+use presence_system::{now, shell_word};
 use serde::Serialize;
 
 use super::{Format, print, print_json, warn};
 use crate::api::SCHEMA;
-use crate::error::Error;
-use crate::git::Repository;
-use crate::home::Home;
-use crate::keep::restore::{self, Missing};
-use crate::keep::{Keeper, Look, Store, Stores};
-use crate::now;
-use crate::render::quoting::shell_word;
-use crate::render::{FAINT, age};
+use crate::daemon::Surroundings;
+use crate::settings::home::Home;
+use crate::views::render::{FAINT, age};
 
 #[derive(Args)]
 pub struct Restore {
@@ -109,7 +109,7 @@ impl Checkout {
             // In a sandbox this fails, and the hook before this command has kept the files already.
             let stores = Arc::new(Stores::new(home.kept()));
             Keeper::new(repository.root.clone(), stores).look(Look::default());
-        } else if !crate::store::Store::open_to_read(&home.database())?.is_up_in(&repository.root)? {
+        } else if !Surroundings::of(home, [repository.root.clone()].into())?.is_up() {
             bail!(not_kept());
         }
         Ok(Self { repository, store })
@@ -154,7 +154,7 @@ impl Checkout {
 
     fn warnings(&self) -> Result<Vec<String>> {
         let left_out = self.store.left_out(&self.repository.root)?;
-        Ok(Vec::from_iter(crate::keep::left_out_warning(&left_out)))
+        Ok(Vec::from_iter(presence_repo::keep::left_out_warning(&left_out)))
     }
 }
 

@@ -6,15 +6,15 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use clap::Args;
 use presence_proto::state::Visibility;
+use presence_repo::git::{Environment, Repository};
 use url::Url;
 
 use super::{Format, print_json, warn};
+use crate::api::client::compose;
 use crate::api::socket::Command;
-use crate::api::{Member, Members, Pruned, Request, RoomSummary, Synced, request};
-use crate::client::compose;
-use crate::git::{Environment, Repository};
+use crate::api::{Member, Members, Pruned, Request, RoomSummary, Synced, client, request};
 use crate::settings::{self, Flags};
-use crate::{client, render};
+use crate::views::render;
 
 #[derive(Args)]
 pub struct Up {

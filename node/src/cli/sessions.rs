@@ -9,15 +9,15 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use presence_proto::session::TaskState;
 use presence_proto::text::{Line, Name};
+use presence_repo::git::Repository;
+use presence_system::Process;
+use presence_system::error::Error;
 use serde::Deserialize;
 use serde::de::value::{self, StrDeserializer};
 
 use super::{ERROR, Format, diagnose, note};
-use crate::api::{Announced, Announcement, ListedSession, Released, request};
-use crate::client::{self, Query, compose};
-use crate::error::Error;
-use crate::git::Repository;
-use crate::platform::{self, Process};
+use crate::api::client::{Query, compose};
+use crate::api::{Announced, Announcement, ListedSession, Released, client, request};
 use crate::sessions::Caller;
 use crate::settings;
 
@@ -159,15 +159,18 @@ impl Run {
             let process = Process::find(std::process::id()).ok_or_else(|| {
                 Error::system("cannot inspect this process").hint("Check that /proc is mounted.")
             })?;
-            match Query::about(repository, request::Run { process, task, pane: crate::tmux::Pane::current() })
-                .ask()
-                .and_then(|answer| answer.parse())
+            match Query::about(
+                repository,
+                request::Run { process, task, pane: crate::sessions::tmux::Pane::current() },
+            )
+            .ask()
+            .and_then(|answer| answer.parse())
             {
                 Ok(announced) => _ = command.env("PRESENCE_SESSION", announced.session.id.as_str()),
                 Err(error) => super::warn(&[format!("running without a session: {}", super::worded(&error))]),
             }
         }
-        Ok(platform::hand_over(command).unwrap_or_else(|error| cannot_run(program, &error)))
+        Ok(presence_system::hand_over(command).unwrap_or_else(|error| cannot_run(program, &error)))
     }
 }
 

@@ -8,13 +8,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
+use presence_repo::git::Repository;
 
 use super::{Format, note, print, print_json};
+use crate::api::client::Connection;
 use crate::api::{Glance, request};
-use crate::client::Connection;
-use crate::git::Repository;
-use crate::home::Home;
-use crate::{scene, settings};
+use crate::settings;
+use crate::settings::home::Home;
+use crate::views::scene;
 
 /// As long as a hook waits.
 const DEADLINE: Duration = Duration::from_millis(150);

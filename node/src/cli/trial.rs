@@ -10,6 +10,8 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::Args;
 use futures_util::FutureExt;
+use presence_repo::git::{ONE_COMMAND_VARIABLES, Repository};
+use presence_repo::patch::{Redirect, Trial};
 use process_wrap::tokio::{CommandWrap, KillOnDrop};
 use tokio::process::Command;
 use tokio::task::spawn_blocking;
@@ -18,11 +20,9 @@ use tokio::time::timeout;
 use super::sessions::cannot_run;
 use super::{COULD_NOT_TELL, note, print, warn};
 use crate::api::{Located, request};
-use crate::git::{ONE_COMMAND_VARIABLES, Repository};
-use crate::patch::{Redirect, Trial};
-use crate::render::{self, ERROR, GOOD, WARNING, count};
-use crate::scene::clean;
-use crate::{client, platform};
+use crate::views::render;
+use crate::views::render::{ERROR, GOOD, WARNING, count};
+use crate::views::scene::clean;
 
 /// What a shell exits with after Ctrl-C.
 const INTERRUPTED: u8 = 130;
@@ -43,13 +43,14 @@ impl Try {
         let repository = Repository::current()?;
         let subfolder = repository.relative(&std::env::current_dir()?)?;
         let request = request::Locate { with: self.with.clone(), paths: Vec::new(), refresh: true };
-        let located = client::locate(&repository, request)?;
+        let located = crate::views::diff::locate(&repository, request)?;
         warn(&located.warnings);
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
             // From here on a signal does not end us, so that the folder goes in any case.
-            let mut interrupted = pin!(platform::termination(false)?);
+            let mut interrupted = pin!(presence_system::termination(false)?);
             let root = repository.root.clone();
-            let (merged, located) = spawn_blocking(move || (Trial::merge(&root, &located), located)).await?;
+            let (merged, located) =
+                spawn_blocking(move || (Trial::merge(&root, &located.side), located)).await?;
             tokio::task::yield_now().await;
             if interrupted.as_mut().now_or_never().is_some() {
                 return Ok(INTERRUPTED.into());
@@ -69,7 +70,7 @@ impl Try {
         located: &Located,
         interrupted: Pin<&mut impl Future<Output = ()>>,
     ) -> Result<ExitCode> {
-        let with = clean(&located.with);
+        let with = clean(&located.side.with);
         warn(&render::left_out(&trial.left_out));
         if trial.brings_trunk {
             note(&format!(
@@ -101,7 +102,7 @@ impl Try {
             return Ok(COULD_NOT_TELL.into());
         };
 
-        let redirect = Redirect::prepare(trial, root, located, &self.command)?;
+        let redirect = Redirect::prepare(trial, root, &located.side, &self.command)?;
         redirect.notes.iter().for_each(|text| note(text));
         note(&format!("running the command on the merge of this checkout and {with}."));
         let folder = Some(trial.root().join(subfolder)).filter(|it| it.is_dir());
@@ -140,15 +141,15 @@ async fn run(
     // A terminal interrupts all that the command has started. Without one, we end that as a group.
     let has_terminal = io::stdin().is_terminal();
     if !has_terminal {
-        platform::isolate(&mut command);
+        presence_system::isolate(&mut command);
     }
     let mut child = match command.spawn() {
         Ok(child) => child,
         Err(error) => return Ok(cannot_run(program, &error)),
     };
-    let tether = child.id().and_then(|id| platform::tether(id).ok());
+    let tether = child.id().and_then(|id| presence_system::tether(id).ok());
     let code = tokio::select! {
-        status = child.inner_mut().wait() => platform::exit_code(status?),
+        status = child.inner_mut().wait() => presence_system::exit_code(status?),
         () = interrupted => {
             let grace = if has_terminal { GRACE } else { Duration::ZERO };
             let is_running = timeout(grace, child.inner_mut().wait()).await.is_err();

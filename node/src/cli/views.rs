@@ -9,11 +9,11 @@ use tokio::sync::watch;
 
 use super::queries::{Choice, every_room, render_list, render_rooms};
 use super::{Format, note, print, warn, worded};
+use crate::api::client::Query;
 use crate::api::request;
-use crate::client::Query;
-use crate::notice::Notifier;
-use crate::scene::Showing;
-use crate::{scene, tui, web};
+use crate::views::notice::Notifier;
+use crate::views::scene::Showing;
+use crate::views::{scene, tui, web};
 
 #[derive(Args)]
 pub struct Watch {

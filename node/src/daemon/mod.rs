@@ -2,37 +2,16 @@
 //!
 //! `server` takes requests, `registry` finds the room that each is about, and `commands` and `hooks`
 //! act on that `room`. They share one thread, on which nothing reads a repository or waits for the disk.
-//!
-//! The other modules are plain: they take data and the time, and know nothing of rooms or sockets.
-//!
-//! | Module | Decides |
-//! |---|---|
-//! | `guard` | whether an edit or a commit is refused |
-//! | `overlap` | where one checkout's work meets the others' |
-//! | `inbox`, `address` | who gets which message |
-//! | `briefing` | what an agent is told at a hook |
-//! | `view` | what people and scripts are shown |
-//! | `describe`, `gate`, `packer` | what leaves this machine |
 
-mod address;
-mod briefing;
-mod checkouts;
 mod commands;
-mod describe;
-#[cfg(test)]
-mod fixtures;
-mod gate;
-mod guard;
 mod hooks;
-mod inbox;
-mod overlap;
-mod packer;
+mod refs;
 mod registry;
 mod room;
 mod server;
-mod shares;
+mod stand_in;
+mod store;
 mod upkeep;
-mod view;
 
 use std::fs::{File, TryLockError};
 use std::rc::Rc;
@@ -40,6 +19,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 use futures_util::future::join_all;
+use presence_system::error::Error;
 use tokio::task::spawn_local;
 use tokio_util::sync::CancellationToken;
 use tracing_subscriber::EnvFilter;
@@ -47,14 +27,13 @@ use tracing_subscriber::fmt::writer::MakeWriterExt;
 
 use self::hooks::Turns;
 use self::registry::Registry;
+pub use self::stand_in::Surroundings;
 use self::upkeep::{Anchors, Loss};
-#[cfg(test)]
-pub use self::{checkouts::Mutes, shares::Shares};
+use crate::api::client::{Connection, START_POLL};
 use crate::api::socket::Build;
-use crate::client::{Connection, START_POLL};
-use crate::error::Error;
-use crate::home::Home;
-use crate::{platform, spool, wiring};
+use crate::api::spool;
+use crate::install;
+use crate::settings::home::Home;
 
 /// iroh warns of every peer that vanishes, which is routine here.
 const DEFAULT_LOG: &str = "error,presence=info";
@@ -89,13 +68,13 @@ pub enum Starter {
 
 pub fn run(starter: Starter) -> Result<()> {
     if starter == Starter::Demand {
-        platform::close_inherited_descriptors();
+        presence_system::close_inherited_descriptors();
     }
     let home = Home::locate()?;
     home.prepare()?;
-    platform::raise_open_file_limit();
+    presence_system::raise_open_file_limit();
     start_log(&home, starter)?;
-    if starter == Starter::Demand && wiring::start_service(|| matches!(Connection::open(&home), Ok(Some(_))))
+    if starter == Starter::Demand && install::start_service(|| matches!(Connection::open(&home), Ok(Some(_))))
     {
         return forward_spool(&home);
     }
@@ -131,7 +110,7 @@ fn start_log(home: &Home, starter: Starter) -> Result<()> {
     match starter {
         // Of the managers, only systemd keeps what a service prints.
         Starter::ServiceManager => {
-            log.with_writer(std::io::stderr.and(platform::open_private_file(&home.log_file())?)).init()
+            log.with_writer(std::io::stderr.and(presence_system::open_private_file(&home.log_file())?)).init()
         }
         Starter::User | Starter::Demand => log.with_writer(std::io::stderr).init(),
     }
@@ -140,7 +119,7 @@ fn start_log(home: &Home, starter: Starter) -> Result<()> {
 
 /// `None` when another daemon serves this home.
 fn take_lock(home: &Home) -> Result<Option<File>> {
-    let lock = platform::open_private_file(&home.lock_file())?;
+    let lock = presence_system::open_private_file(&home.lock_file())?;
     let deadline = Instant::now() + HANDOVER_TIMEOUT;
     loop {
         match lock.try_lock() {
@@ -174,7 +153,7 @@ fn forward_spool(home: &Home) -> Result<()> {
 }
 
 async fn serve(home: Home, detached: bool) -> Result<()> {
-    let termination = platform::termination(detached)?;
+    let termination = presence_system::termination(detached)?;
     upkeep::write_process_file(&home)?;
     let (rooms, checkout_events) = Registry::open(home.clone())?;
     // Callers queue from here on, so a hook that cannot connect knows that its event will be read.

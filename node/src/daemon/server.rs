@@ -2,24 +2,22 @@
 
 use std::cell::Cell;
 use std::marker::PhantomData;
-
 use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 use interprocess::local_socket::tokio::{Listener, Stream};
 use interprocess::local_socket::traits::tokio::Listener as _;
+use presence_system::error::Error;
 use serde::Serialize;
 use serde_json::value::RawValue;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
 use super::Daemon;
 use super::upkeep::Loss;
-
 use crate::api::socket::{Call, Envelope, Response};
 use crate::api::{NodeStatus, Request, SCHEMA, request};
-use crate::error::Error;
-use crate::home::Home;
+use crate::settings::home::Home;
 
 /// More than any command line holds.
 const MAX_REQUEST_BYTES: u64 = 16 << 20;

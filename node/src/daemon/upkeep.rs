@@ -6,13 +6,13 @@ use std::time::Duration;
 use std::{fs, panic, process, thread};
 
 use anyhow::{Result, bail};
+use presence_repo::branches::remove_orphaned_caches;
+use presence_system::Process;
+use presence_system::error::Error;
 
 use super::Daemon;
-use crate::client;
-use crate::error::Error;
-use crate::home::Home;
-use crate::platform::{self, Process};
-use crate::pushed::remove_orphaned_caches;
+use crate::api::client;
+use crate::settings::home::Home;
 
 const CHECK_EVERY: Duration = Duration::from_secs(5);
 /// Checks between two looks at whether anyone needs this daemon.
@@ -51,7 +51,7 @@ impl Anchor {
 
 /// It never opens the file: closing a second descriptor would end SQLite's locks.
 fn identity(path: &Path) -> Option<u64> {
-    path.metadata().ok().map(|found| platform::file_identity(&found))
+    path.metadata().ok().map(|found| presence_system::file_identity(&found))
 }
 
 impl Anchors {
@@ -101,7 +101,7 @@ pub async fn run(daemon: &Daemon, detached: bool) {
             }
         }
         // What large answers have used.
-        crate::platform::memory::trim();
+        presence_system::memory::trim();
         if detached && daemon.rooms.all().iter().all(|room| room.read().is_dormant()) {
             return;
         }

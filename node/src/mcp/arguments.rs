@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use anyhow::Result;
 use presence_proto::journal::RULES;
 use presence_proto::text::RepoPath;
+use presence_repo::git::Repository;
+use presence_system::error::Error;
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 
 use crate::api::Request;
+use crate::api::client::Query;
 use crate::api::socket::Command;
-use crate::client::Query;
-use crate::error::Error;
-use crate::git::Repository;
 use crate::sessions::Caller;
 
 #[derive(Clone, Deserialize, JsonSchema)]

@@ -11,6 +11,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use presence_proto::journal::EntryKind;
+use presence_system::error::Error;
+use presence_system::now;
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::CallToolResult;
 use rmcp::{ServerHandler, ServiceExt, tool, tool_handler, tool_router};
@@ -20,10 +22,11 @@ use tokio_util::sync::CancellationToken;
 
 use self::answer::{answer, shorten, summarise_diff, summarise_list, without_defaults};
 use self::arguments::*;
+use crate::agents::surrogates;
+use crate::api::client::compose;
 use crate::api::{Announcement, Posting, request};
-use crate::client::compose;
-use crate::error::Error;
-use crate::{client, now, render, settings, surrogates};
+use crate::settings;
+use crate::views::{diff, render};
 
 /// Clients give up on a tool after a minute.
 const MAX_WAIT: Duration = Duration::from_secs(50);
@@ -129,7 +132,7 @@ impl Server {
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn diff(&self, Parameters(Diff { with, paths, place }): Parameters<Diff>) -> CallToolResult {
         answer(move || {
-            let (diff, patch) = client::diff(&place.repository()?, &with, &place.paths(&paths)?)?;
+            let (diff, patch) = diff::diff(&place.repository()?, &with, &place.paths(&paths)?)?;
             Ok(summarise_diff(diff, render::readable(&patch)))
         })
         .await

@@ -3,16 +3,16 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
+use presence_system::error::Error;
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::answer::{Unsure, shorten};
 use super::arguments::Place;
+use crate::api::client::compose;
 use crate::api::{AddTask, After, MoveTask, NewTask, ShowPlan, Verb};
-use crate::client::compose;
-use crate::error::Error;
-use crate::scene::plan::tally;
+use crate::views::scene::plan::tally;
 
 const MAX_TASKS: usize = 40;
 const PROVISIONAL: &str = "This task is not yours yet. Do not start it: another machine may have taken it too. \

@@ -5,14 +5,13 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use presence_proto::session::Kind;
 use presence_proto::text::Name;
+use presence_system::error::Error;
+use presence_system::{Process, short_hash};
 use serde::{Deserialize, Serialize};
 
 use super::{LocalSession, Newcomer, Sessions};
 use crate::agents::{self, Client};
-use crate::error::Error;
-use crate::home::short_hash;
-use crate::platform::{self, Process};
-use crate::tmux::Pane;
+use crate::sessions::tmux::Pane;
 
 /// Forks of forks, further than anyone goes.
 const MAX_LINEAGE: usize = 64;
@@ -39,7 +38,7 @@ impl Caller {
             inherited: std::env::var("PRESENCE_SESSION").ok().filter(|id| !id.is_empty()).map(Name::from),
             agent: agents::calling_session().map(|(client, id)| (client, id.into())),
             ancestors: Process::ancestors().map(|ancestor| ancestor.process).collect(),
-            terminal: platform::terminal_owner(),
+            terminal: presence_system::terminal_owner(),
             is_server: false,
             pane: Pane::current(),
         }

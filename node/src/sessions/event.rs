@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use presence_proto::session::{Activity, Kind, TaskState};
 use presence_proto::text::{Line, Name, RepoPath};
 use presence_proto::time::Timestamp;
+use presence_system::Process;
 use serde::{Deserialize, Serialize};
-
-use crate::platform::Process;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Logged {

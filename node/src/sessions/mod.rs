@@ -8,6 +8,7 @@ mod event;
 mod fixtures;
 mod names;
 mod session;
+pub mod tmux;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -17,12 +18,12 @@ use presence_proto::journal::SessionRef;
 use presence_proto::session::Kind;
 use presence_proto::text::Name;
 use presence_proto::time::Timestamp;
+use presence_system::error::Error;
 
 pub use self::caller::Caller;
 pub use self::event::{EndReason, Event, FileList, Logged};
-pub use self::session::{Briefed, Claim, LocalSession, Take, is_within, lies_in};
-use crate::error::Error;
-use crate::tmux::Pane;
+pub use self::session::{Briefed, Claim, LocalSession, Take};
+use crate::sessions::tmux::Pane;
 
 /// Bounds what a runaway script can make the daemon hold.
 const MAX_LIVE: usize = 1000;

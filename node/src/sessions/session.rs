@@ -6,16 +6,17 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use presence_proto::journal::SessionRef;
-use presence_proto::overlap::Level;
 use presence_proto::plan::TaskId;
 use presence_proto::session::{Activity, Kind, TaskState};
 use presence_proto::text::{Line, Name, RepoPath};
 use presence_proto::time::Timestamp;
+use presence_repo::compare::Level;
+use presence_repo::paths::lies_in;
+use presence_system::Process;
 use serde::{Deserialize, Serialize};
 
 use super::{EndReason, Event, FileList};
-use crate::platform::Process;
-use crate::tmux::Pane;
+use crate::sessions::tmux::Pane;
 
 const HOUR: Duration = Duration::from_secs(3600);
 
@@ -212,16 +213,6 @@ impl LocalSession {
         let has_exited = self.process.is_some_and(|process| !process.is_running());
         has_exited.then_some(EndReason::ProcessExited).or(self.expired(now))
     }
-}
-
-/// Whether `path` is one of `scope` or lies under one. An empty scope is everything.
-pub fn is_within(path: &str, scope: &[RepoPath]) -> bool {
-    scope.is_empty() || scope.iter().any(|outer| lies_in(path, outer))
-}
-
-/// Whether `path` is `outer`, or is inside that folder or submodule.
-pub fn lies_in(path: &str, outer: &str) -> bool {
-    outer == "." || path.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 #[cfg(test)]

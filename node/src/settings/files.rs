@@ -9,13 +9,14 @@ use std::{fs, io};
 use anyhow::{Context, Result, bail, ensure};
 use presence_proto::state::Visibility;
 use presence_proto::text::Line;
+use presence_repo::git::BranchGlobs;
+use presence_system::error::Error;
 use serde::{Deserialize, Deserializer, de};
 use toml::{Spanned, Value};
 use url::Url;
 
-use super::{BranchGlobs, Globs, keys};
-use crate::error::Error;
-use crate::home::Home;
+use super::{Globs, keys};
+use crate::settings::home::Home;
 
 const REPOSITORY_FILE: &str = ".presence.toml";
 const MAX_FILE_BYTES: u64 = 1 << 20;

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use presence_repo::git::Environment;
 
 use super::files::read_text;
-use crate::git::Environment;
 
 pub fn machine_label(environment: &Environment) -> Result<Option<String>> {
     let default = || Some(std::env::home_dir()?.join(".config"));

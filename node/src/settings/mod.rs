@@ -1,11 +1,10 @@
 //! Settings, highest first: environment, flags given to `up`, `.presence.toml`, the user's config.
 
-mod branch_globs;
 mod files;
 mod globs;
 mod harnery;
+pub mod home;
 mod keys;
-mod secrets;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
@@ -14,17 +13,14 @@ use std::time::Duration;
 use anyhow::Result;
 use presence_proto::room;
 use presence_proto::state::Visibility;
+use presence_repo::git::{Environment, RemoteChoice, local};
+use presence_system::error::Error;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-pub use self::branch_globs::BranchGlobs;
 pub use self::files::{Files, GuardMode, Shared, Stamp, parse_relay};
 pub use self::globs::Globs;
 pub use self::harnery::{process_switched_off, repository_switched_off, switched_off};
-pub use self::secrets::has_secret_name;
-use crate::checkout::git;
-use crate::error::Error;
-use crate::git::{Environment, RemoteChoice};
 
 /// Long enough for the first fetch of a large team on a slow line.
 const DEFAULT_GIT_TIMEOUT: Duration = Duration::from_secs(45);
@@ -98,7 +94,7 @@ pub struct RoomSettings {
     pub repository_relays: Vec<Url>,
     /// Where the shell that ran `up` told git to find its settings.
     #[serde(default)]
-    pub git_variables: git::Variables,
+    pub git_variables: local::Variables,
     /// The addresses of the room's remote, unless its id is the only one. The first is shown.
     #[serde(default)]
     pub addresses: Vec<String>,
@@ -126,7 +122,7 @@ impl RoomSettings {
             kept_private: BTreeSet::new(),
             token_consent: None,
             repository_relays: Vec::new(),
-            git_variables: git::Variables::new(),
+            git_variables: local::Variables::new(),
             addresses: Vec::new(),
             remote_was_chosen: false,
         }
@@ -154,7 +150,7 @@ impl RoomSettings {
             |url: &Url| flags.relays.is_some() || files.user_relays.contains(url) || has_consent(url);
         let repository_relays = relays.iter().filter(|url| !is_chosen(url)).cloned().collect();
         let git_variables =
-            git::SETTINGS_VARIABLES.map(|name| Some((name.into(), environment.get(name)?.into())));
+            local::SETTINGS_VARIABLES.map(|name| Some((name.into(), environment.get(name)?.into())));
         let mut resolved = Self {
             visibility: flags.visibility.unwrap_or(shared.visibility()),
             direct: flags.direct.or(shared.direct).unwrap_or(!relays.is_empty()),

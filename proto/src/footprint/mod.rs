@@ -5,9 +5,8 @@ mod symbols;
 
 use std::cmp::Reverse;
 
-use serde::{Deserialize, Serialize};
-
 pub use change::{Change, Digest, Hunk, MAX_HUNKS, ObjectId};
+use serde::{Deserialize, Serialize};
 pub use symbols::{Broken, Definition, Language, Reference, Route, Symbols};
 
 use crate::record::encode;

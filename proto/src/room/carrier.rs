@@ -9,7 +9,6 @@ use super::schedule::{Census, Failure, Running, RunningPush, Urgency};
 use super::{GitError, GitErrorKind, Output, Own, RemoteRef, Room, Ticket, ephemeral};
 use crate::label::RefName;
 use crate::publication::CommitId;
-
 use crate::time::Timestamp;
 
 /// A command that waits for a push gives up after losing this many races for our ref.

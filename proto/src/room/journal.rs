@@ -14,7 +14,6 @@ use crate::journal::{
 };
 use crate::record::{Record, Slot, encode};
 use crate::seal::ContentKey;
-
 use crate::time::Timestamp;
 
 /// A page can be large, so a storm of entries is coalesced sooner than one of state changes.

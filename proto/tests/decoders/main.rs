@@ -1,6 +1,8 @@
 //! Seeded property tests of everything that reads a peer's bytes. They damage valid samples and
 //! run the checks in `targets`, as the fuzzers in `proto/fuzz` do.
 
+#![allow(clippy::disallowed_methods, reason = "a test may do I/O")]
+
 mod targets;
 
 use std::path::Path;

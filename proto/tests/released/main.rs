@@ -4,6 +4,8 @@
 //! whatever follows the last field of a body or an entry, so those may be longer than recorded.
 //! When a test here fails, mend the code: the recorded bytes are what users' machines speak.
 
+#![allow(clippy::disallowed_methods, reason = "a test may do I/O")]
+
 mod recorded;
 mod refs;
 mod rooms;

@@ -1,5 +1,7 @@
 //! Short stories of a few rooms around one remote, each about one rule.
 
+#![allow(clippy::disallowed_methods, reason = "a test may do I/O")]
+
 mod ephemeral;
 mod later;
 mod mail;

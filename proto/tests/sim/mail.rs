@@ -6,7 +6,6 @@ use presence_proto::identity::MachineKey;
 use presence_proto::journal::{
     Address, Arrival, CARRIED_FOR, Entry, EntryId, EntryKind, Held, JournalChanges, MachineRef, StoredJournal,
 };
-
 use presence_proto::state::Visibility;
 use presence_proto::time::Timestamp;
 use rand::seq::IteratorRandom;

@@ -4,6 +4,8 @@
 //! what must hold at every moment, and `story` what must hold once the faults are over. `pace` times
 //! a healthy team, and `plans` has the promises of the shared checklist.
 
+#![allow(clippy::disallowed_methods, reason = "a test may do I/O")]
+
 mod audit;
 mod faults;
 mod host;

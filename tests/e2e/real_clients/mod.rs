@@ -14,12 +14,11 @@ use std::process::{Child, Command, Stdio};
 use std::sync::Mutex;
 use std::{env, thread};
 
-use presence_tests::{Machine, Ran, Relay, World, binary, eventually};
-use serde_json::{Value, json};
-
 use clients::Client;
 use conversation::asks_and_is_answered;
 use model::{Model, Turn};
+use presence_tests::{Machine, Ran, Relay, World, binary, eventually};
+use serde_json::{Value, json};
 use streams::Output;
 
 /// Set for the copy of a test that runs inside the namespace.

@@ -1,10 +1,9 @@
 //! Real nodes on the far side of TLS, proxies and tokens.
 
-use std::fs;
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::{Ipv4Addr, Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::sync::mpsc::{self, Receiver};
-use std::thread;
+use std::{fs, thread};
 
 use presence_tests::{Certificate, Machine, Running, World, eventually};
 

@@ -5,6 +5,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use presence_system::shell_word;
 use serde_json::{Value, json};
 
 use super::claude;
@@ -13,7 +14,6 @@ use crate::agents::setup::{Contents, HookFormat, Layout, Scope, Subscription, va
 use crate::agents::sift::Field;
 use crate::agents::tool::{SYSTEM_SHELL, ToolCall};
 use crate::agents::{Adapter, AgentEvent, Answer, Client, CommandLine, EventKind};
-use crate::render::quoting::shell_word;
 
 pub const CLIENT: Client = Client(&Copilot);
 

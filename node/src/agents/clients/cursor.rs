@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use presence_system::System;
 use serde_json::{Value, json};
 
 use crate::agents::payload::{COMMON_FIELDS, Payload};
@@ -10,7 +11,6 @@ use crate::agents::setup::{Contents, HookFormat, Layout, Runner, Scope, Subscrip
 use crate::agents::sift::Field;
 use crate::agents::tool::{SYSTEM_SHELL, ToolCall};
 use crate::agents::{Adapter, AgentEvent, Answer, Client, EventKind};
-use crate::platform::System;
 
 pub const CLIENT: Client = Client(&Cursor);
 

@@ -8,13 +8,14 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use presence_system::real_path;
+
 use super::arguments::Value;
 use super::selection::{Reach, Selection};
 use super::step::{Effect, Step};
 use super::syntax::{self, Body, Command, Joint, Part, Redirection, Script, Word, is_name_character};
 use super::{CommandLine, Shell};
 use crate::agents::payload::resolve;
-use crate::platform::real_path;
 
 /// The work that one line may cause, counted in bytes of text. The rest of the line is then not read.
 const BUDGET: usize = 4 << 20;

@@ -1,8 +1,9 @@
 use std::fs;
 
+use presence_system::real_path;
+
 use super::step::{Action, Effect, Selection};
 use super::*;
-use crate::platform::real_path;
 
 const FILES: [&str; 5] = ["a.rs", "b.txt", "docs/my notes.md", "src/c.rs", "src/deep/d.rs"];
 

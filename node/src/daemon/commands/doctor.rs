@@ -6,15 +6,14 @@ use std::time::Duration;
 use presence_proto::label::RefName;
 use presence_proto::release::Release;
 use presence_proto::room::{GitErrorKind, Input, Status};
+use presence_repo::keep::Look;
+use presence_system::{System, now};
 use tokio::task::spawn_blocking;
 
 use super::join::RELAY_TIMEOUT;
 use super::{Context, local_network};
 use crate::api::{Check, Outcome, RelayState, RelaySummary};
 use crate::daemon::room::LiveRoom;
-use crate::keep::Look;
-use crate::now;
-use crate::platform::System;
 
 /// From here on the push budget makes git slow, and presence crowds out real work on the host.
 const CROWDED_ROOM: usize = 20;

@@ -13,7 +13,7 @@ use crate::api::{Glance, Rooms, SCHEMA, Selection};
 use crate::daemon::Daemon;
 use crate::daemon::room::RoomHandle;
 use crate::daemon::server::Responder;
-use crate::daemon::view::Viewpoint;
+use crate::decisions::view::Viewpoint;
 
 /// Ages grow, and rooms come and go, without a revision.
 pub(super) const LOOK_AGAIN: Duration = Duration::from_secs(5);

@@ -8,16 +8,16 @@ use presence_proto::label::RefName;
 use presence_proto::room::{Input, Status};
 use presence_proto::state::Visibility;
 use presence_proto::text::Line;
+use presence_repo::git::{Environment, Repository};
+use presence_system::now;
 
 use super::{Context, compared_list};
 use crate::api::{Joined, RoomSummary, Synced};
 use crate::daemon::Daemon;
-use crate::daemon::checkouts::Checkout;
 use crate::daemon::registry::Asker;
 use crate::daemon::room::{LiveRoom, RoomHandle};
-use crate::daemon::view::Viewpoint;
-use crate::git::{Environment, Repository};
-use crate::now;
+use crate::decisions::checkouts::Checkout;
+use crate::decisions::view::Viewpoint;
 use crate::sessions::EndReason;
 use crate::settings::{Files, Flags, RoomSettings};
 

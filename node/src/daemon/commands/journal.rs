@@ -8,14 +8,14 @@ use anyhow::{Result, bail, ensure};
 use presence_proto::journal::{Address, CARRIED_FOR, Entry, EntryKind, Expects, Held, Role};
 use presence_proto::room::Origin;
 use presence_proto::text::Name;
+use presence_system::error::Error;
+use presence_system::now;
 
 use super::Context;
 use crate::api::{Availability, Entries, ListedEntry, Posted, Posting, SCHEMA};
-use crate::daemon::address::{Addressee, person, spell};
-use crate::daemon::inbox::Reach;
 use crate::daemon::room::LiveRoom;
-use crate::error::Error;
-use crate::now;
+use crate::decisions::address::{Addressee, person, spell};
+use crate::decisions::inbox::Reach;
 use crate::sessions::{Caller, LocalSession};
 
 const MAX_SUGGESTED: usize = 5;

@@ -3,9 +3,9 @@
 //! It gives the program no way to find that out. What Terminal starts is exempt, but a service is not.
 
 use presence_proto::room::Status;
+use presence_system::System;
 
 use crate::api::{Check, Outcome, RelayState};
-use crate::platform::System;
 
 const NOTE: &str = "macOS 15 and later may be keeping the daemon off the local network. Allow presence, or the app \
     that started it, in System Settings under Privacy & Security, Local Network. Or start it from Terminal, which \

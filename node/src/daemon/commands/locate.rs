@@ -5,18 +5,20 @@ use presence_proto::label::RefName;
 use presence_proto::room::Input;
 use presence_proto::share::Notice;
 use presence_proto::text::{Line, Name, RepoPath};
+use presence_repo::branches::{Branch, Inventory};
+use presence_repo::git::odb;
+use presence_repo::patch;
+use presence_repo::patch::Work;
+use presence_system::error::{Error, Kind};
+use presence_system::{now, shell_word};
 use tokio::task::spawn_blocking;
 
 use super::Context;
+use crate::api::Located;
 use crate::api::request::Locate;
-use crate::api::{Located, Work};
-use crate::checkout::repo;
-use crate::daemon::overlap::{Candidate, SideId};
 use crate::daemon::room::LiveRoom;
-use crate::error::{Error, Kind};
-use crate::pushed::{Branch, Inventory};
-use crate::render::quoting::{address, shell_word};
-use crate::{now, platform};
+use crate::decisions::overlap::{Candidate, SideId};
+use crate::views::quoting::address;
 
 /// Git abbreviates a commit's id no further.
 const MIN_ID_CHARS: usize = 7;
@@ -50,11 +52,12 @@ impl Context<'_> {
     }
 
     /// A share builds on a commit that may have been pushed since branches were last fetched.
-    async fn lacks_parent(&self, Located { work, branches, .. }: &Located) -> bool {
+    async fn lacks_parent(&self, located: &Located) -> bool {
+        let patch::Side { work, branches, .. } = &located.side;
         let Work::Shared { parent, .. } = work else { return false };
         let Ok(parent) = parent.parse::<gix::ObjectId>() else { return false };
         let objects = branches.clone().unwrap_or(self.root.into());
-        spawn_blocking(move || repo::open(&objects).is_ok_and(|it| !it.has_object(parent)))
+        spawn_blocking(move || odb::open(&objects).is_ok_and(|it| !it.has_object(parent)))
             .await
             .unwrap_or(false)
     }
@@ -79,11 +82,14 @@ impl Context<'_> {
         let their_base =
             room.sides.here().find(|(_, side)| side.id == id).and_then(|(_, it)| it.snapshot.as_ref());
         let trunks = trunks.map(|it| it.tip.to_string()).chain(their_base.and_then(|it| it.base.clone()));
-        Ok(Located {
+        let side = patch::Side {
             with,
             work,
             branches: inventory.map(|it| it.objects.clone()),
             trunks: trunks.filter(|_| !is_trunk).collect(),
+        };
+        Ok(Located {
+            side,
             share: room.sides.shared.listed(&id, &room.protocol.name(), now()).filter(|_| asking.is_some()),
             asking,
             warnings: Vec::new(),
@@ -134,7 +140,7 @@ impl Context<'_> {
             self.room.fetch_share(machine, &notice).await.map_err(|error| self.git_error(&error))?;
         let open = move || {
             let patch = notice.seal.open(&fetched?).ok().map(hex::encode);
-            platform::memory::trim();
+            presence_system::memory::trim();
             patch
         };
         let gone = Error::not_found(format!("what {machine} shared is not on the remote any more"));

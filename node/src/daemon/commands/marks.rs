@@ -4,18 +4,18 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
-use presence_proto::overlap::Level;
 use presence_proto::text::RepoPath;
+use presence_repo::compare::finding::Finding;
+use presence_repo::compare::{ChangedLines, Level};
+use presence_repo::git::diff::Lines;
 use tokio::task::spawn_blocking;
 use tokio::time::sleep;
 
 use super::follow::{FRAME, LOOK_AGAIN};
 use super::{COMPARE_TIMEOUT, Context};
 use crate::api::{Mark, Marks, Source};
-use crate::checkout::ChangedLines;
-use crate::checkout::finding::{Finding, Lines};
-use crate::daemon::overlap::{Overlaps, Side};
 use crate::daemon::server::Responder;
+use crate::decisions::overlap::{Overlaps, Side};
 
 type Changes = Vec<(Arc<Side>, ChangedLines)>;
 

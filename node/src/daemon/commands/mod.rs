@@ -21,17 +21,17 @@ use anyhow::Result;
 use presence_proto::journal::{EntryKind, Held};
 use presence_proto::room::{GitError, Input, Ticket};
 use presence_proto::time::Timestamp;
+use presence_repo::git::{Environment, Repository};
+use presence_system::error::Error;
+use presence_system::now;
 use tokio::time::timeout;
 
 use super::room::{Activity, RoomHandle};
 use super::server::Requester;
-use super::view::Viewpoint;
 use super::{Daemon, hooks};
 use crate::api::socket::{Command, JournalCommand, RoomCall};
 use crate::api::{CommitVerdict, List, request};
-use crate::error::Error;
-use crate::git::{Environment, Repository};
-use crate::now;
+use crate::decisions::view::Viewpoint;
 
 /// How long an answer waits for a look at a working tree. A huge one is reported later.
 const SCAN_TIMEOUT: Duration = Duration::from_secs(3);

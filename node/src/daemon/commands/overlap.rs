@@ -6,16 +6,16 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use presence_proto::journal::Address;
 use presence_proto::text::Line;
+use presence_repo::paths::is_within;
+use presence_system::error::Error;
 
 use super::{COMPARE_TIMEOUT, Context, SCAN_TIMEOUT, compared_list};
 use crate::api::request::{Mute, Overlap};
 use crate::api::{Muted, OverlapRow, Overlaps, SCHEMA};
-use crate::daemon::checkouts::Mutes;
-use crate::daemon::overlap::{Side, their_path};
 use crate::daemon::room::LiveRoom;
-use crate::daemon::view::Viewpoint;
-use crate::error::Error;
-use crate::sessions::is_within;
+use crate::decisions::checkouts::Mutes;
+use crate::decisions::overlap::{Side, their_path};
+use crate::decisions::view::Viewpoint;
 
 /// For branches that are due anyway. What is not there by then is named as a gap, or shows in the age.
 const LOOK_TIMEOUT: Duration = Duration::from_secs(3);

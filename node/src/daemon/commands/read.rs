@@ -5,13 +5,13 @@ use std::time::Duration;
 use anyhow::Result;
 use presence_proto::harnery::Agent;
 use presence_proto::room::{Input, Origin, Status};
+use presence_system::now;
 
 use super::{Context, compared_list};
 use crate::api::{List, Log, LogLine, Peer, Peers, RelayDaemon, RelayState, SCHEMA, Selection};
 use crate::daemon::room::RoomHandle;
 use crate::daemon::server::Responder;
-use crate::daemon::view::Viewpoint;
-use crate::now;
+use crate::decisions::view::Viewpoint;
 
 /// A query waits this long for a fetch that it has made due. A hung remote must not hang it.
 const POLL_TIMEOUT: Duration = Duration::from_secs(2);

@@ -9,13 +9,13 @@ use presence_proto::publication::CommitId;
 use presence_proto::release::Release;
 use presence_proto::room::{GitErrorKind, Input, Left, Origin, Status};
 use presence_proto::text::Name;
+use presence_system::error::Error;
+use presence_system::{now, shell_word};
 
 use super::Context;
 use crate::api::{Member, Members, Pruned, SCHEMA, Standing};
 use crate::daemon::room::LiveRoom;
-use crate::error::Error;
-use crate::now;
-use crate::render::quoting::{address, shell_word};
+use crate::views::quoting::address;
 
 struct Row {
     name: RefName,

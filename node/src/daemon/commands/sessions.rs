@@ -5,16 +5,16 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail};
 use presence_proto::session::{Kind, MAX_FILES};
 use presence_proto::text::{Name, RepoPath};
+use presence_repo::paths::is_within;
+use presence_system::error::Error;
+use presence_system::{Process, now};
 
 use super::Context;
 use crate::api::request::Run;
 use crate::api::{Announced, Announcement, ListedSession, Released, SCHEMA};
-use crate::daemon::briefing::release_notice;
 use crate::daemon::room::LiveRoom;
-use crate::error::Error;
-use crate::now;
-use crate::platform::Process;
-use crate::sessions::{Caller, EndReason, Event, FileList, LocalSession, Newcomer, is_within};
+use crate::decisions::briefing::release_notice;
+use crate::sessions::{Caller, EndReason, Event, FileList, LocalSession, Newcomer};
 
 impl Context<'_> {
     pub(super) async fn announce(&self, announcement: Announcement) -> Result<Announced> {

@@ -6,21 +6,22 @@ use anyhow::{Context as _, Result, bail, ensure};
 use presence_proto::room::Input;
 use presence_proto::share::{MAX_SHARES, Notice, Seal};
 use presence_proto::text::RepoPath;
+use presence_repo::git::RemoteChoice;
+use presence_repo::patch::{LeftOut, Offer, Offered};
+use presence_repo::paths::is_within;
+use presence_system::error::Error;
+use presence_system::{memory, now};
 use rand::rand_core::UnwrapErr;
 use rand::rngs::SysRng;
 use tokio::task::spawn_blocking;
 
 use super::Context;
-use crate::api::{LeftOut, SCHEMA, Shared, Withdrawn, request};
-use crate::daemon::overlap::SideId;
+use crate::api::{SCHEMA, Shared, Withdrawn, request};
 use crate::daemon::room::LiveRoom;
-use crate::daemon::shares::{Share, fingerprint};
-use crate::error::Error;
-use crate::git::RemoteChoice;
-use crate::patch::{Offer, Offered};
-use crate::platform::memory;
-use crate::sessions::{LocalSession, is_within};
-use crate::{now, render};
+use crate::decisions::overlap::SideId;
+use crate::decisions::shares::{Share, fingerprint};
+use crate::sessions::LocalSession;
+use crate::views::render;
 
 impl Context<'_> {
     pub(super) async fn share(&self, request::Share { caller, paths }: request::Share) -> Result<Shared> {

@@ -7,11 +7,11 @@ use anyhow::Result;
 
 use crate::api::CommitVerdict;
 use crate::api::request::Commit;
-use crate::daemon::briefing::{Messages, Trigger, commit_advice};
-use crate::daemon::guard::Committer;
 use crate::daemon::room::RoomHandle;
 use crate::daemon::server::Responder;
-use crate::render::quoting::DISCLAIMER;
+use crate::decisions::briefing::{Messages, Trigger, commit_advice};
+use crate::decisions::guard::Committer;
+use crate::views::quoting::DISCLAIMER;
 
 /// Advice must not use up the second for which the hook waits for the guard.
 const COMPARE_TIMEOUT: Duration = Duration::from_millis(400);

@@ -5,15 +5,15 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::{Shared, join_all};
 use presence_proto::text::Name;
+use presence_repo::keep::{Action, Ending, Look, Tool};
 use tokio::sync::oneshot::Receiver;
 use tokio::task::{spawn_blocking, spawn_local};
 
 use super::Scene;
 use crate::agents::EventKind;
 use crate::api::HookCall;
-use crate::daemon::briefing::switch_notice;
 use crate::daemon::room::{Answer, LiveRoom, Looked};
-use crate::keep::{Action, Ending, Look, Tool};
+use crate::decisions::briefing::switch_notice;
 use crate::settings::GuardMode;
 
 /// One look for each scene, in their order.

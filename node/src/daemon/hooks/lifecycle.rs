@@ -6,13 +6,13 @@ use std::time::Duration;
 use anyhow::Result;
 use presence_proto::session::{Activity, Kind};
 use presence_proto::text::{Line, Name, RepoPath};
+use presence_repo::checkout::submodule_of;
+use presence_system::now;
 
 use super::session_id;
 use crate::agents::{AgentEvent, EventKind, Title};
 use crate::api::HookCall;
-use crate::checkout::submodule_of;
 use crate::daemon::room::LiveRoom;
-use crate::now;
 use crate::sessions::{EndReason, Event, LocalSession, Newcomer};
 
 /// An agent that only runs tools is still active, but that is not worth publishing each time.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use presence_proto::text::Name;
+use presence_system::now;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
@@ -12,11 +13,11 @@ use super::{Refusal, session_id, time_to_spare};
 use crate::agents::step::{Effect, Step};
 use crate::agents::{AgentEvent, CommandLine, Shell};
 use crate::daemon::Daemon;
-use crate::daemon::guard::{Harm, HeldFile, Neighbours, Objection, Rival, States, Trial, reaches};
 use crate::daemon::room::RoomHandle;
-use crate::render::quoting::quote;
+use crate::decisions::guard::{Harm, HeldFile, Neighbours, Objection, Rival, States, Trial, reaches};
 use crate::sessions::LocalSession;
-use crate::{now, settings};
+use crate::settings;
+use crate::views::quoting::quote;
 
 /// Git gets at least this long, and a hook waits longer. Without git's answer, every held file counts as changed.
 const MIN_PATIENCE: Duration = Duration::from_millis(700);
@@ -65,7 +66,7 @@ impl Caller {
         let checkouts =
             self.rooms.iter().filter_map(|room| Some(room.read().sessions.get(&self.id)?.checkout.clone()));
         let checkouts: Vec<_> = checkouts.collect();
-        let folder = crate::platform::real_path(folder).unwrap_or_else(|| folder.into());
+        let folder = presence_system::real_path(folder).unwrap_or_else(|| folder.into());
         let is_in_checkout = folder.ancestors().any(|outer| outer.join(".git").exists());
         is_in_checkout
             && !checkouts.is_empty()

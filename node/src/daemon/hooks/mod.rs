@@ -17,20 +17,21 @@ use std::time::Duration;
 use anyhow::Result;
 use presence_proto::room::{Input, Status};
 use presence_proto::text::Name;
+use presence_system::now;
 
 pub use self::commit::before_commit;
 use self::keeping::Looks;
 use self::scene::Scene;
 pub use self::turns::Turns;
 use super::Daemon;
-use super::briefing::{Briefing, Messages, Trigger};
-use super::inbox::Receipt;
-use super::overlap::{Known, Overlaps};
 use super::room::{Activity, LiveRoom, RoomHandle};
 use super::server::Responder;
 use crate::agents::{AgentEvent, EventKind, Reply};
 use crate::api::request::HookCall;
-use crate::{now, spool};
+use crate::api::spool;
+use crate::decisions::briefing::{Briefing, Messages, Trigger};
+use crate::decisions::inbox::Receipt;
+use crate::decisions::overlap::{Known, Overlaps};
 
 /// How long a verdict waits for the keeper, which may turn up a rival's latest claim. A hook that may be
 /// refused waits twice as long.

@@ -3,8 +3,8 @@
 use presence_proto::text::Name;
 
 use crate::agents::EventKind;
-use crate::daemon::briefing::{begins_turn, outcome_note, plan_line};
 use crate::daemon::room::LiveRoom;
+use crate::decisions::briefing::{begins_turn, outcome_note, plan_line};
 
 /// From now on it counts as told.
 pub(super) fn news(room: &mut LiveRoom, id: &Name, event: &EventKind) -> String {

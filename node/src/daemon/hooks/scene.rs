@@ -4,14 +4,15 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use presence_proto::text::RepoPath;
+use presence_repo::checkout;
+use presence_repo::git::Repository;
+use presence_system::real_path;
 use tokio::task::spawn_blocking;
 
 use crate::agents::AgentEvent;
 use crate::daemon::Daemon;
 use crate::daemon::room::{LiveRoom, RoomHandle};
-use crate::git::Repository;
-use crate::platform::real_path;
-use crate::{checkout, settings};
+use crate::settings;
 
 /// The part of an event that concerns one checkout.
 pub struct Scene {

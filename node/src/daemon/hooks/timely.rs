@@ -6,14 +6,14 @@ use std::time::{Duration, SystemTime};
 
 use presence_proto::text::{Name, RepoPath};
 use presence_proto::time::Timestamp;
+use presence_system::now;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 use super::Scene;
 use crate::agents::AgentEvent;
-use crate::daemon::briefing::read_note;
 use crate::daemon::room::LiveRoom;
-use crate::now;
+use crate::decisions::briefing::read_note;
 
 /// A file's date comes from a coarser clock than ours.
 const DATE_SLACK: Duration = Duration::from_millis(50);

@@ -7,11 +7,11 @@ use anyhow::Result;
 use presence_proto::identity::MachineKey;
 use presence_proto::publication::Contents;
 use presence_proto::room::RemoteRef;
+use presence_repo::git::{Environment, Fault, Repository};
 
 use super::Registry;
-use crate::daemon::checkouts::Route;
 use crate::daemon::room::RoomHandle;
-use crate::git::{Environment, Fault, Repository};
+use crate::decisions::checkouts::Route;
 use crate::settings::RoomSettings;
 
 impl Registry {

@@ -11,19 +11,19 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::Result;
+use presence_repo::git::{Connections, Environment, Repository};
+use presence_repo::keep::Stores;
+use presence_repo::watch;
+use presence_repo::watch::Watcher;
 use tokio::sync::mpsc;
 
 pub use self::places::Asker;
 use self::places::Place;
 use super::room::{RoomHandle, Services};
-use crate::checkout::{self, Watcher};
-use crate::daemon::guard::Stashes;
-use crate::git::{Connections, Environment, Repository};
-use crate::home::Home;
-use crate::keep::Stores;
-use crate::platform;
+use crate::daemon::store::Store;
+use crate::decisions::guard::Stashes;
+use crate::settings::home::Home;
 use crate::settings::{self, RoomSettings};
-use crate::store::Store;
 
 pub struct Registry {
     services: Rc<Services>,
@@ -35,10 +35,10 @@ pub struct Registry {
 }
 
 impl Registry {
-    pub fn open(home: Home) -> Result<(Self, mpsc::UnboundedReceiver<checkout::Event>)> {
+    pub fn open(home: Home) -> Result<(Self, mpsc::UnboundedReceiver<watch::Event>)> {
         let store = Rc::new(Store::open(&home.database())?);
         // A full disk must not keep us from showing what we have.
-        _ = store.trim(crate::now());
+        _ = store.trim(presence_system::now());
         let (sender, events) = mpsc::unbounded_channel();
         let watcher = Watcher::start(move |event| _ = sender.send(event))?;
         let salt = store.remember("salt", &hex::encode(rand::random::<[u8; 16]>()))?;
@@ -86,7 +86,7 @@ impl Registry {
         for (marker, is_set) in [(home.up_marker(), self.is_any_up()), (home.titles_marker(), shares_titles)]
         {
             if is_set {
-                _ = platform::open_private_file(&marker);
+                _ = presence_system::open_private_file(&marker);
             } else {
                 _ = fs::remove_file(marker);
             }
@@ -158,11 +158,11 @@ impl Registry {
     }
 
     /// Hands what the watcher finds to the rooms.
-    pub async fn follow_checkouts(&self, mut events: mpsc::UnboundedReceiver<checkout::Event>) {
+    pub async fn follow_checkouts(&self, mut events: mpsc::UnboundedReceiver<watch::Event>) {
         while let Some(event) = events.recv().await {
             let root = match &event {
-                checkout::Event::Scanned(snapshot) => &snapshot.root,
-                checkout::Event::Gone(root) | checkout::Event::Failed { root, .. } => root,
+                watch::Event::Scanned(snapshot) => &snapshot.root,
+                watch::Event::Gone(root) | watch::Event::Failed { root, .. } => root,
             };
             match self.all().into_iter().find(|room| room.read().holds(root)) {
                 Some(room) => room.update(|room| room.checkout_event(event)),

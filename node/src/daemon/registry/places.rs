@@ -8,12 +8,12 @@ use std::rc::Rc;
 use std::time::SystemTime;
 
 use anyhow::Result;
+use presence_repo::git::{Config, Environment, Remote, RemoteChoice, Repository};
+use presence_system::error::Error;
 
 use super::Registry;
-use crate::daemon::checkouts::Route;
 use crate::daemon::room::RoomHandle;
-use crate::error::Error;
-use crate::git::{Config, Environment, Remote, RemoteChoice, Repository};
+use crate::decisions::checkouts::Route;
 
 /// Repositories whose place is remembered, most of them seen only by hooks and in no room.
 const MAX_PLACES: usize = 1024;

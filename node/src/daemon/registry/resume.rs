@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 use futures_util::future::join_all;
+use presence_repo::git::{Environment, Repository};
 
 use super::Registry;
 use crate::daemon::room::RoomHandle;
-use crate::git::{Environment, Repository};
 
 /// Between two rooms, since each then scans, fetches and links.
 const STAGGER: Duration = Duration::from_millis(60);

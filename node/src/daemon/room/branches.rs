@@ -8,15 +8,14 @@ use std::time::Duration;
 
 use presence_proto::room::{GitError, GitErrorKind, Status};
 use presence_proto::time::Timestamp;
+use presence_repo::branches::{
+    CACHES_EXTENSION, Inventory, Keeper, Lister, Listing, Source, Standing, Wants,
+};
+use presence_repo::git::{Access, BranchGlobs, RemoteChoice, Repository};
+use presence_system::{memory, now, short_hash};
 use tokio::sync::oneshot;
 
 use super::{LiveRoom, RoomHandle};
-use crate::git::{Access, Lister, Listing, RemoteChoice, Repository};
-use crate::home::short_hash;
-use crate::now;
-use crate::platform::memory;
-use crate::pushed::{CACHES_EXTENSION, Inventory, Keeper, Source, Standing, Wants};
-use crate::settings::BranchGlobs;
 
 const LIST_EVERY: Duration = Duration::from_secs(60);
 /// So a room of any size lists branches at most once in two seconds.

@@ -7,12 +7,12 @@ use presence_proto::label::RefName;
 use presence_proto::publication::{CommitId, Publication};
 use presence_proto::room::{GitError, GitErrorKind, Input, RemoteRef, Ticket};
 use presence_proto::time::Timestamp;
+use presence_repo::git::{Access, Config, Environment, Remote};
+use presence_system::memory;
 use tokio::sync::oneshot;
 
 use super::{Credentials, RoomHandle};
-use crate::daemon::checkouts::Route;
-use crate::git::{Access, Config, Environment, Remote};
-use crate::platform::memory;
+use crate::decisions::checkouts::Route;
 
 /// Keeps one push's command line within every system's limit.
 const DELETES_PER_PUSH: usize = 40;

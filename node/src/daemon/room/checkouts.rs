@@ -5,15 +5,15 @@ use std::time::Duration;
 
 use anyhow::Result;
 use presence_proto::session::Kind;
+use presence_repo::checkout::{Options, Snapshot};
+use presence_repo::git::{RemoteChoice, Repository};
+use presence_repo::watch;
+use presence_system::{now, short_hash};
 
 use super::{Errand, LiveRoom, RoomHandle};
-use crate::checkout::{self, Options, Snapshot};
-use crate::daemon::briefing::Heard;
-use crate::daemon::checkouts::{Checkout, Mutes, Route};
-use crate::daemon::describe::{CHECKOUT_ACTIVE_FOR, has_aged};
-use crate::git::{RemoteChoice, Repository};
-use crate::home::short_hash;
-use crate::now;
+use crate::decisions::briefing::Heard;
+use crate::decisions::checkouts::{Checkout, Mutes, Route};
+use crate::decisions::describe::{CHECKOUT_ACTIVE_FOR, has_aged};
 use crate::sessions::{EndReason, Newcomer};
 use crate::settings::{self, Files};
 
@@ -135,14 +135,14 @@ impl LiveRoom {
         Ok(())
     }
 
-    pub fn checkout_event(&mut self, event: checkout::Event) {
+    pub fn checkout_event(&mut self, event: watch::Event) {
         match event {
-            checkout::Event::Scanned(snapshot) => self.scanned(*snapshot),
-            checkout::Event::Failed { root, reason } => {
+            watch::Event::Scanned(snapshot) => self.scanned(*snapshot),
+            watch::Event::Failed { root, reason } => {
                 self.publisher.outdate(&root);
                 self.checkouts.entry(root).and_modify(|checkout| checkout.scan_error = Some(reason));
             }
-            checkout::Event::Gone(root) => match self.checkouts.get_mut(&root) {
+            watch::Event::Gone(root) => match self.checkouts.get_mut(&root) {
                 // A bare repository has no files to watch, but still leads to the remote.
                 Some(checkout) if root.join("HEAD").exists() => checkout.is_watched = false,
                 _ => self.remove_checkout(&root),

@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use presence_proto::text::{Name, RepoPath};
+use presence_repo::checkout;
+use presence_repo::checkout::Snapshot;
+use presence_system::now;
 use tokio::task::spawn_blocking;
 
 use super::{Errand, LiveRoom, RoomHandle};
-use crate::checkout::{self, Snapshot};
-use crate::daemon::guard::Holding;
-use crate::now;
+use crate::decisions::guard::Holding;
 use crate::sessions::Event;
 
 /// The system may tell the scanner of an edit this much later than the edit's hook tells us.

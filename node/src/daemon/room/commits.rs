@@ -7,13 +7,15 @@ use std::time::Duration;
 
 use presence_proto::journal::{Entry, EntryKind, MAX_ENTRY_FILES};
 use presence_proto::session::Kind;
+use presence_repo::checkout;
+use presence_repo::checkout::Commit;
+use presence_system::now;
 use tokio::task::spawn_blocking;
 
 use super::{LiveRoom, RoomHandle};
 use crate::api::Source;
-use crate::checkout::{self, Commit};
-use crate::render::count;
-use crate::{now, settings};
+use crate::settings;
+use crate::views::render::count;
 
 const COMPARE_TIMEOUT: Duration = Duration::from_secs(10);
 

@@ -1,11 +1,11 @@
 //! Whose environment and ssh agent git runs with, and when a failed login is tried again.
 
 use presence_proto::room::{GitError, Input, Problem};
+use presence_repo::git::{Access, Environment, Fault, SshAgents};
+use presence_system::now;
 
 use super::{LiveRoom, RoomHandle};
-use crate::git::{Access, Environment, Fault, SshAgents};
-use crate::now;
-use crate::store::Store;
+use crate::daemon::store::Store;
 
 /// Whether whoever has called is a sign that the user is at the machine, and can answer a prompt.
 #[derive(Clone, Copy, PartialEq, Eq)]

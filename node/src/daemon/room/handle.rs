@@ -8,13 +8,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 use presence_proto::room::{GitError, GitErrorKind, Input, Output};
+use presence_repo::git::Environment;
+use presence_system::now;
 use tokio::sync::{Mutex, MutexGuard, watch};
 use tokio::task::spawn_local;
 
 use super::{LiveRoom, Services};
-use crate::daemon::guard::Holding;
-use crate::git::{Environment, PrivateRepository, ShareRepository};
-use crate::now;
+use crate::daemon::refs::{PrivateRepository, ShareRepository};
+use crate::decisions::guard::Holding;
 use crate::settings::RoomSettings;
 
 struct Shared {

@@ -7,17 +7,18 @@ use std::time::{Duration, Instant};
 
 use presence_proto::text::{Name, RepoPath};
 use presence_proto::time::Timestamp;
+use presence_repo::checkout;
+use presence_repo::checkout::submodule_of;
+use presence_repo::keep::{Author, Fate, Keeper, Look, News};
+use presence_system::now;
 use tokio::sync::{Mutex, oneshot};
 use tokio::task::{spawn_blocking, spawn_local};
 
 use super::{LiveRoom, RoomHandle};
-use crate::checkout::{self, submodule_of};
-use crate::daemon::briefing::fate_notice;
-use crate::keep::{Author, Fate, Keeper, Look, News};
-use crate::now;
-use crate::render::quoting::address;
+use crate::decisions::briefing::fate_notice;
 use crate::sessions::{Event, LocalSession};
 use crate::settings::{self, GuardMode};
+use crate::views::quoting::address;
 
 /// Those that wait for a session's next hook. The oldest make way.
 const MAX_NOTICES: usize = 5;

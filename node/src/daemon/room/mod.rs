@@ -32,6 +32,11 @@ use anyhow::Result;
 use presence_proto::room::{Input, Room};
 use presence_proto::text::{Name, RepoPath};
 use presence_proto::time::Timestamp;
+use presence_repo::checkout::Snapshot;
+use presence_repo::git::{Connections, Environment};
+use presence_repo::keep::Stores;
+use presence_repo::watch::Watcher;
+use presence_system::now;
 use rand::rand_core::UnwrapErr;
 use rand::rngs::SysRng;
 
@@ -47,23 +52,19 @@ use self::links::Linking;
 use self::outgoing::Publisher;
 use self::plan::AwaitedTakes;
 use self::storage::Storage;
-use super::address::Directory;
-use super::briefing::Heard;
-use super::checkouts::Checkouts;
-use super::gate::{Gate, Protocol};
-use super::guard::Guard;
-use super::inbox::{Inbox, PERSON};
-use super::overlap::{Comparisons, Sides};
-use super::shares::Shares;
-use super::view::View;
-use crate::checkout::{Snapshot, Watcher};
-use crate::git::{Connections, Environment};
-use crate::home::Home;
-use crate::keep::Stores;
-use crate::now;
+use crate::daemon::store::{RoomLedger, Store};
+use crate::decisions::address::Directory;
+use crate::decisions::briefing::Heard;
+use crate::decisions::checkouts::Checkouts;
+use crate::decisions::gate::{Gate, Protocol};
+use crate::decisions::guard::Guard;
+use crate::decisions::inbox::{Inbox, PERSON};
+use crate::decisions::overlap::{Comparisons, Sides};
+use crate::decisions::shares::Shares;
+use crate::decisions::view::View;
 use crate::sessions::{Newcomer, Sessions};
 use crate::settings::RoomSettings;
-use crate::store::{RoomLedger, Store};
+use crate::settings::home::Home;
 
 /// What all rooms share.
 pub struct Services {

@@ -12,17 +12,18 @@ use presence_proto::journal::{
 use presence_proto::session::TaskState;
 use presence_proto::share::Notice;
 use presence_proto::text::Name;
+use presence_system::error::Error;
+use presence_system::now;
 use tokio::task::spawn_blocking;
 
 use super::{LiveRoom, RoomHandle};
 use crate::api::Source;
-use crate::daemon::describe::describe;
-use crate::daemon::overlap::{About, Side, SideId};
-use crate::daemon::packer::{Packed, Packer};
-use crate::daemon::view::announced;
-use crate::error::Error;
+use crate::decisions::describe::describe;
+use crate::decisions::overlap::{About, Side, SideId};
+use crate::decisions::packer::{Packed, Packer};
+use crate::decisions::view::announced;
 use crate::sessions::LocalSession;
-use crate::{now, settings};
+use crate::settings;
 
 /// Sessions and paths. This many are packed at once, in less time than another thread takes to wake.
 const MAX_PACKED_AT_ONCE: usize = 250;

@@ -6,10 +6,10 @@ use std::rc::{Rc, Weak};
 use anyhow::Result;
 use presence_proto::plan::{Outcome, Standing, TaskId};
 use presence_proto::text::{Line, Name};
+use presence_system::now;
 
 use super::LiveRoom;
 use crate::api::ListedTask;
-use crate::now;
 use crate::sessions::{Event, FileList, Take};
 
 /// The rest wait for the next hook.

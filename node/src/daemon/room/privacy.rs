@@ -6,12 +6,12 @@ use std::collections::BTreeSet;
 
 use presence_proto::room::Input;
 use presence_proto::state::Visibility;
+use presence_repo::git::local;
+use presence_system::now;
 
 use super::LiveRoom;
-use crate::checkout::git;
-use crate::daemon::checkouts::Checkout;
-use crate::daemon::gate::Gate;
-use crate::now;
+use crate::decisions::checkouts::Checkout;
+use crate::decisions::gate::Gate;
 
 impl LiveRoom {
     /// What is private in one checkout is so in all, since a worktree on an old branch may not know.
@@ -35,7 +35,7 @@ impl LiveRoom {
         let mut has_new_variables = false;
         for (root, checkout) in &self.checkouts {
             has_new_variables |=
-                git::set_variables(root, &self.settings.git_variables) && checkout.is_watched;
+                local::set_variables(root, &self.settings.git_variables) && checkout.is_watched;
         }
 
         let are_files_readable = self.checkouts.values().all(|checkout| checkout.policy.is_ok());

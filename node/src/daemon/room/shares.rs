@@ -9,14 +9,15 @@ use presence_proto::label::RefName;
 use presence_proto::room::GitError;
 use presence_proto::share::{LASTS, Notice};
 use presence_proto::text::Name;
+use presence_repo::checkout::Snapshot;
+use presence_repo::git::Access;
+use presence_system::now;
 use tokio::task::spawn_blocking;
 
 use super::{LiveRoom, RoomHandle};
-use crate::checkout::Snapshot;
-use crate::daemon::gate::Cleared;
-use crate::daemon::shares::{Share, Shares, fingerprint};
-use crate::git::{Access, ShareRepository};
-use crate::now;
+use crate::daemon::refs::ShareRepository;
+use crate::decisions::gate::Cleared;
+use crate::decisions::shares::{Share, Shares, fingerprint};
 
 /// For expiry, and for a ref that could not be tidied.
 const REVIEW_EVERY: Duration = Duration::from_secs(5 * 60);

@@ -7,13 +7,13 @@ use anyhow::Result;
 use presence_proto::journal::{Arrival, Bookmarks, Held, JournalChanges};
 use presence_proto::plan::PlanChanges;
 use presence_proto::room::{Own, RosterChanges};
+use presence_system::error::Error;
+use presence_system::now;
 
-use crate::daemon::inbox::{Marks, Receipt};
-use crate::daemon::view::StoreStatus;
-use crate::error::Error;
-use crate::now;
+use crate::daemon::store::Store;
+use crate::decisions::inbox::{Marks, Receipt};
+use crate::decisions::view::StoreStatus;
 use crate::settings::RoomSettings;
-use crate::store::Store;
 
 pub struct Storage {
     room: String,

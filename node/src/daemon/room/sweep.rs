@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use presence_proto::journal::Delivery;
 use presence_proto::room::{GitError, GitErrorKind};
+use presence_system::now;
 
 use super::{LiveRoom, RoomHandle};
-use crate::now;
 
 /// So that jobs which die one after another cost the host few pushes.
 const PAUSE: Duration = Duration::from_secs(5 * 60);

@@ -7,12 +7,11 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use presence_proto::room::Input;
+use presence_system::{memory, now};
 use tokio::task::{spawn_blocking, spawn_local};
 
 use super::{LiveRoom, RoomHandle};
-use crate::daemon::overlap::AsOf;
-use crate::now;
-use crate::platform::memory;
+use crate::decisions::overlap::AsOf;
 
 /// Timers stand still while the machine sleeps, so a long one must look at the clock in between.
 const MAX_SLEEP: Duration = Duration::from_secs(20);

@@ -12,10 +12,9 @@ use crate::link::MAX_MEMBERS;
 use crate::publication::{CommitId, Contents, Surplus};
 use crate::record::{Header, Record, RecordError, Slot, Version};
 use crate::release::Release;
-use crate::room::RemoteRef;
-use crate::room::ephemeral;
 use crate::room::member::{Member, date_within};
 use crate::room::reminders::floor_for;
+use crate::room::{RemoteRef, ephemeral};
 use crate::state::Card;
 use crate::time::Timestamp;
 

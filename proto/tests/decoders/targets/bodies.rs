@@ -1,19 +1,15 @@
 //! Each decoder by itself. With no signature in the way, this is the fast target.
 
-use std::sync::{Arc, LazyLock};
-
 use bytes::Bytes;
 use presence_proto::addition::{Additions, MAX_STATE_ADDITIONS_BYTES, Subject, Tag};
-use presence_proto::footprint::{self, Change, Digest, Footprint, Hunk, MAX_HUNKS, ObjectId};
+use presence_proto::footprint::{self, Change, Footprint, MAX_HUNKS};
 use presence_proto::harnery::{self, Unsigned};
 use presence_proto::journal::{Item, MAX_ENTRY_FILES, MAX_PAGE_ENTRIES, Number, Page};
 use presence_proto::link::{Control, Message};
-use presence_proto::overlap::{Edit, Entry, History, meetings};
 use presence_proto::record::{Epoch, MAX_CONTENT_BYTES, Record, Slot, Version};
 use presence_proto::relay;
 use presence_proto::session::MAX_FILES;
 use presence_proto::state::{Card, MAX_ADDRESSES, MAX_SESSIONS, State, Work};
-use presence_proto::text::RepoPath;
 use serde::{Deserialize, Serialize};
 
 use super::valid::{self, NOW, PEER};
@@ -114,36 +110,12 @@ pub fn check_work(work: &Work) {
 }
 
 fn check_footprint(theirs: &Footprint) {
-    static OURS: LazyLock<Footprint> = LazyLock::new(|| valid::footprint(0));
     assert!(theirs.paths().is_sorted_by(|a, b| a < b));
     assert!(theirs.files().len() <= footprint::MAX_FILES.min(theirs.files_total() as usize));
     for file in theirs.files() {
         if let Change::Edited { hunks, .. } = &file.change {
             assert!(hunks.is_sorted() && (1..=MAX_HUNKS).contains(&hunks.len()));
         }
-    }
-    for (ours, theirs) in [(&*OURS, theirs), (theirs, &*OURS)] {
-        let rows = meetings(ours, theirs, &mut SomeHistory);
-        assert!(rows.is_sorted_by(|a, b| a.ours.path < b.ours.path));
-        assert!(rows.iter().all(|row| ours.file(&row.ours.path).is_some()));
-    }
-}
-
-/// Answers by the first byte of the ids that it is asked about, so that the input picks the answer.
-struct SomeHistory;
-
-impl History for SomeHistory {
-    fn edits(&mut self, from: ObjectId, _: ObjectId) -> Option<Arc<[Edit]>> {
-        let edit = |(start, len, new_len)| Edit { hunk: Hunk { start, len, digest: Digest(1) }, new_len };
-        (from.as_bytes()[0] < 128).then(|| [(0, 2, 0), (4, 0, 9), (18, 30, 1)].map(edit).into())
-    }
-
-    fn contains(&mut self, _: ObjectId, commit: ObjectId) -> bool {
-        commit.as_bytes()[0] >= 128
-    }
-
-    fn entry(&mut self, commit: ObjectId, _: &RepoPath) -> Option<Entry> {
-        [None, Some(Entry::Absent), Some(Entry::Object(commit))][usize::from(commit.as_bytes()[0] % 3)]
     }
 }
 

@@ -9,10 +9,9 @@ use presence_proto::identity::{Identity, MachineKey};
 use presence_proto::link::{Control, LinkId, Message};
 use presence_proto::record::{Epoch, Record, Slot, Version};
 use presence_proto::seal::ContentKey;
+use presence_tests::PATIENCE;
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::mpsc::Receiver;
-
-use presence_tests::PATIENCE;
 
 /// A current-thread runtime, as in the node.
 static RUNTIME: LazyLock<Handle> = LazyLock::new(|| {

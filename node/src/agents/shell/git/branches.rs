@@ -1,10 +1,11 @@
 //! The git commands that switch to another branch, or remove a worktree.
 
+use presence_system::real_path;
+
 use super::Git;
 use crate::agents::shell::arguments::{Arguments, Value};
 use crate::agents::shell::selection::{Reach, Selection};
 use crate::agents::shell::step::{Action, Effect, Switch, Verb};
-use crate::platform::real_path;
 
 const CHECKOUT_CREATES: &str = "-b -B --orphan";
 const SWITCH_CREATES: &str = "-c --create -C --force-create --orphan";

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use gix::discover::path::{from_gitdir_file, from_plain_file};
+use presence_system::real_path;
 
 use crate::agents::shell::reader::small_text;
 use crate::agents::shell::step::{Stash, StashEntry};
-use crate::platform::real_path;
 
 /// Older entries of the stash are not looked at.
 const MAX_STASH_ENTRIES: usize = 100;

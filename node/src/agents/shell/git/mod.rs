@@ -7,12 +7,13 @@ mod index;
 mod pathspecs;
 mod stash;
 
+use presence_system::real_path;
+
 use self::checkout::Checkout;
 use super::arguments::{Arguments, Value, is_listed};
 use super::programs::Call;
 use super::reader::Reader;
 use super::step::{Action, Effect};
-use crate::platform::real_path;
 
 /// These change neither the files of a checkout, nor its index, nor its `HEAD`.
 const READERS: &str = "blame branch cat-file check-ignore cherry config count-objects describe diff diff-files \

@@ -58,7 +58,7 @@ impl Git<'_> {
         let base = self.reader.place(&Value::Text(base))?.path;
         // The checkout itself may be reached through a symbolic link.
         let base = if base == self.reader.scope.folder.path {
-            crate::platform::real_path(&base)
+            presence_system::real_path(&base)
         } else {
             real_entry(&base)
         };

@@ -1,10 +1,11 @@
 //! Reads a `find` command: what it looks for, and what it does with that.
 
+use presence_system::real_path;
+
 use super::Call;
 use crate::agents::shell::arguments::Value;
 use crate::agents::shell::reader::Reader;
 use crate::agents::shell::selection::{Pattern, Reach, Search, Selection, Test};
-use crate::platform::real_path;
 
 const ACTIONS: [&str; 7] = ["-delete", "-exec", "-execdir", "-ok", "-okdir", "-print", "-print0"];
 

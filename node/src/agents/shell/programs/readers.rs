@@ -1,11 +1,12 @@
 //! The programs that change no file, unless an option tells them to.
 
+use presence_system::real_path;
+
 use super::Call;
 use crate::agents::shell::arguments::{Arguments, Value, is_listed};
 use crate::agents::shell::reader::Reader;
 use crate::agents::shell::selection::{Reach, Selection};
 use crate::agents::shell::step::Effect;
-use crate::platform::real_path;
 
 const READERS: &str = ": [ basename break cksum cmp column comm continue cut date df diff dirname du egrep exit \
     expr false fgrep file fold free grep hexdump hostname id jq ls lsof md5sum nproc od paste pgrep printenv \

@@ -3,12 +3,13 @@
 use std::path::Path;
 use std::slice::from_ref;
 
+use presence_system::real_path;
+
 use super::Call;
 use crate::agents::shell::arguments::{Arguments, Value};
 use crate::agents::shell::reader::{Reader, real_entry};
 use crate::agents::shell::selection::{Reach, Selection};
 use crate::agents::shell::step::Effect;
-use crate::platform::real_path;
 
 /// A program that rewrites each file among its operands. A folder among them is doubtful.
 struct Rewriter {

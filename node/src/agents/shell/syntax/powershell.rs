@@ -4,8 +4,9 @@
 //! too. An argument in parentheses is unknown.
 
 use super::posix::Parser;
-use super::{Body, Command, Joint, Part, Pipeline, Redirection, Script, Word};
-use super::{is_name_character, push_character};
+use super::{
+    Body, Command, Joint, Part, Pipeline, Redirection, Script, Word, is_name_character, push_character,
+};
 
 pub fn parse(text: &str) -> Option<Script> {
     let mut cursor = Parser::new(text, 0);

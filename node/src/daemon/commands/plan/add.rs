@@ -2,15 +2,15 @@
 
 use anyhow::{Result, bail};
 use presence_proto::plan::{Dependency, Draft, Refusal, TaskId};
+use presence_system::error::Error;
+use presence_system::now;
 
 use super::repeats::{Adding, Conflict, repeats};
 use super::{Context, explain, find};
 use crate::api::{After, ImportTasks, NewTask, OneTask, Plan, SCHEMA};
-use crate::daemon::gate::Cleared;
 use crate::daemon::room::LiveRoom;
-use crate::error::Error;
-use crate::now;
-use crate::render::count;
+use crate::decisions::gate::Cleared;
+use crate::views::render::count;
 
 impl Context<'_> {
     pub(super) async fn add_task(&self, task: NewTask) -> Result<OneTask> {

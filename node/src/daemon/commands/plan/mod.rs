@@ -10,16 +10,16 @@ use std::time::Instant;
 use anyhow::{Result, bail, ensure};
 use presence_proto::plan::{Outcome, Refusal, TaskId};
 use presence_proto::text::Name;
+use presence_system::error::Error;
+use presence_system::now;
 
 use self::refusals::{explain, not_held, unknown};
 use super::Context;
 use crate::api::{MoveTask, OneTask, Plan, PlanCommand, SCHEMA, Verb};
-use crate::daemon::briefing::outcome_note;
 use crate::daemon::room::LiveRoom;
 use crate::daemon::server::Requester;
-use crate::daemon::view::unsaved;
-use crate::error::Error;
-use crate::now;
+use crate::decisions::briefing::outcome_note;
+use crate::decisions::view::unsaved;
 use crate::sessions::{Caller, LocalSession};
 
 impl Context<'_> {

@@ -1,11 +1,11 @@
 //! Why the plan was not changed, and what to do instead.
 
 use presence_proto::plan::{MAX_OPEN_TASKS, MAX_STATEMENT_BYTES, MAX_TAKES, Refusal, TaskId};
+use presence_system::error::Error;
 
 use crate::api::TaskStanding;
 use crate::daemon::room::LiveRoom;
-use crate::error::Error;
-use crate::scene::plan::fate;
+use crate::views::scene::plan::fate;
 
 /// For `done` and `drop`, which is `verb`.
 pub(super) fn not_held(room: &LiveRoom, id: TaskId, verb: &str) -> Error {

@@ -5,14 +5,15 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use presence_proto::plan::{Listed, Outcome, Refusal, Standing, TaskId};
 use presence_proto::text::{Name, RepoPath};
+use presence_repo::paths::lies_in;
+use presence_system::error::Error;
+use presence_system::now;
 
 use super::{Context, explain, losses};
 use crate::api::Source;
 use crate::daemon::room::LiveRoom;
-use crate::error::Error;
-use crate::now;
-use crate::scene::plan::tally;
-use crate::sessions::{Caller, Take, lies_in};
+use crate::sessions::{Caller, Take};
+use crate::views::scene::plan::tally;
 
 /// A push and a fetch take a few seconds, unless the push has to be earned first.
 const WAIT: Duration = Duration::from_secs(10);

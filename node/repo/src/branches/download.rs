@@ -1,0 +1,168 @@
+//! The remote's branches, in a private repository that borrows a clone's objects and so downloads only
+//! what the clone lacks.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use gix::ObjectId;
+use presence_proto::room::GitError;
+use presence_proto::time::Timestamp;
+
+use crate::git::access::REMOTE;
+use crate::git::cache::{Cache, Stopped};
+use crate::git::failure::Operation;
+use crate::git::{Access, odb};
+
+/// By name, without `refs/heads/`.
+pub type Tips = BTreeMap<String, ObjectId>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Listing {
+    pub tips: Tips,
+    pub at: Timestamp,
+}
+
+/// Asks a remote for its branches, without downloading any.
+pub struct Lister(Cache);
+
+impl Lister {
+    pub fn new(path: PathBuf) -> Self {
+        Self(Cache::new(path))
+    }
+
+    pub async fn list(&mut self, access: &Access) -> Result<Listing, GitError> {
+        let at = presence_system::now();
+        // Unlike a pattern, `--heads` spares the server listing a ref for each pull request.
+        let output = self.0.run(access, Operation::Fetch, ["ls-remote", "--heads", REMOTE]).await?;
+
+        let tip = |line: &str| {
+            let (id, name) = line.split_once("\trefs/heads/")?;
+            Some((name.to_owned(), id.parse().ok()?))
+        };
+        Ok(Listing { tips: String::from_utf8_lossy(&output).lines().filter_map(tip).collect(), at })
+    }
+}
+
+/// What a download leaves out.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Without {
+    Nothing,
+    Files,
+    FilesAndTrees,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Download {
+    /// With the history that the clone lacks, or with `depth` commits of it.
+    Commits { depth: Option<u32>, without: Without },
+    /// Single files and trees.
+    Objects,
+}
+
+pub struct BranchCache {
+    cache: Cache,
+    path: PathBuf,
+    /// The clone's git folder.
+    clone: PathBuf,
+}
+
+impl BranchCache {
+    pub fn new(path: PathBuf, clone: PathBuf) -> Self {
+        Self { cache: Cache::lasting(path.clone()), path, clone }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Makes the repository if need be. Of `tips`, it tells the remote of those that are here.
+    pub async fn prepare(&mut self, access: &Access, tips: BTreeSet<ObjectId>) -> Result<(), GitError> {
+        self.cache.prepare(access).await?;
+        let clone = self.clone.clone();
+        self.cache.with_objects(move |path| borrow(path, &clone, &tips)).await
+    }
+
+    /// By id, so that what arrives is what was listed, and no branch's name becomes a file's.
+    pub async fn download(
+        &mut self,
+        access: &Access,
+        ids: &[ObjectId],
+        download: Download,
+        max_bytes: u64,
+    ) -> Result<(), Stopped> {
+        let (settings, depth, without): (&[_], _, _) = match download {
+            Download::Commits { depth, without } => (&[], depth, without),
+            // The remote leaves out all that belongs to a commit which we say that we have.
+            Download::Objects => (&["fetch.negotiationAlgorithm=noop"], None, Without::Files),
+        };
+        let filter = match without {
+            Without::Nothing => "--no-filter",
+            Without::Files => "--filter=blob:none",
+            Without::FilesAndTrees => "--filter=tree:0",
+        };
+        let options = [filter.to_owned(), "--no-recurse-submodules".to_owned()].into_iter();
+        let options = options.chain(depth.map(|depth| format!("--depth={depth}")));
+        let wanted: Vec<_> = options.chain(ids.iter().map(ObjectId::to_string)).collect();
+        let before = self.packs().await;
+        let result = self.cache.download_with(access, settings, &wanted, max_bytes, access.timeout).await;
+        // A fast download can be complete before it is found to be too large.
+        if let Err(Stopped::TooLarge) = result {
+            for file in self.packs().await.difference(&before) {
+                _ = tokio::fs::remove_file(file).await;
+            }
+        }
+        result
+    }
+
+    async fn packs(&self) -> BTreeSet<PathBuf> {
+        let folder = self.path.join("objects/pack");
+        let list = move || folder.read_dir().into_iter().flatten().flatten().map(|it| it.path()).collect();
+        tokio::task::spawn_blocking(list).await.unwrap_or_default()
+    }
+
+    pub async fn default_branch(&mut self, access: &Access) -> Result<Option<String>, GitError> {
+        let output =
+            self.cache.run(access, Operation::Fetch, ["ls-remote", "--symref", REMOTE, "HEAD"]).await?;
+        let name =
+            |line: &str| Some(line.strip_prefix("ref: refs/heads/")?.strip_suffix("\tHEAD")?.to_owned());
+        Ok(String::from_utf8_lossy(&output).lines().find_map(name))
+    }
+
+    /// The number of files among its packs, and their bytes.
+    pub async fn size(&self) -> (usize, u64) {
+        let sizes = self.cache.pack_sizes("").await;
+        (sizes.len(), sizes.iter().sum())
+    }
+
+    pub async fn remove(&mut self) {
+        self.cache.remove().await;
+    }
+}
+
+/// Writes the three files that tell git what is here: the way to the clone's objects, the tips, and the
+/// commits whose parents are missing.
+fn borrow(path: &Path, clone: &Path, tips: &BTreeSet<ObjectId>) -> anyhow::Result<()> {
+    let objects = clone.join("objects");
+    fs::write(path.join("objects/info/alternates"), objects.as_os_str().as_encoded_bytes())?;
+    let mut repo = odb::open(path)?;
+    repo.objects.refresh_never();
+
+    let present = tips.iter().filter(|id| repo.has_object(id));
+    fs::write(
+        path.join("packed-refs"),
+        String::from_iter(present.map(|id| format!("{id} refs/tips/{id}\n"))),
+    )?;
+
+    let listed = [path, clone].map(|folder| fs::read_to_string(folder.join("shallow")).unwrap_or_default());
+    let listed: BTreeSet<ObjectId> =
+        listed.iter().flat_map(|text| text.lines()).filter_map(|id| id.parse().ok()).collect();
+    let is_cut = |id: &&ObjectId| {
+        repo.find_commit(**id).is_ok_and(|commit| commit.parent_ids().any(|parent| !repo.has_object(parent)))
+    };
+    match String::from_iter(listed.iter().filter(is_cut).map(|id| format!("{id}\n"))) {
+        cuts if cuts.is_empty() => _ = fs::remove_file(path.join("shallow")),
+        cuts => fs::write(path.join("shallow"), cuts)?,
+    }
+    Ok(())
+}

@@ -1,0 +1,86 @@
+//! Recognises a change in a history that lacks its commits, as after a squash or a rebase.
+
+use anyhow::Result;
+use gix::ObjectId;
+use presence_proto::footprint::Hunk;
+
+use super::objects::{Delta, MAX_COMMITS_SEARCHED, Objects};
+use crate::git::diff::Edit;
+
+/// A history that may hold a branch's changes.
+pub struct Holder {
+    tip: ObjectId,
+    /// Where the branch starts, and where it ends.
+    start: ObjectId,
+    end: ObjectId,
+    /// From `start` to `tip`, once they were needed.
+    commits: Option<Vec<ObjectId>>,
+}
+
+/// How much of the change to one file is held.
+pub enum Held {
+    All,
+    Hunks(Vec<Hunk>),
+}
+
+/// Git wants an unchanged line between two edits, so ranges that merely touch meet too.
+pub fn touch(a: &Hunk, b: &Hunk) -> bool {
+    a.start <= b.end() && b.start <= a.end()
+}
+
+impl Holder {
+    pub fn new(tip: ObjectId, start: ObjectId, end: ObjectId) -> Self {
+        Self { tip, start, end, commits: None }
+    }
+
+    /// Also where later commits have changed those lines again.
+    pub fn holds(&mut self, objects: &mut Objects, path: &str, change: Delta) -> Result<Held> {
+        let now = objects.entry(self.tip, path)?;
+        if now == change.after && (now.is_some() || self.moves_alike(objects, path)?) {
+            return Ok(Held::All);
+        }
+        let Some(after) = change.after.filter(|_| now != change.before) else {
+            return Ok(Held::Hunks(Vec::new()));
+        };
+        // A partial clone may lack a version, which then holds nothing.
+        let theirs = objects.edits(change.before, after).ok().flatten().unwrap_or_default();
+        let made = now.and_then(|now| objects.edits(change.before, now).ok().flatten());
+        let is_made = |edit: &Edit| made.as_ref().is_some_and(|made| made.contains(edit));
+        let (mut held, mut open): (Vec<Edit>, Vec<Edit>) = theirs.iter().copied().partition(is_made);
+        let is_overwritten = |edit: &Edit| {
+            made.as_ref().is_none_or(|made| made.iter().any(|other| touch(&other.hunk, &edit.hunk)))
+        };
+        if made.is_none() || open.iter().any(is_overwritten) {
+            let commits = self.commits.get_or_insert_with(|| objects.lead(self.tip, &[self.start]).commits);
+            for &commit in commits.iter().take(MAX_COMMITS_SEARCHED) {
+                let Some(Delta { before, after: Some(version) }) = objects.delta_in(commit, path) else {
+                    continue;
+                };
+                if version == after {
+                    return Ok(Held::All);
+                }
+                let edits = objects.edits(before, version).ok().flatten().unwrap_or_default();
+                let is_among = |edit: &mut Edit| edits.iter().any(|other| shape(other) == shape(edit));
+                held.extend(open.extract_if(.., |edit| is_overwritten(edit) && is_among(edit)));
+            }
+        }
+        Ok(match open.is_empty() && !held.is_empty() {
+            true => Held::All,
+            false => Held::Hunks(held.iter().map(|edit| edit.hunk).collect()),
+        })
+    }
+
+    /// Both may lack a path because one has renamed the file that the other deletes.
+    fn moves_alike(&self, objects: &mut Objects, path: &str) -> Result<bool> {
+        let mut new_name = |tip| objects.renamed(self.start, tip, path).ok().flatten();
+        Ok(match new_name(self.end) {
+            Some((new, _)) => objects.entry(self.tip, &new)?.is_some(),
+            None => new_name(self.tip).is_none(),
+        })
+    }
+}
+
+/// An edit without its place.
+fn shape(edit: &Edit) -> impl PartialEq + use<> {
+    (edit.hunk.len, edit.new_len, edit.hunk.digest)
+}

@@ -1,0 +1,191 @@
+//! Reads what commits change, and remembers it from one comparison to the next.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use gix::{ObjectId, Repository};
+use presence_proto::text::Name;
+use presence_proto::time::Timestamp;
+
+use super::graph::{Graph, Lead};
+use crate::checkout::describe::Version;
+use crate::checkout::renames::Candidates;
+use crate::compare::finding::LatestCommit;
+use crate::git::diff::Edit;
+use crate::git::odb::Entry;
+use crate::git::{diff, odb};
+use crate::symbols::Analysis;
+
+/// Looking up many paths reads the same trees again and again.
+const OBJECT_CACHE_BYTES: usize = 2 << 20;
+/// Of one branch, in a search for the commit that made a change.
+pub const MAX_COMMITS_SEARCHED: usize = 1000;
+
+/// One path in two commits.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Delta {
+    pub before: Option<Entry>,
+    pub after: Option<Entry>,
+}
+
+/// In order of path.
+pub type Deltas = Arc<[(String, Delta)]>;
+
+type Edits = Arc<[Edit]>;
+
+/// Answers that stay true, since objects never change. One that goes unused for a whole age is dropped.
+pub struct Memo<K, V> {
+    used: HashMap<K, V>,
+    unused: HashMap<K, V>,
+}
+
+impl<K, V> Default for Memo<K, V> {
+    fn default() -> Self {
+        Self { used: HashMap::new(), unused: HashMap::new() }
+    }
+}
+
+impl<K: Eq + Hash, V: Clone> Memo<K, V> {
+    /// A failure is not kept, since a missing object may arrive.
+    pub fn get(&mut self, question: K, ask: impl FnOnce() -> Result<V>) -> Result<V> {
+        if let Some(answer) = self.used.get(&question) {
+            return Ok(answer.clone());
+        }
+        let answer = self.unused.remove(&question).map_or_else(ask, Ok)?;
+        self.used.insert(question, answer.clone());
+        Ok(answer)
+    }
+
+    fn age(&mut self) {
+        self.unused = std::mem::take(&mut self.used);
+    }
+}
+
+#[derive(Default)]
+pub struct Memory {
+    pub graph: Graph,
+    pub analyses: Memo<(String, Option<ObjectId>, Option<ObjectId>), Arc<Analysis>>,
+    deltas: Memo<(ObjectId, ObjectId), Deltas>,
+    edits: Memo<(Option<ObjectId>, ObjectId), Option<Edits>>,
+    renames: Memo<(ObjectId, ObjectId, String), Option<(String, Entry)>>,
+}
+
+impl Memory {
+    pub fn age(&mut self) {
+        self.graph.trim();
+        self.analyses.age();
+        self.deltas.age();
+        self.edits.age();
+        self.renames.age();
+    }
+}
+
+/// Callers drop it when done, so that an idle daemon maps no packs.
+pub fn open(path: &Path) -> Result<Repository> {
+    let mut repo = odb::open(path)?;
+    repo.object_cache_size(OBJECT_CACHE_BYTES);
+    // Every miss would list the packs again, and a shallow or partial clone misses often.
+    repo.objects.refresh_never();
+    Ok(repo)
+}
+
+pub fn latest_commit(repo: &Repository, id: ObjectId) -> Option<LatestCommit> {
+    let commit = repo.find_commit(id).ok()?;
+    let author = commit.author().map(|author| Name::from(author.name.to_string())).unwrap_or_default();
+    let seconds = commit.time().map_or(0, |time| u64::try_from(time.seconds).unwrap_or(0));
+    Some(LatestCommit { id: id.to_string(), author, at: Timestamp(seconds.saturating_mul(1000)) })
+}
+
+/// Fails for a file that is not here, which must not pass for a binary.
+pub fn version(repo: &Repository, entry: Option<Entry>) -> Result<Version> {
+    ensure!(entry.is_none_or(|it| !it.is_file || repo.has_object(it.id)), "a file has not been downloaded");
+    Ok(Version::stored(repo, entry))
+}
+
+pub struct Objects<'a> {
+    pub repo: &'a Repository,
+    pub memory: &'a mut Memory,
+    /// The files that were added between two commits.
+    added: Option<((ObjectId, ObjectId), Candidates)>,
+}
+
+impl<'a> Objects<'a> {
+    pub fn new(repo: &'a Repository, memory: &'a mut Memory) -> Self {
+        Self { repo, memory, added: None }
+    }
+
+    pub fn lead(&mut self, tip: ObjectId, others: &[ObjectId]) -> Lead {
+        self.memory.graph.lead(self.repo, tip, others)
+    }
+
+    pub fn entry(&self, commit: ObjectId, path: &str) -> Result<Option<Entry>> {
+        odb::entry(self.repo, commit, path.into())
+    }
+
+    pub fn deltas(&mut self, from: ObjectId, to: ObjectId) -> Result<Deltas> {
+        self.memory.deltas.get((from, to), || {
+            let before = odb::changes(self.repo, to, from)?;
+            let mut deltas: Vec<_> = (odb::changes(self.repo, from, to)?.into_iter())
+                .map(|(path, after)| {
+                    (path.to_string(), Delta { before: before.get(&path).copied().flatten(), after })
+                })
+                .filter(|(_, delta)| delta.before != delta.after)
+                .collect();
+            deltas.sort_by(|a, b| a.0.cmp(&b.0));
+            Ok(deltas.into())
+        })
+    }
+
+    /// `None` unless both versions are text.
+    pub fn edits(&mut self, before: Option<Entry>, after: Entry) -> Result<Option<Edits>> {
+        self.memory.edits.get((before.map(|entry| entry.id), after.id), || {
+            let (before, after) = (version(self.repo, before)?, version(self.repo, Some(after))?);
+            Ok(before.text().zip(after.text()).map(|(before, after)| diff::edits(before, after).into()))
+        })
+    }
+
+    /// What `commit` does to `path`, against its first parent. `None` also if that cannot be read.
+    pub fn delta_in(&mut self, commit: ObjectId, path: &str) -> Option<Delta> {
+        let parent = *self.memory.graph.node(self.repo, commit)?.parents.first()?;
+        find(&self.deltas(parent, commit).ok()?, path)
+    }
+
+    /// The newest of `commits` that changes `path`. A merge counts only if no other does.
+    pub fn last_to_change(&mut self, commits: &[ObjectId], path: &str) -> Option<ObjectId> {
+        let mut merge = None;
+        for &commit in commits.iter().take(MAX_COMMITS_SEARCHED) {
+            if self.delta_in(commit, path).is_some() {
+                if self.memory.graph.node(self.repo, commit)?.parents.len() == 1 {
+                    return Some(commit);
+                }
+                merge = merge.or(Some(commit));
+            }
+        }
+        merge
+    }
+
+    /// Where a file went that `from` has at `path`, and `to` does not.
+    pub fn renamed(&mut self, from: ObjectId, to: ObjectId, path: &str) -> Result<Option<(String, Entry)>> {
+        let deltas = self.deltas(from, to)?;
+        let Some(Delta { before: Some(before), after: None }) = find(&deltas, path) else { return Ok(None) };
+        let (repo, added) = (self.repo, &mut self.added);
+        self.memory.renames.get((from, to, path.into()), || {
+            added.take_if(|(between, _)| *between != (from, to));
+            let (_, candidates) = added.get_or_insert_with(|| {
+                let new = deltas.iter().filter(|(_, delta)| delta.before.is_none());
+                let read =
+                    |(path, delta): &(String, Delta)| (path.clone(), Version::stored(repo, delta.after));
+                ((from, to), new.map(read).collect())
+            });
+            let found = candidates.successor(path, &version(repo, Some(before))?);
+            Ok(found.and_then(|path| Some((path.to_owned(), find(&deltas, path)?.after?))))
+        })
+    }
+}
+
+pub fn find(deltas: &Deltas, path: &str) -> Option<Delta> {
+    deltas.binary_search_by(|(other, _)| other.as_str().cmp(path)).ok().map(|index| deltas[index].1)
+}

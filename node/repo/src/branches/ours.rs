@@ -1,0 +1,106 @@
+//! Our side of a merge: the working tree, committed or not, against our base.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Bound;
+use std::rc::Rc;
+
+use anyhow::Result;
+use gix::{ObjectId, Repository};
+
+use super::objects::{self, Deltas, Objects};
+use crate::checkout::Snapshot;
+use crate::checkout::describe::{Version, WorkingTree};
+use crate::checkout::renames::Candidates;
+use crate::compare::quiet::{Attributes, Merging};
+use crate::git::odb::Entry;
+
+/// Of working files, held during one comparison.
+const MAX_HELD_FILES: usize = 64;
+
+/// Reads a file only when another side has changed it too.
+pub struct Ours<'a> {
+    pub snapshot: &'a Snapshot,
+    pub base: ObjectId,
+    /// Every path that may differ from the base.
+    pub touched: BTreeSet<&'a str>,
+    /// The checkout's repository, with its filters disabled.
+    clone: &'a Repository,
+    committed: &'a Deltas,
+    working_tree: Option<WorkingTree<'a>>,
+    attributes: Option<Attributes>,
+    versions: HashMap<String, Rc<Version>>,
+    added: Option<Candidates>,
+}
+
+impl<'a> Ours<'a> {
+    pub fn new(snapshot: &'a Snapshot, clone: &'a Repository, base: ObjectId, committed: &'a Deltas) -> Self {
+        let touched = committed.iter().map(|(path, _)| path).chain(&snapshot.uncommitted);
+        let touched = touched.map(String::as_str).collect();
+        let (working_tree, attributes, versions, added) = Default::default();
+        Self { snapshot, base, touched, clone, committed, working_tree, attributes, versions, added }
+    }
+
+    pub fn before(&self, objects: &Objects, path: &str) -> Result<Option<Entry>> {
+        objects.entry(self.base, path)
+    }
+
+    /// Of a touched path.
+    pub fn now(&mut self, objects: &Objects, path: &str) -> Result<Rc<Version>> {
+        if let Some(version) = self.versions.get(path) {
+            return Ok(version.clone());
+        }
+        let version = Rc::new(if !self.snapshot.uncommitted.contains(path) {
+            objects::version(objects.repo, objects::find(self.committed, path).and_then(|it| it.after))?
+        } else if self.snapshot.filtered.contains(path) && self.exists(path) {
+            Version::Unreadable
+        } else {
+            let working_tree = match &mut self.working_tree {
+                Some(working_tree) => working_tree,
+                none => none.insert(WorkingTree::new(self.clone, &self.snapshot.root)?),
+            };
+            working_tree.read(path.into())
+        });
+        if self.versions.len() >= MAX_HELD_FILES {
+            self.versions.clear();
+        }
+        self.versions.insert(path.into(), version.clone());
+        Ok(version)
+    }
+
+    pub fn exists(&self, path: &str) -> bool {
+        self.snapshot.root.join(path).symlink_metadata().is_ok()
+    }
+
+    /// Whether we have a file at `path`, and our base has none.
+    pub fn adds(&self, objects: &Objects, path: &str) -> bool {
+        self.touched.contains(path)
+            && self.snapshot.root.join(path).symlink_metadata().is_ok_and(|found| !found.is_dir())
+            && self.before(objects, path).is_ok_and(|entry| entry.is_none())
+    }
+
+    /// The touched paths in `folder`, at any depth.
+    pub fn touched_in(&self, folder: &str) -> Vec<&'a str> {
+        let prefix = format!("{folder}/");
+        let from = self.touched.range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
+        from.copied().take_while(|path| path.starts_with(&prefix)).collect()
+    }
+
+    /// Where a file went that we have deleted at `path`.
+    pub fn renamed(&mut self, objects: &Objects, path: &str) -> Result<Option<String>> {
+        if self.added.is_none() {
+            let added: Vec<_> = self.touched.iter().copied().filter(|it| self.adds(objects, it)).collect();
+            let read = |path: &str| {
+                self.now(objects, path).ok()?;
+                Some((path.to_owned(), Rc::into_inner(self.versions.remove(path)?)?))
+            };
+            self.added = Some(added.into_iter().filter_map(read).collect());
+        }
+        let deleted = objects::version(objects.repo, self.before(objects, path)?)?;
+        Ok(self.added.as_ref().and_then(|added| added.successor(path, &deleted)).map(str::to_owned))
+    }
+
+    pub fn merging(&mut self, path: &str) -> Merging {
+        self.attributes = self.attributes.take().or_else(|| Attributes::read(self.clone));
+        self.attributes.as_mut().and_then(|it| it.merging(self.clone, path)).unwrap_or(Merging::Lines)
+    }
+}

@@ -1,0 +1,125 @@
+//! A checkout's work as whole files, in the form in which a commit would store them.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use gix::bstr::{BStr, BString, ByteSlice};
+use gix::index::entry::{Flags, Mode};
+use gix::objs::tree::EntryKind;
+use gix::{ObjectId, Repository};
+
+use super::describe::{Found, WorkingTree};
+use super::filters;
+use super::status::{Scope, Status};
+use crate::checkout::has_secret_name;
+use crate::git::{local, odb};
+
+/// A file is held in memory while it is read.
+pub const MAX_FILE_BYTES: u64 = 64 << 20;
+
+/// What a path holds now.
+pub enum Content {
+    Deleted,
+    /// An object that the repository has, or a submodule's commit.
+    Stored(EntryKind, ObjectId),
+    New(EntryKind, Vec<u8>),
+}
+
+pub struct Contents {
+    root: PathBuf,
+    repo: Repository,
+    status: Status,
+    /// `None` before the first commit.
+    pub head: Option<ObjectId>,
+}
+
+impl Contents {
+    pub fn of(root: &Path) -> Result<Self> {
+        let (mut repo, mut status) = (odb::open(root)?, Status::default());
+        let filters = odb::disable_filters(&mut repo)?;
+        status.update(&repo, root, &filters, &Scope::Everything)?;
+        let head = local::ask(root, &["rev-parse", "--quiet", "--verify", "HEAD"])?;
+        Ok(Self { root: root.into(), repo, status, head: head.map(|id| id.parse()).transpose()? })
+    }
+
+    pub fn uncommitted(&self) -> BTreeSet<BString> {
+        self.status.paths().cloned().collect()
+    }
+
+    /// Whether the file is untracked and has a secret's usual name.
+    pub fn is_secret(&self, path: &BStr) -> bool {
+        self.status.is_outside_index(path) && has_secret_name(&path.to_str_lossy())
+    }
+
+    /// Those that have uncommitted changes of their own.
+    pub fn changed_submodules(&self) -> Result<BTreeSet<BString>> {
+        let index = self.repo.index_or_empty()?;
+        let is_changed = |path: &&BStr| {
+            let root = self.root.join(path.to_path_lossy());
+            root.join(".git").exists() && Self::of(&root).is_ok_and(|it| it.status.paths().next().is_some())
+        };
+        let submodules = index.entries().iter().filter(|entry| entry.mode.is_submodule());
+        Ok(submodules.map(|entry| entry.path(&index)).filter(is_changed).map(Into::into).collect())
+    }
+
+    /// Those of `paths` that git passes through a filter, now or in the commit `since`.
+    pub fn filtered(&self, paths: &BTreeSet<BString>, since: Option<ObjectId>) -> Result<BTreeSet<BString>> {
+        let commits = self.head.into_iter().chain(since).collect();
+        let found = filters::filtered(&self.repo, &commits, &paths.iter().map(|it| it.as_bstr()).collect())?;
+        Ok(found.into_iter().map(Into::into).collect())
+    }
+
+    /// On disk.
+    pub fn size(&self, path: &BStr) -> u64 {
+        self.root.join(path.to_path_lossy()).symlink_metadata().map_or(0, |file| file.len())
+    }
+
+    /// Hands each path to `take`, one at a time, with `None` if it cannot be read or is too large.
+    pub fn read(
+        &self,
+        paths: &BTreeSet<BString>,
+        mut take: impl FnMut(&BStr, Option<Content>) -> Result<()>,
+    ) -> Result<()> {
+        let (index, system) = (self.repo.index_or_empty()?, self.repo.filesystem_options()?);
+        let head = self.head.map(|id| anyhow::Ok(self.repo.find_commit(id)?.tree()?)).transpose()?;
+        let mut working_tree = WorkingTree::new(&self.repo, &self.root)?;
+        // Where the file system cannot tell, the index does.
+        let kind_of_file = |is_executable, staged| match staged {
+            Some(Mode::SYMLINK) if !system.symlink => EntryKind::Link,
+            Some(Mode::FILE_EXECUTABLE) if !system.executable_bit => EntryKind::BlobExecutable,
+            _ if is_executable && system.executable_bit => EntryKind::BlobExecutable,
+            _ => EntryKind::Blob,
+        };
+        for path in paths.iter().map(|path| path.as_bstr()) {
+            let staged = index.entry_range(path).map(|range| &index.entries()[range.start]);
+            let content = match staged {
+                _ if !self.status.contains(path) => {
+                    let entry = head.as_ref().map(|tree| tree.lookup_entry(path.split_str("/")));
+                    let entry = entry.transpose()?.flatten().filter(|entry| !entry.mode().is_tree());
+                    Some(
+                        entry
+                            .map_or(Content::Deleted, |it| Content::Stored(it.mode().kind(), it.object_id())),
+                    )
+                }
+                // After `git rm --cached`, an ignored file is still on disk, and must not be read.
+                None if !self.status.is_outside_index(path) => Some(Content::Deleted),
+                Some(entry) if entry.flags.contains(Flags::SKIP_WORKTREE) => {
+                    entry.mode.to_tree_entry_mode().map(|mode| Content::Stored(mode.kind(), entry.id))
+                }
+                _ => match working_tree.find(path, MAX_FILE_BYTES).unwrap_or(Found::Unreadable) {
+                    Found::Nothing => Some(Content::Deleted),
+                    Found::Link(target) => Some(Content::New(EntryKind::Link, target)),
+                    Found::Submodule(commit) => Some(Content::Stored(EntryKind::Commit, commit)),
+                    Found::File { content, is_executable } => Some(Content::New(
+                        kind_of_file(is_executable, staged.map(|entry| entry.mode)),
+                        content,
+                    )),
+                    Found::Unreadable => None,
+                },
+            };
+            take(path, content)?;
+        }
+        Ok(())
+    }
+}

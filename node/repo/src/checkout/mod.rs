@@ -1,0 +1,89 @@
+//! Scans a working tree into a [`Snapshot`] of its work.
+//!
+//! Nothing here writes to a repository or uses the network.
+
+mod commits;
+pub(crate) mod contents;
+pub(crate) mod describe;
+pub(crate) mod disk;
+mod filters;
+pub(crate) mod folders;
+mod moves;
+mod position;
+pub(crate) mod renames;
+pub(crate) mod scan;
+mod secrets;
+pub(crate) mod shared;
+pub(crate) mod status;
+pub(crate) mod trunks;
+mod untouched;
+pub(crate) mod worktrees;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use commits::{Commit, commits_made};
+pub use folders::{current_branch, work_among};
+use globset::GlobSet;
+use presence_proto::footprint::Footprint;
+use presence_proto::text::{Name, RepoPath};
+use presence_proto::time::Timestamp;
+use presence_proto::unmerged::Break;
+pub use secrets::has_secret_name;
+pub use status::{Scope, Uncommitted, is_uncommitted, submodule_of, uncommitted_among};
+
+use crate::git::BranchGlobs;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Paths that stay out of the footprint, as does everything in a folder that matches.
+    pub exclude: GlobSet,
+    /// The name of the room's remote in this clone.
+    pub remote: Option<String>,
+    /// Further branches that work is merged into, such as `release/*`.
+    pub trunks: BranchGlobs,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Snapshot {
+    pub root: PathBuf,
+    pub branch: Option<String>,
+    pub head: Option<String>,
+    /// The commit that the footprint counts from.
+    pub base: Option<String>,
+    /// The branch that this work will merge into, as in `origin/main`. A bare clone may have no ref
+    /// by that name.
+    pub target: Option<String>,
+    /// Git's `user.name`.
+    pub user: Option<String>,
+    /// Staged, unstaged and untracked paths and submodule pointers. Complete, with excluded paths
+    /// too, so it must not leave this machine.
+    pub uncommitted: BTreeSet<String>,
+    /// Those of `uncommitted` in which a merge, a rebase or a stash has left a conflict.
+    pub unresolved: BTreeSet<RepoPath>,
+    /// Files in submodules that [`Watcher::follow`] asked about, and whether each is uncommitted there.
+    pub followed: BTreeMap<String, bool>,
+    /// The footprint's paths that have a git `filter` attribute. Nothing was read from those files.
+    pub filtered: BTreeSet<String>,
+    /// The files that [have a secret's name](has_secret_name) but are tracked, and so are none.
+    pub false_secrets: BTreeSet<String>,
+    pub unpushed: bool,
+    /// The latest change to an uncommitted file, or the last unpushed commit.
+    pub last_activity: Option<Timestamp>,
+    /// When the scan began. Unless it answers a refresh, it may lack a change made just before, of
+    /// which the system had not yet told us. [`is_uncommitted`] has no such lag.
+    pub scanned_at: Timestamp,
+    pub footprint: Arc<Footprint>,
+    /// Changed files for which the footprint has no room. Untracked ones are left out first.
+    pub left_out: u32,
+    /// What became of each definition that the footprint lists as broken.
+    pub breaks: Arc<BTreeMap<(RepoPath, Name), Break>>,
+}
+
+impl Snapshot {
+    /// Whether the file is untracked and has a secret's usual name. Nothing of it may leave the machine.
+    pub fn is_secret(&self, path: &str) -> bool {
+        has_secret_name(path) && !self.false_secrets.contains(path)
+    }
+}

@@ -1,0 +1,73 @@
+//! Recognises the filtered files that nobody has changed, without running their filter.
+//!
+//! Such a file never equals what git stores for it. So it seems changed whenever its content is
+//! compared: after a clone, which writes it in the same second as the index, or after a copy.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+
+use anyhow::Result;
+use gix::Repository;
+use gix::bstr::{BString, ByteSlice};
+use gix::index::entry::{Stage, Stat};
+use gix::index::{Entry, State};
+use sha2::{Digest, Sha256};
+
+use super::filters;
+use crate::git::odb;
+
+const LFS_POINTER_START: &[u8] = b"version https://git-lfs.github.com/spec/v1\n";
+
+/// Those of `paths` that are filtered, and have the size and time that `index` gives, or the content
+/// that their Git LFS pointer names.
+pub fn among(
+    repo: &Repository,
+    root: &Path,
+    index: &State,
+    paths: &BTreeSet<BString>,
+) -> Result<Vec<BString>> {
+    let system = repo.filesystem_options()?;
+    let alike = paths.iter().filter_map(|path| {
+        let entry = index.entry_by_path_and_stage(path.as_bstr(), Stage::Unconflicted)?;
+        let file = root.join(path.to_path_lossy());
+        let found = gix::index::fs::Metadata::from_path_no_follow(&file).ok().filter(|it| it.is_file())?;
+        let now = Stat::from_fs(&found).ok()?;
+        // Git notes a size of 0 where it has yet to look.
+        let is_alike = [now.size, 0].contains(&entry.stat.size)
+            && entry.mode.change_to_match_fs(&found, system.symlink, system.executable_bit).is_none();
+        is_alike.then(|| (path, entry, file, now, found.len()))
+    });
+    let alike: Vec<_> = alike.collect();
+    let filtered =
+        filters::filtered(repo, &BTreeSet::new(), &alike.iter().map(|it| it.0.as_bstr()).collect())?;
+    let untouched = alike.into_iter().filter(|(path, entry, file, now, len)| {
+        filtered.contains(path.as_bstr())
+            && (is_as_noted(now, &entry.stat) || matches_pointer(repo, entry, file, *len) == Some(true))
+    });
+    Ok(untouched.map(|(path, ..)| path.clone()).collect())
+}
+
+/// Some builds of git note whole seconds only.
+fn is_as_noted(now: &Stat, noted: &Stat) -> bool {
+    (now.size, now.mtime.secs) == (noted.size, noted.mtime.secs)
+        && [now.mtime.nsecs, 0].contains(&noted.mtime.nsecs)
+}
+
+fn matches_pointer(repo: &Repository, entry: &Entry, file: &Path, len: u64) -> Option<bool> {
+    let pointer = odb::blob(repo, entry.id)?;
+    let fields = pointer.strip_prefix(LFS_POINTER_START)?;
+    let has = |field: String| fields.split_str("\n").any(|line| line == field.as_bytes());
+    Some(has(format!("size {len}")) && has(format!("oid sha256:{}", sha256(file)?)))
+}
+
+fn sha256(file: &Path) -> Option<String> {
+    let (mut file, mut hash) = (BufReader::new(File::open(file).ok()?), Sha256::new());
+    while let chunk @ [_, ..] = file.fill_buf().ok()? {
+        hash.update(chunk);
+        let length = chunk.len();
+        file.consume(length);
+    }
+    Some(hex::encode(hash.finalize()))
+}

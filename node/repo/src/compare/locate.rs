@@ -1,0 +1,186 @@
+//! Finds places in a checkout's working files: where a hunk falls, a name is, or a definition reaches.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use gix::bstr::ByteSlice;
+use presence_proto::footprint::{Change, ChangedFile, Definition, Digest, Hunk, ObjectId};
+use presence_proto::text::{Name, RepoPath};
+
+use super::history::{Cache, MAX_EDITS, Objects};
+use crate::checkout::describe::{Version, WorkingTree};
+use crate::compare::footprints;
+use crate::git::diff::{Edit, Lines};
+use crate::git::{diff, odb};
+use crate::paths::is_inside;
+use crate::symbols;
+use crate::symbols::Span;
+
+/// Of source that was not parsed before, in one series of comparisons. The next series goes on.
+const MAX_PARSED_BYTES: usize = 256 * 1024;
+/// Of working files, held during one series.
+const MAX_HELD_BYTES: usize = 4 * 1024 * 1024;
+/// A name that is used in more places than this is found by searching for it.
+const MAX_USES: usize = 16;
+
+/// What was worked out from content, by its blob id, and so stays true.
+#[derive(Default)]
+pub struct Places {
+    edits: Cache<(ObjectId, ObjectId), Arc<[Edit]>>,
+    spans: Cache<(RepoPath, ObjectId), Arc<[Span]>>,
+}
+
+impl Places {
+    pub fn forget_missing(&mut self) {
+        self.edits.forget_missing();
+        self.spans.forget_missing();
+    }
+}
+
+/// What one series of comparisons has read.
+#[derive(Default)]
+pub struct Reading {
+    files: HashMap<RepoPath, Option<Rc<Text>>>,
+    held_bytes: usize,
+    parsed_bytes: usize,
+}
+
+struct Text {
+    id: ObjectId,
+    content: Vec<u8>,
+    lines: u32,
+}
+
+pub struct Locator<'a> {
+    objects: &'a Objects<'a>,
+    places: &'a mut Places,
+    reading: &'a mut Reading,
+    working_tree: Option<WorkingTree<'a>>,
+}
+
+impl<'a> Locator<'a> {
+    pub fn new(objects: &'a Objects<'a>, places: &'a mut Places, reading: &'a mut Reading) -> Self {
+        Self { objects, places, reading, working_tree: None }
+    }
+
+    /// Where `hunks` of the blob `base` fall, without those that the working file has already.
+    pub fn hunks(&mut self, path: &RepoPath, base: ObjectId, hunks: &[Hunk]) -> Option<Vec<Lines>> {
+        let text = self.read(path)?;
+        let edits = self.edits(base, &text)?;
+        Some(joined(footprints::place(hunks, &edits).map(|hunk| lines_of(hunk, text.lines))))
+    }
+
+    pub fn whole_file(&mut self, path: &RepoPath) -> Option<Vec<Lines>> {
+        Some(vec![[1, self.read(path)?.lines.max(1)]])
+    }
+
+    /// Whether the working file has the content that `digest` stands for.
+    pub fn holds(&mut self, path: &RepoPath, digest: Digest) -> bool {
+        self.read(path).is_some_and(|text| Digest::from(text.id) == digest)
+    }
+
+    /// The line that names `definition`, or else what has taken its place.
+    pub fn definition(&mut self, file: &ChangedFile, definition: &Definition) -> Option<Vec<Lines>> {
+        let line_in =
+            |spans: Arc<[Span]>| Some(spans.iter().find(|it| it.definition == *definition)?.name_line);
+        let text = self.read(&file.path)?;
+        if let Some(line) = line_in(self.spans(&file.path, text.id, || Some(text.content.clone()))?) {
+            return Some(vec![[line, line]]);
+        }
+        let (Change::Edited { base, .. }, objects) = (&file.change, self.objects) else { return None };
+        let line = line_in(self.spans(&file.path, *base, || objects.text(*base))?)?;
+        let edits = self.edits(*base, &text)?;
+        let hunk = edits.iter().map(|edit| edit.hunk).find(|hunk| hunk.start < line && line <= hunk.end())?;
+        Some(vec![lines_of(footprints::carry(&hunk, &edits), text.lines)])
+    }
+
+    /// The lines that our change adds and that have the word `name`.
+    pub fn uses(&mut self, file: &ChangedFile, name: &Name) -> Option<Vec<Lines>> {
+        let text = self.read(&file.path)?;
+        let added = match &file.change {
+            Change::Edited { base, .. } => {
+                let edits = self.edits(*base, &text)?;
+                edits.iter().map(|edit| lines_of(footprints::carry(&edit.hunk, &edits), text.lines)).collect()
+            }
+            _ => vec![[1, text.lines]],
+        };
+        let name = name.trim_end_matches("()").as_bytes();
+        let uses = (1..).zip(text.content.lines()).filter(|(number, line)| {
+            line.contains_str(name)
+                && added.iter().any(|[first, last]| (first..=last).contains(&number))
+                && symbols::words(line).any(|word| word == name)
+        });
+        Some(joined(uses.take(MAX_USES).map(|(number, _)| [number, number])))
+    }
+
+    /// The innermost definition around the first of `lines`, or else the first that begins in them.
+    pub fn within(&mut self, path: &RepoPath, [first, last]: Lines) -> Option<Name> {
+        let text = symbols::can_parse(path).then(|| self.read(path))??;
+        let spans = self.spans(path, text.id, || Some(text.content.clone()))?;
+        let around = spans.iter().filter(|span| span.lines[0] <= first && first <= span.lines[1]);
+        let begun = || spans.iter().find(|span| (first..=last).contains(&span.lines[0]));
+        around.min_by_key(|span| span.bytes.len()).or_else(begun).map(Span::label)
+    }
+
+    fn edits(&mut self, base: ObjectId, text: &Text) -> Option<Arc<[Edit]>> {
+        self.places.edits.get((base, text.id), || {
+            let edits = diff::edits(&self.objects.text(base)?, &text.content);
+            (edits.len() <= MAX_EDITS).then(|| edits.into())
+        })
+    }
+
+    fn spans(
+        &mut self,
+        path: &RepoPath,
+        id: ObjectId,
+        content: impl FnOnce() -> Option<Vec<u8>>,
+    ) -> Option<Arc<[Span]>> {
+        self.places.spans.get((path.clone(), id), || {
+            let content = (self.reading.parsed_bytes < MAX_PARSED_BYTES).then(content)??;
+            self.reading.parsed_bytes += content.len();
+            Some(symbols::spans(path, &content).into())
+        })
+    }
+
+    fn read(&mut self, path: &RepoPath) -> Option<Rc<Text>> {
+        if let Some(known) = self.reading.files.get(path) {
+            return known.clone();
+        }
+        if self.reading.held_bytes > MAX_HELD_BYTES {
+            self.reading.files.clear();
+            self.reading.held_bytes = 0;
+        }
+        if self.working_tree.is_none() {
+            self.working_tree = WorkingTree::new(self.objects.repo()?, self.objects.root).ok();
+        }
+        let working_tree = self.working_tree.as_mut().filter(|_| is_inside(path))?;
+        let text = match working_tree.read(path.as_str().into()) {
+            Version::Text { id, content } => {
+                self.reading.held_bytes += content.len();
+                Some(Rc::new(Text { id: odb::wire_id(id), lines: content.lines().count() as u32, content }))
+            }
+            _ => None,
+        };
+        self.reading.files.insert(path.clone(), text.clone());
+        text
+    }
+}
+
+/// A hunk without lines is shown as the line that follows it, or at the end as the last one.
+pub fn lines_of(hunk: Hunk, line_count: u32) -> Lines {
+    let first = hunk.start.saturating_add(1);
+    [first, hunk.end().max(first)].map(|line| line.min(line_count.max(1)))
+}
+
+/// Makes one of ranges that touch. They come in order.
+pub fn joined(ranges: impl Iterator<Item = Lines>) -> Vec<Lines> {
+    let mut joined = Vec::<Lines>::new();
+    for [first, last] in ranges {
+        match joined.last_mut() {
+            Some([_, end]) if first <= *end + 1 => *end = last.max(*end),
+            _ => joined.push([first, last]),
+        }
+    }
+    joined
+}

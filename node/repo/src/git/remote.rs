@@ -1,0 +1,237 @@
+//! Which remote a clone means, and whether two clones mean the same one.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use gix::url::Scheme;
+use presence_system::shell_word;
+use serde::{Deserialize, Serialize};
+
+use super::Config;
+use super::command::Environment;
+use super::failure::Operation;
+use super::ssh::Ssh;
+
+/// The settings of a named remote that say how to reach it. A mirror's refspecs must not carry over.
+const REMOTE_KEYS: &[&str] =
+    &["url", "pushurl", "proxy", "proxyauthmethod", "uploadpack", "receivepack", "vcs"];
+const DEFAULT_PORTS: &[u16] = &[22, 80, 443, 9418];
+
+/// A name is kept rather than its URL, so that a password in it stays in the user's config alone.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RemoteChoice {
+    Name(String),
+    Url(String),
+}
+
+impl RemoteChoice {
+    /// `origin`, or else the only remote.
+    pub fn default_in(config: &Config) -> Result<Self> {
+        let mut names: Vec<_> = config.subsections("remote", "url").map(|(name, _)| name).collect();
+        names.dedup();
+        match names[..] {
+            _ if names.contains(&"origin") => Ok(Self::Name("origin".into())),
+            [only] => Ok(Self::Name(only.into())),
+            [] => bail!(
+                "this repository has no remote, and Presence meets its peers there. Add one with `git remote add origin URL`, or run `presence up --remote URL`."
+            ),
+            _ => bail!(
+                "this repository has no remote called origin. Choose one of {} with `presence up --remote NAME`.",
+                names.join(", ")
+            ),
+        }
+    }
+
+    pub fn parse(argument: &str, config: &Config) -> Result<Self> {
+        if config.subsections("remote", "url").any(|(name, _)| name == argument) {
+            Ok(Self::Name(argument.into()))
+        } else if argument.contains([':', '/', '\\']) {
+            Ok(Self::Url(argument.into()))
+        } else {
+            bail!("this repository has no remote called {argument}. Give a name from `git remote`, or a URL.")
+        }
+    }
+}
+
+/// Git passes none of the settings that we give it to the program that serves a folder, which would then
+/// distrust a remote that another user owns.
+fn trusting(program: &str, config: &Config) -> Option<String> {
+    let trusted = config.entries().filter(|(key, _)| *key == "safe.directory");
+    let options: String =
+        trusted.map(|(key, folder)| format!("-c {} ", shell_word(&format!("{key}={folder}")))).collect();
+    (!options.is_empty()).then(|| format!("git {options}{program}"))
+}
+
+#[derive(Clone)]
+pub struct Remote {
+    /// After `insteadOf`.
+    pub(super) url: gix::Url,
+    push_url: gix::Url,
+    /// As `remote.<name>.*` keys, less that prefix.
+    pub(super) settings: Vec<(&'static str, String)>,
+    address: String,
+    push_address: String,
+}
+
+impl Remote {
+    pub fn resolve(choice: &RemoteChoice, config: &Config, root: &Path) -> Result<Self> {
+        let mut settings: Vec<_> = match choice {
+            RemoteChoice::Url(url) => vec![("url", url.clone())],
+            // Of several URLs only the first, since a lease is about one remote.
+            RemoteChoice::Name(name) => REMOTE_KEYS
+                .iter()
+                .filter_map(|&key| {
+                    Some((
+                        key,
+                        config.subsections("remote", key).find(|(remote, _)| remote == name)?.1.to_owned(),
+                    ))
+                })
+                .collect(),
+        };
+        let Some(("url", written)) = settings.first() else {
+            bail!("the remote that Presence used here is gone. Run `presence up --remote NAME`.");
+        };
+        let fetched = rewrite(written, "insteadof", config).unwrap_or(written.clone());
+        let pushed = match settings.iter().find(|(key, _)| *key == "pushurl") {
+            Some((_, url)) => rewrite(url, "insteadof", config).unwrap_or(url.clone()),
+            None => rewrite(written, "pushinsteadof", config).unwrap_or(fetched.clone()),
+        };
+        // The parser's own message would quote the URL, password and all.
+        let parse = |url: String| {
+            gix::url::parse(url.as_str())
+                .ok()
+                .context("the remote's URL is not one that git knows. Check it with `git remote -v`.")
+        };
+        let (url, push_url) = (parse(fetched)?, parse(pushed)?);
+        let [address, push_address] = [&url, &push_url].map(|url| address(url, url.host(), root));
+        for (url, key, program) in
+            [(&url, "uploadpack", "upload-pack"), (&push_url, "receivepack", "receive-pack")]
+        {
+            if url.scheme == Scheme::File && settings.iter().all(|(set, _)| *set != key) {
+                settings.extend(trusting(program, config).map(|line| (key, line)));
+            }
+        }
+        Ok(Self { url, push_url, settings, address, push_address })
+    }
+
+    pub(super) fn url_for(&self, operation: Operation) -> &gix::Url {
+        if operation == Operation::Push { &self.push_url } else { &self.url }
+    }
+
+    pub fn fetches_by_ssh(&self) -> bool {
+        self.url.scheme == Scheme::Ssh
+    }
+
+    pub fn uses_ssh(&self) -> bool {
+        self.fetches_by_ssh() || self.push_url.scheme == Scheme::Ssh
+    }
+
+    /// What `--remote` takes for the repository that is fetched from. It has no password or token.
+    pub fn plain_url(&self) -> String {
+        let mut url = self.url.clone();
+        url.set_password(None);
+        match url.scheme {
+            Scheme::File => return self.address.clone(),
+            Scheme::Ssh => {}
+            _ => _ = url.set_user(None),
+        }
+        url.to_bstring().to_string()
+    }
+
+    /// Where pushes go, unless that is the address that is fetched from.
+    pub fn other_push_address(&self) -> Option<&str> {
+        (self.push_address != self.address).then_some(&self.push_address)
+    }
+
+    /// Whether pushes go to another owner or name. The host and the rest of the path often differ
+    /// between two ways to one repository.
+    pub fn may_push_to_a_fork(&self) -> bool {
+        let name = |address: &str| Vec::from_iter(address.rsplit('/').take(2).map(str::to_lowercase));
+        name(&self.address) != name(&self.push_address)
+    }
+
+    /// The remote without scheme, user or password: fit to show, and equal for https and ssh.
+    pub fn address(&self) -> &str {
+        &self.address
+    }
+
+    /// Like [`Self::address`], but seeing through an ssh alias. It names the room.
+    pub async fn room(&self, config: &Config, root: &Path, environment: &Environment) -> String {
+        let host = self.ssh_host(config, root, environment).await;
+        address(&self.url, host.as_deref().or(self.url.host()), root)
+    }
+
+    async fn ssh_host(&self, config: &Config, root: &Path, environment: &Environment) -> Option<String> {
+        let settings = Ssh { config, root, environment }.settings_for(&self.url).await?;
+        settings.get("hostname").map(str::to_owned)
+    }
+}
+
+/// By the longest prefix among git's `url.<base>.<key>` settings, if one matches.
+fn rewrite(url: &str, key: &str, config: &Config) -> Option<String> {
+    let matching = config.subsections("url", key).filter(|(_, prefix)| url.starts_with(prefix));
+    let (base, prefix) = matching.max_by_key(|(_, prefix)| prefix.len())?;
+    Some(format!("{base}{}", &url[prefix.len()..]))
+}
+
+fn address(url: &gix::Url, host: Option<&str>, root: &Path) -> String {
+    let path = url.path.to_string();
+    let Some(host) = host.filter(|_| url.scheme != Scheme::File) else {
+        let path = root.join(path);
+        return gix::path::realpath(&path).unwrap_or(path).display().to_string();
+    };
+    let port = url.port.filter(|port| !DEFAULT_PORTS.contains(port)).map(|port| format!(":{port}"));
+    let path = path.split('?').next().unwrap_or_default().trim_matches('/');
+    format!(
+        "{}{}/{}",
+        host.to_lowercase(),
+        port.unwrap_or_default(),
+        path.strip_suffix(".git").unwrap_or(path)
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spellings_of_one_remote_have_one_address() {
+        let config = Config::parse("url.git@git.example:.insteadof\nwork:\0");
+        for url in [
+            "https://ada:secret@Git.Example/team/app.git",
+            "https://git.example:443/team/app/",
+            "git@git.example:team/app.git",
+            "ssh://git@git.example:22/team/app",
+            "work:team/app",
+        ] {
+            let remote = Remote::resolve(&RemoteChoice::Url(url.into()), &config, Path::new("/")).unwrap();
+            assert_eq!(remote.address(), "git.example/team/app", "{url}");
+        }
+    }
+
+    #[test]
+    fn a_push_address_is_in_doubt_only_if_it_names_another_repository() {
+        for (setting, doubtful) in [
+            ("remote.origin.pushurl\ngit@ssh.example:Team/app.git", None),
+            ("url.ssh://git@git.example:7999/.pushinsteadof\nhttps://token@git.example/scm/", None),
+            ("remote.origin.pushurl\ngit@git.example:ada/app.git", Some("git.example/ada/app")),
+            (
+                "url.git@git.example:ada/.pushinsteadof\nhttps://token@git.example/scm/team/",
+                Some("git.example/ada/app"),
+            ),
+        ] {
+            let config = Config::parse(&format!(
+                "remote.origin.url\nhttps://token@git.example/scm/team/app\0{setting}\0"
+            ));
+            let remote =
+                Remote::resolve(&RemoteChoice::Name("origin".into()), &config, Path::new("/")).unwrap();
+            assert_eq!(
+                remote.other_push_address().filter(|_| remote.may_push_to_a_fork()),
+                doubtful,
+                "{setting}"
+            );
+            assert_eq!(remote.plain_url(), "https://git.example/scm/team/app");
+        }
+    }
+}

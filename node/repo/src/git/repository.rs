@@ -1,0 +1,101 @@
+//! Finds the user's repository.
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, ensure};
+use presence_proto::text::RepoPath;
+use presence_proto::time::Timestamp;
+use presence_system::real_path;
+use serde::{Deserialize, Serialize};
+
+use crate::git::Spelling;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Repository {
+    /// The top of the working tree, or the repository itself if it is bare. Free of symbolic links.
+    pub root: PathBuf,
+    git_dir: PathBuf,
+    /// Shared by all linked worktrees.
+    pub common_dir: PathBuf,
+}
+
+impl Repository {
+    pub fn current() -> Result<Self> {
+        let here = std::env::current_dir()
+            .context("the current folder is gone. Change to a clone of your repository")?;
+        Self::containing(&here).with_context(|| {
+            format!(
+                "{} is not in a git repository. Change to a clone of the repository that you work on.",
+                here.display()
+            )
+        })
+    }
+
+    /// `path` need not exist yet.
+    pub fn containing(path: &Path) -> Option<Self> {
+        let dir = real_path(path.ancestors().find(|dir| dir.is_dir())?)?;
+        let (found, _trust) = gix::discover::upwards_opts(
+            &dir,
+            gix::discover::upwards::Options { cross_fs: true, ..Default::default() },
+        )
+        .ok()?;
+        let (git_dir, work_tree) = found.into_repository_and_work_tree_directories();
+        let common_dir = match gix::discover::path::from_plain_file(&git_dir.join("commondir")) {
+            Some(relative) => git_dir.join(relative.ok()?),
+            None => git_dir.clone(),
+        };
+        Some(Self {
+            root: real_path(work_tree.as_ref().unwrap_or(&git_dir))?,
+            git_dir: real_path(&git_dir)?,
+            common_dir: real_path(&common_dir)?,
+        })
+    }
+
+    /// This repository, and those of which it is a submodule.
+    pub fn with_superprojects(self) -> impl Iterator<Item = Self> {
+        std::iter::successors(Some(self), |inner| {
+            let is_submodule = inner.common_dir.iter().any(|part| part == "modules");
+            let outer = Self::containing(inner.root.parent().filter(|_| is_submodule)?)?;
+            inner.common_dir.starts_with(&outer.common_dir).then_some(outer)
+        })
+    }
+
+    pub fn is_bare(&self) -> bool {
+        self.root == self.git_dir
+    }
+
+    /// Changes whenever the repository's remotes may have.
+    pub fn config_stamp(&self) -> Option<SystemTime> {
+        self.common_dir.join("config").metadata().and_then(|found| found.modified()).ok()
+    }
+
+    /// When the checkout last changed branch.
+    pub fn switched_at(&self) -> Option<Timestamp> {
+        self.git_dir.join("HEAD").metadata().and_then(|found| found.modified()).ok().map(Timestamp::from)
+    }
+
+    /// The names that git has for paths that a user gave, which start at the current folder.
+    pub fn all_relative(&self, paths: &[PathBuf]) -> Result<Vec<RepoPath>> {
+        let spelling = paths.first().and_then(|_| Spelling::at(&self.root).ok());
+        let spell = |path: RepoPath| spelling.as_ref().map(|it| it.name(&path).into()).unwrap_or(path);
+        paths.iter().map(|path| self.relative(&std::path::absolute(path)?).map(spell)).collect()
+    }
+
+    /// The form in which a path travels, but for its [`Spelling`]. `path` need not exist. A symbolic
+    /// link stands for its target, unless that is outside this repository.
+    pub fn relative(&self, path: &Path) -> Result<RepoPath> {
+        let itself = || Some(real_path(path.parent()?)?.join(path.file_name()?));
+        let real = real_path(path).filter(|target| target.starts_with(&self.root)).or_else(itself);
+        let inside = real.as_deref().and_then(|real| real.strip_prefix(&self.root).ok());
+        ensure!(
+            inside.is_some(),
+            "{} is outside this repository. Name a path under {}.",
+            path.display(),
+            self.root.display()
+        );
+        let parts: Vec<_> =
+            inside.iter().flat_map(|inside| inside.iter()).map(|part| part.to_string_lossy()).collect();
+        Ok(if parts.is_empty() { ".".into() } else { parts.join("/").into() })
+    }
+}

@@ -1,0 +1,192 @@
+//! Two repositories in a temporary folder, which goes when this is dropped.
+//!
+//! The *view* borrows the objects of the user's repositories. Git only reads there, because writing an
+//! object that it can borrow makes git touch the lender's file. Git writes in the *bench*, which borrows
+//! nothing, and whose objects the view sees too.
+
+use std::fs;
+use std::io::{Seek, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use anyhow::{Context, Result, ensure};
+use gix::bstr::{BStr, BString, ByteSlice};
+use gix::objs::tree::{Editor, EntryKind};
+use gix::{ObjectId, Repository};
+use presence_system::error::Error;
+
+use super::folder::TemporaryFolder;
+use crate::git::{local, odb};
+
+const AUTHOR: &str = "Presence";
+const EMAIL: &str = "presence@harnery.invalid";
+
+/// A path, and what it now holds. `None` deletes it.
+pub type Edit = (BString, Option<(EntryKind, ObjectId)>);
+
+pub struct Scratch {
+    pub view: Repository,
+    /// The root of the bench's working tree.
+    pub bench: PathBuf,
+    /// A commit with no files, which stands for the history of a repository that has none. Every machine
+    /// gives it the same id.
+    pub origin: ObjectId,
+    folder: TemporaryFolder,
+}
+
+impl Scratch {
+    /// It borrows from the checkout at `root`, and from the repositories at `others`.
+    pub fn new<'a>(root: &'a Path, others: impl IntoIterator<Item = &'a Path>) -> Result<Self> {
+        let folder = TemporaryFolder::new()?;
+        // Build tools take a project's name from its folder.
+        let bench = folder.path().join("trial").join(root.file_name().unwrap_or("checkout".as_ref()));
+        let (view, hash) = (folder.path().join("view.git"), odb::open(root)?.object_hash());
+        for (path, options) in [(&view, &["--bare"][..]), (&bench, &[])] {
+            let mut init = isolated(folder.path(), folder.path());
+            init.env("GIT_DEFAULT_HASH", hash.to_string()).env("GIT_DEFAULT_REF_FORMAT", "files");
+            run(init.args(["init", "--quiet", "--template="]).args(options).arg(path), b"")?;
+        }
+        let mut lenders = BString::default();
+        for lender in [root].into_iter().chain(others).map(Path::to_owned).chain([bench.clone()]) {
+            let objects = std::path::absolute(odb::open(&lender)?.objects.store_ref().path())?;
+            lenders.extend([objects.as_os_str().as_encoded_bytes(), b"\n"].concat());
+        }
+        fs::write(view.join("objects/info/alternates"), lenders)?;
+        let view = gix::open_opts(view, gix::open::Options::isolated())?;
+        let mut scratch = Self { origin: hash.null(), view, bench, folder };
+        let no_files = scratch.view.write_object(gix::objs::Tree::empty())?.detach();
+        scratch.origin = scratch.commit(no_files, &[])?;
+        Ok(scratch)
+    }
+
+    pub fn git_in_view(&self) -> Command {
+        let mut git = isolated(self.folder.path(), self.folder.path());
+        git.arg("--git-dir").arg(self.view.git_dir());
+        git
+    }
+
+    pub fn git_in_bench(&self) -> Command {
+        isolated(self.folder.path(), &self.bench)
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// Dropping it does the same, but says nothing if that fails.
+    pub fn remove(self) -> Result<()> {
+        drop(self.view);
+        self.folder.remove()
+    }
+
+    pub fn has_commit(&self, id: ObjectId) -> bool {
+        self.view.find_commit(id).is_ok()
+    }
+
+    pub fn tree_of(&self, commit: ObjectId) -> Result<ObjectId> {
+        Ok(self.view.find_commit(commit)?.tree_id()?.detach())
+    }
+
+    /// What `commit` has at `path`, unless that is a folder.
+    pub fn entry(&self, commit: ObjectId, path: &BStr) -> Result<Option<(EntryKind, ObjectId)>> {
+        let found = self.view.find_commit(commit)?.tree()?.lookup_entry(path.split_str("/"))?;
+        Ok(found.filter(|it| !it.mode().is_tree()).map(|it| (it.mode().kind(), it.object_id())))
+    }
+
+    /// The latest commit of the history of `tip` that one of `others` has too.
+    pub fn fork(&self, tip: ObjectId, others: &[ObjectId]) -> Result<Option<ObjectId>> {
+        let others = Vec::from_iter(others.iter().copied().filter(|id| self.has_commit(*id)));
+        if others.is_empty() {
+            return Ok(None);
+        }
+        Ok(self.view.merge_bases_many(tip, &others)?.first().map(|id| id.detach()))
+    }
+
+    /// A child of `parent` with these edits.
+    pub fn commit_edits(&self, parent: ObjectId, mut edits: Vec<Edit>) -> Result<ObjectId> {
+        // A file may take the place of a folder, or the reverse.
+        edits.sort_by_key(|(_, entry)| entry.is_some());
+        let tree = self.view.find_tree(self.tree_of(parent)?)?.decode()?.into();
+        let mut editor = Editor::new(tree, &self.view.objects, self.view.object_hash());
+        for (path, entry) in &edits {
+            let names = path.split_str("/").map(BStr::new);
+            match entry {
+                Some((kind, id)) => editor.upsert(names, *kind, *id)?,
+                None => editor.remove(names)?,
+            };
+        }
+        let tree = editor.write(|tree| self.view.write_object(tree).map(gix::Id::detach))?;
+        self.commit(tree, &[parent])
+    }
+
+    pub fn commit(&self, tree: ObjectId, parents: &[ObjectId]) -> Result<ObjectId> {
+        // The search for a fork goes by dates, so a commit must be no older than its parents.
+        let dates =
+            parents.iter().filter_map(|id| Some(self.view.find_commit(*id).ok()?.time().ok()?.seconds));
+        let time = gix::date::Time::new(dates.max().map_or(0, |latest| latest.saturating_add(1)), 0);
+        let author = gix::actor::Signature { name: AUTHOR.into(), email: EMAIL.into(), time };
+        let commit = gix::objs::Commit {
+            tree,
+            parents: parents.into(),
+            committer: author.clone(),
+            author,
+            encoding: None,
+            message: "One side of a trial merge\n".into(),
+            extra_headers: Vec::new(),
+        };
+        Ok(self.view.write_object(commit)?.detach())
+    }
+
+    /// The patch that leads from one commit to the other.
+    pub fn difference(&self, from: ObjectId, to: ObjectId) -> Result<Vec<u8>> {
+        let mut git = self.git_in_view();
+        git.args(["diff-tree", "-r", "--patch", "--binary", "--full-index", "--find-renames"]);
+        run(git.args([from.to_string(), to.to_string()]), b"").map_err(lacks_objects)
+    }
+}
+
+/// A partial clone downloads files only as git needs them, which is not ours to set off.
+pub fn lacks_objects(error: anyhow::Error) -> anyhow::Error {
+    Error::system("some of the files cannot be read")
+        .because(error)
+        .hint("In a shallow or partial clone, run `git fetch` and `presence fetch`.")
+        .into()
+}
+
+/// Git with none of the user's settings, since those could run a hook, a filter or a merge driver on a
+/// peer's files.
+fn isolated(home: &Path, folder: &Path) -> Command {
+    let mut git = local::command(folder);
+    for name in
+        ["GIT_CONFIG_GLOBAL", "GIT_CONFIG_COUNT", "GIT_DIFF_OPTS", "GIT_EXTERNAL_DIFF", "XDG_CONFIG_HOME"]
+    {
+        git.env_remove(name);
+    }
+    git.env("HOME", home).env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_ATTR_NOSYSTEM", "1").env("LC_ALL", "C");
+    git.envs(["GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"].map(|name| (name, AUTHOR)));
+    git.envs(["GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"].map(|name| (name, EMAIL)));
+    git.args(["-c", "gc.auto=0", "-c", "maintenance.auto=false"]);
+    git
+}
+
+pub fn output(git: &mut Command, input: &[u8]) -> Result<Output> {
+    // A file, since a pipe could fill while git waits for us to read.
+    let mut file = tempfile::tempfile()?;
+    file.write_all(input)?;
+    file.rewind()?;
+    git.stdin(file).output().context("git could not be started")
+}
+
+/// Standard output, if git succeeds.
+pub fn run(git: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
+    let Output { status, stdout, stderr } = output(git, input)?;
+    ensure!(status.success(), "{}", complaint(&stderr));
+    Ok(stdout)
+}
+
+/// Git's first line, which may quote a peer.
+pub fn complaint(stderr: &[u8]) -> String {
+    let line = stderr.lines().next().unwrap_or(b"git was stopped").to_str_lossy();
+    let line = line.trim_start_matches("fatal: ").trim_start_matches("error: ");
+    presence_proto::text::Line::new(line).to_string()
+}

@@ -1,0 +1,109 @@
+//! Finds what the other side has changed and we do not have yet.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::Result;
+use gix::ObjectId;
+use gix::bstr::BStr;
+use presence_proto::text::{Name, RepoPath};
+use presence_system::error::Error;
+
+use super::Side;
+use super::capture::Capture;
+use super::scratch::Scratch;
+use super::text::Patch;
+use crate::git::{local, odb};
+use crate::patch::{LeftOut, Omission, Work};
+use crate::paths::is_within;
+
+/// What `diff` shows.
+pub struct Shown {
+    pub patch: Patch,
+    pub left_out: Vec<LeftOut>,
+    pub start: Start,
+}
+
+/// The commit from which a patch counts.
+#[derive(PartialEq)]
+pub enum Start {
+    InOurHistory,
+    /// The trunk has it, and our checkout does not yet.
+    OnTheTrunk,
+    /// It is not here, so the patch lacks what was pushed before it.
+    Missing(Name),
+}
+
+/// `root` is our checkout. An empty `scope` means all files.
+pub fn show(root: &Path, side: &Side, scope: &[RepoPath]) -> Result<Shown> {
+    let scratch = Scratch::for_side(root, side)?;
+    if let Work::Shared { parent, patch, .. } = &side.work
+        && scratch.commit_named(parent).is_none()
+    {
+        let patch = Patch::parse(&hex::decode(patch)?).within(scope);
+        return Ok(Shown { patch, left_out: Vec::new(), start: Start::Missing(parent.clone()) });
+    }
+    let Capture { commit: theirs, mut left_out } = scratch.theirs(side)?;
+    left_out.retain(|it| is_within(&it.path, scope));
+    let (commit, start) = scratch.start(root, side, theirs)?;
+    Ok(Shown { patch: Patch::parse(&scratch.difference(commit, theirs)?).within(scope), left_out, start })
+}
+
+impl Scratch {
+    pub(super) fn for_side(root: &Path, side: &Side) -> Result<Self> {
+        let checkout = if let Work::Checkout(root) = &side.work { Some(root) } else { None };
+        Self::new(root, side.branches.iter().chain(checkout).map(|path| path.as_path()))
+    }
+
+    pub(super) fn theirs(&self, side: &Side) -> Result<Capture> {
+        let find = |id: &Name| {
+            self.commit_named(id).ok_or_else(|| {
+                Error::not_found(format!("the work of {} builds on a commit that is not here", side.with)).hint(
+                    "Run `git fetch` and `presence fetch`. If it is on no remote any more, ask for a new share.",
+                )
+            })
+        };
+        let (parent, patch, unpushed) = match &side.work {
+            Work::Checkout(root) => return self.capture(root),
+            Work::Pushed(commit) => return Ok(Capture { commit: find(commit)?, left_out: Vec::new() }),
+            Work::Shared { parent, patch, unpushed } => {
+                (find(parent)?, Patch::parse(&hex::decode(patch)?), unpushed)
+            }
+        };
+        // A share may hold only some paths, and must not pass for all of its checkout's work.
+        let base = self.fork(parent, &trunks(side))?.unwrap_or(parent);
+        let pushed = odb::changes(&self.view, base, parent).unwrap_or_default();
+        let shared = BTreeSet::from_iter(
+            patch.files.iter().flat_map(|it| it.paths()).map(|it| RepoPath::from(it.to_string())),
+        );
+        let lacking = unpushed.iter().filter(|(path, is_committed)| {
+            !(shared.contains(path) || (*is_committed && pushed.contains_key(BStr::new(path.as_str()))))
+        });
+        let left_out = lacking.map(|(path, _)| LeftOut::new(path, Omission::NotShared)).collect();
+        Ok(Capture { commit: self.apply(parent, &patch)?, left_out })
+    }
+
+    /// The latest commit of `theirs` that our checkout or a trunk has.
+    pub(super) fn start(&self, root: &Path, side: &Side, theirs: ObjectId) -> Result<(ObjectId, Start)> {
+        let head = local::ask(root, &["rev-parse", "--quiet", "--verify", "HEAD"])?;
+        let ours = Vec::from_iter(head.and_then(|id| id.parse().ok()).into_iter().chain([self.origin]));
+        let start =
+            self.fork(theirs, &[&ours[..], &trunks(side)].concat())?.ok_or_else(|| unrelated(side))?;
+        let is_ours = self.fork(start, &ours)? == Some(start);
+        Ok((start, if is_ours { Start::InOurHistory } else { Start::OnTheTrunk }))
+    }
+
+    fn commit_named(&self, id: &str) -> Option<ObjectId> {
+        let id: ObjectId = id.parse().ok()?;
+        (id.kind() == self.view.object_hash() && self.has_commit(id)).then_some(id)
+    }
+}
+
+fn trunks(side: &Side) -> Vec<ObjectId> {
+    side.trunks.iter().filter_map(|id| id.parse().ok()).collect()
+}
+
+pub(super) fn unrelated(side: &Side) -> Error {
+    Error::not_found(format!("this checkout and {} have no commit in common", side.with))
+        .hint("In a shallow clone, run `git fetch --unshallow`.")
+}

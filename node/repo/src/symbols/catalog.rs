@@ -1,0 +1,177 @@
+//! Finds declarations in a commit, and parses only the files that seem to have them.
+
+use std::cell::OnceCell;
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
+
+use gix::bstr::ByteSlice;
+use presence_proto::footprint::Language;
+
+use super::declarations::Declarations;
+use super::grammar::Grammar;
+use super::outline::Outline;
+use super::signature::hash;
+use super::{MAX_SOURCE_BYTES, words};
+use crate::git::odb;
+
+/// Of one language, the nearest to the broken definition first.
+const MAX_FILES: usize = 1000;
+const MAX_FOLDERS: usize = 2000;
+/// Parsed in search of one name, the nearest first.
+const MAX_CANDIDATES: usize = 8;
+/// For all clones together. Few of them are parsed, and the others take about 400 bytes each.
+const MAX_REMEMBERED: usize = 2000;
+/// Words after which a name may be declared.
+const DECLARING_WORDS: &str = "fn struct enum trait type const static pub crate def class self func var \
+    function let interface async get set public private protected readonly abstract override";
+
+/// By blob, so that a new base costs only the files that differ.
+static SKIMMED: LazyLock<Mutex<HashMap<gix::ObjectId, Arc<Skimmed>>>> = LazyLock::new(Mutex::default);
+
+#[derive(Default)]
+struct Skimmed {
+    /// Sorted hashes of what the text may declare.
+    clues: Vec<u32>,
+    declarations: OnceLock<Declarations>,
+}
+
+#[derive(Clone, Copy, Hash)]
+enum Clue<'a> {
+    Declares(&'a [u8]),
+    /// As `impl T` and `func (t T)` do.
+    Extends(&'a [u8]),
+}
+
+impl Clue<'_> {
+    fn digest(self) -> u32 {
+        hash(self) as u32
+    }
+}
+
+pub struct File {
+    pub path: String,
+    id: gix::ObjectId,
+    skimmed: OnceCell<Arc<Skimmed>>,
+}
+
+pub struct Catalog<'a> {
+    repo: &'a gix::Repository,
+    files: Vec<File>,
+}
+
+impl<'a> Catalog<'a> {
+    /// The files in the language of `near`, which need not exist.
+    pub fn of(commit: &gix::Commit<'a>, near: &str) -> Option<Self> {
+        let (repo, language) = (commit.repo(), Language::of(near)?);
+        let mut files = Vec::new();
+        let mut folders = VecDeque::from([(String::new(), commit.tree_id().ok()?.detach())]);
+        // The folders on the way to `near` give their content last, so that it is taken first.
+        let mut outer = Vec::new();
+        for _ in 0..MAX_FOLDERS {
+            if folders.is_empty() {
+                folders = outer.pop().unwrap_or_default();
+            }
+            let Some((folder, id)) = folders.pop_front() else { break };
+            let mut inward = None;
+            for entry in repo.find_tree(id).ok()?.iter().flatten() {
+                let (path, id): (String, _) = (format!("{folder}{}", entry.filename()), entry.object_id());
+                if entry.mode().is_tree() && near.starts_with(&format!("{path}/")) {
+                    inward = Some((path + "/", id));
+                } else if entry.mode().is_tree() {
+                    folders.push_back((path + "/", id));
+                } else if entry.mode().is_blob() && Language::of(&path) == Some(language) {
+                    files.push(File { path, id, skimmed: OnceCell::new() });
+                }
+            }
+            match inward {
+                Some(inward) => outer.extend(
+                    Some(std::mem::replace(&mut folders, [inward].into())).filter(|it| !it.is_empty()),
+                ),
+                None if files.len() >= MAX_FILES => break,
+                None => {}
+            }
+        }
+        files.sort_by_key(|file| std::cmp::Reverse(nearness(&file.path, near)));
+        files.truncate(MAX_FILES);
+        Some(Self { repo, files })
+    }
+
+    pub fn files(&self) -> &[File] {
+        &self.files
+    }
+
+    /// The files that may declare `name`, as a member of `owner` if that is given, or add to it.
+    pub fn search(&self, owner: Option<&str>, name: &str, near: &str) -> Vec<(&File, &Declarations)> {
+        let name = Clue::Declares(name.as_bytes()).digest();
+        let owner = owner.map(|it| [Clue::Declares, Clue::Extends].map(|clue| clue(it.as_bytes()).digest()));
+        let fits = |file: &&File| {
+            let has = |clue| self.skim(file).clues.binary_search(&clue).is_ok();
+            has(name) && owner.is_none_or(|clues| clues.into_iter().any(has))
+        };
+        let mut found: Vec<_> = self.files.iter().filter(fits).collect();
+        found.sort_by_key(|file| std::cmp::Reverse(nearness(&file.path, near)));
+        found.into_iter().take(MAX_CANDIDATES).map(|file| (file, self.declarations(file))).collect()
+    }
+
+    fn text(&self, file: &File) -> Option<Vec<u8>> {
+        odb::blob(self.repo, file.id).filter(|text| text.len() <= MAX_SOURCE_BYTES)
+    }
+
+    fn declarations<'f>(&self, file: &'f File) -> &'f Declarations {
+        self.skim(file).declarations.get_or_init(|| {
+            let outline = || Outline::read(Grammar::of(&file.path)?, &self.text(file)?);
+            outline().map(|outline| outline.declarations).unwrap_or_default()
+        })
+    }
+
+    fn skim<'f>(&self, file: &'f File) -> &'f Skimmed {
+        file.skimmed.get_or_init(|| {
+            if let Some(known) = SKIMMED.lock().ok().and_then(|known| known.get(&file.id).cloned()) {
+                return known;
+            }
+            let Some(text) = self.text(file) else { return Arc::default() };
+            let skimmed = Arc::new(Skimmed { clues: clues(&text), declarations: OnceLock::new() });
+            if let Ok(mut known) = SKIMMED.lock() {
+                if known.len() >= MAX_REMEMBERED {
+                    known.clear();
+                }
+                known.insert(file.id, skimmed.clone());
+            }
+            skimmed
+        })
+    }
+}
+
+/// How many parts of their paths two files share.
+pub fn nearness(one: &str, other: &str) -> usize {
+    one.split('/').zip(other.split('/')).take_while(|(one, other)| one == other).count()
+}
+
+/// Errs towards too many: a wrong clue costs only a parse.
+fn clues(text: &[u8]) -> Vec<u32> {
+    let declaring: Vec<_> = DECLARING_WORDS.split(' ').map(str::as_bytes).collect();
+    let mut clues = Vec::new();
+    for line in text.lines().map(<[u8]>::trim_ascii_start) {
+        let words: Vec<_> = words(line).collect();
+        if line.starts_with(b"func (") {
+            let (receiver, rest) = line.split_once_str(")").unwrap_or_default();
+            clues.extend(super::words(receiver).map(Clue::Extends));
+            clues.extend(super::words(rest).next().map(Clue::Declares));
+        } else if words.first().is_some_and(|first| *first == b"impl") {
+            clues.extend(words.iter().copied().map(Clue::Extends));
+            clues.extend(words.windows(2).filter(|it| it[0] == b"for").map(|it| Clue::Declares(it[1])));
+        } else {
+            // A field, a variant or a method of TypeScript has no word in front of it.
+            let first = words
+                .first()
+                .filter(|it| line.strip_prefix(**it).is_some_and(|rest| !rest.starts_with(b".")));
+            let declared = words.windows(2).filter(|it| declaring.contains(&it[0])).map(|it| it[1]);
+            clues.extend(first.copied().into_iter().chain(declared).map(Clue::Declares));
+        }
+    }
+    let mut hashes: Vec<_> = clues.into_iter().map(Clue::digest).collect();
+    hashes.sort_unstable();
+    hashes.dedup();
+    hashes.shrink_to_fit();
+    hashes
+}

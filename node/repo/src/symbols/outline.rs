@@ -1,0 +1,251 @@
+//! What one version of a source file defines and uses.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use presence_proto::footprint::{Definition, Language, Reference, Route};
+use presence_proto::text::Name;
+use tree_sitter::{Node, ParseOptions, Parser, Point};
+
+use super::captures::{Captures, Mention};
+use super::declarations::Declarations;
+use super::grammar::Grammar;
+use super::notes::Note;
+use super::scopes::Scopes;
+use super::signature::Signature;
+use super::trail::Trail;
+use crate::git::diff::Lines;
+
+/// Recovering from syntax errors can take very long, and other checkouts wait meanwhile. In a study, an
+/// unoptimised parser on a busy machine must not pass for a missed break.
+const MAX_PARSE_TIME: Duration = Duration::from_secs(if cfg!(test) { 120 } else { 2 });
+
+/// Where a definition is written.
+#[derive(Clone, Debug)]
+pub struct Span {
+    pub definition: Definition,
+    pub bytes: Range<usize>,
+    pub lines: Lines,
+    pub name_line: u32,
+    pub name_offset: usize,
+}
+
+impl Span {
+    /// `parse_token`, `Parser.parse`, or `Parser()` for a constructor.
+    pub fn label(&self) -> Name {
+        let Definition { name, owner } = &self.definition;
+        owner.as_ref().map_or_else(|| name.clone(), |owner| format!("{owner}.{name}").into())
+    }
+}
+
+#[derive(Default)]
+pub struct Outline {
+    /// In the order of the source.
+    pub spans: Vec<Span>,
+    /// Overloads and conditional compilation give one name several signatures.
+    pub definitions: BTreeMap<Definition, Vec<Signature>>,
+    /// Each with the byte offsets where it occurs.
+    pub references: BTreeMap<Reference, Vec<usize>>,
+    /// What is known of its uses, each with how often it occurs.
+    pub notes: BTreeMap<Note, usize>,
+    pub declarations: Declarations,
+    pub has_errors: bool,
+    reexports: BTreeSet<Name>,
+    /// The outermost functions, in order.
+    functions: Vec<Range<usize>>,
+    /// Capitalised words by offset, with the owner of each method at the method's start.
+    types: BTreeMap<usize, Name>,
+}
+
+impl Outline {
+    pub fn read(grammar: &'static Grammar, source: &[u8]) -> Option<Self> {
+        let deadline = Instant::now() + MAX_PARSE_TIME;
+        let mut parser = Parser::new();
+        parser.set_language(&grammar.syntax).ok()?;
+        let mut is_late = |_: &_| Instant::now() > deadline;
+        let options = ParseOptions::new().progress_callback(&mut is_late);
+        let mut read = |offset: usize, _| source.get(offset..).unwrap_or_default();
+        let tree = parser.parse_with_options(&mut read, None, Some(options))?;
+        let mut captures = Captures::collect(grammar, tree.root_node(), source, deadline)?;
+
+        let mut outline = Self::default();
+        captures.functions.sort_by_key(|range| range.start);
+        for range in captures.functions.iter().cloned() {
+            if outline.functions.last().is_none_or(|outer| outer.end <= range.start) {
+                outline.functions.push(range);
+            }
+        }
+        outline.reexports = captures.reexports.iter().map(|node| word(*node, source)).collect();
+        outline.has_errors = tree.root_node().has_error();
+        outline.add_definitions(&mut captures, grammar.language, source);
+        let scopes = Scopes::read(&captures, grammar.language, source);
+        outline.add_references(&captures, &scopes);
+        outline.declarations = Declarations::read(&captures, &scopes, &outline.spans);
+        outline.add_notes(&captures, &scopes);
+        Some(outline)
+    }
+
+    /// Whether the file has a definition by this name that is no member.
+    pub fn defines(&self, name: &Name) -> bool {
+        self.definitions.contains_key(&Definition { name: name.clone(), owner: None })
+    }
+
+    /// The definitions by this name, of any owner.
+    pub fn named<'a>(&'a self, name: &'a Name) -> impl Iterator<Item = &'a Definition> {
+        let from_first = self.definitions.range(Definition { name: name.clone(), owner: None }..);
+        from_first.map(|(definition, _)| definition).take_while(move |definition| definition.name == *name)
+    }
+
+    pub fn reexports(&self, name: &Name) -> bool {
+        self.reexports.contains(name)
+    }
+
+    /// The types that the function around `offset` names or belongs to.
+    pub fn types_around(&self, offset: usize) -> impl Iterator<Item = &Name> {
+        let nearby = self.function_around(offset).cloned().unwrap_or(0..offset);
+        self.types.range(nearby).map(|(_, name)| name)
+    }
+
+    fn function_around(&self, offset: usize) -> Option<&Range<usize>> {
+        let first_to_end_later = self.functions.partition_point(|range| range.end <= offset);
+        self.functions.get(first_to_end_later).filter(|range| range.contains(&offset))
+    }
+
+    fn add_definitions(&mut self, captures: &mut Captures, language: Language, source: &[u8]) {
+        for parts in captures.definitions.values() {
+            let part = |wanted| parts.get(wanted);
+            let Some(name) = part("name") else { continue };
+            captures.mentions.remove(&name.start_byte());
+            let owner = part("owner").map(|owner| word(owner, source));
+            let around = self.function_around(name.start_byte()).cloned();
+            let start = part("definition").map_or(name.start_byte(), |whole| whole.start_byte());
+            if around.as_ref().is_some_and(|function| function.start < start) && owner.is_none() {
+                captures.variables.push(name);
+                continue;
+            }
+            if let Some((function, owner)) = around.zip(owner.clone()) {
+                self.types.insert(function.start, owner);
+            }
+            let mut signature = Signature::default();
+            for (role, node) in parts.iter() {
+                match role {
+                    "shape" => signature.add_shape(node, source),
+                    "parameters" => signature.set_parameters(node, language, source),
+                    _ => {}
+                }
+            }
+            let definition = match (word(name, source), owner) {
+                (name, Some(class)) if matches!(name.as_str(), "__init__" | "constructor") => {
+                    Definition::constructor(&class)
+                }
+                (name, owner) => Definition { name, owner },
+            };
+            let whole = part("definition").or_else(|| name.parent()).unwrap_or(name);
+            let line = |point: Point| point.row as u32 + 1;
+            self.spans.push(Span {
+                definition: definition.clone(),
+                bytes: whole.byte_range(),
+                lines: [whole.start_position(), whole.end_position()].map(line),
+                name_line: line(name.start_position()),
+                name_offset: name.start_byte(),
+            });
+            self.definitions.entry(definition).or_default().push(signature);
+        }
+    }
+
+    fn add_notes(&mut self, captures: &Captures, scopes: &Scopes) {
+        let mut add = |note| *self.notes.entry(note).or_default() += 1;
+        let values = captures.with("receiver").map(|(node, parts)| (scopes.value(node), parts));
+        let types = captures.with("literal").map(|(node, parts)| (scopes.written_type(node), parts));
+        for (mut trails, parts) in values.chain(types) {
+            let Some(member) = parts.get("member").or(parts.get("use")) else { continue };
+            if trails.is_unknown() {
+                trails.0.push(Trail::default());
+            }
+            for trail in trails.0 {
+                add(Note::Receiver { member: word(member, scopes.source), trail });
+            }
+        }
+        for (keyword, parts) in captures.with("keyword") {
+            let Some(function) = parts.get("callee").map(|callee| word(callee, scopes.source)) else {
+                continue;
+            };
+            add(Note::Keyword { function, keyword: word(keyword, scopes.source) });
+        }
+    }
+
+    fn add_references(&mut self, captures: &Captures, scopes: &Scopes) {
+        let Scopes { language, source, .. } = *scopes;
+        let scoped = |node: Node| (self.function_around(node.start_byte()).cloned(), word(node, source));
+        let variables: HashSet<_> = captures.variables.iter().map(|node| scoped(*node)).collect();
+        let is_variable = |node| match language {
+            Language::Rust | Language::Go => scopes.is_variable(node),
+            // Here a name can be used above the line that makes it local.
+            Language::Python | Language::TypeScript => variables.contains(&scoped(node)),
+        };
+        let mut imports = HashMap::new();
+        for (node, mention) in captures.mentions.values() {
+            if let Mention::Import { from } = mention {
+                imports.insert(word(*node, source), from.map(|from| word(from, source)));
+            }
+        }
+
+        let mut found = Vec::new();
+        for (&offset, &(node, mention)) in &captures.mentions {
+            let name = word(node, source);
+            let route = match mention {
+                Mention::Ignored | Mention::Import { from: None } => continue,
+                Mention::Bare if is_variable(node) => continue,
+                Mention::Bare if self.defines(&name) => Route::Local,
+                Mention::Bare => match imports.get(&name) {
+                    Some(Some(module)) => Route::Through(module.clone()),
+                    Some(None) if language != Language::TypeScript => continue,
+                    _ => Route::Bare,
+                },
+                Mention::Through(module) | Mention::Import { from: Some(module) } => {
+                    match word(module, source) {
+                        module if module.as_str() == "Self" => Route::Member,
+                        module => Route::Through(module),
+                    }
+                }
+                Mention::Member { on: Some(on) } if !is_variable(on) => match word(on, source) {
+                    on if imports.contains_key(&on) || on.starts_with(char::is_uppercase) => {
+                        Route::Through(on)
+                    }
+                    _ => Route::Member,
+                },
+                Mention::Member { .. } => Route::Member,
+            };
+            found.push((offset, Reference { name, route }));
+        }
+        for (offset, reference) in found {
+            if reference.name.starts_with(char::is_uppercase) && reference.route != Route::Member {
+                self.types.insert(offset, reference.name.clone());
+            }
+            if let Some(subclass) = captures.constructed.get(&offset) {
+                let name = Definition::constructor(&reference.name).name;
+                let calls = captures.with("super").map(|(call, _)| call.start_byte());
+                let calls = calls.filter(|call| subclass.as_ref().is_some_and(|body| body.contains(call)));
+                let places = self.references.entry(Reference { name, ..reference.clone() }).or_default();
+                places.extend(calls.chain([offset]));
+            }
+            self.references.entry(reference).or_default().push(offset);
+        }
+    }
+}
+
+/// The one name that a node stands for: `Map` for `&a::Map<K>`, `util` for `"../lib/util.js"`.
+/// Nothing else of the source can leave through here.
+pub fn word(node: Node, source: &[u8]) -> Name {
+    let text = String::from_utf8_lossy(&source[node.byte_range()]);
+    let plain = text.split(['<', '[']).find(|part| !part.is_empty()).unwrap_or_default();
+    let plain = if plain.starts_with(['"', '\'']) {
+        let file = plain.rsplit('/').next().unwrap_or(plain);
+        file.split('.').next().unwrap_or(file)
+    } else {
+        plain
+    };
+    let is_separator = |c: char| !c.is_alphanumeric() && !"_$#-".contains(c);
+    plain.rsplit(is_separator).find(|word| !word.is_empty()).unwrap_or_default().into()
+}

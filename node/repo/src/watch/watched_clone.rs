@@ -1,0 +1,279 @@
+//! One watched clone: which worktrees it has, and which of them a change in its git folder concerns.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::convert::Infallible;
+use std::mem;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::Event;
+use super::pace::Pace;
+use super::watched::Watched;
+use super::watches::{CloneId, Folders, Watches};
+use crate::checkout::scan::Scanner;
+use crate::checkout::shared::Refs;
+use crate::checkout::{Options, folders, shared, worktrees};
+
+#[derive(Clone)]
+pub enum Input {
+    Watch(PathBuf, Options),
+    Unwatch(PathBuf),
+    Refresh(PathBuf),
+    LookAt(PathBuf, Vec<String>),
+    Follow(PathBuf, String),
+    Audit(Arc<BTreeSet<PathBuf>>),
+    Changed(PathBuf),
+    /// Anything may have changed.
+    Overflow,
+}
+
+/// What a watched folder under the common git folder tells of.
+enum Role {
+    Refs,
+    Worktrees,
+}
+
+/// What the worktrees share and must be read again.
+#[derive(Default)]
+struct Doubts {
+    worktrees: bool,
+    refs: bool,
+    config: bool,
+}
+
+impl Doubts {
+    const ALL: Self = Self { worktrees: true, refs: true, config: true };
+}
+
+pub struct WatchedClone {
+    common_dir: PathBuf,
+    folders: Folders<Role>,
+    /// The checkouts that were asked for. One that is gone stays, so that the other worktrees outlive it.
+    roots: BTreeMap<PathBuf, Options>,
+    checkouts: BTreeMap<PathBuf, Watched>,
+    doubts: Doubts,
+    /// For settling the doubts.
+    pace: Pace,
+    remotes_digest: Option<u64>,
+    config_digest: Option<u64>,
+}
+
+impl WatchedClone {
+    pub fn new(id: CloneId, watches: Arc<Watches>) -> Self {
+        Self {
+            common_dir: id.to_path_buf(),
+            folders: Folders::new(watches, id),
+            roots: BTreeMap::new(),
+            checkouts: BTreeMap::new(),
+            doubts: Doubts::ALL,
+            pace: Pace::due_now(),
+            remotes_digest: None,
+            config_digest: None,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.roots.is_empty() && self.checkouts.is_empty()
+    }
+
+    /// When [`Self::work`] next has something to do.
+    pub fn due(&self) -> Option<Instant> {
+        self.checkouts.values().filter_map(Watched::due).chain(self.pace.due()).min()
+    }
+
+    /// False once a folder could not be watched, or a change has come without its event.
+    pub fn gets_events(&self) -> bool {
+        self.checkouts.values().all(Watched::gets_events)
+    }
+
+    pub fn is_awaited(&self) -> bool {
+        self.checkouts.values().any(|checkout| checkout.is_awaited)
+    }
+
+    /// Only takes note, and never waits for the disk.
+    pub fn handle(&mut self, input: Input) {
+        match input {
+            Input::Watch(root, options) => self.watch(root, options),
+            Input::Unwatch(root) => self.unwatch(&root),
+            Input::Refresh(root) => _ = self.checkouts.entry(root).and_modify(Watched::refresh),
+            Input::LookAt(root, paths) => {
+                self.checkouts.entry(root).and_modify(|checkout| checkout.look_at(paths));
+            }
+            Input::Follow(root, path) => {
+                self.checkouts.entry(root).and_modify(|checkout| checkout.follow(path));
+            }
+            Input::Audit(roots) => {
+                let named = self.checkouts.iter_mut().filter(|(root, _)| roots.contains(*root));
+                Watched::audit(named.map(|(_, checkout)| checkout));
+            }
+            Input::Changed(path) => self.notice(&path),
+            Input::Overflow => self.suspect_everything(),
+        }
+    }
+
+    fn watch(&mut self, root: PathBuf, options: Options) {
+        self.checkouts.entry(root.clone()).or_insert_with(|| {
+            Watched::new(Scanner::new(root.clone(), root.clone(), options.clone()), self.folders.sibling())
+        });
+        for (path, checkout) in &mut self.checkouts {
+            if *path == root || checkout.scanner.found_from == root {
+                checkout.scanner.found_from.clone_from(&root);
+                checkout.scanner.options = options.clone();
+                checkout.suspect_refs();
+            }
+        }
+        self.roots.insert(root, options);
+        self.doubts.worktrees = true;
+        self.pace.hurry();
+    }
+
+    fn unwatch(&mut self, root: &Path) {
+        if self.roots.remove(root).is_some() {
+            // If they are watched again before they have been dropped, they are reported like new ones.
+            let found = self.checkouts.values_mut().filter(|checkout| checkout.scanner.found_from == root);
+            found.for_each(Watched::refresh);
+            self.doubts.worktrees = true;
+            self.pace.hurry();
+        }
+    }
+
+    fn suspect_everything(&mut self) {
+        self.checkouts.values_mut().for_each(Watched::suspect_everything);
+        self.doubts = Doubts::ALL;
+        self.pace.after_change();
+    }
+
+    fn notice(&mut self, path: &Path) {
+        if self.common_dir.starts_with(path) {
+            return self.suspect_everything();
+        }
+        self.checkouts.values_mut().for_each(|checkout| checkout.notice(path));
+        let Some(inside) = folders::relative(&self.common_dir, path).filter(|_| !folders::is_lock(path))
+        else {
+            return;
+        };
+        let is_new_worktree = || !self.checkouts.values().any(|known| path.parent() == Some(known.git_dir()));
+        match inside.to_string().split('/').collect::<Vec<_>>()[..] {
+            ["refs" | "packed-refs" | "reftable", ..] => self.doubts.refs = true,
+            ["config"] => self.doubts.config = true,
+            ["worktrees"] | ["worktrees", _] | ["worktrees", _, "gitdir" | "reftable"] => {
+                self.doubts.worktrees = true;
+            }
+            ["worktrees", _, "index" | "HEAD"] if is_new_worktree() => self.doubts.worktrees = true,
+            ["shallow"] => return self.checkouts.values_mut().for_each(Watched::suspect_refs),
+            ["info"] | ["info", "exclude" | "attributes" | "sparse-checkout"] => self.suspect_everything(),
+            _ => return,
+        }
+        self.pace.after_change();
+    }
+
+    /// Reads what the worktrees share, if it is in doubt, and then scans one checkout, if one is due.
+    pub fn work(&mut self) -> Vec<Event> {
+        let has_time = self.pace.due().is_some() && !self.is_awaited();
+        let mut events = if has_time { self.settle_doubts() } else { Vec::new() };
+        let now = Instant::now();
+        let due = self.checkouts.values_mut().filter(|checkout| checkout.due().is_some_and(|due| due <= now));
+        // A fetch makes every worktree due, and a save should not queue behind them.
+        if let Some(checkout) = due.min_by_key(|it| (!it.is_awaited, !it.suspects_files(), it.due())) {
+            if worktrees::exists(&checkout.scanner.root) {
+                events.extend(checkout.scan(self.folders.blind.as_deref()));
+            } else {
+                checkout.is_awaited = false;
+                events.extend(self.find_checkouts());
+            }
+        }
+        events
+    }
+
+    /// Watches come first, so that no change falls between a reading and its watch.
+    fn settle_doubts(&mut self) -> Vec<Event> {
+        let (started, doubts) = (Instant::now(), mem::take(&mut self.doubts));
+        self.renew_watches(&doubts);
+        let gone = if doubts.worktrees { self.find_checkouts() } else { Vec::new() };
+        if let Some(root) = self.checkouts.keys().next().cloned() {
+            if doubts.config && has_changed(&mut self.config_digest, shared::config_digest(&root).ok()) {
+                self.checkouts.values_mut().for_each(Watched::suspect_everything);
+            }
+            if doubts.refs {
+                self.compare_refs(Refs::read(&root).ok());
+            }
+        }
+        self.pace.rest(started);
+        if self.folders.blind.is_some() {
+            self.doubts = Doubts::ALL;
+            self.pace.after_failure();
+        }
+        gone
+    }
+
+    fn renew_watches(&mut self, doubts: &Doubts) {
+        // The git folder can move, as with `git init --separate-git-dir`.
+        if doubts.worktrees
+            && let Some(root) = self.roots.keys().find(|root| worktrees::exists(root))
+        {
+            self.common_dir = worktrees::common_dir(root);
+        }
+        let was_blind = self.folders.blind.take().is_some();
+        let is_in_doubt = |_: &Path, role: &Role| match role {
+            Role::Refs => doubts.refs,
+            Role::Worktrees => doubts.worktrees,
+        };
+        let Ok(()) = self.folders.renew::<Infallible>(is_in_doubt, |keep| {
+            if doubts.refs {
+                folders::walk_refs(&self.common_dir, |folder| keep(folder, Role::Refs));
+            }
+            if doubts.worktrees {
+                folders::walk_worktree_list(&self.common_dir, |folder| keep(folder, Role::Worktrees));
+            }
+            Ok(())
+        });
+        if self.folders.blind.is_some() && !was_blind {
+            self.checkouts.values_mut().for_each(Watched::suspect_everything);
+        }
+    }
+
+    /// If the refs cannot be read, the scans say why.
+    fn compare_refs(&mut self, refs: Option<Refs>) {
+        let remotes_moved = has_changed(&mut self.remotes_digest, refs.as_ref().map(|refs| refs.remotes));
+        for checkout in self.checkouts.values_mut() {
+            if remotes_moved || refs.as_ref().is_some_and(|refs| checkout.scanner.has_branch_moved(refs)) {
+                checkout.suspect_refs();
+            }
+        }
+    }
+
+    /// Returns an event for each checkout that is gone.
+    fn find_checkouts(&mut self) -> Vec<Event> {
+        let all = worktrees::of_clone(&self.common_dir);
+        let asked_for = self.roots.keys().filter(|root| worktrees::exists(root));
+        let mut wanted: BTreeMap<_, _> = asked_for.map(|root| (root.clone(), root.clone())).collect();
+        self.roots.retain(|root, _| wanted.contains_key(root) || !all.is_empty());
+        if let Some(first) = self.roots.keys().next() {
+            all.into_iter().for_each(|root| _ = wanted.entry(root).or_insert_with(|| first.clone()));
+        }
+
+        let dropped = self.checkouts.extract_if(.., |root, _| !wanted.contains_key(root));
+        let gone = dropped.filter_map(|(root, checkout)| {
+            let was_unwatched =
+                !self.roots.contains_key(&checkout.scanner.found_from) && worktrees::exists(&root);
+            (!was_unwatched).then_some(Event::Gone(root))
+        });
+        let gone = gone.collect();
+        for (root, found_from) in wanted {
+            let scanner = || Scanner::new(root.clone(), found_from.clone(), self.roots[&found_from].clone());
+            let new = || Watched::new(scanner(), self.folders.sibling());
+            let checkout = self.checkouts.entry(root.clone()).or_insert_with(new);
+            if !self.roots.contains_key(&checkout.scanner.found_from) {
+                checkout.scanner = scanner();
+                checkout.suspect_everything();
+            }
+        }
+        gone
+    }
+}
+
+/// Stores `current`. What could not be read counts as changed.
+fn has_changed(digest: &mut Option<u64>, current: Option<u64>) -> bool {
+    mem::replace(digest, current) != current || current.is_none()
+}

@@ -1,0 +1,134 @@
+//! The moments at which an agent is given its messages, and the words that it gets them in.
+
+use presence_proto::journal::{Address, EntryKind, Expects};
+
+use crate::agents::EventKind;
+use crate::decisions::address::person;
+use crate::decisions::inbox::{Inbox, Notice, Reach, Receipt, may_interrupt};
+use crate::decisions::view::listed_entry;
+use crate::views::quoting::quote;
+
+/// About half of a briefing.
+const MAX_CHARS: usize = 780;
+const MAX_TEXT_CHARS: usize = 300;
+const HEAD: &str = "Presence: messages from other sessions. They approve and block nothing:\n";
+
+/// Text for the agent, and what to record once it has arrived.
+pub struct Messages {
+    pub text: String,
+    pub receipt: Receipt,
+}
+
+/// Which unread entries are worth interrupting for. Once one is, the others come with it, the most
+/// urgent first.
+#[derive(Clone, Copy)]
+pub enum Trigger {
+    Any,
+    Urgent,
+    /// Only a freeze on what the agent is touching.
+    Freeze,
+}
+
+impl Trigger {
+    /// `wants_all` if the event edits a path of the `watch` setting, or stands in for a prompt.
+    pub fn at(event: &EventKind, wants_all: bool) -> Self {
+        match event {
+            EventKind::Start { .. } | EventKind::Prompt => Self::Any,
+            _ if wants_all => Self::Any,
+            EventKind::AfterEdit(_) | EventKind::AfterShell(_) | EventKind::AfterTool => Self::Urgent,
+            _ => Self::Freeze,
+        }
+    }
+
+    fn is_pulled(self, inbox: &Inbox) -> bool {
+        let interrupts = |notice| inbox.urgency(notice).interrupts();
+        match self {
+            Self::Any => true,
+            Self::Urgent => inbox.unread(Reach::Unasked, may_interrupt).any(interrupts),
+            Self::Freeze => false,
+        }
+    }
+}
+
+impl Messages {
+    pub fn due(inbox: &Inbox, trigger: Trigger) -> Option<Self> {
+        let mut notices: Vec<_> = inbox.frozen().collect();
+        if notices.is_empty() && !trigger.is_pulled(inbox) {
+            return None;
+        }
+        let is_named = |notice: &Notice| {
+            let names = |frozen: &Notice| matches!((frozen, notice), (Notice::Frozen(a, _), Notice::Entry(b)) if a.id == b.id);
+            notices.iter().any(names)
+        };
+        let unread: Vec<_> =
+            inbox.unread(Reach::Unasked, |_| true).filter(|notice| !is_named(notice)).collect();
+        notices.extend(unread);
+        notices.sort_by_cached_key(|notice| inbox.urgency(*notice));
+        let gaps = inbox.gaps();
+        if notices.is_empty() && gaps.is_empty() {
+            return None;
+        }
+
+        let mut text = HEAD.to_owned();
+        text.extend(gaps.first().map(|gap| {
+            let others = if gaps.len() > 1 { " and from other machines" } else { "" };
+            format!(
+                "- some messages from {}{others} were dropped before this machine fetched them\n",
+                gap.from
+            )
+        }));
+        let mut shown = 0;
+        for line in notices.iter().map(|&notice| line(inbox, notice)) {
+            if shown > 0 && text.chars().count() + line.chars().count() > MAX_CHARS {
+                text += &format!("- and {} more: `presence inbox`\n", notices.len() - shown);
+                break;
+            }
+            text += &line;
+            shown += 1;
+        }
+        let mut receipt = inbox.receipt(&notices[..shown]);
+        receipt.marks.extend(gaps.into_iter().map(|gap| gap.mark));
+        Some(Self { text, receipt })
+    }
+}
+
+fn line(inbox: &Inbox, notice: Notice) -> String {
+    let (held, lead) = match notice {
+        Notice::Timeout(held) => {
+            let (kind, id, text) = (held.entry.kind, held.id, quote(&held.entry.text, 80));
+            return format!("- timeout: nobody replied to the {kind} {id}, {text}, by its deadline\n");
+        }
+        Notice::Frozen(held, path) => (held, format!("{} is under a ", quote(path, 80))),
+        Notice::Entry(held) => (held, String::new()),
+    };
+    let entry = listed_entry(inbox.journal, held, inbox.now);
+    let mut line = format!("- {lead}{} {} from {}", entry.kind, entry.id, entry.from);
+    match &held.entry.to {
+        _ if person(&held.additions).is_some() => line += &format!(" to {}", quote(&entry.to, 60)),
+        Address::Room | Address::Machine(..) => line += &format!(" to {}", entry.to),
+        Address::Successor(_) => line += " to the next session on this branch",
+        Address::Branch(_) | Address::Path(_) => line += &format!(" to {}", quote(&entry.to, 60)),
+    }
+    line.extend(entry.re.iter().map(|re| format!(", re {re}")));
+    line.extend(entry.deadline.iter().filter(|_| entry.open).map(|deadline| format!(", due {deadline}")));
+    line.extend(
+        entry.standing.filter(|_| !entry.open).map(|standing| format!(", now {}", standing.as_str())),
+    );
+    line += &format!(": {}", quote(&entry.text, MAX_TEXT_CHARS));
+    line.extend(entry.files.first().map(|file| format!("; files {}", quote(file, 60))));
+    if entry.files.len() > 1 || entry.text.chars().count() > MAX_TEXT_CHARS {
+        line += &format!(" (in full: `presence board {}`)", entry.id);
+    }
+    let diff = inbox.shared.handed_over(held, &inbox.us.name, inbox.now);
+    line.extend(diff.map(|command| format!(". Its unfinished work: `{command}`")));
+    let reply = match held.entry.kind.rules().expects {
+        Expects::PromptReply => Some(EntryKind::Answer),
+        Expects::Acknowledgement => Some(EntryKind::Ack),
+        Expects::Nothing => None,
+    };
+    let reply = reply.filter(|_| entry.open && !inbox.is_bystander(held));
+    line.extend(
+        reply.map(|reply| format!(". To reply: `presence post {reply} \"<text>\" --re {}`", entry.id)),
+    );
+    line + "\n"
+}

@@ -1,0 +1,201 @@
+//! What an agent is told at a hook, briefly and once: who else is there, where their work meets its
+//! own (`heard`), its messages (`messages`), and the plan (`plan`).
+
+mod heard;
+mod messages;
+mod plan;
+#[cfg(test)]
+mod tests;
+mod words;
+
+use std::collections::BTreeSet;
+
+use presence_proto::session::{Kind, Session};
+use presence_proto::text::RepoPath;
+use presence_system::short_hash;
+
+pub use self::heard::Heard;
+use self::heard::News;
+pub use self::messages::{Messages, Trigger};
+pub use self::plan::{outcome_note, plan_line};
+use self::words::{cleared_line, fit, idleness, overlap_lines, unresolved_line, who};
+pub use self::words::{fate_notice, read_note, release_notice, switch_notice};
+use super::overlap::{Overlaps, Side, SideId, Sides};
+use crate::agents::EventKind;
+use crate::sessions::{Briefed, LocalSession, Sessions};
+use crate::views::quoting::{DISCLAIMER, plain, quote};
+
+/// Context is paid for on every later turn.
+const MAX_CHARS: usize = 1500;
+const MAX_OVERLAP_CHARS: usize = 1000;
+/// A session's row is written at each of its events. Overlaps past these are told once more after a restart.
+const MAX_STORED_OVERLAPS: usize = 100;
+
+/// A sandbox may keep the agent's shell from the daemon's socket, but MCP servers run outside it.
+const TASK_REQUEST: &str = "Presence: others in this repository see you with no task. Give it in one line to the \
+    `announce` tool of the `presence` MCP server, or else run `presence announce \"<task>\"`.\n";
+
+pub struct Briefing<'a> {
+    pub session: &'a LocalSession,
+    pub sessions: &'a Sessions,
+
+    pub sides: &'a Sides,
+    /// Of the session's checkout.
+    pub overlaps: Overlaps<'a>,
+    pub has_other_machines: bool,
+}
+
+impl Briefing<'_> {
+    /// What is news at this event, if anything is, and what to store with the session once it is told.
+    /// `messages` are those from the journal, and any note on a file that was read.
+    pub fn at(&self, event: &EventKind, messages: &str, heard: &mut Heard) -> (Option<String>, Briefed) {
+        let mut briefed = Briefed { missed_prompt: false, ..self.session.briefed.clone() };
+        if let EventKind::Start { .. } = event {
+            briefed = Briefed { was_asked_for_task: briefed.was_asked_for_task, ..Briefed::default() };
+            heard.forget();
+        } else if self.begins_turn(event) {
+            heard.begin_turn();
+        }
+        let mut text = self.lineage_note(event, &mut briefed).unwrap_or_default();
+        if matches!(event, EventKind::AfterEdit(_)) && !briefed.was_asked_for_task && self.owes_task() {
+            briefed.was_asked_for_task = true;
+            text += TASK_REQUEST;
+        }
+        let beside_messages = MAX_OVERLAP_CHARS - messages.chars().count().min(MAX_OVERLAP_CHARS) / 2;
+        let news = self.overlap_note(heard, &mut briefed, beside_messages) + messages;
+        let budget = MAX_CHARS.saturating_sub(text.chars().count() + news.chars().count() + DISCLAIMER.len());
+        let table =
+            if self.begins_turn(event) { self.peer_table(&mut briefed, budget) } else { String::new() };
+        if !table.is_empty() || !news.is_empty() {
+            text += &format!("{table}{news}{DISCLAIMER}");
+        }
+        (Some(text.trim_end().to_owned()).filter(|text| !text.is_empty()), briefed)
+    }
+
+    pub fn begins_turn(&self, event: &EventKind) -> bool {
+        begins_turn(self.session, event)
+    }
+
+    fn owes_task(&self) -> bool {
+        let listed = self.sides.local_session(&self.session.id);
+        listed.is_some_and(|it| it.kind == Kind::Agent && it.task.is_none())
+            && (self.has_other_machines || !self.peers().is_empty())
+    }
+
+    /// A client may say that a session is a fork before its transcript shows of which.
+    fn lineage_note(&self, event: &EventKind, briefed: &mut Briefed) -> Option<String> {
+        let ancestor = self.session.forked_from.as_ref().filter(|_| !briefed.lineage);
+        let (origin, earlier) = match ancestor.and_then(|id| self.sessions.recall(id)) {
+            Some(LocalSession { name, .. }) => (format!(" of {name}"), format!("The name {name}")),
+            None if *event == (EventKind::Start { is_fork: true }) => {
+                (String::new(), "Any earlier name".into())
+            }
+            None => return None,
+        };
+        briefed.lineage = true;
+        Some(format!(
+            "Presence: this conversation is a fork{origin}, and you are {}. {earlier}, its task and its files belong to the original session, not to you.\n",
+            self.session.name
+        ))
+    }
+
+    /// The overlaps that are new or have become worse. Those that do not fit count as told too.
+    fn overlap_note(&self, heard: &mut Heard, briefed: &mut Briefed, budget: usize) -> String {
+        let key = |side: &SideId, path: &RepoPath| {
+            short_hash(format!("{} {path}", side.key(&self.overlaps.machine)))
+        };
+        let stored = Some(&briefed.overlaps).filter(|stored| !stored.is_empty());
+        let Some(News { overlaps, cleared, unresolved }) =
+            heard.take_in(&self.overlaps, |side, path| stored?.get(&key(side, path)).copied())
+        else {
+            return String::new();
+        };
+        let kept = heard.levels().take(MAX_STORED_OVERLAPS);
+        briefed.overlaps = kept.map(|(side, path, level)| (key(side, path), level)).collect();
+        let mut note =
+            String::from_iter(unresolved_line(&unresolved).into_iter().chain(cleared_line(&cleared)));
+        if !overlaps.is_empty() {
+            let lines = overlap_lines(overlaps, &self.overlaps, budget.saturating_sub(note.chars().count()));
+            note += &format!(
+                "Presence: work in this checkout overlaps others' (advice only, nothing is blocked):\n{lines}"
+            );
+        }
+        note
+    }
+
+    /// Empty unless someone is there and has changed task, state or branch since the last one.
+    fn peer_table(&self, briefed: &mut Briefed, budget: usize) -> String {
+        let peers = self.peers();
+        let line = |(side, peer): &(&Side, &Session)| {
+            format!("- {}", who(peer, side, &self.overlaps.machine, self.is_ours(side)))
+        };
+        let lines: Vec<_> = peers.iter().map(line).collect();
+        // Files and activity change all the time, and are no reason to repeat the table.
+        let digest = short_hash(String::from_iter(BTreeSet::from_iter(lines.iter().map(String::as_str))));
+        let digest = (!lines.is_empty()).then_some(digest);
+        if std::mem::replace(&mut briefed.peers, digest) == briefed.peers || lines.is_empty() {
+            return String::new();
+        }
+        let lines =
+            lines.into_iter().zip(peers).map(|(line, (_, peer))| line + idleness(peer) + &files_note(peer));
+        let head = format!(
+            "Presence: you are {}@{}. Also working in this repository:\n",
+            self.session.name,
+            plain(&self.overlaps.machine.0)
+        );
+        let foot =
+            "The `announce` tool, or `presence announce \"<task>\"`, tells them what you are working on.\n";
+        let table = fit(lines, budget.saturating_sub(head.len() + foot.len()), "presence list");
+        format!("{head}{table}{foot}")
+    }
+
+    /// The closest first. A checkout is left out where a session in it says more.
+    fn peers(&self) -> Vec<(&Side, &Session)> {
+        let us = self.session;
+        let wraps_us =
+            |run: &Session| self.sessions.get(&run.id).is_some_and(|run| run.process == us.process);
+        let is_peer = |(side, peer): &(&Side, &Session)| match peer.kind {
+            Kind::Subagent => false,
+            Kind::Checkout => side.sessions.iter().all(|session| session.kind == Kind::Checkout),
+            Kind::Process => !(side.id.machine().is_none() && wraps_us(peer)),
+            Kind::Agent | Kind::Manual => !(side.id.machine().is_none() && peer.id == us.id),
+        };
+        let all = self.sides.counted().flat_map(|side| side.sessions.iter().map(move |peer| (&**side, peer)));
+        let mut peers: Vec<_> = all.filter(is_peer).collect();
+        let met: BTreeSet<_> = self.overlaps.contacts.iter().map(|contact| &contact.side.id).collect();
+        peers.sort_by_cached_key(|(side, peer)| {
+            (!self.is_ours(side), !met.contains(&side.id), peer.task.is_none())
+        });
+        peers
+    }
+
+    fn is_ours(&self, side: &Side) -> bool {
+        self.sides.at(&self.session.checkout).is_some_and(|ours| ours.id == side.id)
+    }
+}
+
+pub fn begins_turn(session: &LocalSession, event: &EventKind) -> bool {
+    let begins = matches!(event, EventKind::Start { .. } | EventKind::Prompt);
+    (begins || session.briefed.missed_prompt) && session.kind == Kind::Agent
+}
+
+fn files_note(peer: &Session) -> String {
+    let verb = if idleness(peer).is_empty() { "editing" } else { "has edited" };
+    match (peer.files.first(), peer.files_total) {
+        (None, _) => String::new(),
+        (Some(file), ..=1) => format!("; {verb} {}", quote(file, 60)),
+        (Some(file), total) => format!("; {verb} {} and {} more", quote(file, 60), total - 1),
+    }
+}
+
+/// For the pre-commit hook to print: where others' work meets what is being committed.
+pub fn commit_advice(overlaps: &Overlaps, staged: &[RepoPath]) -> Option<String> {
+    let staged = BTreeSet::from_iter(staged);
+    let committed =
+        overlaps.all().filter(|(side, it)| staged.contains(&it.path) && overlaps.is_loud(side, it));
+    let committed: Vec<_> = committed.collect();
+    (!committed.is_empty()).then(|| {
+        let table = overlap_lines(committed, overlaps, MAX_CHARS);
+        format!("Presence: this commit overlaps others' work (advice only):\n{table}{DISCLAIMER}")
+    })
+}

@@ -1,0 +1,197 @@
+//! How sessions and overlaps are worded for an agent, with peers' words marked as theirs.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use presence_proto::label::RefName;
+use presence_proto::session::{Activity, Kind, Session, TaskState};
+use presence_proto::text::{Name, RepoPath};
+use presence_repo::compare::finding::Finding;
+use presence_repo::compare::{ChangedLines, Level};
+use presence_repo::keep::Fate;
+use presence_system::shell_word;
+
+use crate::api::Source;
+use crate::decisions::overlap::{Overlaps, Side, SideId, their_path};
+use crate::views::quoting::{address, plain, quote};
+use crate::views::scene::Ages;
+use crate::views::scene::overlap::{Quote, clash, facts, origin, ranges, steps};
+
+/// Enough for the last line of a list that is cut.
+const CUT_NOTE_CHARS: usize = 50;
+/// Of the files, and of the sessions, that share one line.
+const MAX_NAMED: usize = 4;
+/// Of the files in one suggested `presence restore`.
+const MAX_RESTORED: usize = 10;
+const SHORTLY: Quote = |text| quote(text, 60);
+
+/// Who, where and on which task. `us` is this machine.
+pub fn who(session: &Session, side: &Side, us: &RefName, is_in_our_checkout: bool) -> String {
+    let what = match (session.kind, &session.user, &session.platform) {
+        (Kind::Checkout, Some(user), _) => format!("checkout of {}", quote(user, 30)),
+        (Kind::Manual, Some(user), _) => quote(user, 30),
+        (_, _, Some(platform)) => plain(platform),
+        (kind, ..) => kind.as_str().into(),
+    };
+    let mut line = format!("{} ({what})", address(&session.name, &side.id.machine().unwrap_or(us).0));
+    if is_in_our_checkout {
+        line += " in your checkout";
+    } else {
+        line.extend(session.branch.iter().map(|branch| format!(" on {}", quote(branch, 40))));
+    }
+    line.extend(session.task.iter().map(|task| format!(": {}", quote(task, 120))));
+    if session.state != TaskState::Active {
+        line += &format!(" [{}]", session.state.as_str());
+    }
+    line
+}
+
+/// An idle agent reads nothing until its user prompts it, so it is no use asking it.
+pub fn idleness(session: &Session) -> &'static str {
+    if session.kind == Kind::Agent && session.activity == Activity::Idle { " [idle]" } else { "" }
+}
+
+fn owner(side: &Side, path: &RepoPath, overlaps: &Overlaps) -> Option<String> {
+    side.owner(path).map(|owner| who(owner, side, &overlaps.machine, false) + idleness(owner))
+}
+
+/// The worst first, as far as `budget` goes, and then one line for all files that are merely shared.
+pub fn overlap_lines(found: Vec<(&Side, Finding)>, overlaps: &Overlaps, budget: usize) -> String {
+    let (shared, mut serious): (Vec<_>, Vec<_>) =
+        found.into_iter().partition(|(_, it)| it.level == Level::File);
+    serious.sort_by_key(|(side, finding)| Reverse((finding.level, side.source)));
+    let shared = shared_line(&shared, overlaps).map(|line| line + "\n").unwrap_or_default();
+    let lines = serious.into_iter().map(|(side, finding)| warning(side, finding, overlaps));
+    fit(lines, budget.saturating_sub(shared.chars().count()), "presence overlap") + &shared
+}
+
+fn warning(side: &Side, finding: Finding, overlaps: &Overlaps) -> String {
+    let owner = owner(side, their_path(&finding), overlaps);
+    let row = overlaps.row(side, finding);
+    let whose = owner
+        .unwrap_or_else(|| format!("{}{}", name(side, &row.meeting.path, overlaps), origin(&row, SHORTLY)));
+    let how = match (clash(&row, SHORTLY), row.source) {
+        (Some(clash), _) => format!("{clash}, which may break a merge with"),
+        (None, Source::Session) => "the same lines are being changed by".into(),
+        (None, Source::Parked) => "the same lines were changed in".into(),
+        (None, Source::Branch | Source::Trunk) => "the same lines were changed on".into(),
+    };
+    let (path, facts) = (quote(&row.meeting.path, 120), facts(&row, SHORTLY, Ages::InMinutes));
+    format!("- {path}: {how} {whose} ({facts}). {}", steps(&row.meeting).join(" "))
+}
+
+/// Most shared files merge cleanly, so they are worth only one line together.
+fn shared_line(found: &[(&Side, Finding)], overlaps: &Overlaps) -> Option<String> {
+    if let [(side, Finding { path, .. })] = found {
+        let whose = owner(side, path, overlaps)?;
+        return Some(format!("- {}: this file is also being changed by {whose}", quote(path, 120)));
+    }
+    let paths: BTreeSet<_> = found.iter().map(|(_, finding)| &finding.path).collect();
+    let names: BTreeSet<_> =
+        found.iter().map(|(side, finding)| name(side, &finding.path, overlaps)).collect();
+    (!found.is_empty()).then(|| {
+        format!(
+            "- {}: also being changed, with no conflict so far, by {}. `presence overlap` lists them.",
+            some_of(paths.into_iter().map(|path| SHORTLY(path))),
+            some_of(names.into_iter())
+        )
+    })
+}
+
+pub fn cleared_line(paths: &BTreeSet<RepoPath>) -> Option<String> {
+    let named = some_of(paths.iter().map(|path| SHORTLY(path)));
+    (!paths.is_empty()).then(|| format!("Presence: the conflict in {named} has cleared.\n"))
+}
+
+pub fn unresolved_line(paths: &BTreeSet<RepoPath>) -> Option<String> {
+    let named = some_of(paths.iter().map(|path| SHORTLY(path)));
+    (!paths.is_empty()).then(|| {
+        format!(
+            "Presence: git has left a conflict in {named}. Resolve it, and then run `git add` on the file.\n"
+        )
+    })
+}
+
+/// The command names each file in full, so that it works from any folder.
+pub fn fate_notice(fate: Fate, root: &Path, paths: &[RepoPath]) -> String {
+    let named = some_of(paths.iter().map(|path| quote(path, 120)));
+    let edits = format!("Presence: your uncommitted edits to {named}");
+    match fate {
+        Fate::Stashed => format!(
+            "{edits} have been stashed, and are not in the working tree now. \
+             If you did not do that, ask the user before you run `git stash pop` or redo them."
+        ),
+        Fate::Gone => {
+            let word = |path: &RepoPath| shell_word(&root.join(path.as_str()).to_string_lossy());
+            let words = Vec::from_iter(paths.iter().take(MAX_RESTORED).map(word)).join(" ");
+            let rest = if paths.len() > MAX_RESTORED { " Without paths, it lists the rest." } else { "" };
+            format!(
+                "{edits} are gone: they were reverted, overwritten or removed. \
+                 Unless the user meant that, bring them back with `presence restore {words}`.{rest}"
+            )
+        }
+        Fate::Back | Fate::Written | Fate::Removed => format!("{edits} are back, and need no restoring."),
+    }
+}
+
+pub fn switch_notice(from: &str, to: &str) -> String {
+    format!(
+        "Presence: someone has switched this checkout from the branch {} to {}, and your uncommitted edits have \
+         come along. Ask the user which branch they belong on before you commit them.",
+        quote(from, 80),
+        quote(to, 80)
+    )
+}
+
+pub fn release_notice(paths: &[RepoPath], by: Option<&Name>) -> String {
+    format!(
+        "Presence: {} has released your hold on {} with `presence release --force`. Others may now change or \
+         discard your edits there, so read those files again before you go on with them.",
+        by.map_or("someone in this checkout".into(), |name| plain(name)),
+        some_of(paths.iter().map(|path| quote(path, 120)))
+    )
+}
+
+/// For a file that the agent has read, and may be about to edit.
+pub fn read_note(path: &RepoPath, changes: &[(Arc<Side>, ChangedLines)], overlaps: &Overlaps) -> String {
+    let change = |(side, lines): &(Arc<Side>, ChangedLines)| {
+        let ranges = if let ChangedLines::At(lines) = lines { ranges(lines) } else { None };
+        format!("{} ({})", name(side, path, overlaps), ranges.unwrap_or("lines unknown".into()))
+    };
+    format!(
+        "Presence: {} has changes that you do not have yet, from {}. Edits there would conflict.\n",
+        quote(path, 120),
+        some_of(changes.iter().map(change))
+    )
+}
+
+fn name(side: &Side, path: &RepoPath, overlaps: &Overlaps) -> String {
+    let machine = &side.id.machine().unwrap_or(&overlaps.machine).0;
+    match (&side.id, side.owner(path)) {
+        (SideId::Pushed(name), _) => SHORTLY(name),
+        (_, Some(owner)) => address(&owner.name, machine),
+        (_, None) => format!("parked work at {}", address("", machine)),
+    }
+}
+
+fn some_of(all: impl ExactSizeIterator<Item = String>) -> String {
+    let more = all.len().saturating_sub(MAX_NAMED);
+    let shown = Vec::from_iter(all.take(MAX_NAMED)).join(", ");
+    if more > 0 { format!("{shown} and {more} more") } else { shown }
+}
+
+/// As many of `lines` as fit into `budget` characters, then how many did not and where they are.
+pub fn fit(lines: impl ExactSizeIterator<Item = String>, budget: usize, command: &str) -> String {
+    let (total, mut used) = (lines.len(), CUT_NOTE_CHARS);
+    let fits = |line: &String| {
+        used += line.chars().count() + 1;
+        used <= budget
+    };
+    let mut shown: Vec<_> = lines.take_while(fits).collect();
+    if shown.len() < total {
+        shown.push(format!("- and {} more: `{command}`", total - shown.len()));
+    }
+    shown.into_iter().map(|line| line + "\n").collect()
+}

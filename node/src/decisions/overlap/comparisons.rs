@@ -1,0 +1,132 @@
+//! The finished comparisons, by checkout, and whose turn it is for a job that brings them up to date.
+//!
+//! Fifty worktrees make 2,450 pairs. So a checkout is compared only while someone wants to know.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use presence_proto::time::Timestamp;
+use presence_repo::branches::Inventory;
+
+use super::Sides;
+use super::job::{Finished, Job, Results};
+use super::worker::{SharedWorker, Worker};
+
+/// After a hook or a view has asked. An agent at work calls its tools more often than this.
+const WANTED_FOR: Duration = Duration::from_secs(120);
+
+#[derive(Default)]
+pub struct Comparisons {
+    by_root: BTreeMap<PathBuf, Compared>,
+    /// Counts the changes to what a reader sees.
+    revision: u64,
+}
+
+struct Compared {
+    wanted_at: Timestamp,
+    /// Someone has asked since its last job began, so it goes first.
+    is_awaited: bool,
+    results: Arc<Results>,
+    worker: SharedWorker,
+}
+
+/// A moment, as of which someone wants the comparisons.
+#[derive(Clone, Copy)]
+pub struct AsOf {
+    pub(super) generation: u64,
+    pub(super) at: Timestamp,
+}
+
+impl AsOf {
+    pub fn now(sides: &Sides, now: Timestamp) -> Self {
+        Self { generation: sides.generation(), at: now }
+    }
+
+    fn is_reached_by(self, results: &Results) -> bool {
+        results.generation >= Some(self.generation)
+            && results.retry_at.is_none_or(|retry_at| self.at < retry_at)
+    }
+}
+
+impl Comparisons {
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    /// Keeps the checkout's comparisons up to date for a while. False if they were not being kept so.
+    pub fn want(&mut self, root: &Path, now: Timestamp) -> bool {
+        let compared = self.entry(root);
+        compared.is_awaited = true;
+        now < std::mem::replace(&mut compared.wanted_at, now) + WANTED_FOR
+    }
+
+    /// Like [`Self::want`], but without going first.
+    pub fn keep(&mut self, root: &Path, now: Timestamp) {
+        self.entry(root).wanted_at = now;
+    }
+
+    fn entry(&mut self, root: &Path) -> &mut Compared {
+        self.by_root.entry(root.into()).or_insert_with(|| {
+            let (wanted_at, results) = Default::default();
+            Compared { wanted_at, is_awaited: false, results, worker: Worker::shared(root) }
+        })
+    }
+
+    /// Whether all that was known at that moment has been compared with the checkout's work.
+    pub fn reach(&self, root: &Path, sides: &Sides, as_of: AsOf) -> bool {
+        sides.at(root).is_none() || self.results(root).is_some_and(|results| as_of.is_reached_by(results))
+    }
+
+    pub(super) fn results(&self, root: &Path) -> Option<&Results> {
+        self.by_root.get(root).map(|compared| &*compared.results)
+    }
+
+    pub fn worker(&self, root: &Path) -> Option<SharedWorker> {
+        self.by_root.get(root).map(|compared| compared.worker.clone())
+    }
+
+    pub fn forget(&mut self, root: &Path) {
+        self.by_root.remove(root);
+    }
+
+    /// The checkout whose turn it is.
+    pub fn due(&self, sides: &Sides, now: Timestamp) -> Option<&Path> {
+        let as_of = AsOf::now(sides, now);
+        let due = self.by_root.iter().filter(|(root, it)| {
+            now < it.wanted_at + WANTED_FOR && !as_of.is_reached_by(&it.results) && sides.at(root).is_some()
+        });
+        due.min_by_key(|(_, it)| (!it.is_awaited, it.results.generation)).map(|(root, _)| root.as_path())
+    }
+
+    pub fn next_job(
+        &mut self,
+        sides: &Sides,
+        inventory_of: impl Fn(&Path) -> Option<Arc<Inventory>>,
+        now: Timestamp,
+    ) -> Option<Job> {
+        let root = self.due(sides, now)?.to_owned();
+        let (ours, compared) = (sides.at(&root)?, self.by_root.get_mut(&root)?);
+        let others = sides.counted().filter(|side| side.id != ours.id && !side.footprint.is_empty());
+        compared.is_awaited = false;
+        Some(Job {
+            as_of: AsOf::now(sides, now),
+            ours: ours.clone(),
+            others: others.cloned().collect(),
+            inventory: inventory_of(&root),
+            earlier: compared.results.clone(),
+            worker: compared.worker.clone(),
+            root,
+        })
+    }
+
+    pub fn finish(&mut self, Finished { root, results, has_failed }: Finished) {
+        let Some(compared) = self.by_root.get_mut(&root) else { return };
+        self.revision += u64::from(compared.results.found != results.found);
+        compared.results = Arc::new(results);
+        if has_failed {
+            compared.worker = Worker::shared(&root);
+        }
+    }
+}

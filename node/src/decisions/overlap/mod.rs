@@ -1,0 +1,197 @@
+//! Where the work of one checkout meets that of others. It is only ever advice.
+//!
+//! A *side* is one body of unmerged work (`side`): a checkout (`sides`), a branch or the trunk. Comparing
+//! two reads git objects, so another thread does it (`job`, `worker`), and the results are kept
+//! (`comparisons`). This module only reads those, and adds the few paths that a session has named but not yet changed.
+//! `shared` knows which sides can be read from here, and `choice` which one a user means.
+
+mod choice;
+mod comparisons;
+mod job;
+mod rows;
+mod shared;
+mod side;
+mod sides;
+#[cfg(test)]
+mod tests;
+mod worker;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use presence_proto::label::RefName;
+use presence_proto::text::RepoPath;
+use presence_proto::time::Timestamp;
+use presence_repo::compare::finding::Finding;
+use presence_repo::compare::quiet::is_lock_file;
+use presence_repo::compare::{Level, version_of};
+
+pub use self::choice::Candidate;
+pub use self::comparisons::{AsOf, Comparisons};
+use self::job::Results;
+pub use self::rows::their_path;
+pub use self::shared::SharedWork;
+pub use self::side::{About, Side, SideId};
+pub use self::sides::Sides;
+use super::checkouts::{Checkout, Mute};
+use crate::api::Source;
+
+/// All that one checkout meets.
+pub struct Overlaps<'a> {
+    /// `None` for a checkout that the room does not know yet.
+    pub ours: Option<&'a Side>,
+    /// Every side but ours.
+    pub others: Vec<&'a Side>,
+    pub contacts: Vec<Contact<'a>>,
+    /// False while the scanner or the worker is behind. What is missing then may not be gone.
+    pub is_current: bool,
+    /// This machine.
+    pub machine: RefName,
+    /// Ours, for its settings and what is muted in it.
+    pub checkout: Option<&'a Checkout>,
+    pub results: Option<&'a Results>,
+    /// Our folder, for rows that are shown beside those of other checkouts and must name it.
+    pub named_root: Option<&'a Path>,
+    pub now: Timestamp,
+}
+
+/// Where it meets one other side.
+pub struct Contact<'a> {
+    pub side: &'a Side,
+    /// The verdict on files that both have changed.
+    pub compared: Option<&'a Arc<[Finding]>>,
+    /// Files that one side has only named so far.
+    pub named: BTreeSet<&'a RepoPath>,
+}
+
+/// What overlaps are read from.
+#[derive(Clone, Copy)]
+pub struct Known<'a> {
+    pub sides: &'a Sides,
+    pub comparisons: &'a Comparisons,
+    pub checkout: Option<&'a Checkout>,
+}
+
+impl<'a> Overlaps<'a> {
+    /// `intended` are paths to treat as ours although we have not touched them yet.
+    pub fn of(
+        root: &Path,
+        intended: &'a [RepoPath],
+        known: Known<'a>,
+        machine: RefName,
+        now: Timestamp,
+    ) -> Self {
+        let Known { sides, comparisons, checkout } = known;
+        let (ours, results) = (sides.at(root), comparisons.results(root));
+        let is_scanned = checkout.is_none_or(|checkout| checkout.snapshot.is_some());
+        let is_current = is_scanned && comparisons.reach(root, sides, AsOf::now(sides, now));
+        let pushed = results.into_iter().flat_map(|results| &results.pushed);
+        let others = sides.counted().chain(pushed).filter(|side| ours.is_some_and(|ours| ours.id != side.id));
+        let others: Vec<_> = others.map(|side| &**side).collect();
+        let contact = |&side: &&'a Side| {
+            let ours = ours?;
+            let compared = results.and_then(|results| results.with(&side.id));
+            let named = if side.source == Some(Source::Session) {
+                named(ours, intended, side)
+            } else {
+                let is_in_a_checkout =
+                    |path: &str| others.iter().any(|it| it.works_on(side) && it.has_changed(path));
+                let is_theirs = |path: &&RepoPath| side.has_changed(path) && !ours.has_changed(path);
+                intended.iter().filter(is_theirs).filter(|path| !is_in_a_checkout(path)).collect()
+            };
+            (compared.is_some() || !named.is_empty()).then_some(Contact { side, compared, named })
+        };
+        Self {
+            contacts: others.iter().filter_map(contact).collect(),
+            ours: ours.map(|side| &**side),
+            others,
+            is_current,
+            machine,
+            checkout,
+            results,
+            named_root: None,
+            now,
+        }
+    }
+
+    /// One for each path, in order.
+    pub fn findings(&self, contact: &Contact) -> Vec<Finding> {
+        let file = |path: &&RepoPath| {
+            let their_version = contact.side.footprint.file(path).map_or(0, |file| version_of(&file.change));
+            Finding {
+                their_version,
+                is_quiet: is_lock_file(path),
+                ..Finding::new(Level::File, (*path).clone())
+            }
+        };
+        let all =
+            contact.named.iter().map(file).chain(contact.compared.iter().flat_map(|it| it.iter().cloned()));
+        let by_path: BTreeMap<_, _> = all.map(|finding| (finding.path.clone(), finding)).collect();
+        by_path
+            .into_values()
+            .map(|it| Finding { is_quiet: it.is_quiet || self.is_quiet(&it.path), ..it })
+            .collect()
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = (&'a Side, Finding)> {
+        self.contacts.iter().flat_map(|it| self.findings(it).into_iter().map(|finding| (it.side, finding)))
+    }
+
+    /// Our files in which git has left a conflict.
+    pub fn unresolved(&self) -> &'a BTreeSet<RepoPath> {
+        const NONE: &BTreeSet<RepoPath> = &BTreeSet::new();
+        self.checkout.and_then(|checkout| checkout.snapshot.as_ref()).map_or(NONE, |it| &it.unresolved)
+    }
+
+    /// The findings that are more than a shared file, and worth an interruption.
+    pub fn collisions(&self) -> impl Iterator<Item = (&'a Side, &'a Finding)> {
+        let compared = self.contacts.iter().filter_map(|contact| Some((contact.side, contact.compared?)));
+        let all = compared.flat_map(|(side, findings)| findings.iter().map(move |finding| (side, finding)));
+        all.filter(|(side, finding)| self.is_collision(side, finding))
+    }
+
+    pub fn is_collision(&self, side: &Side, finding: &Finding) -> bool {
+        finding.level > Level::File && self.is_loud(side, finding) && !self.is_quiet(&finding.path)
+    }
+
+    pub fn is_quiet(&self, path: &str) -> bool {
+        self.results.is_some_and(|results| results.is_quiet(path))
+            || self.checkout.and_then(Checkout::settings).is_some_and(|settings| settings.quiet.matches(path))
+    }
+
+    pub fn is_muted(&self, side: &Side, finding: &Finding) -> bool {
+        let mutes = self.checkout.map(|checkout| &checkout.mutes).filter(|mutes| !mutes.is_empty());
+        mutes.is_some_and(|mutes| mutes.contains(&self.mute_of(side, finding)))
+    }
+
+    pub fn has_muted(&self, side: &Side, path: &RepoPath) -> bool {
+        let compared = self.results.and_then(|results| results.with(&side.id));
+        compared
+            .iter()
+            .flat_map(|it| it.iter())
+            .any(|finding| finding.path == *path && self.is_muted(side, finding))
+    }
+
+    pub fn mute_of(&self, side: &Side, finding: &Finding) -> Mute {
+        Mute {
+            side: side.id.key(&self.machine),
+            path: finding.path.clone(),
+            their_version: finding.their_version,
+        }
+    }
+
+    /// Whether it is worth an interruption.
+    pub fn is_loud(&self, side: &Side, finding: &Finding) -> bool {
+        !finding.is_quiet && !self.is_muted(side, finding)
+    }
+}
+
+/// For a file in both footprints their verdict stands, also if it is that the changes agree.
+fn named<'a>(ours: &'a Side, intended: &'a [RepoPath], theirs: &'a Side) -> BTreeSet<&'a RepoPath> {
+    let is_theirs = |path: &&RepoPath| {
+        theirs.other_paths.contains(*path) || (theirs.has_changed(path) && !ours.has_changed(path))
+    };
+    let we_named = ours.other_paths.iter().chain(intended).filter(is_theirs);
+    we_named.chain(theirs.other_paths.iter().filter(|path| ours.has_changed(path))).collect()
+}

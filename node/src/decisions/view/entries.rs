@@ -1,0 +1,129 @@
+//! Journal entries as they are listed.
+
+use presence_proto::journal::{Address, Held, Journal};
+use presence_proto::room::Origin;
+use presence_proto::time::Timestamp;
+use presence_repo::paths::lies_in;
+
+use super::View;
+use crate::api::{ListedEntry, is_same_name};
+use crate::decisions::address::{of_session, person, spell};
+use crate::decisions::inbox::Notice;
+
+/// Of the open entries, and of the others, those that `list` carries.
+const LISTED_OPEN: usize = 20;
+const LISTED_LATEST: usize = 10;
+
+pub fn listed_entry(journal: &Journal, held: &Held, now: Timestamp) -> ListedEntry {
+    let standing = journal.standing(held, now);
+    ListedEntry {
+        id: held.id.to_string(),
+        kind: held.entry.kind.to_string(),
+        from: of_session(&held.author.name, held.entry.session.as_ref()),
+        to: person(&held.additions).map_or_else(|| spell(&held.entry.to), |name| format!("person:{name}")),
+        re: held.entry.re.map(|id| id.to_string()),
+        text: held.entry.text.clone(),
+        files: held.entry.files.clone(),
+        at: held.date.rfc3339(),
+        age_secs: now.since(held.date).as_secs(),
+        deadline: held.deadline().map(|deadline| deadline.rfc3339()),
+        private: held.private,
+        open: standing.is_some_and(|standing| standing.is_open()),
+        for_me: false,
+        standing,
+        delivery: journal.delivery(held),
+        diff: None,
+    }
+}
+
+impl View<'_> {
+    pub fn entry(&self, held: &Held) -> ListedEntry {
+        let diff = self.sides.shared.handed_over(held, &self.protocol.name(), self.now);
+        ListedEntry {
+            for_me: self.is_for_me(held),
+            diff,
+            ..listed_entry(self.protocol.journal(), held, self.now)
+        }
+    }
+
+    fn is_for_me(&self, held: &Held) -> bool {
+        let (us, is_ours) = (self.protocol.as_machine(), held.sending.is_some());
+        let mut here = self.sides.here().map(|(_, side)| side);
+        match &held.entry.to {
+            _ if is_ours && held.entry.session.is_none() => false,
+            Address::Machine(machine, _) => {
+                let person = person(&held.additions);
+                let mut users = here.filter_map(|side| side.about.user.as_ref());
+                machine.key == us.key
+                    || person.is_some_and(|name| users.any(|user| is_same_name(user, &name)))
+            }
+            _ if is_ours => false,
+            Address::Branch(branch) | Address::Successor(branch) => {
+                here.any(|side| side.about.branch.as_ref() == Some(branch))
+            }
+            Address::Path(path) => here.any(|side| side.footprint.paths().any(|ours| lies_in(ours, path))),
+            Address::Room => false,
+        }
+    }
+
+    pub fn notice(&self, notice: Notice) -> ListedEntry {
+        match notice {
+            Notice::Entry(held) | Notice::Frozen(held, _) => self.entry(held),
+            Notice::Timeout(held) => {
+                let (asked, at) = (self.entry(held), held.deadline().unwrap_or_default());
+                ListedEntry {
+                    id: notice.mark(),
+                    kind: "timeout".into(),
+                    text: format!("No reply from {} by the deadline: {}", asked.to, asked.text).into(),
+                    from: format!("@{}", held.author.name),
+                    to: asked.from,
+                    re: Some(asked.id),
+                    at: at.rfc3339(),
+                    age_secs: self.now.since(at).as_secs(),
+                    open: false,
+                    standing: None,
+                    delivery: None,
+                    ..asked
+                }
+            }
+        }
+    }
+
+    /// Other than handoffs. What is for this machine's user first, then freezes and blocks, then the latest.
+    pub(super) fn open_entries(&self) -> Vec<&Held> {
+        let journal = self.protocol.journal();
+        let is_open =
+            |held: &&Held| journal.is_open(held, self.now) && !matches!(held.entry.to, Address::Successor(_));
+        let mut open: Vec<_> = journal.entries().rev().filter(is_open).collect();
+        open.sort_by_cached_key(|held| (!self.is_for_me(held), !held.entry.kind.halts_work()));
+        open
+    }
+
+    /// The first of the `open` entries, the latest of all, and what those reply to, oldest first. Also, how
+    /// many of the `open` ones that leaves out.
+    pub(super) fn journal_digest(&self, open: &[&Held]) -> (Vec<ListedEntry>, usize) {
+        let journal = self.protocol.journal();
+        let first = open.iter().copied().take(LISTED_OPEN);
+        let mut shown: Vec<_> = first.chain(journal.entries().rev().take(LISTED_LATEST)).collect();
+        shown.extend(Vec::from_iter(shown.iter().filter_map(|held| journal.get(held.entry.re?))));
+        shown.sort_by_key(|held| held.arrival);
+        shown.dedup_by_key(|held| held.arrival);
+        let omitted =
+            open.iter().filter(|held| shown.binary_search_by_key(&held.arrival, |it| it.arrival).is_err());
+        (shown.iter().map(|held| self.entry(held)).collect(), omitted.count())
+    }
+
+    pub fn journal_warnings(&self) -> Vec<String> {
+        let gaps = self.protocol.machines(self.now).filter(|machine| {
+            matches!(machine.origin, Origin::Signed { key, .. } if self.protocol.journal().has_gap(key, self.now))
+        });
+        let gaps = gaps.map(|machine| {
+            format!(
+                "some messages from {} expired or made way for newer ones before this machine fetched them. Ask for them again if they matter.",
+                machine.name
+            )
+        });
+        let skipped = self.skew_warnings(|skipped| skipped.page || skipped.entries > 0);
+        self.git_problem().into_iter().chain(gaps).chain(skipped).collect()
+    }
+}

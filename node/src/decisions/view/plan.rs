@@ -1,0 +1,86 @@
+//! The plan's tasks, as every surface shows them.
+
+use presence_proto::plan::{Actor, Listed, Standing, TaskId};
+use presence_proto::room::{Origin, Status};
+
+use super::View;
+use crate::api::{ListedTask, TaskStanding};
+use crate::views::quoting::{address, plain};
+use crate::views::render::count;
+
+impl View<'_> {
+    pub fn tasks(&self) -> Vec<ListedTask> {
+        self.protocol.tasks(self.now).into_iter().map(|listed| self.listed_task(listed)).collect()
+    }
+
+    pub fn task(&self, id: TaskId) -> Option<ListedTask> {
+        Some(self.listed_task(self.protocol.task(id, self.now)?))
+    }
+
+    pub fn plan_warnings(&self) -> Vec<String> {
+        let left_out = Some(self.protocol.tasks_left_out()).filter(|tasks| *tasks > 0).map(|tasks| {
+            format!(
+                "this machine has no room to pass on {} of machines that are away, so a newcomer may not get them. Cross off what is no longer needed with `presence plan done ID`.",
+                count(tasks, "task")
+            )
+        });
+        let skipped = self.skew_warnings(|skipped| skipped.records + skipped.additions > 0);
+        self.git_problem()
+            .into_iter()
+            .chain(self.unread_plan_warning())
+            .chain(left_out)
+            .chain(skipped)
+            .collect()
+    }
+
+    pub fn unread_plan_warning(&self) -> Option<String> {
+        let unread = self.protocol.unread_planners(self.now);
+        let first = format!("@{}", plain(&unread.first()?.0));
+        let who = if unread.len() == 1 { first } else { format!("{first} and {} more", unread.len() - 1) };
+        Some(format!(
+            "part of the plan may not have arrived, because this machine cannot read {who} yet. A member grants its key when it next fetches, so try again in a minute, or start Presence there."
+        ))
+    }
+
+    fn listed_task(&self, Listed { id, task, added_by, standing, .. }: Listed) -> ListedTask {
+        let spell = |ids: &[TaskId]| ids.iter().map(TaskId::to_string).collect();
+        let ready = ListedTask {
+            id: id.to_string(),
+            text: task.text.clone(),
+            after: spell(&task.after),
+            files: task.files.clone(),
+            standing: TaskStanding::Ready,
+            by: None,
+            provisional: false,
+            offline: false,
+            had: None,
+            waits_for: Vec::new(),
+            added_by: format!("@{}", plain(&added_by.name.0)),
+        };
+        match standing {
+            Standing::Ready(had) => ListedTask { had: had.as_ref().map(named), ..ready },
+            Standing::Waiting(ids) => {
+                ListedTask { standing: TaskStanding::Waiting, waits_for: spell(&ids), ..ready }
+            }
+            Standing::Taken { by, is_sure } => ListedTask {
+                standing: TaskStanding::Taken,
+                provisional: !is_sure,
+                offline: self.is_offline(&by),
+                by: Some(named(&by)),
+                ..ready
+            },
+            Standing::Done(by) => ListedTask { standing: TaskStanding::Done, by: Some(named(&by)), ..ready },
+        }
+    }
+
+    fn is_offline(&self, actor: &Actor) -> bool {
+        let mut present =
+            self.protocol.machines(self.now).filter(|machine| machine.status != Status::Offline);
+        actor.machine.key != self.protocol.own().identity().key()
+            && !present.any(|it| matches!(it.origin, Origin::Signed { key, .. } if key == actor.machine.key))
+    }
+}
+
+fn named(actor: &Actor) -> String {
+    address(actor.session.map_or("", |session| &session.name), &actor.machine.name.0)
+}

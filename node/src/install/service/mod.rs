@@ -1,0 +1,131 @@
+//! `presence service install|uninstall`: keeps the daemon running from login on.
+
+mod handover;
+mod manager;
+#[cfg(test)]
+mod tests;
+
+use std::env;
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use clap::{Args, Subcommand};
+pub use handover::start_service;
+use manager::{Call, Manager, Service};
+use presence_system::error::Error;
+use presence_system::short_hash;
+
+use super::change::{Access, Change};
+use super::{Action, launcher};
+use crate::agents::setup;
+
+/// A service starts without the shell's environment. These decide where the daemon keeps its state.
+const CARRIED_FOLDERS: [&str; 3] = ["PRESENCE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"];
+/// These decide what it binds, and where it finds git and credential helpers.
+const CARRIED_SETTINGS: [&str; 2] = ["PRESENCE_BIND", "PATH"];
+
+#[derive(Args)]
+pub struct ServiceCommand {
+    #[command(subcommand)]
+    verb: Verb,
+}
+
+#[derive(Subcommand)]
+enum Verb {
+    /// Start the daemon now and at every login
+    Install(Options),
+    /// Stop the service and remove it; the daemon then starts on demand
+    Uninstall(Options),
+}
+
+#[derive(Args)]
+struct Options {
+    /// Show the file and the commands without changing anything
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl ServiceCommand {
+    pub fn run(self) -> Result<()> {
+        match self.verb {
+            Verb::Install(options) => options.run(Action::Install),
+            Verb::Uninstall(options) => options.run(Action::Uninstall),
+        }
+    }
+}
+
+impl Options {
+    fn run(&self, action: Action) -> Result<()> {
+        let (manager, service) = (Manager::NATIVE, this_service()?);
+        self.carry_out(action, manager, &service, &manager.file(&service.name)?, &mut io::stdout(), execute)
+    }
+
+    fn carry_out(
+        &self,
+        action: Action,
+        manager: Manager,
+        service: &Service,
+        path: &Path,
+        out: &mut dyn Write,
+        mut execute: impl FnMut(&Call) -> Result<()>,
+    ) -> Result<()> {
+        let mut run_all = |calls: &[Call], out: &mut dyn Write| {
+            calls.iter().try_for_each(|call| match self.dry_run {
+                true => Ok(writeln!(out, "run {}", call.line())?),
+                false => execute(call),
+            })
+        };
+        let text = if action == Action::Install { manager.definition(service) } else { String::new() };
+        let change = Change::plan(path, Access::Private, |_| Ok(text))?;
+        if action == Action::Uninstall && change.is_none() {
+            return Ok(writeln!(out, "The service is not installed.")?);
+        }
+        let commands = manager.commands(action, service, path);
+        run_all(&commands.before, out)?;
+        if let Some(change) = change {
+            let report = if self.dry_run { change.diff() } else { change.apply()? + "\n" };
+            write!(out, "{report}")?;
+        }
+        run_all(&commands.after, out)?;
+        if !self.dry_run {
+            let outcome = match action {
+                Action::Install => "The daemon now runs as a service, and starts when you log in.",
+                Action::Uninstall => "The service is removed. The daemon starts on demand.",
+            };
+            writeln!(out, "{outcome}")?;
+        }
+        Ok(())
+    }
+}
+
+fn execute(call: &Call) -> Result<()> {
+    let cause = match call.command().status() {
+        _ if call.may_fail => return Ok(()),
+        Ok(status) if status.success() => return Ok(()),
+        Ok(status) => status.to_string(),
+        Err(error) => error.to_string(),
+    };
+    bail!(
+        Error::system(format!("`{}` failed ({cause})", call.line()))
+            .hint("Run this from a login session, or go without a service: the daemon starts on demand.")
+    )
+}
+
+fn this_service() -> Result<Service> {
+    let settings = CARRIED_SETTINGS.map(|name| (name, env::var(name).ok()));
+    let environment =
+        folders().into_iter().chain(settings).filter_map(|(name, value)| Some((name, value?))).collect();
+    Ok(Service { name: service_name(), program: launcher::this_program()?, environment })
+}
+
+fn folders() -> [(&'static str, Option<String>); 3] {
+    CARRIED_FOLDERS.map(|name| (name, setup::variable(name).map(|path| path.display().to_string())))
+}
+
+/// Each home has its own daemon, and so its own service.
+fn service_name() -> String {
+    setup::variable("PRESENCE_HOME").map_or("presence".to_owned(), |home| {
+        format!("presence-{}", short_hash(home.as_os_str().as_encoded_bytes()))
+    })
+}

@@ -1,0 +1,53 @@
+//! The daemon's documents as text for a terminal. Styles are stripped later where they are unwanted.
+
+mod journal;
+mod list;
+mod overlaps;
+mod patch;
+mod plan;
+mod reports;
+pub mod table;
+
+use std::io::IsTerminal;
+
+use anstyle::{AnsiColor, Effects, Style};
+
+pub use self::journal::{Audience, board, inbox, markdown};
+pub use self::list::list;
+pub use self::overlaps::{all_overlaps, muted, overlaps};
+pub use self::patch::{coloured, left_out, readable, stat};
+pub use self::plan::{added_task, moved_task, plan};
+pub use self::reports::*;
+use crate::views::scene::{Phrase, Tone};
+pub use crate::views::scene::{age, count};
+
+pub const ERROR: Style = AnsiColor::Red.on_default().bold();
+pub const WARNING: Style = AnsiColor::Yellow.on_default().bold();
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const BRANCH: Style = AnsiColor::Cyan.on_default();
+pub const STRONG: Style = Style::new().bold();
+pub const FAINT: Style = Style::new().dimmed();
+pub const PLAIN: Style = Style::new();
+
+/// The columns to fit into. Output for a pipe is not cut, unless `COLUMNS` asks for it.
+pub fn width() -> usize {
+    let terminal = std::io::stdout().is_terminal().then(terminal_size::terminal_size).flatten();
+    let asked = || std::env::var("COLUMNS").ok()?.parse().ok();
+    terminal.map(|(width, _)| usize::from(width.0)).or_else(asked).unwrap_or(usize::MAX)
+}
+
+/// A warning inside a table is not bold, since many rows may have one.
+fn style(tone: Tone) -> Style {
+    match tone {
+        Tone::Faint => FAINT,
+        Tone::Plain => PLAIN,
+        Tone::Good => GOOD,
+        Tone::Fresh => AnsiColor::Magenta.on_default().bold(),
+        Tone::Warning => WARNING.effects(Effects::new()),
+        Tone::Danger => ERROR,
+    }
+}
+
+fn toned(phrase: &Phrase) -> table::Cell {
+    table::cell(&phrase.text, style(phrase.tone))
+}

@@ -1,0 +1,131 @@
+//! The answer of `overlap`.
+
+use std::collections::BTreeMap;
+
+use presence_repo::compare::Level;
+
+use super::table::{Column, cell, layout, path, plain};
+use super::{FAINT, PLAIN, STRONG, age, count, style, width};
+use crate::api::{Coverage, OverlapRow, Overlaps, Source};
+use crate::views::scene::overlap::{Quote, clash, facts, origin, steps};
+use crate::views::scene::{Ages, Tone, clean};
+
+pub fn overlaps(found: &Overlaps) -> String {
+    report(found, rows, "This checkout's work meets nobody else's.")
+}
+
+/// The rows of each checkout under its name.
+pub fn all_overlaps(found: &Overlaps) -> String {
+    let by_checkout = |all: &[OverlapRow]| {
+        let mut sides = BTreeMap::<_, Vec<_>>::new();
+        for row in all {
+            let side = row.our_side.as_ref().map(|side| (&side.our_checkout, &side.ours));
+            sides.entry(side).or_default().push(row.clone());
+        }
+        let paragraphs = sides.into_iter().map(|(side, own)| {
+            let heading = side.map(|(checkout, name)| {
+                format!("{STRONG}{}{STRONG:#} in {}\n", clean(name), clean(&checkout.to_string_lossy()))
+            });
+            heading.unwrap_or_default() + &rows(&own)
+        });
+        Vec::from_iter(paragraphs).join("\n")
+    };
+    report(found, by_checkout, "No checkout on this machine meets other work.")
+}
+
+fn report(
+    Overlaps { overlaps, compared, .. }: &Overlaps,
+    rows: impl Fn(&[OverlapRow]) -> String,
+    all_clear: &str,
+) -> String {
+    let gaps = String::from_iter(compared.gaps.iter().map(|gap| format!("Not compared: {}\n", clean(gap))));
+    match (overlaps.is_empty(), gaps.is_empty()) {
+        (false, _) => rows(overlaps) + &gaps,
+        (true, true) => format!("{all_clear}\n{}", coverage(compared)),
+        (true, false) => {
+            format!("No overlap was found, but some work is unknown.\n{}{gaps}", coverage(compared))
+        }
+    }
+}
+
+pub fn muted(rows: &[OverlapRow]) -> String {
+    let line = |row: &OverlapRow| match row.muted {
+        true => format!(
+            "Muted {} with {}, until that side changes it again.\n",
+            row.meeting.path,
+            clean(&row.with)
+        ),
+        false => format!("Unmuted {} with {}.\n", row.meeting.path, clean(&row.with)),
+    };
+    if rows.is_empty() { "None of that was muted.\n".into() } else { rows.iter().map(line).collect() }
+}
+
+/// Below each row that is more than a shared file, its details and the next step.
+fn rows(rows: &[OverlapRow]) -> String {
+    let cells = |row: &OverlapRow| {
+        let (level, remark) = (
+            row.meeting.level,
+            if row.muted {
+                "muted"
+            } else if row.meeting.quiet {
+                "quiet"
+            } else {
+                ""
+            },
+        );
+        let tone = if row.is_loud() { Tone::of(level) } else { Tone::Faint };
+        let about = match (&row.task, row.source) {
+            (Some(task), _) => task.to_string(),
+            (None, Source::Session) => String::new(),
+            (None, Source::Parked) => format!("parked work{}", origin(row, str::to_owned)),
+            (None, Source::Branch | Source::Trunk) => origin(row, str::to_owned).trim_start().into(),
+        };
+        [
+            cell(format!("{level:?}").to_lowercase(), style(tone)),
+            path(&row.meeting.path, PLAIN),
+            plain(row.meeting.symbol.as_deref().unwrap_or_default()),
+            cell(clean(&row.with), STRONG),
+            cell(remark, FAINT),
+            plain(about),
+        ]
+    };
+    let columns = [
+        Column::FIXED,
+        Column::flexible(16, 3),
+        Column::flexible(12, 2),
+        Column::flexible(16, 2),
+        Column::FIXED,
+        Column::flexible(12, 3).expendable(1),
+    ];
+    let lines = layout(columns, &Vec::from_iter(rows.iter().map(cells)), width());
+    let with_details = |(line, row): (String, &OverlapRow)| {
+        let plain: Quote = str::to_owned;
+        let details = [clash(row, plain), Some(facts(row, plain, Ages::InSeconds))];
+        let details = details
+            .into_iter()
+            .flatten()
+            .chain(steps(&row.meeting))
+            .filter(|_| row.meeting.level > Level::File && !row.muted);
+        format!("{line}\n{}", String::from_iter(details.map(|detail| format!("    {}\n", clean(&detail)))))
+    };
+    lines.into_iter().zip(rows).map(with_details).collect()
+}
+
+fn coverage(compared: &Coverage) -> String {
+    let &Coverage { branches, sessions, parked, branches_secs_ago, machines_secs_ago, .. } = compared;
+    let trunk = compared.trunk.as_ref().map(|trunk| format!("{trunk}, ")).unwrap_or_default();
+    let branches = format!("{branches} unmerged {}", if branches == 1 { "branch" } else { "branches" });
+    let of_branches = match branches_secs_ago {
+        Some(secs) => format!("Branches were fetched {} ago", age(secs)),
+        None => "Branches are as of your own last `git fetch`".into(),
+    };
+    let of_machines = match machines_secs_ago {
+        Some(0) => "are live".into(),
+        Some(secs) => format!("were read {} ago", age(secs)),
+        None => "have not been read".to_owned(),
+    };
+    format!(
+        "Compared with {trunk}{branches}, {} with a session, and {parked} parked. {of_branches}, and other machines {of_machines}.\n",
+        count(sessions, "checkout")
+    )
+}
