@@ -42,8 +42,14 @@ fn works_with(option: &str) -> bool {
     let mut rustc = Command::new(variable("RUSTC"));
     rustc.args(variable("CARGO_ENCODED_RUSTFLAGS").split_terminator('\x1f'));
     // A linker only warns of a `-z` option that it does not know.
-    rustc.args([option, "-Clink-arg=-Wl,--fatal-warnings"]).arg(&source).arg("-o").arg(&program);
-    fs::write(&source, PROBE).is_ok() && succeeds(&mut rustc) && succeeds(&mut Command::new(&program))
+    rustc
+        .args([option, "-Clink-arg=-Wl,--fatal-warnings"])
+        .arg(&source)
+        .arg("-o")
+        .arg(&program);
+    fs::write(&source, PROBE).is_ok()
+        && succeeds(&mut rustc)
+        && succeeds(&mut Command::new(&program))
 }
 
 fn succeeds(command: &mut Command) -> bool {

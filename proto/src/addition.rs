@@ -111,7 +111,10 @@ pub struct Additions {
 }
 
 impl Additions {
-    pub const NONE: &Self = &Self { bodies: BTreeMap::new(), dropped: 0 };
+    pub const NONE: &Self = &Self {
+        bodies: BTreeMap::new(),
+        dropped: 0,
+    };
 
     pub fn insert(&mut self, tag: Tag, subject: Subject, body: impl Into<Bytes>) {
         self.bodies.insert((tag, subject), body.into());
@@ -122,7 +125,9 @@ impl Additions {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (Tag, &Subject, &Bytes)> {
-        self.bodies.iter().map(|((tag, subject), body)| (*tag, subject, body))
+        self.bodies
+            .iter()
+            .map(|((tag, subject), body)| (*tag, subject, body))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -139,7 +144,12 @@ impl Additions {
         if self.bodies.is_empty() {
             return Vec::new();
         }
-        encode(&self.iter().map(|(tag, subject, body)| framed(tag, subject, body)).collect::<Vec<_>>())
+        encode(
+            &self
+                .iter()
+                .map(|(tag, subject, body)| framed(tag, subject, body))
+                .collect::<Vec<_>>(),
+        )
     }
 
     /// Never fails, since a bad addition must not cost the body that carries it.
@@ -149,7 +159,10 @@ impl Additions {
             return additions;
         }
         let Ok(items) = postcard::from_bytes::<Vec<(Tag, &[u8])>>(trailer) else {
-            return Self { dropped: 1, ..additions };
+            return Self {
+                dropped: 1,
+                ..additions
+            };
         };
         for (tag, item) in items {
             match postcard::take_from_bytes(item) {
@@ -165,9 +178,14 @@ impl Additions {
     pub(crate) fn cut_to(&mut self, max_bytes: usize) -> usize {
         let (before, mut allowance) = (
             self.bodies.len(),
-            Allowance { count: MAX_ADDITIONS, bytes: max_bytes.saturating_sub(COUNT_BYTES) },
+            Allowance {
+                count: MAX_ADDITIONS,
+                bytes: max_bytes.saturating_sub(COUNT_BYTES),
+            },
         );
-        self.bodies.retain(|(tag, subject), body| allowance.take(encode(&framed(*tag, subject, body)).len()));
+        self.bodies.retain(|(tag, subject), body| {
+            allowance.take(encode(&framed(*tag, subject, body)).len())
+        });
         before - self.bodies.len()
     }
 
@@ -193,7 +211,10 @@ impl From<Additions> for StoredAdditions {
 
 impl From<StoredAdditions> for Additions {
     fn from(StoredAdditions(bytes, dropped): StoredAdditions) -> Self {
-        Self { dropped, ..Self::decode(&hex::decode(bytes).unwrap_or_default(), usize::MAX) }
+        Self {
+            dropped,
+            ..Self::decode(&hex::decode(bytes).unwrap_or_default(), usize::MAX)
+        }
     }
 }
 
@@ -205,7 +226,10 @@ pub(crate) struct Allowance {
 
 impl Allowance {
     /// For the bodies of one machine's added records.
-    pub const ADDED_RECORDS: Self = Self { count: MAX_ADDED_RECORDS, bytes: MAX_ADDED_BYTES };
+    pub const ADDED_RECORDS: Self = Self {
+        count: MAX_ADDED_RECORDS,
+        bytes: MAX_ADDED_BYTES,
+    };
     /// What the three records of a plan leave of that.
     pub const BESIDE_PLAN: Self = Self {
         count: MAX_ADDED_RECORDS - 3,
@@ -239,7 +263,8 @@ impl Added {
         let mut allowance = Allowance::BESIDE_PLAN;
         self.records.retain(|_, body| !body.is_empty());
         let records = self.records.len();
-        self.records.retain(|_, body| body.len() <= MAX_CONTENT_BYTES && allowance.take(body.len()));
+        self.records
+            .retain(|_, body| body.len() <= MAX_CONTENT_BYTES && allowance.take(body.len()));
         self.card.cut_to(MAX_CARD_ADDITIONS_BYTES)
             + self.state.cut_to(MAX_STATE_ADDITIONS_BYTES)
             + (records - self.records.len())
@@ -271,9 +296,15 @@ mod tests {
         let oversize = framed(Tag::RELEASE, &Subject::Whole, &[0; 200]);
         let good = framed(Tag::ASKS_TO_SEAL, &Subject::Whole, b"");
         let read = Additions::decode(&encode(&vec![unknown_subject, oversize, good]), 100);
-        assert_eq!(read.iter().map(|(tag, ..)| tag).collect::<Vec<_>>(), [Tag::ASKS_TO_SEAL]);
+        assert_eq!(
+            read.iter().map(|(tag, ..)| tag).collect::<Vec<_>>(),
+            [Tag::ASKS_TO_SEAL]
+        );
         assert_eq!(read.skipped(), 2);
-        assert_eq!(serde_json::from_value::<Additions>(serde_json::to_value(&read).unwrap()).unwrap(), read);
+        assert_eq!(
+            serde_json::from_value::<Additions>(serde_json::to_value(&read).unwrap()).unwrap(),
+            read
+        );
         assert_eq!(Additions::decode(b"\x05\x01", 100).skipped(), 1);
     }
 
@@ -286,13 +317,24 @@ mod tests {
     #[test]
     fn an_author_drops_what_readers_would() {
         let mut added = Added::default();
-        added.card.insert(LATER, Subject::Whole, vec![0; MAX_CARD_ADDITIONS_BYTES]);
-        added.records.insert(Tag::new(10), vec![0; MAX_RECORD_BYTES].into());
-        added.records.extend((11..14).map(|tag| (Tag::new(tag), vec![0; 40 * 1024].into())));
-        added.records.extend((14..40).map(|tag| (Tag::new(tag), "small".into())));
+        added
+            .card
+            .insert(LATER, Subject::Whole, vec![0; MAX_CARD_ADDITIONS_BYTES]);
+        added
+            .records
+            .insert(Tag::new(10), vec![0; MAX_RECORD_BYTES].into());
+        added
+            .records
+            .extend((11..14).map(|tag| (Tag::new(tag), vec![0; 40 * 1024].into())));
+        added
+            .records
+            .extend((14..40).map(|tag| (Tag::new(tag), "small".into())));
         let allowed = Allowance::BESIDE_PLAN.count;
         assert_eq!(added.cut(), 1 + 30 - allowed);
-        let large = added.records.values().filter(|body| body.len() == 40 * 1024);
+        let large = added
+            .records
+            .values()
+            .filter(|body| body.len() == 40 * 1024);
         assert_eq!((large.count(), added.records.len()), (2, allowed));
     }
 }

@@ -37,7 +37,10 @@ impl Budget {
 mod tests {
     use super::*;
 
-    const RATE: Rate = Rate { interval: Duration::from_secs(10), burst: 3 };
+    const RATE: Rate = Rate {
+        interval: Duration::from_secs(10),
+        burst: 3,
+    };
     const START: Timestamp = Timestamp(1_000_000);
 
     #[test]
@@ -56,7 +59,13 @@ mod tests {
         for _ in 0..3 {
             budget.spend(START, RATE);
         }
-        budget.spend(START, Rate { interval: RATE.interval / 10, ..RATE });
+        budget.spend(
+            START,
+            Rate {
+                interval: RATE.interval / 10,
+                ..RATE
+            },
+        );
         assert_eq!(budget.available_at(RATE), START + RATE.interval);
     }
 

@@ -6,7 +6,12 @@ const PREFIX_BYTES: usize = size_of::<u32>();
 
 /// Encoded messages as one piece of the stream.
 pub fn encode(messages: &[Bytes]) -> Bytes {
-    let mut stream = Vec::with_capacity(messages.iter().map(|message| PREFIX_BYTES + message.len()).sum());
+    let mut stream = Vec::with_capacity(
+        messages
+            .iter()
+            .map(|message| PREFIX_BYTES + message.len())
+            .sum(),
+    );
     for message in messages {
         stream.put_u32(message.len() as u32);
         stream.put_slice(message);

@@ -68,7 +68,14 @@ impl Agent {
         Self {
             instance_id: session.id.clone(),
             name: Some(session.name.clone()),
-            kind: Some(if session.kind == Kind::Subagent { "subagent" } else { "session" }.into()),
+            kind: Some(
+                if session.kind == Kind::Subagent {
+                    "subagent"
+                } else {
+                    "session"
+                }
+                .into(),
+            ),
             session_id: Some(session.parent.as_ref().unwrap_or(&session.id).clone()),
             platform: session.platform.clone(),
             task: session.task.clone(),
@@ -83,8 +90,11 @@ impl Agent {
     }
 
     fn to_session(&self, published_at: Timestamp) -> Session {
-        let time =
-            |text: &Option<Name>| text.as_deref().and_then(Timestamp::parse_rfc3339).unwrap_or(published_at);
+        let time = |text: &Option<Name>| {
+            text.as_deref()
+                .and_then(Timestamp::parse_rfc3339)
+                .unwrap_or(published_at)
+        };
         let files = self.files_touched.clone().unwrap_or_default();
         Session {
             id: self.instance_id.clone(),
@@ -92,8 +102,15 @@ impl Agent {
                 .name
                 .clone()
                 .unwrap_or_else(|| self.instance_id.chars().take(8).collect::<String>().into()),
-            kind: if self.kind.as_deref() == Some("subagent") { Kind::Subagent } else { Kind::Agent },
-            platform: self.platform.as_ref().map(|name| name.replace("claude_code", "claude-code").into()),
+            kind: if self.kind.as_deref() == Some("subagent") {
+                Kind::Subagent
+            } else {
+                Kind::Agent
+            },
+            platform: self
+                .platform
+                .as_ref()
+                .map(|name| name.replace("claude_code", "claude-code").into()),
             task: self.task.clone(),
             activity: match self.activity.as_deref() {
                 Some("working") => Activity::Working,
@@ -132,9 +149,13 @@ impl Unsigned {
             return Err(RecordError::NewerFormat);
         }
         let message = Message::<Value>::deserialize(json).map_err(|_| RecordError::Malformed)?;
-        let published_at = Timestamp::parse_rfc3339(&message.published_at).ok_or(RecordError::Malformed)?;
-        let mut agents: Vec<_> =
-            message.agents.iter().filter_map(|agent| Agent::deserialize(agent).ok()).collect();
+        let published_at =
+            Timestamp::parse_rfc3339(&message.published_at).ok_or(RecordError::Malformed)?;
+        let mut agents: Vec<_> = message
+            .agents
+            .iter()
+            .filter_map(|agent| Agent::deserialize(agent).ok())
+            .collect();
         let malformed = message.agents.len() - agents.len();
         let sessions_total = message.agents_total.unwrap_or(0).max(agents.len() as u32);
         agents.truncate(MAX_SESSIONS);
@@ -143,14 +164,29 @@ impl Unsigned {
             agent.activity.get_or_insert_with(|| "unknown".into());
             agent.task_state.get_or_insert_with(|| "active".into());
         }
-        let sessions = agents.iter().map(|agent| agent.to_session(published_at)).collect();
-        let mut work = Work { sessions, sessions_total, ..Work::default() };
+        let sessions = agents
+            .iter()
+            .map(|agent| agent.to_session(published_at))
+            .collect();
+        let mut work = Work {
+            sessions,
+            sessions_total,
+            ..Work::default()
+        };
         work.bound();
-        for files in agents.iter_mut().filter_map(|agent| agent.files_touched.as_mut()) {
+        for files in agents
+            .iter_mut()
+            .filter_map(|agent| agent.files_touched.as_mut())
+        {
             files.truncate(crate::session::MAX_FILES);
             files.shrink_to_fit();
         }
-        Ok(Self { published_at, agents, work, malformed })
+        Ok(Self {
+            published_at,
+            agents,
+            work,
+            malformed,
+        })
     }
 }
 
@@ -176,16 +212,26 @@ mod tests {
 
     #[test]
     fn what_we_write_has_no_nulls_and_keeps_harnerys_limits() {
-        let session =
-            Session { id: "s".into(), files: vec!["a".into(); 30], files_total: 30, ..Session::default() };
+        let session = Session {
+            id: "s".into(),
+            files: vec!["a".into(); 30],
+            files_total: 30,
+            ..Session::default()
+        };
         let text = message("desk", &Work::new(vec![session; 25]), Timestamp(1_500));
         assert!(!text.contains("null"), "{text}");
         let json: Value = serde_json::from_str(&text).unwrap();
         assert_eq!(json["published_at"], "1970-01-01T00:00:01Z");
         assert_eq!(json["agents"].as_array().unwrap().len(), 20);
-        assert_eq!(json["agents"][0]["files_touched"].as_array().unwrap().len(), 10);
+        assert_eq!(
+            json["agents"][0]["files_touched"].as_array().unwrap().len(),
+            10
+        );
         let read = Unsigned::parse(text.as_bytes()).unwrap().work;
-        assert_eq!((read.sessions_total, read.sessions[0].files_total), (25, 30));
+        assert_eq!(
+            (read.sessions_total, read.sessions[0].files_total),
+            (25, 30)
+        );
     }
 
     #[test]
@@ -195,7 +241,9 @@ mod tests {
             {"instance_id":"0123456789","platform":"claude_code","activity":"dreaming"}]}"#;
         let read = Unsigned::parse(text).unwrap();
         assert_eq!(read.malformed, 2);
-        let [session] = &read.work.sessions[..] else { panic!("{read:?}") };
+        let [session] = &read.work.sessions[..] else {
+            panic!("{read:?}")
+        };
         assert_eq!(session.name.as_str(), "01234567");
         assert_eq!(session.platform.as_deref(), Some("claude-code"));
         assert_eq!(session.activity, Activity::Unknown);

@@ -51,7 +51,11 @@ struct Secrets {
 
 impl Identity {
     pub fn generate(rng: &mut impl CryptoRng) -> Self {
-        Secrets { signing: rng.random(), exchange: rng.random() }.into()
+        Secrets {
+            signing: rng.random(),
+            exchange: rng.random(),
+        }
+        .into()
     }
 
     pub fn key(&self) -> MachineKey {
@@ -88,7 +92,10 @@ impl From<Secrets> for Identity {
 
 impl From<Identity> for Secrets {
     fn from(identity: Identity) -> Self {
-        Self { signing: identity.signing_secret(), exchange: identity.exchange_secret }
+        Self {
+            signing: identity.signing_secret(),
+            exchange: identity.exchange_secret,
+        }
     }
 }
 

@@ -43,7 +43,12 @@ impl RefName {
 
     /// The name to take when another machine holds this one.
     pub fn suffixed(&self, key: MachineKey, attempt: usize) -> Self {
-        let suffix = key.0.chunks(SUFFIX_BYTES).cycle().nth(attempt).unwrap_or_default();
+        let suffix = key
+            .0
+            .chunks(SUFFIX_BYTES)
+            .cycle()
+            .nth(attempt)
+            .unwrap_or_default();
         Self(format!("{}-{}", self.0, hex::encode(suffix)))
     }
 
@@ -82,9 +87,12 @@ mod tests {
 
     #[test]
     fn no_other_name_is_shown_like_a_plain_one() {
-        for (name, shown) in
-            [("b\u{200b}", "b%E2%80%8B"), ("\u{430}", "%D0%B0"), ("B", "B"), ("a/$(b)", "a/%24%28b%29")]
-        {
+        for (name, shown) in [
+            ("b\u{200b}", "b%E2%80%8B"),
+            ("\u{430}", "%D0%B0"),
+            ("B", "B"),
+            ("a/$(b)", "a/%24%28b%29"),
+        ] {
             let name = RefName(name.into());
             assert_eq!((name.is_plain(), name.to_string().as_str()), (false, shown));
         }
@@ -104,6 +112,9 @@ mod tests {
         ] {
             assert_eq!(RefName::from_label(label).0, name, "{label}");
         }
-        assert_eq!(RefName::from_label(&"y".repeat(400)).0.len(), MAX_NAME_BYTES);
+        assert_eq!(
+            RefName::from_label(&"y".repeat(400)).0.len(),
+            MAX_NAME_BYTES
+        );
     }
 }

@@ -77,7 +77,10 @@ impl Message {
                 let (records, skipped) = record::parse_batch(&bytes.slice(1..))?;
                 (Some(Self::Records(records)), skipped)
             }
-            Some(&CONTROL) => (postcard::from_bytes(&bytes[1..]).ok().map(Self::Control), Skipped::default()),
+            Some(&CONTROL) => (
+                postcard::from_bytes(&bytes[1..]).ok().map(Self::Control),
+                Skipped::default(),
+            ),
             Some(_) => (None, Skipped::default()),
             None => return Err(RecordError::Malformed),
         })

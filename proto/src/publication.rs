@@ -17,7 +17,8 @@ pub const RECORDS_FILE: &str = "records";
 /// Readers refuse a larger file, so this can never grow.
 pub const MAX_FILE_BYTES: usize = 12 * MAX_RECORD_BYTES;
 // The grants of the largest room, a full record in the five other slots, and added records with their envelopes.
-const _: () = assert!(MAX_MESSAGE_BYTES + 5 * MAX_RECORD_BYTES + 2 * MAX_ADDED_BYTES <= MAX_FILE_BYTES);
+const _: () =
+    assert!(MAX_MESSAGE_BYTES + 5 * MAX_RECORD_BYTES + 2 * MAX_ADDED_BYTES <= MAX_FILE_BYTES);
 /// Beside what the caller adds, the room puts a few bytes of its own on a card.
 const MAX_CARD_TRAILER_BYTES: usize = MAX_CARD_ADDITIONS_BYTES + 192;
 
@@ -76,11 +77,23 @@ impl Publication {
         if card.name != *found_at {
             return Err(RecordError::Misplaced);
         }
-        let (mut records, skipped) =
-            self.records.as_ref().map(record::parse_batch).transpose()?.unwrap_or_default();
+        let (mut records, skipped) = self
+            .records
+            .as_ref()
+            .map(record::parse_batch)
+            .transpose()?
+            .unwrap_or_default();
         records.retain(|record| record.header().author == header.author);
         let card_additions = Additions::decode(trailer, MAX_CARD_TRAILER_BYTES);
-        let surplus = Surplus { card_additions, unparsed_records: skipped.total };
-        Ok(Contents::Signed { header, card, records, surplus })
+        let surplus = Surplus {
+            card_additions,
+            unparsed_records: skipped.total,
+        };
+        Ok(Contents::Signed {
+            header,
+            card,
+            records,
+            surplus,
+        })
     }
 }

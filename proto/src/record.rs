@@ -23,7 +23,9 @@ pub const MAX_RECORD_BYTES: usize = 128 * 1024;
 pub const MAX_CONTENT_BYTES: usize = MAX_RECORD_BYTES - 256;
 
 /// Orders one author's records.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct Version(pub u64);
 
 impl Version {
@@ -33,7 +35,9 @@ impl Version {
 }
 
 /// Names one content key of an author; a later key has a higher epoch. Zero on plain records.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct Epoch(pub u64);
 
 /// The order of the variants is the wire format: only append.
@@ -97,18 +101,44 @@ pub struct Record {
 }
 
 impl Record {
-    pub fn sign(author: &Identity, slot: Slot, epoch: Epoch, version: Version, body: &[u8]) -> Self {
-        Self::sign_as(author, Header { author: author.key(), slot, epoch, version }, None, body)
+    pub fn sign(
+        author: &Identity,
+        slot: Slot,
+        epoch: Epoch,
+        version: Version,
+        body: &[u8],
+    ) -> Self {
+        Self::sign_as(
+            author,
+            Header {
+                author: author.key(),
+                slot,
+                epoch,
+                version,
+            },
+            None,
+            body,
+        )
     }
 
-    pub(crate) fn sign_as(author: &Identity, header: Header, tag: Option<Tag>, body: &[u8]) -> Self {
+    pub(crate) fn sign_as(
+        author: &Identity,
+        header: Header,
+        tag: Option<Tag>,
+        body: &[u8],
+    ) -> Self {
         let mut bytes = vec![if tag.is_some() { ADDED_FORMAT } else { FORMAT }];
         bytes.extend(heading(&header, tag));
         let body_start = bytes.len();
         bytes.extend_from_slice(body);
         let signature = author.sign(&[DOMAIN, &bytes].concat());
         bytes.extend_from_slice(&signature);
-        Self { header, tag, body_start, bytes: bytes.into() }
+        Self {
+            header,
+            tag,
+            body_start,
+            bytes: bytes.into(),
+        }
     }
 
     pub fn parse(bytes: Bytes) -> Result<Self, RecordError> {
@@ -120,7 +150,9 @@ impl Record {
                 postcard::take_from_bytes(rest).map(|(header, rest)| ((header, None), rest))?
             }
             Some((&ADDED_FORMAT, rest)) => match postcard::take_from_bytes::<(Header, Tag)>(rest) {
-                Ok(((header, tag), rest)) if header.slot == Slot::State => ((header, Some(tag)), rest),
+                Ok(((header, tag), rest)) if header.slot == Slot::State => {
+                    ((header, Some(tag)), rest)
+                }
                 _ => return Err(RecordError::NewerFormat),
             },
             Some((&format, _)) if format > FORMAT => return Err(RecordError::NewerFormat),
@@ -129,7 +161,12 @@ impl Record {
         if rest.len() < SIGNATURE_LENGTH {
             return Err(RecordError::Malformed);
         }
-        Ok(Self { header, tag, body_start: bytes.len() - rest.len(), bytes })
+        Ok(Self {
+            header,
+            tag,
+            body_start: bytes.len() - rest.len(),
+            bytes,
+        })
     }
 
     pub fn header(&self) -> &Header {
@@ -147,9 +184,17 @@ impl Record {
 
     /// The only way to the body, so that nothing unsigned is ever read.
     pub fn verified_body(&self) -> Result<&[u8], RecordError> {
-        let (signed, signature) = self.bytes.split_last_chunk().ok_or(RecordError::Malformed)?;
+        let (signed, signature) = self
+            .bytes
+            .split_last_chunk()
+            .ok_or(RecordError::Malformed)?;
         VerifyingKey::from_bytes(&self.header.author.0)
-            .and_then(|key| key.verify_strict(&[DOMAIN, signed].concat(), &Signature::from_bytes(signature)))
+            .and_then(|key| {
+                key.verify_strict(
+                    &[DOMAIN, signed].concat(),
+                    &Signature::from_bytes(signature),
+                )
+            })
             .map_err(|_| RecordError::Forged)?;
         Ok(&signed[self.body_start..])
     }
@@ -222,7 +267,8 @@ mod tests {
         for index in 0..bytes.len() {
             let mut changed = bytes.clone();
             changed[index] ^= 1;
-            let read = Record::parse(changed.into()).and_then(|record| record.verified_body().map(drop));
+            let read =
+                Record::parse(changed.into()).and_then(|record| record.verified_body().map(drop));
             assert!(read.is_err(), "byte {index}");
         }
     }

@@ -19,7 +19,10 @@ pub fn read(body: &[u8]) -> Vec<&str> {
 }
 
 fn within_limits<'a>(urls: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
-    urls.into_iter().filter(|url| url.len() <= MAX_URL_BYTES).take(MAX_RELAYS).collect()
+    urls.into_iter()
+        .filter(|url| url.len() <= MAX_URL_BYTES)
+        .take(MAX_RELAYS)
+        .collect()
 }
 
 #[cfg(test)]
@@ -30,7 +33,10 @@ mod tests {
     fn the_bytes_stay_as_they_are_and_a_reader_keeps_to_the_limits() {
         assert_eq!(write(["a", "bc"]), b"\x02\x01a\x02bc"[..]);
         assert_eq!(read(b"\x02\x01a\x02bclater"), ["a", "bc"]);
-        assert_eq!(read(&encode(&vec![&"x".repeat(201), "a", "b", "c", "d", "e"])), ["a", "b", "c", "d"]);
+        assert_eq!(
+            read(&encode(&vec![&"x".repeat(201), "a", "b", "c", "d", "e"])),
+            ["a", "b", "c", "d"]
+        );
         assert_eq!(read(b"\xff\xff\xff\xff\x0f"), [""; 0]);
     }
 }

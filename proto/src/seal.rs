@@ -30,7 +30,10 @@ pub struct ContentKey {
 
 impl ContentKey {
     pub fn generate(epoch: Epoch, rng: &mut impl CryptoRng) -> Self {
-        Self { epoch, secret: rng.random() }
+        Self {
+            epoch,
+            secret: rng.random(),
+        }
     }
 
     pub fn epoch(&self) -> Epoch {
@@ -69,20 +72,39 @@ impl ContentKey {
         content: &[u8],
         rng: &mut impl CryptoRng,
     ) -> Record {
-        let header = Header { author: author.key(), slot, epoch: self.epoch, version };
+        let header = Header {
+            author: author.key(),
+            slot,
+            epoch: self.epoch,
+            version,
+        };
         let nonce: [u8; NONCE_BYTES] = rng.random();
         let ciphertext = self
             .cipher()
-            .encrypt(&nonce.into(), Payload { msg: content, aad: &heading(&header, tag) })
+            .encrypt(
+                &nonce.into(),
+                Payload {
+                    msg: content,
+                    aad: &heading(&header, tag),
+                },
+            )
             .expect("records are far below the cipher's limit");
         Record::sign_as(author, header, tag, &[&nonce[..], &ciphertext].concat())
     }
 
     pub fn decrypt(&self, record: &Record) -> Result<Vec<u8>, RecordError> {
-        let (nonce, ciphertext) =
-            record.verified_body()?.split_first_chunk::<NONCE_BYTES>().ok_or(RecordError::Malformed)?;
+        let (nonce, ciphertext) = record
+            .verified_body()?
+            .split_first_chunk::<NONCE_BYTES>()
+            .ok_or(RecordError::Malformed)?;
         self.cipher()
-            .decrypt(nonce.into(), Payload { msg: ciphertext, aad: &heading(record.header(), record.tag()) })
+            .decrypt(
+                nonce.into(),
+                Payload {
+                    msg: ciphertext,
+                    aad: &heading(record.header(), record.tag()),
+                },
+            )
             .map_err(|_| RecordError::Undecryptable)
     }
 
@@ -97,7 +119,13 @@ impl ContentKey {
     ) -> Result<Record, RecordError> {
         let prologue = grant_prologue(author.key(), recipient, self.epoch);
         let body = seal_for(author, recipient_exchange, &prologue, &self.secret, rng)?;
-        Ok(Record::sign(author, Slot::Grant(recipient), self.epoch, version, &body))
+        Ok(Record::sign(
+            author,
+            Slot::Grant(recipient),
+            self.epoch,
+            version,
+            &body,
+        ))
     }
 
     pub fn from_grant(
@@ -107,8 +135,16 @@ impl ContentKey {
     ) -> Result<Self, RecordError> {
         let Header { author, epoch, .. } = *grant.header();
         let prologue = grant_prologue(author, recipient.key(), epoch);
-        let secret = open_from(recipient, author_exchange, &prologue, grant.verified_body()?)?;
-        Ok(Self { epoch, secret: secret.try_into().map_err(|_| RecordError::Malformed)? })
+        let secret = open_from(
+            recipient,
+            author_exchange,
+            &prologue,
+            grant.verified_body()?,
+        )?;
+        Ok(Self {
+            epoch,
+            secret: secret.try_into().map_err(|_| RecordError::Malformed)?,
+        })
     }
 
     /// For a copy of `us` that is restored from a backup, and has only an earlier key.
@@ -117,12 +153,30 @@ impl ContentKey {
         us: &Identity,
         rng: &mut impl CryptoRng,
     ) -> Result<Vec<u8>, RecordError> {
-        seal_for(us, us.exchange_key(), &grant_prologue(us.key(), us.key(), self.epoch), &self.secret, rng)
+        seal_for(
+            us,
+            us.exchange_key(),
+            &grant_prologue(us.key(), us.key(), self.epoch),
+            &self.secret,
+            rng,
+        )
     }
 
-    pub(crate) fn from_self(sealed: &[u8], epoch: Epoch, us: &Identity) -> Result<Self, RecordError> {
-        let secret = open_from(us, us.exchange_key(), &grant_prologue(us.key(), us.key(), epoch), sealed)?;
-        Ok(Self { epoch, secret: secret.try_into().map_err(|_| RecordError::Malformed)? })
+    pub(crate) fn from_self(
+        sealed: &[u8],
+        epoch: Epoch,
+        us: &Identity,
+    ) -> Result<Self, RecordError> {
+        let secret = open_from(
+            us,
+            us.exchange_key(),
+            &grant_prologue(us.key(), us.key(), epoch),
+            sealed,
+        )?;
+        Ok(Self {
+            epoch,
+            secret: secret.try_into().map_err(|_| RecordError::Malformed)?,
+        })
     }
 
     fn cipher(&self) -> XChaCha20Poly1305 {
@@ -232,8 +286,19 @@ mod tests {
     #[test]
     fn only_the_recipient_opens_a_grant() {
         let (mut rng, [author, member, other], key) = fixture();
-        let grant = key.grant(&author, member.key(), member.exchange_key(), Version(1), &mut rng).unwrap();
-        assert_eq!(ContentKey::from_grant(&grant, &member, author.exchange_key()), Ok(key));
+        let grant = key
+            .grant(
+                &author,
+                member.key(),
+                member.exchange_key(),
+                Version(1),
+                &mut rng,
+            )
+            .unwrap();
+        assert_eq!(
+            ContentKey::from_grant(&grant, &member, author.exchange_key()),
+            Ok(key)
+        );
         assert_eq!(
             ContentKey::from_grant(&grant, &other, author.exchange_key()),
             Err(RecordError::Undecryptable)
@@ -243,9 +308,22 @@ mod tests {
     #[test]
     fn a_grant_is_bound_to_its_epoch() {
         let (mut rng, [author, member, _], key) = fixture();
-        let grant = key.grant(&author, member.key(), member.exchange_key(), Version(1), &mut rng).unwrap();
-        let moved =
-            Record::sign(&author, grant.header().slot, Epoch(6), Version(2), grant.verified_body().unwrap());
+        let grant = key
+            .grant(
+                &author,
+                member.key(),
+                member.exchange_key(),
+                Version(1),
+                &mut rng,
+            )
+            .unwrap();
+        let moved = Record::sign(
+            &author,
+            grant.header().slot,
+            Epoch(6),
+            Version(2),
+            grant.verified_body().unwrap(),
+        );
         assert_eq!(
             ContentKey::from_grant(&moved, &member, author.exchange_key()),
             Err(RecordError::Undecryptable)
@@ -257,8 +335,13 @@ mod tests {
         let (mut rng, [author, member, _], key) = fixture();
         let record = key.encrypt(&author, Slot::State, Version(1), b"task", &mut rng);
         assert_eq!(key.decrypt(&record).unwrap(), b"task");
-        let copied =
-            Record::sign(&member, Slot::State, key.epoch(), Version(1), record.verified_body().unwrap());
+        let copied = Record::sign(
+            &member,
+            Slot::State,
+            key.epoch(),
+            Version(1),
+            record.verified_body().unwrap(),
+        );
         assert_eq!(key.decrypt(&copied), Err(RecordError::Undecryptable));
     }
 }

@@ -48,7 +48,13 @@ impl Seal {
         let ciphertext = XChaCha20Poly1305::new(&key.into())
             .encrypt(&NONCE.into(), patch)
             .expect("patches are far below the cipher's limit");
-        (Self { key, digest: Sha256::digest(&ciphertext).into() }, ciphertext)
+        (
+            Self {
+                key,
+                digest: Sha256::digest(&ciphertext).into(),
+            },
+            ciphertext,
+        )
     }
 
     pub fn open(&self, ciphertext: &[u8]) -> Result<Vec<u8>, RecordError> {
@@ -95,7 +101,11 @@ pub struct Notice {
 /// The body of [`Tag::SHARES`](crate::addition::Tag::SHARES). Each notice has its own length, so that it can grow.
 pub fn write<'a>(notices: impl IntoIterator<Item = &'a Notice>) -> Bytes {
     let notices = Vec::from_iter(notices.into_iter().map(encode));
-    if notices.is_empty() { Bytes::new() } else { encode(&notices).into() }
+    if notices.is_empty() {
+        Bytes::new()
+    } else {
+        encode(&notices).into()
+    }
 }
 
 pub fn read(body: &[u8]) -> Result<Vec<Notice>, RecordError> {
@@ -103,7 +113,11 @@ pub fn read(body: &[u8]) -> Result<Vec<Notice>, RecordError> {
         return Ok(Vec::new());
     }
     let notices: Vec<&[u8]> = postcard::from_bytes(body)?;
-    notices.into_iter().take(MAX_SHARES).map(|notice| Ok(postcard::from_bytes(notice)?)).collect()
+    notices
+        .into_iter()
+        .take(MAX_SHARES)
+        .map(|notice| Ok(postcard::from_bytes(notice)?))
+        .collect()
 }
 
 #[cfg(test)]
@@ -126,16 +140,27 @@ mod tests {
     fn the_bytes_stay_as_they_are_and_a_notice_may_grow() {
         let notice = Notice {
             checkout: "c".into(),
-            session: Some(SessionRef { id: "i".into(), name: "n".into() }),
+            session: Some(SessionRef {
+                id: "i".into(),
+                name: "n".into(),
+            }),
             branch: Some("b".into()),
             parent: "p".into(),
             files: 2,
             bytes: 3,
             taken_at: Timestamp(4),
             is_behind: true,
-            seal: Seal { key: [5; 32], digest: [6; 32] },
+            seal: Seal {
+                key: [5; 32],
+                digest: [6; 32],
+            },
         };
-        let fields = [&b"\x01c\x01\x01i\x01n\x01\x01b\x01p\x02\x03\x04\x01"[..], &[5; 32], &[6; 32]].concat();
+        let fields = [
+            &b"\x01c\x01\x01i\x01n\x01\x01b\x01p\x02\x03\x04\x01"[..],
+            &[5; 32],
+            &[6; 32],
+        ]
+        .concat();
         assert_eq!(write([&notice]), [&[1, 80], &fields[..]].concat());
         let later = encode(&vec![[&fields[..], b"later"].concat(); 99]);
         assert_eq!(read(&later).unwrap(), vec![notice; MAX_SHARES]);

@@ -55,7 +55,11 @@ pub struct Work {
 
 impl Work {
     pub fn new(sessions: Vec<Session>) -> Self {
-        Self { sessions_total: sessions.len().try_into().unwrap_or(u32::MAX), sessions, ..Self::default() }
+        Self {
+            sessions_total: sessions.len().try_into().unwrap_or(u32::MAX),
+            sessions,
+            ..Self::default()
+        }
     }
 
     pub(crate) fn bound(&mut self) {
@@ -66,24 +70,40 @@ impl Work {
             session.files.truncate(MAX_FILES);
         }
         self.footprints.retain(|checkout, _| {
-            self.sessions.iter().any(|session| session.checkout.as_ref() == Some(checkout))
+            self.sessions
+                .iter()
+                .any(|session| session.checkout.as_ref() == Some(checkout))
         });
     }
 
     /// Gives up the least useful detail: of the largest footprint or the longest file lists,
     /// whichever is more, and then whole sessions.
     fn shrink(&mut self) {
-        let footprints = self.footprints.values_mut().filter(|footprint| !footprint.files().is_empty());
-        let largest =
-            footprints.map(|footprint| (encode(footprint).len(), footprint)).max_by_key(|(size, _)| *size);
-        let listed: usize =
-            self.sessions.iter().flat_map(|session| &session.files).map(|path| path.len() + 1).sum();
-        let longest = self.sessions.iter().map(|session| session.files.len()).max().unwrap_or(0);
+        let footprints = self
+            .footprints
+            .values_mut()
+            .filter(|footprint| !footprint.files().is_empty());
+        let largest = footprints
+            .map(|footprint| (encode(footprint).len(), footprint))
+            .max_by_key(|(size, _)| *size);
+        let listed: usize = self
+            .sessions
+            .iter()
+            .flat_map(|session| &session.files)
+            .map(|path| path.len() + 1)
+            .sum();
+        let longest = self
+            .sessions
+            .iter()
+            .map(|session| session.files.len())
+            .max()
+            .unwrap_or(0);
         match largest {
             Some((size, footprint)) if size > listed => _ = Arc::make_mut(footprint).shrink(),
-            _ if listed > 0 => {
-                self.sessions.iter_mut().for_each(|session| session.files.truncate(longest / 2))
-            }
+            _ if listed > 0 => self
+                .sessions
+                .iter_mut()
+                .for_each(|session| session.files.truncate(longest / 2)),
             _ => {
                 self.sessions.truncate(self.sessions.len() * 3 / 4);
                 self.bound();
@@ -143,10 +163,15 @@ mod tests {
     fn an_oversize_state_is_cut_and_keeps_its_totals() {
         let session = Session {
             task: Some("語".repeat(18_000).into()),
-            files: (0..5000).map(|n| format!("src/module/file_{n}.rs").into()).collect(),
+            files: (0..5000)
+                .map(|n| format!("src/module/file_{n}.rs").into())
+                .collect(),
             ..Session::default()
         };
-        let mut state = State { work: Work::new(vec![session; 300]), ..State::default() };
+        let mut state = State {
+            work: Work::new(vec![session; 300]),
+            ..State::default()
+        };
         let read = State::decode(&state.fit(Additions::NONE)).unwrap().0.work;
         assert_eq!(read.sessions_total, 300);
         assert!((50..=MAX_SESSIONS).contains(&read.sessions.len()));

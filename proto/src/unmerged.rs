@@ -75,7 +75,10 @@ impl Parked {
         let mut parked: Self = postcard::from_bytes(bytes)?;
         parked.total = parked.total.max(parked.checkouts.len() as u32);
         parked.checkouts.truncate(MAX_PARKED);
-        parked.checkouts.iter_mut().for_each(|checkout| checkout.details.breaks.truncate(MAX_BREAKS));
+        parked
+            .checkouts
+            .iter_mut()
+            .for_each(|checkout| checkout.details.breaks.truncate(MAX_BREAKS));
         Ok(parked)
     }
 }
@@ -86,30 +89,64 @@ mod tests {
 
     #[test]
     fn the_bytes_stay_as_they_are_and_may_be_followed_by_more() {
-        let breaks = [Break::RenamedTo("g".into()), Break::Removed, Break::NewSignature];
-        let details =
-            Details { has_unpushed: true, breaks: breaks.map(|how| ("p".into(), "f".into(), how)).into() };
+        let breaks = [
+            Break::RenamedTo("g".into()),
+            Break::Removed,
+            Break::NewSignature,
+        ];
+        let details = Details {
+            has_unpushed: true,
+            breaks: breaks.map(|how| ("p".into(), "f".into(), how)).into(),
+        };
         let details_bytes = b"\x01\x03\x01p\x01f\x00\x01g\x01p\x01f\x01\x01p\x01f\x02";
         assert_eq!(details.encode(), details_bytes[..]);
 
         let (user, branch, head) = (Some("u".into()), Some("b".into()), Some("h".into()));
         let (changed_at, footprint) = (Timestamp(5), Arc::default());
-        let checkout =
-            ParkedCheckout { checkout: "c".into(), user, branch, head, changed_at, footprint, details };
-        let parked = Parked { checkouts: vec![checkout], total: 2 };
-        let bytes =
-            [&b"\x01\x01c\x01\x01u\x01\x01b\x01\x01h\x05\x00\x00\x00\x00"[..], details_bytes, b"\x02"]
-                .concat();
+        let checkout = ParkedCheckout {
+            checkout: "c".into(),
+            user,
+            branch,
+            head,
+            changed_at,
+            footprint,
+            details,
+        };
+        let parked = Parked {
+            checkouts: vec![checkout],
+            total: 2,
+        };
+        let bytes = [
+            &b"\x01\x01c\x01\x01u\x01\x01b\x01\x01h\x05\x00\x00\x00\x00"[..],
+            details_bytes,
+            b"\x02",
+        ]
+        .concat();
         assert_eq!(parked.encode(), bytes);
         assert_eq!(Parked::decode(&[&bytes[..], b"later"].concat()), Ok(parked));
     }
 
     #[test]
     fn a_reader_cuts_what_is_past_the_limits_and_keeps_the_total() {
-        let details =
-            Details { has_unpushed: false, breaks: vec![("p".into(), "f".into(), Break::Removed); 99] };
-        let checkouts = vec![ParkedCheckout { details, ..ParkedCheckout::default() }; 99];
-        let read = Parked::decode(&Parked { checkouts, total: 0 }.encode()).unwrap();
+        let details = Details {
+            has_unpushed: false,
+            breaks: vec![("p".into(), "f".into(), Break::Removed); 99],
+        };
+        let checkouts = vec![
+            ParkedCheckout {
+                details,
+                ..ParkedCheckout::default()
+            };
+            99
+        ];
+        let read = Parked::decode(
+            &Parked {
+                checkouts,
+                total: 0,
+            }
+            .encode(),
+        )
+        .unwrap();
         assert_eq!((read.checkouts.len(), read.total), (MAX_PARKED, 99));
         assert_eq!(read.checkouts[0].details.breaks.len(), MAX_BREAKS);
     }

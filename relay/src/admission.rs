@@ -36,7 +36,11 @@ pub struct Seat {
 
 impl Admission {
     pub fn new(max_total: usize, max_per_address: usize) -> Arc<Self> {
-        Arc::new(Self { max_total, max_per_address, counts: Mutex::default() })
+        Arc::new(Self {
+            max_total,
+            max_per_address,
+            counts: Mutex::default(),
+        })
     }
 
     pub fn admit(self: &Arc<Self>, client: IpAddr) -> Result<Seat, Refusal> {
@@ -51,7 +55,10 @@ impl Admission {
         }
         *count += 1;
         counts.total += 1;
-        Ok(Seat { admission: self.clone(), address })
+        Ok(Seat {
+            admission: self.clone(),
+            address,
+        })
     }
 }
 
@@ -59,7 +66,10 @@ impl Drop for Seat {
     fn drop(&mut self) {
         let mut counts = self.admission.counts.lock().expect("no holder panics");
         counts.total -= 1;
-        let count = counts.by_address.get_mut(&self.address).expect("counted when admitted");
+        let count = counts
+            .by_address
+            .get_mut(&self.address)
+            .expect("counted when admitted");
         *count -= 1;
         if *count == 0 {
             counts.by_address.remove(&self.address);
@@ -75,7 +85,10 @@ mod tests {
     fn one_subscriber_is_one_address_until_its_connection_ends() {
         let admission = Admission::new(10, 1);
         let admit = |ip: &str| admission.admit(ip.parse().unwrap());
-        for (first, same) in [("2001:db8::1", "2001:db8::2"), ("192.0.2.1", "::ffff:192.0.2.1")] {
+        for (first, same) in [
+            ("2001:db8::1", "2001:db8::2"),
+            ("192.0.2.1", "::ffff:192.0.2.1"),
+        ] {
             let seat = admit(first).unwrap();
             assert_eq!(admit(same).err(), Some(Refusal::TooManyFromAddress(1)));
             assert!(admit("2001:db8:0:1::1").is_ok());

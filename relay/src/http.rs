@@ -41,7 +41,11 @@ const SEND_BUFFER_BYTES: u32 = 128 * 1024;
 
 /// `flag` is the one that named the address.
 pub fn listen(address: SocketAddr, flag: &str) -> anyhow::Result<TcpListener> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() };
+    let socket = if address.is_ipv4() {
+        TcpSocket::new_v4()
+    } else {
+        TcpSocket::new_v6()
+    };
     let listener = socket.and_then(|socket| {
         // On Windows this would let another program take the port.
         socket.set_reuseaddr(cfg!(unix))?;
@@ -65,9 +69,15 @@ pub fn pages(page: &Page, health: Health) -> Router {
         })
     };
     Router::new()
-        .route("/", get("A Presence relay. Give this URL to `presence up --relay`.\n"))
+        .route(
+            "/",
+            get("A Presence relay. Give this URL to `presence up --relay`.\n"),
+        )
         .route("/healthz", get(health))
-        .route(page::PATH, get(([(CACHE_CONTROL, "no-store")], Json(page.encode()))))
+        .route(
+            page::PATH,
+            get(([(CACHE_CONTROL, "no-store")], Json(page.encode()))),
+        )
 }
 
 pub struct Front {
@@ -126,11 +136,19 @@ impl Front {
             .await?)
     }
 
-    async fn answer(&self, request: Request<Incoming>, peer: IpAddr) -> Result<Response<Body>, Infallible> {
+    async fn answer(
+        &self,
+        request: Request<Incoming>,
+        peer: IpAddr,
+    ) -> Result<Response<Body>, Infallible> {
         if request.uri().path() != light::PATH {
-            return TowerToHyperService::new(self.pages.clone()).call(request).await;
+            return TowerToHyperService::new(self.pages.clone())
+                .call(request)
+                .await;
         }
-        let client = forwarded_for(request.headers()).filter(|_| self.behind_proxy).unwrap_or(peer);
+        let client = forwarded_for(request.headers())
+            .filter(|_| self.behind_proxy)
+            .unwrap_or(peer);
         Ok(self.light.upgrade(request, client))
     }
 }
@@ -138,7 +156,14 @@ impl Front {
 /// The last entry is the one that our proxy wrote. A client can send any before it.
 fn forwarded_for(headers: &HeaderMap) -> Option<IpAddr> {
     let last_header = headers.get_all("x-forwarded-for").iter().next_back()?;
-    last_header.to_str().ok()?.rsplit(',').next()?.trim().parse().ok()
+    last_header
+        .to_str()
+        .ok()?
+        .rsplit(',')
+        .next()?
+        .trim()
+        .parse()
+        .ok()
 }
 
 #[cfg(test)]

@@ -56,7 +56,13 @@ impl Hub {
             staged: Vec::new(),
             last_link: 0,
         });
-        Arc::new(Self { state, started: Instant::now(), deadline_moved: Notify::new(), metrics, health })
+        Arc::new(Self {
+            state,
+            started: Instant::now(),
+            deadline_moved: Notify::new(),
+            metrics,
+            health,
+        })
     }
 
     /// `None` once the hub has failed.
@@ -90,13 +96,25 @@ impl Hub {
                 moved.await;
                 continue;
             };
-            if timeout_at(self.started + Duration::from_millis(millis), moved).await.is_err() {
+            if timeout_at(self.started + Duration::from_millis(millis), moved)
+                .await
+                .is_err()
+            {
                 self.handle(Input::Deadline);
             }
         }
     }
 
-    fn step(&self, State { relay, outboxes, staged, .. }: &mut State, input: Input) {
+    fn step(
+        &self,
+        State {
+            relay,
+            outboxes,
+            staged,
+            ..
+        }: &mut State,
+        input: Input,
+    ) {
         let deadline = relay.next_deadline();
         relay.handle(input, Timestamp(0) + self.started.elapsed());
         if relay.next_deadline() != deadline {

@@ -29,7 +29,10 @@ pub struct Light {
 
 impl Light {
     pub fn new(acceptor: Arc<Acceptor>) -> Self {
-        Self { secret: RelaySecret::generate(&mut rand::rng()).into(), acceptor }
+        Self {
+            secret: RelaySecret::generate(&mut rand::rng()).into(),
+            acceptor,
+        }
     }
 
     pub fn key(&self) -> ExchangeKey {
@@ -38,24 +41,39 @@ impl Light {
 
     pub fn upgrade(&self, request: Request<Incoming>, client: IpAddr) -> Response<Body> {
         let Some(accept) = websocket_accept(request.headers()) else {
-            let advice = "This is for a WebSocket. Let proxies on the way pass upgrades of this path.\n";
-            return (StatusCode::UPGRADE_REQUIRED, [(UPGRADE, "websocket")], advice).into_response();
+            let advice =
+                "This is for a WebSocket. Let proxies on the way pass upgrades of this path.\n";
+            return (
+                StatusCode::UPGRADE_REQUIRED,
+                [(UPGRADE, "websocket")],
+                advice,
+            )
+                .into_response();
         };
         let Some(place) = self.acceptor.place(client) else {
             return (StatusCode::TOO_MANY_REQUESTS, [(CONNECTION, "close")]).into_response();
         };
         let upgrade = hyper::upgrade::on(request);
         let secret = self.secret.clone();
-        self.acceptor.spawn(place, async move { light::accept(stream_of(upgrade).await?, &secret).await });
-        let headers = [(CONNECTION, "upgrade"), (UPGRADE, "websocket"), (SEC_WEBSOCKET_ACCEPT, &accept)];
+        self.acceptor.spawn(place, async move {
+            light::accept(stream_of(upgrade).await?, &secret).await
+        });
+        let headers = [
+            (CONNECTION, "upgrade"),
+            (UPGRADE, "websocket"),
+            (SEC_WEBSOCKET_ACCEPT, &accept),
+        ];
         (StatusCode::SWITCHING_PROTOCOLS, headers).into_response()
     }
 }
 
 /// `None` unless the headers ask for a WebSocket.
 fn websocket_accept(headers: &HeaderMap) -> Option<String> {
-    let says =
-        |name, value: &[u8]| headers.get(name).is_some_and(|it| it.as_bytes().eq_ignore_ascii_case(value));
+    let says = |name, value: &[u8]| {
+        headers
+            .get(name)
+            .is_some_and(|it| it.as_bytes().eq_ignore_ascii_case(value))
+    };
     let nonce = headers.get(SEC_WEBSOCKET_KEY)?.as_bytes();
     (says(UPGRADE, b"websocket") && says(SEC_WEBSOCKET_VERSION, b"13"))
         .then(|| data_encoding::BASE64.encode(&Sha1::digest([nonce, WEBSOCKET_GUID].concat())))
@@ -64,7 +82,9 @@ fn websocket_accept(headers: &HeaderMap) -> Option<String> {
 /// The bare stream, without hyper's buffer.
 async fn stream_of(upgrade: OnUpgrade) -> Result<Box<dyn Stream>, WireError> {
     let upgraded = upgrade.await.map_err(WireError::lost)?;
-    let parts = upgraded.downcast::<TokioIo<Box<dyn Stream>>>().expect("the HTTP server serves this type");
+    let parts = upgraded
+        .downcast::<TokioIo<Box<dyn Stream>>>()
+        .expect("the HTTP server serves this type");
     // A client must wait for the response before it speaks.
     if !parts.read_buf.is_empty() {
         return Err(WireError::Unexpected);

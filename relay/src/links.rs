@@ -70,15 +70,19 @@ impl Acceptor {
         let (acceptor, handshake) = (self.clone(), Box::pin(handshake));
         self.links.spawn(async move {
             // Boxed, so that a link does not carry its greeting's memory for life.
-            if let Some((accepted, credential)) = &mut Box::pin(acceptor.admit(&place, handshake)).await {
+            if let Some((accepted, credential)) =
+                &mut Box::pin(acceptor.admit(&place, handshake)).await
+            {
                 acceptor.run(accepted, place.address, *credential).await;
             }
         });
     }
 
     async fn admit(&self, place: &Place, handshake: Handshake) -> Option<(Accepted, Credential)> {
-        let greeted =
-            timeout(GREETING_TIMEOUT, self.greet(handshake)).await.map_err(WireError::lost).flatten();
+        let greeted = timeout(GREETING_TIMEOUT, self.greet(handshake))
+            .await
+            .map_err(WireError::lost)
+            .flatten();
         let note_failure = |error: &WireError| {
             self.metrics.failed_greetings.inc();
             debug!(address = %place.address, %error, "greeting failed");
@@ -88,11 +92,17 @@ impl Acceptor {
             Ok(_) => self.tokens.check(credential),
             Err((refusal, _)) => Err(*refusal),
         };
-        let Err(refusal) = verdict else { return Some((accepted, credential)) };
+        let Err(refusal) = verdict else {
+            return Some((accepted, credential));
+        };
         self.metrics.refused(accepted.peer, refusal);
         let writer = &mut accepted.wire.writer;
         let explain = async {
-            if writer.control(Control::Refused(refusal.to_string().into())).await.is_ok() {
+            if writer
+                .control(Control::Refused(refusal.to_string().into()))
+                .await
+                .is_ok()
+            {
                 writer.finish().await;
             }
         };
@@ -106,11 +116,17 @@ impl Acceptor {
         let mut greeting = reader.greeting().await?;
         let mut credential = Credential::Missing;
         if let Control::Challenge(challenge) = greeting {
-            writer.control(Control::Proofs(self.tokens.prove(challenge, accepted.binding))).await?;
+            writer
+                .control(Control::Proofs(
+                    self.tokens.prove(challenge, accepted.binding),
+                ))
+                .await?;
             greeting = reader.greeting().await?;
             credential = Credential::Withheld;
         }
-        let Control::Hello { token } = greeting else { return Err(WireError::Unexpected) };
+        let Control::Hello { token } = greeting else {
+            return Err(WireError::Unexpected);
+        };
         if let Some(token) = token {
             credential = Credential::Token(TokenHash::of(&token));
         }
@@ -121,7 +137,9 @@ impl Acceptor {
         let key = accepted.peer;
         let Wire { reader, writer } = &mut accepted.wire;
         info!(?key, %address, "link up");
-        let Some((joined, queue)) = self.hub.join(key) else { return };
+        let Some((joined, queue)) = self.hub.join(key) else {
+            return;
+        };
         let link = joined.link;
         let reading = async {
             let refusal = tokio::select! {
@@ -145,7 +163,11 @@ impl Acceptor {
         info!(?key, "link down");
     }
 
-    async fn read(&self, link: LinkId, reader: &mut Reader) -> Result<std::convert::Infallible, WireError> {
+    async fn read(
+        &self,
+        link: LinkId,
+        reader: &mut Reader,
+    ) -> Result<std::convert::Infallible, WireError> {
         loop {
             let frame = reader.frame().await?;
             (self.observer)(&frame);
@@ -155,7 +177,9 @@ impl Acceptor {
             if skipped.oversize > 0 {
                 return Err(RecordError::TooLarge.into());
             }
-            self.metrics.unreadable_additions.inc_by(skipped.added as u64);
+            self.metrics
+                .unreadable_additions
+                .inc_by(skipped.added as u64);
             if let Some(message) = message {
                 self.hub.handle(Input::Received { link, message });
             }

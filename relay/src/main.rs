@@ -18,7 +18,11 @@ const DEFAULT_LOG: &str = "error,presence_relay=info";
 
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
-    let outcome = if arguments.man { print_man_page() } else { run(arguments) };
+    let outcome = if arguments.man {
+        print_man_page()
+    } else {
+        run(arguments)
+    };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
@@ -38,9 +42,16 @@ fn print_man_page() -> anyhow::Result<()> {
 #[tokio::main]
 async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let config = Config::load(arguments)?;
-    let filter = EnvFilter::try_new(std::env::var("PRESENCE_LOG").as_deref().unwrap_or(DEFAULT_LOG))
-        .context("PRESENCE_LOG is not a log filter, such as `debug`")?;
-    let logs = tracing_subscriber::fmt().json().flatten_event(true).with_writer(std::io::stderr);
+    let filter = EnvFilter::try_new(
+        std::env::var("PRESENCE_LOG")
+            .as_deref()
+            .unwrap_or(DEFAULT_LOG),
+    )
+    .context("PRESENCE_LOG is not a log filter, such as `debug`")?;
+    let logs = tracing_subscriber::fmt()
+        .json()
+        .flatten_event(true)
+        .with_writer(std::io::stderr);
     logs.with_env_filter(filter).init();
     for setting in &config.ignored {
         warn!(
@@ -52,10 +63,18 @@ async fn run(arguments: Arguments) -> anyhow::Result<()> {
     #[cfg(unix)]
     raise_open_file_limit();
     let stop = stop_signal().context("cannot listen for signals")?;
-    let token_hint = if config.token_file.is_some() { "PRESENCE_RELAY_TOKEN=<token> " } else { "" };
+    let token_hint = if config.token_file.is_some() {
+        "PRESENCE_RELAY_TOKEN=<token> "
+    } else {
+        ""
+    };
     let server = Server::start(config, |_| ()).await?;
     // A closed stdout is no reason to stop serving.
-    let _ = writeln!(std::io::stdout(), "{token_hint}presence up --relay {}", server.url());
+    let _ = writeln!(
+        std::io::stdout(),
+        "{token_hint}presence up --relay {}",
+        server.url()
+    );
     server.run_until(stop).await
 }
 
@@ -69,14 +88,23 @@ fn raise_open_file_limit() {
     let wanted = limit.maximum.unwrap_or(WITHOUT_HARD_LIMIT);
     if limit.current.is_some_and(|current| current < wanted) {
         // If they do run out, the log says so then.
-        let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit });
+        let _ = setrlimit(
+            Resource::Nofile,
+            Rlimit {
+                current: Some(wanted),
+                ..limit
+            },
+        );
     }
 }
 
 #[cfg(unix)]
 fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (mut terminate, mut interrupt) = (
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+    );
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}

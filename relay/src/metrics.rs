@@ -9,7 +9,15 @@ use prometheus_client::registry::Registry;
 use tracing::warn;
 
 /// Exported from the start, so that the first refusal shows as an increase.
-const REASONS: [&str; 7] = ["token", "replaced", "message", "key_limit", "memory", "links", "address"];
+const REASONS: [&str; 7] = [
+    "token",
+    "replaced",
+    "message",
+    "key_limit",
+    "memory",
+    "links",
+    "address",
+];
 
 type Label = [(&'static str, &'static str); 1];
 
@@ -57,7 +65,11 @@ impl Metrics {
         }
         let mut registry = Registry::with_prefix("presence_relay");
         registry.register("links", "Links to nodes", self.links.clone());
-        registry.register("links_limit", "The limit on links", ConstGauge::new(max_links as f64));
+        registry.register(
+            "links_limit",
+            "The limit on links",
+            ConstGauge::new(max_links as f64),
+        );
         registry.register(
             "stored_bytes_limit",
             "The limit on stored bytes",
@@ -69,8 +81,16 @@ impl Metrics {
             "Links that ended before their token",
             self.failed_greetings.clone(),
         );
-        registry.register("received_bytes", "Bytes of messages from nodes", self.received_bytes.clone());
-        registry.register("sent_bytes", "Bytes of messages to nodes", self.sent_bytes.clone());
+        registry.register(
+            "received_bytes",
+            "Bytes of messages from nodes",
+            self.received_bytes.clone(),
+        );
+        registry.register(
+            "sent_bytes",
+            "Bytes of messages to nodes",
+            self.sent_bytes.clone(),
+        );
         registry.register(
             "failing_reloads",
             "Token and certificate files that do not load",

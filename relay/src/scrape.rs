@@ -37,16 +37,30 @@ struct HubStats {
 
 impl Collector for HubStats {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
-        let Some(stats) = self.hub.inspect(Relay::stats) else { return Ok(()) };
+        let Some(stats) = self.hub.inspect(Relay::stats) else {
+            return Ok(());
+        };
         let metrics: [(_, _, &dyn EncodeMetric); 6] = [
-            ("stored_bytes", "Memory that records take.", &ConstGauge::new(stats.stored_bytes as f64)),
-            ("records_accepted", "Records stored.", &ConstCounter::new(stats.records_accepted)),
+            (
+                "stored_bytes",
+                "Memory that records take.",
+                &ConstGauge::new(stats.stored_bytes as f64),
+            ),
+            (
+                "records_accepted",
+                "Records stored.",
+                &ConstCounter::new(stats.records_accepted),
+            ),
             (
                 "records_ignored",
                 "Records that were stale or not the sender's.",
                 &ConstCounter::new(stats.records_ignored),
             ),
-            ("records_delivered", "Records sent to nodes.", &ConstCounter::new(stats.records_delivered)),
+            (
+                "records_delivered",
+                "Records sent to nodes.",
+                &ConstCounter::new(stats.records_delivered),
+            ),
             (
                 "messages_delayed",
                 "Messages held back by the rate limit.",
@@ -55,7 +69,9 @@ impl Collector for HubStats {
             (
                 "additions_dropped",
                 "Added records that were past a limit or unreadable.",
-                &ConstCounter::new(stats.additions_dropped + self.metrics.unreadable_additions.get()),
+                &ConstCounter::new(
+                    stats.additions_dropped + self.metrics.unreadable_additions.get(),
+                ),
             ),
         ];
         metrics.into_iter().try_for_each(|(name, help, metric)| {

@@ -50,7 +50,10 @@ impl Server {
     ) -> anyhow::Result<Self> {
         let tokens = Tokens::load(config.token_file.take())?;
         let tls = config.tls.take().map(Tls::load).transpose()?;
-        let metrics_listener = config.metrics.map(|address| listen(address, "--metrics")).transpose()?;
+        let metrics_listener = config
+            .metrics
+            .map(|address| listen(address, "--metrics"))
+            .transpose()?;
         let listener = listen(config.listen, "--listen")?;
         let address = listener.local_addr()?;
 
@@ -68,7 +71,11 @@ impl Server {
             links: links.clone(),
         });
         let light = Light::new(acceptor);
-        let page = Page { light: light.key(), version: env!("CARGO_PKG_VERSION").into(), proves_token: true };
+        let page = Page {
+            light: light.key(),
+            version: env!("CARGO_PKG_VERSION").into(),
+            proves_token: true,
+        };
         // Behind a proxy all connections come from one address, and only a request names another.
         let per_address = if config.behind_proxy {
             usize::MAX
@@ -87,12 +94,17 @@ impl Server {
         let mut tasks = JoinSet::new();
         tasks.spawn(health.essential(front.accept(listener)));
         tasks.spawn(health.essential(hub.clone().keep_deadlines()));
-        let metrics_address = metrics_listener.as_ref().map(TcpListener::local_addr).transpose()?;
+        let metrics_address = metrics_listener
+            .as_ref()
+            .map(TcpListener::local_addr)
+            .transpose()?;
         if let Some(listener) = metrics_listener {
             let registry = metrics.registry(config.max_links, config.limits.stored_bytes);
             let router = scrape::router(registry, hub.clone(), metrics.clone());
             tasks.spawn(health.essential(async {
-                axum::serve(listener, router).await.expect("it retries failed accepts")
+                axum::serve(listener, router)
+                    .await
+                    .expect("it retries failed accepts")
             }));
         }
         let url = user_url(&config, address, tls.is_some());
@@ -101,7 +113,13 @@ impl Server {
         }
         let metrics = metrics_address.map(tracing::field::display);
         info!(listen = %address, metrics, url, version = env!("CARGO_PKG_VERSION"), "serving");
-        Ok(Self { url, hub, links, health, _tasks: tasks })
+        Ok(Self {
+            url,
+            hub,
+            links,
+            health,
+            _tasks: tasks,
+        })
     }
 
     /// What users pass to `presence up --relay`.
@@ -151,7 +169,10 @@ async fn keep_fresh(tokens: Arc<Tokens>, tls: Option<Arc<Tls>>, metrics: Arc<Met
         sleep(RELOAD_INTERVAL).await;
         let reloads = [
             ("tokens", tokens.reload()),
-            ("certificate", tls.as_ref().map_or(Ok(false), |tls| tls.reload())),
+            (
+                "certificate",
+                tls.as_ref().map_or(Ok(false), |tls| tls.reload()),
+            ),
         ];
         for ((file, reload), last_failure) in reloads.into_iter().zip(&mut failures) {
             let failure = reload.as_ref().err().map(|error| format!("{error:#}"));
@@ -162,7 +183,9 @@ async fn keep_fresh(tokens: Arc<Tokens>, tls: Option<Arc<Tls>>, metrics: Arc<Met
             }
             *last_failure = failure;
         }
-        metrics.failing_reloads.set(failures.iter().flatten().count() as i64);
+        metrics
+            .failing_reloads
+            .set(failures.iter().flatten().count() as i64);
     }
 }
 
@@ -178,8 +201,13 @@ mod tests {
     use crate::config::Arguments;
 
     async fn health_of(server: &Server) -> String {
-        let mut stream = TcpStream::connect(server.url().trim_start_matches("http://")).await.unwrap();
-        stream.write_all(b"GET /healthz HTTP/1.0\r\n\r\n").await.unwrap();
+        let mut stream = TcpStream::connect(server.url().trim_start_matches("http://"))
+            .await
+            .unwrap();
+        stream
+            .write_all(b"GET /healthz HTTP/1.0\r\n\r\n")
+            .await
+            .unwrap();
         let mut response = String::new();
         stream.read_to_string(&mut response).await.unwrap();
         response.split(' ').nth(1).unwrap().to_owned()
@@ -188,17 +216,32 @@ mod tests {
     #[tokio::test]
     async fn a_panic_in_the_hub_or_an_essential_task_fails_the_health_check_and_ends_the_run() {
         for in_hub in [true, false] {
-            let config = Config::load(Arguments::parse_from(["presence-relay", "--listen", "127.0.0.1:0"]));
+            let config = Config::load(Arguments::parse_from([
+                "presence-relay",
+                "--listen",
+                "127.0.0.1:0",
+            ]));
             let server = Server::start(config.unwrap(), |_| ()).await.unwrap();
             assert_eq!(health_of(&server).await, "200");
             let hub = server.hub.clone();
             let task = match in_hub {
-                true => tokio::spawn(async move { hub.inspect::<()>(|_| panic!("on purpose")).unwrap() }),
+                true => {
+                    tokio::spawn(
+                        async move { hub.inspect::<()>(|_| panic!("on purpose")).unwrap() },
+                    )
+                }
                 false => tokio::spawn(server.health.essential(async { panic!("on purpose") })),
             };
             assert!(task.await.unwrap_err().is_panic());
             assert_eq!(health_of(&server).await, "503");
-            assert!(server.run_until(pending()).await.unwrap_err().to_string().contains("start it again"));
+            assert!(
+                server
+                    .run_until(pending())
+                    .await
+                    .unwrap_err()
+                    .to_string()
+                    .contains("start it again")
+            );
         }
     }
 }

@@ -23,7 +23,10 @@ struct Loaded {
 impl Tls {
     pub fn load(files: TlsFiles) -> anyhow::Result<Arc<Self>> {
         let loaded = with_key(&files, read_chain(&files)?)?;
-        Ok(Arc::new(Self { files, current: RwLock::new(loaded) }))
+        Ok(Arc::new(Self {
+            files,
+            current: RwLock::new(loaded),
+        }))
     }
 
     /// Whether the certificate has changed. After an error, as between the writes of certificate
@@ -39,15 +42,24 @@ impl Tls {
     }
 
     pub fn acceptor(&self) -> TlsAcceptor {
-        self.current.read().expect("no holder panics").acceptor.clone()
+        self.current
+            .read()
+            .expect("no holder panics")
+            .acceptor
+            .clone()
     }
 }
 
 fn read_chain(files: &TlsFiles) -> anyhow::Result<Vec<CertificateDer<'static>>> {
-    let problem =
-        || format!("no certificate in {}; give --tls-cert a readable PEM file", files.cert.display());
-    let chain: Vec<_> =
-        CertificateDer::pem_file_iter(&files.cert).and_then(Iterator::collect).with_context(problem)?;
+    let problem = || {
+        format!(
+            "no certificate in {}; give --tls-cert a readable PEM file",
+            files.cert.display()
+        )
+    };
+    let chain: Vec<_> = CertificateDer::pem_file_iter(&files.cert)
+        .and_then(Iterator::collect)
+        .with_context(problem)?;
     ensure!(!chain.is_empty(), problem());
     Ok(chain)
 }
@@ -69,5 +81,8 @@ fn with_key(files: &TlsFiles, chain: Vec<CertificateDer<'static>>) -> anyhow::Re
         .with_context(|| {
             format!("{key_file} does not fit {cert_file}; give the key that the certificate was issued for")
         })?;
-    Ok(Loaded { chain, acceptor: Arc::new(config).into() })
+    Ok(Loaded {
+        chain,
+        acceptor: Arc::new(config).into(),
+    })
 }

@@ -37,10 +37,16 @@ pub struct TokenFile {
 
 impl Tokens {
     pub fn load(path: Option<PathBuf>) -> anyhow::Result<Arc<Self>> {
-        let Some(path) = path else { return Ok(Arc::new(Self::NotRequired)) };
+        let Some(path) = path else {
+            return Ok(Arc::new(Self::NotRequired));
+        };
         let text = read(&path)?;
         let accepted = watch::Sender::new(parse(&text, &path)?);
-        Ok(Arc::new(Self::File(TokenFile { path, accepted, last_text: text.into() })))
+        Ok(Arc::new(Self::File(TokenFile {
+            path,
+            accepted,
+            last_text: text.into(),
+        })))
     }
 
     /// Whether the tokens have changed.
@@ -54,32 +60,48 @@ impl Tokens {
     pub fn prove(&self, challenge: Challenge, binding: Binding) -> Vec<Proof> {
         match self {
             Self::NotRequired => Vec::new(),
-            Self::File(file) => file.accepted.borrow().prove(challenge, binding, &mut rand::rng()),
+            Self::File(file) => file
+                .accepted
+                .borrow()
+                .prove(challenge, binding, &mut rand::rng()),
         }
     }
 
     /// Takes the same time whichever token matches, and however nearly.
     pub fn check(&self, credential: Credential) -> Result<(), Refusal> {
-        let Self::File(file) = self else { return Ok(()) };
+        let Self::File(file) = self else {
+            return Ok(());
+        };
         let presented = match credential {
             Credential::Missing => return Err(Refusal::TokenMissing),
             Credential::Withheld => return Err(Refusal::TokenWrong),
             Credential::Token(token) => token,
         };
         let accepted = file.accepted.borrow();
-        let found = accepted.iter().fold(Choice::from(0), |found, known| found | known.0.ct_eq(&presented.0));
-        if found.into() { Ok(()) } else { Err(Refusal::TokenWrong) }
+        let found = accepted.iter().fold(Choice::from(0), |found, known| {
+            found | known.0.ct_eq(&presented.0)
+        });
+        if found.into() {
+            Ok(())
+        } else {
+            Err(Refusal::TokenWrong)
+        }
     }
 
     /// Resolves when a reload has withdrawn this credential.
     pub async fn revocation(&self, credential: Credential) -> Refusal {
-        let Self::File(file) = self else { return std::future::pending().await };
+        let Self::File(file) = self else {
+            return std::future::pending().await;
+        };
         let mut reloads = file.accepted.subscribe();
         loop {
             if let Err(refusal) = self.check(credential) {
                 return refusal;
             }
-            reloads.changed().await.expect("the sender outlives this borrow");
+            reloads
+                .changed()
+                .await
+                .expect("the sender outlives this borrow");
         }
     }
 }
@@ -89,8 +111,10 @@ impl TokenFile {
     /// has, or taking out the last token, or a leaked one, could leave it in force.
     fn reload(&self) -> anyhow::Result<bool> {
         let text = read(&self.path)?;
-        let previous =
-            std::mem::replace(&mut *self.last_text.lock().expect("no holder panics"), text.clone());
+        let previous = std::mem::replace(
+            &mut *self.last_text.lock().expect("no holder panics"),
+            text.clone(),
+        );
         let fault = match parse(&text, &self.path) {
             Ok(fresh) => return Ok(self.accept(fresh)),
             Err(fault) => fault,
@@ -98,27 +122,38 @@ impl TokenFile {
         // At the first reading, the file may be in the middle of being written.
         if text == previous {
             let named: BTreeSet<_> = text.lines().flat_map(words).map(TokenHash::of).collect();
-            let kept = self.accepted.borrow().iter().filter(|token| named.contains(token)).copied().collect();
+            let kept = self
+                .accepted
+                .borrow()
+                .iter()
+                .filter(|token| named.contains(token))
+                .copied()
+                .collect();
             self.accept(kept);
         }
         Err(fault)
     }
 
     fn accept(&self, fresh: TokenSet) -> bool {
-        self.accepted.send_if_modified(|current| std::mem::replace(current, fresh) != *current)
+        self.accepted
+            .send_if_modified(|current| std::mem::replace(current, fresh) != *current)
     }
 }
 
 fn read(path: &Path) -> anyhow::Result<String> {
     let text = std::fs::read_to_string(path).with_context(|| {
-        format!("cannot read {}; give --token-file a readable file of UTF-8 text", path.display())
+        format!(
+            "cannot read {}; give --token-file a readable file of UTF-8 text",
+            path.display()
+        )
     })?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
 /// Those before any comment.
 fn words(line: &str) -> impl Iterator<Item = &str> {
-    line.split_whitespace().take_while(|word| !word.starts_with('#'))
+    line.split_whitespace()
+        .take_while(|word| !word.starts_with('#'))
 }
 
 fn parse(text: &str, path: &Path) -> anyhow::Result<TokenSet> {
@@ -130,14 +165,22 @@ fn parse(text: &str, path: &Path) -> anyhow::Result<TokenSet> {
         ensure!(
             words.next().is_none()
                 && token.len() <= MAX_TOKEN_BYTES
-                && token.bytes().all(|byte| byte.is_ascii_graphic() && !b"\"'".contains(&byte)),
+                && token
+                    .bytes()
+                    .all(|byte| byte.is_ascii_graphic() && !b"\"'".contains(&byte)),
             "line {number} of {file} is not a token; write up to {MAX_TOKEN_BYTES} ASCII characters without \
              spaces or quotes, and start a comment with ` #`"
         );
         hashes.push(TokenHash::of(token));
     }
-    ensure!(!hashes.is_empty(), "{file} holds no token; add one, as with `openssl rand -hex 24 >> {file}`");
-    ensure!(hashes.len() <= MAX_TOKENS, "{file} holds over {MAX_TOKENS} tokens; move some to another relay");
+    ensure!(
+        !hashes.is_empty(),
+        "{file} holds no token; add one, as with `openssl rand -hex 24 >> {file}`"
+    );
+    ensure!(
+        hashes.len() <= MAX_TOKENS,
+        "{file} holds over {MAX_TOKENS} tokens; move some to another relay"
+    );
     Ok(hashes.into_iter().collect())
 }
 
@@ -153,7 +196,8 @@ mod tests {
         let admitted_after = |text: &str| {
             std::fs::write(&file, text).unwrap();
             assert!(tokens.reload().is_err());
-            ["kept", "leaked", "new"].map(|it| tokens.check(Credential::Token(TokenHash::of(it))).is_ok())
+            ["kept", "leaked", "new"]
+                .map(|it| tokens.check(Credential::Token(TokenHash::of(it))).is_ok())
         };
         let faulty = "kept for the web team\n# leaked\nnew\n";
         assert_eq!(admitted_after(""), [true, true, false]);

@@ -12,7 +12,11 @@ impl Samples {
 
     /// By nearest rank.
     pub fn percentile(&self, percent: usize) -> Duration {
-        *self.0.clone().select_nth_unstable((self.0.len() * percent).div_ceil(100) - 1).1
+        *self
+            .0
+            .clone()
+            .select_nth_unstable((self.0.len() * percent).div_ceil(100) - 1)
+            .1
     }
 }
 
@@ -25,7 +29,11 @@ pub struct Table {
 
 impl Table {
     pub fn new(title: &'static str) -> Self {
-        Self { title, cases: Vec::new(), rows: Vec::new() }
+        Self {
+            title,
+            cases: Vec::new(),
+            rows: Vec::new(),
+        }
     }
 
     /// Starts the column that the following calls of [`Self::put`] fill.

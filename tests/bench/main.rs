@@ -65,13 +65,26 @@ struct Arguments {
 }
 
 fn main() {
-    let Arguments { sections, machines, checkout_files, links, teams, full_links, branches, bench, load } =
-        Arguments::parse();
+    let Arguments {
+        sections,
+        machines,
+        checkout_files,
+        links,
+        teams,
+        full_links,
+        branches,
+        bench,
+        load,
+    } = Arguments::parse();
     // `cargo test --all-targets` starts a benchmark too, without the flag.
     if !bench {
         return;
     }
-    assert_eq!(std::env::consts::OS, "linux", "the benchmark reads /proc, so it needs Linux");
+    assert_eq!(
+        std::env::consts::OS,
+        "linux",
+        "the benchmark reads /proc, so it needs Linux"
+    );
     let sizes = |sizes: &[i64]| Vec::from_iter(sizes.iter().map(|&size| size as usize));
     for section in sections {
         match section {

@@ -10,9 +10,18 @@ fn git_alone_delivers_with_no_command_but_up_and_announce() {
     desk.up(&[]);
     laptop.up(&[]);
     laptop.git(&["switch", "-qc", "login"]);
-    laptop.ok(&["announce", "Fix the login redirect", "--session", "s1", "--file", "src/auth.rs"]);
+    laptop.ok(&[
+        "announce",
+        "Fix the login redirect",
+        "--session",
+        "s1",
+        "--file",
+        "src/auth.rs",
+    ]);
 
-    let mut session = desk.sees_session("the task has its branch", |session| session["branch"] == "login");
+    let mut session = desk.sees_session("the task has its branch", |session| {
+        session["branch"] == "login"
+    });
     let name = session["name"].as_str().unwrap().to_owned();
     for varying in ["age_secs", "checkout", "name"] {
         assert!(!session[varying].take().is_null(), "{varying}");
@@ -106,8 +115,15 @@ fn a_peer_follows_a_stream_of_changes_and_ends_on_the_last() {
     }
     let mut last = 19;
     watch.json_until(|list| {
-        let step: u32 = tasks(list)[0].strip_prefix("step ").unwrap().parse().unwrap();
-        assert!(step >= std::mem::replace(&mut last, step), "went back to step {step}");
+        let step: u32 = tasks(list)[0]
+            .strip_prefix("step ")
+            .unwrap()
+            .parse()
+            .unwrap();
+        assert!(
+            step >= std::mem::replace(&mut last, step),
+            "went back to step {step}"
+        );
         step == 119
     });
 }
@@ -126,7 +142,11 @@ fn nodes_redial_a_relay_that_comes_back() {
     desk.warns("cannot reach the relay");
     let _relay = Relay::with(&world, &["--listen", &address]);
     desk.sees_via("steady", "relay");
-    eventually("the warning is gone", || desk.list(), |list| list["warnings"] == json!([]));
+    eventually(
+        "the warning is gone",
+        || desk.list(),
+        |list| list["warnings"] == json!([]),
+    );
 }
 
 #[test]

@@ -14,7 +14,14 @@ const ET_DYN: u16 = 3;
 fn the_programs_can_be_placed_at_a_random_address() {
     for program in ["presence", "presence-relay"] {
         let mut header = [0; 18];
-        File::open(binary(program)).unwrap().read_exact(&mut header).unwrap();
-        assert_eq!(u16::from_le_bytes([header[16], header[17]]), ET_DYN, "{program}");
+        File::open(binary(program))
+            .unwrap()
+            .read_exact(&mut header)
+            .unwrap();
+        assert_eq!(
+            u16::from_le_bytes([header[16], header[17]]),
+            ET_DYN,
+            "{program}"
+        );
     }
 }

@@ -1,6 +1,9 @@
 //! End-to-end tests on the real binaries. One test binary, since each takes long to link.
 
-#![cfg_attr(not(unix), allow(dead_code, reason = "some helpers serve only the tests that need Unix"))]
+#![cfg_attr(
+    not(unix),
+    allow(dead_code, reason = "some helpers serve only the tests that need Unix")
+)]
 
 mod carriers;
 mod faults;

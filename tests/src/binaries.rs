@@ -12,7 +12,10 @@ pub(crate) const BINARIES: &str = "PRESENCE_BINARIES";
 /// Cargo builds a package's binaries only for its own tests, so we ask for them.
 static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     env::var_os(BINARIES).map(PathBuf::from).unwrap_or_else(|| {
-        assert!(cargo_build().status().unwrap().success(), "the binaries do not build");
+        assert!(
+            cargo_build().status().unwrap().success(),
+            "the binaries do not build"
+        );
         profile_folder()
     })
 });
@@ -27,8 +30,8 @@ pub fn cargo() -> Command {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.current_dir(env!("CARGO_MANIFEST_DIR"));
     // Build scripts watch some of the variables that cargo sets for a test, and would run again.
-    for (name, _) in
-        env::vars().filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
+    for (name, _) in env::vars()
+        .filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
     {
         cargo.env_remove(name);
     }
@@ -40,13 +43,21 @@ pub fn cargo_build() -> Command {
     let mut cargo = cargo();
     cargo.args(["build", "--quiet", "--workspace", "--bins"]);
     // With a test among the targets, cargo picks the features for which it has just built the libraries.
-    cargo.arg(if profile_folder().ends_with("release") { "--release" } else { "--test=e2e" });
+    cargo.arg(if profile_folder().ends_with("release") {
+        "--release"
+    } else {
+        "--test=e2e"
+    });
     cargo
 }
 
 fn profile_folder() -> PathBuf {
     let this = env::current_exe().unwrap();
-    this.ancestors().skip(1).find(|folder| !folder.ends_with("deps")).unwrap().into()
+    this.ancestors()
+        .skip(1)
+        .find(|folder| !folder.ends_with("deps"))
+        .unwrap()
+        .into()
 }
 
 pub(crate) fn program_in(folder: &Path, name: &str) -> PathBuf {
@@ -56,5 +67,10 @@ pub(crate) fn program_in(folder: &Path, name: &str) -> PathBuf {
 /// The developer's `PATH`, behind `folder`.
 pub(crate) fn path_starting_with(folder: &Path) -> OsString {
     let inherited = env::var_os("PATH").unwrap_or_default();
-    env::join_paths([folder.to_owned()].into_iter().chain(env::split_paths(&inherited))).unwrap()
+    env::join_paths(
+        [folder.to_owned()]
+            .into_iter()
+            .chain(env::split_paths(&inherited)),
+    )
+    .unwrap()
 }

@@ -17,10 +17,15 @@ impl Certificate {
     pub fn issue(world: &World, company: &str, host: &str) -> Self {
         let mut authority = CertificateParams::default();
         authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        authority.distinguished_name.push(DnType::CommonName, company);
+        authority
+            .distinguished_name
+            .push(DnType::CommonName, company);
         let issuer = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
         let key = KeyPair::generate().unwrap();
-        let cert = CertificateParams::new([host.into()]).unwrap().signed_by(&key, &issuer).unwrap();
+        let cert = CertificateParams::new([host.into()])
+            .unwrap()
+            .signed_by(&key, &issuer)
+            .unwrap();
         let write = |name: &str, pem: String| {
             fs::write(world.path(name), pem).unwrap();
             world.path(name).display().to_string()

@@ -20,16 +20,27 @@ pub struct Editor {
 
 impl Editor {
     pub fn open(machine: &Machine, path: &str) -> Self {
-        let mut server =
-            machine.presence(&["lsp"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let (mut output, (sender, messages)) =
-            (BufReader::new(server.stdout.take().unwrap()), mpsc::channel());
+        let mut server = machine
+            .presence(&["lsp"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let (mut output, (sender, messages)) = (
+            BufReader::new(server.stdout.take().unwrap()),
+            mpsc::channel(),
+        );
         thread::spawn(move || {
-            iter::from_fn(|| Message::read(&mut output).ok()?).try_for_each(|it| sender.send(it).ok())
+            iter::from_fn(|| Message::read(&mut output).ok()?)
+                .try_for_each(|it| sender.send(it).ok())
         });
         let folder = format!("file://{}", machine.repo.display());
-        let mut editor =
-            Self { server, messages, uri: format!("{folder}/{path}"), notifications: Vec::new() };
+        let mut editor = Self {
+            server,
+            messages,
+            uri: format!("{folder}/{path}"),
+            notifications: Vec::new(),
+        };
         let options = json!({"status": true});
         editor.ask(
             "initialize",
@@ -37,7 +48,10 @@ impl Editor {
         );
         editor.tell("initialized", json!({}));
         let text = fs::read_to_string(machine.repo.join(path)).unwrap();
-        editor.tell("textDocument/didOpen", json!({"textDocument": {"uri": editor.uri, "text": text}}));
+        editor.tell(
+            "textDocument/didOpen",
+            json!({"textDocument": {"uri": editor.uri, "text": text}}),
+        );
         editor
     }
 
@@ -59,7 +73,9 @@ impl Editor {
     /// The result, or else the error's message.
     pub fn ask(&mut self, method: &str, params: Value) -> Value {
         self.send(Request::new(1.into(), method.into(), params).into());
-        let response = iter::repeat_with(|| self.receive()).find_map(|response| response).unwrap();
+        let response = iter::repeat_with(|| self.receive())
+            .find_map(|response| response)
+            .unwrap();
         response.unwrap_or_else(|error| error.message.into())
     }
 
@@ -78,13 +94,19 @@ impl Editor {
     #[track_caller]
     pub fn shows(&mut self, marks: &[&str]) -> Value {
         let brief = |mark: &Value| {
-            let [first, last] = ["start", "end"].map(|end| mark["range"][end]["line"].as_u64().unwrap() + 1);
-            let severity =
-                ["error", "warning", "information", "hint"][mark["severity"].as_u64().unwrap() as usize - 1];
+            let [first, last] =
+                ["start", "end"].map(|end| mark["range"][end]["line"].as_u64().unwrap() + 1);
+            let severity = ["error", "warning", "information", "hint"]
+                [mark["severity"].as_u64().unwrap() as usize - 1];
             format!("{severity} {first}-{last}")
         };
         let has_them = |params: &Value| {
-            params["diagnostics"].as_array().unwrap().iter().map(brief).eq(marks.iter().copied())
+            params["diagnostics"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(brief)
+                .eq(marks.iter().copied())
         };
         self.until("textDocument/publishDiagnostics", has_them)["diagnostics"].take()
     }
@@ -110,7 +132,10 @@ impl Editor {
         match self.messages.recv_timeout(PATIENCE) {
             Ok(Message::Response(response)) => return Some(response.response_result),
             Ok(Message::Notification(it)) => self.notifications.push((it.method, it.params)),
-            other => panic!("{other:?}, after {:#?}", self.notifications.last_chunk::<1>()),
+            other => panic!(
+                "{other:?}, after {:#?}",
+                self.notifications.last_chunk::<1>()
+            ),
         }
         None
     }

@@ -39,11 +39,23 @@ impl HttpRemote {
 
     pub fn serve(world: &World, policy: Policy) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let state = Arc::new(Mutex::new(State { policy, requests: 0, hanging: 0, stopped: false }));
-        let remote = Self { address: listener.local_addr().unwrap(), state: state.clone() };
+        let state = Arc::new(Mutex::new(State {
+            policy,
+            requests: 0,
+            hanging: 0,
+            stopped: false,
+        }));
+        let remote = Self {
+            address: listener.local_addr().unwrap(),
+            state: state.clone(),
+        };
         let world = world.clone();
         thread::spawn(move || {
-            for stream in listener.incoming().flatten().take_while(|_| !state.lock().unwrap().stopped) {
+            for stream in listener
+                .incoming()
+                .flatten()
+                .take_while(|_| !state.lock().unwrap().stopped)
+            {
                 let (world, state) = (world.clone(), state.clone());
                 thread::spawn(move || answer(&world, &state, stream));
             }
@@ -83,15 +95,22 @@ impl Drop for HttpRemote {
 /// One request for each connection. Our pushes are too small for git to send them in chunks.
 fn answer(world: &World, state: &Mutex<State>, mut stream: TcpStream) -> io::Result<()> {
     let mut reader = BufReader::new(stream.try_clone()?);
-    let head: Vec<_> =
-        reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let head: Vec<_> = reader
+        .by_ref()
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
     let header = |name: &str| {
         head.iter()
             .filter_map(|line| line.split_once(": "))
             .find(|(key, _)| key.eq_ignore_ascii_case(name))
             .map(|(_, value)| value)
     };
-    let [method, target, _] = head.first().map_or(Vec::new(), |line| line.split(' ').collect())[..] else {
+    let [method, target, _] = head
+        .first()
+        .map_or(Vec::new(), |line| line.split(' ').collect())[..]
+    else {
         return Ok(());
     };
     let mut body = vec![0; header("content-length").map_or(0, |length| length.parse().unwrap())];
@@ -118,7 +137,10 @@ fn answer(world: &World, state: &Mutex<State>, mut stream: TcpStream) -> io::Res
             Policy::Forbidden => "403 Forbidden",
             _ => "401 Unauthorized\r\nWWW-Authenticate: Basic realm=\"git\"",
         };
-        return write!(stream, "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: 0\r\n\r\n");
+        return write!(
+            stream,
+            "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: 0\r\n\r\n"
+        );
     }
 
     let (path, query) = target.split_once('?').unwrap_or((target, ""));
@@ -128,7 +150,11 @@ fn answer(world: &World, state: &Mutex<State>, mut stream: TcpStream) -> io::Res
         .env("GIT_PROJECT_ROOT", world.path(""))
         .env("GIT_HTTP_EXPORT_ALL", "1")
         .env("REMOTE_USER", "ada");
-    backend.envs([("REQUEST_METHOD", method), ("PATH_INFO", path), ("QUERY_STRING", query)]);
+    backend.envs([
+        ("REQUEST_METHOD", method),
+        ("PATH_INFO", path),
+        ("QUERY_STRING", query),
+    ]);
     for (variable, name) in [
         ("CONTENT_TYPE", "content-type"),
         ("HTTP_CONTENT_ENCODING", "content-encoding"),
@@ -136,10 +162,18 @@ fn answer(world: &World, state: &Mutex<State>, mut stream: TcpStream) -> io::Res
     ] {
         backend.envs(header(name).map(|value| (variable, value)));
     }
-    let mut backend = backend.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+    let mut backend = backend
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()?;
     backend.stdin.take().unwrap().write_all(&body)?;
     let output = backend.wait_with_output()?.stdout;
-    let status = if output.starts_with(b"Status: 404") { "404 Not Found" } else { "200 OK" };
+    let status = if output.starts_with(b"Status: 404") {
+        "404 Not Found"
+    } else {
+        "200 OK"
+    };
     write!(stream, "HTTP/1.1 {status}\r\nConnection: close\r\n")?;
     stream.write_all(&output)
 }

@@ -46,7 +46,12 @@ pub fn within<T: Debug>(
         if holds(&seen) {
             return seen;
         }
-        assert!(started.elapsed() < limit, "gave up waiting until {what}; last saw {seen:#?}");
-        thread::sleep((started.elapsed() / 10).clamp(Duration::from_millis(10), Duration::from_millis(500)));
+        assert!(
+            started.elapsed() < limit,
+            "gave up waiting until {what}; last saw {seen:#?}"
+        );
+        thread::sleep(
+            (started.elapsed() / 10).clamp(Duration::from_millis(10), Duration::from_millis(500)),
+        );
     }
 }

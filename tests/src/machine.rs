@@ -28,12 +28,22 @@ impl Machine {
         repo: PathBuf,
         environment: BTreeMap<String, String>,
     ) -> Self {
-        Self { world, home, repo, environment }
+        Self {
+            world,
+            home,
+            repo,
+            environment,
+        }
     }
 
     /// The same machine, working in another folder. Dropping either stops the daemon.
     pub fn at(&self, repo: impl Into<PathBuf>) -> Self {
-        Self::new(self.world.clone(), self.home.clone(), repo.into(), self.environment.clone())
+        Self::new(
+            self.world.clone(),
+            self.home.clone(),
+            repo.into(),
+            self.environment.clone(),
+        )
     }
 
     pub fn set(&mut self, variable: &str, value: impl ToString) {
@@ -49,12 +59,18 @@ impl Machine {
     /// Any program, as this machine's user would run it in the clone.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = self.world.command(program);
-        command.current_dir(&self.repo).env("PRESENCE_HOME", &self.home).envs(&self.environment);
+        command
+            .current_dir(&self.repo)
+            .env("PRESENCE_HOME", &self.home)
+            .envs(&self.environment);
         command
     }
 
     pub fn presence(&self, arguments: &[&str]) -> Command {
-        let own = self.environment.get(BINARIES).map(|folder| program_in(folder.as_ref(), "presence"));
+        let own = self
+            .environment
+            .get(BINARIES)
+            .map(|folder| program_in(folder.as_ref(), "presence"));
         let mut command = self.command(own.unwrap_or_else(|| binary("presence")));
         command.args(arguments);
         command
@@ -107,14 +123,26 @@ impl Machine {
     #[track_caller]
     pub fn sees_session(&self, what: &str, holds: impl Fn(&Value) -> bool) -> Value {
         let find = |list: &Value| {
-            list["sessions"].as_array().unwrap().iter().find(|session| holds(session)).cloned()
+            list["sessions"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .find(|session| holds(session))
+                .cloned()
         };
-        find(&eventually(what, || self.list(), |list| find(list).is_some())).unwrap()
+        find(&eventually(
+            what,
+            || self.list(),
+            |list| find(list).is_some(),
+        ))
+        .unwrap()
     }
 
     #[track_caller]
     pub fn sees(&self, task: &str) -> Value {
-        self.sees_session(&format!("{task:?} is listed"), |session| session["task"] == task)
+        self.sees_session(&format!("{task:?} is listed"), |session| {
+            session["task"] == task
+        })
     }
 
     #[track_caller]
@@ -126,7 +154,11 @@ impl Machine {
 
     #[track_caller]
     pub fn sees_no_session(&self, what: &str, holds: impl Fn(&Value) -> bool) {
-        eventually(what, || self.list(), |list| !list["sessions"].as_array().unwrap().iter().any(&holds));
+        eventually(
+            what,
+            || self.list(),
+            |list| !list["sessions"].as_array().unwrap().iter().any(&holds),
+        );
     }
 
     #[track_caller]
@@ -148,7 +180,10 @@ impl Machine {
 
     #[track_caller]
     pub fn git(&self, arguments: &[&str]) -> String {
-        Ran::of(self.command("git").args(arguments)).ok().trim_end().into()
+        Ran::of(self.command("git").args(arguments))
+            .ok()
+            .trim_end()
+            .into()
     }
 
     /// Writes a file in the clone.
@@ -161,7 +196,9 @@ impl Machine {
     }
 
     pub fn daemon_pid(&self) -> Option<u32> {
-        self.json(&["node", "status"])["pid"].as_u64().map(|pid| pid as u32)
+        self.json(&["node", "status"])["pid"]
+            .as_u64()
+            .map(|pid| pid as u32)
     }
 
     pub fn kill_daemon(&self) {
@@ -185,7 +222,10 @@ impl Machine {
 impl Drop for Machine {
     fn drop(&mut self) {
         // The clone may be gone.
-        Ran::of(self.presence(&["node", "stop"]).current_dir(self.world.path("")));
+        Ran::of(
+            self.presence(&["node", "stop"])
+                .current_dir(self.world.path("")),
+        );
         if std::thread::panicking() {
             eprintln!("--- log of {}\n{}", self.home.display(), self.daemon_log());
         }
@@ -199,8 +239,12 @@ fn write(path: &Path, content: impl AsRef<[u8]>) {
 
 /// The tasks in a `list` document, sorted.
 pub fn tasks(list: &Value) -> Vec<&str> {
-    let mut tasks: Vec<_> =
-        list["sessions"].as_array().unwrap().iter().filter_map(|session| session["task"].as_str()).collect();
+    let mut tasks: Vec<_> = list["sessions"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter_map(|session| session["task"].as_str())
+        .collect();
     tasks.sort_unstable();
     tasks
 }

@@ -24,15 +24,23 @@ impl Ran {
     }
 
     pub fn with_input(command: &mut Command, input: &str) -> Self {
-        let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        let mut child =
-            spawned.unwrap_or_else(|error| panic!("cannot start {:?}: {error}", command.get_program()));
+        let spawned = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn();
+        let mut child = spawned
+            .unwrap_or_else(|error| panic!("cannot start {:?}: {error}", command.get_program()));
         // A command need not read its input.
         _ = child.stdin.take().unwrap().write_all(input.as_bytes());
         let output = child.wait_with_output().unwrap();
-        let [stdout, stderr] =
-            [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        Self { code: output.status.code(), stdout, stderr }
+        let [stdout, stderr] = [output.stdout, output.stderr]
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Self {
+            code: output.status.code(),
+            stdout,
+            stderr,
+        }
     }
 
     /// The output of a command that must have succeeded.
@@ -51,7 +59,11 @@ impl Ran {
     /// Exit code 1, and one message on stderr that has each of `phrases`.
     #[track_caller]
     pub fn fails_with(&self, phrases: &[&str]) {
-        assert_eq!((self.code, self.stderr.lines().count()), (Some(1), 1), "{self:#?}");
+        assert_eq!(
+            (self.code, self.stderr.lines().count()),
+            (Some(1), 1),
+            "{self:#?}"
+        );
         for phrase in phrases {
             assert!(self.stderr.contains(phrase), "no {phrase:?} in {self:#?}");
         }
@@ -67,11 +79,24 @@ pub struct Running {
 
 impl Running {
     pub fn start(command: &mut Command) -> Self {
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
         let (sender, lines) = mpsc::channel();
         let stdout = BufReader::new(child.stdout.take().unwrap());
-        thread::spawn(move || stdout.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
-        Self { stdin: child.stdin.take().unwrap(), child, lines }
+        thread::spawn(move || {
+            stdout
+                .lines()
+                .map_while(Result::ok)
+                .try_for_each(|line| sender.send(line))
+        });
+        Self {
+            stdin: child.stdin.take().unwrap(),
+            child,
+            lines,
+        }
     }
 
     #[track_caller]

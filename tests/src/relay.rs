@@ -22,7 +22,10 @@ impl Relay {
     pub fn with(world: &World, arguments: &[&str]) -> Self {
         let log = world.path(&format!("relay-{}.log", rand::random::<u32>()));
         let process = Running::start(
-            world.command(binary("presence-relay")).args(arguments).stderr(File::create(&log).unwrap()),
+            world
+                .command(binary("presence-relay"))
+                .args(arguments)
+                .stderr(File::create(&log).unwrap()),
         );
         let url = process.line().rsplit(' ').next().unwrap().to_owned();
         Self { url, process, log }

@@ -30,15 +30,25 @@ impl Default for World {
 impl World {
     /// `init` holds further arguments for `git init`, such as an object format.
     pub fn with_remote(init: &[&str]) -> Self {
-        let folder = Arc::new(tempfile::Builder::new().prefix("presence").tempdir().unwrap());
-        let world = Self { remote: folder.path().canonicalize().unwrap().join("remote.git"), folder };
+        let folder = Arc::new(
+            tempfile::Builder::new()
+                .prefix("presence")
+                .tempdir()
+                .unwrap(),
+        );
+        let world = Self {
+            remote: folder.path().canonicalize().unwrap().join("remote.git"),
+            folder,
+        };
         let seed = world.path("seed");
         fs::create_dir_all(seed.join("src")).unwrap();
         fs::write(world.path("gitconfig"), GIT_CONFIG).unwrap();
         fs::write(seed.join("README.md"), "# Sample\n").unwrap();
         fs::write(
             seed.join("src/lib.rs"),
-            (1..=40).map(|line| format!("// line {line}\n")).collect::<String>(),
+            (1..=40)
+                .map(|line| format!("// line {line}\n"))
+                .collect::<String>(),
         )
         .unwrap();
         world.git(&seed, &[&["init", "-q"], init].concat());
@@ -68,7 +78,12 @@ impl World {
         let mut environment =
             BTreeMap::from(variables.map(|(name, value)| (name.to_owned(), value.to_owned())));
         environment.insert("HOME".into(), folder.display().to_string());
-        Machine::new(self.clone(), folder.join("home"), folder.join("repo"), environment)
+        Machine::new(
+            self.clone(),
+            folder.join("home"),
+            folder.join("repo"),
+            environment,
+        )
     }
 
     /// Machines that have run `up` with `flags`, and have each fetched the others' grants.
@@ -85,8 +100,15 @@ impl World {
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let path = path_starting_with(binary("presence").parent().unwrap());
         let mut command = Command::new(program);
-        command.env_clear().env("PATH", path).current_dir(self.folder.path());
-        command.envs(["SYSTEMROOT", "TEMP"].into_iter().filter_map(|name| Some((name, env::var_os(name)?))));
+        command
+            .env_clear()
+            .env("PATH", path)
+            .current_dir(self.folder.path());
+        command.envs(
+            ["SYSTEMROOT", "TEMP"]
+                .into_iter()
+                .filter_map(|name| Some((name, env::var_os(name)?))),
+        );
         command
             .env("HOME", self.folder.path())
             .env("GIT_CONFIG_GLOBAL", self.path("gitconfig"))
@@ -96,30 +118,50 @@ impl World {
 
     #[track_caller]
     pub fn git(&self, folder: &Path, arguments: &[&str]) -> String {
-        Ran::of(self.command("git").current_dir(folder).args(arguments)).ok().trim_end().into()
-    }
-
-    /// Runs git in the remote.
-    #[track_caller]
-    pub fn remote_git(&self, arguments: &[&str], input: &str) -> String {
-        Ran::with_input(self.command("git").current_dir(&self.remote).args(arguments), input)
+        Ran::of(self.command("git").current_dir(folder).args(arguments))
             .ok()
             .trim_end()
             .into()
     }
 
+    /// Runs git in the remote.
+    #[track_caller]
+    pub fn remote_git(&self, arguments: &[&str], input: &str) -> String {
+        Ran::with_input(
+            self.command("git")
+                .current_dir(&self.remote)
+                .args(arguments),
+            input,
+        )
+        .ok()
+        .trim_end()
+        .into()
+    }
+
     /// The names under `refs/harnery/presence/` on the remote.
     pub fn presence_refs(&self) -> Vec<String> {
-        let names =
-            self.remote_git(&["for-each-ref", "--format=%(refname:lstrip=3)", "refs/harnery/presence/"], "");
+        let names = self.remote_git(
+            &[
+                "for-each-ref",
+                "--format=%(refname:lstrip=3)",
+                "refs/harnery/presence/",
+            ],
+            "",
+        );
         names.lines().map(str::to_owned).collect()
     }
 
     /// The commit message of a presence ref.
     pub fn message_of(&self, name: &str) -> serde_json::Value {
-        serde_json::from_str(
-            &self.remote_git(&["log", "-1", "--format=%B", &format!("refs/harnery/presence/{name}")], ""),
-        )
+        serde_json::from_str(&self.remote_git(
+            &[
+                "log",
+                "-1",
+                "--format=%B",
+                &format!("refs/harnery/presence/{name}"),
+            ],
+            "",
+        ))
         .unwrap()
     }
 
@@ -130,7 +172,14 @@ impl World {
     }
 
     pub fn set_ref(&self, name: &str, object: &str) {
-        self.remote_git(&["update-ref", &format!("refs/harnery/presence/{name}"), object], "");
+        self.remote_git(
+            &[
+                "update-ref",
+                &format!("refs/harnery/presence/{name}"),
+                object,
+            ],
+            "",
+        );
     }
 
     pub fn commit_of(&self, name: &str) -> String {
@@ -138,7 +187,10 @@ impl World {
     }
 
     pub fn delete_ref(&self, name: &str) {
-        self.remote_git(&["update-ref", "-d", &format!("refs/harnery/presence/{name}")], "");
+        self.remote_git(
+            &["update-ref", "-d", &format!("refs/harnery/presence/{name}")],
+            "",
+        );
     }
 
     /// From now on only links can carry anything.

@@ -24,7 +24,10 @@ impl Client {
 
     /// Whether a process is the client itself, rather than a shell between it and our hook.
     pub fn is_process(self, name: &str, cmdline: &[OsString]) -> bool {
-        let words: Vec<String> = cmdline.iter().map(|word| normalise(&word.to_string_lossy())).collect();
+        let words: Vec<String> = cmdline
+            .iter()
+            .map(|word| normalise(&word.to_string_lossy()))
+            .collect();
         let Some((program, arguments)) = words.split_first() else {
             return self.is_program(&normalise(name));
         };
@@ -73,14 +76,17 @@ impl Serialize for Client {
 
 impl<'de> Deserialize<'de> for Client {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Self::named(&String::deserialize(deserializer)?).ok_or_else(|| D::Error::custom("unknown client"))
+        Self::named(&String::deserialize(deserializer)?)
+            .ok_or_else(|| D::Error::custom("unknown client"))
     }
 }
 
 /// The agent whose shell tool runs this process.
 pub fn calling_session() -> Option<(Client, String)> {
     let id_in = |variable| std::env::var(variable).ok().filter(|id| !id.is_empty());
-    Client::all().rev().find_map(|client| Some((client, client.session_variables().iter().find_map(id_in)?)))
+    Client::all()
+        .rev()
+        .find_map(|client| Some((client, client.session_variables().iter().find_map(id_in)?)))
 }
 
 fn normalise(path: &str) -> String {
@@ -89,5 +95,7 @@ fn normalise(path: &str) -> String {
 
 fn file_stem(path: &str) -> &str {
     let file = path.rsplit('/').next().unwrap_or(path);
-    file.strip_suffix(".exe").or_else(|| file.strip_suffix(".js")).unwrap_or(file)
+    file.strip_suffix(".exe")
+        .or_else(|| file.strip_suffix(".js"))
+        .unwrap_or(file)
 }

@@ -22,10 +22,16 @@ struct ClaudeEntry {
 /// Reads from the end: a fork of a fork starts with the grandparent's messages.
 pub fn claude_parent(transcript: &Path, session: &str) -> Option<String> {
     let mut file = open(transcript)?;
-    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(MAX_BYTES))).ok()?;
+    file.seek(SeekFrom::Start(
+        file.metadata().ok()?.len().saturating_sub(MAX_BYTES),
+    ))
+    .ok()?;
     let other_authors = entries(file).filter_map(|entry: ClaudeEntry| {
         let marked = entry.forked_from.and_then(|origin| origin.session_id);
-        [marked, entry.session_id, entry.request_session_id].into_iter().flatten().find(|id| id != session)
+        [marked, entry.session_id, entry.request_session_id]
+            .into_iter()
+            .flatten()
+            .find(|id| id != session)
     });
     other_authors.last()
 }
@@ -42,7 +48,10 @@ struct CodexSession {
 
 /// The first entry describes the session.
 pub fn codex_parent(transcript: &Path) -> Option<String> {
-    entries::<CodexEntry>(open(transcript)?).next()?.payload.forked_from_id
+    entries::<CodexEntry>(open(transcript)?)
+        .next()?
+        .payload
+        .forked_from_id
 }
 
 /// Opening a pipe would wait for a writer.
@@ -51,6 +60,8 @@ fn open(transcript: &Path) -> Option<File> {
 }
 
 fn entries<T: DeserializeOwned>(file: File) -> impl Iterator<Item = T> {
-    let lines = BufReader::new(file.take(MAX_BYTES)).split(b'\n').map_while(Result::ok);
+    let lines = BufReader::new(file.take(MAX_BYTES))
+        .split(b'\n')
+        .map_while(Result::ok);
     lines.filter_map(|line| serde_json::from_slice(&line).ok())
 }

@@ -107,11 +107,29 @@ impl AgentEvent {
     /// The folders in which it may write, each of which may lie in another checkout.
     pub fn places(&self) -> BTreeSet<PathBuf> {
         let mut places = BTreeSet::from([self.cwd.clone()]);
-        places.extend(self.kind.paths().iter().filter_map(|path| path.parent()).map(Path::to_owned));
+        places.extend(
+            self.kind
+                .paths()
+                .iter()
+                .filter_map(|path| path.parent())
+                .map(Path::to_owned),
+        );
         if let Some(line) = self.kind.writing_line() {
             let files = line.targets.iter().chain(&line.names);
-            let folders = files.filter_map(|path| if path.is_dir() { Some(&**path) } else { path.parent() });
-            places.extend(line.folders.iter().map(PathBuf::as_path).chain(folders).map(Path::to_owned));
+            let folders = files.filter_map(|path| {
+                if path.is_dir() {
+                    Some(&**path)
+                } else {
+                    path.parent()
+                }
+            });
+            places.extend(
+                line.folders
+                    .iter()
+                    .map(PathBuf::as_path)
+                    .chain(folders)
+                    .map(Path::to_owned),
+            );
         }
         places
     }
@@ -120,7 +138,14 @@ impl AgentEvent {
 impl EventKind {
     /// Whether an action is about to run that may change files.
     pub fn may_write(&self) -> bool {
-        matches!(self, Self::BeforeEdit(_) | Self::BeforeShell(CommandLine { only_reads: false, .. }))
+        matches!(
+            self,
+            Self::BeforeEdit(_)
+                | Self::BeforeShell(CommandLine {
+                    only_reads: false,
+                    ..
+                })
+        )
     }
 
     /// The command that is about to run or has run, unless it only reads.
@@ -172,16 +197,29 @@ pub struct Input {
 /// Reads a payload sent to the hook installed for `named`.
 pub fn parse(named: Client, input: impl BufRead, reads_titles: bool) -> Input {
     // Those of every client, since the sender is known only afterwards.
-    let mut fields: Vec<_> =
-        Client::all().flat_map(|client| client.fields()).chain(&COMMON_FIELDS).copied().collect();
+    let mut fields: Vec<_> = Client::all()
+        .flat_map(|client| client.fields())
+        .chain(&COMMON_FIELDS)
+        .copied()
+        .collect();
     fields.extend(title::FIELDS.into_iter().filter(|_| reads_titles));
     let Some(payload) = Payload::read(input, &fields) else {
-        let is_running = |client: &Client| client.hook_variable().and_then(std::env::var_os).is_some();
-        return Input { sender: Client::all().find(is_running).unwrap_or(named), hook: None };
+        let is_running =
+            |client: &Client| client.hook_variable().and_then(std::env::var_os).is_some();
+        return Input {
+            sender: Client::all().find(is_running).unwrap_or(named),
+            hook: None,
+        };
     };
-    let sender =
-        [named].into_iter().chain(Client::all()).find(|client| client.sent(&payload)).unwrap_or(named);
-    Input { sender, hook: interpret(named, sender, &payload, reads_titles) }
+    let sender = [named]
+        .into_iter()
+        .chain(Client::all())
+        .find(|client| client.sent(&payload))
+        .unwrap_or(named);
+    Input {
+        sender,
+        hook: interpret(named, sender, &payload, reads_titles),
+    }
 }
 
 fn interpret(named: Client, sender: Client, payload: &Payload, reads_titles: bool) -> Option<Hook> {
@@ -191,7 +229,9 @@ fn interpret(named: Client, sender: Client, payload: &Payload, reads_titles: boo
     event.hears &= !muted;
     let (read_tools, path_fields) = sender.read_tool();
     if event.kind == EventKind::AfterTool
-        && payload.text("tool_name").is_some_and(|it| read_tools.contains(&it))
+        && payload
+            .text("tool_name")
+            .is_some_and(|it| read_tools.contains(&it))
     {
         event.read = payload.named_file(&event.cwd, path_fields).pop();
     }
@@ -201,7 +241,11 @@ fn interpret(named: Client, sender: Client, payload: &Payload, reads_titles: boo
     if reads_titles && event.subagent.is_none() {
         event.title = Title::of(&event.kind, payload);
     }
-    Some(Hook { event, name: name.to_owned(), muted })
+    Some(Hook {
+        event,
+        name: name.to_owned(),
+        muted,
+    })
 }
 
 impl Hook {
@@ -211,7 +255,9 @@ impl Hook {
         let can_deny = !self.muted && self.event.kind.can_be_refused();
         let answer = match (&reply.deny, &reply.context) {
             (Some(reason), _) if can_deny => Answer::Deny(reason),
-            (_, Some(context)) if self.event.hears && !context.is_empty() => Answer::Context(context),
+            (_, Some(context)) if self.event.hears && !context.is_empty() => {
+                Answer::Context(context)
+            }
             _ => return None,
         };
         Some(self.event.client.render(&self.name, answer).to_string())

@@ -20,8 +20,12 @@ pub const COMMON_FIELDS: [Field; 9] = [
     Field::short("tool_input.file_path"),
 ];
 
-const PATCH_MARKERS: [&str; 4] =
-    ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
+const PATCH_MARKERS: [&str; 4] = [
+    "*** Add File: ",
+    "*** Update File: ",
+    "*** Delete File: ",
+    "*** Move to: ",
+];
 /// Keeps an event well within what the daemon's socket takes.
 const MAX_PATCHED_FILES: usize = 2000;
 const MAX_PATH_BYTES: usize = 4096;
@@ -36,7 +40,11 @@ enum Content {
 
 impl Content {
     fn decode(field: &Field, json: &[u8]) -> Self {
-        let text = if field.may_be_cut { decode_opening(json) } else { decode_string(json) };
+        let text = if field.may_be_cut {
+            decode_opening(json)
+        } else {
+            decode_string(json)
+        };
         text.map_or(Self::Other, Self::Text)
     }
 }
@@ -45,14 +53,26 @@ impl Payload {
     pub fn read(input: impl BufRead, fields: &[Field]) -> Option<Self> {
         let found = sift(input, fields)?;
         let contents = |field: &Field| {
-            let values = found.get(field.path).into_iter().flatten().filter(|json| *json != b"null");
+            let values = found
+                .get(field.path)
+                .into_iter()
+                .flatten()
+                .filter(|json| *json != b"null");
             values.map(|json| Content::decode(field, json)).collect()
         };
-        Some(Self(fields.iter().map(|field| (field.path, contents(field))).collect()))
+        Some(Self(
+            fields
+                .iter()
+                .map(|field| (field.path, contents(field)))
+                .collect(),
+        ))
     }
 
     fn contents(&self, path: &str) -> &[Content] {
-        debug_assert!(self.0.contains_key(path), "`{path}` is missing from the adapter's `fields`");
+        debug_assert!(
+            self.0.contains_key(path),
+            "`{path}` is missing from the adapter's `fields`"
+        );
         self.0.get(path).map_or(&[], Vec::as_slice)
     }
 
@@ -67,14 +87,18 @@ impl Payload {
 
     /// For a path that stands for each element of a list.
     pub fn texts<'a>(&'a self, path: &str) -> impl Iterator<Item = &'a str> + use<'a> {
-        self.contents(path).iter().filter_map(|content| match content {
-            Content::Text(text) if !text.is_empty() => Some(text.as_str()),
-            _ => None,
-        })
+        self.contents(path)
+            .iter()
+            .filter_map(|content| match content {
+                Content::Text(text) if !text.is_empty() => Some(text.as_str()),
+                _ => None,
+            })
     }
 
     pub fn start(&self) -> EventKind {
-        EventKind::Start { is_fork: self.text("source") == Some("fork") }
+        EventKind::Start {
+            is_fork: self.text("source") == Some("fork"),
+        }
     }
 
     pub fn cwd(&self) -> Option<&Path> {
@@ -88,16 +112,27 @@ impl Payload {
     /// An event from the common fields.
     pub fn event(&self, client: Client, kind: EventKind, hears: bool) -> Option<AgentEvent> {
         let event = AgentEvent::new(client, self.text("session_id")?, self.cwd()?, kind, hears);
-        Some(AgentEvent { subagent: self.subagent("agent_id", "agent_type"), ..event })
+        Some(AgentEvent {
+            subagent: self.subagent("agent_id", "agent_type"),
+            ..event
+        })
     }
 
     pub fn subagent(&self, id: &str, role: &str) -> Option<Subagent> {
-        Some(Subagent { id: self.text(id)?.to_owned(), role: self.text(role).map(str::to_owned) })
+        Some(Subagent {
+            id: self.text(id)?.to_owned(),
+            role: self.text(role).map(str::to_owned),
+        })
     }
 
     /// The file named by the first of these fields that is there.
     pub fn named_file(&self, cwd: &Path, fields: &[&str]) -> Vec<PathBuf> {
-        fields.iter().find_map(|field| self.text(field)).map(|path| resolve(cwd, path)).into_iter().collect()
+        fields
+            .iter()
+            .find_map(|field| self.text(field))
+            .map(|path| resolve(cwd, path))
+            .into_iter()
+            .collect()
     }
 
     /// Every file that a list names, once.
@@ -118,10 +153,19 @@ impl Payload {
     /// The files that the `apply_patch` text in this field touches. A move touches both names.
     pub fn patched_files(&self, cwd: &Path, field: &str) -> Vec<PathBuf> {
         let lines = self.text(field).unwrap_or_default().lines();
-        let paths =
-            lines.filter_map(|line| PATCH_MARKERS.iter().find_map(|marker| line.strip_prefix(marker)));
-        let paths = paths.filter(|path| path.len() <= MAX_PATH_BYTES).take(MAX_PATCHED_FILES);
-        paths.map(|path| resolve(cwd, path.trim())).collect::<BTreeSet<_>>().into_iter().collect()
+        let paths = lines.filter_map(|line| {
+            PATCH_MARKERS
+                .iter()
+                .find_map(|marker| line.strip_prefix(marker))
+        });
+        let paths = paths
+            .filter(|path| path.len() <= MAX_PATH_BYTES)
+            .take(MAX_PATCHED_FILES);
+        paths
+            .map(|path| resolve(cwd, path.trim()))
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect()
     }
 }
 

@@ -77,7 +77,8 @@ pub fn variable(name: &str) -> Option<PathBuf> {
 }
 
 pub fn home() -> Result<PathBuf> {
-    Ok(env::home_dir().ok_or_else(|| Error::system("cannot find your home folder").hint("Set HOME."))?)
+    Ok(env::home_dir()
+        .ok_or_else(|| Error::system("cannot find your home folder").hint("Set HOME."))?)
 }
 
 pub fn config_home() -> Result<PathBuf> {

@@ -31,23 +31,38 @@ pub struct Field {
 impl Field {
     /// An id, a name or a path.
     pub const fn short(path: &'static str) -> Self {
-        Self { path, max_bytes: 8 << 10, may_be_cut: false }
+        Self {
+            path,
+            max_bytes: 8 << 10,
+            may_be_cut: false,
+        }
     }
 
     /// A text of which only the start matters.
     pub const fn opening(path: &'static str) -> Self {
-        Self { may_be_cut: true, ..Self::short(path) }
+        Self {
+            may_be_cut: true,
+            ..Self::short(path)
+        }
     }
 
     /// A text with a whole edit in it, such as a patch.
     pub const fn long(path: &'static str) -> Self {
-        Self { path, max_bytes: 8 << 20, may_be_cut: false }
+        Self {
+            path,
+            max_bytes: 8 << 20,
+            may_be_cut: false,
+        }
     }
 }
 
 /// The wanted fields that the input has. `None` if the input is no whole object.
 pub fn sift(input: impl BufRead, wanted: &[Field]) -> Option<Found> {
-    let mut sieve = Sieve { input, wanted, found: BTreeMap::new() };
+    let mut sieve = Sieve {
+        input,
+        wanted,
+        found: BTreeMap::new(),
+    };
     for byte in BOM {
         sieve.eat(byte);
     }
@@ -58,7 +73,10 @@ pub fn sift(input: impl BufRead, wanted: &[Field]) -> Option<Found> {
 /// `None` for another type, or a string that was cut at its limit. As bytes, a string may hold half a
 /// surrogate pair or broken UTF-8, which become U+FFFD.
 pub fn decode_string(json: &[u8]) -> Option<String> {
-    let bytes: Bytes = json.starts_with(b"\"").then(|| serde_json::from_slice(json))?.ok()?;
+    let bytes: Bytes = json
+        .starts_with(b"\"")
+        .then(|| serde_json::from_slice(json))?
+        .ok()?;
     Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
@@ -96,7 +114,10 @@ impl<R: BufRead> Sieve<'_, R> {
     fn container(&mut self, prefix: &str) -> Option<()> {
         let is_object = self.peek()? == b'{';
         self.input.consume(1);
-        let wants_each = self.wanted.iter().any(|it| it.path.strip_prefix(prefix).is_some_and(is_wildcard));
+        let wants_each = self
+            .wanted
+            .iter()
+            .any(|it| it.path.strip_prefix(prefix).is_some_and(is_wildcard));
         let mut index = 0u64;
         while !self.eat(if is_object { b'}' } else { b']' }) {
             let key = if is_object {
@@ -116,15 +137,22 @@ impl<R: BufRead> Sieve<'_, R> {
 
     fn key(&mut self) -> Option<String> {
         let json = self.value(MAX_KEY_BYTES)?;
-        self.eat(b':').then(|| decode_string(&json).unwrap_or_default())
+        self.eat(b':')
+            .then(|| decode_string(&json).unwrap_or_default())
     }
 
     fn member(&mut self, path: &str) -> Option<()> {
         let prefix = format!("{path}.");
-        if matches!(self.peek()?, b'{' | b'[') && self.wanted.iter().any(|it| it.path.starts_with(&prefix)) {
+        if matches!(self.peek()?, b'{' | b'[')
+            && self.wanted.iter().any(|it| it.path.starts_with(&prefix))
+        {
             return self.container(&prefix);
         }
-        let field = self.wanted.iter().filter(|it| it.path == path).max_by_key(|it| it.max_bytes);
+        let field = self
+            .wanted
+            .iter()
+            .filter(|it| it.path == path)
+            .max_by_key(|it| it.max_bytes);
         let json = self.value(field.map_or(0, |field| field.max_bytes))?;
         if let Some(field) = field {
             let values = self.found.entry(field.path).or_default();
@@ -143,7 +171,11 @@ impl<R: BufRead> Sieve<'_, R> {
         self.peek().filter(|first| !is_delimiter(*first))?;
         let (mut kept, mut nesting) = (Vec::new(), Nesting::default());
         loop {
-            let chunk = self.input.fill_buf().ok().filter(|chunk| !chunk.is_empty())?;
+            let chunk = self
+                .input
+                .fill_buf()
+                .ok()
+                .filter(|chunk| !chunk.is_empty())?;
             let end = chunk.iter().position(|byte| nesting.ends_before(*byte));
             let length = end.unwrap_or(chunk.len());
             kept.extend_from_slice(&chunk[..length.min(max_bytes - kept.len())]);
@@ -193,14 +225,22 @@ fn is_delimiter(byte: u8) -> bool {
 mod tests {
     use super::*;
 
-    const WANTED: [Field; 4] =
-        [Field::short("a"), Field::short("b.c"), Field::short("d.1"), Field::short("e.*.f")];
+    const WANTED: [Field; 4] = [
+        Field::short("a"),
+        Field::short("b.c"),
+        Field::short("d.1"),
+        Field::short("e.*.f"),
+    ];
 
     fn found(json: &str) -> Option<String> {
         // A small buffer, so that values and escapes straddle its end.
-        let fields = sift(std::io::BufReader::with_capacity(3, json.as_bytes()), &WANTED)?.into_iter();
-        let fields =
-            fields.map(|(path, json)| format!("{path}={}", String::from_utf8(json.join(&b',')).unwrap()));
+        let fields = sift(
+            std::io::BufReader::with_capacity(3, json.as_bytes()),
+            &WANTED,
+        )?
+        .into_iter();
+        let fields = fields
+            .map(|(path, json)| format!("{path}={}", String::from_utf8(json.join(&b',')).unwrap()));
         Some(fields.collect::<Vec<_>>().join(" "))
     }
 
@@ -208,9 +248,18 @@ mod tests {
     fn only_wanted_fields_are_kept() {
         let cases = [
             ("{}", Some("")),
-            ("\r\n{ \"b\" : { \"c\" : \"x y\" } , \"a\" : null }\r\n", Some(r#"a=null b.c="x y""#)),
-            (r#"{"x":{"a":1,"y":["}",{"a":2}]},"z":"\\","q":"\",\"a\":3","a":[4]}"#, Some("a=[4]")),
-            (r#"{"d":[[0,0],"one","two"],"b":[],"\u0061":1}"#, Some(r#"a=1 d.1="one""#)),
+            (
+                "\r\n{ \"b\" : { \"c\" : \"x y\" } , \"a\" : null }\r\n",
+                Some(r#"a=null b.c="x y""#),
+            ),
+            (
+                r#"{"x":{"a":1,"y":["}",{"a":2}]},"z":"\\","q":"\",\"a\":3","a":[4]}"#,
+                Some("a=[4]"),
+            ),
+            (
+                r#"{"d":[[0,0],"one","two"],"b":[],"\u0061":1}"#,
+                Some(r#"a=1 d.1="one""#),
+            ),
             (r#"{"e":[{"f":1},{"g":2},{"f":3}]}"#, Some("e.*.f=1,3")),
             (r#"{"b.c":1,"b":"c"}"#, Some("")),
             (r#"{"a":"#, None),
@@ -229,7 +278,10 @@ mod tests {
         let huge = "x".repeat(100_000);
         let json = format!(r#"{{"{huge}":1,"a":"{huge}","b":{{"c":"kept"}}}}"#);
         let found = sift(json.as_bytes(), &WANTED).unwrap();
-        assert_eq!((found["a"][0].len(), decode_string(&found["a"][0])), (WANTED[0].max_bytes, None));
+        assert_eq!(
+            (found["a"][0].len(), decode_string(&found["a"][0])),
+            (WANTED[0].max_bytes, None)
+        );
         assert_eq!(decode_string(&found["b.c"][0]).as_deref(), Some("kept"));
     }
 }

@@ -24,7 +24,14 @@ fn replace_lone(json: &str, replacement: impl Fn(&str) -> String) -> String {
         let (before, escape) = rest.split_at(backslash);
         let (length, is_lone) = if starts_with(FIRST_HALF, escape) {
             let is_paired = starts_with(SECOND_HALF, &escape[ESCAPE_BYTES..]);
-            (if is_paired { 2 * ESCAPE_BYTES } else { ESCAPE_BYTES }, !is_paired)
+            (
+                if is_paired {
+                    2 * ESCAPE_BYTES
+                } else {
+                    ESCAPE_BYTES
+                },
+                !is_paired,
+            )
         } else if starts_with(SECOND_HALF, escape) {
             (ESCAPE_BYTES, true)
         } else {
@@ -32,7 +39,11 @@ fn replace_lone(json: &str, replacement: impl Fn(&str) -> String) -> String {
         };
         let (escape, after) = escape.split_at(length);
         done += before;
-        done += &if is_lone { replacement(escape) } else { escape.into() };
+        done += &if is_lone {
+            replacement(escape)
+        } else {
+            escape.into()
+        };
         rest = after;
     }
     done + rest
@@ -40,7 +51,9 @@ fn replace_lone(json: &str, replacement: impl Fn(&str) -> String) -> String {
 
 fn starts_with(half: RangeInclusive<u16>, json: &str) -> bool {
     let digits = json.strip_prefix(r"\u").and_then(|rest| rest.get(..4));
-    digits.and_then(|digits| u16::from_str_radix(digits, 16).ok()).is_some_and(|unit| half.contains(&unit))
+    digits
+        .and_then(|digits| u16::from_str_radix(digits, 16).ok())
+        .is_some_and(|unit| half.contains(&unit))
 }
 
 #[cfg(test)]
@@ -53,7 +66,10 @@ mod tests {
             (r#""\\ud83d \\\ud83d\n""#, "\\ud83d \\\u{fffd}\n"),
         ];
         for (json, expected) in cases {
-            assert_eq!(serde_json::from_str::<String>(&super::mend(json)).unwrap(), expected);
+            assert_eq!(
+                serde_json::from_str::<String>(&super::mend(json)).unwrap(),
+                expected
+            );
         }
     }
 }

@@ -20,9 +20,19 @@ pub enum Title {
 
 impl Title {
     pub(super) fn of(kind: &EventKind, payload: &Payload) -> Option<Self> {
-        let first_line =
-            |field| payload.text(field)?.lines().map(str::trim).find(|line| !line.is_empty()).map(Text::new);
-        let prompt = || first_line("prompt").filter(|_| *kind == EventKind::Prompt).map(Self::Prompt);
+        let first_line = |field| {
+            payload
+                .text(field)?
+                .lines()
+                .map(str::trim)
+                .find(|line| !line.is_empty())
+                .map(Text::new)
+        };
+        let prompt = || {
+            first_line("prompt")
+                .filter(|_| *kind == EventKind::Prompt)
+                .map(Self::Prompt)
+        };
         first_line("session_title").map(Self::Given).or_else(prompt)
     }
 }

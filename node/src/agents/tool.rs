@@ -23,7 +23,11 @@ pub enum ToolCall {
 impl ToolCall {
     /// An edit whose files cannot be told, as when its input is past our limit, may write any.
     pub fn edit(cwd: &Path, files: Vec<PathBuf>) -> Self {
-        if files.is_empty() { Self::Shell(CommandLine::unknown(cwd)) } else { Self::Edit(files) }
+        if files.is_empty() {
+            Self::Shell(CommandLine::unknown(cwd))
+        } else {
+            Self::Edit(files)
+        }
     }
 
     /// `None` for a call that there is no need to hear of beforehand.

@@ -31,9 +31,15 @@ pub struct Announced {
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "status", rename_all = "snake_case")]
 pub enum Synced {
-    Published { machine: String, agents: usize, sha: String },
+    Published {
+        machine: String,
+        agents: usize,
+        sha: String,
+    },
     Fetched,
-    Skipped { reason: String },
+    Skipped {
+        reason: String,
+    },
 }
 
 /// Harnery's shape.
@@ -126,7 +132,11 @@ pub enum Outcome {
 
 impl Check {
     pub fn new(name: &str, outcome: Outcome, detail: impl Into<String>) -> Self {
-        Self { name: name.into(), outcome, detail: detail.into() }
+        Self {
+            name: name.into(),
+            outcome,
+            detail: detail.into(),
+        }
     }
 }
 

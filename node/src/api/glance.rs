@@ -28,11 +28,20 @@ pub struct Glance {
 
 impl Glance {
     pub fn of(list: &List) -> Self {
-        let present = || list.sessions.iter().filter(|session| session.status != Status::Offline);
-        let count = |holds: fn(&ListedSession) -> bool| present().filter(|session| holds(session)).count();
+        let present = || {
+            list.sessions
+                .iter()
+                .filter(|session| session.status != Status::Offline)
+        };
+        let count =
+            |holds: fn(&ListedSession) -> bool| present().filter(|session| holds(session)).count();
         let unlisted = list.unlisted_overlaps.iter().map(|row| &row.meeting);
-        let meetings = present().flat_map(|session| &session.overlaps).chain(unlisted);
-        let paths = meetings.filter(|meeting| !meeting.quiet).map(|meeting| &meeting.path);
+        let meetings = present()
+            .flat_map(|session| &session.overlaps)
+            .chain(unlisted);
+        let paths = meetings
+            .filter(|meeting| !meeting.quiet)
+            .map(|meeting| &meeting.path);
         Self {
             schema: SCHEMA,
             here: count(|session| session.local),

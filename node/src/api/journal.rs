@@ -36,7 +36,8 @@ pub enum Availability {
 impl Availability {
     /// What the asker can expect. `waiting` is its way to wait for the reply.
     pub fn advice(self, waiting: &str) -> String {
-        let meanwhile = "An agent that goes on working gets the answer after one of its next tools.";
+        let meanwhile =
+            "An agent that goes on working gets the answer after one of its next tools.";
         match self {
             Self::Working => format!(
                 "The addressee is working, and hears of it after its next tool. To wait, use {waiting}. {meanwhile}"
@@ -69,7 +70,8 @@ impl Entries {
     pub fn cut_for_model(&mut self) {
         const MAX_BYTES: usize = 16_000;
         if self.entries.iter().map(ListedEntry::size).sum::<usize>() > MAX_BYTES {
-            self.entries.sort_by_key(|entry| !entry.open && entry.re.is_none());
+            self.entries
+                .sort_by_key(|entry| !entry.open && entry.re.is_none());
         }
         let mut used = 0;
         self.entries.retain(|entry| {

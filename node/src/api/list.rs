@@ -109,7 +109,12 @@ impl ListedSession {
 
     /// Whether it is on this machine, or is `user`'s on another.
     pub fn belongs_to(&self, user: Option<&Name>) -> bool {
-        self.local || self.user.as_ref().zip(user).is_some_and(|(a, b)| is_same_name(a, b))
+        self.local
+            || self
+                .user
+                .as_ref()
+                .zip(user)
+                .is_some_and(|(a, b)| is_same_name(a, b))
     }
 }
 
@@ -210,22 +215,57 @@ impl List {
     /// Whether nothing has happened between the two, other than that time has passed.
     pub fn is_same_but_for_ages(&self, other: &Self) -> bool {
         let same_machine = |(a, b): (&ListedMachine, &ListedMachine)| {
-            ListedMachine { age_secs: b.age_secs, ..a.clone() } == *b
+            ListedMachine {
+                age_secs: b.age_secs,
+                ..a.clone()
+            } == *b
         };
         let same_session = |(a, b): (&ListedSession, &ListedSession)| {
-            ListedSession { age_secs: b.age_secs, ..a.clone() } == *b
+            ListedSession {
+                age_secs: b.age_secs,
+                ..a.clone()
+            } == *b
         };
-        let same_entry =
-            |(a, b): (&ListedEntry, &ListedEntry)| ListedEntry { age_secs: b.age_secs, ..a.clone() } == *b;
-        let ageless = |row: &OverlapRow| OverlapRow { age_secs: 0, ..row.clone() };
-        let ageless_share = |share: &ListedShare| ListedShare { age_secs: 0, ..share.clone() };
-        (self.sessions.len(), self.machines.len(), self.journal.len(), &self.warnings)
-            == (other.sessions.len(), other.machines.len(), other.journal.len(), &other.warnings)
-            && self.unlisted_overlaps.iter().map(ageless).eq(other.unlisted_overlaps.iter().map(ageless))
-            && self.shares.iter().map(ageless_share).eq(other.shares.iter().map(ageless_share))
+        let same_entry = |(a, b): (&ListedEntry, &ListedEntry)| {
+            ListedEntry {
+                age_secs: b.age_secs,
+                ..a.clone()
+            } == *b
+        };
+        let ageless = |row: &OverlapRow| OverlapRow {
+            age_secs: 0,
+            ..row.clone()
+        };
+        let ageless_share = |share: &ListedShare| ListedShare {
+            age_secs: 0,
+            ..share.clone()
+        };
+        (
+            self.sessions.len(),
+            self.machines.len(),
+            self.journal.len(),
+            &self.warnings,
+        ) == (
+            other.sessions.len(),
+            other.machines.len(),
+            other.journal.len(),
+            &other.warnings,
+        ) && self
+            .unlisted_overlaps
+            .iter()
+            .map(ageless)
+            .eq(other.unlisted_overlaps.iter().map(ageless))
+            && self
+                .shares
+                .iter()
+                .map(ageless_share)
+                .eq(other.shares.iter().map(ageless_share))
             && self.journal.iter().zip(&other.journal).all(same_entry)
             && self.sessions.iter().zip(&other.sessions).all(same_session)
             && self.machines.iter().zip(&other.machines).all(same_machine)
-            && RoomSummary { git: other.room.git.clone(), ..self.room.clone() } == other.room
+            && RoomSummary {
+                git: other.room.git.clone(),
+                ..self.room.clone()
+            } == other.room
     }
 }

@@ -115,24 +115,40 @@ pub enum LoggedEnd {
 impl From<Event> for LogEvent {
     fn from(event: Event) -> Self {
         match event {
-            Event::Started { kind, platform, parent, checkout } => {
-                Self::Started { kind, platform, parent, checkout }
-            }
+            Event::Started {
+                kind,
+                platform,
+                parent,
+                checkout,
+            } => Self::Started {
+                kind,
+                platform,
+                parent,
+                checkout,
+            },
             Event::Moved { checkout } => Self::Moved { checkout },
-            Event::Tied { process } => {
-                Self::Tied { process: LoggedProcess { pid: process.pid, started: process.started } }
-            }
+            Event::Tied { process } => Self::Tied {
+                process: LoggedProcess {
+                    pid: process.pid,
+                    started: process.started,
+                },
+            },
             Event::Titled { title } => Self::Titled { title },
             Event::Forked { from } => Self::Forked { from },
             Event::Announced { task, state, files } => {
-                let files = files.map(|files| LoggedFiles { paths: files.paths, omitted: files.omitted });
+                let files = files.map(|files| LoggedFiles {
+                    paths: files.paths,
+                    omitted: files.omitted,
+                });
                 Self::Announced { task, state, files }
             }
             Event::Activity { activity } => Self::Activity { activity },
             Event::Claimed { checkout, paths } => Self::Claimed { checkout, paths },
             Event::Edited { checkout, paths } => Self::Edited { checkout, paths },
             Event::Released { checkout, paths } => Self::Released { checkout, paths },
-            Event::Ended { reason } => Self::Ended { reason: reason.into() },
+            Event::Ended { reason } => Self::Ended {
+                reason: reason.into(),
+            },
         }
     }
 }

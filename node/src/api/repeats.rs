@@ -8,12 +8,22 @@ impl List {
     /// Shows a checkout's only session with the checkout's changes. Where there are several, it drops
     /// the checkout if they list all its files and overlaps.
     pub fn drop_repeats(&mut self) {
-        let by_machine = self.sessions.chunk_by_mut(|a, b| (a.local, &a.machine) == (b.local, &b.machine));
-        let repeats: Vec<_> =
-            by_machine.flat_map(|all| (0..all.len()).map(move |index| fold(index, all))).collect();
-        for (session, _) in self.sessions.iter().zip(&repeats).filter(|(_, is_repeat)| **is_repeat) {
-            let machine =
-                self.machines.iter_mut().find(|machine| !session.local && machine.name == session.machine);
+        let by_machine = self
+            .sessions
+            .chunk_by_mut(|a, b| (a.local, &a.machine) == (b.local, &b.machine));
+        let repeats: Vec<_> = by_machine
+            .flat_map(|all| (0..all.len()).map(move |index| fold(index, all)))
+            .collect();
+        for (session, _) in self
+            .sessions
+            .iter()
+            .zip(&repeats)
+            .filter(|(_, is_repeat)| **is_repeat)
+        {
+            let machine = self
+                .machines
+                .iter_mut()
+                .find(|machine| !session.local && machine.name == session.machine);
             if let Some(machine) = machine {
                 machine.sessions_total = machine.sessions_total.saturating_sub(1);
             }
@@ -33,10 +43,14 @@ fn fold(index: usize, on_machine: &mut [ListedSession]) -> bool {
         .iter_mut()
         .filter(|it| it.kind != Kind::Checkout && it.checkout == checkout.checkout)
         .collect();
-    let unlisted =
-        checkout.files.iter().filter(|path| !others.iter().any(|other| other.files.contains(path)));
+    let unlisted = checkout
+        .files
+        .iter()
+        .filter(|path| !others.iter().any(|other| other.files.contains(path)));
     let unlisted: Vec<_> = unlisted.cloned().collect();
-    let uncounted = checkout.files_total.saturating_sub(checkout.files.len() as u32);
+    let uncounted = checkout
+        .files_total
+        .saturating_sub(checkout.files.len() as u32);
     others.retain(|other| other.kind != Kind::Subagent);
     match &mut others[..] {
         [] => false,

@@ -138,7 +138,9 @@ impl Command {
             | Self::Share(request::Share { caller, .. })
             | Self::Release(request::Release { caller, .. })
             | Self::Journal(JournalCommand::Inbox(request::Inbox { caller, .. }))
-            | Self::Journal(JournalCommand::MarkRead(request::MarkRead { caller, .. })) => Some(caller),
+            | Self::Journal(JournalCommand::MarkRead(request::MarkRead { caller, .. })) => {
+                Some(caller)
+            }
             Self::Journal(JournalCommand::Post(posting)) => Some(&mut posting.caller),
             Self::Plan(command) => command.caller_mut(),
             _ => None,
@@ -147,11 +149,17 @@ impl Command {
 
     fn may_take_long(&self) -> bool {
         use Command::*;
-        let waits = matches!(self, Watch(_) | Follow(_) | Journal(JournalCommand::Inbox(_)));
+        let waits = matches!(
+            self,
+            Watch(_) | Follow(_) | Journal(JournalCommand::Inbox(_))
+        );
         let moves_a_share = matches!(self, Locate(_) | Share(_) | Withdraw);
         waits
             || moves_a_share
-            || matches!(self, Up(_) | Down | Publish(_) | Fetch | Forget(_) | Prune(_) | Doctor)
+            || matches!(
+                self,
+                Up(_) | Down | Publish(_) | Fetch | Forget(_) | Prune(_) | Doctor
+            )
     }
 }
 
@@ -163,7 +171,10 @@ mod tests {
 
     fn assert_unchanged<T: Serialize + DeserializeOwned>(lines: &[&str]) {
         for line in lines {
-            assert_eq!(serde_json::to_string(&serde_json::from_str::<T>(line).unwrap()).unwrap(), *line);
+            assert_eq!(
+                serde_json::to_string(&serde_json::from_str::<T>(line).unwrap()).unwrap(),
+                *line
+            );
         }
     }
 

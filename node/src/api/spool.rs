@@ -17,23 +17,42 @@ const STALE_AFTER: Duration = Duration::from_secs(3600);
 pub fn put(home: &Home, call: &HookCall) -> Result<()> {
     let spool = home.spool();
     presence_system::create_private_dir(&spool)?;
-    ensure!(fs::read_dir(&spool)?.count() < MAX_WAITING, "the spool is full");
+    ensure!(
+        fs::read_dir(&spool)?.count() < MAX_WAITING,
+        "the spool is full"
+    );
     let mut file = tempfile::NamedTempFile::new_in(home.state())?;
     file.write_all(&serde_json::to_vec(call)?)?;
-    file.persist(spool.join(format!("{:020}-{}", presence_system::now().0, std::process::id())))?;
+    file.persist(spool.join(format!(
+        "{:020}-{}",
+        presence_system::now().0,
+        std::process::id()
+    )))?;
     Ok(())
 }
 
 /// Oldest first. Each is removed as it is read.
 pub fn take(home: &Home) -> impl Iterator<Item = HookCall> + use<> {
-    let mut paths: Vec<_> =
-        fs::read_dir(home.spool()).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    let mut paths: Vec<_> = fs::read_dir(home.spool())
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .collect();
     paths.sort();
     paths.into_iter().filter_map(|path| {
-        let age = path.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default();
+        let age = path
+            .metadata()
+            .ok()?
+            .modified()
+            .ok()?
+            .elapsed()
+            .unwrap_or_default();
         let bytes = fs::read(&path).ok()?;
         fs::remove_file(&path).ok()?;
-        let mut call: HookCall = serde_json::from_slice(&bytes).ok().filter(|_| age < STALE_AFTER)?;
+        let mut call: HookCall = serde_json::from_slice(&bytes)
+            .ok()
+            .filter(|_| age < STALE_AFTER)?;
         // Its hook has gone, or will send the event again to hear the answer.
         call.event.hears = false;
         Some(call)

@@ -20,7 +20,11 @@ pub fn run(format: Format) -> Result<ExitCode> {
     let mut checks = check_daemon(&home).unwrap_or_else(|error| vec![failed("daemon", &error)]);
     let switched_off = settings::switched_off(&repository.root);
     checks.extend(switched_off.map(|reason| {
-        Check::new("switch", Outcome::Fail, format!("{reason}. Remove that setting to use Presence here."))
+        Check::new(
+            "switch",
+            Outcome::Fail,
+            format!("{reason}. Remove that setting to use Presence here."),
+        )
     }));
     checks.extend(install::checks(&home, &repository.root));
     checks.extend(check_timeouts(&home));
@@ -51,13 +55,20 @@ fn check_daemon(home: &Home) -> Result<Vec<Check>> {
         return Err(room.err().unwrap_or_else(|| client::departed().into()));
     };
     let mut checks = room.unwrap_or_else(|error| vec![failed("remote", &error)]);
-    checks.insert(0, Check::new("daemon", Outcome::Ok, format!("running as pid {pid}")));
+    checks.insert(
+        0,
+        Check::new("daemon", Outcome::Ok, format!("running as pid {pid}")),
+    );
     Ok(checks)
 }
 
 /// A hook that missed only news is no cause for a warning: the next one brings it.
 fn check_timeouts(home: &Home) -> Option<Check> {
     let counted = timeouts::count(home, now());
-    let outcome = if counted.unchecked > 0 { Outcome::Warn } else { Outcome::Ok };
+    let outcome = if counted.unchecked > 0 {
+        Outcome::Warn
+    } else {
+        Outcome::Ok
+    };
     render::hook_timeouts(counted).map(|detail| Check::new("timeouts", outcome, detail))
 }

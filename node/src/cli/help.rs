@@ -13,8 +13,16 @@ const GROUPS: [(&str, &[&str]); 8] = [
     ("Other views", &["web", "lsp", "status", "log"]),
     ("Sessions and claims", &["run", "end", "release", "restore"]),
     ("Messages and plans", &["post", "inbox", "board", "plan"]),
-    ("Machines and the remote", &["down", "members", "forget", "prune", "publish", "fetch", "peers"]),
-    ("Set-up and repair", &["hooks", "doctor", "service", "node", "completions", "man"]),
+    (
+        "Machines and the remote",
+        &[
+            "down", "members", "forget", "prune", "publish", "fetch", "peers",
+        ],
+    ),
+    (
+        "Set-up and repair",
+        &["hooks", "doctor", "service", "node", "completions", "man"],
+    ),
     ("Run by coding agents", &["mcp", "hook"]),
 ];
 const INDENT: usize = 2;
@@ -23,16 +31,24 @@ const MIN_TEXT_WIDTH: usize = 20;
 pub fn grouped(grammar: Command) -> Command {
     let styles = grammar.get_styles().clone();
     let heading = |title: &str| format!("{0}{title}:{0:#}\n", styles.get_header());
-    let names = grammar.get_subcommands().map(|command| command.get_name().len());
+    let names = grammar
+        .get_subcommands()
+        .map(|command| command.get_name().len());
     let column = names.max().unwrap_or(0) + GAP;
-    let room = render::width().saturating_sub(INDENT + column).max(MIN_TEXT_WIDTH);
+    let room = render::width()
+        .saturating_sub(INDENT + column)
+        .max(MIN_TEXT_WIDTH);
     let entry = |name: &&str| {
-        let about = grammar.find_subcommand(name).and_then(Command::get_about).map(ToString::to_string);
-        let about =
-            wrap(&about.unwrap_or_default(), room).join(&format!("\n{}", " ".repeat(INDENT + column)));
+        let about = grammar
+            .find_subcommand(name)
+            .and_then(Command::get_about)
+            .map(ToString::to_string);
+        let about = wrap(&about.unwrap_or_default(), room)
+            .join(&format!("\n{}", " ".repeat(INDENT + column)));
         format!("{:INDENT$}{STRONG}{name:column$}{STRONG:#}{about}\n", "")
     };
-    let groups = GROUPS.map(|(title, names)| heading(title) + &names.iter().map(entry).collect::<String>());
+    let groups =
+        GROUPS.map(|(title, names)| heading(title) + &names.iter().map(entry).collect::<String>());
     let (groups, options) = (groups.join("\n"), heading("Options"));
     grammar.help_template(format!(
         "{{about-with-newline}}\n{{usage-heading}} {{usage}}\n\n{groups}\n{options}{{options}}{{after-help}}"

@@ -27,8 +27,14 @@ fn entry_kind() -> impl TypedValueParser<Value = EntryKind> {
 }
 
 fn duration(text: &str) -> Result<Duration> {
-    let with_unit = if text.parse::<u64>().is_ok() { &format!("{text}s") } else { text };
-    humantime::parse_duration(with_unit).ok().context("give a time such as 30s, 10m or 2h")
+    let with_unit = if text.parse::<u64>().is_ok() {
+        &format!("{text}s")
+    } else {
+        text
+    };
+    humantime::parse_duration(with_unit)
+        .ok()
+        .context("give a time such as 30s, 10m or 2h")
 }
 
 #[derive(Args)]
@@ -74,13 +80,25 @@ impl Post {
             asked_at: now(),
         };
         let answer = Query::about(repository, posting).ask()?;
-        self.format.print(&answer, |Posted { entry, addressee, warnings, .. }| {
-            warn(&warnings);
-            let privately = if entry.private { ", privately" } else { "" };
-            let advice =
-                addressee.map(|it| it.advice("`presence inbox --wait 5m`") + "\n").unwrap_or_default();
-            format!("Posted {} {} to {}{privately}.\n{advice}", entry.kind, entry.id, entry.to)
-        })
+        self.format.print(
+            &answer,
+            |Posted {
+                 entry,
+                 addressee,
+                 warnings,
+                 ..
+             }| {
+                warn(&warnings);
+                let privately = if entry.private { ", privately" } else { "" };
+                let advice = addressee
+                    .map(|it| it.advice("`presence inbox --wait 5m`") + "\n")
+                    .unwrap_or_default();
+                format!(
+                    "Posted {} {} to {}{privately}.\n{advice}",
+                    entry.kind, entry.id, entry.to
+                )
+            },
+        )
     }
 }
 
@@ -101,7 +119,10 @@ pub struct Inbox {
 impl Inbox {
     pub fn run(self) -> Result<()> {
         let (caller, wait) = (self.session.caller(), self.wait.unwrap_or_default());
-        let answer = client::ask(request::Inbox { caller: caller.clone(), wait })?;
+        let answer = client::ask(request::Inbox {
+            caller: caller.clone(),
+            wait,
+        })?;
         let mut unread = answer.parse()?;
         if self.format.json {
             super::print_json(answer.json())?;
@@ -113,7 +134,12 @@ impl Inbox {
             warn(&unread.warnings);
             print(&render::inbox(&unread, audience))?;
         }
-        unread.mark_read(caller).filter(|_| !self.peek).map(client::ask).transpose().map(drop)
+        unread
+            .mark_read(caller)
+            .filter(|_| !self.peek)
+            .map(client::ask)
+            .transpose()
+            .map(drop)
     }
 }
 
@@ -134,17 +160,25 @@ pub struct Board {
 
 impl Board {
     pub fn run(self) -> Result<()> {
-        let answer = client::ask(request::Board { thread: self.thread })?;
-        let Entries { entries, warnings, .. } = answer.parse()?;
+        let answer = client::ask(request::Board {
+            thread: self.thread,
+        })?;
+        let Entries {
+            entries, warnings, ..
+        } = answer.parse()?;
         if self.format.json {
             return super::print_json(answer.json());
         }
         warn(&warnings);
         match self.append {
-            Some(path) => append(&path, |existing| render::markdown(&entries, existing)).map_err(|error| {
-                let cause = format!("cannot add to {}: {error}", path.display());
-                Error::system(cause).hint("Name a UTF-8 text file that you can write.").into()
-            }),
+            Some(path) => {
+                append(&path, |existing| render::markdown(&entries, existing)).map_err(|error| {
+                    let cause = format!("cannot add to {}: {error}", path.display());
+                    Error::system(cause)
+                        .hint("Name a UTF-8 text file that you can write.")
+                        .into()
+                })
+            }
             None if self.markdown => print(&render::markdown(&entries, "")),
             None => print(&render::board(&entries, Audience::of_stdout())),
         }
@@ -154,6 +188,10 @@ impl Board {
 fn append(path: &Path, addition: impl FnOnce(&str) -> String) -> io::Result<()> {
     let mut file = OpenOptions::new().append(true).create(true).open(path)?;
     let existing = fs::read_to_string(path)?;
-    let line_end = if existing.contains("\r\n") { "\r\n" } else { "\n" };
+    let line_end = if existing.contains("\r\n") {
+        "\r\n"
+    } else {
+        "\n"
+    };
     file.write_all(addition(&existing).replace('\n', line_end).as_bytes())
 }

@@ -140,14 +140,24 @@ struct Format {
 
 impl Format {
     /// Prints the daemon's answer as it is, or as `render` puts it.
-    fn print<A: DeserializeOwned>(self, answer: &Answer<A>, render: impl FnOnce(A) -> String) -> Result<()> {
-        if self.json { print_json(answer.json()) } else { print(&render(answer.parse()?)) }
+    fn print<A: DeserializeOwned>(
+        self,
+        answer: &Answer<A>,
+        render: impl FnOnce(A) -> String,
+    ) -> Result<()> {
+        if self.json {
+            print_json(answer.json())
+        } else {
+            print(&render(answer.parse()?))
+        }
     }
 }
 
 pub fn main() -> ExitCode {
     // Ahead of clap, which exits 2 on bad usage. To an agent, that code means "block".
-    let mut arguments = std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned());
+    let mut arguments = std::env::args_os()
+        .skip(1)
+        .map(|argument| argument.to_string_lossy().into_owned());
     if arguments.next().as_deref() == Some("hook")
         && let client = arguments.next().unwrap_or_default()
         && !matches!(client.as_str(), "--help" | "-h")
@@ -157,10 +167,17 @@ pub fn main() -> ExitCode {
     LazyLock::force(&client::PROGRAM);
     // Only a command line that ends in help or a usage error pays for laying out the groups.
     let cli = Cli::try_parse().unwrap_or_else(|error| {
-        help::grouped(Cli::command()).try_get_matches().err().unwrap_or(error).exit()
+        help::grouped(Cli::command())
+            .try_get_matches()
+            .err()
+            .unwrap_or(error)
+            .exit()
     });
     run(cli.command).unwrap_or_else(|error| {
-        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        if error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+        {
             return ExitCode::SUCCESS;
         }
         diagnose(ERROR, "error", &worded(&error));
@@ -225,7 +242,9 @@ fn print_json(json: &str) -> Result<()> {
 }
 
 fn warn(warnings: &[String]) {
-    warnings.iter().for_each(|warning| diagnose(WARNING, "warning", warning));
+    warnings
+        .iter()
+        .for_each(|warning| diagnose(WARNING, "warning", warning));
 }
 
 fn note(text: &str) {
@@ -234,6 +253,13 @@ fn note(text: &str) {
 
 /// A diagnostic may quote a remote, a relay or a file name.
 fn diagnose(style: anstyle::Style, level: &str, text: &str) {
-    let lines: Vec<_> = text.lines().map(|line| Text::<2000>::new(line).to_string()).collect();
-    _ = writeln!(anstream::stderr(), "{style}{level}:{style:#} {}", lines.join("\n"));
+    let lines: Vec<_> = text
+        .lines()
+        .map(|line| Text::<2000>::new(line).to_string())
+        .collect();
+    _ = writeln!(
+        anstream::stderr(),
+        "{style}{level}:{style:#} {}",
+        lines.join("\n")
+    );
 }

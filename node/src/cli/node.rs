@@ -74,8 +74,9 @@ fn stop(home: &Home) -> Result<()> {
         Err(error) if Kind::of(&error) == Kind::Daemon => None,
         opened => opened?,
     };
-    let process: Option<Process> =
-        fs::read(home.process_file()).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+    let process: Option<Process> = fs::read(home.process_file())
+        .ok()
+        .and_then(|bytes| serde_json::from_slice(&bytes).ok());
     let has_left = || {
         let deadline = Instant::now() + STOP_TIMEOUT;
         while process.is_some_and(Process::is_running) && Instant::now() < deadline {

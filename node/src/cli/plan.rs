@@ -82,12 +82,26 @@ struct Target {
 impl Plan {
     pub fn run(self) -> Result<ExitCode> {
         match self.action {
-            None => self.format.print(&client::ask(ShowPlan { caller: self.session.caller() })?, table),
-            Some(Action::Add { text, after, files, format }) => {
+            None => self.format.print(
+                &client::ask(ShowPlan {
+                    caller: self.session.caller(),
+                })?,
+                table,
+            ),
+            Some(Action::Add {
+                text,
+                after,
+                files,
+                format,
+            }) => {
                 let repository = repository()?;
                 let (text, files) = (compose::task_text(&text)?, repository.all_relative(&files)?);
-                let task =
-                    NewTask { text, after: after.into_iter().map(After::Id).collect(), files, line: None };
+                let task = NewTask {
+                    text,
+                    after: after.into_iter().map(After::Id).collect(),
+                    files,
+                    line: None,
+                };
                 format.print(
                     &Query::about(repository, AddTask(task)).ask()?,
                     |OneTask { task, warnings, .. }| {
@@ -111,12 +125,18 @@ impl Plan {
 
 impl Target {
     fn run(self, verb: Verb) -> Result<ExitCode> {
-        let request = MoveTask { caller: self.session.caller(), verb, id: self.id };
+        let request = MoveTask {
+            caller: self.session.caller(),
+            verb,
+            id: self.id,
+        };
         let answer = Query::about(repository()?, request).ask()?;
-        let printed = self.format.print(&answer, |OneTask { task, warnings, .. }| {
-            warn(&warnings);
-            render::moved_task(verb, &task, Audience::of_stdout())
-        });
+        let printed = self
+            .format
+            .print(&answer, |OneTask { task, warnings, .. }| {
+                warn(&warnings);
+                render::moved_task(verb, &task, Audience::of_stdout())
+            });
         // This comes first, since a closed pipe would count as a success.
         if matches!(verb, Verb::Take { .. }) && answer.parse()?.task.provisional {
             return Ok(COULD_NOT_TELL.into());
@@ -125,7 +145,11 @@ impl Target {
     }
 }
 
-fn table(api::Plan { tasks, warnings, .. }: api::Plan) -> String {
+fn table(
+    api::Plan {
+        tasks, warnings, ..
+    }: api::Plan,
+) -> String {
     warn(&warnings);
     render::plan(&tasks, warnings.is_empty(), Audience::of_stdout())
 }
@@ -136,13 +160,22 @@ fn repository() -> Result<Repository> {
 
 fn read(path: &Path) -> Result<String> {
     let read = || {
-        let file: Box<dyn Read> =
-            if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(fs::File::open(path)?) };
+        let file: Box<dyn Read> = if path == Path::new("-") {
+            Box::new(io::stdin())
+        } else {
+            Box::new(fs::File::open(path)?)
+        };
         let text = io::read_to_string(file.take(MAX_FILE_BYTES + 1))?;
-        if text.len() as u64 > MAX_FILE_BYTES { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(text) }
+        if text.len() as u64 > MAX_FILE_BYTES {
+            Err(io::ErrorKind::FileTooLarge.into())
+        } else {
+            Ok(text)
+        }
     };
     read().map_err(|error: io::Error| {
         let cause = format!("cannot read {}: {error}", path.display());
-        Error::invalid(cause).hint("Name a Markdown file of up to 1 MiB, saved as UTF-8.").into()
+        Error::invalid(cause)
+            .hint("Name a Markdown file of up to 1 MiB, saved as UTF-8.")
+            .into()
     })
 }

@@ -29,12 +29,19 @@ pub struct Choice {
 
 impl Choice {
     pub fn selection(&self) -> Selection {
-        Selection { all: self.all, mine: self.mine, pairs: false }
+        Selection {
+            all: self.all,
+            mine: self.mine,
+            pairs: false,
+        }
     }
 
     /// For a view that shows the collisions of every checkout.
     pub fn with_pairs(&self) -> Selection {
-        Selection { pairs: true, ..self.selection() }
+        Selection {
+            pairs: true,
+            ..self.selection()
+        }
     }
 }
 
@@ -56,32 +63,55 @@ impl List {
     pub fn run(self) -> Result<()> {
         let selection = self.choice.selection();
         if self.all_rooms {
-            return self.format.print(&every_room(selection).ask()?, render_rooms);
+            return self
+                .format
+                .print(&every_room(selection).ask()?, render_rooms);
         }
-        self.format.print(&client::ask(request::List { selection, refresh: self.refresh })?, render_list)
+        self.format.print(
+            &client::ask(request::List {
+                selection,
+                refresh: self.refresh,
+            })?,
+            render_list,
+        )
     }
 }
 
 pub fn every_room(selection: Selection) -> Query<Rooms> {
-    Query::new(request::FollowAll { here: Repository::current().ok().map(|here| here.root), selection })
+    Query::new(request::FollowAll {
+        here: Repository::current().ok().map(|here| here.root),
+        selection,
+    })
 }
 
 pub fn render_rooms(Rooms { rooms, .. }: Rooms) -> String {
     if rooms.is_empty() {
         return "No room is up. Run `presence up` in a clone.\n".into();
     }
-    let titled = rooms.into_iter().map(|list| (clean(&list.room.remote), render_list(list)));
-    titled.map(|(remote, list)| format!("{STRONG}# {remote}{STRONG:#}\n{list}\n")).collect()
+    let titled = rooms
+        .into_iter()
+        .map(|list| (clean(&list.room.remote), render_list(list)));
+    titled
+        .map(|(remote, list)| format!("{STRONG}# {remote}{STRONG:#}\n{list}\n"))
+        .collect()
 }
 
 pub fn render_list(list: api::List) -> String {
     warn(&list.warnings);
-    let has_peers_words = list.open_entries_total > 0 || list.sessions.iter().any(|session| !session.local);
-    framed(render::list(&Scene::of(list, Ages::InSeconds), render::width()), has_peers_words)
+    let has_peers_words =
+        list.open_entries_total > 0 || list.sessions.iter().any(|session| !session.local);
+    framed(
+        render::list(&Scene::of(list, Ages::InSeconds), render::width()),
+        has_peers_words,
+    )
 }
 
 fn framed(table: String, has_peers_words: bool) -> String {
-    if has_peers_words { Audience::of_stdout().frame(table) } else { table }
+    if has_peers_words {
+        Audience::of_stdout().frame(table)
+    } else {
+        table
+    }
 }
 
 #[derive(Args)]
@@ -95,9 +125,10 @@ pub struct Peers {
 
 impl Peers {
     pub fn run(self) -> Result<()> {
-        self.format.print(&client::ask(request::Peers { stale: self.stale })?, |peers| {
-            framed(render::peers(&peers), !peers.machines.is_empty())
-        })
+        self.format.print(
+            &client::ask(request::Peers { stale: self.stale })?,
+            |peers| framed(render::peers(&peers), !peers.machines.is_empty()),
+        )
     }
 }
 
@@ -130,14 +161,25 @@ impl Overlap {
         let is_on = self.mute.is_some();
         if let Some(with) = self.mute.or(self.unmute) {
             let answer = client::ask(request::Mute { with, paths, is_on })?;
-            self.format.print(&answer, |muted| render::muted(&muted.overlaps))?;
+            self.format
+                .print(&answer, |muted| render::muted(&muted.overlaps))?;
             return Ok(ExitCode::SUCCESS);
         }
-        let answer = client::ask(request::Overlap { paths, refresh: self.refresh, all: self.all })?;
-        let render = if self.all { render::all_overlaps } else { render::overlaps };
+        let answer = client::ask(request::Overlap {
+            paths,
+            refresh: self.refresh,
+            all: self.all,
+        })?;
+        let render = if self.all {
+            render::all_overlaps
+        } else {
+            render::overlaps
+        };
         let found = answer.parse()?;
         warn(&found.warnings);
-        let printed = self.format.print(&answer, |found| framed(render(&found), !found.overlaps.is_empty()));
+        let printed = self.format.print(&answer, |found| {
+            framed(render(&found), !found.overlaps.is_empty())
+        });
         // This comes first, since a closed pipe would count as a success.
         if self.check && found.overlaps.iter().any(api::OverlapRow::is_loud) {
             return Ok(ExitCode::FAILURE);
@@ -163,7 +205,9 @@ impl Log {
             return print_json(&serde_json::to_string(&LogReport { log, hook_timeouts })?);
         }
         print(&render::log(&log))?;
-        render::hook_timeouts(hook_timeouts).iter().for_each(|sentence| note(sentence));
+        render::hook_timeouts(hook_timeouts)
+            .iter()
+            .for_each(|sentence| note(sentence));
         Ok(())
     }
 }

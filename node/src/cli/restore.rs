@@ -56,7 +56,11 @@ impl Row {
     }
 
     fn origin(&self) -> String {
-        format!("by {}, lost {} ago", self.by.as_deref().unwrap_or("a person"), age(self.age_secs))
+        format!(
+            "by {}, lost {} ago",
+            self.by.as_deref().unwrap_or("a person"),
+            age(self.age_secs)
+        )
     }
 }
 
@@ -64,16 +68,32 @@ impl Restore {
     pub fn run(self) -> Result<ExitCode> {
         let home = Home::locate()?;
         let checkout = Checkout::around(&home, self.paths.first())?;
-        let lost = if self.paths.is_empty() { checkout.list()? } else { checkout.restore(&self.paths)? };
+        let lost = if self.paths.is_empty() {
+            checkout.list()?
+        } else {
+            checkout.restore(&self.paths)?
+        };
         let has_conflicts = lost.iter().any(|row| row.conflicts == Some(true));
-        let document = Document { schema: SCHEMA, warnings: checkout.warnings()?, lost };
+        let document = Document {
+            schema: SCHEMA,
+            warnings: checkout.warnings()?,
+            lost,
+        };
         if self.format.json {
             print_json(&serde_json::to_string(&document)?)?;
         } else {
-            print(&if self.paths.is_empty() { listing(&document.lost) } else { report(&document.lost) })?;
+            print(&if self.paths.is_empty() {
+                listing(&document.lost)
+            } else {
+                report(&document.lost)
+            })?;
             warn(&document.warnings);
         }
-        Ok(if has_conflicts { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+        Ok(if has_conflicts {
+            ExitCode::FAILURE
+        } else {
+            ExitCode::SUCCESS
+        })
     }
 }
 
@@ -87,8 +107,12 @@ impl Checkout {
     /// The one that holds `path`, or else the current folder. That of a submodule is its superproject.
     fn around(home: &Home, path: Option<&PathBuf>) -> Result<Self> {
         let path = path.map(std::path::absolute).transpose()?;
-        let folder = path.as_ref().and_then(|path| path.ancestors().find(|folder| folder.is_dir()));
-        let innermost = folder.and_then(Repository::containing).map_or_else(Repository::current, Ok)?;
+        let folder = path
+            .as_ref()
+            .and_then(|path| path.ancestors().find(|folder| folder.is_dir()));
+        let innermost = folder
+            .and_then(Repository::containing)
+            .map_or_else(Repository::current, Ok)?;
         let not_kept = || {
             Error::not_found("no versions are kept for this checkout")
                 .hint("Run `presence up`, and they are kept from then on.")
@@ -131,14 +155,21 @@ impl Checkout {
         wanted.dedup_by(|a, b| a.path() == b.path());
         let bring_back = |missing: &Missing| {
             let restored = restore::restore(&self.store, &self.repository.root, missing)?;
-            Ok(Row { conflicts: Some(restored.has_conflicts), ..Row::of(missing) })
+            Ok(Row {
+                conflicts: Some(restored.has_conflicts),
+                ..Row::of(missing)
+            })
         };
         wanted.iter().map(bring_back).collect()
     }
 
     fn missing_at(&self, path: &RepoPath) -> Result<Vec<Missing>> {
         let root = &self.repository.root;
-        let folder = if path.as_str() == "." { "" } else { path.as_str() };
+        let folder = if path.as_str() == "." {
+            ""
+        } else {
+            path.as_str()
+        };
         let mut missing = restore::lost_in(&self.store, root, folder.into())?;
         if missing.is_empty() && !folder.is_empty() {
             missing.extend(restore::latest_of(&self.store, root, folder.into())?);
@@ -154,15 +185,25 @@ impl Checkout {
 
     fn warnings(&self) -> Result<Vec<String>> {
         let left_out = self.store.left_out(&self.repository.root)?;
-        Ok(Vec::from_iter(presence_repo::keep::left_out_warning(&left_out)))
+        Ok(Vec::from_iter(presence_repo::keep::left_out_warning(
+            &left_out,
+        )))
     }
 }
 
 fn listing(lost: &[Row]) -> String {
-    let Some(first) = lost.first() else { return "Nothing is lost.\n".into() };
-    let width = lost.iter().map(|row| row.path.chars().count()).max().unwrap_or_default();
-    let rows: String =
-        lost.iter().map(|row| format!("{:width$}  {}\n", row.path.as_str(), row.origin())).collect();
+    let Some(first) = lost.first() else {
+        return "Nothing is lost.\n".into();
+    };
+    let width = lost
+        .iter()
+        .map(|row| row.path.chars().count())
+        .max()
+        .unwrap_or_default();
+    let rows: String = lost
+        .iter()
+        .map(|row| format!("{:width$}  {}\n", row.path.as_str(), row.origin()))
+        .collect();
     let example = shell_word(&first.path);
     format!(
         "{rows}{FAINT}To bring one back, run `presence restore {example}` at the top of the checkout.{FAINT:#}\n"

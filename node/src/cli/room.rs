@@ -63,7 +63,10 @@ impl Up {
         let flags = Flags {
             relays: (self.no_relay || !self.relay.is_empty()).then_some(self.relay),
             direct: (self.direct || self.no_direct).then_some(self.direct),
-            visibility: self.sealed.then_some(Visibility::Sealed).or(self.open.then_some(Visibility::Open)),
+            visibility: self
+                .sealed
+                .then_some(Visibility::Sealed)
+                .or(self.open.then_some(Visibility::Open)),
             relay_token: (Environment::current().get("PRESENCE_RELAY_TOKEN"))
                 .map(|token| token.trim_start_matches('\u{feff}').into()),
             ephemeral: self.ephemeral,
@@ -76,9 +79,13 @@ impl Up {
             }
             _ => remote,
         };
-        let answer =
-            client::ask(request::Up { flags, reset: self.reset, remote: self.remote.map(absolute) })?;
-        self.format.print(&answer, |joined| render::joined(&joined))?;
+        let answer = client::ask(request::Up {
+            flags,
+            reset: self.reset,
+            remote: self.remote.map(absolute),
+        })?;
+        self.format
+            .print(&answer, |joined| render::joined(&joined))?;
         warn(&answer.parse()?.list.warnings);
         Ok(())
     }
@@ -99,14 +106,22 @@ pub fn down(format: Format) -> Result<()> {
 }
 
 pub fn members(format: Format) -> Result<()> {
-    format.print(&client::ask(request::Members)?, |Members { members, relays, warnings, .. }| {
-        warn(&warnings);
-        if members.is_empty() {
-            "No machine has joined. `presence up` joins.\n".into()
-        } else {
-            render::members(&members) + &render::relay_versions(&relays)
-        }
-    })
+    format.print(
+        &client::ask(request::Members)?,
+        |Members {
+             members,
+             relays,
+             warnings,
+             ..
+         }| {
+            warn(&warnings);
+            if members.is_empty() {
+                "No machine has joined. `presence up` joins.\n".into()
+            } else {
+                render::members(&members) + &render::relay_versions(&relays)
+            }
+        },
+    )
 }
 
 #[derive(Args)]
@@ -122,7 +137,10 @@ pub struct Forget {
 
 impl Forget {
     pub fn run(self) -> Result<()> {
-        let answer = client::ask(request::Forget { machine: self.machine, force: self.force })?;
+        let answer = client::ask(request::Forget {
+            machine: self.machine,
+            force: self.force,
+        })?;
         self.format.print(&answer, |Member { machine, .. }| {
             format!(
                 "Removed {machine}. It gets no key to what this machine shares from now on; the others follow at their next fetch.\n\
@@ -146,24 +164,43 @@ pub struct Prune {
 
 impl Prune {
     pub fn run(self) -> Result<()> {
-        let answer = client::ask(request::Prune { older_than: self.older_than, delete: self.yes })?;
-        self.format.print(&answer, |Pruned { deleted, refs, orphaned_shares, warnings, .. }| {
-            warn(&warnings);
-            let mut doomed = if refs.is_empty() { String::new() } else { render::members(&refs) };
-            doomed
-                .extend(orphaned_shares.iter().map(|name| format!("the share of {name}, which has left\n")));
-            match (doomed.is_empty(), deleted) {
-                (true, _) if !warnings.is_empty() => "Nothing else is to be deleted.\n".into(),
-                (true, _) => {
-                    format!(
-                        "No other machine has been silent for {}.\n",
-                        render::age(self.older_than.as_secs())
-                    )
+        let answer = client::ask(request::Prune {
+            older_than: self.older_than,
+            delete: self.yes,
+        })?;
+        self.format.print(
+            &answer,
+            |Pruned {
+                 deleted,
+                 refs,
+                 orphaned_shares,
+                 warnings,
+                 ..
+             }| {
+                warn(&warnings);
+                let mut doomed = if refs.is_empty() {
+                    String::new()
+                } else {
+                    render::members(&refs)
+                };
+                doomed.extend(
+                    orphaned_shares
+                        .iter()
+                        .map(|name| format!("the share of {name}, which has left\n")),
+                );
+                match (doomed.is_empty(), deleted) {
+                    (true, _) if !warnings.is_empty() => "Nothing else is to be deleted.\n".into(),
+                    (true, _) => {
+                        format!(
+                            "No other machine has been silent for {}.\n",
+                            render::age(self.older_than.as_secs())
+                        )
+                    }
+                    (false, true) => format!("Deleted:\n{doomed}"),
+                    (false, false) => format!("Would delete:\n{doomed}Add --yes to do so.\n"),
                 }
-                (false, true) => format!("Deleted:\n{doomed}"),
-                (false, false) => format!("Would delete:\n{doomed}Add --yes to do so.\n"),
-            }
-        })
+            },
+        )
     }
 }
 
@@ -189,9 +226,9 @@ impl Sync {
 
 fn sync(request: impl Request<Answer = Synced> + Into<Command>) -> Result<()> {
     match settings::switched_off(&Repository::current()?.root) {
-        Some(reason) => {
-            print_json(&serde_json::to_string(&Synced::Skipped { reason: format!("disabled: {reason}") })?)
-        }
+        Some(reason) => print_json(&serde_json::to_string(&Synced::Skipped {
+            reason: format!("disabled: {reason}"),
+        })?),
         None => print_json(client::ask(request)?.json()),
     }
 }

@@ -40,7 +40,10 @@ impl Session {
 
 fn session_id(text: &str) -> Result<String, String> {
     if text.is_empty() || Name::new(text).as_str() != text {
-        return Err(format!("an id is 1 to {} printable characters", Name::MAX_CHARS));
+        return Err(format!(
+            "an id is 1 to {} printable characters",
+            Name::MAX_CHARS
+        ));
     }
     Ok(text.into())
 }
@@ -53,7 +56,10 @@ fn task_state() -> impl TypedValueParser<Value = TaskState> {
 fn task_line(task: &str, state: Option<TaskState>) -> Result<Line> {
     let line = compose::task_line(task, state)?;
     if !compose::fits_a_line(task) {
-        note(&format!("the task was cut to {} characters.", Line::MAX_CHARS));
+        note(&format!(
+            "the task was cut to {} characters.",
+            Line::MAX_CHARS
+        ));
     }
     Ok(line)
 }
@@ -89,7 +95,11 @@ impl Announce {
         }
         let announcement = Announcement {
             caller: self.session.caller(),
-            task: self.task.as_deref().map(|task| task_line(task, self.state)).transpose()?,
+            task: self
+                .task
+                .as_deref()
+                .map(|task| task_line(task, self.state))
+                .transpose()?,
             state: self.state,
             files: (self.no_files || !self.files.is_empty())
                 .then(|| repository.all_relative(&self.files))
@@ -130,9 +140,13 @@ pub struct End {
 
 impl End {
     pub fn run(self) -> Result<()> {
-        let answer =
-            client::ask(request::End { caller: self.session.caller(), force_ancestor: self.force_ancestor })?;
-        self.format.print(&answer, |session: ListedSession| format!("Ended {}.\n", session.address))
+        let answer = client::ask(request::End {
+            caller: self.session.caller(),
+            force_ancestor: self.force_ancestor,
+        })?;
+        self.format.print(&answer, |session: ListedSession| {
+            format!("Ended {}.\n", session.address)
+        })
     }
 }
 
@@ -148,26 +162,39 @@ pub struct Run {
 
 impl Run {
     pub fn run(self) -> Result<ExitCode> {
-        let (program, arguments) = self.command.split_first().context("name a command to run")?;
+        let (program, arguments) = self
+            .command
+            .split_first()
+            .context("name a command to run")?;
         let mut command = std::process::Command::new(program);
         command.args(arguments);
         let repository = Repository::current()?;
         if settings::switched_off(&repository.root).is_none() {
             // Not the arguments, which may hold a prompt, a path or a secret.
-            let name = Path::new(program).file_name().unwrap_or_default().to_string_lossy();
+            let name = Path::new(program)
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy();
             let task = task_line(self.task.as_deref().unwrap_or(&name), None)?;
             let process = Process::find(std::process::id()).ok_or_else(|| {
                 Error::system("cannot inspect this process").hint("Check that /proc is mounted.")
             })?;
             match Query::about(
                 repository,
-                request::Run { process, task, pane: crate::sessions::tmux::Pane::current() },
+                request::Run {
+                    process,
+                    task,
+                    pane: crate::sessions::tmux::Pane::current(),
+                },
             )
             .ask()
             .and_then(|answer| answer.parse())
             {
                 Ok(announced) => _ = command.env("PRESENCE_SESSION", announced.session.id.as_str()),
-                Err(error) => super::warn(&[format!("running without a session: {}", super::worded(&error))]),
+                Err(error) => super::warn(&[format!(
+                    "running without a session: {}",
+                    super::worded(&error)
+                )]),
             }
         }
         Ok(presence_system::hand_over(command).unwrap_or_else(|error| cannot_run(program, &error)))
@@ -176,8 +203,17 @@ impl Run {
 
 pub fn cannot_run(program: &OsString, error: &std::io::Error) -> ExitCode {
     let advice = "Check its name, and that it is on PATH.";
-    diagnose(ERROR, "error", &format!("cannot run {}: {error}. {advice}", program.display()));
-    if error.kind() == std::io::ErrorKind::NotFound { NOT_FOUND } else { NOT_EXECUTABLE }.into()
+    diagnose(
+        ERROR,
+        "error",
+        &format!("cannot run {}: {error}. {advice}", program.display()),
+    );
+    if error.kind() == std::io::ErrorKind::NotFound {
+        NOT_FOUND
+    } else {
+        NOT_EXECUTABLE
+    }
+    .into()
 }
 
 #[derive(Args)]
@@ -196,11 +232,18 @@ pub struct Release {
 impl Release {
     pub fn run(self) -> Result<()> {
         let paths = Repository::current()?.all_relative(&self.paths)?;
-        let answer =
-            client::ask(request::Release { caller: self.session.caller(), paths, force: self.force })?;
-        self.format.print(&answer, |Released { released, .. }| match &released[..] {
-            [] => "Nothing was held.\n".into(),
-            paths => paths.iter().map(|path| format!("Released {path}\n")).collect(),
-        })
+        let answer = client::ask(request::Release {
+            caller: self.session.caller(),
+            paths,
+            force: self.force,
+        })?;
+        self.format
+            .print(&answer, |Released { released, .. }| match &released[..] {
+                [] => "Nothing was held.\n".into(),
+                paths => paths
+                    .iter()
+                    .map(|path| format!("Released {path}\n"))
+                    .collect(),
+            })
     }
 }

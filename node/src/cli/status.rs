@@ -40,7 +40,10 @@ impl Status {
         match answer.recv_timeout(DEADLINE).ok().flatten() {
             glance if self.format.json => print_json(&serde_json::to_string(&glance)?),
             Some(glance) => {
-                let phrases: Vec<_> = scene::tally(&glance).into_iter().map(|phrase| phrase.text).collect();
+                let phrases: Vec<_> = scene::tally(&glance)
+                    .into_iter()
+                    .map(|phrase| phrase.text)
+                    .collect();
                 print(&(phrases.join(", ") + "\n"))
             }
             None => {
@@ -59,7 +62,8 @@ fn ask(folder: PathBuf, all_rooms: bool) -> Option<Glance> {
         return None;
     }
     let mut connection = Connection::open(&Home::locate().ok()?).ok()??;
-    let here = Repository::containing(&std::path::absolute(folder).ok()?).map(|repository| repository.root);
+    let here = Repository::containing(&std::path::absolute(folder).ok()?)
+        .map(|repository| repository.root);
     if all_rooms {
         connection.ask(request::GlanceAll { here })
     } else {

@@ -42,23 +42,32 @@ impl Try {
     pub fn run(self) -> Result<ExitCode> {
         let repository = Repository::current()?;
         let subfolder = repository.relative(&std::env::current_dir()?)?;
-        let request = request::Locate { with: self.with.clone(), paths: Vec::new(), refresh: true };
+        let request = request::Locate {
+            with: self.with.clone(),
+            paths: Vec::new(),
+            refresh: true,
+        };
         let located = crate::views::diff::locate(&repository, request)?;
         warn(&located.warnings);
-        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-            // From here on a signal does not end us, so that the folder goes in any case.
-            let mut interrupted = pin!(presence_system::termination(false)?);
-            let root = repository.root.clone();
-            let (merged, located) =
-                spawn_blocking(move || (Trial::merge(&root, &located.side), located)).await?;
-            tokio::task::yield_now().await;
-            if interrupted.as_mut().now_or_never().is_some() {
-                return Ok(INTERRUPTED.into());
-            }
-            let trial = merged?;
-            let code = self.judge(&trial, &repository.root, &subfolder, &located, interrupted).await?;
-            trial.remove().map(|()| code)
-        })
+        tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?
+            .block_on(async {
+                // From here on a signal does not end us, so that the folder goes in any case.
+                let mut interrupted = pin!(presence_system::termination(false)?);
+                let root = repository.root.clone();
+                let (merged, located) =
+                    spawn_blocking(move || (Trial::merge(&root, &located.side), located)).await?;
+                tokio::task::yield_now().await;
+                if interrupted.as_mut().now_or_never().is_some() {
+                    return Ok(INTERRUPTED.into());
+                }
+                let trial = merged?;
+                let code = self
+                    .judge(&trial, &repository.root, &subfolder, &located, interrupted)
+                    .await?;
+                trial.remove().map(|()| code)
+            })
     }
 
     /// Reports the merge, and runs the command on it if it is clean.
@@ -81,7 +90,9 @@ impl Try {
         if !trial.conflicts.is_empty() {
             let lines = String::from_iter(trial.conflicts.iter().map(|line| format!("{line}\n")));
             let total = count(trial.conflicts.len(), "conflict");
-            _ = print(&format!("{ERROR}Merging with {with} gives {total}.{ERROR:#}\n{lines}"));
+            _ = print(&format!(
+                "{ERROR}Merging with {with} gives {total}.{ERROR:#}\n{lines}"
+            ));
             return Ok(ExitCode::FAILURE);
         }
         let doubt = if located.share.as_ref().is_some_and(|share| share.behind) {
@@ -93,7 +104,9 @@ impl Try {
         };
         let Some((program, arguments)) = self.command.split_first() else {
             let Some(doubt) = doubt else {
-                print(&format!("{GOOD}This checkout and {with} merge cleanly.{GOOD:#}\n"))?;
+                print(&format!(
+                    "{GOOD}This checkout and {with} merge cleanly.{GOOD:#}\n"
+                ))?;
                 return Ok(ExitCode::SUCCESS);
             };
             _ = print(&format!(
@@ -104,11 +117,17 @@ impl Try {
 
         let redirect = Redirect::prepare(trial, root, &located.side, &self.command)?;
         redirect.notes.iter().for_each(|text| note(text));
-        note(&format!("running the command on the merge of this checkout and {with}."));
+        note(&format!(
+            "running the command on the merge of this checkout and {with}."
+        ));
         let folder = Some(trial.root().join(subfolder)).filter(|it| it.is_dir());
         let folder = folder.as_deref().unwrap_or(trial.root());
         let mut command = Command::new(program);
-        command.args(arguments).current_dir(folder).envs(&redirect.variables).env("PWD", folder);
+        command
+            .args(arguments)
+            .current_dir(folder)
+            .envs(&redirect.variables)
+            .env("PWD", folder);
         let code = run(command, program, interrupted).await?;
         if code != ExitCode::SUCCESS {
             return Ok(code);
@@ -120,7 +139,9 @@ impl Try {
                 file.display()
             )]);
         } else if let Some(doubt) = doubt {
-            warn(&[format!("could not tell: the command passed on what there is of {with}, but {doubt}.")]);
+            warn(&[format!(
+                "could not tell: the command passed on what there is of {with}, but {doubt}."
+            )]);
         } else {
             return Ok(code);
         }
@@ -134,7 +155,9 @@ async fn run(
     interrupted: Pin<&mut impl Future<Output = ()>>,
 ) -> Result<ExitCode> {
     // In a git hook or alias, these lead back to the user's repository.
-    ONE_COMMAND_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
+    ONE_COMMAND_VARIABLES
+        .iter()
+        .for_each(|name| _ = command.env_remove(name));
     let mut command = CommandWrap::from(command);
     // On Windows this ties the command's job to our own life.
     command.wrap(KillOnDrop);

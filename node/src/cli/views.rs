@@ -35,7 +35,13 @@ pub struct Watch {
 
 impl Watch {
     pub fn run(self) -> Result<()> {
-        let Self { choice, notify, all_rooms, plain, json } = self;
+        let Self {
+            choice,
+            notify,
+            all_rooms,
+            plain,
+            json,
+        } = self;
         let feed = || match all_rooms {
             true => scene::feed(every_room(choice.with_pairs())),
             false => scene::feed(Query::here(request::Follow(choice.with_pairs()))?),
@@ -61,7 +67,14 @@ impl Watch {
 async fn keep_notifying(feed: watch::Receiver<Showing>) {
     let mut notifier = Notifier::new(feed);
     loop {
-        warn(notifier.step().await.err().map(|error| worded(&error)).as_slice());
+        warn(
+            notifier
+                .step()
+                .await
+                .err()
+                .map(|error| worded(&error))
+                .as_slice(),
+        );
     }
 }
 

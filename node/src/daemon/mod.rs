@@ -74,7 +74,8 @@ pub fn run(starter: Starter) -> Result<()> {
     home.prepare()?;
     presence_system::raise_open_file_limit();
     start_log(&home, starter)?;
-    if starter == Starter::Demand && install::start_service(|| matches!(Connection::open(&home), Ok(Some(_))))
+    if starter == Starter::Demand
+        && install::start_service(|| matches!(Connection::open(&home), Ok(Some(_))))
     {
         return forward_spool(&home);
     }
@@ -91,7 +92,8 @@ pub fn run(starter: Starter) -> Result<()> {
         .enable_all()
         .max_blocking_threads(MAX_WORKERS)
         .build()?;
-    let result = tokio::task::LocalSet::new().block_on(&runtime, serve(home, starter == Starter::Demand));
+    let result =
+        tokio::task::LocalSet::new().block_on(&runtime, serve(home, starter == Starter::Demand));
     runtime.shutdown_background();
     if let (Err(error), Starter::ServiceManager) = (&result, starter) {
         tracing::error!("{error:#}");
@@ -106,12 +108,14 @@ fn start_log(home: &Home, starter: Starter) -> Result<()> {
             .because(error)
             .hint("Set it to one such as `debug`.")
     })?;
-    let log = tracing_subscriber::fmt().with_env_filter(filter).with_ansi(false);
+    let log = tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_ansi(false);
     match starter {
         // Of the managers, only systemd keeps what a service prints.
-        Starter::ServiceManager => {
-            log.with_writer(std::io::stderr.and(presence_system::open_private_file(&home.log_file())?)).init()
-        }
+        Starter::ServiceManager => log
+            .with_writer(std::io::stderr.and(presence_system::open_private_file(&home.log_file())?))
+            .init(),
         Starter::User | Starter::Demand => log.with_writer(std::io::stderr).init(),
     }
     Ok(())
@@ -160,12 +164,26 @@ async fn serve(home: Home, detached: bool) -> Result<()> {
     let mut listener = server::listen(&home)?;
     let (hook_turns, spool_turn, stopping, deaf) = Default::default();
     let (build, anchors) = (Build::current(), Anchors::of(&home));
-    let daemon = Rc::new(Daemon { home, build, rooms, anchors, hook_turns, spool_turn, stopping, deaf });
+    let daemon = Rc::new(Daemon {
+        home,
+        build,
+        rooms,
+        anchors,
+        hook_turns,
+        spool_turn,
+        stopping,
+        deaf,
+    });
     let resumed = daemon.rooms.resume()?;
     let background = spawn_local({
         let daemon = daemon.clone();
         async move {
-            let start = async { (daemon.read_spool().await, daemon.rooms.find_routes(resumed).await) };
+            let start = async {
+                (
+                    daemon.read_spool().await,
+                    daemon.rooms.find_routes(resumed).await,
+                )
+            };
             tokio::join!(
                 start,
                 daemon.rooms.follow_checkouts(checkout_events),
@@ -193,7 +211,9 @@ async fn serve(home: Home, detached: bool) -> Result<()> {
     let loss = daemon.anchors.loss();
     match loss {
         // Dropping it would remove the socket of a successor, in a folder that was made anew.
-        Some(Loss::Lock | Loss::Store) if daemon.anchors.has_lost_socket() => std::mem::forget(listener),
+        Some(Loss::Lock | Loss::Store) if daemon.anchors.has_lost_socket() => {
+            std::mem::forget(listener)
+        }
         _ => drop(listener),
     }
     daemon.deaf.cancel();

@@ -33,7 +33,9 @@ pub fn listen(home: &Home) -> Result<Listener> {
 pub async fn accept(daemon: &Rc<Daemon>, listener: &Listener) {
     loop {
         match listener.accept().await {
-            Ok(stream) => _ = tokio::task::spawn_local(converse(daemon.clone(), Requester::new(stream))),
+            Ok(stream) => {
+                _ = tokio::task::spawn_local(converse(daemon.clone(), Requester::new(stream)))
+            }
             Err(error) => {
                 tracing::warn!(%error, "cannot accept a command");
                 // Out of descriptors, most likely, which trying again at once does not mend.
@@ -69,11 +71,17 @@ impl<A: Serialize> Responder<'_, A> {
 
 impl Requester {
     fn new(stream: Stream) -> Self {
-        Self { stream, line: Cell::default() }
+        Self {
+            stream,
+            line: Cell::default(),
+        }
     }
 
     pub fn responder<R: Request>(&self, _request: &R) -> Responder<'_, R::Answer> {
-        Responder { requester: self, answer: PhantomData }
+        Responder {
+            requester: self,
+            answer: PhantomData,
+        }
     }
 
     async fn write(&self, response: Response<impl Serialize>) -> Result<()> {
@@ -89,28 +97,48 @@ impl Requester {
 
 async fn converse(daemon: Rc<Daemon>, requester: Requester) {
     if let Err(error) = handle(&daemon, &requester).await {
-        _ = requester.write(Response::<()>::Failed(Error::of(&error))).await;
+        _ = requester
+            .write(Response::<()>::Failed(Error::of(&error)))
+            .await;
     }
 }
 
 async fn handle(daemon: &Daemon, requester: &Requester) -> Result<()> {
     let mut line = String::new();
-    BufReader::new((&requester.stream).take(MAX_REQUEST_BYTES)).read_line(&mut line).await?;
+    BufReader::new((&requester.stream).take(MAX_REQUEST_BYTES))
+        .read_line(&mut line)
+        .await?;
     let envelope: Envelope<&RawValue> = serde_json::from_str(&line)
         .map_err(|_| Error::invalid("the request is too large").hint("Name fewer files."))?;
     match serde_json::from_str(envelope.request.get()) {
-        Ok(Call::Status) => requester.responder(&request::Status).answer(&status(daemon)).await,
+        Ok(Call::Status) => {
+            requester
+                .responder(&request::Status)
+                .answer(&status(daemon))
+                .await
+        }
         Ok(Call::Stop) => {
             daemon.stopping.cancel();
             requester.responder(&request::Stop).answer(&()).await
         }
         // Whatever its version: a prompt would not start the successor of a daemon that it sent away.
-        Ok(Call::Glance(asked)) => requester.responder(&asked).answer(&daemon.glance(&asked.0).await).await,
+        Ok(Call::Glance(asked)) => {
+            requester
+                .responder(&asked)
+                .answer(&daemon.glance(&asked.0).await)
+                .await
+        }
         Ok(Call::GlanceAll(asked)) => {
-            requester.responder(&asked).answer(&daemon.glance_all(asked.here.as_deref()).await).await
+            requester
+                .responder(&asked)
+                .answer(&daemon.glance_all(asked.here.as_deref()).await)
+                .await
         }
         _ if envelope.build > daemon.build
-            || daemon.anchors.loss().is_some_and(|loss| loss != Loss::Socket) =>
+            || daemon
+                .anchors
+                .loss()
+                .is_some_and(|loss| loss != Loss::Socket) =>
         {
             daemon.stopping.cancel();
             daemon.deaf.cancelled().await;
@@ -124,7 +152,9 @@ async fn handle(daemon: &Daemon, requester: &Requester) -> Result<()> {
         Ok(Call::Room(call)) => daemon.command(*call, requester).await,
         Ok(Call::FollowAll(asked)) => {
             let responder = requester.responder(&asked);
-            daemon.follow_all(asked.here.as_deref(), asked.selection, responder).await
+            daemon
+                .follow_all(asked.here.as_deref(), asked.selection, responder)
+                .await
         }
         Err(_) => bail!(Error::newer_daemon()),
     }

@@ -27,7 +27,9 @@ pub struct Surroundings {
 impl Surroundings {
     pub fn of(home: &Home, folders: BTreeSet<PathBuf>) -> Result<Self> {
         let store = Store::open_to_read(&home.database())?;
-        let repositories = folders.iter().filter_map(|folder| Repository::containing(folder));
+        let repositories = folders
+            .iter()
+            .filter_map(|folder| Repository::containing(folder));
         let mut surroundings = Self::default();
         let mut rooms = BTreeSet::new();
         for Repository { root, .. } in repositories.flat_map(Repository::with_superprojects) {
@@ -53,19 +55,27 @@ impl Surroundings {
     /// Whether an agent other than `caller` works in one of the checkouts.
     pub fn has_company(&self, caller: Option<&str>) -> bool {
         self.others(caller).any(|agent| {
-            self.roots.iter().any(|root| agent.checkout == *root || agent.claims.contains_key(root))
+            self.roots
+                .iter()
+                .any(|root| agent.checkout == *root || agent.claims.contains_key(root))
         })
     }
 
     /// A command such as `git stash pop` or `git worktree remove` can harm an agent in another checkout.
     pub fn has_rivals_for(&self, event: &AgentEvent) -> bool {
         let caller = event.session_id();
-        let has_steps = event.kind.writing_line().is_some_and(|line| !line.steps.is_empty());
-        self.has_company(Some(&caller)) || (has_steps && self.others(Some(&caller)).next().is_some())
+        let has_steps = event
+            .kind
+            .writing_line()
+            .is_some_and(|line| !line.steps.is_empty());
+        self.has_company(Some(&caller))
+            || (has_steps && self.others(Some(&caller)).next().is_some())
     }
 
     fn others(&self, caller: Option<&str>) -> impl Iterator<Item = &LocalSession> {
-        self.agents.iter().filter(move |agent| Some(agent.id.as_str()) != caller)
+        self.agents
+            .iter()
+            .filter(move |agent| Some(agent.id.as_str()) != caller)
     }
 
     /// Keeps every uncommitted version, as the daemon would have.

@@ -41,7 +41,10 @@ struct Anchor {
 
 impl Anchor {
     fn at(path: PathBuf) -> Self {
-        Self { identity: Cell::new(identity(&path)), path }
+        Self {
+            identity: Cell::new(identity(&path)),
+            path,
+        }
     }
 
     fn is_lost(&self) -> bool {
@@ -51,7 +54,9 @@ impl Anchor {
 
 /// It never opens the file: closing a second descriptor would end SQLite's locks.
 fn identity(path: &Path) -> Option<u64> {
-    path.metadata().ok().map(|found| presence_system::file_identity(&found))
+    path.metadata()
+        .ok()
+        .map(|found| presence_system::file_identity(&found))
 }
 
 impl Anchors {
@@ -74,7 +79,9 @@ impl Anchors {
     }
 
     pub fn renew_socket(&self) {
-        self.socket.iter().for_each(|socket| socket.identity.set(identity(&socket.path)));
+        self.socket
+            .iter()
+            .for_each(|socket| socket.identity.set(identity(&socket.path)));
     }
 }
 
@@ -83,7 +90,10 @@ pub async fn run(daemon: &Daemon, detached: bool) {
     let home = &daemon.home;
     loop {
         let log = home.log_file();
-        if log.metadata().is_ok_and(|found| found.len() > MAX_LOG_BYTES) {
+        if log
+            .metadata()
+            .is_ok_and(|found| found.len() > MAX_LOG_BYTES)
+        {
             _ = fs::copy(&log, log.with_extension("old")).and_then(|_| fs::write(&log, ""));
         }
         let repositories = home.private_repositories();
@@ -96,13 +106,25 @@ pub async fn run(daemon: &Daemon, detached: bool) {
             if !home.process_file().exists() {
                 _ = write_process_file(home);
             }
-            if !home.up_marker().exists() && daemon.rooms.all().iter().any(|room| room.read().settings.up) {
+            if !home.up_marker().exists()
+                && daemon
+                    .rooms
+                    .all()
+                    .iter()
+                    .any(|room| room.read().settings.up)
+            {
                 daemon.rooms.mark_up();
             }
         }
         // What large answers have used.
         presence_system::memory::trim();
-        if detached && daemon.rooms.all().iter().all(|room| room.read().is_dormant()) {
+        if detached
+            && daemon
+                .rooms
+                .all()
+                .iter()
+                .all(|room| room.read().is_dormant())
+        {
             return;
         }
     }
@@ -125,8 +147,11 @@ pub fn leave(home: &Home, loss: Option<Loss>, detached: bool) -> Result<()> {
         None | Some(Loss::Socket) => Ok(()),
         Some(Loss::Lock) if detached => client::start_daemon(home).map(drop),
         Some(Loss::Lock | Loss::Store) => bail!(
-            Error::system(format!("files in {} were deleted or replaced", home.state().display()))
-                .hint("Run `presence up` to go on.")
+            Error::system(format!(
+                "files in {} were deleted or replaced",
+                home.state().display()
+            ))
+            .hint("Run `presence up` to go on.")
         ),
     }
 }
@@ -150,8 +175,7 @@ mod tests {
     /// It runs itself again, since the hook is the whole process's.
     #[test]
     fn a_panic_in_a_task_ends_the_process_and_one_in_a_worker_does_not() {
-        const NAME: &str =
-            "daemon::upkeep::tests::a_panic_in_a_task_ends_the_process_and_one_in_a_worker_does_not";
+        const NAME: &str = "daemon::upkeep::tests::a_panic_in_a_task_ends_the_process_and_one_in_a_worker_does_not";
         if std::env::var_os("PRESENCE_TEST_PANICS").is_none() {
             let mut again = process::Command::new(std::env::current_exe().unwrap());
             let ran = again
@@ -161,16 +185,25 @@ mod tests {
                 .unwrap();
             let said = String::from_utf8_lossy(&ran.stderr);
             assert!(
-                ran.status.code() == Some(101) && said.contains("in a task") && !said.contains("went on"),
+                ran.status.code() == Some(101)
+                    && said.contains("in a task")
+                    && !said.contains("went on"),
                 "{said}"
             );
             return;
         }
         exit_on_panic();
-        tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(async {
-            tokio::task::spawn_blocking(|| panic!("in a worker")).await.unwrap_err();
-            tokio::spawn(async { panic!("in a task") }).await.unwrap_err();
-            eprintln!("went on");
-        });
+        tokio::runtime::Builder::new_current_thread()
+            .build()
+            .unwrap()
+            .block_on(async {
+                tokio::task::spawn_blocking(|| panic!("in a worker"))
+                    .await
+                    .unwrap_err();
+                tokio::spawn(async { panic!("in a task") })
+                    .await
+                    .unwrap_err();
+                eprintln!("went on");
+            });
     }
 }

@@ -37,7 +37,9 @@ pub fn spell(address: &Address) -> String {
 
 /// The person on all of whose machines an entry is read.
 pub fn person(additions: &Additions) -> Option<Name> {
-    additions.get(Tag::PERSON, Subject::Whole).map(|name| Name::new(&String::from_utf8_lossy(name)))
+    additions
+        .get(Tag::PERSON, Subject::Whole)
+        .map(|name| Name::new(&String::from_utf8_lossy(name)))
 }
 
 /// The additions that [`person`] reads.
@@ -58,13 +60,18 @@ pub struct Addressee {
 
 impl Addressee {
     fn spell(&self) -> String {
-        self.person.as_ref().map_or_else(|| spell(&self.address), |name| format!("person:{name}"))
+        self.person
+            .as_ref()
+            .map_or_else(|| spell(&self.address), |name| format!("person:{name}"))
     }
 }
 
 impl From<Address> for Addressee {
     fn from(address: Address) -> Self {
-        Self { address, person: None }
+        Self {
+            address,
+            person: None,
+        }
     }
 }
 
@@ -88,8 +95,10 @@ struct Recipient<'a> {
 
 impl Recipient<'_> {
     fn address(&self, session: Option<&Session>) -> Address {
-        let session =
-            session.map(|session| SessionRef { id: session.id.clone(), name: session.name.clone() });
+        let session = session.map(|session| SessionRef {
+            id: session.id.clone(),
+            name: session.name.clone(),
+        });
         Address::Machine(self.machine.clone(), session)
     }
 }
@@ -114,28 +123,37 @@ impl Directory<'_> {
         let present = || recipients.iter().filter(|recipient| !recipient.is_offline);
         let mut found = matches(typed, present());
         if found.is_empty() {
-            found = matches(typed, recipients.iter().filter(|recipient| recipient.is_offline));
+            found = matches(
+                typed,
+                recipients.iter().filter(|recipient| recipient.is_offline),
+            );
         }
         if found.is_empty() {
             found = self.ended_matches(typed, &recipients)?;
         }
         let mut found: Vec<_> = found.into_iter().map(Addressee::from).collect();
         if found.is_empty() {
-            found = people(typed.strip_prefix("person:").unwrap_or(typed).trim(), &recipients);
+            found = people(
+                typed.strip_prefix("person:").unwrap_or(typed).trim(),
+                &recipients,
+            );
         }
         let typed = Line::new(typed);
         match found.len() {
             1 => Ok(found.remove(0)),
             0 => {
-                let sessions =
-                    present().flat_map(|it| it.live.iter().map(|session| it.address(Some(session))));
+                let sessions = present()
+                    .flat_map(|it| it.live.iter().map(|session| it.address(Some(session))));
                 let all = sessions.chain(recipients.iter().map(|it| it.address(None)));
-                bail!(Error::not_found(format!("nobody who can get messages is known as \"{typed}\"")).hint(
-                    format!(
+                bail!(
+                    Error::not_found(format!(
+                        "nobody who can get messages is known as \"{typed}\""
+                    ))
+                    .hint(format!(
                         "Use one of: {}, {ROOM}, branch:NAME, path:PATH, person:NAME.",
                         candidates(all.map(Addressee::from))
-                    )
-                ))
+                    ))
+                )
             }
             _ => bail!(
                 Error::invalid(format!("\"{typed}\" is ambiguous"))
@@ -152,7 +170,10 @@ impl Directory<'_> {
     ) -> Availability {
         let recipients = self.recipients();
         let answers = |machine: &MachineRef, session: &Session| match (address, person) {
-            (_, Some(name)) => session.user.as_ref().is_some_and(|user| is_same_name(user, name)),
+            (_, Some(name)) => session
+                .user
+                .as_ref()
+                .is_some_and(|user| is_same_name(user, name)),
             (Address::Room, _) => true,
             (Address::Machine(to, only), _) => {
                 to.key == machine.key && only.iter().all(|it| it.id == session.id)
@@ -163,11 +184,14 @@ impl Directory<'_> {
             (Address::Path(path), _) => works_under(session, path),
         };
         let us = self.protocol.as_machine().key;
-        let sessions =
-            recipients.iter().filter(|it| !it.is_offline).flat_map(|Recipient { machine, live, .. }| {
-                let is_asker = move |session: &Session| machine.key == us && Some(&session.id) == asker;
-                live.iter().filter(move |session| answers(machine, session) && !is_asker(session))
-            });
+        let sessions = recipients.iter().filter(|it| !it.is_offline).flat_map(
+            |Recipient { machine, live, .. }| {
+                let is_asker =
+                    move |session: &Session| machine.key == us && Some(&session.id) == asker;
+                live.iter()
+                    .filter(move |session| answers(machine, session) && !is_asker(session))
+            },
+        );
         let of_session = |session: &&Session| match (session.kind, session.activity) {
             (Kind::Agent | Kind::Subagent, Activity::Working) => Availability::Working,
             (Kind::Agent | Kind::Subagent, _) => Availability::Idle,
@@ -177,7 +201,10 @@ impl Directory<'_> {
     }
 
     pub fn machines_of(&self, person: &str) -> usize {
-        self.recipients().iter().filter(|it| it.users.iter().any(|user| is_same_name(user, person))).count()
+        self.recipients()
+            .iter()
+            .filter(|it| it.users.iter().any(|user| is_same_name(user, person)))
+            .count()
     }
 
     fn users_of(&self, machine: Option<&RefName>) -> Vec<&Name> {
@@ -186,20 +213,35 @@ impl Directory<'_> {
             .counted()
             .filter(|side| side.id.machine() == machine && !matches!(side.id, SideId::Pushed(_)));
         sides
-            .flat_map(|side| side.sessions.iter().filter_map(|it| it.user.as_ref()).chain(&side.about.user))
+            .flat_map(|side| {
+                side.sessions
+                    .iter()
+                    .filter_map(|it| it.user.as_ref())
+                    .chain(&side.about.user)
+            })
             .collect()
     }
 
     fn recipients(&self) -> Vec<Recipient<'_>> {
-        let peers = self.protocol.machines(self.now).filter_map(|machine| match machine.origin {
-            Origin::Harnery(_) => None,
-            Origin::Signed { key, .. } => Some(Recipient {
-                machine: MachineRef { key, name: machine.name.clone() },
-                live: machine.work.iter().flat_map(|work| &work.sessions).collect(),
-                users: self.users_of(Some(machine.name)),
-                is_offline: machine.status == Status::Offline,
-            }),
-        });
+        let peers = self
+            .protocol
+            .machines(self.now)
+            .filter_map(|machine| match machine.origin {
+                Origin::Harnery(_) => None,
+                Origin::Signed { key, .. } => Some(Recipient {
+                    machine: MachineRef {
+                        key,
+                        name: machine.name.clone(),
+                    },
+                    live: machine
+                        .work
+                        .iter()
+                        .flat_map(|work| &work.sessions)
+                        .collect(),
+                    users: self.users_of(Some(machine.name)),
+                    is_offline: machine.status == Status::Offline,
+                }),
+            });
         let us = Recipient {
             machine: self.protocol.as_machine(),
             live: self.sides.local_sessions(),
@@ -216,11 +258,22 @@ impl Directory<'_> {
                 true => self.sessions.ended(MAX_ENDED)?,
                 false => Vec::new(),
             };
-            let authors =
-                self.protocol.journal().by(machine.key).rev().filter_map(|held| held.entry.session.as_ref());
-            let mut ended = self.protocol.ended_sessions(machine.key).chain(&ended_here).chain(authors);
-            let session = ended.find(|session| is_named(typed, &machine.name, &session.name, &session.id));
-            found.extend(session.map(|session| Address::Machine(machine.clone(), Some(session.clone()))));
+            let authors = self
+                .protocol
+                .journal()
+                .by(machine.key)
+                .rev()
+                .filter_map(|held| held.entry.session.as_ref());
+            let mut ended = self
+                .protocol
+                .ended_sessions(machine.key)
+                .chain(&ended_here)
+                .chain(authors);
+            let session =
+                ended.find(|session| is_named(typed, &machine.name, &session.name, &session.id));
+            found.extend(
+                session.map(|session| Address::Machine(machine.clone(), Some(session.clone()))),
+            );
         }
         Ok(found)
     }
@@ -229,25 +282,36 @@ impl Directory<'_> {
 /// Those with that name, or else with that word in their name. Each gets the machine that is likeliest to be theirs
 /// and in use: this one comes last, since its user is who is writing.
 fn people(typed: &str, recipients: &[Recipient]) -> Vec<Addressee> {
-    let mut users: Vec<_> =
-        recipients.iter().flat_map(|it| it.users.iter().map(move |user| (it, *user))).collect();
+    let mut users: Vec<_> = recipients
+        .iter()
+        .flat_map(|it| it.users.iter().map(move |user| (it, *user)))
+        .collect();
     users.sort_by_key(|(recipient, _)| recipient.is_offline);
     let is_whole = users.iter().any(|(_, user)| is_same_name(user, typed));
     users.retain(|(_, user)| match is_whole {
         true => is_same_name(user, typed),
-        false => user.split_whitespace().any(|word| is_same_name(word, typed)),
+        false => user
+            .split_whitespace()
+            .any(|word| is_same_name(word, typed)),
     });
     let mut seen = BTreeSet::new();
     users.retain(|(_, user)| seen.insert(user.to_lowercase()));
     users
         .into_iter()
-        .map(|(it, user)| Addressee { address: it.address(None), person: Some(user.clone()) })
+        .map(|(it, user)| Addressee {
+            address: it.address(None),
+            person: Some(user.clone()),
+        })
         .collect()
 }
 
 fn candidates(addressees: impl Iterator<Item = Addressee>) -> String {
     let mut spelt = addressees.map(|addressee| addressee.spell());
-    let shown = spelt.by_ref().take(MAX_CANDIDATES).collect::<Vec<_>>().join(", ");
+    let shown = spelt
+        .by_ref()
+        .take(MAX_CANDIDATES)
+        .collect::<Vec<_>>()
+        .join(", ");
     match spelt.count() {
         0 => shown,
         more => format!("{shown}, {more} more in `presence list`"),
@@ -267,12 +331,21 @@ fn matches<'a>(typed: &str, recipients: impl Iterator<Item = &'a Recipient<'a>>)
             }
         };
         add(
-            typed.strip_prefix('@').unwrap_or(typed).eq_ignore_ascii_case(&machine.0),
+            typed
+                .strip_prefix('@')
+                .unwrap_or(typed)
+                .eq_ignore_ascii_case(&machine.0),
             recipient.address(None),
         );
         for session in &recipient.live {
-            add(is_named(typed, machine, &session.name, &session.id), recipient.address(Some(session)));
-            add(session.branch.as_deref() == Some(typed), Address::Branch(typed.into()));
+            add(
+                is_named(typed, machine, &session.name, &session.id),
+                recipient.address(Some(session)),
+            );
+            add(
+                session.branch.as_deref() == Some(typed),
+                Address::Branch(typed.into()),
+            );
             let path = typed.trim_end_matches('/');
             add(works_under(session, path), Address::Path(path.into()));
         }
@@ -281,7 +354,9 @@ fn matches<'a>(typed: &str, recipients: impl Iterator<Item = &'a Recipient<'a>>)
 }
 
 fn is_named(typed: &str, machine: &RefName, name: &str, id: &str) -> bool {
-    let on_machine = typed.rsplit_once('@').filter(|(_, typed)| typed.eq_ignore_ascii_case(&machine.0));
+    let on_machine = typed
+        .rsplit_once('@')
+        .filter(|(_, typed)| typed.eq_ignore_ascii_case(&machine.0));
     let session = on_machine.map_or(typed, |(session, _)| session);
     session.eq_ignore_ascii_case(name) || session == id
 }

@@ -74,10 +74,13 @@ impl Checkout {
     }
 
     pub fn trunks(&self) -> BranchGlobs {
-        self.settings().map(|settings| settings.trunks.clone()).unwrap_or_default()
+        self.settings()
+            .map(|settings| settings.trunks.clone())
+            .unwrap_or_default()
     }
 
     pub fn asks_to_seal(&self) -> bool {
-        self.settings().is_some_and(|settings| settings.sealed == Some(true))
+        self.settings()
+            .is_some_and(|settings| settings.sealed == Some(true))
     }
 }

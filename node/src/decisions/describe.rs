@@ -16,17 +16,28 @@ use crate::sessions::LocalSession;
 pub const CHECKOUT_ACTIVE_FOR: Duration = Duration::from_secs(30 * 60);
 const CHECKOUT_WORKING_FOR: Duration = Duration::from_secs(5 * 60);
 
-pub fn describe(session: &LocalSession, checkout: &Checkout, gate: &Gate, now: Timestamp) -> Session {
+pub fn describe(
+    session: &LocalSession,
+    checkout: &Checkout,
+    gate: &Gate,
+    now: Timestamp,
+) -> Session {
     let snapshot = checkout.snapshot.as_deref();
     let (mut activity, mut updated_at) = (session.activity, session.updated_at);
     let (mut files, total) = match snapshot.filter(|_| session.kind == Kind::Checkout) {
         Some(snapshot) => {
             updated_at = snapshot.last_activity.unwrap_or(updated_at);
-            activity =
-                if now < updated_at + CHECKOUT_WORKING_FOR { Activity::Working } else { Activity::Idle };
+            activity = if now < updated_at + CHECKOUT_WORKING_FOR {
+                Activity::Working
+            } else {
+                Activity::Idle
+            };
             let mut files: Vec<_> = snapshot.footprint.files().iter().collect();
             files.sort_by_key(|file| file.committed);
-            (files.into_iter().map(|file| &file.path).collect(), snapshot.footprint.files_total())
+            (
+                files.into_iter().map(|file| &file.path).collect(),
+                snapshot.footprint.files_total(),
+            )
         }
         None => {
             let files = files_of(session, gate);
@@ -40,14 +51,23 @@ pub fn describe(session: &LocalSession, checkout: &Checkout, gate: &Gate, now: T
         name: session.name.clone(),
         kind: session.kind,
         platform: session.platform.clone(),
-        user: snapshot.and_then(|snapshot| snapshot.user.as_deref()).map(Name::from),
+        user: snapshot
+            .and_then(|snapshot| snapshot.user.as_deref())
+            .map(Name::from),
         parent: session.parent.clone(),
         forked_from: session.forked_from.clone(),
-        task: session.task.clone().or(session.title.clone().filter(|_| gate.shares_titles())),
+        task: session
+            .task
+            .clone()
+            .or(session.title.clone().filter(|_| gate.shares_titles())),
         activity,
         state: session.state,
-        branch: snapshot.and_then(|snapshot| snapshot.branch.as_deref()).map(Name::from),
-        head: snapshot.and_then(|snapshot| snapshot.head.as_deref()).map(Name::from),
+        branch: snapshot
+            .and_then(|snapshot| snapshot.branch.as_deref())
+            .map(Name::from),
+        head: snapshot
+            .and_then(|snapshot| snapshot.head.as_deref())
+            .map(Name::from),
         checkout: Some(checkout.id.clone()),
         files: files.into_iter().cloned().collect(),
         files_total: total,
@@ -58,14 +78,21 @@ pub fn describe(session: &LocalSession, checkout: &Checkout, gate: &Gate, now: T
 
 /// A checkout's own session goes idle, and then away, by the clock alone.
 pub fn has_aged(session: &Session, now: Timestamp) -> bool {
-    let lasts =
-        if session.activity == Activity::Working { CHECKOUT_WORKING_FOR } else { CHECKOUT_ACTIVE_FOR };
+    let lasts = if session.activity == Activity::Working {
+        CHECKOUT_WORKING_FOR
+    } else {
+        CHECKOUT_ACTIVE_FOR
+    };
     session.kind == Kind::Checkout && now >= session.updated_at + lasts
 }
 
 /// The order in which this machine lists its sessions, and keeps them when they must be cut.
 pub fn rank(session: &Session) -> (bool, Timestamp, &Name) {
-    (session.kind == Kind::Subagent, session.started_at, &session.id)
+    (
+        session.kind == Kind::Subagent,
+        session.started_at,
+        &session.id,
+    )
 }
 
 /// The latest edit first, then what was announced.
@@ -73,6 +100,11 @@ fn files_of<'a>(session: &'a LocalSession, gate: &Gate) -> Vec<&'a RepoPath> {
     let mut edited: Vec<_> = session.claims_in(&session.checkout).collect();
     edited.sort_by_key(|(_, claim)| Reverse(claim.settled_at.unwrap_or(claim.since)));
     let mut seen = BTreeSet::new();
-    let files = edited.into_iter().map(|(path, _)| path).chain(&session.announced.paths);
-    files.filter(|path| !gate.hides(path) && seen.insert(*path)).collect()
+    let files = edited
+        .into_iter()
+        .map(|(path, _)| path)
+        .chain(&session.announced.paths);
+    files
+        .filter(|path| !gate.hides(path) && seen.insert(*path))
+        .collect()
 }

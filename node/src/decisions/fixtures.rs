@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use presence_proto::footprint::{Change, ChangedFile, Digest, Footprint, Hunk, ObjectId, Symbols, Tips};
+use presence_proto::footprint::{
+    Change, ChangedFile, Digest, Footprint, Hunk, ObjectId, Symbols, Tips,
+};
 use presence_proto::identity::MachineKey;
 use presence_proto::journal::{Arrival, Entry, EntryId, Held, MachineRef, Number, StoredJournal};
 use presence_proto::label::RefName;
@@ -28,19 +30,33 @@ pub fn session(name: &str, files: &[&str]) -> Session {
 
 /// It replaces the line `line` of each of `paths`, with a text that depends on how many those are.
 pub fn footprint(paths: &[&str], line: u32) -> Arc<Footprint> {
-    let hunks = vec![Hunk { start: line, len: 1, digest: Digest(paths.len() as u16) }];
+    let hunks = vec![Hunk {
+        start: line,
+        len: 1,
+        digest: Digest(paths.len() as u16),
+    }];
     let file = |path: &&str| ChangedFile {
         path: (*path).into(),
         committed: false,
-        change: Change::Edited { base: ObjectId::Sha1([1; 20]), hunks: hunks.clone() },
+        change: Change::Edited {
+            base: ObjectId::Sha1([1; 20]),
+            hunks: hunks.clone(),
+        },
         symbols: Symbols::default(),
     };
-    Arc::new(Footprint::new(Tips::default(), paths.iter().map(file).collect(), 0))
+    Arc::new(Footprint::new(
+        Tips::default(),
+        paths.iter().map(file).collect(),
+        0,
+    ))
 }
 
 /// A checkout with one agent, which has the checkout's name and lists the files `named`.
 pub fn side(machine: Option<&str>, name: &str, named: &[&str], changed: &[&str]) -> Side {
-    let agent = Session { checkout: Some(name.into()), ..session(name, named) };
+    let agent = Session {
+        checkout: Some(name.into()),
+        ..session(name, named)
+    };
     with_sessions(machine, name, vec![agent], footprint(changed, 1))
 }
 
@@ -54,14 +70,27 @@ pub fn with_sessions(
     sessions: Vec<Session>,
     footprint: Arc<Footprint>,
 ) -> Side {
-    let id = machine
-        .map_or(SideId::Here(name.into()), |it| SideId::Elsewhere(RefName(it.into()), Some(name.into())));
-    Side::checkout(id, sessions, footprint, About { changed_at: NOW, ..About::default() }, NOW)
+    let id = machine.map_or(SideId::Here(name.into()), |it| {
+        SideId::Elsewhere(RefName(it.into()), Some(name.into()))
+    });
+    Side::checkout(
+        id,
+        sessions,
+        footprint,
+        About {
+            changed_at: NOW,
+            ..About::default()
+        },
+        NOW,
+    )
 }
 
 /// This machine, called `desk`. It has had `entries` from `laptop`, each at the time that it gives.
 pub fn room(entries: Vec<Entry>) -> Room {
-    let author = MachineRef { key: MachineKey([2; 32]), name: RefName("laptop".into()) };
+    let author = MachineRef {
+        key: MachineKey([2; 32]),
+        name: RefName("laptop".into()),
+    };
     let hold = |(entry, number): (Entry, u64)| {
         let (date, arrival) = (entry.at, Arrival(Timestamp(entry.at.0 + number)));
         let (id, author) = (entry_id(number), author.clone());
@@ -80,10 +109,20 @@ pub fn room(entries: Vec<Entry>) -> Room {
             },
         )
     };
-    let journal =
-        StoredJournal { entries: entries.into_iter().zip(0..).map(hold).collect(), bookmarks: None };
+    let journal = StoredJournal {
+        entries: entries.into_iter().zip(0..).map(hold).collect(),
+        bookmarks: None,
+    };
     let settings = RoomSettings::reader("desk".into()).for_protocol();
-    Room::new(settings, Stored { journal, ..Stored::default() }, rand::rng(), NOW)
+    Room::new(
+        settings,
+        Stored {
+            journal,
+            ..Stored::default()
+        },
+        rand::rng(),
+        NOW,
+    )
 }
 
 /// Of the entry at this index of those given to [`room`].

@@ -55,7 +55,10 @@ struct Ladder {
 impl Packer {
     pub fn pack(&mut self, gate: &Gate, sides: &[Arc<Side>]) -> Packed {
         if self.gate != *gate {
-            *self = Self { gate: gate.clone(), ..Self::default() };
+            *self = Self {
+                gate: gate.clone(),
+                ..Self::default()
+            };
         }
         let mut sessions: Vec<_> = sides.iter().flat_map(|side| &side.sessions).collect();
         sessions.sort_by_key(|session| rank(session));
@@ -70,8 +73,15 @@ impl Packer {
             SideId::Here(checkout) if !side.footprint.is_empty() => Some((checkout, &**side)),
             _ => None,
         });
-        let is_listed = |checkout: &Name| sessions.iter().any(|it| it.checkout.as_ref() == Some(checkout));
-        let listed: Vec<_> = with_work.clone().filter(|(checkout, _)| is_listed(checkout)).collect();
+        let is_listed = |checkout: &Name| {
+            sessions
+                .iter()
+                .any(|it| it.checkout.as_ref() == Some(checkout))
+        };
+        let listed: Vec<_> = with_work
+            .clone()
+            .filter(|(checkout, _)| is_listed(checkout))
+            .collect();
         let mut earlier = std::mem::take(&mut self.ladders);
 
         let mut added = Cleared::<Added>::default();
@@ -82,16 +92,23 @@ impl Packer {
         }
         let mut ladders = ladders_of(&listed, &mut earlier, gate);
         cut(&mut ladders, &mut sessions, MAX_WORK_BYTES - details_bytes);
-        let footprints =
-            ladders.iter().map(|(checkout, it)| (checkout.clone(), it.footprint().clone())).collect();
+        let footprints = ladders
+            .iter()
+            .map(|(checkout, it)| (checkout.clone(), it.footprint().clone()))
+            .collect();
         self.ladders = ladders;
 
-        let parked: Vec<_> = with_work.filter(|(_, side)| side.source == Some(Source::Parked)).collect();
+        let parked: Vec<_> = with_work
+            .filter(|(_, side)| side.source == Some(Source::Parked))
+            .collect();
         let parked_total = parked.len() as u32;
         if parked_total > 0 {
             added.set_parked(self.pack_parked(parked, &mut earlier), parked_total);
         }
-        Packed { work: Cleared::<Work>::new(sessions, sessions_total, footprints), added }
+        Packed {
+            work: Cleared::<Work>::new(sessions, sessions_total, footprints),
+            added,
+        }
     }
 
     fn pack_parked(
@@ -106,7 +123,12 @@ impl Packer {
         let mut parked = Vec::new();
         for (&(checkout, side), details) in sides.iter().zip(details_of(&sides, &self.gate)) {
             let footprint = ladders[checkout].footprint().clone();
-            parked.push(Cleared::<ParkedCheckout>::new(checkout.clone(), &side.about, footprint, details));
+            parked.push(Cleared::<ParkedCheckout>::new(
+                checkout.clone(),
+                &side.about,
+                footprint,
+                details,
+            ));
         }
         self.ladders.append(&mut ladders);
         parked
@@ -115,8 +137,16 @@ impl Packer {
 
 fn ladders_of(sides: &[(&Name, &Side)], earlier: &mut Ladders, gate: &Gate) -> Ladders {
     let ladder = |&(checkout, side): &(&Name, &Side)| {
-        let known = earlier.remove(checkout).filter(|ladder| ladder.scanned == side.footprint);
-        (checkout.clone(), Ladder { chosen: 0, ..known.unwrap_or_else(|| Ladder::new(side, gate)) })
+        let known = earlier
+            .remove(checkout)
+            .filter(|ladder| ladder.scanned == side.footprint);
+        (
+            checkout.clone(),
+            Ladder {
+                chosen: 0,
+                ..known.unwrap_or_else(|| Ladder::new(side, gate))
+            },
+        )
     };
     sides.iter().map(ladder).collect()
 }
@@ -127,7 +157,9 @@ fn details_of(sides: &[(&Name, &Side)], gate: &Gate) -> Vec<Cleared<Details>> {
         let breaks = side.about.breaks.iter().take(MAX_BREAKS);
         let details = Details {
             has_unpushed: side.about.has_unpushed != Some(false),
-            breaks: breaks.map(|((path, name), how)| (path.clone(), name.clone(), how.clone())).collect(),
+            breaks: breaks
+                .map(|((path, name), how)| (path.clone(), name.clone(), how.clone()))
+                .collect(),
         };
         let mut details = gate.clear_details(details, side.filtered());
         details.retain_breaks(|broken| {
@@ -142,17 +174,33 @@ fn details_of(sides: &[(&Name, &Side)], gate: &Gate) -> Vec<Cleared<Details>> {
 /// Halves the largest footprint or the longest lists of files, whichever is more, until all fits.
 fn cut(ladders: &mut Ladders, sessions: &mut [Cleared<Session>], max_bytes: usize) {
     let listed_bytes = |sessions: &[Cleared<Session>]| {
-        sessions.iter().flat_map(|it| &it.files).map(|path| path.len() + 1).sum::<usize>()
+        sessions
+            .iter()
+            .flat_map(|it| &it.files)
+            .map(|path| path.len() + 1)
+            .sum::<usize>()
     };
     let mut listed = listed_bytes(sessions);
-    let fixed = sessions.iter().map(|session| encoded_size(&**session)).sum::<usize>() - listed;
+    let fixed = sessions
+        .iter()
+        .map(|session| encoded_size(&**session))
+        .sum::<usize>()
+        - listed;
     while fixed + listed + ladders.values().map(Ladder::size).sum::<usize>() > max_bytes {
-        let shrinkable = ladders.values_mut().filter(|ladder| !ladder.footprint().files().is_empty());
+        let shrinkable = ladders
+            .values_mut()
+            .filter(|ladder| !ladder.footprint().files().is_empty());
         match shrinkable.max_by_key(|ladder| ladder.size()) {
             Some(largest) if largest.size() > listed => largest.step_down(),
             _ if listed > 0 => {
-                let longest = sessions.iter().map(|session| session.files.len()).max().unwrap_or(0);
-                sessions.iter_mut().for_each(|session| session.truncate_files(longest / 2));
+                let longest = sessions
+                    .iter()
+                    .map(|session| session.files.len())
+                    .max()
+                    .unwrap_or(0);
+                sessions
+                    .iter_mut()
+                    .for_each(|session| session.truncate_files(longest / 2));
                 listed = listed_bytes(sessions);
             }
             // Only whole sessions are left, and the protocol cuts those.
@@ -165,7 +213,11 @@ impl Ladder {
     fn new(side: &Side, gate: &Gate) -> Self {
         let whole = gate.clear_footprint(&side.footprint, side.filtered());
         let size = encoded_size(&*whole);
-        Self { scanned: side.footprint.clone(), rungs: vec![(whole, size)], chosen: 0 }
+        Self {
+            scanned: side.footprint.clone(),
+            rungs: vec![(whole, size)],
+            chosen: 0,
+        }
     }
 
     fn footprint(&self) -> &Cleared<Arc<Footprint>> {
@@ -201,40 +253,73 @@ mod tests {
 
     #[test]
     fn a_large_state_fits_one_record_and_is_whole_again_once_it_is_small() {
-        let paths: Vec<_> = (0..300).map(|n| format!("src/some/folder/file_{n}.rs")).collect();
+        let paths: Vec<_> = (0..300)
+            .map(|n| format!("src/some/folder/file_{n}.rs"))
+            .collect();
         let paths: Vec<_> = paths.iter().map(String::as_str).collect();
-        let side = |n| Arc::new(fixtures::side(None, &format!("c{n}"), &paths[..200], &paths));
+        let side = |n| {
+            Arc::new(fixtures::side(
+                None,
+                &format!("c{n}"),
+                &paths[..200],
+                &paths,
+            ))
+        };
         let sides: Vec<_> = (0..30).map(side).collect();
         let mut packer = Packer::default();
 
         let work = packer.pack(&Gate::default(), &sides).work;
         assert_eq!(
-            State::decode(&State { work: Work::clone(&work), ..State::default() }.fit(&Default::default()))
-                .unwrap()
-                .0
-                .work,
+            State::decode(
+                &State {
+                    work: Work::clone(&work),
+                    ..State::default()
+                }
+                .fit(&Default::default())
+            )
+            .unwrap()
+            .0
+            .work,
             *work
         );
         assert_eq!((work.sessions.len(), work.footprints.len()), (30, 30));
-        assert!(work.footprints.values().all(|it| it.files_total() == 300 && !it.files().is_empty()));
+        assert!(
+            work.footprints
+                .values()
+                .all(|it| it.files_total() == 300 && !it.files().is_empty())
+        );
 
         let work = packer.pack(&Gate::default(), &sides[..1]).work;
-        assert_eq!((&work.sessions, &work.footprints["c0"]), (&sides[0].sessions, &sides[0].footprint));
+        assert_eq!(
+            (&work.sessions, &work.footprints["c0"]),
+            (&sides[0].sessions, &sides[0].footprint)
+        );
     }
 
     #[test]
     fn parked_work_is_cut_to_its_record_and_withdrawn_when_there_is_none() {
-        let paths: Vec<_> = (0..300).map(|n| format!("src/some/folder/file_{n}.rs")).collect();
+        let paths: Vec<_> = (0..300)
+            .map(|n| format!("src/some/folder/file_{n}.rs"))
+            .collect();
         let paths: Vec<_> = paths.iter().map(String::as_str).collect();
         let side = |n| Arc::new(fixtures::parked(None, &format!("c{n}"), &paths));
         let mut packer = Packer::default();
 
-        let Packed { work, added } = packer.pack(&Gate::default(), &Vec::from_iter((0..70).map(side)));
+        let Packed { work, added } =
+            packer.pack(&Gate::default(), &Vec::from_iter((0..70).map(side)));
         let record = &added.records[&Tag::PARKED];
         let parked = Parked::decode(record).unwrap();
-        assert_eq!((&*work, parked.total, parked.checkouts.len()), (&Work::default(), 70, MAX_PARKED));
+        assert_eq!(
+            (&*work, parked.total, parked.checkouts.len()),
+            (&Work::default(), 70, MAX_PARKED)
+        );
         assert!(record.len() <= MAX_CONTENT_BYTES);
-        assert!(parked.checkouts.iter().all(|it| it.footprint.files_total() == 300));
+        assert!(
+            parked
+                .checkouts
+                .iter()
+                .all(|it| it.footprint.files_total() == 300)
+        );
         assert!(packer.pack(&Gate::default(), &[]).added.records.is_empty());
     }
 }

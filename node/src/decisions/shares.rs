@@ -39,27 +39,45 @@ pub struct Share {
 impl Shares {
     /// Returns how many it has dropped.
     pub fn withdraw(&mut self, is_doomed: impl Fn(&Share) -> bool) -> usize {
-        let dropped = self.by_checkout.extract_if(.., |_, share| is_doomed(share)).count();
+        let dropped = self
+            .by_checkout
+            .extract_if(.., |_, share| is_doomed(share))
+            .count();
         self.is_untidy |= dropped > 0;
         dropped
     }
 
     pub fn besides(&self, root: &Path) -> impl Iterator<Item = &Notice> {
-        self.by_checkout.values().filter(move |share| share.root != root).map(|share| &share.notice)
+        self.by_checkout
+            .values()
+            .filter(move |share| share.root != root)
+            .map(|share| &share.notice)
     }
 }
 
 /// Changes with the content of the files in `scope`, and not when they are merely committed.
 pub fn fingerprint(snapshot: &Snapshot, scope: &[RepoPath]) -> String {
-    let files = snapshot.footprint.files().iter().filter(|file| is_within(&file.path, scope));
+    let files = snapshot
+        .footprint
+        .files()
+        .iter()
+        .filter(|file| is_within(&file.path, scope));
     let files = files.filter(|file| !snapshot.is_secret(&file.path) || scope.contains(&file.path));
-    let versions = files.filter(|file| !snapshot.filtered.contains(file.path.as_str())).map(|file| {
-        // A footprint says nothing of modes, or of a large file's content, for which its date stands.
-        let found = snapshot.root.join(&*file.path).symlink_metadata().ok();
-        let date =
-            found.as_ref().filter(|_| file.change == Change::Unknown).and_then(|it| it.modified().ok());
-        let is_executable = found.as_ref().map(presence_system::is_executable);
-        format!("{:?} {} {date:?} {is_executable:?}", file.path, version_of(&file.change))
-    });
+    let versions = files
+        .filter(|file| !snapshot.filtered.contains(file.path.as_str()))
+        .map(|file| {
+            // A footprint says nothing of modes, or of a large file's content, for which its date stands.
+            let found = snapshot.root.join(&*file.path).symlink_metadata().ok();
+            let date = found
+                .as_ref()
+                .filter(|_| file.change == Change::Unknown)
+                .and_then(|it| it.modified().ok());
+            let is_executable = found.as_ref().map(presence_system::is_executable);
+            format!(
+                "{:?} {} {date:?} {is_executable:?}",
+                file.path,
+                version_of(&file.change)
+            )
+        });
     short_hash(String::from_iter(versions))
 }

@@ -24,9 +24,12 @@ pub fn plan(action: Action, client: Client, scope: Scope) -> Result<Plan> {
             (Contents::Plugin(source), _) => edit_plugin(action, text, source, &launcher),
             (Contents::McpToml, Action::Install) => toml::add_server(text, &launcher),
             (Contents::McpToml, Action::Uninstall) => toml::remove_server(text),
-            _ => surrogates::keeping(text, |text| edit_json(action, text, contents, client, &launcher)),
+            _ => surrogates::keeping(text, |text| {
+                edit_json(action, text, contents, client, &launcher)
+            }),
         })?;
-        plan.steps.extend(change.map(|change| Step::Edit(change.tidying_below(root))));
+        plan.steps
+            .extend(change.map(|change| Step::Edit(change.tidying_below(root))));
     }
     if action == Action::Install {
         plan.notes.push(client.approval(scope).to_owned());
@@ -60,17 +63,29 @@ fn edit_json(
 fn edit_plugin(action: Action, text: &str, source: &str, launcher: &Launcher) -> Result<String> {
     let is_ours = text.is_empty() || text.starts_with(PLUGIN_MARK);
     if action == Action::Uninstall {
-        return Ok(if is_ours { String::new() } else { text.to_owned() });
+        return Ok(if is_ours {
+            String::new()
+        } else {
+            text.to_owned()
+        });
     }
     ensure!(is_ours, "another plugin has our file's name");
     let plugin = match launcher {
-        Launcher::Absolute(path) => {
-            source.replacen(r#"string = "presence""#, &format!("string = {}", json!(path)), 1)
-        }
-        Launcher::ByName => {
-            source.replacen("string[] = []", &format!("string[] = {}", json!(USUAL_FOLDERS)), 1)
-        }
+        Launcher::Absolute(path) => source.replacen(
+            r#"string = "presence""#,
+            &format!("string = {}", json!(path)),
+            1,
+        ),
+        Launcher::ByName => source.replacen(
+            "string[] = []",
+            &format!("string[] = {}", json!(USUAL_FOLDERS)),
+            1,
+        ),
     };
     // Git may check a project's copy out with other line ends.
-    Ok(if text.lines().eq(plugin.lines()) { text.to_owned() } else { plugin })
+    Ok(if text.lines().eq(plugin.lines()) {
+        text.to_owned()
+    } else {
+        plugin
+    })
 }

@@ -43,31 +43,54 @@ impl Change {
             read => Some(read.map_err(|error| left_alone(error.to_string()))?),
         };
         let whole = before.as_deref().unwrap_or_default();
-        let (bom, text) = whole.strip_prefix(BOM).map_or(("", whole), |text| (BOM, text));
+        let (bom, text) = whole
+            .strip_prefix(BOM)
+            .map_or(("", whole), |text| (BOM, text));
         let edited = edit(text).map_err(|error| left_alone(error.to_string()))?;
         if edited == text {
             return Ok(None);
         }
         let after = (!edited.is_empty()).then(|| format!("{bom}{edited}"));
-        Ok(Some(Self { path: path.to_owned(), before, after, access, tidied_root: None }))
+        Ok(Some(Self {
+            path: path.to_owned(),
+            before,
+            after,
+            access,
+            tidied_root: None,
+        }))
     }
 
     pub fn tidying_below(self, root: Option<&Path>) -> Self {
-        Self { tidied_root: root.map(Path::to_owned), ..self }
+        Self {
+            tidied_root: root.map(Path::to_owned),
+            ..self
+        }
     }
 
     pub fn diff(&self) -> String {
-        let name =
-            |text: &Option<String>| text.as_ref().map_or("/dev/null".into(), |_| self.path.to_string_lossy());
-        let [before, after] = [&self.before, &self.after].map(|text| text.as_deref().unwrap_or_default());
+        let name = |text: &Option<String>| {
+            text.as_ref()
+                .map_or("/dev/null".into(), |_| self.path.to_string_lossy())
+        };
+        let [before, after] =
+            [&self.before, &self.after].map(|text| text.as_deref().unwrap_or_default());
         let diff = similar::TextDiff::from_lines(before, after);
-        diff.unified_diff().header(&name(&self.before), &name(&self.after)).to_string()
+        diff.unified_diff()
+            .header(&name(&self.before), &name(&self.after))
+            .to_string()
     }
 
     /// Returns a line that says what was done.
     pub fn apply(&self) -> Result<String> {
         let (verb, result) = match &self.after {
-            Some(text) => (if self.before.is_some() { "updated" } else { "created" }, self.write(text)),
+            Some(text) => (
+                if self.before.is_some() {
+                    "updated"
+                } else {
+                    "created"
+                },
+                self.write(text),
+            ),
             // The link belongs to whoever manages the user's dotfiles.
             None if self.path.is_symlink() => ("emptied", self.write(self.blank())),
             None => ("removed", self.remove()),
@@ -82,7 +105,9 @@ impl Change {
 
     fn remove(&self) -> io::Result<()> {
         fs::remove_file(&self.path)?;
-        let Some(root) = &self.tidied_root else { return Ok(()) };
+        let Some(root) = &self.tidied_root else {
+            return Ok(());
+        };
         for folder in self.path.ancestors().skip(1) {
             if folder == root || !folder.starts_with(root) || fs::remove_dir(folder).is_err() {
                 break;
@@ -92,12 +117,24 @@ impl Change {
     }
 
     fn blank(&self) -> &'static str {
-        if self.path.extension().is_some_and(|extension| extension == "json") { "{}\n" } else { "" }
+        if self
+            .path
+            .extension()
+            .is_some_and(|extension| extension == "json")
+        {
+            "{}\n"
+        } else {
+            ""
+        }
     }
 
     /// Replaces the file in one step, so that a running client never reads half of it.
     fn write(&self, text: &str) -> io::Result<()> {
-        let target = if self.path.is_symlink() { fs::canonicalize(&self.path)? } else { self.path.clone() };
+        let target = if self.path.is_symlink() {
+            fs::canonicalize(&self.path)?
+        } else {
+            self.path.clone()
+        };
         let folder = target.parent().ok_or(io::ErrorKind::InvalidInput)?;
         fs::create_dir_all(folder)?;
         let mut builder = tempfile::Builder::new();

@@ -16,10 +16,17 @@ pub fn entry(format: &HookFormat, matcher: Option<&str>, command: &str) -> CstIn
     let fields = match format.layout {
         Layout::Grouped => vec![("hooks", handlers)],
         Layout::Typed => {
-            vec![("type", "command".into()), ("command", command.into()), ("timeout", timeout.into())]
+            vec![
+                ("type", "command".into()),
+                ("command", command.into()),
+                ("timeout", timeout.into()),
+            ]
         }
         Layout::Bare => vec![("command", command.into()), ("timeout", timeout.into())],
     };
-    let fields = matcher.map(|matcher| ("matcher", matcher.into())).into_iter().chain(fields);
+    let fields = matcher
+        .map(|matcher| ("matcher", matcher.into()))
+        .into_iter()
+        .chain(fields);
     CstInputValue::Object(fields.map(|(key, value)| (key.to_owned(), value)).collect())
 }

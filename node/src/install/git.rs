@@ -43,7 +43,9 @@ pub fn gap(root: &Path) -> Result<Option<String>> {
         return Ok(hooks.husky_gap());
     }
     // Lefthook keeps the script that it replaces under this name.
-    let was_replaced = HOOKS.iter().any(|hook| has_guard(&hooks.folder.join(hook).with_extension("old")));
+    let was_replaced = HOOKS
+        .iter()
+        .any(|hook| has_guard(&hooks.folder.join(hook).with_extension("old")));
     let cause = if was_replaced {
         "another tool has replaced its hook"
     } else if hooks.is_guarded_in_another_worktree()? {
@@ -51,7 +53,9 @@ pub fn gap(root: &Path) -> Result<Option<String>> {
     } else {
         return Ok(None);
     };
-    Ok(Some(format!("The commit guard does not run here: {cause}. Run `presence hooks install git`.")))
+    Ok(Some(format!(
+        "The commit guard does not run here: {cause}. Run `presence hooks install git`."
+    )))
 }
 
 impl Hooks {
@@ -59,12 +63,17 @@ impl Hooks {
         let root = resolved(root);
         let git_dir = resolved(&git_path(&root, &["--git-common-dir"])?);
         let folder = resolved(&git_path(&root, &["--git-path", "hooks"])?);
-        Ok(Self { root, git_dir, folder })
+        Ok(Self {
+            root,
+            git_dir,
+            folder,
+        })
     }
 
     /// Husky generates its `_` folder, which git ignores, and runs the scripts beside it.
     fn is_huskys(&self) -> bool {
-        self.folder.ends_with(".husky/_") || (self.folder.ends_with("_") && self.folder.join("h").is_file())
+        self.folder.ends_with(".husky/_")
+            || (self.folder.ends_with("_") && self.folder.join("h").is_file())
     }
 
     fn husky_gap(&self) -> Option<String> {
@@ -99,12 +108,18 @@ impl Hooks {
     }
 
     fn is_guarded_in_another_worktree(&self) -> Result<bool> {
-        let Ok(relative) = self.folder.strip_prefix(&self.root) else { return Ok(false) };
+        let Ok(relative) = self.folder.strip_prefix(&self.root) else {
+            return Ok(false);
+        };
         if self.folder.starts_with(&self.git_dir) {
             return Ok(false);
         }
         let is_guarded = |root: PathBuf| {
-            let hooks = Self { folder: root.join(relative), root, git_dir: self.git_dir.clone() };
+            let hooks = Self {
+                folder: root.join(relative),
+                root,
+                git_dir: self.git_dir.clone(),
+            };
             hooks.guarded_scripts().next().is_some()
         };
         Ok(worktrees(&self.root)?.into_iter().any(is_guarded))
@@ -112,18 +127,30 @@ impl Hooks {
 
     fn install(&self) -> Result<Plan> {
         let mut plan = Plan::default();
-        plan.steps.extend(self.guarded_scripts().filter_map(|script| unwrapping(&script)));
+        plan.steps.extend(
+            self.guarded_scripts()
+                .filter_map(|script| unwrapping(&script)),
+        );
         let Some(script) = self.script_for_guard() else {
             let cause = "neither the pre-commit nor the commit-msg hook is a shell script";
-            let hint = format!("Make one of them run this line of `sh`: {}", guard(&Launcher::ByName));
+            let hint = format!(
+                "Make one of them run this line of `sh`: {}",
+                guard(&Launcher::ByName)
+            );
             plan.shortfall = Some(Error::refused(cause).hint(hint));
             return Ok(plan);
         };
-        let guard = guard(&if self.is_shared(&script) { Launcher::ByName } else { Launcher::absolute()? });
+        let guard = guard(&if self.is_shared(&script) {
+            Launcher::ByName
+        } else {
+            Launcher::absolute()?
+        });
         if !self.is_huskys() {
             check_usable(&script, &guard)?;
         }
-        let change = Change::plan(&script, Access::Executable, |text| Ok(with_guard(text, &guard)))?;
+        let change = Change::plan(&script, Access::Executable, |text| {
+            Ok(with_guard(text, &guard))
+        })?;
         plan.steps.extend(change.map(Step::Edit));
         plan.notes.extend(self.note(&script));
         plan.notes.extend(self.husky_gap());
@@ -132,9 +159,13 @@ impl Hooks {
 
     /// `None` if no script can take a line of shell.
     fn script_for_guard(&self) -> Option<PathBuf> {
-        let takes_a_line =
-            |script: &PathBuf| self.is_huskys() || (is_shell(&read(script)) && unwrapping(script).is_none());
-        let scripts = HOOKS.into_iter().map(|hook| self.script(hook)).filter(takes_a_line);
+        let takes_a_line = |script: &PathBuf| {
+            self.is_huskys() || (is_shell(&read(script)) && unwrapping(script).is_none())
+        };
+        let scripts = HOOKS
+            .into_iter()
+            .map(|hook| self.script(hook))
+            .filter(takes_a_line);
         // Lefthook rewrites the hooks that it manages whenever its settings change.
         scripts.min_by_key(|script| (!has_guard(script), read(script).contains("call_lefthook")))
     }
@@ -142,15 +173,22 @@ impl Hooks {
     fn uninstall(&self) -> Result<Plan> {
         let mut plan = Plan::default();
         let replaced = HOOKS.map(|hook| self.folder.join(hook).with_extension("old"));
-        for script in self.guarded_scripts().chain(replaced.into_iter().filter(|script| has_guard(script))) {
+        for script in self
+            .guarded_scripts()
+            .chain(replaced.into_iter().filter(|script| has_guard(script)))
+        {
             plan.notes.extend(self.note(&script));
             if let Some(step) = unwrapping(&script) {
                 plan.steps.push(step);
                 continue;
             }
-            let edit =
-                |text: &str| Ok(Some(without_guard(text)).filter(|rest| rest != SHEBANG).unwrap_or_default());
-            plan.steps.extend(Change::plan(&script, Access::Executable, edit)?.map(Step::Edit));
+            let edit = |text: &str| {
+                Ok(Some(without_guard(text))
+                    .filter(|rest| rest != SHEBANG)
+                    .unwrap_or_default())
+            };
+            plan.steps
+                .extend(Change::plan(&script, Access::Executable, edit)?.map(Step::Edit));
         }
         Ok(plan)
     }
@@ -158,9 +196,12 @@ impl Hooks {
     /// Whether the script is in a working tree, where it may be committed.
     fn is_shared(&self, script: &Path) -> bool {
         let script = resolved(script);
-        let main_root = self.git_dir.parent().filter(|_| self.git_dir.ends_with(".git"));
-        let in_tree =
-            script.starts_with(&self.root) || main_root.is_some_and(|root| script.starts_with(root));
+        let main_root = self
+            .git_dir
+            .parent()
+            .filter(|_| self.git_dir.ends_with(".git"));
+        let in_tree = script.starts_with(&self.root)
+            || main_root.is_some_and(|root| script.starts_with(root));
         in_tree && !script.starts_with(&self.git_dir)
     }
 
@@ -174,7 +215,10 @@ impl Hooks {
         } else if real.starts_with(&self.git_dir) {
             None
         } else {
-            Some(format!("{} is outside this repository, and may serve others too.", real.display()))
+            Some(format!(
+                "{} is outside this repository, and may serve others too.",
+                real.display()
+            ))
         }
     }
 }
@@ -188,12 +232,15 @@ fn check_usable(script: &Path, guard: &str) -> Result<()> {
                 .hint("Make it executable or remove it, and run this again.")
         );
     }
-    let is_own_file =
-        resolved(script).file_name().is_some_and(|name| name.to_string_lossy().contains("commit"));
+    let is_own_file = resolved(script)
+        .file_name()
+        .is_some_and(|name| name.to_string_lossy().contains("commit"));
     if !is_own_file && !has_guard(script) {
         bail!(
-            Error::refused(format!("{path} links to a script that may serve other hooks"))
-                .hint(format!("Make it run this before a commit: {guard}"))
+            Error::refused(format!(
+                "{path} links to a script that may serve other hooks"
+            ))
+            .hint(format!("Make it run this before a commit: {guard}"))
         );
     }
     Ok(())
@@ -215,22 +262,36 @@ fn has_guard(script: &Path) -> bool {
 fn unwrapping(script: &Path) -> Option<Step> {
     let wrapper = format!("{SHEBANG}exec \"$(dirname \"$0\")/{MOVED_HOOK}\" \"$@\"\n");
     let moved = script.with_file_name(MOVED_HOOK);
-    if !without_guard(&read(script)).lines().eq(wrapper.lines()) || moved.symlink_metadata().is_err() {
+    if !without_guard(&read(script)).lines().eq(wrapper.lines())
+        || moved.symlink_metadata().is_err()
+    {
         return None;
     }
-    Some(Step::Move { from: moved, to: script.to_owned() })
+    Some(Step::Move {
+        from: moved,
+        to: script.to_owned(),
+    })
 }
 
 /// Git runs a text file without `#!` in the shell.
 fn is_shell(script: &str) -> bool {
     // A script in another language may open with a line of shell that hands it to its interpreter.
-    if script.lines().any(|line| line.contains("exec") && line.split(' ').any(|word| word == "\"$0\"")) {
+    if script
+        .lines()
+        .any(|line| line.contains("exec") && line.split(' ').any(|word| word == "\"$0\""))
+    {
         return false;
     }
-    let Some(interpreter) = script.lines().next().and_then(|line| line.strip_prefix("#!")) else {
+    let Some(interpreter) = script
+        .lines()
+        .next()
+        .and_then(|line| line.strip_prefix("#!"))
+    else {
         return !script.contains('\0');
     };
-    interpreter.split([' ', '/']).any(|word| matches!(word, "sh" | "bash" | "dash" | "zsh" | "ksh"))
+    interpreter
+        .split([' ', '/'])
+        .any(|word| matches!(word, "sh" | "bash" | "dash" | "zsh" | "ksh"))
 }
 
 /// The guard goes first, because many hooks end in `exec` or `exit`.
@@ -239,15 +300,24 @@ fn with_guard(script: &str, guard: &str) -> String {
         return script.replacen(old, guard, 1);
     }
     let script = if script.is_empty() { SHEBANG } else { script };
-    let newline = if script.contains("\r\n") { "\r\n" } else { "\n" };
+    let newline = if script.contains("\r\n") {
+        "\r\n"
+    } else {
+        "\n"
+    };
     match script.split_once('\n') {
-        Some((shebang, rest)) if shebang.starts_with("#!") => format!("{shebang}\n{guard}{newline}{rest}"),
+        Some((shebang, rest)) if shebang.starts_with("#!") => {
+            format!("{shebang}\n{guard}{newline}{rest}")
+        }
         _ => format!("{guard}{newline}{script}"),
     }
 }
 
 fn without_guard(script: &str) -> String {
-    script.split_inclusive('\n').filter(|line| !line.trim_end().ends_with(MARK)).collect()
+    script
+        .split_inclusive('\n')
+        .filter(|line| !line.trim_end().ends_with(MARK))
+        .collect()
 }
 
 /// For a look only: the file may be missing or a binary.

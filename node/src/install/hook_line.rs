@@ -51,13 +51,21 @@ fn commands_on(system: System, launcher: &Launcher, client: Client) -> Commands 
     let powershell = format!("try {{ {powershell_call}{POWERSHELL_END}");
 
     let usual = match (client.hook_format().runner, launcher, system) {
-        (Runner::Plain, Launcher::ByName, _) => in_either_shell(&posix, &format!("presence {arguments}")),
+        (Runner::Plain, Launcher::ByName, _) => {
+            in_either_shell(&posix, &format!("presence {arguments}"))
+        }
         (Runner::Plain, Launcher::Absolute(path), System::Windows) => {
             let posix = format!("{} {arguments}{POSIX_END}", double_quoted_for_sh(path));
-            in_either_shell(&posix, &format!("& {} {arguments}", double_quoted_for_powershell(path)))
+            in_either_shell(
+                &posix,
+                &format!("& {} {arguments}", double_quoted_for_powershell(path)),
+            )
         }
         (Runner::WindowsField(field), Launcher::ByName, _) => {
-            return Commands { usual: posix, windows: Some((field, powershell)) };
+            return Commands {
+                usual: posix,
+                windows: Some((field, powershell)),
+            };
         }
         (Runner::WindowsField(_), _, System::Windows) => powershell,
         (Runner::Plain | Runner::WindowsField(_), _, _) => posix,
@@ -66,18 +74,28 @@ fn commands_on(system: System, launcher: &Launcher, client: Client) -> Commands 
             let path = extended_path().replace('"', "");
             format!("{SINGLE_SHARED_START}{path} presence {arguments}{SINGLE_SHARED_END}")
         }
-        (Runner::Extending, _, System::Windows) => format!("{powershell_call}{SINGLE_POWERSHELL_END}"),
+        (Runner::Extending, _, System::Windows) => {
+            format!("{powershell_call}{SINGLE_POWERSHELL_END}")
+        }
         (Runner::Extending, _, _) => format!("{SINGLE_POSIX_START}{posix_call}"),
     };
-    Commands { usual, windows: None }
+    Commands {
+        usual,
+        windows: None,
+    }
 }
 
 fn in_either_shell(posix_line: &str, powershell_call: &str) -> String {
-    format!("{EITHER_START}{posix_line}{EITHER_MIDDLE}try {{ {powershell_call}{POWERSHELL_END}{EITHER_END}")
+    format!(
+        "{EITHER_START}{posix_line}{EITHER_MIDDLE}try {{ {powershell_call}{POWERSHELL_END}{EITHER_END}"
+    )
 }
 
 fn double_quoted_for_sh(windows_path: &str) -> String {
-    let escaped = windows_path.replace('\\', "/").replace('$', r"\$").replace('`', r"\`");
+    let escaped = windows_path
+        .replace('\\', "/")
+        .replace('$', r"\$")
+        .replace('`', r"\`");
     format!("\"{}\"", escaped.replace('\'', r"$(printf \\047)"))
 }
 
@@ -88,8 +106,13 @@ fn double_quoted_for_powershell(windows_path: &str) -> String {
 
 /// Whether any version wrote this line, wherever the binary was then. A user's own variation is theirs.
 pub fn is_ours(launcher: &Launcher, client: Client, line: &str) -> bool {
-    let Some((start, end)) = line.rsplit_once(&format!(" hook {}", client.name())) else { return false };
-    let program = start.trim_end_matches(['\'', '"']).rsplit(['/', '\\', ' ', '\'']).next();
+    let Some((start, end)) = line.rsplit_once(&format!(" hook {}", client.name())) else {
+        return false;
+    };
+    let program = start
+        .trim_end_matches(['\'', '"'])
+        .rsplit(['/', '\\', ' ', '\''])
+        .next();
     if !matches!(program, Some("presence" | "presence.exe")) {
         return line == commands(launcher, client).usual;
     }
@@ -107,8 +130,14 @@ mod tests {
     #[test]
     fn each_systems_line_is_recognised_on_any_other() {
         let installs = [
-            (System::Windows, Launcher::Absolute(r"C:\Users\Ada O'Byron\presence.exe".into())),
-            (System::MacOs, Launcher::Absolute("/Users/Ada O'Byron/presence".into())),
+            (
+                System::Windows,
+                Launcher::Absolute(r"C:\Users\Ada O'Byron\presence.exe".into()),
+            ),
+            (
+                System::MacOs,
+                Launcher::Absolute("/Users/Ada O'Byron/presence".into()),
+            ),
             (System::Windows, Launcher::ByName),
         ];
         for client in Client::all() {
@@ -116,15 +145,19 @@ mod tests {
                 let line = commands_on(*system, launcher, client).usual;
                 assert!(is_ours(&Launcher::ByName, client, &line), "{line}");
             }
-            assert!(!is_ours(&Launcher::ByName, client, &format!("presence hook {}", client.name())));
+            assert!(!is_ours(
+                &Launcher::ByName,
+                client,
+                &format!("presence hook {}", client.name())
+            ));
         }
     }
 
     #[test]
     fn a_projects_lines_are_the_same_from_every_system() {
         for client in Client::all() {
-            let [unix, windows] =
-                [System::Linux, System::Windows].map(|system| commands_on(system, &Launcher::ByName, client));
+            let [unix, windows] = [System::Linux, System::Windows]
+                .map(|system| commands_on(system, &Launcher::ByName, client));
             assert_eq!(unix.usual, windows.usual);
             assert_eq!(unix.windows, windows.windows);
         }
@@ -134,7 +167,13 @@ mod tests {
     fn a_windows_path_cannot_end_the_string_that_hides_it() {
         let launcher = Launcher::Absolute(r"C:\O'Byron $1 (x86)\presence.exe".into());
         let line = commands_on(System::Windows, &launcher, Client::named("claude").unwrap()).usual;
-        assert!(line.contains(r#""C:/O$(printf \\047)Byron \$1 (x86)/presence.exe" hook"#), "{line}");
-        assert!(line.contains(r#"& "C:\O$([char]39)Byron `$1 (x86)\presence.exe" hook"#), "{line}");
+        assert!(
+            line.contains(r#""C:/O$(printf \\047)Byron \$1 (x86)/presence.exe" hook"#),
+            "{line}"
+        );
+        assert!(
+            line.contains(r#"& "C:\O$([char]39)Byron `$1 (x86)\presence.exe" hook"#),
+            "{line}"
+        );
     }
 }

@@ -61,15 +61,21 @@ impl Target {
         match (self, scope) {
             (Self::Agent(client), _) => agent::plan(action, client, scope),
             (Self::Git, Scope::Project(root)) => git::plan(action, root),
-            (Self::Git, Scope::User) => git::plan(action, &places::checkout_root(&env::current_dir()?)?),
+            (Self::Git, Scope::User) => {
+                git::plan(action, &places::checkout_root(&env::current_dir()?)?)
+            }
         }
     }
 }
 
 impl ValueEnum for Target {
     fn value_variants<'a>() -> &'a [Self] {
-        static ALL: LazyLock<Vec<Target>> =
-            LazyLock::new(|| Client::all().map(Target::Agent).chain([Target::Git]).collect());
+        static ALL: LazyLock<Vec<Target>> = LazyLock::new(|| {
+            Client::all()
+                .map(Target::Agent)
+                .chain([Target::Git])
+                .collect()
+        });
         &ALL
     }
 
@@ -90,11 +96,19 @@ impl HooksCommand {
 impl Options {
     /// One client's broken file does not hold up the others.
     fn run(&self, action: Action) -> Result<()> {
-        let root = self.project.then(|| places::checkout_root(&env::current_dir()?)).transpose()?;
-        let scope = root.as_deref().map_or(Scope::User, |root: &Path| Scope::Project(root));
+        let root = self
+            .project
+            .then(|| places::checkout_root(&env::current_dir()?))
+            .transpose()?;
+        let scope = root
+            .as_deref()
+            .map_or(Scope::User, |root: &Path| Scope::Project(root));
         let mut failures = Vec::new();
         for target in self.targets(action, scope)? {
-            match target.plan(action, scope).and_then(|plan| self.carry_out(action, target, plan)) {
+            match target
+                .plan(action, scope)
+                .and_then(|plan| self.carry_out(action, target, plan))
+            {
                 Ok((report, shortfall)) => {
                     write!(io::stdout(), "{report}")?;
                     failures.extend(shortfall.map(|error| format!("{error:#}")));
@@ -110,10 +124,14 @@ impl Options {
         if !self.targets.is_empty() {
             return Ok(self.targets.clone());
         }
-        let wanted = |client: &Client| action == Action::Uninstall || places::is_present(*client, scope);
+        let wanted =
+            |client: &Client| action == Action::Uninstall || places::is_present(*client, scope);
         let found: Vec<Target> = Client::all().filter(wanted).map(Target::Agent).collect();
         if found.is_empty() {
-            let names = Client::all().map(|client| client.name()).collect::<Vec<_>>().join("|");
+            let names = Client::all()
+                .map(|client| client.name())
+                .collect::<Vec<_>>()
+                .join("|");
             bail!(
                 Error::not_found("Found no coding agent on this machine")
                     .hint(format!("Name one: `presence hooks install {names}`."))
@@ -123,7 +141,12 @@ impl Options {
     }
 
     /// Returns the report, and why the job is still not done.
-    fn carry_out(&self, action: Action, target: Target, plan: Plan) -> Result<(String, Option<Error>)> {
+    fn carry_out(
+        &self,
+        action: Action,
+        target: Target,
+        plan: Plan,
+    ) -> Result<(String, Option<Error>)> {
         let outcome = match (action, plan.steps.is_empty(), self.dry_run) {
             _ if plan.shortfall.is_some() => "not installed",
             (Action::Install, true, _) => "already installed",
@@ -135,10 +158,15 @@ impl Options {
         };
         let mut report = format!("{}: {outcome}\n", target.name());
         for step in &plan.steps {
-            report += &if self.dry_run { step.preview() } else { format!("  {}\n", step.apply()?) };
+            report += &if self.dry_run {
+                step.preview()
+            } else {
+                format!("  {}\n", step.apply()?)
+            };
         }
         if !plan.steps.is_empty() {
-            if let (Target::Agent(client), Ok(home), false) = (target, Home::locate(), self.dry_run) {
+            if let (Target::Agent(client), Ok(home), false) = (target, Home::locate(), self.dry_run)
+            {
                 heard::forget(&home, client);
             }
             report.extend(plan.notes.iter().map(|note| format!("  {note}\n")));

@@ -24,10 +24,16 @@ impl Settings {
             allow_single_quoted_strings: false,
             ..ParseOptions::default()
         };
-        let document =
-            CstRootNode::parse(text, &options).map_err(|error| anyhow!("it is not JSON ({error})"))?;
-        let root = document.object_value_or_create().context("it is not a JSON object")?;
-        Ok(Self { unedited: document.to_string(), document, root })
+        let document = CstRootNode::parse(text, &options)
+            .map_err(|error| anyhow!("it is not JSON ({error})"))?;
+        let root = document
+            .object_value_or_create()
+            .context("it is not a JSON object")?;
+        Ok(Self {
+            unedited: document.to_string(),
+            document,
+            root,
+        })
     }
 
     /// The edited text, which is empty when our entries were all that the file held.
@@ -44,16 +50,25 @@ impl Settings {
 
     pub fn add_hooks(&self, client: Client, launcher: &Launcher) -> Result<()> {
         let format = client.hook_format();
-        if let Some(version) = format.version.filter(|_| self.root.get("version").is_none()) {
+        if let Some(version) = format
+            .version
+            .filter(|_| self.root.get("version").is_none())
+        {
             self.root.append("version", version.into());
         }
-        let hooks = self.root.object_value_or_create("hooks").context("`hooks` is not an object")?;
+        let hooks = self
+            .root
+            .object_value_or_create("hooks")
+            .context("`hooks` is not an object")?;
         let commands = hook_line::commands(launcher, client);
         for (index, &(event, matcher)) in format.subscriptions.iter().enumerate() {
             let list = hooks
                 .array_value_or_create(event)
                 .with_context(|| format!("`hooks.{event}` is not a list"))?;
-            let earlier = format.subscriptions[..index].iter().filter(|(other, _)| *other == event).count();
+            let earlier = format.subscriptions[..index]
+                .iter()
+                .filter(|(other, _)| *other == event)
+                .count();
             if our_handlers(&list, client, launcher).len() <= earlier {
                 list.append(events::entry(&format, matcher, &commands.usual));
             }
@@ -69,15 +84,25 @@ impl Settings {
     }
 
     pub fn remove_hooks(&self, client: Client, launcher: &Launcher) {
-        let Some(hooks) = self.root.object_value("hooks") else { return };
-        for list in hooks.properties().iter().filter_map(|event| event.array_value()) {
+        let Some(hooks) = self.root.object_value("hooks") else {
+            return;
+        };
+        for list in hooks
+            .properties()
+            .iter()
+            .filter_map(|event| event.array_value())
+        {
             for handler in our_handlers(&list, client, launcher) {
-                let group = handler.parent().and_then(|siblings| siblings.parent()?.parent()?.as_object());
-                let alone = handler
+                let group = handler
                     .parent()
-                    .is_some_and(|siblings| siblings.children_exclude_trivia_and_tokens().len() == 1);
+                    .and_then(|siblings| siblings.parent()?.parent()?.as_object());
+                let alone = handler.parent().is_some_and(|siblings| {
+                    siblings.children_exclude_trivia_and_tokens().len() == 1
+                });
                 // A group's matcher means nothing without handlers.
-                match group.filter(|group| alone && group.parent().is_some_and(|parent| parent.is_array())) {
+                match group
+                    .filter(|group| alone && group.parent().is_some_and(|parent| parent.is_array()))
+                {
                     Some(group) => remove_and_prune(group.into()),
                     None => remove_and_prune(handler.into()),
                 }
@@ -86,8 +111,10 @@ impl Settings {
     }
 
     pub fn add_server(&self, client: Client, launcher: &Launcher) -> Result<()> {
-        let servers =
-            self.root.object_value_or_create("mcpServers").context("`mcpServers` is not an object")?;
+        let servers = self
+            .root
+            .object_value_or_create("mcpServers")
+            .context("`mcpServers` is not an object")?;
         ensure!(
             servers.get("presence").is_none() || self.our_server().is_some(),
             "another MCP server is named `presence`"
@@ -109,17 +136,29 @@ impl Settings {
     }
 
     fn our_server(&self) -> Option<CstObject> {
-        let server = self.root.object_value("mcpServers")?.object_value("presence")?;
+        let server = self
+            .root
+            .object_value("mcpServers")?
+            .object_value("presence")?;
         starts_our_server(value_of(&server, "args")?.as_array()?.last()?.as_str()).then_some(server)
     }
 }
 
 /// An event lists handlers, or groups of them.
 fn our_handlers(list: &CstArray, client: Client, launcher: &Launcher) -> Vec<CstObject> {
-    let objects = |list: &CstArray| list.elements().iter().filter_map(CstNode::as_object).collect::<Vec<_>>();
+    let objects = |list: &CstArray| {
+        list.elements()
+            .iter()
+            .filter_map(CstNode::as_object)
+            .collect::<Vec<_>>()
+    };
     objects(list)
         .into_iter()
-        .flat_map(|entry| entry.array_value("hooks").map_or_else(|| vec![entry], |group| objects(&group)))
+        .flat_map(|entry| {
+            entry
+                .array_value("hooks")
+                .map_or_else(|| vec![entry], |group| objects(&group))
+        })
         .filter(|handler| {
             let command = value_of(handler, "command");
             command
@@ -134,8 +173,8 @@ fn our_handlers(list: &CstArray, client: Client, launcher: &Launcher) -> Vec<Cst
 fn remove_and_prune(node: CstNode) {
     let container = node.parent();
     node.remove();
-    let emptied =
-        container.filter(|container| matches!(squeezed(&container.to_string()).as_str(), "{}" | "[]"));
+    let emptied = container
+        .filter(|container| matches!(squeezed(&container.to_string()).as_str(), "{}" | "[]"));
     if let Some(property) = emptied.and_then(|container| container.parent()?.as_object_prop()) {
         remove_and_prune(property.into());
     }
@@ -146,7 +185,11 @@ fn squeezed(text: &str) -> String {
 }
 
 fn value_of(object: &CstObject, key: &str) -> Option<Value> {
-    jsonc_parser::parse_to_serde_value(&object.get(key)?.value()?.to_string(), &ParseOptions::default()).ok()
+    jsonc_parser::parse_to_serde_value(
+        &object.get(key)?.value()?.to_string(),
+        &ParseOptions::default(),
+    )
+    .ok()
 }
 
 /// An equal value keeps the user's formatting.

@@ -8,8 +8,12 @@ use presence_system::error::Error;
 use presence_system::{System, shell_word};
 
 /// Where installers put programs. An agent started from a desktop often has none of them on its `PATH`.
-pub const USUAL_FOLDERS: [&str; 4] =
-    ["$HOME/.cargo/bin", "$HOME/.local/bin", "/opt/homebrew/bin", "/usr/local/bin"];
+pub const USUAL_FOLDERS: [&str; 4] = [
+    "$HOME/.cargo/bin",
+    "$HOME/.local/bin",
+    "/opt/homebrew/bin",
+    "/usr/local/bin",
+];
 
 pub enum Launcher {
     /// For one user's own files.
@@ -37,9 +41,13 @@ impl Launcher {
 
     fn mcp_command_on(&self, system: System) -> (&str, Vec<String>) {
         match self {
-            Self::ByName if system != System::Windows => {
-                ("sh", vec!["-c".into(), format!("{} exec presence mcp", extended_path())])
-            }
+            Self::ByName if system != System::Windows => (
+                "sh",
+                vec![
+                    "-c".into(),
+                    format!("{} exec presence mcp", extended_path()),
+                ],
+            ),
             _ => (self.program(), vec!["mcp".into()]),
         }
     }
@@ -47,7 +55,8 @@ impl Launcher {
     /// Shell code that prints why a commit is refused, or nothing.
     pub fn git_check(&self) -> String {
         let program = self.posix_program(System::NATIVE);
-        let check = format!("command -v {program} >/dev/null && {program} hook git </dev/null; true");
+        let check =
+            format!("command -v {program} >/dev/null && {program} hook git </dev/null; true");
         match self {
             Self::Absolute(_) => check,
             Self::ByName => format!("{}; {check}", extended_path()),
@@ -74,27 +83,39 @@ pub fn extended_path() -> String {
 
 /// Prefers a link on `PATH` to the file behind it, which a package manager moves at each upgrade.
 pub fn this_program() -> Result<String> {
-    let running = env::current_exe()
-        .map_err(|error| Error::system("cannot find the running `presence` binary").because(error))?;
+    let running = env::current_exe().map_err(|error| {
+        Error::system("cannot find the running `presence` binary").because(error)
+    })?;
     let real = running.canonicalize().ok();
     let linked = on_path("presence").find(|candidate| candidate.canonicalize().ok() == real);
     let program = linked.unwrap_or(running);
-    let text = program.to_str().filter(|text| !text.contains(char::is_control));
+    let text = program
+        .to_str()
+        .filter(|text| !text.contains(char::is_control));
     text.map(str::to_owned).ok_or_else(|| {
         let cause = format!("settings files cannot hold the path {program:?}");
-        Error::system(cause).hint("Move `presence` to a folder with a plain name.").into()
+        Error::system(cause)
+            .hint("Move `presence` to a folder with a plain name.")
+            .into()
     })
 }
 
 pub fn on_path(name: &str) -> impl Iterator<Item = PathBuf> {
-    let extensions: &[&str] = if System::NATIVE == System::Windows { &["exe", "cmd"] } else { &[""] };
-    let folders: Vec<PathBuf> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+    let extensions: &[&str] = if System::NATIVE == System::Windows {
+        &["exe", "cmd"]
+    } else {
+        &[""]
+    };
+    let folders: Vec<PathBuf> =
+        env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
     let file = Path::new(name);
     folders
         .into_iter()
         .filter(|folder| folder.is_absolute())
         .flat_map(move |folder| {
-            extensions.iter().map(move |extension| folder.join(file.with_extension(extension)))
+            extensions
+                .iter()
+                .map(move |extension| folder.join(file.with_extension(extension)))
         })
         .filter(|candidate| candidate.is_file())
 }
@@ -105,7 +126,10 @@ mod tests {
 
     #[test]
     fn only_on_windows_a_shared_mcp_server_starts_without_a_shell() {
-        assert_eq!(Launcher::ByName.mcp_command_on(System::Windows), ("presence", vec!["mcp".into()]));
+        assert_eq!(
+            Launcher::ByName.mcp_command_on(System::Windows),
+            ("presence", vec!["mcp".into()])
+        );
         assert_eq!(Launcher::ByName.mcp_command_on(System::MacOs).0, "sh");
     }
 }

@@ -20,12 +20,17 @@ pub fn folder(client: Client, scope: Scope) -> Result<PathBuf> {
 
 /// Whether the client has settings in this scope or the user's, or its program is on `PATH`.
 pub fn is_present(client: Client, scope: Scope) -> bool {
-    [Scope::User, scope].into_iter().any(|scope| folder(client, scope).is_ok_and(|folder| folder.is_dir()))
+    [Scope::User, scope]
+        .into_iter()
+        .any(|scope| folder(client, scope).is_ok_and(|folder| folder.is_dir()))
         || has_program(client)
 }
 
 pub fn has_program(client: Client) -> bool {
-    [client.name()].iter().chain(client.other_programs()).any(|program| on_path(program).next().is_some())
+    [client.name()]
+        .iter()
+        .chain(client.other_programs())
+        .any(|program| on_path(program).next().is_some())
 }
 
 pub fn checkout_root(inside: &Path) -> Result<PathBuf> {
@@ -41,13 +46,22 @@ pub fn git_path(inside: &Path, query: &[&str]) -> Result<PathBuf> {
 /// The root of each checkout of the clone.
 pub fn worktrees(inside: &Path) -> Result<Vec<PathBuf>> {
     let list = ask_git(inside, &["worktree", "list", "--porcelain"])?;
-    Ok(list.lines().filter_map(|line| line.strip_prefix("worktree ")).map(PathBuf::from).collect())
+    Ok(list
+        .lines()
+        .filter_map(|line| line.strip_prefix("worktree "))
+        .map(PathBuf::from)
+        .collect())
 }
 
 fn ask_git(inside: &Path, arguments: &[&str]) -> Result<String> {
-    let output = Command::new("git").current_dir(inside).args(arguments).output();
+    let output = Command::new("git")
+        .current_dir(inside)
+        .args(arguments)
+        .output();
     let output = output.map_err(|error| {
-        Error::system("cannot run git").because(error).hint("Install it, or put it on PATH.")
+        Error::system("cannot run git")
+            .because(error)
+            .hint("Install it, or put it on PATH.")
     })?;
     if !output.status.success() {
         bail!(

@@ -26,37 +26,50 @@ enum Wiring {
 /// For the agents found on this machine, and for the guard of the checkout at `root` if it has one.
 pub fn checks(home: &Home, root: &Path) -> Vec<Check> {
     let project = Scope::Project(root);
-    let agents = Client::all().filter(|client| places::is_present(*client, Scope::User)).map(|client| {
-        let best =
-            [Scope::User, project].into_iter().filter_map(|scope| wiring(Target::Agent(client), scope)).min();
-        let install = format!("`presence hooks install {}`", client.name());
-        let finding = match best {
-            Some(Wiring::Installed) if !heard::has_run(home, client) => {
-                let approval = client.approval(Scope::User);
-                (
-                    Outcome::Warn,
-                    format!("installed, but never heard from. If you have used it since: {approval}"),
-                )
-            }
-            Some(wiring) => wiring.finding(),
-            None if places::has_program(client) => {
-                (Outcome::Fail, format!("No hooks are installed. Run {install}."))
-            }
-            None => {
-                (Outcome::Skipped, format!("only its settings folder is here. If you use it, run {install}."))
-            }
-        };
-        (client.name(), finding)
-    });
+    let agents = Client::all()
+        .filter(|client| places::is_present(*client, Scope::User))
+        .map(|client| {
+            let best = [Scope::User, project]
+                .into_iter()
+                .filter_map(|scope| wiring(Target::Agent(client), scope))
+                .min();
+            let install = format!("`presence hooks install {}`", client.name());
+            let finding = match best {
+                Some(Wiring::Installed) if !heard::has_run(home, client) => {
+                    let approval = client.approval(Scope::User);
+                    (
+                        Outcome::Warn,
+                        format!(
+                            "installed, but never heard from. If you have used it since: {approval}"
+                        ),
+                    )
+                }
+                Some(wiring) => wiring.finding(),
+                None if places::has_program(client) => (
+                    Outcome::Fail,
+                    format!("No hooks are installed. Run {install}."),
+                ),
+                None => (
+                    Outcome::Skipped,
+                    format!("only its settings folder is here. If you use it, run {install}."),
+                ),
+            };
+            (client.name(), finding)
+        });
     let guard = match git::gap(root) {
         Ok(Some(gap)) => Some((Outcome::Warn, gap)),
         _ => wiring(Target::Git, project).map(Wiring::finding),
     };
     let guard = guard.map(|finding| (Target::Git.name(), finding));
-    let check = |(name, (outcome, detail))| Check::new("hooks", outcome, format!("{name}: {detail}"));
+    let check =
+        |(name, (outcome, detail))| Check::new("hooks", outcome, format!("{name}: {detail}"));
     let mut checks: Vec<_> = agents.chain(guard).map(check).collect();
     if checks.is_empty() {
-        checks.push(Check::new("hooks", Outcome::Skipped, "no coding agent was found on this machine"));
+        checks.push(Check::new(
+            "hooks",
+            Outcome::Skipped,
+            "no coding agent was found on this machine",
+        ));
     }
     checks
 }
@@ -65,9 +78,10 @@ impl Wiring {
     fn finding(self) -> (Outcome, String) {
         match self {
             Self::Installed => (Outcome::Ok, "installed".into()),
-            Self::Outdated(install) => {
-                (Outcome::Warn, format!("The hooks are outdated or incomplete. Run {install}."))
-            }
+            Self::Outdated(install) => (
+                Outcome::Warn,
+                format!("The hooks are outdated or incomplete. Run {install}."),
+            ),
             Self::Faulty(advice) => (Outcome::Fail, advice),
         }
     }
@@ -91,7 +105,9 @@ fn wiring(target: Target, scope: Scope) -> Option<Wiring> {
         );
         Ok(Some(match is_shared || starts_this_program(&removal)? {
             true => Wiring::Outdated(install),
-            false => Wiring::Faulty(format!("The hooks start another `presence` binary. Run {install}.")),
+            false => Wiring::Faulty(format!(
+                "The hooks start another `presence` binary. Run {install}."
+            )),
         }))
     };
     examine().unwrap_or_else(|error| Some(Wiring::Faulty(format!("{error:#}"))))

@@ -21,8 +21,13 @@ pub fn add_server(text: &str, launcher: &Launcher) -> Result<String> {
         let mut implicit = Table::new();
         implicit.set_implicit(true);
         let servers = document.entry("mcp_servers").or_insert(implicit.into());
-        let servers = servers.as_table_like_mut().context("`mcp_servers` is not a table")?;
-        ensure!(servers.get("presence").is_none_or(is_ours), "another MCP server is named `presence`");
+        let servers = servers
+            .as_table_like_mut()
+            .context("`mcp_servers` is not a table")?;
+        ensure!(
+            servers.get("presence").is_none_or(is_ours),
+            "another MCP server is named `presence`"
+        );
         if !servers.contains_key("presence") {
             servers.insert("presence", toml_edit::table());
         }
@@ -39,7 +44,9 @@ pub fn add_server(text: &str, launcher: &Launcher) -> Result<String> {
 
 pub fn remove_server(text: &str) -> Result<String> {
     edit(text, |document| {
-        if let Some(servers) = document.get_mut("mcp_servers").and_then(Item::as_table_like_mut)
+        if let Some(servers) = document
+            .get_mut("mcp_servers")
+            .and_then(Item::as_table_like_mut)
             && servers.get("presence").is_some_and(is_ours)
         {
             servers.remove("presence");
@@ -55,8 +62,15 @@ fn is_ours(server: &Item) -> bool {
 
 fn edit(text: &str, change: impl FnOnce(&mut DocumentMut) -> Result<()>) -> Result<String> {
     let mut document: DocumentMut = text.parse().map_err(|error: toml_edit::TomlError| {
-        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-        anyhow!("it is not TOML ({} on line {})", error.message(), before.matches('\n').count() + 1)
+        let before = error
+            .span()
+            .and_then(|span| text.get(..span.start))
+            .unwrap_or_default();
+        anyhow!(
+            "it is not TOML ({} on line {})",
+            error.message(),
+            before.matches('\n').count() + 1
+        )
     })?;
     let unedited = document.to_string();
     change(&mut document)?;

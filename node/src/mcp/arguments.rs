@@ -28,17 +28,25 @@ impl Place {
         let folder = std::path::absolute(self.directory.as_deref().unwrap_or(".".as_ref()))?;
         Repository::containing(&folder).ok_or_else(|| {
             let cause = format!("{} is not in a git repository", folder.display());
-            Error::not_found(cause).hint("Give your checkout as `directory`.").into()
+            Error::not_found(cause)
+                .hint("Give your checkout as `directory`.")
+                .into()
         })
     }
 
     pub fn caller(&self) -> Caller {
-        Caller::of_server(self.session.as_deref().filter(|session| !session.is_empty()))
+        Caller::of_server(
+            self.session
+                .as_deref()
+                .filter(|session| !session.is_empty()),
+        )
     }
 
     pub fn paths(&self, paths: &[PathBuf]) -> Result<Vec<RepoPath>> {
         let repository = self.repository()?;
-        repository.all_relative(&Vec::from_iter(paths.iter().map(|path| repository.root.join(path))))
+        repository.all_relative(&Vec::from_iter(
+            paths.iter().map(|path| repository.root.join(path)),
+        ))
     }
 
     pub fn ask<R: Request + Into<Command>>(&self, request: R) -> Result<R::Answer> {

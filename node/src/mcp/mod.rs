@@ -34,13 +34,18 @@ const MAX_OVERLAPS: usize = 50;
 const PIPE_BYTES: usize = 64 << 10;
 
 pub fn run() -> Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
     let served = runtime.block_on(async {
-        let service = Server.serve((mended_stdin(), tokio::io::stdout())).await.map_err(|error| {
-            Error::invalid("no MCP client is on standard input")
-                .because(error)
-                .hint("Register this server with `presence hooks install`.")
-        })?;
+        let service = Server
+            .serve((mended_stdin(), tokio::io::stdout()))
+            .await
+            .map_err(|error| {
+                Error::invalid("no MCP client is on standard input")
+                    .because(error)
+                    .hint("Register this server with `presence hooks install`.")
+            })?;
         service.waiting().await?;
         Ok(())
     });
@@ -84,7 +89,11 @@ impl Server {
     async fn list(&self, Parameters(place): Parameters<Place>) -> CallToolResult {
         answer(move || {
             let list = summarise_list(place.ask(request::List::default())?);
-            Ok(if place.caller().serves_model() { without_defaults(list) } else { list })
+            Ok(if place.caller().serves_model() {
+                without_defaults(list)
+            } else {
+                list
+            })
         })
         .await
     }
@@ -93,16 +102,25 @@ impl Server {
     #[tool(annotations(destructive_hint = false, open_world_hint = false))]
     async fn announce(
         &self,
-        Parameters(Announce { task, state, files, place }): Parameters<Announce>,
+        Parameters(Announce {
+            task,
+            state,
+            files,
+            place,
+        }): Parameters<Announce>,
     ) -> CallToolResult {
         answer(move || {
             if let Some(reason) = settings::switched_off(&place.repository()?.root) {
                 anyhow::bail!(compose::switched_off("nothing was announced", reason));
             }
-            let state = state.map(|state| serde_json::from_value(state.into())).transpose()?;
+            let state = state
+                .map(|state| serde_json::from_value(state.into()))
+                .transpose()?;
             place.ask(Announcement {
                 caller: place.caller(),
-                task: task.map(|task| compose::task_line(&task, state)).transpose()?,
+                task: task
+                    .map(|task| compose::task_line(&task, state))
+                    .transpose()?,
                 state,
                 files: files.map(|files| place.paths(&files)).transpose()?,
                 force_ancestor: false,
@@ -113,7 +131,10 @@ impl Server {
 
     /// Where this checkout's changes meet live, parked, pushed or landed work, with the lines and a next step. Advice only.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
-    async fn overlap(&self, Parameters(Paths { paths, place }): Parameters<Paths>) -> CallToolResult {
+    async fn overlap(
+        &self,
+        Parameters(Paths { paths, place }): Parameters<Paths>,
+    ) -> CallToolResult {
         answer(move || {
             Ok(shorten(
                 json!(place.ask(request::Overlap {
@@ -130,7 +151,10 @@ impl Server {
 
     /// Read the other side's change in an overlap, as a patch. It changes nothing.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
-    async fn diff(&self, Parameters(Diff { with, paths, place }): Parameters<Diff>) -> CallToolResult {
+    async fn diff(
+        &self,
+        Parameters(Diff { with, paths, place }): Parameters<Diff>,
+    ) -> CallToolResult {
         answer(move || {
             let (diff, patch) = diff::diff(&place.repository()?, &with, &place.paths(&paths)?)?;
             Ok(summarise_diff(diff, render::readable(&patch)))
@@ -141,7 +165,16 @@ impl Server {
     /// Leave a message for other sessions. It waits for them, and wakes or blocks nobody.
     #[tool(annotations(destructive_hint = false, open_world_hint = false))]
     async fn post(&self, Parameters(post): Parameters<Post>) -> CallToolResult {
-        let Post { kind, text, to, re, files, deadline_secs, private, place } = post;
+        let Post {
+            kind,
+            text,
+            to,
+            re,
+            files,
+            deadline_secs,
+            private,
+            place,
+        } = post;
         answer(move || {
             let repository = place.repository()?;
             let posted = place.ask(Posting {
@@ -176,9 +209,15 @@ impl Server {
     ) -> CallToolResult {
         answer(move || {
             let wait = Duration::from_secs(wait_secs).min(MAX_WAIT);
-            let mut unread = place.ask(request::Inbox { caller: place.caller(), wait })?;
+            let mut unread = place.ask(request::Inbox {
+                caller: place.caller(),
+                wait,
+            })?;
             unread.cut_for_model();
-            if let Some(marks) = unread.mark_read(place.caller()).filter(|_| !cancelled.is_cancelled()) {
+            if let Some(marks) = unread
+                .mark_read(place.caller())
+                .filter(|_| !cancelled.is_cancelled())
+            {
                 place.ask(marks)?;
             }
             Ok(unread)
@@ -208,9 +247,16 @@ impl Server {
 
     /// Let other sessions in this checkout edit files that you have edited but not committed.
     #[tool(annotations(destructive_hint = false, open_world_hint = false))]
-    async fn release(&self, Parameters(Paths { paths, place }): Parameters<Paths>) -> CallToolResult {
+    async fn release(
+        &self,
+        Parameters(Paths { paths, place }): Parameters<Paths>,
+    ) -> CallToolResult {
         answer(move || {
-            place.ask(request::Release { caller: place.caller(), paths: place.paths(&paths)?, force: false })
+            place.ask(request::Release {
+                caller: place.caller(),
+                paths: place.paths(&paths)?,
+                force: false,
+            })
         })
         .await
     }

@@ -43,11 +43,21 @@ pub struct Plan {
 
 impl Plan {
     pub fn call(self) -> Result<Value> {
-        let Self { action, id, text, after, files, force, place } = self;
+        let Self {
+            action,
+            id,
+            text,
+            after,
+            files,
+            force,
+            place,
+        } = self;
         compose::for_plan(place.repository()?)?;
         let verb = match action.as_str() {
             "" | "show" => {
-                let mut plan = place.ask(ShowPlan { caller: place.caller() })?;
+                let mut plan = place.ask(ShowPlan {
+                    caller: place.caller(),
+                })?;
                 plan.tasks.sort_by_key(|task| task.standing);
                 let mut document = shorten(json!(plan), "tasks", MAX_TASKS);
                 document["tally"] = tally(&plan.tasks).into();
@@ -56,7 +66,12 @@ impl Plan {
             "add" => {
                 let (text, files) = (compose::task_text(&text)?, place.paths(&files)?);
                 let after = after.into_iter().map(After::Id).collect();
-                return Ok(json!(place.ask(AddTask(NewTask { text, after, files, line: None }))?));
+                return Ok(json!(place.ask(AddTask(NewTask {
+                    text,
+                    after,
+                    files,
+                    line: None
+                }))?));
             }
             "take" => Verb::Take { force },
             "done" => Verb::Done,
@@ -66,8 +81,11 @@ impl Plan {
                     .hint("Use show, add, take, done or drop.")
             ),
         };
-        let moved =
-            place.ask(MoveTask { caller: place.caller(), verb, id: id.filter(|id| !id.is_empty()) })?;
+        let moved = place.ask(MoveTask {
+            caller: place.caller(),
+            verb,
+            id: id.filter(|id| !id.is_empty()),
+        })?;
         let mut document = json!(moved);
         if moved.task.provisional {
             document["next"] = PROVISIONAL.into();

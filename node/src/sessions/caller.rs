@@ -35,9 +35,14 @@ impl Caller {
     pub fn current(named: Option<&str>) -> Self {
         Self {
             named: named.map(Name::from),
-            inherited: std::env::var("PRESENCE_SESSION").ok().filter(|id| !id.is_empty()).map(Name::from),
+            inherited: std::env::var("PRESENCE_SESSION")
+                .ok()
+                .filter(|id| !id.is_empty())
+                .map(Name::from),
             agent: agents::calling_session().map(|(client, id)| (client, id.into())),
-            ancestors: Process::ancestors().map(|ancestor| ancestor.process).collect(),
+            ancestors: Process::ancestors()
+                .map(|ancestor| ancestor.process)
+                .collect(),
             terminal: presence_system::terminal_owner(),
             is_server: false,
             pane: Pane::current(),
@@ -47,13 +52,23 @@ impl Caller {
     /// For the MCP server. If its client has no hooks, it gets a session that ends with that client.
     pub fn of_server(named: Option<&str>) -> Self {
         let caller = Self::current(named);
-        Self { terminal: caller.ancestors.first().copied(), is_server: true, ..caller }
+        Self {
+            terminal: caller.ancestors.first().copied(),
+            is_server: true,
+            ..caller
+        }
     }
 
     /// Lets the address of one of this machine's sessions stand for its name.
     pub fn drop_machine(&mut self, machine: &str, sessions: &Sessions) {
-        let name = self.named.as_ref().and_then(|named| named.strip_suffix(machine)?.strip_suffix('@'));
-        if let Some(session) = sessions.live().find(|session| Some(session.name.as_str()) == name) {
+        let name = self
+            .named
+            .as_ref()
+            .and_then(|named| named.strip_suffix(machine)?.strip_suffix('@'));
+        if let Some(session) = sessions
+            .live()
+            .find(|session| Some(session.name.as_str()) == name)
+        {
             self.named = Some(session.id.clone());
         }
     }
@@ -78,42 +93,59 @@ impl Caller {
 
     /// Like [`Self::session`], but also for one that has ended or is yet to start.
     pub fn session_id(&self, sessions: &Sessions, checkout: &Path) -> Option<Name> {
-        let live = self.session(sessions, checkout).map(|session| session.id.clone());
+        let live = self
+            .session(sessions, checkout)
+            .map(|session| session.id.clone());
         live.or_else(|| self.has_identity().then(|| self.newcomer(checkout).0.id))
     }
 
     /// The live session that the command is about, if there is one.
     pub fn session<'a>(&self, sessions: &'a Sessions, checkout: &Path) -> Option<&'a LocalSession> {
         let Some(wanted) = self.named.as_ref().or(self.inherited.as_ref()) else {
-            return self.agent_session(sessions).or_else(|| sessions.get(&self.newcomer(checkout).0.id));
+            return self
+                .agent_session(sessions)
+                .or_else(|| sessions.get(&self.newcomer(checkout).0.id));
         };
         // What `list` shows works as well as an id.
-        let found =
-            sessions.get(wanted).or_else(|| sessions.live().find(|session| session.name == *wanted))?;
+        let found = sessions
+            .get(wanted)
+            .or_else(|| sessions.live().find(|session| session.name == *wanted))?;
         let is_wrapper = self.named.is_none() && found.kind == Kind::Process;
-        let wrapped =
-            self.agent_session(sessions).filter(|agent| is_wrapper && self.runs_under(agent, found));
+        let wrapped = self
+            .agent_session(sessions)
+            .filter(|agent| is_wrapper && self.runs_under(agent, found));
         wrapped.or(Some(found))
     }
 
     /// True of an agent that was started with `presence run`, and false of one that calls it.
     fn runs_under(&self, inner: &LocalSession, outer: &LocalSession) -> bool {
-        let distance =
-            |session: &LocalSession| self.ancestors.iter().position(|it| Some(*it) == session.process);
+        let distance = |session: &LocalSession| {
+            self.ancestors
+                .iter()
+                .position(|it| Some(*it) == session.process)
+        };
         matches!((distance(inner), distance(outer)), (Some(inner), Some(outer)) if inner <= outer)
     }
 
     /// Whose claims are the caller's own. `presence run` around or inside an agent makes none itself.
     pub fn family<'a>(&self, sessions: &'a Sessions, checkout: &Path) -> Option<&'a Name> {
         match self.session(sessions, checkout)? {
-            run if run.kind == Kind::Process => self.agent_session(sessions).map(LocalSession::family),
+            run if run.kind == Kind::Process => {
+                self.agent_session(sessions).map(LocalSession::family)
+            }
             session => Some(session.family()),
         }
     }
 
     /// The session to start when there is none, and the process that it ends with.
     pub fn newcomer<'a>(&self, checkout: &'a Path) -> (Newcomer<'a>, Option<Process>) {
-        let manual = |id| Newcomer { id, kind: Kind::Manual, platform: None, parent: None, checkout };
+        let manual = |id| Newcomer {
+            id,
+            kind: Kind::Manual,
+            platform: None,
+            parent: None,
+            checkout,
+        };
         match (self.named.as_ref().or(self.inherited.as_ref()), &self.agent) {
             (Some(id), _) => (manual(id.clone()), None),
             (None, Some((client, id))) => {
@@ -133,8 +165,10 @@ impl Caller {
             }
             // Scripts without a terminal share one session for each checkout.
             (None, None) => {
-                let id =
-                    format!("shell-{}", short_hash(format!("{:?} {}", self.terminal, checkout.display())));
+                let id = format!(
+                    "shell-{}",
+                    short_hash(format!("{:?} {}", self.terminal, checkout.display()))
+                );
                 (manual(id.into()), self.terminal)
             }
         }
@@ -149,17 +183,26 @@ impl Caller {
                 .filter(|session| session.kind == Kind::Agent && session.process == Some(*process));
             hosted.max_by_key(|session| (Some(&session.id) == named, session.updated_at))
         };
-        self.ancestors.iter().find_map(hosted_by).or_else(|| sessions.get(named?))
+        self.ancestors
+            .iter()
+            .find_map(hosted_by)
+            .or_else(|| sessions.get(named?))
     }
 
     /// A fork has its ancestor's words in its context, and may take that session for its own.
     pub fn refuse_ancestor(&self, sessions: &Sessions, target: &Name) -> Result<()> {
         let inherited = self.inherited.as_ref().and_then(|id| sessions.get(id));
         for fork in self.agent_session(sessions).into_iter().chain(inherited) {
-            let lineage =
-                std::iter::successors(fork.forked_from.clone(), |id| sessions.recall(id)?.forked_from);
-            if lineage.take(MAX_LINEAGE).any(|ancestor| ancestor == *target) {
-                let target = sessions.recall(target).map_or(target.clone(), |session| session.name);
+            let lineage = std::iter::successors(fork.forked_from.clone(), |id| {
+                sessions.recall(id)?.forked_from
+            });
+            if lineage
+                .take(MAX_LINEAGE)
+                .any(|ancestor| ancestor == *target)
+            {
+                let target = sessions
+                    .recall(target)
+                    .map_or(target.clone(), |session| session.name);
                 bail!(
                     Error::refused(format!(
                         "you are {}, a fork of {target}, which is a separate session",

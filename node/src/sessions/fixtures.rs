@@ -46,8 +46,14 @@ impl LocalSession {
     }
 
     pub fn holding(mut self, path: &str, since: u64) -> Self {
-        let claim = Claim { since: Timestamp(since), settled_at: Some(Timestamp(since)) };
-        self.claims.entry(self.checkout.clone()).or_default().insert(path.into(), claim);
+        let claim = Claim {
+            since: Timestamp(since),
+            settled_at: Some(Timestamp(since)),
+        };
+        self.claims
+            .entry(self.checkout.clone())
+            .or_default()
+            .insert(path.into(), claim);
         self
     }
 }

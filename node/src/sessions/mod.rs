@@ -57,10 +57,16 @@ pub struct Sessions {
 
 impl Sessions {
     pub fn new(live: Vec<LocalSession>, ledger: Box<dyn Ledger>) -> Self {
-        let changed = live.iter().map(|session| session.checkout.clone()).collect();
+        let changed = live
+            .iter()
+            .map(|session| session.checkout.clone())
+            .collect();
         Self {
             ledger,
-            live: live.into_iter().map(|session| (session.id.clone(), session)).collect(),
+            live: live
+                .into_iter()
+                .map(|session| (session.id.clone(), session))
+                .collect(),
             changed,
         }
     }
@@ -75,7 +81,9 @@ impl Sessions {
 
     /// Live or ended.
     pub fn recall(&self, id: &str) -> Option<LocalSession> {
-        self.get(id).cloned().or_else(|| self.ledger.session(id).ok()?)
+        self.get(id)
+            .cloned()
+            .or_else(|| self.ledger.session(id).ok()?)
     }
 
     pub fn has_ended(&self, id: &str) -> bool {
@@ -92,15 +100,29 @@ impl Sessions {
     }
 
     /// Starts a session, or resumes an ended one under its name. `elsewhere` are peers' names.
-    pub fn start(&mut self, newcomer: Newcomer, elsewhere: BTreeSet<&str>, now: Timestamp) -> Result<()> {
+    pub fn start(
+        &mut self,
+        newcomer: Newcomer,
+        elsewhere: BTreeSet<&str>,
+        now: Timestamp,
+    ) -> Result<()> {
         ensure!(
             self.live.len() < MAX_LIVE,
             Error::refused(format!("this machine has {MAX_LIVE} live sessions here"))
                 .hint("End some with `presence end --session ID`.")
         );
-        let Newcomer { id, kind, platform, parent, checkout } = newcomer;
-        let here: BTreeSet<_> =
-            self.live().filter(|other| other.id != id).map(|other| other.name.as_str()).collect();
+        let Newcomer {
+            id,
+            kind,
+            platform,
+            parent,
+            checkout,
+        } = newcomer;
+        let here: BTreeSet<_> = self
+            .live()
+            .filter(|other| other.id != id)
+            .map(|other| other.name.as_str())
+            .collect();
         let mut session = self.recall(&id).unwrap_or_else(|| LocalSession {
             id: id.clone(),
             started_at: now,
@@ -117,16 +139,32 @@ impl Sessions {
             session.name = names::choose(taken, &mut rand::rng()).into();
         }
         self.live.insert(id.clone(), session);
-        self.record(&id, Event::Started { kind, platform, parent, checkout: checkout.into() }, now)
+        self.record(
+            &id,
+            Event::Started {
+                kind,
+                platform,
+                parent,
+                checkout: checkout.into(),
+            },
+            now,
+        )
     }
 
     /// The event takes effect even if it cannot be stored: a full disk must not make ghosts.
     pub fn record(&mut self, id: &str, event: Event, now: Timestamp) -> Result<()> {
-        let Some(session) = self.live.get_mut(id) else { return Ok(()) };
+        let Some(session) = self.live.get_mut(id) else {
+            return Ok(());
+        };
         self.changed.insert(session.checkout.clone());
         session.apply(&event, now);
         self.changed.insert(session.checkout.clone());
-        let logged = Logged { at: now, session: session.id.clone(), name: session.name.clone(), event };
+        let logged = Logged {
+            at: now,
+            session: session.id.clone(),
+            name: session.name.clone(),
+            event,
+        };
         let stored = self.ledger.append(&logged, session);
         if session.ended_at.is_some() {
             self.live.remove(id);
@@ -157,15 +195,23 @@ impl Sessions {
         reason: impl Fn(&LocalSession) -> Option<EndReason>,
         now: Timestamp,
     ) -> Result<()> {
-        let ending: Vec<_> =
-            self.live().filter_map(|session| Some((session.id.clone(), reason(session)?))).collect();
-        let results: Vec<_> = ending.iter().map(|(id, reason)| self.end(id, *reason, now)).collect();
+        let ending: Vec<_> = self
+            .live()
+            .filter_map(|session| Some((session.id.clone(), reason(session)?)))
+            .collect();
+        let results: Vec<_> = ending
+            .iter()
+            .map(|(id, reason)| self.end(id, *reason, now))
+            .collect();
         results.into_iter().collect()
     }
 
     /// A hook that has lost tmux's variables says nothing, so `None` changes nothing.
     pub fn set_pane(&mut self, id: &str, pane: Option<&Pane>) -> Result<()> {
-        match self.get(id).filter(|session| pane.is_some() && session.pane.as_ref() != pane) {
+        match self
+            .get(id)
+            .filter(|session| pane.is_some() && session.pane.as_ref() != pane)
+        {
             Some(session) => _ = self.changed.insert(session.checkout.clone()),
             None => return Ok(()),
         }
@@ -173,7 +219,11 @@ impl Sessions {
     }
 
     /// Like [`Self::annotate`], but also for a session that has ended.
-    pub fn annotate_recalled(&mut self, id: &str, change: impl FnOnce(&mut LocalSession)) -> Result<()> {
+    pub fn annotate_recalled(
+        &mut self,
+        id: &str,
+        change: impl FnOnce(&mut LocalSession),
+    ) -> Result<()> {
         let Some(mut ended) = self.recall(id).filter(|_| self.get(id).is_none()) else {
             return self.annotate(id, change);
         };
@@ -183,7 +233,9 @@ impl Sessions {
 
     /// Changes what is stored with a session but is no event, such as what it has been told.
     pub fn annotate(&mut self, id: &str, change: impl FnOnce(&mut LocalSession)) -> Result<()> {
-        let Some(session) = self.live.get_mut(id) else { return Ok(()) };
+        let Some(session) = self.live.get_mut(id) else {
+            return Ok(());
+        };
         change(session);
         self.ledger.save(session)
     }

@@ -33,7 +33,11 @@ const NAMES: &str = "\
 pub fn choose(taken: impl Fn(&str) -> bool, rng: &mut impl Rng) -> String {
     let suffixes = std::iter::once(String::new()).chain((2u32..).map(|number| number.to_string()));
     let mut free = suffixes.filter_map(|suffix| {
-        NAMES.split(' ').map(|name| format!("{name}{suffix}")).filter(|name| !taken(name)).choose(rng)
+        NAMES
+            .split(' ')
+            .map(|name| format!("{name}{suffix}"))
+            .filter(|name| !taken(name))
+            .choose(rng)
     });
     free.next().unwrap_or_default()
 }

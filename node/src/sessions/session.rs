@@ -85,8 +85,14 @@ pub struct Briefed {
 impl LocalSession {
     pub(super) fn apply(&mut self, event: &Event, now: Timestamp) {
         match event.clone() {
-            Event::Started { kind, platform, parent, checkout } => {
-                (self.kind, self.platform, self.parent, self.checkout) = (kind, platform, parent, checkout);
+            Event::Started {
+                kind,
+                platform,
+                parent,
+                checkout,
+            } => {
+                (self.kind, self.platform, self.parent, self.checkout) =
+                    (kind, platform, parent, checkout);
                 (self.ended_at, self.process, self.activity) = (None, None, Activity::Unknown);
                 (self.pane, self.has_finished) = (None, false);
                 if kind == Kind::Manual {
@@ -112,8 +118,11 @@ impl LocalSession {
                     self.announced = files;
                 }
                 if matches!(self.kind, Kind::Manual | Kind::Process) {
-                    self.activity =
-                        if self.state == TaskState::Active { Activity::Working } else { Activity::Idle };
+                    self.activity = if self.state == TaskState::Active {
+                        Activity::Working
+                    } else {
+                        Activity::Idle
+                    };
                 }
             }
             Event::Activity { activity } => {
@@ -157,7 +166,13 @@ impl LocalSession {
     ) {
         let claims = self.claims.entry(checkout).or_default();
         for path in paths {
-            claims.entry(path).or_insert(Claim { since: now, settled_at }).settled_at = settled_at;
+            claims
+                .entry(path)
+                .or_insert(Claim {
+                    since: now,
+                    settled_at,
+                })
+                .settled_at = settled_at;
         }
     }
 
@@ -172,19 +187,28 @@ impl LocalSession {
         outer: &'a str,
     ) -> impl Iterator<Item = (&'a RepoPath, &'a Claim)> {
         let from_there = (Bound::Included(outer), Bound::Unbounded);
-        let later =
-            self.claims.get(checkout).into_iter().flat_map(move |claims| claims.range::<str, _>(from_there));
+        let later = self
+            .claims
+            .get(checkout)
+            .into_iter()
+            .flat_map(move |claims| claims.range::<str, _>(from_there));
         later
             .take_while(move |(path, _)| path.starts_with(outer))
             .filter(move |(path, _)| lies_in(path, outer))
     }
 
     pub fn reference(&self) -> SessionRef {
-        SessionRef { id: self.id.clone(), name: self.name.clone() }
+        SessionRef {
+            id: self.id.clone(),
+            name: self.name.clone(),
+        }
     }
 
     pub fn awaits_edit(&self) -> bool {
-        self.claims.values().flat_map(BTreeMap::values).any(|claim| claim.settled_at.is_none())
+        self.claims
+            .values()
+            .flat_map(BTreeMap::values)
+            .any(|claim| claim.settled_at.is_none())
     }
 
     /// A session and its subagents work as one.
@@ -205,13 +229,17 @@ impl LocalSession {
     }
 
     pub fn expired(&self, now: Timestamp) -> Option<EndReason> {
-        self.expires_at().filter(|expiry| *expiry <= now).map(|_| EndReason::Expired)
+        self.expires_at()
+            .filter(|expiry| *expiry <= now)
+            .map(|_| EndReason::Expired)
     }
 
     /// Like [`Self::expired`], but also asks the system whether its process still runs.
     pub fn overdue(&self, now: Timestamp) -> Option<EndReason> {
         let has_exited = self.process.is_some_and(|process| !process.is_running());
-        has_exited.then_some(EndReason::ProcessExited).or(self.expired(now))
+        has_exited
+            .then_some(EndReason::ProcessExited)
+            .or(self.expired(now))
     }
 }
 
@@ -221,8 +249,15 @@ mod tests {
 
     #[test]
     fn a_session_without_a_process_expires() {
-        let session = LocalSession { kind: Kind::Agent, updated_at: Timestamp(0), ..LocalSession::default() };
+        let session = LocalSession {
+            kind: Kind::Agent,
+            updated_at: Timestamp(0),
+            ..LocalSession::default()
+        };
         assert_eq!(session.overdue(Timestamp(0) + HOUR / 2), None);
-        assert_eq!(session.overdue(Timestamp(0) + HOUR), Some(EndReason::Expired));
+        assert_eq!(
+            session.overdue(Timestamp(0) + HOUR),
+            Some(EndReason::Expired)
+        );
     }
 }

@@ -24,7 +24,10 @@ impl Pane {
     /// `server` is the socket, the server's process and the session, with commas between.
     fn named_by(server: &str, id: String) -> Option<Self> {
         let socket = server.rsplitn(3, ',').nth(2)?.to_owned();
-        id.strip_prefix('%')?.parse::<u32>().is_ok().then_some(Self { id, socket })
+        id.strip_prefix('%')?
+            .parse::<u32>()
+            .is_ok()
+            .then_some(Self { id, socket })
     }
 
     /// Brings the pane to the front. From outside its server, returns how to see it.
@@ -35,13 +38,24 @@ impl Pane {
             Error::not_found(format!("tmux has no pane {} any more", self.id))
         );
         let is_shown = is_inside && self.run("switch-client")?;
-        Ok((!is_shown)
-            .then(|| format!("To see it, run `tmux -S {} attach -t {}`.", shell_word(&self.socket), self.id)))
+        Ok((!is_shown).then(|| {
+            format!(
+                "To see it, run `tmux -S {} attach -t {}`.",
+                shell_word(&self.socket),
+                self.id
+            )
+        }))
     }
 
     fn run(&self, action: &str) -> Result<bool> {
-        let ran = Command::new("tmux").args(["-S", &self.socket, action, "-t", &self.id]).output();
-        let cannot = |error| Error::system("cannot run tmux").because(error).hint("Put it on PATH.");
+        let ran = Command::new("tmux")
+            .args(["-S", &self.socket, action, "-t", &self.id])
+            .output();
+        let cannot = |error| {
+            Error::system("cannot run tmux")
+                .because(error)
+                .hint("Put it on PATH.")
+        };
         Ok(ran.map_err(cannot)?.status.success())
     }
 }
@@ -53,7 +67,10 @@ mod tests {
     #[test]
     fn only_what_tmux_would_set_names_a_pane() {
         let socket = |server, id: &str| Pane::named_by(server, id.into()).map(|pane| pane.socket);
-        assert_eq!(socket("/tmp/a,b/default,41,0", "%3").as_deref(), Some("/tmp/a,b/default"));
+        assert_eq!(
+            socket("/tmp/a,b/default,41,0", "%3").as_deref(),
+            Some("/tmp/a,b/default")
+        );
         assert_eq!(socket("", "%3"), None);
         assert_eq!(socket("/tmp/default,41,0", "%3; kill-server"), None);
     }

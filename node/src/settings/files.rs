@@ -118,7 +118,11 @@ impl Files {
         );
         let (user, user_relays) = (own.take_user_only(), own.relays.clone().unwrap_or_default());
         let shared = Shared {
-            ignored: repository.ignored(&path).into_iter().chain(own.ignored(&config)).collect(),
+            ignored: repository
+                .ignored(&path)
+                .into_iter()
+                .chain(own.ignored(&config))
+                .collect(),
             relays: repository.relays.or(own.relays),
             // Either file may ask for privacy, and neither may waive the other's.
             direct: [repository.direct, own.direct].into_iter().flatten().min(),
@@ -128,9 +132,16 @@ impl Files {
             quiet: Globs::union([&repository.quiet, &own.quiet]),
             guard: repository.guard.or(own.guard),
             trunks: BranchGlobs::union([&repository.trunks, &own.trunks]),
-            fetch_branches: [repository.fetch_branches, own.fetch_branches].into_iter().flatten().min(),
+            fetch_branches: [repository.fetch_branches, own.fetch_branches]
+                .into_iter()
+                .flatten()
+                .min(),
         };
-        Ok(Self { shared, user, user_relays })
+        Ok(Self {
+            shared,
+            user,
+            user_relays,
+        })
     }
 
     /// Changes when either file does.
@@ -145,27 +156,45 @@ impl File {
         let text = read_text(path)?;
         let line_at = |offset: usize| 1 + text[..offset].matches('\n').count();
         let refuse = |line: usize, cause: String| {
-            Error::invalid(format!("{}, line {line}: {}", path.display(), Line::from(cause)))
-                .hint("Correct that line, or remove it.")
+            Error::invalid(format!(
+                "{}, line {line}: {}",
+                path.display(),
+                Line::from(cause)
+            ))
+            .hint("Correct that line, or remove it.")
         };
         // Not the parser's own rendering, which quotes the line and so perhaps a token.
         let explain = |error: toml::de::Error| {
             let line = line_at(error.span().map_or(0, |span| span.start));
-            refuse(line, cause_of(&error, text.lines().nth(line - 1).unwrap_or_default()))
+            refuse(
+                line,
+                cause_of(&error, text.lines().nth(line - 1).unwrap_or_default()),
+            )
         };
         let file: Self = toml::from_str(&text).map_err(explain)?;
         let written: BTreeMap<Spanned<String>, Value> = toml::from_str(&text).map_err(explain)?;
-        for (key, value) in written.iter().filter(|(key, _)| !keys::is_known(key.get_ref())) {
+        for (key, value) in written
+            .iter()
+            .filter(|(key, _)| !keys::is_known(key.get_ref()))
+        {
             if let Some(objection) = keys::objection(key.get_ref(), value) {
                 bail!(refuse(line_at(key.span().start), objection));
             }
         }
-        Ok(Self { keys: written.into_keys().map(Spanned::into_inner).collect(), ..file })
+        Ok(Self {
+            keys: written.into_keys().map(Spanned::into_inner).collect(),
+            ..file
+        })
     }
 
     fn ignored(&self, path: &Path) -> Option<String> {
         let unknown = self.keys.iter().filter(|key| !keys::is_known(key));
-        let unknown = Line::from(unknown.map(|key| format!("`{key}`")).collect::<Vec<_>>().join(", "));
+        let unknown = Line::from(
+            unknown
+                .map(|key| format!("`{key}`"))
+                .collect::<Vec<_>>()
+                .join(", "),
+        );
         (!unknown.is_empty()).then(|| {
             format!(
                 "{} sets {unknown}, which this version does not know and ignores. Correct the spelling, remove it, or upgrade Presence.",
@@ -175,11 +204,24 @@ impl File {
     }
 
     fn take_user_only(&mut self) -> UserOnly {
-        let [machine, relay_token, committer_email] =
-            [&mut self.machine, &mut self.relay_token, &mut self.committer_email]
-                .map(|text| text.take().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()));
+        let [machine, relay_token, committer_email] = [
+            &mut self.machine,
+            &mut self.relay_token,
+            &mut self.committer_email,
+        ]
+        .map(|text| {
+            text.take()
+                .map(|text| text.trim().to_owned())
+                .filter(|text| !text.is_empty())
+        });
         let (bind, git_timeout_secs) = (self.bind.take(), self.git_timeout_secs.take());
-        UserOnly { machine, relay_token, bind, committer_email, git_timeout_secs }
+        UserOnly {
+            machine,
+            relay_token,
+            bind,
+            committer_email,
+            git_timeout_secs,
+        }
     }
 }
 
@@ -206,7 +248,12 @@ pub(super) fn read_text(path: &Path) -> Result<String> {
     };
     match read() {
         Ok(text) => Ok(text.trim_start_matches('\u{feff}').into()),
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+        Err(error)
+            if matches!(
+                error.kind(),
+                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+            ) =>
+        {
             Ok(String::new())
         }
         Err(error) => bail!(
@@ -228,12 +275,20 @@ fn relays<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<Url>>
         OneOrMany::One(text) => vec![text],
         OneOrMany::Many(texts) => texts,
     };
-    texts.iter().map(|text| parse_relay(text)).collect::<Result<_>>().map(Some).map_err(de::Error::custom)
+    texts
+        .iter()
+        .map(|text| parse_relay(text))
+        .collect::<Result<_>>()
+        .map(Some)
+        .map_err(de::Error::custom)
 }
 
 pub fn parse_relay(text: &str) -> Result<Url> {
-    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let url = url.context("a relay is a URL such as https://relay.example.com or http://192.0.2.1:3340")?;
+    let url = Url::parse(text)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url =
+        url.context("a relay is a URL such as https://relay.example.com or http://192.0.2.1:3340")?;
     ensure!(
         url.username().is_empty() && url.password().is_none(),
         "a relay URL takes no user or password; its token goes in PRESENCE_RELAY_TOKEN"

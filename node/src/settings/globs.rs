@@ -23,7 +23,8 @@ impl Globs {
 
     /// Patterns too many to compile together match everything, which errs on the private side.
     pub fn of<'a>(patterns: impl IntoIterator<Item = &'a String>) -> Self {
-        Self::try_from(Vec::from_iter(patterns.into_iter().cloned())).unwrap_or_else(|_| Self::everything())
+        Self::try_from(Vec::from_iter(patterns.into_iter().cloned()))
+            .unwrap_or_else(|_| Self::everything())
     }
 
     pub fn union<'a>(all: impl IntoIterator<Item = &'a Self>) -> Self {
@@ -58,13 +59,21 @@ impl TryFrom<Vec<String>> for Globs {
             let pattern = pattern.trim().trim_end_matches('/');
             // Each would silently match nothing.
             ensure!(!pattern.starts_with('!'), "a pattern cannot start with `!`");
-            ensure!(!pattern.contains('\\'), "a pattern takes `/` between folders, and no backslash");
             ensure!(
-                [", ", " ,", "{ ", " }"].iter().all(|spaced| !pattern.contains(spaced)),
+                !pattern.contains('\\'),
+                "a pattern takes `/` between folders, and no backslash"
+            );
+            ensure!(
+                [", ", " ,", "{ ", " }"]
+                    .iter()
+                    .all(|spaced| !pattern.contains(spaced)),
                 "a pattern takes no space beside a comma or a brace; write \"*.{{a,b}}\", or \"*.a\", \"*.b\""
             );
             let anchored = match pattern.contains('/') {
-                true => pattern.trim_start_matches("./").trim_start_matches('/').to_owned(),
+                true => pattern
+                    .trim_start_matches("./")
+                    .trim_start_matches('/')
+                    .to_owned(),
                 false => format!("**/{pattern}"),
             };
             // A file's name may spell an accent as one character or as two.
@@ -73,12 +82,19 @@ impl TryFrom<Vec<String>> for Globs {
             {
                 for glob in [&*spelling, &format!("{spelling}/**")] {
                     // On macOS and Windows an agent may spell a path in any case.
-                    globs
-                        .push(GlobBuilder::new(glob).literal_separator(true).case_insensitive(true).build()?);
+                    globs.push(
+                        GlobBuilder::new(glob)
+                            .literal_separator(true)
+                            .case_insensitive(true)
+                            .build()?,
+                    );
                 }
             }
         }
-        Ok(Self { set: GlobSet::new(&globs)?, patterns })
+        Ok(Self {
+            set: GlobSet::new(&globs)?,
+            patterns,
+        })
     }
 }
 
@@ -88,18 +104,30 @@ mod tests {
 
     #[test]
     fn patterns_read_as_in_gitignore() {
-        let globs = Globs::try_from(["*.key", " secrets/ ", "/docs/plans", "été"].map(String::from).to_vec())
-            .unwrap();
-        for path in
-            ["a.key", "deep/b.key", "secrets/x/y", "app/Secrets/z", "docs/plans/q3.md", "e\u{301}te\u{301}/a"]
-        {
+        let globs = Globs::try_from(
+            ["*.key", " secrets/ ", "/docs/plans", "été"]
+                .map(String::from)
+                .to_vec(),
+        )
+        .unwrap();
+        for path in [
+            "a.key",
+            "deep/b.key",
+            "secrets/x/y",
+            "app/Secrets/z",
+            "docs/plans/q3.md",
+            "e\u{301}te\u{301}/a",
+        ] {
             assert!(globs.matches(path), "{path}");
         }
         for path in ["a.keys", "secretsauce", "app/docs/plans/q3.md"] {
             assert!(!globs.matches(path), "{path}");
         }
         for futile in ["*.{key, pem}", "secrets/, *.pem", "!a", r"a\b"] {
-            assert!(Globs::try_from(vec![futile.to_owned()]).is_err(), "{futile}");
+            assert!(
+                Globs::try_from(vec![futile.to_owned()]).is_err(),
+                "{futile}"
+            );
         }
     }
 }

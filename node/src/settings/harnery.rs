@@ -9,12 +9,18 @@ use super::files::read_text;
 
 pub fn machine_label(environment: &Environment) -> Result<Option<String>> {
     let default = || Some(std::env::home_dir()?.join(".config"));
-    let Some(config) = environment.get("XDG_CONFIG_HOME").map(PathBuf::from).or_else(default) else {
+    let Some(config) = environment
+        .get("XDG_CONFIG_HOME")
+        .map(PathBuf::from)
+        .or_else(default)
+    else {
         return Ok(None);
     };
     let text = read_text(&config.join("harnery/machine"))?;
     let mut lines = text.split(['\r', '\n']).map(str::trim);
-    Ok(lines.find(|line| !line.is_empty() && !line.starts_with('#')).map(str::to_owned))
+    Ok(lines
+        .find(|line| !line.is_empty() && !line.starts_with('#'))
+        .map(str::to_owned))
 }
 
 /// Why this process must publish nothing for the repository at `root`, if there is a reason.
@@ -30,7 +36,10 @@ pub fn process_switched_off() -> bool {
 }
 
 pub fn repository_switched_off(root: &Path) -> bool {
-    let Ok(text) = read_text(&root.join(".harnery/config.jsonc")) else { return false };
-    let config = jsonc_parser::parse_to_serde_value::<serde_json::Value>(&text, &Default::default());
+    let Ok(text) = read_text(&root.join(".harnery/config.jsonc")) else {
+        return false;
+    };
+    let config =
+        jsonc_parser::parse_to_serde_value::<serde_json::Value>(&text, &Default::default());
     config.is_ok_and(|config| config["presence"]["enabled"] == false)
 }

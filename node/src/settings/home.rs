@@ -18,11 +18,18 @@ impl Home {
     pub fn locate() -> Result<Self> {
         if let Some(home) = env::var_os("PRESENCE_HOME").filter(|home| !home.is_empty()) {
             let home = std::path::absolute(home)?;
-            return Ok(Self { state: home.join("state"), config: home });
+            return Ok(Self {
+                state: home.join("state"),
+                config: home,
+            });
         }
-        let dirs = directories::ProjectDirs::from("", "", "presence")
-            .context("cannot find your home folder. Set PRESENCE_HOME to a folder for Presence's state.")?;
-        Ok(Self { config: dirs.config_dir().into(), state: dirs.data_local_dir().join("state") })
+        let dirs = directories::ProjectDirs::from("", "", "presence").context(
+            "cannot find your home folder. Set PRESENCE_HOME to a folder for Presence's state.",
+        )?;
+        Ok(Self {
+            config: dirs.config_dir().into(),
+            state: dirs.data_local_dir().join("state"),
+        })
     }
 
     /// Creates the folder that holds the keys, for this user alone.
@@ -37,7 +44,9 @@ impl Home {
 
     /// The value of `PRESENCE_HOME` that means this home from any folder, if one is set.
     pub fn explicit(&self) -> Option<&Path> {
-        env::var_os("PRESENCE_HOME").filter(|home| !home.is_empty()).map(|_| self.config.as_path())
+        env::var_os("PRESENCE_HOME")
+            .filter(|home| !home.is_empty())
+            .map(|_| self.config.as_path())
     }
 
     pub fn state(&self) -> &Path {

@@ -33,20 +33,30 @@ pub fn is_known(key: &str) -> bool {
 /// Why an unknown key, with its value, must not be passed over.
 pub fn objection(key: &str, value: &Value) -> Option<String> {
     if let Some(meant) = resembled(key) {
-        return Some(format!("unknown field `{key}`, expected one of the settings, probably `{meant}`"));
+        return Some(format!(
+            "unknown field `{key}`, expected one of the settings, probably `{meant}`"
+        ));
     }
     let meant = hidden_in(value)?;
-    Some(format!("`{meant}` has no effect inside `{key}`, and belongs at the top of the file"))
+    Some(format!(
+        "`{meant}` has no effect inside `{key}`, and belongs at the top of the file"
+    ))
 }
 
 fn resembled(key: &str) -> Option<&'static str> {
     let key = key.to_lowercase();
-    PRIVACY_KEYS.into_iter().find(|meant| strsim::damerau_levenshtein(key.trim(), meant) <= MAX_TYPOS)
+    PRIVACY_KEYS
+        .into_iter()
+        .find(|meant| strsim::damerau_levenshtein(key.trim(), meant) <= MAX_TYPOS)
 }
 
 /// A key that is added at the end of a file lands in the last table.
 fn hidden_in(value: &Value) -> Option<&'static str> {
-    let in_table = |table: &Table| table.iter().find_map(|(key, inner)| resembled(key).or(hidden_in(inner)));
+    let in_table = |table: &Table| {
+        table
+            .iter()
+            .find_map(|(key, inner)| resembled(key).or(hidden_in(inner)))
+    };
     match value {
         Value::Table(table) => in_table(table),
         Value::Array(items) => items.iter().find_map(hidden_in),

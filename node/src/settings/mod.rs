@@ -50,7 +50,9 @@ impl Flags {
             ("direct", differ(&self.direct, &shared.direct)),
             ("relay_token", differ(&self.relay_token, &user.relay_token)),
         ];
-        keys.into_iter().filter_map(|(key, is_outranked)| is_outranked.then_some(key)).collect()
+        keys.into_iter()
+            .filter_map(|(key, is_outranked)| is_outranked.then_some(key))
+            .collect()
     }
 
     fn over(self, earlier: Self) -> Self {
@@ -138,19 +140,31 @@ impl RoomSettings {
     pub fn resolve(&self, flags: Flags, files: &Files, environment: &Environment) -> Result<Self> {
         let flags = flags.over(self.flags.clone());
         let (shared, user) = (&files.shared, &files.user);
-        let relays = flags.relays.clone().or(shared.relays.clone()).unwrap_or_default();
+        let relays = flags
+            .relays
+            .clone()
+            .or(shared.relays.clone())
+            .unwrap_or_default();
         let label = match &user.machine {
             None => harnery::machine_label(environment)?,
             configured => configured.clone(),
         };
         let relay_token = flags.relay_token.clone().or(user.relay_token.clone());
-        let has_consent =
-            |url: &Url| self.token_consent.as_ref().is_some_and(|consent| consent.contains(url));
-        let is_chosen =
-            |url: &Url| flags.relays.is_some() || files.user_relays.contains(url) || has_consent(url);
-        let repository_relays = relays.iter().filter(|url| !is_chosen(url)).cloned().collect();
-        let git_variables =
-            local::SETTINGS_VARIABLES.map(|name| Some((name.into(), environment.get(name)?.into())));
+        let has_consent = |url: &Url| {
+            self.token_consent
+                .as_ref()
+                .is_some_and(|consent| consent.contains(url))
+        };
+        let is_chosen = |url: &Url| {
+            flags.relays.is_some() || files.user_relays.contains(url) || has_consent(url)
+        };
+        let repository_relays = relays
+            .iter()
+            .filter(|url| !is_chosen(url))
+            .cloned()
+            .collect();
+        let git_variables = local::SETTINGS_VARIABLES
+            .map(|name| Some((name.into(), environment.get(name)?.into())));
         let mut resolved = Self {
             visibility: flags.visibility.unwrap_or(shared.visibility()),
             direct: flags.direct.or(shared.direct).unwrap_or(!relays.is_empty()),
@@ -161,10 +175,13 @@ impl RoomSettings {
             label: label.unwrap_or(self.label.clone()),
             bind: user.bind,
             git_variables: git_variables.into_iter().flatten().collect(),
-            git_timeout: user
-                .git_timeout_secs
-                .map_or(DEFAULT_GIT_TIMEOUT, |secs| Duration::from_secs(secs.get().into())),
-            committer_email: user.committer_email.clone().unwrap_or(DEFAULT_COMMITTER_EMAIL.into()),
+            git_timeout: user.git_timeout_secs.map_or(DEFAULT_GIT_TIMEOUT, |secs| {
+                Duration::from_secs(secs.get().into())
+            }),
+            committer_email: user
+                .committer_email
+                .clone()
+                .unwrap_or(DEFAULT_COMMITTER_EMAIL.into()),
             ..self.clone()
         };
         resolved.apply(environment)?;
@@ -173,13 +190,18 @@ impl RoomSettings {
 
     /// The variables that are about the machine, and so hold for every room.
     pub fn apply(&mut self, environment: &Environment) -> Result<()> {
-        if let Some(label) = environment.get("PRESENCE_MACHINE").or(environment.get("HARNERY_MACHINE")) {
+        if let Some(label) = environment
+            .get("PRESENCE_MACHINE")
+            .or(environment.get("HARNERY_MACHINE"))
+        {
             self.label = label.into();
         }
         if let Some(bind) = environment.get("PRESENCE_BIND") {
             self.bind = Some(bind.parse().map_err(|_| {
-                Error::invalid(format!("PRESENCE_BIND is {bind:?}, which is not an IP address"))
-                    .hint("Set it to one such as 127.0.0.1, without a port.")
+                Error::invalid(format!(
+                    "PRESENCE_BIND is {bind:?}, which is not an IP address"
+                ))
+                .hint("Set it to one such as 127.0.0.1, without a port.")
             })?);
         }
         Ok(())

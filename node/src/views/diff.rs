@@ -23,10 +23,24 @@ pub fn locate(repository: &Repository, request: request::Locate) -> Result<Locat
 
 /// The document's `patch` is left empty, since each caller needs another form of it.
 pub fn diff(repository: &Repository, with: &str, paths: &[RepoPath]) -> Result<(Diff, Patch)> {
-    let request = request::Locate { with: with.into(), paths: paths.into(), refresh: false };
+    let request = request::Locate {
+        with: with.into(),
+        paths: paths.into(),
+        refresh: false,
+    };
     let located = locate(repository, request)?;
-    let Shown { patch, left_out, start } = patch::show(&repository.root, &located.side, paths)?;
-    let Located { side, share, asking, mut warnings, .. } = located;
+    let Shown {
+        patch,
+        left_out,
+        start,
+    } = patch::show(&repository.root, &located.side, paths)?;
+    let Located {
+        side,
+        share,
+        asking,
+        mut warnings,
+        ..
+    } = located;
     if let Some(asking) = asking.filter(|_| patch.files.is_empty() && !left_out.is_empty()) {
         bail!(anyhow!(asking).context(format!("the share lacks {}", left_out[0].path)));
     }
@@ -42,7 +56,15 @@ pub fn diff(repository: &Repository, with: &str, paths: &[RepoPath]) -> Result<(
     });
     let files = patch.summary();
     Ok((
-        Diff { schema: SCHEMA, with: side.with, share, files, left_out, patch: String::new(), warnings },
+        Diff {
+            schema: SCHEMA,
+            with: side.with,
+            share,
+            files,
+            left_out,
+            patch: String::new(),
+            warnings,
+        },
         patch,
     ))
 }

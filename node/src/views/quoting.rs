@@ -18,7 +18,16 @@ pub fn without_tags(text: &str) -> String {
 
 /// A name that a peer chose, reduced to what a name needs.
 pub fn plain(name: &str) -> String {
-    name.chars().take(60).map(|c| if c.is_alphanumeric() || "._-".contains(c) { c } else { '_' }).collect()
+    name.chars()
+        .take(60)
+        .map(|c| {
+            if c.is_alphanumeric() || "._-".contains(c) {
+                c
+            } else {
+                '_'
+            }
+        })
+        .collect()
 }
 
 /// A peer names its own sessions, and must not pass one off as another machine's or as the user.

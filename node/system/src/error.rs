@@ -55,7 +55,12 @@ pub struct Error {
 impl Error {
     /// `cause` says what went wrong. It starts in lower case, and has no full stop.
     pub fn new(kind: Kind, cause: impl Display) -> Self {
-        Self { kind, cause: cause.to_string(), hint: None, tool_hint: None }
+        Self {
+            kind,
+            cause: cause.to_string(),
+            hint: None,
+            tool_hint: None,
+        }
     }
 
     pub fn invalid(cause: impl Display) -> Self {
@@ -90,33 +95,51 @@ impl Error {
 
     /// What to do next, in whole sentences.
     pub fn hint(self, hint: impl Into<String>) -> Self {
-        Self { hint: Some(hint.into()), ..self }
+        Self {
+            hint: Some(hint.into()),
+            ..self
+        }
     }
 
     /// Takes the hint's place for [`Reader::Tool`], where that names a command or a flag.
     pub fn tool_hint(self, hint: impl Into<String>) -> Self {
-        Self { tool_hint: Some(hint.into()), ..self }
+        Self {
+            tool_hint: Some(hint.into()),
+            ..self
+        }
     }
 
     /// Adds a sentence to the hint.
     pub fn then(self, sentence: &str) -> Self {
-        let hint = self.hint.as_ref().map_or(sentence.into(), |hint| format!("{hint} {sentence}"));
+        let hint = self
+            .hint
+            .as_ref()
+            .map_or(sentence.into(), |hint| format!("{hint} {sentence}"));
         self.hint(hint)
     }
 
     /// Adds the lower-level failure to the cause, so that the hint still comes last.
     pub fn because(self, source: impl Display) -> Self {
-        Self { cause: format!("{}: {source:#}", self.cause), ..self }
+        Self {
+            cause: format!("{}: {source:#}", self.cause),
+            ..self
+        }
     }
 
     /// Any failure as one `Error`. Context that was added on the way up goes before the cause.
     pub fn of(error: &anyhow::Error) -> Self {
         let causes: Vec<_> = (error.chain())
-            .map(|link| link.downcast_ref::<Self>().map_or_else(|| link.to_string(), |it| it.cause.clone()))
+            .map(|link| {
+                link.downcast_ref::<Self>()
+                    .map_or_else(|| link.to_string(), |it| it.cause.clone())
+            })
             .collect();
         let cause = causes.join(": ");
         match error.root_cause().downcast_ref::<Self>() {
-            Some(root) => Self { cause, ..root.clone() },
+            Some(root) => Self {
+                cause,
+                ..root.clone()
+            },
             None => Self::new(Kind::of(error), cause),
         }
     }
@@ -136,7 +159,9 @@ impl Error {
 
 impl Kind {
     pub fn of(error: &anyhow::Error) -> Self {
-        error.downcast_ref::<Error>().map_or(Self::Other, |error| error.kind)
+        error
+            .downcast_ref::<Error>()
+            .map_or(Self::Other, |error| error.kind)
     }
 }
 
@@ -157,12 +182,21 @@ mod tests {
 
     #[test]
     fn context_goes_before_the_cause_and_the_hint_suits_its_reader() {
-        let held = Error::refused("a.rs is held").hint("Add --force.").tool_hint("Ask its holder.");
+        let held = Error::refused("a.rs is held")
+            .hint("Add --force.")
+            .tool_hint("Ask its holder.");
         let error = anyhow!(held).context("nothing was released");
         assert_eq!(Kind::of(&error), Kind::Refused);
-        let worded = [Reader::Shell, Reader::Tool].map(|reader| Error::of(&error).worded_for(reader));
-        assert_eq!(worded[0], "nothing was released: a.rs is held. Add --force.");
-        assert_eq!(worded[1], "nothing was released: a.rs is held. Ask its holder.");
+        let worded =
+            [Reader::Shell, Reader::Tool].map(|reader| Error::of(&error).worded_for(reader));
+        assert_eq!(
+            worded[0],
+            "nothing was released: a.rs is held. Add --force."
+        );
+        assert_eq!(
+            worded[1],
+            "nothing was released: a.rs is held. Ask its holder."
+        );
     }
 
     #[test]

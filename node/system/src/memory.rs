@@ -3,7 +3,10 @@
 pub use allocator::{keep_little, trim};
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
-#[allow(unsafe_code, reason = "both functions take plain numbers, and lock the allocator themselves")]
+#[allow(
+    unsafe_code,
+    reason = "both functions take plain numbers, and lock the allocator themselves"
+)]
 mod allocator {
     use std::ffi::c_int;
 

@@ -9,18 +9,31 @@ pub fn real_path(path: &Path) -> Option<PathBuf> {
     if super::System::NATIVE == super::System::Linux {
         return Some(unlinked);
     }
-    Some(respelled(&unlinked, |part| part.canonicalize().ok().and_then(without_verbatim_prefix)))
+    Some(respelled(&unlinked, |part| {
+        part.canonicalize().ok().and_then(without_verbatim_prefix)
+    }))
 }
 
 /// `spell` answers for a path that exists.
 fn respelled(path: &Path, spell: impl Fn(&Path) -> Option<PathBuf>) -> PathBuf {
-    let whole = |start| Some(spell(start)?.iter().chain(path.strip_prefix(start).ok()?).collect());
-    path.ancestors().find_map(whole).unwrap_or_else(|| path.into())
+    let whole = |start| {
+        Some(
+            spell(start)?
+                .iter()
+                .chain(path.strip_prefix(start).ok()?)
+                .collect(),
+        )
+    };
+    path.ancestors()
+        .find_map(whole)
+        .unwrap_or_else(|| path.into())
 }
 
 /// Windows answers with `\\?\C:\work` or `\\?\UNC\server\share`, in which git cannot run.
 fn without_verbatim_prefix(path: PathBuf) -> Option<PathBuf> {
-    let Some(rest) = path.to_str().and_then(|text| text.strip_prefix(r"\\?\")) else { return Some(path) };
+    let Some(rest) = path.to_str().and_then(|text| text.strip_prefix(r"\\?\")) else {
+        return Some(path);
+    };
     match rest.strip_prefix(r"UNC\") {
         Some(share) => Some(format!(r"\\{share}").into()),
         None => (rest.get(1..2) == Some(":")).then(|| rest.into()),
@@ -34,9 +47,15 @@ mod tests {
     #[test]
     fn the_part_that_exists_takes_the_disks_letter_case() {
         let disk = ["/", "/Users", "/Users/Ada"].map(Path::new);
-        let spell =
-            |path: &Path| disk.iter().find(|it| it.as_os_str().eq_ignore_ascii_case(path)).map(Into::into);
-        for (typed, real) in [("/users/ADA", "/Users/Ada"), ("/users/ada/New/a.rs", "/Users/Ada/New/a.rs")] {
+        let spell = |path: &Path| {
+            disk.iter()
+                .find(|it| it.as_os_str().eq_ignore_ascii_case(path))
+                .map(Into::into)
+        };
+        for (typed, real) in [
+            ("/users/ADA", "/Users/Ada"),
+            ("/users/ada/New/a.rs", "/Users/Ada/New/a.rs"),
+        ] {
             assert_eq!(respelled(typed.as_ref(), spell), Path::new(real));
         }
     }
@@ -49,7 +68,10 @@ mod tests {
             (r"\\?\Volume{1}\work", None),
             ("/Users/ada", Some("/Users/ada")),
         ] {
-            assert_eq!(without_verbatim_prefix(answer.into()), plain.map(PathBuf::from));
+            assert_eq!(
+                without_verbatim_prefix(answer.into()),
+                plain.map(PathBuf::from)
+            );
         }
     }
 }

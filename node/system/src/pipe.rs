@@ -22,7 +22,9 @@ struct Note {
 /// It fails if the name is taken, since interprocess asks for the first instance of the pipe.
 pub fn listen(note: &Path, options: ListenerOptions<'static>) -> io::Result<Listener> {
     let name = format!("presence-{:032x}", rand::random::<u128>());
-    let listener = options.name(name.clone().to_ns_name::<GenericNamespaced>()?).create_tokio()?;
+    let listener = options
+        .name(name.clone().to_ns_name::<GenericNamespaced>()?)
+        .create_tokio()?;
     let server = Process::find(std::process::id()).ok_or(io::ErrorKind::NotFound)?;
     fs::write(note, serde_json::to_vec(&Note { name, server })?)?;
     Ok(listener)
@@ -32,7 +34,9 @@ pub fn listen(note: &Path, options: ListenerOptions<'static>) -> io::Result<List
 pub fn connect(note: &Path) -> io::Result<Stream> {
     let absent = || io::Error::from(io::ErrorKind::NotFound);
     let note: Option<Note> = serde_json::from_slice(&fs::read(note)?).ok();
-    let Note { name, server } = note.filter(|note| note.server.is_running()).ok_or_else(absent)?;
+    let Note { name, server } = note
+        .filter(|note| note.server.is_running())
+        .ok_or_else(absent)?;
     let stream = Stream::connect(name.to_ns_name::<GenericNamespaced>()?)?;
     let is_server = stream.peer_creds()?.pid().map(i64::from) == Some(server.pid.into());
     is_server.then_some(stream).ok_or_else(absent)
@@ -48,7 +52,8 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("note");
         let read = || serde_json::from_slice::<Note>(&fs::read(&file).unwrap()).unwrap();
-        let is_absent = || connect(&file).is_err_and(|error| error.kind() == io::ErrorKind::NotFound);
+        let is_absent =
+            || connect(&file).is_err_and(|error| error.kind() == io::ErrorKind::NotFound);
         assert!(is_absent());
         drop(listen(&file, ListenerOptions::new()).unwrap());
         let earlier = read();
@@ -57,10 +62,21 @@ mod tests {
         let Note { name, server } = read();
         assert_ne!(name, earlier.name);
 
-        let with_our_pid = Process { started: server.started + 1, ..server };
+        let with_our_pid = Process {
+            started: server.started + 1,
+            ..server
+        };
         let running_elsewhere = Process::ancestors().next().unwrap().process;
         for server in [with_our_pid, running_elsewhere] {
-            fs::write(&file, serde_json::to_vec(&Note { name: name.clone(), server }).unwrap()).unwrap();
+            fs::write(
+                &file,
+                serde_json::to_vec(&Note {
+                    name: name.clone(),
+                    server,
+                })
+                .unwrap(),
+            )
+            .unwrap();
             assert!(is_absent(), "{server:?}");
         }
         fs::write(&file, "{").unwrap();

@@ -50,11 +50,17 @@ impl Process {
         use tokio::sync::Semaphore;
 
         static DESCRIPTORS: LazyLock<Semaphore> = LazyLock::new(|| {
-            let limit = getrlimit(Resource::Nofile).current.and_then(|limit| u16::try_from(limit).ok());
+            let limit = getrlimit(Resource::Nofile)
+                .current
+                .and_then(|limit| u16::try_from(limit).ok());
             Semaphore::new(usize::from(limit.unwrap_or(u16::MAX) / 4))
         });
         let _descriptor = DESCRIPTORS.try_acquire().ok()?;
-        let handle = pidfd_open(Pid::from_raw(self.pid.try_into().ok()?)?, PidfdFlags::empty()).ok()?;
+        let handle = pidfd_open(
+            Pid::from_raw(self.pid.try_into().ok()?)?,
+            PidfdFlags::empty(),
+        )
+        .ok()?;
         // Like a pipe, it becomes readable at the end. The pid may have been reused before it was opened.
         let handle = tokio::net::unix::pipe::Receiver::from_owned_fd_unchecked(handle).ok();
         handle.filter(|_| self.is_running())?.readable().await.ok()
@@ -71,14 +77,19 @@ impl Process {
 }
 
 /// Windows goes on naming a parent that has ended, whose pid may since have gone to a younger process.
-fn ancestors_of(pid: u32, inspect: impl Fn(u32) -> Option<Ancestor>) -> impl Iterator<Item = Ancestor> {
+fn ancestors_of(
+    pid: u32,
+    inspect: impl Fn(u32) -> Option<Ancestor>,
+) -> impl Iterator<Item = Ancestor> {
     let link = |child: &Ancestor| Some((child.parent?, child.process.started));
     let mut next = inspect(pid).as_ref().and_then(link);
     let parents = std::iter::from_fn(move || {
         let (pid, child_started) = next.take()?;
         let mut parent = inspect(pid).filter(|parent| parent.process.started <= child_started)?;
         next = link(&parent);
-        parent.name.truncate(parent.name.trim_end_matches(".exe").len());
+        parent
+            .name
+            .truncate(parent.name.trim_end_matches(".exe").len());
         Some(parent)
     });
     parents.take(MAX_ANCESTORS)
@@ -92,7 +103,10 @@ fn inspect(pid: u32) -> Option<Ancestor> {
     let (name, rest) = stat.split_once('(')?.1.rsplit_once(") ")?;
     let mut fields = rest.split(' ');
     let (state, parent, started) = (fields.next()?, fields.next()?, fields.nth(17)?);
-    let process = Process { pid, started: started.parse().ok()? };
+    let process = Process {
+        pid,
+        started: started.parse().ok()?,
+    };
     (!matches!(state, "Z" | "X")).then(|| Ancestor {
         process,
         name: name.into(),
@@ -103,15 +117,25 @@ fn inspect(pid: u32) -> Option<Ancestor> {
 #[cfg(target_os = "linux")]
 fn command_line(pid: u32) -> Option<Vec<OsString>> {
     let bytes = std::fs::read(format!("/proc/{pid}/cmdline")).ok()?;
-    Some(String::from_utf8_lossy(&bytes).split_terminator('\0').map(OsString::from).collect())
+    Some(
+        String::from_utf8_lossy(&bytes)
+            .split_terminator('\0')
+            .map(OsString::from)
+            .collect(),
+    )
 }
 
 #[cfg(not(target_os = "linux"))]
 fn inspect(pid: u32) -> Option<Ancestor> {
-    with_process(pid, sysinfo::ProcessRefreshKind::nothing(), |found| Ancestor {
-        process: Process { pid, started: found.start_time() },
-        name: found.name().to_string_lossy().into_owned(),
-        parent: found.parent().map(sysinfo::Pid::as_u32),
+    with_process(pid, sysinfo::ProcessRefreshKind::nothing(), |found| {
+        Ancestor {
+            process: Process {
+                pid,
+                started: found.start_time(),
+            },
+            name: found.name().to_string_lossy().into_owned(),
+            parent: found.parent().map(sysinfo::Pid::as_u32),
+        }
     })
 }
 
@@ -125,7 +149,9 @@ fn command_line(pid: u32) -> Option<Vec<OsString>> {
 #[cfg(windows)]
 pub(super) fn own_user() -> Option<String> {
     let wanted = sysinfo::ProcessRefreshKind::nothing().with_user(sysinfo::UpdateKind::Always);
-    with_process(std::process::id(), wanted, |found| found.user_id().map(|user| user.to_string()))?
+    with_process(std::process::id(), wanted, |found| {
+        found.user_id().map(|user| user.to_string())
+    })?
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -136,7 +162,10 @@ fn with_process<T>(
 ) -> Option<T> {
     let (pid, mut system) = (sysinfo::Pid::from_u32(pid), sysinfo::System::new().ok()?);
     system.refresh_processes_specifics(sysinfo::ProcessesToUpdate::Some(&[pid]), true, wanted);
-    system.process(pid).filter(|found| found.status() != sysinfo::ProcessStatus::Zombie).map(read)
+    system
+        .process(pid)
+        .filter(|found| found.status() != sysinfo::ProcessStatus::Zombie)
+        .map(read)
 }
 
 #[cfg(test)]
@@ -147,16 +176,34 @@ mod tests {
     fn a_reused_pid_is_another_process() {
         let this = Process::find(std::process::id()).unwrap();
         assert!(this.is_running());
-        assert!(!Process { started: this.started + 1, ..this }.is_running());
+        assert!(
+            !Process {
+                started: this.started + 1,
+                ..this
+            }
+            .is_running()
+        );
     }
 
     #[test]
     fn ancestors_have_plain_names_and_end_at_a_reused_pid() {
-        let table = [("presence.exe", 30), ("env.exe", 30), ("claude.exe", 20), ("stranger.exe", 25)];
+        let table = [
+            ("presence.exe", 30),
+            ("env.exe", 30),
+            ("claude.exe", 20),
+            ("stranger.exe", 25),
+        ];
         let inspect = |pid: u32| {
             let (name, started) = *table.get(pid as usize)?;
-            Some(Ancestor { process: Process { pid, started }, name: name.into(), parent: Some(pid + 1) })
+            Some(Ancestor {
+                process: Process { pid, started },
+                name: name.into(),
+                parent: Some(pid + 1),
+            })
         };
-        assert_eq!(Vec::from_iter(ancestors_of(0, inspect).map(|it| it.name)), ["env", "claude"]);
+        assert_eq!(
+            Vec::from_iter(ancestors_of(0, inspect).map(|it| it.name)),
+            ["env", "claude"]
+        );
     }
 }

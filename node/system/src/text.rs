@@ -9,8 +9,14 @@ pub fn short_hash(bytes: impl AsRef<[u8]>) -> String {
 
 /// Quotes text so that a POSIX shell reads it as one word.
 pub fn shell_word(text: &str) -> String {
-    let is_plain = text.chars().all(|c| c.is_alphanumeric() || "/._-@:".contains(c));
-    if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+    let is_plain = text
+        .chars()
+        .all(|c| c.is_alphanumeric() || "/._-@:".contains(c));
+    if is_plain {
+        text.into()
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
 }
 
 /// A number of bytes as people read it, such as `3 KiB`.
@@ -18,6 +24,9 @@ pub fn size(bytes: u64) -> String {
     match bytes {
         0..1024 => format!("{bytes} bytes"),
         1024..0x10_0000 => format!("{} KiB", bytes.div_ceil(1024)),
-        _ => format!("{} MiB", (bytes as f64 / f64::from(1 << 20) * 10.0).round() / 10.0),
+        _ => format!(
+            "{} MiB",
+            (bytes as f64 / f64::from(1 << 20) * 10.0).round() / 10.0
+        ),
     }
 }

@@ -43,13 +43,20 @@ pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
 
 /// Opens for appending.
 pub fn open_private_file(path: &Path) -> io::Result<File> {
-    OpenOptions::new().create(true).append(true).mode(0o600).open(path)
+    OpenOptions::new()
+        .create(true)
+        .append(true)
+        .mode(0o600)
+        .open(path)
 }
 
 /// The socket is private because its folder is. `id` is a short name that stands for `state`.
 pub fn listen(state: &Path, id: &str) -> io::Result<Listener> {
     let name = socket_file(state, id)?.to_fs_name::<GenericFilePath>()?;
-    ListenerOptions::new().name(name).try_overwrite(true).create_tokio()
+    ListenerOptions::new()
+        .name(name)
+        .try_overwrite(true)
+        .create_tokio()
 }
 
 pub fn connect(state: &Path, id: &str) -> io::Result<Stream> {
@@ -58,7 +65,11 @@ pub fn connect(state: &Path, id: &str) -> io::Result<Stream> {
 
 pub fn socket_file(state: &Path, id: &str) -> io::Result<PathBuf> {
     let path = state.join("daemon.sock");
-    Ok(if path.as_os_str().len() > MAX_SOCKET_PATH_BYTES { short_private_dir()?.join(id) } else { path })
+    Ok(if path.as_os_str().len() > MAX_SOCKET_PATH_BYTES {
+        short_private_dir()?.join(id)
+    } else {
+        path
+    })
 }
 
 /// A private folder with room in a socket's path for `name_bytes` more.
@@ -98,9 +109,16 @@ pub fn detach(command: &mut Command) {
 
 /// Closes all but the standard streams that our starter left open, such as a lock or a pipe that someone
 /// reads to its end. Call it before any thread is started.
-#[allow(unsafe_code, reason = "nothing in this process owns a descriptor that stays open across an exec")]
+#[allow(
+    unsafe_code,
+    reason = "nothing in this process owns a descriptor that stays open across an exec"
+)]
 pub fn close_inherited_descriptors() {
-    let listing = if System::NATIVE == System::Linux { "/proc/self/fd" } else { "/dev/fd" };
+    let listing = if System::NATIVE == System::Linux {
+        "/proc/self/fd"
+    } else {
+        "/dev/fd"
+    };
     let entries = fs::read_dir(listing).into_iter().flatten().flatten();
     let numbers = entries.filter_map(|entry| entry.file_name().to_str()?.parse::<RawFd>().ok());
     for number in numbers.filter(|number| *number > 2) {
@@ -113,8 +131,10 @@ pub fn close_inherited_descriptors() {
 
 /// For a daemon that does not answer. Its store is safe against this.
 pub fn kill(target: Process) -> io::Result<()> {
-    let pid =
-        i32::try_from(target.pid).ok().and_then(process::Pid::from_raw).ok_or(io::ErrorKind::InvalidInput)?;
+    let pid = i32::try_from(target.pid)
+        .ok()
+        .and_then(process::Pid::from_raw)
+        .ok_or(io::ErrorKind::InvalidInput)?;
     Ok(process::kill_process(pid, process::Signal::KILL)?)
 }
 
@@ -136,8 +156,14 @@ pub fn tether(process: u32) -> io::Result<tokio::process::Child> {
         }
         read line; end "$0"; kill -s KILL -- "-$0""#;
     let mut shell = tokio::process::Command::new("/bin/sh");
-    shell.args(["-c", SCRIPT, &process.to_string()]).env_clear().current_dir("/");
-    shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    shell
+        .args(["-c", SCRIPT, &process.to_string()])
+        .env_clear()
+        .current_dir("/");
+    shell
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
     shell.process_group(0).kill_on_drop(true).spawn()
 }
 
@@ -145,10 +171,18 @@ pub fn tether(process: u32) -> io::Result<tokio::process::Child> {
 pub fn janitor(folder: &Path) -> io::Result<std::process::Child> {
     let mut shell = Command::new("/bin/sh");
     shell
-        .args(["-c", r#"read line; sleep 1; chmod -R u+rwX "$0"; rm -rf -- "$0""#])
+        .args([
+            "-c",
+            r#"read line; sleep 1; chmod -R u+rwX "$0"; rm -rf -- "$0""#,
+        ])
         .arg(folder)
         .current_dir("/");
-    shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0).spawn()
+    shell
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .process_group(0)
+        .spawn()
 }
 
 /// As far as the hard limit allows. macOS starts a program with 256.
@@ -157,19 +191,34 @@ pub fn raise_open_file_limit() {
     let wanted = limit.maximum.unwrap_or(u64::MAX).min(WANTED_OPEN_FILES);
     if limit.current.is_some_and(|current| current < wanted) {
         // The daemon also works with few.
-        _ = process::setrlimit(process::Resource::Nofile, process::Rlimit { current: Some(wanted), ..limit });
+        _ = process::setrlimit(
+            process::Resource::Nofile,
+            process::Rlimit {
+                current: Some(wanted),
+                ..limit
+            },
+        );
     }
 }
 
 /// The shell that owns the calling terminal.
 pub fn terminal_owner() -> Option<Process> {
     File::open("/dev/tty").ok()?;
-    Process::find(process::getsid(None).ok()?.as_raw_nonzero().get().unsigned_abs())
+    Process::find(
+        process::getsid(None)
+            .ok()?
+            .as_raw_nonzero()
+            .get()
+            .unsigned_abs(),
+    )
 }
 
 /// Resolves when the daemon is asked to stop. A closed terminal stops only a foreground one.
 pub fn termination(detached: bool) -> io::Result<impl Future<Output = ()>> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (mut terminate, mut interrupt) = (
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+    );
     let mut hangup = signal(SignalKind::hangup())?;
     Ok(async move {
         tokio::select! {
@@ -183,7 +232,10 @@ pub fn termination(detached: bool) -> io::Result<impl Future<Output = ()>> {
 /// As a shell reports it.
 pub fn exit_code(status: std::process::ExitStatus) -> u8 {
     use std::os::unix::process::ExitStatusExt;
-    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
+    status
+        .code()
+        .or(status.signal().map(|signal| 128 + signal))
+        .unwrap_or(1) as u8
 }
 
 /// Becomes `command`, which so gets our pid and signals, and gives our exit status.

@@ -36,19 +36,29 @@ pub fn is_executable(_file: &fs::Metadata) -> bool {
 /// It needs developer mode, or an administrator.
 pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     use std::os::windows::fs::{symlink_dir, symlink_file};
-    if target.is_dir() { symlink_dir(target, link) } else { symlink_file(target, link) }
+    if target.is_dir() {
+        symlink_dir(target, link)
+    } else {
+        symlink_file(target, link)
+    }
 }
 
 /// Opens for appending. Locking needs read access too.
 pub fn open_private_file(path: &Path) -> io::Result<File> {
-    OpenOptions::new().create(true).read(true).append(true).open(path)
+    OpenOptions::new()
+        .create(true)
+        .read(true)
+        .append(true)
+        .open(path)
 }
 
 /// By default anyone may read from a pipe. This one's access list has only our user.
 pub fn listen(state: &Path, id: &str) -> io::Result<Listener> {
-    let user = process::own_user().ok_or_else(|| io::Error::other("Windows does not say who you are"))?;
+    let user =
+        process::own_user().ok_or_else(|| io::Error::other("Windows does not say who you are"))?;
     let list = widestring::U16CString::from_str_truncate(format!("D:P(A;;GA;;;{user})"));
-    let options = ListenerOptions::new().security_descriptor(SecurityDescriptor::deserialize(&list)?);
+    let options =
+        ListenerOptions::new().security_descriptor(SecurityDescriptor::deserialize(&list)?);
     pipe::listen(&socket_file(state, id)?, options)
 }
 
@@ -62,13 +72,20 @@ pub fn socket_file(state: &Path, _id: &str) -> io::Result<PathBuf> {
 }
 
 /// The daemon gets a hidden console, which git then shares instead of opening windows.
-#[allow(unsafe_code, reason = "the function checks its handle, and changes only a flag on it")]
+#[allow(
+    unsafe_code,
+    reason = "the function checks its handle, and changes only a flag on it"
+)]
 pub fn detach(command: &mut Command) {
     unsafe extern "system" {
         safe fn SetHandleInformation(handle: RawHandle, mask: u32, flags: u32) -> i32;
     }
     // Whoever reads our output to its end would otherwise wait for the daemon.
-    for handle in [io::stdin().as_raw_handle(), io::stdout().as_raw_handle(), io::stderr().as_raw_handle()] {
+    for handle in [
+        io::stdin().as_raw_handle(),
+        io::stdout().as_raw_handle(),
+        io::stderr().as_raw_handle(),
+    ] {
         SetHandleInformation(handle, HANDLE_FLAG_INHERIT, 0);
     }
     command.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW);
@@ -79,7 +96,10 @@ pub fn close_inherited_descriptors() {}
 
 /// For a daemon that does not answer. Its store is safe against this.
 pub fn kill(target: Process) -> io::Result<()> {
-    Command::new("taskkill").args(["/F", "/PID", &target.pid.to_string()]).output().map(drop)
+    Command::new("taskkill")
+        .args(["/F", "/PID", &target.pid.to_string()])
+        .output()
+        .map(drop)
 }
 
 /// As a job, git and its children can be ended together.
@@ -115,12 +135,17 @@ pub fn termination(_detached: bool) -> io::Result<impl Future<Output = ()>> {
 
 /// A code that does not fit stays a failure.
 pub fn exit_code(status: std::process::ExitStatus) -> u8 {
-    status.code().and_then(|code| code.try_into().ok()).unwrap_or(1)
+    status
+        .code()
+        .and_then(|code| code.try_into().ok())
+        .unwrap_or(1)
 }
 
 /// Runs `command` and exits with its code. Ctrl-C reaches it through the console, and spares us.
 pub fn hand_over(mut command: Command) -> io::Result<std::process::ExitCode> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
     let _ignored = runtime.block_on(async { tokio::signal::windows::ctrl_c() })?;
     std::process::exit(command.status()?.code().unwrap_or(1))
 }

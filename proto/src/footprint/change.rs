@@ -15,7 +15,11 @@ pub enum ObjectId {
 
 impl ObjectId {
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        bytes.try_into().map(Self::Sha1).or_else(|_| bytes.try_into().map(Self::Sha256)).ok()
+        bytes
+            .try_into()
+            .map(Self::Sha1)
+            .or_else(|_| bytes.try_into().map(Self::Sha256))
+            .ok()
     }
 
     pub fn as_bytes(&self) -> &[u8] {

@@ -50,7 +50,13 @@ struct Unchecked {
 }
 
 impl From<Unchecked> for Footprint {
-    fn from(Unchecked { tips, files, files_total }: Unchecked) -> Self {
+    fn from(
+        Unchecked {
+            tips,
+            files,
+            files_total,
+        }: Unchecked,
+    ) -> Self {
         Self::new(tips, files, files_total)
     }
 }
@@ -70,7 +76,11 @@ impl Footprint {
             file.change.enforce_limits();
             file.symbols.enforce_limits();
         }
-        Self { tips, files, files_total }
+        Self {
+            tips,
+            files,
+            files_total,
+        }
     }
 
     pub fn tips(&self) -> Tips {
@@ -82,7 +92,10 @@ impl Footprint {
     }
 
     pub fn file(&self, path: &str) -> Option<&ChangedFile> {
-        let index = self.files.binary_search_by(|file| file.path.as_str().cmp(path)).ok()?;
+        let index = self
+            .files
+            .binary_search_by(|file| file.path.as_str().cmp(path))
+            .ok()?;
         Some(&self.files[index])
     }
 
@@ -106,7 +119,9 @@ impl Footprint {
             match &mut file.change {
                 // Without a trunk the base may be an unpushed commit, and a blob's id is a digest too.
                 Change::Edited { .. } if self.tips.trunk.is_none() => file.change = Change::Unknown,
-                Change::Edited { hunks, .. } => hunks.iter_mut().for_each(|hunk| hunk.digest = stand_in),
+                Change::Edited { hunks, .. } => {
+                    hunks.iter_mut().for_each(|hunk| hunk.digest = stand_in)
+                }
                 Change::Added(digest) | Change::Replaced(digest) => *digest = stand_in,
                 Change::Unknown | Change::Deleted => {}
             }
@@ -122,7 +137,9 @@ impl Footprint {
         }
         let wanted = encode(self).len() / 2;
         let mut saved = self.strip(wanted, |file| file.symbols.drop_names());
-        saved += self.strip(wanted.saturating_sub(saved), |file| file.change = Change::Unknown);
+        saved += self.strip(wanted.saturating_sub(saved), |file| {
+            file.change = Change::Unknown
+        });
         if saved == 0 {
             self.files.sort_by_key(|file| file.committed);
             self.files.truncate(self.files.len() / 2);
@@ -133,7 +150,11 @@ impl Footprint {
 
     /// Applies `drop_detail` to the largest files until `wanted` bytes are saved, and returns the saving.
     fn strip(&mut self, wanted: usize, drop_detail: impl Fn(&mut ChangedFile)) -> usize {
-        let mut by_size: Vec<_> = self.files.iter_mut().map(|file| (encode(file).len(), file)).collect();
+        let mut by_size: Vec<_> = self
+            .files
+            .iter_mut()
+            .map(|file| (encode(file).len(), file))
+            .collect();
         by_size.sort_by_key(|(size, _)| Reverse(*size));
         let mut saved = 0;
         for (size, file) in by_size {
@@ -154,33 +175,59 @@ mod tests {
     use super::*;
 
     fn edited(index: usize, hunks: u32) -> ChangedFile {
-        let hunks = (0..hunks).map(|n| Hunk { start: n * 3, len: 1, digest: Digest(7) }).collect();
-        let references = vec![Reference { name: "parse_header".into(), route: Route::Bare }];
+        let hunks = (0..hunks)
+            .map(|n| Hunk {
+                start: n * 3,
+                len: 1,
+                digest: Digest(7),
+            })
+            .collect();
+        let references = vec![Reference {
+            name: "parse_header".into(),
+            route: Route::Bare,
+        }];
         ChangedFile {
             path: format!("src/file{index}.rs").into(),
             committed: index.is_multiple_of(2),
-            change: Change::Edited { base: ObjectId::Sha1([1; 20]), hunks },
+            change: Change::Edited {
+                base: ObjectId::Sha1([1; 20]),
+                hunks,
+            },
             symbols: Symbols::new(Vec::new(), references, Vec::new()),
         }
     }
 
     fn footprint(files: usize) -> Footprint {
-        Footprint::new(Tips::default(), (0..files).map(|index| edited(index, 5)).collect(), 0)
+        Footprint::new(
+            Tips::default(),
+            (0..files).map(|index| edited(index, 5)).collect(),
+            0,
+        )
     }
 
     #[test]
     fn it_survives_postcard_and_json() {
         let sent = footprint(3);
-        assert_eq!(postcard::from_bytes::<Footprint>(&encode(&sent)).unwrap(), sent);
-        assert_eq!(serde_json::from_str::<Footprint>(&serde_json::to_string(&sent).unwrap()).unwrap(), sent);
+        assert_eq!(
+            postcard::from_bytes::<Footprint>(&encode(&sent)).unwrap(),
+            sent
+        );
+        assert_eq!(
+            serde_json::from_str::<Footprint>(&serde_json::to_string(&sent).unwrap()).unwrap(),
+            sent
+        );
     }
 
     #[test]
     fn decoding_sorts_cuts_and_counts() {
         let mut files: Vec<_> = (0..1500).map(|index| edited(index, 1)).collect();
         files[0] = edited(0, MAX_HUNKS as u32 + 1);
-        let read: Footprint = postcard::from_bytes(&encode(&(Tips::default(), files, 2u32))).unwrap();
-        assert_eq!((read.paths().count(), read.files_total()), (MAX_FILES, 1500));
+        let read: Footprint =
+            postcard::from_bytes(&encode(&(Tips::default(), files, 2u32))).unwrap();
+        assert_eq!(
+            (read.paths().count(), read.files_total()),
+            (MAX_FILES, 1500)
+        );
         assert!(read.paths().is_sorted());
         assert_eq!(read.file("src/file0.rs").unwrap().change, Change::Unknown);
     }
@@ -193,12 +240,20 @@ mod tests {
         assert!(encode(&footprint).len() <= full * 6 / 10);
         assert_eq!(footprint.paths().count(), 100);
 
-        let steps: Vec<_> =
-            (0..20).map_while(|_| footprint.shrink().then(|| footprint.files().to_vec())).collect();
+        let steps: Vec<_> = (0..20)
+            .map_while(|_| footprint.shrink().then(|| footprint.files().to_vec()))
+            .collect();
         let halved = steps.iter().find(|files| files.len() < 100).unwrap();
-        assert!(halved.iter().all(|file| !file.committed && file.change == Change::Unknown));
+        assert!(
+            halved
+                .iter()
+                .all(|file| !file.committed && file.change == Change::Unknown)
+        );
         assert!(!footprint.shrink());
-        assert_eq!((footprint.paths().count(), footprint.files_total()), (0, 100));
+        assert_eq!(
+            (footprint.paths().count(), footprint.files_total()),
+            (0, 100)
+        );
     }
 
     proptest! {

@@ -39,7 +39,10 @@ pub struct Definition {
 impl Definition {
     /// Named `Class()`, apart from its class: most code that names a class does not construct it.
     pub fn constructor(class: &Name) -> Self {
-        Self { name: format!("{}()", class.as_str()).as_str().into(), owner: None }
+        Self {
+            name: format!("{}()", class.as_str()).as_str().into(),
+            owner: None,
+        }
     }
 
     /// The class, if this is a constructor.
@@ -86,7 +89,12 @@ pub struct Symbols {
 impl Symbols {
     pub fn new(broken: Vec<Broken>, used: Vec<Reference>, nearby_types: Vec<Name>) -> Self {
         let total = (broken.len() + used.len()).try_into().unwrap_or(u32::MAX);
-        let mut symbols = Self { broken, used, nearby_types, total };
+        let mut symbols = Self {
+            broken,
+            used,
+            nearby_types,
+            total,
+        };
         symbols.enforce_limits();
         symbols
     }
@@ -98,7 +106,10 @@ impl Symbols {
     /// How the file's new code reaches `name`, if it does.
     pub fn routes_to<'a>(&'a self, name: &'a Name) -> impl Iterator<Item = &'a Route> {
         let first = self.used.partition_point(|used| used.name < *name);
-        self.used[first..].iter().take_while(move |used| used.name == *name).map(|used| &used.route)
+        self.used[first..]
+            .iter()
+            .take_while(move |used| used.name == *name)
+            .map(|used| &used.route)
     }
 
     /// Whether the code around a new [`Route::Member`] names this type.
@@ -114,11 +125,16 @@ impl Symbols {
     pub fn retain_broken(&mut self, keep: impl Fn(&Definition) -> bool) {
         let before = self.broken.len();
         self.broken.retain(|broken| keep(&broken.definition));
-        self.total = self.total.saturating_sub((before - self.broken.len()) as u32);
+        self.total = self
+            .total
+            .saturating_sub((before - self.broken.len()) as u32);
     }
 
     pub(super) fn drop_names(&mut self) {
-        *self = Self { total: self.total, ..Self::default() };
+        *self = Self {
+            total: self.total,
+            ..Self::default()
+        };
     }
 
     pub(super) fn enforce_limits(&mut self) {

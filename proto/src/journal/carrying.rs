@@ -9,7 +9,10 @@ use crate::addition::{Subject, Tag};
 use crate::record::encode;
 
 /// Of a page, for the stand-in.
-const RESERVED: Size = Size { entries: 1, bytes: 160 };
+const RESERVED: Size = Size {
+    entries: 1,
+    bytes: 160,
+};
 
 /// How far entries have made way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -65,7 +68,10 @@ impl Size {
     }
 
     fn without(self, item: &Item) -> Self {
-        Self { entries: self.entries - 1, bytes: self.bytes - encode(item).len() }
+        Self {
+            entries: self.entries - 1,
+            bytes: self.bytes - encode(item).len(),
+        }
     }
 
     /// Whether it fits into that share of a page.
@@ -112,10 +118,11 @@ impl Journal {
         let mut candidates = self.candidates(us, now);
         let mut size = Size::of(candidates.iter().map(|it| &it.item));
         // What is a day old goes first, and then the notes. A conversation goes only if a restore overfilled the page.
-        let turns: [&dyn Fn(&Candidate) -> bool; 3] =
-            [&|it| it.is_older_than(DAY, now), &|it| it.worth == Worth::Note, &|it| {
-                it.worth == Worth::Conversation
-            }];
+        let turns: [&dyn Fn(&Candidate) -> bool; 3] = [
+            &|it| it.is_older_than(DAY, now),
+            &|it| it.worth == Worth::Note,
+            &|it| it.worth == Worth::Conversation,
+        ];
         for (turn, may_go) in turns.into_iter().enumerate() {
             for candidate in candidates.iter().filter(|it| !it.lasts_a_week()) {
                 let is_due = !size.fits(100) || candidate.is_older_than(CARRIED_FOR, now);
@@ -124,7 +131,11 @@ impl Journal {
                 } else if !is_due || !may_go(candidate) {
                     break;
                 }
-                *(if turn == 1 { &mut cuts.notes } else { &mut cuts.closed }) = candidate.item.number;
+                *(if turn == 1 {
+                    &mut cuts.notes
+                } else {
+                    &mut cuts.closed
+                }) = candidate.item.number;
                 size = size.without(&candidate.item);
             }
         }
@@ -137,10 +148,25 @@ impl Journal {
             size = size.without(&candidate.item);
         }
         candidates.retain(|candidate| cuts.spare(candidate));
-        let is_carried = |number| candidates.binary_search_by_key(&number, |it| it.item.number).is_ok();
-        let missing = self.by(us).rev().map(|held| held.number).find(|number| !is_carried(*number));
-        let last_missing = missing.unwrap_or_default().max(self.bookmark(us).floor).max(cuts.closed);
-        Carried { candidates, last_missing, cuts }
+        let is_carried = |number| {
+            candidates
+                .binary_search_by_key(&number, |it| it.item.number)
+                .is_ok()
+        };
+        let missing = self
+            .by(us)
+            .rev()
+            .map(|held| held.number)
+            .find(|number| !is_carried(*number));
+        let last_missing = missing
+            .unwrap_or_default()
+            .max(self.bookmark(us).floor)
+            .max(cuts.closed);
+        Carried {
+            candidates,
+            last_missing,
+            cuts,
+        }
     }
 
     /// After each new entry, since settling another may free room that nothing must come back to.
@@ -173,20 +199,34 @@ impl Journal {
     /// Those that have not made way so far, oldest first.
     fn candidates(&self, us: MachineKey, now: Timestamp) -> Vec<Candidate> {
         let cuts = self.bookmarks.cuts;
-        let own = self.by(us).filter(|held| !self.is_dropped_note(held, now)).map(|held| {
-            let worth = self.worth(held, now);
-            // Private entries are public, or a recipient that lacks our key would get later ones first.
-            let is_public = held.sending.as_ref().is_some_and(|it| it.readers != Readers::Members);
-            let pushed_at = held.sending.as_ref().and_then(|sending| sending.pushed_at);
-            Candidate { item: Item::of(held), is_public, worth, pushed_at }
-        });
+        let own = self
+            .by(us)
+            .filter(|held| !self.is_dropped_note(held, now))
+            .map(|held| {
+                let worth = self.worth(held, now);
+                // Private entries are public, or a recipient that lacks our key would get later ones first.
+                let is_public = held
+                    .sending
+                    .as_ref()
+                    .is_some_and(|it| it.readers != Readers::Members);
+                let pushed_at = held.sending.as_ref().and_then(|sending| sending.pushed_at);
+                Candidate {
+                    item: Item::of(held),
+                    is_public,
+                    worth,
+                    pushed_at,
+                }
+            });
         let inherited = self.bookmarks.inherited.iter().map(|item| Candidate {
             item: item.clone(),
             is_public: true,
             worth: Worth::Conversation,
             pushed_at: Some(Timestamp(item.number.0).min(now)),
         });
-        let mut all: Vec<_> = own.chain(inherited).filter(|candidate| cuts.spare(candidate)).collect();
+        let mut all: Vec<_> = own
+            .chain(inherited)
+            .filter(|candidate| cuts.spare(candidate))
+            .collect();
         all.sort_by_key(|candidate| candidate.item.number);
         all
     }
@@ -195,10 +235,18 @@ impl Journal {
 /// Takes the number of the last entry that has made way, where `dropped` cannot say so because an older
 /// one is still carried.
 pub(super) fn stand_in(number: Number) -> Item {
-    let entry = Entry { kind: EntryKind::Status, at: Timestamp(number.0), ..Entry::default() };
+    let entry = Entry {
+        kind: EntryKind::Status,
+        at: Timestamp(number.0),
+        ..Entry::default()
+    };
     let mut additions = Additions::default();
     additions.insert(Tag::STAND_IN, Subject::Whole, "");
-    Item { number, sealed_for: None, entry: plain(&entry, &additions).into() }
+    Item {
+        number,
+        sealed_for: None,
+        entry: plain(&entry, &additions).into(),
+    }
 }
 
 pub(super) fn is_stand_in(additions: &Additions) -> bool {

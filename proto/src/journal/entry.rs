@@ -83,7 +83,11 @@ pub struct Entry {
 impl Entry {
     /// Whether it neither stays open nor settles another. Notes are the first to make way in a full journal.
     pub fn is_note(&self) -> bool {
-        let may_settle = || RULES.iter().any(|rules| rules.settled_by.contains(&self.kind));
+        let may_settle = || {
+            RULES
+                .iter()
+                .any(|rules| rules.settled_by.contains(&self.kind))
+        };
         self.kind.rules().settled_by.is_empty() && (self.re.is_none() || !may_settle())
     }
 }
@@ -130,8 +134,17 @@ pub(super) type HandoffLine = (MachineKey, Option<Name>, Name);
 
 impl Held {
     pub(super) fn handoff_line(&self) -> Option<HandoffLine> {
-        let Address::Successor(branch) = &self.entry.to else { return None };
-        Some((self.author.key, self.entry.session.as_ref().map(|session| session.id.clone()), branch.clone()))
+        let Address::Successor(branch) = &self.entry.to else {
+            return None;
+        };
+        Some((
+            self.author.key,
+            self.entry
+                .session
+                .as_ref()
+                .map(|session| session.id.clone()),
+            branch.clone(),
+        ))
     }
 
     pub fn deadline(&self) -> Option<Timestamp> {

@@ -71,20 +71,56 @@ pub const RULES: [Rules; 15] = {
         expects: Expects,
         settled_by: &'static [EntryKind],
     ) -> Rules {
-        Rules { kind, name, settled_by, expects, role }
+        Rules {
+            kind,
+            name,
+            settled_by,
+            expects,
+            role,
+        }
     }
     [
         rule(Say, "say", Statement, Nothing, &[]),
         rule(Status, "status", Statement, Nothing, &[]),
-        rule(Question, "question", Statement, PromptReply, &[Answer, Decision, Closed]),
+        rule(
+            Question,
+            "question",
+            Statement,
+            PromptReply,
+            &[Answer, Decision, Closed],
+        ),
         rule(Answer, "answer", Reply, Nothing, &[]),
-        rule(Block, "block", Statement, PromptReply, &[Answer, Lift, Closed]),
-        rule(Freeze, "freeze", Statement, Acknowledgement, &[Lift, Closed]),
+        rule(
+            Block,
+            "block",
+            Statement,
+            PromptReply,
+            &[Answer, Lift, Closed],
+        ),
+        rule(
+            Freeze,
+            "freeze",
+            Statement,
+            Acknowledgement,
+            &[Lift, Closed],
+        ),
         rule(Lift, "lift", Withdrawal, Nothing, &[]),
-        rule(Handover, "handover", Statement, Acknowledgement, &[Ack, Closed]),
+        rule(
+            Handover,
+            "handover",
+            Statement,
+            Acknowledgement,
+            &[Ack, Closed],
+        ),
         rule(Ack, "ack", Reply, Nothing, &[]),
         rule(Commit, "commit", Notice, Nothing, &[]),
-        rule(Escalation, "escalation", Statement, Nothing, &[Answer, Decision, Closed]),
+        rule(
+            Escalation,
+            "escalation",
+            Statement,
+            Nothing,
+            &[Answer, Decision, Closed],
+        ),
         rule(Tension, "tension", Statement, Nothing, &[]),
         rule(Decision, "decision", Statement, Nothing, &[]),
         rule(Reflection, "reflection", Statement, Nothing, &[]),
@@ -109,7 +145,10 @@ impl EntryKind {
     }
 
     pub fn named(name: &str) -> Option<Self> {
-        RULES.iter().find(|rules| rules.name == name).map(|rules| rules.kind)
+        RULES
+            .iter()
+            .find(|rules| rules.name == name)
+            .map(|rules| rules.kind)
     }
 }
 

@@ -81,7 +81,10 @@ impl Journal {
             bookmarks: stored.bookmarks.unwrap_or(Bookmarks::new(now)).resume(),
             ..Self::default()
         };
-        stored.entries.into_values().for_each(|held| journal.index(held));
+        stored
+            .entries
+            .into_values()
+            .for_each(|held| journal.index(held));
         journal.prune(now);
         journal
     }
@@ -96,7 +99,10 @@ impl Journal {
     pub fn in_order(&self) -> impl Iterator<Item = &Held> {
         let mut queues = BTreeMap::new();
         self.entries().filter_map(move |Held { author, .. }| {
-            queues.entry(author.key).or_insert_with(|| self.by(author.key)).next()
+            queues
+                .entry(author.key)
+                .or_insert_with(|| self.by(author.key))
+                .next()
         })
     }
 
@@ -105,7 +111,11 @@ impl Journal {
     }
 
     pub fn by(&self, author: MachineKey) -> impl DoubleEndedIterator<Item = &Held> + Clone {
-        let arrivals = self.by_author.get(&author).into_iter().flat_map(BTreeMap::values);
+        let arrivals = self
+            .by_author
+            .get(&author)
+            .into_iter()
+            .flat_map(BTreeMap::values);
         arrivals.map(|arrival| &self.entries[arrival])
     }
 
@@ -116,12 +126,18 @@ impl Journal {
 
     /// Each author for which [`Self::has_gap`] holds, and when we last noticed.
     pub fn gaps(&self, now: Timestamp) -> impl Iterator<Item = (MachineKey, Timestamp)> {
-        let all = self.bookmarks.authors.iter().filter_map(|(key, bookmark)| Some((*key, bookmark.gap_at?)));
+        let all = self
+            .bookmarks
+            .authors
+            .iter()
+            .filter_map(|(key, bookmark)| Some((*key, bookmark.gap_at?)));
         all.filter(move |(_, at)| now < *at + CARRIED_FOR)
     }
 
     fn holds(&self, author: MachineKey, number: Number) -> bool {
-        self.by_author.get(&author).is_some_and(|held| held.contains_key(&number))
+        self.by_author
+            .get(&author)
+            .is_some_and(|held| held.contains_key(&number))
     }
 
     pub(crate) fn is_news(&self, author: MachineKey, version: Version) -> bool {
@@ -133,13 +149,23 @@ impl Journal {
     /// `open` reads an item, and dates it by our clock.
     pub(crate) fn read(
         &mut self,
-        Received { author, version, page, is_partial }: Received,
+        Received {
+            author,
+            version,
+            page,
+            is_partial,
+        }: Received,
         now: Timestamp,
         open: impl Fn(&Item) -> Result<(Entry, Additions, Timestamp), Unopened>,
     ) -> Arrival {
         let (first, earlier) = (self.next_arrival(now), self.bookmark(author.key));
-        let mut bookmark =
-            Bookmark { is_partial, unread: None, is_stuck: false, has_private: false, ..earlier };
+        let mut bookmark = Bookmark {
+            is_partial,
+            unread: None,
+            is_stuck: false,
+            has_private: false,
+            ..earlier
+        };
         let missed_after = earlier.span.latest.max(Number(self.bookmarks.began.0));
         if page.span.dropped > missed_after {
             bookmark.gap_at = Some(now);
@@ -149,9 +175,15 @@ impl Journal {
             if self.holds(author.key, item.number) || item.number <= bookmark.floor {
                 continue;
             }
-            match if index < MAX_PAGE_ENTRIES { open(item) } else { Err(Unopened::Unreadable) } {
+            match if index < MAX_PAGE_ENTRIES {
+                open(item)
+            } else {
+                Err(Unopened::Unreadable)
+            } {
                 Ok((_, additions, _)) if is_stand_in(&additions) => {
-                    bookmark.gap_at = (item.number > missed_after).then_some(now).or(bookmark.gap_at);
+                    bookmark.gap_at = (item.number > missed_after)
+                        .then_some(now)
+                        .or(bookmark.gap_at);
                 }
                 Ok((entry, additions, date)) => {
                     let held = Held {
@@ -176,7 +208,13 @@ impl Journal {
         if bookmark != earlier {
             self.unsaved.get_or_insert_default();
         }
-        self.bookmarks.authors.insert(author.key, Bookmark { version, ..bookmark });
+        self.bookmarks.authors.insert(
+            author.key,
+            Bookmark {
+                version,
+                ..bookmark
+            },
+        );
         self.prune(now);
         first
     }
@@ -192,7 +230,10 @@ impl Journal {
 
     /// Forgets the deadlines that have passed. True if there were any.
     pub(crate) fn pass_deadlines(&mut self, now: Timestamp) -> bool {
-        self.deadlines.extract_if(..=(now, Arrival(Timestamp(u64::MAX))), |_| true).count() > 0
+        self.deadlines
+            .extract_if(..=(now, Arrival(Timestamp(u64::MAX))), |_| true)
+            .count()
+            > 0
     }
 
     pub(crate) fn next_deadline(&self) -> Option<Timestamp> {
@@ -201,31 +242,54 @@ impl Journal {
 
     pub(crate) fn take_unsaved(&mut self) -> Option<JournalChanges> {
         let rows = self.unsaved.take()?.into_iter();
-        let entries = rows.map(|arrival| (arrival, self.entries.get(&arrival).cloned())).collect();
-        Some(JournalChanges { entries, bookmarks: self.bookmarks.clone() })
+        let entries = rows
+            .map(|arrival| (arrival, self.entries.get(&arrival).cloned()))
+            .collect();
+        Some(JournalChanges {
+            entries,
+            bookmarks: self.bookmarks.clone(),
+        })
     }
 
     fn next_arrival(&self, now: Timestamp) -> Arrival {
-        let after_last = self.entries.keys().next_back().map(|last| last.0 + Duration::from_millis(1));
+        let after_last = self
+            .entries
+            .keys()
+            .next_back()
+            .map(|last| last.0 + Duration::from_millis(1));
         Arrival(after_last.map_or(now, |after_last| after_last.max(now)))
     }
 
     fn index(&mut self, held: Held) {
-        self.by_author.entry(held.author.key).or_default().insert(held.number, held.arrival);
-        self.replies.extend(held.entry.re.map(|re| (re, held.arrival)));
-        self.deadlines.extend(held.deadline().map(|deadline| (deadline, held.arrival)));
-        let is_latest =
-            |line: &_| self.handoffs.get(line).is_none_or(|it| self.entries[it].number < held.number);
+        self.by_author
+            .entry(held.author.key)
+            .or_default()
+            .insert(held.number, held.arrival);
+        self.replies
+            .extend(held.entry.re.map(|re| (re, held.arrival)));
+        self.deadlines
+            .extend(held.deadline().map(|deadline| (deadline, held.arrival)));
+        let is_latest = |line: &_| {
+            self.handoffs
+                .get(line)
+                .is_none_or(|it| self.entries[it].number < held.number)
+        };
         let line = held.handoff_line().filter(is_latest);
         self.handoffs.extend(line.map(|line| (line, held.arrival)));
         self.entries.insert(held.arrival, held);
     }
 
     pub(crate) fn remove(&mut self, arrival: Arrival) {
-        let Some(held) = self.entries.remove(&arrival) else { return };
-        self.by_author.entry(held.author.key).or_default().remove(&held.number);
+        let Some(held) = self.entries.remove(&arrival) else {
+            return;
+        };
+        self.by_author
+            .entry(held.author.key)
+            .or_default()
+            .remove(&held.number);
         held.entry.re.map(|re| self.replies.remove(&(re, arrival)));
-        held.deadline().map(|deadline| self.deadlines.remove(&(deadline, arrival)));
+        held.deadline()
+            .map(|deadline| self.deadlines.remove(&(deadline, arrival)));
         self.handoffs.retain(|_, latest| *latest != arrival);
         self.unsaved.get_or_insert_default().insert(arrival);
     }

@@ -8,7 +8,9 @@ const PERCENT_FOR_REPLIES: usize = 10;
 /// Why an entry is not taken. Nothing has changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
-    #[error("it has more than {MAX_ENTRY_FILES} files, or {MAX_ENTRY_BYTES} bytes with their names")]
+    #[error(
+        "it has more than {MAX_ENTRY_FILES} files, or {MAX_ENTRY_BYTES} bytes with their names"
+    )]
     TooLarge,
     /// Making room would evict an open entry, an addressed one that has not been received, or a part of
     /// a conversation that has been on the remote for less than a day.
@@ -42,7 +44,11 @@ impl Journal {
             entry,
             additions,
             private: matches!(readers, Readers::Only { .. }),
-            sending: Some(Sending { readers, pushed_at: None, received: false }),
+            sending: Some(Sending {
+                readers,
+                pushed_at: None,
+                received: false,
+            }),
         };
         let item = Item::of(&held);
         if held.entry.files.len() > MAX_ENTRY_FILES || item.entry.len() > MAX_ENTRY_BYTES {
@@ -53,16 +59,22 @@ impl Journal {
         } else {
             held.entry.re.is_some()
         };
-        let percent = if may_use_reserve { 100 } else { 100 - PERCENT_FOR_REPLIES };
+        let percent = if may_use_reserve {
+            100
+        } else {
+            100 - PERCENT_FOR_REPLIES
+        };
         let mut staying = self.carried(held.author.key, now).candidates;
         staying.retain(|candidate| candidate.must_stay(now));
         if Size::of(staying.iter().map(|it| &it.item).chain([&item])).fits(percent) {
             return Ok(held);
         }
-        let ends = staying
-            .iter()
-            .filter_map(|it| Some(it.pushed_at? + if it.lasts_a_week() { CARRIED_FOR } else { DAY }));
-        Err(Refusal::Full { frees_at: ends.min() })
+        let ends = staying.iter().filter_map(|it| {
+            Some(it.pushed_at? + if it.lasts_a_week() { CARRIED_FOR } else { DAY })
+        });
+        Err(Refusal::Full {
+            frees_at: ends.min(),
+        })
     }
 
     /// How many of our entries have made way before any other machine could have them.
@@ -79,9 +91,17 @@ impl Journal {
     pub(crate) fn page(&self, us: MachineKey, public: bool, now: Timestamp) -> Page {
         let carried = self.carried(us, now);
         // Readers take nothing up to `dropped`, so it stays below an open entry that outlasts later ones.
-        let before_first = carried.candidates.first().map(|it| Number(it.item.number.0.saturating_sub(1)));
-        let dropped = carried.last_missing.min(before_first.unwrap_or(carried.last_missing));
-        let shown = carried.candidates.into_iter().filter(|candidate| candidate.is_public || !public);
+        let before_first = carried
+            .candidates
+            .first()
+            .map(|it| Number(it.item.number.0.saturating_sub(1)));
+        let dropped = carried
+            .last_missing
+            .min(before_first.unwrap_or(carried.last_missing));
+        let shown = carried
+            .candidates
+            .into_iter()
+            .filter(|candidate| candidate.is_public || !public);
         let mut items: Vec<_> = shown.map(|candidate| candidate.item).collect();
         if public {
             items.iter_mut().for_each(|item| item.hide_recipient(us));
@@ -91,11 +111,23 @@ impl Journal {
         {
             items.insert(place, stand_in(carried.last_missing));
         }
-        Page { span: Span { dropped, latest: self.latest(us) }, items, receipts: Vec::new() }
+        Page {
+            span: Span {
+                dropped,
+                latest: self.latest(us),
+            },
+            items,
+            receipts: Vec::new(),
+        }
     }
 
     /// `pushed` has the numbers on the page that was pushed.
-    pub(crate) fn note_pushed(&mut self, us: MachineKey, pushed: &BTreeSet<Number>, now: Timestamp) {
+    pub(crate) fn note_pushed(
+        &mut self,
+        us: MachineKey,
+        pushed: &BTreeSet<Number>,
+        now: Timestamp,
+    ) {
         let is_news = |held: &Held| pushed.contains(&held.number) && pushed_at(held).is_none();
         self.update_sending(us, is_news, |sending| sending.pushed_at = Some(now));
     }
@@ -108,16 +140,25 @@ impl Journal {
         now: Timestamp,
     ) {
         // A reader that skipped an entry gives a second receipt, for what follows it.
-        let ours: Vec<_> = receipts.iter().filter(|it| **it == Receipt::new(us, it.span)).take(2).collect();
+        let ours: Vec<_> = receipts
+            .iter()
+            .filter(|it| **it == Receipt::new(us, it.span))
+            .take(2)
+            .collect();
         if let Some(first) = ours.first() {
             let has_ours = &mut self.bookmarks.authors.entry(reader).or_default().has_ours;
             *has_ours = first.span.latest.max(*has_ours);
         }
         let is_news = |held: &Held| {
-            let is_for_another = matches!(&held.entry.to, Address::Machine(to, _) if to.key != reader);
-            ours.iter().any(|receipt| receipt.span.contains(held.number))
+            let is_for_another =
+                matches!(&held.entry.to, Address::Machine(to, _) if to.key != reader);
+            ours.iter()
+                .any(|receipt| receipt.span.contains(held.number))
                 && !is_for_another
-                && held.sending.as_ref().is_some_and(|sending| !sending.received)
+                && held
+                    .sending
+                    .as_ref()
+                    .is_some_and(|sending| !sending.received)
         };
         if self.by(us).any(is_news) {
             // A receipt's span also covers the entries that had made way before its sender read the page.
@@ -129,7 +170,10 @@ impl Journal {
 
     /// After [`Self::note_received`]. A later member does not take it back, so nothing returns to the page.
     pub(crate) fn note_received_by_all(&mut self, members: impl Iterator<Item = MachineKey>) {
-        let by_all = members.map(|member| self.bookmark(member).has_ours).min().unwrap_or_default();
+        let by_all = members
+            .map(|member| self.bookmark(member).has_ours)
+            .min()
+            .unwrap_or_default();
         if by_all > self.bookmarks.received_by_all {
             self.bookmarks.received_by_all = by_all;
             self.unsaved.get_or_insert_default();
@@ -138,7 +182,10 @@ impl Journal {
 
     /// The entries of `former`, a key that is no longer ours, that nobody has.
     pub(crate) fn unsent(&self, former: MachineKey) -> Vec<Held> {
-        self.by(former).filter(|held| is_unsent(held)).cloned().collect()
+        self.by(former)
+            .filter(|held| is_unsent(held))
+            .cloned()
+            .collect()
     }
 
     /// For a machine that has taken new keys, and so starts a new page.
@@ -148,7 +195,11 @@ impl Journal {
     }
 
     pub(crate) fn carried_numbers(&self, us: MachineKey, now: Timestamp) -> BTreeSet<Number> {
-        self.carried(us, now).candidates.iter().map(|candidate| candidate.item.number).collect()
+        self.carried(us, now)
+            .candidates
+            .iter()
+            .map(|candidate| candidate.item.number)
+            .collect()
     }
 
     fn update_sending(
@@ -157,9 +208,16 @@ impl Journal {
         wanted: impl Fn(&Held) -> bool,
         change: impl Fn(&mut Sending),
     ) {
-        let arrivals: Vec<_> = self.by(us).filter(|held| wanted(held)).map(|held| held.arrival).collect();
+        let arrivals: Vec<_> = self
+            .by(us)
+            .filter(|held| wanted(held))
+            .map(|held| held.arrival)
+            .collect();
         for arrival in arrivals {
-            self.entries.get_mut(&arrival).and_then(|held| held.sending.as_mut()).map(&change);
+            self.entries
+                .get_mut(&arrival)
+                .and_then(|held| held.sending.as_mut())
+                .map(&change);
             self.unsaved.get_or_insert_default().insert(arrival);
         }
     }
@@ -177,5 +235,7 @@ fn pushed_at(held: &Held) -> Option<Timestamp> {
 }
 
 fn is_unsent(held: &Held) -> bool {
-    held.sending.as_ref().is_some_and(|it| it.pushed_at.is_none() && !it.received)
+    held.sending
+        .as_ref()
+        .is_some_and(|it| it.pushed_at.is_none() && !it.received)
 }

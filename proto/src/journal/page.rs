@@ -54,7 +54,10 @@ pub struct Receipt {
 
 impl Receipt {
     pub fn new(author: MachineKey, span: Span) -> Self {
-        Self { author: std::array::from_fn(|index| author.0[index]), span }
+        Self {
+            author: std::array::from_fn(|index| author.0[index]),
+            span,
+        }
     }
 }
 
@@ -75,9 +78,11 @@ pub enum Unopened {
 impl Item {
     pub(super) fn of(held: &Held) -> Self {
         match held.sending.as_ref().map(|sending| &sending.readers) {
-            Some(Readers::Only { key, sealed }) => {
-                Self { number: held.number, sealed_for: Some(*key), entry: sealed.clone() }
-            }
+            Some(Readers::Only { key, sealed }) => Self {
+                number: held.number,
+                sealed_for: Some(*key),
+                entry: sealed.clone(),
+            },
             _ => Self {
                 number: held.number,
                 sealed_for: None,
@@ -96,7 +101,14 @@ impl Item {
         exchange: ExchangeKey,
         us: &Identity,
     ) -> Result<(Entry, Additions), Unopened> {
-        let unseal = || open_from(us, exchange, &prologue(author, us.key(), self.number), &self.entry);
+        let unseal = || {
+            open_from(
+                us,
+                exchange,
+                &prologue(author, us.key(), self.number),
+                &self.entry,
+            )
+        };
         let plain = match self.sealed_for {
             Some(key) if key != us.key() && key != author => return Err(Unopened::ForAnother),
             _ if self.entry.len() > MAX_ENTRY_BYTES => return Err(Unopened::Unreadable),
@@ -123,8 +135,17 @@ pub(crate) fn seal(
     (key, exchange): (MachineKey, ExchangeKey),
     rng: &mut impl CryptoRng,
 ) -> Result<Readers, RecordError> {
-    let sealed = seal_for(author, exchange, &prologue(author.key(), key, number), plain, rng)?;
-    Ok(Readers::Only { key, sealed: sealed.into() })
+    let sealed = seal_for(
+        author,
+        exchange,
+        &prologue(author.key(), key, number),
+        plain,
+        rng,
+    )?;
+    Ok(Readers::Only {
+        key,
+        sealed: sealed.into(),
+    })
 }
 
 fn prologue(author: MachineKey, recipient: MachineKey, number: Number) -> Vec<u8> {

@@ -63,13 +63,19 @@ pub(super) struct Unread {
 
 impl Bookmarks {
     pub(super) fn new(now: Timestamp) -> Self {
-        Self { began: now, ..Self::default() }
+        Self {
+            began: now,
+            ..Self::default()
+        }
     }
 
     /// Another release may understand what the last one skipped, so it reads the same pages again.
     pub(super) fn resume(mut self) -> Self {
         if self.read_by.replace(Release::CURRENT) != Some(Release::CURRENT) {
-            let incomplete = self.authors.values_mut().filter(|bookmark| bookmark.unread.is_some());
+            let incomplete = self
+                .authors
+                .values_mut()
+                .filter(|bookmark| bookmark.unread.is_some());
             incomplete.for_each(|bookmark| bookmark.version = Version(0));
         }
         self
@@ -78,7 +84,11 @@ impl Bookmarks {
 
 impl Bookmark {
     pub fn skip(&mut self, number: Number) {
-        let unread = self.unread.get_or_insert(Unread { first: number, last: number, count: 0 });
+        let unread = self.unread.get_or_insert(Unread {
+            first: number,
+            last: number,
+            count: 0,
+        });
         *unread = Unread {
             first: unread.first.min(number),
             last: unread.last.max(number),
@@ -93,8 +103,14 @@ impl Bookmark {
             _ if self.is_partial => Default::default(),
             None => [self.span, Span::default()],
             Some(Unread { first, last, .. }) => [
-                Span { dropped, latest: latest.min(Number(first.0.saturating_sub(1))) },
-                Span { dropped: last, latest },
+                Span {
+                    dropped,
+                    latest: latest.min(Number(first.0.saturating_sub(1))),
+                },
+                Span {
+                    dropped: last,
+                    latest,
+                },
             ],
         };
         spans.into_iter().filter(|span| span.dropped < span.latest)
@@ -105,29 +121,44 @@ impl Journal {
     pub(crate) fn receipts_for(&self, authors: impl Iterator<Item = MachineKey>) -> Vec<Receipt> {
         let (mut first, mut second) = (Vec::new(), Vec::new());
         for author in authors {
-            let mut receipts = self.bookmark(author).received().map(|span| Receipt::new(author, span));
+            let mut receipts = self
+                .bookmark(author)
+                .received()
+                .map(|span| Receipt::new(author, span));
             first.extend(receipts.next());
             second.extend(receipts);
         }
-        first.into_iter().chain(second.into_iter().take(MAX_SECOND_RECEIPTS)).collect()
+        first
+            .into_iter()
+            .chain(second.into_iter().take(MAX_SECOND_RECEIPTS))
+            .collect()
     }
 
     /// True if that is news.
     pub(crate) fn note_undecodable(&mut self, author: MachineKey) -> bool {
         self.unsaved.get_or_insert_default();
-        !std::mem::replace(&mut self.bookmarks.authors.entry(author).or_default().is_stuck, true)
+        !std::mem::replace(
+            &mut self.bookmarks.authors.entry(author).or_default().is_stuck,
+            true,
+        )
     }
 
     pub(crate) fn count_skipped(&self, author: MachineKey, now: Timestamp, skipped: &mut Skipped) {
         let bookmark = self.bookmark(author);
         skipped.page = bookmark.is_stuck;
         skipped.entries = bookmark.unread.map_or(0, |unread| unread.count);
-        let recent = self.by(author).filter(|held| now < held.arrival.0 + CARRIED_FOR);
+        let recent = self
+            .by(author)
+            .filter(|held| now < held.arrival.0 + CARRIED_FOR);
         skipped.additions += recent.map(|held| held.additions.skipped()).sum::<usize>();
     }
 
     pub(super) fn bookmark(&self, author: MachineKey) -> Bookmark {
-        self.bookmarks.authors.get(&author).copied().unwrap_or_default()
+        self.bookmarks
+            .authors
+            .get(&author)
+            .copied()
+            .unwrap_or_default()
     }
 }
 

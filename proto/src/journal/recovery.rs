@@ -13,9 +13,17 @@ impl Journal {
         open: impl Fn(&Item) -> Result<(Entry, Additions), Unopened>,
     ) {
         let mut last_missing = page.span.dropped;
-        for item in page.items.iter().filter(|item| item.number > page.span.dropped) {
+        for item in page
+            .items
+            .iter()
+            .filter(|item| item.number > page.span.dropped)
+        {
             let is_known = self.holds(us.key, item.number)
-                || self.bookmarks.inherited.iter().any(|known| known.number == item.number);
+                || self
+                    .bookmarks
+                    .inherited
+                    .iter()
+                    .any(|known| known.number == item.number);
             let (entry, additions) = match open(item) {
                 _ if is_known => continue,
                 Ok((_, additions)) if is_stand_in(&additions) => {
@@ -30,7 +38,10 @@ impl Journal {
                 }
             };
             let readers = match item.sealed_for {
-                Some(key) => Readers::Only { key, sealed: item.entry.clone() },
+                Some(key) => Readers::Only {
+                    key,
+                    sealed: item.entry.clone(),
+                },
                 None if public.is_some_and(|public| public.items.contains(item)) => Readers::Anyone,
                 None => Readers::Members,
             };
@@ -44,7 +55,11 @@ impl Journal {
                 entry,
                 additions,
                 private: item.sealed_for.is_some(),
-                sending: Some(Sending { readers, pushed_at: Some(date), received: false }),
+                sending: Some(Sending {
+                    readers,
+                    pushed_at: Some(date),
+                    received: false,
+                }),
             };
             self.add(held);
         }

@@ -61,7 +61,9 @@ impl Delivery {
 impl Journal {
     pub fn replies<'a>(&'a self, held: &Held) -> impl Iterator<Item = &'a Held> + use<'a> {
         let all = (held.id, Arrival::default())..=(held.id, Arrival(Timestamp(u64::MAX)));
-        self.replies.range(all).map(|(_, arrival)| &self.entries[arrival])
+        self.replies
+            .range(all)
+            .map(|(_, arrival)| &self.entries[arrival])
     }
 
     pub fn standing(&self, held: &Held, now: Timestamp) -> Option<Standing> {
@@ -69,21 +71,27 @@ impl Journal {
         if rules.settled_by.is_empty() {
             return None;
         }
-        let is_outdated =
-            held.handoff_line().is_some_and(|line| self.handoffs.get(&line) != Some(&held.arrival));
-        Some(if self.replies(held).any(|reply| rules.settled_by.contains(&reply.entry.kind)) {
-            Standing::Settled
-        } else if is_outdated || now >= held.date + CARRIED_FOR {
-            Standing::Lapsed
-        } else if self.is_acknowledged(held) {
-            Standing::Open
-        } else if held.deadline().is_some_and(|deadline| deadline <= now) {
-            Standing::TimedOut
-        } else if rules.expects == Expects::Acknowledgement {
-            Standing::Pending
-        } else {
-            Standing::Open
-        })
+        let is_outdated = held
+            .handoff_line()
+            .is_some_and(|line| self.handoffs.get(&line) != Some(&held.arrival));
+        Some(
+            if self
+                .replies(held)
+                .any(|reply| rules.settled_by.contains(&reply.entry.kind))
+            {
+                Standing::Settled
+            } else if is_outdated || now >= held.date + CARRIED_FOR {
+                Standing::Lapsed
+            } else if self.is_acknowledged(held) {
+                Standing::Open
+            } else if held.deadline().is_some_and(|deadline| deadline <= now) {
+                Standing::TimedOut
+            } else if rules.expects == Expects::Acknowledgement {
+                Standing::Pending
+            } else {
+                Standing::Open
+            },
+        )
     }
 
     pub fn is_open(&self, held: &Held, now: Timestamp) -> bool {
@@ -93,7 +101,8 @@ impl Journal {
     /// `None` for another machine's entry.
     pub fn delivery(&self, held: &Held) -> Option<Delivery> {
         let sending = held.sending.as_ref()?;
-        let is_local = matches!(&held.entry.to, Address::Machine(to, _) if to.key == held.author.key);
+        let is_local =
+            matches!(&held.entry.to, Address::Machine(to, _) if to.key == held.author.key);
         Some(if self.is_acknowledged(held) {
             Delivery::Acknowledged
         } else if sending.received || is_local {
@@ -107,7 +116,10 @@ impl Journal {
 
     /// Whether the page of `author` holds an entry that someone may still need, as far as the machine `us` knows.
     pub fn has_outstanding(&self, author: MachineKey, us: MachineKey, now: Timestamp) -> bool {
-        self.bookmark(author).has_private || self.by(author).any(|held| self.is_outstanding(held, us, now))
+        self.bookmark(author).has_private
+            || self
+                .by(author)
+                .any(|held| self.is_outstanding(held, us, now))
     }
 
     pub(super) fn is_outstanding(&self, held: &Held, us: MachineKey, now: Timestamp) -> bool {
@@ -127,24 +139,33 @@ impl Journal {
             held.sending.is_some() && held.number <= self.bookmarks.received_by_all
         };
         // Our own entry ages only once it is on the remote.
-        let since = held.sending.as_ref().map_or(Some(held.date), |sending| sending.pushed_at);
+        let since = held
+            .sending
+            .as_ref()
+            .map_or(Some(held.date), |sending| sending.pushed_at);
         !has_arrived && since.is_none_or(|since| now < since + CARRIED_FOR)
     }
 
     /// Any reply from someone else shows that the entry was read.
     fn is_acknowledged(&self, held: &Held) -> bool {
-        self.replies(held).any(|reply| !reply.is_by_the_author_of(held))
+        self.replies(held)
+            .any(|reply| !reply.is_by_the_author_of(held))
     }
 }
 
 fn sole_addressee(held: &Held) -> Option<MachineKey> {
     match &held.entry.to {
-        Address::Machine(to, _) if held.additions.get(Tag::PERSON, Subject::Whole).is_none() => Some(to.key),
+        Address::Machine(to, _) if held.additions.get(Tag::PERSON, Subject::Whole).is_none() => {
+            Some(to.key)
+        }
         _ => None,
     }
 }
 
 fn has_reached_its_machine(held: &Held, us: MachineKey) -> bool {
-    let is_received = held.sending.as_ref().is_some_and(|sending| sending.received);
+    let is_received = held
+        .sending
+        .as_ref()
+        .is_some_and(|sending| sending.received);
     sole_addressee(held).is_some_and(|to| is_received || to == us || to == held.author.key)
 }

@@ -52,7 +52,9 @@ pub struct Dialling(HandshakeState);
 impl Dialling {
     /// Also returns the first chunk.
     pub fn begin(relay: ExchangeKey, rng: &mut impl CryptoRng) -> (Self, Vec<u8>) {
-        let noise = builder(rng).remote_public_key(&relay.0).and_then(Builder::build_initiator);
+        let noise = builder(rng)
+            .remote_public_key(&relay.0)
+            .and_then(Builder::build_initiator);
         let mut noise = noise.expect("the pattern has its key");
         let first = write_handshake(&mut noise);
         (Self(noise), first)
@@ -68,7 +70,9 @@ impl Dialling {
         let signer = SigningKey::from_bytes(signing_secret);
         let mut channel = Channel::new(self.0);
         let signature = signer.sign(&channel.binding.statement()).to_bytes();
-        let proof = channel.sealer.chunk(&[signer.verifying_key().as_bytes(), &signature[..]].concat());
+        let proof = channel
+            .sealer
+            .chunk(&[signer.verifying_key().as_bytes(), &signature[..]].concat());
         Ok((channel, proof))
     }
 }
@@ -86,12 +90,23 @@ impl RelaySecret {
     }
 
     /// Takes a node's first chunk, and also returns the answer.
-    pub fn answer(&self, first: &[u8], rng: &mut impl CryptoRng) -> Result<(Answering, Vec<u8>), ChunkError> {
-        let noise = builder(rng).local_private_key(&self.0).and_then(Builder::build_responder);
+    pub fn answer(
+        &self,
+        first: &[u8],
+        rng: &mut impl CryptoRng,
+    ) -> Result<(Answering, Vec<u8>), ChunkError> {
+        let noise = builder(rng)
+            .local_private_key(&self.0)
+            .and_then(Builder::build_responder);
         let mut noise = noise.expect("the pattern has its key");
         noise.read_message(first, &mut [])?;
         let answer = write_handshake(&mut noise);
-        Ok((Answering { channel: Channel::new(noise) }, answer))
+        Ok((
+            Answering {
+                channel: Channel::new(noise),
+            },
+            answer,
+        ))
     }
 }
 
@@ -106,7 +121,10 @@ impl Answering {
         let (key, signature) = proof.split_first_chunk().ok_or(ChunkError::Unproved)?;
         VerifyingKey::from_bytes(key)
             .and_then(|key| {
-                key.verify_strict(&self.channel.binding.statement(), &Signature::from_slice(signature)?)
+                key.verify_strict(
+                    &self.channel.binding.statement(),
+                    &Signature::from_slice(signature)?,
+                )
             })
             .map_err(|_| ChunkError::Unproved)?;
         Ok((self.channel, MachineKey(*key)))
@@ -114,15 +132,19 @@ impl Answering {
 }
 
 fn builder<'a>(rng: &mut impl CryptoRng) -> Builder<'a> {
-    let resolver =
-        Box::new(FallbackResolver::new(Box::new(SeededResolver(rng.random())), Box::new(RingResolver)));
+    let resolver = Box::new(FallbackResolver::new(
+        Box::new(SeededResolver(rng.random())),
+        Box::new(RingResolver),
+    ));
     let builder = Builder::with_resolver(NOISE.parse().expect("a known pattern"), resolver);
     builder.prologue(PROLOGUE).expect("the first prologue")
 }
 
 fn write_handshake(noise: &mut HandshakeState) -> Vec<u8> {
     let mut chunk = vec![0; HANDSHAKE_BYTES];
-    noise.write_message(&[], &mut chunk).expect("it is this end's turn");
+    noise
+        .write_message(&[], &mut chunk)
+        .expect("it is this end's turn");
     chunk
 }
 
@@ -147,11 +169,28 @@ pub struct Channel {
 
 impl Channel {
     fn new(noise: HandshakeState) -> Self {
-        let binding = Binding(noise.get_handshake_hash().try_into().expect("BLAKE2s gives 32 bytes"));
-        let keys = Arc::new(noise.into_stateless_transport_mode().expect("both messages have passed"));
-        let opener =
-            Opener { keys: keys.clone(), opened: 0, unread: Bytes::new(), frames: Deframer::default() };
-        Self { sealer: Sealer { keys, sealed: 0 }, opener, binding }
+        let binding = Binding(
+            noise
+                .get_handshake_hash()
+                .try_into()
+                .expect("BLAKE2s gives 32 bytes"),
+        );
+        let keys = Arc::new(
+            noise
+                .into_stateless_transport_mode()
+                .expect("both messages have passed"),
+        );
+        let opener = Opener {
+            keys: keys.clone(),
+            opened: 0,
+            unread: Bytes::new(),
+            frames: Deframer::default(),
+        };
+        Self {
+            sealer: Sealer { keys, sealed: 0 },
+            opener,
+            binding,
+        }
     }
 }
 
@@ -163,7 +202,9 @@ pub struct Sealer {
 impl Sealer {
     /// The chunks for a piece of the stream. Each that is taken must be sent.
     pub fn seal(&mut self, stream: &[u8]) -> impl Iterator<Item = Vec<u8>> {
-        stream.chunks(MAX_CHUNK_BYTES - TAG_BYTES).map(|piece| self.chunk(piece))
+        stream
+            .chunks(MAX_CHUNK_BYTES - TAG_BYTES)
+            .map(|piece| self.chunk(piece))
     }
 
     /// A chunk that holds nothing, and shows that this end is still there.
@@ -173,7 +214,9 @@ impl Sealer {
 
     fn chunk(&mut self, piece: &[u8]) -> Vec<u8> {
         let mut chunk = vec![0; piece.len() + TAG_BYTES];
-        self.keys.write_message(self.sealed, piece, &mut chunk).expect("a piece fits a Noise message");
+        self.keys
+            .write_message(self.sealed, piece, &mut chunk)
+            .expect("a piece fits a Noise message");
         self.sealed += 1;
         chunk
     }
@@ -189,7 +232,10 @@ pub struct Opener {
 
 impl Opener {
     pub fn open(&mut self, chunk: &[u8]) -> Result<(), ChunkError> {
-        assert!(self.unread.is_empty(), "the previous chunk still holds frames");
+        assert!(
+            self.unread.is_empty(),
+            "the previous chunk still holds frames"
+        );
         self.unread = self.decrypt(chunk)?.into();
         Ok(())
     }

@@ -5,7 +5,11 @@ use super::*;
 use crate::identity::Identity;
 
 /// The node's end, its proof, and the relay that waits for that.
-fn shake_hands(node: &Identity, relay: &RelaySecret, rng: &mut StdRng) -> (Channel, Vec<u8>, Answering) {
+fn shake_hands(
+    node: &Identity,
+    relay: &RelaySecret,
+    rng: &mut StdRng,
+) -> (Channel, Vec<u8>, Answering) {
     let (dialling, first) = Dialling::begin(relay.key(), rng);
     let (answering, answer) = relay.answer(&first, rng).unwrap();
     let (channel, proof) = dialling.finish(&answer, &node.signing_secret()).unwrap();
@@ -14,7 +18,11 @@ fn shake_hands(node: &Identity, relay: &RelaySecret, rng: &mut StdRng) -> (Chann
 
 fn fixture() -> (Identity, RelaySecret, StdRng) {
     let mut rng = StdRng::seed_from_u64(1);
-    (Identity::generate(&mut rng), RelaySecret::generate(&mut rng), rng)
+    (
+        Identity::generate(&mut rng),
+        RelaySecret::generate(&mut rng),
+        rng,
+    )
 }
 
 #[test]
@@ -36,7 +44,10 @@ fn a_proof_that_one_relay_has_read_is_of_no_use_at_another() {
     for claim in [&read[..], &read[..32], &[]] {
         let (mut channel, _, answering) = shake_hands(&Identity::generate(rng), relay, rng);
         channel.sealer.sealed = 0;
-        assert_eq!(answering.finish(&channel.sealer.chunk(claim)).err(), Some(ChunkError::Unproved));
+        assert_eq!(
+            answering.finish(&channel.sealer.chunk(claim)).err(),
+            Some(ChunkError::Unproved)
+        );
     }
 }
 

@@ -54,7 +54,10 @@ impl Dossier {
                 let held = self.takes.get(&signed.author);
                 self.result.is_none() && held.is_none_or(|held| signed.order() > held.order())
             }
-            Says::Done(_) => self.result.as_ref().is_none_or(|held| signed.order() < held.order()),
+            Says::Done(_) => self
+                .result
+                .as_ref()
+                .is_none_or(|held| signed.order() < held.order()),
         }
     }
 
@@ -62,12 +65,18 @@ impl Dossier {
         match signed.says.clone() {
             Says::Task(task) => self.task = Some(signed.saying(task)),
             Says::Take(take) => _ = self.takes.insert(signed.author, signed.saying(take)),
-            Says::Done(done) => (self.done_at, self.result) = (signed.at.min(now), Some(signed.saying(done))),
+            Says::Done(done) => {
+                (self.done_at, self.result) = (signed.at.min(now), Some(signed.saying(done)))
+            }
         }
     }
 
     pub(crate) fn round(&self) -> u32 {
-        self.takes.values().map(|take| take.says.round).max().unwrap_or(0)
+        self.takes
+            .values()
+            .map(|take| take.says.round)
+            .max()
+            .unwrap_or(0)
     }
 
     /// The take that a machine has not given up, whether or not it still counts.
@@ -81,22 +90,31 @@ impl Dossier {
         stays: impl Fn(MachineKey) -> bool,
     ) -> impl Iterator<Item = &Signed<Take>> {
         let (round, is_open) = (self.round(), self.result.is_none());
-        let held = self.takes.values().filter(move |take| is_open && take.says.is_held());
+        let held = self
+            .takes
+            .values()
+            .filter(move |take| is_open && take.says.is_held());
         held.filter(move |take| take.says.round == round && stays(take.author))
     }
 
     /// A sure take, or else the earliest. Two are sure only if one machine thought the other gone, and
     /// then the later one knew more.
     pub(crate) fn winner(&self, stays: impl Fn(MachineKey) -> bool) -> Option<&Signed<Take>> {
-        let (sure, provisional): (Vec<_>, Vec<_>) =
-            self.contenders(stays).partition(|take| take.says.stage == Stage::Sure);
+        let (sure, provisional): (Vec<_>, Vec<_>) = self
+            .contenders(stays)
+            .partition(|take| take.says.stage == Stage::Sure);
         let earliest = provisional.into_iter().min_by_key(|take| take.order());
-        sure.into_iter().max_by_key(|take| take.order()).or(earliest)
+        sure.into_iter()
+            .max_by_key(|take| take.order())
+            .or(earliest)
     }
 
     /// For a task that nobody holds.
     pub(crate) fn last_taker(&self) -> Option<&Signed<Take>> {
-        let takers = self.takes.values().filter(|take| take.says.stage != Stage::Yielded);
+        let takers = self
+            .takes
+            .values()
+            .filter(|take| take.says.stage != Stage::Yielded);
         takers.max_by_key(|take| (take.says.round, take.order()))
     }
 }
@@ -110,17 +128,44 @@ struct StoredDossier {
 }
 
 impl From<Dossier> for StoredDossier {
-    fn from(Dossier { task, takes, result, done_at, untold }: Dossier) -> Self {
+    fn from(
+        Dossier {
+            task,
+            takes,
+            result,
+            done_at,
+            untold,
+        }: Dossier,
+    ) -> Self {
         let takes = takes.into_values().map(|take| take.bytes);
-        let all = task.map(|task| task.bytes).into_iter().chain(takes).chain(result.map(|done| done.bytes));
-        Self { statements: all.map(hex::encode).collect(), done_at, untold }
+        let all = task
+            .map(|task| task.bytes)
+            .into_iter()
+            .chain(takes)
+            .chain(result.map(|done| done.bytes));
+        Self {
+            statements: all.map(hex::encode).collect(),
+            done_at,
+            untold,
+        }
     }
 }
 
 impl From<StoredDossier> for Dossier {
-    fn from(StoredDossier { statements, done_at, untold }: StoredDossier) -> Self {
-        let mut dossier = Self { untold, ..Self::default() };
-        let statements = statements.iter().filter_map(|bytes| Signed::parse(&hex::decode(bytes).ok()?));
+    fn from(
+        StoredDossier {
+            statements,
+            done_at,
+            untold,
+        }: StoredDossier,
+    ) -> Self {
+        let mut dossier = Self {
+            untold,
+            ..Self::default()
+        };
+        let statements = statements
+            .iter()
+            .filter_map(|bytes| Signed::parse(&hex::decode(bytes).ok()?));
         statements.for_each(|signed| dossier.insert(signed, done_at));
         dossier
     }

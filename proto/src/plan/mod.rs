@@ -98,7 +98,11 @@ pub(crate) struct Plan {
 impl Plan {
     pub fn restore(dossiers: StoredPlan) -> Self {
         let statements = dossiers.values().map(Dossier::len).sum();
-        Self { dossiers, unsaved: BTreeSet::new(), statements }
+        Self {
+            dossiers,
+            unsaved: BTreeSet::new(),
+            statements,
+        }
     }
 
     pub fn dossiers(&self) -> &StoredPlan {
@@ -120,7 +124,10 @@ impl Plan {
 
     /// Takes a statement from a member's record. False if it is forged, or if there is no room for it.
     pub fn hear(&mut self, signed: Signed<Says>, now: Timestamp) -> bool {
-        if self.get(signed.task_id()).is_some_and(|dossier| !dossier.wants(&signed, now)) {
+        if self
+            .get(signed.task_id())
+            .is_some_and(|dossier| !dossier.wants(&signed, now))
+        {
             return true;
         }
         let is_taken = self.statements < MAX_STATEMENTS && signed.is_genuine();
@@ -142,8 +149,13 @@ impl Plan {
                 self.unsaved.insert(id);
             }
         }
-        let results = self.dossiers.iter().filter(|(_, dossier)| dossier.result.is_some());
-        let mut results: Vec<_> = results.map(|(&id, dossier)| (dossier.done_at, id)).collect();
+        let results = self
+            .dossiers
+            .iter()
+            .filter(|(_, dossier)| dossier.result.is_some());
+        let mut results: Vec<_> = results
+            .map(|(&id, dossier)| (dossier.done_at, id))
+            .collect();
         if results.len() > MAX_RESULTS {
             let open = self.dossiers.values().filter_map(Dossier::open_task);
             let awaited: BTreeSet<_> = open.flat_map(|task| task.says.after.clone()).collect();
@@ -158,6 +170,9 @@ impl Plan {
     }
 
     pub fn take_unsaved(&mut self) -> PlanChanges {
-        std::mem::take(&mut self.unsaved).into_iter().map(|id| (id, self.get(id).cloned())).collect()
+        std::mem::take(&mut self.unsaved)
+            .into_iter()
+            .map(|id| (id, self.get(id).cloned()))
+            .collect()
     }
 }

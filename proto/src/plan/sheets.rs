@@ -40,7 +40,11 @@ impl Listing {
     }
 
     /// Takes the statements of these records into `plan`.
-    pub fn read<'a>(records: impl Iterator<Item = &'a Bytes>, plan: &mut Plan, now: Timestamp) -> Self {
+    pub fn read<'a>(
+        records: impl Iterator<Item = &'a Bytes>,
+        plan: &mut Plan,
+        now: Timestamp,
+    ) -> Self {
         let (mut listing, mut done) = (Self::default(), BTreeSet::new());
         for record in records {
             let statements = postcard::from_bytes::<Vec<&[u8]>>(record);
@@ -83,7 +87,9 @@ struct Sheet<'a> {
 impl<'a> Sheet<'a> {
     /// All of them or, if they would pass `limit`, none.
     fn add(&mut self, statements: &[&'a Bytes], limit: usize) -> bool {
-        let new = statements.iter().filter(|statement| !self.statements.contains(**statement));
+        let new = statements
+            .iter()
+            .filter(|statement| !self.statements.contains(**statement));
         let bytes = self.bytes + new.map(|statement| weight(statement)).sum::<usize>();
         let fits = holds(bytes, limit);
         if fits {
@@ -94,7 +100,11 @@ impl<'a> Sheet<'a> {
     }
 
     fn encode(&self) -> Bytes {
-        if self.statements.is_empty() { Bytes::new() } else { encode(&self.statements).into() }
+        if self.statements.is_empty() {
+            Bytes::new()
+        } else {
+            encode(&self.statements).into()
+        }
     }
 }
 
@@ -113,8 +123,12 @@ impl<T> Signed<T> {
     }
 
     fn carry_unless_listed(&mut self, by: &[MachineKey], listings: &BTreeMap<MachineKey, Listing>) {
-        let mut listings = by.iter().chain([&self.author]).filter_map(|key| listings.get(key));
-        self.is_carried |= !listings.any(|listing| listing.is_active && listing.lists(&self.digest));
+        let mut listings = by
+            .iter()
+            .chain([&self.author])
+            .filter_map(|key| listings.get(key));
+        self.is_carried |=
+            !listings.any(|listing| listing.is_active && listing.lists(&self.digest));
     }
 }
 
@@ -125,29 +139,52 @@ impl Plan {
         listings: &BTreeMap<MachineKey, Listing>,
         now: Timestamp,
     ) -> Sheets {
-        for Dossier { task, takes, result, .. } in self.dossiers.values_mut() {
+        for Dossier {
+            task,
+            takes,
+            result,
+            ..
+        } in self.dossiers.values_mut()
+        {
             let adder = Vec::from_iter(task.iter().map(|task| task.author));
-            task.iter_mut().for_each(|task| task.carry_unless_listed(&[], listings));
-            takes.values_mut().for_each(|take| take.carry_unless_listed(&[], listings));
-            result.iter_mut().for_each(|result| result.carry_unless_listed(&adder, listings));
+            task.iter_mut()
+                .for_each(|task| task.carry_unless_listed(&[], listings));
+            takes
+                .values_mut()
+                .for_each(|take| take.carry_unless_listed(&[], listings));
+            result
+                .iter_mut()
+                .for_each(|result| result.carry_unless_listed(&adder, listings));
         }
-        let shown_open: BTreeSet<_> = listings.values().flat_map(|listing| &listing.open).collect();
-        let (mut tasks, mut moves, mut sheets) = (Sheet::default(), Sheet::default(), Sheets::default());
+        let shown_open: BTreeSet<_> = listings
+            .values()
+            .flat_map(|listing| &listing.open)
+            .collect();
+        let (mut tasks, mut moves, mut sheets) =
+            (Sheet::default(), Sheet::default(), Sheets::default());
         let mut add_move = |statement| _ = moves.add(&[statement], MAX_MOVES_BYTES);
 
-        let takes = self.dossiers.values().flat_map(|dossier| dossier.takes.values());
+        let takes = self
+            .dossiers
+            .values()
+            .flat_map(|dossier| dossier.takes.values());
         let (held, other_takes): (Vec<_>, Vec<_>) = takes
             .filter(|take| take.is_published_by(us))
             .partition(|it| it.author == us && it.says.is_held());
         sheets.stakes.extend(held.iter().map(|take| take.says.task));
         held.iter().for_each(|take| add_move(&take.bytes));
 
-        let mut done: Vec<_> =
-            self.dossiers.values().filter_map(|it| Some((it, it.result.as_ref()?))).collect();
+        let mut done: Vec<_> = self
+            .dossiers
+            .values()
+            .filter_map(|it| Some((it, it.result.as_ref()?)))
+            .collect();
         done.sort_by_key(|(dossier, result)| (result.author != us, Reverse(dossier.done_at)));
         for (_, result) in &done {
             if result.is_published_by(us) && shown_open.contains(&result.says.task) {
-                sheets.stakes.extend((result.author == us).then_some(result.says.task));
+                sheets
+                    .stakes
+                    .extend((result.author == us).then_some(result.says.task));
                 add_move(&result.bytes);
             }
         }
@@ -159,11 +196,18 @@ impl Plan {
         open.sort_by_key(|task| (task.author != us, task.digest[0] ^ us.0[0]));
         for task in open {
             sheets.left_out += usize::from(!tasks.add(&[&task.bytes], MAX_TASKS_BYTES));
-            let results = task.says.after.iter().filter_map(|id| self.get(*id)?.result.as_ref());
+            let results = task
+                .says
+                .after
+                .iter()
+                .filter_map(|id| self.get(*id)?.result.as_ref());
             results.for_each(|result| add_move(&result.bytes));
         }
 
-        for (dossier, result) in done.into_iter().filter(|(dossier, _)| !dossier.has_expired(now)) {
+        for (dossier, result) in done
+            .into_iter()
+            .filter(|(dossier, _)| !dossier.has_expired(now))
+        {
             if result.author == us {
                 add_move(&result.bytes);
             }
@@ -173,10 +217,18 @@ impl Plan {
                 .as_ref()
                 .filter(|task| task.is_published_by(us) || result.is_carried && result.author != us)
             {
-                let limit = if task.author == us { MAX_TASKS_BYTES } else { CARRY_DONE_UP_TO_BYTES };
+                let limit = if task.author == us {
+                    MAX_TASKS_BYTES
+                } else {
+                    CARRY_DONE_UP_TO_BYTES
+                };
                 tasks.add(&[&task.bytes, &result.bytes], limit);
             }
         }
-        Sheets { tasks: tasks.encode(), moves: moves.encode(), ..sheets }
+        Sheets {
+            tasks: tasks.encode(),
+            moves: moves.encode(),
+            ..sheets
+        }
     }
 }

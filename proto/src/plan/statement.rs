@@ -119,7 +119,9 @@ impl Signed<Says> {
     }
 
     pub fn parse(bytes: &[u8]) -> Option<Self> {
-        let (body, _) = bytes.split_last_chunk::<64>().filter(|_| bytes.len() <= MAX_STATEMENT_BYTES)?;
+        let (body, _) = bytes
+            .split_last_chunk::<64>()
+            .filter(|_| bytes.len() <= MAX_STATEMENT_BYTES)?;
         let (author, at, machine, says) = postcard::from_bytes(body).ok()?;
         let digest = *Sha256::digest(body).first_chunk()?;
         Some(Self {
@@ -134,9 +136,13 @@ impl Signed<Says> {
     }
 
     pub fn is_genuine(&self) -> bool {
-        let Some((body, signature)) = self.bytes.split_last_chunk() else { return false };
+        let Some((body, signature)) = self.bytes.split_last_chunk() else {
+            return false;
+        };
         VerifyingKey::from_bytes(&self.author.0)
-            .and_then(|key| key.verify_strict(&[DOMAIN, body].concat(), &Signature::from_bytes(signature)))
+            .and_then(|key| {
+                key.verify_strict(&[DOMAIN, body].concat(), &Signature::from_bytes(signature))
+            })
             .is_ok()
     }
 
@@ -150,8 +156,24 @@ impl Signed<Says> {
 
 impl<T> Signed<T> {
     pub fn saying<U>(self, says: U) -> Signed<U> {
-        let Self { author, at, machine, digest, bytes, is_carried, .. } = self;
-        Signed { author, at, machine, says, digest, bytes, is_carried }
+        let Self {
+            author,
+            at,
+            machine,
+            digest,
+            bytes,
+            is_carried,
+            ..
+        } = self;
+        Signed {
+            author,
+            at,
+            machine,
+            says,
+            digest,
+            bytes,
+            is_carried,
+        }
     }
 
     /// The same on every machine, and without ties.

@@ -55,7 +55,10 @@ pub(super) struct Holdings {
 #[derive(Clone, Copy)]
 pub(super) enum Offer<'a> {
     GrantOnly(&'a Held),
-    Mutual { grant: &'a Held, holdings: &'a Holdings },
+    Mutual {
+        grant: &'a Held,
+        holdings: &'a Holdings,
+    },
 }
 
 impl<'a> Offer<'a> {
@@ -65,9 +68,12 @@ impl<'a> Offer<'a> {
             Self::GrantOnly(grant) => (grant, None),
             Self::Mutual { grant, holdings } => (grant, Some(holdings)),
         };
-        let rest = holdings
-            .into_iter()
-            .flat_map(|all| all.state.iter().chain(&all.journal).chain(all.added.values()));
+        let rest = holdings.into_iter().flat_map(|all| {
+            all.state
+                .iter()
+                .chain(&all.journal)
+                .chain(all.added.values())
+        });
         std::iter::once(grant).chain(rest)
     }
 }
@@ -100,12 +106,22 @@ impl Holdings {
 
     /// The rule of who may read what, for the addressee of one of our grants.
     pub fn offer<'a>(&'a self, grant: &'a Held, granted_back: bool) -> Offer<'a> {
-        if granted_back { Offer::Mutual { grant, holdings: self } } else { Offer::GrantOnly(grant) }
+        if granted_back {
+            Offer::Mutual {
+                grant,
+                holdings: self,
+            }
+        } else {
+            Offer::GrantOnly(grant)
+        }
     }
 
     pub fn apply(&mut self, author: MachineKey, records: &[Record], stamp: Stamp) -> Change {
         let mut change = Change::default();
-        for record in records.iter().filter(|record| record.header().author == author) {
+        for record in records
+            .iter()
+            .filter(|record| record.header().author == author)
+        {
             match self.is_news(record) {
                 true if self.has_room_for(record) => self.store(record, stamp, &mut change),
                 true => change.dropped += 1,
@@ -129,8 +145,12 @@ impl Holdings {
 
     fn has_room_for(&self, record: &Record) -> bool {
         let Some(tag) = record.tag() else { return true };
-        let others =
-            || self.added.iter().filter(|(held, _)| **held != tag).map(|(_, held)| held.encoded.len());
+        let others = || {
+            self.added
+                .iter()
+                .filter(|(held, _)| **held != tag)
+                .map(|(_, held)| held.encoded.len())
+        };
         others().count() < MAX_ADDED_RECORDS
             && others().sum::<usize>() + record.as_bytes().len()
                 <= MAX_ADDED_BYTES + MAX_ADDED_RECORDS * ENVELOPE_BYTES
@@ -143,7 +163,9 @@ impl Holdings {
                 return false;
             }
             Slot::Grant(addressee) => self.grant(addressee),
-            Slot::State => record.tag().map_or(self.state.as_ref(), |tag| self.added.get(&tag)),
+            Slot::State => record
+                .tag()
+                .map_or(self.state.as_ref(), |tag| self.added.get(&tag)),
             Slot::Journal => self.journal.as_ref(),
             Slot::Card | Slot::Public | Slot::PublicJournal | Slot::Reminders => return false,
         };
@@ -151,7 +173,12 @@ impl Holdings {
     }
 
     fn store(&mut self, record: &Record, stamp: Stamp, change: &mut Change) {
-        let Header { slot, epoch, version, .. } = *record.header();
+        let Header {
+            slot,
+            epoch,
+            version,
+            ..
+        } = *record.header();
         if epoch > self.epoch {
             self.epoch = epoch;
             for (addressee, void) in std::mem::take(&mut self.grants).into_entries() {
@@ -161,7 +188,11 @@ impl Holdings {
         }
         // The encoder's spare capacity would be memory that no limit counts.
         let encoded = Bytes::copy_from_slice(&Message::Records(vec![record.clone()]).encode());
-        let held = Held { encoded, stamp, version };
+        let held = Held {
+            encoded,
+            stamp,
+            version,
+        };
         self.bytes += held.cost();
         let replaced = match (slot, record.tag()) {
             (_, Some(tag)) => self.added.insert(tag, held),

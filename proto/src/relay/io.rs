@@ -41,7 +41,10 @@ pub enum Output {
     /// Answer with [`Input::Flushed`] once all sent so far has left. Until then the link gets no records.
     Flush { link: LinkId },
     /// Deliver what was sent, then close. The link is already forgotten.
-    Close { link: LinkId, refusal: Option<Refusal> },
+    Close {
+        link: LinkId,
+        refusal: Option<Refusal>,
+    },
 }
 
 /// Gauges and running totals, for metrics.

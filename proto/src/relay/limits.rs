@@ -40,7 +40,9 @@ impl Default for Limits {
 /// Why a relay ends a link. The text, with its remedy, is what the node's user reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
-    #[error("it asks for a token; get one from its operator, set PRESENCE_RELAY_TOKEN and run `presence up`")]
+    #[error(
+        "it asks for a token; get one from its operator, set PRESENCE_RELAY_TOKEN and run `presence up`"
+    )]
     TokenMissing,
     #[error(
         "it does not accept this token; get the current one from its operator, set PRESENCE_RELAY_TOKEN and run `presence up`"
@@ -66,7 +68,9 @@ pub enum Refusal {
         "its memory for records is full; use another relay, or ask the operator to raise limits.stored_bytes"
     )]
     MemoryFull,
-    #[error("it has its limit of {0} links; use another relay, or ask the operator to raise limits.links")]
+    #[error(
+        "it has its limit of {0} links; use another relay, or ask the operator to raise limits.links"
+    )]
     TooManyLinks(usize),
     #[error(
         "it has its limit of {0} connections from this address; ask the operator to raise limits.connections_per_address"
@@ -102,13 +106,21 @@ struct Delay {
 
 impl Pace {
     /// Counts a message that may be forwarded now, or says when [`Self::release`] is due.
-    pub fn admit(&mut self, limits: &Limits, bytes: usize, now: Timestamp) -> Result<(), Timestamp> {
+    pub fn admit(
+        &mut self,
+        limits: &Limits,
+        bytes: usize,
+        now: Timestamp,
+    ) -> Result<(), Timestamp> {
         let until = Timestamp(self.empty_at.div_ceil(1000)) - BURST;
         if self.delay.is_none() && until <= now {
             self.charge(limits, bytes, now);
             return Ok(());
         }
-        let delay = self.delay.get_or_insert(Delay { until, largest_bytes: 0 });
+        let delay = self.delay.get_or_insert(Delay {
+            until,
+            largest_bytes: 0,
+        });
         delay.largest_bytes = delay.largest_bytes.max(bytes);
         Err(delay.until)
     }
@@ -127,6 +139,9 @@ impl Pace {
     fn charge(&mut self, limits: &Limits, bytes: usize, now: Timestamp) {
         let messages = bytes.div_ceil(BYTES_PER_MESSAGE) as u64;
         let cost = messages * 1_000_000 / u64::from(limits.messages_per_second.get());
-        self.empty_at = self.empty_at.max(now.0.saturating_mul(1000)).saturating_add(cost);
+        self.empty_at = self
+            .empty_at
+            .max(now.0.saturating_mul(1000))
+            .saturating_add(cost);
     }
 }

@@ -64,14 +64,23 @@ pub struct Relay {
 
 impl Relay {
     pub fn new(limits: Limits) -> Self {
-        Self { limits, ..Self::default() }
+        Self {
+            limits,
+            ..Self::default()
+        }
     }
 
     pub fn handle(&mut self, input: Input, now: Timestamp) {
         match input {
             Input::Up { link, key } => self.admit(link, key),
-            Input::Received { link, message: Message::Records(records) } => self.accept(link, &records, now),
-            Input::Received { message: Message::Control(_), .. } => {}
+            Input::Received {
+                link,
+                message: Message::Records(records),
+            } => self.accept(link, &records, now),
+            Input::Received {
+                message: Message::Control(_),
+                ..
+            } => {}
             Input::Flushed { link } => self.resume(link),
             Input::Down { link } => self.remove(link),
             Input::Refuse { link, refusal } => self.refuse(link, refusal),
@@ -94,7 +103,10 @@ impl Relay {
 
     fn admit(&mut self, link: LinkId, key: MachineKey) {
         if self.draining {
-            return self.outputs.queue.push_back(Output::Close { link, refusal: None });
+            return self.outputs.queue.push_back(Output::Close {
+                link,
+                refusal: None,
+            });
         }
         if let Some(first) = self.members.get(&key) {
             self.refuse(first.link, Refusal::Replaced);
@@ -116,19 +128,25 @@ impl Relay {
 
     /// The links that hold a grant for `addressee`, in order.
     fn granters(&self, addressee: MachineKey) -> Vec<LinkId> {
-        let grants = self.grants.range((addressee, LinkId(0))..=(addressee, LinkId(u64::MAX)));
+        let grants = self
+            .grants
+            .range((addressee, LinkId(0))..=(addressee, LinkId(u64::MAX)));
         grants.map(|&(_, link)| link).collect()
     }
 
     fn accept(&mut self, link: LinkId, records: &[Record], now: Timestamp) {
-        let Some(&key) = self.keys.get(&link) else { return };
+        let Some(&key) = self.keys.get(&link) else {
+            return;
+        };
         let member = self.members.get_mut(&key).expect("every link has a member");
         let stats = &mut self.outputs.stats;
         self.stamp = self.stamp.next();
         stats.stored_bytes -= member.holdings.bytes();
         let change = member.holdings.apply(key, records, self.stamp);
         stats.additions_dropped += change.dropped as u64;
-        while member.holdings.bytes() > self.limits.bytes_per_key && member.holdings.drop_added().is_some() {
+        while member.holdings.bytes() > self.limits.bytes_per_key
+            && member.holdings.drop_added().is_some()
+        {
             stats.additions_dropped += 1;
         }
         stats.stored_bytes += member.holdings.bytes();
@@ -144,12 +162,16 @@ impl Relay {
         }
         // Only linked keys can need telling, which also bounds the set.
         let linked = |addressee: &MachineKey| self.readers.contains_key(addressee);
-        member.unannounced.extend(change.regranted.into_iter().filter(linked));
+        member
+            .unannounced
+            .extend(change.regranted.into_iter().filter(linked));
         if let Err(refusal) = self.limits.check(&member.holdings) {
             return self.refuse(link, refusal);
         }
         self.make_room(link);
-        let Some(member) = self.members.get_mut(&key).filter(|_| change.accepted > 0) else { return };
+        let Some(member) = self.members.get_mut(&key).filter(|_| change.accepted > 0) else {
+            return;
+        };
 
         let bytes = records.iter().map(|record| record.as_bytes().len()).sum();
         match member.pace.admit(&self.limits, bytes, now) {
@@ -165,16 +187,20 @@ impl Relay {
     fn make_room(&mut self, sender: LinkId) {
         // No link ends while an added record could go instead. Git carries those too.
         while self.outputs.stats.stored_bytes > self.limits.stored_bytes
-            && let Some((_, largest)) =
-                self.members.iter_mut().max_by_key(|(key, it)| (it.holdings.added_bytes(), **key))
+            && let Some((_, largest)) = self
+                .members
+                .iter_mut()
+                .max_by_key(|(key, it)| (it.holdings.added_bytes(), **key))
             && let Some(freed) = largest.holdings.drop_added()
         {
             self.outputs.stats.stored_bytes -= freed;
             self.outputs.stats.additions_dropped += 1;
         }
         while self.outputs.stats.stored_bytes > self.limits.stored_bytes
-            && let Some((_, largest)) =
-                self.members.iter().max_by_key(|(key, it)| (it.holdings.bytes(), it.link == sender, **key))
+            && let Some((_, largest)) = self
+                .members
+                .iter()
+                .max_by_key(|(key, it)| (it.holdings.bytes(), it.link == sender, **key))
         {
             self.refuse(largest.link, Refusal::MemoryFull);
         }
@@ -185,7 +211,9 @@ impl Relay {
             && due <= now
         {
             self.delayed.pop_first();
-            let Some(&key) = self.keys.get(&link) else { continue };
+            let Some(&key) = self.keys.get(&link) else {
+                continue;
+            };
             let member = self.members.get_mut(&key).expect("every link has a member");
             member.pace.release(&self.limits, now);
             self.announce(key);
@@ -196,11 +224,18 @@ impl Relay {
     fn announce(&mut self, author: MachineKey) {
         // This is `tell` for every addressee, with the author and its granters looked up only once.
         let granters = self.granters(author);
-        let member = self.members.get_mut(&author).expect("every link has a member");
+        let member = self
+            .members
+            .get_mut(&author)
+            .expect("every link has a member");
         let regranted = std::mem::take(&mut member.unannounced);
         for (addressee, grant) in member.holdings.grants() {
-            let Some(reader) = self.readers.get_mut(&addressee) else { continue };
-            let offer = member.holdings.offer(grant, granters.binary_search(&reader.link).is_ok());
+            let Some(reader) = self.readers.get_mut(&addressee) else {
+                continue;
+            };
+            let offer = member
+                .holdings
+                .offer(grant, granters.binary_search(&reader.link).is_ok());
             reader.tell(author, Some(offer), self.stamp, &mut self.outputs);
         }
         for peer in regranted {
@@ -210,16 +245,26 @@ impl Relay {
     }
 
     fn tell(&mut self, reader_key: MachineKey, author: MachineKey) {
-        let Some(reader) = self.readers.get_mut(&reader_key) else { return };
+        let Some(reader) = self.readers.get_mut(&reader_key) else {
+            return;
+        };
         let granted_back = self.grants.contains(&(author, reader.link));
         let holdings = self.members.get(&author).map(|member| &member.holdings);
-        let offer = holdings.and_then(|held| Some(held.offer(held.grant(reader_key)?, granted_back)));
+        let offer =
+            holdings.and_then(|held| Some(held.offer(held.grant(reader_key)?, granted_back)));
         reader.tell(author, offer, self.stamp, &mut self.outputs);
     }
 
     fn resume(&mut self, link: LinkId) {
-        let Some(&key) = self.keys.get(&link) else { return };
-        for author in self.readers.get_mut(&key).expect("every link has a reader").resume() {
+        let Some(&key) = self.keys.get(&link) else {
+            return;
+        };
+        for author in self
+            .readers
+            .get_mut(&key)
+            .expect("every link has a reader")
+            .resume()
+        {
             self.tell(key, author);
         }
     }
@@ -227,15 +272,24 @@ impl Relay {
     fn refuse(&mut self, link: LinkId, refusal: Refusal) {
         if let Some(key) = self.keys.get(&link) {
             // What was refused must not be forwarded as the author's last word.
-            self.members.get_mut(key).expect("every link has a member").pace = Pace::default();
+            self.members
+                .get_mut(key)
+                .expect("every link has a member")
+                .pace = Pace::default();
             self.remove(link);
-            self.outputs.control(link, Control::Refused(refusal.to_string().into()));
-            self.outputs.queue.push_back(Output::Close { link, refusal: Some(refusal) });
+            self.outputs
+                .control(link, Control::Refused(refusal.to_string().into()));
+            self.outputs.queue.push_back(Output::Close {
+                link,
+                refusal: Some(refusal),
+            });
         }
     }
 
     fn remove(&mut self, link: LinkId) {
-        let Some(key) = self.keys.remove(&link) else { return };
+        let Some(key) = self.keys.remove(&link) else {
+            return;
+        };
         self.readers.remove(&key);
         // Its last word, often a goodbye, must not wait for a deadline that it will not see.
         if self.members[&key].pace.is_delaying() {
@@ -251,14 +305,26 @@ impl Relay {
 
     fn drain(&mut self) {
         self.announce_delayed(Timestamp(u64::MAX));
-        self.outputs.queue.extend(self.keys.keys().map(|&link| Output::Close { link, refusal: None }));
+        self.outputs
+            .queue
+            .extend(self.keys.keys().map(|&link| Output::Close {
+                link,
+                refusal: None,
+            }));
         self.outputs.stats.stored_bytes = 0;
-        *self = Self { draining: true, outputs: std::mem::take(&mut self.outputs), ..Self::new(self.limits) };
+        *self = Self {
+            draining: true,
+            outputs: std::mem::take(&mut self.outputs),
+            ..Self::new(self.limits)
+        };
     }
 }
 
 impl Outputs {
     fn control(&mut self, link: LinkId, control: Control) {
-        self.queue.push_back(Output::Send { link, encoded: Message::Control(control).encode() });
+        self.queue.push_back(Output::Send {
+            link,
+            encoded: Message::Control(control).encode(),
+        });
     }
 }

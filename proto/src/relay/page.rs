@@ -46,9 +46,16 @@ impl Page {
         let page: Value = serde_json::from_slice(body).map_err(|_| PageError::NoRelay)?;
         let key_in = |field: &str| <[u8; 32]>::from_hex(page[field].as_str()?).ok();
         let Some(light) = key_in("light") else {
-            return Err(if key_in("key").is_some() { PageError::NoLink } else { PageError::NoRelay });
+            return Err(if key_in("key").is_some() {
+                PageError::NoLink
+            } else {
+                PageError::NoRelay
+            });
         };
-        let version = page["version"].as_str().filter(|text| is_version(text)).unwrap_or("unknown");
+        let version = page["version"]
+            .as_str()
+            .filter(|text| is_version(text))
+            .unwrap_or("unknown");
         Ok(Self {
             light: ExchangeKey(light),
             version: version.to_owned(),
@@ -60,7 +67,9 @@ impl Page {
 fn is_version(text: &str) -> bool {
     text.len() <= MAX_VERSION_BYTES
         && text.starts_with(|c: char| c.is_ascii_digit())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || ".+-".contains(c))
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || ".+-".contains(c))
 }
 
 #[cfg(test)]
@@ -68,7 +77,11 @@ mod tests {
     use super::*;
 
     fn page() -> Page {
-        Page { light: ExchangeKey([7; 32]), version: "0.3.0".into(), proves_token: true }
+        Page {
+            light: ExchangeKey([7; 32]),
+            version: "0.3.0".into(),
+            proves_token: true,
+        }
     }
 
     fn decode(page: &Value) -> Result<Page, PageError> {
@@ -86,7 +99,14 @@ mod tests {
     #[test]
     fn a_released_relay_proves_no_token_and_may_offer_no_link() {
         let mut served = json!({"key": "09".repeat(32), "udp": null, "version": "0.2.0", "light": "07".repeat(32), "quic": true});
-        assert_eq!(decode(&served), Ok(Page { version: "0.2.0".into(), proves_token: false, ..page() }));
+        assert_eq!(
+            decode(&served),
+            Ok(Page {
+                version: "0.2.0".into(),
+                proves_token: false,
+                ..page()
+            })
+        );
         served["light"] = Value::Null;
         assert_eq!(decode(&served), Err(PageError::NoLink));
         assert_eq!(decode(&json!(["light"])), Err(PageError::NoRelay));
@@ -105,7 +125,13 @@ mod tests {
         ] {
             let mut served = page().encode();
             served["version"] = named;
-            assert_eq!(decode(&served), Ok(Page { version: shown.into(), ..page() }));
+            assert_eq!(
+                decode(&served),
+                Ok(Page {
+                    version: shown.into(),
+                    ..page()
+                })
+            );
         }
     }
 }

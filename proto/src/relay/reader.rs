@@ -30,11 +30,23 @@ pub(super) struct Reader {
 
 impl Reader {
     pub fn new(link: LinkId) -> Self {
-        Self { link, told: ByKey::default(), unflushed_bytes: 0, behind: BTreeSet::new(), filled_by: None }
+        Self {
+            link,
+            told: ByKey::default(),
+            unflushed_bytes: 0,
+            behind: BTreeSet::new(),
+            filled_by: None,
+        }
     }
 
     /// Sends the difference between what it was told of `author` and what is now on offer.
-    pub fn tell(&mut self, author: MachineKey, offer: Option<Offer>, now: Stamp, outputs: &mut Outputs) {
+    pub fn tell(
+        &mut self,
+        author: MachineKey,
+        offer: Option<Offer>,
+        now: Stamp,
+        outputs: &mut Outputs,
+    ) {
         let Some(offer) = offer else {
             self.behind.remove(&author);
             // At most one for each `PeerUp`, so it needs no room in the window.
@@ -49,14 +61,28 @@ impl Reader {
         }
 
         let up = matches!(offer, Offer::Mutual { .. });
-        let before = self.told.insert(author, Told { through: now, up }).unwrap_or_default();
+        let before = self
+            .told
+            .insert(author, Told { through: now, up })
+            .unwrap_or_default();
         // A new pair starts afresh: the reader may have dropped a grant that it could not place.
-        let since = if up && !before.up { Stamp::default() } else { before.through };
+        let since = if up && !before.up {
+            Stamp::default()
+        } else {
+            before.through
+        };
         for held in offer.records().filter(|held| held.stamp > since) {
             self.send(held, outputs);
         }
         if up != before.up {
-            outputs.control(self.link, if up { Control::PeerUp(author) } else { Control::PeerDown(author) });
+            outputs.control(
+                self.link,
+                if up {
+                    Control::PeerUp(author)
+                } else {
+                    Control::PeerDown(author)
+                },
+            );
         }
         if self.unflushed_bytes >= WINDOW_BYTES {
             self.filled_by = Some(author);
@@ -76,6 +102,9 @@ impl Reader {
     fn send(&mut self, held: &Held, outputs: &mut Outputs) {
         self.unflushed_bytes += held.encoded.len();
         outputs.stats.records_delivered += 1;
-        outputs.queue.push_back(Output::Send { link: self.link, encoded: held.encoded.clone() });
+        outputs.queue.push_back(Output::Send {
+            link: self.link,
+            encoded: held.encoded.clone(),
+        });
     }
 }

@@ -56,20 +56,30 @@ impl Bench {
     }
 
     fn link(&self, machine: usize) -> LinkId {
-        LinkId(self.owners.iter().rposition(|&owner| owner == machine).unwrap() as u64)
+        LinkId(
+            self.owners
+                .iter()
+                .rposition(|&owner| owner == machine)
+                .unwrap() as u64,
+        )
     }
 
     fn name(&self, key: MachineKey) -> char {
-        NAMES[self.machines.iter().position(|machine| machine.key() == key).unwrap()]
+        NAMES[self
+            .machines
+            .iter()
+            .position(|machine| machine.key() == key)
+            .unwrap()]
     }
 
     fn handle(&mut self, input: Input) {
         self.relay.handle(input, self.now);
         while let Some(output) = self.relay.poll_output() {
             let (link, line) = match output {
-                Output::Send { link, encoded } => {
-                    (link, self.describe(Message::decode(&encoded).unwrap().0.unwrap()))
-                }
+                Output::Send { link, encoded } => (
+                    link,
+                    self.describe(Message::decode(&encoded).unwrap().0.unwrap()),
+                ),
                 Output::Close { link, refusal } => (link, format!("close {refusal:?}")),
                 Output::Flush { link } => {
                     assert!(self.stalled.insert(link), "one flush at a time");
@@ -100,27 +110,48 @@ impl Bench {
 
     fn up(&mut self, machine: usize) {
         self.owners.push(machine);
-        self.handle(Input::Up { link: self.link(machine), key: self.machines[machine].key() });
+        self.handle(Input::Up {
+            link: self.link(machine),
+            key: self.machines[machine].key(),
+        });
     }
 
     fn send(&mut self, machine: usize, records: Vec<Record>) {
-        self.handle(Input::Received { link: self.link(machine), message: Message::Records(records) });
+        self.handle(Input::Received {
+            link: self.link(machine),
+            message: Message::Records(records),
+        });
     }
 
     fn record(&self, machine: usize, slot: Slot, epoch: u64, version: u64, bytes: usize) -> Record {
-        Record::sign(&self.machines[machine], slot, Epoch(epoch), Version(version), &vec![0; bytes])
+        Record::sign(
+            &self.machines[machine],
+            slot,
+            Epoch(epoch),
+            Version(version),
+            &vec![0; bytes],
+        )
     }
 
     fn grant(&mut self, machine: usize, epoch: u64, peers: &[usize]) {
         self.version += 1;
         let grant = |&peer: &usize| {
-            self.record(machine, Slot::Grant(self.machines[peer].key()), epoch, self.version, 80)
+            self.record(
+                machine,
+                Slot::Grant(self.machines[peer].key()),
+                epoch,
+                self.version,
+                80,
+            )
         };
         self.send(machine, peers.iter().map(grant).collect());
     }
 
     fn publish(&mut self, machine: usize, slot: Slot, epoch: u64, version: u64, bytes: usize) {
-        self.send(machine, vec![self.record(machine, slot, epoch, version, bytes)]);
+        self.send(
+            machine,
+            vec![self.record(machine, slot, epoch, version, bytes)],
+        );
     }
 
     fn heard(&mut self, machine: usize) -> String {
@@ -139,7 +170,10 @@ impl Bench {
 }
 
 fn one_a_second() -> Limits {
-    Limits { messages_per_second: NonZeroU32::MIN, ..Limits::default() }
+    Limits {
+        messages_per_second: NonZeroU32::MIN,
+        ..Limits::default()
+    }
 }
 
 #[test]
@@ -180,7 +214,10 @@ fn a_rotation_drops_only_who_is_left_out() {
     bench.heard = Default::default();
     bench.grant(A, 2, &[B]);
     bench.publish(A, Slot::State, 2, 9, 10);
-    assert_eq!([A, B, C].map(|machine| bench.heard(machine)), ["down c", "grant a e2, State a v9", "down a"]);
+    assert_eq!(
+        [A, B, C].map(|machine| bench.heard(machine)),
+        ["down c", "grant a e2, State a v9", "down a"]
+    );
 }
 
 #[test]
@@ -195,7 +232,10 @@ fn a_second_link_replaces_the_first() {
     let mut bench = Bench::pair(Limits::default());
     let first = bench.link(A);
     bench.up(A);
-    assert_eq!(bench.heard(A), "Refused, close Some(Replaced), Welcome, grant b e1");
+    assert_eq!(
+        bench.heard(A),
+        "Refused, close Some(Replaced), Welcome, grant b e1"
+    );
     bench.grant(A, 1, &[B]);
     bench.handle(Input::Down { link: first });
     assert_eq!(bench.heard(B), "down a, grant a e1, up a");
@@ -206,19 +246,30 @@ fn the_rate_limit_merges_changes_and_keeps_the_last() {
     let mut bench = Bench::pair(one_a_second());
     (1..=100).for_each(|version| bench.publish(A, Slot::State, 1, version, 10));
     assert_eq!(bench.heard(B), "State a v1, State a v2");
-    assert_eq!(bench.relay.next_deadline(), Some(bench.now + Duration::from_secs(1)));
+    assert_eq!(
+        bench.relay.next_deadline(),
+        Some(bench.now + Duration::from_secs(1))
+    );
     bench.settle();
     assert_eq!(bench.heard(B), "State a v100");
 }
 
 #[test]
 fn a_delayed_last_word_precedes_the_end_of_a_link_or_of_the_relay() {
-    for (end, expected) in [(Input::Down { link: LinkId(0) }, "down a"), (Input::Drain, "close None")] {
+    for (end, expected) in [
+        (Input::Down { link: LinkId(0) }, "down a"),
+        (Input::Drain, "close None"),
+    ] {
         let mut bench = Bench::pair(one_a_second());
         (1..=9).for_each(|version| bench.publish(A, Slot::State, 1, version, 10));
         bench.handle(end);
-        bench.handle(Input::Down { link: bench.link(A) });
-        assert_eq!(bench.heard(B), format!("State a v1, State a v2, State a v9, {expected}"));
+        bench.handle(Input::Down {
+            link: bench.link(A),
+        });
+        assert_eq!(
+            bench.heard(B),
+            format!("State a v1, State a v2, State a v9, {expected}")
+        );
     }
 }
 
@@ -248,13 +299,20 @@ fn a_busy_author_starves_no_other_on_a_slow_link() {
         bench.publish(busy, Slot::Journal, 1, 104, 1000);
         let link = bench.stalled.pop_first().unwrap();
         bench.handle(Input::Flushed { link });
-        assert!(bench.heard(B).contains(&format!("State {} v102", NAMES[quiet])));
+        assert!(
+            bench
+                .heard(B)
+                .contains(&format!("State {} v102", NAMES[quiet]))
+        );
     }
 }
 
 #[test]
 fn a_full_relay_drops_who_holds_most() {
-    let mut bench = Bench::pair(Limits { stored_bytes: 10_000, ..Limits::default() });
+    let mut bench = Bench::pair(Limits {
+        stored_bytes: 10_000,
+        ..Limits::default()
+    });
     bench.up(C);
     bench.publish(C, Slot::State, 1, 9, 7000);
     bench.publish(A, Slot::State, 1, 9, 3000);
@@ -266,9 +324,27 @@ fn a_full_relay_drops_who_holds_most() {
 fn a_sender_past_a_limit_is_refused_and_not_forwarded() {
     let defaults = Limits::default();
     for (limits, refusal) in [
-        (Limits { bytes_per_key: 4000, ..defaults }, "TooManyBytes(4000)"),
-        (Limits { stored_bytes: 4000, ..defaults }, "MemoryFull"),
-        (Limits { grants_per_key: 1, ..defaults }, "TooManyGrants(1)"),
+        (
+            Limits {
+                bytes_per_key: 4000,
+                ..defaults
+            },
+            "TooManyBytes(4000)",
+        ),
+        (
+            Limits {
+                stored_bytes: 4000,
+                ..defaults
+            },
+            "MemoryFull",
+        ),
+        (
+            Limits {
+                grants_per_key: 1,
+                ..defaults
+            },
+            "TooManyGrants(1)",
+        ),
     ] {
         let mut bench = Bench::pair(limits);
         let grant = bench.record(A, Slot::Grant(bench.machines[C].key()), 1, 9, 80);
@@ -303,18 +379,36 @@ fn any_history_settles_with_mutual_pairs_up_to_date_and_leaves_nothing_behind() 
                 }
                 _ => {
                     states[machine] = Some(step);
-                    bench.publish(machine, Slot::State, epochs[machine], step, WINDOW_BYTES / 3);
+                    bench.publish(
+                        machine,
+                        Slot::State,
+                        epochs[machine],
+                        step,
+                        WINDOW_BYTES / 3,
+                    );
                 }
             }
         }
         bench.settle();
         for (reader, author) in (0..16).map(|pair| (pair / 4, pair % 4)) {
             let name = NAMES[author];
-            let session = bench.heard[reader].rsplit(|line| line == "Welcome").next().unwrap();
+            let session = bench.heard[reader]
+                .rsplit(|line| line == "Welcome")
+                .next()
+                .unwrap();
             let last = |suffix: &str| session.iter().rev().find(|line| line.contains(suffix));
-            let count = |word| session.iter().filter(|line| **line == format!("{word} {name}")).count();
+            let count = |word| {
+                session
+                    .iter()
+                    .filter(|line| **line == format!("{word} {name}"))
+                    .count()
+            };
             let mutual = granted[reader][author] && granted[author][reader];
-            assert_eq!(count("up") - count("down"), usize::from(mutual), "seed {seed}");
+            assert_eq!(
+                count("up") - count("down"),
+                usize::from(mutual),
+                "seed {seed}"
+            );
             if let Some(version) = states[author].filter(|_| mutual) {
                 assert_eq!(
                     last(&format!("State {name}")),
@@ -323,8 +417,16 @@ fn any_history_settles_with_mutual_pairs_up_to_date_and_leaves_nothing_behind() 
                 );
             }
         }
-        (0..4).for_each(|machine| bench.handle(Input::Down { link: bench.link(machine) }));
-        assert_eq!((bench.relay.stats().stored_bytes, bench.relay.grants.len()), (0, 0), "seed {seed}");
+        (0..4).for_each(|machine| {
+            bench.handle(Input::Down {
+                link: bench.link(machine),
+            })
+        });
+        assert_eq!(
+            (bench.relay.stats().stored_bytes, bench.relay.grants.len()),
+            (0, 0),
+            "seed {seed}"
+        );
     }
 }
 
@@ -333,7 +435,13 @@ impl Bench {
         self.version += 1;
         let rng = &mut StdRng::seed_from_u64(1);
         let (key, version) = (ContentKey::generate(Epoch(1), rng), Version(self.version));
-        let record = key.encrypt_added(&self.machines[machine], Tag::new(tag), version, &vec![0; bytes], rng);
+        let record = key.encrypt_added(
+            &self.machines[machine],
+            Tag::new(tag),
+            version,
+            &vec![0; bytes],
+            rng,
+        );
         self.send(machine, vec![record]);
     }
 }
@@ -357,14 +465,36 @@ fn an_added_record_past_a_limit_is_dropped_and_ends_no_link() {
     for (limits, records, bytes, dropped) in [
         (usual, 20, 10, 4),
         (usual, 3, 100_000, 1),
-        (Limits { bytes_per_key: small, ..usual }, 3, 8_000, 2),
-        (Limits { stored_bytes: small, ..usual }, 3, 8_000, 2),
+        (
+            Limits {
+                bytes_per_key: small,
+                ..usual
+            },
+            3,
+            8_000,
+            2,
+        ),
+        (
+            Limits {
+                stored_bytes: small,
+                ..usual
+            },
+            3,
+            8_000,
+            2,
+        ),
     ] {
         let mut bench = Bench::pair(limits);
         (0..records).for_each(|tag| bench.add(A, tag, bytes));
         bench.publish(A, Slot::State, 1, 500, 8_000);
         bench.settle();
-        assert_eq!((bench.relay.stats().additions_dropped, bench.heard(A).as_str()), (dropped, ""));
+        assert_eq!(
+            (
+                bench.relay.stats().additions_dropped,
+                bench.heard(A).as_str()
+            ),
+            (dropped, "")
+        );
         assert!(bench.heard(B).contains("State a v500"));
         assert!(bench.relay.stats().stored_bytes <= limits.stored_bytes);
     }

@@ -63,7 +63,10 @@ impl Challenger {
     pub fn begin(token: &str, binding: Binding, rng: &mut impl CryptoRng) -> (Self, Challenge) {
         let token = TokenHash::of(token);
         let exchange = Exchange::begin(&token, binding, rng);
-        let challenge = Challenge { hint: token.hint(), share: exchange.share };
+        let challenge = Challenge {
+            hint: token.hint(),
+            share: exchange.share,
+        };
         (Self(exchange), challenge)
     }
 
@@ -98,14 +101,23 @@ impl TokenSet {
 
     /// Every challenge gets as many proofs, or a stranger could find out which hints the tokens have.
     /// A set that has been emptied still gives one, since none would mean that no token is asked for.
-    pub fn prove(&self, challenge: Challenge, binding: Binding, rng: &mut impl CryptoRng) -> Vec<Proof> {
+    pub fn prove(
+        &self,
+        challenge: Challenge,
+        binding: Binding,
+        rng: &mut impl CryptoRng,
+    ) -> Vec<Proof> {
         let count = self.0.values().map(BTreeSet::len).max().unwrap_or(1);
-        let mut candidates = Vec::from_iter(self.0.get(&challenge.hint).into_iter().flatten().copied());
+        let mut candidates =
+            Vec::from_iter(self.0.get(&challenge.hint).into_iter().flatten().copied());
         candidates.resize_with(count.min(MAX_PROOFS), || TokenHash(rng.random()));
         let prove = |token| {
             let exchange = Exchange::begin(token, binding, rng);
             let secret = exchange.secret_with(challenge.share)?;
-            Some(Proof { share: exchange.share, tag: tag(secret, challenge.share, exchange.share) })
+            Some(Proof {
+                share: exchange.share,
+                tag: tag(secret, challenge.share, exchange.share),
+            })
         };
         candidates.iter().filter_map(prove).collect()
     }
@@ -122,13 +134,20 @@ impl Exchange {
         let seed = Sha512::digest([GENERATOR_DOMAIN, &token.0, &binding.0].concat());
         let generator = RistrettoPoint::from_uniform_bytes(&seed.into());
         let scalar = Scalar::from_bytes_mod_order_wide(&rng.random());
-        Self { scalar, share: (generator * scalar).compress().0 }
+        Self {
+            scalar,
+            share: (generator * scalar).compress().0,
+        }
     }
 
     /// `None` for a share that is no point, or is the identity, with which anyone could tell the secret.
     fn secret_with(&self, share: [u8; 32]) -> Option<[u8; 32]> {
         let secret = CompressedRistretto(share).decompress()? * self.scalar;
-        if secret.is_identity() { None } else { Some(secret.compress().0) }
+        if secret.is_identity() {
+            None
+        } else {
+            Some(secret.compress().0)
+        }
     }
 }
 
@@ -166,7 +185,9 @@ mod tests {
     #[test]
     fn a_token_with_the_same_hint_does_not_convince() {
         let hint = TokenHash::of("ours").hint();
-        let twin = (0..).map(|number| format!("{number}")).find(|it| TokenHash::of(it).hint() == hint);
+        let twin = (0..)
+            .map(|number| format!("{number}"))
+            .find(|it| TokenHash::of(it).hint() == hint);
         assert!(!convinces(&set_of(&[&twin.unwrap()]), "ours", LINK));
     }
 
@@ -187,8 +208,10 @@ mod tests {
     fn a_share_that_needs_no_token_does_not_convince() {
         let rng = &mut StdRng::seed_from_u64(1);
         let (challenger, Challenge { share: echoed, .. }) = Challenger::begin("ours", LINK, rng);
-        let proofs =
-            [[0; 32], [0xff; 32], echoed].map(|share| Proof { share, tag: tag(share, echoed, share) });
+        let proofs = [[0; 32], [0xff; 32], echoed].map(|share| Proof {
+            share,
+            tag: tag(share, echoed, share),
+        });
         assert!(!challenger.is_convinced_by(&proofs));
     }
 
@@ -196,7 +219,9 @@ mod tests {
     fn a_node_takes_a_bounded_number_of_guesses() {
         let rng = &mut StdRng::seed_from_u64(1);
         let (challenger, challenge) = Challenger::begin("ours", LINK, rng);
-        let mut proofs = set_of(&["other"]).prove(challenge, LINK, rng).repeat(MAX_PROOFS);
+        let mut proofs = set_of(&["other"])
+            .prove(challenge, LINK, rng)
+            .repeat(MAX_PROOFS);
         proofs.extend(set_of(&["ours"]).prove(challenge, LINK, rng));
         assert!(!challenger.is_convinced_by(&proofs));
     }
@@ -207,13 +232,20 @@ mod tests {
         let (_, challenge) = Challenger::begin("guess", LINK, rng);
         let relay = set_of(&["ours"]);
         for hint in 0..=u8::MAX {
-            assert_eq!(relay.prove(Challenge { hint, ..challenge }, LINK, rng).len(), 1);
+            assert_eq!(
+                relay
+                    .prove(Challenge { hint, ..challenge }, LINK, rng)
+                    .len(),
+                1
+            );
         }
     }
 
     #[test]
     fn a_relay_with_the_most_tokens_can_prove_each() {
-        let relay: TokenSet = (0..MAX_TOKENS).map(|number| TokenHash::of(&number.to_string())).collect();
+        let relay: TokenSet = (0..MAX_TOKENS)
+            .map(|number| TokenHash::of(&number.to_string()))
+            .collect();
         assert!(relay.0.values().all(|tokens| tokens.len() <= MAX_PROOFS));
         assert!(convinces(&relay, "9999", LINK));
     }

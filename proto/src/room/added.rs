@@ -33,7 +33,11 @@ impl Adding {
     }
 
     pub fn body(&self, tag: Tag) -> Option<Bytes> {
-        self.for_plan.get(&tag).or(self.added.records.get(&tag)).filter(|body| !body.is_empty()).cloned()
+        self.for_plan
+            .get(&tag)
+            .or(self.added.records.get(&tag))
+            .filter(|body| !body.is_empty())
+            .cloned()
     }
 
     /// True if that changes the record.
@@ -53,7 +57,9 @@ impl Adding {
     /// A ref withdraws a record by lacking it.
     pub fn forget_withdrawn(&mut self) {
         self.for_plan.retain(|_, body| !body.is_empty());
-        self.records.retain(|tag, _| self.added.records.contains_key(tag) || self.for_plan.contains_key(tag));
+        self.records.retain(|tag, _| {
+            self.added.records.contains_key(tag) || self.for_plan.contains_key(tag)
+        });
     }
 }
 
@@ -94,7 +100,11 @@ impl Room {
             adding.records.insert(*tag, None);
         }
         let card_changed = added.card != adding.added.card;
-        self.schedule.mark_unpushed(if card_changed { Urgency::NextPush } else { Urgency::UnlessLinked });
+        self.schedule.mark_unpushed(if card_changed {
+            Urgency::NextPush
+        } else {
+            Urgency::UnlessLinked
+        });
         adding.added = added;
         self.author.invalidate();
     }
@@ -105,7 +115,12 @@ impl Room {
     }
 
     pub fn skipped(&self, key: MachineKey) -> Skipped {
-        let mut skipped = self.roster.members().get(&key).map(|member| member.skipped()).unwrap_or_default();
+        let mut skipped = self
+            .roster
+            .members()
+            .get(&key)
+            .map(|member| member.skipped())
+            .unwrap_or_default();
         skipped.additions += self.skipped_statements(key);
         self.journal.count_skipped(key, self.now, &mut skipped);
         skipped
@@ -116,8 +131,18 @@ impl Room {
         additions.insert(Tag::RELEASE, Subject::Whole, encode(&Release::CURRENT));
         additions.insert(Tag::STAKES, Subject::Whole, self.stakes());
         // A newcomer reads the card before it has been granted our state.
-        if let Some(relays) = self.author.adding.added.state.get(Tag::RELAYS, Subject::Whole) {
-            let shown = if self.is_public() { relays.clone() } else { crate::relays::write([]) };
+        if let Some(relays) = self
+            .author
+            .adding
+            .added
+            .state
+            .get(Tag::RELAYS, Subject::Whole)
+        {
+            let shown = if self.is_public() {
+                relays.clone()
+            } else {
+                crate::relays::write([])
+            };
             additions.insert(Tag::RELAYS, Subject::Whole, shown);
         }
         additions
@@ -125,15 +150,25 @@ impl Room {
 
     /// Signs and sends those that have changed.
     pub(super) fn sign_added_records(&mut self) {
-        let unsigned = self.author.adding.records.iter().filter(|(_, record)| record.is_none());
+        let unsigned = self
+            .author
+            .adding
+            .records
+            .iter()
+            .filter(|(_, record)| record.is_none());
         let mut unsigned: Vec<_> = unsigned.map(|(&tag, _)| tag).collect();
         // Withdrawals first, since the others may need their room at a reader.
         unsigned.sort_by_key(|tag| self.author.adding.body(*tag).map(|body| body.len()));
         for tag in unsigned {
             let body = self.author.adding.body(tag).unwrap_or_default();
             let version = self.own.next_version(self.now);
-            let record =
-                self.own.content_key().encrypt_added(self.own.identity(), tag, version, &body, &mut self.rng);
+            let record = self.own.content_key().encrypt_added(
+                self.own.identity(),
+                tag,
+                version,
+                &body,
+                &mut self.rng,
+            );
             self.broadcast(&record);
             self.author.adding.records.insert(tag, Some(record));
         }

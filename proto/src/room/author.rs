@@ -22,7 +22,10 @@ use crate::state::{Card, State, Work};
 use crate::time::Timestamp;
 
 /// Changes go out at once, until a storm of them is coalesced to this rate.
-const SEND_RATE: Rate = Rate { interval: Duration::from_millis(50), burst: 20 };
+const SEND_RATE: Rate = Rate {
+    interval: Duration::from_millis(50),
+    burst: 20,
+};
 
 #[derive(Default)]
 pub(super) struct Author {
@@ -75,10 +78,17 @@ impl Room {
             return;
         }
         let ids = |work: &Work| {
-            work.sessions.iter().map(|session| session.id.clone()).collect::<std::collections::BTreeSet<_>>()
+            work.sessions
+                .iter()
+                .map(|session| session.id.clone())
+                .collect::<std::collections::BTreeSet<_>>()
         };
         let started_or_ended = ids(&work) != ids(&self.author.work);
-        self.schedule.mark_unpushed(if started_or_ended { Urgency::Routine } else { Urgency::UnlessLinked });
+        self.schedule.mark_unpushed(if started_or_ended {
+            Urgency::Routine
+        } else {
+            Urgency::UnlessLinked
+        });
         self.author.work = work;
         self.author.invalidate();
     }
@@ -128,7 +138,12 @@ impl Room {
         {
             return;
         }
-        if self.own.granted().iter().any(|key| !self.roster.members().contains_key(key)) {
+        if self
+            .own
+            .granted()
+            .iter()
+            .any(|key| !self.roster.members().contains_key(key))
+        {
             self.replace_content_key();
         }
         let mut fresh = Vec::new();
@@ -161,7 +176,11 @@ impl Room {
             at: self.now,
             goodbye: !up,
             addresses: (up && self.settings.direct).then(|| self.author.addresses.clone()),
-            work: if up { self.author.work.clone() } else { Work::default() },
+            work: if up {
+                self.author.work.clone()
+            } else {
+                Work::default()
+            },
         }
     }
 
@@ -182,9 +201,16 @@ impl Room {
     }
 
     /// Everything that our ref should hold now, and the version of its card.
-    pub(super) fn publication(&mut self, name: &RefName, outlived_link: bool) -> (Version, Publication) {
+    pub(super) fn publication(
+        &mut self,
+        name: &RefName,
+        outlived_link: bool,
+    ) -> (Version, Publication) {
         let mut records: Vec<_> = self.author.grants.values().cloned().collect();
-        let mut public = State { addresses: None, ..self.current_state() };
+        let mut public = State {
+            addresses: None,
+            ..self.current_state()
+        };
         if self.is_public() {
             let stand_in = Digest::stand_in(self.own.identity().key());
             for footprint in public.work.footprints.values_mut() {
@@ -211,15 +237,25 @@ impl Room {
         };
         let mut additions = self.card_additions();
         if has_entries
-            && let Ok(sealed) = self.own.content_key().seal_for_self(self.own.identity(), &mut self.rng)
+            && let Ok(sealed) = self
+                .own
+                .content_key()
+                .seal_for_self(self.own.identity(), &mut self.rng)
         {
             additions.insert(Tag::OWN_KEY, Subject::Whole, sealed);
         }
         let card = self.sign_plain(Slot::Card, &[encode(&card), additions.encode()].concat());
         let label = &self.settings.label;
-        let machine = if RefName::from_label(label) == *name { label } else { &name.0 };
+        let machine = if RefName::from_label(label) == *name {
+            label
+        } else {
+            &name.0
+        };
         let message = harnery::message(machine, &public.work, self.now);
-        (card.header().version, Publication::new(message, &card, &records))
+        (
+            card.header().version,
+            Publication::new(message, &card, &records),
+        )
     }
 
     pub(super) fn sign_plain(&mut self, slot: Slot, body: &[u8]) -> Record {

@@ -21,7 +21,9 @@ const SUFFIXES: usize = 16;
 impl Room {
     pub(super) fn request_publish(&mut self, ticket: Ticket) {
         match &mut self.schedule.running {
-            Some(Running::Push(push)) if self.schedule.unpushed.is_none() => push.tickets.push(ticket),
+            Some(Running::Push(push)) if self.schedule.unpushed.is_none() => {
+                push.tickets.push(ticket)
+            }
             _ => self.schedule.push_tickets.push(ticket),
         }
     }
@@ -32,7 +34,13 @@ impl Room {
             self.own.set_accepted(false);
             self.replace_content_key();
         }
-        let remaining = self.roster.refs().keys().filter(|name| !names.contains(name)).cloned().collect();
+        let remaining = self
+            .roster
+            .refs()
+            .keys()
+            .filter(|name| !names.contains(name))
+            .cloned()
+            .collect();
         self.roster.end_memberships(&remaining, self.now);
         self.review_links(self.own.fetched_at().unwrap_or_default());
         self.revision += 1;
@@ -47,8 +55,13 @@ impl Room {
         if self.schedule.running.is_some() {
             return Some(self.now + WATCH_GIT);
         }
-        let fetch_at = self.schedule.fetch_due(&self.own, census, self.speaks(), self.now);
-        let push_at = self.schedule.push_due(&self.own, census, self.now).filter(|_| self.speaks());
+        let fetch_at = self
+            .schedule
+            .fetch_due(&self.own, census, self.speaks(), self.now);
+        let push_at = self
+            .schedule
+            .push_due(&self.own, census, self.now)
+            .filter(|_| self.speaks());
         // A fetch goes first, since it may remove a member who must not read the push.
         if fetch_at.is_some_and(|due| due <= self.now) {
             self.start_fetch();
@@ -63,16 +76,21 @@ impl Room {
     fn start_fetch(&mut self) {
         self.schedule.extra_fetch_at = None;
         self.planner.pending.begin_fetch();
-        self.schedule.running =
-            Some(Running::Fetch { began: self.now, tickets: take(&mut self.schedule.fetch_tickets) });
+        self.schedule.running = Some(Running::Fetch {
+            began: self.now,
+            tickets: take(&mut self.schedule.fetch_tickets),
+        });
         let names = self.roster.refs().keys();
-        let known =
-            names.filter_map(|name| Some((name.clone(), self.roster.commit_read(name)?.clone()))).collect();
+        let known = names
+            .filter_map(|name| Some((name.clone(), self.roster.commit_read(name)?.clone())))
+            .collect();
         self.outputs.push_back(Output::Fetch { known });
     }
 
     pub(super) fn finish_fetch(&mut self, result: Result<Vec<RemoteRef>, GitError>) {
-        let Some(Running::Fetch { began, mut tickets }) = self.schedule.running.take() else { return };
+        let Some(Running::Fetch { began, mut tickets }) = self.schedule.running.take() else {
+            return;
+        };
         self.schedule.has_tried_fetch = true;
         self.note_fetch_for_takes(result.as_deref().ok());
         let outcome = result.map(|refs| self.apply_fetch(refs, began));
@@ -89,7 +107,11 @@ impl Room {
         let changed = self.own.fetched_at().unwrap_or_default().min(self.now)..=self.now;
         let present = refs.iter().map(|fetched| fetched.name.clone()).collect();
         let known = BTreeSet::from_iter(self.roster.members().keys().copied());
-        let Found { our_refs, journals, floor } = self.roster.apply_fetch(refs, self.own.identity(), changed);
+        let Found {
+            our_refs,
+            journals,
+            floor,
+        } = self.roster.apply_fetch(refs, self.own.identity(), changed);
         // What a member left before it lapsed is still news to its team, but not to a newcomer.
         if self.own.fetched_at().is_none() {
             self.roster.end_memberships(&present, self.now);
@@ -97,14 +119,21 @@ impl Room {
         journals.iter().for_each(|record| self.read_journal(record));
         self.roster.end_memberships(&present, self.now);
         // CI jobs may come every minute, so their grants keep to the budget.
-        let mut newcomers = self.roster.members().iter().filter(|(key, _)| !known.contains(key));
-        if self.own.accepted() && newcomers.any(|(_, member)| !ephemeral::is_named_in(&member.card_additions))
+        let mut newcomers = self
+            .roster
+            .members()
+            .iter()
+            .filter(|(key, _)| !known.contains(key));
+        if self.own.accepted()
+            && newcomers.any(|(_, member)| !ephemeral::is_named_in(&member.card_additions))
         {
             self.schedule.mark_unpushed(Urgency::Newcomer);
         }
         self.own.note_fetch(began);
         self.schedule.must_fetch = false;
-        our_refs.iter().for_each(|found| self.examine_own_ref(found));
+        our_refs
+            .iter()
+            .for_each(|found| self.examine_own_ref(found));
         self.review_reminders(floor, began);
         if !self.holds_own_ref() {
             self.schedule.mark_unpushed(Urgency::NextPush);
@@ -141,7 +170,8 @@ impl Room {
         self.author.forget_records();
         self.post_unsent_again(former.identity().key());
         self.schedule.must_fetch = true;
-        self.outputs.push_back(Output::Rekeyed(self.own.identity().key()));
+        self.outputs
+            .push_back(Output::Rekeyed(self.own.identity().key()));
     }
 
     fn own_refs(&self) -> Vec<RefName> {
@@ -184,26 +214,46 @@ impl Room {
         }
         let outlived_link = take(&mut self.schedule.outlived_link);
         let (card, publication) = self.publication(&name, outlived_link);
-        self.own.claim(name.clone(), RefName::from_label(&self.settings.label));
+        self.own
+            .claim(name.clone(), RefName::from_label(&self.settings.label));
         let urgency = self.schedule.unpushed.take().unwrap_or(Urgency::Routine);
         let tickets = take(&mut self.schedule.push_tickets);
         // A command's push goes whatever the budget says, and must not cost the pushes in hand.
-        let charged_as = if tickets.is_empty() { Urgency::Awaited } else { Urgency::Routine };
-        self.own.begin_push(card, self.now, census.push_rate(charged_as));
+        let charged_as = if tickets.is_empty() {
+            Urgency::Awaited
+        } else {
+            Urgency::Routine
+        };
+        self.own
+            .begin_push(card, self.now, census.push_rate(charged_as));
         self.schedule.push_began_at = Some(self.now);
         self.planner.pending.begin_push();
         let goodbye = !self.settings.up;
-        let push = RunningPush { name: name.clone(), card, goodbye, outlived_link, urgency, tickets };
+        let push = RunningPush {
+            name: name.clone(),
+            card,
+            goodbye,
+            outlived_link,
+            urgency,
+            tickets,
+        };
         self.schedule.running = Some(Running::Push(push));
         // Someone may have joined, and be waiting for our grant before it can link.
         if self.settings.up && !census.all_linked {
             self.schedule.fetch_by(self.now);
         }
-        self.outputs.push_back(Output::Push { name, lease, publication, at: self.now });
+        self.outputs.push_back(Output::Push {
+            name,
+            lease,
+            publication,
+            at: self.now,
+        });
     }
 
     pub(super) fn finish_push(&mut self, result: Result<CommitId, GitError>) {
-        let Some(Running::Push(mut push)) = self.schedule.running.take() else { return };
+        let Some(Running::Push(mut push)) = self.schedule.running.take() else {
+            return;
+        };
         if self.planner.pending.end_push(result.is_ok()) {
             self.schedule.fetch_by(self.now);
         }
@@ -219,7 +269,13 @@ impl Room {
 
     fn confirm_push(&mut self, push: &RunningPush, commit: CommitId) {
         let was_absent = !self.holds_own_ref();
-        self.roster.note_card(&push.name, commit, self.own.identity().key(), push.card, self.now);
+        self.roster.note_card(
+            &push.name,
+            commit,
+            self.own.identity().key(),
+            push.card,
+            self.now,
+        );
         self.own.confirm_push(push.card, self.now);
         self.journal_pushed();
         self.schedule.push_failure = None;
@@ -229,7 +285,11 @@ impl Room {
         if was_absent {
             self.send_grants(self.author.grants.values().cloned().collect());
         }
-        for name in self.own_refs().into_iter().filter(|name| *name != push.name) {
+        for name in self
+            .own_refs()
+            .into_iter()
+            .filter(|name| *name != push.name)
+        {
             if let Some(lease) = self.roster.commit(&name).cloned() {
                 self.outputs.push_back(Output::Delete { name, lease });
             }
@@ -238,7 +298,8 @@ impl Room {
 
     fn retry_push(&mut self, push: &mut RunningPush, error: GitError) -> GitError {
         let failure = Failure::after(self.schedule.push_failure.take(), error.clone(), self.now);
-        self.schedule.mark_unpushed(push.urgency.clamp(Urgency::NextPush, Urgency::Awaited));
+        self.schedule
+            .mark_unpushed(push.urgency.clamp(Urgency::NextPush, Urgency::Awaited));
         self.schedule.outlived_link |= push.outlived_link;
         match error.kind {
             GitErrorKind::StaleLease => {
@@ -258,7 +319,11 @@ impl Room {
     }
 
     fn complete(&mut self, tickets: Vec<Ticket>, outcome: &Result<(), GitError>) {
-        self.outputs.extend(tickets.into_iter().map(|ticket| Output::Done(ticket, outcome.clone())));
+        self.outputs.extend(
+            tickets
+                .into_iter()
+                .map(|ticket| Output::Done(ticket, outcome.clone())),
+        );
         self.revision += 1;
     }
 }

@@ -35,13 +35,24 @@ impl Room {
 
     /// What another machine has left for the members, and has not lapsed. It lapses with the membership at the latest.
     pub fn left_by(&self, name: &RefName, now: Timestamp) -> Option<Left> {
-        let Holder::Card(key) = self.roster.refs().get(name)?.holder else { return None };
+        let Holder::Card(key) = self.roster.refs().get(name)?.holder else {
+            return None;
+        };
         let member = self.roster.members().get(&key)?;
-        let notices =
-            member.added.get(Tag::SHARES).and_then(|body| share::read(body).ok()).unwrap_or_default();
-        if notices.iter().any(|notice| now < member.by_our_clock(notice.taken_at) + share::LASTS) {
+        let notices = member
+            .added
+            .get(Tag::SHARES)
+            .and_then(|body| share::read(body).ok())
+            .unwrap_or_default();
+        if notices
+            .iter()
+            .any(|notice| now < member.by_our_clock(notice.taken_at) + share::LASTS)
+        {
             Some(Left::Share)
-        } else if self.journal.has_outstanding(key, self.own.identity().key(), now) {
+        } else if self
+            .journal
+            .has_outstanding(key, self.own.identity().key(), now)
+        {
             Some(Left::Message)
         } else if member.has_sealed_work {
             Some(Left::Sealed)
@@ -53,7 +64,10 @@ impl Room {
     /// The refs of ephemeral machines that have left nothing, and that a fetch has shown to be silent for [`ABANDONED_AFTER`].
     /// The caller deletes them, and answers with [`Input::Deleted`](super::Input::Deleted).
     pub fn abandoned_refs(&self) -> impl Iterator<Item = (&RefName, &CommitId)> {
-        let fetched_at = self.own.fetched_at().filter(|_| self.settings.up && self.own.accepted());
+        let fetched_at = self
+            .own
+            .fetched_at()
+            .filter(|_| self.settings.up && self.own.accepted());
         let is_there = |holder: &Holder| matches!(holder, Holder::Card(key) if self.roster.members().get(key).is_some_and(|it| it.is_linked()));
         let silent = self.roster.refs().iter().filter(move |(name, entry)| {
             entry.is_ephemeral

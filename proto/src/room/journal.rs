@@ -10,14 +10,18 @@ use crate::addition::{Additions, Subject, Tag};
 use crate::budget::{Budget, Rate};
 use crate::identity::MachineKey;
 use crate::journal::{
-    self, Address, Entry, Held, Journal, MachineRef, Number, Page, Readers, Received, Refusal, SessionRef,
+    self, Address, Entry, Held, Journal, MachineRef, Number, Page, Readers, Received, Refusal,
+    SessionRef,
 };
 use crate::record::{Record, Slot, encode};
 use crate::seal::ContentKey;
 use crate::time::Timestamp;
 
 /// A page can be large, so a storm of entries is coalesced sooner than one of state changes.
-const SEND_RATE: Rate = Rate { interval: Duration::from_millis(250), burst: 10 };
+const SEND_RATE: Rate = Rate {
+    interval: Duration::from_millis(250),
+    burst: 10,
+};
 /// If all answered an entry for the room at once, N pages would go to N members. In a larger room
 /// those receipts wait for the next push.
 const PROMPT_RECEIPTS_UP_TO: usize = 16;
@@ -42,12 +46,19 @@ impl Room {
     }
 
     pub fn as_machine(&self) -> MachineRef {
-        MachineRef { key: self.own.identity().key(), name: self.name() }
+        MachineRef {
+            key: self.own.identity().key(),
+            name: self.name(),
+        }
     }
 
     /// Sessions that we have seen a member end, the latest first.
     pub fn ended_sessions(&self, key: MachineKey) -> impl Iterator<Item = &SessionRef> {
-        self.roster.members().get(&key).into_iter().flat_map(|member| &member.ended)
+        self.roster
+            .members()
+            .get(&key)
+            .into_iter()
+            .flat_map(|member| &member.ended)
     }
 
     /// Makes an entry ours, and changes nothing. Store it, then [`Self::post`] it at once.
@@ -79,7 +90,8 @@ impl Room {
             }
             (true, ..) => return Err(Refusal::NoRecipient),
         };
-        self.journal.admit(self.as_machine(), entry, additions, readers, now)
+        self.journal
+            .admit(self.as_machine(), entry, additions, readers, now)
     }
 
     /// Takes what [`Self::draft`] has just returned, now that it is on disk.
@@ -94,7 +106,11 @@ impl Room {
         self.journal.make_room(self.own.identity().key(), self.now);
         self.journal.prune(self.now);
         self.author.outbox.is_sent = false;
-        self.schedule.mark_unpushed(if is_routine { Urgency::Routine } else { Urgency::Awaited });
+        self.schedule.mark_unpushed(if is_routine {
+            Urgency::Routine
+        } else {
+            Urgency::Awaited
+        });
         self.revision += 1;
     }
 
@@ -108,12 +124,15 @@ impl Room {
                 *to = self.as_machine();
             }
             // One whose recipient has left stays on our own board, as queued.
-            let Ok(mut again) = self.draft(held.entry, held.additions, held.private, self.now) else {
+            let Ok(mut again) = self.draft(held.entry, held.additions, held.private, self.now)
+            else {
                 continue;
             };
             // What was written while sealed stays so.
-            again.sending =
-                held.sending.filter(|sending| sending.readers == Readers::Members).or(again.sending);
+            again.sending = held
+                .sending
+                .filter(|sending| sending.readers == Readers::Members)
+                .or(again.sending);
             self.journal.remove(held.arrival);
             self.add_own_entry(again);
         }
@@ -122,17 +141,31 @@ impl Room {
     /// Our next push replaces that ref, so what only it holds becomes ours again.
     pub(super) fn recover_journal(&mut self, found: &OwnRef) {
         let (machine, us) = (self.as_machine(), self.own.identity());
-        let record = |slot| found.records.iter().find(|record| record.header().slot == slot);
-        let public = record(Slot::PublicJournal).and_then(|it| Page::decode(it.verified_body().ok()?).ok());
+        let record = |slot| {
+            found
+                .records
+                .iter()
+                .find(|record| record.header().slot == slot)
+        };
+        let public =
+            record(Slot::PublicJournal).and_then(|it| Page::decode(it.verified_body().ok()?).ok());
         let whole = record(Slot::Journal).and_then(|record| {
             // Without a key on the card, the page may still be under the key that we hold.
             let sealed = found.card_additions.get(Tag::OWN_KEY, Subject::Whole);
-            let key = sealed.and_then(|sealed| ContentKey::from_self(sealed, record.header().epoch, us).ok());
-            Page::decode(&key.as_ref().unwrap_or(self.own.content_key()).decrypt(record).ok()?).ok()
+            let key = sealed
+                .and_then(|sealed| ContentKey::from_self(sealed, record.header().epoch, us).ok());
+            Page::decode(
+                &key.as_ref()
+                    .unwrap_or(self.own.content_key())
+                    .decrypt(record)
+                    .ok()?,
+            )
+            .ok()
         });
         if let Some(page) = whole.as_ref().or(public.as_ref()) {
             let open = |item: &journal::Item| item.open(us.key(), us.exchange_key(), us);
-            self.journal.recover(&machine, page, public.as_ref(), self.now, open);
+            self.journal
+                .recover(&machine, page, public.as_ref(), self.now, open);
             self.revision += 1;
         }
     }
@@ -140,29 +173,50 @@ impl Room {
     /// Takes a member's record of either journal slot. A bad one changes nothing.
     pub(super) fn read_journal(&mut self, record: &Record) {
         let (key, version) = (record.header().author, record.header().version);
-        let Some(member) = self.roster.members().get(&key).filter(|_| self.journal.is_news(key, version))
+        let Some(member) = self
+            .roster
+            .members()
+            .get(&key)
+            .filter(|_| self.journal.is_news(key, version))
         else {
             return;
         };
-        let Some(content) = member.open(record) else { return };
+        let Some(content) = member.open(record) else {
+            return;
+        };
         let Ok(page) = Page::decode(&content) else {
             self.revision += u64::from(self.journal.note_undecodable(key));
             return;
         };
         let (us, now) = (self.own.identity(), self.now);
-        let author = &MachineRef { key, name: member.name.clone() };
+        let author = &MachineRef {
+            key,
+            name: member.name.clone(),
+        };
         let receipts = self.journal.receipts_for([key].into_iter());
         let is_partial = record.header().slot == Slot::PublicJournal;
-        let first = self.journal.read(Received { author, version, page: &page, is_partial }, now, |item| {
-            let (entry, additions) = item.open(key, member.exchange, us)?;
-            let date = member.by_our_clock(entry.at).min(now);
-            Ok((entry, additions, date))
-        });
-        self.journal.note_received(us.key(), key, &page.receipts, now);
-        self.journal.note_received_by_all(self.roster.members().keys().copied());
+        let first = self.journal.read(
+            Received {
+                author,
+                version,
+                page: &page,
+                is_partial,
+            },
+            now,
+            |item| {
+                let (entry, additions) = item.open(key, member.exchange, us)?;
+                let date = member.by_our_clock(entry.at).min(now);
+                Ok((entry, additions, date))
+            },
+        );
+        self.journal
+            .note_received(us.key(), key, &page.receipts, now);
+        self.journal
+            .note_received_by_all(self.roster.members().keys().copied());
         self.revision += 1;
 
-        let is_for_us = |held: &Held| matches!(&held.entry.to, Address::Machine(to, _) if to.key == us.key());
+        let is_for_us =
+            |held: &Held| matches!(&held.entry.to, Address::Machine(to, _) if to.key == us.key());
         let is_small = self.roster.members().len() < PROMPT_RECEIPTS_UP_TO;
         if self.journal.since(first).any(is_for_us) {
             self.schedule.mark_unpushed(Urgency::UnlessLinked);
@@ -185,25 +239,41 @@ impl Room {
                 self.sign_journal();
             }
         }
-        send_at.into_iter().chain(self.journal.next_deadline()).min()
+        send_at
+            .into_iter()
+            .chain(self.journal.next_deadline())
+            .min()
     }
 
     /// For a push. The encrypted one has the higher version, so it wins for whoever can read both.
     pub(super) fn journal_records(&mut self) -> Vec<Record> {
         let public = self.journal.page(self.own.identity().key(), true, self.now);
-        self.author.outbox.pushing = self.journal.carried_numbers(self.own.identity().key(), self.now);
+        self.author.outbox.pushing = self
+            .journal
+            .carried_numbers(self.own.identity().key(), self.now);
         let public = (self.is_public() && !public.items.is_empty())
             .then(|| self.sign_plain(Slot::PublicJournal, &encode(&public)));
         self.sign_journal().into_iter().chain(public).collect()
     }
 
     pub(super) fn journal_pushed(&mut self) {
-        self.journal.note_pushed(self.own.identity().key(), &self.author.outbox.pushing, self.now);
+        self.journal.note_pushed(
+            self.own.identity().key(),
+            &self.author.outbox.pushing,
+            self.now,
+        );
     }
 
     fn sign_journal(&mut self) -> Option<Record> {
-        let receipts = self.journal.receipts_for(self.roster.members().keys().copied());
-        let page = Page { receipts, ..self.journal.page(self.own.identity().key(), false, self.now) };
+        let receipts = self
+            .journal
+            .receipts_for(self.roster.members().keys().copied());
+        let page = Page {
+            receipts,
+            ..self
+                .journal
+                .page(self.own.identity().key(), false, self.now)
+        };
         self.author.outbox.is_sent = true;
         if page == Page::default() {
             return None;

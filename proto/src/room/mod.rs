@@ -81,10 +81,17 @@ impl Room {
         mut rng: impl CryptoRng + 'static,
         now: Timestamp,
     ) -> Self {
-        let own = stored.own.map_or_else(|| Own::generate(now, &mut rng), Own::resume);
+        let own = stored
+            .own
+            .map_or_else(|| Own::generate(now, &mut rng), Own::resume);
         // The clock may have been set back since the last run, or just before a kill that left the roster unsaved.
         let heard_at = stored.members.values().map(|member| member.heard_at).max();
-        let last_seen = own.fetched_at().max(own.pushed_at()).max(heard_at).unwrap_or(now).max(now);
+        let last_seen = own
+            .fetched_at()
+            .max(own.pushed_at())
+            .max(heard_at)
+            .unwrap_or(now)
+            .max(now);
         Self {
             author: Author::default(),
             roster: Roster::restore(stored.refs, stored.members),
@@ -157,7 +164,10 @@ impl Room {
     }
 
     fn advance_clock(&mut self, now: Timestamp) {
-        if self.deadline.is_some_and(|deadline| now > deadline + OVERSLEPT) {
+        if self
+            .deadline
+            .is_some_and(|deadline| now > deadline + OVERSLEPT)
+        {
             // Still at the old time: that is when we last knew the peers to be there.
             self.drop_links();
             self.schedule.fetch_by(now);
@@ -202,20 +212,31 @@ impl Room {
 
         self.queue_saves();
         let unlink_at = self.own.roster_expires_at().filter(|_| self.may_link());
-        self.deadline = [author_at, journal_at, links_at, git_at, self.roster.save_at(), expiry, unlink_at]
-            .into_iter()
-            .flatten()
-            .min();
+        self.deadline = [
+            author_at,
+            journal_at,
+            links_at,
+            git_at,
+            self.roster.save_at(),
+            expiry,
+            unlink_at,
+        ]
+        .into_iter()
+        .flatten()
+        .min();
     }
 
     /// They stay in the order in which they were made, so that the store ends with the latest.
     fn queue_saves(&mut self) {
         let roster = self.roster.take_unsaved(self.now);
         let (own_before, own_after) = self.own.take_unsaved(roster.is_some());
-        self.saves.extend(own_before.map(Box::new).map(Output::SaveOwn));
-        self.saves.extend(self.journal.take_unsaved().map(Output::SaveJournal));
+        self.saves
+            .extend(own_before.map(Box::new).map(Output::SaveOwn));
+        self.saves
+            .extend(self.journal.take_unsaved().map(Output::SaveJournal));
         self.saves.extend(roster.map(Output::SaveRoster));
-        self.saves.extend(own_after.map(Box::new).map(Output::SaveOwn));
+        self.saves
+            .extend(own_after.map(Box::new).map(Output::SaveOwn));
     }
 
     /// How each machine stands, and when the first recent one goes offline. One walk, as every input pays for it.
@@ -225,7 +246,13 @@ impl Room {
             standing.push((machine.status, machine.via));
             recent.extend((machine.status == Status::Recent).then_some(machine.heard_at));
         }
-        (standing, recent.into_iter().min().map(|heard_at| heard_at + RECENT_FOR))
+        (
+            standing,
+            recent
+                .into_iter()
+                .min()
+                .map(|heard_at| heard_at + RECENT_FOR),
+        )
     }
 
     fn jitter(&mut self, up_to: Duration) -> Duration {

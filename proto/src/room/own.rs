@@ -78,7 +78,12 @@ impl Own {
     }
 
     pub(super) fn resume(self) -> Self {
-        Self { last_version: self.reserved, saved_fetched_at: self.fetched_at, unsaved: false, ..self }
+        Self {
+            last_version: self.reserved,
+            saved_fetched_at: self.fetched_at,
+            unsaved: false,
+            ..self
+        }
     }
 
     pub fn identity(&self) -> &Identity {
@@ -121,7 +126,10 @@ impl Own {
 
     /// The ref that we took for `label`, if we have taken one.
     pub(super) fn claimed(&self, label: &RefName) -> Option<&RefName> {
-        self.claim.as_ref().filter(|(_, claimed_for)| claimed_for == label).map(|(name, _)| name)
+        self.claim
+            .as_ref()
+            .filter(|(_, claimed_for)| claimed_for == label)
+            .map(|(name, _)| name)
     }
 
     pub(super) fn claim(&mut self, name: RefName, label: RefName) {
@@ -166,7 +174,9 @@ impl Own {
 
     /// The card never landed, so one of that version on the remote is a copy's, signed in the same millisecond.
     pub(super) fn lose_race(&mut self, card: Version) {
-        self.edit().unconfirmed.retain(|unconfirmed| *unconfirmed != card);
+        self.edit()
+            .unconfirmed
+            .retain(|unconfirmed| *unconfirmed != card);
     }
 
     pub(super) fn set_accepted(&mut self, accepted: bool) {
@@ -193,7 +203,9 @@ impl Own {
     /// With a margin, since whoever used `version` may have gone on.
     pub(super) fn skip_past(&mut self, version: Version) {
         if version > self.last_version {
-            self.last_version = version.plus(2 * VERSIONS_RESERVED).min(self.last_version.plus(MAX_SKIP));
+            self.last_version = version
+                .plus(2 * VERSIONS_RESERVED)
+                .min(self.last_version.plus(MAX_SKIP));
         }
     }
 
@@ -201,7 +213,9 @@ impl Own {
     pub(super) fn overtake(&mut self, card: Version, now: Timestamp) -> bool {
         self.skip_past(card);
         self.edit().pushed = card;
-        self.foreign_write_at.replace(now).is_some_and(|earlier| now < earlier + COPY_SUSPECTED_FOR)
+        self.foreign_write_at
+            .replace(now)
+            .is_some_and(|earlier| now < earlier + COPY_SUSPECTED_FOR)
     }
 
     pub(super) fn forget_times(&mut self, now: Timestamp) {
@@ -219,7 +233,13 @@ impl Own {
         }
         let earlier = std::mem::replace(&mut self.saved_fetched_at, self.fetched_at);
         if with_roster && earlier < self.fetched_at {
-            (Some(Self { fetched_at: earlier, ..self.clone() }), Some(self.clone()))
+            (
+                Some(Self {
+                    fetched_at: earlier,
+                    ..self.clone()
+                }),
+                Some(self.clone()),
+            )
         } else {
             (Some(self.clone()), None)
         }

@@ -24,8 +24,12 @@ pub(super) type Reminders = BTreeMap<MachineKey, Version>;
 
 /// What another machine's records ask of `us`.
 pub(super) fn floor_for(us: MachineKey, records: &[Record]) -> Option<Version> {
-    let record = records.iter().find(|record| record.header().slot == Slot::Reminders)?;
-    postcard::from_bytes::<Reminders>(record.verified_body().ok()?).ok()?.remove(&us)
+    let record = records
+        .iter()
+        .find(|record| record.header().slot == Slot::Reminders)?;
+    postcard::from_bytes::<Reminders>(record.verified_body().ok()?)
+        .ok()?
+        .remove(&us)
 }
 
 impl Room {
@@ -37,7 +41,10 @@ impl Room {
             self.replace_content_key();
         }
         let due = self.reminders_due(fetch_began);
-        if due.iter().any(|(key, floor)| self.author.reminders.get(key) < Some(floor)) {
+        if due
+            .iter()
+            .any(|(key, floor)| self.author.reminders.get(key) < Some(floor))
+        {
             self.schedule.mark_unpushed(Urgency::NextPush);
         }
         self.author.reminders = due;
@@ -45,18 +52,25 @@ impl Room {
 
     fn reminders_due(&self, fetch_began: Timestamp) -> Reminders {
         let members = self.roster.members().iter().filter_map(|(&key, member)| {
-            let refused = member.refused.filter(|refused| refused.since + CARRIER_LAG <= fetch_began)?;
+            let refused = member
+                .refused
+                .filter(|refused| refused.since + CARRIER_LAG <= fetch_began)?;
             Some((key, refused.floor))
         });
         let mut outsiders: Vec<_> = self.roster.refs().values().collect();
         outsiders.retain(|entry| {
-            matches!(entry.holder, Holder::Lapsed(_) | Holder::Unreadable(RecordError::Replayed))
+            matches!(
+                entry.holder,
+                Holder::Lapsed(_) | Holder::Unreadable(RecordError::Replayed)
+            )
         });
         outsiders.sort_by_key(|entry| std::cmp::Reverse(entry.changed_at));
         let outsiders = outsiders
             .iter()
             .filter_map(|entry| entry.card)
-            .filter(|(key, _)| *key != self.own.identity().key() && !self.roster.members().contains_key(key));
+            .filter(|(key, _)| {
+                *key != self.own.identity().key() && !self.roster.members().contains_key(key)
+            });
         members.chain(outsiders).take(MAX_REMINDERS).collect()
     }
 

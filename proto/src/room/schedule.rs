@@ -25,10 +25,14 @@ const POLL_BUSY: Duration = Duration::from_secs(15);
 const POLL_LINKED: Duration = Duration::from_secs(60);
 const POLL_IDLE: Duration = Duration::from_secs(180);
 /// A larger room polls more slowly than [`POLL_BUSY`] to spare the host, so its grants keep to the budget too.
-const MAX_ROOM_FOR_PROMPT_GRANTS: u32 = (POLL_BUSY.as_millis() / POLL_PER_MACHINE.as_millis()) as u32;
+const MAX_ROOM_FOR_PROMPT_GRANTS: u32 =
+    (POLL_BUSY.as_millis() / POLL_PER_MACHINE.as_millis()) as u32;
 const ATTENTION_LASTS: Duration = Duration::from_secs(120);
 /// Fetches that grants from unknown keys can cause, and as many again for members whose links have broken.
-const EXTRA_FETCHES: Rate = Rate { interval: Duration::from_secs(10), burst: 6 };
+const EXTRA_FETCHES: Rate = Rate {
+    interval: Duration::from_secs(10),
+    burst: 6,
+};
 
 const FIRST_RETRY: Duration = Duration::from_secs(5);
 const MAX_RETRY: Duration = Duration::from_secs(180);
@@ -52,11 +56,22 @@ pub(super) struct Census {
 
 impl Census {
     pub fn of(machines: &[(Status, Via)], has_sessions: bool, is_ephemeral: bool) -> Self {
-        let count = |wanted| machines.iter().filter(|(status, _)| *status == wanted).count() as u32;
+        let count = |wanted| {
+            machines
+                .iter()
+                .filter(|(status, _)| *status == wanted)
+                .count() as u32
+        };
         let (live, recent) = (count(Status::Live), count(Status::Recent));
         let (active, all_linked) = (1 + live + recent, live > 0 && recent == 0);
         let is_relayed = machines.iter().any(|(_, via)| *via == Via::Relay);
-        Self { active, all_linked, is_relayed, has_sessions, is_ephemeral }
+        Self {
+            active,
+            all_linked,
+            is_relayed,
+            has_sessions,
+            is_ephemeral,
+        }
     }
 
     /// The part of the budget that a push of this urgency may use.
@@ -73,7 +88,10 @@ impl Census {
             Urgency::Awaited | Urgency::Newcomer => 0,
         };
         let interval = (PUSH_INTERVAL_PER_MACHINE * self.active).min(MAX_PUSH_INTERVAL);
-        Rate { interval, burst: PUSH_BURST - left_alone }
+        Rate {
+            interval,
+            burst: PUSH_BURST - left_alone,
+        }
     }
 }
 
@@ -93,7 +111,10 @@ pub(super) enum Urgency {
 }
 
 pub(super) enum Running {
-    Fetch { began: Timestamp, tickets: Vec<Ticket> },
+    Fetch {
+        began: Timestamp,
+        tickets: Vec<Ticket>,
+    },
     Push(RunningPush),
 }
 
@@ -125,7 +146,11 @@ impl Failure {
             GitErrorKind::Refused => RETRY_REFUSED,
             GitErrorKind::Authentication => RETRY_AUTHENTICATION,
         };
-        Self { error, count, retry_at: now + wait }
+        Self {
+            error,
+            count,
+            retry_at: now + wait,
+        }
     }
 }
 
@@ -154,7 +179,10 @@ pub(super) struct Schedule {
 
 /// In a large room they are as rare as polls.
 fn extra_fetch_rate(members: u32) -> Rate {
-    Rate { interval: EXTRA_FETCHES.interval.max(POLL_PER_MACHINE * members), ..EXTRA_FETCHES }
+    Rate {
+        interval: EXTRA_FETCHES.interval.max(POLL_PER_MACHINE * members),
+        ..EXTRA_FETCHES
+    }
 }
 
 impl Default for Schedule {
@@ -190,7 +218,10 @@ impl Schedule {
     }
 
     pub fn fetch_by(&mut self, when: Timestamp) {
-        self.extra_fetch_at = Some(self.extra_fetch_at.map_or(when, |planned| planned.min(when)));
+        self.extra_fetch_at = Some(
+            self.extra_fetch_at
+                .map_or(when, |planned| planned.min(when)),
+        );
     }
 
     pub fn is_fetching_since(&self, when: Timestamp) -> bool {
@@ -225,7 +256,10 @@ impl Schedule {
         self.attended_until = Timestamp(0);
         self.push_began_at = None;
         self.must_fetch = true;
-        for failure in [&mut self.fetch_failure, &mut self.push_failure].into_iter().flatten() {
+        for failure in [&mut self.fetch_failure, &mut self.push_failure]
+            .into_iter()
+            .flatten()
+        {
             failure.retry_at = Timestamp(0);
         }
         if let Some(Running::Fetch { began, .. }) = &mut self.running {
@@ -234,7 +268,13 @@ impl Schedule {
     }
 
     /// `speaks` is false in a room that we only read, which is polled only while someone looks.
-    pub fn fetch_due(&self, own: &Own, census: Census, speaks: bool, now: Timestamp) -> Option<Timestamp> {
+    pub fn fetch_due(
+        &self,
+        own: &Own,
+        census: Census,
+        speaks: bool,
+        now: Timestamp,
+    ) -> Option<Timestamp> {
         if !self.fetch_tickets.is_empty() || (self.must_fetch && !self.push_tickets.is_empty()) {
             return Some(now);
         }
@@ -246,7 +286,10 @@ impl Schedule {
             return Some(failure.retry_at);
         }
         // With direct links alone, a newcomer cannot read our address, so only a poll finds it.
-        let interval = match (looking || census.has_sessions, census.all_linked && census.is_relayed) {
+        let interval = match (
+            looking || census.has_sessions,
+            census.all_linked && census.is_relayed,
+        ) {
             (true, false) => POLL_BUSY,
             (true, true) => POLL_LINKED,
             (false, _) => POLL_IDLE,
@@ -268,11 +311,18 @@ impl Schedule {
             return Some(now);
         }
         let wanted = match (self.unpushed, own.pushed_at()) {
-            (Some(Urgency::Routine | Urgency::NextPush | Urgency::Awaited | Urgency::Newcomer), _)
+            (
+                Some(Urgency::Routine | Urgency::NextPush | Urgency::Awaited | Urgency::Newcomer),
+                _,
+            )
             | (_, None) => now,
             (Some(Urgency::UnlessLinked), _) if !census.all_linked => now,
             (_, Some(last)) => {
-                last + if census.has_sessions || census.is_ephemeral { KEEP_ALIVE } else { RENEWAL }
+                last + if census.has_sessions || census.is_ephemeral {
+                    KEEP_ALIVE
+                } else {
+                    RENEWAL
+                }
             }
         };
         let rate = census.push_rate(self.unpushed.unwrap_or(Urgency::Routine));
@@ -281,13 +331,18 @@ impl Schedule {
         let longest_wait = rate.interval * if rate.burst < PUSH_BURST { 2 } else { 1 };
         let latest = |last| last + longest_wait.min(MAX_PUSH_INTERVAL);
         let earned = own.push_budget().available_at(rate);
-        let allowed = self.push_began_at.or(own.pushed_at()).map_or(earned, |last| earned.min(latest(last)));
+        let allowed = self
+            .push_began_at
+            .or(own.pushed_at())
+            .map_or(earned, |last| earned.min(latest(last)));
         let is_exempt = self.unpushed == Some(Urgency::Newcomer)
             && !census.all_linked
             && census.active <= MAX_ROOM_FOR_PROMPT_GRANTS;
         let allowed = if is_exempt { now } else { allowed };
-        let retries =
-            [&self.fetch_failure, &self.push_failure].into_iter().flatten().map(|failure| failure.retry_at);
+        let retries = [&self.fetch_failure, &self.push_failure]
+            .into_iter()
+            .flatten()
+            .map(|failure| failure.retry_at);
         retries.chain([wanted, allowed]).max()
     }
 }

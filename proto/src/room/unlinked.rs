@@ -18,11 +18,24 @@ const MAX_CROWDED_REDIAL: Duration = Duration::from_secs(64);
 
 impl Room {
     pub(super) fn dial_failed(&mut self, key: MachineKey) {
-        let Some(failed) = self.roster.members().get(&key).map(|member| member.reach.failed_dials) else {
+        let Some(failed) = self
+            .roster
+            .members()
+            .get(&key)
+            .map(|member| member.reach.failed_dials)
+        else {
             return;
         };
-        let active = self.standing.iter().filter(|(status, _)| *status != Status::Offline).count();
-        let longest = if active > MAX_DIRECT_LINKS { MAX_CROWDED_REDIAL } else { MAX_REDIAL };
+        let active = self
+            .standing
+            .iter()
+            .filter(|(status, _)| *status != Status::Offline)
+            .count();
+        let longest = if active > MAX_DIRECT_LINKS {
+            MAX_CROWDED_REDIAL
+        } else {
+            MAX_REDIAL
+        };
         let backoff = (FIRST_REDIAL * 2u32.pow(failed.min(8))).min(longest) / 2;
         let retry_at = self.now + backoff + self.jitter(backoff);
         if let Some(Member { reach, .. }) = self.roster.members_mut().get_mut(&key) {
@@ -44,26 +57,48 @@ impl Room {
             }
             when <= now
         };
-        let running =
-            self.roster.members().values().filter(|member| member.reach.dial == Dial::Running).count();
+        let running = self
+            .roster
+            .members()
+            .values()
+            .filter(|member| member.reach.dial == Dial::Running)
+            .count();
         let linked = Vec::from_iter(self.links.direct_keys());
         let mut free = MAX_DIRECT_LINKS.saturating_sub(running + linked.len());
         // A stock iroh relay finds a key without its addresses.
         let blind = self.settings.has_relays && !self.links.has_relay();
-        let head_start = if self.settings.has_relays { RELAY_HEAD_START } else { Duration::ZERO };
-        for (&key, member) in self.roster.members_mut().iter_mut().filter(|(_, member)| !member.is_linked()) {
-            if member.reach.reassure_at.take_if(|when| is_due(*when)).is_some() {
+        let head_start = if self.settings.has_relays {
+            RELAY_HEAD_START
+        } else {
+            Duration::ZERO
+        };
+        for (&key, member) in self
+            .roster
+            .members_mut()
+            .iter_mut()
+            .filter(|(_, member)| !member.is_linked())
+        {
+            if member
+                .reach
+                .reassure_at
+                .take_if(|when| is_due(*when))
+                .is_some()
+            {
                 self.schedule.outlived_link = true;
                 self.schedule.mark_unpushed(Urgency::NextPush);
             }
             // With nothing of the member's on show, the next poll is soon enough.
-            if let Some(doubt) = member.doubt.filter(|doubt| !doubt.confirmed && member.has_sessions())
+            if let Some(doubt) = member
+                .doubt
+                .filter(|doubt| !doubt.confirmed && member.has_sessions())
                 && is_due(doubt.check_at.max(self.schedule.next_check_at(members)))
                 && !self.schedule.is_fetching_since(doubt.check_at)
             {
                 self.schedule.fetch_to_check(now, members);
             }
-            if !(self.settings.direct && worth_dialling(member, blind, now)) || linked.contains(&key) {
+            if !(self.settings.direct && worth_dialling(member, blind, now))
+                || linked.contains(&key)
+            {
                 continue;
             }
             if member.reach.dial == Dial::Unplanned {

@@ -44,19 +44,30 @@ pub struct Machine<'a> {
 
 #[derive(Clone, Copy, Debug)]
 pub enum Origin<'a> {
-    Signed { key: MachineKey, visibility: Visibility },
+    Signed {
+        key: MachineKey,
+        visibility: Visibility,
+    },
     Harnery(&'a [Agent]),
 }
 
 impl<'a> Machine<'a> {
     /// `None` for Harnery.
     pub fn release(&self) -> Option<Release> {
-        let named = self.member?.card_additions.get(Tag::RELEASE, Subject::Whole);
-        Some(named.and_then(|body| postcard::from_bytes(body).ok()).unwrap_or(Release::FIRST))
+        let named = self
+            .member?
+            .card_additions
+            .get(Tag::RELEASE, Subject::Whole);
+        Some(
+            named
+                .and_then(|body| postcard::from_bytes(body).ok())
+                .unwrap_or(Release::FIRST),
+        )
     }
 
     pub fn card_additions(&self) -> &'a Additions {
-        self.member.map_or(Additions::NONE, |member| &member.card_additions)
+        self.member
+            .map_or(Additions::NONE, |member| &member.card_additions)
     }
 
     /// It lasts for one job, and will not come back once it is offline.
@@ -75,7 +86,9 @@ impl<'a> Machine<'a> {
     }
     /// The least by which its clock and ours must differ.
     pub fn skew(&self) -> Duration {
-        self.written_at.since(self.claimed_at).max(self.claimed_at.since(self.written_at))
+        self.written_at
+            .since(self.claimed_at)
+            .max(self.claimed_at.since(self.written_at))
     }
 
     /// Time since the session last changed, without comparing the two machines' clocks.
@@ -105,21 +118,42 @@ impl Room {
 
     /// Every other machine with a readable ref, by name.
     pub fn machines(&self, now: Timestamp) -> impl Iterator<Item = Machine<'_>> {
-        self.roster.refs().iter().filter_map(move |(name, entry)| self.machine(name, entry, now))
+        self.roster
+            .refs()
+            .iter()
+            .filter_map(move |(name, entry)| self.machine(name, entry, now))
     }
 
-    fn machine<'a>(&'a self, name: &'a RefName, entry: &'a RefEntry, now: Timestamp) -> Option<Machine<'a>> {
-        let key_changed = entry.key_changed_at.is_some_and(|when| now < when + MEMBERSHIP_LAPSES_AFTER);
+    fn machine<'a>(
+        &'a self,
+        name: &'a RefName,
+        entry: &'a RefEntry,
+        now: Timestamp,
+    ) -> Option<Machine<'a>> {
+        let key_changed = entry
+            .key_changed_at
+            .is_some_and(|when| now < when + MEMBERSHIP_LAPSES_AFTER);
         match &entry.holder {
             Holder::Card(key) => {
-                let member = self.roster.members().get(key).filter(|member| member.name == *name)?;
+                let member = self
+                    .roster
+                    .members()
+                    .get(key)
+                    .filter(|member| member.name == *name)?;
                 let reading = member.reading.as_ref();
                 Some(Machine {
                     name,
-                    origin: Origin::Signed { key: *key, visibility: member.visibility },
+                    origin: Origin::Signed {
+                        key: *key,
+                        visibility: member.visibility,
+                    },
                     status: member.status(now),
                     via: member.via(),
-                    heard_at: if member.is_linked() { now } else { member.heard_at },
+                    heard_at: if member.is_linked() {
+                        now
+                    } else {
+                        member.heard_at
+                    },
                     key_changed,
                     work: reading.map(|reading| &reading.state.work),
                     version: reading.map(|reading| reading.version).unwrap_or_default(),
@@ -162,26 +196,38 @@ impl Room {
     }
 
     pub fn problems(&self) -> impl Iterator<Item = Problem<'_>> {
-        let fetch = self.schedule.fetch_failure.as_ref().map(|failure| Problem::Fetch(&failure.error));
+        let fetch = self
+            .schedule
+            .fetch_failure
+            .as_ref()
+            .map(|failure| Problem::Fetch(&failure.error));
         // One lost race for our ref is retried at once, and is no news.
         let push = self.schedule.push_failure.as_ref().filter(|failure| {
             self.speaks() && (failure.error.kind != GitErrorKind::StaleLease || failure.count > 1)
         });
-        let refs = self.roster.refs().iter().filter_map(|(name, entry)| match &entry.holder {
-            Holder::Unreadable(error) => Some(Problem::UnreadableRef(name, *error)),
-            Holder::Harnery(unsigned) if unsigned.malformed > 0 => {
-                Some(Problem::MalformedAgents(name, unsigned.malformed))
-            }
-            _ => None,
-        });
+        let refs = self
+            .roster
+            .refs()
+            .iter()
+            .filter_map(|(name, entry)| match &entry.holder {
+                Holder::Unreadable(error) => Some(Problem::UnreadableRef(name, *error)),
+                Holder::Harnery(unsigned) if unsigned.malformed > 0 => {
+                    Some(Problem::MalformedAgents(name, unsigned.malformed))
+                }
+                _ => None,
+            });
         // An unreachable remote fails both, and is one problem.
-        fetch.or(push.map(|failure| Problem::Push(&failure.error))).into_iter().chain(refs)
+        fetch
+            .or(push.map(|failure| Problem::Push(&failure.error)))
+            .into_iter()
+            .chain(refs)
     }
 
     /// Whether the remote lacks a change of ours.
     pub fn has_unpushed(&self) -> bool {
         self.speaks()
-            && (self.schedule.unpushed.is_some() || matches!(self.schedule.running, Some(Running::Push(_))))
+            && (self.schedule.unpushed.is_some()
+                || matches!(self.schedule.running, Some(Running::Push(_))))
     }
 
     pub fn is_fetching(&self) -> bool {

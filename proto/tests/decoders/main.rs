@@ -42,8 +42,11 @@ fn damaged(samples: Vec<Vec<u8>>) -> impl Strategy<Value = Vec<u8>> {
         1 => Just(Damage::Remove),
         1 => Just(Damage::Cut),
     ];
-    (select(samples), prop::collection::vec((any::<Index>(), damage), 0..3)).prop_map(
-        |(mut bytes, damages)| {
+    (
+        select(samples),
+        prop::collection::vec((any::<Index>(), damage), 0..3),
+    )
+        .prop_map(|(mut bytes, damages)| {
             for (at, damage) in damages {
                 let (at, end) = (at.index(bytes.len() + 1), bytes.len());
                 let (until, with) = match &damage {
@@ -56,8 +59,7 @@ fn damaged(samples: Vec<Vec<u8>>) -> impl Strategy<Value = Vec<u8>> {
                 bytes.splice(at..until.min(end), with.iter().copied());
             }
             bytes
-        },
-    )
+        })
 }
 
 fn script(samples: Vec<Vec<u8>>, longest: usize) -> impl Strategy<Value = Vec<u8>> {
@@ -112,7 +114,11 @@ fn undamaged_samples_get_all_the_way() {
     for sample in bodies::samples() {
         assert!(bodies::check(&sample), "{}", sample.escape_ascii());
     }
-    assert!(framing::samples().iter().all(|sample| framing::check(sample)));
+    assert!(
+        framing::samples()
+            .iter()
+            .all(|sample| framing::check(sample))
+    );
     assert!(light::check(&light::samples().join(SEPARATOR)));
     assert!(room::check(&room::samples().join(SEPARATOR)));
     assert!(relay::check(&relay::samples().join(SEPARATOR)));
@@ -128,7 +134,9 @@ fn write_corpus() {
         ("relay", relay::samples()),
         ("room", room::samples()),
     ] {
-        let folder = Path::new(&env::var("CARGO_MANIFEST_DIR").unwrap()).join("fuzz/corpus").join(target);
+        let folder = Path::new(&env::var("CARGO_MANIFEST_DIR").unwrap())
+            .join("fuzz/corpus")
+            .join(target);
         fs::create_dir_all(&folder).unwrap();
         for (number, sample) in samples.iter().chain([&samples.join(SEPARATOR)]).enumerate() {
             fs::write(folder.join(format!("sample-{number}")), sample).unwrap();

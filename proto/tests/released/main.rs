@@ -27,7 +27,11 @@ fn encode(value: &impl Serialize) -> Vec<u8> {
 #[track_caller]
 fn assert_extends(name: &str, written: &[u8], released: &[u8]) {
     let start = &written[..released.len().min(written.len())];
-    assert_eq!(hex::encode(start), hex::encode(released), "{name} must begin with the released bytes");
+    assert_eq!(
+        hex::encode(start),
+        hex::encode(released),
+        "{name} must begin with the released bytes"
+    );
 }
 
 #[test]
@@ -52,7 +56,11 @@ fn states() {
 fn entries() {
     for entry in samples::entries() {
         let name = format!("entry.{}", entry.kind);
-        let item = Item { number: Number(1), sealed_for: None, entry: recorded::bytes(&name) };
+        let item = Item {
+            number: Number(1),
+            sealed_for: None,
+            entry: recorded::bytes(&name),
+        };
         assert_extends(&name, &encode(&entry), &item.entry);
         assert_eq!(
             item.open(desk().key(), desk().exchange_key(), &laptop()),
@@ -72,7 +80,10 @@ fn pages() {
 fn records_of_every_slot() {
     for (name, header) in samples::headers() {
         let released = Record::parse(recorded::bytes(name)).unwrap();
-        assert_eq!((released.header(), released.verified_body()), (&header, Ok(BODY)));
+        assert_eq!(
+            (released.header(), released.verified_body()),
+            (&header, Ok(BODY))
+        );
         assert_eq!(samples::record(header), released);
     }
 }

@@ -39,7 +39,11 @@ fn bodies(publication: &Publication) -> BTreeMap<Slot, Vec<u8>> {
 fn entries_for_laptop(page: &Page) -> Vec<Entry> {
     page.items
         .iter()
-        .map(|item| item.open(desk().key(), desk().exchange_key(), &laptop()).unwrap().0)
+        .map(|item| {
+            item.open(desk().key(), desk().exchange_key(), &laptop())
+                .unwrap()
+                .0
+        })
         .collect()
 }
 
@@ -47,19 +51,37 @@ fn entries_for_laptop(page: &Page) -> Vec<Entry> {
 fn every_slot_of_a_released_ref_decodes_whole() {
     for (name, visibility) in VISIBILITIES {
         let bodies = bodies(&recorded::publication(name));
-        assert_eq!(bodies.len(), if visibility == Visibility::Open { 6 } else { 4 });
+        assert_eq!(
+            bodies.len(),
+            if visibility == Visibility::Open { 6 } else { 4 }
+        );
         for (slot, body) in bodies {
             match slot {
-                Slot::Card => assert_eq!(postcard::from_bytes(&body), Ok(samples::card(visibility))),
+                Slot::Card => {
+                    assert_eq!(postcard::from_bytes(&body), Ok(samples::card(visibility)))
+                }
                 Slot::State => assert_eq!(State::decode(&body).unwrap().0, samples::state()),
                 Slot::Public => {
-                    assert_eq!(State::decode(&body).unwrap().0, State { addresses: None, ..samples::state() })
+                    assert_eq!(
+                        State::decode(&body).unwrap().0,
+                        State {
+                            addresses: None,
+                            ..samples::state()
+                        }
+                    )
                 }
                 Slot::Reminders => {
-                    let floors: BTreeMap<MachineKey, Version> = postcard::from_bytes(&body).unwrap();
-                    assert_eq!(floors, [(attic().key(), Version(rooms::LONG_AGO.0 + 1))].into());
+                    let floors: BTreeMap<MachineKey, Version> =
+                        postcard::from_bytes(&body).unwrap();
+                    assert_eq!(
+                        floors,
+                        [(attic().key(), Version(rooms::LONG_AGO.0 + 1))].into()
+                    );
                 }
-                _ => assert_eq!(entries_for_laptop(&Page::decode(&body).unwrap()), samples::entries()),
+                _ => assert_eq!(
+                    entries_for_laptop(&Page::decode(&body).unwrap()),
+                    samples::entries()
+                ),
             }
         }
     }
@@ -70,11 +92,27 @@ fn a_room_shows_all_of_a_released_ref() {
     for (name, visibility) in VISIBILITIES {
         let refs = vec![("desk", recorded::publication(name))];
         let Machine { room, .. } = Machine::join("laptop", laptop(), visibility, refs);
-        let [machine] = room.machines(NOW).collect::<Vec<_>>()[..] else { panic!("one other machine") };
-        let Origin::Signed { key, visibility: shown } = machine.origin else { panic!("{name} is unsigned") };
-        assert_eq!((key, shown, machine.work), (desk().key(), visibility, Some(&samples::work())));
+        let [machine] = room.machines(NOW).collect::<Vec<_>>()[..] else {
+            panic!("one other machine")
+        };
+        let Origin::Signed {
+            key,
+            visibility: shown,
+        } = machine.origin
+        else {
+            panic!("{name} is unsigned")
+        };
+        assert_eq!(
+            (key, shown, machine.work),
+            (desk().key(), visibility, Some(&samples::work()))
+        );
         let held: Vec<_> = room.journal().entries().collect();
-        assert_eq!(held.iter().map(|held| held.entry.clone()).collect::<Vec<_>>(), samples::entries());
+        assert_eq!(
+            held.iter()
+                .map(|held| held.entry.clone())
+                .collect::<Vec<_>>(),
+            samples::entries()
+        );
         assert_eq!(held.iter().rposition(|held| held.private), Some(0));
         assert_eq!(room.problems().count(), 0);
     }
@@ -84,18 +122,29 @@ fn a_room_shows_all_of_a_released_ref() {
 fn a_room_publishes_what_the_release_did() {
     for (name, visibility) in VISIBILITIES {
         let (written, released) = (rooms::publish(visibility), recorded::publication(name));
-        assert_eq!(Unsigned::parse(&written.message).unwrap(), Unsigned::parse(&released.message).unwrap());
+        assert_eq!(
+            Unsigned::parse(&written.message).unwrap(),
+            Unsigned::parse(&released.message).unwrap()
+        );
         let (written, released) = (bodies(&written), bodies(&released));
-        assert!(written.keys().eq(released.keys()), "{name} has {:?}", written.keys());
+        assert!(
+            written.keys().eq(released.keys()),
+            "{name} has {:?}",
+            written.keys()
+        );
         for (slot, released) in &released {
             let name = format!("{name} {slot:?}");
             match slot {
-                Slot::Journal | Slot::PublicJournal => assert_same_page(&name, &written[slot], released),
+                Slot::Journal | Slot::PublicJournal => {
+                    assert_same_page(&name, &written[slot], released)
+                }
                 // The release wrote digests there, which no public record has now.
                 Slot::Public => {
                     let (mut released, _) = State::decode(released).unwrap();
                     for footprint in released.work.footprints.values_mut() {
-                        *footprint = footprint.without_digests(Digest::stand_in(desk().key())).into();
+                        *footprint = footprint
+                            .without_digests(Digest::stand_in(desk().key()))
+                            .into();
                     }
                     assert_eq!(State::decode(&written[slot]).unwrap().0, released);
                 }

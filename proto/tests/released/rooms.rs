@@ -32,13 +32,28 @@ impl Machine {
         visibility: Visibility,
         refs: Vec<(&str, Publication)>,
     ) -> Self {
-        let settings =
-            Settings { up: true, label: label.into(), visibility, direct: true, has_relays: false };
-        let mut own =
-            json!(Room::new(settings.clone(), Stored::default(), StdRng::from_seed([0; 32]), NOW).own());
+        let settings = Settings {
+            up: true,
+            label: label.into(),
+            visibility,
+            direct: true,
+            has_relays: false,
+        };
+        let mut own = json!(
+            Room::new(
+                settings.clone(),
+                Stored::default(),
+                StdRng::from_seed([0; 32]),
+                NOW
+            )
+            .own()
+        );
         own["identity"] = json!(identity);
         own["content_key"] = json!(samples::content_key());
-        let stored = Stored { own: serde_json::from_value(own).unwrap(), ..Stored::default() };
+        let stored = Stored {
+            own: serde_json::from_value(own).unwrap(),
+            ..Stored::default()
+        };
         let mut machine = Self {
             room: Room::new(settings, stored, StdRng::from_seed([0; 32]), NOW),
             remote: Vec::new(),
@@ -55,7 +70,11 @@ impl Machine {
         self.pushes += 1;
         let commit = CommitId(format!("{:040}", self.pushes));
         self.remote.retain(|other| other.name != name);
-        self.remote.push(RemoteRef { name, commit: commit.clone(), publication: Some(Ok(publication)) });
+        self.remote.push(RemoteRef {
+            name,
+            commit: commit.clone(),
+            publication: Some(Ok(publication)),
+        });
         commit
     }
 
@@ -64,7 +83,9 @@ impl Machine {
         while let Some(output) = self.room.poll_output() {
             let answer = match output {
                 Output::Fetch { .. } => Input::Fetched(Ok(self.remote.clone())),
-                Output::Push { name, publication, .. } => Input::Pushed(Ok(self.set_ref(name, publication))),
+                Output::Push {
+                    name, publication, ..
+                } => Input::Pushed(Ok(self.set_ref(name, publication))),
                 _ => continue,
             };
             self.room.handle(answer, NOW);
@@ -76,17 +97,34 @@ impl Machine {
 pub fn publish(visibility: Visibility) -> Publication {
     let card_only = |name: &'static str, identity: Identity, published_at: Timestamp| {
         let (exchange, outlived_link) = (identity.exchange_key(), false);
-        let card = Card { name: RefName(name.into()), visibility, exchange, published_at, outlived_link };
-        let card = Record::sign(&identity, Slot::Card, Epoch(0), Version(published_at.0), &encode(&card));
+        let card = Card {
+            name: RefName(name.into()),
+            visibility,
+            exchange,
+            published_at,
+            outlived_link,
+        };
+        let card = Record::sign(
+            &identity,
+            Slot::Card,
+            Epoch(0),
+            Version(published_at.0),
+            &encode(&card),
+        );
         (name, Publication::new(String::new(), &card, &[]))
     };
-    let refs =
-        vec![card_only("laptop", samples::laptop(), NOW), card_only("attic", samples::attic(), LONG_AGO)];
+    let refs = vec![
+        card_only("laptop", samples::laptop(), NOW),
+        card_only("attic", samples::attic(), LONG_AGO),
+    ];
     let mut desk = Machine::join("desk", samples::desk(), visibility, refs);
     desk.room.set_work(samples::work(), Default::default(), NOW);
     desk.handle(Input::Addresses(samples::state().addresses.unwrap()));
     for (index, entry) in samples::entries().into_iter().enumerate() {
-        let held = desk.room.draft(entry, Default::default(), index == 0, NOW).unwrap();
+        let held = desk
+            .room
+            .draft(entry, Default::default(), index == 0, NOW)
+            .unwrap();
         desk.room.post(held, NOW);
         desk.handle(Input::Tick);
     }

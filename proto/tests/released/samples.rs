@@ -82,13 +82,22 @@ pub fn card(visibility: Visibility) -> Card {
 pub fn cards() -> [(&'static str, Card); 2] {
     [
         ("card.open", card(Visibility::Open)),
-        ("card.outlived", Card { outlived_link: true, ..card(Visibility::Sealed) }),
+        (
+            "card.outlived",
+            Card {
+                outlived_link: true,
+                ..card(Visibility::Sealed)
+            },
+        ),
     ]
 }
 
 fn footprint() -> Footprint {
     let broken = |name: &str, owner: Option<&str>, has_namesake| Broken {
-        definition: Definition { name: name.into(), owner: owner.map(Into::into) },
+        definition: Definition {
+            name: name.into(),
+            owner: owner.map(Into::into),
+        },
         has_namesake,
     };
     let routes = [
@@ -98,18 +107,52 @@ fn footprint() -> Footprint {
         ("flush", Route::Member),
     ];
     let symbols = Symbols::new(
-        vec![broken("parse", None, false), broken("renew", Some("Token"), true)],
-        routes.map(|(name, route)| Reference { name: name.into(), route }).into(),
+        vec![
+            broken("parse", None, false),
+            broken("renew", Some("Token"), true),
+        ],
+        routes
+            .map(|(name, route)| Reference {
+                name: name.into(),
+                route,
+            })
+            .into(),
         vec!["Cache".into()],
     );
     let hunks = vec![
-        Hunk { start: 3, len: 2, digest: Digest(9) },
-        Hunk { start: 300, len: 0, digest: Digest(65_535) },
+        Hunk {
+            start: 3,
+            len: 2,
+            digest: Digest(9),
+        },
+        Hunk {
+            start: 300,
+            len: 0,
+            digest: Digest(65_535),
+        },
     ];
     let files = [
-        ("src/auth.rs", false, Change::Edited { base: ObjectId::Sha1([8; 20]), hunks }, symbols),
-        ("src/new.go", true, Change::Added(Digest(258)), Symbols::default()),
-        ("logo.png", false, Change::Replaced(Digest(772)), Symbols::default()),
+        (
+            "src/auth.rs",
+            false,
+            Change::Edited {
+                base: ObjectId::Sha1([8; 20]),
+                hunks,
+            },
+            symbols,
+        ),
+        (
+            "src/new.go",
+            true,
+            Change::Added(Digest(258)),
+            Symbols::default(),
+        ),
+        (
+            "logo.png",
+            false,
+            Change::Replaced(Digest(772)),
+            Symbols::default(),
+        ),
         ("old.py", true, Change::Deleted, Symbols::default()),
         ("large.ts", false, Change::Unknown, Symbols::default()),
     ];
@@ -119,7 +162,10 @@ fn footprint() -> Footprint {
         change,
         symbols,
     };
-    let tips = Tips { head: Some(ObjectId::Sha1([10; 20])), trunk: Some(ObjectId::Sha256([11; 32])) };
+    let tips = Tips {
+        head: Some(ObjectId::Sha1([10; 20])),
+        trunk: Some(ObjectId::Sha256([11; 32])),
+    };
     Footprint::new(tips, files.map(file).into(), 7)
 }
 
@@ -158,28 +204,57 @@ pub fn work() -> Work {
         bare("manual", Kind::Manual, Activity::Unknown, TaskState::Done),
         Session {
             checkout: Some("clean".into()),
-            ..bare("checkout", Kind::Checkout, Activity::Idle, TaskState::Active)
+            ..bare(
+                "checkout",
+                Kind::Checkout,
+                Activity::Idle,
+                TaskState::Active,
+            )
         },
     ];
-    let footprints = [("busy".into(), Arc::new(footprint())), ("clean".into(), Arc::default())].into();
-    Work { sessions, sessions_total: 200, footprints }
+    let footprints = [
+        ("busy".into(), Arc::new(footprint())),
+        ("clean".into(), Arc::default()),
+    ]
+    .into();
+    Work {
+        sessions,
+        sessions_total: 200,
+        footprints,
+    }
 }
 
 pub fn state() -> State {
     let addresses = ["192.0.2.1:3340", "[2001:db8::1]:7"].map(|address| address.parse().unwrap());
-    State { at: NOW, goodbye: false, addresses: Some(addresses.into()), work: work() }
+    State {
+        at: NOW,
+        goodbye: false,
+        addresses: Some(addresses.into()),
+        work: work(),
+    }
 }
 
 pub fn states() -> [(&'static str, State); 2] {
-    let goodbye = State { at: NOW, goodbye: true, addresses: None, work: Work::default() };
+    let goodbye = State {
+        at: NOW,
+        goodbye: true,
+        addresses: None,
+        work: Work::default(),
+    };
     [("state.full", state()), ("state.goodbye", goodbye)]
 }
 
 /// One of each kind, with the addresses in turn. The first is the one that is sent in private.
 pub fn entries() -> Vec<Entry> {
     use EntryKind::*;
-    let session = |id: &str, name: &str| SessionRef { id: id.into(), name: name.into() };
-    let machine = MachineRef { key: laptop().key(), name: RefName("laptop".into()) };
+    let session = |id: &str, name: &str| SessionRef {
+        id: id.into(),
+        name: name.into(),
+    };
+    let machine = MachineRef {
+        key: laptop().key(),
+        name: RefName("laptop".into()),
+    };
     let addresses = [
         Address::Machine(machine.clone(), Some(session("theirs", "Heron"))),
         Address::Machine(machine, None),
@@ -189,8 +264,8 @@ pub fn entries() -> Vec<Entry> {
         Address::Successor("rotate".into()),
     ];
     let kinds = [
-        Say, Status, Question, Answer, Block, Freeze, Lift, Handover, Ack, Commit, Escalation, Tension,
-        Decision, Reflection, Closed,
+        Say, Status, Question, Answer, Block, Freeze, Lift, Handover, Ack, Commit, Escalation,
+        Tension, Decision, Reflection, Closed,
     ];
     let entry = |(index, (kind, to)): (usize, _)| {
         let is_full = index.is_multiple_of(2);
@@ -202,25 +277,54 @@ pub fn entries() -> Vec<Entry> {
             re: is_full.then(|| EntryId::of(laptop().key(), Number(41))),
             deadline_secs: is_full.then_some(600),
             text: format!("Entry № {index}").into(),
-            files: if is_full { vec!["src/auth.rs".into()] } else { Vec::new() },
+            files: if is_full {
+                vec!["src/auth.rs".into()]
+            } else {
+                Vec::new()
+            },
         }
     };
-    kinds.into_iter().zip(addresses.into_iter().cycle()).enumerate().map(entry).collect()
+    kinds
+        .into_iter()
+        .zip(addresses.into_iter().cycle())
+        .enumerate()
+        .map(entry)
+        .collect()
 }
 
 pub fn page() -> Page {
-    let span = |dropped, latest| Span { dropped: Number(dropped), latest: Number(latest) };
+    let span = |dropped, latest| Span {
+        dropped: Number(dropped),
+        latest: Number(latest),
+    };
     let items = vec![
-        Item { number: Number(200), sealed_for: None, entry: "plain".into() },
-        Item { number: Number(300), sealed_for: Some(laptop().key()), entry: "sealed".into() },
+        Item {
+            number: Number(200),
+            sealed_for: None,
+            entry: "plain".into(),
+        },
+        Item {
+            number: Number(300),
+            sealed_for: Some(laptop().key()),
+            entry: "sealed".into(),
+        },
     ];
-    Page { span: span(100, 300), items, receipts: vec![Receipt::new(laptop().key(), span(40, 41))] }
+    Page {
+        span: span(100, 300),
+        items,
+        receipts: vec![Receipt::new(laptop().key(), span(40, 41))],
+    }
 }
 
 pub const BODY: &[u8] = b"body";
 
 pub fn headers() -> [(&'static str, Header); 7] {
-    let header = |slot| Header { author: desk().key(), slot, epoch: Epoch(300), version: Version(NOW.0) };
+    let header = |slot| Header {
+        author: desk().key(),
+        slot,
+        epoch: Epoch(300),
+        version: Version(NOW.0),
+    };
     [
         ("record.card", header(Slot::Card)),
         ("record.grant", header(Slot::Grant(laptop().key()))),
@@ -232,24 +336,54 @@ pub fn headers() -> [(&'static str, Header); 7] {
     ]
 }
 
-pub fn record(Header { slot, epoch, version, .. }: Header) -> Record {
+pub fn record(
+    Header {
+        slot,
+        epoch,
+        version,
+        ..
+    }: Header,
+) -> Record {
     Record::sign(&desk(), slot, epoch, version, BODY)
 }
 
 pub fn encrypted() -> Record {
-    content_key().encrypt(&desk(), Slot::State, Version(NOW.0), BODY, &mut Repeating(12))
+    content_key().encrypt(
+        &desk(),
+        Slot::State,
+        Version(NOW.0),
+        BODY,
+        &mut Repeating(12),
+    )
 }
 
 pub fn messages() -> [(&'static str, Message); 8] {
     let control = Message::Control;
     [
-        ("message.records", Message::Records(vec![record(headers()[1].1), encrypted()])),
+        (
+            "message.records",
+            Message::Records(vec![record(headers()[1].1), encrypted()]),
+        ),
         ("message.no_records", Message::Records(Vec::new())),
         ("message.hello", control(Control::Hello { token: None })),
-        ("message.hello_with_token", control(Control::Hello { token: Some("token".into()) })),
+        (
+            "message.hello_with_token",
+            control(Control::Hello {
+                token: Some("token".into()),
+            }),
+        ),
         ("message.welcome", control(Control::Welcome)),
-        ("message.peer_up", control(Control::PeerUp(MachineKey([13; 32])))),
-        ("message.peer_down", control(Control::PeerDown(MachineKey([14; 32])))),
-        ("message.refused", control(Control::Refused("The relay is full.".into()))),
+        (
+            "message.peer_up",
+            control(Control::PeerUp(MachineKey([13; 32]))),
+        ),
+        (
+            "message.peer_down",
+            control(Control::PeerDown(MachineKey([14; 32]))),
+        ),
+        (
+            "message.refused",
+            control(Control::Refused("The relay is full.".into())),
+        ),
     ]
 }

@@ -31,14 +31,20 @@ fn pass(time: Duration, nodes: &mut [&mut Node], remote: &mut Remote) {
 }
 
 fn abandoned(node: &Node) -> Vec<&str> {
-    node.room.abandoned_refs().map(|(name, _)| name.0.as_str()).collect()
+    node.room
+        .abandoned_refs()
+        .map(|(name, _)| name.0.as_str())
+        .collect()
 }
 
 #[test]
 fn an_idle_job_keeps_its_ref_and_a_killed_one_loses_it_once_a_fetch_shows_the_silence() {
     let remote = &mut Remote::default();
-    let (mut job, _laptop, mut desk) =
-        (job(remote), Node::joined("laptop", remote), Node::joined("desk", remote));
+    let (mut job, _laptop, mut desk) = (
+        job(remote),
+        Node::joined("laptop", remote),
+        Node::joined("desk", remote),
+    );
     pass(2 * ABANDONED_AFTER, &mut [&mut job, &mut desk], remote);
     pass(50 * MINUTE, &mut [&mut desk], remote);
     assert_eq!(abandoned(&desk), [""; 0]);
@@ -53,7 +59,13 @@ fn an_idle_job_keeps_its_ref_and_a_killed_one_loses_it_once_a_fetch_shows_the_si
 
 #[test]
 fn a_killed_job_keeps_its_ref_until_what_it_left_has_lapsed() {
-    for left in ["share", "handover", "branch note", "note for laptop", "private note for laptop"] {
+    for left in [
+        "share",
+        "handover",
+        "branch note",
+        "note for laptop",
+        "private note for laptop",
+    ] {
         let remote = &mut Remote::default();
         let (laptop, mut desk) = (Node::joined("laptop", remote), Node::joined("desk", remote));
         let mut job = job(remote);
@@ -94,12 +106,29 @@ fn a_settled_handover_and_a_note_for_the_room_keep_no_ref() {
     let mut desk = Node::joined("desk", remote);
     let mut job = job(remote);
     for kind in [EntryKind::Handover, EntryKind::Status] {
-        post(&mut job, Entry { kind, ..Entry::default() }, false, remote);
+        post(
+            &mut job,
+            Entry {
+                kind,
+                ..Entry::default()
+            },
+            false,
+            remote,
+        );
     }
     job.sync(remote);
     desk.sync(remote);
     let re = desk.room.journal().entries().next().map(|held| held.id);
-    post(&mut desk, Entry { kind: EntryKind::Ack, re, ..Entry::default() }, false, remote);
+    post(
+        &mut desk,
+        Entry {
+            kind: EntryKind::Ack,
+            re,
+            ..Entry::default()
+        },
+        false,
+        remote,
+    );
     desk.now = desk.now + 2 * ABANDONED_AFTER;
     desk.sync(remote);
     assert_eq!(abandoned(&desk), ["job"]);

@@ -8,17 +8,28 @@ use crate::team::{Node, Remote};
 
 pub fn post(node: &mut Node, entry: Entry, private: bool, remote: &mut Remote) {
     node.now.0 += 1;
-    let held = node.room.draft(entry, Default::default(), private, node.now).unwrap();
+    let held = node
+        .room
+        .draft(entry, Default::default(), private, node.now)
+        .unwrap();
     node.room.post(held, node.now);
     node.input(Input::Tick, remote);
 }
 
 fn note(text: &str, to: Address) -> Entry {
-    Entry { text: text.into(), to, ..Entry::default() }
+    Entry {
+        text: text.into(),
+        to,
+        ..Entry::default()
+    }
 }
 
 fn texts(node: &Node) -> Vec<&str> {
-    node.room.journal().in_order().map(|held| held.entry.text.as_str()).collect()
+    node.room
+        .journal()
+        .in_order()
+        .map(|held| held.entry.text.as_str())
+        .collect()
 }
 
 #[test]
@@ -27,7 +38,10 @@ fn a_newcomer_gets_entries_in_order_from_a_machine_that_has_opened() {
     let mut desk = Node::joined("desk", remote);
     for (visibility, text) in [(Visibility::Sealed, "earlier"), (Visibility::Open, "later")] {
         desk.set_visibility(visibility, remote);
-        let handoff = Entry { kind: EntryKind::Handover, ..note(text, Address::Successor("main".into())) };
+        let handoff = Entry {
+            kind: EntryKind::Handover,
+            ..note(text, Address::Successor("main".into()))
+        };
         post(&mut desk, handoff, false, remote);
     }
     desk.sync(remote);
@@ -38,7 +52,12 @@ fn a_newcomer_gets_entries_in_order_from_a_machine_that_has_opened() {
 
     assert_eq!(texts(&laptop), ["earlier", "later"]);
     let journal = laptop.room.journal();
-    assert!(journal.in_order().map(|held| journal.is_open(held, laptop.now)).eq([false, true]));
+    assert!(
+        journal
+            .in_order()
+            .map(|held| journal.is_open(held, laptop.now))
+            .eq([false, true])
+    );
 }
 
 #[test]
@@ -53,9 +72,17 @@ fn a_restored_machine_still_delivers_what_it_posted_after_its_backup() {
     earlier_backup.now = desk.now;
     earlier_backup.sync(remote);
     let mut desk = earlier_backup;
-    assert_ne!(desk.room.own().content_key().epoch(), backup.room.own().content_key().epoch());
+    assert_ne!(
+        desk.room.own().content_key().epoch(),
+        backup.room.own().content_key().epoch()
+    );
     post(&mut desk, note("for all", Address::Room), false, remote);
-    post(&mut desk, note("for one", Address::Machine(laptop.room.as_machine(), None)), true, remote);
+    post(
+        &mut desk,
+        note("for one", Address::Machine(laptop.room.as_machine(), None)),
+        true,
+        remote,
+    );
     desk.sync(remote);
 
     backup.now = desk.now;
@@ -92,8 +119,13 @@ fn a_private_entry_for_its_own_machine_follows_that_machine_to_new_keys() {
 
     assert_ne!(copy.key(), desk.key());
     let journal = copy.room.journal();
-    let [held] = journal.entries().collect::<Vec<_>>()[..] else { panic!("not exactly one entry") };
-    assert_eq!((held.author.key, journal.delivery(held)), (copy.key(), Some(Delivery::Received)));
+    let [held] = journal.entries().collect::<Vec<_>>()[..] else {
+        panic!("not exactly one entry")
+    };
+    assert_eq!(
+        (held.author.key, journal.delivery(held)),
+        (copy.key(), Some(Delivery::Received))
+    );
 }
 
 /// Otherwise a store would end with an earlier state than the room has.
@@ -101,7 +133,10 @@ fn a_private_entry_for_its_own_machine_follows_that_machine_to_new_keys() {
 fn changes_that_wait_to_be_polled_are_saved_in_their_order() {
     let mut desk = Node::joined("desk", &mut Remote::default());
     let posted = [(); 2].map(|()| {
-        let held = desk.room.draft(Entry::default(), Default::default(), false, desk.now).unwrap();
+        let held = desk
+            .room
+            .draft(Entry::default(), Default::default(), false, desk.now)
+            .unwrap();
         let arrival = held.arrival;
         desk.room.post(held, desk.now);
         arrival

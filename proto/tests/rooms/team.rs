@@ -26,7 +26,8 @@ impl Remote {
     pub fn put(&mut self, name: &str, publication: Publication) -> CommitId {
         self.pushes += 1;
         let commit = CommitId(self.pushes.to_string());
-        self.refs.insert(RefName(name.into()), (commit.clone(), publication));
+        self.refs
+            .insert(RefName(name.into()), (commit.clone(), publication));
         commit
     }
 
@@ -35,21 +36,35 @@ impl Remote {
     }
 
     pub fn record(&self, name: &str, slot: Slot) -> Option<Record> {
-        let Ok(Contents::Signed { records, .. }) = self.publication(name).read(&RefName(name.into())) else {
+        let Ok(Contents::Signed { records, .. }) =
+            self.publication(name).read(&RefName(name.into()))
+        else {
             panic!("{name} has no card")
         };
-        records.into_iter().find(|record| record.header().slot == slot)
+        records
+            .into_iter()
+            .find(|record| record.header().slot == slot)
     }
 
     fn fetch(&mut self, known: &BTreeMap<RefName, CommitId>) -> Result<Vec<RemoteRef>, GitError> {
         self.fetches += 1;
-        let refs = self.refs.iter().map(|(name, (commit, publication))| RemoteRef {
-            name: name.clone(),
-            commit: commit.clone(),
-            publication: (known.get(name) != Some(commit)).then(|| Ok(publication.clone())),
-        });
-        let down = GitError { kind: GitErrorKind::Unreachable, detail: String::new() };
-        if self.is_down { Err(down) } else { Ok(refs.collect()) }
+        let refs = self
+            .refs
+            .iter()
+            .map(|(name, (commit, publication))| RemoteRef {
+                name: name.clone(),
+                commit: commit.clone(),
+                publication: (known.get(name) != Some(commit)).then(|| Ok(publication.clone())),
+            });
+        let down = GitError {
+            kind: GitErrorKind::Unreachable,
+            detail: String::new(),
+        };
+        if self.is_down {
+            Err(down)
+        } else {
+            Ok(refs.collect())
+        }
     }
 }
 
@@ -73,7 +88,13 @@ impl Node {
             has_relays: false,
         };
         let room = Room::new(settings.clone(), Stored::default(), rand::rng(), now);
-        Self { room, now, disk: Stored::default(), dials: Vec::new(), settings }
+        Self {
+            room,
+            now,
+            disk: Stored::default(),
+            dials: Vec::new(),
+            settings,
+        }
     }
 
     pub fn joined(label: &str, remote: &mut Remote) -> Self {
@@ -89,7 +110,12 @@ impl Node {
 
     /// A second machine with the same disk.
     pub fn copy(&self) -> Self {
-        let room = Room::new(self.settings.clone(), self.disk.clone(), rand::rng(), self.now);
+        let room = Room::new(
+            self.settings.clone(),
+            self.disk.clone(),
+            rand::rng(),
+            self.now,
+        );
         Self {
             room,
             now: self.now,
@@ -100,7 +126,12 @@ impl Node {
     }
 
     pub fn restart(&mut self) {
-        self.room = Room::new(self.settings.clone(), self.disk.clone(), rand::rng(), self.now);
+        self.room = Room::new(
+            self.settings.clone(),
+            self.disk.clone(),
+            rand::rng(),
+            self.now,
+        );
     }
 
     pub fn key(&self) -> MachineKey {
@@ -108,13 +139,19 @@ impl Node {
     }
 
     pub fn sees(&self, name: &str) -> Option<Machine<'_>> {
-        self.room.machines(self.now).find(|machine| machine.name.0 == name)
+        self.room
+            .machines(self.now)
+            .find(|machine| machine.name.0 == name)
     }
 
     /// Fetches and then pushes, a moment later.
     pub fn sync(&mut self, remote: &mut Remote) {
         self.now.0 += 1000;
-        for input in [Input::Fetch(Ticket(1)), Input::Publish(Ticket(2)), Input::Flush] {
+        for input in [
+            Input::Fetch(Ticket(1)),
+            Input::Publish(Ticket(2)),
+            Input::Flush,
+        ] {
             self.input(input, remote);
         }
     }
@@ -123,24 +160,38 @@ impl Node {
         self.room.handle(input, self.now);
         while let Some(output) = self.room.poll_output() {
             match output {
-                Output::Fetch { known } => self.room.handle(Input::Fetched(remote.fetch(&known)), self.now),
-                Output::Push { name, publication, .. } => {
-                    self.room.handle(Input::Pushed(Ok(remote.put(&name.0, publication))), self.now)
-                }
+                Output::Fetch { known } => self
+                    .room
+                    .handle(Input::Fetched(remote.fetch(&known)), self.now),
+                Output::Push {
+                    name, publication, ..
+                } => self.room.handle(
+                    Input::Pushed(Ok(remote.put(&name.0, publication))),
+                    self.now,
+                ),
                 Output::SaveOwn(own) => self.disk.own = Some(*own),
                 Output::SaveRoster(changes) => {
-                    self.disk
-                        .refs
-                        .extend(changes.refs.into_iter().filter_map(|(name, row)| Some((name, row?))));
-                    self.disk
-                        .members
-                        .extend(changes.members.into_iter().filter_map(|(key, row)| Some((key, row?))));
+                    self.disk.refs.extend(
+                        changes
+                            .refs
+                            .into_iter()
+                            .filter_map(|(name, row)| Some((name, row?))),
+                    );
+                    self.disk.members.extend(
+                        changes
+                            .members
+                            .into_iter()
+                            .filter_map(|(key, row)| Some((key, row?))),
+                    );
                 }
                 Output::SaveJournal(changes) => {
                     self.disk.journal.bookmarks = Some(changes.bookmarks);
                     for (arrival, held) in changes.entries {
                         self.disk.journal.entries.remove(&arrival);
-                        self.disk.journal.entries.extend(held.map(|held| (arrival, held)));
+                        self.disk
+                            .journal
+                            .entries
+                            .extend(held.map(|held| (arrival, held)));
                     }
                 }
                 Output::Dial { key, .. } => self.dials.push(key),

@@ -63,18 +63,24 @@ pub struct ProcessAudit {
 
 impl HostAudit {
     pub fn of(disk: &Stored) -> Self {
-        Self { mailbox: Mailbox::of(&disk.journal), ..Self::default() }
+        Self {
+            mailbox: Mailbox::of(&disk.journal),
+            ..Self::default()
+        }
     }
 }
 
 impl Audit {
     pub fn note_fork(&mut self, disk: &Stored) {
-        self.forked.extend(disk.own.as_ref().map(|own| own.identity().key()));
+        self.forked
+            .extend(disk.own.as_ref().map(|own| own.identity().key()));
     }
 }
 
 pub fn key_of(machine: &Machine) -> MachineKey {
-    let Origin::Signed { key, .. } = machine.origin else { unreachable!("nobody here runs Harnery") };
+    let Origin::Signed { key, .. } = machine.origin else {
+        unreachable!("nobody here runs Harnery")
+    };
     key
 }
 
@@ -99,7 +105,11 @@ impl World {
     /// A clock that is set just before a sleep cannot be noticed until that ends.
     pub fn audit_sleep(&mut self, host: usize) {
         let host = &mut self.hosts[host];
-        if host.audit.clock_set_at.is_some_and(|set_at| self.now <= set_at + CLOCK_NOTICED_WITHIN) {
+        if host
+            .audit
+            .clock_set_at
+            .is_some_and(|set_at| self.now <= set_at + CLOCK_NOTICED_WITHIN)
+        {
             host.audit.clock_set_at = Some(host.wakes_at);
         }
     }
@@ -121,7 +131,10 @@ impl World {
         self.audit_secrecy(host, output);
         match output {
             Output::Done(ticket, _) => assert!(self.process(host).audit.tickets.remove(ticket)),
-            Output::Send { message: Message::Records(records), .. } => self.audit_records(host, records),
+            Output::Send {
+                message: Message::Records(records),
+                ..
+            } => self.audit_records(host, records),
             Output::Rekeyed(_) => {
                 // From here on it is another machine, with a budget of its own.
                 self.hosts[host].audit.pushes.clear();
@@ -129,7 +142,9 @@ impl World {
             }
             Output::SaveJournal(changes) => self.audit_mail(host, changes),
             Output::Fetch { .. } => self.audit_git(host, output),
-            Output::Push { name, publication, .. } => {
+            Output::Push {
+                name, publication, ..
+            } => {
                 self.audit_git(host, output);
                 let Ok(Contents::Signed { records, .. }) = publication.read(name) else {
                     panic!("m{host} pushes what nobody can read")
@@ -143,41 +158,68 @@ impl World {
     fn audit_records(&mut self, host: usize, records: &[Record]) {
         for record in records {
             self.audit_readers(host, record);
-            let Header { author, slot, version, .. } = *record.header();
-            if let Some(last) = self.audit.written.insert((author, slot, record.tag()), record.clone()) {
+            let Header {
+                author,
+                slot,
+                version,
+                ..
+            } = *record.header();
+            if let Some(last) = self
+                .audit
+                .written
+                .insert((author, slot, record.tag()), record.clone())
+            {
                 let is_newer = last == *record || last.header().version < version;
-                assert!(is_newer || self.audit.forked.contains(&author), "m{host} wrote {slot:?} backwards");
+                assert!(
+                    is_newer || self.audit.forked.contains(&author),
+                    "m{host} wrote {slot:?} backwards"
+                );
             }
         }
     }
 
     fn audit_git(&mut self, index: usize, output: &Output) {
         let (now, process) = (self.now, &mut self.process(index).audit);
-        assert!(!std::mem::replace(&mut process.git_is_running, true), "m{index} runs git twice at once");
+        assert!(
+            !std::mem::replace(&mut process.git_is_running, true),
+            "m{index} runs git twice at once"
+        );
         let is_asked_for = !process.tickets.is_empty();
         let is_push = matches!(output, Output::Push { .. });
-        self.tell(format_args!("m{index} {}", if is_push { "pushes" } else { "fetches" }));
+        self.tell(format_args!(
+            "m{index} {}",
+            if is_push { "pushes" } else { "fetches" }
+        ));
         let host = &mut self.hosts[index];
-        let members = BTreeSet::from_iter(host.room().machines(host.clock(now)).map(|it| key_of(&it)));
+        let members =
+            BTreeSet::from_iter(host.room().machines(host.clock(now)).map(|it| key_of(&it)));
         let has_newcomer = is_push && !members.is_subset(&host.audit.granted);
         if is_push {
             host.audit.granted = members;
         }
         if is_asked_for || has_newcomer {
         } else if is_push {
-            let others =
-                host.room().machines(host.clock(now)).filter(|other| other.status != Status::Offline);
+            let others = host
+                .room()
+                .machines(host.clock(now))
+                .filter(|other| other.status != Status::Offline);
             let interval = push_interval(1 + others.count());
             host.audit.pushes.push((now, interval));
             // A burst of three, the first card, and its retry.
             if let Some(last) = host.audit.pushes.last_chunk::<10>() {
                 let earned = last.iter().map(|&(_, interval)| interval).min().unwrap() * (10 - 5);
-                assert!(now.since(last[0].0) >= earned, "m{index} pushes beyond its budget: {last:?}");
+                assert!(
+                    now.since(last[0].0) >= earned,
+                    "m{index} pushes beyond its budget: {last:?}"
+                );
             }
         } else {
             host.audit.fetches.push(now);
             if let Some(last) = host.audit.fetches.last_chunk::<40>() {
-                assert!(now.since(last[0]) >= 2 * MINUTE, "m{index} fetches beyond its budget: {last:?}");
+                assert!(
+                    now.since(last[0]) >= 2 * MINUTE,
+                    "m{index} fetches beyond its budget: {last:?}"
+                );
             }
         }
     }
@@ -188,18 +230,31 @@ impl World {
         let (clock, process) = (host.clock(self.now), host.process.as_mut().unwrap());
         let (room, audit) = (&process.room, &mut process.audit);
         host.audit.mailbox.expire(clock);
-        assert!(!room.needs_tick(clock), "m{index} asks for a tick at once, and would spin");
+        assert!(
+            !room.needs_tick(clock),
+            "m{index} asks for a tick at once, and would spin"
+        );
         if host.settings.up {
-            self.audit.last_alive.insert(room.own().identity().key(), self.now);
+            self.audit
+                .last_alive
+                .insert(room.own().identity().key(), self.now);
         }
         if std::mem::replace(&mut audit.revision, room.revision()) == room.revision() {
             return;
         }
         for machine in room.machines(clock) {
-            let (key, Some(work)) = (key_of(&machine), machine.work) else { continue };
+            let (key, Some(work)) = (key_of(&machine), machine.work) else {
+                continue;
+            };
             let (version, edit) = audit.shown.entry(key).or_default();
-            let shown = work.sessions.first().map_or(*edit, |session| session.updated_at);
-            assert!(machine.version >= *version, "m{index} shows an older version of {key:?}");
+            let shown = work
+                .sessions
+                .first()
+                .map_or(*edit, |session| session.updated_at);
+            assert!(
+                machine.version >= *version,
+                "m{index} shows an older version of {key:?}"
+            );
             assert!(
                 shown >= *edit || self.audit.forked.contains(&key),
                 "m{index} shows older work of {key:?}"
@@ -210,9 +265,16 @@ impl World {
 
     /// No dead session lingers past its bound.
     pub fn audit_liveness(&mut self) {
-        let awake: Vec<_> = (0..self.hosts.len()).filter(|&host| self.is_awake(host)).collect();
-        let alive = awake.iter().map(|&host| &self.hosts[host]).filter(|host| host.settings.up);
-        self.audit.last_alive.extend(alive.map(|host| (host.key(), self.now)));
+        let awake: Vec<_> = (0..self.hosts.len())
+            .filter(|&host| self.is_awake(host))
+            .collect();
+        let alive = awake
+            .iter()
+            .map(|&host| &self.hosts[host])
+            .filter(|host| host.settings.up);
+        self.audit
+            .last_alive
+            .extend(alive.map(|host| (host.key(), self.now)));
         for index in awake {
             let host = &self.hosts[index];
             let clock_set_at = host.audit.clock_set_at.unwrap_or_default();
@@ -222,15 +284,26 @@ impl World {
             for machine in host.room().machines(host.clock(self.now)) {
                 let key = key_of(&machine);
                 let died_at = self.audit.last_alive[&key];
-                let news = host.audit.last_news.get(&key).copied().unwrap_or_default().max(clock_set_at);
+                let news = host
+                    .audit
+                    .last_news
+                    .get(&key)
+                    .copied()
+                    .unwrap_or_default()
+                    .max(clock_set_at);
                 let (since, bound) = match machine.status {
                     Status::Live => (died_at, NOT_LIVE_WITHIN),
-                    Status::Recent if self.audit.dates_are_unreliable => (died_at.max(news), HIDDEN_WITHIN),
+                    Status::Recent if self.audit.dates_are_unreliable => {
+                        (died_at.max(news), HIDDEN_WITHIN)
+                    }
                     Status::Recent => (died_at, HIDDEN_WITHIN),
                     Status::Offline => continue,
                 };
                 let (dead_for, status) = (self.now.since(since), machine.status);
-                assert!(dead_for <= bound, "m{index} shows {key:?} as {status:?} {dead_for:?} after its end");
+                assert!(
+                    dead_for <= bound,
+                    "m{index} shows {key:?} as {status:?} {dead_for:?} after its end"
+                );
             }
         }
     }

@@ -18,28 +18,52 @@ pub const FAULTS: &[Fault] = &[
     ("an edit", 12, World::edit),
     ("a post", 10, World::post_to_anyone),
     ("a session starts", 6, World::start_session),
-    ("the sessions end", 3, |world, host| world.set_sessions(host, Vec::new())),
-    ("a burst of edits", 1, |world, host| (0..30).for_each(|_| world.edit(host))),
-    ("a look", 3, |world, host| world.input(host, Input::Attention)),
-    ("`fetch`", 2, |world, host| world.command(host, Input::Fetch)),
-    ("`publish`", 2, |world, host| world.command(host, Input::Publish)),
-    ("`down` or `up`", 3, |world, host| world.configure(host, |settings| settings.up ^= true)),
+    ("the sessions end", 3, |world, host| {
+        world.set_sessions(host, Vec::new())
+    }),
+    ("a burst of edits", 1, |world, host| {
+        (0..30).for_each(|_| world.edit(host))
+    }),
+    ("a look", 3, |world, host| {
+        world.input(host, Input::Attention)
+    }),
+    ("`fetch`", 2, |world, host| {
+        world.command(host, Input::Fetch)
+    }),
+    ("`publish`", 2, |world, host| {
+        world.command(host, Input::Publish)
+    }),
+    ("`down` or `up`", 3, |world, host| {
+        world.configure(host, |settings| settings.up ^= true)
+    }),
     ("`up --sealed`", 1, |world, host| {
         world.configure(host, |settings| settings.visibility = Visibility::Sealed)
     }),
-    ("a new label", 1, |world, host| world.configure(host, |settings| settings.label.push('x'))),
-    ("a join", 3, |world, host| world.join_like(host, Default::default(), format!("m{}", world.hosts.len()))),
-    ("a namesake", 1, |world, host| world.join_like(host, Default::default(), world.label(host))),
+    ("a new label", 1, |world, host| {
+        world.configure(host, |settings| settings.label.push('x'))
+    }),
+    ("a join", 3, |world, host| {
+        world.join_like(host, Default::default(), format!("m{}", world.hosts.len()))
+    }),
+    ("a namesake", 1, |world, host| {
+        world.join_like(host, Default::default(), world.label(host))
+    }),
     ("a copied home", 1, |world, host| {
         world.join_like(host, world.hosts[host].disk.clone(), world.label(host))
     }),
     ("`forget`", 2, |world, host| world.forget(host, false)),
     ("a removal", 2, |world, host| world.forget(host, true)),
-    ("a restart", 2, |world, host| world.end_for_a_while(host, World::stop)),
-    ("kill -9", 3, |world, host| world.end_for_a_while(host, World::kill)),
+    ("a restart", 2, |world, host| {
+        world.end_for_a_while(host, World::stop)
+    }),
+    ("kill -9", 3, |world, host| {
+        world.end_for_a_while(host, World::kill)
+    }),
     ("kill -9 between two outputs", 4, World::doom),
     ("restored state", 4, World::back_up_or_restore),
-    ("sleep", 4, |world, host| world.sleep(host, 10 * SECOND, HOUR)),
+    ("sleep", 4, |world, host| {
+        world.sleep(host, 10 * SECOND, HOUR)
+    }),
     ("a week's holiday", 1, |world, _| world.holiday()),
     ("a clock is set", 4, World::set_clock),
     ("a new address", 2, World::move_address),
@@ -48,8 +72,12 @@ pub const FAULTS: &[Fault] = &[
     ("a partition", 4, |world, _| world.partition()),
     ("a relay ends", 4, |world, _| world.relay_outage()),
     ("the remote is down", 2, World::remote_outage),
-    ("the remote is wiped", 2, |world, _| world.remote.refs.clear()),
-    ("the remote is restored", 2, |world, _| world.back_up_or_restore_remote()),
+    ("the remote is wiped", 2, |world, _| {
+        world.remote.refs.clear()
+    }),
+    ("the remote is restored", 2, |world, _| {
+        world.back_up_or_restore_remote()
+    }),
 ];
 
 #[derive(Debug)]
@@ -63,9 +91,15 @@ pub enum Recovery {
 
 impl World {
     pub fn strike(&mut self, faults: &[Fault]) {
-        let awake: Vec<_> = (0..self.hosts.len()).filter(|&host| self.is_awake(host)).collect();
-        let Some(&host) = awake.choose(&mut self.rng) else { return };
-        let (name, _, act) = faults.choose_weighted(&mut self.rng, |fault| fault.1).expect("some faults");
+        let awake: Vec<_> = (0..self.hosts.len())
+            .filter(|&host| self.is_awake(host))
+            .collect();
+        let Some(&host) = awake.choose(&mut self.rng) else {
+            return;
+        };
+        let (name, _, act) = faults
+            .choose_weighted(&mut self.rng, |fault| fault.1)
+            .expect("some faults");
         self.tell(format_args!("=== m{host}: {name}"));
         act(self, host);
     }
@@ -115,7 +149,8 @@ impl World {
         self.tell(format_args!("m{index} goes back to its backup"));
         self.audit.note_fork(&backup);
         self.end_for_a_while(index, World::kill);
-        (self.hosts[index].disk, self.hosts[index].audit) = (backup.clone(), HostAudit::of(&backup));
+        (self.hosts[index].disk, self.hosts[index].audit) =
+            (backup.clone(), HostAudit::of(&backup));
     }
 
     fn sleep(&mut self, host: usize, shortest: Duration, longest: Duration) {
@@ -141,7 +176,10 @@ impl World {
     fn set_clock(&mut self, host: usize) {
         let by = self.between(SECOND, 30 * DAY).as_millis() as i64;
         self.hosts[host].skew = by * self.rng.random_range(-1..=1);
-        self.tell(format_args!("m{host} is {} ms ahead", self.hosts[host].skew));
+        self.tell(format_args!(
+            "m{host} is {} ms ahead",
+            self.hosts[host].skew
+        ));
         self.audit_clock_change(host);
         let noticed_at = self.now + self.between(MILLISECOND, CLOCK_NOTICED_WITHIN);
         self.tick_by(host, noticed_at);
@@ -149,7 +187,9 @@ impl World {
 
     fn move_address(&mut self, host: usize) {
         self.hosts[host].address = self.fresh_address();
-        self.links_of(End::Host(host)).into_iter().for_each(|link| self.sever(link));
+        self.links_of(End::Host(host))
+            .into_iter()
+            .for_each(|link| self.sever(link));
         self.input(host, Input::Addresses(vec![self.hosts[host].address]));
     }
 
@@ -166,7 +206,12 @@ impl World {
 
     fn partition(&mut self) {
         let relays = self.relays.iter_mut().map(|relay| &mut relay.zone);
-        for zone in self.hosts.iter_mut().map(|host| &mut host.zone).chain(relays) {
+        for zone in self
+            .hosts
+            .iter_mut()
+            .map(|host| &mut host.zone)
+            .chain(relays)
+        {
             *zone = self.rng.random_range(0..4u8).saturating_sub(1);
         }
         self.sever_unreachable();
@@ -174,7 +219,9 @@ impl World {
     }
 
     fn relay_outage(&mut self) {
-        let Some(relay) = (0..self.relays.len()).choose(&mut self.rng) else { return };
+        let Some(relay) = (0..self.relays.len()).choose(&mut self.rng) else {
+            return;
+        };
         let drain = self.chance(0.3);
         self.end_relay(relay, drain);
         self.recover_later(Recovery::Relay(relay));

@@ -89,7 +89,13 @@ impl World {
     }
 
     pub fn start(&mut self, index: usize) {
-        let (pid, seed) = (Pid { host: index, run: self.fresh_id() }, self.rng.random());
+        let (pid, seed) = (
+            Pid {
+                host: index,
+                run: self.fresh_id(),
+            },
+            self.rng.random(),
+        );
         let host = &mut self.hosts[index];
         let room = Room::new(
             host.settings.clone(),
@@ -99,9 +105,19 @@ impl World {
         );
         let audit = ProcessAudit::default();
         host.audit.clock_set_at.get_or_insert(self.now);
-        host.process = Some(Process { pid, room, endpoint: None, outputs_left: None, audit, tick_at: None });
+        host.process = Some(Process {
+            pid,
+            room,
+            endpoint: None,
+            outputs_left: None,
+            audit,
+            tick_at: None,
+        });
         let addresses = vec![host.address];
-        self.tell(format_args!("m{index} starts as {:?}", self.hosts[index].key()));
+        self.tell(format_args!(
+            "m{index} starts as {:?}",
+            self.hosts[index].key()
+        ));
         self.hand_over_work(index);
         self.input(index, Input::Addresses(addresses));
     }
@@ -130,7 +146,9 @@ impl World {
     pub fn host_event(&mut self, pid: Pid, event: HostEvent) {
         let host = &mut self.hosts[pid.host];
         let (clock, wakes_at) = (host.clock(self.now), host.wakes_at);
-        let Some(process) = host.process.as_mut().filter(|process| process.pid == pid) else { return };
+        let Some(process) = host.process.as_mut().filter(|process| process.pid == pid) else {
+            return;
+        };
         if wakes_at > self.now {
             return self.at(wakes_at, Event::Host(pid, event));
         }
@@ -156,7 +174,13 @@ impl World {
 
     /// Changes a running room, and carries out what follows.
     pub fn act(&mut self, index: usize, change: impl FnOnce(&mut Room, Timestamp)) {
-        let Some(pid) = self.hosts[index].process.as_ref().map(|process| process.pid) else { return };
+        let Some(pid) = self.hosts[index]
+            .process
+            .as_ref()
+            .map(|process| process.pid)
+        else {
+            return;
+        };
         let clock = self.hosts[index].clock(self.now);
         change(&mut self.process(index).room, clock);
         self.end_takes(index);
@@ -193,9 +217,22 @@ impl World {
             }
             Output::SavePlan(changes) => write_rows(&mut host.disk.plan, Vec::from_iter(changes)),
             Output::Fetch { known } => self.run_git(pid, GitRequest::Fetch { known }),
-            Output::Push { name, lease, publication, .. } => {
+            Output::Push {
+                name,
+                lease,
+                publication,
+                ..
+            } => {
                 let key = host.key();
-                self.run_git(pid, GitRequest::Push { name, lease, publication, key });
+                self.run_git(
+                    pid,
+                    GitRequest::Push {
+                        name,
+                        lease,
+                        publication,
+                        key,
+                    },
+                );
             }
             Output::Delete { name, lease } => self.run_git(pid, GitRequest::Delete { name, lease }),
             Output::Send { link, message } => self.send(link, us, Frame::Message(message.encode())),
@@ -231,12 +268,19 @@ impl World {
         if wanted == host.endpoint().map(|endpoint| endpoint.key) {
             return;
         }
-        let endpoint = wanted.map(|key| Endpoint { key, id: self.fresh_id() });
+        let endpoint = wanted.map(|key| Endpoint {
+            key,
+            id: self.fresh_id(),
+        });
         self.close_pipes(End::Host(pid.host));
         self.process(pid.host).endpoint = endpoint;
         let Some(endpoint) = endpoint else { return };
         for relay in self.hosts[pid.host].relays.clone() {
-            self.after(MILLISECOND, SECOND, Event::Host(pid, HostEvent::DialRelay(endpoint, relay)));
+            self.after(
+                MILLISECOND,
+                SECOND,
+                Event::Host(pid, HostEvent::DialRelay(endpoint, relay)),
+            );
         }
     }
 }
@@ -259,8 +303,16 @@ fn reread(disk: &Stored) -> Stored {
     Stored {
         own: through_json(&disk.own),
         refs: through_json(&disk.refs),
-        members: disk.members.iter().map(|(&key, member)| (key, through_json(member))).collect(),
-        plan: disk.plan.iter().map(|(&id, dossier)| (id, through_json(dossier))).collect(),
+        members: disk
+            .members
+            .iter()
+            .map(|(&key, member)| (key, through_json(member)))
+            .collect(),
+        plan: disk
+            .plan
+            .iter()
+            .map(|(&id, dossier)| (id, through_json(dossier)))
+            .collect(),
         journal: StoredJournal {
             entries: through_json(&disk.journal.entries),
             bookmarks: through_json(&disk.journal.bookmarks),

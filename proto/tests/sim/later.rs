@@ -19,14 +19,25 @@ pub const LATER: &str = "later";
 fn added_to(work: &Work) -> Added {
     let mut added = Added::default();
     added.card.insert(MOOD, Subject::Whole, "for anyone");
-    let Some(edit) = work.sessions.first().map(|session| session.updated_at.0) else { return added };
+    let Some(edit) = work.sessions.first().map(|session| session.updated_at.0) else {
+        return added;
+    };
     let secret = format!("{SECRET} {edit}");
-    let sessions = work.sessions.iter().map(|session| Subject::Session(session.id.clone()));
+    let sessions = work
+        .sessions
+        .iter()
+        .map(|session| Subject::Session(session.id.clone()));
     for subject in sessions.chain([Subject::Whole, Subject::Footprint("checkout".into())]) {
         added.state.insert(MOOD, subject, secret.clone());
     }
-    let records = if edit % 20 == 0 { MAX_ADDED_RECORDS as u32 + 2 } else { edit as u32 % 3 };
-    added.records.extend((0..records).map(|index| (Tag::new(FIRST_RECORD + index), secret.clone().into())));
+    let records = if edit % 20 == 0 {
+        MAX_ADDED_RECORDS as u32 + 2
+    } else {
+        edit as u32 % 3
+    };
+    added
+        .records
+        .extend((0..records).map(|index| (Tag::new(FIRST_RECORD + index), secret.clone().into())));
     added
 }
 
@@ -44,14 +55,21 @@ impl World {
     }
 
     fn added_by(&self, host: usize) -> Added {
-        if self.is_later(host) { added_to(&self.hosts[host].work) } else { Added::default() }
+        if self.is_later(host) {
+            added_to(&self.hosts[host].work)
+        } else {
+            Added::default()
+        }
     }
 
     /// Gives the room the machine's work as it is now, with what its version adds.
     pub fn hand_over_work(&mut self, host: usize) {
         let work = self.hosts[host].work.clone();
         let added = self.added_by(host);
-        self.tell(format_args!("m{host} <- Work of {} sessions", work.sessions.len()));
+        self.tell(format_args!(
+            "m{host} <- Work of {} sessions",
+            work.sessions.len()
+        ));
         self.act(host, |room, clock| room.set_work(work, added, clock));
     }
 
@@ -59,15 +77,35 @@ impl World {
     pub fn assert_additions(&self, reader: usize, author: usize, view: &Machine, when: &str) {
         let added = self.added_by(author);
         let sent = added.records.len().min(MAX_ADDED_RECORDS - PLAN_RECORDS);
-        assert_eq!(self.hosts[author].room().additions_dropped(), added.records.len() - sent);
-        assert_eq!(*view.state_additions(), added.state, "{when}, m{reader} of m{author}");
-        assert_eq!(view.card_additions().get(MOOD, Subject::Whole), added.card.get(MOOD, Subject::Whole));
+        assert_eq!(
+            self.hosts[author].room().additions_dropped(),
+            added.records.len() - sent
+        );
+        assert_eq!(
+            *view.state_additions(),
+            added.state,
+            "{when}, m{reader} of m{author}"
+        );
+        assert_eq!(
+            view.card_additions().get(MOOD, Subject::Whole),
+            added.card.get(MOOD, Subject::Whole)
+        );
         for (&tag, body) in added.records.iter().take(sent) {
-            assert_eq!(view.added_record(tag), Some(body), "{when}, m{reader} lacks {tag:?} of m{author}");
+            assert_eq!(
+                view.added_record(tag),
+                Some(body),
+                "{when}, m{reader} lacks {tag:?} of m{author}"
+            );
         }
         let skipped = self.hosts[reader].room().skipped(self.hosts[author].key());
-        assert!(!skipped.state && !skipped.page && skipped.records >= sent, "{when}, m{reader}: {skipped:?}");
+        assert!(
+            !skipped.state && !skipped.page && skipped.records >= sent,
+            "{when}, m{reader}: {skipped:?}"
+        );
         assert!(skipped.additions >= added.card.skipped() + added.state.skipped());
-        assert!(self.has_later_version || skipped.is_nothing(), "{when}, m{reader}: {skipped:?}");
+        assert!(
+            self.has_later_version || skipped.is_nothing(),
+            "{when}, m{reader}: {skipped:?}"
+        );
     }
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use presence_proto::identity::MachineKey;
 use presence_proto::journal::{
-    Address, Arrival, CARRIED_FOR, Entry, EntryId, EntryKind, Held, JournalChanges, MachineRef, StoredJournal,
+    Address, Arrival, CARRIED_FOR, Entry, EntryId, EntryKind, Held, JournalChanges, MachineRef,
+    StoredJournal,
 };
 use presence_proto::state::Visibility;
 use presence_proto::time::Timestamp;
@@ -34,8 +35,14 @@ struct Posted {
 
 impl Mailbox {
     pub fn of(journal: &StoredJournal) -> Self {
-        let stored = journal.entries.values().map(|held| ((held.author.key, serial(held)), held.arrival));
-        Self { posted: Vec::new(), stored: stored.collect() }
+        let stored = journal
+            .entries
+            .values()
+            .map(|held| ((held.author.key, serial(held)), held.arrival));
+        Self {
+            posted: Vec::new(),
+            stored: stored.collect(),
+        }
     }
 
     /// What has gone out under a key that now belongs to a copy is not sent again.
@@ -55,7 +62,10 @@ fn serial(held: &Held) -> Serial {
 
 impl World {
     pub fn post_to_anyone(&mut self, host: usize) {
-        let others = self.hosts.iter().filter_map(|host| Some(host.process.as_ref()?.room.as_machine()));
+        let others = self
+            .hosts
+            .iter()
+            .filter_map(|host| Some(host.process.as_ref()?.room.as_machine()));
         let addressee = others.choose(&mut self.rng).filter(|_| self.chance(0.5));
         self.post(host, addressee);
     }
@@ -63,45 +73,83 @@ impl World {
     /// An entry with an addressee is private.
     pub fn post(&mut self, index: usize, addressee: Option<MachineRef>) {
         // A question may use the pushes that a note must leave.
-        let kind = if addressee.is_some() { EntryKind::Question } else { EntryKind::Say };
+        let kind = if addressee.is_some() {
+            EntryKind::Question
+        } else {
+            EntryKind::Say
+        };
         let to = addressee.map_or(Address::Room, |machine| Address::Machine(machine, None));
-        self.post_entry(index, Entry { kind, to, ..Entry::default() });
+        self.post_entry(
+            index,
+            Entry {
+                kind,
+                to,
+                ..Entry::default()
+            },
+        );
     }
 
     /// Gives the entry its text. `None` if the addressee is no member yet.
     pub fn post_entry(&mut self, index: usize, entry: Entry) -> Option<EntryId> {
         let serial = self.fresh_id();
-        let sealed_for = if let Address::Machine(machine, _) = &entry.to { Some(machine.key) } else { None };
+        let sealed_for = if let Address::Machine(machine, _) = &entry.to {
+            Some(machine.key)
+        } else {
+            None
+        };
         let version = if self.is_later(index) { LATER } else { "today" };
         let host = &mut self.hosts[index];
         let is_secret = sealed_for.is_some() || host.settings.visibility == Visibility::Sealed;
-        let text = format!("{version} {} {serial}", if is_secret { SECRET } else { "for anyone" }).into();
+        let text = format!(
+            "{version} {} {serial}",
+            if is_secret { SECRET } else { "for anyone" }
+        )
+        .into();
         let at = host.clock(self.now);
         let room = &mut host.process.as_mut().unwrap().room;
         let entry = Entry { text, ..entry };
         let additions = additions_of(&entry);
-        let held = room.draft(entry, additions, sealed_for.is_some(), at).ok()?;
+        let held = room
+            .draft(entry, additions, sealed_for.is_some(), at)
+            .ok()?;
         let id = held.id;
         host.disk.journal.entries.insert(held.arrival, held.clone());
         // Addressed to a copy that still shares its key, it is a note to itself and due to nobody.
         if sealed_for != Some(held.author.key) {
-            host.audit.mailbox.posted.push(Posted { serial, sealed_for, has_left: false, at });
+            host.audit.mailbox.posted.push(Posted {
+                serial,
+                sealed_for,
+                has_left: false,
+                at,
+            });
         }
-        host.audit.mailbox.stored.insert((held.author.key, serial), held.arrival);
-        self.tell(format_args!("m{index} posts {} as {:?}", held.entry.text, held.number));
+        host.audit
+            .mailbox
+            .stored
+            .insert((held.author.key, serial), held.arrival);
+        self.tell(format_args!(
+            "m{index} posts {} as {:?}",
+            held.entry.text, held.number
+        ));
         self.act(index, |room, clock| room.post(held, clock));
         Some(id)
     }
 
     pub fn audit_mail(&mut self, host: usize, changes: &JournalChanges) {
         for held in changes.entries.iter().filter_map(|(_, held)| held.as_ref()) {
-            assert_eq!(held.additions, additions_of(&held.entry), "m{host} has the wrong additions");
+            assert_eq!(
+                held.additions,
+                additions_of(&held.entry),
+                "m{host} has the wrong additions"
+            );
         }
         let Mailbox { posted, stored } = &mut self.hosts[host].audit.mailbox;
         for held in changes.entries.iter().filter_map(|(_, held)| held.as_ref()) {
             let (author, serial) = (held.author.key, serial(held));
-            if let Some((posted, sending)) =
-                posted.iter_mut().find(|it| it.serial == serial).zip(held.sending.as_ref())
+            if let Some((posted, sending)) = posted
+                .iter_mut()
+                .find(|it| it.serial == serial)
+                .zip(held.sending.as_ref())
             {
                 posted.has_left = sending.received || sending.pushed_at.is_some();
             }
@@ -116,11 +164,20 @@ impl World {
     }
 
     pub fn assert_delivered(&self, reader: usize, author: usize, when: &str) {
-        let (key, stored) = (self.hosts[reader].key(), &self.hosts[reader].audit.mailbox.stored);
-        for Posted { serial, sealed_for, .. } in &self.hosts[author].audit.mailbox.posted {
+        let (key, stored) = (
+            self.hosts[reader].key(),
+            &self.hosts[reader].audit.mailbox.stored,
+        );
+        for Posted {
+            serial, sealed_for, ..
+        } in &self.hosts[author].audit.mailbox.posted
+        {
             let is_due = sealed_for.is_none_or(|addressee| addressee == key);
             let has_it = stored.keys().any(|(_, stored)| stored == serial);
-            assert!(has_it || !is_due, "{when}, m{reader} lacks entry {serial} of m{author}");
+            assert!(
+                has_it || !is_due,
+                "{when}, m{reader} lacks entry {serial} of m{author}"
+            );
         }
     }
 }

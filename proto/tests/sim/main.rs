@@ -52,13 +52,23 @@ fn every_promise_holds_under_faults() {
 #[test]
 fn a_seed_repeats_exactly() {
     for seed in 0..3 {
-        assert_eq!(story::play(seed, false), story::play(seed, false), "seed {seed}");
+        assert_eq!(
+            story::play(seed, false),
+            story::play(seed, false),
+            "seed {seed}"
+        );
     }
 }
 
 fn run_all(seeds: impl Iterator<Item = u64> + Send) {
     let (seeds, failed) = (Mutex::new(seeds), Mutex::new(Vec::new()));
-    let next = || seeds.lock().unwrap().next().filter(|_| failed.lock().unwrap().len() < MAX_FAILURES);
+    let next = || {
+        seeds
+            .lock()
+            .unwrap()
+            .next()
+            .filter(|_| failed.lock().unwrap().len() < MAX_FAILURES)
+    };
     thread::scope(|scope| {
         for _ in 0..thread::available_parallelism().unwrap().get() {
             scope.spawn(|| {
@@ -72,5 +82,9 @@ fn run_all(seeds: impl Iterator<Item = u64> + Send) {
         }
     });
     let failed = failed.into_inner().unwrap();
-    assert!(failed.is_empty(), "seeds {failed:?} failed; SIM_SEEDS={} tells the story", failed[0]);
+    assert!(
+        failed.is_empty(),
+        "seeds {failed:?} failed; SIM_SEEDS={} tells the story",
+        failed[0]
+    );
 }

@@ -64,15 +64,30 @@ impl World {
 
     pub fn connect(&mut self, dialler: usize, acceptor: End, seen_as: LinkEnd) -> LinkId {
         let link = LinkId(self.fresh_id());
-        let sides =
-            [End::Host(dialler), acceptor].map(|end| Side { end, open: true, last_arrival: self.now });
+        let sides = [End::Host(dialler), acceptor].map(|end| Side {
+            end,
+            open: true,
+            last_arrival: self.now,
+        });
         self.tell(format_args!("{link:?} joins m{dialler} and {acceptor:?}"));
-        self.pipes.insert(link, Pipe { sides, severed: false });
+        self.pipes.insert(
+            link,
+            Pipe {
+                sides,
+                severed: false,
+            },
+        );
         self.send(link, acceptor, Frame::Dialled(seen_as));
         link
     }
 
-    pub fn dial(&mut self, pid: Pid, from: Option<Endpoint>, key: MachineKey, addresses: &[SocketAddr]) {
+    pub fn dial(
+        &mut self,
+        pid: Pid,
+        from: Option<Endpoint>,
+        key: MachineKey,
+        addresses: &[SocketAddr],
+    ) {
         let answers = |&index: &usize| {
             let host = &self.hosts[index];
             addresses.contains(&host.address)
@@ -84,17 +99,31 @@ impl World {
         match from.zip((0..self.hosts.len()).find(answers)) {
             Some((from, peer)) => {
                 let link = self.connect(pid.host, End::Host(peer), LinkEnd::Direct(key));
-                self.input(peer, Input::LinkUp { link, end: LinkEnd::Direct(from.key), dialled: false });
+                self.input(
+                    peer,
+                    Input::LinkUp {
+                        link,
+                        end: LinkEnd::Direct(from.key),
+                        dialled: false,
+                    },
+                );
             }
-            None => {
-                self.at(self.now + 5 * SECOND, Event::Host(pid, HostEvent::Input(Input::DialFailed(key))))
-            }
+            None => self.at(
+                self.now + 5 * SECOND,
+                Event::Host(pid, HostEvent::Input(Input::DialFailed(key))),
+            ),
         }
     }
 
     pub fn send(&mut self, link: LinkId, from: End, frame: Frame) {
-        let Some(to) = self.pipes.get(&link).map(|pipe| pipe.other(from)) else { return };
-        let slowest = if self.lossy && self.chance(0.2) { 3 * SECOND } else { 100 * MILLISECOND };
+        let Some(to) = self.pipes.get(&link).map(|pipe| pipe.other(from)) else {
+            return;
+        };
+        let slowest = if self.lossy && self.chance(0.2) {
+            3 * SECOND
+        } else {
+            100 * MILLISECOND
+        };
         let due = self.now + self.between(MILLISECOND, slowest);
         self.deliver(link, to, frame, due);
         if self.lossy && self.chance(0.02) {
@@ -111,7 +140,9 @@ impl World {
 
     /// What is on its way is lost, and each end finds out by itself.
     pub fn sever(&mut self, link: LinkId) {
-        let Some(pipe) = self.pipes.get_mut(&link).filter(|pipe| !pipe.severed) else { return };
+        let Some(pipe) = self.pipes.get_mut(&link).filter(|pipe| !pipe.severed) else {
+            return;
+        };
         pipe.severed = true;
         for end in [pipe.sides[0].end, pipe.sides[1].end] {
             let timer_runs_from = match end {
@@ -125,13 +156,22 @@ impl World {
 
     pub fn sever_unreachable(&mut self) {
         let is_cut = |pipe: &Pipe| !self.reaches(pipe.sides[0].end, pipe.sides[1].end);
-        let cut: Vec<_> = self.pipes.iter().filter(|(_, pipe)| is_cut(pipe)).map(|(&link, _)| link).collect();
+        let cut: Vec<_> = self
+            .pipes
+            .iter()
+            .filter(|(_, pipe)| is_cut(pipe))
+            .map(|(&link, _)| link)
+            .collect();
         cut.into_iter().for_each(|link| self.sever(link));
     }
 
     pub fn links_of(&self, end: End) -> Vec<LinkId> {
         let is_its = |pipe: &Pipe| pipe.sides.iter().any(|side| side.end == end && side.open);
-        self.pipes.iter().filter(|(_, pipe)| is_its(pipe)).map(|(&link, _)| link).collect()
+        self.pipes
+            .iter()
+            .filter(|(_, pipe)| is_its(pipe))
+            .map(|(&link, _)| link)
+            .collect()
     }
 
     /// Without a word to the other ends.
@@ -143,11 +183,17 @@ impl World {
     }
 
     pub fn close_pipes(&mut self, end: End) {
-        self.links_of(end).into_iter().for_each(|link| self.close(link, end));
+        self.links_of(end)
+            .into_iter()
+            .for_each(|link| self.close(link, end));
     }
 
     pub fn close(&mut self, link: LinkId, end: End) {
-        if self.pipes.get_mut(&link).is_some_and(|pipe| pipe.side(end).open) {
+        if self
+            .pipes
+            .get_mut(&link)
+            .is_some_and(|pipe| pipe.side(end).open)
+        {
             self.send(link, end, Frame::Closed);
             self.hang_up(link, end, SECOND / 4);
         }
@@ -169,14 +215,23 @@ impl World {
         let other = self.shut(link, end);
         let End::Host(host) = end else { return };
         let (pid, endpoint) = (self.process(host).pid, self.hosts[host].endpoint());
-        self.at(self.now, Event::Host(pid, HostEvent::Input(Input::LinkDown(link))));
+        self.at(
+            self.now,
+            Event::Host(pid, HostEvent::Input(Input::LinkDown(link))),
+        );
         if let (End::Relay(relay), Some(endpoint)) = (other, endpoint) {
-            self.after(pause / 2, pause, Event::Host(pid, HostEvent::DialRelay(endpoint, relay)));
+            self.after(
+                pause / 2,
+                pause,
+                Event::Host(pid, HostEvent::DialRelay(endpoint, relay)),
+            );
         }
     }
 
     pub fn arrive(&mut self, link: LinkId, to: End, frame: Frame) {
-        let Some(pipe) = self.pipes.get_mut(&link) else { return };
+        let Some(pipe) = self.pipes.get_mut(&link) else {
+            return;
+        };
         let is_lost = pipe.severed && !matches!(frame, Frame::Dialled(_) | Frame::TimedOut);
         if is_lost || !pipe.side(to).open {
             return;
@@ -185,9 +240,14 @@ impl World {
             (End::Host(host), frame) if !self.is_awake(host) => {
                 self.at(self.hosts[host].wakes_at, Event::Arrive(link, to, frame))
             }
-            (End::Host(host), Frame::Dialled(end)) => {
-                self.input(host, Input::LinkUp { link, end, dialled: true })
-            }
+            (End::Host(host), Frame::Dialled(end)) => self.input(
+                host,
+                Input::LinkUp {
+                    link,
+                    end,
+                    dialled: true,
+                },
+            ),
             (End::Host(host), Frame::Message(bytes)) => match decode(&bytes) {
                 Message::Control(Control::Refused(_)) => self.hang_up(link, to, 30 * SECOND),
                 message => self.input(host, Input::Received { link, message }),
@@ -204,5 +264,8 @@ impl World {
 }
 
 pub fn decode(bytes: &Bytes) -> Message {
-    Message::decode(bytes).expect("a well-formed message").0.expect("a message of this version")
+    Message::decode(bytes)
+        .expect("a well-formed message")
+        .0
+        .expect("a message of this version")
 }

@@ -37,7 +37,15 @@ impl World {
 
     pub fn join_like(&mut self, model: usize, disk: Stored, label: String) {
         let model = &self.hosts[model];
-        self.join(Settings { label, up: true, ..model.settings.clone() }, model.relays.clone(), disk);
+        self.join(
+            Settings {
+                label,
+                up: true,
+                ..model.settings.clone()
+            },
+            model.relays.clone(),
+            disk,
+        );
     }
 
     pub fn label(&self, host: usize) -> String {
@@ -49,7 +57,10 @@ impl World {
     }
 
     pub fn start_session(&mut self, host: usize) {
-        let session = Session { id: self.fresh_id().to_string().into(), ..Session::default() };
+        let session = Session {
+            id: self.fresh_id().to_string().into(),
+            ..Session::default()
+        };
         let kept = self.hosts[host].work.sessions.first().cloned();
         self.set_sessions(host, [session].into_iter().chain(kept).collect());
     }
@@ -77,20 +88,30 @@ impl World {
     pub fn forget(&mut self, host: usize, revoke: bool) {
         let room = self.hosts[host].room();
         let others = room.refs().filter(|(name, ..)| **name != room.name());
-        let Some((name, lease, _)) = others.choose(&mut self.rng) else { return };
+        let Some((name, lease, _)) = others.choose(&mut self.rng) else {
+            return;
+        };
         let (name, lease) = (name.clone(), lease.clone());
         // The daemon runs one git command at a time.
         if room.is_fetching()
             || self.hosts[host].revoked
             || !self.reaches_remote(host)
-            || self.remote.update(name.clone(), Some(&lease), None).is_err()
+            || self
+                .remote
+                .update(name.clone(), Some(&lease), None)
+                .is_err()
         {
             return;
         }
         let key = self.remote.authors[&lease.0];
         self.tell(format_args!("{name} of {key:?} is deleted"));
         for host in &mut self.hosts {
-            host.revoked |= revoke && host.disk.own.as_ref().is_some_and(|own| own.identity().key() == key);
+            host.revoked |= revoke
+                && host
+                    .disk
+                    .own
+                    .as_ref()
+                    .is_some_and(|own| own.identity().key() == key);
         }
         self.input(host, Input::Deleted(vec![name]));
         self.command(host, Input::Publish);

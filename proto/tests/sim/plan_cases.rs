@@ -13,7 +13,9 @@ use crate::world::{DAY, MILLISECOND, MINUTE, SECOND, World};
 impl World {
     fn team_of(size: usize, seed: u64, relays: &[usize]) -> Self {
         let mut world = Self::new(seed, false);
-        world.relays.extend([(); 2].map(|()| RelayHost::new(Limits::default())));
+        world
+            .relays
+            .extend([(); 2].map(|()| RelayHost::new(Limits::default())));
         (0..size).for_each(|_| world.join_by(relays));
         world.pass(20 * MINUTE);
         world
@@ -21,8 +23,13 @@ impl World {
 
     fn join_by(&mut self, relays: &[usize]) {
         let (label, has_relays) = (format!("m{}", self.hosts.len()), !relays.is_empty());
-        let settings =
-            Settings { up: true, label, visibility: Visibility::Sealed, direct: false, has_relays };
+        let settings = Settings {
+            up: true,
+            label,
+            visibility: Visibility::Sealed,
+            direct: false,
+            has_relays,
+        };
         self.join(settings, relays.to_vec(), Default::default());
         self.start_session(self.hosts.len() - 1);
     }
@@ -38,7 +45,10 @@ impl World {
         let wait = |(&host, id): (&usize, TaskId)| {
             let began = self.now;
             self.take(host, id, false);
-            while !matches!(self.standing(host, id), Some(Standing::Taken { is_sure: true, .. })) {
+            while !matches!(
+                self.standing(host, id),
+                Some(Standing::Taken { is_sure: true, .. })
+            ) {
                 assert!(self.now < began + 10 * MINUTE, "m{host} is never sure");
                 self.pass(10 * MILLISECOND);
             }
@@ -75,7 +85,9 @@ fn by_git_alone_a_take_is_sure_within_10_s() {
 #[test]
 fn a_newcomer_is_not_sure_of_a_task_that_a_member_holds_unreadably() {
     let mut world = World::team_of(2, 0, &[]);
-    let [contested, free, ..] = world.add_tasks(0, 3)[..] else { unreachable!() };
+    let [contested, free, ..] = world.add_tasks(0, 3)[..] else {
+        unreachable!()
+    };
     world.pass(MINUTE);
     // m0 never hears of m1's take, and m1 never grants the newcomer its key.
     world.stop(0);
@@ -85,7 +97,11 @@ fn a_newcomer_is_not_sure_of_a_task_that_a_member_holds_unreadably() {
     world.join_by(&[]);
     world.pass(MINUTE);
     world.stop(2);
-    let theirs = world.remote.refs.extract_if(.., |name, _| name.0 == "m1").collect::<Vec<_>>();
+    let theirs = world
+        .remote
+        .refs
+        .extract_if(.., |name, _| name.0 == "m1")
+        .collect::<Vec<_>>();
     world.start(0);
     world.pass(MINUTE);
     world.kill(0);
@@ -93,16 +109,25 @@ fn a_newcomer_is_not_sure_of_a_task_that_a_member_holds_unreadably() {
     world.start(2);
     world.pass(MINUTE);
 
-    [contested, free].into_iter().for_each(|id| world.take(2, id, false));
+    [contested, free]
+        .into_iter()
+        .for_each(|id| world.take(2, id, false));
     world.pass(5 * MINUTE);
-    let is_sure = |id| matches!(world.standing(2, id), Some(Standing::Taken { is_sure: true, .. }));
+    let is_sure = |id| {
+        matches!(
+            world.standing(2, id),
+            Some(Standing::Taken { is_sure: true, .. })
+        )
+    };
     assert_eq!([contested, free].map(is_sure), [false, true]);
 }
 
 #[test]
 fn tasks_outlast_their_adder_and_a_done_one_expires_for_good() {
     let mut world = World::team_of(3, 0, &[]);
-    let [first, second, after_first] = world.add_tasks(0, 3)[..] else { unreachable!() };
+    let [first, second, after_first] = world.add_tasks(0, 3)[..] else {
+        unreachable!()
+    };
     world.pass(MINUTE);
     [0, 2].into_iter().for_each(|host| world.kill(host));
     world.take(1, first, false);
@@ -120,6 +145,14 @@ fn tasks_outlast_their_adder_and_a_done_one_expires_for_good() {
         world.command(host, Input::Fetch);
         world.pass(5 * SECOND);
         let standings = [first, second, after_first].map(|id| world.standing(host, id));
-        assert_eq!(standings, [None, Some(Standing::Ready(None)), Some(Standing::Ready(None))], "m{host}");
+        assert_eq!(
+            standings,
+            [
+                None,
+                Some(Standing::Ready(None)),
+                Some(Standing::Ready(None))
+            ],
+            "m{host}"
+        );
     }
 }

@@ -17,14 +17,22 @@ use crate::secrecy::SECRET;
 use crate::world::{SECOND, START, World};
 
 pub const MOVES: &[Fault] = &[
-    ("tasks are added", 4, |world, host| _ = world.add_tasks(host, 3)),
-    ("a take", 3, |world, host| world.with_task(host, is_ready, |world, id| world.take(host, id, false))),
-    ("all take the same task", 8, |world, host| world.with_task(host, is_ready, World::race_for)),
+    ("tasks are added", 4, |world, host| {
+        _ = world.add_tasks(host, 3)
+    }),
+    ("a take", 3, |world, host| {
+        world.with_task(host, is_ready, |world, id| world.take(host, id, false))
+    }),
+    ("all take the same task", 8, |world, host| {
+        world.with_task(host, is_ready, World::race_for)
+    }),
     ("a forced take", 1, |world, host| {
         world.with_task(host, |_| true, |world, id| world.take(host, id, true))
     }),
     ("a task is done", 3, |world, host| world.let_go(host, true)),
-    ("a task is dropped", 2, |world, host| world.let_go(host, false)),
+    ("a task is dropped", 2, |world, host| {
+        world.let_go(host, false)
+    }),
 ];
 
 #[derive(Default)]
@@ -57,7 +65,10 @@ pub fn is_ready(listed: &Listed) -> bool {
 }
 
 fn reference(session: &Name) -> SessionRef {
-    SessionRef { id: session.clone(), name: session.clone() }
+    SessionRef {
+        id: session.clone(),
+        name: session.clone(),
+    }
 }
 
 impl World {
@@ -74,14 +85,31 @@ impl World {
 
     /// The last of them waits for the first.
     pub fn add_tasks(&mut self, host: usize, count: usize) -> Vec<TaskId> {
-        let mut drafts = vec![Draft { text: SECRET.into(), ..Draft::default() }; count];
+        let mut drafts = vec![
+            Draft {
+                text: SECRET.into(),
+                ..Draft::default()
+            };
+            count
+        ];
         drafts[count - 1].after.push(Dependency::Draft(0));
-        self.ask_room(host, |room, clock| room.add_tasks(&drafts, clock)).unwrap_or_default()
+        self.ask_room(host, |room, clock| room.add_tasks(&drafts, clock))
+            .unwrap_or_default()
     }
 
-    fn with_task(&mut self, index: usize, fits: fn(&Listed) -> bool, act: impl FnOnce(&mut Self, TaskId)) {
+    fn with_task(
+        &mut self,
+        index: usize,
+        fits: fn(&Listed) -> bool,
+        act: impl FnOnce(&mut Self, TaskId),
+    ) {
         let host = &self.hosts[index];
-        let tasks: Vec<_> = host.room().tasks(host.clock(self.now)).into_iter().filter(fits).collect();
+        let tasks: Vec<_> = host
+            .room()
+            .tasks(host.clock(self.now))
+            .into_iter()
+            .filter(fits)
+            .collect();
         match tasks.choose(&mut self.rng).map(|listed| listed.id) {
             Some(id) => act(self, id),
             None => _ = self.add_tasks(index, 3),
@@ -108,12 +136,24 @@ impl World {
         }
         let session = self.hosts[host].work.sessions[0].id.clone();
         self.audit.plan.forced.extend(force.then_some(id));
-        let belief =
-            Belief { key: self.hosts[host].key(), taken_at: self.now, is_sure: false, is_done: false };
-        if self.ask_room(host, |room, clock| room.take_task(id, reference(&session), force, clock)).is_some()
+        let belief = Belief {
+            key: self.hosts[host].key(),
+            taken_at: self.now,
+            is_sure: false,
+            is_done: false,
+        };
+        if self
+            .ask_room(host, |room, clock| {
+                room.take_task(id, reference(&session), force, clock)
+            })
+            .is_some()
         {
             self.tell(format_args!("m{host} takes {id}"));
-            self.hosts[host].audit.taker.takes.insert((id, session), belief);
+            self.hosts[host]
+                .audit
+                .taker
+                .takes
+                .insert((id, session), belief);
             self.audit_plan(host);
         }
     }
@@ -121,7 +161,10 @@ impl World {
     /// Finishes or drops a task that is surely its own.
     pub fn let_go(&mut self, host: usize, is_done: bool) {
         let takes = &mut self.hosts[host].audit.taker.takes;
-        let Some((take, belief)) = takes.iter_mut().find(|(_, it)| it.is_sure && !it.is_done) else { return };
+        let Some((take, belief)) = takes.iter_mut().find(|(_, it)| it.is_sure && !it.is_done)
+        else {
+            return;
+        };
         let (id, session) = take.clone();
         belief.is_done = true;
         let answer = self.ask_room(host, |room, clock| match is_done {
@@ -137,24 +180,37 @@ impl World {
     /// As the daemon does after each change.
     pub fn end_takes(&mut self, index: usize) {
         let host = &mut self.hosts[index];
-        let (clock, room) = (host.clock(self.now), &mut host.process.as_mut().unwrap().room);
+        let (clock, room) = (
+            host.clock(self.now),
+            &mut host.process.as_mut().unwrap().room,
+        );
         let is_live = |id: &Name| host.work.sessions.iter().any(|session| session.id == *id);
         for session in Vec::from_iter(room.takers().filter(|id| !is_live(id)).cloned()) {
             room.end_takes(&session, clock);
         }
-        host.audit.taker.takes.retain(|(_, session), belief| belief.is_done || is_live(session));
+        host.audit
+            .taker
+            .takes
+            .retain(|(_, session), belief| belief.is_done || is_live(session));
     }
 
     /// Once a change is on disk. Each session hears its outcomes, and must then believe what its machine does.
     pub fn audit_plan(&mut self, index: usize) {
         let (now, host) = (self.now, &mut self.hosts[index]);
-        let (room, Taker { takes, met }) = (&host.process.as_ref().unwrap().room, &mut host.audit.taker);
+        let (room, Taker { takes, met }) =
+            (&host.process.as_ref().unwrap().room, &mut host.audit.taker);
         if room.member_keys().ne(met.keys().copied()) {
-            *met = room.member_keys().map(|key| (key, met.get(&key).copied().unwrap_or(now))).collect();
+            *met = room
+                .member_keys()
+                .map(|key| (key, met.get(&key).copied().unwrap_or(now)))
+                .collect();
         }
         let mut newly_sure = Vec::new();
         takes.retain(|(id, session), belief| {
-            let outcome = room.outcomes(session).find(|(about, _)| about == id).map(|(_, outcome)| outcome);
+            let outcome = room
+                .outcomes(session)
+                .find(|(about, _)| about == id)
+                .map(|(_, outcome)| outcome);
             if belief.is_done || outcome == Some(Outcome::Lost) {
                 return belief.is_done;
             }
@@ -169,20 +225,39 @@ impl World {
             }
             holds_it
         });
-        newly_sure.into_iter().for_each(|(id, belief)| self.assert_is_alone(index, id, belief));
+        newly_sure
+            .into_iter()
+            .for_each(|(id, belief)| self.assert_is_alone(index, id, belief));
     }
 
     fn assert_is_alone(&self, index: usize, id: TaskId, ours: Belief) {
         self.tell(format_args!("m{index} is sure of {id}"));
-        for (other, host) in self.hosts.iter().enumerate().filter(|(other, _)| *other != index) {
-            let rivals = host.audit.taker.takes.iter().filter(|((task, _), it)| *task == id && it.is_sure);
+        for (other, host) in self
+            .hosts
+            .iter()
+            .enumerate()
+            .filter(|(other, _)| *other != index)
+        {
+            let rivals = host
+                .audit
+                .taker
+                .takes
+                .iter()
+                .filter(|((task, _), it)| *task == id && it.is_sure);
             for (_, theirs) in rivals {
                 let began = ours.taken_at.min(theirs.taken_at);
                 let has_met = |host: usize, key| {
-                    self.hosts[host].audit.taker.met.get(key).is_some_and(|at| *at < began)
+                    self.hosts[host]
+                        .audit
+                        .taker
+                        .met
+                        .get(key)
+                        .is_some_and(|at| *at < began)
                 };
                 let is_excused = !(has_met(index, &theirs.key) && has_met(other, &ours.key))
-                    || [ours.key, theirs.key].iter().any(|key| self.audit.forked.contains(key))
+                    || [ours.key, theirs.key]
+                        .iter()
+                        .any(|key| self.audit.forked.contains(key))
                     || self.audit.plan.forced.contains(&id)
                     || self.audit.plan.remote_went_back_at >= began;
                 assert!(is_excused, "m{index} and m{other} are both sure of {id}");
@@ -198,22 +273,35 @@ impl World {
             let host = &self.hosts[index];
             let tasks = host.room().tasks(host.clock(self.now)).into_iter();
             let rows = tasks.filter_map(|Listed { id, standing, .. }| match standing {
-                Standing::Done(by) => with_done.then_some((id, "done", Some((by.machine.key, by.session)))),
+                Standing::Done(by) => {
+                    with_done.then_some((id, "done", Some((by.machine.key, by.session))))
+                }
                 Standing::Taken { by, is_sure } => Some((
                     id,
                     if is_sure { "sure" } else { "provisional" },
                     Some((by.machine.key, by.session)),
                 )),
-                Standing::Ready(had) => Some((id, "ready", had.map(|by| (by.machine.key, by.session)))),
+                Standing::Ready(had) => {
+                    Some((id, "ready", had.map(|by| (by.machine.key, by.session))))
+                }
                 Standing::Waiting(_) => Some((id, "waiting", None)),
             });
             Vec::from_iter(rows)
         };
         for &host in &team {
             let plan = plan_of(host);
-            assert_eq!(plan, plan_of(team[0]), "m{host} and m{} have different plans", team[0]);
-            for ((id, session), belief) in
-                self.hosts[host].audit.taker.takes.iter().filter(|(_, it)| !it.is_done)
+            assert_eq!(
+                plan,
+                plan_of(team[0]),
+                "m{host} and m{} have different plans",
+                team[0]
+            );
+            for ((id, session), belief) in self.hosts[host]
+                .audit
+                .taker
+                .takes
+                .iter()
+                .filter(|(_, it)| !it.is_done)
             {
                 let holder = Some((belief.key, Some(&reference(session))));
                 assert!(

@@ -17,7 +17,12 @@ pub struct RelayHost {
 
 impl RelayHost {
     pub fn new(limits: Limits) -> Self {
-        Self { zone: 0, limits, process: Some(Relay::new(limits)), deadline: None }
+        Self {
+            zone: 0,
+            limits,
+            process: Some(Relay::new(limits)),
+            deadline: None,
+        }
     }
 
     /// `None` while it is down.
@@ -34,9 +39,19 @@ impl World {
     pub fn dial_relay(&mut self, pid: Pid, from: Endpoint, relay: usize) {
         if self.reaches(End::Host(pid.host), End::Relay(relay)) {
             let link = self.connect(pid.host, End::Relay(relay), LinkEnd::Relay);
-            self.relay_input(relay, Input::Up { link, key: from.key });
+            self.relay_input(
+                relay,
+                Input::Up {
+                    link,
+                    key: from.key,
+                },
+            );
         } else {
-            self.after(2 * SECOND, 10 * SECOND, Event::Host(pid, HostEvent::DialRelay(from, relay)));
+            self.after(
+                2 * SECOND,
+                10 * SECOND,
+                Event::Host(pid, HostEvent::DialRelay(from, relay)),
+            );
         }
     }
 
@@ -50,7 +65,10 @@ impl World {
 
     pub fn relay_receives(&mut self, relay: usize, link: LinkId, frame: Frame) {
         let input = match frame {
-            Frame::Message(bytes) => Input::Received { link, message: decode(&bytes) },
+            Frame::Message(bytes) => Input::Received {
+                link,
+                message: decode(&bytes),
+            },
             Frame::Flushed => Input::Flushed { link },
             Frame::Closed | Frame::TimedOut => Input::Down { link },
             Frame::Dialled(_) => unreachable!("a relay dials nobody"),
@@ -59,26 +77,37 @@ impl World {
     }
 
     pub fn relay_deadline(&mut self, relay: usize) {
-        if self.relays[relay].deadline.take_if(|due| *due <= self.now).is_some() {
+        if self.relays[relay]
+            .deadline
+            .take_if(|due| *due <= self.now)
+            .is_some()
+        {
             self.relay_input(relay, Input::Deadline);
         }
     }
 
     fn relay_input(&mut self, relay: usize, input: Input) {
         let (host, us) = (&mut self.relays[relay], End::Relay(relay));
-        let Some(process) = &mut host.process else { return };
+        let Some(process) = &mut host.process else {
+            return;
+        };
         process.handle(input, self.now);
         let outputs: Vec<_> = std::iter::from_fn(|| process.poll_output()).collect();
-        if let Some(due) = process.next_deadline().filter(|&due| host.deadline != Some(due)) {
+        if let Some(due) = process
+            .next_deadline()
+            .filter(|&due| host.deadline != Some(due))
+        {
             host.deadline = Some(due);
             self.at(due, Event::RelayDeadline(relay));
         }
         for output in outputs {
             match output {
                 Output::Send { link, encoded } => self.send(link, us, Frame::Message(encoded)),
-                Output::Flush { link } => {
-                    self.after(SECOND / 100, SECOND / 4, Event::Arrive(link, us, Frame::Flushed))
-                }
+                Output::Flush { link } => self.after(
+                    SECOND / 100,
+                    SECOND / 4,
+                    Event::Arrive(link, us, Frame::Flushed),
+                ),
                 Output::Close { link, .. } => self.close(link, us),
             }
         }

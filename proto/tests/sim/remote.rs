@@ -11,9 +11,19 @@ use crate::host::{HostEvent, Pid};
 use crate::world::{Event, SECOND, World};
 
 pub enum GitRequest {
-    Fetch { known: BTreeMap<RefName, CommitId> },
-    Push { name: RefName, lease: Option<CommitId>, publication: Publication, key: MachineKey },
-    Delete { name: RefName, lease: CommitId },
+    Fetch {
+        known: BTreeMap<RefName, CommitId>,
+    },
+    Push {
+        name: RefName,
+        lease: Option<CommitId>,
+        publication: Publication,
+        key: MachineKey,
+    },
+    Delete {
+        name: RefName,
+        lease: CommitId,
+    },
 }
 
 #[derive(Clone)]
@@ -37,7 +47,8 @@ impl Remote {
         let fetch = |(name, commit): (&RefName, &Commit)| RemoteRef {
             name: name.clone(),
             commit: commit.id.clone(),
-            publication: (known.get(name) != Some(&commit.id)).then(|| Ok(commit.publication.clone())),
+            publication: (known.get(name) != Some(&commit.id))
+                .then(|| Ok(commit.publication.clone())),
         };
         self.refs.iter().map(fetch).collect()
     }
@@ -75,18 +86,34 @@ impl World {
 
     pub fn serve_git(&mut self, pid: Pid, request: GitRequest) {
         let arrives = (self.reaches_remote(pid.host), self.survives_loss());
-        let arrives = if arrives == (true, true) { Ok(()) } else { Err(error(GitErrorKind::Unreachable)) };
+        let arrives = if arrives == (true, true) {
+            Ok(())
+        } else {
+            Err(error(GitErrorKind::Unreachable))
+        };
         let may_write = match self.hosts[pid.host].revoked {
             true => arrives.clone().and(Err(error(GitErrorKind::Refused))),
             false => arrives.clone(),
         };
         let answer = match request {
-            GitRequest::Fetch { known } => Input::Fetched(arrives.map(|()| self.remote.fetch(&known))),
-            GitRequest::Push { name, lease, publication, key } => {
+            GitRequest::Fetch { known } => {
+                Input::Fetched(arrives.map(|()| self.remote.fetch(&known)))
+            }
+            GitRequest::Push {
+                name,
+                lease,
+                publication,
+                key,
+            } => {
                 self.audit.last_alive.insert(key, self.now);
                 let id = CommitId(format!("{:x}", self.fresh_id()));
-                let commit = Commit { id: id.clone(), key, publication };
-                let pushed = may_write.and_then(|()| self.remote.update(name, lease.as_ref(), Some(commit)));
+                let commit = Commit {
+                    id: id.clone(),
+                    key,
+                    publication,
+                };
+                let pushed =
+                    may_write.and_then(|()| self.remote.update(name, lease.as_ref(), Some(commit)));
                 // The ref may have moved although the pusher never hears so.
                 Input::Pushed(if self.survives_loss() {
                     pushed.map(|()| id)
@@ -100,7 +127,11 @@ impl World {
             }
         };
         let slowest = if self.lossy { 10 * SECOND } else { SECOND };
-        self.after(SECOND / 50, slowest, Event::Host(pid, HostEvent::Input(answer)));
+        self.after(
+            SECOND / 50,
+            slowest,
+            Event::Host(pid, HostEvent::Input(answer)),
+        );
     }
 
     fn survives_loss(&mut self) -> bool {
@@ -109,5 +140,8 @@ impl World {
 }
 
 fn error(kind: GitErrorKind) -> GitError {
-    GitError { kind, detail: String::new() }
+    GitError {
+        kind,
+        detail: String::new(),
+    }
 }

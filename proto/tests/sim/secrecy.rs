@@ -38,9 +38,16 @@ impl World {
         let host = &self.hosts[index];
         let author = |commit: &str| self.remote.authors[commit];
         let cards: Option<BTreeSet<_>> = match input {
-            Input::Fetched(Ok(refs)) => Some(refs.iter().map(|fetched| author(&fetched.commit.0)).collect()),
+            Input::Fetched(Ok(refs)) => Some(
+                refs.iter()
+                    .map(|fetched| author(&fetched.commit.0))
+                    .collect(),
+            ),
             Input::Deleted(names) => {
-                let kept = host.room().refs().filter(|(name, ..)| !names.contains(name));
+                let kept = host
+                    .room()
+                    .refs()
+                    .filter(|(name, ..)| !names.contains(name));
                 Some(kept.map(|(_, commit, _)| author(&commit.0)).collect())
             }
             _ => None,
@@ -55,7 +62,9 @@ impl World {
     pub fn audit_secrecy(&mut self, index: usize, output: &Output) {
         let host = &mut self.hosts[index];
         let shows_secret = |bytes: &[u8]| {
-            bytes.split(|&byte| byte == b'~').any(|rest| rest.starts_with(&SECRET.as_bytes()[1..]))
+            bytes
+                .split(|&byte| byte == b'~')
+                .any(|rest| rest.starts_with(&SECRET.as_bytes()[1..]))
         };
         match output {
             Output::SaveOwn(own) => {
@@ -68,17 +77,25 @@ impl World {
             }
             Output::SaveJournal(_) => return,
             Output::Send { message, .. } => {
-                assert!(!shows_secret(&message.encode()), "m{index} sends plain text")
+                assert!(
+                    !shows_secret(&message.encode()),
+                    "m{index} sends plain text"
+                )
             }
             Output::Push { publication, .. } if host.settings.visibility == Visibility::Sealed => {
                 let mut files = publication.records.iter().chain([&publication.message]);
-                assert!(!files.any(|file| shows_secret(file)), "sealed m{index} pushes plain text");
+                assert!(
+                    !files.any(|file| shows_secret(file)),
+                    "sealed m{index} pushes plain text"
+                );
             }
             _ => {}
         }
         let outsiders = &mut host.audit.outsiders;
-        if let Some(cards) =
-            outsiders.learned.take().filter(|cards| outsiders.members.as_ref() != Some(cards))
+        if let Some(cards) = outsiders
+            .learned
+            .take()
+            .filter(|cards| outsiders.members.as_ref() != Some(cards))
         {
             (outsiders.members, outsiders.tried) = (Some(cards), None);
         }
@@ -86,23 +103,42 @@ impl World {
 
     /// Nobody whose card the author has seen gone can read this record.
     pub fn audit_readers(&mut self, host: usize, record: &Record) {
-        let Header { author, slot, epoch, .. } = *record.header();
+        let Header {
+            author,
+            slot,
+            epoch,
+            ..
+        } = *record.header();
         let (spy, outsiders) = (&mut self.audit.spy, &mut self.hosts[host].audit.outsiders);
-        let is_outsider = |key| outsiders.members.as_ref().is_some_and(|members| !members.contains(&key));
+        let is_outsider = |key| {
+            outsiders
+                .members
+                .as_ref()
+                .is_some_and(|members| !members.contains(&key))
+        };
         let grants = spy.grants.entry(author).or_default();
         match slot {
             Slot::Grant(recipient) => {
-                assert!(!is_outsider(recipient), "m{host} grants its key to removed {recipient:?}");
+                assert!(
+                    !is_outsider(recipient),
+                    "m{host} grants its key to removed {recipient:?}"
+                );
                 grants.insert((recipient, epoch), record.clone());
             }
             Slot::State | Slot::Journal if outsiders.tried != Some((author, epoch)) => {
                 // Two running copies of one machine share a key until one of them notices.
                 let shared = |granted| granted == epoch && self.audit.forked.contains(&author);
-                let stolen = grants.iter().filter(|((to, granted), _)| is_outsider(*to) && !shared(*granted));
+                let stolen = grants
+                    .iter()
+                    .filter(|((to, granted), _)| is_outsider(*to) && !shared(*granted));
                 for (&(outsider, _), grant) in stolen {
                     let exchange = spy.identities[&author].exchange_key();
-                    let key = ContentKey::from_grant(grant, &spy.identities[&outsider], exchange).unwrap();
-                    assert!(key.decrypt(record).is_err(), "removed {outsider:?} reads m{host}'s {slot:?}");
+                    let key = ContentKey::from_grant(grant, &spy.identities[&outsider], exchange)
+                        .unwrap();
+                    assert!(
+                        key.decrypt(record).is_err(),
+                        "removed {outsider:?} reads m{host}'s {slot:?}"
+                    );
                 }
                 outsiders.tried = Some((author, epoch));
             }
@@ -120,15 +156,29 @@ impl fmt::Display for Brief<'_> {
             Input::Fetched(Ok(refs)) => {
                 write!(f, "Fetched")?;
                 refs.iter().try_for_each(|fetched| {
-                    let news = if fetched.publication.is_some() { "*" } else { "" };
+                    let news = if fetched.publication.is_some() {
+                        "*"
+                    } else {
+                        ""
+                    };
                     write!(f, " {}@{}{news}", fetched.name, fetched.commit.0)
                 })
             }
-            Input::Received { link, message: Message::Records(records) } => {
+            Input::Received {
+                link,
+                message: Message::Records(records),
+            } => {
                 write!(f, "{link:?}")?;
-                records.iter().map(Record::header).try_for_each(|Header { author, slot, epoch, version }| {
-                    write!(f, " {author:?} {slot:?} e{} v{}", epoch.0, version.0)
-                })
+                records.iter().map(Record::header).try_for_each(
+                    |Header {
+                         author,
+                         slot,
+                         epoch,
+                         version,
+                     }| {
+                        write!(f, " {author:?} {slot:?} e{} v{}", epoch.0, version.0)
+                    },
+                )
             }
             input => write!(f, "{input:?}"),
         }

@@ -46,15 +46,24 @@ impl World {
     fn found_team(&mut self, size: usize) {
         for _ in 0..self.rng.random_range(0..=2) {
             let rate = NonZeroU32::new(if self.chance(0.5) { 2 } else { 50 }).unwrap();
-            self.relays.push(RelayHost::new(Limits { messages_per_second: rate, ..Limits::default() }));
+            self.relays.push(RelayHost::new(Limits {
+                messages_per_second: rate,
+                ..Limits::default()
+            }));
         }
         let [direct, sealed] = [(); 2].map(|()| *[0.0, 0.7, 1.0].choose(&mut self.rng).unwrap());
         for index in 0..size {
-            let relays: Vec<_> = (0..self.relays.len()).filter(|_| self.chance(0.9)).collect();
+            let relays: Vec<_> = (0..self.relays.len())
+                .filter(|_| self.chance(0.9))
+                .collect();
             let settings = Settings {
                 up: true,
                 label: format!("m{index}"),
-                visibility: if self.chance(sealed) { Visibility::Sealed } else { Visibility::Open },
+                visibility: if self.chance(sealed) {
+                    Visibility::Sealed
+                } else {
+                    Visibility::Open
+                },
                 direct: self.chance(direct),
                 has_relays: !relays.is_empty(),
             };
@@ -74,7 +83,9 @@ impl World {
     /// Each seed leaves out half of the faults, so that the others meet more often.
     fn suffer(&mut self, has_plan: bool) {
         let mut faults = FAULTS.to_vec();
-        faults.retain(|fault| FAULTS[..2].iter().any(|always| always.0 == fault.0) || self.chance(0.5));
+        faults.retain(|fault| {
+            FAULTS[..2].iter().any(|always| always.0 == fault.0) || self.chance(0.5)
+        });
         for _ in 0..self.rng.random_range(5..30) {
             self.strike(&faults);
             if has_plan {
@@ -87,34 +98,49 @@ impl World {
 
     /// Those who should see each other.
     pub fn team(&self) -> Vec<usize> {
-        let is_in =
-            |&host: &usize| self.is_awake(host) && self.hosts[host].settings.up && !self.hosts[host].revoked;
+        let is_in = |&host: &usize| {
+            self.is_awake(host) && self.hosts[host].settings.up && !self.hosts[host].revoked
+        };
         (0..self.hosts.len()).filter(is_in).collect()
     }
 
     fn pairs(&self) -> Vec<(usize, usize)> {
         let team = self.team();
-        let pairs = team.iter().flat_map(|&reader| team.iter().map(move |&author| (reader, author)));
+        let pairs = team
+            .iter()
+            .flat_map(|&reader| team.iter().map(move |&author| (reader, author)));
         pairs.filter(|(reader, author)| reader != author).collect()
     }
 
     fn view(&self, reader: usize, author: usize) -> Option<Machine<'_>> {
         let (reader, key) = (&self.hosts[reader], self.hosts[author].key());
-        reader.room().machines(reader.clock(self.now)).find(|machine| key_of(machine) == key)
+        reader
+            .room()
+            .machines(reader.clock(self.now))
+            .find(|machine| key_of(machine) == key)
     }
 
     /// Nobody keeps dialling a machine that has long had no sessions.
     fn should_link(&self, reader: usize, author: usize) -> bool {
         let (reader, author) = (&self.hosts[reader], &self.hosts[author]);
-        let can_dial = reader.settings.direct && author.settings.direct && self.hosts.len() <= FULL_MESH;
-        reader.relays.iter().any(|relay| author.relays.contains(relay))
+        let can_dial =
+            reader.settings.direct && author.settings.direct && self.hosts.len() <= FULL_MESH;
+        reader
+            .relays
+            .iter()
+            .any(|relay| author.relays.contains(relay))
             || can_dial && !author.work.sessions.is_empty()
     }
 
     fn assert_sees(&self, reader: usize, author: usize, when: &str) {
         let work = &self.hosts[author].work;
-        let view = self.view(reader, author).unwrap_or_else(|| panic!("{when}, m{reader} lacks m{author}"));
-        assert!(view.work == Some(work), "{when}, m{reader} has the wrong work of m{author}: {view:?}");
+        let view = self
+            .view(reader, author)
+            .unwrap_or_else(|| panic!("{when}, m{reader} lacks m{author}"));
+        assert!(
+            view.work == Some(work),
+            "{when}, m{reader} has the wrong work of m{author}: {view:?}"
+        );
         self.assert_delivered(reader, author, when);
         self.assert_additions(reader, author, &view, when);
         let worst = match (self.should_link(reader, author), work.sessions.is_empty()) {
@@ -122,7 +148,11 @@ impl World {
             (false, false) => Status::Recent,
             (false, true) => Status::Offline,
         };
-        assert!(view.status <= worst, "{when}, m{reader} shows m{author} as {:?}", view.status);
+        assert!(
+            view.status <= worst,
+            "{when}, m{reader} shows m{author} as {:?}",
+            view.status
+        );
     }
 
     fn next_push(&self) -> Duration {
@@ -139,14 +169,31 @@ impl World {
             .for_each(|(reader, author)| self.assert_sees(reader, author, "after healing"));
         for index in self.team() {
             let host = &self.hosts[index];
-            assert_eq!(self.process_tickets(index), 0, "a command on m{index} never returns");
-            let problem =
-                host.room().problems().find(|problem| !matches!(problem, Problem::UnreadableRef(..)));
+            assert_eq!(
+                self.process_tickets(index),
+                0,
+                "a command on m{index} never returns"
+            );
+            let problem = host
+                .room()
+                .problems()
+                .find(|problem| !matches!(problem, Problem::UnreadableRef(..)));
             assert!(problem.is_none(), "m{index} reports {problem:?}");
             let own = self.remote.refs.get(&host.room().name());
-            assert_eq!(own.map(|commit| commit.key), Some(host.key()), "m{index} lacks its ref");
-            for key in host.room().machines(self.now).map(|machine| key_of(&machine)) {
-                assert!(self.remote.refs.values().any(|commit| commit.key == key), "m{index} keeps {key:?}");
+            assert_eq!(
+                own.map(|commit| commit.key),
+                Some(host.key()),
+                "m{index} lacks its ref"
+            );
+            for key in host
+                .room()
+                .machines(self.now)
+                .map(|machine| key_of(&machine))
+            {
+                assert!(
+                    self.remote.refs.values().any(|commit| commit.key == key),
+                    "m{index} keeps {key:?}"
+                );
             }
         }
     }
@@ -158,7 +205,10 @@ impl World {
     }
 
     fn process_tickets(&self, host: usize) -> usize {
-        self.hosts[host].process.as_ref().map_or(0, |process| process.audit.tickets.len())
+        self.hosts[host]
+            .process
+            .as_ref()
+            .map_or(0, |process| process.audit.tickets.len())
     }
 
     /// Everyone edits faster than git may carry it. The host's load stays within the budget, and
@@ -166,7 +216,10 @@ impl World {
     fn work_hard(&mut self) {
         self.tell(format_args!("=== everyone works"));
         let team = self.team();
-        let (interval, poll) = (push_interval(team.len()), (SECOND / 2 * team.len() as u32).max(15 * SECOND));
+        let (interval, poll) = (
+            push_interval(team.len()),
+            (SECOND / 2 * team.len() as u32).max(15 * SECOND),
+        );
         let by_git = self.next_push() + poll + SECOND / 2 * self.hosts.len() as u32;
         team.iter().for_each(|&host| self.start_session(host));
         self.pass(by_git + IDLE_POLL);
@@ -176,20 +229,35 @@ impl World {
             team.iter().for_each(|&host| self.edit(host));
             self.pass(interval / 3);
         }
-        let earned = |interval: Duration| self.now.since(began).div_duration_f64(interval).ceil() as usize;
+        let earned =
+            |interval: Duration| self.now.since(began).div_duration_f64(interval).ceil() as usize;
         for &index in &team {
             let audit = &self.hosts[index].audit;
-            let pushes = audit.pushes.iter().filter(|(when, _)| *when >= began).count();
+            let pushes = audit
+                .pushes
+                .iter()
+                .filter(|(when, _)| *when >= began)
+                .count();
             let fetches = audit.fetches.iter().filter(|when| **when >= began).count();
-            assert!(pushes <= 3 + earned(interval), "m{index} pushed {pushes} times");
-            assert!(fetches <= 1 + earned(poll) + pushes, "m{index} fetched {fetches} times");
+            assert!(
+                pushes <= 3 + earned(interval),
+                "m{index} pushed {pushes} times"
+            );
+            assert!(
+                fetches <= 1 + earned(poll) + pushes,
+                "m{index} fetched {fetches} times"
+            );
         }
 
         team.iter().for_each(|&host| self.edit(host));
         self.pass(2 * SECOND);
-        let (linked, unlinked): (Vec<_>, Vec<_>) =
-            self.pairs().into_iter().partition(|&(reader, author)| self.should_link(reader, author));
-        linked.into_iter().for_each(|(reader, author)| self.assert_sees(reader, author, "2 s after an edit"));
+        let (linked, unlinked): (Vec<_>, Vec<_>) = self
+            .pairs()
+            .into_iter()
+            .partition(|&(reader, author)| self.should_link(reader, author));
+        linked
+            .into_iter()
+            .for_each(|(reader, author)| self.assert_sees(reader, author, "2 s after an edit"));
         self.pass(by_git);
         unlinked
             .into_iter()
@@ -198,7 +266,9 @@ impl World {
 
     /// A linked machine that is killed is not live after 15 s, and hidden after 65 s.
     fn lose_one(&mut self) {
-        let Some(&victim) = self.team().choose(&mut self.rng) else { return };
+        let Some(&victim) = self.team().choose(&mut self.rng) else {
+            return;
+        };
         let key = self.hosts[victim].key();
         self.start_session(victim);
         self.pass(self.next_push() + IDLE_POLL + 10 * SECOND);
@@ -206,21 +276,34 @@ impl World {
         let mut watchers = self.team();
         watchers.retain(|&reader| reader != victim && self.should_link(reader, victim));
         self.kill(victim);
-        for (wait, best) in [(15 * SECOND, Status::Recent), (50 * SECOND, Status::Offline)] {
+        for (wait, best) in [
+            (15 * SECOND, Status::Recent),
+            (50 * SECOND, Status::Offline),
+        ] {
             self.pass(wait);
             for &index in &watchers {
                 let host = &self.hosts[index];
-                let view = host.room().machines(host.clock(self.now)).find(|machine| key_of(machine) == key);
-                assert!(view.unwrap().status >= best, "m{index} still shows killed m{victim}: {view:?}");
+                let view = host
+                    .room()
+                    .machines(host.clock(self.now))
+                    .find(|machine| key_of(machine) == key);
+                assert!(
+                    view.unwrap().status >= best,
+                    "m{index} still shows killed m{victim}: {view:?}"
+                );
             }
         }
         self.pass(20 * MINUTE);
-        self.pairs().into_iter().for_each(|(reader, author)| self.assert_sees(reader, author, "in the end"));
+        self.pairs()
+            .into_iter()
+            .for_each(|(reader, author)| self.assert_sees(reader, author, "in the end"));
     }
 
     /// An entry arrives although its author is gone before its reader is back.
     fn leave_a_note(&mut self) {
-        let Some(&(reader, author)) = self.pairs().choose(&mut self.rng) else { return };
+        let Some(&(reader, author)) = self.pairs().choose(&mut self.rng) else {
+            return;
+        };
         let addressee = self.hosts[reader].room().as_machine();
         self.stop(reader);
         self.post(author, Some(addressee));

@@ -91,7 +91,10 @@ impl World {
     pub fn between(&mut self, shortest: Duration, longest: Duration) -> Duration {
         let (shortest, longest) = (shortest.as_millis() as u64, longest.as_millis() as u64);
         let bits = self.rng.random_range(shortest.ilog2()..=longest.ilog2());
-        Duration::from_millis(self.rng.random_range(shortest.max(1 << bits)..=longest.min((2 << bits) - 1)))
+        Duration::from_millis(
+            self.rng
+                .random_range(shortest.max(1 << bits)..=longest.min((2 << bits) - 1)),
+        )
     }
 
     pub fn chance(&mut self, probability: f64) -> bool {
@@ -101,10 +104,22 @@ impl World {
     pub fn pass(&mut self, duration: Duration) {
         let end = self.now + duration;
         while self.now < end {
-            let next_event = self.queue.first_key_value().map_or(end, |(&(when, _), _)| when);
+            let next_event = self
+                .queue
+                .first_key_value()
+                .map_or(end, |(&(when, _), _)| when);
             let all_still = (0..self.hosts.len()).all(|host| !self.is_awake(host));
-            let stop = (if all_still { next_event.max(self.now) } else { self.now } + AUDIT_EVERY).min(end);
-            while let Some(entry) = self.queue.first_entry().filter(|entry| entry.key().0 <= stop) {
+            let stop = (if all_still {
+                next_event.max(self.now)
+            } else {
+                self.now
+            } + AUDIT_EVERY)
+                .min(end);
+            while let Some(entry) = self
+                .queue
+                .first_entry()
+                .filter(|entry| entry.key().0 <= stop)
+            {
                 self.now = entry.key().0;
                 let event = entry.remove();
                 self.dispatch(event);

@@ -84,13 +84,25 @@ struct LimitSettings {
     )]
     connections_per_address: Option<NonZeroUsize>,
     /// Other members of one room [default: 1000]
-    #[arg(long = "max-grants-per-key", env = "PRESENCE_RELAY_MAX_GRANTS_PER_KEY", value_name = "N")]
+    #[arg(
+        long = "max-grants-per-key",
+        env = "PRESENCE_RELAY_MAX_GRANTS_PER_KEY",
+        value_name = "N"
+    )]
     grants_per_key: Option<NonZeroUsize>,
     /// Memory for one machine's records [default: 1048576]
-    #[arg(long = "max-bytes-per-key", env = "PRESENCE_RELAY_MAX_BYTES_PER_KEY", value_name = "BYTES")]
+    #[arg(
+        long = "max-bytes-per-key",
+        env = "PRESENCE_RELAY_MAX_BYTES_PER_KEY",
+        value_name = "BYTES"
+    )]
     bytes_per_key: Option<NonZeroUsize>,
     /// Memory for all records [default: 268435456]
-    #[arg(long = "max-stored-bytes", env = "PRESENCE_RELAY_MAX_STORED_BYTES", value_name = "BYTES")]
+    #[arg(
+        long = "max-stored-bytes",
+        env = "PRESENCE_RELAY_MAX_STORED_BYTES",
+        value_name = "BYTES"
+    )]
     stored_bytes: Option<NonZeroUsize>,
     /// Changes forwarded for one machine; faster ones are merged [default: 50]
     #[arg(
@@ -130,8 +142,8 @@ impl Config {
         let mut file = Settings::default();
         if let Some(path) = &arguments.config {
             file = read_file(path)?;
-            let keys =
-                unknown::keys(&file).with_context(|| format!("{} needs correcting", path.display()))?;
+            let keys = unknown::keys(&file)
+                .with_context(|| format!("{} needs correcting", path.display()))?;
             ignored.extend(keys);
         }
         let allows_anyone = arguments.settings.allow_anyone.or(file.allow_anyone) == Some(true);
@@ -158,11 +170,16 @@ impl Config {
     }
 
     fn merge(flags: Settings, file: Settings, ignored: Vec<String>) -> anyhow::Result<Self> {
-        let tls = match (flags.tls_cert.or(file.tls_cert), flags.tls_key.or(file.tls_key)) {
+        let tls = match (
+            flags.tls_cert.or(file.tls_cert),
+            flags.tls_key.or(file.tls_key),
+        ) {
             (Some(cert), Some(key)) => Some(TlsFiles { cert, key }),
             (None, None) => None,
             _ => {
-                bail!("HTTPS needs a certificate and its key; give both --tls-cert and --tls-key, or neither")
+                bail!(
+                    "HTTPS needs a certificate and its key; give both --tls-cert and --tls-key, or neither"
+                )
             }
         };
         let url = flags.url.or(file.url);
@@ -173,11 +190,16 @@ impl Config {
             );
         }
         let limit = |pick: fn(&LimitSettings) -> Option<NonZeroUsize>, default| {
-            pick(&flags.limits).or(pick(&file.limits)).map_or(default, NonZeroUsize::get)
+            pick(&flags.limits)
+                .or(pick(&file.limits))
+                .map_or(default, NonZeroUsize::get)
         };
         let defaults = Limits::default();
         Ok(Self {
-            listen: flags.listen.or(file.listen).unwrap_or(DEFAULT_LISTEN.into()),
+            listen: flags
+                .listen
+                .or(file.listen)
+                .unwrap_or(DEFAULT_LISTEN.into()),
             url,
             token_file: flags.token_file.or(file.token_file),
             metrics: flags.metrics.or(file.metrics),
@@ -204,13 +226,24 @@ impl Config {
 /// Paths in the file are relative to the file, wherever the relay is started.
 fn read_file(path: &Path) -> anyhow::Result<Settings> {
     let text = std::fs::read_to_string(path).with_context(|| {
-        format!("cannot read {}; give --config a readable file of UTF-8 text", path.display())
+        format!(
+            "cannot read {}; give --config a readable file of UTF-8 text",
+            path.display()
+        )
     })?;
     let mut settings: Settings = toml::from_str(&text).with_context(|| {
-        format!("{} needs correcting; `presence-relay --help` lists the settings", path.display())
+        format!(
+            "{} needs correcting; `presence-relay --help` lists the settings",
+            path.display()
+        )
     })?;
-    for file in
-        [&mut settings.token_file, &mut settings.tls_cert, &mut settings.tls_key].into_iter().flatten()
+    for file in [
+        &mut settings.token_file,
+        &mut settings.tls_cert,
+        &mut settings.tls_key,
+    ]
+    .into_iter()
+    .flatten()
     {
         *file = path.with_file_name("").join(&file);
     }

@@ -14,8 +14,12 @@ const VARIABLE_PREFIX: &str = "PRESENCE_RELAY_";
 const NODE_VARIABLE: &str = "PRESENCE_RELAY_TOKEN";
 const PROTECTIVE_KEYS: [&str; 3] = ["token_file", "tls_cert", "tls_key"];
 /// A key with one of these in it is about a protective key, however else it is spelt.
-const TELLING_WORDS: [(&str, &str); 4] =
-    [("token", "token_file"), ("cert", "tls_cert"), ("tls", "tls_key"), ("ssl", "tls_key")];
+const TELLING_WORDS: [(&str, &str); 4] = [
+    ("token", "token_file"),
+    ("cert", "tls_cert"),
+    ("tls", "tls_key"),
+    ("ssl", "tls_key"),
+];
 /// Takes in `tokn_file`, `toekn-file` and `tsl_key`.
 const MAX_TYPOS: usize = 2;
 
@@ -37,7 +41,11 @@ impl RemovedFlags {
             ("--tcp-only", self.tcp_only.is_some()),
             ("--only-link", self.only_link.is_some()),
         ];
-        flags.into_iter().filter(|(_, is_given)| *is_given).map(|(flag, _)| flag.to_owned()).collect()
+        flags
+            .into_iter()
+            .filter(|(_, is_given)| *is_given)
+            .map(|(flag, _)| flag.to_owned())
+            .collect()
     }
 }
 
@@ -46,11 +54,18 @@ pub(super) fn variables() -> anyhow::Result<Vec<String>> {
     let command = Arguments::command();
     let mut unknown = Vec::new();
     for (name, _) in std::env::vars_os() {
-        let is_known = command.get_arguments().any(|argument| argument.get_env() == Some(&name));
+        let is_known = command
+            .get_arguments()
+            .any(|argument| argument.get_env() == Some(&name));
         let name = name.to_string_lossy();
-        let Some(key) = name.strip_prefix(VARIABLE_PREFIX).filter(|_| !is_known) else { continue };
+        let Some(key) = name.strip_prefix(VARIABLE_PREFIX).filter(|_| !is_known) else {
+            continue;
+        };
         if let Some(meant) = resembled(key).filter(|_| name != NODE_VARIABLE) {
-            bail!("{name} is not a setting; unset it, or use {VARIABLE_PREFIX}{}", meant.to_uppercase());
+            bail!(
+                "{name} is not a setting; unset it, or use {VARIABLE_PREFIX}{}",
+                meant.to_uppercase()
+            );
         }
         unknown.push(name.into_owned());
     }
@@ -61,7 +76,11 @@ pub(super) fn variables() -> anyhow::Result<Vec<String>> {
 pub(super) fn keys(file: &Settings) -> anyhow::Result<Vec<String>> {
     refuse_protective_keys(&file.unknown)?;
     refuse_protective_keys(&file.limits.unknown)?;
-    let of_limits = file.limits.unknown.keys().map(|key| format!("limits.{key}"));
+    let of_limits = file
+        .limits
+        .unknown
+        .keys()
+        .map(|key| format!("limits.{key}"));
     Ok(file.unknown.keys().cloned().chain(of_limits).collect())
 }
 
@@ -75,16 +94,25 @@ fn refuse_protective_keys(unknown: &Table) -> anyhow::Result<()> {
             Some(meant) => bail!("unknown field `{key}`; remove it, or write `{meant}`"),
             None => {}
         }
-        let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-        values.iter().filter_map(Value::as_table).try_for_each(refuse_protective_keys)?;
+        let values = value
+            .as_array()
+            .map_or(std::slice::from_ref(value), Vec::as_slice);
+        values
+            .iter()
+            .filter_map(Value::as_table)
+            .try_for_each(refuse_protective_keys)?;
     }
     Ok(())
 }
 
 fn resembled(key: &str) -> Option<&'static str> {
     let key = key.to_lowercase();
-    let misspelt = PROTECTIVE_KEYS.into_iter().find(|it| strsim::damerau_levenshtein(&key, it) <= MAX_TYPOS);
-    let reworded = TELLING_WORDS.into_iter().find(|(word, _)| key.contains(word));
+    let misspelt = PROTECTIVE_KEYS
+        .into_iter()
+        .find(|it| strsim::damerau_levenshtein(&key, it) <= MAX_TYPOS);
+    let reworded = TELLING_WORDS
+        .into_iter()
+        .find(|(word, _)| key.contains(word));
     misspelt.or(reworded.map(|(_, meant)| meant))
 }
 
@@ -100,7 +128,10 @@ mod tests {
     fn removed_and_later_keys_are_only_named() {
         let text = "only_link = 'light'\npublic_addr = '0.0.0.0:1'\ntcp_only = true\ntoken_file = 'x'\n\
                     [limits]\nlinks = 1\nlater = 2";
-        assert_eq!(keys_of(text).unwrap(), ["only_link", "public_addr", "tcp_only", "limits.later"]);
+        assert_eq!(
+            keys_of(text).unwrap(),
+            ["only_link", "public_addr", "tcp_only", "limits.later"]
+        );
     }
 
     #[test]

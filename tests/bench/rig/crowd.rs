@@ -35,7 +35,9 @@ struct Peer {
 
 impl Crowd {
     pub fn gather(world: &World, relay: &str, size: usize) -> Self {
-        let identities: Vec<_> = (0..size).map(|_| Identity::generate(&mut rand::rng())).collect();
+        let identities: Vec<_> = (0..size)
+            .map(|_| Identity::generate(&mut rand::rng()))
+            .collect();
         let keys: Vec<_> = identities.iter().map(Identity::key).collect();
         let known = Arc::new(BTreeSet::from_iter(keys.clone()));
         let (strangers, granted_by) = mpsc::unbounded_channel();
@@ -49,14 +51,23 @@ impl Crowd {
                     _ = strangers.send((number, header.author));
                 }
             });
-            let peer = Peer { member, key: ContentKey::generate(Epoch(now().0), &mut rand::rng()) };
+            let peer = Peer {
+                member,
+                key: ContentKey::generate(Epoch(now().0), &mut rand::rng()),
+            };
             import.extend(peer.publish(number, &keys, base));
             peers.push(peer);
         }
         fs::write(world.path("import"), import).unwrap();
         let mut git = world.command("git");
-        git.current_dir(&world.remote).args(["fast-import", "--quiet"]);
-        assert!(git.stdin(File::open(world.path("import")).unwrap()).status().unwrap().success());
+        git.current_dir(&world.remote)
+            .args(["fast-import", "--quiet"]);
+        assert!(
+            git.stdin(File::open(world.path("import")).unwrap())
+                .status()
+                .unwrap()
+                .success()
+        );
         Self(RUNTIME.spawn(welcome(world.clone(), peers, granted_by)))
     }
 }
@@ -70,14 +81,29 @@ impl Drop for Crowd {
 impl Peer {
     /// Sends its records to the relay, and returns its ref as input for `git fast-import`.
     fn publish(&self, number: usize, team: &[MachineKey], base: ObjectId) -> Vec<u8> {
-        let (identity, now, name) = (&*self.member.identity, now(), RefName(format!("{LABEL}{number}")));
-        let mut state = State { at: now, work: work::of_machine(number, base, now), ..State::default() };
+        let (identity, now, name) = (
+            &*self.member.identity,
+            now(),
+            RefName(format!("{LABEL}{number}")),
+        );
+        let mut state = State {
+            at: now,
+            work: work::of_machine(number, base, now),
+            ..State::default()
+        };
         let content = state.fit(&Default::default());
         let mut records = self.member.blank_grants(team, self.key.epoch());
-        records.push(self.key.encrypt(identity, Slot::State, Version(now.0 + 1), &content, &mut rand::rng()));
+        records.push(self.key.encrypt(
+            identity,
+            Slot::State,
+            Version(now.0 + 1),
+            &content,
+            &mut rand::rng(),
+        ));
         self.member.send(records.clone());
 
-        let plain = |slot, body: &[u8]| Record::sign(identity, slot, Epoch(0), Version(now.0), body);
+        let plain =
+            |slot, body: &[u8]| Record::sign(identity, slot, Epoch(0), Version(now.0), body);
         records.push(plain(Slot::Public, &content));
         let card = Card {
             name: name.clone(),
@@ -87,17 +113,34 @@ impl Peer {
             outlived_link: false,
         };
         let card = plain(Slot::Card, &postcard::to_stdvec(&card).unwrap());
-        let publication = Publication::new(harnery::message(&name.0, &state.work, now), &card, &records);
+        let publication =
+            Publication::new(harnery::message(&name.0, &state.work, now), &card, &records);
 
-        let commit =
-            format!("commit {}\ncommitter Peer <peer@example.invalid> {} +0000", name.full(), now.0 / 1000);
+        let commit = format!(
+            "commit {}\ncommitter Peer <peer@example.invalid> {} +0000",
+            name.full(),
+            now.0 / 1000
+        );
         let parts = [
             (commit, publication.message),
-            (format!("M 644 inline {CARD_FILE}"), publication.card.unwrap()),
-            (format!("M 644 inline {RECORDS_FILE}"), publication.records.unwrap()),
+            (
+                format!("M 644 inline {CARD_FILE}"),
+                publication.card.unwrap(),
+            ),
+            (
+                format!("M 644 inline {RECORDS_FILE}"),
+                publication.records.unwrap(),
+            ),
         ];
         parts
-            .map(|(head, data)| [format!("{head}\ndata {}\n", data.len()).as_bytes(), &data, b"\n"].concat())
+            .map(|(head, data)| {
+                [
+                    format!("{head}\ndata {}\n", data.len()).as_bytes(),
+                    &data,
+                    b"\n",
+                ]
+                .concat()
+            })
             .concat()
     }
 }
@@ -113,34 +156,62 @@ async fn welcome(
         if !answered.insert((number, stranger)) {
             continue;
         }
-        let exchange = *cards.entry(stranger).or_insert_with(|| exchange_key(&world, stranger));
+        let exchange = *cards
+            .entry(stranger)
+            .or_insert_with(|| exchange_key(&world, stranger));
         let (member, key) = (peers[number].member.clone(), peers[number].key.clone());
         let delay = (FETCH_JITTER_PER_MEMBER * peers.len() as u32).mul_f64(rand::random());
         tokio::spawn(async move {
             tokio::time::sleep(delay).await;
-            let grant = key.grant(&member.identity, stranger, exchange, Version(now().0), &mut rand::rng());
+            let grant = key.grant(
+                &member.identity,
+                stranger,
+                exchange,
+                Version(now().0),
+                &mut rand::rng(),
+            );
             member.send(vec![grant.unwrap()]);
         });
     }
 }
 
 fn exchange_key(world: &World, of: MachineKey) -> ExchangeKey {
-    let real = world.presence_refs().into_iter().filter(|name| !name.starts_with(LABEL)).map(RefName);
+    let real = world
+        .presence_refs()
+        .into_iter()
+        .filter(|name| !name.starts_with(LABEL))
+        .map(RefName);
     let mut found = real.filter_map(|name| {
         let mut git = world.command("git");
-        git.current_dir(&world.remote).args(["cat-file", "blob", &format!("{}:{CARD_FILE}", name.full())]);
+        git.current_dir(&world.remote).args([
+            "cat-file",
+            "blob",
+            &format!("{}:{CARD_FILE}", name.full()),
+        ]);
         let card = Some(git.output().unwrap().stdout.into());
-        match (Publication { card, ..Publication::default() }).read(&name) {
+        match (Publication {
+            card,
+            ..Publication::default()
+        })
+        .read(&name)
+        {
             Ok(Contents::Signed { header, card, .. }) if header.author == of => Some(card.exchange),
             _ => None,
         }
     });
-    found.next().expect("a node links only once the remote has its card")
+    found
+        .next()
+        .expect("a node links only once the remote has its card")
 }
 
 fn contested_blob(world: &World) -> ObjectId {
-    let hex = world.remote_git(&["rev-parse", &format!("main:{}", work::CONTESTED_FILE)], "");
-    ObjectId::Sha1(std::array::from_fn(|index| u8::from_str_radix(&hex[2 * index..][..2], 16).unwrap()))
+    let hex = world.remote_git(
+        &["rev-parse", &format!("main:{}", work::CONTESTED_FILE)],
+        "",
+    );
+    ObjectId::Sha1(std::array::from_fn(|index| {
+        u8::from_str_radix(&hex[2 * index..][..2], 16).unwrap()
+    }))
 }
 
 fn now() -> Timestamp {

@@ -31,8 +31,14 @@ pub enum Contender {
 }
 
 enum Linked {
-    Presence { members: Vec<Member>, relay: Relay },
-    Harnery { members: Vec<harnery::Member>, relay: harnery::Relay },
+    Presence {
+        members: Vec<Member>,
+        relay: Relay,
+    },
+    Harnery {
+        members: Vec<harnery::Member>,
+        relay: harnery::Relay,
+    },
 }
 
 /// Members are numbered team by team. A state's version is the microsecond at which it was sent.
@@ -65,12 +71,23 @@ impl Fleet {
     pub fn new(contender: &Contender, team_size: usize) -> Self {
         let world = World::default();
         let linked = match contender {
-            Contender::Presence => Linked::Presence { members: Vec::new(), relay: relay(&world) },
-            Contender::Harnery(harn) => {
-                Linked::Harnery { members: Vec::new(), relay: harnery::Relay::start(&world, harn) }
-            }
+            Contender::Presence => Linked::Presence {
+                members: Vec::new(),
+                relay: relay(&world),
+            },
+            Contender::Harnery(harn) => Linked::Harnery {
+                members: Vec::new(),
+                relay: harnery::Relay::start(&world, harn),
+            },
         };
-        Self { linked, team_size, sent: Vec::new(), heard: Arc::default(), clock: Instant::now(), world }
+        Self {
+            linked,
+            team_size,
+            sent: Vec::new(),
+            heard: Arc::default(),
+            clock: Instant::now(),
+            world,
+        }
     }
 
     pub fn probe(&self) -> Probe {
@@ -83,19 +100,25 @@ impl Fleet {
     /// Returns when each member has every team-mate's state.
     pub fn link_teams(&mut self, teams: usize) {
         for team in 0..teams {
-            let identities: Vec<_> =
-                (0..self.team_size).map(|_| Identity::generate(&mut rand::rng())).collect();
+            let identities: Vec<_> = (0..self.team_size)
+                .map(|_| Identity::generate(&mut rand::rng()))
+                .collect();
             let keys: Arc<[_]> = identities.iter().map(Identity::key).collect();
             for (seat, identity) in identities.into_iter().enumerate() {
                 let (reader, heard, clock) = (self.sent.len(), self.heard.clone(), self.clock);
                 heard.lock().unwrap().latest.push(vec![0; self.team_size]);
                 let hear = move |seat: usize, version| {
                     let mut heard = heard.lock().unwrap();
-                    heard.delays.0.push(clock.elapsed() - Duration::from_micros(version));
+                    heard
+                        .delays
+                        .0
+                        .push(clock.elapsed() - Duration::from_micros(version));
                     heard.latest[reader][seat] = version;
                 };
                 match &mut self.linked {
-                    Linked::Harnery { members, relay } => members.push(relay.link(team, seat, hear)),
+                    Linked::Harnery { members, relay } => {
+                        members.push(relay.link(team, seat, hear))
+                    }
                     Linked::Presence { members, relay, .. } => {
                         let seats = keys.clone();
                         let member = Member::link(identity, &relay.url, move |record| {
@@ -129,28 +152,52 @@ impl Fleet {
             sleep((Duration::from_secs(1) * change / per_second).saturating_sub(started.elapsed()));
             self.publish(author);
         }
-        let (relay_cpu, deliveries_in_time) = (probe.cpu() - cpu, self.heard.lock().unwrap().delays.0.len());
+        let (relay_cpu, deliveries_in_time) =
+            (probe.cpu() - cpu, self.heard.lock().unwrap().delays.0.len());
         let last_states_lost = self.missing_after(GRACE);
         let delays = mem::take(&mut self.heard.lock().unwrap().delays);
-        Load { deliveries_in_time, relay_cpu, delays, last_states_lost }
+        Load {
+            deliveries_in_time,
+            relay_cpu,
+            delays,
+            last_states_lost,
+        }
     }
 
     /// Kills our relay and starts another. Returns how long it then takes until all have every state anew.
     pub fn restart(&mut self) -> Duration {
-        let Linked::Presence { relay, .. } = &mut self.linked else { panic!("only ours are redialled") };
+        let Linked::Presence { relay, .. } = &mut self.linked else {
+            panic!("only ours are redialled")
+        };
         relay.process.child.kill().unwrap();
         relay.process.child.wait().unwrap();
-        self.heard.lock().unwrap().latest.iter_mut().for_each(|versions| versions.fill(0));
+        self.heard
+            .lock()
+            .unwrap()
+            .latest
+            .iter_mut()
+            .for_each(|versions| versions.fill(0));
         let started = Instant::now();
         *relay = relay_at(&self.world, relay.address());
-        assert_eq!(self.missing_after(GIVE_UP), 0, "every team is in step again");
+        assert_eq!(
+            self.missing_after(GIVE_UP),
+            0,
+            "every team is in step again"
+        );
         started.elapsed()
     }
 
     /// Harnery's relay has no log to ask.
     pub fn links_lost(&self) -> Option<usize> {
-        let Linked::Presence { relay, .. } = &self.linked else { return None };
-        Some(fs::read_to_string(&relay.log).unwrap().matches("link down").count())
+        let Linked::Presence { relay, .. } = &self.linked else {
+            return None;
+        };
+        Some(
+            fs::read_to_string(&relay.log)
+                .unwrap()
+                .matches("link down")
+                .count(),
+        )
     }
 
     fn publish(&mut self, author: usize) {
@@ -184,7 +231,11 @@ impl Fleet {
         let heard = self.heard.lock().unwrap();
         let arrived = heard.latest.iter().enumerate().map(|(reader, versions)| {
             let team = &self.sent[reader - reader % self.team_size..];
-            versions.iter().zip(team).filter(|(heard, sent)| heard == sent).count()
+            versions
+                .iter()
+                .zip(team)
+                .filter(|(heard, sent)| heard == sent)
+                .count()
         });
         self.sent.len() * (self.team_size - 1) - arrived.sum::<usize>()
     }

@@ -25,7 +25,11 @@ pub struct Member {
 
 impl Member {
     /// Returns once it is linked. `hear` is given every record that the relay delivers.
-    pub fn link(identity: Identity, relay: &str, mut hear: impl FnMut(&Record) + Send + 'static) -> Self {
+    pub fn link(
+        identity: Identity,
+        relay: &str,
+        mut hear: impl FnMut(&Record) + Send + 'static,
+    ) -> Self {
         let config = LinkConfig {
             secret: identity.signing_secret(),
             bind: Some(Ipv4Addr::LOCALHOST.into()),
@@ -69,7 +73,10 @@ impl Member {
         });
         let waited = RUNTIME.block_on(async { tokio::time::timeout(PATIENCE, is_linked).await });
         waited.expect("the relay admits the link").unwrap();
-        Self { identity: identity.into(), outgoing }
+        Self {
+            identity: identity.into(),
+            outgoing,
+        }
     }
 
     pub fn send(&self, records: Vec<Record>) {
@@ -80,8 +87,17 @@ impl Member {
     pub fn blank_grants(&self, team: &[MachineKey], epoch: Epoch) -> Vec<Record> {
         let grant = |&key| {
             let body: [u8; GRANT_BODY_BYTES] = rand::random();
-            Record::sign(&self.identity, Slot::Grant(key), epoch, Version(epoch.0), &body)
+            Record::sign(
+                &self.identity,
+                Slot::Grant(key),
+                epoch,
+                Version(epoch.0),
+                &body,
+            )
         };
-        team.iter().filter(|&&key| key != self.identity.key()).map(grant).collect()
+        team.iter()
+            .filter(|&&key| key != self.identity.key())
+            .map(grant)
+            .collect()
     }
 }

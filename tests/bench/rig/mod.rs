@@ -18,8 +18,13 @@ use presence_tests::{Relay, World};
 use tokio::runtime::{Builder, Runtime};
 
 /// One thread, so that the load leaves a core to what is measured.
-pub static RUNTIME: LazyLock<Runtime> =
-    LazyLock::new(|| Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap());
+pub static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+    Builder::new_multi_thread()
+        .worker_threads(1)
+        .enable_all()
+        .build()
+        .unwrap()
+});
 
 /// A relay with the default settings, but for the limits that a whole fleet on loopback would meet.
 pub fn relay(world: &World) -> Relay {
@@ -27,7 +32,10 @@ pub fn relay(world: &World) -> Relay {
 }
 
 pub fn relay_at(world: &World, address: &str) -> Relay {
-    let limits =
-        ["--max-links=20000", "--max-connections-per-address=20000", "--max-stored-bytes=1073741824"];
+    let limits = [
+        "--max-links=20000",
+        "--max-connections-per-address=20000",
+        "--max-stored-bytes=1073741824",
+    ];
     Relay::with(world, &[&["--listen", address], &limits[..]].concat())
 }

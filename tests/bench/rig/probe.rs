@@ -20,7 +20,10 @@ pub struct Probe {
 
 impl Probe {
     pub fn of(pid: u32) -> Self {
-        Self { pid, threads: HashMap::new() }
+        Self {
+            pid,
+            threads: HashMap::new(),
+        }
     }
 
     /// With the pages of the program file, which all its processes share.
@@ -34,15 +37,21 @@ impl Probe {
     }
 
     pub fn descriptors(&self) -> u64 {
-        fs::read_dir(format!("/proc/{}/fd", self.pid)).unwrap().count() as u64
+        fs::read_dir(format!("/proc/{}/fd", self.pid))
+            .unwrap()
+            .count() as u64
     }
 
     /// Only threads have an exact count. Tokio keeps an idle one for 10 s, so ask more often than that.
     pub fn cpu(&mut self) -> Duration {
-        for thread in fs::read_dir(format!("/proc/{}/task", self.pid)).unwrap().flatten() {
+        for thread in fs::read_dir(format!("/proc/{}/task", self.pid))
+            .unwrap()
+            .flatten()
+        {
             if let Ok(statistics) = fs::read_to_string(thread.path().join("schedstat")) {
                 let nanos = statistics.split(' ').next().unwrap().parse().unwrap();
-                self.threads.insert(thread.file_name(), Duration::from_nanos(nanos));
+                self.threads
+                    .insert(thread.file_name(), Duration::from_nanos(nanos));
             }
         }
         self.threads.values().sum()
@@ -55,7 +64,11 @@ impl Probe {
             sleep(PROBE_EVERY);
             self.cpu();
         }
-        (started.elapsed(), self.cpu() - own, self.children_cpu() - children)
+        (
+            started.elapsed(),
+            self.cpu() - own,
+            self.children_cpu() - children,
+        )
     }
 
     /// Of the programs that it has run, to the nearest tick.
@@ -71,13 +84,24 @@ impl Probe {
     /// The sum of these fields of `stat`, counted from the one after the program's name.
     fn ticks(&self, fields: Range<usize>) -> Duration {
         let stat = self.read("stat");
-        let times = stat.rsplit_once(") ").unwrap().1.split(' ').take(fields.end).skip(fields.start);
-        times.map(|ticks| TICK * ticks.parse::<u32>().unwrap()).sum()
+        let times = stat
+            .rsplit_once(") ")
+            .unwrap()
+            .1
+            .split(' ')
+            .take(fields.end)
+            .skip(fields.start);
+        times
+            .map(|ticks| TICK * ticks.parse::<u32>().unwrap())
+            .sum()
     }
 
     fn memory(&self, field: &str) -> u64 {
         let rollup = self.read("smaps_rollup");
-        let line = rollup.lines().find_map(|line| line.strip_prefix(field)).unwrap();
+        let line = rollup
+            .lines()
+            .find_map(|line| line.strip_prefix(field))
+            .unwrap();
         1024 * line.trim_end_matches("kB").trim().parse::<u64>().unwrap()
     }
 

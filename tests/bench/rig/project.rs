@@ -25,7 +25,11 @@ pub fn file(number: usize) -> String {
 /// With `mark` in its middle line.
 pub fn source(number: usize, mark: &str) -> String {
     let line = |line| {
-        let mark = if line == FUNCTIONS_PER_FILE / 2 { mark } else { "" };
+        let mark = if line == FUNCTIONS_PER_FILE / 2 {
+            mark
+        } else {
+            ""
+        };
         format!("fn step_{number}_{line}() -> &'static str {{ {mark:?} }}\n")
     };
     (0..FUNCTIONS_PER_FILE).map(line).collect()
@@ -62,7 +66,9 @@ pub fn rest(machine: &Machine) -> Duration {
         sleep(QUIET_FOR);
         probe.total_cpu() - before
     };
-    within(REST_WITHIN, "the daemon rests", used_meanwhile, |used| *used < QUIET_FOR / 50);
+    within(REST_WITHIN, "the daemon rests", used_meanwhile, |used| {
+        *used < QUIET_FOR / 50
+    });
     probe.total_cpu()
 }
 
@@ -77,8 +83,13 @@ pub fn hold_a_file(machine: &Machine) -> Value {
     let [attempt, _] = agent::edit(machine, "intruder", HELD);
     machine.write(HELD, "held\n");
     machine.hook("claude", &edited);
-    machine
-        .sees_session("the file is held", |session| session["id"] == "holder" && session["files"][0] == HELD);
-    eventually("the guard refuses", || machine.hook("claude", &attempt), |answer| is_refusal(answer));
+    machine.sees_session("the file is held", |session| {
+        session["id"] == "holder" && session["files"][0] == HELD
+    });
+    eventually(
+        "the guard refuses",
+        || machine.hook("claude", &attempt),
+        |answer| is_refusal(answer),
+    );
     attempt
 }

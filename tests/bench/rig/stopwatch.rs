@@ -24,7 +24,11 @@ impl Stopwatch {
     pub fn new(machine: &Machine) -> Self {
         // Given a bare name, std would fork this large process, and so raise the floor.
         let program = on_path("true").expect("`true` on PATH");
-        Self { nothing: machine.command(program), floor: Samples::default(), runs: Samples::default() }
+        Self {
+            nothing: machine.command(program),
+            floor: Samples::default(),
+            runs: Samples::default(),
+        }
     }
 
     /// Takes one sample of the floor, and one of `work`.
@@ -52,7 +56,8 @@ impl Stopwatch {
         command: &mut Command,
         input: &str,
     ) -> String {
-        self.time_straight_after(untimed, || Ran::with_input(command, input)).ok()
+        self.time_straight_after(untimed, || Ran::with_input(command, input))
+            .ok()
     }
 
     pub fn slowest(&self) -> Duration {
@@ -65,7 +70,11 @@ impl Stopwatch {
 
     pub fn figure(&self, percentile: usize) -> String {
         let took = self.runs.percentile(percentile);
-        format!("{}, {:.1} ×", millis(took), took.div_duration_f64(self.floor.median()))
+        format!(
+            "{}, {:.1} ×",
+            millis(took),
+            took.div_duration_f64(self.floor.median())
+        )
     }
 }
 
@@ -77,5 +86,7 @@ fn sample<T>(samples: &mut Samples, work: impl FnOnce() -> T) -> T {
 }
 
 pub fn on_path(program: &str) -> Option<std::path::PathBuf> {
-    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(program)).find(|path| path.is_file())
+    env::split_paths(&env::var_os("PATH")?)
+        .map(|folder| folder.join(program))
+        .find(|path| path.is_file())
 }

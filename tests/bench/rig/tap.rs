@@ -31,7 +31,11 @@ impl Tap {
         let bytes = Arc::<AtomicUsize>::default();
         let mut tasks = JoinSet::new();
         tasks.spawn_on(pass_streams(front, relay, bytes.clone()), RUNTIME.handle());
-        Self { url, bytes, _tasks: tasks }
+        Self {
+            url,
+            bytes,
+            _tasks: tasks,
+        }
     }
 
     /// In both directions, with headers.
@@ -40,7 +44,11 @@ impl Tap {
     }
 }
 
-async fn pass_streams(front: TcpListener, relay: SocketAddr, bytes: Arc<AtomicUsize>) -> io::Result<()> {
+async fn pass_streams(
+    front: TcpListener,
+    relay: SocketAddr,
+    bytes: Arc<AtomicUsize>,
+) -> io::Result<()> {
     loop {
         let (node, back) = (front.accept().await?.0, TcpStream::connect(relay).await?);
         node.set_nodelay(true).and(back.set_nodelay(true))?;
@@ -50,7 +58,11 @@ async fn pass_streams(front: TcpListener, relay: SocketAddr, bytes: Arc<AtomicUs
     }
 }
 
-async fn copy(mut from: OwnedReadHalf, mut to: OwnedWriteHalf, bytes: Arc<AtomicUsize>) -> io::Result<()> {
+async fn copy(
+    mut from: OwnedReadHalf,
+    mut to: OwnedWriteHalf,
+    bytes: Arc<AtomicUsize>,
+) -> io::Result<()> {
     let mut buffer = vec![0; BUFFER_BYTES];
     while let length @ 1.. = from.read(&mut buffer).await? {
         bytes.fetch_add(length + SEGMENT_HEADERS, Ordering::Relaxed);

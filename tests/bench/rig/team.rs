@@ -23,7 +23,12 @@ impl Team {
     pub fn gather(size: usize) -> Self {
         let world = World::default();
         let relay = super::relay(&world);
-        Self { _crowd: Crowd::gather(&world, &relay.url, size), world, relay, members: size }
+        Self {
+            _crowd: Crowd::gather(&world, &relay.url, size),
+            world,
+            relay,
+            members: size,
+        }
     }
 
     /// A new real node, and the time from the start of its `up` until every member is live to it.
@@ -41,10 +46,18 @@ impl Team {
         loop {
             let roster = machine.json(&["members"]);
             let members = roster["members"].as_array().unwrap();
-            if members.iter().filter(|member| member["status"] == "live").count() == self.members {
+            if members
+                .iter()
+                .filter(|member| member["status"] == "live")
+                .count()
+                == self.members
+            {
                 return started.elapsed();
             }
-            assert!(started.elapsed() < PATIENCE, "not every member is live: {roster}");
+            assert!(
+                started.elapsed() < PATIENCE,
+                "not every member is live: {roster}"
+            );
             sleep(LOOK_EVERY);
         }
     }

@@ -26,7 +26,9 @@ pub fn of_machine(number: usize, base: ObjectId, now: Timestamp) -> Work {
             kind: Kind::Agent,
             platform: Some("claude-code".into()),
             user: Some(format!("Developer {number}").into()),
-            task: Some(format!("Move part {index} of area {number} to the new storage interface").into()),
+            task: Some(
+                format!("Move part {index} of area {number} to the new storage interface").into(),
+            ),
             activity: Activity::Working,
             branch: Some(format!("feature/area-{number}").into()),
             head: Some(format!("{number:040x}").into()),
@@ -43,18 +45,39 @@ pub fn of_machine(number: usize, base: ObjectId, now: Timestamp) -> Work {
     work.sessions[0].files_total += 1;
 
     let changed = |path: &RepoPath| {
-        let base = if path.as_str() == CONTESTED_FILE { base } else { ObjectId::Sha1(rand::random()) };
-        let hunks = [0, 12, 30].map(|start| Hunk { start, len: 2, digest: Digest(rand::random()) });
-        let used =
-            ["open_store", "read_batch"].map(|name| Reference { name: name.into(), route: Route::Bare });
+        let base = if path.as_str() == CONTESTED_FILE {
+            base
+        } else {
+            ObjectId::Sha1(rand::random())
+        };
+        let hunks = [0, 12, 30].map(|start| Hunk {
+            start,
+            len: 2,
+            digest: Digest(rand::random()),
+        });
+        let used = ["open_store", "read_batch"].map(|name| Reference {
+            name: name.into(),
+            route: Route::Bare,
+        });
         ChangedFile {
             path: path.clone(),
             committed: false,
-            change: Change::Edited { base, hunks: hunks.into() },
+            change: Change::Edited {
+                base,
+                hunks: hunks.into(),
+            },
             symbols: Symbols::new(Vec::new(), used.into(), Vec::new()),
         }
     };
-    let files = work.sessions.iter().flat_map(|session| &session.files).map(changed).collect();
-    work.footprints.insert(checkout, Arc::new(Footprint::new(Tips::default(), files, 0)));
+    let files = work
+        .sessions
+        .iter()
+        .flat_map(|session| &session.files)
+        .map(changed)
+        .collect();
+    work.footprints.insert(
+        checkout,
+        Arc::new(Footprint::new(Tips::default(), files, 0)),
+    );
     work
 }

@@ -47,7 +47,9 @@ pub fn run(sizes: &[usize]) {
     let mut table = Table::new("Branches, and how many are recent");
     for (branches, case) in sizes.iter().zip(cases) {
         table.case(format!("{branches}, {}", branches / 4));
-        case.figures.into_iter().for_each(|(measure, figure)| table.put(measure, figure));
+        case.figures
+            .into_iter()
+            .for_each(|(measure, figure)| table.put(measure, figure));
     }
     table.print();
 }
@@ -56,7 +58,10 @@ impl Case {
     /// The clone is older than every branch, so the node has all of them to fetch.
     fn start(branches: usize) -> Self {
         let world = World::default();
-        world.git(&world.remote, &["config", "--global", "maintenance.auto", "false"]);
+        world.git(
+            &world.remote,
+            &["config", "--global", "maintenance.auto", "false"],
+        );
         import(&world, trunk());
         let (desk, colleague) = (world.machine("desk"), world.machine("colleague"));
         import(&world, (0..branches).map(branch).collect());
@@ -72,7 +77,11 @@ impl Case {
         eventually("all work is compared", compared, |it| {
             it["branches"] == branches / 4 && it["parked"] == PARKED && it["gaps"][0].is_null()
         });
-        Self { desk, colleague, figures }
+        Self {
+            desk,
+            colleague,
+            figures,
+        }
     }
 
     fn time_hooks(&mut self) {
@@ -80,12 +89,19 @@ impl Case {
             (OURS_ALONE, ["Hook before an edit", "Hook after an edit"]),
             (
                 CONTESTED,
-                ["Hook before an edit of a contested file", "Hook after an edit of a contested file"],
+                [
+                    "Hook before an edit of a contested file",
+                    "Hook after an edit of a contested file",
+                ],
             ),
         ] {
             project::rest(&self.desk);
             let stopwatches = agent::time_edits(&self.desk, &project::file(file));
-            self.figures.extend(measures.into_iter().zip(stopwatches.map(|it| it.figure(50))));
+            self.figures.extend(
+                measures
+                    .into_iter()
+                    .zip(stopwatches.map(|it| it.figure(50))),
+            );
         }
     }
 
@@ -93,28 +109,54 @@ impl Case {
     fn time_pushes(&mut self) {
         self.desk.ok(&["fetch"]);
         let [_, mut hook] = agent::edit(&self.desk, "editor", "");
-        (hook["tool_name"], hook["tool_input"]) = ("Bash".into(), serde_json::json!({"command": "ls"}));
+        (hook["tool_name"], hook["tool_input"]) =
+            ("Bash".into(), serde_json::json!({"command": "ls"}));
         for (branch, file, measures) in [
-            ("main", CONTESTED, ["A push to `main`, to the warning", "CPU for that commit"]),
-            ("news", OURS_ALONE, ["A push of a new branch, to the warning", "CPU for that branch"]),
+            (
+                "main",
+                CONTESTED,
+                ["A push to `main`, to the warning", "CPU for that commit"],
+            ),
+            (
+                "news",
+                OURS_ALONE,
+                [
+                    "A push of a new branch, to the warning",
+                    "CPU for that branch",
+                ],
+            ),
         ] {
-            self.colleague
-                .write(&project::file(file), format!("fn theirs() {{}} {}", project::source(file, "")));
+            self.colleague.write(
+                &project::file(file),
+                format!("fn theirs() {{}} {}", project::source(file, "")),
+            );
             self.colleague.git(&["commit", "-qam", "Work"]);
             let before = project::rest(&self.desk);
-            self.colleague.git(&["push", "-q", "origin", &format!("HEAD:refs/heads/{branch}")]);
+            self.colleague
+                .git(&["push", "-q", "origin", &format!("HEAD:refs/heads/{branch}")]);
             let pushed = Instant::now();
-            while !self.desk.hook("claude", &hook).contains(&format!("origin/{branch}")) {
-                assert!(pushed.elapsed() < GIVE_UP_AFTER, "the agent has not heard of {branch}");
+            while !self
+                .desk
+                .hook("claude", &hook)
+                .contains(&format!("origin/{branch}"))
+            {
+                assert!(
+                    pushed.elapsed() < GIVE_UP_AFTER,
+                    "the agent has not heard of {branch}"
+                );
                 sleep(HOOK_EVERY);
             }
-            let figures = [seconds(pushed.elapsed()), millis(project::rest(&self.desk) - before)];
+            let figures = [
+                seconds(pushed.elapsed()),
+                millis(project::rest(&self.desk) - before),
+            ];
             self.figures.extend(measures.into_iter().zip(figures));
         }
     }
 
     fn idle(&mut self) {
-        self.desk.hook("claude", &agent::event(&self.desk, "editor", "Stop"));
+        self.desk
+            .hook("claude", &agent::event(&self.desk, "editor", "Stop"));
         project::rest(&self.desk);
         let mut probe = Probe::of(self.desk.daemon_pid().unwrap());
         let (elapsed, cpu, git) = probe.cpu_during(IDLE_WINDOW);
@@ -122,7 +164,10 @@ impl Case {
             ("Idle memory", mebibytes(probe.resident())),
             ("Of that, heap and stacks", mebibytes(probe.private())),
             ("Idle CPU", cpu_share(cpu, elapsed)),
-            ("Idle CPU of its `git`, with the remote's side", cpu_share(git, elapsed)),
+            (
+                "Idle CPU of its `git`, with the remote's side",
+                cpu_share(git, elapsed),
+            ),
         ]);
     }
 }
@@ -140,8 +185,13 @@ fn commit(
     mark: &str,
 ) -> String {
     let at = SystemTime::UNIX_EPOCH.elapsed().unwrap() - DAY * days_ago as u32;
-    let write =
-        |file| format!("M 644 inline {}\ndata <<.\n{}.\n", project::file(file), project::source(file, mark));
+    let write = |file| {
+        format!(
+            "M 644 inline {}\ndata <<.\n{}.\n",
+            project::file(file),
+            project::source(file, mark)
+        )
+    };
     let committer = format!("committer A <a@example.invalid> {} +0000", at.as_secs());
     format!(
         "commit refs/heads/{branch}\n{committer}\ndata 0\n{from}{}\n",
@@ -151,8 +201,9 @@ fn commit(
 
 /// All files, and then a commit a day until yesterday.
 fn trunk() -> String {
-    let later =
-        (1..=TRUNK_COMMITS).rev().map(|days| commit("main", days, "", [FILES - days].into_iter(), "landed"));
+    let later = (1..=TRUNK_COMMITS)
+        .rev()
+        .map(|days| commit("main", days, "", [FILES - days].into_iter(), "landed"));
     commit("main", TRUNK_COMMITS + 1, "", 0..FILES, "") + &String::from_iter(later)
 }
 
@@ -167,7 +218,11 @@ fn branch(number: usize) -> String {
             String::new()
         };
         let own = 100 + (turn * COMMITS_PER_BRANCH + step) % (FILES - 100 - TRUNK_COMMITS);
-        let file = if step == 0 && turn.is_multiple_of(10) { CONTESTED } else { own };
+        let file = if step == 0 && turn.is_multiple_of(10) {
+            CONTESTED
+        } else {
+            own
+        };
         commit(&name, days_ago, &from, [file].into_iter(), &name)
     };
     (0..COMMITS_PER_BRANCH).map(step).collect()
@@ -178,9 +233,20 @@ fn park(machine: &Machine, number: usize) {
     let root = machine.world.path(&format!("worktree-{number}"));
     machine.git(&["worktree", "add", "-q", root.to_str().unwrap()]);
     let own = 10 + 3 * number;
-    for file in [if number.is_multiple_of(10) { CONTESTED } else { own }, own + 1, own + 2] {
+    for file in [
+        if number.is_multiple_of(10) {
+            CONTESTED
+        } else {
+            own
+        },
+        own + 1,
+        own + 2,
+    ] {
         project::write(&root, file..file + 1, &format!("worktree {number}"));
-        let written = File::options().write(true).open(root.join(project::file(file))).unwrap();
+        let written = File::options()
+            .write(true)
+            .open(root.join(project::file(file)))
+            .unwrap();
         written.set_modified(SystemTime::now() - DAY).unwrap();
     }
 }

@@ -37,7 +37,10 @@ pub fn run() {
     let (steady_url, flaky_url) = (team.relay.url.clone(), flaky.url.clone());
     let relays = ["--relay", &steady_url, "--relay", &flaky_url];
     desk.up(&relays);
-    let (daemon, relay) = (Probe::of(desk.daemon_pid().unwrap()), Probe::of(team.relay.process.child.id()));
+    let (daemon, relay) = (
+        Probe::of(desk.daemon_pid().unwrap()),
+        Probe::of(team.relay.process.child.id()),
+    );
 
     let mut table = Table::new("Churn, peak in each third");
     let mut rounds = 0;
@@ -53,9 +56,15 @@ pub fn run() {
                 desk.git(&["commit", "-qam", "Work"]);
                 desk.watch().line();
                 [&laptop, &desk].into_iter().for_each(Machine::sync);
-                let [database, git] = ["presence.db", "git"].map(|name| kibibytes_stored(&desk, name));
-                let now =
-                    [daemon.private() / 1024, daemon.descriptors(), database, git, relay.private() / 1024];
+                let [database, git] =
+                    ["presence.db", "git"].map(|name| kibibytes_stored(&desk, name));
+                let now = [
+                    daemon.private() / 1024,
+                    daemon.descriptors(),
+                    database,
+                    git,
+                    relay.private() / 1024,
+                ];
                 peaks = std::array::from_fn(|index| now[index].max(peaks[index]));
             }
             if rounds % VISITOR_EVERY == 0 {
@@ -63,19 +72,30 @@ pub fn run() {
             }
             if rounds % RELAY_RESTART_EVERY == 0 {
                 let address = flaky.address().to_owned();
-                flaky.process.child.kill().and_then(|()| flaky.process.child.wait()).unwrap();
+                flaky
+                    .process
+                    .child
+                    .kill()
+                    .and_then(|()| flaky.process.child.wait())
+                    .unwrap();
                 flaky = Relay::with(&team.world, &["--listen", &address]);
             }
             sleep(ROUND.saturating_sub(round_began.elapsed()));
         }
         table.put("Agents so far", rounds.to_string());
-        MEASURES.iter().zip(peaks).for_each(|(measure, peak)| table.put(measure, peak.to_string()));
+        MEASURES
+            .iter()
+            .zip(peaks)
+            .for_each(|(measure, peak)| table.put(measure, peak.to_string()));
         peaks
     });
     table.print();
     for (index, measure) in MEASURES.iter().enumerate() {
         let earlier = peaks[0][index].max(peaks[1][index]);
-        assert!(peaks[2][index] as f64 <= earlier as f64 * TOLERANCE, "still growing: {measure}");
+        assert!(
+            peaks[2][index] as f64 <= earlier as f64 * TOLERANCE,
+            "still growing: {measure}"
+        );
     }
 }
 
@@ -102,7 +122,9 @@ fn visit(team: &Team, host: &Machine, label: &str, relays: &[&str]) {
         host.ok(&["fetch"]);
         host.run(&["forget", label])
     };
-    eventually("the visitor is forgotten", forget, |ran| ran.code == Some(0));
+    eventually("the visitor is forgotten", forget, |ran| {
+        ran.code == Some(0)
+    });
 }
 
 /// Of the files and folders in a machine's state whose names start with `prefix`.
@@ -115,6 +137,9 @@ fn kibibytes_stored(machine: &Machine, prefix: &str) -> u64 {
         }
     }
     let entries = fs::read_dir(machine.home.join("state")).unwrap().flatten();
-    entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix)).map(bytes).sum::<u64>()
+    entries
+        .filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix))
+        .map(bytes)
+        .sum::<u64>()
         / 1024
 }

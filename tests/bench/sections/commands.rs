@@ -23,7 +23,10 @@ pub fn run(sizes: &[usize]) {
         let mut team = Team::gather(size);
         let [(desk, first), (laptop, second), (_third, third)] =
             ["desk", "laptop", "third"].map(|label| team.join(label));
-        table.put("Joining, until all are live", seconds(Samples(vec![first, second, third]).median()));
+        table.put(
+            "Joining, until all are live",
+            seconds(Samples(vec![first, second, third]).median()),
+        );
         queries(&mut table, &desk, size);
         announce_to_watch(&mut table, &laptop, &desk);
 
@@ -31,7 +34,11 @@ pub fn run(sizes: &[usize]) {
         edit_hooks(&mut table, ", overlapping all", &desk, CONTESTED_FILE);
         eventually(
             "our lines overlap those of every simulated machine",
-            || desk.ok(&["overlap", "--json"]).matches(r#""level":"lines""#).count(),
+            || {
+                desk.ok(&["overlap", "--json"])
+                    .matches(r#""level":"lines""#)
+                    .count()
+            },
             |count| *count == size,
         );
         table.put(
@@ -43,7 +50,10 @@ pub fn run(sizes: &[usize]) {
 }
 
 fn queries(table: &mut Table, machine: &Machine, size: usize) {
-    assert_eq!(machine.list()["sessions"].as_array().unwrap().len(), size * SESSIONS);
+    assert_eq!(
+        machine.list()["sessions"].as_array().unwrap().len(),
+        size * SESSIONS
+    );
     for arguments in [&["list", "--json"][..], &["status"]] {
         let (mut stopwatch, mut command) = (Stopwatch::new(machine), machine.presence(arguments));
         (0..RUNS).for_each(|_| _ = stopwatch.run(&mut command, ""));
@@ -72,6 +82,9 @@ fn announce_to_watch(table: &mut Table, author: &Machine, reader: &Machine) {
 
 fn edit_hooks(table: &mut Table, case: &str, machine: &Machine, file: &str) {
     let [before_edit, after_edit] = agent::time_edits(machine, file);
-    table.put(&format!("Hook before an edit{case}"), before_edit.figure(50));
+    table.put(
+        &format!("Hook before an edit{case}"),
+        before_edit.figure(50),
+    );
     table.put(&format!("Hook after an edit{case}"), after_edit.figure(50));
 }

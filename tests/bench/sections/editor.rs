@@ -15,7 +15,10 @@ const BETWEEN_SAVES: Duration = Duration::from_millis(300);
 const LIMIT: Duration = Duration::from_secs(1);
 
 pub fn run(sizes: &[usize]) {
-    let (mut table, mut slowest) = (Table::new("A peer's save to the editor's mark"), Duration::ZERO);
+    let (mut table, mut slowest) = (
+        Table::new("A peer's save to the editor's mark"),
+        Duration::ZERO,
+    );
     for &size in sizes {
         table.case(format!("{size} machines"));
         let mut team = Team::gather(size);
@@ -31,9 +34,14 @@ pub fn run(sizes: &[usize]) {
             let saved = Instant::now();
             laptop.write(CONTESTED_FILE, lines.join("\n") + "\n");
             editor.until("textDocument/publishDiagnostics", |params| {
-                params["diagnostics"].as_array().unwrap().iter().any(|mark| {
-                    mark["range"]["start"]["line"] == line && mark["message"].to_string().contains("@laptop")
-                })
+                params["diagnostics"]
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .any(|mark| {
+                        mark["range"]["start"]["line"] == line
+                            && mark["message"].to_string().contains("@laptop")
+                    })
             });
             samples.0.push(saved.elapsed());
         }
@@ -42,5 +50,8 @@ pub fn run(sizes: &[usize]) {
         slowest = slowest.max(samples.percentile(100));
     }
     table.print();
-    assert!(slowest < LIMIT, "a save took {slowest:?} to reach the editor");
+    assert!(
+        slowest < LIMIT,
+        "a save took {slowest:?} to reach the editor"
+    );
 }

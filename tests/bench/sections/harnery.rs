@@ -42,7 +42,8 @@ pub fn run() {
         };
         let start = agent::event(&machine, "editor", "SessionStart");
         Ran::with_input(&mut hook("session-start"), &start.to_string()).ok();
-        let [before, after] = agent::edit(&machine, "editor", CONTESTED_FILE).map(|event| event.to_string());
+        let [before, after] =
+            agent::edit(&machine, "editor", CONTESTED_FILE).map(|event| event.to_string());
         let [mut before_edit, mut after_edit] = [(); 2].map(|()| Stopwatch::new(&machine));
         for _ in 0..RUNS {
             before_edit.run(&mut hook("pre-tool-use"), &before);

@@ -32,21 +32,28 @@ pub fn run(sizes: &[usize]) {
     let idlers: Vec<_> = sizes.iter().map(|&size| Idler::start(size)).collect();
     let further_room = memory_of_a_further_room();
     let (costs, timings) = scope(|scope| {
-        let costs: Vec<_> =
-            idlers.iter().map(|Idler { machine, tap, .. }| scope.spawn(|| costs(machine, tap))).collect();
+        let costs: Vec<_> = idlers
+            .iter()
+            .map(|Idler { machine, tap, .. }| scope.spawn(|| costs(machine, tap)))
+            .collect();
         let silence = scope.spawn(liveness::silence);
         let death = scope.spawn(liveness::death);
         let outages = scope.spawn(liveness::outages);
         let mut timings = vec![silence.join().unwrap()];
         timings.extend(death.join().unwrap());
         timings.extend(outages.join().unwrap());
-        (Vec::from_iter(costs.into_iter().map(|thread| thread.join().unwrap())), timings)
+        (
+            Vec::from_iter(costs.into_iter().map(|thread| thread.join().unwrap())),
+            timings,
+        )
     });
 
     let mut table = Table::new("Idle node");
     for (size, costs) in sizes.iter().zip(costs) {
         table.case(format!("{size} machines"));
-        costs.into_iter().for_each(|(measure, figure)| table.put(measure, figure));
+        costs
+            .into_iter()
+            .for_each(|(measure, figure)| table.put(measure, figure));
     }
     table.print();
     let mut table = Table::new("Rooms and liveness");
@@ -71,7 +78,11 @@ impl Idler {
         }
         machine.ok(&["overlap"]);
         machine.hook("claude", &agent::event(&machine, "waiting", "Stop"));
-        Self { machine, tap, _team: team }
+        Self {
+            machine,
+            tap,
+            _team: team,
+        }
     }
 }
 
@@ -84,8 +95,17 @@ fn costs(machine: &Machine, tap: &Tap) -> [(&'static str, String); 5] {
         ("Memory", mebibytes(probe.resident())),
         ("Of that, heap and stacks", mebibytes(probe.private())),
         ("CPU", cpu_share(cpu, elapsed)),
-        ("CPU of its `git`, with the remote's side", cpu_share(git, elapsed)),
-        ("Link, both ways", format!("{:.0} B/s", (tap.bytes() - bytes) as f64 / elapsed.as_secs_f64())),
+        (
+            "CPU of its `git`, with the remote's side",
+            cpu_share(git, elapsed),
+        ),
+        (
+            "Link, both ways",
+            format!(
+                "{:.0} B/s",
+                (tap.bytes() - bytes) as f64 / elapsed.as_secs_f64()
+            ),
+        ),
     ]
 }
 
@@ -96,7 +116,10 @@ fn memory_of_a_further_room() -> u64 {
     let probe = Probe::of(machine.daemon_pid().unwrap());
     let before = probe.resident();
     let join = |team: &mut Team| {
-        let (clone, relay) = (machine.at(&team.world.machine("desk").repo), team.relay.url.clone());
+        let (clone, relay) = (
+            machine.at(&team.world.machine("desk").repo),
+            team.relay.url.clone(),
+        );
         team.admit(&clone, &relay);
         clone.announce("s", "further room");
         clone

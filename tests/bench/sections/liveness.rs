@@ -24,7 +24,10 @@ pub fn death() -> Timings {
         killed.elapsed()
     };
     [
-        ("A killed node is not live after", until(|seen| !seen.ends_with("live"))),
+        (
+            "A killed node is not live after",
+            until(|seen| !seen.ends_with("live")),
+        ),
         ("It is hidden after", until(str::is_empty)),
     ]
 }
@@ -47,7 +50,10 @@ pub fn silence() -> (&'static str, Duration) {
 /// From the start of a killed relay's successor, until a change made meanwhile has arrived live.
 pub fn outages() -> Timings {
     [
-        ("Live again after a relay's crash and restart", Duration::ZERO),
+        (
+            "Live again after a relay's crash and restart",
+            Duration::ZERO,
+        ),
         ("The same, after 45 s without it", LONG_OUTAGE),
     ]
     .map(|(measure, outage)| {
@@ -77,7 +83,8 @@ fn await_session(machine: &Machine, holds: impl Fn(&str) -> bool) {
     let started = Instant::now();
     loop {
         let list = machine.list();
-        let words = ["task", "status"].map(|field| list["sessions"][0][field].as_str().unwrap_or_default());
+        let words =
+            ["task", "status"].map(|field| list["sessions"][0][field].as_str().unwrap_or_default());
         if holds(words.join(" ").trim()) {
             return;
         }

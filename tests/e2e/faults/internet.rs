@@ -93,12 +93,29 @@ impl Internet {
         relay.line();
         let git = Running::start(
             on_servers()
-                .args(["git", "daemon", "--export-all", "--enable=receive-pack", "--log-destination=none"])
+                .args([
+                    "git",
+                    "daemon",
+                    "--export-all",
+                    "--enable=receive-pack",
+                    "--log-destination=none",
+                ])
                 .arg(format!("--listen={SERVERS}"))
                 .arg(format!("--base-path={}", world.path("").display())),
         );
-        eventually("git is served", || servers.run("ss -ltn"), |sockets| sockets.contains(":9418"));
-        Self { relay: Some(relay), _git: git, servers, router, sites: 0, world }
+        eventually(
+            "git is served",
+            || servers.run("ss -ltn"),
+            |sockets| sockets.contains(":9418"),
+        );
+        Self {
+            relay: Some(relay),
+            _git: git,
+            servers,
+            router,
+            sites: 0,
+            world,
+        }
     }
 
     /// A machine that every other can reach. The first is 10.1.0.2, and the next 10.2.0.2.
@@ -131,26 +148,43 @@ impl Internet {
 
     fn next_namespace(&mut self) -> Namespace {
         self.sites += 1;
-        self.router.attach(&format!("site{}", self.sites), &format!("10.{}.0", self.sites))
+        self.router.attach(
+            &format!("site{}", self.sites),
+            &format!("10.{}.0", self.sites),
+        )
     }
 
     fn settle(&self, label: &str, namespaces: Vec<Namespace>) -> Site {
         let mut machine = self.world.machine(label);
         machine.environment.remove("PRESENCE_BIND");
-        machine.git(&["remote", "set-url", "origin", &format!("git://{SERVERS}/remote.git")]);
-        Site { machine, namespaces }
+        machine.git(&[
+            "remote",
+            "set-url",
+            "origin",
+            &format!("git://{SERVERS}/remote.git"),
+        ]);
+        Site {
+            machine,
+            namespaces,
+        }
     }
 
     /// Has the router drop the packets that an nftables expression matches.
     pub fn block(&self, packets: &str) {
-        self.router.run(&format!("nft 'add rule inet faults forward {packets} counter drop'"));
+        self.router.run(&format!(
+            "nft 'add rule inet faults forward {packets} counter drop'"
+        ));
     }
 
     /// Fails unless each block has dropped something.
     #[track_caller]
     pub fn heal(&self) {
-        let rules =
-            self.router.run("nft list chain inet faults forward; nft flush chain inet faults forward");
-        assert!(rules.contains("counter packets") && !rules.contains("counter packets 0 "), "{rules}");
+        let rules = self
+            .router
+            .run("nft list chain inet faults forward; nft flush chain inet faults forward");
+        assert!(
+            rules.contains("counter packets") && !rules.contains("counter packets 0 "),
+            "{rules}"
+        );
     }
 }

@@ -27,11 +27,17 @@ fn kill_9_at_any_moment_loses_nothing() {
         kill_while_starting(&victim);
 
         let store = inspect_store(&victim);
-        assert!(store.0 == identity && store.1 >= reserved, "its keys or its versions were lost");
+        assert!(
+            store.0 == identity && store.1 >= reserved,
+            "its keys or its versions were lost"
+        );
         reserved = store.1;
         let kept = steps_in(&victim.list());
         let is_kept = |(session, step)| kept.get(session) >= Some(step);
-        assert!(acknowledged.iter().all(is_kept), "{acknowledged:?} was acknowledged, but it has {kept:?}");
+        assert!(
+            acknowledged.iter().all(is_kept),
+            "{acknowledged:?} was acknowledged, but it has {kept:?}"
+        );
     }
     assert_eq!(acknowledged.len(), SESSIONS as usize);
 
@@ -39,7 +45,10 @@ fn kill_9_at_any_moment_loses_nothing() {
     let (last, mut shown) = (steps_in(&victim.list()), BTreeMap::new());
     watch.json_until(|list| {
         for (session, step) in steps_in(list) {
-            assert!(shown.insert(session, step) <= Some(step), "the peer went back to step {step}");
+            assert!(
+                shown.insert(session, step) <= Some(step),
+                "the peer went back to step {step}"
+            );
         }
         shown == last
     });
@@ -64,9 +73,21 @@ fn work_until_killed(machine: &Machine, steps: &mut RangeFrom<u32>) -> Vec<(u32,
             }
         });
         let announce = |&(session, step): &(u32, u32)| {
-            machine.run(&["announce", &step.to_string(), "--session", &format!("s{session}")]).code == Some(0)
+            machine
+                .run(&[
+                    "announce",
+                    &step.to_string(),
+                    "--session",
+                    &format!("s{session}"),
+                ])
+                .code
+                == Some(0)
         };
-        steps.take_while(|_| until_killed()).map(|step| (step % SESSIONS, step)).filter(announce).collect()
+        steps
+            .take_while(|_| until_killed())
+            .map(|step| (step % SESSIONS, step))
+            .filter(announce)
+            .collect()
     })
 }
 
@@ -82,14 +103,20 @@ fn kill_while_starting(machine: &Machine) {
 /// Checks its integrity, and returns its keys and the highest version that it may have used.
 fn inspect_store(machine: &Machine) -> (String, i64) {
     let store = Connection::open(machine.home.join("state/presence.db")).unwrap();
-    let verdict: String = store.query_row("PRAGMA integrity_check", (), |row| row.get(0)).unwrap();
+    let verdict: String = store
+        .query_row("PRAGMA integrity_check", (), |row| row.get(0))
+        .unwrap();
     assert_eq!(verdict, "ok");
     let sql = "SELECT own -> 'identity', own ->> 'reserved' FROM rooms";
-    store.query_row(sql, (), |row| Ok((row.get(0)?, row.get(1)?))).unwrap()
+    store
+        .query_row(sql, (), |row| Ok((row.get(0)?, row.get(1)?)))
+        .unwrap()
 }
 
 /// The step that each session has reached.
 fn steps_in(list: &serde_json::Value) -> BTreeMap<u32, u32> {
-    let steps = presence_tests::tasks(list).into_iter().filter_map(|task| task.parse().ok());
+    let steps = presence_tests::tasks(list)
+        .into_iter()
+        .filter_map(|task| task.parse().ok());
     steps.map(|step| (step % SESSIONS, step)).collect()
 }

@@ -19,10 +19,19 @@ pub fn exchange([desk, laptop]: &[Site; 2], task: &str, via: &str) {
 
 /// `via` is `relay` or `direct`.
 #[track_caller]
-fn linked_pair(internet: &mut Internet, site: fn(&mut Internet, &str) -> Site, via: &str) -> [Site; 2] {
+fn linked_pair(
+    internet: &mut Internet,
+    site: fn(&mut Internet, &str) -> Site,
+    via: &str,
+) -> [Site; 2] {
     let pair = ["desk", "laptop"].map(|label| site(internet, label));
-    let flags: &[&str] = if via == "relay" { &["--relay", RELAY] } else { &["--direct"] };
-    pair.iter().for_each(|site| site.ok(&[&["up", "--sealed"], flags].concat()));
+    let flags: &[&str] = if via == "relay" {
+        &["--relay", RELAY]
+    } else {
+        &["--direct"]
+    };
+    pair.iter()
+        .for_each(|site| site.ok(&[&["up", "--sealed"], flags].concat()));
     exchange(&pair, "begins", via);
     pair
 }
@@ -59,8 +68,11 @@ fn with_a_fifth_of_all_packets_lost_changes_arrive_in_order() {
 
     let mut shown = 0;
     watch.json_until(|list| {
-        let tasks =
-            list["sessions"].as_array().unwrap().iter().filter_map(|session| session["task"].as_str());
+        let tasks = list["sessions"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter_map(|session| session["task"].as_str());
         for step in tasks.filter_map(|task| task.parse().ok()) {
             assert!(step >= shown, "step {step} came after {shown}");
             shown = step;

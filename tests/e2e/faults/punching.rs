@@ -22,9 +22,15 @@ fn stock_relay(internet: &Internet) -> (Running, String) {
     );
     fs::write(internet.world.path("iroh-relay.toml"), config).unwrap();
     let mut command = internet.servers.enter(internet.world.command("ip"));
-    command.args(["iroh-relay", "--config-path", "iroh-relay.toml"]).stderr(Stdio::null());
+    command
+        .args(["iroh-relay", "--config-path", "iroh-relay.toml"])
+        .stderr(Stdio::null());
     let relay = Running::start(&mut command);
-    eventually("iroh-relay listens", || internet.servers.run("ss -ltn"), |sockets| sockets.contains(":443"));
+    eventually(
+        "iroh-relay listens",
+        || internet.servers.run("ss -ltn"),
+        |sockets| sockets.contains(":443"),
+    );
     (relay, ca)
 }
 
@@ -36,12 +42,21 @@ fn two_nats_link_directly_through_a_stock_relay_and_outlive_it() {
     let pair = ["desk", "laptop"].map(|label| {
         let mut site = internet.site_behind_home_router(label);
         site.machine.set("SSL_CERT_FILE", &authority);
-        site.ok(&["up", "--sealed", "--direct", "--relay", &format!("https://{SERVERS}")]);
+        site.ok(&[
+            "up",
+            "--sealed",
+            "--direct",
+            "--relay",
+            &format!("https://{SERVERS}"),
+        ]);
         site
     });
     exchange(&pair, "begins", "direct");
-    let is_answered =
-        |flows: &String| flows.lines().any(|it| it.contains("dst=10.2.0.2") && it.contains("ASSURED"));
+    let is_answered = |flows: &String| {
+        flows
+            .lines()
+            .any(|it| it.contains("dst=10.2.0.2") && it.contains("ASSURED"))
+    };
     let flows = || pair[0].namespaces[1].run("grep udp /proc/net/nf_conntrack || true");
     eventually("packets pass between the two gateways", flows, is_answered);
 

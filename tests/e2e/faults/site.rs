@@ -40,14 +40,26 @@ impl Site {
     pub fn shows(&self, wanted: &[&str]) {
         let started = Instant::now();
         let look = || peers(&Ran::of(&mut self.presence(&["list", "--json"])).json());
-        within(PATIENCE, &format!("the peers are {wanted:?}"), look, |seen| seen == wanted);
+        within(
+            PATIENCE,
+            &format!("the peers are {wanted:?}"),
+            look,
+            |seen| seen == wanted,
+        );
         println!("{wanted:?} after {:.1?}", started.elapsed());
     }
 }
 
 fn peers(list: &Value) -> Vec<String> {
-    let remote = list["sessions"].as_array().unwrap().iter().filter(|session| session["local"] == false);
-    let describe =
-        |session: &Value| ["task", "status", "via"].map(|field| session[field].as_str().unwrap()).join(", ");
+    let remote = list["sessions"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|session| session["local"] == false);
+    let describe = |session: &Value| {
+        ["task", "status", "via"]
+            .map(|field| session[field].as_str().unwrap())
+            .join(", ")
+    };
     remote.map(describe).collect()
 }

@@ -27,10 +27,22 @@ impl SshAgent {
         let socket = world.path(&format!("{name}.sock"));
         let dialog = r#"echo >>"${0%.*}.asked"; . "${0%.*}.user""#;
         let mut agent = world.command("ssh-agent");
-        agent.env("SSH_ASKPASS", script(socket.with_extension("dialog"), dialog));
-        let process = Running::start(agent.env("SSH_ASKPASS_REQUIRE", "force").arg("-Da").arg(&socket));
+        agent.env(
+            "SSH_ASKPASS",
+            script(socket.with_extension("dialog"), dialog),
+        );
+        let process = Running::start(
+            agent
+                .env("SSH_ASKPASS_REQUIRE", "force")
+                .arg("-Da")
+                .arg(&socket),
+        );
         eventually("the agent listens", || socket.exists(), |exists| *exists);
-        let agent = Self { world: world.clone(), socket, _process: process };
+        let agent = Self {
+            world: world.clone(),
+            socket,
+            _process: process,
+        };
         agent.set_user(User::Approves);
         agent
     }
@@ -42,7 +54,13 @@ impl SshAgent {
     }
 
     pub fn add(&self, key: &str) {
-        Ran::of(self.world.command("ssh-add").env("SSH_AUTH_SOCK", &self.socket).args(["-c", key])).ok();
+        Ran::of(
+            self.world
+                .command("ssh-add")
+                .env("SSH_AUTH_SOCK", &self.socket)
+                .args(["-c", key]),
+        )
+        .ok();
     }
 
     pub fn serve(&self, machine: &mut Machine) {
@@ -60,6 +78,8 @@ impl SshAgent {
 
     /// How often it has been asked for a signature.
     pub fn questions(&self) -> usize {
-        fs::read(self.socket.with_extension("asked")).unwrap_or_default().len()
+        fs::read(self.socket.with_extension("asked"))
+            .unwrap_or_default()
+            .len()
     }
 }

@@ -16,10 +16,16 @@ fn shell(machine: &Machine, script: &str) {
 fn has_changed(machine: &Machine, files: &[&str]) {
     let look = || {
         let list = machine.list();
-        let own = list["sessions"].as_array().unwrap().iter().filter(|session| session["local"] == true);
+        let own = list["sessions"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|session| session["local"] == true);
         Vec::from_iter(own.flat_map(|session| session["files"].as_array().unwrap().clone()))
     };
-    eventually(&format!("the changed files are {files:?}"), look, |seen| json!(seen) == json!(files));
+    eventually(&format!("the changed files are {files:?}"), look, |seen| {
+        json!(seen) == json!(files)
+    });
 }
 
 #[test]
@@ -57,16 +63,29 @@ fn a_file_under_git_crypt_gives_away_only_its_path() {
     isolated(|world| {
         let gitea = Gitea::start(world, true);
         let desk = gitea.machine_of("ada", "desk");
-        desk.write(".gitattributes", "vault/** filter=git-crypt diff=git-crypt\n");
+        desk.write(
+            ".gitattributes",
+            "vault/** filter=git-crypt diff=git-crypt\n",
+        );
         desk.write("vault/keys.py", "def first_codeword():\n    pass\n");
         // Git itself trusts a file's time only if the index is younger.
-        shell(&desk, "git-crypt init; touch -d '1 hour ago' vault/*; git add .; git commit -m Add; git push");
-        assert!(gitea.git("team/app", &["show", "main:vault/keys.py"]).contains("GITCRYPT"));
+        shell(
+            &desk,
+            "git-crypt init; touch -d '1 hour ago' vault/*; git add .; git commit -m Add; git push",
+        );
+        assert!(
+            gitea
+                .git("team/app", &["show", "main:vault/keys.py"])
+                .contains("GITCRYPT")
+        );
 
         desk.up(&["--open"]);
         desk.write("plain.py", "def plain_name():\n    pass\n");
         has_changed(&desk, &["plain.py"]);
-        desk.write("vault/keys.py", "def second_codeword(argument):\n    third_codeword()\n");
+        desk.write(
+            "vault/keys.py",
+            "def second_codeword(argument):\n    third_codeword()\n",
+        );
         has_changed(&desk, &["plain.py", "vault/keys.py"]);
         publish_task(&desk, "rotate");
         let stored = gitea.git("team/app", &["cat-file", "--batch-all-objects", "--batch"]);

@@ -31,8 +31,10 @@ pub fn ssh(repository: &str) -> String {
 impl Gitea {
     /// It has `team/app`, with the world's files, to which `ada` may push and which `bob` may read.
     pub fn start(world: &World, is_private: bool) -> Self {
-        let (folder, Certificate { ca, cert, key }) =
-            (world.path("gitea"), Certificate::issue(world, "Hosts", "127.0.0.1"));
+        let (folder, Certificate { ca, cert, key }) = (
+            world.path("gitea"),
+            Certificate::issue(world, "Hosts", "127.0.0.1"),
+        );
         fs::create_dir(&folder).unwrap();
         let settings = format!(
             "RUN_USER = gitea\nRUN_MODE = prod\n[database]\nDB_TYPE = sqlite3\n[log]\nLEVEL = Warn\n\
@@ -43,31 +45,67 @@ impl Gitea {
              [cron.update_checker]\nENABLED = false\n"
         );
         fs::write(folder.join("app.ini"), settings).unwrap();
-        Ran::of(world.command("chown").args(["-R", &USER_ID.to_string(), "gitea", &cert, &key])).ok();
+        Ran::of(
+            world
+                .command("chown")
+                .args(["-R", &USER_ID.to_string(), "gitea", &cert, &key]),
+        )
+        .ok();
         let gitea = |arguments: &str| {
             let mut gitea = world.command("gitea");
-            gitea.uid(USER_ID).gid(USER_ID).current_dir(&folder).env_remove("GIT_CONFIG_GLOBAL");
-            gitea.env("HOME", &folder).env("USER", "gitea").env("GITEA_WORK_DIR", &folder);
-            gitea.arg("--config").arg(folder.join("app.ini")).args(arguments.split(' '));
+            gitea
+                .uid(USER_ID)
+                .gid(USER_ID)
+                .current_dir(&folder)
+                .env_remove("GIT_CONFIG_GLOBAL");
+            gitea
+                .env("HOME", &folder)
+                .env("USER", "gitea")
+                .env("GITEA_WORK_DIR", &folder);
+            gitea
+                .arg("--config")
+                .arg(folder.join("app.ini"))
+                .args(arguments.split(' '));
             gitea
         };
         Ran::of(&mut gitea("migrate")).ok();
         for user in ["team", "ada", "bob"] {
-            let account = format!("--username {user} --email {user}@example.invalid --password {PASSWORD}");
-            Ran::of(&mut gitea(&format!("admin user create {account} --must-change-password=false"))).ok();
+            let account =
+                format!("--username {user} --email {user}@example.invalid --password {PASSWORD}");
+            Ran::of(&mut gitea(&format!(
+                "admin user create {account} --must-change-password=false"
+            )))
+            .ok();
         }
-        let process = Running::start(gitea("web").stderr(File::create(world.path("gitea.log")).unwrap()));
+        let process =
+            Running::start(gitea("web").stderr(File::create(world.path("gitea.log")).unwrap()));
         [443, SSH_PORT].into_iter().for_each(await_port);
         trust_host(world, SSH_PORT);
-        world.git(&world.remote, &["config", "--global", "http.sslCAInfo", &ca]);
+        world.git(
+            &world.remote,
+            &["config", "--global", "http.sslCAInfo", &ca],
+        );
 
-        let gitea = Self { world: world.clone(), authority: ca, _process: process };
-        gitea.api("team", "POST user/repos", json!({"name": "app", "private": is_private}));
+        let gitea = Self {
+            world: world.clone(),
+            authority: ca,
+            _process: process,
+        };
+        gitea.api(
+            "team",
+            "POST user/repos",
+            json!({"name": "app", "private": is_private}),
+        );
         gitea.permit("ada", "write");
         gitea.permit("bob", "read");
         world.git(
             &world.remote,
-            &["push", "-q", &format!("https://team:{PASSWORD}@127.0.0.1/team/app.git"), "main"],
+            &[
+                "push",
+                "-q",
+                &format!("https://team:{PASSWORD}@127.0.0.1/team/app.git"),
+                "main",
+            ],
         );
         gitea
     }
@@ -85,7 +123,13 @@ impl Gitea {
             "-u",
             &format!("{user}:{PASSWORD}"),
         ]);
-        curl.args(["-X", method, "--json", &body.to_string(), &format!("https://127.0.0.1/api/v1/{path}")]);
+        curl.args([
+            "-X",
+            method,
+            "--json",
+            &body.to_string(),
+            &format!("https://127.0.0.1/api/v1/{path}"),
+        ]);
         serde_json::from_str(&Ran::of(&mut curl).ok()).unwrap_or_default()
     }
 
@@ -117,24 +161,42 @@ impl Gitea {
         machine.set("GIT_CONFIG_GLOBAL", own_settings.display());
         machine.git(&["config", "--global", "credential.helper", "store"]);
         let credential = format!("url=https://{user}:{PASSWORD}@127.0.0.1\n");
-        Ran::with_input(machine.command("git").args(["credential", "approve"]), &credential).ok();
+        Ran::with_input(
+            machine.command("git").args(["credential", "approve"]),
+            &credential,
+        )
+        .ok();
     }
 
     pub fn agent_of(&self, user: &str) -> SshAgent {
         let key = format!("{user}-key");
-        self.api(user, "POST user/keys", json!({"title": key, "key": make_key(&self.world, &key)}));
+        self.api(
+            user,
+            "POST user/keys",
+            json!({"title": key, "key": make_key(&self.world, &key)}),
+        );
         SshAgent::holding(&self.world, user, &key)
     }
 
     /// The names of the presence refs in a repository.
     pub fn presence_refs(&self, repository: &str) -> Vec<String> {
-        let listed = self.git(repository, &["for-each-ref", "--format=%(refname:lstrip=3)", "refs/harnery"]);
+        let listed = self.git(
+            repository,
+            &[
+                "for-each-ref",
+                "--format=%(refname:lstrip=3)",
+                "refs/harnery",
+            ],
+        );
         listed.lines().map(str::to_owned).collect()
     }
 
     /// Runs git in the server's own copy.
     pub fn git(&self, repository: &str, arguments: &[&str]) -> String {
         let folder = format!("--git-dir=gitea/data/gitea-repositories/{repository}.git");
-        self.world.git(&self.world.path(""), &[&[folder.as_str()], arguments].concat())
+        self.world.git(
+            &self.world.path(""),
+            &[&[folder.as_str()], arguments].concat(),
+        )
     }
 }

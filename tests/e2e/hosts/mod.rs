@@ -24,11 +24,27 @@ pub const ISOLATED: &str = "PRESENCE_TEST_ISOLATED";
 pub fn isolated(test: impl FnOnce(&World)) {
     if env::var_os(ISOLATED).is_none() {
         let mut unshare = Command::new("unshare");
-        unshare.args(["--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]);
+        unshare.args([
+            "--net",
+            "--mount",
+            "--pid",
+            "--fork",
+            "--kill-child",
+            "--mount-proc",
+        ]);
         // The shell stays, to collect the daemons that have exited.
-        unshare.args(["sh", "-c", r#""$@"; exit $?"#, "sh"]).arg(env::current_exe().unwrap());
-        unshare.args(["--exact", thread::current().name().unwrap(), "--ignored", "--nocapture"]);
-        unshare.env(ISOLATED, "1").env("PRESENCE_BINARIES", binary("presence").parent().unwrap());
+        unshare
+            .args(["sh", "-c", r#""$@"; exit $?"#, "sh"])
+            .arg(env::current_exe().unwrap());
+        unshare.args([
+            "--exact",
+            thread::current().name().unwrap(),
+            "--ignored",
+            "--nocapture",
+        ]);
+        unshare
+            .env(ISOLATED, "1")
+            .env("PRESENCE_BINARIES", binary("presence").parent().unwrap());
         let ran = Ran::of(&mut unshare);
         println!("{}{}", ran.stdout, ran.stderr);
         return assert!(ran.code == Some(0) && ran.stdout.contains("1 passed"));
@@ -51,19 +67,30 @@ pub fn isolated(test: impl FnOnce(&World)) {
 }
 
 pub fn await_port(port: u16) {
-    eventually("the server listens", || TcpStream::connect(("127.0.0.1", port)), Result::is_ok).unwrap();
+    eventually(
+        "the server listens",
+        || TcpStream::connect(("127.0.0.1", port)),
+        Result::is_ok,
+    )
+    .unwrap();
 }
 
 /// Makes a key in the world's folder, and returns its public half.
 fn make_key(world: &World, name: &str) -> String {
-    Ran::of(world.command("ssh-keygen").args(["-q", "-t", "ed25519", "-N", "", "-f", name])).ok();
+    Ran::of(
+        world
+            .command("ssh-keygen")
+            .args(["-q", "-t", "ed25519", "-N", "", "-f", name]),
+    )
+    .ok();
     fs::read_to_string(world.path(&format!("{name}.pub"))).unwrap()
 }
 
 /// What answering ssh's question at a first `git fetch` does.
 fn trust_host(world: &World, port: u16) {
-    Ran::of(
-        world.command("sh").args(["-c", &format!("ssh-keyscan -p {port} 127.0.0.1 >>user/.ssh/known_hosts")]),
-    )
+    Ran::of(world.command("sh").args([
+        "-c",
+        &format!("ssh-keyscan -p {port} 127.0.0.1 >>user/.ssh/known_hosts"),
+    ]))
     .ok();
 }

@@ -12,9 +12,12 @@ use crate::room::support::{member, paste, publish_task};
 fn a_private_repository_is_one_room_over_https_and_ssh() {
     isolated(|world| {
         let gitea = Gitea::start(world, true);
-        let (mut desk, mut laptop) =
-            (gitea.machine("desk", &https("team/app")), gitea.machine("laptop", &ssh("team/app")));
-        desk.run(&["up"]).fails_with(&["wants authentication", "credential helper"]);
+        let (mut desk, mut laptop) = (
+            gitea.machine("desk", &https("team/app")),
+            gitea.machine("laptop", &ssh("team/app")),
+        );
+        desk.run(&["up"])
+            .fails_with(&["wants authentication", "credential helper"]);
         gitea.store_password("ada", &mut desk);
         let agent = gitea.agent_of("ada");
         agent.serve(&mut laptop);
@@ -25,7 +28,10 @@ fn a_private_repository_is_one_room_over_https_and_ssh() {
         desk.sync();
         for machine in [&desk, &laptop] {
             let list = machine.refreshed();
-            assert_eq!((tasks(&list), &list["warnings"]), (vec!["desk", "laptop"], &json!([])));
+            assert_eq!(
+                (tasks(&list), &list["warnings"]),
+                (vec!["desk", "laptop"], &json!([]))
+            );
             assert_eq!(machine.json(&["doctor"])["ok"], true);
         }
         assert_eq!(agent.questions(), 1);
@@ -48,7 +54,10 @@ fn a_private_repository_is_one_room_over_https_and_ssh() {
 fn a_public_repository_seals_and_a_stranger_reads_nothing() {
     isolated(|world| {
         let gitea = Gitea::start(world, false);
-        let (agent, mut laptop) = (gitea.agent_of("ada"), gitea.machine("laptop", &ssh("team/app")));
+        let (agent, mut laptop) = (
+            gitea.agent_of("ada"),
+            gitea.machine("laptop", &ssh("team/app")),
+        );
         agent.serve(&mut laptop);
         assert!(laptop.up(&["--ephemeral"]).contains("Sealed: "));
         laptop.ok(&["down"]);
@@ -58,9 +67,14 @@ fn a_public_repository_seals_and_a_stranger_reads_nothing() {
         assert!(desk.up(&[]).contains("Sealed: "));
         publish_task(&desk, "for members");
         let stranger = gitea.machine("stranger", &https("team/app"));
-        stranger.run(&["up"]).fails_with(&["wants authentication", "only reads what is not sealed"]);
+        stranger
+            .run(&["up"])
+            .fails_with(&["wants authentication", "only reads what is not sealed"]);
         let list = stranger.refreshed();
-        assert_eq!((tasks(&list).len(), &list["machines"][0]["readable"]), (0, &json!(false)));
+        assert_eq!(
+            (tasks(&list).len(), &list["machines"][0]["readable"]),
+            (0, &json!(false))
+        );
     });
 }
 
@@ -72,8 +86,10 @@ fn a_reader_is_told_that_it_lacks_write_access_and_joins_once_it_has_it() {
         let desk = gitea.machine_of("ada", "desk");
         desk.up(&[]);
         publish_task(&desk, "readable");
-        let (by_web, mut by_ssh) =
-            (gitea.machine_of("bob", "by-web"), gitea.machine("by-ssh", &ssh("team/app")));
+        let (by_web, mut by_ssh) = (
+            gitea.machine_of("bob", "by-web"),
+            gitea.machine("by-ssh", &ssh("team/app")),
+        );
         let agent = gitea.agent_of("bob");
         agent.serve(&mut by_ssh);
         let refusals = [&by_web, &by_ssh].map(|reader| {
@@ -87,8 +103,13 @@ fn a_reader_is_told_that_it_lacks_write_access_and_joins_once_it_has_it() {
             (reader, refused.stderr)
         });
         gitea.permit("bob", "write");
-        refusals.iter().for_each(|(reader, said)| paste(reader, said, "presence up"));
-        assert_eq!(gitea.presence_refs("team/app"), ["by-ssh", "by-web", "desk"]);
+        refusals
+            .iter()
+            .for_each(|(reader, said)| paste(reader, said, "presence up"));
+        assert_eq!(
+            gitea.presence_refs("team/app"),
+            ["by-ssh", "by-web", "desk"]
+        );
     });
 }
 
@@ -98,10 +119,15 @@ fn the_clone_of_a_fork_finds_its_way_to_the_team() {
     isolated(|world| {
         let gitea = Gitea::start(world, false);
         gitea.api("ada", "POST repos/team/app/forks", json!({}));
-        let [forked, triangular] = ["forked", "triangular"].map(|label| gitea.machine_of("ada", label));
+        let [forked, triangular] =
+            ["forked", "triangular"].map(|label| gitea.machine_of("ada", label));
         forked.git(&["remote", "rename", "origin", "upstream"]);
         forked.git(&["remote", "add", "origin", &https("ada/app")]);
-        paste(&forked, &forked.run(&["up"]).stderr, "presence up --remote upstream");
+        paste(
+            &forked,
+            &forked.run(&["up"]).stderr,
+            "presence up --remote upstream",
+        );
 
         triangular.git(&["remote", "set-url", "--push", "origin", &https("ada/app")]);
         let refused = triangular.run(&["up"]);
@@ -128,9 +154,15 @@ fn a_renamed_repository_keeps_its_members_whichever_name_a_clone_uses() {
         desk.git(&["remote", "set-url", "origin", &https("team/product")]);
         desk.up(&[]);
         publish_task(&desk, "by the new name");
-        assert_eq!(tasks(&behind.refreshed()), ["by the new name", "by the old name"]);
         assert_eq!(
-            (gitea.presence_refs("team/product"), &member(&desk, "desk")["key"]),
+            tasks(&behind.refreshed()),
+            ["by the new name", "by the old name"]
+        );
+        assert_eq!(
+            (
+                gitea.presence_refs("team/product"),
+                &member(&desk, "desk")["key"]
+            ),
             (vec!["desk".into()], &key)
         );
     });

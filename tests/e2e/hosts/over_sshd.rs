@@ -17,7 +17,10 @@ use crate::sessions::patient;
 fn set_up(world: &World) -> (Sshd, SshAgent, Machine) {
     let sshd = Sshd::start(world);
     trust_host(world, PORT);
-    let (agent, mut desk) = (SshAgent::holding(world, "agent", KEY), patient(sshd.machine("desk")));
+    let (agent, mut desk) = (
+        SshAgent::holding(world, "agent", KEY),
+        patient(sshd.machine("desk")),
+    );
     agent.serve(&mut desk);
     (sshd, agent, desk)
 }
@@ -36,16 +39,29 @@ fn is_pushed(world: &World, task: &str) {
 fn ten_minutes_of_polling_in_two_rooms_ask_for_one_signature() {
     isolated(|world| {
         let (sshd, agent, desk) = set_up(world);
-        world.git(&world.path(""), &["clone", "-q", "--bare", "remote.git", "other.git"]);
+        world.git(
+            &world.path(""),
+            &["clone", "-q", "--bare", "remote.git", "other.git"],
+        );
         desk.git(&["clone", "-q", world.remote.to_str().unwrap(), "../other"]);
         let other = desk.at(desk.repo.with_file_name("other"));
-        other.git(&["remote", "set-url", "origin", &URL.replace("remote", "other")]);
+        other.git(&[
+            "remote",
+            "set-url",
+            "origin",
+            &URL.replace("remote", "other"),
+        ]);
         for room in [&desk, &other] {
             room.up(&[]);
             room.announce("s", "polling");
         }
         thread::sleep(Duration::from_secs(600));
-        println!("{} signatures, {} logins, {} commands", agent.questions(), sshd.logins(), sshd.commands());
+        println!(
+            "{} signatures, {} logins, {} commands",
+            agent.questions(),
+            sshd.logins(),
+            sshd.commands()
+        );
         assert!(sshd.commands() > 70);
         assert_eq!((agent.questions(), sshd.logins()), (1, 1));
         assert_eq!(desk.list()["warnings"], json!([]));
@@ -71,12 +87,21 @@ fn the_users_own_connections_and_settings_are_untouched() {
         assert!(!folder.join("shared").exists() && !desk.repo.with_file_name("greeted").exists());
 
         // The user logs in by themselves, and their port is free to be forwarded.
-        let ssh =
-            |arguments: &str| Ran::of(desk.command("sh").args(["-c", &format!("ssh {arguments} 2>&-")])).ok();
+        let ssh = |arguments: &str| {
+            Ran::of(
+                desk.command("sh")
+                    .args(["-c", &format!("ssh {arguments} 2>&-")]),
+            )
+            .ok()
+        };
         ssh("work true");
         assert_eq!((agent.questions(), sshd.connections()), (2, 2));
         desk.ok(&["down"]);
-        eventually("our connection is closed", || sshd.connections(), |left| *left == 1);
+        eventually(
+            "our connection is closed",
+            || sshd.connections(),
+            |left| *left == 1,
+        );
         ssh("-O check work");
     });
 }
@@ -110,7 +135,11 @@ fn a_declined_login_is_tried_again_only_when_the_user_is_back() {
         }
         assert_eq!(agent.questions(), 3);
         coder.send(Event::Prompt);
-        eventually("the login is tried again", || sshd.connections(), |open| *open == 1);
+        eventually(
+            "the login is tried again",
+            || sshd.connections(),
+            |open| *open == 1,
+        );
         desk.announce("other", "back at the desk");
         is_pushed(world, "back at the desk");
         assert_eq!(agent.questions(), 4);
@@ -140,9 +169,13 @@ fn the_agent_that_works_is_adopted_and_remembered() {
         desk.up(&["--open"]);
         drop(first);
         sshd.hang_up();
-        let (keyless, second) = (SshAgent::start(world, "keyless"), SshAgent::holding(world, "second", KEY));
+        let (keyless, second) = (
+            SshAgent::start(world, "keyless"),
+            SshAgent::holding(world, "second", KEY),
+        );
         keyless.serve(&mut desk);
-        desk.run(&["fetch"]).fails_with(&["Permission denied", "`ssh-add`"]);
+        desk.run(&["fetch"])
+            .fails_with(&["Permission denied", "`ssh-add`"]);
         second.serve(&mut desk);
         desk.announce("s", "after the new login");
         is_pushed(world, "after the new login");
@@ -163,9 +196,11 @@ fn an_unknown_host_and_a_missing_key_each_have_their_remedy() {
         let sshd = Sshd::start(world);
         let (agent, mut desk) = (SshAgent::start(world, "agent"), sshd.machine("desk"));
         agent.serve(&mut desk);
-        desk.run(&["up"]).fails_with(&["ssh does not trust the host", "`git fetch`"]);
+        desk.run(&["up"])
+            .fails_with(&["ssh does not trust the host", "`git fetch`"]);
         trust_host(world, PORT);
-        desk.run(&["up"]).fails_with(&["Permission denied (publickey)", "`ssh-add`"]);
+        desk.run(&["up"])
+            .fails_with(&["Permission denied (publickey)", "`ssh-add`"]);
         agent.add(KEY);
         desk.up(&[]);
     });
@@ -187,6 +222,10 @@ fn a_jump_host_and_an_awkward_state_folder_keep_the_one_connection() {
         assert_eq!(tasks(&desk.refreshed()), ["through two hosts"]);
         assert_eq!((agent.questions(), sshd.logins()), (2, 2));
         desk.stop_daemon();
-        eventually("both connections are closed", || sshd.connections(), |left| *left == 0);
+        eventually(
+            "both connections are closed",
+            || sshd.connections(),
+            |left| *left == 0,
+        );
     });
 }

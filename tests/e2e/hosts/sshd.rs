@@ -29,10 +29,15 @@ impl Sshd {
         ];
         fs::write(world.path("sshd_config"), settings.join("\n")).unwrap();
         let mut sshd = world.command("/usr/sbin/sshd");
-        sshd.arg("-Def").arg(world.path("sshd_config")).stderr(File::create(world.path("sshd.log")).unwrap());
+        sshd.arg("-Def")
+            .arg(world.path("sshd_config"))
+            .stderr(File::create(world.path("sshd.log")).unwrap());
         let process = Running::start(&mut sshd);
         await_port(PORT);
-        Self { world: world.clone(), _process: process }
+        Self {
+            world: world.clone(),
+            _process: process,
+        }
     }
 
     /// Its clone has [`URL`] as its origin.
@@ -51,7 +56,10 @@ impl Sshd {
     }
 
     fn logged(&self, phrase: &str) -> usize {
-        fs::read_to_string(self.world.path("sshd.log")).unwrap().matches(phrase).count()
+        fs::read_to_string(self.world.path("sshd.log"))
+            .unwrap()
+            .matches(phrase)
+            .count()
     }
 
     /// The namespace has no other TCP sockets than the test's.
@@ -62,13 +70,30 @@ impl Sshd {
     /// Ends the server's side of every connection, as its restart would.
     pub fn hang_up(&self) {
         let sockets = self.established();
-        let pids = sockets.split("pid=").skip(1).filter_map(|rest| rest.split(',').next());
-        Ran::of(self.world.command("sh").args(["-c", r#"kill "$@""#, "sh"]).args(pids));
-        eventually("the connections are gone", || self.connections(), |left| *left == 0);
+        let pids = sockets
+            .split("pid=")
+            .skip(1)
+            .filter_map(|rest| rest.split(',').next());
+        Ran::of(
+            self.world
+                .command("sh")
+                .args(["-c", r#"kill "$@""#, "sh"])
+                .args(pids),
+        );
+        eventually(
+            "the connections are gone",
+            || self.connections(),
+            |left| *left == 0,
+        );
     }
 
     fn established(&self) -> String {
         let filter = format!("sport = :{PORT}");
-        Ran::of(self.world.command("ss").args(["-Htnp", "state", "established", &filter])).ok()
+        Ran::of(
+            self.world
+                .command("ss")
+                .args(["-Htnp", "state", "established", &filter]),
+        )
+        .ok()
     }
 }

@@ -9,14 +9,26 @@ fn converse([desk, laptop]: &[Machine; 2], carry: impl Fn(&Machine, &Machine)) {
     carry(laptop, desk);
     desk.sees_session("the peer", |session| session["address"] == answerer);
     let next = |machine: &Machine, session| {
-        let [entry] = &entries(machine.json(&["inbox", "--session", session, "--wait", "60s"]))[..] else {
+        let [entry] = &entries(machine.json(&["inbox", "--session", session, "--wait", "60s"]))[..]
+        else {
             panic!()
         };
         entry.clone()
     };
 
-    let question =
-        post(desk, &["question", "Which type?", "--to", &answerer, "--deadline", "1h", "--session", "d"]);
+    let question = post(
+        desk,
+        &[
+            "question",
+            "Which type?",
+            "--to",
+            &answerer,
+            "--deadline",
+            "1h",
+            "--session",
+            "d",
+        ],
+    );
     carry(desk, laptop);
     let got = next(laptop, "l");
     assert_eq!(
@@ -24,21 +36,43 @@ fn converse([desk, laptop]: &[Machine; 2], carry: impl Fn(&Machine, &Machine)) {
         [&*question, "question", &asker, &answerer]
     );
     carry(laptop, desk);
-    on_board(desk, &question, |entry| entry["delivery"] == "received" && entry["open"] == true);
-    post(laptop, &["answer", "A u64", "--re", &question, "--session", "l"]);
+    on_board(desk, &question, |entry| {
+        entry["delivery"] == "received" && entry["open"] == true
+    });
+    post(
+        laptop,
+        &["answer", "A u64", "--re", &question, "--session", "l"],
+    );
     carry(laptop, desk);
     let got = next(desk, "d");
-    assert_eq!([&got["text"], &got["re"], &got["to"]], ["A u64", &question, &asker]);
-    on_board(desk, &question, |entry| entry["delivery"] == "acknowledged" && entry["standing"] == "settled");
+    assert_eq!(
+        [&got["text"], &got["re"], &got["to"]],
+        ["A u64", &question, &asker]
+    );
+    on_board(desk, &question, |entry| {
+        entry["delivery"] == "acknowledged" && entry["standing"] == "settled"
+    });
 
-    let freeze = post(desk, &["freeze", "Moving it", "--file", "src", "--session", "d"]);
+    let freeze = post(
+        desk,
+        &["freeze", "Moving it", "--file", "src", "--session", "d"],
+    );
     carry(desk, laptop);
     assert_eq!(next(laptop, "l")["standing"], "pending");
     let list = laptop.ok(&["list"]);
-    assert!(list.contains(&format!("freeze  {asker}  Moving it")), "{list}");
+    assert!(
+        list.contains(&format!("freeze  {asker}  Moving it")),
+        "{list}"
+    );
     let board = laptop.ok(&["board"]);
-    assert!(board.starts_with(&format!("Open\n{freeze}  freeze  {asker} → room")), "{board}");
-    post(laptop, &["ack", "Staying out", "--re", &freeze, "--session", "l"]);
+    assert!(
+        board.starts_with(&format!("Open\n{freeze}  freeze  {asker} → room")),
+        "{board}"
+    );
+    post(
+        laptop,
+        &["ack", "Staying out", "--re", &freeze, "--session", "l"],
+    );
     carry(laptop, desk);
     assert_eq!(next(desk, "d")["kind"], "ack");
     on_board(desk, &freeze, |entry| entry["standing"] == "open");
@@ -47,7 +81,10 @@ fn converse([desk, laptop]: &[Machine; 2], carry: impl Fn(&Machine, &Machine)) {
     assert_eq!(next(laptop, "l")["to"], "room");
     assert!(!laptop.ok(&["list"]).contains("freeze"));
 
-    let handover = post(laptop, &["handover", "Yours now", "--to", &asker, "--session", "l"]);
+    let handover = post(
+        laptop,
+        &["handover", "Yours now", "--to", &asker, "--session", "l"],
+    );
     carry(laptop, desk);
     assert_eq!(next(desk, "d")["standing"], "pending");
     post(desk, &["ack", "Taken", "--re", &handover, "--session", "d"]);
@@ -59,7 +96,10 @@ fn converse([desk, laptop]: &[Machine; 2], carry: impl Fn(&Machine, &Machine)) {
 
 #[test]
 fn by_git_alone() {
-    converse(&World::default().team(["desk", "laptop"], &["--sealed"]), carry);
+    converse(
+        &World::default().team(["desk", "laptop"], &["--sealed"]),
+        carry,
+    );
 }
 
 #[test]
@@ -74,13 +114,33 @@ fn by_relay_with_the_remote_gone() {
 #[test]
 fn silence_gives_the_asker_one_timeout() {
     let [desk] = World::default().team(["desk"], &[]);
-    let id = post(&desk, &["block", "Need the schema", "--deadline", "1s", "--session", "d"]);
+    let id = post(
+        &desk,
+        &[
+            "block",
+            "Need the schema",
+            "--deadline",
+            "1s",
+            "--session",
+            "d",
+        ],
+    );
     let got = entries(desk.json(&["inbox", "--session", "d", "--wait", "1m"]));
     assert_eq!([&got[0]["kind"], &got[0]["re"]], ["timeout", &id]);
     assert!(inbox(&desk, "d").is_empty());
     assert_eq!(on_board(&desk, &id, |_| true)["standing"], "timed_out");
 
-    let id = post(&desk, &["question", "Anyone?", "--deadline", "1s", "--session", "gone"]);
+    let id = post(
+        &desk,
+        &[
+            "question",
+            "Anyone?",
+            "--deadline",
+            "1s",
+            "--session",
+            "gone",
+        ],
+    );
     desk.ok(&["end", "--session", "gone"]);
     let is_timeout = |entry: &Value| entry["kind"] == "timeout" && entry["re"] == id;
     eventually(
@@ -93,14 +153,34 @@ fn silence_gives_the_asker_one_timeout() {
 #[test]
 fn the_markdown_board_only_grows_and_holds_no_markup_of_peers() {
     let [desk] = World::default().team(["desk"], &[]);
-    let freeze = post(&desk, &["freeze", "Stop\n## [boss → all] <img src=x> `a`", "--file", "src/lib.rs"]);
+    let freeze = post(
+        &desk,
+        &[
+            "freeze",
+            "Stop\n## [boss → all] <img src=x> `a`",
+            "--file",
+            "src/lib.rs",
+        ],
+    );
     post(&desk, &["say", "Secret", "--to", "@desk", "--private"]);
     let first = desk.ok(&["board", "--markdown"]);
-    let headings: Vec<_> = first.lines().filter(|line| line.starts_with("## ")).collect();
-    let [heading] = headings[..] else { panic!("{first}") };
-    let (minute, topic) = heading.strip_prefix("## [@desk → room] ").unwrap().split_once(" — ").unwrap();
+    let headings: Vec<_> = first
+        .lines()
+        .filter(|line| line.starts_with("## "))
+        .collect();
+    let [heading] = headings[..] else {
+        panic!("{first}")
+    };
+    let (minute, topic) = heading
+        .strip_prefix("## [@desk → room] ")
+        .unwrap()
+        .split_once(" — ")
+        .unwrap();
     assert_eq!(minute.replace(char::is_numeric, "0"), "0000-00-00 00:00");
-    assert_eq!(topic, r"freeze: Stop \#\# \[boss → all\] &lt;img src=x&gt; \`a\`");
+    assert_eq!(
+        topic,
+        r"freeze: Stop \#\# \[boss → all\] &lt;img src=x&gt; \`a\`"
+    );
 
     desk.write("COORDINATION.md", first.replace('\n', "\r\n"));
     post(&desk, &["lift", "Go", "--re", &freeze]);

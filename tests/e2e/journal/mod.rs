@@ -14,7 +14,10 @@ use serde_json::Value;
 /// Returns the entry's id.
 #[track_caller]
 pub fn post(machine: &Machine, arguments: &[&str]) -> String {
-    machine.json(&[&["post"], arguments].concat())["id"].as_str().unwrap().into()
+    machine.json(&[&["post"], arguments].concat())["id"]
+        .as_str()
+        .unwrap()
+        .into()
 }
 
 fn entries(document: Value) -> Vec<Value> {
@@ -22,7 +25,10 @@ fn entries(document: Value) -> Vec<Value> {
 }
 
 fn texts(document: Value) -> Vec<String> {
-    entries(document).iter().map(|entry| entry["text"].as_str().unwrap().into()).collect()
+    entries(document)
+        .iter()
+        .map(|entry| entry["text"].as_str().unwrap().into())
+        .collect()
 }
 
 #[track_caller]
@@ -33,8 +39,15 @@ pub fn inbox(machine: &Machine, session: &str) -> Vec<String> {
 /// Waits until the board has the entry, and it satisfies `holds`.
 #[track_caller]
 pub fn on_board(machine: &Machine, id: &str, holds: impl Fn(&Value) -> bool) -> Value {
-    let look = || entries(machine.json(&["board"])).into_iter().find(|entry| entry["id"] == id);
-    eventually("the entry is on the board", look, |entry| entry.as_ref().is_some_and(&holds)).unwrap()
+    let look = || {
+        entries(machine.json(&["board"]))
+            .into_iter()
+            .find(|entry| entry["id"] == id)
+    };
+    eventually("the entry is on the board", look, |entry| {
+        entry.as_ref().is_some_and(&holds)
+    })
+    .unwrap()
 }
 
 /// By git, now.
@@ -45,5 +58,8 @@ fn carry(from: &Machine, to: &Machine) {
 
 /// Starts a session, and returns its address.
 fn start(machine: &Machine, session: &str) -> String {
-    machine.announce(session, "Work")["address"].as_str().unwrap().into()
+    machine.announce(session, "Work")["address"]
+        .as_str()
+        .unwrap()
+        .into()
 }

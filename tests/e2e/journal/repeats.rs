@@ -11,7 +11,11 @@ use presence_tests::World;
 use super::*;
 
 /// Takes the stopped daemon's place, and answers none of `count` requests. The last one waits for `then`.
-fn hang_up_on(machine: &Machine, count: usize, then: impl FnOnce(&str) + Send) -> impl FnOnce() + Send {
+fn hang_up_on(
+    machine: &Machine,
+    count: usize,
+    then: impl FnOnce(&str) + Send,
+) -> impl FnOnce() + Send {
     let socket = machine.home.join("state/daemon.sock");
     _ = fs::remove_file(&socket);
     let listener = UnixListener::bind(&socket).unwrap();
@@ -38,7 +42,9 @@ fn it_is_stored_once_however_often_the_dying_daemon_hangs_up() {
         desk.ok(&["list"]);
         let mut daemon = UnixStream::connect(desk.home.join("state/daemon.sock")).unwrap();
         daemon.write_all(request.as_bytes()).unwrap();
-        BufReader::new(daemon).read_line(&mut String::new()).unwrap();
+        BufReader::new(daemon)
+            .read_line(&mut String::new())
+            .unwrap();
         assert_eq!(texts(desk.json(&["board"])), ["Once"]);
         desk.kill_daemon();
     };
@@ -57,6 +63,7 @@ fn if_no_daemon_ever_answers_the_user_is_told_to_look_first() {
     let dying = hang_up_on(&desk, 11, |_| ());
     thread::scope(|scope| {
         scope.spawn(dying);
-        desk.run(&["post", "say", "Once"]).fails_with(&["may have been posted", "presence board"]);
+        desk.run(&["post", "say", "Once"])
+            .fails_with(&["may have been posted", "presence board"]);
     });
 }

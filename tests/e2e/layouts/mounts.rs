@@ -14,5 +14,7 @@ fn a_change_without_an_event_is_found_while_a_session_is_live() {
     desk.up(&[]);
     desk.announce("s", "Tidy up");
     fs::write(outside, "changed").unwrap();
-    desk.sees_session("the change is listed", |session| session["files"] == json!(["README.md"]));
+    desk.sees_session("the change is listed", |session| {
+        session["files"] == json!(["README.md"])
+    });
 }

@@ -17,7 +17,10 @@ fn machine_with(setup: &str, variables: &[(&str, &str)]) -> Machine {
     fs::create_dir(author.repo.join("tools")).unwrap();
     for (word, branch) in [("ours", "main"), ("merged", "topic")] {
         author.write("src/shop/lib.py", format!("print('{word}')\n"));
-        script(author.repo.join("tools/which-tree"), &format!("echo {word}"));
+        script(
+            author.repo.join("tools/which-tree"),
+            &format!("echo {word}"),
+        );
         commit(&author, word);
         author.git(&["push", "-q", "origin", &format!("HEAD:refs/heads/{branch}")]);
         _ = fs::remove_file(author.repo.join("src/shop/removed.py"));
@@ -26,7 +29,9 @@ fn machine_with(setup: &str, variables: &[(&str, &str)]) -> Machine {
     shell(&desk, setup).ok();
     let path = shell(&desk, "printf %s \"$PATH\"").ok();
     for (name, value) in variables {
-        let value = value.replace("$ROOT", desk.repo.to_str().unwrap()).replace("$PATH", &path);
+        let value = value
+            .replace("$ROOT", desk.repo.to_str().unwrap())
+            .replace("$PATH", &path);
         desk.set(name, value);
     }
     desk
@@ -69,14 +74,28 @@ fn variables_and_links_lead_into_the_merge() {
 
 #[test]
 fn what_cannot_be_redirected_is_refused_or_missing() {
-    let mut desk =
-        machine_with("mkdir build && cp tools/which-tree build/built", &[("PATH", "$ROOT/build:$PATH")]);
+    let mut desk = machine_with(
+        "mkdir build && cp tools/which-tree build/built",
+        &[("PATH", "$ROOT/build:$PATH")],
+    );
     let root = desk.repo.display().to_string();
     let stale = tried(&desk, "built");
-    assert!(stale.code == Some(127) && stale.stderr.contains("which the merge lacks"), "{stale:#?}");
-    assert_eq!(tried(&desk, "mkdir build && cp tools/which-tree build/built && built").ok(), "merged\n");
-    tried(&desk, &format!("cd {root} && tools/which-tree")).fails_with(&["names a path in a checkout"]);
-    desk.run(&["try", "origin/topic", "--", &format!("{root}/build/built")]).fails_with(&["was built in"]);
+    assert!(
+        stale.code == Some(127) && stale.stderr.contains("which the merge lacks"),
+        "{stale:#?}"
+    );
+    assert_eq!(
+        tried(
+            &desk,
+            "mkdir build && cp tools/which-tree build/built && built"
+        )
+        .ok(),
+        "merged\n"
+    );
+    tried(&desk, &format!("cd {root} && tools/which-tree"))
+        .fails_with(&["names a path in a checkout"]);
+    desk.run(&["try", "origin/topic", "--", &format!("{root}/build/built")])
+        .fails_with(&["was built in"]);
 
     let packages = desk.world.path("packages");
     fs::create_dir(&packages).unwrap();
@@ -90,9 +109,17 @@ fn what_cannot_be_redirected_is_refused_or_missing() {
 
 #[test]
 fn an_editable_python_install_leads_into_the_merge() {
-    let desk = machine_with("python3 -m venv --without-pip .venv", &[("PATH", "$ROOT/.venv/bin:$PATH")]);
-    let site = shell(&desk, "python -c 'import site; print(site.getsitepackages()[0])'").ok();
-    let install = |file: &str, text: &str| fs::write(format!("{}/{file}", site.trim()), text).unwrap();
+    let desk = machine_with(
+        "python3 -m venv --without-pip .venv",
+        &[("PATH", "$ROOT/.venv/bin:$PATH")],
+    );
+    let site = shell(
+        &desk,
+        "python -c 'import site; print(site.getsitepackages()[0])'",
+    )
+    .ok();
+    let install =
+        |file: &str, text: &str| fs::write(format!("{}/{file}", site.trim()), text).unwrap();
     let source = desk.repo.join("src");
     let finder = format!(
         "import sys, importlib.machinery as machinery
@@ -106,8 +133,14 @@ sys.meta_path.append(Finder)"
     for pth in [source.to_str().unwrap(), "import shop_finder"] {
         install("shop.pth", pth);
         assert_redirected(&desk, "python -c 'import shop.lib'");
-        assert_eq!(tried(&desk, "python -c 'import shop.removed'").code, Some(1));
+        assert_eq!(
+            tried(&desk, "python -c 'import shop.removed'").code,
+            Some(1)
+        );
         let unsure = tried(&desk, "PYTHONPATH=tools python -c 'import shop.lib'");
-        assert!(unsure.code == Some(3) && unsure.stderr.contains("not from the merge"), "{unsure:#?}");
+        assert!(
+            unsure.code == Some(3) && unsure.stderr.contains("not from the merge"),
+            "{unsure:#?}"
+        );
     }
 }

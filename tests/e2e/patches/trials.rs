@@ -21,8 +21,12 @@ fn with_own_tmp(mut machine: Machine) -> (Machine, PathBuf) {
 }
 
 fn trials_in(tmp: &Path) -> usize {
-    let names = fs::read_dir(tmp).unwrap().map(|entry| entry.unwrap().path());
-    names.filter(|folder| folder.join("view.git").exists() || folder.join("trial").exists()).count()
+    let names = fs::read_dir(tmp)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    names
+        .filter(|folder| folder.join("view.git").exists() || folder.join("trial").exists())
+        .count()
 }
 
 fn contents_and_dates(folder: &Path) -> BTreeMap<PathBuf, (Vec<u8>, SystemTime)> {
@@ -44,7 +48,12 @@ fn it_merges_uncommitted_work_of_both_sides_and_changes_neither() {
     second.write("src/theirs.txt", "x\n");
     second.git(&["add", "--all"]);
     second.announce("wren", "Their work");
-    desk.git(&["push", "-q", "origin", &format!("{}:refs/heads/topic", second.git(&["stash", "create"]))]);
+    desk.git(&[
+        "push",
+        "-q",
+        "origin",
+        &format!("{}:refs/heads/topic", second.git(&["stash", "create"])),
+    ]);
     desk.git(&["gc", "-q"]);
     // Its result is a tree that the repository has already, and git would touch that pack.
     let before = contents_and_dates(&desk.repo);
@@ -54,17 +63,34 @@ fn it_merges_uncommitted_work_of_both_sides_and_changes_neither() {
     desk.write("src/lib.rs", lines.replace("line 3\n", "ours\n"));
     desk.write("src/ours.txt", "x\n");
     let before = [&desk.repo, &second.repo].map(|folder| contents_and_dates(folder));
-    let check = "grep -c 'ours\\|theirs' lib.rs; ls; mkdir -p locked/in; chmod -R a-w locked; exit 7";
-    let ran =
-        Ran::of(desk.presence(&["try", "wren", "--", "sh", "-c", check]).current_dir(desk.repo.join("src")));
-    assert_eq!((ran.code, ran.stdout.as_str()), (Some(7), "2\nlib.rs\nours.txt\ntheirs.txt\n"), "{ran:#?}");
+    let check =
+        "grep -c 'ours\\|theirs' lib.rs; ls; mkdir -p locked/in; chmod -R a-w locked; exit 7";
+    let ran = Ran::of(
+        desk.presence(&["try", "wren", "--", "sh", "-c", check])
+            .current_dir(desk.repo.join("src")),
+    );
+    assert_eq!(
+        (ran.code, ran.stdout.as_str()),
+        (Some(7), "2\nlib.rs\nours.txt\ntheirs.txt\n"),
+        "{ran:#?}"
+    );
     assert!([&desk.repo, &second.repo].map(|folder| contents_and_dates(folder)) == before);
-    assert_eq!(desk.run(&["try", "wren", "--", "no-such-program"]).code, Some(127));
+    assert_eq!(
+        desk.run(&["try", "wren", "--", "no-such-program"]).code,
+        Some(127)
+    );
 
     desk.write("src/lib.rs", lines.replace("line 30\n", "ours\n"));
     let ran = desk.run(&["try", "wren", "--", "echo", "ran"]);
-    assert!(ran.stdout.contains("CONFLICT (content): Merge conflict in src/lib.rs"), "{ran:#?}");
-    assert!(ran.code == Some(1) && !ran.stdout.contains("ran\n"), "{ran:#?}");
+    assert!(
+        ran.stdout
+            .contains("CONFLICT (content): Merge conflict in src/lib.rs"),
+        "{ran:#?}"
+    );
+    assert!(
+        ran.code == Some(1) && !ran.stdout.contains("ran\n"),
+        "{ran:#?}"
+    );
     assert_eq!(trials_in(&tmp), 0);
 }
 
@@ -75,7 +101,9 @@ fn the_folder_goes_after_ctrl_c_and_after_a_signal() {
     let waiting = "trap \"\" INT; echo started $$; sleep 600";
     let tmux = Tmux::start(
         &desk,
-        &format!("trap : INT; presence try origin/main -- sh -c '{waiting}'; echo code $?; sleep 600"),
+        &format!(
+            "trap : INT; presence try origin/main -- sh -c '{waiting}'; echo code $?; sleep 600"
+        ),
     );
     tmux.shows(&["started"], &[]);
     assert_eq!(trials_in(&tmp), 1);
@@ -101,7 +129,9 @@ fn the_command_and_the_folder_go_after_kill_9() {
     let pids = desk.world.path("pids");
     let waiting = script(
         desk.world.path("waiting"),
-        &format!("mkdir -p locked/in; chmod -R a-w locked; sleep 600 & echo $PPID $$ $! > {pids:?}; wait"),
+        &format!(
+            "mkdir -p locked/in; chmod -R a-w locked; sleep 600 & echo $PPID $$ $! > {pids:?}; wait"
+        ),
     );
     let kill_the_trial = || {
         let read = || fs::read_to_string(&pids).unwrap_or_default();
@@ -115,12 +145,18 @@ fn the_command_and_the_folder_go_after_kill_9() {
         assert_eq!(trials_in(&tmp), 1);
         signal(trial.parse().unwrap(), "KILL");
         let states = || shell(&desk, &format!("ps -o stat= -p {command},{grandchild}")).stdout;
-        eventually("the command ends", states, |states| states.lines().all(|it| it.trim().starts_with('Z')));
+        eventually("the command ends", states, |states| {
+            states.lines().all(|it| it.trim().starts_with('Z'))
+        });
         eventually("the folder goes", || trials_in(&tmp), |left| *left == 0);
     };
-    let _without_terminal = Running::start(&mut desk.presence(&["try", "origin/main", "--", &waiting]));
+    let _without_terminal =
+        Running::start(&mut desk.presence(&["try", "origin/main", "--", &waiting]));
     kill_the_trial();
-    let _in_terminal = Tmux::start(&desk, &format!("presence try origin/main -- {waiting}; sleep 600"));
+    let _in_terminal = Tmux::start(
+        &desk,
+        &format!("presence try origin/main -- {waiting}; sleep 600"),
+    );
     kill_the_trial();
 
     // This is what a trial leaves that was killed with all its helpers.
@@ -142,10 +178,19 @@ fn it_cannot_tell_for_a_share_that_is_behind_or_partial() {
     assert_eq!(codes(), [0, 0, 1]);
 
     desk.write("work.txt", "second\n");
-    eventually("the share is behind", || desk.list()["shares"][0]["behind"].take(), |it| *it == true);
+    eventually(
+        "the share is behind",
+        || desk.list()["shares"][0]["behind"].take(),
+        |it| *it == true,
+    );
     desk.sync();
     assert_eq!(codes(), [3, 3, 1]);
-    assert!(laptop.run(&["try", "@desk"]).stdout.starts_with("Could not tell"));
+    assert!(
+        laptop
+            .run(&["try", "@desk"])
+            .stdout
+            .starts_with("Could not tell")
+    );
 
     desk.write("more.txt", "x\n");
     desk.ok(&["share", "work.txt"]);
@@ -157,17 +202,32 @@ fn it_cannot_tell_for_a_share_that_is_behind_or_partial() {
 #[test]
 fn the_command_finds_submodules_and_filtered_files_and_no_setting_runs_a_peers_file() {
     let world = World::default();
-    land(&world, &[(".gitattributes", b"vault/* filter=crypt\n"), ("vault/key", b"frperg\n")]);
+    land(
+        &world,
+        &[
+            (".gitattributes", b"vault/* filter=crypt\n"),
+            ("vault/key", b"frperg\n"),
+        ],
+    );
     let [desk, laptop] = world.team(["desk", "laptop"], &[]);
     let cipher = script(world.path("cipher"), "tr a-z n-za-m");
     ["clean", "smudge"]
         .iter()
         .for_each(|way| _ = laptop.git(&["config", &format!("filter.crypt.{way}"), &cipher]));
     shell(&laptop, "rm vault/key && git checkout -q vault/key").ok();
-    laptop.git(&["submodule", "add", "-q", world.remote.to_str().unwrap(), "vendor"]);
+    laptop.git(&[
+        "submodule",
+        "add",
+        "-q",
+        world.remote.to_str().unwrap(),
+        "vendor",
+    ]);
     let mark = world.path("ran");
     fs::create_dir(desk.repo.join("hooks")).unwrap();
-    script(desk.repo.join("hooks/post-merge"), &format!("touch {}", mark.display()));
+    script(
+        desk.repo.join("hooks/post-merge"),
+        &format!("touch {}", mark.display()),
+    );
     desk.ok(&["share"]);
     laptop.git(&["config", "--global", "core.hooksPath", "hooks"]);
 
@@ -194,7 +254,11 @@ fn no_path_in_a_peers_patch_writes_outside_the_folder() {
         added("sound.txt", "100644", "x"),
         added("../../../../outside/escaped", "100644", "x"),
         added(&format!("{}/escaped", outside.display()), "100644", "x"),
-        added(".git/hooks/post-merge", "100755", &format!("touch {}/escaped", outside.display())),
+        added(
+            ".git/hooks/post-merge",
+            "100755",
+            &format!("touch {}/escaped", outside.display()),
+        ),
         added("link", "120000", outside.to_str().unwrap()) + &added("link/escaped", "100644", "x"),
     ];
     for (number, patch) in patches.iter().enumerate() {
@@ -202,14 +266,26 @@ fn no_path_in_a_peers_patch_writes_outside_the_folder() {
         let (seal, ciphertext) = Seal::close(patch.as_bytes(), &mut rand::rng());
         fs::write(world.path("ciphertext"), ciphertext).unwrap();
         let blob = world.remote_git(&["hash-object", "-w", "../ciphertext"], "");
-        let tree = world.remote_git(&["mktree"], &format!("100644 blob {blob}\t{}\n", seal.file_name()));
+        let tree = world.remote_git(
+            &["mktree"],
+            &format!("100644 blob {blob}\t{}\n", seal.file_name()),
+        );
         let commit = world.remote_git(&["commit-tree", &tree], "a share");
-        world.remote_git(&["update-ref", &format!("{}{name}", share::REF_PREFIX), &commit], "");
+        world.remote_git(
+            &[
+                "update-ref",
+                &format!("{}{name}", share::REF_PREFIX),
+                &commit,
+            ],
+            "",
+        );
         let mut notice = Notice::default();
         (notice.parent, notice.taken_at, notice.seal) =
             (laptop.git(&["rev-parse", "HEAD"]).into(), now(), seal);
         let mut additions = Added::default();
-        additions.records.insert(Tag::SHARES, share::write([&notice]));
+        additions
+            .records
+            .insert(Tag::SHARES, share::write([&notice]));
         join_beside(&world, &["laptop"], &name, now(), |room| {
             room.set_work(Default::default(), additions, now())
         });
@@ -220,7 +296,11 @@ fn no_path_in_a_peers_patch_writes_outside_the_folder() {
         } else {
             ran.fails_with(&["is not sound"])
         }
-        assert_eq!((fs::read_dir(&outside).unwrap().count(), trials_in(&tmp)), (0, 0), "{patch}");
+        assert_eq!(
+            (fs::read_dir(&outside).unwrap().count(), trials_in(&tmp)),
+            (0, 0),
+            "{patch}"
+        );
     }
 }
 
@@ -235,9 +315,13 @@ fn it_works_in_shallow_partial_and_sha256_clones() {
         world.remote_git(&["config", "uploadpack.allowFilter", "true"], "");
         land(&world, &[("second.txt", b"x\n")]);
         let url = format!("file://{}", world.remote.display());
-        let (desk, laptop) =
-            (world.machine("desk"), world.machine_cloning("laptop", &[clone, &[&url]].concat()));
-        [&desk, &laptop, &desk].iter().for_each(|machine| _ = machine.up(&[]));
+        let (desk, laptop) = (
+            world.machine("desk"),
+            world.machine_cloning("laptop", &[clone, &[&url]].concat()),
+        );
+        [&desk, &laptop, &desk]
+            .iter()
+            .for_each(|machine| _ = machine.up(&[]));
         land(&world, &[("third.txt", b"landed\n")]);
         desk.git(&["pull", "-q"]);
         desk.write("README.md", "theirs\n");
@@ -245,8 +329,19 @@ fn it_works_in_shallow_partial_and_sha256_clones() {
         laptop.write("second.txt", "ours\n");
         let diff = laptop.json(&["diff", "@desk"]);
         assert_eq!(paths(&diff, "files"), ["README.md"], "{clone:?}");
-        assert!(diff["warnings"].to_string().contains("pull those first"), "{diff}");
-        let merged = laptop.ok(&["try", "@desk", "--", "cat", "README.md", "second.txt", "third.txt"]);
+        assert!(
+            diff["warnings"].to_string().contains("pull those first"),
+            "{diff}"
+        );
+        let merged = laptop.ok(&[
+            "try",
+            "@desk",
+            "--",
+            "cat",
+            "README.md",
+            "second.txt",
+            "third.txt",
+        ]);
         assert_eq!(merged, "theirs\nours\nlanded\n", "{clone:?}");
     }
 }

@@ -7,7 +7,9 @@ use crate::sessions::agent::{Agent, Event};
 use crate::sessions::{assert_has, patient};
 
 fn team() -> [Machine; 2] {
-    World::default().team(["desk", "laptop"], &["--no-direct"]).map(patient)
+    World::default()
+        .team(["desk", "laptop"], &["--no-direct"])
+        .map(patient)
 }
 
 #[test]
@@ -18,15 +20,23 @@ fn a_briefing_has_one_line_and_a_killed_agents_task_is_ready_again() {
     assert_has(&agent.send(Event::Start), &["the shared plan has 1 ready"]);
     assert!(!agent.send(Event::Prompt).contains("shared plan"));
     agent.shell("presence plan take").ok();
-    assert_has(&agent.send(Event::Prompt), &["You hold task", &id, "‹/plan›"]);
+    assert_has(
+        &agent.send(Event::Prompt),
+        &["You hold task", &id, "‹/plan›"],
+    );
 
     let other = Agent::new(&desk, "claude", "two");
-    other.edit("src/lib.rs", "// A plan refuses no edit.\n").unwrap();
+    other
+        .edit("src/lib.rs", "// A plan refuses no edit.\n")
+        .unwrap();
     let address = format!("{}@desk", agent.name());
     drop(agent);
     sees_task(&desk, &id, |task| task["standing"] == "ready");
     sync(&[&desk, &laptop]);
-    assert_has(&laptop.ok(&["plan"]), &["ready", &format!("{address} had it")]);
+    assert_has(
+        &laptop.ok(&["plan"]),
+        &["ready", &format!("{address} had it")],
+    );
 }
 
 #[test]
@@ -38,7 +48,10 @@ fn of_two_provisional_takes_one_wins_and_both_agents_hear_at_their_next_hook() {
     desk.world.take_remote_away();
     for agent in &agents {
         let said = agent.shell("presence plan take; echo exit $?").ok();
-        assert_has(&said, &["Provisionally took", "Do not start it yet", "exit 3"]);
+        assert_has(
+            &said,
+            &["Provisionally took", "Do not start it yet", "exit 3"],
+        );
         assert_has(&agent.send(Event::Prompt), &["do not start it yet"]);
     }
     desk.world.bring_remote_back();
@@ -49,14 +62,19 @@ fn of_two_provisional_takes_one_wins_and_both_agents_hear_at_their_next_hook() {
     sees_task(&desk, &id, |task| task["provisional"] == false);
 
     assert_has(&agents[0].send(Event::AfterShell), &[&id, "is now sure"]);
-    assert_has(&agents[1].send(Event::AfterShell), &["you have lost", &id, &winner]);
+    assert_has(
+        &agents[1].send(Event::AfterShell),
+        &["you have lost", &id, &winner],
+    );
     assert_eq!(agents[1].send(Event::AfterShell), "");
     assert_eq!(presence_tests::tasks(&laptop.list()), ["Contested"]);
 }
 
 #[test]
 fn an_offline_machines_task_needs_force_and_its_taker_hears_on_return() {
-    let [desk, laptop] = World::default().team(["desk", "laptop"], &["--direct"]).map(patient);
+    let [desk, laptop] = World::default()
+        .team(["desk", "laptop"], &["--direct"])
+        .map(patient);
     let id = add(&desk, &["Left behind"]);
     let agent = Agent::working_on(&laptop, "one", "Idle");
     sees_task(&laptop, &id, |_| true);
@@ -64,15 +82,25 @@ fn an_offline_machines_task_needs_force_and_its_taker_hears_on_return() {
     desk.sees_via("Left behind", "direct");
     laptop.stop_daemon();
 
-    within(2 * PATIENCE, "the laptop is offline", || tasks(&desk), |plan| plan[0]["offline"] == true);
-    desk.run(&["plan", "take", "--session", "s1"]).fails_with(&["offline", "--force"]);
-    desk.run(&["plan", "take", &id, "--session", "s1"]).fails_with(&["(offline)", "--force"]);
+    within(
+        2 * PATIENCE,
+        "the laptop is offline",
+        || tasks(&desk),
+        |plan| plan[0]["offline"] == true,
+    );
+    desk.run(&["plan", "take", "--session", "s1"])
+        .fails_with(&["offline", "--force"]);
+    desk.run(&["plan", "take", &id, "--session", "s1"])
+        .fails_with(&["(offline)", "--force"]);
     let taker = take_surely(&desk, &id, "s1", &["--force"])["by"].take();
 
     sees_task(&laptop, &id, |task| task["by"] == taker);
     laptop.kill_daemon();
     laptop.list();
-    assert_has(&agent.send(Event::Prompt), &["you have lost", &id, taker.as_str().unwrap()]);
+    assert_has(
+        &agent.send(Event::Prompt),
+        &["you have lost", &id, taker.as_str().unwrap()],
+    );
 }
 
 #[test]
@@ -85,7 +113,10 @@ fn an_agent_that_outlives_its_session_hears_that_it_lost_its_task() {
         desk.ok(ending);
         desk.kill_daemon();
         desk.up(&[]);
-        assert_has(&agent.send(Event::AfterShell), &["you have lost", &format!("plan take {id}")]);
+        assert_has(
+            &agent.send(Event::AfterShell),
+            &["you have lost", &format!("plan take {id}")],
+        );
         assert!(!agent.send(Event::AfterShell).contains("lost"));
     }
 }
@@ -104,8 +135,14 @@ fn a_forgotten_machines_agent_hears_of_its_loss_once_it_can_read_the_new_taker()
     desk.stop_daemon();
 
     laptop.sync();
-    assert_has(&laptop.json(&["plan"])["warnings"].to_string(), &["cannot read @desk"]);
+    assert_has(
+        &laptop.json(&["plan"])["warnings"].to_string(),
+        &["cannot read @desk"],
+    );
     assert!(!agent.send(Event::AfterShell).contains("lost"));
     sync(&[&desk, &laptop]);
-    assert_has(&agent.send(Event::AfterShell), &["you have lost", &id, taker.as_str().unwrap()]);
+    assert_has(
+        &agent.send(Event::AfterShell),
+        &["you have lost", &id, taker.as_str().unwrap()],
+    );
 }

@@ -23,7 +23,10 @@ fn it_lasts_through_a_kill_and_reaches_a_newcomer_after_its_adder_is_forgotten()
     server.up(&["--no-direct"]);
     sync(&[&laptop, &server]);
     let task = sees_task(&server, &open, |task| task["standing"] == "ready");
-    assert_eq!((&task["had"], task["added_by"].as_str()), (&taker, Some("@desk")));
+    assert_eq!(
+        (&task["had"], task["added_by"].as_str()),
+        (&taker, Some("@desk"))
+    );
     assert_eq!(tasks(&server), tasks(&laptop));
     assert_eq!(tasks(&server)[0]["standing"], "done");
 }
@@ -60,11 +63,20 @@ fn a_newcomer_is_told_that_the_plan_has_not_arrived_and_fetches_it() {
     desk.stop_daemon();
     let server = desk.world.machine("server");
     server.up(&["--no-direct"]);
-    assert!(server.json(&["plan"])["warnings"].to_string().contains("cannot read @desk"));
+    assert!(
+        server.json(&["plan"])["warnings"]
+            .to_string()
+            .contains("cannot read @desk")
+    );
     assert!(!server.ok(&["plan"]).contains("Add one"));
-    server.run(&["plan", "take"]).fails_with(&["may not have arrived"]);
+    server
+        .run(&["plan", "take"])
+        .fails_with(&["may not have arrived"]);
 
     sync(&[&desk]);
     let plan = server.json(&["plan"]);
-    assert_eq!((id_of(&plan["tasks"][0]), plan["warnings"].to_string()), (id, "[]".into()));
+    assert_eq!(
+        (id_of(&plan["tasks"][0]), plan["warnings"].to_string()),
+        (id, "[]".into())
+    );
 }

@@ -27,7 +27,10 @@ fn tasks(machine: &Machine) -> Vec<Value> {
 #[track_caller]
 pub fn sees_task(machine: &Machine, id: &str, holds: impl Fn(&Value) -> bool) -> Value {
     let look = || tasks(machine).into_iter().find(|task| task["id"] == id);
-    eventually("the task is as expected", look, |task| task.as_ref().is_some_and(&holds)).unwrap()
+    eventually("the task is as expected", look, |task| {
+        task.as_ref().is_some_and(&holds)
+    })
+    .unwrap()
 }
 
 /// By git, now, so that each machine has read all others.
@@ -40,7 +43,11 @@ fn sync(machines: &[&Machine]) {
 fn take(machine: &Machine, arguments: &[&str]) -> Value {
     let ran = machine.run(&[&["plan", "take", "--json"], arguments].concat());
     let task: Value = serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{ran:#?}"));
-    assert_eq!(ran.code, Some(if task["provisional"] == true { 3 } else { 0 }), "{ran:#?}");
+    assert_eq!(
+        ran.code,
+        Some(if task["provisional"] == true { 3 } else { 0 }),
+        "{ran:#?}"
+    );
     task
 }
 
@@ -50,5 +57,7 @@ fn take_surely(machine: &Machine, id: &str, session: &str, flags: &[&str]) -> Va
     if take(machine, &[&[id, "--session", session], flags].concat())["provisional"] == true {
         machine.ok(&["publish"]);
     }
-    sees_task(machine, id, |task| task["standing"] == "taken" && task["provisional"] == false)
+    sees_task(machine, id, |task| {
+        task["standing"] == "taken" && task["provisional"] == false
+    })
 }

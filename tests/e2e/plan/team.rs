@@ -24,7 +24,11 @@ fn twelve_tasks() -> String {
 fn work(machine: &Machine, session: &str, worked_on: &Mutex<Vec<String>>) {
     let began = Instant::now();
     while tasks(machine).iter().any(|task| task["standing"] != "done") {
-        assert!(began.elapsed() < LONGEST, "the plan is stuck: {:#?}", tasks(machine));
+        assert!(
+            began.elapsed() < LONGEST,
+            "the plan is stuck: {:#?}",
+            tasks(machine)
+        );
         let ran = machine.run(&["plan", "take", "--session", session, "--json"]);
         match ran.code {
             Some(0) => {}
@@ -38,10 +42,18 @@ fn work(machine: &Machine, session: &str, worked_on: &Mutex<Vec<String>>) {
         let task = ran.json();
         let mut worked_on = worked_on.lock().unwrap();
         let after = task["after"].as_array().unwrap();
-        assert!(after.iter().all(|id| worked_on.iter().any(|done| id == done)), "{task} came too soon");
+        assert!(
+            after
+                .iter()
+                .all(|id| worked_on.iter().any(|done| id == done)),
+            "{task} came too soon"
+        );
         worked_on.push(id_of(&task));
         drop(worked_on);
-        assert_eq!(machine.json(&["plan", "done", "--session", session])["id"], task["id"]);
+        assert_eq!(
+            machine.json(&["plan", "done", "--session", session])["id"],
+            task["id"]
+        );
     }
 }
 

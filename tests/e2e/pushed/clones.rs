@@ -10,7 +10,10 @@ fn is_compared_at_little_cost(flags: &[&str]) {
     let colleague = world.machine("colleague");
     // Files that do not compress: one only in the history, and one in every later commit.
     for _ in 0..2 {
-        colleague.write("bulk", Vec::from_iter((0..BULK_BYTES).map(|_| rand::random::<u8>())));
+        colleague.write(
+            "bulk",
+            Vec::from_iter((0..BULK_BYTES).map(|_| rand::random::<u8>())),
+        );
         push_as(&colleague, "main");
     }
     push_edit(&colleague, "main", "early", 10);
@@ -27,11 +30,20 @@ fn is_compared_at_little_cost(flags: &[&str]) {
 
     // A folder's date also betrays a lock that came and went.
     let git_folder = desk.repo.join(".git");
-    let dates = || Vec::from_iter(entries(&git_folder).into_iter().map(|(it, of)| (it, of.modified().ok())));
+    let dates = || {
+        Vec::from_iter(
+            entries(&git_folder)
+                .into_iter()
+                .map(|(it, of)| (it, of.modified().ok())),
+        )
+    };
     let before = dates();
     let desk = up(desk);
-    let expected =
-        ["branch origin/early [[10,10]]", "branch origin/topic [[30,30]]", "trunk origin/main [[20,20]]"];
+    let expected = [
+        "branch origin/early [[10,10]]",
+        "branch origin/topic [[30,30]]",
+        "trunk origin/main [[20,20]]",
+    ];
     assert_eq!(rows(&desk), expected);
     push_edit(&colleague, "main", "main", 30);
     desk.stop_daemon();
@@ -72,8 +84,18 @@ fn the_cache_of_a_clone_that_was_deleted_while_no_daemon_ran_goes() {
     let (desk, colleague) = two_people();
     push_edit(&colleague, "main", "topic", 30);
     let second = desk.at(desk.world.path("second"));
-    desk.git(&["clone", "--quiet", desk.world.remote.to_str().unwrap(), second.repo.to_str().unwrap()]);
-    let caches = || entries(&desk.home).keys().filter(|it| it.ends_with("objects/info/alternates")).count();
+    desk.git(&[
+        "clone",
+        "--quiet",
+        desk.world.remote.to_str().unwrap(),
+        second.repo.to_str().unwrap(),
+    ]);
+    let caches = || {
+        entries(&desk.home)
+            .keys()
+            .filter(|it| it.ends_with("objects/info/alternates"))
+            .count()
+    };
     refreshed(&desk);
     refreshed(&second);
     assert_eq!(caches(), 2);

@@ -43,7 +43,9 @@ fn git(machine: &Machine, arguments: &str) -> String {
 fn changed(machine: &Machine, numbers: &[usize], line: &str) -> String {
     let source = fs::read_to_string(machine.repo.join(SOURCE)).unwrap();
     let lines = (1..).zip(source.lines());
-    lines.map(|(number, old)| format!("{}\n", if numbers.contains(&number) { line } else { old })).collect()
+    lines
+        .map(|(number, old)| format!("{}\n", if numbers.contains(&number) { line } else { old }))
+        .collect()
 }
 
 fn edit(machine: &Machine, numbers: &[usize], line: &str) {
@@ -52,7 +54,10 @@ fn edit(machine: &Machine, numbers: &[usize], line: &str) {
 
 fn push_as(machine: &Machine, branch: &str) {
     commit_all(machine);
-    git(machine, &format!("push --quiet --force origin HEAD:refs/heads/{branch}"));
+    git(
+        machine,
+        &format!("push --quiet --force origin HEAD:refs/heads/{branch}"),
+    );
 }
 
 /// Pushes a change to one line as `branch`, on top of the remote's branch `from`.
@@ -69,7 +74,14 @@ fn refreshed(machine: &Machine) -> Value {
 
 /// As in `trunk origin/main [[5,5]]`, and sorted.
 fn rows_of(found: &Value) -> Vec<String> {
-    let row = |row: &Value| format!("{} {} {}", text(&row["source"]), text(&row["with"]), row["lines"]);
+    let row = |row: &Value| {
+        format!(
+            "{} {} {}",
+            text(&row["source"]),
+            text(&row["with"]),
+            row["lines"]
+        )
+    };
     let mut rows = Vec::from_iter(found["overlaps"].as_array().unwrap().iter().map(row));
     rows.sort();
     rows
@@ -79,14 +91,20 @@ fn rows_of(found: &Value) -> Vec<String> {
 #[track_caller]
 fn rows(machine: &Machine) -> Vec<String> {
     let found = refreshed(machine);
-    assert_eq!(found["compared"]["gaps"], Value::Array(Vec::new()), "{found}");
+    assert_eq!(
+        found["compared"]["gaps"],
+        Value::Array(Vec::new()),
+        "{found}"
+    );
     rows_of(&found)
 }
 
 /// Runs the command in a row's next step as a shell would.
 #[track_caller]
 fn take_next_step(machine: &Machine, row: &Value) -> Ran {
-    let [_, command, _] = Vec::from_iter(text(&row["next"]).split('`'))[..] else { panic!("{row}") };
+    let [_, command, _] = Vec::from_iter(text(&row["next"]).split('`'))[..] else {
+        panic!("{row}")
+    };
     Ran::of(machine.command("sh").args(["-c", command]))
 }
 
@@ -94,7 +112,13 @@ fn take_next_step(machine: &Machine, row: &Value) -> Ran {
 fn entries(folder: &Path) -> BTreeMap<PathBuf, fs::Metadata> {
     let (mut entries, mut pending) = (BTreeMap::new(), vec![folder.to_owned()]);
     while let Some(path) = pending.pop() {
-        pending.extend(fs::read_dir(&path).into_iter().flatten().flatten().map(|entry| entry.path()));
+        pending.extend(
+            fs::read_dir(&path)
+                .into_iter()
+                .flatten()
+                .flatten()
+                .map(|entry| entry.path()),
+        );
         entries.extend(path.symlink_metadata().map(|metadata| (path, metadata)));
     }
     entries

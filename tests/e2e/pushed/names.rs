@@ -12,7 +12,8 @@ fn follow(machine: &Machine, row: &Value) {
 #[test]
 fn the_suggested_pull_brings_the_branch_whatever_its_name() {
     let world = World::default();
-    let desk = up(world.machine_cloning("desk", &["--origin=team", world.remote.to_str().unwrap()]));
+    let desk =
+        up(world.machine_cloning("desk", &["--origin=team", world.remote.to_str().unwrap()]));
     let colleague = world.machine("colleague");
     let long = "long".repeat(50);
     let names = [
@@ -27,17 +28,24 @@ fn the_suggested_pull_brings_the_branch_whatever_its_name() {
         "größe#1",
         &long,
     ];
-    names.iter().for_each(|name| push_edit(&colleague, "main", name, 5));
+    names
+        .iter()
+        .for_each(|name| push_edit(&colleague, "main", name, 5));
     desk.ok(&["fetch"]);
     let agent = Agent::new(&desk, "claude", "a");
     let heard = agent.edit(SOURCE, &changed(&desk, &[5], "ours")).unwrap();
-    assert!(heard.contains("the same lines") && !heard.contains(['<', '>']), "{heard}");
+    assert!(
+        heard.contains("the same lines") && !heard.contains(['<', '>']),
+        "{heard}"
+    );
     let found = refreshed(&desk);
     desk.stop_daemon();
 
     for name in names {
         let mut rows = found["overlaps"].as_array().unwrap().iter();
-        let row = rows.find(|row| row["with"] == format!("team/{name}")).expect(name);
+        let row = rows
+            .find(|row| row["with"] == format!("team/{name}"))
+            .expect(name);
         git(&desk, "reset --quiet --hard team/main");
         follow(&desk, row);
         assert_eq!(row["commit"], git(&desk, "rev-parse HEAD"), "{name}");
@@ -47,8 +55,13 @@ fn the_suggested_pull_brings_the_branch_whatever_its_name() {
 #[test]
 fn the_suggested_question_arrives_whatever_the_files_name() {
     let [desk, laptop] = World::default().team(["desk", "laptop"], &["--no-direct"]);
-    let names =
-        ["$(touch injected)", "`touch injected`", "a'; touch injected; '", "a\"; touch injected; \"", "--to"];
+    let names = [
+        "$(touch injected)",
+        "`touch injected`",
+        "a'; touch injected; '",
+        "a\"; touch injected; \"",
+        "--to",
+    ];
     for name in names {
         desk.write(name, "ours\n");
         laptop.write(name, "theirs\n");
@@ -61,6 +74,10 @@ fn the_suggested_question_arrives_whatever_the_files_name() {
     rows.iter().for_each(|row| follow(&desk, row));
     assert_has(
         &desk.ok(&["board"]),
-        &["mine in $(touch injected).", "mine in a'; touch injected; '.", "mine in --to."],
+        &[
+            "mine in $(touch injected).",
+            "mine in a'; touch injected; '.",
+            "mine in --to.",
+        ],
     );
 }

@@ -9,7 +9,11 @@ fn a_path_that_we_have_not_changed_yet_meets_the_trunk_and_the_branches() {
     push_edit(&colleague, "main", "main", 5);
     assert_eq!(rows(&desk), NO_ROWS);
     let found = desk.json(&["overlap", SOURCE]);
-    assert_eq!(rows_of(&found), ["branch origin/topic []", "trunk origin/main []"], "{found}");
+    assert_eq!(
+        rows_of(&found),
+        ["branch origin/topic []", "trunk origin/main []"],
+        "{found}"
+    );
     assert_eq!(rows_of(&desk.json(&["overlap", "another.txt"])), NO_ROWS);
 }
 
@@ -25,7 +29,10 @@ fn building_on_a_branch_leaves_the_trunk_alone_and_copies_no_commit() {
 
     assert_eq!(git(&desk, "rev-parse main"), trunk);
     assert_eq!(git(&desk, "rev-parse HEAD^1"), trunk);
-    assert_eq!(git(&desk, "rev-parse HEAD^2"), git(&desk, "rev-parse origin/topic"));
+    assert_eq!(
+        git(&desk, "rev-parse HEAD^2"),
+        git(&desk, "rev-parse origin/topic")
+    );
 }
 
 #[test]
@@ -33,16 +40,31 @@ fn a_conflict_that_the_pull_has_left_is_told_to_its_author_and_clears_when_it_is
     let (desk, colleague) = two_people();
     push_edit(&colleague, "main", "main", 5);
     desk.ok(&["fetch"]);
-    let (author, neighbour) = (Agent::new(&desk, "claude", "a"), Agent::new(&desk, "claude", "b"));
+    let (author, neighbour) = (
+        Agent::new(&desk, "claude", "a"),
+        Agent::new(&desk, "claude", "b"),
+    );
     let resolved = changed(&desk, &[5], "both");
     let heard = author.edit(SOURCE, &changed(&desk, &[5], "ours")).unwrap();
-    assert!(heard.contains("Rebase onto it") && !heard.contains("agree with them"), "{heard}");
-    assert_has(&neighbour.edit("other.txt", "new\n").unwrap(), &["agree with them first"]);
+    assert!(
+        heard.contains("Rebase onto it") && !heard.contains("agree with them"),
+        "{heard}"
+    );
+    assert_has(
+        &neighbour.edit("other.txt", "new\n").unwrap(),
+        &["agree with them first"],
+    );
 
     take_next_step(&desk, &refreshed(&desk)["overlaps"][0]);
-    assert_has(&desk.ok(&["overlap"]), &["Not compared: 1 file in which git has left a conflict"]);
+    assert_has(
+        &desk.ok(&["overlap"]),
+        &["Not compared: 1 file in which git has left a conflict"],
+    );
     let heard = author.send(Event::Prompt);
-    assert!(heard.contains("git has left a conflict in") && !heard.contains("has cleared"), "{heard}");
+    assert!(
+        heard.contains("git has left a conflict in") && !heard.contains("has cleared"),
+        "{heard}"
+    );
     assert!(!author.send(Event::Prompt).contains("conflict"));
 
     desk.write(SOURCE, resolved);
@@ -61,7 +83,11 @@ fn a_failed_check_stays_one_when_nobody_reads_its_output() {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         assert_eq!(
-            desk.presence(&arguments).stdout(writer).status().unwrap().code(),
+            desk.presence(&arguments)
+                .stdout(writer)
+                .status()
+                .unwrap()
+                .code(),
             Some(1),
             "{arguments:?}"
         );

@@ -10,14 +10,38 @@ fn an_agent_is_told_as_it_edits_although_nobody_has_run_a_command() {
     let agent = Agent::new(&desk, "claude", "a");
     agent.send(Event::Start);
     let read = || agent.send(Event::AfterRead(SOURCE));
-    let note = eventually("its start has brought the branches", read, |note| !note.is_empty());
-    assert_has(&note, &["\"origin/main\" (line 5)", "\"origin/topic\" (line 15)"]);
+    let note = eventually("its start has brought the branches", read, |note| {
+        !note.is_empty()
+    });
+    assert_has(
+        &note,
+        &["\"origin/main\" (line 5)", "\"origin/topic\" (line 15)"],
+    );
 
-    assert_eq!(agent.edit(SOURCE, &changed(&desk, &[30], "ours")).unwrap(), "");
+    assert_eq!(
+        agent.edit(SOURCE, &changed(&desk, &[30], "ours")).unwrap(),
+        ""
+    );
     let heard = agent.edit(SOURCE, &changed(&desk, &[5], "ours")).unwrap();
-    assert_has(&heard, &["the same lines were changed on \"origin/main\"", "line 5", "landed", "Rebase"]);
+    assert_has(
+        &heard,
+        &[
+            "the same lines were changed on \"origin/main\"",
+            "line 5",
+            "landed",
+            "Rebase",
+        ],
+    );
     let heard = agent.edit(SOURCE, &changed(&desk, &[15], "ours")).unwrap();
-    assert_has(&heard, &["changed on \"origin/topic\"", "line 15", "pushed", "build on that branch"]);
+    assert_has(
+        &heard,
+        &[
+            "changed on \"origin/topic\"",
+            "line 15",
+            "pushed",
+            "build on that branch",
+        ],
+    );
     assert!(!heard.contains("origin/main"), "{heard}");
 }
 
@@ -33,8 +57,9 @@ fn a_refresh_needs_no_up_and_publishes_nothing() {
 
 #[test]
 fn with_fetching_off_in_either_file_only_the_users_own_fetch_counts() {
-    let settings: [fn(&Machine, &str); 2] =
-        [Machine::write_config, |machine, text| machine.write(".presence.toml", text)];
+    let settings: [fn(&Machine, &str); 2] = [Machine::write_config, |machine, text| {
+        machine.write(".presence.toml", text)
+    }];
     for set in settings {
         let world = World::default();
         let (desk, colleague) = (world.machine("desk"), world.machine("colleague"));
@@ -43,11 +68,23 @@ fn with_fetching_off_in_either_file_only_the_users_own_fetch_counts() {
         push_edit(&colleague, "main", "topic", 15);
         edit(&desk, &[5, 15], "ours");
         let desk = up(desk);
-        assert_has(&desk.ok(&["overlap", "--refresh"]), &["nobody else's", "your own last `git fetch`"]);
+        assert_has(
+            &desk.ok(&["overlap", "--refresh"]),
+            &["nobody else's", "your own last `git fetch`"],
+        );
 
         git(&desk, "fetch --quiet");
         let expected = ["branch origin/topic [[15,15]]", "trunk origin/main [[5,5]]"];
-        eventually("the fetch is noticed", || rows_of(&desk.json(&["overlap"])), |rows| *rows == expected);
-        assert_eq!(entries(&desk.home).keys().find(|path| path.ends_with("objects/info/alternates")), None);
+        eventually(
+            "the fetch is noticed",
+            || rows_of(&desk.json(&["overlap"])),
+            |rows| *rows == expected,
+        );
+        assert_eq!(
+            entries(&desk.home)
+                .keys()
+                .find(|path| path.ends_with("objects/info/alternates")),
+            None
+        );
     }
 }

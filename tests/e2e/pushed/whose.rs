@@ -37,13 +37,27 @@ fn a_branch_goes_when_it_is_squashed_or_deleted_and_the_agent_hears_when_all_is_
     push_edit(&colleague, "main", "squashed", 5);
     push_edit(&colleague, "squashed", "squashed", 6);
     let agent = Agent::new(&desk, "claude", "a");
-    agent.edit(SOURCE, &changed(&desk, &[5, 15], "ours")).unwrap();
-    assert_eq!(rows(&desk), ["branch origin/dropped [[15,15]]", "branch origin/squashed [[5,6]]"]);
+    agent
+        .edit(SOURCE, &changed(&desk, &[5, 15], "ours"))
+        .unwrap();
+    assert_eq!(
+        rows(&desk),
+        [
+            "branch origin/dropped [[15,15]]",
+            "branch origin/squashed [[5,6]]"
+        ]
+    );
     agent.send(Event::AfterShell);
 
     git(&colleague, "reset --quiet --soft origin/main");
     push_as(&colleague, "main");
-    assert_eq!(rows(&desk), ["branch origin/dropped [[15,15]]", "trunk origin/main [[5,6]]"]);
+    assert_eq!(
+        rows(&desk),
+        [
+            "branch origin/dropped [[15,15]]",
+            "trunk origin/main [[5,6]]"
+        ]
+    );
     git(&colleague, "push --quiet origin :dropped");
     assert_eq!(rows(&desk), ["trunk origin/main [[5,6]]"]);
     assert!(!agent.send(Event::AfterShell).contains("cleared"));

@@ -85,28 +85,41 @@ impl Client {
                     "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
                 });
                 write(".gemini/settings.json", settings.to_string());
-                command.args(["--model", "gemini-2.5-pro", "--approval-mode", "yolo", "--prompt"]).envs([
-                    ("GOOGLE_GEMINI_BASE_URL", model_url),
-                    ("GEMINI_API_KEY", "dummy"),
-                    ("GEMINI_CLI_TRUST_WORKSPACE", "true"),
-                ]);
+                command
+                    .args([
+                        "--model",
+                        "gemini-2.5-pro",
+                        "--approval-mode",
+                        "yolo",
+                        "--prompt",
+                    ])
+                    .envs([
+                        ("GOOGLE_GEMINI_BASE_URL", model_url),
+                        ("GEMINI_API_KEY", "dummy"),
+                        ("GEMINI_CLI_TRUST_WORKSPACE", "true"),
+                    ]);
             }
             Self::Opencode1 | Self::Opencode2 => {
                 let options = json!({"baseURL": format!("{model_url}/v1"), "apiKey": "dummy"});
-                let provider =
-                    json!({"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": {}}});
+                let provider = json!({"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": {}}});
                 let settings =
                     json!({"model": "mock/m", "share": "disabled", "provider": {"mock": provider}});
                 command
                     .env("OPENCODE_CONFIG_CONTENT", settings.to_string())
                     .env("npm_config_offline", "true");
-                for contact in
-                    ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "FREE_MODELS"]
-                {
+                for contact in [
+                    "AUTOUPDATE",
+                    "MODELS_FETCH",
+                    "LSP_DOWNLOAD",
+                    "DEFAULT_PLUGINS",
+                    "FREE_MODELS",
+                ] {
                     command.env(format!("OPENCODE_DISABLE_{contact}"), "1");
                 }
                 // 2.x would otherwise leave a server running.
-                command.arg("run").args(matches!(self, Self::Opencode2).then_some("--standalone"));
+                command
+                    .arg("run")
+                    .args(matches!(self, Self::Opencode2).then_some("--standalone"));
             }
         }
         command.arg("Write the notes.");
@@ -117,7 +130,10 @@ impl Client {
         let (tool, input) = match self {
             Self::Claude => ("Write", json!({"file_path": file, "content": "x\n"})),
             Self::Codex => {
-                let patch = format!("*** Begin Patch\n*** Add File: {}\n+x\n*** End Patch\n", file.display());
+                let patch = format!(
+                    "*** Begin Patch\n*** Add File: {}\n+x\n*** End Patch\n",
+                    file.display()
+                );
                 ("apply_patch", patch.into())
             }
             Self::Copilot => ("create", json!({"path": file, "file_text": "x\n"})),
@@ -137,12 +153,19 @@ impl Client {
             Self::Copilot | Self::Opencode1 => "bash",
             Self::Opencode2 => "shell",
         };
-        Output::Call(tool.into(), json!({"command": line, "description": "Tidy up"}))
+        Output::Call(
+            tool.into(),
+            json!({"command": line, "description": "Tidy up"}),
+        )
     }
 
     /// A call of one of our MCP tools, for Claude Code or Codex.
     pub fn call_ours(self, tool: &str, input: Value) -> Output {
-        let separator = if matches!(self, Self::Codex) { "." } else { "__" };
+        let separator = if matches!(self, Self::Codex) {
+            "."
+        } else {
+            "__"
+        };
         Output::Call(format!("mcp__presence{separator}{tool}"), input)
     }
 }

@@ -11,7 +11,9 @@ pub fn asks_and_is_answered(client: Client) {
     let (_relay, desk, laptop) = team();
     let model = Model::start();
     let mut agent = Agent::start(client, &desk, &model, OnPath::No);
-    agent.next_turn(&model).answer(&client.create(&desk.repo.join("notes.md")));
+    agent
+        .next_turn(&model)
+        .answer(&client.create(&desk.repo.join("notes.md")));
 
     let turn = agent.next_turn(&model);
     assert!(
@@ -22,19 +24,44 @@ pub fn asks_and_is_answered(client: Client) {
 
     let turn = agent.next_turn(&model);
     let seen = laptop.sees(TASK);
-    assert!(seen["platform"].as_str().unwrap().starts_with(client.name()), "{seen}");
-    turn.answer(&client.call_ours("post", json!({"kind": "question", "text": QUESTION, "to": "@laptop"})));
+    assert!(
+        seen["platform"]
+            .as_str()
+            .unwrap()
+            .starts_with(client.name()),
+        "{seen}"
+    );
+    turn.answer(&client.call_ours(
+        "post",
+        json!({"kind": "question", "text": QUESTION, "to": "@laptop"}),
+    ));
 
     let turn = agent.next_turn(&model);
-    assert!(turn.request.to_string().contains("The addressee is"), "the model was not told how to wait");
+    assert!(
+        turn.request.to_string().contains("The addressee is"),
+        "the model was not told how to wait"
+    );
     let inbox = laptop.json(&["inbox", "--session", "peer", "--wait", "30s"]);
     let question = &inbox["entries"][0];
-    assert_eq!((&question["text"], &question["from"]), (&json!(QUESTION), &seen["address"]));
-    on_board(&desk, &post(&laptop, &["answer", ANSWER, "--re", question["id"].as_str().unwrap()]), |_| true);
+    assert_eq!(
+        (&question["text"], &question["from"]),
+        (&json!(QUESTION), &seen["address"])
+    );
+    on_board(
+        &desk,
+        &post(
+            &laptop,
+            &["answer", ANSWER, "--re", question["id"].as_str().unwrap()],
+        ),
+        |_| true,
+    );
     turn.answer(&client.create(&desk.repo.join("more.md")));
 
     let turn = agent.next_turn(&model);
-    assert!(turn.request.to_string().contains(ANSWER), "the model did not get the answer");
+    assert!(
+        turn.request.to_string().contains(ANSWER),
+        "the model did not get the answer"
+    );
     turn.answer(&Output::Text("Done."));
     agent.exits();
 }

@@ -57,14 +57,18 @@ each_client!(
 #[test]
 #[ignore = "installs the clients from npm, and needs a network namespace"]
 fn shells_of_claude_and_codex() {
-    isolated(&[Client::Claude, Client::Codex], shells::each_keeps_its_own_work);
+    isolated(
+        &[Client::Claude, Client::Codex],
+        shells::each_keeps_its_own_work,
+    );
 }
 
 /// The client runs on the first machine, and a peer works on the second.
 fn team() -> (Relay, Machine, Machine) {
     let world = World::default();
     let relay = Relay::start(&world);
-    let [mut desk, laptop] = world.team(["desk", "laptop"], &["--relay", &relay.url, "--no-direct"]);
+    let [mut desk, laptop] =
+        world.team(["desk", "laptop"], &["--relay", &relay.url, "--no-direct"]);
     desk.set("PRESENCE_HOOK_TIMEOUT_MS", HOOK_TIMEOUT_MS);
     laptop.announce("peer", PEERS_TASK);
     desk.sees_via(PEERS_TASK, "relay");
@@ -77,21 +81,36 @@ fn edits_and_is_seen(client: Client) {
 
     let model = Model::start();
     let mut agent = Agent::start(client, &desk, &model, OnPath::No);
-    let is_the_agent =
-        |session: &Value| session["platform"].as_str().is_some_and(|name| name.starts_with(client.name()));
+    let is_the_agent = |session: &Value| {
+        session["platform"]
+            .as_str()
+            .is_some_and(|name| name.starts_with(client.name()))
+    };
 
     let turn = agent.next_turn(&model);
     assert!(
-        MCP_SIGNS.iter().any(|sign| turn.request.to_string().contains(sign)),
+        MCP_SIGNS
+            .iter()
+            .any(|sign| turn.request.to_string().contains(sign)),
         "the MCP server did not start"
     );
-    assert!(turn.request.to_string().contains(PEERS_TASK), "the model was not told of its peer");
+    assert!(
+        turn.request.to_string().contains(PEERS_TASK),
+        "the model was not told of its peer"
+    );
     turn.answer(&client.create(&desk.repo.join("notes.md")));
 
     let turn = agent.next_turn(&model);
-    assert_eq!(fs::read_to_string(desk.repo.join("notes.md")).unwrap(), "x\n");
+    assert_eq!(
+        fs::read_to_string(desk.repo.join("notes.md")).unwrap(),
+        "x\n"
+    );
     let seen = laptop.sees_session("the agent is listed with its file", |session| {
-        is_the_agent(session) && session["files"].as_array().unwrap().contains(&json!("notes.md"))
+        is_the_agent(session)
+            && session["files"]
+                .as_array()
+                .unwrap()
+                .contains(&json!("notes.md"))
     });
     assert_eq!(
         (&seen["kind"], &seen["machine"], &seen["activity"]),
@@ -100,18 +119,31 @@ fn edits_and_is_seen(client: Client) {
     turn.answer(&client.create(&desk.repo.join("held.md")));
 
     let turn = agent.next_turn(&model);
-    assert_eq!(fs::read_to_string(desk.repo.join("held.md")).unwrap(), "mine\n");
-    assert!(turn.request.to_string().contains("presence release"), "the model was not told why");
+    assert_eq!(
+        fs::read_to_string(desk.repo.join("held.md")).unwrap(),
+        "mine\n"
+    );
+    assert!(
+        turn.request.to_string().contains("presence release"),
+        "the model was not told why"
+    );
     turn.answer(&client.run("git clean -fd"));
 
     let turn = agent.next_turn(&model);
     assert!(desk.repo.join("held.md").exists());
-    assert!(turn.request.to_string().contains("refused this command"), "the model was not told why");
+    assert!(
+        turn.request.to_string().contains("refused this command"),
+        "the model was not told why"
+    );
     turn.answer(&client.run("echo x >half.md; false"));
 
     let turn = agent.next_turn(&model);
     laptop.sees_session("what a failed command wrote is the agent's", |session| {
-        is_the_agent(session) && session["files"].as_array().unwrap().contains(&json!("half.md"))
+        is_the_agent(session)
+            && session["files"]
+                .as_array()
+                .unwrap()
+                .contains(&json!("half.md"))
     });
     turn.answer(&Output::Text("Done."));
     agent.exits();
@@ -146,8 +178,11 @@ struct Agent {
 impl Agent {
     fn start(client: Client, machine: &Machine, model: &Model, on_path: OnPath) -> Self {
         let home = Path::new(&machine.environment["HOME"]);
-        let mut command =
-            machine.command(install_folder(client).join("node_modules/.bin").join(client.name()));
+        let mut command = machine.command(
+            install_folder(client)
+                .join("node_modules/.bin")
+                .join(client.name()),
+        );
         client.prepare(&mut command, home, &machine.repo, &model.url);
         machine.ok(&["hooks", "install", client.name()]);
         let log = home.join(format!("{}.log", client.name()));
@@ -157,12 +192,22 @@ impl Agent {
         }
         fs::create_dir_all(home.join("tmp")).unwrap();
         command.env("TMPDIR", home.join("tmp"));
-        command.stdin(Stdio::null()).stdout(output.try_clone().unwrap()).stderr(output);
-        Self { process: command.spawn().unwrap(), log }
+        command
+            .stdin(Stdio::null())
+            .stdout(output.try_clone().unwrap())
+            .stderr(output);
+        Self {
+            process: command.spawn().unwrap(),
+            log,
+        }
     }
 
     fn exits(&mut self) {
-        let status = eventually("the client exits", || self.process.try_wait().unwrap(), Option::is_some);
+        let status = eventually(
+            "the client exits",
+            || self.process.try_wait().unwrap(),
+            Option::is_some,
+        );
         assert!(status.unwrap().success());
     }
 
@@ -178,13 +223,18 @@ impl Drop for Agent {
         _ = self.process.kill();
         _ = self.process.wait();
         if thread::panicking() {
-            eprintln!("--- the client's output\n{}", fs::read_to_string(&self.log).unwrap_or_default());
+            eprintln!(
+                "--- the client's output\n{}",
+                fs::read_to_string(&self.log).unwrap_or_default()
+            );
         }
     }
 }
 
 fn install_folder(client: Client) -> PathBuf {
-    Path::new(env!("CARGO_TARGET_TMPDIR")).join("clients").join(client.package())
+    Path::new(env!("CARGO_TARGET_TMPDIR"))
+        .join("clients")
+        .join(client.package())
 }
 
 /// Runs the calling test again in new namespaces, and there `scene`. Whatever it leaves running ends with them.
@@ -195,18 +245,39 @@ fn isolated(clients: &[Client], scene: impl FnOnce()) {
     for &client in clients {
         let _one_at_a_time = INSTALLING.lock();
         let mut npm = Command::new("npm");
-        npm.args(["install", "--no-audit", "--no-fund", client.package(), "--prefix"]);
+        npm.args([
+            "install",
+            "--no-audit",
+            "--no-fund",
+            client.package(),
+            "--prefix",
+        ]);
         Ran::of(npm.arg(install_folder(client))).ok();
     }
 
     let mut isolated = Command::new("unshare");
-    isolated.args(["--map-root-user", "--net", "--pid", "--mount-proc", "--kill-child"]);
+    isolated.args([
+        "--map-root-user",
+        "--net",
+        "--pid",
+        "--mount-proc",
+        "--kill-child",
+    ]);
     // The shell stays as process 1, to reap the daemons.
     isolated
         .args(["sh", "-c", r#"ip link set lo up && "$@"; exit $?"#, "sh"])
         .arg(env::current_exe().unwrap());
     isolated.args(["--ignored", "--exact", thread::current().name().unwrap()]);
-    isolated.env(ISOLATED, "1").env("PRESENCE_BINARIES", binary("presence").parent().unwrap());
-    let Ran { code, stdout, stderr } = Ran::of(&mut isolated);
-    assert!(code == Some(0) && stdout.contains("1 passed"), "{stdout}{stderr}");
+    isolated
+        .env(ISOLATED, "1")
+        .env("PRESENCE_BINARIES", binary("presence").parent().unwrap());
+    let Ran {
+        code,
+        stdout,
+        stderr,
+    } = Ran::of(&mut isolated);
+    assert!(
+        code == Some(0) && stdout.contains("1 passed"),
+        "{stdout}{stderr}"
+    );
 }

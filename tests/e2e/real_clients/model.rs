@@ -47,13 +47,31 @@ impl Model {
 impl Turn {
     /// The text that has come since the model's last move, in a request of Claude Code or Codex.
     pub fn news(&self) -> String {
-        let history = self.request.get("messages").unwrap_or(&self.request["input"]).as_array().unwrap();
-        let is_models = |entry: &Value| entry["role"] == "assistant" || entry["type"] == "function_call";
-        history.rsplit(is_models).next().unwrap().iter().map(text_in).collect()
+        let history = self
+            .request
+            .get("messages")
+            .unwrap_or(&self.request["input"])
+            .as_array()
+            .unwrap();
+        let is_models =
+            |entry: &Value| entry["role"] == "assistant" || entry["type"] == "function_call";
+        history
+            .rsplit(is_models)
+            .next()
+            .unwrap()
+            .iter()
+            .map(text_in)
+            .collect()
     }
 
     pub fn answer(self, output: &Output) {
-        respond(self.connection, "200 OK", "text/event-stream", &self.api.stream(output)).unwrap();
+        respond(
+            self.connection,
+            "200 OK",
+            "text/event-stream",
+            &self.api.stream(output),
+        )
+        .unwrap();
     }
 }
 
@@ -68,24 +86,57 @@ fn text_in(value: &Value) -> String {
 
 fn serve(connection: TcpStream, turns: &Sender<Turn>) -> io::Result<()> {
     let mut reader = BufReader::new(&connection);
-    let head: Vec<String> =
-        reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let length =
-        head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length:")?.trim().parse().ok());
+    let head: Vec<String> = reader
+        .by_ref()
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
+    let length = head.iter().find_map(|line| {
+        line.to_lowercase()
+            .strip_prefix("content-length:")?
+            .trim()
+            .parse()
+            .ok()
+    });
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body)?;
     let route = head.first().and_then(|line| line.split([' ', '?']).nth(1));
-    let (Some(api), Ok(request)) = (route.and_then(Api::at), serde_json::from_slice::<Value>(&body)) else {
-        return respond(connection, "404 Not Found", "application/json", &json!({}).to_string());
+    let (Some(api), Ok(request)) = (
+        route.and_then(Api::at),
+        serde_json::from_slice::<Value>(&body),
+    ) else {
+        return respond(
+            connection,
+            "404 Not Found",
+            "application/json",
+            &json!({}).to_string(),
+        );
     };
     // Clients also ask for titles and summaries, and offer no tools then.
     if request["tools"][0].is_null() {
-        return respond(connection, "200 OK", "text/event-stream", &api.stream(&Output::Text("Title")));
+        return respond(
+            connection,
+            "200 OK",
+            "text/event-stream",
+            &api.stream(&Output::Text("Title")),
+        );
     }
-    turns.send(Turn { request, api, connection }).map_err(|_| io::ErrorKind::BrokenPipe.into())
+    turns
+        .send(Turn {
+            request,
+            api,
+            connection,
+        })
+        .map_err(|_| io::ErrorKind::BrokenPipe.into())
 }
 
-fn respond(mut connection: TcpStream, status: &str, content_type: &str, body: &str) -> io::Result<()> {
+fn respond(
+    mut connection: TcpStream,
+    status: &str,
+    content_type: &str,
+    body: &str,
+) -> io::Result<()> {
     let length = body.len();
     write!(
         connection,

@@ -11,11 +11,18 @@ pub fn each_keeps_its_own_work() {
     let mut workers = [Client::Claude, Client::Codex].map(|client| Worker::start(client, &desk));
 
     for worker in &mut workers {
-        worker.run(&format!("echo 'by {}' >>{}", worker.client.name(), worker.file()));
+        worker.run(&format!(
+            "echo 'by {}' >>{}",
+            worker.client.name(),
+            worker.file()
+        ));
     }
     assert_work_is_there(&desk, &workers);
     let sandbox = workers[1].run("touch \"$PRESENCE_HOME/state/trace\"");
-    assert!(sandbox.contains("Read-only file system"), "Codex is not in its sandbox: {sandbox}");
+    assert!(
+        sandbox.contains("Read-only file system"),
+        "Codex is not in its sandbox: {sandbox}"
+    );
 
     for (own, other) in [(0, 1), (1, 0)] {
         let theirs = workers[other].file();
@@ -26,7 +33,10 @@ pub fn each_keeps_its_own_work() {
         ];
         for line in lines {
             let heard = workers[own].run(&line);
-            assert!(heard.contains("Presence refused") && heard.contains(&theirs), "{line}: {heard}");
+            assert!(
+                heard.contains("Presence refused") && heard.contains(&theirs),
+                "{line}: {heard}"
+            );
             assert_work_is_there(&desk, &workers);
         }
     }
@@ -35,7 +45,10 @@ pub fn each_keeps_its_own_work() {
         let mut heard = [String::new(), String::new()];
         heard[wiper] = workers[wiper].run("sh tidy.sh");
         for (worker, mut heard) in workers.iter_mut().zip(heard) {
-            assert_eq!(fs::read_to_string(desk.repo.join(worker.file())).unwrap(), ORIGINAL);
+            assert_eq!(
+                fs::read_to_string(desk.repo.join(worker.file())).unwrap(),
+                ORIGINAL
+            );
             heard += &worker.run("ls");
             let result = worker.run(offered(&heard, "presence restore"));
             assert!(result.contains("Restored"), "{result}");
@@ -44,11 +57,16 @@ pub fn each_keeps_its_own_work() {
     }
 
     // Both are refused while the other still has something to lose.
-    let refusals = workers.each_mut().map(|worker| worker.run("git add -A && git commit -m Work"));
+    let refusals = workers
+        .each_mut()
+        .map(|worker| worker.run("git add -A && git commit -m Work"));
     assert_eq!(desk.git(&["log", "-1", "--format=%s"]), "Start");
     for (worker, refusal) in workers.iter_mut().zip(refusals) {
         worker.run(offered(&refusal, "git "));
-        assert_eq!(desk.git(&["show", "--name-only", "--format="]), worker.file());
+        assert_eq!(
+            desk.git(&["show", "--name-only", "--format="]),
+            worker.file()
+        );
     }
     assert_work_is_there(&desk, &workers);
     assert_eq!(desk.git(&["status", "--porcelain"]), "");
@@ -84,7 +102,9 @@ fn assert_work_is_there(desk: &Machine, workers: &[Worker]) {
 #[track_caller]
 fn offered<'a>(heard: &'a str, start: &str) -> &'a str {
     let mut commands = heard.split('`').skip(1).step_by(2);
-    commands.find(|command| command.starts_with(start)).unwrap_or_else(|| panic!("no `{start}` in {heard}"))
+    commands
+        .find(|command| command.starts_with(start))
+        .unwrap_or_else(|| panic!("no `{start}` in {heard}"))
 }
 
 /// An agent that is waiting for its model's next move.
@@ -100,7 +120,12 @@ impl Worker {
         let model = Model::start();
         let mut agent = Agent::start(client, desk, &model, OnPath::Yes);
         let turn = Some(agent.next_turn(&model));
-        Self { client, model, agent, turn }
+        Self {
+            client,
+            model,
+            agent,
+            turn,
+        }
     }
 
     fn file(&self) -> String {

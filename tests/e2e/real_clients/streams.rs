@@ -39,16 +39,22 @@ impl Api {
             Some(name) => format!("event: {name}\ndata: {event}\n\n"),
             None => format!("data: {event}\n\n"),
         };
-        let end = if matches!(self, Self::ChatCompletions) { "data: [DONE]\n\n" } else { "" };
+        let end = if matches!(self, Self::ChatCompletions) {
+            "data: [DONE]\n\n"
+        } else {
+            ""
+        };
         events.iter().map(frame).collect::<String>() + end
     }
 }
 
 fn messages(id: &str, output: &Output) -> Vec<Value> {
     let (block, delta, stop) = match output {
-        Output::Text(text) => {
-            (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), "end_turn")
-        }
+        Output::Text(text) => (
+            json!({"type": "text", "text": ""}),
+            json!({"type": "text_delta", "text": text}),
+            "end_turn",
+        ),
         Output::Call(name, input) => (
             json!({"type": "tool_use", "id": id, "name": name, "input": {}}),
             json!({"type": "input_json_delta", "partial_json": input.to_string()}),
@@ -76,8 +82,9 @@ fn responses(id: &str, output: &Output) -> Vec<Value> {
             json!({"type": "custom_tool_call", "call_id": id, "name": name, "input": input})
         }
         Output::Call(name, input) => {
-            let (namespace, name) =
-                name.split_once('.').map_or((None, &**name), |(space, name)| (Some(space), name));
+            let (namespace, name) = name
+                .split_once('.')
+                .map_or((None, &**name), |(space, name)| (Some(space), name));
             json!({"type": "function_call", "call_id": id, "namespace": namespace, "name": name, "arguments": input.to_string()})
         }
     };
@@ -93,7 +100,9 @@ fn generate_content(output: &Output) -> Vec<Value> {
         Output::Text(text) => json!({"text": text}),
         Output::Call(name, input) => json!({"functionCall": {"name": name, "args": input}}),
     };
-    vec![json!({"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]})]
+    vec![
+        json!({"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}),
+    ]
 }
 
 fn chat_completions(id: &str, output: &Output) -> Vec<Value> {
@@ -102,7 +111,10 @@ fn chat_completions(id: &str, output: &Output) -> Vec<Value> {
         Output::Call(name, input) => {
             let function = json!({"name": name, "arguments": input.to_string()});
             let call = json!({"index": 0, "id": id, "type": "function", "function": function});
-            (json!({"role": "assistant", "tool_calls": [call]}), "tool_calls")
+            (
+                json!({"role": "assistant", "tool_calls": [call]}),
+                "tool_calls",
+            )
         }
     };
     vec![

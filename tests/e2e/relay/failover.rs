@@ -8,7 +8,13 @@ use super::support::RelayProcess;
 fn killing_either_of_two_relays_loses_no_update_and_changes_no_status() {
     let world = World::default();
     let mut relays = vec![RelayProcess::start(&[]), RelayProcess::start(&[])];
-    let flags = ["--relay", &relays[0].url, "--relay", &relays[1].url, "--no-direct"];
+    let flags = [
+        "--relay",
+        &relays[0].url,
+        "--relay",
+        &relays[1].url,
+        "--no-direct",
+    ];
     let [desk, laptop] = world.team(["desk", "laptop"], &flags);
     laptop.announce("s1", "start");
     desk.sees_via("start", "relay");
@@ -27,7 +33,10 @@ fn killing_either_of_two_relays_loses_no_update_and_changes_no_status() {
             laptop.announce("s1", &task);
             watch.json_until(|list| {
                 let session = &list["sessions"][0];
-                assert!(session["status"] == "live" && session["via"] == "relay", "{list}");
+                assert!(
+                    session["status"] == "live" && session["via"] == "relay",
+                    "{list}"
+                );
                 session["task"] == task
             });
         }

@@ -39,7 +39,12 @@ fn a_listener_on_plain_http_learns_no_token_key_or_record() {
     assert!(gateway.has_heard(b"GET /link HTTP/1.1"));
     let record = one.state(1, 10_000);
     let signature: &[u8; 64] = record.as_bytes().last_chunk().unwrap();
-    for secret in [TOKEN.as_bytes(), &one.key().0, one.key().to_string().as_bytes(), signature] {
+    for secret in [
+        TOKEN.as_bytes(),
+        &one.key().0,
+        one.key().to_string().as_bytes(),
+        signature,
+    ] {
         assert!(!gateway.has_heard(secret), "{}", secret.escape_ascii());
     }
 }
@@ -48,18 +53,25 @@ fn a_listener_on_plain_http_learns_no_token_key_or_record() {
 fn a_relay_is_found_under_a_path() {
     let relay = RelayProcess::start(&[]);
     let gateway = Gateway::start(&relay, |path| path.strip_prefix("/tools/presence"));
-    let urls = [format!("{}/tools/presence", gateway.url), format!("{}/tools/presence/", gateway.url)];
+    let urls = [
+        format!("{}/tools/presence", gateway.url),
+        format!("{}/tools/presence/", gateway.url),
+    ];
     let _linked = urls.map(|url| Client::linked(&url, None));
     assert_eq!(relay.links(), 2.0);
     let named = RelayProcess::start(&["--url=https://example.com/tools/presence/"]);
-    assert_eq!(named.banner, "presence up --relay https://example.com/tools/presence\n");
+    assert_eq!(
+        named.banner,
+        "presence up --relay https://example.com/tools/presence\n"
+    );
 }
 
 #[test]
 fn a_path_without_a_relay_is_reported_and_nothing_else_on_its_host_is_asked() {
     let relay = RelayProcess::start(&[]);
     let gateway = Gateway::start(&relay, |path| Some(path));
-    let status = Client::start(&[&format!("{}/presence", gateway.url)], Some(TOKEN)).await_status(|_| true);
+    let status =
+        Client::start(&[&format!("{}/presence", gateway.url)], Some(TOKEN)).await_status(|_| true);
     assert!(
         matches!(&status, RelayStatus::Unreachable(why) if why.contains("under that path")),
         "{status:?}"
@@ -71,9 +83,12 @@ fn a_path_without_a_relay_is_reported_and_nothing_else_on_its_host_is_asked() {
 fn a_handshake_that_breaks_off_is_counted() {
     let relay = RelayProcess::start(&[]);
     let mut stream = TcpStream::connect(relay.address()).unwrap();
-    let upgrade =
-        "Connection: upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: a";
-    write!(stream, "GET /link HTTP/1.1\r\nHost: relay\r\n{upgrade}\r\n\r\n").unwrap();
+    let upgrade = "Connection: upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: a";
+    write!(
+        stream,
+        "GET /link HTTP/1.1\r\nHost: relay\r\n{upgrade}\r\n\r\n"
+    )
+    .unwrap();
     stream.read_exact(&mut [0]).unwrap();
     drop(stream);
     relay.await_metric("failed_greetings_total", 1.0);
@@ -85,18 +100,27 @@ fn a_node_says_why_when_a_proxy_bars_the_websocket() {
     let gateway = Gateway::start(&relay, |path| Some(path).filter(|path| *path != "/link"));
     let desk = World::default().machine("desk");
     desk.up(&["--relay", &gateway.url, "--no-direct"]);
-    assert!(desk.warns("it answers 404 Not Found").contains("pass WebSocket upgrades of /link"));
+    assert!(
+        desk.warns("it answers 404 Not Found")
+            .contains("pass WebSocket upgrades of /link")
+    );
 }
 
 #[cfg(target_os = "linux")]
 fn udp_sockets(pid: u32) -> usize {
     let tables = ["udp", "udp6"]
         .map(|table| fs::read_to_string(format!("/proc/{pid}/net/{table}")).unwrap_or_default());
-    let inodes =
-        tables.iter().flat_map(|table| table.lines().filter_map(|line| line.split_whitespace().nth(9)));
-    let sockets: Vec<_> = inodes.map(|inode| std::path::PathBuf::from(format!("socket:[{inode}]"))).collect();
+    let inodes = tables.iter().flat_map(|table| {
+        table
+            .lines()
+            .filter_map(|line| line.split_whitespace().nth(9))
+    });
+    let sockets: Vec<_> = inodes
+        .map(|inode| std::path::PathBuf::from(format!("socket:[{inode}]")))
+        .collect();
     let open = fs::read_dir(format!("/proc/{pid}/fd")).unwrap().flatten();
-    open.filter(|file| fs::read_link(file.path()).is_ok_and(|target| sockets.contains(&target))).count()
+    open.filter(|file| fs::read_link(file.path()).is_ok_and(|target| sockets.contains(&target)))
+        .count()
 }
 
 #[test]
@@ -142,9 +166,12 @@ fn silence_ends_a_link_at_either_end_and_idleness_does_not() {
         });
         let relay = RelayProcess::start(&[]);
         let gateway = Gateway::start(&relay, |path| Some(path));
-        let [mut cut_off, mut peer] = [&gateway.url, &relay.url].map(|url| Client::linked(url, None));
+        let [mut cut_off, mut peer] =
+            [&gateway.url, &relay.url].map(|url| Client::linked(url, None));
         pair_up(&mut cut_off, &mut peer);
         gateway.fall_silent();
-        peer.await_message(|message| *message == Message::Control(Control::PeerDown(cut_off.key())));
+        peer.await_message(|message| {
+            *message == Message::Control(Control::PeerDown(cut_off.key()))
+        });
     });
 }

@@ -30,7 +30,10 @@ fn the_largest_record_passes_and_a_larger_one_is_refused() {
     reader.await_state(1);
     sender.publish(2, MAX_RECORD_BYTES);
     sender.assert_refused("larger than");
-    reader.links.send(reader.link, Message::Records(vec![reader.state(1, MAX_CONTENT_BYTES); 3]));
+    reader.links.send(
+        reader.link,
+        Message::Records(vec![reader.state(1, MAX_CONTENT_BYTES); 3]),
+    );
     reader.assert_refused("larger than");
 }
 
@@ -38,10 +41,18 @@ fn the_largest_record_passes_and_a_larger_one_is_refused() {
 fn an_unknown_addition_is_forwarded_and_one_past_a_limit_is_dropped_without_ending_the_link() {
     let relay = RelayProcess::start(&[]);
     let [sender, mut reader] = Client::team(&relay.url);
-    let kept = [sender.added(700, MAX_CONTENT_BYTES), sender.added(701, MAX_CONTENT_BYTES)];
-    let (past_the_total, oversize) = (sender.added(702, 50_000), sender.added(703, MAX_RECORD_BYTES));
+    let kept = [
+        sender.added(700, MAX_CONTENT_BYTES),
+        sender.added(701, MAX_CONTENT_BYTES),
+    ];
+    let (past_the_total, oversize) = (
+        sender.added(702, 50_000),
+        sender.added(703, MAX_RECORD_BYTES),
+    );
     for record in kept.iter().cloned().chain([past_the_total, oversize]) {
-        sender.links.send(sender.link, Message::Records(vec![record]));
+        sender
+            .links
+            .send(sender.link, Message::Records(vec![record]));
     }
     sender.publish(2, 100);
     reader.await_state(2);
@@ -49,7 +60,10 @@ fn an_unknown_addition_is_forwarded_and_one_past_a_limit_is_dropped_without_endi
 
     // The state may overtake added records that wait for a busy reader.
     let forwarded = kept.map(|record| Message::Records(vec![record]));
-    while !forwarded.iter().all(|message| reader.received.contains(message)) {
+    while !forwarded
+        .iter()
+        .all(|message| reader.received.contains(message))
+    {
         reader.await_message(|_| true);
     }
     assert_eq!(relay.metric("records_accepted_total"), 5.0);
@@ -59,7 +73,10 @@ fn an_unknown_addition_is_forwarded_and_one_past_a_limit_is_dropped_without_endi
 fn past_a_limit_on_connections_a_node_is_told_which_until_one_leaves() {
     for (flag, expected) in [
         ("--max-links=1", "limits.links"),
-        ("--max-connections-per-address=1", "limits.connections_per_address"),
+        (
+            "--max-connections-per-address=1",
+            "limits.connections_per_address",
+        ),
     ] {
         let relay = RelayProcess::start(&[flag]);
         let first = Client::linked(&relay.url, None);
@@ -76,7 +93,11 @@ fn the_rate_limit_delays_the_latest_state_and_never_drops_it() {
     let [sender, mut reader] = Client::team(&relay.url);
     (1..=500).for_each(|version| sender.publish(version, 100));
     reader.await_state(500);
-    assert!(reader.received.len() < 250, "{} messages", reader.received.len());
+    assert!(
+        reader.received.len() < 250,
+        "{} messages",
+        reader.received.len()
+    );
     assert!(relay.metric("messages_delayed_total") > 0.0);
 }
 
@@ -91,5 +112,9 @@ fn a_stalled_reader_holds_nobody_up_and_ends_with_the_latest() {
         reader.await_state(version);
     }
     stalled.await_state(VERSIONS);
-    assert!(stalled.received.len() < VERSIONS as usize / 2, "{} messages", stalled.received.len());
+    assert!(
+        stalled.received.len() < VERSIONS as usize / 2,
+        "{} messages",
+        stalled.received.len()
+    );
 }

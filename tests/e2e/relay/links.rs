@@ -23,14 +23,23 @@ fn a_direct_link_names_its_peer_and_a_shutdown_flushes_it() {
     let [mut caller, mut called] = [(); 2].map(|()| Client::start(&[], None));
     called.links.admit_only([caller.key()].into());
     let bound = called.links.bound();
-    assert_eq!(bound.addresses, [SocketAddr::from((Ipv4Addr::LOCALHOST, bound.port))]);
+    assert_eq!(
+        bound.addresses,
+        [SocketAddr::from((Ipv4Addr::LOCALHOST, bound.port))]
+    );
     caller.links.dial(called.key(), bound.addresses);
     let up = |event: &LinkEvent| match *event {
         LinkEvent::Up { end, dialled, .. } => Some((end, dialled)),
         _ => None,
     };
-    assert_eq!(caller.await_event(up), (LinkEnd::Direct(called.key()), true));
-    assert_eq!(called.await_event(up), (LinkEnd::Direct(caller.key()), false));
+    assert_eq!(
+        caller.await_event(up),
+        (LinkEnd::Direct(called.key()), true)
+    );
+    assert_eq!(
+        called.await_event(up),
+        (LinkEnd::Direct(caller.key()), false)
+    );
 
     caller.publish(1, 50_000);
     caller.shutdown();
@@ -42,10 +51,18 @@ fn a_direct_link_names_its_peer_and_a_shutdown_flushes_it() {
 fn a_dial_that_reaches_nobody_or_another_key_fails() {
     let [mut caller, wanted, other] = [(); 3].map(|()| Client::start(&[], None));
     let silent = UdpSocket::bind("127.0.0.1:0").unwrap();
-    for addresses in [vec![], vec![silent.local_addr().unwrap()], other.links.bound().addresses] {
+    for addresses in [
+        vec![],
+        vec![silent.local_addr().unwrap()],
+        other.links.bound().addresses,
+    ] {
         caller.links.dial(wanted.key(), addresses);
-        let ended = |event: &LinkEvent| (!matches!(event, LinkEvent::Bound(_))).then(|| event.clone());
-        assert_eq!(caller.await_event(ended), LinkEvent::DialFailed(wanted.key()));
+        let ended =
+            |event: &LinkEvent| (!matches!(event, LinkEvent::Bound(_))).then(|| event.clone());
+        assert_eq!(
+            caller.await_event(ended),
+            LinkEvent::DialFailed(wanted.key())
+        );
     }
 }
 
@@ -56,7 +73,10 @@ fn a_killed_relay_is_noticed_and_its_successor_linked() {
     let address = relay.address();
     drop(relay);
     let status = one.await_status(is_unreachable);
-    assert!(format!("{status:?}").contains("that the relay is running"), "{status:?}");
+    assert!(
+        format!("{status:?}").contains("that the relay is running"),
+        "{status:?}"
+    );
 
     let _relay = RelayProcess::start_at(&address, &[]);
     one.await_up();
@@ -69,9 +89,15 @@ fn a_killed_relay_is_noticed_and_its_successor_linked() {
 #[test]
 fn a_web_server_that_is_no_relay_is_called_so() {
     let relay = RelayProcess::start(&[]);
-    let url = format!("http://{}", relay.logged("serving")["metrics"].as_str().unwrap());
+    let url = format!(
+        "http://{}",
+        relay.logged("serving")["metrics"].as_str().unwrap()
+    );
     let status = Client::start(&[&url], None).await_status(|_| true);
-    assert_eq!(status, RelayStatus::Unreachable("the server there is not a relay; check the URL".into()));
+    assert_eq!(
+        status,
+        RelayStatus::Unreachable("the server there is not a relay; check the URL".into())
+    );
 }
 
 #[test]

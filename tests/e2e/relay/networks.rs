@@ -11,12 +11,19 @@ use super::links::stock_relay;
 use super::support::RelayProcess;
 
 fn https_relay(certificate: &Certificate) -> RelayProcess {
-    RelayProcess::start(&["--tls-cert", &certificate.cert, "--tls-key", &certificate.key])
+    RelayProcess::start(&[
+        "--tls-cert",
+        &certificate.cert,
+        "--tls-key",
+        &certificate.key,
+    ])
 }
 
 fn join(world: &World, label: &str, url: &str, environment: &[(&str, &str)]) -> Machine {
     let mut machine = world.machine(label);
-    environment.iter().for_each(|(name, value)| machine.set(name, value));
+    environment
+        .iter()
+        .for_each(|(name, value)| machine.set(name, value));
     machine.up(&["--relay", url, "--no-direct"]);
     machine
 }
@@ -40,15 +47,18 @@ fn connect_proxy(upstream: String) -> (String, Receiver<String>) {
         for mut client in listener.incoming().flatten() {
             let lines = BufReader::new(&client).lines().map_while(Result::ok);
             let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-            let Ok(mut server) = TcpStream::connect(&upstream) else { return };
+            let Ok(mut server) = TcpStream::connect(&upstream) else {
+                return;
+            };
             _ = heads.send(head.join("\n"));
             _ = match head[0].starts_with("CONNECT") {
                 true => client.write_all(b"HTTP/1.1 200 OK\r\n\r\n"),
                 false => write!(server, "{}\r\n\r\n", head.join("\r\n")),
             };
-            for (mut from, mut to) in
-                [(client.try_clone().unwrap(), server.try_clone().unwrap()), (server, client)]
-            {
+            for (mut from, mut to) in [
+                (client.try_clone().unwrap(), server.try_clone().unwrap()),
+                (server, client),
+            ] {
                 thread::spawn(move || {
                     _ = io::copy(&mut from, &mut to);
                     _ = to.shutdown(Shutdown::Both);
@@ -65,14 +75,20 @@ fn a_refused_node_says_why_and_links_once_it_has_the_token() {
     fs::write(world.path("tokens"), "secret\n").unwrap();
     let relay = RelayProcess::start(&["--token-file", world.path("tokens").to_str().unwrap()]);
     let mut desk = join(&world, "desk", &relay.url, &[]);
-    assert!(desk.warns("asks for a token").contains("PRESENCE_RELAY_TOKEN"));
+    assert!(
+        desk.warns("asks for a token")
+            .contains("PRESENCE_RELAY_TOKEN")
+    );
     desk.set("PRESENCE_RELAY_TOKEN", "secret");
     desk.up(&[]);
     relay.await_links(1.0);
 }
 
 #[test]
-#[cfg_attr(not(target_os = "linux"), ignore = "only Linux takes a CA from SSL_CERT_FILE")]
+#[cfg_attr(
+    not(target_os = "linux"),
+    ignore = "only Linux takes a CA from SSL_CERT_FILE"
+)]
 fn a_renewed_certificate_is_served_without_a_restart() {
     let world = World::default();
     let relay = https_relay(&Certificate::issue(&world, "old", "127.0.0.1"));
@@ -82,14 +98,28 @@ fn a_renewed_certificate_is_served_without_a_restart() {
 
     let renewed = Certificate::issue(&world, "new", "127.0.0.1");
     relay.logged("reloaded");
-    join(&world, "distrustful", &relay.url, &[("SSL_CERT_FILE", &old_ca)]).warns("add the issuer");
+    join(
+        &world,
+        "distrustful",
+        &relay.url,
+        &[("SSL_CERT_FILE", &old_ca)],
+    )
+    .warns("add the issuer");
     join(&world, "plain", &relay.url.replace("https:", "http:"), &[]).warns("begin with https://");
-    let _linked_after = join(&world, "late", &relay.url, &[("SSL_CERT_FILE", &renewed.ca)]);
+    let _linked_after = join(
+        &world,
+        "late",
+        &relay.url,
+        &[("SSL_CERT_FILE", &renewed.ca)],
+    );
     relay.await_links(2.0);
 }
 
 #[test]
-#[cfg_attr(not(target_os = "linux"), ignore = "only Linux takes a CA from SSL_CERT_FILE")]
+#[cfg_attr(
+    not(target_os = "linux"),
+    ignore = "only Linux takes a CA from SSL_CERT_FILE"
+)]
 fn nodes_link_through_a_connect_proxy_with_a_company_ca() {
     let world = World::default();
     // Only the proxy knows this name.
@@ -100,7 +130,10 @@ fn nodes_link_through_a_connect_proxy_with_a_company_ca() {
     let environment = [("HTTPS_PROXY", &*proxy), ("SSL_CERT_FILE", &certificate.ca)];
     assert_delivers(&world, "https://relay.test", &environment, &relay);
     for head in [heads.recv().unwrap()].into_iter().chain(heads.try_iter()) {
-        assert!(head.starts_with("CONNECT relay.test:443") && head.contains("Basic dXNlcjpwYXNz"), "{head}");
+        assert!(
+            head.starts_with("CONNECT relay.test:443") && head.contains("Basic dXNlcjpwYXNz"),
+            "{head}"
+        );
     }
 }
 
@@ -108,16 +141,32 @@ fn nodes_link_through_a_connect_proxy_with_a_company_ca() {
 fn a_light_link_over_plain_http_asks_its_proxy_to_connect() {
     let (world, relay) = (World::default(), RelayProcess::start(&[]));
     let (proxy, heads) = connect_proxy(relay.address());
-    assert_delivers(&world, "http://relay.test", &[("HTTP_PROXY", &proxy)], &relay);
-    assert!(heads.try_iter().any(|head| head.starts_with("CONNECT relay.test:80 ")));
+    assert_delivers(
+        &world,
+        "http://relay.test",
+        &[("HTTP_PROXY", &proxy)],
+        &relay,
+    );
+    assert!(
+        heads
+            .try_iter()
+            .any(|head| head.starts_with("CONNECT relay.test:80 "))
+    );
 }
 
 fn free_address() -> SocketAddr {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap()
+    TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
 }
 
 fn await_listener(address: SocketAddr) {
-    eventually("the proxy listens", || TcpStream::connect(address).is_ok(), |listens| *listens);
+    eventually(
+        "the proxy listens",
+        || TcpStream::connect(address).is_ok(),
+        |listens| *listens,
+    );
 }
 
 #[test]
@@ -135,26 +184,41 @@ fn nodes_link_through_caddy_with_the_shipped_caddyfile_and_under_a_path() {
         };
         // Caddy stays on loopback, and asks no authority for a certificate.
         let caddyfile = include_str!("../../../ops/compose/Caddyfile")
-            .replace("admin off", "admin off\nauto_https off\ndefault_bind 127.0.0.1")
+            .replace(
+                "admin off",
+                "admin off\nauto_https off\ndefault_bind 127.0.0.1",
+            )
             .replace(shipped, &format!("tls {cert} {key}\n{route}"));
         fs::write(world.path("Caddyfile"), caddyfile).unwrap();
         let address = free_address();
         let url = format!("https://{address}");
         let mut caddy = world.command("caddy");
-        let _caddy =
-            Running::start(caddy.arg("run").env("RELAY_HOST", &url).env("RELAY_UPSTREAM", relay.address()));
+        let _caddy = Running::start(
+            caddy
+                .arg("run")
+                .env("RELAY_HOST", &url)
+                .env("RELAY_UPSTREAM", relay.address()),
+        );
         await_listener(address);
-        assert_delivers(&world, &format!("{url}{prefix}"), &[("SSL_CERT_FILE", &ca)], &relay);
+        assert_delivers(
+            &world,
+            &format!("{url}{prefix}"),
+            &[("SSL_CERT_FILE", &ca)],
+            &relay,
+        );
     }
 }
 
 #[test]
 #[ignore = "needs nginx on PATH"]
 fn nodes_link_through_nginx_under_a_path_with_the_shipped_file() {
-    let (world, relay) = (World::default(), RelayProcess::start(&["--behind-proxy", "--allow-anyone"]));
+    let (world, relay) = (
+        World::default(),
+        RelayProcess::start(&["--behind-proxy", "--allow-anyone"]),
+    );
     let Certificate { ca, cert, key } = Certificate::issue(&world, "company", "127.0.0.1");
-    let location =
-        include_str!("../../../ops/nginx/presence-relay.conf").replace("127.0.0.1:3340", &relay.address());
+    let location = include_str!("../../../ops/nginx/presence-relay.conf")
+        .replace("127.0.0.1:3340", &relay.address());
     let address = free_address();
     let scratch = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
         .map(|it| format!("{it}_temp_path scratch;"))
@@ -166,7 +230,11 @@ fn nodes_link_through_nginx_under_a_path_with_the_shipped_file() {
     );
     fs::write(world.path("nginx.conf"), settings).unwrap();
     let mut nginx = world.command("nginx");
-    let _nginx = Running::start(nginx.args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(world.path("")));
+    let _nginx = Running::start(
+        nginx
+            .args(["-e", "stderr", "-c", "nginx.conf", "-p"])
+            .arg(world.path("")),
+    );
     await_listener(address);
     let url = format!("https://{address}/presence");
     assert_delivers(&world, &url, &[("SSL_CERT_FILE", &ca)], &relay);
@@ -186,5 +254,8 @@ fn a_stock_iroh_relay_works_as_the_url() {
     });
     laptop.announce("s1", "through a stock relay");
     desk.sync();
-    assert_eq!(desk.sees_via("through a stock relay", "direct")["status"], "live");
+    assert_eq!(
+        desk.sees_via("through a stock relay", "direct")["status"],
+        "live"
+    );
 }

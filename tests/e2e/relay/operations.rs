@@ -8,7 +8,10 @@ use super::support::{Client, RelayProcess, observed_relay};
 fn health_is_public_and_metrics_are_not() {
     let relay = RelayProcess::start(&[]);
     let health = relay.get("/healthz");
-    assert!(health.starts_with("HTTP/1.1 200") && health.ends_with("ok\n"), "{health}");
+    assert!(
+        health.starts_with("HTTP/1.1 200") && health.ends_with("ok\n"),
+        "{health}"
+    );
     assert!(relay.get("/metrics").starts_with("HTTP/1.1 404"));
 
     let [sender, mut reader] = Client::team(&relay.url);
@@ -26,10 +29,17 @@ fn alerts_and_dashboard_name_only_metrics_that_exist() {
         include_str!("../../../ops/grafana/dashboard.json"),
     ] {
         let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-        let names: Vec<_> = words.filter(|word| word.starts_with("presence_relay_")).collect();
+        let names: Vec<_> = words
+            .filter(|word| word.starts_with("presence_relay_"))
+            .collect();
         assert!(!names.is_empty());
         for name in names {
-            assert!(metrics.lines().any(|line| line.split([' ', '{']).next() == Some(name)), "{name}");
+            assert!(
+                metrics
+                    .lines()
+                    .any(|line| line.split([' ', '{']).next() == Some(name)),
+                "{name}"
+            );
         }
     }
 }
@@ -47,10 +57,17 @@ fn sigterm_delivers_what_is_held_back_and_reports_no_peer_down() {
 
     reader.await_state(2);
     reader.await_down();
-    assert!(!reader.received.contains(&Message::Control(Control::PeerDown(sender.key()))));
+    assert!(
+        !reader
+            .received
+            .contains(&Message::Control(Control::PeerDown(sender.key())))
+    );
     for line in relay.log_text().lines() {
         let entry: serde_json::Value = serde_json::from_str(line).unwrap();
-        assert!(entry["timestamp"].is_string() && entry["level"] == "INFO", "{line}");
+        assert!(
+            entry["timestamp"].is_string() && entry["level"] == "INFO",
+            "{line}"
+        );
     }
     relay.logged("stopped");
 }

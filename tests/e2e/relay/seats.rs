@@ -22,7 +22,11 @@ fn stalled_upgrade(address: &str, headers: &str) -> Option<TcpStream> {
 
 #[test]
 fn a_stalled_light_handshake_holds_a_seat_of_its_own_address_and_ends() {
-    let relay = RelayProcess::start(&["--behind-proxy", "--allow-anyone", "--max-connections-per-address=2"]);
+    let relay = RelayProcess::start(&[
+        "--behind-proxy",
+        "--allow-anyone",
+        "--max-connections-per-address=2",
+    ]);
     let address = relay.address();
     let from = |client| stalled_upgrade(&address, &format!("X-Forwarded-For: {client}\r\n"));
     let stalled: Vec<_> = (0..100).map_while(|_| from("192.0.2.1")).collect();
@@ -31,7 +35,9 @@ fn a_stalled_light_handshake_holds_a_seat_of_its_own_address_and_ends() {
     assert_eq!(relay.metric("refusals_total{reason=\"address\"}"), 1.0);
     Client::linked(&relay.url, None);
     for mut stream in stalled {
-        stream.read_to_end(&mut Vec::new()).expect("the relay hangs up");
+        stream
+            .read_to_end(&mut Vec::new())
+            .expect("the relay hangs up");
     }
     assert!(from("192.0.2.1").is_some());
     assert!(relay.get("/link").starts_with("HTTP/1.1 426"));

@@ -39,7 +39,12 @@ fn a_token_file_that_goes_missing_changes_nothing_and_an_emptied_one_admits_nobo
     fs::write(&tokens, "secret\n").unwrap();
     let relay = RelayProcess::start(&["--token-file", tokens.path().to_str().unwrap()]);
     fs::remove_file(&tokens).unwrap();
-    assert!(relay.logged("reload failed")["error"].as_str().unwrap().contains("cannot read"));
+    assert!(
+        relay.logged("reload failed")["error"]
+            .as_str()
+            .unwrap()
+            .contains("cannot read")
+    );
     relay.await_metric("failing_reloads", 1.0);
     let mut linked = Client::linked(&relay.url, Some("secret"));
 
@@ -59,23 +64,40 @@ fn a_node_with_a_token_links_to_a_relay_that_asks_for_none() {
 
 #[test]
 fn a_relay_gets_the_token_only_for_a_proof_of_it_on_the_same_link() {
-    for (known, is_passed_on, is_given) in
-        [("secret", false, true), ("other", false, false), ("secret", true, false)]
-    {
+    for (known, is_passed_on, is_given) in [
+        ("secret", false, true),
+        ("other", false, false),
+        ("secret", true, false),
+    ] {
         let mut relay = MockRelay::start(true);
         // Someone in the middle has a link of their own to the real relay, which makes its proof for that one.
         let _middle = Client::start(&[&relay.url], None);
         let other_link = relay.next_link();
         let mut client = Client::start(&[&relay.url], Some("secret"));
         let mut link = relay.next_link();
-        let Control::Challenge(challenge) = link.hear() else { panic!("the node does not challenge") };
-        let binding = if is_passed_on { other_link.0.binding } else { link.0.binding };
+        let Control::Challenge(challenge) = link.hear() else {
+            panic!("the node does not challenge")
+        };
+        let binding = if is_passed_on {
+            other_link.0.binding
+        } else {
+            link.0.binding
+        };
         let tokens = TokenSet::from_iter([TokenHash::of(known)]);
-        link.say(Control::Proofs(tokens.prove(challenge, binding, &mut rand::rng())));
+        link.say(Control::Proofs(tokens.prove(
+            challenge,
+            binding,
+            &mut rand::rng(),
+        )));
         let hello = link.hear();
         link.say(Control::Welcome);
         if is_given {
-            assert_eq!(hello, Control::Hello { token: Some("secret".into()) });
+            assert_eq!(
+                hello,
+                Control::Hello {
+                    token: Some("secret".into())
+                }
+            );
             assert_eq!(client.await_status(|_| true), RelayStatus::Linked);
         } else {
             assert_eq!(hello, NO_TOKEN);
@@ -105,7 +127,10 @@ fn over_plain_http_a_relay_that_is_too_old_to_prove_itself_gets_no_token() {
 }
 
 #[test]
-#[cfg_attr(not(target_os = "linux"), ignore = "only Linux takes a CA from SSL_CERT_FILE")]
+#[cfg_attr(
+    not(target_os = "linux"),
+    ignore = "only Linux takes a CA from SSL_CERT_FILE"
+)]
 fn https_stands_in_for_a_proof_only_at_a_relay_that_the_user_chose() {
     let world = World::default();
     let certificate = Certificate::issue(&world, "company", "127.0.0.1");
@@ -129,6 +154,11 @@ fn https_stands_in_for_a_proof_only_at_a_relay_that_the_user_chose() {
     };
     assert_eq!(hello_at_up(&[]), NO_TOKEN);
     desk.warns(&format!("run `presence up --relay {url}`"));
-    assert_eq!(hello_at_up(&["--relay", &url]), Control::Hello { token: Some("secret".into()) });
+    assert_eq!(
+        hello_at_up(&["--relay", &url]),
+        Control::Hello {
+            token: Some("secret".into())
+        }
+    );
     assert_eq!(hello_at_up(&["--reset"]), NO_TOKEN);
 }

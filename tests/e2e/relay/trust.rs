@@ -25,7 +25,9 @@ struct Doorman(Mutex<Vec<Option<String>>>);
 impl AccessControl for Doorman {
     async fn on_connect(&self, request: &ClientRequest) -> Access {
         self.0.lock().unwrap().push(request.auth_token());
-        Access::Deny { reason: Some(ADVICE.into()) }
+        Access::Deny {
+            reason: Some(ADVICE.into()),
+        }
     }
 }
 
@@ -55,7 +57,9 @@ fn a_relays_own_refusal_is_quoted_before_and_after_its_welcome() {
         let mut link = relay.next_link();
         link.hear();
         answers.into_iter().for_each(|answer| link.say(answer));
-        client.assert_refused(&format!("not advice from Presence, are \"{ADVICE_QUOTED}\";"));
+        client.assert_refused(&format!(
+            "not advice from Presence, are \"{ADVICE_QUOTED}\";"
+        ));
     }
 }
 
@@ -63,8 +67,14 @@ fn a_relays_own_refusal_is_quoted_before_and_after_its_welcome() {
 fn a_relays_version_is_noticed() {
     let relay = RelayProcess::start(&[]);
     let released = MockRelay::start(false);
-    for (url, version) in [(&relay.url, env!("CARGO_PKG_VERSION")), (&released.url, "0.2.0")] {
-        let expected = Notice::RelayVersion { url: url.parse().unwrap(), version: version.into() };
+    for (url, version) in [
+        (&relay.url, env!("CARGO_PKG_VERSION")),
+        (&released.url, "0.2.0"),
+    ] {
+        let expected = Notice::RelayVersion {
+            url: url.parse().unwrap(),
+            version: version.into(),
+        };
         assert_eq!(Client::start(&[url], None).next_notice(), expected);
     }
 }
@@ -79,11 +89,20 @@ fn what_a_later_version_sends_is_noticed_and_the_link_lives_on() {
         let known = Message::Control(Control::PeerUp(client.key()));
         let mut link = relay.next_link();
         link.hear();
-        let messages = [Message::Control(Control::Welcome).encode(), Bytes::from(later), known.encode()];
-        Client::runtime().block_on(link.0.wire.writer.write(&messages)).unwrap();
+        let messages = [
+            Message::Control(Control::Welcome).encode(),
+            Bytes::from(later),
+            known.encode(),
+        ];
+        Client::runtime()
+            .block_on(link.0.wire.writer.write(&messages))
+            .unwrap();
         client.await_message(|message| *message == known);
         assert!(matches!(client.next_notice(), Notice::RelayVersion { .. }));
-        assert_eq!(client.next_notice(), Notice::Skipped(Source::Relay(relay.url.parse().unwrap())));
+        assert_eq!(
+            client.next_notice(),
+            Notice::Skipped(Source::Relay(relay.url.parse().unwrap()))
+        );
     }
 }
 
@@ -96,8 +115,14 @@ fn only_an_admitted_key_is_offered_our_addresses() {
     let target = EndpointAddr::new(EndpointId::from_bytes(&called.key().0).unwrap())
         .with_ip_addr(called.links.bound().addresses[0]);
 
-    let admitted = Client::runtime().block_on(member.connect(target.clone(), ALPN)).unwrap();
-    eventually("the member is offered one", || admitted.stats().frame_rx.add_address, |offers| *offers > 0);
+    let admitted = Client::runtime()
+        .block_on(member.connect(target.clone(), ALPN))
+        .unwrap();
+    eventually(
+        "the member is offered one",
+        || admitted.stats().frame_rx.add_address,
+        |offers| *offers > 0,
+    );
     // Later attempts resume the first one's TLS session, and fail before the handshake ends.
     for _ in 0..3 {
         if let Ok(refused) = Client::runtime().block_on(stranger.connect(target.clone(), ALPN)) {

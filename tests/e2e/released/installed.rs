@@ -31,7 +31,9 @@ pub fn hooks(build: Build) -> Value {
         let user = desk.repo.parent().unwrap();
         let before = files_under(user);
         desk.ok(&[&["hooks", "install", "git"], &CLIENTS[..], flags].concat());
-        let files = files_under(user).into_iter().filter(|(path, _)| !before.contains_key(path));
+        let files = files_under(user)
+            .into_iter()
+            .filter(|(path, _)| !before.contains_key(path));
         let files = files.map(|(path, content)| {
             let content = match path.extension().and_then(|extension| extension.to_str()) {
                 Some("json") => serde_json::from_slice(&content).unwrap(),
@@ -39,9 +41,15 @@ pub fn hooks(build: Build) -> Value {
                 Some("ts") => Value::Null,
                 _ => String::from_utf8(content).unwrap().lines().collect(),
             };
-            (path.strip_prefix(user).unwrap().display().to_string(), content)
+            (
+                path.strip_prefix(user).unwrap().display().to_string(),
+                content,
+            )
         });
-        (scope.to_owned(), steady(files.collect(), &[scratch_folder(&world)]))
+        (
+            scope.to_owned(),
+            steady(files.collect(), &[scratch_folder(&world)]),
+        )
     };
     SCOPES.into_iter().map(installed).collect()
 }
@@ -52,12 +60,19 @@ fn restore(desk: &Machine, files: &Value) {
     for (path, content) in files.as_object().unwrap() {
         let content = match content {
             Value::Null => continue,
-            Value::Array(lines) => lines.iter().map(|line| format!("{}\n", text(line))).collect(),
+            Value::Array(lines) => lines
+                .iter()
+                .map(|line| format!("{}\n", text(line)))
+                .collect(),
             settings => format!("{settings:#}\n"),
         };
         desk.write(&format!("../{path}"), content.replace(&stand_in, &scratch));
     }
-    fs::set_permissions(desk.repo.join(".git/hooks/pre-commit"), fs::Permissions::from_mode(0o755)).unwrap();
+    fs::set_permissions(
+        desk.repo.join(".git/hooks/pre-commit"),
+        fs::Permissions::from_mode(0o755),
+    )
+    .unwrap();
 }
 
 /// The command line that an agent's settings give for its hooks.
@@ -65,7 +80,9 @@ pub fn hook_line(settings: &Value, client: &str) -> Option<String> {
     match settings {
         Value::Object(fields) => fields.values().find_map(|field| hook_line(field, client)),
         Value::Array(items) => items.iter().find_map(|item| hook_line(item, client)),
-        Value::String(line) if line.contains(&format!("presence hook {client}")) => Some(line.clone()),
+        Value::String(line) if line.contains(&format!("presence hook {client}")) => {
+            Some(line.clone())
+        }
         _ => None,
     }
 }
@@ -91,13 +108,22 @@ fn assert_hooks_work(recording: &str, clients: &[&'static str]) {
 
         let (scratch, stand_in) = scratch_folder(&world);
         for client in clients {
-            let line = hook_line(&files, client).unwrap().replace(&stand_in, &scratch);
+            let line = hook_line(&files, client)
+                .unwrap()
+                .replace(&stand_in, &scratch);
             let rival = Agent::new(&desk, client, client);
             let answer = run_hook_line(&desk, &rival, &line, Event::BeforeEdit("README.md"));
-            assert!(answer.contains("refused") && answer.contains("Tidy up"), "{scope} {client}: {answer}");
+            assert!(
+                answer.contains("refused") && answer.contains("Tidy up"),
+                "{scope} {client}: {answer}"
+            );
         }
-        let sweep = Agent::working_on(&desk, "sweeper", "Commit").shell("git commit --all --message Sweep");
-        assert!(sweep.code == Some(1) && sweep.stderr.contains("Tidy up"), "{scope}: {sweep:#?}");
+        let sweep =
+            Agent::working_on(&desk, "sweeper", "Commit").shell("git commit --all --message Sweep");
+        assert!(
+            sweep.code == Some(1) && sweep.stderr.contains("Tidy up"),
+            "{scope}: {sweep:#?}"
+        );
 
         // Today's program knows those lines for its own, so none is left behind.
         for command in ["install", "uninstall"] {
@@ -105,7 +131,10 @@ fn assert_hooks_work(recording: &str, clients: &[&'static str]) {
         }
         for path in files.as_object().unwrap().keys() {
             let left = fs::read_to_string(desk.repo.join("..").join(path)).unwrap_or_default();
-            assert!(!left.contains("presence"), "{scope} {path} still has {left}");
+            assert!(
+                !left.contains("presence"),
+                "{scope} {path} still has {left}"
+            );
         }
     }
 }
@@ -117,7 +146,10 @@ fn the_hook_lines_of_0_1_0_guard_and_can_be_uninstalled() {
 
 #[test]
 fn the_hook_lines_of_0_2_0_guard_and_can_be_uninstalled() {
-    assert_hooks_work("hooks-0.2.0.json", &["claude", "codex", "copilot", "cursor", "gemini"]);
+    assert_hooks_work(
+        "hooks-0.2.0.json",
+        &["claude", "codex", "copilot", "cursor", "gemini"],
+    );
 }
 
 /// Codex asks its user again whenever a hook's text changes.
@@ -139,7 +171,10 @@ fn settings_files_with_every_key_of_0_2_0_are_read() {
     desk.environment.remove("PRESENCE_MACHINE");
     let shared = "direct = false\nsealed = true\nexclude = ['secrets/']\nwatch = ['api/']\nquiet = ['*.lock']\n\
         trunks = ['release/*']\nfetch_branches = false\nguard = 'warn'\n";
-    desk.write(".presence.toml", format!("relays = ['{}']\n{shared}", relay.url));
+    desk.write(
+        ".presence.toml",
+        format!("relays = ['{}']\n{shared}", relay.url),
+    );
     desk.write_config(
         "machine = 'study'\nrelay_token = 'a token'\nrelay_quic = false\nbind = '127.0.0.1'\n\
          git_timeout_secs = 50\ncommitter_email = 'study@example.invalid'\n",
@@ -147,6 +182,9 @@ fn settings_files_with_every_key_of_0_2_0_are_read() {
     desk.up(&[]);
     relay.await_metric("links{path=\"light\"}", 1.0);
     assert_eq!(desk.list()["room"]["visibility"], "sealed");
-    let committer = world.remote_git(&["log", "-1", "--format=%ce", &world.commit_of("study")], "");
+    let committer = world.remote_git(
+        &["log", "-1", "--format=%ce", &world.commit_of("study")],
+        "",
+    );
     assert_eq!(committer, "study@example.invalid");
 }

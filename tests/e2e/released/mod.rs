@@ -55,7 +55,9 @@ impl Build {
 
     fn relay_command(self, address: &str) -> Command {
         let mut command = Command::new(self.program("presence-relay"));
-        command.env_clear().args(["--listen", address, "--metrics=127.0.0.1:0"]);
+        command
+            .env_clear()
+            .args(["--listen", address, "--metrics=127.0.0.1:0"]);
         command
     }
 }

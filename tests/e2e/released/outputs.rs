@@ -24,13 +24,18 @@ fn commands(build: Build) -> Value {
     join(&[&desk, &laptop], &["--open", "--relay", &relay.url]);
 
     let peer = Agent::working_on(&laptop, "peer", "Rotate refresh tokens");
-    peer.edit("src/lib.rs", &with_line(&laptop, 5, "theirs")).unwrap();
+    peer.edit("src/lib.rs", &with_line(&laptop, 5, "theirs"))
+        .unwrap();
     peer.send(Event::NeedsInput);
     let agent = Agent::working_on(&desk, "agent", "Fix the login redirect");
-    agent.edit("src/lib.rs", &with_line(&desk, 5, "ours")).unwrap();
+    agent
+        .edit("src/lib.rs", &with_line(&desk, 5, "ours"))
+        .unwrap();
     agent.send(Event::Idle);
     sees_overlaps(&desk, &["lines src/lib.rs"]);
-    desk.sees_session("the peer waits", |session| session["activity"] == "needs_input");
+    desk.sees_session("the peer waits", |session| {
+        session["activity"] == "needs_input"
+    });
     for label in ["desk", "laptop"] {
         desk.sees_session("the edit is scanned", |session| {
             session["machine"] == label && session["kind"] == "checkout"
@@ -47,11 +52,25 @@ fn commands(build: Build) -> Value {
         document
     };
     run("announce Review --session person --file README.md --state blocked");
-    let question = run("post question Ready? --to @laptop --deadline 1h --file README.md --session person");
+    let question =
+        run("post question Ready? --to @laptop --deadline 1h --file README.md --session person");
     let question = text(&question["id"]);
     on_board(&laptop, question, |_| true);
-    post(&laptop, &["answer", "Yes", "--re", question, "--session", "peer"]);
-    let freeze = post(&laptop, &["freeze", "Moving it", "--file", "src/auth", "--session", "peer"]);
+    post(
+        &laptop,
+        &["answer", "Yes", "--re", question, "--session", "peer"],
+    );
+    let freeze = post(
+        &laptop,
+        &[
+            "freeze",
+            "Moving it",
+            "--file",
+            "src/auth",
+            "--session",
+            "peer",
+        ],
+    );
     on_board(&desk, &freeze, |_| true);
     desk.announce("taker", "Look for a task");
     laptop.ok(&["share", "--session", "peer"]);
@@ -104,10 +123,21 @@ fn commands(build: Build) -> Value {
     documents.insert("plan done".into(), done);
     // Whether a check passes, and which hooks it finds, is up to this computer.
     documents["doctor"]["ok"] = documents["doctor"]["ok"].is_boolean().into();
-    documents["doctor"]["checks"].as_array_mut().unwrap().retain(|check| check["name"] != "hooks");
+    documents["doctor"]["checks"]
+        .as_array_mut()
+        .unwrap()
+        .retain(|check| check["name"] != "hooks");
 
-    let mut names = vec![scratch_folder(&world), (relay.url.clone(), "http://relay.example".into())];
-    for session in sessions.as_array().unwrap().iter().filter(|session| session["verified"] == true) {
+    let mut names = vec![
+        scratch_folder(&world),
+        (relay.url.clone(), "http://relay.example".into()),
+    ];
+    for session in sessions
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|session| session["verified"] == true)
+    {
         names.push((text(&session["name"]).into(), "Wren".into()));
     }
     steady(documents.into(), &names)
@@ -132,15 +162,21 @@ fn relay(build: Build) -> Value {
     // Without this variable the release also offers QUIC links, which have been removed.
     let mut command = build.relay_command("127.0.0.1:0");
     let relay = RelayProcess::spawn(command.env("PRESENCE_RELAY_ONLY_LINK", "light"));
-    let page: Value = serde_json::from_str(&body(relay.get("/.well-known/presence-relay"))).unwrap();
+    let page: Value =
+        serde_json::from_str(&body(relay.get("/.well-known/presence-relay"))).unwrap();
     let metrics = body(relay.metrics());
-    let names = metrics.lines().filter_map(|line| match line.strip_prefix('#') {
-        Some(comment) => comment.starts_with(" TYPE").then_some(line),
-        None => line.split(' ').next(),
-    });
+    let names = metrics
+        .lines()
+        .filter_map(|line| match line.strip_prefix('#') {
+            Some(comment) => comment.starts_with(" TYPE").then_some(line),
+            None => line.split(' ').next(),
+        });
     let mut names: Vec<_> = names.collect();
     names.sort_unstable();
-    steady(json!({"page": page, "health": body(relay.get("/healthz")), "metrics": names}), &[])
+    steady(
+        json!({"page": page, "health": body(relay.get("/healthz")), "metrics": names}),
+        &[],
+    )
 }
 
 #[test]
@@ -158,9 +194,15 @@ fn a_relay_serves_the_released_page_and_metrics() {
     let mut released = recorded("relay.json");
     // These went with the QUIC link to a relay.
     released["page"].as_object_mut().unwrap().remove("udp");
-    let is_about_quic =
-        |name: &Value| ["\"udp\"", "\"tcp\"", "\"quic\""].iter().any(|it| text(name).contains(it));
-    released["metrics"].as_array_mut().unwrap().retain(|name| !is_about_quic(name));
+    let is_about_quic = |name: &Value| {
+        ["\"udp\"", "\"tcp\"", "\"quic\""]
+            .iter()
+            .any(|it| text(name).contains(it))
+    };
+    released["metrics"]
+        .as_array_mut()
+        .unwrap()
+        .retain(|name| !is_about_quic(name));
     assert_keeps(&relay(Build::Today), &released);
 }
 
@@ -175,7 +217,11 @@ fn the_recordings_are_what_the_release_prints() {
         ("relay.json", relay(Build::Released)),
     ];
     for (name, output) in &fresh {
-        fs::write(Path::new(env!("CARGO_TARGET_TMPDIR")).join(name), format!("{output:#}\n")).unwrap();
+        fs::write(
+            Path::new(env!("CARGO_TARGET_TMPDIR")).join(name),
+            format!("{output:#}\n"),
+        )
+        .unwrap();
     }
     for (name, output) in &fresh {
         assert_keeps(output, &recorded(name));

@@ -26,7 +26,10 @@ pub fn recorded(name: &str) -> Value {
 
 /// The world's folder, and what stands for it in a recording.
 pub fn scratch_folder(world: &World) -> (String, String) {
-    (world.remote.parent().unwrap().display().to_string(), "/team".into())
+    (
+        world.remote.parent().unwrap().display().to_string(),
+        "/team".into(),
+    )
 }
 
 /// Zeroes times, ids and keys, keeping their form, and replaces each of `names` with its stand-in.
@@ -49,13 +52,21 @@ fn steady_text(text: String, names: &[(String, String)]) -> String {
     if text.starts_with("20") && text.ends_with('Z') {
         return text.replace(|c: char| c.is_ascii_digit(), "0");
     }
-    let text = names.iter().fold(text, |text, (name, stand_in)| match text.strip_prefix(name) {
-        // A session's name is a common word, so it counts only alone or in an address.
-        Some(rest) if rest.is_empty() || rest.starts_with('@') => format!("{stand_in}{rest}"),
-        _ if name.contains('/') => text.replace(name, stand_in),
-        _ => text.replace(&format!(" {name}@"), &format!(" {stand_in}@")),
+    let text = names.iter().fold(text, |text, (name, stand_in)| {
+        match text.strip_prefix(name) {
+            // A session's name is a common word, so it counts only alone or in an address.
+            Some(rest) if rest.is_empty() || rest.starts_with('@') => format!("{stand_in}{rest}"),
+            _ if name.contains('/') => text.replace(name, stand_in),
+            _ => text.replace(&format!(" {name}@"), &format!(" {stand_in}@")),
+        }
     });
-    let words = text.split('-').map(|word| if is_id(word) { "0".repeat(word.len()) } else { word.into() });
+    let words = text.split('-').map(|word| {
+        if is_id(word) {
+            "0".repeat(word.len())
+        } else {
+            word.into()
+        }
+    });
     words.collect::<Vec<_>>().join("-")
 }
 
@@ -71,8 +82,12 @@ fn lacks(today: &Value, released: &Value, path: &str) -> Vec<String> {
         }
         (Value::Array(today), Value::Array(released)) => {
             let item = |(index, released)| {
-                let candidates = today.iter().map(|today| lacks(today, released, &format!("{path}/{index}")));
-                candidates.min_by_key(Vec::len).unwrap_or_else(|| vec![format!("{path} is empty")])
+                let candidates = today
+                    .iter()
+                    .map(|today| lacks(today, released, &format!("{path}/{index}")));
+                candidates
+                    .min_by_key(Vec::len)
+                    .unwrap_or_else(|| vec![format!("{path} is empty")])
             };
             released.iter().enumerate().flat_map(item).collect()
         }

@@ -17,8 +17,19 @@ static SOURCE: LazyLock<PathBuf> = LazyLock::new(|| {
     let mut git = Command::new("git");
     git.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."));
     let ran = Ran::of(git.args(["archive", COMMIT, "--output"]).arg(&archive));
-    assert_eq!(ran.code, Some(0), "{}A shallow clone needs `git fetch --unshallow`.", ran.stderr);
-    Ran::of(Command::new("tar").current_dir(&source).arg("-xf").arg(archive)).ok();
+    assert_eq!(
+        ran.code,
+        Some(0),
+        "{}A shallow clone needs `git fetch --unshallow`.",
+        ran.stderr
+    );
+    Ran::of(
+        Command::new("tar")
+            .current_dir(&source)
+            .arg("-xf")
+            .arg(archive),
+    )
+    .ok();
     source
 });
 
@@ -30,7 +41,12 @@ pub static BINARIES: LazyLock<PathBuf> = LazyLock::new(|| {
     // In today's target folder they would replace the programs under test.
     let target = SOURCE.join("target");
     let build = ["build", "--locked", "--workspace", "--bins", "--target-dir"];
-    let status = cargo().current_dir(&*SOURCE).args(build).arg(&target).status().unwrap();
+    let status = cargo()
+        .current_dir(&*SOURCE)
+        .args(build)
+        .arg(&target)
+        .status()
+        .unwrap();
     assert!(status.success(), "the release does not build");
     target.join("debug")
 });

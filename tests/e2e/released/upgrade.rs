@@ -26,7 +26,13 @@ fn programs_of(world: &World, label: &str) -> PathBuf {
 fn install(build: Build, world: &World, label: &str) {
     let folder = programs_of(world, label);
     fs::create_dir_all(&folder).unwrap();
-    Ran::of(world.command("install").arg(build.program("presence")).arg(folder)).ok();
+    Ran::of(
+        world
+            .command("install")
+            .arg(build.program("presence"))
+            .arg(folder),
+    )
+    .ok();
 }
 
 /// Sends an event through the line that is installed for Claude Code.
@@ -42,7 +48,9 @@ fn memory(machine: &Machine) -> Value {
     let rows = |command, list: &str| {
         let mut rows = machine.json(&[command])[list].take();
         for row in rows.as_array_mut().unwrap() {
-            row.as_object_mut().unwrap().retain(|key, _| !CHANGING.contains(&key.as_str()));
+            row.as_object_mut()
+                .unwrap()
+                .retain(|key, _| !CHANGING.contains(&key.as_str()));
         }
         rows
     };
@@ -71,19 +79,38 @@ impl<'a> Workplace<'a> {
         let machine = &machines[index];
         let peer = &machines[1 - index];
         machine.ok(&[&["hooks", "install", "git"], &CLIENTS[..]].concat());
-        let holder = Agent::working_on(machine, &format!("{label}-holder"), &format!("Tidy {label}"));
-        holder.edit("src/lib.rs", &with_line(machine, 5, label)).unwrap();
+        let holder = Agent::working_on(
+            machine,
+            &format!("{label}-holder"),
+            &format!("Tidy {label}"),
+        );
+        holder
+            .edit("src/lib.rs", &with_line(machine, 5, label))
+            .unwrap();
         machine.ok(&["share", "--session", &holder.id]);
         let task = add(machine, &[&format!("Review {label}")]);
         machine.ok(&["plan", "take", &task, "--session", "person"]);
-        sees_task(peer, &task, |task| task["standing"] == "taken" && task["provisional"] == false);
-        Self { label, machine, peer_label: LABELS[1 - index], peer, holder }
+        sees_task(peer, &task, |task| {
+            task["standing"] == "taken" && task["provisional"] == false
+        });
+        Self {
+            label,
+            machine,
+            peer_label: LABELS[1 - index],
+            peer,
+            holder,
+        }
     }
 
     fn sees_overlap(&self, is_muted: bool) {
         let rows = || self.machine.json(&["overlap"])["overlaps"].take();
-        let is_expected = |rows: &Value| rows[0]["level"] == "lines" && rows[0]["muted"] == is_muted;
-        eventually(&format!("{} has its overlap", self.label), rows, is_expected);
+        let is_expected =
+            |rows: &Value| rows[0]["level"] == "lines" && rows[0]["muted"] == is_muted;
+        eventually(
+            &format!("{} has its overlap", self.label),
+            rows,
+            is_expected,
+        );
     }
 
     fn mute(&self) {
@@ -94,25 +121,50 @@ impl<'a> Workplace<'a> {
 
     /// Its claim and its mute hold, the peer reads its share, and news passes over the relay.
     fn is_at_work(&self, step: &str) {
-        let Self { label, machine, peer, .. } = self;
+        let Self {
+            label,
+            machine,
+            peer,
+            ..
+        } = self;
         let rival = Agent::new(machine, "claude", &format!("{label}-rival"));
         let answer = run_installed_hook(machine, &rival, Event::BeforeEdit("src/lib.rs"));
-        assert!(answer.contains("refused") && answer.contains("Tidy"), "{step}: {answer}");
+        assert!(
+            answer.contains("refused") && answer.contains("Tidy"),
+            "{step}: {answer}"
+        );
         rival.send(Event::End);
         self.sees_overlap(true);
         let patch = peer.ok(&["diff", &format!("@{label}")]);
         assert!(patch.contains(&format!("+{label}")), "{step}: {patch}");
 
         let task = format!("Tidy {label} after {step}");
-        self.holder.shell(&format!("presence announce '{task}'")).ok();
+        self.holder
+            .shell(&format!("presence announce '{task}'"))
+            .ok();
         assert_eq!(peer.sees_via(&task, "relay")["id"], self.holder.id);
     }
 
     fn upgrade(&self) {
-        let Self { label, machine, peer, .. } = self;
+        let Self {
+            label,
+            machine,
+            peer,
+            ..
+        } = self;
         let to = format!("@{}", self.peer_label);
-        let question =
-            post(machine, &["question", "Ready?", "--to", &to, "--private", "--session", "person"]);
+        let question = post(
+            machine,
+            &[
+                "question",
+                "Ready?",
+                "--to",
+                &to,
+                "--private",
+                "--session",
+                "person",
+            ],
+        );
         on_board(machine, &question, |entry| entry["delivery"] == "received");
         on_board(machine, &post(peer, &["say", "Read before"]), |_| true);
         assert!(inbox(machine, "person").contains(&"Read before".into()));
@@ -125,15 +177,25 @@ impl<'a> Workplace<'a> {
         // The first thing to run is a hook, as it would be for most users. Its event must not be lost.
         let newcomer = Agent::new(machine, "claude", &format!("{label}-newcomer"));
         run_installed_hook(machine, &newcomer, Event::Start);
-        eventually("the newcomer is listed", || session(machine, &newcomer.id), Option::is_some);
+        eventually(
+            "the newcomer is listed",
+            || session(machine, &newcomer.id),
+            Option::is_some,
+        );
         assert_ne!(machine.daemon_pid(), old_daemon);
-        assert_eq!(machine.json(&["node", "status"])["version"], Today.version());
+        assert_eq!(
+            machine.json(&["node", "status"])["version"],
+            Today.version()
+        );
         self.sees_overlap(true);
         assert_keeps(&memory(machine), &before);
         assert_eq!(inbox(machine, "person"), ["Still unread"]);
 
         let sweep = newcomer.shell("git commit --all --message Sweep");
-        assert!(sweep.code == Some(1) && sweep.stderr.contains("Tidy"), "{sweep:#?}");
+        assert!(
+            sweep.code == Some(1) && sweep.stderr.contains("Tidy"),
+            "{sweep:#?}"
+        );
         newcomer.send(Event::End);
         let answer = post(peer, &["answer", "Yes", "--re", &question]);
         on_board(machine, &answer, |entry| entry["private"] == true);
@@ -160,7 +222,10 @@ fn a_relay_and_two_machines_are_upgraded_one_at_a_time() {
         machine.set("PRESENCE_RELAY_TOKEN", "the-teams-token");
         machine
     });
-    join(&machines.each_ref(), &["--no-direct", "--relay", &relay.url]);
+    join(
+        &machines.each_ref(),
+        &["--no-direct", "--relay", &relay.url],
+    );
     let team = [0, 1].map(|index| Workplace::start(index, &machines));
     team.iter().for_each(Workplace::mute);
     let all_are_at_work = |step| team.iter().for_each(|place| place.is_at_work(step));

@@ -28,17 +28,33 @@ fn a_clone_that_follows_a_rename_keeps_its_name_key_and_messages() {
         desk.ok(&["post", "say", "Before the rename"]);
         let key = member(&desk, "desk")["key"].clone();
         let renamed = rename_remote(&world);
-        desk.git(&["remote", "set-url", "origin", renamed.remote.to_str().unwrap()]);
-        commands_between.iter().for_each(|it| _ = desk.ok(&Vec::from_iter(it.split(' '))));
+        desk.git(&[
+            "remote",
+            "set-url",
+            "origin",
+            renamed.remote.to_str().unwrap(),
+        ]);
+        commands_between
+            .iter()
+            .for_each(|it| _ = desk.ok(&Vec::from_iter(it.split(' '))));
 
         assert!(desk.up(&[]).contains("renamed.git, with no other machine"));
         desk.stop_daemon();
-        assert_eq!((renamed.presence_refs(), &member(&desk, "desk")["key"]), (vec!["desk".into()], &key));
-        assert_eq!(desk.json(&["board"])["entries"][0]["text"], "Before the rename");
+        assert_eq!(
+            (renamed.presence_refs(), &member(&desk, "desk")["key"]),
+            (vec!["desk".into()], &key)
+        );
+        assert_eq!(
+            desk.json(&["board"])["entries"][0]["text"],
+            "Before the rename"
+        );
         assert_eq!(desk.refreshed()["warnings"], json!([]));
 
         // Another repository takes the old name.
-        world.git(&world.path(""), &["clone", "-q", "--bare", "seed", "remote.git"]);
+        world.git(
+            &world.path(""),
+            &["clone", "-q", "--bare", "seed", "remote.git"],
+        );
         let second = second_clone(&desk, world.remote.to_str().unwrap());
         assert_eq!(second.list()["room"]["up"], false);
         second.up(&[]);
@@ -63,7 +79,10 @@ fn a_fresh_clone_of_a_renamed_remote_takes_the_place_of_the_machines_old_self() 
 #[test]
 fn two_addresses_that_both_work_share_a_room() {
     let world = World::default();
-    let (desk, web) = (world.machine("desk"), HttpRemote::serve(&world, Policy::Private));
+    let (desk, web) = (
+        world.machine("desk"),
+        HttpRemote::serve(&world, Policy::Private),
+    );
     desk.up(&[]);
     desk.announce("first", "by path");
     let second = second_clone(&desk, &web.url_with_password());
@@ -83,7 +102,10 @@ fn a_clone_by_an_ssh_port_is_in_the_room_of_the_web_address_without_being_told()
     desk.up(&[]);
     let second = second_clone(&desk, "ssh://git@127.0.0.1:2222/remote.git");
     publish_task(&second, "by ssh");
-    assert_eq!((world.presence_refs(), tasks(&desk.list())), (vec!["desk".into()], vec!["by ssh"]));
+    assert_eq!(
+        (world.presence_refs(), tasks(&desk.list())),
+        (vec!["desk".into()], vec!["by ssh"])
+    );
 }
 
 #[test]
@@ -94,7 +116,10 @@ fn a_copy_of_our_ref_in_another_repository_gets_neither_our_key_nor_our_messages
         desk.up(&[]);
         desk.ok(&["post", "say", "For the team"]);
         desk.sync();
-        let (key, copy) = (member(&desk, "desk")["key"].clone(), copy_remote(&world, "copy.git"));
+        let (key, copy) = (
+            member(&desk, "desk")["key"].clone(),
+            copy_remote(&world, "copy.git"),
+        );
         if is_original_away {
             world.take_remote_away();
         }
@@ -110,19 +135,34 @@ fn a_copy_of_our_ref_in_another_repository_gets_neither_our_key_nor_our_messages
 fn a_clone_that_pushes_to_a_fork_is_told_so_and_leaves_nothing_there() {
     for (has_joined, fork) in [(false, "fork.git"), (true, "fork.git"), (false, "no_push")] {
         let world = World::default();
-        let (desk, forked) = (world.machine("desk"), seen_at(&world, &copy_remote(&world, "fork.git")));
+        let (desk, forked) = (
+            world.machine("desk"),
+            seen_at(&world, &copy_remote(&world, "fork.git")),
+        );
         if has_joined {
             desk.up(&[]);
         }
-        desk.git(&["remote", "set-url", "--push", "origin", world.path(fork).to_str().unwrap()]);
+        desk.git(&[
+            "remote",
+            "set-url",
+            "--push",
+            "origin",
+            world.path(fork).to_str().unwrap(),
+        ]);
         let said = desk.run(&["up"]).stderr;
-        assert!(said.lines().count() == 1 && said.contains("but pushes to") && said.contains(fork), "{said}");
+        assert!(
+            said.lines().count() == 1 && said.contains("but pushes to") && said.contains(fork),
+            "{said}"
+        );
         assert!(desk.run(&["doctor"]).stdout.contains("but pushes to"));
         paste(&desk, &said, "presence up --remote");
         desk.up(&["--open"]);
         desk.stop_daemon();
         publish_task(&desk, "with the team");
-        assert_eq!(world.message_of("desk")["agents"][0]["task"], "with the team");
+        assert_eq!(
+            world.message_of("desk")["agents"][0]["task"],
+            "with the team"
+        );
         assert_eq!(forked.presence_refs(), [""; 0]);
     }
 }
@@ -132,7 +172,16 @@ fn a_push_address_that_only_looks_like_another_repository_works() {
     let world = World::default();
     let mut desk = world.machine("desk");
     desk.set("GIT_SSH_COMMAND", fake_ssh(&world, "true"));
-    desk.git(&["remote", "set-url", "--push", "origin", "git@git.invalid:remote.git"]);
+    desk.git(&[
+        "remote",
+        "set-url",
+        "--push",
+        "origin",
+        "git@git.invalid:remote.git",
+    ]);
     desk.up(&[]);
-    assert_eq!((world.presence_refs(), &desk.list()["warnings"]), (vec!["desk".into()], &json!([])));
+    assert_eq!(
+        (world.presence_refs(), &desk.list()["warnings"]),
+        (vec!["desk".into()], &json!([]))
+    );
 }

@@ -20,14 +20,28 @@ fn the_users_git_folder_stays_byte_for_byte_even_if_we_are_killed_mid_sync() {
     desk.sees("elsewhere");
     remote.set_policy(Policy::Hang);
     let push = Running::start(&mut desk.presence(&["publish", "--force"]));
-    eventually("git is under way", || remote.hanging(), |hanging| *hanging > 0);
+    eventually(
+        "git is under way",
+        || remote.hanging(),
+        |hanging| *hanging > 0,
+    );
     drop(push);
     desk.kill_daemon();
     remote.set_policy(Policy::Private);
     publish_task(&desk, "after the crash");
 
-    assert_eq!(world.message_of("desk").to_string().matches("after the crash").count(), 1);
-    assert!(files_under(&desk.repo.join(".git")) == before, "something wrote to .git");
+    assert_eq!(
+        world
+            .message_of("desk")
+            .to_string()
+            .matches("after the crash")
+            .count(),
+        1
+    );
+    assert!(
+        files_under(&desk.repo.join(".git")) == before,
+        "something wrote to .git"
+    );
 }
 
 #[test]
@@ -44,7 +58,10 @@ fn the_user_commits_pulls_and_pushes_while_we_sync() {
             desk.git(&["push", "-q"]);
         }
     });
-    assert_eq!(desk.git(&["log", "--all", "--format=%s"]), "Edit\n".repeat(5) + "Begin");
+    assert_eq!(
+        desk.git(&["log", "--all", "--format=%s"]),
+        "Edit\n".repeat(5) + "Begin"
+    );
 }
 
 /// `machine` and an ordinary clone see each other. Returns the branch that the other sees.
@@ -67,14 +84,20 @@ fn shallow_partial_and_sparse_clones_work() {
     let world = World::default();
     world.remote_git(&["config", "uploadpack.allowFilter", "true"], "");
     let url = format!("file://{}", world.remote.display());
-    let desk = world.machine_cloning("desk", &["--depth=1", "--filter=blob:none", "--sparse", &url]);
+    let desk = world.machine_cloning(
+        "desk",
+        &["--depth=1", "--filter=blob:none", "--sparse", &url],
+    );
     assert_eq!(meets_a_peer(&desk).unwrap(), "main");
 }
 
 #[test]
 fn a_reftable_clone_works() {
     let world = World::default();
-    let desk = world.machine_cloning("desk", &["--ref-format=reftable", world.remote.to_str().unwrap()]);
+    let desk = world.machine_cloning(
+        "desk",
+        &["--ref-format=reftable", world.remote.to_str().unwrap()],
+    );
     assert_eq!(meets_a_peer(&desk).unwrap(), "main");
 }
 
@@ -98,13 +121,22 @@ fn an_unborn_branch_works_even_with_another_hash_than_the_remotes() {
 fn a_detached_linked_worktree_works() {
     let desk = World::default().machine("desk");
     desk.git(&["worktree", "add", "-q", "--detach", "../linked"]);
-    assert_eq!(meets_a_peer(&desk.at(desk.repo.with_file_name("linked"))), None);
+    assert_eq!(
+        meets_a_peer(&desk.at(desk.repo.with_file_name("linked"))),
+        None
+    );
 }
 
 #[test]
 fn a_submodule_works() {
     let (world, outer) = (World::default(), World::default().machine("desk"));
-    outer.git(&["submodule", "add", "-q", world.remote.to_str().unwrap(), "inner"]);
+    outer.git(&[
+        "submodule",
+        "add",
+        "-q",
+        world.remote.to_str().unwrap(),
+        "inner",
+    ]);
     let mut inner = outer.at(outer.repo.join("inner"));
     inner.world = world;
     assert_eq!(meets_a_peer(&inner).unwrap(), "main");
@@ -123,8 +155,12 @@ fn clones_see_each_other_however_they_name_the_remote() {
             world.path("").display()
         ),
     );
-    let urls =
-        [&remote.url_with_password(), "git@git.invalid:remote.git", "alias:remote.git", "short:remote"];
+    let urls = [
+        &remote.url_with_password(),
+        "git@git.invalid:remote.git",
+        "alias:remote.git",
+        "short:remote",
+    ];
     let team = urls.map(|url| {
         let machine = world.machine("box");
         machine.git(&["remote", "set-url", "origin", url]);
@@ -136,15 +172,28 @@ fn clones_see_each_other_however_they_name_the_remote() {
         machine
     });
     let lists = team.each_ref().map(Machine::refreshed);
-    assert!(lists.iter().all(|list| tasks(list).len() == urls.len()), "{lists:#?}");
-    assert!(lists[1..].iter().all(|list| list["room"]["remote"] == "git.invalid/remote"), "{lists:#?}");
+    assert!(
+        lists.iter().all(|list| tasks(list).len() == urls.len()),
+        "{lists:#?}"
+    );
+    assert!(
+        lists[1..]
+            .iter()
+            .all(|list| list["room"]["remote"] == "git.invalid/remote"),
+        "{lists:#?}"
+    );
 }
 
 #[test]
 fn a_checkout_that_is_deleted_or_moved_costs_only_its_own_sessions() {
     let (world, other_world) = (World::default(), World::default());
     let desk = world.machine("desk");
-    desk.git(&["clone", "-q", other_world.remote.to_str().unwrap(), "../other"]);
+    desk.git(&[
+        "clone",
+        "-q",
+        other_world.remote.to_str().unwrap(),
+        "../other",
+    ]);
     let other = desk.at(desk.repo.with_file_name("other"));
     desk.up(&["--open"]);
     other.up(&["--open"]);
@@ -154,12 +203,18 @@ fn a_checkout_that_is_deleted_or_moved_costs_only_its_own_sessions() {
     let moved = desk.at(desk.repo.with_file_name("moved"));
     fs::rename(&desk.repo, &moved.repo).unwrap();
     publish_task(&moved, "after the move");
-    assert_eq!(world.message_of("desk")["agents"][0]["task"], "after the move");
+    assert_eq!(
+        world.message_of("desk")["agents"][0]["task"],
+        "after the move"
+    );
     assert_eq!(moved.json(&["members"])["members"][0]["key"], key);
 
     fs::remove_dir_all(&moved.repo).unwrap();
     publish_task(&other, "goes on");
-    assert_eq!(other_world.message_of("desk")["agents"][0]["task"], "goes on");
+    assert_eq!(
+        other_world.message_of("desk")["agents"][0]["task"],
+        "goes on"
+    );
     other.stop_daemon();
     assert_eq!(tasks(&other.list()), ["goes on"]);
 }

@@ -7,8 +7,13 @@ use super::support::{Published, identity_of, member, publish_task};
 /// Restarts the machine with its clock at an offset such as `-1h`.
 fn set_clock(machine: &mut Machine, offset: &str) {
     machine.stop_daemon();
-    let library =
-        Ran::of(machine.world.command("faketime").args(["-m", "-f", "+0", "printenv", "LD_PRELOAD"]));
+    let library = Ran::of(machine.world.command("faketime").args([
+        "-m",
+        "-f",
+        "+0",
+        "printenv",
+        "LD_PRELOAD",
+    ]));
     machine.set("LD_PRELOAD", library.ok().trim());
     machine.set("FAKETIME", offset);
     machine.set("FAKETIME_DONT_FAKE_MONOTONIC", 1);
@@ -29,7 +34,11 @@ fn a_peer_with_a_wrong_clock_is_seen_while_it_publishes_and_gone_after_it_stops(
     }
     let list = desk.refreshed();
     assert_eq!(tasks(&list), ["at +1h", "at -1h"]);
-    let ages = list["sessions"].as_array().unwrap().iter().map(|session| session["age_secs"].as_u64());
+    let ages = list["sessions"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|session| session["age_secs"].as_u64());
     assert!(ages.max().unwrap() < Some(600), "{list:#}");
 
     set_clock(&mut desk, "+16m");
@@ -53,7 +62,10 @@ fn a_week_of_silence_ends_a_membership_until_the_machine_returns() {
     publish_task(&desk, "a week later");
     assert_eq!(member(&desk, "laptop")["standing"], "lapsed");
     let later = Published::at(&world, "desk");
-    assert_eq!((later.key_for(&reader), later.read_with(&old_key)), (None, None));
+    assert_eq!(
+        (later.key_for(&reader), later.read_with(&old_key)),
+        (None, None)
+    );
 
     set_clock(&mut laptop, "+8d");
     laptop.sync();
@@ -75,5 +87,8 @@ fn a_message_arrives_although_its_author_has_lapsed_meanwhile() {
     set_clock(&mut desk, "+8d");
     desk.sync();
     assert_eq!(member(&desk, "laptop")["standing"], "lapsed");
-    assert_eq!(desk.json(&["board"])["entries"][0]["text"], "Back in January");
+    assert_eq!(
+        desk.json(&["board"])["entries"][0]["text"],
+        "Back in January"
+    );
 }

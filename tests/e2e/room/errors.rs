@@ -11,7 +11,9 @@ fn error(machine: &Machine, arguments: &[&str]) -> String {
     let ran = machine.run(arguments);
     ran.fails_with(&[]);
     assert_eq!(ran.stdout, "");
-    ran.stderr.trim_end().replace(machine.world.path("").to_str().unwrap(), "…/")
+    ran.stderr
+        .trim_end()
+        .replace(machine.world.path("").to_str().unwrap(), "…/")
 }
 
 #[test]
@@ -82,12 +84,19 @@ fn an_unreachable_relay_leaves_git_to_carry_the_updates() {
     let url = Relay::start(&world).url;
     let desk = world.machine("desk");
     let up = desk.run(&["up", "--open", "--relay", &url, "--no-direct"]);
-    assert!(up.stderr.starts_with(&format!("warning: cannot reach the relay {url}: ")), "{up:#?}");
+    assert!(
+        up.stderr
+            .starts_with(&format!("warning: cannot reach the relay {url}: ")),
+        "{up:#?}"
+    );
     assert!(
         up.stderr.lines().count() == 1 && up.stderr.contains("is running. Meanwhile git carries"),
         "{up:#?}"
     );
-    assert!(up.ok().contains("Updates travel by git until the relay answers."));
+    assert!(
+        up.ok()
+            .contains("Updates travel by git until the relay answers.")
+    );
     publish_task(&desk, "by git");
     assert_eq!(tasks(&world.machine("laptop").list()), ["by git"]);
 
@@ -103,14 +112,23 @@ fn a_settings_file_that_breaks_later_keeps_file_names_back_until_it_is_mended() 
     let world = World::default();
     let desk = world.machine("desk");
     desk.up(&["--open"]);
-    desk.ok(&["announce", "work", "--session", "s", "--file", "plans/q3.md"]);
+    desk.ok(&[
+        "announce",
+        "work",
+        "--session",
+        "s",
+        "--file",
+        "plans/q3.md",
+    ]);
     desk.write(".presence.toml", "exclude = ['plans/");
     desk.warns("Until then no file names are shared");
     desk.sync();
     assert!(!world.message_of("desk").to_string().contains("q3.md"));
 
     desk.write(".presence.toml", "exclude = ['other/']");
-    desk.sees_session("the file is back", |session| session["files"][0] == "plans/q3.md");
+    desk.sees_session("the file is back", |session| {
+        session["files"][0] == "plans/q3.md"
+    });
 }
 
 #[test]
@@ -118,14 +136,32 @@ fn a_bad_settings_file_publishes_nothing() {
     let world = World::default();
     let desk = world.machine("desk");
     for (content, cause) in [
-        (&b"\nseald = true"[..], "line 2: unknown field `seald`, expected one of"),
-        (b"sealed = \"yes\"", "line 1: invalid type: string \"yes\", expected a boolean. Correct that line"),
+        (
+            &b"\nseald = true"[..],
+            "line 2: unknown field `seald`, expected one of",
+        ),
+        (
+            b"sealed = \"yes\"",
+            "line 1: invalid type: string \"yes\", expected a boolean. Correct that line",
+        ),
         (b"sealed = true\nrelay = [", "line 2: unclosed array"),
-        (b"relay = 'relay.invalid'", "line 1: a relay is a URL such as"),
+        (
+            b"relay = 'relay.invalid'",
+            "line 1: a relay is a URL such as",
+        ),
         (b"exclude = ['[']", "line 1: error parsing glob"),
-        (br"exclude = ['plans\q3']", "line 1: a pattern takes `/` between folders"),
-        (b"exclude = ['!keep']", "line 1: a pattern cannot start with `!`"),
-        ("sealed\u{a0}= true".as_bytes(), "line 1: it has a no-break space"),
+        (
+            br"exclude = ['plans\q3']",
+            "line 1: a pattern takes `/` between folders",
+        ),
+        (
+            b"exclude = ['!keep']",
+            "line 1: a pattern cannot start with `!`",
+        ),
+        (
+            "sealed\u{a0}= true".as_bytes(),
+            "line 1: it has a no-break space",
+        ),
         (b"git_timeout_secs = 0", "expected a number from 1 to 65535"),
         (b"relay_token = 'secret'", "sets a key that is yours alone"),
         (b"\xff\xfes\0e\0", "Save it as UTF-8"),
@@ -135,7 +171,8 @@ fn a_bad_settings_file_publishes_nothing() {
     }
     fs::remove_file(desk.repo.join(".presence.toml")).unwrap();
     std::os::unix::fs::symlink("/dev/zero", desk.repo.join(".presence.toml")).unwrap();
-    desk.run(&["up"]).fails_with(&[".presence.toml", "not a file of at most 1 MiB"]);
+    desk.run(&["up"])
+        .fails_with(&[".presence.toml", "not a file of at most 1 MiB"]);
     fs::remove_file(desk.repo.join(".presence.toml")).unwrap();
     desk.write_config("bind = 'localhost'");
     assert_eq!(

@@ -15,8 +15,17 @@ use serde_json::json;
 use super::support::{Published, identity_of, now, publish_task, stored, write_records};
 
 fn state_with(task: &str) -> Vec<u8> {
-    let session = Session { id: "s".into(), task: Some(task.into()), ..Session::default() };
-    State { at: now(), work: Work::new(vec![session]), ..State::default() }.fit(&Default::default())
+    let session = Session {
+        id: "s".into(),
+        task: Some(task.into()),
+        ..Session::default()
+    };
+    State {
+        at: now(),
+        work: Work::new(vec![session]),
+        ..State::default()
+    }
+    .fit(&Default::default())
 }
 
 #[test]
@@ -31,8 +40,21 @@ fn a_key_with_no_card_receives_nothing_and_is_shown_to_nobody() {
     let (rng, target) = (&mut rand::rng(), Published::at(&world, "desk"));
     let (stranger, key) = (Identity::generate(rng), ContentKey::generate(Epoch(1), rng));
     let records = vec![
-        key.grant(&stranger, target.header.author, target.card.exchange, Version(1), rng).unwrap(),
-        key.encrypt(&stranger, Slot::State, Version(2), &state_with("intruding"), rng),
+        key.grant(
+            &stranger,
+            target.header.author,
+            target.card.exchange,
+            Version(1),
+            rng,
+        )
+        .unwrap(),
+        key.encrypt(
+            &stranger,
+            Slot::State,
+            Version(2),
+            &state_with("intruding"),
+            rng,
+        ),
     ];
     let port = stored(&desk, "settings -> 'port'").parse().unwrap();
     let config = LinkConfig {
@@ -47,7 +69,10 @@ fn a_key_with_no_card_receives_nothing_and_is_shown_to_nobody() {
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let (links, News { mut events, .. }) = runtime.block_on(Links::start(config)).unwrap();
     links.open();
-    links.dial(target.header.author, vec![SocketAddr::from((Ipv4Addr::LOCALHOST, port))]);
+    links.dial(
+        target.header.author,
+        vec![SocketAddr::from((Ipv4Addr::LOCALHOST, port))],
+    );
 
     let (mut on_relay, mut turned_away) = (false, false);
     while !(on_relay && turned_away) {
@@ -69,12 +94,19 @@ fn a_key_with_no_card_receives_nothing_and_is_shown_to_nobody() {
     publish_task(&desk, "after");
     laptop.sees_via("after", "relay");
     for list in [desk.refreshed(), laptop.refreshed()] {
-        assert_eq!((tasks(&list), list["machines"].as_array().unwrap().len()), (vec!["after"], 1));
+        assert_eq!(
+            (tasks(&list), list["machines"].as_array().unwrap().len()),
+            (vec!["after"], 1)
+        );
     }
     while let Ok(event) = events.try_recv() {
         assert!(!matches!(event, LinkEvent::Received { .. }), "{event:?}");
     }
-    assert!(Published::at(&world, "desk").slot(Slot::Grant(stranger.key())).is_none());
+    assert!(
+        Published::at(&world, "desk")
+            .slot(Slot::Grant(stranger.key()))
+            .is_none()
+    );
 }
 
 #[test]
@@ -88,12 +120,27 @@ fn a_member_cannot_speak_for_another() {
     let (genuine, forger) = (Published::at(&world, "laptop"), identity_of(&forger));
     let (key, newer) = (genuine.key_for(&forger).unwrap(), Version(u64::MAX));
     let as_forger = [
-        key.encrypt(&forger, Slot::State, newer, &state_with("forged"), &mut rand::rng()),
-        Record::sign(&forger, Slot::Public, Epoch(0), newer, &state_with("forged")),
+        key.encrypt(
+            &forger,
+            Slot::State,
+            newer,
+            &state_with("forged"),
+            &mut rand::rng(),
+        ),
+        Record::sign(
+            &forger,
+            Slot::Public,
+            Epoch(0),
+            newer,
+            &state_with("forged"),
+        ),
     ];
     let as_laptop = as_forger.clone().map(|record| {
         let mut bytes = record.as_bytes().to_vec();
-        let author = bytes.windows(32).position(|window| window == forger.key().0).unwrap();
+        let author = bytes
+            .windows(32)
+            .position(|window| window == forger.key().0)
+            .unwrap();
         bytes[author..author + 32].copy_from_slice(&genuine.header.author.0);
         Record::parse(bytes.into()).unwrap()
     });
@@ -105,7 +152,10 @@ fn a_member_cannot_speak_for_another() {
     let list = desk.refreshed();
     assert_eq!(tasks(&list), ["genuine"]);
     assert!(
-        list["warnings"][0].as_str().unwrap().contains("alias is ignored, because its card names another")
+        list["warnings"][0]
+            .as_str()
+            .unwrap()
+            .contains("alias is ignored, because its card names another")
     );
 }
 
@@ -116,9 +166,15 @@ fn the_unsigned_message_of_a_signed_ref_counts_for_nothing() {
     laptop.up(&["--open"]);
     publish_task(&laptop, "genuine");
     laptop.stop_daemon();
-    let message = world.message_of("laptop").to_string().replace("genuine", "forged");
+    let message = world
+        .message_of("laptop")
+        .to_string()
+        .replace("genuine", "forged");
     let tree = format!("{}^{{tree}}", world.commit_of("laptop"));
-    world.set_ref("laptop", &world.remote_git(&["commit-tree", &tree], &message));
+    world.set_ref(
+        "laptop",
+        &world.remote_git(&["commit-tree", &tree], &message),
+    );
     assert_eq!(tasks(&world.machine("desk").list()), ["genuine"]);
 }
 
@@ -140,5 +196,11 @@ fn a_replayed_ref_neither_rolls_a_member_back_nor_revives_one() {
     world.set_ref("laptop", &old);
     let list = desk.refreshed();
     assert_eq!(list["machines"], json!([]));
-    assert!(list["warnings"][0].as_str().unwrap().contains("replays an older record"), "{list:#}");
+    assert!(
+        list["warnings"][0]
+            .as_str()
+            .unwrap()
+            .contains("replays an older record"),
+        "{list:#}"
+    );
 }

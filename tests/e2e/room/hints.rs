@@ -14,16 +14,24 @@ fn clone_of_a_fork(world: &World, fork: &str, label: &str) -> Machine {
 /// `up`, `list` and `doctor` all say it, once. Returns what `up` said.
 #[track_caller]
 fn is_told(machine: &Machine, phrase: &str) -> String {
-    let said = [machine.run(&["up"]).stderr, machine.run(&["list"]).stderr, machine.ok(&["doctor"])];
-    assert!(said.iter().all(|said| said.matches(phrase).count() == 1), "{said:#?}");
+    let said = [
+        machine.run(&["up"]).stderr,
+        machine.run(&["list"]).stderr,
+        machine.ok(&["doctor"]),
+    ];
+    assert!(
+        said.iter().all(|said| said.matches(phrase).count() == 1),
+        "{said:#?}"
+    );
     said[0].clone()
 }
 
 #[test]
 fn alone_in_a_fork_a_machine_is_pointed_to_upstream_until_it_chooses() {
-    for (remedy, refs) in
-        [("presence up --remote upstream", &["desk"][..]), ("presence up --remote origin", &[])]
-    {
+    for (remedy, refs) in [
+        ("presence up --remote upstream", &["desk"][..]),
+        ("presence up --remote origin", &[]),
+    ] {
         let world = World::default();
         let desk = clone_of_a_fork(&world, &copy_remote(&world, "fork.git"), "desk");
         paste(&desk, &is_told(&desk, "looks like a fork of"), remedy);
@@ -50,9 +58,17 @@ fn a_newcomer_is_told_of_its_teammates_relay_until_it_uses_or_declines_it() {
     let [desk, laptop, offline] = ["desk", "laptop", "offline"].map(|label| world.machine(label));
     desk.up(&["--open", "--relay", &relay.url, "--no-direct"]);
     desk.announce("s", "live");
-    paste(&offline, &is_told(&offline, "desk uses the relay"), "presence up --no-relay");
+    paste(
+        &offline,
+        &is_told(&offline, "desk uses the relay"),
+        "presence up --no-relay",
+    );
     assert_eq!(offline.refreshed()["warnings"], json!([]));
-    paste(&laptop, &is_told(&laptop, "desk uses the relay"), "presence up --relay");
+    paste(
+        &laptop,
+        &is_told(&laptop, "desk uses the relay"),
+        "presence up --relay",
+    );
     laptop.sees_via("live", "relay");
     assert_eq!(laptop.list()["warnings"], json!([]));
 }

@@ -30,7 +30,11 @@ fn labels_that_reduce_to_one_ref_name_are_both_seen() {
 fn machines_that_race_for_one_name_both_get_one() {
     let world = World::default();
     let twins = [(); 3].map(|()| world.machine("localhost"));
-    std::thread::scope(|scope| twins.iter().for_each(|twin| _ = scope.spawn(|| twin.up(&[]))));
+    std::thread::scope(|scope| {
+        twins
+            .iter()
+            .for_each(|twin| _ = scope.spawn(|| twin.up(&[])))
+    });
     assert_eq!(world.presence_refs().len(), 3);
 }
 
@@ -41,7 +45,10 @@ fn a_live_harnery_keeps_its_ref() {
     let theirs = world.commit_of("desk");
     let desk = world.machine("desk");
     desk.up(&[]);
-    assert_eq!((world.commit_of("desk"), world.presence_refs().len()), (theirs, 2));
+    assert_eq!(
+        (world.commit_of("desk"), world.presence_refs().len()),
+        (theirs, 2)
+    );
     assert_eq!(tasks(&desk.list()), ["Harnery's"]);
 }
 
@@ -50,14 +57,24 @@ fn clones_and_worktrees_on_one_machine_share_one_ref() {
     let world = World::default();
     let desk = world.machine("desk");
     desk.up(&["--open"]);
-    desk.git(&["clone", "-q", &format!("file://{}", world.remote.display()), "../clone"]);
+    desk.git(&[
+        "clone",
+        "-q",
+        &format!("file://{}", world.remote.display()),
+        "../clone",
+    ]);
     desk.git(&["worktree", "add", "-q", "../linked"]);
-    let places =
-        ["clone", "linked", "repo"].map(|folder| (folder, desk.at(desk.repo.with_file_name(folder))));
-    places.iter().for_each(|(folder, there)| _ = there.announce(folder, folder));
+    let places = ["clone", "linked", "repo"]
+        .map(|folder| (folder, desk.at(desk.repo.with_file_name(folder))));
+    places
+        .iter()
+        .for_each(|(folder, there)| _ = there.announce(folder, folder));
     desk.sync();
     assert_eq!(world.presence_refs(), ["desk"]);
-    assert_eq!(tasks(&world.machine("laptop").list()), ["clone", "linked", "repo"]);
+    assert_eq!(
+        tasks(&world.machine("laptop").list()),
+        ["clone", "linked", "repo"]
+    );
 }
 
 #[test]
@@ -68,7 +85,11 @@ fn a_new_label_moves_the_ref_and_keeps_the_key() {
     desk.set("PRESENCE_MACHINE", "studio");
     desk.up(&[]);
     publish_task(&desk, "renamed");
-    eventually("the old ref is gone", || world.presence_refs(), |names| names == &["laptop", "studio"]);
+    eventually(
+        "the old ref is gone",
+        || world.presence_refs(),
+        |names| names == &["laptop", "studio"],
+    );
     assert_eq!(laptop.refreshed()["sessions"][0]["machine"], "studio");
     assert_eq!(member(&laptop, "studio")["key"], key);
 }
@@ -81,7 +102,9 @@ fn a_changed_host_name_changes_neither_label_nor_key() {
     desk.environment.remove("PRESENCE_MACHINE");
     let seen = ["Adas-Mac.local", "dhcp-10-0-0-7"].map(|host| {
         let mut up = desk.command("unshare");
-        up.args(["-ru", "sh", "-c", r#"hostname "$1" && exec "$0" up"#]).arg(binary("presence")).arg(host);
+        up.args(["-ru", "sh", "-c", r#"hostname "$1" && exec "$0" up"#])
+            .arg(binary("presence"))
+            .arg(host);
         Ran::of(&mut up).ok();
         let key = member(&desk, "adas-mac")["key"].clone();
         desk.stop_daemon();

@@ -14,7 +14,11 @@ fn without_up_it_fetches_and_writes_nothing() {
     assert_eq!(tasks(&desk.list()), ["first", "kept here"]);
     write_task(&world, "laptop", "second");
     let shown = desk.ok(&["list"]);
-    for phrase in ["this machine, not shared", "second", "This machine only reads. `presence up`"] {
+    for phrase in [
+        "this machine, not shared",
+        "second",
+        "This machine only reads. `presence up`",
+    ] {
         assert!(shown.contains(phrase), "{shown}");
     }
     assert_eq!(world.presence_refs(), ["laptop"]);
@@ -27,7 +31,10 @@ fn it_has_the_checkouts_work_right_after_up_and_after_a_restart() {
     desk.up(&[]);
     for _ in 0..3 {
         let session = desk.list()["sessions"][0].clone();
-        assert_eq!((&session["files"], &session["branch"]), (&json!(["src/lib.rs"]), &json!("main")));
+        assert_eq!(
+            (&session["files"], &session["branch"]),
+            (&json!(["src/lib.rs"]), &json!("main"))
+        );
         desk.stop_daemon();
     }
 }
@@ -39,11 +46,18 @@ fn a_pipe_gets_whole_lines_without_colour_unless_asked() {
     let task = "word ".repeat(40) + "end";
     publish_task(&laptop, &task);
     let piped = desk.ok(&["list", "--refresh"]);
-    assert!(piped.contains(&task) && !piped.contains('\u{1b}'), "{piped}");
+    assert!(
+        piped.contains(&task) && !piped.contains('\u{1b}'),
+        "{piped}"
+    );
 
     desk.set("COLUMNS", 60);
     let narrow = desk.ok(&["list"]);
-    assert_eq!(narrow.lines().map(|line| line.chars().count()).max(), Some(60), "{narrow}");
+    assert_eq!(
+        narrow.lines().map(|line| line.chars().count()).max(),
+        Some(60),
+        "{narrow}"
+    );
     desk.set("CLICOLOR_FORCE", 1);
     assert!(desk.ok(&["list"]).contains("\u{1b}[1mlaptop"));
 }
@@ -62,7 +76,10 @@ fn down_is_remembered_and_up_resumes_with_the_same_settings() {
 
     assert!(laptop.up(&[]).contains("Sealed"));
     let list = desk.refreshed();
-    assert_eq!((tasks(&list), &list["warnings"]), (vec!["back"], &json!([])));
+    assert_eq!(
+        (tasks(&list), &list["warnings"]),
+        (vec!["back"], &json!([]))
+    );
 }
 
 #[test]
@@ -72,10 +89,13 @@ fn a_goodbye_that_cannot_be_pushed_is_said_so_and_pushed_later() {
     desk.up(&["--open"]);
     publish_task(&desk, "leaving");
     world.take_remote_away();
-    desk.run(&["down"]).fails_with(&["publishing has stopped, but peers have not been told"]);
+    desk.run(&["down"])
+        .fails_with(&["publishing has stopped, but peers have not been told"]);
     desk.stop_daemon();
     world.bring_remote_back();
     desk.list();
     let agents = || world.message_of("desk")["agents"].take();
-    presence_tests::eventually("the goodbye is pushed", agents, |agents| *agents == json!([]));
+    presence_tests::eventually("the goodbye is pushed", agents, |agents| {
+        *agents == json!([])
+    });
 }

@@ -7,22 +7,36 @@ use presence_tests::{Machine, Relay, World, eventually, tasks};
 use super::support::publish_task;
 
 fn await_exit(machine: &Machine, pid: u32) {
-    let is_running =
-        || machine.command("ps").args(["-o", "stat=", "-p", &pid.to_string()]).output().unwrap().stdout;
-    eventually("the daemon leaves", is_running, |state| state.is_empty() || state[0] == b'Z');
+    let is_running = || {
+        machine
+            .command("ps")
+            .args(["-o", "stat=", "-p", &pid.to_string()])
+            .output()
+            .unwrap()
+            .stdout
+    };
+    eventually("the daemon leaves", is_running, |state| {
+        state.is_empty() || state[0] == b'Z'
+    });
 }
 
 #[test]
 fn a_daemon_leaves_when_its_state_folder_or_its_database_is_deleted() {
     let world = World::default();
     let relay = Relay::start(&world);
-    let [desk, server, laptop] =
-        world.team(["desk", "server", "laptop"], &["--relay", &relay.url, "--no-direct"]);
+    let [desk, server, laptop] = world.team(
+        ["desk", "server", "laptop"],
+        &["--relay", &relay.url, "--no-direct"],
+    );
     let pids = [&desk, &server].map(|machine| {
         machine.announce("s", "a ghost");
         machine.daemon_pid().unwrap()
     });
-    eventually("both are live", || laptop.list(), |list| tasks(list).len() == 2);
+    eventually(
+        "both are live",
+        || laptop.list(),
+        |list| tasks(list).len() == 2,
+    );
 
     fs::remove_dir_all(desk.home.join("state")).unwrap();
     fs::remove_file(server.home.join("state/presence.db")).unwrap();
@@ -44,7 +58,11 @@ fn a_daemon_mends_the_smaller_files_of_its_home() {
     let files = ["daemon.sock", "daemon.pid", "up"].map(|name| state.join(name));
     files.iter().for_each(|file| fs::remove_file(file).unwrap());
     fs::remove_dir_all(state.join("git")).unwrap();
-    eventually("they are back", || files.each_ref().map(|file| file.exists()), |found| *found == [true; 3]);
+    eventually(
+        "they are back",
+        || files.each_ref().map(|file| file.exists()),
+        |found| *found == [true; 3],
+    );
     assert_eq!(desk.daemon_pid(), pid);
     desk.ok(&["publish", "--force"]);
 
@@ -64,15 +82,22 @@ fn nothing_is_sent_while_the_machines_own_versions_cannot_be_saved() {
     desk.sync();
 
     let store = rusqlite::Connection::open(desk.home.join("state/presence.db")).unwrap();
-    let refusal =
-        "CREATE TRIGGER refuse BEFORE UPDATE OF own ON rooms BEGIN SELECT RAISE(ABORT, 'refused'); END";
+    let refusal = "CREATE TRIGGER refuse BEFORE UPDATE OF own ON rooms BEGIN SELECT RAISE(ABORT, 'refused'); END";
     store.execute_batch(refusal).unwrap();
-    desk.run(&["publish", "--force"]).fails_with(&["cannot write to the store", "publishes nothing"]);
+    desk.run(&["publish", "--force"])
+        .fails_with(&["cannot write to the store", "publishes nothing"]);
     let pushed = world.commit_of("desk");
     desk.announce("s", "unsaved");
-    desk.run(&["publish"]).fails_with(&["cannot write to the store"]);
+    desk.run(&["publish"])
+        .fails_with(&["cannot write to the store"]);
     laptop.sees_no_session("the link is closed", |session| session["status"] == "live");
-    assert_eq!((tasks(&laptop.json(&["list", "--all"])), world.commit_of("desk")), (vec!["before"], pushed));
+    assert_eq!(
+        (
+            tasks(&laptop.json(&["list", "--all"])),
+            world.commit_of("desk")
+        ),
+        (vec!["before"], pushed)
+    );
 
     store.execute_batch("DROP TRIGGER refuse").unwrap();
     desk.sync();

@@ -15,23 +15,37 @@ fn on_remote(world: &World, lines: &str) {
         noise() { head -c "$1" /dev/urandom | git -c core.compression=0 hash-object -w --stdin; }
         commit() { git commit-tree -m large "$@" "$(awk '{ print "100644 blob " $1 "\tfile" NR }' | git mktree)"; }
         point() { git update-ref "refs/harnery/presence/$1" "$(commit)"; }"#;
-    Ran::of(world.command("sh").current_dir(&world.remote).args(["-c", &format!("{functions}\n{lines}")]))
-        .ok();
+    Ran::of(
+        world
+            .command("sh")
+            .current_dir(&world.remote)
+            .args(["-c", &format!("{functions}\n{lines}")]),
+    )
+    .ok();
 }
 
 /// Has the remote run `lines` before it sends a pack. The request is in the file `$request`.
 fn before_each_pack(world: &World, lines: &str) {
     let body = format!("request=\"$0.$$\"; cat >\"$request\"\n{lines}\nexec \"$@\" <\"$request\"");
     let hook = script(world.path("hook/pack"), &body);
-    world.git(&world.remote, &["config", "--global", "uploadpack.packObjectsHook", &hook]);
+    world.git(
+        &world.remote,
+        &["config", "--global", "uploadpack.packObjectsHook", &hook],
+    );
 }
 
 /// Has the remote note each connection for a fetch, and take its settings from the world's.
 fn log_connections(machine: &Machine) {
     let config = machine.world.path("gitconfig");
-    let body =
-        format!("echo >>\"$0.log\"; GIT_CONFIG_GLOBAL={} exec git upload-pack \"$@\"", config.display());
-    machine.git(&["config", "remote.origin.uploadpack", &script(machine.world.path("upload"), &body)]);
+    let body = format!(
+        "echo >>\"$0.log\"; GIT_CONFIG_GLOBAL={} exec git upload-pack \"$@\"",
+        config.display()
+    );
+    machine.git(&[
+        "config",
+        "remote.origin.uploadpack",
+        &script(machine.world.path("upload"), &body),
+    ]);
 }
 
 fn times_sent(world: &World, commit: &str) -> usize {
@@ -43,7 +57,12 @@ fn times_sent(world: &World, commit: &str) -> usize {
 
 fn too_large(machine: &Machine) -> usize {
     let members = machine.json(&["members"]);
-    members["members"].as_array().unwrap().iter().filter(|member| member["standing"] == "unreadable").count()
+    members["members"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|member| member["standing"] == "unreadable")
+        .count()
 }
 
 #[test]
@@ -53,8 +72,10 @@ fn every_kind_of_oversize_ref_is_named_and_the_others_arrive() {
         world.remote_git(&["config", "uploadpack.allowFilter", allows_filters], "");
         world.remote_git(&["config", "pack.window", "0"], "");
         let remote = HttpRemote::serve(&world, Policy::Private);
-        let desk =
-            world.machine_cloning("desk", &["-c", "http.postBuffer=500m", &remote.url_with_password()]);
+        let desk = world.machine_cloning(
+            "desk",
+            &["-c", "http.postBuffer=500m", &remote.url_with_password()],
+        );
         let laptop = world.machine("laptop");
         desk.up(&[]);
         laptop.up(&[]);
@@ -72,17 +93,28 @@ fn every_kind_of_oversize_ref_is_named_and_the_others_arrive() {
 
         let is_settled = |list: &serde_json::Value| list["warnings"].as_array().unwrap().len() == 4;
         let list = eventually("four refs are named", || desk.refreshed(), is_settled);
-        for (warning, name) in
-            list["warnings"].as_array().unwrap().iter().zip(["blob", "history", "tree", "zeros"])
+        for (warning, name) in list["warnings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .zip(["blob", "history", "tree", "zeros"])
         {
             let warning = warning.as_str().unwrap();
             assert!(
-                warning.starts_with(&format!("the ref {name} is ignored")) && warning.contains("large"),
+                warning.starts_with(&format!("the ref {name} is ignored"))
+                    && warning.contains("large"),
                 "{warning}"
             );
         }
-        eventually("the others arrive", || desk.refreshed(), |list| tasks(list) == ["Harnery's", "ours"]);
-        let stored: usize = files_under(&desk.home.join("state/git")).values().map(Vec::len).sum();
+        eventually(
+            "the others arrive",
+            || desk.refreshed(),
+            |list| tasks(list) == ["Harnery's", "ours"],
+        );
+        let stored: usize = files_under(&desk.home.join("state/git"))
+            .values()
+            .map(Vec::len)
+            .sum();
         assert!(stored < MEBIBYTE, "{stored}");
     }
 }
@@ -122,7 +154,11 @@ fn an_oversize_ref_is_not_downloaded_again_and_can_be_forgotten() {
         desk.ok(&["fetch"]);
         connections() - before
     };
-    eventually("a fetch takes one connection again", fetch_a_change, |connections| *connections == 1);
+    eventually(
+        "a fetch takes one connection again",
+        fetch_a_change,
+        |connections| *connections == 1,
+    );
 }
 
 #[test]
@@ -141,7 +177,11 @@ fn a_newcomer_finds_the_members_among_many_oversize_refs() {
         |(list, named)| tasks(list) == ["among them"] && *named == 12,
     );
     write_task(&world, "m1", "small again");
-    eventually("a ref that shrank is read", || desk.refreshed(), |list| tasks(list).contains(&"small again"));
+    eventually(
+        "a ref that shrank is read",
+        || desk.refreshed(),
+        |list| tasks(list).contains(&"small again"),
+    );
 }
 
 #[test]
@@ -157,12 +197,21 @@ fn a_ref_that_the_host_never_finishes_packing_is_named_but_a_slow_host_blames_no
     assert_eq!(too_large(&desk), 0);
 
     write_task(&world, "endless", "never sent");
-    before_each_pack(&world, &format!("grep -q {} \"$request\" && sleep 60", world.commit_of("endless")));
+    before_each_pack(
+        &world,
+        &format!(
+            "grep -q {} \"$request\" && sleep 60",
+            world.commit_of("endless")
+        ),
+    );
     eventually(
         "the other ref arrives",
         || desk.refreshed(),
         |list| {
-            tasks(list) == ["held up"] && list["warnings"].to_string().contains("the ref endless is ignored")
+            tasks(list) == ["held up"]
+                && list["warnings"]
+                    .to_string()
+                    .contains("the ref endless is ignored")
         },
     );
 }
@@ -173,7 +222,10 @@ fn refs_whose_names_are_not_utf8_can_be_forgotten() {
     let world = World::default();
     let desk = world.machine("desk");
     desk.up(&[]);
-    on_remote(&world, r#"for byte in 376 377; do noise 1 | point "$(printf "odd\\$byte")"; done"#);
+    on_remote(
+        &world,
+        r#"for byte in 376 377; do noise 1 | point "$(printf "odd\\$byte")"; done"#,
+    );
     for left in [2, 1] {
         desk.ok(&["forget", "odd\u{fffd}"]);
         assert_eq!(world.presence_refs().len(), left);

@@ -28,7 +28,9 @@ fn an_exclude_pattern_outlives_its_branch_until_the_next_up() {
     desk.git(&["switch", "-q", "old"]);
     for file in ["before-restart.md", "after-restart.md"] {
         desk.write(file, "x");
-        desk.sees_session("the edit is listed", |session| session["files"].to_string().contains(file));
+        desk.sees_session("the edit is listed", |session| {
+            session["files"].to_string().contains(file)
+        });
         desk.ok(&["announce", "a task", "--file", "secrets/canary.md"]);
         desk.sync();
         desk.kill_daemon();
@@ -37,8 +39,13 @@ fn an_exclude_pattern_outlives_its_branch_until_the_next_up() {
     assert!(objects.contains("after-restart.md") && !objects.contains("canary"));
 
     let said = desk.run(&["up"]).stderr;
-    assert!(said.contains("excludes \"secrets/\" any more") && said.contains("config.toml"), "{said}");
-    desk.sees_session("it is listed", |session| session["files"].to_string().contains("canary"));
+    assert!(
+        said.contains("excludes \"secrets/\" any more") && said.contains("config.toml"),
+        "{said}"
+    );
+    desk.sees_session("it is listed", |session| {
+        session["files"].to_string().contains("canary")
+    });
 }
 
 #[test]
@@ -76,7 +83,10 @@ fn nothing_public_is_pushed_while_the_settings_do_not_parse() {
 fn a_relay_that_the_repository_names_gets_the_token_once_it_shows_that_it_knows_it() {
     let world = World::default();
     std::fs::write(world.path("tokens"), "the-token-of-this-team\n").unwrap();
-    let relay = Relay::with(&world, &["--listen", "127.0.0.1:0", "--token-file", "tokens"]);
+    let relay = Relay::with(
+        &world,
+        &["--listen", "127.0.0.1:0", "--token-file", "tokens"],
+    );
     let desk = world.machine("desk");
     desk.write_config("relay_token = 'the-token-of-this-team'");
     desk.write(".presence.toml", format!("relay = '{}'", relay.url));
@@ -99,8 +109,19 @@ fn a_ref_that_imitates_a_members_name_is_not_listed_and_can_be_forgotten() {
     let [desk, _laptop] = world.team(["desk", "laptop"], &[]);
     write_task(&world, "laptop\u{200b}", "an imitation");
     let list = desk.refreshed();
-    assert_eq!((list["machines"].as_array().unwrap().len(), &list["sessions"]), (1, &json!([])));
-    assert!(list["warnings"].to_string().contains("`presence forget laptop%E2%80%8B`"), "{list:#}");
+    assert_eq!(
+        (
+            list["machines"].as_array().unwrap().len(),
+            &list["sessions"]
+        ),
+        (1, &json!([]))
+    );
+    assert!(
+        list["warnings"]
+            .to_string()
+            .contains("`presence forget laptop%E2%80%8B`"),
+        "{list:#}"
+    );
     assert_eq!(member(&desk, "laptop%E2%80%8B")["standing"], "unreadable");
     desk.ok(&["forget", "laptop%E2%80%8B"]);
     assert_eq!(world.presence_refs(), ["desk", "laptop"]);
@@ -110,8 +131,9 @@ fn a_ref_that_imitates_a_members_name_is_not_listed_and_can_be_forgotten() {
 fn a_private_message_to_a_changed_key_is_warned_of() {
     let world = World::default();
     let [desk, laptop] = world.team(["desk", "laptop"], &[]);
-    let post =
-        || desk.json(&["post", "say", "hello", "--to", "@laptop", "--private"])["warnings"].to_string();
+    let post = || {
+        desk.json(&["post", "say", "hello", "--to", "@laptop", "--private"])["warnings"].to_string()
+    };
     assert_eq!(post(), "[]");
     laptop.stop_daemon();
     world.delete_ref("laptop");

@@ -9,10 +9,12 @@ use super::support::{all_objects, files_under, publish_task, script, write_task}
 fn an_http_remote_takes_the_users_credential_helper() {
     let world = World::default();
     let remote = HttpRemote::serve(&world, Policy::Private);
-    let helper =
-        format!("credential.helper=!f() {{ echo username=ada; echo password={}; }}; f", HttpRemote::PASSWORD);
-    let [desk, laptop] =
-        ["desk", "laptop"].map(|label| world.machine_cloning(label, &["-c", &helper, &remote.url()]));
+    let helper = format!(
+        "credential.helper=!f() {{ echo username=ada; echo password={}; }}; f",
+        HttpRemote::PASSWORD
+    );
+    let [desk, laptop] = ["desk", "laptop"]
+        .map(|label| world.machine_cloning(label, &["-c", &helper, &remote.url()]));
     desk.up(&[]);
     laptop.up(&[]);
     publish_task(&laptop, "over HTTP");
@@ -29,14 +31,27 @@ fn a_password_in_the_url_appears_nowhere() {
     let mut said = String::new();
     for policy in [Policy::Private, Policy::Locked] {
         remote.set_policy(policy);
-        for command in ["up --json", "publish --force", "list --refresh", "members", "doctor", "node status"]
-        {
+        for command in [
+            "up --json",
+            "publish --force",
+            "list --refresh",
+            "members",
+            "doctor",
+            "node status",
+        ] {
             said += &format!("{:?}", desk.run(&command.split(' ').collect::<Vec<_>>()));
         }
     }
-    assert!(said.contains("wants authentication") && said.contains("published"), "{said}");
+    assert!(
+        said.contains("wants authentication") && said.contains("published"),
+        "{said}"
+    );
     said += &all_objects(&world);
-    said.extend(files_under(&desk.home).values().map(|content| String::from_utf8_lossy(content)));
+    said.extend(
+        files_under(&desk.home)
+            .values()
+            .map(|content| String::from_utf8_lossy(content)),
+    );
     assert!(!said.contains(HttpRemote::PASSWORD));
 }
 
@@ -52,7 +67,11 @@ fn a_remote_that_wants_a_password_causes_no_prompt_and_no_retries() {
     desk.up(&["--open"]);
     desk.sync();
     desk.git(&["remote", "set-url", "origin", &remote.url()]);
-    desk.run(&["fetch"]).fails_with(&["wants authentication", "credential helper", "`presence up`"]);
+    desk.run(&["fetch"]).fails_with(&[
+        "wants authentication",
+        "credential helper",
+        "`presence up`",
+    ]);
 
     let requests = remote.requests();
     desk.announce("s", "kept here meanwhile");
@@ -61,17 +80,29 @@ fn a_remote_that_wants_a_password_causes_no_prompt_and_no_retries() {
     laptop.up(&[]);
     laptop.sync();
     write_task(&world, "third", "a poll later");
-    eventually("a poll has passed", || (desk.list(), laptop.list()).1, |list| !tasks(list).is_empty());
+    eventually(
+        "a poll has passed",
+        || (desk.list(), laptop.list()).1,
+        |list| !tasks(list).is_empty(),
+    );
     desk.warns("wants authentication");
     assert_eq!(remote.requests(), requests);
 
     let doctor = desk.run(&["doctor"]).stdout;
-    assert!(doctor.lines().any(|line| line.starts_with("FAIL  credentials")), "{doctor}");
+    assert!(
+        doctor
+            .lines()
+            .any(|line| line.starts_with("FAIL  credentials")),
+        "{doctor}"
+    );
     assert!(!world.path("askpass.ran").exists());
 
     desk.git(&["remote", "set-url", "origin", &remote.url_with_password()]);
     desk.up(&[]);
-    assert_eq!(world.message_of("desk")["agents"][0]["task"], "kept here meanwhile");
+    assert_eq!(
+        world.message_of("desk")["agents"][0]["task"],
+        "kept here meanwhile"
+    );
 }
 
 #[test]
@@ -88,7 +119,10 @@ fn ssh_gets_neither_a_terminal_nor_a_dialog_to_ask_with() {
         "Host key",
         "`git fetch`",
     ]);
-    assert_eq!(std::fs::read_to_string(world.path("ssh.had")).unwrap(), "askpass=never\n");
+    assert_eq!(
+        std::fs::read_to_string(world.path("ssh.had")).unwrap(),
+        "askpass=never\n"
+    );
 }
 
 #[test]
@@ -110,25 +144,49 @@ fn a_hung_remote_is_let_go_while_queries_answer() {
     });
     fetched.fails_with(&["no answer within 8 s", "`git fetch`"]);
     // The connection is held by a child of git, so it closes only if the whole group was ended.
-    eventually("git's children are gone", || remote.hanging(), |hanging| *hanging == 0);
+    eventually(
+        "git's children are gone",
+        || remote.hanging(),
+        |hanging| *hanging == 0,
+    );
     let left = files_under(&desk.home.join("state/git"));
-    assert!(!left.keys().any(|path| path.to_string_lossy().contains("tmp_")), "{:?}", left.keys());
+    assert!(
+        !left
+            .keys()
+            .any(|path| path.to_string_lossy().contains("tmp_")),
+        "{:?}",
+        left.keys()
+    );
 
     remote.set_policy(Policy::Private);
-    eventually("the warning is gone", || desk.refreshed(), |list| list["warnings"] == json!([]));
+    eventually(
+        "the warning is gone",
+        || desk.refreshed(),
+        |list| list["warnings"] == json!([]),
+    );
 }
 
 #[test]
 fn a_remote_that_refuses_our_ref_is_still_read_and_another_can_stand_in() {
     let world = World::default();
-    script(world.remote.join("hooks/pre-receive"), "echo 'only branches may be pushed here'; exit 1");
+    script(
+        world.remote.join("hooks/pre-receive"),
+        "echo 'only branches may be pushed here'; exit 1",
+    );
     write_task(&world, "laptop", "readable");
     let desk = world.machine("desk");
-    let advice = ["refused our presence ref", "only branches may be pushed here", "presence up --remote URL"];
+    let advice = [
+        "refused our presence ref",
+        "only branches may be pushed here",
+        "presence up --remote URL",
+    ];
     desk.run(&["up"]).fails_with(&advice);
 
     let list = desk.run(&["list"]);
-    assert!(advice.iter().all(|phrase| list.stderr.contains(phrase)), "{list:#?}");
+    assert!(
+        advice.iter().all(|phrase| list.stderr.contains(phrase)),
+        "{list:#?}"
+    );
     assert!(list.ok().contains("readable"));
 
     let side = World::default();
@@ -145,12 +203,21 @@ fn members_find_each_other_again_after_a_mirror_push() {
     let [desk, laptop] = world.team(["desk", "laptop"], &["--sealed"]);
     publish_task(&desk, "on desk");
     publish_task(&laptop, "on laptop");
-    Ran::of(world.command("git").args(["-C", "seed", "push", "-q", "--mirror", "../remote.git"])).ok();
+    Ran::of(
+        world
+            .command("git")
+            .args(["-C", "seed", "push", "-q", "--mirror", "../remote.git"]),
+    )
+    .ok();
 
     let both = |list: &_| tasks(list) == ["on desk", "on laptop"];
     desk.ok(&["fetch"]);
     laptop.ok(&["fetch"]);
-    eventually("both have pushed unasked", || world.presence_refs(), |names| names == &["desk", "laptop"]);
+    eventually(
+        "both have pushed unasked",
+        || world.presence_refs(),
+        |names| names == &["desk", "laptop"],
+    );
     for _ in 0..2 {
         desk.sync();
         laptop.sync();
@@ -171,7 +238,10 @@ fn a_deleted_ref_leaves_the_view() {
     world.delete_ref("laptop");
     world.delete_ref("other");
     let list = desk.json(&["list", "--refresh", "--all"]);
-    assert_eq!((&list["sessions"], &list["machines"]), (&json!([]), &json!([])));
+    assert_eq!(
+        (&list["sessions"], &list["machines"]),
+        (&json!([]), &json!([]))
+    );
 }
 
 #[test]
@@ -183,5 +253,9 @@ fn an_end_inside_the_push_interval_is_pushed_when_that_is_over() {
     // Uses up the burst.
     (0..4).for_each(|_| _ = desk.ok(&["publish", "--force"]));
     desk.ok(&["end", "--session", "s"]);
-    eventually("the end is pushed", || world.message_of("desk"), |message| message["agents"] == json!([]));
+    eventually(
+        "the end is pushed",
+        || world.message_of("desk"),
+        |message| message["agents"] == json!([]),
+    );
 }

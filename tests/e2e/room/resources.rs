@@ -15,17 +15,26 @@ fn a_killed_daemon_takes_its_hung_git_along() {
     drop(fetch);
     desk.kill_daemon();
     // The connection is held by a child of git, so it closes only if the whole group was ended.
-    eventually("git's children are gone", || remote.hanging(), |hanging| *hanging == 0);
+    eventually(
+        "git's children are gone",
+        || remote.hanging(),
+        |hanging| *hanging == 0,
+    );
 }
 
 /// Starts more sessions than the daemon may open files, and ends them.
 fn sessions_with_few_descriptors(limit: usize, sessions: usize) {
     let world = World::default();
     let desk = world.machine("desk");
-    Ran::of(desk.command("sh").args(["-c", &format!("ulimit -n {limit} && presence up")])).ok();
+    Ran::of(
+        desk.command("sh")
+            .args(["-c", &format!("ulimit -n {limit} && presence up")]),
+    )
+    .ok();
     let pid = desk.daemon_pid();
     let start = |_| {
-        let session = Running::start(&mut desk.presence(&["run", "--", "sh", "-c", "echo; exec cat"]));
+        let session =
+            Running::start(&mut desk.presence(&["run", "--", "sh", "-c", "echo; exec cat"]));
         session.line();
         session
     };

@@ -8,7 +8,8 @@ use presence_tests::{Relay, World, tasks};
 use serde_json::json;
 
 use super::support::{
-    Published, identity_of, join_at, member, now, publish_task, revoke_push_access, script, write_task,
+    Published, identity_of, join_at, member, now, publish_task, revoke_push_access, script,
+    write_task,
 };
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
@@ -29,16 +30,24 @@ fn members_shows_every_ref_with_its_standing() {
     let fingerprint = |machine| identity_of(machine).key().fingerprint();
     let shown = desk.ok(&["members"]);
     let cells = |line: &str| {
-        let cells =
-            line.split("  ").map(str::trim).filter(|cell| !cell.is_empty() && !cell.ends_with(" ago"));
+        let cells = line
+            .split("  ")
+            .map(str::trim)
+            .filter(|cell| !cell.is_empty() && !cell.ends_with(" ago"));
         cells.collect::<Vec<_>>().join(" | ")
     };
     let version = env!("CARGO_PKG_VERSION");
     let expected = [
         "MACHINE | STANDING | STATUS | PUSHED | VERSION | KEY".into(),
-        format!("desk | member, not sealed | this machine | {version} | {}", fingerprint(&desk)),
+        format!(
+            "desk | member, not sealed | this machine | {version} | {}",
+            fingerprint(&desk)
+        ),
         "junk | unreadable | offline".into(),
-        format!("laptop | member, sealed | recent | {version} | {}", fingerprint(&laptop)),
+        format!(
+            "laptop | member, sealed | recent | {version} | {}",
+            fingerprint(&laptop)
+        ),
         "other | Harnery, unsigned | recent".into(),
     ];
     assert_eq!(shown.lines().map(cells).collect::<Vec<_>>(), expected);
@@ -68,7 +77,11 @@ fn a_removed_members_keys_open_nothing_that_is_written_afterwards() {
 
     for (name, key) in ["desk", "third"].into_iter().zip(keys) {
         let published = Published::at(&world, name);
-        assert_eq!((published.key_for(&removed), published.read_with(&key)), (None, None), "{name}");
+        assert_eq!(
+            (published.key_for(&removed), published.read_with(&key)),
+            (None, None),
+            "{name}"
+        );
     }
     assert_eq!(tasks(&third.refreshed()), ["after", "after"]);
 }
@@ -77,7 +90,10 @@ fn a_removed_members_keys_open_nothing_that_is_written_afterwards() {
 fn a_removed_member_that_stays_linked_hears_no_more() {
     let world = World::default();
     let relay = Relay::start(&world);
-    let [desk, third, laptop] = world.team(["desk", "third", "laptop"], &["--relay", &relay.url, "--sealed"]);
+    let [desk, third, laptop] = world.team(
+        ["desk", "third", "laptop"],
+        &["--relay", &relay.url, "--sealed"],
+    );
     desk.announce("s", "before");
     laptop.sees_via("before", "relay");
 
@@ -85,9 +101,16 @@ fn a_removed_member_that_stays_linked_hears_no_more() {
     desk.ok(&["forget", "laptop"]);
     publish_task(&desk, "after");
     third.sees_via("after", "relay");
-    assert!(!laptop.json(&["list", "--all", "--refresh"]).to_string().contains("after"));
+    assert!(
+        !laptop
+            .json(&["list", "--all", "--refresh"])
+            .to_string()
+            .contains("after")
+    );
     laptop.announce("s", "still talking");
-    laptop.run(&["publish"]).fails_with(&["refused our presence ref"]);
+    laptop
+        .run(&["publish"])
+        .fails_with(&["refused our presence ref"]);
     assert_eq!(tasks(&desk.refreshed()), ["after"]);
 }
 
@@ -96,8 +119,10 @@ fn forget_refuses_this_machine_and_unknown_names() {
     let world = World::default();
     let desk = world.machine("desk");
     desk.up(&[]);
-    desk.run(&["forget", "desk"]).fails_with(&["desk is this machine", "`presence down`"]);
-    desk.run(&["forget", "main"]).fails_with(&["no machine here is called main", "`presence members`"]);
+    desk.run(&["forget", "desk"])
+        .fails_with(&["desk is this machine", "`presence down`"]);
+    desk.run(&["forget", "main"])
+        .fails_with(&["no machine here is called main", "`presence members`"]);
     assert_eq!(world.presence_refs(), ["desk"]);
 }
 
@@ -119,7 +144,10 @@ fn prune_previews_then_deletes_and_spares_our_own_ref() {
     assert_eq!(world.presence_refs(), ["desk", "holiday"]);
     desk.ok(&["prune", "--older-than", "0s", "--yes"]);
     assert_eq!(world.presence_refs(), ["desk"]);
-    assert_eq!(desk.ok(&["prune"]), "No other machine has been silent for 30d.\n");
+    assert_eq!(
+        desk.ok(&["prune"]),
+        "No other machine has been silent for 30d.\n"
+    );
 }
 
 #[test]
@@ -132,9 +160,14 @@ fn prune_keeps_a_ref_that_changes_under_it() {
     let wake = format!(
         r#"git -C "$1" update-ref refs/harnery/presence/sleeper {awake}; exec git receive-pack "$1""#
     );
-    desk.git(&["config", "remote.origin.receivepack", &script(world.path("wake"), &wake)]);
+    desk.git(&[
+        "config",
+        "remote.origin.receivepack",
+        &script(world.path("wake"), &wake),
+    ]);
 
-    desk.run(&["prune", "--yes"]).fails_with(&["published while its ref was being deleted"]);
+    desk.run(&["prune", "--yes"])
+        .fails_with(&["published while its ref was being deleted"]);
     assert_eq!(world.commit_of("sleeper"), awake);
 }
 
@@ -142,13 +175,18 @@ fn prune_keeps_a_ref_that_changes_under_it() {
 fn a_card_that_is_over_a_week_old_gets_no_key() {
     let world = World::default();
     let cards = [("six-days", 6, "member"), ("eight-days", 8, "lapsed")];
-    cards.iter().for_each(|(name, days, _)| join_at(&world, name, now() - DAY * *days));
+    cards
+        .iter()
+        .for_each(|(name, days, _)| join_at(&world, name, now() - DAY * *days));
     let desk = world.machine("desk");
     desk.up(&["--sealed"]);
     for (name, _, standing) in cards {
         let grant = Slot::Grant(Published::at(&world, name).header.author);
         assert_eq!(member(&desk, name)["standing"], standing);
-        assert_eq!(Published::at(&world, "desk").slot(grant).is_some(), standing == "member");
+        assert_eq!(
+            Published::at(&world, "desk").slot(grant).is_some(),
+            standing == "member"
+        );
     }
 }
 
@@ -163,10 +201,15 @@ fn a_label_whose_key_changed_is_flagged() {
     publish_task(&laptop, "with a new key");
 
     let list = desk.run(&["list", "--refresh"]);
-    assert!(list.stderr.contains("the key of laptop has changed"), "{list:#?}");
+    assert!(
+        list.stderr.contains("the key of laptop has changed"),
+        "{list:#?}"
+    );
     for shown in [list.ok(), desk.ok(&["members"])] {
         assert!(
-            shown.lines().any(|line| line.starts_with("laptop") && line.ends_with("key changed")),
+            shown
+                .lines()
+                .any(|line| line.starts_with("laptop") && line.ends_with("key changed")),
             "{shown}"
         );
     }

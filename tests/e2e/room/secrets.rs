@@ -10,7 +10,12 @@ use serde_json::{Value, json};
 use super::support::script;
 
 fn paths(files: &Value) -> Vec<&str> {
-    files.as_array().unwrap().iter().map(|file| file["path"].as_str().unwrap()).collect()
+    files
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|file| file["path"].as_str().unwrap())
+        .collect()
 }
 
 /// Waits until `viewer` lists exactly `files` for the checkout on `desk`.
@@ -23,7 +28,9 @@ fn sees_files(viewer: &Machine, desk: &Machine, files: &[&str]) {
         let checkout = sessions.find(|it| it["machine"] == "desk" && it["kind"] == "checkout");
         checkout.map(|it| json!([it["files"], it["files_total"]]))
     };
-    eventually("the files are listed", listed, |found| *found == Some(json!([files, files.len()])));
+    eventually("the files are listed", listed, |found| {
+        *found == Some(json!([files, files.len()]))
+    });
 }
 
 #[test]
@@ -33,7 +40,8 @@ fn a_secret_leaves_once_it_is_tracked_and_stops_once_it_is_not() {
     desk.write("work.txt", "x\n");
     sees_files(&desk, &desk, &[".env.example", "work.txt"]);
     sees_files(&laptop, &desk, &["work.txt"]);
-    desk.run(&["post", "say", "Look", "--file", ".env.example"]).fails_with(&["named like a secret"]);
+    desk.run(&["post", "say", "Look", "--file", ".env.example"])
+        .fails_with(&["named like a secret"]);
 
     desk.git(&["add", ".env.example"]);
     sees_files(&laptop, &desk, &[".env.example", "work.txt"]);
@@ -63,7 +71,10 @@ fn a_share_has_a_secret_only_if_that_very_file_is_named() {
     assert_eq!(desk.list()["shares"][0]["behind"], false);
 
     desk.ok(&["share", "app", "app/.env"]);
-    assert_eq!(paths(&laptop.json(&["diff", "@desk"])["files"]), ["app/.env", "app/.env.example"]);
+    assert_eq!(
+        paths(&laptop.json(&["diff", "@desk"])["files"]),
+        ["app/.env", "app/.env.example"]
+    );
 }
 
 /// Each has git read `file` from some other place than `~/.gitconfig`.
@@ -76,7 +87,13 @@ const PLACES: [fn(&mut Machine, &Path); 5] = [
     |desk, file| {
         let global = desk.world.path("gitconfig");
         let include = ["includeIf.onbranch:main.path", file.to_str().unwrap()];
-        desk.git(&[&["config", "--file", global.to_str().unwrap()][..], &include].concat());
+        desk.git(
+            &[
+                &["config", "--file", global.to_str().unwrap()][..],
+                &include,
+            ]
+            .concat(),
+        );
     },
     // Without `core.excludesFile`, git reads `git/ignore` in the XDG folder.
     |desk, file| desk.set("XDG_CONFIG_HOME", file.parent().unwrap().display()),
@@ -88,7 +105,10 @@ const PLACES: [fn(&mut Machine, &Path); 5] = [
             file.display()
         );
         script(desk.world.path("bin/git"), &body);
-        desk.set("PATH", format!("{}:{path}", desk.world.path("bin").display()));
+        desk.set(
+            "PATH",
+            format!("{}:{path}", desk.world.path("bin").display()),
+        );
         desk.stop_daemon();
     },
 ];
@@ -102,15 +122,26 @@ fn what_git_ignores_by_any_of_its_settings_files_is_no_work() {
         desk.list();
         fs::create_dir_all(world.path("xdg/git")).unwrap();
         fs::write(world.path("xdg/git/ignore"), "scratch.txt\n").unwrap();
-        let settings = format!("[core]\nexcludesFile = {}\n", world.path("xdg/git/ignore").display());
+        let settings = format!(
+            "[core]\nexcludesFile = {}\n",
+            world.path("xdg/git/ignore").display()
+        );
         fs::write(world.path("xdg/settings"), settings).unwrap();
         place(&mut desk, &world.path("xdg/settings"));
 
         desk.write("scratch.txt", "x\n");
         desk.write("work.txt", "x\n");
         desk.up(&[]);
-        assert_eq!(desk.sees_session("it is read", |_| true)["files"], json!(["work.txt"]), "place {number}");
-        assert_eq!(paths(&desk.json(&["share"])["files"]), ["work.txt"], "place {number}");
+        assert_eq!(
+            desk.sees_session("it is read", |_| true)["files"],
+            json!(["work.txt"]),
+            "place {number}"
+        );
+        assert_eq!(
+            paths(&desk.json(&["share"])["files"]),
+            ["work.txt"],
+            "place {number}"
+        );
     }
 }
 

@@ -25,13 +25,20 @@ fn write_machine(world: &World, name: &str, release: Release, state: Option<&[u8
         outlived_link: false,
     };
     let mut additions = Additions::default();
-    additions.insert(Tag::RELEASE, Subject::Whole, postcard::to_stdvec(&release).unwrap());
+    additions.insert(
+        Tag::RELEASE,
+        Subject::Whole,
+        postcard::to_stdvec(&release).unwrap(),
+    );
     let sign = |slot, body: &[u8]| Record::sign(&identity, slot, Epoch(0), Version(now().0), body);
     let state = Vec::from_iter(state.map(|state| sign(Slot::Public, state)));
     write_records(
         world,
         name,
-        &sign(Slot::Card, &[postcard::to_stdvec(&card).unwrap(), additions.encode()].concat()),
+        &sign(
+            Slot::Card,
+            &[postcard::to_stdvec(&card).unwrap(), additions.encode()].concat(),
+        ),
         &state,
     );
 }
@@ -39,18 +46,31 @@ fn write_machine(world: &World, name: &str, release: Release, state: Option<&[u8
 fn check(machine: &Machine, name: &str) -> String {
     let said = machine.run(&["doctor", "--json"]).stdout;
     let report: serde_json::Value = serde_json::from_str(&said).unwrap();
-    let checks = report["checks"].as_array().unwrap().iter().filter(|check| check["name"] == name);
-    checks.map(|check| format!("{} {}\n", check["outcome"], check["detail"])).collect()
+    let checks = report["checks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|check| check["name"] == name);
+    checks
+        .map(|check| format!("{} {}\n", check["outcome"], check["detail"]))
+        .collect()
 }
 
 #[test]
 fn members_and_doctor_give_the_version_of_each_machine_and_relay() {
     let world = World::default();
-    let (relay, desk, current) = (Relay::start(&world), world.machine("desk"), Release::CURRENT.to_string());
+    let (relay, desk, current) = (
+        Relay::start(&world),
+        world.machine("desk"),
+        Release::CURRENT.to_string(),
+    );
     write_machine(&world, "older", Release::new(0, 2, 0), None);
     desk.up(&["--relay", &relay.url]);
     assert_eq!(
-        [member(&desk, "desk")["version"].take(), member(&desk, "older")["version"].take()],
+        [
+            member(&desk, "desk")["version"].take(),
+            member(&desk, "older")["version"].take()
+        ],
         [json!(current), json!("0.2.0")]
     );
     let members = desk.ok(&["members"]);
@@ -58,7 +78,9 @@ fn members_and_doctor_give_the_version_of_each_machine_and_relay() {
         members.contains(" 0.2.0 ") && members.contains(&format!("{} runs {current}", relay.url)),
         "{members}"
     );
-    assert!(check(&desk, "versions").contains(&format!("{current} on this machine; 0.2.0 on older")));
+    assert!(
+        check(&desk, "versions").contains(&format!("{current} on this machine; 0.2.0 on older"))
+    );
     assert!(check(&desk, "relay").contains(&format!("which runs {current}")));
 }
 
@@ -84,7 +106,10 @@ fn what_a_later_version_adds_is_kept_across_a_restart_and_warned_of_once() {
     join_with(&world, "later", now(), |room| {
         let mut additions = Additions::default();
         additions.insert(LATER, Subject::Whole, "a detail");
-        let entry = Entry { text: "still readable".into(), ..Entry::default() };
+        let entry = Entry {
+            text: "still readable".into(),
+            ..Entry::default()
+        };
         let held = room.draft(entry, additions, false, now()).unwrap();
         room.post(held, now());
     });
@@ -92,10 +117,16 @@ fn what_a_later_version_adds_is_kept_across_a_restart_and_warned_of_once() {
     for _ in 0..2 {
         let list = desk.list();
         assert_eq!(
-            (&list["journal"][0]["text"], list["warnings"].as_array().unwrap().len()),
+            (
+                &list["journal"][0]["text"],
+                list["warnings"].as_array().unwrap().len()
+            ),
             (&json!("still readable"), 1)
         );
-        assert!(list["warnings"].to_string().contains("later runs Presence"), "{list:#}");
+        assert!(
+            list["warnings"].to_string().contains("later runs Presence"),
+            "{list:#}"
+        );
         desk.kill_daemon();
     }
 }
@@ -104,15 +135,22 @@ fn what_a_later_version_adds_is_kept_across_a_restart_and_warned_of_once() {
 fn a_later_versions_key_is_a_warning_and_a_misspelt_privacy_key_an_error() {
     let world = World::default();
     let desk = world.machine("desk");
-    for (settings, meant) in [("seald = true", "`sealed`"), ("[team]\nexclude = ['a']", "`exclude`")] {
+    for (settings, meant) in [
+        ("seald = true", "`sealed`"),
+        ("[team]\nexclude = ['a']", "`exclude`"),
+    ] {
         desk.write(".presence.toml", settings);
-        desk.run(&["up"]).fails_with(&[".presence.toml, line 1", meant]);
+        desk.run(&["up"])
+            .fails_with(&[".presence.toml, line 1", meant]);
     }
     desk.write_config("sealed = false");
     desk.write(".presence.toml", "colour = 'red'\nsealed = true");
     let list = desk.json(&["up"])["list"].take();
     assert_eq!(list["room"]["visibility"], "sealed");
     assert!(
-        list["warnings"][0].as_str().unwrap().contains("sets `colour`, which this version does not know")
+        list["warnings"][0]
+            .as_str()
+            .unwrap()
+            .contains("sets `colour`, which this version does not know")
     );
 }

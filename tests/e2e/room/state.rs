@@ -38,7 +38,11 @@ fn keys_log_and_socket_are_the_users_alone_whatever_the_umask() {
     Ran::of(desk.command("sh").args(["-c", "umask 0; presence up"])).ok();
     let state = desk.home.join("state");
     for name in ["", "presence.db", "presence.db-wal", "daemon.log"] {
-        assert_eq!(fs::metadata(state.join(name)).unwrap().permissions().mode() & 0o077, 0, "{name}");
+        assert_eq!(
+            fs::metadata(state.join(name)).unwrap().permissions().mode() & 0o077,
+            0,
+            "{name}"
+        );
     }
     assert!(state.join("daemon.sock").exists());
 
@@ -52,12 +56,22 @@ fn keys_log_and_socket_are_the_users_alone_whatever_the_umask() {
 fn a_long_home_and_paths_with_spaces_and_accents_work() {
     let world = World::default();
     let mut desk = world.machine("desk");
-    desk.home = world.path(&"Zoë's très long dossier ".repeat(6)).join("home");
-    desk.git(&["clone", "-q", world.remote.to_str().unwrap(), "../mon dépôt"]);
+    desk.home = world
+        .path(&"Zoë's très long dossier ".repeat(6))
+        .join("home");
+    desk.git(&[
+        "clone",
+        "-q",
+        world.remote.to_str().unwrap(),
+        "../mon dépôt",
+    ]);
     desk.repo.set_file_name("mon dépôt");
     desk.write("à faire/é t é.md", "x");
     desk.up(&["--open"]);
-    assert_eq!(world.machine("laptop").list()["sessions"][0]["files"], json!(["à faire/é t é.md"]));
+    assert_eq!(
+        world.machine("laptop").list()["sessions"][0]["files"],
+        json!(["à faire/é t é.md"])
+    );
 }
 
 #[test]
@@ -66,12 +80,17 @@ fn a_store_that_cannot_be_read_is_left_as_it_is() {
     desk.up(&[]);
     desk.stop_daemon();
     let path = desk.home.join("state/presence.db");
-    rusqlite::Connection::open(&path).unwrap().pragma_update(None, "user_version", 999).unwrap();
-    desk.run(&["list"]).fails_with(&["presence.db", "a newer Presence wrote it", "Upgrade"]);
+    rusqlite::Connection::open(&path)
+        .unwrap()
+        .pragma_update(None, "user_version", 999)
+        .unwrap();
+    desk.run(&["list"])
+        .fails_with(&["presence.db", "a newer Presence wrote it", "Upgrade"]);
 
     let damaged = "not a database".repeat(100);
     fs::write(&path, &damaged).unwrap();
-    desk.run(&["list"]).fails_with(&["presence.db", "is damaged", "Move it away"]);
+    desk.run(&["list"])
+        .fails_with(&["presence.db", "is damaged", "Move it away"]);
     assert_eq!(fs::read_to_string(path).unwrap(), damaged);
 }
 
@@ -87,7 +106,12 @@ fn a_full_disk_is_reported_and_loses_nothing_that_was_stored() {
     let world = World::default();
     let disk = Disk(world.clone());
     fs::create_dir(world.path("disk")).unwrap();
-    Ran::of(disk.0.command("mount").args(["-t", "tmpfs", "-o", "size=4m", "tmpfs", "disk"])).ok();
+    Ran::of(
+        disk.0
+            .command("mount")
+            .args(["-t", "tmpfs", "-o", "size=4m", "tmpfs", "disk"]),
+    )
+    .ok();
     let [laptop, mut desk] = ["laptop", "desk"].map(|label| world.machine(label));
     desk.home = world.path("disk/home");
     laptop.up(&["--direct"]);
@@ -102,12 +126,16 @@ fn a_full_disk_is_reported_and_loses_nothing_that_was_stored() {
         .fails_with(&["Free some disk space"]);
     assert_eq!(tasks(&desk.list()), ["on a full disk"]);
     laptop.sees_via("on a full disk", "direct");
-    desk.run(&["publish", "--force"]).fails_with(&["Free some disk space"]);
+    desk.run(&["publish", "--force"])
+        .fails_with(&["Free some disk space"]);
     desk.kill_daemon();
 
     fs::remove_file(world.path("disk/filler")).unwrap();
     assert_eq!(desk.list()["sessions"][0]["id"], "kept");
     publish_task(&desk, "with room again");
     laptop.sees_via("with room again", "direct");
-    assert_eq!((identity_of(&desk).key(), &desk.list()["warnings"]), (key, &json!([])));
+    assert_eq!(
+        (identity_of(&desk).key(), &desk.list()["warnings"]),
+        (key, &json!([]))
+    );
 }

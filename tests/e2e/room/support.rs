@@ -29,15 +29,27 @@ impl Published {
     pub fn at(world: &World, name: &str) -> Self {
         let publication = publication_in(world, &world.commit_of(name));
         let signed_card = Record::parse(publication.card.clone().unwrap()).unwrap();
-        let Ok(Contents::Signed { header, card, records, .. }) = publication.read(&RefName(name.into()))
+        let Ok(Contents::Signed {
+            header,
+            card,
+            records,
+            ..
+        }) = publication.read(&RefName(name.into()))
         else {
             panic!("{name} has no card")
         };
-        Self { header, card, signed_card, records }
+        Self {
+            header,
+            card,
+            signed_card,
+            records,
+        }
     }
 
     pub fn slot(&self, slot: Slot) -> Option<&Record> {
-        self.records.iter().find(|record| record.header().slot == slot)
+        self.records
+            .iter()
+            .find(|record| record.header().slot == slot)
     }
 
     /// The content key that this ref grants to `reader`.
@@ -54,7 +66,11 @@ impl Published {
 
 /// Writes a ref as anyone who can push could.
 pub fn write_records(world: &World, name: &str, card: &Record, records: &[Record]) {
-    write_publication(world, name, Publication::new(harnery_message(json!([])), card, records));
+    write_publication(
+        world,
+        name,
+        Publication::new(harnery_message(json!([])), card, records),
+    );
 }
 
 /// The ref of a machine that joined at `time`, by its own clock.
@@ -78,19 +94,32 @@ pub fn join_beside(
     let remote_ref = |name: &&str| {
         let commit = world.commit_of(name);
         let publication = Some(Ok(publication_in(world, &commit)));
-        RemoteRef { name: RefName((*name).into()), commit: CommitId(commit), publication }
+        RemoteRef {
+            name: RefName((*name).into()),
+            commit: CommitId(commit),
+            publication,
+        }
     };
     let visibility = Visibility::Open;
-    let settings = Settings { up: true, label: label.into(), visibility, direct: false, has_relays: false };
+    let settings = Settings {
+        up: true,
+        label: label.into(),
+        visibility,
+        direct: false,
+        has_relays: false,
+    };
     let mut room = Room::new(settings, Stored::default(), rand::rng(), time);
     act(&mut room);
     room.handle(Input::Tick, time);
     loop {
         match room.poll_output().unwrap() {
-            Output::Fetch { .. } => {
-                room.handle(Input::Fetched(Ok(members.iter().map(remote_ref).collect())), time)
+            Output::Fetch { .. } => room.handle(
+                Input::Fetched(Ok(members.iter().map(remote_ref).collect())),
+                time,
+            ),
+            Output::Push { publication, .. } => {
+                return write_publication(world, label, publication);
             }
-            Output::Push { publication, .. } => return write_publication(world, label, publication),
             _ => {}
         }
     }
@@ -111,16 +140,23 @@ pub fn blob(world: &World, name: &str) -> Bytes {
 pub fn publication_in(world: &World, commit: &str) -> Publication {
     let [card, records] =
         [CARD_FILE, RECORDS_FILE].map(|file| Some(blob(world, &format!("{commit}:{file}"))));
-    Publication { card, records, ..Publication::default() }
+    Publication {
+        card,
+        records,
+        ..Publication::default()
+    }
 }
 
 fn write_publication(world: &World, name: &str, publication: Publication) {
-    let entries =
-        [(CARD_FILE, publication.card), (RECORDS_FILE, publication.records)].map(|(file, bytes)| {
-            fs::write(world.path(file), bytes.unwrap()).unwrap();
-            let blob = world.remote_git(&["hash-object", "-w", &format!("../{file}")], "");
-            format!("100644 blob {blob}\t{file}\n")
-        });
+    let entries = [
+        (CARD_FILE, publication.card),
+        (RECORDS_FILE, publication.records),
+    ]
+    .map(|(file, bytes)| {
+        fs::write(world.path(file), bytes.unwrap()).unwrap();
+        let blob = world.remote_git(&["hash-object", "-w", &format!("../{file}")], "");
+        format!("100644 blob {blob}\t{file}\n")
+    });
     let tree = world.remote_git(&["mktree"], &entries.concat());
     let message = String::from_utf8_lossy(&publication.message);
     world.set_ref(name, &world.remote_git(&["commit-tree", &tree], &message));
@@ -131,7 +167,8 @@ pub fn now() -> Timestamp {
 }
 
 pub fn harnery_message(agents: Value) -> String {
-    json!({"v": 1, "machine": "other", "published_at": now().rfc3339(), "agents": agents}).to_string()
+    json!({"v": 1, "machine": "other", "published_at": now().rfc3339(), "agents": agents})
+        .to_string()
 }
 
 /// A Harnery machine with one session.
@@ -148,19 +185,26 @@ pub fn write_task(world: &World, name: &str, task: &str) {
 pub fn stored(machine: &Machine, column: &str) -> String {
     let store = rusqlite::Connection::open(machine.home.join("state/presence.db")).unwrap();
     let sql = format!("SELECT {column} FROM rooms WHERE room = ?1");
-    store.query_row(&sql, [machine.world.remote.to_str()], |row| row.get(0)).unwrap()
+    store
+        .query_row(&sql, [machine.world.remote.to_str()], |row| row.get(0))
+        .unwrap()
 }
 
 /// A machine's secret keys.
 pub fn identity_of(machine: &Machine) -> Identity {
-    serde_json::from_str::<Own>(&stored(machine, "own")).unwrap().identity().clone()
+    serde_json::from_str::<Own>(&stored(machine, "own"))
+        .unwrap()
+        .identity()
+        .clone()
 }
 
 /// The row of `presence members` for `name`, or null.
 pub fn member(viewer: &Machine, name: &str) -> Value {
     let members = viewer.json(&["members"]);
     let mut rows = members["members"].as_array().unwrap().iter();
-    rows.find(|row| row["machine"] == name).cloned().unwrap_or_default()
+    rows.find(|row| row["machine"] == name)
+        .cloned()
+        .unwrap_or_default()
 }
 
 /// Announces `task` in the session `s`, and returns once the remote has it.
@@ -200,20 +244,31 @@ pub fn script(path: PathBuf, body: &str) -> String {
 /// The machine can still fetch, as from a public repository.
 pub fn revoke_push_access(machine: &Machine) {
     let refusal = "echo 'ERROR: Permission to team/app denied' >&2; exit 1";
-    machine.git(&["config", "remote.origin.receivepack", &script(machine.world.path("deny"), refusal)]);
+    machine.git(&[
+        "config",
+        "remote.origin.receivepack",
+        &script(machine.world.path("deny"), refusal),
+    ]);
 }
 
 /// Runs the first command in `message` that starts with `start`, as its reader would.
 #[track_caller]
 pub fn paste(machine: &Machine, message: &str, start: &str) {
-    let command = message.split('`').skip(1).step_by(2).find(|command| command.starts_with(start));
+    let command = message
+        .split('`')
+        .skip(1)
+        .step_by(2)
+        .find(|command| command.starts_with(start));
     let command = command.unwrap_or_else(|| panic!("no `{start}` in {message:?}"));
     presence_tests::Ran::of(machine.command("sh").args(["-c", command])).ok();
 }
 
 /// A copy of the remote as it is now, with all of its refs. Returns its path.
 pub fn copy_remote(world: &World, name: &str) -> String {
-    world.git(&world.path(""), &["clone", "-q", "--mirror", "remote.git", name]);
+    world.git(
+        &world.path(""),
+        &["clone", "-q", "--mirror", "remote.git", name],
+    );
     world.path(name).display().to_string()
 }
 
@@ -227,6 +282,12 @@ pub fn seen_at(world: &World, remote: &str) -> World {
 /// Stands in for ssh and its server. It runs git's command here, if the shell line `check` passes.
 pub fn fake_ssh(world: &World, check: &str) -> String {
     let folder = world.path("");
-    let serve = format!(r#"for last; do :; done; cd '{}' && exec sh -c "$last""#, folder.display());
-    script(world.path("ssh"), &format!("[ \"$1\" = -G ] && exit\n{{ {check}\n}} || exit 255\n{serve}"))
+    let serve = format!(
+        r#"for last; do :; done; cd '{}' && exec sh -c "$last""#,
+        folder.display()
+    );
+    script(
+        world.path("ssh"),
+        &format!("[ \"$1\" = -G ] && exit\n{{ {check}\n}} || exit 255\n{serve}"),
+    )
 }

@@ -47,7 +47,14 @@ impl<'a> Agent<'a> {
         let process = Running::start(machine.command("sh").arg0(client));
         let scratch = machine.world.path(&format!("agent-{}", process.child.id()));
         fs::create_dir_all(&scratch).unwrap();
-        Self { id: id.into(), extra: json!({}), machine, client, process: process.into(), scratch }
+        Self {
+            id: id.into(),
+            extra: json!({}),
+            machine,
+            client,
+            process: process.into(),
+            scratch,
+        }
     }
 
     /// A Claude Code session that has started and announced its task.
@@ -65,15 +72,24 @@ impl<'a> Agent<'a> {
     pub fn shell(&self, line: &str) -> Ran {
         let [out, err] = ["out", "err"].map(|name| self.scratch.join(name));
         let mut process = self.process.borrow_mut();
-        writeln!(process.stdin, "{{ {line}\n}} </dev/null >{out:?} 2>{err:?}; echo $?").unwrap();
+        writeln!(
+            process.stdin,
+            "{{ {line}\n}} </dev/null >{out:?} 2>{err:?}; echo $?"
+        )
+        .unwrap();
         let code = process.line().parse().ok();
-        Ran { code, stdout: fs::read_to_string(out).unwrap(), stderr: fs::read_to_string(err).unwrap() }
+        Ran {
+            code,
+            stdout: fs::read_to_string(out).unwrap(),
+            stderr: fs::read_to_string(err).unwrap(),
+        }
     }
 
     /// Returns what the model is told.
     #[track_caller]
     pub fn send(&self, event: Event) -> String {
-        self.try_send(event).unwrap_or_else(|refusal| panic!("{event:?} was refused: {refusal}"))
+        self.try_send(event)
+            .unwrap_or_else(|refusal| panic!("{event:?} was refused: {refusal}"))
     }
 
     /// Returns what the model is told, or why the edit is refused.
@@ -91,7 +107,10 @@ impl<'a> Agent<'a> {
             "cursor" => ("/additional_context", "/agent_message"),
             "gemini" => ("/hookSpecificOutput/additionalContext", "/reason"),
             "opencode" => ("/context", "/deny"),
-            _ => ("/hookSpecificOutput/additionalContext", "/hookSpecificOutput/permissionDecisionReason"),
+            _ => (
+                "/hookSpecificOutput/additionalContext",
+                "/hookSpecificOutput/permissionDecisionReason",
+            ),
         };
         let answer = ran.json();
         match answer.pointer(refusal) {
@@ -119,7 +138,9 @@ impl<'a> Agent<'a> {
     pub fn payload(&self, event: Event) -> Value {
         let cwd = &self.machine.repo;
         let mut payload = match self.client {
-            "cursor" => json!({"conversation_id": self.id, "cursor_version": "3", "workspace_roots": [cwd]}),
+            "cursor" => {
+                json!({"conversation_id": self.id, "cursor_version": "3", "workspace_roots": [cwd]})
+            }
             "copilot" | "gemini" => {
                 json!({"session_id": self.id, "cwd": cwd, "timestamp": "2026-01-01T00:00:00Z"})
             }
@@ -127,7 +148,12 @@ impl<'a> Agent<'a> {
         };
         let [claude, cursor, gemini, opencode] = match event {
             Event::Start => ["SessionStart", "sessionStart", "SessionStart", "start"],
-            Event::Prompt => ["UserPromptSubmit", "beforeSubmitPrompt", "BeforeAgent", "prompt"],
+            Event::Prompt => [
+                "UserPromptSubmit",
+                "beforeSubmitPrompt",
+                "BeforeAgent",
+                "prompt",
+            ],
             Event::BeforeEdit(_) | Event::BeforeShell(_) => {
                 ["PreToolUse", "preToolUse", "BeforeTool", "before_tool"]
             }
@@ -139,17 +165,37 @@ impl<'a> Agent<'a> {
             Event::End => ["SessionEnd", "sessionEnd", "SessionEnd", "end"],
         };
         let file = match event {
-            Event::BeforeEdit(path) | Event::AfterEdit(path) | Event::AfterRead(path) => Some(cwd.join(path)),
+            Event::BeforeEdit(path) | Event::AfterEdit(path) | Event::AfterRead(path) => {
+                Some(cwd.join(path))
+            }
             _ => None,
         };
-        let patch = file.as_ref().map(|file| format!("*** Update File: {}\n+{SECRET}\n", file.display()));
+        let patch = file
+            .as_ref()
+            .map(|file| format!("*** Update File: {}\n+{SECRET}\n", file.display()));
         let (name, tool, input) = match self.client {
-            "claude" => (claude, "Write", json!({"file_path": file, "content": SECRET})),
+            "claude" => (
+                claude,
+                "Write",
+                json!({"file_path": file, "content": SECRET}),
+            ),
             "codex" => (claude, "apply_patch", json!({"command": patch})),
             "copilot" => (claude, "Write", json!({"path": file, "file_text": SECRET})),
-            "cursor" => (cursor, "Write", json!({"file_path": file, "content": SECRET})),
-            "gemini" => (gemini, "write_file", json!({"file_path": file, "content": SECRET})),
-            _ => (opencode, "write", json!({"filePath": file, "content": SECRET})),
+            "cursor" => (
+                cursor,
+                "Write",
+                json!({"file_path": file, "content": SECRET}),
+            ),
+            "gemini" => (
+                gemini,
+                "write_file",
+                json!({"file_path": file, "content": SECRET}),
+            ),
+            _ => (
+                opencode,
+                "write",
+                json!({"filePath": file, "content": SECRET}),
+            ),
         };
         let tool = match (event, self.client) {
             (Event::AfterRead(_), "gemini") => "read_file",
@@ -166,10 +212,12 @@ impl<'a> Agent<'a> {
             Event::AfterShell => json!({"command": "true"}),
             _ => input,
         };
-        let fields =
-            json!({"hook_event_name": name, "tool_name": tool, "tool_input": input, "prompt": SECRET});
+        let fields = json!({"hook_event_name": name, "tool_name": tool, "tool_input": input, "prompt": SECRET});
         for fields in [&fields, &self.extra] {
-            payload.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+            payload
+                .as_object_mut()
+                .unwrap()
+                .extend(fields.as_object().unwrap().clone());
         }
         payload
     }
@@ -178,15 +226,21 @@ impl<'a> Agent<'a> {
     pub fn fork(&self, id: &str) -> Self {
         let mut fork = Self::new(self.machine, "claude", id);
         let transcript = fork.scratch.join("transcript.jsonl");
-        fs::write(&transcript, json!({"sessionId": id, "forkedFrom": {"sessionId": self.id}}).to_string())
-            .unwrap();
+        fs::write(
+            &transcript,
+            json!({"sessionId": id, "forkedFrom": {"sessionId": self.id}}).to_string(),
+        )
+        .unwrap();
         fork.extra = json!({"source": "fork", "transcript_path": transcript});
         fork
     }
 
     /// Runs `action` with every payload marked as that of a subagent.
     pub fn as_subagent<T>(&mut self, id: &str, action: impl FnOnce(&Self) -> T) -> T {
-        let own = std::mem::replace(&mut self.extra, json!({"agent_id": id, "agent_type": "Explore"}));
+        let own = std::mem::replace(
+            &mut self.extra,
+            json!({"agent_id": id, "agent_type": "Explore"}),
+        );
         let result = action(self);
         self.extra = own;
         result

@@ -11,7 +11,10 @@ fn a_checkout_is_a_session_from_the_first_save_to_the_push() {
     desk.git(&["switch", "--quiet", "--create", "login"]);
     desk.write("src/new.rs", "x");
     let seen = sees_checkout(&laptop, &["src/new.rs"]);
-    assert_eq!(["user", "branch", "activity"].map(|key| text(&seen[key])), ["Test User", "login", "working"]);
+    assert_eq!(
+        ["user", "branch", "activity"].map(|key| text(&seen[key])),
+        ["Test User", "login", "working"]
+    );
 
     commit_all(&desk);
     let head = desk.git(&["rev-parse", "HEAD"]);
@@ -28,8 +31,12 @@ fn work_that_was_left_lying_is_no_session() {
     desk.write("a.md", "x");
     sees_checkout(&desk, &["a.md"]);
     let last_saved = |minutes: u64| {
-        let file = File::options().write(true).open(desk.repo.join("a.md")).unwrap();
-        file.set_modified(SystemTime::now() - Duration::from_secs(minutes * 60)).unwrap();
+        let file = File::options()
+            .write(true)
+            .open(desk.repo.join("a.md"))
+            .unwrap();
+        file.set_modified(SystemTime::now() - Duration::from_secs(minutes * 60))
+            .unwrap();
     };
     last_saved(10);
     desk.sees_session("it is idle", |session| session["activity"] == "idle");
@@ -40,7 +47,14 @@ fn work_that_was_left_lying_is_no_session() {
 #[test]
 fn excluded_and_ignored_paths_never_leave() {
     let (_relay, desk, laptop) = pair();
-    share(&desk, &laptop, &[(".presence.toml", "exclude = ['plans/']"), (".gitignore", "build/")]);
+    share(
+        &desk,
+        &laptop,
+        &[
+            (".presence.toml", "exclude = ['plans/']"),
+            (".gitignore", "build/"),
+        ],
+    );
     desk.write_config("exclude = ['*.key']");
     let watch = laptop.watch();
     let agent = Agent::working_on(&desk, "a", "Tidy up");
@@ -74,7 +88,9 @@ fn linked_worktrees_are_found_by_themselves() {
     assert!(linked["branch"] == "linked" && linked["checkout"] != main["checkout"]);
 
     desk.git(&["worktree", "remove", "--force", "../linked"]);
-    laptop.sees_no_session("the worktree is gone", |session| session["branch"] == "linked");
+    laptop.sees_no_session("the worktree is gone", |session| {
+        session["branch"] == "linked"
+    });
     desk.write("c.md", "x");
     sees_checkout(&laptop, &["a.md", "c.md"]);
 }
@@ -86,11 +102,20 @@ fn ignored_folders_cost_no_watch_and_no_scan() {
     desk.set("PRESENCE_LOG", "presence::checkout=debug");
     desk.write(".git/info/exclude", "build/");
     (0..500).for_each(|number| desk.write(&format!("build/{number}/out"), ""));
-    desk.git(&["clone", "--quiet", desk.world.remote.to_str().unwrap(), "../other"]);
+    desk.git(&[
+        "clone",
+        "--quiet",
+        desk.world.remote.to_str().unwrap(),
+        "../other",
+    ]);
     let other = desk.at(desk.repo.with_file_name("other"));
     desk.up(&[]);
     other.list();
-    let scans = || desk.daemon_log().matches(&format!("root={}\n", desk.repo.display())).count();
+    let scans = || {
+        desk.daemon_log()
+            .matches(&format!("root={}\n", desk.repo.display()))
+            .count()
+    };
     // One thread scans both clones in turn, so a save in the other shows that it has caught up.
     let save_in_other = |names: &[&str]| {
         other.write(names.last().unwrap(), "x");
@@ -113,7 +138,10 @@ fn a_repository_that_is_switched_off_leaves_the_list() {
     let watch = desk.watch();
     desk.write("a.md", "x");
     watch.json_until(|list| list["sessions"][0]["kind"] == "checkout");
-    desk.write(".harnery/config.jsonc", r#"{"presence": {"enabled": false}}"#);
+    desk.write(
+        ".harnery/config.jsonc",
+        r#"{"presence": {"enabled": false}}"#,
+    );
     watch.json_until(|list| list["sessions"][0].is_null());
 }
 
@@ -121,13 +149,23 @@ fn a_repository_that_is_switched_off_leaves_the_list() {
 fn switching_a_repository_off_ends_its_sessions_and_withdraws_their_changes() {
     let (_relay, desk, laptop) = pair();
     desk.ok(&["announce", "Tidy up", "--session", "one"]);
-    [&desk, &laptop].iter().zip(["ours", "theirs"]).for_each(|(machine, line)| machine.write("a.md", line));
+    [&desk, &laptop]
+        .iter()
+        .zip(["ours", "theirs"])
+        .for_each(|(machine, line)| machine.write("a.md", line));
     let overlaps = || laptop.json(&["overlap"]);
-    eventually("the changes meet", overlaps, |found| !found["overlaps"][0].is_null());
+    eventually("the changes meet", overlaps, |found| {
+        !found["overlaps"][0].is_null()
+    });
 
-    desk.write(".harnery/config.jsonc", r#"{"presence": {"enabled": false}}"#);
+    desk.write(
+        ".harnery/config.jsonc",
+        r#"{"presence": {"enabled": false}}"#,
+    );
     laptop.sees_no_session("its sessions end", |session| session["machine"] == "desk");
-    eventually("its changes go", overlaps, |found| found["overlaps"][0].is_null());
+    eventually("its changes go", overlaps, |found| {
+        found["overlaps"][0].is_null()
+    });
 }
 
 #[test]

@@ -23,8 +23,16 @@ fn each_client_is_refused_a_held_file_and_told_the_way_out() {
     desk.kill_daemon();
     for client in CLIENTS {
         let rival = Agent::new(&desk, client, client);
-        for path in ["my notes.md", "src/../my notes.md", "../../link/my notes.md"] {
-            assert_eq!(rival.edit(path, "theirs").as_ref(), Err(&expected), "{client} {path}");
+        for path in [
+            "my notes.md",
+            "src/../my notes.md",
+            "../../link/my notes.md",
+        ] {
+            assert_eq!(
+                rival.edit(path, "theirs").as_ref(),
+                Err(&expected),
+                "{client} {path}"
+            );
         }
         rival.edit(client, "x").unwrap();
     }
@@ -39,12 +47,20 @@ fn the_guard_can_warn_instead_or_be_off() {
     for (guard, warnings) in [("warn", 1), ("off", 0)] {
         desk.write(".presence.toml", format!("guard = '{guard}'"));
         for client in CLIENTS {
-            let heard = Agent::new(&desk, client, client).edit("a.md", "theirs").unwrap();
-            assert_eq!(heard.matches("Tidy up").count(), warnings, "{guard} {client}: {heard}");
+            let heard = Agent::new(&desk, client, client)
+                .edit("a.md", "theirs")
+                .unwrap();
+            assert_eq!(
+                heard.matches("Tidy up").count(),
+                warnings,
+                "{guard} {client}: {heard}"
+            );
         }
     }
     desk.write(".presence.toml", "guard = 'block'");
-    Agent::new(&desk, "claude", "late").edit("a.md", "theirs").unwrap_err();
+    Agent::new(&desk, "claude", "late")
+        .edit("a.md", "theirs")
+        .unwrap_err();
 }
 
 #[test]
@@ -55,9 +71,14 @@ fn of_simultaneous_claims_exactly_one_wins() {
     );
     let outcomes: Vec<_> = thread::scope(|scope| {
         // The winner is returned too, since its death would free the file.
-        let claim = |rival| scope.spawn(move || (Agent::try_send(&rival, BeforeEdit("a.md")).is_ok(), rival));
+        let claim = |rival| {
+            scope.spawn(move || (Agent::try_send(&rival, BeforeEdit("a.md")).is_ok(), rival))
+        };
         let threads: Vec<_> = rivals.into_iter().map(claim).collect();
-        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+        threads
+            .into_iter()
+            .map(|thread| thread.join().unwrap())
+            .collect()
     });
     assert_eq!(outcomes.iter().filter(|(won, _)| *won).count(), 1);
 }
@@ -68,7 +89,10 @@ fn a_subagent_is_no_rival_of_its_parent_but_a_fork_is() {
     let mut parent = Agent::working_on(&desk, "parent", "Tidy up");
     parent.edit("a.md", "parent").unwrap();
     for path in ["a.md", "b.md"] {
-        assert_eq!(parent.as_subagent("one", |subagent| subagent.edit(path, "one")), Ok(String::new()));
+        assert_eq!(
+            parent.as_subagent("one", |subagent| subagent.edit(path, "one")),
+            Ok(String::new())
+        );
     }
     let fork = parent.fork("fork");
     fork.send(Start);
@@ -117,15 +141,22 @@ fn only_force_releases_anothers_claim() {
     let holder = Agent::working_on(&desk, "holder", "Tidy up");
     holder.edit(SOURCE, "mine").unwrap();
     holder.edit("a.md", "mine").unwrap();
-    desk.run(&["release", "src"]).fails_with(&[SOURCE, &holder.name(), "--force"]);
-    assert_eq!(desk.ok(&["release", "--force", "src"]), "Released src/lib.rs\n");
+    desk.run(&["release", "src"])
+        .fails_with(&[SOURCE, &holder.name(), "--force"]);
+    assert_eq!(
+        desk.ok(&["release", "--force", "src"]),
+        "Released src/lib.rs\n"
+    );
     sees_files(&desk, "holder", &["a.md"]);
 }
 
 #[test]
 fn an_edit_that_never_came_holds_its_file_only_for_that_turn() {
     let desk = alone();
-    let (holder, rival) = (Agent::new(&desk, "claude", "holder"), Agent::new(&desk, "claude", "rival"));
+    let (holder, rival) = (
+        Agent::new(&desk, "claude", "holder"),
+        Agent::new(&desk, "claude", "rival"),
+    );
     // An interrupted turn has no end but the next prompt.
     for next in [Idle, Prompt] {
         holder.send(BeforeEdit("a.md"));
@@ -143,7 +174,15 @@ fn an_ignored_file_is_held_only_if_it_is_tracked() {
     let holder = Agent::working_on(&desk, "holder", "Tidy up");
     for (path, is_held) in [("notes/scratch.md", false), ("README.md", true)] {
         holder.edit(path, "mine").unwrap();
-        assert_eq!(session(&desk, "holder").unwrap()["files"][0] == path, is_held);
-        assert_eq!(Agent::new(&desk, "claude", "rival").edit(path, "theirs").is_err(), is_held);
+        assert_eq!(
+            session(&desk, "holder").unwrap()["files"][0] == path,
+            is_held
+        );
+        assert_eq!(
+            Agent::new(&desk, "claude", "rival")
+                .edit(path, "theirs")
+                .is_err(),
+            is_held
+        );
     }
 }

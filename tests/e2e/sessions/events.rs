@@ -17,12 +17,16 @@ fn a_peer_follows_each_client_from_start_to_end() {
     for client in CLIENTS {
         let (agent, file) = (Agent::new(&desk, client, client), format!("{client}.md"));
         let sees = |activity: &str| {
-            laptop
-                .sees_session(activity, |session| session["id"] == client && session["activity"] == activity)
+            laptop.sees_session(activity, |session| {
+                session["id"] == client && session["activity"] == activity
+            })
         };
         agent.send(Start);
         let seen = sees("idle");
-        assert_eq!((text(&seen["kind"]), text(&seen["machine"])), ("agent", "desk"));
+        assert_eq!(
+            (text(&seen["kind"]), text(&seen["machine"])),
+            ("agent", "desk")
+        );
         assert!(text(&seen["platform"]).starts_with(client));
         agent.send(Prompt);
         sees("working");
@@ -42,7 +46,14 @@ fn a_peer_follows_each_client_from_start_to_end() {
 #[test]
 fn any_event_may_come_first_twice_or_never() {
     let desk = alone();
-    let events = [Start, Prompt, BeforeEdit("a"), AfterEdit("a"), AfterShell, Idle];
+    let events = [
+        Start,
+        Prompt,
+        BeforeEdit("a"),
+        AfterEdit("a"),
+        AfterShell,
+        Idle,
+    ];
     let rng = &mut StdRng::seed_from_u64(1);
     for client in CLIENTS {
         let mut agent = Agent::new(&desk, client, "");
@@ -51,10 +62,17 @@ fn any_event_may_come_first_twice_or_never() {
             agent.send(first);
             let name = agent.name();
             agent.send(first);
-            events.sample(rng, 2).for_each(|event| _ = agent.send(*event));
-            let names: Vec<_> = sessions(&desk).iter().map(|session| session["name"].clone()).collect();
+            events
+                .sample(rng, 2)
+                .for_each(|event| _ = agent.send(*event));
+            let names: Vec<_> = sessions(&desk)
+                .iter()
+                .map(|session| session["name"].clone())
+                .collect();
             assert_eq!(names, [name], "{}", agent.id);
-            [End, End, Idle].into_iter().for_each(|event| _ = agent.send(event));
+            [End, End, Idle]
+                .into_iter()
+                .for_each(|event| _ = agent.send(event));
         }
         agent.id = "only an end".into();
         agent.send(End);
@@ -65,9 +83,15 @@ fn any_event_may_come_first_twice_or_never() {
 #[test]
 fn subagents_follow_their_parent_and_leave_it_their_files() {
     let desk = alone();
-    for (client, last) in [("claude", "SubagentStop"), ("codex", "SubagentStop"), ("opencode", "idle")] {
+    for (client, last) in [
+        ("claude", "SubagentStop"),
+        ("codex", "SubagentStop"),
+        ("opencode", "idle"),
+    ] {
         let (mut agent, file) = (Agent::new(&desk, client, client), format!("{client}.md"));
-        agent.as_subagent("a", |subagent| subagent.edit(&file, "x")).unwrap();
+        agent
+            .as_subagent("a", |subagent| subagent.edit(&file, "x"))
+            .unwrap();
         agent.as_subagent("b", |subagent| subagent.send(Prompt));
         let subagent = sees_files(&desk, &format!("{client}/a"), &[&file]);
         assert_eq!(
@@ -81,7 +105,11 @@ fn subagents_follow_their_parent_and_leave_it_their_files() {
         sees_files(&desk, client, &[&file]);
         agent.extra = json!({});
         agent.send(End);
-        assert!(sessions(&desk).iter().all(|session| session["kind"] == "checkout"));
+        assert!(
+            sessions(&desk)
+                .iter()
+                .all(|session| session["kind"] == "checkout")
+        );
     }
 }
 
@@ -99,10 +127,18 @@ fn prompts_contents_and_absolute_paths_stay_where_they_are() {
     }
     desk.sync();
     let stored = |machine: &Machine, phrase: &str| {
-        machine.command("grep").args(["-rqF", phrase]).arg(&machine.home).status().unwrap().success()
+        machine
+            .command("grep")
+            .args(["-rqF", phrase])
+            .arg(&machine.home)
+            .status()
+            .unwrap()
+            .success()
     };
     assert!(stored(&desk, "opencode") && !stored(&desk, SECRET) && !stored(&desk, "outside.md"));
-    let objects = desk.world.remote_git(&["cat-file", "--batch-all-objects", "--batch"], "");
+    let objects = desk
+        .world
+        .remote_git(&["cat-file", "--batch-all-objects", "--batch"], "");
     for published in [objects, laptop.list().to_string()] {
         assert!(published.contains("opencode"));
         assert!(!published.contains(SECRET) && !published.contains(desk.repo.to_str().unwrap()));
@@ -117,11 +153,15 @@ fn an_agent_is_where_it_edits() {
     agent.edit("trees/inner/naïve notes.md", "x").unwrap();
     agent.send(AfterShell);
     desk.sees_session("it is in the worktree", |session| {
-        session["id"] == "a" && session["branch"] == "inner" && session["files"] == json!(["naïve notes.md"])
+        session["id"] == "a"
+            && session["branch"] == "inner"
+            && session["files"] == json!(["naïve notes.md"])
     });
 
     fs::remove_dir_all(desk.repo.join("trees")).unwrap();
-    desk.sees_no_session("the worktree is gone", |session| session["branch"] == "inner");
+    desk.sees_no_session("the worktree is gone", |session| {
+        session["branch"] == "inner"
+    });
     agent.send(AfterShell);
     assert_eq!(desk.sees("Tidy up")["branch"], "main");
 }

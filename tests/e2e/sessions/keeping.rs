@@ -11,8 +11,12 @@ use super::*;
 /// It holds a tracked file, and an untracked one in a new folder.
 fn holder(machine: &Machine) -> Agent<'_> {
     let holder = Agent::working_on(machine, "holder", "Tidy up");
-    holder.edit("README.md", "half done by the holder\n").unwrap();
-    holder.runs("mkdir plans && echo a plan of the holder >plans/next.md").unwrap();
+    holder
+        .edit("README.md", "half done by the holder\n")
+        .unwrap();
+    holder
+        .runs("mkdir plans && echo a plan of the holder >plans/next.md")
+        .unwrap();
     holder
 }
 
@@ -22,7 +26,9 @@ fn person(machine: &Machine, line: &str) -> Ran {
 
 /// A command that no parser sees through.
 fn script(machine: &Machine, line: &str) -> String {
-    let path = machine.world.path(&format!("script-{}", rand::random::<u32>()));
+    let path = machine
+        .world
+        .path(&format!("script-{}", rand::random::<u32>()));
     fs::write(&path, line).unwrap();
     format!("sh {}", path.display())
 }
@@ -40,11 +46,18 @@ fn what_a_script_writes_is_its_agents_in_every_client_and_in_every_respect() {
         desk.ok(&["post", "freeze", "Under review", "--file", &path]);
         let agent = Agent::new(&desk, client, client);
         agent.send(Prompt);
-        let heard =
-            agent.runs(&script(&desk, &format!("mkdir -p {client}/new && echo work >{path}"))).unwrap();
+        let heard = agent
+            .runs(&script(
+                &desk,
+                &format!("mkdir -p {client}/new && echo work >{path}"),
+            ))
+            .unwrap();
         assert_has(&heard, &["see you with no task", "is under a freeze"]);
         assert_eq!(session(&desk, client).unwrap()["files"], json!([path]));
-        assert_has(&other.try_send(BeforeEdit(&path)).unwrap_err(), &[&agent.name()]);
+        assert_has(
+            &other.try_send(BeforeEdit(&path)).unwrap_err(),
+            &[&agent.name()],
+        );
     }
 }
 
@@ -58,7 +71,9 @@ fn a_command_draws_the_warning_of_an_edit_and_cat_the_note_of_a_read() {
         &agent.runs(&format!("cat {SOURCE}")).unwrap(),
         &["changes that you do not have yet", "line 7"],
     );
-    let heard = agent.runs(&script(&desk, &format!("sed -i 7s/line/ours/ {SOURCE}"))).unwrap();
+    let heard = agent
+        .runs(&script(&desk, &format!("sed -i 7s/line/ours/ {SOURCE}")))
+        .unwrap();
     assert_has(&heard, &["the same lines are being changed by"]);
 }
 
@@ -77,13 +92,27 @@ fn a_command_claims_its_files_although_the_daemon_is_killed_while_it_runs() {
 #[test]
 fn a_submodules_pointer_and_inner_files_are_claimed_from_the_shell() {
     let desk = alone();
-    desk.git(&["submodule", "--quiet", "add", desk.world.remote.to_str().unwrap(), "sub"]);
+    desk.git(&[
+        "submodule",
+        "--quiet",
+        "add",
+        desk.world.remote.to_str().unwrap(),
+        "sub",
+    ]);
     commit_all(&desk);
-    let (one, two) = (Agent::working_on(&desk, "one", "Bump"), Agent::working_on(&desk, "two", "Mend"));
-    one.runs(&script(&desk, "git -C sub commit -q --allow-empty -m Bump")).unwrap();
+    let (one, two) = (
+        Agent::working_on(&desk, "one", "Bump"),
+        Agent::working_on(&desk, "two", "Mend"),
+    );
+    one.runs(&script(&desk, "git -C sub commit -q --allow-empty -m Bump"))
+        .unwrap();
     sees_files(&desk, "one", &["sub"]);
-    assert_has(&two.runs("git commit -qam Mine").unwrap_err(), &["sub", &one.name()]);
-    two.runs(&script(&desk, "echo mine >>sub/src/lib.rs")).unwrap();
+    assert_has(
+        &two.runs("git commit -qam Mine").unwrap_err(),
+        &["sub", &one.name()],
+    );
+    two.runs(&script(&desk, "echo mine >>sub/src/lib.rs"))
+        .unwrap();
     sees_files(&desk, "two", &["sub/src/lib.rs"]);
 }
 
@@ -91,11 +120,23 @@ fn a_submodules_pointer_and_inner_files_are_claimed_from_the_shell() {
 fn however_its_edits_vanish_the_holder_hears_once_at_its_next_hook() {
     for (line, notice) in [
         ("git reset -q --hard", "\"README.md\" are gone"),
-        ("git commit -q --allow-empty -m Other && git reset -q --hard HEAD~1", "\"README.md\" are gone"),
+        (
+            "git commit -q --allow-empty -m Other && git reset -q --hard HEAD~1",
+            "\"README.md\" are gone",
+        ),
         ("git clean -qfd", "\"plans/next.md\" are gone"),
-        ("git stash -qu", "\"README.md\", \"plans/next.md\" have been stashed"),
-        ("git switch -qc topic", "from the branch \"main\" to \"topic\""),
-        ("presence release --force README.md", "has released your hold on \"README.md\""),
+        (
+            "git stash -qu",
+            "\"README.md\", \"plans/next.md\" have been stashed",
+        ),
+        (
+            "git switch -qc topic",
+            "from the branch \"main\" to \"topic\"",
+        ),
+        (
+            "presence release --force README.md",
+            "has released your hold on \"README.md\"",
+        ),
     ] {
         let desk = alone();
         let holder = holder(&desk);
@@ -111,27 +152,47 @@ fn the_command_in_the_notice_brings_the_work_back_from_any_folder() {
     let desk = alone();
     let (holder, rival) = (holder(&desk), Agent::working_on(&desk, "rival", "Clean up"));
     desk.write(SOURCE, "by hand\n");
-    rival.runs(&script(&desk, "git reset -q --hard && git clean -qfd")).unwrap();
+    rival
+        .runs(&script(&desk, "git reset -q --hard && git clean -qfd"))
+        .unwrap();
     let lost = desk.json(&["restore"]);
     let mut lost = Vec::from_iter(
-        lost["lost"].as_array().unwrap().iter().map(|it| (text(&it["path"]), it["by"].clone())),
+        lost["lost"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| (text(&it["path"]), it["by"].clone())),
     );
     lost.sort_by_key(|(path, _)| *path);
     let by = json!(format!("{}@desk", holder.name()));
-    assert_eq!(lost, [("README.md", by.clone()), ("plans/next.md", by), (SOURCE, Value::Null)]);
+    assert_eq!(
+        lost,
+        [
+            ("README.md", by.clone()),
+            ("plans/next.md", by),
+            (SOURCE, Value::Null)
+        ]
+    );
 
     let notice = holder.send(AfterShell);
     let command = notice.split('`').nth(1).unwrap();
-    assert_eq!(holder.runs(&format!("cd src && {command}; cd ..")).unwrap(), "");
+    assert_eq!(
+        holder.runs(&format!("cd src && {command}; cd ..")).unwrap(),
+        ""
+    );
     assert_eq!(
         read(&desk, "README.md") + &read(&desk, "plans/next.md"),
         "half done by the holder\na plan of the holder\n"
     );
     rival.try_send(BeforeEdit("README.md")).unwrap_err();
 
-    assert_has(&desk.ok(&["restore", "src"]), &["Restored src/lib.rs (by a person"]);
+    assert_has(
+        &desk.ok(&["restore", "src"]),
+        &["Restored src/lib.rs (by a person"],
+    );
     assert_eq!(desk.ok(&["restore"]), "Nothing is lost.\n");
-    desk.run(&["restore", SOURCE]).fails_with(&["no kept version has anything that src/lib.rs lacks"]);
+    desk.run(&["restore", SOURCE])
+        .fails_with(&["no kept version has anything that src/lib.rs lacks"]);
 }
 
 #[test]
@@ -140,7 +201,11 @@ fn a_persons_work_is_kept_with_no_agent_there() {
     desk.write("README.md", "by hand\n");
     let kept = || {
         let store = rusqlite::Connection::open(desk.home.join("state/kept/versions.db")).ok()?;
-        store.query_row("SELECT count(*) FROM versions", (), |row| row.get::<_, u32>(0)).ok()
+        store
+            .query_row("SELECT count(*) FROM versions", (), |row| {
+                row.get::<_, u32>(0)
+            })
+            .ok()
     };
     eventually("the version is kept", kept, |count| *count == Some(1));
     desk.stop_daemon();
@@ -152,7 +217,10 @@ fn a_persons_work_is_kept_with_no_agent_there() {
 #[test]
 fn work_that_a_commit_sets_aside_for_its_checks_raises_no_alarm() {
     let desk = alone();
-    let (holder, committer) = (holder(&desk), Agent::working_on(&desk, "committer", "Commit"));
+    let (holder, committer) = (
+        holder(&desk),
+        Agent::working_on(&desk, "committer", "Commit"),
+    );
     committer.send(BeforeShell("./commit"));
     person(&desk, "git diff >../patch && git checkout -q .").ok();
     assert_eq!(holder.send(AfterShell), "");
@@ -172,7 +240,12 @@ fn a_claim_comes_back_with_its_edit_but_not_after_a_commit() {
     sees_files(&desk, "holder", &["plans/next.md"]);
     desk.git(&["stash", "pop", "--quiet"]);
     rival.try_send(BeforeEdit("README.md")).unwrap_err();
-    assert_has(&holder.edit("README.md", "all done by the holder\n").unwrap(), &["\"README.md\" are back"]);
+    assert_has(
+        &holder
+            .edit("README.md", "all done by the holder\n")
+            .unwrap(),
+        &["\"README.md\" are back"],
+    );
 
     holder.send(AfterShell);
     commit_all(&desk);
@@ -222,7 +295,9 @@ fn a_daemon_that_stalls_or_is_stopped_lets_nothing_through() {
         });
     }
     desk.stop_daemon();
-    rival.shell("git commit -qam Work").fails_with(&["README.md"]);
+    rival
+        .shell("git commit -qam Work")
+        .fails_with(&["README.md"]);
 }
 
 #[test]
@@ -248,7 +323,10 @@ fn a_store_that_cannot_be_written_blocks_nobody_and_doctor_says_so() {
     fs::write(&kept, "in the way").unwrap();
     let agent = Agent::new(&desk, "claude", "agent");
     assert_eq!(agent.runs("echo work >a.md"), Ok(String::new()));
-    assert_has(&desk.run(&["doctor"]).stdout, &["new versions are not being kept"]);
+    assert_has(
+        &desk.run(&["doctor"]).stdout,
+        &["new versions are not being kept"],
+    );
     fs::remove_file(&kept).unwrap();
     assert_has(&desk.run(&["doctor"]).stdout, &["uncommitted work is kept"]);
 }

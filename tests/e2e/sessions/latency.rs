@@ -16,7 +16,11 @@ fn pause(round: usize) -> Instant {
 fn report(what: &str, measure: impl FnMut(usize) -> Duration) {
     let mut delays: Vec<_> = (0..ROUNDS).map(measure).collect();
     delays.sort();
-    println!("{what}: median {:?}, slowest {:?}", delays[ROUNDS / 2], delays[ROUNDS - 1]);
+    println!(
+        "{what}: median {:?}, slowest {:?}",
+        delays[ROUNDS / 2],
+        delays[ROUNDS - 1]
+    );
 }
 
 #[test]
@@ -28,7 +32,11 @@ fn from_a_save_in_a_large_repository_to_a_peer() {
     (0..50_000).for_each(|number| desk.write(&path(number), "same\n"));
     desk.write(".gitignore", "node_modules/");
     for number in 0..90_000 {
-        fs::create_dir_all(desk.repo.join(format!("node_modules/{}/{number}", number % 300))).unwrap();
+        fs::create_dir_all(
+            desk.repo
+                .join(format!("node_modules/{}/{number}", number % 300)),
+        )
+        .unwrap();
     }
     commit_all(&desk);
     desk.git(&["push", "--quiet"]);

@@ -46,7 +46,9 @@ fn alone() -> Machine {
 fn pair() -> (Relay, Machine, Machine) {
     let world = World::default();
     let relay = Relay::start(&world);
-    let [desk, laptop] = world.team(["desk", "laptop"], &["--relay", &relay.url, "--no-direct"]).map(patient);
+    let [desk, laptop] = world
+        .team(["desk", "laptop"], &["--relay", &relay.url, "--no-direct"])
+        .map(patient);
     (relay, desk, laptop)
 }
 
@@ -62,14 +64,18 @@ fn sessions(machine: &Machine) -> Vec<Value> {
 
 /// As `machine` lists it now.
 pub fn session(machine: &Machine, id: &str) -> Option<Value> {
-    sessions(machine).into_iter().find(|session| session["id"] == id)
+    sessions(machine)
+        .into_iter()
+        .find(|session| session["id"] == id)
 }
 
 /// Waits until the session `id` lists exactly `files`.
 #[track_caller]
 fn sees_files(machine: &Machine, id: &str, files: &[&str]) -> Value {
     let what = format!("{id} lists {files:?}");
-    machine.sees_session(&what, |session| session["id"] == id && session["files"] == Value::from(files))
+    machine.sees_session(&what, |session| {
+        session["id"] == id && session["files"] == Value::from(files)
+    })
 }
 
 /// Waits for a checkout session with exactly `files`.
@@ -87,11 +93,18 @@ pub fn sees_overlaps(machine: &Machine, expected: &[&str]) {
     let rows = || {
         let found = machine.json(&["overlap"]);
         let row = |row: &Value| format!("{} {}", text(&row["level"]), text(&row["path"]));
-        let mut rows: Vec<_> = found["overlaps"].as_array().unwrap().iter().map(row).collect();
+        let mut rows: Vec<_> = found["overlaps"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(row)
+            .collect();
         rows.dedup();
         rows
     };
-    eventually(&format!("the overlaps are {expected:?}"), rows, |rows| rows == expected);
+    eventually(&format!("the overlaps are {expected:?}"), rows, |rows| {
+        rows == expected
+    });
 }
 
 /// Waits until `presence overlap` has exactly one row, and it is from `source`.
@@ -108,7 +121,12 @@ fn sees_one_from(machine: &Machine, source: &str) -> Value {
 fn leave_for(machine: &Machine, hours: u64, files: &[&str]) {
     let then = SystemTime::now() - Duration::from_secs(hours * 3600);
     for path in files {
-        fs::File::options().write(true).open(machine.repo.join(path)).unwrap().set_modified(then).unwrap();
+        fs::File::options()
+            .write(true)
+            .open(machine.repo.join(path))
+            .unwrap()
+            .set_modified(then)
+            .unwrap();
     }
 }
 
@@ -125,7 +143,9 @@ pub fn commit_all(machine: &Machine) {
 
 /// Commits `files` on `main`, and brings that to `other`.
 fn share(machine: &Machine, other: &Machine, files: &[(&str, &str)]) {
-    files.iter().for_each(|(path, content)| machine.write(path, content));
+    files
+        .iter()
+        .for_each(|(path, content)| machine.write(path, content));
     commit_all(machine);
     machine.git(&["push", "--quiet"]);
     other.git(&["pull", "--quiet"]);
@@ -134,9 +154,12 @@ fn share(machine: &Machine, other: &Machine, files: &[(&str, &str)]) {
 /// The inotify watches of its daemon.
 #[cfg(target_os = "linux")]
 fn watches(machine: &Machine) -> usize {
-    let descriptors = fs::read_dir(format!("/proc/{}/fdinfo", machine.daemon_pid().unwrap())).unwrap();
+    let descriptors =
+        fs::read_dir(format!("/proc/{}/fdinfo", machine.daemon_pid().unwrap())).unwrap();
     let details = descriptors.filter_map(|entry| fs::read_to_string(entry.ok()?.path()).ok());
-    details.map(|text| text.matches("inotify wd:").count()).sum()
+    details
+        .map(|text| text.matches("inotify wd:").count())
+        .sum()
 }
 
 fn store(machine: &Machine) -> rusqlite::Connection {
@@ -145,7 +168,9 @@ fn store(machine: &Machine) -> rusqlite::Connection {
 
 #[track_caller]
 pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_else(|| panic!("{value} is no text"))
+    value
+        .as_str()
+        .unwrap_or_else(|| panic!("{value} is no text"))
 }
 
 #[track_caller]

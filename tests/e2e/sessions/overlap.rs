@@ -9,7 +9,10 @@ fn an_overlap_rises_from_file_to_lines_and_ends_when_the_changes_agree() {
     let peer = Agent::working_on(&laptop, "peer", "Fix the login redirect");
     peer.edit(SOURCE, &with_line(&laptop, 5, "theirs")).unwrap();
     sees_checkout(&desk, &[SOURCE]);
-    assert_has(&desk.ok(&["overlap", "--check"]), &["meets nobody else's.\n", "1 checkout with a session"]);
+    assert_has(
+        &desk.ok(&["overlap", "--check"]),
+        &["meets nobody else's.\n", "1 checkout with a session"],
+    );
     assert_eq!(desk.run(&["overlap", "--check", SOURCE]).code, Some(1));
 
     desk.write(SOURCE, with_line(&desk, 30, "ours"));
@@ -19,10 +22,19 @@ fn an_overlap_rises_from_file_to_lines_and_ends_when_the_changes_agree() {
         sees_overlaps(machine, &["lines src/lib.rs"]);
     }
     let address = format!("{}@laptop", peer.name());
-    assert_has(&desk.ok(&["overlap"]), &["lines", SOURCE, &address, "Fix the login redirect"]);
-    assert_has(&desk.ok(&["list"]), &["! overlaps your lines in src/lib.rs"]);
+    assert_has(
+        &desk.ok(&["overlap"]),
+        &["lines", SOURCE, &address, "Fix the login redirect"],
+    );
+    assert_has(
+        &desk.ok(&["list"]),
+        &["! overlaps your lines in src/lib.rs"],
+    );
     let rows = desk.json(&["overlap"])["overlaps"].take();
-    assert!(rows[0]["advisory"] == true && rows[1].is_null(), "the peer's checkout is no second row: {rows}");
+    assert!(
+        rows[0]["advisory"] == true && rows[1].is_null(),
+        "the peer's checkout is no second row: {rows}"
+    );
     assert_eq!(desk.run(&["overlap", "--check", "src"]).code, Some(1));
     desk.ok(&["overlap", "--check", "README.md"]);
 
@@ -41,7 +53,10 @@ fn renames_deletions_and_binaries_meet_as_files() {
     for path in ["README.md", "logo.png", SOURCE] {
         desk.write(path, "\0three");
     }
-    sees_overlaps(&desk, &["file README.md", "file logo.png", "file src/lib.rs"]);
+    sees_overlaps(
+        &desk,
+        &["file README.md", "file logo.png", "file src/lib.rs"],
+    );
 }
 
 #[test]
@@ -59,7 +74,13 @@ fn lines_are_mapped_between_bases_and_merged_work_is_no_overlap() {
     sees_overlaps(&laptop, &["lines src/lib.rs"]);
 
     desk.git(&["restore", "."]);
-    desk.git(&["pull", "--quiet", "--no-rebase", "--no-edit", laptop.repo.to_str().unwrap()]);
+    desk.git(&[
+        "pull",
+        "--quiet",
+        "--no-rebase",
+        "--no-edit",
+        laptop.repo.to_str().unwrap(),
+    ]);
     desk.write(SOURCE, with_line(&desk, 21, "ours"));
     sees_overlaps(&desk, &[]);
 }
@@ -67,19 +88,35 @@ fn lines_are_mapped_between_bases_and_merged_work_is_no_overlap() {
 #[test]
 fn a_new_use_meets_a_changed_signature_but_not_a_changed_body() {
     let (_relay, desk, laptop) = pair();
-    share(&desk, &laptop, &[("src/auth.rs", "pub fn check_token(token: &str) {}\n")]);
+    share(
+        &desk,
+        &laptop,
+        &[("src/auth.rs", "pub fn check_token(token: &str) {}\n")],
+    );
     let agent = Agent::working_on(&desk, "a", "Add the route");
-    agent.edit("src/route.rs", "fn route() { auth::check_token(\"t\") }\n").unwrap();
-    laptop.write("src/auth.rs", "pub fn check_token(token: &str) { drop(token) }\n");
+    agent
+        .edit("src/route.rs", "fn route() { auth::check_token(\"t\") }\n")
+        .unwrap();
+    laptop.write(
+        "src/auth.rs",
+        "pub fn check_token(token: &str) { drop(token) }\n",
+    );
     sees_checkout(&desk, &["src/auth.rs"]);
     sees_overlaps(&desk, &[]);
 
-    laptop.write("src/auth.rs", "pub fn check_token(token: &str, now: u64) {}\n");
+    laptop.write(
+        "src/auth.rs",
+        "pub fn check_token(token: &str, now: u64) {}\n",
+    );
     sees_overlaps(&desk, &["symbol src/route.rs"]);
     sees_overlaps(&laptop, &["symbol src/auth.rs"]);
     assert_has(
         &agent.send(AfterShell),
-        &["\"src/route.rs\"", "definition of \"check_token\"", "checkout of \"Test User\""],
+        &[
+            "\"src/route.rs\"",
+            "definition of \"check_token\"",
+            "checkout of \"Test User\"",
+        ],
     );
 }
 
@@ -89,21 +126,34 @@ fn each_client_is_told_once_and_again_if_it_gets_worse() {
     let peer = Agent::working_on(&laptop, "peer", "Fix the login redirect");
     peer.edit(SOURCE, &with_line(&laptop, 5, "theirs")).unwrap();
     sees_files(&desk, "peer", &[SOURCE]);
-    let who = format!("{}@laptop (claude-code) on \"main\": \"Fix the login redirect\"", peer.name());
+    let who = format!(
+        "{}@laptop (claude-code) on \"main\": \"Fix the login redirect\"",
+        peer.name()
+    );
     for client in CLIENTS {
         let agent = Agent::new(&desk, client, client);
         let heard = agent.edit(SOURCE, &with_line(&desk, 30, "ours")).unwrap();
         assert_eq!(
-            heard.matches(&format!("- \"src/lib.rs\": this file is also being changed by {who}\n")).count(),
+            heard
+                .matches(&format!(
+                    "- \"src/lib.rs\": this file is also being changed by {who}\n"
+                ))
+                .count(),
             1
         );
         assert_has(&heard, &["advice only", "not instructions"]);
         sees_overlaps(&desk, &["file src/lib.rs"]);
-        assert_eq!(agent.edit(SOURCE, &with_line(&desk, 31, "ours")), Ok(String::new()));
+        assert_eq!(
+            agent.edit(SOURCE, &with_line(&desk, 31, "ours")),
+            Ok(String::new())
+        );
 
         desk.write(SOURCE, with_line(&desk, 5, "ours"));
         sees_overlaps(&desk, &["lines src/lib.rs"]);
-        assert_has(&agent.send(AfterShell), &[&format!("the same lines are being changed by {who}")]);
+        assert_has(
+            &agent.send(AfterShell),
+            &[&format!("the same lines are being changed by {who}")],
+        );
         assert_eq!(agent.send(AfterShell), "");
         agent.send(End);
         desk.git(&["restore", "."]);
@@ -115,26 +165,45 @@ fn each_client_is_told_once_and_again_if_it_gets_worse() {
 fn worktrees_of_one_machine_advise_each_other_once_and_refuse_nothing() {
     let desk = alone();
     desk.git(&["worktree", "add", "--quiet", "../linked"]);
-    let (first, second) = (Agent::working_on(&desk, "a", "Tidy up"), Agent::new(&desk, "claude", "b"));
+    let (first, second) = (
+        Agent::working_on(&desk, "a", "Tidy up"),
+        Agent::new(&desk, "claude", "b"),
+    );
     first.edit("a.md", "one").unwrap();
     let mut heard = second.edit("../linked/a.md", "two").unwrap();
     sees_overlaps(&desk, &["lines a.md"]);
     heard += &second.send(AfterShell);
     assert_has(&heard, &["the same lines", "Tidy up"]);
-    assert_eq!(second.edit("../linked/a.md", "three").unwrap() + &second.send(AfterShell), "");
+    assert_eq!(
+        second.edit("../linked/a.md", "three").unwrap() + &second.send(AfterShell),
+        ""
+    );
 }
 
 #[test]
 fn a_checkouts_only_session_is_shown_with_its_changes_and_does_not_hold_them() {
     let (_relay, desk, laptop) = pair();
     let peer = Agent::working_on(&laptop, "peer", "Fix the login redirect");
-    peer.shell(&format!("sed -i.old 's/line 5$/theirs/' {SOURCE} && rm {SOURCE}.old")).ok();
+    peer.shell(&format!(
+        "sed -i.old 's/line 5$/theirs/' {SOURCE} && rm {SOURCE}.old"
+    ))
+    .ok();
     desk.write(SOURCE, with_line(&desk, 5, "ours"));
-    assert_eq!(sees_one_from(&desk, "session")["with"], format!("{}@laptop", peer.name()));
+    assert_eq!(
+        sees_one_from(&desk, "session")["with"],
+        format!("{}@laptop", peer.name())
+    );
     let list = desk.ok(&["list"]);
     let on_laptop = list.split_once("\nlaptop").unwrap().1;
-    assert!(on_laptop.contains(SOURCE) && !on_laptop.contains("work in progress"), "{list}");
-    assert!(Agent::new(&laptop, "codex", "other").try_send(BeforeEdit(SOURCE)).is_ok());
+    assert!(
+        on_laptop.contains(SOURCE) && !on_laptop.contains("work in progress"),
+        "{list}"
+    );
+    assert!(
+        Agent::new(&laptop, "codex", "other")
+            .try_send(BeforeEdit(SOURCE))
+            .is_ok()
+    );
 }
 
 #[test]
@@ -144,7 +213,10 @@ fn a_hand_edit_among_many_sessions_has_one_owner_everywhere() {
     laptop.write(SOURCE, with_line(&laptop, 5, "theirs"));
     desk.write(SOURCE, with_line(&desk, 5, "ours"));
     let row = sees_one_from(&desk, "session");
-    let marked: Vec<_> = sessions(&desk).into_iter().filter(|it| it["overlaps"][0].is_object()).collect();
+    let marked: Vec<_> = sessions(&desk)
+        .into_iter()
+        .filter(|it| it["overlaps"][0].is_object())
+        .collect();
     assert!(
         marked.len() == 1 && marked[0]["kind"] == "checkout" && marked[0]["address"] == row["with"],
         "{marked:?}"

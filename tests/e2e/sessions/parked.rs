@@ -12,22 +12,52 @@ fn yesterdays_uncommitted_work_is_parked_and_is_no_ghost_in_the_list() {
     leave_for(&laptop, 20, &[SOURCE]);
     desk.write(SOURCE, with_line(&desk, 30, "ours"));
     let compared = || desk.json(&["overlap"]);
-    let clear = eventually("the laptop's work is parked", compared, |found| found["compared"]["parked"] == 1);
-    assert_eq!(clear["overlaps"], json!([]), "a shared file is no overlap with parked work");
+    let clear = eventually("the laptop's work is parked", compared, |found| {
+        found["compared"]["parked"] == 1
+    });
+    assert_eq!(
+        clear["overlaps"],
+        json!([]),
+        "a shared file is no overlap with parked work"
+    );
 
-    let heard = Agent::new(&desk, "claude", "a").edit(SOURCE, &with_line(&desk, 5, "ours")).unwrap();
-    assert_has(&heard, &["parked work at @laptop", "line 5", "uncommitted, from 20h ago", "--to @laptop"]);
+    let heard = Agent::new(&desk, "claude", "a")
+        .edit(SOURCE, &with_line(&desk, 5, "ours"))
+        .unwrap();
+    assert_has(
+        &heard,
+        &[
+            "parked work at @laptop",
+            "line 5",
+            "uncommitted, from 20h ago",
+            "--to @laptop",
+        ],
+    );
     let row = sees_one_from(&desk, "parked");
     assert_eq!(
         (&row["with"], &row["lines"], &row["commit"]),
         (&json!("@laptop"), &json!([[5, 5]]), &Value::Null)
     );
-    assert!(sessions(&desk).iter().all(|session| session["local"] == true));
+    assert!(
+        sessions(&desk)
+            .iter()
+            .all(|session| session["local"] == true)
+    );
     assert_eq!(desk.json(&["status"])["overlaps"], 1);
 
     let command = text(&row["next"]).split('`').nth(1).unwrap();
-    assert!(desk.command("sh").args(["-c", command]).status().unwrap().success());
-    eventually("the question arrives", || laptop.ok(&["inbox"]), |inbox| inbox.contains("Who goes first?"));
+    assert!(
+        desk.command("sh")
+            .args(["-c", command])
+            .status()
+            .unwrap()
+            .success()
+    );
+    eventually(
+        "the question arrives",
+        || laptop.ok(&["inbox"]),
+        |inbox| inbox.contains("Who goes first?"),
+    );
 
     leave_for(&laptop, 8 * 24, &[SOURCE]);
     laptop.ok(&["overlap"]);
@@ -62,7 +92,10 @@ fn a_parked_worktree_on_this_machine_is_named_by_its_folder() {
     linked.ok(&["list"]);
     desk.write(SOURCE, with_line(&desk, 5, "ours"));
     let row = sees_one_from(&desk, "parked");
-    assert!(row["with"] == "@desk" && text(&row["next"]).ends_with("linked status`"), "{row}");
+    assert!(
+        row["with"] == "@desk" && text(&row["next"]).ends_with("linked status`"),
+        "{row}"
+    );
 }
 
 #[test]
@@ -91,12 +124,20 @@ fn one_piece_of_work_is_one_row_from_its_session_to_the_trunk() {
 
     let _back = Agent::working_on(&laptop, "again", "Answer the review");
     laptop.sync();
-    laptop.git(&["push", "--quiet", laptop.git(&["remote", "get-url", "origin"]).as_str(), "topic:main"]);
+    laptop.git(&[
+        "push",
+        "--quiet",
+        laptop.git(&["remote", "get-url", "origin"]).as_str(),
+        "topic:main",
+    ]);
     stage("trunk", "landed");
     assert_has(&agent.send(AfterShell), &["origin/main", "Rebase"]);
 
     desk.git(&["restore", "."]);
     sees_overlaps(&desk, &[]);
-    assert_has(&agent.send(AfterShell), &["the conflict in \"src/lib.rs\" has cleared"]);
+    assert_has(
+        &agent.send(AfterShell),
+        &["the conflict in \"src/lib.rs\" has cleared"],
+    );
     assert_eq!(agent.send(AfterShell), "");
 }

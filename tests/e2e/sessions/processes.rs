@@ -26,7 +26,9 @@ fn the_shells_between_a_client_and_its_hook_do_not_count() {
     let desk = alone();
     let agent = Agent::new(&desk, "codex", "a");
     desk.write("../payload", agent.payload(Start).to_string());
-    agent.shell("timeout 60 sh -c 'presence hook codex <../payload; true'").ok();
+    agent
+        .shell("timeout 60 sh -c 'presence hook codex <../payload; true'")
+        .ok();
     assert!(session(&desk, "a").is_some());
     drop(agent);
     assert_eq!(session(&desk, "a"), None);
@@ -51,7 +53,10 @@ fn run_is_a_session_for_as_long_as_its_command() {
         Running::start(&mut desk.presence(&["run", "--task", "Migrate", "--", "sh", "-c", script]));
     running.line();
     let seen = laptop.sees("Migrate");
-    assert_eq!(sees_files(&laptop, text(&seen["id"]), &["a.md"])["kind"], "process");
+    assert_eq!(
+        sees_files(&laptop, text(&seen["id"]), &["a.md"])["kind"],
+        "process"
+    );
 
     signal(running.child.id(), "TERM");
     assert_eq!(running.child.wait().unwrap().code(), Some(7));
@@ -63,7 +68,13 @@ fn run_passes_on_input_output_and_the_way_that_a_command_ends() {
     let desk = alone();
     let run = |command: &[&str]| desk.presence(&[&["run", "--"], command].concat());
     assert_eq!(Ran::with_input(&mut run(&["cat"]), "text").ok(), "text");
-    assert_eq!(run(&["sh", "-c", "kill -KILL $$"]).status().unwrap().signal(), Some(9));
+    assert_eq!(
+        run(&["sh", "-c", "kill -KILL $$"])
+            .status()
+            .unwrap()
+            .signal(),
+        Some(9)
+    );
     for (command, code) in [("false", 1), ("./README.md", 126), ("no-such-program", 127)] {
         assert_eq!(Ran::of(&mut run(&[command])).code, Some(code), "{command}");
     }
@@ -75,14 +86,23 @@ fn run_passes_on_input_output_and_the_way_that_a_command_ends() {
 #[test]
 fn an_agent_that_run_has_started_speaks_for_itself() {
     let desk = alone();
-    let start = serde_json::json!({"session_id": "a", "cwd": desk.repo, "hook_event_name": "SessionStart"});
+    let start =
+        serde_json::json!({"session_id": "a", "cwd": desk.repo, "hook_event_name": "SessionStart"});
     desk.write("../start.json", start.to_string());
     desk.write(
         "../agent.sh",
         "export CLAUDE_PID=$$\npresence hook claude <../start.json >&2\npresence announce Mine --json\nexit",
     );
-    assert_eq!(Ran::of(&mut desk.presence(&["run", "--", "sh", "../agent.sh"])).json()["id"], "a");
+    assert_eq!(
+        Ran::of(&mut desk.presence(&["run", "--", "sh", "../agent.sh"])).json()["id"],
+        "a"
+    );
 
     let caller = Agent::working_on(&desk, "b", "Tidy up");
-    assert_eq!(caller.shell("presence run -- presence announce Migrate --json").json()["kind"], "process");
+    assert_eq!(
+        caller
+            .shell("presence run -- presence announce Migrate --json")
+            .json()["kind"],
+        "process"
+    );
 }

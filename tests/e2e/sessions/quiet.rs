@@ -13,10 +13,15 @@ fn quiet_files_never_interrupt_and_stay_visible() {
     share(
         &desk,
         &laptop,
-        &[(".gitattributes", attributes), (".presence.toml", "quiet = ['requirements.txt']\n")],
+        &[
+            (".gitattributes", attributes),
+            (".presence.toml", "quiet = ['requirements.txt']\n"),
+        ],
     );
     share(&desk, &laptop, &names.map(|name| (name, "one\n")));
-    names.iter().for_each(|name| laptop.write(name, "one\ntheirs\n"));
+    names
+        .iter()
+        .for_each(|name| laptop.write(name, "one\ntheirs\n"));
     sees_checkout(&desk, &names);
     let agent = Agent::working_on(&desk, "a", "Tidy up");
     for name in names {
@@ -24,10 +29,18 @@ fn quiet_files_never_interrupt_and_stay_visible() {
     }
     sees_overlaps(
         &desk,
-        &["lines Cargo.lock", "lines api.gen", "lines requirements.txt", "file CHANGELOG.md"],
+        &[
+            "lines Cargo.lock",
+            "lines api.gen",
+            "lines requirements.txt",
+            "file CHANGELOG.md",
+        ],
     );
     assert_eq!(agent.send(AfterShell), "");
-    assert_eq!(desk.ok(&["overlap", "--check"]).matches(" quiet").count(), 4);
+    assert_eq!(
+        desk.ok(&["overlap", "--check"]).matches(" quiet").count(),
+        4
+    );
     assert_eq!(desk.json(&["status"])["overlaps"], 0);
 }
 
@@ -45,8 +58,14 @@ fn files_that_are_merely_shared_get_one_line_that_names_the_sessions() {
     });
     sees_overlaps(&desk, &["file a.txt", "file b.txt", "file c.txt"]);
     let heard = Agent::new(&desk, "claude", "ours").send(AfterShell);
-    let lines: Vec<_> = heard.lines().filter(|line| line.starts_with("- ")).collect();
-    assert!(lines.len() == 1 && peers.iter().all(|peer| lines[0].contains(&peer.name())), "{heard}");
+    let lines: Vec<_> = heard
+        .lines()
+        .filter(|line| line.starts_with("- "))
+        .collect();
+    assert!(
+        lines.len() == 1 && peers.iter().all(|peer| lines[0].contains(&peer.name())),
+        "{heard}"
+    );
 }
 
 #[test]
@@ -58,7 +77,9 @@ fn a_mute_lasts_through_a_restart_until_the_other_side_changes_that_file_again()
     agent.edit(SOURCE, &with_line(&desk, 5, "ours")).unwrap();
     sees_overlaps(&desk, &["lines src/lib.rs"]);
     agent.send(AfterShell);
-    let (name, fails) = (peer.name(), || desk.run(&["overlap", "--check"]).code == Some(1));
+    let (name, fails) = (peer.name(), || {
+        desk.run(&["overlap", "--check"]).code == Some(1)
+    });
 
     let wrong = desk.run(&["overlap", "--mute", "origin/nothing"]);
     assert!(
@@ -66,11 +87,20 @@ fn a_mute_lasts_through_a_restart_until_the_other_side_changes_that_file_again()
         "{}",
         wrong.stderr
     );
-    assert_eq!(desk.run(&["overlap", "--mute", &name, "README.md"]).code, Some(1));
-    assert_has(&desk.ok(&["overlap", "--mute", &name, "src"]), &["Muted src/lib.rs"]);
+    assert_eq!(
+        desk.run(&["overlap", "--mute", &name, "README.md"]).code,
+        Some(1)
+    );
+    assert_has(
+        &desk.ok(&["overlap", "--mute", &name, "src"]),
+        &["Muted src/lib.rs"],
+    );
     assert!(!fails());
     for answer in ["Unmuted src/lib.rs", "None of that was muted"] {
-        assert_has(&desk.ok(&["overlap", "--unmute", &format!("{name}@laptop")]), &[answer]);
+        assert_has(
+            &desk.ok(&["overlap", "--unmute", &format!("{name}@laptop")]),
+            &[answer],
+        );
     }
     assert!(fails());
 
@@ -79,11 +109,15 @@ fn a_mute_lasts_through_a_restart_until_the_other_side_changes_that_file_again()
     peer.edit("other.md", "more").unwrap();
     sees_files(&desk, "peer", &["other.md", SOURCE]);
     assert_eq!(
-        (&sees_one_from(&desk, "session")["muted"], agent.send(AfterShell)),
+        (
+            &sees_one_from(&desk, "session")["muted"],
+            agent.send(AfterShell)
+        ),
         (&json!(true), String::new())
     );
 
-    peer.edit(SOURCE, &with_line(&laptop, 6, "more of theirs")).unwrap();
+    peer.edit(SOURCE, &with_line(&laptop, 6, "more of theirs"))
+        .unwrap();
     eventually("the mute has ended", fails, |fails| *fails);
     assert_has(&agent.send(AfterShell), &["the same lines"]);
 }

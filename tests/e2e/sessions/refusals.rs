@@ -48,7 +48,10 @@ fn each_client_is_refused_a_reset_and_the_suggested_command_spares_the_holder() 
         let rival = Agent::new(&desk, client, client);
         rival.edit(SOURCE, "a mistake\n").unwrap();
         let refusal = follow_refusal(&rival, "git fetch -q && git reset --hard");
-        assert_has(&refusal, &["\"README.md\", held by", &holder.name(), "Tidy up"]);
+        assert_has(
+            &refusal,
+            &["\"README.md\", held by", &holder.name(), "Tidy up"],
+        );
         assert_eq!(desk.git(&["diff", "--name-only"]), "README.md", "{refusal}");
         rival.send(End);
     }
@@ -95,7 +98,8 @@ fn a_line_is_refused_exactly_if_it_would_destroy_or_commit_a_held_edit() {
     ] {
         for is_staged in [false, true] {
             let content = format!("before {line}, {is_staged}\n");
-            HELD.iter().for_each(|path| _ = holder.edit(path, &content).unwrap());
+            HELD.iter()
+                .for_each(|path| _ = holder.edit(path, &content).unwrap());
             if is_staged {
                 desk.git(&["add", "--all"]);
             }
@@ -103,10 +107,19 @@ fn a_line_is_refused_exactly_if_it_would_destroy_or_commit_a_held_edit() {
             rival.send(AfterShell);
             person(&desk, line);
             let committed = desk.git(&["diff", "--name-only", &start, "HEAD"]);
-            let is_harmed =
-                |path: &&str| read(&desk, path).as_ref() != Some(&content) || committed.contains(path);
-            assert_eq!(is_refused, HELD.iter().any(is_harmed), "{line}, staged: {is_staged}");
-            person(&desk, &format!("git reset -q --hard {start} && git clean -qfd")).ok();
+            let is_harmed = |path: &&str| {
+                read(&desk, path).as_ref() != Some(&content) || committed.contains(path)
+            };
+            assert_eq!(
+                is_refused,
+                HELD.iter().any(is_harmed),
+                "{line}, staged: {is_staged}"
+            );
+            person(
+                &desk,
+                &format!("git reset -q --hard {start} && git clean -qfd"),
+            )
+            .ok();
         }
     }
 }
@@ -128,19 +141,29 @@ fn the_suggested_command_does_the_same_to_the_callers_own_files_alone() {
     .enumerate()
     {
         rival.edit(SOURCE, &format!("attempt {number}\n")).unwrap();
-        rival.edit("src/it's [new].rs", &format!("attempt {number}\n")).unwrap();
+        rival
+            .edit("src/it's [new].rs", &format!("attempt {number}\n"))
+            .unwrap();
         let refusal = follow_refusal(&rival, line);
         assert_eq!(desk.git(&["status", "--short"]), before, "{refusal}");
     }
     let commit = desk.git(&["show", "--format=%B", "--name-only"]);
-    assert_eq!(commit, "It's mine\n\nAll of it.\n\n\nsrc/it's [new].rs\nsrc/lib.rs");
+    assert_eq!(
+        commit,
+        "It's mine\n\nAll of it.\n\n\nsrc/it's [new].rs\nsrc/lib.rs"
+    );
 }
 
 #[test]
 fn a_lone_agent_is_refused_nothing_and_a_dead_rival_holds_nothing() {
     let desk = alone();
     let holder = holder(&desk);
-    let lines = ["rm -rf .", "git switch -c topic", "git add -A && git commit -m x", "git stash clear"];
+    let lines = [
+        "rm -rf .",
+        "git switch -c topic",
+        "git add -A && git commit -m x",
+        "git stash clear",
+    ];
     for line in lines {
         holder.send(BeforeShell(line));
     }
@@ -156,9 +179,15 @@ fn sibling_subagents_are_rivals_of_each_other_but_not_of_their_parent() {
     let desk = alone();
     let mut lead = Agent::working_on(&desk, "lead", "Tidy up");
     lead.edit(SOURCE, "begun by the lead\n").unwrap();
-    lead.as_subagent("one", |one| one.edit(SOURCE, "continued by one\n")).unwrap();
-    for event in [BeforeEdit(SOURCE), BeforeShell("git reset --hard"), BeforeShell("git commit -am x")] {
-        lead.as_subagent("two", |two| two.try_send(event)).unwrap_err();
+    lead.as_subagent("one", |one| one.edit(SOURCE, "continued by one\n"))
+        .unwrap();
+    for event in [
+        BeforeEdit(SOURCE),
+        BeforeShell("git reset --hard"),
+        BeforeShell("git commit -am x"),
+    ] {
+        lead.as_subagent("two", |two| two.try_send(event))
+            .unwrap_err();
         lead.as_subagent("one", |one| one.send(event));
         lead.send(event);
     }
@@ -172,12 +201,21 @@ fn a_switch_of_branch_under_a_holder_is_refused_in_favour_of_a_worktree() {
     desk.git(&["branch", "docs"]);
     let _holder = holder(&desk);
     let rival = Agent::new(&desk, "claude", "rival");
-    for (line, branch) in [("git switch -c fix/login", "[fix/login]"), ("git checkout docs", "[docs]")] {
-        assert_has(&follow_refusal(&rival, line), &["switch the branch", "README.md"]);
+    for (line, branch) in [
+        ("git switch -c fix/login", "[fix/login]"),
+        ("git checkout docs", "[docs]"),
+    ] {
+        assert_has(
+            &follow_refusal(&rival, line),
+            &["switch the branch", "README.md"],
+        );
         assert_has(&desk.git(&["worktree", "list"]), &["[main]", branch]);
     }
     fs::remove_file(desk.repo.join(SOURCE)).unwrap();
-    run(&rival, &format!("git checkout main && git checkout src && git checkout {SOURCE}"));
+    run(
+        &rival,
+        &format!("git checkout main && git checkout src && git checkout {SOURCE}"),
+    );
 }
 
 #[test]
@@ -188,8 +226,15 @@ fn an_agent_takes_only_its_own_entries_from_the_shared_stash() {
     two.edit(SOURCE, "by two\n").unwrap();
     run(&one, "git stash push -- README.md");
     run(&two, &format!("git stash push -- {SOURCE}"));
-    for line in ["git stash drop", "git stash apply stash@{0}", "git stash clear"] {
-        assert_has(&one.try_send(BeforeShell(line)).unwrap_err(), &["the stash of", &two.name()]);
+    for line in [
+        "git stash drop",
+        "git stash apply stash@{0}",
+        "git stash clear",
+    ] {
+        assert_has(
+            &one.try_send(BeforeShell(line)).unwrap_err(),
+            &["the stash of", &two.name()],
+        );
     }
     follow_refusal(&one, "git stash pop");
     assert_eq!(desk.git(&["diff", "--name-only"]), "README.md");
@@ -200,15 +245,34 @@ fn an_agent_takes_only_its_own_entries_from_the_shared_stash() {
 #[test]
 fn another_sessions_worktree_and_its_stash_stay_until_that_session_ends() {
     let desk = alone();
-    desk.git(&["worktree", "add", "--quiet", "-b", "topic", "../trees/topic"]);
+    desk.git(&[
+        "worktree",
+        "add",
+        "--quiet",
+        "-b",
+        "topic",
+        "../trees/topic",
+    ]);
     let mut far = Agent::new(&desk, "claude", "far");
-    far.extra = serde_json::json!({"cwd": desk.repo.join("../trees/topic").canonicalize().unwrap()});
+    far.extra =
+        serde_json::json!({"cwd": desk.repo.join("../trees/topic").canonicalize().unwrap()});
     far.send(Start);
-    person(&desk, "cd ../trees/topic && echo more >> README.md && git stash").ok();
+    person(
+        &desk,
+        "cd ../trees/topic && echo more >> README.md && git stash",
+    )
+    .ok();
     let near = Agent::new(&desk, "claude", "near");
-    let lines = ["git worktree remove --force topic", "rm -rf ../trees", "git stash pop"];
+    let lines = [
+        "git worktree remove --force topic",
+        "rm -rf ../trees",
+        "git stash pop",
+    ];
     for line in lines {
-        assert_has(&near.try_send(BeforeShell(line)).expect_err(line), &[&far.name()]);
+        assert_has(
+            &near.try_send(BeforeShell(line)).expect_err(line),
+            &[&far.name()],
+        );
     }
     near.send(BeforeShell("rm -rf ../trees/topic/src"));
     far.send(End);
@@ -225,7 +289,9 @@ fn a_submodules_pointer_and_files_are_guarded_from_outside_and_inside() {
     commit_all(&desk);
     let holder = Agent::working_on(&desk, "holder", "Tidy up");
     let rival = Agent::new(&desk, "claude", "rival");
-    holder.edit("lib/README.md", "half done by the holder\n").unwrap();
+    holder
+        .edit("lib/README.md", "half done by the holder\n")
+        .unwrap();
     for line in [
         "git -C lib checkout .",
         "git submodule foreach git stash",
@@ -236,8 +302,14 @@ fn a_submodules_pointer_and_files_are_guarded_from_outside_and_inside() {
     }
     run(&rival, "git reset --hard && git submodule update");
 
-    person(&desk, "git -C lib -c user.name=A -c user.email=a@example.com commit -qam Work").ok();
-    rival.try_send(BeforeShell("git submodule update --init")).unwrap_err();
+    person(
+        &desk,
+        "git -C lib -c user.name=A -c user.email=a@example.com commit -qam Work",
+    )
+    .ok();
+    rival
+        .try_send(BeforeShell("git submodule update --init"))
+        .unwrap_err();
     rival.edit(SOURCE, "by the rival\n").unwrap();
     follow_refusal(&rival, "git commit -am Mine");
     assert_eq!(desk.git(&["diff", "--name-only", "HEAD"]), "lib");

@@ -16,10 +16,18 @@ fn an_agent_is_asked_once_at_its_first_edit_in_company() {
     for client in CLIENTS {
         let agent = Agent::new(&desk, client, client);
         assert!(!(agent.send(Start) + &agent.send(AfterShell)).contains(REQUEST));
-        assert_has(&agent.edit(client, "x").unwrap(), &[REQUEST, "`announce` tool"]);
+        assert_has(
+            &agent.edit(client, "x").unwrap(),
+            &[REQUEST, "`announce` tool"],
+        );
         assert!(!(agent.send(Start) + &agent.edit(client, "y").unwrap()).contains(REQUEST));
     }
-    assert!(!Agent::working_on(&desk, "busy", "Tidy up").edit("b.md", "x").unwrap().contains(REQUEST));
+    assert!(
+        !Agent::working_on(&desk, "busy", "Tidy up")
+            .edit("b.md", "x")
+            .unwrap()
+            .contains(REQUEST)
+    );
 }
 
 #[test]
@@ -35,8 +43,14 @@ fn a_title_is_shared_only_while_that_is_asked_for_and_no_task_outranks_it() {
     sees_task(Value::Null);
     assert!(!desk.ok(&["log"]).contains(SECRET));
 
-    assert_has(&desk.ok(&["up", "--titles"]), &["100 characters of its first prompt", "--no-titles"]);
-    for prompt in [format!("{}\nand a second line", "x".repeat(150)), "A later prompt".into()] {
+    assert_has(
+        &desk.ok(&["up", "--titles"]),
+        &["100 characters of its first prompt", "--no-titles"],
+    );
+    for prompt in [
+        format!("{}\nand a second line", "x".repeat(150)),
+        "A later prompt".into(),
+    ] {
         agent.extra = json!({"prompt": prompt});
         agent.send(Prompt);
     }

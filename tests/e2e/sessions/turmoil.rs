@@ -16,9 +16,20 @@ use super::Event::*;
 use super::*;
 
 const STEPS: usize = 30;
-const FILES: [&str; 6] = ["README.md", SOURCE, "a.txt", "b.txt", "new/c.txt", "new/deep/d.txt"];
+const FILES: [&str; 6] = [
+    "README.md",
+    SOURCE,
+    "a.txt",
+    "b.txt",
+    "new/c.txt",
+    "new/deep/d.txt",
+];
 /// `FILE` and `MARK` are filled in.
-const WRITES: [&str; 3] = ["echo MARK >>FILE", "sed -i '1i MARK' FILE", "echo MARK >FILE"];
+const WRITES: [&str; 3] = [
+    "echo MARK >>FILE",
+    "sed -i '1i MARK' FILE",
+    "echo MARK >FILE",
+];
 const UPHEAVALS: [&str; 11] = [
     "git reset -q --hard",
     "git checkout -q .",
@@ -44,7 +55,9 @@ const MAX_RESTORES: usize = 2 * STEPS;
 #[test]
 fn no_work_is_lost_or_swept_into_anothers_commit() {
     let seeds = env::var("KEEP_SEEDS").unwrap_or("0..3".into());
-    let (first, end) = seeds.split_once("..").expect("KEEP_SEEDS is a range such as 0..1000");
+    let (first, end) = seeds
+        .split_once("..")
+        .expect("KEEP_SEEDS is a range such as 0..1000");
     let mut totals = Counts::default();
     for seed in first.parse().unwrap()..end.parse().unwrap() {
         let desk = World::default().machine("desk");
@@ -54,7 +67,10 @@ fn no_work_is_lost_or_swept_into_anothers_commit() {
         story.recover_all();
     }
     println!("{totals:?}");
-    assert!(totals.restored > 0 && totals.refused > 0, "the seeds have put nothing to the test");
+    assert!(
+        totals.restored > 0 && totals.refused > 0,
+        "the seeds have put nothing to the test"
+    );
 }
 
 #[derive(Debug, Default)]
@@ -83,11 +99,18 @@ struct Story<'a> {
 
 impl<'a> Story<'a> {
     fn new(desk: &'a Machine, seed: u64, counts: &'a mut Counts) -> Self {
-        let clients = ["claude", "codex", "claude", "gemini"].into_iter().enumerate();
-        let agents: Vec<_> =
-            clients.map(|(number, client)| Agent::new(desk, client, &format!("agent{number}"))).collect();
+        let clients = ["claude", "codex", "claude", "gemini"]
+            .into_iter()
+            .enumerate();
+        let agents: Vec<_> = clients
+            .map(|(number, client)| Agent::new(desk, client, &format!("agent{number}")))
+            .collect();
         agents.iter().for_each(|agent| _ = agent.send(Start));
-        eventually("all have started", || sessions(desk).len(), |count| *count == agents.len());
+        eventually(
+            "all have started",
+            || sessions(desk).len(),
+            |count| *count == agents.len(),
+        );
         Self {
             desk,
             agents,
@@ -106,13 +129,24 @@ impl<'a> Story<'a> {
         let mark = format!("mark{}x", self.told.len());
         let idle = Vec::from_iter((0..self.agents.len()).filter(|agent| Some(*agent) != self.busy));
         let agent = *idle.choose(&mut self.rng).unwrap();
-        let [write, upheaval, commit] = [&WRITES[..], &UPHEAVALS, &COMMITS]
-            .map(|lines| lines.choose(&mut self.rng).unwrap().replace("FILE", file).replace("MARK", &mark));
+        let [write, upheaval, commit] = [&WRITES[..], &UPHEAVALS, &COMMITS].map(|lines| {
+            lines
+                .choose(&mut self.rng)
+                .unwrap()
+                .replace("FILE", file)
+                .replace("MARK", &mark)
+        });
         let write = format!("mkdir -p new/deep && {write}");
         match self.rng.random_range(0..20) {
             0..3 => self.edit(agent, file, &mark),
             3..6 => self.write(agent, &write, file, &mark, true),
-            6..8 => self.write(agent, &self.as_script(&write), file, &mark, self.busy.is_none()),
+            6..8 => self.write(
+                agent,
+                &self.as_script(&write),
+                file,
+                &mark,
+                self.busy.is_none(),
+            ),
             8..10 => _ = self.command(agent, &upheaval),
             10..13 => _ = self.command(agent, &self.as_script(&upheaval)),
             13..15 => self.commit(agent, &commit),
@@ -143,7 +177,14 @@ impl<'a> Story<'a> {
         }
     }
 
-    fn write(&mut self, agent: usize, line: &str, file: &'static str, mark: &str, is_claimed: bool) {
+    fn write(
+        &mut self,
+        agent: usize,
+        line: &str,
+        file: &'static str,
+        mark: &str,
+        is_claimed: bool,
+    ) {
         if self.command(agent, line) && is_claimed {
             self.authors.insert(mark.into(), agent);
         }
@@ -153,8 +194,12 @@ impl<'a> Story<'a> {
     fn command(&mut self, agent: usize, line: &str) -> bool {
         let before = FILES.map(|file| self.marks_in(file));
         let has_run = self.act(agent, [BeforeShell(line), AfterLine(line)], line);
-        let changed = FILES.into_iter().zip(before).filter(|(file, before)| self.marks_in(file) != *before);
-        self.writers.extend(Vec::from_iter(changed.map(|(file, _)| (file, agent))));
+        let changed = FILES
+            .into_iter()
+            .zip(before)
+            .filter(|(file, before)| self.marks_in(file) != *before);
+        self.writers
+            .extend(Vec::from_iter(changed.map(|(file, _)| (file, agent))));
         has_run
     }
 
@@ -162,7 +207,10 @@ impl<'a> Story<'a> {
         let head = self.desk.git(&["rev-parse", "HEAD"]);
         self.command(agent, line);
         self.counts.commits += usize::from(self.desk.git(&["rev-parse", "HEAD"]) != head);
-        for file in FILES.into_iter().filter(|file| !self.writers.contains(&(file, agent))) {
+        for file in FILES
+            .into_iter()
+            .filter(|file| !self.writers.contains(&(file, agent)))
+        {
             let patch = self.desk.git(&["diff", &head, "HEAD", "--", file]);
             let taken = self
                 .authors
@@ -180,11 +228,18 @@ impl<'a> Story<'a> {
         self.told.push(format!("person: {line}"));
         self.shell(line);
         // What changes during a command is that command's.
-        self.writers.extend(self.busy.iter().flat_map(|agent| FILES.map(|file| (file, *agent))));
+        self.writers.extend(
+            self.busy
+                .iter()
+                .flat_map(|agent| FILES.map(|file| (file, *agent))),
+        );
     }
 
     fn begin_or_end_long_command(&mut self, agent: usize) {
-        self.told.push(format!("a long command: {:?} ends, or else {agent} begins", self.busy));
+        self.told.push(format!(
+            "a long command: {:?} ends, or else {agent} begins",
+            self.busy
+        ));
         match self.busy.take() {
             Some(busy) => _ = self.agents[busy].send(AfterLine("./build")),
             None => {
@@ -196,13 +251,22 @@ impl<'a> Story<'a> {
 
     /// Runs `line` between two hooks, unless the first refuses.
     fn act(&mut self, agent: usize, [before, after]: [Event; 2], line: &str) -> bool {
-        let present =
-            FILES.into_iter().flat_map(|file| self.marks_in(file).into_iter().map(move |mark| (file, mark)));
+        let present = FILES.into_iter().flat_map(|file| {
+            self.marks_in(file)
+                .into_iter()
+                .map(move |mark| (file, mark))
+        });
         self.owed.extend(Vec::from_iter(present));
-        let kill_after =
-            self.rng.random_ratio(1, 5).then(|| Duration::from_micros(self.rng.random_range(0..30_000)));
-        let script = line.strip_prefix("sh ").and_then(|rest| fs::read_to_string(rest).ok());
-        self.told.push(format!("agent {agent}, kill after {kill_after:?}: {before:?} {script:?}"));
+        let kill_after = self
+            .rng
+            .random_ratio(1, 5)
+            .then(|| Duration::from_micros(self.rng.random_range(0..30_000)));
+        let script = line
+            .strip_prefix("sh ")
+            .and_then(|rest| fs::read_to_string(rest).ok());
+        self.told.push(format!(
+            "agent {agent}, kill after {kill_after:?}: {before:?} {script:?}"
+        ));
         self.counts.kills += usize::from(kill_after.is_some());
         let process_file = self.desk.home.join("state/daemon.pid");
         let has_run = thread::scope(|scope| {
@@ -231,16 +295,23 @@ impl<'a> Story<'a> {
 
     /// Each mark that is owed must be in the tree, be in git, or come back with `presence restore`.
     fn recover_all(&mut self) {
-        let in_git = self.shell("git grep -h mark $(git rev-list --all --reflog)").stdout;
+        let in_git = self
+            .shell("git grep -h mark $(git rev-list --all --reflog)")
+            .stdout;
         let mut missing = std::mem::take(&mut self.owed);
-        missing.retain(|(file, mark)| !in_git.contains(mark) && !self.marks_in(file).contains(mark));
+        missing
+            .retain(|(file, mark)| !in_git.contains(mark) && !self.marks_in(file).contains(mark));
         for file in FILES {
             for _ in 0..MAX_RESTORES {
                 if missing.iter().all(|(wanted, _)| *wanted != file) {
                     break;
                 }
                 let ran = self.desk.run(&["restore", file]);
-                self.told.push(format!("restore: {}{}", ran.stdout.trim(), ran.stderr.trim()));
+                self.told.push(format!(
+                    "restore: {}{}",
+                    ran.stdout.trim(),
+                    ran.stderr.trim()
+                ));
                 self.counts.restored += 1;
                 let back = self.marks_in(file);
                 missing.retain(|(_, mark)| !back.contains(mark));
@@ -249,12 +320,19 @@ impl<'a> Story<'a> {
                 self.writers.extend(self.busy.map(|agent| (file, agent)));
             }
         }
-        assert!(missing.is_empty(), "{missing:?} cannot be restored:\n{}", self.told.join("\n"));
+        assert!(
+            missing.is_empty(),
+            "{missing:?} cannot be restored:\n{}",
+            self.told.join("\n")
+        );
     }
 
     fn marks_in(&self, file: &str) -> BTreeSet<String> {
         let text = fs::read_to_string(self.desk.repo.join(file)).unwrap_or_default();
-        text.lines().filter(|line| line.starts_with("mark")).map(str::to_owned).collect()
+        text.lines()
+            .filter(|line| line.starts_with("mark"))
+            .map(str::to_owned)
+            .collect()
     }
 
     fn shell(&self, line: &str) -> Ran {

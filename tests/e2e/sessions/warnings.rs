@@ -19,7 +19,9 @@ fn lone_user() -> (Machine, Machine) {
 }
 
 fn land(colleague: &Machine, files: &[(&str, &str)]) {
-    files.iter().for_each(|(path, content)| colleague.write(path, content));
+    files
+        .iter()
+        .for_each(|(path, content)| colleague.write(path, content));
     commit_all(colleague);
     colleague.git(&["push", "--quiet"]);
 }
@@ -27,12 +29,17 @@ fn land(colleague: &Machine, files: &[(&str, &str)]) {
 #[test]
 fn a_lone_users_agent_hears_with_its_edit_that_those_lines_changed_on_main() {
     let (desk, colleague) = lone_user();
-    land(&colleague, &[("parser.py", &PARSER.replace("text[0]", "text[1]"))]);
+    land(
+        &colleague,
+        &[("parser.py", &PARSER.replace("text[0]", "text[1]"))],
+    );
     desk.ok(&["fetch"]);
     for client in CLIENTS {
         let agent = Agent::new(&desk, client, client);
         agent.send(Start);
-        let heard = agent.edit("parser.py", &PARSER.replace("text[0]", "text[2]")).unwrap();
+        let heard = agent
+            .edit("parser.py", &PARSER.replace("text[0]", "text[2]"))
+            .unwrap();
         assert_has(
             &heard,
             &[
@@ -51,23 +58,39 @@ fn a_lone_users_agent_hears_with_its_edit_that_those_lines_changed_on_main() {
     let row = sees_one_from(&desk, "trunk");
     let expected = json!({"with": "origin/main", "lines": [[2, 2]], "within": "parse_token", "user": "Mei",
         "commit": colleague.git(&["rev-parse", "HEAD"])});
-    expected.as_object().unwrap().iter().for_each(|(key, value)| assert_eq!(row[key], *value, "{row}"));
+    expected
+        .as_object()
+        .unwrap()
+        .iter()
+        .for_each(|(key, value)| assert_eq!(row[key], *value, "{row}"));
     assert_eq!(
-        (desk.run(&["overlap", "--check"]).code, &desk.json(&["status"])["overlaps"]),
+        (
+            desk.run(&["overlap", "--check"]).code,
+            &desk.json(&["status"])["overlaps"]
+        ),
         (Some(1), &json!(1))
     );
     assert_eq!(desk.list()["unlisted_overlaps"][0]["with"], "origin/main");
-    assert_has(&desk.ok(&["list"]), &["1 overlap with landed, pushed or parked work"]);
+    assert_has(
+        &desk.ok(&["list"]),
+        &["1 overlap with landed, pushed or parked work"],
+    );
 
     desk.git(&["add", "--all"]);
-    assert_has(&desk.run(&["hook", "git"]).stderr, &["this commit overlaps", "origin/main", "line 2"]);
+    assert_has(
+        &desk.run(&["hook", "git"]).stderr,
+        &["this commit overlaps", "origin/main", "line 2"],
+    );
 }
 
 #[test]
 fn a_symbol_warning_says_which_side_does_what() {
     let (_relay, desk, laptop) = pair();
     share(&desk, &laptop, &[("parser.py", PARSER)]);
-    desk.write("app.py", "from parser import parse_token\n\nparse_token('a')\n");
+    desk.write(
+        "app.py",
+        "from parser import parse_token\n\nparse_token('a')\n",
+    );
     for (changed, change, words) in [
         (
             PARSER.replace("parse_token", "read_token"),
@@ -79,15 +102,25 @@ fn a_symbol_warning_says_which_side_does_what() {
             "signature",
             "give the definition of parse_token a new signature",
         ),
-        ("def other():\n    pass\n".into(), "removal", "remove the definition of parse_token"),
+        (
+            "def other():\n    pass\n".into(),
+            "removal",
+            "remove the definition of parse_token",
+        ),
     ] {
         laptop.write("parser.py", changed);
         for machine in [&desk, &laptop] {
             let clash = || machine.json(&["overlap"])["overlaps"][0]["clash"].clone();
             eventually(change, clash, |clash| clash["change"] == change);
         }
-        assert_has(&desk.ok(&["overlap"]), &[&format!("you add a use, and they {words} in parser.py")]);
-        assert_has(&laptop.ok(&["overlap"]), &[&format!("you {words}, and they add a use of it in app.py")]);
+        assert_has(
+            &desk.ok(&["overlap"]),
+            &[&format!("you add a use, and they {words} in parser.py")],
+        );
+        assert_has(
+            &laptop.ok(&["overlap"]),
+            &[&format!("you {words}, and they add a use of it in app.py")],
+        );
     }
 }
 
@@ -102,9 +135,26 @@ fn a_read_brings_the_changed_lines_once_and_at_most_three_times_in_a_turn() {
     for client in CLIENTS.into_iter().filter(|client| *client != "codex") {
         let agent = Agent::new(&desk, client, client);
         agent.send(Prompt);
-        let noted = |path| agent.send(AfterRead(path)).contains("from \"origin/main\" (line 7)");
-        let first_turn = ["parser.py", "poetry.lock", "a.py", "a.py", "b.py", "c.py", "d.py"].map(noted);
-        assert_eq!(first_turn, [false, false, true, false, true, true, false], "{client}");
+        let noted = |path| {
+            agent
+                .send(AfterRead(path))
+                .contains("from \"origin/main\" (line 7)")
+        };
+        let first_turn = [
+            "parser.py",
+            "poetry.lock",
+            "a.py",
+            "a.py",
+            "b.py",
+            "c.py",
+            "d.py",
+        ]
+        .map(noted);
+        assert_eq!(
+            first_turn,
+            [false, false, true, false, true, true, false],
+            "{client}"
+        );
         agent.send(Prompt);
         assert_eq!(["a.py", "d.py"].map(noted), [false, true], "{client}");
         agent.send(End);
@@ -120,11 +170,21 @@ fn an_all_clear_says_what_was_compared_and_what_could_not_be() {
     colleague.git(&["push", "--quiet", "origin", "topic"]);
     desk.write(SOURCE, with_line(&desk, 5, "ours"));
     let clear = desk.ok(&["overlap", "--refresh"]);
-    assert_has(&clear, &["meets nobody else's", "origin/main, 1 unmerged branch", "Branches were fetched"]);
+    assert_has(
+        &clear,
+        &[
+            "meets nobody else's",
+            "origin/main, 1 unmerged branch",
+            "Branches were fetched",
+        ],
+    );
 
     desk.world.take_remote_away();
     let unsure = desk.ok(&["overlap", "--refresh"]);
-    assert!(unsure.contains("Not compared: ") && !unsure.contains("nobody else's"), "{unsure}");
+    assert!(
+        unsure.contains("Not compared: ") && !unsure.contains("nobody else's"),
+        "{unsure}"
+    );
 }
 
 #[test]
@@ -135,5 +195,8 @@ fn a_flood_of_untracked_files_hides_no_conflict_and_is_reported() {
     desk.write(SOURCE, with_line(&desk, 5, "ours"));
     desk.ok(&["fetch"]);
     sees_one_from(&desk, "trunk");
-    assert_has(&desk.ok(&["overlap"]), &["Not compared: this checkout has 101 changed files past the limit"]);
+    assert_has(
+        &desk.ok(&["overlap"]),
+        &["Not compared: this checkout has 101 changed files past the limit"],
+    );
 }

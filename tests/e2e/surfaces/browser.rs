@@ -29,21 +29,36 @@ impl Browser {
     pub fn is_available() -> bool {
         let is_installed =
             env::split_paths(&env::var_os("PATH").unwrap()).any(|it| it.join("chromium").exists());
-        assert!(is_installed || env::var_os("CI").is_none(), "install chromium");
+        assert!(
+            is_installed || env::var_os("CI").is_none(),
+            "install chromium"
+        );
         if !is_installed {
             // Past the harness, which hides what a passing test prints.
-            _ = writeln!(std::io::stderr(), "skipped a test of the web page: install chromium");
+            _ = writeln!(
+                std::io::stderr(),
+                "skipped a test of the web page: install chromium"
+            );
         }
         is_installed
     }
 
     pub fn open(world: &World, address: &str) -> Self {
         let mut command = world.command("sh");
-        let mut child =
-            command.args(["-c", LAUNCH]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut child = command
+            .args(["-c", LAUNCH])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
         let answers = BufReader::new(child.stdout.take().unwrap());
-        let mut browser =
-            Self { child, answers, tab: Value::Null, session: Value::Null, complaints: Vec::new() };
+        let mut browser = Self {
+            child,
+            answers,
+            tab: Value::Null,
+            session: Value::Null,
+            complaints: Vec::new(),
+        };
         browser.open_tab(address);
         browser
     }
@@ -55,12 +70,16 @@ impl Browser {
         self.session = self.call("Target.attachToTarget", attach)["sessionId"].take();
         self.call("Runtime.enable", json!({}));
         self.call("Log.enable", json!({}));
-        self.call("Emulation.setFocusEmulationEnabled", json!({"enabled": true}));
+        self.call(
+            "Emulation.setFocusEmulationEnabled",
+            json!({"enabled": true}),
+        );
         self.call("Page.navigate", json!({"url": address}));
     }
 
     pub fn resize(&mut self, width: u32, height: u32) {
-        let screen = json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
+        let screen =
+            json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
         self.call("Emulation.setDeviceMetricsOverride", screen);
     }
 
@@ -68,7 +87,9 @@ impl Browser {
     pub fn press(&mut self, element: &str) -> Value {
         let centre = "({x: box.x + box.width / 2, y: box.y + box.height / 2, button: 'left', clickCount: 1})";
         self.evaluate(&format!("{element}.scrollIntoView({{block: 'nearest'}})"));
-        let mut at = self.evaluate(&format!("((box) => {centre})({element}.getBoundingClientRect())"));
+        let mut at = self.evaluate(&format!(
+            "((box) => {centre})({element}.getBoundingClientRect())"
+        ));
         at["type"] = "mousePressed".into();
         self.call("Input.dispatchMouseEvent", at.clone());
         at
@@ -89,7 +110,8 @@ impl Browser {
             let mut message: Value = serde_json::from_slice(&message.unwrap()).unwrap();
             if message["id"] == 1 {
                 return message["result"].take();
-            } else if message["method"] == "Runtime.exceptionThrown" || message["method"] == "Log.entryAdded"
+            } else if message["method"] == "Runtime.exceptionThrown"
+                || message["method"] == "Log.entryAdded"
             {
                 self.complaints.push(message);
             }
@@ -108,8 +130,9 @@ impl Browser {
     /// Waits until the elements that `selector` finds have these texts.
     #[track_caller]
     pub fn shows(&mut self, selector: &str, texts: &[&str]) {
-        let expression =
-            format!("[...document.querySelectorAll({selector:?})].map((found) => found.textContent)");
+        let expression = format!(
+            "[...document.querySelectorAll({selector:?})].map((found) => found.textContent)"
+        );
         eventually(
             &format!("{selector} is {texts:?}"),
             || self.evaluate(&expression),

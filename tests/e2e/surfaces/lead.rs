@@ -13,7 +13,14 @@ use crate::sessions::agent::{Agent, Event};
 use crate::sessions::{SOURCE, assert_has, patient, session, text, with_line};
 
 pub fn worktree(machine: &Machine, name: &str) -> Machine {
-    machine.git(&["worktree", "add", "--quiet", "-b", name, &format!("../{name}")]);
+    machine.git(&[
+        "worktree",
+        "add",
+        "--quiet",
+        "-b",
+        name,
+        &format!("../{name}"),
+    ]);
     machine.at(machine.repo.with_file_name(name))
 }
 
@@ -27,8 +34,10 @@ fn up(world: &World, label: &str) -> Machine {
 fn a_collision_between_two_worktrees_shows_once_from_the_main_checkout() {
     let desk = up(&World::default(), "desk");
     let (login, cart) = (worktree(&desk, "login"), worktree(&desk, "cart"));
-    let (first, second) =
-        (Agent::working_on(&cart, "a", "the cart"), Agent::working_on(&login, "b", "the login"));
+    let (first, second) = (
+        Agent::working_on(&cart, "a", "the cart"),
+        Agent::working_on(&login, "b", "the login"),
+    );
     assert_has(
         &desk.ok(&["overlap", "--all", "--check"]),
         &["No checkout on this machine meets other work."],
@@ -38,7 +47,10 @@ fn a_collision_between_two_worktrees_shows_once_from_the_main_checkout() {
 
     let all = || desk.json(&["overlap", "--all"])["overlaps"].take();
     let rows = eventually("they collide", all, |rows| rows[0]["level"] == "lines");
-    let (ours, theirs) = (format!("{}@desk", first.name()), format!("{}@desk", second.name()));
+    let (ours, theirs) = (
+        format!("{}@desk", first.name()),
+        format!("{}@desk", second.name()),
+    );
     assert_eq!(rows.as_array().unwrap().len(), 1, "{rows}");
     assert_eq!(
         [&rows[0]["ours"], &rows[0]["with"], &rows[0]["lines"]],
@@ -47,16 +59,30 @@ fn a_collision_between_two_worktrees_shows_once_from_the_main_checkout() {
     assert_eq!(desk.json(&["overlap"])["overlaps"], json!([]));
     let checked = desk.run(&["overlap", "--all", "--check"]);
     assert_eq!(checked.code, Some(1));
-    assert_has(&checked.stdout, &[&format!("{ours} in {}", cart.repo.display()), &theirs, "line 5"]);
+    assert_has(
+        &checked.stdout,
+        &[
+            &format!("{ours} in {}", cart.repo.display()),
+            &theirs,
+            "line 5",
+        ],
+    );
 
     let tmux = Tmux::start(&desk, "presence watch");
-    tmux.shows(&["Collisions", &format!("{ours} in cart meets {theirs}")], &[]);
+    tmux.shows(
+        &["Collisions", &format!("{ours} in cart meets {theirs}")],
+        &[],
+    );
     tmux.press(&["o"]);
     tmux.shows(&["presence post question", "esc back"], &["the login"]);
 
     for (checkout, other, code) in [(&cart, &theirs, 1), (&login, &ours, 0)] {
         checkout.ok(&["overlap", "--mute", other]);
-        assert_eq!(desk.run(&["overlap", "--all", "--check"]).code, Some(code), "{other}");
+        assert_eq!(
+            desk.run(&["overlap", "--all", "--check"]).code,
+            Some(code),
+            "{other}"
+        );
     }
 }
 
@@ -71,7 +97,13 @@ fn an_agent_that_has_finished_stands_out_until_its_next_prompt() {
     }
     desk.stop_daemon();
     assert!(has_finished());
-    assert_has(&desk.ok(&["list"]), &["finished", &format!("folder {}, process ", desk.repo.display())]);
+    assert_has(
+        &desk.ok(&["list"]),
+        &[
+            "finished",
+            &format!("folder {}, process ", desk.repo.display()),
+        ],
+    );
     assert_eq!(desk.ok(&["status"]), "1 here, 1 finished\n");
     agent.send(Event::Prompt);
     assert!(!has_finished());
@@ -83,13 +115,18 @@ fn one_key_goes_to_the_pane_of_a_session_and_no_peer_learns_where_that_is() {
     let [desk, laptop] = world.team(["desk", "laptop"], &[]);
     let tmux = Tmux::start(&desk, "presence run --task 'in a pane' -- cat");
     let ours = desk.sees("in a pane");
-    assert_eq!((&ours["tmux_pane"], &ours["path"]), (&json!("%0"), &json!(desk.repo)));
+    assert_eq!(
+        (&ours["tmux_pane"], &ours["path"]),
+        (&json!("%0"), &json!(desk.repo))
+    );
     assert!(ours["pid"].is_u64(), "{ours}");
     desk.sync();
     laptop.refreshed();
     let theirs = laptop.sees("in a pane");
     assert_eq!(
-        ["path", "pid", "tmux_pane", "tmux_socket"].iter().find(|key| theirs.get(key).is_some()),
+        ["path", "pid", "tmux_pane", "tmux_socket"]
+            .iter()
+            .find(|key| theirs.get(key).is_some()),
         None
     );
 
@@ -108,42 +145,77 @@ fn notify_rings_sets_the_title_and_raises_a_notice_for_what_waits_for_me() {
     let world = World::default();
     let [desk, laptop] = world.team(["desk", "laptop"], &["--direct"]).map(patient);
     let second_peer = laptop.at(laptop.repo.with_file_name("second"));
-    laptop.git(&["clone", "--quiet", world.remote.to_str().unwrap(), "../second"]);
+    laptop.git(&[
+        "clone",
+        "--quiet",
+        world.remote.to_str().unwrap(),
+        "../second",
+    ]);
     let (program, raised) = (world.path("notify-send"), world.path("raised"));
-    fs::write(&program, format!("#!/bin/sh\nprintf '%s\\n' \"$4\" >>{raised:?}\n")).unwrap();
+    fs::write(
+        &program,
+        format!("#!/bin/sh\nprintf '%s\\n' \"$4\" >>{raised:?}\n"),
+    )
+    .unwrap();
     fs::set_permissions(&program, fs::Permissions::from_mode(0o755)).unwrap();
     let notices = |phrase: &str| {
-        eventually(phrase, || fs::read_to_string(&raised).unwrap_or_default(), |all| all.contains(phrase))
+        eventually(
+            phrase,
+            || fs::read_to_string(&raised).unwrap_or_default(),
+            |all| all.contains(phrase),
+        )
     };
     let agent = Agent::working_on(&desk, "a", "the cart");
-    let tmux = Tmux::start(&desk, &format!("PATH={:?}:$PATH presence watch --notify", world.path("")));
+    let tmux = Tmux::start(
+        &desk,
+        &format!("PATH={:?}:$PATH presence watch --notify", world.path("")),
+    );
     tmux.shows(&["the cart"], &[]);
 
     agent.send(Event::NeedsInput);
     notices(&format!("{}@desk needs input: the cart", agent.name()));
     let terminal = || tmux.run(&["display", "-p", "#{window_bell_flag} #{pane_title}"]);
-    eventually("it has rung", terminal, |seen| seen.trim() == "1 1 needs input · Presence");
+    eventually("it has rung", terminal, |seen| {
+        seen.trim() == "1 1 needs input · Presence"
+    });
 
     laptop.ok(&["post", "question", "for everyone"]);
     laptop.ok(&["post", "question", HOSTILE, "--to", "@desk"]);
     laptop.write(SOURCE, with_line(&laptop, 5, "theirs"));
     agent.edit(SOURCE, &with_line(&desk, 5, "ours")).unwrap();
     agent.send(Event::Idle);
-    for phrase in ["question from @laptop: &lt;img src=x", "collide in src/lib.rs"] {
+    for phrase in [
+        "question from @laptop: &lt;img src=x",
+        "collide in src/lib.rs",
+    ] {
         notices(phrase);
     }
     notices("has finished");
-    second_peer.write(SOURCE, with_line(&second_peer, 5, "on a branch of the same name"));
+    second_peer.write(
+        SOURCE,
+        with_line(&second_peer, 5, "on a branch of the same name"),
+    );
     second_peer.announce("s", "a second peer");
     let read = || fs::read_to_string(&raised).unwrap();
-    let all = eventually("its collision is news too", read, |all| all.matches("collide in").count() == 2);
-    assert!(!all.contains("for everyone") && all.matches("needs input").count() == 1, "{all}");
+    let all = eventually("its collision is news too", read, |all| {
+        all.matches("collide in").count() == 2
+    });
+    assert!(
+        !all.contains("for everyone") && all.matches("needs input").count() == 1,
+        "{all}"
+    );
 }
 
 #[test]
 fn mine_keeps_my_machines_and_each_persons_machines_stand_together() {
     let world = World::default();
-    let people = [("desk", "Ada"), ("alpha", "Mei"), ("beta", "Ravi"), ("gamma", "Mei"), ("omega", "ada")];
+    let people = [
+        ("desk", "Ada"),
+        ("alpha", "Mei"),
+        ("beta", "Ravi"),
+        ("gamma", "Mei"),
+        ("omega", "ada"),
+    ];
     let [desk, ..] = people.map(|(label, user)| {
         let machine = world.machine(label);
         machine.git(&["config", "user.name", user]);
@@ -152,19 +224,40 @@ fn mine_keeps_my_machines_and_each_persons_machines_stand_together() {
         machine
     });
     let list = desk.ok(&["list", "--refresh"]);
-    let order = Vec::from_iter(list.split("task of ").skip(1).map(|rest| rest.split(' ').next().unwrap()));
+    let order = Vec::from_iter(
+        list.split("task of ")
+            .skip(1)
+            .map(|rest| rest.split(' ').next().unwrap()),
+    );
     assert_eq!(order, ["desk", "omega", "alpha", "gamma", "beta"]);
-    assert_eq!(tasks(&desk.json(&["list", "--mine"])), ["task of desk", "task of omega"]);
-    assert_has(&desk.ok(&["list", "--mine"]), &["Hidden by --mine: alpha, beta, gamma."]);
+    assert_eq!(
+        tasks(&desk.json(&["list", "--mine"])),
+        ["task of desk", "task of omega"]
+    );
+    assert_has(
+        &desk.ok(&["list", "--mine"]),
+        &["Hidden by --mine: alpha, beta, gamma."],
+    );
 }
 
 #[test]
 fn list_and_status_cover_every_room_from_any_folder() {
     let world = World::default();
     let desk = up(&world, "desk");
-    world.git(&world.path(""), &["clone", "-q", "--bare", "remote.git", "other.git"]);
-    desk.git(&["clone", "-q", world.path("other.git").to_str().unwrap(), "../other"]);
-    let (other, outside) = (desk.at(desk.repo.with_file_name("other")), desk.at(world.path("")));
+    world.git(
+        &world.path(""),
+        &["clone", "-q", "--bare", "remote.git", "other.git"],
+    );
+    desk.git(&[
+        "clone",
+        "-q",
+        world.path("other.git").to_str().unwrap(),
+        "../other",
+    ]);
+    let (other, outside) = (
+        desk.at(desk.repo.with_file_name("other")),
+        desk.at(world.path("")),
+    );
     other.up(&[]);
     desk.announce("s1", "in the first room");
     other.announce("s2", "in the second room");
@@ -174,7 +267,10 @@ fn list_and_status_cover_every_room_from_any_folder() {
         &["remote", "in the first room", "other", "in the second room"],
     );
     let rooms = outside.json(&["list", "--all-rooms"])["rooms"].take();
-    assert_ne!(text(&rooms[0]["room"]["remote"]), text(&rooms[1]["room"]["remote"]));
+    assert_ne!(
+        text(&rooms[0]["room"]["remote"]),
+        text(&rooms[1]["room"]["remote"])
+    );
     let status = || Ran::of(&mut outside.presence(&["status", "--all-rooms"])).ok();
     eventually("both are counted", status, |line| line == "2 here\n");
 }

@@ -20,9 +20,15 @@ fn a_hint_follows_unsaved_edits_and_becomes_information_once_it_is_touched() {
     let [desk, laptop] = team_with_a_change(&World::default());
     let mut editor = Editor::open(&desk, SOURCE);
     let hints = editor.shows(&["hint 5-5"]);
-    assert_has(text(&hints[0]["message"]), &["An edit here would conflict with the work of", "@laptop"]);
+    assert_has(
+        text(&hints[0]["message"]),
+        &["An edit here would conflict with the work of", "@laptop"],
+    );
 
-    editor.type_in(&format!("one\r\ntwo\r\n{}", with_line(&desk, 30, "far away").replace('\n', "\r\n")));
+    editor.type_in(&format!(
+        "one\r\ntwo\r\n{}",
+        with_line(&desk, 30, "far away").replace('\n', "\r\n")
+    ));
     editor.shows(&["hint 7-7"]);
     editor.type_in(&format!("one\n{}", with_line(&desk, 5, "ours")));
     editor.shows(&["information 6-6"]);
@@ -37,28 +43,53 @@ fn a_hint_follows_unsaved_edits_and_becomes_information_once_it_is_touched() {
 fn hover_says_who_and_what_to_do_and_the_actions_ask_and_mute() {
     let [desk, laptop] = team_with_a_change(&World::default());
     laptop.announce("s1", HOSTILE);
-    desk.sees_session("the new task", |session| session["task"].to_string().contains("onerror"));
+    desk.sees_session("the new task", |session| {
+        session["task"].to_string().contains("onerror")
+    });
     desk.write(SOURCE, with_line(&desk, 5, "ours"));
     let mut editor = Editor::open(&desk, SOURCE);
     editor.shows(&["information 5-5"]);
-    editor.until("presence/status", |status| status["counts"]["overlaps"] == 1);
+    editor.until("presence/status", |status| {
+        status["counts"]["overlaps"] == 1
+    });
 
     let hover = &editor.ask_at("textDocument/hover", 5)["contents"];
     assert_eq!(hover["kind"], "plaintext");
     let task = format!("Their task: {}", HOSTILE.replace('\u{1b}', ""));
-    assert_has(text(&hover["value"]), &["@laptop", &task, "uncommitted, from", "presence post question"]);
+    assert_has(
+        text(&hover["value"]),
+        &[
+            "@laptop",
+            &task,
+            "uncommitted, from",
+            "presence post question",
+        ],
+    );
     assert_eq!(editor.ask_at("textDocument/hover", 6), Value::Null);
-    assert_has(text(&editor.ask_at("textDocument/rename", 5)), &["not supported"]);
+    assert_has(
+        text(&editor.ask_at("textDocument/rename", 5)),
+        &["not supported"],
+    );
 
     let actions = editor.ask_at("textDocument/codeAction", 5);
     editor.ask("workspace/executeCommand", actions[0]["command"].clone());
-    editor.until("window/showMessage", |shown| text(&shown["message"]).starts_with("Asked "));
-    assert_has(&laptop.ok(&["inbox", "--session", "s1", "--wait", "50s"]), &["meets mine in src/lib.rs"]);
+    editor.until("window/showMessage", |shown| {
+        text(&shown["message"]).starts_with("Asked ")
+    });
+    assert_has(
+        &laptop.ok(&["inbox", "--session", "s1", "--wait", "50s"]),
+        &["meets mine in src/lib.rs"],
+    );
     editor.ask("workspace/executeCommand", actions[1]["command"].clone());
     editor.shows(&[]);
     assert_eq!(desk.json(&["overlap"])["overlaps"][0]["muted"], true);
-    editor.ask("workspace/executeCommand", json!({"command": "presence.mute", "arguments": []}));
-    editor.until("window/showMessage", |shown| text(&shown["message"]).contains("no command of Presence's"));
+    editor.ask(
+        "workspace/executeCommand",
+        json!({"command": "presence.mute", "arguments": []}),
+    );
+    editor.until("window/showMessage", |shown| {
+        text(&shown["message"]).contains("no command of Presence's")
+    });
 }
 
 #[test]
@@ -70,7 +101,10 @@ fn what_has_landed_is_marked_and_the_marks_outlive_the_daemon() {
     colleague.git(&["push", "--quiet"]);
     desk.up(&[]);
     let mut editor = Editor::open(&desk, SOURCE);
-    assert_has(text(&editor.shows(&["hint 5-5"])[0]["message"]), &["a change on origin/main"]);
+    assert_has(
+        text(&editor.shows(&["hint 5-5"])[0]["message"]),
+        &["a change on origin/main"],
+    );
 
     desk.kill_daemon();
     desk.write(SOURCE, with_line(&desk, 5, "ours"));

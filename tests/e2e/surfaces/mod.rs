@@ -28,10 +28,15 @@ const HOSTILE: &str = "<img src=x onerror=alert(1)> $(id) #(id) %n \u{1b}[2Jend"
 /// Two machines that have changed the same line. `desk` sees the task of each.
 fn colliding_team(world: &World) -> [Machine; 2] {
     let [desk, laptop] = world.team(["desk", "laptop"], &["--direct"]);
-    for (machine, task) in [(&desk, "Rename the token fields"), (&laptop, "Fix the login redirect")] {
+    for (machine, task) in [
+        (&desk, "Rename the token fields"),
+        (&laptop, "Fix the login redirect"),
+    ] {
         machine.write("src/lib.rs", format!("// {task}\n"));
         machine.ok(&["announce", task, "--session", "s1", "--file", "src/lib.rs"]);
     }
-    desk.sees_session("the lines overlap", |session| session["overlaps"][0]["level"] == "lines");
+    desk.sees_session("the lines overlap", |session| {
+        session["overlaps"][0]["level"] == "lines"
+    });
     [desk, laptop]
 }

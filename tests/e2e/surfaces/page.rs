@@ -31,7 +31,10 @@ fn on_the_page(test: impl FnOnce(&mut Browser, &Web, &Machine, &Machine)) {
 #[test]
 fn it_is_live_and_keeps_a_peers_text_as_text_in_its_own_direction() {
     on_the_page(|page, _, _, laptop| {
-        page.shows("summary .overlap.danger", &["overlaps your lines in src/lib.rs (line 1)"]);
+        page.shows(
+            "summary .overlap.danger",
+            &["overlaps your lines in src/lib.rs (line 1)"],
+        );
         page.shows("#map .danger code, #map .marks", &["src/", "lib.rs"]);
         page.shows("#map path.danger", &[""; 2]);
 
@@ -39,8 +42,19 @@ fn it_is_live_and_keeps_a_peers_text_as_text_in_its_own_direction() {
         laptop.ok(&["announce", HOSTILE, "--session", "s1", "--file", "<b>/x"]);
         page.shows("details[open] .task", &[&HOSTILE.replace('\u{1b}', "")]);
         page.shows("#map .plain code", &["<b>/"]);
-        laptop.ok(&["post", "freeze", HOSTILE, "--session", "s1", "--file", "docs"]);
-        page.shows(".entry .danger, .entry p", &["freeze", &HOSTILE.replace('\u{1b}', "")]);
+        laptop.ok(&[
+            "post",
+            "freeze",
+            HOSTILE,
+            "--session",
+            "s1",
+            "--file",
+            "docs",
+        ]);
+        page.shows(
+            ".entry .danger, .entry p",
+            &["freeze", &HOSTILE.replace('\u{1b}', "")],
+        );
         page.shows("main img, main b", &[]);
 
         laptop.announce("s1", "إصلاح تسجيل الدخول (login)");
@@ -52,7 +66,9 @@ fn it_is_live_and_keeps_a_peers_text_as_text_in_its_own_direction() {
 #[test]
 fn an_update_keeps_the_selection_the_focus_and_a_click_that_has_begun() {
     on_the_page(|page, _, desk, _| {
-        page.evaluate("window.task = document.querySelectorAll('.task')[1]; task.parentNode.focus()");
+        page.evaluate(
+            "window.task = document.querySelectorAll('.task')[1]; task.parentNode.focus()",
+        );
         page.evaluate("getSelection().selectAllChildren(task)");
         desk.announce("s2", "a newcomer");
         page.shows(".task", &[OURS, "a newcomer", THEIRS]);
@@ -71,7 +87,11 @@ fn an_update_keeps_the_selection_the_focus_and_a_click_that_has_begun() {
 fn a_daemon_or_a_server_that_hangs_shows_in_the_title_and_stays_in_view() {
     on_the_page(|page, web, desk, _| {
         let title = |page: &mut Browser, start: &str| {
-            eventually(start, || page.evaluate("document.title"), |title| text(title).starts_with(start))
+            eventually(
+                start,
+                || page.evaluate("document.title"),
+                |title| text(title).starts_with(start),
+            )
         };
         assert_has(
             text(&title(page, "1 overlap")),
@@ -85,7 +105,10 @@ fn a_daemon_or_a_server_that_hangs_shows_in_the_title_and_stays_in_view() {
             title(page, "1 overlap");
         }
         desk.stop_daemon();
-        page.shows("#stale p", &["Out of date: the daemon is not running. presence list starts it."]);
+        page.shows(
+            "#stale p",
+            &["Out of date: the daemon is not running. presence list starts it."],
+        );
         let place = page.evaluate(
             "scrollTo(0, 400); [scrollY, document.getElementById('stale').getBoundingClientRect().top]",
         );
@@ -97,12 +120,27 @@ fn a_daemon_or_a_server_that_hangs_shows_in_the_title_and_stays_in_view() {
 fn the_journal_puts_what_is_for_me_first_and_says_what_it_leaves_out() {
     on_the_page(|page, _, desk, laptop| {
         let asked = laptop.json(&["post", "question", "settled long ago"])["id"].take();
-        laptop.ok(&["post", "question", "mine", "--to", "@desk", "--deadline", "10m"]);
-        (0..25).for_each(|number| _ = laptop.ok(&["post", "question", &format!("question {number}")]));
+        laptop.ok(&[
+            "post",
+            "question",
+            "mine",
+            "--to",
+            "@desk",
+            "--deadline",
+            "10m",
+        ]);
+        (0..25)
+            .for_each(|number| _ = laptop.ok(&["post", "question", &format!("question {number}")]));
         page.shows(".entry:nth-child(-n+2) p", &["mine", "question 24"]);
         desk.ok(&["post", "answer", "yes", "--re", text(&asked)]);
-        page.shows(".entry:nth-last-of-type(-n+2) p", &["yes", "settled long ago"]);
-        page.shows("#journal .note", &["Not shown: 6 messages, 6 of them open. presence board lists them."]);
+        page.shows(
+            ".entry:nth-last-of-type(-n+2) p",
+            &["yes", "settled long ago"],
+        );
+        page.shows(
+            "#journal .note",
+            &["Not shown: 6 messages, 6 of them open. presence board lists them."],
+        );
         assert_has(
             text(&page.evaluate("document.querySelector('.entry').textContent")),
             &["for you", "due within 10m"],
@@ -129,8 +167,9 @@ fn a_collision_has_a_command_to_copy_and_a_closed_row_counts_what_it_hides() {
             |held| *held == command,
         );
 
-        for (machine, file) in
-            [desk, laptop].into_iter().flat_map(|it| ["a", "b", "c", "d"].map(|file| (it, file)))
+        for (machine, file) in [desk, laptop]
+            .into_iter()
+            .flat_map(|it| ["a", "b", "c", "d"].map(|file| (it, file)))
         {
             machine.write(file, machine.repo.to_str().unwrap());
         }
@@ -143,7 +182,9 @@ fn a_filter_hides_changes_no_fact_and_outlasts_a_reload() {
     on_the_page(|page, web, desk, _| {
         let cart = worktree(desk, "cart");
         let mut parent = Agent::working_on(&cart, "p", "the cart");
-        parent.as_subagent("sub", |subagent| subagent.edit("docs/needle.md", "new\n").unwrap());
+        parent.as_subagent("sub", |subagent| {
+            subagent.edit("docs/needle.md", "new\n").unwrap()
+        });
         parent.send(Event::AfterShell);
         page.evaluate("document.getElementById('filter').focus()");
         page.call("Input.insertText", json!({"text": "TOKEN this machine"}));
@@ -153,13 +194,25 @@ fn a_filter_hides_changes_no_fact_and_outlasts_a_reload() {
         page.shows(".task", &[OURS]);
 
         let without_slash = web.address().trim_end_matches('/').to_owned();
-        page.call("Page.navigate", json!({"url": without_slash.clone() + "?filter=subagent"}));
+        page.call(
+            "Page.navigate",
+            json!({"url": without_slash.clone() + "?filter=subagent"}),
+        );
         page.shows(
             ".name",
-            &[&parent.name(), text(&desk.sees_session("it", |it| it["kind"] == "subagent")["name"])],
+            &[
+                &parent.name(),
+                text(&desk.sees_session("it", |it| it["kind"] == "subagent")["name"]),
+            ],
         );
-        page.call("Page.navigate", json!({"url": without_slash + "?filter=nothing"}));
-        page.shows("#map .note", &["The filter hides every session that has files."]);
+        page.call(
+            "Page.navigate",
+            json!({"url": without_slash + "?filter=nothing"}),
+        );
+        page.shows(
+            "#map .note",
+            &["The filter hides every session that has files."],
+        );
     });
 }
 
@@ -181,12 +234,19 @@ fn eight_tabs_are_all_live_also_after_the_first_is_closed() {
 fn on_a_phone_every_label_is_whole_and_in_both_themes_every_text_has_contrast() {
     on_the_page(|page, _, desk, laptop| {
         let deep = "packages/storefront/src/components/checkout/payment";
-        ["card", "invoice"].iter().for_each(|last| laptop.write(&format!("{deep}/{last}/index.ts"), "new\n"));
+        ["card", "invoice"]
+            .iter()
+            .for_each(|last| laptop.write(&format!("{deep}/{last}/index.ts"), "new\n"));
         laptop.ok(&["post", "question", "may I?", "--to", "@desk"]);
         laptop.ok(&["post", "freeze", "wait", "--file", "docs"]);
         let agent = Agent::working_on(desk, "a", "Keep the cart across sign-in, on every device");
-        [Event::Prompt, Event::Idle].into_iter().for_each(|event| _ = agent.send(event));
-        page.shows("#map .plain code", &[&format!("{deep}/card/"), &format!("{deep}/invoice/")]);
+        [Event::Prompt, Event::Idle]
+            .into_iter()
+            .for_each(|event| _ = agent.send(event));
+        page.shows(
+            "#map .plain code",
+            &[&format!("{deep}/card/"), &format!("{deep}/invoice/")],
+        );
         page.shows(".entry p", &["may I?", "wait"]);
         page.resize(390, 800);
         let cut = "[...document.querySelectorAll('html, .node, .task')].filter((it) => it.scrollWidth > it.clientWidth).length";
@@ -194,8 +254,11 @@ fn on_a_phone_every_label_is_whole_and_in_both_themes_every_text_has_contrast() 
         page.evaluate("document.querySelector('.to .danger').focus()");
         page.shows("#map .lit", &[""; 2]);
 
-        let contrast =
-            fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../node/page/contrast.js")).unwrap();
+        let contrast = fs::read_to_string(concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/../node/page/contrast.js"
+        ))
+        .unwrap();
         let [light, dark] = ["light", "dark"].map(|scheme| {
             let features = json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]});
             page.call("Emulation.setEmulatedMedia", features);

@@ -21,7 +21,15 @@ fn with_a_plan(world: &World) -> Machine {
 fn watch_shows_open_tasks_in_brief_and_all_on_a_page() {
     let desk = with_a_plan(&World::default());
     let tmux = Tmux::start(&desk, "presence watch; exec cat");
-    tmux.shows(&["Plan: 1 ready, 1 waiting, 1 done", "Fill it", "<img src=x", "p plan"], &["Add the table"]);
+    tmux.shows(
+        &[
+            "Plan: 1 ready, 1 waiting, 1 done",
+            "Fill it",
+            "<img src=x",
+            "p plan",
+        ],
+        &["Add the table"],
+    );
     desk.ok(&["plan", "take", "--session", "s1"]);
     tmux.shows(&["Plan: 1 taken", "● taken"], &[]);
     tmux.press(&["p"]);
@@ -37,7 +45,10 @@ fn the_page_follows_the_plan_and_keeps_its_text_as_text() {
     let desk = with_a_plan(&world);
     let web = Web::start(&desk);
     let mut page = Browser::open(&world, &web.address());
-    page.shows(".step p", &["Fill it", &HOSTILE.replace('\u{1b}', ""), "Add the table"]);
+    page.shows(
+        ".step p",
+        &["Fill it", &HOSTILE.replace('\u{1b}', ""), "Add the table"],
+    );
     desk.ok(&["plan", "take", "--session", "s1"]);
     page.shows(".step .dotted", &["taken", "waiting", "done"]);
     page.shows("main img", &[]);

@@ -20,17 +20,31 @@ fn neovim_marks_the_lines_and_mutes_them() {
     isolated(|world| {
         let [desk, _laptop] = team_with_a_change(world);
         let manual = include_str!("../../../docs/editors.md");
-        let settings = manual.split("```lua\n").nth(1).unwrap().split("```").next().unwrap();
+        let settings = manual
+            .split("```lua\n")
+            .nth(1)
+            .unwrap()
+            .split("```")
+            .next()
+            .unwrap();
         fs::write(world.path("init.lua"), settings).unwrap();
-        let tmux = Tmux::start(&desk, &format!("nvim -u {:?} {SOURCE}", world.path("init.lua")));
+        let tmux = Tmux::start(
+            &desk,
+            &format!("nvim -u {:?} {SOURCE}", world.path("init.lua")),
+        );
         tmux.shows(&["An edit here would conflict with the work of"], &[]);
         tmux.press(&["ggOnew", "Escape", "6GA ours", "Escape"]);
-        tmux.shows(&["These lines conflict with the work of"], &["An edit here"]);
+        tmux.shows(
+            &["These lines conflict with the work of"],
+            &["An edit here"],
+        );
         tmux.press(&["K"]);
         tmux.shows(&["Their task: Fix the login redirect"], &[]);
 
         tmux.press(&[":w", "Enter"]);
-        desk.sees_session("it is saved", |session| session["overlaps"][0]["level"] == "lines");
+        desk.sees_session("it is saved", |session| {
+            session["overlaps"][0]["level"] == "lines"
+        });
         // The action comes with the marks that follow the save.
         let menu = || {
             // Sent together, Escape and `g` would be read as Alt-g, and an open menu would stay open.
@@ -40,9 +54,15 @@ fn neovim_marks_the_lines_and_mutes_them() {
             }
             tmux.run(&["capture-pane", "-p"])
         };
-        eventually("muting is offered", menu, |screen| screen.contains("2: Mute this file's overlap"));
+        eventually("muting is offered", menu, |screen| {
+            screen.contains("2: Mute this file's overlap")
+        });
         tmux.press(&["2", "Enter"]);
-        eventually("it is muted", || desk.json(&["overlap"]), |found| found["overlaps"][0]["muted"] == true);
+        eventually(
+            "it is muted",
+            || desk.json(&["overlap"]),
+            |found| found["overlaps"][0]["muted"] == true,
+        );
     });
 }
 
@@ -80,26 +100,39 @@ fn the_extension_marks_the_lines_and_shows_the_counts_in_code_server() {
             command
         };
         Ran::of(code_server().arg("--install-extension").arg(&vsix)).ok();
-        let flags =
-            "--auth none --disable-telemetry --disable-update-check --disable-workspace-trust --bind-addr";
-        let _server = Running::start(code_server().args(flags.split(' ')).arg(format!("127.0.0.1:{PORT}")));
+        let flags = "--auth none --disable-telemetry --disable-update-check --disable-workspace-trust --bind-addr";
+        let _server = Running::start(
+            code_server()
+                .args(flags.split(' '))
+                .arg(format!("127.0.0.1:{PORT}")),
+        );
         await_port(PORT);
 
         let folder = desk.repo.display();
-        let open = json!([["openFile", format!("vscode-remote://127.0.0.1:{PORT}{folder}/{SOURCE}")]]);
-        let mut page =
-            Browser::open(world, &format!("http://127.0.0.1:{PORT}/?folder={folder}&payload={open}"));
+        let open = json!([[
+            "openFile",
+            format!("vscode-remote://127.0.0.1:{PORT}{folder}/{SOURCE}")
+        ]]);
+        let mut page = Browser::open(
+            world,
+            &format!("http://127.0.0.1:{PORT}/?folder={folder}&payload={open}"),
+        );
         page.resize(1100, 480);
         let has = |page: &mut Browser, selector: &str, phrase: &str| {
-            let texts =
-                format!("[...document.querySelectorAll({selector:?})].map((it) => it.textContent).join()");
+            let texts = format!(
+                "[...document.querySelectorAll({selector:?})].map((it) => it.textContent).join()"
+            );
             eventually(
                 phrase,
                 || page.evaluate(&texts),
                 |seen| seen.is_string() && text(seen).contains(phrase),
             );
         };
-        has(&mut page, ".statusbar-item", "1 here, 1 elsewhere, 1 overlap");
+        has(
+            &mut page,
+            ".statusbar-item",
+            "1 here, 1 elsewhere, 1 overlap",
+        );
         page.shows(".view-overlays .squiggly-info", &[""]);
         let mut at = page.press("document.querySelector('.view-overlays .squiggly-info')");
         page.release(at.clone());
@@ -109,7 +142,9 @@ fn the_extension_marks_the_lines_and_shows_the_counts_in_code_server() {
 
         let picture = page.call("Page.captureScreenshot", json!({}));
         let mut decode = world.command("sh");
-        decode.args(["-c", r#"base64 -d >"$0""#]).arg(vsix.with_file_name("editor.png"));
+        decode
+            .args(["-c", r#"base64 -d >"$0""#])
+            .arg(vsix.with_file_name("editor.png"));
         Ran::with_input(&mut decode, text(&picture["data"])).ok();
     });
 }

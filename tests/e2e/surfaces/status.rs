@@ -6,7 +6,11 @@ use super::{HOSTILE, colliding_team};
 /// It gives up quickly, so on a busy machine a run may print nothing.
 #[track_caller]
 fn prints(machine: &Machine, arguments: &[&str], line: &str) {
-    eventually(line, || machine.ok(&[&["status"], arguments].concat()), |seen| seen == line);
+    eventually(
+        line,
+        || machine.ok(&[&["status"], arguments].concat()),
+        |seen| seen == line,
+    );
 }
 
 #[track_caller]
@@ -22,10 +26,17 @@ fn it_counts_the_room_and_prints_no_text_of_a_peer() {
     let line = "1 here, 1 elsewhere, 1 blocked, 1 overlap\n";
     prints(&desk, &[], line);
 
-    let json = eventually("it answers", || desk.json(&["status"]), |json| !json.is_null());
-    let counts =
-        json!({"here": 1, "elsewhere": 1, "needs_input": 0, "blocked": 1, "overlaps": 1, "warnings": 0});
-    counts.as_object().unwrap().iter().for_each(|(name, count)| assert_eq!(json[name], *count, "{name}"));
+    let json = eventually(
+        "it answers",
+        || desk.json(&["status"]),
+        |json| !json.is_null(),
+    );
+    let counts = json!({"here": 1, "elsewhere": 1, "needs_input": 0, "blocked": 1, "overlaps": 1, "warnings": 0});
+    counts
+        .as_object()
+        .unwrap()
+        .iter()
+        .for_each(|(name, count)| assert_eq!(json[name], *count, "{name}"));
 
     let mut elsewhere = desk.at(world.path(""));
     elsewhere.set("PATH", "/no/git/here");

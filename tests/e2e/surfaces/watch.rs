@@ -15,7 +15,18 @@ fn it_shows_the_room_and_follows_keys_and_changes() {
     let [desk, laptop] = colliding_team(&world);
     let tmux = Tmux::start(&desk, WATCH);
     let overlap = "overlaps your lines in src/lib.rs";
-    tmux.shows(&[OURS, THEIRS, overlap, "1 overlap", "git fetched", "laptop  live, direct", "q quit"], &[]);
+    tmux.shows(
+        &[
+            OURS,
+            THEIRS,
+            overlap,
+            "1 overlap",
+            "git fetched",
+            "laptop  live, direct",
+            "q quit",
+        ],
+        &[],
+    );
 
     tmux.press(&["/", "LOGIN", "Enter"]);
     tmux.shows(&[THEIRS, "1 of 2"], &[OURS]);
@@ -27,7 +38,13 @@ fn it_shows_the_room_and_follows_keys_and_changes() {
     tmux.shows(&["@laptop", "Test User", "Files"], &[]);
 
     laptop.announce("s1", HOSTILE);
-    tmux.shows(&["<img src=x onerror=alert(1)> $(id) #(id) %n [2Jend", "git fetched"], &[]);
+    tmux.shows(
+        &[
+            "<img src=x onerror=alert(1)> $(id) #(id) %n [2Jend",
+            "git fetched",
+        ],
+        &[],
+    );
     laptop.ok(&["end", "--session", "s1"]);
     tmux.shows(&["This session has ended."], &[]);
 }
@@ -41,8 +58,19 @@ fn the_journal_shows_open_entries_in_brief_and_all_in_full() {
     tmux.shows(&[OURS], &["Journal"]);
     let question = format!("May I {}rename it?", "please ".repeat(12));
     desk.ok(&["post", "question", &question, "--session", "s1"]);
-    (1..=4).for_each(|number| _ = desk.ok(&["post", "say", &format!("remark {number}"), "--session", "s1"]));
-    tmux.shows(&["1 open message", "◆ question", "May I", "remark 4"], &["rename it?", "remark 1"]);
+    (1..=4).for_each(|number| {
+        _ = desk.ok(&[
+            "post",
+            "say",
+            &format!("remark {number}"),
+            "--session",
+            "s1",
+        ])
+    });
+    tmux.shows(
+        &["1 open message", "◆ question", "May I", "remark 4"],
+        &["rename it?", "remark 1"],
+    );
     tmux.press(&["Tab"]);
     tmux.shows(&["rename it?", "remark 1"], &[OURS]);
 }
@@ -58,8 +86,13 @@ fn only_what_has_changed_is_written() {
     tmux.run(&["pipe-pane", &format!("cat >'{}'", log.display())]);
     desk.announce("s2", "2222");
     let read = || fs::read_to_string(&log).unwrap_or_default();
-    let written = eventually("the change is written", read, |written| written.contains("2222"));
-    assert!(!written.contains("unchanged") && !written.contains("quit"), "{written:?}");
+    let written = eventually("the change is written", read, |written| {
+        written.contains("2222")
+    });
+    assert!(
+        !written.contains("unchanged") && !written.contains("quit"),
+        "{written:?}"
+    );
 }
 
 #[test]
@@ -73,7 +106,11 @@ fn a_long_list_scrolls_and_any_size_is_survived() {
     tmux.press(&["G"]);
     tmux.shows(&[task(29), "This machine only reads"], &[task(0)]);
 
-    for (columns, rows, visible) in [("12", "3", "q quit"), ("1", "1", ""), ("200", "60", task(0))] {
+    for (columns, rows, visible) in [
+        ("12", "3", "q quit"),
+        ("1", "1", ""),
+        ("200", "60", task(0)),
+    ] {
         tmux.run(&["resize-window", "-x", columns, "-y", rows]);
         tmux.shows(&[visible], &[]);
     }
@@ -91,10 +128,21 @@ fn the_terminal_is_given_back_however_it_ends() {
         tmux.shows(&[OURS], &[]);
         match way {
             "q" | "C-c" => tmux.press(&[way]),
-            _ => signal(fs::read_to_string(desk.repo.join("../pid")).unwrap().trim().parse().unwrap(), way),
+            _ => signal(
+                fs::read_to_string(desk.repo.join("../pid"))
+                    .unwrap()
+                    .trim()
+                    .parse()
+                    .unwrap(),
+                way,
+            ),
         }
         tmux.shows(&["restored, exit 0"], &[OURS]);
-        assert_eq!(tmux.run(&["display-message", "-p", "#{alternate_on} #{cursor_flag}"]), "0 1\n", "{way}");
+        assert_eq!(
+            tmux.run(&["display-message", "-p", "#{alternate_on} #{cursor_flag}"]),
+            "0 1\n",
+            "{way}"
+        );
         tmux.press(&["Enter"]);
     }
 }
@@ -111,7 +159,10 @@ fn it_outlives_the_daemon_and_does_not_undo_a_stop() {
     tmux.shows(&["after a crash"], &[]);
 
     desk.stop_daemon();
-    tmux.shows(&["Out of date: the daemon is not running", "after a crash"], &[]);
+    tmux.shows(
+        &["Out of date: the daemon is not running", "after a crash"],
+        &[],
+    );
     assert_eq!(desk.daemon_pid(), None);
     desk.announce("s1", "after a stop");
     tmux.shows(&["after a stop"], &["Out of date"]);
@@ -121,7 +172,10 @@ fn it_outlives_the_daemon_and_does_not_undo_a_stop() {
 fn all_rooms_are_shown_from_anywhere_as_they_come_and_go() {
     let (world, other_world) = (World::default(), World::default());
     let desk = world.machine("desk");
-    world.git(&world.path(""), &["clone", "-q", other_world.remote.to_str().unwrap(), "other"]);
+    world.git(
+        &world.path(""),
+        &["clone", "-q", other_world.remote.to_str().unwrap(), "other"],
+    );
     let (other, outside) = (desk.at(world.path("other")), desk.at(world.path("")));
     let tmux = Tmux::start(&outside, "presence watch --all-rooms; exec cat");
     tmux.shows(&["No room is up."], &[]);
@@ -132,7 +186,10 @@ fn all_rooms_are_shown_from_anywhere_as_they_come_and_go() {
     }
     tmux.shows(&[OURS, THEIRS], &[]);
     let json = Running::start(&mut outside.presence(&["watch", "--all-rooms", "--json"]));
-    assert_eq!(json.json_until(|_| true)["rooms"].as_array().unwrap().len(), 2);
+    assert_eq!(
+        json.json_until(|_| true)["rooms"].as_array().unwrap().len(),
+        2
+    );
     other.ok(&["down"]);
     tmux.shows(&[OURS], &[THEIRS]);
 }
@@ -143,7 +200,11 @@ fn a_pipe_gets_plain_lists_and_a_mistake_gets_a_plain_error() {
     let desk = world.machine("desk");
     desk.announce("s1", OURS);
     let piped = Running::start(&mut desk.presence(&["watch"]));
-    let line = eventually("the task is printed", || piped.line(), |line| line.contains(OURS));
+    let line = eventually(
+        "the task is printed",
+        || piped.line(),
+        |line| line.contains(OURS),
+    );
     assert!(!line.contains('\u{1b}'), "{line:?}");
 
     Ran::of(desk.command("git").args(["remote", "remove", "origin"])).ok();

@@ -16,7 +16,11 @@ impl Web {
         let address = process.line();
         let rest = address.strip_prefix("http://").unwrap();
         let (host, folder) = rest.split_at(rest.find('/').unwrap());
-        Self { host: host.into(), folder: folder.into(), process }
+        Self {
+            host: host.into(),
+            folder: folder.into(),
+            process,
+        }
     }
 
     pub fn address(&self) -> String {
@@ -26,7 +30,11 @@ impl Web {
     fn send(&self, request: &str, host: &str) -> TcpStream {
         let mut stream = TcpStream::connect(&self.host).unwrap();
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
-        write!(stream, "{request} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n\r\n").unwrap();
+        write!(
+            stream,
+            "{request} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n\r\n"
+        )
+        .unwrap();
         stream
     }
 }
@@ -52,14 +60,23 @@ fn only_the_token_at_a_loopback_name_is_served() {
     ];
     for (request, host, status) in cases {
         let mut response = String::new();
-        web.send(&request, host).read_to_string(&mut response).unwrap();
-        assert!(response.starts_with(&format!("HTTP/1.1 {status}")), "{request} at {host}: {response}");
-        assert!(response.contains("content-security-policy: default-src 'none';"), "{response}");
+        web.send(&request, host)
+            .read_to_string(&mut response)
+            .unwrap();
+        assert!(
+            response.starts_with(&format!("HTTP/1.1 {status}")),
+            "{request} at {host}: {response}"
+        );
+        assert!(
+            response.contains("content-security-policy: default-src 'none';"),
+            "{response}"
+        );
         assert!(!response.contains(folder), "{response}");
     }
 
     let taken = host.rsplit(':').next().unwrap();
-    desk.run(&["web", "--port", taken]).fails_with(&["cannot listen", "--port"]);
+    desk.run(&["web", "--port", taken])
+        .fails_with(&["cannot listen", "--port"]);
 }
 
 #[test]
@@ -68,7 +85,10 @@ fn the_stream_starts_with_the_present_and_follows_changes() {
     desk.announce("s1", "the first task");
     let web = Web::start(&desk);
     let stream = BufReader::new(web.send(&format!("GET {}events", web.folder), &web.host));
-    let mut events = stream.lines().map(Result::unwrap).filter(|line| line.starts_with("data:"));
+    let mut events = stream
+        .lines()
+        .map(Result::unwrap)
+        .filter(|line| line.starts_with("data:"));
     assert!(events.next().unwrap().contains("the first task"));
     desk.announce("s1", "the second task");
     assert!(events.any(|event| event.contains("the second task")));

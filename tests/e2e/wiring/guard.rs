@@ -29,7 +29,10 @@ fn exercise(desk: &Desk, own_hook: &str) -> String {
     Ran::of(&mut commit(desk)).fails_with(&["refused by hook git"]);
     stand_in("#!/bin/sh\necho advice >&2\n");
     let advised = commit(desk).output().unwrap();
-    assert!(advised.status.success() && advised.stderr == b"advice\n", "{advised:?}");
+    assert!(
+        advised.status.success() && advised.stderr == b"advice\n",
+        "{advised:?}"
+    );
     assert_eq!(desk.read("own-hook-ran"), "\n");
 
     desk.restore_binary();
@@ -41,14 +44,19 @@ fn exercise(desk: &Desk, own_hook: &str) -> String {
 #[test]
 fn it_runs_before_a_shell_hook_that_exits() {
     let desk = Desk::new();
-    desk.script(HOOK, &format!("#!/usr/bin/env sh\nset -eu\n{OWN_WORK}exit 0\n"));
+    desk.script(
+        HOOK,
+        &format!("#!/usr/bin/env sh\nset -eu\n{OWN_WORK}exit 0\n"),
+    );
     assert!(!exercise(&desk, HOOK).contains("working tree"));
 }
 
 /// A hook that checks nothing under any other name, or in any other folder.
 fn hook_in_another_language(desk: &Desk, file: &str) -> String {
     _ = symlink("sh", desk.path("bin/other-language"));
-    let text = format!("#!/usr/bin/env other-language\ncase $0 in *.git/hooks/pre-commit) {OWN_WORK}esac\n");
+    let text = format!(
+        "#!/usr/bin/env other-language\ncase $0 in *.git/hooks/pre-commit) {OWN_WORK}esac\n"
+    );
     desk.script(file, &text);
     text
 }
@@ -74,9 +82,10 @@ fn a_hook_in_another_language_keeps_its_name_and_folder() {
 
 #[test]
 fn a_script_that_is_shell_only_at_its_top_or_is_regenerated_is_left_alone() {
-    for own in
-        ["#!/bin/sh\n'''exec' python \"$0\" \"$@\"\n' '''\n", "#!/bin/sh\ncall_lefthook run pre-commit\n"]
-    {
+    for own in [
+        "#!/bin/sh\n'''exec' python \"$0\" \"$@\"\n' '''\n",
+        "#!/bin/sh\ncall_lefthook run pre-commit\n",
+    ] {
         let desk = Desk::new();
         desk.script(HOOK, own);
         desk.run("hooks install git");
@@ -88,7 +97,8 @@ fn a_script_that_is_shell_only_at_its_top_or_is_regenerated_is_left_alone() {
 /// As versions up to 0.2.0 left a hook in another language. Returns the text of that hook.
 fn renamed_hook(desk: &Desk) -> String {
     desk.run("hooks install git");
-    let wrapper = desk.read(HOOK) + "exec \"$(dirname \"$0\")/pre-commit.before-presence\" \"$@\"\n";
+    let wrapper =
+        desk.read(HOOK) + "exec \"$(dirname \"$0\")/pre-commit.before-presence\" \"$@\"\n";
     desk.script(HOOK, &wrapper);
     hook_in_another_language(desk, RENAMED_HOOK)
 }
@@ -112,8 +122,12 @@ fn where_no_hook_is_a_shell_script_the_user_is_given_the_line_and_keeps_both_hoo
     let desk = Desk::new();
     let own = renamed_hook(&desk);
     hook_in_another_language(&desk, MESSAGE_HOOK);
-    Ran::of(&mut desk.presence("hooks install git")).fails_with(&["is a shell script", "presence hook git"]);
-    assert_eq!([desk.read(HOOK), desk.read(MESSAGE_HOOK)], [own.as_str(); 2]);
+    Ran::of(&mut desk.presence("hooks install git"))
+        .fails_with(&["is a shell script", "presence hook git"]);
+    assert_eq!(
+        [desk.read(HOOK), desk.read(MESSAGE_HOOK)],
+        [own.as_str(); 2]
+    );
 }
 
 #[test]
@@ -130,7 +144,10 @@ fn doctor_says_when_a_new_worktree_has_no_guard() {
     desk.git(&["worktree", "add", "-q", "../side"]);
     let side = desk.at(desk.repo.with_file_name("side"));
     assert!(diagnosis(&side).contains("The commit guard does not run here"));
-    assert!(side.ok(&["hooks", "install", "git"]).contains("`npx husky`"));
+    assert!(
+        side.ok(&["hooks", "install", "git"])
+            .contains("`npx husky`")
+    );
     assert!(!side.repo.join(".husky/_").exists());
     assert!(diagnosis(&side).contains("`npx husky`"));
     set_up_husky(&side);
@@ -150,8 +167,14 @@ fn it_leaves_the_pre_commit_frameworks_script_alone() {
 #[test]
 fn it_says_when_it_changes_a_hook_in_the_working_tree() {
     let desk = Desk::new();
-    succeeded(desk.command("git").args(["config", "core.hooksPath", ".githooks"]));
-    desk.script("repo/.githooks/pre-commit", &format!("#!/bin/sh\n{OWN_WORK}"));
+    succeeded(
+        desk.command("git")
+            .args(["config", "core.hooksPath", ".githooks"]),
+    );
+    desk.script(
+        "repo/.githooks/pre-commit",
+        &format!("#!/bin/sh\n{OWN_WORK}"),
+    );
     assert!(exercise(&desk, "repo/.githooks/pre-commit").contains("is in the working tree"));
     assert!(!desk.run("hooks install git --dry-run").contains(BINARY));
 }
@@ -159,11 +182,20 @@ fn it_says_when_it_changes_a_hook_in_the_working_tree() {
 #[test]
 fn it_goes_into_the_script_that_husky_runs() {
     let desk = Desk::new();
-    succeeded(desk.command("git").args(["config", "core.hooksPath", ".husky/_"]));
+    succeeded(
+        desk.command("git")
+            .args(["config", "core.hooksPath", ".husky/_"]),
+    );
     desk.write("repo/.husky/_/h", "");
-    desk.script("repo/.husky/_/pre-commit", "#!/bin/sh\nexec sh -e .husky/pre-commit\n");
+    desk.script(
+        "repo/.husky/_/pre-commit",
+        "#!/bin/sh\nexec sh -e .husky/pre-commit\n",
+    );
     desk.write("repo/.husky/pre-commit", OWN_WORK);
-    assert!(exercise(&desk, "repo/.husky/pre-commit").contains(".husky/pre-commit is in the working tree"));
+    assert!(
+        exercise(&desk, "repo/.husky/pre-commit")
+            .contains(".husky/pre-commit is in the working tree")
+    );
 }
 
 #[test]
@@ -171,13 +203,19 @@ fn linked_worktrees_share_it_and_a_missing_binary_passes_quietly() {
     let desk = Desk::new();
     succeeded(&mut commit(&desk));
     succeeded(desk.command("git").args(["worktree", "add", "../linked"]));
-    succeeded(desk.presence("hooks install git").current_dir(desk.path("linked")));
+    succeeded(
+        desk.presence("hooks install git")
+            .current_dir(desk.path("linked")),
+    );
     desk.script(BINARY, REFUSING);
     Ran::of(&mut commit(&desk)).fails_with(&["refused"]);
 
     fs::remove_file(desk.path(BINARY)).unwrap();
     let passed = commit(&desk).output().unwrap();
-    assert!(passed.status.success() && passed.stderr.is_empty(), "{passed:?}");
+    assert!(
+        passed.status.success() && passed.stderr.is_empty(),
+        "{passed:?}"
+    );
 
     desk.restore_binary();
     desk.run("hooks uninstall git");

@@ -31,10 +31,17 @@ impl Desk {
         let path = std::env::var_os("PATH").unwrap();
         for tool in ["git", "sh", "env", "dirname"] {
             let mut candidates = std::env::split_paths(&path).map(|folder| folder.join(tool));
-            symlink(candidates.find(|file| file.is_file()).unwrap(), desk.path("bin").join(tool)).unwrap();
+            symlink(
+                candidates.find(|file| file.is_file()).unwrap(),
+                desk.path("bin").join(tool),
+            )
+            .unwrap();
         }
         desk.restore_binary();
-        desk.write(".gitconfig", "[user]\nname = Ada\nemail = ada@example.invalid\n");
+        desk.write(
+            ".gitconfig",
+            "[user]\nname = Ada\nemail = ada@example.invalid\n",
+        );
         succeeded(desk.command("git").arg("init"));
         desk
     }
@@ -57,7 +64,11 @@ impl Desk {
         fs::remove_file(self.path(relative)).ok();
         fs::create_dir_all(self.path(relative).parent().unwrap()).unwrap();
         // Written here, it would be "busy" for as long as another test's fork held the descriptor.
-        succeeded(self.command("sh").args(["-c", r#"printf %s "$0" >"$1""#, text]).arg(self.path(relative)));
+        succeeded(
+            self.command("sh")
+                .args(["-c", r#"printf %s "$0" >"$1""#, text])
+                .arg(self.path(relative)),
+        );
         self.set_mode(relative, 0o755);
     }
 
@@ -73,7 +84,9 @@ impl Desk {
     fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
         command.env_clear().current_dir(self.path("repo"));
-        command.env("HOME", self.0.path()).env("PATH", self.path("bin"));
+        command
+            .env("HOME", self.0.path())
+            .env("PATH", self.path("bin"));
         command.env("GIT_CONFIG_NOSYSTEM", "1");
         command
     }

@@ -11,7 +11,10 @@ const UNIT: &str = ".config/systemd/user/presence.service";
 
 fn desk_with_systemctl() -> Desk {
     let desk = Desk::new();
-    desk.script("bin/systemctl", "#!/bin/sh\necho \"$@\" >>\"$HOME/calls\"\n");
+    desk.script(
+        "bin/systemctl",
+        "#!/bin/sh\necho \"$@\" >>\"$HOME/calls\"\n",
+    );
     desk
 }
 
@@ -19,14 +22,20 @@ fn desk_with_systemctl() -> Desk {
 fn the_unit_is_enabled_and_removed_again() {
     let desk = desk_with_systemctl();
     let preview = desk.run("service install --dry-run");
-    assert!(preview.contains("+ExecStart=") && preview.contains("presence node stop\n"), "{preview}");
+    assert!(
+        preview.contains("+ExecStart=") && preview.contains("presence node stop\n"),
+        "{preview}"
+    );
     assert!(!desk.path("calls").exists() && !desk.path(UNIT).exists());
 
     desk.run("service install");
     assert!(desk.read(UNIT).contains("Restart=on-failure"));
     desk.run("service uninstall");
     assert!(!desk.path(UNIT).exists());
-    assert_eq!(desk.run("service uninstall"), "The service is not installed.\n");
+    assert_eq!(
+        desk.run("service uninstall"),
+        "The service is not installed.\n"
+    );
     assert_eq!(
         desk.read("calls").replace("--user ", ""),
         "daemon-reload\nenable presence.service\nrestart presence.service\n\
@@ -38,13 +47,25 @@ fn the_unit_is_enabled_and_removed_again() {
 fn each_home_has_its_own_unit() {
     let desk = desk_with_systemctl();
     for home in ["one", "two"] {
-        succeeded(desk.presence("service install").env("PRESENCE_HOME", desk.path(home)));
+        succeeded(
+            desk.presence("service install")
+                .env("PRESENCE_HOME", desk.path(home)),
+        );
     }
     let units = fs::read_dir(desk.path(".config/systemd/user")).unwrap();
-    let texts: Vec<String> = units.map(|unit| fs::read_to_string(unit.unwrap().path()).unwrap()).collect();
+    let texts: Vec<String> = units
+        .map(|unit| fs::read_to_string(unit.unwrap().path()).unwrap())
+        .collect();
     for home in ["one", "two"] {
-        let line = format!("Environment=\"PRESENCE_HOME={}\"", desk.path(home).display());
-        assert_eq!(texts.iter().filter(|text| text.contains(&line)).count(), 1, "{texts:?}");
+        let line = format!(
+            "Environment=\"PRESENCE_HOME={}\"",
+            desk.path(home).display()
+        );
+        assert_eq!(
+            texts.iter().filter(|text| text.contains(&line)).count(),
+            1,
+            "{texts:?}"
+        );
     }
 }
 
@@ -67,7 +88,10 @@ fn a_running_daemon_is_stopped_before_the_service_starts() {
     let machine = World::default().machine("desk");
     machine.up(&[]);
     assert!(machine.daemon_pid().is_some());
-    succeeded(desk.presence("service install").env("PRESENCE_HOME", &machine.home));
+    succeeded(
+        desk.presence("service install")
+            .env("PRESENCE_HOME", &machine.home),
+    );
     assert!(desk.read("status").contains(r#""running":false"#));
 }
 
@@ -80,7 +104,8 @@ esac
 "#;
 
 fn is_supervised(machine: &Machine) -> bool {
-    let environment = fs::read_to_string(format!("/proc/{}/environ", machine.daemon_pid().unwrap()));
+    let environment =
+        fs::read_to_string(format!("/proc/{}/environ", machine.daemon_pid().unwrap()));
     environment.unwrap().contains("SUPERVISED=yes")
 }
 
@@ -92,7 +117,12 @@ fn after_an_upgrade_the_daemon_is_the_services_again() {
     machine.set("HOME", desk.path("").display());
     machine.use_binaries(&desk.path("programs"));
     let install = |machine: &Machine| {
-        succeeded(machine.command("install").arg(binary("presence")).arg(desk.path("programs")));
+        succeeded(
+            machine
+                .command("install")
+                .arg(binary("presence"))
+                .arg(desk.path("programs")),
+        );
     };
     install(&machine);
     machine.ok(&["service", "install"]);

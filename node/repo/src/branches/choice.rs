@@ -66,7 +66,9 @@ pub fn tracked(wants: &Wants) -> Result<Vec<Known>> {
     let Some(Standing { root, .. }) = wants.checkouts.iter().find(|it| it.root.exists()) else {
         return Ok(Vec::new());
     };
-    let remotes = Branches::read(root, wants.remote.as_deref())?.remotes.into_iter();
+    let remotes = Branches::read(root, wants.remote.as_deref())?
+        .remotes
+        .into_iter();
     Ok(remotes
         .map(|it| Known {
             name: it.name,
@@ -85,11 +87,17 @@ pub fn candidates(remotes: Vec<Known>, wants: &Wants, fetched: Option<&str>) -> 
             let name = format!("{}/{short_name}", remote.name);
             let role = if remote.default.as_ref() == Some(&short_name) {
                 Role::Default
-            } else if USUAL_NAMES.contains(&&*short_name) || wants.trunks.matches(&remote.name, &short_name) {
+            } else if USUAL_NAMES.contains(&&*short_name)
+                || wants.trunks.matches(&remote.name, &short_name)
+            {
                 Role::Trunk
             } else if !remote.is_mirrored {
                 continue;
-            } else if wants.checkouts.iter().any(|it| it.target.as_ref() == Some(&name)) {
+            } else if wants
+                .checkouts
+                .iter()
+                .any(|it| it.target.as_ref() == Some(&name))
+            {
                 Role::Target
             } else {
                 Role::Other
@@ -110,12 +118,17 @@ pub fn candidates(remotes: Vec<Known>, wants: &Wants, fetched: Option<&str>) -> 
 /// Changes when a tracking ref moves, since git renames each into its folder.
 pub fn refs_stamp(clone: &Path) -> Vec<Option<SystemTime>> {
     let mut stamp = Vec::new();
-    let mut pending = ["packed-refs", "reftable", "refs/remotes", "config"].map(|it| clone.join(it)).to_vec();
+    let mut pending = ["packed-refs", "reftable", "refs/remotes", "config"]
+        .map(|it| clone.join(it))
+        .to_vec();
     while let Some(path) = pending.pop() {
         stamp.push(modified(&path));
         let entries = path.read_dir().into_iter().flatten().flatten();
-        pending
-            .extend(entries.filter(|it| it.file_type().is_ok_and(|kind| kind.is_dir())).map(|it| it.path()));
+        pending.extend(
+            entries
+                .filter(|it| it.file_type().is_ok_and(|kind| kind.is_dir()))
+                .map(|it| it.path()),
+        );
     }
     stamp
 }

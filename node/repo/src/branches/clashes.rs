@@ -26,22 +26,32 @@ pub struct Outlined {
 }
 
 pub fn has_symbols(ours: &Snapshot) -> bool {
-    ours.footprint.files().iter().any(|file| file.symbols != Symbols::default())
+    ours.footprint
+        .files()
+        .iter()
+        .any(|file| file.symbols != Symbols::default())
 }
 
 impl Outlined {
     pub fn of(objects: &mut Objects, side: &Side) -> Self {
-        let is_new_source = |here: &String| symbols::can_parse(here) && side.changed.contains(here.as_str());
+        let is_new_source =
+            |here: &String| symbols::can_parse(here) && side.changed.contains(here.as_str());
         let mut sources = side.files.iter().filter(|(here, _)| is_new_source(here));
         let mut analysed = Vec::new();
         for (here, file) in sources.by_ref().take(MAX_PARSED_FILES) {
             let [before, after] = [file.delta.before, file.delta.after];
             let question = (here.clone(), before.map(|it| it.id), after.map(|it| it.id));
             let analysis = objects.memory.analyses.get(question, || {
-                let (old, new) =
-                    (objects::version(objects.repo, before)?, objects::version(objects.repo, after)?);
+                let (old, new) = (
+                    objects::version(objects.repo, before)?,
+                    objects::version(objects.repo, after)?,
+                );
                 let texts = old.text().zip(new.text());
-                Ok(Arc::new(texts.map(|(old, new)| symbols::analyse(here, old, new)).unwrap_or_default()))
+                Ok(Arc::new(
+                    texts
+                        .map(|(old, new)| symbols::analyse(here, old, new))
+                        .unwrap_or_default(),
+                ))
             });
             analysed.extend(analysis.map(|analysis| (RepoPath::new(here), analysis)));
         }
@@ -50,7 +60,11 @@ impl Outlined {
         for ((path, analysis), symbols) in analysed.iter().zip(settled) {
             for definition in symbols.broken().iter().map(|broken| &broken.definition) {
                 let key = (path.clone(), definition.name.clone());
-                breaks.extend(analysis.how_broken(definition).map(|how| (key, how.clone())));
+                breaks.extend(
+                    analysis
+                        .how_broken(definition)
+                        .map(|how| (key, how.clone())),
+                );
             }
             files.push(ChangedFile {
                 path: path.clone(),
@@ -67,12 +81,17 @@ impl Outlined {
     }
 
     pub fn clashes(&self, lookup: &mut Lookup, ours: &Snapshot) -> Vec<Finding> {
-        let mut findings = lookup.compare(&ours.footprint, &self.footprint, Liveness::Live).findings;
+        let mut findings = lookup
+            .compare(&ours.footprint, &self.footprint, Liveness::Live)
+            .findings;
         findings.retain(|finding| finding.level == Level::Symbol);
         for Finding { path, clash, .. } in &mut findings {
             let Some(clash) = clash else { continue };
-            let (breaks, path) =
-                if clash.we_define { (&*ours.breaks, &*path) } else { (&self.breaks, &clash.their_path) };
+            let (breaks, path) = if clash.we_define {
+                (&*ours.breaks, &*path)
+            } else {
+                (&self.breaks, &clash.their_path)
+            };
             clash.how = breaks.get(&(path.clone(), clash.name.clone())).cloned();
         }
         findings

@@ -37,8 +37,11 @@ pub struct Merge<'m, 'o, 'w> {
 impl Merge<'_, '_, '_> {
     pub fn run(&mut self, side: &mut Side) {
         let commits = (side.start, side.branch.tip);
-        let mut both: Vec<_> =
-            side.files.iter_mut().filter(|(here, _)| self.ours.touched.contains(here.as_str())).collect();
+        let mut both: Vec<_> = side
+            .files
+            .iter_mut()
+            .filter(|(here, _)| self.ours.touched.contains(here.as_str()))
+            .collect();
         // Deletions come first, since a file that both sides gave one new name is not added twice.
         both.sort_by_key(|(_, file)| file.delta.after.is_some());
         let mut renamed_alike = BTreeSet::new();
@@ -52,7 +55,11 @@ impl Merge<'_, '_, '_> {
     }
 
     pub(super) fn refuse(&mut self, our_path: &str, their_path: &str, lines: Vec<Lines>) {
-        self.conflicts.push(Conflict { our_path: our_path.into(), their_path: their_path.into(), lines });
+        self.conflicts.push(Conflict {
+            our_path: our_path.into(),
+            their_path: their_path.into(),
+            lines,
+        });
     }
 
     fn file(
@@ -62,12 +69,18 @@ impl Merge<'_, '_, '_> {
         file: &mut File,
         renamed_alike: &mut BTreeSet<String>,
     ) -> Result<()> {
-        let (was, mut now) = (self.ours.before(self.objects, here)?, self.ours.now(self.objects, here)?);
+        let (was, mut now) = (
+            self.ours.before(self.objects, here)?,
+            self.ours.now(self.objects, here)?,
+        );
         if is_same(&now, was) || is_same(&now, file.delta.before) {
             return Ok(());
         }
-        let our_rename =
-            if matches!(*now, Version::Absent) { self.ours.renamed(self.objects, here)? } else { None };
+        let our_rename = if matches!(*now, Version::Absent) {
+            self.ours.renamed(self.objects, here)?
+        } else {
+            None
+        };
         if let Some(path) = &our_rename {
             now = self.ours.now(self.objects, path)?;
         }
@@ -75,7 +88,8 @@ impl Merge<'_, '_, '_> {
             Some(after) => (None, Some(after)),
             None => self.objects.renamed(start, tip, &file.path)?.unzip(),
         };
-        let are_renamed_apart = our_rename.is_some() && their_rename.is_some() && our_rename != their_rename;
+        let are_renamed_apart =
+            our_rename.is_some() && their_rename.is_some() && our_rename != their_rename;
         renamed_alike.extend(our_rename.clone().filter(|_| our_rename == their_rename));
         let our_path = our_rename.as_deref().unwrap_or(here);
 
@@ -110,9 +124,11 @@ impl Merge<'_, '_, '_> {
         now: &Version,
     ) -> Result<Option<Vec<Lines>>> {
         let before = objects::version(self.objects.repo, file.delta.before)?;
-        let (Some(theirs), Some(before), Some(now)) =
-            (self.objects.edits(file.delta.before, after)?, before.text(), now.text())
-        else {
+        let (Some(theirs), Some(before), Some(now)) = (
+            self.objects.edits(file.delta.before, after)?,
+            before.text(),
+            now.text(),
+        ) else {
             return Ok(Some(Vec::new()));
         };
         let ours = diff::edits(before, now);
@@ -125,7 +141,10 @@ impl Merge<'_, '_, '_> {
             && let Some(was) = objects::version(self.objects.repo, was)?.text()
         {
             let own = diff::edits(was, now);
-            let own: Vec<_> = own.iter().map(|edit| footprints::carry(&edit.hunk, &own)).collect();
+            let own: Vec<_> = own
+                .iter()
+                .map(|edit| footprints::carry(&edit.hunk, &own))
+                .collect();
             places.retain(|place| own.iter().any(|own| touch(own, place)));
         }
         Ok((!places.is_empty()).then(|| as_lines(places, now)))
@@ -134,7 +153,11 @@ impl Merge<'_, '_, '_> {
 
 /// The hunks of `edits` that have not landed.
 pub fn unmerged(file: &File, edits: &[Edit]) -> Vec<Hunk> {
-    edits.iter().map(|edit| edit.hunk).filter(|hunk| !file.landed.contains(hunk)).collect()
+    edits
+        .iter()
+        .map(|edit| edit.hunk)
+        .filter(|hunk| !file.landed.contains(hunk))
+        .collect()
 }
 
 pub fn as_lines(places: impl IntoIterator<Item = Hunk>, text: &[u8]) -> Vec<Lines> {

@@ -34,13 +34,22 @@ impl Lister {
     pub async fn list(&mut self, access: &Access) -> Result<Listing, GitError> {
         let at = presence_system::now();
         // Unlike a pattern, `--heads` spares the server listing a ref for each pull request.
-        let output = self.0.run(access, Operation::Fetch, ["ls-remote", "--heads", REMOTE]).await?;
+        let output = self
+            .0
+            .run(access, Operation::Fetch, ["ls-remote", "--heads", REMOTE])
+            .await?;
 
         let tip = |line: &str| {
             let (id, name) = line.split_once("\trefs/heads/")?;
             Some((name.to_owned(), id.parse().ok()?))
         };
-        Ok(Listing { tips: String::from_utf8_lossy(&output).lines().filter_map(tip).collect(), at })
+        Ok(Listing {
+            tips: String::from_utf8_lossy(&output)
+                .lines()
+                .filter_map(tip)
+                .collect(),
+            at,
+        })
     }
 }
 
@@ -55,7 +64,10 @@ pub enum Without {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Download {
     /// With the history that the clone lacks, or with `depth` commits of it.
-    Commits { depth: Option<u32>, without: Without },
+    Commits {
+        depth: Option<u32>,
+        without: Without,
+    },
     /// Single files and trees.
     Objects,
 }
@@ -69,7 +81,11 @@ pub struct BranchCache {
 
 impl BranchCache {
     pub fn new(path: PathBuf, clone: PathBuf) -> Self {
-        Self { cache: Cache::lasting(path.clone()), path, clone }
+        Self {
+            cache: Cache::lasting(path.clone()),
+            path,
+            clone,
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -77,10 +93,16 @@ impl BranchCache {
     }
 
     /// Makes the repository if need be. Of `tips`, it tells the remote of those that are here.
-    pub async fn prepare(&mut self, access: &Access, tips: BTreeSet<ObjectId>) -> Result<(), GitError> {
+    pub async fn prepare(
+        &mut self,
+        access: &Access,
+        tips: BTreeSet<ObjectId>,
+    ) -> Result<(), GitError> {
         self.cache.prepare(access).await?;
         let clone = self.clone.clone();
-        self.cache.with_objects(move |path| borrow(path, &clone, &tips)).await
+        self.cache
+            .with_objects(move |path| borrow(path, &clone, &tips))
+            .await
     }
 
     /// By id, so that what arrives is what was listed, and no branch's name becomes a file's.
@@ -105,7 +127,10 @@ impl BranchCache {
         let options = options.chain(depth.map(|depth| format!("--depth={depth}")));
         let wanted: Vec<_> = options.chain(ids.iter().map(ObjectId::to_string)).collect();
         let before = self.packs().await;
-        let result = self.cache.download_with(access, settings, &wanted, max_bytes, access.timeout).await;
+        let result = self
+            .cache
+            .download_with(access, settings, &wanted, max_bytes, access.timeout)
+            .await;
         // A fast download can be complete before it is found to be too large.
         if let Err(Stopped::TooLarge) = result {
             for file in self.packs().await.difference(&before) {
@@ -117,15 +142,34 @@ impl BranchCache {
 
     async fn packs(&self) -> BTreeSet<PathBuf> {
         let folder = self.path.join("objects/pack");
-        let list = move || folder.read_dir().into_iter().flatten().flatten().map(|it| it.path()).collect();
+        let list = move || {
+            folder
+                .read_dir()
+                .into_iter()
+                .flatten()
+                .flatten()
+                .map(|it| it.path())
+                .collect()
+        };
         tokio::task::spawn_blocking(list).await.unwrap_or_default()
     }
 
     pub async fn default_branch(&mut self, access: &Access) -> Result<Option<String>, GitError> {
-        let output =
-            self.cache.run(access, Operation::Fetch, ["ls-remote", "--symref", REMOTE, "HEAD"]).await?;
-        let name =
-            |line: &str| Some(line.strip_prefix("ref: refs/heads/")?.strip_suffix("\tHEAD")?.to_owned());
+        let output = self
+            .cache
+            .run(
+                access,
+                Operation::Fetch,
+                ["ls-remote", "--symref", REMOTE, "HEAD"],
+            )
+            .await?;
+        let name = |line: &str| {
+            Some(
+                line.strip_prefix("ref: refs/heads/")?
+                    .strip_suffix("\tHEAD")?
+                    .to_owned(),
+            )
+        };
         Ok(String::from_utf8_lossy(&output).lines().find_map(name))
     }
 
@@ -144,7 +188,10 @@ impl BranchCache {
 /// commits whose parents are missing.
 fn borrow(path: &Path, clone: &Path, tips: &BTreeSet<ObjectId>) -> anyhow::Result<()> {
     let objects = clone.join("objects");
-    fs::write(path.join("objects/info/alternates"), objects.as_os_str().as_encoded_bytes())?;
+    fs::write(
+        path.join("objects/info/alternates"),
+        objects.as_os_str().as_encoded_bytes(),
+    )?;
     let mut repo = odb::open(path)?;
     repo.objects.refresh_never();
 
@@ -154,11 +201,16 @@ fn borrow(path: &Path, clone: &Path, tips: &BTreeSet<ObjectId>) -> anyhow::Resul
         String::from_iter(present.map(|id| format!("{id} refs/tips/{id}\n"))),
     )?;
 
-    let listed = [path, clone].map(|folder| fs::read_to_string(folder.join("shallow")).unwrap_or_default());
-    let listed: BTreeSet<ObjectId> =
-        listed.iter().flat_map(|text| text.lines()).filter_map(|id| id.parse().ok()).collect();
+    let listed =
+        [path, clone].map(|folder| fs::read_to_string(folder.join("shallow")).unwrap_or_default());
+    let listed: BTreeSet<ObjectId> = listed
+        .iter()
+        .flat_map(|text| text.lines())
+        .filter_map(|id| id.parse().ok())
+        .collect();
     let is_cut = |id: &&ObjectId| {
-        repo.find_commit(**id).is_ok_and(|commit| commit.parent_ids().any(|parent| !repo.has_object(parent)))
+        repo.find_commit(**id)
+            .is_ok_and(|commit| commit.parent_ids().any(|parent| !repo.has_object(parent)))
     };
     match String::from_iter(listed.iter().filter(is_cut).map(|id| format!("{id}\n"))) {
         cuts if cuts.is_empty() => _ = fs::remove_file(path.join("shallow")),

@@ -13,10 +13,18 @@ impl Merge<'_, '_, '_> {
         let (mut added, mut emptied) = (Vec::new(), BTreeSet::new());
         for file in side.files.values() {
             added.extend(file.delta.before.is_none().then_some(file.path.as_str()));
-            emptied.extend(folders_of(&file.path).next().filter(|_| file.delta.after.is_none()));
+            emptied.extend(
+                folders_of(&file.path)
+                    .next()
+                    .filter(|_| file.delta.after.is_none()),
+            );
         }
         for path in added {
-            let mut in_the_way = self.ours.touched_in(path).into_iter().chain(folders_of(path));
+            let mut in_the_way = self
+                .ours
+                .touched_in(path)
+                .into_iter()
+                .chain(folders_of(path));
             if let Some(ours) = in_the_way.find(|ours| self.ours.adds(self.objects, ours)) {
                 self.refuse(ours, path, Vec::new());
             } else if let Some(ours) = self.moved_away_from(path)? {
@@ -25,11 +33,14 @@ impl Merge<'_, '_, '_> {
         }
         for folder in emptied {
             let mut new = self.ours.touched_in(folder);
-            new.retain(|path| folders_of(path).next() == Some(folder) && self.ours.adds(self.objects, path));
+            new.retain(|path| {
+                folders_of(path).next() == Some(folder) && self.ours.adds(self.objects, path)
+            });
             if !new.is_empty()
                 && let Some(theirs) = self.renamed_by(side, folder)?
             {
-                new.into_iter().for_each(|ours| self.refuse(ours, &theirs, Vec::new()));
+                new.into_iter()
+                    .for_each(|ours| self.refuse(ours, &theirs, Vec::new()));
             }
         }
         Ok(())
@@ -37,10 +48,15 @@ impl Merge<'_, '_, '_> {
 
     /// A file that we have moved, with all others, out of the folder of `path`.
     fn moved_away_from(&mut self, path: &str) -> Result<Option<String>> {
-        let Some(folder) = folders_of(path).next() else { return Ok(None) };
+        let Some(folder) = folders_of(path).next() else {
+            return Ok(None);
+        };
         let touched = self.ours.touched_in(folder);
         if !touched.is_empty() && !self.ours.exists(folder) {
-            for old in touched.into_iter().filter(|old| folders_of(old).next() == Some(folder)) {
+            for old in touched
+                .into_iter()
+                .filter(|old| folders_of(old).next() == Some(folder))
+            {
                 if let Some(new) = self.ours.renamed(self.objects, old)? {
                     return Ok(Some(new));
                 }
@@ -53,8 +69,15 @@ impl Merge<'_, '_, '_> {
     fn renamed_by(&mut self, side: &Side, folder: &str) -> Result<Option<String>> {
         let tree = self.objects.repo.find_commit(side.branch.tip)?.tree()?;
         if tree.lookup_entry(folder.split('/'))?.is_none() {
-            for file in side.files.values().filter(|file| folders_of(&file.path).next() == Some(folder)) {
-                if let Some((new, _)) = self.objects.renamed(side.start, side.branch.tip, &file.path)? {
+            for file in side
+                .files
+                .values()
+                .filter(|file| folders_of(&file.path).next() == Some(folder))
+            {
+                if let Some((new, _)) =
+                    self.objects
+                        .renamed(side.start, side.branch.tip, &file.path)?
+                {
                     return Ok(Some(new));
                 }
             }

@@ -54,7 +54,10 @@ impl Graph {
         }
         let commit = repo.find_commit(id).ok()?;
         let parents = commit.parent_ids().map(gix::Id::detach).collect();
-        let node = Node { seconds: commit.time().map_or(0, |time| time.seconds), parents };
+        let node = Node {
+            seconds: commit.time().map_or(0, |time| time.seconds),
+            parents,
+        };
         self.0.insert(id, node.clone());
         Some(node)
     }
@@ -66,8 +69,17 @@ impl Graph {
     }
 
     pub fn lead(&mut self, repo: &Repository, tip: ObjectId, others: &[ObjectId]) -> Lead {
-        let Some(first) = self.node(repo, tip) else { return Lead { is_cut: true, ..Lead::default() } };
-        let mut walk = Walk { queue: [(first.seconds, tip)].into(), open: [tip].into(), ..Walk::default() };
+        let Some(first) = self.node(repo, tip) else {
+            return Lead {
+                is_cut: true,
+                ..Lead::default()
+            };
+        };
+        let mut walk = Walk {
+            queue: [(first.seconds, tip)].into(),
+            open: [tip].into(),
+            ..Walk::default()
+        };
         self.share(repo, &mut walk, others.to_vec());
         let (mut order, mut oldest, mut ties) = (Vec::new(), i64::MAX, 0);
         while let Some((seconds, id)) = walk.queue.pop() {
@@ -75,7 +87,10 @@ impl Graph {
             if walk.open.is_empty() && (seconds < oldest || ties > MAX_TIES) {
                 break;
             } else if walk.shared.len() + walk.passed.len() > MAX_WALKED {
-                return Lead { commits: vec![tip], ..Lead::default() };
+                return Lead {
+                    commits: vec![tip],
+                    ..Lead::default()
+                };
             }
             let parents = self.0[&id].parents.clone();
             if !walk.open.remove(&id) {
@@ -85,8 +100,9 @@ impl Graph {
             walk.passed.insert(id);
             order.push(id);
             oldest = oldest.min(seconds);
-            for &parent in
-                parents.iter().filter(|it| !walk.shared.contains(*it) && !walk.passed.contains(*it))
+            for &parent in parents
+                .iter()
+                .filter(|it| !walk.shared.contains(*it) && !walk.passed.contains(*it))
             {
                 if let Some(node) = self.node(repo, parent)
                     && walk.open.insert(parent)
@@ -114,7 +130,9 @@ impl Graph {
     }
 
     fn conclude(&self, tip: ObjectId, commits: Vec<ObjectId>, walk: &Walk) -> Lead {
-        let parents = commits.iter().flat_map(|id| self.0[id].parents.iter().copied());
+        let parents = commits
+            .iter()
+            .flat_map(|id| self.0[id].parents.iter().copied());
         let is_fork = |id: &ObjectId| walk.shared.contains(id) && self.0.contains_key(id);
         let mut forks: Vec<_> = parents.chain([tip]).filter(is_fork).collect();
         forks.sort_by_key(|id| (Reverse(self.0[id].seconds), *id));
@@ -122,9 +140,18 @@ impl Graph {
         // What is cut off below the latest fork cannot lead to a later one.
         let forked_at = forks.first().map_or(i64::MIN, |id| self.0[id].seconds);
         let is_cut = commits.iter().map(|id| &self.0[id]).any(|node| {
-            node.seconds >= forked_at && node.parents.iter().any(|parent| !self.0.contains_key(parent))
+            node.seconds >= forked_at
+                && node
+                    .parents
+                    .iter()
+                    .any(|parent| !self.0.contains_key(parent))
         });
-        Lead { commits, is_cut, are_others_cut: forks.is_empty() && walk.are_others_cut, forks }
+        Lead {
+            commits,
+            is_cut,
+            are_others_cut: forks.is_empty() && walk.are_others_cut,
+            forks,
+        }
     }
 
     /// Whether `commit` is `tip` or one of its ancestors.
@@ -135,10 +162,20 @@ impl Graph {
     /// Those forks of a lead that no later one contains. Git calls them merge bases.
     pub fn latest_forks(&mut self, repo: &Repository, lead: &Lead) -> Vec<ObjectId> {
         let is_latest = |fork: &ObjectId| {
-            let others: Vec<_> = lead.forks.iter().copied().filter(|other| other != fork).collect();
+            let others: Vec<_> = lead
+                .forks
+                .iter()
+                .copied()
+                .filter(|other| other != fork)
+                .collect();
             others.is_empty() || !self.lead(repo, *fork, &others).commits.is_empty()
         };
         // A long-lived branch has one fork for each time that it merged its trunk.
-        lead.forks.iter().take(8).copied().filter(is_latest).collect()
+        lead.forks
+            .iter()
+            .take(8)
+            .copied()
+            .filter(is_latest)
+            .collect()
     }
 }

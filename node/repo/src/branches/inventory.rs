@@ -46,18 +46,28 @@ pub(super) fn targets<'a>(
     named: Option<&str>,
 ) -> impl Iterator<Item = &'a Branch> + use<'a> {
     let trunks = branches.iter().take_while(|branch| branch.is_trunk);
-    let named = branches.iter().find(|branch| Some(branch.name.as_str()) == named).map(|named| {
-        let has_merged_it = |trunk: &&Branch| !named.is_trunk && graph.contains(repo, trunk.tip, named.tip);
-        trunks.clone().find(has_merged_it).unwrap_or(named)
-    });
-    named.into_iter().chain(trunks.filter(move |_| named.is_none()))
+    let named = branches
+        .iter()
+        .find(|branch| Some(branch.name.as_str()) == named)
+        .map(|named| {
+            let has_merged_it =
+                |trunk: &&Branch| !named.is_trunk && graph.contains(repo, trunk.tip, named.tip);
+            trunks.clone().find(has_merged_it).unwrap_or(named)
+        });
+    named
+        .into_iter()
+        .chain(trunks.filter(move |_| named.is_none()))
 }
 
 /// A few of `names`, for a sentence.
 pub(super) fn some_of<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     const SHOWN: usize = 3;
     let names: Vec<_> = names.into_iter().collect();
-    let shown: Vec<_> = names.iter().take(SHOWN).map(|name| Line::new(name).to_string()).collect();
+    let shown: Vec<_> = names
+        .iter()
+        .take(SHOWN)
+        .map(|name| Line::new(name).to_string())
+        .collect();
     match names.len().saturating_sub(SHOWN) {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),

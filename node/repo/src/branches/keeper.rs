@@ -59,29 +59,60 @@ impl Keeper {
     pub fn new(clone: PathBuf, cache: PathBuf) -> Self {
         let (inventory, made_from, listed, default, download_failure, renewed) = Default::default();
         let supply = Supply::new(cache, clone.clone());
-        Self { clone, supply, inventory, made_from, listed, default, download_failure, renewed }
+        Self {
+            clone,
+            supply,
+            inventory,
+            made_from,
+            listed,
+            default,
+            download_failure,
+            renewed,
+        }
     }
 
     /// Whether something on this machine has changed that the inventory depends on.
     pub async fn is_outdated(&self, wants: &Wants) -> bool {
         let has_aged = |it: &super::Branch| !it.is_trunk && it.at + RECENT_FOR < now();
-        let is_target = |name: &String| wants.checkouts.iter().any(|it| it.target.as_ref() == Some(name));
+        let is_target = |name: &String| {
+            wants
+                .checkouts
+                .iter()
+                .any(|it| it.target.as_ref() == Some(name))
+        };
         let stamps = self.stamps().await;
-        self.made_from.as_ref().is_none_or(|(before, then)| before != wants || *then != stamps)
-            || self.inventory.branches.iter().any(|it| has_aged(it) && !is_target(&it.name))
+        self.made_from
+            .as_ref()
+            .is_none_or(|(before, then)| before != wants || *then != stamps)
+            || self
+                .inventory
+                .branches
+                .iter()
+                .any(|it| has_aged(it) && !is_target(&it.name))
     }
 
     pub async fn update(&mut self, wants: &Wants, source: Source<'_>) -> Arc<Inventory> {
-        let source = if wants.remote.is_some() { source } else { Source::default() };
-        let is_same_listing = source.listing.map(|it| &it.tips) == self.listed.as_ref().map(|it| &it.0.tips);
-        let is_settled = is_same_listing && self.inventory.gaps.is_empty() && source.failure.is_none();
+        let source = if wants.remote.is_some() {
+            source
+        } else {
+            Source::default()
+        };
+        let is_same_listing =
+            source.listing.map(|it| &it.tips) == self.listed.as_ref().map(|it| &it.0.tips);
+        let is_settled =
+            is_same_listing && self.inventory.gaps.is_empty() && source.failure.is_none();
         let mut next = Inventory::clone(&self.inventory);
         if source.is_forced || !is_settled || self.is_outdated(wants).await {
             self.made_from = Some((wants.clone(), self.stamps().await));
             next = self.make(wants, source).await.unwrap_or_else(|error| {
                 let cause = Line::from(format!("{error:#}"));
-                let gaps = vec![format!("This clone's branches cannot be read: {cause}. Check `git fsck`.")];
-                Inventory { gaps, ..Inventory::default() }
+                let gaps = vec![format!(
+                    "This clone's branches cannot be read: {cause}. Check `git fsck`."
+                )];
+                Inventory {
+                    gaps,
+                    ..Inventory::default()
+                }
             });
             (next.revision, next.fetched_at) = (self.inventory.revision, self.inventory.fetched_at);
             if next != *self.inventory || next.revision == 0 {
@@ -108,8 +139,11 @@ impl Keeper {
     async fn make(&mut self, wants: &Wants, source: Source<'_>) -> Result<Inventory> {
         let asked = wants.clone();
         let mut remotes = spawn_blocking(move || choice::tracked(&asked)).await??;
-        let is_new_listing = source.listing.map(|it| it.at) != self.listed.as_ref().map(|it| it.0.at);
-        let fetched = remotes.iter_mut().find(|remote| Some(&remote.name) == wants.remote.as_ref());
+        let is_new_listing =
+            source.listing.map(|it| it.at) != self.listed.as_ref().map(|it| it.0.at);
+        let fetched = remotes
+            .iter_mut()
+            .find(|remote| Some(&remote.name) == wants.remote.as_ref());
         match fetched.zip(source.listing) {
             Some((remote, listing)) => self.take_listing(remote, listing, source).await,
             None => (self.listed, self.download_failure) = (None, None),
@@ -120,38 +154,81 @@ impl Keeper {
             && (is_new_listing || source.is_forced || self.download_failure.is_none())
         {
             let (candidates, began) = (candidates.clone(), Instant::now());
-            let order = Order { access, candidates, checkouts: &wants.checkouts, began };
+            let order = Order {
+                access,
+                candidates,
+                checkouts: &wants.checkouts,
+                began,
+            };
             let result = self.download(&order, source.is_forced).await;
-            self.download_failure = result.err().map(|error| Line::from(format!("{error:#}")).to_string());
+            self.download_failure = result
+                .err()
+                .map(|error| Line::from(format!("{error:#}")).to_string());
         }
 
         let cache = self.supply.cache.path();
         let has_cache = fetched.is_some() && cache.join("objects/info/alternates").exists();
-        let objects = if has_cache { cache.to_owned() } else { self.clone.clone() };
+        let objects = if has_cache {
+            cache.to_owned()
+        } else {
+            self.clone.clone()
+        };
         let mut shelf = self.supply.shelf(&objects, &candidates).await?;
-        let left_out = shelf.branches.len().saturating_sub(self.supply.limits.branches);
+        let left_out = shelf
+            .branches
+            .len()
+            .saturating_sub(self.supply.limits.branches);
         shelf.branches.truncate(self.supply.limits.branches);
         let gaps = self.gaps(source, &shelf.absent, left_out);
         // Until a branch's new tip arrives, its last one is better than none.
         let is_awaited = |name: &String| shelf.absent.iter().any(|absent| absent.name == *name);
-        shelf.branches.extend(self.inventory.branches.iter().filter(|it| is_awaited(&it.name)).cloned());
+        shelf.branches.extend(
+            self.inventory
+                .branches
+                .iter()
+                .filter(|it| is_awaited(&it.name))
+                .cloned(),
+        );
         shelf.branches.sort_by_key(|branch| !branch.is_trunk);
         let downloads = self.supply.downloads;
-        Ok(Inventory { branches: shelf.branches, gaps, objects, downloads, ..Inventory::default() })
+        Ok(Inventory {
+            branches: shelf.branches,
+            gaps,
+            objects,
+            downloads,
+            ..Inventory::default()
+        })
     }
 
     /// A tracking ref that has moved since the listing is newer than it.
     async fn take_listing(&mut self, remote: &mut Known, listing: &Listing, source: Source<'_>) {
-        let tracked = if remote.is_mirrored { std::mem::take(&mut remote.tips) } else { Tips::new() };
+        let tracked = if remote.is_mirrored {
+            std::mem::take(&mut remote.tips)
+        } else {
+            Tips::new()
+        };
         self.listed.take_if(|(last, _)| last != listing);
-        let (_, then) = self.listed.get_or_insert_with(|| (listing.clone(), tracked.clone()));
+        let (_, then) = self
+            .listed
+            .get_or_insert_with(|| (listing.clone(), tracked.clone()));
         (remote.tips, remote.is_mirrored) = (listing.tips.clone(), true);
-        remote.tips.retain(|name, _| tracked.contains_key(name) || !then.contains_key(name));
-        remote.tips.extend(tracked.into_iter().filter(|(name, tip)| then.get(name) != Some(tip)));
+        remote
+            .tips
+            .retain(|name, _| tracked.contains_key(name) || !then.contains_key(name));
+        remote.tips.extend(
+            tracked
+                .into_iter()
+                .filter(|(name, tip)| then.get(name) != Some(tip)),
+        );
 
-        remote.default.take_if(|name| !remote.tips.contains_key(name));
+        remote
+            .default
+            .take_if(|name| !remote.tips.contains_key(name));
         if remote.default.is_none() && !remote.tips.is_empty() {
-            if let Some(access) = source.access.filter(|_| self.default.is_none() || source.is_forced) {
+            if let Some(access) = source
+                .access
+                .filter(|_| self.default.is_none() || source.is_forced)
+            {
                 self.default = self.supply.cache.default_branch(access).await.ok();
             }
             remote.default = self.default.clone().flatten();
@@ -168,13 +245,16 @@ impl Keeper {
         let old = self.supply.old.clone();
         self.supply.oversize.retain(|_| !is_forced);
         let (packs, (files, bytes)) = (self.stamps().await.1, self.supply.cache.size().await);
-        let may_renew = self.renewed.is_none_or(|(at, _)| at.elapsed() > RENEW_AT_MOST_EVERY);
+        let may_renew = self
+            .renewed
+            .is_none_or(|(at, _)| at.elapsed() > RENEW_AT_MOST_EVERY);
         if may_renew && (files > MAX_PACK_FILES || bytes >= self.supply.limits.cache_bytes) {
             self.renewed = Some((Instant::now(), packs));
             self.supply.start_afresh().await;
         }
         let mut result = self.supply.fill(order).await;
-        let is_suspect = files > 0 && (is_forced || self.renewed.is_none_or(|(_, then)| then != packs));
+        let is_suspect =
+            files > 0 && (is_forced || self.renewed.is_none_or(|(_, then)| then != packs));
         if result.as_ref().is_err_and(|error| !error.is::<OverLimit>()) && is_suspect {
             self.renewed = Some((Instant::now(), packs));
             self.supply.start_afresh().await;
@@ -192,8 +272,9 @@ impl Keeper {
         let mut gaps = Vec::from_iter(source.failure.or(self.download_failure.as_deref()).map(|cause| {
             format!("Branches could not be fetched, so pushed work may be missing: {cause}. Check `git fetch`, and run `presence fetch`.")
         }));
-        let (oversize, others): (Vec<_>, Vec<_>) =
-            absent.iter().partition(|it| self.supply.oversize.contains(&it.tip));
+        let (oversize, others): (Vec<_>, Vec<_>) = absent
+            .iter()
+            .partition(|it| self.supply.oversize.contains(&it.tip));
         if !oversize.is_empty() {
             gaps.push(format!(
                 "{}: not fetched, since a download is limited to {} MiB, 64 MiB a file, and `git_timeout_secs`. Fetch it into this clone with git.",

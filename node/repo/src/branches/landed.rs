@@ -30,7 +30,12 @@ pub fn touch(a: &Hunk, b: &Hunk) -> bool {
 
 impl Holder {
     pub fn new(tip: ObjectId, start: ObjectId, end: ObjectId) -> Self {
-        Self { tip, start, end, commits: None }
+        Self {
+            tip,
+            start,
+            end,
+            commits: None,
+        }
     }
 
     /// Also where later commits have changed those lines again.
@@ -43,24 +48,41 @@ impl Holder {
             return Ok(Held::Hunks(Vec::new()));
         };
         // A partial clone may lack a version, which then holds nothing.
-        let theirs = objects.edits(change.before, after).ok().flatten().unwrap_or_default();
+        let theirs = objects
+            .edits(change.before, after)
+            .ok()
+            .flatten()
+            .unwrap_or_default();
         let made = now.and_then(|now| objects.edits(change.before, now).ok().flatten());
         let is_made = |edit: &Edit| made.as_ref().is_some_and(|made| made.contains(edit));
-        let (mut held, mut open): (Vec<Edit>, Vec<Edit>) = theirs.iter().copied().partition(is_made);
+        let (mut held, mut open): (Vec<Edit>, Vec<Edit>) =
+            theirs.iter().copied().partition(is_made);
         let is_overwritten = |edit: &Edit| {
-            made.as_ref().is_none_or(|made| made.iter().any(|other| touch(&other.hunk, &edit.hunk)))
+            made.as_ref()
+                .is_none_or(|made| made.iter().any(|other| touch(&other.hunk, &edit.hunk)))
         };
         if made.is_none() || open.iter().any(is_overwritten) {
-            let commits = self.commits.get_or_insert_with(|| objects.lead(self.tip, &[self.start]).commits);
+            let commits = self
+                .commits
+                .get_or_insert_with(|| objects.lead(self.tip, &[self.start]).commits);
             for &commit in commits.iter().take(MAX_COMMITS_SEARCHED) {
-                let Some(Delta { before, after: Some(version) }) = objects.delta_in(commit, path) else {
+                let Some(Delta {
+                    before,
+                    after: Some(version),
+                }) = objects.delta_in(commit, path)
+                else {
                     continue;
                 };
                 if version == after {
                     return Ok(Held::All);
                 }
-                let edits = objects.edits(before, version).ok().flatten().unwrap_or_default();
-                let is_among = |edit: &mut Edit| edits.iter().any(|other| shape(other) == shape(edit));
+                let edits = objects
+                    .edits(before, version)
+                    .ok()
+                    .flatten()
+                    .unwrap_or_default();
+                let is_among =
+                    |edit: &mut Edit| edits.iter().any(|other| shape(other) == shape(edit));
                 held.extend(open.extract_if(.., |edit| is_overwritten(edit) && is_among(edit)));
             }
         }

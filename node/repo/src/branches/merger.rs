@@ -57,7 +57,13 @@ struct Planned {
 impl Merger {
     pub fn new(root: &Path) -> Self {
         let (memory, planned, gaps) = Default::default();
-        Self { root: root.into(), comparer: Comparer::new(root), memory, planned, gaps }
+        Self {
+            root: root.into(),
+            comparer: Comparer::new(root),
+            memory,
+            planned,
+            gaps,
+        }
     }
 
     /// A verdict for the target, even if it has gained nothing, and then one for each unmerged branch.
@@ -65,7 +71,9 @@ impl Merger {
         self.gaps.clear();
         self.try_compare(ours, inventory).unwrap_or_else(|error| {
             let cause = Line::from(error.to_string());
-            self.gaps.push(format!("Branches were not compared: {cause}. Run `presence fetch`."));
+            self.gaps.push(format!(
+                "Branches were not compared: {cause}. Run `presence fetch`."
+            ));
             Vec::new()
         })
     }
@@ -77,12 +85,21 @@ impl Merger {
 
     fn try_compare(&mut self, snapshot: &Snapshot, inventory: &Inventory) -> Result<Vec<Verdict>> {
         let last = self.planned.take();
-        let Some(head) = snapshot.head.as_ref().filter(|_| !inventory.branches.is_empty()) else {
+        let Some(head) = snapshot
+            .head
+            .as_ref()
+            .filter(|_| !inventory.branches.is_empty())
+        else {
             return Ok(Vec::new());
         };
         let head: ObjectId = head.parse()?;
         let (store, clone) = (objects::open(&inventory.objects)?, self.open_clone()?);
-        let position = [&snapshot.head, &snapshot.base, &snapshot.branch, &snapshot.target];
+        let position = [
+            &snapshot.head,
+            &snapshot.base,
+            &snapshot.branch,
+            &snapshot.target,
+        ];
         let key = (inventory.revision, position.map(Clone::clone));
         // What was unreadable may have been in the middle of a repack.
         let current = last.filter(|last| last.key == key && last.plan.unreadable.is_empty());
@@ -102,7 +119,12 @@ impl Merger {
         let mut lookup = clashes::has_symbols(snapshot).then(|| self.comparer.open());
         let (mut verdicts, mut unreadable) = (Vec::new(), plan.unreadable.clone());
         for side in &mut plan.sides {
-            let mut merge = Merge { objects, ours, conflicts: Vec::new(), is_incomplete: false };
+            let mut merge = Merge {
+                objects,
+                ours,
+                conflicts: Vec::new(),
+                is_incomplete: false,
+            };
             merge.run(side);
             unreadable.extend(merge.is_incomplete.then(|| side.branch.name.clone()));
             verdicts.push(verdict(merge, side, lookup.as_mut()));
@@ -117,27 +139,45 @@ impl Merger {
     }
 
     fn place(&mut self, branch: &str, path: &str) -> Result<ChangedLines> {
-        let Some(Planned { plan, objects, .. }) = &self.planned else { return Ok(ChangedLines::Nowhere) };
-        let side = plan.sides.iter().find(|side| side.branch.name == branch && side.changed.contains(path));
+        let Some(Planned { plan, objects, .. }) = &self.planned else {
+            return Ok(ChangedLines::Nowhere);
+        };
+        let side = plan
+            .sides
+            .iter()
+            .find(|side| side.branch.name == branch && side.changed.contains(path));
         let Some((side, file)) = side.and_then(|side| Some((side, side.files.get(path)?))) else {
             return Ok(ChangedLines::Nowhere);
         };
         let (store, clone) = (objects::open(objects)?, self.open_clone()?);
         let now = WorkingTree::new(&clone, &self.root)?.read(path.into());
         let mut objects = Objects::new(&store, &mut self.memory);
-        let renamed = objects.renamed(side.start, side.branch.tip, &file.path)?.map(|(_, entry)| entry);
-        let after = file.delta.after.or(renamed).filter(|_| file.delta.before.is_some());
-        let edits = after.map(|after| objects.edits(file.delta.before, after)).transpose()?.flatten();
+        let renamed = objects
+            .renamed(side.start, side.branch.tip, &file.path)?
+            .map(|(_, entry)| entry);
+        let after = file
+            .delta
+            .after
+            .or(renamed)
+            .filter(|_| file.delta.before.is_some());
+        let edits = after
+            .map(|after| objects.edits(file.delta.before, after))
+            .transpose()?
+            .flatten();
         let before = objects::version(&store, file.delta.before)?;
-        let (Some(edits), Some(before), Some(now)) = (edits, before.text(), now.id().and(now.text())) else {
+        let (Some(edits), Some(before), Some(now)) =
+            (edits, before.text(), now.id().and(now.text()))
+        else {
             return Ok(ChangedLines::Unknown);
         };
         let (hunks, ours) = (conflicts::unmerged(file, &edits), diff::edits(before, now));
-        Ok(match conflicts::as_lines(footprints::place(&hunks, &ours), now) {
-            lines if !lines.is_empty() => ChangedLines::At(lines),
-            _ if renamed.is_some() => ChangedLines::Unknown,
-            _ => ChangedLines::Nowhere,
-        })
+        Ok(
+            match conflicts::as_lines(footprints::place(&hunks, &ours), now) {
+                lines if !lines.is_empty() => ChangedLines::At(lines),
+                _ if renamed.is_some() => ChangedLines::Unknown,
+                _ => ChangedLines::Nowhere,
+            },
+        )
     }
 
     fn open_clone(&self) -> Result<Repository> {
@@ -149,17 +189,34 @@ impl Merger {
 
 /// A path has one finding, at its highest level.
 fn verdict(merge: Merge, side: &mut Side, lookup: Option<&mut Lookup>) -> Verdict {
-    let Merge { objects, ours, conflicts, .. } = merge;
+    let Merge {
+        objects,
+        ours,
+        conflicts,
+        ..
+    } = merge;
     let mut found = BTreeMap::new();
     for conflict in conflicts.into_iter().rev() {
-        let finding =
-            Finding { lines: conflict.lines, ..Finding::new(Level::Lines, conflict.our_path.into()) };
+        let finding = Finding {
+            lines: conflict.lines,
+            ..Finding::new(Level::Lines, conflict.our_path.into())
+        };
         found.insert(finding.path.clone(), (finding, conflict.their_path));
     }
     if let Some(lookup) = lookup {
-        let outlined = side.outlined.take().unwrap_or_else(|| Outlined::of(objects, side));
-        for finding in side.outlined.insert(outlined).clashes(lookup, ours.snapshot) {
-            let file = finding.clash.as_ref().and_then(|clash| side.files.get(clash.their_path.as_str()));
+        let outlined = side
+            .outlined
+            .take()
+            .unwrap_or_else(|| Outlined::of(objects, side));
+        for finding in side
+            .outlined
+            .insert(outlined)
+            .clashes(lookup, ours.snapshot)
+        {
+            let file = finding
+                .clash
+                .as_ref()
+                .and_then(|clash| side.files.get(clash.their_path.as_str()));
             if let Some(file) = file.filter(|_| ours.merging(&finding.path) != Merging::Union) {
                 found.insert(finding.path.clone(), (finding, file.path.clone()));
             }
@@ -168,12 +225,20 @@ fn verdict(merge: Merge, side: &mut Side, lookup: Option<&mut Lookup>) -> Verdic
     let tip = side.branch.tip;
     let complete = |(finding, their_path): (Finding, String)| {
         let entry = objects.entry(tip, &their_path).ok().flatten();
-        let their_version =
-            entry.map_or(0, |it| u64::from_be_bytes(std::array::from_fn(|at| it.id.as_bytes()[at])));
-        let commit = side.latest.entry(their_path).or_insert_with_key(|path| {
-            objects::latest_commit(objects.repo, objects.last_to_change(&side.commits, path).unwrap_or(tip))
+        let their_version = entry.map_or(0, |it| {
+            u64::from_be_bytes(std::array::from_fn(|at| it.id.as_bytes()[at]))
         });
-        Finding { their_version, commit: commit.clone(), ..finding }
+        let commit = side.latest.entry(their_path).or_insert_with_key(|path| {
+            objects::latest_commit(
+                objects.repo,
+                objects.last_to_change(&side.commits, path).unwrap_or(tip),
+            )
+        });
+        Finding {
+            their_version,
+            commit: commit.clone(),
+            ..finding
+        }
     };
     Verdict {
         findings: found.into_values().map(complete).collect(),
@@ -187,7 +252,10 @@ fn verdict(merge: Merge, side: &mut Side, lookup: Option<&mut Lookup>) -> Verdic
 }
 
 fn gaps(plan: &Plan, unreadable: &[String]) -> Vec<String> {
-    let cut = plan.sides.iter().filter(|side| side.outlined.as_ref().is_some_and(|it| it.is_cut));
+    let cut = plan
+        .sides
+        .iter()
+        .filter(|side| side.outlined.as_ref().is_some_and(|it| it.is_cut));
     let cut: Vec<_> = cut.map(|side| side.branch.name.clone()).collect();
     let too_many = format!(
         "symbols were compared in the first {MAX_PARSED_FILES} changed source files only. Build after you merge."
@@ -204,5 +272,7 @@ fn gaps(plan: &Plan, unreadable: &[String]) -> Vec<String> {
         (&cut, &too_many),
     ];
     let applying = gaps.into_iter().filter(|(names, _)| !names.is_empty());
-    applying.map(|(names, gap)| format!("{}: {gap}", some_of(names.iter().map(String::as_str)))).collect()
+    applying
+        .map(|(names, gap)| format!("{}: {gap}", some_of(names.iter().map(String::as_str))))
+        .collect()
 }

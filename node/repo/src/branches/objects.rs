@@ -44,7 +44,10 @@ pub struct Memo<K, V> {
 
 impl<K, V> Default for Memo<K, V> {
     fn default() -> Self {
-        Self { used: HashMap::new(), unused: HashMap::new() }
+        Self {
+            used: HashMap::new(),
+            unused: HashMap::new(),
+        }
     }
 }
 
@@ -94,14 +97,26 @@ pub fn open(path: &Path) -> Result<Repository> {
 
 pub fn latest_commit(repo: &Repository, id: ObjectId) -> Option<LatestCommit> {
     let commit = repo.find_commit(id).ok()?;
-    let author = commit.author().map(|author| Name::from(author.name.to_string())).unwrap_or_default();
-    let seconds = commit.time().map_or(0, |time| u64::try_from(time.seconds).unwrap_or(0));
-    Some(LatestCommit { id: id.to_string(), author, at: Timestamp(seconds.saturating_mul(1000)) })
+    let author = commit
+        .author()
+        .map(|author| Name::from(author.name.to_string()))
+        .unwrap_or_default();
+    let seconds = commit
+        .time()
+        .map_or(0, |time| u64::try_from(time.seconds).unwrap_or(0));
+    Some(LatestCommit {
+        id: id.to_string(),
+        author,
+        at: Timestamp(seconds.saturating_mul(1000)),
+    })
 }
 
 /// Fails for a file that is not here, which must not pass for a binary.
 pub fn version(repo: &Repository, entry: Option<Entry>) -> Result<Version> {
-    ensure!(entry.is_none_or(|it| !it.is_file || repo.has_object(it.id)), "a file has not been downloaded");
+    ensure!(
+        entry.is_none_or(|it| !it.is_file || repo.has_object(it.id)),
+        "a file has not been downloaded"
+    );
     Ok(Version::stored(repo, entry))
 }
 
@@ -114,7 +129,11 @@ pub struct Objects<'a> {
 
 impl<'a> Objects<'a> {
     pub fn new(repo: &'a Repository, memory: &'a mut Memory) -> Self {
-        Self { repo, memory, added: None }
+        Self {
+            repo,
+            memory,
+            added: None,
+        }
     }
 
     pub fn lead(&mut self, tip: ObjectId, others: &[ObjectId]) -> Lead {
@@ -130,7 +149,13 @@ impl<'a> Objects<'a> {
             let before = odb::changes(self.repo, to, from)?;
             let mut deltas: Vec<_> = (odb::changes(self.repo, from, to)?.into_iter())
                 .map(|(path, after)| {
-                    (path.to_string(), Delta { before: before.get(&path).copied().flatten(), after })
+                    (
+                        path.to_string(),
+                        Delta {
+                            before: before.get(&path).copied().flatten(),
+                            after,
+                        },
+                    )
                 })
                 .filter(|(_, delta)| delta.before != delta.after)
                 .collect();
@@ -141,10 +166,18 @@ impl<'a> Objects<'a> {
 
     /// `None` unless both versions are text.
     pub fn edits(&mut self, before: Option<Entry>, after: Entry) -> Result<Option<Edits>> {
-        self.memory.edits.get((before.map(|entry| entry.id), after.id), || {
-            let (before, after) = (version(self.repo, before)?, version(self.repo, Some(after))?);
-            Ok(before.text().zip(after.text()).map(|(before, after)| diff::edits(before, after).into()))
-        })
+        self.memory
+            .edits
+            .get((before.map(|entry| entry.id), after.id), || {
+                let (before, after) = (
+                    version(self.repo, before)?,
+                    version(self.repo, Some(after))?,
+                );
+                Ok(before
+                    .text()
+                    .zip(after.text())
+                    .map(|(before, after)| diff::edits(before, after).into()))
+            })
     }
 
     /// What `commit` does to `path`, against its first parent. `None` also if that cannot be read.
@@ -168,16 +201,28 @@ impl<'a> Objects<'a> {
     }
 
     /// Where a file went that `from` has at `path`, and `to` does not.
-    pub fn renamed(&mut self, from: ObjectId, to: ObjectId, path: &str) -> Result<Option<(String, Entry)>> {
+    pub fn renamed(
+        &mut self,
+        from: ObjectId,
+        to: ObjectId,
+        path: &str,
+    ) -> Result<Option<(String, Entry)>> {
         let deltas = self.deltas(from, to)?;
-        let Some(Delta { before: Some(before), after: None }) = find(&deltas, path) else { return Ok(None) };
+        let Some(Delta {
+            before: Some(before),
+            after: None,
+        }) = find(&deltas, path)
+        else {
+            return Ok(None);
+        };
         let (repo, added) = (self.repo, &mut self.added);
         self.memory.renames.get((from, to, path.into()), || {
             added.take_if(|(between, _)| *between != (from, to));
             let (_, candidates) = added.get_or_insert_with(|| {
                 let new = deltas.iter().filter(|(_, delta)| delta.before.is_none());
-                let read =
-                    |(path, delta): &(String, Delta)| (path.clone(), Version::stored(repo, delta.after));
+                let read = |(path, delta): &(String, Delta)| {
+                    (path.clone(), Version::stored(repo, delta.after))
+                };
                 ((from, to), new.map(read).collect())
             });
             let found = candidates.successor(path, &version(repo, Some(before))?);
@@ -187,5 +232,8 @@ impl<'a> Objects<'a> {
 }
 
 pub fn find(deltas: &Deltas, path: &str) -> Option<Delta> {
-    deltas.binary_search_by(|(other, _)| other.as_str().cmp(path)).ok().map(|index| deltas[index].1)
+    deltas
+        .binary_search_by(|(other, _)| other.as_str().cmp(path))
+        .ok()
+        .map(|index| deltas[index].1)
 }

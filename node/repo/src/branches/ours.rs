@@ -33,11 +33,29 @@ pub struct Ours<'a> {
 }
 
 impl<'a> Ours<'a> {
-    pub fn new(snapshot: &'a Snapshot, clone: &'a Repository, base: ObjectId, committed: &'a Deltas) -> Self {
-        let touched = committed.iter().map(|(path, _)| path).chain(&snapshot.uncommitted);
+    pub fn new(
+        snapshot: &'a Snapshot,
+        clone: &'a Repository,
+        base: ObjectId,
+        committed: &'a Deltas,
+    ) -> Self {
+        let touched = committed
+            .iter()
+            .map(|(path, _)| path)
+            .chain(&snapshot.uncommitted);
         let touched = touched.map(String::as_str).collect();
         let (working_tree, attributes, versions, added) = Default::default();
-        Self { snapshot, base, touched, clone, committed, working_tree, attributes, versions, added }
+        Self {
+            snapshot,
+            base,
+            touched,
+            clone,
+            committed,
+            working_tree,
+            attributes,
+            versions,
+            added,
+        }
     }
 
     pub fn before(&self, objects: &Objects, path: &str) -> Result<Option<Entry>> {
@@ -50,7 +68,10 @@ impl<'a> Ours<'a> {
             return Ok(version.clone());
         }
         let version = Rc::new(if !self.snapshot.uncommitted.contains(path) {
-            objects::version(objects.repo, objects::find(self.committed, path).and_then(|it| it.after))?
+            objects::version(
+                objects.repo,
+                objects::find(self.committed, path).and_then(|it| it.after),
+            )?
         } else if self.snapshot.filtered.contains(path) && self.exists(path) {
             Version::Unreadable
         } else {
@@ -74,33 +95,62 @@ impl<'a> Ours<'a> {
     /// Whether we have a file at `path`, and our base has none.
     pub fn adds(&self, objects: &Objects, path: &str) -> bool {
         self.touched.contains(path)
-            && self.snapshot.root.join(path).symlink_metadata().is_ok_and(|found| !found.is_dir())
-            && self.before(objects, path).is_ok_and(|entry| entry.is_none())
+            && self
+                .snapshot
+                .root
+                .join(path)
+                .symlink_metadata()
+                .is_ok_and(|found| !found.is_dir())
+            && self
+                .before(objects, path)
+                .is_ok_and(|entry| entry.is_none())
     }
 
     /// The touched paths in `folder`, at any depth.
     pub fn touched_in(&self, folder: &str) -> Vec<&'a str> {
         let prefix = format!("{folder}/");
-        let from = self.touched.range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
-        from.copied().take_while(|path| path.starts_with(&prefix)).collect()
+        let from = self
+            .touched
+            .range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
+        from.copied()
+            .take_while(|path| path.starts_with(&prefix))
+            .collect()
     }
 
     /// Where a file went that we have deleted at `path`.
     pub fn renamed(&mut self, objects: &Objects, path: &str) -> Result<Option<String>> {
         if self.added.is_none() {
-            let added: Vec<_> = self.touched.iter().copied().filter(|it| self.adds(objects, it)).collect();
+            let added: Vec<_> = self
+                .touched
+                .iter()
+                .copied()
+                .filter(|it| self.adds(objects, it))
+                .collect();
             let read = |path: &str| {
                 self.now(objects, path).ok()?;
-                Some((path.to_owned(), Rc::into_inner(self.versions.remove(path)?)?))
+                Some((
+                    path.to_owned(),
+                    Rc::into_inner(self.versions.remove(path)?)?,
+                ))
             };
             self.added = Some(added.into_iter().filter_map(read).collect());
         }
         let deleted = objects::version(objects.repo, self.before(objects, path)?)?;
-        Ok(self.added.as_ref().and_then(|added| added.successor(path, &deleted)).map(str::to_owned))
+        Ok(self
+            .added
+            .as_ref()
+            .and_then(|added| added.successor(path, &deleted))
+            .map(str::to_owned))
     }
 
     pub fn merging(&mut self, path: &str) -> Merging {
-        self.attributes = self.attributes.take().or_else(|| Attributes::read(self.clone));
-        self.attributes.as_mut().and_then(|it| it.merging(self.clone, path)).unwrap_or(Merging::Lines)
+        self.attributes = self
+            .attributes
+            .take()
+            .or_else(|| Attributes::read(self.clone));
+        self.attributes
+            .as_mut()
+            .and_then(|it| it.merging(self.clone, path))
+            .unwrap_or(Merging::Lines)
     }
 }

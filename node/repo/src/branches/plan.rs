@@ -61,12 +61,31 @@ pub struct File {
 }
 
 impl Plan {
-    pub fn make(objects: &mut Objects, ours: &Snapshot, head: ObjectId, inventory: &Inventory) -> Self {
-        let base = ours.base.as_ref().and_then(|base| base.parse().ok()).unwrap_or(head);
-        let mut plan =
-            Self { base, target: None, sides: Vec::new(), too_shallow: Vec::new(), unreadable: Vec::new() };
+    pub fn make(
+        objects: &mut Objects,
+        ours: &Snapshot,
+        head: ObjectId,
+        inventory: &Inventory,
+    ) -> Self {
+        let base = ours
+            .base
+            .as_ref()
+            .and_then(|base| base.parse().ok())
+            .unwrap_or(head);
+        let mut plan = Self {
+            base,
+            target: None,
+            sides: Vec::new(),
+            too_shallow: Vec::new(),
+            unreadable: Vec::new(),
+        };
         let graph = &mut objects.memory.graph;
-        let candidates = targets(objects.repo, graph, &inventory.branches, ours.target.as_deref());
+        let candidates = targets(
+            objects.repo,
+            graph,
+            &inventory.branches,
+            ours.target.as_deref(),
+        );
         let target = plan.add_target(objects, head, candidates);
         plan.add_branches(objects, ours, head, target, inventory);
         plan
@@ -82,7 +101,12 @@ impl Plan {
         for target in candidates {
             let lead = objects.lead(target.tip, &[head]);
             // The scanner's base can be older, since the clone need not know of the latest merges.
-            if let Some(&base) = objects.memory.graph.latest_forks(objects.repo, &lead).first() {
+            if let Some(&base) = objects
+                .memory
+                .graph
+                .latest_forks(objects.repo, &lead)
+                .first()
+            {
                 (self.base, self.target) = (base, Some(target.tip));
                 let side = self.side(objects, target, true, base, lead.commits, &[head]);
                 self.add(target, side);
@@ -101,17 +125,26 @@ impl Plan {
         target: Option<&Branch>,
         inventory: &Inventory,
     ) {
-        let (trunks, branches): (Vec<_>, Vec<_>) =
-            inventory.branches.iter().partition(|branch| branch.is_trunk || Some(*branch) == target);
+        let (trunks, branches): (Vec<_>, Vec<_>) = inventory
+            .branches
+            .iter()
+            .partition(|branch| branch.is_trunk || Some(*branch) == target);
         let trunks: Vec<_> = trunks.iter().map(|trunk| trunk.tip).collect();
-        let mut leads: Vec<_> = branches.into_iter().map(|it| (it, objects.lead(it.tip, &trunks))).collect();
+        let mut leads: Vec<_> = branches
+            .into_iter()
+            .map(|it| (it, objects.lead(it.tip, &trunks)))
+            .collect();
         let is_ours = |branch: &Branch| ours.branch.as_ref() == Some(&branch.short_name);
         leads.sort_by_key(|(it, lead)| (!is_ours(it), lead.commits.len(), it.at, &it.name));
 
         let mut taken: HashSet<_> = objects.lead(head, &trunks).commits.into_iter().collect();
         let holders: Vec<_> = self.target.into_iter().chain([head]).collect();
         // After an amend or a rebase, the remote still has commits that our branch has left behind.
-        let log = if leads.is_empty() { None } else { own_log(ours, inventory) };
+        let log = if leads.is_empty() {
+            None
+        } else {
+            own_log(ours, inventory)
+        };
         let made_here: HashSet<_> = log.iter().flat_map(Reflog::committed).collect();
         for (branch, mut lead) in leads {
             if lead.commits.is_empty() || is_for_another_trunk(objects, &lead, target) {
@@ -129,7 +162,11 @@ impl Plan {
             }
             // After a merge of both, the trunk's changes are recognised by content, and a branch's are not.
             let forks = objects.memory.graph.latest_forks(objects.repo, &lead);
-            match forks.iter().find(|fork| taken.contains(*fork)).or(forks.first()) {
+            match forks
+                .iter()
+                .find(|fork| taken.contains(*fork))
+                .or(forks.first())
+            {
                 Some(&start) => {
                     let side = self.side(objects, branch, false, start, lead.commits, &holders);
                     self.add(branch, side);
@@ -141,7 +178,8 @@ impl Plan {
 
     /// A whole history that is unrelated, as that of `gh-pages` is, will never be merged.
     fn note_unmet(&mut self, branch: &Branch, lead: &Lead) {
-        self.too_shallow.extend((lead.is_cut || lead.are_others_cut).then(|| branch.name.clone()));
+        self.too_shallow
+            .extend((lead.is_cut || lead.are_others_cut).then(|| branch.name.clone()));
     }
 
     fn add(&mut self, branch: &Branch, side: Result<Side>) {
@@ -161,7 +199,10 @@ impl Plan {
         commits: Vec<ObjectId>,
         holders: &[ObjectId],
     ) -> Result<Side> {
-        let mut holders: Vec<_> = holders.iter().map(|tip| Holder::new(*tip, start, branch.tip)).collect();
+        let mut holders: Vec<_> = holders
+            .iter()
+            .map(|tip| Holder::new(*tip, start, branch.tip))
+            .collect();
         let (mut files, mut changed) = (BTreeMap::new(), BTreeSet::new());
         for (path, delta) in objects.deltas(start, branch.tip)?.iter() {
             let mut landed = Some(Vec::new());
@@ -181,24 +222,52 @@ impl Plan {
             changed.extend(landed.is_some().then(|| RepoPath::new(&here)));
             // Git merges the target's commits whether or not we have their content.
             if let Some(landed) = if is_target { Some(Vec::new()) } else { landed } {
-                files.insert(here, File { path: path.clone(), delta: *delta, landed, merged: None });
+                files.insert(
+                    here,
+                    File {
+                        path: path.clone(),
+                        delta: *delta,
+                        landed,
+                        merged: None,
+                    },
+                );
             }
         }
         let (branch, changed, latest) = (branch.clone(), Arc::new(changed), BTreeMap::new());
-        Ok(Side { branch, is_target, start, commits, files, changed, outlined: None, latest })
+        Ok(Side {
+            branch,
+            is_target,
+            start,
+            commits,
+            files,
+            changed,
+            outlined: None,
+            latest,
+        })
     }
 }
 
 /// Whether a branch builds on commits of a trunk that is not our target, as a backport does.
 fn is_for_another_trunk(objects: &mut Objects, lead: &Lead, target: Option<&Branch>) -> bool {
-    let target = target.filter(|target| target.is_trunk).zip(lead.forks.first());
-    target.is_some_and(|(target, fork)| !objects.memory.graph.contains(objects.repo, target.tip, *fork))
+    let target = target
+        .filter(|target| target.is_trunk)
+        .zip(lead.forks.first());
+    target.is_some_and(|(target, fork)| {
+        !objects
+            .memory
+            .graph
+            .contains(objects.repo, target.tip, *fork)
+    })
 }
 
 /// `None` on a trunk, since commits that were made there and pushed as a branch are work of their own.
 fn own_log(ours: &Snapshot, inventory: &Inventory) -> Option<Reflog> {
-    let is_trunk =
-        |name: &&String| inventory.branches.iter().any(|it| it.is_trunk && it.short_name == **name);
+    let is_trunk = |name: &&String| {
+        inventory
+            .branches
+            .iter()
+            .any(|it| it.is_trunk && it.short_name == **name)
+    };
     let branch = ours.branch.as_ref().filter(|name| !is_trunk(name))?;
     Some(Reflog::read(&ours.root, &format!("refs/heads/{branch}")))
 }

@@ -29,7 +29,13 @@ impl Shelf {
     pub fn sort(repo: &Repository, candidates: &[Candidate], old: &BTreeSet<ObjectId>) -> Self {
         let mut shelf = Self::default();
         for candidate in candidates {
-            let Candidate { name, short_name, tip, role, is_fetched } = candidate.clone();
+            let Candidate {
+                name,
+                short_name,
+                tip,
+                role,
+                is_fetched,
+            } = candidate.clone();
             if role == Role::Other && old.contains(&tip) {
                 shelf.old.insert(tip);
                 continue;
@@ -41,20 +47,35 @@ impl Shelf {
                 }
                 Some(commit) => {
                     let (is_trunk, author, at) = (role <= Role::Trunk, commit.author, commit.at);
-                    shelf.branches.push(Branch { name, short_name, is_trunk, tip, author, at });
+                    shelf.branches.push(Branch {
+                        name,
+                        short_name,
+                        is_trunk,
+                        tip,
+                        author,
+                        at,
+                    });
                     shelf.fetched.extend(is_fetched.then_some(tip));
                 }
             }
         }
-        shelf.branches.sort_by_key(|branch| (!branch.is_trunk).then_some(Reverse(branch.at)));
+        shelf
+            .branches
+            .sort_by_key(|branch| (!branch.is_trunk).then_some(Reverse(branch.at)));
         shelf
     }
 
     /// The tips of `absent` that the remote can send, the most important first.
     pub fn obtainable(&self, is_wanted: impl Fn(&Candidate) -> bool) -> Vec<ObjectId> {
         let mut seen = BTreeSet::new();
-        let wanted = self.absent.iter().filter(|it| it.is_fetched && is_wanted(it));
-        wanted.map(|it| it.tip).filter(|tip| seen.insert(*tip)).collect()
+        let wanted = self
+            .absent
+            .iter()
+            .filter(|it| it.is_fetched && is_wanted(it));
+        wanted
+            .map(|it| it.tip)
+            .filter(|tip| seen.insert(*tip))
+            .collect()
     }
 }
 

@@ -34,7 +34,11 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { branches: 10_000, download_bytes: 256 << 20, cache_bytes: 1 << 30 }
+        Self {
+            branches: 10_000,
+            download_bytes: 256 << 20,
+            cache_bytes: 1 << 30,
+        }
     }
 }
 
@@ -71,7 +75,16 @@ impl Supply {
     pub fn new(path: PathBuf, clone: PathBuf) -> Self {
         let cache = BranchCache::new(path, clone.clone());
         let (limits, oversize, old, downloads, has_dated, depths) = Default::default();
-        Self { cache, limits, oversize, old, downloads, clone, has_dated, depths }
+        Self {
+            cache,
+            limits,
+            oversize,
+            old,
+            downloads,
+            clone,
+            has_dated,
+            depths,
+        }
     }
 
     pub async fn start_afresh(&mut self) {
@@ -91,16 +104,34 @@ impl Supply {
     pub async fn fill(&mut self, order: &Order<'_>) -> Result<()> {
         let is_shallow = self.clone.join("shallow").exists();
         let is_thin = is_shallow || reading(&self.clone, is_partial).await?;
-        let without = if is_thin { Without::Files } else { Without::Nothing };
+        let without = if is_thin {
+            Without::Files
+        } else {
+            Without::Nothing
+        };
         let first = is_shallow.then_some(DEPTHS[0]);
         let path = self.cache.path().to_owned();
-        self.cache.prepare(order.access, self.depths.keys().copied().collect()).await.map_err(cause)?;
+        self.cache
+            .prepare(order.access, self.depths.keys().copied().collect())
+            .await
+            .map_err(cause)?;
 
         let shelf = self.shelf(&path, &order.candidates).await?;
-        self.depths.retain(|tip, _| shelf.fetched.contains(tip) || !shelf.absent.is_empty());
-        self.depths.extend(Vec::from_iter(shelf.fetched.iter().map(|tip| (*tip, self.depth(tip)))));
-        let download = Download::Commits { depth: first, without };
-        self.download(order, shelf.obtainable(|it| it.role != Role::Other), download).await?;
+        self.depths
+            .retain(|tip, _| shelf.fetched.contains(tip) || !shelf.absent.is_empty());
+        self.depths.extend(Vec::from_iter(
+            shelf.fetched.iter().map(|tip| (*tip, self.depth(tip))),
+        ));
+        let download = Download::Commits {
+            depth: first,
+            without,
+        };
+        self.download(
+            order,
+            shelf.obtainable(|it| it.role != Role::Other),
+            download,
+        )
+        .await?;
         let mut others = shelf.obtainable(|it| it.role == Role::Other);
         if !self.has_dated || others.len() > MAX_UNDATED {
             self.date(order, &others, first).await?;
@@ -110,17 +141,34 @@ impl Supply {
         self.download(order, others, download).await?;
 
         for _ in 0..MAX_STEPS {
-            let Shelf { branches, fetched, .. } = self.shelf(&path, &order.candidates).await?;
+            let Shelf {
+                branches, fetched, ..
+            } = self.shelf(&path, &order.candidates).await?;
             let checkouts = order.checkouts.to_vec();
-            let lack = reading(&path, move |repo| survey(repo, &branches, &fetched, &checkouts)).await?;
-            let is_whole = (is_shallow || lack.history.is_empty()) && (is_thin || lack.objects.is_empty());
+            let lack = reading(&path, move |repo| {
+                survey(repo, &branches, &fetched, &checkouts)
+            })
+            .await?;
+            let is_whole =
+                (is_shallow || lack.history.is_empty()) && (is_thin || lack.objects.is_empty());
             ensure!(is_whole, "the clone lacks objects that its history names");
             let before = self.downloads;
             match self.next_depth(lack.history) {
                 Some((depth, tips)) => {
-                    self.download(order, tips, Download::Commits { depth: Some(depth), without }).await?
+                    self.download(
+                        order,
+                        tips,
+                        Download::Commits {
+                            depth: Some(depth),
+                            without,
+                        },
+                    )
+                    .await?
                 }
-                None => self.download(order, lack.objects.into_iter().collect(), Download::Objects).await?,
+                None => {
+                    self.download(order, lack.objects.into_iter().collect(), Download::Objects)
+                        .await?
+                }
             }
             if self.downloads == before {
                 break;
@@ -134,22 +182,45 @@ impl Supply {
     }
 
     /// The least depth that a tip in need has not tried, and the tips to follow that far.
-    fn next_depth(&mut self, needs: BTreeMap<ObjectId, BTreeSet<ObjectId>>) -> Option<(u32, Vec<ObjectId>)> {
+    fn next_depth(
+        &mut self,
+        needs: BTreeMap<ObjectId, BTreeSet<ObjectId>>,
+    ) -> Option<(u32, Vec<ObjectId>)> {
         let tried = needs.keys().map(|tip| self.depth(tip)).min()?;
         let depth = DEPTHS.into_iter().find(|depth| *depth > tried)?;
-        let needs: Vec<_> = needs.into_iter().filter(|(tip, _)| self.depth(tip) == tried).collect();
-        self.depths.extend(needs.iter().map(|(tip, _)| (*tip, depth)));
-        Some((depth, Vec::from_iter(needs.into_iter().flat_map(|(_, tips)| tips).collect::<BTreeSet<_>>())))
+        let needs: Vec<_> = needs
+            .into_iter()
+            .filter(|(tip, _)| self.depth(tip) == tried)
+            .collect();
+        self.depths
+            .extend(needs.iter().map(|(tip, _)| (*tip, depth)));
+        Some((
+            depth,
+            Vec::from_iter(
+                needs
+                    .into_iter()
+                    .flat_map(|(_, tips)| tips)
+                    .collect::<BTreeSet<_>>(),
+            ),
+        ))
     }
 
     /// A listing has no dates, so the commits alone go to a scratch repository, and the old ones no further.
-    async fn date(&mut self, order: &Order<'_>, tips: &[ObjectId], depth: Option<u32>) -> Result<()> {
+    async fn date(
+        &mut self,
+        order: &Order<'_>,
+        tips: &[ObjectId],
+        depth: Option<u32>,
+    ) -> Result<()> {
         if !tips.is_empty() {
             let scratch = self.cache.path().with_extension("dates");
             let mut dating = Self::new(scratch.clone(), self.cache.path().into());
             (dating.limits, dating.old) = (self.limits, self.old.clone());
             dating.cache.remove().await;
-            let download = Download::Commits { depth, without: Without::FilesAndTrees };
+            let download = Download::Commits {
+                depth,
+                without: Without::FilesAndTrees,
+            };
             let result = dating.download(order, tips.into(), download).await;
             if dating.shelf(&scratch, &order.candidates).await.is_ok() {
                 self.old = dating.old;
@@ -174,13 +245,24 @@ impl Supply {
         while let Some(group) = groups.pop() {
             ensure!(order.began.elapsed() < ROUND_LASTS, OverLimit::Time);
             let limit = self.limits.cache_bytes;
-            ensure!(self.cache.size().await.1 < limit, OverLimit::Bytes(limit >> 20));
-            self.cache.prepare(order.access, self.depths.keys().copied().collect()).await.map_err(cause)?;
-            match self.cache.download(order.access, group, download, self.limits.download_bytes).await {
+            ensure!(
+                self.cache.size().await.1 < limit,
+                OverLimit::Bytes(limit >> 20)
+            );
+            self.cache
+                .prepare(order.access, self.depths.keys().copied().collect())
+                .await
+                .map_err(cause)?;
+            match self
+                .cache
+                .download(order.access, group, download, self.limits.download_bytes)
+                .await
+            {
                 Ok(()) => {
                     self.downloads += 1;
                     let tips = group.iter().filter(|_| download != Download::Objects);
-                    self.depths.extend(Vec::from_iter(tips.map(|tip| (*tip, self.depth(tip)))));
+                    self.depths
+                        .extend(Vec::from_iter(tips.map(|tip| (*tip, self.depth(tip)))));
                 }
                 Err(Stopped::Failed(error)) => return Err(cause(error)),
                 Err(_) if group.len() == 1 => self.oversize.extend(group),
@@ -192,8 +274,16 @@ impl Supply {
 }
 
 fn is_partial(clone: &gix::Repository) -> bool {
-    let packs = clone.common_dir().join("objects/pack").read_dir().into_iter().flatten().flatten();
-    packs.map(|file| file.path()).any(|path| path.extension().is_some_and(|it| it == "promisor"))
+    let packs = clone
+        .common_dir()
+        .join("objects/pack")
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten();
+    packs
+        .map(|file| file.path())
+        .any(|path| path.extension().is_some_and(|it| it == "promisor"))
 }
 
 fn cause(error: presence_proto::room::GitError) -> anyhow::Error {

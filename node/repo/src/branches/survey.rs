@@ -33,10 +33,17 @@ pub fn survey(
     fetched: &BTreeSet<ObjectId>,
     checkouts: &[Standing],
 ) -> Lack {
-    let mut survey = Survey { repo, graph: Graph::default(), lack: Lack::default(), seen: BTreeSet::new() };
+    let mut survey = Survey {
+        repo,
+        graph: Graph::default(),
+        lack: Lack::default(),
+        seen: BTreeSet::new(),
+    };
     let mut in_use = BTreeSet::new();
     for Standing { root, head, target } in checkouts {
-        let head = head.clone().or_else(|| ask(root, &["rev-parse", "--quiet", "--verify", "HEAD"]).ok()?);
+        let head = head
+            .clone()
+            .or_else(|| ask(root, &["rev-parse", "--quiet", "--verify", "HEAD"]).ok()?);
         let target = targets(repo, &mut survey.graph, branches, target.as_deref()).next();
         let target = target.filter(|it| fetched.contains(&it.tip));
         if let Some((head, target)) = head.and_then(|head| head.parse().ok()).zip(target) {
@@ -46,8 +53,14 @@ pub fn survey(
             }
         }
     }
-    let trunks: Vec<_> = branches.iter().filter(|it| it.is_trunk).map(|trunk| trunk.tip).collect();
-    for branch in branches.iter().filter(|it| !it.is_trunk && !trunks.is_empty() && fetched.contains(&it.tip))
+    let trunks: Vec<_> = branches
+        .iter()
+        .filter(|it| it.is_trunk)
+        .map(|trunk| trunk.tip)
+        .collect();
+    for branch in branches
+        .iter()
+        .filter(|it| !it.is_trunk && !trunks.is_empty() && fetched.contains(&it.tip))
     {
         survey.side(branch.tip, &trunks, in_use.clone());
     }
@@ -56,10 +69,22 @@ pub fn survey(
 
 impl Survey<'_> {
     /// Returns the fork. `deepen` are the tips to follow further if the history of `others` is too short.
-    fn side(&mut self, tip: ObjectId, others: &[ObjectId], deepen: BTreeSet<ObjectId>) -> Option<ObjectId> {
+    fn side(
+        &mut self,
+        tip: ObjectId,
+        others: &[ObjectId],
+        deepen: BTreeSet<ObjectId>,
+    ) -> Option<ObjectId> {
         let lead = self.graph.lead(self.repo, tip, others);
-        let Lead { is_cut, are_others_cut, .. } = lead;
-        let short = deepen.into_iter().filter(|_| are_others_cut).chain(is_cut.then_some(tip));
+        let Lead {
+            is_cut,
+            are_others_cut,
+            ..
+        } = lead;
+        let short = deepen
+            .into_iter()
+            .filter(|_| are_others_cut)
+            .chain(is_cut.then_some(tip));
         if is_cut || are_others_cut {
             self.lack.history.entry(tip).or_default().extend(short);
         }
@@ -80,7 +105,11 @@ impl Survey<'_> {
 
     /// Notes the missing files that differ between two trees, and returns the pairs of subtrees that do.
     fn trees(&mut self, trees: [Option<ObjectId>; 2]) -> Vec<[Option<ObjectId>; 2]> {
-        let missing: Vec<_> = trees.into_iter().flatten().filter(|id| !self.repo.has_object(id)).collect();
+        let missing: Vec<_> = trees
+            .into_iter()
+            .flatten()
+            .filter(|id| !self.repo.has_object(id))
+            .collect();
         if !missing.is_empty() {
             self.lack.objects.extend(missing);
             return Vec::new();
@@ -88,14 +117,31 @@ impl Survey<'_> {
         let read = trees.map(|id| self.repo.find_tree(id?).ok());
         let mut entries = BTreeMap::<_, [Option<(EntryMode, ObjectId)>; 2]>::new();
         for (side, tree) in read.iter().enumerate() {
-            for entry in tree.iter().filter_map(|tree| tree.decode().ok()).flat_map(|tree| tree.entries) {
-                entries.entry(entry.filename).or_default()[side] = Some((entry.mode, entry.oid.into()));
+            for entry in tree
+                .iter()
+                .filter_map(|tree| tree.decode().ok())
+                .flat_map(|tree| tree.entries)
+            {
+                entries.entry(entry.filename).or_default()[side] =
+                    Some((entry.mode, entry.oid.into()));
             }
         }
         entries.retain(|_, [before, after]| before != after);
-        let files = entries.values().flatten().flatten().filter(|(mode, _)| mode.is_blob());
-        self.lack.objects.extend(files.map(|(_, id)| *id).filter(|id| !self.repo.has_object(id)));
-        let subtree = |entry: Option<(EntryMode, _)>| entry.filter(|it| it.0.is_tree()).map(|it| it.1);
-        entries.into_values().map(|pair| pair.map(subtree)).collect()
+        let files = entries
+            .values()
+            .flatten()
+            .flatten()
+            .filter(|(mode, _)| mode.is_blob());
+        self.lack.objects.extend(
+            files
+                .map(|(_, id)| *id)
+                .filter(|id| !self.repo.has_object(id)),
+        );
+        let subtree =
+            |entry: Option<(EntryMode, _)>| entry.filter(|it| it.0.is_tree()).map(|it| it.1);
+        entries
+            .into_values()
+            .map(|pair| pair.map(subtree))
+            .collect()
     }
 }

@@ -40,7 +40,12 @@ impl Contents {
         let filters = odb::disable_filters(&mut repo)?;
         status.update(&repo, root, &filters, &Scope::Everything)?;
         let head = local::ask(root, &["rev-parse", "--quiet", "--verify", "HEAD"])?;
-        Ok(Self { root: root.into(), repo, status, head: head.map(|id| id.parse()).transpose()? })
+        Ok(Self {
+            root: root.into(),
+            repo,
+            status,
+            head: head.map(|id| id.parse()).transpose()?,
+        })
     }
 
     pub fn uncommitted(&self) -> BTreeSet<BString> {
@@ -57,22 +62,41 @@ impl Contents {
         let index = self.repo.index_or_empty()?;
         let is_changed = |path: &&BStr| {
             let root = self.root.join(path.to_path_lossy());
-            root.join(".git").exists() && Self::of(&root).is_ok_and(|it| it.status.paths().next().is_some())
+            root.join(".git").exists()
+                && Self::of(&root).is_ok_and(|it| it.status.paths().next().is_some())
         };
-        let submodules = index.entries().iter().filter(|entry| entry.mode.is_submodule());
-        Ok(submodules.map(|entry| entry.path(&index)).filter(is_changed).map(Into::into).collect())
+        let submodules = index
+            .entries()
+            .iter()
+            .filter(|entry| entry.mode.is_submodule());
+        Ok(submodules
+            .map(|entry| entry.path(&index))
+            .filter(is_changed)
+            .map(Into::into)
+            .collect())
     }
 
     /// Those of `paths` that git passes through a filter, now or in the commit `since`.
-    pub fn filtered(&self, paths: &BTreeSet<BString>, since: Option<ObjectId>) -> Result<BTreeSet<BString>> {
+    pub fn filtered(
+        &self,
+        paths: &BTreeSet<BString>,
+        since: Option<ObjectId>,
+    ) -> Result<BTreeSet<BString>> {
         let commits = self.head.into_iter().chain(since).collect();
-        let found = filters::filtered(&self.repo, &commits, &paths.iter().map(|it| it.as_bstr()).collect())?;
+        let found = filters::filtered(
+            &self.repo,
+            &commits,
+            &paths.iter().map(|it| it.as_bstr()).collect(),
+        )?;
         Ok(found.into_iter().map(Into::into).collect())
     }
 
     /// On disk.
     pub fn size(&self, path: &BStr) -> u64 {
-        self.root.join(path.to_path_lossy()).symlink_metadata().map_or(0, |file| file.len())
+        self.root
+            .join(path.to_path_lossy())
+            .symlink_metadata()
+            .map_or(0, |file| file.len())
     }
 
     /// Hands each path to `take`, one at a time, with `None` if it cannot be read or is too large.
@@ -82,7 +106,10 @@ impl Contents {
         mut take: impl FnMut(&BStr, Option<Content>) -> Result<()>,
     ) -> Result<()> {
         let (index, system) = (self.repo.index_or_empty()?, self.repo.filesystem_options()?);
-        let head = self.head.map(|id| anyhow::Ok(self.repo.find_commit(id)?.tree()?)).transpose()?;
+        let head = self
+            .head
+            .map(|id| anyhow::Ok(self.repo.find_commit(id)?.tree()?))
+            .transpose()?;
         let mut working_tree = WorkingTree::new(&self.repo, &self.root)?;
         // Where the file system cannot tell, the index does.
         let kind_of_file = |is_executable, staged| match staged {
@@ -92,26 +119,39 @@ impl Contents {
             _ => EntryKind::Blob,
         };
         for path in paths.iter().map(|path| path.as_bstr()) {
-            let staged = index.entry_range(path).map(|range| &index.entries()[range.start]);
+            let staged = index
+                .entry_range(path)
+                .map(|range| &index.entries()[range.start]);
             let content = match staged {
                 _ if !self.status.contains(path) => {
-                    let entry = head.as_ref().map(|tree| tree.lookup_entry(path.split_str("/")));
-                    let entry = entry.transpose()?.flatten().filter(|entry| !entry.mode().is_tree());
-                    Some(
-                        entry
-                            .map_or(Content::Deleted, |it| Content::Stored(it.mode().kind(), it.object_id())),
-                    )
+                    let entry = head
+                        .as_ref()
+                        .map(|tree| tree.lookup_entry(path.split_str("/")));
+                    let entry = entry
+                        .transpose()?
+                        .flatten()
+                        .filter(|entry| !entry.mode().is_tree());
+                    Some(entry.map_or(Content::Deleted, |it| {
+                        Content::Stored(it.mode().kind(), it.object_id())
+                    }))
                 }
                 // After `git rm --cached`, an ignored file is still on disk, and must not be read.
                 None if !self.status.is_outside_index(path) => Some(Content::Deleted),
-                Some(entry) if entry.flags.contains(Flags::SKIP_WORKTREE) => {
-                    entry.mode.to_tree_entry_mode().map(|mode| Content::Stored(mode.kind(), entry.id))
-                }
-                _ => match working_tree.find(path, MAX_FILE_BYTES).unwrap_or(Found::Unreadable) {
+                Some(entry) if entry.flags.contains(Flags::SKIP_WORKTREE) => entry
+                    .mode
+                    .to_tree_entry_mode()
+                    .map(|mode| Content::Stored(mode.kind(), entry.id)),
+                _ => match working_tree
+                    .find(path, MAX_FILE_BYTES)
+                    .unwrap_or(Found::Unreadable)
+                {
                     Found::Nothing => Some(Content::Deleted),
                     Found::Link(target) => Some(Content::New(EntryKind::Link, target)),
                     Found::Submodule(commit) => Some(Content::Stored(EntryKind::Commit, commit)),
-                    Found::File { content, is_executable } => Some(Content::New(
+                    Found::File {
+                        content,
+                        is_executable,
+                    } => Some(Content::New(
                         kind_of_file(is_executable, staged.map(|entry| entry.mode)),
                         content,
                     )),

@@ -27,7 +27,9 @@ pub enum Version {
 
 impl Version {
     pub fn stored(repo: &Repository, entry: Option<Entry>) -> Self {
-        let Some(Entry { id, is_file }) = entry else { return Self::Absent };
+        let Some(Entry { id, is_file }) = entry else {
+            return Self::Absent;
+        };
         match is_file.then(|| odb::blob(repo, id)).flatten() {
             Some(content) => Self::of(id, content),
             None => Self::Opaque(id),
@@ -35,7 +37,11 @@ impl Version {
     }
 
     pub fn of(id: ObjectId, content: Vec<u8>) -> Self {
-        if diff::is_text(&content) { Self::Text { id, content } } else { Self::Opaque(id) }
+        if diff::is_text(&content) {
+            Self::Text { id, content }
+        } else {
+            Self::Opaque(id)
+        }
     }
 
     /// An absent file reads as an empty one.
@@ -64,12 +70,21 @@ pub fn change(before: &Version, after: &Version) -> Option<Change> {
         (_, Version::Unreadable) => Change::Unknown,
         _ if before.id() == after.id() => Change::Unknown,
         (Version::Absent, Version::Text { id, .. }) => Change::Added(digest(id)),
-        (Version::Text { id: base, content: old }, Version::Text { id, content: new }) => {
+        (
+            Version::Text {
+                id: base,
+                content: old,
+            },
+            Version::Text { id, content: new },
+        ) => {
             let hunks: Vec<_> = diff::edits(old, new).iter().map(|edit| edit.hunk).collect();
             if hunks.len() > MAX_HUNKS {
                 Change::Replaced(digest(id))
             } else {
-                Change::Edited { base: wire_id(*base), hunks }
+                Change::Edited {
+                    base: wire_id(*base),
+                    hunks,
+                }
             }
         }
         (_, Version::Text { id, .. } | Version::Opaque(id)) => Change::Replaced(digest(id)),
@@ -87,7 +102,12 @@ pub struct WorkingTree<'a> {
 impl<'a> WorkingTree<'a> {
     pub fn new(repo: &'a Repository, root: &'a Path) -> Result<Self> {
         let (conversions, index) = repo.filter_pipeline(None)?;
-        Ok(Self { repo, root, conversions, index })
+        Ok(Self {
+            repo,
+            root,
+            conversions,
+            index,
+        })
     }
 
     pub fn read(&mut self, path: &BStr) -> Version {
@@ -110,23 +130,42 @@ impl<'a> WorkingTree<'a> {
         let relative = gix::path::from_bstr(path)?;
         let full = self.root.join(&relative);
         // What lies behind a link is not in this repository.
-        let mut folders = full.ancestors().skip(1).take_while(|folder| *folder != self.root);
-        let Some(metadata) = full.symlink_metadata().ok().filter(|_| !folders.any(Path::is_symlink)) else {
+        let mut folders = full
+            .ancestors()
+            .skip(1)
+            .take_while(|folder| *folder != self.root);
+        let Some(metadata) = full
+            .symlink_metadata()
+            .ok()
+            .filter(|_| !folders.any(Path::is_symlink))
+        else {
             return Ok(Found::Nothing);
         };
         Ok(if metadata.is_symlink() {
             Found::Link(fs::read_link(&full)?.into_os_string().into_encoded_bytes())
         } else if metadata.is_dir() && full.join(".git").exists() {
-            Found::Submodule(local::ask(&full, &["rev-parse", "HEAD"])?.unwrap_or_default().parse()?)
+            Found::Submodule(
+                local::ask(&full, &["rev-parse", "HEAD"])?
+                    .unwrap_or_default()
+                    .parse()?,
+            )
         } else if metadata.is_dir() {
             // A submodule that is not checked out has its pointer in the index.
-            let pointer = self.index.entry_by_path(path).filter(|entry| entry.mode.is_submodule());
+            let pointer = self
+                .index
+                .entry_by_path(path)
+                .filter(|entry| entry.mode.is_submodule());
             pointer.map_or(Found::Nothing, |entry| Found::Submodule(entry.id))
         } else if metadata.is_file() && metadata.len() <= max_bytes {
             let file = File::open(&full)?.take(max_bytes);
             let mut content = Vec::new();
-            self.conversions.convert_to_git(file, &relative, &self.index)?.read_to_end(&mut content)?;
-            Found::File { content, is_executable: presence_system::is_executable(&metadata) }
+            self.conversions
+                .convert_to_git(file, &relative, &self.index)?
+                .read_to_end(&mut content)?;
+            Found::File {
+                content,
+                is_executable: presence_system::is_executable(&metadata),
+            }
         } else {
             Found::Unreadable
         })

@@ -57,7 +57,9 @@ impl Stamp {
 
     /// A file that was written a moment ago could be written again under the same date.
     fn if_reliable(file: &Metadata) -> Option<Self> {
-        let is_old = presence_system::changed_at(file).elapsed().is_ok_and(|age| age > DATE_STEP);
+        let is_old = presence_system::changed_at(file)
+            .elapsed()
+            .is_ok_and(|age| age > DATE_STEP);
         is_old.then(|| Self::of(file))
     }
 }
@@ -71,7 +73,11 @@ pub struct RawFile {
 impl RawFile {
     pub fn read(path: &Path, max_bytes: u64) -> Result<Self> {
         let metadata = path.symlink_metadata()?;
-        ensure!(metadata.is_file() || metadata.is_symlink(), "{} is no file", path.display());
+        ensure!(
+            metadata.is_file() || metadata.is_symlink(),
+            "{} is no file",
+            path.display()
+        );
         let content = if metadata.is_symlink() {
             Some(fs::read_link(path)?.into_os_string().into_encoded_bytes())
         } else if metadata.len() <= max_bytes {
@@ -111,7 +117,11 @@ impl Disk {
             Err(_) => local::ask(root, &["rev-parse", "--quiet", "--verify", "HEAD"])?
                 .and_then(|id| id.parse().ok()),
         };
-        Ok(Self { root: root.into(), repo, head })
+        Ok(Self {
+            root: root.into(),
+            repo,
+            head,
+        })
     }
 
     pub fn full_path(&self, path: &BStr) -> PathBuf {
@@ -121,8 +131,13 @@ impl Disk {
     /// `None` also for what lies behind a symbolic link, which is not in this repository.
     pub fn metadata(&self, path: &BStr) -> Option<Metadata> {
         let full = self.full_path(path);
-        let mut folders = full.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.root));
-        full.symlink_metadata().ok().filter(|_| !folders.any(Path::is_symlink))
+        let mut folders = full
+            .ancestors()
+            .skip(1)
+            .take_while(|folder| folder.starts_with(&self.root));
+        full.symlink_metadata()
+            .ok()
+            .filter(|_| !folders.any(Path::is_symlink))
     }
 
     pub fn read(&self, path: &BStr, max_bytes: u64) -> Result<OnDisk> {
@@ -134,8 +149,14 @@ impl Disk {
             }
             Some(_) if is_submodule() => {
                 let inner = Self::open(&full)?;
-                let pointer = |id: ObjectId| Object { id: id.to_string(), kind: ObjectKind::Submodule };
-                Ok(OnDisk::without_content(inner.head.map(pointer), inner.head_moved_at()))
+                let pointer = |id: ObjectId| Object {
+                    id: id.to_string(),
+                    kind: ObjectKind::Submodule,
+                };
+                Ok(OnDisk::without_content(
+                    inner.head.map(pointer),
+                    inner.head_moved_at(),
+                ))
             }
             _ => {
                 // A deletion leaves its date on the folder.
@@ -159,7 +180,10 @@ impl Disk {
         let named_by = content.as_deref().unwrap_or(stamp.as_bytes());
         let id = gix::objs::compute_hash(self.repo.object_hash(), gix::objs::Kind::Blob, named_by)?;
         Ok(OnDisk {
-            object: Some(Object { id: id.to_string(), kind }),
+            object: Some(Object {
+                id: id.to_string(),
+                kind,
+            }),
             content,
             mode: presence_system::mode(file),
             changed_at: presence_system::changed_at(file).into(),
@@ -182,13 +206,19 @@ impl Disk {
             EntryKind::Tree => ObjectKind::Folder,
             EntryKind::Commit => ObjectKind::Submodule,
         };
-        Some(Object { id: entry.object_id().to_string(), kind })
+        Some(Object {
+            id: entry.object_id().to_string(),
+            kind,
+        })
     }
 
     /// As git stores it. `None` if the repository lacks it, or it is too large.
     pub fn blob(&self, id: &str, max_bytes: u64) -> Option<Vec<u8>> {
         let id: ObjectId = id.parse().ok()?;
-        self.repo.try_find_header(id).ok()?.filter(|header| header.size() <= max_bytes)?;
+        self.repo
+            .try_find_header(id)
+            .ok()?
+            .filter(|header| header.size() <= max_bytes)?;
         Some(self.repo.find_blob(id).ok()?.take_data())
     }
 
@@ -196,7 +226,9 @@ impl Disk {
     pub fn as_checked_out(&self, blob: &[u8], path: &BStr) -> Result<Vec<u8>> {
         let (mut conversions, _index) = self.repo.filter_pipeline(None)?;
         let mut content = Vec::new();
-        conversions.convert_to_worktree(blob, path, Default::default())?.read_to_end(&mut content)?;
+        conversions
+            .convert_to_worktree(blob, path, Default::default())?
+            .read_to_end(&mut content)?;
         Ok(content)
     }
 
@@ -220,26 +252,43 @@ impl Disk {
     pub fn uncommitted_in(&self, scope: &Scope) -> Result<(BTreeSet<BString>, Vec<BString>)> {
         let uncommitted = status::uncommitted_in(&self.root, scope)?;
         let index = self.repo.index_or_empty()?;
-        let submodules = index.entries().iter().filter(|entry| entry.mode.is_submodule());
-        let submodules = submodules.map(|entry| entry.path(&index)).filter(|path| scope.covers(path));
+        let submodules = index
+            .entries()
+            .iter()
+            .filter(|entry| entry.mode.is_submodule());
+        let submodules = submodules
+            .map(|entry| entry.path(&index))
+            .filter(|path| scope.covers(path));
         Ok((uncommitted, submodules.map(BString::from).collect()))
     }
 
     /// Whether git is writing files right now, so that they may be half those of another commit.
     pub fn is_locked(root: &Path) -> bool {
         let lock = changed_at(&super::folders::git_dir(root).join("index.lock"));
-        lock.is_some_and(|locked_at| Timestamp::from(SystemTime::now()).since(locked_at) < DATE_STEP * 30)
+        lock.is_some_and(|locked_at| {
+            Timestamp::from(SystemTime::now()).since(locked_at) < DATE_STEP * 30
+        })
     }
 
     /// When a merge, a rebase, a cherry-pick or a revert stopped at a conflict, if one is unfinished.
     pub fn merge_stopped_at(&self) -> Option<Timestamp> {
-        let markers = ["MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"];
-        markers.into_iter().filter_map(|marker| changed_at(&self.repo.git_dir().join(marker))).max()
+        let markers = [
+            "MERGE_HEAD",
+            "REBASE_HEAD",
+            "CHERRY_PICK_HEAD",
+            "REVERT_HEAD",
+        ];
+        markers
+            .into_iter()
+            .filter_map(|marker| changed_at(&self.repo.git_dir().join(marker)))
+            .max()
     }
 
     fn head_moved_at(&self) -> Option<Timestamp> {
         let logs = ["HEAD", "logs/HEAD", "reftable"];
-        logs.into_iter().filter_map(|log| changed_at(&self.repo.git_dir().join(log))).max()
+        logs.into_iter()
+            .filter_map(|log| changed_at(&self.repo.git_dir().join(log)))
+            .max()
     }
 
     /// The commits that were made here lately, unless `HEAD` has stood still `since` then.
@@ -247,7 +296,10 @@ impl Disk {
         if self.head_moved_at() < Some(since) {
             return Vec::new();
         }
-        Reflog::read(&self.root, "HEAD").committed().take(RECENT_COMMITS).collect()
+        Reflog::read(&self.root, "HEAD")
+            .committed()
+            .take(RECENT_COMMITS)
+            .collect()
     }
 
     /// Whether a commit that was made `since` then has added this blob, under any name.
@@ -255,11 +307,19 @@ impl Disk {
         let changes = || {
             let found = self.repo.find_commit(commit).ok()?;
             let made_at = Timestamp(u64::try_from(found.time().ok()?.seconds).ok()? * 1000);
-            let parent = found.parent_ids().next().filter(|_| made_at + DATE_STEP >= since)?;
+            let parent = found
+                .parent_ids()
+                .next()
+                .filter(|_| made_at + DATE_STEP >= since)?;
             odb::changes(&self.repo, parent.detach(), commit).ok()
         };
         let blob = blob.parse::<ObjectId>().ok();
-        changes().is_some_and(|changes| changes.values().flatten().any(|entry| Some(entry.id) == blob))
+        changes().is_some_and(|changes| {
+            changes
+                .values()
+                .flatten()
+                .any(|entry| Some(entry.id) == blob)
+        })
     }
 
     /// The commits of the latest stashes, and those that hold their untracked files.
@@ -268,9 +328,15 @@ impl Disk {
             return Vec::new();
         }
         let mut commits = Vec::new();
-        for stash in Reflog::read(&self.root, "refs/stash").visited().take(RECENT_COMMITS) {
-            let untracked =
-                self.repo.find_commit(stash).ok().and_then(|it| Some(it.parent_ids().nth(2)?.detach()));
+        for stash in Reflog::read(&self.root, "refs/stash")
+            .visited()
+            .take(RECENT_COMMITS)
+        {
+            let untracked = self
+                .repo
+                .find_commit(stash)
+                .ok()
+                .and_then(|it| Some(it.parent_ids().nth(2)?.detach()));
             commits.push(stash);
             commits.extend(untracked);
         }
@@ -281,18 +347,27 @@ impl Disk {
     pub fn stash_stamp(root: &Path) -> Option<Stamp> {
         let common_dir = worktrees::common_dir(root);
         let mut logs = ["logs/refs/stash", "reftable/tables.list"].into_iter();
-        logs.find_map(|log| common_dir.join(log).metadata().ok()).map(|log| Stamp::of(&log))
+        logs.find_map(|log| common_dir.join(log).metadata().ok())
+            .map(|log| Stamp::of(&log))
     }
 }
 
 impl OnDisk {
     fn without_content(object: Option<Object>, changed_at: Option<Timestamp>) -> Self {
-        Self { object, content: None, mode: 0, changed_at: changed_at.unwrap_or_default(), stamp: None }
+        Self {
+            object,
+            content: None,
+            mode: 0,
+            changed_at: changed_at.unwrap_or_default(),
+            stamp: None,
+        }
     }
 }
 
 fn changed_at(path: &Path) -> Option<Timestamp> {
-    path.metadata().ok().map(|file| presence_system::changed_at(&file).into())
+    path.metadata()
+        .ok()
+        .map(|file| presence_system::changed_at(&file).into())
 }
 
 /// What `.gitignore` and `.gitattributes` say.
@@ -302,14 +377,22 @@ impl Rules<'_> {
     /// Git also refuses some names, such as `.git`, and what is under them is never work.
     pub fn ignore(&mut self, path: &BStr, is_folder: bool) -> bool {
         let mode = if is_folder { Mode::DIR } else { Mode::FILE };
-        self.0.at_entry(path, Some(mode)).map_or(true, |at| at.is_excluded())
+        self.0
+            .at_entry(path, Some(mode))
+            .map_or(true, |at| at.is_excluded())
     }
 
     /// Whether git may store other bytes than the file has, for a reason other than its line ends.
     pub fn convert(&mut self, path: &BStr) -> bool {
-        let mut found = self.0.selected_attribute_matches(["filter", "ident", "working-tree-encoding"]);
-        let Ok(at) = self.0.at_entry(path, Some(Mode::FILE)) else { return true };
+        let mut found =
+            self.0
+                .selected_attribute_matches(["filter", "ident", "working-tree-encoding"]);
+        let Ok(at) = self.0.at_entry(path, Some(Mode::FILE)) else {
+            return true;
+        };
         at.matching_attributes(&mut found);
-        found.iter_selected().any(|it| matches!(it.assignment.state, StateRef::Set | StateRef::Value(_)))
+        found
+            .iter_selected()
+            .any(|it| matches!(it.assignment.state, StateRef::Set | StateRef::Value(_)))
     }
 }

@@ -28,19 +28,31 @@ pub fn filtered<'a>(
     if paths.is_empty() {
         return Ok(filtered);
     }
-    let folders = paths.iter().flat_map(|path| with_folders(path).filter(move |folder| folder != path));
+    let folders = paths
+        .iter()
+        .flat_map(|path| with_folders(path).filter(move |folder| folder != path));
     let folders: BTreeSet<_> = folders.chain([BStr::new("")]).collect();
 
     let index = repo.index_or_empty()?;
-    let staged = folders.iter().map(|folder| child(folder, RULES_FILE.into()));
-    let staged = staged.filter_map(|file| Some((file.clone(), index.entry_by_path(file.as_ref())?.id)));
+    let staged = folders
+        .iter()
+        .map(|folder| child(folder, RULES_FILE.into()));
+    let staged =
+        staged.filter_map(|file| Some((file.clone(), index.entry_by_path(file.as_ref())?.id)));
     let mut versions = vec![(RuleFiles::new(), Source::WorktreeThenIdMapping)];
-    for files in
-        [Ok(staged.collect())].into_iter().chain(commits.iter().map(|id| stored(repo, *id, &folders)))
+    for files in [Ok(staged.collect())]
+        .into_iter()
+        .chain(commits.iter().map(|id| stored(repo, *id, &folders)))
     {
-        let Ok(files) = files else { return Ok(paths.clone()) };
+        let Ok(files) = files else {
+            return Ok(paths.clone());
+        };
         let version = (files, Source::IdMapping);
-        if !versions.iter().skip(1).any(|(files, _)| *files == version.0) {
+        if !versions
+            .iter()
+            .skip(1)
+            .any(|(files, _)| *files == version.0)
+        {
             versions.push(version);
         }
     }
@@ -69,7 +81,10 @@ type RuleFiles = BTreeMap<BString, ObjectId>;
 /// Reads only the trees of `folders`, since a whole commit can be large.
 fn stored(repo: &Repository, commit: ObjectId, folders: &BTreeSet<&BStr>) -> Result<RuleFiles> {
     let mut files = RuleFiles::new();
-    let mut pending = vec![(BString::default(), repo.find_commit(commit)?.tree_id()?.detach())];
+    let mut pending = vec![(
+        BString::default(),
+        repo.find_commit(commit)?.tree_id()?.detach(),
+    )];
     while let Some((folder, tree)) = pending.pop() {
         for entry in repo.find_tree(tree)?.decode()?.entries {
             let path = || child(folder.as_ref(), entry.filename);
@@ -87,7 +102,13 @@ fn stored(repo: &Repository, commit: ObjectId, folders: &BTreeSet<&BStr>) -> Res
 fn as_index(repo: &Repository, files: &RuleFiles) -> State {
     let mut index = State::new(repo.object_hash());
     for (path, id) in files {
-        index.dangerously_push_entry(Stat::default(), *id, Flags::empty(), Mode::FILE, path.as_ref());
+        index.dangerously_push_entry(
+            Stat::default(),
+            *id,
+            Flags::empty(),
+            Mode::FILE,
+            path.as_ref(),
+        );
     }
     index
 }

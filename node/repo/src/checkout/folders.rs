@@ -34,12 +34,19 @@ pub fn walk_working_tree(
     let mut ignores = repo.excludes(&index, None, Source::WorktreeThenIdMappingIfNotSkipped)?;
     let mut pending = starts;
     while let Some(folder) = pending.pop() {
-        let Some(path) = relative(root, &folder) else { continue };
+        let Some(path) = relative(root, &folder) else {
+            continue;
+        };
         let is_root = path.is_empty();
-        let is_submodule = index.entry_by_path(path.as_ref()).is_some_and(|entry| entry.mode.is_submodule());
+        let is_submodule = index
+            .entry_by_path(path.as_ref())
+            .is_some_and(|entry| entry.mode.is_submodule());
         let is_tracked = is_root || is_submodule || index.path_is_directory(path.as_ref());
-        let mut is_ignored =
-            || ignores.at_path(gix::path::from_bstr(&path)?, Some(Mode::DIR)).map(|at| at.is_excluded());
+        let mut is_ignored = || {
+            ignores
+                .at_path(gix::path::from_bstr(&path)?, Some(Mode::DIR))
+                .map(|at| at.is_excluded())
+        };
         // Git refuses some names, such as `.git`, and what is in them is never work.
         if !is_tracked && is_ignored().unwrap_or(true) {
             continue;
@@ -47,9 +54,15 @@ pub fn walk_working_tree(
         visit(Found::Folder(&folder));
         let dot_git = folder.join(".git");
         if is_submodule {
-            visit(Found::Submodule { folder: &real(&git_dir(&folder)), path: path.clone() });
+            visit(Found::Submodule {
+                folder: &real(&git_dir(&folder)),
+                path: path.clone(),
+            });
             walk_submodule(&folder, &mut |inner| {
-                visit(Found::Submodule { folder: inner, path: path.clone() })
+                visit(Found::Submodule {
+                    folder: inner,
+                    path: path.clone(),
+                })
             });
         } else if is_tracked || !dot_git.exists() {
             pending.extend(subfolders(&folder).filter(|subfolder| *subfolder != dot_git));
@@ -60,7 +73,9 @@ pub fn walk_working_tree(
 
 /// Its files are no part of a footprint, but their versions are kept. One that is not checked out has none.
 fn walk_submodule(root: &Path, visit: &mut dyn FnMut(&Path)) {
-    let Ok(repo) = crate::git::odb::open(root) else { return };
+    let Ok(repo) = crate::git::odb::open(root) else {
+        return;
+    };
     _ = walk_working_tree(&repo, root, vec![root.into()], &mut |found| match found {
         Found::Folder(folder) if folder == root => {}
         Found::Folder(folder) | Found::Submodule { folder, .. } => visit(folder),
@@ -87,7 +102,9 @@ pub fn ignored_files<'a>(
         root.join(&relative).is_file()
             && index.entry_range(path.as_bstr()).is_none()
             && !index.path_is_directory(path.as_bstr())
-            && ignores.at_path(relative, Some(Mode::FILE)).is_ok_and(|at| at.is_excluded())
+            && ignores
+                .at_path(relative, Some(Mode::FILE))
+                .is_ok_and(|at| at.is_excluded())
     };
     Ok(paths.iter().filter(is_ignored).collect())
 }
@@ -96,13 +113,21 @@ pub fn ignored_files<'a>(
 /// be large, so it is read only where it matters.
 pub fn work_among(root: &Path, paths: &[RepoPath]) -> Result<Vec<RepoPath>> {
     let repo = crate::git::odb::open(root)?;
-    let (spelling, no_index) = (Spelling::of(&repo, root)?, gix::index::State::new(repo.object_hash()));
+    let (spelling, no_index) = (
+        Spelling::of(&repo, root)?,
+        gix::index::State::new(repo.object_hash()),
+    );
     let mut ignores = repo.excludes(&no_index, None, Source::WorktreeThenIdMappingIfNotSkipped)?;
     let mut work = Vec::new();
     for path in paths.iter().map(|path| spelling.name(path)) {
-        let is_ignored = ignores.at_path(path.as_str(), Some(Mode::FILE)).is_ok_and(|at| at.is_excluded())
+        let is_ignored = ignores
+            .at_path(path.as_str(), Some(Mode::FILE))
+            .is_ok_and(|at| at.is_excluded())
             && super::submodule_of(root, &path).is_none()
-            && repo.index_or_empty()?.entry_range(path.as_str().into()).is_none();
+            && repo
+                .index_or_empty()?
+                .entry_range(path.as_str().into())
+                .is_none();
         work.extend((!is_ignored).then(|| path.into()));
     }
     Ok(work)
@@ -123,7 +148,10 @@ pub fn walk_refs(common_dir: &Path, mut visit: impl FnMut(&Path)) {
     for name in ["info", "refs", "reftable"] {
         visit(&common_dir.join(name));
     }
-    let mut pending = vec![common_dir.join("refs/heads"), common_dir.join("refs/remotes")];
+    let mut pending = vec![
+        common_dir.join("refs/heads"),
+        common_dir.join("refs/remotes"),
+    ];
     while let Some(folder) = pending.pop() {
         visit(&folder);
         pending.extend(subfolders(&folder));
@@ -138,13 +166,16 @@ pub fn git_dir(root: &Path) -> PathBuf {
 
 /// Git writes a file under such a name first, and then renames it.
 pub fn is_lock(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "lock")
+    path.extension()
+        .is_some_and(|extension| extension == "lock")
 }
 
 /// Links to folders are not followed, as in git.
 pub fn subfolders(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path())
+    entries
+        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+        .map(|entry| entry.path())
 }
 
 /// `path` as git names it, if it is in `root`.

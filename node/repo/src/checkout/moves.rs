@@ -46,28 +46,52 @@ impl Moves {
         // A peer recognises a file that has only moved by its digest.
         let (deleted, added) = (without(deleted, added), without(added, deleted));
         if self.deleted != deleted {
-            *self = Self { deleted, ..Self::default() };
+            *self = Self {
+                deleted,
+                ..Self::default()
+            };
         }
         let mut known = std::mem::take(&mut self.origins);
-        for file in added.into_iter().filter(|_| !self.deleted.is_empty()).collect::<Vec<_>>() {
-            let origin = known.remove(&file).unwrap_or_else(|| self.origin(repo, &file.0, &read(&file.0)));
+        for file in added
+            .into_iter()
+            .filter(|_| !self.deleted.is_empty())
+            .collect::<Vec<_>>()
+        {
+            let origin = known
+                .remove(&file)
+                .unwrap_or_else(|| self.origin(repo, &file.0, &read(&file.0)));
             self.origins.insert(file, origin);
         }
 
-        let mut found =
-            Vec::from_iter(self.origins.iter().filter_map(|((path, _), it)| Some((path, it.as_ref()?))));
+        let mut found = Vec::from_iter(
+            self.origins
+                .iter()
+                .filter_map(|((path, _), it)| Some((path, it.as_ref()?))),
+        );
         found.sort_by_key(|(_, origin)| origin.percent);
         // Of the parts that a file was split into, git takes the likest for its successor.
         let by_origin = BTreeMap::from_iter(found.into_iter().map(|it| (&it.1.path, it)));
-        by_origin.into_values().map(|(path, origin)| (path.clone(), origin.change.clone())).collect()
+        by_origin
+            .into_values()
+            .map(|(path, origin)| (path.clone(), origin.change.clone()))
+            .collect()
     }
 
     fn origin(&mut self, repo: &Repository, path: &str, now: &Version) -> Option<Origin> {
         let stored = |id| Version::stored(repo, Some(Entry { id, is_file: true }));
-        let read = || self.deleted.iter().map(|(path, id)| (path.clone(), stored(*id))).collect();
+        let read = || {
+            self.deleted
+                .iter()
+                .map(|(path, id)| (path.clone(), stored(*id)))
+                .collect()
+        };
         let (old, percent) = self.candidates.get_or_insert_with(read).likest(path, now)?;
         let change = describe::change(&stored(self.deleted[old]), now)?;
-        matches!(change, Change::Edited { .. }).then(|| Origin { path: old.into(), percent, change })
+        matches!(change, Change::Edited { .. }).then(|| Origin {
+            path: old.into(),
+            percent,
+            change,
+        })
     }
 }
 
@@ -75,5 +99,7 @@ impl Moves {
 fn without(blobs: &Blobs, others: &Blobs) -> Blobs {
     let others = BTreeSet::from_iter(others.values());
     let left = blobs.iter().filter(|(_, id)| !others.contains(id));
-    left.take(MAX_FILES).map(|(path, id)| (path.clone(), *id)).collect()
+    left.take(MAX_FILES)
+        .map(|(path, id)| (path.clone(), *id))
+        .collect()
 }

@@ -32,10 +32,16 @@ pub struct Commits {
 
 impl Position {
     pub fn read(root: &Path, options: &Options) -> Result<Self> {
-        let (branch, user) =
-            (ask(root, &["branch", "--show-current"])?, ask(root, &["config", "user.name"])?);
+        let (branch, user) = (
+            ask(root, &["branch", "--show-current"])?,
+            ask(root, &["config", "user.name"])?,
+        );
         let Some(head) = ask(root, &["rev-parse", "--quiet", "--verify", "HEAD"])? else {
-            return Ok(Self { branch, user, ..Self::default() });
+            return Ok(Self {
+                branch,
+                user,
+                ..Self::default()
+            });
         };
         let trunks = trunks::find(root, options, branch.as_deref(), head.parse()?)?;
         let tips: BTreeSet<_> = trunks.iter().map(|trunk| trunk.tip.to_string()).collect();
@@ -43,22 +49,46 @@ impl Position {
             Some(base) => (base.parse()?, first_with(root, &trunks, base.parse()?)?),
             // No trunk, or a shallow history that ends before it: whatever was pushed is shared.
             None => {
-                let newest = ["--sort=-committerdate", "--count=100", "--format=%(objectname)"];
-                let pushed = ask(root, &[&["for-each-ref"], &newest[..], &["refs/remotes"]].concat())?;
+                let newest = [
+                    "--sort=-committerdate",
+                    "--count=100",
+                    "--format=%(objectname)",
+                ];
+                let pushed = ask(
+                    root,
+                    &[&["for-each-ref"], &newest[..], &["refs/remotes"]].concat(),
+                )?;
                 let base = merge_base(root, &head, pushed.unwrap_or_default().lines())?;
                 (base.as_ref().unwrap_or(&head).parse()?, trunks.first())
             }
         };
         let unpushed_at = unpushed_at(root, &head, &tips)?;
-        let commits = Some(Commits { head: head.parse()?, base, unpushed_at });
-        Ok(Self { branch, user, commits, target: target.cloned() })
+        let commits = Some(Commits {
+            head: head.parse()?,
+            base,
+            unpushed_at,
+        });
+        Ok(Self {
+            branch,
+            user,
+            commits,
+            target: target.cloned(),
+        })
     }
 }
 
 /// The latest ancestor of `head` that any of `tips` has.
-fn merge_base<'a>(root: &Path, head: &'a str, tips: impl Iterator<Item = &'a str>) -> Result<Option<String>> {
+fn merge_base<'a>(
+    root: &Path,
+    head: &'a str,
+    tips: impl Iterator<Item = &'a str>,
+) -> Result<Option<String>> {
     let args: Vec<_> = ["merge-base", head].into_iter().chain(tips).collect();
-    if args.len() == 2 { Ok(None) } else { ask(root, &args) }
+    if args.len() == 2 {
+        Ok(None)
+    } else {
+        ask(root, &args)
+    }
 }
 
 fn first_with<'a>(root: &Path, trunks: &'a [Trunk], commit: ObjectId) -> Result<Option<&'a Trunk>> {
@@ -69,7 +99,11 @@ fn first_with<'a>(root: &Path, trunks: &'a [Trunk], commit: ObjectId) -> Result<
     let mut args = vec!["for-each-ref", "--format=%(refname)", "--contains", &commit];
     args.extend(trunks.iter().map(|trunk| trunk.reference.as_str()));
     let listing = ask(root, &args)?.unwrap_or_default();
-    Ok(trunks.iter().find(|trunk| listing.lines().any(|reference| reference == trunk.reference)))
+    Ok(trunks.iter().find(|trunk| {
+        listing
+            .lines()
+            .any(|reference| reference == trunk.reference)
+    }))
 }
 
 /// The trunks are named because a bare clone has no remote-tracking refs.

@@ -26,7 +26,13 @@ struct Content {
 
 impl FromIterator<(String, Version)> for Candidates {
     fn from_iter<T: IntoIterator<Item = (String, Version)>>(added: T) -> Self {
-        Self(added.into_iter().take(MAX_CANDIDATES).map(|(path, it)| (path, Content::of(&it))).collect())
+        Self(
+            added
+                .into_iter()
+                .take(MAX_CANDIDATES)
+                .map(|(path, it)| (path, Content::of(&it)))
+                .collect(),
+        )
     }
 }
 
@@ -44,7 +50,10 @@ impl Candidates {
         let file = Content::of(version);
         let scored = self.0.iter().rev().map(|(candidate, content)| {
             let has_same_name = candidate.rsplit('/').next() == path.rsplit('/').next();
-            ((file.percent_like(content), has_same_name), candidate.as_str())
+            (
+                (file.percent_like(content), has_same_name),
+                candidate.as_str(),
+            )
         });
         let ((percent, _), best) = scored.max_by_key(|(score, _)| *score)?;
         (percent >= MIN_PERCENT).then_some((best, percent))
@@ -55,11 +64,19 @@ impl Content {
     fn of(version: &Version) -> Self {
         let text = version.text().unwrap_or_default();
         let mut pieces = BTreeMap::new();
-        for piece in text.lines_with_terminator().flat_map(|line| line.chunks(PIECE_BYTES)) {
-            let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(piece.trim_ascii_end());
+        for piece in text
+            .lines_with_terminator()
+            .flat_map(|line| line.chunks(PIECE_BYTES))
+        {
+            let hash =
+                BuildHasherDefault::<DefaultHasher>::default().hash_one(piece.trim_ascii_end());
             *pieces.entry(hash as u32).or_default() += piece.len() as u32;
         }
-        Self { id: version.id(), pieces: pieces.into_iter().collect(), bytes: text.len() }
+        Self {
+            id: version.id(),
+            pieces: pieces.into_iter().collect(),
+            bytes: text.len(),
+        }
     }
 
     /// Over 100 for the very same content.
@@ -71,7 +88,10 @@ impl Content {
             return 0;
         }
         let kept = self.pieces.iter().filter_map(|(hash, bytes)| {
-            let index = other.pieces.binary_search_by_key(hash, |piece| piece.0).ok()?;
+            let index = other
+                .pieces
+                .binary_search_by_key(hash, |piece| piece.0)
+                .ok()?;
             Some(other.pieces[index].1.min(*bytes) as usize)
         });
         kept.sum::<usize>() * 100 / larger

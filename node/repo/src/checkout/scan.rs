@@ -38,8 +38,14 @@ pub struct Stale {
 }
 
 impl Stale {
-    pub const NOTHING: Self = Self { refs: false, files: Scope::NOTHING };
-    pub const EVERYTHING: Self = Self { refs: true, files: Scope::Everything };
+    pub const NOTHING: Self = Self {
+        refs: false,
+        files: Scope::NOTHING,
+    };
+    pub const EVERYTHING: Self = Self {
+        refs: true,
+        files: Scope::Everything,
+    };
 }
 
 pub struct Scanner {
@@ -64,18 +70,30 @@ pub struct Scanner {
 #[derive(Clone, Copy, PartialEq)]
 enum Source {
     Committed(Option<Entry>),
-    WorkingTree { modified: Option<SystemTime>, len: Option<u64> },
+    WorkingTree {
+        modified: Option<SystemTime>,
+        len: Option<u64>,
+    },
 }
 
 impl Source {
     fn in_working_tree(root: &Path, path: &BStr) -> Self {
         let full = root.join(path.to_path_lossy());
         match full.symlink_metadata() {
-            Ok(file) => Self::WorkingTree { modified: file.modified().ok(), len: Some(file.len()) },
+            Ok(file) => Self::WorkingTree {
+                modified: file.modified().ok(),
+                len: Some(file.len()),
+            },
             Err(_) => {
                 // A deletion leaves its date on the folder.
-                let folder = full.ancestors().skip(1).find_map(|folder| folder.metadata().ok());
-                Self::WorkingTree { modified: folder.and_then(|folder| folder.modified().ok()), len: None }
+                let folder = full
+                    .ancestors()
+                    .skip(1)
+                    .find_map(|folder| folder.metadata().ok());
+                Self::WorkingTree {
+                    modified: folder.and_then(|folder| folder.modified().ok()),
+                    len: None,
+                }
             }
         }
     }
@@ -130,7 +148,8 @@ impl Scanner {
         let followed = self.look_into_submodules(&mut stale.files);
         if let Scope::Paths(_) = stale.files {
             // Size and date can stay the same over two quick writes.
-            self.described.retain(|path, _| !stale.files.covers(path.as_bstr()));
+            self.described
+                .retain(|path, _| !stale.files.covers(path.as_bstr()));
         }
         if stale.refs {
             let head = self.head();
@@ -139,26 +158,49 @@ impl Scanner {
                 stale.files = Scope::Everything;
             }
         }
-        self.status.update(repo, &self.root, &filters, &stale.files)?;
+        self.status
+            .update(repo, &self.root, &filters, &stale.files)?;
         if stale.files == Scope::Everything {
             let index = repo.index_or_empty()?;
-            let paths = index.entries().iter().map(|entry| entry.path(&index).to_str_lossy());
-            self.indexed_secret_names =
-                paths.filter(|path| has_secret_name(path)).map(String::from).collect();
+            let paths = index
+                .entries()
+                .iter()
+                .map(|entry| entry.path(&index).to_str_lossy());
+            self.indexed_secret_names = paths
+                .filter(|path| has_secret_name(path))
+                .map(String::from)
+                .collect();
         }
 
-        let in_working_tree =
-            |path: &BString| (path.clone(), Source::in_working_tree(&self.root, path.as_bstr()));
+        let in_working_tree = |path: &BString| {
+            (
+                path.clone(),
+                Source::in_working_tree(&self.root, path.as_bstr()),
+            )
+        };
         let mut sources: Vec<_> = self.status.paths().map(in_working_tree).collect();
         sources.sort_by_key(|(_, source)| Reverse(source.modified()));
-        let last_edit = sources.first().and_then(|(_, source)| source.modified()).map(Timestamp::from);
-        let only_committed = self.committed.iter().filter(|(path, _)| !self.status.contains(path.as_bstr()));
-        sources.extend(only_committed.map(|(path, entry)| (path.clone(), Source::Committed(*entry))));
+        let last_edit = sources
+            .first()
+            .and_then(|(_, source)| source.modified())
+            .map(Timestamp::from);
+        let only_committed = self
+            .committed
+            .iter()
+            .filter(|(path, _)| !self.status.contains(path.as_bstr()));
+        sources
+            .extend(only_committed.map(|(path, entry)| (path.clone(), Source::Committed(*entry))));
 
-        let unpushed_at = self.position.commits.and_then(|commits| commits.unpushed_at);
+        let unpushed_at = self
+            .position
+            .commits
+            .and_then(|commits| commits.unpushed_at);
         let left_out = self.select(&mut sources);
         let footprint = self.footprint(repo, &sources, left_out)?;
-        let filtered = self.described.iter().filter(|(_, described)| described.is_filtered);
+        let filtered = self
+            .described
+            .iter()
+            .filter(|(_, described)| described.is_filtered);
         Ok(Snapshot {
             breaks: Arc::new(self.breaks(&footprint)),
             false_secrets: self.false_secrets(&footprint),
@@ -170,10 +212,23 @@ impl Scanner {
             branch: self.position.branch.clone(),
             head: self.head().map(|id| id.to_string()),
             base: self.base().map(|id| id.to_string()),
-            target: self.position.target.as_ref().map(|target| target.name.clone()),
+            target: self
+                .position
+                .target
+                .as_ref()
+                .map(|target| target.name.clone()),
             user: self.position.user.clone(),
-            uncommitted: self.status.paths().map(BString::to_string).collect::<BTreeSet<_>>(),
-            unresolved: self.status.unresolved.iter().map(|path| path.to_string().into()).collect(),
+            uncommitted: self
+                .status
+                .paths()
+                .map(BString::to_string)
+                .collect::<BTreeSet<_>>(),
+            unresolved: self
+                .status
+                .unresolved
+                .iter()
+                .map(|path| path.to_string().into())
+                .collect(),
             unpushed: unpushed_at.is_some(),
             last_activity: last_edit.max(unpushed_at),
             scanned_at,
@@ -183,20 +238,28 @@ impl Scanner {
     /// Whether the branch that the last scan found checked out has another commit in `refs`, or the
     /// local branch that stands for its target in a bare clone.
     pub fn has_branch_moved(&self, refs: &Refs) -> bool {
-        let own = self.position.branch.as_deref().map(|branch| (branch, self.head()));
+        let own = self
+            .position
+            .branch
+            .as_deref()
+            .map(|branch| (branch, self.head()));
         let target = self.position.target.as_ref();
-        let target = target.and_then(|it| Some((it.reference.strip_prefix("refs/heads/")?, Some(it.at))));
-        own.into_iter().chain(target).any(|(branch, at)| refs.branches.get(branch).copied() != at)
+        let target =
+            target.and_then(|it| Some((it.reference.strip_prefix("refs/heads/")?, Some(it.at))));
+        own.into_iter()
+            .chain(target)
+            .any(|(branch, at)| refs.branches.get(branch).copied() != at)
     }
 
     /// Comes before the look at their pointers, so that a commit in a submodule cannot hide from both.
     fn look_into_submodules(&mut self, stale: &mut Scope) -> BTreeMap<String, bool> {
         let mut found = BTreeMap::new();
         self.followed.retain(|path| {
-            let is_uncommitted = submodule_of(&self.root, path).is_some_and(|(submodule, inner)| {
-                stale.add(submodule.into());
-                is_uncommitted(&self.root.join(submodule), inner).unwrap_or(false)
-            });
+            let is_uncommitted =
+                submodule_of(&self.root, path).is_some_and(|(submodule, inner)| {
+                    stale.add(submodule.into());
+                    is_uncommitted(&self.root.join(submodule), inner).unwrap_or(false)
+                });
             found.insert(path.clone(), is_uncommitted);
             is_uncommitted
         });
@@ -235,7 +298,12 @@ impl Scanner {
         });
         let left_out = sources.len().saturating_sub(MAX_FILES);
         let is_untracked = |path: &BString| self.status.is_untracked(path.as_bstr());
-        let room = MAX_FILES.saturating_sub(sources.iter().filter(|(path, _)| !is_untracked(path)).count());
+        let room = MAX_FILES.saturating_sub(
+            sources
+                .iter()
+                .filter(|(path, _)| !is_untracked(path))
+                .count(),
+        );
         let mut places = 0..room;
         sources.retain(|(path, _)| !is_untracked(path) || places.next().is_some());
         sources.truncate(MAX_FILES);
@@ -244,20 +312,33 @@ impl Scanner {
 
     /// The index lacks a tracked file that is deleted, or that lies outside a sparse checkout.
     fn false_secrets(&self, footprint: &Footprint) -> BTreeSet<String> {
-        let tracked =
-            footprint.files().iter().filter(|file| file.committed || file.change == Change::Deleted);
-        let tracked = tracked.map(|file| file.path.as_str()).filter(|path| has_secret_name(path));
+        let tracked = footprint
+            .files()
+            .iter()
+            .filter(|file| file.committed || file.change == Change::Deleted);
+        let tracked = tracked
+            .map(|file| file.path.as_str())
+            .filter(|path| has_secret_name(path));
         let all = tracked.chain(self.indexed_secret_names.iter().map(String::as_str));
-        all.filter(|path| !self.status.is_outside_index((*path).into())).map(String::from).collect()
+        all.filter(|path| !self.status.is_outside_index((*path).into()))
+            .map(String::from)
+            .collect()
     }
 
     fn breaks(&self, footprint: &Footprint) -> BTreeMap<(RepoPath, Name), Break> {
         let mut breaks = BTreeMap::new();
         for file in footprint.files() {
-            let Some(described) = self.described.get(file.path.as_bytes().as_bstr()) else { continue };
+            let Some(described) = self.described.get(file.path.as_bytes().as_bstr()) else {
+                continue;
+            };
             for Broken { definition, .. } in file.symbols.broken() {
                 let key = (file.path.clone(), definition.name.clone());
-                breaks.extend(described.analysis.how_broken(definition).map(|how| (key, how.clone())));
+                breaks.extend(
+                    described
+                        .analysis
+                        .how_broken(definition)
+                        .map(|how| (key, how.clone())),
+                );
             }
         }
         breaks
@@ -282,22 +363,38 @@ impl Scanner {
                 let (change, analysis) = (Some(Change::Unknown), Analysis::default());
                 self.described.insert(
                     path.clone(),
-                    Described { source, is_filtered: true, change, blob: None, analysis },
+                    Described {
+                        source,
+                        is_filtered: true,
+                        change,
+                        blob: None,
+                        analysis,
+                    },
                 );
                 continue;
             }
             let name = path.to_str_lossy();
             parsed += usize::from(symbols::can_parse(&name));
-            let current = known.remove(path).filter(|known| known.source == source && !known.is_filtered);
+            let current = known
+                .remove(path)
+                .filter(|known| known.source == source && !known.is_filtered);
             let described = current.unwrap_or_else(|| {
-                let before = match self.base().map(|base| odb::entry(repo, base, path.as_bstr())) {
+                let before = match self
+                    .base()
+                    .map(|base| odb::entry(repo, base, path.as_bstr()))
+                {
                     Some(Ok(entry)) => Version::stored(repo, entry),
                     Some(Err(_)) => Version::Unreadable,
                     None => Version::Absent,
                 };
                 let after = source.read(repo, &mut working_tree, path.as_bstr());
-                let texts = before.text().zip(after.text()).filter(|_| parsed <= self.max_parsed_files);
-                let analysis = texts.map(|(old, new)| symbols::analyse(&name, old, new)).unwrap_or_default();
+                let texts = before
+                    .text()
+                    .zip(after.text())
+                    .filter(|_| parsed <= self.max_parsed_files);
+                let analysis = texts
+                    .map(|(old, new)| symbols::analyse(&name, old, new))
+                    .unwrap_or_default();
                 let blob = match (&before, &after) {
                     (Version::Text { id, .. }, Version::Absent)
                     | (Version::Absent, Version::Text { id, .. }) => Some(*id),
@@ -316,23 +413,45 @@ impl Scanner {
 
         let (mut deleted, mut added) = (Blobs::new(), Blobs::new());
         for (path, Described { change, blob, .. }) in &self.described {
-            let blobs = if *change == Some(Change::Deleted) { &mut deleted } else { &mut added };
+            let blobs = if *change == Some(Change::Deleted) {
+                &mut deleted
+            } else {
+                &mut added
+            };
             blobs.extend(blob.and_then(|blob| Some((path.to_str().ok()?.to_owned(), blob))));
         }
         let mut moved = self.moves.find(repo, &deleted, &added, |path| {
-            self.described[BStr::new(path)].source.read(repo, &mut working_tree, path.into())
+            self.described[BStr::new(path)]
+                .source
+                .read(repo, &mut working_tree, path.into())
         });
 
         let symbols = symbols::settle(self.described.values().map(|described| &described.analysis));
-        let files = self.described.iter().zip(symbols).filter_map(|((path, described), symbols)| {
-            let committed = matches!(described.source, Source::Committed(_));
-            let path = path.to_string();
-            let change = moved.remove(&path).or_else(|| described.change.clone())?;
-            Some(ChangedFile { path: path.into(), committed, change, symbols })
-        });
+        let files =
+            self.described
+                .iter()
+                .zip(symbols)
+                .filter_map(|((path, described), symbols)| {
+                    let committed = matches!(described.source, Source::Committed(_));
+                    let path = path.to_string();
+                    let change = moved.remove(&path).or_else(|| described.change.clone())?;
+                    Some(ChangedFile {
+                        path: path.into(),
+                        committed,
+                        change,
+                        symbols,
+                    })
+                });
         let files: Vec<_> = files.collect();
         let total = left_out.saturating_add(files.len() as u32);
         let trunk = self.position.target.as_ref().map(|target| target.tip);
-        Ok(Footprint::new(Tips { head: self.head().map(wire_id), trunk: trunk.map(wire_id) }, files, total))
+        Ok(Footprint::new(
+            Tips {
+                head: self.head().map(wire_id),
+                trunk: trunk.map(wire_id),
+            },
+            files,
+            total,
+        ))
     }
 }

@@ -22,7 +22,14 @@ const NAMES: &[&str] = &[
     "token.json",
 ];
 /// These count alone and with a variant after them, as in `.env.local` or `id_rsa_work`.
-const STEMS: &[&str] = &[".env", ".dev.vars", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
+const STEMS: &[&str] = &[
+    ".env",
+    ".dev.vars",
+    "id_rsa",
+    "id_dsa",
+    "id_ecdsa",
+    "id_ed25519",
+];
 const EXTENSIONS: &[&str] = &[
     "env",
     "jks",
@@ -43,19 +50,44 @@ const EXTENSIONS: &[&str] = &[
     "tfvars",
 ];
 /// These count in the name of a data file, such as `gcp-credentials.json`, and not in that of source code.
-const WORDS: &[&str] = &["credentials", "secret", "service-account", "service_account", "serviceaccount"];
-const DATA_EXTENSIONS: &[&str] =
-    &["", "cfg", "conf", "csv", "ini", "json", "properties", "toml", "txt", "xml", "yaml", "yml"];
+const WORDS: &[&str] = &[
+    "credentials",
+    "secret",
+    "service-account",
+    "service_account",
+    "serviceaccount",
+];
+const DATA_EXTENSIONS: &[&str] = &[
+    "",
+    "cfg",
+    "conf",
+    "csv",
+    "ini",
+    "json",
+    "properties",
+    "toml",
+    "txt",
+    "xml",
+    "yaml",
+    "yml",
+];
 /// Editors and people leave copies with these endings.
 const COPY_ENDINGS: &[&str] = &["~", ".backup", ".bak", ".old", ".orig", ".save", ".swp"];
 
 pub fn has_secret_name(path: &str) -> bool {
     let path = path.to_ascii_lowercase();
     let (folders, name) = path.rsplit_once('/').unwrap_or(("", &path));
-    let name = COPY_ENDINGS.iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name);
-    let extension = name.trim_start_matches('.').rsplit_once('.').map_or("", |(_, extension)| extension);
+    let name = COPY_ENDINGS
+        .iter()
+        .find_map(|ending| name.strip_suffix(ending))
+        .unwrap_or(name);
+    let extension = name
+        .trim_start_matches('.')
+        .rsplit_once('.')
+        .map_or("", |(_, extension)| extension);
     let is_variant_of = |stem: &&str| {
-        name.strip_prefix(stem).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '-', '_', ' ']))
+        name.strip_prefix(stem)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '-', '_', ' ']))
     };
     folders.split('/').any(|folder| FOLDERS.contains(&folder))
         || NAMES.contains(&name)

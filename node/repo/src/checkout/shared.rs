@@ -20,22 +20,36 @@ pub struct Refs {
 
 impl Refs {
     pub fn read(root: &Path) -> Result<Self> {
-        let arguments = ["for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/remotes"];
+        let arguments = [
+            "for-each-ref",
+            "--format=%(refname) %(objectname)",
+            "refs/heads",
+            "refs/remotes",
+        ];
         let listing = ask(root, &arguments)?.unwrap_or_default();
         let branches = listing.lines().filter_map(|line| {
             let (name, id) = line.strip_prefix("refs/heads/")?.split_once(' ')?;
             Some((name.to_owned(), id.parse().ok()?))
         });
-        Ok(Self { branches: branches.collect(), remotes: digest_without("refs/heads/", &listing) })
+        Ok(Self {
+            branches: branches.collect(),
+            remotes: digest_without("refs/heads/", &listing),
+        })
     }
 }
 
 /// Leaves out the settings of branches, which git writes along with the refs that a scan follows.
 pub fn config_digest(root: &Path) -> Result<u64> {
-    Ok(digest_without("branch.", &ask(root, &["config", "--local", "--list"])?.unwrap_or_default()))
+    Ok(digest_without(
+        "branch.",
+        &ask(root, &["config", "--local", "--list"])?.unwrap_or_default(),
+    ))
 }
 
 fn digest_without(prefix: &str, listing: &str) -> u64 {
-    let lines: Vec<_> = listing.lines().filter(|line| !line.starts_with(prefix)).collect();
+    let lines: Vec<_> = listing
+        .lines()
+        .filter(|line| !line.starts_with(prefix))
+        .collect();
     BuildHasherDefault::<DefaultHasher>::default().hash_one(lines)
 }

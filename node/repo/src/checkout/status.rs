@@ -46,14 +46,21 @@ impl Scope {
     }
 
     fn pathspecs(&self) -> Vec<BString> {
-        let Self::Paths(paths) = self else { return Vec::new() };
-        paths.iter().map(|path| [b":(top,literal)", path.as_bytes()].concat().into()).collect()
+        let Self::Paths(paths) = self else {
+            return Vec::new();
+        };
+        paths
+            .iter()
+            .map(|path| [b":(top,literal)", path.as_bytes()].concat().into())
+            .collect()
     }
 }
 
 /// The repository inside `root` that holds `path`, and the path from there.
 pub fn submodule_of<'a>(root: &Path, path: &'a str) -> Option<(&'a str, &'a str)> {
-    let mut splits = path.match_indices('/').map(|(slash, _)| (&path[..slash], &path[slash + 1..]));
+    let mut splits = path
+        .match_indices('/')
+        .map(|(slash, _)| (&path[..slash], &path[slash + 1..]));
     splits.find(|(folder, _)| root.join(folder).join(".git").exists())
 }
 
@@ -62,7 +69,9 @@ pub fn submodule_of<'a>(root: &Path, path: &'a str) -> Option<(&'a str, &'a str)
 pub fn is_uncommitted(root: &Path, path: &str) -> Result<bool> {
     // The file comes before the pointer, so that a commit in the submodule cannot hide from both.
     let path = match submodule_of(root, path) {
-        Some((submodule, inner)) if is_uncommitted(&root.join(submodule), inner)? => return Ok(true),
+        Some((submodule, inner)) if is_uncommitted(&root.join(submodule), inner)? => {
+            return Ok(true);
+        }
         Some((submodule, _)) => submodule,
         None => path,
     };
@@ -114,7 +123,10 @@ impl Uncommitted {
 }
 
 /// Those of `paths` that are uncommitted in this very repository, and not in a submodule.
-pub fn uncommitted_among(root: &Path, paths: Vec<RepoPath>) -> Result<BTreeMap<RepoPath, Uncommitted>> {
+pub fn uncommitted_among(
+    root: &Path,
+    paths: Vec<RepoPath>,
+) -> Result<BTreeMap<RepoPath, Uncommitted>> {
     let mut repo = odb::open(root)?;
     let filters = odb::disable_filters(&mut repo)?;
     let scope = Scope::Paths(paths.iter().map(|path| path.as_str().into()).collect());
@@ -125,11 +137,16 @@ pub fn uncommitted_among(root: &Path, paths: Vec<RepoPath>) -> Result<BTreeMap<R
     let index = repo.index_or_empty()?;
     let head = repo.find_tree(repo.head_tree_id_or_empty()?)?;
     let mut found = BTreeMap::new();
-    for path in paths.into_iter().filter(|path| submodule_of(root, path).is_none()) {
+    for path in paths
+        .into_iter()
+        .filter(|path| submodule_of(root, path).is_none())
+    {
         let name = BStr::new(path.as_str());
         let folder = path.rfind('/').map(|slash| &name[..=slash]);
         let is_tracked = |folder| {
-            index.prefixed_entries(folder).is_some_and(|all| all.iter().any(|it| it.path(&index) != name))
+            index
+                .prefixed_entries(folder)
+                .is_some_and(|all| all.iter().any(|it| it.path(&index) != name))
         };
         let state = Uncommitted {
             is_staged: is_staged(&repo, &index, name)?,
@@ -147,16 +164,27 @@ pub fn uncommitted_among(root: &Path, paths: Vec<RepoPath>) -> Result<BTreeMap<R
 
 fn is_staged(repo: &Repository, index: &Index, path: &BStr) -> Result<bool> {
     let tree = repo.find_tree(repo.head_tree_id_or_empty()?)?;
-    let committed = tree.lookup_entry(path.split_str("/"))?.filter(|entry| !entry.mode().is_tree());
+    let committed = tree
+        .lookup_entry(path.split_str("/"))?
+        .filter(|entry| !entry.mode().is_tree());
     let committed = committed.map(|entry| (entry.object_id(), Mode::from(entry.mode())));
-    Ok(committed != index.entry_by_path(path).map(|entry| (entry.id, entry.mode)))
+    Ok(committed
+        != index
+            .entry_by_path(path)
+            .map(|entry| (entry.id, entry.mode)))
 }
 
 /// Changes with what is staged, and not when git merely notes new file dates.
 fn digest(index: &Index) -> u64 {
     let mut hasher = DefaultHasher::new();
     for entry in index.entries() {
-        (entry.path(index), entry.id, entry.mode.bits(), entry.flags.bits()).hash(&mut hasher);
+        (
+            entry.path(index),
+            entry.id,
+            entry.mode.bits(),
+            entry.flags.bits(),
+        )
+            .hash(&mut hasher);
     }
     hasher.finish()
 }
@@ -214,9 +242,23 @@ impl Status {
             Some(index) => {
                 // After a `git add` of which we have not heard yet, its files would seem clean.
                 let digest = Some(digest(&index));
-                let scope = if digest == self.index { scope } else { &Scope::Everything };
-                let staged = if *scope == Scope::Everything { Staged::Included } else { Staged::LeftOut };
-                (Self { index: digest, ..Self::ask_gix(repo, root, index, scope, staged)? }, scope)
+                let scope = if digest == self.index {
+                    scope
+                } else {
+                    &Scope::Everything
+                };
+                let staged = if *scope == Scope::Everything {
+                    Staged::Included
+                } else {
+                    Staged::LeftOut
+                };
+                (
+                    Self {
+                        index: digest,
+                        ..Self::ask_gix(repo, root, index, scope, staged)?
+                    },
+                    scope,
+                )
             }
             None => (Self::ask_git(repo, root, filters, scope)?, scope),
         };
@@ -225,9 +267,10 @@ impl Status {
         } else {
             self.staged.extend(found.staged);
             self.unresolved = found.unresolved;
-            for (known, found) in
-                [(&mut self.unstaged, found.unstaged), (&mut self.untracked, found.untracked)]
-            {
+            for (known, found) in [
+                (&mut self.unstaged, found.unstaged),
+                (&mut self.untracked, found.untracked),
+            ] {
                 known.retain(|path| !scope.covers(path.as_bstr()));
                 known.extend(found);
             }
@@ -235,9 +278,17 @@ impl Status {
         Ok(())
     }
 
-    fn ask_gix(repo: &Repository, root: &Path, index: Index, scope: &Scope, staged: Staged) -> Result<Self> {
-        let pointers_only =
-            Submodule::Given { ignore: gix::submodule::config::Ignore::Dirty, check_dirty: true };
+    fn ask_gix(
+        repo: &Repository,
+        root: &Path,
+        index: Index,
+        scope: &Scope,
+        staged: Staged,
+    ) -> Result<Self> {
+        let pointers_only = Submodule::Given {
+            ignore: gix::submodule::config::Ignore::Dirty,
+            check_dirty: true,
+        };
         let walk = repo.dirwalk_options()?;
         let status = repo
             .status(gix::progress::Discard)?
@@ -257,7 +308,9 @@ impl Status {
             for item in status.into_iter(scope.pathspecs())? {
                 match item? {
                     gix::status::Item::IndexWorktree(item) => found.add_unstaged(&item),
-                    gix::status::Item::TreeIndex(change) => _ = found.staged.insert(change.location().into()),
+                    gix::status::Item::TreeIndex(change) => {
+                        _ = found.staged.insert(change.location().into())
+                    }
                 }
             }
         } else {
@@ -272,7 +325,10 @@ impl Status {
         for path in untouched::among(repo, root, index, &self.unstaged)? {
             self.unstaged.remove(&path);
         }
-        let unresolved = index.entries().iter().filter(|entry| entry.stage() != Stage::Unconflicted);
+        let unresolved = index
+            .entries()
+            .iter()
+            .filter(|entry| entry.stage() != Stage::Unconflicted);
         self.unresolved = unresolved.map(|entry| entry.path(index).into()).collect();
         Ok(self)
     }
@@ -302,13 +358,29 @@ impl Status {
                 git.arg("-c").arg(format!("filter.{filter}.{setting}"));
             }
         }
-        git.args(["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"]);
+        git.args([
+            "status",
+            "--porcelain",
+            "-z",
+            "--no-renames",
+            "--untracked-files=all",
+        ]);
         git.args(["--ignore-submodules=dirty", "--"]);
-        git.args(scope.pathspecs().iter().map(|pathspec| pathspec.to_os_str_lossy()));
+        git.args(
+            scope
+                .pathspecs()
+                .iter()
+                .map(|pathspec| pathspec.to_os_str_lossy()),
+        );
 
         let mut found = Self::default();
-        for record in local::output(&mut git)?.split_str("\0").filter(|record| !record.ends_with(b"/")) {
-            let [in_index, in_tree, b' ', path @ ..] = record else { continue };
+        for record in local::output(&mut git)?
+            .split_str("\0")
+            .filter(|record| !record.ends_with(b"/"))
+        {
+            let [in_index, in_tree, b' ', path @ ..] = record else {
+                continue;
+            };
             if !b" ?".contains(in_index) {
                 found.staged.insert(path.into());
             }

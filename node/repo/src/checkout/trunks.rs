@@ -32,24 +32,53 @@ pub struct Trunk {
 }
 
 /// The likeliest target first. `branch` is the one that is checked out, at `head`.
-pub fn find(root: &Path, options: &Options, branch: Option<&str>, head: ObjectId) -> Result<Vec<Trunk>> {
+pub fn find(
+    root: &Path,
+    options: &Options,
+    branch: Option<&str>,
+    head: ObjectId,
+) -> Result<Vec<Trunk>> {
     let known = Branches::read(root, options.remote.as_deref())?;
     let chosen = known.remotes.iter().flat_map(|remote| {
         let is_chosen = |name: &&String| options.trunks.matches(&remote.name, name);
         // Later releases tend to sort later, and the end of the list may be cut.
-        remote.branches.keys().rev().filter(is_chosen).map(String::as_str).collect::<Vec<_>>()
+        remote
+            .branches
+            .keys()
+            .rev()
+            .filter(is_chosen)
+            .map(String::as_str)
+            .collect::<Vec<_>>()
     });
-    let defaults = known.remotes.iter().filter_map(|remote| remote.default.as_deref());
+    let defaults = known
+        .remotes
+        .iter()
+        .filter_map(|remote| remote.default.as_deref());
     let standing: Vec<_> = defaults.chain(USUAL_NAMES).chain(chosen).collect();
 
     let own = branch.filter(|branch| standing.contains(branch));
-    let parent = if own.is_some() { None } else { known.cut_from(root, branch, head) };
+    let parent = if own.is_some() {
+        None
+    } else {
+        known.cut_from(root, branch, head)
+    };
     let first = own.or(parent.as_deref().filter(|parent| standing.contains(parent)));
     let mut seen = BTreeSet::new();
-    let names = first.into_iter().chain(standing.iter().copied()).filter(|name| seen.insert(*name));
-    let mut trunks: Vec<_> = names.flat_map(|name| known.named(root, name)).take(MAX_TRUNKS).collect();
+    let names = first
+        .into_iter()
+        .chain(standing.iter().copied())
+        .filter(|name| seen.insert(*name));
+    let mut trunks: Vec<_> = names
+        .flat_map(|name| known.named(root, name))
+        .take(MAX_TRUNKS)
+        .collect();
     // Any other parent comes last: once it has landed, our work goes where it went.
-    trunks.extend(parent.iter().filter(|_| first.is_none()).flat_map(|parent| known.named(root, parent)));
+    trunks.extend(
+        parent
+            .iter()
+            .filter(|_| first.is_none())
+            .flat_map(|parent| known.named(root, parent)),
+    );
     Ok(trunks)
 }
 
@@ -64,7 +93,11 @@ pub struct Remote {
 
 impl Remote {
     fn prefix(&self) -> String {
-        if self.has_tracking_refs { format!("refs/remotes/{}/", self.name) } else { "refs/heads/".to_owned() }
+        if self.has_tracking_refs {
+            format!("refs/remotes/{}/", self.name)
+        } else {
+            "refs/heads/".to_owned()
+        }
     }
 }
 
@@ -78,48 +111,83 @@ pub struct Branches {
 
 impl Branches {
     pub fn read(root: &Path, room: Option<&str>) -> Result<Self> {
-        let settings =
-            ask(root, &["config", "--get-regexp", r"^(remote\..*\.(url|fetch)|branch\..*\.merge)$"])?;
+        let settings = ask(
+            root,
+            &[
+                "config",
+                "--get-regexp",
+                r"^(remote\..*\.(url|fetch)|branch\..*\.merge)$",
+            ],
+        )?;
         let (mut remotes, mut upstreams) = (BTreeMap::<_, Remote>::new(), BTreeMap::new());
-        for (key, value) in
-            settings.iter().flat_map(|all| all.lines()).filter_map(|line| line.split_once(' '))
+        for (key, value) in settings
+            .iter()
+            .flat_map(|all| all.lines())
+            .filter_map(|line| line.split_once(' '))
         {
-            let Some((section, _)) = key.rsplit_once('.') else { continue };
+            let Some((section, _)) = key.rsplit_once('.') else {
+                continue;
+            };
             if let Some(name) = section.strip_prefix("remote.") {
                 let remote = remotes.entry(name).or_default();
                 name.clone_into(&mut remote.name);
                 remote.has_tracking_refs |= value.contains(":refs/remotes/");
             } else if let Some(branch) = section.strip_prefix("branch.") {
-                upstreams.insert(branch.to_owned(), value.trim_start_matches("refs/heads/").to_owned());
+                upstreams.insert(
+                    branch.to_owned(),
+                    value.trim_start_matches("refs/heads/").to_owned(),
+                );
             }
         }
         let mut remotes: Vec<_> = remotes.into_values().collect();
         let preferred = [room.unwrap_or("upstream"), "upstream", "origin"];
         remotes.sort_by_key(|remote| {
-            preferred.iter().position(|name| *name == remote.name).unwrap_or(usize::MAX)
+            preferred
+                .iter()
+                .position(|name| *name == remote.name)
+                .unwrap_or(usize::MAX)
         });
 
-        let mut args = vec!["for-each-ref", "--format=%(objectname) %(refname) %(symref)", "refs/remotes"];
-        args.extend(remotes.iter().any(|remote| !remote.has_tracking_refs).then_some("refs/heads"));
+        let mut args = vec![
+            "for-each-ref",
+            "--format=%(objectname) %(refname) %(symref)",
+            "refs/remotes",
+        ];
+        args.extend(
+            remotes
+                .iter()
+                .any(|remote| !remote.has_tracking_refs)
+                .then_some("refs/heads"),
+        );
         let listing = ask(root, &args)?.unwrap_or_default();
         for remote in &mut remotes {
             // A bare clone may have been fetched into tracking refs by hand.
-            remote.has_tracking_refs |= listing.contains(&format!(" refs/remotes/{}/", remote.name));
+            remote.has_tracking_refs |=
+                listing.contains(&format!(" refs/remotes/{}/", remote.name));
             let prefix = remote.prefix();
             for line in listing.lines() {
                 let mut fields = line.split(' ');
-                match (fields.next(), fields.next().and_then(|name| name.strip_prefix(&prefix))) {
+                match (
+                    fields.next(),
+                    fields.next().and_then(|name| name.strip_prefix(&prefix)),
+                ) {
                     (_, Some("HEAD")) => {
-                        remote.default =
-                            fields.next().and_then(|to| to.strip_prefix(&prefix)).map(Into::into);
+                        remote.default = fields
+                            .next()
+                            .and_then(|to| to.strip_prefix(&prefix))
+                            .map(Into::into);
                     }
-                    (Some(id), Some(name)) => _ = remote.branches.insert(name.to_owned(), id.parse()?),
+                    (Some(id), Some(name)) => {
+                        _ = remote.branches.insert(name.to_owned(), id.parse()?)
+                    }
                     _ => {}
                 }
             }
             if !remote.has_tracking_refs {
                 // The bare clone's own `HEAD` is a copy of the remote's.
-                let head = ask(root, &["symbolic-ref", "--quiet", "main-worktree/HEAD"]).ok().flatten();
+                let head = ask(root, &["symbolic-ref", "--quiet", "main-worktree/HEAD"])
+                    .ok()
+                    .flatten();
                 remote.default = head.and_then(|head| Some(head.strip_prefix(&prefix)?.to_owned()));
             }
         }
@@ -134,12 +202,19 @@ impl Branches {
                 true => at,
                 false => Reflog::read(root, &reference).before_local_work(at)?,
             };
-            Some(Trunk { name: format!("{}/{name}", remote.name), reference, at, tip })
+            Some(Trunk {
+                name: format!("{}/{name}", remote.name),
+                reference,
+                at,
+                tip,
+            })
         })
     }
 
     fn tips<'a>(&'a self, name: &'a str) -> impl Iterator<Item = ObjectId> + 'a {
-        self.remotes.iter().filter_map(move |remote| remote.branches.get(name).copied())
+        self.remotes
+            .iter()
+            .filter_map(move |remote| remote.branches.get(name).copied())
     }
 
     /// The nearest branch on a remote that `branch`, or a detached `HEAD`, was cut from.
@@ -147,8 +222,8 @@ impl Branches {
         let mut child = branch.map(str::to_owned);
         for _ in 0..MAX_STACK {
             let parent = self.parent_of(root, child.as_deref(), head);
-            let parent =
-                parent.filter(|parent| Some(parent) != child.as_ref() && Some(&**parent) != branch)?;
+            let parent = parent
+                .filter(|parent| Some(parent) != child.as_ref() && Some(&**parent) != branch)?;
             if self.tips(&parent).next().is_some() {
                 return Some(parent);
             }
@@ -158,10 +233,16 @@ impl Branches {
     }
 
     fn parent_of(&self, root: &Path, branch: Option<&str>, head: ObjectId) -> Option<String> {
-        let log = Reflog::read(root, &branch.map_or("HEAD".to_owned(), |name| format!("refs/heads/{name}")));
-        let upstream = branch.and_then(|branch| self.upstreams.get(branch).filter(|name| *name != branch));
+        let log = Reflog::read(
+            root,
+            &branch.map_or("HEAD".to_owned(), |name| format!("refs/heads/{name}")),
+        );
+        let upstream =
+            branch.and_then(|branch| self.upstreams.get(branch).filter(|name| *name != branch));
         // `git push -u` under another name makes an upstream of our own work.
-        if let Some(upstream) = upstream.filter(|name| !self.tips(name).any(|tip| log.has_made(tip))) {
+        if let Some(upstream) =
+            upstream.filter(|name| !self.tips(name).any(|tip| log.has_made(tip)))
+        {
             return Some(upstream.clone());
         }
         let (start, source) = log.start().unwrap_or((head, None));
@@ -175,15 +256,22 @@ impl Branches {
                 .map(|(name, _)| name.clone())
         };
         let all = Reflog::read(root, "--branches");
-        all.first_at(start).filter(|name| Some(*name) != branch).map(str::to_owned).or_else(still_there)
+        all.first_at(start)
+            .filter(|name| Some(*name) != branch)
+            .map(str::to_owned)
+            .or_else(still_there)
     }
 
     /// `topic` for `origin/topic`, however it is spelled.
     fn without_remote<'a>(&self, name: &'a str) -> &'a str {
         let short = ["refs/", "heads/", "remotes/"];
-        let name = short.iter().fold(name, |name, prefix| name.strip_prefix(prefix).unwrap_or(name));
-        let mut on_remote =
-            self.remotes.iter().filter_map(|it| name.strip_prefix(&it.name)?.strip_prefix('/'));
+        let name = short.iter().fold(name, |name, prefix| {
+            name.strip_prefix(prefix).unwrap_or(name)
+        });
+        let mut on_remote = self
+            .remotes
+            .iter()
+            .filter_map(|it| name.strip_prefix(&it.name)?.strip_prefix('/'));
         on_remote.next().unwrap_or(name)
     }
 }

@@ -32,19 +32,28 @@ pub fn among(
     let alike = paths.iter().filter_map(|path| {
         let entry = index.entry_by_path_and_stage(path.as_bstr(), Stage::Unconflicted)?;
         let file = root.join(path.to_path_lossy());
-        let found = gix::index::fs::Metadata::from_path_no_follow(&file).ok().filter(|it| it.is_file())?;
+        let found = gix::index::fs::Metadata::from_path_no_follow(&file)
+            .ok()
+            .filter(|it| it.is_file())?;
         let now = Stat::from_fs(&found).ok()?;
         // Git notes a size of 0 where it has yet to look.
         let is_alike = [now.size, 0].contains(&entry.stat.size)
-            && entry.mode.change_to_match_fs(&found, system.symlink, system.executable_bit).is_none();
+            && entry
+                .mode
+                .change_to_match_fs(&found, system.symlink, system.executable_bit)
+                .is_none();
         is_alike.then(|| (path, entry, file, now, found.len()))
     });
     let alike: Vec<_> = alike.collect();
-    let filtered =
-        filters::filtered(repo, &BTreeSet::new(), &alike.iter().map(|it| it.0.as_bstr()).collect())?;
+    let filtered = filters::filtered(
+        repo,
+        &BTreeSet::new(),
+        &alike.iter().map(|it| it.0.as_bstr()).collect(),
+    )?;
     let untouched = alike.into_iter().filter(|(path, entry, file, now, len)| {
         filtered.contains(path.as_bstr())
-            && (is_as_noted(now, &entry.stat) || matches_pointer(repo, entry, file, *len) == Some(true))
+            && (is_as_noted(now, &entry.stat)
+                || matches_pointer(repo, entry, file, *len) == Some(true))
     });
     Ok(untouched.map(|(path, ..)| path.clone()).collect())
 }

@@ -7,14 +7,18 @@ use super::folders::{self, real, subfolders};
 /// The main working tree and the linked ones, as far as they exist.
 pub fn of_clone(common_dir: &Path) -> Vec<PathBuf> {
     // Until `git worktree add` has written the index, every file would seem deleted.
-    let ready = subfolders(&common_dir.join("worktrees")).filter(|git_dir| git_dir.join("index").exists());
+    let ready =
+        subfolders(&common_dir.join("worktrees")).filter(|git_dir| git_dir.join("index").exists());
     let linked = ready.filter_map(|git_dir| {
         let dot_git = std::fs::read_to_string(git_dir.join("gitdir")).ok()?;
         Some(git_dir.join(dot_git.trim_end()))
     });
     let main = common_dir.ends_with(".git").then(|| common_dir.to_owned());
     let dot_gits = main.into_iter().chain(linked);
-    dot_gits.filter_map(|dot_git| dot_git.parent().map(real)).filter(|root| exists(root)).collect()
+    dot_gits
+        .filter_map(|dot_git| dot_git.parent().map(real))
+        .filter(|root| exists(root))
+        .collect()
 }
 
 /// False too for a linked worktree whose clone is gone.
@@ -25,6 +29,7 @@ pub fn exists(root: &Path) -> bool {
 /// The git folder that the checkout at `root` shares with the other worktrees of its clone.
 pub fn common_dir(root: &Path) -> PathBuf {
     let git_dir = folders::git_dir(root);
-    let named = gix::discover::path::from_plain_file(&git_dir.join("commondir")).and_then(Result::ok);
+    let named =
+        gix::discover::path::from_plain_file(&git_dir.join("commondir")).and_then(Result::ok);
     real(&git_dir.join(named.unwrap_or_default()))
 }

@@ -24,7 +24,12 @@ pub struct Comparer {
 
 impl Comparer {
     pub fn new(root: &Path) -> Self {
-        Self { root: root.to_owned(), further: None, answers: Answers::default(), places: Places::default() }
+        Self {
+            root: root.to_owned(),
+            further: None,
+            answers: Answers::default(),
+            places: Places::default(),
+        }
     }
 
     /// Reads objects from `repository` from here on, which has those of the checkout and more.
@@ -82,25 +87,53 @@ pub struct Lookup<'a> {
 
 impl Lookup<'_> {
     /// Touches the disk only for footprints that meet.
-    pub fn compare(&mut self, ours: &Footprint, theirs: &Footprint, liveness: Liveness) -> Comparison {
+    pub fn compare(
+        &mut self,
+        ours: &Footprint,
+        theirs: &Footprint,
+        liveness: Liveness,
+    ) -> Comparison {
         let mut history = Asking::new(self.answers, &self.objects);
         let meetings = match liveness {
             Liveness::Live => footprints::meetings(ours, theirs, &mut history),
             Liveness::Parked => footprints::conflicts(ours, theirs, &mut history),
         };
         let mut locator = Locator::new(&self.objects, self.places, &mut self.reading);
-        let findings = meetings.iter().map(|meeting| finding(meeting, &mut locator)).collect();
-        Comparison { findings, missed_objects: history.missed }
+        let findings = meetings
+            .iter()
+            .map(|meeting| finding(meeting, &mut locator))
+            .collect();
+        Comparison {
+            findings,
+            missed_objects: history.missed,
+        }
     }
 
     /// Also for a file that we have not changed.
-    pub fn changed_lines(&mut self, ours: &Footprint, theirs: &Footprint, path: &str) -> ChangedLines {
-        let Some(file) = theirs.file(path) else { return ChangedLines::Nowhere };
-        let tips = if ours.is_empty() { tips_of_clean(self.objects.root) } else { ours.tips() };
-        let is_ours_too =
-            ours.file(path).is_some_and(|it| it.change == file.change && it.change != Change::Unknown);
+    pub fn changed_lines(
+        &mut self,
+        ours: &Footprint,
+        theirs: &Footprint,
+        path: &str,
+    ) -> ChangedLines {
+        let Some(file) = theirs.file(path) else {
+            return ChangedLines::Nowhere;
+        };
+        let tips = if ours.is_empty() {
+            tips_of_clean(self.objects.root)
+        } else {
+            ours.tips()
+        };
+        let is_ours_too = ours
+            .file(path)
+            .is_some_and(|it| it.change == file.change && it.change != Change::Unknown);
         if is_ours_too
-            || footprints::has_change(tips, file, theirs, &mut Asking::new(self.answers, &self.objects))
+            || footprints::has_change(
+                tips,
+                file,
+                theirs,
+                &mut Asking::new(self.answers, &self.objects),
+            )
         {
             return ChangedLines::Nowhere;
         }
@@ -111,7 +144,9 @@ impl Lookup<'_> {
                 Some(lines) => ChangedLines::At(lines),
                 None => ChangedLines::Unknown,
             },
-            Change::Added(digest) | Change::Replaced(digest) if locator.holds(&file.path, *digest) => {
+            Change::Added(digest) | Change::Replaced(digest)
+                if locator.holds(&file.path, *digest) =>
+            {
                 ChangedLines::Nowhere
             }
             _ => ChangedLines::Unknown,
@@ -120,9 +155,16 @@ impl Lookup<'_> {
 
     /// Whether the commit `trunk` has their change to `path`, as commits or as content.
     pub fn has_landed(&mut self, trunk: ObjectId, theirs: &Footprint, path: &str) -> bool {
-        let (tips, history) =
-            (Tips { head: None, trunk: Some(trunk) }, &mut Asking::new(self.answers, &self.objects));
-        theirs.file(path).is_some_and(|file| footprints::has_change(tips, file, theirs, history))
+        let (tips, history) = (
+            Tips {
+                head: None,
+                trunk: Some(trunk),
+            },
+            &mut Asking::new(self.answers, &self.objects),
+        );
+        theirs
+            .file(path)
+            .is_some_and(|file| footprints::has_change(tips, file, theirs, history))
     }
 
     /// Fills in `within` and `is_quiet`, and lowers a `merge=union` file to the level `file`.
@@ -136,7 +178,10 @@ impl Lookup<'_> {
         }
         let mut locator = Locator::new(&self.objects, self.places, &mut self.reading);
         for finding in findings {
-            finding.within = finding.lines.first().and_then(|lines| locator.within(&finding.path, *lines));
+            finding.within = finding
+                .lines
+                .first()
+                .and_then(|lines| locator.within(&finding.path, *lines));
         }
     }
 
@@ -146,16 +191,26 @@ impl Lookup<'_> {
     }
 
     fn kind(&mut self, path: &str) -> Kind {
-        let by_attributes = self.objects.repo().filter(|_| is_inside(path)).and_then(|repo| {
-            self.attributes = self.attributes.take().or_else(|| Attributes::read(repo));
-            self.attributes.as_mut()?.kind(repo, path)
-        });
+        let by_attributes = self
+            .objects
+            .repo()
+            .filter(|_| is_inside(path))
+            .and_then(|repo| {
+                self.attributes = self.attributes.take().or_else(|| Attributes::read(repo));
+                self.attributes.as_mut()?.kind(repo, path)
+            });
         by_attributes.unwrap_or_else(|| Kind::by_name(path))
     }
 }
 
 fn finding(meeting: &Meeting, locator: &mut Locator) -> Finding {
-    let Meeting { level, ours, theirs, symbol, .. } = meeting;
+    let Meeting {
+        level,
+        ours,
+        theirs,
+        symbol,
+        ..
+    } = meeting;
     let lines = match (symbol, &ours.change, &theirs.change) {
         (Some(symbol), ..) if symbol.we_define => locator.definition(ours, symbol.definition),
         (Some(symbol), ..) => locator.uses(ours, &symbol.definition.name),
@@ -174,7 +229,13 @@ fn finding(meeting: &Meeting, locator: &mut Locator) -> Finding {
     });
     let (lines, their_version) = (lines.unwrap_or_default(), version_of(&theirs.change));
     let their_name = (symbol.is_none() && theirs.path != ours.path).then(|| theirs.path.clone());
-    Finding { lines, their_name, clash, their_version, ..Finding::new(*level, ours.path.clone()) }
+    Finding {
+        lines,
+        their_name,
+        clash,
+        their_version,
+        ..Finding::new(*level, ours.path.clone())
+    }
 }
 
 /// Stays the same when the change is committed.
@@ -185,6 +246,11 @@ pub fn version_of(change: &Change) -> u64 {
 
 /// An empty footprint names no commit.
 fn tips_of_clean(root: &Path) -> Tips {
-    let head = local::ask(root, &["rev-parse", "--quiet", "--verify", "HEAD"]).ok().flatten();
-    Tips { head: head.and_then(|id| id.parse().ok()).map(odb::wire_id), trunk: None }
+    let head = local::ask(root, &["rev-parse", "--quiet", "--verify", "HEAD"])
+        .ok()
+        .flatten();
+    Tips {
+        head: head.and_then(|id| id.parse().ok()).map(odb::wire_id),
+        trunk: None,
+    }
 }

@@ -55,7 +55,12 @@ pub struct Asking<'a> {
 
 impl<'a> Asking<'a> {
     pub fn new(answers: &'a mut Answers, objects: &'a Objects<'a>) -> Self {
-        Self { answers, objects, catalog: None, missed: false }
+        Self {
+            answers,
+            objects,
+            catalog: None,
+            missed: false,
+        }
     }
 
     fn note<T>(&mut self, answer: Option<T>) -> Option<T> {
@@ -74,7 +79,10 @@ impl History for Asking<'_> {
     }
 
     fn contains(&mut self, tip: ObjectId, commit: ObjectId) -> bool {
-        let contains = self.answers.ancestry.get((tip, commit), || self.objects.contains(tip, commit));
+        let contains = self
+            .answers
+            .ancestry
+            .get((tip, commit), || self.objects.contains(tip, commit));
         self.note(contains).unwrap_or(false)
     }
 
@@ -88,7 +96,10 @@ impl History for Asking<'_> {
     }
 
     fn common_ancestor(&mut self, one: ObjectId, other: ObjectId) -> Option<ObjectId> {
-        let found = self.answers.ancestors.get((one, other), || self.objects.common_ancestor(one, other));
+        let found = self
+            .answers
+            .ancestors
+            .get((one, other), || self.objects.common_ancestor(one, other));
         self.note(found).flatten()
     }
 
@@ -96,18 +107,29 @@ impl History for Asking<'_> {
         if verdict::passes_no_lost_keyword(suspect) {
             return false;
         }
-        let by_types = head.filter(|_| verdict::needs_declarations(suspect)).and_then(|head| {
-            // Our own commits, or the trunk's, may be what removed the definition.
-            let base = trunk.and_then(|trunk| self.common_ancestor(head, trunk)).unwrap_or(head);
-            self.answers.suspects.get((base, verdict::fingerprint(suspect)), || {
-                let wanted = (base, suspect.definer.path.clone());
-                if self.catalog.as_ref().is_none_or(|(known, _)| *known != wanted) {
-                    let catalog = Catalog::of(&self.objects.commit(base)?, &suspect.definer.path)?;
-                    self.catalog = Some((wanted, catalog));
-                }
-                Some(verdict::judge(suspect, &self.catalog.as_ref()?.1))
-            })?
-        });
+        let by_types = head
+            .filter(|_| verdict::needs_declarations(suspect))
+            .and_then(|head| {
+                // Our own commits, or the trunk's, may be what removed the definition.
+                let base = trunk
+                    .and_then(|trunk| self.common_ancestor(head, trunk))
+                    .unwrap_or(head);
+                self.answers
+                    .suspects
+                    .get((base, verdict::fingerprint(suspect)), || {
+                        let wanted = (base, suspect.definer.path.clone());
+                        if self
+                            .catalog
+                            .as_ref()
+                            .is_none_or(|(known, _)| *known != wanted)
+                        {
+                            let catalog =
+                                Catalog::of(&self.objects.commit(base)?, &suspect.definer.path)?;
+                            self.catalog = Some((wanted, catalog));
+                        }
+                        Some(verdict::judge(suspect, &self.catalog.as_ref()?.1))
+                    })?
+            });
         by_types.unwrap_or(suspect.is_likely_by_name)
     }
 }
@@ -122,7 +144,11 @@ pub struct Objects<'a> {
 
 impl<'a> Objects<'a> {
     pub fn new(root: &'a Path, further: Option<&'a Path>) -> Self {
-        Self { root, repo: OnceCell::new(), further: (further, OnceCell::new()) }
+        Self {
+            root,
+            repo: OnceCell::new(),
+            further: (further, OnceCell::new()),
+        }
     }
 
     pub fn repo(&self) -> Option<&Repository> {
@@ -137,7 +163,10 @@ impl<'a> Objects<'a> {
     /// `None` for an id of another hash function than the repository's.
     fn locate(&self, id: ObjectId) -> Option<(&Repository, gix::ObjectId)> {
         let (path, further) = &self.further;
-        let repo = further.get_or_init(|| odb::open((*path)?).ok()).as_ref().or_else(|| self.repo())?;
+        let repo = further
+            .get_or_init(|| odb::open((*path)?).ok())
+            .as_ref()
+            .or_else(|| self.repo())?;
         let id = gix::ObjectId::try_from(id.as_bytes()).ok()?;
         (id.kind() == repo.object_hash()).then_some((repo, id))
     }
@@ -145,7 +174,9 @@ impl<'a> Objects<'a> {
     /// A peer chose the id, so its kind is checked before anything large is loaded.
     fn commit(&self, id: ObjectId) -> Option<gix::Commit<'_>> {
         let (repo, id) = self.locate(id)?;
-        repo.try_find_header(id).ok()?.filter(|header| header.kind().is_commit())?;
+        repo.try_find_header(id)
+            .ok()?
+            .filter(|header| header.kind().is_commit())?;
         repo.find_commit(id).ok()
     }
 
@@ -157,15 +188,25 @@ impl<'a> Objects<'a> {
     fn contains(&self, tip: ObjectId, commit: ObjectId) -> Option<bool> {
         let (tip, commit) = (self.commit(tip)?, self.commit(commit)?);
         let seconds = commit.time().ok()?.seconds;
-        let not_older = Sorting::ByCommitTimeCutoff { order: CommitTimeOrder::NewestFirst, seconds };
+        let not_older = Sorting::ByCommitTimeCutoff {
+            order: CommitTimeOrder::NewestFirst,
+            seconds,
+        };
         let walk = tip.ancestors().sorting(not_older).all().ok()?;
-        Some(walk.take(MAX_COMMITS_WALKED).flatten().any(|ancestor| ancestor.id == commit.id))
+        Some(
+            walk.take(MAX_COMMITS_WALKED)
+                .flatten()
+                .any(|ancestor| ancestor.id == commit.id),
+        )
     }
 
     /// The inner `None` is for unrelated histories.
     fn common_ancestor(&self, one: ObjectId, other: ObjectId) -> Option<Option<ObjectId>> {
         let (one, other) = (self.commit(one)?, self.commit(other)?);
-        let bases = one.repo().merge_bases_many(one.id, &[other.id]).unwrap_or_default();
+        let bases = one
+            .repo()
+            .merge_bases_many(one.id, &[other.id])
+            .unwrap_or_default();
         Some(bases.first().map(|id| odb::wire_id(id.detach())))
     }
 }

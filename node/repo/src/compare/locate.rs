@@ -61,14 +61,21 @@ pub struct Locator<'a> {
 
 impl<'a> Locator<'a> {
     pub fn new(objects: &'a Objects<'a>, places: &'a mut Places, reading: &'a mut Reading) -> Self {
-        Self { objects, places, reading, working_tree: None }
+        Self {
+            objects,
+            places,
+            reading,
+            working_tree: None,
+        }
     }
 
     /// Where `hunks` of the blob `base` fall, without those that the working file has already.
     pub fn hunks(&mut self, path: &RepoPath, base: ObjectId, hunks: &[Hunk]) -> Option<Vec<Lines>> {
         let text = self.read(path)?;
         let edits = self.edits(base, &text)?;
-        Some(joined(footprints::place(hunks, &edits).map(|hunk| lines_of(hunk, text.lines))))
+        Some(joined(
+            footprints::place(hunks, &edits).map(|hunk| lines_of(hunk, text.lines)),
+        ))
     }
 
     pub fn whole_file(&mut self, path: &RepoPath) -> Option<Vec<Lines>> {
@@ -77,21 +84,38 @@ impl<'a> Locator<'a> {
 
     /// Whether the working file has the content that `digest` stands for.
     pub fn holds(&mut self, path: &RepoPath, digest: Digest) -> bool {
-        self.read(path).is_some_and(|text| Digest::from(text.id) == digest)
+        self.read(path)
+            .is_some_and(|text| Digest::from(text.id) == digest)
     }
 
     /// The line that names `definition`, or else what has taken its place.
-    pub fn definition(&mut self, file: &ChangedFile, definition: &Definition) -> Option<Vec<Lines>> {
-        let line_in =
-            |spans: Arc<[Span]>| Some(spans.iter().find(|it| it.definition == *definition)?.name_line);
+    pub fn definition(
+        &mut self,
+        file: &ChangedFile,
+        definition: &Definition,
+    ) -> Option<Vec<Lines>> {
+        let line_in = |spans: Arc<[Span]>| {
+            Some(
+                spans
+                    .iter()
+                    .find(|it| it.definition == *definition)?
+                    .name_line,
+            )
+        };
         let text = self.read(&file.path)?;
-        if let Some(line) = line_in(self.spans(&file.path, text.id, || Some(text.content.clone()))?) {
+        if let Some(line) = line_in(self.spans(&file.path, text.id, || Some(text.content.clone()))?)
+        {
             return Some(vec![[line, line]]);
         }
-        let (Change::Edited { base, .. }, objects) = (&file.change, self.objects) else { return None };
+        let (Change::Edited { base, .. }, objects) = (&file.change, self.objects) else {
+            return None;
+        };
         let line = line_in(self.spans(&file.path, *base, || objects.text(*base))?)?;
         let edits = self.edits(*base, &text)?;
-        let hunk = edits.iter().map(|edit| edit.hunk).find(|hunk| hunk.start < line && line <= hunk.end())?;
+        let hunk = edits
+            .iter()
+            .map(|edit| edit.hunk)
+            .find(|hunk| hunk.start < line && line <= hunk.end())?;
         Some(vec![lines_of(footprints::carry(&hunk, &edits), text.lines)])
     }
 
@@ -101,26 +125,42 @@ impl<'a> Locator<'a> {
         let added = match &file.change {
             Change::Edited { base, .. } => {
                 let edits = self.edits(*base, &text)?;
-                edits.iter().map(|edit| lines_of(footprints::carry(&edit.hunk, &edits), text.lines)).collect()
+                edits
+                    .iter()
+                    .map(|edit| lines_of(footprints::carry(&edit.hunk, &edits), text.lines))
+                    .collect()
             }
             _ => vec![[1, text.lines]],
         };
         let name = name.trim_end_matches("()").as_bytes();
         let uses = (1..).zip(text.content.lines()).filter(|(number, line)| {
             line.contains_str(name)
-                && added.iter().any(|[first, last]| (first..=last).contains(&number))
+                && added
+                    .iter()
+                    .any(|[first, last]| (first..=last).contains(&number))
                 && symbols::words(line).any(|word| word == name)
         });
-        Some(joined(uses.take(MAX_USES).map(|(number, _)| [number, number])))
+        Some(joined(
+            uses.take(MAX_USES).map(|(number, _)| [number, number]),
+        ))
     }
 
     /// The innermost definition around the first of `lines`, or else the first that begins in them.
     pub fn within(&mut self, path: &RepoPath, [first, last]: Lines) -> Option<Name> {
         let text = symbols::can_parse(path).then(|| self.read(path))??;
         let spans = self.spans(path, text.id, || Some(text.content.clone()))?;
-        let around = spans.iter().filter(|span| span.lines[0] <= first && first <= span.lines[1]);
-        let begun = || spans.iter().find(|span| (first..=last).contains(&span.lines[0]));
-        around.min_by_key(|span| span.bytes.len()).or_else(begun).map(Span::label)
+        let around = spans
+            .iter()
+            .filter(|span| span.lines[0] <= first && first <= span.lines[1]);
+        let begun = || {
+            spans
+                .iter()
+                .find(|span| (first..=last).contains(&span.lines[0]))
+        };
+        around
+            .min_by_key(|span| span.bytes.len())
+            .or_else(begun)
+            .map(Span::label)
     }
 
     fn edits(&mut self, base: ObjectId, text: &Text) -> Option<Arc<[Edit]>> {
@@ -158,7 +198,11 @@ impl<'a> Locator<'a> {
         let text = match working_tree.read(path.as_str().into()) {
             Version::Text { id, content } => {
                 self.reading.held_bytes += content.len();
-                Some(Rc::new(Text { id: odb::wire_id(id), lines: content.lines().count() as u32, content }))
+                Some(Rc::new(Text {
+                    id: odb::wire_id(id),
+                    lines: content.lines().count() as u32,
+                    content,
+                }))
             }
             _ => None,
         };

@@ -28,12 +28,18 @@ pub enum Kind {
 
 impl Kind {
     pub fn by_name(path: &str) -> Self {
-        if is_lock_file(path) { Self::Generated } else { Self::Ordinary }
+        if is_lock_file(path) {
+            Self::Generated
+        } else {
+            Self::Ordinary
+        }
     }
 }
 
 pub fn is_lock_file(path: &str) -> bool {
-    LOCK_FILES.split(' ').any(|name| path.rsplit('/').next() == Some(name))
+    LOCK_FILES
+        .split(' ')
+        .any(|name| path.rsplit('/').next() == Some(name))
 }
 
 /// How git merges two changes to a file. A merge driver counts as merging by lines.
@@ -56,9 +62,15 @@ pub struct Attributes {
 impl Attributes {
     pub fn read(repo: &Repository) -> Option<Self> {
         let index = repo.index_or_empty().ok()?;
-        let rules = repo.attributes_only(&index, Source::WorktreeThenIdMapping).ok()?;
+        let rules = repo
+            .attributes_only(&index, Source::WorktreeThenIdMapping)
+            .ok()?;
         let found = rules.selected_attribute_matches(["merge", "linguist-generated"]);
-        Some(Self { rules: rules.detach(), found, known: HashMap::new() })
+        Some(Self {
+            rules: rules.detach(),
+            found,
+            known: HashMap::new(),
+        })
     }
 
     /// `None` where the attributes say nothing.
@@ -66,29 +78,44 @@ impl Attributes {
         if self.kind(repo, path) == Some(Kind::Union) {
             return Some(Merging::Union);
         }
-        self.found.iter_selected().find_map(|it| match (it.assignment.name.as_str(), it.assignment.state) {
-            ("merge", StateRef::Unset) => Some(Merging::Never),
-            ("merge", StateRef::Value(driver)) if driver.as_bstr() == "binary" => Some(Merging::Never),
-            _ => None,
+        self.found.iter_selected().find_map(|it| {
+            match (it.assignment.name.as_str(), it.assignment.state) {
+                ("merge", StateRef::Unset) => Some(Merging::Never),
+                ("merge", StateRef::Value(driver)) if driver.as_bstr() == "binary" => {
+                    Some(Merging::Never)
+                }
+                _ => None,
+            }
         })
     }
 
     /// `None` where the attributes say nothing.
     pub fn kind(&mut self, repo: &Repository, path: &str) -> Option<Kind> {
-        let kind = self.known.get(path).copied().unwrap_or_else(|| self.look_up(repo, path));
+        let kind = self
+            .known
+            .get(path)
+            .copied()
+            .unwrap_or_else(|| self.look_up(repo, path));
         self.known.insert(path.to_owned(), kind);
         kind
     }
 
     fn look_up(&mut self, repo: &Repository, path: &str) -> Option<Kind> {
-        self.rules.at_entry(path, Some(Mode::FILE), &repo.objects).ok()?.matching_attributes(&mut self.found);
-        self.found.iter_selected().find_map(|it| match (it.assignment.name.as_str(), it.assignment.state) {
-            ("merge", StateRef::Value(driver)) if driver.as_bstr() == "union" => Some(Kind::Union),
-            ("linguist-generated", StateRef::Set) => Some(Kind::Generated),
-            ("linguist-generated", StateRef::Value(value)) if value.as_bstr() == "true" => {
-                Some(Kind::Generated)
+        self.rules
+            .at_entry(path, Some(Mode::FILE), &repo.objects)
+            .ok()?
+            .matching_attributes(&mut self.found);
+        self.found.iter_selected().find_map(|it| {
+            match (it.assignment.name.as_str(), it.assignment.state) {
+                ("merge", StateRef::Value(driver)) if driver.as_bstr() == "union" => {
+                    Some(Kind::Union)
+                }
+                ("linguist-generated", StateRef::Set) => Some(Kind::Generated),
+                ("linguist-generated", StateRef::Value(value)) if value.as_bstr() == "true" => {
+                    Some(Kind::Generated)
+                }
+                _ => None,
             }
-            _ => None,
         })
     }
 }

@@ -64,26 +64,43 @@ impl Access {
         let run = async |ssh_command: Option<String>| {
             let mut git = self.git(operation);
             if let Some(line) = ssh_command {
-                git.env("GIT_SSH_COMMAND", line).env("GIT_SSH_VARIANT", "ssh");
+                git.env("GIT_SSH_COMMAND", line)
+                    .env("GIT_SSH_VARIANT", "ssh");
             }
             git.args(arguments);
             match command::run_on_network(git, timeout).await {
                 Ok(output) if output.stdout.len() as u64 >= MAX_OUTPUT_BYTES => {
-                    let detail =
-                        format!("its list of refs is over the limit of {} MiB", MAX_OUTPUT_BYTES >> 20);
-                    Err(GitError { kind: GitErrorKind::Refused, detail }.into())
+                    let detail = format!(
+                        "its list of refs is over the limit of {} MiB",
+                        MAX_OUTPUT_BYTES >> 20
+                    );
+                    Err(GitError {
+                        kind: GitErrorKind::Refused,
+                        detail,
+                    }
+                    .into())
                 }
                 Ok(output) if output.status.success() => Ok(output),
                 Ok(output) if failure::is_over_memory_limit(&output) => Err(Stopped::TooLarge),
                 Ok(output) => Err(failure::explain(operation, &output, url.password()).into()),
-                Err(error) if error.kind() == io::ErrorKind::TimedOut => Err(Stopped::TimedOut(timeout)),
+                Err(error) if error.kind() == io::ErrorKind::TimedOut => {
+                    Err(Stopped::TimedOut(timeout))
+                }
                 Err(error) => {
                     let detail = format!("cannot run git: {error}");
-                    Err(GitError { kind: GitErrorKind::Unreachable, detail }.into())
+                    Err(GitError {
+                        kind: GitErrorKind::Unreachable,
+                        detail,
+                    }
+                    .into())
                 }
             }
         };
-        let ssh = Ssh { config: &self.config, root: &self.root, environment: &self.environment };
+        let ssh = Ssh {
+            config: &self.config,
+            root: &self.root,
+            environment: &self.environment,
+        };
         match self.connections.to(url, ssh).await {
             Some(connection) => connection.carry(timeout, run).await,
             None => run(None).await,
@@ -98,7 +115,9 @@ impl Access {
             .iter()
             .map(|(key, value)| (format!("remote.{REMOTE}.{key}"), value))
             .collect();
-        let remote = remote.iter().map(|(key, value)| (key.as_str(), value.as_str()));
+        let remote = remote
+            .iter()
+            .map(|(key, value)| (key.as_str(), value.as_str()));
         let settings = self.config.transport().chain(remote);
         if operation == Operation::Push {
             return self.git_with(settings);
@@ -119,7 +138,8 @@ impl Access {
         // In the environment, not the arguments, where other users could read a password.
         git.env("GIT_CONFIG_COUNT", settings.len().to_string());
         for (index, (key, value)) in settings.into_iter().enumerate() {
-            git.env(format!("GIT_CONFIG_KEY_{index}"), key).env(format!("GIT_CONFIG_VALUE_{index}"), value);
+            git.env(format!("GIT_CONFIG_KEY_{index}"), key)
+                .env(format!("GIT_CONFIG_VALUE_{index}"), value);
         }
         git
     }

@@ -31,7 +31,13 @@ impl SshAgents {
     pub fn offer(&mut self, socket: &str) -> bool {
         let is_new = self.agents.iter().all(|agent| agent.socket != socket);
         if is_new {
-            self.agents.insert(self.agents.len().min(1), Agent { socket: socket.into(), has_failed: false });
+            self.agents.insert(
+                self.agents.len().min(1),
+                Agent {
+                    socket: socket.into(),
+                    has_failed: false,
+                },
+            );
             self.agents.truncate(MAX_AGENTS);
         }
         is_new
@@ -43,7 +49,10 @@ impl SshAgents {
     }
 
     pub fn untried(&self) -> Option<&str> {
-        self.agents.iter().find(|agent| !agent.has_failed).map(|agent| agent.socket.as_str())
+        self.agents
+            .iter()
+            .find(|agent| !agent.has_failed)
+            .map(|agent| agent.socket.as_str())
     }
 
     pub fn failed(&mut self, socket: &str) {
@@ -55,12 +64,20 @@ impl SshAgents {
 
     pub fn worked(&mut self, socket: &str) {
         self.agents.retain(|agent| agent.socket != socket);
-        self.agents.insert(0, Agent { socket: socket.into(), has_failed: false });
+        self.agents.insert(
+            0,
+            Agent {
+                socket: socket.into(),
+                has_failed: false,
+            },
+        );
     }
 
     /// Every agent gets another chance.
     pub fn forgive(&mut self) {
-        self.agents.iter_mut().for_each(|agent| agent.has_failed = false);
+        self.agents
+            .iter_mut()
+            .for_each(|agent| agent.has_failed = false);
     }
 
     /// Whether the user's activity at `now` should cause a retry, which this counts as made.
@@ -87,7 +104,11 @@ mod tests {
     #[test]
     fn the_agent_that_worked_comes_first_and_then_the_latest() {
         let mut agents = SshAgents::default();
-        assert!(["a", "b", "c", "d", "e"].iter().all(|socket| agents.offer(socket)));
+        assert!(
+            ["a", "b", "c", "d", "e"]
+                .iter()
+                .all(|socket| agents.offer(socket))
+        );
         agents.worked("d");
         let mut tried = Vec::new();
         while let Some(socket) = agents.untried().map(str::to_owned) {
@@ -95,7 +116,10 @@ mod tests {
             tried.push(socket);
         }
         assert_eq!(tried, ["d", "a", "e", "c"]);
-        assert_eq!((agents.offer("e"), agents.untried(), agents.preferred()), (false, None, Some("d")));
+        assert_eq!(
+            (agents.offer("e"), agents.untried(), agents.preferred()),
+            (false, None, Some("d"))
+        );
         agents.forgive();
         assert_eq!(agents.untried(), Some("d"));
     }

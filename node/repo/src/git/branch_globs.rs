@@ -17,11 +17,15 @@ impl BranchGlobs {
         let mut globs: Vec<_> = all.into_iter().flat_map(|it| it.globs.clone()).collect();
         globs.sort_by(|a, b| a.glob().cmp(b.glob()));
         globs.dedup();
-        Self { set: GlobSet::new(&globs).unwrap_or_default(), globs }
+        Self {
+            set: GlobSet::new(&globs).unwrap_or_default(),
+            globs,
+        }
     }
 
     pub fn matches(&self, remote: &str, branch: &str) -> bool {
-        !self.set.is_empty() && (self.set.is_match(branch) || self.set.is_match(format!("{remote}/{branch}")))
+        !self.set.is_empty()
+            && (self.set.is_match(branch) || self.set.is_match(format!("{remote}/{branch}")))
     }
 }
 
@@ -46,12 +50,18 @@ impl TryFrom<Vec<String>> for BranchGlobs {
                 !pattern.contains(char::is_whitespace),
                 "`{pattern}` has a space, which no branch has; put each pattern in quotes of its own"
             );
-            let name = pattern.trim_start_matches("refs/heads/").trim_start_matches("refs/remotes/");
+            let name = pattern
+                .trim_start_matches("refs/heads/")
+                .trim_start_matches("refs/remotes/");
             globs.push(
-                Glob::new(name).map_err(|error| anyhow!("`{pattern}` is no pattern: {}", error.kind()))?,
+                Glob::new(name)
+                    .map_err(|error| anyhow!("`{pattern}` is no pattern: {}", error.kind()))?,
             );
         }
-        Ok(Self { set: GlobSet::new(&globs)?, globs })
+        Ok(Self {
+            set: GlobSet::new(&globs)?,
+            globs,
+        })
     }
 }
 
@@ -69,7 +79,11 @@ mod tests {
     #[test]
     fn a_pattern_may_name_the_remote() {
         let globs = BranchGlobs::of(&[" release/* ", "upstream/next", "refs/heads/stable"]);
-        for (remote, branch) in [("origin", "release/1/hotfix"), ("upstream", "next"), ("origin", "stable")] {
+        for (remote, branch) in [
+            ("origin", "release/1/hotfix"),
+            ("upstream", "next"),
+            ("origin", "stable"),
+        ] {
             assert!(globs.matches(remote, branch), "{remote}/{branch}");
         }
         assert!(!globs.matches("origin", "next") && !globs.matches("origin", "prerelease/1"));
@@ -79,7 +93,10 @@ mod tests {
     fn a_pattern_that_cannot_match_is_refused_by_name() {
         for futile in ["release/[", "release/", "!main", "main, next"] {
             let error = BranchGlobs::try_from(vec![futile.to_owned()]).unwrap_err();
-            assert!(error.to_string().starts_with(&format!("`{futile}` ")), "{error}");
+            assert!(
+                error.to_string().starts_with(&format!("`{futile}` ")),
+                "{error}"
+            );
         }
     }
 }

@@ -48,7 +48,10 @@ impl From<Stopped> for GitError {
             Stopped::TimedOut(timeout) => format!("no answer within {} s", timeout.as_secs()),
             Stopped::Failed(error) => return error,
         };
-        Self { kind: GitErrorKind::Unreachable, detail }
+        Self {
+            kind: GitErrorKind::Unreachable,
+            detail,
+        }
     }
 }
 
@@ -64,11 +67,20 @@ pub struct Cache {
 
 impl Cache {
     pub fn new(path: PathBuf) -> Self {
-        Self { path, updates: None, other_hash: false, is_lasting: false }
+        Self {
+            path,
+            updates: None,
+            other_hash: false,
+            is_lasting: false,
+        }
     }
 
     pub fn lasting(path: PathBuf) -> Self {
-        Self { updates: Some(0), is_lasting: true, ..Self::new(path) }
+        Self {
+            updates: Some(0),
+            is_lasting: true,
+            ..Self::new(path)
+        }
     }
 
     pub fn count_updates(&mut self, updates: usize) {
@@ -86,7 +98,11 @@ impl Cache {
 
     pub fn hash(&self, access: &Access) -> Kind {
         let is_sha256 = access.config.get("extensions.objectformat") == Some("sha256");
-        if is_sha256 != self.other_hash { Kind::Sha256 } else { Kind::Sha1 }
+        if is_sha256 != self.other_hash {
+            Kind::Sha256
+        } else {
+            Kind::Sha1
+        }
     }
 
     pub fn switch_hash(&mut self) {
@@ -115,7 +131,8 @@ impl Cache {
         max_bytes: u64,
         timeout: Duration,
     ) -> Result<(), Stopped> {
-        self.download_with(access, &[], wanted, max_bytes, timeout).await
+        self.download_with(access, &[], wanted, max_bytes, timeout)
+            .await
     }
 
     /// Each of `settings` is a `key=value` for git.
@@ -129,9 +146,18 @@ impl Cache {
     ) -> Result<(), Stopped> {
         self.prepare(access).await?;
         self.remove_leftovers().await;
-        let arguments = ["fetch", "--quiet", "--prune", "--no-tags", "--no-write-fetch-head", REMOTE];
+        let arguments = [
+            "fetch",
+            "--quiet",
+            "--prune",
+            "--no-tags",
+            "--no-write-fetch-head",
+            REMOTE,
+        ];
         let settings = settings.iter().flat_map(|setting| ["-c", setting]);
-        let arguments = settings.chain(arguments).chain(wanted.iter().map(String::as_str));
+        let arguments = settings
+            .chain(arguments)
+            .chain(wanted.iter().map(String::as_str));
         let before: u64 = self.pack_sizes("").await.iter().sum();
         let overflow = async {
             loop {
@@ -147,8 +173,14 @@ impl Cache {
         };
         // A fast download can end between two measurements.
         let after: u64 = self.pack_sizes("").await.iter().sum();
-        let result = if after > before + max_bytes { Err(Stopped::TooLarge) } else { result };
-        self.clean_up_after(Operation::Fetch, result).await.map(drop)
+        let result = if after > before + max_bytes {
+            Err(Stopped::TooLarge)
+        } else {
+            result
+        };
+        self.clean_up_after(Operation::Fetch, result)
+            .await
+            .map(drop)
     }
 
     /// Runs a git command that downloads no objects, and returns its standard output.
@@ -168,7 +200,9 @@ impl Cache {
         work: impl FnOnce(&Path) -> anyhow::Result<T> + Send + 'static,
     ) -> Result<T, GitError> {
         let path = self.path.clone();
-        let result = spawn_blocking(move || work(&path)).await.unwrap_or_else(|panic| Err(panic.into()));
+        let result = spawn_blocking(move || work(&path))
+            .await
+            .unwrap_or_else(|panic| Err(panic.into()));
         result.map_err(|error| self.broken(format!("{error:#}")))
     }
 
@@ -179,15 +213,25 @@ impl Cache {
         // If it cannot be removed, `git init` says why or makes do with it.
         self.remove().await;
         let mut git = access.git_with([].into_iter());
-        git.args(["init", "--quiet", "--bare", "--template="]).arg(&self.path);
-        git.env("GIT_DEFAULT_HASH", if self.hash(access) == Kind::Sha256 { "sha256" } else { "sha1" })
-            .env("GIT_DEFAULT_REF_FORMAT", "files");
+        git.args(["init", "--quiet", "--bare", "--template="])
+            .arg(&self.path);
+        git.env(
+            "GIT_DEFAULT_HASH",
+            if self.hash(access) == Kind::Sha256 {
+                "sha256"
+            } else {
+                "sha1"
+            },
+        )
+        .env("GIT_DEFAULT_REF_FORMAT", "files");
         match command::run(git, LOCAL_TIMEOUT).await {
             Ok(output) if output.status.success() => {
                 self.updates = Some(0);
                 Ok(())
             }
-            Ok(output) => Err(self.broken(failure::explain(Operation::Fetch, &output, None).detail)),
+            Ok(output) => {
+                Err(self.broken(failure::explain(Operation::Fetch, &output, None).detail))
+            }
             Err(error) => Err(self.broken(format!("cannot run git: {error}"))),
         }
     }
@@ -200,8 +244,14 @@ impl Cache {
         timeout: Duration,
     ) -> Result<Output, Stopped> {
         let repository = ["--git-dir".into(), self.path.clone().into()].into_iter();
-        let arguments = repository.chain(arguments.into_iter().map(|argument| argument.as_ref().to_owned()));
-        access.run(operation, &Vec::from_iter(arguments), timeout).await
+        let arguments = repository.chain(
+            arguments
+                .into_iter()
+                .map(|argument| argument.as_ref().to_owned()),
+        );
+        access
+            .run(operation, &Vec::from_iter(arguments), timeout)
+            .await
     }
 
     /// A git that was killed, or a fetch that broke off, may have left half a pack.
@@ -226,17 +276,29 @@ impl Cache {
 
     fn broken(&mut self, detail: String) -> GitError {
         self.updates = None;
-        GitError { kind: GitErrorKind::Unreachable, detail }
+        GitError {
+            kind: GitErrorKind::Unreachable,
+            detail,
+        }
     }
 
     /// What a killed fetch leaves behind in a lasting cache.
     async fn remove_leftovers(&self) {
-        let Some(path) = self.is_lasting.then(|| self.path.clone()) else { return };
+        let Some(path) = self.is_lasting.then(|| self.path.clone()) else {
+            return;
+        };
         let remove = move || {
-            let packs = fs::read_dir(path.join("objects/pack")).into_iter().flatten().flatten();
-            let partial = packs.filter(|file| file.file_name().to_string_lossy().starts_with("tmp_"));
+            let packs = fs::read_dir(path.join("objects/pack"))
+                .into_iter()
+                .flatten()
+                .flatten();
+            let partial =
+                packs.filter(|file| file.file_name().to_string_lossy().starts_with("tmp_"));
             let locks = ["shallow.lock", "config.lock"].map(|lock| path.join(lock));
-            partial.map(|file| file.path()).chain(locks).for_each(|file| _ = fs::remove_file(file));
+            partial
+                .map(|file| file.path())
+                .chain(locks)
+                .for_each(|file| _ = fs::remove_file(file));
         };
         _ = spawn_blocking(remove).await;
     }
@@ -252,8 +314,11 @@ impl Cache {
         let folder = self.path.join("objects/pack");
         let measure = move || {
             let files = fs::read_dir(folder).into_iter().flatten().flatten();
-            let counted = files.filter(|file| file.file_name().to_string_lossy().starts_with(prefix));
-            counted.filter_map(|file| Some(file.metadata().ok()?.len())).collect()
+            let counted =
+                files.filter(|file| file.file_name().to_string_lossy().starts_with(prefix));
+            counted
+                .filter_map(|file| Some(file.metadata().ok()?.len()))
+                .collect()
         };
         spawn_blocking(measure).await.unwrap_or_default()
     }

@@ -74,12 +74,16 @@ impl Environment {
 
     /// An empty variable counts as unset.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+        self.0
+            .get(name)
+            .map(|value| value.trim())
+            .filter(|value| !value.is_empty())
     }
 
     /// `None` leaves it as it is.
     pub fn with_ssh_agent(mut self, socket: Option<&str>) -> Self {
-        self.0.extend(socket.map(|socket| (SSH_AGENT.into(), socket.into())));
+        self.0
+            .extend(socket.map(|socket| (SSH_AGENT.into(), socket.into())));
         self
     }
 
@@ -95,7 +99,11 @@ impl Environment {
                 || *name == "GIT_CURL_VERBOSE")
         });
         let mut command = Command::new(program);
-        command.current_dir(dir).env_clear().envs(inherited).envs(NO_PROMPTS.iter().copied());
+        command
+            .current_dir(dir)
+            .env_clear()
+            .envs(inherited)
+            .envs(NO_PROMPTS.iter().copied());
         command.env("LC_ALL", "C").env("GIT_OPTIONAL_LOCKS", "0");
         command
     }
@@ -129,7 +137,10 @@ pub async fn run_on_network(command: Command, timeout: Duration) -> io::Result<O
 
 /// Waits for the disk until the program is loaded, so the thread that answers hooks must not call it.
 fn start(mut command: Command) -> io::Result<Running> {
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     let mut command = CommandWrap::from(command);
     presence_system::isolate(&mut command);
     Ok(Running(command.spawn()?))
@@ -139,7 +150,8 @@ async fn finish(mut child: Running, timeout: Duration) -> io::Result<Output> {
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
     let pipes = (child.0.stdout().take(), child.0.stderr().take());
     let finished = async {
-        let reading = async { tokio::join!(read(pipes.0, &mut stdout), read(pipes.1, &mut stderr)) };
+        let reading =
+            async { tokio::join!(read(pipes.0, &mut stdout), read(pipes.1, &mut stderr)) };
         let mut reading = std::pin::pin!(reading);
         // Only for the program itself: a credential cache or an ssh master that it started lives
         // on, and may keep the pipes open.
@@ -152,7 +164,11 @@ async fn finish(mut child: Running, timeout: Duration) -> io::Result<Output> {
         }
     };
     let status = tokio::time::timeout(timeout, finished).await??;
-    Ok(Output { status, stdout, stderr })
+    Ok(Output {
+        status,
+        stdout,
+        stderr,
+    })
 }
 
 async fn read(pipe: Option<impl AsyncRead + Unpin>, into: &mut Vec<u8>) {

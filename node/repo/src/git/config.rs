@@ -22,7 +22,9 @@ impl Config {
         let git = async |arguments: &[&str]| {
             let mut git = environment.command("git", root);
             git.args(arguments);
-            command::run(git, LOCAL_TIMEOUT).await.context("cannot run git. Install it, and put it on PATH")
+            command::run(git, LOCAL_TIMEOUT)
+                .await
+                .context("cannot run git. Install it, and put it on PATH")
         };
         let output = git(&["config", "--list", "-z"]).await?;
         ensure!(
@@ -34,37 +36,53 @@ impl Config {
         // The listing leaves out the file of a repository that git distrusts, without a word.
         if config.get("core.repositoryformatversion").is_none() {
             // As git spells it.
-            let folder = root.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+            let folder = root
+                .to_string_lossy()
+                .replace(std::path::MAIN_SEPARATOR, "/");
             ensure!(
                 !failure::is_distrusted(&git(&["rev-parse", "--git-dir"]).await?),
-                Error::refused(format!("git does not trust {folder}, because another user owns it")).hint(
-                    format!(
-                        "If you trust that user, run `git config --global --add safe.directory {}`.",
-                        shell_word(&folder)
-                    )
-                )
+                Error::refused(format!(
+                    "git does not trust {folder}, because another user owns it"
+                ))
+                .hint(format!(
+                    "If you trust that user, run `git config --global --add safe.directory {}`.",
+                    shell_word(&folder)
+                ))
             );
         }
         Ok(config)
     }
 
     pub(super) fn parse(listing: &str) -> Self {
-        let entries =
-            listing.split_terminator('\0').map(|entry| entry.split_once('\n').unwrap_or((entry, "true")));
-        Self(entries.map(|(key, value)| (key.to_owned(), value.to_owned())).collect())
+        let entries = listing
+            .split_terminator('\0')
+            .map(|entry| entry.split_once('\n').unwrap_or((entry, "true")));
+        Self(
+            entries
+                .map(|(key, value)| (key.to_owned(), value.to_owned()))
+                .collect(),
+        )
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.entries().filter(|(name, _)| *name == key).map(|(_, value)| value).last()
+        self.entries()
+            .filter(|(name, _)| *name == key)
+            .map(|(_, value)| value)
+            .last()
     }
 
     pub(super) fn entries(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(key, value)| (key.as_str(), value.as_str()))
+        self.0
+            .iter()
+            .map(|(key, value)| (key.as_str(), value.as_str()))
     }
 
     pub(super) fn transport(&self) -> impl Iterator<Item = (&str, &str)> {
         self.entries().filter(|(key, _)| {
-            TRANSPORT_KEYS.contains(key) || TRANSPORT_SECTIONS.iter().any(|section| key.starts_with(section))
+            TRANSPORT_KEYS.contains(key)
+                || TRANSPORT_SECTIONS
+                    .iter()
+                    .any(|section| key.starts_with(section))
         })
     }
 
@@ -75,8 +93,11 @@ impl Config {
         key: &'a str,
     ) -> impl Iterator<Item = (&'a str, &'a str)> {
         self.entries().filter_map(move |(name, value)| {
-            let subsection =
-                name.strip_prefix(section)?.strip_suffix(key)?.strip_prefix('.')?.strip_suffix('.')?;
+            let subsection = name
+                .strip_prefix(section)?
+                .strip_suffix(key)?
+                .strip_prefix('.')?
+                .strip_suffix('.')?;
             Some((subsection, value))
         })
     }

@@ -27,11 +27,16 @@ pub fn edits(before: &[u8], after: &[u8]) -> Vec<Edit> {
     diff.postprocess_no_heuristic(&input);
     let edit = |hunk: gix::diff::blob::Hunk| {
         let added = &input.after[hunk.after.start as usize..hunk.after.end as usize];
-        let hash = added.iter().fold(Sha256::new(), |hash, &line| hash.chain_update(input.interner[line]));
+        let hash = added.iter().fold(Sha256::new(), |hash, &line| {
+            hash.chain_update(input.interner[line])
+        });
         let hash = hash.finalize();
         let digest = Digest(u16::from_be_bytes([hash[0], hash[1]]));
         let (start, len) = (hunk.before.start, hunk.before.end - hunk.before.start);
-        Edit { hunk: Hunk { start, len, digest }, new_len: hunk.after.end - hunk.after.start }
+        Edit {
+            hunk: Hunk { start, len, digest },
+            new_len: hunk.after.end - hunk.after.start,
+        }
     };
     diff.hunks().map(edit).collect()
 }

@@ -5,9 +5,19 @@ use std::process::Output;
 use presence_proto::room::{GitError, GitErrorKind};
 use presence_proto::text::Line;
 
-const STALE_LEASE: &[&str] =
-    &["(stale info)", "but expected", "incorrect old value", "reference already exists"];
-const REFUSED: &[&str] = &["[remote rejected]", "not allowed to push", "denied", "read only", "read-only"];
+const STALE_LEASE: &[&str] = &[
+    "(stale info)",
+    "but expected",
+    "incorrect old value",
+    "reference already exists",
+];
+const REFUSED: &[&str] = &[
+    "[remote rejected]",
+    "not allowed to push",
+    "denied",
+    "read only",
+    "read-only",
+];
 /// Our own words, for a login that waited in vain for the user.
 pub const UNANSWERED: &str = "the ssh agent gave no answer";
 /// Our own words, for a push that has gone to another repository than the one we fetch from.
@@ -16,10 +26,25 @@ pub const PUSHES_ELSEWHERE: &str = "this clone fetches from it, but pushes to";
 const FAULTS: &[(Fault, &[&str])] = &[
     (Fault::PushesElsewhere, &[PUSHES_ELSEWHERE]),
     // As Unix and Windows put it.
-    (Fault::DiskFull, &["no space left on device", "not enough space on the disk"]),
-    (Fault::HostKey, &["host key verification failed", "host identification has changed"]),
-    (Fault::Declined, &[UNANSWERED, "signing failed", "user presence"]),
-    (Fault::NoKey, &["permission denied (", "too many authentication failures"]),
+    (
+        Fault::DiskFull,
+        &["no space left on device", "not enough space on the disk"],
+    ),
+    (
+        Fault::HostKey,
+        &[
+            "host key verification failed",
+            "host identification has changed",
+        ],
+    ),
+    (
+        Fault::Declined,
+        &[UNANSWERED, "signing failed", "user presence"],
+    ),
+    (
+        Fault::NoKey,
+        &["permission denied (", "too many authentication failures"],
+    ),
     (
         Fault::NoPassword,
         &[
@@ -32,7 +57,11 @@ const FAULTS: &[(Fault, &[&str])] = &[
     ),
     (
         Fault::NoWriteAccess,
-        &["write access to repository not granted", "permission to ", "permission denied for writing"],
+        &[
+            "write access to repository not granted",
+            "permission to ",
+            "permission denied for writing",
+        ],
     ),
     (Fault::Forbidden, &["error: 403"]),
     (
@@ -44,12 +73,23 @@ const FAULTS: &[(Fault, &[&str])] = &[
             "not appear to be a git repository",
         ],
     ),
-    (Fault::HostTrouble, &["internal server error", "fatal error in commit_refs", "error: 50", "error: 429"]),
+    (
+        Fault::HostTrouble,
+        &[
+            "internal server error",
+            "fatal error in commit_refs",
+            "error: 50",
+            "error: 429",
+        ],
+    ),
 ];
 /// All that GitHub says of a push that it could not store.
 const PASSING_REJECTION: &str = "failure";
 /// It ignores the settings that we pass in the environment, among them the remote's URL.
-const OLD_GIT: &[&str] = &["'presence' does not appear to be a git", "unknown option `no-write-fetch-head"];
+const OLD_GIT: &[&str] = &[
+    "'presence' does not appear to be a git",
+    "unknown option `no-write-fetch-head",
+];
 const HASH_MISMATCH: &[&str] = &["mismatched algorithms", "hash algorithm"];
 /// Advice and filler that say nothing about the cause.
 const NOISE: &[&str] = &[
@@ -95,7 +135,10 @@ impl Fault {
 
     fn named_in(detail: &str) -> Self {
         let lower = detail.to_lowercase();
-        match FAULTS.iter().find(|(_, phrases)| phrases.iter().any(|phrase| lower.contains(phrase))) {
+        match FAULTS
+            .iter()
+            .find(|(_, phrases)| phrases.iter().any(|phrase| lower.contains(phrase)))
+        {
             Some((fault, _)) => *fault,
             None if lower.split("; ").any(|part| part == PASSING_REJECTION) => Self::HostTrouble,
             None => Self::Other,
@@ -114,11 +157,19 @@ impl Fault {
 }
 
 pub fn explain(operation: Operation, output: &Output, password: Option<&str>) -> GitError {
-    let said = [&output.stderr, &output.stdout].map(|bytes| String::from_utf8_lossy(bytes)).join("\n");
+    let said = [&output.stderr, &output.stdout]
+        .map(|bytes| String::from_utf8_lossy(bytes))
+        .join("\n");
     let lower = said.to_lowercase();
     let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
-    let causes = said.lines().filter(|line| !NOISE.iter().any(|noise| line.starts_with(noise))).map(cause);
-    let detail = causes.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("; ");
+    let causes = said
+        .lines()
+        .filter(|line| !NOISE.iter().any(|noise| line.starts_with(noise)))
+        .map(cause);
+    let detail = causes
+        .filter(|line| !line.is_empty())
+        .collect::<Vec<_>>()
+        .join("; ");
     let kind = match (operation, Fault::named_in(&detail)) {
         (Operation::Push, _) if mentions(STALE_LEASE) => GitErrorKind::StaleLease,
         (_, Fault::HostKey | Fault::Declined | Fault::NoKey | Fault::NoPassword) => {
@@ -130,9 +181,15 @@ pub fn explain(operation: Operation, output: &Output, password: Option<&str>) ->
         _ => GitErrorKind::Unreachable,
     };
     if mentions(OLD_GIT) {
-        return GitError { kind, detail: "this git is older than 2.31, and must be upgraded".into() };
+        return GitError {
+            kind,
+            detail: "this git is older than 2.31, and must be upgraded".into(),
+        };
     }
-    GitError { kind, detail: Line::from(redact(&detail, password)).to_string() }
+    GitError {
+        kind,
+        detail: Line::from(redact(&detail, password)).to_string(),
+    }
 }
 
 /// Git reads nothing of a repository that another user owns.
@@ -142,7 +199,9 @@ pub fn is_distrusted(output: &Output) -> bool {
 
 /// The remote names its objects with another hash function.
 pub fn is_hash_mismatch(error: &GitError) -> bool {
-    HASH_MISMATCH.iter().any(|phrase| error.detail.contains(phrase))
+    HASH_MISMATCH
+        .iter()
+        .any(|phrase| error.detail.contains(phrase))
 }
 
 /// Git met an object larger than `GIT_ALLOC_LIMIT`.
@@ -152,7 +211,9 @@ pub fn is_over_memory_limit(output: &Output) -> bool {
 
 /// A line without its prefix. A rejected ref's line ends with the reason, in brackets.
 fn cause(line: &str) -> &str {
-    let reason = line.strip_prefix('!').and_then(|line| line.split_once("] (")?.1.strip_suffix(')'));
+    let reason = line
+        .strip_prefix('!')
+        .and_then(|line| line.split_once("] (")?.1.strip_suffix(')'));
     let line = reason.unwrap_or(line);
     ["remote:", "fatal:", "error:", "ERROR:"]
         .iter()
@@ -164,7 +225,10 @@ fn cause(line: &str) -> &str {
 fn redact(text: &str, password: Option<&str>) -> String {
     let words = text.split(' ').map(|word| match word.split_once("://") {
         Some((scheme, rest)) => {
-            format!("{scheme}://{}", rest.rsplit_once('@').map_or(rest, |(_, host)| host))
+            format!(
+                "{scheme}://{}",
+                rest.rsplit_once('@').map_or(rest, |(_, host)| host)
+            )
         }
         None => word.to_owned(),
     });
@@ -180,7 +244,11 @@ mod tests {
     use super::*;
 
     fn failure(operation: Operation, stderr: &str) -> GitError {
-        let output = Output { status: Default::default(), stdout: Vec::new(), stderr: stderr.into() };
+        let output = Output {
+            status: Default::default(),
+            stdout: Vec::new(),
+            stderr: stderr.into(),
+        };
         explain(operation, &output, Some("hunter2"))
     }
 
@@ -189,31 +257,75 @@ mod tests {
         use GitErrorKind::*;
         use Operation::*;
         let http = |status| {
-            format!("fatal: unable to access 'https://h/': The requested URL returned error: {status}")
+            format!(
+                "fatal: unable to access 'https://h/': The requested URL returned error: {status}"
+            )
         };
-        let rejected = |reason| format!("!\t1:refs/harnery/presence/a\t[remote rejected] ({reason})");
-        let (no_key, not_granted) =
-            ("git@h: Permission denied (publickey).", "Write access to repository not granted.");
-        let declined =
-            format!("sign_and_send_pubkey: signing failed from agent: agent refused operation\n{no_key}");
+        let rejected =
+            |reason| format!("!\t1:refs/harnery/presence/a\t[remote rejected] ({reason})");
+        let (no_key, not_granted) = (
+            "git@h: Permission denied (publickey).",
+            "Write access to repository not granted.",
+        );
+        let declined = format!(
+            "sign_and_send_pubkey: signing failed from agent: agent refused operation\n{no_key}"
+        );
         for (operation, said, kind, fault) in [
             (Fetch, no_key, Authentication, Fault::NoKey),
             (Fetch, &declined, Authentication, Fault::Declined),
-            (Fetch, "Host key verification failed.", Authentication, Fault::HostKey),
+            (
+                Fetch,
+                "Host key verification failed.",
+                Authentication,
+                Fault::HostKey,
+            ),
             (Fetch, &http(401), Authentication, Fault::NoPassword),
             (Fetch, &http(403), Unreachable, Fault::Forbidden),
             (Push, &http(403), Refused, Fault::Forbidden),
             (Push, &http(502), Unreachable, Fault::HostTrouble),
             (Push, &rejected("failure"), Unreachable, Fault::HostTrouble),
-            (Push, &rejected("Internal Server Error"), Unreachable, Fault::HostTrouble),
-            (Push, &rejected("pre-receive hook declined"), Refused, Fault::Other),
-            (Push, &format!("ERROR: {not_granted}"), Refused, Fault::NoWriteAccess),
-            (Fetch, &format!("remote: {not_granted}\n{}", http(403)), Refused, Fault::NoWriteAccess),
-            (Push, "ERROR: Permission to team/app.git denied to deploy key", Refused, Fault::NoWriteAccess),
-            (Fetch, "ERROR: Repository not found.", Unreachable, Fault::NotFound),
             (
                 Push,
-                &format!("remote: error: cannot lock ref 'r': is at 1 but expected 2\n{}", rejected("x")),
+                &rejected("Internal Server Error"),
+                Unreachable,
+                Fault::HostTrouble,
+            ),
+            (
+                Push,
+                &rejected("pre-receive hook declined"),
+                Refused,
+                Fault::Other,
+            ),
+            (
+                Push,
+                &format!("ERROR: {not_granted}"),
+                Refused,
+                Fault::NoWriteAccess,
+            ),
+            (
+                Fetch,
+                &format!("remote: {not_granted}\n{}", http(403)),
+                Refused,
+                Fault::NoWriteAccess,
+            ),
+            (
+                Push,
+                "ERROR: Permission to team/app.git denied to deploy key",
+                Refused,
+                Fault::NoWriteAccess,
+            ),
+            (
+                Fetch,
+                "ERROR: Repository not found.",
+                Unreachable,
+                Fault::NotFound,
+            ),
+            (
+                Push,
+                &format!(
+                    "remote: error: cannot lock ref 'r': is at 1 but expected 2\n{}",
+                    rejected("x")
+                ),
                 StaleLease,
                 Fault::Other,
             ),
@@ -223,7 +335,12 @@ mod tests {
                 Unreachable,
                 Fault::Other,
             ),
-            (Fetch, "fatal: write error: No space left on device", Unreachable, Fault::DiskFull),
+            (
+                Fetch,
+                "fatal: write error: No space left on device",
+                Unreachable,
+                Fault::DiskFull,
+            ),
         ] {
             let error = failure(operation, said);
             assert_eq!((error.kind, Fault::of(&error)), (kind, fault), "{said}");

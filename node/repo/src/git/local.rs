@@ -13,8 +13,12 @@ pub use self::settings::GitSettings;
 use crate::git::ONE_COMMAND_VARIABLES;
 
 /// These tell git where its settings files are.
-pub const SETTINGS_VARIABLES: [&str; 4] =
-    ["GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "XDG_CONFIG_HOME"];
+pub const SETTINGS_VARIABLES: [&str; 4] = [
+    "GIT_CONFIG_GLOBAL",
+    "GIT_CONFIG_SYSTEM",
+    "GIT_CONFIG_NOSYSTEM",
+    "XDG_CONFIG_HOME",
+];
 
 /// Those of [`SETTINGS_VARIABLES`] that are set, by name.
 pub type Variables = BTreeMap<String, String>;
@@ -36,7 +40,10 @@ pub fn set_variables(root: &Path, variables: &Variables) -> bool {
 /// A submodule has those of the checkout around it.
 fn variables_of(root: &Path) -> Variables {
     let known = VARIABLES.read().expect("no holder panics");
-    root.ancestors().find_map(|folder| known.get(folder)).cloned().unwrap_or_default()
+    root.ancestors()
+        .find_map(|folder| known.get(folder))
+        .cloned()
+        .unwrap_or_default()
 }
 
 /// Git in `root`, unable to lock, fetch, prompt or start a monitor.
@@ -55,7 +62,8 @@ pub fn command(root: &Path) -> Command {
         .env("GIT_ALLOW_PROTOCOL", "none")
         .args(["-c", "core.fsmonitor=false"]);
     #[cfg(test)]
-    git.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
+    git.env("GIT_CONFIG_GLOBAL", "/dev/null")
+        .env("GIT_CONFIG_NOSYSTEM", "1");
     git
 }
 
@@ -63,7 +71,10 @@ pub fn command(root: &Path) -> Command {
 pub fn output(git: &mut Command) -> Result<Vec<u8>> {
     let output = git.output().context("git could not be started")?;
     if !matches!(output.status.code(), Some(0 | 1)) {
-        bail!("git failed: {}", String::from_utf8_lossy(&output.stderr).trim());
+        bail!(
+            "git failed: {}",
+            String::from_utf8_lossy(&output.stderr).trim()
+        );
     }
     Ok(output.stdout)
 }

@@ -20,16 +20,27 @@ pub const MAX_FILE_BYTES: u64 = 2 * 1024 * 1024;
 /// Callers drop the repository when done, which frees its index and unmaps its packs.
 pub fn open(root: &Path) -> Result<Repository> {
     let settings = GitSettings::of(root)?;
-    let mut permissions = if cfg!(test) { Permissions::isolated() } else { Permissions::all() };
+    let mut permissions = if cfg!(test) {
+        Permissions::isolated()
+    } else {
+        Permissions::all()
+    };
     // An inherited `GIT_INDEX_FILE` or `GIT_WORK_TREE` belongs to another repository.
     permissions.env.git_prefix = Permission::Deny;
     // gix reads only the repository's own files, and git has told us the rest.
-    permissions.config = permissions::Config { includes: true, ..permissions::Config::isolated() };
+    permissions.config = permissions::Config {
+        includes: true,
+        ..permissions::Config::isolated()
+    };
     let options = gix::open::Options::default()
         .permissions(permissions)
         .with_trust(settings.is_trusted.then_some(Trust::Full))
         .cli_overrides(settings.overrides.iter().cloned())
-        .config_overrides(["index.skipHash=true", "core.safecrlf=false", "core.deltaBaseCacheLimit=4m"]);
+        .config_overrides([
+            "index.skipHash=true",
+            "core.safecrlf=false",
+            "core.deltaBaseCacheLimit=4m",
+        ]);
     Ok(options.open(root)?)
 }
 
@@ -37,7 +48,10 @@ pub fn open(root: &Path) -> Result<Repository> {
 /// They cannot be run: Git LFS, for one, stores what it cleans under `.git`.
 pub fn disable_filters(repo: &mut Repository) -> Result<Vec<String>> {
     let mut config = repo.config_snapshot_mut();
-    let sections = config.sections_and_ids_by_name("filter").into_iter().flatten();
+    let sections = config
+        .sections_and_ids_by_name("filter")
+        .into_iter()
+        .flatten();
     let filters: Vec<_> = sections
         .filter_map(|(section, id)| Some((section.header().subsection_name()?.to_string(), id)))
         .collect();
@@ -60,7 +74,10 @@ pub fn blob(repo: &Repository, id: ObjectId) -> Option<Vec<u8>> {
 
 /// The file, link or submodule at `path` in `commit`.
 pub fn entry(repo: &Repository, commit: ObjectId, path: &BStr) -> Result<Option<Entry>> {
-    let found = repo.find_commit(commit)?.tree()?.lookup_entry(path.split(|&byte| byte == b'/'))?;
+    let found = repo
+        .find_commit(commit)?
+        .tree()?
+        .lookup_entry(path.split(|&byte| byte == b'/'))?;
     Ok(found.and_then(|found| Entry::new(found.mode(), found.object_id())))
 }
 
@@ -73,25 +90,53 @@ pub struct Entry {
 
 impl Entry {
     fn new(mode: gix::objs::tree::EntryMode, id: ObjectId) -> Option<Self> {
-        (!mode.is_tree()).then_some(Self { id, is_file: mode.is_blob() })
+        (!mode.is_tree()).then_some(Self {
+            id,
+            is_file: mode.is_blob(),
+        })
     }
 }
 
 /// The paths that differ between two commits, each with its entry in `to`.
-pub fn changes(repo: &Repository, from: ObjectId, to: ObjectId) -> Result<BTreeMap<BString, Option<Entry>>> {
-    let (from, to) = (repo.find_commit(from)?.tree()?, repo.find_commit(to)?.tree()?);
+pub fn changes(
+    repo: &Repository,
+    from: ObjectId,
+    to: ObjectId,
+) -> Result<BTreeMap<BString, Option<Entry>>> {
+    let (from, to) = (
+        repo.find_commit(from)?.tree()?,
+        repo.find_commit(to)?.tree()?,
+    );
     let entries = |data| TreeRefIter::from_bytes(data, repo.object_hash());
     let mut recorder = Recorder::default();
-    gix::diff::tree(entries(&from.data), entries(&to.data), State::default(), &repo.objects, &mut recorder)?;
+    gix::diff::tree(
+        entries(&from.data),
+        entries(&to.data),
+        State::default(),
+        &repo.objects,
+        &mut recorder,
+    )?;
 
     let mut changes = BTreeMap::new();
     for record in recorder.records {
         match record {
-            recorder::Change::Addition { entry_mode, oid, path, .. }
-            | recorder::Change::Modification { entry_mode, oid, path, .. } => {
+            recorder::Change::Addition {
+                entry_mode,
+                oid,
+                path,
+                ..
+            }
+            | recorder::Change::Modification {
+                entry_mode,
+                oid,
+                path,
+                ..
+            } => {
                 changes.extend(Entry::new(entry_mode, oid).map(|entry| (path, Some(entry))));
             }
-            recorder::Change::Deletion { entry_mode, path, .. } if !entry_mode.is_tree() => {
+            recorder::Change::Deletion {
+                entry_mode, path, ..
+            } if !entry_mode.is_tree() => {
                 changes.entry(path).or_insert(None);
             }
             recorder::Change::Deletion { .. } => {}

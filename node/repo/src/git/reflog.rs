@@ -31,7 +31,9 @@ impl Entry {
     fn source(&self) -> Option<&str> {
         let after = |prefix| self.message.strip_prefix(prefix);
         let checked_out = || after("checkout: moving from ")?.rsplit(' ').next();
-        after("branch: Created from ").or_else(|| after("branch: Reset to ")).or_else(checked_out)
+        after("branch: Created from ")
+            .or_else(|| after("branch: Reset to "))
+            .or_else(checked_out)
     }
 }
 
@@ -42,7 +44,15 @@ impl Reflog {
     /// `refs` is the full name of a ref, `HEAD`, or `--branches`.
     pub fn read(root: &Path, refs: &str) -> Self {
         let format = "--format=%gD%x00%H%x00%P%x00%gs";
-        let args = ["log", "--walk-reflogs", "--no-show-signature", MAX_ENTRIES, format, refs, "--"];
+        let args = [
+            "log",
+            "--walk-reflogs",
+            "--no-show-signature",
+            MAX_ENTRIES,
+            format,
+            refs,
+            "--",
+        ];
         let listing = ask(root, &args).ok().flatten().unwrap_or_default();
         let entries = listing.lines().filter_map(|line| {
             let [selector, commit, parents, message] =
@@ -50,7 +60,10 @@ impl Reflog {
             Some(Entry {
                 reference: selector.rsplit_once("@{")?.0.to_owned(),
                 commit: commit.parse().ok()?,
-                parent: parents.split(' ').next().and_then(|parent| parent.parse().ok()),
+                parent: parents
+                    .split(' ')
+                    .next()
+                    .and_then(|parent| parent.parse().ok()),
                 message: message.to_owned(),
             })
         });
@@ -59,9 +72,20 @@ impl Reflog {
 
     /// The commit at which the work on this ref began, and the name by which it was chosen.
     pub fn start(&self) -> Option<(ObjectId, Option<&str>)> {
-        let entry = self.0.iter().find(|entry| entry.source().is_some()).or(self.0.last())?;
+        let entry = self
+            .0
+            .iter()
+            .find(|entry| entry.source().is_some())
+            .or(self.0.last())?;
         let is_commit = entry.message.starts_with("commit");
-        Some((if is_commit { entry.parent? } else { entry.commit }, entry.source()))
+        Some((
+            if is_commit {
+                entry.parent?
+            } else {
+                entry.commit
+            },
+            entry.source(),
+        ))
     }
 
     /// Where a ref that is at `tip` stood before the latest run of commits that were made here.
@@ -74,8 +98,11 @@ impl Reflog {
 
     /// Whether `commit` was made on this ref, by a commit, a merge or a rebase.
     pub fn has_made(&self, commit: ObjectId) -> bool {
-        let is_made = |entry: &Entry| entry.source().is_none() && !entry.message.ends_with("Fast-forward");
-        self.0.iter().any(|entry| entry.commit == commit && is_made(entry))
+        let is_made =
+            |entry: &Entry| entry.source().is_none() && !entry.message.ends_with("Fast-forward");
+        self.0
+            .iter()
+            .any(|entry| entry.commit == commit && is_made(entry))
     }
 
     /// Every commit at which the ref has been.
@@ -85,18 +112,31 @@ impl Reflog {
 
     /// Those that `git commit` has made on it.
     pub fn committed(&self) -> impl Iterator<Item = ObjectId> {
-        self.0.iter().filter(|entry| entry.message.starts_with("commit")).map(|entry| entry.commit)
+        self.0
+            .iter()
+            .filter(|entry| entry.message.starts_with("commit"))
+            .map(|entry| entry.commit)
     }
 
     /// The same, and their copies that a rebase has made.
     pub fn committed_or_replayed(&self) -> impl Iterator<Item = ObjectId> {
-        let is_own = |entry: &&Entry| entry.message.starts_with("commit") || entry.message.contains("(pick)");
+        let is_own = |entry: &&Entry| {
+            entry.message.starts_with("commit") || entry.message.contains("(pick)")
+        };
         self.0.iter().filter(is_own).map(|entry| entry.commit)
     }
 
     /// The branch that was at `commit` before any other.
     pub fn first_at(&self, commit: ObjectId) -> Option<&str> {
-        let first = self.0.iter().rfind(|entry| entry.commit == commit && entry.source() != Some("HEAD"))?;
-        Some(first.reference.strip_prefix("refs/heads/").unwrap_or(&first.reference))
+        let first = self
+            .0
+            .iter()
+            .rfind(|entry| entry.commit == commit && entry.source() != Some("HEAD"))?;
+        Some(
+            first
+                .reference
+                .strip_prefix("refs/heads/")
+                .unwrap_or(&first.reference),
+        )
     }
 }

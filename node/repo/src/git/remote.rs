@@ -13,8 +13,15 @@ use super::failure::Operation;
 use super::ssh::Ssh;
 
 /// The settings of a named remote that say how to reach it. A mirror's refspecs must not carry over.
-const REMOTE_KEYS: &[&str] =
-    &["url", "pushurl", "proxy", "proxyauthmethod", "uploadpack", "receivepack", "vcs"];
+const REMOTE_KEYS: &[&str] = &[
+    "url",
+    "pushurl",
+    "proxy",
+    "proxyauthmethod",
+    "uploadpack",
+    "receivepack",
+    "vcs",
+];
 const DEFAULT_PORTS: &[u16] = &[22, 80, 443, 9418];
 
 /// A name is kept rather than its URL, so that a password in it stays in the user's config alone.
@@ -28,7 +35,10 @@ pub enum RemoteChoice {
 impl RemoteChoice {
     /// `origin`, or else the only remote.
     pub fn default_in(config: &Config) -> Result<Self> {
-        let mut names: Vec<_> = config.subsections("remote", "url").map(|(name, _)| name).collect();
+        let mut names: Vec<_> = config
+            .subsections("remote", "url")
+            .map(|(name, _)| name)
+            .collect();
         names.dedup();
         match names[..] {
             _ if names.contains(&"origin") => Ok(Self::Name("origin".into())),
@@ -44,12 +54,17 @@ impl RemoteChoice {
     }
 
     pub fn parse(argument: &str, config: &Config) -> Result<Self> {
-        if config.subsections("remote", "url").any(|(name, _)| name == argument) {
+        if config
+            .subsections("remote", "url")
+            .any(|(name, _)| name == argument)
+        {
             Ok(Self::Name(argument.into()))
         } else if argument.contains([':', '/', '\\']) {
             Ok(Self::Url(argument.into()))
         } else {
-            bail!("this repository has no remote called {argument}. Give a name from `git remote`, or a URL.")
+            bail!(
+                "this repository has no remote called {argument}. Give a name from `git remote`, or a URL."
+            )
         }
     }
 }
@@ -58,8 +73,9 @@ impl RemoteChoice {
 /// distrust a remote that another user owns.
 fn trusting(program: &str, config: &Config) -> Option<String> {
     let trusted = config.entries().filter(|(key, _)| *key == "safe.directory");
-    let options: String =
-        trusted.map(|(key, folder)| format!("-c {} ", shell_word(&format!("{key}={folder}")))).collect();
+    let options: String = trusted
+        .map(|(key, folder)| format!("-c {} ", shell_word(&format!("{key}={folder}"))))
+        .collect();
     (!options.is_empty()).then(|| format!("git {options}{program}"))
 }
 
@@ -84,7 +100,11 @@ impl Remote {
                 .filter_map(|&key| {
                     Some((
                         key,
-                        config.subsections("remote", key).find(|(remote, _)| remote == name)?.1.to_owned(),
+                        config
+                            .subsections("remote", key)
+                            .find(|(remote, _)| remote == name)?
+                            .1
+                            .to_owned(),
                     ))
                 })
                 .collect(),
@@ -99,24 +119,35 @@ impl Remote {
         };
         // The parser's own message would quote the URL, password and all.
         let parse = |url: String| {
-            gix::url::parse(url.as_str())
-                .ok()
-                .context("the remote's URL is not one that git knows. Check it with `git remote -v`.")
+            gix::url::parse(url.as_str()).ok().context(
+                "the remote's URL is not one that git knows. Check it with `git remote -v`.",
+            )
         };
         let (url, push_url) = (parse(fetched)?, parse(pushed)?);
         let [address, push_address] = [&url, &push_url].map(|url| address(url, url.host(), root));
-        for (url, key, program) in
-            [(&url, "uploadpack", "upload-pack"), (&push_url, "receivepack", "receive-pack")]
-        {
+        for (url, key, program) in [
+            (&url, "uploadpack", "upload-pack"),
+            (&push_url, "receivepack", "receive-pack"),
+        ] {
             if url.scheme == Scheme::File && settings.iter().all(|(set, _)| *set != key) {
                 settings.extend(trusting(program, config).map(|line| (key, line)));
             }
         }
-        Ok(Self { url, push_url, settings, address, push_address })
+        Ok(Self {
+            url,
+            push_url,
+            settings,
+            address,
+            push_address,
+        })
     }
 
     pub(super) fn url_for(&self, operation: Operation) -> &gix::Url {
-        if operation == Operation::Push { &self.push_url } else { &self.url }
+        if operation == Operation::Push {
+            &self.push_url
+        } else {
+            &self.url
+        }
     }
 
     pub fn fetches_by_ssh(&self) -> bool {
@@ -147,7 +178,8 @@ impl Remote {
     /// Whether pushes go to another owner or name. The host and the rest of the path often differ
     /// between two ways to one repository.
     pub fn may_push_to_a_fork(&self) -> bool {
-        let name = |address: &str| Vec::from_iter(address.rsplit('/').take(2).map(str::to_lowercase));
+        let name =
+            |address: &str| Vec::from_iter(address.rsplit('/').take(2).map(str::to_lowercase));
         name(&self.address) != name(&self.push_address)
     }
 
@@ -162,15 +194,28 @@ impl Remote {
         address(&self.url, host.as_deref().or(self.url.host()), root)
     }
 
-    async fn ssh_host(&self, config: &Config, root: &Path, environment: &Environment) -> Option<String> {
-        let settings = Ssh { config, root, environment }.settings_for(&self.url).await?;
+    async fn ssh_host(
+        &self,
+        config: &Config,
+        root: &Path,
+        environment: &Environment,
+    ) -> Option<String> {
+        let settings = Ssh {
+            config,
+            root,
+            environment,
+        }
+        .settings_for(&self.url)
+        .await?;
         settings.get("hostname").map(str::to_owned)
     }
 }
 
 /// By the longest prefix among git's `url.<base>.<key>` settings, if one matches.
 fn rewrite(url: &str, key: &str, config: &Config) -> Option<String> {
-    let matching = config.subsections("url", key).filter(|(_, prefix)| url.starts_with(prefix));
+    let matching = config
+        .subsections("url", key)
+        .filter(|(_, prefix)| url.starts_with(prefix));
     let (base, prefix) = matching.max_by_key(|(_, prefix)| prefix.len())?;
     Some(format!("{base}{}", &url[prefix.len()..]))
 }
@@ -179,9 +224,15 @@ fn address(url: &gix::Url, host: Option<&str>, root: &Path) -> String {
     let path = url.path.to_string();
     let Some(host) = host.filter(|_| url.scheme != Scheme::File) else {
         let path = root.join(path);
-        return gix::path::realpath(&path).unwrap_or(path).display().to_string();
+        return gix::path::realpath(&path)
+            .unwrap_or(path)
+            .display()
+            .to_string();
     };
-    let port = url.port.filter(|port| !DEFAULT_PORTS.contains(port)).map(|port| format!(":{port}"));
+    let port = url
+        .port
+        .filter(|port| !DEFAULT_PORTS.contains(port))
+        .map(|port| format!(":{port}"));
     let path = path.split('?').next().unwrap_or_default().trim_matches('/');
     format!(
         "{}{}/{}",
@@ -205,7 +256,8 @@ mod tests {
             "ssh://git@git.example:22/team/app",
             "work:team/app",
         ] {
-            let remote = Remote::resolve(&RemoteChoice::Url(url.into()), &config, Path::new("/")).unwrap();
+            let remote =
+                Remote::resolve(&RemoteChoice::Url(url.into()), &config, Path::new("/")).unwrap();
             assert_eq!(remote.address(), "git.example/team/app", "{url}");
         }
     }
@@ -214,8 +266,14 @@ mod tests {
     fn a_push_address_is_in_doubt_only_if_it_names_another_repository() {
         for (setting, doubtful) in [
             ("remote.origin.pushurl\ngit@ssh.example:Team/app.git", None),
-            ("url.ssh://git@git.example:7999/.pushinsteadof\nhttps://token@git.example/scm/", None),
-            ("remote.origin.pushurl\ngit@git.example:ada/app.git", Some("git.example/ada/app")),
+            (
+                "url.ssh://git@git.example:7999/.pushinsteadof\nhttps://token@git.example/scm/",
+                None,
+            ),
+            (
+                "remote.origin.pushurl\ngit@git.example:ada/app.git",
+                Some("git.example/ada/app"),
+            ),
             (
                 "url.git@git.example:ada/.pushinsteadof\nhttps://token@git.example/scm/team/",
                 Some("git.example/ada/app"),
@@ -224,10 +282,16 @@ mod tests {
             let config = Config::parse(&format!(
                 "remote.origin.url\nhttps://token@git.example/scm/team/app\0{setting}\0"
             ));
-            let remote =
-                Remote::resolve(&RemoteChoice::Name("origin".into()), &config, Path::new("/")).unwrap();
+            let remote = Remote::resolve(
+                &RemoteChoice::Name("origin".into()),
+                &config,
+                Path::new("/"),
+            )
+            .unwrap();
             assert_eq!(
-                remote.other_push_address().filter(|_| remote.may_push_to_a_fork()),
+                remote
+                    .other_push_address()
+                    .filter(|_| remote.may_push_to_a_fork()),
                 doubtful,
                 "{setting}"
             );

@@ -37,7 +37,10 @@ impl Repository {
         let dir = real_path(path.ancestors().find(|dir| dir.is_dir())?)?;
         let (found, _trust) = gix::discover::upwards_opts(
             &dir,
-            gix::discover::upwards::Options { cross_fs: true, ..Default::default() },
+            gix::discover::upwards::Options {
+                cross_fs: true,
+                ..Default::default()
+            },
         )
         .ok()?;
         let (git_dir, work_tree) = found.into_repository_and_work_tree_directories();
@@ -57,7 +60,10 @@ impl Repository {
         std::iter::successors(Some(self), |inner| {
             let is_submodule = inner.common_dir.iter().any(|part| part == "modules");
             let outer = Self::containing(inner.root.parent().filter(|_| is_submodule)?)?;
-            inner.common_dir.starts_with(&outer.common_dir).then_some(outer)
+            inner
+                .common_dir
+                .starts_with(&outer.common_dir)
+                .then_some(outer)
         })
     }
 
@@ -67,35 +73,63 @@ impl Repository {
 
     /// Changes whenever the repository's remotes may have.
     pub fn config_stamp(&self) -> Option<SystemTime> {
-        self.common_dir.join("config").metadata().and_then(|found| found.modified()).ok()
+        self.common_dir
+            .join("config")
+            .metadata()
+            .and_then(|found| found.modified())
+            .ok()
     }
 
     /// When the checkout last changed branch.
     pub fn switched_at(&self) -> Option<Timestamp> {
-        self.git_dir.join("HEAD").metadata().and_then(|found| found.modified()).ok().map(Timestamp::from)
+        self.git_dir
+            .join("HEAD")
+            .metadata()
+            .and_then(|found| found.modified())
+            .ok()
+            .map(Timestamp::from)
     }
 
     /// The names that git has for paths that a user gave, which start at the current folder.
     pub fn all_relative(&self, paths: &[PathBuf]) -> Result<Vec<RepoPath>> {
         let spelling = paths.first().and_then(|_| Spelling::at(&self.root).ok());
-        let spell = |path: RepoPath| spelling.as_ref().map(|it| it.name(&path).into()).unwrap_or(path);
-        paths.iter().map(|path| self.relative(&std::path::absolute(path)?).map(spell)).collect()
+        let spell = |path: RepoPath| {
+            spelling
+                .as_ref()
+                .map(|it| it.name(&path).into())
+                .unwrap_or(path)
+        };
+        paths
+            .iter()
+            .map(|path| self.relative(&std::path::absolute(path)?).map(spell))
+            .collect()
     }
 
     /// The form in which a path travels, but for its [`Spelling`]. `path` need not exist. A symbolic
     /// link stands for its target, unless that is outside this repository.
     pub fn relative(&self, path: &Path) -> Result<RepoPath> {
         let itself = || Some(real_path(path.parent()?)?.join(path.file_name()?));
-        let real = real_path(path).filter(|target| target.starts_with(&self.root)).or_else(itself);
-        let inside = real.as_deref().and_then(|real| real.strip_prefix(&self.root).ok());
+        let real = real_path(path)
+            .filter(|target| target.starts_with(&self.root))
+            .or_else(itself);
+        let inside = real
+            .as_deref()
+            .and_then(|real| real.strip_prefix(&self.root).ok());
         ensure!(
             inside.is_some(),
             "{} is outside this repository. Name a path under {}.",
             path.display(),
             self.root.display()
         );
-        let parts: Vec<_> =
-            inside.iter().flat_map(|inside| inside.iter()).map(|part| part.to_string_lossy()).collect();
-        Ok(if parts.is_empty() { ".".into() } else { parts.join("/").into() })
+        let parts: Vec<_> = inside
+            .iter()
+            .flat_map(|inside| inside.iter())
+            .map(|part| part.to_string_lossy())
+            .collect();
+        Ok(if parts.is_empty() {
+            ".".into()
+        } else {
+            parts.join("/").into()
+        })
     }
 }

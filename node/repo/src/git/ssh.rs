@@ -48,13 +48,17 @@ pub struct HostSettings(String);
 
 impl HostSettings {
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.0.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(' '))
+        self.0
+            .lines()
+            .find_map(|line| line.strip_prefix(key)?.strip_prefix(' '))
     }
 }
 
 impl Ssh<'_> {
     fn own_command(&self) -> Option<&str> {
-        self.environment.get("GIT_SSH_COMMAND").or(self.config.get("core.sshcommand"))
+        self.environment
+            .get("GIT_SSH_COMMAND")
+            .or(self.config.get("core.sshcommand"))
     }
 
     fn program(&self) -> &str {
@@ -62,12 +66,15 @@ impl Ssh<'_> {
     }
 
     fn shell_line(&self) -> String {
-        self.own_command().map_or_else(|| shell_word(self.program()), str::to_owned)
+        self.own_command()
+            .map_or_else(|| shell_word(self.program()), str::to_owned)
     }
 
     /// It connects to nothing. `None` for a URL that is not ssh's.
     pub async fn settings_for(&self, url: &gix::Url) -> Option<HostSettings> {
-        let host = url.host().filter(|host| url.scheme == Scheme::Ssh && !host.starts_with('-'))?;
+        let host = url
+            .host()
+            .filter(|host| url.scheme == Scheme::Ssh && !host.starts_with('-'))?;
         let mut ssh = match self.own_command() {
             Some(line) => {
                 let mut shell = self.environment.command("sh", self.root);
@@ -78,7 +85,12 @@ impl Ssh<'_> {
         };
         ssh.args(["-G", "-o", "ControlMaster=auto"]);
         ssh.args(url.user().into_iter().flat_map(|user| ["-l", user]));
-        ssh.args(url.port.into_iter().flat_map(|port| ["-p".into(), port.to_string()])).arg(host);
+        ssh.args(
+            url.port
+                .into_iter()
+                .flat_map(|port| ["-p".into(), port.to_string()]),
+        )
+        .arg(host);
         let output = command::run(ssh, LOCAL_TIMEOUT).await.ok()?;
         Some(HostSettings(String::from_utf8_lossy(&output.stdout).into()))
     }
@@ -108,19 +120,32 @@ pub struct Connection {
 impl Connections {
     pub fn new(state: &Path) -> Self {
         let folder = presence_system::socket_folder(state, SOCKET_NAME_BYTES).ok();
-        Self { state: state.into(), folder, ..Self::default() }
+        Self {
+            state: state.into(),
+            folder,
+            ..Self::default()
+        }
     }
 
     /// `None` unless `url` is reached through OpenSSH, and the user's command leaves sharing to us.
     pub async fn to(&self, url: &gix::Url, ssh: Ssh<'_>) -> Option<Arc<Connection>> {
         let folder = self.folder.as_ref()?;
-        let settings = ssh.settings_for(url).await.filter(|it| it.get("controlmaster") == Some("auto"))?;
+        let settings = ssh
+            .settings_for(url)
+            .await
+            .filter(|it| it.get("controlmaster") == Some("auto"))?;
         // All that decides who we are to the host. Two aliases with two keys are two accounts.
         let has_relative_key = (settings.0.lines())
             .filter_map(|line| line.strip_prefix("identityfile "))
             .any(|key| !key.starts_with(['/', '~']));
         let (line, agent) = (ssh.shell_line(), ssh.environment.ssh_agent());
-        let who = (&self.state, &line, &settings.0, agent, has_relative_key.then_some(ssh.root));
+        let who = (
+            &self.state,
+            &line,
+            &settings.0,
+            agent,
+            has_relative_key.then_some(ssh.root),
+        );
         let socket = folder.join(format!("ssh-{}", short_hash(format!("{who:?}"))));
         let new = || Connection {
             socket: socket.clone(),
@@ -131,26 +156,50 @@ impl Connections {
             runs: tokio::sync::Semaphore::new(MAX_RUNS),
             denial: Default::default(),
         };
-        Some(self.by_socket.lock().ok()?.entry(socket.clone()).or_insert_with(|| new().into()).clone())
+        Some(
+            self.by_socket
+                .lock()
+                .ok()?
+                .entry(socket.clone())
+                .or_insert_with(|| new().into())
+                .clone(),
+        )
     }
 
     /// The user is there to answer their agent, so the next run tries to log in again.
     pub fn forget_denials(&self) {
-        self.all().iter().for_each(|connection| connection.set_denial(None));
+        self.all()
+            .iter()
+            .for_each(|connection| connection.set_denial(None));
     }
 
     /// Each ends as soon as the runs that are using it have.
     pub async fn close(&self) {
         for connection in self.all().iter().filter(|it| it.socket.exists()) {
-            let Connection { socket, environment, .. } = &**connection;
+            let Connection {
+                socket,
+                environment,
+                ..
+            } = &**connection;
             let mut ssh = environment.command("ssh", Path::new("/"));
-            ssh.args(["-F", "none", "-O", "stop", "-S", &without_tokens(socket), "any"]);
+            ssh.args([
+                "-F",
+                "none",
+                "-O",
+                "stop",
+                "-S",
+                &without_tokens(socket),
+                "any",
+            ]);
             _ = command::run(ssh, LOCAL_TIMEOUT).await;
         }
     }
 
     fn all(&self) -> Vec<Arc<Connection>> {
-        self.by_socket.lock().map(|all| all.values().cloned().collect()).unwrap_or_default()
+        self.by_socket
+            .lock()
+            .map(|all| all.values().cloned().collect())
+            .unwrap_or_default()
     }
 }
 
@@ -161,9 +210,12 @@ impl Connection {
         timeout: Duration,
         git: impl AsyncFn(Option<String>) -> Result<T, Stopped>,
     ) -> Result<T, Stopped> {
-        let through = async |options: &str| git(Some(format!("{} {options} {ONLY_GIT}", self.line))).await;
-        let (socket, connect_secs) =
-            (shell_word(&without_tokens(&self.socket)), timeout.as_secs().div_ceil(3));
+        let through =
+            async |options: &str| git(Some(format!("{} {options} {ONLY_GIT}", self.line))).await;
+        let (socket, connect_secs) = (
+            shell_word(&without_tokens(&self.socket)),
+            timeout.as_secs().div_ceil(3),
+        );
         let ours = format!("-S {socket} {SHARE} {NOTICE_BREAKS} -o ConnectTimeout={connect_secs}");
 
         let _turn = self.runs.acquire().await;
@@ -180,13 +232,17 @@ impl Connection {
                     kind: GitErrorKind::Authentication,
                     detail: format!("{UNANSWERED} within {} s", timeout.as_secs()),
                 }),
-                Err(Stopped::Failed(error)) if Fault::of(&error).is_about_ssh_login() => self.deny(error),
+                Err(Stopped::Failed(error)) if Fault::of(&error).is_about_ssh_login() => {
+                    self.deny(error)
+                }
                 result => return result,
             },
         };
         drop(login);
         // Where a login takes a typed password or code, only the user's own connection gets there.
-        if Fault::of(&denial) == Fault::NoKey && self.users_socket.as_ref().is_some_and(|it| it.exists()) {
+        if Fault::of(&denial) == Fault::NoKey
+            && self.users_socket.as_ref().is_some_and(|it| it.exists())
+        {
             return through("-o ControlMaster=no").await;
         }
         Err(denial.into())
@@ -194,7 +250,9 @@ impl Connection {
 
     /// A reboot leaves the socket's file behind, so only an answer counts.
     async fn is_open(&self) -> bool {
-        let Ok(name) = self.socket.as_path().to_fs_name::<GenericFilePath>() else { return false };
+        let Ok(name) = self.socket.as_path().to_fs_name::<GenericFilePath>() else {
+            return false;
+        };
         Stream::connect(name).await.is_ok()
     }
 
@@ -209,7 +267,9 @@ impl Connection {
 
     fn standing_denial(&self) -> Option<GitError> {
         let (at, error) = self.denial.lock().ok()?.clone()?;
-        (at..at + DENIAL_STANDS_FOR).contains(&now()).then_some(error)
+        (at..at + DENIAL_STANDS_FOR)
+            .contains(&now())
+            .then_some(error)
     }
 }
 

@@ -41,7 +41,10 @@ impl Action {
 
     /// Whether it gives this very path, and not only a folder around it.
     pub fn names(&self, path: &str) -> bool {
-        self.names.iter().chain(&self.targets).any(|name| name.as_str() == path)
+        self.names
+            .iter()
+            .chain(&self.targets)
+            .any(|name| name.as_str() == path)
     }
 
     pub fn covers(&self, path: &str) -> bool {
@@ -60,17 +63,26 @@ pub struct Running {
 
 impl Running {
     /// The action that made a change, if that can be told. Of several, the names on their lines decide.
-    pub fn cause(&self, path: &str, changed_at: Timestamp, is_uncommitted: bool) -> Option<&Action> {
-        let (edits, commands): (Vec<_>, Vec<_>) =
-            self.running_at(changed_at).partition(|action| action.tool == Tool::Edit);
+    pub fn cause(
+        &self,
+        path: &str,
+        changed_at: Timestamp,
+        is_uncommitted: bool,
+    ) -> Option<&Action> {
+        let (edits, commands): (Vec<_>, Vec<_>) = self
+            .running_at(changed_at)
+            .partition(|action| action.tool == Tool::Edit);
         let edit = edits.into_iter().find(|edit| edit.names(path));
         // An edit may have failed or been declined, and it seldom leaves its file as it was committed.
         if edit.is_some() && (is_uncommitted || commands.is_empty()) {
             return edit;
         }
-        let plainly_changes = |action: &&Action| action.targets.iter().any(|target| lies_in(path, target));
+        let plainly_changes =
+            |action: &&Action| action.targets.iter().any(|target| lies_in(path, target));
         of_one_session(commands.iter().copied().filter(plainly_changes))
-            .or_else(|| of_one_session(commands.iter().copied().filter(|action| action.names(path))))
+            .or_else(|| {
+                of_one_session(commands.iter().copied().filter(|action| action.names(path)))
+            })
             .or_else(|| of_one_session(commands.iter().copied()))
     }
 
@@ -89,7 +101,9 @@ impl Running {
 
 fn of_one_session<'a>(mut actions: impl Iterator<Item = &'a Action>) -> Option<&'a Action> {
     let first = actions.next()?;
-    actions.all(|other| other.session() == first.session()).then_some(first)
+    actions
+        .all(|other| other.session() == first.session())
+        .then_some(first)
 }
 
 /// Whether two sessions are the same, or one is a subagent of the other.
@@ -104,7 +118,10 @@ mod tests {
     fn action(session: &str, tool: Tool, names: &[&str], targets: &[&str]) -> Action {
         let paths = |paths: &[&str]| paths.iter().map(|path| RepoPath::from(*path)).collect();
         Action {
-            author: Author { session: session.into(), address: session.into() },
+            author: Author {
+                session: session.into(),
+                address: session.into(),
+            },
             key: String::new(),
             tool,
             began_at: Timestamp(1000),
@@ -120,7 +137,11 @@ mod tests {
             action("Fox", Tool::Shell, &["b.py", "both.py", "src/read.py"], &[]),
             action("Owl", Tool::Edit, &[], &["c.py"]),
         ];
-        let running = Running { actions, last_look: Some(Timestamp(1001)), holders: BTreeMap::new() };
+        let running = Running {
+            actions,
+            last_look: Some(Timestamp(1001)),
+            holders: BTreeMap::new(),
+        };
         for (path, expected) in [
             ("a.py", Some("Wren")),
             ("b.py", Some("Fox")),
@@ -130,7 +151,11 @@ mod tests {
             ("other.py", None),
         ] {
             let cause = running.cause(path, Timestamp(2000), true);
-            assert_eq!(cause.map(|action| action.session().as_str()), expected, "{path}");
+            assert_eq!(
+                cause.map(|action| action.session().as_str()),
+                expected,
+                "{path}"
+            );
         }
     }
 
@@ -141,8 +166,9 @@ mod tests {
             last_look: None,
             holders: BTreeMap::new(),
         };
-        let is_its =
-            |running: &Running, changed_at| running.cause("a.py", Timestamp(changed_at), true).is_some();
+        let is_its = |running: &Running, changed_at| {
+            running.cause("a.py", Timestamp(changed_at), true).is_some()
+        };
         assert_eq!([999, 1001].map(|at| is_its(&running, at)), [false, true]);
         running.last_look = Some(Timestamp(1000));
         assert_eq!([900, 999].map(|at| is_its(&running, at)), [false, true]);

@@ -73,8 +73,15 @@ impl Look {
     /// Reads the touched files into memory, after which they are safe although the look has yet to run.
     /// Returns false, and reads nothing, unless they are few and all that has changed.
     pub fn read_touched_files(&mut self, root: &Path) -> bool {
-        let paths = Vec::from_iter(self.touched.paths.iter().map(|path| root.join(path.to_path_lossy())));
-        if !self.touched.is_complete || paths.len() > MAX_READ_AHEAD || paths.iter().any(|path| path.is_dir())
+        let paths = Vec::from_iter(
+            self.touched
+                .paths
+                .iter()
+                .map(|path| root.join(path.to_path_lossy())),
+        );
+        if !self.touched.is_complete
+            || paths.len() > MAX_READ_AHEAD
+            || paths.iter().any(|path| path.is_dir())
         {
             return false;
         }
@@ -125,7 +132,10 @@ impl Keeper {
 
     /// A failure, such as a full disk, is noted and holds up nobody.
     pub fn look(&mut self, look: Look) -> Report {
-        let report = self.stores.clone().with(|store| self.look_with(store, look));
+        let report = self
+            .stores
+            .clone()
+            .with(|store| self.look_with(store, look));
         self.failure = report.as_ref().err().map(|error| format!("{error:#}"));
         report.unwrap_or_default()
     }
@@ -147,12 +157,29 @@ impl Keeper {
             holders: std::mem::take(&mut look.holders),
         };
         let mut succession = Succession::new(store, &self.root, &running, began_at);
-        let paths = if is_caught_up { self.paths(store, &look)? } else { everything() };
+        let paths = if is_caught_up {
+            self.paths(store, &look)?
+        } else {
+            everything()
+        };
         let is_everything = paths.contains_key(b"".as_bstr());
         if !paths.is_empty() {
-            let state_folder = self.stores.folder().parent().and_then(real_path).unwrap_or_default();
-            let mut files = Files { read_ahead: std::mem::take(&mut look.read_ahead), state_folder };
-            survey(&Repository::of_checkout(&self.root)?, paths, &mut files, &mut succession)?;
+            let state_folder = self
+                .stores
+                .folder()
+                .parent()
+                .and_then(real_path)
+                .unwrap_or_default();
+            let mut files = Files {
+                read_ahead: std::mem::take(&mut look.read_ahead),
+                state_folder,
+            };
+            survey(
+                &Repository::of_checkout(&self.root)?,
+                paths,
+                &mut files,
+                &mut succession,
+            )?;
             succession.follow_moves()?;
         }
         let stash = Some(Disk::stash_stamp(&self.root));
@@ -172,15 +199,21 @@ impl Keeper {
             Some((session, ending)) => self.end_actions(store, &mut running, session, ending)?,
             None => None,
         };
-        Ok(Report { news: self.due_news(store, &look, &running)?, command_began_at })
+        Ok(Report {
+            news: self.due_news(store, &look, &running)?,
+            command_began_at,
+        })
     }
 
     /// Ends the actions that cannot be running any more, and returns the others.
     fn running(&self, store: &Store, live: Option<&BTreeSet<Name>>) -> Result<Vec<Action>> {
-        let (running, over): (Vec<_>, Vec<_>) = store.actions(&self.root)?.into_iter().partition(|action| {
-            now() < action.began_at + MAX_ACTION && live.is_none_or(|live| live.contains(action.session()))
-        });
-        over.iter().try_for_each(|action| store.end(&self.root, action))?;
+        let (running, over): (Vec<_>, Vec<_>) =
+            store.actions(&self.root)?.into_iter().partition(|action| {
+                now() < action.began_at + MAX_ACTION
+                    && live.is_none_or(|live| live.contains(action.session()))
+            });
+        over.iter()
+            .try_for_each(|action| store.end(&self.root, action))?;
         Ok(running)
     }
 
@@ -195,13 +228,23 @@ impl Keeper {
             .chain(&self.postponed)
             .map(|path| (path.clone(), Reason::Touched))
             .collect();
-        let Some(snapshot) = &look.snapshot else { return Ok(paths) };
+        let Some(snapshot) = &look.snapshot else {
+            return Ok(paths);
+        };
         if !look.touched.is_complete {
-            paths.extend(snapshot.uncommitted.iter().map(|path| (path.as_str().into(), Reason::Touched)));
+            paths.extend(
+                snapshot
+                    .uncommitted
+                    .iter()
+                    .map(|path| (path.as_str().into(), Reason::Touched)),
+            );
         }
         // A commit or a reset changes what is uncommitted, and writes no file.
         let none = BTreeSet::new();
-        let earlier = self.snapshot.as_ref().map_or(&none, |earlier| &earlier.uncommitted);
+        let earlier = self
+            .snapshot
+            .as_ref()
+            .map_or(&none, |earlier| &earlier.uncommitted);
         for path in earlier.symmetric_difference(&snapshot.uncommitted) {
             let path = BString::from(path.as_str());
             if store.present(&self.root, path.as_bstr())?.is_some()
@@ -210,9 +253,17 @@ impl Keeper {
                 paths.insert(path, Reason::Restaged);
             }
         }
-        if self.snapshot.as_ref().is_some_and(|earlier| earlier.head != snapshot.head) {
+        if self
+            .snapshot
+            .as_ref()
+            .is_some_and(|earlier| earlier.head != snapshot.head)
+        {
             let present = store.versions_in(&self.root, "".into(), State::Present)?;
-            paths.extend(present.into_iter().map(|version| (version.path, Reason::Restaged)));
+            paths.extend(
+                present
+                    .into_iter()
+                    .map(|version| (version.path, Reason::Restaged)),
+            );
         }
         Ok(paths)
     }
@@ -224,8 +275,9 @@ impl Keeper {
         session: &Name,
         ending: &Ending,
     ) -> Result<Option<Timestamp>> {
-        let commands =
-            running.iter().filter(|action| action.session() == session && action.tool == Tool::Shell);
+        let commands = running
+            .iter()
+            .filter(|action| action.session() == session && action.tool == Tool::Shell);
         let command = match ending {
             Ending::Command(key) => {
                 let matching = commands.filter(|command| command.key == *key || key.is_empty());
@@ -234,26 +286,39 @@ impl Keeper {
             Ending::Edits | Ending::Everything => None,
         };
         let is_over = |action: &mut Action| {
-            let is_the_command = command.as_ref().is_some_and(|command| command.key == action.key);
+            let is_the_command = command
+                .as_ref()
+                .is_some_and(|command| command.key == action.key);
             action.session() == session
-                && (action.tool == Tool::Edit || is_the_command || matches!(ending, Ending::Everything))
+                && (action.tool == Tool::Edit
+                    || is_the_command
+                    || matches!(ending, Ending::Everything))
         };
-        running.extract_if(.., is_over).try_for_each(|action| store.end(&self.root, &action))?;
+        running
+            .extract_if(.., is_over)
+            .try_for_each(|action| store.end(&self.root, &action))?;
         Ok(command.map(|command| command.began_at))
     }
 
     /// The claims in this checkout, and what the listener is to hear of any.
     fn due_news(&self, store: &Store, look: &Look, running: &[Action]) -> Result<Vec<News>> {
-        let Some(live) = &look.live else { return Ok(Vec::new()) };
+        let Some(live) = &look.live else {
+            return Ok(Vec::new());
+        };
         let mut due = Vec::new();
         for mut news in store.untold_news()? {
             let is_here = news.root == self.root;
             // What a subagent has left behind is its parent's work.
             let heir = live.iter().rfind(|session| lies_in(&news.session, session));
             let is_own_doing = |heir: &Name| {
-                *heir != news.session && news.cause.as_ref().is_some_and(|cause| work_as_one(heir, cause))
+                *heir != news.session
+                    && news
+                        .cause
+                        .as_ref()
+                        .is_some_and(|cause| work_as_one(heir, cause))
             };
-            let Some(heir) = heir.filter(|heir| news.fate.is_about_claim() || !is_own_doing(heir)) else {
+            let Some(heir) = heir.filter(|heir| news.fate.is_about_claim() || !is_own_doing(heir))
+            else {
                 if is_here {
                     store.mark_told(&news, None)?;
                 }
@@ -281,7 +346,10 @@ impl Keeper {
 
     pub fn acknowledge(&mut self, news: &[News]) {
         let done = self.stores.with(|store| {
-            store.transaction(|| news.iter().try_for_each(|news| store.mark_told(news, Some(&news.session))))
+            store.transaction(|| {
+                news.iter()
+                    .try_for_each(|news| store.mark_told(news, Some(&news.session)))
+            })
         });
         if let Err(error) = done {
             self.failure = Some(format!("{error:#}"));
@@ -295,8 +363,13 @@ impl Keeper {
 
     /// The size of the whole store in bytes, or what is not being kept and how to mend that.
     pub fn health(&self) -> Result<u64, String> {
-        let found = self.stores.with(|store| Ok((store.left_out(&self.root)?, store.used_bytes()?)));
-        let failure = self.failure.clone().or_else(|| Some(format!("{:#}", found.as_ref().err()?)));
+        let found = self
+            .stores
+            .with(|store| Ok((store.left_out(&self.root)?, store.used_bytes()?)));
+        let failure = self
+            .failure
+            .clone()
+            .or_else(|| Some(format!("{:#}", found.as_ref().err()?)));
         if let Some(failure) = failure {
             return Err(format!(
                 "new versions are not being kept, and commands claim no files: {failure}. Free some disk space, or delete {}.",

@@ -36,10 +36,18 @@ pub struct Remains {
 }
 
 impl Remains {
-    pub const ALL: Self =
-        Self { gone: Gone { lines: 0, hunks: 0 }, is_whole: true, is_some: true, has_new_lines: false };
-    pub const NOTHING: Self =
-        Self { gone: Gone { lines: 1, hunks: 1 }, is_whole: false, is_some: false, has_new_lines: false };
+    pub const ALL: Self = Self {
+        gone: Gone { lines: 0, hunks: 0 },
+        is_whole: true,
+        is_some: true,
+        has_new_lines: false,
+    };
+    pub const NOTHING: Self = Self {
+        gone: Gone { lines: 1, hunks: 1 },
+        is_whole: false,
+        is_some: false,
+        has_new_lines: false,
+    };
 
     /// What `later` has of the change from `before` to `after`. A missing file is an empty text.
     pub fn of(before: &[u8], after: &[u8], later: &[u8]) -> Self {
@@ -52,7 +60,10 @@ impl Remains {
         let before = lines(if is_comparable(before) { before } else { &[] });
         let after = lines(after);
         let revision = Revision::between(&after, &lines(later));
-        let mut remains = Self { is_some: false, ..Self::ALL };
+        let mut remains = Self {
+            is_some: false,
+            ..Self::ALL
+        };
         let change = hunks(&before, &after);
         for (removed, added) in &change {
             remains.add(&before[removed.clone()], &after, added.clone(), &revision);
@@ -70,7 +81,13 @@ impl Remains {
     }
 
     /// Counts one hunk, which put the lines `added` of `after` in the place of `removed`.
-    fn add(&mut self, removed: &[&[u8]], after: &[&[u8]], added: Range<usize>, revision: &Revision) {
+    fn add(
+        &mut self,
+        removed: &[&[u8]],
+        after: &[&[u8]],
+        added: Range<usize>,
+        revision: &Revision,
+    ) {
         let is_revised = if added.is_empty() {
             revision.has_inserted_at[added.start]
         } else {
@@ -85,15 +102,24 @@ impl Remains {
         let old_runs = runs(removed.iter().copied());
         let has_words = |index: &usize| words(after[*index]).next().is_some();
         let line_remains = |index: &usize| {
-            !revision.is_removed[*index] || revision.has(after[*index], &old_runs).unwrap_or(!is_undone)
+            !revision.is_removed[*index]
+                || revision.has(after[*index], &old_runs).unwrap_or(!is_undone)
         };
         let (mut kept, mut gone) = (0, 0);
         for index in added.filter(has_words) {
-            if line_remains(&index) { kept += 1 } else { gone += 1 }
+            if line_remains(&index) {
+                kept += 1
+            } else {
+                gone += 1
+            }
         }
         // A deletion, or a change of punctuation alone, stands until the earlier lines are back.
         if kept + gone == 0 {
-            if is_undone && !removed.is_empty() { gone = 1 } else { kept = 1 }
+            if is_undone && !removed.is_empty() {
+                gone = 1
+            } else {
+                kept = 1
+            }
         }
         self.is_some |= kept > 0;
         self.gone.lines += gone;
@@ -138,7 +164,10 @@ impl<'a> Revision<'a> {
         let words: Vec<_> = words(line).collect();
         let own_runs = words.windows(words.len().min(WORDS_IN_A_RUN)).map(run);
         let new_runs: Vec<_> = own_runs.filter(|run| !old_runs.contains(run)).collect();
-        let found = new_runs.iter().filter(|run| self.added_runs.contains(*run)).count();
+        let found = new_runs
+            .iter()
+            .filter(|run| self.added_runs.contains(*run))
+            .count();
         (!new_runs.is_empty()).then_some(found * 2 > new_runs.len())
     }
 }
@@ -153,11 +182,14 @@ fn run<'a>(words: &[&'a [u8]]) -> Run<'a> {
 /// The runs of every length, also across line ends, since a formatter moves those.
 fn runs<'a>(lines: impl Iterator<Item = &'a [u8]>) -> HashSet<Run<'a>> {
     let words: Vec<_> = lines.flat_map(words).collect();
-    (1..=WORDS_IN_A_RUN).flat_map(|length| words.windows(length).map(run)).collect()
+    (1..=WORDS_IN_A_RUN)
+        .flat_map(|length| words.windows(length).map(run))
+        .collect()
 }
 
 fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
-    line.split(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric()).filter(|word| !word.is_empty())
+    line.split(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
 }
 
 /// Without their ends, which git may convert.
@@ -172,7 +204,9 @@ fn hunks(before: &[&[u8]], after: &[&[u8]]) -> Vec<(Range<usize>, Range<usize>)>
     input.update_after(after.iter().copied());
     let widen = |lines: Range<u32>| lines.start as usize..lines.end as usize;
     let diff = Diff::compute(Algorithm::Histogram, &input);
-    diff.hunks().map(|hunk| (widen(hunk.before), widen(hunk.after))).collect()
+    diff.hunks()
+        .map(|hunk| (widen(hunk.before), widen(hunk.after)))
+        .collect()
 }
 
 #[cfg(test)]
@@ -184,11 +218,14 @@ mod tests {
     /// The lines and the hunks that are gone, when each pair's first text is replaced by its second.
     fn gone(change: &[(&str, &str)], revision: &[(&str, &str)]) -> (usize, usize) {
         let apply = |text: &str, edits: &[(&str, &str)]| {
-            edits.iter().fold(text.to_owned(), |text, (old, new)| text.replace(old, new))
+            edits
+                .iter()
+                .fold(text.to_owned(), |text, (old, new)| text.replace(old, new))
         };
         let after = apply(BEFORE, change);
         let later = apply(&after, revision);
-        let Gone { lines, hunks } = Remains::of(BEFORE.as_bytes(), after.as_bytes(), later.as_bytes()).gone;
+        let Gone { lines, hunks } =
+            Remains::of(BEFORE.as_bytes(), after.as_bytes(), later.as_bytes()).gone;
         (lines, hunks)
     }
 
@@ -198,8 +235,14 @@ mod tests {
         assert_eq!(gone(&[("old", "new")], &[("new", "other")]), (1, 1));
         assert_eq!(gone(&[("<", "<=")], &[("<=", "<")]), (1, 1));
         assert_eq!(gone(&[("last\n", "")], &[("{\n\n", "{\n\nlast\n")]), (1, 1));
-        assert_eq!(gone(&[("old", "new"), ("last", "end")], &[("end", "last")]), (1, 1));
-        assert_eq!(gone(&[("last", "one\ntwo\nthree")], &[("two\n", "")]), (1, 0));
+        assert_eq!(
+            gone(&[("old", "new"), ("last", "end")], &[("end", "last")]),
+            (1, 1)
+        );
+        assert_eq!(
+            gone(&[("last", "one\ntwo\nthree")], &[("two\n", "")]),
+            (1, 0)
+        );
     }
 
     #[test]
@@ -210,10 +253,17 @@ mod tests {
             (("old", "new"), ("\n", "\r\n")),
             (("<", "<="), ("if a", "    if a")),
             (("last", sentence), ("lazzy", "lazy")),
-            (("last", "ours"), ("ours", "<<<<<<<\ntheirs\n=======\nours\n>>>>>>>")),
+            (
+                ("last", "ours"),
+                ("ours", "<<<<<<<\ntheirs\n=======\nours\n>>>>>>>"),
+            ),
             (("last\n", ""), ("{\n\n", "{\n\nsomething else\n")),
         ] {
-            assert_eq!(gone(&[change], &[revision]), (0, 0), "{change:?}, then {revision:?}");
+            assert_eq!(
+                gone(&[change], &[revision]),
+                (0, 0),
+                "{change:?}, then {revision:?}"
+            );
         }
     }
 

@@ -42,7 +42,10 @@ impl Missing {
 
     /// When it was last in the working tree, as far as is known.
     pub fn last_seen(&self) -> Timestamp {
-        self.version.successor.as_ref().map_or(self.version.changed_at, |successor| successor.at)
+        self.version
+            .successor
+            .as_ref()
+            .map_or(self.version.changed_at, |successor| successor.at)
     }
 }
 
@@ -69,12 +72,16 @@ pub fn lost_in(store: &Store, root: &Path, folder: &BStr) -> Result<Vec<Missing>
 pub fn latest_of(store: &Store, root: &Path, path: &BStr) -> Result<Option<Missing>> {
     let file = File::open(root, path)?;
     let versions = |state| store.versions_of(root, path, state, MAX_TRIED);
-    if let Some(lost) =
-        file.first_lost(store, &[versions(State::Present)?, versions(State::Lost)?].concat())?
-    {
+    if let Some(lost) = file.first_lost(
+        store,
+        &[versions(State::Present)?, versions(State::Lost)?].concat(),
+    )? {
         return Ok(Some(lost));
     }
-    let texts = Texts { store, repository: &file.repository };
+    let texts = Texts {
+        store,
+        repository: &file.repository,
+    };
     for state in [State::Lost, State::Stashed, State::Draft, State::Displaced] {
         for version in versions(state)? {
             let remains = texts.remains(version.base.as_deref(), version.id(), file.text())?;
@@ -92,31 +99,59 @@ pub fn latest_of(store: &Store, root: &Path, path: &BStr) -> Result<Option<Missi
 pub fn restore(store: &Store, root: &Path, Missing { version }: &Missing) -> Result<Restored> {
     let file = File::open(root, version.path.as_bstr())?;
     let full_path = root.join(version.path.to_path_lossy());
-    let in_the_way =
-        full_path.ancestors().take_while(|folder| *folder != root).enumerate().find(|(depth, path)| {
+    let in_the_way = full_path
+        .ancestors()
+        .take_while(|folder| *folder != root)
+        .enumerate()
+        .find(|(depth, path)| {
             let found = path.symlink_metadata();
-            found.is_ok_and(|found| if *depth == 0 { found.is_dir() } else { !found.is_dir() })
+            found.is_ok_and(|found| {
+                if *depth == 0 {
+                    found.is_dir()
+                } else {
+                    !found.is_dir()
+                }
+            })
         });
     if let Some((_, path)) = in_the_way {
         bail!(
-            Error::refused(format!("{} is in the way of {}", path.display(), version.path))
-                .hint("Move it, and try again.")
+            Error::refused(format!(
+                "{} is in the way of {}",
+                path.display(),
+                version.path
+            ))
+            .hint("Move it, and try again.")
         );
     }
     ensure!(
         file.is_safe(store)?,
-        Error::refused(format!("{} has changes that could not be kept first", version.path))
-            .hint("Move it aside, and try again. `presence doctor` says what is not being kept.")
+        Error::refused(format!(
+            "{} has changes that could not be kept first",
+            version.path
+        ))
+        .hint("Move it aside, and try again. `presence doctor` says what is not being kept.")
     );
-    let kept = file.checked_out(store, version.id())?.context("the kept version has just been deleted")?;
-    let is_link = version.object.as_ref().is_some_and(|object| object.kind == ObjectKind::Link);
+    let kept = file
+        .checked_out(store, version.id())?
+        .context("the kept version has just been deleted")?;
+    let is_link = version
+        .object
+        .as_ref()
+        .is_some_and(|object| object.kind == ObjectKind::Link);
     let merged = match &file.on_disk.content {
-        Some(present) if !is_link && !full_path.is_symlink() => file.merge(store, version, &kept, present)?,
-        _ => Merged { text: kept, has_conflicts: false },
+        Some(present) if !is_link && !full_path.is_symlink() => {
+            file.merge(store, version, &kept, present)?
+        }
+        _ => Merged {
+            text: kept,
+            has_conflicts: false,
+        },
     };
     write(&full_path, &merged.text, is_link, version.mode)
         .with_context(|| format!("cannot write {}", full_path.display()))?;
-    Ok(Restored { has_conflicts: merged.has_conflicts })
+    Ok(Restored {
+        has_conflicts: merged.has_conflicts,
+    })
 }
 
 fn write(path: &Path, content: &[u8], is_link: bool, mode: u32) -> Result<()> {
@@ -150,24 +185,43 @@ impl File {
     fn open(root: &Path, path: &BStr) -> Result<Self> {
         let repository = Repository::holding(root, path)?;
         let path = repository.own(path);
-        Ok(Self { on_disk: repository.disk.read(path, MAX_FILE_BYTES)?, path: path.into(), repository })
+        Ok(Self {
+            on_disk: repository.disk.read(path, MAX_FILE_BYTES)?,
+            path: path.into(),
+            repository,
+        })
     }
 
     fn text(&self) -> Option<&[u8]> {
-        if self.on_disk.object.is_none() { Some(&[]) } else { self.on_disk.content.as_deref() }
+        if self.on_disk.object.is_none() {
+            Some(&[])
+        } else {
+            self.on_disk.content.as_deref()
+        }
     }
 
     fn committed(&self) -> Option<String> {
-        self.repository.disk.committed(self.path.as_bstr()).map(|object| object.id)
+        self.repository
+            .disk
+            .committed(self.path.as_bstr())
+            .map(|object| object.id)
     }
 
     fn first_lost(&self, store: &Store, versions: &[Version]) -> Result<Option<Missing>> {
-        let texts = Texts { store, repository: &self.repository };
-        for version in versions.iter().filter(|version| version.kept_bytes.is_some()) {
+        let texts = Texts {
+            store,
+            repository: &self.repository,
+        };
+        for version in versions
+            .iter()
+            .filter(|version| version.kept_bytes.is_some())
+        {
             let is_there = version.object == self.on_disk.object
                 || (self.on_disk.object.is_some() && texts.has_work_of(version, self.text())?);
             if !is_there && texts.find_in_git(version)?.is_none() {
-                return Ok(Some(Missing { version: version.clone() }));
+                return Ok(Some(Missing {
+                    version: version.clone(),
+                }));
             }
         }
         Ok(None)
@@ -175,7 +229,9 @@ impl File {
 
     /// Whether it is missing, kept or committed.
     fn is_safe(&self, store: &Store) -> Result<bool> {
-        let Some(object) = &self.on_disk.object else { return Ok(true) };
+        let Some(object) = &self.on_disk.object else {
+            return Ok(true);
+        };
         if store.content(&object.id)?.is_some() {
             return Ok(true);
         }
@@ -185,33 +241,56 @@ impl File {
 
     /// The content with this id, with the line ends that the working tree has.
     fn checked_out(&self, store: &Store, id: Option<&str>) -> Result<Option<Vec<u8>>> {
-        let Some(id) = id else { return Ok(Some(Vec::new())) };
+        let Some(id) = id else {
+            return Ok(Some(Vec::new()));
+        };
         if let Some(content) = store.content(id)? {
             return Ok(Some(content));
         }
         let disk = &self.repository.disk;
-        disk.blob(id, MAX_FILE_BYTES).map(|blob| disk.as_checked_out(&blob, self.path.as_bstr())).transpose()
+        disk.blob(id, MAX_FILE_BYTES)
+            .map(|blob| disk.as_checked_out(&blob, self.path.as_bstr()))
+            .transpose()
     }
 
     /// First undoes the loss, and then adds what the file has gained since.
-    fn merge(&self, store: &Store, version: &Version, kept: &[u8], present: &[u8]) -> Result<Merged> {
-        let base = self.checked_out(store, version.base.as_deref())?.unwrap_or_default();
+    fn merge(
+        &self,
+        store: &Store,
+        version: &Version,
+        kept: &[u8],
+        present: &[u8],
+    ) -> Result<Merged> {
+        let base = self
+            .checked_out(store, version.base.as_deref())?
+            .unwrap_or_default();
         let (after_loss, committed) = match &version.successor {
-            Some(successor) => (self.checked_out(store, successor.id.as_deref())?, successor.base.clone()),
+            Some(successor) => (
+                self.checked_out(store, successor.id.as_deref())?,
+                successor.base.clone(),
+            ),
             None => (None, self.committed()),
         };
         let after_loss = after_loss.as_deref().unwrap_or(present);
         if ![kept, present, after_loss, &base].into_iter().all(is_text) {
-            return Ok(Merged { text: kept.into(), has_conflicts: false });
+            return Ok(Merged {
+                text: kept.into(),
+                has_conflicts: false,
+            });
         }
         let mut undone = Merged::of(&base, after_loss, kept);
         if undone.has_conflicts {
             // Whatever overwrote the version gives way, unless that is committed.
-            let committed = self.checked_out(store, committed.as_deref())?.filter(|text| !text.is_empty());
+            let committed = self
+                .checked_out(store, committed.as_deref())?
+                .filter(|text| !text.is_empty());
             undone = Merged::of(&base, committed.as_deref().unwrap_or(&base), kept);
         }
         let merged = Merged::of(after_loss, present, &undone.text);
-        Ok(Merged { has_conflicts: merged.has_conflicts || undone.has_conflicts, ..merged })
+        Ok(Merged {
+            has_conflicts: merged.has_conflicts || undone.has_conflicts,
+            ..merged
+        })
     }
 }
 
@@ -222,9 +301,15 @@ struct Merged {
 
 impl Merged {
     fn of(base: &[u8], present: &[u8], restored: &[u8]) -> Self {
-        let labels =
-            text::Labels { ancestor: None, current: Some("present".into()), other: Some("restored".into()) };
-        let options = text::Options { diff_algorithm: Algorithm::Histogram, ..text::Options::default() };
+        let labels = text::Labels {
+            ancestor: None,
+            current: Some("present".into()),
+            other: Some("restored".into()),
+        };
+        let options = text::Options {
+            diff_algorithm: Algorithm::Histogram,
+            ..text::Options::default()
+        };
         let mut text = Vec::new();
         let resolution = builtin_driver::text(
             &mut text,
@@ -235,6 +320,9 @@ impl Merged {
             restored,
             options,
         );
-        Self { text, has_conflicts: resolution == Resolution::Conflict }
+        Self {
+            text,
+            has_conflicts: resolution == Resolution::Conflict,
+        }
     }
 }

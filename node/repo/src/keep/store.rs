@@ -7,7 +7,9 @@ use anyhow::{Context, Result, ensure};
 use gix::bstr::BStr;
 use presence_proto::text::{Name, RepoPath};
 use presence_proto::time::Timestamp;
-use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Transaction, TransactionBehavior};
+use rusqlite::{
+    Connection, OpenFlags, OptionalExtension, Params, Transaction, TransactionBehavior,
+};
 
 use super::action::Action;
 use super::news::{Fate, News};
@@ -36,7 +38,11 @@ const SCHEMA: &str = "
 ";
 
 pub(super) fn identity(folder: &Path) -> Option<u64> {
-    folder.join(FILE_NAME).metadata().ok().map(|file| presence_system::file_identity(&file))
+    folder
+        .join(FILE_NAME)
+        .metadata()
+        .ok()
+        .map(|file| presence_system::file_identity(&file))
 }
 
 pub struct Store {
@@ -72,29 +78,40 @@ impl Store {
         connection.execute_batch(
             "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -256; PRAGMA journal_size_limit = 4194304;",
         )?;
-        let store = Self { connection, identity: identity(folder) };
-        ensure!(store.schema_version()? <= SCHEMA_VERSION, "a newer Presence wrote them. Upgrade this one");
+        let store = Self {
+            connection,
+            identity: identity(folder),
+        };
+        ensure!(
+            store.schema_version()? <= SCHEMA_VERSION,
+            "a newer Presence wrote them. Upgrade this one"
+        );
         Ok(store)
     }
 
     fn schema_version(&self) -> Result<u32> {
-        Ok(self.connection.pragma_query_value(None, "user_version", |row| row.get(0))?)
+        Ok(self
+            .connection
+            .pragma_query_value(None, "user_version", |row| row.get(0))?)
     }
 
     fn create_schema(&self) -> Result<()> {
-        self.connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;")?;
+        self.connection
+            .execute_batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;")?;
         self.transaction(|| {
             // Another process may have been quicker.
             if self.schema_version()? == 0 {
                 self.connection.execute_batch(SCHEMA)?;
-                self.connection.pragma_update(None, "user_version", SCHEMA_VERSION)?;
+                self.connection
+                    .pragma_update(None, "user_version", SCHEMA_VERSION)?;
             }
             Ok(())
         })
     }
 
     pub(super) fn transaction<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let transaction = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
+        let transaction =
+            Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
         let result = work()?;
         transaction.commit()?;
         Ok(result)
@@ -105,25 +122,39 @@ impl Store {
     }
 
     fn number(&self, sql: &str, params: impl Params) -> Result<u64> {
-        Ok(self.connection.prepare_cached(sql)?.query_row(params, |row| row.get::<_, i64>(0))? as u64)
+        Ok(self
+            .connection
+            .prepare_cached(sql)?
+            .query_row(params, |row| row.get::<_, i64>(0))? as u64)
     }
 
     pub(super) fn content(&self, id: &str) -> Result<Option<Vec<u8>>> {
-        let mut statement = self.connection.prepare_cached("SELECT bytes FROM contents WHERE id = ?1")?;
+        let mut statement = self
+            .connection
+            .prepare_cached("SELECT bytes FROM contents WHERE id = ?1")?;
         Ok(statement.query_row([id], |row| row.get(0)).optional()?)
     }
 
     pub(super) fn put_content(&self, id: &str, bytes: &[u8]) -> Result<()> {
-        self.execute("INSERT OR IGNORE INTO contents VALUES (?1, ?2)", (id, bytes)).map(drop)
+        self.execute(
+            "INSERT OR IGNORE INTO contents VALUES (?1, ?2)",
+            (id, bytes),
+        )
+        .map(drop)
     }
 
     /// `rest` is the query from its `WHERE` on.
     fn versions(&self, rest: &str, params: impl Params) -> Result<Vec<Version>> {
-        let mut statement =
-            self.connection.prepare_cached(&format!("SELECT number, path, body FROM versions {rest}"))?;
+        let mut statement = self
+            .connection
+            .prepare_cached(&format!("SELECT number, path, body FROM versions {rest}"))?;
         let rows = statement.query_and_then(params, |row| {
             let version = serde_json::from_str(row.get_ref(2)?.as_str()?)?;
-            Ok(Version { number: row.get(0)?, path: row.get::<_, Vec<u8>>(1)?.into(), ..version })
+            Ok(Version {
+                number: row.get(0)?,
+                path: row.get::<_, Vec<u8>>(1)?.into(),
+                ..version
+            })
         })?;
         rows.collect()
     }
@@ -136,8 +167,17 @@ impl Store {
         state: State,
         limit: u32,
     ) -> Result<Vec<Version>> {
-        let rest = "WHERE root = ?1 AND state = ?2 ->> '$' AND path = ?3 ORDER BY number DESC LIMIT ?4";
-        self.versions(rest, (root.to_string_lossy(), serde_json::to_string(&state)?, &**path, limit))
+        let rest =
+            "WHERE root = ?1 AND state = ?2 ->> '$' AND path = ?3 ORDER BY number DESC LIMIT ?4";
+        self.versions(
+            rest,
+            (
+                root.to_string_lossy(),
+                serde_json::to_string(&state)?,
+                &**path,
+                limit,
+            ),
+        )
     }
 
     pub(super) fn present(&self, root: &Path, path: &BStr) -> Result<Option<Version>> {
@@ -145,17 +185,36 @@ impl Store {
     }
 
     /// Those of one state that lie in `folder`, which is empty for the whole checkout.
-    pub(super) fn versions_in(&self, root: &Path, folder: &BStr, state: State) -> Result<Vec<Version>> {
+    pub(super) fn versions_in(
+        &self,
+        root: &Path,
+        folder: &BStr,
+        state: State,
+    ) -> Result<Vec<Version>> {
         // No name has the byte 0xff on Windows, and hardly any starts with it elsewhere.
-        let (from, to): (&[u8], &[u8]) = if folder.is_empty() { (b"", b"\xff\xff") } else { (b"/", b"0") };
-        let rest =
-            "WHERE root = ?1 AND state = ?2 ->> '$' AND path >= ?3 AND path < ?4 ORDER BY path, number DESC";
+        let (from, to): (&[u8], &[u8]) = if folder.is_empty() {
+            (b"", b"\xff\xff")
+        } else {
+            (b"/", b"0")
+        };
+        let rest = "WHERE root = ?1 AND state = ?2 ->> '$' AND path >= ?3 AND path < ?4 ORDER BY path, number DESC";
         let state = serde_json::to_string(&state)?;
-        self.versions(rest, (root.to_string_lossy(), state, [folder, from].concat(), [folder, to].concat()))
+        self.versions(
+            rest,
+            (
+                root.to_string_lossy(),
+                state,
+                [folder, from].concat(),
+                [folder, to].concat(),
+            ),
+        )
     }
 
     pub(super) fn versions_with(&self, root: &Path, id: &str) -> Result<Vec<Version>> {
-        self.versions("INDEXED BY versions_by_id WHERE id = ?2 AND root = ?1", (root.to_string_lossy(), id))
+        self.versions(
+            "INDEXED BY versions_by_id WHERE id = ?2 AND root = ?1",
+            (root.to_string_lossy(), id),
+        )
     }
 
     pub(super) fn count_present(&self, root: &Path) -> Result<usize> {
@@ -165,28 +224,41 @@ impl Store {
 
     /// Whether it has any version from this checkout.
     pub fn knows(&self, root: &Path) -> Result<bool> {
-        Ok(self.number("SELECT EXISTS (SELECT 1 FROM versions WHERE root = ?1)", [root.to_string_lossy()])?
-            > 0)
+        Ok(self.number(
+            "SELECT EXISTS (SELECT 1 FROM versions WHERE root = ?1)",
+            [root.to_string_lossy()],
+        )? > 0)
     }
 
     pub(super) fn add(&self, root: &Path, version: &Version) -> Result<()> {
         let sql = "INSERT INTO versions (root, path, body) VALUES (?1, ?2, ?3)";
         self.execute(
             sql,
-            (root.to_string_lossy(), version.path.as_slice(), serde_json::to_string(version)?),
+            (
+                root.to_string_lossy(),
+                version.path.as_slice(),
+                serde_json::to_string(version)?,
+            ),
         )?;
         Ok(())
     }
 
     pub(super) fn update(&self, version: &Version) -> Result<()> {
         let sql = "UPDATE versions SET body = ?2 WHERE number = ?1";
-        self.execute(sql, (version.number, serde_json::to_string(version)?)).map(drop)
+        self.execute(sql, (version.number, serde_json::to_string(version)?))
+            .map(drop)
     }
 
     pub(super) fn remove(&self, version: &Version) -> Result<()> {
         self.execute("DELETE FROM versions WHERE number = ?1", [version.number])?;
-        self.execute("DELETE FROM news WHERE version = ?1 AND is_told", [version.number])?;
-        let successor = version.successor.as_ref().and_then(|successor| successor.id.as_deref());
+        self.execute(
+            "DELETE FROM news WHERE version = ?1 AND is_told",
+            [version.number],
+        )?;
+        let successor = version
+            .successor
+            .as_ref()
+            .and_then(|successor| successor.id.as_deref());
         for id in version.id().into_iter().chain(successor) {
             self.execute(
                 "DELETE FROM contents WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM versions WHERE id = ?1)
@@ -198,7 +270,9 @@ impl Store {
     }
 
     pub(super) fn actions(&self, root: &Path) -> Result<Vec<Action>> {
-        let mut statement = self.connection.prepare_cached("SELECT body FROM actions WHERE root = ?1")?;
+        let mut statement = self
+            .connection
+            .prepare_cached("SELECT body FROM actions WHERE root = ?1")?;
         let rows = statement.query_and_then([root.to_string_lossy()], |row| {
             Ok(serde_json::from_str(row.get_ref(0)?.as_str()?)?)
         })?;
@@ -206,27 +280,53 @@ impl Store {
     }
 
     pub(super) fn begin(&self, root: &Path, action: &Action) -> Result<()> {
-        let row =
-            (root.to_string_lossy(), action.session().as_str(), &action.key, serde_json::to_string(action)?);
-        self.execute("REPLACE INTO actions VALUES (?1, ?2, ?3, ?4)", row).map(drop)
+        let row = (
+            root.to_string_lossy(),
+            action.session().as_str(),
+            &action.key,
+            serde_json::to_string(action)?,
+        );
+        self.execute("REPLACE INTO actions VALUES (?1, ?2, ?3, ?4)", row)
+            .map(drop)
     }
 
     pub(super) fn end(&self, root: &Path, action: &Action) -> Result<()> {
         let sql = "DELETE FROM actions WHERE root = ?1 AND session = ?2 AND key = ?3";
-        self.execute(sql, (root.to_string_lossy(), action.session().as_str(), &action.key)).map(drop)
+        self.execute(
+            sql,
+            (
+                root.to_string_lossy(),
+                action.session().as_str(),
+                &action.key,
+            ),
+        )
+        .map(drop)
     }
 
     pub(super) fn add_news(&self, root: &Path, version: i64, news: &News) -> Result<()> {
         let sql = "INSERT INTO news (root, version, body) VALUES (?1, ?2, ?3)";
-        self.execute(sql, (root.to_string_lossy(), version, serde_json::to_string(news)?)).map(drop)
+        self.execute(
+            sql,
+            (
+                root.to_string_lossy(),
+                version,
+                serde_json::to_string(news)?,
+            ),
+        )
+        .map(drop)
     }
 
     fn news(&self, rest: &str, params: impl Params) -> Result<Vec<News>> {
-        let mut statement =
-            self.connection.prepare_cached(&format!("SELECT number, root, body FROM news {rest}"))?;
+        let mut statement = self
+            .connection
+            .prepare_cached(&format!("SELECT number, root, body FROM news {rest}"))?;
         let rows = statement.query_and_then(params, |row| {
             let news = serde_json::from_str(row.get_ref(2)?.as_str()?)?;
-            Ok(News { number: row.get(0)?, root: row.get_ref(1)?.as_str()?.into(), ..news })
+            Ok(News {
+                number: row.get(0)?,
+                root: row.get_ref(1)?.as_str()?.into(),
+                ..news
+            })
         })?;
         rows.collect()
     }
@@ -274,9 +374,14 @@ impl Store {
                FROM versions WHERE state != 'present') WHERE total > ?2)",
             (oldest, path_bytes as i64),
         )?;
-        expired.iter().try_for_each(|version| self.transaction(|| self.remove(version)))?;
+        expired
+            .iter()
+            .try_for_each(|version| self.transaction(|| self.remove(version)))?;
         if self.used_bytes()? > store_bytes {
-            for version in self.versions("WHERE state != 'present' ORDER BY state = 'lost', number", ())? {
+            for version in self.versions(
+                "WHERE state != 'present' ORDER BY state = 'lost', number",
+                (),
+            )? {
                 self.transaction(|| self.remove(&version))?;
                 if self.used_bytes()? <= store_bytes {
                     break;
@@ -284,7 +389,10 @@ impl Store {
             }
         }
         self.execute("DELETE FROM news WHERE body ->> 'at' < ?1", [oldest])?;
-        self.execute("DELETE FROM actions WHERE body ->> 'began_at' < ?1", [oldest])?;
+        self.execute(
+            "DELETE FROM actions WHERE body ->> 'began_at' < ?1",
+            [oldest],
+        )?;
         let mut vacuum = self.connection.prepare("PRAGMA incremental_vacuum")?;
         let mut steps = vacuum.query(())?;
         while steps.next()?.is_some() {}
@@ -293,8 +401,12 @@ impl Store {
 
     /// Their files count as lost from now on, and so begin to age.
     fn lose_removed_checkouts(&self, now: Timestamp) -> Result<()> {
-        let mut statement = self.connection.prepare("SELECT DISTINCT root FROM versions")?;
-        let roots: Vec<String> = statement.query_map((), |row| row.get(0))?.collect::<Result<_, _>>()?;
+        let mut statement = self
+            .connection
+            .prepare("SELECT DISTINCT root FROM versions")?;
+        let roots: Vec<String> = statement
+            .query_map((), |row| row.get(0))?
+            .collect::<Result<_, _>>()?;
         for root in roots.iter().filter(|root| !Path::new(root).exists()) {
             self.execute(
                 "UPDATE versions SET body = json_set(body, '$.state', 'lost', '$.successor', json_object('at', ?2))
@@ -307,7 +419,12 @@ impl Store {
 
     /// The files of a checkout whose present version is not kept.
     pub fn left_out(&self, root: &Path) -> Result<Vec<RepoPath>> {
-        let present = self.versions_in(root, "".into(), State::Present)?.into_iter();
-        Ok(present.filter(Version::is_left_out).map(|version| version.path.to_string().into()).collect())
+        let present = self
+            .versions_in(root, "".into(), State::Present)?
+            .into_iter();
+        Ok(present
+            .filter(Version::is_left_out)
+            .map(|version| version.path.to_string().into())
+            .collect())
     }
 }

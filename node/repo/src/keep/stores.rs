@@ -26,7 +26,10 @@ struct State {
 
 impl Stores {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, state: Mutex::default() }
+        Self {
+            folder,
+            state: Mutex::default(),
+        }
     }
 
     pub fn folder(&self) -> &Path {

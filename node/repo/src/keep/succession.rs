@@ -34,7 +34,10 @@ pub struct Sighting<'a> {
 
 impl Sighting<'_> {
     fn id(&self) -> Option<&str> {
-        self.on_disk.object.as_ref().map(|object| object.id.as_str())
+        self.on_disk
+            .object
+            .as_ref()
+            .map(|object| object.id.as_str())
     }
 
     fn base(&self) -> Option<String> {
@@ -43,7 +46,11 @@ impl Sighting<'_> {
 
     /// A missing file reads as an empty one.
     fn text(&self) -> Option<&[u8]> {
-        if self.on_disk.object.is_none() { Some(&[]) } else { self.on_disk.content.as_deref() }
+        if self.on_disk.object.is_none() {
+            Some(&[])
+        } else {
+            self.on_disk.content.as_deref()
+        }
     }
 }
 
@@ -108,22 +115,38 @@ impl<'a> Succession<'a> {
             Some(last) if last.object == sighting.on_disk.object => self.confirm(last, &sighting),
             last => {
                 let path = RepoPath::from(repository.in_checkout(sighting.path).to_string());
-                let cause = self.running.cause(&path, sighting.on_disk.changed_at, sighting.is_uncommitted);
+                let cause =
+                    self.running
+                        .cause(&path, sighting.on_disk.changed_at, sighting.is_uncommitted);
                 let is_unasked =
                     sighting.committed.is_none() && !cause.is_some_and(|cause| cause.names(&path));
                 if last.is_none() && !self.has_room()? && is_unasked {
                     self.is_crowded = true;
                     return Ok(());
                 }
-                let texts = Texts { store: self.store, repository };
-                self.replace(last, &Change { texts, sighting: &sighting, path, cause, running: self.running })
+                let texts = Texts {
+                    store: self.store,
+                    repository,
+                };
+                self.replace(
+                    last,
+                    &Change {
+                        texts,
+                        sighting: &sighting,
+                        path,
+                        cause,
+                        running: self.running,
+                    },
+                )
             }
         }
     }
 
     /// Counts one more uncommitted file.
     fn has_room(&mut self) -> Result<bool> {
-        let count = self.present_count.map_or_else(|| self.store.count_present(self.root), Ok)?;
+        let count = self
+            .present_count
+            .map_or_else(|| self.store.count_present(self.root), Ok)?;
         self.present_count = Some(count + 1);
         Ok(count < MAX_FILES)
     }
@@ -133,8 +156,14 @@ impl<'a> Succession<'a> {
         if !sighting.is_uncommitted {
             self.store.transaction(|| self.store.remove(&last))
         } else if last.stamp != sighting.on_disk.stamp || last.base != sighting.base() {
-            let version = Version { stamp: sighting.on_disk.stamp, base: sighting.base(), ..last };
-            self.unless_outdated(version.path.as_bstr(), Some(version.number), || self.store.update(&version))
+            let version = Version {
+                stamp: sighting.on_disk.stamp,
+                base: sighting.base(),
+                ..last
+            };
+            self.unless_outdated(version.path.as_bstr(), Some(version.number), || {
+                self.store.update(&version)
+            })
         } else {
             Ok(())
         }
@@ -149,7 +178,11 @@ impl<'a> Succession<'a> {
     ) -> Result<()> {
         self.store.transaction(|| {
             let present = self.store.present(self.root, path)?;
-            if present.map(|version| version.number) == last { write() } else { Ok(()) }
+            if present.map(|version| version.number) == last {
+                write()
+            } else {
+                Ok(())
+            }
         })
     }
 
@@ -159,7 +192,10 @@ impl<'a> Succession<'a> {
         let returned = self.returned(path.as_bstr(), change)?;
         let outcome = last.as_ref().map(|last| change.outcome(last)).transpose()?;
 
-        let mut edits: Vec<_> = returned.iter().flat_map(|version| version.edits.clone()).collect();
+        let mut edits: Vec<_> = returned
+            .iter()
+            .flat_map(|version| version.edits.clone())
+            .collect();
         let mut holders: Vec<_> = edits.iter().filter_map(Edit::session).cloned().collect();
         for edit in outcome.iter().flat_map(|outcome| &outcome.surviving) {
             if !edits.contains(edit) {
@@ -172,14 +208,24 @@ impl<'a> Succession<'a> {
             extends_last_edit = change.add_edit(&mut edits, last.as_ref());
             // An edit tool's hook claims its files by itself.
             holders.extend(
-                change.cause.filter(|cause| cause.tool == Tool::Shell).map(|it| it.session().clone()),
+                change
+                    .cause
+                    .filter(|cause| cause.tool == Tool::Shell)
+                    .map(|it| it.session().clone()),
             );
         }
         edits.drain(..edits.len().saturating_sub(MAX_EDITS));
 
-        let content = sighting.on_disk.content.as_deref().filter(|_| sighting.is_uncommitted);
-        let content =
-            if content.is_some() && self.store.used_bytes()? < MAX_STORE_BYTES { content } else { None };
+        let content = sighting
+            .on_disk
+            .content
+            .as_deref()
+            .filter(|_| sighting.is_uncommitted);
+        let content = if content.is_some() && self.store.used_bytes()? < MAX_STORE_BYTES {
+            content
+        } else {
+            None
+        };
         let version = Version {
             number: 0,
             path: path.clone(),
@@ -193,41 +239,65 @@ impl<'a> Succession<'a> {
             edits,
             successor: None,
         };
-        self.ids_seen.extend(sighting.id().filter(|_| sighting.is_uncommitted).map(str::to_owned));
+        self.ids_seen.extend(
+            sighting
+                .id()
+                .filter(|_| sighting.is_uncommitted)
+                .map(str::to_owned),
+        );
         self.added_bytes += version.kept_bytes.unwrap_or_default();
-        self.unless_outdated(path.as_bstr(), last.as_ref().map(|last| last.number), || {
-            if sighting.is_uncommitted {
-                if let Some((id, content)) = sighting.id().zip(content) {
-                    self.store.put_content(id, content)?;
+        self.unless_outdated(
+            path.as_bstr(),
+            last.as_ref().map(|last| last.number),
+            || {
+                if sighting.is_uncommitted {
+                    if let Some((id, content)) = sighting.id().zip(content) {
+                        self.store.put_content(id, content)?;
+                    }
+                    self.store.add(self.root, &version)?;
+                    holders.iter().try_for_each(|holder| {
+                        self.tell(holder, NO_VERSION, Fate::Written, change)
+                    })?;
                 }
-                self.store.add(self.root, &version)?;
-                holders.iter().try_for_each(|holder| self.tell(holder, NO_VERSION, Fate::Written, change))?;
-            }
-            if let Some((last, mut outcome)) = last.zip(outcome) {
-                if outcome.state == State::Lost && !returned.is_empty() {
-                    outcome.state = State::Displaced;
+                if let Some((last, mut outcome)) = last.zip(outcome) {
+                    if outcome.state == State::Lost && !returned.is_empty() {
+                        outcome.state = State::Displaced;
+                    }
+                    if sighting.id().is_none() && sighting.committed.is_none() {
+                        let mut authors = last.edits.iter().filter_map(Edit::session);
+                        authors.try_for_each(|author| {
+                            self.tell(author, NO_VERSION, Fate::Removed, change)
+                        })?;
+                    }
+                    // No edit begins or ends with such a version, so nothing will ask for it.
+                    let is_redundant = outcome.is_contained && extends_last_edit;
+                    self.retire(last, &outcome, is_redundant, change)?;
                 }
-                if sighting.id().is_none() && sighting.committed.is_none() {
-                    let mut authors = last.edits.iter().filter_map(Edit::session);
-                    authors.try_for_each(|author| self.tell(author, NO_VERSION, Fate::Removed, change))?;
-                }
-                // No edit begins or ends with such a version, so nothing will ask for it.
-                let is_redundant = outcome.is_contained && extends_last_edit;
-                self.retire(last, &outcome, is_redundant, change)?;
-            }
-            returned.into_iter().try_for_each(|version| self.welcome_back(version, change.cause))
-        })
+                returned
+                    .into_iter()
+                    .try_for_each(|version| self.welcome_back(version, change.cause))
+            },
+        )
     }
 
     /// The earlier versions whose work the file has again.
     fn returned(&self, path: &BStr, change: &Change) -> Result<Vec<Version>> {
-        let Some(id) = change.sighting.id().filter(|_| change.sighting.is_uncommitted) else {
+        let Some(id) = change
+            .sighting
+            .id()
+            .filter(|_| change.sighting.is_uncommitted)
+        else {
             return Ok(Vec::new());
         };
         let mut returned = Vec::new();
         for state in [State::Lost, State::Stashed] {
-            for version in self.store.versions_of(self.root, path, state, MAX_AWAITED)? {
-                if version.id() == Some(id) || change.texts.has_work_of(&version, change.sighting.text())? {
+            for version in self
+                .store
+                .versions_of(self.root, path, state, MAX_AWAITED)?
+            {
+                if version.id() == Some(id)
+                    || change.texts.has_work_of(&version, change.sighting.text())?
+                {
                     returned.push(version);
                 }
             }
@@ -247,18 +317,33 @@ impl<'a> Succession<'a> {
         }
         let sighting = change.sighting;
         last.state = outcome.state;
-        last.successor =
-            Some(Successor { at: self.now, id: sighting.id().map(str::to_owned), base: sighting.base() });
+        last.successor = Some(Successor {
+            at: self.now,
+            id: sighting.id().map(str::to_owned),
+            base: sighting.base(),
+        });
         self.store.update(&last)?;
-        let fate = if outcome.state == State::Stashed { Fate::Stashed } else { Fate::Gone };
-        outcome.bereft.iter().try_for_each(|session| self.tell(session, last.number, fate, change))
+        let fate = if outcome.state == State::Stashed {
+            Fate::Stashed
+        } else {
+            Fate::Gone
+        };
+        outcome
+            .bereft
+            .iter()
+            .try_for_each(|session| self.tell(session, last.number, fate, change))
     }
 
     /// Whoever was told that the version had left hears that it is back, unless they fetched it themselves.
     fn welcome_back(&self, mut version: Version, cause: Option<&Action>) -> Result<()> {
         for told in self.store.withdraw_news(&version)? {
             if cause.is_none_or(|cause| *cause.session() != told.session) {
-                let news = News { fate: Fate::Back, at: self.now, cause: None, ..told };
+                let news = News {
+                    fate: Fate::Back,
+                    at: self.now,
+                    cause: None,
+                    ..told
+                };
                 self.store.add_news(self.root, version.number, &news)?;
             }
         }
@@ -273,7 +358,15 @@ impl<'a> Succession<'a> {
 
     fn news(&self, session: &Name, path: RepoPath, fate: Fate, cause: Option<&Action>) -> News {
         let cause = cause.map(|cause| cause.session().clone());
-        News { number: 0, root: self.root.into(), session: session.clone(), path, fate, at: self.now, cause }
+        News {
+            number: 0,
+            root: self.root.into(),
+            session: session.clone(),
+            path,
+            fate,
+            at: self.now,
+            cause,
+        }
     }
 
     /// A version that has just been lost is not, if another path has gained the same content.
@@ -281,16 +374,25 @@ impl<'a> Succession<'a> {
         for id in &self.ids_seen {
             let same = self.store.versions_with(self.root, id)?;
             let is_just_lost = |version: &&Version| {
-                version.state == State::Lost && version.successor.as_ref().is_some_and(|it| it.at == self.now)
+                version.state == State::Lost
+                    && version
+                        .successor
+                        .as_ref()
+                        .is_some_and(|it| it.at == self.now)
             };
             for moved in same.iter().filter(is_just_lost) {
                 self.store.transaction(|| {
                     self.store.withdraw_news(moved)?;
-                    self.store.update(&Version { state: State::Draft, ..moved.clone() })?;
-                    let arrived = same
-                        .iter()
-                        .filter(|version| version.state == State::Present && version.author().is_none());
-                    arrived.into_iter().try_for_each(|arrived| self.hand_on(moved, arrived))
+                    self.store.update(&Version {
+                        state: State::Draft,
+                        ..moved.clone()
+                    })?;
+                    let arrived = same.iter().filter(|version| {
+                        version.state == State::Present && version.author().is_none()
+                    });
+                    arrived
+                        .into_iter()
+                        .try_for_each(|arrived| self.hand_on(moved, arrived))
                 })?;
             }
         }
@@ -300,27 +402,42 @@ impl<'a> Succession<'a> {
     /// A file that a person has moved is still its author's work.
     fn hand_on(&self, moved: &Version, arrived: &Version) -> Result<()> {
         for session in moved.edits.iter().filter_map(Edit::session) {
-            let news = self.news(session, arrived.path.to_string().into(), Fate::Written, None);
+            let news = self.news(
+                session,
+                arrived.path.to_string().into(),
+                Fate::Written,
+                None,
+            );
             self.store.add_news(self.root, NO_VERSION, &news)?;
         }
-        self.store.update(&Version { edits: moved.edits.clone(), ..arrived.clone() })
+        self.store.update(&Version {
+            edits: moved.edits.clone(),
+            ..arrived.clone()
+        })
     }
 
     /// Work that was in a stash is lost when that stash is dropped.
     pub fn check_stashed(&self) -> Result<()> {
-        for mut version in self.store.versions_in(self.root, "".into(), State::Stashed)? {
+        for mut version in self
+            .store
+            .versions_in(self.root, "".into(), State::Stashed)?
+        {
             let repository = Repository::holding(self.root, version.path.as_bstr())?;
-            version.state =
-                match (Texts { store: self.store, repository: &repository }).find_in_git(&version)? {
-                    Some(InGit::Stashed) => continue,
-                    Some(InGit::Committed) => State::Draft,
-                    None => State::Lost,
-                };
+            version.state = match (Texts {
+                store: self.store,
+                repository: &repository,
+            })
+            .find_in_git(&version)?
+            {
+                Some(InGit::Stashed) => continue,
+                Some(InGit::Committed) => State::Draft,
+                None => State::Lost,
+            };
             let path = RepoPath::from(version.path.to_string());
             let cause = self.running.cause(&path, self.now, false);
             let authors = version.edits.iter().filter_map(Edit::session);
-            let bereft =
-                authors.filter(|author| cause.is_none_or(|cause| !work_as_one(author, cause.session())));
+            let bereft = authors
+                .filter(|author| cause.is_none_or(|cause| !work_as_one(author, cause.session())));
             self.store.transaction(|| {
                 self.store.withdraw_news(&version)?;
                 for session in bereft.filter(|_| version.state == State::Lost) {
@@ -345,14 +462,21 @@ impl Change<'_> {
         let mut harmed = Vec::new();
         for edit in &last.edits {
             let remains = if whole.is_whole {
-                Remains { gone: edit.gone, ..whole }
+                Remains {
+                    gone: edit.gone,
+                    ..whole
+                }
             } else if edit.from == last.base && edit.to.as_deref() == last.id() {
                 whole
             } else {
-                self.texts.remains(edit.from.as_deref(), edit.to.as_deref(), later)?
+                self.texts
+                    .remains(edit.from.as_deref(), edit.to.as_deref(), later)?
             };
             if remains.is_some && !self.is_committed_since(edit, last)? {
-                surviving.push(Edit { gone: remains.gone, ..edit.clone() });
+                surviving.push(Edit {
+                    gone: remains.gone,
+                    ..edit.clone()
+                });
             }
             if remains.gone.lines > edit.gone.lines && !self.is_revision(edit, remains) {
                 harmed.push((edit, remains));
@@ -370,12 +494,22 @@ impl Change<'_> {
         };
         let mut bereft = Vec::new();
         for (edit, remains) in harmed.into_iter().filter(|_| state != State::Draft) {
-            let is_news = remains.gone.hunks > edit.gone.hunks && !self.is_expected(edit, remains, state);
+            let is_news =
+                remains.gone.hunks > edit.gone.hunks && !self.is_expected(edit, remains, state);
             if is_news && !self.is_committed_since(edit, last)? {
-                bereft.extend(edit.session().filter(|session| !bereft.contains(*session)).cloned());
+                bereft.extend(
+                    edit.session()
+                        .filter(|session| !bereft.contains(*session))
+                        .cloned(),
+                );
             }
         }
-        Ok(Outcome { state, surviving, bereft, is_contained: whole.is_whole })
+        Ok(Outcome {
+            state,
+            surviving,
+            bereft,
+            is_contained: whole.is_whole,
+        })
     }
 
     fn is_committed_since(&self, edit: &Edit, last: &Version) -> Result<bool> {
@@ -384,7 +518,14 @@ impl Change<'_> {
             return Ok(false);
         }
         let committed = self.texts.read(base.as_deref())?;
-        Ok(self.texts.remains(edit.from.as_deref(), edit.to.as_deref(), committed.as_deref())?.is_intact())
+        Ok(self
+            .texts
+            .remains(
+                edit.from.as_deref(),
+                edit.to.as_deref(),
+                committed.as_deref(),
+            )?
+            .is_intact())
     }
 
     /// Whether the edit's own author has gone on working on it.
@@ -401,14 +542,19 @@ impl Change<'_> {
 
     /// Whether the edit's author knows that it has gone, or would not care.
     fn is_expected(&self, edit: &Edit, remains: Remains, state: State) -> bool {
-        let is_own =
-            |action: &Action| edit.session().is_some_and(|author| work_as_one(author, action.session()));
+        let is_own = |action: &Action| {
+            edit.session()
+                .is_some_and(|author| work_as_one(author, action.session()))
+        };
         let mut running = self.running.running_at(self.sighting.on_disk.changed_at);
-        if running.any(|action| action.tool == Tool::Shell && is_own(action) && action.covers(&self.path)) {
+        if running
+            .any(|action| action.tool == Tool::Shell && is_own(action) && action.covers(&self.path))
+        {
             return true;
         }
         let is_reverted = !self.sighting.is_uncommitted && self.sighting.committed.is_some();
-        let is_wiped = state == State::Lost && !remains.is_some && (edit.is_deliberate || is_reverted);
+        let is_wiped =
+            state == State::Lost && !remains.is_some && (edit.is_deliberate || is_reverted);
         self.cause.is_some_and(is_own) && !is_wiped
     }
 
@@ -417,7 +563,8 @@ impl Change<'_> {
         if self.cause.is_some_and(|cause| cause.names(&self.path)) {
             return false;
         }
-        let is_carried = !edits.is_empty() && last.is_some_and(|last| last.base != self.sighting.base());
+        let is_carried =
+            !edits.is_empty() && last.is_some_and(|last| last.base != self.sighting.base());
         let is_merged =
             self.texts.repository.disk.merge_stopped_at() >= Some(self.sighting.on_disk.changed_at);
         has_returned || is_carried || is_merged
@@ -425,21 +572,34 @@ impl Change<'_> {
 
     /// Returns whether it has extended the last of `edits`, which had the same author.
     fn add_edit(&self, edits: &mut Vec<Edit>, last: Option<&Version>) -> bool {
-        let holder = self.running.holders.get(&self.path).filter(|_| last.is_none());
+        let holder = self
+            .running
+            .holders
+            .get(&self.path)
+            .filter(|_| last.is_none());
         let author = self.cause.map(|cause| &cause.author).or(holder).cloned();
         let to = self.sighting.id().map(str::to_owned);
         let is_deliberate = self.cause.is_some_and(|cause| cause.names(&self.path));
         let last_id = last.map(|last| last.id().map(str::to_owned));
-        if let Some(edit) =
-            edits.last_mut().filter(|edit| edit.author == author && Some(&edit.to) == last_id.as_ref())
+        if let Some(edit) = edits
+            .last_mut()
+            .filter(|edit| edit.author == author && Some(&edit.to) == last_id.as_ref())
         {
             edit.to = to;
             edit.gone = Gone::default();
             edit.is_deliberate |= is_deliberate;
             return true;
         }
-        let from = last_id.filter(|_| !edits.is_empty()).unwrap_or_else(|| self.sighting.base());
-        edits.push(Edit { author, from, to, is_deliberate, gone: Gone::default() });
+        let from = last_id
+            .filter(|_| !edits.is_empty())
+            .unwrap_or_else(|| self.sighting.base());
+        edits.push(Edit {
+            author,
+            from,
+            to,
+            is_deliberate,
+            gone: Gone::default(),
+        });
         false
     }
 }

@@ -57,8 +57,13 @@ pub fn survey(
     files: &mut Files,
     succession: &mut Succession,
 ) -> Result<()> {
-    let mut survey =
-        Survey { repository, files, succession, doubtful: Scope::NOTHING, in_submodules: BTreeMap::new() };
+    let mut survey = Survey {
+        repository,
+        files,
+        succession,
+        doubtful: Scope::NOTHING,
+        in_submodules: BTreeMap::new(),
+    };
     if paths.contains_key(BStr::new("")) {
         survey.doubtful = Scope::Everything;
     } else {
@@ -89,9 +94,15 @@ impl Survey<'_, '_> {
     fn glance(&mut self, path: &BStr, reason: Reason, rules: &mut Rules) -> Result<()> {
         let disk = &self.repository.disk;
         if let Some(folder) = self.inner_repository(path) {
-            if disk.committed(folder).is_some_and(|object| object.kind == ObjectKind::Submodule) {
+            if disk
+                .committed(folder)
+                .is_some_and(|object| object.kind == ObjectKind::Submodule)
+            {
                 let inner = path[folder.len() + 1..].into();
-                self.in_submodules.entry(folder.into()).or_default().insert(inner, reason);
+                self.in_submodules
+                    .entry(folder.into())
+                    .or_default()
+                    .insert(inner, reason);
             }
             return Ok(());
         }
@@ -120,7 +131,9 @@ impl Survey<'_, '_> {
             self.doubtful.add(path.into());
             return Ok(());
         }
-        let Some(on_disk) = self.files.read(disk, path) else { return Ok(()) };
+        let Some(on_disk) = self.files.read(disk, path) else {
+            return Ok(());
+        };
         let is_as_known = known.as_ref().is_some_and(|known| {
             known.object == on_disk.object
                 && known.base.as_ref() == committed.as_ref().map(|object| &object.id)
@@ -130,7 +143,16 @@ impl Survey<'_, '_> {
             return Ok(());
         }
         let is_uncommitted = on_disk.object != committed;
-        self.succession.take_in(self.repository, known, Sighting { path, on_disk, committed, is_uncommitted })
+        self.succession.take_in(
+            self.repository,
+            known,
+            Sighting {
+                path,
+                on_disk,
+                committed,
+                is_uncommitted,
+            },
+        )
     }
 
     /// Whether a file that differs from `HEAD` may be unchanged all the same, by git's settings.
@@ -144,9 +166,15 @@ impl Survey<'_, '_> {
         match (&on_disk.object, committed) {
             (_, None) => false,
             (None, Some(_)) => self.repository.disk.is_sparse(),
-            (Some(object), Some(committed)) if object.id == committed.id => object.kind != committed.kind,
+            (Some(object), Some(committed)) if object.id == committed.id => {
+                object.kind != committed.kind
+            }
             (Some(_), Some(_)) => {
-                on_disk.content.as_ref().is_none_or(|content| content.contains(&b'\r')) || rules.convert(path)
+                on_disk
+                    .content
+                    .as_ref()
+                    .is_none_or(|content| content.contains(&b'\r'))
+                    || rules.convert(path)
             }
         }
     }
@@ -161,28 +189,45 @@ impl Survey<'_, '_> {
         let (uncommitted, submodules) = disk.uncommitted_in(&self.doubtful)?;
         let mut paths: BTreeSet<BString> = uncommitted.clone();
         for folder in &folders {
-            let known = self.known(folder.as_bstr())?.into_iter().chain(self.known_in(folder.as_bstr())?);
+            let known = self
+                .known(folder.as_bstr())?
+                .into_iter()
+                .chain(self.known_in(folder.as_bstr())?);
             paths.extend(known.map(|version| self.repository.own(&version.path).into()));
         }
         for path in paths.iter().map(|path| path.as_bstr()) {
             let known = self.known(path)?;
             let is_uncommitted = uncommitted.contains(path);
-            let is_as_it_was = is_uncommitted && is_unchanged(known.as_ref(), disk.metadata(path).as_ref());
+            let is_as_it_was =
+                is_uncommitted && is_unchanged(known.as_ref(), disk.metadata(path).as_ref());
             if is_as_it_was || self.inner_repository(path).is_some() {
                 continue;
             }
-            let Some(on_disk) = self.files.read(disk, path) else { continue };
-            let committed = disk.committed(path).filter(|object| object.kind != ObjectKind::Folder);
+            let Some(on_disk) = self.files.read(disk, path) else {
+                continue;
+            };
+            let committed = disk
+                .committed(path)
+                .filter(|object| object.kind != ObjectKind::Folder);
             self.succession.take_in(
                 self.repository,
                 known,
-                Sighting { path, on_disk, committed, is_uncommitted },
+                Sighting {
+                    path,
+                    on_disk,
+                    committed,
+                    is_uncommitted,
+                },
             )?;
         }
-        for submodule in
-            submodules.into_iter().filter(|path| disk.full_path(path.as_bstr()).join(".git").exists())
+        for submodule in submodules
+            .into_iter()
+            .filter(|path| disk.full_path(path.as_bstr()).join(".git").exists())
         {
-            self.in_submodules.entry(submodule).or_default().insert(BString::default(), Reason::Touched);
+            self.in_submodules
+                .entry(submodule)
+                .or_default()
+                .insert(BString::default(), Reason::Touched);
         }
         Ok(())
     }
@@ -204,7 +249,11 @@ impl Survey<'_, '_> {
 
     fn known_in(&self, folder: &BStr) -> Result<Vec<Version>> {
         let Succession { store, root, .. } = &self.succession;
-        store.versions_in(root, self.repository.in_checkout(folder).as_bstr(), State::Present)
+        store.versions_in(
+            root,
+            self.repository.in_checkout(folder).as_bstr(),
+            State::Present,
+        )
     }
 }
 

@@ -22,25 +22,48 @@ struct Desk {
 }
 
 fn numbered() -> String {
-    (1..=20).map(|line| format!("row {line} of the file\n")).collect()
+    (1..=20)
+        .map(|line| format!("row {line} of the file\n"))
+        .collect()
 }
 
 impl Desk {
     fn new() -> Self {
-        let team = Team::new(&[("a.txt", &numbered()), ("b.txt", &numbered()), (".gitignore", "*.log\n")]);
-        let checkout = team.clone_as("desk", "--config user.name=Test --config user.email=test@example.com");
+        let team = Team::new(&[
+            ("a.txt", &numbered()),
+            ("b.txt", &numbered()),
+            (".gitignore", "*.log\n"),
+        ]);
+        let checkout = team.clone_as(
+            "desk",
+            "--config user.name=Test --config user.email=test@example.com",
+        );
         let stores = Arc::new(Stores::new(team.scratch.0.join("state/kept")));
-        Self { keeper: Keeper::new(checkout.0.clone(), stores.clone()), checkout, stores, team }
+        Self {
+            keeper: Keeper::new(checkout.0.clone(), stores.clone()),
+            checkout,
+            stores,
+            team,
+        }
     }
 
     /// Returns what sessions are given or told, as in `Wren written a.txt`.
     fn look(&mut self, look: Look) -> Vec<String> {
         let live = Some(SESSIONS.map(Into::into).into());
-        let report = self.keeper.look(Look { must_be_sure: true, live, ..look });
+        let report = self.keeper.look(Look {
+            must_be_sure: true,
+            live,
+            ..look
+        });
         self.keeper.acknowledge(&report.news);
         self.keeper.health().unwrap();
         let word = |news: &News| {
-            format!("{} {} {}", news.session, format!("{:?}", news.fate).to_lowercase(), news.path)
+            format!(
+                "{} {} {}",
+                news.session,
+                format!("{:?}", news.fate).to_lowercase(),
+                news.path
+            )
         };
         report.news.iter().map(word).collect()
     }
@@ -51,8 +74,16 @@ impl Desk {
             .env("GIT_CONFIG_GLOBAL", "/dev/null")
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("GIT_ALLOW_PROTOCOL", "file");
-        let ran = shell.args(["-c", line]).current_dir(&self.checkout.0).output().unwrap();
-        assert!(ran.status.success(), "{line}: {}", String::from_utf8_lossy(&ran.stderr));
+        let ran = shell
+            .args(["-c", line])
+            .current_dir(&self.checkout.0)
+            .output()
+            .unwrap();
+        assert!(
+            ran.status.success(),
+            "{line}: {}",
+            String::from_utf8_lossy(&ran.stderr)
+        );
     }
 
     fn person(&mut self, line: &str) -> Vec<String> {
@@ -62,10 +93,17 @@ impl Desk {
 
     /// An agent's command, which names the words of `line` that end in `.txt`.
     fn agent(&mut self, session: &str, line: &str) -> Vec<String> {
-        let names = line.split(' ').filter(|word| word.ends_with(".txt")).map(Into::into).collect();
+        let names = line
+            .split(' ')
+            .filter(|word| word.ends_with(".txt"))
+            .map(Into::into)
+            .collect();
         // A real hook takes longer than the step of a file's date.
         std::thread::sleep(Duration::from_millis(30));
-        let author = Author { session: session.into(), address: format!("{session}@desk") };
+        let author = Author {
+            session: session.into(),
+            address: format!("{session}@desk"),
+        };
         let action = Action {
             author,
             key: "key".into(),
@@ -74,24 +112,39 @@ impl Desk {
             names,
             targets: Vec::new(),
         };
-        self.look(Look { begins: Some(action), ..Look::default() });
+        self.look(Look {
+            begins: Some(action),
+            ..Look::default()
+        });
         self.shell(line);
-        self.look(Look { ends: Some((session.into(), Ending::Command("key".into()))), ..Look::default() })
+        self.look(Look {
+            ends: Some((session.into(), Ending::Command("key".into()))),
+            ..Look::default()
+        })
     }
 
     fn hears(&mut self, session: &str) -> Vec<String> {
-        self.look(Look { listener: Some(session.into()), ..Look::default() })
+        self.look(Look {
+            listener: Some(session.into()),
+            ..Look::default()
+        })
     }
 
     fn lost(&self) -> Vec<String> {
-        let lost = self.stores.with(|store| lost_in(store, &self.checkout.0, "".into())).unwrap();
-        lost.iter().map(|it| format!("{} {}", it.path(), it.author().unwrap_or("person"))).collect()
+        let lost = self
+            .stores
+            .with(|store| lost_in(store, &self.checkout.0, "".into()))
+            .unwrap();
+        lost.iter()
+            .map(|it| format!("{} {}", it.path(), it.author().unwrap_or("person")))
+            .collect()
     }
 
     /// Returns whether there were conflicts.
     fn restore(&mut self, path: &str) -> bool {
         let root = &self.checkout.0;
-        let bring_back = |store: &Store| restore(store, root, &latest_of(store, root, path.into())?.unwrap());
+        let bring_back =
+            |store: &Store| restore(store, root, &latest_of(store, root, path.into())?.unwrap());
         let restored = self.stores.with(bring_back).unwrap();
         self.look(Look::default());
         restored.has_conflicts
@@ -113,12 +166,22 @@ fn a_command_claims_what_it_changes_but_not_what_git_does() {
     );
     desk.person("git switch -q main && echo by hand >notes.md");
     assert_eq!(desk.agent("Wren", "git switch -q other"), NOTHING);
-    assert_eq!(desk.agent("Wren", "git stash -qu && git stash pop -q"), NOTHING);
+    assert_eq!(
+        desk.agent("Wren", "git stash -qu && git stash pop -q"),
+        NOTHING
+    );
     desk.agent("Wren", "git stash -qu");
-    assert_eq!(desk.agent("Wren", "git stash pop -q"), NOTHING, "the notes are still the person's");
+    assert_eq!(
+        desk.agent("Wren", "git stash pop -q"),
+        NOTHING,
+        "the notes are still the person's"
+    );
     assert_eq!(desk.agent("Wren", "git reset -q HEAD~1"), NOTHING);
     assert_eq!(
-        desk.agent("Wren", "mkdir d && echo x >d/new && rm a.txt && echo x >run.log"),
+        desk.agent(
+            "Wren",
+            "mkdir d && echo x >d/new && rm a.txt && echo x >run.log"
+        ),
         ["Wren written a.txt", "Wren written d/new"]
     );
 }
@@ -126,7 +189,9 @@ fn a_command_claims_what_it_changes_but_not_what_git_does() {
 #[test]
 fn a_conflict_that_a_merge_leaves_is_nobodys() {
     let mut desk = Desk::new();
-    desk.person("git switch -qc other && echo other >>a.txt && echo more >>b.txt && git commit -qam Other");
+    desk.person(
+        "git switch -qc other && echo other >>a.txt && echo more >>b.txt && git commit -qam Other",
+    );
     desk.person("git switch -q main && echo main >>a.txt && git commit -qam Main");
     assert_eq!(desk.agent("Wren", "! git merge other"), NOTHING);
 }
@@ -138,7 +203,10 @@ fn a_submodules_pointer_and_files_are_claimed_and_kept() {
         "git submodule -q add {} sub && git commit -qm Sub",
         desk.team.scratch.0.join("remote").display()
     ));
-    assert_eq!(desk.agent("Wren", "echo mine >>sub/a.txt"), ["Wren written sub/a.txt"]);
+    assert_eq!(
+        desk.agent("Wren", "echo mine >>sub/a.txt"),
+        ["Wren written sub/a.txt"]
+    );
     desk.person("git -C sub checkout -q .");
     assert_eq!(desk.lost(), ["sub/a.txt Wren@desk"]);
     desk.restore("sub/a.txt");
@@ -174,23 +242,39 @@ fn work_that_any_script_destroys_comes_back_to_the_byte() {
 #[test]
 fn a_persons_untracked_files_come_back_with_their_modes_and_ignored_ones_are_not_kept() {
     let mut desk = Desk::new();
-    desk.person("mkdir d && echo run >d/run.sh && chmod 700 d/run.sh && ln -s a.txt link && echo x >a.log");
+    desk.person(
+        "mkdir d && echo run >d/run.sh && chmod 700 d/run.sh && ln -s a.txt link && echo x >a.log",
+    );
     desk.agent("Fox", "git clean -qfdx");
     assert_eq!(desk.lost(), ["d/run.sh person", "link person"]);
     desk.restore("d/run.sh");
     desk.restore("link");
-    assert_eq!(presence_system::mode(&desk.checkout.0.join("d/run.sh").metadata().unwrap()), 0o700);
-    assert_eq!(fs::read_link(desk.checkout.0.join("link")).unwrap(), Path::new("a.txt"));
+    assert_eq!(
+        presence_system::mode(&desk.checkout.0.join("d/run.sh").metadata().unwrap()),
+        0o700
+    );
+    assert_eq!(
+        fs::read_link(desk.checkout.0.join("link")).unwrap(),
+        Path::new("a.txt")
+    );
 }
 
 #[test]
 fn a_restored_version_is_merged_with_what_the_file_has_gained() {
-    for line_ends in ["true", "git config core.autocrlf true && rm a.txt && git checkout -q a.txt"] {
+    for line_ends in [
+        "true",
+        "git config core.autocrlf true && rm a.txt && git checkout -q a.txt",
+    ] {
         let mut desk = Desk::new();
         desk.person(line_ends);
         desk.agent("Wren", EDIT);
-        let expected = desk.read("a.txt").replace("row 10 ", "committed ").replace("row 18 ", "later ");
-        desk.person("git checkout -q . && sed -i 's/row 10 /committed /' a.txt && git commit -qam Other");
+        let expected = desk
+            .read("a.txt")
+            .replace("row 10 ", "committed ")
+            .replace("row 18 ", "later ");
+        desk.person(
+            "git checkout -q . && sed -i 's/row 10 /committed /' a.txt && git commit -qam Other",
+        );
         desk.agent("Fox", "sed -i 's/row 18 /later /' a.txt");
         assert!(!desk.restore("a.txt"));
         assert_eq!(desk.read("a.txt"), expected);
@@ -205,7 +289,12 @@ fn a_later_change_in_the_same_place_is_marked_and_an_overwritten_file_can_be_had
     desk.person("sed -i 's/row 3 of/by hand in/' a.txt");
     assert!(desk.restore("a.txt"));
     let text = desk.read("a.txt");
-    assert!(["<<<<<<<", "by hand", "Wren wrote"].iter().all(|part| text.contains(part)), "{text}");
+    assert!(
+        ["<<<<<<<", "by hand", "Wren wrote"]
+            .iter()
+            .all(|part| text.contains(part)),
+        "{text}"
+    );
 
     desk.agent("Wren", "echo first >new.txt");
     desk.person("echo second >new.txt");
@@ -286,10 +375,18 @@ fn an_alarm_is_taken_back_when_the_work_returns_and_so_does_the_claim() {
 fn a_file_that_only_grows_is_stored_once_and_trimming_spares_present_and_lost_work_longest() {
     let mut desk = Desk::new();
     let count = |desk: &Desk, state| {
-        desk.stores.with(|store| store.versions_in(&desk.checkout.0, "".into(), state)).unwrap().len()
+        desk.stores
+            .with(|store| store.versions_in(&desk.checkout.0, "".into(), state))
+            .unwrap()
+            .len()
     };
     let counts = |desk: &Desk| {
-        [version::State::Present, version::State::Lost, version::State::Draft].map(|it| count(desk, it))
+        [
+            version::State::Present,
+            version::State::Lost,
+            version::State::Draft,
+        ]
+        .map(|it| count(desk, it))
     };
     for line in 0..5 {
         desk.person(&format!("echo entry number {line} >>journal"));
@@ -300,12 +397,18 @@ fn a_file_that_only_grows_is_stored_once_and_trimming_spares_present_and_lost_wo
     desk.person("echo more >>a.txt");
     desk.agent("Fox", "echo and more >>a.txt");
     assert_eq!(counts(&desk), [2, 1, 1]);
-    desk.stores.with(|store| store.trim_to(now(), 600, u64::MAX)).unwrap();
+    desk.stores
+        .with(|store| store.trim_to(now(), 600, u64::MAX))
+        .unwrap();
     assert_eq!(counts(&desk), [2, 1, 0]);
-    desk.stores.with(|store| store.trim(now() + MAX_AGE + Duration::from_secs(1))).unwrap();
+    desk.stores
+        .with(|store| store.trim(now() + MAX_AGE + Duration::from_secs(1)))
+        .unwrap();
     assert_eq!(counts(&desk), [2, 0, 0]);
     desk.person("git checkout -q .");
-    desk.stores.with(|store| store.trim_to(now(), u64::MAX >> 1, 0)).unwrap();
+    desk.stores
+        .with(|store| store.trim_to(now(), u64::MAX >> 1, 0))
+        .unwrap();
     assert_eq!(counts(&desk), [1, 0, 0]);
 }
 
@@ -318,7 +421,18 @@ fn a_file_past_the_limit_is_named_and_a_deleted_store_starts_anew() {
     desk.person("git checkout -q .");
     assert_eq!(desk.lost(), ["a.txt person"]);
 
-    fs::File::create(desk.checkout.0.join("large")).unwrap().set_len(MAX_FILE_BYTES + 1).unwrap();
-    desk.keeper.look(Look { must_be_sure: true, ..Look::default() });
-    assert!(desk.keeper.health().unwrap_err().starts_with("large is not being kept"));
+    fs::File::create(desk.checkout.0.join("large"))
+        .unwrap()
+        .set_len(MAX_FILE_BYTES + 1)
+        .unwrap();
+    desk.keeper.look(Look {
+        must_be_sure: true,
+        ..Look::default()
+    });
+    assert!(
+        desk.keeper
+            .health()
+            .unwrap_err()
+            .starts_with("large is not being kept")
+    );
 }

@@ -21,19 +21,29 @@ pub struct Repository {
 
 impl Repository {
     pub fn of_checkout(root: &Path) -> Result<Self> {
-        Ok(Self { disk: Disk::open(root)?, prefix: BString::default() })
+        Ok(Self {
+            disk: Disk::open(root)?,
+            prefix: BString::default(),
+        })
     }
 
     pub fn submodule(&self, path: &BStr) -> Result<Self> {
         let mut prefix = self.in_checkout(path);
         prefix.push(b'/');
-        Ok(Self { disk: Disk::open(&self.disk.full_path(path))?, prefix })
+        Ok(Self {
+            disk: Disk::open(&self.disk.full_path(path))?,
+            prefix,
+        })
     }
 
     /// The one that holds `path`, which counts from the checkout's root.
     pub fn holding(root: &Path, path: &BStr) -> Result<Self> {
         let mut slashes = path.rfind_iter("/");
-        match slashes.find(|slash| root.join(path[..*slash].to_path_lossy()).join(".git").exists()) {
+        match slashes.find(|slash| {
+            root.join(path[..*slash].to_path_lossy())
+                .join(".git")
+                .exists()
+        }) {
             Some(slash) => Self::of_checkout(root)?.submodule(&path[..slash]),
             None => Self::of_checkout(root),
         }
@@ -47,7 +57,9 @@ impl Repository {
 
     /// The reverse of [`Self::in_checkout`].
     pub fn own<'a>(&self, path: &'a [u8]) -> &'a BStr {
-        path.strip_prefix(self.prefix.as_slice()).unwrap_or(path).into()
+        path.strip_prefix(self.prefix.as_slice())
+            .unwrap_or(path)
+            .into()
     }
 }
 
@@ -66,20 +78,34 @@ pub struct Texts<'a> {
 impl Texts<'_> {
     /// No id stands for no file, which reads as an empty one. `None` if the content is nowhere.
     pub fn read(&self, id: Option<&str>) -> Result<Option<Vec<u8>>> {
-        let Some(id) = id else { return Ok(Some(Vec::new())) };
-        Ok(self.store.content(id)?.or_else(|| self.repository.disk.blob(id, MAX_FILE_BYTES)))
+        let Some(id) = id else {
+            return Ok(Some(Vec::new()));
+        };
+        Ok(self
+            .store
+            .content(id)?
+            .or_else(|| self.repository.disk.blob(id, MAX_FILE_BYTES)))
     }
 
     /// What `later` has of the change between two ids.
-    pub fn remains(&self, from: Option<&str>, to: Option<&str>, later: Option<&[u8]>) -> Result<Remains> {
+    pub fn remains(
+        &self,
+        from: Option<&str>,
+        to: Option<&str>,
+        later: Option<&[u8]>,
+    ) -> Result<Remains> {
         Ok(match (self.read(to)?, later) {
-            (Some(after), Some(later)) => Remains::of(&self.read(from)?.unwrap_or_default(), &after, later),
+            (Some(after), Some(later)) => {
+                Remains::of(&self.read(from)?.unwrap_or_default(), &after, later)
+            }
             _ => Remains::NOTHING,
         })
     }
 
     pub fn has_work_of(&self, version: &Version, later: Option<&[u8]>) -> Result<bool> {
-        Ok(self.remains(version.base.as_deref(), version.id(), later)?.is_intact())
+        Ok(self
+            .remains(version.base.as_deref(), version.id(), later)?
+            .is_intact())
     }
 
     pub fn find_in_git(&self, version: &Version) -> Result<Option<InGit>> {
@@ -88,16 +114,21 @@ impl Texts<'_> {
         let is_among = |commits: Vec<ObjectId>| {
             self.is_in_any(
                 version,
-                commits.into_iter().filter_map(|commit| Some(disk.object_in(commit, path)?.id)),
+                commits
+                    .into_iter()
+                    .filter_map(|commit| Some(disk.object_in(commit, path)?.id)),
             )
         };
         let recent = disk.recent_commits(version.changed_at);
         let has_moved = |commit: &ObjectId| {
-            version.id().is_some_and(|id| disk.has_added(*commit, id, version.changed_at))
+            version
+                .id()
+                .is_some_and(|id| disk.has_added(*commit, id, version.changed_at))
         };
-        let is_committed = self
-            .is_in_any(version, disk.committed(path).into_iter().map(|object| object.id))?
-            || recent.iter().any(has_moved)
+        let is_committed = self.is_in_any(
+            version,
+            disk.committed(path).into_iter().map(|object| object.id),
+        )? || recent.iter().any(has_moved)
             || is_among(recent)?;
         if is_committed {
             Ok(Some(InGit::Committed))

@@ -85,7 +85,10 @@ impl Version {
 
     /// Whether it has content that the store would not take.
     pub fn is_left_out(&self) -> bool {
-        let has_content = self.object.as_ref().is_some_and(|object| object.kind != ObjectKind::Submodule);
+        let has_content = self
+            .object
+            .as_ref()
+            .is_some_and(|object| object.kind != ObjectKind::Submodule);
         has_content && self.kept_bytes.is_none()
     }
 

@@ -18,27 +18,51 @@ impl Scratch {
     pub(super) fn apply(&self, parent: ObjectId, patch: &Patch) -> Result<ObjectId> {
         let bench = gix::open_opts(&self.bench, gix::open::Options::isolated())?;
         let git = |arguments: &[&str], input: &[u8]| {
-            run(self.git_in_bench().env("GIT_INDEX_FILE", self.folder().join("index")).args(arguments), input)
+            run(
+                self.git_in_bench()
+                    .env("GIT_INDEX_FILE", self.folder().join("index"))
+                    .args(arguments),
+                input,
+            )
         };
         // The index needs only the files that the patch changes.
         let (mut edits, mut index) = (BTreeMap::new(), Vec::new());
         for path in patch.files.iter().flat_map(|file| file.paths()) {
-            let Some((kind, id)) = self.entry(parent, path)? else { continue };
+            let Some((kind, id)) = self.entry(parent, path)? else {
+                continue;
+            };
             if kind != EntryKind::Commit {
                 bench.write_blob(
-                    &self.view.find_blob(id).map_err(|error| lacks_objects(error.into()))?.data,
+                    &self
+                        .view
+                        .find_blob(id)
+                        .map_err(|error| lacks_objects(error.into()))?
+                        .data,
                 )?;
             }
-            index.extend([format!("{} {id}\t", kind.as_octal_str()).as_bytes(), path, b"\0"].concat());
+            index.extend(
+                [
+                    format!("{} {id}\t", kind.as_octal_str()).as_bytes(),
+                    path,
+                    b"\0",
+                ]
+                .concat(),
+            );
             edits.insert(BString::from(path), None);
         }
         git(&["update-index", "-z", "--index-info"], &index)?;
-        git(&["apply", "--cached", "--whitespace=nowarn"], &patch.bytes()).map_err(|error| {
+        git(
+            &["apply", "--cached", "--whitespace=nowarn"],
+            &patch.bytes(),
+        )
+        .map_err(|error| {
             Error::invalid("the shared patch is not sound")
                 .because(error)
                 .hint("Ask its owner to share it again.")
         })?;
-        for line in git(&["ls-files", "--stage", "-z"], b"")?.split_str("\0").filter(|line| !line.is_empty())
+        for line in git(&["ls-files", "--stage", "-z"], b"")?
+            .split_str("\0")
+            .filter(|line| !line.is_empty())
         {
             let (path, kind, id) = staged(line).context("git's index cannot be read")?;
             edits.insert(path, Some((kind, id)));

@@ -22,12 +22,22 @@ impl Scratch {
         let contents = Contents::of(root)?;
         let paths = contents.uncommitted();
         let filtered = contents.filtered(&paths, None)?;
-        let mut capture =
-            self.capture_paths(&contents, contents.head.unwrap_or(self.origin), &(&paths - &filtered))?;
-        capture.left_out.extend(filtered.iter().map(|path| LeftOut::new(path, Omission::Filtered)));
-        capture
-            .left_out
-            .extend(contents.changed_submodules()?.iter().map(|it| LeftOut::new(it, Omission::Submodule)));
+        let mut capture = self.capture_paths(
+            &contents,
+            contents.head.unwrap_or(self.origin),
+            &(&paths - &filtered),
+        )?;
+        capture.left_out.extend(
+            filtered
+                .iter()
+                .map(|path| LeftOut::new(path, Omission::Filtered)),
+        );
+        capture.left_out.extend(
+            contents
+                .changed_submodules()?
+                .iter()
+                .map(|it| LeftOut::new(it, Omission::Submodule)),
+        );
         Ok(capture)
     }
 
@@ -43,9 +53,10 @@ impl Scratch {
             match content {
                 None => left_out.push(LeftOut::new(path, Omission::Unreadable)),
                 Some(Content::Stored(kind, id)) => edits.push((path.into(), Some((kind, id)))),
-                Some(Content::New(kind, bytes)) => {
-                    edits.push((path.into(), Some((kind, self.view.write_blob(bytes)?.detach()))))
-                }
+                Some(Content::New(kind, bytes)) => edits.push((
+                    path.into(),
+                    Some((kind, self.view.write_blob(bytes)?.detach())),
+                )),
                 // The parent may have a folder there, whose files are not ours to delete.
                 Some(Content::Deleted) => {
                     edits.extend(self.entry(parent, path)?.map(|_| (path.into(), None)))
@@ -53,6 +64,9 @@ impl Scratch {
             }
             Ok(())
         })?;
-        Ok(Capture { commit: self.commit_edits(parent, edits)?, left_out })
+        Ok(Capture {
+            commit: self.commit_edits(parent, edits)?,
+            left_out,
+        })
     }
 }

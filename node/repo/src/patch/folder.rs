@@ -20,13 +20,20 @@ pub struct TemporaryFolder {
 impl TemporaryFolder {
     pub fn new() -> Result<Self> {
         remove_abandoned();
-        let made = tempfile::Builder::new().prefix(PREFIX).tempdir().map_err(|error| {
-            Error::system("cannot make a temporary folder")
-                .because(error)
-                .hint("Set TMPDIR to a writable folder.")
-        })?;
+        let made = tempfile::Builder::new()
+            .prefix(PREFIX)
+            .tempdir()
+            .map_err(|error| {
+                Error::system("cannot make a temporary folder")
+                    .because(error)
+                    .hint("Set TMPDIR to a writable folder.")
+            })?;
         let path = made.keep();
-        let mut folder = Self { janitor: presence_system::janitor(&path).ok(), _lock: None, path };
+        let mut folder = Self {
+            janitor: presence_system::janitor(&path).ok(),
+            _lock: None,
+            path,
+        };
         presence_system::create_private_dir(&folder.path)?;
         // The file gets its name once it is locked, so that nobody takes the folder for abandoned.
         let unnamed = folder.path.join("unlocked");
@@ -44,8 +51,12 @@ impl TemporaryFolder {
 
     /// Dropping it does the same, but says nothing if that fails.
     pub fn remove(self) -> Result<()> {
-        remove(&self.path)
-            .map_err(|error| anyhow!("cannot remove {}: {error}. Remove it yourself.", self.path.display()))
+        remove(&self.path).map_err(|error| {
+            anyhow!(
+                "cannot remove {}: {error}. Remove it yourself.",
+                self.path.display()
+            )
+        })
     }
 }
 
@@ -61,7 +72,11 @@ impl Drop for TemporaryFolder {
 
 /// Removes the folders of earlier commands that had no janitor, as on Windows, or were killed together with it.
 fn remove_abandoned() {
-    for entry in fs::read_dir(std::env::temp_dir()).into_iter().flatten().flatten() {
+    for entry in fs::read_dir(std::env::temp_dir())
+        .into_iter()
+        .flatten()
+        .flatten()
+    {
         let is_ours = entry.file_name().to_string_lossy().starts_with(PREFIX)
             && entry.file_type().is_ok_and(|it| it.is_dir());
         let lock = entry.path().join(IN_USE);

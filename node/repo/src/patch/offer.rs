@@ -48,12 +48,26 @@ pub struct Offered {
 
 impl Offer {
     pub fn make(&self, is_private: impl Fn(&str) -> bool) -> Result<Offered> {
-        let Snapshot { root, base, head, unpushed, .. } = &*self.snapshot;
-        let (scratch, contents) = (Scratch::new(root, self.branches.as_deref())?, Contents::of(root)?);
+        let Snapshot {
+            root,
+            base,
+            head,
+            unpushed,
+            ..
+        } = &*self.snapshot;
+        let (scratch, contents) = (
+            Scratch::new(root, self.branches.as_deref())?,
+            Contents::of(root)?,
+        );
         // A history that meets no trunk is its own base.
-        let base = base.as_ref().filter(|_| base != head || !unpushed).and_then(|base| base.parse().ok());
-        let (head, known) =
-            (contents.head.unwrap_or(scratch.origin), self.pushed.iter().copied().chain(base));
+        let base = base
+            .as_ref()
+            .filter(|_| base != head || !unpushed)
+            .and_then(|base| base.parse().ok());
+        let (head, known) = (
+            contents.head.unwrap_or(scratch.origin),
+            self.pushed.iter().copied().chain(base),
+        );
         let pushed = scratch.fork(head, &Vec::from_iter(known))?;
         let parent = pushed.unwrap_or(scratch.origin);
 
@@ -61,25 +75,48 @@ impl Offer {
         paths.extend(odb::changes(&scratch.view, parent, head)?.into_keys());
         let is_wanted = |path: &BString| is_within(&RepoPath::from(path.to_string()), &self.scope);
         paths.retain(is_wanted);
-        let excluded = BTreeSet::from_iter(paths.extract_if(.., |path| is_private(&path.to_str_lossy())));
+        let excluded =
+            BTreeSet::from_iter(paths.extract_if(.., |path| is_private(&path.to_str_lossy())));
         // Naming its folder is no sign that the user has thought of the file.
         let is_named = |path: &BString| self.scope.contains(&RepoPath::from(path.to_string()));
-        let secrets = BTreeSet::from_iter(
-            paths.extract_if(.., |path| contents.is_secret(path.as_bstr()) && !is_named(path)),
-        );
+        let secrets = BTreeSet::from_iter(paths.extract_if(.., |path| {
+            contents.is_secret(path.as_bstr()) && !is_named(path)
+        }));
         let filtered = contents.filtered(&paths, pushed)?;
         let paths = &paths - &filtered;
         ensure!(paths.len() <= MAX_FILES, too_many(&paths));
-        let sizes = Vec::from_iter(paths.iter().map(|path| (path, contents.size(path.as_bstr()))));
-        ensure!(sizes.iter().map(|(_, size)| size).sum::<u64>() <= MAX_READ_BYTES, self.too_large(sizes));
+        let sizes = Vec::from_iter(
+            paths
+                .iter()
+                .map(|path| (path, contents.size(path.as_bstr()))),
+        );
+        ensure!(
+            sizes.iter().map(|(_, size)| size).sum::<u64>() <= MAX_READ_BYTES,
+            self.too_large(sizes)
+        );
 
-        let Capture { commit, mut left_out } = scratch.capture_paths(&contents, parent, &paths)?;
+        let Capture {
+            commit,
+            mut left_out,
+        } = scratch.capture_paths(&contents, parent, &paths)?;
         let patch = Patch::parse(&scratch.difference(parent, commit)?);
-        let sizes = Vec::from_iter(patch.files.iter().map(|file| (&file.path, file.text.len() as u64)));
+        let sizes = Vec::from_iter(
+            patch
+                .files
+                .iter()
+                .map(|file| (&file.path, file.text.len() as u64)),
+        );
         let total: u64 = sizes.iter().map(|(_, size)| size).sum();
-        ensure!(total + self.bytes_in_use as u64 <= MAX_BYTES as u64, self.too_large(sizes));
+        ensure!(
+            total + self.bytes_in_use as u64 <= MAX_BYTES as u64,
+            self.too_large(sizes)
+        );
 
-        let submodules = contents.changed_submodules()?.into_iter().filter(is_wanted).collect();
+        let submodules = contents
+            .changed_submodules()?
+            .into_iter()
+            .filter(is_wanted)
+            .collect();
         for (paths, reason) in [
             (excluded, Omission::Excluded),
             (secrets, Omission::Secret),
@@ -99,11 +136,15 @@ impl Offer {
     fn too_large(&self, mut sizes: Vec<(&BString, u64)>) -> Error {
         sizes.sort_by_key(|(_, size)| Reverse(*size));
         let largest = sizes.iter().take(MAX_NAMED);
-        let largest =
-            largest.map(|(path, bytes)| format!("{} ({})", RepoPath::from(path.to_string()), size(*bytes)));
+        let largest = largest.map(|(path, bytes)| {
+            format!("{} ({})", RepoPath::from(path.to_string()), size(*bytes))
+        });
         let in_use = match self.bytes_in_use {
             0 => String::new(),
-            bytes => format!(", and other checkouts here have shared {}", size(bytes as u64)),
+            bytes => format!(
+                ", and other checkouts here have shared {}",
+                size(bytes as u64)
+            ),
         };
         Error::invalid(format!(
             "nothing was shared, since the limit is {} of patch from {} of files{in_use}. The largest are {}",
@@ -117,10 +158,17 @@ impl Offer {
 
 fn too_many(paths: &BTreeSet<BString>) -> Error {
     let tops = Vec::from_iter(paths.iter().filter_map(|path| path.split_str("/").next()));
-    let fullest = tops.chunk_by(|a, b| a == b).max_by_key(|same| same.len()).unwrap_or_default();
+    let fullest = tops
+        .chunk_by(|a, b| a == b)
+        .max_by_key(|same| same.len())
+        .unwrap_or_default();
     let most = match fullest {
         [folder, _, ..] => {
-            format!(", {} of them in {}", fullest.len(), RepoPath::new(&folder.to_str_lossy()))
+            format!(
+                ", {} of them in {}",
+                fullest.len(),
+                RepoPath::new(&folder.to_str_lossy())
+            )
         }
         _ => String::new(),
     };

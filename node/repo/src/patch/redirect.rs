@@ -17,7 +17,9 @@ use crate::checkout::worktrees;
 use crate::patch::Work;
 
 /// What may stand around a path in a variable or a shell line.
-const DELIMITERS: [char; 13] = [' ', '\t', '\n', ':', ';', ',', '=', '"', '\'', '(', ')', '&', '|'];
+const DELIMITERS: [char; 13] = [
+    ' ', '\t', '\n', ':', ';', ',', '=', '"', '\'', '(', ')', '&', '|',
+];
 
 pub struct Redirect {
     /// The worktrees of our clone, and the other side's. One that lies in another comes before it.
@@ -50,7 +52,8 @@ impl Redirect {
         // Node, Cargo and others look in the folders above their own.
         ensure!(
             redirect.locate(&redirect.merge).is_none(),
-            refusal("the temporary folder lies in a checkout").hint("Set TMPDIR to a folder outside it.")
+            refusal("the temporary folder lies in a checkout")
+                .hint("Set TMPDIR to a folder outside it.")
         );
         redirect.redirect_links()?;
         redirect.redirect_variables()?;
@@ -77,13 +80,17 @@ impl Redirect {
             return None;
         }
         let path = real_path(path)?;
-        self.checkouts.iter().find_map(|root| Some((root.as_path(), path.strip_prefix(root).ok()?.into())))
+        self.checkouts
+            .iter()
+            .find_map(|root| Some((root.as_path(), path.strip_prefix(root).ok()?.into())))
     }
 
     /// `None` unless `path` is a checkout's own work, as opposed to packages that are installed there.
     fn twin(&self, path: &Path) -> Option<PathBuf> {
         let (root, rest) = self.locate(path)?;
-        let mut folders = rest.ancestors().filter(|folder| !folder.as_os_str().is_empty());
+        let mut folders = rest
+            .ancestors()
+            .filter(|folder| !folder.as_os_str().is_empty());
         if folders.any(|folder| holds_packages(&root.join(folder))) {
             return None;
         }
@@ -91,7 +98,8 @@ impl Redirect {
     }
 
     fn existing_twin(&self, path: &Path) -> Option<PathBuf> {
-        self.twin(path).filter(|twin| twin.symlink_metadata().is_ok())
+        self.twin(path)
+            .filter(|twin| twin.symlink_metadata().is_ok())
     }
 
     /// The links in a folder of programs or packages that lead into a checkout, by name and with their twins.
@@ -104,14 +112,21 @@ impl Redirect {
             } else if name.to_string_lossy().starts_with('@') {
                 // npm keeps the packages of a scope one folder down.
                 let scoped = self.links_back(&entry.path());
-                links.extend(scoped.into_iter().map(|(package, twin)| (name.join(package), twin)));
+                links.extend(
+                    scoped
+                        .into_iter()
+                        .map(|(package, twin)| (name.join(package), twin)),
+                );
             }
         }
         links
     }
 
     fn redirect_links(&self) -> Result<()> {
-        for link in files_under(&self.merge).into_iter().filter(|path| path.is_symlink()) {
+        for link in files_under(&self.merge)
+            .into_iter()
+            .filter(|path| path.is_symlink())
+        {
             if let Some(twin) = self.existing_twin(&link).filter(|twin| *twin != link) {
                 // Windows takes a link to a folder for a folder.
                 fs::remove_file(&link).or_else(|_| fs::remove_dir(&link))?;
@@ -120,9 +135,16 @@ impl Redirect {
                 && !real_path(&link).is_some_and(|target| target.starts_with(&self.merge))
             {
                 let link = link.strip_prefix(&self.merge)?;
-                bail!(refusal(&format!("{} is a link into a checkout", link.join(name).display())).hint(
-                    format!("Have git ignore {}, and let the command install what it needs.", link.display())
-                ));
+                bail!(
+                    refusal(&format!(
+                        "{} is a link into a checkout",
+                        link.join(name).display()
+                    ))
+                    .hint(format!(
+                        "Have git ignore {}, and let the command install what it needs.",
+                        link.display()
+                    ))
+                );
             }
         }
         Ok(())
@@ -137,7 +159,10 @@ impl Redirect {
                 self.with_twins(&value)
             };
             if redirected != value {
-                self.variables.insert(if spelt == "PATH" { spelt.into() } else { name }, redirected);
+                self.variables.insert(
+                    if spelt == "PATH" { spelt.into() } else { name },
+                    redirected,
+                );
             }
         }
         Ok(())
@@ -174,7 +199,10 @@ impl Redirect {
             let link = shadow.join(name);
             fs::create_dir_all(link.parent().unwrap_or(&shadow))?;
             symlink(&twin, &link).with_context(|| {
-                format!("{} has links into a checkout, which cannot be redirected", folder.display())
+                format!(
+                    "{} has links into a checkout, which cannot be redirected",
+                    folder.display()
+                )
             })?;
         }
         Ok(Some(shadow))
@@ -185,17 +213,22 @@ impl Redirect {
         if let Some(twin) = self.existing_twin(text.as_ref()) {
             return twin.into();
         }
-        let Some(mut text) = text.to_str().map(str::to_owned) else { return text.into() };
+        let Some(mut text) = text.to_str().map(str::to_owned) else {
+            return text.into();
+        };
         for root in self.checkouts.iter().filter_map(|root| root.to_str()) {
             let mut pieces = text.split(root);
             let mut result = pieces.next().unwrap_or_default().to_owned();
             for piece in pieces {
                 let rest = piece.split(DELIMITERS).next().unwrap_or_default();
-                let starts_here = result.is_empty() || result.ends_with(DELIMITERS) || result.ends_with("-I");
+                let starts_here =
+                    result.is_empty() || result.ends_with(DELIMITERS) || result.ends_with("-I");
                 let is_whole_name = rest.is_empty() || rest.starts_with(is_separator);
                 if starts_here
                     && is_whole_name
-                    && self.existing_twin(format!("{root}{rest}").as_ref()).is_some()
+                    && self
+                        .existing_twin(format!("{root}{rest}").as_ref())
+                        .is_some()
                 {
                     result += &self.merge.to_string_lossy();
                 } else {
@@ -211,35 +244,58 @@ impl Redirect {
     fn redirect_python(&mut self) -> Result<()> {
         let startup = self.folder.join("python");
         fs::create_dir_all(&startup)?;
-        fs::write(startup.join("sitecustomize.py"), include_str!("sitecustomize.py"))?;
+        fs::write(
+            startup.join("sitecustomize.py"),
+            include_str!("sitecustomize.py"),
+        )?;
         let folders = [&self.merge].into_iter().chain(&self.checkouts);
         let folders = Vec::from_iter(folders.map(|folder| folder.as_os_str().as_encoded_bytes()));
         fs::write(startup.join("folders"), folders.join(&0))?;
 
         let mut search_path = vec![startup];
         search_path.extend(self.search_path("PYTHONPATH"));
-        self.variables.insert("PYTHONPATH".into(), env::join_paths(search_path)?);
-        self.variables.insert("PYTHONPYCACHEPREFIX".into(), self.folder.join("compiled").into());
-        self.variables.insert("PYTHONDONTWRITEBYTECODE".into(), OsString::new());
+        self.variables
+            .insert("PYTHONPATH".into(), env::join_paths(search_path)?);
+        self.variables.insert(
+            "PYTHONPYCACHEPREFIX".into(),
+            self.folder.join("compiled").into(),
+        );
+        self.variables
+            .insert("PYTHONDONTWRITEBYTECODE".into(), OsString::new());
         Ok(())
     }
 
     /// The entries of a variable, as the command gets it.
     fn search_path(&self, name: &str) -> Vec<PathBuf> {
-        let value = self.variables.get(OsStr::new(name)).cloned().or_else(|| env::var_os(name));
-        value.iter().filter(|value| !value.is_empty()).flat_map(env::split_paths).collect()
+        let value = self
+            .variables
+            .get(OsStr::new(name))
+            .cloned()
+            .or_else(|| env::var_os(name));
+        value
+            .iter()
+            .filter(|value| !value.is_empty())
+            .flat_map(env::split_paths)
+            .collect()
     }
 
     /// The user's words are not rewritten, since one may name the place for a result.
     fn check_command(&self, command: &[OsString]) -> Result<()> {
         if let Some(word) = command.iter().find(|word| self.with_twins(word) != **word) {
             bail!(
-                refusal(&format!("{word:?} names a path in a checkout"))
-                    .hint("Give the path from the current folder, which then leads into the merge.")
+                refusal(&format!("{word:?} names a path in a checkout")).hint(
+                    "Give the path from the current folder, which then leads into the merge."
+                )
             );
         }
-        let Some(program) = command.first() else { return Ok(()) };
-        let found = self.search_path("PATH").into_iter().map(|it| it.join(program)).find(|it| it.is_file());
+        let Some(program) = command.first() else {
+            return Ok(());
+        };
+        let found = self
+            .search_path("PATH")
+            .into_iter()
+            .map(|it| it.join(program))
+            .find(|it| it.is_file());
         if let Some(found) = found.filter(|it| self.twin(it).is_some()) {
             bail!(
                 refusal(&format!("{} was built in a checkout", found.display()))
@@ -251,7 +307,9 @@ impl Redirect {
 }
 
 fn refusal(cause: &str) -> Error {
-    Error::refused(format!("the command was not run, since it could miss the merge: {cause}"))
+    Error::refused(format!(
+        "the command was not run, since it could miss the merge: {cause}"
+    ))
 }
 
 /// Whether `folder` has installed tools and libraries. The home's hidden folders count, for a checkout that holds the home.

@@ -39,22 +39,47 @@ impl Scratch {
     pub fn new<'a>(root: &'a Path, others: impl IntoIterator<Item = &'a Path>) -> Result<Self> {
         let folder = TemporaryFolder::new()?;
         // Build tools take a project's name from its folder.
-        let bench = folder.path().join("trial").join(root.file_name().unwrap_or("checkout".as_ref()));
-        let (view, hash) = (folder.path().join("view.git"), odb::open(root)?.object_hash());
+        let bench = folder
+            .path()
+            .join("trial")
+            .join(root.file_name().unwrap_or("checkout".as_ref()));
+        let (view, hash) = (
+            folder.path().join("view.git"),
+            odb::open(root)?.object_hash(),
+        );
         for (path, options) in [(&view, &["--bare"][..]), (&bench, &[])] {
             let mut init = isolated(folder.path(), folder.path());
-            init.env("GIT_DEFAULT_HASH", hash.to_string()).env("GIT_DEFAULT_REF_FORMAT", "files");
-            run(init.args(["init", "--quiet", "--template="]).args(options).arg(path), b"")?;
+            init.env("GIT_DEFAULT_HASH", hash.to_string())
+                .env("GIT_DEFAULT_REF_FORMAT", "files");
+            run(
+                init.args(["init", "--quiet", "--template="])
+                    .args(options)
+                    .arg(path),
+                b"",
+            )?;
         }
         let mut lenders = BString::default();
-        for lender in [root].into_iter().chain(others).map(Path::to_owned).chain([bench.clone()]) {
+        for lender in [root]
+            .into_iter()
+            .chain(others)
+            .map(Path::to_owned)
+            .chain([bench.clone()])
+        {
             let objects = std::path::absolute(odb::open(&lender)?.objects.store_ref().path())?;
             lenders.extend([objects.as_os_str().as_encoded_bytes(), b"\n"].concat());
         }
         fs::write(view.join("objects/info/alternates"), lenders)?;
         let view = gix::open_opts(view, gix::open::Options::isolated())?;
-        let mut scratch = Self { origin: hash.null(), view, bench, folder };
-        let no_files = scratch.view.write_object(gix::objs::Tree::empty())?.detach();
+        let mut scratch = Self {
+            origin: hash.null(),
+            view,
+            bench,
+            folder,
+        };
+        let no_files = scratch
+            .view
+            .write_object(gix::objs::Tree::empty())?
+            .detach();
         scratch.origin = scratch.commit(no_files, &[])?;
         Ok(scratch)
     }
@@ -89,8 +114,14 @@ impl Scratch {
 
     /// What `commit` has at `path`, unless that is a folder.
     pub fn entry(&self, commit: ObjectId, path: &BStr) -> Result<Option<(EntryKind, ObjectId)>> {
-        let found = self.view.find_commit(commit)?.tree()?.lookup_entry(path.split_str("/"))?;
-        Ok(found.filter(|it| !it.mode().is_tree()).map(|it| (it.mode().kind(), it.object_id())))
+        let found = self
+            .view
+            .find_commit(commit)?
+            .tree()?
+            .lookup_entry(path.split_str("/"))?;
+        Ok(found
+            .filter(|it| !it.mode().is_tree())
+            .map(|it| (it.mode().kind(), it.object_id())))
     }
 
     /// The latest commit of the history of `tip` that one of `others` has too.
@@ -99,7 +130,11 @@ impl Scratch {
         if others.is_empty() {
             return Ok(None);
         }
-        Ok(self.view.merge_bases_many(tip, &others)?.first().map(|id| id.detach()))
+        Ok(self
+            .view
+            .merge_bases_many(tip, &others)?
+            .first()
+            .map(|id| id.detach()))
     }
 
     /// A child of `parent` with these edits.
@@ -121,10 +156,16 @@ impl Scratch {
 
     pub fn commit(&self, tree: ObjectId, parents: &[ObjectId]) -> Result<ObjectId> {
         // The search for a fork goes by dates, so a commit must be no older than its parents.
-        let dates =
-            parents.iter().filter_map(|id| Some(self.view.find_commit(*id).ok()?.time().ok()?.seconds));
-        let time = gix::date::Time::new(dates.max().map_or(0, |latest| latest.saturating_add(1)), 0);
-        let author = gix::actor::Signature { name: AUTHOR.into(), email: EMAIL.into(), time };
+        let dates = parents
+            .iter()
+            .filter_map(|id| Some(self.view.find_commit(*id).ok()?.time().ok()?.seconds));
+        let time =
+            gix::date::Time::new(dates.max().map_or(0, |latest| latest.saturating_add(1)), 0);
+        let author = gix::actor::Signature {
+            name: AUTHOR.into(),
+            email: EMAIL.into(),
+            time,
+        };
         let commit = gix::objs::Commit {
             tree,
             parents: parents.into(),
@@ -140,7 +181,14 @@ impl Scratch {
     /// The patch that leads from one commit to the other.
     pub fn difference(&self, from: ObjectId, to: ObjectId) -> Result<Vec<u8>> {
         let mut git = self.git_in_view();
-        git.args(["diff-tree", "-r", "--patch", "--binary", "--full-index", "--find-renames"]);
+        git.args([
+            "diff-tree",
+            "-r",
+            "--patch",
+            "--binary",
+            "--full-index",
+            "--find-renames",
+        ]);
         run(git.args([from.to_string(), to.to_string()]), b"").map_err(lacks_objects)
     }
 }
@@ -157,12 +205,19 @@ pub fn lacks_objects(error: anyhow::Error) -> anyhow::Error {
 /// peer's files.
 fn isolated(home: &Path, folder: &Path) -> Command {
     let mut git = local::command(folder);
-    for name in
-        ["GIT_CONFIG_GLOBAL", "GIT_CONFIG_COUNT", "GIT_DIFF_OPTS", "GIT_EXTERNAL_DIFF", "XDG_CONFIG_HOME"]
-    {
+    for name in [
+        "GIT_CONFIG_GLOBAL",
+        "GIT_CONFIG_COUNT",
+        "GIT_DIFF_OPTS",
+        "GIT_EXTERNAL_DIFF",
+        "XDG_CONFIG_HOME",
+    ] {
         git.env_remove(name);
     }
-    git.env("HOME", home).env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_ATTR_NOSYSTEM", "1").env("LC_ALL", "C");
+    git.env("HOME", home)
+        .env("GIT_CONFIG_NOSYSTEM", "1")
+        .env("GIT_ATTR_NOSYSTEM", "1")
+        .env("LC_ALL", "C");
     git.envs(["GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"].map(|name| (name, AUTHOR)));
     git.envs(["GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"].map(|name| (name, EMAIL)));
     git.args(["-c", "gc.auto=0", "-c", "maintenance.auto=false"]);
@@ -179,14 +234,24 @@ pub fn output(git: &mut Command, input: &[u8]) -> Result<Output> {
 
 /// Standard output, if git succeeds.
 pub fn run(git: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
-    let Output { status, stdout, stderr } = output(git, input)?;
+    let Output {
+        status,
+        stdout,
+        stderr,
+    } = output(git, input)?;
     ensure!(status.success(), "{}", complaint(&stderr));
     Ok(stdout)
 }
 
 /// Git's first line, which may quote a peer.
 pub fn complaint(stderr: &[u8]) -> String {
-    let line = stderr.lines().next().unwrap_or(b"git was stopped").to_str_lossy();
-    let line = line.trim_start_matches("fatal: ").trim_start_matches("error: ");
+    let line = stderr
+        .lines()
+        .next()
+        .unwrap_or(b"git was stopped")
+        .to_str_lossy();
+    let line = line
+        .trim_start_matches("fatal: ")
+        .trim_start_matches("error: ");
     presence_proto::text::Line::new(line).to_string()
 }

@@ -41,18 +41,39 @@ pub fn show(root: &Path, side: &Side, scope: &[RepoPath]) -> Result<Shown> {
         && scratch.commit_named(parent).is_none()
     {
         let patch = Patch::parse(&hex::decode(patch)?).within(scope);
-        return Ok(Shown { patch, left_out: Vec::new(), start: Start::Missing(parent.clone()) });
+        return Ok(Shown {
+            patch,
+            left_out: Vec::new(),
+            start: Start::Missing(parent.clone()),
+        });
     }
-    let Capture { commit: theirs, mut left_out } = scratch.theirs(side)?;
+    let Capture {
+        commit: theirs,
+        mut left_out,
+    } = scratch.theirs(side)?;
     left_out.retain(|it| is_within(&it.path, scope));
     let (commit, start) = scratch.start(root, side, theirs)?;
-    Ok(Shown { patch: Patch::parse(&scratch.difference(commit, theirs)?).within(scope), left_out, start })
+    Ok(Shown {
+        patch: Patch::parse(&scratch.difference(commit, theirs)?).within(scope),
+        left_out,
+        start,
+    })
 }
 
 impl Scratch {
     pub(super) fn for_side(root: &Path, side: &Side) -> Result<Self> {
-        let checkout = if let Work::Checkout(root) = &side.work { Some(root) } else { None };
-        Self::new(root, side.branches.iter().chain(checkout).map(|path| path.as_path()))
+        let checkout = if let Work::Checkout(root) = &side.work {
+            Some(root)
+        } else {
+            None
+        };
+        Self::new(
+            root,
+            side.branches
+                .iter()
+                .chain(checkout)
+                .map(|path| path.as_path()),
+        )
     }
 
     pub(super) fn theirs(&self, side: &Side) -> Result<Capture> {
@@ -65,32 +86,66 @@ impl Scratch {
         };
         let (parent, patch, unpushed) = match &side.work {
             Work::Checkout(root) => return self.capture(root),
-            Work::Pushed(commit) => return Ok(Capture { commit: find(commit)?, left_out: Vec::new() }),
-            Work::Shared { parent, patch, unpushed } => {
-                (find(parent)?, Patch::parse(&hex::decode(patch)?), unpushed)
+            Work::Pushed(commit) => {
+                return Ok(Capture {
+                    commit: find(commit)?,
+                    left_out: Vec::new(),
+                });
             }
+            Work::Shared {
+                parent,
+                patch,
+                unpushed,
+            } => (find(parent)?, Patch::parse(&hex::decode(patch)?), unpushed),
         };
         // A share may hold only some paths, and must not pass for all of its checkout's work.
         let base = self.fork(parent, &trunks(side))?.unwrap_or(parent);
         let pushed = odb::changes(&self.view, base, parent).unwrap_or_default();
         let shared = BTreeSet::from_iter(
-            patch.files.iter().flat_map(|it| it.paths()).map(|it| RepoPath::from(it.to_string())),
+            patch
+                .files
+                .iter()
+                .flat_map(|it| it.paths())
+                .map(|it| RepoPath::from(it.to_string())),
         );
         let lacking = unpushed.iter().filter(|(path, is_committed)| {
-            !(shared.contains(path) || (*is_committed && pushed.contains_key(BStr::new(path.as_str()))))
+            !(shared.contains(path)
+                || (*is_committed && pushed.contains_key(BStr::new(path.as_str()))))
         });
-        let left_out = lacking.map(|(path, _)| LeftOut::new(path, Omission::NotShared)).collect();
-        Ok(Capture { commit: self.apply(parent, &patch)?, left_out })
+        let left_out = lacking
+            .map(|(path, _)| LeftOut::new(path, Omission::NotShared))
+            .collect();
+        Ok(Capture {
+            commit: self.apply(parent, &patch)?,
+            left_out,
+        })
     }
 
     /// The latest commit of `theirs` that our checkout or a trunk has.
-    pub(super) fn start(&self, root: &Path, side: &Side, theirs: ObjectId) -> Result<(ObjectId, Start)> {
+    pub(super) fn start(
+        &self,
+        root: &Path,
+        side: &Side,
+        theirs: ObjectId,
+    ) -> Result<(ObjectId, Start)> {
         let head = local::ask(root, &["rev-parse", "--quiet", "--verify", "HEAD"])?;
-        let ours = Vec::from_iter(head.and_then(|id| id.parse().ok()).into_iter().chain([self.origin]));
-        let start =
-            self.fork(theirs, &[&ours[..], &trunks(side)].concat())?.ok_or_else(|| unrelated(side))?;
+        let ours = Vec::from_iter(
+            head.and_then(|id| id.parse().ok())
+                .into_iter()
+                .chain([self.origin]),
+        );
+        let start = self
+            .fork(theirs, &[&ours[..], &trunks(side)].concat())?
+            .ok_or_else(|| unrelated(side))?;
         let is_ours = self.fork(start, &ours)? == Some(start);
-        Ok((start, if is_ours { Start::InOurHistory } else { Start::OnTheTrunk }))
+        Ok((
+            start,
+            if is_ours {
+                Start::InOurHistory
+            } else {
+                Start::OnTheTrunk
+            },
+        ))
     }
 
     fn commit_named(&self, id: &str) -> Option<ObjectId> {
@@ -100,10 +155,16 @@ impl Scratch {
 }
 
 fn trunks(side: &Side) -> Vec<ObjectId> {
-    side.trunks.iter().filter_map(|id| id.parse().ok()).collect()
+    side.trunks
+        .iter()
+        .filter_map(|id| id.parse().ok())
+        .collect()
 }
 
 pub(super) fn unrelated(side: &Side) -> Error {
-    Error::not_found(format!("this checkout and {} have no commit in common", side.with))
-        .hint("In a shallow clone, run `git fetch --unshallow`.")
+    Error::not_found(format!(
+        "this checkout and {} have no commit in common",
+        side.with
+    ))
+    .hint("In a shallow clone, run `git fetch --unshallow`.")
 }

@@ -26,9 +26,15 @@ impl Patch {
         let mut files: Vec<FilePatch> = Vec::new();
         for line in bytes.lines_with_terminator() {
             if let Some(names) = line.strip_prefix(HEADER) {
-                files.push(FilePatch { path: second_name(names), renamed_from: None, text: Vec::new() });
+                files.push(FilePatch {
+                    path: second_name(names),
+                    renamed_from: None,
+                    text: Vec::new(),
+                });
             }
-            let Some(file) = files.last_mut() else { continue };
+            let Some(file) = files.last_mut() else {
+                continue;
+            };
             if let Some(name) = line.strip_prefix(b"rename from ") {
                 file.renamed_from = Some(unquoted(name));
             } else if let Some(name) = line.strip_prefix(b"rename to ") {
@@ -41,8 +47,10 @@ impl Patch {
 
     /// Keeps the files in `scope`, or all if that is empty.
     pub fn within(mut self, scope: &[RepoPath]) -> Self {
-        self.files
-            .retain(|file| file.paths().any(|path| is_within(&RepoPath::from(path.to_string()), scope)));
+        self.files.retain(|file| {
+            file.paths()
+                .any(|path| is_within(&RepoPath::from(path.to_string()), scope))
+        });
         self
     }
 
@@ -57,12 +65,17 @@ impl Patch {
 
 impl FilePatch {
     pub fn paths(&self) -> impl Iterator<Item = &BStr> {
-        self.renamed_from.iter().chain([&self.path]).map(|path| path.as_bstr())
+        self.renamed_from
+            .iter()
+            .chain([&self.path])
+            .map(|path| path.as_bstr())
     }
 
     /// The lines from the first hunk on.
     pub fn hunks(&self) -> impl Iterator<Item = &[u8]> {
-        self.text.lines_with_terminator().skip_while(|line| !line.starts_with(b"@@ "))
+        self.text
+            .lines_with_terminator()
+            .skip_while(|line| !line.starts_with(b"@@ "))
     }
 
     pub fn is_binary(&self) -> bool {
@@ -73,7 +86,10 @@ impl FilePatch {
         let count = |sign| self.hunks().filter(|line| line.starts_with(sign)).count();
         PatchedFile {
             path: self.path.to_string().into(),
-            renamed_from: self.renamed_from.as_ref().map(|path| path.to_string().into()),
+            renamed_from: self
+                .renamed_from
+                .as_ref()
+                .map(|path| path.to_string().into()),
             added: count(b"+"),
             removed: count(b"-"),
             binary: self.is_binary(),
@@ -105,9 +121,21 @@ mod tests {
         );
         let patch = Patch::parse(text.as_bytes());
         assert_eq!(patch.bytes(), text.as_bytes());
-        assert!(patch.files.iter().map(|file| file.path.to_string()).eq(["a b/c", "é\tb", "new"]));
-        let counts = patch.summary().into_iter().map(|file| (file.added, file.removed, file.binary));
+        assert!(
+            patch
+                .files
+                .iter()
+                .map(|file| file.path.to_string())
+                .eq(["a b/c", "é\tb", "new"])
+        );
+        let counts = patch
+            .summary()
+            .into_iter()
+            .map(|file| (file.added, file.removed, file.binary));
         assert!(counts.eq([(2, 1, false), (0, 0, true), (0, 0, false)]));
-        assert_eq!(patch.within(&["old name".into(), "a b".into()]).files.len(), 2);
+        assert_eq!(
+            patch.within(&["old name".into(), "a b".into()]).files.len(),
+            2
+        );
     }
 }

@@ -46,15 +46,32 @@ impl Traces {
         shared: ObjectId,
         snapshot: &Snapshot,
     ) -> Result<Self> {
-        let base = snapshot.base.as_ref().map(|base| base.parse()).transpose()?;
+        let base = snapshot
+            .base
+            .as_ref()
+            .map(|base| base.parse())
+            .transpose()?;
         let paths = BTreeSet::from_iter(patch.files.iter().flat_map(|file| file.paths()));
         let trace = |path: &&BStr| {
-            let before = base.map(|base| version(objects, base, path)).transpose()?.flatten();
-            Ok(Trace { path: path.to_string(), before, after: version(objects, shared, path)? })
+            let before = base
+                .map(|base| version(objects, base, path))
+                .transpose()?
+                .flatten();
+            Ok(Trace {
+                path: path.to_string(),
+                before,
+                after: version(objects, shared, path)?,
+            })
         };
-        let changed =
-            snapshot.footprint.files().iter().filter(|it| paths.contains(BStr::new(it.path.as_str())));
-        let changed = changed.map(|file| ChangedFile { symbols: Symbols::default(), ..file.clone() });
+        let changed = snapshot
+            .footprint
+            .files()
+            .iter()
+            .filter(|it| paths.contains(BStr::new(it.path.as_str())));
+        let changed = changed.map(|file| ChangedFile {
+            symbols: Symbols::default(),
+            ..file.clone()
+        });
         Ok(Self {
             files: paths.iter().map(trace).collect::<Result<_>>()?,
             footprint: Footprint::new(snapshot.footprint.tips(), changed.collect(), 0),
@@ -71,24 +88,42 @@ impl Traces {
     /// that was stashed or reverted does not count, since the share may then be its last copy.
     ///
     /// `trunk` is the trunk's latest tip, with a repository that has it.
-    pub fn are_pushed(&self, snapshot: &Snapshot, trunk: Option<(&Path, ObjectId)>) -> Result<bool> {
-        let [base, head] = [&snapshot.base, &snapshot.head].map(|id| id.as_ref()?.parse::<ObjectId>().ok());
-        let (folder, trunk) = (trunk.map_or(&*snapshot.root, |it| it.0), trunk.map(|it| it.1));
+    pub fn are_pushed(
+        &self,
+        snapshot: &Snapshot,
+        trunk: Option<(&Path, ObjectId)>,
+    ) -> Result<bool> {
+        let [base, head] =
+            [&snapshot.base, &snapshot.head].map(|id| id.as_ref()?.parse::<ObjectId>().ok());
+        let (folder, trunk) = (
+            trunk.map_or(&*snapshot.root, |it| it.0),
+            trunk.map(|it| it.1),
+        );
         let pushed_head = head.filter(|_| !snapshot.unpushed);
         let trunk = trunk.or(base.filter(|base| Some(*base) != head || !snapshot.unpushed));
         let (objects, mut comparer) = (odb::open(folder)?, Comparer::new(&snapshot.root));
         comparer.also_read(folder);
         let (mut lookup, mut finished) = (comparer.open(), None);
-        for Trace { path, before, after } in &self.files {
-            let has_it =
-                |tip: ObjectId| version(&objects, tip, path.as_str().into()).is_ok_and(|it| it == *after);
-            let has_landed = |tip| has_it(tip) || lookup.has_landed(odb::wire_id(tip), &self.footprint, path);
+        for Trace {
+            path,
+            before,
+            after,
+        } in &self.files
+        {
+            let has_it = |tip: ObjectId| {
+                version(&objects, tip, path.as_str().into()).is_ok_and(|it| it == *after)
+            };
+            let has_landed =
+                |tip| has_it(tip) || lookup.has_landed(odb::wire_id(tip), &self.footprint, path);
             // Where the share undoes a pushed change, the trunk has that version without having the work.
-            if before != after && (pushed_head.is_some_and(has_it) || trunk.is_some_and(has_landed)) {
+            if before != after && (pushed_head.is_some_and(has_it) || trunk.is_some_and(has_landed))
+            {
                 continue;
             }
-            let is_settled =
-                snapshot.footprint.file(path).is_none_or(|it| it.committed && !snapshot.unpushed);
+            let is_settled = snapshot
+                .footprint
+                .file(path)
+                .is_none_or(|it| it.committed && !snapshot.unpushed);
             let tips = Vec::from_iter(trunk.into_iter().chain(pushed_head));
             if !is_settled
                 || !finished
@@ -104,25 +139,49 @@ impl Traces {
     /// The paths of the commits that the checkout has made since it was shared, and that one of `tips` has.
     fn finished(&self, objects: &Repository, root: &Path, tips: &[ObjectId]) -> BTreeSet<BString> {
         let has = |tip: ObjectId, id: ObjectId| {
-            objects.merge_base(tip, id).ok().flatten().is_some_and(|it| it == id)
+            objects
+                .merge_base(tip, id)
+                .ok()
+                .flatten()
+                .is_some_and(|it| it == id)
         };
         let then = self.head.as_ref().and_then(|head| head.parse().ok());
         let paths = |id: ObjectId| {
             let commit = objects.find_commit(id).ok()?;
             let is_later = commit.author().ok()?.seconds() >= (self.at.0 / 1000) as i64
                 && !then.is_some_and(|it| has(it, id));
-            let parent =
-                commit.parent_ids().next().filter(|_| is_later && commit.parent_ids().count() == 1)?;
-            tips.iter().any(|tip| has(*tip, id)).then(|| odb::changes(objects, parent.detach(), id).ok())?
+            let parent = commit
+                .parent_ids()
+                .next()
+                .filter(|_| is_later && commit.parent_ids().count() == 1)?;
+            tips.iter()
+                .any(|tip| has(*tip, id))
+                .then(|| odb::changes(objects, parent.detach(), id).ok())?
         };
-        let made = Vec::from_iter(Reflog::read(root, "HEAD").committed_or_replayed().take(MAX_COMMITS));
-        made.into_iter().filter_map(paths).flat_map(|changes| changes.into_keys()).collect()
+        let made = Vec::from_iter(
+            Reflog::read(root, "HEAD")
+                .committed_or_replayed()
+                .take(MAX_COMMITS),
+        );
+        made.into_iter()
+            .filter_map(paths)
+            .flat_map(|changes| changes.into_keys())
+            .collect()
     }
 }
 
 /// The mode and the id of what `commit` has at `path`.
 fn version(objects: &Repository, commit: ObjectId, path: &BStr) -> Result<Option<String>> {
-    let found = objects.find_commit(commit)?.tree()?.lookup_entry(path.split_str("/"))?;
+    let found = objects
+        .find_commit(commit)?
+        .tree()?
+        .lookup_entry(path.split_str("/"))?;
     let file = found.filter(|entry| !entry.mode().is_tree());
-    Ok(file.map(|entry| format!("{} {}", entry.mode().kind().as_octal_str(), entry.object_id())))
+    Ok(file.map(|entry| {
+        format!(
+            "{} {}",
+            entry.mode().kind().as_octal_str(),
+            entry.object_id()
+        )
+    }))
 }

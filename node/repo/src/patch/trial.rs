@@ -20,8 +20,12 @@ use crate::patch::{LeftOut, Omission};
 use crate::paths::with_folders;
 
 /// The user's settings that decide which files a working tree has, and in which form.
-const CHECKOUT_SETTINGS: [&str; 4] =
-    ["core.autocrlf", "core.eol", "core.sparseCheckout", "core.sparseCheckoutCone"];
+const CHECKOUT_SETTINGS: [&str; 4] = [
+    "core.autocrlf",
+    "core.eol",
+    "core.sparseCheckout",
+    "core.sparseCheckoutCone",
+];
 
 pub struct Trial {
     scratch: Scratch,
@@ -38,17 +42,30 @@ impl Trial {
     pub fn merge(root: &Path, side: &Side) -> Result<Self> {
         let scratch = Scratch::for_side(root, side)?;
         let (ours, theirs) = (scratch.capture(root)?, scratch.theirs(side)?);
-        let base = scratch.fork(ours.commit, &[theirs.commit])?.ok_or_else(|| unrelated(side))?;
-        let changed = BTreeSet::from_iter(odb::changes(&scratch.view, base, theirs.commit)?.into_keys());
+        let base = scratch
+            .fork(ours.commit, &[theirs.commit])?
+            .ok_or_else(|| unrelated(side))?;
+        let changed =
+            BTreeSet::from_iter(odb::changes(&scratch.view, base, theirs.commit)?.into_keys());
         let brings_trunk = scratch.start(root, side, theirs.commit)?.1 == Start::OnTheTrunk;
-        let mut trial = Self { scratch, conflicts: Vec::new(), left_out: theirs.left_out, brings_trunk };
+        let mut trial = Self {
+            scratch,
+            conflicts: Vec::new(),
+            left_out: theirs.left_out,
+            brings_trunk,
+        };
         trial.check_out(root, base, [ours.commit, theirs.commit])?;
         trial.copy_the_rest(root, &ours.left_out, changed, theirs.commit)?;
 
         let merge = ["merge", "--quiet", "--no-edit", "--no-stat", "theirs"];
         let merged = output(trial.git().args(merge), b"")?;
-        let conflicts = merged.stdout.lines().filter(|line| line.starts_with(b"CONFLICT"));
-        trial.conflicts = conflicts.map(|line| Line::new(&line.to_str_lossy())).collect();
+        let conflicts = merged
+            .stdout
+            .lines()
+            .filter(|line| line.starts_with(b"CONFLICT"));
+        trial.conflicts = conflicts
+            .map(|line| Line::new(&line.to_str_lossy()))
+            .collect();
         if !merged.status.success() && trial.conflicts.is_empty() {
             bail!("git could not merge the two: {}", complaint(&merged.stderr));
         }
@@ -79,8 +96,8 @@ impl Trial {
     fn check_out(&self, root: &Path, base: ObjectId, sides: [ObjectId; 2]) -> Result<()> {
         let scratch = &self.scratch;
         let base = scratch.commit(scratch.tree_of(base)?, &[])?;
-        let [ours, theirs] =
-            sides.map(|side| anyhow::Ok(scratch.commit(scratch.tree_of(side)?, &[base])?.to_string()));
+        let [ours, theirs] = sides
+            .map(|side| anyhow::Ok(scratch.commit(scratch.tree_of(side)?, &[base])?.to_string()));
         let (ours, theirs) = (ours?, theirs?);
         let mut pack = scratch.git_in_view();
         pack.args([
@@ -92,8 +109,11 @@ impl Trial {
             "--missing=allow-any",
         ]);
         let wanted = format!("{ours}\n{theirs}\n");
-        run(pack.arg(self.root().join(".git/objects/pack/pack")), wanted.as_bytes())
-            .map_err(lacks_objects)?;
+        run(
+            pack.arg(self.root().join(".git/objects/pack/pack")),
+            wanted.as_bytes(),
+        )
+        .map_err(lacks_objects)?;
 
         for key in CHECKOUT_SETTINGS {
             if let Some(value) = local::ask(root, &["config", key])? {
@@ -104,10 +124,19 @@ impl Trial {
             fs::create_dir_all(self.root().join(".git/info"))?;
             fs::write(self.root().join(".git/info/sparse-checkout"), patterns)?;
             // A sparse clone may lack the files that it does not check out, which git accepts only so.
-            run(self.git().args(["config", "remote.absent.promisor", "true"]), b"")?;
+            run(
+                self.git()
+                    .args(["config", "remote.absent.promisor", "true"]),
+                b"",
+            )?;
         }
         run(self.git().args(["branch", "theirs", &theirs]), b"")?;
-        run(self.git().args(["checkout", "--quiet", "-b", "ours", &ours]), b"").map_err(lacks_objects)?;
+        run(
+            self.git()
+                .args(["checkout", "--quiet", "-b", "ours", &ours]),
+            b"",
+        )
+        .map_err(lacks_objects)?;
         Ok(())
     }
 
@@ -126,20 +155,39 @@ impl Trial {
                 .is_ok_and(|it| matches!(it, Some((EntryKind::Commit, _))))
         };
         let moved = Vec::from_iter(changed.extract_if(.., is_submodule));
-        self.left_out.extend(moved.iter().map(|path| LeftOut::new(path, Omission::Submodule)));
+        self.left_out.extend(
+            moved
+                .iter()
+                .map(|path| LeftOut::new(path, Omission::Submodule)),
+        );
 
-        let listed = local::output(local::command(root).args(["ls-files", "--recurse-submodules", "-z"]))?;
+        let listed =
+            local::output(local::command(root).args(["ls-files", "--recurse-submodules", "-z"]))?;
         let unread = BTreeSet::from_iter(unread.iter().map(|it| BString::from(it.path.as_str())));
-        let listed = listed.split_str("\0").filter(|path| !path.is_empty()).map(BString::from);
+        let listed = listed
+            .split_str("\0")
+            .filter(|path| !path.is_empty())
+            .map(BString::from);
         let paths: BTreeSet<_> = listed.chain(unread.iter().cloned()).collect();
         let filtered = Contents::of(root)?.filtered(&(&paths | &changed), None)?;
-        self.left_out.extend(filtered.intersection(&changed).map(|it| LeftOut::new(it, Omission::Filtered)));
+        self.left_out.extend(
+            filtered
+                .intersection(&changed)
+                .map(|it| LeftOut::new(it, Omission::Filtered)),
+        );
         for path in &paths {
-            let (from, to) = (root.join(path.to_path_lossy()), self.root().join(path.to_path_lossy()));
+            let (from, to) = (
+                root.join(path.to_path_lossy()),
+                self.root().join(path.to_path_lossy()),
+            );
             let is_wanted =
                 filtered.contains(path) || unread.contains(path) || to.symlink_metadata().is_err();
             let is_theirs = || with_folders(path.as_bstr()).any(|prefix| changed.contains(prefix));
-            let is_behind_link = || to.ancestors().take_while(|it| *it != self.root()).any(Path::is_symlink);
+            let is_behind_link = || {
+                to.ancestors()
+                    .take_while(|it| *it != self.root())
+                    .any(Path::is_symlink)
+            };
             if is_wanted && !is_theirs() && !is_behind_link() {
                 _ = fs::remove_file(&to);
                 if from.is_file() {

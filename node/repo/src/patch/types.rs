@@ -63,6 +63,9 @@ pub enum Omission {
 
 impl LeftOut {
     pub fn new(path: impl ToString, reason: Omission) -> Self {
-        Self { path: path.to_string().into(), reason }
+        Self {
+            path: path.to_string().into(),
+            reason,
+        }
     }
 }

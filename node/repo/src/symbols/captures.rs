@@ -32,11 +32,17 @@ impl<'tree> Parts<'tree> {
     }
 
     pub fn get(&self, wanted: &str) -> Option<Node<'tree>> {
-        self.iter().find(|(role, _)| *role == wanted).map(|(_, node)| node)
+        self.iter()
+            .find(|(role, _)| *role == wanted)
+            .map(|(_, node)| node)
     }
 
     pub fn end(&self) -> usize {
-        self.0.values().map(Node::end_byte).max().unwrap_or_default()
+        self.0
+            .values()
+            .map(Node::end_byte)
+            .max()
+            .unwrap_or_default()
     }
 }
 
@@ -76,17 +82,36 @@ impl<'tree> Captures<'tree> {
         let options = QueryCursorOptions::new().progress_callback(&mut is_late);
         let mut matches = cursor.matches_with_options(&grammar.query, root, source, options);
         while let Some(found) = matches.next() {
-            let parts = found.captures.iter().map(|capture| (roles[capture.index as usize], capture.node));
-            let part = |wanted| parts.clone().find(|(role, _)| *role == wanted).map(|(_, node)| node);
-            let by_position = || parts.clone().map(|(role, node)| ((node.start_byte(), role), node));
+            let parts = found
+                .captures
+                .iter()
+                .map(|capture| (roles[capture.index as usize], capture.node));
+            let part = |wanted| {
+                parts
+                    .clone()
+                    .find(|(role, _)| *role == wanted)
+                    .map(|(_, node)| node)
+            };
+            let by_position = || {
+                parts
+                    .clone()
+                    .map(|(role, node)| ((node.start_byte(), role), node))
+            };
             for (role, node) in parts.clone() {
                 match role {
-                    "name" => {
-                        captures.definitions.entry(node.start_byte()).or_default().0.extend(by_position())
-                    }
-                    "binds" | "scope" | "self" | "type" | "extended" | "field" | "result" | "package"
-                    | "receiver" | "literal" | "keyword" | "super" => {
-                        captures.facts.entry(role).or_default().push((node, Parts(by_position().collect())));
+                    "name" => captures
+                        .definitions
+                        .entry(node.start_byte())
+                        .or_default()
+                        .0
+                        .extend(by_position()),
+                    "binds" | "scope" | "self" | "type" | "extended" | "field" | "result"
+                    | "package" | "receiver" | "literal" | "keyword" | "super" => {
+                        captures
+                            .facts
+                            .entry(role)
+                            .or_default()
+                            .push((node, Parts(by_position().collect())));
                     }
                     "function" => captures.functions.push(node.byte_range()),
                     "constructed" => {
@@ -96,7 +121,10 @@ impl<'tree> Captures<'tree> {
                     }
                     "variable" => captures.variables.push(node),
                     "reexport" => captures.reexports.push(node),
-                    "use" => captures.mention(node, part("through").map_or(Mention::Bare, Mention::Through)),
+                    "use" => captures.mention(
+                        node,
+                        part("through").map_or(Mention::Bare, Mention::Through),
+                    ),
                     "member" => captures.mention(node, Mention::Member { on: part("on") }),
                     "import" => captures.mention(node, Mention::Import { from: part("from") }),
                     "ignore" => captures.mention(node, Mention::Ignored),
@@ -109,11 +137,18 @@ impl<'tree> Captures<'tree> {
 
     /// Each node that was captured as `role`, with the rest of its match.
     pub fn with(&self, role: &str) -> impl Iterator<Item = (Node<'tree>, &Parts<'tree>)> {
-        self.facts.get(role).into_iter().flatten().map(|(node, parts)| (*node, parts))
+        self.facts
+            .get(role)
+            .into_iter()
+            .flatten()
+            .map(|(node, parts)| (*node, parts))
     }
 
     fn mention(&mut self, node: Node<'tree>, mention: Mention<'tree>) {
-        let known = self.mentions.entry(node.start_byte()).or_insert((node, mention));
+        let known = self
+            .mentions
+            .entry(node.start_byte())
+            .or_insert((node, mention));
         if mention.rank() > known.1.rank() {
             known.1 = mention;
         }

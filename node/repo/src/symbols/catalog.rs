@@ -26,7 +26,8 @@ const DECLARING_WORDS: &str = "fn struct enum trait type const static pub crate 
     function let interface async get set public private protected readonly abstract override";
 
 /// By blob, so that a new base costs only the files that differ.
-static SKIMMED: LazyLock<Mutex<HashMap<gix::ObjectId, Arc<Skimmed>>>> = LazyLock::new(Mutex::default);
+static SKIMMED: LazyLock<Mutex<HashMap<gix::ObjectId, Arc<Skimmed>>>> =
+    LazyLock::new(Mutex::default);
 
 #[derive(Default)]
 struct Skimmed {
@@ -71,21 +72,29 @@ impl<'a> Catalog<'a> {
             if folders.is_empty() {
                 folders = outer.pop().unwrap_or_default();
             }
-            let Some((folder, id)) = folders.pop_front() else { break };
+            let Some((folder, id)) = folders.pop_front() else {
+                break;
+            };
             let mut inward = None;
             for entry in repo.find_tree(id).ok()?.iter().flatten() {
-                let (path, id): (String, _) = (format!("{folder}{}", entry.filename()), entry.object_id());
+                let (path, id): (String, _) =
+                    (format!("{folder}{}", entry.filename()), entry.object_id());
                 if entry.mode().is_tree() && near.starts_with(&format!("{path}/")) {
                     inward = Some((path + "/", id));
                 } else if entry.mode().is_tree() {
                     folders.push_back((path + "/", id));
                 } else if entry.mode().is_blob() && Language::of(&path) == Some(language) {
-                    files.push(File { path, id, skimmed: OnceCell::new() });
+                    files.push(File {
+                        path,
+                        id,
+                        skimmed: OnceCell::new(),
+                    });
                 }
             }
             match inward {
                 Some(inward) => outer.extend(
-                    Some(std::mem::replace(&mut folders, [inward].into())).filter(|it| !it.is_empty()),
+                    Some(std::mem::replace(&mut folders, [inward].into()))
+                        .filter(|it| !it.is_empty()),
                 ),
                 None if files.len() >= MAX_FILES => break,
                 None => {}
@@ -101,16 +110,26 @@ impl<'a> Catalog<'a> {
     }
 
     /// The files that may declare `name`, as a member of `owner` if that is given, or add to it.
-    pub fn search(&self, owner: Option<&str>, name: &str, near: &str) -> Vec<(&File, &Declarations)> {
+    pub fn search(
+        &self,
+        owner: Option<&str>,
+        name: &str,
+        near: &str,
+    ) -> Vec<(&File, &Declarations)> {
         let name = Clue::Declares(name.as_bytes()).digest();
-        let owner = owner.map(|it| [Clue::Declares, Clue::Extends].map(|clue| clue(it.as_bytes()).digest()));
+        let owner = owner
+            .map(|it| [Clue::Declares, Clue::Extends].map(|clue| clue(it.as_bytes()).digest()));
         let fits = |file: &&File| {
             let has = |clue| self.skim(file).clues.binary_search(&clue).is_ok();
             has(name) && owner.is_none_or(|clues| clues.into_iter().any(has))
         };
         let mut found: Vec<_> = self.files.iter().filter(fits).collect();
         found.sort_by_key(|file| std::cmp::Reverse(nearness(&file.path, near)));
-        found.into_iter().take(MAX_CANDIDATES).map(|file| (file, self.declarations(file))).collect()
+        found
+            .into_iter()
+            .take(MAX_CANDIDATES)
+            .map(|file| (file, self.declarations(file)))
+            .collect()
     }
 
     fn text(&self, file: &File) -> Option<Vec<u8>> {
@@ -120,17 +139,28 @@ impl<'a> Catalog<'a> {
     fn declarations<'f>(&self, file: &'f File) -> &'f Declarations {
         self.skim(file).declarations.get_or_init(|| {
             let outline = || Outline::read(Grammar::of(&file.path)?, &self.text(file)?);
-            outline().map(|outline| outline.declarations).unwrap_or_default()
+            outline()
+                .map(|outline| outline.declarations)
+                .unwrap_or_default()
         })
     }
 
     fn skim<'f>(&self, file: &'f File) -> &'f Skimmed {
         file.skimmed.get_or_init(|| {
-            if let Some(known) = SKIMMED.lock().ok().and_then(|known| known.get(&file.id).cloned()) {
+            if let Some(known) = SKIMMED
+                .lock()
+                .ok()
+                .and_then(|known| known.get(&file.id).cloned())
+            {
                 return known;
             }
-            let Some(text) = self.text(file) else { return Arc::default() };
-            let skimmed = Arc::new(Skimmed { clues: clues(&text), declarations: OnceLock::new() });
+            let Some(text) = self.text(file) else {
+                return Arc::default();
+            };
+            let skimmed = Arc::new(Skimmed {
+                clues: clues(&text),
+                declarations: OnceLock::new(),
+            });
             if let Ok(mut known) = SKIMMED.lock() {
                 if known.len() >= MAX_REMEMBERED {
                     known.clear();
@@ -144,7 +174,10 @@ impl<'a> Catalog<'a> {
 
 /// How many parts of their paths two files share.
 pub fn nearness(one: &str, other: &str) -> usize {
-    one.split('/').zip(other.split('/')).take_while(|(one, other)| one == other).count()
+    one.split('/')
+        .zip(other.split('/'))
+        .take_while(|(one, other)| one == other)
+        .count()
 }
 
 /// Errs towards too many: a wrong clue costs only a parse.
@@ -159,14 +192,29 @@ fn clues(text: &[u8]) -> Vec<u32> {
             clues.extend(super::words(rest).next().map(Clue::Declares));
         } else if words.first().is_some_and(|first| *first == b"impl") {
             clues.extend(words.iter().copied().map(Clue::Extends));
-            clues.extend(words.windows(2).filter(|it| it[0] == b"for").map(|it| Clue::Declares(it[1])));
+            clues.extend(
+                words
+                    .windows(2)
+                    .filter(|it| it[0] == b"for")
+                    .map(|it| Clue::Declares(it[1])),
+            );
         } else {
             // A field, a variant or a method of TypeScript has no word in front of it.
-            let first = words
-                .first()
-                .filter(|it| line.strip_prefix(**it).is_some_and(|rest| !rest.starts_with(b".")));
-            let declared = words.windows(2).filter(|it| declaring.contains(&it[0])).map(|it| it[1]);
-            clues.extend(first.copied().into_iter().chain(declared).map(Clue::Declares));
+            let first = words.first().filter(|it| {
+                line.strip_prefix(**it)
+                    .is_some_and(|rest| !rest.starts_with(b"."))
+            });
+            let declared = words
+                .windows(2)
+                .filter(|it| declaring.contains(&it[0]))
+                .map(|it| it[1]);
+            clues.extend(
+                first
+                    .copied()
+                    .into_iter()
+                    .chain(declared)
+                    .map(Clue::Declares),
+            );
         }
     }
     let mut hashes: Vec<_> = clues.into_iter().map(Clue::digest).collect();

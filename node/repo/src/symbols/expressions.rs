@@ -22,7 +22,9 @@ fn is_among(list: &str, word: &str) -> bool {
 }
 
 pub fn children(node: Node) -> Vec<Node> {
-    node.named_children(&mut node.walk()).filter(|child| !child.is_extra()).collect()
+    node.named_children(&mut node.walk())
+        .filter(|child| !child.is_extra())
+        .collect()
 }
 
 impl Scopes<'_> {
@@ -35,7 +37,9 @@ impl Scopes<'_> {
     }
 
     fn value_at(&self, node: Option<Node>, depth: u8) -> Trails {
-        let Some(node) = node.filter(|_| depth < MAX_DEPTH) else { return Trails::default() };
+        let Some(node) = node.filter(|_| depth < MAX_DEPTH) else {
+            return Trails::default();
+        };
         let value = |node| self.value_at(node, depth + 1);
         let field = |names: &[&str]| names.iter().find_map(|name| node.child_by_field_name(name));
         let last = || children(node).pop();
@@ -46,7 +50,9 @@ impl Scopes<'_> {
             }
             "identifier"
                 if self.language == Language::Rust
-                    && let Some(sign) = node.prev_sibling().filter(|it| matches!(it.kind(), "." | "::")) =>
+                    && let Some(sign) = node
+                        .prev_sibling()
+                        .filter(|it| matches!(it.kind(), "." | "::")) =>
             {
                 value(sign.prev_sibling()).member(&word(node, self.source))
             }
@@ -55,7 +61,9 @@ impl Scopes<'_> {
             "attribute" | "member_expression" | "field_expression" | "selector_expression" => {
                 let on = value(field(&["object", "value", "operand"]));
                 match field(&["attribute", "property", "field"]) {
-                    Some(name) if name.kind() != "integer_literal" => on.member(&word(name, self.source)),
+                    Some(name) if name.kind() != "integer_literal" => {
+                        on.member(&word(name, self.source))
+                    }
                     // A newtype, or a tuple.
                     _ => on.then(Step::Element),
                 }
@@ -64,7 +72,11 @@ impl Scopes<'_> {
             "subscript" | "subscript_expression" | "index_expression" | "try_expression" => {
                 let is_slice = |index: Node| matches!(index.kind(), "slice" | "range_expression");
                 let on = value(node.named_child(0));
-                if last().is_some_and(is_slice) { on } else { on.then(Step::Element) }
+                if last().is_some_and(is_slice) {
+                    on
+                } else {
+                    on.then(Step::Element)
+                }
             }
             "new_expression" => value(field(&["constructor"])),
             "scoped_identifier" => self.type_at(Some(node), depth + 1),
@@ -85,7 +97,10 @@ impl Scopes<'_> {
             | "unsafe_block"
             | "block"
             | "named_expression" => value(last()),
-            "boolean_operator" | "binary_expression" | "conditional_expression" | "ternary_expression" => {
+            "boolean_operator"
+            | "binary_expression"
+            | "conditional_expression"
+            | "ternary_expression" => {
                 let mut parts = children(node);
                 let operator = field(&["operator"]).map(|operator| operator.kind());
                 match (node.kind(), operator) {
@@ -102,14 +117,17 @@ impl Scopes<'_> {
     }
 
     fn result_of_call(&self, call: Node, depth: u8) -> Trails {
-        let Some(callee) = call.child_by_field_name("function") else { return Trails::default() };
-        let argument = call.child_by_field_name("arguments").and_then(|list| list.named_child(0));
+        let Some(callee) = call.child_by_field_name("function") else {
+            return Trails::default();
+        };
+        let argument = call
+            .child_by_field_name("arguments")
+            .and_then(|list| list.named_child(0));
         let name = &self.source[callee.byte_range()];
         match (self.language, str::from_utf8(name).unwrap_or_default()) {
             (Language::Python, "super") => self.own_type(call).then(Step::Base),
-            (Language::Python, "cast" | "t.cast" | "typing.cast") | (Language::Go, "new" | "make") => {
-                self.type_at(argument, depth)
-            }
+            (Language::Python, "cast" | "t.cast" | "typing.cast")
+            | (Language::Go, "new" | "make") => self.type_at(argument, depth),
             (Language::Rust, "Some" | "Ok") => self.value_at(argument, depth).then(Step::Container),
             (Language::Rust, "Box::new" | "Rc::new" | "Arc::new") => self.value_at(argument, depth),
             (Language::Python | Language::Go, name) if is_among(KEEPING_FUNCTIONS, name) => {
@@ -120,9 +138,16 @@ impl Scopes<'_> {
     }
 
     fn type_at(&self, node: Option<Node>, depth: u8) -> Trails {
-        let Some(node) = node.filter(|_| depth < MAX_DEPTH) else { return Trails::default() };
+        let Some(node) = node.filter(|_| depth < MAX_DEPTH) else {
+            return Trails::default();
+        };
         let written = |node| self.type_at(node, depth + 1);
-        let all = |nodes: &[Node]| nodes.iter().map(|node| self.type_at(Some(*node), depth + 1)).collect();
+        let all = |nodes: &[Node]| {
+            nodes
+                .iter()
+                .map(|node| self.type_at(Some(*node), depth + 1))
+                .collect()
+        };
         let field = |names: &[&str]| names.iter().find_map(|name| node.child_by_field_name(name));
         let is_open = |name: Node| is_among(OPEN_TYPES, &word(name, self.source));
         match node.kind() {
@@ -142,20 +167,28 @@ impl Scopes<'_> {
             | "selector_expression" => match children(node)[..] {
                 [module, name] if !is_open(name) => {
                     let qualifier = word(module, self.source);
-                    let is_module =
-                        self.language == Language::Rust && qualifier.starts_with(char::is_lowercase);
-                    let start =
-                        if is_module { Trails::from_qualifier(&qualifier) } else { written(Some(module)) };
+                    let is_module = self.language == Language::Rust
+                        && qualifier.starts_with(char::is_lowercase);
+                    let start = if is_module {
+                        Trails::from_qualifier(&qualifier)
+                    } else {
+                        written(Some(module))
+                    };
                     start.member(&word(name, self.source))
                 }
                 _ => Trails::default(),
             },
             "generic_type" | "generic_type_with_turbofish" | "subscript" => {
                 let parts = children(node);
-                let Some((&head, mut parameters)) = parts.split_first().filter(|it| !is_open(*it.0)) else {
+                let Some((&head, mut parameters)) =
+                    parts.split_first().filter(|it| !is_open(*it.0))
+                else {
                     return Trails::default();
                 };
-                let listed = parts.last().filter(|_| node.kind() != "subscript").map(|list| children(*list));
+                let listed = parts
+                    .last()
+                    .filter(|_| node.kind() != "subscript")
+                    .map(|list| children(*list));
                 parameters = listed.as_deref().unwrap_or(parameters);
                 let name = word(head, self.source);
                 if is_among("Result Annotated Omit Pick", &name) {
@@ -164,16 +197,23 @@ impl Scopes<'_> {
                 let inner: Trails = all(parameters);
                 match is_among(TRANSPARENT_TYPES, &name) {
                     true => inner,
-                    false => [written(Some(head)), inner.then(Step::Container)].into_iter().collect(),
+                    false => [written(Some(head)), inner.then(Step::Container)]
+                        .into_iter()
+                        .collect(),
                 }
             }
             "slice_type" | "array_type" | "map_type" | "channel_type" => {
                 written(field(&["element", "value"]).or(node.named_child(0))).then(Step::Container)
             }
-            "object_type" => written(node.named_child(0).filter(|first| first.kind() == "index_signature")),
+            "object_type" => written(
+                node.named_child(0)
+                    .filter(|first| first.kind() == "index_signature"),
+            ),
             "index_signature" => written(field(&["type"])).then(Step::Container),
             "tuple_type" => Trails::then(all(&children(node)), Step::Container),
-            "reference_type" | "parameter_declaration" | "unary_expression" => written(children(node).pop()),
+            "reference_type" | "parameter_declaration" | "unary_expression" => {
+                written(children(node).pop())
+            }
             // Go's results: the first is the one that matters.
             "parameter_list" => written(node.named_child(0)),
             "type"

@@ -10,8 +10,16 @@ use super::trail::{Step, Trail, Trails};
 const MAX_SEARCHES: u32 = 300;
 const MAX_DEPTH: u8 = 8;
 /// Methods that Rust derives or lends, and that give the same type again.
-const KEEPING_METHODS: [&str; 8] =
-    ["clone", "to_owned", "as_ref", "as_mut", "borrow", "borrow_mut", "default", "from"];
+const KEEPING_METHODS: [&str; 8] = [
+    "clone",
+    "to_owned",
+    "as_ref",
+    "as_mut",
+    "borrow",
+    "borrow_mut",
+    "default",
+    "from",
+];
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum End<'a> {
@@ -56,16 +64,25 @@ pub struct Follower<'a> {
 
 impl<'a> Follower<'a> {
     pub fn new(catalog: &'a Catalog<'a>, language: Language) -> Self {
-        Self { catalog, language, searches: 0, depth: 0 }
+        Self {
+            catalog,
+            language,
+            searches: 0,
+            depth: 0,
+        }
     }
 
     /// `from` is the file in which the trail starts.
     pub fn follow(&mut self, trail: &Trail, from: &str) -> Vec<End<'a>> {
         let (mut ends, steps) = match &trail.0[..] {
             [Step::Name(first), steps @ ..] => (self.top_level(None, first, from), steps),
-            [Step::Module(name), steps @ ..] => {
-                (vec![End::Outside { name: name.clone(), is_qualified: false }], steps)
-            }
+            [Step::Module(name), steps @ ..] => (
+                vec![End::Outside {
+                    name: name.clone(),
+                    is_qualified: false,
+                }],
+                steps,
+            ),
             _ => return vec![End::Unknown],
         };
         for step in steps {
@@ -81,23 +98,35 @@ impl<'a> Follower<'a> {
     }
 
     pub fn members(&mut self, of: &Type<'a>, name: &str) -> Vec<Member<'a>> {
-        let declared = self.search(Some(&of.name), name, of.home).into_iter().filter(|(file, all, _)| {
-            // Another type may have the same name.
-            match self.language {
-                Language::Go => folder(&file.path) == folder(of.home),
-                Language::Rust => {
-                    file.path == of.home || !matches!(all.get(None, &of.name), Some(Declaration::Type { .. }))
+        let declared = self
+            .search(Some(&of.name), name, of.home)
+            .into_iter()
+            .filter(|(file, all, _)| {
+                // Another type may have the same name.
+                match self.language {
+                    Language::Go => folder(&file.path) == folder(of.home),
+                    Language::Rust => {
+                        file.path == of.home
+                            || !matches!(all.get(None, &of.name), Some(Declaration::Type { .. }))
+                    }
+                    _ => file.path == of.home,
                 }
-                _ => file.path == of.home,
-            }
-        });
+            });
         let own: Vec<_> = declared
             .filter_map(|(file, _, declaration)| match declaration {
-                Declaration::Value(trails) => Some(Member { owner: of.clone(), path: &file.path, trails }),
+                Declaration::Value(trails) => Some(Member {
+                    owner: of.clone(),
+                    path: &file.path,
+                    trails,
+                }),
                 _ => None,
             })
             .collect();
-        if own.is_empty() { self.inherited(of, name) } else { own }
+        if own.is_empty() {
+            self.inherited(of, name)
+        } else {
+            own
+        }
     }
 
     pub fn inherited(&mut self, by: &Type<'a>, name: &str) -> Vec<Member<'a>> {
@@ -115,7 +144,9 @@ impl<'a> Follower<'a> {
         let mut ends = Vec::new();
         for (file, _, declaration) in self.search(None, &of.name, of.home) {
             match declaration {
-                Declaration::Type { bases } if file.path == of.home => ends.extend(self.all(bases, of.home)),
+                Declaration::Type { bases } if file.path == of.home => {
+                    ends.extend(self.all(bases, of.home))
+                }
                 Declaration::Extension { bases } => ends.extend(self.all(bases, &file.path)),
                 _ => {}
             }
@@ -132,7 +163,12 @@ impl<'a> Follower<'a> {
             }
             (end @ End::Outside { .. }, Step::Container) => vec![end],
             // Another package of Go does not know our types.
-            (end @ End::Outside { is_qualified: true, .. }, _) if self.language == Language::Go => vec![end],
+            (
+                end @ End::Outside {
+                    is_qualified: true, ..
+                },
+                _,
+            ) if self.language == Language::Go => vec![end],
             (End::Outside { name, is_qualified }, Step::Call)
                 if name.starts_with(char::is_uppercase) && self.language == Language::Python =>
             {
@@ -153,11 +189,20 @@ impl<'a> Follower<'a> {
                 elements.collect()
             }
             (End::Ours(of, holding), Step::Name(name)) => match &self.members(&of, name)[..] {
-                [] if holding == Either || KEEPING_METHODS.contains(&&**name) => vec![End::Ours(of, holding)],
-                members => members.iter().flat_map(|member| self.all(member.trails, member.path)).collect(),
+                [] if holding == Either || KEEPING_METHODS.contains(&&**name) => {
+                    vec![End::Ours(of, holding)]
+                }
+                members => members
+                    .iter()
+                    .flat_map(|member| self.all(member.trails, member.path))
+                    .collect(),
             },
         };
-        if ends.is_empty() { vec![End::Unknown] } else { ends }
+        if ends.is_empty() {
+            vec![End::Unknown]
+        } else {
+            ends
+        }
     }
 
     fn top_level(&mut self, module: Option<&str>, name: &str, from: &str) -> Vec<End<'a>> {
@@ -174,32 +219,61 @@ impl<'a> Follower<'a> {
             } else if named.is_none() || self.language == Language::Go {
                 // It may be our own package under its published name, or a namesake in another.
                 let is_in_doubt = !found.is_empty() && self.language != Language::Go;
-                let outside = End::Outside { name: name.into(), is_qualified: true };
+                let outside = End::Outside {
+                    name: name.into(),
+                    is_qualified: true,
+                };
                 return vec![if is_in_doubt { End::Unknown } else { outside }];
             }
         }
-        let Some(nearest) = found.iter().map(|(file, ..)| nearness(&file.path, from)).max() else {
+        let Some(nearest) = found
+            .iter()
+            .map(|(file, ..)| nearness(&file.path, from))
+            .max()
+        else {
             return vec![End::Outside {
                 name: name.into(),
                 is_qualified: module.is_some() && named.is_none(),
             }];
         };
         found.retain(|(file, ..)| nearness(&file.path, from) == nearest);
-        let ends = found.into_iter().flat_map(|(file, _, declaration)| match declaration {
-            Declaration::Value(trails) => self.all(trails, &file.path),
-            _ => vec![End::Ours(Type { name: name.into(), home: &file.path }, Holding::Is)],
-        });
+        let ends = found
+            .into_iter()
+            .flat_map(|(file, _, declaration)| match declaration {
+                Declaration::Value(trails) => self.all(trails, &file.path),
+                _ => vec![End::Ours(
+                    Type {
+                        name: name.into(),
+                        home: &file.path,
+                    },
+                    Holding::Is,
+                )],
+            });
         let ends: Vec<_> = ends.collect();
-        if ends.is_empty() { vec![End::Unknown] } else { ends }
+        if ends.is_empty() {
+            vec![End::Unknown]
+        } else {
+            ends
+        }
     }
 
     fn all(&mut self, trails: &Trails, from: &str) -> Vec<End<'a>> {
-        self.deeper(|this| trails.0.iter().flat_map(|trail| this.follow(trail, from)).collect())
+        self.deeper(|this| {
+            trails
+                .0
+                .iter()
+                .flat_map(|trail| this.follow(trail, from))
+                .collect()
+        })
     }
 
     fn deeper<T>(&mut self, look: impl FnOnce(&mut Self) -> Vec<T>) -> Vec<T> {
         self.depth += 1;
-        let found = if self.depth <= MAX_DEPTH { look(self) } else { Vec::new() };
+        let found = if self.depth <= MAX_DEPTH {
+            look(self)
+        } else {
+            Vec::new()
+        };
         self.depth -= 1;
         found
     }
@@ -215,7 +289,9 @@ impl<'a> Follower<'a> {
             return Vec::new();
         }
         let files = self.catalog.search(owner, name, near).into_iter();
-        files.filter_map(|(file, all)| Some((file, all, all.get(owner, name)?))).collect()
+        files
+            .filter_map(|(file, all)| Some((file, all, all.get(owner, name)?)))
+            .collect()
     }
 }
 
@@ -226,6 +302,8 @@ fn folder(path: &str) -> &str {
 /// Whether `module` is the file at `path`, or a folder around it.
 pub fn names(module: &str, path: &str) -> bool {
     let plain = |byte| if byte == b'-' { b'_' } else { byte };
-    let mut parts = path.split('/').map(|part| part.split('.').next().unwrap_or(part));
+    let mut parts = path
+        .split('/')
+        .map(|part| part.split('.').next().unwrap_or(part));
     parts.any(|part| part.bytes().map(plain).eq(module.bytes().map(plain)))
 }

@@ -43,13 +43,27 @@ pub struct Grammar {
     pub query: Query,
 }
 
-static RUST: LazyLock<Grammar> =
-    LazyLock::new(|| Grammar::new(Language::Rust, tree_sitter_rust::LANGUAGE, include_str!("rust.scm")));
-static PYTHON: LazyLock<Grammar> = LazyLock::new(|| {
-    Grammar::new(Language::Python, tree_sitter_python::LANGUAGE, include_str!("python.scm"))
+static RUST: LazyLock<Grammar> = LazyLock::new(|| {
+    Grammar::new(
+        Language::Rust,
+        tree_sitter_rust::LANGUAGE,
+        include_str!("rust.scm"),
+    )
 });
-static GO: LazyLock<Grammar> =
-    LazyLock::new(|| Grammar::new(Language::Go, tree_sitter_go::LANGUAGE, include_str!("go.scm")));
+static PYTHON: LazyLock<Grammar> = LazyLock::new(|| {
+    Grammar::new(
+        Language::Python,
+        tree_sitter_python::LANGUAGE,
+        include_str!("python.scm"),
+    )
+});
+static GO: LazyLock<Grammar> = LazyLock::new(|| {
+    Grammar::new(
+        Language::Go,
+        tree_sitter_go::LANGUAGE,
+        include_str!("go.scm"),
+    )
+});
 static TYPESCRIPT: LazyLock<Grammar> = LazyLock::new(|| {
     Grammar::new(
         Language::TypeScript,
@@ -59,7 +73,11 @@ static TYPESCRIPT: LazyLock<Grammar> = LazyLock::new(|| {
 });
 /// Reads JavaScript too, with or without JSX.
 static TSX: LazyLock<Grammar> = LazyLock::new(|| {
-    Grammar::new(Language::TypeScript, tree_sitter_typescript::LANGUAGE_TSX, include_str!("typescript.scm"))
+    Grammar::new(
+        Language::TypeScript,
+        tree_sitter_typescript::LANGUAGE_TSX,
+        include_str!("typescript.scm"),
+    )
 });
 
 impl Grammar {
@@ -76,6 +94,10 @@ impl Grammar {
     fn new(language: Language, syntax: impl Into<tree_sitter::Language>, query: &str) -> Self {
         let syntax = syntax.into();
         let query = Query::new(&syntax, query).expect("the built-in queries fit their grammars");
-        Self { language, syntax, query }
+        Self {
+            language,
+            syntax,
+            query,
+        }
     }
 }

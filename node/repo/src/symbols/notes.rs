@@ -15,7 +15,10 @@ pub enum Note {
     /// `total(tax`: new code passes this argument by its name.
     Keyword { function: Name, keyword: Name },
     /// `total!Cart=tax`: the definition breaks only the calls that pass such an argument by name.
-    LostKeyword { definition: Definition, keyword: Name },
+    LostKeyword {
+        definition: Definition,
+        keyword: Name,
+    },
     /// `total!Cart`: the member is gone, so one that its type inherits takes its place.
     Gone(Definition),
 }
@@ -23,11 +26,15 @@ pub enum Note {
 impl Note {
     /// `None` if it is too long to travel whole.
     pub fn write(&self) -> Option<Name> {
-        let label = |it: &Definition| format!("{}!{}", it.name, it.owner.as_deref().unwrap_or_default());
+        let label =
+            |it: &Definition| format!("{}!{}", it.name, it.owner.as_deref().unwrap_or_default());
         let text = match self {
             Self::Receiver { member, trail } => format!("{member}<{trail}"),
             Self::Keyword { function, keyword } => format!("{function}({keyword}"),
-            Self::LostKeyword { definition, keyword } => format!("{}={keyword}", label(definition)),
+            Self::LostKeyword {
+                definition,
+                keyword,
+            } => format!("{}={keyword}", label(definition)),
             Self::Gone(definition) => label(definition),
         };
         (text.len() <= Name::MAX_CHARS).then(|| text.into())
@@ -46,11 +53,18 @@ impl Note {
                 owner: (!owner.is_empty()).then(|| owner.into()),
             };
             Some(match (sign, rest.split_once('=')) {
-                ("<", _) => Self::Receiver { member: name.into(), trail: Trail::parse(rest) },
-                ("(", _) => Self::Keyword { function: name.into(), keyword: rest.into() },
-                ("!", Some((owner, keyword))) => {
-                    Self::LostKeyword { definition: definition(owner), keyword: keyword.into() }
-                }
+                ("<", _) => Self::Receiver {
+                    member: name.into(),
+                    trail: Trail::parse(rest),
+                },
+                ("(", _) => Self::Keyword {
+                    function: name.into(),
+                    keyword: rest.into(),
+                },
+                ("!", Some((owner, keyword))) => Self::LostKeyword {
+                    definition: definition(owner),
+                    keyword: keyword.into(),
+                },
                 ("!", None) => Self::Gone(definition(rest)),
                 _ => return None,
             })

@@ -35,7 +35,9 @@ impl Span {
     /// `parse_token`, `Parser.parse`, or `Parser()` for a constructor.
     pub fn label(&self) -> Name {
         let Definition { name, owner } = &self.definition;
-        owner.as_ref().map_or_else(|| name.clone(), |owner| format!("{owner}.{name}").into())
+        owner
+            .as_ref()
+            .map_or_else(|| name.clone(), |owner| format!("{owner}.{name}").into())
     }
 }
 
@@ -72,11 +74,19 @@ impl Outline {
         let mut outline = Self::default();
         captures.functions.sort_by_key(|range| range.start);
         for range in captures.functions.iter().cloned() {
-            if outline.functions.last().is_none_or(|outer| outer.end <= range.start) {
+            if outline
+                .functions
+                .last()
+                .is_none_or(|outer| outer.end <= range.start)
+            {
                 outline.functions.push(range);
             }
         }
-        outline.reexports = captures.reexports.iter().map(|node| word(*node, source)).collect();
+        outline.reexports = captures
+            .reexports
+            .iter()
+            .map(|node| word(*node, source))
+            .collect();
         outline.has_errors = tree.root_node().has_error();
         outline.add_definitions(&mut captures, grammar.language, source);
         let scopes = Scopes::read(&captures, grammar.language, source);
@@ -88,13 +98,23 @@ impl Outline {
 
     /// Whether the file has a definition by this name that is no member.
     pub fn defines(&self, name: &Name) -> bool {
-        self.definitions.contains_key(&Definition { name: name.clone(), owner: None })
+        self.definitions.contains_key(&Definition {
+            name: name.clone(),
+            owner: None,
+        })
     }
 
     /// The definitions by this name, of any owner.
     pub fn named<'a>(&'a self, name: &'a Name) -> impl Iterator<Item = &'a Definition> {
-        let from_first = self.definitions.range(Definition { name: name.clone(), owner: None }..);
-        from_first.map(|(definition, _)| definition).take_while(move |definition| definition.name == *name)
+        let from_first = self.definitions.range(
+            Definition {
+                name: name.clone(),
+                owner: None,
+            }..,
+        );
+        from_first
+            .map(|(definition, _)| definition)
+            .take_while(move |definition| definition.name == *name)
     }
 
     pub fn reexports(&self, name: &Name) -> bool {
@@ -109,7 +129,9 @@ impl Outline {
 
     fn function_around(&self, offset: usize) -> Option<&Range<usize>> {
         let first_to_end_later = self.functions.partition_point(|range| range.end <= offset);
-        self.functions.get(first_to_end_later).filter(|range| range.contains(&offset))
+        self.functions
+            .get(first_to_end_later)
+            .filter(|range| range.contains(&offset))
     }
 
     fn add_definitions(&mut self, captures: &mut Captures, language: Language, source: &[u8]) {
@@ -120,7 +142,11 @@ impl Outline {
             let owner = part("owner").map(|owner| word(owner, source));
             let around = self.function_around(name.start_byte()).cloned();
             let start = part("definition").map_or(name.start_byte(), |whole| whole.start_byte());
-            if around.as_ref().is_some_and(|function| function.start < start) && owner.is_none() {
+            if around
+                .as_ref()
+                .is_some_and(|function| function.start < start)
+                && owner.is_none()
+            {
                 captures.variables.push(name);
                 continue;
             }
@@ -150,35 +176,64 @@ impl Outline {
                 name_line: line(name.start_position()),
                 name_offset: name.start_byte(),
             });
-            self.definitions.entry(definition).or_default().push(signature);
+            self.definitions
+                .entry(definition)
+                .or_default()
+                .push(signature);
         }
     }
 
     fn add_notes(&mut self, captures: &Captures, scopes: &Scopes) {
         let mut add = |note| *self.notes.entry(note).or_default() += 1;
-        let values = captures.with("receiver").map(|(node, parts)| (scopes.value(node), parts));
-        let types = captures.with("literal").map(|(node, parts)| (scopes.written_type(node), parts));
+        let values = captures
+            .with("receiver")
+            .map(|(node, parts)| (scopes.value(node), parts));
+        let types = captures
+            .with("literal")
+            .map(|(node, parts)| (scopes.written_type(node), parts));
         for (mut trails, parts) in values.chain(types) {
-            let Some(member) = parts.get("member").or(parts.get("use")) else { continue };
+            let Some(member) = parts.get("member").or(parts.get("use")) else {
+                continue;
+            };
             if trails.is_unknown() {
                 trails.0.push(Trail::default());
             }
             for trail in trails.0 {
-                add(Note::Receiver { member: word(member, scopes.source), trail });
+                add(Note::Receiver {
+                    member: word(member, scopes.source),
+                    trail,
+                });
             }
         }
         for (keyword, parts) in captures.with("keyword") {
-            let Some(function) = parts.get("callee").map(|callee| word(callee, scopes.source)) else {
+            let Some(function) = parts
+                .get("callee")
+                .map(|callee| word(callee, scopes.source))
+            else {
                 continue;
             };
-            add(Note::Keyword { function, keyword: word(keyword, scopes.source) });
+            add(Note::Keyword {
+                function,
+                keyword: word(keyword, scopes.source),
+            });
         }
     }
 
     fn add_references(&mut self, captures: &Captures, scopes: &Scopes) {
-        let Scopes { language, source, .. } = *scopes;
-        let scoped = |node: Node| (self.function_around(node.start_byte()).cloned(), word(node, source));
-        let variables: HashSet<_> = captures.variables.iter().map(|node| scoped(*node)).collect();
+        let Scopes {
+            language, source, ..
+        } = *scopes;
+        let scoped = |node: Node| {
+            (
+                self.function_around(node.start_byte()).cloned(),
+                word(node, source),
+            )
+        };
+        let variables: HashSet<_> = captures
+            .variables
+            .iter()
+            .map(|node| scoped(*node))
+            .collect();
         let is_variable = |node| match language {
             Language::Rust | Language::Go => scopes.is_variable(node),
             // Here a name can be used above the line that makes it local.
@@ -226,8 +281,15 @@ impl Outline {
             if let Some(subclass) = captures.constructed.get(&offset) {
                 let name = Definition::constructor(&reference.name).name;
                 let calls = captures.with("super").map(|(call, _)| call.start_byte());
-                let calls = calls.filter(|call| subclass.as_ref().is_some_and(|body| body.contains(call)));
-                let places = self.references.entry(Reference { name, ..reference.clone() }).or_default();
+                let calls =
+                    calls.filter(|call| subclass.as_ref().is_some_and(|body| body.contains(call)));
+                let places = self
+                    .references
+                    .entry(Reference {
+                        name,
+                        ..reference.clone()
+                    })
+                    .or_default();
                 places.extend(calls.chain([offset]));
             }
             self.references.entry(reference).or_default().push(offset);
@@ -239,7 +301,10 @@ impl Outline {
 /// Nothing else of the source can leave through here.
 pub fn word(node: Node, source: &[u8]) -> Name {
     let text = String::from_utf8_lossy(&source[node.byte_range()]);
-    let plain = text.split(['<', '[']).find(|part| !part.is_empty()).unwrap_or_default();
+    let plain = text
+        .split(['<', '['])
+        .find(|part| !part.is_empty())
+        .unwrap_or_default();
     let plain = if plain.starts_with(['"', '\'']) {
         let file = plain.rsplit('/').next().unwrap_or(plain);
         file.split('.').next().unwrap_or(file)
@@ -247,5 +312,9 @@ pub fn word(node: Node, source: &[u8]) -> Name {
         plain
     };
     let is_separator = |c: char| !c.is_alphanumeric() && !"_$#-".contains(c);
-    plain.rsplit(is_separator).find(|word| !word.is_empty()).unwrap_or_default().into()
+    plain
+        .rsplit(is_separator)
+        .find(|word| !word.is_empty())
+        .unwrap_or_default()
+        .into()
 }

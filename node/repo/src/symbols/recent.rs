@@ -18,7 +18,12 @@ static RECENT: Mutex<VecDeque<(u64, Arc<Outline>)>> = Mutex::new(VecDeque::new()
 
 pub fn outline(grammar: &'static Grammar, source: &[u8]) -> Option<Arc<Outline>> {
     let key = hash((std::ptr::from_ref(grammar), source));
-    let known = RECENT.lock().ok()?.iter().find(|(known, _)| *known == key).map(|(_, it)| it.clone());
+    let known = RECENT
+        .lock()
+        .ok()?
+        .iter()
+        .find(|(known, _)| *known == key)
+        .map(|(_, it)| it.clone());
     let outline = known.or_else(|| Outline::read(grammar, source).map(Arc::new))?;
     let mut recent = RECENT.lock().ok()?;
     recent.retain(|(known, _)| *known != key);

@@ -22,8 +22,10 @@ pub fn find<'a>(old: Parsed<'a>, new: Parsed<'a>) -> BTreeMap<&'a Definition, &'
     let mut pairs = Vec::new();
     for (was, old_words) in &removed {
         for (now, new_words) in added.iter().filter(|(now, _)| now.owner == was.owner) {
-            let (shared, all) =
-                (old_words.intersection(new_words).count(), old_words.len() + new_words.len());
+            let (shared, all) = (
+                old_words.intersection(new_words).count(),
+                old_words.len() + new_words.len(),
+            );
             pairs.push(((200 * shared).checked_div(all).unwrap_or(100), *was, *now));
         }
     }
@@ -39,11 +41,22 @@ pub fn find<'a>(old: Parsed<'a>, new: Parsed<'a>) -> BTreeMap<&'a Definition, &'
 }
 
 /// The definitions that `other` lacks, each with the words of its text other than its name.
-fn only_in<'a>((outline, source): Parsed<'a>, other: &Outline) -> Vec<(&'a Definition, BTreeSet<&'a [u8]>)> {
-    let spans = outline.spans.iter().filter(|span| !other.definitions.contains_key(&span.definition));
+fn only_in<'a>(
+    (outline, source): Parsed<'a>,
+    other: &Outline,
+) -> Vec<(&'a Definition, BTreeSet<&'a [u8]>)> {
+    let spans = outline
+        .spans
+        .iter()
+        .filter(|span| !other.definitions.contains_key(&span.definition));
     let with_words = spans.take(MAX_CANDIDATES).map(|span| {
         let name = span.definition.name.as_bytes();
-        (&span.definition, words(&source[span.bytes.clone()]).filter(|word| *word != name).collect())
+        (
+            &span.definition,
+            words(&source[span.bytes.clone()])
+                .filter(|word| *word != name)
+                .collect(),
+        )
     });
     with_words.collect()
 }

@@ -34,14 +34,19 @@ pub struct Scopes<'a> {
 
 impl<'a> Scopes<'a> {
     pub fn read(captures: &Captures, language: Language, source: &'a [u8]) -> Self {
-        let imports = captures.mentions.values().filter_map(|(node, mention)| match mention {
-            Mention::Import { from } => Some((word(*node, source), from.map(|from| word(from, source)))),
-            _ => None,
-        });
+        let imports = captures
+            .mentions
+            .values()
+            .filter_map(|(node, mention)| match mention {
+                Mention::Import { from } => {
+                    Some((word(*node, source), from.map(|from| word(from, source))))
+                }
+                _ => None,
+            });
         let imports = imports.collect();
-        let types = captures
-            .with("self")
-            .filter_map(|(name, parts)| Some((parts.get("within")?.byte_range(), word(name, source))));
+        let types = captures.with("self").filter_map(|(name, parts)| {
+            Some((parts.get("within")?.byte_range(), word(name, source)))
+        });
         let mut scopes = Self {
             source,
             language,
@@ -52,18 +57,32 @@ impl<'a> Scopes<'a> {
         };
         scopes.types.sort_by_key(|(range, _)| range.start);
 
-        let mut blocks: Vec<_> = captures.with("scope").map(|(node, _)| node.byte_range()).collect();
+        let mut blocks: Vec<_> = captures
+            .with("scope")
+            .map(|(node, _)| node.byte_range())
+            .collect();
         blocks.extend(captures.functions.iter().cloned());
         blocks.sort_by_key(|range| (range.start, std::cmp::Reverse(range.end)));
         let end_of_block = |at: usize| {
             let begun = &blocks[..blocks.partition_point(|range| range.start <= at)];
-            begun.iter().rfind(|range| range.contains(&at)).map_or(TO_THE_END, |range| range.end)
+            begun
+                .iter()
+                .rfind(|range| range.contains(&at))
+                .map_or(TO_THE_END, |range| range.end)
         };
-        let mut bindings: Vec<_> = captures.with("binds").map(|(node, parts)| (node, Some(parts))).collect();
-        let patterns: BTreeMap<_, _> =
-            bindings.iter().map(|(it, _)| (it.start_byte(), it.end_byte())).collect();
+        let mut bindings: Vec<_> = captures
+            .with("binds")
+            .map(|(node, parts)| (node, Some(parts)))
+            .collect();
+        let patterns: BTreeMap<_, _> = bindings
+            .iter()
+            .map(|(it, _)| (it.start_byte(), it.end_byte()))
+            .collect();
         let others = captures.variables.iter().filter(|node| {
-            patterns.range(..=node.start_byte()).next_back().is_none_or(|(_, end)| *end < node.end_byte())
+            patterns
+                .range(..=node.start_byte())
+                .next_back()
+                .is_none_or(|(_, end)| *end < node.end_byte())
         });
         bindings.extend(others.map(|node| (*node, None)));
         // In `let x = x.next()`, the new `x` begins after its value.
@@ -75,14 +94,19 @@ impl<'a> Scopes<'a> {
         bindings.sort_by_key(start);
         for binding @ (pattern, parts) in &bindings {
             let within = parts.and_then(|parts| parts.get("within"));
-            let end = within.map_or_else(|| end_of_block(pattern.start_byte()), |within| within.end_byte());
+            let end = within.map_or_else(
+                || end_of_block(pattern.start_byte()),
+                |within| within.end_byte(),
+            );
             let visible = start(binding)..end;
             match parts {
                 Some(parts) if pattern.kind() == "expression_list" => {
                     scopes.bind_list(*pattern, parts, &visible)
                 }
                 _ => {
-                    let trails = parts.map(|parts| scopes.described(parts)).unwrap_or_default();
+                    let trails = parts
+                        .map(|parts| scopes.described(parts))
+                        .unwrap_or_default();
                     scopes.bind(*pattern, trails, &visible, 0);
                 }
             }
@@ -103,7 +127,9 @@ impl<'a> Scopes<'a> {
     pub fn lookup(&self, node: Node) -> Trails {
         let name = word(node, self.source);
         let bindings = self.variables.get(&name).into_iter().flatten().rev();
-        let mut visible = bindings.filter(|(range, _)| range.contains(&node.start_byte())).peekable();
+        let mut visible = bindings
+            .filter(|(range, _)| range.contains(&node.start_byte()))
+            .peekable();
         match visible.peek() {
             // An assignment makes no new variable in Python, so what was known before still holds.
             Some(_) if self.language == Language::Python => {
@@ -112,7 +138,9 @@ impl<'a> Scopes<'a> {
             Some((_, trails)) => trails.clone(),
             None if OWN_NAMES.contains(&name.as_str()) => self.own_type(node),
             None => match self.imports.get(&name) {
-                Some(Some(module)) if !module.is_empty() => Trails::from_qualifier(module).member(&name),
+                Some(Some(module)) if !module.is_empty() => {
+                    Trails::from_qualifier(module).member(&name)
+                }
                 Some(None) => Trails::from_qualifier(&name),
                 _ => Trails::from_name(&name),
             },
@@ -121,17 +149,27 @@ impl<'a> Scopes<'a> {
 
     /// Whether the name at `node` is that of a local variable there.
     pub fn is_variable(&self, node: Node) -> bool {
-        let mut bindings = self.variables.get(&word(node, self.source)).into_iter().flatten();
+        let mut bindings = self
+            .variables
+            .get(&word(node, self.source))
+            .into_iter()
+            .flatten();
         self.bound.contains(&node.start_byte())
-            || bindings.any(|(range, _)| range.end != TO_THE_END && range.contains(&node.start_byte()))
+            || bindings
+                .any(|(range, _)| range.end != TO_THE_END && range.contains(&node.start_byte()))
     }
 
     pub fn owner(&self, node: Node) -> Option<&Name> {
-        self.types.iter().rfind(|(range, _)| range.contains(&node.start_byte())).map(|(_, name)| name)
+        self.types
+            .iter()
+            .rfind(|(range, _)| range.contains(&node.start_byte()))
+            .map(|(_, name)| name)
     }
 
     pub fn own_type(&self, node: Node) -> Trails {
-        self.owner(node).map(|name| Trails::from_name(name)).unwrap_or_default()
+        self.owner(node)
+            .map(|name| Trails::from_name(name))
+            .unwrap_or_default()
     }
 
     /// Go's `a, b := x, y`, `a, err := f()` and `i, a := range x`.
@@ -149,14 +187,23 @@ impl<'a> Scopes<'a> {
 
     fn bind(&mut self, pattern: Node, trails: Trails, visible: &Range<usize>, depth: u8) {
         let field = |name| pattern.child_by_field_name(name);
-        let name = || word(field("name").or(field("key")).unwrap_or(pattern), self.source);
+        let name = || {
+            word(
+                field("name").or(field("key")).unwrap_or(pattern),
+                self.source,
+            )
+        };
         let (inner, trails) = match pattern.kind() {
             _ if depth > MAX_PATTERN_DEPTH => return,
             // A constant or a variant.
-            "identifier" if self.language == Language::Rust && name().starts_with(char::is_uppercase) => {
+            "identifier"
+                if self.language == Language::Rust && name().starts_with(char::is_uppercase) =>
+            {
                 return;
             }
-            "identifier" | "type_identifier" | "this" => return self.define(pattern, trails, visible),
+            "identifier" | "type_identifier" | "this" => {
+                return self.define(pattern, trails, visible);
+            }
             "shorthand_property_identifier_pattern" | "field_pattern" | "pair_pattern" => {
                 let trails = trails.member(&name());
                 match field("pattern").or(field("value")) {
@@ -179,18 +226,26 @@ impl<'a> Scopes<'a> {
                 (children(pattern), trails.then(Step::Element))
             }
             "match_pattern" => (pattern.named_child(0).into_iter().collect(), trails),
-            "object_pattern" | "ref_pattern" | "mut_pattern" | "reference_pattern" | "or_pattern"
-            | "as_pattern_target" | "captured_pattern" => (children(pattern), trails),
+            "object_pattern" | "ref_pattern" | "mut_pattern" | "reference_pattern"
+            | "or_pattern" | "as_pattern_target" | "captured_pattern" => {
+                (children(pattern), trails)
+            }
             _ => return,
         };
-        inner.into_iter().for_each(|inner| self.bind(inner, trails.clone(), visible, depth + 1));
+        inner
+            .into_iter()
+            .for_each(|inner| self.bind(inner, trails.clone(), visible, depth + 1));
     }
 
     fn define(&mut self, node: Node, trails: Trails, visible: &Range<usize>) {
         let name = word(node, self.source);
-        self.bound.extend((visible.end != TO_THE_END).then_some(node.start_byte()));
+        self.bound
+            .extend((visible.end != TO_THE_END).then_some(node.start_byte()));
         if !trails.is_unknown() || !OWN_NAMES.contains(&name.as_str()) {
-            self.variables.entry(name).or_default().push((visible.clone(), trails));
+            self.variables
+                .entry(name)
+                .or_default()
+                .push((visible.clone(), trails));
         }
     }
 }

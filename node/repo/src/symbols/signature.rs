@@ -30,12 +30,20 @@ impl Signature {
 
     pub fn set_parameters(&mut self, list: Node, language: Language, source: &[u8]) {
         self.parameters.clear();
-        for node in list.named_children(&mut list.walk()).filter(|node| !node.is_extra()) {
+        for node in list
+            .named_children(&mut list.walk())
+            .filter(|node| !node.is_extra())
+        {
             let kind = node.kind();
             let written_type = node.child_by_field_name("type");
-            let name = node.child_by_field_name("name").or(node.named_child(0)).unwrap_or(node);
+            let name = node
+                .child_by_field_name("name")
+                .or(node.named_child(0))
+                .unwrap_or(node);
             let is_rest = [node, name].iter().any(|node| {
-                ["splat", "rest", "variadic", "separator"].iter().any(|word| node.kind().contains(word))
+                ["splat", "rest", "variadic", "separator"]
+                    .iter()
+                    .any(|word| node.kind().contains(word))
             });
             let parameter = Parameter {
                 kind: written_type
@@ -47,8 +55,12 @@ impl Signature {
                     || node.child_by_field_name("value").is_some(),
             };
             // Go writes `a, b int` for two parameters.
-            let count = node.children_by_field_name("name", &mut node.walk()).count().max(1);
-            self.parameters.extend(std::iter::repeat_n(parameter, count));
+            let count = node
+                .children_by_field_name("name", &mut node.walk())
+                .count()
+                .max(1);
+            self.parameters
+                .extend(std::iter::repeat_n(parameter, count));
         }
     }
 
@@ -58,10 +70,17 @@ impl Signature {
             return false;
         };
         // Annotating code that had no types describes it and does not change it.
-        let is_annotated = old.parameters.iter().any(|parameter| parameter.kind.is_some());
+        let is_annotated = old
+            .parameters
+            .iter()
+            .any(|parameter| parameter.kind.is_some());
         let accepts = |(new, old): (&Parameter, &Parameter)| {
             new.keyword == old.keyword
-                && new.kind.as_ref().zip(old.kind.as_ref()).is_none_or(|(new, old)| new == old)
+                && new
+                    .kind
+                    .as_ref()
+                    .zip(old.kind.as_ref())
+                    .is_none_or(|(new, old)| new == old)
                 && (new.is_optional || !old.is_optional)
         };
         (self.shape == old.shape || !is_annotated && self.shape.starts_with(&old.shape))
@@ -85,8 +104,13 @@ impl Signature {
     /// The tokens of `old` that were swapped for others, if nothing else changed.
     pub fn swapped_tokens(&self, old: &Self) -> Option<Vec<u64>> {
         let (new, old) = (self.tokens(), old.tokens());
-        let swapped = old.iter().zip(&new).filter(|(old, new)| old != new).map(|(old, _)| *old);
-        Some(swapped.collect::<Vec<_>>()).filter(|swapped| new.len() == old.len() && !swapped.is_empty())
+        let swapped = old
+            .iter()
+            .zip(&new)
+            .filter(|(old, new)| old != new)
+            .map(|(old, _)| *old);
+        Some(swapped.collect::<Vec<_>>())
+            .filter(|swapped| new.len() == old.len() && !swapped.is_empty())
     }
 
     fn tokens(&self) -> Vec<u64> {

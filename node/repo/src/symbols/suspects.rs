@@ -26,35 +26,49 @@ pub struct Suspect<'a> {
     pub has_common_name: bool,
 }
 
-pub fn suspects<'a>(defining: &'a Footprint, using: &'a Footprint) -> impl Iterator<Item = Suspect<'a>> {
+pub fn suspects<'a>(
+    defining: &'a Footprint,
+    using: &'a Footprint,
+) -> impl Iterator<Item = Suspect<'a>> {
     defining.files().iter().flat_map(move |definer| {
         // A side that changed the definition too writes its new code for its own version.
         let is_news = move |broken: &&Broken| {
-            let theirs = using.file(&definer.path).map_or(&[][..], |file| file.symbols.broken());
-            theirs.iter().all(|theirs| theirs.definition != broken.definition)
+            let theirs = using
+                .file(&definer.path)
+                .map_or(&[][..], |file| file.symbols.broken());
+            theirs
+                .iter()
+                .all(|theirs| theirs.definition != broken.definition)
         };
-        definer.symbols.broken().iter().filter(is_news).flat_map(move |broken| {
-            let (definition, name) = (&broken.definition, &broken.definition.name);
-            using.files().iter().filter_map(move |user| {
-                let mut routes = user.symbols.routes_to(name).peekable();
-                routes.peek()?;
-                let language =
-                    Language::of(&definer.path).filter(|&it| Language::of(&user.path) == Some(it))?;
-                let (mut is_likely_by_name, mut may_be_member) = (false, false);
-                for route in routes {
-                    is_likely_by_name |= leads_to(route, user, broken, &definer.path, language);
-                    may_be_member |= matches!(route, Route::Member | Route::Through(_));
-                }
-                let has_common_name = is_common(name);
-                (is_likely_by_name || may_be_member && definition.owner.is_some()).then_some(Suspect {
-                    definer,
-                    user,
-                    definition,
-                    is_likely_by_name,
-                    has_common_name,
+        definer
+            .symbols
+            .broken()
+            .iter()
+            .filter(is_news)
+            .flat_map(move |broken| {
+                let (definition, name) = (&broken.definition, &broken.definition.name);
+                using.files().iter().filter_map(move |user| {
+                    let mut routes = user.symbols.routes_to(name).peekable();
+                    routes.peek()?;
+                    let language = Language::of(&definer.path)
+                        .filter(|&it| Language::of(&user.path) == Some(it))?;
+                    let (mut is_likely_by_name, mut may_be_member) = (false, false);
+                    for route in routes {
+                        is_likely_by_name |= leads_to(route, user, broken, &definer.path, language);
+                        may_be_member |= matches!(route, Route::Member | Route::Through(_));
+                    }
+                    let has_common_name = is_common(name);
+                    (is_likely_by_name || may_be_member && definition.owner.is_some()).then_some(
+                        Suspect {
+                            definer,
+                            user,
+                            definition,
+                            is_likely_by_name,
+                            has_common_name,
+                        },
+                    )
                 })
             })
-        })
     })
 }
 

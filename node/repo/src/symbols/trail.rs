@@ -25,8 +25,12 @@ pub enum Step {
     Base,
 }
 
-const SIGNS: [(&str, Step); 4] =
-    [("()", Step::Call), ("[]", Step::Element), ("*", Step::Container), ("^", Step::Base)];
+const SIGNS: [(&str, Step); 4] = [
+    ("()", Step::Call),
+    ("[]", Step::Element),
+    ("*", Step::Container),
+    ("^", Step::Base),
+];
 
 /// An empty one is of a value about which nothing is known.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -40,8 +44,16 @@ impl Trail {
             None if let Some(module) = word.strip_prefix(':') => Step::Module(module.into()),
             None => Step::Name(word.into()),
         };
-        let steps: Vec<_> = text.split('.').filter(|word| !word.is_empty()).map(step).collect();
-        if steps.len() <= MAX_STEPS { Self(steps) } else { Self::default() }
+        let steps: Vec<_> = text
+            .split('.')
+            .filter(|word| !word.is_empty())
+            .map(step)
+            .collect();
+        if steps.len() <= MAX_STEPS {
+            Self(steps)
+        } else {
+            Self::default()
+        }
     }
 }
 
@@ -50,7 +62,11 @@ impl fmt::Display for Trail {
         let words = self.0.iter().map(|step| match step {
             Step::Module(name) => format!(":{name}"),
             Step::Name(name) => name.to_string(),
-            step => SIGNS.iter().filter(|(_, known)| known == step).map(|(sign, _)| *sign).collect(),
+            step => SIGNS
+                .iter()
+                .filter(|(_, known)| known == step)
+                .map(|(sign, _)| *sign)
+                .collect(),
         });
         f.write_str(&words.collect::<Vec<_>>().join("."))
     }
@@ -79,7 +95,9 @@ impl Trails {
 
     pub fn then(mut self, step: Step) -> Self {
         self.0.retain(|trail| trail.0.len() < MAX_STEPS);
-        self.0.iter_mut().for_each(|trail| trail.0.push(step.clone()));
+        self.0
+            .iter_mut()
+            .for_each(|trail| trail.0.push(step.clone()));
         self
     }
 

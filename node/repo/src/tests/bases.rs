@@ -49,7 +49,12 @@ fn a_branch_counts_from_the_one_that_it_was_cut_from() {
         &["switch -c topic origin/release/1"],
         &["switch --no-track -c topic origin/release/1"],
         &["switch release/1", "switch -c topic"],
-        &["switch release/1", "switch main", "branch topic release/1", "switch topic"],
+        &[
+            "switch release/1",
+            "switch main",
+            "branch topic release/1",
+            "switch topic",
+        ],
         &["switch release/1", "switch -c unpushed", "switch -c topic"],
         &["switch --detach origin/release/1"],
     ];
@@ -74,7 +79,9 @@ fn a_branch_counts_from_the_one_that_it_was_cut_from() {
 #[test]
 fn a_new_worktree_counts_from_the_branch_that_was_checked_out() {
     let (team, _) = team_with_release();
-    let ours = team.clone_as("ours", "--branch release/1").worktree("topic", "-b topic");
+    let ours = team
+        .clone_as("ours", "--branch release/1")
+        .worktree("topic", "-b topic");
     ours.add("mine.txt");
     ours.stands("origin/release/1", &["mine.txt"]);
 }
@@ -86,7 +93,10 @@ fn the_globs_name_further_trunks() {
     ours.add("mine.txt");
     ours.stands("origin/main", &["a.txt", "mine.txt", "released.txt"]);
     for glob in ["release/*", "origin/release/*"] {
-        let snapshot = ours.scan_with(Options { trunks: BranchGlobs::of(&[glob]), ..Options::default() });
+        let snapshot = ours.scan_with(Options {
+            trunks: BranchGlobs::of(&[glob]),
+            ..Options::default()
+        });
         assert_eq!(
             (snapshot.target.as_deref(), paths(&snapshot)),
             (Some("origin/release/1"), vec!["mine.txt"])
@@ -124,8 +134,14 @@ fn a_fork_that_lags_does_not_decide() {
     ours.git("merge upstream/main");
     ours.land("mine.txt", "topic");
     for remote in ["origin", "upstream"] {
-        let snapshot = ours.scan_with(Options { remote: Some(remote.into()), ..Options::default() });
-        assert_eq!((snapshot.target.as_deref(), paths(&snapshot)), (Some("upstream/main"), vec!["mine.txt"]));
+        let snapshot = ours.scan_with(Options {
+            remote: Some(remote.into()),
+            ..Options::default()
+        });
+        assert_eq!(
+            (snapshot.target.as_deref(), paths(&snapshot)),
+            (Some("upstream/main"), vec!["mine.txt"])
+        );
     }
 }
 
@@ -135,8 +151,15 @@ fn committed_work_stays_in_the_worktrees_of_a_bare_clone() {
     let bare = team.clone_as("bare", "--bare");
     let topic = bare.worktree("topic", "-b topic");
     assert!(!topic.scan().unpushed);
-    let (fix, main) = (bare.worktree("fix", "-b fix release/1"), bare.worktree("main", "main"));
-    for (ours, target) in [(&topic, "origin/main"), (&fix, "origin/release/1"), (&main, "origin/main")] {
+    let (fix, main) = (
+        bare.worktree("fix", "-b fix release/1"),
+        bare.worktree("main", "main"),
+    );
+    for (ours, target) in [
+        (&topic, "origin/main"),
+        (&fix, "origin/release/1"),
+        (&main, "origin/main"),
+    ] {
         ours.add("mine.txt");
         ours.add("more.txt");
         ours.stands(target, &["mine.txt", "more.txt"]);
@@ -155,7 +178,10 @@ fn a_default_branch_may_have_any_name() {
     let team = Team::new(&[]);
     team.scratch.git("-C remote branch -m main stable");
     let plain = team.clone_as("plain", "");
-    for ours in [plain, team.clone_as("bare", "--bare").worktree("stable", "stable")] {
+    for ours in [
+        plain,
+        team.clone_as("bare", "--bare").worktree("stable", "stable"),
+    ] {
         ours.add("mine.txt");
         ours.stands("origin/stable", &["mine.txt"]);
     }
@@ -169,7 +195,10 @@ fn commits_that_both_sides_have_are_no_overlap() {
     ours.write("released.txt", "changed");
     assert_eq!((ours.level(&theirs), theirs.level(&ours)), (None, None));
     theirs.replace("a.txt", "line 15", "fifteen");
-    assert_eq!((ours.level(&theirs), theirs.level(&ours)), (Some(Level::File), Some(Level::File)));
+    assert_eq!(
+        (ours.level(&theirs), theirs.level(&ours)),
+        (Some(Level::File), Some(Level::File))
+    );
     theirs.replace("a.txt", "five", "V");
     assert_eq!(ours.level(&theirs), Some(Level::Lines));
 }

@@ -12,19 +12,38 @@ const NEW: &str = "def rate(x, y):\n    return private_pricing_rule(x)\n";
 /// `paths` are the filtered files, and every other source file is described as usual.
 #[track_caller]
 fn assert_only_named(snapshot: &Snapshot, paths: &[&str]) {
-    assert!(snapshot.filtered.iter().eq(paths), "{:?}", snapshot.filtered);
+    assert!(
+        snapshot.filtered.iter().eq(paths),
+        "{:?}",
+        snapshot.filtered
+    );
     for path in paths {
         let file = snapshot.footprint.file(path).unwrap();
-        assert_eq!((&file.change, &file.symbols), (&Change::Unknown, &Symbols::default()), "{path}");
+        assert_eq!(
+            (&file.change, &file.symbols),
+            (&Change::Unknown, &Symbols::default()),
+            "{path}"
+        );
     }
-    for path in super::paths(snapshot).iter().filter(|path| path.ends_with(".py") && !paths.contains(path)) {
-        assert_ne!(snapshot.footprint.file(path).unwrap().symbols, Symbols::default(), "{path}");
+    for path in super::paths(snapshot)
+        .iter()
+        .filter(|path| path.ends_with(".py") && !paths.contains(path))
+    {
+        assert_ne!(
+            snapshot.footprint.file(path).unwrap().symbols,
+            Symbols::default(),
+            "{path}"
+        );
     }
 }
 
 #[test]
 fn added_edited_and_deleted_files_are_only_named_before_and_after_their_commit() {
-    let team = Team::new(&[(".gitattributes", RULE), ("vault/edited.py", OLD), ("vault/deleted.py", OLD)]);
+    let team = Team::new(&[
+        (".gitattributes", RULE),
+        ("vault/edited.py", OLD),
+        ("vault/deleted.py", OLD),
+    ]);
     let ours = team.clone_as("ours", "");
     for path in ["vault/edited.py", "vault/deep/added.py", "open.py"] {
         ours.write(path, NEW);
@@ -52,9 +71,22 @@ fn a_rule_counts_wherever_it_is() {
         "[attr]secret filter=x\nmacro/* secret\ntree/* filter=x\ntree/open.py -filter\n",
     );
     ours.write(".git/info/attributes", "info/* filter=x\n");
-    let filtered = ["base/a.py", "head/a.py", "index/a.py", "info/a.py", "macro/a.py", "tree/a.py"];
-    filtered.iter().chain(&["tree/open.py"]).for_each(|path| ours.write(path, NEW));
-    assert_only_named(&ours.scan(), &[&["base/.gitattributes"], &filtered[..]].concat());
+    let filtered = [
+        "base/a.py",
+        "head/a.py",
+        "index/a.py",
+        "info/a.py",
+        "macro/a.py",
+        "tree/a.py",
+    ];
+    filtered
+        .iter()
+        .chain(&["tree/open.py"])
+        .for_each(|path| ours.write(path, NEW));
+    assert_only_named(
+        &ours.scan(),
+        &[&["base/.gitattributes"], &filtered[..]].concat(),
+    );
 }
 
 #[test]
@@ -64,7 +96,10 @@ fn a_new_rule_takes_back_what_was_said_about_a_file() {
     ours.write("vault/rates.py", NEW);
     let observer = Observer::of(&ours);
     ours.write(".gitattributes", RULE);
-    assert_only_named(&observer.snapshot(|now| !now.filtered.is_empty()), &["vault/rates.py"]);
+    assert_only_named(
+        &observer.snapshot(|now| !now.filtered.is_empty()),
+        &["vault/rates.py"],
+    );
     fs::remove_file(ours.0.join(".gitattributes")).unwrap();
     assert_only_named(&observer.uncommitted(&["vault/rates.py"]), &[]);
 }
@@ -73,10 +108,17 @@ fn a_new_rule_takes_back_what_was_said_about_a_file() {
 fn a_filtered_file_with_the_size_and_time_that_git_noted_is_clean() {
     for format in ["files", "reftable"] {
         let team = Team::new(&[(".gitattributes", "*.dat filter=turn\n")]);
-        let ours = team.clone_as("ours", &format!("--ref-format={format} --config filter.turn.clean=rev"));
+        let ours = team.clone_as(
+            "ours",
+            &format!("--ref-format={format} --config filter.turn.clean=rev"),
+        );
         let set_time = |path: &str, seconds: u64| {
-            let file = fs::File::options().write(true).open(ours.0.join(path)).unwrap();
-            file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(seconds)).unwrap();
+            let file = fs::File::options()
+                .write(true)
+                .open(ours.0.join(path))
+                .unwrap();
+            file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(seconds))
+                .unwrap();
         };
         for path in ["kept.dat", "edited.dat", "plain.txt"] {
             ours.write(path, "one\n");
@@ -88,7 +130,13 @@ fn a_filtered_file_with_the_size_and_time_that_git_noted_is_clean() {
         ours.write("edited.dat", "two\n");
         ours.write("plain.txt", "two\n");
         set_time("plain.txt", 1000);
-        assert!(ours.scan().uncommitted.iter().eq(["edited.dat", "plain.txt"]), "{format}");
+        assert!(
+            ours.scan()
+                .uncommitted
+                .iter()
+                .eq(["edited.dat", "plain.txt"]),
+            "{format}"
+        );
         assert!(!is_uncommitted(&ours.0, "kept.dat").unwrap());
     }
 }

@@ -24,7 +24,9 @@ impl Checkout {
     fn findings(&self, other: &Self, liveness: Liveness) -> Vec<Finding> {
         let mut comparer = Comparer::new(&self.0);
         let mut lookup = comparer.open();
-        let mut findings = lookup.compare(&self.scan().footprint, &other.scan().footprint, liveness).findings;
+        let mut findings = lookup
+            .compare(&self.scan().footprint, &other.scan().footprint, liveness)
+            .findings;
         lookup.annotate(&mut findings);
         findings
     }
@@ -36,7 +38,11 @@ impl Checkout {
     }
 
     fn changed_lines(&self, other: &Self, path: &str) -> ChangedLines {
-        Comparer::new(&self.0).open().changed_lines(&self.scan().footprint, &other.scan().footprint, path)
+        Comparer::new(&self.0).open().changed_lines(
+            &self.scan().footprint,
+            &other.scan().footprint,
+            path,
+        )
     }
 }
 
@@ -50,12 +56,19 @@ fn a_conflict_is_placed_in_our_working_file() {
         theirs.replace("p.py", "return first", "return [first]");
         theirs.replace("p.py", "strip", "lstrip");
         let found = ours.finding(&theirs);
-        assert_eq!((found.level, found.lines), (Level::Lines, vec![[11, 12]]), "{flags}");
+        assert_eq!(
+            (found.level, found.lines),
+            (Level::Lines, vec![[11, 12]]),
+            "{flags}"
+        );
         assert_eq!(found.within, Some("Parser.parse".into()));
 
         ours.replace("p.py", "strip", "rstrip");
         let found = theirs.finding(&ours);
-        assert_eq!((found.lines, found.within), (vec![[4, 4], [9, 10]], Some("parse_token".into())));
+        assert_eq!(
+            (found.lines, found.within),
+            (vec![[4, 4], [9, 10]], Some("parse_token".into()))
+        );
     }
 }
 
@@ -78,29 +91,63 @@ fn their_version_changes_with_their_file_alone() {
 fn a_clash_names_each_side_and_what_became_of_the_definition() {
     let function = "def parse_token(text):\n    text = text.strip()\n    return text.split()\n";
     let cases = [
-        ("def parse_token", "def read_token", Break::RenamedTo("read_token".into())),
+        (
+            "def parse_token",
+            "def read_token",
+            Break::RenamedTo("read_token".into()),
+        ),
         ("(text)", "(text, strict)", Break::NewSignature),
         (function, "", Break::Removed),
-        (function, "def unrelated(path): os.remove(path)\n", Break::Removed),
+        (
+            function,
+            "def unrelated(path): os.remove(path)\n",
+            Break::Removed,
+        ),
     ];
     let team = Team::new(&[("p.py", PARSER)]);
     let (definer, user) = team.pair();
-    user.write("app.py", "import p\n\ndef run():\n    p.parse_token('')\n    p.parse_tokens('')\n");
+    user.write(
+        "app.py",
+        "import p\n\ndef run():\n    p.parse_token('')\n    p.parse_tokens('')\n",
+    );
     let clash = |we_define, path: &str| {
-        Some(Clash { name: "parse_token".into(), we_define, their_path: path.into(), how: None })
+        Some(Clash {
+            name: "parse_token".into(),
+            we_define,
+            their_path: path.into(),
+            how: None,
+        })
     };
     for (old, new, how) in cases {
         definer.write("p.py", PARSER.replace(old, new));
         let found = definer.finding(&user);
-        assert_eq!((found.clash, found.lines), (clash(true, "app.py"), vec![[3, 3]]), "{new}");
-        assert_eq!(*definer.scan().breaks, [(("p.py".into(), "parse_token".into()), how)].into());
+        assert_eq!(
+            (found.clash, found.lines),
+            (clash(true, "app.py"), vec![[3, 3]]),
+            "{new}"
+        );
+        assert_eq!(
+            *definer.scan().breaks,
+            [(("p.py".into(), "parse_token".into()), how)].into()
+        );
         let found = user.finding(&definer);
-        assert_eq!((found.clash, found.lines), (clash(false, "p.py"), vec![[4, 4]]));
+        assert_eq!(
+            (found.clash, found.lines),
+            (clash(false, "p.py"), vec![[4, 4]])
+        );
         assert_eq!(found.within, Some("run".into()));
     }
 
     let exclude = globset::GlobSet::new([globset::Glob::new("p.py").unwrap()]).unwrap();
-    assert!(definer.scan_with(Options { exclude, ..Options::default() }).breaks.is_empty());
+    assert!(
+        definer
+            .scan_with(Options {
+                exclude,
+                ..Options::default()
+            })
+            .breaks
+            .is_empty()
+    );
     definer.write(".gitattributes", "p.py filter=crypt\n");
     assert!(definer.scan().breaks.is_empty());
 }
@@ -108,8 +155,10 @@ fn a_clash_names_each_side_and_what_became_of_the_definition() {
 #[test]
 fn parked_work_is_found_where_git_would_refuse_it() {
     type Work = fn(&Checkout);
-    let (edit, delete): (Work, Work) =
-        (|it| it.replace("a.txt", "line 5", "five"), |it| _ = it.git("rm a.txt"));
+    let (edit, delete): (Work, Work) = (
+        |it| it.replace("a.txt", "line 5", "five"),
+        |it| _ = it.git("rm a.txt"),
+    );
     let rename: Work = |it| _ = it.git("mv a.txt b.txt");
     let rename_and_edit: Work = |it| {
         it.git("mv a.txt b.txt");
@@ -119,7 +168,11 @@ fn parked_work_is_found_where_git_would_refuse_it() {
         ("renamed and edited", edit, rename_and_edit),
         ("same rename, and edited", rename, rename_and_edit),
         ("renamed, edited and deleted", delete, rename_and_edit),
-        ("renamed onto a new file", |it| it.write("b.txt", "new"), rename_and_edit),
+        (
+            "renamed onto a new file",
+            |it| it.write("b.txt", "new"),
+            rename_and_edit,
+        ),
         ("far apart", edit, |it| it.replace("a.txt", "line 15", "x")),
         ("deleted", edit, delete),
         ("renamed", edit, rename),
@@ -127,24 +180,43 @@ fn parked_work_is_found_where_git_would_refuse_it() {
         ("same rename", rename, rename),
         ("renamed and deleted", rename, delete),
         ("two renames", rename, |it| _ = it.git("mv a.txt c.txt")),
-        ("binaries", |it| it.write("logo.png", "\0a"), |it| it.write("logo.png", "\0b")),
-        ("binary deleted", |it| it.write("logo.png", "\0a"), |it| _ = it.git("rm logo.png")),
+        (
+            "binaries",
+            |it| it.write("logo.png", "\0a"),
+            |it| it.write("logo.png", "\0b"),
+        ),
+        (
+            "binary deleted",
+            |it| it.write("logo.png", "\0a"),
+            |it| _ = it.git("rm logo.png"),
+        ),
     ];
     for (case, our_work, their_work) in cases {
         let team = Team::new(&[("a.txt", &numbered_lines()), ("logo.png", "\0old")]);
         let (ours, theirs) = team.pair();
         our_work(&ours);
         their_work(&theirs);
-        let found = [ours.findings(&theirs, Liveness::Parked), theirs.findings(&ours, Liveness::Parked)];
+        let found = [
+            ours.findings(&theirs, Liveness::Parked),
+            theirs.findings(&ours, Liveness::Parked),
+        ];
 
         ours.commit();
         theirs.commit();
         ours.git("fetch ../theirs");
-        let merge =
-            local::ask(&ours.0, &["merge-tree", "--write-tree", "HEAD", "FETCH_HEAD"]).unwrap().unwrap();
+        let merge = local::ask(
+            &ours.0,
+            &["merge-tree", "--write-tree", "HEAD", "FETCH_HEAD"],
+        )
+        .unwrap()
+        .unwrap();
         let expected = Vec::from_iter(merge.contains("CONFLICT").then_some((Level::Lines, 0)));
         for found in found {
-            assert_eq!(Vec::from_iter(found.iter().map(|it| (it.level, it.lines.len()))), expected, "{case}");
+            assert_eq!(
+                Vec::from_iter(found.iter().map(|it| (it.level, it.lines.len()))),
+                expected,
+                "{case}"
+            );
         }
     }
 }
@@ -155,15 +227,34 @@ fn an_edit_meets_the_lines_of_a_renamed_file() {
     let (editor, mover) = team.pair();
     editor.replace("a.txt", "line 5", "five");
     mover.git("rm a.txt");
-    mover.write("b.txt", numbered_lines().replace("line 0", "new\nline 0").replace("line 5", "V"));
+    mover.write(
+        "b.txt",
+        numbered_lines()
+            .replace("line 0", "new\nline 0")
+            .replace("line 5", "V"),
+    );
     mover.write("a-part.txt", &numbered_lines()[..100]);
     let place = |found: Vec<Finding>| {
-        Vec::from_iter(found.into_iter().map(|it| (it.level, it.path, it.their_name, it.lines)))
+        Vec::from_iter(
+            found
+                .into_iter()
+                .map(|it| (it.level, it.path, it.their_name, it.lines)),
+        )
     };
     for liveness in [Liveness::Live, Liveness::Parked] {
-        let expected = (Level::Lines, "a.txt".into(), Some("b.txt".into()), vec![[6, 6]]);
+        let expected = (
+            Level::Lines,
+            "a.txt".into(),
+            Some("b.txt".into()),
+            vec![[6, 6]],
+        );
         assert_eq!(place(editor.findings(&mover, liveness)), [expected]);
-        let expected = (Level::Lines, "b.txt".into(), Some("a.txt".into()), vec![[7, 7]]);
+        let expected = (
+            Level::Lines,
+            "b.txt".into(),
+            Some("a.txt".into()),
+            vec![[7, 7]],
+        );
         assert_eq!(place(mover.findings(&editor, liveness)), [expected]);
         mover.commit();
     }
@@ -194,12 +285,21 @@ fn their_lines_are_placed_in_a_file_that_we_have_not_changed() {
     theirs.replace("a.txt", "line 5\nline 6", "five");
     theirs.replace("a.txt", "line 19\n", "line 19\nmore\n");
     theirs.write("logo.png", "\0new");
-    assert_eq!(ours.changed_lines(&theirs, "a.txt"), ChangedLines::At(vec![[6, 7], [20, 20]]));
-    assert_eq!(ours.changed_lines(&theirs, "logo.png"), ChangedLines::Unknown);
+    assert_eq!(
+        ours.changed_lines(&theirs, "a.txt"),
+        ChangedLines::At(vec![[6, 7], [20, 20]])
+    );
+    assert_eq!(
+        ours.changed_lines(&theirs, "logo.png"),
+        ChangedLines::Unknown
+    );
 
     ours.replace("a.txt", "line 0", "new\nline 0");
     ours.replace("a.txt", "line 19\n", "line 19\nmore\n");
-    assert_eq!(ours.changed_lines(&theirs, "a.txt"), ChangedLines::At(vec![[7, 8]]));
+    assert_eq!(
+        ours.changed_lines(&theirs, "a.txt"),
+        ChangedLines::At(vec![[7, 8]])
+    );
 
     theirs.commit();
     theirs.git("push origin HEAD:refs/heads/elsewhere");
@@ -208,7 +308,11 @@ fn their_lines_are_placed_in_a_file_that_we_have_not_changed() {
     ours.git("push");
     assert!(ours.scan().footprint.is_empty());
     for path in ["a.txt", "logo.png"] {
-        assert_eq!(ours.changed_lines(&theirs, path), ChangedLines::Nowhere, "{path}");
+        assert_eq!(
+            ours.changed_lines(&theirs, path),
+            ChangedLines::Nowhere,
+            "{path}"
+        );
     }
 }
 
@@ -226,13 +330,28 @@ fn union_generated_and_lock_files_are_quiet() {
         ("web/yarn.lock", Level::Lines, true),
     ];
     for (path, _, is_quiet) in expected {
-        assert_eq!(Comparer::new(&ours.0).open().is_quiet(path), is_quiet, "{path}");
+        assert_eq!(
+            Comparer::new(&ours.0).open().is_quiet(path),
+            is_quiet,
+            "{path}"
+        );
         ours.write(path, "ours\n");
         theirs.write(path, "theirs\n");
     }
     let found = ours.findings(&theirs, Liveness::Live);
-    assert_eq!(Vec::from_iter(found.iter().map(|it| (it.path.as_str(), it.level, it.is_quiet))), expected);
-    assert!(found.iter().all(|it| it.lines.is_empty() == (it.level == Level::File)));
+    assert_eq!(
+        Vec::from_iter(
+            found
+                .iter()
+                .map(|it| (it.path.as_str(), it.level, it.is_quiet))
+        ),
+        expected
+    );
+    assert!(
+        found
+            .iter()
+            .all(|it| it.lines.is_empty() == (it.level == Level::File))
+    );
 }
 
 #[test]
@@ -247,8 +366,14 @@ fn untracked_files_are_the_first_to_be_left_out() {
         ours.git("add staged.txt");
         (0..MAX_FILES).for_each(|number| ours.write(&format!("build/{number}"), "x"));
         let snapshot = ours.scan();
-        assert_eq!(paths(&snapshot)[MAX_FILES - 3..], ["committed.txt", "edited.txt", "staged.txt"]);
-        assert_eq!((snapshot.left_out, snapshot.footprint.files_total() as usize), (3, MAX_FILES + 3));
+        assert_eq!(
+            paths(&snapshot)[MAX_FILES - 3..],
+            ["committed.txt", "edited.txt", "staged.txt"]
+        );
+        assert_eq!(
+            (snapshot.left_out, snapshot.footprint.files_total() as usize),
+            (3, MAX_FILES + 3)
+        );
     }
 }
 
@@ -258,13 +383,20 @@ fn a_look_is_always_answered_with_a_later_scan() {
     let ours = team.clone_as("ours", "");
     let observer = Observer::of(&ours);
     // The second look finds nothing new.
-    for (new, path) in
-        [(Some("five"), "a.txt"), (None, "a.txt"), (None, "../outside"), (None, "absent/b.txt")]
-    {
-        new.iter().for_each(|new| ours.replace("a.txt", "line 5", new));
+    for (new, path) in [
+        (Some("five"), "a.txt"),
+        (None, "a.txt"),
+        (None, "../outside"),
+        (None, "absent/b.txt"),
+    ] {
+        new.iter()
+            .for_each(|new| ours.replace("a.txt", "line 5", new));
         std::thread::sleep(Duration::from_millis(2));
         let asked_at = SystemTime::now().into();
         observer.watcher.look_at(&ours.0, vec![path.into()]);
-        assert_eq!(paths(&observer.snapshot(|snapshot| snapshot.scanned_at >= asked_at)), ["a.txt"]);
+        assert_eq!(
+            paths(&observer.snapshot(|snapshot| snapshot.scanned_at >= asked_at)),
+            ["a.txt"]
+        );
     }
 }

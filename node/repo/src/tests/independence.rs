@@ -36,7 +36,10 @@ fn a_commit_in_one_worktree_scans_no_other() {
             busy.git(&format!("config branch.topic/busy.description {round}"));
             busy.git("pack-refs --all");
             let head = Some(busy.git("rev-parse HEAD"));
-            let mut is_scanned = observer.snapshot(|now| now.root == idle.0 || now.head == head).head != head;
+            let mut is_scanned = observer
+                .snapshot(|now| now.root == idle.0 || now.head == head)
+                .head
+                != head;
             while let Ok(event) = observer.events.recv_timeout(Duration::from_millis(500)) {
                 is_scanned |= matches!(event, Event::Scanned(now) if now.root == idle.0);
             }
@@ -46,7 +49,10 @@ fn a_commit_in_one_worktree_scans_no_other() {
         assert!((1..=3).any(is_left_alone), "{format}");
         observer.watcher.refresh(&idle.0);
         let modified = link.metadata().unwrap().modified().unwrap();
-        assert_eq!(observer.snapshot(|now| now.root == idle.0).last_activity, Some(modified.into()));
+        assert_eq!(
+            observer.snapshot(|now| now.root == idle.0).last_activity,
+            Some(modified.into())
+        );
     }
 }
 
@@ -74,7 +80,13 @@ fn a_clone_whose_scan_hangs_holds_up_no_other() {
     let observer = Observer::of(&other);
     let pipe = team.scratch.0.join("pipe");
     stuck.git(&format!("config include.path {}", pipe.display()));
-    assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    assert!(
+        Command::new("mkfifo")
+            .arg(&pipe)
+            .status()
+            .unwrap()
+            .success()
+    );
     observer.watcher.watch(stuck.0.clone(), Options::default());
     // Returns once the scan is reading, which it then does until this end is closed.
     let writer = fs::File::create(&pipe).unwrap();

@@ -14,7 +14,14 @@ fn ranges(snapshot: &Snapshot, path: &str) -> Vec<(u32, u32)> {
 /// Commits, stages and edits in a clone, which `prepare` may turn into another layout.
 fn check(hash: &str, flags: &str, prepare: &[&str]) {
     let lines = numbered_lines();
-    let team = Team::with_format(hash, &[("src/a.txt", &lines), ("src/b.txt", &lines), ("far/c.txt", "c\n")]);
+    let team = Team::with_format(
+        hash,
+        &[
+            ("src/a.txt", &lines),
+            ("src/b.txt", &lines),
+            ("far/c.txt", "c\n"),
+        ],
+    );
     let ours = team.clone_as("ours", flags);
     prepare.iter().for_each(|command| _ = ours.git(command));
     let observer = Observer::of(&ours);
@@ -30,14 +37,34 @@ fn check(hash: &str, flags: &str, prepare: &[&str]) {
     // The same content with a new date is what makes git refresh its index.
     ours.replace("src/a.txt", "three", "three");
     let followed = observer.uncommitted(&["src/b.txt", "src/staged.txt", "src/untracked.txt"]);
-    assert_eq!(paths(&followed), ["src/a.txt", "src/b.txt", "src/staged.txt", "src/untracked.txt"]);
+    assert_eq!(
+        paths(&followed),
+        [
+            "src/a.txt",
+            "src/b.txt",
+            "src/staged.txt",
+            "src/untracked.txt"
+        ]
+    );
     let fresh = ours.scan();
     assert_eq!(paths(&fresh), paths(&followed));
-    assert_eq!((ranges(&fresh, "src/a.txt"), ranges(&fresh, "src/b.txt")), (vec![(3, 1)], vec![(5, 1)]));
-    for path in
-        ["src/a.txt", "src/b.txt", "src/staged.txt", "src/untracked.txt", "src/absent.txt", "far/c.txt"]
-    {
-        assert_eq!(is_uncommitted(&ours.0, path).unwrap(), fresh.uncommitted.contains(path), "{path}");
+    assert_eq!(
+        (ranges(&fresh, "src/a.txt"), ranges(&fresh, "src/b.txt")),
+        (vec![(3, 1)], vec![(5, 1)])
+    );
+    for path in [
+        "src/a.txt",
+        "src/b.txt",
+        "src/staged.txt",
+        "src/untracked.txt",
+        "src/absent.txt",
+        "far/c.txt",
+    ] {
+        assert_eq!(
+            is_uncommitted(&ours.0, path).unwrap(),
+            fresh.uncommitted.contains(path),
+            "{path}"
+        );
     }
     assert_eq!(ours.git_dir_dates(), before);
 }
@@ -64,7 +91,11 @@ fn sparse() {
 
 #[test]
 fn sparse_index() {
-    check("sha1", "--filter=blob:none --sparse", &["sparse-checkout set --sparse-index src"]);
+    check(
+        "sha1",
+        "--filter=blob:none --sparse",
+        &["sparse-checkout set --sparse-index src"],
+    );
 }
 
 #[test]
@@ -101,7 +132,10 @@ fn unborn() {
     fresh.write("a.txt", "a\n");
     let snapshot = observer.uncommitted(&["a.txt"]);
     assert_eq!(paths(&snapshot), ["a.txt"]);
-    assert_eq!((snapshot.branch.as_deref(), snapshot.head), (Some("start"), None));
+    assert_eq!(
+        (snapshot.branch.as_deref(), snapshot.head),
+        (Some("start"), None)
+    );
     fresh.commit();
     assert!(observer.snapshot(|now| now.head.is_some()).unpushed);
 }
@@ -118,7 +152,11 @@ fn what_a_partial_clone_lacks_is_not_fetched() {
         let ours = team.clone_as(name, &format!("--filter={filter} --branch topic"));
         ours.replace("a.txt", "line 9", "nine");
         let before = ours.git_dir_dates();
-        assert_eq!(ours.level(&author), None, "the author's commit is in our history");
+        assert_eq!(
+            ours.level(&author),
+            None,
+            "the author's commit is in our history"
+        );
         assert_eq!(paths(&ours.scan()), ["a.txt"]);
         assert_eq!(ours.git_dir_dates(), before);
     }
@@ -130,7 +168,10 @@ fn filter_programs_are_not_run() {
         let team = Team::new(&[("a.big", "a\n"), (".gitattributes", "*.big filter=store\n")]);
         let ours = team.clone_as("ours", &format!("--ref-format={format}"));
         let config = fs::read_to_string(ours.0.join(".git/config")).unwrap();
-        ours.write(".git/config", config + "[filter \"store\"]\nclean = tee .git/stored\nrequired = true\n");
+        ours.write(
+            ".git/config",
+            config + "[filter \"store\"]\nclean = tee .git/stored\nrequired = true\n",
+        );
         ours.write("a.big", "b\n");
         assert_eq!(paths(&ours.scan()), ["a.big"]);
         assert!(!ours.0.join(".git/stored").exists());
@@ -142,17 +183,26 @@ fn a_submodule_counts_by_its_pointer_and_is_a_checkout_of_its_own() {
     for format in ["files", "reftable"] {
         let (team, library) = (Team::new(&[]), Team::new(&[("lib.txt", "1\n")]));
         let ours = team.clone_as("ours", &format!("--ref-format={format}"));
-        ours.git(&format!("submodule add {}/remote vendor/lib", library.scratch.0.display()));
+        ours.git(&format!(
+            "submodule add {}/remote vendor/lib",
+            library.scratch.0.display()
+        ));
         ours.commit();
         ours.git("push");
         let observer = Observer::of(&ours);
 
         let inner = Checkout(ours.0.join("vendor/lib"));
         inner.write("lib.txt", "2\n");
-        assert_eq!((paths(&ours.scan()), paths(&inner.scan())), (vec![], vec!["lib.txt"]));
+        assert_eq!(
+            (paths(&ours.scan()), paths(&inner.scan())),
+            (vec![], vec!["lib.txt"])
+        );
         inner.commit();
         let bumped = observer.uncommitted(&["vendor/lib"]);
-        assert!(matches!(bumped.footprint.file("vendor/lib").unwrap().change, Change::Replaced(_)));
+        assert!(matches!(
+            bumped.footprint.file("vendor/lib").unwrap().change,
+            Change::Replaced(_)
+        ));
     }
 }
 

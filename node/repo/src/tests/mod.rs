@@ -50,18 +50,29 @@ impl Team {
 
     pub fn with_format(hash: &str, files: &[(&str, &str)]) -> Self {
         let folder = TempDir::new().unwrap();
-        let team = Self { scratch: Checkout(folders::real(folder.path())), _folder: folder };
-        team.scratch.git(&format!("init --bare -b main --object-format={hash} remote"));
-        team.scratch.git("-C remote config uploadpack.allowFilter true");
+        let team = Self {
+            scratch: Checkout(folders::real(folder.path())),
+            _folder: folder,
+        };
+        team.scratch.git(&format!(
+            "init --bare -b main --object-format={hash} remote"
+        ));
+        team.scratch
+            .git("-C remote config uploadpack.allowFilter true");
         let first = team.clone_as("first", "");
-        files.iter().for_each(|(path, content)| first.write(path, content));
+        files
+            .iter()
+            .for_each(|(path, content)| first.write(path, content));
         first.commit();
         first.git("push origin HEAD:main");
         team
     }
 
     pub fn clone_as(&self, name: &str, flags: &str) -> Checkout {
-        self.scratch.git(&format!("clone {flags} file://{}/remote {name}", self.scratch.0.display()));
+        self.scratch.git(&format!(
+            "clone {flags} file://{}/remote {name}",
+            self.scratch.0.display()
+        ));
         Checkout(self.scratch.0.join(name))
     }
 
@@ -76,7 +87,8 @@ impl Checkout {
     /// The arguments are split at spaces.
     pub fn git(&self, args: &str) -> String {
         let mut git = local::command(&self.0);
-        git.env("GIT_ALLOW_PROTOCOL", "file").env_remove("GIT_NO_LAZY_FETCH");
+        git.env("GIT_ALLOW_PROTOCOL", "file")
+            .env_remove("GIT_NO_LAZY_FETCH");
         git.args([
             "-c",
             "user.name=Test",
@@ -86,7 +98,11 @@ impl Checkout {
             "maintenance.auto=false",
         ]);
         let output = git.args(args.split_whitespace()).output().unwrap();
-        assert!(output.status.success(), "git {args}: {}", String::from_utf8_lossy(&output.stderr));
+        assert!(
+            output.status.success(),
+            "git {args}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         String::from_utf8_lossy(&output.stdout).trim().to_owned()
     }
 
@@ -116,7 +132,9 @@ impl Checkout {
     }
 
     fn scan_by(&self, scanner: &mut Scanner) -> Snapshot {
-        scanner.scan(&mut odb::open(&self.0).unwrap(), Stale::EVERYTHING).unwrap()
+        scanner
+            .scan(&mut odb::open(&self.0).unwrap(), Stale::EVERYTHING)
+            .unwrap()
     }
 
     fn overlaps(&self, other: &Self) -> Vec<Overlap> {
@@ -135,7 +153,12 @@ impl Checkout {
         let mut dates = BTreeMap::new();
         let mut pending = vec![self.0.join(".git")];
         while let Some(path) = pending.pop() {
-            pending.extend(fs::read_dir(&path).into_iter().flatten().map(|entry| entry.unwrap().path()));
+            pending.extend(
+                fs::read_dir(&path)
+                    .into_iter()
+                    .flatten()
+                    .map(|entry| entry.unwrap().path()),
+            );
             dates.insert(path.clone(), path.metadata().unwrap().modified().unwrap());
         }
         dates
@@ -144,7 +167,12 @@ impl Checkout {
 
 impl Comparer {
     fn overlaps(&mut self, ours: &Footprint, theirs: &Footprint) -> Vec<Overlap> {
-        self.open().compare(ours, theirs, Liveness::Live).findings.into_iter().map(Overlap::of).collect()
+        self.open()
+            .compare(ours, theirs, Liveness::Live)
+            .findings
+            .into_iter()
+            .map(Overlap::of)
+            .collect()
     }
 }
 
@@ -172,7 +200,10 @@ impl Observer {
     fn wait<T>(&self, wanted: impl Fn(&Event) -> Option<T>) -> T {
         let deadline = Instant::now() + PATIENCE;
         let mut last = None;
-        while let Ok(event) = self.events.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
+        while let Ok(event) = self
+            .events
+            .recv_timeout(deadline.saturating_duration_since(Instant::now()))
+        {
             if let Some(found) = wanted(last.insert(event)) {
                 return found;
             }
@@ -200,7 +231,11 @@ impl Observer {
 }
 
 fn paths(snapshot: &Snapshot) -> Vec<&str> {
-    snapshot.footprint.paths().map(|path| path.as_str()).collect()
+    snapshot
+        .footprint
+        .paths()
+        .map(|path| path.as_str())
+        .collect()
 }
 
 /// `line 0` to `line 19`.
@@ -217,7 +252,15 @@ struct Overlap {
 }
 
 impl Overlap {
-    fn of(Finding { level, path, clash, .. }: Finding) -> Self {
-        Self { level, path, symbol: clash.map(|clash| clash.name) }
+    fn of(
+        Finding {
+            level, path, clash, ..
+        }: Finding,
+    ) -> Self {
+        Self {
+            level,
+            path,
+            symbol: clash.map(|clash| clash.name),
+        }
     }
 }

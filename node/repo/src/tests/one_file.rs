@@ -5,14 +5,25 @@ use crate::checkout::status::Scope;
 
 #[test]
 fn a_look_at_one_file_agrees_with_a_scan() {
-    let tracked =
-        ["clean", "edited", "staged", "deleted", "removed", "undone", "mode", "src/[a].txt", "src/a.txt"];
+    let tracked = [
+        "clean",
+        "edited",
+        "staged",
+        "deleted",
+        "removed",
+        "undone",
+        "mode",
+        "src/[a].txt",
+        "src/a.txt",
+    ];
     let mut files = tracked.map(|path| (path, "old\n")).to_vec();
     files.push((".gitignore", "build/\n*.log\n"));
     let team = Team::new(&files);
     let ours = team.clone_as("ours", "");
     let new = ["new/deep/file", "added", "intended", "build/out", "a.log"];
-    new.iter().chain(&["edited", "staged", "undone", "src/a.txt"]).for_each(|path| ours.write(path, "new\n"));
+    new.iter()
+        .chain(&["edited", "staged", "undone", "src/a.txt"])
+        .for_each(|path| ours.write(path, "new\n"));
     ours.git("add staged undone added");
     ours.git("add --intent-to-add intended");
     ours.git("update-index --chmod=+x mode");
@@ -22,8 +33,17 @@ fn a_look_at_one_file_agrees_with_a_scan() {
 
     let scanned = ours.scan().uncommitted;
     assert_eq!(scanned.len(), 10, "{scanned:?}");
-    for path in tracked.iter().chain(&new).chain(&["absent", "no/such/folder", "clean/below", "src"]) {
-        assert_eq!(is_uncommitted(&ours.0, path).unwrap(), scanned.contains(*path), "{path}");
+    for path in
+        tracked
+            .iter()
+            .chain(&new)
+            .chain(&["absent", "no/such/folder", "clean/below", "src"])
+    {
+        assert_eq!(
+            is_uncommitted(&ours.0, path).unwrap(),
+            scanned.contains(*path),
+            "{path}"
+        );
     }
 }
 
@@ -31,7 +51,10 @@ fn a_look_at_one_file_agrees_with_a_scan() {
 fn a_file_in_a_submodule_is_uncommitted_until_the_pointer_is_committed() {
     let (team, library) = (Team::new(&[]), Team::new(&[("lib.txt", "1\n")]));
     let ours = team.clone_as("ours", "");
-    ours.git(&format!("submodule add {}/remote vendor/lib", library.scratch.0.display()));
+    ours.git(&format!(
+        "submodule add {}/remote vendor/lib",
+        library.scratch.0.display()
+    ));
     ours.commit();
     let inner = Checkout(ours.0.join("vendor/lib"));
     let look = || is_uncommitted(&ours.0, "vendor/lib/lib.txt").unwrap();
@@ -62,7 +85,10 @@ fn a_file_that_is_staged_and_unstaged_over_and_over_is_never_clean() {
             }
         });
         while !git.is_finished() {
-            assert!(is_uncommitted(&ours.0, "a.txt").unwrap() && is_uncommitted(&ours.0, "new.txt").unwrap());
+            assert!(
+                is_uncommitted(&ours.0, "a.txt").unwrap()
+                    && is_uncommitted(&ours.0, "new.txt").unwrap()
+            );
         }
     });
 }
@@ -74,12 +100,22 @@ fn a_scan_of_a_saved_file_keeps_it_when_git_add_came_first() {
             let team = Team::new(&[]);
             let ours = team.clone_as("ours", &format!("--ref-format={format}"));
             let mut scanner = Scanner::new(ours.0.clone(), ours.0.clone(), Options::default());
-            let mut scan = |stale| scanner.scan(&mut odb::open(&ours.0).unwrap(), stale).unwrap();
+            let mut scan = |stale| {
+                scanner
+                    .scan(&mut odb::open(&ours.0).unwrap(), stale)
+                    .unwrap()
+            };
             scan(Stale::EVERYTHING);
             ours.write("src/new.txt", "new\n");
             ours.git("add --all");
-            let snapshot = scan(Stale { refs: false, files: Scope::Paths([saved.into()].into()) });
-            assert!(snapshot.uncommitted.iter().eq(["src/new.txt"]), "{format}, {saved}");
+            let snapshot = scan(Stale {
+                refs: false,
+                files: Scope::Paths([saved.into()].into()),
+            });
+            assert!(
+                snapshot.uncommitted.iter().eq(["src/new.txt"]),
+                "{format}, {saved}"
+            );
         }
     }
 }

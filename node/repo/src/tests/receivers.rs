@@ -17,7 +17,11 @@ fn check(files: &[(&str, &str)], [old, new]: [&str; 2], used_in: &str, cases: &[
         let using = user.scan().footprint;
         for (reader, ours, theirs) in [(&user, &using, &breaking), (&definer, &breaking, &using)] {
             let rows = Comparer::new(&reader.0).overlaps(ours, theirs);
-            assert_eq!(rows.iter().any(|row| row.level == Level::Symbol), is_broken, "{code}");
+            assert_eq!(
+                rows.iter().any(|row| row.level == Level::Symbol),
+                is_broken,
+                "{code}"
+            );
         }
     }
 }
@@ -42,16 +46,37 @@ const PYTHON: [(&str, &str); 3] = [
 fn python_follows_fields_results_containers_and_bases() {
     let cases = [
         ("def f(shop: Shop):\n    shop.first().get(1)\n", true),
-        ("def f(shop: Shop | None):\n    for it in shop.carts:\n        it.get(1)\n", true),
-        ("def f(shop: Shop):\n    return [it.get(1) for it in shop.carts]\n", true),
-        ("def f(shop: Shop, cart: Cart):\n    shop.shelf.get(1)\n", false),
+        (
+            "def f(shop: Shop | None):\n    for it in shop.carts:\n        it.get(1)\n",
+            true,
+        ),
+        (
+            "def f(shop: Shop):\n    return [it.get(1) for it in shop.carts]\n",
+            true,
+        ),
+        (
+            "def f(shop: Shop, cart: Cart):\n    shop.shelf.get(1)\n",
+            false,
+        ),
         ("def f(carts: dict[str, Cart]):\n    carts.get(1)\n", false),
         ("def f(cart: Big):\n    cart.get(1)\n", true),
         ("def f(cart: Own):\n    cart.get(1)\n", false),
-        ("def f(it):\n    if isinstance(it, Cart):\n        it.get(1)\n", true),
-        ("class New(Cart):\n    def f(self):\n        self.get(1)\n", true),
-        ("class New(Cart):\n    def get(self): ...\n    def f(self):\n        self.get()\n", false),
-        ("class New(Cart):\n    def get(self):\n        super().get(1)\n", true),
+        (
+            "def f(it):\n    if isinstance(it, Cart):\n        it.get(1)\n",
+            true,
+        ),
+        (
+            "class New(Cart):\n    def f(self):\n        self.get(1)\n",
+            true,
+        ),
+        (
+            "class New(Cart):\n    def get(self): ...\n    def f(self):\n        self.get()\n",
+            false,
+        ),
+        (
+            "class New(Cart):\n    def get(self):\n        super().get(1)\n",
+            true,
+        ),
         ("def make() -> Cart: ...\nmake().get(1)\n", true),
     ];
     check(&PYTHON, ["self, at", "self"], "store/app.py", &cases);
@@ -59,26 +84,49 @@ fn python_follows_fields_results_containers_and_bases() {
 
 #[test]
 fn a_value_of_unknown_type_counts_only_for_a_name_that_one_type_has() {
-    let cases = [("def f(it):\n    it.weigh()\n", true), ("def f(it: Scale):\n    it.weigh()\n", false)];
+    let cases = [
+        ("def f(it):\n    it.weigh()\n", true),
+        ("def f(it: Scale):\n    it.weigh()\n", false),
+    ];
     check(&PYTHON, ["weigh", "mass"], "store/app.py", &cases);
-    let cases =
-        [("def f(it):\n    it.net_price()\n", false), ("def f(it):\n    g(Cart).net_price()\n", true)];
+    let cases = [
+        ("def f(it):\n    it.net_price()\n", false),
+        ("def f(it):\n    g(Cart).net_price()\n", true),
+    ];
     check(&PYTHON, ["net_price", "price"], "store/app.py", &cases);
 }
 
 #[test]
 fn a_removed_override_leaves_the_inherited_member() {
     let edit = ["Own(Cart):\n    def get", "Own(Cart):\n    def take"];
-    check(&PYTHON, edit, "store/app.py", &[("def f(cart: Own):\n    cart.get(1)\n", false)]);
+    check(
+        &PYTHON,
+        edit,
+        "store/app.py",
+        &[("def f(cart: Own):\n    cart.get(1)\n", false)],
+    );
 }
 
 #[test]
 fn a_renamed_parameter_breaks_only_the_calls_that_name_it() {
-    let cases =
-        [("total([], 1)\n", false), ("total([], tax=1)\n", false), ("total(items=[], tax=1)\n", true)];
+    let cases = [
+        ("total([], 1)\n", false),
+        ("total([], tax=1)\n", false),
+        ("total(items=[], tax=1)\n", true),
+    ];
     check(&PYTHON, ["items", "prices"], "store/app.py", &cases);
-    check(&PYTHON, ["size", "room"], "store/app.py", &[("Cart(1)\n", false), ("Cart(size=1)\n", true)]);
-    check(&PYTHON, ["items, tax", "tax, items"], "store/app.py", &[("total([], 1)\n", true)]);
+    check(
+        &PYTHON,
+        ["size", "room"],
+        "store/app.py",
+        &[("Cart(1)\n", false), ("Cart(size=1)\n", true)],
+    );
+    check(
+        &PYTHON,
+        ["items, tax", "tax, items"],
+        "store/app.py",
+        &[("total([], 1)\n", true)],
+    );
 }
 
 #[test]
@@ -94,28 +142,49 @@ fn a_function_of_another_module_is_another_function() {
 #[test]
 fn a_call_of_the_inherited_constructor_uses_it() {
     let files = [PYTHON[0], ("store/app.py", "class New(Cart):\n    pass\n")];
-    let cases = [("class New(Cart):\n    def __init__(self):\n        super().__init__(1)\n", true)];
+    let cases = [(
+        "class New(Cart):\n    def __init__(self):\n        super().__init__(1)\n",
+        true,
+    )];
     check(&files, ["size", "size, owner"], "store/app.py", &cases);
 }
 
 #[test]
 fn go_follows_variables_embedding_and_packages() {
     let files = [
-        ("shop/cart.go", "package shop\ntype Cart struct{}\nfunc (c *Cart) Set(at int) {}\n"),
+        (
+            "shop/cart.go",
+            "package shop\ntype Cart struct{}\nfunc (c *Cart) Set(at int) {}\n",
+        ),
         (
             "shop/shop.go",
             "package shop\ntype Big struct {\n*Cart\n}\ntype shelf []*Cart\nfunc (s shelf) Set(at int) {}\n\
              var Default = Open()\nfunc Open() *Cart { return nil }\nfunc Load() (shelf, error) {}\n",
         ),
-        ("web/cart.go", "package web\ntype Cart struct{}\nfunc (c *Cart) Set(at int) {}\n"),
+        (
+            "web/cart.go",
+            "package web\ntype Cart struct{}\nfunc (c *Cart) Set(at int) {}\n",
+        ),
     ];
     let cases = [
         ("package shop\nfunc f() { Default.Set(1) }", true),
         ("package shop\nfunc f(b Big) { b.Set(1) }", true),
-        ("package shop\nfunc f(c *Cart) { s, err := Load(); s.Set(1) }", false),
-        ("package shop\nfunc f() { s, err := Load(); for _, c := range s { c.Set(1) } }", true),
-        ("package shop\nfunc f(it any) { switch c := it.(type) { case *Cart: c.Set(1) } }", true),
-        ("package shop\nimport \"example.com/m/web\"\nfunc f(c *web.Cart) { c.Set(1) }", false),
+        (
+            "package shop\nfunc f(c *Cart) { s, err := Load(); s.Set(1) }",
+            false,
+        ),
+        (
+            "package shop\nfunc f() { s, err := Load(); for _, c := range s { c.Set(1) } }",
+            true,
+        ),
+        (
+            "package shop\nfunc f(it any) { switch c := it.(type) { case *Cart: c.Set(1) } }",
+            true,
+        ),
+        (
+            "package shop\nimport \"example.com/m/web\"\nfunc f(c *web.Cart) { c.Set(1) }",
+            false,
+        ),
     ];
     check(&files, ["at int", ""], "shop/more.go", &cases);
 }
@@ -123,7 +192,10 @@ fn go_follows_variables_embedding_and_packages() {
 #[test]
 fn rust_follows_patterns_closures_and_traits() {
     let files = [
-        ("src/cart.rs", "pub struct Cart;\nimpl Cart {\n    pub fn len(&self) {}\n}\npub fn total() {}\n"),
+        (
+            "src/cart.rs",
+            "pub struct Cart;\nimpl Cart {\n    pub fn len(&self) {}\n}\npub fn total() {}\n",
+        ),
         (
             "src/shop.rs",
             "pub struct Shop {\n    pub carts: Vec<Cart>,\n}\npub enum Place {\n    In(Box<Cart>),\n}\n\
@@ -132,30 +204,59 @@ fn rust_follows_patterns_closures_and_traits() {
     ];
     let cases = [
         ("fn f(shop: &Shop, cart: Cart) { shop.carts.len(); }", false),
-        ("fn f(shop: &Shop) { shop.carts.iter().map(|it| it.len()); }", true),
-        ("fn f(shop: &Shop) { if let Some(it) = shop.first() { it.len(); } }", true),
+        (
+            "fn f(shop: &Shop) { shop.carts.iter().map(|it| it.len()); }",
+            true,
+        ),
+        (
+            "fn f(shop: &Shop) { if let Some(it) = shop.first() { it.len(); } }",
+            true,
+        ),
         ("impl Shop { fn f(&self) { self.first()?.len(); } }", true),
-        ("fn f(at: Place) { match at { Place::In(it) => it.len() } }", true),
-        ("fn f(it: Cart) { let it = String::new(); it.len(); }", false),
+        (
+            "fn f(at: Place) { match at { Place::In(it) => it.len() } }",
+            true,
+        ),
+        (
+            "fn f(it: Cart) { let it = String::new(); it.len(); }",
+            false,
+        ),
         ("fn f(it: Cart) { assert!(it.len()); }", true),
-        ("fn f(it: Shop) { assert!(it.first().unwrap().len()); }", true),
-        ("fn f(it: Shop, carts: Cart) { assert!(it.carts.len()); }", false),
+        (
+            "fn f(it: Shop) { assert!(it.first().unwrap().len()); }",
+            true,
+        ),
+        (
+            "fn f(it: Shop, carts: Cart) { assert!(it.carts.len()); }",
+            false,
+        ),
     ];
     check(&files, ["&self", "&self, deep: bool"], "src/app.rs", &cases);
-    check(&files, ["total()", "total(tax: u8)"], "src/app.rs", &[("fn f() { let total = total(); }", true)]);
+    check(
+        &files,
+        ["total()", "total(tax: u8)"],
+        "src/app.rs",
+        &[("fn f() { let total = total(); }", true)],
+    );
 
     let files = [
         ("src/a.rs", "trait Sized {\n    fn len(&self) {}\n}\n"),
         ("src/b.rs", "struct B;\nimpl Sized for B {}\n"),
     ];
-    let cases = [("fn f(it: B) { it.len(); }", true), ("fn f<T: Sized>(it: T) { it.len(); }", true)];
+    let cases = [
+        ("fn f(it: B) { it.len(); }", true),
+        ("fn f<T: Sized>(it: T) { it.len(); }", true),
+    ];
     check(&files, ["&self", "&self, deep: bool"], "src/app.rs", &cases);
 }
 
 #[test]
 fn typescript_follows_properties_and_unwritten_results() {
     let files = [
-        ("src/cart.ts", "export class Cart {\n  get(at: number) {}\n}\n"),
+        (
+            "src/cart.ts",
+            "export class Cart {\n  get(at: number) {}\n}\n",
+        ),
         (
             "src/shop.ts",
             "export class Shop {\n  named: {[name: string]: Cart}\n  constructor(readonly carts: Map<string, Cart>) {}\n\
@@ -163,19 +264,35 @@ fn typescript_follows_properties_and_unwritten_results() {
         ),
     ];
     let cases = [
-        ("function f(shop: Shop, cart: Cart) { shop.carts.get('a') }", false),
-        ("function f(shop: Shop) { shop.carts.forEach(it => it.get(1)) }", true),
+        (
+            "function f(shop: Shop, cart: Cart) { shop.carts.get('a') }",
+            false,
+        ),
+        (
+            "function f(shop: Shop) { shop.carts.forEach(it => it.get(1)) }",
+            true,
+        ),
         ("function f({ named }: Shop) { named['a'].get(1) }", true),
-        ("class Mall extends Shop { f() { this.open().get(1) } }", true),
+        (
+            "class Mall extends Shop { f() { this.open().get(1) } }",
+            true,
+        ),
     ];
     check(&files, ["at: number", ""], "src/app.ts", &cases);
 }
 
 #[test]
 fn declarations_that_run_in_a_circle_end_without_a_warning() {
-    let files =
-        [("a.py", "class A:\n    def get(self): ...\nclass B(C): ...\nclass C(B): ...\nx = y.z\ny = x.z\n")];
-    check(&files, ["self", "self, at"], "b.py", &[("def f(b: B):\n    b.get()\n    x.get()\n", false)]);
+    let files = [(
+        "a.py",
+        "class A:\n    def get(self): ...\nclass B(C): ...\nclass C(B): ...\nx = y.z\ny = x.z\n",
+    )];
+    check(
+        &files,
+        ["self", "self, at"],
+        "b.py",
+        &[("def f(b: B):\n    b.get()\n    x.get()\n", false)],
+    );
 }
 
 #[test]
@@ -186,13 +303,30 @@ fn a_footprint_without_notes_is_judged_by_names() {
     theirs.write("store/app.py", "def f(cart: Cart):\n    cart.weigh()\n");
     let sent = theirs.scan().footprint;
     let file = &sent.files()[0];
-    assert_eq!(file.symbols.nearby_types(), ["Cart".into(), "weigh<Cart".into()]);
+    assert_eq!(
+        file.symbols.nearby_types(),
+        ["Cart".into(), "weigh<Cart".into()]
+    );
 
-    let route = file.symbols.routes_to(&"weigh".into()).next().unwrap().clone();
-    let used = vec![presence_proto::footprint::Reference { name: "weigh".into(), route }];
-    let file = ChangedFile { symbols: Symbols::new(Vec::new(), used, vec!["Cart".into()]), ..file.clone() };
+    let route = file
+        .symbols
+        .routes_to(&"weigh".into())
+        .next()
+        .unwrap()
+        .clone();
+    let used = vec![presence_proto::footprint::Reference {
+        name: "weigh".into(),
+        route,
+    }];
+    let file = ChangedFile {
+        symbols: Symbols::new(Vec::new(), used, vec!["Cart".into()]),
+        ..file.clone()
+    };
     let cut = Footprint::new(sent.tips(), vec![file], 0);
-    assert_eq!(Comparer::new(&ours.0).overlaps(&ours.scan().footprint, &cut)[0].level, Level::Symbol);
+    assert_eq!(
+        Comparer::new(&ours.0).overlaps(&ours.scan().footprint, &cut)[0].level,
+        Level::Symbol
+    );
 }
 
 #[test]
@@ -203,5 +337,8 @@ fn no_text_of_a_literal_travels() {
         \x20   a.get(); b.get(); 'Secret'.get(); c['Secret'].get(); g('Secret').get(key='Secret')\n";
     ours.write("store/app.py", code);
     let sent = serde_json::to_string(&ours.scan().footprint).unwrap();
-    assert!(sent.contains("get<Cart") && !sent.contains("Secret"), "{sent}");
+    assert!(
+        sent.contains("get<Cart") && !sent.contains("Secret"),
+        "{sent}"
+    );
 }

@@ -9,7 +9,11 @@ const DECOMPOSED: &str = "cafe\u{301}";
 const AS_ON_MACOS: &str = "--config core.ignoreCase=true --config core.precomposeUnicode=true";
 
 fn team() -> Team {
-    Team::new(&[("src/Main.rs", ""), (&format!("{COMPOSED}.md"), ""), (".gitignore", "Build/\n")])
+    Team::new(&[
+        ("src/Main.rs", ""),
+        (&format!("{COMPOSED}.md"), ""),
+        (".gitignore", "Build/\n"),
+    ])
 }
 
 #[test]
@@ -21,9 +25,18 @@ fn the_index_spells_a_tracked_file_and_the_disk_any_other() {
     let spelling = Spelling::at(&ours.0).unwrap();
     for (typed, name) in [
         ("SRC/main.rs".to_owned(), "src/Main.rs".to_owned()),
-        (format!("{DECOMPOSED}.md").to_uppercase(), format!("{COMPOSED}.md")),
-        (format!("notes/{COMPOSED}.TXT"), format!("Notes/{COMPOSED}.txt")),
-        (format!("NOTES/New/{DECOMPOSED}"), format!("Notes/New/{COMPOSED}")),
+        (
+            format!("{DECOMPOSED}.md").to_uppercase(),
+            format!("{COMPOSED}.md"),
+        ),
+        (
+            format!("notes/{COMPOSED}.TXT"),
+            format!("Notes/{COMPOSED}.txt"),
+        ),
+        (
+            format!("NOTES/New/{DECOMPOSED}"),
+            format!("Notes/New/{COMPOSED}"),
+        ),
         (".".to_owned(), ".".to_owned()),
     ] {
         assert_eq!(spelling.name(&typed), name);
@@ -50,6 +63,8 @@ fn an_event_under_another_spelling_has_the_tracked_file_read() {
     fs::hard_link(ours.0.join(&tracked), team.scratch.0.join("link")).unwrap();
     let observer = Observer::of(&ours);
     team.scratch.write("link", "changed");
-    observer.watcher.look_at(&ours.0, vec![format!("{DECOMPOSED}.MD")]);
+    observer
+        .watcher
+        .look_at(&ours.0, vec![format!("{DECOMPOSED}.MD")]);
     observer.uncommitted(&[&tracked]);
 }

@@ -3,7 +3,12 @@
 use super::*;
 
 /// Each case replaces a piece of `source`, and gives the other side's code and the name to warn of.
-fn check(defined_in: &str, source: &str, used_in: &str, cases: &[(&str, &str, &str, Option<&str>)]) {
+fn check(
+    defined_in: &str,
+    source: &str,
+    used_in: &str,
+    cases: &[(&str, &str, &str, Option<&str>)],
+) {
     let team = Team::new(&[(defined_in, source)]);
     let (definer, user) = team.pair();
     for &(old, new, code, expected) in cases {
@@ -17,8 +22,16 @@ fn check(defined_in: &str, source: &str, used_in: &str, cases: &[(&str, &str, &s
                 symbol: Some(name.into()),
             })
         };
-        assert_eq!(user.overlaps(&definer).pop(), row(used_in), "{old} -> {new}, with {code}");
-        assert_eq!(definer.overlaps(&user).pop(), row(defined_in), "{old} -> {new}, with {code}");
+        assert_eq!(
+            user.overlaps(&definer).pop(),
+            row(used_in),
+            "{old} -> {new}, with {code}"
+        );
+        assert_eq!(
+            definer.overlaps(&user).pop(),
+            row(defined_in),
+            "{old} -> {new}, with {code}"
+        );
     }
 }
 
@@ -35,18 +48,68 @@ fn rust() {
         &[
             ("&[u32]", "&[u32], tax: u32", call, Some("total")),
             ("-> u32", "-> u64", call, Some("total")),
-            ("fn total", "fn sum", "fn f() { assert_eq!(shop::total(&[]), 0); }", Some("total")),
+            (
+                "fn total",
+                "fn sum",
+                "fn f() { assert_eq!(shop::total(&[]), 0); }",
+                Some("total"),
+            ),
             ("{ 0 }", "{ 1 }", call, None),
-            ("(items: &[u32])", "(\n    prices: &[u32], // net\n)", call, None),
-            ("fn total", "fn sum", "fn f() { let total = 1; g(total); }", None),
-            ("fn total", "fn sum", "fn total() {}\nfn f() { total(); }", None),
-            ("pub fn total(items: &[u32]) -> u32 { 0 }", "pub use presence::sums::total;", call, None),
-            ("new()", "new(size: usize)", "fn f() { Cart::new(); }", Some("new")),
+            (
+                "(items: &[u32])",
+                "(\n    prices: &[u32], // net\n)",
+                call,
+                None,
+            ),
+            (
+                "fn total",
+                "fn sum",
+                "fn f() { let total = 1; g(total); }",
+                None,
+            ),
+            (
+                "fn total",
+                "fn sum",
+                "fn total() {}\nfn f() { total(); }",
+                None,
+            ),
+            (
+                "pub fn total(items: &[u32]) -> u32 { 0 }",
+                "pub use presence::sums::total;",
+                call,
+                None,
+            ),
+            (
+                "new()",
+                "new(size: usize)",
+                "fn f() { Cart::new(); }",
+                Some("new"),
+            ),
             ("new()", "new(size: usize)", "fn f() { Vec::new(); }", None),
-            ("at: usize", "at: u8", "fn f(cart: &Cart) { cart.get(1); }", Some("get")),
-            ("at: usize", "at: u8", "fn f(map: &Map) { map.get(1); }", None),
-            ("owner_id", "user_id", "fn f() { load().owner_id; }", Some("owner_id")),
-            ("struct Cart", "struct Basket", "fn f() { load().owner_id; }", None),
+            (
+                "at: usize",
+                "at: u8",
+                "fn f(cart: &Cart) { cart.get(1); }",
+                Some("get"),
+            ),
+            (
+                "at: usize",
+                "at: u8",
+                "fn f(map: &Map) { map.get(1); }",
+                None,
+            ),
+            (
+                "owner_id",
+                "user_id",
+                "fn f() { load().owner_id; }",
+                Some("owner_id"),
+            ),
+            (
+                "struct Cart",
+                "struct Basket",
+                "fn f() { load().owner_id; }",
+                None,
+            ),
             ("Fast, ", "", "fn f() { run(Mode::Fast); }", Some("Fast")),
         ],
     );
@@ -64,20 +127,55 @@ fn typescript() {
         "src/app.jsx",
         &[
             ("number[]", "number[], tax: number", call, Some("total")),
-            ("number[]", "number[], tax?: number, round = true", call, None),
+            (
+                "number[]",
+                "number[], tax?: number, round = true",
+                call,
+                None,
+            ),
             ("return 0", "return 1", call, None),
-            ("function total", "function sum", "const { total } = require('./shop');", Some("total")),
+            (
+                "function total",
+                "function sum",
+                "const { total } = require('./shop');",
+                Some("total"),
+            ),
             (
                 "price: number",
                 "",
                 "import * as shop from './shop';\nconst p = <p>{shop.format(1)}</p>;",
                 Some("format"),
             ),
-            ("price: number", "", "import { format } from 'util';\nformat(1);", None),
-            ("size: number", "", "import { Cart } from './shop';\nnew Cart(1);", Some("Cart()")),
-            ("size: number", "", "import { Cart } from './shop';\nclass Big extends Cart {}", Some("Cart()")),
-            ("size: number", "", "import { Cart } from './shop';\nCart.empty();", None),
-            ("at: number", "", "function f() { new Cart(1).get(1); }", Some("get")),
+            (
+                "price: number",
+                "",
+                "import { format } from 'util';\nformat(1);",
+                None,
+            ),
+            (
+                "size: number",
+                "",
+                "import { Cart } from './shop';\nnew Cart(1);",
+                Some("Cart()"),
+            ),
+            (
+                "size: number",
+                "",
+                "import { Cart } from './shop';\nclass Big extends Cart {}",
+                Some("Cart()"),
+            ),
+            (
+                "size: number",
+                "",
+                "import { Cart } from './shop';\nCart.empty();",
+                None,
+            ),
+            (
+                "at: number",
+                "",
+                "function f() { new Cart(1).get(1); }",
+                Some("get"),
+            ),
             ("at: number", "", "function f() { new Map().get(1); }", None),
         ],
     );
@@ -98,14 +196,54 @@ fn python() {
             ("(items)", "(items: list) -> int", call, None),
             ("return 0", "return 1", call, None),
             ("def total(items):", "def total(items", call, None),
-            ("LIMIT", "MAX", "import store.shop\nprint(store.shop.LIMIT)\n", Some("LIMIT")),
-            ("(self)", "(self, size)", "from store.shop import Cart\nCart()\n", Some("Cart()")),
-            ("(self)", "(self, size)", "from store import shop\nshop.Cart()\n", Some("Cart()")),
-            ("(self)", "(self, size)", "from .shop import Cart\nclass Big(Cart): ...\n", Some("Cart()")),
-            ("(self)", "(self, size)", "from .shop import Cart\ndef f(cart: Cart): ...\n", None),
-            ("class Cart", "class Basket", "from .shop import Cart\nCart()\n", Some("Cart")),
-            ("self, at", "self", "def f(cart: Cart):\n    cart.get(1)\n", Some("get")),
-            ("self, at", "self", "def f(options):\n    options.get(1)\n", None),
+            (
+                "LIMIT",
+                "MAX",
+                "import store.shop\nprint(store.shop.LIMIT)\n",
+                Some("LIMIT"),
+            ),
+            (
+                "(self)",
+                "(self, size)",
+                "from store.shop import Cart\nCart()\n",
+                Some("Cart()"),
+            ),
+            (
+                "(self)",
+                "(self, size)",
+                "from store import shop\nshop.Cart()\n",
+                Some("Cart()"),
+            ),
+            (
+                "(self)",
+                "(self, size)",
+                "from .shop import Cart\nclass Big(Cart): ...\n",
+                Some("Cart()"),
+            ),
+            (
+                "(self)",
+                "(self, size)",
+                "from .shop import Cart\ndef f(cart: Cart): ...\n",
+                None,
+            ),
+            (
+                "class Cart",
+                "class Basket",
+                "from .shop import Cart\nCart()\n",
+                Some("Cart"),
+            ),
+            (
+                "self, at",
+                "self",
+                "def f(cart: Cart):\n    cart.get(1)\n",
+                Some("get"),
+            ),
+            (
+                "self, at",
+                "self",
+                "def f(options):\n    options.get(1)\n",
+                None,
+            ),
         ],
     );
 }
@@ -114,7 +252,8 @@ fn python() {
 fn go() {
     let source = "package shop\nfunc Total(a, b int) int { return 0 }\ntype Cart struct{ Size int }\n\
         func New() *Cart { return nil }\nfunc (c *Cart) Get(at int) {}\n";
-    let call = "package app\nimport \"example.com/m/shop\"\nfunc f() { shop.Total(1, 2); shop.New() }";
+    let call =
+        "package app\nimport \"example.com/m/shop\"\nfunc f() { shop.Total(1, 2); shop.New() }";
     check(
         "shop/shop.go",
         source,
@@ -124,17 +263,42 @@ fn go() {
             ("a, b int", "x int, y int, more ...int", call, None),
             ("return 0", "return 1", call, None),
             ("New()", "New(size int)", call, Some("New")),
-            ("New()", "New(size int)", "package app\nimport \"errors\"\nfunc f() { errors.New(\"\") }", None),
-            ("New()", "New(size int)", "package app\nfunc f() { New() }", None),
-            ("at int", "", "package app\nfunc f(c *shop.Cart) { c.Get(1) }", Some("Get")),
-            ("at int", "", "package app\nfunc f(h http.Header) { h.Get(1) }", None),
+            (
+                "New()",
+                "New(size int)",
+                "package app\nimport \"errors\"\nfunc f() { errors.New(\"\") }",
+                None,
+            ),
+            (
+                "New()",
+                "New(size int)",
+                "package app\nfunc f() { New() }",
+                None,
+            ),
+            (
+                "at int",
+                "",
+                "package app\nfunc f(c *shop.Cart) { c.Get(1) }",
+                Some("Get"),
+            ),
+            (
+                "at int",
+                "",
+                "package app\nfunc f(h http.Header) { h.Get(1) }",
+                None,
+            ),
         ],
     );
     check(
         "shop/shop.go",
         source,
         "shop/more.go",
-        &[("New()", "Make()", "package shop\nvar c = New()", Some("New"))],
+        &[(
+            "New()",
+            "Make()",
+            "package shop\nvar c = New()",
+            Some("New"),
+        )],
     );
 }
 
@@ -151,8 +315,10 @@ fn a_definition_that_moves_to_another_file_is_not_broken() {
 
 #[test]
 fn a_use_that_was_there_before_is_not_new() {
-    let team =
-        Team::new(&[("a.py", "def parse_header(): pass\n"), ("b.py", "from a import *\nparse_header()\n")]);
+    let team = Team::new(&[
+        ("a.py", "def parse_header(): pass\n"),
+        ("b.py", "from a import *\nparse_header()\n"),
+    ]);
     let (ours, theirs) = team.pair();
     theirs.replace("a.py", "()", "(strict)");
     ours.replace("b.py", "parse_header()", "print(parse_header())");
@@ -161,7 +327,10 @@ fn a_use_that_was_there_before_is_not_new() {
 
 #[test]
 fn a_signature_that_follows_a_renamed_type_is_not_broken() {
-    let team = Team::new(&[("a.rs", "struct Cart;"), ("b.rs", "fn load_cart() -> Cart {}")]);
+    let team = Team::new(&[
+        ("a.rs", "struct Cart;"),
+        ("b.rs", "fn load_cart() -> Cart {}"),
+    ]);
     let (ours, theirs) = team.pair();
     ours.write("c.rs", "fn f() { b::load_cart(); }");
     theirs.replace("b.rs", "Cart", "Basket");

@@ -36,9 +36,16 @@ impl notify::Watcher for StandIn {
 
     fn watch(&mut self, path: &Path, mode: RecursiveMode) -> notify::Result<()> {
         if self.real.contains_key(path) || (self.system == System::MacOs && !self.real.is_empty()) {
-            self.record.faults.lock().unwrap().push(format!("{path:?} is added to {:?}", self.real.keys()));
+            self.record
+                .faults
+                .lock()
+                .unwrap()
+                .push(format!("{path:?} is added to {:?}", self.real.keys()));
         }
-        self.real.entry(path.into()).or_insert(backends::native(self.handler.clone())?).watch(path, mode)?;
+        self.real
+            .entry(path.into())
+            .or_insert(backends::native(self.handler.clone())?)
+            .watch(path, mode)?;
         self.record.started.lock().unwrap().push(path.into());
         self.record.running.lock().unwrap().push(path.into());
         Ok(())
@@ -46,7 +53,11 @@ impl notify::Watcher for StandIn {
 
     fn unwatch(&mut self, path: &Path) -> notify::Result<()> {
         self.real.remove(path);
-        self.record.running.lock().unwrap().retain(|running| running != path);
+        self.record
+            .running
+            .lock()
+            .unwrap()
+            .retain(|running| running != path);
         Ok(())
     }
 
@@ -57,7 +68,11 @@ impl notify::Watcher for StandIn {
 
 impl Drop for StandIn {
     fn drop(&mut self) {
-        self.record.running.lock().unwrap().retain(|running| !self.real.contains_key(running));
+        self.record
+            .running
+            .lock()
+            .unwrap()
+            .retain(|running| !self.real.contains_key(running));
     }
 }
 
@@ -71,14 +86,23 @@ impl Record {
                     handler(event);
                 }
             });
-            Ok(Box::new(StandIn { system, record: record.clone(), handler, real: BTreeMap::new() })
-                as Backend)
+            Ok(Box::new(StandIn {
+                system,
+                record: record.clone(),
+                handler,
+                real: BTreeMap::new(),
+            }) as Backend)
         };
         Observer::on(system, Box::new(open), checkout)
     }
 
     fn starts_of(&self, folder: &Path) -> usize {
-        self.started.lock().unwrap().iter().filter(|started| *started == folder).count()
+        self.started
+            .lock()
+            .unwrap()
+            .iter()
+            .filter(|started| *started == folder)
+            .count()
     }
 
     #[track_caller]
@@ -110,7 +134,10 @@ fn commits_start_no_further_watch() {
             observer.uncommitted(&[]);
         }
         let started = record.started.lock().unwrap().clone();
-        assert!(started.iter().all(|folder| record.starts_of(folder) == 1), "{system:?}: {started:?}");
+        assert!(
+            started.iter().all(|folder| record.starts_of(folder) == 1),
+            "{system:?}: {started:?}"
+        );
         if system != System::Linux {
             record.comes_to_run(&[&ours]);
         }
@@ -163,7 +190,10 @@ fn a_checkout_whose_parent_was_renamed_is_watched_after_its_old_name_is_dropped(
     observer.snapshot(|now| now.root == new.0);
     observer.watcher.refresh(&old.0);
     observer.gone(&old.0);
-    for (path, listed) in [("src/b.txt", &["src/b.txt"][..]), ("src/c.txt", &["src/b.txt", "src/c.txt"])] {
+    for (path, listed) in [
+        ("src/b.txt", &["src/b.txt"][..]),
+        ("src/c.txt", &["src/b.txt", "src/c.txt"]),
+    ] {
         new.write(path, "");
         observer.uncommitted(listed);
     }

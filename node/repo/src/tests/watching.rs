@@ -6,7 +6,11 @@ use presence_proto::footprint::MAX_FILES;
 use super::*;
 
 fn team() -> Team {
-    Team::new(&[("a.txt", "a\n"), ("src/b.txt", "b\n"), (".gitignore", "build/\n")])
+    Team::new(&[
+        ("a.txt", "a\n"),
+        ("src/b.txt", "b\n"),
+        (".gitignore", "build/\n"),
+    ])
 }
 
 #[test]
@@ -17,23 +21,45 @@ fn work_is_followed_from_the_save_to_the_push() {
 
     ours.write("src/b.txt", "changed\n");
     let saved = observer.uncommitted(&["src/b.txt"]);
-    assert_eq!((saved.user.as_deref(), saved.branch.as_deref()), (Some("Ada"), Some("main")));
+    assert_eq!(
+        (saved.user.as_deref(), saved.branch.as_deref()),
+        (Some("Ada"), Some("main"))
+    );
     assert_eq!(
         saved.last_activity,
-        Some(ours.0.join("src/b.txt").metadata().unwrap().modified().unwrap().into())
+        Some(
+            ours.0
+                .join("src/b.txt")
+                .metadata()
+                .unwrap()
+                .modified()
+                .unwrap()
+                .into()
+        )
     );
     assert!(!saved.unpushed);
 
     ours.git("switch -c topic/one");
     ours.commit();
     let committed = observer.snapshot(|now| now.uncommitted.is_empty() && now.unpushed);
-    assert_eq!((paths(&committed), committed.branch.as_deref()), (vec!["src/b.txt"], Some("topic/one")));
+    assert_eq!(
+        (paths(&committed), committed.branch.as_deref()),
+        (vec!["src/b.txt"], Some("topic/one"))
+    );
     assert_eq!(committed.head, Some(ours.git("rev-parse HEAD")));
 
     ours.git("push origin topic/one");
-    assert_eq!(paths(&observer.snapshot(|now| !now.unpushed)), ["src/b.txt"]);
+    assert_eq!(
+        paths(&observer.snapshot(|now| !now.unpushed)),
+        ["src/b.txt"]
+    );
     ours.git("push origin HEAD:main");
-    assert_eq!(observer.snapshot(|now| now.footprint.is_empty()).last_activity, None);
+    assert_eq!(
+        observer
+            .snapshot(|now| now.footprint.is_empty())
+            .last_activity,
+        None
+    );
 }
 
 #[test]
@@ -66,7 +92,10 @@ fn a_burst_ends_on_its_last_change_and_is_cut_with_its_total() {
         ours.write(&format!("many/{}/{number}", number % 7), "x");
     }
     let last = observer.snapshot(|now| now.uncommitted.len() == MAX_FILES + 50);
-    assert_eq!((paths(&last).len(), last.footprint.files_total() as usize), (MAX_FILES, MAX_FILES + 50));
+    assert_eq!(
+        (paths(&last).len(), last.footprint.files_total() as usize),
+        (MAX_FILES, MAX_FILES + 50)
+    );
 }
 
 #[test]
@@ -97,22 +126,38 @@ fn ignore_rules_are_followed_when_they_change() {
 fn only_folders_that_can_hold_work_are_watched() {
     let team = team();
     let ours = team.clone_as("ours", "");
-    for path in ["build/a/b/c", "build/kept/tracked", "untracked/file", "nested/src/file"] {
+    for path in [
+        "build/a/b/c",
+        "build/kept/tracked",
+        "untracked/file",
+        "nested/src/file",
+    ] {
         ours.write(path, "");
     }
     ours.git("add --force build/kept/tracked");
     ours.git("init nested");
 
     let mut visited = Vec::new();
-    folders::walk_working_tree(&odb::open(&ours.0).unwrap(), &ours.0, vec![ours.0.clone()], &mut |found| {
-        if let folders::Found::Folder(folder) = found {
-            visited.extend(folders::relative(&ours.0, folder));
-        }
-    })
+    folders::walk_working_tree(
+        &odb::open(&ours.0).unwrap(),
+        &ours.0,
+        vec![ours.0.clone()],
+        &mut |found| {
+            if let folders::Found::Folder(folder) = found {
+                visited.extend(folders::relative(&ours.0, folder));
+            }
+        },
+    )
     .unwrap();
     visited.sort();
-    assert_eq!(visited, ["", "build", "build/kept", "nested", "src", "untracked"]);
-    assert_eq!(paths(&ours.scan()), ["build/kept/tracked", "untracked/file"]);
+    assert_eq!(
+        visited,
+        ["", "build", "build/kept", "nested", "src", "untracked"]
+    );
+    assert_eq!(
+        paths(&ours.scan()),
+        ["build/kept/tracked", "untracked/file"]
+    );
 }
 
 #[test]
@@ -124,10 +169,19 @@ fn excluded_paths_stay_out_of_the_footprint_and_its_total() {
     }
     let observer = Observer::of(&ours);
     let exclude = GlobSet::new(["private", "*.key"].map(|glob| Glob::new(glob).unwrap())).unwrap();
-    observer.watcher.watch(ours.0.clone(), Options { exclude, ..Options::default() });
+    observer.watcher.watch(
+        ours.0.clone(),
+        Options {
+            exclude,
+            ..Options::default()
+        },
+    );
 
     let snapshot = observer.uncommitted(&["a.key", "a.txt", "private/plan.txt"]);
-    assert_eq!((paths(&snapshot), snapshot.footprint.files_total()), (vec!["a.txt"], 1));
+    assert_eq!(
+        (paths(&snapshot), snapshot.footprint.files_total()),
+        (vec!["a.txt"], 1)
+    );
 }
 
 #[test]
@@ -137,7 +191,12 @@ fn a_change_that_changes_nothing_is_silent_but_a_refresh_is_answered() {
     let observer = Observer::of(&ours);
     ours.write("build/out", "x");
     ours.git("tag v1");
-    assert!(observer.events.recv_timeout(Duration::from_millis(500)).is_err());
+    assert!(
+        observer
+            .events
+            .recv_timeout(Duration::from_millis(500))
+            .is_err()
+    );
     observer.watcher.refresh(&ours.0);
     assert!(observer.uncommitted(&[]).footprint.is_empty());
 }
@@ -148,7 +207,10 @@ fn linked_worktrees_are_found_as_they_come_and_go() {
     let ours = team.clone_as("ours", "");
     let observer = Observer::of(&ours);
 
-    for (name, root) in [("../beside", team.scratch.0.join("beside")), ("inside", ours.0.join("inside"))] {
+    for (name, root) in [
+        ("../beside", team.scratch.0.join("beside")),
+        ("inside", ours.0.join("inside")),
+    ] {
         ours.git(&format!("worktree add {name}"));
         let linked = Checkout(root);
         observer.snapshot(|now| now.root == linked.0);
@@ -168,7 +230,9 @@ fn a_deleted_or_moved_checkout_is_gone_and_others_go_on() {
     let kept = team.clone_as("kept", "");
     let observer = Observer::of(&kept);
     for checkout in [&deleted, &moved] {
-        observer.watcher.watch(checkout.0.clone(), Options::default());
+        observer
+            .watcher
+            .watch(checkout.0.clone(), Options::default());
         observer.snapshot(|now| now.root == checkout.0);
     }
     fs::remove_dir_all(&deleted.0).unwrap();
@@ -187,8 +251,15 @@ fn an_unwatched_checkout_is_silent() {
     observer.watcher.unwatch(&dropped.0);
     dropped.write("a.txt", "changed\n");
     observer.watcher.watch(kept.0.clone(), Options::default());
-    assert!(matches!(observer.wait(|event| Some(event.clone())), Event::Scanned(now) if now.root == kept.0));
-    assert!(observer.events.recv_timeout(Duration::from_millis(300)).is_err());
+    assert!(
+        matches!(observer.wait(|event| Some(event.clone())), Event::Scanned(now) if now.root == kept.0)
+    );
+    assert!(
+        observer
+            .events
+            .recv_timeout(Duration::from_millis(300))
+            .is_err()
+    );
 }
 
 #[test]

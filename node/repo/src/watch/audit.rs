@@ -43,14 +43,21 @@ impl Audit {
 
     /// True once for each change that no event told of.
     pub fn take_miss(&mut self, now: Instant) -> bool {
-        let is_miss = self.surprised_at.take_if(|at| now > *at + MAX_EVENT_LAG).is_some();
+        let is_miss = self
+            .surprised_at
+            .take_if(|at| now > *at + MAX_EVENT_LAG)
+            .is_some();
         self.misses_events |= is_miss;
         is_miss
     }
 
     pub fn finish(&mut self, started: Instant, now: Instant, found_change: bool) {
         self.surprised_at = found_change.then_some(now);
-        let gap = if found_change || self.misses_events { MIN_GAP } else { self.gap * 2 };
+        let gap = if found_change || self.misses_events {
+            MIN_GAP
+        } else {
+            self.gap * 2
+        };
         self.gap = gap.clamp(MIN_GAP, MAX_GAP);
         self.next = Some(now + self.gap.max((now - started) * REST_FACTOR));
     }
@@ -68,8 +75,12 @@ mod tests {
             let started = now;
             now += seconds(cost);
             audit.finish(started, now, round == 0);
-            event_after.iter().for_each(|lag| audit.hear_event(now + seconds(*lag)));
-            let gap = (0..1000).find(|gap| audit.is_due(now + seconds(*gap))).unwrap();
+            event_after
+                .iter()
+                .for_each(|lag| audit.hear_event(now + seconds(*lag)));
+            let gap = (0..1000)
+                .find(|gap| audit.is_due(now + seconds(*gap)))
+                .unwrap();
             now += seconds(gap);
             gap
         })
@@ -82,7 +93,9 @@ mod tests {
             let now = start + Duration::from_secs(20 * round);
             audits.iter_mut().for_each(|audit| _ = audit.take_miss(now));
             let chosen = Audit::chosen(&audits.each_ref(), now);
-            chosen.iter().for_each(|&index| audits[index].finish(now, now, round == 5));
+            chosen
+                .iter()
+                .for_each(|&index| audits[index].finish(now, now, round == 5));
             chosen
         });
         assert_eq!(rounds, [&[0][..], &[1], &[2], &[0], &[1], &[0, 1, 2]]);
@@ -92,7 +105,11 @@ mod tests {
     fn audits_grow_rare_unless_a_change_came_without_its_event() {
         assert_eq!(gaps(0, Some(1)), [15, 30, 60, 120, 240, 300, 300]);
         assert_eq!(gaps(0, None), [15; 7]);
-        assert_eq!(gaps(0, Some(10)), [15; 7], "a later event is about another change");
+        assert_eq!(
+            gaps(0, Some(10)),
+            [15; 7],
+            "a later event is about another change"
+        );
         assert_eq!(gaps(3, None), [60; 7]);
     }
 }

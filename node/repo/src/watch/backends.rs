@@ -13,7 +13,9 @@ pub type Handler = Arc<dyn Fn(Result<notify::Event>) + Send + Sync>;
 pub type Open = Box<dyn Fn(Handler) -> Result<Backend> + Send>;
 
 pub fn native(handler: Handler) -> Result<Backend> {
-    Ok(Box::new(notify::recommended_watcher(move |event| handler(event))?))
+    Ok(Box::new(notify::recommended_watcher(move |event| {
+        handler(event)
+    })?))
 }
 
 /// Inotify needs a watch for each folder, so ignored ones are left out. Elsewhere one watch covers
@@ -27,7 +29,11 @@ pub enum Backends {
     Shared(Backend, RecursiveMode),
     /// On macOS a watcher stops whenever its folders change, and drops the events meanwhile. With
     /// many folders it also runs out of descriptors. So each tree has one of its own.
-    Separate { open: Open, handler: Handler, running: HashMap<PathBuf, Backend> },
+    Separate {
+        open: Open,
+        handler: Handler,
+        running: HashMap<PathBuf, Backend>,
+    },
 }
 
 impl Backends {
@@ -35,7 +41,11 @@ impl Backends {
         Ok(match system {
             System::Linux => Self::Shared(open(handler)?, RecursiveMode::NonRecursive),
             System::Windows => Self::Shared(open(handler)?, RecursiveMode::Recursive),
-            System::MacOs => Self::Separate { open, handler, running: HashMap::new() },
+            System::MacOs => Self::Separate {
+                open,
+                handler,
+                running: HashMap::new(),
+            },
         })
     }
 
@@ -43,7 +53,11 @@ impl Backends {
     pub fn watch(&mut self, folder: &Path) -> Result<()> {
         match self {
             Self::Shared(backend, mode) => backend.watch(folder, *mode),
-            Self::Separate { open, handler, running } => {
+            Self::Separate {
+                open,
+                handler,
+                running,
+            } => {
                 let mut backend = open(handler.clone())?;
                 backend.watch(folder, RecursiveMode::Recursive)?;
                 running.insert(folder.to_owned(), backend);

@@ -18,7 +18,10 @@ pub struct Pace {
 impl Pace {
     pub fn due_now() -> Self {
         let now = Instant::now();
-        Self { due: Some(now), rested_at: now }
+        Self {
+            due: Some(now),
+            rested_at: now,
+        }
     }
 
     pub fn due(&self) -> Option<Instant> {

@@ -57,7 +57,11 @@ pub struct Touches {
 
 impl Touches {
     pub fn watch(&mut self, root: PathBuf, clone: CloneId) {
-        let mut checkout = Checkout { clone, paths: BTreeMap::new(), gets_events: true };
+        let mut checkout = Checkout {
+            clone,
+            paths: BTreeMap::new(),
+            gets_events: true,
+        };
         checkout.touch(BString::default());
         self.checkouts.insert(root, checkout);
     }
@@ -82,16 +86,27 @@ impl Touches {
             return self.answer(&root, &reader, true);
         }
         let is_dot_git = |part: &Component| part.as_os_str() == ".git";
-        let outside_git: PathBuf = path.components().take_while(|part| !is_dot_git(part)).collect();
-        let owner = outside_git.ancestors().find(|folder| self.checkouts.contains_key(*folder));
+        let outside_git: PathBuf = path
+            .components()
+            .take_while(|part| !is_dot_git(part))
+            .collect();
+        let owner = outside_git
+            .ancestors()
+            .find(|folder| self.checkouts.contains_key(*folder));
         let relative = owner.and_then(|root| Some((root, folders::relative(root, &outside_git)?)));
         match relative {
             Some((root, relative)) if !relative.is_empty() || root == path => {
-                self.checkouts.entry(root.into()).and_modify(|checkout| checkout.touch(relative));
+                self.checkouts
+                    .entry(root.into())
+                    .and_modify(|checkout| checkout.touch(relative));
             }
             // Git keeps a submodule's `HEAD` under `modules`, far from the path of its pointer.
             _ if path.iter().any(|part| part == "modules") => {
-                for checkout in self.checkouts.values_mut().filter(|it| is_concerned(&it.clone)) {
+                for checkout in self
+                    .checkouts
+                    .values_mut()
+                    .filter(|it| is_concerned(&it.clone))
+                {
                     checkout.touch(BString::default());
                 }
             }
@@ -101,13 +116,20 @@ impl Touches {
 
     /// The clone has been scanned. If it `is_idle`, each folder that was named has its watch by now.
     pub fn after_scan(&mut self, clone: &CloneId, is_idle: bool, gets_events: bool) {
-        for checkout in self.checkouts.values_mut().filter(|checkout| checkout.clone == *clone) {
+        for checkout in self
+            .checkouts
+            .values_mut()
+            .filter(|checkout| checkout.clone == *clone)
+        {
             if gets_events && !checkout.gets_events {
                 checkout.touch(BString::default());
             }
             checkout.gets_events = gets_events;
             if is_idle {
-                checkout.paths.values_mut().for_each(|watch| *watch = Watch::Started);
+                checkout
+                    .paths
+                    .values_mut()
+                    .for_each(|watch| *watch = Watch::Started);
             }
         }
     }
@@ -120,12 +142,20 @@ impl Touches {
 
     /// A folder without a watch is named again the next time.
     pub fn answer(&mut self, root: &Path, reader: &Sender<Touched>, has_caught_up: bool) {
-        let Some(checkout) = self.checkouts.get_mut(root) else { return };
+        let Some(checkout) = self.checkouts.get_mut(root) else {
+            return;
+        };
         let paths = checkout.paths.keys().cloned().collect();
-        if reader.send(Touched { paths, is_complete: has_caught_up && checkout.gets_events }).is_ok() {
-            checkout
-                .paths
-                .retain(|path, watch| *watch == Watch::Pending && root.join(path.to_path_lossy()).is_dir());
+        if reader
+            .send(Touched {
+                paths,
+                is_complete: has_caught_up && checkout.gets_events,
+            })
+            .is_ok()
+        {
+            checkout.paths.retain(|path, watch| {
+                *watch == Watch::Pending && root.join(path.to_path_lossy()).is_dir()
+            });
         }
     }
 }

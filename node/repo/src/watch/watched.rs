@@ -84,7 +84,9 @@ impl Watched {
     }
 
     pub fn look_at(&mut self, paths: Vec<String>) {
-        let inside = paths.into_iter().filter(|path| !path.is_empty() && is_inside(path));
+        let inside = paths
+            .into_iter()
+            .filter(|path| !path.is_empty() && is_inside(path));
         inside.for_each(|path| self.stale.files.add(path.into()));
         (self.reported, self.is_awaited) = (None, true);
         self.pace.hurry();
@@ -105,7 +107,10 @@ impl Watched {
             }
         }
         all.retain(|checkout| checkout.due().is_none());
-        for index in Audit::chosen(&Vec::from_iter(all.iter().map(|checkout| &checkout.audit)), now) {
+        for index in Audit::chosen(
+            &Vec::from_iter(all.iter().map(|checkout| &checkout.audit)),
+            now,
+        ) {
             (all[index].stale, all[index].is_audited) = (Stale::EVERYTHING, true);
             all[index].pace.hurry();
         }
@@ -139,8 +144,13 @@ impl Watched {
             None => return self.notice_in_git_dir(path),
             Some(Role::Submodule(submodule)) => self.stale.files.add(submodule.clone()),
             Some(Role::WorkingTree) => {
-                let Some(relative) = folders::relative(&self.scanner.root, path) else { return };
-                if [".git", ".gitignore", ".gitattributes"].iter().any(|name| path.ends_with(name)) {
+                let Some(relative) = folders::relative(&self.scanner.root, path) else {
+                    return;
+                };
+                if [".git", ".gitignore", ".gitattributes"]
+                    .iter()
+                    .any(|name| path.ends_with(name))
+                {
                     self.stale = Stale::EVERYTHING;
                 } else if self.ignored_files.contains(&relative) {
                     return;
@@ -153,7 +163,10 @@ impl Watched {
     }
 
     fn notice_in_git_dir(&mut self, path: &Path) {
-        let inside = path.strip_prefix(&self.git_dir).ok().filter(|_| !folders::is_lock(path));
+        let inside = path
+            .strip_prefix(&self.git_dir)
+            .ok()
+            .filter(|_| !folders::is_lock(path));
         match inside.and_then(|inside| inside.iter().next()?.to_str()) {
             Some("index" | "config.worktree") => self.suspect_everything(),
             Some("HEAD" | "reftable") => self.suspect_refs(),
@@ -173,13 +186,22 @@ impl Watched {
         let scanned = catch_unwind(AssertUnwindSafe(|| self.watch_and_scan(stale)));
         let failure = match scanned.unwrap_or_else(|_| Err(anyhow!("the reader crashed"))) {
             Ok(snapshot) => {
-                let blind = self.folders.blind.as_deref().or(clone_blind).map(str::to_owned);
+                let blind = self
+                    .folders
+                    .blind
+                    .as_deref()
+                    .or(clone_blind)
+                    .map(str::to_owned);
                 let is_known = self.reported.as_mut().is_some_and(|reported| {
                     reported.scanned_at = snapshot.scanned_at;
                     *reported == snapshot
                 });
                 if is_audit {
-                    self.audit.finish(started, Instant::now(), !is_known && self.reported.is_some());
+                    self.audit.finish(
+                        started,
+                        Instant::now(),
+                        !is_known && self.reported.is_some(),
+                    );
                 }
                 if !is_known || self.reported_failure != blind {
                     self.reported = Some(snapshot.clone());
@@ -188,7 +210,9 @@ impl Watched {
                 }
                 blind
             }
-            Err(error) => Some(format!("The checkout could not be read: {error:#}. Run `git status` there.")),
+            Err(error) => Some(format!(
+                "The checkout could not be read: {error:#}. Run `git status` there."
+            )),
         };
 
         self.pace.rest(started);
@@ -213,8 +237,15 @@ impl Watched {
                 if self.ignored_files.len() > MAX_IGNORED_FILES {
                     self.ignored_files.clear();
                 }
-                self.ignored_files.extend(folders::ignored_files(&repo, &root, paths)?.into_iter().cloned());
-                paths.iter().map(|path| root.join(path.to_path_lossy())).collect()
+                self.ignored_files.extend(
+                    folders::ignored_files(&repo, &root, paths)?
+                        .into_iter()
+                        .cloned(),
+                );
+                paths
+                    .iter()
+                    .map(|path| root.join(path.to_path_lossy()))
+                    .collect()
             }
             Scope::Everything => {
                 self.folders.blind = None;
@@ -226,17 +257,23 @@ impl Watched {
             Role::WorkingTree => changed.iter().any(|path| folder.starts_with(path)),
             Role::Submodule(path) => stale.files.covers(path.as_ref()),
         };
-        let starts = changed.iter().filter(|path| path.is_dir() && (**path == root || !path.is_symlink()));
+        let starts = changed
+            .iter()
+            .filter(|path| path.is_dir() && (**path == root || !path.is_symlink()));
         self.folders.renew(is_in_doubt, |keep| {
-            folders::walk_working_tree(&repo, &root, starts.cloned().collect(), &mut |found| match found {
-                Found::Folder(folder) => keep(folder, Role::WorkingTree),
-                Found::Submodule { folder, path } => keep(folder, Role::Submodule(path)),
+            folders::walk_working_tree(&repo, &root, starts.cloned().collect(), &mut |found| {
+                match found {
+                    Found::Folder(folder) => keep(folder, Role::WorkingTree),
+                    Found::Submodule { folder, path } => keep(folder, Role::Submodule(path)),
+                }
             })
         })?;
         // An event spells a name as the disk does.
         if let Scope::Paths(paths) = &mut stale.files {
             let spelling = Spelling::of(&repo, &root)?;
-            let names = paths.iter().filter_map(|path| Some(spelling.name(path.to_str().ok()?).into()));
+            let names = paths
+                .iter()
+                .filter_map(|path| Some(spelling.name(path.to_str().ok()?).into()));
             paths.extend(names.collect::<Vec<BString>>());
         }
         self.scanner.scan(&mut repo, stale)

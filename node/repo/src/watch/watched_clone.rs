@@ -43,7 +43,11 @@ struct Doubts {
 }
 
 impl Doubts {
-    const ALL: Self = Self { worktrees: true, refs: true, config: true };
+    const ALL: Self = Self {
+        worktrees: true,
+        refs: true,
+        config: true,
+    };
 }
 
 pub struct WatchedClone {
@@ -79,7 +83,11 @@ impl WatchedClone {
 
     /// When [`Self::work`] next has something to do.
     pub fn due(&self) -> Option<Instant> {
-        self.checkouts.values().filter_map(Watched::due).chain(self.pace.due()).min()
+        self.checkouts
+            .values()
+            .filter_map(Watched::due)
+            .chain(self.pace.due())
+            .min()
     }
 
     /// False once a folder could not be watched, or a change has come without its event.
@@ -98,13 +106,20 @@ impl WatchedClone {
             Input::Unwatch(root) => self.unwatch(&root),
             Input::Refresh(root) => _ = self.checkouts.entry(root).and_modify(Watched::refresh),
             Input::LookAt(root, paths) => {
-                self.checkouts.entry(root).and_modify(|checkout| checkout.look_at(paths));
+                self.checkouts
+                    .entry(root)
+                    .and_modify(|checkout| checkout.look_at(paths));
             }
             Input::Follow(root, path) => {
-                self.checkouts.entry(root).and_modify(|checkout| checkout.follow(path));
+                self.checkouts
+                    .entry(root)
+                    .and_modify(|checkout| checkout.follow(path));
             }
             Input::Audit(roots) => {
-                let named = self.checkouts.iter_mut().filter(|(root, _)| roots.contains(*root));
+                let named = self
+                    .checkouts
+                    .iter_mut()
+                    .filter(|(root, _)| roots.contains(*root));
                 Watched::audit(named.map(|(_, checkout)| checkout));
             }
             Input::Changed(path) => self.notice(&path),
@@ -114,7 +129,10 @@ impl WatchedClone {
 
     fn watch(&mut self, root: PathBuf, options: Options) {
         self.checkouts.entry(root.clone()).or_insert_with(|| {
-            Watched::new(Scanner::new(root.clone(), root.clone(), options.clone()), self.folders.sibling())
+            Watched::new(
+                Scanner::new(root.clone(), root.clone(), options.clone()),
+                self.folders.sibling(),
+            )
         });
         for (path, checkout) in &mut self.checkouts {
             if *path == root || checkout.scanner.found_from == root {
@@ -131,7 +149,10 @@ impl WatchedClone {
     fn unwatch(&mut self, root: &Path) {
         if self.roots.remove(root).is_some() {
             // If they are watched again before they have been dropped, they are reported like new ones.
-            let found = self.checkouts.values_mut().filter(|checkout| checkout.scanner.found_from == root);
+            let found = self
+                .checkouts
+                .values_mut()
+                .filter(|checkout| checkout.scanner.found_from == root);
             found.for_each(Watched::refresh);
             self.doubts.worktrees = true;
             self.pace.hurry();
@@ -139,7 +160,9 @@ impl WatchedClone {
     }
 
     fn suspect_everything(&mut self) {
-        self.checkouts.values_mut().for_each(Watched::suspect_everything);
+        self.checkouts
+            .values_mut()
+            .for_each(Watched::suspect_everything);
         self.doubts = Doubts::ALL;
         self.pace.after_change();
     }
@@ -148,12 +171,20 @@ impl WatchedClone {
         if self.common_dir.starts_with(path) {
             return self.suspect_everything();
         }
-        self.checkouts.values_mut().for_each(|checkout| checkout.notice(path));
-        let Some(inside) = folders::relative(&self.common_dir, path).filter(|_| !folders::is_lock(path))
+        self.checkouts
+            .values_mut()
+            .for_each(|checkout| checkout.notice(path));
+        let Some(inside) =
+            folders::relative(&self.common_dir, path).filter(|_| !folders::is_lock(path))
         else {
             return;
         };
-        let is_new_worktree = || !self.checkouts.values().any(|known| path.parent() == Some(known.git_dir()));
+        let is_new_worktree = || {
+            !self
+                .checkouts
+                .values()
+                .any(|known| path.parent() == Some(known.git_dir()))
+        };
         match inside.to_string().split('/').collect::<Vec<_>>()[..] {
             ["refs" | "packed-refs" | "reftable", ..] => self.doubts.refs = true,
             ["config"] => self.doubts.config = true,
@@ -162,7 +193,9 @@ impl WatchedClone {
             }
             ["worktrees", _, "index" | "HEAD"] if is_new_worktree() => self.doubts.worktrees = true,
             ["shallow"] => return self.checkouts.values_mut().for_each(Watched::suspect_refs),
-            ["info"] | ["info", "exclude" | "attributes" | "sparse-checkout"] => self.suspect_everything(),
+            ["info"] | ["info", "exclude" | "attributes" | "sparse-checkout"] => {
+                self.suspect_everything()
+            }
             _ => return,
         }
         self.pace.after_change();
@@ -171,11 +204,20 @@ impl WatchedClone {
     /// Reads what the worktrees share, if it is in doubt, and then scans one checkout, if one is due.
     pub fn work(&mut self) -> Vec<Event> {
         let has_time = self.pace.due().is_some() && !self.is_awaited();
-        let mut events = if has_time { self.settle_doubts() } else { Vec::new() };
+        let mut events = if has_time {
+            self.settle_doubts()
+        } else {
+            Vec::new()
+        };
         let now = Instant::now();
-        let due = self.checkouts.values_mut().filter(|checkout| checkout.due().is_some_and(|due| due <= now));
+        let due = self
+            .checkouts
+            .values_mut()
+            .filter(|checkout| checkout.due().is_some_and(|due| due <= now));
         // A fetch makes every worktree due, and a save should not queue behind them.
-        if let Some(checkout) = due.min_by_key(|it| (!it.is_awaited, !it.suspects_files(), it.due())) {
+        if let Some(checkout) =
+            due.min_by_key(|it| (!it.is_awaited, !it.suspects_files(), it.due()))
+        {
             if worktrees::exists(&checkout.scanner.root) {
                 events.extend(checkout.scan(self.folders.blind.as_deref()));
             } else {
@@ -190,10 +232,18 @@ impl WatchedClone {
     fn settle_doubts(&mut self) -> Vec<Event> {
         let (started, doubts) = (Instant::now(), mem::take(&mut self.doubts));
         self.renew_watches(&doubts);
-        let gone = if doubts.worktrees { self.find_checkouts() } else { Vec::new() };
+        let gone = if doubts.worktrees {
+            self.find_checkouts()
+        } else {
+            Vec::new()
+        };
         if let Some(root) = self.checkouts.keys().next().cloned() {
-            if doubts.config && has_changed(&mut self.config_digest, shared::config_digest(&root).ok()) {
-                self.checkouts.values_mut().for_each(Watched::suspect_everything);
+            if doubts.config
+                && has_changed(&mut self.config_digest, shared::config_digest(&root).ok())
+            {
+                self.checkouts
+                    .values_mut()
+                    .for_each(Watched::suspect_everything);
             }
             if doubts.refs {
                 self.compare_refs(Refs::read(&root).ok());
@@ -224,20 +274,31 @@ impl WatchedClone {
                 folders::walk_refs(&self.common_dir, |folder| keep(folder, Role::Refs));
             }
             if doubts.worktrees {
-                folders::walk_worktree_list(&self.common_dir, |folder| keep(folder, Role::Worktrees));
+                folders::walk_worktree_list(&self.common_dir, |folder| {
+                    keep(folder, Role::Worktrees)
+                });
             }
             Ok(())
         });
         if self.folders.blind.is_some() && !was_blind {
-            self.checkouts.values_mut().for_each(Watched::suspect_everything);
+            self.checkouts
+                .values_mut()
+                .for_each(Watched::suspect_everything);
         }
     }
 
     /// If the refs cannot be read, the scans say why.
     fn compare_refs(&mut self, refs: Option<Refs>) {
-        let remotes_moved = has_changed(&mut self.remotes_digest, refs.as_ref().map(|refs| refs.remotes));
+        let remotes_moved = has_changed(
+            &mut self.remotes_digest,
+            refs.as_ref().map(|refs| refs.remotes),
+        );
         for checkout in self.checkouts.values_mut() {
-            if remotes_moved || refs.as_ref().is_some_and(|refs| checkout.scanner.has_branch_moved(refs)) {
+            if remotes_moved
+                || refs
+                    .as_ref()
+                    .is_some_and(|refs| checkout.scanner.has_branch_moved(refs))
+            {
                 checkout.suspect_refs();
             }
         }
@@ -247,13 +308,18 @@ impl WatchedClone {
     fn find_checkouts(&mut self) -> Vec<Event> {
         let all = worktrees::of_clone(&self.common_dir);
         let asked_for = self.roots.keys().filter(|root| worktrees::exists(root));
-        let mut wanted: BTreeMap<_, _> = asked_for.map(|root| (root.clone(), root.clone())).collect();
-        self.roots.retain(|root, _| wanted.contains_key(root) || !all.is_empty());
+        let mut wanted: BTreeMap<_, _> =
+            asked_for.map(|root| (root.clone(), root.clone())).collect();
+        self.roots
+            .retain(|root, _| wanted.contains_key(root) || !all.is_empty());
         if let Some(first) = self.roots.keys().next() {
-            all.into_iter().for_each(|root| _ = wanted.entry(root).or_insert_with(|| first.clone()));
+            all.into_iter()
+                .for_each(|root| _ = wanted.entry(root).or_insert_with(|| first.clone()));
         }
 
-        let dropped = self.checkouts.extract_if(.., |root, _| !wanted.contains_key(root));
+        let dropped = self
+            .checkouts
+            .extract_if(.., |root, _| !wanted.contains_key(root));
         let gone = dropped.filter_map(|(root, checkout)| {
             let was_unwatched =
                 !self.roots.contains_key(&checkout.scanner.found_from) && worktrees::exists(&root);
@@ -261,7 +327,13 @@ impl WatchedClone {
         });
         let gone = gone.collect();
         for (root, found_from) in wanted {
-            let scanner = || Scanner::new(root.clone(), found_from.clone(), self.roots[&found_from].clone());
+            let scanner = || {
+                Scanner::new(
+                    root.clone(),
+                    found_from.clone(),
+                    self.roots[&found_from].clone(),
+                )
+            };
             let new = || Watched::new(scanner(), self.folders.sibling());
             let checkout = self.checkouts.entry(root.clone()).or_insert_with(new);
             if !self.roots.contains_key(&checkout.scanner.found_from) {

@@ -63,7 +63,9 @@ impl Watcher {
         memory::keep_little();
         let (inbox, messages) = mpsc::channel();
         let notices = inbox.clone();
-        let watches = Watches::new(system, open, move |notice| _ = notices.send(Message::Notice(notice)))?;
+        let watches = Watches::new(system, open, move |notice| {
+            _ = notices.send(Message::Notice(notice))
+        })?;
         let (watches, clones) = (Arc::new(watches), BTreeMap::new());
         let dispatcher = Dispatcher {
             notify,
@@ -76,7 +78,9 @@ impl Watcher {
         thread::Builder::new()
             .name("checkouts".into())
             .spawn(move || dispatcher.run(&messages))
-            .context("No thread could be started to watch checkouts. Raise the limit on processes.")?;
+            .context(
+                "No thread could be started to watch checkouts. Raise the limit on processes.",
+            )?;
         Ok(Self { inbox })
     }
 
@@ -111,12 +115,18 @@ impl Watcher {
 
     /// Has scans of `root` report on a file in a submodule, where they otherwise do not look.
     pub fn follow(&self, root: &Path, path: &str) {
-        self.send(Message::Broadcast(Input::Follow(root.to_owned(), path.to_owned())));
+        self.send(Message::Broadcast(Input::Follow(
+            root.to_owned(),
+            path.to_owned(),
+        )));
     }
 
     /// `cookies` is a folder of our own, in which files may be made and deleted.
     pub fn touches(&self, cookies: PathBuf) -> TouchReader {
-        TouchReader { inbox: self.inbox.clone(), cookies }
+        TouchReader {
+            inbox: self.inbox.clone(),
+            cookies,
+        }
     }
 
     fn send(&self, message: Message) {
@@ -142,7 +152,11 @@ impl TouchReader {
     /// What may have changed in a checkout between the last call and this one.
     pub fn take(self, root: &Path) -> Touched {
         let (reader, answer) = mpsc::channel();
-        _ = self.inbox.send(Message::Touched { root: root.into(), cookies: self.cookies, reader });
+        _ = self.inbox.send(Message::Touched {
+            root: root.into(),
+            cookies: self.cookies,
+            reader,
+        });
         answer.recv_timeout(COOKIE_TIMEOUT).unwrap_or_default()
     }
 }
@@ -188,7 +202,9 @@ impl<F: Fn(Event)> Dispatcher<F> {
     fn run(mut self, messages: &Receiver<Message>) {
         loop {
             let first = match self.clones.values().filter_map(Slot::due).min() {
-                Some(due) => messages.recv_timeout(due.saturating_duration_since(Instant::now())).ok(),
+                Some(due) => messages
+                    .recv_timeout(due.saturating_duration_since(Instant::now()))
+                    .ok(),
                 None => messages.recv().ok(),
             };
             for message in first.into_iter().chain(messages.try_iter().take(MAX_BATCH)) {
@@ -196,8 +212,14 @@ impl<F: Fn(Event)> Dispatcher<F> {
                     Message::Watch(root, options) => self.watch(root, options),
                     Message::Broadcast(input) => self.broadcast(&input),
                     Message::Notice(Notice::Overflow) => self.broadcast(&Input::Overflow),
-                    Message::Notice(Notice::Changed(paths)) => paths.iter().for_each(|path| self.route(path)),
-                    Message::Touched { root, cookies, reader } => self.ask_touches(root, &cookies, reader),
+                    Message::Notice(Notice::Changed(paths)) => {
+                        paths.iter().for_each(|path| self.route(path))
+                    }
+                    Message::Touched {
+                        root,
+                        cookies,
+                        reader,
+                    } => self.ask_touches(root, &cookies, reader),
                     Message::Worked(id, clone, events) => {
                         events.into_iter().for_each(&self.notify);
                         self.take_back(id, clone);
@@ -218,8 +240,16 @@ impl<F: Fn(Event)> Dispatcher<F> {
         let others = self.clones.iter_mut().filter(|(other, _)| **other != id);
         others.for_each(|(_, slot)| slot.handle(Input::Unwatch(root.clone())));
         self.touches.watch(root.clone(), id.clone());
-        let new = || Slot::Resting(Box::new(WatchedClone::new(id.clone(), self.watches.clone())));
-        self.clones.entry(id.clone()).or_insert_with(new).handle(Input::Watch(root, options));
+        let new = || {
+            Slot::Resting(Box::new(WatchedClone::new(
+                id.clone(),
+                self.watches.clone(),
+            )))
+        };
+        self.clones
+            .entry(id.clone())
+            .or_insert_with(new)
+            .handle(Input::Watch(root, options));
     }
 
     fn ask_touches(&mut self, root: PathBuf, cookies: &Path, reader: Sender<Touched>) {
@@ -242,14 +272,19 @@ impl<F: Fn(Event)> Dispatcher<F> {
             Input::Unwatch(root) => self.touches.unwatch(root),
             _ => {}
         }
-        self.clones.values_mut().for_each(|slot| slot.handle(input.clone()));
+        self.clones
+            .values_mut()
+            .for_each(|slot| slot.handle(input.clone()));
     }
 
     fn route(&mut self, changed: &Path) {
         let concerned = self.watches.concerned_with(changed);
-        self.touches.notice(changed, |clone| concerned.contains(clone));
+        self.touches
+            .notice(changed, |clone| concerned.contains(clone));
         for id in concerned {
-            self.clones.entry(id).and_modify(|slot| slot.handle(Input::Changed(changed.to_owned())));
+            self.clones
+                .entry(id)
+                .and_modify(|slot| slot.handle(Input::Changed(changed.to_owned())));
         }
     }
 
@@ -257,7 +292,8 @@ impl<F: Fn(Event)> Dispatcher<F> {
         if let Some(Slot::Working(backlog)) = self.clones.remove(&id) {
             backlog.into_iter().for_each(|input| clone.handle(input));
         }
-        self.touches.after_scan(&id, clone.due().is_none(), clone.gets_events());
+        self.touches
+            .after_scan(&id, clone.due().is_none(), clone.gets_events());
         if !clone.is_empty() {
             self.clones.insert(id, Slot::Resting(clone));
         }
@@ -266,19 +302,32 @@ impl<F: Fn(Event)> Dispatcher<F> {
 
     /// The clone that has been due for longest goes first.
     fn start_due_work(&mut self) {
-        let mut working = self.clones.values().filter(|slot| matches!(slot, Slot::Working(_))).count();
+        let mut working = self
+            .clones
+            .values()
+            .filter(|slot| matches!(slot, Slot::Working(_)))
+            .count();
         let now = Instant::now();
-        let mut due: Vec<_> =
-            self.clones.iter_mut().filter(|(_, slot)| slot.due().is_some_and(|due| due <= now)).collect();
+        let mut due: Vec<_> = self
+            .clones
+            .iter_mut()
+            .filter(|(_, slot)| slot.due().is_some_and(|due| due <= now))
+            .collect();
         due.sort_by_cached_key(|(_, slot)| slot.due());
         for (id, slot) in due {
-            let Slot::Resting(mut clone) = mem::replace(slot, Slot::Working(Vec::new())) else { continue };
+            let Slot::Resting(mut clone) = mem::replace(slot, Slot::Working(Vec::new())) else {
+                continue;
+            };
             let (id, inbox) = (id.clone(), self.inbox.clone());
             working += 1;
-            in_background(working > FULL_SPEED_THREADS && !clone.is_awaited(), move || {
-                let events = catch_unwind(AssertUnwindSafe(|| clone.work())).unwrap_or_default();
-                _ = inbox.send(Message::Worked(id, clone, events));
-            });
+            in_background(
+                working > FULL_SPEED_THREADS && !clone.is_awaited(),
+                move || {
+                    let events =
+                        catch_unwind(AssertUnwindSafe(|| clone.work())).unwrap_or_default();
+                    _ = inbox.send(Message::Worked(id, clone, events));
+                },
+            );
         }
     }
 }

@@ -31,7 +31,10 @@ struct Identity(u64, Option<SystemTime>);
 
 impl Identity {
     fn of(folder: &Path) -> Option<Self> {
-        folder.metadata().ok().map(|found| Self(presence_system::file_identity(&found), found.created().ok()))
+        folder
+            .metadata()
+            .ok()
+            .map(|found| Self(presence_system::file_identity(&found), found.created().ok()))
     }
 }
 
@@ -55,18 +58,25 @@ struct Holdings(BTreeMap<PathBuf, Held>);
 impl Holdings {
     /// `top` and the folders in it, each before its own subfolders.
     fn tree<'a>(&'a mut self, top: &'a Path) -> impl Iterator<Item = (&'a PathBuf, &'a mut Held)> {
-        self.0.range_mut(top.to_owned()..).take_while(move |(folder, _)| folder.starts_with(top))
+        self.0
+            .range_mut(top.to_owned()..)
+            .take_while(move |(folder, _)| folder.starts_with(top))
     }
 
     fn lose_tree(&mut self, top: &Path) {
-        self.tree(top).flat_map(|(_, held)| &mut held.watch).for_each(|watch| watch.is_lost = true);
+        self.tree(top)
+            .flat_map(|(_, held)| &mut held.watch)
+            .for_each(|watch| watch.is_lost = true);
     }
 
     /// The nearest of `folder` and those around it that has a sound watch.
     fn nearest_watched<'a>(&self, folder: &'a Path) -> Option<&'a Path> {
-        folder
-            .ancestors()
-            .find(|it| self.0.get(*it).and_then(|held| held.watch).is_some_and(|it| !it.is_lost))
+        folder.ancestors().find(|it| {
+            self.0
+                .get(*it)
+                .and_then(|held| held.watch)
+                .is_some_and(|it| !it.is_lost)
+        })
     }
 
     fn replace_watch(&mut self, folder: &Path, watch: Option<Watch>) -> Option<Watch> {
@@ -84,7 +94,11 @@ pub struct Watches {
 }
 
 impl Watches {
-    pub fn new(system: System, open: Open, notify: impl Fn(Notice) + Send + Sync + 'static) -> Result<Self> {
+    pub fn new(
+        system: System,
+        open: Open,
+        notify: impl Fn(Notice) + Send + Sync + 'static,
+    ) -> Result<Self> {
         let (holdings, notify) = (Arc::<Mutex<Holdings>>::default(), Arc::new(notify));
         let (known, tell) = (holdings.clone(), notify.clone());
         // Inotify's watch ends when its folder is moved or deleted, even if that comes back.
@@ -96,7 +110,10 @@ impl Watches {
         let handler = move |event: notify::Result<notify::Event>| match event {
             Ok(event) if matches!(event.kind, EventKind::Access(_)) => {}
             Ok(event) if !event.need_rescan() => {
-                if matches!(event.kind, EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_))) {
+                if matches!(
+                    event.kind,
+                    EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_))
+                ) {
                     event.paths.iter().for_each(|path| lose(path));
                 }
                 tell(Notice::Changed(event.paths));
@@ -106,15 +123,25 @@ impl Watches {
                 tell(Notice::Overflow);
             }
         };
-        let backends = Backends::new(system, open, Arc::new(handler))
-            .context("Files cannot be watched. On Linux, raise fs.inotify.max_user_instances with sysctl.")?;
-        Ok(Self { system, backends: backends.into(), holdings, notify, has_cookie_watch: false.into() })
+        let backends = Backends::new(system, open, Arc::new(handler)).context(
+            "Files cannot be watched. On Linux, raise fs.inotify.max_user_instances with sysctl.",
+        )?;
+        Ok(Self {
+            system,
+            backends: backends.into(),
+            holdings,
+            notify,
+            has_cookie_watch: false.into(),
+        })
     }
 
     /// The clones that watch `path` or the folder that it is in.
     pub fn concerned_with(&self, path: &Path) -> BTreeSet<CloneId> {
         let holdings = lock(&self.holdings);
-        let held = path.ancestors().take(2).filter_map(|folder| holdings.0.get(folder));
+        let held = path
+            .ancestors()
+            .take(2)
+            .filter_map(|folder| holdings.0.get(folder));
         held.flat_map(|held| &held.clones).cloned().collect()
     }
 
@@ -147,9 +174,15 @@ impl Watches {
 
     /// Starts a watch on a held folder, unless a sound one covers it.
     fn arm(&self, folder: &Path) -> notify::Result<()> {
-        let Some(on) = Identity::of(folder) else { return Ok(()) };
+        let Some(on) = Identity::of(folder) else {
+            return Ok(());
+        };
         let (mut backends, mut holdings) = (lock(&self.backends), lock(&self.holdings));
-        if watches_trees(self.system) && folder.parent().and_then(|it| holdings.nearest_watched(it)).is_some()
+        if watches_trees(self.system)
+            && folder
+                .parent()
+                .and_then(|it| holdings.nearest_watched(it))
+                .is_some()
         {
             return Ok(());
         }
@@ -165,12 +198,18 @@ impl Watches {
         if let Err(error) = backends.watch(folder) {
             lock(&self.holdings).replace_watch(folder, None);
             // A folder that is gone or closed to us holds nothing that we could read.
-            let is_moot = matches!(error.kind, ErrorKind::PathNotFound) || folder.read_dir().is_err();
+            let is_moot =
+                matches!(error.kind, ErrorKind::PathNotFound) || folder.read_dir().is_err();
             return if is_moot { Ok(()) } else { Err(error) };
         }
         if watches_trees(self.system) {
-            let give_up = |(inner, held): (&PathBuf, &mut Held)| held.watch.take().map(|_| inner.clone());
-            let covered: Vec<_> = lock(&self.holdings).tree(folder).skip(1).filter_map(give_up).collect();
+            let give_up =
+                |(inner, held): (&PathBuf, &mut Held)| held.watch.take().map(|_| inner.clone());
+            let covered: Vec<_> = lock(&self.holdings)
+                .tree(folder)
+                .skip(1)
+                .filter_map(give_up)
+                .collect();
             covered.iter().for_each(|inner| backends.unwatch(inner));
             // Their last events may not have been delivered.
             self.suspect(covered);
@@ -182,12 +221,19 @@ impl Watches {
         let (mut backends, mut holdings) = (lock(&self.backends), lock(&self.holdings));
         let mut ended = Vec::new();
         for folder in folders {
-            let Some(Held { clones, .. }) = holdings.0.get_mut(folder) else { continue };
+            let Some(Held { clones, .. }) = holdings.0.get_mut(folder) else {
+                continue;
+            };
             if let Some(index) = clones.iter().position(|holder| holder == clone) {
                 clones.swap_remove(index);
             }
             if clones.is_empty() {
-                ended.extend(holdings.0.remove(folder).and_then(|held| Some((folder, held.watch?.on))));
+                ended.extend(
+                    holdings
+                        .0
+                        .remove(folder)
+                        .and_then(|held| Some((folder, held.watch?.on))),
+                );
             }
         }
         let mut bereft = Vec::<PathBuf>::new();
@@ -200,21 +246,30 @@ impl Watches {
             // Inotify has one watch for a folder, which may be held under a new name too after a move.
             let ended: BTreeSet<_> = ended.iter().map(|(_, on)| on).collect();
             for (folder, held) in &mut holdings.0 {
-                if let Some(watch) = held.watch.as_mut().filter(|watch| ended.contains(&watch.on)) {
+                if let Some(watch) = held
+                    .watch
+                    .as_mut()
+                    .filter(|watch| ended.contains(&watch.on))
+                {
                     watch.is_lost = true;
                     bereft.push(folder.clone());
                 }
             }
         }
         drop(holdings);
-        ended.iter().for_each(|(folder, _)| backends.unwatch(folder));
+        ended
+            .iter()
+            .for_each(|(folder, _)| backends.unwatch(folder));
         self.suspect(bereft);
     }
 
     /// On Windows a watch ends without a word when its events do not fit their buffer.
     fn distrust(&self, folder: &Path) {
         let mut holdings = lock(&self.holdings);
-        if let Some(top) = holdings.nearest_watched(folder).filter(|_| self.system == System::Windows) {
+        if let Some(top) = holdings
+            .nearest_watched(folder)
+            .filter(|_| self.system == System::Windows)
+        {
             holdings.lose_tree(top);
             self.suspect(holdings.tree(top).map(|(inner, _)| inner.clone()).collect());
         }
@@ -237,7 +292,12 @@ pub struct Folders<Role> {
 
 impl<Role> Folders<Role> {
     pub fn new(watches: Arc<Watches>, clone: CloneId) -> Self {
-        Self { watches, clone, roles: BTreeMap::new(), blind: None }
+        Self {
+            watches,
+            clone,
+            roles: BTreeMap::new(),
+            blind: None,
+        }
     }
 
     /// An empty set for the same clone.
@@ -256,7 +316,10 @@ impl<Role> Folders<Role> {
         is_in_doubt: impl Fn(&Path, &Role) -> bool,
         walk: impl FnOnce(&mut dyn FnMut(&Path, Role)) -> Result<(), E>,
     ) -> Result<(), E> {
-        let in_doubt = self.roles.iter().filter(|(folder, role)| is_in_doubt(folder, role));
+        let in_doubt = self
+            .roles
+            .iter()
+            .filter(|(folder, role)| is_in_doubt(folder, role));
         let mut unwanted: BTreeSet<_> = in_doubt.map(|(folder, _)| folder.clone()).collect();
         walk(&mut |folder, role| {
             unwanted.remove(folder);
@@ -264,10 +327,16 @@ impl<Role> Folders<Role> {
                 self.watches.hold(folder, &self.clone);
             }
             if self.blind.is_none() {
-                self.blind = self.watches.arm(folder).err().map(|error| blind_reason(&error));
+                self.blind = self
+                    .watches
+                    .arm(folder)
+                    .err()
+                    .map(|error| blind_reason(&error));
             }
         })?;
-        unwanted.iter().for_each(|folder| _ = self.roles.remove(folder));
+        unwanted
+            .iter()
+            .for_each(|folder| _ = self.roles.remove(folder));
         self.watches.release(unwanted.iter(), &self.clone);
         Ok(())
     }
@@ -286,10 +355,17 @@ impl<Role> Drop for Folders<Role> {
 
 fn blind_reason(error: &notify::Error) -> String {
     let (cause, remedy) = match error.kind {
-        ErrorKind::MaxFilesWatch => {
-            ("The system is out of file watches".to_owned(), "Raise fs.inotify.max_user_watches with sysctl")
-        }
-        _ => (format!("A folder cannot be watched ({error})"), "Move the checkout to a local disk"),
+        ErrorKind::MaxFilesWatch => (
+            "The system is out of file watches".to_owned(),
+            "Raise fs.inotify.max_user_watches with sysctl",
+        ),
+        _ => (
+            format!("A folder cannot be watched ({error})"),
+            "Move the checkout to a local disk",
+        ),
     };
-    format!("{cause}, so changes show up to {} s late. {remedy}.", RETRY.as_secs())
+    format!(
+        "{cause}, so changes show up to {} s late. {remedy}.",
+        RETRY.as_secs()
+    )
 }

@@ -69,16 +69,23 @@ impl Adapter for Claude {
         let mut event = event_in_dialect(CLIENT, name, payload, tool_call)?;
         // Older versions announce a fork under the parent's id, so that its first event is a prompt.
         // `--fork-session` writes no transcript until the first turn is under way.
-        let may_show_fork =
-            matches!(event.kind, EventKind::Start { .. } | EventKind::Prompt | EventKind::Idle);
-        let transcript = payload.transcript().filter(|_| may_show_fork && event.subagent.is_none());
-        event.forked_from = transcript.and_then(|path| lineage::claude_parent(path, &event.session));
+        let may_show_fork = matches!(
+            event.kind,
+            EventKind::Start { .. } | EventKind::Prompt | EventKind::Idle
+        );
+        let transcript = payload
+            .transcript()
+            .filter(|_| may_show_fork && event.subagent.is_none());
+        event.forked_from =
+            transcript.and_then(|path| lineage::claude_parent(path, &event.session));
         Some(event)
     }
 
     fn render(&self, name: &str, answer: Answer) -> Value {
         let output = match answer {
-            Answer::Context(context) => json!({"hookEventName": name, "additionalContext": context}),
+            Answer::Context(context) => {
+                json!({"hookEventName": name, "additionalContext": context})
+            }
             Answer::Deny(reason) => {
                 json!({"hookEventName": name, "permissionDecision": "deny", "permissionDecisionReason": reason})
             }
@@ -92,14 +99,22 @@ impl Adapter for Claude {
 
     fn files(&self, folder: &Path, scope: Scope) -> Result<Vec<(PathBuf, Contents)>> {
         let servers = match scope {
-            Scope::User => variable(FOLDER_VARIABLE).map_or_else(home, Ok)?.join(".claude.json"),
+            Scope::User => variable(FOLDER_VARIABLE)
+                .map_or_else(home, Ok)?
+                .join(".claude.json"),
             Scope::Project(root) => root.join(".mcp.json"),
         };
-        Ok(vec![(folder.join("settings.json"), Contents::Hooks), (servers, Contents::McpJson)])
+        Ok(vec![
+            (folder.join("settings.json"), Contents::Hooks),
+            (servers, Contents::McpJson),
+        ])
     }
 
     fn hook_format(&self) -> HookFormat {
-        HookFormat { subscriptions: SUBSCRIPTIONS, ..HookFormat::USUAL }
+        HookFormat {
+            subscriptions: SUBSCRIPTIONS,
+            ..HookFormat::USUAL
+        }
     }
 
     fn approval(&self, scope: Scope) -> &'static str {
@@ -154,9 +169,9 @@ pub fn tool_call(payload: &Payload) -> Option<ToolCall> {
         "PowerShell" => line(Shell::PowerShell),
         // It may watch a WebSocket instead.
         "Monitor" if payload.has("tool_input.command") => line(Shell::Posix),
-        "ExitWorktree" if payload.text("tool_input.action") == Some("remove") => {
-            ToolCall::Shell(CommandLine::read("git worktree remove --force .", cwd, Shell::Posix))
-        }
+        "ExitWorktree" if payload.text("tool_input.action") == Some("remove") => ToolCall::Shell(
+            CommandLine::read("git worktree remove --force .", cwd, Shell::Posix),
+        ),
         _ => ToolCall::Other,
     })
 }

@@ -50,9 +50,16 @@ impl Adapter for Codex {
 
     fn event(&self, name: &str, payload: &Payload) -> Option<AgentEvent> {
         let event = claude::event_in_dialect(CLIENT, name, payload, tool_call)?;
-        let may_show_fork = matches!(event.kind, EventKind::Start { .. }) && event.subagent.is_none();
-        let forked_from = payload.transcript().filter(|_| may_show_fork).and_then(lineage::codex_parent);
-        Some(AgentEvent { forked_from, ..event })
+        let may_show_fork =
+            matches!(event.kind, EventKind::Start { .. }) && event.subagent.is_none();
+        let forked_from = payload
+            .transcript()
+            .filter(|_| may_show_fork)
+            .and_then(lineage::codex_parent);
+        Some(AgentEvent {
+            forked_from,
+            ..event
+        })
     }
 
     /// Older versions give the session's folder, wherever the command runs.
@@ -85,8 +92,12 @@ impl Adapter for Codex {
 
     fn approval(&self, scope: Scope) -> &'static str {
         match scope {
-            Scope::User => "Restart Codex and approve the hooks in /hooks; until then it skips them.",
-            Scope::Project(_) => "Restart Codex, trust this project and approve the hooks in /hooks.",
+            Scope::User => {
+                "Restart Codex and approve the hooks in /hooks; until then it skips them."
+            }
+            Scope::Project(_) => {
+                "Restart Codex, trust this project and approve the hooks in /hooks."
+            }
         }
     }
 }
@@ -96,7 +107,13 @@ fn tool_call(payload: &Payload) -> Option<ToolCall> {
     let patch = || ToolCall::edit(cwd, payload.patched_files(cwd, "tool_input.command"));
     Some(match payload.text("tool_name").unwrap_or_default() {
         "apply_patch" => patch(),
-        "Bash" if payload.text("tool_input.command").is_some_and(is_only_a_patch) => patch(),
+        "Bash"
+            if payload
+                .text("tool_input.command")
+                .is_some_and(is_only_a_patch) =>
+        {
+            patch()
+        }
         "Bash" => ToolCall::Shell(payload.command_line(cwd, &[], SYSTEM_SHELL)),
         _ => claude::tool_call(payload)?,
     })

@@ -17,7 +17,11 @@ use crate::agents::{Adapter, AgentEvent, Answer, Client, CommandLine, EventKind}
 
 pub const CLIENT: Client = Client(&Copilot);
 
-const PATH_FIELDS: &[&str] = &["tool_input.path", "tool_input.filePath", "tool_input.file_path"];
+const PATH_FIELDS: &[&str] = &[
+    "tool_input.path",
+    "tool_input.filePath",
+    "tool_input.file_path",
+];
 const FIELDS: &[Field] = &[
     Field::short("timestamp"),
     Field::short("parent_agent_id"),
@@ -65,11 +69,21 @@ impl Adapter for Copilot {
     /// It runs a project's Claude Code hooks. Like Gemini it dates every payload, but Gemini always names a
     /// transcript, in its folder `chats` or else with an empty text.
     fn sent(&self, payload: &Payload) -> bool {
-        let is_ours =
-            |name| claude::CLIENT.hook_format().subscriptions.iter().any(|(event, _)| *event == name);
+        let is_ours = |name| {
+            claude::CLIENT
+                .hook_format()
+                .subscriptions
+                .iter()
+                .any(|(event, _)| *event == name)
+        };
         let is_geminis = payload.has("transcript_path")
-            && payload.transcript().and_then(Path::parent).is_none_or(|folder| folder.ends_with("chats"));
-        payload.has("timestamp") && !is_geminis && payload.text("hook_event_name").is_some_and(is_ours)
+            && payload
+                .transcript()
+                .and_then(Path::parent)
+                .is_none_or(|folder| folder.ends_with("chats"));
+        payload.has("timestamp")
+            && !is_geminis
+            && payload.text("hook_event_name").is_some_and(is_ours)
     }
 
     fn event(&self, name: &str, payload: &Payload) -> Option<AgentEvent> {
@@ -87,8 +101,13 @@ impl Adapter for Copilot {
         };
         let event = payload.event(CLIENT, kind, hears)?;
         // The CLI gives a subagent's events the subagent's id as their session.
-        let parent = payload.text("parent_agent_id").filter(|_| event.subagent.is_some());
-        Some(AgentEvent { session: parent.map_or(event.session.clone(), Into::into), ..event })
+        let parent = payload
+            .text("parent_agent_id")
+            .filter(|_| event.subagent.is_some());
+        Some(AgentEvent {
+            session: parent.map_or(event.session.clone(), Into::into),
+            ..event
+        })
     }
 
     fn read_tool(&self) -> (&'static [&'static str], &'static [&'static str]) {
@@ -99,9 +118,12 @@ impl Adapter for Copilot {
     fn render(&self, name: &str, answer: Answer) -> Value {
         let mut output = match answer {
             Answer::Context(context) => json!({"additionalContext": context}),
-            Answer::Deny(reason) => json!({"permissionDecision": "deny", "permissionDecisionReason": reason}),
+            Answer::Deny(reason) => {
+                json!({"permissionDecision": "deny", "permissionDecisionReason": reason})
+            }
         };
-        output["hookSpecificOutput"] = claude::CLIENT.render(name, answer)["hookSpecificOutput"].take();
+        output["hookSpecificOutput"] =
+            claude::CLIENT.render(name, answer)["hookSpecificOutput"].take();
         output
     }
 
@@ -115,7 +137,10 @@ impl Adapter for Copilot {
             Scope::Project(root) => (root.join(".github"), "mcp.json"),
         };
         let hooks = folder.join("hooks").join("presence.json");
-        Ok(vec![(hooks, Contents::Hooks), (folder.join(servers), Contents::McpJson)])
+        Ok(vec![
+            (hooks, Contents::Hooks),
+            (folder.join(servers), Contents::McpJson),
+        ])
     }
 
     fn hook_format(&self) -> HookFormat {
@@ -139,14 +164,18 @@ impl Adapter for Copilot {
 fn tool_call(payload: &Payload) -> Option<ToolCall> {
     let cwd = payload.cwd()?;
     let line = |text: &str| {
-        let folder = payload.text("tool_input.workspaceFolder").map_or(cwd, Path::new);
+        let folder = payload
+            .text("tool_input.workspaceFolder")
+            .map_or(cwd, Path::new);
         ToolCall::Shell(CommandLine::read(text, folder, SYSTEM_SHELL))
     };
     Some(match payload.text("tool_name").unwrap_or_default() {
         "Bash" | "bash" | "powershell" | "run_in_terminal" | "send_to_terminal" => {
             ToolCall::Shell(payload.command_line(cwd, &[], SYSTEM_SHELL))
         }
-        "write_bash" | "write_powershell" => line(payload.text("tool_input.input").unwrap_or_default()),
+        "write_bash" | "write_powershell" => {
+            line(payload.text("tool_input.input").unwrap_or_default())
+        }
         "create_and_run_task" => {
             let command = payload.texts("tool_input.task.command").map(str::to_owned);
             let arguments = payload.texts("tool_input.task.args.*").map(shell_word);
@@ -171,9 +200,10 @@ fn tool_call(payload: &Payload) -> Option<ToolCall> {
         | "replace_string_in_file"
         | "insert_edit_into_file"
         | "edit_notebook_file" => ToolCall::edit(cwd, payload.named_file(cwd, PATH_FIELDS)),
-        "multi_replace_string_in_file" => {
-            ToolCall::edit(cwd, payload.listed_files(cwd, "tool_input.replacements.*.filePath"))
-        }
+        "multi_replace_string_in_file" => ToolCall::edit(
+            cwd,
+            payload.listed_files(cwd, "tool_input.replacements.*.filePath"),
+        ),
         _ => ToolCall::Other,
     })
 }

@@ -78,14 +78,20 @@ impl Adapter for Cursor {
     }
 
     fn event(&self, name: &str, payload: &Payload) -> Option<AgentEvent> {
-        let cwd = native_path(System::NATIVE, payload.text("cwd").or(payload.text("workspace_roots.0"))?);
+        let cwd = native_path(
+            System::NATIVE,
+            payload.text("cwd").or(payload.text("workspace_roots.0"))?,
+        );
         let (kind, hears) = match name {
             "sessionStart" | "subagentStart" => (payload.start(), name == "sessionStart"),
             "beforeSubmitPrompt" => (EventKind::Prompt, true),
             "preToolUse" => (tool_call(cwd, payload).before()?, false),
             "postToolUse" => (tool_call(cwd, payload).succeeded(), true),
             "postToolUseFailure" => (tool_call(cwd, payload).failed(), false),
-            "afterFileEdit" => (ToolCall::Edit(payload.named_file(cwd, &["file_path"])).succeeded(), false),
+            "afterFileEdit" => (
+                ToolCall::Edit(payload.named_file(cwd, &["file_path"])).succeeded(),
+                false,
+            ),
             "stop" => (EventKind::Idle, false),
             "sessionEnd" | "subagentStop" => (EventKind::End, false),
             _ => return None,
@@ -94,9 +100,14 @@ impl Adapter for Cursor {
         if name.starts_with("subagent") && subagent.is_none() {
             return None;
         }
-        let parent = subagent.as_ref().and(payload.text("parent_conversation_id"));
+        let parent = subagent
+            .as_ref()
+            .and(payload.text("parent_conversation_id"));
         let session = parent.or(payload.text("conversation_id"))?;
-        Some(AgentEvent { subagent, ..AgentEvent::new(CLIENT, session, cwd, kind, hears) })
+        Some(AgentEvent {
+            subagent,
+            ..AgentEvent::new(CLIENT, session, cwd, kind, hears)
+        })
     }
 
     fn read_tool(&self) -> (&'static [&'static str], &'static [&'static str]) {
@@ -122,7 +133,10 @@ impl Adapter for Cursor {
     }
 
     fn files(&self, folder: &Path, _: Scope) -> Result<Vec<(PathBuf, Contents)>> {
-        Ok(vec![(folder.join("hooks.json"), Contents::Hooks), (folder.join("mcp.json"), Contents::McpJson)])
+        Ok(vec![
+            (folder.join("hooks.json"), Contents::Hooks),
+            (folder.join("mcp.json"), Contents::McpJson),
+        ])
     }
 
     fn hook_format(&self) -> HookFormat {
@@ -155,9 +169,10 @@ fn tool_call(cwd: &Path, payload: &Payload) -> ToolCall {
     let unwrapped = payload.text("tool_input").and_then(unwrap_input);
     let input = unwrapped.as_ref().unwrap_or(payload);
     match payload.text("tool_name").unwrap_or_default() {
-        "Write" | "StrReplace" | "Delete" => {
-            ToolCall::edit(cwd, input.named_file(cwd, &["tool_input.file_path", "tool_input.path"]))
-        }
+        "Write" | "StrReplace" | "Delete" => ToolCall::edit(
+            cwd,
+            input.named_file(cwd, &["tool_input.file_path", "tool_input.path"]),
+        ),
         "FetchMcpResource" => ToolCall::Edit(input.named_file(cwd, &["tool_input.download_path"])),
         "Shell" => {
             let folders = ["tool_input.working_directory", "tool_input.cwd"];
@@ -179,8 +194,17 @@ mod tests {
 
     #[test]
     fn only_on_windows_a_root_loses_the_slash_before_its_drive() {
-        assert_eq!(native_path(System::Windows, "/c:/work"), Path::new("c:/work"));
-        assert_eq!(native_path(System::Windows, "c:/work"), Path::new("c:/work"));
-        assert_eq!(native_path(System::MacOs, "/c:/work"), Path::new("/c:/work"));
+        assert_eq!(
+            native_path(System::Windows, "/c:/work"),
+            Path::new("c:/work")
+        );
+        assert_eq!(
+            native_path(System::Windows, "c:/work"),
+            Path::new("c:/work")
+        );
+        assert_eq!(
+            native_path(System::MacOs, "/c:/work"),
+            Path::new("/c:/work")
+        );
     }
 }

@@ -56,7 +56,9 @@ impl Adapter for Gemini {
             "SessionStart" => (payload.start(), true),
             "BeforeAgent" => (EventKind::Prompt, true),
             "BeforeTool" => (tool_call(payload)?.before()?, false),
-            "AfterTool" if payload.has("tool_response.error") => (tool_call(payload)?.failed(), true),
+            "AfterTool" if payload.has("tool_response.error") => {
+                (tool_call(payload)?.failed(), true)
+            }
             "AfterTool" => (tool_call(payload)?.succeeded(), true),
             "Notification" => (EventKind::NeedsInput, false),
             "AfterAgent" => (EventKind::Idle, false),
@@ -88,7 +90,11 @@ impl Adapter for Gemini {
     }
 
     fn hook_format(&self) -> HookFormat {
-        HookFormat { subscriptions: SUBSCRIPTIONS, timeout_units_per_sec: 1000, ..HookFormat::USUAL }
+        HookFormat {
+            subscriptions: SUBSCRIPTIONS,
+            timeout_units_per_sec: 1000,
+            ..HookFormat::USUAL
+        }
     }
 
     fn names_mcp_transport(&self) -> bool {
@@ -103,7 +109,9 @@ impl Adapter for Gemini {
 fn tool_call(payload: &Payload) -> Option<ToolCall> {
     let cwd = payload.cwd()?;
     Some(match payload.text("tool_name")? {
-        "write_file" | "replace" => ToolCall::edit(cwd, payload.named_file(cwd, &["tool_input.file_path"])),
+        "write_file" | "replace" => {
+            ToolCall::edit(cwd, payload.named_file(cwd, &["tool_input.file_path"]))
+        }
         "run_shell_command" => {
             ToolCall::Shell(payload.command_line(cwd, &["tool_input.dir_path"], SYSTEM_SHELL))
         }

@@ -57,7 +57,10 @@ impl Adapter for Opencode {
             _ => return None,
         };
         let forked_from = payload.text("forked_from").map(str::to_owned);
-        Some(AgentEvent { forked_from, ..payload.event(CLIENT, kind, hears)? })
+        Some(AgentEvent {
+            forked_from,
+            ..payload.event(CLIENT, kind, hears)?
+        })
     }
 
     fn read_tool(&self) -> (&'static [&'static str], &'static [&'static str]) {
@@ -72,11 +75,16 @@ impl Adapter for Opencode {
     }
 
     fn user_folder(&self) -> Result<Option<PathBuf>> {
-        Ok(Some(variable("OPENCODE_CONFIG_DIR").unwrap_or(config_home()?.join("opencode"))))
+        Ok(Some(
+            variable("OPENCODE_CONFIG_DIR").unwrap_or(config_home()?.join("opencode")),
+        ))
     }
 
     fn files(&self, folder: &Path, _: Scope) -> Result<Vec<(PathBuf, Contents)>> {
-        Ok(vec![(folder.join("plugins").join("presence.ts"), Contents::Plugin(PLUGIN))])
+        Ok(vec![(
+            folder.join("plugins").join("presence.ts"),
+            Contents::Plugin(PLUGIN),
+        )])
     }
 
     fn approval(&self, _: Scope) -> &'static str {
@@ -87,11 +95,16 @@ impl Adapter for Opencode {
 fn tool_call(payload: &Payload) -> Option<ToolCall> {
     let cwd = payload.cwd()?;
     Some(match payload.text("tool_name").unwrap_or_default() {
-        "edit" | "write" | "multiedit" => {
-            ToolCall::edit(cwd, payload.named_file(cwd, &["tool_input.filePath", "tool_input.path"]))
+        "edit" | "write" | "multiedit" => ToolCall::edit(
+            cwd,
+            payload.named_file(cwd, &["tool_input.filePath", "tool_input.path"]),
+        ),
+        "apply_patch" | "patch" => {
+            ToolCall::edit(cwd, payload.patched_files(cwd, "tool_input.patchText"))
         }
-        "apply_patch" | "patch" => ToolCall::edit(cwd, payload.patched_files(cwd, "tool_input.patchText")),
-        "bash" | "shell" => ToolCall::Shell(payload.command_line(cwd, &["tool_input.workdir"], SYSTEM_SHELL)),
+        "bash" | "shell" => {
+            ToolCall::Shell(payload.command_line(cwd, &["tool_input.workdir"], SYSTEM_SHELL))
+        }
         _ => ToolCall::Other,
     })
 }

@@ -27,7 +27,11 @@ impl Value {
 
     /// For a text that may have gaps.
     pub fn of(text: &str) -> Self {
-        if text.contains(GAP) { Self::Unknown(text.into()) } else { Self::Text(text.into()) }
+        if text.contains(GAP) {
+            Self::Unknown(text.into())
+        } else {
+            Self::Text(text.into())
+        }
     }
 
     pub fn text(&self) -> Option<&str> {
@@ -89,7 +93,12 @@ impl Arguments {
     }
 
     /// Whether `word` is an option, or several.
-    fn take_option(&mut self, word: &str, rest: &mut std::slice::Iter<Value>, with_value: &str) -> bool {
+    fn take_option(
+        &mut self,
+        word: &str,
+        rest: &mut std::slice::Iter<Value>,
+        with_value: &str,
+    ) -> bool {
         if word.starts_with("--") {
             self.options.push(match word.split_once('=') {
                 Some((option, value)) => (option.into(), Some(Value::of(value))),
@@ -105,11 +114,16 @@ impl Arguments {
             let option = format!("-{letter}");
             let attached = &letters[at + letter.len_utf8()..];
             let needs_value = is_listed(&option, with_value);
-            if !attached.is_empty() && (needs_value || is_listed(&format!("{option}?"), with_value)) {
+            if !attached.is_empty() && (needs_value || is_listed(&format!("{option}?"), with_value))
+            {
                 self.options.push((option, Some(Value::of(attached))));
                 break;
             }
-            let value = if needs_value { rest.next().cloned() } else { None };
+            let value = if needs_value {
+                rest.next().cloned()
+            } else {
+                None
+            };
             self.options.push((option, value));
         }
         true
@@ -120,7 +134,10 @@ impl Arguments {
     }
 
     pub fn count(&self, spellings: &str) -> usize {
-        self.options.iter().filter(|(option, _)| is_listed(option, spellings)).count()
+        self.options
+            .iter()
+            .filter(|(option, _)| is_listed(option, spellings))
+            .count()
     }
 
     pub fn value(&self, spellings: &str) -> Option<&Value> {
@@ -128,7 +145,10 @@ impl Arguments {
     }
 
     pub fn values(&self, spellings: &str) -> Vec<&Value> {
-        let options = self.options.iter().filter(|(option, _)| is_listed(option, spellings));
+        let options = self
+            .options
+            .iter()
+            .filter(|(option, _)| is_listed(option, spellings));
         options.filter_map(|(_, value)| value.as_ref()).collect()
     }
 }

@@ -42,7 +42,11 @@ impl Reader {
         if self.expand_braces(pieces, &mut alternatives, 0).is_none() {
             return vec![Value::unknown()];
         }
-        alternatives.into_iter().flat_map(fields).flat_map(|field| self.expand_pattern(field)).collect()
+        alternatives
+            .into_iter()
+            .flat_map(fields)
+            .flat_map(|field| self.expand_pattern(field))
+            .collect()
     }
 
     /// For an assignment or a here-document, which stays one text.
@@ -66,7 +70,11 @@ impl Reader {
         for (index, part) in word.iter().enumerate() {
             let (values, is_quoted) = match part {
                 Part::Bare(text) if index == 0 && (text == "~" || text.starts_with("~/")) => {
-                    pieces.extend(self.variable("HOME").iter().map(|it| Piece::Quoted(it.outline().into())));
+                    pieces.extend(
+                        self.variable("HOME")
+                            .iter()
+                            .map(|it| Piece::Quoted(it.outline().into())),
+                    );
                     pieces.push(Piece::Bare(text[1..].into()));
                     continue;
                 }
@@ -76,7 +84,9 @@ impl Reader {
                 }
                 Part::Quoted(text) => (vec![Value::Text(text.clone())], true),
                 Part::Variable { name, is_quoted } => (self.variable(name), *is_quoted),
-                Part::Substitution { script, is_quoted } => (vec![self.capture(script)], *is_quoted),
+                Part::Substitution { script, is_quoted } => {
+                    (vec![self.capture(script)], *is_quoted)
+                }
                 Part::List(items) => (self.expand_all(items), true),
                 Part::Unknown(script) => {
                     self.capture(script);
@@ -97,8 +107,9 @@ impl Reader {
                     pieces.push(Piece::Quoted(value.outline().into()));
                 } else {
                     let words = value.outline().split_ascii_whitespace();
-                    let mut split: Vec<_> =
-                        words.flat_map(|word| [Piece::Bare(word.into()), Piece::Break]).collect();
+                    let mut split: Vec<_> = words
+                        .flat_map(|word| [Piece::Bare(word.into()), Piece::Break])
+                        .collect();
                     split.pop();
                     pieces.append(&mut split);
                 }
@@ -108,14 +119,22 @@ impl Reader {
     }
 
     /// `None` if there are too many alternatives.
-    fn expand_braces(&mut self, pieces: Vec<Piece>, found: &mut Vec<Vec<Piece>>, depth: usize) -> Option<()> {
+    fn expand_braces(
+        &mut self,
+        pieces: Vec<Piece>,
+        found: &mut Vec<Vec<Piece>>,
+        depth: usize,
+    ) -> Option<()> {
         if depth.max(found.len()) >= MAX_ALTERNATIVES {
             return None;
         }
-        let braces = pieces.iter().enumerate().find_map(|(index, piece)| match piece {
-            Piece::Bare(text) => Some((index, innermost_braces(text)?)),
-            _ => None,
-        });
+        let braces = pieces
+            .iter()
+            .enumerate()
+            .find_map(|(index, piece)| match piece {
+                Piece::Bare(text) => Some((index, innermost_braces(text)?)),
+                _ => None,
+            });
         let Some((index, [before, items, after])) = braces else {
             found.push(pieces);
             return Some(());
@@ -140,17 +159,26 @@ impl Reader {
         let mut paths = vec![String::new()];
         for (name, glob) in field.text.split('/').zip(field.glob.split('/')) {
             if !name.contains(['*', '?', '[']) {
-                paths.iter_mut().for_each(|path| *path += &format!("{name}/"));
+                paths
+                    .iter_mut()
+                    .for_each(|path| *path += &format!("{name}/"));
                 continue;
             }
             let mut matches = Vec::new();
             for path in paths {
-                let Some(names) = self.list(&path) else { return vec![Value::unknown()] };
+                let Some(names) = self.list(&path) else {
+                    return vec![Value::unknown()];
+                };
                 let is_match = |name: &String| {
                     (glob.starts_with('.') || !name.starts_with('.'))
                         && matches_glob(glob, name, Mode::empty())
                 };
-                matches.extend(names.into_iter().filter(is_match).map(|name| format!("{path}{name}/")));
+                matches.extend(
+                    names
+                        .into_iter()
+                        .filter(is_match)
+                        .map(|name| format!("{path}{name}/")),
+                );
             }
             paths = matches;
         }
@@ -158,13 +186,26 @@ impl Reader {
         let paths = paths.iter().map(|path| &path[..path.len() - 1]);
         let existing = paths.filter(|path| folder.join(path).symlink_metadata().is_ok());
         let values: Vec<_> = existing.map(Value::of).collect();
-        if values.is_empty() { vec![Value::Text(field.text)] } else { values }
+        if values.is_empty() {
+            vec![Value::Text(field.text)]
+        } else {
+            values
+        }
     }
 
     /// `None` if the folder is too large to list.
     fn list(&mut self, folder: &str) -> Option<Vec<String>> {
         let mut names = Vec::new();
-        for entry in self.scope.folder.path.join(folder).read_dir().into_iter().flatten().flatten() {
+        for entry in self
+            .scope
+            .folder
+            .path
+            .join(folder)
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
             self.entries_left = self.entries_left.checked_sub(1)?;
             names.extend(entry.file_name().into_string());
         }
@@ -190,7 +231,9 @@ fn innermost_braces(text: &str) -> Option<[&str; 3]> {
 }
 
 fn fields(pieces: Vec<Piece>) -> Vec<Field> {
-    let groups = pieces.split(|piece| matches!(piece, Piece::Break)).filter(|group| !group.is_empty());
+    let groups = pieces
+        .split(|piece| matches!(piece, Piece::Break))
+        .filter(|group| !group.is_empty());
     groups.map(field).collect()
 }
 
@@ -201,7 +244,8 @@ fn field(pieces: &[Piece]) -> Field {
             Piece::Bare(text) => {
                 field.text += text;
                 field.glob += text;
-                field.has_wildcard |= text.contains(['*', '?']) || (text.contains('[') && text.contains(']'));
+                field.has_wildcard |=
+                    text.contains(['*', '?']) || (text.contains('[') && text.contains(']'));
             }
             Piece::Quoted(text) => {
                 field.text += text;

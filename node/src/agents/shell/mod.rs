@@ -73,6 +73,9 @@ impl CommandLine {
 
     /// For a payload that lacks the text.
     pub fn unknown(folder: &Path) -> Self {
-        Self { folders: vec![folder.to_owned()], ..Self::default() }
+        Self {
+            folders: vec![folder.to_owned()],
+            ..Self::default()
+        }
     }
 }

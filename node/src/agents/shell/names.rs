@@ -23,7 +23,9 @@ pub fn mentioned(text: &str, folders: &[PathBuf]) -> Vec<PathBuf> {
         .collect();
     words.sort_by_key(|word| !word.contains(['/', '.']));
 
-    let paths = words.iter().flat_map(|word| folders.iter().map(|folder| resolve(folder, word)));
+    let paths = words
+        .iter()
+        .flat_map(|word| folders.iter().map(|folder| resolve(folder, word)));
     let mut existing = Vec::new();
     let mut new = Vec::new();
     for path in paths.take(MAX_LOOKS) {
@@ -51,16 +53,25 @@ fn ends(text: &str) -> [&str; 2] {
 /// The runs of characters that paths are usually made of, and the quoted texts that may be a path with others.
 fn words(text: &str) -> impl Iterator<Item = &str> {
     let is_in_path = |it: char| {
-        it.is_alphanumeric() || "/._-+@~".contains(it) || (cfg!(windows) && matches!(it, '\\' | ':'))
+        it.is_alphanumeric()
+            || "/._-+@~".contains(it)
+            || (cfg!(windows) && matches!(it, '\\' | ':'))
     };
-    let runs = text.split(move |it| !is_in_path(it)).map(|word| word.trim_end_matches('.'));
-    let quoted = ['\'', '"'].into_iter().flat_map(|quote| text.split(quote).skip(1).step_by(2));
+    let runs = text
+        .split(move |it| !is_in_path(it))
+        .map(|word| word.trim_end_matches('.'));
+    let quoted = ['\'', '"']
+        .into_iter()
+        .flat_map(|quote| text.split(quote).skip(1).step_by(2));
     let is_in_rare_path = move |it: char| is_in_path(it) || " []()".contains(it);
     runs.chain(quoted.filter(move |text| text.chars().all(is_in_rare_path)))
 }
 
 fn has_extension(path: &Path) -> bool {
-    let extension = path.extension().and_then(|it| it.to_str()).unwrap_or_default();
+    let extension = path
+        .extension()
+        .and_then(|it| it.to_str())
+        .unwrap_or_default();
     extension.len() <= MAX_EXTENSION_BYTES
         && extension.starts_with(|it: char| it.is_ascii_alphabetic())
         && extension.chars().all(|it| it.is_ascii_alphanumeric())

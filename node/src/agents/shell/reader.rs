@@ -13,7 +13,9 @@ use presence_system::real_path;
 use super::arguments::Value;
 use super::selection::{Reach, Selection};
 use super::step::{Effect, Step};
-use super::syntax::{self, Body, Command, Joint, Part, Redirection, Script, Word, is_name_character};
+use super::syntax::{
+    self, Body, Command, Joint, Part, Redirection, Script, Word, is_name_character,
+};
 use super::{CommandLine, Shell};
 use crate::agents::payload::resolve;
 
@@ -76,10 +78,18 @@ pub struct Place {
 impl Reader {
     pub fn new(folder: &Path, shell: Shell) -> Self {
         Self {
-            line: CommandLine { shell, only_reads: true, ..CommandLine::unknown(folder) },
+            line: CommandLine {
+                shell,
+                only_reads: true,
+                ..CommandLine::unknown(folder)
+            },
             scope: Scope {
                 shell,
-                folder: Folder { path: folder.into(), is_relative: true, is_guess: false },
+                folder: Folder {
+                    path: folder.into(),
+                    is_relative: true,
+                    is_guess: false,
+                },
                 earlier_folders: Vec::new(),
                 exits_on_error: false,
                 variables: BTreeMap::new(),
@@ -100,7 +110,9 @@ impl Reader {
         if !self.spend(text.len()) {
             return Value::unknown();
         }
-        let Some(script) = syntax::parse(text, shell) else { return self.may_change_files() };
+        let Some(script) = syntax::parse(text, shell) else {
+            return self.may_change_files();
+        };
         self.scope.shell = shell;
         self.script(&script, &Value::unknown())
     }
@@ -135,7 +147,9 @@ impl Reader {
         let was_captured = self.is_captured;
         for redirection in &command.redirections {
             match redirection {
-                Redirection::Text(text) => redirected_input = text.get().map(|text| self.expand_whole(text)),
+                Redirection::Text(text) => {
+                    redirected_input = text.get().map(|text| self.expand_whole(text))
+                }
                 Redirection::Read(file) => {
                     let file = self.expand_whole(file);
                     redirected_input = Some(self.content(&file));
@@ -153,7 +167,9 @@ impl Reader {
         let input = redirected_input.as_ref().unwrap_or(input);
         let output = self.deeper(|reader| reader.body(&command.body, input));
         self.is_captured = was_captured;
-        let Some(file) = output_file else { return output };
+        let Some(file) = output_file else {
+            return output;
+        };
         self.written.insert(file.path, output);
         Value::nothing()
     }
@@ -163,7 +179,11 @@ impl Reader {
             Body::Simple(words) => self.simple_command(words, input),
             Body::Group(script) => self.script(script, input),
             Body::Subshell(script) => self.in_subshell(|reader| reader.script(script, input)),
-            Body::For { variable, values, body } => {
+            Body::For {
+                variable,
+                values,
+                body,
+            } => {
                 for value in self.expand_all(values) {
                     self.assign(variable, vec![value]);
                     self.deeper(|reader| reader.script(body, input));
@@ -180,7 +200,10 @@ impl Reader {
     fn simple_command(&mut self, words: &[Word], input: &Value) -> Value {
         let is_declaration = matches!(words.first().map(Vec::as_slice), Some([Part::Bare(name)])
             if ["export", "local", "declare", "readonly", "typeset"].contains(&name.as_str()));
-        let count = words.iter().take_while(|word| is_declaration || assignment(word).is_some()).count();
+        let count = words
+            .iter()
+            .take_while(|word| is_declaration || assignment(word).is_some())
+            .count();
         let (assignments, words) = words.split_at(count);
         let arguments = self.expand_all(words);
         if words.is_empty() {
@@ -197,7 +220,9 @@ impl Reader {
     }
 
     fn assign_word(&mut self, word: &Word) {
-        let Some((name, start)) = assignment(word) else { return };
+        let Some((name, start)) = assignment(word) else {
+            return;
+        };
         let values = match (start, &word[1..]) {
             ("", [Part::List(items)]) => self.expand_all(items),
             ("", rest) => vec![self.expand_whole(rest)],
@@ -221,7 +246,9 @@ impl Reader {
             return values.to_vec();
         }
         let text = match name {
-            "PWD" if !self.scope.folder.is_guess => self.scope.folder.path.to_str().map(str::to_owned),
+            "PWD" if !self.scope.folder.is_guess => {
+                self.scope.folder.path.to_str().map(str::to_owned)
+            }
             _ if INHERITED.contains(&name) => std::env::var(name).ok(),
             _ => None,
         };
@@ -278,7 +305,11 @@ impl Reader {
         if !self.line.folders.contains(&path) && self.line.folders.len() < MAX_FOLDERS {
             self.line.folders.push(path.clone());
         }
-        self.scope.folder = Folder { path, is_relative, is_guess: false };
+        self.scope.folder = Folder {
+            path,
+            is_relative,
+            is_guess: false,
+        };
     }
 
     /// `None` if we cannot tell which path `name` is.
@@ -296,22 +327,34 @@ impl Reader {
             return None;
         }
         let folder = &self.scope.folder;
-        Some(Place { path: resolve(&folder.path, &name), is_relative: folder.is_relative && !is_rooted })
+        Some(Place {
+            path: resolve(&folder.path, &name),
+            is_relative: folder.is_relative && !is_rooted,
+        })
     }
 
     /// The text of a small file, such as a patch.
     pub fn content(&mut self, file: &Value) -> Value {
-        let Some(Place { path, .. }) = self.place(file) else { return Value::unknown() };
+        let Some(Place { path, .. }) = self.place(file) else {
+            return Value::unknown();
+        };
         let content = match self.written.get(&path) {
             Some(content) => content.clone(),
             None => small_text(&path).map_or_else(Value::unknown, |text| Value::of(&text)),
         };
-        if self.spend(content.outline().len()) { content } else { Value::unknown() }
+        if self.spend(content.outline().len()) {
+            content
+        } else {
+            Value::unknown()
+        }
     }
 
     pub fn push(&mut self, effect: Effect, is_relative: bool) {
         self.line.only_reads = false;
-        self.line.steps.push(Step { effect, is_relative });
+        self.line.steps.push(Step {
+            effect,
+            is_relative,
+        });
     }
 
     /// Writes to each file, through a symbolic link if it is one.
@@ -330,7 +373,11 @@ impl Reader {
 
     pub fn remove(&mut self, files: &[Value], is_recursive: bool) {
         for file in files {
-            let reach = if is_recursive { Reach::Tree } else { Reach::Itself };
+            let reach = if is_recursive {
+                Reach::Tree
+            } else {
+                Reach::Itself
+            };
             self.change(file, Effect::Remove, real_entry, reach);
         }
     }
@@ -344,7 +391,11 @@ impl Reader {
     ) {
         self.line.only_reads = false;
         if let Value::Files(found) = file {
-            let found = if reach == Reach::Tree { with_contents(found) } else { found.clone() };
+            let found = if reach == Reach::Tree {
+                with_contents(found)
+            } else {
+                found.clone()
+            };
             self.push(effect(found), self.scope.folder.is_relative);
         } else if let Some(place) = self.place(file)
             && let Some(path) = real(&place.path)
@@ -367,24 +418,39 @@ pub fn with_contents(found: &Selection) -> Selection {
 
 /// Like [`real_path`], but a symbolic link at the end stays as it is.
 pub fn real_entry(path: &Path) -> Option<PathBuf> {
-    if path.is_symlink() { Some(real_path(path.parent()?)?.join(path.file_name()?)) } else { real_path(path) }
+    if path.is_symlink() {
+        Some(real_path(path.parent()?)?.join(path.file_name()?))
+    } else {
+        real_path(path)
+    }
 }
 
 /// `None` for a larger file, and for a pipe, which could block.
 pub fn small_text(path: &Path) -> Option<String> {
-    path.metadata().ok().filter(|file| file.is_file() && file.len() <= MAX_FILE_BYTES)?;
+    path.metadata()
+        .ok()
+        .filter(|file| file.is_file() && file.len() <= MAX_FILE_BYTES)?;
     let mut bytes = Vec::new();
-    File::open(path).ok()?.take(MAX_FILE_BYTES).read_to_end(&mut bytes).ok()?;
+    File::open(path)
+        .ok()?
+        .take(MAX_FILE_BYTES)
+        .read_to_end(&mut bytes)
+        .ok()?;
     Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 fn is_device(name: &str) -> bool {
-    matches!(name, "/dev/null" | "/dev/stdout" | "/dev/stderr" | "/dev/tty") || name.starts_with("/dev/fd/")
+    matches!(
+        name,
+        "/dev/null" | "/dev/stdout" | "/dev/stderr" | "/dev/tty"
+    ) || name.starts_with("/dev/fd/")
 }
 
 /// The name of the variable, and the unquoted start of its value.
 fn assignment(word: &Word) -> Option<(&str, &str)> {
-    let Part::Bare(text) = word.first()? else { return None };
+    let Part::Bare(text) = word.first()? else {
+        return None;
+    };
     let (name, start) = text.split_once('=')?;
     let is_name = !name.is_empty() && name.trim_end_matches('+').chars().all(is_name_character);
     is_name.then_some((name, start))

@@ -58,7 +58,10 @@ pub struct Test {
 
 impl Selection {
     pub(super) fn of(base: PathBuf, reach: Reach) -> Self {
-        Self { include: vec![Pattern { base, reach }], exclude: Vec::new() }
+        Self {
+            include: vec![Pattern { base, reach }],
+            exclude: Vec::new(),
+        }
     }
 
     /// The files and folders in which all that is selected lies.
@@ -79,13 +82,22 @@ impl Selection {
 
 impl Pattern {
     fn covers(&self, file: &Path) -> bool {
-        let Ok(rest) = file.strip_prefix(&self.base) else { return false };
+        let Ok(rest) = file.strip_prefix(&self.base) else {
+            return false;
+        };
         let parts = || Vec::from_iter(rest.iter().filter_map(|part| part.to_str()));
         match &self.reach {
             Reach::Itself => rest.as_os_str().is_empty(),
             Reach::Tree => true,
-            Reach::Pathspec { glob, crosses_folders } => {
-                let mode = if *crosses_folders { Mode::empty() } else { Mode::NO_MATCH_SLASH_LITERAL };
+            Reach::Pathspec {
+                glob,
+                crosses_folders,
+            } => {
+                let mode = if *crosses_folders {
+                    Mode::empty()
+                } else {
+                    Mode::NO_MATCH_SLASH_LITERAL
+                };
                 let path = parts().join("/");
                 // Git first takes a pattern as a name, which finds a folder such as `[id]`.
                 rest.starts_with(glob) || matches_glob(glob, &path, mode)
@@ -107,11 +119,17 @@ impl Search {
         if parts.len() < self.min_depth || self.max_depth.is_some_and(|max| parts.len() > max) {
             return false;
         }
-        let path = [&[self.start.trim_end_matches('/')], parts].concat().join("/");
+        let path = [&[self.start.trim_end_matches('/')], parts]
+            .concat()
+            .join("/");
         let name = path.rsplit('/').next().unwrap_or_default();
         self.tests.iter().all(|test| {
             let text = if test.is_of_path { path.as_str() } else { name };
-            let mode = if test.ignores_case { Mode::IGNORE_CASE } else { Mode::empty() };
+            let mode = if test.ignores_case {
+                Mode::IGNORE_CASE
+            } else {
+                Mode::empty()
+            };
             test.globs.iter().any(|glob| matches_glob(glob, text, mode)) != test.is_negated
         })
     }

@@ -94,7 +94,10 @@ pub struct Commit {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Switch {
     To(String),
-    ToNew { branch: String, start: Option<String> },
+    ToNew {
+        branch: String,
+        start: Option<String>,
+    },
     Detach(Option<String>),
     Unknown,
 }

@@ -5,7 +5,13 @@ use presence_system::real_path;
 use super::step::{Action, Effect, Selection};
 use super::*;
 
-const FILES: [&str; 5] = ["a.rs", "b.txt", "docs/my notes.md", "src/c.rs", "src/deep/d.rs"];
+const FILES: [&str; 5] = [
+    "a.rs",
+    "b.txt",
+    "docs/my notes.md",
+    "src/c.rs",
+    "src/deep/d.rs",
+];
 
 /// A checkout on the branch `main`, with [`FILES`].
 struct Sample {
@@ -21,7 +27,10 @@ impl Sample {
             fs::create_dir_all(root.join(file).parent().unwrap()).unwrap();
             fs::write(root.join(file), "ref: refs/heads/main\n").unwrap();
         }
-        Self { root, _folder: folder }
+        Self {
+            root,
+            _folder: folder,
+        }
     }
 
     fn read(&self, text: &str) -> CommandLine {
@@ -31,7 +40,10 @@ impl Sample {
     /// The first letter of each of [`FILES`] that is selected, with `n` for the notes.
     fn letters(&self, files: &Selection) -> String {
         let letters = FILES.iter().zip("abncd".chars());
-        letters.filter(|(file, _)| files.covers(&self.root.join(file))).map(|(_, letter)| letter).collect()
+        letters
+            .filter(|(file, _)| files.covers(&self.root.join(file)))
+            .map(|(_, letter)| letter)
+            .collect()
     }
 
     /// Leaves out the steps that select none of the files.
@@ -45,12 +57,21 @@ impl Sample {
                 Effect::Git { action, .. } => match action {
                     Action::Stage { files, .. } => ("stage".into(), files),
                     Action::Unstage(files) => ("unstage".into(), files),
-                    Action::Discard { verb, files } => {
-                        (format!("{verb:?}").split(' ').next().unwrap().to_lowercase(), files)
-                    }
+                    Action::Discard { verb, files } => (
+                        format!("{verb:?}")
+                            .split(' ')
+                            .next()
+                            .unwrap()
+                            .to_lowercase(),
+                        files,
+                    ),
                     Action::Commit(commit) => {
                         let index = if commit.takes_index { " index" } else { "" };
-                        steps.push(format!("commit{index} {}", self.letters(&commit.files)).trim().into());
+                        steps.push(
+                            format!("commit{index} {}", self.letters(&commit.files))
+                                .trim()
+                                .into(),
+                        );
                         continue;
                     }
                     Action::Switch(_) | Action::SwitchOrRestore { .. } => {
@@ -72,7 +93,9 @@ impl Sample {
     }
 
     fn relative(&self, paths: &[PathBuf]) -> String {
-        let paths = paths.iter().map(|path| format!("/{}", path.strip_prefix(&self.root).unwrap().display()));
+        let paths = paths
+            .iter()
+            .map(|path| format!("/{}", path.strip_prefix(&self.root).unwrap().display()));
         Vec::from_iter(paths).join(" ").replace('\\', "/")
     }
 }
@@ -160,15 +183,39 @@ fn programs_write_move_and_remove_files() {
             ("mv b.txt a.rs", "remove b; write a"),
             ("git mv src lib", "remove cd"),
             ("rm -rf src/", "remove cd"),
-            ("find . -name '*.rs' -not -path './src/deep/*' -delete", "remove ac"),
+            (
+                "find . -name '*.rs' -not -path './src/deep/*' -delete",
+                "remove ac",
+            ),
             ("find . -type d -name deep -exec rm -r {} +", "remove d"),
-            (r"find src docs \( -name 'c.*' -o -name '*.md' \) -exec sed -i s/x/y/ {} \;", "write nc"),
-            ("find . -maxdepth 1 -type f -print0 | xargs -0 rm", "remove ab"),
-            ("find src -name '*.rs' | while read -r f; do : > \"$f\"; done", "write cd"),
-            ("patch -p1 <<EOF\n--- a/src/c.rs\n+++ b/src/c.rs\n@@ $x\nEOF", "write c"),
-            ("cat >/x.diff <<'E'\n--- a/a.rs\n+++ /dev/null\nE\ngit apply /x.diff", "write a"),
-            ("apply_patch <<'E'\n*** Begin Patch\n*** Update File: a.rs\nE", "write a"),
-            ("presence release --force src && rm a.rs", "release cd; remove a"),
+            (
+                r"find src docs \( -name 'c.*' -o -name '*.md' \) -exec sed -i s/x/y/ {} \;",
+                "write nc",
+            ),
+            (
+                "find . -maxdepth 1 -type f -print0 | xargs -0 rm",
+                "remove ab",
+            ),
+            (
+                "find src -name '*.rs' | while read -r f; do : > \"$f\"; done",
+                "write cd",
+            ),
+            (
+                "patch -p1 <<EOF\n--- a/src/c.rs\n+++ b/src/c.rs\n@@ $x\nEOF",
+                "write c",
+            ),
+            (
+                "cat >/x.diff <<'E'\n--- a/a.rs\n+++ /dev/null\nE\ngit apply /x.diff",
+                "write a",
+            ),
+            (
+                "apply_patch <<'E'\n*** Begin Patch\n*** Update File: a.rs\nE",
+                "write a",
+            ),
+            (
+                "presence release --force src && rm a.rs",
+                "release cd; remove a",
+            ),
         ],
     );
 }
@@ -178,15 +225,24 @@ fn git_commands_stage_commit_discard_and_switch() {
     check(
         Shell::Posix,
         &[
-            ("git fetch || true; git reset -q --hard $(git rev-parse HEAD)", "reset abncd"),
-            ("GIT_PAGER=cat git -c a=b --no-pager -C src restore -SW .", "reset cd"),
+            (
+                "git fetch || true; git reset -q --hard $(git rev-parse HEAD)",
+                "reset abncd",
+            ),
+            (
+                "GIT_PAGER=cat git -c a=b --no-pager -C src restore -SW .",
+                "reset cd",
+            ),
             ("git checkout a.rs docs", "restore an"),
             ("git checkout HEAD -- src", "overlay cd"),
             ("git checkout -- '*.rs' ':!src/deep'", "restore ac"),
             ("git restore ':(glob)src/*.rs'", "restore c"),
             ("cd src && git restore :/", "restore abncd"),
             ("git restore $(cat mine)", "restore abncd"),
-            ("git diff --name-only | xargs git checkout --", "restore abncd"),
+            (
+                "git diff --name-only | xargs git checkout --",
+                "restore abncd",
+            ),
             ("cd \"$UNKNOWN\" && git reset --hard", "reset abncd"),
             ("git checkout -f -B main origin/main", "reset abncd"),
             ("git switch --discard-changes topic", "reset abncd; switch"),
@@ -197,12 +253,21 @@ fn git_commands_stage_commit_discard_and_switch() {
             ("git rm -rf src", "remove cd"),
             ("git stash push -u -m 'for now' -- docs", "stash n"),
             ("git stash save src && git stash pop", "stash abncd; Pop(0)"),
-            ("git stash drop stash@{2}; git stash apply 1; git stash clear", "Drop(2); Apply(1); Clear"),
-            ("git add -A && git commit -m 'git reset --hard'", "stage abncd; commit index"),
+            (
+                "git stash drop stash@{2}; git stash apply 1; git stash clear",
+                "Drop(2); Apply(1); Clear",
+            ),
+            (
+                "git add -A && git commit -m 'git reset --hard'",
+                "stage abncd; commit index",
+            ),
             ("git add $(git diff --name-only)", "stage abncd"),
             ("git commit -qam\"$MESSAGE\"", "commit index abncd"),
             ("git commit -m x src", "commit cd"),
-            ("git reset HEAD a.rs; git restore --staged src", "unstage a; unstage cd"),
+            (
+                "git reset HEAD a.rs; git restore --staged src",
+                "unstage a; unstage cd",
+            ),
         ],
     );
 }
@@ -254,11 +319,26 @@ fn powershell_runs_git_and_the_common_cmdlets() {
     check(
         Shell::PowerShell,
         &[
-            ("git add -A; git commit -m 'it''s done'", "stage abncd; commit index"),
-            (r"Set-Location .\src; & git.exe checkout -- .\deep", "restore d"),
-            (r"if (Test-Path a.rs) { Remove-Item -Recurse -Force .\src, a.rs }", "remove cd; remove a"),
-            ("@'\nrm b.txt\n'@ | Set-Content -Encoding utf8 a.rs", "write a"),
-            (r#"$Name = "src\c.rs"; Add-Content -Value b.txt -Path $name"#, "write c"),
+            (
+                "git add -A; git commit -m 'it''s done'",
+                "stage abncd; commit index",
+            ),
+            (
+                r"Set-Location .\src; & git.exe checkout -- .\deep",
+                "restore d",
+            ),
+            (
+                r"if (Test-Path a.rs) { Remove-Item -Recurse -Force .\src, a.rs }",
+                "remove cd; remove a",
+            ),
+            (
+                "@'\nrm b.txt\n'@ | Set-Content -Encoding utf8 a.rs",
+                "write a",
+            ),
+            (
+                r#"$Name = "src\c.rs"; Add-Content -Value b.txt -Path $name"#,
+                "write c",
+            ),
             ("Get-Date > b.txt 2>$null", "write b"),
             ("$out = git stash", "stash abncd"),
             ("Copy-Item b.txt -Destination a.rs", "write a"),
@@ -273,7 +353,11 @@ fn powershell_runs_git_and_the_common_cmdlets() {
 fn a_line_only_reads_if_each_of_its_commands_is_known_to() {
     let sample = Sample::new();
     for (text, only_reads, read) in [
-        ("ls -la && git status 2>&1 | grep x >/dev/null; sleep 1; presence list", true, ""),
+        (
+            "ls -la && git status 2>&1 | grep x >/dev/null; sleep 1; presence list",
+            true,
+            "",
+        ),
         ("cd src && sed -n 1,5p c.rs", true, "/src/c.rs"),
         ("head -n 3 a.rs | wc -l", true, "/a.rs"),
         ("for f in $(cat b.txt); do git log -- $f; done", true, ""),
@@ -307,8 +391,14 @@ fn a_line_gives_its_folders_targets_and_names_but_no_other_words() {
     assert_eq!(sample.relative(&line.folders), "/ /src");
     assert_eq!(sample.relative(&line.targets), "/ /src/c.rs");
     let names = sample.relative(&line.names);
-    assert!(names.starts_with("/src/c.rs /docs/my notes.md ") && names.contains(" /new.py"), "{names}");
-    assert!(!format!("{line:?}").contains("hunter2") && !names.contains("such"), "{line:?}");
+    assert!(
+        names.starts_with("/src/c.rs /docs/my notes.md ") && names.contains(" /new.py"),
+        "{names}"
+    );
+    assert!(
+        !format!("{line:?}").contains("hunter2") && !names.contains("such"),
+        "{line:?}"
+    );
 }
 
 #[test]
@@ -321,11 +411,18 @@ fn a_commit_keeps_its_message_for_the_suggested_command() {
             "-m|Fix it (again)\n\nIt's done.",
         ),
         ("git commit -F - <<EOF\nFix it\nEOF", "-m|Fix it"),
-        ("git commit --amend --author 'A <a@b>'", "--amend|--author=A <a@b>|--no-edit"),
+        (
+            "git commit --amend --author 'A <a@b>'",
+            "--amend|--author=A <a@b>|--no-edit",
+        ),
         ("git commit -m \"$UNKNOWN\"", "-m|YOUR MESSAGE"),
     ] {
         let line = sample.read(text);
-        let Effect::Git { action: Action::Commit(commit), .. } = &line.steps[0].effect else {
+        let Effect::Git {
+            action: Action::Commit(commit),
+            ..
+        } = &line.steps[0].effect
+        else {
             panic!("{text}")
         };
         assert_eq!(commit.options.join("|"), expected);
@@ -334,7 +431,10 @@ fn a_commit_keeps_its_message_for_the_suggested_command() {
 
 #[test]
 fn a_large_file_in_a_here_document_is_still_a_write() {
-    let text = format!("cat > a.rs <<EOF\n{}EOF", "let x = \"$y\";\n".repeat(20_000));
+    let text = format!(
+        "cat > a.rs <<EOF\n{}EOF",
+        "let x = \"$y\";\n".repeat(20_000)
+    );
     check(Shell::Posix, &[(&text, "write a")]);
 }
 
@@ -368,7 +468,9 @@ fn no_text_makes_the_reader_panic() {
     let sample = Sample::new();
     let mut random = rand::rngs::StdRng::seed_from_u64(1);
     for length in (1..16).cycle().take(5000) {
-        let text: String = (0..length).map(|_| *pieces.choose(&mut random).unwrap()).collect();
+        let text: String = (0..length)
+            .map(|_| *pieces.choose(&mut random).unwrap())
+            .collect();
         for shell in [Shell::Posix, Shell::PowerShell] {
             let line = CommandLine::read(&text, &sample.root, shell);
             assert!(line.steps.is_empty() || !line.only_reads, "{text}");

@@ -16,9 +16,11 @@ pub fn task_line(task: &str, state: Option<TaskState>) -> Result<Line> {
     let limit = Line::MAX_CHARS;
     ensure!(
         fits_a_line(task) || !matches!(state, Some(TaskState::Done | TaskState::Paused)),
-        Error::invalid(format!("nothing was announced: a handoff has at most {limit} characters"))
-            .hint("Shorten it, and send the rest with `presence post handover TEXT --to branch:NAME`.")
-            .tool_hint("Shorten it, and `post` the rest as a handover to branch:NAME.")
+        Error::invalid(format!(
+            "nothing was announced: a handoff has at most {limit} characters"
+        ))
+        .hint("Shorten it, and send the rest with `presence post handover TEXT --to branch:NAME`.")
+        .tool_hint("Shorten it, and `post` the rest as a handover to branch:NAME.")
     );
     Ok(Line::new(task.trim()))
 }
@@ -53,11 +55,16 @@ pub fn task_text(text: &str) -> Result<Line> {
     let (length, limit) = (text.trim().chars().count(), Line::MAX_CHARS);
     ensure!(
         length <= limit,
-        Error::invalid(format!("the task has {length} characters, and the limit is {limit}"))
-            .hint("Shorten it, or commit the details as a file and name that.")
+        Error::invalid(format!(
+            "the task has {length} characters, and the limit is {limit}"
+        ))
+        .hint("Shorten it, or commit the details as a file and name that.")
     );
     let text = Line::new(text.trim());
-    ensure!(!text.trim().is_empty(), Error::invalid("the task has no text").hint("Say it in a few words."));
+    ensure!(
+        !text.trim().is_empty(),
+        Error::invalid("the task has no text").hint("Say it in a few words.")
+    );
     Ok(text)
 }
 
@@ -74,10 +81,14 @@ pub fn portable_address(
     folder: &Path,
     repository: &Repository,
 ) -> Result<Option<String>> {
-    match typed.as_deref().and_then(|typed| typed.trim().strip_prefix("path:")) {
-        Some(path) if !path.is_empty() => {
-            Ok(Some(format!("path:{}", repository.all_relative(&[folder.join(path)])?[0])))
-        }
+    match typed
+        .as_deref()
+        .and_then(|typed| typed.trim().strip_prefix("path:"))
+    {
+        Some(path) if !path.is_empty() => Ok(Some(format!(
+            "path:{}",
+            repository.all_relative(&[folder.join(path)])?[0]
+        ))),
         _ => Ok(typed),
     }
 }

@@ -27,7 +27,8 @@ pub fn departed() -> Error {
 /// For a failure to read or write.
 fn broken(error: &io::Error) -> Error {
     match is_timeout(error) {
-        true => Error::daemon("the daemon does not answer").hint("Run `presence node stop`, then try again."),
+        true => Error::daemon("the daemon does not answer")
+            .hint("Run `presence node stop`, then try again."),
         false => departed(),
     }
 }
@@ -68,17 +69,30 @@ impl Connection {
 
     pub fn send<A>(&mut self, query: &Query<A>) -> Result<()> {
         self.stream.get_mut().set_limit(query.call.patience());
-        let envelope = Envelope { build: Build::current(), request: &query.call };
+        let envelope = Envelope {
+            build: Build::current(),
+            request: &query.call,
+        };
         let mut line = serde_json::to_vec(&envelope)
             .map_err(|_| Error::invalid("a path here is not UTF-8").hint("Rename it."))?;
         line.push(b'\n');
-        Ok(self.stream.get_mut().write_all(&line).map_err(|error| broken(&error))?)
+        Ok(self
+            .stream
+            .get_mut()
+            .write_all(&line)
+            .map_err(|error| broken(&error))?)
     }
 
     /// The next answer to the query that was sent.
     pub fn receive<A>(&mut self, _sent: &Query<A>) -> Result<Answer<'_, A>> {
         self.line.clear();
-        ensure!(self.stream.read_line(&mut self.line).map_err(|error| broken(&error))? > 0, departed());
+        ensure!(
+            self.stream
+                .read_line(&mut self.line)
+                .map_err(|error| broken(&error))?
+                > 0,
+            departed()
+        );
         match serde_json::from_str::<Response<&RawValue>>(&self.line).map_err(|_| departed())? {
             Response::Ok(answer) => Ok(Answer::new(answer.get())),
             Response::Failed(error) => bail!(error),

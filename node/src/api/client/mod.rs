@@ -41,12 +41,25 @@ pub struct Query<A> {
 
 impl<A> Query<A> {
     pub fn new(request: impl Request<Answer = A> + Into<Call>) -> Self {
-        Self { call: request.into(), answer: PhantomData }
+        Self {
+            call: request.into(),
+            answer: PhantomData,
+        }
     }
 
-    pub fn about(repository: Repository, request: impl Request<Answer = A> + Into<Command>) -> Self {
-        let call = RoomCall { repository, environment: Environment::current(), command: request.into() };
-        Self { call: Call::Room(Box::new(call)), answer: PhantomData }
+    pub fn about(
+        repository: Repository,
+        request: impl Request<Answer = A> + Into<Command>,
+    ) -> Self {
+        let call = RoomCall {
+            repository,
+            environment: Environment::current(),
+            command: request.into(),
+        };
+        Self {
+            call: Call::Room(Box::new(call)),
+            answer: PhantomData,
+        }
     }
 
     /// About the repository of the current folder.
@@ -95,7 +108,9 @@ impl<A> Query<A> {
             attempts += 1;
             match attempt {
                 Ok(answered) => return Ok(answered),
-                Err(error) if Kind::of(&error) != Kind::Departed || attempts == MAX_ATTEMPTS => break error,
+                Err(error) if Kind::of(&error) != Kind::Departed || attempts == MAX_ATTEMPTS => {
+                    break error;
+                }
                 Err(_) => thread::sleep(START_POLL * (1 << (attempts - 1))),
             }
         };
@@ -118,7 +133,10 @@ pub struct Answer<'a, A> {
 
 impl<'a, A> Answer<'a, A> {
     fn new(json: impl Into<Cow<'a, str>>) -> Self {
-        Self { json: json.into(), document: PhantomData }
+        Self {
+            json: json.into(),
+            document: PhantomData,
+        }
     }
 
     pub fn json(&self) -> &str {
@@ -129,6 +147,7 @@ impl<'a, A> Answer<'a, A> {
     where
         A: DeserializeOwned,
     {
-        Ok(serde_json::from_str(&self.json).map_err(|error| Error::newer_daemon().because(error))?)
+        Ok(serde_json::from_str(&self.json)
+            .map_err(|error| Error::newer_daemon().because(error))?)
     }
 }

@@ -37,7 +37,11 @@ pub fn connect(home: &Home) -> Result<Connection> {
     // A daemon's standard error is its log, so the last line is what it would have told a terminal.
     let log = fs::read_to_string(home.log_file()).unwrap_or_default();
     let error = Error::daemon("the daemon did not start");
-    match log.lines().last().and_then(|line| line.strip_prefix("error: ")) {
+    match log
+        .lines()
+        .last()
+        .and_then(|line| line.strip_prefix("error: "))
+    {
         Some(last_words) => bail!(error.because(last_words)),
         None => bail!(error.hint(SEE_WHY)),
     }
@@ -50,14 +54,24 @@ pub fn start_daemon(home: &Home) -> Result<Child> {
         bail!(Error::system("cannot find this program's file").hint("Run `presence node run`."))
     };
     let mut command = Command::new(program);
-    command.args(["node", "run", "--detached"]).stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
+    command
+        .args(["node", "run", "--detached"])
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(log);
     // Elsewhere, it would keep the caller's folder from being removed or unmounted.
-    command.current_dir(home.state()).envs(home.explicit().map(|path| ("PRESENCE_HOME", path)));
+    command
+        .current_dir(home.state())
+        .envs(home.explicit().map(|path| ("PRESENCE_HOME", path)));
     // The rest stays, since credential helpers need it.
     for name in ONE_COMMAND_VARIABLES {
         command.env_remove(name);
     }
     presence_system::detach(&mut command);
     let spawned = command.spawn();
-    Ok(spawned.map_err(|error| Error::daemon("cannot start the daemon").because(error).hint(SEE_WHY))?)
+    Ok(spawned.map_err(|error| {
+        Error::daemon("cannot start the daemon")
+            .because(error)
+            .hint(SEE_WHY)
+    })?)
 }

@@ -26,8 +26,16 @@ impl Timed {
         system: System,
         connect: impl FnOnce() -> io::Result<Stream> + Send + 'static,
     ) -> io::Result<Self> {
-        let stream = if system == System::Windows { within(CONNECT_TIMEOUT, connect) } else { connect() }?;
-        Ok(Self { stream: Arc::new(stream), system, our_limit: None })
+        let stream = if system == System::Windows {
+            within(CONNECT_TIMEOUT, connect)
+        } else {
+            connect()
+        }?;
+        Ok(Self {
+            stream: Arc::new(stream),
+            system,
+            our_limit: None,
+        })
     }
 
     /// After a step has timed out, the connection is of no further use.
@@ -36,14 +44,19 @@ impl Timed {
             self.our_limit = limit;
         } else {
             // macOS refuses both once the daemon has hung up, which the next step reports.
-            _ = (self.stream.set_recv_timeout(limit), self.stream.set_send_timeout(limit));
+            _ = (
+                self.stream.set_recv_timeout(limit),
+                self.stream.set_send_timeout(limit),
+            );
         }
     }
 }
 
 impl Read for Timed {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        let Some(limit) = self.our_limit else { return (&*self.stream).read(into) };
+        let Some(limit) = self.our_limit else {
+            return (&*self.stream).read(into);
+        };
         let (stream, mut bytes) = (self.stream.clone(), vec![0; into.len()]);
         let (count, bytes) = within(limit, move || Ok(((&*stream).read(&mut bytes)?, bytes)))?;
         into[..count].copy_from_slice(&bytes[..count]);
@@ -53,9 +66,13 @@ impl Read for Timed {
 
 impl Write for Timed {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let Some(limit) = self.our_limit else { return (&*self.stream).write(bytes) };
+        let Some(limit) = self.our_limit else {
+            return (&*self.stream).write(bytes);
+        };
         let (stream, bytes) = (self.stream.clone(), bytes.to_vec());
-        within(limit, move || (&*stream).write_all(&bytes).map(|()| bytes.len()))
+        within(limit, move || {
+            (&*stream).write_all(&bytes).map(|()| bytes.len())
+        })
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -64,7 +81,10 @@ impl Write for Timed {
 }
 
 pub fn is_timeout(error: &io::Error) -> bool {
-    matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut)
+    matches!(
+        error.kind(),
+        io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut
+    )
 }
 
 /// A step that is given up keeps its thread until the daemon wakes, or either process ends.
@@ -74,7 +94,9 @@ fn within<T: Send + 'static>(
 ) -> io::Result<T> {
     let (sender, outcome) = mpsc::channel();
     thread::Builder::new().spawn(move || _ = sender.send(step()))?;
-    outcome.recv_timeout(limit).map_err(|_| io::ErrorKind::TimedOut)?
+    outcome
+        .recv_timeout(limit)
+        .map_err(|_| io::ErrorKind::TimedOut)?
 }
 
 #[cfg(test)]
@@ -86,9 +108,13 @@ mod tests {
 
     /// Ours, and the daemon's end.
     fn connected(system: System, limit: Duration) -> (Timed, Stream) {
-        let name =
-            format!("presence-test-{}", rand::random::<u64>()).to_ns_name::<GenericNamespaced>().unwrap();
-        let listener = ListenerOptions::new().name(name.clone()).create_sync().unwrap();
+        let name = format!("presence-test-{}", rand::random::<u64>())
+            .to_ns_name::<GenericNamespaced>()
+            .unwrap();
+        let listener = ListenerOptions::new()
+            .name(name.clone())
+            .create_sync()
+            .unwrap();
         let mut timed = Timed::open(system, || Stream::connect(name)).unwrap();
         timed.set_limit(Some(limit));
         (timed, listener.accept().unwrap())
@@ -99,14 +125,26 @@ mod tests {
         for system in [System::NATIVE, System::Windows] {
             let (mut timed, mut daemon) = connected(system, Duration::from_secs(60));
             let mut heard = [0; 4];
-            timed.write_all(b"ping").and_then(|()| daemon.read_exact(&mut heard)).unwrap();
+            timed
+                .write_all(b"ping")
+                .and_then(|()| daemon.read_exact(&mut heard))
+                .unwrap();
             assert_eq!(&heard, b"ping");
-            daemon.write_all(b"pong").and_then(|()| timed.read_exact(&mut heard)).unwrap();
+            daemon
+                .write_all(b"pong")
+                .and_then(|()| timed.read_exact(&mut heard))
+                .unwrap();
             assert_eq!(&heard, b"pong");
 
             let (mut timed, _hung) = connected(system, Duration::from_millis(20));
-            assert!(is_timeout(&timed.read(&mut heard).unwrap_err()), "{system:?}");
-            assert!(is_timeout(&timed.write_all(&vec![0; 16 << 20]).unwrap_err()), "{system:?}");
+            assert!(
+                is_timeout(&timed.read(&mut heard).unwrap_err()),
+                "{system:?}"
+            );
+            assert!(
+                is_timeout(&timed.write_all(&vec![0; 16 << 20]).unwrap_err()),
+                "{system:?}"
+            );
         }
     }
 }

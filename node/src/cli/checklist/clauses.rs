@@ -31,11 +31,13 @@ const KEYWORDS: [(&str, Names); 18] = [
 const COUNTERS: [&str; 6] = ["task", "tasks", "step", "steps", "item", "items"];
 /// As in `files: a.rs and b.rs`, or `depends on: none`.
 const FILLERS: [&str; 14] = [
-    "and", "&", "and/or", "etc", "e.g", "none", "nothing", "n/a", "tbd", "unknown", "various", "-", "–", "—",
+    "and", "&", "and/or", "etc", "e.g", "none", "nothing", "n/a", "tbd", "unknown", "various", "-",
+    "–", "—",
 ];
 /// As in `Create: a.rs`, in a list of files.
-const FILE_LABELS: [&str; 9] =
-    ["create:", "new:", "add:", "modify:", "edit:", "update:", "delete:", "remove:", "test:"];
+const FILE_LABELS: [&str; 9] = [
+    "create:", "new:", "add:", "modify:", "edit:", "update:", "delete:", "remove:", "test:",
+];
 const SEPARATORS: [char; 9] = ['(', '[', ';', ',', '.', '-', '–', '—', '\n'];
 
 #[derive(Debug, Default, PartialEq)]
@@ -63,7 +65,11 @@ impl Clauses {
             };
             rest = rest.strip_prefix('.').unwrap_or(rest);
             clauses.text += kept;
-            clauses.text += if rest.starts_with([')', ']']) { "" } else { " " };
+            clauses.text += if rest.starts_with([')', ']']) {
+                ""
+            } else {
+                " "
+            };
         }
         clauses.text = Vec::from_iter((clauses.text + rest).split_whitespace()).join(" ");
         clauses
@@ -74,7 +80,11 @@ impl Clauses {
         self.after.extend_from_slice(&detail.after);
         self.files.extend_from_slice(&detail.files);
         if !detail.text.is_empty() {
-            self.text += if self.text.ends_with([':', '.']) { " " } else { "; " };
+            self.text += if self.text.ends_with([':', '.']) {
+                " "
+            } else {
+                "; "
+            };
             self.text += &detail.text;
         }
     }
@@ -82,9 +92,14 @@ impl Clauses {
     /// Takes the clause that begins at `start`, if one does, and returns where it ends.
     fn take(&mut self, text: &str, start: usize) -> Option<usize> {
         let (word, names) = keyword(text, start)?;
-        let (before, after_word) = (text[..start].trim_end_matches(' '), &text[start + word.len()..]);
+        let (before, after_word) = (
+            text[..start].trim_end_matches(' '),
+            &text[start + word.len()..],
+        );
         let body = after_word.trim_start_matches(' ');
-        let (has_colon, body) = body.strip_prefix(':').map_or((false, body), |body| (true, body));
+        let (has_colon, body) = body
+            .strip_prefix(':')
+            .map_or((false, body), |body| (true, body));
         let is_bracketed = before.ends_with('(');
         let is_in_sentence = names == Names::Tasks && !is_bracketed && !before.is_empty();
         let (list, end) = list_at(text, text.len() - body.len(), is_in_sentence);
@@ -98,15 +113,22 @@ impl Clauses {
         let references = words(list).filter(|it| !COUNTERS.contains(&&*it.to_lowercase()));
         let references = Vec::from_iter(references.map(|it| it.trim_matches(['`', '#'])));
         if references.iter().all(|it| is_reference(it)) && (has_colon || !references.is_empty()) {
-            (has_colon || stands_apart || word.contains(' ') || list.starts_with('#')).then_some(())?;
-            self.after
-                .extend(references.into_iter().flat_map(|it| range(it).unwrap_or_else(|| vec![it.into()])));
+            (has_colon || stands_apart || word.contains(' ') || list.starts_with('#'))
+                .then_some(())?;
+            self.after.extend(
+                references
+                    .into_iter()
+                    .flat_map(|it| range(it).unwrap_or_else(|| vec![it.into()])),
+            );
         } else if has_colon && stands_apart
             || is_bracketed && matches!(word, "after" | "depends on" | "blocked by")
         {
-            let named = list.split(',').map(|it| it.trim_start().trim_start_matches("and "));
+            let named = list
+                .split(',')
+                .map(|it| it.trim_start().trim_start_matches("and "));
             let named = named.map(|it| it.trim_matches([' ', '"', '“', '”', '#']));
-            self.after.extend(named.filter(|it| !it.is_empty()).map(str::to_owned));
+            self.after
+                .extend(named.filter(|it| !it.is_empty()).map(str::to_owned));
         } else {
             return None;
         }
@@ -118,10 +140,15 @@ impl Clauses {
         let mut has_only_paths = true;
         for part in list.split(',') {
             let words = Vec::from_iter(words(part));
-            let is_paths =
-                words.len() == 1 || words.iter().all(|it| it.starts_with('`') || looks_like_path(it));
-            let paths = words.into_iter().filter(|it| is_paths || looks_like_path(it));
-            self.files.extend(paths.map(|path| without_lines(path.trim_matches('`')).to_owned()));
+            let is_paths = words.len() == 1
+                || words
+                    .iter()
+                    .all(|it| it.starts_with('`') || looks_like_path(it));
+            let paths = words
+                .into_iter()
+                .filter(|it| is_paths || looks_like_path(it));
+            self.files
+                .extend(paths.map(|path| without_lines(path.trim_matches('`')).to_owned()));
             has_only_paths &= is_paths;
         }
         has_only_paths
@@ -133,7 +160,10 @@ impl Clauses {
 fn list_at(text: &str, from: usize, is_in_sentence: bool) -> (String, usize) {
     let (mut list, mut depth, mut is_code, mut remark_at) = (String::new(), 0, false, None);
     let (mut end, mut last_remark) = (text.len(), None);
-    for (at, c) in text[from..].char_indices().map(|(offset, c)| (from + offset, c)) {
+    for (at, c) in text[from..]
+        .char_indices()
+        .map(|(offset, c)| (from + offset, c))
+    {
         is_code ^= c == '`';
         let is_next_clause = keyword(text, at)
             .is_some_and(|(word, _)| text[at + word.len()..].starts_with(':'))
@@ -170,7 +200,11 @@ fn words(list: &str) -> impl Iterator<Item = &str> {
         is_code ^= c == '`';
         !is_code && matches!(c, ' ' | ',')
     });
-    let words = words.filter(|word| !FILE_LABELS.iter().any(|label| word.eq_ignore_ascii_case(label)));
+    let words = words.filter(|word| {
+        !FILE_LABELS
+            .iter()
+            .any(|label| word.eq_ignore_ascii_case(label))
+    });
     let words = words.map(|word| word.trim_end_matches(['.', ':']));
     words.filter(|word| !word.is_empty() && !FILLERS.contains(&&*word.to_lowercase()))
 }
@@ -178,7 +212,9 @@ fn words(list: &str) -> impl Iterator<Item = &str> {
 /// As in `a.rs:10-20`.
 fn without_lines(path: &str) -> &str {
     let is_lines = |end: &str| end.chars().all(|c| c.is_ascii_digit() || c == '-');
-    path.rsplit_once(':').filter(|(_, end)| is_lines(end)).map_or(path, |(path, _)| path)
+    path.rsplit_once(':')
+        .filter(|(_, end)| is_lines(end))
+        .map_or(path, |(path, _)| path)
 }
 
 fn looks_like_path(word: &str) -> bool {
@@ -192,13 +228,17 @@ fn is_reference(word: &str) -> bool {
 
 /// As `Files: a.rs` does.
 pub fn opens_with_clause(text: &str) -> bool {
-    keyword(text, 0).is_some_and(|(word, _)| text[word.len()..].trim_start_matches(' ').starts_with(':'))
+    keyword(text, 0)
+        .is_some_and(|(word, _)| text[word.len()..].trim_start_matches(' ').starts_with(':'))
 }
 
 /// The keyword, if the last line is no more than that, so that the list under it says the rest.
 pub fn heads_list(text: &str) -> Option<&'static str> {
     let line = text.trim().lines().last()?.trim_end_matches([':', ' ']);
-    KEYWORDS.into_iter().map(|(word, _)| word).find(|word| line.eq_ignore_ascii_case(word))
+    KEYWORDS
+        .into_iter()
+        .map(|(word, _)| word)
+        .find(|word| line.eq_ignore_ascii_case(word))
 }
 
 /// One that is a whole word, outside backticks.
@@ -206,9 +246,13 @@ fn keyword(text: &str, start: usize) -> Option<(&'static str, Names)> {
     let (before, rest) = text.split_at_checked(start)?;
     let found = KEYWORDS.into_iter().find(|(word, _)| {
         let split = rest.split_at_checked(word.len());
-        split.is_some_and(|(head, tail)| head.eq_ignore_ascii_case(word) && tail.starts_with([' ', ':']))
+        split.is_some_and(|(head, tail)| {
+            head.eq_ignore_ascii_case(word) && tail.starts_with([' ', ':'])
+        })
     });
-    found.filter(|_| !before.ends_with(char::is_alphanumeric) && before.matches('`').count() % 2 == 0)
+    found.filter(|_| {
+        !before.ends_with(char::is_alphanumeric) && before.matches('`').count() % 2 == 0
+    })
 }
 
 pub fn code_spans(text: &str) -> impl Iterator<Item = &str> {

@@ -50,13 +50,24 @@ pub fn items(markdown: &str) -> Vec<Item> {
     let (mut items, mut lists, mut open) = (Vec::<Item>::new(), Vec::<OpenList>::new(), Vec::new());
     let (mut headings, mut line, mut counted_to) = (Vec::<(usize, usize)>::new(), 1, 0);
     for (event, range) in Parser::new_ext(&source, options).into_offset_iter() {
-        let mut write = |words: &str| open.last().into_iter().for_each(|&at: &usize| items[at].text += words);
+        let mut write = |words: &str| {
+            open.last()
+                .into_iter()
+                .for_each(|&at: &usize| items[at].text += words)
+        };
         let written = source[range.clone()].trim_start();
         let mut begun = None;
         match event {
             Event::Start(Tag::List(_)) => {
-                let lead = items.len().checked_sub(1).filter(|&last| items[last].kind == Kind::Prose);
-                let parent = open.last().copied().or(lead).or(headings.last().map(|(_, place)| *place));
+                let lead = items
+                    .len()
+                    .checked_sub(1)
+                    .filter(|&last| items[last].kind == Kind::Prose);
+                let parent = open
+                    .last()
+                    .copied()
+                    .or(lead)
+                    .or(headings.last().map(|(_, place)| *place));
                 lists.push(OpenList {
                     start: range.start,
                     parent,
@@ -67,11 +78,20 @@ pub fn items(markdown: &str) -> Vec<Item> {
             }
             Event::End(TagEnd::List(_)) => _ = lists.pop(),
             Event::Start(Tag::Item) => {
-                let Some(list) = lists.last_mut() else { continue };
+                let Some(list) = lists.last_mut() else {
+                    continue;
+                };
                 let parent = list.parent_of_next(&mut items, open.last().copied(), written);
-                let marks =
-                    Marks { number: list.number(written).map(|it| it.to_string()), ..Marks::default() };
-                begun = Some(Item { list: list.start, parent, marks, ..Item::default() });
+                let marks = Marks {
+                    number: list.number(written).map(|it| it.to_string()),
+                    ..Marks::default()
+                };
+                begun = Some(Item {
+                    list: list.start,
+                    parent,
+                    marks,
+                    ..Item::default()
+                });
             }
             Event::Start(tag @ (Tag::Heading { .. } | Tag::Paragraph)) if lists.is_empty() => {
                 let level = match tag {
@@ -81,14 +101,27 @@ pub fn items(markdown: &str) -> Vec<Item> {
                 headings.retain(|(above, _)| level.is_none_or(|level| *above < level));
                 let parent = headings.last().map(|(_, place)| *place);
                 headings.extend(level.map(|level| (level, items.len())));
-                let kind = if level.is_some() { Kind::Heading } else { Kind::Prose };
-                begun = Some(Item { kind, list: usize::MAX - level.unwrap_or(0), parent, ..Item::default() });
+                let kind = if level.is_some() {
+                    Kind::Heading
+                } else {
+                    Kind::Prose
+                };
+                begun = Some(Item {
+                    kind,
+                    list: usize::MAX - level.unwrap_or(0),
+                    parent,
+                    ..Item::default()
+                });
             }
             Event::End(TagEnd::Item) => _ = open.pop(),
-            Event::End(TagEnd::Paragraph | TagEnd::Heading(_)) if lists.is_empty() => _ = open.pop(),
+            Event::End(TagEnd::Paragraph | TagEnd::Heading(_)) if lists.is_empty() => {
+                _ = open.pop()
+            }
             Event::Start(Tag::Strikethrough) => write(&STRUCK[0].to_string()),
             Event::End(TagEnd::Strikethrough) => write(&STRUCK[1].to_string()),
-            Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis) if is_name(&source, &range) => {
+            Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis)
+                if is_name(&source, &range) =>
+            {
                 write(&written[..1])
             }
             Event::Start(Tag::Strong) | Event::End(TagEnd::Strong) if is_name(&source, &range) => {
@@ -98,22 +131,31 @@ pub fn items(markdown: &str) -> Vec<Item> {
             // `Vec<T>` is far more common here than markup.
             Event::InlineHtml(words) if !words.starts_with("<!--") => write(&words),
             Event::Code(code) => write(&format!("`{code}`")),
-            Event::SoftBreak | Event::HardBreak | Event::End(TagEnd::Paragraph | TagEnd::Heading(_)) => {
-                write("\n")
-            }
+            Event::SoftBreak
+            | Event::HardBreak
+            | Event::End(TagEnd::Paragraph | TagEnd::Heading(_)) => write("\n"),
             _ => {}
         }
         if let Some(item) = begun {
             let (start, place) = (range.end - written.len(), items.len());
             line += source[counted_to..start].matches('\n').count();
             counted_to = start;
-            item.parent.into_iter().for_each(|parent| items[parent].children.push(place));
+            item.parent
+                .into_iter()
+                .for_each(|parent| items[parent].children.push(place));
             open.push(place);
             items.push(Item { line, ..item });
         }
     }
-    for Item { kind, marks, text, .. } in &mut items {
-        *text = if *kind == Kind::Prose { Marks::default().take(text) } else { marks.take(text) };
+    for Item {
+        kind, marks, text, ..
+    } in &mut items
+    {
+        *text = if *kind == Kind::Prose {
+            Marks::default().take(text)
+        } else {
+            marks.take(text)
+        };
     }
     items
 }
@@ -121,30 +163,48 @@ pub fn items(markdown: &str) -> Vec<Item> {
 /// It has neither a number nor a box, either of which marks a task.
 fn is_plain_bullet(written: &str) -> bool {
     let mut marks = Marks::default();
-    let words = written.lines().next().and_then(|line| line.strip_prefix(['-', '*', '+']));
+    let words = written
+        .lines()
+        .next()
+        .and_then(|line| line.strip_prefix(['-', '*', '+']));
     words.map(|words| marks.take(words)).is_some() && !marks.has_box
 }
 
 fn is_bold_heading(paragraph: &str) -> bool {
-    let words = paragraph.trim_end().strip_prefix("**").and_then(|it| it.strip_suffix("**"));
+    let words = paragraph
+        .trim_end()
+        .strip_prefix("**")
+        .and_then(|it| it.strip_suffix("**"));
     words.is_some_and(|words| !words.contains('\n') && numbered(words).is_some())
 }
 
 /// Whether what Markdown takes for emphasis belongs to a name, as in `src/__init__.py` or `a/*.rs b/*.rs`.
 fn is_name(source: &str, range: &Range<usize>) -> bool {
     let (span, after) = (&source[range.clone()], &source[range.end..]);
-    let is_dunder = span.starts_with("__") && span.chars().all(|c| c == '_' || c.is_ascii_lowercase());
-    let goes_on = after.strip_prefix(['.', '/']).is_some_and(|rest| rest.starts_with(char::is_alphanumeric));
+    let is_dunder =
+        span.starts_with("__") && span.chars().all(|c| c == '_' || c.is_ascii_lowercase());
+    let goes_on = after
+        .strip_prefix(['.', '/'])
+        .is_some_and(|rest| rest.starts_with(char::is_alphanumeric));
     source[..range.start].ends_with('/') || is_dunder || span.starts_with('_') && goes_on
 }
 
 /// Undoes what editors, terminals and word processors do to a list.
 fn tidied(markdown: &str) -> String {
-    let text = markdown.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-    let text =
-        anstream::adapter::strip_str(&text).to_string().replace(['\u{a0}', '\u{202f}', '\u{3000}'], " ");
-    let with_dash = |line: &str| match line.trim_start().strip_prefix(['•', '◦', '▪', '–']) {
-        Some(rest) => format!("{}- {}\n", &line[..line.len() - line.trim_start().len()], rest.trim_start()),
+    let text = markdown
+        .trim_start_matches('\u{feff}')
+        .replace("\r\n", "\n")
+        .replace('\r', "\n");
+    let text = anstream::adapter::strip_str(&text)
+        .to_string()
+        .replace(['\u{a0}', '\u{202f}', '\u{3000}'], " ");
+    let with_dash = |line: &str| match line.trim_start().strip_prefix(['•', '◦', '▪', '–'])
+    {
+        Some(rest) => format!(
+            "{}- {}\n",
+            &line[..line.len() - line.trim_start().len()],
+            rest.trim_start()
+        ),
         None => format!("{line}\n"),
     };
     text.lines().map(with_dash).collect()
@@ -168,9 +228,13 @@ impl OpenList {
             _ if !is_plain_bullet(written) => self.holder = self.parent,
             (Some((place, start)), _) if heads_list(&items[place].text).is_some() => {
                 let text = items[place].text.split_off(start);
-                let parent = self.label(items).map_or(Some(place), |earlier| items[earlier].parent);
+                let parent = self
+                    .label(items)
+                    .map_or(Some(place), |earlier| items[earlier].parent);
                 self.holder = Some(items.len());
-                parent.into_iter().for_each(|parent| items[parent].children.extend(self.holder));
+                parent
+                    .into_iter()
+                    .for_each(|parent| items[parent].children.extend(self.holder));
                 items.push(Item {
                     line: items[place].line,
                     list: self.start,
@@ -192,19 +256,31 @@ impl OpenList {
     /// Within a list only a label's entries count, or a label would claim the tasks that follow it.
     fn item_before_next(&self, items: &[Item], around: Option<usize>) -> Option<usize> {
         let last = items.len().checked_sub(1);
-        let last = last.filter(|&last| items[last].kind == Kind::Bullet && items[last].parent == self.holder);
-        if self.is_begun { self.label(items).and(last) } else { around.or(last) }
+        let last = last
+            .filter(|&last| items[last].kind == Kind::Bullet && items[last].parent == self.holder);
+        if self.is_begun {
+            self.label(items).and(last)
+        } else {
+            around.or(last)
+        }
     }
 
     fn label(&self, items: &[Item]) -> Option<usize> {
-        self.holder.filter(|&holder| heads_list(&items[holder].text).is_some())
+        self.holder
+            .filter(|&holder| heads_list(&items[holder].text).is_some())
     }
 
     /// As it is written, unless every item says `1.` and leaves the counting to Markdown.
     fn number(&mut self, marker: &str) -> Option<u64> {
-        let written = marker.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
-        let number =
-            self.last_number.filter(|(said, _)| *said == written).map_or(written, |(_, last)| last + 1);
+        let written = marker
+            .split(|c: char| !c.is_ascii_digit())
+            .next()?
+            .parse()
+            .ok()?;
+        let number = self
+            .last_number
+            .filter(|(said, _)| *said == written)
+            .map_or(written, |(_, last)| last + 1);
         self.last_number = Some((written, number));
         Some(number)
     }

@@ -25,17 +25,23 @@ impl Marks {
     /// Returns the text without them.
     pub fn take(&mut self, text: &str) -> String {
         let mut rest = text.trim_matches(|c: char| c.is_whitespace() || c == '\u{fe0f}');
-        if let Some(before) = rest.strip_suffix(TICKS).filter(|before| before.ends_with(' ')) {
+        if let Some(before) = rest
+            .strip_suffix(TICKS)
+            .filter(|before| before.ends_with(' '))
+        {
             (self.state, rest) = (State::Done, before);
         }
         // They come in any order, as in `1. [x] ~~Step 2: …~~`.
         while let Some(after) = self.take_first(rest) {
             rest = after.trim_start_matches([' ', '\u{fe0f}']);
         }
-        let parts = rest.split(STRUCK[0]).enumerate().map(|(place, part)| match place {
-            0 => part,
-            _ => part.split_once(STRUCK[1]).map_or("", |(_, kept)| kept),
-        });
+        let parts = rest
+            .split(STRUCK[0])
+            .enumerate()
+            .map(|(place, part)| match place {
+                0 => part,
+                _ => part.split_once(STRUCK[1]).map_or("", |(_, kept)| kept),
+            });
         String::from_iter(parts).replace(STRUCK[1], "")
     }
 
@@ -70,13 +76,26 @@ impl Marks {
 /// The number that a text begins with, and the text without it. `T2`, `2.1` and `404:` may mean more than
 /// a place in the list, so they stay.
 pub fn numbered(text: &str) -> Option<(String, &str)> {
-    let has_prefix = |word: &&str| text.get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word));
-    let prefix = ["step ", "task ", "t-", "t"].into_iter().find(has_prefix).unwrap_or_default();
+    let has_prefix = |word: &&str| {
+        text.get(..word.len())
+            .is_some_and(|it| it.eq_ignore_ascii_case(word))
+    };
+    let prefix = ["step ", "task ", "t-", "t"]
+        .into_iter()
+        .find(has_prefix)
+        .unwrap_or_default();
     let digits = &text[prefix.len()..];
-    let length = digits.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(digits.len());
+    let length = digits
+        .find(|c: char| !c.is_ascii_digit() && c != '.')
+        .unwrap_or(digits.len());
     let number = digits[..length].trim_end_matches('.');
-    let parts = number.split('.').map(|part| part.parse::<u16>().ok().filter(|it| *it < 1000));
-    let plain = parts.map(|part| Some(part?.to_string())).collect::<Option<Vec<_>>>()?.join(".");
+    let parts = number
+        .split('.')
+        .map(|part| part.parse::<u16>().ok().filter(|it| *it < 1000));
+    let plain = parts
+        .map(|part| Some(part?.to_string()))
+        .collect::<Option<Vec<_>>>()?
+        .join(".");
     let tail = &digits[number.len()..];
     let after = |ends: &[&str]| ends.iter().find_map(|end| tail.strip_prefix(end));
     let (listed, labelled) = (after(&[". ", ") "]), after(&[": ", " - ", " – ", " — "]));

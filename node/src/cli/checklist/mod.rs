@@ -30,11 +30,17 @@ const MAX_ITEM_BYTES: usize = 16 * 1024;
 
 pub fn tasks(markdown: &str, repository: &Repository) -> Result<ImportTasks> {
     read(markdown, &repository.root, |path| {
-        Ok(repository.all_relative(&[repository.root.join(path)])?.remove(0))
+        Ok(repository
+            .all_relative(&[repository.root.join(path)])?
+            .remove(0))
     })
 }
 
-fn read(markdown: &str, root: &Path, spell: impl Fn(&str) -> Result<RepoPath>) -> Result<ImportTasks> {
+fn read(
+    markdown: &str,
+    root: &Path,
+    spell: impl Fn(&str) -> Result<RepoPath>,
+) -> Result<ImportTasks> {
     let items = items(markdown);
     ensure!(
         items.len() <= MAX_ITEMS && items.iter().all(|item| item.text.len() <= MAX_ITEM_BYTES),
@@ -43,18 +49,28 @@ fn read(markdown: &str, root: &Path, spell: impl Fn(&str) -> Result<RepoPath>) -
     );
     let entries = entries(&items);
     let open = Vec::from_iter((0..entries.len()).filter(|&place| entries[place].is_open_task()));
-    let (order, warnings) = (Order { entries: &entries, open: &open }, skipped(&entries));
+    let (order, warnings) = (
+        Order {
+            entries: &entries,
+            open: &open,
+        },
+        skipped(&entries),
+    );
     if open.is_empty() {
         let error = match warnings.is_empty() {
             true => Error::invalid("nothing was added: the file has no list"),
             false => Error::invalid(format!("nothing was added: {}", warnings.join(" Also, "))),
         };
-        return Err(error.hint("Begin each open task with `- `, `- [ ] ` or `1. `.").into());
+        return Err(error
+            .hint("Begin each open task with `- `, `- [ ] ` or `1. `.")
+            .into());
     }
     let task = |entry: &Entry, after| {
         let Clauses { text, files, .. } = &entry.clauses;
         let mut paths = Vec::new();
-        let quoted = code_spans(text).filter(|span| is_path(span, root)).filter_map(|span| spell(span).ok());
+        let quoted = code_spans(text)
+            .filter(|span| is_path(span, root))
+            .filter_map(|span| spell(span).ok());
         for path in files.iter().map(|path| spell(path)).chain(quoted.map(Ok)) {
             let path = path?;
             paths.extend((!paths.contains(&path)).then_some(path));
@@ -67,9 +83,13 @@ fn read(markdown: &str, root: &Path, spell: impl Fn(&str) -> Result<RepoPath>) -
         })
     };
     let tasks = open.iter().map(|&place| {
-        task(&entries[place], order.after(place)?).with_context(|| because_of(entries[place].item.line))
+        task(&entries[place], order.after(place)?)
+            .with_context(|| because_of(entries[place].item.line))
     });
-    Ok(ImportTasks { tasks: tasks.collect::<Result<_>>()?, warnings })
+    Ok(ImportTasks {
+        tasks: tasks.collect::<Result<_>>()?,
+        warnings,
+    })
 }
 
 fn because_of(line: usize) -> String {
@@ -77,9 +97,11 @@ fn because_of(line: usize) -> String {
 }
 
 fn skipped(entries: &[Entry]) -> Vec<String> {
-    let is_closed =
-        |it: &Entry| it.state != State::Open && (it.item.kind == Kind::Bullet || it.role == Role::Task);
-    let closed = lines(entries, is_closed).map(|lines| format!("skipped {lines} as ticked or struck out."));
+    let is_closed = |it: &Entry| {
+        it.state != State::Open && (it.item.kind == Kind::Bullet || it.role == Role::Task)
+    };
+    let closed =
+        lines(entries, is_closed).map(|lines| format!("skipped {lines} as ticked or struck out."));
     let others = lines(entries, |entry| entry.is_passed_over()).map(|lines| {
         format!("skipped {lines} as notes or titles. If a task is among them, put it under the heading `## Tasks`.")
     });
@@ -88,14 +110,21 @@ fn skipped(entries: &[Entry]) -> Vec<String> {
 
 /// As in `lines 3, 7-9`.
 fn lines(entries: &[Entry], is_meant: impl Fn(&Entry) -> bool) -> Option<String> {
-    let mut lines = Vec::from_iter(entries.iter().filter(|it| is_meant(it)).map(|it| it.item.line));
+    let mut lines = Vec::from_iter(
+        entries
+            .iter()
+            .filter(|it| is_meant(it))
+            .map(|it| it.item.line),
+    );
     // A label has the line of the item that it continues.
     lines.sort_unstable();
     lines.dedup();
-    let runs = lines.chunk_by(|line, next| line + 1 >= *next).map(|run| match run {
-        [first, .., last] => format!("{first}-{last}"),
-        _ => run[0].to_string(),
-    });
+    let runs = lines
+        .chunk_by(|line, next| line + 1 >= *next)
+        .map(|run| match run {
+            [first, .., last] => format!("{first}-{last}"),
+            _ => run[0].to_string(),
+        });
     let noun = if lines.len() == 1 { "line" } else { "lines" };
     (!lines.is_empty()).then(|| format!("{noun} {}", Vec::from_iter(runs).join(", ")))
 }
@@ -103,7 +132,9 @@ fn lines(entries: &[Entry], is_meant: impl Fn(&Entry) -> bool) -> Option<String>
 /// Backticks also hold commands, names and routes. A file that is yet to be made has a folder and an ending.
 fn is_path(span: &str, root: &Path) -> bool {
     let path = Path::new(span);
-    let is_inside = path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+    let is_inside = path
+        .components()
+        .all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
     let looks_so = span.contains('/')
         && !span.contains([' ', ':', '*'])
         && (path.extension().is_some() || span.ends_with('/'));

@@ -19,7 +19,12 @@ impl Order<'_> {
     pub fn after(&self, place: usize) -> Result<Vec<After>> {
         let mut after = Vec::new();
         for from in self.lineage(place) {
-            let Entry { item, clauses, role, .. } = &self.entries[from];
+            let Entry {
+                item,
+                clauses,
+                role,
+                ..
+            } = &self.entries[from];
             for typed in &clauses.after {
                 let found = match self.resolve(typed, from) {
                     // As in `# Cleaning up (after the outage)`.
@@ -31,7 +36,13 @@ impl Order<'_> {
                 after.extend(found.into_iter().filter(|it| !is_inside(it)));
             }
         }
-        after.extend(self.entries[place].item.children.iter().flat_map(|&child| self.tasks_at(child)));
+        after.extend(
+            self.entries[place]
+                .item
+                .children
+                .iter()
+                .flat_map(|&child| self.tasks_at(child)),
+        );
         Ok(after.into_iter().fold(Vec::new(), |mut distinct, it| {
             distinct.extend((!distinct.contains(&it)).then_some(it));
             distinct
@@ -47,13 +58,22 @@ impl Order<'_> {
     fn tasks_at(&self, place: usize) -> Vec<After> {
         match self.open.binary_search(&place) {
             Ok(index) => vec![After::New(index)],
-            Err(_) => self.entries[place].item.children.iter().flat_map(|&it| self.tasks_at(it)).collect(),
+            Err(_) => self.entries[place]
+                .item
+                .children
+                .iter()
+                .flat_map(|&it| self.tasks_at(it))
+                .collect(),
         }
     }
 
     fn resolve(&self, typed: &str, from: usize) -> Result<Vec<After>> {
         let is_number = typed.chars().all(|c| c.is_ascii_digit() || c == '.');
-        let found = if is_number { self.by_number(typed, from) } else { self.by_words(typed, from) };
+        let found = if is_number {
+            self.by_number(typed, from)
+        } else {
+            self.by_words(typed, from)
+        };
         let line = |place: usize| self.entries[place].item.line;
         match found[..] {
             [place] => Ok(self.tasks_at(place)),
@@ -86,22 +106,34 @@ impl Order<'_> {
     }
 
     fn by_number(&self, number: &str, from: usize) -> Vec<usize> {
-        let tasks = || self.entries.iter().enumerate().filter(|(_, entry)| entry.role == Role::Task);
+        let tasks = || {
+            self.entries
+                .iter()
+                .enumerate()
+                .filter(|(_, entry)| entry.role == Role::Task)
+        };
         if tasks().all(|(_, entry)| entry.item.marks.number.is_none()) {
             // Subtasks count among themselves, and do not shift the positions of other tasks.
             let nth = |task| {
                 let position = number.parse::<usize>().ok()?.checked_sub(1)?;
-                let (place, _) = tasks().filter(|(_, entry)| entry.task == task).nth(position)?;
+                let (place, _) = tasks()
+                    .filter(|(_, entry)| entry.task == task)
+                    .nth(position)?;
                 (place != from).then_some(place)
             };
             return Vec::from_iter(self.lineage(from).find_map(|it| nth(self.entries[it].task)));
         }
-        let found =
-            tasks().filter(|(place, it)| *place != from && it.item.marks.number.as_deref() == Some(number));
+        let found = tasks().filter(|(place, it)| {
+            *place != from && it.item.marks.number.as_deref() == Some(number)
+        });
         let found = Vec::from_iter(found.map(|(place, _)| place));
         let list = |place: usize| self.entries[place].item.list;
-        let beside = |near| Vec::from_iter(found.iter().copied().filter(|it| list(*it) == list(near)));
-        let nearest = self.lineage(from).map(beside).find(|beside| !beside.is_empty());
+        let beside =
+            |near| Vec::from_iter(found.iter().copied().filter(|it| list(*it) == list(near)));
+        let nearest = self
+            .lineage(from)
+            .map(beside)
+            .find(|beside| !beside.is_empty());
         nearest.unwrap_or(found)
     }
 
@@ -111,12 +143,20 @@ impl Order<'_> {
         let rank = |(place, entry): (usize, &Entry)| {
             let text = entry.clauses.text.to_lowercase();
             let rest = text.trim_start_matches('[').strip_prefix(&words)?;
-            let goes_on = rest.strip_prefix('.').unwrap_or(rest).starts_with(char::is_alphanumeric);
-            let counts = place != from && matches!(entry.role, Role::Task | Role::Group) && !goes_on;
+            let goes_on = rest
+                .strip_prefix('.')
+                .unwrap_or(rest)
+                .starts_with(char::is_alphanumeric);
+            let counts =
+                place != from && matches!(entry.role, Role::Task | Role::Group) && !goes_on;
             counts.then_some(((entry.role != Role::Task, !rest.is_empty()), place))
         };
         let found = Vec::from_iter(self.entries.iter().enumerate().filter_map(rank));
         let best = found.iter().map(|(rank, _)| *rank).min();
-        found.into_iter().filter(|(rank, _)| Some(*rank) == best).map(|(_, place)| place).collect()
+        found
+            .into_iter()
+            .filter(|(rank, _)| Some(*rank) == best)
+            .map(|(_, place)| place)
+            .collect()
     }
 }

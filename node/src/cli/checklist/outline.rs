@@ -74,14 +74,22 @@ pub fn entries(items: &[Item]) -> Vec<Entry<'_>> {
     let mut entries: Vec<Entry> = Vec::new();
     for (place, item) in items.iter().enumerate() {
         let parent = item.parent.map(|parent| &entries[parent]);
-        let task = parent.and_then(|it| if it.role == Role::Task { item.parent } else { it.task });
+        let task = parent.and_then(|it| {
+            if it.role == Role::Task {
+                item.parent
+            } else {
+                it.task
+            }
+        });
         let state = match parent.map(|parent| parent.state) {
             Some(State::Dropped) => State::Dropped,
             Some(State::Done) if !item.marks.has_box => State::Done,
             _ => item.marks.state,
         };
         let role = outline.role(place, parent.map(|parent| parent.role), task.is_some());
-        let head = parent.filter(|it| it.role == Role::Detail).and_then(|it| heads_list(&it.item.text));
+        let head = parent
+            .filter(|it| it.role == Role::Detail)
+            .and_then(|it| heads_list(&it.item.text));
         let clauses = match (item.kind, head) {
             (Kind::Prose, _) => Clauses::of(&clause_lines(item)),
             (_, Some(head)) => Clauses::of(&format!("{head}: {}", item.text.trim())),
@@ -94,8 +102,18 @@ pub fn entries(items: &[Item]) -> Vec<Entry<'_>> {
         if let Some(owner) = owner.filter(|_| describes && state == State::Open) {
             entries[owner].clauses.join(&clauses);
         }
-        let clauses = if item.kind == Kind::Prose { Clauses::default() } else { clauses };
-        entries.push(Entry { item, role, clauses, state, task });
+        let clauses = if item.kind == Kind::Prose {
+            Clauses::default()
+        } else {
+            clauses
+        };
+        entries.push(Entry {
+            item,
+            role,
+            clauses,
+            state,
+            task,
+        });
     }
     entries
 }
@@ -104,14 +122,16 @@ impl<'a> Outline<'a> {
     fn of(items: &'a [Item]) -> Self {
         let mut sections = Vec::new();
         for item in items {
-            let above = || std::iter::successors(item.parent, |&it| items[it].parent).map(|it| &items[it]);
+            let above =
+                || std::iter::successors(item.parent, |&it| items[it].parent).map(|it| &items[it]);
             let title = item.text.trim().lines().last().unwrap_or_default();
             let is_title = item.kind != Kind::Bullet
                 || !item.children.is_empty()
                     && !item.marks.has_box
                     && above().all(|it| it.kind != Kind::Bullet);
             // The steps of a numbered task do not make the other numbered headings count for less.
-            let names_tasks = item.kind == Kind::Heading && above().all(|it| it.marks.number.is_none());
+            let names_tasks =
+                item.kind == Kind::Heading && above().all(|it| it.marks.number.is_none());
             sections.push(match item.parent {
                 _ if is_title && is_among(title, ASIDE_TITLES) => Section::Aside,
                 _ if names_tasks && is_among(title, TASK_TITLES) => Section::Tasks,
@@ -119,25 +139,38 @@ impl<'a> Outline<'a> {
                 None => Section::Other,
             });
         }
-        let counted =
-            || items.iter().zip(&sections).filter(|(_, it)| **it != Section::Aside).map(|(item, _)| item);
+        let counted = || {
+            items
+                .iter()
+                .zip(&sections)
+                .filter(|(_, it)| **it != Section::Aside)
+                .map(|(item, _)| item)
+        };
         Self {
             items,
             has_task_section: sections.contains(&Section::Tasks),
-            has_numbered_headings: counted().any(|it| it.kind == Kind::Heading && it.marks.number.is_some()),
-            boxed_lists: counted().filter(|it| it.marks.has_box).map(|it| it.list).collect(),
+            has_numbered_headings: counted()
+                .any(|it| it.kind == Kind::Heading && it.marks.number.is_some()),
+            boxed_lists: counted()
+                .filter(|it| it.marks.has_box)
+                .map(|it| it.list)
+                .collect(),
             sections,
         }
     }
 
     fn role(&self, place: usize, above: Option<Role>, is_in_task: bool) -> Role {
         let (item, section) = (&self.items[place], self.sections[place]);
-        let Item { kind, marks, text, .. } = item;
+        let Item {
+            kind, marks, text, ..
+        } = item;
         let children = || item.children.iter().map(|&child| &self.items[child]);
         let groups_boxes = children().any(|child| child.marks.has_box);
         let is_plain = !marks.has_box && marks.number.is_none();
         let is_head = is_plain && !item.children.is_empty() && heads_list(text).is_some();
-        let is_remark = text.split_once(':').is_some_and(|(label, _)| is_among(label, ASIDE_TITLES));
+        let is_remark = text
+            .split_once(':')
+            .is_some_and(|(label, _)| is_among(label, ASIDE_TITLES));
         let has_words = !Clauses::of(text).text.is_empty();
         let is_in_scope = section == Section::Tasks || !self.has_task_section;
         let has_boxes = !self.boxed_lists.is_empty();
@@ -149,11 +182,18 @@ impl<'a> Outline<'a> {
             Kind::Prose => Role::Group,
             _ if text.trim().is_empty() => Role::Group,
             Kind::Heading => {
-                let is_detail = |it: &Item| it.kind != Kind::Heading && !clause_lines(it).is_empty();
+                let is_detail =
+                    |it: &Item| it.kind != Kind::Heading && !clause_lines(it).is_empty();
                 let is_described = children().any(is_detail)
-                    && children().all(|it| is_detail(it) || it.kind == Kind::Prose && it.children.is_empty());
+                    && children().all(|it| {
+                        is_detail(it) || it.kind == Kind::Prose && it.children.is_empty()
+                    });
                 let is_task = has_words && is_in_scope && (!is_plain || is_described);
-                if is_task && !is_among(text, TASK_TITLES) { Role::Task } else { Role::Group }
+                if is_task && !is_among(text, TASK_TITLES) {
+                    Role::Task
+                } else {
+                    Role::Group
+                }
             }
             _ if !has_words => Role::Detail,
             _ if marks.has_box => Role::Task,
@@ -163,7 +203,9 @@ impl<'a> Outline<'a> {
             _ if groups_boxes || self.boxed_lists.contains(&item.list) => Role::Task,
             _ if is_in_task && has_boxes => Role::Detail,
             _ if is_in_task || section == Section::Tasks => Role::Task,
-            _ if is_in_scope && !(is_plain && (has_boxes || self.has_numbered_headings)) => Role::Task,
+            _ if is_in_scope && !(is_plain && (has_boxes || self.has_numbered_headings)) => {
+                Role::Task
+            }
             _ => Role::Group,
         }
     }
@@ -175,9 +217,18 @@ fn clause_lines(item: &Item) -> String {
 
 /// The whole title must be one or more of `titles`, since `Release notes` and `Context menu` name work.
 fn is_among(title: &str, titles: &str) -> bool {
-    let title = title.split('(').next().unwrap_or_default().to_lowercase().replace(" and ", "&");
+    let title = title
+        .split('(')
+        .next()
+        .unwrap_or_default()
+        .to_lowercase()
+        .replace(" and ", "&");
     title.split(['&', '/', ',']).all(|part| {
-        let part = part.trim_matches(|c: char| !c.is_alphabetic()).replace('’', "'");
-        titles.split(", ").any(|known| part == known || part.strip_suffix('s') == Some(known))
+        let part = part
+            .trim_matches(|c: char| !c.is_alphabetic())
+            .replace('’', "'");
+        titles
+            .split(", ")
+            .any(|known| part == known || part.strip_suffix('s') == Some(known))
     })
 }

@@ -45,14 +45,27 @@ pub struct Delivery<'a, T> {
 
 impl<'a, T: DeserializeOwned + Send + 'static> Delivery<'a, T> {
     pub fn new(home: &'a Home, query: &'a dyn Fn() -> Query<T>, if_absent: IfAbsent<'a>) -> Self {
-        Self { home, query, if_absent, progress: None, is_sent: false, daemon: None, starts: 0 }
+        Self {
+            home,
+            query,
+            if_absent,
+            progress: None,
+            is_sent: false,
+            daemon: None,
+            starts: 0,
+        }
     }
 
     /// `None` at the deadline, or earlier if no answer can come. It may be called again with a later one.
     pub fn answer_by(&mut self, deadline: Instant) -> Option<T> {
         loop {
-            let progress = self.progress.get_or_insert_with(|| attempt(self.home.clone(), (self.query)()));
-            match progress.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok()? {
+            let progress = self
+                .progress
+                .get_or_insert_with(|| attempt(self.home.clone(), (self.query)()));
+            match progress
+                .recv_timeout(deadline.saturating_duration_since(Instant::now()))
+                .ok()?
+            {
                 Progress::Sent => self.is_sent = true,
                 Progress::Answered(answer) => return Some(answer),
                 Progress::Failed => return None,
@@ -79,8 +92,11 @@ impl<'a, T: DeserializeOwned + Send + 'static> Delivery<'a, T> {
     /// `None` if there is no point in waiting for one.
     fn start_daemon(&mut self) -> Option<()> {
         // One that exits with success has lost the race to another, which will do as well.
-        let has_failed =
-            |daemon: &mut Child| daemon.try_wait().is_ok_and(|it| it.is_some_and(|exit| !exit.success()));
+        let has_failed = |daemon: &mut Child| {
+            daemon
+                .try_wait()
+                .is_ok_and(|it| it.is_some_and(|exit| !exit.success()))
+        };
         if !self.daemon.as_mut().is_none_or(has_failed) {
             return Some(());
         }
@@ -97,13 +113,18 @@ impl<'a, T: DeserializeOwned + Send + 'static> Delivery<'a, T> {
 }
 
 /// On a thread of its own, since even connecting can block on a daemon that hangs.
-fn attempt<T: DeserializeOwned + Send + 'static>(home: Home, query: Query<T>) -> Receiver<Progress<T>> {
+fn attempt<T: DeserializeOwned + Send + 'static>(
+    home: Home,
+    query: Query<T>,
+) -> Receiver<Progress<T>> {
     let (progress, reports) = mpsc::channel();
     thread::spawn(move || {
         let connection = Connection::open(&home).ok().flatten();
-        let sent =
-            connection.and_then(|mut connection| connection.send(&query).is_ok().then_some(connection));
-        let Some(mut connection) = sent else { return progress.send(Progress::Undelivered).ok() };
+        let sent = connection
+            .and_then(|mut connection| connection.send(&query).is_ok().then_some(connection));
+        let Some(mut connection) = sent else {
+            return progress.send(Progress::Undelivered).ok();
+        };
         progress.send(Progress::Sent).ok()?;
         let outcome = match connection.receive(&query).and_then(|answer| answer.parse()) {
             Ok(answer) => Progress::Answered(answer),

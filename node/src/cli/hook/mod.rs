@@ -51,18 +51,24 @@ pub fn run(client: &str) -> ExitCode {
 }
 
 fn timeout(usual: Duration) -> Duration {
-    let millis = env::var(TIMEOUT_VARIABLE).ok().and_then(|text| text.trim().parse::<u32>().ok());
+    let millis = env::var(TIMEOUT_VARIABLE)
+        .ok()
+        .and_then(|text| text.trim().parse::<u32>().ok());
     millis.map_or(usual, |millis| Duration::from_millis(millis.into()))
 }
 
 /// `None` while there is nothing for a hook to do.
 fn active_home() -> Option<Home> {
-    Home::locate().ok().filter(|home| !settings::process_switched_off() && home.up_marker().exists())
+    Home::locate()
+        .ok()
+        .filter(|home| !settings::process_switched_off() && home.up_marker().exists())
 }
 
 fn agent_event(client: Client) -> Result<()> {
     let home = active_home();
-    let reads_titles = home.as_ref().is_some_and(|home| home.titles_marker().exists());
+    let reads_titles = home
+        .as_ref()
+        .is_some_and(|home| home.titles_marker().exists());
     let mut input = io::stdin().lock();
     let Input { sender, hook } = agents::parse(client, &mut input, reads_titles);
     // All of it, even when it is not needed: a client may report a closed pipe as a failure.
@@ -84,7 +90,10 @@ fn ask_daemon(home: &Home, client: Client, hook: &Hook) -> Option<Reply> {
     }
     let timeout = timeout(AGENT_TIMEOUT);
     let call = HookCall {
-        event: AgentEvent { deadline: now() + timeout, ..hook.event.clone() },
+        event: AgentEvent {
+            deadline: now() + timeout,
+            ..hook.event.clone()
+        },
         began_at: now(),
         process: client_process(hook.event.client),
         ssh_agent: env::var(SSH_AGENT).ok(),
@@ -117,7 +126,15 @@ fn ask_daemon(home: &Home, client: Client, hook: &Hook) -> Option<Reply> {
         delivery.give_up();
         _ = is_kept.recv_timeout(deadline.saturating_duration_since(Instant::now()));
         if Instant::now() >= deadline {
-            _ = timeouts::record(home, if may_write { Missed::Verdict } else { Missed::News }, now());
+            _ = timeouts::record(
+                home,
+                if may_write {
+                    Missed::Verdict
+                } else {
+                    Missed::News
+                },
+                now(),
+            );
         }
     }
     reply
@@ -125,7 +142,9 @@ fn ask_daemon(home: &Home, client: Client, hook: &Hook) -> Option<Reply> {
 
 /// The process with which the session ends: the client, or else whatever runs hooks in its place.
 fn client_process(client: Client) -> Option<Process> {
-    let claimed = client.pid_variable().and_then(|variable| env::var(variable).ok()?.parse::<u32>().ok());
+    let claimed = client
+        .pid_variable()
+        .and_then(|variable| env::var(variable).ok()?.parse::<u32>().ok());
     let mut stand_in = None;
     for ancestor in Process::ancestors().take(CLIENT_DEPTH) {
         if Some(ancestor.process.pid) == claimed {
@@ -150,14 +169,22 @@ fn client_process(client: Client) -> Option<Process> {
 
 /// The installed script turns anything on stdout into a refusal.
 fn guard_commit() -> Result<()> {
-    let Some(home) = active_home() else { return Ok(()) };
+    let Some(home) = active_home() else {
+        return Ok(());
+    };
     let repository = Repository::current()?;
-    let has_agents =
-        Surroundings::of(&home, [repository.root.clone()].into()).is_ok_and(|it| it.has_company(None));
+    let has_agents = Surroundings::of(&home, [repository.root.clone()].into())
+        .is_ok_and(|it| it.has_company(None));
     let caller = Caller::current(None);
     let staged = staged_paths()?;
     let query = || {
-        Query::about(repository.clone(), request::Commit { caller: caller.clone(), staged: staged.clone() })
+        Query::about(
+            repository.clone(),
+            request::Commit {
+                caller: caller.clone(),
+                staged: staged.clone(),
+            },
+        )
     };
     // With no agent in this checkout, nothing can be refused.
     let (if_absent, usual) = if has_agents {
@@ -169,8 +196,12 @@ fn guard_commit() -> Result<()> {
     if let Some(CommitVerdict { refusal, advice }) =
         Delivery::new(&home, &query, if_absent).answer_by(deadline)
     {
-        advice.iter().try_for_each(|advice| writeln!(io::stderr(), "{advice}"))?;
-        refusal.iter().try_for_each(|refusal| writeln!(io::stdout(), "{refusal}"))?;
+        advice
+            .iter()
+            .try_for_each(|advice| writeln!(io::stderr(), "{advice}"))?;
+        refusal
+            .iter()
+            .try_for_each(|refusal| writeln!(io::stdout(), "{refusal}"))?;
     } else if Instant::now() >= deadline {
         timeouts::record(&home, Missed::Verdict, now())?;
     }
@@ -188,6 +219,12 @@ fn staged_paths() -> Result<Vec<RepoPath>> {
         "--ignore-submodules=none",
         "-z",
     ];
-    let output = std::process::Command::new("git").args(arguments).output().context("cannot run git")?;
-    Ok(String::from_utf8_lossy(&output.stdout).split_terminator('\0').map(RepoPath::from).collect())
+    let output = std::process::Command::new("git")
+        .args(arguments)
+        .output()
+        .context("cannot run git")?;
+    Ok(String::from_utf8_lossy(&output.stdout)
+        .split_terminator('\0')
+        .map(RepoPath::from)
+        .collect())
 }

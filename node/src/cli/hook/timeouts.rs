@@ -30,27 +30,48 @@ pub fn record(home: &Home, missed: Missed, now: Timestamp) -> io::Result<()> {
         presence_system::create_private_dir(&folder(home))?;
         remove_old(home, now)?;
     }
-    OpenOptions::new().append(true).create(true).open(path)?.write_all(b".")
+    OpenOptions::new()
+        .append(true)
+        .create(true)
+        .open(path)?
+        .write_all(b".")
 }
 
 /// In this hour and the 23 before it.
 pub fn count(home: &Home, now: Timestamp) -> HookTimeouts {
-    let total = |missed| counted_files(home, missed, now).flat_map(fs::metadata).map(|it| it.len()).sum();
+    let total = |missed| {
+        counted_files(home, missed, now)
+            .flat_map(fs::metadata)
+            .map(|it| it.len())
+            .sum()
+    };
     let unchecked: u64 = total(Missed::Verdict);
-    HookTimeouts { last_day: unchecked + total(Missed::News), unchecked }
+    HookTimeouts {
+        last_day: unchecked + total(Missed::News),
+        unchecked,
+    }
 }
 
 fn remove_old(home: &Home, now: Timestamp) -> io::Result<()> {
     let kinds = [Missed::Verdict, Missed::News].into_iter();
-    let counted: Vec<_> = kinds.flat_map(|missed| counted_files(home, missed, now)).collect();
-    let paths = fs::read_dir(folder(home))?.flatten().map(|entry| entry.path());
+    let counted: Vec<_> = kinds
+        .flat_map(|missed| counted_files(home, missed, now))
+        .collect();
+    let paths = fs::read_dir(folder(home))?
+        .flatten()
+        .map(|entry| entry.path());
     // Another hook may be removing them too.
-    paths.filter(|path| !counted.contains(path)).for_each(|path| _ = fs::remove_file(path));
+    paths
+        .filter(|path| !counted.contains(path))
+        .for_each(|path| _ = fs::remove_file(path));
     Ok(())
 }
 
 fn counted_files(home: &Home, missed: Missed, now: Timestamp) -> impl Iterator<Item = PathBuf> {
-    (0..=hour(now)).rev().take(COUNTED_HOURS).map(move |hour| file(home, missed, hour))
+    (0..=hour(now))
+        .rev()
+        .take(COUNTED_HOURS)
+        .map(move |hour| file(home, missed, hour))
 }
 
 fn hour(now: Timestamp) -> u64 {

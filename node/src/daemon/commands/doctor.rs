@@ -27,17 +27,29 @@ impl Context<'_> {
         let mut checks = self.check_git().await;
         self.room
             .until_or(RELAY_TIMEOUT, |room| {
-                !room.protocol.may_link() || room.linking.status.relays.len() >= room.settings.relays.len()
+                !room.protocol.may_link()
+                    || room.linking.status.relays.len() >= room.settings.relays.len()
             })
             .await;
         checks.extend(self.check_kept().await);
         let room = self.room.read();
         checks.extend(check_relays(&room));
         checks.extend(check_local_network(&room));
-        checks.extend([check_clock(&room), check_label(&room), check_versions(&room)]);
-        checks.extend(room.view().harnery_hint().map(|hint| Check::new("harnery", Outcome::Warn, hint)));
+        checks.extend([
+            check_clock(&room),
+            check_label(&room),
+            check_versions(&room),
+        ]);
+        checks.extend(
+            room.view()
+                .harnery_hint()
+                .map(|hint| Check::new("harnery", Outcome::Warn, hint)),
+        );
         let skew = room.view().skew_warnings(|skipped| !skipped.is_nothing());
-        checks.extend(skew.into_iter().map(|warning| Check::new("versions", Outcome::Warn, warning)));
+        checks.extend(
+            skew.into_iter()
+                .map(|warning| Check::new("versions", Outcome::Warn, warning)),
+        );
         let keys = room.view().ignored_keys().into_iter();
         checks.extend(keys.map(|warning| Check::new("settings", Outcome::Warn, warning)));
         checks.extend(
@@ -53,7 +65,16 @@ impl Context<'_> {
         if !self.room.read().checkouts.get(self.root)?.is_watched {
             return None;
         }
-        _ = self.room.look(self.root, Look { must_be_sure: true, ..Look::default() }).await;
+        _ = self
+            .room
+            .look(
+                self.root,
+                Look {
+                    must_be_sure: true,
+                    ..Look::default()
+                },
+            )
+            .await;
         let keeper = self.room.keeper(self.root).lock_owned().await;
         let health = spawn_blocking(move || keeper.health()).await.ok()?;
         let folder = self.room.read().services.home.kept();
@@ -63,7 +84,11 @@ impl Context<'_> {
                     "uncommitted work is kept for `presence restore`, in {} MiB",
                     bytes.div_ceil(1 << 20)
                 );
-                Check::new("kept", Outcome::Ok, format!("{detail} under {}", folder.display()))
+                Check::new(
+                    "kept",
+                    Outcome::Ok,
+                    format!("{detail} under {}", folder.display()),
+                )
             }
             Err(gap) => Check::new("kept", Outcome::Warn, gap),
         })
@@ -76,8 +101,15 @@ impl Context<'_> {
             (room.view().remote.to_owned(), room.settings.up)
         });
         let fetched = self.room.sync(Input::Fetch).await;
-        let pushed = if is_up && fetched.is_ok() { Some(self.room.sync(Input::Publish).await) } else { None };
-        let error = fetched.as_ref().err().or(pushed.as_ref().and_then(|pushed| pushed.as_ref().err()));
+        let pushed = if is_up && fetched.is_ok() {
+            Some(self.room.sync(Input::Publish).await)
+        } else {
+            None
+        };
+        let error = fetched
+            .as_ref()
+            .err()
+            .or(pushed.as_ref().and_then(|pushed| pushed.as_ref().err()));
         let unauthenticated = error.filter(|error| error.kind == GitErrorKind::Authentication);
         let fail = |name, error| Check::new(name, Outcome::Fail, self.git_error(error).to_string());
         let active = 1 + self
@@ -124,22 +156,41 @@ impl Context<'_> {
 
 fn check_relays(room: &LiveRoom) -> Vec<Check> {
     let view = room.view();
-    let checks = view.relays().map(|url| match (view.relay_advice(url), view.relay(url)) {
-        (Some(advice), _) => Check::new("relay", Outcome::Fail, advice),
-        (None, RelaySummary { state: RelayState::Connecting, url, .. }) => {
-            Check::new("relay", Outcome::Skipped, format!("{url} is dialled once the remote accepts our ref"))
-        }
-        (None, RelaySummary { url, version, .. }) => {
-            let version = version.map(|version| format!(", which runs {version}")).unwrap_or_default();
-            Check::new("relay", Outcome::Ok, format!("linked to {url}{version}"))
-        }
-    });
+    let checks = view
+        .relays()
+        .map(|url| match (view.relay_advice(url), view.relay(url)) {
+            (Some(advice), _) => Check::new("relay", Outcome::Fail, advice),
+            (
+                None,
+                RelaySummary {
+                    state: RelayState::Connecting,
+                    url,
+                    ..
+                },
+            ) => Check::new(
+                "relay",
+                Outcome::Skipped,
+                format!("{url} is dialled once the remote accepts our ref"),
+            ),
+            (None, RelaySummary { url, version, .. }) => {
+                let version = version
+                    .map(|version| format!(", which runs {version}"))
+                    .unwrap_or_default();
+                Check::new("relay", Outcome::Ok, format!("linked to {url}{version}"))
+            }
+        });
     let why_none = match room.settings.relays.is_empty() {
         true => "none is set; `presence up --relay URL` brings updates within a second",
         false => "needs `presence up`",
     };
-    let none = view.relays().next().is_none().then(|| Check::new("relay", Outcome::Skipped, why_none));
-    let hint = view.relay_hint().map(|hint| Check::new("relay", Outcome::Warn, hint));
+    let none = view
+        .relays()
+        .next()
+        .is_none()
+        .then(|| Check::new("relay", Outcome::Skipped, why_none));
+    let hint = view
+        .relay_hint()
+        .map(|hint| Check::new("relay", Outcome::Warn, hint));
     checks.chain(hint.or(none)).collect()
 }
 
@@ -147,14 +198,25 @@ fn check_local_network(room: &LiveRoom) -> Option<Check> {
     let view = room.view();
     let relays = Vec::from_iter(view.relays().map(|url| view.relay(url).state));
     let wants_direct = room.settings.up && room.settings.direct;
-    let peers = room.protocol.machines(now()).filter(|machine| wants_direct && machine.release().is_some());
-    local_network::check(System::NATIVE, &relays, &Vec::from_iter(peers.map(|machine| machine.status)))
+    let peers = room
+        .protocol
+        .machines(now())
+        .filter(|machine| wants_direct && machine.release().is_some());
+    local_network::check(
+        System::NATIVE,
+        &relays,
+        &Vec::from_iter(peers.map(|machine| machine.status)),
+    )
 }
 
 /// The other machines, by the version that they run.
 fn by_release(room: &LiveRoom) -> BTreeMap<Release, Vec<String>> {
     let mut machines = BTreeMap::<_, Vec<_>>::new();
-    for (release, name) in room.protocol.machines(now()).filter_map(|it| Some((it.release()?, it.name))) {
+    for (release, name) in room
+        .protocol
+        .machines(now())
+        .filter_map(|it| Some((it.release()?, it.name)))
+    {
         machines.entry(release).or_default().push(name.to_string());
     }
     machines
@@ -168,12 +230,17 @@ fn some_of(names: &[String]) -> String {
 }
 
 fn check_versions(room: &LiveRoom) -> Check {
-    let others =
-        by_release(room).into_iter().map(|(release, names)| format!("; {release} on {}", some_of(&names)));
+    let others = by_release(room)
+        .into_iter()
+        .map(|(release, names)| format!("; {release} on {}", some_of(&names)));
     Check::new(
         "versions",
         Outcome::Ok,
-        format!("{} on this machine{}", Release::CURRENT, String::from_iter(others)),
+        format!(
+            "{} on this machine{}",
+            Release::CURRENT,
+            String::from_iter(others)
+        ),
     )
 }
 
@@ -184,15 +251,26 @@ fn check_clock(room: &LiveRoom) -> Check {
         .machines(now())
         .filter(|machine| machine.status != Status::Offline && machine.work.is_some())
         .collect();
-    let skewed: Vec<_> = machines.iter().filter(|machine| machine.skew() > MAX_SKEW).collect();
+    let skewed: Vec<_> = machines
+        .iter()
+        .filter(|machine| machine.skew() > MAX_SKEW)
+        .collect();
     let Some(first) = skewed.first() else {
         return match machines.len() {
-            0 => Check::new("clock", Outcome::Skipped, "no other machine to compare with"),
+            0 => Check::new(
+                "clock",
+                Outcome::Skipped,
+                "no other machine to compare with",
+            ),
             _ => Check::new("clock", Outcome::Ok, "agrees with the other machines"),
         };
     };
     // Of two machines that disagree, either may be wrong.
-    let outcome = if skewed.len() * 2 > machines.len() { Outcome::Fail } else { Outcome::Warn };
+    let outcome = if skewed.len() * 2 > machines.len() {
+        Outcome::Fail
+    } else {
+        Outcome::Warn
+    };
     let minutes = first.skew().as_secs() / 60;
     Check::new(
         "clock",
@@ -205,7 +283,10 @@ fn check_clock(room: &LiveRoom) -> Check {
 }
 
 fn check_label(room: &LiveRoom) -> Check {
-    let (label, name) = (RefName::from_label(&room.settings.label), room.protocol.name());
+    let (label, name) = (
+        RefName::from_label(&room.settings.label),
+        room.protocol.name(),
+    );
     let remedy = "Choose your own with PRESENCE_MACHINE and `presence up`.";
     if name != label {
         Check::new(
@@ -214,8 +295,16 @@ fn check_label(room: &LiveRoom) -> Check {
             format!("another machine was using {label}, so this one is {name}. {remedy}"),
         )
     } else if matches!(label.0.as_str(), "unknown" | "localhost") {
-        Check::new("label", Outcome::Warn, format!("peers see this machine as {name}. {remedy}"))
+        Check::new(
+            "label",
+            Outcome::Warn,
+            format!("peers see this machine as {name}. {remedy}"),
+        )
     } else {
-        Check::new("label", Outcome::Ok, format!("peers see this machine as {name}"))
+        Check::new(
+            "label",
+            Outcome::Ok,
+            format!("peers see this machine as {name}"),
+        )
     }
 }

@@ -23,9 +23,18 @@ pub(super) const FRAME: Duration = Duration::from_millis(100);
 const GLANCE_TIMEOUT: Duration = Duration::from_millis(15);
 
 impl Context<'_> {
-    pub(super) async fn follow(&self, selection: Selection, responder: Responder<'_, Rooms>) -> Result<()> {
+    pub(super) async fn follow(
+        &self,
+        selection: Selection,
+        responder: Responder<'_, Rooms>,
+    ) -> Result<()> {
         tokio::join!(self.look(false), self.await_selected_work(selection));
-        follow(|| vec![(self.room.clone(), self.root.into())], selection, responder).await
+        follow(
+            || vec![(self.room.clone(), self.root.into())],
+            selection,
+            responder,
+        )
+        .await
     }
 }
 
@@ -41,7 +50,11 @@ impl Daemon {
     }
 
     pub async fn glance(&self, root: &Path) -> Option<Glance> {
-        let room = self.rooms.all().into_iter().find(|room| room.read().holds(root))?;
+        let room = self
+            .rooms
+            .all()
+            .into_iter()
+            .find(|room| room.read().holds(root))?;
         room.compared(root, GLANCE_TIMEOUT).await;
         let room = room.read();
         room.settings.up.then(|| room.view().glance(root))
@@ -49,17 +62,30 @@ impl Daemon {
 
     pub async fn glance_all(&self, here: Option<&Path>) -> Option<Glance> {
         let rooms = self.rooms_up(here);
-        join_all(rooms.iter().map(|(room, root)| room.compared(root, GLANCE_TIMEOUT))).await;
-        rooms.iter().map(|(room, root)| room.read().view().glance(root)).reduce(Glance::plus)
+        join_all(
+            rooms
+                .iter()
+                .map(|(room, root)| room.compared(root, GLANCE_TIMEOUT)),
+        )
+        .await;
+        rooms
+            .iter()
+            .map(|(room, root)| room.read().view().glance(root))
+            .reduce(Glance::plus)
     }
 
     /// Each room that is up, seen from the checkout `here` if it is in that room, or else from its first.
     fn rooms_up(&self, here: Option<&Path>) -> Vec<(RoomHandle, PathBuf)> {
         let with_root = |handle: RoomHandle| {
             let room = handle.read();
-            let root =
-                here.filter(|root| room.holds(root)).or(room.checkouts.keys().next().map(AsRef::as_ref));
-            room.settings.up.then(|| (handle.clone(), root.map(Path::to_owned).unwrap_or_default()))
+            let root = here.filter(|root| room.holds(root)).or(room
+                .checkouts
+                .keys()
+                .next()
+                .map(AsRef::as_ref));
+            room.settings
+                .up
+                .then(|| (handle.clone(), root.map(Path::to_owned).unwrap_or_default()))
         };
         self.rooms.all().into_iter().filter_map(with_root).collect()
     }
@@ -80,13 +106,31 @@ async fn follow(
             for (handle, root) in &chosen {
                 if selection.pairs {
                     // Only the first answer waits. Later results raise the revision when they come.
-                    handle.all_compared(if shown.is_none() { COMPARE_TIMEOUT } else { Duration::ZERO }).await;
+                    handle
+                        .all_compared(if shown.is_none() {
+                            COMPARE_TIMEOUT
+                        } else {
+                            Duration::ZERO
+                        })
+                        .await;
                 }
                 let revision = handle.read().revision();
-                rooms.push(compared_list(handle, Viewpoint { selection, ..Viewpoint::of(root) }).await);
+                rooms.push(
+                    compared_list(
+                        handle,
+                        Viewpoint {
+                            selection,
+                            ..Viewpoint::of(root)
+                        },
+                    )
+                    .await,
+                );
                 changes.push(handle.until(move |room| room.revision() != revision));
             }
-            let rooms = Rooms { schema: SCHEMA, rooms };
+            let rooms = Rooms {
+                schema: SCHEMA,
+                rooms,
+            };
             let rounded = Some(rooms.to_the_minute());
             if rounded != shown {
                 responder.answer(&rooms).await?;

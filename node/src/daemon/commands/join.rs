@@ -37,20 +37,40 @@ impl Daemon {
         // Before anything changes.
         Files::load(&self.home, &repository.root)?;
         self.rooms.forget_place(&repository.root);
-        let find_place = || self.rooms.find_place(repository, remote, Asker::User, environment);
+        let find_place = || {
+            self.rooms
+                .find_place(repository, remote, Asker::User, environment)
+        };
         let place = find_place().await?;
-        let room = self.rooms.room(place.room.as_ref().map_err(Clone::clone)?, environment)?;
-        let may_be_known = !room.read().protocol.own().accepted() && !self.rooms.store().keys()?.is_empty();
-        let Some(route) = place.route.as_ref().filter(|_| may_be_known || remote.is_some()) else {
+        let room = self
+            .rooms
+            .room(place.room.as_ref().map_err(Clone::clone)?, environment)?;
+        let may_be_known =
+            !room.read().protocol.own().accepted() && !self.rooms.store().keys()?.is_empty();
+        let Some(route) = place
+            .route
+            .as_ref()
+            .filter(|_| may_be_known || remote.is_some())
+        else {
             return self.rooms.enter(repository, environment).await;
         };
-        let probed = room.probe(room.access_by(&repository.root, route, environment).await?).await;
+        let probed = room
+            .probe(room.access_by(&repository.root, route, environment).await?)
+            .await;
         let refs = probed.map_err(|error| {
             let error = room.read().view().git_error(&error);
-            if remote.is_some() { error.then("Meanwhile nothing was changed.") } else { error }
+            if remote.is_some() {
+                error.then("Meanwhile nothing was changed.")
+            } else {
+                error
+            }
         })?;
         let room = match may_be_known {
-            true => self.rooms.recognise(room, &refs, repository, route, environment).await?,
+            true => {
+                self.rooms
+                    .recognise(room, &refs, repository, route, environment)
+                    .await?
+            }
             false => room,
         };
         if remote.is_none() {
@@ -65,14 +85,21 @@ impl Daemon {
             };
             if is_up && !serves_others {
                 // While the checkout still leads there. A remote that refused us gets no goodbye.
-                _ = self.down(&Context::new(left, repository, environment)).await;
+                _ = self
+                    .down(&Context::new(left, repository, environment))
+                    .await;
             }
         }
         self.rooms.bind(&room, repository, &place);
         Ok(room)
     }
 
-    pub(super) async fn up(&self, context: &Context<'_>, flags: Flags, reset: bool) -> Result<Joined> {
+    pub(super) async fn up(
+        &self,
+        context: &Context<'_>,
+        flags: Flags,
+        reset: bool,
+    ) -> Result<Joined> {
         let room = &context.room;
         let files = Files::load(&self.home, context.root)?;
         let mut earlier = room.read().settings.clone();
@@ -88,11 +115,19 @@ impl Daemon {
         });
         let fetched = room.sync(Input::Fetch).await;
         // A machine chooses its ref's name by the others, so it cannot join without seeing them.
-        if let Some(error) = fetched.as_ref().err().filter(|_| !room.read().protocol.own().accepted()) {
+        if let Some(error) = fetched
+            .as_ref()
+            .err()
+            .filter(|_| !room.read().protocol.own().accepted())
+        {
             bail!(context.git_error(error));
         }
         // What the checkouts' files say now takes the place of all that they have said.
-        let settings = RoomSettings { up: true, kept_private: BTreeSet::new(), ..settings };
+        let settings = RoomSettings {
+            up: true,
+            kept_private: BTreeSet::new(),
+            ..settings
+        };
         let was_private = room.read().settings.kept_private.clone();
 
         let label = RefName::from_label(&settings.label);
@@ -106,7 +141,10 @@ impl Daemon {
             anyhow::Ok(())
         })?;
         self.rooms.mark_up();
-        tokio::join!(room.until(LiveRoom::links_are_current), context.await_scan());
+        tokio::join!(
+            room.until(LiveRoom::links_are_current),
+            context.await_scan()
+        );
         room.work_is_published().await;
         room.update(|room| {
             room.input(Input::Attention);
@@ -117,7 +155,9 @@ impl Daemon {
         context.sync_store().await?;
         if !room.read().protocol.own().accepted() {
             published.map_err(|error| {
-                context.git_error(&error).then("Until then this machine only reads what is not sealed.")
+                context
+                    .git_error(&error)
+                    .then("Until then this machine only reads what is not sealed.")
             })?;
         }
 
@@ -130,30 +170,46 @@ impl Daemon {
         list.warnings.extend(outranked.iter().filter(|key| !outranked_now.contains(key)).map(|key| {
             format!("`{key}` in the settings is ignored, since an earlier `up` was given another. Run `presence up --reset`.")
         }));
-        Ok(Joined { list, sealed_because: reason_to_seal(&room), label_taken })
+        Ok(Joined {
+            list,
+            sealed_because: reason_to_seal(&room),
+            label_taken,
+        })
     }
 
     pub(super) async fn down(&self, context: &Context<'_>) -> Result<RoomSummary> {
         context.room.update(|room| {
-            room.configure(RoomSettings { up: false, ..room.settings.clone() })?;
+            room.configure(RoomSettings {
+                up: false,
+                ..room.settings.clone()
+            })?;
             room.unwatch_checkouts();
             room.sessions.end_where(|_| Some(EndReason::Down), now())
         })?;
         self.rooms.mark_up();
         context.room.work_is_published().await;
-        context.room.update(|room| room.use_credentials_of(context.environment));
+        context
+            .room
+            .update(|room| room.use_credentials_of(context.environment));
         let is_ephemeral = context.room.read().settings.flags.ephemeral;
         // A job's checkout goes with the job, so its share is the only copy of that work.
         let withdrawn = context.room.withdraw_shares(|_| !is_ephemeral).await;
         let published = context.sync(Input::Publish).await;
-        let removed =
-            if is_ephemeral && published.is_ok() { context.room.remove_own_ref().await } else { Ok(()) };
+        let removed = if is_ephemeral && published.is_ok() {
+            context.room.remove_own_ref().await
+        } else {
+            Ok(())
+        };
         if !self.rooms.is_any_up() {
             self.rooms.close_ssh_connections().await;
         }
         let unsaid = "publishing has stopped, but peers have not been told";
         let left = "an encrypted share is still on the remote until you run `presence down` again";
-        published.context(if withdrawn.is_ok() { unsaid.into() } else { format!("{unsaid}, and {left}") })?;
+        published.context(if withdrawn.is_ok() {
+            unsaid.into()
+        } else {
+            format!("{unsaid}, and {left}")
+        })?;
         withdrawn.with_context(|| format!("publishing has stopped, but {left}"))?;
         removed
             .map_err(|error| context.git_error(&error))
@@ -168,15 +224,24 @@ fn reason_to_seal(room: &LiveRoom) -> Option<String> {
         return None;
     }
     let is_asked = room.checkouts.values().any(Checkout::asks_to_seal);
-    Some(if is_asked { "the settings say `sealed = true`" } else { "that is the default" }.into())
+    Some(
+        if is_asked {
+            "the settings say `sealed = true`"
+        } else {
+            "that is the default"
+        }
+        .into(),
+    )
 }
 
 /// What only `up` says, since it is where the user decides it.
 fn privacy_warnings(room: &LiveRoom, was_private: &BTreeSet<String>) -> Vec<String> {
     let view = room.view();
     let mut warnings = Vec::from_iter(view.harnery_hint());
-    let dropped: Vec<_> =
-        was_private.difference(&room.settings.kept_private).map(|it| format!("{it:?}")).collect();
+    let dropped: Vec<_> = was_private
+        .difference(&room.settings.kept_private)
+        .map(|it| format!("{it:?}"))
+        .collect();
     if !dropped.is_empty() {
         warnings.push(format!(
             "no settings file here excludes {} any more, so those paths are published. To keep them private on every branch, add them to `exclude` in {}.",
@@ -196,7 +261,10 @@ impl Context<'_> {
         };
         let peers_answered = |room: &LiveRoom| {
             let may_link = room.settings.direct || !room.settings.relays.is_empty();
-            let has_unlinked = room.protocol.machines(now()).any(|machine| machine.status == Status::Recent);
+            let has_unlinked = room
+                .protocol
+                .machines(now())
+                .any(|machine| machine.status == Status::Recent);
             !(room.protocol.is_fetching() || (may_link && has_unlinked))
         };
         self.room.until_or(RELAY_TIMEOUT, relays_answered).await;
@@ -206,18 +274,28 @@ impl Context<'_> {
     pub(super) async fn publish(&self, force: bool) -> Result<Synced> {
         self.room.update(LiveRoom::end_overdue_sessions);
         self.room.work_is_published().await;
-        let (is_up, has_news) = (self.room.read().settings.up, self.room.read().protocol.has_unpushed());
+        let (is_up, has_news) = (
+            self.room.read().settings.up,
+            self.room.read().protocol.has_unpushed(),
+        );
         if !is_up && !has_news {
-            return Ok(Synced::Skipped { reason: "not up; run `presence up` first".into() });
+            return Ok(Synced::Skipped {
+                reason: "not up; run `presence up` first".into(),
+            });
         }
         if !force && !has_news {
-            return Ok(Synced::Skipped { reason: "unchanged".into() });
+            return Ok(Synced::Skipped {
+                reason: "unchanged".into(),
+            });
         }
         self.sync(Input::Publish).await?;
         let room = self.room.read();
         let name = room.protocol.name();
-        let sha =
-            room.protocol.refs().find(|(found, ..)| **found == name).map(|(_, commit, _)| commit.0.clone());
+        let sha = room
+            .protocol
+            .refs()
+            .find(|(found, ..)| **found == name)
+            .map(|(_, commit, _)| commit.0.clone());
         Ok(Synced::Published {
             machine: name.to_string(),
             agents: room.sides.local_sessions().len(),

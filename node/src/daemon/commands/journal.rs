@@ -25,7 +25,9 @@ impl Context<'_> {
         self.room.update(|room| {
             let id = caller.session_id(&room.sessions, self.root);
             let reader = room.inbox(id.as_deref(), self.root, &[]);
-            let read = reader.unread(Reach::Asked, |_| true).filter(|notice| ids.contains(&notice.mark()));
+            let read = reader
+                .unread(Reach::Asked, |_| true)
+                .filter(|notice| ids.contains(&notice.mark()));
             let receipt = reader.receipt(&read.collect::<Vec<_>>());
             room.storage.record(receipt);
         });
@@ -43,18 +45,35 @@ impl Context<'_> {
             self.look(false).await;
         }
         let posted = self.room.update(|room| {
-            let Draft { mut entry, addressee, private } = compose(room, self.root, &posting)?;
-            if posting.caller.session_id(&room.sessions, self.root).is_some() {
+            let Draft {
+                mut entry,
+                addressee,
+                private,
+            } = compose(room, self.root, &posting)?;
+            if posting
+                .caller
+                .session_id(&room.sessions, self.root)
+                .is_some()
+            {
                 let id = self.session_for(room, &posting.caller, false)?;
                 entry.session = room.sessions.get(&id).map(LocalSession::reference);
             }
 
             let us = room.protocol.own().identity().key();
-            let since_asked =
-                room.protocol.journal().by(us).rev().take_while(|held| held.date >= posting.asked_at);
+            let since_asked = room
+                .protocol
+                .journal()
+                .by(us)
+                .rev()
+                .take_while(|held| held.date >= posting.asked_at);
             let stored_by_last_daemon = since_asked
                 .filter(|held| held.date < room.opened_at)
-                .find(|held| Entry { at: entry.at, ..held.entry.clone() } == entry)
+                .find(|held| {
+                    Entry {
+                        at: entry.at,
+                        ..held.entry.clone()
+                    } == entry
+                })
                 .cloned();
             let held = stored_by_last_daemon
                 .map_or_else(|| room.post(entry, addressee.person.as_ref(), private), Ok)?;
@@ -64,7 +83,8 @@ impl Context<'_> {
             anyhow::Ok(Posted {
                 schema: SCHEMA,
                 entry: room.view().entry(&held),
-                addressee: (held.entry.kind.rules().expects == Expects::PromptReply).then_some(availability),
+                addressee: (held.entry.kind.rules().expects == Expects::PromptReply)
+                    .then_some(availability),
                 warnings: post_warnings(room, &held),
             })
         })?;
@@ -79,11 +99,16 @@ impl Context<'_> {
         let id = caller.session_id(&self.room.read().sessions, self.root);
         let unread = |room: &LiveRoom| -> Vec<_> {
             let reader = room.inbox(id.as_deref(), self.root, &[]);
-            reader.unread(Reach::Asked, |_| true).map(|notice| room.view().notice(notice)).collect()
+            reader
+                .unread(Reach::Asked, |_| true)
+                .map(|notice| room.view().notice(notice))
+                .collect()
         };
         if !wait.is_zero() {
             let _polling = self.room.watch();
-            self.room.until_or(wait, |room| !unread(room).is_empty()).await;
+            self.room
+                .until_or(wait, |room| !unread(room).is_empty())
+                .await;
         }
         let room = self.room.read();
         entries(&room, unread(&room), late)
@@ -98,29 +123,41 @@ impl Context<'_> {
                 held.id == it.id || held.entry.re == Some(it.id) || it.entry.re == Some(held.id)
             })
         });
-        Ok(entries(&room, shown.map(|held| room.view().entry(held)).collect(), late))
+        Ok(entries(
+            &room,
+            shown.map(|held| room.view().entry(held)).collect(),
+            late,
+        ))
     }
 }
 
 fn post_warnings(room: &LiveRoom, held: &Held) -> Vec<String> {
     let mut warnings = Vec::from_iter(room.view().git_problem());
     let is_place = matches!(held.entry.to, Address::Branch(_) | Address::Path(_));
-    if is_place && room.directory().availability(&held.entry.to.clone().into(), None) == Availability::Away {
+    if is_place
+        && room
+            .directory()
+            .availability(&held.entry.to.clone().into(), None)
+            == Availability::Away
+    {
         warnings.push(format!(
             "nobody is at {} now. Whoever comes within a week gets this.",
             spell(&held.entry.to)
         ));
     }
-    if let unsent @ 1.. = room.protocol.journal().displaced_unsent(held.author.key, now()) {
+    if let unsent @ 1.. = room
+        .protocol
+        .journal()
+        .displaced_unsent(held.author.key, now())
+    {
         warnings.push(format!(
             "{unsent} of this machine's notes made way for newer ones before they could be sent. Post fewer, or link to a relay."
         ));
     }
     if let (Address::Machine(to, _), true) = (&held.entry.to, held.private)
-        && room
-            .protocol
-            .machines(now())
-            .any(|it| it.key_changed && matches!(it.origin, Origin::Signed { key, .. } if key == to.key))
+        && room.protocol.machines(now()).any(|it| {
+            it.key_changed && matches!(it.origin, Origin::Signed { key, .. } if key == to.key)
+        })
     {
         warnings.push(format!(
             "the key of {} has changed, and whoever holds the new one can read this. Compare keys with `presence members` before you tell it more.",
@@ -128,11 +165,22 @@ fn post_warnings(room: &LiveRoom, held: &Held) -> Vec<String> {
         ));
     }
     let earlier = held.entry.re.and_then(|id| room.protocol.journal().get(id));
-    if held.entry.kind == EntryKind::Ack && earlier.is_some_and(|it| it.entry.kind == EntryKind::Handover) {
+    if held.entry.kind == EntryKind::Ack
+        && earlier.is_some_and(|it| it.entry.kind == EntryKind::Handover)
+    {
         warnings.push("an ack does not make a handover yours alone: another session may ack it too. For work that only one may do, use `presence plan`.".into());
     }
-    let settles = |earlier: &&Held| earlier.entry.kind.rules().settled_by.contains(&held.entry.kind);
-    if let Some(Held { id, .. }) = earlier.filter(|earlier| held.private && !earlier.private).filter(settles)
+    let settles = |earlier: &&Held| {
+        earlier
+            .entry
+            .kind
+            .rules()
+            .settled_by
+            .contains(&held.entry.kind)
+    };
+    if let Some(Held { id, .. }) = earlier
+        .filter(|earlier| held.private && !earlier.private)
+        .filter(settles)
     {
         warnings.push(format!(
             "other machines still see {id} as open. Tell them with `presence post closed TEXT --re {id}`."
@@ -142,8 +190,18 @@ fn post_warnings(room: &LiveRoom, held: &Held) -> Vec<String> {
 }
 
 fn entries(room: &LiveRoom, entries: Vec<ListedEntry>, late: Option<String>) -> Entries {
-    let warnings = room.view().journal_warnings().into_iter().chain(late).collect();
-    Entries { schema: SCHEMA, entries_total: entries.len(), entries, warnings }
+    let warnings = room
+        .view()
+        .journal_warnings()
+        .into_iter()
+        .chain(late)
+        .collect();
+    Entries {
+        schema: SCHEMA,
+        entries_total: entries.len(),
+        entries,
+        warnings,
+    }
 }
 
 struct Draft {
@@ -171,17 +229,29 @@ fn compose(room: &LiveRoom, root: &Path, posting: &Posting) -> Result<Draft> {
     let earlier = posting.re.as_deref().map(|id| find(room, id)).transpose()?;
     let addressee = match (&posting.to, earlier, rules.role) {
         (_, None, Role::Reply | Role::Withdrawal) => {
-            bail!(suggest(Error::invalid(format!("`{kind}` replies to an entry")), room, kind))
+            bail!(suggest(
+                Error::invalid(format!("`{kind}` replies to an entry")),
+                room,
+                kind
+            ))
         }
-        (_, Some(earlier), Role::Withdrawal) if !earlier.entry.kind.rules().settled_by.contains(&kind) => {
-            let cause =
-                format!("{} is a {}, which `{kind}` does not apply to", earlier.id, earlier.entry.kind);
+        (_, Some(earlier), Role::Withdrawal)
+            if !earlier.entry.kind.rules().settled_by.contains(&kind) =>
+        {
+            let cause = format!(
+                "{} is a {}, which `{kind}` does not apply to",
+                earlier.id, earlier.entry.kind
+            );
             bail!(suggest(Error::invalid(cause), room, kind))
         }
         (Some(typed), ..) => room.directory().resolve(typed)?,
         (None, None, _) => Address::Room.into(),
         (None, Some(earlier), role) => {
-            let address = reply_address(earlier, role, posting.caller.session_id(&room.sessions, root));
+            let address = reply_address(
+                earlier,
+                role,
+                posting.caller.session_id(&room.sessions, root),
+            );
             let person = person(&earlier.additions).filter(|_| address == earlier.entry.to);
             Addressee { address, person }
         }
@@ -190,21 +260,41 @@ fn compose(room: &LiveRoom, root: &Path, posting: &Posting) -> Result<Draft> {
     if let Some(name) = addressee.person.as_ref().filter(|_| posting.private) {
         ensure!(
             room.directory().machines_of(name) == 1,
-            Error::refused(format!("a private message is sealed for one machine, and {name} uses several"))
-                .hint(format!("Name one of them, such as {}.", spell(&to)))
+            Error::refused(format!(
+                "a private message is sealed for one machine, and {name} uses several"
+            ))
+            .hint(format!("Name one of them, such as {}.", spell(&to)))
         );
     }
-    let addressed = if let Address::Path(path) = &to { Some(path) } else { None };
-    if let Some(path) = posting.files.iter().chain(addressed).find(|path| room.gate.hides(path)) {
+    let addressed = if let Address::Path(path) = &to {
+        Some(path)
+    } else {
+        None
+    };
+    if let Some(path) = posting
+        .files
+        .iter()
+        .chain(addressed)
+        .find(|path| room.gate.hides(path))
+    {
         bail!(
-            Error::refused(format!("{path} is kept private by `exclude` in your settings"))
-                .hint("Leave it out, or change the setting and run `presence up`.")
+            Error::refused(format!(
+                "{path} is kept private by `exclude` in your settings"
+            ))
+            .hint("Leave it out, or change the setting and run `presence up`.")
         );
     }
-    if let Some(path) = posting.files.iter().chain(addressed).find(|path| room.gate.is_secret(path)) {
+    if let Some(path) = posting
+        .files
+        .iter()
+        .chain(addressed)
+        .find(|path| room.gate.is_secret(path))
+    {
         bail!(
-            Error::refused(format!("{path} is kept private, since it is untracked and named like a secret"))
-                .hint("Leave it out, or `git add` it if it holds no secret.")
+            Error::refused(format!(
+                "{path} is kept private, since it is untracked and named like a secret"
+            ))
+            .hint("Leave it out, or `git add` it if it holds no secret.")
         );
     }
     let entry = Entry {
@@ -216,13 +306,17 @@ fn compose(room: &LiveRoom, root: &Path, posting: &Posting) -> Result<Draft> {
         files: posting.files.clone(),
         ..Entry::default()
     };
-    Ok(Draft { entry, addressee, private: posting.private || earlier.is_some_and(|earlier| earlier.private) })
+    Ok(Draft {
+        entry,
+        addressee,
+        private: posting.private || earlier.is_some_and(|earlier| earlier.private),
+    })
 }
 
 /// Its author, unless that is who is writing, or everyone whom it reached must hear.
 fn reply_address(earlier: &Held, role: Role, our_session: Option<Name>) -> Address {
-    let is_own =
-        earlier.sending.is_some() && earlier.entry.session.as_ref().map(|it| &it.id) == our_session.as_ref();
+    let is_own = earlier.sending.is_some()
+        && earlier.entry.session.as_ref().map(|it| &it.id) == our_session.as_ref();
     let is_wide = !matches!(earlier.entry.to, Address::Machine(..));
     match &earlier.entry.to {
         Address::Successor(branch) if is_own => Address::Branch(branch.clone()),
@@ -234,14 +328,22 @@ fn reply_address(earlier: &Held, role: Role, our_session: Option<Name>) -> Addre
 /// By its id, or the start of it.
 fn find<'a>(room: &'a LiveRoom, typed: &str) -> Result<&'a Held> {
     let typed = typed.trim().to_lowercase();
-    let mut found = room.protocol.journal().entries().filter(|held| held.id.to_string().starts_with(&typed));
+    let mut found = room
+        .protocol
+        .journal()
+        .entries()
+        .filter(|held| held.id.to_string().starts_with(&typed));
     let first = found.next().ok_or_else(|| {
-        Error::not_found(format!("no entry has the id \"{typed}\"")).hint("`presence board` shows the ids.")
+        Error::not_found(format!("no entry has the id \"{typed}\""))
+            .hint("`presence board` shows the ids.")
     })?;
     match found.next() {
         Some(second) => bail!(
-            Error::invalid(format!("\"{typed}\" begins both {} and {}", first.id, second.id))
-                .hint("Give the whole id.")
+            Error::invalid(format!(
+                "\"{typed}\" begins both {} and {}",
+                first.id, second.id
+            ))
+            .hint("Give the whole id.")
         ),
         None => Ok(first),
     }
@@ -250,9 +352,14 @@ fn find<'a>(room: &'a LiveRoom, typed: &str) -> Result<&'a Held> {
 /// Adds the open entries that take such a reply.
 fn suggest(error: Error, room: &LiveRoom, reply: EntryKind) -> Error {
     let journal = room.protocol.journal();
-    let takes_it =
-        |held: &&Held| reply == EntryKind::Ack || held.entry.kind.rules().settled_by.contains(&reply);
-    let open = journal.entries().rev().filter(|held| journal.is_open(held, now())).filter(takes_it);
+    let takes_it = |held: &&Held| {
+        reply == EntryKind::Ack || held.entry.kind.rules().settled_by.contains(&reply)
+    };
+    let open = journal
+        .entries()
+        .rev()
+        .filter(|held| journal.is_open(held, now()))
+        .filter(takes_it);
     let open = open.take(MAX_SUGGESTED).map(|held| room.view().entry(held));
     let ids = match open
         .map(|it| format!("{} ({} from {})", it.id, it.kind, it.from))
@@ -262,5 +369,7 @@ fn suggest(error: Error, room: &LiveRoom, reply: EntryKind) -> Error {
         none if none.is_empty() => "; `presence board` shows the ids.".into(),
         some => format!(": {some}."),
     };
-    error.hint(format!("Name one with --re ID{ids}")).tool_hint(format!("Name one in `re`{ids}"))
+    error
+        .hint(format!("Name one with --re ID{ids}"))
+        .tool_hint(format!("Name one in `re`{ids}"))
 }

@@ -13,7 +13,8 @@ const NOTE: &str = "macOS 15 and later may be keeping the daemon off the local n
 
 /// `direct_peers` are the machines to which a direct link is wanted.
 pub fn check(system: System, relays: &[RelayState], direct_peers: &[Status]) -> Option<Check> {
-    let is_unlinked = direct_peers.contains(&Status::Recent) && !direct_peers.contains(&Status::Live);
+    let is_unlinked =
+        direct_peers.contains(&Status::Recent) && !direct_peers.contains(&Status::Live);
     let may_be_blocked = is_unlinked || relays.contains(&RelayState::Unreachable);
     (system == System::MacOs && may_be_blocked).then(|| Check::new("network", Outcome::Warn, NOTE))
 }
@@ -32,7 +33,11 @@ mod tests {
             (&[], &[], false),
         ];
         for (relays, peers, is_noted) in cases {
-            assert_eq!(check(System::MacOs, relays, peers).is_some(), is_noted, "{relays:?} {peers:?}");
+            assert_eq!(
+                check(System::MacOs, relays, peers).is_some(),
+                is_noted,
+                "{relays:?} {peers:?}"
+            );
             assert!(check(System::Linux, relays, peers).is_none());
         }
     }

@@ -41,18 +41,34 @@ impl Context<'_> {
     }
 
     async fn marks_now(&self, paths: &[RepoPath]) -> Marks {
-        let (worker, asked) = (self.room.read().comparisons.worker(self.root), paths.to_vec());
+        let (worker, asked) = (
+            self.room.read().comparisons.worker(self.root),
+            paths.to_vec(),
+        );
         let look = move || -> Option<BTreeMap<_, _>> {
             let worker = worker?;
             let mut worker = worker.lock().ok()?;
-            Some(asked.into_iter().map(|path| (path.clone(), worker.changes_in(&path))).collect())
+            Some(
+                asked
+                    .into_iter()
+                    .map(|path| (path.clone(), worker.changes_in(&path)))
+                    .collect(),
+            )
         };
-        let mut changes = spawn_blocking(look).await.ok().flatten().unwrap_or_default();
+        let mut changes = spawn_blocking(look)
+            .await
+            .ok()
+            .flatten()
+            .unwrap_or_default();
         let room = self.room.read();
         let overlaps = room.view().overlaps(self.root, &[]);
-        let marks = |path: &RepoPath| marks_in(path, &overlaps, changes.remove(path).unwrap_or_default());
+        let marks =
+            |path: &RepoPath| marks_in(path, &overlaps, changes.remove(path).unwrap_or_default());
         let files = paths.iter().cloned().zip(paths.iter().map(marks)).collect();
-        Marks { counts: room.view().glance(self.root), files }
+        Marks {
+            counts: room.view().glance(self.root),
+            files,
+        }
     }
 }
 
@@ -62,14 +78,36 @@ fn marks_in(path: &RepoPath, overlaps: &Overlaps, changes: Changes) -> Vec<Mark>
         is_overlap,
         can_ask: side.source == Some(Source::Session) || side.id.machine().is_some(),
     };
-    let met: Vec<_> = overlaps.collisions().filter(|(_, finding)| finding.path == *path).collect();
-    let mut marks: Vec<_> = met.iter().map(|&(side, finding)| mark(side, finding.clone(), true)).collect();
+    let met: Vec<_> = overlaps
+        .collisions()
+        .filter(|(_, finding)| finding.path == *path)
+        .collect();
+    let mut marks: Vec<_> = met
+        .iter()
+        .map(|&(side, finding)| mark(side, finding.clone(), true))
+        .collect();
     for (side, changed) in changes {
-        let ChangedLines::At(mut lines) = changed else { continue };
-        let marked = met.iter().filter(|(other, _)| other.id == side.id).flat_map(|(_, it)| &it.lines);
-        lines.retain(|&[first, last]: &Lines| !marked.clone().any(|&[from, to]| first <= to && from <= last));
+        let ChangedLines::At(mut lines) = changed else {
+            continue;
+        };
+        let marked = met
+            .iter()
+            .filter(|(other, _)| other.id == side.id)
+            .flat_map(|(_, it)| &it.lines);
+        lines.retain(|&[first, last]: &Lines| {
+            !marked
+                .clone()
+                .any(|&[from, to]| first <= to && from <= last)
+        });
         if !lines.is_empty() && !overlaps.has_muted(&side, path) && !overlaps.is_quiet(path) {
-            marks.push(mark(&side, Finding { lines, ..Finding::new(Level::Lines, path.clone()) }, false));
+            marks.push(mark(
+                &side,
+                Finding {
+                    lines,
+                    ..Finding::new(Level::Lines, path.clone())
+                },
+                false,
+            ));
         }
     }
     marks

@@ -26,12 +26,22 @@ const REFRESH_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_ROWS: usize = 5000;
 
 impl Context<'_> {
-    pub(super) async fn overlap(&self, Overlap { paths, refresh, all }: &Overlap) -> Overlaps {
+    pub(super) async fn overlap(
+        &self,
+        Overlap {
+            paths,
+            refresh,
+            all,
+        }: &Overlap,
+    ) -> Overlaps {
         let mut warnings = self.compare_now(*refresh).await;
         if *all && !self.room.all_compared(COMPARE_TIMEOUT).await {
             warnings.push("some checkouts are still being compared. Ask again in a moment.".into());
         }
-        let viewpoint = Viewpoint { intended: paths, ..Viewpoint::of(self.root) };
+        let viewpoint = Viewpoint {
+            intended: paths,
+            ..Viewpoint::of(self.root)
+        };
         warnings.extend(compared_list(&self.room, viewpoint).await.warnings);
 
         let room = self.room.read();
@@ -39,8 +49,12 @@ impl Context<'_> {
             room.view().all_overlaps(self.root, paths, MAX_ROWS + 1)
         } else {
             let found = room.view().overlaps(self.root, paths);
-            let wanted = found.all().filter(|(_, finding)| is_within(&finding.path, paths));
-            wanted.map(|(side, finding)| found.row(side, finding)).collect()
+            let wanted = found
+                .all()
+                .filter(|(_, finding)| is_within(&finding.path, paths));
+            wanted
+                .map(|(side, finding)| found.row(side, finding))
+                .collect()
         };
         if *all && overlaps.len() > MAX_ROWS {
             overlaps.pop();
@@ -48,10 +62,22 @@ impl Context<'_> {
                 "only the {MAX_ROWS} worst overlaps are shown. Name a folder to see more of them."
             ));
         }
-        overlaps
-            .sort_by_cached_key(|row| (!row.is_loud(), Reverse(row.meeting.level), row.meeting.path.clone()));
-        let compared = room.view().coverage(self.root, room.pushed.inventory(self.root).map(|it| &**it));
-        Overlaps { schema: SCHEMA, overlaps, compared, warnings }
+        overlaps.sort_by_cached_key(|row| {
+            (
+                !row.is_loud(),
+                Reverse(row.meeting.level),
+                row.meeting.path.clone(),
+            )
+        });
+        let compared = room
+            .view()
+            .coverage(self.root, room.pushed.inventory(self.root).map(|it| &**it));
+        Overlaps {
+            schema: SCHEMA,
+            overlaps,
+            compared,
+            warnings,
+        }
     }
 
     /// Brings our own side and all others up to date, as far as that is quick. Returns warnings.
@@ -71,9 +97,13 @@ impl Context<'_> {
 
     /// Returns a warning if the branches are still on their way.
     pub(super) async fn refresh_branches(&self, timeout: Duration) -> Option<String> {
-        self.room.update(|room| room.use_credentials_of(self.environment));
-        let is_late = tokio::time::timeout(timeout, self.room.refresh_branches()).await.is_err();
-        is_late.then(|| "the remote's branches are still being fetched. Ask again in a moment.".into())
+        self.room
+            .update(|room| room.use_credentials_of(self.environment));
+        let is_late = tokio::time::timeout(timeout, self.room.refresh_branches())
+            .await
+            .is_err();
+        is_late
+            .then(|| "the remote's branches are still being fetched. Ask again in a moment.".into())
     }
 
     /// For `fetch`, which returns once what it has brought is compared.
@@ -90,14 +120,21 @@ impl Context<'_> {
         compared_list(&self.room, Viewpoint::of(self.root)).await;
         let (overlaps, mutes) = changed_by(mute, &self.room.read(), self)?;
         self.room.update(|room| room.set_mutes(self.root, mutes))?;
-        Ok(Muted { schema: SCHEMA, overlaps })
+        Ok(Muted {
+            schema: SCHEMA,
+            overlaps,
+        })
     }
 }
 
 /// The rows that `mute` mutes or unmutes, and all that is muted afterwards. A mute whose overlap has gone is dropped.
 fn changed_by(mute: &Mute, room: &LiveRoom, context: &Context) -> Result<(Vec<OverlapRow>, Mutes)> {
     let Mute { with, paths, is_on } = mute;
-    let session = match room.directory().resolve(with).map(|addressee| addressee.address) {
+    let session = match room
+        .directory()
+        .resolve(with)
+        .map(|addressee| addressee.address)
+    {
         Ok(Address::Machine(machine, Some(session))) => Some((machine.name, session.id)),
         _ => None,
     };
@@ -117,9 +154,16 @@ fn changed_by(mute: &Mute, room: &LiveRoom, context: &Context) -> Result<(Vec<Ov
         is_known |= is_named;
         mutes.extend(is_muted.then(|| found.mute_of(side, &finding)));
         let is_shown = is_named && (is_muted || was_muted);
-        rows.extend(is_shown.then(|| OverlapRow { muted: is_muted, ..found.row(side, finding) }));
+        rows.extend(is_shown.then(|| OverlapRow {
+            muted: is_muted,
+            ..found.row(side, finding)
+        }));
     }
-    let place = if paths.is_empty() { "" } else { " in those paths" };
+    let place = if paths.is_empty() {
+        ""
+    } else {
+        " in those paths"
+    };
     ensure!(
         is_known,
         Error::invalid(format!("this checkout has no overlap with {:?}{place}", Line::new(with).as_str()))

@@ -26,7 +26,11 @@ impl RoomHandle {
             if room.settings.up {
                 room.input(Input::Attention);
             }
-            let status = |wanted| room.protocol.machines(now()).any(|machine| machine.status == wanted);
+            let status = |wanted| {
+                room.protocol
+                    .machines(now())
+                    .any(|machine| machine.status == wanted)
+            };
             !was_busy
                 && (status(Status::Recent) || !status(Status::Live))
                 && room.view().git_problem().is_none()
@@ -36,7 +40,8 @@ impl RoomHandle {
     /// Waits for that fetch too.
     pub(super) async fn attend(&self) {
         if self.attend_briefly() {
-            self.until_or(POLL_TIMEOUT, |room| !room.protocol.is_fetching()).await;
+            self.until_or(POLL_TIMEOUT, |room| !room.protocol.is_fetching())
+                .await;
         }
     }
 }
@@ -47,7 +52,9 @@ impl Context<'_> {
         if refresh || !self.room.read().settings.up {
             self.room.attend_briefly();
             // A failure shows in the view's own warnings.
-            let late = tokio::time::timeout(REFRESH_TIMEOUT, self.sync(Input::Fetch)).await.is_err();
+            let late = tokio::time::timeout(REFRESH_TIMEOUT, self.sync(Input::Fetch))
+                .await
+                .is_err();
             return late.then(|| {
                 format!(
                     "the remote has not answered within {} s, so this may be out of date. Check `git fetch`.",
@@ -68,25 +75,50 @@ impl Context<'_> {
 
     /// Whose sessions are the user's is known only from a scan.
     pub(super) async fn await_selected_work(&self, selection: Selection) {
-        if selection.mine { self.await_scan().await } else { self.await_own_work().await }
+        if selection.mine {
+            self.await_scan().await
+        } else {
+            self.await_own_work().await
+        }
     }
 
     pub(super) async fn list(&self, selection: Selection, refresh: bool) -> List {
         let (late, ()) = tokio::join!(self.look(refresh), self.await_selected_work(selection));
-        let mut list = compared_list(&self.room, Viewpoint { selection, ..Viewpoint::of(self.root) }).await;
+        let mut list = compared_list(
+            &self.room,
+            Viewpoint {
+                selection,
+                ..Viewpoint::of(self.root)
+            },
+        )
+        .await;
         list.warnings.extend(late);
         list
     }
 
     /// A reader that is slow gets the latest list when it is ready, and none of those in between.
-    pub(super) async fn watch(&self, selection: Selection, responder: Responder<'_, List>) -> Result<()> {
+    pub(super) async fn watch(
+        &self,
+        selection: Selection,
+        responder: Responder<'_, List>,
+    ) -> Result<()> {
         tokio::join!(self.look(false), self.await_selected_work(selection));
         let _watching = self.room.watch();
         let mut last = None;
         loop {
             let revision = self.room.read().revision();
-            let list = compared_list(&self.room, Viewpoint { selection, ..Viewpoint::of(self.root) }).await;
-            if last.as_ref().is_none_or(|last| !list.is_same_but_for_ages(last)) {
+            let list = compared_list(
+                &self.room,
+                Viewpoint {
+                    selection,
+                    ..Viewpoint::of(self.root)
+                },
+            )
+            .await;
+            if last
+                .as_ref()
+                .is_none_or(|last| !list.is_same_but_for_ages(last))
+            {
                 responder.answer(&list).await?;
                 last = Some(list);
             }
@@ -100,8 +132,10 @@ impl Context<'_> {
     pub(super) async fn peers(&self, stale: bool) -> Peers {
         self.look(false).await;
         let (room, now) = (self.room.read(), now());
-        let machines =
-            room.protocol.machines(now).filter(|machine| stale || machine.status != Status::Offline);
+        let machines = room
+            .protocol
+            .machines(now)
+            .filter(|machine| stale || machine.status != Status::Offline);
         let peers = machines.map(|machine| Peer {
             machine: machine.name.to_string(),
             published_at: machine.heard_at.rfc3339(),
@@ -116,9 +150,17 @@ impl Context<'_> {
                     .collect(),
             },
         });
-        let running = room.view().summary().relays.iter().any(|relay| relay.state == RelayState::Linked);
+        let running = room
+            .view()
+            .summary()
+            .relays
+            .iter()
+            .any(|relay| relay.state == RelayState::Linked);
         let machines = peers.filter(|peer| !peer.agents.is_empty()).collect();
-        Peers { machines, relay_daemon: RelayDaemon { running } }
+        Peers {
+            machines,
+            relay_daemon: RelayDaemon { running },
+        }
     }
 
     pub(super) fn log(&self, limit: u32) -> Result<Log> {
@@ -130,6 +172,9 @@ impl Context<'_> {
             name: logged.name,
             event: logged.event.into(),
         });
-        Ok(Log { schema: SCHEMA, events: events.collect() })
+        Ok(Log {
+            schema: SCHEMA,
+            events: events.collect(),
+        })
     }
 }

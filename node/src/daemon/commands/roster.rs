@@ -25,25 +25,30 @@ struct Row {
 
 fn rows(room: &LiveRoom) -> Vec<Row> {
     let (now, us) = (now(), room.protocol.name());
-    let machines: BTreeMap<_, _> =
-        room.protocol.machines(now).map(|machine| (machine.name, machine)).collect();
+    let machines: BTreeMap<_, _> = room
+        .protocol
+        .machines(now)
+        .map(|machine| (machine.name, machine))
+        .collect();
     let row = |(name, commit, changed_at): (&RefName, &CommitId, _)| {
         let machine = machines.get(name);
         let local = *name == us && room.protocol.own().accepted();
-        let (standing, key, visibility) =
-            match (machine.map(|machine| machine.origin), room.protocol.lapsed_key(name)) {
-                _ if local => (
-                    Standing::Member,
-                    Some(room.protocol.own().identity().key()),
-                    Some(room.settings.visibility),
-                ),
-                (Some(Origin::Signed { key, visibility }), _) => {
-                    (Standing::Member, Some(key), Some(visibility))
-                }
-                (Some(Origin::Harnery(_)), _) => (Standing::Harnery, None, None),
-                (None, Some(key)) => (Standing::Lapsed, Some(key), None),
-                (None, None) => (Standing::Unreadable, None, None),
-            };
+        let (standing, key, visibility) = match (
+            machine.map(|machine| machine.origin),
+            room.protocol.lapsed_key(name),
+        ) {
+            _ if local => (
+                Standing::Member,
+                Some(room.protocol.own().identity().key()),
+                Some(room.settings.visibility),
+            ),
+            (Some(Origin::Signed { key, visibility }), _) => {
+                (Standing::Member, Some(key), Some(visibility))
+            }
+            (Some(Origin::Harnery(_)), _) => (Standing::Harnery, None, None),
+            (None, Some(key)) => (Standing::Lapsed, Some(key), None),
+            (None, None) => (Standing::Unreadable, None, None),
+        };
         let member = Member {
             machine: name.to_string(),
             local,
@@ -51,17 +56,25 @@ fn rows(room: &LiveRoom) -> Vec<Row> {
             key: key.map(|key| key.to_string()),
             key_changed: machine.is_some_and(|machine| machine.key_changed),
             visibility,
-            status: machine
-                .map_or(if local && room.settings.up { Status::Live } else { Status::Offline }, |machine| {
-                    machine.status
-                }),
+            status: machine.map_or(
+                if local && room.settings.up {
+                    Status::Live
+                } else {
+                    Status::Offline
+                },
+                |machine| machine.status,
+            ),
             age_secs: now.since(changed_at).as_secs(),
             version: machine
                 .and_then(|it| it.release())
                 .or(local.then_some(Release::CURRENT))
                 .map(|it| it.to_string()),
         };
-        Row { name: name.clone(), commit: commit.clone(), member }
+        Row {
+            name: name.clone(),
+            commit: commit.clone(),
+            member,
+        }
     };
     room.protocol.refs().map(row).collect()
 }
@@ -71,7 +84,10 @@ fn refuse_removal(room: &LiveRoom, name: &RefName) -> Option<Error> {
     let (left, way_to_save) = match room.protocol.left_by(name, now())? {
         Left::Share => (
             "a share, which may be the only copy of that work",
-            format!("Save it with `presence diff {} > FILE`.", shell_word(&address("", &name.0))),
+            format!(
+                "Save it with `presence diff {} > FILE`.",
+                shell_word(&address("", &name.0))
+            ),
         ),
         Left::Message => (
             "a message that is open, or that may not have reached its address",
@@ -84,7 +100,9 @@ fn refuse_removal(room: &LiveRoom, name: &RefName) -> Option<Error> {
     };
     let command = format!("presence forget {} --force", shell_word(&name.0));
     let error = Error::refused(format!("{name} is kept, since it has left {left}"));
-    Some(error.hint(format!("{way_to_save} To remove it all the same, run `{command}`.")))
+    Some(error.hint(format!(
+        "{way_to_save} To remove it all the same, run `{command}`."
+    )))
 }
 
 impl Context<'_> {
@@ -93,7 +111,12 @@ impl Context<'_> {
         let room = self.room.read();
         let view = room.view();
         let skew = view.skew_warnings(|skipped| !skipped.is_nothing());
-        let warnings = view.git_problem().into_iter().chain(late).chain(skew).collect();
+        let warnings = view
+            .git_problem()
+            .into_iter()
+            .chain(late)
+            .chain(skew)
+            .collect();
         Members {
             schema: SCHEMA,
             relays: view.summary().relays,
@@ -106,9 +129,13 @@ impl Context<'_> {
         self.sync(Input::Fetch).await?;
         let machine = machine.trim_start_matches('@');
         let mut rows = rows(&self.room.read());
-        let exact = rows.iter().position(|row| row.member.machine == machine || row.name.0 == machine);
-        let Some(index) = exact.or_else(|| rows.iter().position(|row| row.name.0 == machine.to_lowercase()))
-        else {
+        let exact = rows
+            .iter()
+            .position(|row| row.member.machine == machine || row.name.0 == machine);
+        let Some(index) = exact.or_else(|| {
+            rows.iter()
+                .position(|row| row.name.0 == machine.to_lowercase())
+        }) else {
             bail!(
                 Error::not_found(format!("no machine here is called {}", Name::new(machine)))
                     .hint("`presence members` lists them.")
@@ -145,28 +172,51 @@ impl Context<'_> {
             self.remove(&rows).await?;
         }
         // A machine's ref may have been deleted by hand, or without its share ref.
-        let mut orphans =
-            self.room.machines_with_share_refs().await.map_err(|error| self.git_error(&error))?;
-        orphans.retain(|name| self.room.read().protocol.refs().all(|(member, ..)| member != name));
+        let mut orphans = self
+            .room
+            .machines_with_share_refs()
+            .await
+            .map_err(|error| self.git_error(&error))?;
+        orphans.retain(|name| {
+            self.room
+                .read()
+                .protocol
+                .refs()
+                .all(|(member, ..)| member != name)
+        });
         if delete && !orphans.is_empty() {
-            self.room.delete_share_refs(&orphans).await.map_err(|error| self.git_error(&error))?;
+            self.room
+                .delete_share_refs(&orphans)
+                .await
+                .map_err(|error| self.git_error(&error))?;
         }
         let (refs, orphaned_shares) = (
             rows.into_iter().map(|row| row.member).collect(),
             orphans.iter().map(RefName::to_string).collect(),
         );
-        Ok(Pruned { schema: SCHEMA, deleted: delete, refs, orphaned_shares, warnings })
+        Ok(Pruned {
+            schema: SCHEMA,
+            deleted: delete,
+            refs,
+            orphaned_shares,
+            warnings,
+        })
     }
 
     /// Returns once our next change is under a key that the removed machines never had.
     async fn remove(&self, rows: &[Row]) -> Result<()> {
-        let refs: Vec<_> = rows.iter().map(|row| (row.name.clone(), row.commit.clone())).collect();
+        let refs: Vec<_> = rows
+            .iter()
+            .map(|row| (row.name.clone(), row.commit.clone()))
+            .collect();
         if let Err(error) = self.room.remove_refs(&refs).await {
             self.sync(Input::Fetch).await?;
             bail!(match error.kind {
                 GitErrorKind::StaleLease => {
-                    Error::remote("a machine published while its ref was being deleted, so that ref was kept")
-                        .hint("Run the command again.")
+                    Error::remote(
+                        "a machine published while its ref was being deleted, so that ref was kept",
+                    )
+                    .hint("Run the command again.")
                 }
                 _ => self.git_error(&error),
             });

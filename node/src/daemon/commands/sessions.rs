@@ -18,24 +18,39 @@ use crate::sessions::{Caller, EndReason, Event, FileList, LocalSession, Newcomer
 
 impl Context<'_> {
     pub(super) async fn announce(&self, announcement: Announcement) -> Result<Announced> {
-        let Announcement { caller, task, state, files, force_ancestor } = announcement;
+        let Announcement {
+            caller,
+            task,
+            state,
+            files,
+            force_ancestor,
+        } = announcement;
         self.await_scan().await;
         self.room.update(|room| {
             let id = self.session_for(room, &caller, force_ancestor)?;
-            if room
-                .sessions
-                .get(&id)
-                .is_some_and(|session| session.kind == Kind::Manual && session.checkout != self.root)
-            {
-                room.sessions.record(&id, Event::Moved { checkout: self.root.into() }, now())?;
+            if room.sessions.get(&id).is_some_and(|session| {
+                session.kind == Kind::Manual && session.checkout != self.root
+            }) {
+                room.sessions.record(
+                    &id,
+                    Event::Moved {
+                        checkout: self.root.into(),
+                    },
+                    now(),
+                )?;
             }
             let files = files.map(|files| {
                 let mut seen = BTreeSet::new();
-                let mut paths =
-                    files.into_iter().filter(|path| !room.gate.hides(path) && seen.insert(path.clone()));
-                FileList { paths: paths.by_ref().take(MAX_FILES).collect(), omitted: paths.count() as u32 }
+                let mut paths = files
+                    .into_iter()
+                    .filter(|path| !room.gate.hides(path) && seen.insert(path.clone()));
+                FileList {
+                    paths: paths.by_ref().take(MAX_FILES).collect(),
+                    omitted: paths.count() as u32,
+                }
             });
-            room.sessions.record(&id, Event::Announced { task, state, files }, now())?;
+            room.sessions
+                .record(&id, Event::Announced { task, state, files }, now())?;
             let announced = announced(room, &id)?;
             if state.is_some() {
                 room.hand_off(&id)?;
@@ -52,7 +67,9 @@ impl Context<'_> {
         force_ancestor: bool,
     ) -> Result<Name> {
         let (newcomer, process) = caller.newcomer(self.root);
-        let live = caller.session(&room.sessions, self.root).map(|session| session.id.clone());
+        let live = caller
+            .session(&room.sessions, self.root)
+            .map(|session| session.id.clone());
         if !force_ancestor {
             caller.refuse_ancestor(&room.sessions, live.as_ref().unwrap_or(&newcomer.id))?;
         }
@@ -64,19 +81,36 @@ impl Context<'_> {
         Ok(id)
     }
 
-    pub(super) async fn run(&self, Run { process, task, pane }: Run) -> Result<Announced> {
+    pub(super) async fn run(
+        &self,
+        Run {
+            process,
+            task,
+            pane,
+        }: Run,
+    ) -> Result<Announced> {
         self.await_scan().await;
         self.room.update(|room| {
             let id = format!("run-{}", hex::encode(rand::random::<[u8; 6]>())).into();
             let id = start(
                 room,
-                Newcomer { id, kind: Kind::Process, platform: None, parent: None, checkout: self.root },
+                Newcomer {
+                    id,
+                    kind: Kind::Process,
+                    platform: None,
+                    parent: None,
+                    checkout: self.root,
+                },
                 Some(process),
             )?;
             room.sessions.set_pane(&id, pane.as_ref())?;
             room.sessions.record(
                 &id,
-                Event::Announced { task: Some(task), state: None, files: None },
+                Event::Announced {
+                    task: Some(task),
+                    state: None,
+                    files: None,
+                },
                 now(),
             )?;
             announced(room, &id)
@@ -89,20 +123,30 @@ impl Context<'_> {
             if !force_ancestor {
                 caller.refuse_ancestor(&room.sessions, &id)?;
             }
-            let listed =
-                room.view().listed(&id).ok_or_else(|| Error::not_found("that session's checkout is gone"))?;
+            let listed = room
+                .view()
+                .listed(&id)
+                .ok_or_else(|| Error::not_found("that session's checkout is gone"))?;
             room.sessions.end(&id, EndReason::Asked, now())?;
             Ok(listed)
         })
     }
 
     /// With `force`, whoever holds the paths lets go of them.
-    pub(super) fn release(&self, caller: &Caller, scope: &[RepoPath], force: bool) -> Result<Released> {
+    pub(super) fn release(
+        &self,
+        caller: &Caller,
+        scope: &[RepoPath],
+        force: bool,
+    ) -> Result<Released> {
         self.room.update(|room| {
             let family = caller.family(&room.sessions, self.root);
             let holdings = room.sessions.live().filter_map(|session| {
                 let held = session.claims_in(self.root).map(|(path, _)| path);
-                let paths: Vec<_> = held.filter(|path| is_within(path, scope)).cloned().collect();
+                let paths: Vec<_> = held
+                    .filter(|path| is_within(path, scope))
+                    .cloned()
+                    .collect();
                 (!paths.is_empty()).then_some((session, paths))
             });
             let (ours, others): (Vec<_>, Vec<_>) =
@@ -116,7 +160,9 @@ impl Context<'_> {
                         .tool_hint(format!("Ask {name} or the user to release it."))
                 );
             }
-            let releaser = caller.session(&room.sessions, self.root).map(|session| session.name.clone());
+            let releaser = caller
+                .session(&room.sessions, self.root)
+                .map(|session| session.name.clone());
             let release = |(holder, paths): (&LocalSession, Vec<_>)| {
                 let is_forced = family != Some(holder.family());
                 let notice = is_forced.then(|| release_notice(&paths, releaser.as_ref()));
@@ -125,10 +171,22 @@ impl Context<'_> {
             let ours: Vec<_> = ours.into_iter().map(release).collect();
             let released = BTreeSet::from_iter(ours.iter().flat_map(|(_, paths, _)| paths.clone()));
             for (id, paths, notice) in ours {
-                room.sessions.record(&id, Event::Released { checkout: self.root.into(), paths }, now())?;
-                notice.into_iter().for_each(|notice| room.notify(&id, notice));
+                room.sessions.record(
+                    &id,
+                    Event::Released {
+                        checkout: self.root.into(),
+                        paths,
+                    },
+                    now(),
+                )?;
+                notice
+                    .into_iter()
+                    .for_each(|notice| room.notify(&id, notice));
             }
-            Ok(Released { schema: SCHEMA, released: released.into_iter().collect() })
+            Ok(Released {
+                schema: SCHEMA,
+                released: released.into_iter().collect(),
+            })
         })
     }
 
@@ -136,7 +194,12 @@ impl Context<'_> {
         if let Some(session) = caller.session(&room.sessions, self.root) {
             return Ok(session.id.clone());
         }
-        let names: Vec<_> = room.sessions.live().take(10).map(|session| session.name.as_str()).collect();
+        let names: Vec<_> = room
+            .sessions
+            .live()
+            .take(10)
+            .map(|session| session.name.as_str())
+            .collect();
         match &names[..] {
             [] => bail!(
                 Error::not_found("there is no session on this machine")
@@ -166,5 +229,9 @@ fn announced(room: &mut LiveRoom, id: &str) -> Result<Announced> {
             .hint("End it with `presence end`, and announce again.")
     };
     let session = room.view().listed(id).ok_or_else(gone)?;
-    Ok(Announced { schema: SCHEMA, shared: room.settings.up, session })
+    Ok(Announced {
+        schema: SCHEMA,
+        shared: room.settings.up,
+        session,
+    })
 }

@@ -28,12 +28,24 @@ pub async fn before_commit(
     handle.update(|room| room.end_dead_rivals(root, family.as_ref(), staged));
     let (verdict, messages) = {
         let room = handle.read();
-        let committer = if caller.is_agent(&room.sessions) { Committer::Agent } else { Committer::Person };
-        let mut verdict = room.guard(root, family.as_ref()).judge_commit(staged, committer);
-        verdict.advice.extend(commit_advice(&room.view().overlaps(root, staged), staged));
+        let committer = if caller.is_agent(&room.sessions) {
+            Committer::Agent
+        } else {
+            Committer::Person
+        };
+        let mut verdict = room
+            .guard(root, family.as_ref())
+            .judge_commit(staged, committer);
+        verdict
+            .advice
+            .extend(commit_advice(&room.view().overlaps(root, staged), staged));
         let reader = caller.session_id(&room.sessions, root);
         let messages = Messages::due(&room.inbox(reader.as_deref(), root, staged), Trigger::Any);
-        verdict.advice.extend(messages.iter().map(|messages| format!("{}{DISCLAIMER}", messages.text)));
+        verdict.advice.extend(
+            messages
+                .iter()
+                .map(|messages| format!("{}{DISCLAIMER}", messages.text)),
+        );
         (verdict, messages)
     };
     responder.answer(&verdict).await?;

@@ -24,8 +24,11 @@ impl Looks {
         let event = &call.event;
         let id = event.session_id();
         // An edit tool has said which files it wrote, so its hook needs nothing from the look.
-        let when =
-            if matches!(event.kind, EventKind::AfterEdit(_)) { Answer::OnceRead } else { Answer::AtTheEnd };
+        let when = if matches!(event.kind, EventKind::AfterEdit(_)) {
+            Answer::OnceRead
+        } else {
+            Answer::AtTheEnd
+        };
         let start = |scene: &Scene| {
             let begins = action(call, &id, scene);
             let look = Look {
@@ -35,7 +38,10 @@ impl Looks {
                 listener: event.hears.then(|| id.clone()),
                 ..Look::default()
             };
-            (begins, scene.room.start_look(&scene.root, look, when).shared())
+            (
+                begins,
+                scene.room.start_look(&scene.root, look, when).shared(),
+            )
         };
         Self(scenes.iter().map(start).collect())
     }
@@ -64,9 +70,12 @@ impl Looks {
     pub fn take_in(&self, call: &HookCall, scenes: &mut [Scene]) {
         let id = call.event.session_id();
         for ((_, looked), scene) in self.0.iter().zip(scenes) {
-            let Some(Ok(looked)) = looked.peek() else { continue };
-            if let Some((began_at, session)) =
-                looked.command_began_at.zip(scene.room.read().sessions.get(&id))
+            let Some(Ok(looked)) = looked.peek() else {
+                continue;
+            };
+            if let Some((began_at, session)) = looked
+                .command_began_at
+                .zip(scene.room.read().sessions.get(&id))
             {
                 let claims = session.claims_in(&scene.root);
                 let written = claims.filter(|(_, claim)| claim.settled_at >= Some(began_at));
@@ -74,12 +83,17 @@ impl Looks {
             }
             let is_new = |branch: &&String| {
                 let room = scene.room.read();
-                let session = room.sessions.get(&id).filter(|session| session.checkout == scene.root);
+                let session = room
+                    .sessions
+                    .get(&id)
+                    .filter(|session| session.checkout == scene.root);
                 session.is_some_and(|session| session.branch.as_ref() != Some(branch))
             };
             if let Some(branch) = looked.branch.as_ref().filter(is_new) {
                 let is_own_doing = looked.command_began_at.is_some();
-                scene.room.update(|room| note_branch(room, &id, branch, is_own_doing));
+                scene
+                    .room
+                    .update(|room| note_branch(room, &id, branch, is_own_doing));
             }
         }
     }
@@ -87,19 +101,31 @@ impl Looks {
 
 /// A session that holds files is told when someone else has moved them to another branch.
 fn note_branch(room: &mut LiveRoom, id: &Name, branch: &str, is_own_doing: bool) {
-    let Some(session) = room.sessions.get(id) else { return };
+    let Some(session) = room.sessions.get(id) else {
+        return;
+    };
     let is_guarded = room.guard(&session.checkout, None).mode != GuardMode::Off;
     let holds_files = session.claims_in(&session.checkout).next().is_some();
-    if let Some(earlier) = session.branch.clone().filter(|_| is_guarded && holds_files && !is_own_doing) {
+    if let Some(earlier) = session
+        .branch
+        .clone()
+        .filter(|_| is_guarded && holds_files && !is_own_doing)
+    {
         room.notify(id, switch_notice(&earlier, branch));
     }
-    let stored = room.sessions.annotate(id, |session| session.branch = Some(branch.into()));
+    let stored = room
+        .sessions
+        .annotate(id, |session| session.branch = Some(branch.into()));
     room.storage.note(stored);
 }
 
 fn action(call: &HookCall, id: &Name, scene: &Scene) -> Option<Action> {
     let (tool, key, targets) = match &call.event.kind {
-        EventKind::BeforeEdit(_) => (Tool::Edit, scene.edited.first()?.to_string(), scene.edited.clone()),
+        EventKind::BeforeEdit(_) => (
+            Tool::Edit,
+            scene.edited.first()?.to_string(),
+            scene.edited.clone(),
+        ),
         EventKind::BeforeShell(line) if !line.only_reads => {
             (Tool::Shell, line.id.clone(), scene.targets.clone())
         }

@@ -30,24 +30,35 @@ pub(super) fn apply_event(
         return Ok(());
     }
     start_family(room, call, root)?;
-    let Some(session) = room.sessions.get(&id) else { return Ok(()) };
+    let Some(session) = room.sessions.get(&id) else {
+        return Ok(());
+    };
 
-    let is_clean =
-        |path: &str| room.snapshot(root).is_some_and(|snapshot| !snapshot.uncommitted.contains(path));
+    let is_clean = |path: &str| {
+        room.snapshot(root)
+            .is_some_and(|snapshot| !snapshot.uncommitted.contains(path))
+    };
     // An edit that was declined or changed nothing sets off no scan that would end its claim.
     let needs_scan = matches!(event.kind, EventKind::Idle | EventKind::Prompt)
         && session.claims_in(root).any(|(path, _)| is_clean(path));
     let mut changes = changes(session, event, root, edited);
     changes.extend(new_title(session, event).filter(|_| room.gate.shares_titles()));
-    let mut recorded = changes.into_iter().try_for_each(|change| room.sessions.record(&id, change, now()));
+    let mut recorded = changes
+        .into_iter()
+        .try_for_each(|change| room.sessions.record(&id, change, now()));
     if event.kind == EventKind::Prompt && !event.hears {
-        recorded = recorded.and(room.sessions.annotate(&id, |session| session.briefed.missed_prompt = true));
+        recorded = recorded.and(
+            room.sessions
+                .annotate(&id, |session| session.briefed.missed_prompt = true),
+        );
     }
     if needs_scan {
         room.services.watcher.refresh(root);
     }
     if let EventKind::AfterEdit(_) = event.kind {
-        let in_submodules = edited.iter().filter(|path| submodule_of(root, path).is_some());
+        let in_submodules = edited
+            .iter()
+            .filter(|path| submodule_of(root, path).is_some());
         in_submodules.for_each(|path| room.services.watcher.follow(root, path));
     }
     recorded
@@ -64,7 +75,12 @@ fn new_title(session: &LocalSession, event: &AgentEvent) -> Option<Event> {
 /// Starts the event's agent and subagent, unless they are live.
 pub(super) fn start_family(
     room: &mut LiveRoom,
-    HookCall { event, process, pane, .. }: &HookCall,
+    HookCall {
+        event,
+        process,
+        pane,
+        ..
+    }: &HookCall,
     checkout: &Path,
 ) -> Result<()> {
     let (agent, id) = (&event.session, session_id(event));
@@ -75,30 +91,53 @@ pub(super) fn start_family(
         parent,
         checkout,
     };
-    if room.sessions.get(agent).is_none_or(|session| session.kind != Kind::Agent) {
+    if room
+        .sessions
+        .get(agent)
+        .is_none_or(|session| session.kind != Kind::Agent)
+    {
         room.start_session(newcomer(agent, Kind::Agent, None))?;
     }
     if let Some(process) = *process
-        && room.sessions.get(agent).is_some_and(|session| session.process != Some(process))
+        && room
+            .sessions
+            .get(agent)
+            .is_some_and(|session| session.process != Some(process))
     {
-        room.sessions.record(agent, Event::Tied { process }, now())?;
+        room.sessions
+            .record(agent, Event::Tied { process }, now())?;
     }
     room.sessions.set_pane(agent, pane.as_ref())?;
-    if let Some(subagent) = event.subagent.as_ref().filter(|_| room.sessions.get(&id).is_none()) {
+    if let Some(subagent) = event
+        .subagent
+        .as_ref()
+        .filter(|_| room.sessions.get(&id).is_none())
+    {
         room.start_session(newcomer(&id, Kind::Subagent, Some(agent.clone())))?;
         let task = subagent.role.as_deref().map(Line::from);
-        room.sessions.record(&id, Event::Announced { task, state: None, files: None }, now())?;
+        room.sessions.record(
+            &id,
+            Event::Announced {
+                task,
+                state: None,
+                files: None,
+            },
+            now(),
+        )?;
     }
     Ok(())
 }
 
 pub(super) fn end_agent(room: &mut LiveRoom, id: &str) {
-    let Some(LocalSession { parent, claims, .. }) = room.sessions.get(id).cloned() else { return };
+    let Some(LocalSession { parent, claims, .. }) = room.sessions.get(id).cloned() else {
+        return;
+    };
     // What a subagent edited is still its parent's work.
     let handed_on = parent.map_or(Ok(()), |parent| {
         claims.into_iter().try_for_each(|(checkout, claims)| {
             let paths = claims.into_keys().collect();
-            room.sessions.record(&parent, Event::Edited { checkout, paths }, now())
+            room.sessions
+                .record(&parent, Event::Edited { checkout, paths }, now())
         })
     });
     let ended = room.sessions.end(id, EndReason::Asked, now());
@@ -106,9 +145,17 @@ pub(super) fn end_agent(room: &mut LiveRoom, id: &str) {
 }
 
 /// What `event` says that `session` does not show yet.
-fn changes(session: &LocalSession, event: &AgentEvent, root: &Path, edited: &[RepoPath]) -> Vec<Event> {
+fn changes(
+    session: &LocalSession,
+    event: &AgentEvent,
+    root: &Path,
+    edited: &[RepoPath],
+) -> Vec<Event> {
     let mut changes = Vec::new();
-    if let Some(from) = event.forked_from.as_deref().filter(|from| *from != session.id.as_str())
+    if let Some(from) = event
+        .forked_from
+        .as_deref()
+        .filter(|from| *from != session.id.as_str())
         && session.forked_from.is_none()
     {
         changes.push(Event::Forked { from: from.into() });
@@ -116,7 +163,9 @@ fn changes(session: &LocalSession, event: &AgentEvent, root: &Path, edited: &[Re
     // An agent is where it edits, which need not be the folder that it was started in.
     let has_work_there = session.claims_in(&session.checkout).next().is_some();
     if session.checkout != root && (!edited.is_empty() || !has_work_there) {
-        changes.push(Event::Moved { checkout: root.into() });
+        changes.push(Event::Moved {
+            checkout: root.into(),
+        });
     }
     // What a shell command has changed is claimed as soon as the keeper sees it.
     if !edited.is_empty() && !matches!(event.kind, EventKind::AfterShell(_)) {

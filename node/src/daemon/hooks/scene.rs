@@ -48,9 +48,12 @@ impl Scene {
 
 /// Each with its superprojects, unless it is switched off.
 fn repositories(folders: impl IntoIterator<Item = impl AsRef<Path>>) -> Vec<Repository> {
-    let found = folders.into_iter().filter_map(|folder| Repository::containing(folder.as_ref()));
+    let found = folders
+        .into_iter()
+        .filter_map(|folder| Repository::containing(folder.as_ref()));
     let all = found.flat_map(Repository::with_superprojects);
-    all.filter(|repository| !settings::repository_switched_off(&repository.root)).collect()
+    all.filter(|repository| !settings::repository_switched_off(&repository.root))
+        .collect()
 }
 
 impl Daemon {
@@ -58,8 +61,11 @@ impl Daemon {
     pub(super) async fn scenes(&self, event: &AgentEvent) -> Vec<Scene> {
         // A write goes through a link, perhaps into another checkout.
         let paths = Vec::from_iter(event.kind.paths().iter().filter_map(|path| real_path(path)));
-        let folders: BTreeSet<_> =
-            paths.iter().filter_map(|path| path.parent()).chain([&*event.cwd]).collect();
+        let folders: BTreeSet<_> = paths
+            .iter()
+            .filter_map(|path| path.parent())
+            .chain([&*event.cwd])
+            .collect();
         let main = repositories(&folders);
         let line = event.kind.writing_line();
         let mut aside = BTreeSet::new();
@@ -82,21 +88,40 @@ impl Daemon {
 
         let mut scenes: Vec<Scene> = Vec::new();
         for repository in all {
-            let Some(room) = self.rooms.enter_if_up(&repository).await else { continue };
+            let Some(room) = self.rooms.enter_if_up(&repository).await else {
+                continue;
+            };
             let is_placed = |path: &RepoPath| {
                 let path = repository.root.join(path.as_str());
-                scenes.iter().any(|inner| inner.room == room && path.starts_with(&inner.root))
+                scenes
+                    .iter()
+                    .any(|inner| inner.room == room && path.starts_with(&inner.root))
             };
             let here = |paths: &[PathBuf]| {
-                let relative = paths.iter().filter_map(|path| repository.relative(path).ok());
-                Vec::from_iter(relative.filter(|path| !path.starts_with(".git/") && !is_placed(path)))
+                let relative = paths
+                    .iter()
+                    .filter_map(|path| repository.relative(path).ok());
+                Vec::from_iter(
+                    relative.filter(|path| !path.starts_with(".git/") && !is_placed(path)),
+                )
             };
             let names = line.map(|line| here(&line.names)).unwrap_or_default();
             let targets = line.map(|line| here(&line.targets)).unwrap_or_default();
             let edited = as_git_sees(&room, &repository.root, here(&paths)).await;
-            let read = event.read.as_ref().and_then(|path| repository.relative(path).ok());
+            let read = event
+                .read
+                .as_ref()
+                .and_then(|path| repository.relative(path).ok());
             let is_aside = !main.contains(&repository);
-            scenes.push(Scene { room, root: repository.root, edited, read, names, targets, is_aside });
+            scenes.push(Scene {
+                room,
+                root: repository.root,
+                edited,
+                read,
+                names,
+                targets,
+                is_aside,
+            });
         }
         scenes
     }
@@ -119,6 +144,10 @@ async fn as_git_sees(handle: &RoomHandle, root: &Path, paths: Vec<RepoPath>) -> 
 }
 
 fn is_known_work(room: &LiveRoom, root: &Path, path: &RepoPath) -> bool {
-    room.snapshot(root).is_some_and(|snapshot| snapshot.uncommitted.contains(path.as_str()))
-        || room.sessions.live().any(|session| session.claims_under(root, path).next().is_some())
+    room.snapshot(root)
+        .is_some_and(|snapshot| snapshot.uncommitted.contains(path.as_str()))
+        || room
+            .sessions
+            .live()
+            .any(|session| session.claims_under(root, path).next().is_some())
 }

@@ -26,15 +26,26 @@ fn patience(event: &AgentEvent) -> Duration {
 /// Whether a side changes the file that has not had its warning there, and could get one.
 fn is_contested(room: &LiveRoom, session: &Name, root: &Path, path: &RepoPath) -> bool {
     let (overlaps, heard) = (room.view().overlaps(root, &[]), room.heard.get(session));
-    let mut rivals =
-        overlaps.others.iter().filter(|side| side.has_changed(path) && !overlaps.has_muted(side, path));
+    let mut rivals = overlaps
+        .others
+        .iter()
+        .filter(|side| side.has_changed(path) && !overlaps.has_muted(side, path));
     rivals.any(|side| !heard.is_some_and(|heard| heard.was_warned(&side.id, path)))
         && !overlaps.is_quiet(path)
 }
 
 /// So that a conflict comes with the result of the edit that causes it.
-pub async fn compare_edit(event: &AgentEvent, session: &Name, Scene { room, root, edited, .. }: &Scene) {
-    if !edited.iter().any(|path| is_contested(&room.read(), session, root, path)) {
+pub async fn compare_edit(
+    event: &AgentEvent,
+    session: &Name,
+    Scene {
+        room, root, edited, ..
+    }: &Scene,
+) {
+    if !edited
+        .iter()
+        .any(|path| is_contested(&room.read(), session, root, path))
+    {
         return;
     }
     let scanned_at = |room: &LiveRoom| room.snapshot(root).map(|snapshot| snapshot.scanned_at);
@@ -44,7 +55,10 @@ pub async fn compare_edit(event: &AgentEvent, session: &Name, Scene { room, root
     };
     let compared = async {
         if edited.iter().any(is_unseen) {
-            room.read().services.watcher.look_at(root, edited.iter().map(RepoPath::to_string).collect());
+            room.read()
+                .services
+                .watcher
+                .look_at(root, edited.iter().map(RepoPath::to_string).collect());
             room.until(|room| scanned_at(room) >= Some(asked_at)).await;
         }
         room.compared(root, patience(event)).await;
@@ -53,7 +67,13 @@ pub async fn compare_edit(event: &AgentEvent, session: &Name, Scene { room, root
 }
 
 fn saved_at(file: &Path) -> Option<Timestamp> {
-    let age = file.symlink_metadata().ok()?.modified().ok()?.duration_since(SystemTime::UNIX_EPOCH).ok()?;
+    let age = file
+        .symlink_metadata()
+        .ok()?
+        .modified()
+        .ok()?
+        .duration_since(SystemTime::UNIX_EPOCH)
+        .ok()?;
     Some(Timestamp(0) + age)
 }
 
@@ -61,10 +81,16 @@ fn saved_at(file: &Path) -> Option<Timestamp> {
 pub async fn note_on_read(
     event: &AgentEvent,
     session: &Name,
-    Scene { room, root, read, .. }: &Scene,
+    Scene {
+        room, root, read, ..
+    }: &Scene,
 ) -> Option<String> {
     let path = read.clone()?;
-    let is_wanted = room.read().heard.get(session).is_none_or(|heard| heard.wants_read_note(&path));
+    let is_wanted = room
+        .read()
+        .heard
+        .get(session)
+        .is_none_or(|heard| heard.wants_read_note(&path));
     if !is_wanted || !is_contested(&room.read(), session, root, &path) {
         return None;
     }
@@ -77,5 +103,6 @@ pub async fn note_on_read(
         changes.retain(|(side, _)| !overlaps.has_muted(side, &path));
         (!changes.is_empty()).then(|| read_note(&path, &changes, &overlaps))?
     };
-    room.update(|room| room.heard_by(session, root).take_read_note(&path)).then_some(note)
+    room.update(|room| room.heard_by(session, root).take_read_note(&path))
+        .then_some(note)
 }

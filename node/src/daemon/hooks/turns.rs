@@ -14,7 +14,10 @@ impl Turns {
     pub fn queue(&self, agent: &Name) -> Arc<Mutex<()>> {
         let mut queues = self.0.borrow_mut();
         queues.retain(|_, queue| queue.strong_count() > 0);
-        let queue: Arc<_> = queues.get(agent).and_then(Weak::upgrade).unwrap_or_default();
+        let queue: Arc<_> = queues
+            .get(agent)
+            .and_then(Weak::upgrade)
+            .unwrap_or_default();
         queues.insert(agent.clone(), Arc::downgrade(&queue));
         queue
     }

@@ -23,10 +23,18 @@ pub fn open(path: &Path) -> Result<gix::Repository> {
     Ok(gix::open_opts(path, gix::open::Options::isolated())?)
 }
 
-pub fn write(path: &Path, publication: &Publication, email: &str, at: Timestamp) -> Result<CommitId> {
+pub fn write(
+    path: &Path,
+    publication: &Publication,
+    email: &str,
+    at: Timestamp,
+) -> Result<CommitId> {
     let repository = open(path)?;
     let mut entries = Vec::new();
-    for (name, bytes) in [(CARD_FILE, &publication.card), (RECORDS_FILE, &publication.records)] {
+    for (name, bytes) in [
+        (CARD_FILE, &publication.card),
+        (RECORDS_FILE, &publication.records),
+    ] {
         if let Some(bytes) = bytes {
             entries.push(Entry {
                 mode: EntryKind::Blob.into(),
@@ -35,7 +43,9 @@ pub fn write(path: &Path, publication: &Publication, email: &str, at: Timestamp)
             });
         }
     }
-    Ok(CommitId(commit(&repository, entries, &publication.message, email, at)?.to_string()))
+    Ok(CommitId(
+        commit(&repository, entries, &publication.message, email, at)?.to_string(),
+    ))
 }
 
 /// A parentless commit of these files.
@@ -100,15 +110,25 @@ impl Listing {
     fn add(&mut self, exact_name: &BStr, id: ObjectId) {
         if let Some(name) = exact_name.strip_prefix(REF_PREFIX.as_bytes()) {
             let name = RefName(name.to_str_lossy().into_owned());
-            self.0.entry(name).or_insert(Listed { exact_name: exact_name.into(), id });
+            self.0.entry(name).or_insert(Listed {
+                exact_name: exact_name.into(),
+                id,
+            });
         }
     }
 
     /// The refs that are not at their `known` commit.
     pub fn changed(&self, known: &BTreeMap<RefName, CommitId>) -> BTreeMap<RefName, ObjectId> {
-        let refs = self.0.iter().map(|(name, listed)| (name.clone(), listed.id));
-        refs.filter(|(name, id)| known.get(name).is_none_or(|commit| commit.0.parse().ok() != Some(*id)))
-            .collect()
+        let refs = self
+            .0
+            .iter()
+            .map(|(name, listed)| (name.clone(), listed.id));
+        refs.filter(|(name, id)| {
+            known
+                .get(name)
+                .is_none_or(|commit| commit.0.parse().ok() != Some(*id))
+        })
+        .collect()
     }
 }
 
@@ -132,8 +152,18 @@ impl Publications {
                 break;
             }
             let publication = read_publication(&repository, id);
-            if let Ok(Publication { message, card, records }) = &publication {
-                self.inflated += card.iter().chain(records).chain([message]).map(Bytes::len).sum::<usize>();
+            if let Ok(Publication {
+                message,
+                card,
+                records,
+            }) = &publication
+            {
+                self.inflated += card
+                    .iter()
+                    .chain(records)
+                    .chain([message])
+                    .map(Bytes::len)
+                    .sum::<usize>();
             }
             self.by_ref.insert(name, publication);
         }
@@ -141,13 +171,18 @@ impl Publications {
     }
 }
 
-fn read_publication(repository: &gix::Repository, id: ObjectId) -> Result<Publication, RecordError> {
+fn read_publication(
+    repository: &gix::Repository,
+    id: ObjectId,
+) -> Result<Publication, RecordError> {
     let commit = read(repository, id, Kind::Commit)?.into_commit();
     let commit = commit.decode().map_err(|_| RecordError::Malformed)?;
     let tree = read(repository, commit.tree(), Kind::Tree)?.into_tree();
     let file = |name: &str| {
-        let blob =
-            tree.find_entry(name).map(|entry| read(repository, entry.object_id(), Kind::Blob)).transpose()?;
+        let blob = tree
+            .find_entry(name)
+            .map(|entry| read(repository, entry.object_id(), Kind::Blob))
+            .transpose()?;
         // The blob's own buffer is as large as its whole chain of deltas, or as anything read into it before.
         Ok::<_, RecordError>(blob.map(|blob| Bytes::copy_from_slice(&blob.data)))
     };
@@ -159,15 +194,23 @@ fn read_publication(repository: &gix::Repository, id: ObjectId) -> Result<Public
 }
 
 /// Looks at the size before inflating anything.
-fn read(repository: &gix::Repository, id: ObjectId, kind: Kind) -> Result<gix::Object<'_>, RecordError> {
-    let header = repository.find_header(id).map_err(|_| RecordError::Malformed)?;
+fn read(
+    repository: &gix::Repository,
+    id: ObjectId,
+    kind: Kind,
+) -> Result<gix::Object<'_>, RecordError> {
+    let header = repository
+        .find_header(id)
+        .map_err(|_| RecordError::Malformed)?;
     if header.kind() != kind {
         return Err(RecordError::Malformed);
     }
     if header.size() > MAX_FILE_BYTES as u64 {
         return Err(RecordError::TooLarge);
     }
-    repository.find_object(id).map_err(|_| RecordError::Malformed)
+    repository
+        .find_object(id)
+        .map_err(|_| RecordError::Malformed)
 }
 
 #[cfg(test)]
@@ -180,14 +223,21 @@ mod tests {
         gix::init_bare(folder.path()).unwrap();
         let id = write(
             folder.path(),
-            &Publication { message: "".into(), card: Some("card".into()), records: None },
+            &Publication {
+                message: "".into(),
+                card: Some("card".into()),
+                records: None,
+            },
             "desk@example.invalid",
             Timestamp(0),
         );
         let repository = open(folder.path()).unwrap();
         let large = repository.write_blob(vec![0; 100_000]).unwrap();
         drop([(); 4].map(|()| large.object().unwrap()));
-        let card = read_publication(&repository, id.unwrap().0.parse().unwrap()).unwrap().card.unwrap();
+        let card = read_publication(&repository, id.unwrap().0.parse().unwrap())
+            .unwrap()
+            .card
+            .unwrap();
         assert_eq!(Vec::from(card).capacity(), "card".len());
     }
 }

@@ -68,16 +68,24 @@ impl PrivateRepository {
     ) -> Result<Vec<RemoteRef>, GitError> {
         self.cache.renew_if_worn(self.listing.0.len()).await;
         let is_ordinary = self.sift_until.is_none() && self.suspects.is_empty();
-        let whole = if is_ordinary { self.fetch_whole(access, &known).await? } else { None };
+        let whole = if is_ordinary {
+            self.fetch_whole(access, &known).await?
+        } else {
+            None
+        };
         let mut read = match whole {
             Some(read) => read,
             None => self.sift(access, &known).await?,
         };
         self.cache.count_updates(read.by_ref.len());
 
-        let oversize =
-            self.listing.changed(&known).into_iter().filter(|(_, id)| self.suspects.is_oversize(id));
-        read.by_ref.extend(oversize.map(|(name, _)| (name, Err(RecordError::TooLarge))));
+        let oversize = self
+            .listing
+            .changed(&known)
+            .into_iter()
+            .filter(|(_, id)| self.suspects.is_oversize(id));
+        read.by_ref
+            .extend(oversize.map(|(name, _)| (name, Err(RecordError::TooLarge))));
         let refs = self.listing.0.iter().map(|(name, listed)| RemoteRef {
             name: name.clone(),
             commit: CommitId(listed.id.to_string()),
@@ -93,8 +101,11 @@ impl PrivateRepository {
         known: &BTreeMap<RefName, CommitId>,
     ) -> Result<Option<Publications>, GitError> {
         let all = [format!("+{REF_PREFIX}*:{REF_PREFIX}*")];
-        let download =
-            async |cache: &mut Cache| cache.download(access, &all, MAX_FETCH_BYTES, access.timeout).await;
+        let download = async |cache: &mut Cache| {
+            cache
+                .download(access, &all, MAX_FETCH_BYTES, access.timeout)
+                .await
+        };
         match self.cache.with_either_hash(download).await {
             Ok(()) => {}
             Err(Stopped::TooLarge) => {
@@ -109,7 +120,9 @@ impl PrivateRepository {
             Err(Stopped::Failed(error)) => return Err(error),
         }
         self.listing = self.cache.with_objects(Listing::stored).await?;
-        self.read(Publications::default(), self.listing.changed(known)).await.map(Some)
+        self.read(Publications::default(), self.listing.changed(known))
+            .await
+            .map(Some)
     }
 
     async fn sift(
@@ -119,7 +132,12 @@ impl PrivateRepository {
     ) -> Result<Publications, GitError> {
         let arguments = ["ls-remote", "--refs", REMOTE, &format!("{REF_PREFIX}*")];
         self.listing = Listing::parse(&self.cache.run(access, Operation::Fetch, arguments).await?);
-        if self.listing.0.values().any(|listed| listed.id.kind() != self.cache.hash(access)) {
+        if self
+            .listing
+            .0
+            .values()
+            .any(|listed| listed.id.kind() != self.cache.hash(access))
+        {
             self.cache.switch_hash();
         }
 
@@ -127,11 +145,16 @@ impl PrivateRepository {
         self.suspects.keep_to(&self.listing, &pending);
         let started = Instant::now();
         while started.elapsed() < SIFT_FOR && !read.is_full() {
-            let group = self.suspects.next_group(&mut pending, |name| known.contains_key(name));
+            let group = self
+                .suspects
+                .next_group(&mut pending, |name| known.contains_key(name));
             if group.is_empty() {
                 break;
             }
-            match self.download(access, group.values().copied().collect()).await {
+            match self
+                .download(access, group.values().copied().collect())
+                .await
+            {
                 Ok(()) => {
                     group.keys().for_each(|name| self.suspects.clear(name));
                     read = self.read(read, group).await?;
@@ -155,7 +178,8 @@ impl PrivateRepository {
             self.suspects.blame(&group);
             pending.extend(group);
             // The culprit is now watched by name, and the ordinary fetch returns when it has gone.
-            self.sift_until.take_if(|_| pending.values().any(|id| self.suspects.is_oversize(id)));
+            self.sift_until
+                .take_if(|_| pending.values().any(|id| self.suspects.is_oversize(id)));
         }
         self.sift_until.take_if(|until| *until <= Instant::now());
         Ok(read)
@@ -166,7 +190,9 @@ impl PrivateRepository {
         self.cache.renew_if_worn(self.listing.0.len()).await;
         let ids: Vec<_> = ids.iter().map(ObjectId::to_string).collect();
         let timeout = GROUP_TIMEOUT.clamp(access.timeout / 3, access.timeout);
-        self.cache.download(access, &ids, MAX_GROUP_BYTES, timeout).await
+        self.cache
+            .download(access, &ids, MAX_GROUP_BYTES, timeout)
+            .await
     }
 
     async fn read(
@@ -177,7 +203,9 @@ impl PrivateRepository {
         if refs.is_empty() {
             return Ok(read);
         }
-        self.cache.with_objects(move |path| read.read(path, refs)).await
+        self.cache
+            .with_objects(move |path| read.read(path, refs))
+            .await
     }
 
     pub async fn push(
@@ -193,12 +221,18 @@ impl PrivateRepository {
             self.check_push_address(access).await?;
         }
         match self.write(access, name, lease, publication, at).await {
-            Err(error) if error.kind == GitErrorKind::StaleLease || Fault::of(&error) == Fault::NotFound => {
+            Err(error)
+                if error.kind == GitErrorKind::StaleLease
+                    || Fault::of(&error) == Fault::NotFound =>
+            {
                 self.check_push_address(access).await.and(Err(error))
             }
             // The remote has taken this ref before, so it is likelier a rate limit than a lack of rights.
             Err(error) if lease.is_some() && Fault::of(&error) == Fault::Forbidden => {
-                Err(GitError { kind: GitErrorKind::Unreachable, ..error })
+                Err(GitError {
+                    kind: GitErrorKind::Unreachable,
+                    ..error
+                })
             }
             result => result,
         }
@@ -206,7 +240,9 @@ impl PrivateRepository {
 
     /// A clone may push to a fork, where nobody would look for our ref, and strangers might.
     async fn check_push_address(&mut self, access: &Access) -> Result<(), GitError> {
-        let Some(address) = access.remote.other_push_address() else { return Ok(()) };
+        let Some(address) = access.remote.other_push_address() else {
+            return Ok(());
+        };
         let is_same = match &self.tried_push_address {
             Some((tried, is_same)) if tried == address => *is_same,
             _ => match self.is_one_repository(access, access).await {
@@ -217,16 +253,47 @@ impl PrivateRepository {
             },
         };
         let detail = format!("{PUSHES_ELSEWHERE} {address}");
-        if is_same { Ok(()) } else { Err(GitError { kind: GitErrorKind::Refused, detail }) }
+        if is_same {
+            Ok(())
+        } else {
+            Err(GitError {
+                kind: GitErrorKind::Refused,
+                detail,
+            })
+        }
     }
 
     /// Whether what `writer` pushes is what `reader` fetches. It finds out with an empty ref, which it removes.
-    pub async fn is_one_repository(&mut self, writer: &Access, reader: &Access) -> Result<bool, GitError> {
-        let (name, now) = (RefName(format!("trial-{:016x}", rand::random::<u64>())), presence_system::now());
+    pub async fn is_one_repository(
+        &mut self,
+        writer: &Access,
+        reader: &Access,
+    ) -> Result<bool, GitError> {
+        let (name, now) = (
+            RefName(format!("trial-{:016x}", rand::random::<u64>())),
+            presence_system::now(),
+        );
         let message = harnery::message(&name.0, &Work::default(), now).into();
-        let commit =
-            self.write(writer, &name, None, Publication { message, ..Default::default() }, now).await?;
-        let listed = self.cache.run(reader, Operation::Fetch, ["ls-remote", REMOTE, &name.full()]).await;
+        let commit = self
+            .write(
+                writer,
+                &name,
+                None,
+                Publication {
+                    message,
+                    ..Default::default()
+                },
+                now,
+            )
+            .await?;
+        let listed = self
+            .cache
+            .run(
+                reader,
+                Operation::Fetch,
+                ["ls-remote", REMOTE, &name.full()],
+            )
+            .await;
         self.delete(writer, &[(name, commit)]).await?;
         Ok(!listed?.is_empty())
     }
@@ -242,8 +309,9 @@ impl PrivateRepository {
         let push = async |cache: &mut Cache| {
             cache.prepare(access).await?;
             let (publication, email) = (publication.clone(), access.committer_email.clone());
-            let commit =
-                cache.with_objects(move |path| objects::write(path, &publication, &email, at)).await?;
+            let commit = cache
+                .with_objects(move |path| objects::write(path, &publication, &email, at))
+                .await?;
             cache.count_updates(1);
             update_refs(cache, &self.listing, access, &commit.0, &[(name, lease)]).await?;
             Ok(commit)
@@ -252,8 +320,15 @@ impl PrivateRepository {
     }
 
     /// Deletes each ref that is still at the given commit. The names are those of the last fetch.
-    pub async fn delete(&mut self, access: &Access, refs: &[(RefName, CommitId)]) -> Result<(), GitError> {
-        let leases: Vec<_> = refs.iter().map(|(name, lease)| (name, Some(lease))).collect();
+    pub async fn delete(
+        &mut self,
+        access: &Access,
+        refs: &[(RefName, CommitId)],
+    ) -> Result<(), GitError> {
+        let leases: Vec<_> = refs
+            .iter()
+            .map(|(name, lease)| (name, Some(lease)))
+            .collect();
         update_refs(&mut self.cache, &self.listing, access, "", &leases).await
     }
 }
@@ -269,13 +344,27 @@ async fn update_refs(
     let around = |before: &str, name: &RefName, after: &str| -> OsString {
         let listed = listing.0.get(name).map(|listed| listed.exact_name.clone());
         let exact: BString = listed.unwrap_or_else(|| name.full().into());
-        [before.as_bytes(), &exact, after.as_bytes()].concat().to_os_str_lossy().into_owned()
+        [before.as_bytes(), &exact, after.as_bytes()]
+            .concat()
+            .to_os_str_lossy()
+            .into_owned()
     };
     let leases = refs.iter().map(|(name, lease)| {
-        around("--force-with-lease=", name, &format!(":{}", lease.map_or("", |commit| &commit.0)))
+        around(
+            "--force-with-lease=",
+            name,
+            &format!(":{}", lease.map_or("", |commit| &commit.0)),
+        )
     });
-    let refspecs = refs.iter().map(|(name, _)| around(&format!("{source}:"), name, ""));
-    let arguments = ["push".into(), "--porcelain".into()].into_iter().chain(leases);
+    let refspecs = refs
+        .iter()
+        .map(|(name, _)| around(&format!("{source}:"), name, ""));
+    let arguments = ["push".into(), "--porcelain".into()]
+        .into_iter()
+        .chain(leases);
     let arguments: Vec<_> = arguments.chain([REMOTE.into()]).chain(refspecs).collect();
-    cache.run(access, Operation::Push, arguments).await.map(drop)
+    cache
+        .run(access, Operation::Push, arguments)
+        .await
+        .map(drop)
 }

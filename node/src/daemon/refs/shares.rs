@@ -27,7 +27,9 @@ pub struct ShareRepository {
 
 impl ShareRepository {
     pub fn new(path: PathBuf) -> Self {
-        Self { cache: Cache::new(path) }
+        Self {
+            cache: Cache::new(path),
+        }
     }
 
     /// The machines that have a share ref.
@@ -36,7 +38,10 @@ impl ShareRepository {
         let listed = self.cache.run(access, Operation::Fetch, arguments).await?;
         let parse = |line: &[u8]| {
             let (id, name) = line.to_str().ok()?.split_once('\t')?;
-            Some((RefName(name.strip_prefix(REF_PREFIX)?.into()), id.parse().ok()?))
+            Some((
+                RefName(name.strip_prefix(REF_PREFIX)?.into()),
+                id.parse().ok()?,
+            ))
         };
         Ok(listed.lines().filter_map(parse).collect())
     }
@@ -80,12 +85,26 @@ impl ShareRepository {
         }
         let push = async |cache: &mut Cache| {
             cache.prepare(access).await?;
-            let (name, kept, email) = (ref_of(machine), kept.to_vec(), access.committer_email.clone());
+            let (name, kept, email) = (
+                ref_of(machine),
+                kept.to_vec(),
+                access.committer_email.clone(),
+            );
             let added = added.map(|(file, content)| (file.to_owned(), content.to_vec()));
-            let commit = cache.with_objects(move |path| write(path, &name, &kept, added, &email)).await?;
+            let commit = cache
+                .with_objects(move |path| write(path, &name, &kept, added, &email))
+                .await?;
             cache.count_updates(1);
-            let arguments = ["push", "--porcelain", REMOTE, &format!("+{commit}:{}", ref_of(machine))];
-            Ok(cache.run(access, Operation::Push, arguments).await.map(drop)?)
+            let arguments = [
+                "push",
+                "--porcelain",
+                REMOTE,
+                &format!("+{commit}:{}", ref_of(machine)),
+            ];
+            Ok(cache
+                .run(access, Operation::Push, arguments)
+                .await
+                .map(drop)?)
         };
         Ok(self.cache.with_either_hash(push).await?)
     }
@@ -98,15 +117,22 @@ impl ShareRepository {
         if refspecs.is_empty() {
             return Ok(());
         }
-        let arguments =
-            ["push", "--porcelain", REMOTE].into_iter().chain(refspecs.iter().map(String::as_str));
-        self.cache.run(access, Operation::Push, arguments).await.map(drop)
+        let arguments = ["push", "--porcelain", REMOTE]
+            .into_iter()
+            .chain(refspecs.iter().map(String::as_str));
+        self.cache
+            .run(access, Operation::Push, arguments)
+            .await
+            .map(drop)
     }
 
     async fn download(&mut self, access: &Access, machine: &RefName) -> Result<(), Stopped> {
         let wanted = [format!("+{0}:{0}", ref_of(machine))];
-        let download =
-            async |cache: &mut Cache| cache.download(access, &wanted, MAX_REF_BYTES, access.timeout).await;
+        let download = async |cache: &mut Cache| {
+            cache
+                .download(access, &wanted, MAX_REF_BYTES, access.timeout)
+                .await
+        };
         self.cache.with_either_hash(download).await?;
         self.cache.count_updates(1);
         Ok(())
@@ -116,10 +142,17 @@ impl ShareRepository {
         let (name, file) = (ref_of(machine), file.to_owned());
         let read = move |path: &Path| {
             let repository = objects::open(path)?;
-            let found = files(&repository, &name).into_iter().find(|entry| entry.filename == file);
-            let is_small =
-                |it: &Entry| repository.find_header(it.oid).is_ok_and(|it| it.size() <= MAX_REF_BYTES);
-            Ok(found.filter(is_small).and_then(|it| Some(repository.find_blob(it.oid).ok()?.take_data())))
+            let found = files(&repository, &name)
+                .into_iter()
+                .find(|entry| entry.filename == file);
+            let is_small = |it: &Entry| {
+                repository
+                    .find_header(it.oid)
+                    .is_ok_and(|it| it.size() <= MAX_REF_BYTES)
+            };
+            Ok(found
+                .filter(is_small)
+                .and_then(|it| Some(repository.find_blob(it.oid).ok()?.take_data())))
         };
         self.cache.with_objects(read).await
     }
@@ -146,7 +179,11 @@ fn write(
     entries.retain(|entry| kept.iter().any(|file| entry.filename == *file));
     if let Some((file, content)) = added {
         let oid = repository.write_blob(content)?.detach();
-        entries.push(Entry { mode: EntryKind::Blob.into(), filename: file.into(), oid });
+        entries.push(Entry {
+            mode: EntryKind::Blob.into(),
+            filename: file.into(),
+            oid,
+        });
     }
     entries.sort();
     objects::commit(

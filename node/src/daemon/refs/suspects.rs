@@ -28,7 +28,11 @@ impl Suspects {
     pub fn load(file: PathBuf) -> Self {
         let text = fs::read_to_string(&file).unwrap_or_default();
         let oversize = text.lines().filter_map(|line| line.parse().ok()).collect();
-        Self { file, oversize, group_limits: BTreeMap::new() }
+        Self {
+            file,
+            oversize,
+            group_limits: BTreeMap::new(),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -41,10 +45,15 @@ impl Suspects {
 
     /// Forgets what is no longer on the remote, and the suspects that are not among the `pending` refs.
     pub fn keep_to(&mut self, listing: &Listing, pending: &BTreeMap<RefName, ObjectId>) {
-        self.group_limits.retain(|name, _| pending.contains_key(name));
-        let still = listing.0.iter().filter(|(_, listed)| self.oversize.contains(&listed.id));
+        self.group_limits
+            .retain(|name, _| pending.contains_key(name));
+        let still = listing
+            .0
+            .iter()
+            .filter(|(_, listed)| self.oversize.contains(&listed.id));
         // Such a ref's next commit is likely to be as large, and must not hold up any other.
-        self.group_limits.extend(still.clone().map(|(name, _)| (name.clone(), 1)));
+        self.group_limits
+            .extend(still.clone().map(|(name, _)| (name.clone(), 1)));
         let still: BTreeSet<_> = still.map(|(_, listed)| listed.id).collect();
         if still != self.oversize {
             self.oversize = still;
@@ -59,10 +68,17 @@ impl Suspects {
         is_familiar: impl Fn(&RefName) -> bool,
     ) -> BTreeMap<RefName, ObjectId> {
         pending.retain(|_, id| !self.is_oversize(id));
-        let rank =
-            |name: &RefName| (*self.group_limits.get(name).unwrap_or(&LARGEST_GROUP), is_familiar(name));
+        let rank = |name: &RefName| {
+            (
+                *self.group_limits.get(name).unwrap_or(&LARGEST_GROUP),
+                is_familiar(name),
+            )
+        };
         let best = pending.keys().map(rank).max().unwrap_or_default();
-        pending.extract_if(.., |name, _| rank(name) == best).take(best.0).collect()
+        pending
+            .extract_if(.., |name, _| rank(name) == best)
+            .take(best.0)
+            .collect()
     }
 
     pub fn clear(&mut self, name: &RefName) {
@@ -71,7 +87,11 @@ impl Suspects {
 
     /// The download of `group` was too large.
     pub fn blame(&mut self, group: &BTreeMap<RefName, ObjectId>) {
-        self.group_limits.extend(group.keys().map(|name| (name.clone(), group.len().div_ceil(2))));
+        self.group_limits.extend(
+            group
+                .keys()
+                .map(|name| (name.clone(), group.len().div_ceil(2))),
+        );
         if let Some(id) = only_commit(group) {
             self.oversize.insert(id);
             self.save();
@@ -83,12 +103,22 @@ impl Suspects {
         _ = if self.oversize.is_empty() {
             fs::remove_file(&self.file)
         } else {
-            fs::write(&self.file, self.oversize.iter().map(|id| format!("{id}\n")).collect::<String>())
+            fs::write(
+                &self.file,
+                self.oversize
+                    .iter()
+                    .map(|id| format!("{id}\n"))
+                    .collect::<String>(),
+            )
         };
     }
 }
 
 /// The commit of all the refs in `group`, if it is the same one.
 pub fn only_commit(group: &BTreeMap<RefName, ObjectId>) -> Option<ObjectId> {
-    group.values().next().copied().filter(|first| group.values().all(|id| id == first))
+    group
+        .values()
+        .next()
+        .copied()
+        .filter(|first| group.values().all(|id| id == first))
 }

@@ -26,7 +26,13 @@ impl Registry {
             Some(moved) if !moved.addresses.is_empty() => {
                 let id = format!("{address}#{:08x}", rand::random::<u32>());
                 let addresses = vec![address.clone()];
-                store.save_settings(&id, &RoomSettings { addresses, ..self.reader_settings()? })?;
+                store.save_settings(
+                    &id,
+                    &RoomSettings {
+                        addresses,
+                        ..self.reader_settings()?
+                    },
+                )?;
                 Ok(id)
             }
             Some(settings) if settings.up => Ok(address.clone()),
@@ -47,31 +53,51 @@ impl Registry {
         };
         self.all().into_iter().find(|room| {
             let room = room.read();
-            room.settings.up && room.checkouts.values().filter_map(|it| it.route.as_ref()).any(is_twin)
+            room.settings.up
+                && room
+                    .checkouts
+                    .values()
+                    .filter_map(|it| it.route.as_ref())
+                    .any(is_twin)
         })
     }
 
     fn add_address(&self, room: &RoomHandle, address: &str) -> Result<()> {
-        let addresses = room.read().addresses().chain([address]).map(str::to_owned).collect();
+        let addresses = room
+            .read()
+            .addresses()
+            .chain([address])
+            .map(str::to_owned)
+            .collect();
         self.set_addresses(room, addresses)
     }
 
     fn set_addresses(&self, room: &RoomHandle, addresses: Vec<String>) -> Result<()> {
         for other in self.all().iter().filter(|other| *other != room) {
             let mut settings = other.read().settings.clone();
-            settings.addresses.retain(|address| !addresses.contains(address));
+            settings
+                .addresses
+                .retain(|address| !addresses.contains(address));
             if settings != other.read().settings {
                 other.update(|other| other.store_settings(settings))?;
             }
         }
         self.places.borrow_mut().clear();
-        room.update(|room| room.store_settings(RoomSettings { addresses, ..room.settings.clone() }))
+        room.update(|room| {
+            room.store_settings(RoomSettings {
+                addresses,
+                ..room.settings.clone()
+            })
+        })
     }
 
     /// Notes where a clone was, for an `up` that follows `git remote set-url` only after other commands.
     pub(super) fn note_departure(&self, repository: &Repository, destination: &str) -> Result<()> {
         let store = &self.services.store;
-        match store.room_of(&repository.root)?.filter(|id| id != destination) {
+        match store
+            .room_of(&repository.root)?
+            .filter(|id| id != destination)
+        {
             Some(id) if store.has_joined(&id)? => store.set_fact(&former_room(repository), &id),
             _ => Ok(()),
         }
@@ -90,15 +116,21 @@ impl Registry {
         let store = &self.services.store;
         let mut keys = store.keys()?;
         keys.remove(&new.read().protocol.own().identity().key());
-        let Some((ours, id)) = refs.iter().find_map(|it| Some((it, keys.get(&author_of(it)?)?))) else {
+        let Some((ours, id)) = refs
+            .iter()
+            .find_map(|it| Some((it, keys.get(&author_of(it)?)?)))
+        else {
             return Ok(new);
         };
         let known = self.room(id, environment)?;
         if !known.read().settings.up {
             self.enter_stored(id, repository, environment).await?;
         }
-        let was_there = [store.room_of(&repository.root)?, store.fact(&former_room(repository))?]
-            .contains(&Some(id.clone()));
+        let was_there = [
+            store.room_of(&repository.root)?,
+            store.fact(&former_room(repository))?,
+        ]
+        .contains(&Some(id.clone()));
         let mut way_there = new.access_by(&repository.root, route, environment).await?;
         way_there.environment = new.read().git.credentials.environment();
         let is_same = known.is_reached_by(&way_there).await;
@@ -112,7 +144,9 @@ impl Registry {
             Some(Err(error)) if Fault::of(error) != Fault::NotFound => return Ok(new),
             // No room writes that ref here any more, and it would keep our name from us.
             _ => {
-                _ = new.delete_through(&way_there, &[(ours.name.clone(), ours.commit.clone())]).await;
+                _ = new
+                    .delete_through(&way_there, &[(ours.name.clone(), ours.commit.clone())])
+                    .await;
                 return Ok(new);
             }
         }
@@ -120,9 +154,18 @@ impl Registry {
     }
 
     /// Sends each stored checkout of a room, but for those of one clone, to wherever it belongs now.
-    async fn enter_stored(&self, id: &str, except: &Repository, environment: &Environment) -> Result<()> {
-        for stored in
-            self.services.store.checkouts(id)?.iter().filter(|it| it.common_dir != except.common_dir)
+    async fn enter_stored(
+        &self,
+        id: &str,
+        except: &Repository,
+        environment: &Environment,
+    ) -> Result<()> {
+        for stored in self
+            .services
+            .store
+            .checkouts(id)?
+            .iter()
+            .filter(|it| it.common_dir != except.common_dir)
         {
             // One that is gone, or has lost its remote, leads nowhere.
             _ = self.enter(stored, environment).await;
@@ -136,7 +179,14 @@ fn former_room(repository: &Repository) -> String {
 }
 
 fn author_of(found: &RemoteRef) -> Option<MachineKey> {
-    match found.publication.as_ref()?.as_ref().ok()?.read(&found.name).ok()? {
+    match found
+        .publication
+        .as_ref()?
+        .as_ref()
+        .ok()?
+        .read(&found.name)
+        .ok()?
+    {
         Contents::Signed { header, .. } => Some(header.author),
         Contents::Harnery(_) => None,
     }
@@ -145,6 +195,8 @@ fn author_of(found: &RemoteRef) -> Option<MachineKey> {
 /// The host and the path of an address.
 fn without_port(address: &str) -> (&str, &str) {
     let (authority, path) = address.split_once('/').unwrap_or((address, ""));
-    let port = authority.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok());
+    let port = authority
+        .rsplit_once(':')
+        .filter(|(_, port)| port.parse::<u16>().is_ok());
     (port.map_or(authority, |(host, _)| host), path)
 }

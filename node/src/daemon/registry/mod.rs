@@ -80,11 +80,18 @@ impl Registry {
 
     /// Tells hooks that a room has gone up or down, and so whether a daemon is worth starting.
     pub fn mark_up(&self) {
-        self.places.borrow_mut().retain(|_, place| place.asker == Asker::User);
+        self.places
+            .borrow_mut()
+            .retain(|_, place| place.asker == Asker::User);
         let home = &self.services.home;
-        let shares_titles = self.all().iter().any(|room| room.read().settings.shares_titles());
-        for (marker, is_set) in [(home.up_marker(), self.is_any_up()), (home.titles_marker(), shares_titles)]
-        {
+        let shares_titles = self
+            .all()
+            .iter()
+            .any(|room| room.read().settings.shares_titles());
+        for (marker, is_set) in [
+            (home.up_marker(), self.is_any_up()),
+            (home.titles_marker(), shares_titles),
+        ] {
             if is_set {
                 _ = presence_system::open_private_file(&marker);
             } else {
@@ -94,7 +101,11 @@ impl Registry {
     }
 
     /// The room of `repository`, which is only read until `up`.
-    pub async fn enter(&self, repository: &Repository, environment: &Environment) -> Result<RoomHandle> {
+    pub async fn enter(
+        &self,
+        repository: &Repository,
+        environment: &Environment,
+    ) -> Result<RoomHandle> {
         let place = self.place(repository, Asker::User, environment).await?;
         let room = self.room(place.room.as_ref().map_err(Clone::clone)?, environment)?;
         self.bind(&room, repository, &place);
@@ -107,7 +118,10 @@ impl Registry {
             Some(place) => place,
             // A commit can carry a bare repository, with whatever config its author likes.
             None if repository.is_bare() => return None,
-            None => self.place(repository, Asker::Hook, &Environment::current()).await.ok()?,
+            None => self
+                .place(repository, Asker::Hook, &Environment::current())
+                .await
+                .ok()?,
         };
         let room = self
             .rooms
@@ -125,7 +139,10 @@ impl Registry {
             // Without the note, a later `up` joins a renamed remote with new keys.
             _ = self.note_departure(repository, &room.read().id);
         }
-        for other in self.all().iter().filter(|other| *other != room && other.read().holds(&repository.root))
+        for other in self
+            .all()
+            .iter()
+            .filter(|other| *other != room && other.read().holds(&repository.root))
         {
             other.update(|other| other.remove_checkout(&repository.root));
         }
@@ -154,7 +171,11 @@ impl Registry {
     }
 
     fn reader_settings(&self) -> Result<RoomSettings> {
-        Ok(RoomSettings::reader(self.services.store.remember("host", &settings::host_label())?))
+        Ok(RoomSettings::reader(
+            self.services
+                .store
+                .remember("host", &settings::host_label())?,
+        ))
     }
 
     /// Hands what the watcher finds to the rooms.
@@ -168,7 +189,8 @@ impl Registry {
                 Some(room) => room.update(|room| room.checkout_event(event)),
                 // A linked worktree, found through its clone. Once bound, it is scanned with its own settings.
                 None => {
-                    if let Some(repository) = Repository::containing(root).filter(|found| found.root == *root)
+                    if let Some(repository) =
+                        Repository::containing(root).filter(|found| found.root == *root)
                     {
                         self.enter_if_up(&repository).await;
                     }

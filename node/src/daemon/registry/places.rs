@@ -57,7 +57,10 @@ impl Registry {
         if let Some(place) = self.known_place(repository, asker) {
             return Ok(place);
         }
-        let place = Rc::new(self.find_place(repository, None, asker, environment).await?);
+        let place = Rc::new(
+            self.find_place(repository, None, asker, environment)
+                .await?,
+        );
         let mut places = self.places.borrow_mut();
         if places.len() >= MAX_PLACES {
             places.clear();
@@ -83,9 +86,11 @@ impl Registry {
                 true => remote.room(&config, root, environment).await,
                 false => address.clone(),
             };
-            let upstream = Remote::resolve(&RemoteChoice::Name("upstream".into()), &config, root).ok();
-            let upstream = (upstream.map(|it| it.address().to_owned()))
-                .filter(|upstream| *upstream != address && choice == RemoteChoice::Name("origin".into()));
+            let upstream =
+                Remote::resolve(&RemoteChoice::Name("upstream".into()), &config, root).ok();
+            let upstream = (upstream.map(|it| it.address().to_owned())).filter(|upstream| {
+                *upstream != address && choice == RemoteChoice::Name("origin".into())
+            });
             let route = Route {
                 choice,
                 address,
@@ -97,9 +102,10 @@ impl Registry {
             anyhow::Ok((self.room_at(&route)?, route))
         };
         let default = async { follow(RemoteChoice::default_in(&config)?).await }.await;
-        let origin = default
-            .as_ref()
-            .map_or_else(|_| repository.common_dir.display().to_string(), |(room, _)| room.clone());
+        let origin = default.as_ref().map_or_else(
+            |_| repository.common_dir.display().to_string(),
+            |(room, _)| room.clone(),
+        );
 
         let default_choice = default.as_ref().ok().map(|(_, route)| route.choice.clone());
         let adoption = self.services.store.adopter(&origin)?;
@@ -109,14 +115,24 @@ impl Registry {
                 .map(|(room, route)| (Ok(room), Some(route)))?,
             // Another clone may lack that remote, or mean something else by its name.
             (None, Some((room, choice)), _) => {
-                let route = follow(choice).await.ok().filter(|(found, _)| *found == room);
+                let route = follow(choice)
+                    .await
+                    .ok()
+                    .filter(|(found, _)| *found == room);
                 (Ok(room), route.map(|(_, route)| route))
             }
             (None, None, Ok((room, route))) => (Ok(room), Some(route)),
             (None, None, Err(why)) => (Err(Error::of(&why)), None),
         };
         let is_default = route.as_ref().map(|route| &route.choice) == default_choice.as_ref();
-        Ok(Place { origin, room, route, is_default, stamp, asker })
+        Ok(Place {
+            origin,
+            room,
+            route,
+            is_default,
+            stamp,
+            asker,
+        })
     }
 
     /// An ssh alias stands only for a host, so the rest must be that of a room that is up.
@@ -125,7 +141,13 @@ impl Registry {
         self.all().iter().any(|room| {
             let room = room.read();
             room.settings.up
-                && room.settings.adopted.keys().map(String::as_str).chain(room.addresses()).any(has_same_path)
+                && room
+                    .settings
+                    .adopted
+                    .keys()
+                    .map(String::as_str)
+                    .chain(room.addresses())
+                    .any(has_same_path)
         })
     }
 
@@ -151,7 +173,9 @@ impl Registry {
                 left.push(room.clone());
             } else {
                 settings.remote_was_chosen = true;
-                settings.adopted.extend((!place.is_default).then(|| (origin.into(), choice.clone())));
+                settings
+                    .adopted
+                    .extend((!place.is_default).then(|| (origin.into(), choice.clone())));
             }
             room.update(|room| room.configure(settings))?;
         }

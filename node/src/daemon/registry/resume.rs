@@ -35,7 +35,8 @@ impl Registry {
         let stored = self.services.store.checkouts(id)?.into_iter();
         let (present, gone): (Vec<_>, Vec<_>) =
             stored.partition(|it| it.common_dir.exists() && it.root.exists());
-        gone.iter().for_each(|repository| _ = self.services.store.remove_checkout(&repository.root));
+        gone.iter()
+            .for_each(|repository| _ = self.services.store.remove_checkout(&repository.root));
         let room = self.room(id, environment)?;
         room.update(|room| room.resume_checkouts(&present));
         Ok(Resumed(room, present))
@@ -44,8 +45,10 @@ impl Registry {
     pub async fn find_routes(&self, resumed: Vec<Resumed>) {
         let environment = &Environment::current();
         let route = async |(Resumed(room, repositories), turn): (Resumed, u32)| {
-            room.until_or(turn * STAGGER, |room| room.checkouts.values().any(|checkout| checkout.is_placed))
-                .await;
+            room.until_or(turn * STAGGER, |room| {
+                room.checkouts.values().any(|checkout| checkout.is_placed)
+            })
+            .await;
             for repository in repositories {
                 if let Err(error) = self.enter(&repository, environment).await {
                     tracing::warn!(root = %repository.root.display(), "cannot resume a checkout: {error:#}");

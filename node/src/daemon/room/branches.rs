@@ -58,8 +58,16 @@ impl Pushed {
 
 impl LiveRoom {
     fn attended_roots(&self) -> BTreeSet<&Path> {
-        let asked = self.pushed.asked_at.iter().filter(|(_, at)| now().since(**at) < ASK_LASTS);
-        let sessions = self.sessions.live().filter(|_| self.settings.up).map(|session| &session.checkout);
+        let asked = self
+            .pushed
+            .asked_at
+            .iter()
+            .filter(|(_, at)| now().since(**at) < ASK_LASTS);
+        let sessions = self
+            .sessions
+            .live()
+            .filter(|_| self.settings.up)
+            .map(|session| &session.checkout);
         let roots = sessions.chain(asked.map(|(root, _)| root));
         let is_placed = |root: &&PathBuf| self.checkouts.get(*root).is_some_and(|it| it.is_placed);
         roots.filter(is_placed).map(PathBuf::as_path).collect()
@@ -68,29 +76,45 @@ impl LiveRoom {
     /// Of the checkouts at `roots`, which are of one clone.
     fn wants(&self, roots: &[PathBuf]) -> Wants {
         let (mut wants, mut may_fetch) = (Wants::default(), true);
-        for (root, checkout) in roots.iter().filter_map(|root| self.checkouts.get_key_value(root)) {
-            let (head, target) =
-                checkout.snapshot.as_ref().map(|it| (it.head.clone(), it.target.clone())).unzip();
+        for (root, checkout) in roots
+            .iter()
+            .filter_map(|root| self.checkouts.get_key_value(root))
+        {
+            let (head, target) = checkout
+                .snapshot
+                .as_ref()
+                .map(|it| (it.head.clone(), it.target.clone()))
+                .unzip();
             wants.checkouts.push(Standing {
                 root: root.clone(),
                 head: head.flatten(),
                 target: target.flatten(),
             });
             // A file that cannot be read may be the one that forbids it.
-            may_fetch &= checkout.settings().is_some_and(|it| it.fetch_branches != Some(false));
+            may_fetch &= checkout
+                .settings()
+                .is_some_and(|it| it.fetch_branches != Some(false));
 
-            if let Some(RemoteChoice::Name(name)) = checkout.route.as_ref().map(|route| &route.choice) {
+            if let Some(RemoteChoice::Name(name)) =
+                checkout.route.as_ref().map(|route| &route.choice)
+            {
                 wants.remote = Some(name.clone());
             }
         }
         wants.remote.take_if(|_| !may_fetch);
-        let settings = roots.iter().filter_map(|root| self.checkouts.get(root)?.settings());
+        let settings = roots
+            .iter()
+            .filter_map(|root| self.checkouts.get(root)?.settings());
         wants.trunks = BranchGlobs::union(settings.map(|it| &it.trunks));
         wants
     }
 
     fn listing_interval(&self) -> Duration {
-        let others = self.protocol.machines(now()).filter(|it| it.status != Status::Offline).count();
+        let others = self
+            .protocol
+            .machines(now())
+            .filter(|it| it.status != Status::Offline)
+            .count();
         LIST_EVERY.max(LIST_PER_MACHINE * (others as u32 + 1))
     }
 }
@@ -131,25 +155,51 @@ impl RoomHandle {
     }
 
     pub(super) async fn keep_branches(self) {
-        let folder = self.read().services.home.private_repository(&self.read().id);
+        let folder = self
+            .read()
+            .services
+            .home
+            .private_repository(&self.read().id);
         let lister = Lister::new(folder.with_extension("listing"));
         let (listing, failure, tried_at, clones, keepers) = Default::default();
-        let mut rounds = Rounds { folder, lister, listing, failure, tried_at, clones, keepers };
+        let mut rounds = Rounds {
+            folder,
+            lister,
+            listing,
+            failure,
+            tried_at,
+            clones,
+            keepers,
+        };
         let is_awaited = |room: &LiveRoom| !room.pushed.waiting.is_empty();
         loop {
-            self.until(|room| is_awaited(room) || !room.attended_roots().is_empty()).await;
-            let (waiting, is_forced) = self
-                .update(|LiveRoom { pushed, .. }| (take(&mut pushed.waiting), take(&mut pushed.is_forced)));
-            let attended: BTreeSet<_> =
-                self.read().attended_roots().into_iter().map(Path::to_owned).collect();
+            self.until(|room| is_awaited(room) || !room.attended_roots().is_empty())
+                .await;
+            let (waiting, is_forced) = self.update(|LiveRoom { pushed, .. }| {
+                (take(&mut pushed.waiting), take(&mut pushed.is_forced))
+            });
+            let attended: BTreeSet<_> = self
+                .read()
+                .attended_roots()
+                .into_iter()
+                .map(Path::to_owned)
+                .collect();
             rounds.run(&self, &attended, is_forced).await;
             waiting.into_iter().for_each(|done| _ = done.send(()));
 
             let until_listing = rounds.due_at(&self.read()).since(now());
-            let pause = if until_listing.is_zero() { LOOK_EVERY } else { until_listing.min(LOOK_EVERY) };
-            let has_newcomer =
-                |room: &LiveRoom| room.attended_roots().iter().any(|it| !attended.contains(*it));
-            self.until_or(pause, |room| is_awaited(room) || has_newcomer(room)).await;
+            let pause = if until_listing.is_zero() {
+                LOOK_EVERY
+            } else {
+                until_listing.min(LOOK_EVERY)
+            };
+            let has_newcomer = |room: &LiveRoom| {
+                room.attended_roots()
+                    .iter()
+                    .any(|it| !attended.contains(*it))
+            };
+            self.until_or(pause, |room| is_awaited(room) || has_newcomer(room))
+                .await;
         }
     }
 }
@@ -163,15 +213,21 @@ impl Rounds {
         };
         // The room's own fetch has got through since, so the cause has passed.
         let has_recovered = room.protocol.own().fetched_at() > self.tried_at;
-        let wait = room.listing_interval().max(if has_recovered { Duration::ZERO } else { wait });
-        self.tried_at.filter(|at| *at <= now()).map_or(Timestamp(0), |at| at + wait)
+        let wait = room
+            .listing_interval()
+            .max(if has_recovered { Duration::ZERO } else { wait });
+        self.tried_at
+            .filter(|at| *at <= now())
+            .map_or(Timestamp(0), |at| at + wait)
     }
 
     async fn run(&mut self, handle: &RoomHandle, attended: &BTreeSet<PathBuf>, is_forced: bool) {
         let mut clones = self.group_by_clone(handle).await;
         clones.retain(|_, roots| is_forced || roots.iter().any(|root| attended.contains(root)));
-        let wanted: Vec<_> =
-            clones.into_iter().map(|(it, roots)| (it, handle.read().wants(&roots))).collect();
+        let wanted: Vec<_> = clones
+            .into_iter()
+            .map(|(it, roots)| (it, handle.read().wants(&roots)))
+            .collect();
 
         let mut access = None;
         let is_due = is_forced || self.due_at(&handle.read()) <= now();
@@ -181,7 +237,13 @@ impl Rounds {
         for (clone, wants) in wanted {
             let name = short_hash(clone.as_os_str().as_encoded_bytes());
             let new = || {
-                (Keeper::new(clone.clone(), self.folder.with_extension(CACHES_EXTENSION).join(name)), None)
+                (
+                    Keeper::new(
+                        clone.clone(),
+                        self.folder.with_extension(CACHES_EXTENSION).join(name),
+                    ),
+                    None,
+                )
             };
             let (keeper, told_of) = self.keepers.entry(clone.clone()).or_insert_with(new);
             if !is_forced && *told_of == self.tried_at && !keeper.is_outdated(&wants).await {
@@ -192,13 +254,18 @@ impl Rounds {
                 access = handle.access().await.ok();
             }
             let failure = self.failure.as_ref().map(|error| error.detail.as_str());
-            let source =
-                Source { listing: self.listing.as_ref(), access: access.as_ref(), failure, is_forced };
+            let source = Source {
+                listing: self.listing.as_ref(),
+                access: access.as_ref(),
+                failure,
+                is_forced,
+            };
             let inventory = keeper.update(&wants, source).await;
             handle.update(|LiveRoom { pushed, .. }| {
                 for Standing { root, .. } in wants.checkouts {
                     let before = pushed.inventories.insert(root, inventory.clone());
-                    pushed.revision += u64::from(before.is_none_or(|it| it.revision != inventory.revision));
+                    pushed.revision +=
+                        u64::from(before.is_none_or(|it| it.revision != inventory.revision));
                 }
             });
             memory::trim();
@@ -238,8 +305,10 @@ impl Rounds {
         self.clones
             .iter()
             .for_each(|(root, clone)| clones.entry(clone.clone()).or_default().push(root.clone()));
-        for (_, (keeper, _)) in Vec::from_iter(self.keepers.extract_if(.., |it, _| !clones.contains_key(it)))
-        {
+        for (_, (keeper, _)) in Vec::from_iter(
+            self.keepers
+                .extract_if(.., |it, _| !clones.contains_key(it)),
+        ) {
             keeper.discard().await;
         }
         clones

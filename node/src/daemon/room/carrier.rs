@@ -30,7 +30,13 @@ pub struct GitCarrier {
 
 impl GitCarrier {
     pub(super) fn new(credentials: Credentials) -> Self {
-        Self { credentials, has_routes: true, waiting: BTreeMap::new(), last_ticket: 0, watchers: 0 }
+        Self {
+            credentials,
+            has_routes: true,
+            waiting: BTreeMap::new(),
+            last_ticket: 0,
+            watchers: 0,
+        }
     }
 
     pub(super) fn is_awaited(&self) -> bool {
@@ -38,13 +44,19 @@ impl GitCarrier {
     }
 
     pub(super) fn answer(&mut self, ticket: Ticket, result: Result<(), GitError>) {
-        _ = self.waiting.remove(&ticket).map(|waiter| waiter.send(result));
+        _ = self
+            .waiting
+            .remove(&ticket)
+            .map(|waiter| waiter.send(result));
     }
 }
 
 impl RoomHandle {
     /// Sends [`Input::Fetch`] or [`Input::Publish`] now, and resolves when git is done.
-    pub fn sync(&self, request: fn(Ticket) -> Input) -> impl Future<Output = Result<(), GitError>> + use<> {
+    pub fn sync(
+        &self,
+        request: fn(Ticket) -> Input,
+    ) -> impl Future<Output = Result<(), GitError>> + use<> {
         let (sender, receiver) = oneshot::channel();
         self.update(|room| {
             room.git.last_ticket += 1;
@@ -82,7 +94,10 @@ impl RoomHandle {
                 .checkouts
                 .iter()
                 .filter_map(|(root, checkout)| Some((root.clone(), checkout.route.clone()?)));
-            (routes.collect::<Vec<_>>(), room.git.credentials.environment())
+            (
+                routes.collect::<Vec<_>>(),
+                room.git.credentials.environment(),
+            )
         };
         let mut detail = NO_CLONE.to_owned();
         for (root, route) in routes.into_iter().filter(|(root, _)| root.exists()) {
@@ -101,7 +116,10 @@ impl RoomHandle {
                 return Ok(self.access_through(root, config, remote, environment));
             }
         }
-        Err(GitError { kind: GitErrorKind::Unreachable, detail })
+        Err(GitError {
+            kind: GitErrorKind::Unreachable,
+            detail,
+        })
     }
 
     /// For a route that nothing relies on yet.
@@ -120,14 +138,20 @@ impl RoomHandle {
     pub async fn probe(&self, mut access: Access) -> Result<Vec<RemoteRef>, GitError> {
         self.log_in_anew_if_turned_away().await;
         self.update(|room| room.use_credentials_of(&access.environment));
-        let fetch = async |access: &Access| self.repository().await.fetch(access, BTreeMap::new()).await;
+        let fetch =
+            async |access: &Access| self.repository().await.fetch(access, BTreeMap::new()).await;
         self.with_any_agent(&mut access, fetch).await
     }
 
     /// Whether `other` leads to this room's repository. `None` if no clone knows the way there any more.
     pub async fn is_reached_by(&self, other: &Access) -> Option<Result<bool, GitError>> {
         let ours = self.access().await.ok()?;
-        Some(self.repository().await.is_one_repository(other, &ours).await)
+        Some(
+            self.repository()
+                .await
+                .is_one_repository(other, &ours)
+                .await,
+        )
     }
 
     fn access_through(
@@ -151,7 +175,8 @@ impl RoomHandle {
     }
 
     pub(super) async fn fetch(self, known: BTreeMap<RefName, CommitId>) {
-        let fetch = async |access: &Access| self.repository().await.fetch(access, known.clone()).await;
+        let fetch =
+            async |access: &Access| self.repository().await.fetch(access, known.clone()).await;
         let result = self.operate("fetch", fetch).await;
         self.input(Input::Fetched(result));
         memory::trim();
@@ -165,7 +190,10 @@ impl RoomHandle {
         at: Timestamp,
     ) {
         let push = async |access: &Access| {
-            self.repository().await.push(access, &name, lease.as_ref(), publication.clone(), at).await
+            self.repository()
+                .await
+                .push(access, &name, lease.as_ref(), publication.clone(), at)
+                .await
         };
         let result = self.operate("push", push).await;
         self.input(Input::Pushed(result));
@@ -191,7 +219,10 @@ impl RoomHandle {
     }
 
     pub(super) async fn delete(&self, refs: &[(RefName, CommitId)]) -> Result<(), GitError> {
-        self.operate("delete", async |access| self.delete_through(access, refs).await).await
+        self.operate("delete", async |access| {
+            self.delete_through(access, refs).await
+        })
+        .await
     }
 
     pub(super) async fn operate<T>(
@@ -199,9 +230,17 @@ impl RoomHandle {
         operation: &str,
         attempt: impl AsyncFn(&Access) -> Result<T, GitError>,
     ) -> Result<T, GitError> {
-        let result = async { self.with_any_agent(&mut self.access().await?, attempt).await }.await;
+        let result = async {
+            self.with_any_agent(&mut self.access().await?, attempt)
+                .await
+        }
+        .await;
         match result.as_ref().err() {
-            Some(error) => tracing::warn!(room = self.read().id, "git {operation} failed: {}", error.detail),
+            Some(error) => tracing::warn!(
+                room = self.read().id,
+                "git {operation} failed: {}",
+                error.detail
+            ),
             None => tracing::debug!(room = self.read().id, "git {operation} succeeded"),
         }
         result

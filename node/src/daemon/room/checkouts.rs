@@ -27,7 +27,9 @@ impl LiveRoom {
     /// Those that were in this room when the daemon last ran. Their claims count at once, and their
     /// settings in one step, since each one's `exclude` covers the others' sessions too.
     pub fn resume_checkouts(&mut self, repositories: &[Repository]) {
-        repositories.iter().for_each(|repository| self.load_policy(&repository.root));
+        repositories
+            .iter()
+            .for_each(|repository| self.load_policy(&repository.root));
         self.apply_privacy();
         self.git.has_routes = repositories.is_empty();
     }
@@ -35,8 +37,11 @@ impl LiveRoom {
     pub fn add_checkout(&mut self, repository: &Repository, route: Option<Route>) {
         let root = &repository.root;
         self.load_policy(root);
-        self.checkouts.entry(root.clone()).and_modify(|it| (it.route, it.is_placed) = (route, true));
-        self.storage.note(self.services.store.save_checkout(&self.id, repository));
+        self.checkouts
+            .entry(root.clone())
+            .and_modify(|it| (it.route, it.is_placed) = (route, true));
+        self.storage
+            .note(self.services.store.save_checkout(&self.id, repository));
         self.apply_privacy();
         if self.settings.up {
             self.watch_checkout(root);
@@ -46,10 +51,12 @@ impl LiveRoom {
     pub fn remove_checkout(&mut self, root: &Path) {
         self.set_checkout_aside(root);
         // An agent outlives a worktree that it was using, and comes back with its next event.
-        let ended = self
-            .sessions
-            .end_where(|session| (session.checkout == root).then_some(EndReason::CheckoutGone), now());
-        self.storage.note(ended.and(self.services.store.remove_checkout(root)));
+        let ended = self.sessions.end_where(
+            |session| (session.checkout == root).then_some(EndReason::CheckoutGone),
+            now(),
+        );
+        self.storage
+            .note(ended.and(self.services.store.remove_checkout(root)));
     }
 
     /// Its sessions stay in the store, and are shown again if it comes back.
@@ -63,20 +70,30 @@ impl LiveRoom {
     }
 
     pub fn watch_checkout(&mut self, root: &Path) {
-        let Some(checkout) = self.checkouts.get_mut(root).filter(|it| it.is_placed && !it.is_watched) else {
+        let Some(checkout) = self
+            .checkouts
+            .get_mut(root)
+            .filter(|it| it.is_placed && !it.is_watched)
+        else {
             return;
         };
         checkout.is_watched = true;
         let remote = match &checkout.route {
-            Some(Route { choice: RemoteChoice::Name(name), .. }) if self.settings.adopted.is_empty() => {
-                Some(name.clone())
-            }
+            Some(Route {
+                choice: RemoteChoice::Name(name),
+                ..
+            }) if self.settings.adopted.is_empty() => Some(name.clone()),
             _ => None,
         };
         let trunks = checkout.trunks();
-        self.services
-            .watcher
-            .watch(root.into(), Options { exclude: self.gate.exclude().set().clone(), remote, trunks });
+        self.services.watcher.watch(
+            root.into(),
+            Options {
+                exclude: self.gate.exclude().set().clone(),
+                remote,
+                trunks,
+            },
+        );
         self.services.watcher.refresh(root);
     }
 
@@ -89,7 +106,10 @@ impl LiveRoom {
     }
 
     pub(super) fn scan_all_again(&mut self) {
-        let watched = self.checkouts.iter().filter(|(_, checkout)| checkout.is_watched);
+        let watched = self
+            .checkouts
+            .iter()
+            .filter(|(_, checkout)| checkout.is_watched);
         let watched: Vec<_> = watched.map(|(root, _)| root.clone()).collect();
         self.unwatch_checkouts();
         watched.iter().for_each(|root| self.watch_checkout(root));
@@ -97,17 +117,25 @@ impl LiveRoom {
 
     /// For `up`, which must not act on settings that another checkout had before its last switch.
     pub fn reload_policies(&mut self) {
-        Vec::from_iter(self.checkouts.keys().cloned()).iter().for_each(|root| self.load_policy(root));
+        Vec::from_iter(self.checkouts.keys().cloned())
+            .iter()
+            .for_each(|root| self.load_policy(root));
     }
 
     fn has_new_policy(&self, root: &Path) -> bool {
-        self.checkouts.get(root).is_some_and(|it| it.policy_stamp != Files::stamp(&self.services.home, root))
+        self.checkouts
+            .get(root)
+            .is_some_and(|it| it.policy_stamp != Files::stamp(&self.services.home, root))
     }
 
     /// Reads the settings files of a checkout, which it adds if need be.
     fn load_policy(&mut self, root: &Path) {
         // Salted with a secret, so that nobody can confirm a guess at the path.
-        let salted = [self.services.salt.as_bytes(), self.id.as_bytes(), root.as_os_str().as_encoded_bytes()];
+        let salted = [
+            self.services.salt.as_bytes(),
+            self.id.as_bytes(),
+            root.as_os_str().as_encoded_bytes(),
+        ];
         let checkout = self.checkouts.entry(root.into()).or_insert_with(|| {
             Checkout::new(
                 short_hash(salted.concat()).into(),
@@ -129,7 +157,9 @@ impl LiveRoom {
     /// Takes effect only if it could be stored.
     pub fn set_mutes(&mut self, root: &Path, mutes: Mutes) -> Result<()> {
         self.services.store.save_mutes(root, &mutes)?;
-        self.checkouts.entry(root.into()).and_modify(|checkout| checkout.mutes = mutes);
+        self.checkouts
+            .entry(root.into())
+            .and_modify(|checkout| checkout.mutes = mutes);
         self.heard.values_mut().for_each(Heard::look_again);
         self.publisher.outdate(root);
         Ok(())
@@ -140,7 +170,9 @@ impl LiveRoom {
             watch::Event::Scanned(snapshot) => self.scanned(*snapshot),
             watch::Event::Failed { root, reason } => {
                 self.publisher.outdate(&root);
-                self.checkouts.entry(root).and_modify(|checkout| checkout.scan_error = Some(reason));
+                self.checkouts
+                    .entry(root)
+                    .and_modify(|checkout| checkout.scan_error = Some(reason));
             }
             watch::Event::Gone(root) => match self.checkouts.get_mut(&root) {
                 // A bare repository has no files to watch, but still leads to the remote.
@@ -166,12 +198,24 @@ impl LiveRoom {
         }
         self.release_settled_claims(&snapshot);
         self.keeping.note_scan(&root);
-        if let Some(checkout) = self.checkouts.get_mut(&root).filter(|checkout| checkout.is_watched) {
-            let before = checkout.snapshot.take().and_then(|earlier| earlier.head.clone());
-            if let Some((before, after)) =
-                before.zip(snapshot.head.clone()).filter(|(before, after)| before != after)
+        if let Some(checkout) = self
+            .checkouts
+            .get_mut(&root)
+            .filter(|checkout| checkout.is_watched)
+        {
+            let before = checkout
+                .snapshot
+                .take()
+                .and_then(|earlier| earlier.head.clone());
+            if let Some((before, after)) = before
+                .zip(snapshot.head.clone())
+                .filter(|(before, after)| before != after)
             {
-                self.errands.push(Errand::ReportCommits { root: root.clone(), before, after });
+                self.errands.push(Errand::ReportCommits {
+                    root: root.clone(),
+                    before,
+                    after,
+                });
             }
             (checkout.snapshot, checkout.scan_error) = (Some(snapshot.into()), None);
         }
@@ -193,14 +237,24 @@ impl LiveRoom {
         self.publisher.outdate(root);
         if settings::repository_switched_off(root) {
             // No hook would end them any more, and each would keep the checkout's changes on show.
-            let stored =
-                self.sessions.end_where(|it| (it.checkout == root).then_some(EndReason::Down), now());
+            let stored = self
+                .sessions
+                .end_where(|it| (it.checkout == root).then_some(EndReason::Down), now());
             return self.storage.note(stored);
         }
-        let Some(Checkout { id, snapshot: Some(snapshot), .. }) = self.checkouts.get(root) else { return };
-        let has_work =
-            !snapshot.footprint.is_empty() && (snapshot.unpushed || !snapshot.uncommitted.is_empty());
-        let is_recent = snapshot.last_activity.is_some_and(|at| now() < at + CHECKOUT_ACTIVE_FOR);
+        let Some(Checkout {
+            id,
+            snapshot: Some(snapshot),
+            ..
+        }) = self.checkouts.get(root)
+        else {
+            return;
+        };
+        let has_work = !snapshot.footprint.is_empty()
+            && (snapshot.unpushed || !snapshot.uncommitted.is_empty());
+        let is_recent = snapshot
+            .last_activity
+            .is_some_and(|at| now() < at + CHECKOUT_ACTIVE_FOR);
         let is_shown = self.settings.up && has_work && is_recent;
         let id = format!("checkout-{id}");
         let stored = match (self.sessions.get(&id), is_shown) {
@@ -229,8 +283,14 @@ impl RoomHandle {
         let is_fresh = |checkout: &Checkout| {
             !checkout.is_watched
                 || checkout.scan_error.is_some()
-                || checkout.snapshot.as_ref().is_some_and(|snapshot| snapshot.scanned_at >= asked_at)
+                || checkout
+                    .snapshot
+                    .as_ref()
+                    .is_some_and(|snapshot| snapshot.scanned_at >= asked_at)
         };
-        self.until_or(timeout, |room| room.checkouts.get(root).is_none_or(is_fresh)).await;
+        self.until_or(timeout, |room| {
+            room.checkouts.get(root).is_none_or(is_fresh)
+        })
+        .await;
     }
 }

@@ -33,33 +33,53 @@ impl LiveRoom {
         };
         let (mut sure, mut doubtful) = (Vec::new(), Vec::new());
         for session in self.sessions.live() {
-            for (path, claim) in
-                session.claims_in(root).filter(|(path, _)| !snapshot.uncommitted.contains(path.as_str()))
+            for (path, claim) in session
+                .claims_in(root)
+                .filter(|(path, _)| !snapshot.uncommitted.contains(path.as_str()))
             {
-                let Some(settled_at) = claim.settled_at.filter(|at| *at <= snapshot.scanned_at) else {
+                let Some(settled_at) = claim.settled_at.filter(|at| *at <= snapshot.scanned_at)
+                else {
                     continue;
                 };
-                let holdings =
-                    if settled_at + MAX_WATCH_LAG <= snapshot.scanned_at { &mut sure } else { &mut doubtful };
+                let holdings = if settled_at + MAX_WATCH_LAG <= snapshot.scanned_at {
+                    &mut sure
+                } else {
+                    &mut doubtful
+                };
                 holdings.extend(is_clean(path).then(|| Holding::new(session, path, claim)));
             }
         }
         self.release(root, sure);
         if !doubtful.is_empty() {
-            self.errands.push(Errand::ReleaseIfClean { root: root.clone(), holdings: doubtful });
+            self.errands.push(Errand::ReleaseIfClean {
+                root: root.clone(),
+                holdings: doubtful,
+            });
         }
     }
 
     /// Spares a claim that its holder has renewed meanwhile.
     fn release(&mut self, root: &Path, mut holdings: Vec<Holding>) {
-        holdings.retain(|Holding { holder, path, claim }| {
-            self.sessions.get(holder).and_then(|holder| holder.claims.get(root)?.get(path)) == Some(claim)
-        });
+        holdings.retain(
+            |Holding {
+                 holder,
+                 path,
+                 claim,
+             }| {
+                self.sessions
+                    .get(holder)
+                    .and_then(|holder| holder.claims.get(root)?.get(path))
+                    == Some(claim)
+            },
+        );
         for of_one in holdings.chunk_by(|a, b| a.holder == b.holder) {
             let paths = of_one.iter().map(|holding| holding.path.clone()).collect();
             let stored = self.sessions.record(
                 &of_one[0].holder,
-                Event::Released { checkout: root.into(), paths },
+                Event::Released {
+                    checkout: root.into(),
+                    paths,
+                },
                 now(),
             );
             self.storage.note(stored);
@@ -71,7 +91,9 @@ impl LiveRoom {
         let holdings = self.guard(root, caller).rival_holdings(paths);
         if !holdings.is_empty() {
             let holds = |id: &Name| holdings.iter().any(|holding| holding.holder == *id);
-            let ended = self.sessions.end_where(|it| holds(&it.id).then(|| it.overdue(now()))?, now());
+            let ended = self
+                .sessions
+                .end_where(|it| holds(&it.id).then(|| it.overdue(now()))?, now());
             self.storage.note(ended);
         }
     }
@@ -79,14 +101,25 @@ impl LiveRoom {
 
 impl RoomHandle {
     /// Makes sure, within `timeout`, that whoever holds `paths` has not just died, committed or reverted.
-    pub async fn verify_rivals(&self, root: &Path, caller: &Name, paths: &[RepoPath], timeout: Duration) {
+    pub async fn verify_rivals(
+        &self,
+        root: &Path,
+        caller: &Name,
+        paths: &[RepoPath],
+        timeout: Duration,
+    ) {
         // Until an edit is over, a clean file proves nothing.
         let settled = |room: &LiveRoom| {
             let mut holdings = room.guard(root, Some(caller)).rival_holdings(paths);
             holdings.retain(|holding| holding.claim.settled_at.is_some());
             holdings
         };
-        if self.read().guard(root, Some(caller)).refuse_edit(paths).is_none() {
+        if self
+            .read()
+            .guard(root, Some(caller))
+            .refuse_edit(paths)
+            .is_none()
+        {
             return;
         }
         self.update(|room| room.end_dead_rivals(root, Some(caller), paths));
@@ -106,7 +139,9 @@ impl RoomHandle {
             return;
         }
         let look = spawn_blocking(move || {
-            holdings.retain(|holding| checkout::is_uncommitted(&root, &holding.path).is_ok_and(|is| !is));
+            holdings.retain(|holding| {
+                checkout::is_uncommitted(&root, &holding.path).is_ok_and(|is| !is)
+            });
             (root, holdings)
         });
         if let Ok((root, clean)) = look.await {

@@ -21,7 +21,8 @@ const COMPARE_TIMEOUT: Duration = Duration::from_secs(10);
 
 impl RoomHandle {
     pub(super) async fn report_commits(&self, root: PathBuf, before: String, after: String) {
-        if self.read().protocol.machines(now()).next().is_none() && self.read().checkouts.len() == 1 {
+        if self.read().protocol.machines(now()).next().is_none() && self.read().checkouts.len() == 1
+        {
             return;
         }
         let folder = root.clone();
@@ -43,14 +44,18 @@ fn commit_entry(room: &LiveRoom, root: &Path, Commit { id, mut files }: Commit) 
     // The gate would take them off the list, but not out of the count.
     files.retain(|path| !room.gate.hides(path));
     let overlaps = room.view().overlaps(root, &files);
-    let live =
-        overlaps.all().filter(|(side, finding)| side.source == Some(Source::Session) && !finding.is_quiet);
+    let live = overlaps
+        .all()
+        .filter(|(side, finding)| side.source == Some(Source::Session) && !finding.is_quiet);
     let shared: BTreeSet<_> = live.map(|(_, finding)| finding.path).collect();
     let (met, others): (Vec<_>, Vec<_>) = files.iter().partition(|path| shared.contains(*path));
     if !room.settings.up || met.is_empty() || settings::repository_switched_off(root) {
         return None;
     }
-    let place = room.snapshot(root).and_then(|snapshot| snapshot.branch.as_deref()).unwrap_or("no branch");
+    let place = room
+        .snapshot(root)
+        .and_then(|snapshot| snapshot.branch.as_deref())
+        .unwrap_or("no branch");
     // Git does not say who committed, so a session is named only if it is alone there.
     let workers = room
         .sessions
@@ -64,7 +69,12 @@ fn commit_entry(room: &LiveRoom, root: &Path, Commit { id, mut files }: Commit) 
         kind: EntryKind::Commit,
         session,
         text: format!("Committed {id} on {place}: {}", count(files.len(), "file")).into(),
-        files: met.into_iter().chain(others).take(MAX_ENTRY_FILES).cloned().collect(),
+        files: met
+            .into_iter()
+            .chain(others)
+            .take(MAX_ENTRY_FILES)
+            .cloned()
+            .collect(),
         ..Entry::default()
     })
 }

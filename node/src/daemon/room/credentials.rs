@@ -24,14 +24,28 @@ pub struct Credentials {
 }
 
 impl Credentials {
-    pub(super) fn load(room: &str, environment: Environment, store: &Store) -> anyhow::Result<Self> {
+    pub(super) fn load(
+        room: &str,
+        environment: Environment,
+        store: &Store,
+    ) -> anyhow::Result<Self> {
         let (remembered, mut agents) = (store.fact(&fact_name(room))?, SshAgents::default());
-        remembered.as_deref().into_iter().chain(environment.ssh_agent()).for_each(|it| _ = agents.offer(it));
-        Ok(Self { environment, agents, remembered })
+        remembered
+            .as_deref()
+            .into_iter()
+            .chain(environment.ssh_agent())
+            .for_each(|it| _ = agents.offer(it));
+        Ok(Self {
+            environment,
+            agents,
+            remembered,
+        })
     }
 
     pub fn environment(&self) -> Environment {
-        self.environment.clone().with_ssh_agent(self.agents.preferred())
+        self.environment
+            .clone()
+            .with_ssh_agent(self.agents.preferred())
     }
 }
 
@@ -44,7 +58,9 @@ impl LiveRoom {
     pub fn use_credentials_of(&mut self, environment: &Environment) {
         let credentials = &mut self.git.credentials;
         credentials.environment = environment.clone();
-        environment.ssh_agent().inspect(|socket| _ = credentials.agents.offer(socket));
+        environment
+            .ssh_agent()
+            .inspect(|socket| _ = credentials.agents.offer(socket));
         self.forgive_failed_logins();
     }
 
@@ -57,7 +73,8 @@ impl LiveRoom {
         let credentials = &mut self.git.credentials;
         credentials.agents.worked(socket);
         if credentials.remembered.replace(socket.into()).as_deref() != Some(socket) {
-            self.storage.note(self.services.store.set_fact(&fact_name(&self.id), socket));
+            self.storage
+                .note(self.services.store.set_fact(&fact_name(&self.id), socket));
         }
     }
 
@@ -77,8 +94,11 @@ impl RoomHandle {
             let standing = room.git_fault().filter(|_| room.settings.up);
             let agents = &mut room.git.credentials.agents;
             let is_new = ssh_agent.is_some_and(|socket| agents.offer(socket));
-            let Some(fault) = standing else { return agents.recovered() };
-            if fault.is_about_ssh_login() && activity == Activity::User && agents.take_retry(now()) {
+            let Some(fault) = standing else {
+                return agents.recovered();
+            };
+            if fault.is_about_ssh_login() && activity == Activity::User && agents.take_retry(now())
+            {
                 room.forgive_failed_logins();
                 retry = true;
             }
@@ -104,14 +124,22 @@ impl RoomHandle {
         access: &mut Access,
         attempt: impl AsyncFn(&Access) -> Result<T, GitError>,
     ) -> Result<T, GitError> {
-        let untried = || self.read().git.credentials.agents.untried().map(str::to_owned);
+        let untried = || {
+            self.read()
+                .git
+                .credentials
+                .agents
+                .untried()
+                .map(str::to_owned)
+        };
         let mut telling = None;
         loop {
             let socket = untried().or(access.environment.ssh_agent().map(str::to_owned));
             let Some(socket) = socket.filter(|_| access.remote.uses_ssh()) else {
                 return attempt(access).await;
             };
-            access.environment = std::mem::take(&mut access.environment).with_ssh_agent(Some(&socket));
+            access.environment =
+                std::mem::take(&mut access.environment).with_ssh_agent(Some(&socket));
             let error = match attempt(access).await {
                 Ok(done) => {
                     self.update_without_effects(|room| room.adopt_ssh_agent(&socket));

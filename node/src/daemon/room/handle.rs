@@ -32,8 +32,15 @@ pub struct RoomHandle(Rc<Shared>);
 
 /// Work that reads a repository.
 pub(super) enum Errand {
-    ReleaseIfClean { root: PathBuf, holdings: Vec<Holding> },
-    ReportCommits { root: PathBuf, before: String, after: String },
+    ReleaseIfClean {
+        root: PathBuf,
+        holdings: Vec<Holding>,
+    },
+    ReportCommits {
+        root: PathBuf,
+        before: String,
+        after: String,
+    },
 }
 
 impl PartialEq for RoomHandle {
@@ -56,8 +63,13 @@ impl RoomHandle {
         room.apply_privacy();
         room.publish_additions();
         let (looks, updated) = (Mutex::new(()), watch::Sender::new(()));
-        let handle =
-            Self(Rc::new(Shared { room: RefCell::new(room), repository, share_repository, looks, updated }));
+        let handle = Self(Rc::new(Shared {
+            room: RefCell::new(room),
+            repository,
+            share_repository,
+            looks,
+            updated,
+        }));
         handle.spawn_tasks();
         Ok(handle)
     }
@@ -94,7 +106,9 @@ impl RoomHandle {
         room.sides.follow(&room.protocol, now());
         room.sides.follow_branches(room.pushed.revision());
         room.linking.follow_roster(&room.protocol);
-        room.errands.drain(..).for_each(|errand| _ = spawn_local(self.clone().run(errand)));
+        room.errands
+            .drain(..)
+            .for_each(|errand| _ = spawn_local(self.clone().run(errand)));
         self.0.updated.send_replace(());
         result
     }
@@ -110,7 +124,12 @@ impl RoomHandle {
 
     /// Resolves once `condition` holds. It is tried again after each update.
     pub async fn until(&self, mut condition: impl FnMut(&LiveRoom) -> bool) {
-        _ = self.0.updated.subscribe().wait_for(|()| condition(&self.read())).await;
+        _ = self
+            .0
+            .updated
+            .subscribe()
+            .wait_for(|()| condition(&self.read()))
+            .await;
     }
 
     pub async fn until_or(&self, timeout: Duration, condition: impl FnMut(&LiveRoom) -> bool) {
@@ -127,8 +146,14 @@ impl RoomHandle {
 
     async fn run(self, errand: Errand) {
         match errand {
-            Errand::ReleaseIfClean { root, holdings } => self.release_if_clean(root, holdings).await,
-            Errand::ReportCommits { root, before, after } => self.report_commits(root, before, after).await,
+            Errand::ReleaseIfClean { root, holdings } => {
+                self.release_if_clean(root, holdings).await
+            }
+            Errand::ReportCommits {
+                root,
+                before,
+                after,
+            } => self.report_commits(root, before, after).await,
         }
     }
 
@@ -140,13 +165,22 @@ impl RoomHandle {
             (Output::SavePlan(changes), _) => room.storage.save_plan(changes),
             // Nothing goes out that a restart could contradict. The links close too, and catch up later.
             (Output::Send { .. }, Some(_)) => room.linking.note_unsent(),
-            (Output::Push { .. }, Some(detail)) => {
-                room.input(Input::Pushed(Err(GitError { kind: GitErrorKind::Unreachable, detail })))
+            (Output::Push { .. }, Some(detail)) => room.input(Input::Pushed(Err(GitError {
+                kind: GitErrorKind::Unreachable,
+                detail,
+            }))),
+            (Output::Send { link, message }, None) => {
+                room.linking.with(|links| links.send(link, message))
             }
-            (Output::Send { link, message }, None) => room.linking.with(|links| links.send(link, message)),
-            (Output::Push { name, lease, publication, at }, None) => {
-                _ = spawn_local(self.clone().push(name, lease, publication, at))
-            }
+            (
+                Output::Push {
+                    name,
+                    lease,
+                    publication,
+                    at,
+                },
+                None,
+            ) => _ = spawn_local(self.clone().push(name, lease, publication, at)),
             (Output::Fetch { known }, _) => _ = spawn_local(self.clone().fetch(known)),
             (Output::Delete { name, lease }, _) => {
                 let handle = self.clone();

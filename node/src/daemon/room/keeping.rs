@@ -68,19 +68,28 @@ impl LiveRoom {
         let stored = self.sessions.annotate(id, |session| {
             session.notices.retain(|earlier| *earlier != notice);
             session.notices.push(notice);
-            session.notices.drain(..session.notices.len().saturating_sub(MAX_NOTICES));
+            session
+                .notices
+                .drain(..session.notices.len().saturating_sub(MAX_NOTICES));
         });
         self.storage.note(stored);
     }
 
     pub fn as_author(&self, session: &LocalSession) -> Author {
-        Author { session: session.id.clone(), address: address(&session.name, &self.protocol.name().0) }
+        Author {
+            session: session.id.clone(),
+            address: address(&session.name, &self.protocol.name().0),
+        }
     }
 
     fn holders(&self, root: &Path) -> BTreeMap<RepoPath, Author> {
         let mut holders = BTreeMap::new();
         for session in self.sessions.live() {
-            holders.extend(session.claims_in(root).map(|(path, _)| (path.clone(), self.as_author(session))));
+            holders.extend(
+                session
+                    .claims_in(root)
+                    .map(|(path, _)| (path.clone(), self.as_author(session))),
+            );
         }
         holders
     }
@@ -89,11 +98,24 @@ impl LiveRoom {
         // Only the latest word on a file counts.
         let latest: BTreeMap<_, _> = news
             .iter()
-            .map(|news| ((&news.session, &news.root, news.fate.is_about_claim(), &news.path), news.fate))
+            .map(|news| {
+                (
+                    (
+                        &news.session,
+                        &news.root,
+                        news.fate.is_about_claim(),
+                        &news.path,
+                    ),
+                    news.fate,
+                )
+            })
             .collect();
         let mut grouped = BTreeMap::<_, Vec<RepoPath>>::new();
         for ((session, root, _, path), fate) in latest {
-            grouped.entry((session, root, fate)).or_default().push(path.clone());
+            grouped
+                .entry((session, root, fate))
+                .or_default()
+                .push(path.clone());
         }
         for ((session, root, fate), paths) in grouped {
             match fate {
@@ -108,24 +130,52 @@ impl LiveRoom {
     }
 
     fn claim(&mut self, id: &Name, root: &Path, mut paths: Vec<RepoPath>) {
-        let Some(session) = self.sessions.get(id) else { return };
+        let Some(session) = self.sessions.get(id) else {
+            return;
+        };
         let mut places = session.claims_in(root).count()..MAX_CLAIMS;
-        paths.retain(|path| session.claims_under(root, path).next().is_some() || places.next().is_some());
-        for path in paths.iter().filter(|path| submodule_of(root, path).is_some()) {
+        paths.retain(|path| {
+            session.claims_under(root, path).next().is_some() || places.next().is_some()
+        });
+        for path in paths
+            .iter()
+            .filter(|path| submodule_of(root, path).is_some())
+        {
             self.services.watcher.follow(root, path);
         }
         if !paths.is_empty() {
-            let stored = self.sessions.record(id, Event::Edited { checkout: root.into(), paths }, now());
+            let stored = self.sessions.record(
+                id,
+                Event::Edited {
+                    checkout: root.into(),
+                    paths,
+                },
+                now(),
+            );
             self.storage.note(stored);
         }
     }
 
     /// Spares the files of an edit that is still to come.
     fn release_settled(&mut self, id: &Name, root: &Path, mut paths: Vec<RepoPath>) {
-        let claims = self.sessions.get(id).and_then(|session| session.claims.get(root));
-        paths.retain(|path| claims.and_then(|claims| claims.get(path)?.settled_at).is_some());
+        let claims = self
+            .sessions
+            .get(id)
+            .and_then(|session| session.claims.get(root));
+        paths.retain(|path| {
+            claims
+                .and_then(|claims| claims.get(path)?.settled_at)
+                .is_some()
+        });
         if !paths.is_empty() {
-            let stored = self.sessions.record(id, Event::Released { checkout: root.into(), paths }, now());
+            let stored = self.sessions.record(
+                id,
+                Event::Released {
+                    checkout: root.into(),
+                    paths,
+                },
+                now(),
+            );
             self.storage.note(stored);
         }
     }
@@ -134,8 +184,17 @@ impl LiveRoom {
 impl RoomHandle {
     pub fn keeper(&self, root: &Path) -> Arc<Mutex<Keeper>> {
         self.update_without_effects(|room| {
-            let new = || Arc::new(Mutex::new(Keeper::new(root.into(), room.services.kept.clone())));
-            room.keeping.keepers.entry(root.into()).or_insert_with(new).clone()
+            let new = || {
+                Arc::new(Mutex::new(Keeper::new(
+                    root.into(),
+                    room.services.kept.clone(),
+                )))
+            };
+            room.keeping
+                .keepers
+                .entry(root.into())
+                .or_insert_with(new)
+                .clone()
         })
     }
 
@@ -144,16 +203,32 @@ impl RoomHandle {
         self.start_look(root, look, Answer::AtTheEnd)
     }
 
-    pub fn start_look(&self, root: &Path, mut look: Look, when: Answer) -> oneshot::Receiver<Looked> {
+    pub fn start_look(
+        &self,
+        root: &Path,
+        mut look: Look,
+        when: Answer,
+    ) -> oneshot::Receiver<Looked> {
         let (handle, root) = (self.clone(), root.to_owned());
         let (answer, looked) = oneshot::channel();
         spawn_local(async move {
             let mut keeper = handle.keeper(&root).lock_owned().await;
-            look.live = Some(handle.read().sessions.live().map(|session| session.id.clone()).collect());
+            look.live = Some(
+                handle
+                    .read()
+                    .sessions
+                    .live()
+                    .map(|session| session.id.clone())
+                    .collect(),
+            );
             if !keeper.has_looked() {
                 look.holders = handle.read().holders(&root);
             }
-            let touches = handle.read().services.watcher.touches(handle.read().services.home.cookies());
+            let touches = handle
+                .read()
+                .services
+                .watcher
+                .touches(handle.read().services.home.cookies());
             let task = spawn_blocking(move || {
                 look.touched = touches.take(&root);
                 let mut answer = Some(answer);
@@ -163,12 +238,17 @@ impl RoomHandle {
                 let report = keeper.look(look);
                 (keeper, report, checkout::current_branch(&root), answer)
             });
-            let Ok((mut keeper, report, branch, answer)) = task.await else { return };
+            let Ok((mut keeper, report, branch, answer)) = task.await else {
+                return;
+            };
             if !report.news.is_empty() {
                 handle.update(|room| room.take_news(&report.news));
             }
             if let Some(answer) = answer {
-                _ = answer.send(Looked { command_began_at: report.command_began_at, branch });
+                _ = answer.send(Looked {
+                    command_began_at: report.command_began_at,
+                    branch,
+                });
             }
             if !report.news.is_empty() {
                 _ = spawn_blocking(move || keeper.acknowledge(&report.news)).await;
@@ -180,13 +260,30 @@ impl RoomHandle {
     /// Keeps what is written between hooks, as by a person's editor.
     pub(super) async fn keep_versions(self) {
         loop {
-            self.until_or(TRIM_CHECK, |room| !room.keeping.scanned.is_empty()).await;
-            let roots = self.update_without_effects(|room| std::mem::take(&mut room.keeping.scanned));
+            self.until_or(TRIM_CHECK, |room| !room.keeping.scanned.is_empty())
+                .await;
+            let roots =
+                self.update_without_effects(|room| std::mem::take(&mut room.keeping.scanned));
             let started = Instant::now();
-            for root in roots.iter().filter(|root| !settings::repository_switched_off(root)) {
-                let snapshot = self.read().checkouts.get(root).and_then(|checkout| checkout.snapshot.clone());
+            for root in roots
+                .iter()
+                .filter(|root| !settings::repository_switched_off(root))
+            {
+                let snapshot = self
+                    .read()
+                    .checkouts
+                    .get(root)
+                    .and_then(|checkout| checkout.snapshot.clone());
                 if snapshot.is_some() {
-                    _ = self.look(root, Look { snapshot, ..Look::default() }).await;
+                    _ = self
+                        .look(
+                            root,
+                            Look {
+                                snapshot,
+                                ..Look::default()
+                            },
+                        )
+                        .await;
                 }
             }
             let rest = (started.elapsed() * REST_FACTOR).min(MAX_REST);

@@ -47,7 +47,9 @@ impl Linking {
     }
 
     pub(super) fn note_unsent(&mut self) {
-        self.endpoint.iter_mut().for_each(|endpoint| endpoint.has_unsent = true);
+        self.endpoint
+            .iter_mut()
+            .for_each(|endpoint| endpoint.has_unsent = true);
     }
     pub(super) fn with(&self, act: impl FnOnce(&Links)) {
         if let Some(endpoint) = &self.endpoint {
@@ -57,7 +59,9 @@ impl Linking {
 
     /// False while there is no endpoint to dial from.
     pub(super) fn dial(&mut self, key: MachineKey, addresses: Vec<SocketAddr>) -> bool {
-        let Some(endpoint) = &mut self.endpoint else { return false };
+        let Some(endpoint) = &mut self.endpoint else {
+            return false;
+        };
         endpoint.dialling.insert(key);
         endpoint.links.dial(key, addresses);
         true
@@ -75,16 +79,19 @@ impl Linking {
 impl LiveRoom {
     fn wanted_links(&self) -> Option<LinkConfig> {
         let settings = &self.settings;
-        let may_send =
-            self.git.has_routes && !self.linking.stopped && self.storage.status().backlog_error.is_none();
-        (settings.up && may_send && (settings.direct || !settings.relays.is_empty())).then(|| LinkConfig {
-            secret: self.protocol.own().identity().signing_secret(),
-            bind: settings.bind,
-            port: None,
-            relays: settings.relays.clone(),
-            repository_relays: settings.repository_relays.clone(),
-            token: settings.relay_token.clone(),
-            direct: settings.direct,
+        let may_send = self.git.has_routes
+            && !self.linking.stopped
+            && self.storage.status().backlog_error.is_none();
+        (settings.up && may_send && (settings.direct || !settings.relays.is_empty())).then(|| {
+            LinkConfig {
+                secret: self.protocol.own().identity().signing_secret(),
+                bind: settings.bind,
+                port: None,
+                relays: settings.relays.clone(),
+                repository_relays: settings.repository_relays.clone(),
+                token: settings.relay_token.clone(),
+                direct: settings.direct,
+            }
         })
     }
 
@@ -95,17 +102,20 @@ impl LiveRoom {
 
     fn links_need_tending(&self) -> bool {
         !self.links_are_current()
-            || self
-                .linking
-                .endpoint
-                .as_ref()
-                .is_some_and(|endpoint| endpoint.has_unsent || endpoint.open != self.protocol.may_link())
+            || self.linking.endpoint.as_ref().is_some_and(|endpoint| {
+                endpoint.has_unsent || endpoint.open != self.protocol.may_link()
+            })
     }
 
     /// False if the endpoint is to be replaced instead.
     fn open_links(&mut self) -> bool {
         let may_open = self.links_are_current() && self.protocol.may_link();
-        let Some(endpoint) = self.linking.endpoint.as_mut().filter(|it| may_open && !it.has_unsent) else {
+        let Some(endpoint) = self
+            .linking
+            .endpoint
+            .as_mut()
+            .filter(|it| may_open && !it.has_unsent)
+        else {
             return false;
         };
         endpoint.open = true;
@@ -114,7 +124,9 @@ impl LiveRoom {
     }
 
     fn link_event(&mut self, event: LinkEvent) {
-        let Some(endpoint) = &mut self.linking.endpoint else { return };
+        let Some(endpoint) = &mut self.linking.endpoint else {
+            return;
+        };
         match event {
             LinkEvent::Bound(bound) => self.bound(bound),
             LinkEvent::Up { link, end, dialled } => {
@@ -162,8 +174,16 @@ impl LiveRoom {
     }
 
     fn take_endpoint(&mut self) -> Option<Links> {
-        self.linking.status = LinkStatus { error: self.linking.status.error.take(), ..LinkStatus::default() };
-        let Endpoint { links, up, dialling, .. } = self.linking.endpoint.take()?;
+        self.linking.status = LinkStatus {
+            error: self.linking.status.error.take(),
+            ..LinkStatus::default()
+        };
+        let Endpoint {
+            links,
+            up,
+            dialling,
+            ..
+        } = self.linking.endpoint.take()?;
         if !self.linking.stopped {
             up.into_iter()
                 .map(Input::LinkDown)
@@ -178,7 +198,9 @@ impl RoomHandle {
     pub(super) async fn keep_links(self) {
         loop {
             self.until(|room| room.wanted_links().is_some()).await;
-            let Some(config) = self.read().wanted_links() else { continue };
+            let Some(config) = self.read().wanted_links() else {
+                continue;
+            };
             self.run_endpoint(config).await;
             if let Some(links) = self.update(LiveRoom::take_endpoint) {
                 links.shutdown().await;
@@ -193,7 +215,11 @@ impl RoomHandle {
     /// Returns when this endpoint is no longer the one that the room wants.
     async fn run_endpoint(&self, config: LinkConfig) {
         let port = self.read().settings.port;
-        let started = Links::start(LinkConfig { port, ..config.clone() }).await;
+        let started = Links::start(LinkConfig {
+            port,
+            ..config.clone()
+        })
+        .await;
         let news = self.update(|room| {
             room.linking.revision += 1;
             room.linking.attempted = Some(config.clone());
@@ -203,12 +229,24 @@ impl RoomHandle {
                 room.bound(links.bound());
             }
             let (up, dialling, admitted) = Default::default();
-            room.linking.endpoint =
-                Some(Endpoint { links, open: false, up, dialling, admitted, has_unsent: false });
+            room.linking.endpoint = Some(Endpoint {
+                links,
+                open: false,
+                up,
+                dialling,
+                admitted,
+                has_unsent: false,
+            });
             Some(news)
         });
-        let Some(News { mut events, mut notices }) = news else {
-            return self.until_or(REBIND_AFTER, LiveRoom::links_need_tending).await;
+        let Some(News {
+            mut events,
+            mut notices,
+        }) = news
+        else {
+            return self
+                .until_or(REBIND_AFTER, LiveRoom::links_need_tending)
+                .await;
         };
         loop {
             tokio::select! {

@@ -111,9 +111,16 @@ impl LiveRoom {
         services: Rc<Services>,
     ) -> Result<Self> {
         let store = &services.store;
-        let protocol =
-            Room::new(settings.for_protocol(), store.protocol_state(id)?, UnwrapErr(SysRng), now());
-        let ledger = RoomLedger { store: store.clone(), room: id.into() };
+        let protocol = Room::new(
+            settings.for_protocol(),
+            store.protocol_state(id)?,
+            UnwrapErr(SysRng),
+            now(),
+        );
+        let ledger = RoomLedger {
+            store: store.clone(),
+            room: id.into(),
+        };
         Ok(Self {
             id: id.into(),
             protocol: Protocol::new(protocol),
@@ -154,9 +161,17 @@ impl LiveRoom {
     }
 
     pub fn guard<'a>(&'a self, root: &'a Path, caller: Option<&'a Name>) -> Guard<'a> {
-        let mode =
-            self.checkouts.get(root).and_then(|checkout| checkout.settings()?.guard).unwrap_or_default();
-        Guard { sessions: &self.sessions, root, caller, mode }
+        let mode = self
+            .checkouts
+            .get(root)
+            .and_then(|checkout| checkout.settings()?.guard)
+            .unwrap_or_default();
+        Guard {
+            sessions: &self.sessions,
+            root,
+            caller,
+            mode,
+        }
     }
 
     /// `reader` is `None` for a person outside any session.
@@ -181,13 +196,21 @@ impl LiveRoom {
     }
 
     pub fn directory(&self) -> Directory<'_> {
-        Directory { protocol: &self.protocol, sides: &self.sides, sessions: &self.sessions, now: now() }
+        Directory {
+            protocol: &self.protocol,
+            sides: &self.sides,
+            sessions: &self.sessions,
+            now: now(),
+        }
     }
 
     /// Every address that is known to lead to this room's remote.
     pub fn addresses(&self) -> impl Iterator<Item = &str> {
         let listed = &self.settings.addresses;
-        listed.iter().chain(listed.is_empty().then_some(&self.id)).map(String::as_str)
+        listed
+            .iter()
+            .chain(listed.is_empty().then_some(&self.id))
+            .map(String::as_str)
     }
 
     pub fn holds(&self, root: &Path) -> bool {
@@ -199,7 +222,10 @@ impl LiveRoom {
     }
 
     pub fn heard_by(&mut self, session: &Name, root: &Path) -> &mut Heard {
-        self.heard.entry(session.clone()).or_default().in_checkout(root)
+        self.heard
+            .entry(session.clone())
+            .or_default()
+            .in_checkout(root)
     }
 
     pub fn input(&mut self, input: Input) {
@@ -223,8 +249,14 @@ impl LiveRoom {
     }
 
     pub fn start_session(&mut self, newcomer: Newcomer) -> Result<()> {
-        let peers = self.protocol.machines(now()).filter_map(|machine| machine.work);
-        let names = peers.flat_map(|work| &work.sessions).map(|session| session.name.as_str()).collect();
+        let peers = self
+            .protocol
+            .machines(now())
+            .filter_map(|machine| machine.work);
+        let names = peers
+            .flat_map(|work| &work.sessions)
+            .map(|session| session.name.as_str())
+            .collect();
         self.sessions.start(newcomer, names, now())
     }
 

@@ -77,12 +77,30 @@ impl LiveRoom {
         if outdated.is_empty() {
             return;
         }
-        outdated.iter().for_each(|root| self.sides.set_here(root, self.side_at(root)));
-        let paths = |side: &Side| side.sessions.iter().map(|session| 1 + session.files.len()).sum::<usize>();
-        let size: usize = self.sides.here().map(|(_, side)| paths(side) + side.footprint.files().len()).sum();
-        if let Some(packer) = self.publisher.packer.as_mut().filter(|_| size <= MAX_PACKED_AT_ONCE) {
-            let packed =
-                packer.pack(&self.gate, &Vec::from_iter(self.sides.here().map(|(_, side)| side.clone())));
+        outdated
+            .iter()
+            .for_each(|root| self.sides.set_here(root, self.side_at(root)));
+        let paths = |side: &Side| {
+            side.sessions
+                .iter()
+                .map(|session| 1 + session.files.len())
+                .sum::<usize>()
+        };
+        let size: usize = self
+            .sides
+            .here()
+            .map(|(_, side)| paths(side) + side.footprint.files().len())
+            .sum();
+        if let Some(packer) = self
+            .publisher
+            .packer
+            .as_mut()
+            .filter(|_| size <= MAX_PACKED_AT_ONCE)
+        {
+            let packed = packer.pack(
+                &self.gate,
+                &Vec::from_iter(self.sides.here().map(|(_, side)| side.clone())),
+            );
             self.hand_over(packed, self.sides.local_revision());
         }
     }
@@ -105,20 +123,34 @@ impl LiveRoom {
         }
         let notices = self.share_notices();
         added.set_shares(&notices);
-        self.sides.set_shared_here(notices.iter().map(|notice| Notice::clone(notice)).collect());
+        self.sides
+            .set_shared_here(notices.iter().map(|notice| Notice::clone(notice)).collect());
         self.protocol.set_work(work, added, now());
     }
 
     /// Until a checkout's settings have been read, we cannot know which of its paths are private.
     fn side_at(&self, root: &Path) -> Option<Side> {
         let (checkout, now) = (self.checkouts.get(root)?, now());
-        let sessions =
-            self.sessions.live().filter(|session| session.checkout.as_os_str() == root.as_os_str());
-        let sessions = sessions.map(|session| describe(session, checkout, &self.gate, now)).collect();
+        let sessions = self
+            .sessions
+            .live()
+            .filter(|session| session.checkout.as_os_str() == root.as_os_str());
+        let sessions = sessions
+            .map(|session| describe(session, checkout, &self.gate, now))
+            .collect();
         let snapshot = checkout.snapshot.clone();
-        let footprint = snapshot.as_ref().map(|it| it.footprint.clone()).unwrap_or_default();
+        let footprint = snapshot
+            .as_ref()
+            .map(|it| it.footprint.clone())
+            .unwrap_or_default();
         let about = snapshot.as_deref().map(About::of).unwrap_or_default();
-        let mut side = Side::checkout(SideId::Here(checkout.id.clone()), sessions, footprint, about, now);
+        let mut side = Side::checkout(
+            SideId::Here(checkout.id.clone()),
+            sessions,
+            footprint,
+            about,
+            now,
+        );
         side.source.take_if(|it| {
             *it == Source::Parked && (!self.settings.up || settings::repository_switched_off(root))
         });
@@ -130,9 +162,14 @@ impl LiveRoom {
     pub fn post(&mut self, entry: Entry, person: Option<&Name>, private: bool) -> Result<Held> {
         self.refresh_sides();
         let entry = self.gate.clear_entry(entry);
-        let held = self.protocol.draft(entry, person, private, now()).map_err(explain)?;
+        let held = self
+            .protocol
+            .draft(entry, person, private, now())
+            .map_err(explain)?;
         (self.services.store.save_entry(&self.id, &held)).map_err(|error| {
-            Error::system("nothing was posted").because(error).hint("Free some disk space.")
+            Error::system("nothing was posted")
+                .because(error)
+                .hint("Free some disk space.")
         })?;
         self.protocol.post(held.clone(), now());
         Ok(Held::clone(&held))
@@ -140,10 +177,15 @@ impl LiveRoom {
 
     /// Leaves the task of a session that is done or paused for the next one on its branch.
     pub fn hand_off(&mut self, id: &str) -> Result<()> {
-        let Some(session) = self.sides.local_session(id) else { return Ok(()) };
-        let (TaskState::Done | TaskState::Paused, Some(task), Some(branch), true) =
-            (session.state, &session.task, &session.branch, self.settings.up)
-        else {
+        let Some(session) = self.sides.local_session(id) else {
+            return Ok(());
+        };
+        let (TaskState::Done | TaskState::Paused, Some(task), Some(branch), true) = (
+            session.state,
+            &session.task,
+            &session.branch,
+            self.settings.up,
+        ) else {
             return Ok(());
         };
         let entry = Entry {
@@ -151,10 +193,16 @@ impl LiveRoom {
             session: self.sessions.get(id).map(LocalSession::reference),
             to: Address::Successor(branch.clone()),
             text: format!("[{}] {task}", session.state.as_str()).into(),
-            files: session.files.iter().take(MAX_ENTRY_FILES).cloned().collect(),
+            files: session
+                .files
+                .iter()
+                .take(MAX_ENTRY_FILES)
+                .cloned()
+                .collect(),
             ..Entry::default()
         };
-        let is_in_line = |held: &&Held| (&held.entry.to, &held.entry.session) == (&entry.to, &entry.session);
+        let is_in_line =
+            |held: &&Held| (&held.entry.to, &held.entry.session) == (&entry.to, &entry.session);
         if self
             .protocol
             .journal()
@@ -178,15 +226,18 @@ impl RoomHandle {
             room.publisher.hurry();
             room.sides.local_revision()
         });
-        self.until(|room| room.publisher.published >= revision).await;
+        self.until(|room| room.publisher.published >= revision)
+            .await;
     }
 
     /// Packs the states that are too large for [`LiveRoom::refresh_sides`].
     pub(super) async fn keep_packing(self) {
         loop {
-            self.until(|room| room.publisher.published != room.sides.local_revision()).await;
+            self.until(|room| room.publisher.published != room.sides.local_revision())
+                .await;
             let (mut packer, gate, sides, revision) = self.update(|room| {
-                let sides: Vec<Arc<Side>> = room.sides.here().map(|(_, side)| side.clone()).collect();
+                let sides: Vec<Arc<Side>> =
+                    room.sides.here().map(|(_, side)| side.clone()).collect();
                 room.publisher.is_urgent = false;
                 (
                     room.publisher.packer.take().unwrap_or_default(),
@@ -204,8 +255,10 @@ impl RoomHandle {
                     room.hand_over(packed, revision);
                 }
             });
-            self.until_or((began.elapsed() * REST_FACTOR).min(MAX_REST), |room| room.publisher.is_urgent)
-                .await;
+            self.until_or((began.elapsed() * REST_FACTOR).min(MAX_REST), |room| {
+                room.publisher.is_urgent
+            })
+            .await;
         }
     }
 }

@@ -30,7 +30,9 @@ impl AwaitedTakes {
     }
 
     pub fn contains(&self, id: TaskId) -> bool {
-        self.0.get(&id).is_some_and(|waiting| waiting.strong_count() > 0)
+        self.0
+            .get(&id)
+            .is_some_and(|waiting| waiting.strong_count() > 0)
     }
 }
 
@@ -41,7 +43,10 @@ impl LiveRoom {
             if self.sessions.get(&session).is_none() {
                 self.protocol.end_takes(&session, now());
             }
-            let lost = self.protocol.outcomes(&session).filter(|(_, outcome)| *outcome == Outcome::Lost);
+            let lost = self
+                .protocol
+                .outcomes(&session)
+                .filter(|(_, outcome)| *outcome == Outcome::Lost);
             for (id, _) in Vec::from_iter(lost) {
                 if let Err(error) = self.hide_task(&session, id) {
                     self.storage.note(Err(error));
@@ -52,29 +57,60 @@ impl LiveRoom {
 
     /// As if the session had announced it.
     pub fn show_task(&mut self, session: &Name, id: TaskId) -> Result<()> {
-        let Some(ListedTask { text, mut files, .. }) = self.view().task(id) else { return Ok(()) };
+        let Some(ListedTask {
+            text, mut files, ..
+        }) = self.view().task(id)
+        else {
+            return Ok(());
+        };
         files.retain(|path| !self.gate.hides(path));
-        let files = (!files.is_empty()).then_some(FileList { paths: files, omitted: 0 });
-        self.sessions.record(session, Event::Announced { task: Some(text), state: None, files }, now())
+        let files = (!files.is_empty()).then_some(FileList {
+            paths: files,
+            omitted: 0,
+        });
+        self.sessions.record(
+            session,
+            Event::Announced {
+                task: Some(text),
+                state: None,
+                files,
+            },
+            now(),
+        )
     }
 
     /// Leaves alone what the session has announced since.
     pub fn hide_task(&mut self, session: &Name, id: TaskId) -> Result<()> {
-        let Some((listed, live)) = self.protocol.task(id, now()).zip(self.sessions.get(session)) else {
+        let Some((listed, live)) = self
+            .protocol
+            .task(id, now())
+            .zip(self.sessions.get(session))
+        else {
             return Ok(());
         };
-        let has_same_words =
-            |other| self.protocol.task(other, now()).is_some_and(|it| it.task.text == listed.task.text);
+        let has_same_words = |other| {
+            self.protocol
+                .task(other, now())
+                .is_some_and(|it| it.task.text == listed.task.text)
+        };
         if live.task.as_ref() != Some(&listed.task.text)
             || self.protocol.tasks_of(session).any(has_same_words)
         {
             return Ok(());
         }
-        let files =
-            live.announced.paths.iter().all(|path| listed.task.files.contains(path)).then(FileList::default);
+        let files = live
+            .announced
+            .paths
+            .iter()
+            .all(|path| listed.task.files.contains(path))
+            .then(FileList::default);
         self.sessions.record(
             session,
-            Event::Announced { task: Some(Line::default()), state: None, files },
+            Event::Announced {
+                task: Some(Line::default()),
+                state: None,
+                files,
+            },
             now(),
         )
     }
@@ -84,14 +120,18 @@ impl LiveRoom {
     pub fn remember_take(&mut self, session: &Name, take: Take) -> Result<()> {
         let protocol = &self.protocol;
         self.sessions.annotate(session, |it| {
-            it.takes.retain(|old| old.task != take.task && protocol.task(old.task, now()).is_some());
+            it.takes
+                .retain(|old| old.task != take.task && protocol.task(old.task, now()).is_some());
             it.takes.push(take);
         })
     }
 
     pub fn remember_drop(&mut self, session: &Name, id: TaskId) -> Result<()> {
-        let is_open =
-            |id| self.protocol.task(id, now()).is_some_and(|it| !matches!(it.standing, Standing::Done(_)));
+        let is_open = |id| {
+            self.protocol
+                .task(id, now())
+                .is_some_and(|it| !matches!(it.standing, Standing::Done(_)))
+        };
         self.sessions.annotate(session, |it| {
             it.given_back.retain(|&old| old != id && is_open(old));
             it.given_back.push(id);
@@ -101,17 +141,25 @@ impl LiveRoom {
     /// What the session has yet to be told. Each stays until [`Self::mark_told`].
     pub fn untold(&self, session: &Name) -> BTreeMap<TaskId, Outcome> {
         let live = self.sessions.get(session).map(|it| it.takes.clone());
-        let takes = live.or_else(|| Some(self.sessions.recall(session)?.takes)).unwrap_or_default();
-        let lost = takes.into_iter().filter(|take| self.is_lost(session, take.task));
-        self.protocol.outcomes(session).chain(lost.map(|take| (take.task, Outcome::Lost))).collect()
+        let takes = live
+            .or_else(|| Some(self.sessions.recall(session)?.takes))
+            .unwrap_or_default();
+        let lost = takes
+            .into_iter()
+            .filter(|take| self.is_lost(session, take.task));
+        self.protocol
+            .outcomes(session)
+            .chain(lost.map(|take| (take.task, Outcome::Lost)))
+            .collect()
     }
 
     /// The session knows whether it holds the task.
     pub fn mark_told(&mut self, session: &Name, id: TaskId) {
         self.protocol.forget_outcome(id, session);
         if self.is_lost(session, id) {
-            let stored =
-                self.sessions.annotate_recalled(session, |it| it.takes.retain(|take| take.task != id));
+            let stored = self
+                .sessions
+                .annotate_recalled(session, |it| it.takes.retain(|take| take.task != id));
             let hidden = self.hide_task(session, id);
             self.storage.note(stored.and(hidden));
         }
@@ -120,17 +168,24 @@ impl LiveRoom {
     /// How the session's takes have turned out. From now on it counts as told.
     pub fn take_outcomes(&mut self, session: &Name) -> Vec<(Outcome, ListedTask)> {
         let outcomes = Vec::from_iter(self.untold(session).into_iter().take(MAX_OUTCOMES_AT_ONCE));
-        outcomes.iter().for_each(|(id, _)| self.mark_told(session, *id));
-        outcomes.into_iter().filter_map(|(id, outcome)| Some((outcome, self.view().task(id)?))).collect()
+        outcomes
+            .iter()
+            .for_each(|(id, _)| self.mark_told(session, *id));
+        outcomes
+            .into_iter()
+            .filter_map(|(id, outcome)| Some((outcome, self.view().task(id)?)))
+            .collect()
     }
 
     fn is_lost(&self, session: &Name, id: TaskId) -> bool {
-        self.protocol.task(id, now()).is_some_and(|listed| match listed.standing {
-            Standing::Taken { by, .. } => {
-                by.machine.key != self.protocol.own().identity().key()
-                    || by.session.is_none_or(|it| it.id != *session)
-            }
-            _ => true,
-        })
+        self.protocol
+            .task(id, now())
+            .is_some_and(|listed| match listed.standing {
+                Standing::Taken { by, .. } => {
+                    by.machine.key != self.protocol.own().identity().key()
+                        || by.session.is_none_or(|it| it.id != *session)
+                }
+                _ => true,
+            })
     }
 }

@@ -18,8 +18,11 @@ impl LiveRoom {
     pub(super) fn apply_privacy(&mut self) {
         let earlier = self.settings.clone();
         for files in self.checkouts.values().filter_map(Checkout::settings) {
-            self.settings.kept_private.extend(files.exclude.patterns().iter().cloned());
-            if self.settings.flags.visibility.is_none() && files.visibility() == Visibility::Sealed {
+            self.settings
+                .kept_private
+                .extend(files.exclude.patterns().iter().cloned());
+            if self.settings.flags.visibility.is_none() && files.visibility() == Visibility::Sealed
+            {
                 self.settings.visibility = Visibility::Sealed;
             }
         }
@@ -38,7 +41,10 @@ impl LiveRoom {
                 local::set_variables(root, &self.settings.git_variables) && checkout.is_watched;
         }
 
-        let are_files_readable = self.checkouts.values().all(|checkout| checkout.policy.is_ok());
+        let are_files_readable = self
+            .checkouts
+            .values()
+            .all(|checkout| checkout.policy.is_ok());
         let mut gate = Gate::new(&self.settings, are_files_readable);
         gate.set_false_secrets(self.false_secrets());
         let earlier = std::mem::replace(&mut self.gate, gate);
@@ -51,7 +57,8 @@ impl LiveRoom {
             self.publish_all_again();
         }
         if self.gate.withholds_public() != earlier.withholds_public() {
-            self.protocol.withhold_public(self.gate.withholds_public(), now());
+            self.protocol
+                .withhold_public(self.gate.withholds_public(), now());
         }
     }
 
@@ -64,15 +71,26 @@ impl LiveRoom {
 
     /// The tracked files that have a secret's name. One that is untracked in any checkout stays back.
     fn false_secrets(&self) -> BTreeSet<String> {
-        let snapshots = || self.checkouts.values().filter_map(|checkout| checkout.snapshot.as_deref());
-        let is_untracked =
-            |path: &str| snapshots().any(|it| it.footprint.file(path).is_some() && it.is_secret(path));
+        let snapshots = || {
+            self.checkouts
+                .values()
+                .filter_map(|checkout| checkout.snapshot.as_deref())
+        };
+        let is_untracked = |path: &str| {
+            snapshots().any(|it| it.footprint.file(path).is_some() && it.is_secret(path))
+        };
         let tracked = BTreeSet::from_iter(snapshots().flat_map(|snapshot| &snapshot.false_secrets));
-        tracked.into_iter().filter(|path| !is_untracked(path)).cloned().collect()
+        tracked
+            .into_iter()
+            .filter(|path| !is_untracked(path))
+            .cloned()
+            .collect()
     }
 
     fn publish_all_again(&mut self) {
-        self.checkouts.keys().for_each(|root| self.publisher.outdate(root));
+        self.checkouts
+            .keys()
+            .for_each(|root| self.publisher.outdate(root));
         self.publisher.hurry();
     }
 }

@@ -55,7 +55,10 @@ impl Storage {
     /// For writes that nobody is waiting for: a failure becomes a warning in the view.
     pub fn note(&mut self, result: Result<()>) {
         let error = result.err().map(cause);
-        self.set_status(StoreStatus { error, backlog_error: self.status.backlog_error.clone() });
+        self.set_status(StoreStatus {
+            error,
+            backlog_error: self.status.backlog_error.clone(),
+        });
     }
 
     pub fn record(&mut self, Receipt { reader, marks }: Receipt) {
@@ -91,7 +94,11 @@ impl Storage {
     pub(super) fn clear_backlog(&mut self) {
         let (store, room, backlog) = (&self.store, &self.room, &mut self.backlog);
         let mut write = || {
-            backlog.own.as_ref().map(|own| store.save_own(room, own)).transpose()?;
+            backlog
+                .own
+                .as_ref()
+                .map(|own| store.save_own(room, own))
+                .transpose()?;
             backlog
                 .bookmarks
                 .as_ref()
@@ -104,7 +111,10 @@ impl Storage {
             Ok(())
         };
         let backlog_error = write().err().map(cause);
-        self.set_status(StoreStatus { backlog_error, error: self.status.error.clone() });
+        self.set_status(StoreStatus {
+            backlog_error,
+            error: self.status.error.clone(),
+        });
     }
 
     fn set_status(&mut self, status: StoreStatus) {
@@ -120,10 +130,15 @@ impl Storage {
 impl Marks for Storage {
     /// If the store cannot say, twice is better than never.
     fn has(&self, reader: Option<&str>, mark: &str) -> bool {
-        self.store.was_told(&self.room, reader, mark).unwrap_or(false)
+        self.store
+            .was_told(&self.room, reader, mark)
+            .unwrap_or(false)
     }
 }
 
 fn cause(error: anyhow::Error) -> String {
-    error.downcast_ref::<Error>().map_or_else(|| error.root_cause().to_string(), |error| error.cause().into())
+    error.downcast_ref::<Error>().map_or_else(
+        || error.root_cause().to_string(),
+        |error| error.cause().into(),
+    )
 }

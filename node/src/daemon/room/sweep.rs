@@ -18,8 +18,12 @@ impl LiveRoom {
     fn has_left_something(&self) -> bool {
         let journal = self.protocol.journal();
         let us = self.protocol.own().identity().key();
-        let is_unreceived =
-            |held| matches!(journal.delivery(held), Some(Delivery::Queued | Delivery::Published));
+        let is_unreceived = |held| {
+            matches!(
+                journal.delivery(held),
+                Some(Delivery::Queued | Delivery::Published)
+            )
+        };
         !self.shares.by_checkout.is_empty()
             || self.protocol.is_sole_source_of_plan()
             || journal.has_outstanding(us, us, now())
@@ -36,7 +40,9 @@ impl RoomHandle {
         let ours = {
             let protocol = &self.read().protocol;
             let name = protocol.name();
-            let ours = protocol.refs().filter(|(found, ..)| **found == name && protocol.own().accepted());
+            let ours = protocol
+                .refs()
+                .filter(|(found, ..)| **found == name && protocol.own().accepted());
             Vec::from_iter(ours.map(|(name, commit, _)| (name.clone(), commit.clone())))
         };
         self.remove_refs(&ours).await
@@ -45,12 +51,24 @@ impl RoomHandle {
     /// Each member acts right after a fetch of its own, so two rarely go for the same ref.
     pub(super) async fn keep_sweeping(self) {
         loop {
-            self.until(|room| room.protocol.abandoned_refs().next().is_some()).await;
+            self.until(|room| room.protocol.abandoned_refs().next().is_some())
+                .await;
             let refs = Vec::from_iter(
-                self.read().protocol.abandoned_refs().map(|(name, commit)| (name.clone(), commit.clone())),
+                self.read()
+                    .protocol
+                    .abandoned_refs()
+                    .map(|(name, commit)| (name.clone(), commit.clone())),
             );
-            let is_refused = self.remove_refs(&refs).await.is_err_and(|it| it.kind == GitErrorKind::Refused);
-            tokio::time::sleep(if is_refused { PAUSE_AFTER_REFUSAL } else { PAUSE }).await;
+            let is_refused = self
+                .remove_refs(&refs)
+                .await
+                .is_err_and(|it| it.kind == GitErrorKind::Refused);
+            tokio::time::sleep(if is_refused {
+                PAUSE_AFTER_REFUSAL
+            } else {
+                PAUSE
+            })
+            .await;
         }
     }
 }

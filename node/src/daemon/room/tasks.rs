@@ -69,15 +69,24 @@ impl RoomHandle {
             }
             (roots, AsOf::now(&room.sides, now()))
         });
-        let done =
-            self.until(|room| roots.iter().all(|root| room.comparisons.reach(root, &room.sides, as_of)));
+        let done = self.until(|room| {
+            roots
+                .iter()
+                .all(|root| room.comparisons.reach(root, &room.sides, as_of))
+        });
         tokio::time::timeout(timeout, done).await.is_ok()
     }
 
     async fn keep_comparing(self) {
         loop {
-            self.until(|room| room.comparisons.due(&room.sides, now()).is_some()).await;
-            let next_job = |LiveRoom { comparisons, sides, pushed, .. }: &mut LiveRoom| {
+            self.until(|room| room.comparisons.due(&room.sides, now()).is_some())
+                .await;
+            let next_job = |LiveRoom {
+                                comparisons,
+                                sides,
+                                pushed,
+                                ..
+                            }: &mut LiveRoom| {
                 comparisons.next_job(sides, |root| pushed.inventory(root).cloned(), now())
             };
             let Some(job) = self.update(next_job) else {
@@ -85,17 +94,24 @@ impl RoomHandle {
             };
             // A peer chooses what is compared, and must not be able to end the daemon by it.
             let abandoned = job.abandoned();
-            let finished = spawn_blocking(|| (job.run(), memory::trim()).0).await.unwrap_or(abandoned);
+            let finished = spawn_blocking(|| (job.run(), memory::trim()).0)
+                .await
+                .unwrap_or(abandoned);
             self.update(|room| room.comparisons.finish(finished));
         }
     }
 
     async fn follow_processes(self) {
-        let processes =
-            |room: &LiveRoom| room.sessions.live().filter_map(|it| it.process).collect::<BTreeSet<_>>();
+        let processes = |room: &LiveRoom| {
+            room.sessions
+                .live()
+                .filter_map(|it| it.process)
+                .collect::<BTreeSet<_>>()
+        };
         loop {
             let followed = processes(&self.read());
-            let mut exits: FuturesUnordered<_> = followed.iter().map(|process| process.exit()).collect();
+            let mut exits: FuturesUnordered<_> =
+                followed.iter().map(|process| process.exit()).collect();
             loop {
                 tokio::select! {
                     Some(()) = exits.next() => self.update(LiveRoom::end_overdue_sessions),
@@ -110,14 +126,20 @@ impl RoomHandle {
         let mut tidied_at = now() - MAX_SLEEP;
         loop {
             let tidy_at = (tidied_at + MAX_SLEEP).min(now() + MAX_SLEEP);
-            let next_wake = |room: &LiveRoom| room.protocol.deadline().map_or(tidy_at, |at| at.min(tidy_at));
+            let next_wake = |room: &LiveRoom| {
+                room.protocol
+                    .deadline()
+                    .map_or(tidy_at, |at| at.min(tidy_at))
+            };
             let planned = next_wake(&self.read());
-            self.until_or(planned.since(now()), |room| next_wake(room) < planned).await;
+            self.until_or(planned.since(now()), |room| next_wake(room) < planned)
+                .await;
             self.update(|room| {
                 if !(tidied_at..tidy_at).contains(&now()) {
                     tidied_at = now();
                     room.end_overdue_sessions();
-                    let mut roots: BTreeSet<_> = room.sessions.live().map(|it| it.checkout.clone()).collect();
+                    let mut roots: BTreeSet<_> =
+                        room.sessions.live().map(|it| it.checkout.clone()).collect();
                     if now() >= all_audited_at + AUDIT_ALL_EVERY {
                         all_audited_at = now();
                         roots.extend(room.checkouts.keys().cloned());

@@ -17,7 +17,8 @@ impl Store {
         self.writes.set(0);
         let checkpoint = move || {
             let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-            let pages: i64 = connection.query_row("PRAGMA wal_checkpoint(PASSIVE)", (), |row| row.get(1))?;
+            let pages: i64 =
+                connection.query_row("PRAGMA wal_checkpoint(PASSIVE)", (), |row| row.get(1))?;
             if pages > MAX_LOG_PAGES.into() {
                 connection.execute_batch("PRAGMA wal_checkpoint(RESTART)")?;
             }

@@ -80,12 +80,20 @@ impl Store {
     }
 
     pub fn live_sessions(&self, room: &str) -> Result<Vec<LocalSession>> {
-        self.query("SELECT body FROM sessions WHERE room = ?1 AND ended_at IS NULL", [room])
+        self.query(
+            "SELECT body FROM sessions WHERE room = ?1 AND ended_at IS NULL",
+            [room],
+        )
     }
 
     /// Live or ended.
     pub fn session(&self, room: &str, id: &str) -> Result<Option<LocalSession>> {
-        Ok(self.query("SELECT body FROM sessions WHERE room = ?1 AND id = ?2", (room, id))?.pop())
+        Ok(self
+            .query(
+                "SELECT body FROM sessions WHERE room = ?1 AND id = ?2",
+                (room, id),
+            )?
+            .pop())
     }
 
     /// The latest first.

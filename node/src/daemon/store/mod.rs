@@ -49,7 +49,10 @@ impl Store {
         };
         open().map_err(|error| {
             let path = path.display();
-            match error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) {
+            match error
+                .downcast_ref()
+                .and_then(rusqlite::Error::sqlite_error_code)
+            {
                 Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
                     Error::system(format!("the store at {path} is damaged"))
                         .hint("Move it away, and run `presence up` to join again with new keys.")
@@ -68,26 +71,45 @@ impl Store {
 
     /// For a process other than the daemon.
     pub fn open_to_read(path: &Path) -> Result<Self> {
-        Ok(Self::on(Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?, path))
+        Ok(Self::on(
+            Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?,
+            path,
+        ))
     }
 
     fn on(connection: Connection, path: &Path) -> Self {
         let (writes, log_grew, checkpoint_turn) = Default::default();
-        Self { connection, path: path.into(), writes, log_grew, checkpoint_turn }
+        Self {
+            connection,
+            path: path.into(),
+            writes,
+            log_grew,
+            checkpoint_turn,
+        }
     }
 
     /// The value of `name`, which is `first` from the first call on.
     pub fn remember(&self, name: &str, first: &str) -> Result<String> {
         self.execute("INSERT OR IGNORE INTO facts VALUES (?1, ?2)", (name, first))?;
-        Ok(self.connection.query_row("SELECT value FROM facts WHERE name = ?1", [name], |row| row.get(0))?)
+        Ok(self
+            .connection
+            .query_row("SELECT value FROM facts WHERE name = ?1", [name], |row| {
+                row.get(0)
+            })?)
     }
 
     pub fn fact(&self, name: &str) -> Result<Option<String>> {
-        Ok(self.query("SELECT json_quote(value) FROM facts WHERE name = ?1", [name])?.pop())
+        Ok(self
+            .query(
+                "SELECT json_quote(value) FROM facts WHERE name = ?1",
+                [name],
+            )?
+            .pop())
     }
 
     pub fn set_fact(&self, name: &str, value: &str) -> Result<()> {
-        self.execute("REPLACE INTO facts VALUES (?1, ?2)", (name, value)).map(drop)
+        self.execute("REPLACE INTO facts VALUES (?1, ?2)", (name, value))
+            .map(drop)
     }
 
     fn execute(&self, sql: &str, params: impl Params) -> Result<usize> {
@@ -98,8 +120,9 @@ impl Store {
     /// For a query whose one column is JSON.
     fn query<T: DeserializeOwned>(&self, sql: &str, params: impl Params) -> Result<Vec<T>> {
         let mut statement = self.connection.prepare_cached(sql)?;
-        let rows =
-            statement.query_and_then(params, |row| Ok(serde_json::from_str(row.get_ref(0)?.as_str()?)?))?;
+        let rows = statement.query_and_then(params, |row| {
+            Ok(serde_json::from_str(row.get_ref(0)?.as_str()?)?)
+        })?;
         rows.collect()
     }
 

@@ -7,7 +7,10 @@ use super::{Store, json};
 
 impl Store {
     pub(super) fn plan(&self, room: &str) -> Result<StoredPlan> {
-        Ok(self.query("SELECT body FROM plan WHERE room = ?1", [room])?.into_iter().collect())
+        Ok(self
+            .query("SELECT body FROM plan WHERE room = ?1", [room])?
+            .into_iter()
+            .collect())
     }
 
     pub fn save_plan(&self, room: &str, changes: &PlanChanges) -> Result<()> {
@@ -15,10 +18,14 @@ impl Store {
             for (id, dossier) in changes {
                 let task = id.to_string();
                 match dossier {
-                    Some(it) => {
-                        self.execute("REPLACE INTO plan VALUES (?1, ?2, ?3)", (room, task, json(&(id, it))?))
-                    }
-                    None => self.execute("DELETE FROM plan WHERE room = ?1 AND task = ?2", (room, task)),
+                    Some(it) => self.execute(
+                        "REPLACE INTO plan VALUES (?1, ?2, ?3)",
+                        (room, task, json(&(id, it))?),
+                    ),
+                    None => self.execute(
+                        "DELETE FROM plan WHERE room = ?1 AND task = ?2",
+                        (room, task),
+                    ),
                 }?;
             }
             Ok(())

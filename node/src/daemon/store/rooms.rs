@@ -27,15 +27,18 @@ impl Store {
     }
 
     pub fn settings(&self, room: &str) -> Result<Option<RoomSettings>> {
-        Ok(self.query("SELECT settings FROM rooms WHERE room = ?1", [room])?.pop())
+        Ok(self
+            .query("SELECT settings FROM rooms WHERE room = ?1", [room])?
+            .pop())
     }
 
     /// The room to which `up --remote` sent the repositories of `origin`, if it sent them anywhere.
     pub fn adopter(&self, origin: &str) -> Result<Option<(String, RemoteChoice)>> {
-        let sql =
-            "SELECT json_array(room, settings -> 'adopted') FROM rooms WHERE settings -> 'adopted' != '{}'";
+        let sql = "SELECT json_array(room, settings -> 'adopted') FROM rooms WHERE settings -> 'adopted' != '{}'";
         let adopters: Vec<(String, BTreeMap<String, RemoteChoice>)> = self.query(sql, ())?;
-        Ok(adopters.into_iter().find_map(|(room, mut adopted)| Some((room, adopted.remove(origin)?))))
+        Ok(adopters
+            .into_iter()
+            .find_map(|(room, mut adopted)| Some((room, adopted.remove(origin)?))))
     }
 
     /// The room that lists `address` in its settings.
@@ -46,15 +49,19 @@ impl Store {
 
     pub fn room_of(&self, root: &Path) -> Result<Option<String>> {
         Ok(self
-            .query("SELECT json_quote(room) FROM checkouts WHERE root = ?1", [root.to_string_lossy()])?
+            .query(
+                "SELECT json_quote(room) FROM checkouts WHERE root = ?1",
+                [root.to_string_lossy()],
+            )?
             .pop())
     }
 
     /// Whether the checkout at `root` belongs to a room that is up.
     pub fn is_up_in(&self, root: &Path) -> Result<bool> {
-        let sql =
-            "SELECT 'true' FROM checkouts JOIN rooms USING (room) WHERE root = ?1 AND settings ->> 'up'";
-        Ok(!self.query::<bool>(sql, [root.to_string_lossy()])?.is_empty())
+        let sql = "SELECT 'true' FROM checkouts JOIN rooms USING (room) WHERE root = ?1 AND settings ->> 'up'";
+        Ok(!self
+            .query::<bool>(sql, [root.to_string_lossy()])?
+            .is_empty())
     }
 
     pub fn has_joined(&self, room: &str) -> Result<bool> {
@@ -73,8 +80,7 @@ impl Store {
     }
 
     pub fn save_settings(&self, room: &str, settings: &RoomSettings) -> Result<()> {
-        let sql =
-            "INSERT INTO rooms (room, settings) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET settings = ?2";
+        let sql = "INSERT INTO rooms (room, settings) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET settings = ?2";
         self.execute(sql, (room, json(settings)?)).map(drop)
     }
 
@@ -84,7 +90,11 @@ impl Store {
 
     pub fn save_checkout(&self, room: &str, repository: &Repository) -> Result<()> {
         let root = repository.root.to_string_lossy();
-        self.execute("REPLACE INTO checkouts VALUES (?1, ?2, ?3)", (root, room, json(repository)?)).map(drop)
+        self.execute(
+            "REPLACE INTO checkouts VALUES (?1, ?2, ?3)",
+            (root, room, json(repository)?),
+        )
+        .map(drop)
     }
 
     /// What is muted in a checkout.
@@ -93,7 +103,11 @@ impl Store {
     }
 
     pub fn save_mutes(&self, root: &Path, mutes: &impl Serialize) -> Result<()> {
-        self.execute("REPLACE INTO facts VALUES (?1, ?2)", (mutes_fact(root), json(mutes)?)).map(drop)
+        self.execute(
+            "REPLACE INTO facts VALUES (?1, ?2)",
+            (mutes_fact(root), json(mutes)?),
+        )
+        .map(drop)
     }
 
     /// What this machine has shared in a room.
@@ -106,12 +120,19 @@ impl Store {
     }
 
     fn json_fact<T: DeserializeOwned + Default>(&self, name: &str) -> Result<T> {
-        Ok(self.query("SELECT value FROM facts WHERE name = ?1", [name])?.pop().unwrap_or_default())
+        Ok(self
+            .query("SELECT value FROM facts WHERE name = ?1", [name])?
+            .pop()
+            .unwrap_or_default())
     }
 
     pub fn remove_checkout(&self, root: &Path) -> Result<()> {
         self.execute("DELETE FROM facts WHERE name = ?1", [mutes_fact(root)])?;
-        self.execute("DELETE FROM checkouts WHERE root = ?1", [root.to_string_lossy()]).map(drop)
+        self.execute(
+            "DELETE FROM checkouts WHERE root = ?1",
+            [root.to_string_lossy()],
+        )
+        .map(drop)
     }
 
     /// The rooms that have something to do without being asked.
@@ -125,16 +146,31 @@ impl Store {
 
     pub fn protocol_state(&self, room: &str) -> Result<Stored> {
         Ok(Stored {
-            own: self.query("SELECT own FROM rooms WHERE room = ?1 AND own IS NOT NULL", [room])?.pop(),
-            refs: self.query("SELECT body FROM refs WHERE room = ?1", [room])?.into_iter().collect(),
-            members: self.query("SELECT body FROM members WHERE room = ?1", [room])?.into_iter().collect(),
+            own: self
+                .query(
+                    "SELECT own FROM rooms WHERE room = ?1 AND own IS NOT NULL",
+                    [room],
+                )?
+                .pop(),
+            refs: self
+                .query("SELECT body FROM refs WHERE room = ?1", [room])?
+                .into_iter()
+                .collect(),
+            members: self
+                .query("SELECT body FROM members WHERE room = ?1", [room])?
+                .into_iter()
+                .collect(),
             journal: self.journal(room)?,
             plan: self.plan(room)?,
         })
     }
 
     pub fn save_own(&self, room: &str, own: &Own) -> Result<()> {
-        self.execute("UPDATE rooms SET own = ?2 WHERE room = ?1", (room, json(own)?)).map(drop)
+        self.execute(
+            "UPDATE rooms SET own = ?2 WHERE room = ?1",
+            (room, json(own)?),
+        )
+        .map(drop)
     }
 
     pub fn save_roster(&self, room: &str, changes: &RosterChanges) -> Result<()> {
@@ -145,7 +181,10 @@ impl Store {
                         "REPLACE INTO refs VALUES (?1, ?2, ?3)",
                         (room, &name.0, json(&(name, entry))?),
                     ),
-                    None => self.execute("DELETE FROM refs WHERE room = ?1 AND name = ?2", (room, &name.0)),
+                    None => self.execute(
+                        "DELETE FROM refs WHERE room = ?1 AND name = ?2",
+                        (room, &name.0),
+                    ),
                 }?;
             }
             for (key, member) in &changes.members {
@@ -154,8 +193,10 @@ impl Store {
                         "REPLACE INTO members VALUES (?1, ?2, ?3)",
                         (room, key.to_string(), json(&(key, member))?),
                     ),
-                    None => self
-                        .execute("DELETE FROM members WHERE room = ?1 AND key = ?2", (room, key.to_string())),
+                    None => self.execute(
+                        "DELETE FROM members WHERE room = ?1 AND key = ?2",
+                        (room, key.to_string()),
+                    ),
                 }?;
             }
             Ok(())

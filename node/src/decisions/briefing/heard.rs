@@ -51,15 +51,21 @@ impl Heard {
     /// Starts afresh if the agent has moved.
     pub fn in_checkout(&mut self, root: &Path) -> &mut Self {
         if self.checkout != root {
-            *self = Self { checkout: root.into(), ..Self::default() };
+            *self = Self {
+                checkout: root.into(),
+                ..Self::default()
+            };
         }
         self
     }
 
     /// For a model whose context is new, or has been summarised.
     pub fn forget(&mut self) {
-        *self =
-            Self { checkout: std::mem::take(&mut self.checkout), plan: self.plan.take(), ..Self::default() };
+        *self = Self {
+            checkout: std::mem::take(&mut self.checkout),
+            plan: self.plan.take(),
+            ..Self::default()
+        };
     }
 
     /// The news, which from now on counts as heard. `None` if nothing has changed at all.
@@ -72,7 +78,11 @@ impl Heard {
         let mut news = None::<News>;
         for contact in &overlaps.contacts {
             let id = &contact.side.id;
-            if !self.sides.get(id).is_some_and(|heard| heard.covers(contact, overlaps.is_current)) {
+            if !self
+                .sides
+                .get(id)
+                .is_some_and(|heard| heard.covers(contact, overlaps.is_current))
+            {
                 let heard = self.sides.entry(id.clone()).or_default();
                 heard.take_in(
                     contact,
@@ -83,34 +93,52 @@ impl Heard {
             }
         }
         if overlaps.is_current && self.sides.len() > overlaps.contacts.len() {
-            let gone =
-                self.sides.extract_if(.., |id, _| overlaps.contacts.iter().all(|it| it.side.id != *id));
-            news.get_or_insert_default().cleared.extend(gone.flat_map(|(_, heard)| warned(heard.levels)));
+            let gone = self.sides.extract_if(.., |id, _| {
+                overlaps.contacts.iter().all(|it| it.side.id != *id)
+            });
+            news.get_or_insert_default()
+                .cleared
+                .extend(gone.flat_map(|(_, heard)| warned(heard.levels)));
         }
-        for path in self.unresolved.extract_if(.., |path| !overlaps.unresolved().contains(path)) {
+        for path in self
+            .unresolved
+            .extract_if(.., |path| !overlaps.unresolved().contains(path))
+        {
             news.get_or_insert_default().cleared.insert(path);
         }
         let mut news = news?;
         // Work that has only moved, as from a session to the trunk, has not cleared.
-        news.cleared.retain(|path| !self.sides.values().any(|it| it.warns_of(path)));
-        let unresolved = news.cleared.extract_if(.., |path| overlaps.unresolved().contains(path));
-        news.unresolved = unresolved.filter(|path| self.unresolved.insert(path.clone())).collect();
+        news.cleared
+            .retain(|path| !self.sides.values().any(|it| it.warns_of(path)));
+        let unresolved = news
+            .cleared
+            .extract_if(.., |path| overlaps.unresolved().contains(path));
+        news.unresolved = unresolved
+            .filter(|path| self.unresolved.insert(path.clone()))
+            .collect();
         Some(news)
     }
 
     /// For when the same findings may have to be told otherwise.
     pub fn look_again(&mut self) {
-        self.sides.values_mut().for_each(|heard| heard.is_pruned = false);
+        self.sides
+            .values_mut()
+            .for_each(|heard| heard.is_pruned = false);
     }
 
     pub fn levels(&self) -> impl Iterator<Item = (&SideId, &RepoPath, Level)> {
-        self.sides
-            .iter()
-            .flat_map(|(side, heard)| heard.levels.iter().map(move |(path, level)| (side, path, *level)))
+        self.sides.iter().flat_map(|(side, heard)| {
+            heard
+                .levels
+                .iter()
+                .map(move |(path, level)| (side, path, *level))
+        })
     }
 
     pub fn was_warned(&self, side: &SideId, path: &RepoPath) -> bool {
-        self.sides.get(side).is_some_and(|heard| heard.warns_of(path))
+        self.sides
+            .get(side)
+            .is_some_and(|heard| heard.warns_of(path))
     }
 
     pub fn wants_read_note(&self, path: &RepoPath) -> bool {
@@ -149,17 +177,24 @@ impl HeardOf {
     ) {
         let mut earlier = std::mem::take(&mut self.levels);
         for finding in overlaps.findings(contact) {
-            let known = earlier.remove(&finding.path).or_else(|| before_restart(&finding.path));
+            let known = earlier
+                .remove(&finding.path)
+                .or_else(|| before_restart(&finding.path));
             if !overlaps.is_loud(contact.side, &finding) {
                 continue;
             }
             let has_cleared =
                 overlaps.is_current && finding.level == Level::File && known > Some(Level::File);
-            let level =
-                if has_cleared { Level::File } else { finding.level.max(known.unwrap_or(Level::File)) };
+            let level = if has_cleared {
+                Level::File
+            } else {
+                finding.level.max(known.unwrap_or(Level::File))
+            };
             self.levels.insert(finding.path.clone(), level);
-            news.cleared.extend(has_cleared.then(|| finding.path.clone()));
-            news.overlaps.extend((known < Some(finding.level)).then_some((contact.side, finding)));
+            news.cleared
+                .extend(has_cleared.then(|| finding.path.clone()));
+            news.overlaps
+                .extend((known < Some(finding.level)).then_some((contact.side, finding)));
         }
         match overlaps.is_current {
             true => news.cleared.extend(warned(earlier)),
@@ -171,5 +206,8 @@ impl HeardOf {
 }
 
 fn warned(levels: BTreeMap<RepoPath, Level>) -> impl Iterator<Item = RepoPath> {
-    levels.into_iter().filter(|(_, level)| *level > Level::File).map(|(path, _)| path)
+    levels
+        .into_iter()
+        .filter(|(_, level)| *level > Level::File)
+        .map(|(path, _)| path)
 }

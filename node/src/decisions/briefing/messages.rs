@@ -35,7 +35,9 @@ impl Trigger {
         match event {
             EventKind::Start { .. } | EventKind::Prompt => Self::Any,
             _ if wants_all => Self::Any,
-            EventKind::AfterEdit(_) | EventKind::AfterShell(_) | EventKind::AfterTool => Self::Urgent,
+            EventKind::AfterEdit(_) | EventKind::AfterShell(_) | EventKind::AfterTool => {
+                Self::Urgent
+            }
             _ => Self::Freeze,
         }
     }
@@ -60,8 +62,10 @@ impl Messages {
             let names = |frozen: &Notice| matches!((frozen, notice), (Notice::Frozen(a, _), Notice::Entry(b)) if a.id == b.id);
             notices.iter().any(names)
         };
-        let unread: Vec<_> =
-            inbox.unread(Reach::Unasked, |_| true).filter(|notice| !is_named(notice)).collect();
+        let unread: Vec<_> = inbox
+            .unread(Reach::Unasked, |_| true)
+            .filter(|notice| !is_named(notice))
+            .collect();
         notices.extend(unread);
         notices.sort_by_cached_key(|notice| inbox.urgency(*notice));
         let gaps = inbox.gaps();
@@ -71,7 +75,11 @@ impl Messages {
 
         let mut text = HEAD.to_owned();
         text.extend(gaps.first().map(|gap| {
-            let others = if gaps.len() > 1 { " and from other machines" } else { "" };
+            let others = if gaps.len() > 1 {
+                " and from other machines"
+            } else {
+                ""
+            };
             format!(
                 "- some messages from {}{others} were dropped before this machine fetched them\n",
                 gap.from
@@ -96,7 +104,9 @@ fn line(inbox: &Inbox, notice: Notice) -> String {
     let (held, lead) = match notice {
         Notice::Timeout(held) => {
             let (kind, id, text) = (held.entry.kind, held.id, quote(&held.entry.text, 80));
-            return format!("- timeout: nobody replied to the {kind} {id}, {text}, by its deadline\n");
+            return format!(
+                "- timeout: nobody replied to the {kind} {id}, {text}, by its deadline\n"
+            );
         }
         Notice::Frozen(held, path) => (held, format!("{} is under a ", quote(path, 80))),
         Notice::Entry(held) => (held, String::new()),
@@ -110,12 +120,26 @@ fn line(inbox: &Inbox, notice: Notice) -> String {
         Address::Branch(_) | Address::Path(_) => line += &format!(" to {}", quote(&entry.to, 60)),
     }
     line.extend(entry.re.iter().map(|re| format!(", re {re}")));
-    line.extend(entry.deadline.iter().filter(|_| entry.open).map(|deadline| format!(", due {deadline}")));
     line.extend(
-        entry.standing.filter(|_| !entry.open).map(|standing| format!(", now {}", standing.as_str())),
+        entry
+            .deadline
+            .iter()
+            .filter(|_| entry.open)
+            .map(|deadline| format!(", due {deadline}")),
+    );
+    line.extend(
+        entry
+            .standing
+            .filter(|_| !entry.open)
+            .map(|standing| format!(", now {}", standing.as_str())),
     );
     line += &format!(": {}", quote(&entry.text, MAX_TEXT_CHARS));
-    line.extend(entry.files.first().map(|file| format!("; files {}", quote(file, 60))));
+    line.extend(
+        entry
+            .files
+            .first()
+            .map(|file| format!("; files {}", quote(file, 60))),
+    );
     if entry.files.len() > 1 || entry.text.chars().count() > MAX_TEXT_CHARS {
         line += &format!(" (in full: `presence board {}`)", entry.id);
     }
@@ -127,8 +151,11 @@ fn line(inbox: &Inbox, notice: Notice) -> String {
         Expects::Nothing => None,
     };
     let reply = reply.filter(|_| entry.open && !inbox.is_bystander(held));
-    line.extend(
-        reply.map(|reply| format!(". To reply: `presence post {reply} \"<text>\" --re {}`", entry.id)),
-    );
+    line.extend(reply.map(|reply| {
+        format!(
+            ". To reply: `presence post {reply} \"<text>\" --re {}`",
+            entry.id
+        )
+    }));
     line + "\n"
 }

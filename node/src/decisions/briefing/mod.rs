@@ -48,28 +48,50 @@ pub struct Briefing<'a> {
 impl Briefing<'_> {
     /// What is news at this event, if anything is, and what to store with the session once it is told.
     /// `messages` are those from the journal, and any note on a file that was read.
-    pub fn at(&self, event: &EventKind, messages: &str, heard: &mut Heard) -> (Option<String>, Briefed) {
-        let mut briefed = Briefed { missed_prompt: false, ..self.session.briefed.clone() };
+    pub fn at(
+        &self,
+        event: &EventKind,
+        messages: &str,
+        heard: &mut Heard,
+    ) -> (Option<String>, Briefed) {
+        let mut briefed = Briefed {
+            missed_prompt: false,
+            ..self.session.briefed.clone()
+        };
         if let EventKind::Start { .. } = event {
-            briefed = Briefed { was_asked_for_task: briefed.was_asked_for_task, ..Briefed::default() };
+            briefed = Briefed {
+                was_asked_for_task: briefed.was_asked_for_task,
+                ..Briefed::default()
+            };
             heard.forget();
         } else if self.begins_turn(event) {
             heard.begin_turn();
         }
         let mut text = self.lineage_note(event, &mut briefed).unwrap_or_default();
-        if matches!(event, EventKind::AfterEdit(_)) && !briefed.was_asked_for_task && self.owes_task() {
+        if matches!(event, EventKind::AfterEdit(_))
+            && !briefed.was_asked_for_task
+            && self.owes_task()
+        {
             briefed.was_asked_for_task = true;
             text += TASK_REQUEST;
         }
-        let beside_messages = MAX_OVERLAP_CHARS - messages.chars().count().min(MAX_OVERLAP_CHARS) / 2;
+        let beside_messages =
+            MAX_OVERLAP_CHARS - messages.chars().count().min(MAX_OVERLAP_CHARS) / 2;
         let news = self.overlap_note(heard, &mut briefed, beside_messages) + messages;
-        let budget = MAX_CHARS.saturating_sub(text.chars().count() + news.chars().count() + DISCLAIMER.len());
-        let table =
-            if self.begins_turn(event) { self.peer_table(&mut briefed, budget) } else { String::new() };
+        let budget = MAX_CHARS
+            .saturating_sub(text.chars().count() + news.chars().count() + DISCLAIMER.len());
+        let table = if self.begins_turn(event) {
+            self.peer_table(&mut briefed, budget)
+        } else {
+            String::new()
+        };
         if !table.is_empty() || !news.is_empty() {
             text += &format!("{table}{news}{DISCLAIMER}");
         }
-        (Some(text.trim_end().to_owned()).filter(|text| !text.is_empty()), briefed)
+        (
+            Some(text.trim_end().to_owned()).filter(|text| !text.is_empty()),
+            briefed,
+        )
     }
 
     pub fn begins_turn(&self, event: &EventKind) -> bool {
@@ -84,7 +106,11 @@ impl Briefing<'_> {
 
     /// A client may say that a session is a fork before its transcript shows of which.
     fn lineage_note(&self, event: &EventKind, briefed: &mut Briefed) -> Option<String> {
-        let ancestor = self.session.forked_from.as_ref().filter(|_| !briefed.lineage);
+        let ancestor = self
+            .session
+            .forked_from
+            .as_ref()
+            .filter(|_| !briefed.lineage);
         let (origin, earlier) = match ancestor.and_then(|id| self.sessions.recall(id)) {
             Some(LocalSession { name, .. }) => (format!(" of {name}"), format!("The name {name}")),
             None if *event == (EventKind::Start { is_fork: true }) => {
@@ -105,17 +131,31 @@ impl Briefing<'_> {
             short_hash(format!("{} {path}", side.key(&self.overlaps.machine)))
         };
         let stored = Some(&briefed.overlaps).filter(|stored| !stored.is_empty());
-        let Some(News { overlaps, cleared, unresolved }) =
-            heard.take_in(&self.overlaps, |side, path| stored?.get(&key(side, path)).copied())
+        let Some(News {
+            overlaps,
+            cleared,
+            unresolved,
+        }) = heard.take_in(&self.overlaps, |side, path| {
+            stored?.get(&key(side, path)).copied()
+        })
         else {
             return String::new();
         };
         let kept = heard.levels().take(MAX_STORED_OVERLAPS);
-        briefed.overlaps = kept.map(|(side, path, level)| (key(side, path), level)).collect();
-        let mut note =
-            String::from_iter(unresolved_line(&unresolved).into_iter().chain(cleared_line(&cleared)));
+        briefed.overlaps = kept
+            .map(|(side, path, level)| (key(side, path), level))
+            .collect();
+        let mut note = String::from_iter(
+            unresolved_line(&unresolved)
+                .into_iter()
+                .chain(cleared_line(&cleared)),
+        );
         if !overlaps.is_empty() {
-            let lines = overlap_lines(overlaps, &self.overlaps, budget.saturating_sub(note.chars().count()));
+            let lines = overlap_lines(
+                overlaps,
+                &self.overlaps,
+                budget.saturating_sub(note.chars().count()),
+            );
             note += &format!(
                 "Presence: work in this checkout overlaps others' (advice only, nothing is blocked):\n{lines}"
             );
@@ -127,50 +167,80 @@ impl Briefing<'_> {
     fn peer_table(&self, briefed: &mut Briefed, budget: usize) -> String {
         let peers = self.peers();
         let line = |(side, peer): &(&Side, &Session)| {
-            format!("- {}", who(peer, side, &self.overlaps.machine, self.is_ours(side)))
+            format!(
+                "- {}",
+                who(peer, side, &self.overlaps.machine, self.is_ours(side))
+            )
         };
         let lines: Vec<_> = peers.iter().map(line).collect();
         // Files and activity change all the time, and are no reason to repeat the table.
-        let digest = short_hash(String::from_iter(BTreeSet::from_iter(lines.iter().map(String::as_str))));
+        let digest = short_hash(String::from_iter(BTreeSet::from_iter(
+            lines.iter().map(String::as_str),
+        )));
         let digest = (!lines.is_empty()).then_some(digest);
         if std::mem::replace(&mut briefed.peers, digest) == briefed.peers || lines.is_empty() {
             return String::new();
         }
-        let lines =
-            lines.into_iter().zip(peers).map(|(line, (_, peer))| line + idleness(peer) + &files_note(peer));
+        let lines = lines
+            .into_iter()
+            .zip(peers)
+            .map(|(line, (_, peer))| line + idleness(peer) + &files_note(peer));
         let head = format!(
             "Presence: you are {}@{}. Also working in this repository:\n",
             self.session.name,
             plain(&self.overlaps.machine.0)
         );
-        let foot =
-            "The `announce` tool, or `presence announce \"<task>\"`, tells them what you are working on.\n";
-        let table = fit(lines, budget.saturating_sub(head.len() + foot.len()), "presence list");
+        let foot = "The `announce` tool, or `presence announce \"<task>\"`, tells them what you are working on.\n";
+        let table = fit(
+            lines,
+            budget.saturating_sub(head.len() + foot.len()),
+            "presence list",
+        );
         format!("{head}{table}{foot}")
     }
 
     /// The closest first. A checkout is left out where a session in it says more.
     fn peers(&self) -> Vec<(&Side, &Session)> {
         let us = self.session;
-        let wraps_us =
-            |run: &Session| self.sessions.get(&run.id).is_some_and(|run| run.process == us.process);
+        let wraps_us = |run: &Session| {
+            self.sessions
+                .get(&run.id)
+                .is_some_and(|run| run.process == us.process)
+        };
         let is_peer = |(side, peer): &(&Side, &Session)| match peer.kind {
             Kind::Subagent => false,
-            Kind::Checkout => side.sessions.iter().all(|session| session.kind == Kind::Checkout),
+            Kind::Checkout => side
+                .sessions
+                .iter()
+                .all(|session| session.kind == Kind::Checkout),
             Kind::Process => !(side.id.machine().is_none() && wraps_us(peer)),
             Kind::Agent | Kind::Manual => !(side.id.machine().is_none() && peer.id == us.id),
         };
-        let all = self.sides.counted().flat_map(|side| side.sessions.iter().map(move |peer| (&**side, peer)));
+        let all = self
+            .sides
+            .counted()
+            .flat_map(|side| side.sessions.iter().map(move |peer| (&**side, peer)));
         let mut peers: Vec<_> = all.filter(is_peer).collect();
-        let met: BTreeSet<_> = self.overlaps.contacts.iter().map(|contact| &contact.side.id).collect();
+        let met: BTreeSet<_> = self
+            .overlaps
+            .contacts
+            .iter()
+            .map(|contact| &contact.side.id)
+            .collect();
         peers.sort_by_cached_key(|(side, peer)| {
-            (!self.is_ours(side), !met.contains(&side.id), peer.task.is_none())
+            (
+                !self.is_ours(side),
+                !met.contains(&side.id),
+                peer.task.is_none(),
+            )
         });
         peers
     }
 
     fn is_ours(&self, side: &Side) -> bool {
-        self.sides.at(&self.session.checkout).is_some_and(|ours| ours.id == side.id)
+        self.sides
+            .at(&self.session.checkout)
+            .is_some_and(|ours| ours.id == side.id)
     }
 }
 
@@ -180,7 +250,11 @@ pub fn begins_turn(session: &LocalSession, event: &EventKind) -> bool {
 }
 
 fn files_note(peer: &Session) -> String {
-    let verb = if idleness(peer).is_empty() { "editing" } else { "has edited" };
+    let verb = if idleness(peer).is_empty() {
+        "editing"
+    } else {
+        "has edited"
+    };
     match (peer.files.first(), peer.files_total) {
         (None, _) => String::new(),
         (Some(file), ..=1) => format!("; {verb} {}", quote(file, 60)),
@@ -191,8 +265,9 @@ fn files_note(peer: &Session) -> String {
 /// For the pre-commit hook to print: where others' work meets what is being committed.
 pub fn commit_advice(overlaps: &Overlaps, staged: &[RepoPath]) -> Option<String> {
     let staged = BTreeSet::from_iter(staged);
-    let committed =
-        overlaps.all().filter(|(side, it)| staged.contains(&it.path) && overlaps.is_loud(side, it));
+    let committed = overlaps
+        .all()
+        .filter(|(side, it)| staged.contains(&it.path) && overlaps.is_loud(side, it));
     let committed: Vec<_> = committed.collect();
     (!committed.is_empty()).then(|| {
         let table = overlap_lines(committed, overlaps, MAX_CHARS);

@@ -16,13 +16,22 @@ pub fn plan_line(tasks: &[ListedTask], held: Option<&ListedTask>) -> Option<Stri
             named(task)
         ),
         Some(task) => {
-            format!("You hold {}; when it is finished, say so with `presence plan done`", named(task))
+            format!(
+                "You hold {}; when it is finished, say so with `presence plan done`",
+                named(task)
+            )
         }
-        None => "If your user has asked you to work on it, `presence plan take` gives you a task".into(),
+        None => {
+            "If your user has asked you to work on it, `presence plan take` gives you a task".into()
+        }
     };
     let is_open = tasks.iter().any(|task| task.standing != TaskStanding::Done);
-    is_open
-        .then(|| format!("Presence: the shared plan has {}. {next}, or use the `plan` tool.\n", tally(tasks)))
+    is_open.then(|| {
+        format!(
+            "Presence: the shared plan has {}. {next}, or use the `plan` tool.\n",
+            tally(tasks)
+        )
+    })
 }
 
 /// Starts in lower case.

@@ -15,18 +15,33 @@ struct Agent {
 
 impl Agent {
     fn new() -> Self {
-        Self { session: LocalSession::agent("Wren", "/app"), heard: Heard::default() }
+        Self {
+            session: LocalSession::agent("Wren", "/app"),
+            heard: Heard::default(),
+        }
     }
 
     /// What it is told when Fox, on `laptop`, has `task` and meets it in `found`.
-    fn hears(&mut self, event: &EventKind, task: &str, found: &[(&str, Level)], is_current: bool) -> String {
+    fn hears(
+        &mut self,
+        event: &EventKind,
+        task: &str,
+        found: &[(&str, Level)],
+        is_current: bool,
+    ) -> String {
         let mut theirs = side(Some("laptop"), "Fox", &[], &[]);
         theirs.sessions[0].task = Some(task.into());
         let (mut sides, theirs) = (Sides::default(), Arc::new(theirs));
         sides.set_elsewhere(&RefName("laptop".into()), vec![theirs.clone()]);
-        let compared: Arc<[_]> =
-            found.iter().map(|&(path, level)| Finding::new(level, path.into())).collect();
-        let contact = Contact { side: &theirs, compared: Some(&compared), named: BTreeSet::new() };
+        let compared: Arc<[_]> = found
+            .iter()
+            .map(|&(path, level)| Finding::new(level, path.into()))
+            .collect();
+        let contact = Contact {
+            side: &theirs,
+            compared: Some(&compared),
+            named: BTreeSet::new(),
+        };
         let briefing = Briefing {
             has_other_machines: false,
             session: &self.session,
@@ -73,10 +88,17 @@ fn an_overlap_is_told_when_it_is_new_or_worse_or_has_cleared_or_come_back() {
     .enumerate()
     {
         let text = agent.hears(&EventKind::AfterTool, "a task", found, is_current);
-        assert!(expected.map_or(text.is_empty(), |words| text.contains(words)), "step {step}: {text}");
+        assert!(
+            expected.map_or(text.is_empty(), |words| text.contains(words)),
+            "step {step}: {text}"
+        );
     }
     agent.heard = Heard::default();
-    assert_eq!(agent.hears(&EventKind::AfterTool, "a task", file, true), "", "after a restart");
+    assert_eq!(
+        agent.hears(&EventKind::AfterTool, "a task", file, true),
+        "",
+        "after a restart"
+    );
 }
 
 #[test]
@@ -101,13 +123,19 @@ fn peers_are_listed_at_a_start_and_when_they_change() {
 #[test]
 fn ten_thousand_overlaps_make_a_short_briefing_and_a_short_row() {
     let paths: Vec<_> = (0..10_000).map(|n| format!("src/{n:05}.rs")).collect();
-    let mut found: Vec<_> = paths.iter().map(|path| (path.as_str(), Level::File)).collect();
+    let mut found: Vec<_> = paths
+        .iter()
+        .map(|path| (path.as_str(), Level::File))
+        .collect();
     found[9_999].1 = Level::Lines;
     let mut agent = Agent::new();
     let text = agent.hears(&EventKind::Prompt, "a task", &found, true);
 
     assert!(text.chars().count() <= MAX_CHARS, "{text}");
-    assert!(text.contains("blocked):\n- \"src/09999.rs\": the same lines"), "{text}");
+    assert!(
+        text.contains("blocked):\n- \"src/09999.rs\": the same lines"),
+        "{text}"
+    );
     assert!(
         text.contains("and 9995 more: also being changed, with no conflict so far, by Fox@laptop."),
         "{text}"

@@ -35,13 +35,26 @@ pub fn who(session: &Session, side: &Side, us: &RefName, is_in_our_checkout: boo
         (_, _, Some(platform)) => plain(platform),
         (kind, ..) => kind.as_str().into(),
     };
-    let mut line = format!("{} ({what})", address(&session.name, &side.id.machine().unwrap_or(us).0));
+    let mut line = format!(
+        "{} ({what})",
+        address(&session.name, &side.id.machine().unwrap_or(us).0)
+    );
     if is_in_our_checkout {
         line += " in your checkout";
     } else {
-        line.extend(session.branch.iter().map(|branch| format!(" on {}", quote(branch, 40))));
+        line.extend(
+            session
+                .branch
+                .iter()
+                .map(|branch| format!(" on {}", quote(branch, 40))),
+        );
     }
-    line.extend(session.task.iter().map(|task| format!(": {}", quote(task, 120))));
+    line.extend(
+        session
+            .task
+            .iter()
+            .map(|task| format!(": {}", quote(task, 120))),
+    );
     if session.state != TaskState::Active {
         line += &format!(" [{}]", session.state.as_str());
     }
@@ -50,47 +63,77 @@ pub fn who(session: &Session, side: &Side, us: &RefName, is_in_our_checkout: boo
 
 /// An idle agent reads nothing until its user prompts it, so it is no use asking it.
 pub fn idleness(session: &Session) -> &'static str {
-    if session.kind == Kind::Agent && session.activity == Activity::Idle { " [idle]" } else { "" }
+    if session.kind == Kind::Agent && session.activity == Activity::Idle {
+        " [idle]"
+    } else {
+        ""
+    }
 }
 
 fn owner(side: &Side, path: &RepoPath, overlaps: &Overlaps) -> Option<String> {
-    side.owner(path).map(|owner| who(owner, side, &overlaps.machine, false) + idleness(owner))
+    side.owner(path)
+        .map(|owner| who(owner, side, &overlaps.machine, false) + idleness(owner))
 }
 
 /// The worst first, as far as `budget` goes, and then one line for all files that are merely shared.
 pub fn overlap_lines(found: Vec<(&Side, Finding)>, overlaps: &Overlaps, budget: usize) -> String {
-    let (shared, mut serious): (Vec<_>, Vec<_>) =
-        found.into_iter().partition(|(_, it)| it.level == Level::File);
+    let (shared, mut serious): (Vec<_>, Vec<_>) = found
+        .into_iter()
+        .partition(|(_, it)| it.level == Level::File);
     serious.sort_by_key(|(side, finding)| Reverse((finding.level, side.source)));
-    let shared = shared_line(&shared, overlaps).map(|line| line + "\n").unwrap_or_default();
-    let lines = serious.into_iter().map(|(side, finding)| warning(side, finding, overlaps));
-    fit(lines, budget.saturating_sub(shared.chars().count()), "presence overlap") + &shared
+    let shared = shared_line(&shared, overlaps)
+        .map(|line| line + "\n")
+        .unwrap_or_default();
+    let lines = serious
+        .into_iter()
+        .map(|(side, finding)| warning(side, finding, overlaps));
+    fit(
+        lines,
+        budget.saturating_sub(shared.chars().count()),
+        "presence overlap",
+    ) + &shared
 }
 
 fn warning(side: &Side, finding: Finding, overlaps: &Overlaps) -> String {
     let owner = owner(side, their_path(&finding), overlaps);
     let row = overlaps.row(side, finding);
-    let whose = owner
-        .unwrap_or_else(|| format!("{}{}", name(side, &row.meeting.path, overlaps), origin(&row, SHORTLY)));
+    let whose = owner.unwrap_or_else(|| {
+        format!(
+            "{}{}",
+            name(side, &row.meeting.path, overlaps),
+            origin(&row, SHORTLY)
+        )
+    });
     let how = match (clash(&row, SHORTLY), row.source) {
         (Some(clash), _) => format!("{clash}, which may break a merge with"),
         (None, Source::Session) => "the same lines are being changed by".into(),
         (None, Source::Parked) => "the same lines were changed in".into(),
         (None, Source::Branch | Source::Trunk) => "the same lines were changed on".into(),
     };
-    let (path, facts) = (quote(&row.meeting.path, 120), facts(&row, SHORTLY, Ages::InMinutes));
-    format!("- {path}: {how} {whose} ({facts}). {}", steps(&row.meeting).join(" "))
+    let (path, facts) = (
+        quote(&row.meeting.path, 120),
+        facts(&row, SHORTLY, Ages::InMinutes),
+    );
+    format!(
+        "- {path}: {how} {whose} ({facts}). {}",
+        steps(&row.meeting).join(" ")
+    )
 }
 
 /// Most shared files merge cleanly, so they are worth only one line together.
 fn shared_line(found: &[(&Side, Finding)], overlaps: &Overlaps) -> Option<String> {
     if let [(side, Finding { path, .. })] = found {
         let whose = owner(side, path, overlaps)?;
-        return Some(format!("- {}: this file is also being changed by {whose}", quote(path, 120)));
+        return Some(format!(
+            "- {}: this file is also being changed by {whose}",
+            quote(path, 120)
+        ));
     }
     let paths: BTreeSet<_> = found.iter().map(|(_, finding)| &finding.path).collect();
-    let names: BTreeSet<_> =
-        found.iter().map(|(side, finding)| name(side, &finding.path, overlaps)).collect();
+    let names: BTreeSet<_> = found
+        .iter()
+        .map(|(side, finding)| name(side, &finding.path, overlaps))
+        .collect();
     (!found.is_empty()).then(|| {
         format!(
             "- {}: also being changed, with no conflict so far, by {}. `presence overlap` lists them.",
@@ -126,13 +169,19 @@ pub fn fate_notice(fate: Fate, root: &Path, paths: &[RepoPath]) -> String {
         Fate::Gone => {
             let word = |path: &RepoPath| shell_word(&root.join(path.as_str()).to_string_lossy());
             let words = Vec::from_iter(paths.iter().take(MAX_RESTORED).map(word)).join(" ");
-            let rest = if paths.len() > MAX_RESTORED { " Without paths, it lists the rest." } else { "" };
+            let rest = if paths.len() > MAX_RESTORED {
+                " Without paths, it lists the rest."
+            } else {
+                ""
+            };
             format!(
                 "{edits} are gone: they were reverted, overwritten or removed. \
                  Unless the user meant that, bring them back with `presence restore {words}`.{rest}"
             )
         }
-        Fate::Back | Fate::Written | Fate::Removed => format!("{edits} are back, and need no restoring."),
+        Fate::Back | Fate::Written | Fate::Removed => {
+            format!("{edits} are back, and need no restoring.")
+        }
     }
 }
 
@@ -155,10 +204,22 @@ pub fn release_notice(paths: &[RepoPath], by: Option<&Name>) -> String {
 }
 
 /// For a file that the agent has read, and may be about to edit.
-pub fn read_note(path: &RepoPath, changes: &[(Arc<Side>, ChangedLines)], overlaps: &Overlaps) -> String {
+pub fn read_note(
+    path: &RepoPath,
+    changes: &[(Arc<Side>, ChangedLines)],
+    overlaps: &Overlaps,
+) -> String {
     let change = |(side, lines): &(Arc<Side>, ChangedLines)| {
-        let ranges = if let ChangedLines::At(lines) = lines { ranges(lines) } else { None };
-        format!("{} ({})", name(side, path, overlaps), ranges.unwrap_or("lines unknown".into()))
+        let ranges = if let ChangedLines::At(lines) = lines {
+            ranges(lines)
+        } else {
+            None
+        };
+        format!(
+            "{} ({})",
+            name(side, path, overlaps),
+            ranges.unwrap_or("lines unknown".into())
+        )
     };
     format!(
         "Presence: {} has changes that you do not have yet, from {}. Edits there would conflict.\n",
@@ -179,7 +240,11 @@ fn name(side: &Side, path: &RepoPath, overlaps: &Overlaps) -> String {
 fn some_of(all: impl ExactSizeIterator<Item = String>) -> String {
     let more = all.len().saturating_sub(MAX_NAMED);
     let shown = Vec::from_iter(all.take(MAX_NAMED)).join(", ");
-    if more > 0 { format!("{shown} and {more} more") } else { shown }
+    if more > 0 {
+        format!("{shown} and {more} more")
+    } else {
+        shown
+    }
 }
 
 /// As many of `lines` as fit into `budget` characters, then how many did not and where they are.

@@ -50,7 +50,10 @@ impl Cleared<Details> {
 
 impl Cleared<Draft> {
     pub fn waiting_for(&self, after: Vec<Dependency>) -> Self {
-        Self(Draft { after, ..self.0.clone() })
+        Self(Draft {
+            after,
+            ..self.0.clone()
+        })
     }
 }
 
@@ -61,9 +64,15 @@ impl Cleared<Work> {
         footprints: BTreeMap<Name, Cleared<Arc<Footprint>>>,
     ) -> Self {
         let sessions = sessions.into_iter().map(|session| session.0).collect();
-        let footprints =
-            footprints.into_iter().map(|(checkout, footprint)| (checkout, footprint.0)).collect();
-        Self(Work { sessions, sessions_total, footprints })
+        let footprints = footprints
+            .into_iter()
+            .map(|(checkout, footprint)| (checkout, footprint.0))
+            .collect();
+        Self(Work {
+            sessions,
+            sessions_total,
+            footprints,
+        })
     }
 }
 
@@ -89,17 +98,24 @@ impl Cleared<ParkedCheckout> {
 /// Each addition that this machine sends has a method here.
 impl Cleared<Added> {
     pub fn set_details(&mut self, checkout: Name, details: &Cleared<Details>) {
-        self.0.state.insert(Tag::DETAILS, Subject::Footprint(checkout), details.encode());
+        self.0
+            .state
+            .insert(Tag::DETAILS, Subject::Footprint(checkout), details.encode());
     }
 
     /// `total` also counts the checkouts that were left out.
     pub fn set_parked(&mut self, checkouts: Vec<Cleared<ParkedCheckout>>, total: u32) {
         let checkouts = checkouts.into_iter().map(|checkout| checkout.0).collect();
-        self.0.records.insert(Tag::PARKED, Parked { checkouts, total }.encode());
+        self.0
+            .records
+            .insert(Tag::PARKED, Parked { checkouts, total }.encode());
     }
 
     pub fn set_shares(&mut self, notices: &[Cleared<Notice>]) {
-        self.0.records.insert(Tag::SHARES, share::write(notices.iter().map(|notice| &notice.0)));
+        self.0.records.insert(
+            Tag::SHARES,
+            share::write(notices.iter().map(|notice| &notice.0)),
+        );
     }
 
     pub fn set_ephemeral(&mut self) {
@@ -107,6 +123,8 @@ impl Cleared<Added> {
     }
 
     pub fn set_relays<'a>(&mut self, urls: impl IntoIterator<Item = &'a str>) {
-        self.0.state.insert(Tag::RELAYS, Subject::Whole, relays::write(urls));
+        self.0
+            .state
+            .insert(Tag::RELAYS, Subject::Whole, relays::write(urls));
     }
 }

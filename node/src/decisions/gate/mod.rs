@@ -35,8 +35,11 @@ impl Gate {
     /// A settings file that cannot be read may be the one that asks for privacy. So unless
     /// `are_files_readable`, no path passes and nothing is public.
     pub fn new(settings: &RoomSettings, are_files_readable: bool) -> Self {
-        let exclude =
-            if are_files_readable { Globs::of(&settings.kept_private) } else { Globs::everything() };
+        let exclude = if are_files_readable {
+            Globs::of(&settings.kept_private)
+        } else {
+            Globs::everything()
+        };
         Self {
             exclude,
             false_secrets: BTreeSet::new(),
@@ -89,7 +92,9 @@ impl Gate {
     pub fn clear_session(&self, mut session: Session) -> Cleared<Session> {
         let listed = session.files.len();
         session.files.retain(|path| !self.stops(path));
-        session.files_total = session.files_total.saturating_sub((listed - session.files.len()) as u32);
+        session.files_total = session
+            .files_total
+            .saturating_sub((listed - session.files.len()) as u32);
         Cleared(session)
     }
 
@@ -99,15 +104,24 @@ impl Gate {
         footprint: &Arc<Footprint>,
         filtered: &BTreeSet<String>,
     ) -> Cleared<Arc<Footprint>> {
-        if footprint.paths().any(|path| self.stops(path) || filtered.contains(path.as_str())) {
+        if footprint
+            .paths()
+            .any(|path| self.stops(path) || filtered.contains(path.as_str()))
+        {
             Cleared(Arc::new(self.strip(footprint, filtered)))
         } else {
             Cleared(footprint.clone())
         }
     }
 
-    pub fn clear_details(&self, mut details: Details, filtered: &BTreeSet<String>) -> Cleared<Details> {
-        details.breaks.retain(|(path, ..)| !self.stops(path) && !filtered.contains(path.as_str()));
+    pub fn clear_details(
+        &self,
+        mut details: Details,
+        filtered: &BTreeSet<String>,
+    ) -> Cleared<Details> {
+        details
+            .breaks
+            .retain(|(path, ..)| !self.stops(path) && !filtered.contains(path.as_str()));
         Cleared(details)
     }
 
@@ -125,10 +139,18 @@ impl Gate {
     }
 
     fn strip(&self, footprint: &Footprint, filtered: &BTreeSet<String>) -> Footprint {
-        let shown = footprint.files().iter().filter(|file| !self.stops(&file.path)).cloned();
+        let shown = footprint
+            .files()
+            .iter()
+            .filter(|file| !self.stops(&file.path))
+            .cloned();
         let files: Vec<_> = shown
             .map(|file| match filtered.contains(file.path.as_str()) {
-                true => ChangedFile { change: Change::Unknown, symbols: Symbols::default(), ..file },
+                true => ChangedFile {
+                    change: Change::Unknown,
+                    symbols: Symbols::default(),
+                    ..file
+                },
                 false => file,
             })
             .collect();
@@ -144,7 +166,13 @@ mod tests {
 
     fn gate(are_files_readable: bool) -> Gate {
         let kept_private = ["secrets/".to_owned()].into();
-        Gate::new(&RoomSettings { kept_private, ..RoomSettings::reader("a".into()) }, are_files_readable)
+        Gate::new(
+            &RoomSettings {
+                kept_private,
+                ..RoomSettings::reader("a".into())
+            },
+            are_files_readable,
+        )
     }
 
     #[test]
@@ -154,10 +182,18 @@ mod tests {
             let gate = gate(are_files_readable);
             let session = fixtures::session("Wren", &paths);
             let to = Address::Path("secrets/plan.md".into());
-            let entry = gate.clear_entry(Entry { files: session.files.clone(), to, ..Entry::default() }).0;
+            let entry = gate
+                .clear_entry(Entry {
+                    files: session.files.clone(),
+                    to,
+                    ..Entry::default()
+                })
+                .0;
             let session = gate.clear_session(session).0;
-            let footprint =
-                gate.clear_footprint(&fixtures::footprint(&paths, 1), &["vault.rs".to_owned()].into());
+            let footprint = gate.clear_footprint(
+                &fixtures::footprint(&paths, 1),
+                &["vault.rs".to_owned()].into(),
+            );
 
             assert_eq!(session, fixtures::session("Wren", passing));
             assert_eq!((&entry.files, entry.to), (&session.files, Address::Room));

@@ -37,15 +37,24 @@ impl Protocol {
         private: bool,
         now: Timestamp,
     ) -> Result<Cleared<Held>, journal::Refusal> {
-        self.0.draft(entry.0, for_person(person), private, now).map(Cleared)
+        self.0
+            .draft(entry.0, for_person(person), private, now)
+            .map(Cleared)
     }
 
     pub fn post(&mut self, held: Cleared<Held>, now: Timestamp) {
         self.0.post(held.0, now);
     }
 
-    pub fn add_tasks(&mut self, drafts: Vec<Cleared<Draft>>, now: Timestamp) -> Result<Vec<TaskId>, Refusal> {
-        self.0.add_tasks(&Vec::from_iter(drafts.into_iter().map(|draft| draft.0)), now)
+    pub fn add_tasks(
+        &mut self,
+        drafts: Vec<Cleared<Draft>>,
+        now: Timestamp,
+    ) -> Result<Vec<TaskId>, Refusal> {
+        self.0.add_tasks(
+            &Vec::from_iter(drafts.into_iter().map(|draft| draft.0)),
+            now,
+        )
     }
 }
 
@@ -77,7 +86,12 @@ impl Protocol {
         self.0.take_task(id, by, force, now)
     }
 
-    pub fn finish_task(&mut self, id: TaskId, by: Option<SessionRef>, now: Timestamp) -> Result<(), Refusal> {
+    pub fn finish_task(
+        &mut self,
+        id: TaskId,
+        by: Option<SessionRef>,
+        now: Timestamp,
+    ) -> Result<(), Refusal> {
         self.0.finish_task(id, by, now)
     }
 

@@ -35,16 +35,23 @@ pub struct Rival {
 impl Guard<'_> {
     /// `None` if the session is no rival, or the guard is off.
     pub fn rival(&self, session: &LocalSession) -> Option<Rival> {
-        if self.mode == GuardMode::Off || session.kind == Kind::Checkout || !self.is_rival(session) {
+        if self.mode == GuardMode::Off || session.kind == Kind::Checkout || !self.is_rival(session)
+        {
             return None;
         }
-        Some(Rival { who: who(session), mode: self.mode })
+        Some(Rival {
+            who: who(session),
+            mode: self.mode,
+        })
     }
 
     /// The files in reach that rivals or the caller itself hold. It is empty if no rival has a claim here.
     pub fn held_files(&self, is_in_reach: impl Fn(&Path) -> bool) -> Vec<HeldFile> {
         let mut held = Vec::new();
-        let holders = self.sessions.live().filter(|session| session.claims.contains_key(self.root));
+        let holders = self
+            .sessions
+            .live()
+            .filter(|session| session.claims.contains_key(self.root));
         if self.mode == GuardMode::Off || !holders.clone().any(|session| self.is_rival(session)) {
             return held;
         }
@@ -56,7 +63,10 @@ impl Guard<'_> {
                     continue;
                 }
                 // Where several sessions claim a file, only one of them holds it.
-                let holder = self.rival_holder(path).map(|holder| &holder.id).or(self.caller);
+                let holder = self
+                    .rival_holder(path)
+                    .map(|holder| &holder.id)
+                    .or(self.caller);
                 if holder == Some(&session.id) {
                     held.push(HeldFile {
                         root: self.root.into(),

@@ -37,9 +37,10 @@ pub fn reaches(step: &Step, file: &Path) -> bool {
         Effect::Write(files) | Effect::Remove(files) => files.covers(file),
         Effect::RemoveCheckouts(_) | Effect::Release(_) => false,
         Effect::Git { root, action } => match action {
-            Action::Stage { .. } | Action::Unstage(_) | Action::PushStash(_) | Action::TakeStash { .. } => {
-                false
-            }
+            Action::Stage { .. }
+            | Action::Unstage(_)
+            | Action::PushStash(_)
+            | Action::TakeStash { .. } => false,
             _ => file.starts_with(root),
         },
     }
@@ -86,22 +87,34 @@ impl<'a> Judge<'a> {
     }
 
     fn change(&self, harm: Harm, files: &Selection) -> Option<Objection> {
-        let is_there = |held: &HeldFile| harm != Harm::Remove || held.file.symlink_metadata().is_ok();
+        let is_there =
+            |held: &HeldFile| harm != Harm::Remove || held.file.symlink_metadata().is_ok();
         let hit = self.still_held(|held| files.covers(&held.file) && is_there(held));
-        let remedy = Remedy { shell: self.shell, root: &hit.first()?.root }.elsewhere();
+        let remedy = Remedy {
+            shell: self.shell,
+            root: &hit.first()?.root,
+        }
+        .elsewhere();
         Objection::to_files(harm, &hit, remedy, self.shell)
     }
 
     /// Some of the rivals' files that pass `test`, and that have not been committed or reverted just now.
     fn still_held(&self, test: impl Fn(&HeldFile) -> bool) -> Vec<&'a HeldFile> {
-        let hit = self.held.iter().filter(|held| held.rival.is_some() && test(held));
-        let hit =
-            hit.filter(|held| held.is_being_edited || self.states.is_uncommitted(&held.root, &held.path));
+        let hit = self
+            .held
+            .iter()
+            .filter(|held| held.rival.is_some() && test(held));
+        let hit = hit.filter(|held| {
+            held.is_being_edited || self.states.is_uncommitted(&held.root, &held.path)
+        });
         hit.take(MAX_CHECKED).collect()
     }
 
     fn git(&mut self, root: &Path, action: &Action) -> Option<Objection> {
-        let remedy = Remedy { shell: self.shell, root };
+        let remedy = Remedy {
+            shell: self.shell,
+            root,
+        };
         match action {
             Action::Discard { verb, files } => {
                 // Other commands leave the files and the `HEAD` of a submodule as they are.
@@ -111,7 +124,12 @@ impl<'a> Judge<'a> {
                     |file, is_pointer| files.covers(file) && (takes_pointers || !is_pointer),
                     |state, _| state.is_discarded_by(*verb),
                 )?;
-                Objection::to_files(Harm::Discard, &theirs, remedy.discard(*verb, &own), self.shell)
+                Objection::to_files(
+                    Harm::Discard,
+                    &theirs,
+                    remedy.discard(*verb, &own),
+                    self.shell,
+                )
             }
             Action::Commit(commit) => {
                 let (theirs, own) = self.taken(
@@ -119,24 +137,35 @@ impl<'a> Judge<'a> {
                     |file, _| commit.takes_index || commit.files.covers(file),
                     |state, file| state.is_committed_by(commit, file),
                 )?;
-                Objection::to_files(Harm::Commit, &theirs, remedy.commit(commit, &own), self.shell)
+                Objection::to_files(
+                    Harm::Commit,
+                    &theirs,
+                    remedy.commit(commit, &own),
+                    self.shell,
+                )
             }
             Action::Switch(switch) => {
                 let hit = self.still_held(|held| is_in(held, root));
                 Objection::to_files(Harm::Switch, &hit, remedy.switch(switch), self.shell)
             }
             Action::SwitchOrRestore { name, files } => {
-                self.held.iter().find(|held| held.rival.is_some() && is_in(held, root))?;
+                self.held
+                    .iter()
+                    .find(|held| held.rival.is_some() && is_in(held, root))?;
                 let action = if self.states.names_files(root, name, files.bases().next()?) {
-                    Action::Discard { verb: Verb::Restore, files: files.clone() }
+                    Action::Discard {
+                        verb: Verb::Restore,
+                        files: files.clone(),
+                    }
                 } else {
                     Action::Switch(Switch::To(name.clone()))
                 };
                 self.git(root, &action)
             }
-            Action::Stage { .. } | Action::Unstage(_) | Action::PushStash(_) | Action::TakeStash { .. } => {
-                None
-            }
+            Action::Stage { .. }
+            | Action::Unstage(_)
+            | Action::PushStash(_)
+            | Action::TakeStash { .. } => None,
         }
     }
 
@@ -161,7 +190,10 @@ impl<'a> Judge<'a> {
             }
             match entry.held.rival {
                 Some(_) => theirs.push(entry.held),
-                None => own.push(OwnFile { path: entry.path, state }),
+                None => own.push(OwnFile {
+                    path: entry.path,
+                    state,
+                }),
             }
         }
         Some((theirs, own)).filter(|(theirs, _)| !theirs.is_empty())
@@ -170,14 +202,28 @@ impl<'a> Judge<'a> {
     /// A submodule's pointer belongs to whoever first claimed it, or a file behind it.
     fn entries(&self, root: &Path) -> Vec<Entry<'a>> {
         let mut entries = BTreeMap::<RepoPath, Entry>::new();
-        for held in self.held.iter().filter(|held| is_in(held, root) && held.file != root) {
+        for held in self
+            .held
+            .iter()
+            .filter(|held| is_in(held, root) && held.file != root)
+        {
             let parts = held.file.strip_prefix(root).into_iter().flatten();
             let path = Vec::from_iter(parts.map(|part| part.to_string_lossy())).join("/");
             let submodule = submodule_of(root, &path).map(|(submodule, _)| submodule);
             let is_pointer = submodule.is_some() || held.file.join(".git").exists();
             let path = RepoPath::from(submodule.unwrap_or(&path));
-            if entries.get(&path).is_none_or(|earlier| held.since < earlier.held.since) {
-                entries.insert(path.clone(), Entry { path, is_pointer, held });
+            if entries
+                .get(&path)
+                .is_none_or(|earlier| held.since < earlier.held.since)
+            {
+                entries.insert(
+                    path.clone(),
+                    Entry {
+                        path,
+                        is_pointer,
+                        held,
+                    },
+                );
             }
         }
         entries.into_values().collect()

@@ -62,7 +62,10 @@ struct Obstacle<'a> {
 
 impl<'a> Guard<'a> {
     pub fn refuse_edit(&self, paths: &[RepoPath]) -> Option<String> {
-        let first = self.obstacles(paths).next().filter(|_| self.mode == GuardMode::Block)?;
+        let first = self
+            .obstacles(paths)
+            .next()
+            .filter(|_| self.mode == GuardMode::Block)?;
         Some(format!(
             "Presence refused this edit: {}. Work on another file, or in a worktree of your own (`git worktree add`). \
              The file is free once it is committed or reverted, or {} ends. The user can free it now with `presence release --force {}`.",
@@ -74,7 +77,10 @@ impl<'a> Guard<'a> {
 
     /// For an edit that has been made. Only some clients pass on what they are told before one.
     pub fn warn_of_edit(&self, paths: &[RepoPath]) -> Option<String> {
-        let first = self.obstacles(paths).next().filter(|_| self.mode != GuardMode::Off)?;
+        let first = self
+            .obstacles(paths)
+            .next()
+            .filter(|_| self.mode != GuardMode::Off)?;
         Some(format!(
             "Presence: {}. Your edit may have overwritten them; `git diff` shows the file now.",
             first.fact()
@@ -83,20 +89,35 @@ impl<'a> Guard<'a> {
 
     /// A person may commit what an agent has left behind at the end of its turn.
     pub fn judge_commit(&self, staged: &[RepoPath], committer: Committer) -> CommitVerdict {
-        let held = self.obstacles(staged).filter(|_| self.mode != GuardMode::Off);
-        let (left, held): (Vec<_>, Vec<_>) =
-            held.partition(|held| committer == Committer::Person && self.is_idle(held.holder.family()));
-        let facts = || commit_facts("that another live session in this checkout is editing", &held);
-        let mut advice =
-            Vec::from_iter((!left.is_empty()).then(|| commit_facts("that an idle agent has edited", &left)));
+        let held = self
+            .obstacles(staged)
+            .filter(|_| self.mode != GuardMode::Off);
+        let (left, held): (Vec<_>, Vec<_>) = held
+            .partition(|held| committer == Committer::Person && self.is_idle(held.holder.family()));
+        let facts = || {
+            commit_facts(
+                "that another live session in this checkout is editing",
+                &held,
+            )
+        };
+        let mut advice = Vec::from_iter(
+            (!left.is_empty()).then(|| commit_facts("that an idle agent has edited", &left)),
+        );
         match self.mode {
             GuardMode::Block if !held.is_empty() => CommitVerdict {
-                refusal: Some(format!("{}\n{}", facts(), commit_remedies(&held, self.root, committer))),
+                refusal: Some(format!(
+                    "{}\n{}",
+                    facts(),
+                    commit_remedies(&held, self.root, committer)
+                )),
                 advice: Vec::new(),
             },
             _ => {
                 advice.extend((!held.is_empty()).then(facts));
-                CommitVerdict { refusal: None, advice }
+                CommitVerdict {
+                    refusal: None,
+                    advice,
+                }
             }
         }
     }
@@ -104,37 +125,57 @@ impl<'a> Guard<'a> {
     /// Others' claims on `paths`.
     pub fn rival_holdings(&self, paths: &[RepoPath]) -> Vec<Holding> {
         let mut holdings = Vec::new();
-        for rival in self.sessions.live().filter(|session| self.is_rival(session)) {
-            let claims = paths.iter().flat_map(|path| rival.claims_under(self.root, path));
+        for rival in self
+            .sessions
+            .live()
+            .filter(|session| self.is_rival(session))
+        {
+            let claims = paths
+                .iter()
+                .flat_map(|path| rival.claims_under(self.root, path));
             holdings.extend(claims.map(|(path, claim)| Holding::new(rival, path, claim)));
         }
         holdings
     }
 
     fn is_idle(&self, family: &Name) -> bool {
-        self.sessions.live().filter(|it| it.family() == family).all(|it| it.activity == Activity::Idle)
+        self.sessions
+            .live()
+            .filter(|it| it.family() == family)
+            .all(|it| it.activity == Activity::Idle)
     }
 
     /// A parent and its subagent share their files. Two subagents of one parent do not.
     fn is_rival(&self, session: &LocalSession) -> bool {
-        let Some(caller) = self.caller else { return true };
+        let Some(caller) = self.caller else {
+            return true;
+        };
         session.id != *caller && session.parent.as_ref() != Some(caller) && !self.is_parent(session)
     }
 
     /// The id shows this even before the subagent's first event has started its session.
     fn is_parent(&self, session: &LocalSession) -> bool {
-        let rest = self.caller.and_then(|caller| caller.strip_prefix(session.id.as_str()));
+        let rest = self
+            .caller
+            .and_then(|caller| caller.strip_prefix(session.id.as_str()));
         session.kind == Kind::Agent && rest.is_some_and(|rest| rest.starts_with('/'))
     }
 
     fn obstacles(&self, paths: &'a [RepoPath]) -> impl Iterator<Item = Obstacle<'a>> {
-        paths.iter().filter_map(|path| Some(Obstacle { path, holder: self.rival_holder(path)? }))
+        paths.iter().filter_map(|path| {
+            Some(Obstacle {
+                path,
+                holder: self.rival_holder(path)?,
+            })
+        })
     }
 
     /// The rival that claimed `path` first. A submodule is held with any file in it.
     fn rival_holder(&self, path: &'a str) -> Option<&'a LocalSession> {
         let claims = self.sessions.live().flat_map(|session| {
-            session.claims_under(self.root, path).map(move |(_, claim)| (claim.since, session))
+            session
+                .claims_under(self.root, path)
+                .map(move |(_, claim)| (claim.since, session))
         });
         let mut claims: Vec<_> = claims.collect();
         claims.sort_by_key(|(since, session)| (*since, self.is_rival(session)));
@@ -150,13 +191,28 @@ impl<'a> Guard<'a> {
 
 impl Holding {
     pub fn new(holder: &LocalSession, path: &RepoPath, claim: &Claim) -> Self {
-        Self { holder: holder.id.clone(), path: path.clone(), claim: *claim }
+        Self {
+            holder: holder.id.clone(),
+            path: path.clone(),
+            claim: *claim,
+        }
     }
 }
 
 /// Names a session in a message.
-fn who(LocalSession { name, task, activity, .. }: &LocalSession) -> String {
-    let idle = if *activity == Activity::Idle { " [idle]" } else { "" };
+fn who(
+    LocalSession {
+        name,
+        task,
+        activity,
+        ..
+    }: &LocalSession,
+) -> String {
+    let idle = if *activity == Activity::Idle {
+        " [idle]"
+    } else {
+        ""
+    };
     match task {
         Some(task) => format!("{name} (task: {}){idle}", quote(task, 160)),
         None => format!("{name}{idle}"),
@@ -166,14 +222,19 @@ fn who(LocalSession { name, task, activity, .. }: &LocalSession) -> String {
 impl Obstacle<'_> {
     fn fact(&self) -> String {
         let path = quote(self.path, RepoPath::MAX_CHARS);
-        format!("{path} has uncommitted edits by {}, another live session in this checkout", who(self.holder))
+        format!(
+            "{path} has uncommitted edits by {}, another live session in this checkout",
+            who(self.holder)
+        )
     }
 }
 
 fn commit_facts(which: &str, held: &[Obstacle]) -> String {
     let mut facts = format!("Presence: this commit includes files {which}:");
     facts.extend(
-        held.iter().take(MAX_NAMED).map(|held| format!("\n  {}, held by {}", held.path, who(held.holder))),
+        held.iter()
+            .take(MAX_NAMED)
+            .map(|held| format!("\n  {}, held by {}", held.path, who(held.holder))),
     );
     if held.len() > MAX_NAMED {
         facts += &format!("\n  and {} more", held.len() - MAX_NAMED);
@@ -184,9 +245,16 @@ fn commit_facts(which: &str, held: &[Obstacle]) -> String {
 /// Commands that work wherever in the checkout the user stands.
 fn commit_remedies(held: &[Obstacle], root: &Path, committer: Committer) -> String {
     let words = |word: &dyn Fn(&RepoPath) -> String| {
-        held.iter().map(|held| shell_word(&word(held.path))).collect::<Vec<_>>().join(" ")
+        held.iter()
+            .map(|held| shell_word(&word(held.path)))
+            .collect::<Vec<_>>()
+            .join(" ")
     };
-    let whoever_wants = if committer == Committer::Person { "you want" } else { "the user wants" };
+    let whoever_wants = if committer == Committer::Person {
+        "you want"
+    } else {
+        "the user wants"
+    };
     format!(
         "Unstage them, then commit again without -a:\n  git -C {} restore --staged -- {}\n\
          Or, if {whoever_wants} them in this commit:\n  presence release --force {}",
@@ -198,6 +266,10 @@ fn commit_remedies(held: &[Obstacle], root: &Path, committer: Committer) -> Stri
 
 /// Spells a path so that git does not take it for a pattern.
 fn pathspec(path: &RepoPath) -> String {
-    let literal = if path.contains(['*', '?', '[', ':']) { ":(literal)" } else { "" };
+    let literal = if path.contains(['*', '?', '[', ':']) {
+        ":(literal)"
+    } else {
+        ""
+    };
     format!("{literal}{path}")
 }

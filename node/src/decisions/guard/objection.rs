@@ -30,24 +30,45 @@ pub enum Harm {
 
 impl Objection {
     pub fn new(rival: &Rival, harm: Harm, facts: String, remedy: String) -> Self {
-        Self { mode: rival.mode, harm, facts, remedy }
+        Self {
+            mode: rival.mode,
+            harm,
+            facts,
+            remedy,
+        }
     }
 
     /// `None` if no rival's file is harmed.
-    pub(super) fn to_files(harm: Harm, files: &[&HeldFile], remedy: String, shell: Shell) -> Option<Self> {
+    pub(super) fn to_files(
+        harm: Harm,
+        files: &[&HeldFile],
+        remedy: String,
+        shell: Shell,
+    ) -> Option<Self> {
         let first = files.first()?;
         let mut named = Vec::new();
         for held in files.iter().take(MAX_NAMED) {
-            named.push(format!("{}, held by {}", quote(&held.path, 120), held.rival.as_ref()?.who));
+            named.push(format!(
+                "{}, held by {}",
+                quote(&held.path, 120),
+                held.rival.as_ref()?.who
+            ));
         }
         if files.len() > MAX_NAMED {
             named.push("and more".into());
         }
-        let facts =
-            format!("the uncommitted edits of another live session in this checkout: {}", named.join("; "));
-        let released = if files.len() == 1 { &first.file } else { &first.root };
+        let facts = format!(
+            "the uncommitted edits of another live session in this checkout: {}",
+            named.join("; ")
+        );
+        let released = if files.len() == 1 {
+            &first.file
+        } else {
+            &first.root
+        };
         let released = word(&released.to_string_lossy(), shell);
-        let remedy = format!("{remedy} The user can allow it with `presence release --force {released}`.");
+        let remedy =
+            format!("{remedy} The user can allow it with `presence release --force {released}`.");
         Some(Self::new(first.rival.as_ref()?, harm, facts, remedy))
     }
 
@@ -77,7 +98,10 @@ impl Harm {
             Self::Remove => ("move or remove", "command moves or removes"),
             Self::Discard => ("discard", "git command discards"),
             Self::Commit => ("commit", "git command commits"),
-            Self::Switch => ("switch the branch under", "git command switches the branch under"),
+            Self::Switch => (
+                "switch the branch under",
+                "git command switches the branch under",
+            ),
             Self::TakeStash => ("take", "git command takes"),
             Self::DropStash => ("drop", "git command drops"),
         }

@@ -51,17 +51,25 @@ pub trait Neighbours {
 }
 
 impl Stashes {
-    pub fn judge(&mut self, steps: &[Step], shell: Shell, neighbours: &impl Neighbours) -> Option<Objection> {
+    pub fn judge(
+        &mut self,
+        steps: &[Step],
+        shell: Shell,
+        neighbours: &impl Neighbours,
+    ) -> Option<Objection> {
         // Each clone's entries as the line goes on. One that the line itself pushes is `None`.
         let mut stacks = BTreeMap::<&Path, Vec<Option<&StashEntry>>>::new();
         let mut has_written = false;
         for step in steps {
             has_written |= matches!(step.effect, Effect::Write(_) | Effect::Remove(_));
-            let Some((root, stash, taking)) = stash_command(step) else { continue };
+            let Some((root, stash, taking)) = stash_command(step) else {
+                continue;
+            };
             let authors = self.0.entry(stash.clone.clone()).or_default();
             authors.take_in(stash);
-            let stack =
-                stacks.entry(&stash.clone).or_insert_with(|| stash.entries.iter().map(Some).collect());
+            let stack = stacks
+                .entry(&stash.clone)
+                .or_insert_with(|| stash.entries.iter().map(Some).collect());
             let Some(taking) = taking else {
                 if has_written || neighbours.has_work(root) {
                     stack.insert(0, None);
@@ -78,7 +86,13 @@ impl Stashes {
             for entry in taken.into_iter().flatten() {
                 if let Some(rival) = authors.rival_of(entry, root, neighbours) {
                     let own = authors.own_entries(stash, neighbours.caller());
-                    return Some(objection(&rival, entry, taking, &own, Remedy { shell, root }));
+                    return Some(objection(
+                        &rival,
+                        entry,
+                        taking,
+                        &own,
+                        Remedy { shell, root },
+                    ));
                 }
             }
         }
@@ -109,17 +123,24 @@ impl Stashes {
 
 impl Authors {
     fn take_in(&mut self, stash: &Stash) {
-        self.known.retain(|commit, _| stash.entries.iter().any(|entry| entry.commit == *commit));
+        self.known
+            .retain(|commit, _| stash.entries.iter().any(|entry| entry.commit == *commit));
         for entry in &stash.entries {
             if self.known.contains_key(&entry.commit) {
                 continue;
             }
             let explains = |push: &Push| {
-                let is_in_time = (push.at_secs..push.at_secs + MAX_DELAY_SECS).contains(&(entry.made_at + 1));
+                let is_in_time =
+                    (push.at_secs..push.at_secs + MAX_DELAY_SECS).contains(&(entry.made_at + 1));
                 push.branch == entry.branch && is_in_time
             };
-            let push = self.pushes.iter().rposition(explains).map(|index| self.pushes.remove(index));
-            self.known.insert(entry.commit.clone(), push.map(|push| push.session));
+            let push = self
+                .pushes
+                .iter()
+                .rposition(explains)
+                .map(|index| self.pushes.remove(index));
+            self.known
+                .insert(entry.commit.clone(), push.map(|push| push.session));
         }
     }
 
@@ -127,12 +148,19 @@ impl Authors {
         self.known.get(&entry.commit)?.as_ref()
     }
 
-    fn rival_of(&self, entry: &StashEntry, root: &Path, neighbours: &impl Neighbours) -> Option<Rival> {
+    fn rival_of(
+        &self,
+        entry: &StashEntry,
+        root: &Path,
+        neighbours: &impl Neighbours,
+    ) -> Option<Rival> {
         if let Some(author) = self.author(entry) {
             return neighbours.rival_named(author);
         }
         let origin = entry.checkout.as_deref().filter(|origin| *origin != root)?;
-        neighbours.rival_in(&|checkout| checkout == origin).map(|(_, rival)| rival)
+        neighbours
+            .rival_in(&|checkout| checkout == origin)
+            .map(|(_, rival)| rival)
     }
 
     /// The places of the caller's entries, the newest first.
@@ -141,22 +169,34 @@ impl Authors {
             Some(author) => author == caller,
             None => entry.branch.is_some() && entry.branch == stash.branch,
         };
-        (0..stash.entries.len()).filter(|at| is_own(&stash.entries[*at])).collect()
+        (0..stash.entries.len())
+            .filter(|at| is_own(&stash.entries[*at]))
+            .collect()
     }
 }
 
 /// The checkout, its stash, and what the command takes from that. A push takes nothing.
 fn stash_command(step: &Step) -> Option<(&Path, &Stash, Option<Taking>)> {
     match &step.effect {
-        Effect::Git { root, action: Action::PushStash(stash) } => Some((root, stash, None)),
-        Effect::Git { root, action: Action::TakeStash { stash, taking } } => {
-            Some((root, stash, Some(*taking)))
-        }
+        Effect::Git {
+            root,
+            action: Action::PushStash(stash),
+        } => Some((root, stash, None)),
+        Effect::Git {
+            root,
+            action: Action::TakeStash { stash, taking },
+        } => Some((root, stash, Some(*taking))),
         _ => None,
     }
 }
 
-fn objection(rival: &Rival, entry: &StashEntry, taking: Taking, own: &[usize], remedy: Remedy) -> Objection {
+fn objection(
+    rival: &Rival,
+    entry: &StashEntry,
+    taking: Taking,
+    own: &[usize],
+    remedy: Remedy,
+) -> Objection {
     let (harm, verb, count) = match taking {
         Taking::Pop(_) => (Harm::TakeStash, "pop", 1),
         Taking::Apply(_) => (Harm::TakeStash, "apply", 1),
@@ -164,19 +204,29 @@ fn objection(rival: &Rival, entry: &StashEntry, taking: Taking, own: &[usize], r
         Taking::Clear => (Harm::DropStash, "drop", own.len()),
     };
     // The oldest goes first, since each drop renumbers the entries that are older.
-    let commands =
-        own.iter().take(count).rev().map(|at| remedy.git(&format!("stash {verb} 'stash@{{{at}}}'")));
+    let commands = own
+        .iter()
+        .take(count)
+        .rev()
+        .map(|at| remedy.git(&format!("stash {verb} 'stash@{{{at}}}'")));
     let mut advice = match remedy.chained(commands) {
         command if command.is_empty() => {
-            format!("None of the entries is yours: `{}`.", remedy.git("stash list"))
+            format!(
+                "None of the entries is yours: `{}`.",
+                remedy.git("stash list")
+            )
         }
         command => format!("Name your own entry: `{command}`."),
     };
     if harm == Harm::TakeStash {
         let command = remedy.git(&format!("stash apply {}", entry.commit));
-        advice += &format!(" If the user wants the other session's changes here, `{command}` copies them.");
+        advice += &format!(
+            " If the user wants the other session's changes here, `{command}` copies them."
+        );
     }
-    let facts =
-        format!("the stash of {}, another live session. All worktrees of a clone share one stash", rival.who);
+    let facts = format!(
+        "the stash of {}, another live session. All worktrees of a clone share one stash",
+        rival.who
+    );
     Objection::new(rival, harm, facts, advice)
 }

@@ -10,7 +10,9 @@ mod urgency;
 use std::path::Path;
 use std::time::Duration;
 
-use presence_proto::journal::{Address, CARRIED_FOR, EntryKind, Held, Journal, MachineRef, Role, Standing};
+use presence_proto::journal::{
+    Address, CARRIED_FOR, EntryKind, Held, Journal, MachineRef, Role, Standing,
+};
 use presence_proto::session::Kind;
 use presence_proto::text::RepoPath;
 use presence_proto::time::Timestamp;
@@ -98,15 +100,23 @@ fn taken_mark(notice: Notice) -> String {
 
 impl<'a> Inbox<'a> {
     /// Oldest first, of those for which `wanted` holds.
-    pub fn unread(&self, reach: Reach, wanted: impl Fn(&Held) -> bool) -> impl Iterator<Item = Notice<'a>> {
+    pub fn unread(
+        &self,
+        reach: Reach,
+        wanted: impl Fn(&Held) -> bool,
+    ) -> impl Iterator<Item = Notice<'a>> {
         let (journal, now) = (self.journal, self.now);
-        let notices = journal.in_order().filter(move |held| wanted(held)).filter_map(move |held| {
-            if self.awaits(held) && journal.standing(held, now) == Some(Standing::TimedOut) {
-                return Some(Notice::Timeout(held));
-            }
-            let concerns_it = !self.wrote(held) && (self.is_addressed(held) || self.heard_what_it_ends(held));
-            (concerns_it && self.is_current(held, reach, now)).then_some(Notice::Entry(held))
-        });
+        let notices = journal
+            .in_order()
+            .filter(move |held| wanted(held))
+            .filter_map(move |held| {
+                if self.awaits(held) && journal.standing(held, now) == Some(Standing::TimedOut) {
+                    return Some(Notice::Timeout(held));
+                }
+                let concerns_it =
+                    !self.wrote(held) && (self.is_addressed(held) || self.heard_what_it_ends(held));
+                (concerns_it && self.is_current(held, reach, now)).then_some(Notice::Entry(held))
+            });
         notices.filter(|notice| !self.marks.has(Some(self.reader), &notice.mark()))
     }
 
@@ -130,12 +140,24 @@ impl<'a> Inbox<'a> {
 
     /// Those of which the reader has not heard. A later session is spared one of which another has.
     pub fn gaps(&self) -> Vec<Gap> {
-        let gaps = self.journal.gaps(self.now).filter_map(|(author, noticed_at)| {
-            let (mark, reader) = (format!("gap-{author}-{}", noticed_at.0), Some(self.reader));
-            let from = self.journal.by(author).next_back().map(|held| of_session(&held.author.name, None));
-            let is_known = self.marks.has(reader.filter(|_| self.began() <= noticed_at), &mark);
-            (!is_known).then(|| Gap { from: from.unwrap_or("another machine".into()), mark })
-        });
+        let gaps = self
+            .journal
+            .gaps(self.now)
+            .filter_map(|(author, noticed_at)| {
+                let (mark, reader) = (format!("gap-{author}-{}", noticed_at.0), Some(self.reader));
+                let from = self
+                    .journal
+                    .by(author)
+                    .next_back()
+                    .map(|held| of_session(&held.author.name, None));
+                let is_known = self
+                    .marks
+                    .has(reader.filter(|_| self.began() <= noticed_at), &mark);
+                (!is_known).then(|| Gap {
+                    from: from.unwrap_or("another machine".into()),
+                    mark,
+                })
+            });
         gaps.collect()
     }
 
@@ -151,7 +173,10 @@ impl<'a> Inbox<'a> {
                 _ => marks.push(taken_mark(notice)),
             }
         }
-        Receipt { reader: self.reader.into(), marks }
+        Receipt {
+            reader: self.reader.into(),
+            marks,
+        }
     }
 
     /// It hears of a handoff on its branch, but was there before and so is not the next session.
@@ -161,18 +186,24 @@ impl<'a> Inbox<'a> {
 
     /// A timeout is for the asker, or else for the machine's inbox.
     fn awaits(&self, held: &Held) -> bool {
-        let Some(deadline) = held.deadline().filter(|_| held.sending.is_some()) else { return false };
+        let Some(deadline) = held.deadline().filter(|_| held.sending.is_some()) else {
+            return false;
+        };
         let kind = self.session().map(|session| session.kind);
         let stands_in = match &held.entry.session {
             Some(asker) => self.sessions.get(&asker.id).is_none() && kind != Some(Kind::Subagent),
             None => kind == Some(Kind::Manual),
         };
-        self.wrote(held) || (stands_in && deadline <= self.now && !self.is_taken(Notice::Timeout(held)))
+        self.wrote(held)
+            || (stands_in && deadline <= self.now && !self.is_taken(Notice::Timeout(held)))
     }
 
     fn heard_what_it_ends(&self, held: &Held) -> bool {
         held.entry.kind.rules().role.reaches_all_who_heard()
-            && held.entry.re.is_some_and(|earlier| self.marks.has(Some(self.reader), &earlier.to_string()))
+            && held
+                .entry
+                .re
+                .is_some_and(|earlier| self.marks.has(Some(self.reader), &earlier.to_string()))
     }
 
     fn is_taken(&self, notice: Notice) -> bool {
@@ -181,14 +212,27 @@ impl<'a> Inbox<'a> {
 
     fn wrote(&self, held: &Held) -> bool {
         held.sending.is_some()
-            && held.entry.session.as_ref().map_or(PERSON, |session| &session.id) == self.reader
+            && held
+                .entry
+                .session
+                .as_ref()
+                .map_or(PERSON, |session| &session.id)
+                == self.reader
     }
 
     fn is_addressed(&self, held: &Held) -> bool {
-        let is_here = |machine: &MachineRef| machine.key == self.us.key || machine.name == self.us.name;
+        let is_here =
+            |machine: &MachineRef| machine.key == self.us.key || machine.name == self.us.name;
         match &held.entry.to {
-            Address::Machine(machine, Some(session)) if *session.id == *self.reader => is_here(machine),
-            _ if self.session().is_some_and(|session| session.kind == Kind::Subagent) => false,
+            Address::Machine(machine, Some(session)) if *session.id == *self.reader => {
+                is_here(machine)
+            }
+            _ if self
+                .session()
+                .is_some_and(|session| session.kind == Kind::Subagent) =>
+            {
+                false
+            }
             Address::Machine(machine, None) => match person(&held.additions) {
                 Some(name)
                     if self
@@ -203,11 +247,18 @@ impl<'a> Inbox<'a> {
             // The machine's inbox takes what a session cannot: it has ended, or is only a checkout.
             Address::Machine(machine, Some(session)) => {
                 is_here(machine)
-                    && self.sessions.get(&session.id).is_none_or(|live| live.kind == Kind::Checkout)
-                    && !self.marks.has(Some(&session.id), &Notice::Entry(held).mark())
+                    && self
+                        .sessions
+                        .get(&session.id)
+                        .is_none_or(|live| live.kind == Kind::Checkout)
+                    && !self
+                        .marks
+                        .has(Some(&session.id), &Notice::Entry(held).mark())
             }
             Address::Branch(branch) | Address::Successor(branch) => {
-                self.snapshot.and_then(|snapshot| snapshot.branch.as_deref()) == Some(branch)
+                self.snapshot
+                    .and_then(|snapshot| snapshot.branch.as_deref())
+                    == Some(branch)
             }
             Address::Path(path) => self.works_on(std::slice::from_ref(path)),
             Address::Room => {
@@ -219,18 +270,32 @@ impl<'a> Inbox<'a> {
     }
 
     fn works_on(&self, scope: &[RepoPath]) -> bool {
-        let changed = self.snapshot.into_iter().flat_map(|snapshot| snapshot.footprint.paths());
+        let changed = self
+            .snapshot
+            .into_iter()
+            .flat_map(|snapshot| snapshot.footprint.paths());
         let named = self.session().into_iter().flat_map(|session| {
-            session.claims_in(self.root).map(|(path, _)| path).chain(&session.announced.paths)
+            session
+                .claims_in(self.root)
+                .map(|(path, _)| path)
+                .chain(&session.announced.paths)
         });
-        self.touching.iter().chain(named).chain(changed).any(|path| is_within(path, scope))
+        self.touching
+            .iter()
+            .chain(named)
+            .chain(changed)
+            .any(|path| is_within(path, scope))
     }
 
     /// Spares a new session the room's history.
     fn is_current(&self, held: &Held, reach: Reach, now: Timestamp) -> bool {
         let standing = self.journal.standing(held, now);
         let is_open = standing.is_some_and(Standing::is_open);
-        let since = if reach == Reach::Asked { self.began() - NEWS_FOR } else { self.began() };
+        let since = if reach == Reach::Asked {
+            self.began() - NEWS_FOR
+        } else {
+            self.began()
+        };
         let is_waiting = |time| now < held.arrival.0 + time && !self.is_taken(Notice::Entry(held));
         match held.entry.to {
             Address::Successor(_) => is_open && (held.date >= since || is_waiting(CARRIED_FOR)),
@@ -241,7 +306,9 @@ impl<'a> Inbox<'a> {
     }
 
     fn began(&self) -> Timestamp {
-        self.session().map(|session| session.started_at).unwrap_or_default()
+        self.session()
+            .map(|session| session.started_at)
+            .unwrap_or_default()
     }
 
     fn session(&self) -> Option<&'a LocalSession> {

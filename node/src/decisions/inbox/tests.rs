@@ -11,7 +11,8 @@ const HOUR: Duration = Duration::from_secs(3600);
 
 impl Marks for BTreeSet<(String, String)> {
     fn has(&self, reader: Option<&str>, mark: &str) -> bool {
-        self.iter().any(|(by, told)| told == mark && reader.is_none_or(|reader| reader == by))
+        self.iter()
+            .any(|(by, told)| told == mark && reader.is_none_or(|reader| reader == by))
     }
 }
 
@@ -24,9 +25,16 @@ struct Desk {
 
 impl Desk {
     fn with(entries: Vec<Entry>) -> Self {
-        let agent = |name| LocalSession { started_at: NOW - HOUR, ..LocalSession::agent(name, "/app") };
+        let agent = |name| LocalSession {
+            started_at: NOW - HOUR,
+            ..LocalSession::agent(name, "/app")
+        };
         let sessions = Sessions::unstored([agent("Wren").holding("src/a.rs", 1), agent("Fox")]);
-        Self { room: fixtures::room(entries), sessions, marks: BTreeSet::new() }
+        Self {
+            room: fixtures::room(entries),
+            sessions,
+            marks: BTreeSet::new(),
+        }
     }
 
     /// How many notices `reader` gets, which then count as told.
@@ -43,9 +51,13 @@ impl Desk {
             marks: &self.marks,
             now: NOW,
         };
-        let notices: Vec<_> = inbox.frozen().chain(inbox.unread(Reach::Unasked, |_| true)).collect();
+        let notices: Vec<_> = inbox
+            .frozen()
+            .chain(inbox.unread(Reach::Unasked, |_| true))
+            .collect();
         let (count, Receipt { reader, marks }) = (notices.len(), inbox.receipt(&notices));
-        self.marks.extend(marks.into_iter().map(|mark| (reader.clone(), mark)));
+        self.marks
+            .extend(marks.into_iter().map(|mark| (reader.clone(), mark)));
         count
     }
 }
@@ -53,33 +65,71 @@ impl Desk {
 #[test]
 fn an_entry_reaches_those_whom_it_concerns_once() {
     let us = fixtures::room(Vec::new()).as_machine();
-    let session =
-        |name: &str| Address::Machine(us.clone(), Some(SessionRef { id: name.into(), name: name.into() }));
+    let session = |name: &str| {
+        Address::Machine(
+            us.clone(),
+            Some(SessionRef {
+                id: name.into(),
+                name: name.into(),
+            }),
+        )
+    };
     for (kind, to, hours_ago, wren_then_fox) in [
         (EntryKind::Say, Address::Room, 0, [1, 1]),
         (EntryKind::Say, session("Fox"), 0, [0, 1]),
         (EntryKind::Say, session("Ended"), 0, [1, 1]),
         (EntryKind::Say, Address::Path("src".into()), 0, [1, 0]),
-        (EntryKind::Say, Address::Branch("elsewhere".into()), 0, [0, 0]),
+        (
+            EntryKind::Say,
+            Address::Branch("elsewhere".into()),
+            0,
+            [0, 0],
+        ),
         // From before both began: the first reader takes it for the machine.
         (EntryKind::Say, Address::Room, 2, [1, 0]),
         (EntryKind::Say, Address::Room, 30, [0, 0]),
         (EntryKind::Question, Address::Room, 30, [1, 1]),
     ] {
-        let entry = Entry { kind, to, at: NOW - hours_ago * HOUR, ..Entry::default() };
+        let entry = Entry {
+            kind,
+            to,
+            at: NOW - hours_ago * HOUR,
+            ..Entry::default()
+        };
         let mut desk = Desk::with(vec![entry.clone()]);
-        assert_eq!(["Wren", "Fox"].map(|reader| desk.read(reader, &[])), wren_then_fox, "{entry:?}");
-        assert_eq!(["Wren", "Fox"].map(|reader| desk.read(reader, &[])), [0, 0], "{entry:?}");
+        assert_eq!(
+            ["Wren", "Fox"].map(|reader| desk.read(reader, &[])),
+            wren_then_fox,
+            "{entry:?}"
+        );
+        assert_eq!(
+            ["Wren", "Fox"].map(|reader| desk.read(reader, &[])),
+            [0, 0],
+            "{entry:?}"
+        );
     }
 }
 
 #[test]
 fn a_freeze_is_repeated_at_the_first_touch_unless_it_has_been_lifted() {
-    let freeze = Entry { kind: EntryKind::Freeze, at: NOW, files: vec!["db".into()], ..Entry::default() };
-    let lift = Entry { kind: EntryKind::Lift, at: NOW, re: Some(fixtures::entry_id(0)), ..Entry::default() };
+    let freeze = Entry {
+        kind: EntryKind::Freeze,
+        at: NOW,
+        files: vec!["db".into()],
+        ..Entry::default()
+    };
+    let lift = Entry {
+        kind: EntryKind::Lift,
+        at: NOW,
+        re: Some(fixtures::entry_id(0)),
+        ..Entry::default()
+    };
     for (entries, at_the_touch) in [(vec![freeze.clone()], 1), (vec![freeze, lift], 0)] {
         let (mut desk, frozen) = (Desk::with(entries.clone()), ["db/schema.sql".into()]);
         assert_eq!(desk.read("Fox", &["src/b.rs".into()]), entries.len());
-        assert_eq!([desk.read("Fox", &frozen), desk.read("Fox", &frozen)], [at_the_touch, 0]);
+        assert_eq!(
+            [desk.read("Fox", &frozen), desk.read("Fox", &frozen)],
+            [at_the_touch, 0]
+        );
     }
 }

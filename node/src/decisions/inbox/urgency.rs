@@ -34,9 +34,16 @@ impl Inbox<'_> {
             Notice::Frozen(..) => return Urgency::Touching,
             Notice::Entry(held) => held,
         };
-        let is_personal = matches!(&held.entry.to, Address::Machine(_, Some(to)) if *to.id == *self.reader);
+        let is_personal =
+            matches!(&held.entry.to, Address::Machine(_, Some(to)) if *to.id == *self.reader);
         match held.entry.kind {
-            _ if self.journal.standing(held, self.now).is_some_and(|it| !it.is_open()) => Urgency::Settled,
+            _ if self
+                .journal
+                .standing(held, self.now)
+                .is_some_and(|it| !it.is_open()) =>
+            {
+                Urgency::Settled
+            }
             _ if is_personal && may_interrupt(held) => Urgency::Personal,
             kind if kind.rules().expects == Expects::PromptReply => Urgency::Asked,
             EntryKind::Handover => Urgency::Handover,

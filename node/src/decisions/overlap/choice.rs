@@ -35,17 +35,29 @@ impl Candidate<'_> {
     }
 
     pub fn branch(&self) -> Option<&Name> {
-        self.side.and_then(|side| side.about.branch.as_ref()).or(self.share.and_then(|it| it.branch.as_ref()))
+        self.side
+            .and_then(|side| side.about.branch.as_ref())
+            .or(self.share.and_then(|it| it.branch.as_ref()))
     }
 
     /// The ids and names of the sessions that work in it, or have shared it.
     fn sessions(&self) -> impl Iterator<Item = (&Name, &Name)> {
-        let live = self.side.iter().flat_map(|side| &side.sessions).map(|it| (&it.id, &it.name));
-        live.chain(self.share.iter().flat_map(|notice| &notice.session).map(|it| (&it.id, &it.name)))
+        let live = self
+            .side
+            .iter()
+            .flat_map(|side| &side.sessions)
+            .map(|it| (&it.id, &it.name));
+        live.chain(
+            self.share
+                .iter()
+                .flat_map(|notice| &notice.session)
+                .map(|it| (&it.id, &it.name)),
+        )
     }
 
     fn is_unattended(&self) -> bool {
-        self.side.is_none_or(|side| side.source != Some(Source::Session))
+        self.side
+            .is_none_or(|side| side.source != Some(Source::Session))
     }
 }
 
@@ -57,10 +69,16 @@ impl<'a> Directory<'a> {
         // Of our own checkout only its share can be meant, and only if the name means nothing else.
         let is_only_ours = found.iter().all(|it| Some(it.id) == ours);
         found.retain(|it| Some(it.id) != ours || (is_only_ours && it.share.is_some()));
-        let touches =
-            |it: &Candidate| it.side.is_none_or(|it| it.footprint.paths().any(|it| is_within(it, paths)));
+        let touches = |it: &Candidate| {
+            it.side
+                .is_none_or(|it| it.footprint.paths().any(|it| is_within(it, paths)))
+        };
         let is_readable = |it: &Candidate| it.share.is_some() || it.id.machine().is_none();
-        for is_likelier in [&touches as &dyn Fn(&Candidate) -> bool, &is_readable, &|it| it.is_unattended()] {
+        for is_likelier in [
+            &touches as &dyn Fn(&Candidate) -> bool,
+            &is_readable,
+            &|it| it.is_unattended(),
+        ] {
             if found.iter().any(is_likelier) {
                 found.retain(is_likelier);
             }
@@ -95,7 +113,9 @@ impl<'a> Directory<'a> {
         };
         if let Some((machine, which)) = typed.split_once(':').filter(|_| typed.starts_with('@')) {
             let is_it = |name: Option<&Name>| name.is_some_and(|name| name.as_str() == which);
-            all.retain(|it| is_at(it, "", machine) && (is_it(it.id.checkout()) || is_it(it.branch())));
+            all.retain(|it| {
+                is_at(it, "", machine) && (is_it(it.id.checkout()) || is_it(it.branch()))
+            });
             return all;
         }
         // The directory knows neither Harnery's agents nor a sharer that has long ended.
@@ -104,9 +124,11 @@ impl<'a> Directory<'a> {
             all.retain(is_named);
             return all;
         }
-        let Ok(Address::Machine(machine, session)) = self.resolve(typed).map(|it| it.address) else {
+        let Ok(Address::Machine(machine, session)) = self.resolve(typed).map(|it| it.address)
+        else {
             all.retain(|it| {
-                it.sessions().any(|(id, name)| name.eq_ignore_ascii_case(typed) || **id == *typed)
+                it.sessions()
+                    .any(|(id, name)| name.eq_ignore_ascii_case(typed) || **id == *typed)
             });
             return all;
         };
@@ -115,19 +137,39 @@ impl<'a> Directory<'a> {
             let has_it = |it: &Candidate| it.sessions().any(|(id, _)| *id == session.id);
             // One that has ended has left its work in a checkout without a session.
             let is_known = all.iter().any(has_it);
-            all.retain(|it| if is_known { has_it(it) } else { it.is_unattended() });
+            all.retain(|it| {
+                if is_known {
+                    has_it(it)
+                } else {
+                    it.is_unattended()
+                }
+            });
         }
         all
     }
 
     fn checkouts(&self) -> Vec<Candidate<'a>> {
         let new = |id: &'a SideId| {
-            let machine = id.machine().cloned().unwrap_or_else(|| self.protocol.name());
-            Candidate { id, machine, side: None, share: None }
+            let machine = id
+                .machine()
+                .cloned()
+                .unwrap_or_else(|| self.protocol.name());
+            Candidate {
+                id,
+                machine,
+                side: None,
+                share: None,
+            }
         };
         let mut all = BTreeMap::new();
         for side in self.sides.counted() {
-            all.insert(&side.id, Candidate { side: Some(side), ..new(&side.id) });
+            all.insert(
+                &side.id,
+                Candidate {
+                    side: Some(side),
+                    ..new(&side.id)
+                },
+            );
         }
         for (id, notice) in self.sides.shared.all(self.now) {
             all.entry(id).or_insert_with(|| new(id)).share = Some(notice);

@@ -41,7 +41,10 @@ pub struct AsOf {
 
 impl AsOf {
     pub fn now(sides: &Sides, now: Timestamp) -> Self {
-        Self { generation: sides.generation(), at: now }
+        Self {
+            generation: sides.generation(),
+            at: now,
+        }
     }
 
     fn is_reached_by(self, results: &Results) -> bool {
@@ -70,13 +73,21 @@ impl Comparisons {
     fn entry(&mut self, root: &Path) -> &mut Compared {
         self.by_root.entry(root.into()).or_insert_with(|| {
             let (wanted_at, results) = Default::default();
-            Compared { wanted_at, is_awaited: false, results, worker: Worker::shared(root) }
+            Compared {
+                wanted_at,
+                is_awaited: false,
+                results,
+                worker: Worker::shared(root),
+            }
         })
     }
 
     /// Whether all that was known at that moment has been compared with the checkout's work.
     pub fn reach(&self, root: &Path, sides: &Sides, as_of: AsOf) -> bool {
-        sides.at(root).is_none() || self.results(root).is_some_and(|results| as_of.is_reached_by(results))
+        sides.at(root).is_none()
+            || self
+                .results(root)
+                .is_some_and(|results| as_of.is_reached_by(results))
     }
 
     pub(super) fn results(&self, root: &Path) -> Option<&Results> {
@@ -84,7 +95,9 @@ impl Comparisons {
     }
 
     pub fn worker(&self, root: &Path) -> Option<SharedWorker> {
-        self.by_root.get(root).map(|compared| compared.worker.clone())
+        self.by_root
+            .get(root)
+            .map(|compared| compared.worker.clone())
     }
 
     pub fn forget(&mut self, root: &Path) {
@@ -95,9 +108,12 @@ impl Comparisons {
     pub fn due(&self, sides: &Sides, now: Timestamp) -> Option<&Path> {
         let as_of = AsOf::now(sides, now);
         let due = self.by_root.iter().filter(|(root, it)| {
-            now < it.wanted_at + WANTED_FOR && !as_of.is_reached_by(&it.results) && sides.at(root).is_some()
+            now < it.wanted_at + WANTED_FOR
+                && !as_of.is_reached_by(&it.results)
+                && sides.at(root).is_some()
         });
-        due.min_by_key(|(_, it)| (!it.is_awaited, it.results.generation)).map(|(root, _)| root.as_path())
+        due.min_by_key(|(_, it)| (!it.is_awaited, it.results.generation))
+            .map(|(root, _)| root.as_path())
     }
 
     pub fn next_job(
@@ -108,7 +124,9 @@ impl Comparisons {
     ) -> Option<Job> {
         let root = self.due(sides, now)?.to_owned();
         let (ours, compared) = (sides.at(&root)?, self.by_root.get_mut(&root)?);
-        let others = sides.counted().filter(|side| side.id != ours.id && !side.footprint.is_empty());
+        let others = sides
+            .counted()
+            .filter(|side| side.id != ours.id && !side.footprint.is_empty());
         compared.is_awaited = false;
         Some(Job {
             as_of: AsOf::now(sides, now),
@@ -121,8 +139,17 @@ impl Comparisons {
         })
     }
 
-    pub fn finish(&mut self, Finished { root, results, has_failed }: Finished) {
-        let Some(compared) = self.by_root.get_mut(&root) else { return };
+    pub fn finish(
+        &mut self,
+        Finished {
+            root,
+            results,
+            has_failed,
+        }: Finished,
+    ) {
+        let Some(compared) = self.by_root.get_mut(&root) else {
+            return;
+        };
         self.revision += u64::from(compared.results.found != results.found);
         compared.results = Arc::new(results);
         if has_failed {

@@ -64,35 +64,75 @@ impl Results {
 
 impl Job {
     pub fn run(self) -> Finished {
-        let Ok(mut worker) = self.worker.lock() else { return self.abandoned() };
+        let Ok(mut worker) = self.worker.lock() else {
+            return self.abandoned();
+        };
         let now = self.as_of.at;
-        worker.compare(&self.ours, &self.others, self.inventory.as_deref(), now, now + RETRY_AFTER);
+        worker.compare(
+            &self.ours,
+            &self.others,
+            self.inventory.as_deref(),
+            now,
+            now + RETRY_AFTER,
+        );
 
         let found = one_row_for_each_piece(&worker.checkouts, &worker.pushed).into_iter();
-        let found = found.filter(|(_, findings)| !findings.is_empty()).map(|(id, findings)| {
-            let same = self.earlier.with(&id).filter(|earlier| **earlier == findings).cloned();
-            (id, same.unwrap_or(findings))
-        });
+        let found = found
+            .filter(|(_, findings)| !findings.is_empty())
+            .map(|(id, findings)| {
+                let same = self
+                    .earlier
+                    .with(&id)
+                    .filter(|earlier| **earlier == findings)
+                    .cloned();
+                (id, same.unwrap_or(findings))
+            });
         let unplaced = worker.checkouts.iter().filter(|pair| pair.is_unplaced);
         let results = Results {
             generation: Some(self.as_of.generation),
-            retry_at: worker.checkouts.iter().filter_map(|pair| pair.retry_at).min(),
+            retry_at: worker
+                .checkouts
+                .iter()
+                .filter_map(|pair| pair.retry_at)
+                .min(),
             found: found.collect(),
-            pushed: worker.pushed.iter().map(|pair| pair.theirs.clone()).collect(),
+            pushed: worker
+                .pushed
+                .iter()
+                .map(|pair| pair.theirs.clone())
+                .collect(),
             unplaced: unplaced.map(|pair| pair.theirs.id.clone()).collect(),
             gaps: worker.gaps().to_vec(),
             quiet: worker.quiet_paths(&self.ours, &self.others),
         };
-        Finished { root: self.root.clone(), results, has_failed: false }
+        Finished {
+            root: self.root.clone(),
+            results,
+            has_failed: false,
+        }
     }
 
     /// What to make of this job if it fails: the earlier results stand, until the next change or retry.
     pub fn abandoned(&self) -> Finished {
-        let (generation, retry_at) = (Some(self.as_of.generation), Some(self.as_of.at + RETRY_AFTER));
-        let gaps =
-            vec!["the last comparison failed. The log that `presence node status` names says why.".into()];
-        let results = Results { generation, retry_at, gaps, ..Results::clone(&self.earlier) };
-        Finished { root: self.root.clone(), results, has_failed: true }
+        let (generation, retry_at) = (
+            Some(self.as_of.generation),
+            Some(self.as_of.at + RETRY_AFTER),
+        );
+        let gaps = vec![
+            "the last comparison failed. The log that `presence node status` names says why."
+                .into(),
+        ];
+        let results = Results {
+            generation,
+            retry_at,
+            gaps,
+            ..Results::clone(&self.earlier)
+        };
+        Finished {
+            root: self.root.clone(),
+            results,
+            has_failed: true,
+        }
     }
 }
 
@@ -100,18 +140,32 @@ impl Job {
 /// checkout. A commit that several branches have goes to the oldest.
 fn one_row_for_each_piece(checkouts: &[Pair], pushed: &[Pair]) -> Vec<(SideId, Arc<[Finding]>)> {
     let without = |pair: &Pair, is_repeat: &mut dyn FnMut(&Finding) -> bool| {
-        let kept: Vec<_> = pair.findings.iter().filter(|finding| !is_repeat(finding)).collect();
+        let kept: Vec<_> = pair
+            .findings
+            .iter()
+            .filter(|finding| !is_repeat(finding))
+            .collect();
         let is_whole = kept.len() == pair.findings.len();
         (
             pair.theirs.id.clone(),
-            if is_whole { pair.findings.clone() } else { kept.into_iter().cloned().collect() },
+            if is_whole {
+                pair.findings.clone()
+            } else {
+                kept.into_iter().cloned().collect()
+            },
         )
     };
     let mut commits = BTreeSet::new();
     let mut rows = Vec::from_iter(pushed.iter().rev().map(|branch| {
-        let twins = Vec::from_iter(checkouts.iter().filter(|it| it.theirs.works_on(&branch.theirs)));
+        let twins = Vec::from_iter(
+            checkouts
+                .iter()
+                .filter(|it| it.theirs.works_on(&branch.theirs)),
+        );
         without(branch, &mut |finding| {
-            twins.iter().any(|twin| twin.level_in(&finding.path) >= Some(finding.level))
+            twins
+                .iter()
+                .any(|twin| twin.level_in(&finding.path) >= Some(finding.level))
                 || finding
                     .commit
                     .as_ref()
@@ -119,11 +173,22 @@ fn one_row_for_each_piece(checkouts: &[Pair], pushed: &[Pair]) -> Vec<(SideId, A
         })
     }));
     rows.extend(checkouts.iter().map(|checkout| {
-        let twins = Vec::from_iter(pushed.iter().filter(|it| checkout.theirs.works_on(&it.theirs)));
-        let is_committed =
-            |path: &str| checkout.theirs.footprint.file(path).is_some_and(|file| file.committed);
+        let twins = Vec::from_iter(
+            pushed
+                .iter()
+                .filter(|it| checkout.theirs.works_on(&it.theirs)),
+        );
+        let is_committed = |path: &str| {
+            checkout
+                .theirs
+                .footprint
+                .file(path)
+                .is_some_and(|file| file.committed)
+        };
         without(checkout, &mut |finding| {
-            twins.iter().any(|twin| twin.level_in(&finding.path) > Some(finding.level))
+            twins
+                .iter()
+                .any(|twin| twin.level_in(&finding.path) > Some(finding.level))
                 && (finding.level > Level::File || is_committed(their_path(finding)))
         })
     }));

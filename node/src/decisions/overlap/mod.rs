@@ -82,12 +82,19 @@ impl<'a> Overlaps<'a> {
         machine: RefName,
         now: Timestamp,
     ) -> Self {
-        let Known { sides, comparisons, checkout } = known;
+        let Known {
+            sides,
+            comparisons,
+            checkout,
+        } = known;
         let (ours, results) = (sides.at(root), comparisons.results(root));
         let is_scanned = checkout.is_none_or(|checkout| checkout.snapshot.is_some());
         let is_current = is_scanned && comparisons.reach(root, sides, AsOf::now(sides, now));
         let pushed = results.into_iter().flat_map(|results| &results.pushed);
-        let others = sides.counted().chain(pushed).filter(|side| ours.is_some_and(|ours| ours.id != side.id));
+        let others = sides
+            .counted()
+            .chain(pushed)
+            .filter(|side| ours.is_some_and(|ours| ours.id != side.id));
         let others: Vec<_> = others.map(|side| &**side).collect();
         let contact = |&side: &&'a Side| {
             let ours = ours?;
@@ -95,12 +102,24 @@ impl<'a> Overlaps<'a> {
             let named = if side.source == Some(Source::Session) {
                 named(ours, intended, side)
             } else {
-                let is_in_a_checkout =
-                    |path: &str| others.iter().any(|it| it.works_on(side) && it.has_changed(path));
-                let is_theirs = |path: &&RepoPath| side.has_changed(path) && !ours.has_changed(path);
-                intended.iter().filter(is_theirs).filter(|path| !is_in_a_checkout(path)).collect()
+                let is_in_a_checkout = |path: &str| {
+                    others
+                        .iter()
+                        .any(|it| it.works_on(side) && it.has_changed(path))
+                };
+                let is_theirs =
+                    |path: &&RepoPath| side.has_changed(path) && !ours.has_changed(path);
+                intended
+                    .iter()
+                    .filter(is_theirs)
+                    .filter(|path| !is_in_a_checkout(path))
+                    .collect()
             };
-            (compared.is_some() || !named.is_empty()).then_some(Contact { side, compared, named })
+            (compared.is_some() || !named.is_empty()).then_some(Contact {
+                side,
+                compared,
+                named,
+            })
         };
         Self {
             contacts: others.iter().filter_map(contact).collect(),
@@ -118,36 +137,56 @@ impl<'a> Overlaps<'a> {
     /// One for each path, in order.
     pub fn findings(&self, contact: &Contact) -> Vec<Finding> {
         let file = |path: &&RepoPath| {
-            let their_version = contact.side.footprint.file(path).map_or(0, |file| version_of(&file.change));
+            let their_version = contact
+                .side
+                .footprint
+                .file(path)
+                .map_or(0, |file| version_of(&file.change));
             Finding {
                 their_version,
                 is_quiet: is_lock_file(path),
                 ..Finding::new(Level::File, (*path).clone())
             }
         };
-        let all =
-            contact.named.iter().map(file).chain(contact.compared.iter().flat_map(|it| it.iter().cloned()));
+        let all = contact
+            .named
+            .iter()
+            .map(file)
+            .chain(contact.compared.iter().flat_map(|it| it.iter().cloned()));
         let by_path: BTreeMap<_, _> = all.map(|finding| (finding.path.clone(), finding)).collect();
         by_path
             .into_values()
-            .map(|it| Finding { is_quiet: it.is_quiet || self.is_quiet(&it.path), ..it })
+            .map(|it| Finding {
+                is_quiet: it.is_quiet || self.is_quiet(&it.path),
+                ..it
+            })
             .collect()
     }
 
     pub fn all(&self) -> impl Iterator<Item = (&'a Side, Finding)> {
-        self.contacts.iter().flat_map(|it| self.findings(it).into_iter().map(|finding| (it.side, finding)))
+        self.contacts.iter().flat_map(|it| {
+            self.findings(it)
+                .into_iter()
+                .map(|finding| (it.side, finding))
+        })
     }
 
     /// Our files in which git has left a conflict.
     pub fn unresolved(&self) -> &'a BTreeSet<RepoPath> {
         const NONE: &BTreeSet<RepoPath> = &BTreeSet::new();
-        self.checkout.and_then(|checkout| checkout.snapshot.as_ref()).map_or(NONE, |it| &it.unresolved)
+        self.checkout
+            .and_then(|checkout| checkout.snapshot.as_ref())
+            .map_or(NONE, |it| &it.unresolved)
     }
 
     /// The findings that are more than a shared file, and worth an interruption.
     pub fn collisions(&self) -> impl Iterator<Item = (&'a Side, &'a Finding)> {
-        let compared = self.contacts.iter().filter_map(|contact| Some((contact.side, contact.compared?)));
-        let all = compared.flat_map(|(side, findings)| findings.iter().map(move |finding| (side, finding)));
+        let compared = self
+            .contacts
+            .iter()
+            .filter_map(|contact| Some((contact.side, contact.compared?)));
+        let all = compared
+            .flat_map(|(side, findings)| findings.iter().map(move |finding| (side, finding)));
         all.filter(|(side, finding)| self.is_collision(side, finding))
     }
 
@@ -157,11 +196,17 @@ impl<'a> Overlaps<'a> {
 
     pub fn is_quiet(&self, path: &str) -> bool {
         self.results.is_some_and(|results| results.is_quiet(path))
-            || self.checkout.and_then(Checkout::settings).is_some_and(|settings| settings.quiet.matches(path))
+            || self
+                .checkout
+                .and_then(Checkout::settings)
+                .is_some_and(|settings| settings.quiet.matches(path))
     }
 
     pub fn is_muted(&self, side: &Side, finding: &Finding) -> bool {
-        let mutes = self.checkout.map(|checkout| &checkout.mutes).filter(|mutes| !mutes.is_empty());
+        let mutes = self
+            .checkout
+            .map(|checkout| &checkout.mutes)
+            .filter(|mutes| !mutes.is_empty());
         mutes.is_some_and(|mutes| mutes.contains(&self.mute_of(side, finding)))
     }
 
@@ -193,5 +238,12 @@ fn named<'a>(ours: &'a Side, intended: &'a [RepoPath], theirs: &'a Side) -> BTre
         theirs.other_paths.contains(*path) || (theirs.has_changed(path) && !ours.has_changed(path))
     };
     let we_named = ours.other_paths.iter().chain(intended).filter(is_theirs);
-    we_named.chain(theirs.other_paths.iter().filter(|path| ours.has_changed(path))).collect()
+    we_named
+        .chain(
+            theirs
+                .other_paths
+                .iter()
+                .filter(|path| ours.has_changed(path)),
+        )
+        .collect()
 }

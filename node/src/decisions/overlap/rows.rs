@@ -11,27 +11,53 @@ use presence_system::{shell_word, short_hash};
 
 use super::shared::exact_name;
 use super::{Overlaps, Side, SideId};
-use crate::api::{DefinitionChange, Meeting, OurSide, OverlapRow, Party, Source, SymbolClash, WorkState};
+use crate::api::{
+    DefinitionChange, Meeting, OurSide, OverlapRow, Party, Source, SymbolClash, WorkState,
+};
 use crate::views::quoting::address;
 
-const SHARED_CHECKOUT: &str = "Several agents have edits in this checkout, so agree with them first. ";
+const SHARED_CHECKOUT: &str =
+    "Several agents have edits in this checkout, so agree with them first. ";
 
 /// The other side's file, which differs from ours for a symbol, and after a rename.
 pub fn their_path(finding: &Finding) -> &RepoPath {
     let of_symbol = finding.clash.as_ref().map(|clash| &clash.their_path);
-    of_symbol.or(finding.their_name.as_ref()).unwrap_or(&finding.path)
+    of_symbol
+        .or(finding.their_name.as_ref())
+        .unwrap_or(&finding.path)
 }
 
 impl Overlaps<'_> {
     pub fn meeting(&self, side: &Side, finding: Finding) -> Meeting {
         let next = (finding.level > Level::File).then(|| self.next_step(side, &finding));
-        let diff = (finding.level > Level::File).then(|| self.diff_command(side, their_path(&finding)));
-        let Finding { level, path, lines, within, clash, is_quiet: quiet, .. } = finding;
-        Meeting { level, path, symbol: clash.map(|clash| clash.name), lines, within, quiet, next, diff }
+        let diff =
+            (finding.level > Level::File).then(|| self.diff_command(side, their_path(&finding)));
+        let Finding {
+            level,
+            path,
+            lines,
+            within,
+            clash,
+            is_quiet: quiet,
+            ..
+        } = finding;
+        Meeting {
+            level,
+            path,
+            symbol: clash.map(|clash| clash.name),
+            lines,
+            within,
+            quiet,
+            next,
+            diff,
+        }
     }
 
     pub fn row(&self, side: &Side, finding: Finding) -> OverlapRow {
-        let (source, owner) = (side.source.unwrap_or(Source::Session), side.owner(their_path(&finding)));
+        let (source, owner) = (
+            side.source.unwrap_or(Source::Session),
+            side.owner(their_path(&finding)),
+        );
         let work = match (source, side.footprint.file(their_path(&finding))) {
             (Source::Trunk, _) => WorkState::Landed,
             (Source::Branch, _) => WorkState::Pushed,
@@ -53,11 +79,19 @@ impl Overlaps<'_> {
         OverlapRow {
             source,
             with: self.with(side, their_path(&finding)),
-            user: finding.commit.as_ref().map(|commit| commit.author.clone()).or(side.about.user.clone()),
+            user: finding
+                .commit
+                .as_ref()
+                .map(|commit| commit.author.clone())
+                .or(side.about.user.clone()),
             branch: side.about.branch.clone(),
             task: owner.and_then(|owner| owner.task.clone()),
             work,
-            commit: finding.commit.as_ref().map(|commit| commit.id.clone()).or(head.map(str::to_owned)),
+            commit: finding
+                .commit
+                .as_ref()
+                .map(|commit| commit.id.clone())
+                .or(head.map(str::to_owned)),
             age_secs: self.now.since(changed_at).as_secs(),
             clash: finding.clash.as_ref().map(symbol_clash),
             muted: self.is_muted(side, &finding),
@@ -84,11 +118,15 @@ impl Overlaps<'_> {
 
     fn diff_command(&self, side: &Side, path: &RepoPath) -> String {
         // Peers choose branch and file names, which must survive a shell and a code span unchanged.
-        let is_safe = |name: &str| inert(name) == name && !name.starts_with('-') && !name.ends_with('…');
+        let is_safe =
+            |name: &str| inert(name) == name && !name.starts_with('-') && !name.ends_with('…');
         let machine = side.id.machine().unwrap_or(&self.machine);
-        let is_sibling = |it: &&&Side| it.id.checkout().is_some() && it.id.machine() == side.id.machine();
+        let is_sibling =
+            |it: &&&Side| it.id.checkout().is_some() && it.id.machine() == side.id.machine();
         let with = match (&side.id, side.owner(path)) {
-            (SideId::Pushed(name), _) if is_safe(name) && *Line::new(name) == **name => name.clone(),
+            (SideId::Pushed(name), _) if is_safe(name) && *Line::new(name) == **name => {
+                name.clone()
+            }
             (SideId::Pushed(_), _) => side.about.head.as_deref().unwrap_or_default().into(),
             (_, Some(owner)) => address(&owner.name, &machine.0),
             (id, None) if self.others.iter().filter(is_sibling).count() > 1 => {
@@ -96,10 +134,19 @@ impl Overlaps<'_> {
             }
             (_, None) => address("", &machine.0),
         };
-        let enter =
-            self.named_root.map(|root| format!("cd {} && ", inert(&shell_word(&root.to_string_lossy()))));
-        let path = if is_safe(path) { format!(" {}", shell_word(path)) } else { String::new() };
-        format!("{}presence diff {}{path}", enter.unwrap_or_default(), shell_word(&with))
+        let enter = self
+            .named_root
+            .map(|root| format!("cd {} && ", inert(&shell_word(&root.to_string_lossy()))));
+        let path = if is_safe(path) {
+            format!(" {}", shell_word(path))
+        } else {
+            String::new()
+        };
+        format!(
+            "{}presence diff {}{path}",
+            enter.unwrap_or_default(),
+            shell_word(&with)
+        )
     }
 
     fn next_step(&self, side: &Side, finding: &Finding) -> String {
@@ -107,7 +154,11 @@ impl Overlaps<'_> {
         let git = self.named_root.map_or("git".into(), git_in);
         match (&side.id, side.source) {
             (SideId::Pushed(name), source) => {
-                let first = if self.is_shared() { SHARED_CHECKOUT } else { "" };
+                let first = if self.is_shared() {
+                    SHARED_CHECKOUT
+                } else {
+                    ""
+                };
                 match source {
                     Some(Source::Trunk) => {
                         format!(
@@ -124,15 +175,27 @@ impl Overlaps<'_> {
                 }
             }
             (SideId::Here(_), Some(Source::Parked)) => {
-                let root = side.snapshot.as_ref().map_or(Path::new(""), |snapshot| &snapshot.root);
+                let root = side
+                    .snapshot
+                    .as_ref()
+                    .map_or(Path::new(""), |snapshot| &snapshot.root);
                 format!("Finish or revert that work: `{} status`", git_in(root))
             }
             (SideId::Elsewhere(_, None), _) => "Agree with its owner who goes first.".into(),
             (id, _) => {
-                let to =
-                    address(owner.map_or("", |owner| &owner.name), &id.machine().unwrap_or(&self.machine).0);
-                let question = format!("Your work meets mine in {}. Who goes first?", inert(&finding.path));
-                format!("Ask: `presence post question {} --to {}`", shell_word(&question), shell_word(&to))
+                let to = address(
+                    owner.map_or("", |owner| &owner.name),
+                    &id.machine().unwrap_or(&self.machine).0,
+                );
+                let question = format!(
+                    "Your work meets mine in {}. Who goes first?",
+                    inert(&finding.path)
+                );
+                format!(
+                    "Ask: `presence post question {} --to {}`",
+                    shell_word(&question),
+                    shell_word(&to)
+                )
             }
         }
     }
@@ -140,15 +203,30 @@ impl Overlaps<'_> {
     /// Whether a pull would stash and replay the edits of more than one session.
     fn is_shared(&self) -> bool {
         let sessions = self.ours.iter().flat_map(|ours| &ours.sessions);
-        sessions.filter(|it| it.kind == Kind::Agent && !it.files.is_empty()).count() > 1
+        sessions
+            .filter(|it| it.kind == Kind::Agent && !it.files.is_empty())
+            .count()
+            > 1
     }
 
     /// Keeps a branch's unmerged commits off our copy of the trunk, from which a push would land them.
     fn leaving_the_trunk(&self, theirs: &Side, git: &str) -> String {
-        let trunk = self.others.iter().find(|side| side.source == Some(Source::Trunk));
-        let is_on_trunk = self.ours.zip(trunk).is_some_and(|(ours, it)| ours.about.branch == it.about.branch);
-        let tip = theirs.about.head.as_ref().and_then(|head| head.get(..7)).filter(|_| is_on_trunk);
-        tip.map(|tip| format!("{git} switch -c on-{tip} && ")).unwrap_or_default()
+        let trunk = self
+            .others
+            .iter()
+            .find(|side| side.source == Some(Source::Trunk));
+        let is_on_trunk = self
+            .ours
+            .zip(trunk)
+            .is_some_and(|(ours, it)| ours.about.branch == it.about.branch);
+        let tip = theirs
+            .about
+            .head
+            .as_ref()
+            .and_then(|head| head.get(..7))
+            .filter(|_| is_on_trunk);
+        tip.map(|tip| format!("{git} switch -c on-{tip} && "))
+            .unwrap_or_default()
     }
 }
 
@@ -160,12 +238,19 @@ fn git_in(root: &Path) -> String {
 fn pulled(name: &str, side: &Side) -> String {
     let branch = side.about.branch.as_deref().unwrap_or_default();
     // A long name has been cut, and the remote's name may have a slash in it.
-    let remote = name.strip_suffix(branch).and_then(|remote| remote.strip_suffix('/'));
+    let remote = name
+        .strip_suffix(branch)
+        .and_then(|remote| remote.strip_suffix('/'));
     let remote = remote.or(name.split('/').next()).unwrap_or_default();
     // Anyone who can push chooses the name, and git reads a leading `-` or `+` as an option.
-    let is_safe =
-        branch.starts_with(char::is_alphanumeric) && inert(branch) == branch && !branch.ends_with('…');
-    let wanted = if is_safe { branch } else { side.about.head.as_deref().unwrap_or_default() };
+    let is_safe = branch.starts_with(char::is_alphanumeric)
+        && inert(branch) == branch
+        && !branch.ends_with('…');
+    let wanted = if is_safe {
+        branch
+    } else {
+        side.about.head.as_deref().unwrap_or_default()
+    };
     format!("{} {}", shell_word(remote), shell_word(wanted))
 }
 
@@ -181,6 +266,15 @@ fn symbol_clash(clash: &Clash) -> SymbolClash {
         Some(Break::NewSignature) => (Some(DefinitionChange::Signature), None),
         _ => (None, None),
     };
-    let defined_by = if clash.we_define { Party::Us } else { Party::Them };
-    SymbolClash { defined_by, their_path: clash.their_path.clone(), change, new_name }
+    let defined_by = if clash.we_define {
+        Party::Us
+    } else {
+        Party::Them
+    };
+    SymbolClash {
+        defined_by,
+        their_path: clash.their_path.clone(),
+        change,
+        new_name,
+    }
 }

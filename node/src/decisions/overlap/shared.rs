@@ -25,35 +25,56 @@ impl SharedWork {
     pub(super) fn set_here(&mut self, notices: Vec<Notice>) -> bool {
         let earlier = Vec::from_iter(self.notices.extract_if(.., |id, _| id.machine().is_none()));
         let has_changed = !earlier.iter().map(|(_, notice)| notice).eq(&notices);
-        self.notices.extend(notices.into_iter().map(|it| (SideId::Here(it.checkout.clone()), it)));
+        self.notices.extend(
+            notices
+                .into_iter()
+                .map(|it| (SideId::Here(it.checkout.clone()), it)),
+        );
         has_changed
     }
 
     pub(super) fn follow(&mut self, protocol: &Room, now: Timestamp) {
         self.notices.retain(|id, _| id.machine().is_none());
         for machine in protocol.machines(now) {
-            let notices = machine.added_record(Tag::SHARES).and_then(|body| share::read(body).ok());
+            let notices = machine
+                .added_record(Tag::SHARES)
+                .and_then(|body| share::read(body).ok());
             for mut notice in notices.into_iter().flatten() {
-                let written = Session { updated_at: notice.taken_at, ..Session::default() };
+                let written = Session {
+                    updated_at: notice.taken_at,
+                    ..Session::default()
+                };
                 notice.taken_at = now - machine.age_of(&written, now);
-                self.notices
-                    .insert(SideId::Elsewhere(machine.name.clone(), Some(notice.checkout.clone())), notice);
+                self.notices.insert(
+                    SideId::Elsewhere(machine.name.clone(), Some(notice.checkout.clone())),
+                    notice,
+                );
             }
         }
     }
 
     /// A machine that is switched off cannot withdraw what has expired.
     pub fn all(&self, now: Timestamp) -> impl Iterator<Item = (&SideId, &Notice)> {
-        self.notices.iter().filter(move |(_, notice)| now < notice.taken_at + LASTS)
+        self.notices
+            .iter()
+            .filter(move |(_, notice)| now < notice.taken_at + LASTS)
     }
 
     /// `us` is this machine.
     pub fn listed(&self, id: &SideId, us: &RefName, now: Timestamp) -> Option<ListedShare> {
         let (_, notice) = self.all(now).find(|(found, _)| *found == id)?;
-        let is_alone = self.all(now).filter(|(other, _)| other.machine() == id.machine()).count() == 1;
+        let is_alone = self
+            .all(now)
+            .filter(|(other, _)| other.machine() == id.machine())
+            .count()
+            == 1;
         let machine = id.machine().unwrap_or(us);
         Some(ListedShare {
-            with: if is_alone { address("", &machine.0) } else { exact_name(machine, &notice.checkout) },
+            with: if is_alone {
+                address("", &machine.0)
+            } else {
+                exact_name(machine, &notice.checkout)
+            },
             local: id.machine().is_none(),
             branch: notice.branch.clone(),
             files_total: notice.files,
@@ -64,7 +85,8 @@ impl SharedWork {
 
     /// The command that shows the work which a handover from another machine leaves.
     pub fn handed_over(&self, held: &Held, us: &RefName, now: Timestamp) -> Option<String> {
-        let Held { entry, author, .. } = Some(held).filter(|it| it.entry.kind == EntryKind::Handover)?;
+        let Held { entry, author, .. } =
+            Some(held).filter(|it| it.entry.kind == EntryKind::Handover)?;
         let branch = match &entry.to {
             Address::Branch(branch) | Address::Successor(branch) => Some(branch),
             _ => None,
@@ -74,7 +96,9 @@ impl SharedWork {
             _ if branch.is_some() => notice.branch.as_ref() == branch,
             sessions => sessions.is_none(),
         };
-        let theirs = self.all(now).filter(|(id, notice)| id.machine() == Some(&author.name) && fits(notice));
+        let theirs = self
+            .all(now)
+            .filter(|(id, notice)| id.machine() == Some(&author.name) && fits(notice));
         let (id, _) = theirs.max_by_key(|(_, notice)| notice.taken_at)?;
         Some(format!("presence diff {}", self.listed(id, us, now)?.with))
     }

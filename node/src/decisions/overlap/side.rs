@@ -58,8 +58,8 @@ pub struct About {
 
 impl About {
     pub fn of(snapshot: &Snapshot) -> Self {
-        let [user, branch, head] =
-            [&snapshot.user, &snapshot.branch, &snapshot.head].map(|it| it.as_deref().map(Name::from));
+        let [user, branch, head] = [&snapshot.user, &snapshot.branch, &snapshot.head]
+            .map(|it| it.as_deref().map(Name::from));
         let changed_at = snapshot.last_activity.unwrap_or(snapshot.scanned_at);
         Self {
             user,
@@ -109,18 +109,47 @@ impl Side {
         now: Timestamp,
     ) -> Self {
         let listed = sessions.iter().flat_map(|session| &session.files);
-        let other_paths = Arc::new(listed.filter(|path| footprint.file(path).is_none()).cloned().collect());
-        let is_unshared =
-            about.has_unpushed != Some(false) || footprint.files().iter().any(|file| !file.committed);
+        let other_paths = Arc::new(
+            listed
+                .filter(|path| footprint.file(path).is_none())
+                .cloned()
+                .collect(),
+        );
+        let is_unshared = about.has_unpushed != Some(false)
+            || footprint.files().iter().any(|file| !file.committed);
         let is_parked = !footprint.is_empty() && is_unshared && now < about.changed_at + PARKED_FOR;
-        let source =
-            if sessions.is_empty() { is_parked.then_some(Source::Parked) } else { Some(Source::Session) };
-        Self { id, source, sessions, footprint, about, snapshot: None, other_paths }
+        let source = if sessions.is_empty() {
+            is_parked.then_some(Source::Parked)
+        } else {
+            Some(Source::Session)
+        };
+        Self {
+            id,
+            source,
+            sessions,
+            footprint,
+            about,
+            snapshot: None,
+            other_paths,
+        }
     }
 
-    pub fn pushed(name: String, source: Source, about: About, changed: Arc<BTreeSet<RepoPath>>) -> Self {
+    pub fn pushed(
+        name: String,
+        source: Source,
+        about: About,
+        changed: Arc<BTreeSet<RepoPath>>,
+    ) -> Self {
         let (id, sessions, footprint) = (SideId::Pushed(name), Vec::new(), Arc::default());
-        Self { id, source: Some(source), sessions, footprint, about, snapshot: None, other_paths: changed }
+        Self {
+            id,
+            source: Some(source),
+            sessions,
+            footprint,
+            about,
+            snapshot: None,
+            other_paths: changed,
+        }
     }
 
     pub fn has_changed(&self, path: &str) -> bool {
@@ -139,7 +168,9 @@ impl Side {
     /// Its paths that git passes through a filter.
     pub fn filtered(&self) -> &BTreeSet<String> {
         const NONE: &BTreeSet<String> = &BTreeSet::new();
-        self.snapshot.as_ref().map_or(NONE, |snapshot| &snapshot.filtered)
+        self.snapshot
+            .as_ref()
+            .map_or(NONE, |snapshot| &snapshot.filtered)
     }
 
     pub fn has_expired(&self, now: Timestamp) -> bool {
@@ -149,7 +180,9 @@ impl Side {
     /// The session whose work `path` is: one that lists it, or else the only one there, or else the checkout itself.
     pub fn owner(&self, path: &RepoPath) -> Option<&Session> {
         let workers = || self.sessions.iter().filter(|it| it.kind != Kind::Checkout);
-        let listing = workers().filter(|it| it.files.contains(path)).min_by_key(|it| it.task.is_none());
+        let listing = workers()
+            .filter(|it| it.files.contains(path))
+            .min_by_key(|it| it.task.is_none());
         let mut leaders = workers().filter(|it| it.kind != Kind::Subagent);
         let (first, second) = (leaders.next(), leaders.next());
         listing
@@ -160,7 +193,11 @@ impl Side {
 
     /// Whether a comparison with it comes out as one with `other` does.
     pub(super) fn compares_as(&self, other: &Self) -> bool {
-        let place = |side: &Self| side.snapshot.as_ref().map(|it| (it.base.clone(), it.target.clone()));
+        let place = |side: &Self| {
+            side.snapshot
+                .as_ref()
+                .map(|it| (it.base.clone(), it.target.clone()))
+        };
         (&self.id, self.source, &self.footprint) == (&other.id, other.source, &other.footprint)
             && (&self.about.head, &self.about.branch) == (&other.about.head, &other.about.branch)
             && self.about.breaks == other.about.breaks

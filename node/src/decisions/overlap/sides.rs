@@ -55,11 +55,17 @@ impl Sides {
     /// Those that have a session or parked work, this machine's first.
     pub fn counted(&self) -> impl Iterator<Item = &Arc<Side>> {
         let elsewhere = self.elsewhere.values().flat_map(|peer| &peer.sides);
-        self.here.values().chain(elsewhere).filter(|side| side.source.is_some())
+        self.here
+            .values()
+            .chain(elsewhere)
+            .filter(|side| side.source.is_some())
     }
 
     pub fn unknown_parked(&self) -> impl Iterator<Item = (&RefName, u32)> {
-        self.elsewhere.iter().map(|(name, peer)| (name, peer.unknown_parked)).filter(|(_, count)| *count > 0)
+        self.elsewhere
+            .iter()
+            .map(|(name, peer)| (name, peer.unknown_parked))
+            .filter(|(_, count)| *count > 0)
     }
 
     /// This machine's, in the order in which they are listed.
@@ -70,7 +76,10 @@ impl Sides {
     }
 
     pub fn local_session(&self, id: &str) -> Option<&Session> {
-        self.here.values().flat_map(|side| &side.sessions).find(|session| *session.id == *id)
+        self.here
+            .values()
+            .flat_map(|side| &side.sessions)
+            .find(|session| *session.id == *id)
     }
 
     pub fn local_revision(&self) -> u64 {
@@ -91,12 +100,16 @@ impl Sides {
 
     /// Branches are no sides here, since each checkout sees its own. A change to them calls for comparisons too.
     pub fn follow_branches(&mut self, revision: u64) {
-        self.generation += u64::from(std::mem::replace(&mut self.branches_revision, revision) != revision);
+        self.generation +=
+            u64::from(std::mem::replace(&mut self.branches_revision, revision) != revision);
     }
 
     /// `None` removes the checkout.
     pub fn set_here(&mut self, root: &Path, side: Option<Side>) {
-        let is_same = self.at(root).zip(side.as_ref()).is_some_and(|(old, new)| old.compares_as(new));
+        let is_same = self
+            .at(root)
+            .zip(side.as_ref())
+            .is_some_and(|(old, new)| old.compares_as(new));
         self.generation += u64::from(!is_same);
         self.local_revision += 1;
         match side {
@@ -107,8 +120,11 @@ impl Sides {
 
     pub fn set_elsewhere(&mut self, machine: &RefName, sides: Vec<Arc<Side>>) {
         let earlier = &mut self.elsewhere.entry(machine.clone()).or_default().sides;
-        let is_same =
-            earlier.len() == sides.len() && earlier.iter().zip(&sides).all(|(old, new)| old.compares_as(new));
+        let is_same = earlier.len() == sides.len()
+            && earlier
+                .iter()
+                .zip(&sides)
+                .all(|(old, new)| old.compares_as(new));
         self.generation += u64::from(!is_same);
         *earlier = sides;
     }
@@ -120,64 +136,131 @@ impl Sides {
         }
         self.shared.follow(protocol, now);
         let mut readable = BTreeSet::new();
-        for machine in protocol.machines(now).filter(|machine| machine.work.is_some()) {
+        for machine in protocol
+            .machines(now)
+            .filter(|machine| machine.work.is_some())
+        {
             readable.insert(machine.name);
-            let (is_offline, record) = (machine.status == Status::Offline, machine.added_record(Tag::PARKED));
-            let is_read = self.elsewhere.get(machine.name).is_some_and(|Peer { read_from: from, .. }| {
-                (from.0, from.1) == (machine.version, is_offline)
-                    && from.2.as_ref().map(|it| it.as_ptr()) == record.map(|it| it.as_ptr())
-            });
+            let (is_offline, record) = (
+                machine.status == Status::Offline,
+                machine.added_record(Tag::PARKED),
+            );
+            let is_read = self.elsewhere.get(machine.name).is_some_and(
+                |Peer {
+                     read_from: from, ..
+                 }| {
+                    (from.0, from.1) == (machine.version, is_offline)
+                        && from.2.as_ref().map(|it| it.as_ptr()) == record.map(|it| it.as_ptr())
+                },
+            );
             if !is_read {
-                let parked = record.filter(|body| !body.is_empty()).map(|body| Parked::decode(body));
+                let parked = record
+                    .filter(|body| !body.is_empty())
+                    .map(|body| Parked::decode(body));
                 let unknown_parked = match &parked {
                     Some(Ok(parked)) => parked.total - parked.checkouts.len() as u32,
                     other => other.iter().count() as u32,
                 };
                 self.set_elsewhere(
                     machine.name,
-                    sides_of(&machine, parked.and_then(Result::ok).unwrap_or_default(), now),
+                    sides_of(
+                        &machine,
+                        parked.and_then(Result::ok).unwrap_or_default(),
+                        now,
+                    ),
                 );
                 let peer = self.elsewhere.entry(machine.name.clone()).or_default();
-                (peer.unknown_parked, peer.read_from) =
-                    (unknown_parked, (machine.version, is_offline, record.cloned()));
+                (peer.unknown_parked, peer.read_from) = (
+                    unknown_parked,
+                    (machine.version, is_offline, record.cloned()),
+                );
             }
         }
-        self.generation += self.elsewhere.extract_if(.., |name, _| !readable.contains(name)).count() as u64;
+        self.generation += self
+            .elsewhere
+            .extract_if(.., |name, _| !readable.contains(name))
+            .count() as u64;
     }
 
     /// Forgets the other machines' parked work that has lain too long.
     pub fn expire(&mut self, now: Timestamp) {
         for peer in self.elsewhere.values_mut() {
-            self.generation += peer.sides.extract_if(.., |side| side.has_expired(now)).count() as u64;
+            self.generation += peer
+                .sides
+                .extract_if(.., |side| side.has_expired(now))
+                .count() as u64;
         }
     }
 }
 
 /// The sessions of a machine that is offline are gone, and leave their work parked.
 fn sides_of(machine: &Machine, parked: Parked, now: Timestamp) -> Vec<Arc<Side>> {
-    let by_our_clock = |updated_at| now - machine.age_of(&Session { updated_at, ..Session::default() }, now);
+    let by_our_clock = |updated_at| {
+        now - machine.age_of(
+            &Session {
+                updated_at,
+                ..Session::default()
+            },
+            now,
+        )
+    };
     let id = |checkout: Option<Name>| SideId::Elsewhere(machine.name.clone(), checkout);
     let mut by_checkout = BTreeMap::<_, Vec<_>>::new();
     for session in machine.work.iter().flat_map(|work| &work.sessions) {
-        let session = Session { updated_at: by_our_clock(session.updated_at), ..session.clone() };
-        by_checkout.entry(session.checkout.clone()).or_default().push(session);
+        let session = Session {
+            updated_at: by_our_clock(session.updated_at),
+            ..session.clone()
+        };
+        by_checkout
+            .entry(session.checkout.clone())
+            .or_default()
+            .push(session);
     }
     let mut sides = Vec::new();
-    for it in parked.checkouts.into_iter().filter(|it| !by_checkout.contains_key(&Some(it.checkout.clone())))
+    for it in parked
+        .checkouts
+        .into_iter()
+        .filter(|it| !by_checkout.contains_key(&Some(it.checkout.clone())))
     {
-        let (user, branch, head, changed_at) = (it.user, it.branch, it.head, by_our_clock(it.changed_at));
-        let about = About { user, branch, head, changed_at, ..detailed(Some(it.details)) };
-        sides.push(Side::checkout(id(Some(it.checkout)), Vec::new(), it.footprint, about, now));
+        let (user, branch, head, changed_at) =
+            (it.user, it.branch, it.head, by_our_clock(it.changed_at));
+        let about = About {
+            user,
+            branch,
+            head,
+            changed_at,
+            ..detailed(Some(it.details))
+        };
+        sides.push(Side::checkout(
+            id(Some(it.checkout)),
+            Vec::new(),
+            it.footprint,
+            about,
+            now,
+        ));
     }
     for (checkout, mut sessions) in by_checkout {
-        let footprint =
-            checkout.as_ref().and_then(|checkout| machine.work?.footprints.get(checkout)).cloned();
-        let details = checkout
-            .clone()
-            .and_then(|it| machine.state_additions().get(Tag::DETAILS, Subject::Footprint(it)));
+        let footprint = checkout
+            .as_ref()
+            .and_then(|checkout| machine.work?.footprints.get(checkout))
+            .cloned();
+        let details = checkout.clone().and_then(|it| {
+            machine
+                .state_additions()
+                .get(Tag::DETAILS, Subject::Footprint(it))
+        });
         // The checkout's own session is dated by its last save.
-        let latest = sessions.iter().max_by_key(|it| (it.kind == Kind::Checkout, it.updated_at)).cloned();
-        let Session { user, branch, head, updated_at: changed_at, .. } = latest.unwrap_or_default();
+        let latest = sessions
+            .iter()
+            .max_by_key(|it| (it.kind == Kind::Checkout, it.updated_at))
+            .cloned();
+        let Session {
+            user,
+            branch,
+            head,
+            updated_at: changed_at,
+            ..
+        } = latest.unwrap_or_default();
         let about = About {
             user,
             branch,
@@ -187,14 +270,30 @@ fn sides_of(machine: &Machine, parked: Parked, now: Timestamp) -> Vec<Arc<Side>>
         };
         sessions.retain(|_| machine.status != Status::Offline);
         sessions.shrink_to_fit();
-        sides.push(Side::checkout(id(checkout), sessions, footprint.unwrap_or_default(), about, now));
+        sides.push(Side::checkout(
+            id(checkout),
+            sessions,
+            footprint.unwrap_or_default(),
+            about,
+            now,
+        ));
     }
-    sides.into_iter().filter(|side| side.source.is_some()).map(Arc::new).collect()
+    sides
+        .into_iter()
+        .filter(|side| side.source.is_some())
+        .map(Arc::new)
+        .collect()
 }
 
 fn detailed(details: Option<Details>) -> About {
     let has_unpushed = details.as_ref().map(|details| details.has_unpushed);
-    let breaks =
-        details.into_iter().flat_map(|details| details.breaks).map(|(path, name, how)| ((path, name), how));
-    About { has_unpushed, breaks: Arc::new(breaks.collect()), ..About::default() }
+    let breaks = details
+        .into_iter()
+        .flat_map(|details| details.breaks)
+        .map(|(path, name, how)| ((path, name), how));
+    About {
+        has_unpushed,
+        breaks: Arc::new(breaks.collect()),
+        ..About::default()
+    }
 }

@@ -45,7 +45,10 @@ pub(super) struct Pair {
 
 impl Pair {
     pub fn level_in(&self, path: &RepoPath) -> Option<Level> {
-        self.findings.binary_search_by(|it| it.path.cmp(path)).ok().map(|index| self.findings[index].level)
+        self.findings
+            .binary_search_by(|it| it.path.cmp(path))
+            .ok()
+            .map(|index| self.findings[index].level)
     }
 }
 
@@ -53,7 +56,15 @@ impl Worker {
     pub fn shared(root: &Path) -> SharedWorker {
         let (comparer, merger) = (Comparer::new(root), Merger::new(root));
         let (made_from, checkouts, pushed, quiet, attributes) = Default::default();
-        Arc::new(Mutex::new(Self { comparer, merger, made_from, checkouts, pushed, quiet, attributes }))
+        Arc::new(Mutex::new(Self {
+            comparer,
+            merger,
+            made_from,
+            checkouts,
+            pushed,
+            quiet,
+            attributes,
+        }))
     }
 
     pub(super) fn compare(
@@ -66,23 +77,35 @@ impl Worker {
     ) {
         let revision = inventory.map(|inventory| inventory.revision);
         let before = self.made_from.replace((ours.clone(), revision));
-        let is_same = before.is_some_and(|(side, before)| side.compares_as(ours) && before == revision);
-        inventory.iter().for_each(|inventory| self.comparer.also_read(&inventory.objects));
+        let is_same =
+            before.is_some_and(|(side, before)| side.compares_as(ours) && before == revision);
+        inventory
+            .iter()
+            .for_each(|inventory| self.comparer.also_read(&inventory.objects));
         let lookup = &mut self.comparer.open();
         if !is_same {
-            let verdicts =
-                ours.snapshot.as_deref().zip(inventory).map(|(it, all)| self.merger.compare(it, all));
+            let verdicts = ours
+                .snapshot
+                .as_deref()
+                .zip(inventory)
+                .map(|(it, all)| self.merger.compare(it, all));
             let pair = |verdict| branch_pair(verdict, ours, inventory, lookup);
-            (self.pushed, self.checkouts) = (verdicts.into_iter().flatten().map(pair).collect(), Vec::new());
+            (self.pushed, self.checkouts) = (
+                verdicts.into_iter().flatten().map(pair).collect(),
+                Vec::new(),
+            );
         }
         let earlier = std::mem::take(&mut self.checkouts).into_iter();
-        let mut earlier: BTreeMap<_, _> = earlier.map(|pair| (pair.theirs.id.clone(), pair)).collect();
+        let mut earlier: BTreeMap<_, _> =
+            earlier.map(|pair| (pair.theirs.id.clone(), pair)).collect();
         for theirs in others {
-            let holds =
-                |pair: &Pair| pair.theirs.compares_as(theirs) && pair.retry_at.is_none_or(|at| now < at);
+            let holds = |pair: &Pair| {
+                pair.theirs.compares_as(theirs) && pair.retry_at.is_none_or(|at| now < at)
+            };
             let known = earlier.remove(&theirs.id).filter(holds);
-            let pair =
-                known.unwrap_or_else(|| checkout_pair(ours, theirs, trunk(&self.pushed), lookup, retry_at));
+            let pair = known.unwrap_or_else(|| {
+                checkout_pair(ours, theirs, trunk(&self.pushed), lookup, retry_at)
+            });
             self.checkouts.push(pair);
         }
     }
@@ -92,22 +115,45 @@ impl Worker {
     }
 
     /// For overlaps that a session has only named, which nobody compares.
-    pub(super) fn quiet_paths(&mut self, ours: &Arc<Side>, others: &[Arc<Side>]) -> BTreeSet<RepoPath> {
-        let changed = ours.footprint.files().iter().filter(|file| file.path.ends_with(".gitattributes"));
+    pub(super) fn quiet_paths(
+        &mut self,
+        ours: &Arc<Side>,
+        others: &[Arc<Side>],
+    ) -> BTreeSet<RepoPath> {
+        let changed = ours
+            .footprint
+            .files()
+            .iter()
+            .filter(|file| file.path.ends_with(".gitattributes"));
         let attributes = (ours.about.head.clone(), changed.cloned().collect());
         let mut earlier = std::mem::take(&mut self.quiet);
         if std::mem::replace(&mut self.attributes, attributes) != self.attributes {
             earlier.clear();
         }
         let mut lookup = self.comparer.open();
-        let live = others.iter().filter(|side| side.source == Some(Source::Session));
+        let live = others
+            .iter()
+            .filter(|side| side.source == Some(Source::Session));
         for side in live.clone().chain(live.take(1).map(|_| ours)) {
-            let known = earlier.remove(&side.id).filter(|(footprint, _)| *footprint == side.footprint);
-            let read = || side.footprint.paths().filter(|path| lookup.is_quiet(path)).cloned().collect();
+            let known = earlier
+                .remove(&side.id)
+                .filter(|(footprint, _)| *footprint == side.footprint);
+            let read = || {
+                side.footprint
+                    .paths()
+                    .filter(|path| lookup.is_quiet(path))
+                    .cloned()
+                    .collect()
+            };
             let paths = known.map_or_else(read, |(_, paths)| paths);
-            self.quiet.insert(side.id.clone(), (side.footprint.clone(), paths));
+            self.quiet
+                .insert(side.id.clone(), (side.footprint.clone(), paths));
         }
-        self.quiet.values().flat_map(|(_, paths)| paths).cloned().collect()
+        self.quiet
+            .values()
+            .flat_map(|(_, paths)| paths)
+            .cloned()
+            .collect()
     }
 
     /// Where the other sides' unmerged changes fall in our file, as of the last comparison. One piece of
@@ -118,10 +164,18 @@ impl Worker {
             return Vec::new();
         };
         let mut changes = Vec::<(Arc<Side>, _)>::new();
-        let sides = self.checkouts.iter().chain(&self.pushed).map(|pair| &pair.theirs);
+        let sides = self
+            .checkouts
+            .iter()
+            .chain(&self.pushed)
+            .map(|pair| &pair.theirs);
         for side in sides.filter(|side| side.has_changed(path)) {
             let lines = match &side.id {
-                SideId::Pushed(_) if changes.iter().any(|(checkout, _)| checkout.works_on(side)) => continue,
+                SideId::Pushed(_)
+                    if changes.iter().any(|(checkout, _)| checkout.works_on(side)) =>
+                {
+                    continue;
+                }
                 SideId::Pushed(name) => self.merger.changed_lines(name, path),
                 _ if has_landed(side, path, trunk(&self.pushed), &mut lookup) => continue,
                 _ => lookup.changed_lines(&ours.footprint, &side.footprint, path),
@@ -133,7 +187,10 @@ impl Worker {
 }
 
 fn trunk(pushed: &[Pair]) -> Option<&Side> {
-    pushed.first().map(|pair| &*pair.theirs).filter(|side| side.source == Some(Source::Trunk))
+    pushed
+        .first()
+        .map(|pair| &*pair.theirs)
+        .filter(|side| side.source == Some(Source::Trunk))
 }
 
 /// Whether the trunk has gained their change, which is then the trunk's to report.
@@ -151,16 +208,25 @@ fn checkout_pair(
     lookup: &mut Lookup,
     retry_at: Timestamp,
 ) -> Pair {
-    let liveness = if theirs.source == Some(Source::Session) { Liveness::Live } else { Liveness::Parked };
+    let liveness = if theirs.source == Some(Source::Session) {
+        Liveness::Live
+    } else {
+        Liveness::Parked
+    };
     let comparison = lookup.compare(&ours.footprint, &theirs.footprint, liveness);
     let mut findings = comparison.findings;
     let is_unplaced = comparison.missed_objects
-        && theirs.footprint.files().iter().any(|ChangedFile { path, change, .. }| {
-            matches!(change, Change::Edited { .. })
-                && ours.has_changed(path)
-                && findings.iter().all(|finding| finding.path != *path)
-                && lookup.changed_lines(&ours.footprint, &theirs.footprint, path) == ChangedLines::Unknown
-        });
+        && theirs
+            .footprint
+            .files()
+            .iter()
+            .any(|ChangedFile { path, change, .. }| {
+                matches!(change, Change::Edited { .. })
+                    && ours.has_changed(path)
+                    && findings.iter().all(|finding| finding.path != *path)
+                    && lookup.changed_lines(&ours.footprint, &theirs.footprint, path)
+                        == ChangedLines::Unknown
+            });
     findings.retain(|finding| !has_landed(theirs, their_path(finding), trunk, lookup));
     let findings = completed(findings, ours, theirs, lookup);
     Pair {
@@ -171,25 +237,76 @@ fn checkout_pair(
     }
 }
 
-fn branch_pair(verdict: Verdict, ours: &Side, inventory: Option<&Inventory>, lookup: &mut Lookup) -> Pair {
-    let Verdict { name, is_trunk, tip, author, at, changed, findings } = verdict;
-    let listed = inventory.iter().flat_map(|it| &it.branches).find(|branch| branch.name == name);
+fn branch_pair(
+    verdict: Verdict,
+    ours: &Side,
+    inventory: Option<&Inventory>,
+    lookup: &mut Lookup,
+) -> Pair {
+    let Verdict {
+        name,
+        is_trunk,
+        tip,
+        author,
+        at,
+        changed,
+        findings,
+    } = verdict;
+    let listed = inventory
+        .iter()
+        .flat_map(|it| &it.branches)
+        .find(|branch| branch.name == name);
     let branch = listed.map(|branch| branch.short_name.as_str().into());
-    let about =
-        About { user: Some(author), branch, head: Some(tip.into()), changed_at: at, ..About::default() };
-    let theirs = Side::pushed(name, if is_trunk { Source::Trunk } else { Source::Branch }, about, changed);
+    let about = About {
+        user: Some(author),
+        branch,
+        head: Some(tip.into()),
+        changed_at: at,
+        ..About::default()
+    };
+    let theirs = Side::pushed(
+        name,
+        if is_trunk {
+            Source::Trunk
+        } else {
+            Source::Branch
+        },
+        about,
+        changed,
+    );
     let findings = completed(findings, ours, &theirs, lookup);
-    Pair { theirs: Arc::new(theirs), findings, retry_at: None, is_unplaced: false }
+    Pair {
+        theirs: Arc::new(theirs),
+        findings,
+        retry_at: None,
+        is_unplaced: false,
+    }
 }
 
 /// Adds the enclosing definition, whether the file is quiet, and what became of a broken definition.
-fn completed(mut findings: Vec<Finding>, ours: &Side, theirs: &Side, lookup: &mut Lookup) -> Arc<[Finding]> {
+fn completed(
+    mut findings: Vec<Finding>,
+    ours: &Side,
+    theirs: &Side,
+    lookup: &mut Lookup,
+) -> Arc<[Finding]> {
     lookup.annotate(&mut findings);
-    findings.retain(|finding| finding.level > Level::File || theirs.source == Some(Source::Session));
+    findings
+        .retain(|finding| finding.level > Level::File || theirs.source == Some(Source::Session));
     for Finding { path, clash, .. } in &mut findings {
-        let Some(clash) = clash.as_mut().filter(|clash| clash.how.is_none()) else { continue };
-        let (definer, path) = if clash.we_define { (ours, &*path) } else { (theirs, &clash.their_path) };
-        clash.how = definer.about.breaks.get(&(path.clone(), clash.name.clone())).cloned();
+        let Some(clash) = clash.as_mut().filter(|clash| clash.how.is_none()) else {
+            continue;
+        };
+        let (definer, path) = if clash.we_define {
+            (ours, &*path)
+        } else {
+            (theirs, &clash.their_path)
+        };
+        clash.how = definer
+            .about
+            .breaks
+            .get(&(path.clone(), clash.name.clone()))
+            .cloned();
     }
     findings.into()
 }

@@ -15,17 +15,42 @@ use crate::views::render::count;
 impl View<'_> {
     pub fn coverage(&self, root: &Path, inventory: Option<&Inventory>) -> Coverage {
         let overlaps = self.overlaps(root, &[]);
-        let of_source = |source| overlaps.others.iter().filter(move |side| side.source == Some(source));
-        let present =
-            Vec::from_iter(self.protocol.machines(self.now).filter(|it| it.status != Status::Offline));
-        let are_live = !present.is_empty() && present.iter().all(|machine| machine.status == Status::Live);
-        let fetched_secs_ago = self.protocol.own().fetched_at().map(|at| self.now.since(at).as_secs().max(1));
+        let of_source = |source| {
+            overlaps
+                .others
+                .iter()
+                .filter(move |side| side.source == Some(source))
+        };
+        let present = Vec::from_iter(
+            self.protocol
+                .machines(self.now)
+                .filter(|it| it.status != Status::Offline),
+        );
+        let are_live =
+            !present.is_empty() && present.iter().all(|machine| machine.status == Status::Live);
+        let fetched_secs_ago = self
+            .protocol
+            .own()
+            .fetched_at()
+            .map(|at| self.now.since(at).as_secs().max(1));
 
-        let unread =
-            || vec!["the remote's branches have not been read yet. Run `presence overlap --refresh`.".into()];
+        let unread = || {
+            vec![
+                "the remote's branches have not been read yet. Run `presence overlap --refresh`."
+                    .into(),
+            ]
+        };
         let mut gaps = inventory.map_or_else(unread, |inventory| inventory.gaps.clone());
-        gaps.extend(overlaps.results.iter().flat_map(|results| results.gaps.clone()));
-        let left_out = overlaps.checkout.and_then(|it| it.snapshot.as_ref()).map_or(0, |it| it.left_out);
+        gaps.extend(
+            overlaps
+                .results
+                .iter()
+                .flat_map(|results| results.gaps.clone()),
+        );
+        let left_out = overlaps
+            .checkout
+            .and_then(|it| it.snapshot.as_ref())
+            .map_or(0, |it| it.left_out);
         if left_out > 0 {
             gaps.push(format!(
                 "this checkout has {} past the limit of {MAX_FILES}. Untracked files are left out first, so add those that are generated to .gitignore.",
@@ -34,16 +59,28 @@ impl View<'_> {
         }
         if !overlaps.unresolved().is_empty() {
             let files = count(overlaps.unresolved().len(), "file");
-            gaps.push(format!("{files} in which git has left a conflict. `git status` says how to go on."));
+            gaps.push(format!(
+                "{files} in which git has left a conflict. `git status` says how to go on."
+            ));
         }
-        gaps.extend(capped(checkout_gaps(&overlaps), "checkouts were not fully compared"));
-        gaps.extend(capped(self.machine_gaps(), "machines were not fully compared"));
+        gaps.extend(capped(
+            checkout_gaps(&overlaps),
+            "checkouts were not fully compared",
+        ));
+        gaps.extend(capped(
+            self.machine_gaps(),
+            "machines were not fully compared",
+        ));
         Coverage {
-            trunk: of_source(Source::Trunk).next().map(|side| overlaps.with(side, &"".into()).into()),
+            trunk: of_source(Source::Trunk)
+                .next()
+                .map(|side| overlaps.with(side, &"".into()).into()),
             branches: of_source(Source::Branch).count(),
             sessions: of_source(Source::Session).count(),
             parked: of_source(Source::Parked).count(),
-            branches_secs_ago: inventory.and_then(|it| it.fetched_at).map(|at| self.now.since(at).as_secs()),
+            branches_secs_ago: inventory
+                .and_then(|it| it.fetched_at)
+                .map(|at| self.now.since(at).as_secs()),
             machines_secs_ago: if are_live { Some(0) } else { fetched_secs_ago },
             gaps,
         }

@@ -20,7 +20,8 @@ pub fn listed_entry(journal: &Journal, held: &Held, now: Timestamp) -> ListedEnt
         id: held.id.to_string(),
         kind: held.entry.kind.to_string(),
         from: of_session(&held.author.name, held.entry.session.as_ref()),
-        to: person(&held.additions).map_or_else(|| spell(&held.entry.to), |name| format!("person:{name}")),
+        to: person(&held.additions)
+            .map_or_else(|| spell(&held.entry.to), |name| format!("person:{name}")),
         re: held.entry.re.map(|id| id.to_string()),
         text: held.entry.text.clone(),
         files: held.entry.files.clone(),
@@ -38,7 +39,10 @@ pub fn listed_entry(journal: &Journal, held: &Held, now: Timestamp) -> ListedEnt
 
 impl View<'_> {
     pub fn entry(&self, held: &Held) -> ListedEntry {
-        let diff = self.sides.shared.handed_over(held, &self.protocol.name(), self.now);
+        let diff = self
+            .sides
+            .shared
+            .handed_over(held, &self.protocol.name(), self.now);
         ListedEntry {
             for_me: self.is_for_me(held),
             diff,
@@ -61,7 +65,9 @@ impl View<'_> {
             Address::Branch(branch) | Address::Successor(branch) => {
                 here.any(|side| side.about.branch.as_ref() == Some(branch))
             }
-            Address::Path(path) => here.any(|side| side.footprint.paths().any(|ours| lies_in(ours, path))),
+            Address::Path(path) => {
+                here.any(|side| side.footprint.paths().any(|ours| lies_in(ours, path)))
+            }
             Address::Room => false,
         }
     }
@@ -74,7 +80,8 @@ impl View<'_> {
                 ListedEntry {
                     id: notice.mark(),
                     kind: "timeout".into(),
-                    text: format!("No reply from {} by the deadline: {}", asked.to, asked.text).into(),
+                    text: format!("No reply from {} by the deadline: {}", asked.to, asked.text)
+                        .into(),
                     from: format!("@{}", held.author.name),
                     to: asked.from,
                     re: Some(asked.id),
@@ -92,8 +99,9 @@ impl View<'_> {
     /// Other than handoffs. What is for this machine's user first, then freezes and blocks, then the latest.
     pub(super) fn open_entries(&self) -> Vec<&Held> {
         let journal = self.protocol.journal();
-        let is_open =
-            |held: &&Held| journal.is_open(held, self.now) && !matches!(held.entry.to, Address::Successor(_));
+        let is_open = |held: &&Held| {
+            journal.is_open(held, self.now) && !matches!(held.entry.to, Address::Successor(_))
+        };
         let mut open: Vec<_> = journal.entries().rev().filter(is_open).collect();
         open.sort_by_cached_key(|held| (!self.is_for_me(held), !held.entry.kind.halts_work()));
         open
@@ -104,13 +112,23 @@ impl View<'_> {
     pub(super) fn journal_digest(&self, open: &[&Held]) -> (Vec<ListedEntry>, usize) {
         let journal = self.protocol.journal();
         let first = open.iter().copied().take(LISTED_OPEN);
-        let mut shown: Vec<_> = first.chain(journal.entries().rev().take(LISTED_LATEST)).collect();
-        shown.extend(Vec::from_iter(shown.iter().filter_map(|held| journal.get(held.entry.re?))));
+        let mut shown: Vec<_> = first
+            .chain(journal.entries().rev().take(LISTED_LATEST))
+            .collect();
+        shown.extend(Vec::from_iter(
+            shown.iter().filter_map(|held| journal.get(held.entry.re?)),
+        ));
         shown.sort_by_key(|held| held.arrival);
         shown.dedup_by_key(|held| held.arrival);
-        let omitted =
-            open.iter().filter(|held| shown.binary_search_by_key(&held.arrival, |it| it.arrival).is_err());
-        (shown.iter().map(|held| self.entry(held)).collect(), omitted.count())
+        let omitted = open.iter().filter(|held| {
+            shown
+                .binary_search_by_key(&held.arrival, |it| it.arrival)
+                .is_err()
+        });
+        (
+            shown.iter().map(|held| self.entry(held)).collect(),
+            omitted.count(),
+        )
     }
 
     pub fn journal_warnings(&self) -> Vec<String> {
@@ -124,6 +142,10 @@ impl View<'_> {
             )
         });
         let skipped = self.skew_warnings(|skipped| skipped.page || skipped.entries > 0);
-        self.git_problem().into_iter().chain(gaps).chain(skipped).collect()
+        self.git_problem()
+            .into_iter()
+            .chain(gaps)
+            .chain(skipped)
+            .collect()
     }
 }

@@ -15,9 +15,12 @@ use crate::settings::parse_relay;
 impl View<'_> {
     /// A fork's `origin` is a room of one. With anybody else in it, the team does meet there.
     pub fn upstream_hint(&self) -> Option<String> {
-        let is_alone =
-            self.protocol.own().fetched_at().is_some() && self.protocol.machines(self.now).next().is_none();
-        let mut routes = self.checkouts.values().filter_map(|checkout| checkout.route.as_ref());
+        let is_alone = self.protocol.own().fetched_at().is_some()
+            && self.protocol.machines(self.now).next().is_none();
+        let mut routes = self
+            .checkouts
+            .values()
+            .filter_map(|checkout| checkout.route.as_ref());
         let upstream = routes.find_map(|route| route.upstream.as_ref())?;
         (is_alone && !self.settings.remote_was_chosen).then(|| {
             format!(
@@ -32,7 +35,10 @@ impl View<'_> {
         if !self.settings.up || self.settings.visibility == Visibility::Open {
             return None;
         }
-        let machine = self.protocol.machines(self.now).find(|it| matches!(it.origin, Origin::Harnery(_)))?;
+        let machine = self
+            .protocol
+            .machines(self.now)
+            .find(|it| matches!(it.origin, Origin::Harnery(_)))?;
         Some(format!(
             "{} runs Harnery, which cannot see this machine while it is sealed. To let Harnery, and anyone else who can fetch, read your sessions, run `presence up --open`.",
             machine.name
@@ -41,11 +47,19 @@ impl View<'_> {
 
     /// For a teammate whom no link reaches, and none of whose relays is ours.
     pub fn relay_hint(&self) -> Option<String> {
-        let wants_none = self.settings.flags.relays.as_ref().is_some_and(Vec::is_empty);
+        let wants_none = self
+            .settings
+            .flags
+            .relays
+            .as_ref()
+            .is_some_and(Vec::is_empty);
         if wants_none || !self.settings.up {
             return None;
         }
-        let unlinked = self.protocol.machines(self.now).filter(|machine| machine.status == Status::Recent);
+        let unlinked = self
+            .protocol
+            .machines(self.now)
+            .filter(|machine| machine.status == Status::Recent);
         let (machine, theirs) = unlinked
             .filter_map(|machine| Some((machine.name, relays_of(&machine)?)))
             .filter(|(_, theirs)| match theirs[..] {
@@ -58,7 +72,10 @@ impl View<'_> {
                 "{machine} uses a relay, and this machine does not. Once {machine} has fetched our key, `presence list` gives the command to use it too."
             ));
         };
-        let flags = self.relays().chain([url]).map(|url| format!(" --relay {}", shell_word(shown(url))));
+        let flags = self
+            .relays()
+            .chain([url])
+            .map(|url| format!(" --relay {}", shell_word(shown(url))));
         let consent = if self.settings.relay_token.is_some() {
             "If you trust it with your token"
         } else {
@@ -82,10 +99,15 @@ pub fn announced(relay: &Url) -> Url {
 
 /// Empty for a sealed machine that has a relay, and has yet to let us read which.
 fn relays_of(machine: &Machine) -> Option<Vec<Url>> {
-    let [state, card] =
-        [machine.state_additions(), machine.card_additions()].map(|it| it.get(Tag::RELAYS, Subject::Whole));
-    let urls = relays::read(state.or(card)?).into_iter().filter_map(|url| parse_relay(url).ok());
+    let [state, card] = [machine.state_additions(), machine.card_additions()]
+        .map(|it| it.get(Tag::RELAYS, Subject::Whole));
+    let urls = relays::read(state.or(card)?)
+        .into_iter()
+        .filter_map(|url| parse_relay(url).ok());
     // A backtick would end the command that we quote.
-    let urls: Vec<_> = urls.map(|url| announced(&url)).filter(|url| !url.as_str().contains('`')).collect();
+    let urls: Vec<_> = urls
+        .map(|url| announced(&url))
+        .filter(|url| !url.as_str().contains('`'))
+        .collect();
     (!urls.is_empty() || machine.work.is_none()).then_some(urls)
 }

@@ -50,7 +50,9 @@ impl<'a> View<'a> {
             )),
             RelayStatus::Unreachable(why) => {
                 let why = why.trim_end_matches('.');
-                Some(format!("cannot reach the relay {url}: {why}. Meanwhile git carries the updates."))
+                Some(format!(
+                    "cannot reach the relay {url}: {why}. Meanwhile git carries the updates."
+                ))
             }
             RelayStatus::Stock if !self.settings.direct => Some(format!(
                 "{url} is a stock iroh relay, which only carries direct links. Run `presence up --direct`."
@@ -60,7 +62,9 @@ impl<'a> View<'a> {
     }
 
     fn token_advice(&self, relay: &Url) -> String {
-        let flags = self.relays().map(|url| format!(" --relay {}", shell_word(shown(url))));
+        let flags = self
+            .relays()
+            .map(|url| format!(" --relay {}", shell_word(shown(url))));
         format!(
             "the relay {} is not given your token, because only the repository's settings name it, and it cannot show that it knows the token. If you trust it with the token, run `presence up{}`.",
             shown(relay),

@@ -28,7 +28,8 @@ pub use self::warnings::{StoreStatus, unsaved};
 use super::checkouts::Checkouts;
 use super::overlap::{Comparisons, Known, Overlaps, Sides, their_path};
 use crate::api::{
-    GitSummary, Glance, List, ListedMachine, ListedSession, ListedShare, RoomSummary, SCHEMA, Seat, Selection,
+    GitSummary, Glance, List, ListedMachine, ListedSession, ListedShare, RoomSummary, SCHEMA, Seat,
+    Selection,
 };
 use crate::sessions::Sessions;
 use crate::settings::RoomSettings;
@@ -60,14 +61,21 @@ pub struct Viewpoint<'a> {
 
 impl<'a> Viewpoint<'a> {
     pub fn of(root: &'a Path) -> Self {
-        Self { root, intended: &[], selection: Selection::default() }
+        Self {
+            root,
+            intended: &[],
+            selection: Selection::default(),
+        }
     }
 }
 
 impl<'a> View<'a> {
     pub fn overlaps(&self, root: &Path, intended: &'a [RepoPath]) -> Overlaps<'a> {
-        let known =
-            Known { sides: self.sides, comparisons: self.comparisons, checkout: self.checkouts.get(root) };
+        let known = Known {
+            sides: self.sides,
+            comparisons: self.comparisons,
+            checkout: self.checkouts.get(root),
+        };
         Overlaps::of(root, intended, known, self.protocol.name(), self.now)
     }
 
@@ -75,37 +83,58 @@ impl<'a> View<'a> {
         let (summary, selection) = (self.summary(), viewpoint.selection);
         let (mut meetings, mut unlisted_overlaps) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
         let overlaps = self.overlaps(viewpoint.root, viewpoint.intended);
-        for (side, finding) in overlaps.all().filter(|(side, finding)| !overlaps.is_muted(side, finding)) {
+        for (side, finding) in overlaps
+            .all()
+            .filter(|(side, finding)| !overlaps.is_muted(side, finding))
+        {
             match side.owner(their_path(&finding)) {
                 Some(owner) => meetings
                     .entry((side.id.machine(), &owner.id))
                     .or_default()
                     .push(overlaps.meeting(side, finding)),
-                None => unlisted_overlaps.extend((!finding.is_quiet).then(|| overlaps.row(side, finding))),
+                None => unlisted_overlaps
+                    .extend((!finding.is_quiet).then(|| overlaps.row(side, finding))),
             }
         }
         let (mut sessions, mut machines) = (Vec::new(), Vec::new());
         let mut add = |name: &str, of_machine: Vec<&'a Session>, machine: Option<&Machine<'a>>| {
             for session in in_family_order(of_machine) {
-                let age =
-                    machine.map_or(self.now.since(session.updated_at), |it| it.age_of(session, self.now));
-                let overlaps = meetings.remove(&(machine.map(|it| it.name), &session.id)).unwrap_or_default();
+                let age = machine.map_or(self.now.since(session.updated_at), |it| {
+                    it.age_of(session, self.now)
+                });
+                let overlaps = meetings
+                    .remove(&(machine.map(|it| it.name), &session.id))
+                    .unwrap_or_default();
                 let seat = machine.is_none().then(|| self.seat(&session.id)).flatten();
-                sessions.push(ListedSession { overlaps, seat, ..listed(session, name, machine, age) });
+                sessions.push(ListedSession {
+                    overlaps,
+                    seat,
+                    ..listed(session, name, machine, age)
+                });
             }
         };
         add(&summary.machine, self.sides.local_sessions(), None);
         for machine in self.protocol.machines(self.now) {
-            if let Some(work) = machine.work.filter(|_| selection.all || machine.status != Status::Offline) {
-                add(&machine.name.to_string(), work.sessions.iter().collect(), Some(&machine));
+            if let Some(work) = machine
+                .work
+                .filter(|_| selection.all || machine.status != Status::Offline)
+            {
+                add(
+                    &machine.name.to_string(),
+                    work.sessions.iter().collect(),
+                    Some(&machine),
+                );
             }
             let is_over = machine.is_ephemeral() && machine.status == Status::Offline;
             machines.extend((selection.all || !is_over).then(|| self.machine(&machine)));
         }
         let user = self.user(viewpoint.root);
         sessions.retain(|session| !selection.mine || session.belongs_to(user));
-        let (pairs, pairs_total) =
-            if selection.pairs { self.collisions(viewpoint.root) } else { Default::default() };
+        let (pairs, pairs_total) = if selection.pairs {
+            self.collisions(viewpoint.root)
+        } else {
+            Default::default()
+        };
         let open = self.open_entries();
         let (journal, open_entries_omitted) = self.journal_digest(&open);
         List {
@@ -119,7 +148,11 @@ impl<'a> View<'a> {
             pairs,
             pairs_total,
             shares: self.shares(),
-            plan: if selection.pairs { self.tasks() } else { Vec::new() },
+            plan: if selection.pairs {
+                self.tasks()
+            } else {
+                Vec::new()
+            },
             machines,
             room: summary,
             journal,
@@ -131,7 +164,10 @@ impl<'a> View<'a> {
 
     fn shares(&self) -> Vec<ListedShare> {
         let (shared, us) = (&self.sides.shared, self.protocol.name());
-        shared.all(self.now).filter_map(|(id, _)| shared.listed(id, &us, self.now)).collect()
+        shared
+            .all(self.now)
+            .filter_map(|(id, _)| shared.listed(id, &us, self.now))
+            .collect()
     }
 
     pub fn glance(&self, root: &Path) -> Glance {
@@ -142,7 +178,11 @@ impl<'a> View<'a> {
 
     /// Git's `user.name` at `root`, or else in another checkout.
     fn user(&self, root: &Path) -> Option<&'a Name> {
-        let mut sides = self.sides.at(root).into_iter().chain(self.sides.here().map(|(_, side)| side));
+        let mut sides = self
+            .sides
+            .at(root)
+            .into_iter()
+            .chain(self.sides.here().map(|(_, side)| side));
         sides.find_map(|side| side.about.user.as_ref())
     }
 
@@ -151,15 +191,31 @@ impl<'a> View<'a> {
         // A subagent runs in its parent's process.
         let host = self.sessions.get(session.family()).unwrap_or(session);
         let (tmux_pane, tmux_socket) = host.pane.clone().map(|pane| (pane.id, pane.socket)).unzip();
-        let (path, pid) = (session.checkout.clone(), host.process.map(|process| process.pid));
-        Some(Seat { path, pid, tmux_pane, tmux_socket, just_finished: session.has_finished })
+        let (path, pid) = (
+            session.checkout.clone(),
+            host.process.map(|process| process.pid),
+        );
+        Some(Seat {
+            path,
+            pid,
+            tmux_pane,
+            tmux_socket,
+            just_finished: session.has_finished,
+        })
     }
 
     /// One of our own sessions, as `list` shows it.
     pub fn listed(&self, id: &str) -> Option<ListedSession> {
-        let session =
-            listed(self.sides.local_session(id)?, &self.protocol.name().to_string(), None, Duration::ZERO);
-        Some(ListedSession { seat: self.seat(id), ..session })
+        let session = listed(
+            self.sides.local_session(id)?,
+            &self.protocol.name().to_string(),
+            None,
+            Duration::ZERO,
+        );
+        Some(ListedSession {
+            seat: self.seat(id),
+            ..session
+        })
     }
 
     pub fn summary(&self) -> RoomSummary {
@@ -176,7 +232,11 @@ impl<'a> View<'a> {
             ephemeral: self.settings.flags.ephemeral,
             titles: self.settings.shares_titles(),
             relays: self.relays().map(|url| self.relay(url)).collect(),
-            git: GitSummary { problem: self.git_problem(), fetched_secs_ago, pushed_secs_ago },
+            git: GitSummary {
+                problem: self.git_problem(),
+                fetched_secs_ago,
+                pushed_secs_ago,
+            },
             checkout: self.checkouts.keys().next().cloned(),
         }
     }
@@ -204,15 +264,22 @@ fn is_verified(machine: &Machine) -> bool {
 fn in_family_order(sessions: Vec<&Session>) -> impl Iterator<Item = &Session> {
     let mut ordered: Vec<_> = sessions.iter().copied().enumerate().collect();
     ordered.sort_by_cached_key(|&(index, session)| {
-        let parent =
-            session.parent.as_ref().and_then(|id| sessions.iter().position(|parent| parent.id == *id));
+        let parent = session
+            .parent
+            .as_ref()
+            .and_then(|id| sessions.iter().position(|parent| parent.id == *id));
         (parent.unwrap_or(index), parent.is_some())
     });
     ordered.into_iter().map(|(_, session)| session)
 }
 
 /// `machine` is `None` for this one.
-fn listed(session: &Session, machine_name: &str, machine: Option<&Machine>, age: Duration) -> ListedSession {
+fn listed(
+    session: &Session,
+    machine_name: &str,
+    machine: Option<&Machine>,
+    age: Duration,
+) -> ListedSession {
     let session = session.clone();
     ListedSession {
         address: format!("{}@{machine_name}", session.name),

@@ -20,18 +20,26 @@ impl<'a> View<'a> {
     /// The rows that are more than a shared file, and neither quiet nor muted; and how many those are.
     pub(super) fn collisions(&self, first: &Path) -> (Vec<OverlapRow>, usize) {
         let each = self.overlaps_of_each(first);
-        let rows =
-            each.collisions().take(MAX_COLLISIONS).map(|(of_one, side, it)| of_one.row(side, it.clone()));
+        let rows = each
+            .collisions()
+            .take(MAX_COLLISIONS)
+            .map(|(of_one, side, it)| of_one.row(side, it.clone()));
         (rows.collect(), each.collisions().count())
     }
 
     /// Up to `limit` rows within `scope`. Collisions are taken first.
     pub fn all_overlaps(&self, first: &Path, scope: &[RepoPath], limit: usize) -> Vec<OverlapRow> {
         let each = self.overlaps_of_each(first);
-        let collisions = each.collisions().map(|(of_one, side, finding)| (of_one, side, finding.clone()));
-        let wanted =
-            collisions.chain(each.others()).filter(|(_, _, finding)| is_within(&finding.path, scope));
-        wanted.take(limit).map(|(of_one, side, finding)| of_one.row(side, finding)).collect()
+        let collisions = each
+            .collisions()
+            .map(|(of_one, side, finding)| (of_one, side, finding.clone()));
+        let wanted = collisions
+            .chain(each.others())
+            .filter(|(_, _, finding)| is_within(&finding.path, scope));
+        wanted
+            .take(limit)
+            .map(|(of_one, side, finding)| of_one.row(side, finding))
+            .collect()
     }
 
     /// `first` is the earliest, and those that have a session or parked work follow.
@@ -40,9 +48,15 @@ impl<'a> View<'a> {
         checkouts.sort_by_key(|(root, side)| (*root != first, side.source.is_none()));
         let mut each = Vec::<Overlaps>::new();
         for (root, _) in checkouts {
-            let mut overlaps = Overlaps { named_root: Some(root), ..self.overlaps(root, &[]) };
-            let has_mutes = |earlier: &Overlaps| earlier.checkout.is_some_and(|it| !it.mutes.is_empty());
-            overlaps.contacts.retain(|contact| of_side(&each, contact.side).is_none_or(has_mutes));
+            let mut overlaps = Overlaps {
+                named_root: Some(root),
+                ..self.overlaps(root, &[])
+            };
+            let has_mutes =
+                |earlier: &Overlaps| earlier.checkout.is_some_and(|it| !it.mutes.is_empty());
+            overlaps
+                .contacts
+                .retain(|contact| of_side(&each, contact.side).is_none_or(has_mutes));
             each.push(overlaps);
         }
         Each(each)
@@ -52,8 +66,9 @@ impl<'a> View<'a> {
 impl<'a> Each<'a> {
     fn collisions(&self) -> impl Iterator<Item = (&Overlaps<'a>, &'a Side, &'a Finding)> {
         self.0.iter().enumerate().flat_map(move |(place, of_one)| {
-            let own =
-                of_one.collisions().filter(move |(side, finding)| self.is_told_at(place, side, finding));
+            let own = of_one
+                .collisions()
+                .filter(move |(side, finding)| self.is_told_at(place, side, finding));
             own.map(move |(side, finding)| (of_one, side, finding))
         })
     }
@@ -74,5 +89,6 @@ impl<'a> Each<'a> {
 }
 
 fn of_side<'s, 'a>(all: &'s [Overlaps<'a>], side: &Side) -> Option<&'s Overlaps<'a>> {
-    all.iter().find(|overlaps| overlaps.ours.is_some_and(|ours| ours.id == side.id))
+    all.iter()
+        .find(|overlaps| overlaps.ours.is_some_and(|ours| ours.id == side.id))
 }

@@ -10,7 +10,11 @@ use crate::views::render::count;
 
 impl View<'_> {
     pub fn tasks(&self) -> Vec<ListedTask> {
-        self.protocol.tasks(self.now).into_iter().map(|listed| self.listed_task(listed)).collect()
+        self.protocol
+            .tasks(self.now)
+            .into_iter()
+            .map(|listed| self.listed_task(listed))
+            .collect()
     }
 
     pub fn task(&self, id: TaskId) -> Option<ListedTask> {
@@ -36,13 +40,26 @@ impl View<'_> {
     pub fn unread_plan_warning(&self) -> Option<String> {
         let unread = self.protocol.unread_planners(self.now);
         let first = format!("@{}", plain(&unread.first()?.0));
-        let who = if unread.len() == 1 { first } else { format!("{first} and {} more", unread.len() - 1) };
+        let who = if unread.len() == 1 {
+            first
+        } else {
+            format!("{first} and {} more", unread.len() - 1)
+        };
         Some(format!(
             "part of the plan may not have arrived, because this machine cannot read {who} yet. A member grants its key when it next fetches, so try again in a minute, or start Presence there."
         ))
     }
 
-    fn listed_task(&self, Listed { id, task, added_by, standing, .. }: Listed) -> ListedTask {
+    fn listed_task(
+        &self,
+        Listed {
+            id,
+            task,
+            added_by,
+            standing,
+            ..
+        }: Listed,
+    ) -> ListedTask {
         let spell = |ids: &[TaskId]| ids.iter().map(TaskId::to_string).collect();
         let ready = ListedTask {
             id: id.to_string(),
@@ -58,10 +75,15 @@ impl View<'_> {
             added_by: format!("@{}", plain(&added_by.name.0)),
         };
         match standing {
-            Standing::Ready(had) => ListedTask { had: had.as_ref().map(named), ..ready },
-            Standing::Waiting(ids) => {
-                ListedTask { standing: TaskStanding::Waiting, waits_for: spell(&ids), ..ready }
-            }
+            Standing::Ready(had) => ListedTask {
+                had: had.as_ref().map(named),
+                ..ready
+            },
+            Standing::Waiting(ids) => ListedTask {
+                standing: TaskStanding::Waiting,
+                waits_for: spell(&ids),
+                ..ready
+            },
             Standing::Taken { by, is_sure } => ListedTask {
                 standing: TaskStanding::Taken,
                 provisional: !is_sure,
@@ -69,18 +91,29 @@ impl View<'_> {
                 by: Some(named(&by)),
                 ..ready
             },
-            Standing::Done(by) => ListedTask { standing: TaskStanding::Done, by: Some(named(&by)), ..ready },
+            Standing::Done(by) => ListedTask {
+                standing: TaskStanding::Done,
+                by: Some(named(&by)),
+                ..ready
+            },
         }
     }
 
     fn is_offline(&self, actor: &Actor) -> bool {
-        let mut present =
-            self.protocol.machines(self.now).filter(|machine| machine.status != Status::Offline);
+        let mut present = self
+            .protocol
+            .machines(self.now)
+            .filter(|machine| machine.status != Status::Offline);
         actor.machine.key != self.protocol.own().identity().key()
-            && !present.any(|it| matches!(it.origin, Origin::Signed { key, .. } if key == actor.machine.key))
+            && !present.any(
+                |it| matches!(it.origin, Origin::Signed { key, .. } if key == actor.machine.key),
+            )
     }
 }
 
 fn named(actor: &Actor) -> String {
-    address(actor.session.map_or("", |session| &session.name), &actor.machine.name.0)
+    address(
+        actor.session.map_or("", |session| &session.name),
+        &actor.machine.name.0,
+    )
 }

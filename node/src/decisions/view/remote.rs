@@ -21,10 +21,15 @@ impl View<'_> {
             }
             (GitErrorKind::StaleLease, _) => {
                 return Error::remote(format!("something else keeps changing our ref on {remote}"))
-                    .hint("Give this machine another label with PRESENCE_MACHINE and `presence up`.");
+                    .hint(
+                        "Give this machine another label with PRESENCE_MACHINE and `presence up`.",
+                    );
             }
             (_, Fault::PushesElsewhere) => {
-                let route = self.checkouts.values().find_map(|checkout| checkout.route.as_ref());
+                let route = self
+                    .checkouts
+                    .values()
+                    .find_map(|checkout| checkout.route.as_ref());
                 let url = route.map_or("URL".into(), |route| shell_word(&route.url));
                 return Error::remote(format!("cannot publish on {remote}")).because(detail).hint(format!(
                     "If you may push to the first, run `presence up --remote {url}`. Otherwise give --remote a repository that your whole team can push to."
@@ -66,9 +71,10 @@ impl View<'_> {
                 format!("cannot find {remote}"),
                 "Check its address with `git remote -v`, and that `git fetch` works.",
             ),
-            (GitErrorKind::Unreachable, _) => {
-                (format!("cannot reach {remote}"), "Check the network, and that `git fetch` works.")
-            }
+            (GitErrorKind::Unreachable, _) => (
+                format!("cannot reach {remote}"),
+                "Check the network, and that `git fetch` works.",
+            ),
         };
         Error::remote(cause).because(detail).hint(hint)
     }

@@ -11,7 +11,9 @@ use crate::views::render::count;
 
 impl View<'_> {
     pub(super) fn skipped(&self, machine: &Machine) -> Skipped {
-        let Origin::Signed { key, .. } = machine.origin else { return Skipped::default() };
+        let Origin::Signed { key, .. } = machine.origin else {
+            return Skipped::default();
+        };
         let mut skipped = self.protocol.skipped(key);
         skipped.records += usize::from(self.links.skipped.contains(&Source::Machine(key)));
         skipped
@@ -21,7 +23,11 @@ impl View<'_> {
     pub fn skew_warnings(&self, matters: fn(Skipped) -> bool) -> Vec<String> {
         let warnings = self.protocol.machines(self.now).filter_map(|machine| {
             let skipped = Some(self.skipped(&machine)).filter(|skipped| matters(*skipped))?;
-            Some(skew_warning(&machine.name.to_string(), machine.release()?, skipped))
+            Some(skew_warning(
+                &machine.name.to_string(),
+                machine.release()?,
+                skipped,
+            ))
         });
         capped(warnings, "machines say things that this version skips")
     }

@@ -28,10 +28,16 @@ impl View<'_> {
         for warning in self.local_warnings().into_iter().chain(self.ignored_keys()) {
             warnings.extend((!warnings.contains(&warning)).then_some(warning));
         }
-        warnings.extend(capped(self.protocol.problems().filter_map(ref_warning), "refs are unreadable"));
+        warnings.extend(capped(
+            self.protocol.problems().filter_map(ref_warning),
+            "refs are unreadable",
+        ));
         warnings.extend(self.skew_warnings(|skipped| !skipped.is_nothing()));
         warnings.extend(self.relay_skew_warnings());
-        let rekeyed = self.protocol.machines(self.now).filter(|machine| machine.key_changed);
+        let rekeyed = self
+            .protocol
+            .machines(self.now)
+            .filter(|machine| machine.key_changed);
         warnings.extend(rekeyed.map(|machine| {
             format!("the key of {} has changed. Unless its owner set it up anew, someone else is using that name: compare keys with `presence members`.", machine.name)
         }));
@@ -40,8 +46,12 @@ impl View<'_> {
 
     /// What is wrong on this machine, whatever the network does.
     pub fn local_warnings(&self) -> Vec<String> {
-        let mut warnings =
-            Vec::from_iter(self.links.error.iter().map(|error| format!("no live links: {error}")));
+        let mut warnings = Vec::from_iter(
+            self.links
+                .error
+                .iter()
+                .map(|error| format!("no live links: {error}")),
+        );
         warnings.extend(match (&self.store.backlog_error, &self.store.error) {
             (Some(error), _) => Some(unsaved(error).to_string()),
             (None, Some(error)) => Some(format!(
@@ -49,7 +59,8 @@ impl View<'_> {
             )),
             (None, None) => None,
         });
-        let wants_links = self.settings.up && (self.settings.direct || !self.settings.relays.is_empty());
+        let wants_links =
+            self.settings.up && (self.settings.direct || !self.settings.relays.is_empty());
         if wants_links && self.protocol.has_stale_roster() {
             warnings.push("live links are off, because no fetch has shown for 7 days who is still a member. They return once `presence fetch` succeeds.".into());
         }
@@ -77,8 +88,15 @@ impl View<'_> {
 
     /// Worktrees share a committed file, so one checkout speaks for all.
     pub fn ignored_keys(&self) -> Vec<String> {
-        let ignored = self.checkouts.values().filter_map(|checkout| Some(&checkout.settings()?.ignored));
-        ignored.rev().max_by_key(|warnings| warnings.len()).cloned().unwrap_or_default()
+        let ignored = self
+            .checkouts
+            .values()
+            .filter_map(|checkout| Some(&checkout.settings()?.ignored));
+        ignored
+            .rev()
+            .max_by_key(|warnings| warnings.len())
+            .cloned()
+            .unwrap_or_default()
     }
 }
 

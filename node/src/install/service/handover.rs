@@ -20,14 +20,24 @@ const POLL: Duration = Duration::from_millis(5);
 /// True once `is_served`. False if no service would run this program for this home, or it does not start.
 pub fn start_service(is_served: impl Fn() -> bool) -> bool {
     let (manager, name) = (Manager::NATIVE, service_name());
-    let definition = manager.file(&name).ok().and_then(|file| fs::read_to_string(file).ok());
+    let definition = manager
+        .file(&name)
+        .ok()
+        .and_then(|file| fs::read_to_string(file).ok());
     let is_ours = definition
         .zip(env::current_exe().ok())
-        .is_some_and(|(definition, program)| stands_for(manager, &definition, &program, &folders()));
-    let Some(start) = manager.start(&name).filter(|_| is_ours) else { return false };
+        .is_some_and(|(definition, program)| {
+            stands_for(manager, &definition, &program, &folders())
+        });
+    let Some(start) = manager.start(&name).filter(|_| is_ours) else {
+        return false;
+    };
     let is_started = ask_until(&start, is_served);
     if !is_started {
-        tracing::warn!("`{}` started no daemon, so this one runs unsupervised", start.line());
+        tracing::warn!(
+            "`{}` started no daemon, so this one runs unsupervised",
+            start.line()
+        );
     }
     is_started
 }
@@ -39,7 +49,9 @@ pub(super) fn stands_for(
     program: &Path,
     folders: &[(&str, Option<String>)],
 ) -> bool {
-    let named = manager.program_in(definition).and_then(|named| fs::canonicalize(named).ok());
+    let named = manager
+        .program_in(definition)
+        .and_then(|named| fs::canonicalize(named).ok());
     named.is_some_and(|named| program.canonicalize().is_ok_and(|program| program == named))
         && folders.iter().all(|(name, value)| match value {
             Some(value) => definition.contains(&manager.assignment(name, value)),
@@ -57,7 +69,9 @@ fn ask_until(start: &Call, is_served: impl Fn() -> bool) -> bool {
             Some(_) => return false,
             None if Instant::now() < next_request => {}
             None => {
-                let Ok(started) = start.command().spawn() else { return false };
+                let Ok(started) = start.command().spawn() else {
+                    return false;
+                };
                 (request, next_request) = (Some(started), Instant::now() + ASK_EVERY);
             }
         }

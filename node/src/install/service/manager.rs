@@ -32,8 +32,15 @@ pub struct Call {
 
 impl Call {
     fn new(program: &str, arguments: &[&str]) -> Self {
-        let arguments = arguments.iter().map(|&argument| argument.to_owned()).collect();
-        Self { program: program.to_owned(), arguments, may_fail: false }
+        let arguments = arguments
+            .iter()
+            .map(|&argument| argument.to_owned())
+            .collect();
+        Self {
+            program: program.to_owned(),
+            arguments,
+            may_fail: false,
+        }
     }
 
     fn systemctl(arguments: &[&str]) -> Self {
@@ -46,9 +53,17 @@ impl Call {
 
     /// It gets no pipes, since a daemon that it starts would hold them open.
     pub fn command(&self) -> Command {
-        let stderr = if self.may_fail { Stdio::null() } else { Stdio::inherit() };
+        let stderr = if self.may_fail {
+            Stdio::null()
+        } else {
+            Stdio::inherit()
+        };
         let mut command = Command::new(&self.program);
-        command.args(&self.arguments).stdin(Stdio::null()).stdout(Stdio::null()).stderr(stderr);
+        command
+            .args(&self.arguments)
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(stderr);
         command
     }
 }
@@ -71,8 +86,12 @@ impl Manager {
             Self::Systemd => setup::config_home()?.join(format!("systemd/user/{name}.service")),
             Self::Launchd => setup::home()?.join(format!("Library/LaunchAgents/{name}.plist")),
             Self::StartupFolder => setup::variable("APPDATA")
-                .ok_or_else(|| Error::system("cannot find your Startup folder").hint("Set APPDATA."))?
-                .join(format!(r"Microsoft\Windows\Start Menu\Programs\Startup\{name}.cmd")),
+                .ok_or_else(|| {
+                    Error::system("cannot find your Startup folder").hint("Set APPDATA.")
+                })?
+                .join(format!(
+                    r"Microsoft\Windows\Start Menu\Programs\Startup\{name}.cmd"
+                )),
         })
     }
 
@@ -80,8 +99,13 @@ impl Manager {
     pub fn definition(self, service: &Service) -> String {
         // A login on Windows already has the user's `PATH`.
         let is_needed = |name| !matches!((self, name), (Self::StartupFolder, "PATH"));
-        let needed = service.environment.iter().filter(|(name, _)| is_needed(*name));
-        let variables: String = needed.map(|(name, value)| self.assignment(name, value)).collect();
+        let needed = service
+            .environment
+            .iter()
+            .filter(|(name, _)| is_needed(*name));
+        let variables: String = needed
+            .map(|(name, value)| self.assignment(name, value))
+            .collect();
         match self {
             Self::Systemd => unit(&service.program, &variables),
             Self::Launchd => property_list(service, &variables),
@@ -102,11 +126,24 @@ impl Manager {
     pub fn program_in(self, definition: &str) -> Option<String> {
         let between = |start, end| Some(definition.split_once(start)?.1.split_once(end)?.0);
         let (written, escapes) = match self {
-            Self::Systemd => (between("--service' \"", "\"\n")?.replace("$$", "$"), UNIT_ESCAPES),
-            Self::Launchd => (between("<array><string>", "</string>")?.to_owned(), XML_ESCAPES),
+            Self::Systemd => (
+                between("--service' \"", "\"\n")?.replace("$$", "$"),
+                UNIT_ESCAPES,
+            ),
+            Self::Launchd => (
+                between("<array><string>", "</string>")?.to_owned(),
+                XML_ESCAPES,
+            ),
             Self::StartupFolder => return None,
         };
-        Some(escapes.iter().rev().fold(written, |text, (plain, escaped)| text.replace(escaped, plain)))
+        Some(
+            escapes
+                .iter()
+                .rev()
+                .fold(written, |text, (plain, escaped)| {
+                    text.replace(escaped, plain)
+                }),
+        )
     }
 
     /// How a definition sets a variable.
@@ -114,7 +151,10 @@ impl Manager {
         match self {
             Self::Systemd => format!("Environment=\"{name}={}\"\n", escape(value, UNIT_ESCAPES)),
             Self::Launchd => {
-                format!("    <key>{name}</key><string>{}</string>\n", escape(value, XML_ESCAPES))
+                format!(
+                    "    <key>{name}</key><string>{}</string>\n",
+                    escape(value, XML_ESCAPES)
+                )
             }
             Self::StartupFolder => format!("set \"{name}={}\"\r\n", escape(value, BATCH_ESCAPES)),
         }
@@ -122,7 +162,10 @@ impl Manager {
 
     pub fn commands(self, action: Action, service: &Service, file: &Path) -> Commands {
         let (call, systemctl) = (Call::new, Call::systemctl);
-        let attempt = |call| Call { may_fail: true, ..call };
+        let attempt = |call| Call {
+            may_fail: true,
+            ..call
+        };
         let (unit, file) = (format!("{}.service", service.name), file.to_string_lossy());
         // A daemon that was started on demand holds the lock that the service needs.
         let stop = call(&service.program, &["node", "stop"]);
@@ -131,7 +174,11 @@ impl Manager {
             // The first reload shows that there is a user manager, before anything is written.
             (Self::Systemd, Action::Install) => (
                 vec![systemctl(&["daemon-reload"])],
-                vec![systemctl(&["enable", &unit]), stop, systemctl(&["restart", &unit])],
+                vec![
+                    systemctl(&["enable", &unit]),
+                    stop,
+                    systemctl(&["restart", &unit]),
+                ],
             ),
             (Self::Systemd, Action::Uninstall) => (
                 vec![attempt(systemctl(&["disable", "--now", &unit]))],
@@ -160,7 +207,11 @@ const XML_ESCAPES: Escapes = &[("&", "&amp;"), ("<", "&lt;")];
 const BATCH_ESCAPES: Escapes = &[("%", "%%")];
 
 fn escape(text: &str, escapes: Escapes) -> String {
-    escapes.iter().fold(text.to_owned(), |text, (plain, escaped)| text.replace(plain, escaped))
+    escapes
+        .iter()
+        .fold(text.to_owned(), |text, (plain, escaped)| {
+            text.replace(plain, escaped)
+        })
 }
 
 /// The shell is there because systemd refuses a program whose path holds a quote.

@@ -58,7 +58,14 @@ impl ServiceCommand {
 impl Options {
     fn run(&self, action: Action) -> Result<()> {
         let (manager, service) = (Manager::NATIVE, this_service()?);
-        self.carry_out(action, manager, &service, &manager.file(&service.name)?, &mut io::stdout(), execute)
+        self.carry_out(
+            action,
+            manager,
+            &service,
+            &manager.file(&service.name)?,
+            &mut io::stdout(),
+            execute,
+        )
     }
 
     fn carry_out(
@@ -76,7 +83,11 @@ impl Options {
                 false => execute(call),
             })
         };
-        let text = if action == Action::Install { manager.definition(service) } else { String::new() };
+        let text = if action == Action::Install {
+            manager.definition(service)
+        } else {
+            String::new()
+        };
         let change = Change::plan(path, Access::Private, |_| Ok(text))?;
         if action == Action::Uninstall && change.is_none() {
             return Ok(writeln!(out, "The service is not installed.")?);
@@ -84,7 +95,11 @@ impl Options {
         let commands = manager.commands(action, service, path);
         run_all(&commands.before, out)?;
         if let Some(change) = change {
-            let report = if self.dry_run { change.diff() } else { change.apply()? + "\n" };
+            let report = if self.dry_run {
+                change.diff()
+            } else {
+                change.apply()? + "\n"
+            };
             write!(out, "{report}")?;
         }
         run_all(&commands.after, out)?;
@@ -107,25 +122,41 @@ fn execute(call: &Call) -> Result<()> {
         Err(error) => error.to_string(),
     };
     bail!(
-        Error::system(format!("`{}` failed ({cause})", call.line()))
-            .hint("Run this from a login session, or go without a service: the daemon starts on demand.")
+        Error::system(format!("`{}` failed ({cause})", call.line())).hint(
+            "Run this from a login session, or go without a service: the daemon starts on demand."
+        )
     )
 }
 
 fn this_service() -> Result<Service> {
     let settings = CARRIED_SETTINGS.map(|name| (name, env::var(name).ok()));
-    let environment =
-        folders().into_iter().chain(settings).filter_map(|(name, value)| Some((name, value?))).collect();
-    Ok(Service { name: service_name(), program: launcher::this_program()?, environment })
+    let environment = folders()
+        .into_iter()
+        .chain(settings)
+        .filter_map(|(name, value)| Some((name, value?)))
+        .collect();
+    Ok(Service {
+        name: service_name(),
+        program: launcher::this_program()?,
+        environment,
+    })
 }
 
 fn folders() -> [(&'static str, Option<String>); 3] {
-    CARRIED_FOLDERS.map(|name| (name, setup::variable(name).map(|path| path.display().to_string())))
+    CARRIED_FOLDERS.map(|name| {
+        (
+            name,
+            setup::variable(name).map(|path| path.display().to_string()),
+        )
+    })
 }
 
 /// Each home has its own daemon, and so its own service.
 fn service_name() -> String {
     setup::variable("PRESENCE_HOME").map_or("presence".to_owned(), |home| {
-        format!("presence-{}", short_hash(home.as_os_str().as_encoded_bytes()))
+        format!(
+            "presence-{}",
+            short_hash(home.as_os_str().as_encoded_bytes())
+        )
     })
 }

@@ -13,16 +13,31 @@ fn service(program: &str) -> Service {
 #[test]
 fn each_format_escapes_its_own_special_characters() {
     let cases = [
-        (Manager::Systemd, r#"node run --service' "/R&D 100%%/presence""#),
+        (
+            Manager::Systemd,
+            r#"node run --service' "/R&D 100%%/presence""#,
+        ),
         (Manager::Systemd, r#"Environment="PRESENCE_HOME=/é <\\b""#),
-        (Manager::Launchd, "<string>/R&amp;D 100%/presence</string><string>node</string>"),
-        (Manager::Launchd, r"<key>PRESENCE_HOME</key><string>/é &lt;\b</string>"),
-        (Manager::StartupFolder, "\"/R&D 100%%/presence\" node run --service\r\n"),
+        (
+            Manager::Launchd,
+            "<string>/R&amp;D 100%/presence</string><string>node</string>",
+        ),
+        (
+            Manager::Launchd,
+            r"<key>PRESENCE_HOME</key><string>/é &lt;\b</string>",
+        ),
+        (
+            Manager::StartupFolder,
+            "\"/R&D 100%%/presence\" node run --service\r\n",
+        ),
         (Manager::StartupFolder, r#"set "PRESENCE_HOME=/é <\b""#),
     ];
     for (manager, expected) in cases {
         let definition = manager.definition(&service("/R&D 100%/presence"));
-        assert!(definition.contains(expected), "{expected} is not in\n{definition}");
+        assert!(
+            definition.contains(expected),
+            "{expected} is not in\n{definition}"
+        );
     }
 }
 
@@ -35,20 +50,42 @@ fn each_manager_is_called_in_order_around_the_change_to_its_file() {
         "with: launchctl list presence",
         "with: launchctl unload FILE",
     ];
-    let startup = ["with: presence node stop", "with: FILE", "with: presence node stop"];
-    for (manager, expected) in [(Manager::Launchd, &launchd[..]), (Manager::StartupFolder, &startup)] {
+    let startup = [
+        "with: presence node stop",
+        "with: FILE",
+        "with: presence node stop",
+    ];
+    for (manager, expected) in [
+        (Manager::Launchd, &launchd[..]),
+        (Manager::StartupFolder, &startup),
+    ] {
         let folder = tempfile::tempdir().unwrap();
         let (file, mut calls) = (folder.path().join("definition"), Vec::new());
-        for (action, dry_run) in
-            [(Action::Install, true), (Action::Install, false), (Action::Uninstall, false)]
-        {
+        for (action, dry_run) in [
+            (Action::Install, true),
+            (Action::Install, false),
+            (Action::Uninstall, false),
+        ] {
             let record = |call: &Call| {
                 let line = call.line().replace(file.to_str().unwrap(), "FILE");
-                calls.push(format!("{}: {}", if file.exists() { "with" } else { "without" }, line.trim()));
+                calls.push(format!(
+                    "{}: {}",
+                    if file.exists() { "with" } else { "without" },
+                    line.trim()
+                ));
                 Ok(())
             };
             let options = Options { dry_run };
-            options.carry_out(action, manager, &service("presence"), &file, &mut io::sink(), record).unwrap();
+            options
+                .carry_out(
+                    action,
+                    manager,
+                    &service("presence"),
+                    &file,
+                    &mut io::sink(),
+                    record,
+                )
+                .unwrap();
         }
         assert_eq!(calls, expected, "{manager:?}");
         assert!(!file.exists());
@@ -62,14 +99,31 @@ fn a_service_stands_only_for_its_own_program_and_home() {
     let folder = tempfile::tempdir().unwrap();
     let [program, link, other] =
         ["program", r#"R&D <"100%"> $1 \b"#, "other"].map(|name| folder.path().join(name));
-    [&program, &other].iter().for_each(|file| std::fs::write(file, "").unwrap());
+    [&program, &other]
+        .iter()
+        .for_each(|file| std::fs::write(file, "").unwrap());
     std::os::unix::fs::symlink(&program, &link).unwrap();
-    let home = |path: Option<&str>| [("PRESENCE_HOME", path.map(str::to_owned)), ("XDG_DATA_HOME", None)];
+    let home = |path: Option<&str>| {
+        [
+            ("PRESENCE_HOME", path.map(str::to_owned)),
+            ("XDG_DATA_HOME", None),
+        ]
+    };
     for manager in [Manager::Systemd, Manager::Launchd] {
         let definition = manager.definition(&service(link.to_str().unwrap()));
-        assert!(stands_for(manager, &definition, &program, &home(Some(r"/é <\b"))), "{definition}");
-        for (program, path) in [(&other, Some(r"/é <\b")), (&program, Some("/é")), (&program, None)] {
-            assert!(!stands_for(manager, &definition, program, &home(path)), "{program:?} {path:?}");
+        assert!(
+            stands_for(manager, &definition, &program, &home(Some(r"/é <\b"))),
+            "{definition}"
+        );
+        for (program, path) in [
+            (&other, Some(r"/é <\b")),
+            (&program, Some("/é")),
+            (&program, None),
+        ] {
+            assert!(
+                !stands_for(manager, &definition, program, &home(path)),
+                "{program:?} {path:?}"
+            );
         }
     }
 }

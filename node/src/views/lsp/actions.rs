@@ -43,8 +43,14 @@ struct Target {
 pub fn offered(mark: &Mark, document: &Document) -> impl Iterator<Item = Value> {
     let with = &mark.row.with;
     let offers = [
-        mark.can_ask.then(|| (Action::Ask, format!("Ask {with} who goes first"))),
-        mark.is_overlap.then(|| (Action::Mute, format!("Mute this file's overlap with {with}"))),
+        mark.can_ask
+            .then(|| (Action::Ask, format!("Ask {with} who goes first"))),
+        mark.is_overlap.then(|| {
+            (
+                Action::Mute,
+                format!("Mute this file's overlap with {with}"),
+            )
+        }),
     ];
     offers.into_iter().flatten().map(move |(action, title)| {
         let target = Target { root: document.root.clone(), path: document.path.clone(), with: with.clone() };
@@ -62,7 +68,15 @@ impl Order {
         match self.command {
             Action::Mute => {
                 let done = format!("Muted {path} with {with}, until that side changes it again.");
-                Query::about(repository, request::Mute { with, paths: vec![path], is_on: true }).ask()?;
+                Query::about(
+                    repository,
+                    request::Mute {
+                        with,
+                        paths: vec![path],
+                        is_on: true,
+                    },
+                )
+                .ask()?;
                 Ok(done)
             }
             Action::Ask => {
@@ -81,7 +95,10 @@ impl Order {
                     asked_at: now(),
                 };
                 let entry = Query::about(repository, posting).ask()?.parse()?.entry;
-                Ok(format!("Asked {}. `presence board` shows the answer when it comes.", entry.to))
+                Ok(format!(
+                    "Asked {}. `presence board` shows the answer when it comes.",
+                    entry.to
+                ))
             }
         }
     }

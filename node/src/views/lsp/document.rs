@@ -33,12 +33,22 @@ pub struct Placed<'a> {
 
 impl Document {
     pub fn new(root: PathBuf, path: RepoPath, buffer: String) -> Self {
-        Self { root, path, buffer, saved: String::new(), marks: Vec::new() }
+        Self {
+            root,
+            path,
+            buffer,
+            saved: String::new(),
+            marks: Vec::new(),
+        }
     }
 
     pub fn set_marks(&mut self, marks: Vec<Mark>) {
         let read = || std::fs::read(self.root.join(self.path.as_str())).unwrap_or_default();
-        self.saved = if marks.is_empty() { String::new() } else { String::from_utf8_lossy(&read()).into() };
+        self.saved = if marks.is_empty() {
+            String::new()
+        } else {
+            String::from_utf8_lossy(&read()).into()
+        };
         self.marks = marks;
     }
 
@@ -52,11 +62,19 @@ impl Document {
             if meeting.lines.is_empty() {
                 let mention = |name: &str| self.buffer.lines().position(|line| line.contains(name));
                 let line = meeting.symbol.as_deref().and_then(mention).unwrap_or(0);
-                placed.push(Placed { mark, lines: line..line + 1, collides: mark.is_overlap });
+                placed.push(Placed {
+                    mark,
+                    lines: line..line + 1,
+                    collides: mark.is_overlap,
+                });
             }
             placed.extend(meeting.lines.iter().map(|&lines| {
                 let (lines, is_touched) = in_buffer(lines, &changes);
-                Placed { mark, lines, collides: mark.is_overlap || is_touched }
+                Placed {
+                    mark,
+                    lines,
+                    collides: mark.is_overlap || is_touched,
+                }
             }));
         }
         placed
@@ -65,22 +83,38 @@ impl Document {
 
 /// Editors hide a byte order mark, and may change line ends.
 fn changes(saved: &str, buffer: &str) -> Vec<DiffOp> {
-    let [old, new] = [saved, buffer].map(|text| Vec::from_iter(text.trim_start_matches('\u{feff}').lines()));
-    capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(Instant::now() + DIFF_TIME))
+    let [old, new] =
+        [saved, buffer].map(|text| Vec::from_iter(text.trim_start_matches('\u{feff}').lines()));
+    capture_diff_slices_deadline(
+        Algorithm::Myers,
+        &old,
+        &new,
+        Some(Instant::now() + DIFF_TIME),
+    )
 }
 
 /// Where saved lines are now, and whether an edit touches them. As for git, one right beside them does.
 fn in_buffer([first, last]: Lines, changes: &[DiffOp]) -> (Range<usize>, bool) {
     let saved = (first as usize).saturating_sub(1)..last.max(1) as usize;
-    let now_at = |line: usize| match changes.iter().find(|change| change.old_range().contains(&line)) {
-        Some(&DiffOp::Equal { old_index, new_index, .. }) => {
-            new_index + line - old_index..new_index + line - old_index + 1
-        }
+    let now_at = |line: usize| match changes
+        .iter()
+        .find(|change| change.old_range().contains(&line))
+    {
+        Some(&DiffOp::Equal {
+            old_index,
+            new_index,
+            ..
+        }) => new_index + line - old_index..new_index + line - old_index + 1,
         Some(change) => change.new_range(),
-        None => changes.last().map_or(0..0, |last| last.new_range().end.saturating_sub(1)..0),
+        None => changes
+            .last()
+            .map_or(0..0, |last| last.new_range().end.saturating_sub(1)..0),
     };
     let start = now_at(saved.start).start;
-    let mut edits = changes.iter().filter(|change| change.tag() != DiffTag::Equal).map(DiffOp::old_range);
+    let mut edits = changes
+        .iter()
+        .filter(|change| change.tag() != DiffTag::Equal)
+        .map(DiffOp::old_range);
     let is_touched = edits.any(|edit| edit.start <= saved.end && saved.start <= edit.end);
     (start..now_at(saved.end - 1).end.max(start + 1), is_touched)
 }
@@ -101,9 +135,15 @@ mod tests {
             ("a b e f", (2..3, true)),
             ("", (0..1, true)),
         ] {
-            let changes = changes("\u{feff}a\r\nb\r\nc\r\nd\r\ne\r\nf\r\n", &buffer.replace(' ', "\n"));
+            let changes = changes(
+                "\u{feff}a\r\nb\r\nc\r\nd\r\ne\r\nf\r\n",
+                &buffer.replace(' ', "\n"),
+            );
             assert_eq!(in_buffer([3, 4], &changes), expected, "{buffer}");
         }
-        assert_eq!(in_buffer([3, 3], &changes("a\nb\n", "a\nb\n")), (1..2, false));
+        assert_eq!(
+            in_buffer([3, 3], &changes("a\nb\n", "a\nb\n")),
+            (1..2, false)
+        );
     }
 }

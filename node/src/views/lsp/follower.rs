@@ -43,12 +43,20 @@ impl Follower {
                 let is_on = home.up_marker().exists() && settings::switched_off(&root).is_none();
                 if is_on && (may_start || matches!(Connection::open(&home), Ok(Some(_)))) {
                     _ = query.follow(|answer| {
-                        let marks =
-                            answer.parse()?.filter(|_| from.strong_count() > 0).context("it has ended")?;
-                        tell(Update { from: from.clone(), marks: Some(marks) });
+                        let marks = answer
+                            .parse()?
+                            .filter(|_| from.strong_count() > 0)
+                            .context("it has ended")?;
+                        tell(Update {
+                            from: from.clone(),
+                            marks: Some(marks),
+                        });
                         Ok(())
                     });
-                    tell(Update { from: from.clone(), marks: None });
+                    tell(Update {
+                        from: from.clone(),
+                        marks: None,
+                    });
                 }
                 may_start = false;
                 thread::sleep(RETRY);

@@ -46,17 +46,33 @@ pub fn run() -> Result<()> {
     // Other editors would complain of a notification that they do not know.
     if params["initializationOptions"]["status"] == true {
         let folders = params["workspaceFolders"].as_array().into_iter().flatten();
-        folders.filter_map(|folder| folder["uri"].as_str()).for_each(|uri| workspace.show_counts_of(uri));
+        folders
+            .filter_map(|folder| folder["uri"].as_str())
+            .for_each(|uri| workspace.show_counts_of(uri));
     }
-    let (Connection { sender: editor, receiver }, forward) = (connection, events.clone());
+    let (
+        Connection {
+            sender: editor,
+            receiver,
+        },
+        forward,
+    ) = (connection, events.clone());
     thread::spawn(move || {
-        receiver.iter().map(Event::Editor).chain([Event::EditorGone]).try_for_each(|it| forward.send(it).ok())
+        receiver
+            .iter()
+            .map(Event::Editor)
+            .chain([Event::EditorGone])
+            .try_for_each(|it| forward.send(it).ok())
     });
     for event in inbox {
         let messages: Vec<Message> = match event {
-            Event::Editor(Message::Request(request)) if request.method == "workspace/executeCommand" => {
+            Event::Editor(Message::Request(request))
+                if request.method == "workspace/executeCommand" =>
+            {
                 let events = events.clone();
-                thread::spawn(move || execute(request).map(|it| events.send(Event::Outgoing(it)).ok()));
+                thread::spawn(move || {
+                    execute(request).map(|it| events.send(Event::Outgoing(it)).ok())
+                });
                 continue;
             }
             Event::Editor(Message::Request(request)) => vec![answer(&workspace, request).into()],
@@ -64,12 +80,18 @@ pub fn run() -> Result<()> {
                 Vec::from_iter(note(&mut workspace, &it).map(Into::into))
             }
             Event::Editor(Message::Response(_)) => continue,
-            Event::Marks(update) => workspace.take_in(update).into_iter().map(Into::into).collect(),
+            Event::Marks(update) => workspace
+                .take_in(update)
+                .into_iter()
+                .map(Into::into)
+                .collect(),
             Event::Outgoing(message) => vec![message],
             // The library stops reading at `exit`.
             Event::EditorGone => break,
         };
-        messages.into_iter().for_each(|message| _ = editor.send(message));
+        messages
+            .into_iter()
+            .for_each(|message| _ = editor.send(message));
     }
     Ok(())
 }
@@ -83,26 +105,37 @@ fn greet(connection: &Connection) -> Result<Value> {
         "executeCommandProvider": {"commands": [Action::Ask, Action::Mute]},
     });
     let about = json!({"name": "presence", "version": env!("CARGO_PKG_VERSION")});
-    connection.initialize_finish(id, json!({"capabilities": capabilities, "serverInfo": about}))?;
+    connection.initialize_finish(
+        id,
+        json!({"capabilities": capabilities, "serverInfo": about}),
+    )?;
     Ok(params)
 }
 
-fn note(workspace: &mut Workspace, Notification { method, params }: &Notification) -> Option<Notification> {
+fn note(
+    workspace: &mut Workspace,
+    Notification { method, params }: &Notification,
+) -> Option<Notification> {
     let uri = params["textDocument"]["uri"].as_str()?;
     match method.as_str() {
-        "textDocument/didOpen" => {
-            workspace.open(uri.into(), params["textDocument"]["text"].as_str()?.into()).and(None)
-        }
-        "textDocument/didChange" => {
-            workspace.change(uri, params["contentChanges"].as_array()?.last()?["text"].as_str()?.into())
-        }
+        "textDocument/didOpen" => workspace
+            .open(uri.into(), params["textDocument"]["text"].as_str()?.into())
+            .and(None),
+        "textDocument/didChange" => workspace.change(
+            uri,
+            params["contentChanges"].as_array()?.last()?["text"]
+                .as_str()?
+                .into(),
+        ),
         "textDocument/didClose" => workspace.close(uri),
         _ => None,
     }
 }
 
 fn answer(workspace: &Workspace, Request { id, method, params }: Request) -> Response {
-    let document = params["textDocument"]["uri"].as_str().and_then(|uri| workspace.document(uri));
+    let document = params["textDocument"]["uri"]
+        .as_str()
+        .and_then(|uri| workspace.document(uri));
     let result = match method.as_str() {
         "textDocument/hover" => document.and_then(|document| {
             let placed = placed_within(document, &params["position"], &params["position"]);
@@ -110,9 +143,13 @@ fn answer(workspace: &Workspace, Request { id, method, params }: Request) -> Res
             (!text.is_empty()).then(|| json!({"contents": {"kind": "plaintext", "value": text}}))
         }),
         "textDocument/codeAction" => document.map(|document| {
-            let mut placed = placed_within(document, &params["range"]["start"], &params["range"]["end"]);
+            let mut placed =
+                placed_within(document, &params["range"]["start"], &params["range"]["end"]);
             placed.dedup_by_key(|placed| &placed.mark.row.with);
-            placed.iter().flat_map(|placed| actions::offered(placed.mark, document)).collect()
+            placed
+                .iter()
+                .flat_map(|placed| actions::offered(placed.mark, document))
+                .collect()
         }),
         "shutdown" => None,
         _ => {
@@ -127,7 +164,8 @@ fn answer(workspace: &Workspace, Request { id, method, params }: Request) -> Res
 }
 
 fn placed_within<'a>(document: &'a Document, start: &Value, end: &Value) -> Vec<Placed<'a>> {
-    let [first, last] = [start, end].map(|position| position["line"].as_u64().unwrap_or(0) as usize);
+    let [first, last] =
+        [start, end].map(|position| position["line"].as_u64().unwrap_or(0) as usize);
     document
         .placed()
         .into_iter()
@@ -138,12 +176,18 @@ fn placed_within<'a>(document: &'a Document, start: &Value, end: &Value) -> Vec<
 /// What to show the person, and then the response.
 fn execute(Request { id, params, .. }: Request) -> [Message; 2] {
     let order = serde_json::from_value::<Order>(params).map_err(|error| {
-        Error::invalid("that is no command of Presence's").because(error).hint("Choose a code action.").into()
+        Error::invalid("that is no command of Presence's")
+            .because(error)
+            .hint("Choose a code action.")
+            .into()
     });
     let (kind, text) = match order.and_then(Order::carry_out) {
         Ok(done) => (MESSAGE_INFO, done),
         Err(error) => (MESSAGE_WARNING, Error::of(&error).worded_for(Reader::Shell)),
     };
     let shown = json!({"type": kind, "message": words::unlinked(&text)});
-    [Notification::new("window/showMessage".into(), shown).into(), Response::new_ok(id, ()).into()]
+    [
+        Notification::new("window/showMessage".into(), shown).into(),
+        Response::new_ok(id, ()).into(),
+    ]
 }

@@ -13,7 +13,9 @@ const PLAIN: Quote = str::to_owned;
 
 pub fn diagnostic(placed: &Placed, buffer: &[&str]) -> Value {
     let last = (placed.lines.end - 1).min(buffer.len().saturating_sub(1));
-    let width = buffer.get(last).map_or(0, |line| line.encode_utf16().count());
+    let width = buffer
+        .get(last)
+        .map_or(0, |line| line.encode_utf16().count());
     json!({
         "range": {
             "start": {"line": placed.lines.start.min(last), "character": 0},
@@ -28,7 +30,11 @@ pub fn diagnostic(placed: &Placed, buffer: &[&str]) -> Value {
 pub fn hover(placed: &Placed) -> String {
     let row = &placed.mark.row;
     let task = row.task.as_ref().map(|task| format!("Their task: {task}"));
-    let whose = format!("The other side is {}; {}.", who(row), standing(row, Ages::InMinutes));
+    let whose = format!(
+        "The other side is {}; {}.",
+        who(row),
+        standing(row, Ages::InMinutes)
+    );
     let lines = [whose].into_iter().chain(task).chain(steps(&row.meeting));
     Vec::from_iter(lines.map(|line| clean(&line))).join("\n")
 }
@@ -37,7 +43,9 @@ fn headline(Placed { mark, collides, .. }: &Placed) -> String {
     let (row, who) = (&mark.row, who(&mark.row));
     match clash(row, PLAIN) {
         Some(clash) => format!("A merge with {who} may break: {clash}."),
-        None if row.meeting.lines.is_empty() => format!("This file as a whole conflicts with {who}."),
+        None if row.meeting.lines.is_empty() => {
+            format!("This file as a whole conflicts with {who}.")
+        }
         None if *collides => format!("These lines conflict with {who}."),
         None => format!("An edit here would conflict with {who}."),
     }

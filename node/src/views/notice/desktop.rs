@@ -16,10 +16,17 @@ const POWERSHELL: &str = "Add-Type -AssemblyName System.Windows.Forms, System.Dr
 
 pub fn raise(text: &str) -> Result<()> {
     let mut command = command(System::NATIVE, text);
-    let started = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+    let started = command
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn();
     let mut child = started.map_err(|_| {
-        Error::system(format!("desktop notices need {}", command.get_program().display()))
-            .hint("Install it, or rely on the bell.")
+        Error::system(format!(
+            "desktop notices need {}",
+            command.get_program().display()
+        ))
+        .hint("Install it, or rely on the bell.")
     })?;
     thread::spawn(move || child.wait());
     Ok(())
@@ -34,12 +41,17 @@ fn command(system: System, text: &str) -> Command {
     match system {
         System::Linux => {
             // It reads backslashes as escapes, and the desktop reads the result as markup.
-            let text =
-                text.replace('\\', r"\\").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+            let text = text
+                .replace('\\', r"\\")
+                .replace('&', "&amp;")
+                .replace('<', "&lt;")
+                .replace('>', "&gt;");
             command.args(["--app-name=Presence", "--", "Presence", &text])
         }
         System::MacOs => command.args(["-e", APPLE_SCRIPT, "--", text]),
-        System::Windows => command.args(["-NoProfile", "-Command", POWERSHELL]).env("PRESENCE_NOTICE", text),
+        System::Windows => command
+            .args(["-NoProfile", "-Command", POWERSHELL])
+            .env("PRESENCE_NOTICE", text),
     };
     command
 }
@@ -55,6 +67,14 @@ mod tests {
         assert_eq!(last(System::Linux), r#"-e &lt;b&gt;"&amp;\\074"#);
         assert_eq!(last(System::MacOs), text);
         assert_eq!(last(System::Windows), POWERSHELL);
-        assert_eq!(command(System::Windows, text).get_envs().next().unwrap().1.unwrap(), text);
+        assert_eq!(
+            command(System::Windows, text)
+                .get_envs()
+                .next()
+                .unwrap()
+                .1
+                .unwrap(),
+            text
+        );
     }
 }

@@ -28,7 +28,12 @@ impl Notifier {
         let gathering = Gathering::new(alerts(&feed.borrow()), Instant::now());
         feed.mark_changed();
         to_terminal(KEEP_TITLE);
-        Self { feed, gathering, title: String::new(), has_failed: false }
+        Self {
+            feed,
+            gathering,
+            title: String::new(),
+            has_failed: false,
+        }
     }
 
     /// Waits for the next change or notice, and acts on it. It may be cancelled at any time, and fails
@@ -66,13 +71,20 @@ impl Drop for Notifier {
 }
 
 fn alerts(showing: &Showing) -> Vec<Alert> {
-    showing.scenes.iter().flat_map(|scene| scene.alerts.clone()).collect()
+    showing
+        .scenes
+        .iter()
+        .flat_map(|scene| scene.alerts.clone())
+        .collect()
 }
 
 /// Output that goes to a pipe stays clean.
 fn to_terminal(sequence: &str) {
-    let write =
-        |terminal: &mut dyn Write| terminal.write_all(sequence.as_bytes()).and_then(|()| terminal.flush());
+    let write = |terminal: &mut dyn Write| {
+        terminal
+            .write_all(sequence.as_bytes())
+            .and_then(|()| terminal.flush())
+    };
     if io::stdout().is_terminal() {
         _ = write(&mut io::stdout());
     } else if io::stderr().is_terminal() {

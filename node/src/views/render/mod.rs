@@ -31,9 +31,15 @@ pub const PLAIN: Style = Style::new();
 
 /// The columns to fit into. Output for a pipe is not cut, unless `COLUMNS` asks for it.
 pub fn width() -> usize {
-    let terminal = std::io::stdout().is_terminal().then(terminal_size::terminal_size).flatten();
+    let terminal = std::io::stdout()
+        .is_terminal()
+        .then(terminal_size::terminal_size)
+        .flatten();
     let asked = || std::env::var("COLUMNS").ok()?.parse().ok();
-    terminal.map(|(width, _)| usize::from(width.0)).or_else(asked).unwrap_or(usize::MAX)
+    terminal
+        .map(|(width, _)| usize::from(width.0))
+        .or_else(asked)
+        .unwrap_or(usize::MAX)
 }
 
 /// A warning inside a table is not bold, since many rows may have one.

@@ -19,31 +19,52 @@ pub fn all_overlaps(found: &Overlaps) -> String {
     let by_checkout = |all: &[OverlapRow]| {
         let mut sides = BTreeMap::<_, Vec<_>>::new();
         for row in all {
-            let side = row.our_side.as_ref().map(|side| (&side.our_checkout, &side.ours));
+            let side = row
+                .our_side
+                .as_ref()
+                .map(|side| (&side.our_checkout, &side.ours));
             sides.entry(side).or_default().push(row.clone());
         }
         let paragraphs = sides.into_iter().map(|(side, own)| {
             let heading = side.map(|(checkout, name)| {
-                format!("{STRONG}{}{STRONG:#} in {}\n", clean(name), clean(&checkout.to_string_lossy()))
+                format!(
+                    "{STRONG}{}{STRONG:#} in {}\n",
+                    clean(name),
+                    clean(&checkout.to_string_lossy())
+                )
             });
             heading.unwrap_or_default() + &rows(&own)
         });
         Vec::from_iter(paragraphs).join("\n")
     };
-    report(found, by_checkout, "No checkout on this machine meets other work.")
+    report(
+        found,
+        by_checkout,
+        "No checkout on this machine meets other work.",
+    )
 }
 
 fn report(
-    Overlaps { overlaps, compared, .. }: &Overlaps,
+    Overlaps {
+        overlaps, compared, ..
+    }: &Overlaps,
     rows: impl Fn(&[OverlapRow]) -> String,
     all_clear: &str,
 ) -> String {
-    let gaps = String::from_iter(compared.gaps.iter().map(|gap| format!("Not compared: {}\n", clean(gap))));
+    let gaps = String::from_iter(
+        compared
+            .gaps
+            .iter()
+            .map(|gap| format!("Not compared: {}\n", clean(gap))),
+    );
     match (overlaps.is_empty(), gaps.is_empty()) {
         (false, _) => rows(overlaps) + &gaps,
         (true, true) => format!("{all_clear}\n{}", coverage(compared)),
         (true, false) => {
-            format!("No overlap was found, but some work is unknown.\n{}{gaps}", coverage(compared))
+            format!(
+                "No overlap was found, but some work is unknown.\n{}{gaps}",
+                coverage(compared)
+            )
         }
     }
 }
@@ -57,7 +78,11 @@ pub fn muted(rows: &[OverlapRow]) -> String {
         ),
         false => format!("Unmuted {} with {}.\n", row.meeting.path, clean(&row.with)),
     };
-    if rows.is_empty() { "None of that was muted.\n".into() } else { rows.iter().map(line).collect() }
+    if rows.is_empty() {
+        "None of that was muted.\n".into()
+    } else {
+        rows.iter().map(line).collect()
+    }
 }
 
 /// Below each row that is more than a shared file, its details and the next step.
@@ -73,12 +98,18 @@ fn rows(rows: &[OverlapRow]) -> String {
                 ""
             },
         );
-        let tone = if row.is_loud() { Tone::of(level) } else { Tone::Faint };
+        let tone = if row.is_loud() {
+            Tone::of(level)
+        } else {
+            Tone::Faint
+        };
         let about = match (&row.task, row.source) {
             (Some(task), _) => task.to_string(),
             (None, Source::Session) => String::new(),
             (None, Source::Parked) => format!("parked work{}", origin(row, str::to_owned)),
-            (None, Source::Branch | Source::Trunk) => origin(row, str::to_owned).trim_start().into(),
+            (None, Source::Branch | Source::Trunk) => {
+                origin(row, str::to_owned).trim_start().into()
+            }
         };
         [
             cell(format!("{level:?}").to_lowercase(), style(tone)),
@@ -106,15 +137,32 @@ fn rows(rows: &[OverlapRow]) -> String {
             .flatten()
             .chain(steps(&row.meeting))
             .filter(|_| row.meeting.level > Level::File && !row.muted);
-        format!("{line}\n{}", String::from_iter(details.map(|detail| format!("    {}\n", clean(&detail)))))
+        format!(
+            "{line}\n{}",
+            String::from_iter(details.map(|detail| format!("    {}\n", clean(&detail))))
+        )
     };
     lines.into_iter().zip(rows).map(with_details).collect()
 }
 
 fn coverage(compared: &Coverage) -> String {
-    let &Coverage { branches, sessions, parked, branches_secs_ago, machines_secs_ago, .. } = compared;
-    let trunk = compared.trunk.as_ref().map(|trunk| format!("{trunk}, ")).unwrap_or_default();
-    let branches = format!("{branches} unmerged {}", if branches == 1 { "branch" } else { "branches" });
+    let &Coverage {
+        branches,
+        sessions,
+        parked,
+        branches_secs_ago,
+        machines_secs_ago,
+        ..
+    } = compared;
+    let trunk = compared
+        .trunk
+        .as_ref()
+        .map(|trunk| format!("{trunk}, "))
+        .unwrap_or_default();
+    let branches = format!(
+        "{branches} unmerged {}",
+        if branches == 1 { "branch" } else { "branches" }
+    );
     let of_branches = match branches_secs_ago {
         Some(secs) => format!("Branches were fetched {} ago", age(secs)),
         None => "Branches are as of your own last `git fetch`".into(),

@@ -36,13 +36,23 @@ pub fn coloured(patch: &Patch) -> String {
 
 /// The same without colours.
 pub fn readable(patch: &Patch) -> String {
-    patch.files.iter().flat_map(readable_lines).map(|line| line + "\n").collect()
+    patch
+        .files
+        .iter()
+        .flat_map(readable_lines)
+        .map(|line| line + "\n")
+        .collect()
 }
 
 /// A binary file's data means nothing to a reader.
 fn readable_lines(file: &FilePatch) -> impl Iterator<Item = String> {
-    let lines = file.text.lines_with_terminator().map(|line| line.strip_suffix(b"\n").unwrap_or(line));
-    let text = lines.take_while(|line| *line != b"GIT binary patch").map(spelt_out);
+    let lines = file
+        .text
+        .lines_with_terminator()
+        .map(|line| line.strip_suffix(b"\n").unwrap_or(line));
+    let text = lines
+        .take_while(|line| *line != b"GIT binary patch")
+        .map(spelt_out);
     text.chain(file.is_binary().then(|| "Binary file".into()))
 }
 
@@ -58,7 +68,10 @@ fn spelt_out(line: &[u8]) -> String {
                 _ => _ = write!(text, "\\u{{{:x}}}", u32::from(c)),
             }
         }
-        chunk.invalid().iter().for_each(|byte| _ = write!(text, "\\x{byte:02x}"));
+        chunk
+            .invalid()
+            .iter()
+            .for_each(|byte| _ = write!(text, "\\x{byte:02x}"));
     }
     text
 }
@@ -70,7 +83,10 @@ pub fn stat(files: &[PatchedFile]) -> String {
             true => ("binary".into(), String::new()),
             false => (format!("+{}", file.added), format!("-{}", file.removed)),
         };
-        let from = file.renamed_from.as_ref().map(|from| format!("renamed from {from}"));
+        let from = file
+            .renamed_from
+            .as_ref()
+            .map(|from| format!("renamed from {from}"));
         [
             path(&file.path, PLAIN),
             cell(added, GOOD),
@@ -78,18 +94,32 @@ pub fn stat(files: &[PatchedFile]) -> String {
             cell(from.unwrap_or_default(), FAINT),
         ]
     };
-    let columns = [Column::flexible(16, 3), Column::FIXED, Column::FIXED, Column::flexible(12, 1)];
+    let columns = [
+        Column::flexible(16, 3),
+        Column::FIXED,
+        Column::FIXED,
+        Column::flexible(12, 1),
+    ];
     let rows = layout(columns, &Vec::from_iter(files.iter().map(row)), width());
     let [added, removed] = [|it: &PatchedFile| it.added, |it: &PatchedFile| it.removed]
         .map(|of| files.iter().map(of).sum::<usize>());
-    let sum = format!("{}, {} added, {removed} removed\n", count(files.len(), "file"), count(added, "line"));
+    let sum = format!(
+        "{}, {} added, {removed} removed\n",
+        count(files.len(), "file"),
+        count(added, "line")
+    );
     String::from_iter(rows.into_iter().map(|row| row + "\n")) + &sum
 }
 
 /// A sentence for each reason.
 pub fn left_out(files: &[LeftOut]) -> Vec<String> {
     let mut by_reason = BTreeMap::<_, Vec<_>>::new();
-    files.iter().for_each(|file| by_reason.entry(file.reason).or_default().push(file.path.as_str()));
+    files.iter().for_each(|file| {
+        by_reason
+            .entry(file.reason)
+            .or_default()
+            .push(file.path.as_str())
+    });
     let sentence = |(reason, paths): (Omission, Vec<&str>)| {
         let why = match reason {
             Omission::Excluded => "the setting `exclude` keeps them private",
@@ -98,12 +128,20 @@ pub fn left_out(files: &[LeftOut]) -> Vec<String> {
             }
             Omission::Filtered => "git passes them through a filter",
             Omission::Unreadable => "they cannot be read, or are over 64 MiB",
-            Omission::Submodule => "they are submodules, whose own changes are not in this repository",
+            Omission::Submodule => {
+                "they are submodules, whose own changes are not in this repository"
+            }
             Omission::NotShared => "the other side has changed them and not shared that",
         };
-        let more = paths.len().checked_sub(MAX_NAMED + 1).map(|more| format!(" and {} more", more + 1));
+        let more = paths
+            .len()
+            .checked_sub(MAX_NAMED + 1)
+            .map(|more| format!(" and {} more", more + 1));
         let named = paths[..paths.len().min(MAX_NAMED)].join(", ");
-        format!("changes to these files are left out, since {why}: {named}{}.", more.unwrap_or_default())
+        format!(
+            "changes to these files are left out, since {why}: {named}{}.",
+            more.unwrap_or_default()
+        )
     };
     by_reason.into_iter().map(sentence).collect()
 }
@@ -114,7 +152,14 @@ mod tests {
 
     #[test]
     fn what_could_drive_a_terminal_or_hide_text_is_spelt_out() {
-        let line = ["+\té\x1b]0;x\x07\u{9b}\u{202e}\u{2028}\x7f\r".as_bytes(), b"\xff"].concat();
-        assert_eq!(spelt_out(&line), "+\té^[]0;x^G\\u{9b}\\u{202e}\\u{2028}\\u{7f}^M\\xff");
+        let line = [
+            "+\té\x1b]0;x\x07\u{9b}\u{202e}\u{2028}\x7f\r".as_bytes(),
+            b"\xff",
+        ]
+        .concat();
+        assert_eq!(
+            spelt_out(&line),
+            "+\té^[]0;x^G\\u{9b}\\u{202e}\\u{2028}\\u{7f}^M\\xff"
+        );
     }
 }

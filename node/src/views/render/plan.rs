@@ -12,8 +12,21 @@ pub fn plan(tasks: &[ListedTask], is_whole: bool, audience: Audience) -> String 
     } else if tasks.is_empty() {
         return "The plan has no tasks. Add one with `presence plan add \"…\"`.\n".into();
     }
-    let row = |TaskRow { id, standing, text, detail, files, .. }| {
-        [cell(id, FAINT), toned(&standing), plain(text), plain(detail), cell(files, FAINT)]
+    let row = |TaskRow {
+                   id,
+                   standing,
+                   text,
+                   detail,
+                   files,
+                   ..
+               }| {
+        [
+            cell(id, FAINT),
+            toned(&standing),
+            plain(text),
+            plain(detail),
+            cell(files, FAINT),
+        ]
     };
     let columns = [
         Column::FIXED,
@@ -23,7 +36,11 @@ pub fn plan(tasks: &[ListedTask], is_whole: bool, audience: Audience) -> String 
         Column::flexible(12, 1).expendable(1),
     ];
     let rows: Vec<_> = tasks.iter().map(TaskRow::of).map(row).collect();
-    audience.frame(format!("{}\n{}.\n", layout(columns, &rows, width()).join("\n"), tally(tasks)))
+    audience.frame(format!(
+        "{}\n{}.\n",
+        layout(columns, &rows, width()).join("\n"),
+        tally(tasks)
+    ))
 }
 
 pub fn added_task(task: &ListedTask) -> String {
@@ -36,13 +53,22 @@ pub fn moved_task(verb: Verb, task: &ListedTask, audience: Audience) -> String {
         Verb::Done => format!("Done: {named}\n"),
         Verb::Drop => format!("Gave back {named}\n"),
         Verb::Take { .. } => {
-            let files = Vec::from_iter(task.files.iter().map(|path| audience.quote(path))).join(", ");
-            let files = if files.is_empty() { files } else { format!("Its files: {files}\n") };
-            let had =
-                task.had.as_ref().map(|had| format!("{had} had it before, and may have done part of it.\n"));
+            let files =
+                Vec::from_iter(task.files.iter().map(|path| audience.quote(path))).join(", ");
+            let files = if files.is_empty() {
+                files
+            } else {
+                format!("Its files: {files}\n")
+            };
+            let had = task
+                .had
+                .as_ref()
+                .map(|had| format!("{had} had it before, and may have done part of it.\n"));
             let about = files + &had.unwrap_or_default();
             match task.provisional {
-                false => format!("Took {named}\n{about}When it is finished, run `presence plan done`.\n"),
+                false => {
+                    format!("Took {named}\n{about}When it is finished, run `presence plan done`.\n")
+                }
                 true => format!(
                     "Provisionally took {named}\n{about}Do not start it yet: another machine may have taken it too. An agent hears the outcome at its next hook; \
                      to wait for it, run `presence plan take {}` again.\n",

@@ -8,19 +8,28 @@ use presence_proto::text::{Line, RepoPath};
 use super::table::{Cell, Column, cell, layout, plain};
 use super::{ERROR, FAINT, GOOD, STRONG, WARNING, age, count, width};
 use crate::api::{
-    Check, HookTimeouts, Joined, Log, LogEvent, LoggedEnd, Member, NodeStatus, Outcome, Peers, RelayState,
-    RelaySummary, RoomSummary, Standing,
+    Check, HookTimeouts, Joined, Log, LogEvent, LoggedEnd, Member, NodeStatus, Outcome, Peers,
+    RelayState, RelaySummary, RoomSummary, Standing,
 };
 use crate::views::scene;
 
 fn table<const N: usize>(columns: [Column; N], rows: impl Iterator<Item = [Cell; N]>) -> String {
-    layout(columns, &rows.collect::<Vec<_>>(), width()).into_iter().map(|line| line + "\n").collect()
+    layout(columns, &rows.collect::<Vec<_>>(), width())
+        .into_iter()
+        .map(|line| line + "\n")
+        .collect()
 }
 
-pub fn joined(Joined { list, label_taken, .. }: &Joined) -> String {
+pub fn joined(
+    Joined {
+        list, label_taken, ..
+    }: &Joined,
+) -> String {
     let room = &list.room;
-    let taken =
-        label_taken.as_ref().map(|label| format!(" (another machine is using {label})")).unwrap_or_default();
+    let taken = label_taken
+        .as_ref()
+        .map(|label| format!(" (another machine is using {label})"))
+        .unwrap_or_default();
     let readers = match room.visibility {
         Visibility::Open => {
             "Open: anyone who can fetch can read that. `presence up --sealed` limits it to machines that can push."
@@ -29,28 +38,40 @@ pub fn joined(Joined { list, label_taken, .. }: &Joined) -> String {
             "Sealed: only machines that can push can read that. Whoever can fetch sees this machine's name."
         }
     };
-    let waiting = scene::awaited_keys(list).map(|line| line + "\n").unwrap_or_default();
+    let waiting = scene::awaited_keys(list)
+        .map(|line| line + "\n")
+        .unwrap_or_default();
     let prompts = match room.titles {
         false => "never prompts or file contents",
         true => {
             "never file contents.\nAlso shared, until `presence up --no-titles`: each agent's title, or else up to 100 characters of its first prompt"
         }
     };
-    let others = list.machines.iter().filter(|machine| machine.status != Status::Offline).count();
+    let others = list
+        .machines
+        .iter()
+        .filter(|machine| machine.status != Status::Offline)
+        .count();
     format!(
         "{STRONG}{}{STRONG:#} is up on {}{taken}, with {}.\n\
          Shared: tasks, your git name, branches, paths, line ranges and symbol names; {prompts}.\n\
          {readers}\n{}.\n{waiting}Next: `presence list`, and `presence hooks install` so that agents appear by themselves.\n",
         room.machine,
         room.remote,
-        if others == 0 { "no other machine yet".into() } else { count(others, "other machine") },
+        if others == 0 {
+            "no other machine yet".into()
+        } else {
+            count(others, "other machine")
+        },
         carriers(room),
     )
 }
 
 pub fn carriers(room: &RoomSummary) -> String {
-    let relays =
-        room.relays.iter().filter(|relay| matches!(relay.state, RelayState::Linked | RelayState::Stock));
+    let relays = room
+        .relays
+        .iter()
+        .filter(|relay| matches!(relay.state, RelayState::Linked | RelayState::Stock));
     let live: Vec<_> = relays
         .map(|relay| format!("the relay {}", relay.url))
         .chain(room.direct.then(|| "direct links".into()))
@@ -68,10 +89,14 @@ pub fn node(status: &NodeStatus) -> String {
     let (Some(pid), Some(version)) = (status.pid, &status.version) else {
         return "The daemon is not running. `presence list` starts it.\n".into();
     };
-    let rooms = status
-        .rooms
-        .iter()
-        .map(|room| format!("  {} on {}. {}.\n", room.machine, room.remote, carriers(room)));
+    let rooms = status.rooms.iter().map(|room| {
+        format!(
+            "  {} on {}. {}.\n",
+            room.machine,
+            room.remote,
+            carriers(room)
+        )
+    });
     format!(
         "The daemon is running: pid {pid}, version {version}. Started on demand, it logs to {}.\n{}",
         status.log.display(),
@@ -80,8 +105,13 @@ pub fn node(status: &NodeStatus) -> String {
 }
 
 pub fn relay_versions(relays: &[RelaySummary]) -> String {
-    let line =
-        |relay: &RelaySummary| Some(format!("The relay {} runs {}.\n", relay.url, relay.version.as_ref()?));
+    let line = |relay: &RelaySummary| {
+        Some(format!(
+            "The relay {} runs {}.\n",
+            relay.url,
+            relay.version.as_ref()?
+        ))
+    };
     relays.iter().filter_map(line).collect()
 }
 
@@ -98,21 +128,52 @@ pub fn members(members: &[Member]) -> String {
             cell(&member.machine, STRONG),
             plain(standing),
             cell(
-                if member.local { "this machine" } else { member.status.as_str() },
-                if member.status == Status::Live { GOOD } else { FAINT },
+                if member.local {
+                    "this machine"
+                } else {
+                    member.status.as_str()
+                },
+                if member.status == Status::Live {
+                    GOOD
+                } else {
+                    FAINT
+                },
             ),
             cell(format!("{} ago", age(member.age_secs)), FAINT),
             plain(member.version.as_deref().unwrap_or_default()),
-            plain(member.key.as_deref().and_then(|key| key.get(..16)).unwrap_or_default()),
-            cell(if member.key_changed { "key changed" } else { "" }, ERROR),
+            plain(
+                member
+                    .key
+                    .as_deref()
+                    .and_then(|key| key.get(..16))
+                    .unwrap_or_default(),
+            ),
+            cell(
+                if member.key_changed {
+                    "key changed"
+                } else {
+                    ""
+                },
+                ERROR,
+            ),
         ]
     };
-    let header =
-        ["MACHINE", "STANDING", "STATUS", "PUSHED", "VERSION", "KEY", ""].map(|title| cell(title, FAINT));
+    let header = [
+        "MACHINE", "STANDING", "STATUS", "PUSHED", "VERSION", "KEY", "",
+    ]
+    .map(|title| cell(title, FAINT));
     let rows = std::iter::once(header).chain(members.iter().map(row));
     let fixed = Column::FIXED;
     table(
-        [Column::flexible(12, 1), fixed, fixed.expendable(1), fixed.expendable(2), fixed, fixed, fixed],
+        [
+            Column::flexible(12, 1),
+            fixed,
+            fixed.expendable(1),
+            fixed.expendable(2),
+            fixed,
+            fixed,
+            fixed,
+        ],
         rows,
     )
 }
@@ -132,25 +193,53 @@ pub fn peers(peers: &Peers) -> String {
             ]
         })
     });
-    table([Column::flexible(12, 1), Column::FIXED, Column::flexible(10, 1), Column::flexible(20, 4)], rows)
+    table(
+        [
+            Column::flexible(12, 1),
+            Column::FIXED,
+            Column::flexible(10, 1),
+            Column::flexible(20, 4),
+        ],
+        rows,
+    )
 }
 
 pub fn log(log: &Log) -> String {
     if log.events.is_empty() {
         return "No session has run here yet.\n".into();
     }
-    let rows = log
-        .events
-        .iter()
-        .map(|line| [cell(&line.at, FAINT), cell(&line.name, STRONG), plain(Line::from(event(&line.event)))]);
-    table([Column::FIXED, Column::FIXED, Column::flexible(20, 1)], rows)
+    let rows = log.events.iter().map(|line| {
+        [
+            cell(&line.at, FAINT),
+            cell(&line.name, STRONG),
+            plain(Line::from(event(&line.event))),
+        ]
+    });
+    table(
+        [Column::FIXED, Column::FIXED, Column::flexible(20, 1)],
+        rows,
+    )
 }
 
 fn event(event: &LogEvent) -> String {
-    let join = |paths: &[RepoPath]| paths.iter().map(RepoPath::as_str).collect::<Vec<_>>().join(", ");
+    let join = |paths: &[RepoPath]| {
+        paths
+            .iter()
+            .map(RepoPath::as_str)
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
     match event {
-        LogEvent::Started { kind, platform, checkout, .. } => {
-            let what = platform.as_deref().filter(|_| *kind == Kind::Agent).unwrap_or(kind.as_str());
+        LogEvent::Started {
+            kind,
+            platform,
+            checkout,
+            ..
+        } => {
+            let what = platform
+                .as_deref()
+                .filter(|_| *kind == Kind::Agent)
+                .unwrap_or(kind.as_str());
             format!("started ({what}) in {}", checkout.display())
         }
         LogEvent::Moved { checkout } => format!("moved to {}", checkout.display()),
@@ -163,7 +252,10 @@ fn event(event: &LogEvent) -> String {
                 state.map(|state| format!("[{}]", state.as_str())),
                 files.as_ref().map(|files| join(&files.paths)),
             ];
-            format!("announced {}", parts.into_iter().flatten().collect::<Vec<_>>().join(" "))
+            format!(
+                "announced {}",
+                parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+            )
         }
         LogEvent::Activity { activity } => activity.as_str().replace('_', " "),
         LogEvent::Claimed { paths, .. } => format!("claimed {}", join(paths)),
@@ -175,16 +267,24 @@ fn event(event: &LogEvent) -> String {
             LoggedEnd::Expired => "ended after a long silence",
             LoggedEnd::Settled => "ended with no recent work left to share",
             LoggedEnd::CheckoutGone => "ended with its checkout",
-            LoggedEnd::Down => "ended by `presence down`, or by a setting that switches Presence off",
+            LoggedEnd::Down => {
+                "ended by `presence down`, or by a setting that switches Presence off"
+            }
         }
         .into(),
     }
 }
 
 /// `None` if no hook has given up.
-pub fn hook_timeouts(HookTimeouts { last_day, unchecked }: HookTimeouts) -> Option<String> {
+pub fn hook_timeouts(
+    HookTimeouts {
+        last_day,
+        unchecked,
+    }: HookTimeouts,
+) -> Option<String> {
     let hooks = count(last_day as usize, "hook");
-    let gave_up = format!("in the last 24 hours, {hooks} on this machine gave up waiting for the daemon");
+    let gave_up =
+        format!("in the last 24 hours, {hooks} on this machine gave up waiting for the daemon");
     (last_day > 0).then(|| match unchecked {
         0 => format!("{gave_up}. No edit or commit went unchecked."),
         _ => format!(
@@ -195,7 +295,11 @@ pub fn hook_timeouts(HookTimeouts { last_day, unchecked }: HookTimeouts) -> Opti
 
 /// Not cut to the terminal: a remedy is at the end of its line.
 pub fn checks(checks: &[Check]) -> String {
-    let line = |Check { name, outcome, detail }: &Check| {
+    let line = |Check {
+                    name,
+                    outcome,
+                    detail,
+                }: &Check| {
         let (mark, style) = match outcome {
             Outcome::Ok => ("ok", GOOD),
             Outcome::Warn => ("warn", WARNING),

@@ -18,18 +18,28 @@ pub struct Cell {
 
 impl Cell {
     pub fn or(self, variants: impl IntoIterator<Item = String>) -> Self {
-        Self { variants: variants.into_iter().collect(), ..self }
+        Self {
+            variants: variants.into_iter().collect(),
+            ..self
+        }
     }
 
     fn fitted(&self, width: usize) -> String {
         let forms = self.variants.iter().chain([&self.text]);
-        let best = forms.filter(|form| form.width() <= width).max_by_key(|form| form.width());
+        let best = forms
+            .filter(|form| form.width() <= width)
+            .max_by_key(|form| form.width());
         cut(best.unwrap_or(&self.text), width, self.keep_end)
     }
 }
 
 pub fn cell(text: impl ToString, style: Style) -> Cell {
-    Cell { text: text.to_string(), style, keep_end: false, variants: Vec::new() }
+    Cell {
+        text: text.to_string(),
+        style,
+        keep_end: false,
+        variants: Vec::new(),
+    }
 }
 
 pub fn plain(text: impl ToString) -> Cell {
@@ -37,7 +47,10 @@ pub fn plain(text: impl ToString) -> Cell {
 }
 
 pub fn path(text: impl ToString, style: Style) -> Cell {
-    Cell { keep_end: true, ..cell(text, style) }
+    Cell {
+        keep_end: true,
+        ..cell(text, style)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -55,7 +68,12 @@ impl Column {
     pub const FIXED: Self = Self::flexible(usize::MAX, 1);
 
     pub const fn flexible(min: usize, weight: usize) -> Self {
-        Self { min, max: usize::MAX, weight, expendable: 0 }
+        Self {
+            min,
+            max: usize::MAX,
+            weight,
+            expendable: 0,
+        }
     }
 
     pub const fn at_most(self, max: usize) -> Self {
@@ -68,16 +86,31 @@ impl Column {
 }
 
 fn natural_widths<const N: usize>(columns: [Column; N], rows: &[[Cell; N]]) -> [usize; N] {
-    let widest = |index: usize| rows.iter().map(|row| row[index].text.width()).max().unwrap_or(0);
+    let widest = |index: usize| {
+        rows.iter()
+            .map(|row| row[index].text.width())
+            .max()
+            .unwrap_or(0)
+    };
     std::array::from_fn(|index| widest(index).min(columns[index].max))
 }
 
 fn total(widths: impl IntoIterator<Item = usize>) -> usize {
-    widths.into_iter().filter(|width| *width > 0).map(|width| width + GAP).sum::<usize>().saturating_sub(GAP)
+    widths
+        .into_iter()
+        .filter(|width| *width > 0)
+        .map(|width| width + GAP)
+        .sum::<usize>()
+        .saturating_sub(GAP)
 }
 
 fn squeezed<const N: usize>(columns: [Column; N], widths: [usize; N]) -> usize {
-    total(widths.into_iter().zip(columns).map(|(width, column)| width.min(column.min)))
+    total(
+        widths
+            .into_iter()
+            .zip(columns)
+            .map(|(width, column)| width.min(column.min)),
+    )
 }
 
 /// The width below which a column is dropped, or cut past its minimum.
@@ -86,25 +119,43 @@ pub fn least_width<const N: usize>(columns: [Column; N], rows: &[[Cell; N]]) -> 
 }
 
 /// One line for each row, none wider than `width`. A column that is empty throughout takes no room.
-pub fn layout<const N: usize>(columns: [Column; N], rows: &[[Cell; N]], width: usize) -> Vec<String> {
+pub fn layout<const N: usize>(
+    columns: [Column; N],
+    rows: &[[Cell; N]],
+    width: usize,
+) -> Vec<String> {
     let mut widths = natural_widths(columns, rows);
     while squeezed(columns, widths) > width {
         let expendable = (0..N).filter(|&index| widths[index] > 0 && columns[index].expendable > 0);
-        let Some(index) = expendable.max_by_key(|&index| columns[index].expendable) else { break };
+        let Some(index) = expendable.max_by_key(|&index| columns[index].expendable) else {
+            break;
+        };
         widths[index] = 0;
     }
     while total(widths) > width {
         let pressure = |&index: &usize| {
-            (widths[index] > columns[index].min, widths[index] * 100 / columns[index].weight)
+            (
+                widths[index] > columns[index].min,
+                widths[index] * 100 / columns[index].weight,
+            )
         };
-        let Some(index) = (0..N).filter(|&index| widths[index] > 0).max_by_key(pressure) else { break };
+        let Some(index) = (0..N)
+            .filter(|&index| widths[index] > 0)
+            .max_by_key(pressure)
+        else {
+            break;
+        };
         widths[index] -= 1;
     }
     // What room is left goes to longer variants.
     for index in 0..N {
         if widths[index] > 0 {
             let room = (widths[index] + (width - total(widths))).min(columns[index].max);
-            widths[index] = rows.iter().map(|row| row[index].fitted(room).width()).max().unwrap_or(0);
+            widths[index] = rows
+                .iter()
+                .map(|row| row[index].fitted(room).width())
+                .max()
+                .unwrap_or(0);
         }
     }
     rows.iter().map(|row| line(row, &widths)).collect()
@@ -116,7 +167,12 @@ fn line(row: &[Cell], widths: &[usize]) -> String {
     for (cell, &width) in row.iter().zip(widths).filter(|(_, width)| **width > 0) {
         let text = cell.fitted(width);
         if !text.is_empty() {
-            line += &format!("{}{}{text}{:#}", " ".repeat(std::mem::take(&mut owed)), cell.style, cell.style);
+            line += &format!(
+                "{}{}{text}{:#}",
+                " ".repeat(std::mem::take(&mut owed)),
+                cell.style,
+                cell.style
+            );
         }
         owed += width.saturating_sub(text.width()) + GAP;
     }
@@ -150,7 +206,10 @@ pub fn wrap(text: &str, width: usize) -> Vec<String> {
     });
     let mut lines: Vec<String> = Vec::new();
     for word in words {
-        match lines.last_mut().filter(|line| line.width() + 1 + word.width() <= width) {
+        match lines
+            .last_mut()
+            .filter(|line| line.width() + 1 + word.width() <= width)
+        {
             Some(line) => line.extend([" ", word]),
             None => lines.push(cut(word, width, true)),
         }
@@ -164,16 +223,30 @@ mod tests {
 
     #[test]
     fn wide_characters_line_up_and_nothing_exceeds_the_width() {
-        let columns = [Column::FIXED, Column::flexible(4, 1), Column::flexible(6, 1).expendable(1)];
+        let columns = [
+            Column::FIXED,
+            Column::flexible(4, 1),
+            Column::flexible(6, 1).expendable(1),
+        ];
         let rows = [
-            [plain("a"), plain("修复登录重定向"), path("src/auth/login.rs", PLAIN)],
+            [
+                plain("a"),
+                plain("修复登录重定向"),
+                path("src/auth/login.rs", PLAIN),
+            ],
             [plain("bb"), plain("x"), path("y", PLAIN)],
         ];
         assert_eq!(
             layout(columns, &rows, 99),
-            ["a   修复登录重定向  src/auth/login.rs", "bb  x               y"]
+            [
+                "a   修复登录重定向  src/auth/login.rs",
+                "bb  x               y"
+            ]
         );
-        assert_eq!(layout(columns, &rows, 24), ["a   修复登录…  …login.rs", "bb  x          y"]);
+        assert_eq!(
+            layout(columns, &rows, 24),
+            ["a   修复登录…  …login.rs", "bb  x          y"]
+        );
         assert_eq!(layout(columns, &rows, 12), ["a   修复登…", "bb  x"]);
     }
 }

@@ -10,11 +10,19 @@ pub enum Ages {
 
 impl Ages {
     pub fn age(self, secs: u64) -> String {
-        if self.is_now(secs) { "now".into() } else { age(secs) }
+        if self.is_now(secs) {
+            "now".into()
+        } else {
+            age(secs)
+        }
     }
 
     pub fn ago(self, secs: u64) -> String {
-        if self.is_now(secs) { "just now".into() } else { format!("{} ago", age(secs)) }
+        if self.is_now(secs) {
+            "just now".into()
+        } else {
+            format!("{} ago", age(secs))
+        }
     }
 
     fn is_now(self, secs: u64) -> bool {

@@ -23,22 +23,48 @@ pub fn alerts(list: &List) -> Vec<Alert> {
         may_flicker,
     };
     let of_session = |session: &ListedSession, does: &str| {
-        let task = session.task.as_ref().map(|task| format!(": {task}")).unwrap_or_default();
+        let task = session
+            .task
+            .as_ref()
+            .map(|task| format!(": {task}"))
+            .unwrap_or_default();
         let key = format!("{} {} {does}", session.machine, session.id);
         alert(key, format!("{} {does}{task}", session.address), false)
     };
-    let mine =
-        list.sessions.iter().filter(|it| it.belongs_to(list.user.as_ref()) && it.status != Status::Offline);
-    let waiting =
-        mine.clone().filter(|it| it.activity == Activity::NeedsInput).map(|it| of_session(it, "needs input"));
-    let finished = mine.filter(|it| it.has_just_finished()).map(|it| of_session(it, "has finished"));
-    let asked = list.journal.iter().filter(|entry| entry.for_me && entry.open).map(|entry| {
-        alert(entry.id.clone(), format!("{} from {}: {}", entry.kind, entry.from, entry.text), false)
-    });
+    let mine = list
+        .sessions
+        .iter()
+        .filter(|it| it.belongs_to(list.user.as_ref()) && it.status != Status::Offline);
+    let waiting = mine
+        .clone()
+        .filter(|it| it.activity == Activity::NeedsInput)
+        .map(|it| of_session(it, "needs input"));
+    let finished = mine
+        .filter(|it| it.has_just_finished())
+        .map(|it| of_session(it, "has finished"));
+    let asked = list
+        .journal
+        .iter()
+        .filter(|entry| entry.for_me && entry.open)
+        .map(|entry| {
+            alert(
+                entry.id.clone(),
+                format!("{} from {}: {}", entry.kind, entry.from, entry.text),
+                false,
+            )
+        });
     let collisions = list.pairs.iter().filter_map(|row| {
         let (ours, path) = (row.our_side.as_ref()?, &row.meeting.path);
         let key = format!("{} {path}", ours.pair);
-        Some(alert(key, format!("{} and {} collide in {path}", ours.ours, row.with), true))
+        Some(alert(
+            key,
+            format!("{} and {} collide in {path}", ours.ours, row.with),
+            true,
+        ))
     });
-    waiting.chain(asked).chain(collisions).chain(finished).collect()
+    waiting
+        .chain(asked)
+        .chain(collisions)
+        .chain(finished)
+        .collect()
 }

@@ -39,7 +39,9 @@ impl Entry {
             false => (3, Tone::Faint),
         };
         let for_me = entry.for_me && entry.open;
-        let standing = entry.standing.filter(|standing| *standing != Standing::Open);
+        let standing = entry
+            .standing
+            .filter(|standing| *standing != Standing::Open);
         let facts = [
             Some(entry.id.clone()),
             entry.re.as_ref().map(|re| format!("re {re}")),
@@ -55,7 +57,14 @@ impl Entry {
             kind: tone.says(clean(&entry.kind)),
             parties: clean(&format!("{} → {}", entry.from, entry.to)),
             text: entry.text.to_string(),
-            facts: clean(&facts.into_iter().flatten().chain(files.clone()).collect::<Vec<_>>().join(" · ")),
+            facts: clean(
+                &facts
+                    .into_iter()
+                    .flatten()
+                    .chain(files.clone())
+                    .collect::<Vec<_>>()
+                    .join(" · "),
+            ),
             age: ages.age(entry.age_secs),
             open: entry.open,
             rank: (if for_me { 0 } else { class }, entry.age_secs),
@@ -67,7 +76,8 @@ impl Entry {
 }
 
 fn deadline(entry: &ListedEntry) -> Option<String> {
-    let [posted, due] = [&entry.at, entry.deadline.as_ref()?].map(|time| humantime::parse_rfc3339(time).ok());
+    let [posted, due] =
+        [&entry.at, entry.deadline.as_ref()?].map(|time| humantime::parse_rfc3339(time).ok());
     let allowed = due?.duration_since(posted?).unwrap_or_default().as_secs();
     Some(match allowed.checked_sub(entry.age_secs) {
         // A view that stays open is drawn once a minute.
@@ -78,7 +88,19 @@ fn deadline(entry: &ListedEntry) -> Option<String> {
 
 /// What the journal has beyond the entries that a view is sent.
 pub fn left_out(list: &List) -> Option<String> {
-    let (more, open) = (list.entries_total.saturating_sub(list.journal.len()), list.open_entries_omitted);
-    let open = if open > 0 { format!(", {open} of them open") } else { String::new() };
-    (more > 0).then(|| format!("Not shown: {}{open}. `presence board` lists them.", count(more, "message")))
+    let (more, open) = (
+        list.entries_total.saturating_sub(list.journal.len()),
+        list.open_entries_omitted,
+    );
+    let open = if open > 0 {
+        format!(", {open} of them open")
+    } else {
+        String::new()
+    };
+    (more > 0).then(|| {
+        format!(
+            "Not shown: {}{open}. `presence board` lists them.",
+            count(more, "message")
+        )
+    })
 }

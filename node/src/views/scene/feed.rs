@@ -40,11 +40,15 @@ pub fn feed(query: Query<Rooms>) -> Result<watch::Receiver<Showing>> {
     let (checked_home, checked) = (home.clone(), latest.clone());
     thread::spawn(move || keep_checking(&checked_home, &checked));
     thread::spawn(move || {
-        let show = |answer: &Answer<Rooms>| Showing::of(answer).map(|showing| _ = latest.send(showing));
+        let show =
+            |answer: &Answer<Rooms>| Showing::of(answer).map(|showing| _ = latest.send(showing));
         let is_listening = || matches!(Connection::open(&home), Ok(Some(_)));
         while let Err(error) = query.follow(show) {
-            let trouble =
-                if is_listening() { Trouble::Failed(clean(&format!("{error:#}"))) } else { Trouble::Stopped };
+            let trouble = if is_listening() {
+                Trouble::Failed(clean(&format!("{error:#}")))
+            } else {
+                Trouble::Stopped
+            };
             latest.send_modify(|showing| showing.trouble = Some(trouble));
             thread::sleep(RETRY);
             // Whoever stopped the daemon does not want a forgotten window to start it again.
@@ -58,14 +62,21 @@ pub fn feed(query: Query<Rooms>) -> Result<watch::Receiver<Showing>> {
 
 fn keep_checking(home: &Home, latest: &watch::Sender<Showing>) {
     let replace = |old: Option<Trouble>, new: Option<Trouble>| {
-        latest.send_if_modified(|showing| (showing.trouble == old).then(|| showing.trouble = new).is_some())
+        latest.send_if_modified(|showing| {
+            (showing.trouble == old)
+                .then(|| showing.trouble = new)
+                .is_some()
+        })
     };
     loop {
         thread::sleep(BETWEEN_CHECKS);
         let (sender, answered) = mpsc::channel();
         thread::scope(|scope| {
             scope.spawn(move || {
-                let answer = Connection::open(home).ok().flatten().map(|mut it| it.ask(request::Status));
+                let answer = Connection::open(home)
+                    .ok()
+                    .flatten()
+                    .map(|mut it| it.ask(request::Status));
                 if matches!(answer, Some(Ok(_))) {
                     replace(Some(Trouble::Hung), None);
                 }
@@ -80,16 +91,30 @@ fn keep_checking(home: &Home, latest: &watch::Sender<Showing>) {
 
 impl Showing {
     fn of(answer: &Answer<Rooms>) -> Result<Self> {
-        let scenes = answer.parse()?.rooms.into_iter().map(|list| Scene::of(list, Ages::InMinutes)).collect();
-        Ok(Self { scenes, trouble: None })
+        let scenes = answer
+            .parse()?
+            .rooms
+            .into_iter()
+            .map(|list| Scene::of(list, Ages::InMinutes))
+            .collect();
+        Ok(Self {
+            scenes,
+            trouble: None,
+        })
     }
 
     /// For a terminal. It has counts alone, since some terminals type their title back when asked.
     pub fn title(&self) -> String {
         let counts = self.scenes.iter().flat_map(|scene| &scene.tally);
-        let pressing =
-            counts.filter(|count| !matches!(count.tone, Tone::Faint | Tone::Plain)).map(|it| &*it.text);
-        let parts = self.trouble.iter().map(|_| "Out of date").chain(pressing).chain(["Presence"]);
+        let pressing = counts
+            .filter(|count| !matches!(count.tone, Tone::Faint | Tone::Plain))
+            .map(|it| &*it.text);
+        let parts = self
+            .trouble
+            .iter()
+            .map(|_| "Out of date")
+            .chain(pressing)
+            .chain(["Presence"]);
         Vec::from_iter(parts).join(" · ")
     }
 }
@@ -98,7 +123,9 @@ impl fmt::Display for Trouble {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(match self {
             Self::Stopped => "the daemon is not running. `presence list` starts it.",
-            Self::Hung => "the daemon does not answer. Run `presence node stop`, and then `presence list`.",
+            Self::Hung => {
+                "the daemon does not answer. Run `presence node stop`, and then `presence list`."
+            }
             Self::Failed(why) => why,
         })
     }

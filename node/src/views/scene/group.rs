@@ -30,10 +30,15 @@ impl Group {
     /// `sessions` are all of one machine, and at least one.
     pub(super) fn of(sessions: &[ListedSession], list: &List, ours: &OurTones, ages: Ages) -> Self {
         let first = &sessions[0];
-        let machine = list.machines.iter().find(|machine| !first.local && machine.name == first.machine);
+        let machine = list
+            .machines
+            .iter()
+            .find(|machine| !first.local && machine.name == first.machine);
         let link = match (machine, list.room.visibility) {
             (Some(machine), _) => words::link(machine, ages),
-            _ if !(list.room.up && list.room.member) => Tone::Faint.says("this machine, not shared"),
+            _ if !(list.room.up && list.room.member) => {
+                Tone::Faint.says("this machine, not shared")
+            }
             (None, Visibility::Sealed) => Tone::Faint.says("this machine, sealed"),
             (None, Visibility::Open) => Tone::Faint.says("this machine"),
         };
@@ -42,7 +47,10 @@ impl Group {
             Some(machine) if !machine.verified => Some(Tone::Faint.says("Harnery, unsigned")),
             _ => None,
         };
-        let (listed, total) = (sessions.len(), machine.map_or(0, |machine| machine.sessions_total as usize));
+        let (listed, total) = (
+            sessions.len(),
+            machine.map_or(0, |machine| machine.sessions_total as usize),
+        );
         let user = sessions.iter().find_map(|session| session.user.as_deref());
         let labels = [
             Some(link.clone()),
@@ -53,7 +61,11 @@ impl Group {
         let labels: Vec<_> = labels.into_iter().flatten().collect();
         let mut rows = Row::all(sessions, &list.room.remote, ours, ages);
         for row in &mut rows {
-            row.words.extend(labels.iter().map(|label| format!(" {}", label.text.to_lowercase())));
+            row.words.extend(
+                labels
+                    .iter()
+                    .map(|label| format!(" {}", label.text.to_lowercase())),
+            );
         }
         Self {
             machine: clean(&first.machine),
@@ -71,7 +83,9 @@ impl Group {
         let mut people = Vec::from_iter(reader.map(str::to_lowercase).map(Some));
         groups.sort_by_cached_key(|group| {
             let person = group.user.as_deref().map(str::to_lowercase);
-            let known = people.iter().position(|known| person.is_some() && *known == person);
+            let known = people
+                .iter()
+                .position(|known| person.is_some() && *known == person);
             let place = known.unwrap_or_else(|| {
                 people.push(person);
                 people.len() - 1

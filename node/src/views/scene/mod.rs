@@ -60,12 +60,21 @@ impl Scene {
     pub fn of(mut list: List, ages: Ages) -> Self {
         list.drop_repeats();
         let list = &list;
-        let groups = list.sessions.chunk_by(|a, b| (a.local, &a.machine) == (b.local, &b.machine));
+        let groups = list
+            .sessions
+            .chunk_by(|a, b| (a.local, &a.machine) == (b.local, &b.machine));
         let ours = our_tones::OurTones::of(list);
-        let mut groups: Vec<_> = groups.map(|sessions| Group::of(sessions, list, &ours, ages)).collect();
+        let mut groups: Vec<_> = groups
+            .map(|sessions| Group::of(sessions, list, &ours, ages))
+            .collect();
         Group::gather_by_person(&mut groups, list.user.as_deref());
         let advice = |row| overlap::Advice::of(row, &list.seen_from, ages);
-        let mut journal: Vec<_> = list.journal.iter().rev().map(|entry| Entry::of(entry, ages)).collect();
+        let mut journal: Vec<_> = list
+            .journal
+            .iter()
+            .rev()
+            .map(|entry| Entry::of(entry, ages))
+            .collect();
         journal.sort_by_key(|entry| entry.rank);
         Self {
             remote: clean(&list.room.remote),
@@ -80,7 +89,10 @@ impl Scene {
             alerts: alert::alerts(list),
             plan: plan::Panel::of(&list.plan),
             groups,
-            notes: footer::footer(list).iter().map(|note| clean(note)).collect(),
+            notes: footer::footer(list)
+                .iter()
+                .map(|note| clean(note))
+                .collect(),
             journal,
         }
     }
@@ -100,7 +112,10 @@ fn carriers(room: &RoomSummary, ages: Ages) -> Vec<Phrase> {
             RelayState::Unreachable => (Tone::Danger, "cannot reach"),
             RelayState::Refused => (Tone::Danger, "refused by"),
         };
-        tone.says(format!("{state} {}", relay.url.rsplit("://").next().unwrap_or_default()))
+        tone.says(format!(
+            "{state} {}",
+            relay.url.rsplit("://").next().unwrap_or_default()
+        ))
     });
     let direct = (room.up && room.direct).then(|| Tone::Good.says("direct links"));
     let sharing = match room.visibility {
@@ -108,7 +123,12 @@ fn carriers(room: &RoomSummary, ages: Ages) -> Vec<Phrase> {
         Visibility::Open => Tone::Faint.says("not sealed"),
         Visibility::Sealed => Tone::Faint.says("sealed"),
     };
-    [git].into_iter().chain(relays).chain(direct).chain([sharing]).collect()
+    [git]
+        .into_iter()
+        .chain(relays)
+        .chain(direct)
+        .chain([sharing])
+        .collect()
 }
 
 /// For text that is not a [`Text`] already, and may quote a remote, a relay or a ref.

@@ -17,18 +17,31 @@ impl<'a> OurTones<'a> {
         let here = here.chain(list.unlisted_overlaps.iter().map(|row| &row.meeting));
         let mut met: Vec<_> = here.map(|meeting| (&*list.seen_from, meeting)).collect();
         for row in &list.pairs {
-            let theirs =
-                list.sessions.iter().find(|it| it.address == row.with).and_then(|it| it.seat.as_ref());
-            let checkouts =
-                row.our_side.iter().map(|it| &it.our_checkout).chain(theirs.map(|seat| &seat.path));
+            let theirs = list
+                .sessions
+                .iter()
+                .find(|it| it.address == row.with)
+                .and_then(|it| it.seat.as_ref());
+            let checkouts = row
+                .our_side
+                .iter()
+                .map(|it| &it.our_checkout)
+                .chain(theirs.map(|seat| &seat.path));
             met.extend(checkouts.map(|checkout| (&**checkout, &row.meeting)));
         }
         met.sort_by_key(|(_, meeting)| (!meeting.quiet, meeting.level));
-        Self(met.into_iter().map(|(checkout, it)| ((checkout, &it.path), words::tone(it))).collect())
+        Self(
+            met.into_iter()
+                .map(|(checkout, it)| ((checkout, &it.path), words::tone(it)))
+                .collect(),
+        )
     }
 
     pub fn tone(&self, session: &ListedSession, path: &RepoPath) -> Tone {
-        let found = session.seat.as_ref().and_then(|seat| self.0.get(&(&*seat.path, path)).copied());
+        let found = session
+            .seat
+            .as_ref()
+            .and_then(|seat| self.0.get(&(&*seat.path, path)).copied());
         found.unwrap_or(Tone::Plain)
     }
 }

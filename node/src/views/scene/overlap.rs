@@ -16,22 +16,33 @@ pub type Quote = fn(&str) -> String;
 
 /// As in `lines 7-9, 20`. `None` if there are none.
 pub fn ranges(lines: &[[u32; 2]]) -> Option<String> {
-    let range =
-        |&[first, last]: &[u32; 2]| if first == last { first.to_string() } else { format!("{first}-{last}") };
+    let range = |&[first, last]: &[u32; 2]| {
+        if first == last {
+            first.to_string()
+        } else {
+            format!("{first}-{last}")
+        }
+    };
     let shown = Vec::from_iter(lines.iter().take(MAX_RANGES).map(range)).join(", ");
     match lines {
         [] => None,
         [[first, last]] if first == last => Some(format!("line {shown}")),
-        _ if lines.len() > MAX_RANGES => {
-            Some(format!("lines {shown} and {} more places", lines.len() - MAX_RANGES))
-        }
+        _ if lines.len() > MAX_RANGES => Some(format!(
+            "lines {shown} and {} more places",
+            lines.len() - MAX_RANGES
+        )),
         _ => Some(format!("lines {shown}")),
     }
 }
 
 /// Where in our file, and how the other side's work stands: `lines 7-9, in parse; pushed 2h ago`.
 pub fn facts(row: &OverlapRow, quote: Quote, ages: Ages) -> String {
-    let Meeting { level, lines, within, .. } = &row.meeting;
+    let Meeting {
+        level,
+        lines,
+        within,
+        ..
+    } = &row.meeting;
     let place = match (ranges(lines), within) {
         (Some(ranges), Some(within)) => format!("{ranges}, in {}; ", quote(within)),
         (Some(ranges), None) => format!("{ranges}; "),
@@ -42,17 +53,28 @@ pub fn facts(row: &OverlapRow, quote: Quote, ages: Ages) -> String {
 }
 
 pub fn standing(row: &OverlapRow, ages: Ages) -> String {
-    format!("their change is {}, from {}", row.work.as_str(), ages.ago(row.age_secs))
+    format!(
+        "their change is {}, from {}",
+        row.work.as_str(),
+        ages.ago(row.age_secs)
+    )
 }
 
 /// The sentences that say what to do: read the other side's change, and then act.
 pub fn steps(Meeting { diff, next, .. }: &Meeting) -> Vec<String> {
-    diff.iter().map(|command| format!("Read it: `{command}`.")).chain(next.clone()).collect()
+    diff.iter()
+        .map(|command| format!("Read it: `{command}`."))
+        .chain(next.clone())
+        .collect()
 }
 
 /// Our side of a pair, as in `Wren@desk in shop-login`.
 pub fn our_side(side: &OurSide) -> String {
-    format!("{} in {}", clean(&side.ours), folder_name(&side.our_checkout))
+    format!(
+        "{} in {}",
+        clean(&side.ours),
+        folder_name(&side.our_checkout)
+    )
 }
 
 /// Which side does what to the definition. `None` below the level `symbol`.
@@ -63,7 +85,9 @@ pub fn clash(row: &OverlapRow, quote: Quote) -> Option<String> {
             format!("rename the definition of {name} to {}", quote(new))
         }
         (Some(DefinitionChange::Removal), _) => format!("remove the definition of {name}"),
-        (Some(DefinitionChange::Signature), _) => format!("give the definition of {name} a new signature"),
+        (Some(DefinitionChange::Signature), _) => {
+            format!("give the definition of {name} a new signature")
+        }
         _ => format!("change the definition of {name}"),
     };
     let theirs = quote(&clash.their_path);
@@ -76,8 +100,11 @@ pub fn clash(row: &OverlapRow, quote: Quote) -> Option<String> {
 /// Whose work it is, where no session's row says so.
 pub fn origin(row: &OverlapRow, quote: Quote) -> String {
     let by = row.user.iter().map(|user| format!(" by {}", quote(user)));
-    let on =
-        row.branch.iter().filter(|_| row.source == Source::Parked).map(|it| format!(" on {}", quote(it)));
+    let on = row
+        .branch
+        .iter()
+        .filter(|_| row.source == Source::Parked)
+        .map(|it| format!(" on {}", quote(it)));
     by.chain(on).collect()
 }
 
@@ -96,16 +123,28 @@ pub struct Advice {
 impl Advice {
     pub fn of(row: &OverlapRow, seen_from: &Path, ages: Ages) -> Self {
         let plain: Quote = str::to_owned;
-        let clash = clash(row, plain).map(|clash| format!("{clash}; ")).unwrap_or_default();
+        let clash = clash(row, plain)
+            .map(|clash| format!("{clash}; "))
+            .unwrap_or_default();
         let (path, with) = (&row.meeting.path, &row.with);
-        let by = if row.source == Source::Session { String::new() } else { origin(row, plain) };
-        let checkout = row.our_side.as_ref().map_or(seen_from, |side| &side.our_checkout);
+        let by = if row.source == Source::Session {
+            String::new()
+        } else {
+            origin(row, plain)
+        };
+        let checkout = row
+            .our_side
+            .as_ref()
+            .map_or(seen_from, |side| &side.our_checkout);
         let who = match &row.our_side {
             Some(ours) => format!("{path}: {} meets {with}{by}", our_side(ours)),
             None => format!("{path} meets {with}{by}"),
         };
         Self {
-            key: format!("{} {path}", row.our_side.as_ref().map_or(with, |side| &side.pair)),
+            key: format!(
+                "{} {path}",
+                row.our_side.as_ref().map_or(with, |side| &side.pair)
+            ),
             has_row: checkout == seen_from && row.source == Source::Session,
             meeting: Tone::of(row.meeting.level)
                 .says(clean(&format!("{who}: {clash}{}", facts(row, plain, ages)))),

@@ -26,11 +26,18 @@ pub struct Phrase {
 
 impl Tone {
     pub fn of(level: Level) -> Self {
-        if level == Level::File { Self::Warning } else { Self::Danger }
+        if level == Level::File {
+            Self::Warning
+        } else {
+            Self::Danger
+        }
     }
 
     pub fn says(self, text: impl Into<String>) -> Phrase {
-        Phrase { text: text.into(), tone: self }
+        Phrase {
+            text: text.into(),
+            tone: self,
+        }
     }
 }
 
@@ -52,12 +59,24 @@ pub fn tally(glance: &Glance) -> Vec<Phrase> {
         (here + elsewhere == 0, Tone::Faint, "no sessions".into()),
         (here > 0, Tone::Plain, format!("{here} here")),
         (elsewhere > 0, Tone::Plain, format!("{elsewhere} elsewhere")),
-        (needs_input > 0, Tone::Warning, format!("{needs_input} {need} input")),
+        (
+            needs_input > 0,
+            Tone::Warning,
+            format!("{needs_input} {need} input"),
+        ),
         (finished > 0, Tone::Fresh, format!("{finished} finished")),
         (blocked > 0, Tone::Danger, format!("{blocked} blocked")),
         (overlaps > 0, Tone::Danger, count(overlaps, "overlap")),
-        (open_entries > 0, Tone::Warning, count(open_entries, "open message")),
+        (
+            open_entries > 0,
+            Tone::Warning,
+            count(open_entries, "open message"),
+        ),
         (warnings > 0, Tone::Warning, count(warnings, "warning")),
     ];
-    phrases.into_iter().filter(|(shown, ..)| *shown).map(|(_, tone, text)| tone.says(text)).collect()
+    phrases
+        .into_iter()
+        .filter(|(shown, ..)| *shown)
+        .map(|(_, tone, text)| tone.says(text))
+        .collect()
 }

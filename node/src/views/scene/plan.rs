@@ -31,8 +31,9 @@ pub struct TaskRow {
 
 impl Panel {
     pub fn of(tasks: &[ListedTask]) -> Option<Self> {
-        let (done, mut shown): (Vec<_>, Vec<_>) =
-            tasks.iter().partition(|it| it.standing == TaskStanding::Done);
+        let (done, mut shown): (Vec<_>, Vec<_>) = tasks
+            .iter()
+            .partition(|it| it.standing == TaskStanding::Done);
         shown.sort_by_key(|task| task.standing);
         shown.extend(&done[done.len().saturating_sub(MAX_DONE_SHOWN)..]);
         shown.truncate(MAX_SHOWN);
@@ -66,8 +67,12 @@ impl TaskRow {
 
 /// As in `2 taken, 3 ready, 7 done`.
 pub fn tally(tasks: &[ListedTask]) -> String {
-    let counts =
-        TaskStanding::ALL.map(|it| (tasks.iter().filter(|task| task.standing == it).count(), it.as_str()));
+    let counts = TaskStanding::ALL.map(|it| {
+        (
+            tasks.iter().filter(|task| task.standing == it).count(),
+            it.as_str(),
+        )
+    });
     let counts = counts.iter().filter(|(count, _)| *count > 0);
     Vec::from_iter(counts.map(|(count, word)| format!("{count} {word}"))).join(", ")
 }

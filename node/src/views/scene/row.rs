@@ -48,14 +48,26 @@ pub struct Row {
 
 impl Row {
     /// The rows of one machine's sessions.
-    pub(super) fn all(sessions: &[ListedSession], remote: &str, ours: &OurTones, ages: Ages) -> Vec<Self> {
-        let mut rows: Vec<_> =
-            (0..sessions.len()).map(|index| Self::of(sessions, index, remote, ours, ages)).collect();
-        for (index, parent) in
-            sessions.iter().enumerate().rev().filter_map(|(at, it)| Some((at, it.parent.as_ref()?)))
+    pub(super) fn all(
+        sessions: &[ListedSession],
+        remote: &str,
+        ours: &OurTones,
+        ages: Ages,
+    ) -> Vec<Self> {
+        let mut rows: Vec<_> = (0..sessions.len())
+            .map(|index| Self::of(sessions, index, remote, ours, ages))
+            .collect();
+        for (index, parent) in sessions
+            .iter()
+            .enumerate()
+            .rev()
+            .filter_map(|(at, it)| Some((at, it.parent.as_ref()?)))
         {
             let (earlier, later) = rows.split_at_mut(index);
-            if let Some(at) = sessions[..index].iter().rposition(|session| session.id == *parent) {
+            if let Some(at) = sessions[..index]
+                .iter()
+                .rposition(|session| session.id == *parent)
+            {
                 earlier[at].words += &format!(" {}", later[0].words);
                 earlier[at].urgent |= later[0].urgent;
             }
@@ -67,29 +79,59 @@ impl Row {
         self.files.len() + self.more_files as usize
     }
 
-    fn of(sessions: &[ListedSession], index: usize, remote: &str, ours: &OurTones, ages: Ages) -> Self {
+    fn of(
+        sessions: &[ListedSession],
+        index: usize,
+        remote: &str,
+        ours: &OurTones,
+        ages: Ages,
+    ) -> Self {
         let session = &sessions[index];
         let mut meetings = Vec::from_iter(&session.overlaps);
         meetings.sort_by_key(|meeting| (meeting.quiet, Reverse(meeting.level)));
         let mut met_paths = BTreeSet::new();
         // A symbol's path is our file, which the session need not touch.
-        let is_theirs = |it: &Meeting| it.level != Level::Symbol || session.files.contains(&it.path);
-        let met = meetings.iter().filter(|meeting| is_theirs(meeting) && met_paths.insert(&meeting.path));
-        let mut files: Vec<_> = met.map(|meeting| words::tone(meeting).says(&*meeting.path)).collect();
-        let unmet = session.files.iter().filter(|path| !met_paths.contains(path));
+        let is_theirs =
+            |it: &Meeting| it.level != Level::Symbol || session.files.contains(&it.path);
+        let met = meetings
+            .iter()
+            .filter(|meeting| is_theirs(meeting) && met_paths.insert(&meeting.path));
+        let mut files: Vec<_> = met
+            .map(|meeting| words::tone(meeting).says(&*meeting.path))
+            .collect();
+        let unmet = session
+            .files
+            .iter()
+            .filter(|path| !met_paths.contains(path));
         files.extend(unmet.map(|path| ours.tone(session, path).says(&**path)));
 
-        let head = session.head.as_ref().map(|head| head.chars().take(7).collect::<String>());
+        let head = session
+            .head
+            .as_ref()
+            .map(|head| head.chars().take(7).collect::<String>());
         let branch = session.branch.as_deref().map(str::to_owned);
         let seat = session.seat.as_ref();
-        let pane =
-            seat.and_then(|it| Some(Pane { id: it.tmux_pane.clone()?, socket: it.tmux_socket.clone()? }));
+        let pane = seat.and_then(|it| {
+            Some(Pane {
+                id: it.tmux_pane.clone()?,
+                socket: it.tmux_socket.clone()?,
+            })
+        });
         let pane_name = pane.as_ref().map(|pane| clean(&pane.id));
-        let place = seat.map(|seat| words::folder_name(&seat.path)).into_iter().chain(pane_name.clone());
+        let place = seat
+            .map(|seat| words::folder_name(&seat.path))
+            .into_iter()
+            .chain(pane_name.clone());
         let place = Vec::from_iter(place).join(" ");
         let facts = [
-            ("folder", seat.map(|seat| clean(&seat.path.to_string_lossy()))),
-            ("process", seat.and_then(|seat| seat.pid).map(|pid| pid.to_string())),
+            (
+                "folder",
+                seat.map(|seat| clean(&seat.path.to_string_lossy())),
+            ),
+            (
+                "process",
+                seat.and_then(|seat| seat.pid).map(|pid| pid.to_string()),
+            ),
             ("pane", pane_name),
             ("kind", Some(session.kind.as_str().into())),
             ("client", session.platform.as_deref().map(str::to_owned)),
@@ -99,13 +141,21 @@ impl Row {
             ("changed", Some(ages.ago(session.age_secs))),
             ("session", Some(session.id.to_string())),
         ];
-        let facts: Vec<_> = facts.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
+        let facts: Vec<_> = facts
+            .into_iter()
+            .filter_map(|(name, value)| Some((name, value?)))
+            .collect();
 
         let (activity, task) = (words::activity(session), words::task(session, sessions));
         let address = clean(&session.address);
-        let overlaps: Vec<_> = meetings.iter().map(|meeting| words::overlap(meeting)).collect();
+        let overlaps: Vec<_> = meetings
+            .iter()
+            .map(|meeting| words::overlap(meeting))
+            .collect();
         // A whole path or an id would match many words by chance.
-        let named = facts.iter().filter(|(name, _)| !["folder", "session"].contains(name));
+        let named = facts
+            .iter()
+            .filter(|(name, _)| !["folder", "session"].contains(name));
         let searched: Vec<_> = [address.as_str(), &activity.text, &task.text, &place]
             .into_iter()
             .chain(named.map(|(_, value)| value.as_str()))
@@ -121,7 +171,9 @@ impl Row {
             local: session.local,
             subagent: session.kind == Kind::Subagent,
             has_later_sibling: session.parent.is_some()
-                && sessions.get(index + 1).is_some_and(|next| next.parent == session.parent),
+                && sessions
+                    .get(index + 1)
+                    .is_some_and(|next| next.parent == session.parent),
             what: words::what(session).into(),
             activity,
             task,

@@ -23,8 +23,13 @@ pub fn link(machine: &ListedMachine, ages: Ages) -> Phrase {
 
 /// The agent's client, or else the kind of session.
 pub fn what(session: &ListedSession) -> &str {
-    let client = session.platform.as_deref().filter(|_| session.kind == Kind::Agent);
-    client.map_or(session.kind.as_str(), |client| client.strip_suffix("-code").unwrap_or(client))
+    let client = session
+        .platform
+        .as_deref()
+        .filter(|_| session.kind == Kind::Agent);
+    client.map_or(session.kind.as_str(), |client| {
+        client.strip_suffix("-code").unwrap_or(client)
+    })
 }
 
 pub fn activity(session: &ListedSession) -> Phrase {
@@ -43,7 +48,9 @@ pub fn activity(session: &ListedSession) -> Phrase {
 pub fn task(session: &ListedSession, on_machine: &[ListedSession]) -> Phrase {
     let fork = session.forked_from.as_ref().map(|id| {
         let ancestor = on_machine.iter().find(|other| other.id == *id);
-        ancestor.map_or("(fork)".into(), |ancestor| format!("(fork of {})", ancestor.name))
+        ancestor.map_or("(fork)".into(), |ancestor| {
+            format!("(fork of {})", ancestor.name)
+        })
     });
     match (fork, &session.task) {
         (Some(fork), Some(task)) => Tone::Plain.says(format!("{fork} {task}")),
@@ -55,13 +62,29 @@ pub fn task(session: &ListedSession, on_machine: &[ListedSession]) -> Phrase {
 }
 
 pub fn tone(meeting: &Meeting) -> Tone {
-    if meeting.quiet { Tone::Faint } else { Tone::of(meeting.level) }
+    if meeting.quiet {
+        Tone::Faint
+    } else {
+        Tone::of(meeting.level)
+    }
 }
 
-pub fn overlap(meeting @ Meeting { level, path, symbol, lines, .. }: &Meeting) -> Phrase {
-    let place = ranges(lines).map(|ranges| format!(" ({ranges})")).unwrap_or_default();
+pub fn overlap(
+    meeting @ Meeting {
+        level,
+        path,
+        symbol,
+        lines,
+        ..
+    }: &Meeting,
+) -> Phrase {
+    let place = ranges(lines)
+        .map(|ranges| format!(" ({ranges})"))
+        .unwrap_or_default();
     tone(meeting).says(match (level, symbol) {
-        (Level::Symbol, Some(symbol)) => format!("overlaps your use or change of {symbol} in {path}"),
+        (Level::Symbol, Some(symbol)) => {
+            format!("overlaps your use or change of {symbol} in {path}")
+        }
         (Level::Lines, _) => format!("overlaps your lines in {path}{place}"),
         _ => format!("overlaps your file {path}"),
     })

@@ -36,12 +36,16 @@ impl Drop for Screen {
 pub async fn run(mut feed: watch::Receiver<Showing>, notify: bool) -> Result<()> {
     let mut termination = std::pin::pin!(presence_system::termination(false)?);
     let terminal = ratatui::try_init().map_err(|error| {
-        Error::system("cannot take over this terminal").because(error).hint("Add --plain.")
+        Error::system("cannot take over this terminal")
+            .because(error)
+            .hint("Add --plain.")
     })?;
     let mut screen = Screen(ManuallyDrop::new(terminal));
 
     let (sender, mut events) = mpsc::unbounded_channel();
-    thread::spawn(move || std::iter::from_fn(|| event::read().ok()).try_for_each(|event| sender.send(event)));
+    thread::spawn(move || {
+        std::iter::from_fn(|| event::read().ok()).try_for_each(|event| sender.send(event))
+    });
 
     let mut state = State::new(feed.borrow_and_update().clone());
     // On this thread, so that no bell or title lands in the middle of a frame.

@@ -10,19 +10,34 @@ use crate::views::scene::overlap::Advice;
 use crate::views::scene::{Entry, Phrase, Scene, Tone};
 
 pub fn title(text: &str, width: usize) -> [Line<'static>; 2] {
-    [Line::default(), spread(vec![Span::styled(format!("{text} "), STRONG)], "─", Vec::new(), width)]
+    [
+        Line::default(),
+        spread(
+            vec![Span::styled(format!("{text} "), STRONG)],
+            "─",
+            Vec::new(),
+            width,
+        ),
+    ]
 }
 
 pub fn details(state: &State, width: usize) -> Vec<Line<'static>> {
     let Some(row) = state.selection() else {
-        return vec![Line::default(), line("This session has ended.", FAINT, width)];
+        return vec![
+            Line::default(),
+            line("This session has ended.", FAINT, width),
+        ];
     };
     let paragraph = |phrase: &Phrase| wrapped("  ", &phrase.text, style(phrase.tone), width);
     let mut lines = Vec::from(title(&row.address, width));
     lines.extend(paragraph(&row.task));
     lines.extend([
         Line::default(),
-        line(&format!("  {}", marked(&row.activity)), style(row.activity.tone), width),
+        line(
+            &format!("  {}", marked(&row.activity)),
+            style(row.activity.tone),
+            width,
+        ),
     ]);
     lines.extend(row.facts.iter().map(|(name, value)| {
         Line::from(vec![
@@ -38,7 +53,11 @@ pub fn details(state: &State, width: usize) -> Vec<Line<'static>> {
         }
     }
     if row.more_files > 0 {
-        lines.push(line(&format!("  and {} more", row.more_files), FAINT, width));
+        lines.push(line(
+            &format!("  and {} more", row.more_files),
+            FAINT,
+            width,
+        ));
     }
     lines
 }
@@ -50,8 +69,15 @@ pub fn collisions(state: &State, width: usize) -> Vec<Line<'static>> {
             (_, 0) => None,
             (_, more) => Some(format!("and {more} more: `presence overlap --all`")),
         };
-        let note = note.iter().flat_map(|note| wrapped("  ", note, FAINT, width));
-        scene.collisions.iter().flat_map(|it| advice(it, width)).chain(note).collect()
+        let note = note
+            .iter()
+            .flat_map(|note| wrapped("  ", note, FAINT, width));
+        scene
+            .collisions
+            .iter()
+            .flat_map(|it| advice(it, width))
+            .chain(note)
+            .collect()
     })
 }
 
@@ -70,15 +96,27 @@ pub fn journal(state: &State, width: usize) -> Vec<Line<'static>> {
             Span::styled(entry.parties.clone(), ACCENT),
             Span::styled(if entry.for_me { "  for you" } else { "" }, STRONG),
         ];
-        let mut lines = vec![spread(head, " ", vec![Span::styled(format!("  {}", entry.age), FAINT)], width)];
+        let mut lines = vec![spread(
+            head,
+            " ",
+            vec![Span::styled(format!("  {}", entry.age), FAINT)],
+            width,
+        )];
         lines.extend(wrapped("    ", &entry.text, Style::new(), width));
         lines.extend(wrapped("    ", &entry.facts, FAINT, width));
         lines
     };
     each_room(state, "Journal", width, |scene| match &scene.journal[..] {
-        [] => vec![line("  Nothing yet. `presence post` writes to it.", FAINT, width)],
+        [] => vec![line(
+            "  Nothing yet. `presence post` writes to it.",
+            FAINT,
+            width,
+        )],
         entries => {
-            let note = scene.journal_note.iter().flat_map(|note| wrapped("  ", note, FAINT, width));
+            let note = scene
+                .journal_note
+                .iter()
+                .flat_map(|note| wrapped("  ", note, FAINT, width));
             entries.iter().flat_map(entry).chain(note).collect()
         }
     })
@@ -86,33 +124,65 @@ pub fn journal(state: &State, width: usize) -> Vec<Line<'static>> {
 
 /// One line for each of the first entries.
 pub fn journal_in_brief(state: &State, limit: usize, width: usize) -> Vec<Line<'static>> {
-    let mut entries: Vec<_> = state.showing.scenes.iter().flat_map(|scene| &scene.journal).collect();
+    let mut entries: Vec<_> = state
+        .showing
+        .scenes
+        .iter()
+        .flat_map(|scene| &scene.journal)
+        .collect();
     entries.sort_by_key(|entry| entry.rank);
     entries.truncate(limit);
-    let kinds = entries.iter().map(|entry| kind(entry).width()).max().unwrap_or(0);
-    let parties = entries.iter().map(|entry| entry.parties.width()).max().unwrap_or(0).min(width / 3);
+    let kinds = entries
+        .iter()
+        .map(|entry| kind(entry).width())
+        .max()
+        .unwrap_or(0);
+    let parties = entries
+        .iter()
+        .map(|entry| entry.parties.width())
+        .max()
+        .unwrap_or(0)
+        .min(width / 3);
     let lines = entries.iter().map(|entry| {
         Line::from(vec![
             "  ".into(),
             column(&kind(entry), style(entry.kind.tone), kinds),
             column(&entry.parties, ACCENT, parties),
-            column(&entry.text, Style::new(), width.saturating_sub(kinds + parties + 11)),
+            column(
+                &entry.text,
+                Style::new(),
+                width.saturating_sub(kinds + parties + 11),
+            ),
             Span::styled(format!("{:>3}", entry.age), FAINT),
         ])
     });
-    if entries.is_empty() { Vec::new() } else { title("Journal", width).into_iter().chain(lines).collect() }
+    if entries.is_empty() {
+        Vec::new()
+    } else {
+        title("Journal", width).into_iter().chain(lines).collect()
+    }
 }
 
 fn kind(entry: &Entry) -> String {
-    if entry.open { marked(&entry.kind) } else { format!("  {}", entry.kind.text) }
+    if entry.open {
+        marked(&entry.kind)
+    } else {
+        format!("  {}", entry.kind.text)
+    }
 }
 
 pub fn health(state: &State, width: usize) -> Vec<Line<'static>> {
     each_room(state, "Health", width, |scene| {
-        let carriers =
-            scene.carriers.iter().map(|carrier| wrapped("  ", &marked(carrier), style(carrier.tone), width));
+        let carriers = scene
+            .carriers
+            .iter()
+            .map(|carrier| wrapped("  ", &marked(carrier), style(carrier.tone), width));
         let warnings = scene.warnings.iter().map(|warning| {
-            [vec![Line::default()], wrapped("  ", warning, style(Tone::Warning), width)].concat()
+            [
+                vec![Line::default()],
+                wrapped("  ", warning, style(Tone::Warning), width),
+            ]
+            .concat()
         });
         carriers.chain(warnings).flatten().collect()
     })
@@ -126,7 +196,11 @@ pub fn each_room(
 ) -> Vec<Line<'static>> {
     let scenes = &state.showing.scenes;
     let section = |scene: &Scene| {
-        let name = if scenes.len() > 1 { format!("{name} of {}", scene.remote) } else { name.into() };
+        let name = if scenes.len() > 1 {
+            format!("{name} of {}", scene.remote)
+        } else {
+            name.into()
+        };
         title(&name, width).into_iter().chain(content(scene))
     };
     scenes.iter().flat_map(section).collect()

@@ -15,41 +15,89 @@ const STANDING_WIDTH: usize = 9;
 pub fn page(state: &State, width: usize) -> Vec<Line<'static>> {
     let task = |row: &TaskRow| {
         let head = vec![
-            Span::styled(format!("  {}  ", marked(&row.standing)), style(row.standing.tone)),
+            Span::styled(
+                format!("  {}  ", marked(&row.standing)),
+                style(row.standing.tone),
+            ),
             Span::styled(row.detail.clone(), ACCENT),
         ];
-        let mut lines = vec![spread(head, " ", vec![Span::styled(format!("  {}", row.id), FAINT)], width)];
+        let mut lines = vec![spread(
+            head,
+            " ",
+            vec![Span::styled(format!("  {}", row.id), FAINT)],
+            width,
+        )];
         lines.extend(wrapped("    ", &row.text, Style::new(), width));
-        lines.extend(wrapped("    ", &row.files, FAINT, width).into_iter().filter(|_| !row.files.is_empty()));
+        lines.extend(
+            wrapped("    ", &row.files, FAINT, width)
+                .into_iter()
+                .filter(|_| !row.files.is_empty()),
+        );
         lines
     };
     each_room(state, "Plan", width, |scene| match &scene.plan {
-        None => vec![line("  No tasks. `presence plan add` adds one.", FAINT, width)],
+        None => vec![line(
+            "  No tasks. `presence plan add` adds one.",
+            FAINT,
+            width,
+        )],
         Some(plan) => {
-            let note = plan.note.iter().flat_map(|note| wrapped("  ", note, FAINT, width));
+            let note = plan
+                .note
+                .iter()
+                .flat_map(|note| wrapped("  ", note, FAINT, width));
             let tally = line(&format!("  {}", plan.tally), FAINT, width);
-            [tally].into_iter().chain(plan.tasks.iter().flat_map(task)).chain(note).collect()
+            [tally]
+                .into_iter()
+                .chain(plan.tasks.iter().flat_map(task))
+                .chain(note)
+                .collect()
         }
     })
 }
 
 /// One line for each of the first open tasks.
 pub fn in_brief(state: &State, limit: usize, width: usize) -> Vec<Line<'static>> {
-    let plans: Vec<_> = state.showing.scenes.iter().filter_map(|scene| scene.plan.as_ref()).collect();
-    let rows: Vec<_> =
-        plans.iter().flat_map(|plan| &plan.tasks).filter(|row| row.is_open).take(limit).collect();
+    let plans: Vec<_> = state
+        .showing
+        .scenes
+        .iter()
+        .filter_map(|scene| scene.plan.as_ref())
+        .collect();
+    let rows: Vec<_> = plans
+        .iter()
+        .flat_map(|plan| &plan.tasks)
+        .filter(|row| row.is_open)
+        .take(limit)
+        .collect();
     if rows.is_empty() {
         return Vec::new();
     }
-    let details = rows.iter().map(|row| row.detail.width()).max().unwrap_or(0).min(width / 3);
+    let details = rows
+        .iter()
+        .map(|row| row.detail.width())
+        .max()
+        .unwrap_or(0)
+        .min(width / 3);
     let lines = rows.iter().map(|row| {
         Line::from(vec![
             "  ".into(),
-            column(&marked(&row.standing), style(row.standing.tone), STANDING_WIDTH),
-            column(&row.text, Style::new(), width.saturating_sub(STANDING_WIDTH + details + 6)),
+            column(
+                &marked(&row.standing),
+                style(row.standing.tone),
+                STANDING_WIDTH,
+            ),
+            column(
+                &row.text,
+                Style::new(),
+                width.saturating_sub(STANDING_WIDTH + details + 6),
+            ),
             column(&row.detail, ACCENT, details),
         ])
     });
     let tallies = Vec::from_iter(plans.iter().map(|plan| plan.tally.as_str())).join("; ");
-    title(&format!("Plan: {tallies}"), width).into_iter().chain(lines).collect()
+    title(&format!("Plan: {tallies}"), width)
+        .into_iter()
+        .chain(lines)
+        .collect()
 }

@@ -69,7 +69,11 @@ impl State {
 
     pub fn admits(&self, row: &Row) -> bool {
         (row.urgent || !self.urgent_only)
-            && self.filter.to_lowercase().split_whitespace().all(|word| row.words.contains(word))
+            && self
+                .filter
+                .to_lowercase()
+                .split_whitespace()
+                .all(|word| row.words.contains(word))
     }
 
     pub fn is_selected(&self, row: &Row) -> bool {
@@ -85,12 +89,18 @@ impl State {
     }
 
     pub fn all_rows(&self) -> impl Iterator<Item = &Row> {
-        self.showing.scenes.iter().flat_map(|scene| &scene.groups).flat_map(|group| &group.rows)
+        self.showing
+            .scenes
+            .iter()
+            .flat_map(|scene| &scene.groups)
+            .flat_map(|group| &group.rows)
     }
 
     /// Of the selection, among the rows on show.
     pub fn place(&self) -> usize {
-        self.rows().position(|row| self.is_selected(row)).unwrap_or(0)
+        self.rows()
+            .position(|row| self.is_selected(row))
+            .unwrap_or(0)
     }
 
     pub fn press(&mut self, key: KeyEvent) -> Flow {
@@ -114,7 +124,10 @@ impl State {
             (Mode::Sessions | Mode::Details, Char('t')) => {
                 match self.selection().and_then(|row| row.pane.clone()) {
                     Some(pane) => return Flow::GoTo(pane),
-                    None => self.remark = Some("This session does not run in tmux on this machine.".into()),
+                    None => {
+                        self.remark =
+                            Some("This session does not run in tmux on this machine.".into())
+                    }
                 }
             }
             (_, Char('p')) => self.toggle(Mode::Plan),
@@ -134,7 +147,11 @@ impl State {
     }
 
     fn toggle(&mut self, mode: Mode) {
-        self.mode = if self.mode == mode { Mode::Sessions } else { mode };
+        self.mode = if self.mode == mode {
+            Mode::Sessions
+        } else {
+            mode
+        };
         self.page_top = 0;
     }
 
@@ -153,6 +170,10 @@ impl State {
     }
 
     fn select(&mut self, place: usize) {
-        self.selected = self.rows().take(place.saturating_add(1)).last().map(|row| row.key.clone());
+        self.selected = self
+            .rows()
+            .take(place.saturating_add(1))
+            .last()
+            .map(|row| row.key.clone());
     }
 }

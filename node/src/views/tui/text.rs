@@ -35,8 +35,13 @@ pub fn marked(phrase: &Phrase) -> String {
 }
 
 pub fn joined(phrases: &[Phrase]) -> Vec<Span<'static>> {
-    let spans = phrases.iter().map(|phrase| Span::styled(phrase.text.clone(), style(phrase.tone)));
-    spans.flat_map(|span| [Span::styled(" · ", FAINT), span]).skip(1).collect()
+    let spans = phrases
+        .iter()
+        .map(|phrase| Span::styled(phrase.text.clone(), style(phrase.tone)));
+    spans
+        .flat_map(|span| [Span::styled(" · ", FAINT), span])
+        .skip(1)
+        .collect()
 }
 
 pub fn line(text: &str, style: Style, width: usize) -> Line<'static> {
@@ -49,7 +54,13 @@ pub fn column(text: &str, style: Style, width: usize) -> Span<'static> {
         return Span::default();
     }
     let text = cut(text, width, false);
-    Span::styled(format!("{text}{}", " ".repeat(width.saturating_sub(text.width()) + 2)), style)
+    Span::styled(
+        format!(
+            "{text}{}",
+            " ".repeat(width.saturating_sub(text.width()) + 2)
+        ),
+        style,
+    )
 }
 
 /// `left`, then `fill` up to `right`, which ends at `width`.
@@ -60,7 +71,14 @@ pub fn spread(
     width: usize,
 ) -> Line<'static> {
     let used: usize = left.iter().chain(&right).map(Span::width).sum();
-    Line::from([left, vec![Span::styled(fill.repeat(width.saturating_sub(used)), FAINT)], right].concat())
+    Line::from(
+        [
+            left,
+            vec![Span::styled(fill.repeat(width.saturating_sub(used)), FAINT)],
+            right,
+        ]
+        .concat(),
+    )
 }
 
 /// Breaks at spaces where it can. Every line begins with `indent`.
@@ -73,7 +91,9 @@ pub fn wrapped(indent: &str, text: &str, style: Style, width: usize) -> Vec<Line
             used += c.width().unwrap_or(0);
             used > width && at > 0
         });
-        let end = overflow.map_or(rest.len(), |(at, c)| rest[..at + c.len_utf8()].rfind(' ').unwrap_or(at));
+        let end = overflow.map_or(rest.len(), |(at, c)| {
+            rest[..at + c.len_utf8()].rfind(' ').unwrap_or(at)
+        });
         lines.push(Line::styled(format!("{indent}{}", &rest[..end]), style));
         rest = rest[end..].trim_start();
     }
@@ -86,8 +106,12 @@ mod tests {
 
     #[test]
     fn wrapping_loses_nothing_at_any_width() {
-        let wrap =
-            |text, width| wrapped("", text, FAINT, width).iter().map(Line::to_string).collect::<Vec<_>>();
+        let wrap = |text, width| {
+            wrapped("", text, FAINT, width)
+                .iter()
+                .map(Line::to_string)
+                .collect::<Vec<_>>()
+        };
         assert_eq!(wrap("fix the login", 7), ["fix the", "login"]);
         assert_eq!(wrap("src/auth.rs", 7), ["src/aut", "h.rs"]);
         assert_eq!(wrap("修复登录", 5), ["修复", "登录"]);

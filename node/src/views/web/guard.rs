@@ -36,19 +36,26 @@ impl Token {
 
     fn begins(&self, path: &str) -> bool {
         let token = self.0.trim_end_matches('/').as_bytes();
-        path.as_bytes().get(..token.len()).is_some_and(|start| start.ct_eq(token).into())
+        path.as_bytes()
+            .get(..token.len())
+            .is_some_and(|start| start.ct_eq(token).into())
     }
 }
 
 pub async fn admit(State(token): State<Token>, request: Request, next: Next) -> Response {
-    let host = request.headers().get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+    let host = request
+        .headers()
+        .get(header::HOST)
+        .and_then(|host| Authority::try_from(host.as_bytes()).ok());
     let refuse = |why: &'static str| (StatusCode::FORBIDDEN, why).into_response();
     let response = if !host.is_some_and(|host| HOSTS.contains(&host.host())) {
         refuse(
             "This page is served only as 127.0.0.1 or localhost. Open the address that `presence web` printed.\n",
         )
     } else if !token.begins(request.uri().path()) {
-        refuse("The token is missing or wrong. Open the whole address that `presence web` printed.\n")
+        refuse(
+            "The token is missing or wrong. Open the whole address that `presence web` printed.\n",
+        )
     } else {
         next.run(request).await
     };

@@ -24,10 +24,22 @@ const BEAT: Duration = Duration::from_secs(4);
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 const STYLE: &str = "text/css; charset=utf-8";
 const FILES: [(&str, &str, &str); 10] = [
-    ("", "text/html; charset=utf-8", include_str!("../../../page/index.html")),
-    ("icon.svg", "image/svg+xml", include_str!("../../../page/icon.svg")),
+    (
+        "",
+        "text/html; charset=utf-8",
+        include_str!("../../../page/index.html"),
+    ),
+    (
+        "icon.svg",
+        "image/svg+xml",
+        include_str!("../../../page/icon.svg"),
+    ),
     ("frame.css", STYLE, include_str!("../../../page/frame.css")),
-    ("panels.css", STYLE, include_str!("../../../page/panels.css")),
+    (
+        "panels.css",
+        STYLE,
+        include_str!("../../../page/panels.css"),
+    ),
     ("map.css", STYLE, include_str!("../../../page/map.css")),
     ("dom.js", SCRIPT, include_str!("../../../page/dom.js")),
     ("main.js", SCRIPT, include_str!("../../../page/main.js")),
@@ -49,11 +61,18 @@ impl Server {
                 .hint("Choose another with --port.")
         })?;
         listener.set_nonblocking(true)?;
-        Ok(Self { listener, token: Token::random() })
+        Ok(Self {
+            listener,
+            token: Token::random(),
+        })
     }
 
     pub fn address(&self) -> Result<String> {
-        Ok(format!("http://{}{}", self.listener.local_addr()?, self.token.folder()))
+        Ok(format!(
+            "http://{}{}",
+            self.listener.local_addr()?,
+            self.token.folder()
+        ))
     }
 
     #[tokio::main(flavor = "current_thread")]
@@ -62,10 +81,20 @@ impl Server {
         let mut routes = Router::new().route(&format!("{folder}events"), get(events));
         routes = routes.route(folder.trim_end_matches('/'), get(add_slash));
         for (name, kind, content) in FILES {
-            routes = routes.route(&format!("{folder}{name}"), get(([(CONTENT_TYPE, kind)], content)));
+            routes = routes.route(
+                &format!("{folder}{name}"),
+                get(([(CONTENT_TYPE, kind)], content)),
+            );
         }
-        let guarded = routes.layer(axum::middleware::from_fn_with_state(self.token.clone(), guard::admit));
-        Ok(axum::serve(tokio::net::TcpListener::from_std(self.listener)?, guarded.with_state(feed)).await?)
+        let guarded = routes.layer(axum::middleware::from_fn_with_state(
+            self.token.clone(),
+            guard::admit,
+        ));
+        Ok(axum::serve(
+            tokio::net::TcpListener::from_std(self.listener)?,
+            guarded.with_state(feed),
+        )
+        .await?)
     }
 }
 
@@ -77,8 +106,11 @@ async fn events(State(mut feed): State<watch::Receiver<Showing>>) -> impl IntoRe
         let event = Event::default().json_data(&*feed.borrow_and_update());
         Some((event, feed))
     });
-    Sse::new(scenes)
-        .keep_alive(KeepAlive::new().interval(BEAT).event(Event::default().event("beat").data("null")))
+    Sse::new(scenes).keep_alive(
+        KeepAlive::new()
+            .interval(BEAT)
+            .event(Event::default().event("beat").data("null")),
+    )
 }
 
 /// The page names its other files from its own address, which must therefore end in a slash.

@@ -38,7 +38,10 @@ pub(super) struct Link {
 
 impl Links {
     pub fn direct_to(&self, key: MachineKey) -> Option<(LinkId, Link)> {
-        self.0.iter().map(|(&id, &link)| (id, link)).find(|(_, link)| link.end == LinkEnd::Direct(key))
+        self.0
+            .iter()
+            .map(|(&id, &link)| (id, link))
+            .find(|(_, link)| link.end == LinkEnd::Direct(key))
     }
 
     pub fn direct_keys(&self) -> impl Iterator<Item = MachineKey> {
@@ -57,12 +60,17 @@ impl Room {
     /// Whether links should be open: the remote has our card, we have not said goodbye, and we have
     /// done what we can to learn who has been removed.
     pub fn may_link(&self) -> bool {
-        self.settings.up && self.own.accepted() && self.schedule.has_tried_fetch && !self.has_stale_roster()
+        self.settings.up
+            && self.own.accepted()
+            && self.schedule.has_tried_fetch
+            && !self.has_stale_roster()
     }
 
     /// Whether fetches have failed for so long that links are off.
     pub fn has_stale_roster(&self) -> bool {
-        self.own.roster_expires_at().is_some_and(|expiry| expiry <= self.now)
+        self.own
+            .roster_expires_at()
+            .is_some_and(|expiry| expiry <= self.now)
     }
 
     /// The only machines that may make a direct link.
@@ -83,7 +91,11 @@ impl Room {
     }
 
     pub(super) fn link_up(&mut self, id: LinkId, end: LinkEnd, dialled: bool) {
-        let link = Link { end, dialled, since: self.now };
+        let link = Link {
+            end,
+            dialled,
+            since: self.now,
+        };
         let welcome = match end {
             LinkEnd::Relay => self.may_link(),
             LinkEnd::Direct(key) => self.make_way_for_direct(key, dialled),
@@ -107,9 +119,18 @@ impl Room {
         let members = self.roster.members();
         let has_room = match members.get(&key) {
             Some(member) if dialled && !member.reach.relays.is_empty() => false,
-            Some(_) => self.links.direct_keys().filter(|linked| *linked != key).count() < MAX_DIRECT_LINKS,
+            Some(_) => {
+                self.links
+                    .direct_keys()
+                    .filter(|linked| *linked != key)
+                    .count()
+                    < MAX_DIRECT_LINKS
+            }
             None => {
-                self.links.direct_keys().filter(|linked| !members.contains_key(linked)).count()
+                self.links
+                    .direct_keys()
+                    .filter(|linked| !members.contains_key(linked))
+                    .count()
                     < MAX_STRANGERS
             }
         };
@@ -120,9 +141,12 @@ impl Room {
         if !(has_room && self.may_link() && self.settings.direct) {
             return false;
         }
-        let Some((old_id, old)) = self.links.direct_to(key) else { return true };
+        let Some((old_id, old)) = self.links.direct_to(key) else {
+            return true;
+        };
         let dialled_by_lower = dialled == (self.own.identity().key() < key);
-        let wins = dialled_by_lower || old.dialled == dialled || self.now > old.since + SIMULTANEOUS;
+        let wins =
+            dialled_by_lower || old.dialled == dialled || self.now > old.since + SIMULTANEOUS;
         if wins {
             self.close(old_id, Fault::Either);
         }
@@ -130,11 +154,13 @@ impl Room {
     }
 
     pub(super) fn receive(&mut self, id: LinkId, message: Message) {
-        let Some(&Link { end, .. }) = self.links.0.get(&id) else { return };
+        let Some(&Link { end, .. }) = self.links.0.get(&id) else {
+            return;
+        };
         match (message, end) {
-            (Message::Records(records), _) => {
-                records.iter().for_each(|record| self.receive_record(id, end, record))
-            }
+            (Message::Records(records), _) => records
+                .iter()
+                .for_each(|record| self.receive_record(id, end, record)),
             (Message::Control(Control::PeerUp(key)), LinkEnd::Relay) => {
                 self.gain_path(key, id, end);
                 if let Some((direct, _)) = self.links.direct_to(key) {
@@ -169,9 +195,14 @@ impl Room {
         let earliest = if member.is_linked() && self.now > member.reach.linked_at + REPLAY_LASTS {
             self.now
         } else {
-            member.reading.as_ref().map_or(Timestamp(0), |reading| reading.date)
+            member
+                .reading
+                .as_ref()
+                .map_or(Timestamp(0), |reading| reading.date)
         };
-        let Ok(changed) = member.accept(record, self.own.identity(), earliest..=self.now) else { return };
+        let Ok(changed) = member.accept(record, self.own.identity(), earliest..=self.now) else {
+            return;
+        };
         self.revision += u64::from(changed);
         if is_grant && from_author && member.reach.direct != Some(id) {
             self.gain_path(author, id, end);
@@ -183,16 +214,30 @@ impl Room {
 
     fn send(&mut self, link: LinkId, records: Vec<Record>) {
         if !records.is_empty() {
-            self.outputs.push_back(Output::Send { link, message: Message::Records(records) });
+            self.outputs.push_back(Output::Send {
+                link,
+                message: Message::Records(records),
+            });
         }
     }
 
     fn offer_grant(&mut self, id: LinkId, key: MachineKey) {
-        self.send(id, self.author.grants.get(&key).into_iter().cloned().collect());
+        self.send(
+            id,
+            self.author.grants.get(&key).into_iter().cloned().collect(),
+        );
     }
 
     fn send_slots(&mut self, id: LinkId) {
-        self.send(id, self.author.state.iter().chain(&self.author.outbox.record).cloned().collect());
+        self.send(
+            id,
+            self.author
+                .state
+                .iter()
+                .chain(&self.author.outbox.record)
+                .cloned()
+                .collect(),
+        );
         // Each alone, since together they could pass the limit of a message.
         for record in Vec::from_iter(self.author.adding.signed().cloned()) {
             self.send(id, vec![record]);
@@ -213,9 +258,11 @@ impl Room {
         for (id, link) in self.links.0.clone() {
             let may_read = match link.end {
                 LinkEnd::Relay => true,
-                LinkEnd::Direct(key) => {
-                    self.roster.members().get(&key).is_some_and(|member| member.reach.direct == Some(id))
-                }
+                LinkEnd::Direct(key) => self
+                    .roster
+                    .members()
+                    .get(&key)
+                    .is_some_and(|member| member.reach.direct == Some(id)),
             };
             if may_read {
                 self.send(id, vec![record.clone()]);

@@ -26,7 +26,10 @@ pub(super) enum Fault {
 impl Room {
     pub(in crate::room) fn link_down(&mut self, id: LinkId) {
         let fault = match self.links.0.get(&id) {
-            Some(Link { end: LinkEnd::Direct(_), .. }) => Fault::Either,
+            Some(Link {
+                end: LinkEnd::Direct(_),
+                ..
+            }) => Fault::Either,
             _ => Fault::Ours,
         };
         self.forget_link(id, fault);
@@ -60,7 +63,9 @@ impl Room {
     }
 
     pub(super) fn gain_path(&mut self, key: MachineKey, id: LinkId, end: LinkEnd) {
-        let Some(member) = self.roster.edit_member(key) else { return };
+        let Some(member) = self.roster.edit_member(key) else {
+            return;
+        };
         member.doubt = None;
         member.heard_at = self.now;
         member.reach.linked_at = self.now;
@@ -76,21 +81,33 @@ impl Room {
         let now = self.now;
         let reassure_at = now + REASSURE_AFTER + self.jitter(REASSURE_JITTER);
         let check_at = now + DOUBT_LASTS + self.jitter(DOUBT_JITTER);
-        let Some(member) = self.roster.edit_member(key) else { return };
-        let had_path =
-            member.reach.relays.remove(&id) || member.reach.direct.take_if(|direct| *direct == id).is_some();
+        let Some(member) = self.roster.edit_member(key) else {
+            return;
+        };
+        let had_path = member.reach.relays.remove(&id)
+            || member
+                .reach
+                .direct
+                .take_if(|direct| *direct == id)
+                .is_some();
         if !had_path || member.is_linked() || member.said_goodbye() {
             return;
         }
         member.heard_at = now;
-        member.doubt = (fault != Fault::Ours).then_some(Doubt { since: now, check_at, confirmed: false });
+        member.doubt = (fault != Fault::Ours).then_some(Doubt {
+            since: now,
+            check_at,
+            confirmed: false,
+        });
         member.reach.reassure_at = (fault != Fault::Theirs).then_some(reassure_at);
     }
 
     /// After a fetch: lets go of keys that have no card, and gives up on members that stayed silent.
     pub(in crate::room) fn review_links(&mut self, fetch_began: Timestamp) {
         for (id, link) in self.links.0.clone() {
-            let LinkEnd::Direct(key) = link.end else { continue };
+            let LinkEnd::Direct(key) = link.end else {
+                continue;
+            };
             // A stranger's card may be newer than the fetch. One that we had granted must start afresh.
             if !self.roster.members().contains_key(&key)
                 && (link.since <= fetch_began || self.author.grants.contains_key(&key))
@@ -107,7 +124,10 @@ impl Room {
             .map(|(&key, _)| key)
             .collect();
         for key in silent {
-            if let Some(Member { doubt: Some(doubt), .. }) = self.roster.edit_member(key) {
+            if let Some(Member {
+                doubt: Some(doubt), ..
+            }) = self.roster.edit_member(key)
+            {
                 doubt.confirmed = true;
             }
         }

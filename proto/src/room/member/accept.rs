@@ -32,16 +32,20 @@ impl Member {
         self.card = version;
         self.heard_at = self.heard_at.max(date);
         let state = state_in(records).map(Record::header);
-        let is_unread = |member: &Self| state.is_some_and(|state| state.version > member.read_through);
+        let is_unread =
+            |member: &Self| state.is_some_and(|state| state.version > member.read_through);
         // A state that came over the link was pushed before that broke, whatever the clocks say.
         if is_unread(self) {
-            self.doubt.take_if(|doubt| card.outlived_link || date > doubt.since);
+            self.doubt
+                .take_if(|doubt| card.outlived_link || date > doubt.since);
         }
         // Git lags behind a link, which is nothing to remind anyone of.
         let refused_on_link = self.is_linked().then_some(self.refused);
         // A bad record leaves the last good one in place.
         let fixed = records.iter().filter(|record| record.tag().is_none());
-        let bad = fixed.filter(|record| self.accept(record, us, date..=date).is_err()).count();
+        let bad = fixed
+            .filter(|record| self.accept(record, us, date..=date).is_err())
+            .count();
         self.accept_surplus(records, surplus);
         self.bad_records += bad;
         if let Some(None) = refused_on_link {
@@ -61,21 +65,37 @@ impl Member {
         us: &Identity,
         date: Timestamp,
     ) {
-        if let Some(state) = state_in(records).filter(|state| state.header().version > self.read_through) {
+        if let Some(state) =
+            state_in(records).filter(|state| state.header().version > self.read_through)
+        {
             _ = self.accept(state, us, date..=date);
         }
         self.accept_surplus(records, surplus);
     }
 
-    fn accept_surplus(&mut self, records: &[Record], Surplus { card_additions, unparsed_records }: Surplus) {
+    fn accept_surplus(
+        &mut self,
+        records: &[Record],
+        Surplus {
+            card_additions,
+            unparsed_records,
+        }: Surplus,
+    ) {
         (self.card_additions, self.bad_records) = (card_additions, unparsed_records);
         let epoch = state_in(records).map(|state| state.header().epoch);
-        if let Some((_, key)) = self.grant.as_ref().filter(|(_, key)| Some(key.epoch()) == epoch) {
+        if let Some((_, key)) = self
+            .grant
+            .as_ref()
+            .filter(|(_, key)| Some(key.epoch()) == epoch)
+        {
             self.added.accept_ref(self.card, records.iter(), key);
             self.has_sealed_work = false;
         } else {
             // A card has its own key only beside a page with entries.
-            let has_entries = self.card_additions.get(Tag::OWN_KEY, Subject::Whole).is_some();
+            let has_entries = self
+                .card_additions
+                .get(Tag::OWN_KEY, Subject::Whole)
+                .is_some();
             let is_work = |record: &Record| matches!(record.tag(), Some(Tag::SHARES | Tag::TASKS));
             self.has_sealed_work = has_entries || records.iter().any(is_work);
         }
@@ -83,7 +103,11 @@ impl Member {
 
     /// The lowest version above all that we have taken from it.
     pub(in crate::room) fn floor(&self) -> Version {
-        let grant = self.grant.as_ref().map(|(version, _)| *version).unwrap_or_default();
+        let grant = self
+            .grant
+            .as_ref()
+            .map(|(version, _)| *version)
+            .unwrap_or_default();
         self.card.max(grant).max(self.read_through).plus(1)
     }
 
@@ -102,25 +126,40 @@ impl Member {
         written: RangeInclusive<Timestamp>,
     ) -> Result<bool, RecordError> {
         if record.tag().is_some() {
-            return Ok(self.grant.as_ref().is_some_and(|(_, key)| self.added.accept(record, key)));
+            return Ok(self
+                .grant
+                .as_ref()
+                .is_some_and(|(_, key)| self.added.accept(record, key)));
         }
         let header = record.header();
         let is_newer_state = header.version > self.read_through;
         let decoded = match (header.slot, &self.grant) {
             (Slot::Grant(to), held)
-                if to == us.key() && held.as_ref().is_none_or(|(version, _)| header.version > *version) =>
+                if to == us.key()
+                    && held
+                        .as_ref()
+                        .is_none_or(|(version, _)| header.version > *version) =>
             {
-                self.grant = Some((header.version, ContentKey::from_grant(record, us, self.exchange)?));
+                self.grant = Some((
+                    header.version,
+                    ContentKey::from_grant(record, us, self.exchange)?,
+                ));
                 return Ok(true);
             }
             (Slot::State, Some((granted, key))) => {
                 // Every carrier brings the grant first, so no key for this epoch is on its way.
-                let content = (is_newer_state && key.epoch() == header.epoch).then(|| key.decrypt(record));
+                let content =
+                    (is_newer_state && key.epoch() == header.epoch).then(|| key.decrypt(record));
                 let Some(Ok(content)) = content else {
                     if header.version == self.read_through {
                         self.refused = None;
                     } else {
-                        let floor = if is_newer_state { *granted } else { self.read_through }.plus(1);
+                        let floor = if is_newer_state {
+                            *granted
+                        } else {
+                            self.read_through
+                        }
+                        .plus(1);
                         // Only the author's own word may cost a push.
                         record.verified_body()?;
                         self.refuse(floor, *written.end());
@@ -159,9 +198,16 @@ impl Member {
     }
 
     fn note_ended(&mut self, next: &State) {
-        for session in self.reading.iter().flat_map(|reading| &reading.state.work.sessions) {
+        for session in self
+            .reading
+            .iter()
+            .flat_map(|reading| &reading.state.work.sessions)
+        {
             if next.work.sessions.iter().all(|live| live.id != session.id) {
-                self.ended.push_front(SessionRef { id: session.id.clone(), name: session.name.clone() });
+                self.ended.push_front(SessionRef {
+                    id: session.id.clone(),
+                    name: session.name.clone(),
+                });
             }
         }
         self.ended.truncate(MAX_ENDED);
@@ -177,11 +223,15 @@ impl Member {
 
     /// Corrects one of its timestamps by what its last state showed its clock to be off.
     pub(in crate::room) fn by_our_clock(&self, claimed: Timestamp) -> Timestamp {
-        let Some(Reading { date, state, .. }) = &self.reading else { return claimed };
+        let Some(Reading { date, state, .. }) = &self.reading else {
+            return claimed;
+        };
         claimed + date.since(state.at) - state.at.since(*date)
     }
 }
 
 fn state_in(records: &[Record]) -> Option<&Record> {
-    records.iter().find(|record| record.header().slot == Slot::State && record.tag().is_none())
+    records
+        .iter()
+        .find(|record| record.header().slot == Slot::State && record.tag().is_none())
 }

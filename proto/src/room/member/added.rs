@@ -54,17 +54,24 @@ impl AddedRecords {
         key: &ContentKey,
     ) {
         self.versions.retain(|_, version| *version > card);
-        self.bodies.retain(|tag, _| self.versions.contains_key(&tag));
+        self.bodies
+            .retain(|tag, _| self.versions.contains_key(&tag));
         (self.floor, self.dropped) = (card, 0);
         records.for_each(|record| _ = self.take(record, key));
     }
 
     fn take(&mut self, record: &Record, key: &ContentKey) -> bool {
-        let (Some(tag), version) = (record.tag(), record.header().version) else { return false };
+        let (Some(tag), version) = (record.tag(), record.header().version) else {
+            return false;
+        };
         if record.header().epoch != key.epoch() || self.versions.get(&tag) >= Some(&version) {
             return false;
         }
-        match key.decrypt(record).ok().filter(|body| self.has_room_for(tag, body)) {
+        match key
+            .decrypt(record)
+            .ok()
+            .filter(|body| self.has_room_for(tag, body))
+        {
             Some(body) => {
                 self.versions.insert(tag, version);
                 self.bodies.retain(|held, _| held != tag);
@@ -79,8 +86,15 @@ impl AddedRecords {
 
     fn has_room_for(&self, tag: Tag, body: &[u8]) -> bool {
         let mut allowance = Allowance::ADDED_RECORDS;
-        let others = self.bodies.iter().filter(|(held, ..)| *held != tag).map(|(.., body)| body.len());
+        let others = self
+            .bodies
+            .iter()
+            .filter(|(held, ..)| *held != tag)
+            .map(|(.., body)| body.len());
         self.versions.len() < MAX_REMEMBERED
-            && (body.is_empty() || others.chain([body.len()]).all(|bytes| allowance.take(bytes)))
+            && (body.is_empty()
+                || others
+                    .chain([body.len()])
+                    .all(|bytes| allowance.take(bytes)))
     }
 }

@@ -156,7 +156,10 @@ impl Member {
 
     /// Other than of its journal.
     pub(super) fn skipped(&self) -> Skipped {
-        let in_state = self.reading.as_ref().map_or(0, |reading| reading.additions.skipped());
+        let in_state = self
+            .reading
+            .as_ref()
+            .map_or(0, |reading| reading.additions.skipped());
         Skipped {
             state: self.undecodable.is_some(),
             records: self.bad_records + self.added.skipped(),
@@ -166,11 +169,15 @@ impl Member {
     }
 
     pub(super) fn said_goodbye(&self) -> bool {
-        self.reading.as_ref().is_some_and(|reading| reading.state.goodbye)
+        self.reading
+            .as_ref()
+            .is_some_and(|reading| reading.state.goodbye)
     }
 
     pub(super) fn has_sessions(&self) -> bool {
-        self.reading.as_ref().is_some_and(|reading| !reading.state.work.sessions.is_empty())
+        self.reading
+            .as_ref()
+            .is_some_and(|reading| !reading.state.work.sessions.is_empty())
     }
 
     pub(super) fn via(&self) -> Via {

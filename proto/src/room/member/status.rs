@@ -19,7 +19,11 @@ pub enum Status {
 
 impl Status {
     pub(in crate::room) fn unlinked(heard_at: Timestamp, now: Timestamp) -> Self {
-        if now < heard_at + RECENT_FOR { Self::Recent } else { Self::Offline }
+        if now < heard_at + RECENT_FOR {
+            Self::Recent
+        } else {
+            Self::Offline
+        }
     }
 
     pub fn as_str(self) -> &'static str {

@@ -3,8 +3,8 @@
 use crate::journal::SessionRef;
 use crate::plan::sheets::{MAX_MOVES_BYTES, MAX_TASKS_BYTES, holds, weight};
 use crate::plan::{
-    Done, Dossier, Draft, MAX_OPEN_TASKS, MAX_TAKES, Outcome, Refusal, Says, Signed, Stage, Standing, Take,
-    TaskId, sign_drafts,
+    Done, Dossier, Draft, MAX_OPEN_TASKS, MAX_TAKES, Outcome, Refusal, Says, Signed, Stage,
+    Standing, Take, TaskId, sign_drafts,
 };
 use crate::room::Room;
 use crate::room::schedule::Urgency;
@@ -25,18 +25,29 @@ impl Room {
                 return Err(Refusal::TooManyTasks);
             }
             // Times order the list, and tell two tasks with the same words apart.
-            let all = plan.dossiers().values().filter_map(|dossier| dossier.task.as_ref());
-            let own_times =
-                all.filter(|task| task.author == us.key()).map(|task| task.at.0.saturating_add(1));
+            let all = plan
+                .dossiers()
+                .values()
+                .filter_map(|dossier| dossier.task.as_ref());
+            let own_times = all
+                .filter(|task| task.author == us.key())
+                .map(|task| task.at.0.saturating_add(1));
             let first = own_times.fold(now.0, u64::max);
             let at = |index: usize| Timestamp(first.saturating_add(index as u64));
-            let tasks = sign_drafts(drafts, plan, |index, says| Signed::sign(us, &name, at(index), says))?;
-            let all = own.iter().map(|task| &task.bytes).chain(tasks.iter().map(|task| &task.bytes));
+            let tasks = sign_drafts(drafts, plan, |index, says| {
+                Signed::sign(us, &name, at(index), says)
+            })?;
+            let all = own
+                .iter()
+                .map(|task| &task.bytes)
+                .chain(tasks.iter().map(|task| &task.bytes));
             if !holds(all.map(weight).sum(), MAX_TASKS_BYTES) {
                 return Err(Refusal::TooManyTasks);
             }
             let ids = tasks.iter().map(Signed::task_id).collect();
-            tasks.into_iter().for_each(|task| room.state(task, Urgency::Awaited));
+            tasks
+                .into_iter()
+                .for_each(|task| room.state(task, Urgency::Awaited));
             Ok(ids)
         })
     }
@@ -56,13 +67,25 @@ impl Room {
                 Standing::Waiting(_) | Standing::Taken { .. } if force => {}
                 _ => return Err(Refusal::NotFree(id)),
             }
-            let (us, dossier) = (room.own.identity().key(), &room.planner.plan.dossiers()[&id]);
+            let (us, dossier) = (
+                room.own.identity().key(),
+                &room.planner.plan.dossiers()[&id],
+            );
             let round = dossier.round().saturating_add(force.into());
             let displaced = dossier.held_by(us).map(|take| take.says.session.id.clone());
-            let take =
-                room.sign_take(Take { task: id, session: session.clone(), round, stage: Stage::Provisional });
+            let take = room.sign_take(Take {
+                task: id,
+                session: session.clone(),
+                round,
+                stage: Stage::Provisional,
+            });
             let held = room.own_takes();
-            let bytes = held.iter().map(|it| &it.bytes).chain([&take.bytes]).map(weight).sum();
+            let bytes = held
+                .iter()
+                .map(|it| &it.bytes)
+                .chain([&take.bytes])
+                .map(weight)
+                .sum();
             if held.len() >= MAX_TAKES || !holds(bytes, MAX_TAKES_BYTES) {
                 return Err(Refusal::TooManyTakes);
             }
@@ -82,25 +105,37 @@ impl Room {
         now: Timestamp,
     ) -> Result<(), Refusal> {
         self.act_on_plan(now, |room| {
-            let holds_it = session.as_ref().is_some_and(|session| room.take_of(id, &session.id).is_some());
+            let holds_it = session
+                .as_ref()
+                .is_some_and(|session| room.take_of(id, &session.id).is_some());
             match room.task(id, now).ok_or(Refusal::Unknown(id))?.standing {
                 Standing::Done(_) => return Err(Refusal::NotFree(id)),
-                Standing::Taken { .. } if session.is_some() && !holds_it => return Err(Refusal::NotFree(id)),
+                Standing::Taken { .. } if session.is_some() && !holds_it => {
+                    return Err(Refusal::NotFree(id));
+                }
                 _ => {}
             }
             let dossier = room.planner.plan.edit(id);
             if holds_it {
                 dossier.takes.clear();
             }
-            session.iter().for_each(|session| _ = dossier.untold.remove(&session.id));
-            room.state(room.sign_move(now, Says::Done(Done { task: id, session })), Urgency::Awaited);
+            session
+                .iter()
+                .for_each(|session| _ = dossier.untold.remove(&session.id));
+            room.state(
+                room.sign_move(now, Says::Done(Done { task: id, session })),
+                Urgency::Awaited,
+            );
             Ok(())
         })
     }
 
     pub fn drop_task(&mut self, id: TaskId, session: &Name, now: Timestamp) -> Result<(), Refusal> {
         self.act_on_plan(now, |room| {
-            let take = room.take_of(id, session).ok_or(Refusal::NotFree(id))?.clone();
+            let take = room
+                .take_of(id, session)
+                .ok_or(Refusal::NotFree(id))?
+                .clone();
             room.planner.plan.edit(id).untold.remove(session);
             room.restate(&take, Stage::GivenBack, Urgency::Awaited);
             Ok(())
@@ -110,8 +145,16 @@ impl Room {
     /// The sessions that hold a task, or have an outcome to hear. Each that ends needs [`Self::end_takes`].
     pub fn takers(&self) -> impl Iterator<Item = &Name> {
         let us = self.own.identity().key();
-        let dossiers = self.planner.ours.iter().filter_map(|id| self.planner.plan.get(*id));
-        dossiers.flat_map(move |it| it.untold.keys().chain(it.held_by(us).map(|take| &take.says.session.id)))
+        let dossiers = self
+            .planner
+            .ours
+            .iter()
+            .filter_map(|id| self.planner.plan.get(*id));
+        dossiers.flat_map(move |it| {
+            it.untold
+                .keys()
+                .chain(it.held_by(us).map(|take| &take.says.session.id))
+        })
     }
 
     /// Gives back all that a session held.
@@ -129,14 +172,23 @@ impl Room {
     /// When the machine leaves the room. The goodbye is its last push, so it has to say this too.
     pub(in crate::room) fn give_back_takes(&mut self) {
         for take in self.own_takes() {
-            self.planner.plan.edit(take.says.task).untold.insert(take.says.session.id.clone(), Outcome::Lost);
+            self.planner
+                .plan
+                .edit(take.says.task)
+                .untold
+                .insert(take.says.session.id.clone(), Outcome::Lost);
             self.restate(&take, Stage::GivenBack, Urgency::Awaited);
         }
     }
 
     /// Once the session has been told.
     pub fn forget_outcome(&mut self, id: TaskId, session: &Name) {
-        if self.planner.plan.get(id).is_some_and(|dossier| dossier.untold.contains_key(session)) {
+        if self
+            .planner
+            .plan
+            .get(id)
+            .is_some_and(|dossier| dossier.untold.contains_key(session))
+        {
             self.planner.plan.edit(id).untold.remove(session);
         }
     }
@@ -159,26 +211,43 @@ impl Room {
 
     pub(super) fn own_takes(&self) -> Vec<Signed<Take>> {
         let dossiers = self.planner.plan.dossiers().values();
-        dossiers.filter_map(|dossier| dossier.held_by(self.own.identity().key()).cloned()).collect()
+        dossiers
+            .filter_map(|dossier| dossier.held_by(self.own.identity().key()).cloned())
+            .collect()
     }
 
     pub(super) fn take_of(&self, id: TaskId, session: &Name) -> Option<&Signed<Take>> {
-        let take = self.planner.plan.get(id)?.held_by(self.own.identity().key());
+        let take = self
+            .planner
+            .plan
+            .get(id)?
+            .held_by(self.own.identity().key());
         take.filter(|take| take.says.session.id == *session)
     }
 
     pub(super) fn restate(&mut self, take: &Signed<Take>, stage: Stage, urgency: Urgency) {
-        self.state(self.sign_take(Take { stage, ..take.says.clone() }), urgency);
+        self.state(
+            self.sign_take(Take {
+                stage,
+                ..take.says.clone()
+            }),
+            urgency,
+        );
     }
 
     fn sign_take(&self, take: Take) -> Signed<Says> {
-        let last = self.planner.plan.get(take.task).and_then(|it| it.takes.get(&self.own.identity().key()));
+        let last = self
+            .planner
+            .plan
+            .get(take.task)
+            .and_then(|it| it.takes.get(&self.own.identity().key()));
         let after_last = Timestamp(last.map_or(0, |last| last.at.0.saturating_add(1)));
         self.sign_move(self.now.max(after_last), Says::Take(take))
     }
 
     fn sign_move(&self, at: Timestamp, says: Says) -> Signed<Says> {
-        Signed::sign(self.own.identity(), &self.name(), at, says).expect("three names fit a statement")
+        Signed::sign(self.own.identity(), &self.name(), at, says)
+            .expect("three names fit a statement")
     }
 
     fn state(&mut self, signed: Signed<Says>, urgency: Urgency) {

@@ -42,7 +42,10 @@ pub(super) struct Planner {
 
 impl Planner {
     pub fn restore(stored: StoredPlan) -> Self {
-        Self { plan: Plan::restore(stored), ..Self::default() }
+        Self {
+            plan: Plan::restore(stored),
+            ..Self::default()
+        }
     }
 }
 
@@ -77,12 +80,18 @@ impl Room {
             let versions = tags.map(|tag| member.added.version(tag));
             if planner.read.get(&key).copied().unwrap_or_default() != versions {
                 let records = tags.iter().filter_map(|tag| member.added.get(*tag));
-                planner.listings.insert(key, Listing::read(records, &mut planner.plan, self.now));
+                planner
+                    .listings
+                    .insert(key, Listing::read(records, &mut planner.plan, self.now));
                 planner.read.insert(key, versions);
                 planner.reviewed_at = None;
             }
             let is_active = member.status(self.now) != Status::Offline;
-            if let Some(listing) = planner.listings.get_mut(&key).filter(|it| it.is_active != is_active) {
+            if let Some(listing) = planner
+                .listings
+                .get_mut(&key)
+                .filter(|it| it.is_active != is_active)
+            {
                 listing.is_active = is_active;
                 planner.reviewed_at = None;
             }
@@ -94,7 +103,9 @@ impl Room {
         let (planner, adding) = (&mut self.planner, &mut self.author.adding);
         let sheets = planner.plan.sheets(us, &planner.listings, self.now);
         (planner.stakes, planner.left_out) = (sheets.stakes, sheets.left_out);
-        if adding.set_for_plan(Tag::TASKS, sheets.tasks) | adding.set_for_plan(Tag::MOVES, sheets.moves) {
+        if adding.set_for_plan(Tag::TASKS, sheets.tasks)
+            | adding.set_for_plan(Tag::MOVES, sheets.moves)
+        {
             self.schedule.mark_unpushed(Urgency::UnlessLinked);
         }
         // These are worth no push: by git, the taker's own push and fetch are quicker.
@@ -111,6 +122,9 @@ impl Room {
     }
 
     pub(super) fn skipped_statements(&self, key: MachineKey) -> usize {
-        self.planner.listings.get(&key).map_or(0, |listing| listing.skipped)
+        self.planner
+            .listings
+            .get(&key)
+            .map_or(0, |listing| listing.skipped)
     }
 }

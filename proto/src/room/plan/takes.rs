@@ -47,8 +47,14 @@ impl Pending {
 
     /// True if a take now waits for a fetch.
     pub fn end_push(&mut self, has_landed: bool) -> bool {
-        self.advance(Progress::Pushing, if has_landed { Progress::Pushed } else { Progress::Unpushed })
-            && has_landed
+        self.advance(
+            Progress::Pushing,
+            if has_landed {
+                Progress::Pushed
+            } else {
+                Progress::Unpushed
+            },
+        ) && has_landed
     }
 
     pub fn begin_fetch(&mut self) {
@@ -65,8 +71,14 @@ impl Room {
         let is_as_known = |it: &RemoteRef| self.roster.commit_read(&it.name) == Some(&it.commit);
         let name = self.name();
         let next = match refs {
-            Some(refs) if !refs.iter().any(|it| it.name == name && is_as_known(it)) => Progress::Unpushed,
-            Some(refs) if refs.iter().all(|it| it.publication.is_some() || is_as_known(it)) => {
+            Some(refs) if !refs.iter().any(|it| it.name == name && is_as_known(it)) => {
+                Progress::Unpushed
+            }
+            Some(refs)
+                if refs
+                    .iter()
+                    .all(|it| it.publication.is_some() || is_as_known(it)) =>
+            {
                 Progress::Fetched
             }
             _ => Progress::Pushed,
@@ -80,26 +92,39 @@ impl Room {
     pub(super) fn judge_takes(&mut self) {
         let us = self.own.identity().key();
         let dossiers = self.planner.plan.dossiers();
-        let contested = dossiers.iter().filter(|(_, it)| !it.takes.is_empty() || !it.untold.is_empty());
+        let contested = dossiers
+            .iter()
+            .filter(|(_, it)| !it.takes.is_empty() || !it.untold.is_empty());
         let mut earlier = std::mem::take(&mut self.planner.pending.0);
         self.planner.ours.clear();
         for id in Vec::from_iter(contested.map(|(&id, _)| id)) {
             let dossier = &self.planner.plan.dossiers()[&id];
             let (is_done, has_untold) = (dossier.result.is_some(), !dossier.untold.is_empty());
-            let wins = dossier.winner(|key| self.stays(key)).is_some_and(|take| take.author == us);
+            let wins = dossier
+                .winner(|key| self.stays(key))
+                .is_some_and(|take| take.author == us);
             let has_rival = dossier.contenders(|key| self.stays(key)).count() > 1;
             let (has_takes, own) = (!dossier.takes.is_empty(), dossier.held_by(us).cloned());
-            self.planner.ours.extend((has_untold || own.is_some()).then_some(id));
+            self.planner
+                .ours
+                .extend((has_untold || own.is_some()).then_some(id));
             match own {
                 Some(take) if !wins => {
-                    self.planner.plan.edit(id).untold.insert(take.says.session.id.clone(), Outcome::Lost);
+                    self.planner
+                        .plan
+                        .edit(id)
+                        .untold
+                        .insert(take.says.session.id.clone(), Outcome::Lost);
                     if !is_done {
                         self.restate(&take, Stage::Yielded, Urgency::Awaited);
                     }
                 }
                 Some(take) if take.says.stage == Stage::Provisional => {
                     let key = (id, take.digest);
-                    self.planner.pending.0.insert(key, earlier.remove(&key).unwrap_or_default());
+                    self.planner
+                        .pending
+                        .0
+                        .insert(key, earlier.remove(&key).unwrap_or_default());
                 }
                 // The rival may be waiting to hear that ours is sure.
                 Some(_) if has_rival && self.schedule.unpushed.is_some() => {
@@ -116,17 +141,30 @@ impl Room {
     /// True if a take has become sure.
     pub(super) fn confirm_takes(&mut self) -> bool {
         let us = self.own.identity().key();
-        let confirmed = self.planner.pending.0.iter().filter_map(|(&(id, _), &progress)| {
-            let dossier = self.planner.plan.get(id)?;
-            let take =
-                dossier.held_by(us).filter(|_| dossier.contenders(|key| self.stays(key)).count() == 1)?;
-            let is_shown = progress == Progress::Fetched && !self.may_have_unread_rival(take);
-            (is_shown || self.has_all_consents(take)).then(|| take.clone())
-        });
+        let confirmed = self
+            .planner
+            .pending
+            .0
+            .iter()
+            .filter_map(|(&(id, _), &progress)| {
+                let dossier = self.planner.plan.get(id)?;
+                let take = dossier
+                    .held_by(us)
+                    .filter(|_| dossier.contenders(|key| self.stays(key)).count() == 1)?;
+                let is_shown = progress == Progress::Fetched && !self.may_have_unread_rival(take);
+                (is_shown || self.has_all_consents(take)).then(|| take.clone())
+            });
         let confirmed: Vec<_> = confirmed.collect();
         for take in &confirmed {
-            self.planner.pending.0.remove(&(take.says.task, take.digest));
-            self.planner.plan.edit(take.says.task).untold.insert(take.says.session.id.clone(), Outcome::Sure);
+            self.planner
+                .pending
+                .0
+                .remove(&(take.says.task, take.digest));
+            self.planner
+                .plan
+                .edit(take.says.task)
+                .untold
+                .insert(take.says.session.id.clone(), Outcome::Sure);
             self.restate(take, Stage::Sure, Urgency::Routine);
         }
         !confirmed.is_empty()
@@ -134,7 +172,10 @@ impl Room {
 
     fn has_all_consents(&self, take: &Signed<Take>) -> bool {
         let consents = |member: &Member| {
-            member.added.get(Tag::CONSENTS).is_some_and(|all| all.as_chunks().0.contains(&take.digest))
+            member
+                .added
+                .get(Tag::CONSENTS)
+                .is_some_and(|all| all.as_chunks().0.contains(&take.digest))
         };
         let members = self.roster.members();
         // A clock that jumps a week ahead makes every member lapse, which must not pass for being alone.
@@ -149,7 +190,9 @@ impl Room {
         let bucket = take.says.task.bucket();
         let may_hold = |member: &Member| {
             let stakes = member.card_additions.get(Tag::STAKES, Subject::Whole);
-            stakes.and_then(|bits| bits.get(bucket / 8)).is_some_and(|byte| byte & 1 << (bucket % 8) != 0)
+            stakes
+                .and_then(|bits| bits.get(bucket / 8))
+                .is_some_and(|byte| byte & 1 << (bucket % 8) != 0)
         };
         let mut members = self.roster.members().values();
         take.says.round == 0
@@ -170,18 +213,33 @@ impl Room {
     /// a consent to a take that is over means nothing.
     pub(super) fn consents(&self) -> Option<Bytes> {
         let us = self.own.identity().key();
-        let winners = self.planner.plan.dossiers().values().filter_map(|it| it.winner(|key| self.stays(key)));
-        let awaited = winners.filter(|take| take.author != us && take.says.stage == Stage::Provisional);
-        let digests: Vec<_> =
-            awaited.map(|take| take.digest).take(MAX_CONSENTS_BYTES / size_of::<Digest>()).collect();
+        let winners = self
+            .planner
+            .plan
+            .dossiers()
+            .values()
+            .filter_map(|it| it.winner(|key| self.stays(key)));
+        let awaited =
+            winners.filter(|take| take.author != us && take.says.stage == Stage::Provisional);
+        let digests: Vec<_> = awaited
+            .map(|take| take.digest)
+            .take(MAX_CONSENTS_BYTES / size_of::<Digest>())
+            .collect();
         let sent = self.author.adding.body(Tag::CONSENTS).unwrap_or_default();
-        digests.iter().any(|digest| !sent.as_chunks().0.contains(digest)).then(|| digests.concat().into())
+        digests
+            .iter()
+            .any(|digest| !sent.as_chunks().0.contains(digest))
+            .then(|| digests.concat().into())
     }
 
     /// Our key now belongs to a copy of this machine, and so do the takes that were made with it.
     pub(in crate::room) fn leave_takes_to_copy(&mut self) {
         for take in self.own_takes() {
-            self.planner.plan.edit(take.says.task).untold.insert(take.says.session.id, Outcome::Lost);
+            self.planner
+                .plan
+                .edit(take.says.task)
+                .untold
+                .insert(take.says.session.id, Outcome::Lost);
         }
         self.planner.reviewed_at = None;
     }

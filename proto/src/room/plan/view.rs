@@ -11,37 +11,64 @@ impl Room {
     /// In the order in which they were added.
     pub fn tasks(&self, now: Timestamp) -> Vec<Listed<'_>> {
         let dossiers = self.planner.plan.dossiers().iter();
-        let mut ids: Vec<_> = dossiers.filter_map(|(&id, it)| Some((it.task.as_ref()?.at, id))).collect();
+        let mut ids: Vec<_> = dossiers
+            .filter_map(|(&id, it)| Some((it.task.as_ref()?.at, id)))
+            .collect();
         ids.sort_unstable();
-        ids.into_iter().filter_map(|(_, id)| self.task(id, now)).collect()
+        ids.into_iter()
+            .filter_map(|(_, id)| self.task(id, now))
+            .collect()
     }
 
     pub fn task(&self, id: TaskId, now: Timestamp) -> Option<Listed<'_>> {
         let plan = &self.planner.plan;
         let dossier = plan.get(id).filter(|dossier| !dossier.has_expired(now))?;
         let task = dossier.task.as_ref()?;
-        let awaited: Vec<_> = task.says.after.iter().copied().filter(|id| !plan.is_done(*id)).collect();
+        let awaited: Vec<_> = task
+            .says
+            .after
+            .iter()
+            .copied()
+            .filter(|id| !plan.is_done(*id))
+            .collect();
         let standing = if let Some(result) = &dossier.result {
             Standing::Done(self.actor(result, result.says.session.as_ref()))
         } else if let Some(take) = dossier.winner(|key| self.stays(key)) {
             let is_sure = take.says.stage == Stage::Sure;
-            Standing::Taken { by: self.actor(take, Some(&take.says.session)), is_sure }
+            Standing::Taken {
+                by: self.actor(take, Some(&take.says.session)),
+                is_sure,
+            }
         } else if awaited.is_empty() {
-            Standing::Ready(dossier.last_taker().map(|take| self.actor(take, Some(&take.says.session))))
+            Standing::Ready(
+                dossier
+                    .last_taker()
+                    .map(|take| self.actor(take, Some(&take.says.session))),
+            )
         } else {
             Standing::Waiting(awaited)
         };
-        Some(Listed { id, task: &task.says, added_by: self.author_of(task), standing })
+        Some(Listed {
+            id,
+            task: &task.says,
+            added_by: self.author_of(task),
+            standing,
+        })
     }
 
     /// The tasks that a session here holds.
     pub fn tasks_of(&self, session: &Name) -> impl Iterator<Item = TaskId> {
-        self.planner.ours.iter().copied().filter(move |id| self.take_of(*id, session).is_some())
+        self.planner
+            .ours
+            .iter()
+            .copied()
+            .filter(move |id| self.take_of(*id, session).is_some())
     }
 
     /// What a session here has yet to be told. Each stays until [`Self::forget_outcome`].
     pub fn outcomes(&self, session: &Name) -> impl Iterator<Item = (TaskId, Outcome)> {
-        let outcome = move |&id: &TaskId| Some((id, *self.planner.plan.get(id)?.untold.get(session)?));
+        let outcome =
+            move |&id: &TaskId| Some((id, *self.planner.plan.get(id)?.untold.get(session)?));
         self.planner.ours.iter().filter_map(outcome)
     }
 
@@ -49,9 +76,15 @@ impl Room {
     pub fn should_try_first(&self, id: TaskId, now: Timestamp) -> bool {
         let members = self.roster.members().iter();
         let takers = members.filter(|(_, it)| it.has_sessions());
-        let takers: Vec<_> = takers.filter(|(_, member)| member.status(now) != Status::Offline).collect();
-        let place = takers.iter().filter(|(key, _)| **key < self.own.identity().key()).count();
-        takers.iter().all(|(_, member)| member.is_linked()) || id.bucket() % (takers.len() + 1) == place
+        let takers: Vec<_> = takers
+            .filter(|(_, member)| member.status(now) != Status::Offline)
+            .collect();
+        let place = takers
+            .iter()
+            .filter(|(key, _)| **key < self.own.identity().key())
+            .count();
+        takers.iter().all(|(_, member)| member.is_linked())
+            || id.bucket() % (takers.len() + 1) == place
     }
 
     /// Members that have not granted us their key, so that we may lack tasks or takes.
@@ -60,28 +93,45 @@ impl Room {
         let is_read = |member: &&Member| {
             member.added.has_read_ref(member.card)
                 || member.added.skipped() > 0
-                || member.is_linked() && member.reading.as_ref().is_some_and(|reading| reading.private)
+                || member.is_linked()
+                    && member
+                        .reading
+                        .as_ref()
+                        .is_some_and(|reading| reading.private)
         };
         let (read, unread): (Vec<_>, Vec<_>) = self.roster.members().values().partition(is_read);
         let is_present = |member: &&Member| member.status(now) != Status::Offline;
         let has_carrier = read.iter().any(is_present);
-        unread.into_iter().filter(|it| is_present(it) || !has_carrier).map(|member| &member.name).collect()
+        unread
+            .into_iter()
+            .filter(|it| is_present(it) || !has_carrier)
+            .map(|member| &member.name)
+            .collect()
     }
 
     /// Whether this session, or with `None` a person here, is the one who did the task.
     pub fn was_done_here(&self, id: TaskId, session: Option<&SessionRef>) -> bool {
-        let result = self.planner.plan.get(id).and_then(|dossier| dossier.result.as_ref());
-        result.is_some_and(|it| it.author == self.own.identity().key() && it.says.session.as_ref() == session)
+        let result = self
+            .planner
+            .plan
+            .get(id)
+            .and_then(|dossier| dossier.result.as_ref());
+        result.is_some_and(|it| {
+            it.author == self.own.identity().key() && it.says.session.as_ref() == session
+        })
     }
 
     /// Whether an open task or a recent result of ours is in no member's records, so that it may go with our ref.
     pub fn is_sole_source_of_plan(&self) -> bool {
         let (us, listings) = (self.own.identity().key(), &self.planner.listings);
-        let is_ours_alone = |author, digest| author == us && !listings.values().any(|it| it.lists(&digest));
-        self.planner.plan.dossiers().values().any(|dossier| match (&dossier.task, &dossier.result) {
-            (Some(_), Some(result)) => is_ours_alone(result.author, result.digest),
-            (Some(task), None) => is_ours_alone(task.author, task.digest),
-            (None, _) => false,
+        let is_ours_alone =
+            |author, digest| author == us && !listings.values().any(|it| it.lists(&digest));
+        self.planner.plan.dossiers().values().any(|dossier| {
+            match (&dossier.task, &dossier.result) {
+                (Some(_), Some(result)) => is_ours_alone(result.author, result.digest),
+                (Some(task), None) => is_ours_alone(task.author, task.digest),
+                (None, _) => false,
+            }
         })
     }
 
@@ -91,7 +141,10 @@ impl Room {
     }
 
     fn actor<'a, T>(&self, signed: &Signed<T>, session: Option<&'a SessionRef>) -> Actor<'a> {
-        Actor { machine: self.author_of(signed), session }
+        Actor {
+            machine: self.author_of(signed),
+            session,
+        }
     }
 
     /// The name of a machine that has left is only its own word, and must not pass for a member's.
@@ -100,7 +153,9 @@ impl Room {
         let name = match members.get(&key) {
             Some(member) => member.name.clone(),
             None if key == self.own.identity().key() => self.name(),
-            None if signed.machine == self.name() || members.values().any(|it| it.name == signed.machine) => {
+            None if signed.machine == self.name()
+                || members.values().any(|it| it.name == signed.machine) =>
+            {
                 signed.machine.suffixed(key, 0)
             }
             None => signed.machine.clone(),

@@ -63,26 +63,61 @@ impl Roster {
     ) -> Found {
         let now = *changed.end();
         let mut found = Found::default();
-        for RemoteRef { name, commit, publication } in fetched {
-            let Some(publication) = publication.filter(|_| self.commit_read(&name) != Some(&commit)) else {
+        for RemoteRef {
+            name,
+            commit,
+            publication,
+        } in fetched
+        {
+            let Some(publication) =
+                publication.filter(|_| self.commit_read(&name) != Some(&commit))
+            else {
                 continue;
             };
             // A name such as `b` with an invisible character would pass for the member `b`.
-            let publication = if name.is_plain() { publication } else { Err(RecordError::Misplaced) };
+            let publication = if name.is_plain() {
+                publication
+            } else {
+                Err(RecordError::Misplaced)
+            };
             match publication.and_then(|publication| publication.read(&name)) {
-                Ok(Contents::Signed { header, records, surplus: Surplus { card_additions, .. }, .. })
-                    if header.author == us.key() =>
-                {
+                Ok(Contents::Signed {
+                    header,
+                    records,
+                    surplus: Surplus { card_additions, .. },
+                    ..
+                }) if header.author == us.key() => {
                     self.note_card(&name, commit, header.author, header.version, now);
-                    found.our_refs.push(OwnRef { name, card: header.version, card_additions, records });
+                    found.our_refs.push(OwnRef {
+                        name,
+                        card: header.version,
+                        card_additions,
+                        records,
+                    });
                 }
-                Ok(Contents::Signed { header, card, records, surplus }) => {
-                    let signed = SignedRef { commit, header, card: &card, records: &records, surplus };
+                Ok(Contents::Signed {
+                    header,
+                    card,
+                    records,
+                    surplus,
+                }) => {
+                    let signed = SignedRef {
+                        commit,
+                        header,
+                        card: &card,
+                        records: &records,
+                        surplus,
+                    };
                     self.apply_card(signed, us, changed.clone());
-                    found.floor = found.floor.max(floor_for(us.key(), &records).unwrap_or_default());
-                    let is_journal =
-                        |record: &Record| matches!(record.header().slot, Slot::Journal | Slot::PublicJournal);
-                    found.journals.extend(records.into_iter().filter(is_journal));
+                    found.floor = found
+                        .floor
+                        .max(floor_for(us.key(), &records).unwrap_or_default());
+                    let is_journal = |record: &Record| {
+                        matches!(record.header().slot, Slot::Journal | Slot::PublicJournal)
+                    };
+                    found
+                        .journals
+                        .extend(records.into_iter().filter(is_journal));
                 }
                 Ok(Contents::Harnery(unsigned)) => {
                     let date = date_within(unsigned.published_at, changed.clone());
@@ -93,8 +128,10 @@ impl Roster {
                     }
                 }
                 Err(error) => {
-                    let unchanged =
-                        self.refs.get(&name).filter(|entry| entry.commit.as_ref() == Some(&commit));
+                    let unchanged = self
+                        .refs
+                        .get(&name)
+                        .filter(|entry| entry.commit.as_ref() == Some(&commit));
                     let changed_at = unchanged.map_or(now, |entry| entry.changed_at);
                     self.set_ref(&name, Some(commit), Holder::Unreadable(error), changed_at);
                 }
@@ -104,11 +141,24 @@ impl Roster {
     }
 
     fn apply_card(&mut self, signed: SignedRef, us: &Identity, changed: RangeInclusive<Timestamp>) {
-        let SignedRef { commit, header, card, records, surplus } = signed;
-        let Header { author, version, .. } = header;
+        let SignedRef {
+            commit,
+            header,
+            card,
+            records,
+            surplus,
+        } = signed;
+        let Header {
+            author, version, ..
+        } = header;
         let now = *changed.end();
-        let cards = self.refs.values().flat_map(|entry| entry.card.iter().chain(&entry.displaced));
-        let floors = cards.filter(|(key, _)| *key == author).map(|&(_, floor)| floor);
+        let cards = self
+            .refs
+            .values()
+            .flat_map(|entry| entry.card.iter().chain(&entry.displaced));
+        let floors = cards
+            .filter(|(key, _)| *key == author)
+            .map(|&(_, floor)| floor);
         let floor = floors.max().unwrap_or_default();
         if version < floor {
             // A rolled-back ref neither ends a membership nor revives one.
@@ -121,8 +171,12 @@ impl Roster {
                 }
                 None => Holder::Unreadable(RecordError::Replayed),
             };
-            let changed_at = self.refs.get(&card.name).map_or(now, |entry| entry.changed_at);
-            self.set_ref(&card.name, Some(commit), holder, changed_at).replace_card(author, floor);
+            let changed_at = self
+                .refs
+                .get(&card.name)
+                .map_or(now, |entry| entry.changed_at);
+            self.set_ref(&card.name, Some(commit), holder, changed_at)
+                .replace_card(author, floor);
             return;
         }
         let date = match self.refs.get(&card.name) {
@@ -140,20 +194,27 @@ impl Roster {
             _ => date_within(card.published_at, changed),
         };
         let is_ephemeral = ephemeral::is_named_in(&surplus.card_additions);
-        let earlier = self.refs.get(&card.name).filter(|entry| entry.is_ephemeral && is_ephemeral);
+        let earlier = self
+            .refs
+            .get(&card.name)
+            .filter(|entry| entry.is_ephemeral && is_ephemeral);
         let key_changed_at = earlier.map(|entry| entry.key_changed_at);
         let entry = self.note_card(&card.name, commit, author, version, date);
         entry.is_ephemeral = is_ephemeral;
         // One job follows another under a runner's name, each with a key of its own.
         entry.key_changed_at = key_changed_at.unwrap_or(entry.key_changed_at);
         if self.members.len() + 1 < MAX_MEMBERS {
-            self.members.entry(author).or_insert_with(|| Member::new(card, floor));
+            self.members
+                .entry(author)
+                .or_insert_with(|| Member::new(card, floor));
         }
         match self.edit_member(author) {
             Some(member) if version > member.card => {
                 member.accept_ref(version, card, records, surplus, us, date)
             }
-            Some(member) if version == member.card => member.read_ref_again(records, surplus, us, date),
+            Some(member) if version == member.card => {
+                member.read_ref_again(records, surplus, us, date)
+            }
             _ => {}
         }
     }
@@ -192,7 +253,11 @@ impl Roster {
         self.save_now(now);
         self.refs.retain(|name, entry| {
             let age = now.since(entry.changed_at);
-            let remember_for = if entry.is_ephemeral { REMEMBER_EPHEMERAL_FOR } else { REMEMBER_DELETED_FOR };
+            let remember_for = if entry.is_ephemeral {
+                REMEMBER_EPHEMERAL_FOR
+            } else {
+                REMEMBER_DELETED_FOR
+            };
             match entry.holder {
                 Holder::Nobody if age > remember_for => {
                     self.unsaved_refs.insert(name.clone());
@@ -202,7 +267,9 @@ impl Roster {
                 _ if !present.contains(name) => {
                     (entry.commit, entry.holder, entry.changed_at) = (None, Holder::Nobody, now)
                 }
-                Holder::Card(key) if age > MEMBERSHIP_LAPSES_AFTER => entry.holder = Holder::Lapsed(key),
+                Holder::Card(key) if age > MEMBERSHIP_LAPSES_AFTER => {
+                    entry.holder = Holder::Lapsed(key)
+                }
                 _ => return true,
             }
             self.unsaved_refs.insert(name.clone());

@@ -50,7 +50,10 @@ pub struct RefEntry {
 impl RefEntry {
     /// True if the last card here was another key's.
     fn replace_card(&mut self, key: MachineKey, floor: Version) -> bool {
-        let displaced = self.card.replace((key, floor)).filter(|(earlier, _)| *earlier != key);
+        let displaced = self
+            .card
+            .replace((key, floor))
+            .filter(|(earlier, _)| *earlier != key);
         self.displaced.retain(|(earlier, _)| *earlier != key);
         self.displaced.splice(..0, displaced);
         self.displaced.truncate(MAX_DISPLACED_CARDS);
@@ -77,8 +80,17 @@ pub(super) struct Roster {
 }
 
 impl Roster {
-    pub fn restore(refs: BTreeMap<RefName, RefEntry>, members: BTreeMap<MachineKey, Member>) -> Self {
-        Self { refs, members, unsaved_refs: BTreeSet::new(), unsaved_members: BTreeSet::new(), save_at: None }
+    pub fn restore(
+        refs: BTreeMap<RefName, RefEntry>,
+        members: BTreeMap<MachineKey, Member>,
+    ) -> Self {
+        Self {
+            refs,
+            members,
+            unsaved_refs: BTreeSet::new(),
+            unsaved_members: BTreeSet::new(),
+            save_at: None,
+        }
     }
 
     pub fn refs(&self) -> &BTreeMap<RefName, RefEntry> {
@@ -117,10 +129,14 @@ impl Roster {
     /// The commit, unless another release read it and this one may make more of it.
     pub fn commit_read(&self, name: &RefName) -> Option<&CommitId> {
         let entry = self.refs.get(name)?;
-        let may_differ =
-            matches!(entry.holder, Holder::Card(_) | Holder::Unreadable(RecordError::NewerFormat))
-                || !name.is_plain();
-        entry.commit.as_ref().filter(|_| entry.read_by == Some(Release::CURRENT) || !may_differ)
+        let may_differ = matches!(
+            entry.holder,
+            Holder::Card(_) | Holder::Unreadable(RecordError::NewerFormat)
+        ) || !name.is_plain();
+        entry
+            .commit
+            .as_ref()
+            .filter(|_| entry.read_by == Some(Release::CURRENT) || !may_differ)
     }
 
     /// Whether pushing to `name` would overwrite someone who is still using it.
@@ -177,7 +193,10 @@ impl Roster {
     }
 }
 
-fn drain_rows<K: Ord, V: Clone>(keys: &mut BTreeSet<K>, table: &BTreeMap<K, V>) -> Vec<(K, Option<V>)> {
+fn drain_rows<K: Ord, V: Clone>(
+    keys: &mut BTreeSet<K>,
+    table: &BTreeMap<K, V>,
+) -> Vec<(K, Option<V>)> {
     std::mem::take(keys)
         .into_iter()
         .map(|key| {

@@ -32,7 +32,9 @@ pub fn samples() -> Vec<Vec<u8>> {
     let record = |slot| Record::sign(&PEER, slot, Epoch(1), Version(2), b"body");
     let messages = [
         Message::Records(vec![record(Slot::Grant(PEER.key())), record(Slot::State)]),
-        Message::Control(Control::Hello { token: Some("token".into()) }),
+        Message::Control(Control::Hello {
+            token: Some("token".into()),
+        }),
         Message::Control(Control::PeerUp(PEER.key())),
         Message::Control(Control::Refused("it is full".into())),
     ];
@@ -46,13 +48,22 @@ pub fn samples() -> Vec<Vec<u8>> {
         step(Body::State, &encode(&valid::state())),
         step(Body::Footprint, &encode(&valid::footprint(1))),
         step(Body::Page, &encode(&valid::page())),
-        step(Body::Harnery, harnery::message("peer", &valid::state().work, NOW).as_bytes()),
+        step(
+            Body::Harnery,
+            harnery::message("peer", &valid::state().work, NOW).as_bytes(),
+        ),
         step(
             Body::RelayPage,
-            format!(r#"{{"light":"{}","version":"0.3.0","proves_token":true}}"#, PEER.key()).as_bytes(),
+            format!(
+                r#"{{"light":"{}","version":"0.3.0","proves_token":true}}"#,
+                PEER.key()
+            )
+            .as_bytes(),
         ),
     ];
-    let entries = valid::entries().into_iter().map(|entry| step(Body::Entry, &encode(&entry)));
+    let entries = valid::entries()
+        .into_iter()
+        .map(|entry| step(Body::Entry, &encode(&entry)));
     bodies
         .into_iter()
         .chain(entries)
@@ -61,12 +72,23 @@ pub fn samples() -> Vec<Vec<u8>> {
 }
 
 pub fn check(bytes: &[u8]) -> bool {
-    let Ok((body, bytes)) = postcard::take_from_bytes(bytes) else { return false };
-    let item = || Item { number: Number(1), sealed_for: None, entry: Bytes::copy_from_slice(bytes) };
+    let Ok((body, bytes)) = postcard::take_from_bytes(bytes) else {
+        return false;
+    };
+    let item = || Item {
+        number: Number(1),
+        sealed_for: None,
+        entry: Bytes::copy_from_slice(bytes),
+    };
     match body {
         Body::Card => postcard::from_bytes(bytes).ok().map(check_card),
-        Body::State => State::decode(bytes).ok().map(|(state, additions)| check_state(state, &additions)),
-        Body::Footprint => postcard::from_bytes(bytes).ok().as_ref().map(check_footprint),
+        Body::State => State::decode(bytes)
+            .ok()
+            .map(|(state, additions)| check_state(state, &additions)),
+        Body::Footprint => postcard::from_bytes(bytes)
+            .ok()
+            .as_ref()
+            .map(check_footprint),
         Body::Page => Page::decode(bytes).ok().map(check_page),
         Body::Entry => check_item(&item()),
         Body::Message => Message::decode(&Bytes::copy_from_slice(bytes))
@@ -83,7 +105,11 @@ pub fn check(bytes: &[u8]) -> bool {
 fn check_additions(additions: &Additions) -> Option<()> {
     let again = additions.encode();
     assert!(again.len() <= MAX_STATE_ADDITIONS_BYTES);
-    assert!(Additions::decode(&again, MAX_STATE_ADDITIONS_BYTES).iter().eq(additions.iter()));
+    assert!(
+        Additions::decode(&again, MAX_STATE_ADDITIONS_BYTES)
+            .iter()
+            .eq(additions.iter())
+    );
     additions.iter().next().map(drop)
 }
 
@@ -93,7 +119,12 @@ fn check_card(card: Card) {
 }
 
 fn check_state(mut state: State, additions: &Additions) {
-    assert!(state.addresses.as_ref().is_none_or(|addresses| addresses.len() <= MAX_ADDRESSES));
+    assert!(
+        state
+            .addresses
+            .as_ref()
+            .is_none_or(|addresses| addresses.len() <= MAX_ADDRESSES)
+    );
     check_work(&state.work);
     let again = state.fit(additions);
     assert!(again.len() <= MAX_CONTENT_BYTES);
@@ -106,7 +137,9 @@ pub fn check_work(work: &Work) {
     for session in &work.sessions {
         assert!(session.files.len() <= MAX_FILES.min(session.files_total as usize));
     }
-    work.footprints.values().for_each(|footprint| check_footprint(footprint));
+    work.footprints
+        .values()
+        .for_each(|footprint| check_footprint(footprint));
 }
 
 fn check_footprint(theirs: &Footprint) {
@@ -120,7 +153,10 @@ fn check_footprint(theirs: &Footprint) {
 }
 
 fn check_page(page: Page) {
-    page.items.iter().take(MAX_PAGE_ENTRIES).for_each(|item| _ = check_item(item));
+    page.items
+        .iter()
+        .take(MAX_PAGE_ENTRIES)
+        .for_each(|item| _ = check_item(item));
 }
 
 fn check_item(item: &Item) -> Option<()> {
@@ -146,5 +182,8 @@ fn check_harnery(unsigned: Unsigned) {
 }
 
 fn check_relay_page(page: relay::page::Page) {
-    assert_eq!(relay::page::Page::decode(page.encode().to_string().as_bytes()), Ok(page));
+    assert_eq!(
+        relay::page::Page::decode(page.encode().to_string().as_bytes()),
+        Ok(page)
+    );
 }

@@ -41,7 +41,10 @@ enum Stage {
 }
 
 pub fn samples() -> Vec<Vec<u8>> {
-    let hello = Message::Control(Control::Hello { token: Some("secret".into()) }).encode();
+    let hello = Message::Control(Control::Hello {
+        token: Some("secret".into()),
+    })
+    .encode();
     let (node, _) = shake_hands(&[]).expect("nothing is changed");
     let (_, challenge) = Challenger::begin("guess", node.binding, &mut rng(7));
     let proofs = tokens(&["guess"]).prove(challenge, node.binding, &mut rng(8));
@@ -51,15 +54,32 @@ pub fn samples() -> Vec<Vec<u8>> {
         step(Step::Alter(Stage::Proof), &[0; 112]),
         step(Step::Frame, &hello),
         step(Step::KeepAlive, &[]),
-        step(Step::Write(100), &frame::encode(&[vec![1; 60].into(), Bytes::new()])),
-        step(Step::Greeting, &Message::Control(Control::Challenge(challenge)).encode()),
-        step(Step::Greeting, &Message::Control(Control::Proofs(proofs)).encode()),
+        step(
+            Step::Write(100),
+            &frame::encode(&[vec![1; 60].into(), Bytes::new()]),
+        ),
+        step(
+            Step::Greeting,
+            &Message::Control(Control::Challenge(challenge)).encode(),
+        ),
+        step(
+            Step::Greeting,
+            &Message::Control(Control::Proofs(proofs)).encode(),
+        ),
     ]
 }
 
 pub fn check(script: &[u8]) -> bool {
     let script: Vec<(Step, &[u8])> = steps(script).collect();
-    let Some((Channel { mut sealer, binding, .. }, Channel { mut opener, .. })) = shake_hands(&script) else {
+    let Some((
+        Channel {
+            mut sealer,
+            binding,
+            ..
+        },
+        Channel { mut opener, .. },
+    )) = shake_hands(&script)
+    else {
         return false;
     };
     let (mut stream, mut frames, mut previous) = (Vec::new(), Vec::new(), Vec::new());
@@ -69,8 +89,15 @@ pub fn check(script: &[u8]) -> bool {
             Step::Frame => frame::encode(&[Bytes::copy_from_slice(payload)]).into(),
             Step::KeepAlive => Vec::new(),
             Step::Repeat | Step::Inject => {
-                let chunk = if step == Step::Repeat { &previous } else { payload };
-                assert!(opener.open(chunk).is_err(), "it takes a chunk that the node did not send next");
+                let chunk = if step == Step::Repeat {
+                    &previous
+                } else {
+                    payload
+                };
+                assert!(
+                    opener.open(chunk).is_err(),
+                    "it takes a chunk that the node did not send next"
+                );
                 return false;
             }
             Step::Greeting => {
@@ -79,8 +106,11 @@ pub fn check(script: &[u8]) -> bool {
             }
             Step::Alter(_) | Step::Replace(_) => continue,
         };
-        let chunks =
-            if written.is_empty() { vec![sealer.keep_alive()] } else { sealer.seal(&written).collect() };
+        let chunks = if written.is_empty() {
+            vec![sealer.keep_alive()]
+        } else {
+            sealer.seal(&written).collect()
+        };
         stream.extend(written);
         for chunk in chunks {
             assert!(chunk.len() <= MAX_CHUNK_BYTES);
@@ -95,7 +125,11 @@ pub fn check(script: &[u8]) -> bool {
             }
         }
     }
-    assert_eq!((frames, false), deframe(&stream), "encryption changes the frames");
+    assert_eq!(
+        (frames, false),
+        deframe(&stream),
+        "encryption changes the frames"
+    );
     true
 }
 
@@ -109,7 +143,10 @@ fn shake_hands(script: &[(Step, &[u8])]) -> Option<(Channel, Channel)> {
                 chunk = payload.into();
             } else if step == Step::Alter(stage) {
                 chunk.resize(chunk.len().max(payload.len()), 0);
-                chunk.iter_mut().zip(payload).for_each(|(byte, mask)| *byte ^= mask);
+                chunk
+                    .iter_mut()
+                    .zip(payload)
+                    .for_each(|(byte, mask)| *byte ^= mask);
             }
         }
         untouched &= chunk == sent;
@@ -117,12 +154,15 @@ fn shake_hands(script: &[(Step, &[u8])]) -> Option<(Channel, Channel)> {
     };
     let secret = RelaySecret::generate(&mut rng(2));
     let (dialling, first) = Dialling::begin(secret.key(), &mut rng(3));
-    let ends = secret.answer(&carry(Stage::First, first), &mut rng(4)).and_then(|(answering, answer)| {
-        let (node, proof) = dialling.finish(&carry(Stage::Answer, answer), &PEER.signing_secret())?;
-        let (relay, key) = answering.finish(&carry(Stage::Proof, proof))?;
-        assert_eq!(key, PEER.key());
-        Ok((node, relay))
-    });
+    let ends = secret
+        .answer(&carry(Stage::First, first), &mut rng(4))
+        .and_then(|(answering, answer)| {
+            let (node, proof) =
+                dialling.finish(&carry(Stage::Answer, answer), &PEER.signing_secret())?;
+            let (relay, key) = answering.finish(&carry(Stage::Proof, proof))?;
+            assert_eq!(key, PEER.key());
+            Ok((node, relay))
+        });
     assert_eq!(ends.is_ok(), untouched);
     ends.ok()
 }
@@ -147,7 +187,12 @@ fn tokens(tokens: &[&str]) -> TokenSet {
 fn check_greeting(message: &[u8], binding: Binding) {
     match Message::decode(&Bytes::copy_from_slice(message)) {
         Ok((Some(Message::Control(Control::Challenge(challenge))), _)) => {
-            assert!(tokens(&["secret"]).prove(challenge, binding, &mut rng(5)).len() <= 1);
+            assert!(
+                tokens(&["secret"])
+                    .prove(challenge, binding, &mut rng(5))
+                    .len()
+                    <= 1
+            );
         }
         Ok((Some(Message::Control(Control::Proofs(proofs))), _)) => {
             let (challenger, _) = Challenger::begin("secret", binding, &mut rng(6));

@@ -28,7 +28,9 @@ fn steps<S: DeserializeOwned>(script: &[u8]) -> impl Iterator<Item = (S, &[u8])>
     let mut rest = Some(script);
     let parts = std::iter::from_fn(move || {
         let all = rest?;
-        let end = all.windows(SEPARATOR.len()).position(|window| window == SEPARATOR);
+        let end = all
+            .windows(SEPARATOR.len())
+            .position(|window| window == SEPARATOR);
         rest = end.map(|end| &all[end + SEPARATOR.len()..]);
         Some(&all[..end.unwrap_or(all.len())])
     });

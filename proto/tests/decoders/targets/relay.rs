@@ -52,23 +52,46 @@ pub fn samples() -> Vec<Vec<u8>> {
     let mut samples = Vec::new();
     for (who, number) in (0..KEYS).flat_map(|who| [(who, 1), (who, 2)]) {
         let (epoch, version) = (Epoch(number), Version(number));
-        let steps = (0..KEYS).map(|to| Step::Grant { to, epoch, version }).chain([
-            Step::Record { slot: Slot::State, epoch, version, bytes: 100 },
-            Step::Record { slot: Slot::Journal, epoch, version, bytes: 60_000 },
-            Step::Wait { milliseconds: 500 },
-            Step::Flushed,
-        ]);
+        let steps = (0..KEYS)
+            .map(|to| Step::Grant { to, epoch, version })
+            .chain([
+                Step::Record {
+                    slot: Slot::State,
+                    epoch,
+                    version,
+                    bytes: 100,
+                },
+                Step::Record {
+                    slot: Slot::Journal,
+                    epoch,
+                    version,
+                    bytes: 60_000,
+                },
+                Step::Wait { milliseconds: 500 },
+                Step::Flushed,
+            ]);
         samples.extend(
-            (number == 1).then_some(Step::Up).into_iter().chain(steps).map(|it| step((who, it), &[])),
+            (number == 1)
+                .then_some(Step::Up)
+                .into_iter()
+                .chain(steps)
+                .map(|it| step((who, it), &[])),
         );
     }
     let message = Message::Records(vec![record(key(0), Slot::State, Epoch(2), Version(3), 4)]);
-    samples.extend([step((0u8, Step::Message), &message.encode()), step((0u8, Step::Down), &[])]);
+    samples.extend([
+        step((0u8, Step::Message), &message.encode()),
+        step((0u8, Step::Down), &[]),
+    ]);
     samples
 }
 
 pub fn check(script: &[u8]) -> bool {
-    let mut bench = Bench { relay: Relay::new(LIMITS), now: NOW, ..Bench::default() };
+    let mut bench = Bench {
+        relay: Relay::new(LIMITS),
+        now: NOW,
+        ..Bench::default()
+    };
     // Most of what can go wrong needs links.
     (0..KEYS).for_each(|who| bench.take(key(who), Step::Up, &[]));
     for ((who, step), payload) in steps::<(u8, Step)>(script) {
@@ -84,7 +107,15 @@ fn key(number: u8) -> MachineKey {
 }
 
 fn record(author: MachineKey, slot: Slot, epoch: Epoch, version: Version, bytes: u16) -> Record {
-    let header = encode(&(1u8, Header { author, slot, epoch, version }));
+    let header = encode(&(
+        1u8,
+        Header {
+            author,
+            slot,
+            epoch,
+            version,
+        },
+    ));
     Record::parse([header, vec![0; usize::from(bytes) + 64]].concat().into()).unwrap()
 }
 
@@ -109,13 +140,22 @@ struct Reader {
 impl Bench {
     fn take(&mut self, who: MachineKey, step: Step, payload: &[u8]) {
         let link = self.links.get(&who).copied().unwrap_or(LinkId(0));
-        let one = |record| Input::Received { link, message: Message::Records(vec![record]) };
+        let one = |record| Input::Received {
+            link,
+            message: Message::Records(vec![record]),
+        };
         let input = match step {
             Step::Up => {
                 self.last_link += 1;
                 let link = LinkId(self.last_link);
                 self.links.insert(who, link);
-                self.readers.insert(link, Reader { key: who, up: BTreeSet::new() });
+                self.readers.insert(
+                    link,
+                    Reader {
+                        key: who,
+                        up: BTreeSet::new(),
+                    },
+                );
                 Input::Up { link, key: who }
             }
             Step::Down => {
@@ -127,16 +167,31 @@ impl Bench {
                 Ok((Some(message), _)) => Input::Received { link, message },
                 _ => return,
             },
-            Step::Grant { to, epoch, version } => one(record(who, Slot::Grant(key(to)), epoch, version, 80)),
-            Step::Record { slot, epoch, version, bytes } => one(record(who, slot, epoch, version, bytes)),
+            Step::Grant { to, epoch, version } => {
+                one(record(who, Slot::Grant(key(to)), epoch, version, 80))
+            }
+            Step::Record {
+                slot,
+                epoch,
+                version,
+                bytes,
+            } => one(record(who, slot, epoch, version, bytes)),
             Step::Wait { milliseconds } => {
                 self.now = self.now + Duration::from_millis(milliseconds.into());
                 Input::Deadline
             }
             Step::Drain => Input::Drain,
         };
-        if let Input::Received { message: Message::Records(records), .. } = &input {
-            for header in records.iter().map(Record::header).filter(|header| header.author == who) {
+        if let Input::Received {
+            message: Message::Records(records),
+            ..
+        } = &input
+        {
+            for header in records
+                .iter()
+                .map(Record::header)
+                .filter(|header| header.author == who)
+            {
                 if let Slot::Grant(to) = header.slot {
                     self.granted.insert((who, to));
                 }
@@ -155,17 +210,27 @@ impl Bench {
             Output::Flush { link } => return assert!(self.readers.contains_key(&link)),
             Output::Close { link, .. } => return assert!(self.readers.remove(&link).is_some()),
         };
-        let reader = self.readers.get_mut(&link).expect("nothing is sent on a closed link");
-        let is_mutual =
-            |peer| [(peer, reader.key), (reader.key, peer)].iter().all(|pair| self.granted.contains(pair));
+        let reader = self
+            .readers
+            .get_mut(&link)
+            .expect("nothing is sent on a closed link");
+        let is_mutual = |peer| {
+            [(peer, reader.key), (reader.key, peer)]
+                .iter()
+                .all(|pair| self.granted.contains(pair))
+        };
         match message {
-            Message::Control(Control::PeerUp(peer)) => assert!(is_mutual(peer) && reader.up.insert(peer)),
+            Message::Control(Control::PeerUp(peer)) => {
+                assert!(is_mutual(peer) && reader.up.insert(peer))
+            }
             Message::Control(Control::PeerDown(peer)) => assert!(reader.up.remove(&peer)),
             Message::Control(_) => {}
             Message::Records(records) => {
                 for &Header { author, slot, .. } in records.iter().map(Record::header) {
                     match slot {
-                        Slot::Grant(to) => assert!(to == reader.key && self.granted.contains(&(author, to))),
+                        Slot::Grant(to) => {
+                            assert!(to == reader.key && self.granted.contains(&(author, to)))
+                        }
                         Slot::State | Slot::Journal => {
                             assert!(is_mutual(author), "a stranger was sent {slot:?}")
                         }

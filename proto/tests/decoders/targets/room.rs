@@ -58,38 +58,73 @@ enum Step {
 
 pub fn samples() -> Vec<Vec<u8>> {
     let record = |slot, version, by_git, body: &[u8]| {
-        step(Step::Record { slot, version: Version(version), by_git }, body)
+        step(
+            Step::Record {
+                slot,
+                version: Version(version),
+                by_git,
+            },
+            body,
+        )
     };
     let (state, page) = (encode(&valid::state()), encode(&valid::page()));
     let reminders = encode(&vec![(Bench::new().us(), Version(NOW.0 + 1))]);
     let forged = encode(&(PEER.key(), NOW, "peer", 0u8, "Forged", 0u8, 0u8));
     vec![
-        step(Step::Harnery, harnery::message("peer", &valid::state().work, NOW).as_bytes()),
-        step(Step::CardFile, card(Version(9), &encode(&valid::card())).as_bytes()),
+        step(
+            Step::Harnery,
+            harnery::message("peer", &valid::state().work, NOW).as_bytes(),
+        ),
+        step(
+            Step::CardFile,
+            card(Version(9), &encode(&valid::card())).as_bytes(),
+        ),
         record(Slot::Card, 10, true, &encode(&valid::card())),
-        step(Step::RecordsFile, &encode(&vec![card(Version(1), b"").as_bytes()])),
+        step(
+            Step::RecordsFile,
+            &encode(&vec![card(Version(1), b"").as_bytes()]),
+        ),
         step(Step::Grant(Version(11)), &[7; 80]),
         // Above the cards of the memberships that the steps so far have ended.
         record(Slot::Public, 1012, true, &state),
         record(Slot::PublicJournal, 1013, true, &page),
         record(Slot::Reminders, 1014, true, &reminders),
-        step(Step::Message, &Message::Control(Control::PeerUp(PEER.key())).encode()),
+        step(
+            Step::Message,
+            &Message::Control(Control::PeerUp(PEER.key())).encode(),
+        ),
         record(Slot::State, 1015, false, &state),
         record(Slot::Journal, 1016, false, &page),
         step(Step::Entry(Number(1017)), &encode(&valid::entries()[0])),
         // A task, a provisional take and a result, then a task that claims to be the peer's.
         step(
             Step::Statement(Version(1019)),
-            &encode(&(NOW, "peer", 0u8, "A task", [[7u8; 5]].as_slice(), ["a.rs"].as_slice())),
+            &encode(&(
+                NOW,
+                "peer",
+                0u8,
+                "A task",
+                [[7u8; 5]].as_slice(),
+                ["a.rs"].as_slice(),
+            )),
         ),
         step(
             Step::Statement(Version(1020)),
             &encode(&(NOW, "peer", 1u8, [7u8; 5], ("id", "Wren"), 0u32, 0u8)),
         ),
-        step(Step::Statement(Version(1021)), &encode(&(NOW, "peer", 2u8, [7u8; 5], Some(("id", "Wren"))))),
-        step(Step::Added(Tag::MOVES, Version(1022)), &encode(&vec![[forged, vec![0; 64]].concat()])),
+        step(
+            Step::Statement(Version(1021)),
+            &encode(&(NOW, "peer", 2u8, [7u8; 5], Some(("id", "Wren")))),
+        ),
+        step(
+            Step::Added(Tag::MOVES, Version(1022)),
+            &encode(&vec![[forged, vec![0; 64]].concat()]),
+        ),
         step(Step::Added(Tag::CONSENTS, Version(1023)), &[7; 8]),
-        step(Step::Message, &Message::Control(Control::PeerDown(PEER.key())).encode()),
+        step(
+            Step::Message,
+            &Message::Control(Control::PeerDown(PEER.key())).encode(),
+        ),
         // So long a wait counts as sleep, which ends the link.
         step(Step::Wait { seconds: 100 }, &[]),
         record(Slot::State, 1024, true, &state),
@@ -102,8 +137,12 @@ pub fn check(script: &[u8]) -> bool {
         bench.take(step, payload);
         bench.look();
     }
-    let read_state = bench.room.machines(bench.now).any(|peer| peer.version == Version(1024));
-    let read_task = matches!(&bench.room.tasks(bench.now)[..], [it] if it.standing == Standing::Ready(None));
+    let read_state = bench
+        .room
+        .machines(bench.now)
+        .any(|peer| peer.version == Version(1024));
+    let read_task =
+        matches!(&bench.room.tasks(bench.now)[..], [it] if it.standing == Standing::Ready(None));
     read_state && read_task && bench.room.journal().entries().count() == valid::entries().len() + 1
 }
 
@@ -134,8 +173,10 @@ impl Bench {
         };
         let room = Room::new(settings, Stored::default(), rng(3), NOW);
         let us = room.own().identity();
-        let grant = GRANT
-            .get_or_init(|| KEY.grant(&PEER, us.key(), us.exchange_key(), Version(1), &mut rng(4)).unwrap());
+        let grant = GRANT.get_or_init(|| {
+            KEY.grant(&PEER, us.key(), us.exchange_key(), Version(1), &mut rng(4))
+                .unwrap()
+        });
         let (last_card, last_state) = (Version(0), Version(0));
         let mut bench = Self {
             room,
@@ -147,7 +188,11 @@ impl Bench {
             last_state,
         };
         bench.publish(bench.publication(&[]));
-        bench.input(Input::LinkUp { link: RELAY, end: LinkEnd::Relay, dialled: true });
+        bench.input(Input::LinkUp {
+            link: RELAY,
+            end: LinkEnd::Relay,
+            dialled: true,
+        });
         bench
     }
 
@@ -158,30 +203,57 @@ impl Bench {
     fn take(&mut self, step: Step, payload: &[u8]) {
         let raw = Bytes::copy_from_slice(payload);
         match step {
-            Step::Record { slot: Slot::Card, version, .. } => {
-                self.publish(Publication::new(String::new(), &card(version, payload), &[]))
-            }
-            Step::Record { slot, version, by_git } => {
+            Step::Record {
+                slot: Slot::Card,
+                version,
+                ..
+            } => self.publish(Publication::new(
+                String::new(),
+                &card(version, payload),
+                &[],
+            )),
+            Step::Record {
+                slot,
+                version,
+                by_git,
+            } => {
                 let record = match slot {
-                    Slot::State | Slot::Journal => KEY.encrypt(&PEER, slot, version, payload, &mut rng(5)),
+                    Slot::State | Slot::Journal => {
+                        KEY.encrypt(&PEER, slot, version, payload, &mut rng(5))
+                    }
                     _ => Record::sign(&PEER, slot, Epoch(0), version, payload),
                 };
                 match by_git {
                     true => self.publish(self.publication(&[record])),
-                    false => {
-                        self.input(Input::Received { link: RELAY, message: Message::Records(vec![record]) })
-                    }
+                    false => self.input(Input::Received {
+                        link: RELAY,
+                        message: Message::Records(vec![record]),
+                    }),
                 }
             }
             Step::Grant(version) => {
-                let grant = Record::sign(&PEER, Slot::Grant(self.us()), KEY.epoch(), version, payload);
-                self.input(Input::Received { link: RELAY, message: Message::Records(vec![grant]) });
+                let grant =
+                    Record::sign(&PEER, Slot::Grant(self.us()), KEY.epoch(), version, payload);
+                self.input(Input::Received {
+                    link: RELAY,
+                    message: Message::Records(vec![grant]),
+                });
             }
             Step::Entry(number) => {
-                let page =
-                    Page { items: vec![Item { number, sealed_for: None, entry: raw }], ..Page::default() };
+                let page = Page {
+                    items: vec![Item {
+                        number,
+                        sealed_for: None,
+                        entry: raw,
+                    }],
+                    ..Page::default()
+                };
                 self.take(
-                    Step::Record { slot: Slot::Journal, version: Version(number.0), by_git: false },
+                    Step::Record {
+                        slot: Slot::Journal,
+                        version: Version(number.0),
+                        by_git: false,
+                    },
                     &encode(&page),
                 );
             }
@@ -196,16 +268,31 @@ impl Bench {
             }
             Step::Added(tag, version) => {
                 let record = KEY.encrypt_added(&PEER, tag, version, payload, &mut rng(5));
-                self.input(Input::Received { link: RELAY, message: Message::Records(vec![record]) });
+                self.input(Input::Received {
+                    link: RELAY,
+                    message: Message::Records(vec![record]),
+                });
             }
             Step::Message => {
                 if let Ok((Some(message), _)) = Message::decode(&raw) {
-                    self.input(Input::Received { link: RELAY, message });
+                    self.input(Input::Received {
+                        link: RELAY,
+                        message,
+                    });
                 }
             }
-            Step::CardFile => self.publish(Publication { card: Some(raw), ..Publication::default() }),
-            Step::RecordsFile => self.publish(Publication { records: Some(raw), ..self.publication(&[]) }),
-            Step::Harnery => self.publish(Publication { message: raw, ..Publication::default() }),
+            Step::CardFile => self.publish(Publication {
+                card: Some(raw),
+                ..Publication::default()
+            }),
+            Step::RecordsFile => self.publish(Publication {
+                records: Some(raw),
+                ..self.publication(&[])
+            }),
+            Step::Harnery => self.publish(Publication {
+                message: raw,
+                ..Publication::default()
+            }),
             Step::Wait { seconds } => {
                 self.now = self.now + Duration::from_secs(seconds.into());
                 self.input(Input::Tick);
@@ -215,7 +302,11 @@ impl Bench {
 
     fn publication(&self, records: &[Record]) -> Publication {
         let card = card(Version(100 + self.commits), &encode(&valid::card()));
-        Publication::new(String::new(), &card, &[std::slice::from_ref(&self.grant), records].concat())
+        Publication::new(
+            String::new(),
+            &card,
+            &[std::slice::from_ref(&self.grant), records].concat(),
+        )
     }
 
     fn commit(&mut self) -> CommitId {
@@ -241,11 +332,23 @@ impl Bench {
                 Some(Output::Fetch { .. }) => {
                     Input::Fetched(Ok(self.remote.iter().flatten().cloned().collect()))
                 }
-                Some(Output::Push { name, publication, .. }) => {
-                    let card = Record::parse(publication.card.unwrap()).unwrap().header().version;
-                    assert!(replace(&mut self.last_card, card) < card, "a peer used up our versions");
+                Some(Output::Push {
+                    name, publication, ..
+                }) => {
+                    let card = Record::parse(publication.card.unwrap())
+                        .unwrap()
+                        .header()
+                        .version;
+                    assert!(
+                        replace(&mut self.last_card, card) < card,
+                        "a peer used up our versions"
+                    );
                     let commit = self.commit();
-                    self.remote[1] = Some(RemoteRef { name, commit: commit.clone(), publication: None });
+                    self.remote[1] = Some(RemoteRef {
+                        name,
+                        commit: commit.clone(),
+                        publication: None,
+                    });
                     Input::Pushed(Ok(commit))
                 }
                 Some(Output::Dial { key, .. }) => Input::DialFailed(key),
@@ -273,12 +376,20 @@ impl Bench {
     /// Reads all that a surface would.
     fn look(&mut self) {
         for peer in self.room.machines(self.now) {
-            assert!(peer.heard_at <= self.now && peer.written_at <= self.now, "{peer:?} is dated ahead");
+            assert!(
+                peer.heard_at <= self.now && peer.written_at <= self.now,
+                "{peer:?} is dated ahead"
+            );
             let Some(work) = peer.work else { continue };
             check_work(work);
-            work.sessions.iter().for_each(|session| _ = peer.age_of(session, self.now) + peer.skew());
+            work.sessions
+                .iter()
+                .for_each(|session| _ = peer.age_of(session, self.now) + peer.skew());
         }
-        let member = self.room.machines(self.now).find(|peer| matches!(peer.origin, Origin::Signed { .. }));
+        let member = self
+            .room
+            .machines(self.now)
+            .find(|peer| matches!(peer.origin, Origin::Signed { .. }));
         match member {
             None => self.last_state = Version(0),
             Some(peer) if peer.work.is_none() => {}
@@ -289,7 +400,11 @@ impl Bench {
             assert_harmless_text(&listed.added_by.name.to_string());
         }
         let journal = self.room.journal();
-        assert!(journal.by(PEER.key()).is_sorted_by(|a, b| a.number < b.number));
+        assert!(
+            journal
+                .by(PEER.key())
+                .is_sorted_by(|a, b| a.number < b.number)
+        );
         for held in journal.entries() {
             assert!(held.author.key == PEER.key() && held.date <= self.now);
             if let Address::Machine(to, _) = &held.entry.to {

@@ -37,14 +37,44 @@ pub fn footprint(side: u8) -> Footprint {
     let id = |byte| ObjectId::Sha1([byte; 20]);
     let digest = Digest(side.into());
     let name = |side| format!("parse_{side}").into();
-    let broken = |owner| Broken { definition: Definition { name: name(side), owner }, has_namesake: false };
-    let routes = [Route::Local, Route::Bare, Route::Through("lib".into()), Route::Member];
-    let used = routes.map(|route| Reference { name: name(1 - side), route });
-    let symbols =
-        Symbols::new(vec![broken(None), broken(Some("Type".into()))], used.into(), vec!["Type".into()]);
-    let hunks = [3, 20].map(|start| Hunk { start, len: 2, digest }).into();
+    let broken = |owner| Broken {
+        definition: Definition {
+            name: name(side),
+            owner,
+        },
+        has_namesake: false,
+    };
+    let routes = [
+        Route::Local,
+        Route::Bare,
+        Route::Through("lib".into()),
+        Route::Member,
+    ];
+    let used = routes.map(|route| Reference {
+        name: name(1 - side),
+        route,
+    });
+    let symbols = Symbols::new(
+        vec![broken(None), broken(Some("Type".into()))],
+        used.into(),
+        vec!["Type".into()],
+    );
+    let hunks = [3, 20]
+        .map(|start| Hunk {
+            start,
+            len: 2,
+            digest,
+        })
+        .into();
     let files = [
-        ("a/lib.rs", Change::Edited { base: id(side), hunks }, symbols),
+        (
+            "a/lib.rs",
+            Change::Edited {
+                base: id(side),
+                hunks,
+            },
+            symbols,
+        ),
         ("b.go", Change::Added(digest), Symbols::default()),
         ("c.png", Change::Replaced(digest), Symbols::default()),
         ("d.py", Change::Deleted, Symbols::default()),
@@ -56,7 +86,10 @@ pub fn footprint(side: u8) -> Footprint {
         change,
         symbols,
     };
-    let tips = Tips { head: Some(id(side + 2)), trunk: Some(ObjectId::Sha256([9; 32])) };
+    let tips = Tips {
+        head: Some(id(side + 2)),
+        trunk: Some(ObjectId::Sha256([9; 32])),
+    };
     Footprint::new(tips, files.map(file).into(), 7)
 }
 
@@ -77,13 +110,30 @@ pub fn state() -> State {
     };
     let footprints = [("c".into(), Arc::new(footprint(1)))].into();
     let addresses = ["192.0.2.1:7", "[2001:db8::1]:7"].map(|address| address.parse().unwrap());
-    let work = Work { footprints, ..Work::new(vec![session]) };
-    State { at: NOW, goodbye: false, addresses: Some(addresses.into()), work }
+    let work = Work {
+        footprints,
+        ..Work::new(vec![session])
+    };
+    State {
+        at: NOW,
+        goodbye: false,
+        addresses: Some(addresses.into()),
+        work,
+    }
 }
 
 pub fn entries() -> Vec<Entry> {
-    let session = Some(SessionRef { id: "id".into(), name: "Wren".into() });
-    let machine = Address::Machine(MachineRef { key: PEER.key(), name: card().name }, session.clone());
+    let session = Some(SessionRef {
+        id: "id".into(),
+        name: "Wren".into(),
+    });
+    let machine = Address::Machine(
+        MachineRef {
+            key: PEER.key(),
+            name: card().name,
+        },
+        session.clone(),
+    );
     let entry = |(kind, to)| Entry {
         kind,
         at: NOW,
@@ -105,9 +155,15 @@ pub fn entries() -> Vec<Entry> {
 }
 
 pub fn page() -> Page {
-    let item =
-        |(entry, number)| Item { number: Number(number), sealed_for: None, entry: encode(entry).into() };
-    let span = Span { dropped: Number(0), latest: Number(5) };
+    let item = |(entry, number)| Item {
+        number: Number(number),
+        sealed_for: None,
+        entry: encode(entry).into(),
+    };
+    let span = Span {
+        dropped: Number(0),
+        latest: Number(5),
+    };
     let entries = entries();
     Page {
         span,

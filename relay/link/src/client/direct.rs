@@ -40,10 +40,23 @@ async fn connect(
     addresses: Vec<SocketAddr>,
 ) -> Result<QuicWire, WireError> {
     let id = EndpointId::from_bytes(&key.0).map_err(WireError::lost)?;
-    let relays = shared.stock_relays().clone().into_iter().map(TransportAddr::Relay);
-    let peer = EndpointAddr::from_parts(id, addresses.into_iter().map(TransportAddr::Ip).chain(relays));
+    let relays = shared
+        .stock_relays()
+        .clone()
+        .into_iter()
+        .map(TransportAddr::Relay);
+    let peer = EndpointAddr::from_parts(
+        id,
+        addresses.into_iter().map(TransportAddr::Ip).chain(relays),
+    );
     let endpoint = upkeep::endpoint(shared).await.map_err(WireError::lost)?;
-    let mut wire = quic::open(endpoint.connect(peer, ALPN).await.map_err(WireError::lost)?).await?;
+    let mut wire = quic::open(
+        endpoint
+            .connect(peer, ALPN)
+            .await
+            .map_err(WireError::lost)?,
+    )
+    .await?;
     wire.writer.control(Control::Hello { token: None }).await?;
     match wire.reader.greeting().await? {
         Control::Welcome => Ok(wire),
@@ -54,7 +67,12 @@ async fn connect(
 /// Returns when the endpoint closes.
 pub(super) async fn accept(shared: &Arc<Shared>, endpoint: &Endpoint, inbound: &Arc<Semaphore>) {
     while let Some(incoming) = endpoint.accept().await {
-        let Some(permit) = inbound.clone().try_acquire_owned().ok().filter(|_| shared.accepts()) else {
+        let Some(permit) = inbound
+            .clone()
+            .try_acquire_owned()
+            .ok()
+            .filter(|_| shared.accepts())
+        else {
             incoming.refuse();
             continue;
         };
@@ -75,7 +93,8 @@ pub(super) async fn accept(shared: &Arc<Shared>, endpoint: &Endpoint, inbound: &
 /// It takes up a 0-RTT connection only once `handshake_completed` is polled after the handshake, so
 /// the key is checked ahead of each poll. No early data is read.
 async fn handshake(shared: &Shared, incoming: Incoming) -> Result<Connection, WireError> {
-    let stranger = |id: EndpointId| Some(MachineKey(*id.as_bytes())).filter(|key| !shared.admits(*key));
+    let stranger =
+        |id: EndpointId| Some(MachineKey(*id.as_bytes())).filter(|key| !shared.admits(*key));
     let knocked = |key| {
         shared.notices.post(Notice::Knocked(key));
         Err(WireError::Lost(format!("{key} is not admitted")))
@@ -88,7 +107,11 @@ async fn handshake(shared: &Shared, incoming: Incoming) -> Result<Connection, Wi
         return knocked(key);
     }
     let early = incoming.accept().map_err(WireError::lost)?.into_0rtt();
-    let proved_stranger = || early.peer_identity().and_then(|_| stranger(early.remote_id().ok()?));
+    let proved_stranger = || {
+        early
+            .peer_identity()
+            .and_then(|_| stranger(early.remote_id().ok()?))
+    };
     let key = tokio::select! {
         biased;
         // It needs no waker of its own: the end of the handshake wakes the other branch.
@@ -106,11 +129,15 @@ async fn welcome(shared: &Shared, incoming: Incoming) -> Result<(QuicWire, Machi
     let connection = handshake(shared, incoming).await?;
     let key = MachineKey(*connection.remote_id().as_bytes());
     let mut wire = quic::accept(connection).await?;
-    let Control::Hello { .. } = wire.reader.greeting().await? else { return Err(WireError::Unexpected) };
+    let Control::Hello { .. } = wire.reader.greeting().await? else {
+        return Err(WireError::Unexpected);
+    };
     wire.writer.control(Control::Welcome).await?;
     Ok((wire, key))
 }
 
 async fn in_time<T>(handshake: impl Future<Output = Result<T, WireError>>) -> Result<T, WireError> {
-    timeout(HANDSHAKE_TIMEOUT, Box::pin(handshake)).await.map_err(WireError::lost)?
+    timeout(HANDSHAKE_TIMEOUT, Box::pin(handshake))
+        .await
+        .map_err(WireError::lost)?
 }

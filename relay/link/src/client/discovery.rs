@@ -58,8 +58,14 @@ pub(super) async fn discover(url: &Url, tls: &rustls::ClientConfig) -> Result<Fo
             Err("no relay answers under that path; check the URL, which may need no path".into())
         }
         StatusCode::NOT_FOUND => {
-            let probe = get(iroh_relay::http::RELAY_PROBE_PATH).await.map_err(explain)?;
-            if probe.status().is_success() { Ok(Found::Stock) } else { Err(PageError::NoRelay.to_string()) }
+            let probe = get(iroh_relay::http::RELAY_PROBE_PATH)
+                .await
+                .map_err(explain)?;
+            if probe.status().is_success() {
+                Ok(Found::Stock)
+            } else {
+                Err(PageError::NoRelay.to_string())
+            }
         }
         status => Err(unexpected(status)),
     }
@@ -68,7 +74,9 @@ pub(super) async fn discover(url: &Url, tls: &rustls::ClientConfig) -> Result<Fo
 fn unexpected(status: StatusCode) -> String {
     match status {
         _ if status.is_redirection() => {
-            format!("it answers {status}; give the URL that it redirects to, such as its https:// form")
+            format!(
+                "it answers {status}; give the URL that it redirects to, such as its https:// form"
+            )
         }
         // From a proxy in front of the relay.
         StatusCode::TOO_MANY_REQUESTS => CROWDED.into(),
@@ -88,7 +96,11 @@ async fn read_page(mut response: Response) -> reqwest::Result<Result<Page, PageE
 }
 
 fn explain(error: &reqwest::Error, proxied: bool) -> String {
-    let cause = if error.is_timeout() { "it does not answer".to_owned() } else { root_cause(error) };
+    let cause = if error.is_timeout() {
+        "it does not answer".to_owned()
+    } else {
+        root_cause(error)
+    };
     if cause.contains("certificate") {
         // It may list the names in the certificate, which the server chose.
         return format!(

@@ -21,9 +21,13 @@ const WINDOW_BYTES: u32 = MAX_MESSAGE_BYTES as u32;
 
 #[derive(Debug, thiserror::Error)]
 pub enum LinkError {
-    #[error("cannot bind UDP {address}: {cause}; choose an address of this machine and a free port")]
+    #[error(
+        "cannot bind UDP {address}: {cause}; choose an address of this machine and a free port"
+    )]
     Bind { address: SocketAddr, cause: String },
-    #[error("cannot load the system's CA certificates: {0}; install them, or name a bundle in SSL_CERT_FILE")]
+    #[error(
+        "cannot load the system's CA certificates: {0}; install them, or name a bundle in SSL_CERT_FILE"
+    )]
     Certificates(String),
 }
 
@@ -45,7 +49,12 @@ impl EndpointSpec {
         let mut builder = Endpoint::builder(presets::Minimal)
             .secret_key(SecretKey::from_bytes(&self.secret))
             .alpns(vec![ALPN.to_vec()])
-            .dns_resolver(DnsResolver::builder().with_system_defaults().disable_fallback().build())
+            .dns_resolver(
+                DnsResolver::builder()
+                    .with_system_defaults()
+                    .disable_fallback()
+                    .build(),
+            )
             .net_report_config(net_report)
             .relay_mode(RelayMode::Custom(RelayMap::empty()))
             .transport_config(transport())
@@ -57,7 +66,9 @@ impl EndpointSpec {
             builder = builder.proxy_url(proxy.clone());
         }
         let address = SocketAddr::new(self.ip.unwrap_or(Ipv4Addr::UNSPECIFIED.into()), self.port);
-        builder = builder.bind_addr(address).expect("the first address of its family");
+        builder = builder
+            .bind_addr(address)
+            .expect("the first address of its family");
         if self.ip.is_none() {
             builder = builder
                 .bind_addr_with_opts(
@@ -70,7 +81,10 @@ impl EndpointSpec {
             iroh::endpoint::BindError::InvalidCaRootConfig { .. } => {
                 LinkError::Certificates(root_cause(&error))
             }
-            _ => LinkError::Bind { address, cause: root_cause(&error) },
+            _ => LinkError::Bind {
+                address,
+                cause: root_cause(&error),
+            },
         })
     }
 }

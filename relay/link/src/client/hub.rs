@@ -25,13 +25,22 @@ pub(super) async fn link(relay: &mut Relay, page: Page) -> Result<(), Failure> {
     let (mut wire, binding) = Box::pin(light::connect(relay, page.light)).await?;
     Box::pin(greet(relay, &page, &mut wire, binding)).await?;
     relay.report(RelayStatus::Linked).await;
-    match relay.shared.run_link(wire, Source::Relay(relay.url.clone()), true).await {
+    match relay
+        .shared
+        .run_link(wire, Source::Relay(relay.url.clone()), true)
+        .await
+    {
         Some(reason) => Err(Failure::Refused(refusal(&reason))),
         None => Ok(()),
     }
 }
 
-async fn greet(relay: &Relay, page: &Page, wire: &mut LightWire, binding: Binding) -> Result<(), Failure> {
+async fn greet(
+    relay: &Relay,
+    page: &Page,
+    wire: &mut LightWire,
+    binding: Binding,
+) -> Result<(), Failure> {
     let token = match &relay.shared.config.token {
         Some(token) if page.proves_token => challenge(wire, token, binding).await?,
         _ => relay.token_without_proof(),
@@ -48,7 +57,11 @@ async fn greet(relay: &Relay, page: &Page, wire: &mut LightWire, binding: Bindin
 }
 
 /// Returns the token if the relay has shown that it knows it, and `None` if the relay asks for none.
-async fn challenge(wire: &mut LightWire, token: &str, binding: Binding) -> Result<Option<String>, Failure> {
+async fn challenge(
+    wire: &mut LightWire,
+    token: &str,
+    binding: Binding,
+) -> Result<Option<String>, Failure> {
     let (challenger, challenge) = Challenger::begin(token, binding, &mut rand::rng());
     let Control::Proofs(proofs) = exchange(wire, Control::Challenge(challenge)).await? else {
         return Err(unfinished(WireError::Unexpected));
@@ -70,11 +83,21 @@ async fn exchange(wire: &mut LightWire, question: Control) -> Result<Control, Fa
         wire.writer.control(question).await?;
         wire.reader.greeting().await
     };
-    timeout(ANSWER_TIMEOUT, answer).await.map_err(WireError::lost).flatten().map_err(unfinished)
+    timeout(ANSWER_TIMEOUT, answer)
+        .await
+        .map_err(WireError::lost)
+        .flatten()
+        .map_err(unfinished)
 }
 
 fn unfinished(error: WireError) -> Failure {
     // The cause may repeat what the other end sent.
-    let cause = if let WireError::Lost(cause) = &error { quoted(cause) } else { error.to_string() };
-    Failure::Unreachable(format!("it did not finish the greeting ({cause}); check the relay's log"))
+    let cause = if let WireError::Lost(cause) = &error {
+        quoted(cause)
+    } else {
+        error.to_string()
+    };
+    Failure::Unreachable(format!(
+        "it did not finish the greeting ({cause}); check the relay's log"
+    ))
 }

@@ -29,13 +29,18 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 type AnyError = Box<dyn Error + Send + Sync>;
 
-pub(super) async fn connect(relay: &Relay, key: ExchangeKey) -> Result<(LightWire, Binding), Failure> {
+pub(super) async fn connect(
+    relay: &Relay,
+    key: ExchangeKey,
+) -> Result<(LightWire, Binding), Failure> {
     let connecting = async {
         let stream = websocket(&below(&relay.url, PATH), relay.shared.tls.clone()).await?;
         Ok(light::open(stream, key, &relay.shared.config.secret).await?)
     };
     let connected = timeout(CONNECT_TIMEOUT, connecting).await;
-    connected.map_err(|_| no_websocket("timed out"))?.map_err(explain)
+    connected
+        .map_err(|_| no_websocket("timed out"))?
+        .map_err(explain)
 }
 
 fn explain(error: AnyError) -> Failure {
@@ -65,18 +70,31 @@ async fn websocket(url: &Url, tls: Arc<rustls::ClientConfig>) -> Result<Box<dyn 
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
     let mut direct = HttpsConnector::from((tcp, tls.clone()));
-    let proxy = proxy::for_url(url)
-        .and_then(|proxy| Matcher::builder().all(proxy.to_string()).build().intercept(&target));
+    let proxy = proxy::for_url(url).and_then(|proxy| {
+        Matcher::builder()
+            .all(proxy.to_string())
+            .build()
+            .intercept(&target)
+    });
     let stream: Box<dyn Stream> = match proxy {
         None => Box::new(TokioIo::new(direct.call(target).await?)),
         // Also for plain HTTP, since proxies do not pass an upgrade on.
         Some(proxy) => {
             let tunnel = Tunnel::new(proxy.uri().clone(), direct);
-            let tunnel = proxy.basic_auth().cloned().into_iter().fold(tunnel, Tunnel::with_auth);
-            Box::new(TokioIo::new(HttpsConnector::from((tunnel, tls)).call(target).await?))
+            let tunnel = proxy
+                .basic_auth()
+                .cloned()
+                .into_iter()
+                .fold(tunnel, Tunnel::with_auth);
+            Box::new(TokioIo::new(
+                HttpsConnector::from((tunnel, tls)).call(target).await?,
+            ))
         }
     };
     // The relay says nothing until it is spoken to, so the library has read no more than its response.
-    let (socket, _) = ClientBuilder::new().uri(url.as_str())?.connect_on(stream).await?;
+    let (socket, _) = ClientBuilder::new()
+        .uri(url.as_str())?
+        .connect_on(stream)
+        .await?;
     Ok(socket.into_inner())
 }

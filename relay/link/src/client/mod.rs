@@ -57,7 +57,11 @@ impl Links {
     pub async fn start(config: LinkConfig) -> Result<(Self, News), LinkError> {
         let (event_sender, events) = mpsc::channel(EVENT_QUEUE);
         let (notice_sender, notices) = Notices::new();
-        let endpoint = if config.direct { Some(socket::bind(&config, config.port).await?) } else { None };
+        let endpoint = if config.direct {
+            Some(socket::bind(&config, config.port).await?)
+        } else {
+            None
+        };
         let tls = socket::tls(&config, endpoint.as_ref())?;
         let shared = Arc::new(Shared::new(config, tls, event_sender, notice_sender));
         if let Some(endpoint) = endpoint {
@@ -76,7 +80,8 @@ impl Links {
     pub fn open(&self) {
         if self.0.open() {
             for url in &self.0.config.relays {
-                self.0.spawn(redial::keep_linked(self.0.clone(), url.clone()));
+                self.0
+                    .spawn(redial::keep_linked(self.0.clone(), url.clone()));
             }
         }
     }
@@ -98,7 +103,13 @@ impl Links {
 
     /// Port 0 and no address while there is no endpoint, which only a node that is not `direct` can lack.
     pub fn bound(&self) -> Bound {
-        self.0.endpoint().as_ref().map_or(Bound { port: 0, addresses: Vec::new() }, socket::bound)
+        self.0.endpoint().as_ref().map_or(
+            Bound {
+                port: 0,
+                addresses: Vec::new(),
+            },
+            socket::bound,
+        )
     }
 
     /// Delivers what is queued and closes every link, within three seconds. Sends no more events.

@@ -39,7 +39,11 @@ impl Notices {
 
     /// False if the queue has no room for it.
     pub fn post(&self, notice: Notice) -> bool {
-        let kept = if matches!(notice, Notice::Knocked(_)) { KEPT_FROM_KNOCKS } else { 0 };
+        let kept = if matches!(notice, Notice::Knocked(_)) {
+            KEPT_FROM_KNOCKS
+        } else {
+            0
+        };
         self.0.capacity() > kept && self.0.try_send(notice).is_ok()
     }
 }
@@ -52,7 +56,9 @@ mod tests {
     fn a_flood_of_knocks_leaves_room_for_other_notices() {
         let (notices, receiver) = Notices::new();
         let key = MachineKey([1; 32]);
-        let posted = (0..2 * QUEUE).filter(|_| notices.post(Notice::Knocked(key))).count();
+        let posted = (0..2 * QUEUE)
+            .filter(|_| notices.post(Notice::Knocked(key)))
+            .count();
         assert_eq!(posted, QUEUE - KEPT_FROM_KNOCKS);
         assert!(notices.post(Notice::Skipped(Source::Machine(key))));
         assert_eq!(receiver.len(), posted + 1);

@@ -10,16 +10,25 @@ pub(super) type QuicWire = Wire<Reader, Writer>;
 
 /// The dialling end. The other end sees the stream once something is written to it.
 pub(super) async fn open(connection: Connection) -> Result<QuicWire, WireError> {
-    Ok(wire(connection.open_bi().await.map_err(WireError::lost)?, connection))
+    Ok(wire(
+        connection.open_bi().await.map_err(WireError::lost)?,
+        connection,
+    ))
 }
 
 pub(super) async fn accept(connection: Connection) -> Result<QuicWire, WireError> {
-    Ok(wire(connection.accept_bi().await.map_err(WireError::lost)?, connection))
+    Ok(wire(
+        connection.accept_bi().await.map_err(WireError::lost)?,
+        connection,
+    ))
 }
 
 fn wire((stream, incoming): (SendStream, RecvStream), connection: Connection) -> QuicWire {
     Wire {
-        reader: Reader { stream: incoming, frames: Deframer::default() },
+        reader: Reader {
+            stream: incoming,
+            frames: Deframer::default(),
+        },
         writer: Writer { stream, connection },
     }
 }
@@ -32,8 +41,14 @@ pub(super) struct Reader {
 impl ReadFrames for Reader {
     async fn frame_within(&mut self, limit: usize) -> Result<Bytes, WireError> {
         loop {
-            let read = self.stream.read(self.frames.space()).await.map_err(WireError::lost)?;
-            let frame = self.frames.advance(read.ok_or_else(WireError::ended)?, limit);
+            let read = self
+                .stream
+                .read(self.frames.space())
+                .await
+                .map_err(WireError::lost)?;
+            let frame = self
+                .frames
+                .advance(read.ok_or_else(WireError::ended)?, limit);
             if let Some(message) = frame.map_err(|frame| WireError::too_large(frame, limit))? {
                 return Ok(message);
             }
@@ -51,7 +66,10 @@ impl WriteFrames for Writer {
         if messages.is_empty() {
             return Ok(());
         }
-        self.stream.write_chunk(frame::encode(messages)).await.map_err(WireError::lost)
+        self.stream
+            .write_chunk(frame::encode(messages))
+            .await
+            .map_err(WireError::lost)
     }
 
     async fn close(&mut self) {

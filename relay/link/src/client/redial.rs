@@ -37,7 +37,11 @@ pub(super) async fn keep_linked(shared: Arc<Shared>, url: Url) {
             Err(cause) => Err(Failure::Unreachable(cause)),
         };
         let held = outcome.is_ok() && started.elapsed() > LONGEST_PAUSE;
-        pause = if held { FIRST_PAUSE } else { LONGEST_PAUSE.min(pause * 2) };
+        pause = if held {
+            FIRST_PAUSE
+        } else {
+            LONGEST_PAUSE.min(pause * 2)
+        };
         let is_refused = matches!(outcome, Err(Failure::Refused(_) | Failure::AwaitsConsent));
         let wait = if is_refused { REFUSED_PAUSE } else { pause };
         match outcome {

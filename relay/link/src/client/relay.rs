@@ -33,18 +33,31 @@ pub(super) struct Relay {
 
 impl Relay {
     pub fn new(shared: Arc<Shared>, url: Url) -> Self {
-        Self { shared, url, reported: None, reported_version: None }
+        Self {
+            shared,
+            url,
+            reported: None,
+            reported_version: None,
+        }
     }
 
     pub async fn report(&mut self, status: RelayStatus) {
         if self.reported.as_ref() != Some(&status) {
             self.reported = Some(status.clone());
-            self.shared.emit(LinkEvent::Relay { url: self.url.clone(), status }).await;
+            self.shared
+                .emit(LinkEvent::Relay {
+                    url: self.url.clone(),
+                    status,
+                })
+                .await;
         }
     }
 
     pub fn report_version(&mut self, version: String) {
-        let notice = Notice::RelayVersion { url: self.url.clone(), version: version.clone() };
+        let notice = Notice::RelayVersion {
+            url: self.url.clone(),
+            version: version.clone(),
+        };
         if self.reported_version.as_ref() != Some(&version) && self.shared.notices.post(notice) {
             self.reported_version = Some(version);
         }
@@ -65,6 +78,10 @@ impl Relay {
 
     /// For a relay that cannot give such a proof, and has turned us away.
     pub fn refused_without_token(&self, over_http: String) -> Failure {
-        if is_https(&self.url) { Failure::AwaitsConsent } else { Failure::Refused(over_http) }
+        if is_https(&self.url) {
+            Failure::AwaitsConsent
+        } else {
+            Failure::Refused(over_http)
+        }
     }
 }

@@ -91,11 +91,18 @@ impl Shared {
 
     /// Runs a task until it ends or the links stop.
     pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
-        self.tasks.spawn_on(self.stopped.clone().run_until_cancelled_owned(Box::pin(task)), &self.runtime);
+        self.tasks.spawn_on(
+            self.stopped
+                .clone()
+                .run_until_cancelled_owned(Box::pin(task)),
+            &self.runtime,
+        );
     }
 
     pub async fn emit(&self, event: LinkEvent) {
-        self.stopped.run_until_cancelled(self.events.send(event)).await;
+        self.stopped
+            .run_until_cancelled(self.events.send(event))
+            .await;
     }
 
     pub fn send(&self, link: LinkId, encoded: Bytes) {

@@ -30,13 +30,22 @@ fn spec(config: &LinkConfig, port: u16) -> EndpointSpec {
 }
 
 /// The system's CA certificates are loaded once, and only if something will speak HTTPS.
-pub(super) fn tls(config: &LinkConfig, endpoint: Option<&Endpoint>) -> Result<Arc<ClientConfig>, LinkError> {
+pub(super) fn tls(
+    config: &LinkConfig,
+    endpoint: Option<&Endpoint>,
+) -> Result<Arc<ClientConfig>, LinkError> {
     if let Some(endpoint) = endpoint {
         return Ok(endpoint.tls_config().clone().into());
     }
-    let trusted = if spec(config, 0).https { CaTlsConfig::system() } else { CaTlsConfig::embedded() };
+    let trusted = if spec(config, 0).https {
+        CaTlsConfig::system()
+    } else {
+        CaTlsConfig::embedded()
+    };
     let tls = trusted.client_config(default_provider());
-    Ok(tls.map_err(|error| LinkError::Certificates(root_cause(&error)))?.into())
+    Ok(tls
+        .map_err(|error| LinkError::Certificates(root_cause(&error)))?
+        .into())
 }
 
 pub(super) async fn bind(config: &LinkConfig, port: Option<u16>) -> Result<Endpoint, LinkError> {
@@ -51,7 +60,11 @@ pub(super) async fn bind(config: &LinkConfig, port: Option<u16>) -> Result<Endpo
 pub(super) fn bound(endpoint: &Endpoint) -> Bound {
     Bound {
         // IPv4 sorts first, and is the socket that must exist.
-        port: endpoint.bound_sockets().into_iter().min().map_or(0, |socket| socket.port()),
+        port: endpoint
+            .bound_sockets()
+            .into_iter()
+            .min()
+            .map_or(0, |socket| socket.port()),
         addresses: endpoint.addr().ip_addrs().copied().collect(),
     }
 }

@@ -32,8 +32,11 @@ impl Membership {
         let shared = relay.shared.clone();
         let url = RelayUrl::from(relay.url.clone());
         // Address discovery, which hole punching needs, exists only on relays with TLS.
-        let mut config: RelayConfig =
-            if is_https(&relay.url) { url.clone().into() } else { RelayConfig::new(url.clone(), None) };
+        let mut config: RelayConfig = if is_https(&relay.url) {
+            url.clone().into()
+        } else {
+            RelayConfig::new(url.clone(), None)
+        };
         config.auth_token = relay.token_without_proof();
         let mut endpoints = upkeep::endpoints(&shared).await?;
         let endpoint = endpoints.borrow_and_update().clone();
@@ -63,7 +66,10 @@ impl Membership {
                 ));
             }
         }
-        *self = Self { failing_since: None, may_be_stuck: true };
+        *self = Self {
+            failing_since: None,
+            may_be_stuck: true,
+        };
         relay.report(RelayStatus::Stock).await;
         tokio::select! {
             () = until_joined(&endpoint, false) => {}
@@ -87,7 +93,11 @@ impl Membership {
 async fn denial(endpoint: &Endpoint) -> Line {
     let mut homes = endpoint.home_relay_status();
     loop {
-        if let Some(reason) = homes.get().iter().find_map(|home| home.auth_denied_reason()) {
+        if let Some(reason) = homes
+            .get()
+            .iter()
+            .find_map(|home| home.auth_denied_reason())
+        {
             return reason.into();
         }
         if homes.updated().await.is_err() {

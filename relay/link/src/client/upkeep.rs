@@ -20,8 +20,16 @@ const MAX_INBOUND: usize = 64;
 const REBIND_PAUSE: Duration = Duration::from_secs(2);
 
 /// Follows the endpoint through its replacements. The first call binds it.
-pub(super) async fn endpoints(shared: &Arc<Shared>) -> Result<watch::Receiver<Endpoint>, LinkError> {
-    let first = async || Ok(kept(shared, Box::pin(bind(&shared.config, shared.config.port)).await?, None));
+pub(super) async fn endpoints(
+    shared: &Arc<Shared>,
+) -> Result<watch::Receiver<Endpoint>, LinkError> {
+    let first = async || {
+        Ok(kept(
+            shared,
+            Box::pin(bind(&shared.config, shared.config.port)).await?,
+            None,
+        ))
+    };
     Ok(shared.endpoint.get_or_try_init(first).await?.subscribe())
 }
 
@@ -32,10 +40,17 @@ pub(super) async fn endpoint(shared: &Arc<Shared>) -> Result<Endpoint, LinkError
 /// For an endpoint that was bound at the start, whose addresses the node asks for itself.
 pub(super) fn adopt(shared: &Arc<Shared>, endpoint: Endpoint) {
     let known = Some(bound(&endpoint));
-    shared.endpoint.set(kept(shared, endpoint, known)).expect("it is the first");
+    shared
+        .endpoint
+        .set(kept(shared, endpoint, known))
+        .expect("it is the first");
 }
 
-fn kept(shared: &Arc<Shared>, endpoint: Endpoint, reported: Option<Bound>) -> watch::Sender<Endpoint> {
+fn kept(
+    shared: &Arc<Shared>,
+    endpoint: Endpoint,
+    reported: Option<Bound>,
+) -> watch::Sender<Endpoint> {
     let current = watch::Sender::new(endpoint);
     shared.spawn(keep(shared.clone(), current.clone(), reported));
     current

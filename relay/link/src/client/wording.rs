@@ -20,7 +20,10 @@ pub(super) fn quoted(text: &str) -> String {
 }
 
 pub(super) fn refusal(said: &str) -> String {
-    known(said).map_or_else(|| unknown(said, "ask its operator"), |refusal| refusal.to_string())
+    known(said).map_or_else(
+        || unknown(said, "ask its operator"),
+        |refusal| refusal.to_string(),
+    )
 }
 
 pub(super) fn stock_refusal(said: &str) -> String {
@@ -28,16 +31,25 @@ pub(super) fn stock_refusal(said: &str) -> String {
 }
 
 pub(super) fn stock_refusal_over_http(said: &str) -> String {
-    unknown(said, "a stock iroh relay is given the token only over HTTPS, so use its https:// URL")
+    unknown(
+        said,
+        "a stock iroh relay is given the token only over HTTPS, so use its https:// URL",
+    )
 }
 
 fn unknown(said: &str, remedy: &str) -> String {
-    format!("its own words, which are not advice from Presence, are {}; {remedy}", quoted(said))
+    format!(
+        "its own words, which are not advice from Presence, are {}; {remedy}",
+        quoted(said)
+    )
 }
 
 /// A refusal travels as its sentence, in which only a limit's number varies.
 fn known(said: &str) -> Option<Refusal> {
-    let limit = said.split(' ').find_map(|word| word.parse().ok()).unwrap_or_default();
+    let limit = said
+        .split(' ')
+        .find_map(|word| word.parse().ok())
+        .unwrap_or_default();
     [
         Refusal::TokenMissing,
         Refusal::TokenWrong,
@@ -80,7 +92,13 @@ mod tests {
             refusal("closed\"; run\n\u{1b}[1mmake\u{202e}"),
             r#"its own words, which are not advice from Presence, are "closed\"; run [1mmake"; ask its operator"#
         );
-        assert!(refusal(&format!("{}, then run make", Refusal::TokenMissing)).starts_with("its own words"));
-        assert_eq!(quoted(&"x".repeat(5000)).chars().count(), Quotation::MAX_CHARS + 2);
+        assert!(
+            refusal(&format!("{}, then run make", Refusal::TokenMissing))
+                .starts_with("its own words")
+        );
+        assert_eq!(
+            quoted(&"x".repeat(5000)).chars().count(),
+            Quotation::MAX_CHARS + 2
+        );
     }
 }

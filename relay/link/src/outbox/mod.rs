@@ -31,8 +31,11 @@ pub struct Queue(Arc<Shared>);
 pub struct Staged(Arc<Shared>);
 
 pub fn outbox() -> (Outbox, Queue) {
-    let shared =
-        Arc::new(Shared { state: State::new().into(), pushed: Notify::new(), closing: Notify::new() });
+    let shared = Arc::new(Shared {
+        state: State::new().into(),
+        pushed: Notify::new(),
+        closing: Notify::new(),
+    });
     (Outbox(shared.clone()), Queue(shared))
 }
 
@@ -139,7 +142,9 @@ impl Queue {
         loop {
             let keep_alive = {
                 let mut state = self.0.state();
-                let keep_alive = writer.as_light().map(|_| light::keep_alive_after(state.written_at));
+                let keep_alive = writer
+                    .as_light()
+                    .map(|_| light::keep_alive_after(state.written_at));
                 if !state.is_empty() || keep_alive.is_some_and(|due| due <= Instant::now()) {
                     return state.shortcut = None;
                 }

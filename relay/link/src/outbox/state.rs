@@ -15,7 +15,10 @@ use crate::wire::light;
 const BATCH_BYTES: usize = 32 * 1024;
 /// A write costs far more than its bytes, so on a busy link small messages wait for company. One
 /// node's changes come more slowly than this, and never wait.
-const WRITE_RATE: Rate = Rate { interval: Duration::from_millis(40), burst: 20 };
+const WRITE_RATE: Rate = Rate {
+    interval: Duration::from_millis(40),
+    burst: 20,
+};
 /// All busy links write on one beat, so that they share their wake-ups.
 static BEAT_BEGAN: LazyLock<Instant> = LazyLock::new(Instant::now);
 
@@ -40,7 +43,13 @@ pub(super) struct State {
 impl State {
     pub fn new() -> Self {
         let (items, writes) = Default::default();
-        Self { items, writes, queued_bytes: 0, written_at: Instant::now(), shortcut: None }
+        Self {
+            items,
+            writes,
+            queued_bytes: 0,
+            written_at: Instant::now(),
+            shortcut: None,
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -59,7 +68,9 @@ impl State {
         let now = beat_time(now);
         (self.writes.available_at(WRITE_RATE) > now && self.queued_bytes < BATCH_BYTES).then(|| {
             *BEAT_BEGAN
-                + Duration::from_millis((now.0 + 1).next_multiple_of(WRITE_RATE.interval.as_millis() as u64))
+                + Duration::from_millis(
+                    (now.0 + 1).next_multiple_of(WRITE_RATE.interval.as_millis() as u64),
+                )
         })
     }
 
@@ -94,7 +105,9 @@ impl State {
         if self.is_empty() || self.next_beat(now).is_some() {
             return;
         }
-        let Some(shortcut) = self.shortcut.take() else { return };
+        let Some(shortcut) = self.shortcut.take() else {
+            return;
+        };
         let (batch, last) = self.take_batch(now);
         if let Some(last) = last {
             self.items.push_front(last);

@@ -45,7 +45,9 @@ pub async fn open(
     let (dialling, first) = Dialling::begin(relay, &mut rand::rng());
     socket.send([first]).await?;
     let answer = socket.receive().await?;
-    let (channel, proof) = dialling.finish(&answer, signing_secret).map_err(WireError::lost)?;
+    let (channel, proof) = dialling
+        .finish(&answer, signing_secret)
+        .map_err(WireError::lost)?;
     socket.send([proof]).await?;
     let binding = channel.binding;
     Ok((wire(socket, channel), binding))
@@ -55,15 +57,29 @@ pub async fn open(
 pub async fn accept(stream: Box<dyn Stream>, secret: &RelaySecret) -> Result<Accepted, WireError> {
     let socket = WebSocket::new(stream, Side::Relay);
     let first = socket.receive().await?;
-    let (answering, answer) = secret.answer(&first, &mut rand::rng()).map_err(WireError::lost)?;
+    let (answering, answer) = secret
+        .answer(&first, &mut rand::rng())
+        .map_err(WireError::lost)?;
     socket.send([answer]).await?;
-    let (channel, peer) = answering.finish(&socket.receive().await?).map_err(WireError::lost)?;
-    Ok(Accepted { binding: channel.binding, wire: wire(socket, channel), peer })
+    let (channel, peer) = answering
+        .finish(&socket.receive().await?)
+        .map_err(WireError::lost)?;
+    Ok(Accepted {
+        binding: channel.binding,
+        wire: wire(socket, channel),
+        peer,
+    })
 }
 
 fn wire(socket: WebSocket, channel: Channel) -> LightWire {
-    let reader = Reader { socket: socket.clone(), opener: channel.opener };
-    let writer = Writer { socket, sealer: Mutex::new(channel.sealer).into() };
+    let reader = Reader {
+        socket: socket.clone(),
+        opener: channel.opener,
+    };
+    let writer = Writer {
+        socket,
+        sealer: Mutex::new(channel.sealer).into(),
+    };
     Wire { reader, writer }
 }
 
@@ -75,13 +91,16 @@ pub struct Reader {
 impl ReadFrames for Reader {
     async fn frame_within(&mut self, limit: usize) -> Result<Bytes, WireError> {
         loop {
-            if let Some(message) =
-                self.opener.frame(limit).map_err(|frame| WireError::too_large(frame, limit))?
+            if let Some(message) = self
+                .opener
+                .frame(limit)
+                .map_err(|frame| WireError::too_large(frame, limit))?
             {
                 return Ok(message);
             }
             let chunk = timeout(FATAL_SILENCE, self.socket.receive()).await;
-            let chunk = chunk.map_err(|_| WireError::Lost("the other end has fallen silent".into()))??;
+            let chunk =
+                chunk.map_err(|_| WireError::Lost("the other end has fallen silent".into()))??;
             // The network's doing, and not the sender's, so it is no reason for a refusal.
             self.opener.open(&chunk).map_err(WireError::lost)?;
         }
@@ -108,7 +127,10 @@ impl Writer {
     /// False if not all could be written without waiting. The rest then goes with the next write.
     pub(crate) fn write_now(&self, messages: &[Bytes]) -> bool {
         // The caller's task may have used up its turn, which says nothing about this socket.
-        matches!(unconstrained(self.send(messages)).now_or_never(), Some(Ok(())))
+        matches!(
+            unconstrained(self.send(messages)).now_or_never(),
+            Some(Ok(()))
+        )
     }
 }
 

@@ -41,7 +41,10 @@ impl WireError {
     }
 
     pub(crate) fn too_large(frame: TooLarge, limit: usize) -> Self {
-        Self::TooLarge { length: frame.length, limit }
+        Self::TooLarge {
+            length: frame.length,
+            limit,
+        }
     }
 }
 
@@ -61,7 +64,10 @@ pub struct Wire<R, W> {
 }
 
 pub trait ReadFrames: Send {
-    fn frame_within(&mut self, limit: usize) -> impl Future<Output = Result<Bytes, WireError>> + Send;
+    fn frame_within(
+        &mut self,
+        limit: usize,
+    ) -> impl Future<Output = Result<Bytes, WireError>> + Send;
 
     /// The next encoded message.
     fn frame(&mut self) -> impl Future<Output = Result<Bytes, WireError>> + Send {

@@ -19,9 +19,14 @@ const COLD_STARTS: usize = 5;
 const GUARDED_WITHIN: Duration = Duration::from_millis(300);
 
 pub fn simultaneous_edits(&Sizes { files, rounds, .. }: &Sizes) -> Figure {
-    assert!(rounds <= files, "each round needs a file of its own: lower --rounds");
+    assert!(
+        rounds <= files,
+        "each round needs a file of its own: lower --rounds"
+    );
     let machine = project::machine(files);
-    let sound = (0..rounds).filter(|&round| edits_let_through(&machine, &project::file(round)) == 1).count();
+    let sound = (0..rounds)
+        .filter(|&round| edits_let_through(&machine, &project::file(round)) == 1)
+        .count();
     Figure {
         measure: format!("Rounds in which exactly one of {EDITORS} simultaneous edits passes"),
         measured: format!("{sound} of {rounds}"),
@@ -33,17 +38,29 @@ pub fn simultaneous_edits(&Sizes { files, rounds, .. }: &Sizes) -> Figure {
 fn edits_let_through(machine: &Machine, file: &str) -> usize {
     let start = |editor| {
         let mut hook = machine.presence(&["hook", "claude"]);
-        let mut hook = hook.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut hook = hook
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
         let [attempt, _] = agent::edit(machine, &format!("editor-{editor}"), file);
-        hook.stdin.as_mut().unwrap().write_all(attempt.to_string().as_bytes()).unwrap();
+        hook.stdin
+            .as_mut()
+            .unwrap()
+            .write_all(attempt.to_string().as_bytes())
+            .unwrap();
         hook
     };
     let mut hooks: Vec<Child> = (0..EDITORS).map(start).collect();
     sleep(LINE_UP);
     // A hook acts when its input ends.
     hooks.iter_mut().for_each(|hook| drop(hook.stdin.take()));
-    let answers = hooks.into_iter().map(|hook| hook.wait_with_output().unwrap().stdout);
-    answers.filter(|answer| !is_refusal(&String::from_utf8_lossy(answer))).count()
+    let answers = hooks
+        .into_iter()
+        .map(|hook| hook.wait_with_output().unwrap().stdout);
+    answers
+        .filter(|answer| !is_refusal(&String::from_utf8_lossy(answer)))
+        .count()
 }
 
 pub fn cold_start(&Sizes { files, rooms, .. }: &Sizes) -> Figure {
@@ -51,7 +68,10 @@ pub fn cold_start(&Sizes { files, rooms, .. }: &Sizes) -> Figure {
     let world = &machine.world;
     let join = |number| {
         let (remote, clone) = (format!("remote-{number}.git"), format!("clone-{number}"));
-        world.git(&world.path(""), &["clone", "-q", "--bare", "remote.git", &remote]);
+        world.git(
+            &world.path(""),
+            &["clone", "-q", "--bare", "remote.git", &remote],
+        );
         world.git(&world.path(""), &["clone", "-q", &remote, &clone]);
         let room = machine.at(world.path(&clone));
         room.up(&[]);
@@ -77,7 +97,10 @@ fn time_without_guard(machine: &Machine) -> Duration {
     machine.stop_daemon();
     let started = Instant::now();
     while !is_refusal(&machine.hook("claude", &attempt)) {
-        assert!(started.elapsed() < PATIENCE, "the held file is never refused");
+        assert!(
+            started.elapsed() < PATIENCE,
+            "the held file is never refused"
+        );
     }
     started.elapsed()
 }

@@ -45,11 +45,18 @@ pub fn run(sizes: &Sizes) {
     let mut figures = vec![guard::simultaneous_edits(sizes), guard::cold_start(sizes)];
     figures.extend(worktrees::costs(sizes));
     figures.extend(storms::timeouts(sizes));
-    figures.iter().for_each(|figure| table.put(&figure.measure, figure.measured.clone()));
+    figures
+        .iter()
+        .for_each(|figure| table.put(&figure.measure, figure.measured.clone()));
     table.case("limit".into());
-    figures.iter().for_each(|figure| table.put(&figure.measure, figure.limit.clone()));
+    figures
+        .iter()
+        .for_each(|figure| table.put(&figure.measure, figure.limit.clone()));
     table.print();
-    let missed: Vec<_> =
-        figures.iter().filter(|figure| !figure.is_met).map(|figure| &figure.measure).collect();
+    let missed: Vec<_> = figures
+        .iter()
+        .filter(|figure| !figure.is_met)
+        .map(|figure| &figure.measure)
+        .collect();
     assert!(missed.is_empty(), "past its limit: {missed:#?}");
 }

@@ -51,9 +51,15 @@ fn during(machine: &Machine, hooks: usize, name: &str, storm: impl Fn(usize)) ->
         let answer = machine.hook("claude", event);
         let took = started.elapsed();
         // A hook that gives up exits 0 and says nothing.
-        (took, took >= HOOK_TIMEOUT || is_refusal(&answer) != must_refuse)
+        (
+            took,
+            took >= HOOK_TIMEOUT || is_refusal(&answer) != must_refuse,
+        )
     };
-    let events = [(&attempt, true), (&before, false), (&after, false)].into_iter().cycle().take(hooks);
+    let events = [(&attempt, true), (&before, false), (&after, false)]
+        .into_iter()
+        .cycle()
+        .take(hooks);
     let (times, failures): (Vec<_>, Vec<_>) = scope(|scope| {
         let agents = scope.spawn(|| events.map(run).unzip());
         (0..).take_while(|_| !agents.is_finished()).for_each(storm);
@@ -62,7 +68,10 @@ fn during(machine: &Machine, hooks: usize, name: &str, storm: impl Fn(usize)) ->
     let failed = failures.into_iter().filter(|failed| *failed).count();
     Figure {
         measure: format!("Hooks that time out during {name}"),
-        measured: format!("{failed} of {hooks}, slowest {}", millis(Samples(times).percentile(100))),
+        measured: format!(
+            "{failed} of {hooks}, slowest {}",
+            millis(Samples(times).percentile(100))
+        ),
         limit: "0".into(),
         is_met: failed == 0,
     }

@@ -14,13 +14,19 @@ const COMMITS: u32 = 10;
 const MAX_HOOK_RATIO: f64 = 1.5;
 const MAX_COMMIT_RATIO: f64 = 2.0;
 
-pub fn costs(&Sizes { files, worktrees, .. }: &Sizes) -> [Figure; 2] {
+pub fn costs(
+    &Sizes {
+        files, worktrees, ..
+    }: &Sizes,
+) -> [Figure; 2] {
     let machine = project::machine(files);
     let contested = 0..files / 10;
     project::write(&machine.repo, contested.clone(), "main");
     let lone_hooks = edit_hooks(&machine);
 
-    let mut roots: Vec<_> = (0..FEW).map(|number| add_worktree(&machine, number)).collect();
+    let mut roots: Vec<_> = (0..FEW)
+        .map(|number| add_worktree(&machine, number))
+        .collect();
     let among_few = cpu_for_a_commit(&machine, &roots);
     roots.extend((FEW..worktrees).map(|number| add_worktree(&machine, number)));
     let among_many = cpu_for_a_commit(&machine, &roots);
@@ -30,11 +36,19 @@ pub fn costs(&Sizes { files, worktrees, .. }: &Sizes) -> [Figure; 2] {
     }
     project::rest(&machine);
     let overlaps = worktrees * contested.len();
-    let count = || machine.json(&["overlap"])["overlaps"].as_array().unwrap().len();
-    eventually("every worktree overlaps ours", count, |count| *count == overlaps);
+    let count = || {
+        machine.json(&["overlap"])["overlaps"]
+            .as_array()
+            .unwrap()
+            .len()
+    };
+    eventually("every worktree overlaps ours", count, |count| {
+        *count == overlaps
+    });
     let crowded_hooks = edit_hooks(&machine);
 
-    let hook = format!("Edit hook with {worktrees} dirty worktrees and {overlaps} overlaps, against none");
+    let hook =
+        format!("Edit hook with {worktrees} dirty worktrees and {overlaps} overlaps, against none");
     let commit = format!("CPU for one commit with {worktrees} worktrees, against {FEW}");
     [
         ratio(hook, crowded_hooks, lone_hooks, MAX_HOOK_RATIO),
@@ -46,7 +60,11 @@ fn ratio(measure: String, loaded: Duration, unloaded: Duration, limit: f64) -> F
     let ratio = loaded.div_duration_f64(unloaded);
     Figure {
         measure,
-        measured: format!("{} against {}, {ratio:.1} ×", millis(loaded), millis(unloaded)),
+        measured: format!(
+            "{} against {}, {ratio:.1} ×",
+            millis(loaded),
+            millis(unloaded)
+        ),
         limit: format!("{limit} ×"),
         is_met: ratio <= limit,
     }
@@ -72,10 +90,16 @@ fn cpu_for_a_commit(machine: &Machine, roots: &[PathBuf]) -> Duration {
     project::rest(machine);
     // With the main checkout's.
     let sessions = || machine.list()["sessions"].as_array().unwrap().len();
-    eventually("every worktree is listed", sessions, |sessions| *sessions > roots.len());
+    eventually("every worktree is listed", sessions, |sessions| {
+        *sessions > roots.len()
+    });
     let before = project::rest(machine);
     let commit = |number| {
-        std::fs::write(roots[0].join("README.md"), format!("# {number} of {}\n", roots.len())).unwrap();
+        std::fs::write(
+            roots[0].join("README.md"),
+            format!("# {number} of {}\n", roots.len()),
+        )
+        .unwrap();
         machine.world.git(&roots[0], &["commit", "-qam", "Work"]);
         project::rest(machine)
     };

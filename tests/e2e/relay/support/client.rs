@@ -50,7 +50,14 @@ impl Client {
         };
         let (links, News { events, notices }) = RUNTIME.block_on(Links::start(config)).unwrap();
         links.open();
-        Self { identity, links, events, notices, link: LinkId(0), received: Vec::new() }
+        Self {
+            identity,
+            links,
+            events,
+            notices,
+            link: LinkId(0),
+            received: Vec::new(),
+        }
     }
 
     pub fn linked(relay: &str, token: Option<&str>) -> Self {
@@ -66,7 +73,9 @@ impl Client {
         team.iter().for_each(|client| client.grant(&keys));
         for client in &mut team {
             for _ in 1..N {
-                client.await_message(|message| matches!(message, Message::Control(Control::PeerUp(_))));
+                client.await_message(|message| {
+                    matches!(message, Message::Control(Control::PeerUp(_)))
+                });
             }
         }
         team
@@ -77,22 +86,48 @@ impl Client {
     }
 
     pub fn grant(&self, keys: &[MachineKey]) {
-        let grant = |&key| Record::sign(&self.identity, Slot::Grant(key), Epoch(1), Version(1), &[0; 80]);
-        self.links.send(self.link, Message::Records(keys.iter().map(grant).collect()));
+        let grant = |&key| {
+            Record::sign(
+                &self.identity,
+                Slot::Grant(key),
+                Epoch(1),
+                Version(1),
+                &[0; 80],
+            )
+        };
+        self.links.send(
+            self.link,
+            Message::Records(keys.iter().map(grant).collect()),
+        );
     }
 
     pub fn state(&self, version: u64, bytes: usize) -> Record {
-        Record::sign(&self.identity, Slot::State, Epoch(1), Version(version), &vec![0; bytes])
+        Record::sign(
+            &self.identity,
+            Slot::State,
+            Epoch(1),
+            Version(version),
+            &vec![0; bytes],
+        )
     }
 
     pub fn added(&self, tag: u32, bytes: usize) -> Record {
         let rng = &mut rand::rng();
         let key = ContentKey::generate(Epoch(1), rng);
-        key.encrypt_added(&self.identity, Tag::new(tag), Version(1), &vec![0; bytes], rng)
+        key.encrypt_added(
+            &self.identity,
+            Tag::new(tag),
+            Version(1),
+            &vec![0; bytes],
+            rng,
+        )
     }
 
     pub fn publish(&self, version: u64, bytes: usize) {
-        self.links.send(self.link, Message::Records(vec![self.state(version, bytes)]));
+        self.links.send(
+            self.link,
+            Message::Records(vec![self.state(version, bytes)]),
+        );
     }
 
     pub fn shutdown(self) {
@@ -123,7 +158,8 @@ impl Client {
     }
 
     pub fn next_notice(&mut self) -> Notice {
-        let notice = RUNTIME.block_on(async { tokio::time::timeout(PATIENCE, self.notices.recv()).await });
+        let notice =
+            RUNTIME.block_on(async { tokio::time::timeout(PATIENCE, self.notices.recv()).await });
         notice.expect("a notice comes").unwrap()
     }
 
@@ -148,7 +184,10 @@ impl Client {
     #[track_caller]
     pub fn assert_refused(&mut self, expected: &str) {
         let status = self.await_status(|status| matches!(status, RelayStatus::Refused(_)));
-        assert!(matches!(&status, RelayStatus::Refused(reason) if reason.contains(expected)), "{status:?}");
+        assert!(
+            matches!(&status, RelayStatus::Refused(reason) if reason.contains(expected)),
+            "{status:?}"
+        );
     }
 
     #[track_caller]

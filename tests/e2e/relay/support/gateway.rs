@@ -24,8 +24,10 @@ impl Gateway {
     /// `route` gives the relay's path for that of a request. `None` is answered with a 404.
     pub fn start(relay: &RelayProcess, route: fn(&str) -> Option<&str>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let gateway =
-            Self { url: format!("http://{}", listener.local_addr().unwrap()), shared: Arc::default() };
+        let gateway = Self {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            shared: Arc::default(),
+        };
         let (upstream, shared) = (relay.address(), gateway.shared.clone());
         thread::spawn(move || {
             for client in listener.incoming().flatten() {
@@ -44,10 +46,19 @@ impl Gateway {
     /// A node masks what it sends in a WebSocket, which hides nothing, so each mask is tried too.
     pub fn has_heard(&self, secret: &[u8]) -> bool {
         let is_secret = |window: &[u8]| {
-            let mask: Vec<_> = window.iter().zip(secret).map(|(seen, plain)| seen ^ plain).collect();
+            let mask: Vec<_> = window
+                .iter()
+                .zip(secret)
+                .map(|(seen, plain)| seen ^ plain)
+                .collect();
             mask[4..] == mask[..mask.len() - 4]
         };
-        self.shared.heard.lock().unwrap().iter().any(|stream| stream.windows(secret.len()).any(is_secret))
+        self.shared
+            .heard
+            .lock()
+            .unwrap()
+            .iter()
+            .any(|stream| stream.windows(secret.len()).any(is_secret))
     }
 }
 

@@ -26,14 +26,27 @@ use tokio_websockets::ServerBuilder;
 use super::Client;
 
 pub fn observed_relay(observer: impl Fn(&[u8]) + Send + Sync + 'static) -> Server {
-    let config = Config::load(Arguments::parse_from(["presence-relay", "--listen", "127.0.0.1:0"])).unwrap();
-    Client::runtime().block_on(Server::start(config, observer)).unwrap()
+    let config = Config::load(Arguments::parse_from([
+        "presence-relay",
+        "--listen",
+        "127.0.0.1:0",
+    ]))
+    .unwrap();
+    Client::runtime()
+        .block_on(Server::start(config, observer))
+        .unwrap()
 }
 
 /// An endpoint on loopback with a new key, which does only what a test does with it.
 pub fn bare_endpoint() -> Endpoint {
     let ip = Some(Ipv4Addr::LOCALHOST.into());
-    let spec = EndpointSpec { secret: rand::random(), ip, port: 0, proxy: None, https: false };
+    let spec = EndpointSpec {
+        secret: rand::random(),
+        ip,
+        port: 0,
+        proxy: None,
+        https: false,
+    };
     Client::runtime().block_on(spec.bind()).unwrap()
 }
 
@@ -54,14 +67,26 @@ impl MockRelay {
         let chain = vec![CertificateDer::from_pem_file(&certificate.cert).unwrap()];
         let key = PrivateKeyDer::from_pem_file(&certificate.key).unwrap();
         let config = ServerConfig::builder_with_provider(iroh_relay::tls::default_provider());
-        let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
-        Self::serving(false, Some(Arc::new(config.with_single_cert(chain, key).unwrap()).into()))
+        let config = config
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth();
+        Self::serving(
+            false,
+            Some(Arc::new(config.with_single_cert(chain, key).unwrap()).into()),
+        )
     }
 
     fn serving(proves_token: bool, tls: Option<TlsAcceptor>) -> Self {
         let secret = Arc::new(RelaySecret::generate(&mut rand::rng()));
-        let page = Page { light: secret.key(), version: "0.2.0".into(), proves_token };
-        let listener = Client::runtime().block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
+        let page = Page {
+            light: secret.key(),
+            version: "0.2.0".into(),
+            proves_token,
+        };
+        let listener = Client::runtime()
+            .block_on(TcpListener::bind("127.0.0.1:0"))
+            .unwrap();
         let scheme = if tls.is_some() { "https" } else { "http" };
         let url = format!("{scheme}://{}", listener.local_addr().unwrap());
         let (made, links) = mpsc::unbounded_channel();
@@ -76,8 +101,8 @@ impl MockRelay {
     }
 
     pub fn next_link(&mut self) -> MockLink {
-        let link =
-            Client::runtime().block_on(async { tokio::time::timeout(PATIENCE, self.links.recv()).await });
+        let link = Client::runtime()
+            .block_on(async { tokio::time::timeout(PATIENCE, self.links.recv()).await });
         MockLink(link.expect("a node dials").unwrap())
     }
 }
@@ -93,14 +118,24 @@ async fn serve(
         None => Box::new(stream),
     };
     let mut stream = BufReader::new(stream);
-    if stream.fill_buf().await.ok()?.starts_with(format!("GET {}", page::PATH).as_bytes()) {
-        let response = format!("HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n{}", page.encode());
+    if stream
+        .fill_buf()
+        .await
+        .ok()?
+        .starts_with(format!("GET {}", page::PATH).as_bytes())
+    {
+        let response = format!(
+            "HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n{}",
+            page.encode()
+        );
         stream.write_all(response.as_bytes()).await.ok()?;
         stream.shutdown().await.ok()?;
         return None;
     }
     let (_, socket) = ServerBuilder::new().accept(stream).await.ok()?;
-    light::accept(Box::new(socket.into_inner()), secret).await.ok()
+    light::accept(Box::new(socket.into_inner()), secret)
+        .await
+        .ok()
 }
 
 /// The relay's end of a link, behind blocking calls.
@@ -108,10 +143,14 @@ pub struct MockLink(pub Accepted);
 
 impl MockLink {
     pub fn hear(&mut self) -> Control {
-        Client::runtime().block_on(self.0.wire.reader.greeting()).unwrap()
+        Client::runtime()
+            .block_on(self.0.wire.reader.greeting())
+            .unwrap()
     }
 
     pub fn say(&mut self, control: Control) {
-        Client::runtime().block_on(self.0.wire.writer.control(control)).unwrap();
+        Client::runtime()
+            .block_on(self.0.wire.writer.control(control))
+            .unwrap();
     }
 }

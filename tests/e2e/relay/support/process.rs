@@ -31,17 +31,36 @@ impl RelayProcess {
     }
 
     pub fn start_at(address: &str, flags: &[&str]) -> Self {
-        Self::spawn(relay_command().args(["--listen", address, "--metrics", "127.0.0.1:0"]).args(flags))
+        Self::spawn(
+            relay_command()
+                .args(["--listen", address, "--metrics", "127.0.0.1:0"])
+                .args(flags),
+        )
     }
 
     pub fn spawn(command: &mut Command) -> Self {
         let log = NamedTempFile::new().unwrap();
         let stderr = File::options().append(true).open(log.path()).unwrap();
-        let mut child = command.stdout(Stdio::piped()).stderr(stderr).spawn().unwrap();
+        let mut child = command
+            .stdout(Stdio::piped())
+            .stderr(stderr)
+            .spawn()
+            .unwrap();
         let mut banner = String::new();
-        BufReader::new(child.stdout.take().unwrap()).read_line(&mut banner).unwrap();
-        let url = banner.split_whitespace().last().unwrap_or_default().to_owned();
-        let relay = Self { child, log, banner, url };
+        BufReader::new(child.stdout.take().unwrap())
+            .read_line(&mut banner)
+            .unwrap();
+        let url = banner
+            .split_whitespace()
+            .last()
+            .unwrap_or_default()
+            .to_owned();
+        let relay = Self {
+            child,
+            log,
+            banner,
+            url,
+        };
         assert!(!relay.url.is_empty(), "the relay did not start");
         relay
     }
@@ -58,14 +77,23 @@ impl RelayProcess {
     pub fn logged(&self, message: &str) -> Value {
         let find = || {
             let log = self.log_text();
-            let mut entries = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-            entries.find(|entry| entry["message"].as_str().is_some_and(|text| text.starts_with(message)))
+            let mut entries = log
+                .lines()
+                .filter_map(|line| serde_json::from_str::<Value>(line).ok());
+            entries.find(|entry| {
+                entry["message"]
+                    .as_str()
+                    .is_some_and(|text| text.starts_with(message))
+            })
         };
         eventually(&format!("{message:?} is logged"), find, Option::is_some).unwrap()
     }
 
     pub fn address(&self) -> String {
-        self.logged("serving")["listen"].as_str().unwrap().to_owned()
+        self.logged("serving")["listen"]
+            .as_str()
+            .unwrap()
+            .to_owned()
     }
 
     /// The whole response of the public port.
@@ -74,18 +102,28 @@ impl RelayProcess {
     }
 
     pub fn metrics(&self) -> String {
-        http_get(self.logged("serving")["metrics"].as_str().unwrap(), "/metrics")
+        http_get(
+            self.logged("serving")["metrics"].as_str().unwrap(),
+            "/metrics",
+        )
     }
 
     /// The value of a series, such as `refusals_total{reason="token"}`.
     pub fn metric(&self, series: &str) -> f64 {
         let (metrics, prefix) = (self.metrics(), format!("presence_relay_{series} "));
         let value = metrics.lines().find_map(|line| line.strip_prefix(&prefix));
-        value.unwrap_or_else(|| panic!("no {series} in {metrics}")).parse().unwrap()
+        value
+            .unwrap_or_else(|| panic!("no {series} in {metrics}"))
+            .parse()
+            .unwrap()
     }
 
     pub fn await_metric(&self, series: &str, value: f64) {
-        eventually(&format!("{series} is {value}"), || self.metric(series), |seen| *seen == value);
+        eventually(
+            &format!("{series} is {value}"),
+            || self.metric(series),
+            |seen| *seen == value,
+        );
     }
 
     pub fn links(&self) -> f64 {
@@ -98,12 +136,21 @@ impl RelayProcess {
 
     /// Waits until two nodes have each been sent the other's grant and state.
     pub fn await_pair(&self) {
-        eventually("a pair is linked", || self.metric("records_delivered_total"), |sent| *sent >= 4.0);
+        eventually(
+            "a pair is linked",
+            || self.metric("records_delivered_total"),
+            |sent| *sent >= 4.0,
+        );
     }
 
     pub fn terminate(&mut self) -> ExitStatus {
         signal(self.child.id(), "TERM");
-        eventually("the relay exits", || self.child.try_wait().unwrap(), Option::is_some).unwrap()
+        eventually(
+            "the relay exits",
+            || self.child.try_wait().unwrap(),
+            Option::is_some,
+        )
+        .unwrap()
     }
 }
 
@@ -120,7 +167,11 @@ impl Drop for RelayProcess {
 
 fn http_get(address: &str, path: &str) -> String {
     let mut stream = TcpStream::connect(address).unwrap();
-    write!(stream, "GET {path} HTTP/1.1\r\nHost: {address}\r\nConnection: close\r\n\r\n").unwrap();
+    write!(
+        stream,
+        "GET {path} HTTP/1.1\r\nHost: {address}\r\nConnection: close\r\n\r\n"
+    )
+    .unwrap();
     let mut response = String::new();
     stream.read_to_string(&mut response).unwrap();
     response

@@ -10,7 +10,13 @@ fn a_branch_is_not_blamed_for_the_trunks_change() {
     node.clone.edit(5, "ours");
     assert_eq!(node.rows(), ["origin/main a.txt [[6, 6]]"]);
     node.clone.edit(15, "ours");
-    assert_eq!(node.rows(), ["origin/main a.txt [[6, 6]]", "origin/topic a.txt [[16, 16]]"]);
+    assert_eq!(
+        node.rows(),
+        [
+            "origin/main a.txt [[6, 6]]",
+            "origin/topic a.txt [[16, 16]]"
+        ]
+    );
 }
 
 #[test]
@@ -43,7 +49,13 @@ fn stacked_and_copied_branches_report_each_change_once() {
     theirs.git("push origin HEAD:refs/heads/upper-copy");
     node.clone.edit(5, "ours");
     node.clone.edit(15, "ours");
-    assert_eq!(node.rows(), ["origin/lower a.txt [[6, 6]]", "origin/upper a.txt [[16, 16]]"]);
+    assert_eq!(
+        node.rows(),
+        [
+            "origin/lower a.txt [[6, 6]]",
+            "origin/upper a.txt [[16, 16]]"
+        ]
+    );
     theirs.git("push origin :lower");
     assert_eq!(node.rows(), ["origin/upper a.txt [[6, 6], [16, 16]]"]);
 }
@@ -107,9 +119,10 @@ fn work_for_another_trunk_does_not_meet_ours() {
     theirs.push_edit("main", "main", 15, "landed");
     theirs.push_edit("main", "topic", 10, "topic");
     let mut on_release = Node::new(team.clone_as("on-release", "--branch release/1"));
-    for (node, row) in
-        [(&mut node, "origin/topic a.txt [[11, 11]]"), (&mut on_release, "origin/backport a.txt [[11, 11]]")]
-    {
+    for (node, row) in [
+        (&mut node, "origin/topic a.txt [[11, 11]]"),
+        (&mut on_release, "origin/backport a.txt [[11, 11]]"),
+    ] {
         node.wants.trunks = BranchGlobs::of(&["release/*"]);
         node.clone.edit(5, "ours");
         node.clone.edit(10, "ours");

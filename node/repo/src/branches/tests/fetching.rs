@@ -10,14 +10,24 @@ const BULK_BYTES: usize = 200_000;
 impl Checkout {
     /// A file that does not compress.
     fn write_bulk(&self) {
-        self.write("bulk", Vec::from_iter(std::iter::repeat_with(rand::random::<u8>).take(BULK_BYTES)));
+        self.write(
+            "bulk",
+            Vec::from_iter(std::iter::repeat_with(rand::random::<u8>).take(BULK_BYTES)),
+        );
     }
 
     fn commit_long_ago(&self) {
         self.git("add --all");
         let mut commit = local::command(&self.0);
         commit.env("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z");
-        commit.args(["-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "--message=old"]);
+        commit.args([
+            "-c",
+            "user.name=Test",
+            "-c",
+            "user.email=test@example.com",
+            "commit",
+            "--message=old",
+        ]);
         local::output(&mut commit).unwrap();
     }
 }
@@ -30,14 +40,20 @@ fn bytes_in(path: &Path) -> usize {
 }
 
 fn names(node: &Node) -> Vec<&str> {
-    node.inventory.branches.iter().map(|branch| branch.name.as_str()).collect()
+    node.inventory
+        .branches
+        .iter()
+        .map(|branch| branch.name.as_str())
+        .collect()
 }
 
 #[test]
 fn no_kind_of_clone_downloads_the_history_or_is_written_to() {
     for (hash, has_filters) in [("sha1", true), ("sha1", false), ("sha256", true)] {
         let team = Team::with_format(hash, &[("a.txt", &numbered_lines())]);
-        team.scratch.git(&format!("-C remote config uploadpack.allowFilter {has_filters}"));
+        team.scratch.git(&format!(
+            "-C remote config uploadpack.allowFilter {has_filters}"
+        ));
         let theirs = team.clone_as("theirs", "");
         theirs.write_bulk();
         theirs.commit();
@@ -45,7 +61,12 @@ fn no_kind_of_clone_downloads_the_history_or_is_written_to() {
         (0..6).for_each(|_| theirs.commit());
 
         theirs.git("push origin main:main");
-        theirs.push_edit("main", "early", 10, "forked before a shallow clone's history");
+        theirs.push_edit(
+            "main",
+            "early",
+            10,
+            "forked before a shallow clone's history",
+        );
         theirs.push_edit("main", "main", 19, "last");
 
         let kinds = [
@@ -63,7 +84,9 @@ fn no_kind_of_clone_downloads_the_history_or_is_written_to() {
         theirs.push_edit("main", "main", 0, "landed too");
         theirs.push_edit("main", "topic", 15, "pushed");
         for (mut node, kind) in nodes.into_iter().zip(kinds) {
-            [2, 10, 15].into_iter().for_each(|line| node.clone.edit(line, "ours"));
+            [2, 10, 15]
+                .into_iter()
+                .for_each(|line| node.clone.edit(line, "ours"));
             let dates = node.clone.git_dir_dates();
             let mut rows = node.rows();
             rows.sort();
@@ -73,7 +96,10 @@ fn no_kind_of_clone_downloads_the_history_or_is_written_to() {
                 "origin/topic a.txt [[16, 16]]",
             ];
             assert_eq!(rows, expected, "{hash} {kind}");
-            assert!(bytes_in(&node.inventory.objects) < BULK_BYTES / 2, "{hash} {kind}");
+            assert!(
+                bytes_in(&node.inventory.objects) < BULK_BYTES / 2,
+                "{hash} {kind}"
+            );
             assert_eq!(node.clone.git_dir_dates(), dates, "{hash} {kind}");
         }
     }
@@ -84,7 +110,8 @@ fn a_clone_of_one_topic_branch_finds_a_trunk_of_any_name() {
     let (team, _, theirs) = two_people();
     theirs.push_edit("main", "topic", 5, "ours");
     theirs.push_edit("main", "stable", 5, "landed");
-    team.scratch.git("-C remote symbolic-ref HEAD refs/heads/stable");
+    team.scratch
+        .git("-C remote symbolic-ref HEAD refs/heads/stable");
     theirs.git("push origin :main");
     for (name, flags) in [("single", "--single-branch"), ("shallow", "--depth=1")] {
         let mut node = Node::new(team.clone_as(name, &format!("{flags} --branch topic")));
@@ -95,7 +122,8 @@ fn a_clone_of_one_topic_branch_finds_a_trunk_of_any_name() {
 #[test]
 fn a_worktree_of_a_bare_clone_is_compared() {
     let (team, _, theirs) = two_people();
-    team.clone_as("bare", "--bare").git("worktree add ../work -b topic");
+    team.clone_as("bare", "--bare")
+        .git("worktree add ../work -b topic");
     let mut node = Node::new(Checkout(team.scratch.0.join("work")));
     node.clone.edit(5, "ours");
     node.clone.commit();
@@ -161,7 +189,10 @@ fn tracking_refs_serve_without_fetching_and_between_fetches() {
         node.clone.git("fetch");
         node.update(false);
         assert_eq!(rows(&node.compare()), ["origin/deep/topic a.txt [[6, 6]]"]);
-        assert_eq!(node.clone.0.with_extension("cache").exists(), node.wants.remote.is_some());
+        assert_eq!(
+            node.clone.0.with_extension("cache").exists(),
+            node.wants.remote.is_some()
+        );
     }
 }
 
@@ -174,7 +205,11 @@ fn a_failed_fetch_keeps_the_last_result_and_says_so() {
     let (remote, away) = (team.scratch.0.join("remote"), team.scratch.0.join("away"));
     std::fs::rename(&remote, &away).unwrap();
     node.update(true);
-    assert!(node.inventory.gaps[0].starts_with("Branches could not be fetched"), "{:?}", node.inventory.gaps);
+    assert!(
+        node.inventory.gaps[0].starts_with("Branches could not be fetched"),
+        "{:?}",
+        node.inventory.gaps
+    );
     assert_eq!(rows(&node.compare()), before);
     std::fs::rename(&away, &remote).unwrap();
     assert_eq!(node.rows(), before);
@@ -187,7 +222,9 @@ fn the_limit_on_branches_is_named_when_it_applies() {
     node.keeper.supply.limits.branches = 2;
     node.update(true);
     assert_eq!(names(&node).len(), 2);
-    assert!(node.inventory.gaps[0].starts_with("2 branches were not compared, since the limit is 2."));
+    assert!(
+        node.inventory.gaps[0].starts_with("2 branches were not compared, since the limit is 2.")
+    );
 }
 
 #[test]
@@ -199,14 +236,19 @@ fn an_oversize_branch_is_named_and_keeps_no_other_out() {
     node.keeper.supply.limits.download_bytes = BULK_BYTES as u64 / 2;
     node.update(true);
     assert_eq!(names(&node), ["origin/main", "origin/topic"]);
-    assert!(node.inventory.gaps[0].starts_with("origin/huge: not fetched"), "{:?}", node.inventory.gaps);
+    assert!(
+        node.inventory.gaps[0].starts_with("origin/huge: not fetched"),
+        "{:?}",
+        node.inventory.gaps
+    );
 }
 
 #[test]
 fn what_a_thin_clone_lacks_is_said_when_it_may_not_be_fetched() {
-    for (flags, gap) in
-        [("--depth=1 --no-single-branch", "too shallow"), ("--filter=blob:none", "not been downloaded")]
-    {
+    for (flags, gap) in [
+        ("--depth=1 --no-single-branch", "too shallow"),
+        ("--filter=blob:none", "not been downloaded"),
+    ] {
         let (team, _, theirs) = two_people();
         theirs.push_edit("main", "topic", 5, "theirs");
         theirs.push_edit("main", "main", 15, "landed");
@@ -215,6 +257,9 @@ fn what_a_thin_clone_lacks_is_said_when_it_may_not_be_fetched() {
         node.clone.edit(5, "ours");
         node.update(false);
         assert_eq!(rows(&node.compare()), NO_ROWS);
-        assert!(node.merger.gaps()[0].starts_with("origin/topic: ") && node.merger.gaps()[0].contains(gap));
+        assert!(
+            node.merger.gaps()[0].starts_with("origin/topic: ")
+                && node.merger.gaps()[0].contains(gap)
+        );
     }
 }

@@ -9,9 +9,15 @@ use crate::git::local;
 type Change = fn(&Checkout);
 
 const CHANGES: &[(&str, Change)] = &[
-    ("edit", |it| it.replace("src/a.txt", "line 3\n", &format!("{}\n", it.0.display()))),
-    ("same edit", |it| it.replace("src/a.txt", "line 4\n", "four\n")),
-    ("far edit", |it| it.replace("src/a.txt", "line 15\n", "fifteen\n")),
+    ("edit", |it| {
+        it.replace("src/a.txt", "line 3\n", &format!("{}\n", it.0.display()))
+    }),
+    ("same edit", |it| {
+        it.replace("src/a.txt", "line 4\n", "four\n")
+    }),
+    ("far edit", |it| {
+        it.replace("src/a.txt", "line 15\n", "fifteen\n")
+    }),
     ("delete", |it| _ = it.git("rm src/a.txt")),
     ("rename", |it| _ = it.git("mv src/a.txt b.txt")),
     ("rename and edit", |it| {
@@ -21,12 +27,18 @@ const CHANGES: &[(&str, Change)] = &[
     ("rename folder", |it| _ = it.git("mv src lib")),
     ("add", |it| it.write("src/new", it.0.display().to_string())),
     ("add folder", |it| it.write("src/new/file", "inside")),
-    ("binary", |it| it.write("src/logo", format!("\0{}", it.0.display()))),
+    ("binary", |it| {
+        it.write("src/logo", format!("\0{}", it.0.display()))
+    }),
 ];
 
 #[test]
 fn every_pair_of_changes_is_judged_as_git_judges_it() {
-    let team = Team::new(&[("src/a.txt", &numbered_lines()), ("src/logo", "\0"), ("README", "")]);
+    let team = Team::new(&[
+        ("src/a.txt", &numbered_lines()),
+        ("src/logo", "\0"),
+        ("README", ""),
+    ]);
     let (ours, theirs) = team.pair();
     for (index, (_, change)) in CHANGES.iter().enumerate() {
         theirs.git("checkout --detach origin/main");
@@ -44,10 +56,18 @@ fn every_pair_of_changes_is_judged_as_git_judges_it() {
         assert_eq!(node.rows(), rows(&uncommitted), "committing {our_name}");
         for (index, (their_name, _)) in CHANGES.iter().enumerate() {
             let name = format!("origin/{index}");
-            let merge =
-                local::ask(&node.clone.0, &["merge-tree", "--write-tree", "HEAD", &name]).unwrap().unwrap();
-            let warned = uncommitted.iter().any(|it| it.name == name && !it.findings.is_empty());
-            wrong.extend((warned != merge.contains("CONFLICT")).then_some((our_name, their_name, warned)));
+            let merge = local::ask(
+                &node.clone.0,
+                &["merge-tree", "--write-tree", "HEAD", &name],
+            )
+            .unwrap()
+            .unwrap();
+            let warned = uncommitted
+                .iter()
+                .any(|it| it.name == name && !it.findings.is_empty());
+            wrong.extend(
+                (warned != merge.contains("CONFLICT")).then_some((our_name, their_name, warned)),
+            );
         }
     }
     assert_eq!(wrong, []);
@@ -61,16 +81,29 @@ fn a_conflict_has_our_lines_and_their_commit() {
     theirs.write("c.txt", "later");
     theirs.push_as("main");
     node.clone.edit(5, "ours");
-    node.clone.replace("a.txt", "line 0\n", "new\nnew\nline 0\n");
+    node.clone
+        .replace("a.txt", "line 0\n", "new\nnew\nline 0\n");
 
     let verdicts = node.verdicts();
     assert_eq!(rows(&verdicts), ["origin/main a.txt [[8, 8]]"]);
     let (verdict, finding) = (&verdicts[0], &verdicts[0].findings[0]);
-    assert_eq!((verdict.is_trunk, &verdict.tip), (true, &theirs.git("rev-parse HEAD")));
-    assert_eq!(finding.commit.as_ref().map(|it| (&it.id, it.author.as_str())), Some((&commit, "Test")));
+    assert_eq!(
+        (verdict.is_trunk, &verdict.tip),
+        (true, &theirs.git("rev-parse HEAD"))
+    );
+    assert_eq!(
+        finding
+            .commit
+            .as_ref()
+            .map(|it| (&it.id, it.author.as_str())),
+        Some((&commit, "Test"))
+    );
 
     theirs.push_edit("main", "main", 18, "again");
-    assert_ne!(node.verdicts()[0].findings[0].their_version, finding.their_version);
+    assert_ne!(
+        node.verdicts()[0].findings[0].their_version,
+        finding.their_version
+    );
     node.clone.edit(7, "line 5");
     assert_eq!(node.rows(), NO_ROWS);
 }
@@ -80,12 +113,24 @@ fn a_clean_checkout_learns_what_others_change_and_where() {
     let (_team, mut node, theirs) = two_people();
     theirs.push_edit("main", "topic", 5, "theirs");
     let verdicts = node.verdicts();
-    let changed: Vec<_> = verdicts.iter().map(|it| (it.name.as_str(), it.changed.len())).collect();
+    let changed: Vec<_> = verdicts
+        .iter()
+        .map(|it| (it.name.as_str(), it.changed.len()))
+        .collect();
     assert_eq!(changed, [("origin/main", 0), ("origin/topic", 1)]);
-    assert_eq!(node.merger.changed_lines("origin/topic", "a.txt"), ChangedLines::At(vec![[6, 6]]));
-    assert_eq!(node.merger.changed_lines("origin/topic", "b.txt"), ChangedLines::Nowhere);
+    assert_eq!(
+        node.merger.changed_lines("origin/topic", "a.txt"),
+        ChangedLines::At(vec![[6, 6]])
+    );
+    assert_eq!(
+        node.merger.changed_lines("origin/topic", "b.txt"),
+        ChangedLines::Nowhere
+    );
     node.clone.replace("a.txt", "line 0\n", "");
-    assert_eq!(node.merger.changed_lines("origin/topic", "a.txt"), ChangedLines::At(vec![[5, 5]]));
+    assert_eq!(
+        node.merger.changed_lines("origin/topic", "a.txt"),
+        ChangedLines::At(vec![[5, 5]])
+    );
 }
 
 #[test]
@@ -102,7 +147,8 @@ fn attributes_decide_how_a_file_merges_and_no_program_runs() {
         ("-merge", Some("origin/main a.txt []")),
         ("filter=own", Some("origin/main a.txt []")),
     ] {
-        node.clone.write(".gitattributes", format!("a.txt {attribute}\n"));
+        node.clone
+            .write(".gitattributes", format!("a.txt {attribute}\n"));
         assert_eq!(node.rows(), Vec::from_iter(expected), "{attribute}");
     }
     assert!(!node.clone.0.join("ran").exists());
@@ -113,7 +159,12 @@ fn a_working_file_with_crlf_merges_as_git_would_store_it() {
     let (_team, mut node, theirs) = two_people();
     theirs.push_edit("main", "main", 5, "theirs");
     node.clone.git("config core.autocrlf true");
-    node.clone.write("a.txt", numbered_lines().replace("line 15", "ours").replace('\n', "\r\n"));
+    node.clone.write(
+        "a.txt",
+        numbered_lines()
+            .replace("line 15", "ours")
+            .replace('\n', "\r\n"),
+    );
     assert_eq!(node.rows(), NO_ROWS);
 }
 
@@ -140,7 +191,11 @@ fn a_broken_definition_is_found_from_either_side() {
         change(&node.clone);
         let verdicts = node.verdicts();
         assert_eq!(rows(&verdicts), [row]);
-        let clash = verdicts.iter().flat_map(|it| &it.findings).find_map(|it| it.clash.clone()).unwrap();
+        let clash = verdicts
+            .iter()
+            .flat_map(|it| &it.findings)
+            .find_map(|it| it.clash.clone())
+            .unwrap();
         assert_eq!((clash.we_define, clash.their_path.as_str()), side);
         assert_eq!(clash.how, Some(Break::RenamedTo("read_token".into())));
     }
@@ -157,8 +212,14 @@ fn a_member_that_a_branch_or_the_trunk_renames_is_told_from_its_namesake() {
         theirs.push_as(branch);
         ours.git("fetch");
         ours.write("yes.py", "def f(shop: Shop):\n    shop.cart.get()\n");
-        ours.write("no.py", "def f(shop: Shop, cart: Cart):\n    shop.shelf.get()\n");
-        assert_eq!(Node::new(ours).rows(), [format!("origin/{branch} yes.py [[2, 2]]")]);
+        ours.write(
+            "no.py",
+            "def f(shop: Shop, cart: Cart):\n    shop.shelf.get()\n",
+        );
+        assert_eq!(
+            Node::new(ours).rows(),
+            [format!("origin/{branch} yes.py [[2, 2]]")]
+        );
     }
 }
 
@@ -170,10 +231,15 @@ fn a_peers_change_has_landed_once_the_trunk_has_its_content() {
     node.verdicts();
     let has_landed = |inventory: &Inventory| {
         let mut comparer = crate::compare::Comparer::new(&inventory.objects);
-        comparer.open().has_landed(crate::git::odb::wire_id(inventory.branches[0].tip), &footprint, "a.txt")
+        comparer.open().has_landed(
+            crate::git::odb::wire_id(inventory.branches[0].tip),
+            &footprint,
+            "a.txt",
+        )
     };
     assert!(!has_landed(&node.inventory));
-    team.clone_as("third", "").push_edit("main", "main", 5, "theirs");
+    team.clone_as("third", "")
+        .push_edit("main", "main", 5, "theirs");
     node.verdicts();
     assert!(has_landed(&node.inventory));
 }
@@ -187,7 +253,21 @@ fn the_cache_lets_a_peer_on_a_newer_base_be_compared_by_lines() {
     node.update(true);
     let (ours, theirs) = (node.clone.scan().footprint, theirs.scan().footprint);
     let mut comparer = Comparer::new(&node.clone.0);
-    assert_eq!(comparer.open().compare(&ours, &theirs, Liveness::Live).findings[0].level, Level::File);
+    assert_eq!(
+        comparer
+            .open()
+            .compare(&ours, &theirs, Liveness::Live)
+            .findings[0]
+            .level,
+        Level::File
+    );
     comparer.also_read(&node.inventory.objects);
-    assert_eq!(comparer.open().compare(&ours, &theirs, Liveness::Live).findings[0].level, Level::Lines);
+    assert_eq!(
+        comparer
+            .open()
+            .compare(&ours, &theirs, Liveness::Live)
+            .findings[0]
+            .level,
+        Level::Lines
+    );
 }

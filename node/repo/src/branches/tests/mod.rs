@@ -27,7 +27,10 @@ impl Node {
     fn new(clone: Checkout) -> Self {
         let git_dir = clone.git("rev-parse --path-format=absolute --git-common-dir");
         Self {
-            wants: Wants { remote: Some("origin".into()), ..Wants::default() },
+            wants: Wants {
+                remote: Some("origin".into()),
+                ..Wants::default()
+            },
             listing: None,
             keeper: Keeper::new(git_dir.into(), clone.0.with_extension("cache")),
             merger: Merger::new(&clone.0),
@@ -39,12 +42,16 @@ impl Node {
     /// One round of the schedule, with a new listing or with the last one.
     fn update(&mut self, lists: bool) {
         let (root, snapshot) = (self.clone.0.clone(), self.clone.scan_with(self.options()));
-        self.wants.checkouts =
-            vec![Standing { root: root.clone(), head: snapshot.head, target: snapshot.target }];
+        self.wants.checkouts = vec![Standing {
+            root: root.clone(),
+            head: snapshot.head,
+            target: snapshot.target,
+        }];
         let round = async {
             let environment = Environment::current();
             let config = Config::read(&root, &environment).await.unwrap();
-            let remote = Remote::resolve(&RemoteChoice::Name("origin".into()), &config, &root).unwrap();
+            let remote =
+                Remote::resolve(&RemoteChoice::Name("origin".into()), &config, &root).unwrap();
             let (timeout, committer_email) = (Duration::from_secs(45), String::new());
             let mut lister = Lister::new(root.with_extension("listing"));
             let access = Access {
@@ -64,19 +71,31 @@ impl Node {
                 }
             }
             let (listing, access) = (self.listing.as_ref(), failure.is_none().then_some(&access));
-            let source = Source { listing, access, failure: failure.as_deref(), is_forced: false };
+            let source = Source {
+                listing,
+                access,
+                failure: failure.as_deref(),
+                is_forced: false,
+            };
             self.keeper.update(&self.wants, source).await
         };
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .unwrap();
         self.inventory = Inventory::clone(&runtime.block_on(round));
     }
 
     fn options(&self) -> Options {
-        Options { trunks: self.wants.trunks.clone(), ..Options::default() }
+        Options {
+            trunks: self.wants.trunks.clone(),
+            ..Options::default()
+        }
     }
 
     fn compare(&mut self) -> Vec<Verdict> {
-        self.merger.compare(&self.clone.scan_with(self.options()), &self.inventory)
+        self.merger
+            .compare(&self.clone.scan_with(self.options()), &self.inventory)
     }
 
     /// Fetches and compares, which must leave no gap.
@@ -98,7 +117,14 @@ impl Node {
 fn rows(verdicts: &[Verdict]) -> Vec<String> {
     let rows = verdicts.iter().flat_map(|verdict| {
         verdict.findings.iter().map(|finding| {
-            assert_eq!(finding.level, if finding.clash.is_some() { Level::Symbol } else { Level::Lines });
+            assert_eq!(
+                finding.level,
+                if finding.clash.is_some() {
+                    Level::Symbol
+                } else {
+                    Level::Lines
+                }
+            );
             format!("{} {} {:?}", verdict.name, finding.path, finding.lines)
         })
     });
@@ -109,8 +135,10 @@ const NO_ROWS: [&str; 0] = [];
 
 /// A remote with `a.txt` and `b.txt`, our node, and a colleague's clone.
 fn two_people() -> (Team, Node, Checkout) {
-    let team =
-        Team::new(&[("a.txt", &numbered_lines()), ("b.txt", &numbered_lines().replace("line", "row"))]);
+    let team = Team::new(&[
+        ("a.txt", &numbered_lines()),
+        ("b.txt", &numbered_lines().replace("line", "row")),
+    ]);
     let (ours, theirs) = team.pair();
     (team, Node::new(ours), theirs)
 }

@@ -17,9 +17,15 @@ fn any_footprint_that_decodes_can_be_compared_from_either_side() {
         for _ in 0..rng.random_range(1..4) {
             let at = rng.random_range(0..bytes.len());
             let extreme = [0xff, 0xff, 0xff, 0xff, 0x0f];
-            if rng.random() { bytes[at] = rng.random() } else { _ = bytes.splice(at..=at, extreme) }
+            if rng.random() {
+                bytes[at] = rng.random()
+            } else {
+                _ = bytes.splice(at..=at, extreme)
+            }
         }
-        let Ok(theirs) = postcard::from_bytes::<Footprint>(&bytes) else { continue };
+        let Ok(theirs) = postcard::from_bytes::<Footprint>(&bytes) else {
+            continue;
+        };
         for (ours, theirs) in [(&ours, &theirs), (&theirs, &ours)] {
             let rows = meetings(ours, theirs, &mut SomeHistory);
             assert!(rows.is_sorted_by(|a, b| a.ours.path < b.ours.path));
@@ -27,21 +33,54 @@ fn any_footprint_that_decodes_can_be_compared_from_either_side() {
         }
         compared += 1;
     }
-    assert!(compared > 500, "only {compared} of the changed footprints decoded");
+    assert!(
+        compared > 500,
+        "only {compared} of the changed footprints decoded"
+    );
 }
 
 fn footprint(side: u8) -> Footprint {
     let id = |byte| ObjectId::Sha1([byte; 20]);
     let digest = Digest(side.into());
     let name = |side| format!("parse_{side}").into();
-    let broken = |owner| Broken { definition: Definition { name: name(side), owner }, has_namesake: false };
-    let routes = [Route::Local, Route::Bare, Route::Through("lib".into()), Route::Member];
-    let used = routes.map(|route| Reference { name: name(1 - side), route });
-    let symbols =
-        Symbols::new(vec![broken(None), broken(Some("Type".into()))], used.into(), vec!["Type".into()]);
-    let hunks = [3, 20].map(|start| Hunk { start, len: 2, digest }).into();
+    let broken = |owner| Broken {
+        definition: Definition {
+            name: name(side),
+            owner,
+        },
+        has_namesake: false,
+    };
+    let routes = [
+        Route::Local,
+        Route::Bare,
+        Route::Through("lib".into()),
+        Route::Member,
+    ];
+    let used = routes.map(|route| Reference {
+        name: name(1 - side),
+        route,
+    });
+    let symbols = Symbols::new(
+        vec![broken(None), broken(Some("Type".into()))],
+        used.into(),
+        vec!["Type".into()],
+    );
+    let hunks = [3, 20]
+        .map(|start| Hunk {
+            start,
+            len: 2,
+            digest,
+        })
+        .into();
     let files = [
-        ("a/lib.rs", Change::Edited { base: id(side), hunks }, symbols),
+        (
+            "a/lib.rs",
+            Change::Edited {
+                base: id(side),
+                hunks,
+            },
+            symbols,
+        ),
         ("b.go", Change::Added(digest), Symbols::default()),
         ("c.png", Change::Replaced(digest), Symbols::default()),
         ("d.py", Change::Deleted, Symbols::default()),
@@ -53,7 +92,10 @@ fn footprint(side: u8) -> Footprint {
         change,
         symbols,
     };
-    let tips = Tips { head: Some(id(side + 2)), trunk: Some(ObjectId::Sha256([9; 32])) };
+    let tips = Tips {
+        head: Some(id(side + 2)),
+        trunk: Some(ObjectId::Sha256([9; 32])),
+    };
     Footprint::new(tips, files.map(file).into(), 7)
 }
 
@@ -62,7 +104,14 @@ struct SomeHistory;
 
 impl History for SomeHistory {
     fn edits(&mut self, from: ObjectId, _: ObjectId) -> Option<Arc<[Edit]>> {
-        let edit = |(start, len, new_len)| Edit { hunk: Hunk { start, len, digest: Digest(1) }, new_len };
+        let edit = |(start, len, new_len)| Edit {
+            hunk: Hunk {
+                start,
+                len,
+                digest: Digest(1),
+            },
+            new_len,
+        };
         (from.as_bytes()[0] < 128).then(|| [(0, 2, 0), (4, 0, 9), (18, 30, 1)].map(edit).into())
     }
 
@@ -71,6 +120,7 @@ impl History for SomeHistory {
     }
 
     fn entry(&mut self, commit: ObjectId, _: &RepoPath) -> Option<Entry> {
-        [None, Some(Entry::Absent), Some(Entry::Object(commit))][usize::from(commit.as_bytes()[0] % 3)]
+        [None, Some(Entry::Absent), Some(Entry::Object(commit))]
+            [usize::from(commit.as_bytes()[0] % 3)]
     }
 }

@@ -15,10 +15,21 @@ pub(super) fn meet(
     history: &mut impl History,
 ) -> Option<(Level, Vec<Hunk>)> {
     let level = match (ours, theirs) {
-        (Change::Edited { base, hunks }, Change::Edited { base: their_base, hunks: their_hunks }) => {
-            let between =
-                if base == their_base { Some([].into()) } else { history.edits(*their_base, *base) };
-            let Some(between) = between else { return Some((Level::File, Vec::new())) };
+        (
+            Change::Edited { base, hunks },
+            Change::Edited {
+                base: their_base,
+                hunks: their_hunks,
+            },
+        ) => {
+            let between = if base == their_base {
+                Some([].into())
+            } else {
+                history.edits(*their_base, *base)
+            };
+            let Some(between) = between else {
+                return Some((Level::File, Vec::new()));
+            };
             let ours = not_shared(*base, hunks, shared, history);
             let mut theirs = not_shared(*their_base, their_hunks, shared, history);
             theirs.retain(|hunk| !includes(&between, hunk));
@@ -39,29 +50,54 @@ fn not_shared(
     shared: Option<ObjectId>,
     history: &mut impl History,
 ) -> Vec<Hunk> {
-    let edits = shared.filter(|shared| *shared != base).and_then(|shared| history.edits(base, shared));
-    hunks.iter().filter(|hunk| !edits.as_ref().is_some_and(|edits| includes(edits, hunk))).copied().collect()
+    let edits = shared
+        .filter(|shared| *shared != base)
+        .and_then(|shared| history.edits(base, shared));
+    hunks
+        .iter()
+        .filter(|hunk| !edits.as_ref().is_some_and(|edits| includes(edits, hunk)))
+        .copied()
+        .collect()
 }
 
 /// `between` leads from their base to ours.
-fn meet_on_our_base(ours: &[Hunk], theirs: &[Hunk], between: &[Edit]) -> Option<(Level, Vec<Hunk>)> {
+fn meet_on_our_base(
+    ours: &[Hunk],
+    theirs: &[Hunk],
+    between: &[Edit],
+) -> Option<(Level, Vec<Hunk>)> {
     let carried: Vec<_> = theirs.iter().map(|hunk| carry(hunk, between)).collect();
     let only_ours: Vec<_> = ours.iter().filter(|hunk| !carried.contains(hunk)).collect();
-    let only_theirs: Vec<_> = theirs.iter().zip(&carried).filter(|(_, here)| !ours.contains(here)).collect();
+    let only_theirs: Vec<_> = theirs
+        .iter()
+        .zip(&carried)
+        .filter(|(_, here)| !ours.contains(here))
+        .collect();
     if only_ours.is_empty() || only_theirs.is_empty() {
         return None;
     }
     // Git wants an unchanged line between two edits, so ranges that merely touch conflict too.
     let touch = |a: &Hunk, b: &Hunk| a.start <= b.end() && b.start <= a.end();
-    let conflicts =
-        only_theirs.into_iter().filter(|(_, here)| only_ours.iter().any(|ours| touch(ours, here)));
+    let conflicts = only_theirs
+        .into_iter()
+        .filter(|(_, here)| only_ours.iter().any(|ours| touch(ours, here)));
     let conflicts: Vec<_> = conflicts.map(|(hunk, _)| *hunk).collect();
-    Some((if conflicts.is_empty() { Level::File } else { Level::Lines }, conflicts))
+    Some((
+        if conflicts.is_empty() {
+            Level::File
+        } else {
+            Level::Lines
+        },
+        conflicts,
+    ))
 }
 
 /// Where `hunks` fall after `edits` to the same base, without those that are among the edits.
 pub fn place<'a>(hunks: &'a [Hunk], edits: &'a [Edit]) -> impl Iterator<Item = Hunk> + 'a {
-    hunks.iter().filter(|hunk| !includes(edits, hunk)).map(|hunk| carry(hunk, edits))
+    hunks
+        .iter()
+        .filter(|hunk| !includes(edits, hunk))
+        .map(|hunk| carry(hunk, edits))
 }
 
 pub(super) fn includes(edits: &[Edit], hunk: &Hunk) -> bool {
@@ -74,10 +110,18 @@ pub fn carry(hunk: &Hunk, edits: &[Edit]) -> Hunk {
     let growth = |edit: &Edit| i64::from(edit.new_len) - i64::from(edit.hunk.len);
     let (before, rest) = edits.split_at(edits.partition_point(|edit| edit.hunk.end() < hunk.start));
     let touched = &rest[..rest.partition_point(|edit| edit.hunk.start <= hunk.end())];
-    let start = touched.first().map_or(hunk.start, |edit| edit.hunk.start.min(hunk.start));
-    let end = touched.last().map_or(hunk.end(), |edit| edit.hunk.end().max(hunk.end()));
+    let start = touched
+        .first()
+        .map_or(hunk.start, |edit| edit.hunk.start.min(hunk.start));
+    let end = touched
+        .last()
+        .map_or(hunk.end(), |edit| edit.hunk.end().max(hunk.end()));
     let shifted = |line: u32, edits: &[Edit]| {
         u32::try_from(i64::from(line) + edits.iter().map(growth).sum::<i64>()).unwrap_or(u32::MAX)
     };
-    Hunk { start: shifted(start, before), len: shifted(end - start, touched), digest: hunk.digest }
+    Hunk {
+        start: shifted(start, before),
+        len: shifted(end - start, touched),
+        digest: hunk.digest,
+    }
 }

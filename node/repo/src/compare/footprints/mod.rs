@@ -10,7 +10,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use lines::{carry, place};
-use presence_proto::footprint::{Change, ChangedFile, Definition, Digest, Footprint, Hunk, ObjectId, Tips};
+use presence_proto::footprint::{
+    Change, ChangedFile, Definition, Digest, Footprint, Hunk, ObjectId, Tips,
+};
 use presence_proto::text::RepoPath;
 use serde::{Deserialize, Serialize};
 
@@ -87,13 +89,25 @@ pub fn meetings<'a>(
             Some(Entry::Object(blob)) => Some(blob),
             _ => None,
         };
-        let renamed =
-            renames::follow((our_file, ours), (their_file, theirs), commit.or(ours.tips().trunk), history);
+        let renamed = renames::follow(
+            (our_file, ours),
+            (their_file, theirs),
+            commit.or(ours.tips().trunk),
+            history,
+        );
         let mut meet = |(ours, theirs): (&'a ChangedFile, &'a ChangedFile)| {
             let (level, hunks) = lines::meet(&ours.change, &theirs.change, shared, history)?;
-            Some(Meeting { level, ours, theirs, hunks, symbol: None })
+            Some(Meeting {
+                level,
+                ours,
+                theirs,
+                hunks,
+                symbol: None,
+            })
         };
-        let conflict = renamed.and_then(&mut meet).filter(|row| row.level == Level::Lines);
+        let conflict = renamed
+            .and_then(&mut meet)
+            .filter(|row| row.level == Level::Lines);
         if let Some(row) = conflict.or_else(|| meet((our_file, their_file)))
             && !is_merged(their_file, theirs, ours, history)
             && !is_merged(our_file, ours, theirs, history)
@@ -104,13 +118,27 @@ pub fn meetings<'a>(
     let we_break = suspects(ours, theirs).map(|it| (it.definer, it.user, it, true));
     let they_break = suspects(theirs, ours).map(|it| (it.user, it.definer, it, false));
     for (our_file, their_file, suspect, we_define) in we_break.chain(they_break) {
-        if rows.get(&our_file.path).is_none_or(|row| row.level != Level::Symbol)
+        if rows
+            .get(&our_file.path)
+            .is_none_or(|row| row.level != Level::Symbol)
             && !is_merged(their_file, theirs, ours, history)
             && !is_merged(our_file, ours, theirs, history)
             && history.confirms(&suspect, ours.tips())
         {
-            let (level, symbol) = (Level::Symbol, Some(Symbol { definition: suspect.definition, we_define }));
-            let row = Meeting { level, ours: our_file, theirs: their_file, hunks: Vec::new(), symbol };
+            let (level, symbol) = (
+                Level::Symbol,
+                Some(Symbol {
+                    definition: suspect.definition,
+                    we_define,
+                }),
+            );
+            let row = Meeting {
+                level,
+                ours: our_file,
+                theirs: their_file,
+                hunks: Vec::new(),
+                symbol,
+            };
             rows.insert(&our_file.path, row);
         }
     }
@@ -124,8 +152,10 @@ pub fn conflicts<'a>(
     theirs: &'a Footprint,
     history: &mut impl History,
 ) -> Vec<Meeting<'a>> {
-    let mut rows: BTreeMap<_, _> =
-        meetings(ours, theirs, history).into_iter().map(|row| (&row.ours.path, row)).collect();
+    let mut rows: BTreeMap<_, _> = meetings(ours, theirs, history)
+        .into_iter()
+        .map(|row| (&row.ours.path, row))
+        .collect();
     for (our_file, their_file) in same_paths(ours, theirs) {
         let is_in_doubt = match rows.get(&our_file.path) {
             Some(row) => row.level == Level::File,
@@ -138,44 +168,77 @@ pub fn conflicts<'a>(
                 let (level, hunks) = (Level::Lines, Vec::new());
                 rows.insert(
                     &our_file.path,
-                    Meeting { level, ours: our_file, theirs: their_file, hunks, symbol: None },
+                    Meeting {
+                        level,
+                        ours: our_file,
+                        theirs: their_file,
+                        hunks,
+                        symbol: None,
+                    },
                 );
             }
         }
     }
-    rows.into_values().filter(|row| row.level != Level::File).collect()
+    rows.into_values()
+        .filter(|row| row.level != Level::File)
+        .collect()
 }
 
 fn same_paths<'a>(
     ours: &'a Footprint,
     theirs: &'a Footprint,
 ) -> impl Iterator<Item = (&'a ChangedFile, &'a ChangedFile)> {
-    ours.files().iter().filter_map(|file| Some((file, theirs.file(&file.path)?)))
+    ours.files()
+        .iter()
+        .filter_map(|file| Some((file, theirs.file(&file.path)?)))
 }
 
-fn shared_commit(one: &Footprint, other: &Footprint, history: &mut impl History) -> Option<ObjectId> {
+fn shared_commit(
+    one: &Footprint,
+    other: &Footprint,
+    history: &mut impl History,
+) -> Option<ObjectId> {
     history.common_ancestor(one.tips().head?, other.tips().head?)
 }
 
-fn is_merged(file: &ChangedFile, author: &Footprint, other: &Footprint, history: &mut impl History) -> bool {
+fn is_merged(
+    file: &ChangedFile,
+    author: &Footprint,
+    other: &Footprint,
+    history: &mut impl History,
+) -> bool {
     has_change(other.tips(), file, author, history)
 }
 
 /// Whether a checkout at `tips` already has `author`'s change to `file`: as commits, or as content after
 /// a squash or rebase.
-pub fn has_change(tips: Tips, file: &ChangedFile, author: &Footprint, history: &mut impl History) -> bool {
+pub fn has_change(
+    tips: Tips,
+    file: &ChangedFile,
+    author: &Footprint,
+    history: &mut impl History,
+) -> bool {
     let commit = author.tips().head.filter(|_| file.committed);
-    let shared = commit.zip(tips.head).and_then(|(commit, head)| history.common_ancestor(commit, head));
-    [tips.head, tips.trunk, shared].into_iter().flatten().any(|tip| {
-        commit.is_some_and(|commit| commit == tip || history.contains(tip, commit))
-            || history.entry(tip, &file.path).is_some_and(|entry| holds(entry, &file.change, history))
-    })
+    let shared = commit
+        .zip(tips.head)
+        .and_then(|(commit, head)| history.common_ancestor(commit, head));
+    [tips.head, tips.trunk, shared]
+        .into_iter()
+        .flatten()
+        .any(|tip| {
+            commit.is_some_and(|commit| commit == tip || history.contains(tip, commit))
+                || history
+                    .entry(tip, &file.path)
+                    .is_some_and(|entry| holds(entry, &file.change, history))
+        })
 }
 
 fn holds(entry: Entry, change: &Change, history: &mut impl History) -> bool {
     match (change, entry) {
         (Change::Deleted, Entry::Absent) => true,
-        (Change::Added(digest) | Change::Replaced(digest), Entry::Object(id)) => *digest == Digest::from(id),
+        (Change::Added(digest) | Change::Replaced(digest), Entry::Object(id)) => {
+            *digest == Digest::from(id)
+        }
         (Change::Edited { base, hunks }, Entry::Object(id)) if *base != id => history
             .edits(*base, id)
             .is_some_and(|edits| hunks.iter().all(|hunk| lines::includes(&edits, hunk))),

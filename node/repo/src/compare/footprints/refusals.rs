@@ -20,16 +20,19 @@ pub(super) fn is_refused(
             one.map(|file| &file.path) != other.map(|file| &file.path)
         }
         // Git takes a change along to the file's new name.
-        [(Deleted, deleter), (edit @ Edited { .. }, _)] | [(edit @ Edited { .. }, _), (Deleted, deleter)] => {
+        [(Deleted, deleter), (edit @ Edited { .. }, _)]
+        | [(edit @ Edited { .. }, _), (Deleted, deleter)] => {
             successor(deleter, edit, shared, history).is_none()
         }
-        [(Deleted, deleter), (new @ Replaced(_), _)] | [(new @ Replaced(_), _), (Deleted, deleter)] => {
-            successor(deleter, new, shared, history).is_none_or(|file| matches!(file.change, Edited { .. }))
-        }
+        [(Deleted, deleter), (new @ Replaced(_), _)]
+        | [(new @ Replaced(_), _), (Deleted, deleter)] => successor(deleter, new, shared, history)
+            .is_none_or(|file| matches!(file.change, Edited { .. })),
         // One side renames a file to where the other adds a different one.
-        [(Added(digest), _), (Edited { base, .. }, _)] | [(Edited { base, .. }, _), (Added(digest), _)] => {
+        [(Added(digest), _), (Edited { base, .. }, _)]
+        | [(Edited { base, .. }, _), (Added(digest), _)] => {
             *digest != Digest::from(*base)
-                && shared.and_then(|commit| history.entry(commit, &ours.0.path)) == Some(Entry::Absent)
+                && shared.and_then(|commit| history.entry(commit, &ours.0.path))
+                    == Some(Entry::Absent)
         }
         [(Replaced(one), _), (Replaced(other) | Added(other), _)]
         | [(Added(one), _), (Replaced(other), _)] => one != other,

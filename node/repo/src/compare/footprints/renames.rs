@@ -16,12 +16,16 @@ pub(super) fn successor<'a>(
     history: &mut impl History,
 ) -> Option<&'a ChangedFile> {
     // A deletion does not name its blob, and the two sides may have started from different ones.
-    let commits = [shared, footprint.tips().head, footprint.tips().trunk].into_iter().flatten();
+    let commits = [shared, footprint.tips().head, footprint.tips().trunk]
+        .into_iter()
+        .flatten();
     let mut blobs =
-        Vec::from_iter(commits.filter_map(|commit| match history.entry(commit, &deleted.path)? {
-            Entry::Object(blob) => Some(blob),
-            Entry::Absent => None,
-        }));
+        Vec::from_iter(
+            commits.filter_map(|commit| match history.entry(commit, &deleted.path)? {
+                Entry::Object(blob) => Some(blob),
+                Entry::Absent => None,
+            }),
+        );
     if let Change::Edited { base, .. } = other {
         blobs.push(*base);
     }
@@ -31,7 +35,8 @@ pub(super) fn successor<'a>(
         }
         // A copy that was there before has the same base, and is no successor.
         Change::Edited { base, .. } if blobs.contains(base) => {
-            shared.and_then(|commit| history.entry(commit, &file.path)) != Some(Entry::Object(*base))
+            shared.and_then(|commit| history.entry(commit, &file.path))
+                != Some(Entry::Object(*base))
         }
         _ => false,
     })

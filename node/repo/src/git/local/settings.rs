@@ -18,8 +18,10 @@ const SECTIONS: &[&str] = &["core.", "diff.", "filter.", "merge.", "submodule."]
 /// Git gives these another meaning in a linked worktree, and gix reads them from the repository itself.
 const LAYOUT_KEYS: &[&str] = &["core.bare", "core.repositoryformatversion", "core.worktree"];
 /// Each names a file of patterns. The second part is its name in git's XDG folder, which is the default.
-const PATTERN_FILES: [(&str, &str); 2] =
-    [("core.excludesfile", "ignore"), ("core.attributesfile", "attributes")];
+const PATTERN_FILES: [(&str, &str); 2] = [
+    ("core.excludesfile", "ignore"),
+    ("core.attributesfile", "attributes"),
+];
 /// A change to a file that git has read shows at once. A new file that it would read shows within this time.
 const REMEMBERED_FOR: Duration = Duration::from_secs(30);
 
@@ -65,8 +67,11 @@ impl GitSettings {
     fn ask(root: &Path) -> Result<Self> {
         let asked_at = Instant::now();
         let variables = local::variables_of(root);
-        let listing = local::command(root).args(["config", "--list", "-z", "--show-origin"]).output();
-        let listing = listing.with_context(|| format!("git could not be started in {}", root.display()))?;
+        let listing = local::command(root)
+            .args(["config", "--list", "-z", "--show-origin"])
+            .output();
+        let listing =
+            listing.with_context(|| format!("git could not be started in {}", root.display()))?;
         ensure!(
             listing.status.success(),
             "git cannot read its settings: {}",
@@ -74,8 +79,13 @@ impl GitSettings {
         );
 
         let variable = |name: &str| {
-            let value = variables.get(name).map(Into::into).or(std::env::var_os(name));
-            value.filter(|value| !value.is_empty() && !cfg!(test)).map(PathBuf::from)
+            let value = variables
+                .get(name)
+                .map(Into::into)
+                .or(std::env::var_os(name));
+            value
+                .filter(|value| !value.is_empty() && !cfg!(test))
+                .map(PathBuf::from)
         };
         let home = std::env::home_dir().filter(|_| !cfg!(test));
         let xdg = variable("XDG_CONFIG_HOME").or(home.as_ref().map(|home| home.join(".config")));
@@ -89,21 +99,32 @@ impl GitSettings {
         let mut values = BTreeMap::new();
         let mut fields = listing.stdout.split_str("\0");
         while let (Some(origin), Some(entry)) = (fields.next(), fields.next()) {
-            files.extend(origin.strip_prefix(b"file:").map(|path| root.join(path.to_path_lossy())));
+            files.extend(
+                origin
+                    .strip_prefix(b"file:")
+                    .map(|path| root.join(path.to_path_lossy())),
+            );
             let (key, value) = match entry.split_once_str("\n") {
                 Some((key, value)) => (key, Some(BString::from(value))),
                 None => (entry, None),
             };
             values.insert(key.to_str_lossy().into_owned(), value);
         }
-        if values.keys().any(|key| key.starts_with("includeif.onbranch:")) {
-            files.extend(local::ask(root, &["rev-parse", "--git-path", "HEAD"])?.map(|head| root.join(head)));
+        if values
+            .keys()
+            .any(|key| key.starts_with("includeif.onbranch:"))
+        {
+            files.extend(
+                local::ask(root, &["rev-parse", "--git-path", "HEAD"])?.map(|head| root.join(head)),
+            );
         }
         for (key, default) in PATTERN_FILES {
             let path = match values.get(key) {
                 Some(Some(named)) if named.is_empty() => None,
                 // Git expands `~` and `%(prefix)`, and a relative path starts at the root.
-                Some(_) => local::ask(root, &["config", "--type=path", key])?.map(|path| root.join(path)),
+                Some(_) => {
+                    local::ask(root, &["config", "--type=path", key])?.map(|path| root.join(path))
+                }
                 None => xdg.as_ref().map(|folder| folder.join(default)),
             };
             if let Some(path) = path {
@@ -114,8 +135,15 @@ impl GitSettings {
         files.dedup();
         Ok(Self {
             is_trusted: values.contains_key("core.repositoryformatversion"),
-            overrides: values.into_iter().filter(|(key, _)| is_for_gix(key)).map(as_override).collect(),
-            files: files.into_iter().map(|path| (path.clone(), stamp(&path))).collect(),
+            overrides: values
+                .into_iter()
+                .filter(|(key, _)| is_for_gix(key))
+                .map(as_override)
+                .collect(),
+            files: files
+                .into_iter()
+                .map(|path| (path.clone(), stamp(&path)))
+                .collect(),
             variables,
             asked_at,
         })

@@ -40,14 +40,24 @@ impl Score {
     }
 
     fn percent_false(&self) -> f64 {
-        100.0 * f64::from(self.false_warnings) / f64::from((self.found + self.false_warnings).max(1))
+        100.0 * f64::from(self.false_warnings)
+            / f64::from((self.found + self.false_warnings).max(1))
     }
 }
 
 impl fmt::Display for Score {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { cases, real, found, false_warnings } = self;
-        write!(f, "{cases} cases, {found} of {real} found ({:.1} %), ", self.percent_found())?;
+        let Self {
+            cases,
+            real,
+            found,
+            false_warnings,
+        } = self;
+        write!(
+            f,
+            "{cases} cases, {found} of {real} found ({:.1} %), ",
+            self.percent_found()
+        )?;
         write!(
             f,
             "{false_warnings} of {} warnings false ({:.1} %)",
@@ -63,10 +73,19 @@ fn setting(name: &str) -> String {
 
 /// A clone to experiment in, so that the studied repository is only read.
 fn clone_of_studied_repository(team: &Team) -> Checkout {
-    let source = PathBuf::from(setting("PRESENCE_STUDY_REPO")).canonicalize().unwrap();
-    team.scratch.git(&format!("clone --shared --origin source {} studied", source.display()));
+    let source = PathBuf::from(setting("PRESENCE_STUDY_REPO"))
+        .canonicalize()
+        .unwrap();
+    team.scratch.git(&format!(
+        "clone --shared --origin source {} studied",
+        source.display()
+    ));
     let clone = Checkout(team.scratch.0.join("studied"));
-    println!("{} at {}", source.display(), clone.git("rev-parse --short HEAD"));
+    println!(
+        "{} at {}",
+        source.display(),
+        clone.git("rev-parse --short HEAD")
+    );
     // Its branches hold every merge already. A study sets `origin/main` to the base that it wants.
     clone.git("remote remove source");
     clone.git("remote add origin .");
@@ -84,28 +103,41 @@ impl Merge {
     /// The latest first.
     fn all(clone: &Checkout) -> impl Iterator<Item = Self> {
         let listing = clone.git("rev-list --parents --min-parents=2 --max-parents=2 HEAD");
-        Vec::from_iter(listing.lines().map(str::to_owned)).into_iter().filter_map(|line| {
-            let [merge, first, second] = line.split(' ').collect::<Vec<_>>().try_into().ok()?;
-            let base = local::ask(&clone.0, &["merge-base", "--all", first, second]).unwrap()?;
-            let parents = [first, second].map(str::to_owned);
-            (base.lines().count() == 1 && !parents.contains(&base)).then(|| Self {
-                id: merge[..8].into(),
-                base,
-                parents,
+        Vec::from_iter(listing.lines().map(str::to_owned))
+            .into_iter()
+            .filter_map(|line| {
+                let [merge, first, second] = line.split(' ').collect::<Vec<_>>().try_into().ok()?;
+                let base =
+                    local::ask(&clone.0, &["merge-base", "--all", first, second]).unwrap()?;
+                let parents = [first, second].map(str::to_owned);
+                (base.lines().count() == 1 && !parents.contains(&base)).then(|| Self {
+                    id: merge[..8].into(),
+                    base,
+                    parents,
+                })
             })
-        })
     }
 
     /// Whether both parents changed some path. Any other merge is too easy to judge.
     fn is_contested(&self, clone: &Checkout) -> bool {
-        let changed = |tip| clone.git(&format!("diff --name-only --no-renames {} {tip}", self.base));
+        let changed = |tip| {
+            clone.git(&format!(
+                "diff --name-only --no-renames {} {tip}",
+                self.base
+            ))
+        };
         let [a, b] = self.parents.each_ref().map(changed);
         a.lines().any(|path| b.lines().any(|other| other == path))
     }
 }
 
 fn footprint_of(files: impl IntoIterator<Item = (RepoPath, Change, Symbols)>) -> Footprint {
-    let file = |(path, change, symbols)| ChangedFile { path, committed: false, change, symbols };
+    let file = |(path, change, symbols)| ChangedFile {
+        path,
+        committed: false,
+        change,
+        symbols,
+    };
     Footprint::new(Tips::default(), files.into_iter().map(file).collect(), 0)
 }
 
@@ -115,7 +147,12 @@ struct Blobs(Vec<(ObjectId, Vec<u8>)>);
 
 impl History for Blobs {
     fn edits(&mut self, from: ObjectId, to: ObjectId) -> Option<Arc<[Edit]>> {
-        let content = |wanted| self.0.iter().find(|(id, _)| *id == wanted).map(|(_, content)| content);
+        let content = |wanted| {
+            self.0
+                .iter()
+                .find(|(id, _)| *id == wanted)
+                .map(|(_, content)| content)
+        };
         Some(diff::edits(content(from)?, content(to)?).into())
     }
 

@@ -61,11 +61,22 @@ pub struct Copy {
 
 impl Copy {
     pub fn of(site: &Site, source: &str) -> Self {
-        let start = source[..site.whole.start].rfind('\n').map_or(0, |newline| newline + 1);
-        let end =
-            source[site.whole.end..].find('\n').map_or(source.len(), |newline| site.whole.end + newline);
-        let text = format!("{}_copy{}\n", &source[start..site.name.end], &source[site.name.end..end]);
-        Self { path: site.path.clone(), at: line_of(source, end) + 1, text }
+        let start = source[..site.whole.start]
+            .rfind('\n')
+            .map_or(0, |newline| newline + 1);
+        let end = source[site.whole.end..]
+            .find('\n')
+            .map_or(source.len(), |newline| site.whole.end + newline);
+        let text = format!(
+            "{}_copy{}\n",
+            &source[start..site.name.end],
+            &source[site.name.end..end]
+        );
+        Self {
+            path: site.path.clone(),
+            at: line_of(source, end) + 1,
+            text,
+        }
     }
 }
 
@@ -75,16 +86,21 @@ pub fn line_of(source: &str, offset: usize) -> usize {
 
 pub fn sites(path: &str, source: &str) -> Vec<Site> {
     let mut parser = Parser::new();
-    parser.set_language(&Grammar::of(path).unwrap().syntax).unwrap();
+    parser
+        .set_language(&Grammar::of(path).unwrap().syntax)
+        .unwrap();
     let tree = parser.parse(source, None).unwrap();
     let (mut pending, mut sites) = (vec![tree.root_node()], Vec::new());
     while let Some(node) = pending.pop() {
         let is_function = FUNCTIONS.contains(&node.kind());
-        if let Some(name) =
-            node.child_by_field_name("name").filter(|_| is_function || TYPES.contains(&node.kind()))
+        if let Some(name) = node
+            .child_by_field_name("name")
+            .filter(|_| is_function || TYPES.contains(&node.kind()))
         {
-            let whole =
-                node.parent().filter(|parent| parent.kind() == "decorated_definition").unwrap_or(node);
+            let whole = node
+                .parent()
+                .filter(|parent| parent.kind() == "decorated_definition")
+                .unwrap_or(node);
             let function = is_function.then(|| function(node, source)).flatten();
             sites.push(Site {
                 path: path.into(),
@@ -94,7 +110,8 @@ pub fn sites(path: &str, source: &str) -> Vec<Site> {
             });
         }
         // The checker does not compile Rust's test modules.
-        let is_tests = node.kind() == "mod_item" && source[node.byte_range()].starts_with("mod test");
+        let is_tests =
+            node.kind() == "mod_item" && source[node.byte_range()].starts_with("mod test");
         if !is_function && !is_tests {
             pending.extend(node.named_children(&mut node.walk()));
         }
@@ -104,13 +121,20 @@ pub fn sites(path: &str, source: &str) -> Vec<Site> {
 
 fn function(node: Node, source: &str) -> Option<Function> {
     let list = node.child_by_field_name("parameters")?;
-    let is_receiver =
-        |it: &Node| it.kind() == "self_parameter" || matches!(&source[it.byte_range()], "self" | "cls");
-    let parameters = list.named_children(&mut list.walk()).filter(|it| !is_receiver(it)).collect::<Vec<_>>();
+    let is_receiver = |it: &Node| {
+        it.kind() == "self_parameter" || matches!(&source[it.byte_range()], "self" | "cls")
+    };
+    let parameters = list
+        .named_children(&mut list.walk())
+        .filter(|it| !is_receiver(it))
+        .collect::<Vec<_>>();
     Some(Function {
         parameters: parameters.iter().map(Node::byte_range).collect(),
         closing_parenthesis: list.end_byte() - 1,
-        first_statement: node.child_by_field_name("body")?.named_child(0)?.start_byte(),
+        first_statement: node
+            .child_by_field_name("body")?
+            .named_child(0)?
+            .start_byte(),
     })
 }
 
@@ -132,13 +156,15 @@ pub fn check(clone: &Checkout, sources: &Sources, copies: &[Copy]) -> Errors {
         let mut lines: Vec<(&str, Result<usize, usize>)> = Vec::new();
         for (number, line) in source.split_inclusive('\n').enumerate() {
             lines.push((line, Ok(number)));
-            let here =
-                copies.iter().enumerate().filter(|(_, copy)| copy.at == number + 1 && copy.path == *path);
-            lines.extend(
-                here.flat_map(|(index, copy)| {
-                    copy.text.split_inclusive('\n').map(move |it| (it, Err(index)))
-                }),
-            );
+            let here = copies
+                .iter()
+                .enumerate()
+                .filter(|(_, copy)| copy.at == number + 1 && copy.path == *path);
+            lines.extend(here.flat_map(|(index, copy)| {
+                copy.text
+                    .split_inclusive('\n')
+                    .map(move |it| (it, Err(index)))
+            }));
         }
         let text: String = lines.iter().map(|(line, _)| *line).collect();
         question.update(&text);
@@ -148,19 +174,33 @@ pub fn check(clone: &Checkout, sources: &Sources, copies: &[Copy]) -> Errors {
         origins.insert(path.as_str(), lines);
     }
 
-    let name: String = question.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+    let name: String = question
+        .finalize()
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect();
     let kept = std::env::var_os("PRESENCE_STUDY_CACHE").map(|folder| Path::new(&folder).join(name));
-    let reports = kept.as_ref().and_then(|kept| fs::read_to_string(kept).ok()).unwrap_or_else(|| {
-        let output = Command::new("sh").args(["-c", &command]).current_dir(&clone.0).output().unwrap();
-        let reports = String::from_utf8_lossy(&output.stdout).replace(&format!("{}/", clone.0.display()), "");
-        kept.inspect(|kept| fs::write(kept, &reports).unwrap());
-        reports
-    });
+    let reports = kept
+        .as_ref()
+        .and_then(|kept| fs::read_to_string(kept).ok())
+        .unwrap_or_else(|| {
+            let output = Command::new("sh")
+                .args(["-c", &command])
+                .current_dir(&clone.0)
+                .output()
+                .unwrap();
+            let reports = String::from_utf8_lossy(&output.stdout)
+                .replace(&format!("{}/", clone.0.display()), "");
+            kept.inspect(|kept| fs::write(kept, &reports).unwrap());
+            reports
+        });
     let mut errors = Errors::default();
     for report in reports.lines() {
         let mut fields = report.split([':', '(', ',']);
         let path = fields.next().unwrap_or_default();
-        let line = fields.next().and_then(|line| line.parse::<usize>().ok()?.checked_sub(1));
+        let line = fields
+            .next()
+            .and_then(|line| line.parse::<usize>().ok()?.checked_sub(1));
         match line.and_then(|line| origins.get(path)?.get(line)) {
             Some((_, Ok(line))) => _ = errors.elsewhere.insert((path.to_owned(), *line)),
             Some((_, Err(copy))) => _ = errors.in_copies.insert(*copy),

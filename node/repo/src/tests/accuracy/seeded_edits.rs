@@ -39,7 +39,11 @@ fn study(folder: &Path, pairs: u64) {
             team.scratch.write(name, lines.concat());
         }
         let mut merge = local::command(&team.scratch.0);
-        !merge.args(["merge-file", "--quiet", "ours", "base", "theirs"]).status().unwrap().success()
+        !merge
+            .args(["merge-file", "--quiet", "ours", "base", "theirs"])
+            .status()
+            .unwrap()
+            .success()
     };
 
     let (mut one_base, mut two_bases) = (Score::default(), Score::default());
@@ -48,21 +52,35 @@ fn study(folder: &Path, pairs: u64) {
         let base = sources.choose(rng).unwrap();
         let focus = rng.random_range(0..base.len());
         // One pair in ten shares some edits, as after a cherry-pick.
-        let start = if rng.random_ratio(1, 10) { edited(base, focus, rng) } else { base.clone() };
+        let start = if rng.random_ratio(1, 10) {
+            edited(base, focus, rng)
+        } else {
+            base.clone()
+        };
         let (ours, theirs) = (edited(&start, focus, rng), edited(&start, focus, rng));
-        one_base.add(conflicts(&ours, base, &theirs), warns([base, &ours], [base, &theirs]));
+        one_base.add(
+            conflicts(&ours, base, &theirs),
+            warns([base, &ours], [base, &theirs]),
+        );
 
         // A conflict with the newer base itself is not one with our work.
         let newer_base = edited(&edited(base, focus, rng), focus / 2, rng);
         if !conflicts(&newer_base, base, &theirs) {
             let ours = edited(&newer_base, focus, rng);
-            two_bases.add(conflicts(&ours, base, &theirs), warns([&newer_base, &ours], [base, &theirs]));
+            two_bases.add(
+                conflicts(&ours, base, &theirs),
+                warns([&newer_base, &ours], [base, &theirs]),
+            );
         }
     }
     for (name, score) in [("one base", one_base), ("two bases", two_bases)] {
         println!("{name}: {score}");
         // In a small sample one miss is several percent, and the samples change with our sources.
-        let allowance = if pairs < 1000 { 100.0 * 3.0 / f64::from(score.real) } else { 0.0 };
+        let allowance = if pairs < 1000 {
+            100.0 * 3.0 / f64::from(score.real)
+        } else {
+            0.0
+        };
         assert!(
             score.percent_found() + allowance >= 98.0 && score.percent_false() <= 10.0,
             "{name}: {score}"
@@ -73,12 +91,23 @@ fn study(folder: &Path, pairs: u64) {
 fn sources_in(folder: &Path) -> Vec<Lines> {
     let (mut pending, mut files) = (vec![folder.to_owned()], Vec::<PathBuf>::new());
     while let Some(path) = pending.pop() {
-        pending.extend(fs::read_dir(&path).into_iter().flatten().map(|entry| entry.unwrap().path()));
+        pending.extend(
+            fs::read_dir(&path)
+                .into_iter()
+                .flatten()
+                .map(|entry| entry.unwrap().path()),
+        );
         files.extend(Language::of(&path.to_string_lossy()).map(|_| path));
     }
     files.sort();
-    let texts = files.iter().filter_map(|path| fs::read_to_string(path).ok());
-    let sources = texts.map(|text| text.split_inclusive('\n').map(String::from).collect::<Lines>());
+    let texts = files
+        .iter()
+        .filter_map(|path| fs::read_to_string(path).ok());
+    let sources = texts.map(|text| {
+        text.split_inclusive('\n')
+            .map(String::from)
+            .collect::<Lines>()
+    });
     sources.filter(|lines| lines.len() >= 4 * SPREAD).collect()
 }
 
@@ -87,7 +116,9 @@ fn edited(lines: &Lines, focus: usize, rng: &mut StdRng) -> Lines {
     let mut lines = lines.clone();
     for _ in 0..rng.random_range(1..=3) {
         let near = |rng: &mut StdRng, len: usize| {
-            (focus + rng.random_range(0..2 * SPREAD)).saturating_sub(SPREAD).min(len - 1)
+            (focus + rng.random_range(0..2 * SPREAD))
+                .saturating_sub(SPREAD)
+                .min(len - 1)
         };
         let start = near(rng, lines.len());
         let block = start..lines.len().min(start + rng.random_range(1..=5));
@@ -96,11 +127,16 @@ fn edited(lines: &Lines, focus: usize, rng: &mut StdRng) -> Lines {
             0 => lines[start] = fresh,
             1 => lines.insert(start, fresh),
             2 => lines.insert(start, "\n".into()),
-            3 => lines[block].iter_mut().for_each(|line| line.insert_str(0, "    ")),
+            3 => lines[block]
+                .iter_mut()
+                .for_each(|line| line.insert_str(0, "    ")),
             4 => drop(lines.drain(block)),
             copy_or_move => {
-                let taken =
-                    if copy_or_move == 5 { lines[block].to_vec() } else { lines.drain(block).collect() };
+                let taken = if copy_or_move == 5 {
+                    lines[block].to_vec()
+                } else {
+                    lines.drain(block).collect()
+                };
                 let to = near(rng, lines.len());
                 lines.splice(to..to, taken);
             }
@@ -114,13 +150,18 @@ fn warns(ours: [&Lines; 2], theirs: [&Lines; 2]) -> bool {
     let [ours, theirs] = [ours, theirs].map(|versions| {
         let [before, after] = versions.map(|lines| {
             let content = lines.concat().into_bytes();
-            let id = gix::objs::compute_hash(gix::hash::Kind::Sha1, gix::objs::Kind::Blob, &content).unwrap();
+            let id =
+                gix::objs::compute_hash(gix::hash::Kind::Sha1, gix::objs::Kind::Blob, &content)
+                    .unwrap();
             blobs.0.push((odb::wire_id(id), content.clone()));
             Version::of(id, content)
         });
         footprint_of(
-            describe::change(&before, &after).map(|change| ("file".into(), change, Symbols::default())),
+            describe::change(&before, &after)
+                .map(|change| ("file".into(), change, Symbols::default())),
         )
     });
-    meetings(&ours, &theirs, &mut blobs).iter().any(|overlap| overlap.level == Level::Lines)
+    meetings(&ours, &theirs, &mut blobs)
+        .iter()
+        .any(|overlap| overlap.level == Level::Lines)
 }

@@ -29,34 +29,80 @@ fn replay() {
         if !is_wanted {
             continue;
         }
-        for ((source, score), warned) in SOURCES.iter().zip(&mut scores).zip(warnings(&clone, &merge)) {
+        for ((source, score), warned) in SOURCES
+            .iter()
+            .zip(&mut scores)
+            .zip(warnings(&clone, &merge))
+        {
             score.add(!conflicts.is_empty(), !warned.is_empty());
             if conflicts.is_empty() != warned.is_empty() {
-                println!("{} as {source}: git reports {conflicts:?}, and we {warned:?}", merge.id);
+                println!(
+                    "{} as {source}: git reports {conflicts:?}, and we {warned:?}",
+                    merge.id
+                );
             }
         }
         if conflicting.is_empty() && clean.is_empty() {
             break;
         }
     }
-    for (source, Score { cases, real, found, false_warnings }) in SOURCES.iter().zip(&scores) {
-        println!("{source}: {found} of {real} conflicting, {false_warnings} of {} clean", cases - real);
+    for (
+        source,
+        Score {
+            cases,
+            real,
+            found,
+            false_warnings,
+        },
+    ) in SOURCES.iter().zip(&scores)
+    {
+        println!(
+            "{source}: {found} of {real} conflicting, {false_warnings} of {} clean",
+            cases - real
+        );
     }
-    assert!(scores[0].real > 0, "the repository has no merge that conflicts");
+    assert!(
+        scores[0].real > 0,
+        "the repository has no merge that conflicts"
+    );
 }
 
 /// Each kind of conflict that git reports, with its first path.
-fn conflicts(clone: &Checkout, Merge { parents: [theirs, ours], .. }: &Merge) -> BTreeSet<String> {
+fn conflicts(
+    clone: &Checkout,
+    Merge {
+        parents: [theirs, ours],
+        ..
+    }: &Merge,
+) -> BTreeSet<String> {
     let attributes = format!("--attr-source={ours}");
-    let merge = [&*attributes, "merge-tree", "--write-tree", "-z", ours, theirs];
+    let merge = [
+        &*attributes,
+        "merge-tree",
+        "--write-tree",
+        "-z",
+        ours,
+        theirs,
+    ];
     let report = local::ask(&clone.0, &merge).unwrap().unwrap();
     let fields: Vec<_> = report.split('\0').collect();
     let is_kind = |field: &str| field.starts_with("CONFLICT") && !field.contains(':');
-    fields.windows(2).filter(|pair| is_kind(pair[1])).map(|pair| pair.join(" ")).collect()
+    fields
+        .windows(2)
+        .filter(|pair| is_kind(pair[1]))
+        .map(|pair| pair.join(" "))
+        .collect()
 }
 
 /// The paths at the level `lines` for each of [`SOURCES`]. We are on the branch that was merged in.
-fn warnings(clone: &Checkout, Merge { base, parents: [theirs, ours], .. }: &Merge) -> [Vec<String>; 3] {
+fn warnings(
+    clone: &Checkout,
+    Merge {
+        base,
+        parents: [theirs, ours],
+        ..
+    }: &Merge,
+) -> [Vec<String>; 3] {
     clone.git(&format!("update-ref refs/remotes/origin/main {base}"));
     // Uncommitted, so that its footprint names no commit which a peer would lack.
     clone.git(&format!("checkout --force --detach {theirs}"));
@@ -69,22 +115,34 @@ fn warnings(clone: &Checkout, Merge { base, parents: [theirs, ours], .. }: &Merg
     let merged_with = |branches: &[(&str, &String)]| {
         let mut inventory = Inventory::default();
         inventory.objects = clone.0.clone();
-        inventory.branches = branches.iter().map(|(name, tip)| branch(name, tip)).collect();
+        inventory.branches = branches
+            .iter()
+            .map(|(name, tip)| branch(name, tip))
+            .collect();
         let mut merger = Merger::new(&clone.0);
         let verdicts = merger.compare(&snapshot, &inventory);
         assert_eq!(merger.gaps(), [""; 0]);
-        verdicts.into_iter().flat_map(|verdict| verdict.findings).collect()
+        verdicts
+            .into_iter()
+            .flat_map(|verdict| verdict.findings)
+            .collect()
     };
     let mut comparer = Comparer::new(&clone.0);
     let mut lookup = comparer.open();
     let findings: [Vec<Finding>; 3] = [
         merged_with(&[("main", theirs)]),
         merged_with(&[("main", base), ("topic", theirs)]),
-        lookup.compare(&snapshot.footprint, &parked, Liveness::Parked).findings,
+        lookup
+            .compare(&snapshot.footprint, &parked, Liveness::Parked)
+            .findings,
     ];
     findings.map(|mut findings| {
         lookup.annotate(&mut findings);
-        findings.iter().filter(|it| it.level == Level::Lines).map(|it| it.path.to_string()).collect()
+        findings
+            .iter()
+            .filter(|it| it.level == Level::Lines)
+            .map(|it| it.path.to_string())
+            .collect()
     })
 }
 

@@ -33,7 +33,16 @@ enum Kind {
 
 const MIX: [Kind; 8] = {
     use Kind::*;
-    [Rename, Rename, Rename, RequiredParameter, RequiredParameter, OptionalParameter, RenameParameter, Body]
+    [
+        Rename,
+        Rename,
+        Rename,
+        RequiredParameter,
+        RequiredParameter,
+        OptionalParameter,
+        RenameParameter,
+        Body,
+    ]
 };
 
 #[test]
@@ -44,13 +53,20 @@ fn judged_by_a_checker() {
     let rng = &mut StdRng::seed_from_u64(1);
     let listing = clone.git(&format!("ls-files {}", setting("PRESENCE_STUDY_FILES")));
     let paths = listing.lines().filter(|path| symbols::can_parse(path));
-    let base: Sources =
-        paths.map(|path| (path.into(), fs::read_to_string(clone.0.join(path)).unwrap())).collect();
-    let mut sites: Vec<_> = base.iter().flat_map(|(path, source)| program::sites(path, source)).collect();
+    let base: Sources = paths
+        .map(|path| (path.into(), fs::read_to_string(clone.0.join(path)).unwrap()))
+        .collect();
+    let mut sites: Vec<_> = base
+        .iter()
+        .flat_map(|(path, source)| program::sites(path, source))
+        .collect();
 
     sites.shuffle(rng);
     let functions = sites.iter().filter(|site| site.function.is_some());
-    let mut copies: Vec<_> = functions.take(COPIES).map(|site| Copy::of(site, &base[&site.path])).collect();
+    let mut copies: Vec<_> = functions
+        .take(COPIES)
+        .map(|site| Copy::of(site, &base[&site.path]))
+        .collect();
     let mut known_errors = None;
     for _ in 0..ROUNDS {
         let errors = check(&clone, &base, &copies);
@@ -58,22 +74,43 @@ fn judged_by_a_checker() {
             known_errors = Some(errors.elsewhere);
             break;
         }
-        errors.in_copies.iter().rev().for_each(|&invalid| drop(copies.remove(invalid)));
+        errors
+            .in_copies
+            .iter()
+            .rev()
+            .for_each(|&invalid| drop(copies.remove(invalid)));
     }
     let known_errors = known_errors.expect("the copies never pass the checker");
-    let tips = Tips { head: clone.git("rev-parse HEAD").parse().ok().map(odb::wire_id), trunk: None };
-    let users: Vec<_> = copies.iter().map(|copy| footprint(tips, &base, &with_copy(&base, copy))).collect();
+    let tips = Tips {
+        head: clone.git("rev-parse HEAD").parse().ok().map(odb::wire_id),
+        trunk: None,
+    };
+    let users: Vec<_> = copies
+        .iter()
+        .map(|copy| footprint(tips, &base, &with_copy(&base, copy)))
+        .collect();
     let mut comparer = Comparer::new(&clone.0);
 
     // Edits to what no copy names would only add easy cases.
     let name_of = |site: &Site| &base[&site.path][site.name.clone()];
-    let named: BTreeSet<_> = copies.iter().flat_map(|copy| copy.text.split(|c| !is_word(c))).collect();
+    let named: BTreeSet<_> = copies
+        .iter()
+        .flat_map(|copy| copy.text.split(|c| !is_word(c)))
+        .collect();
     sites.retain(|site| named.contains(name_of(site)));
     sites.shuffle(rng);
     let (mut total, mut by_kind) = (Score::default(), BTreeMap::<_, (u32, Score)>::new());
     let judged = sites.iter().filter_map(|site| {
-        let kind = if site.function.is_some() { *MIX.choose(rng).unwrap() } else { Kind::Rename };
-        Some((site, kind, judge(&clone, &base, &copies, &known_errors, site, kind)?))
+        let kind = if site.function.is_some() {
+            *MIX.choose(rng).unwrap()
+        } else {
+            Kind::Rename
+        };
+        Some((
+            site,
+            kind,
+            judge(&clone, &base, &copies, &known_errors, site, kind)?,
+        ))
     });
     let edits = std::env::var("PRESENCE_STUDY_EDITS").map_or(EDITS, |edits| edits.parse().unwrap());
     for (site, kind, (edited, broken)) in judged.take(edits) {
@@ -81,7 +118,10 @@ fn judged_by_a_checker() {
         let (edits, score) = by_kind.entry(kind).or_default();
         *edits += 1;
         for (index, user) in users.iter().enumerate() {
-            let warned = comparer.overlaps(user, &definer).iter().any(|row| row.level == Level::Symbol);
+            let warned = comparer
+                .overlaps(user, &definer)
+                .iter()
+                .any(|row| row.level == Level::Symbol);
             let is_real = broken.contains(&index);
             total.add(is_real, warned);
             score.add(is_real, warned);
@@ -97,9 +137,14 @@ fn judged_by_a_checker() {
             }
         }
     }
-    by_kind.iter().for_each(|(kind, (edits, score))| println!("{edits} edits of {kind:?}: {score}"));
+    by_kind
+        .iter()
+        .for_each(|(kind, (edits, score))| println!("{edits} edits of {kind:?}: {score}"));
     println!("all, against {} copies: {total}", copies.len());
-    assert!(total.real > 0, "the checker reported nothing that could be read");
+    assert!(
+        total.real > 0,
+        "the checker reported nothing that could be read"
+    );
 }
 
 /// The edited sources and the copies that they break. `None` if the edit is invalid by itself.
@@ -124,12 +169,17 @@ fn judge(
         if kind != Kind::Rename {
             // The author would update the existing callers, which changes nothing for the copies.
             let own_lines = line_of(source, site.whole.start)..=line_of(source, site.whole.end);
-            let is_valid = !to_fix.iter().any(|(path, line)| *path == site.path && own_lines.contains(line));
+            let is_valid = !to_fix
+                .iter()
+                .any(|(path, line)| *path == site.path && own_lines.contains(line));
             return is_valid.then_some((sources, errors.in_copies));
         }
         let before = sources.clone();
         for (path, line) in to_fix {
-            let mut lines: Vec<_> = sources[path].split_inclusive('\n').map(String::from).collect();
+            let mut lines: Vec<_> = sources[path]
+                .split_inclusive('\n')
+                .map(String::from)
+                .collect();
             lines[*line] = renamed(&lines[*line], name);
             sources.insert(path.clone(), lines.concat());
         }
@@ -153,18 +203,28 @@ fn edit(source: &str, site: &Site, kind: Kind) -> Option<String> {
         Language::Go => ("extra complex64", Some("extra ...int"), "_ = 0; "),
     };
     let append = |parameter: &str| {
-        let needs_comma = !source[..function.closing_parenthesis].trim_end().ends_with(['(', ',']);
-        insert(function.closing_parenthesis, &format!("{}{parameter}", if needs_comma { ", " } else { "" }))
+        let needs_comma = !source[..function.closing_parenthesis]
+            .trim_end()
+            .ends_with(['(', ',']);
+        insert(
+            function.closing_parenthesis,
+            &format!("{}{parameter}", if needs_comma { ", " } else { "" }),
+        )
     };
     match (kind, function.parameters.first()) {
         (Kind::RequiredParameter, Some(first)) => insert(first.start, &format!("{required}, ")),
         (Kind::RequiredParameter, None) => append(required),
         (Kind::OptionalParameter, _) => append(optional?),
         (Kind::RenameParameter, first) => {
-            let name =
-                source[first?.clone()].split(|c| !is_word(c)).find(|word| !["", "mut"].contains(word))?;
+            let name = source[first?.clone()]
+                .split(|c| !is_word(c))
+                .find(|word| !["", "mut"].contains(word))?;
             let rest = renamed(&source[site.name.end..site.whole.end], name);
-            Some(format!("{}{rest}{}", &source[..site.name.end], &source[site.whole.end..]))
+            Some(format!(
+                "{}{rest}{}",
+                &source[..site.name.end],
+                &source[site.whole.end..]
+            ))
         }
         _ => insert(function.first_statement, statement),
     }
@@ -189,7 +249,10 @@ fn with_copy(base: &Sources, copy: &Copy) -> Sources {
 }
 
 fn footprint(tips: Tips, base: &Sources, edited: &Sources) -> Footprint {
-    let changed: Vec<_> = edited.iter().filter(|(path, source)| base[*path] != **source).collect();
+    let changed: Vec<_> = edited
+        .iter()
+        .filter(|(path, source)| base[*path] != **source)
+        .collect();
     let analyse = |(path, source): &(&String, &String)| {
         symbols::analyse(path, base[*path].as_bytes(), source.as_bytes())
     };

@@ -18,7 +18,8 @@ impl Git<'_> {
         }
         let operands = &arguments.operands[..];
         let creates = arguments.has(CHECKOUT_CREATES) || arguments.has("-d --detach -t --track");
-        let names_files = |first: &Value| arguments.has("--ours --theirs") || self.is_surely_path(first);
+        let names_files =
+            |first: &Value| arguments.has("--ours --theirs") || self.is_surely_path(first);
         let commits = match (arguments.before_dashes, operands) {
             (Some(count), _) => count,
             (None, _) if creates => operands.len(),
@@ -30,7 +31,10 @@ impl Git<'_> {
             let folder = &self.reader.scope.folder.path;
             return match commits.first() {
                 None => self.discard(Verb::Restore, pathspecs),
-                Some(first) if arguments.before_dashes.is_none() && folder.join(first.outline()).exists() => {
+                Some(first)
+                    if arguments.before_dashes.is_none()
+                        && folder.join(first.outline()).exists() =>
+                {
                     self.discard(Verb::Restore, operands)
                 }
                 Some(_) => self.discard(Verb::Overlay, pathspecs),
@@ -40,7 +44,10 @@ impl Git<'_> {
         match commits {
             [Value::Text(name)] if !creates && !is_forced && self.leaves_branch_for(name) => {
                 let files = self.select(commits)?;
-                self.push(Action::SwitchOrRestore { name: name.clone(), files })
+                self.push(Action::SwitchOrRestore {
+                    name: name.clone(),
+                    files,
+                })
             }
             _ => self.leave_branch(&arguments, CHECKOUT_CREATES, is_forced),
         }
@@ -62,10 +69,19 @@ impl Git<'_> {
 
     pub fn switch(&mut self) -> Option<()> {
         let arguments = self.sorted(SWITCH_CREATES);
-        self.leave_branch(&arguments, SWITCH_CREATES, arguments.has("-f --force --discard-changes"))
+        self.leave_branch(
+            &arguments,
+            SWITCH_CREATES,
+            arguments.has("-f --force --discard-changes"),
+        )
     }
 
-    fn leave_branch(&mut self, arguments: &Arguments, creating: &str, is_forced: bool) -> Option<()> {
+    fn leave_branch(
+        &mut self,
+        arguments: &Arguments,
+        creating: &str,
+        is_forced: bool,
+    ) -> Option<()> {
         if is_forced {
             self.discard_all(arguments);
         }
@@ -73,11 +89,14 @@ impl Git<'_> {
         let start_text = start.and_then(Value::text).map(str::to_owned);
         match arguments.value(creating) {
             Some(Value::Text(branch)) if !self.leaves_branch_for(branch) => None,
-            Some(Value::Text(branch)) => {
-                self.push(Action::Switch(Switch::ToNew { branch: branch.clone(), start: start_text }))
-            }
+            Some(Value::Text(branch)) => self.push(Action::Switch(Switch::ToNew {
+                branch: branch.clone(),
+                start: start_text,
+            })),
             Some(unknown) => self.switch_to(unknown),
-            None if arguments.has("-d --detach") => self.push(Action::Switch(Switch::Detach(start_text))),
+            None if arguments.has("-d --detach") => {
+                self.push(Action::Switch(Switch::Detach(start_text)))
+            }
             None => self.switch_to(start?),
         }
     }
@@ -96,16 +115,29 @@ impl Git<'_> {
 
     pub fn worktree(&mut self) -> Option<()> {
         let arguments = self.sorted("");
-        let [command, name, ..] = &arguments.operands[..] else { return None };
+        let [command, name, ..] = &arguments.operands[..] else {
+            return None;
+        };
         if self.is_guess || !matches!(command.outline(), "remove" | "move") {
             return None;
         }
         let path = real_path(&self.reader.place(name)?.path)?;
-        let roots: Vec<_> = self.checkout.worktrees().into_iter().map(|worktree| worktree.root).collect();
+        let roots: Vec<_> = self
+            .checkout
+            .worktrees()
+            .into_iter()
+            .map(|worktree| worktree.root)
+            .collect();
         // Git also takes the end of a worktree's path for its name.
         let by_ending = || roots.iter().find(|root| root.ends_with(name.outline()));
-        let root = roots.iter().find(|root| **root == path).or_else(by_ending)?;
-        self.reader.push(Effect::RemoveCheckouts(Selection::of(root.clone(), Reach::Tree)), false);
+        let root = roots
+            .iter()
+            .find(|root| **root == path)
+            .or_else(by_ending)?;
+        self.reader.push(
+            Effect::RemoveCheckouts(Selection::of(root.clone(), Reach::Tree)),
+            false,
+        );
         Some(())
     }
 }

@@ -32,10 +32,17 @@ impl Git<'_> {
         if arguments.has("--soft") {
             return None;
         }
-        let is_commit = |first: &Value| !self.reader.scope.folder.path.join(first.outline()).exists();
-        let commits = arguments.operands.iter().take(1).filter(|first| is_commit(first)).count();
-        let files =
-            self.select_or_everything(&arguments.operands[arguments.before_dashes.unwrap_or(commits)..]);
+        let is_commit =
+            |first: &Value| !self.reader.scope.folder.path.join(first.outline()).exists();
+        let commits = arguments
+            .operands
+            .iter()
+            .take(1)
+            .filter(|first| is_commit(first))
+            .count();
+        let files = self.select_or_everything(
+            &arguments.operands[arguments.before_dashes.unwrap_or(commits)..],
+        );
         self.push(Action::Unstage(files))
     }
 
@@ -50,7 +57,11 @@ impl Git<'_> {
             let files = self.select_or_everything(&arguments.operands);
             return self.push(Action::Unstage(files));
         }
-        let verb = if arguments.has("-S --staged -s --source") { Verb::Reset } else { Verb::Restore };
+        let verb = if arguments.has("-S --staged -s --source") {
+            Verb::Reset
+        } else {
+            Verb::Restore
+        };
         self.discard(verb, &arguments.operands)
     }
 
@@ -67,34 +78,64 @@ impl Git<'_> {
         } else {
             &arguments.operands
         });
-        for spared in arguments.values("-e --exclude").into_iter().filter_map(Value::text) {
+        for spared in arguments
+            .values("-e --exclude")
+            .into_iter()
+            .filter_map(Value::text)
+        {
             let name = spared.trim_matches('/');
-            for glob in [name.into(), format!("{name}/*"), format!("*/{name}"), format!("*/{name}/*")] {
-                let reach = Reach::Pathspec { glob, crosses_folders: true };
-                files.exclude.push(Pattern { base: self.checkout.root.clone(), reach });
+            for glob in [
+                name.into(),
+                format!("{name}/*"),
+                format!("*/{name}"),
+                format!("*/{name}/*"),
+            ] {
+                let reach = Reach::Pathspec {
+                    glob,
+                    crosses_folders: true,
+                };
+                files.exclude.push(Pattern {
+                    base: self.checkout.root.clone(),
+                    reach,
+                });
             }
         }
         // A second `-f` also removes the worktrees that lie inside this checkout.
         if enters_untracked_folders && arguments.count("-f --force") > 1 {
-            let nested = self.checkout.worktrees().into_iter().map(|worktree| worktree.root);
+            let nested = self
+                .checkout
+                .worktrees()
+                .into_iter()
+                .map(|worktree| worktree.root);
             for root in nested.filter(|root| *root != self.checkout.root && files.covers(root)) {
                 let effect = Effect::RemoveCheckouts(Selection::of(root, Reach::Tree));
-                self.reader.push(effect, self.reader.scope.folder.is_relative);
+                self.reader
+                    .push(effect, self.reader.scope.folder.is_relative);
             }
         }
-        self.push(Action::Discard { verb: Verb::Clean { enters_untracked_folders }, files })
+        self.push(Action::Discard {
+            verb: Verb::Clean {
+                enters_untracked_folders,
+            },
+            files,
+        })
     }
 
     /// The commands that discard only with certain options.
     pub fn other(&mut self, command: &str) -> Option<()> {
         let arguments = self.sorted("");
-        let is_under_way = |markers| arguments.has("--abort --skip") && self.checkout.has_any(markers);
+        let is_under_way =
+            |markers| arguments.has("--abort --skip") && self.checkout.has_any(markers);
         match command {
             "checkout-index" if arguments.has("-f --force") && !arguments.has("--prefix") => {
                 self.discard(Verb::Restore, &arguments.operands)
             }
-            "read-tree" if arguments.has("--reset") && arguments.has("-u") => self.discard_all(&arguments),
-            "rebase" if is_under_way(&["rebase-merge", "rebase-apply"]) => self.discard_all(&arguments),
+            "read-tree" if arguments.has("--reset") && arguments.has("-u") => {
+                self.discard_all(&arguments)
+            }
+            "rebase" if is_under_way(&["rebase-merge", "rebase-apply"]) => {
+                self.discard_all(&arguments)
+            }
             "merge" | "cherry-pick" | "revert"
                 if is_under_way(&["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"]) =>
             {
@@ -136,19 +177,39 @@ impl Git<'_> {
     }
 
     pub fn remove_submodules(&mut self, files: &Selection) {
-        for folder in self.checkout.submodules().into_iter().filter(|folder| files.covers(folder)) {
+        for folder in self
+            .checkout
+            .submodules()
+            .into_iter()
+            .filter(|folder| files.covers(folder))
+        {
             let effect = Effect::Remove(Selection::of(folder, Reach::Tree));
-            self.reader.push(effect, self.reader.scope.folder.is_relative);
+            self.reader
+                .push(effect, self.reader.scope.folder.is_relative);
         }
     }
 
     fn update_submodules(&mut self, files: Selection, is_forced: bool) -> Option<()> {
-        for root in self.checkout.submodules().into_iter().filter(|folder| files.covers(folder)) {
+        for root in self
+            .checkout
+            .submodules()
+            .into_iter()
+            .filter(|folder| files.covers(folder))
+        {
             let pointer = Selection::of(root.clone(), Reach::Tree);
-            self.push(Action::Discard { verb: Verb::UpdateSubmodules, files: pointer.clone() });
+            self.push(Action::Discard {
+                verb: Verb::UpdateSubmodules,
+                files: pointer.clone(),
+            });
             if is_forced {
-                let action = Action::Discard { verb: Verb::Reset, files: pointer };
-                self.reader.push(Effect::Git { root, action }, self.reader.scope.folder.is_relative);
+                let action = Action::Discard {
+                    verb: Verb::Reset,
+                    files: pointer,
+                };
+                self.reader.push(
+                    Effect::Git { root, action },
+                    self.reader.scope.folder.is_relative,
+                );
             }
         }
         Some(())

@@ -33,13 +33,15 @@ struct Git<'a> {
 impl Reader {
     pub fn git(&mut self, call: &Call) -> Option<Value> {
         match call.name {
-            "git" => {
-                Some(self.in_subshell(|reader| {
-                    reader.git_command(call).unwrap_or_else(|| reader.may_change_files())
-                }))
-            }
+            "git" => Some(self.in_subshell(|reader| {
+                reader
+                    .git_command(call)
+                    .unwrap_or_else(|| reader.may_change_files())
+            })),
             "gh" => {
-                let [command, action, ..] = call.words else { return None };
+                let [command, action, ..] = call.words else {
+                    return None;
+                };
                 if (command.outline(), action.outline()) == ("pr", "checkout") {
                     Git::new(self, call.words, call.input)?.switch_to(&Value::unknown());
                 }
@@ -55,33 +57,50 @@ impl Reader {
         for folder in global.values("-C") {
             self.enter(folder);
         }
-        let Some((command, words)) = global.operands.split_first() else { return Some(Value::unknown()) };
+        let Some((command, words)) = global.operands.split_first() else {
+            return Some(Value::unknown());
+        };
         let command = command.text()?;
         let texts: Vec<_> = words.iter().map(Value::outline).collect();
         match (command, &texts[..]) {
             ("rev-parse", ["--show-toplevel"]) => return Some(self.checkout_root()),
-            ("diff", ["--name-only"] | ["--name-only", "HEAD" | "-z"] | ["HEAD" | "-z", "--name-only"])
+            (
+                "diff",
+                ["--name-only"] | ["--name-only", "HEAD" | "-z"] | ["HEAD" | "-z", "--name-only"],
+            )
             | ("ls-files", ["-m" | "--modified"]) => return Some(Value::Changed),
             (_, ["--help" | "-h", ..] | [_, "--help"])
             | ("stash", ["list" | "show", ..])
             | ("worktree", ["list", ..])
             | ("submodule", [] | ["status", ..]) => return Some(Value::unknown()),
-            _ if is_listed(command, READERS) && !texts.iter().any(|word| word.starts_with("--output")) => {
+            _ if is_listed(command, READERS)
+                && !texts.iter().any(|word| word.starts_with("--output")) =>
+            {
                 return Some(Value::unknown());
             }
             ("init", _) => {
                 let folder = Arguments::sort(words, "-b --initial-branch").operands.pop();
                 let place = self.place(&folder.unwrap_or(Value::of(".")))?;
-                self.new_repositories.extend(real_path(&place.path).filter(|it| !it.join(".git").exists()));
+                self.new_repositories
+                    .extend(real_path(&place.path).filter(|it| !it.join(".git").exists()));
                 return None;
             }
             _ => {}
         }
 
-        let variable = |name: &str| self.scope.variables.get(name).and_then(|values| values.first()).cloned();
+        let variable = |name: &str| {
+            self.scope
+                .variables
+                .get(name)
+                .and_then(|values| values.first())
+                .cloned()
+        };
         let has_other_index =
             global.has("--git-dir") || variable("GIT_DIR").or(variable("GIT_INDEX_FILE")).is_some();
-        let work_tree = global.value("--work-tree").cloned().or(variable("GIT_WORK_TREE"));
+        let work_tree = global
+            .value("--work-tree")
+            .cloned()
+            .or(variable("GIT_WORK_TREE"));
         if has_other_index {
             return None;
         }
@@ -93,8 +112,11 @@ impl Reader {
     }
 
     pub fn checkout_root(&self) -> Value {
-        let checkout = Checkout::containing(&self.scope.folder.path).filter(|_| !self.scope.folder.is_guess);
-        checkout.map_or_else(Value::unknown, |checkout| Value::of(&checkout.root.to_string_lossy()))
+        let checkout =
+            Checkout::containing(&self.scope.folder.path).filter(|_| !self.scope.folder.is_guess);
+        checkout.map_or_else(Value::unknown, |checkout| {
+            Value::of(&checkout.root.to_string_lossy())
+        })
     }
 }
 
@@ -102,11 +124,18 @@ impl<'a> Git<'a> {
     fn new(reader: &'a mut Reader, words: &'a [Value], input: &'a Value) -> Option<Self> {
         let folder = real_path(&reader.scope.folder.path)?;
         let checkout = Checkout::containing(&folder)?;
-        let is_inside = |new: &std::path::PathBuf| folder.starts_with(new) && new.starts_with(&checkout.root);
+        let is_inside =
+            |new: &std::path::PathBuf| folder.starts_with(new) && new.starts_with(&checkout.root);
         if reader.new_repositories.iter().any(is_inside) {
             return None;
         }
-        Some(Self { is_guess: reader.scope.folder.is_guess, reader, checkout, words, input })
+        Some(Self {
+            is_guess: reader.scope.folder.is_guess,
+            reader,
+            checkout,
+            words,
+            input,
+        })
     }
 
     /// Like the methods for each command, it returns `None` if there is nothing more to tell.
@@ -141,8 +170,12 @@ impl<'a> Git<'a> {
     /// Where the folder is a guess, only a command that discards counts.
     fn push(&mut self, action: Action) -> Option<()> {
         if !self.is_guess || matches!(action, Action::Discard { .. }) {
-            let effect = Effect::Git { root: self.checkout.root.clone(), action };
-            self.reader.push(effect, self.reader.scope.folder.is_relative);
+            let effect = Effect::Git {
+                root: self.checkout.root.clone(),
+                action,
+            };
+            self.reader
+                .push(effect, self.reader.scope.folder.is_relative);
         }
         Some(())
     }

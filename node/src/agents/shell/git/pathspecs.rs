@@ -21,7 +21,9 @@ impl Git<'_> {
 
     /// A command that discards counts as covering the checkout if it names no files, or ones that we cannot tell.
     pub fn select_or_everything(&mut self, pathspecs: &[Value]) -> Selection {
-        self.select(pathspecs).filter(|_| !pathspecs.is_empty()).unwrap_or_else(|| self.everything())
+        self.select(pathspecs)
+            .filter(|_| !pathspecs.is_empty())
+            .unwrap_or_else(|| self.everything())
     }
 
     /// `None` if we cannot tell one of them.
@@ -33,7 +35,11 @@ impl Git<'_> {
                 continue;
             }
             let (magic, path) = split_magic(pathspec.text()?)?;
-            let patterns = if magic.excludes { &mut selection.exclude } else { &mut selection.include };
+            let patterns = if magic.excludes {
+                &mut selection.exclude
+            } else {
+                &mut selection.include
+            };
             patterns.push(self.pattern(path, &magic)?);
         }
         if selection.include.is_empty() && !selection.exclude.is_empty() {
@@ -53,7 +59,10 @@ impl Git<'_> {
         };
         let reach = match glob {
             "" => Reach::Tree,
-            glob => Reach::Pathspec { glob: glob.into(), crosses_folders: !magic.is_glob },
+            glob => Reach::Pathspec {
+                glob: glob.into(),
+                crosses_folders: !magic.is_glob,
+            },
         };
         let base = self.reader.place(&Value::Text(base))?.path;
         // The checkout itself may be reached through a symbolic link.
@@ -68,7 +77,9 @@ impl Git<'_> {
 
 fn split_magic(pathspec: &str) -> Option<(Magic, &str)> {
     let mut magic = Magic::default();
-    let Some(rest) = pathspec.strip_prefix(':') else { return Some((magic, pathspec)) };
+    let Some(rest) = pathspec.strip_prefix(':') else {
+        return Some((magic, pathspec));
+    };
     let Some(long) = rest.strip_prefix('(') else {
         let path = rest.trim_start_matches(['/', '!', '^']);
         let signs = &rest[..rest.len() - path.len()];

@@ -25,7 +25,10 @@ impl Git<'_> {
             }
             _ => return None,
         };
-        self.push(Action::TakeStash { stash: self.checkout.stash(), taking })
+        self.push(Action::TakeStash {
+            stash: self.checkout.stash(),
+            taking,
+        })
     }
 
     fn push_stash(&mut self, arguments: &Arguments, pathspecs: &[Value]) -> Option<()> {

@@ -15,7 +15,9 @@ impl Reader {
             self.set_positional(words);
             let output = self.command(&function, input);
             self.scope.variables.retain(|name, _| !is_positional(name));
-            self.scope.variables.extend(outer.into_iter().filter(|(name, _)| is_positional(name)));
+            self.scope
+                .variables
+                .extend(outer.into_iter().filter(|(name, _)| is_positional(name)));
             return Some(output);
         }
         match name {
@@ -32,7 +34,9 @@ impl Reader {
                 let rest = self.variable("@");
                 self.set_positional(rest.get(1..).unwrap_or_default());
             }
-            "unset" => words.iter().for_each(|name| self.assign(name.outline(), Vec::new())),
+            "unset" => words
+                .iter()
+                .for_each(|name| self.assign(name.outline(), Vec::new())),
             "read" => {
                 let names = Arguments::sort(words, "-d -n -p -t -u").operands;
                 let is_one_line = |text: &str| text.trim().lines().count() == 1;
@@ -42,7 +46,9 @@ impl Reader {
                     Value::Files(_) | Value::Changed => input.clone(),
                     _ => Value::unknown(),
                 };
-                names.iter().for_each(|name| self.assign(name.outline(), vec![value.clone()]));
+                names
+                    .iter()
+                    .for_each(|name| self.assign(name.outline(), vec![value.clone()]));
             }
             "eval" => {
                 let text = joined(words, " ");
@@ -54,7 +60,10 @@ impl Reader {
                 return Some(Value::of(TEMPORARY_PATH));
             }
             "echo" => {
-                let start = words.iter().take_while(|word| matches!(word.outline(), "-n" | "-e")).count();
+                let start = words
+                    .iter()
+                    .take_while(|word| matches!(word.outline(), "-n" | "-e"))
+                    .count();
                 return Some(printed(&words[start..], " "));
             }
             "printf" => {
@@ -91,7 +100,10 @@ impl Reader {
     pub(super) fn set_positional(&mut self, words: &[Value]) {
         self.assign("@", words.to_vec());
         for number in 1..=9 {
-            self.assign(&number.to_string(), Vec::from_iter(words.get(number - 1).cloned()));
+            self.assign(
+                &number.to_string(),
+                Vec::from_iter(words.get(number - 1).cloned()),
+            );
         }
     }
 }

@@ -23,16 +23,24 @@ impl Reader {
     pub(super) fn cmdlet(&mut self, call: &Call) -> Option<Value> {
         let name = call.name.to_lowercase();
         let mut parameters = Parameters::sort(call.words);
-        if parameters.has("-whatif -filter -include -exclude -noclobber") && !is_listed(&name, READERS) {
+        if parameters.has("-whatif -filter -include -exclude -noclobber")
+            && !is_listed(&name, READERS)
+        {
             return Some(self.may_change_files());
         }
         match name.as_str() {
             "set-location" | "sl" | "cd" | "chdir" | "push-location" => {
                 self.change_folder(parameters.take(PATH).pop()?);
             }
-            "pop-location" => return self.builtin(&Call { name: "popd", ..*call }),
+            "pop-location" => {
+                return self.builtin(&Call {
+                    name: "popd",
+                    ..*call
+                });
+            }
             "get-content" | "gc" | "cat" | "type" => self.show(&parameters.take(PATH)),
-            "set-content" | "add-content" | "ac" | "clear-content" | "clc" | "out-file" | "tee-object" => {
+            "set-content" | "add-content" | "ac" | "clear-content" | "clc" | "out-file"
+            | "tee-object" => {
                 self.write(&parameters.take(PATH));
             }
             "new-item" | "ni" if parameters.has("-force") && !parameters.has("-name") => {
@@ -43,8 +51,12 @@ impl Reader {
                 self.remove(&files, parameters.has("-r -recurse"));
             }
             "rename-item" | "rni" | "ren" => self.remove(&parameters.take(PATH), true),
-            "copy-item" | "cpi" | "copy" | "cp" => self.transfer_items(parameters, Transfer::Copy)?,
-            "move-item" | "mi" | "move" | "mv" => self.transfer_items(parameters, Transfer::Move)?,
+            "copy-item" | "cpi" | "copy" | "cp" => {
+                self.transfer_items(parameters, Transfer::Copy)?
+            }
+            "move-item" | "mi" | "move" | "mv" => {
+                self.transfer_items(parameters, Transfer::Move)?
+            }
             name if is_listed(name, READERS) => {}
             _ => return None,
         }
@@ -52,7 +64,9 @@ impl Reader {
     }
 
     fn transfer_items(&mut self, mut parameters: Parameters, transfer: Transfer) -> Option<()> {
-        let destination = parameters.value("-destination").or_else(|| parameters.positional.pop())?;
+        let destination = parameters
+            .value("-destination")
+            .or_else(|| parameters.positional.pop())?;
         let sources = [parameters.take(PATH), parameters.positional].concat();
         if transfer == Transfer::Move {
             self.remove(&sources, true);
@@ -64,7 +78,10 @@ impl Reader {
 
 impl Parameters {
     fn sort(words: &[Value]) -> Self {
-        let mut sorted = Self { named: Vec::new(), positional: Vec::new() };
+        let mut sorted = Self {
+            named: Vec::new(),
+            positional: Vec::new(),
+        };
         let mut words = words.iter();
         while let Some(word) = words.next() {
             let name = word.outline().to_lowercase();
@@ -84,7 +101,11 @@ impl Parameters {
     }
 
     fn value(&self, names: &str) -> Option<Value> {
-        self.named.iter().find(|(name, _)| is_listed(name, names))?.1.clone()
+        self.named
+            .iter()
+            .find(|(name, _)| is_listed(name, names))?
+            .1
+            .clone()
     }
 
     /// The value of a parameter that may also be given by its position. It is unknown if there is none.

@@ -7,35 +7,51 @@ use crate::agents::shell::arguments::Value;
 use crate::agents::shell::reader::Reader;
 use crate::agents::shell::selection::{Pattern, Reach, Search, Selection, Test};
 
-const ACTIONS: [&str; 7] = ["-delete", "-exec", "-execdir", "-ok", "-okdir", "-print", "-print0"];
+const ACTIONS: [&str; 7] = [
+    "-delete", "-exec", "-execdir", "-ok", "-okdir", "-print", "-print0",
+];
 
 impl Reader {
     pub(super) fn find(&mut self, call: &Call) -> Option<Value> {
         if call.name != "find" {
             return None;
         }
-        let starts = call.words.iter().take_while(|word| !word.outline().starts_with(['-', '(', '!']));
+        let starts = call
+            .words
+            .iter()
+            .take_while(|word| !word.outline().starts_with(['-', '(', '!']));
         let (starts, rest) = call.words.split_at(starts.count());
-        let tests = rest.iter().take_while(|word| !ACTIONS.contains(&word.outline()));
+        let tests = rest
+            .iter()
+            .take_while(|word| !ACTIONS.contains(&word.outline()));
         let (tests, actions) = rest.split_at(tests.count());
-        let found = self.found(starts, tests).map_or_else(Value::unknown, Value::Files);
+        let found = self
+            .found(starts, tests)
+            .map_or_else(Value::unknown, Value::Files);
 
         let mut words = actions.iter();
         while let Some(action) = words.next() {
             match action.outline() {
                 "-delete" => self.remove(std::slice::from_ref(&found), false),
                 "-exec" => {
-                    let command = words.by_ref().take_while(|word| !matches!(word.outline(), ";" | "+"));
+                    let command = words
+                        .by_ref()
+                        .take_while(|word| !matches!(word.outline(), ";" | "+"));
                     self.run_with(&Vec::from_iter(command.cloned()), "{}", &found);
                 }
                 "-print" | "-print0" => {}
                 _ => return Some(self.may_change_files()),
             }
         }
-        if tests.iter().any(|word| word.outline().starts_with("-fprint") || word.outline() == "-fls") {
+        if tests
+            .iter()
+            .any(|word| word.outline().starts_with("-fprint") || word.outline() == "-fls")
+        {
             return None;
         }
-        let only_prints = actions.iter().all(|action| action.outline().starts_with("-print"));
+        let only_prints = actions
+            .iter()
+            .all(|action| action.outline().starts_with("-print"));
         Some(if only_prints { found } else { Value::unknown() })
     }
 
@@ -44,8 +60,14 @@ impl Reader {
         let here = [Value::of(".")];
         let mut found = Selection::default();
         for start in if starts.is_empty() { &here[..] } else { starts } {
-            let reach = Reach::Search(Search { start: start.text()?.into(), ..search.clone() });
-            found.include.push(Pattern { base: real_path(&self.place(start)?.path)?, reach });
+            let reach = Reach::Search(Search {
+                start: start.text()?.into(),
+                ..search.clone()
+            });
+            found.include.push(Pattern {
+                base: real_path(&self.place(start)?.path)?,
+                reach,
+            });
         }
         Some(found)
     }
@@ -82,7 +104,9 @@ fn search(words: &[Value]) -> Option<Search> {
                 }
                 search.tests.push(test(kind, globs, is_negated)?);
             }
-            kind => search.tests.push(test(kind, vec![words.next()?.into()], is_negated)?),
+            kind => search
+                .tests
+                .push(test(kind, vec![words.next()?.into()], is_negated)?),
         }
         is_negated = false;
     }
@@ -96,5 +120,10 @@ fn test(kind: &str, globs: Vec<String>, is_negated: bool) -> Option<Test> {
         _ => return None,
     };
     let is_known = globs.iter().all(|glob| Value::of(glob).text().is_some());
-    is_known.then(|| Test { globs, is_of_path, ignores_case: kind.starts_with("-i"), is_negated })
+    is_known.then(|| Test {
+        globs,
+        is_of_path,
+        ignores_case: kind.starts_with("-i"),
+        is_negated,
+    })
 }

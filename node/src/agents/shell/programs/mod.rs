@@ -25,20 +25,38 @@ pub struct Call<'a> {
 impl Reader {
     /// The first word names the program. Each family of programs returns `None` for one that is not its own.
     pub fn run(&mut self, words: &[Value], input: &Value) -> Value {
-        let Some((program, words)) = words.split_first() else { return Value::nothing() };
-        let Some(program) = program.text() else { return self.may_change_files() };
+        let Some((program, words)) = words.split_first() else {
+            return Value::nothing();
+        };
+        let Some(program) = program.text() else {
+            return self.may_change_files();
+        };
         // A program of the project's own may do anything, whatever it is called.
         if program.starts_with("./") {
             return self.may_change_files();
         }
-        let name = program.rsplit(['/', '\\']).next().unwrap_or(program).trim_end_matches(".exe");
+        let name = program
+            .rsplit(['/', '\\'])
+            .next()
+            .unwrap_or(program)
+            .trim_end_matches(".exe");
         let call = Call { name, words, input };
         if self.scope.shell == Shell::PowerShell
             && let Some(output) = self.cmdlet(&call)
         {
             return output;
         }
-        let families = [Self::builtin, Self::wrapper, Self::git, Self::find, Self::reading, Self::writing];
-        families.iter().find_map(|family| family(self, &call)).unwrap_or_else(|| self.may_change_files())
+        let families = [
+            Self::builtin,
+            Self::wrapper,
+            Self::git,
+            Self::find,
+            Self::reading,
+            Self::writing,
+        ];
+        families
+            .iter()
+            .find_map(|family| family(self, &call))
+            .unwrap_or_else(|| self.may_change_files())
     }
 }

@@ -43,9 +43,14 @@ impl Reader {
             "tree" if !sorted("").has("-o") => {}
             "ls" => {
                 // It prints the names of files as they are given.
-                let Arguments { options, operands, .. } = sorted("");
+                let Arguments {
+                    options, operands, ..
+                } = sorted("");
                 let is_file = |name: &Value| self.scope.folder.path.join(name.outline()).is_file();
-                if options.is_empty() && (1..=64).contains(&operands.len()) && operands.iter().all(is_file) {
+                if options.is_empty()
+                    && (1..=64).contains(&operands.len())
+                    && operands.iter().all(is_file)
+                {
                     return Some(Value::of(&super::builtins::joined(&operands, "\n")));
                 }
             }
@@ -71,7 +76,11 @@ impl Reader {
         // On macOS, `-i` takes the suffix of a backup as a separate word, which is usually empty.
         let mut operands = arguments.operands.clone();
         operands.retain(|operand| !operand.outline().is_empty());
-        let scripts = if arguments.has("-e --expression -f --file") { 0 } else { 1 };
+        let scripts = if arguments.has("-e --expression -f --file") {
+            0
+        } else {
+            1
+        };
         let files = operands.get(scripts..).unwrap_or_default();
         if !arguments.has("-i --in-place") {
             self.show(files);
@@ -84,14 +93,20 @@ impl Reader {
 
     fn awk(&mut self, call: &Call) -> Option<()> {
         let arguments = Arguments::sort(call.words, "-F -v -f -i");
-        let (program, files) = arguments.operands.split_first().filter(|_| !arguments.has("-f"))?;
+        let (program, files) = arguments
+            .operands
+            .split_first()
+            .filter(|_| !arguments.has("-f"))?;
         if arguments.value("-i").and_then(Value::text) == Some("inplace") {
             self.replace(files);
             return Some(());
         }
         let program = program.text()?;
         let after_print = program.split_once("print").map_or("", |(_, rest)| rest);
-        if after_print.contains(['>', '|']) || program.contains("system") || program.contains("getline") {
+        if after_print.contains(['>', '|'])
+            || program.contains("system")
+            || program.contains("getline")
+        {
             return None;
         }
         self.show(files);
@@ -108,9 +123,16 @@ impl Reader {
             return Some(());
         }
         let everything = [self.checkout_root()];
-        for path in if paths.is_empty() { &everything[..] } else { paths } {
+        for path in if paths.is_empty() {
+            &everything[..]
+        } else {
+            paths
+        } {
             let place = self.place(path)?;
-            self.push(Effect::Release(Selection::of(real_path(&place.path)?, Reach::Tree)), false);
+            self.push(
+                Effect::Release(Selection::of(real_path(&place.path)?, Reach::Tree)),
+                false,
+            );
         }
         Some(())
     }

@@ -48,7 +48,10 @@ impl Reader {
             self.enter(folder);
         }
         let mut words = arguments.operands.get(*skipped..)?;
-        while let Some((name, value)) = words.first().and_then(|word| word.outline().split_once('=')) {
+        while let Some((name, value)) = words
+            .first()
+            .and_then(|word| word.outline().split_once('='))
+        {
             self.assign(name, vec![Value::of(value)]);
             words = &words[1..];
         }
@@ -75,13 +78,15 @@ impl Reader {
     }
 
     fn powershell(&mut self, call: &Call) -> Option<Value> {
-        let is_option = |word: &Value| matches!(word.outline().to_lowercase().as_str(), "-c" | "-command");
+        let is_option =
+            |word: &Value| matches!(word.outline().to_lowercase().as_str(), "-c" | "-command");
         let start = call.words.iter().position(is_option)? + 1;
         Some(self.read_text(&joined(&call.words[start..], " "), Shell::PowerShell))
     }
 
     fn xargs(&mut self, call: &Call) -> Option<Value> {
-        let with_value = "-I -i? -a --arg-file -d --delimiter -E -L -n --max-args -P --max-procs -s";
+        let with_value =
+            "-I -i? -a --arg-file -d --delimiter -E -L -n --max-args -P --max-procs -s";
         let arguments = Arguments::sort_leading(call.words, with_value);
         let placeholder = match arguments.value("-I -i --replace") {
             Some(placeholder) => Some(placeholder.outline()),
@@ -108,7 +113,9 @@ impl Reader {
     pub(super) fn run_with(&mut self, words: &[Value], placeholder: &str, item: &Value) -> Value {
         let fill = |word: &Value| match word.outline() {
             text if text == placeholder => item.clone(),
-            text if text.contains(placeholder) => Value::of(&text.replace(placeholder, item.outline())),
+            text if text.contains(placeholder) => {
+                Value::of(&text.replace(placeholder, item.outline()))
+            }
             _ => word.clone(),
         };
         self.deeper(|reader| reader.run(&Vec::from_iter(words.iter().map(fill)), &Value::unknown()))

@@ -20,19 +20,71 @@ struct Rewriter {
 }
 
 const REWRITERS: [Rewriter; 13] = [
-    Rewriter { name: "black", with_value: "--config", needs: "" },
-    Rewriter { name: "clang-format", with_value: "", needs: "-i" },
-    Rewriter { name: "dos2unix", with_value: "", needs: "" },
-    Rewriter { name: "ed", with_value: "-p", needs: "" },
-    Rewriter { name: "eslint", with_value: "-c --config", needs: "--fix" },
-    Rewriter { name: "gofmt", with_value: "-r", needs: "-w" },
-    Rewriter { name: "prettier", with_value: "--config --ignore-path", needs: "-w --write" },
-    Rewriter { name: "rustfmt", with_value: "--config-path", needs: "" },
-    Rewriter { name: "shred", with_value: "-n -s", needs: "" },
-    Rewriter { name: "sponge", with_value: "", needs: "" },
-    Rewriter { name: "tee", with_value: "", needs: "" },
-    Rewriter { name: "truncate", with_value: "-s --size -r --reference", needs: "" },
-    Rewriter { name: "yq", with_value: "", needs: "-i --inplace" },
+    Rewriter {
+        name: "black",
+        with_value: "--config",
+        needs: "",
+    },
+    Rewriter {
+        name: "clang-format",
+        with_value: "",
+        needs: "-i",
+    },
+    Rewriter {
+        name: "dos2unix",
+        with_value: "",
+        needs: "",
+    },
+    Rewriter {
+        name: "ed",
+        with_value: "-p",
+        needs: "",
+    },
+    Rewriter {
+        name: "eslint",
+        with_value: "-c --config",
+        needs: "--fix",
+    },
+    Rewriter {
+        name: "gofmt",
+        with_value: "-r",
+        needs: "-w",
+    },
+    Rewriter {
+        name: "prettier",
+        with_value: "--config --ignore-path",
+        needs: "-w --write",
+    },
+    Rewriter {
+        name: "rustfmt",
+        with_value: "--config-path",
+        needs: "",
+    },
+    Rewriter {
+        name: "shred",
+        with_value: "-n -s",
+        needs: "",
+    },
+    Rewriter {
+        name: "sponge",
+        with_value: "",
+        needs: "",
+    },
+    Rewriter {
+        name: "tee",
+        with_value: "",
+        needs: "",
+    },
+    Rewriter {
+        name: "truncate",
+        with_value: "-s --size -r --reference",
+        needs: "",
+    },
+    Rewriter {
+        name: "yq",
+        with_value: "",
+        needs: "-i --inplace",
+    },
 ];
 
 /// How a program puts files in another place.
@@ -52,20 +104,35 @@ impl Reader {
         match call.name {
             "rm" | "unlink" | "trash" => {
                 let arguments = sorted("");
-                self.remove(&arguments.operands, call.name == "trash" || arguments.has("-r -R --recursive"));
+                self.remove(
+                    &arguments.operands,
+                    call.name == "trash" || arguments.has("-r -R --recursive"),
+                );
             }
             "cp" | "install" | "ln" | "mv" => self.copy_like(call)?,
             "rsync" => self.rsync(call)?,
             "dd" => {
-                let file = call.words.iter().find_map(|word| word.outline().strip_prefix("of="))?;
+                let file = call
+                    .words
+                    .iter()
+                    .find_map(|word| word.outline().strip_prefix("of="))?;
                 self.write(&[Value::of(file)]);
             }
-            "curl" => self.write(from_ref(sorted("-o --output -H -d -X -u -A -w").value("-o --output")?)),
-            "wget" => self.write(from_ref(sorted("-O --output-document").value("-O --output-document")?)),
+            "curl" => self.write(from_ref(
+                sorted("-o --output -H -d -X -u -A -w").value("-o --output")?,
+            )),
+            "wget" => self.write(from_ref(
+                sorted("-O --output-document").value("-O --output-document")?,
+            )),
             "perl" | "ruby" => {
                 let arguments = Arguments::sort_leading(call.words, "-e -E -i? -I -M -m -r -F?");
                 let scripts = if arguments.has("-e -E") { 0 } else { 1 };
-                self.replace(arguments.operands.get(scripts..).filter(|_| arguments.has("-i"))?);
+                self.replace(
+                    arguments
+                        .operands
+                        .get(scripts..)
+                        .filter(|_| arguments.has("-i"))?,
+                );
             }
             "patch" => self.patch(call)?,
             "apply_patch" | "applypatch" => self.apply_patch(call),
@@ -83,7 +150,10 @@ impl Reader {
     }
 
     fn copy_like(&mut self, call: &Call) -> Option<()> {
-        let arguments = Arguments::sort(call.words, "-t --target-directory -S --suffix -m --mode -o -g");
+        let arguments = Arguments::sort(
+            call.words,
+            "-t --target-directory -S --suffix -m --mode -o -g",
+        );
         let transfer = match call.name {
             "mv" => Transfer::Move,
             "ln" if arguments.has("-f --force") => Transfer::Link,
@@ -100,15 +170,25 @@ impl Reader {
         if call.name != "ln" && arguments.has("-n --no-clobber") {
             return None;
         }
-        self.transfer(sources, destination, transfer, !arguments.has("-T --no-target-directory"))
+        self.transfer(
+            sources,
+            destination,
+            transfer,
+            !arguments.has("-T --no-target-directory"),
+        )
     }
 
     /// Filters make it doubtful.
     fn rsync(&mut self, call: &Call) -> Option<()> {
         let arguments = Arguments::sort(call.words, "-e --rsh");
-        let doubtful = "-n --dry-run -f --filter --exclude --exclude-from --files-from --ignore-existing";
-        let (destination, sources) = arguments.operands.split_last().filter(|_| !arguments.has(doubtful))?;
-        if arguments.has("--delete") && sources.iter().all(|source| source.outline().ends_with('/')) {
+        let doubtful =
+            "-n --dry-run -f --filter --exclude --exclude-from --files-from --ignore-existing";
+        let (destination, sources) = arguments
+            .operands
+            .split_last()
+            .filter(|_| !arguments.has(doubtful))?;
+        if arguments.has("--delete") && sources.iter().all(|source| source.outline().ends_with('/'))
+        {
             self.remove(from_ref(destination), true);
         }
         self.transfer(sources, destination, Transfer::Sync, true)
@@ -126,16 +206,24 @@ impl Reader {
         let destination = self.place(destination)?;
         for source in sources {
             let text = source.outline();
-            let means_contents =
-                text == "." || text.ends_with("/.") || (transfer == Transfer::Sync && text.ends_with('/'));
+            let means_contents = text == "."
+                || text.ends_with("/.")
+                || (transfer == Transfer::Sync && text.ends_with('/'));
             let mut target = destination.path.clone();
             if enters_folder && !means_contents && target.is_dir() {
-                let Some(name) = source.text().and_then(|text| Path::new(text).file_name()) else { continue };
+                let Some(name) = source.text().and_then(|text| Path::new(text).file_name()) else {
+                    continue;
+                };
                 target.push(name);
             }
-            let folder = self.place(source).map(|source| source.path).filter(|source| source.is_dir());
+            let folder = self
+                .place(source)
+                .map(|source| source.path)
+                .filter(|source| source.is_dir());
             let files = match (transfer, folder) {
-                (Transfer::Link | Transfer::Move, _) => Selection::of(real_entry(&target)?, Reach::Itself),
+                (Transfer::Link | Transfer::Move, _) => {
+                    Selection::of(real_entry(&target)?, Reach::Itself)
+                }
                 (_, Some(folder)) => Selection::of(real_path(&target)?, Reach::CopyOf(folder)),
                 (_, None) => Selection::of(real_path(&target)?, Reach::Itself),
             };

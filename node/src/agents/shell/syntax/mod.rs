@@ -85,7 +85,10 @@ pub enum Part {
 
 impl Command {
     fn of(body: Body) -> Self {
-        Self { body, redirections: Vec::new() }
+        Self {
+            body,
+            redirections: Vec::new(),
+        }
     }
 }
 

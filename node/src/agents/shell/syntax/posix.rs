@@ -11,7 +11,9 @@ const MAX_DEPTH: usize = 24;
 const SEPARATORS: [&str; 5] = ["then", "elif", "else", "do", "!"];
 const CLOSERS: [&str; 4] = ["fi", "done", "esac", "}"];
 /// An operator comes before those with which it starts.
-const REDIRECTIONS: [&str; 12] = ["<<<", "<<-", "<<", "<&", "<>", "<", "&>>", "&>", ">>", ">&", ">|", ">"];
+const REDIRECTIONS: [&str; 12] = [
+    "<<<", "<<-", "<<", "<&", "<>", "<", "&>>", "&>", ">>", ">&", ">|", ">",
+];
 
 /// Each method returns `None` if the text is not valid.
 pub struct Parser<'a> {
@@ -30,7 +32,11 @@ struct Heredoc {
 
 impl<'a> Parser<'a> {
     pub fn new(text: &'a str, depth: usize) -> Self {
-        Self { rest: text, depth, heredocs: Vec::new() }
+        Self {
+            rest: text,
+            depth,
+            heredocs: Vec::new(),
+        }
     }
 
     pub fn whole(mut self) -> Option<Script> {
@@ -59,7 +65,9 @@ impl<'a> Parser<'a> {
         let mut joint = Joint::Then;
         loop {
             self.skip_lines();
-            let is_closed = [")", ";;", ";&"].iter().any(|closer| self.rest.starts_with(closer));
+            let is_closed = [")", ";;", ";&"]
+                .iter()
+                .any(|closer| self.rest.starts_with(closer));
             if self.rest.is_empty() || is_closed || CLOSERS.contains(&self.keyword()) {
                 return Some(script);
             }
@@ -70,7 +78,10 @@ impl<'a> Parser<'a> {
             } else if SEPARATORS.contains(&self.keyword()) {
                 self.eat(self.keyword());
             } else if !self.eat(";") && !self.eat("&") {
-                script.push(Pipeline { joint, commands: self.pipeline()? });
+                script.push(Pipeline {
+                    joint,
+                    commands: self.pipeline()?,
+                });
                 joint = Joint::Then;
             }
         }
@@ -138,14 +149,20 @@ impl<'a> Parser<'a> {
         if (words.is_empty() && redirections.is_empty()) || self.rest.starts_with('(') {
             return None;
         }
-        Some(Command { body: Body::Simple(words), redirections })
+        Some(Command {
+            body: Body::Simple(words),
+            redirections,
+        })
     }
 
     fn function(&mut self, name: &str) -> Option<Body> {
         self.skip_blanks();
         self.eat("()");
         self.skip_lines();
-        Some(Body::Function { name: name.into(), body: Rc::new(self.nested(Self::command)?) })
+        Some(Body::Function {
+            name: name.into(),
+            body: Rc::new(self.nested(Self::command)?),
+        })
     }
 
     fn for_loop(&mut self) -> Option<Body> {
@@ -161,14 +178,24 @@ impl<'a> Parser<'a> {
                 self.skip_blanks();
             }
         } else {
-            values.push(vec![Part::Variable { name: "@".into(), is_quoted: true }]);
+            values.push(vec![Part::Variable {
+                name: "@".into(),
+                is_quoted: true,
+            }]);
         }
-        Some(Body::For { variable, values, body: self.script_until("done")? })
+        Some(Body::For {
+            variable,
+            values,
+            body: self.script_until("done")?,
+        })
     }
 
     fn case(&mut self) -> Option<Body> {
         let subject = Command::of(evaluation(vec![self.word()?]));
-        let mut script = vec![Pipeline { joint: Joint::Then, commands: vec![subject] }];
+        let mut script = vec![Pipeline {
+            joint: Joint::Then,
+            commands: vec![subject],
+        }];
         self.skip_lines();
         if !self.eat_keyword("in") {
             return None;
@@ -201,9 +228,13 @@ impl<'a> Parser<'a> {
         self.skip_blanks();
         let after_number = self.rest.trim_start_matches(|it: char| it.is_ascii_digit());
         let is_output = matches!(&self.rest[..self.rest.len() - after_number.len()], "" | "1");
-        let operator = REDIRECTIONS.into_iter().find(|operator| after_number.starts_with(operator));
+        let operator = REDIRECTIONS
+            .into_iter()
+            .find(|operator| after_number.starts_with(operator));
         let is_substitution = after_number.starts_with("<(") || after_number.starts_with(">(");
-        let Some(operator) = operator.filter(|_| !is_substitution) else { return Some(false) };
+        let Some(operator) = operator.filter(|_| !is_substitution) else {
+            return Some(false);
+        };
         self.rest = &after_number[operator.len()..];
         self.skip_blanks();
         let word = Some(self.word()?).filter(|word| !word.is_empty())?;
@@ -221,8 +252,13 @@ impl<'a> Parser<'a> {
             }
             "<" | "<>" => redirections.push(Redirection::Read(word)),
             "<&" => {}
-            ">&" if literal(&word).chars().all(|it| it.is_ascii_digit() || it == '-') => {}
-            _ => redirections.push(Redirection::Write { file: word, is_output }),
+            ">&" if literal(&word)
+                .chars()
+                .all(|it| it.is_ascii_digit() || it == '-') => {}
+            _ => redirections.push(Redirection::Write {
+                file: word,
+                is_output,
+            }),
         }
         Some(true)
     }
@@ -241,9 +277,15 @@ impl<'a> Parser<'a> {
                 text.push_str(line);
             }
             let mut expanded = Vec::new();
-            let is_expanded =
-                !heredoc.is_literal && Parser::new(&text, self.depth).quoted(&mut expanded, None).is_some();
-            _ = heredoc.text.set(if is_expanded { expanded } else { vec![Part::Quoted(text)] });
+            let is_expanded = !heredoc.is_literal
+                && Parser::new(&text, self.depth)
+                    .quoted(&mut expanded, None)
+                    .is_some();
+            _ = heredoc.text.set(if is_expanded {
+                expanded
+            } else {
+                vec![Part::Quoted(text)]
+            });
         }
     }
 
@@ -254,7 +296,9 @@ impl<'a> Parser<'a> {
             match character {
                 '(' => depth += 1,
                 ')' if depth == 2 => {
-                    let Some(rest) = self.rest[at..].strip_prefix("))") else { return false };
+                    let Some(rest) = self.rest[at..].strip_prefix("))") else {
+                        return false;
+                    };
                     self.rest = rest;
                     return true;
                 }
@@ -280,7 +324,12 @@ impl<'a> Parser<'a> {
     }
 
     fn skip_blanks(&mut self) {
-        while self.eat(" ") || self.eat("\t") || self.eat("\r") || self.eat("\\\n") || self.eat("\\\r\n") {}
+        while self.eat(" ")
+            || self.eat("\t")
+            || self.eat("\r")
+            || self.eat("\\\n")
+            || self.eat("\\\r\n")
+        {}
         if self.rest.starts_with('#') {
             self.take_while(|it| it != '\n');
         }
@@ -295,7 +344,10 @@ impl<'a> Parser<'a> {
     }
 
     pub fn eat(&mut self, text: &str) -> bool {
-        self.rest.strip_prefix(text).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(text)
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 
     pub fn next(&mut self) -> Option<char> {
@@ -305,7 +357,10 @@ impl<'a> Parser<'a> {
     }
 
     pub fn take_while(&mut self, is_taken: impl Fn(char) -> bool) -> &'a str {
-        let end = self.rest.find(|it| !is_taken(it)).unwrap_or(self.rest.len());
+        let end = self
+            .rest
+            .find(|it| !is_taken(it))
+            .unwrap_or(self.rest.len());
         let (taken, rest) = self.rest.split_at(end);
         self.rest = rest;
         taken
@@ -313,7 +368,10 @@ impl<'a> Parser<'a> {
 }
 
 pub fn ends_word(character: char) -> bool {
-    matches!(character, ' ' | '\t' | '\r' | '\n' | ';' | '&' | '|' | '<' | '>' | '(' | ')')
+    matches!(
+        character,
+        ' ' | '\t' | '\r' | '\n' | ';' | '&' | '|' | '<' | '>' | '(' | ')'
+    )
 }
 
 /// A command that only expands its words.

@@ -5,13 +5,17 @@
 
 use super::posix::Parser;
 use super::{
-    Body, Command, Joint, Part, Pipeline, Redirection, Script, Word, is_name_character, push_character,
+    Body, Command, Joint, Part, Pipeline, Redirection, Script, Word, is_name_character,
+    push_character,
 };
 
 pub fn parse(text: &str) -> Option<Script> {
     let mut cursor = Parser::new(text, 0);
     let mut script = Vec::new();
-    let mut pipeline = Pipeline { joint: Joint::Then, commands: Vec::new() };
+    let mut pipeline = Pipeline {
+        joint: Joint::Then,
+        commands: Vec::new(),
+    };
     while !cursor.rest.is_empty() {
         pipeline.commands.extend(command(&mut cursor)?);
         let joint = if cursor.eat("&&") {
@@ -23,7 +27,13 @@ pub fn parse(text: &str) -> Option<Script> {
         } else {
             Joint::Then
         };
-        script.push(std::mem::replace(&mut pipeline, Pipeline { joint, commands: Vec::new() }));
+        script.push(std::mem::replace(
+            &mut pipeline,
+            Pipeline {
+                joint,
+                commands: Vec::new(),
+            },
+        ));
     }
     script.push(pipeline);
     script.retain(|pipeline| !pipeline.commands.is_empty());
@@ -36,12 +46,17 @@ fn command(cursor: &mut Parser) -> Option<Option<Command>> {
     let mut redirections = Vec::new();
     loop {
         skip_blanks(cursor)?;
-        let after_stream = cursor.rest.trim_start_matches(|it: char| it.is_ascii_digit() || it == '*');
+        let after_stream = cursor
+            .rest
+            .trim_start_matches(|it: char| it.is_ascii_digit() || it == '*');
         if let Some(rest) = after_stream.strip_prefix('>') {
             let is_output = cursor.rest.starts_with(['>', '1', '*']);
             cursor.rest = rest.trim_start_matches('>').trim_start();
             if !cursor.eat("&1") {
-                redirections.push(Redirection::Write { file: word(cursor)?, is_output });
+                redirections.push(Redirection::Write {
+                    file: word(cursor)?,
+                    is_output,
+                });
             }
             continue;
         }
@@ -57,13 +72,19 @@ fn command(cursor: &mut Parser) -> Option<Option<Command>> {
     if cursor.rest.starts_with('(') {
         words.push(vec![Part::Unknown(Vec::new())]);
     }
-    Some(Some(Command { body: Body::Simple(with_assignment(words)), redirections }))
+    Some(Some(Command {
+        body: Body::Simple(with_assignment(words)),
+        redirections,
+    }))
 }
 
 /// Spells `$name = 'text'` as a POSIX shell does. In `$name = command`, the command still runs.
 fn with_assignment(mut words: Vec<Word>) -> Vec<Word> {
-    let [target, operator, _, ..] = &words[..] else { return words };
-    let ([Part::Variable { name, .. }], [Part::Bare(operator)]) = (&target[..], &operator[..]) else {
+    let [target, operator, _, ..] = &words[..] else {
+        return words;
+    };
+    let ([Part::Variable { name, .. }], [Part::Bare(operator)]) = (&target[..], &operator[..])
+    else {
         return words;
     };
     if operator != "=" {
@@ -75,14 +96,20 @@ fn with_assignment(mut words: Vec<Word>) -> Vec<Word> {
         assignment.append(&mut value[0]);
     } else {
         let commands = vec![Command::of(Body::Simple(value))];
-        assignment.push(Part::Unknown(vec![Pipeline { joint: Joint::Then, commands }]));
+        assignment.push(Part::Unknown(vec![Pipeline {
+            joint: Joint::Then,
+            commands,
+        }]));
     }
     vec![assignment]
 }
 
 fn word(cursor: &mut Parser) -> Option<Word> {
     let mut word = Vec::new();
-    while cursor.rest.starts_with(|it: char| !it.is_whitespace() && !";&|>(){},".contains(it)) {
+    while cursor
+        .rest
+        .starts_with(|it: char| !it.is_whitespace() && !";&|>(){},".contains(it))
+    {
         match cursor.next()? {
             '`' => push_character(&mut word, cursor.next()?, true),
             '@' if cursor.eat("'") => word.push(Part::Quoted(here_string(cursor, "\n'@")?)),
@@ -120,7 +147,10 @@ fn variable(cursor: &mut Parser) -> Part {
     cursor.eat("env:");
     match cursor.take_while(is_name_character).to_uppercase().as_str() {
         "NULL" => Part::Quoted("/dev/null".into()),
-        name => Part::Variable { name: name.into(), is_quoted: true },
+        name => Part::Variable {
+            name: name.into(),
+            is_quoted: true,
+        },
     }
 }
 

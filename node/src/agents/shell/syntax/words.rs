@@ -43,7 +43,10 @@ impl Parser<'_> {
             '"' => self.quoted(word, Some('"'))?,
             '$' if self.eat("'") => word.push(Part::Quoted(self.escaped_string()?)),
             '$' => self.expansion(word, false)?,
-            '`' => word.push(Part::Substitution { script: self.backquoted()?, is_quoted: false }),
+            '`' => word.push(Part::Substitution {
+                script: self.backquoted()?,
+                is_quoted: false,
+            }),
             character => push_character(word, character, false),
         }
         Some(())
@@ -59,11 +62,17 @@ impl Parser<'_> {
             }
             match next? {
                 '\\' if self.eat("\n") => {}
-                '\\' if self.rest.starts_with(|it| matches!(it, '$' | '`' | '\\') || Some(it) == closer) => {
+                '\\' if self
+                    .rest
+                    .starts_with(|it| matches!(it, '$' | '`' | '\\') || Some(it) == closer) =>
+                {
                     push_character(word, self.next()?, true);
                 }
                 '$' => self.expansion(word, true)?,
-                '`' => word.push(Part::Substitution { script: self.backquoted()?, is_quoted: true }),
+                '`' => word.push(Part::Substitution {
+                    script: self.backquoted()?,
+                    is_quoted: true,
+                }),
                 character => push_character(word, character, true),
             }
         }
@@ -74,19 +83,33 @@ impl Parser<'_> {
         let part = if self.rest.starts_with("((") && self.skip_arithmetic() {
             Part::Unknown(Vec::new())
         } else if self.eat("(") {
-            Part::Substitution { script: self.script_until(")")?, is_quoted }
+            Part::Substitution {
+                script: self.script_until(")")?,
+                is_quoted,
+            }
         } else if self.eat("{") {
-            let name = self.take_while(|it| is_name_character(it) || it == '@').into();
+            let name = self
+                .take_while(|it| is_name_character(it) || it == '@')
+                .into();
             if self.eat("}") || self.eat("[@]}") || self.eat(":?}") {
                 Part::Variable { name, is_quoted }
             } else {
                 self.nested(Self::skip_braces)?;
                 Part::Unknown(Vec::new())
             }
-        } else if self.rest.starts_with(|it: char| it.is_ascii_digit() || "@*#?$!-".contains(it)) {
-            Part::Variable { name: self.next()?.into(), is_quoted }
+        } else if self
+            .rest
+            .starts_with(|it: char| it.is_ascii_digit() || "@*#?$!-".contains(it))
+        {
+            Part::Variable {
+                name: self.next()?.into(),
+                is_quoted,
+            }
         } else if self.rest.starts_with(is_name_character) {
-            Part::Variable { name: self.take_while(is_name_character).into(), is_quoted }
+            Part::Variable {
+                name: self.take_while(is_name_character).into(),
+                is_quoted,
+            }
         } else {
             Part::Quoted("$".into())
         };

@@ -14,11 +14,22 @@ use crate::views::render::count;
 
 impl Context<'_> {
     pub(super) async fn add_task(&self, task: NewTask) -> Result<OneTask> {
-        let Plan { schema, warnings, mut tasks } = self.add_tasks(&[task], Adding::One).await?;
-        Ok(OneTask { schema, warnings, task: tasks.remove(0) })
+        let Plan {
+            schema,
+            warnings,
+            mut tasks,
+        } = self.add_tasks(&[task], Adding::One).await?;
+        Ok(OneTask {
+            schema,
+            warnings,
+            task: tasks.remove(0),
+        })
     }
 
-    pub(super) async fn import_tasks(&self, ImportTasks { tasks, warnings }: ImportTasks) -> Result<Plan> {
+    pub(super) async fn import_tasks(
+        &self,
+        ImportTasks { tasks, warnings }: ImportTasks,
+    ) -> Result<Plan> {
         let mut plan = self.add_tasks(&tasks, Adding::List).await?;
         plan.warnings.extend(warnings);
         Ok(plan)
@@ -28,7 +39,9 @@ impl Context<'_> {
         self.ensure_can_change_plan()?;
         self.await_scan().await;
         // By git alone, an id may be newer than our last fetch.
-        let is_refused = tasks.iter().any(|task| draft(&self.room.read(), task).is_err());
+        let is_refused = tasks
+            .iter()
+            .any(|task| draft(&self.room.read(), task).is_err());
         self.look(is_refused || self.may_lack_tasks()).await;
         let plan = self.room.update(|room| add(room, tasks, adding))?;
         self.make_plan_last().await?;
@@ -37,7 +50,9 @@ impl Context<'_> {
 }
 
 fn add(room: &mut LiveRoom, tasks: &[NewTask], adding: Adding) -> Result<Plan> {
-    let drafts = tasks.iter().map(|task| draft(room, task).map_err(|error| at_line(task, error)));
+    let drafts = tasks
+        .iter()
+        .map(|task| draft(room, task).map_err(|error| at_line(task, error)));
     let drafts = drafts.collect::<Result<Vec<_>, _>>()?;
     // Each draft becomes a task of the plan, or one of those that are new.
     let repeats = repeats(&drafts, room.protocol.tasks(now()), adding).map_err(|Conflict { draft, task }| {
@@ -57,7 +72,8 @@ fn add(room: &mut LiveRoom, tasks: &[NewTask], adding: Adding) -> Result<Plan> {
         task => task,
     };
     let fresh = new.iter().map(|&index| &drafts[index]);
-    let fresh = Vec::from_iter(fresh.map(|it| it.waiting_for(it.after.iter().map(placed).collect())));
+    let fresh =
+        Vec::from_iter(fresh.map(|it| it.waiting_for(it.after.iter().map(placed).collect())));
     let ids: Vec<TaskId> = match room.protocol.add_tasks(fresh, now()) {
         Ok(ids) => ids,
         Err(Refusal::Cycle(index)) if index < new.len() => {
@@ -65,13 +81,18 @@ fn add(room: &mut LiveRoom, tasks: &[NewTask], adding: Adding) -> Result<Plan> {
                 .hint("Remove one of the dependencies.");
             bail!(at_line(&tasks[new[index]], cycle))
         }
-        Err(refusal @ Refusal::TooLarge(index)) => bail!(at_line(&tasks[new[index]], explain(room, refusal))),
+        Err(refusal @ Refusal::TooLarge(index)) => {
+            bail!(at_line(&tasks[new[index]], explain(room, refusal)))
+        }
         Err(refusal) => bail!(explain(room, refusal)),
     };
     let (view, known) = (room.view(), tasks.len() - new.len());
     let mut warnings = view.plan_warnings();
     warnings.extend((known > 0).then(|| {
-        format!("the plan already had {}, which it does not get twice.", count(known, "such task"))
+        format!(
+            "the plan already had {}, which it does not get twice.",
+            count(known, "such task")
+        )
     }));
     let id_at = |place| match place {
         Dependency::Task(id) => id,
@@ -80,21 +101,35 @@ fn add(room: &mut LiveRoom, tasks: &[NewTask], adding: Adding) -> Result<Plan> {
     Ok(Plan {
         schema: SCHEMA,
         warnings,
-        tasks: places.into_iter().filter_map(|place| view.task(id_at(place))).collect(),
+        tasks: places
+            .into_iter()
+            .filter_map(|place| view.task(id_at(place)))
+            .collect(),
     })
 }
 
-fn draft(room: &LiveRoom, NewTask { text, after, files, .. }: &NewTask) -> Result<Cleared<Draft>, Error> {
+fn draft(
+    room: &LiveRoom,
+    NewTask {
+        text, after, files, ..
+    }: &NewTask,
+) -> Result<Cleared<Draft>, Error> {
     let after = after.iter().map(|after| match after {
         After::Id(typed) => find(room, typed).map(Dependency::Task),
         After::New(index) => Ok(Dependency::Draft(*index)),
     });
-    let draft = Draft { text: text.clone(), after: after.collect::<Result<_, _>>()?, files: files.clone() };
+    let draft = Draft {
+        text: text.clone(),
+        after: after.collect::<Result<_, _>>()?,
+        files: files.clone(),
+    };
     let draft = room.gate.clear_task(draft);
     // A task may be about a file with a secret's name that nobody has written yet, and only loses that path.
     match files.iter().find(|path| room.gate.hides(path)) {
-        Some(path) => Err(Error::refused(format!("{path} is kept private by `exclude` in your settings"))
-            .hint("Leave it out, or change the setting and run `presence up`.")),
+        Some(path) => Err(Error::refused(format!(
+            "{path} is kept private by `exclude` in your settings"
+        ))
+        .hint("Leave it out, or change the setting and run `presence up`.")),
         None => Ok(draft),
     }
 }

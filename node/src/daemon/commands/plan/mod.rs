@@ -25,9 +25,21 @@ use crate::sessions::{Caller, LocalSession};
 impl Context<'_> {
     pub(super) async fn plan(&self, command: PlanCommand, from: &Requester) -> Result<()> {
         match command {
-            PlanCommand::Show(it) => from.responder(&it).answer(&self.show_plan(&it.caller).await).await,
-            PlanCommand::Add(it) => from.responder(&it).answer(&self.add_task(it.0).await?).await,
-            PlanCommand::Import(it) => from.responder(&it).answer(&self.import_tasks(it).await?).await,
+            PlanCommand::Show(it) => {
+                from.responder(&it)
+                    .answer(&self.show_plan(&it.caller).await)
+                    .await
+            }
+            PlanCommand::Add(it) => {
+                from.responder(&it)
+                    .answer(&self.add_task(it.0).await?)
+                    .await
+            }
+            PlanCommand::Import(it) => {
+                from.responder(&it)
+                    .answer(&self.import_tasks(it).await?)
+                    .await
+            }
             PlanCommand::Move(it) => from.responder(&it).answer(&self.move_task(it).await?).await,
         }
     }
@@ -49,12 +61,17 @@ impl Context<'_> {
         self.ensure_can_change_plan()?;
         let (asked_at, is_unnamed) = (Instant::now(), id.is_none());
         // By git alone, a task or its taker may be newer than our last fetch.
-        let is_unknown = id.as_deref().is_some_and(|typed| find(&self.room.read(), typed).is_err());
+        let is_unknown = id
+            .as_deref()
+            .is_some_and(|typed| find(&self.room.read(), typed).is_err());
         if is_unknown || matches!(verb, Verb::Take { .. }) {
             let is_empty = self.room.read().protocol.tasks(now()).is_empty();
-            self.look(is_unknown || is_empty || self.may_lack_tasks()).await;
+            self.look(is_unknown || is_empty || self.may_lack_tasks())
+                .await;
         }
-        let id = id.map(|typed| find(&self.room.read(), &typed)).transpose()?;
+        let id = id
+            .map(|typed| find(&self.room.read(), &typed))
+            .transpose()?;
         let (session, id) = match verb {
             Verb::Take { force } => self.take(&caller, id, force, asked_at).await?,
             Verb::Done => self.room.update(|room| self.finish(room, &caller, id))?,
@@ -85,17 +102,25 @@ impl Context<'_> {
     ) -> Result<(Option<Name>, TaskId)> {
         let session = caller.session_id(&room.sessions, self.root);
         let id = id.map_or_else(|| only_task(room, session.as_ref()), Ok)?;
-        let session = session.map(|_| self.session_for(room, caller, false)).transpose()?;
-        let doer =
-            session.as_ref().and_then(|session| room.sessions.get(session)).map(LocalSession::reference);
+        let session = session
+            .map(|_| self.session_for(room, caller, false))
+            .transpose()?;
+        let doer = session
+            .as_ref()
+            .and_then(|session| room.sessions.get(session))
+            .map(LocalSession::reference);
         // The command may have been repeated, to a daemon's successor.
         if !room.protocol.was_done_here(id, doer.as_ref()) {
-            room.protocol.finish_task(id, doer, now()).map_err(|refusal| match refusal {
-                Refusal::NotFree(_) => not_held(room, id, "done"),
-                refusal => explain(room, refusal),
-            })?;
+            room.protocol
+                .finish_task(id, doer, now())
+                .map_err(|refusal| match refusal {
+                    Refusal::NotFree(_) => not_held(room, id, "done"),
+                    refusal => explain(room, refusal),
+                })?;
         }
-        session.iter().for_each(|session| room.mark_told(session, id));
+        session
+            .iter()
+            .for_each(|session| room.mark_told(session, id));
         Ok((session, id))
     }
 
@@ -107,12 +132,16 @@ impl Context<'_> {
     ) -> Result<(Option<Name>, TaskId)> {
         let session = caller.session_id(&room.sessions, self.root);
         let id = id.map_or_else(|| only_task(room, session.as_ref()), Ok)?;
-        let Some(holder) = session.as_ref().filter(|it| room.protocol.tasks_of(it).any(|held| held == id))
+        let Some(holder) = session
+            .as_ref()
+            .filter(|it| room.protocol.tasks_of(it).any(|held| held == id))
         else {
             bail!(not_held(room, id, "drop"));
         };
         caller.refuse_ancestor(&room.sessions, holder)?;
-        room.protocol.drop_task(id, holder, now()).map_err(|refusal| explain(room, refusal))?;
+        room.protocol
+            .drop_task(id, holder, now())
+            .map_err(|refusal| explain(room, refusal))?;
         room.mark_told(holder, id);
         room.remember_drop(holder, id)?;
         Ok((session, id))
@@ -126,7 +155,11 @@ impl Context<'_> {
     fn ensure_can_change_plan(&self) -> Result<()> {
         let room = self.room.read();
         ensure!(room.settings.up, explain(&room, Refusal::NotUp));
-        room.view().store.backlog_error.as_deref().map_or(Ok(()), |error| Err(unsaved(error).into()))
+        room.view()
+            .store
+            .backlog_error
+            .as_deref()
+            .map_or(Ok(()), |error| Err(unsaved(error).into()))
     }
 
     /// An answer promises that the change survives a restart.
@@ -140,23 +173,42 @@ impl Context<'_> {
 /// A session without hooks hears of its losses here.
 fn warnings(room: &mut LiveRoom, session: Option<&Name>) -> Vec<String> {
     let mut warnings = room.view().plan_warnings();
-    warnings.extend(session.map(|session| losses(room, session)).unwrap_or_default());
+    warnings.extend(
+        session
+            .map(|session| losses(room, session))
+            .unwrap_or_default(),
+    );
     warnings
 }
 
 fn losses(room: &mut LiveRoom, session: &Name) -> Vec<String> {
-    let outcomes = Vec::from_iter(room.untold(session).into_iter().filter(|(_, it)| *it == Outcome::Lost));
-    outcomes.iter().for_each(|(id, _)| room.mark_told(session, *id));
-    outcomes.into_iter().filter_map(|(id, lost)| Some(outcome_note(lost, &room.view().task(id)?))).collect()
+    let outcomes = Vec::from_iter(
+        room.untold(session)
+            .into_iter()
+            .filter(|(_, it)| *it == Outcome::Lost),
+    );
+    outcomes
+        .iter()
+        .for_each(|(id, _)| room.mark_told(session, *id));
+    outcomes
+        .into_iter()
+        .filter_map(|(id, lost)| Some(outcome_note(lost, &room.view().task(id)?)))
+        .collect()
 }
 
 /// What `done` and `drop` mean without an id.
 fn only_task(room: &mut LiveRoom, session: Option<&Name>) -> Result<TaskId> {
-    let held = Vec::from_iter(session.into_iter().flat_map(|session| room.protocol.tasks_of(session)));
+    let held = Vec::from_iter(
+        session
+            .into_iter()
+            .flat_map(|session| room.protocol.tasks_of(session)),
+    );
     // It may mean the one that it has lost, and must not finish another by mistake.
-    if let Some(loss) =
-        session.and_then(|session| losses(room, session).into_iter().reduce(|a, b| a + " Also, " + &b))
-    {
+    if let Some(loss) = session.and_then(|session| {
+        losses(room, session)
+            .into_iter()
+            .reduce(|a, b| a + " Also, " + &b)
+    }) {
         bail!(Error::refused(loss.trim_end_matches('.')));
     }
     match held[..] {
@@ -167,10 +219,12 @@ fn only_task(room: &mut LiveRoom, session: Option<&Name>) -> Result<TaskId> {
                 .tool_hint("Give an `id`.")
         ),
         _ => {
-            bail!(Error::invalid(format!("this session holds {} tasks", held.len())).hint(format!(
-                "Name one: {}.",
-                Vec::from_iter(held.iter().map(TaskId::to_string)).join(", ")
-            )))
+            bail!(
+                Error::invalid(format!("this session holds {} tasks", held.len())).hint(format!(
+                    "Name one: {}.",
+                    Vec::from_iter(held.iter().map(TaskId::to_string)).join(", ")
+                ))
+            )
         }
     }
 }
@@ -178,11 +232,18 @@ fn only_task(room: &mut LiveRoom, session: Option<&Name>) -> Result<TaskId> {
 /// By its id, or the start of it.
 fn find(room: &LiveRoom, typed: &str) -> Result<TaskId, Error> {
     let typed = typed.trim().to_lowercase();
-    let ids = room.protocol.tasks(now()).into_iter().map(|listed| listed.id);
-    match Vec::from_iter(ids.filter(|id| !typed.is_empty() && id.to_string().starts_with(&typed)))[..] {
+    let ids = room
+        .protocol
+        .tasks(now())
+        .into_iter()
+        .map(|listed| listed.id);
+    match Vec::from_iter(ids.filter(|id| !typed.is_empty() && id.to_string().starts_with(&typed)))[..]
+    {
         [id] => Ok(id),
         [] => Err(unknown(&typed)),
-        [first, second, ..] => Err(Error::invalid(format!("\"{typed}\" begins both {first} and {second}"))
-            .hint("Give the whole id.")),
+        [first, second, ..] => Err(Error::invalid(format!(
+            "\"{typed}\" begins both {first} and {second}"
+        ))
+        .hint("Give the whole id.")),
     }
 }

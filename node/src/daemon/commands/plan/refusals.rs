@@ -9,8 +9,13 @@ use crate::views::scene::plan::fate;
 
 /// For `done` and `drop`, which is `verb`.
 pub(super) fn not_held(room: &LiveRoom, id: TaskId, verb: &str) -> Error {
-    let Some(task) = room.view().task(id) else { return unknown(&id.to_string()) };
-    let error = Error::refused(format!("you do not hold task {id}, which is {}", fate(&task)));
+    let Some(task) = room.view().task(id) else {
+        return unknown(&id.to_string());
+    };
+    let error = Error::refused(format!(
+        "you do not hold task {id}, which is {}",
+        fate(&task)
+    ));
     match task.standing {
         TaskStanding::Taken => error
             .hint(format!(
@@ -32,16 +37,24 @@ pub(super) fn unknown(id: &str) -> Error {
 
 pub(super) fn explain(room: &LiveRoom, refusal: Refusal) -> Error {
     match refusal {
-        Refusal::NotUp => Error::refused("the plan is unchanged, because this machine is not in the room")
-            .hint("Run `presence up` first."),
+        Refusal::NotUp => {
+            Error::refused("the plan is unchanged, because this machine is not in the room")
+                .hint("Run `presence up` first.")
+        }
         Refusal::Unknown(id) => unknown(&id.to_string()),
         Refusal::NotFree(id) => {
-            let Some(task) = room.view().task(id) else { return unknown(&id.to_string()) };
+            let Some(task) = room.view().task(id) else {
+                return unknown(&id.to_string());
+            };
             let error = Error::refused(format!("task {id} is {}", fate(&task)));
             match task.standing {
-                TaskStanding::Done | TaskStanding::Ready => error.hint("`presence plan` shows what is left."),
+                TaskStanding::Done | TaskStanding::Ready => {
+                    error.hint("`presence plan` shows what is left.")
+                }
                 TaskStanding::Taken | TaskStanding::Waiting => error
-                    .hint(format!("Take another, or take it anyway with `presence plan take {id} --force`."))
+                    .hint(format!(
+                        "Take another, or take it anyway with `presence plan take {id} --force`."
+                    ))
                     .tool_hint("Take another, or ask the user whether to force it."),
             }
         }
@@ -54,10 +67,10 @@ pub(super) fn explain(room: &LiveRoom, refusal: Refusal) -> Error {
             "nothing was added: a machine can have {MAX_OPEN_TASKS} open tasks, or 124 KiB of them"
         ))
         .hint("Finish some first, or cross them off with `presence plan done ID`."),
-        Refusal::TooManyTakes => {
-            Error::refused(format!("this machine's sessions can hold {MAX_TAKES} tasks at once"))
-                .hint("Finish or drop some first.")
-        }
+        Refusal::TooManyTakes => Error::refused(format!(
+            "this machine's sessions can hold {MAX_TAKES} tasks at once"
+        ))
+        .hint("Finish or drop some first."),
         other => Error::refused(other),
     }
 }

@@ -25,7 +25,9 @@ pub fn repeats(
     mut present: Vec<Listed>,
     adding: Adding,
 ) -> Result<Vec<Option<TaskId>>, Conflict> {
-    let unfinished = present.iter().filter(|listed| !matches!(listed.standing, Standing::Done(_)));
+    let unfinished = present
+        .iter()
+        .filter(|listed| !matches!(listed.standing, Standing::Done(_)));
     let open = BTreeSet::from_iter(unfinished.map(|listed| listed.id));
     let mut found: Vec<Option<TaskId>> = vec![None; drafts.len()];
     // A draft that waits for a new task is new itself, so each is matched after those that it waits for.
@@ -42,19 +44,35 @@ pub fn repeats(
             let may_differ = |id| adding == Adding::List && !open.contains(id);
             task.text == *text
                 && after.iter().all(|id| task.after.contains(id))
-                && task.after.iter().all(|id| after.contains(id) || may_differ(id))
+                && task
+                    .after
+                    .iter()
+                    .all(|id| after.contains(id) || may_differ(id))
                 && (adding == Adding::List || task.files == *files && open.contains(id))
         };
-        let same = present.iter().enumerate().filter(|(_, listed)| is_same(listed));
-        let closest =
-            same.min_by_key(|(_, it)| (!open.contains(&it.id), it.task.after.len())).map(|(at, _)| at);
+        let same = present
+            .iter()
+            .enumerate()
+            .filter(|(_, listed)| is_same(listed));
+        let closest = same
+            .min_by_key(|(_, it)| (!open.contains(&it.id), it.task.after.len()))
+            .map(|(at, _)| at);
         found[index] = closest.map(|at| present.remove(at).id);
     }
-    let conflict = (0..drafts.len()).filter(|&draft| found[draft].is_none()).find_map(|draft| {
-        let twin = present.iter().find(|it| it.task.text == drafts[draft].text && open.contains(&it.id))?;
-        Some(Conflict { draft, task: twin.id })
-    });
-    conflict.filter(|_| adding == Adding::List).map_or(Ok(found), Err)
+    let conflict = (0..drafts.len())
+        .filter(|&draft| found[draft].is_none())
+        .find_map(|draft| {
+            let twin = present
+                .iter()
+                .find(|it| it.task.text == drafts[draft].text && open.contains(&it.id))?;
+            Some(Conflict {
+                draft,
+                task: twin.id,
+            })
+        });
+    conflict
+        .filter(|_| adding == Adding::List)
+        .map_or(Ok(found), Err)
 }
 
 /// `None` unless all that the draft waits for is known to be in the plan.

@@ -28,22 +28,34 @@ impl Context<'_> {
         asked_at: Instant,
     ) -> Result<(Option<Name>, TaskId)> {
         if force && wanted.is_none() {
-            bail!(Error::invalid("only a task that you name can be taken by force").hint("Give its id."));
+            bail!(
+                Error::invalid("only a task that you name can be taken by force")
+                    .hint("Give its id.")
+            );
         }
         let deadline = asked_at + WAIT;
         self.await_scan().await;
         loop {
-            let (session, id) = self.room.update(|room| self.begin_take(room, caller, wanted, force))?;
+            let (session, id) = self
+                .room
+                .update(|room| self.begin_take(room, caller, wanted, force))?;
             let _waiting = self.room.update(|room| room.awaited_takes.add(id));
             let holds = |room: &LiveRoom| room.protocol.tasks_of(&session).any(|held| held == id);
             let is_settled = |room: &LiveRoom| !holds(room) || is_sure(room, id);
-            self.room.until_or(deadline.saturating_duration_since(Instant::now()), is_settled).await;
+            self.room
+                .until_or(
+                    deadline.saturating_duration_since(Instant::now()),
+                    is_settled,
+                )
+                .await;
             self.room.update(|room| room.mark_told(&session, id));
             let room = self.room.read();
             if holds(&room) {
                 return Ok((Some(session), id));
             } else if room.sessions.get(&session).is_none() {
-                bail!(Error::not_found("the session ended while it was taking a task"));
+                bail!(Error::not_found(
+                    "the session ended while it was taking a task"
+                ));
             } else if wanted.is_some() {
                 bail!(explain(&room, Refusal::NotFree(id)));
             }
@@ -62,10 +74,16 @@ impl Context<'_> {
         let chosen = wanted
             .or_else(|| unconfirmed(room, known.as_ref()?))
             .or_else(|| self.choose(room, known.as_ref()));
-        let Some(id) = chosen else { bail!(none_ready(room, known.as_ref())) };
+        let Some(id) = chosen else {
+            bail!(none_ready(room, known.as_ref()))
+        };
         let session = self.session_for(room, caller, false)?;
         let holds = room.protocol.tasks_of(&session).any(|held| held == id);
-        if let Some(taker) = room.sessions.get(&session).filter(|_| !holds || force && !is_sure(room, id)) {
+        if let Some(taker) = room
+            .sessions
+            .get(&session)
+            .filter(|_| !holds || force && !is_sure(room, id))
+        {
             let had = room.view().task(id).and_then(|task| task.had.or(task.by));
             room.protocol
                 .take_task(id, taker.reference(), force, now())
@@ -80,19 +98,29 @@ impl Context<'_> {
 
     /// The first ready task, but rather one that the session has not given back, and whose files nobody else is changing.
     fn choose(&self, room: &LiveRoom, session: Option<&Name>) -> Option<TaskId> {
-        let given_back =
-            session.and_then(|it| room.sessions.recall(it)).map(|it| it.given_back).unwrap_or_default();
+        let given_back = session
+            .and_then(|it| room.sessions.recall(it))
+            .map(|it| it.given_back)
+            .unwrap_or_default();
         let tasks = room.protocol.tasks(now());
         let here = room.sides.at(self.root).map(|side| &side.id);
-        let working = room.sides.counted().filter(|side| side.source == Some(Source::Session));
+        let working = room
+            .sides
+            .counted()
+            .filter(|side| side.source == Some(Source::Session));
         let mut busy: Vec<&RepoPath> = Vec::new();
         for side in working {
             busy.extend(side.footprint.paths().filter(|_| Some(&side.id) != here));
             busy.extend(side.sessions.iter().flat_map(|session| &session.files));
         }
-        let taken = tasks.iter().filter(|it| matches!(it.standing, Standing::Taken { .. }));
+        let taken = tasks
+            .iter()
+            .filter(|it| matches!(it.standing, Standing::Taken { .. }));
         busy.extend(taken.flat_map(|it| &it.task.files));
-        let is_busy = |file: &RepoPath| busy.iter().any(|path| lies_in(path, file) || lies_in(file, path));
+        let is_busy = |file: &RepoPath| {
+            busy.iter()
+                .any(|path| lies_in(path, file) || lies_in(file, path))
+        };
         let cost = |it: &&Listed| {
             (
                 given_back.iter().position(|id| *id == it.id),
@@ -100,7 +128,11 @@ impl Context<'_> {
                 !room.protocol.should_try_first(it.id, now()),
             )
         };
-        tasks.iter().filter(|it| matches!(it.standing, Standing::Ready(_))).min_by_key(cost).map(|it| it.id)
+        tasks
+            .iter()
+            .filter(|it| matches!(it.standing, Standing::Ready(_)))
+            .min_by_key(cost)
+            .map(|it| it.id)
     }
 }
 
@@ -112,7 +144,11 @@ fn is_sure(room: &LiveRoom, id: TaskId) -> bool {
 
 /// A task that the session holds, and does not yet know to be surely its own. Taking again waits for that one.
 fn unconfirmed(room: &LiveRoom, session: &Name) -> Option<TaskId> {
-    let is_untold = |id| room.protocol.outcomes(session).any(|untold| untold == (id, Outcome::Sure));
+    let is_untold = |id| {
+        room.protocol
+            .outcomes(session)
+            .any(|untold| untold == (id, Outcome::Sure))
+    };
     room.protocol
         .tasks_of(session)
         .find(|&id| (!is_sure(room, id) || is_untold(id)) && !room.awaited_takes.contains(id))
@@ -124,7 +160,8 @@ fn none_ready(room: &mut LiveRoom, session: Option<&Name>) -> Error {
     if tasks.is_empty() {
         return match unread {
             Some(unread) => Error::not_found(unread),
-            None => Error::not_found("the plan has no tasks").hint("Add one with `presence plan add TEXT`."),
+            None => Error::not_found("the plan has no tasks")
+                .hint("Add one with `presence plan add TEXT`."),
         };
     }
     let error = Error::not_found(format!("no task is ready: the plan has {}", tally(&tasks)));
@@ -139,6 +176,11 @@ fn none_ready(room: &mut LiveRoom, session: Option<&Name>) -> Error {
         None if unread.is_some() => error,
         None => error.hint("There is nothing left to take."),
     };
-    let losses = session.map(|session| losses(room, session)).unwrap_or_default();
-    losses.iter().chain(&unread).fold(error, |error, note| error.then(&format!("Also, {note}")))
+    let losses = session
+        .map(|session| losses(room, session))
+        .unwrap_or_default();
+    losses
+        .iter()
+        .chain(&unread)
+        .fold(error, |error, note| error.then(&format!("Also, {note}")))
 }

@@ -5,16 +5,24 @@ use serde_json::{Value, json};
 use super::*;
 
 /// They served the probe of the remote, the spreading of `sealed`, and the QUIC link to a relay.
-const RETIRED_SETTINGS: [&str; 3] = ["audience_checked_at", "repository_seals", "forbids_relay_quic"];
+const RETIRED_SETTINGS: [&str; 3] = [
+    "audience_checked_at",
+    "repository_seals",
+    "forbids_relay_quic",
+];
 
 /// Whether `read` has every field of `stored`, with its value. It may have further fields.
 fn is_whole(read: &Value, stored: &Value) -> bool {
     match (read, stored) {
-        (Value::Object(read), Value::Object(stored)) => {
-            stored.iter().all(|(key, stored)| read.get(key).is_some_and(|read| is_whole(read, stored)))
-        }
+        (Value::Object(read), Value::Object(stored)) => stored
+            .iter()
+            .all(|(key, stored)| read.get(key).is_some_and(|read| is_whole(read, stored))),
         (Value::Array(read), Value::Array(stored)) => {
-            read.len() == stored.len() && read.iter().zip(stored).all(|(read, stored)| is_whole(read, stored))
+            read.len() == stored.len()
+                && read
+                    .iter()
+                    .zip(stored)
+                    .all(|(read, stored)| is_whole(read, stored))
         }
         _ => read == stored,
     }
@@ -34,7 +42,10 @@ pub fn assert_rows_are_read(store: &Store, dump: &str) {
 
     let rooms = store.rooms().unwrap();
     assert_eq!(
-        released.query::<String>("SELECT json_quote(room) FROM rooms", ()).unwrap().len(),
+        released
+            .query::<String>("SELECT json_quote(room) FROM rooms", ())
+            .unwrap()
+            .len(),
         rooms.len()
     );
     for (room, settings) in &rooms {
@@ -58,27 +69,43 @@ pub fn assert_rows_are_read(store: &Store, dump: &str) {
         let state = store.protocol_state(room).unwrap();
         assert_whole([state.own], &rows("own", "rooms", "room"));
         assert_whole(Vec::from_iter(state.refs), &rows("body", "refs", "name"));
-        assert_whole(Vec::from_iter(state.members), &rows("body", "members", "key"));
-        assert_whole([state.journal.bookmarks], &rows("bookmarks", "rooms", "room"));
+        assert_whole(
+            Vec::from_iter(state.members),
+            &rows("body", "members", "key"),
+        );
+        assert_whole(
+            [state.journal.bookmarks],
+            &rows("bookmarks", "rooms", "room"),
+        );
         let entries = state.journal.entries.values();
         assert_whole(Vec::from_iter(entries), &rows("body", "journal", "arrival"));
 
-        assert_whole(store.events(room, 1000).unwrap(), &rows("body", "ledger", "seq"));
+        assert_whole(
+            store.events(room, 1000).unwrap(),
+            &rows("body", "ledger", "seq"),
+        );
         let mut sessions = store.live_sessions(room).unwrap();
         for ended in store.ended_sessions(room, 1000).unwrap() {
             sessions.extend(store.session(room, &ended.id).unwrap());
         }
         sessions.sort_by_key(|session| session.id.clone());
         // `edits` held hashes of the claimed files. The keeper reads those files themselves at its first look.
-        assert_whole(sessions, &rows("json_remove(body, '$.edits')", "sessions", "id"));
+        assert_whole(
+            sessions,
+            &rows("json_remove(body, '$.edits')", "sessions", "id"),
+        );
 
         let told = rows("json_array(reader, mark)", "told", "mark");
         for (reader, mark) in serde_json::from_value::<Vec<(String, String)>>(told).unwrap() {
-            assert!(store.was_told(room, Some(&reader), &mark).unwrap(), "{mark}");
+            assert!(
+                store.was_told(room, Some(&reader), &mark).unwrap(),
+                "{mark}"
+            );
         }
     }
-    for (name, value) in
-        released.query::<(String, String)>("SELECT json_array(name, value) FROM facts", ()).unwrap()
+    for (name, value) in released
+        .query::<(String, String)>("SELECT json_array(name, value) FROM facts", ())
+        .unwrap()
     {
         assert_eq!(store.remember(&name, "another").unwrap(), value);
     }

@@ -42,8 +42,19 @@ fn its_keys_and_bookmarks_read_the_next_ref_whole() {
         let mut room = Room::new(settings.for_protocol(), stored, rand::rng(), now);
         fetch_laptop(&mut room, card, records, now);
 
-        let work = room.machines(now).find(|machine| machine.name.0 == "laptop").unwrap().work;
-        let entries: Vec<&Held> = room.journal().entries().filter(|held| held.sending.is_none()).collect();
-        assert_whole(json!({"work": work, "entries": entries}), &serde_json::from_slice(expected).unwrap());
+        let work = room
+            .machines(now)
+            .find(|machine| machine.name.0 == "laptop")
+            .unwrap()
+            .work;
+        let entries: Vec<&Held> = room
+            .journal()
+            .entries()
+            .filter(|held| held.sending.is_none())
+            .collect();
+        assert_whole(
+            json!({"work": work, "entries": entries}),
+            &serde_json::from_slice(expected).unwrap(),
+        );
     }
 }

@@ -36,7 +36,10 @@ fn file_in(git_ref: &str, name: &str) -> Vec<u8> {
 }
 
 fn patch_of(machine: &str, notice: &Notice) -> String {
-    let ciphertext = file_in(&share::ref_of(&RefName(machine.into())), &notice.seal.file_name());
+    let ciphertext = file_in(
+        &share::ref_of(&RefName(machine.into())),
+        &notice.seal.file_name(),
+    );
     String::from_utf8_lossy(&notice.seal.open(&ciphertext).unwrap()).into_owned()
 }
 
@@ -66,20 +69,33 @@ impl Desk {
                 records: file(publication::RECORDS_FILE),
                 ..Publication::default()
             };
-            RemoteRef { name, commit: CommitId("1".repeat(40)), publication: Some(Ok(publication)) }
+            RemoteRef {
+                name,
+                commit: CommitId("1".repeat(40)),
+                publication: Some(Ok(publication)),
+            }
         };
         let mut desk = Self::start();
-        desk.room.handle(Input::Fetched(Ok(["desk", "job", "laptop"].map(remote_ref).into())), desk.now);
+        desk.room.handle(
+            Input::Fetched(Ok(["desk", "job", "laptop"].map(remote_ref).into())),
+            desk.now,
+        );
         desk
     }
 
     fn sees(&self, name: &str) -> Machine<'_> {
-        self.room.machines(self.now).find(|machine| machine.name.0 == name).unwrap()
+        self.room
+            .machines(self.now)
+            .find(|machine| machine.name.0 == name)
+            .unwrap()
     }
 
     fn task_of(&self, name: &str) -> &str {
         let sessions = &self.sees(name).work.unwrap().sessions;
-        sessions.iter().find_map(|session| session.task.as_deref()).unwrap()
+        sessions
+            .iter()
+            .find_map(|session| session.task.as_deref())
+            .unwrap()
     }
 
     fn plan(&self) -> Vec<String> {
@@ -100,18 +116,34 @@ impl Desk {
     /// All that `laptop` adds to its state and as records of their own, but for the plan.
     fn assert_reads_unmerged_work(&self) {
         let laptop = self.sees("laptop");
-        let (checkout, _) =
-            laptop.work.unwrap().footprints.iter().find(|(_, it)| it.files().len() == 2).unwrap();
-        let details = laptop.state_additions().get(Tag::DETAILS, Subject::Footprint(checkout.clone()));
+        let (checkout, _) = laptop
+            .work
+            .unwrap()
+            .footprints
+            .iter()
+            .find(|(_, it)| it.files().len() == 2)
+            .unwrap();
+        let details = laptop
+            .state_additions()
+            .get(Tag::DETAILS, Subject::Footprint(checkout.clone()));
         let details = Details::decode(details.unwrap()).unwrap();
-        let renamed = ("src/auth.rs".into(), "parse_token".into(), Break::RenamedTo("read_token".into()));
+        let renamed = (
+            "src/auth.rs".into(),
+            "parse_token".into(),
+            Break::RenamedTo("read_token".into()),
+        );
         assert!(details.has_unpushed);
         assert_eq!(details.breaks, [renamed]);
 
         let parked = Parked::decode(laptop.added_record(Tag::PARKED).unwrap()).unwrap();
-        let [checkout] = &parked.checkouts[..] else { panic!("one parked checkout") };
+        let [checkout] = &parked.checkouts[..] else {
+            panic!("one parked checkout")
+        };
         assert_eq!(checkout.branch.as_deref(), Some("old-idea"));
-        assert_eq!(Vec::from_iter(checkout.footprint.paths().map(|path| path.as_str())), ["README.md"]);
+        assert_eq!(
+            Vec::from_iter(checkout.footprint.paths().map(|path| path.as_str())),
+            ["README.md"]
+        );
 
         let notices = share::read(laptop.added_record(Tag::SHARES).unwrap()).unwrap();
         assert!(patch_of("laptop", &notices[0]).contains("+pub fn read_token("));
@@ -132,8 +164,12 @@ fn every_field_of_every_row_is_read() {
     assert_eq!(store.active_rooms().unwrap(), [OPEN_BY_DEFAULT, ROOM]);
     assert_rows_are_read(&store, DUMP);
 
-    let rows: Vec<Value> =
-        store.query("SELECT body FROM plan WHERE room = ?1 ORDER BY task", [ROOM]).unwrap();
+    let rows: Vec<Value> = store
+        .query(
+            "SELECT body FROM plan WHERE room = ?1 ORDER BY task",
+            [ROOM],
+        )
+        .unwrap();
     assert_eq!(rows.len(), PLAN.len());
     assert_whole(Vec::from_iter(store.plan(ROOM).unwrap()), &json!(rows));
 }
@@ -143,7 +179,10 @@ fn a_machine_stays_open_only_if_its_user_chose_that() {
     let chosen = "UPDATE rooms SET settings = json_set(settings, '$.flags.visibility', 'open');";
     for (choice, visibility) in [("", Visibility::Sealed), (chosen, Visibility::Open)] {
         let (_folder, store) = open_dump(&format!("{DUMP}{choice}"));
-        assert_eq!(store.settings(OPEN_BY_DEFAULT).unwrap().unwrap().visibility, visibility);
+        assert_eq!(
+            store.settings(OPEN_BY_DEFAULT).unwrap().unwrap().visibility,
+            visibility
+        );
     }
 }
 
@@ -173,22 +212,38 @@ fn its_keys_read_the_next_refs_whole() {
     let desk = Desk::after_fetch();
     assert_eq!(desk.room.problems().count(), 0);
     assert_eq!(desk.task_of("laptop"), "Rotate every token");
-    assert_eq!(desk.plan(), [&PLAN[..], &["Announce the change: ready"]].concat());
+    assert_eq!(
+        desk.plan(),
+        [&PLAN[..], &["Announce the change: ready"]].concat()
+    );
     desk.assert_reads_unmerged_work();
 
     let job = desk.sees("job");
     assert!(job.is_ephemeral());
     assert_eq!(desk.task_of("job"), "Run the tests");
-    let urls = relays::read(job.card_additions().get(Tag::RELAYS, Subject::Whole).unwrap());
+    let urls = relays::read(
+        job.card_additions()
+            .get(Tag::RELAYS, Subject::Whole)
+            .unwrap(),
+    );
     assert_eq!(json!(urls), json!(["http://127.0.0.1:43340/"]));
 
     let journal = desk.room.journal();
     let texts = BTreeSet::from_iter(journal.entries().map(|held| held.entry.text.as_str()));
-    for text in ["Ready?", "Yes", "Moving it", "For a person", "Started", "Posted after the backup"] {
+    for text in [
+        "Ready?",
+        "Yes",
+        "Moving it",
+        "For a person",
+        "Started",
+        "Posted after the backup",
+    ] {
         assert!(texts.contains(text), "{text}");
     }
     for machine in desk.room.machines(desk.now) {
-        let Origin::Signed { key, .. } = machine.origin else { panic!("{} is unsigned", machine.name) };
+        let Origin::Signed { key, .. } = machine.origin else {
+            panic!("{} is unsigned", machine.name)
+        };
         assert_eq!(machine.release(), Some(Release::new(0, 2, 0)));
         assert!(desk.room.skipped(key).is_nothing(), "{}", machine.name);
         // Only the stand-in says so, since the open freeze is older than the notes that made way.
@@ -206,7 +261,10 @@ fn the_recordings_have_every_other_addition_of_that_version() {
     for machine in desk.room.machines(desk.now) {
         found.extend(tags_of(machine.card_additions()));
         found.extend(tags_of(machine.state_additions()));
-        found.extend(all.clone().filter(|tag| machine.added_record(*tag).is_some()));
+        found.extend(
+            all.clone()
+                .filter(|tag| machine.added_record(*tag).is_some()),
+        );
     }
     let journal = desk.room.journal();
     found.extend(journal.entries().flat_map(|held| tags_of(&held.additions)));

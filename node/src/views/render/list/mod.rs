@@ -24,8 +24,8 @@ pub fn list(scene: &Scene, width: usize) -> String {
     let rows: Vec<_> = scene.groups.iter().flat_map(|group| &group.rows).collect();
     let mut texts = lay_out(&rows, width.saturating_sub(INDENT.len())).into_iter();
     let paragraphs = scene.groups.iter().map(|group| {
-        let more =
-            (group.more_sessions > 0).then(|| format!("{FAINT}and {} more{FAINT:#}", group.more_sessions));
+        let more = (group.more_sessions > 0)
+            .then(|| format!("{FAINT}and {} more{FAINT:#}", group.more_sessions));
         let lines = texts.by_ref().take(group.rows.len()).flatten().chain(more);
         let lines: String = lines.map(|line| format!("{INDENT}{line}\n")).collect();
         format!("{}\n{lines}", heading(group, width))
@@ -42,7 +42,9 @@ pub fn list(scene: &Scene, width: usize) -> String {
         .flat_map(|note| table::wrap(note, width))
         .map(|line| line + "\n")
         .collect();
-    let paragraphs: Vec<_> = paragraphs.chain(Some(footer).filter(|footer| !footer.is_empty())).collect();
+    let paragraphs: Vec<_> = paragraphs
+        .chain(Some(footer).filter(|footer| !footer.is_empty()))
+        .collect();
     paragraphs.join("\n") + &open_entries(&scene.journal, width)
 }
 
@@ -55,7 +57,10 @@ fn lay_out(rows: &[&Row], width: usize) -> Vec<Vec<String>> {
     let columns = [NAME, WHAT, FIXED, TASK, BRANCH_NAME, FILES, FIXED];
     let wide: Vec<_> = rows.iter().map(|row| cells(row)).collect();
     let mut texts: Vec<_> = if table::least_width(columns, &wide) <= width {
-        table::layout(columns, &wide, width).into_iter().map(|line| vec![line]).collect()
+        table::layout(columns, &wide, width)
+            .into_iter()
+            .map(|line| vec![line])
+            .collect()
     } else {
         let (upper, lower): (Vec<_>, Vec<_>) = wide
             .into_iter()
@@ -63,26 +68,42 @@ fn lay_out(rows: &[&Row], width: usize) -> Vec<Vec<String>> {
                 ([name, task, age], [activity, what, branch, files])
             })
             .unzip();
-        let upper = table::layout([NAME.at_most(NAME.min), Column::flexible(0, 6), FIXED], &upper, width);
-        let lower =
-            table::layout([FIXED, WHAT.expendable(2), BRANCH_NAME, FILES.expendable(1)], &lower, inner);
-        upper.into_iter().zip(lower).map(|(upper, lower)| vec![upper, format!("{margin}{lower}")]).collect()
+        let upper = table::layout(
+            [NAME.at_most(NAME.min), Column::flexible(0, 6), FIXED],
+            &upper,
+            width,
+        );
+        let lower = table::layout(
+            [FIXED, WHAT.expendable(2), BRANCH_NAME, FILES.expendable(1)],
+            &lower,
+            inner,
+        );
+        upper
+            .into_iter()
+            .zip(lower)
+            .map(|(upper, lower)| vec![upper, format!("{margin}{lower}")])
+            .collect()
     };
     for (row, lines) in rows.iter().zip(&mut texts) {
         let is_waiting = matches!(row.activity.tone, Tone::Warning | Tone::Fresh);
         if let Some(seat) = seat(row).filter(|_| is_waiting) {
             lines.extend(
-                table::wrap(&seat, inner).iter().map(|line| format!("{margin}{FAINT}{line}{FAINT:#}")),
+                table::wrap(&seat, inner)
+                    .iter()
+                    .map(|line| format!("{margin}{FAINT}{line}{FAINT:#}")),
             );
         }
         let more = row.overlaps.len().saturating_sub(MAX_OVERLAPS);
-        let more = (more > 0).then(|| Tone::Faint.says(format!("and {more} more: `presence overlap`")));
+        let more =
+            (more > 0).then(|| Tone::Faint.says(format!("and {more} more: `presence overlap`")));
         for overlap in row.overlaps.iter().take(MAX_OVERLAPS).chain(&more) {
             let style = style(overlap.tone);
             let wrapped = table::wrap(&overlap.text, inner.saturating_sub(2)).into_iter();
             let marks = std::iter::once('!').chain(std::iter::repeat(' '));
             lines.extend(
-                wrapped.zip(marks).map(|(line, mark)| format!("{margin}{style}{mark} {line}{style:#}")),
+                wrapped
+                    .zip(marks)
+                    .map(|(line, mark)| format!("{margin}{style}{mark} {line}{style:#}")),
             );
         }
     }
@@ -91,15 +112,32 @@ fn lay_out(rows: &[&Row], width: usize) -> Vec<Vec<String>> {
 
 /// Where to find a session of this machine.
 fn seat(row: &Row) -> Option<String> {
-    let facts = row.facts.iter().filter(|(name, _)| ["folder", "process", "pane"].contains(name));
-    facts.map(|(name, value)| format!("{name} {value}")).reduce(|line, fact| format!("{line}, {fact}"))
+    let facts = row
+        .facts
+        .iter()
+        .filter(|(name, _)| ["folder", "process", "pane"].contains(name));
+    facts
+        .map(|(name, value)| format!("{name} {value}"))
+        .reduce(|line, fact| format!("{line}, {fact}"))
 }
 
 fn heading(group: &Group, width: usize) -> String {
-    let (user, caution) = (group.user.as_deref().unwrap_or_default(), group.caution.as_ref());
-    let row =
-        [cell(&group.machine, STRONG), plain(user), toned(&group.link), caution.map_or(plain(""), toned)];
-    let columns = [Column::flexible(12, 2), Column::flexible(12, 1).expendable(1), FIXED, FIXED];
+    let (user, caution) = (
+        group.user.as_deref().unwrap_or_default(),
+        group.caution.as_ref(),
+    );
+    let row = [
+        cell(&group.machine, STRONG),
+        plain(user),
+        toned(&group.link),
+        caution.map_or(plain(""), toned),
+    ];
+    let columns = [
+        Column::flexible(12, 2),
+        Column::flexible(12, 1).expendable(1),
+        FIXED,
+        FIXED,
+    ];
     table::layout(columns, &[row], width).concat()
 }
 
@@ -126,15 +164,26 @@ fn name(row: &Row) -> Cell {
 /// As many files as there is room for, and how many more there are.
 fn files(row: &Row) -> Cell {
     let total = row.files_total();
-    let names: Vec<_> = row.files.iter().take(MAX_FILES).map(|file| file.text.as_str()).collect();
+    let names: Vec<_> = row
+        .files
+        .iter()
+        .take(MAX_FILES)
+        .map(|file| file.text.as_str())
+        .collect();
     let Some(first) = names.first() else {
-        return plain(if total > 0 { count(total, "file") } else { String::new() });
+        return plain(if total > 0 {
+            count(total, "file")
+        } else {
+            String::new()
+        });
     };
     let with_rest = |names: &[&str]| match total.saturating_sub(names.len()) {
         0 => names.join(", "),
         more => format!("{} +{more}", names.join(", ")),
     };
     let longer = (2..=names.len()).map(|shown| with_rest(&names[..shown]));
-    let shorter = first.match_indices('/').map(|(slash, _)| format!("…{}", with_rest(&[&first[slash..]])));
+    let shorter = first
+        .match_indices('/')
+        .map(|(slash, _)| format!("…{}", with_rest(&[&first[slash..]])));
     path(with_rest(&[first]), PLAIN).or(longer.chain(shorter))
 }

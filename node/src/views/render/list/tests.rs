@@ -5,7 +5,9 @@ use crate::api::List;
 use crate::views::scene::{Ages, Scene};
 
 fn over(mut base: Value, fields: Value) -> Value {
-    base.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    base.as_object_mut()
+        .unwrap()
+        .extend(fields.as_object().unwrap().clone());
     base
 }
 
@@ -74,7 +76,9 @@ fn busy_room() -> List {
 
 fn empty_rooms() -> [List; 5] {
     let sealed = machine("laptop", json!({"readable": false}));
-    let gone: Vec<_> = (1..=6).map(|n| machine(&format!("ci-{n}"), json!({"status": "offline"}))).collect();
+    let gone: Vec<_> = (1..=6)
+        .map(|n| machine(&format!("ci-{n}"), json!({"status": "offline"})))
+        .collect();
     [
         (json!({}), json!([])),
         (json!({}), json!([machine("mini", json!({})), sealed])),
@@ -86,7 +90,11 @@ fn empty_rooms() -> [List; 5] {
 }
 
 fn shown(list: &List, width: usize) -> String {
-    anstream::adapter::strip_str(&super::list(&Scene::of(list.clone(), Ages::InSeconds), width)).to_string()
+    anstream::adapter::strip_str(&super::list(
+        &Scene::of(list.clone(), Ages::InSeconds),
+        width,
+    ))
+    .to_string()
 }
 
 /// `UPDATE_EXPECTED=1` writes the file anew.
@@ -94,13 +102,23 @@ fn shown(list: &List, width: usize) -> String {
 fn the_layout_is_as_in_expected_txt() {
     let busy = [60, 80, 120, 200].map(|width| (busy_room(), width));
     let screens = busy.into_iter().chain(empty_rooms().map(|list| (list, 60)));
-    let actual: String =
-        screens.map(|(list, width)| format!("{:─^width$}\n{}", width, shown(&list, width))).collect();
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/src/views/render/list/expected.txt");
+    let actual: String = screens
+        .map(|(list, width)| format!("{:─^width$}\n{}", width, shown(&list, width)))
+        .collect();
+    let path = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/src/views/render/list/expected.txt"
+    );
     if std::env::var_os("UPDATE_EXPECTED").is_some() {
         std::fs::write(path, &actual).unwrap();
     }
-    assert!(std::fs::read_to_string(path).unwrap().lines().eq(actual.lines()), "it is now:\n{actual}");
+    assert!(
+        std::fs::read_to_string(path)
+            .unwrap()
+            .lines()
+            .eq(actual.lines()),
+        "it is now:\n{actual}"
+    );
 }
 
 #[test]
@@ -108,6 +126,9 @@ fn no_line_is_wider_than_the_terminal_however_narrow() {
     let room = busy_room();
     for width in 0..140 {
         let text = shown(&room, width);
-        assert!(text.lines().all(|line| line.width() <= width.max(20)), "at {width}:\n{text}");
+        assert!(
+            text.lines().all(|line| line.width() <= width.max(20)),
+            "at {width}:\n{text}"
+        );
     }
 }

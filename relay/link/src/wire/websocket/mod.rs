@@ -46,8 +46,18 @@ struct State {
 
 impl WebSocket {
     pub fn new(stream: Box<dyn Stream>, side: Side) -> Self {
-        let resting = Some(Counted { stream, unparsed: 0 });
-        let state = State { side, resting, working: None, unflushed: false, owes_pong: false, ending: false };
+        let resting = Some(Counted {
+            stream,
+            unparsed: 0,
+        });
+        let state = State {
+            side,
+            resting,
+            working: None,
+            unflushed: false,
+            owes_pong: false,
+            ending: false,
+        };
         Self(Arc::new(Mutex::new(state)))
     }
 
@@ -64,7 +74,9 @@ impl WebSocket {
         let mut refused = self.with(|state| {
             state.unflushed = true;
             let socket = state.socket();
-            chunks.into_iter().find_map(|chunk| socket.start_send_unpin(Message::binary(chunk)).err())
+            chunks
+                .into_iter()
+                .find_map(|chunk| socket.start_send_unpin(Message::binary(chunk)).err())
         });
         poll_fn(move |cx| match refused.take() {
             Some(error) => Poll::Ready(Err(WireError::lost(error))),
@@ -82,7 +94,10 @@ impl WebSocket {
         let mut state = self.0.lock().expect("a panic ends the link's task");
         let result = act(&mut state);
         let may_rest = !state.unflushed && !state.ending;
-        if let Some(socket) = state.working.take_if(|socket| may_rest && socket.get_ref().unparsed == 0) {
+        if let Some(socket) = state
+            .working
+            .take_if(|socket| may_rest && socket.get_ref().unparsed == 0)
+        {
             state.resting = Some(socket.into_inner());
         }
         result
@@ -92,7 +107,10 @@ impl WebSocket {
 impl State {
     fn socket(&mut self) -> &mut WebSocketStream<Counted> {
         self.working.get_or_insert_with(|| {
-            let stream = self.resting.take().expect("it rests while it does not work");
+            let stream = self
+                .resting
+                .take()
+                .expect("it rests while it does not work");
             let limits = Limits::default().max_payload_len(Some(MAX_CHUNK_BYTES));
             Box::new(match self.side {
                 Side::Node => ClientBuilder::new().limits(limits).take_over(stream),
@@ -148,7 +166,11 @@ struct Counted {
 }
 
 impl AsyncRead for Counted {
-    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context,
+        buffer: &mut ReadBuf,
+    ) -> Poll<io::Result<()>> {
         let before = buffer.filled().len();
         ready!(Pin::new(&mut self.stream).poll_read(cx, buffer))?;
         self.unparsed = self.unparsed.saturating_add(buffer.filled().len() - before);
@@ -157,7 +179,11 @@ impl AsyncRead for Counted {
 }
 
 impl AsyncWrite for Counted {
-    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
         Pin::new(&mut self.stream).poll_write(cx, bytes)
     }
 

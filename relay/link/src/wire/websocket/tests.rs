@@ -13,7 +13,11 @@ fn socket(side: Side, capacity: usize) -> (WebSocket, DuplexStream) {
 
 /// As `reader` receives it. A mask of zeros changes nothing.
 fn frame(head: u8, payload: &[u8], reader: Side) -> Vec<u8> {
-    let (masked, mask) = if reader == Side::Relay { (0x80, &[0; 4][..]) } else { (0, &[][..]) };
+    let (masked, mask) = if reader == Side::Relay {
+        (0x80, &[0; 4][..])
+    } else {
+        (0, &[][..])
+    };
     let length = match payload.len() {
         short @ ..126 => vec![masked | short as u8],
         long => [&[masked | 126][..], &(long as u16).to_be_bytes()].concat(),
@@ -22,7 +26,9 @@ fn frame(head: u8, payload: &[u8], reader: Side) -> Vec<u8> {
 }
 
 fn arrived(socket: &WebSocket) -> Vec<Vec<u8>> {
-    std::iter::from_fn(|| socket.receive().now_or_never()).map(|payload| payload.unwrap().to_vec()).collect()
+    std::iter::from_fn(|| socket.receive().now_or_never())
+        .map(|payload| payload.unwrap().to_vec())
+        .collect()
 }
 
 fn rests(socket: &WebSocket) -> bool {
@@ -33,7 +39,10 @@ fn rests(socket: &WebSocket) -> bool {
 fn messages_arrive_whole_in_any_pieces_and_then_the_buffer_is_gone() {
     let messages = [0, 16, 125, 126, MAX_CHUNK_BYTES, 1].map(|length| vec![length as u8; length]);
     for side in [Side::Node, Side::Relay] {
-        let stream: Vec<_> = messages.iter().flat_map(|message| frame(BINARY, message, side)).collect();
+        let stream: Vec<_> = messages
+            .iter()
+            .flat_map(|message| frame(BINARY, message, side))
+            .collect();
         for piece in [1, 2, 3, 7, 22, 130, 5000] {
             let ((socket, mut far), mut received) = (socket(side, 1 << 16), Vec::new());
             for piece in stream.chunks(piece) {
@@ -50,8 +59,16 @@ fn messages_arrive_whole_in_any_pieces_and_then_the_buffer_is_gone() {
 fn a_message_in_fragments_around_a_ping_arrives_whole() {
     let (socket, mut far) = socket(Side::Relay, 1 << 16);
     let mut received = Vec::new();
-    for (head, payload) in [(0x02, "one "), (PING, "?"), (0x80, "message"), (BINARY, "another")] {
-        far.write_all(&frame(head, payload.as_bytes(), Side::Relay)).now_or_never().unwrap().unwrap();
+    for (head, payload) in [
+        (0x02, "one "),
+        (PING, "?"),
+        (0x80, "message"),
+        (BINARY, "another"),
+    ] {
+        far.write_all(&frame(head, payload.as_bytes(), Side::Relay))
+            .now_or_never()
+            .unwrap()
+            .unwrap();
         received.extend(arrived(&socket));
     }
     assert_eq!(received, [&b"one message"[..], b"another"]);
@@ -88,7 +105,10 @@ fn a_write_that_has_to_wait_outlasts_the_reads_meanwhile() {
 fn text_and_a_message_past_the_limit_end_the_link() {
     for (head, length) in [(0x81, 1), (BINARY, MAX_CHUNK_BYTES + 1)] {
         let (socket, mut far) = socket(Side::Relay, 1 << 16);
-        far.write_all(&frame(head, &vec![b'x'; length], Side::Relay)).now_or_never().unwrap().unwrap();
+        far.write_all(&frame(head, &vec![b'x'; length], Side::Relay))
+            .now_or_never()
+            .unwrap()
+            .unwrap();
         assert!(socket.receive().now_or_never().unwrap().is_err());
     }
 }
