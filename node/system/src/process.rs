@@ -98,7 +98,7 @@ fn ancestors_of(
 /// Start times from `sysinfo` move with the wall clock on Linux. Ticks since boot do not.
 #[cfg(target_os = "linux")]
 fn inspect(pid: u32) -> Option<Ancestor> {
-    let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let stat = read_proc(pid, "stat")?;
     let stat = String::from_utf8_lossy(&stat);
     let (name, rest) = stat.split_once('(')?.1.rsplit_once(") ")?;
     let mut fields = rest.split(' ');
@@ -116,13 +116,27 @@ fn inspect(pid: u32) -> Option<Ancestor> {
 
 #[cfg(target_os = "linux")]
 fn command_line(pid: u32) -> Option<Vec<OsString>> {
-    let bytes = std::fs::read(format!("/proc/{pid}/cmdline")).ok()?;
+    let bytes = read_proc(pid, "cmdline")?;
     Some(
         String::from_utf8_lossy(&bytes)
             .split_terminator('\0')
             .map(OsString::from)
             .collect(),
     )
+}
+
+/// Such a file gives no size, so `fs::read` would take it in many small steps. Each hook reads several.
+#[cfg(target_os = "linux")]
+fn read_proc(pid: u32, name: &str) -> Option<Vec<u8>> {
+    use std::io::Read;
+
+    const USUAL_BYTES: usize = 1024;
+    /// Of a command line, only the start matters.
+    const MAX_BYTES: u64 = 64 * 1024;
+    let mut bytes = Vec::with_capacity(USUAL_BYTES);
+    let file = std::fs::File::open(format!("/proc/{pid}/{name}")).ok()?;
+    file.take(MAX_BYTES).read_to_end(&mut bytes).ok()?;
+    Some(bytes)
 }
 
 #[cfg(not(target_os = "linux"))]
