@@ -54,7 +54,7 @@ function drawSessions() {
     .map((group) => ({ ...group, rows: group.rows.filter(admits) }))
     .filter(({ rows }) => rows.length > 0);
   const notes = groups.length === 0 && scene.groups.length > 0 ? ["No session matches."] : scene.notes;
-  const shown = scene.collisions.filter(({ meeting }) => matches(meeting.text.toLowerCase()));
+  const shown = scene.collisions.filter(({ overlap }) => matches(overlap.text.toLowerCase()));
   fill("sessions", [
     ...collisions(shown, scene.collisions.length - shown.length, scene.more_collisions),
     ...groups.map(machine),

@@ -21,8 +21,8 @@ function step(text) {
  */
 export function collisions(shown, hidden, more) {
   if (shown.length + hidden === 0) return [];
-  const rows = shown.map(({ key, meeting, steps }) =>
-    keyed(key, make("div", "advice", toned("p", "overlap")(meeting), ...steps.flatMap(step))),
+  const rows = shown.map(({ key, overlap, steps }) =>
+    keyed(key, make("div", "advice", toned("p", "overlap")(overlap), ...steps.flatMap(step))),
   );
   const notes = [
     ...(hidden > 0 ? [`The filter hides ${count(hidden, "collision")}.`] : []),

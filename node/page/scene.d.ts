@@ -30,7 +30,7 @@ export interface Scene {
 
 export interface Advice {
   key: string;
-  meeting: Phrase;
+  overlap: Phrase;
   steps: string[];
 }
 

@@ -35,13 +35,13 @@ impl Glance {
         };
         let count =
             |holds: fn(&ListedSession) -> bool| present().filter(|session| holds(session)).count();
-        let unlisted = list.unlisted_overlaps.iter().map(|row| &row.meeting);
+        let unlisted = list.unlisted_overlaps.iter().map(|row| &row.overlap);
         let meetings = present()
             .flat_map(|session| &session.overlaps)
             .chain(unlisted);
         let paths = meetings
-            .filter(|meeting| !meeting.quiet)
-            .map(|meeting| &meeting.path);
+            .filter(|overlap| !overlap.quiet)
+            .map(|overlap| &overlap.path);
         Self {
             schema: SCHEMA,
             here: count(|session| session.local),

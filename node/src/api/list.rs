@@ -86,7 +86,7 @@ pub struct ListedSession {
     /// Since the session last changed.
     pub age_secs: u64,
     /// Where its work meets that of the checkout in which the list was asked for.
-    pub overlaps: Vec<Meeting>,
+    pub overlaps: Vec<ListedOverlap>,
     #[serde(flatten)]
     pub seat: Option<Seat>,
 }
@@ -123,7 +123,7 @@ pub fn is_same_name(a: &str, b: &str) -> bool {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Meeting {
+pub struct ListedOverlap {
     #[serde(with = "words")]
     pub level: Level,
     pub path: RepoPath,

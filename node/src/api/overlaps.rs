@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use presence_proto::text::{Line, Name, RepoPath};
 use serde::{Deserialize, Serialize};
 
-use super::Meeting;
+use super::ListedOverlap;
 
 #[derive(Serialize, Deserialize)]
 pub struct Overlaps {
@@ -20,7 +20,7 @@ pub struct Overlaps {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct OverlapRow {
     #[serde(flatten)]
-    pub meeting: Meeting,
+    pub overlap: ListedOverlap,
     pub source: Source,
     /// `Wren@laptop`, `@laptop` or `origin/topic`.
     pub with: String,
@@ -119,7 +119,7 @@ pub struct Coverage {
 impl OverlapRow {
     /// Whether it is worth an interruption.
     pub fn is_loud(&self) -> bool {
-        !self.muted && !self.meeting.quiet
+        !self.muted && !self.overlap.quiet
     }
 }
 

@@ -131,7 +131,7 @@ pub fn summarise_list(mut list: List) -> Value {
     });
     let unlisted = list.unlisted_overlaps.iter().take(MAX_FILES);
     let unlisted = unlisted
-        .map(|row| json!({"path": row.meeting.path, "source": row.source, "with": row.with}));
+        .map(|row| json!({"path": row.overlap.path, "source": row.source, "with": row.with}));
     let open = list.journal.iter().filter(|entry| entry.open).map(|entry| {
         json!({"id": entry.id, "kind": entry.kind, "from": entry.from, "to": entry.to, "text": Text::<200>::new(&entry.text)})
     });

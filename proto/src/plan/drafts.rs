@@ -25,7 +25,7 @@ pub(crate) fn sign_drafts(
 ) -> Result<Vec<Signed<Says>>, Refusal> {
     let is_known = |id| {
         plan.get(id)
-            .is_some_and(|dossier| dossier.task.is_some() || dossier.result.is_some())
+            .is_some_and(|history| history.task.is_some() || history.result.is_some())
     };
     for dependency in drafts.iter().flat_map(|draft| &draft.after) {
         match *dependency {

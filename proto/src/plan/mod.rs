@@ -1,21 +1,21 @@
 //! A room's plan: a checklist whose tasks are taken by one session each.
 //!
 //! Tasks, takes and results are signed statements (`statement`). A machine keeps all that it has heard of
-//! one task in a `dossier`, and the same statements give the same standing in whatever order they came.
+//! one task in a `history`, and the same statements give the same standing in whatever order they came.
 //! It publishes its own, and those whose authors no longer do (`sheets`), so the plan outlasts any machine.
 //! `drafts` turns a list into tasks. When a take is sure is decided in `room::plan`.
 
-mod dossier;
 mod drafts;
+mod history;
 pub(crate) mod sheets;
 mod statement;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-pub use self::dossier::{Dossier, Outcome};
 pub(crate) use self::drafts::sign_drafts;
 pub use self::drafts::{Dependency, Draft};
+pub use self::history::{Outcome, TaskHistory};
 pub(crate) use self::statement::{Digest, Done, Says, Signed, Stage, Take};
 pub use self::statement::{MAX_STATEMENT_BYTES, Task, TaskId};
 use crate::journal::{MachineRef, SessionRef};
@@ -33,9 +33,9 @@ const MAX_RESULTS: usize = 5_000;
 const MAX_STATEMENTS: usize = 20_000;
 
 /// What earlier [`PlanChanges`] added up to.
-pub type StoredPlan = BTreeMap<TaskId, Dossier>;
+pub type StoredPlan = BTreeMap<TaskId, TaskHistory>;
 /// To be saved as one transaction. `None` removes a row.
-pub type PlanChanges = BTreeMap<TaskId, Option<Dossier>>;
+pub type PlanChanges = BTreeMap<TaskId, Option<TaskHistory>>;
 
 /// A task as it stands.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -90,43 +90,43 @@ pub enum Refusal {
 
 #[derive(Default)]
 pub(crate) struct Plan {
-    dossiers: StoredPlan,
+    histories: StoredPlan,
     unsaved: BTreeSet<TaskId>,
     statements: usize,
 }
 
 impl Plan {
-    pub fn restore(dossiers: StoredPlan) -> Self {
-        let statements = dossiers.values().map(Dossier::len).sum();
+    pub fn restore(histories: StoredPlan) -> Self {
+        let statements = histories.values().map(TaskHistory::len).sum();
         Self {
-            dossiers,
+            histories,
             unsaved: BTreeSet::new(),
             statements,
         }
     }
 
-    pub fn dossiers(&self) -> &StoredPlan {
-        &self.dossiers
+    pub fn histories(&self) -> &StoredPlan {
+        &self.histories
     }
 
-    pub fn get(&self, id: TaskId) -> Option<&Dossier> {
-        self.dossiers.get(&id)
+    pub fn get(&self, id: TaskId) -> Option<&TaskHistory> {
+        self.histories.get(&id)
     }
 
-    pub fn edit(&mut self, id: TaskId) -> &mut Dossier {
+    pub fn edit(&mut self, id: TaskId) -> &mut TaskHistory {
         self.unsaved.insert(id);
-        self.dossiers.entry(id).or_default()
+        self.histories.entry(id).or_default()
     }
 
     pub fn is_done(&self, id: TaskId) -> bool {
-        self.get(id).is_some_and(|dossier| dossier.result.is_some())
+        self.get(id).is_some_and(|history| history.result.is_some())
     }
 
     /// Takes a statement from a member's record. False if it is forged, or if there is no room for it.
     pub fn hear(&mut self, signed: Signed<Says>, now: Timestamp) -> bool {
         if self
             .get(signed.task_id())
-            .is_some_and(|dossier| !dossier.wants(&signed, now))
+            .is_some_and(|history| !history.wants(&signed, now))
         {
             return true;
         }
@@ -144,29 +144,29 @@ impl Plan {
 
     /// Drops the text of tasks that have expired, and the oldest results that nothing waits for.
     pub fn prune(&mut self, now: Timestamp) {
-        for (&id, dossier) in &mut self.dossiers {
-            if dossier.has_expired(now) && dossier.task.take().is_some() {
+        for (&id, history) in &mut self.histories {
+            if history.has_expired(now) && history.task.take().is_some() {
                 self.unsaved.insert(id);
             }
         }
         let results = self
-            .dossiers
+            .histories
             .iter()
-            .filter(|(_, dossier)| dossier.result.is_some());
+            .filter(|(_, history)| history.result.is_some());
         let mut results: Vec<_> = results
-            .map(|(&id, dossier)| (dossier.done_at, id))
+            .map(|(&id, history)| (history.done_at, id))
             .collect();
         if results.len() > MAX_RESULTS {
-            let open = self.dossiers.values().filter_map(Dossier::open_task);
+            let open = self.histories.values().filter_map(TaskHistory::open_task);
             let awaited: BTreeSet<_> = open.flat_map(|task| task.says.after.clone()).collect();
             results.sort_unstable();
             results.truncate(results.len() - MAX_RESULTS);
             for (_, id) in results.into_iter().filter(|(_, id)| !awaited.contains(id)) {
-                self.dossiers.remove(&id);
+                self.histories.remove(&id);
                 self.unsaved.insert(id);
             }
         }
-        self.statements = self.dossiers.values().map(Dossier::len).sum();
+        self.statements = self.histories.values().map(TaskHistory::len).sum();
     }
 
     pub fn take_unsaved(&mut self) -> PlanChanges {

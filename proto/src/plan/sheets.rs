@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
 
-use super::{Digest, Dossier, Plan, Says, Signed, TaskId};
+use super::{Digest, Plan, Says, Signed, TaskHistory, TaskId};
 use crate::identity::MachineKey;
 use crate::record::encode;
 use crate::time::Timestamp;
@@ -139,12 +139,12 @@ impl Plan {
         listings: &BTreeMap<MachineKey, Listing>,
         now: Timestamp,
     ) -> Sheets {
-        for Dossier {
+        for TaskHistory {
             task,
             takes,
             result,
             ..
-        } in self.dossiers.values_mut()
+        } in self.histories.values_mut()
         {
             let adder = Vec::from_iter(task.iter().map(|task| task.author));
             task.iter_mut()
@@ -165,9 +165,9 @@ impl Plan {
         let mut add_move = |statement| _ = moves.add(&[statement], MAX_MOVES_BYTES);
 
         let takes = self
-            .dossiers
+            .histories
             .values()
-            .flat_map(|dossier| dossier.takes.values());
+            .flat_map(|history| history.takes.values());
         let (held, other_takes): (Vec<_>, Vec<_>) = takes
             .filter(|take| take.is_published_by(us))
             .partition(|it| it.author == us && it.says.is_held());
@@ -175,11 +175,11 @@ impl Plan {
         held.iter().for_each(|take| add_move(&take.bytes));
 
         let mut done: Vec<_> = self
-            .dossiers
+            .histories
             .values()
             .filter_map(|it| Some((it, it.result.as_ref()?)))
             .collect();
-        done.sort_by_key(|(dossier, result)| (result.author != us, Reverse(dossier.done_at)));
+        done.sort_by_key(|(history, result)| (result.author != us, Reverse(history.done_at)));
         for (_, result) in &done {
             if result.is_published_by(us) && shown_open.contains(&result.says.task) {
                 sheets
@@ -190,7 +190,7 @@ impl Plan {
         }
         other_takes.iter().for_each(|take| add_move(&take.bytes));
 
-        let open = self.dossiers.values().filter_map(Dossier::open_task);
+        let open = self.histories.values().filter_map(TaskHistory::open_task);
         let mut open: Vec<_> = open.filter(|task| task.is_published_by(us)).collect();
         // If they do not all fit, each machine leaves out others.
         open.sort_by_key(|task| (task.author != us, task.digest[0] ^ us.0[0]));
@@ -204,15 +204,15 @@ impl Plan {
             results.for_each(|result| add_move(&result.bytes));
         }
 
-        for (dossier, result) in done
+        for (history, result) in done
             .into_iter()
-            .filter(|(dossier, _)| !dossier.has_expired(now))
+            .filter(|(history, _)| !history.has_expired(now))
         {
             if result.author == us {
                 add_move(&result.bytes);
             }
             // Never the task alone, which a newcomer would take to be open.
-            if let Some(task) = dossier
+            if let Some(task) = history
                 .task
                 .as_ref()
                 .filter(|task| task.is_published_by(us) || result.is_carried && result.author != us)

@@ -311,7 +311,7 @@ fn reread(disk: &Stored) -> Stored {
         plan: disk
             .plan
             .iter()
-            .map(|(&id, dossier)| (id, through_json(dossier)))
+            .map(|(&id, history)| (id, through_json(history)))
             .collect(),
         journal: StoredJournal {
             entries: through_json(&disk.journal.entries),

@@ -57,7 +57,7 @@ fn a_long_home_and_paths_with_spaces_and_accents_work() {
     let world = World::default();
     let mut desk = world.machine("desk");
     desk.home = world
-        .path(&"Zoë's très long dossier ".repeat(6))
+        .path(&"Zoë's très long history ".repeat(6))
         .join("home");
     desk.git(&[
         "clone",

@@ -10,7 +10,7 @@ use presence_proto::unmerged::Break;
 use super::objects::{self, Objects};
 use super::plan::Side;
 use crate::checkout::Snapshot;
-use crate::compare::finding::Finding;
+use crate::compare::overlap::Overlap;
 use crate::compare::{Level, Liveness, Lookup};
 use crate::symbols;
 
@@ -80,12 +80,12 @@ impl Outlined {
         }
     }
 
-    pub fn clashes(&self, lookup: &mut Lookup, ours: &Snapshot) -> Vec<Finding> {
-        let mut findings = lookup
+    pub fn clashes(&self, lookup: &mut Lookup, ours: &Snapshot) -> Vec<Overlap> {
+        let mut overlaps = lookup
             .compare(&ours.footprint, &self.footprint, Liveness::Live)
-            .findings;
-        findings.retain(|finding| finding.level == Level::Symbol);
-        for Finding { path, clash, .. } in &mut findings {
+            .overlaps;
+        overlaps.retain(|finding| finding.level == Level::Symbol);
+        for Overlap { path, clash, .. } in &mut overlaps {
             let Some(clash) = clash else { continue };
             let (breaks, path) = if clash.we_define {
                 (&*ours.breaks, &*path)
@@ -94,6 +94,6 @@ impl Outlined {
             };
             clash.how = breaks.get(&(path.clone(), clash.name.clone())).cloned();
         }
-        findings
+        overlaps
     }
 }

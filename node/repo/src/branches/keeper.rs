@@ -38,7 +38,7 @@ pub struct Source<'a> {
     pub is_forced: bool,
 }
 
-pub struct Keeper {
+pub struct InventoryUpdater {
     /// The clone's git folder.
     clone: PathBuf,
     pub(super) supply: Supply,
@@ -55,7 +55,7 @@ pub struct Keeper {
 
 type Stamps = (Vec<Option<SystemTime>>, [Option<SystemTime>; 2]);
 
-impl Keeper {
+impl InventoryUpdater {
     pub fn new(clone: PathBuf, cache: PathBuf) -> Self {
         let (inventory, made_from, listed, default, download_failure, renewed) = Default::default();
         let supply = Supply::new(cache, clone.clone());

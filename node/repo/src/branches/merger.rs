@@ -17,7 +17,7 @@ use super::ours::Ours;
 use super::plan::{Plan, Side};
 use crate::checkout::Snapshot;
 use crate::checkout::describe::WorkingTree;
-use crate::compare::finding::Finding;
+use crate::compare::overlap::Overlap;
 use crate::compare::quiet::Merging;
 use crate::compare::{ChangedLines, Comparer, Level, Lookup, footprints};
 use crate::git::{diff, odb};
@@ -35,7 +35,7 @@ pub struct Verdict {
     /// The paths to which it has changes that the checkout lacks.
     pub changed: Arc<BTreeSet<RepoPath>>,
     /// In order of path, at the levels `lines` and `symbol`, and not yet annotated.
-    pub findings: Vec<Finding>,
+    pub overlaps: Vec<Overlap>,
 }
 
 /// It holds no file open between calls, each of which blocks.
@@ -197,9 +197,9 @@ fn verdict(merge: Merge, side: &mut Side, lookup: Option<&mut Lookup>) -> Verdic
     } = merge;
     let mut found = BTreeMap::new();
     for conflict in conflicts.into_iter().rev() {
-        let finding = Finding {
+        let finding = Overlap {
             lines: conflict.lines,
-            ..Finding::new(Level::Lines, conflict.our_path.into())
+            ..Overlap::new(Level::Lines, conflict.our_path.into())
         };
         found.insert(finding.path.clone(), (finding, conflict.their_path));
     }
@@ -223,7 +223,7 @@ fn verdict(merge: Merge, side: &mut Side, lookup: Option<&mut Lookup>) -> Verdic
         }
     }
     let tip = side.branch.tip;
-    let complete = |(finding, their_path): (Finding, String)| {
+    let complete = |(finding, their_path): (Overlap, String)| {
         let entry = objects.entry(tip, &their_path).ok().flatten();
         let their_version = entry.map_or(0, |it| {
             u64::from_be_bytes(std::array::from_fn(|at| it.id.as_bytes()[at]))
@@ -234,14 +234,14 @@ fn verdict(merge: Merge, side: &mut Side, lookup: Option<&mut Lookup>) -> Verdic
                 objects.last_to_change(&side.commits, path).unwrap_or(tip),
             )
         });
-        Finding {
+        Overlap {
             their_version,
             commit: commit.clone(),
             ..finding
         }
     };
     Verdict {
-        findings: found.into_values().map(complete).collect(),
+        overlaps: found.into_values().map(complete).collect(),
         name: side.branch.name.clone(),
         is_trunk: side.is_target,
         tip: tip.to_string(),

@@ -1,7 +1,7 @@
 //! Work that has been pushed: what has landed on a trunk, and the branches that have yet to.
 //!
 //! A *trunk* is a branch that work is merged into, and a checkout's *target* is the one that its own
-//! work will be merged into. For each clone a [`Keeper`] makes an [`Inventory`] of the branches that
+//! work will be merged into. For each clone a [`InventoryUpdater`] makes an [`Inventory`] of the branches that
 //! matter, and has `supply` download what `survey` finds lacking. For each checkout a [`Merger`] works
 //! out whose change is whose (`plan`, `landed`), and merges it with the working tree (`conflicts`).
 
@@ -28,6 +28,6 @@ mod tests;
 pub use self::choice::{Standing, Wants};
 pub use self::download::{BranchCache, Download, Lister, Listing, Tips, Without};
 pub use self::inventory::{Branch, Inventory};
-pub use self::keeper::{Keeper, Source};
+pub use self::keeper::{InventoryUpdater, Source};
 pub use self::merger::{Merger, Verdict};
 pub use self::orphans::{CACHES_EXTENSION, remove_orphaned_caches};

@@ -13,7 +13,7 @@ use presence_proto::time::Timestamp;
 use super::graph::{Graph, Lead};
 use crate::checkout::describe::Version;
 use crate::checkout::renames::Candidates;
-use crate::compare::finding::LatestCommit;
+use crate::compare::overlap::LatestCommit;
 use crate::git::diff::Edit;
 use crate::git::odb::Entry;
 use crate::git::{diff, odb};

@@ -17,7 +17,7 @@ use super::inventory::{Branch, Inventory, targets};
 use super::landed::{Held, Holder};
 use super::objects::{Delta, Objects};
 use crate::checkout::Snapshot;
-use crate::compare::finding::LatestCommit;
+use crate::compare::overlap::LatestCommit;
 use crate::git::diff::Lines;
 use crate::git::reflog::Reflog;
 
@@ -47,7 +47,7 @@ pub struct Side {
     pub changed: Arc<BTreeSet<RepoPath>>,
     /// Once our own work has symbols to compare with.
     pub outlined: Option<Outlined>,
-    /// By their paths, as far as findings have needed them.
+    /// By their paths, as far as overlaps have needed them.
     pub latest: BTreeMap<String, Option<LatestCommit>>,
 }
 

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use presence_proto::footprint::{Change, Footprint, ObjectId, Tips};
 use sha2::{Digest as _, Sha256};
 
-use super::finding::{Clash, Finding};
 use super::history::{Answers, Asking, Objects};
 use super::locate::{Locator, Places, Reading};
+use super::overlap::{Clash, Overlap};
 use super::quiet::{Attributes, Kind};
-use crate::compare::footprints::Meeting;
+use crate::compare::footprints::FootprintOverlap;
 use crate::compare::{Level, footprints};
 use crate::git::diff::Lines;
 use crate::git::{local, odb};
@@ -62,7 +62,7 @@ pub enum Liveness {
 
 pub struct Comparison {
     /// In order of path, and not yet [annotated](Lookup::annotate).
-    pub findings: Vec<Finding>,
+    pub overlaps: Vec<Overlap>,
     /// An object was not here. Once a fetch brings it, the result may differ.
     pub missed_objects: bool,
 }
@@ -94,17 +94,17 @@ impl Lookup<'_> {
         liveness: Liveness,
     ) -> Comparison {
         let mut history = Asking::new(self.answers, &self.objects);
-        let meetings = match liveness {
-            Liveness::Live => footprints::meetings(ours, theirs, &mut history),
+        let overlaps = match liveness {
+            Liveness::Live => footprints::overlaps(ours, theirs, &mut history),
             Liveness::Parked => footprints::conflicts(ours, theirs, &mut history),
         };
         let mut locator = Locator::new(&self.objects, self.places, &mut self.reading);
-        let findings = meetings
+        let overlaps = overlaps
             .iter()
-            .map(|meeting| finding(meeting, &mut locator))
+            .map(|overlap| finding(overlap, &mut locator))
             .collect();
         Comparison {
-            findings,
+            overlaps,
             missed_objects: history.missed,
         }
     }
@@ -168,8 +168,8 @@ impl Lookup<'_> {
     }
 
     /// Fills in `within` and `is_quiet`, and lowers a `merge=union` file to the level `file`.
-    pub fn annotate(&mut self, findings: &mut [Finding]) {
-        for finding in &mut *findings {
+    pub fn annotate(&mut self, overlaps: &mut [Overlap]) {
+        for finding in &mut *overlaps {
             let kind = self.kind(&finding.path);
             finding.is_quiet = kind != Kind::Ordinary;
             if kind == Kind::Union {
@@ -177,7 +177,7 @@ impl Lookup<'_> {
             }
         }
         let mut locator = Locator::new(&self.objects, self.places, &mut self.reading);
-        for finding in findings {
+        for finding in overlaps {
             finding.within = finding
                 .lines
                 .first()
@@ -203,20 +203,20 @@ impl Lookup<'_> {
     }
 }
 
-fn finding(meeting: &Meeting, locator: &mut Locator) -> Finding {
-    let Meeting {
+fn finding(overlap: &FootprintOverlap, locator: &mut Locator) -> Overlap {
+    let FootprintOverlap {
         level,
         ours,
         theirs,
         symbol,
         ..
-    } = meeting;
+    } = overlap;
     let lines = match (symbol, &ours.change, &theirs.change) {
         (Some(symbol), ..) if symbol.we_define => locator.definition(ours, symbol.definition),
         (Some(symbol), ..) => locator.uses(ours, &symbol.definition.name),
         _ if *level == Level::File => None,
         (_, Change::Edited { .. }, Change::Edited { base, .. }) => {
-            locator.hunks(&ours.path, *base, &meeting.hunks)
+            locator.hunks(&ours.path, *base, &overlap.hunks)
         }
         (_, Change::Added(_), Change::Added(_)) => locator.whole_file(&ours.path),
         _ => None,
@@ -229,12 +229,12 @@ fn finding(meeting: &Meeting, locator: &mut Locator) -> Finding {
     });
     let (lines, their_version) = (lines.unwrap_or_default(), version_of(&theirs.change));
     let their_name = (symbol.is_none() && theirs.path != ours.path).then(|| theirs.path.clone());
-    Finding {
+    Overlap {
         lines,
         their_name,
         clash,
         their_version,
-        ..Finding::new(*level, ours.path.clone())
+        ..Overlap::new(*level, ours.path.clone())
     }
 }
 

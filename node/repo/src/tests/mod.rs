@@ -3,12 +3,12 @@
 mod accuracy;
 mod bases;
 mod filters;
-mod findings;
 #[cfg(target_os = "linux")]
 mod independence;
 mod layouts;
 mod one_file;
 mod overlap;
+mod overlap_details;
 mod receivers;
 #[cfg(target_os = "linux")]
 mod spellings;
@@ -29,7 +29,7 @@ use tempfile::TempDir;
 
 use crate::checkout::scan::{Scanner, Stale};
 use crate::checkout::{Options, Snapshot, folders, is_uncommitted};
-use crate::compare::finding::Finding;
+use crate::compare::overlap::Overlap;
 use crate::compare::{Comparer, Level, Liveness};
 use crate::git::{local, odb};
 use crate::watch::{Event, Watcher, backends};
@@ -137,7 +137,7 @@ impl Checkout {
             .unwrap()
     }
 
-    fn overlaps(&self, other: &Self) -> Vec<Overlap> {
+    fn overlaps(&self, other: &Self) -> Vec<Brief> {
         Comparer::new(&self.0).overlaps(&self.scan().footprint, &other.scan().footprint)
     }
 
@@ -166,12 +166,12 @@ impl Checkout {
 }
 
 impl Comparer {
-    fn overlaps(&mut self, ours: &Footprint, theirs: &Footprint) -> Vec<Overlap> {
+    fn overlaps(&mut self, ours: &Footprint, theirs: &Footprint) -> Vec<Brief> {
         self.open()
             .compare(ours, theirs, Liveness::Live)
-            .findings
+            .overlaps
             .into_iter()
-            .map(Overlap::of)
+            .map(Brief::of)
             .collect()
     }
 }
@@ -243,19 +243,19 @@ pub fn numbered_lines() -> String {
     (0..20).map(|number| format!("line {number}\n")).collect()
 }
 
-/// What the tests compare of a finding.
+/// What the tests compare of an overlap.
 #[derive(Clone, Debug, PartialEq)]
-struct Overlap {
+struct Brief {
     level: Level,
     path: presence_proto::text::RepoPath,
     symbol: Option<presence_proto::text::Name>,
 }
 
-impl Overlap {
+impl Brief {
     fn of(
-        Finding {
+        Overlap {
             level, path, clash, ..
-        }: Finding,
+        }: Overlap,
     ) -> Self {
         Self {
             level,

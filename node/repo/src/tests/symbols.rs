@@ -16,7 +16,7 @@ fn check(
         definer.replace(defined_in, old, new);
         user.write(used_in, code);
         let row = |path: &str| {
-            expected.map(|name| Overlap {
+            expected.map(|name| Brief {
                 level: Level::Symbol,
                 path: path.into(),
                 symbol: Some(name.into()),

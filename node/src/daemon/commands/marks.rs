@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use presence_proto::text::RepoPath;
-use presence_repo::compare::finding::Finding;
+use presence_repo::compare::overlap::Overlap;
 use presence_repo::compare::{ChangedLines, Level};
 use presence_repo::git::diff::Lines;
 use tokio::task::spawn_blocking;
@@ -102,9 +102,9 @@ fn marks_in(path: &RepoPath, overlaps: &Overlaps, changes: Changes) -> Vec<Mark>
         if !lines.is_empty() && !overlaps.has_muted(&side, path) && !overlaps.is_quiet(path) {
             marks.push(mark(
                 &side,
-                Finding {
+                Overlap {
                     lines,
-                    ..Finding::new(Level::Lines, path.clone())
+                    ..Overlap::new(Level::Lines, path.clone())
                 },
                 false,
             ));

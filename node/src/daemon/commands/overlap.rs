@@ -65,8 +65,8 @@ impl Context<'_> {
         overlaps.sort_by_cached_key(|row| {
             (
                 !row.is_loud(),
-                Reverse(row.meeting.level),
-                row.meeting.path.clone(),
+                Reverse(row.overlap.level),
+                row.overlap.path.clone(),
             )
         });
         let compared = room

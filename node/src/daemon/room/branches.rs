@@ -9,7 +9,7 @@ use std::time::Duration;
 use presence_proto::room::{GitError, GitErrorKind, Status};
 use presence_proto::time::Timestamp;
 use presence_repo::branches::{
-    CACHES_EXTENSION, Inventory, Keeper, Lister, Listing, Source, Standing, Wants,
+    CACHES_EXTENSION, Inventory, InventoryUpdater, Lister, Listing, Source, Standing, Wants,
 };
 use presence_repo::git::{Access, BranchGlobs, RemoteChoice, Repository};
 use presence_system::{memory, now, short_hash};
@@ -130,7 +130,7 @@ struct Rounds {
     /// By checkout, its clone's git folder.
     clones: BTreeMap<PathBuf, PathBuf>,
     /// By clone, with the time of the last listing that it was told of.
-    keepers: BTreeMap<PathBuf, (Keeper, Option<Timestamp>)>,
+    keepers: BTreeMap<PathBuf, (InventoryUpdater, Option<Timestamp>)>,
 }
 
 impl RoomHandle {
@@ -238,7 +238,7 @@ impl Rounds {
             let name = short_hash(clone.as_os_str().as_encoded_bytes());
             let new = || {
                 (
-                    Keeper::new(
+                    InventoryUpdater::new(
                         clone.clone(),
                         self.folder.with_extension(CACHES_EXTENSION).join(name),
                     ),

@@ -15,9 +15,9 @@ impl Store {
 
     pub fn save_plan(&self, room: &str, changes: &PlanChanges) -> Result<()> {
         self.transaction(|| {
-            for (id, dossier) in changes {
+            for (id, history) in changes {
                 let task = id.to_string();
-                match dossier {
+                match history {
                     Some(it) => self.execute(
                         "REPLACE INTO plan VALUES (?1, ?2, ?3)",
                         (room, task, json(&(id, it))?),

@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use presence_proto::text::RepoPath;
 use presence_repo::compare::Level;
-use presence_repo::compare::finding::Finding;
+use presence_repo::compare::overlap::Overlap;
 
-use crate::decisions::overlap::{Contact, Overlaps, Side, SideId};
+use crate::decisions::overlap::{Overlaps, Side, SideId, SideOverlaps};
 
 const MAX_READ_NOTES_PER_TURN: usize = 3;
 
@@ -31,7 +31,7 @@ pub struct Heard {
 struct HeardOf {
     levels: BTreeMap<RepoPath, Level>,
     /// What `levels` was last brought up to. While these stay, a hook need not look at any path.
-    compared: Option<Arc<[Finding]>>,
+    compared: Option<Arc<[Overlap]>>,
     named: Vec<RepoPath>,
     /// `levels` has nothing that had gone by then.
     is_pruned: bool,
@@ -40,7 +40,7 @@ struct HeardOf {
 #[derive(Default)]
 pub struct News<'a> {
     /// New, or worse than they were.
-    pub overlaps: Vec<(&'a Side, Finding)>,
+    pub overlaps: Vec<(&'a Side, Overlap)>,
     /// Files that had a `lines` or `symbol` warning, and have none now.
     pub cleared: BTreeSet<RepoPath>,
     /// Files whose warning has come true: they have the other work now, and a conflict with it.
@@ -76,7 +76,7 @@ impl Heard {
         before_restart: impl Fn(&SideId, &RepoPath) -> Option<Level>,
     ) -> Option<News<'a>> {
         let mut news = None::<News>;
-        for contact in &overlaps.contacts {
+        for contact in &overlaps.by_side {
             let id = &contact.side.id;
             if !self
                 .sides
@@ -92,9 +92,9 @@ impl Heard {
                 );
             }
         }
-        if overlaps.is_current && self.sides.len() > overlaps.contacts.len() {
+        if overlaps.is_current && self.sides.len() > overlaps.by_side.len() {
             let gone = self.sides.extract_if(.., |id, _| {
-                overlaps.contacts.iter().all(|it| it.side.id != *id)
+                overlaps.by_side.iter().all(|it| it.side.id != *id)
             });
             news.get_or_insert_default()
                 .cleared
@@ -119,7 +119,7 @@ impl Heard {
         Some(news)
     }
 
-    /// For when the same findings may have to be told otherwise.
+    /// For when the same overlaps may have to be told otherwise.
     pub fn look_again(&mut self) {
         self.sides
             .values_mut()
@@ -158,7 +158,7 @@ impl Heard {
 }
 
 impl HeardOf {
-    fn covers(&self, contact: &Contact, is_current: bool) -> bool {
+    fn covers(&self, contact: &SideOverlaps, is_current: bool) -> bool {
         self.compared.as_ref().map(|it| it.as_ptr()) == contact.compared.map(|it| it.as_ptr())
             && self.named.iter().eq(contact.named.iter().copied())
             && (self.is_pruned || !is_current)
@@ -170,13 +170,13 @@ impl HeardOf {
 
     fn take_in<'a>(
         &mut self,
-        contact: &Contact<'a>,
+        contact: &SideOverlaps<'a>,
         overlaps: &Overlaps,
         before_restart: impl Fn(&RepoPath) -> Option<Level>,
         news: &mut News<'a>,
     ) {
         let mut earlier = std::mem::take(&mut self.levels);
-        for finding in overlaps.findings(contact) {
+        for finding in overlaps.overlaps(contact) {
             let known = earlier
                 .remove(&finding.path)
                 .or_else(|| before_restart(&finding.path));

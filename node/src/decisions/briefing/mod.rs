@@ -223,7 +223,7 @@ impl Briefing<'_> {
         let mut peers: Vec<_> = all.filter(is_peer).collect();
         let met: BTreeSet<_> = self
             .overlaps
-            .contacts
+            .by_side
             .iter()
             .map(|contact| &contact.side.id)
             .collect();

@@ -2,11 +2,11 @@ use std::sync::Arc;
 
 use presence_proto::label::RefName;
 use presence_repo::compare::Level;
-use presence_repo::compare::finding::Finding;
+use presence_repo::compare::overlap::Overlap;
 
 use super::*;
 use crate::decisions::fixtures::{NOW, side};
-use crate::decisions::overlap::Contact;
+use crate::decisions::overlap::SideOverlaps;
 
 struct Agent {
     session: LocalSession,
@@ -35,9 +35,9 @@ impl Agent {
         sides.set_elsewhere(&RefName("laptop".into()), vec![theirs.clone()]);
         let compared: Arc<[_]> = found
             .iter()
-            .map(|&(path, level)| Finding::new(level, path.into()))
+            .map(|&(path, level)| Overlap::new(level, path.into()))
             .collect();
-        let contact = Contact {
+        let contact = SideOverlaps {
             side: &theirs,
             compared: Some(&compared),
             named: BTreeSet::new(),
@@ -50,7 +50,7 @@ impl Agent {
             sides: &sides,
             overlaps: Overlaps {
                 named_root: None,
-                contacts: Vec::from_iter((!found.is_empty()).then_some(contact)),
+                by_side: Vec::from_iter((!found.is_empty()).then_some(contact)),
                 is_current,
                 ours: None,
                 others: vec![&theirs],

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use presence_proto::label::RefName;
 use presence_proto::session::{Activity, Kind, Session, TaskState};
 use presence_proto::text::{Name, RepoPath};
-use presence_repo::compare::finding::Finding;
+use presence_repo::compare::overlap::Overlap;
 use presence_repo::compare::{ChangedLines, Level};
 use presence_repo::keep::Fate;
 use presence_system::shell_word;
@@ -76,7 +76,7 @@ fn owner(side: &Side, path: &RepoPath, overlaps: &Overlaps) -> Option<String> {
 }
 
 /// The worst first, as far as `budget` goes, and then one line for all files that are merely shared.
-pub fn overlap_lines(found: Vec<(&Side, Finding)>, overlaps: &Overlaps, budget: usize) -> String {
+pub fn overlap_lines(found: Vec<(&Side, Overlap)>, overlaps: &Overlaps, budget: usize) -> String {
     let (shared, mut serious): (Vec<_>, Vec<_>) = found
         .into_iter()
         .partition(|(_, it)| it.level == Level::File);
@@ -94,13 +94,13 @@ pub fn overlap_lines(found: Vec<(&Side, Finding)>, overlaps: &Overlaps, budget: 
     ) + &shared
 }
 
-fn warning(side: &Side, finding: Finding, overlaps: &Overlaps) -> String {
+fn warning(side: &Side, finding: Overlap, overlaps: &Overlaps) -> String {
     let owner = owner(side, their_path(&finding), overlaps);
     let row = overlaps.row(side, finding);
     let whose = owner.unwrap_or_else(|| {
         format!(
             "{}{}",
-            name(side, &row.meeting.path, overlaps),
+            name(side, &row.overlap.path, overlaps),
             origin(&row, SHORTLY)
         )
     });
@@ -111,18 +111,18 @@ fn warning(side: &Side, finding: Finding, overlaps: &Overlaps) -> String {
         (None, Source::Branch | Source::Trunk) => "the same lines were changed on".into(),
     };
     let (path, facts) = (
-        quote(&row.meeting.path, 120),
+        quote(&row.overlap.path, 120),
         facts(&row, SHORTLY, Ages::InMinutes),
     );
     format!(
         "- {path}: {how} {whose} ({facts}). {}",
-        steps(&row.meeting).join(" ")
+        steps(&row.overlap).join(" ")
     )
 }
 
 /// Most shared files merge cleanly, so they are worth only one line together.
-fn shared_line(found: &[(&Side, Finding)], overlaps: &Overlaps) -> Option<String> {
-    if let [(side, Finding { path, .. })] = found {
+fn shared_line(found: &[(&Side, Overlap)], overlaps: &Overlaps) -> Option<String> {
+    if let [(side, Overlap { path, .. })] = found {
         let whose = owner(side, path, overlaps)?;
         return Some(format!(
             "- {}: this file is also being changed by {whose}",

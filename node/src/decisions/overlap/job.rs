@@ -9,7 +9,7 @@ use presence_proto::text::RepoPath;
 use presence_proto::time::Timestamp;
 use presence_repo::branches::Inventory;
 use presence_repo::compare::Level;
-use presence_repo::compare::finding::Finding;
+use presence_repo::compare::overlap::Overlap;
 
 use super::worker::{Pair, SharedWorker};
 use super::{AsOf, Side, SideId, their_path};
@@ -40,7 +40,7 @@ pub struct Results {
     pub(super) generation: Option<u64>,
     pub(super) retry_at: Option<Timestamp>,
     /// Each is the same allocation for as long as it is the same, so a reader sees at once that it is.
-    pub(super) found: BTreeMap<SideId, Arc<[Finding]>>,
+    pub(super) found: BTreeMap<SideId, Arc<[Overlap]>>,
     /// The trunk first, and then the unmerged branches.
     pub pushed: Vec<Arc<Side>>,
     quiet: BTreeSet<RepoPath>,
@@ -52,7 +52,7 @@ pub struct Results {
 
 impl Results {
     /// In order of path.
-    pub fn with(&self, side: &SideId) -> Option<&Arc<[Finding]>> {
+    pub fn with(&self, side: &SideId) -> Option<&Arc<[Overlap]>> {
         self.found.get(side)
     }
 
@@ -78,14 +78,14 @@ impl Job {
 
         let found = one_row_for_each_piece(&worker.checkouts, &worker.pushed).into_iter();
         let found = found
-            .filter(|(_, findings)| !findings.is_empty())
-            .map(|(id, findings)| {
+            .filter(|(_, overlaps)| !overlaps.is_empty())
+            .map(|(id, overlaps)| {
                 let same = self
                     .earlier
                     .with(&id)
-                    .filter(|earlier| **earlier == findings)
+                    .filter(|earlier| **earlier == overlaps)
                     .cloned();
-                (id, same.unwrap_or(findings))
+                (id, same.unwrap_or(overlaps))
             });
         let unplaced = worker.checkouts.iter().filter(|pair| pair.is_unplaced);
         let results = Results {
@@ -138,18 +138,18 @@ impl Job {
 
 /// Work that is both in a checkout and on its branch goes to the one that shows more, and else to the
 /// checkout. A commit that several branches have goes to the oldest.
-fn one_row_for_each_piece(checkouts: &[Pair], pushed: &[Pair]) -> Vec<(SideId, Arc<[Finding]>)> {
-    let without = |pair: &Pair, is_repeat: &mut dyn FnMut(&Finding) -> bool| {
+fn one_row_for_each_piece(checkouts: &[Pair], pushed: &[Pair]) -> Vec<(SideId, Arc<[Overlap]>)> {
+    let without = |pair: &Pair, is_repeat: &mut dyn FnMut(&Overlap) -> bool| {
         let kept: Vec<_> = pair
-            .findings
+            .overlaps
             .iter()
             .filter(|finding| !is_repeat(finding))
             .collect();
-        let is_whole = kept.len() == pair.findings.len();
+        let is_whole = kept.len() == pair.overlaps.len();
         (
             pair.theirs.id.clone(),
             if is_whole {
-                pair.findings.clone()
+                pair.overlaps.clone()
             } else {
                 kept.into_iter().cloned().collect()
             },

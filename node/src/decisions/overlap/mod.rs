@@ -23,7 +23,7 @@ use std::sync::Arc;
 use presence_proto::label::RefName;
 use presence_proto::text::RepoPath;
 use presence_proto::time::Timestamp;
-use presence_repo::compare::finding::Finding;
+use presence_repo::compare::overlap::Overlap;
 use presence_repo::compare::quiet::is_lock_file;
 use presence_repo::compare::{Level, version_of};
 
@@ -43,7 +43,7 @@ pub struct Overlaps<'a> {
     pub ours: Option<&'a Side>,
     /// Every side but ours.
     pub others: Vec<&'a Side>,
-    pub contacts: Vec<Contact<'a>>,
+    pub by_side: Vec<SideOverlaps<'a>>,
     /// False while the scanner or the worker is behind. What is missing then may not be gone.
     pub is_current: bool,
     /// This machine.
@@ -57,10 +57,10 @@ pub struct Overlaps<'a> {
 }
 
 /// Where it meets one other side.
-pub struct Contact<'a> {
+pub struct SideOverlaps<'a> {
     pub side: &'a Side,
     /// The verdict on files that both have changed.
-    pub compared: Option<&'a Arc<[Finding]>>,
+    pub compared: Option<&'a Arc<[Overlap]>>,
     /// Files that one side has only named so far.
     pub named: BTreeSet<&'a RepoPath>,
 }
@@ -115,14 +115,14 @@ impl<'a> Overlaps<'a> {
                     .filter(|path| !is_in_a_checkout(path))
                     .collect()
             };
-            (compared.is_some() || !named.is_empty()).then_some(Contact {
+            (compared.is_some() || !named.is_empty()).then_some(SideOverlaps {
                 side,
                 compared,
                 named,
             })
         };
         Self {
-            contacts: others.iter().filter_map(contact).collect(),
+            by_side: others.iter().filter_map(contact).collect(),
             ours: ours.map(|side| &**side),
             others,
             is_current,
@@ -135,17 +135,17 @@ impl<'a> Overlaps<'a> {
     }
 
     /// One for each path, in order.
-    pub fn findings(&self, contact: &Contact) -> Vec<Finding> {
+    pub fn overlaps(&self, contact: &SideOverlaps) -> Vec<Overlap> {
         let file = |path: &&RepoPath| {
             let their_version = contact
                 .side
                 .footprint
                 .file(path)
                 .map_or(0, |file| version_of(&file.change));
-            Finding {
+            Overlap {
                 their_version,
                 is_quiet: is_lock_file(path),
-                ..Finding::new(Level::File, (*path).clone())
+                ..Overlap::new(Level::File, (*path).clone())
             }
         };
         let all = contact
@@ -156,16 +156,16 @@ impl<'a> Overlaps<'a> {
         let by_path: BTreeMap<_, _> = all.map(|finding| (finding.path.clone(), finding)).collect();
         by_path
             .into_values()
-            .map(|it| Finding {
+            .map(|it| Overlap {
                 is_quiet: it.is_quiet || self.is_quiet(&it.path),
                 ..it
             })
             .collect()
     }
 
-    pub fn all(&self) -> impl Iterator<Item = (&'a Side, Finding)> {
-        self.contacts.iter().flat_map(|it| {
-            self.findings(it)
+    pub fn all(&self) -> impl Iterator<Item = (&'a Side, Overlap)> {
+        self.by_side.iter().flat_map(|it| {
+            self.overlaps(it)
                 .into_iter()
                 .map(|finding| (it.side, finding))
         })
@@ -179,18 +179,18 @@ impl<'a> Overlaps<'a> {
             .map_or(NONE, |it| &it.unresolved)
     }
 
-    /// The findings that are more than a shared file, and worth an interruption.
-    pub fn collisions(&self) -> impl Iterator<Item = (&'a Side, &'a Finding)> {
+    /// The overlaps that are more than a shared file, and worth an interruption.
+    pub fn collisions(&self) -> impl Iterator<Item = (&'a Side, &'a Overlap)> {
         let compared = self
-            .contacts
+            .by_side
             .iter()
             .filter_map(|contact| Some((contact.side, contact.compared?)));
         let all = compared
-            .flat_map(|(side, findings)| findings.iter().map(move |finding| (side, finding)));
+            .flat_map(|(side, overlaps)| overlaps.iter().map(move |finding| (side, finding)));
         all.filter(|(side, finding)| self.is_collision(side, finding))
     }
 
-    pub fn is_collision(&self, side: &Side, finding: &Finding) -> bool {
+    pub fn is_collision(&self, side: &Side, finding: &Overlap) -> bool {
         finding.level > Level::File && self.is_loud(side, finding) && !self.is_quiet(&finding.path)
     }
 
@@ -202,7 +202,7 @@ impl<'a> Overlaps<'a> {
                 .is_some_and(|settings| settings.quiet.matches(path))
     }
 
-    pub fn is_muted(&self, side: &Side, finding: &Finding) -> bool {
+    pub fn is_muted(&self, side: &Side, finding: &Overlap) -> bool {
         let mutes = self
             .checkout
             .map(|checkout| &checkout.mutes)
@@ -218,7 +218,7 @@ impl<'a> Overlaps<'a> {
             .any(|finding| finding.path == *path && self.is_muted(side, finding))
     }
 
-    pub fn mute_of(&self, side: &Side, finding: &Finding) -> Mute {
+    pub fn mute_of(&self, side: &Side, finding: &Overlap) -> Mute {
         Mute {
             side: side.id.key(&self.machine),
             path: finding.path.clone(),
@@ -227,7 +227,7 @@ impl<'a> Overlaps<'a> {
     }
 
     /// Whether it is worth an interruption.
-    pub fn is_loud(&self, side: &Side, finding: &Finding) -> bool {
+    pub fn is_loud(&self, side: &Side, finding: &Overlap) -> bool {
         !finding.is_quiet && !self.is_muted(side, finding)
     }
 }

@@ -1,4 +1,4 @@
-//! Makes a finding into a row that one can act on: who, since when, how far along, and what to do.
+//! Makes an overlap into a row that one can act on: who, since when, how far along, and what to do.
 
 use std::path::Path;
 
@@ -6,13 +6,13 @@ use presence_proto::session::Kind;
 use presence_proto::text::{Line, RepoPath};
 use presence_proto::unmerged::Break;
 use presence_repo::compare::Level;
-use presence_repo::compare::finding::{Clash, Finding};
+use presence_repo::compare::overlap::{Clash, Overlap};
 use presence_system::{shell_word, short_hash};
 
 use super::shared::exact_name;
 use super::{Overlaps, Side, SideId};
 use crate::api::{
-    DefinitionChange, Meeting, OurSide, OverlapRow, Party, Source, SymbolClash, WorkState,
+    DefinitionChange, ListedOverlap, OurSide, OverlapRow, Party, Source, SymbolClash, WorkState,
 };
 use crate::views::quoting::address;
 
@@ -20,7 +20,7 @@ const SHARED_CHECKOUT: &str =
     "Several agents have edits in this checkout, so agree with them first. ";
 
 /// The other side's file, which differs from ours for a symbol, and after a rename.
-pub fn their_path(finding: &Finding) -> &RepoPath {
+pub fn their_path(finding: &Overlap) -> &RepoPath {
     let of_symbol = finding.clash.as_ref().map(|clash| &clash.their_path);
     of_symbol
         .or(finding.their_name.as_ref())
@@ -28,11 +28,11 @@ pub fn their_path(finding: &Finding) -> &RepoPath {
 }
 
 impl Overlaps<'_> {
-    pub fn meeting(&self, side: &Side, finding: Finding) -> Meeting {
+    pub fn overlap(&self, side: &Side, finding: Overlap) -> ListedOverlap {
         let next = (finding.level > Level::File).then(|| self.next_step(side, &finding));
         let diff =
             (finding.level > Level::File).then(|| self.diff_command(side, their_path(&finding)));
-        let Finding {
+        let Overlap {
             level,
             path,
             lines,
@@ -41,7 +41,7 @@ impl Overlaps<'_> {
             is_quiet: quiet,
             ..
         } = finding;
-        Meeting {
+        ListedOverlap {
             level,
             path,
             symbol: clash.map(|clash| clash.name),
@@ -53,7 +53,7 @@ impl Overlaps<'_> {
         }
     }
 
-    pub fn row(&self, side: &Side, finding: Finding) -> OverlapRow {
+    pub fn row(&self, side: &Side, finding: Overlap) -> OverlapRow {
         let (source, owner) = (
             side.source.unwrap_or(Source::Session),
             side.owner(their_path(&finding)),
@@ -101,7 +101,7 @@ impl Overlaps<'_> {
                 ours: self.with(ours, &finding.path),
                 our_checkout: root.into(),
             }),
-            meeting: self.meeting(side, finding),
+            overlap: self.overlap(side, finding),
         }
     }
 
@@ -149,7 +149,7 @@ impl Overlaps<'_> {
         )
     }
 
-    fn next_step(&self, side: &Side, finding: &Finding) -> String {
+    fn next_step(&self, side: &Side, finding: &Overlap) -> String {
         let owner = side.owner(their_path(finding));
         let git = self.named_root.map_or("git".into(), git_in);
         match (&side.id, side.source) {

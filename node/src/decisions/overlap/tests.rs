@@ -88,7 +88,7 @@ fn the_worker_runs_only_for_a_wanted_checkout_and_a_changed_footprint() {
     assert_eq!((team.compare(NOW), team.read(&[]).is_current), (1, true));
     let (revision, first) = (
         team.comparisons.revision(),
-        team.read(&[]).contacts[0].compared.unwrap().clone(),
+        team.read(&[]).by_side[0].compared.unwrap().clone(),
     );
 
     team.we(&["claimed"], &["a"]);
@@ -106,7 +106,7 @@ fn the_worker_runs_only_for_a_wanted_checkout_and_a_changed_footprint() {
         (1, revision)
     );
     assert!(Arc::ptr_eq(
-        team.read(&[]).contacts[0].compared.unwrap(),
+        team.read(&[]).by_side[0].compared.unwrap(),
         &first
     ));
 

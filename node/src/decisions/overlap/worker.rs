@@ -8,7 +8,7 @@ use presence_proto::footprint::{Change, ChangedFile, Footprint};
 use presence_proto::text::{Name, RepoPath};
 use presence_proto::time::Timestamp;
 use presence_repo::branches::{Inventory, Merger, Verdict};
-use presence_repo::compare::finding::Finding;
+use presence_repo::compare::overlap::Overlap;
 use presence_repo::compare::{ChangedLines, Comparer, Level, Liveness, Lookup};
 use presence_repo::git::odb;
 
@@ -36,19 +36,19 @@ pub struct Worker {
 pub(super) struct Pair {
     pub theirs: Arc<Side>,
     /// In order of path.
-    pub findings: Arc<[Finding]>,
+    pub overlaps: Arc<[Overlap]>,
     /// Set if an object was missing.
     pub retry_at: Option<Timestamp>,
-    /// They have changed a file of ours, and we can neither tell where nor show it as a finding.
+    /// They have changed a file of ours, and we can neither tell where nor show it as an overlap.
     pub is_unplaced: bool,
 }
 
 impl Pair {
     pub fn level_in(&self, path: &RepoPath) -> Option<Level> {
-        self.findings
+        self.overlaps
             .binary_search_by(|it| it.path.cmp(path))
             .ok()
-            .map(|index| self.findings[index].level)
+            .map(|index| self.overlaps[index].level)
     }
 }
 
@@ -214,7 +214,7 @@ fn checkout_pair(
         Liveness::Parked
     };
     let comparison = lookup.compare(&ours.footprint, &theirs.footprint, liveness);
-    let mut findings = comparison.findings;
+    let mut overlaps = comparison.overlaps;
     let is_unplaced = comparison.missed_objects
         && theirs
             .footprint
@@ -223,15 +223,15 @@ fn checkout_pair(
             .any(|ChangedFile { path, change, .. }| {
                 matches!(change, Change::Edited { .. })
                     && ours.has_changed(path)
-                    && findings.iter().all(|finding| finding.path != *path)
+                    && overlaps.iter().all(|finding| finding.path != *path)
                     && lookup.changed_lines(&ours.footprint, &theirs.footprint, path)
                         == ChangedLines::Unknown
             });
-    findings.retain(|finding| !has_landed(theirs, their_path(finding), trunk, lookup));
-    let findings = completed(findings, ours, theirs, lookup);
+    overlaps.retain(|finding| !has_landed(theirs, their_path(finding), trunk, lookup));
+    let overlaps = completed(overlaps, ours, theirs, lookup);
     Pair {
         theirs: theirs.clone(),
-        findings,
+        overlaps,
         retry_at: comparison.missed_objects.then_some(retry_at),
         is_unplaced,
     }
@@ -250,7 +250,7 @@ fn branch_pair(
         author,
         at,
         changed,
-        findings,
+        overlaps,
     } = verdict;
     let listed = inventory
         .iter()
@@ -274,10 +274,10 @@ fn branch_pair(
         about,
         changed,
     );
-    let findings = completed(findings, ours, &theirs, lookup);
+    let overlaps = completed(overlaps, ours, &theirs, lookup);
     Pair {
         theirs: Arc::new(theirs),
-        findings,
+        overlaps,
         retry_at: None,
         is_unplaced: false,
     }
@@ -285,15 +285,15 @@ fn branch_pair(
 
 /// Adds the enclosing definition, whether the file is quiet, and what became of a broken definition.
 fn completed(
-    mut findings: Vec<Finding>,
+    mut overlaps: Vec<Overlap>,
     ours: &Side,
     theirs: &Side,
     lookup: &mut Lookup,
-) -> Arc<[Finding]> {
-    lookup.annotate(&mut findings);
-    findings
+) -> Arc<[Overlap]> {
+    lookup.annotate(&mut overlaps);
+    overlaps
         .retain(|finding| finding.level > Level::File || theirs.source == Some(Source::Session));
-    for Finding { path, clash, .. } in &mut findings {
+    for Overlap { path, clash, .. } in &mut overlaps {
         let Some(clash) = clash.as_mut().filter(|clash| clash.how.is_none()) else {
             continue;
         };
@@ -308,5 +308,5 @@ fn completed(
             .get(&(path.clone(), clash.name.clone()))
             .cloned();
     }
-    findings.into()
+    overlaps.into()
 }

@@ -91,7 +91,7 @@ impl<'a> View<'a> {
                 Some(owner) => meetings
                     .entry((side.id.machine(), &owner.id))
                     .or_default()
-                    .push(overlaps.meeting(side, finding)),
+                    .push(overlaps.overlap(side, finding)),
                 None => unlisted_overlaps
                     .extend((!finding.is_quiet).then(|| overlaps.row(side, finding))),
             }

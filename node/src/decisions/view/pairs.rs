@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use presence_proto::text::RepoPath;
-use presence_repo::compare::finding::Finding;
+use presence_repo::compare::overlap::Overlap;
 use presence_repo::paths::is_within;
 
 use super::View;
@@ -55,7 +55,7 @@ impl<'a> View<'a> {
             let has_mutes =
                 |earlier: &Overlaps| earlier.checkout.is_some_and(|it| !it.mutes.is_empty());
             overlaps
-                .contacts
+                .by_side
                 .retain(|contact| of_side(&each, contact.side).is_none_or(has_mutes));
             each.push(overlaps);
         }
@@ -64,7 +64,7 @@ impl<'a> View<'a> {
 }
 
 impl<'a> Each<'a> {
-    fn collisions(&self) -> impl Iterator<Item = (&Overlaps<'a>, &'a Side, &'a Finding)> {
+    fn collisions(&self) -> impl Iterator<Item = (&Overlaps<'a>, &'a Side, &'a Overlap)> {
         self.0.iter().enumerate().flat_map(move |(place, of_one)| {
             let own = of_one
                 .collisions()
@@ -73,7 +73,7 @@ impl<'a> Each<'a> {
         })
     }
 
-    fn others(&self) -> impl Iterator<Item = (&Overlaps<'a>, &'a Side, Finding)> {
+    fn others(&self) -> impl Iterator<Item = (&Overlaps<'a>, &'a Side, Overlap)> {
         self.0.iter().enumerate().flat_map(move |(place, of_one)| {
             let own = of_one.all().filter(move |(side, finding)| {
                 !of_one.is_collision(side, finding) && self.is_told_at(place, side, finding)
@@ -82,7 +82,7 @@ impl<'a> Each<'a> {
         })
     }
 
-    fn is_told_at(&self, place: usize, side: &Side, finding: &Finding) -> bool {
+    fn is_told_at(&self, place: usize, side: &Side, finding: &Overlap) -> bool {
         let pair = of_side(&self.0[..place], side).zip(self.0[place].ours);
         pair.is_none_or(|(earlier, ours)| earlier.has_muted(ours, their_path(finding)))
     }

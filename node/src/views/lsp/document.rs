@@ -58,17 +58,17 @@ impl Document {
         }
         let (changes, mut placed) = (changes(&self.saved, &self.buffer), Vec::new());
         for mark in &self.marks {
-            let meeting = &mark.row.meeting;
-            if meeting.lines.is_empty() {
+            let overlap = &mark.row.overlap;
+            if overlap.lines.is_empty() {
                 let mention = |name: &str| self.buffer.lines().position(|line| line.contains(name));
-                let line = meeting.symbol.as_deref().and_then(mention).unwrap_or(0);
+                let line = overlap.symbol.as_deref().and_then(mention).unwrap_or(0);
                 placed.push(Placed {
                     mark,
                     lines: line..line + 1,
                     collides: mark.is_overlap,
                 });
             }
-            placed.extend(meeting.lines.iter().map(|&lines| {
+            placed.extend(overlap.lines.iter().map(|&lines| {
                 let (lines, is_touched) = in_buffer(lines, &changes);
                 Placed {
                     mark,

@@ -35,7 +35,7 @@ pub fn hover(placed: &Placed) -> String {
         who(row),
         standing(row, Ages::InMinutes)
     );
-    let lines = [whose].into_iter().chain(task).chain(steps(&row.meeting));
+    let lines = [whose].into_iter().chain(task).chain(steps(&row.overlap));
     Vec::from_iter(lines.map(|line| clean(&line))).join("\n")
 }
 
@@ -43,7 +43,7 @@ fn headline(Placed { mark, collides, .. }: &Placed) -> String {
     let (row, who) = (&mark.row, who(&mark.row));
     match clash(row, PLAIN) {
         Some(clash) => format!("A merge with {who} may break: {clash}."),
-        None if row.meeting.lines.is_empty() => {
+        None if row.overlap.lines.is_empty() => {
             format!("This file as a whole conflicts with {who}.")
         }
         None if *collides => format!("These lines conflict with {who}."),

@@ -73,10 +73,10 @@ pub fn muted(rows: &[OverlapRow]) -> String {
     let line = |row: &OverlapRow| match row.muted {
         true => format!(
             "Muted {} with {}, until that side changes it again.\n",
-            row.meeting.path,
+            row.overlap.path,
             clean(&row.with)
         ),
-        false => format!("Unmuted {} with {}.\n", row.meeting.path, clean(&row.with)),
+        false => format!("Unmuted {} with {}.\n", row.overlap.path, clean(&row.with)),
     };
     if rows.is_empty() {
         "None of that was muted.\n".into()
@@ -89,10 +89,10 @@ pub fn muted(rows: &[OverlapRow]) -> String {
 fn rows(rows: &[OverlapRow]) -> String {
     let cells = |row: &OverlapRow| {
         let (level, remark) = (
-            row.meeting.level,
+            row.overlap.level,
             if row.muted {
                 "muted"
-            } else if row.meeting.quiet {
+            } else if row.overlap.quiet {
                 "quiet"
             } else {
                 ""
@@ -113,8 +113,8 @@ fn rows(rows: &[OverlapRow]) -> String {
         };
         [
             cell(format!("{level:?}").to_lowercase(), style(tone)),
-            path(&row.meeting.path, PLAIN),
-            plain(row.meeting.symbol.as_deref().unwrap_or_default()),
+            path(&row.overlap.path, PLAIN),
+            plain(row.overlap.symbol.as_deref().unwrap_or_default()),
             cell(clean(&row.with), STRONG),
             cell(remark, FAINT),
             plain(about),
@@ -135,8 +135,8 @@ fn rows(rows: &[OverlapRow]) -> String {
         let details = details
             .into_iter()
             .flatten()
-            .chain(steps(&row.meeting))
-            .filter(|_| row.meeting.level > Level::File && !row.muted);
+            .chain(steps(&row.overlap))
+            .filter(|_| row.overlap.level > Level::File && !row.muted);
         format!(
             "{line}\n{}",
             String::from_iter(details.map(|detail| format!("    {}\n", clean(&detail))))

@@ -54,7 +54,7 @@ pub fn alerts(list: &List) -> Vec<Alert> {
             )
         });
     let collisions = list.pairs.iter().filter_map(|row| {
-        let (ours, path) = (row.our_side.as_ref()?, &row.meeting.path);
+        let (ours, path) = (row.our_side.as_ref()?, &row.overlap.path);
         let key = format!("{} {path}", ours.pair);
         Some(alert(
             key,

@@ -14,8 +14,8 @@ pub struct OurTones<'a>(BTreeMap<(&'a Path, &'a RepoPath), Tone>);
 impl<'a> OurTones<'a> {
     pub fn of(list: &'a List) -> Self {
         let here = list.sessions.iter().flat_map(|session| &session.overlaps);
-        let here = here.chain(list.unlisted_overlaps.iter().map(|row| &row.meeting));
-        let mut met: Vec<_> = here.map(|meeting| (&*list.seen_from, meeting)).collect();
+        let here = here.chain(list.unlisted_overlaps.iter().map(|row| &row.overlap));
+        let mut met: Vec<_> = here.map(|overlap| (&*list.seen_from, overlap)).collect();
         for row in &list.pairs {
             let theirs = list
                 .sessions
@@ -27,9 +27,9 @@ impl<'a> OurTones<'a> {
                 .iter()
                 .map(|it| &it.our_checkout)
                 .chain(theirs.map(|seat| &seat.path));
-            met.extend(checkouts.map(|checkout| (&**checkout, &row.meeting)));
+            met.extend(checkouts.map(|checkout| (&**checkout, &row.overlap)));
         }
-        met.sort_by_key(|(_, meeting)| (!meeting.quiet, meeting.level));
+        met.sort_by_key(|(_, overlap)| (!overlap.quiet, overlap.level));
         Self(
             met.into_iter()
                 .map(|(checkout, it)| ((checkout, &it.path), words::tone(it)))

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::words::folder_name;
 use super::{Ages, Phrase, Tone, clean};
-use crate::api::{DefinitionChange, Meeting, OurSide, OverlapRow, Party, Source};
+use crate::api::{DefinitionChange, ListedOverlap, OurSide, OverlapRow, Party, Source};
 
 const MAX_RANGES: usize = 3;
 
@@ -37,12 +37,12 @@ pub fn ranges(lines: &[[u32; 2]]) -> Option<String> {
 
 /// Where in our file, and how the other side's work stands: `lines 7-9, in parse; pushed 2h ago`.
 pub fn facts(row: &OverlapRow, quote: Quote, ages: Ages) -> String {
-    let Meeting {
+    let ListedOverlap {
         level,
         lines,
         within,
         ..
-    } = &row.meeting;
+    } = &row.overlap;
     let place = match (ranges(lines), within) {
         (Some(ranges), Some(within)) => format!("{ranges}, in {}; ", quote(within)),
         (Some(ranges), None) => format!("{ranges}; "),
@@ -61,7 +61,7 @@ pub fn standing(row: &OverlapRow, ages: Ages) -> String {
 }
 
 /// The sentences that say what to do: read the other side's change, and then act.
-pub fn steps(Meeting { diff, next, .. }: &Meeting) -> Vec<String> {
+pub fn steps(ListedOverlap { diff, next, .. }: &ListedOverlap) -> Vec<String> {
     diff.iter()
         .map(|command| format!("Read it: `{command}`."))
         .chain(next.clone())
@@ -79,7 +79,7 @@ pub fn our_side(side: &OurSide) -> String {
 
 /// Which side does what to the definition. `None` below the level `symbol`.
 pub fn clash(row: &OverlapRow, quote: Quote) -> Option<String> {
-    let (clash, name) = (row.clash.as_ref()?, quote(row.meeting.symbol.as_ref()?));
+    let (clash, name) = (row.clash.as_ref()?, quote(row.overlap.symbol.as_ref()?));
     let change = match (clash.change, &clash.new_name) {
         (Some(DefinitionChange::Rename), Some(new)) => {
             format!("rename the definition of {name} to {}", quote(new))
@@ -116,7 +116,7 @@ pub struct Advice {
     /// It is this checkout's overlap with a session, and so that session's row shows it too.
     #[serde(skip)]
     pub has_row: bool,
-    pub meeting: Phrase,
+    pub overlap: Phrase,
     pub steps: Vec<String>,
 }
 
@@ -126,7 +126,7 @@ impl Advice {
         let clash = clash(row, plain)
             .map(|clash| format!("{clash}; "))
             .unwrap_or_default();
-        let (path, with) = (&row.meeting.path, &row.with);
+        let (path, with) = (&row.overlap.path, &row.with);
         let by = if row.source == Source::Session {
             String::new()
         } else {
@@ -146,9 +146,9 @@ impl Advice {
                 row.our_side.as_ref().map_or(with, |side| &side.pair)
             ),
             has_row: checkout == seen_from && row.source == Source::Session,
-            meeting: Tone::of(row.meeting.level)
+            overlap: Tone::of(row.overlap.level)
                 .says(clean(&format!("{who}: {clash}{}", facts(row, plain, ages)))),
-            steps: steps(&row.meeting).iter().map(|step| clean(step)).collect(),
+            steps: steps(&row.overlap).iter().map(|step| clean(step)).collect(),
         }
     }
 }

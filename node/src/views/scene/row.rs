@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::our_tones::OurTones;
 use super::{Ages, Phrase, clean, words};
-use crate::api::{ListedSession, Meeting};
+use crate::api::{ListedOverlap, ListedSession};
 use crate::sessions::tmux::Pane;
 
 #[derive(Clone, Serialize)]
@@ -88,16 +88,16 @@ impl Row {
     ) -> Self {
         let session = &sessions[index];
         let mut meetings = Vec::from_iter(&session.overlaps);
-        meetings.sort_by_key(|meeting| (meeting.quiet, Reverse(meeting.level)));
+        meetings.sort_by_key(|overlap| (overlap.quiet, Reverse(overlap.level)));
         let mut met_paths = BTreeSet::new();
         // A symbol's path is our file, which the session need not touch.
         let is_theirs =
-            |it: &Meeting| it.level != Level::Symbol || session.files.contains(&it.path);
+            |it: &ListedOverlap| it.level != Level::Symbol || session.files.contains(&it.path);
         let met = meetings
             .iter()
-            .filter(|meeting| is_theirs(meeting) && met_paths.insert(&meeting.path));
+            .filter(|overlap| is_theirs(overlap) && met_paths.insert(&overlap.path));
         let mut files: Vec<_> = met
-            .map(|meeting| words::tone(meeting).says(&*meeting.path))
+            .map(|overlap| words::tone(overlap).says(&*overlap.path))
             .collect();
         let unmet = session
             .files
@@ -150,7 +150,7 @@ impl Row {
         let address = clean(&session.address);
         let overlaps: Vec<_> = meetings
             .iter()
-            .map(|meeting| words::overlap(meeting))
+            .map(|overlap| words::overlap(overlap))
             .collect();
         // A whole path or an id would match many words by chance.
         let named = facts
@@ -180,7 +180,7 @@ impl Row {
             branch: branch.or(head).unwrap_or_default(),
             age: ages.age(session.age_secs),
             urgent: session.status != Status::Offline
-                && (is_waiting || meetings.iter().any(|meeting| !meeting.quiet)),
+                && (is_waiting || meetings.iter().any(|overlap| !overlap.quiet)),
             overlaps,
             place,
             pane,

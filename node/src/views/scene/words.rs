@@ -8,7 +8,7 @@ use presence_repo::compare::Level;
 
 use super::overlap::ranges;
 use super::{Ages, Phrase, Tone, clean};
-use crate::api::{ListedMachine, ListedSession, Meeting};
+use crate::api::{ListedMachine, ListedOverlap, ListedSession};
 
 pub fn link(machine: &ListedMachine, ages: Ages) -> Phrase {
     match (machine.status, machine.via) {
@@ -61,27 +61,27 @@ pub fn task(session: &ListedSession, on_machine: &[ListedSession]) -> Phrase {
     }
 }
 
-pub fn tone(meeting: &Meeting) -> Tone {
-    if meeting.quiet {
+pub fn tone(overlap: &ListedOverlap) -> Tone {
+    if overlap.quiet {
         Tone::Faint
     } else {
-        Tone::of(meeting.level)
+        Tone::of(overlap.level)
     }
 }
 
 pub fn overlap(
-    meeting @ Meeting {
+    overlap @ ListedOverlap {
         level,
         path,
         symbol,
         lines,
         ..
-    }: &Meeting,
+    }: &ListedOverlap,
 ) -> Phrase {
     let place = ranges(lines)
         .map(|ranges| format!(" ({ranges})"))
         .unwrap_or_default();
-    tone(meeting).says(match (level, symbol) {
+    tone(overlap).says(match (level, symbol) {
         (Level::Symbol, Some(symbol)) => {
             format!("overlaps your use or change of {symbol} in {path}")
         }

@@ -81,9 +81,9 @@ pub fn collisions(state: &State, width: usize) -> Vec<Line<'static>> {
     })
 }
 
-pub fn advice(Advice { meeting, steps, .. }: &Advice, width: usize) -> Vec<Line<'static>> {
+pub fn advice(Advice { overlap, steps, .. }: &Advice, width: usize) -> Vec<Line<'static>> {
     [
-        wrapped("  ", &meeting.text, style(meeting.tone), width),
+        wrapped("  ", &overlap.text, style(overlap.tone), width),
         wrapped("    ", &steps.join(" "), FAINT, width),
     ]
     .concat()

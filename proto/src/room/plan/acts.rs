@@ -3,8 +3,8 @@
 use crate::journal::SessionRef;
 use crate::plan::sheets::{MAX_MOVES_BYTES, MAX_TASKS_BYTES, holds, weight};
 use crate::plan::{
-    Done, Dossier, Draft, MAX_OPEN_TASKS, MAX_TAKES, Outcome, Refusal, Says, Signed, Stage,
-    Standing, Take, TaskId, sign_drafts,
+    Done, Draft, MAX_OPEN_TASKS, MAX_TAKES, Outcome, Refusal, Says, Signed, Stage, Standing, Take,
+    TaskHistory, TaskId, sign_drafts,
 };
 use crate::room::Room;
 use crate::room::schedule::Urgency;
@@ -19,16 +19,16 @@ impl Room {
     pub fn add_tasks(&mut self, drafts: &[Draft], now: Timestamp) -> Result<Vec<TaskId>, Refusal> {
         self.act_on_plan(now, |room| {
             let (us, name, plan) = (room.own.identity(), room.name(), &room.planner.plan);
-            let open = plan.dossiers().values().filter_map(Dossier::open_task);
+            let open = plan.histories().values().filter_map(TaskHistory::open_task);
             let own: Vec<_> = open.filter(|task| task.author == us.key()).collect();
             if own.len() + drafts.len() > MAX_OPEN_TASKS {
                 return Err(Refusal::TooManyTasks);
             }
             // Times order the list, and tell two tasks with the same words apart.
             let all = plan
-                .dossiers()
+                .histories()
                 .values()
-                .filter_map(|dossier| dossier.task.as_ref());
+                .filter_map(|history| history.task.as_ref());
             let own_times = all
                 .filter(|task| task.author == us.key())
                 .map(|task| task.at.0.saturating_add(1));
@@ -67,12 +67,12 @@ impl Room {
                 Standing::Waiting(_) | Standing::Taken { .. } if force => {}
                 _ => return Err(Refusal::NotFree(id)),
             }
-            let (us, dossier) = (
+            let (us, history) = (
                 room.own.identity().key(),
-                &room.planner.plan.dossiers()[&id],
+                &room.planner.plan.histories()[&id],
             );
-            let round = dossier.round().saturating_add(force.into());
-            let displaced = dossier.held_by(us).map(|take| take.says.session.id.clone());
+            let round = history.round().saturating_add(force.into());
+            let displaced = history.held_by(us).map(|take| take.says.session.id.clone());
             let take = room.sign_take(Take {
                 task: id,
                 session: session.clone(),
@@ -115,13 +115,13 @@ impl Room {
                 }
                 _ => {}
             }
-            let dossier = room.planner.plan.edit(id);
+            let history = room.planner.plan.edit(id);
             if holds_it {
-                dossier.takes.clear();
+                history.takes.clear();
             }
             session
                 .iter()
-                .for_each(|session| _ = dossier.untold.remove(&session.id));
+                .for_each(|session| _ = history.untold.remove(&session.id));
             room.state(
                 room.sign_move(now, Says::Done(Done { task: id, session })),
                 Urgency::Awaited,
@@ -145,12 +145,12 @@ impl Room {
     /// The sessions that hold a task, or have an outcome to hear. Each that ends needs [`Self::end_takes`].
     pub fn takers(&self) -> impl Iterator<Item = &Name> {
         let us = self.own.identity().key();
-        let dossiers = self
+        let histories = self
             .planner
             .ours
             .iter()
             .filter_map(|id| self.planner.plan.get(*id));
-        dossiers.flat_map(move |it| {
+        histories.flat_map(move |it| {
             it.untold
                 .keys()
                 .chain(it.held_by(us).map(|take| &take.says.session.id))
@@ -187,7 +187,7 @@ impl Room {
             .planner
             .plan
             .get(id)
-            .is_some_and(|dossier| dossier.untold.contains_key(session))
+            .is_some_and(|history| history.untold.contains_key(session))
         {
             self.planner.plan.edit(id).untold.remove(session);
         }
@@ -210,9 +210,9 @@ impl Room {
     }
 
     pub(super) fn own_takes(&self) -> Vec<Signed<Take>> {
-        let dossiers = self.planner.plan.dossiers().values();
-        dossiers
-            .filter_map(|dossier| dossier.held_by(self.own.identity().key()).cloned())
+        let histories = self.planner.plan.histories().values();
+        histories
+            .filter_map(|history| history.held_by(self.own.identity().key()).cloned())
             .collect()
     }
 

@@ -62,7 +62,7 @@ impl Room {
             self.planner.plan.prune(self.now);
             self.write_sheets();
             self.planner.reviewed_at = Some(self.now);
-            self.revision += u64::from(!self.planner.plan.dossiers().is_empty());
+            self.revision += u64::from(!self.planner.plan.histories().is_empty());
         }
     }
 

@@ -91,20 +91,20 @@ impl Room {
     /// Gives up each take of ours that has lost.
     pub(super) fn judge_takes(&mut self) {
         let us = self.own.identity().key();
-        let dossiers = self.planner.plan.dossiers();
-        let contested = dossiers
+        let histories = self.planner.plan.histories();
+        let contested = histories
             .iter()
             .filter(|(_, it)| !it.takes.is_empty() || !it.untold.is_empty());
         let mut earlier = std::mem::take(&mut self.planner.pending.0);
         self.planner.ours.clear();
         for id in Vec::from_iter(contested.map(|(&id, _)| id)) {
-            let dossier = &self.planner.plan.dossiers()[&id];
-            let (is_done, has_untold) = (dossier.result.is_some(), !dossier.untold.is_empty());
-            let wins = dossier
+            let history = &self.planner.plan.histories()[&id];
+            let (is_done, has_untold) = (history.result.is_some(), !history.untold.is_empty());
+            let wins = history
                 .winner(|key| self.stays(key))
                 .is_some_and(|take| take.author == us);
-            let has_rival = dossier.contenders(|key| self.stays(key)).count() > 1;
-            let (has_takes, own) = (!dossier.takes.is_empty(), dossier.held_by(us).cloned());
+            let has_rival = history.contenders(|key| self.stays(key)).count() > 1;
+            let (has_takes, own) = (!history.takes.is_empty(), history.held_by(us).cloned());
             self.planner
                 .ours
                 .extend((has_untold || own.is_some()).then_some(id));
@@ -147,10 +147,10 @@ impl Room {
             .0
             .iter()
             .filter_map(|(&(id, _), &progress)| {
-                let dossier = self.planner.plan.get(id)?;
-                let take = dossier
+                let history = self.planner.plan.get(id)?;
+                let take = history
                     .held_by(us)
-                    .filter(|_| dossier.contenders(|key| self.stays(key)).count() == 1)?;
+                    .filter(|_| history.contenders(|key| self.stays(key)).count() == 1)?;
                 let is_shown = progress == Progress::Fetched && !self.may_have_unread_rival(take);
                 (is_shown || self.has_all_consents(take)).then(|| take.clone())
             });
@@ -216,7 +216,7 @@ impl Room {
         let winners = self
             .planner
             .plan
-            .dossiers()
+            .histories()
             .values()
             .filter_map(|it| it.winner(|key| self.stays(key)));
         let awaited =

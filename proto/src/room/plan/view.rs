@@ -10,8 +10,8 @@ use crate::time::Timestamp;
 impl Room {
     /// In the order in which they were added.
     pub fn tasks(&self, now: Timestamp) -> Vec<Listed<'_>> {
-        let dossiers = self.planner.plan.dossiers().iter();
-        let mut ids: Vec<_> = dossiers
+        let histories = self.planner.plan.histories().iter();
+        let mut ids: Vec<_> = histories
             .filter_map(|(&id, it)| Some((it.task.as_ref()?.at, id)))
             .collect();
         ids.sort_unstable();
@@ -22,8 +22,8 @@ impl Room {
 
     pub fn task(&self, id: TaskId, now: Timestamp) -> Option<Listed<'_>> {
         let plan = &self.planner.plan;
-        let dossier = plan.get(id).filter(|dossier| !dossier.has_expired(now))?;
-        let task = dossier.task.as_ref()?;
+        let history = plan.get(id).filter(|history| !history.has_expired(now))?;
+        let task = history.task.as_ref()?;
         let awaited: Vec<_> = task
             .says
             .after
@@ -31,9 +31,9 @@ impl Room {
             .copied()
             .filter(|id| !plan.is_done(*id))
             .collect();
-        let standing = if let Some(result) = &dossier.result {
+        let standing = if let Some(result) = &history.result {
             Standing::Done(self.actor(result, result.says.session.as_ref()))
-        } else if let Some(take) = dossier.winner(|key| self.stays(key)) {
+        } else if let Some(take) = history.winner(|key| self.stays(key)) {
             let is_sure = take.says.stage == Stage::Sure;
             Standing::Taken {
                 by: self.actor(take, Some(&take.says.session)),
@@ -41,7 +41,7 @@ impl Room {
             }
         } else if awaited.is_empty() {
             Standing::Ready(
-                dossier
+                history
                     .last_taker()
                     .map(|take| self.actor(take, Some(&take.says.session))),
             )
@@ -115,7 +115,7 @@ impl Room {
             .planner
             .plan
             .get(id)
-            .and_then(|dossier| dossier.result.as_ref());
+            .and_then(|history| history.result.as_ref());
         result.is_some_and(|it| {
             it.author == self.own.identity().key() && it.says.session.as_ref() == session
         })
@@ -126,8 +126,8 @@ impl Room {
         let (us, listings) = (self.own.identity().key(), &self.planner.listings);
         let is_ours_alone =
             |author, digest| author == us && !listings.values().any(|it| it.lists(&digest));
-        self.planner.plan.dossiers().values().any(|dossier| {
-            match (&dossier.task, &dossier.result) {
+        self.planner.plan.histories().values().any(|history| {
+            match (&history.task, &history.result) {
                 (Some(_), Some(result)) => is_ours_alone(result.author, result.digest),
                 (Some(task), None) => is_ours_alone(task.author, task.digest),
                 (None, _) => false,

@@ -64,7 +64,7 @@ fn every_pair_of_changes_is_judged_as_git_judges_it() {
             .unwrap();
             let warned = uncommitted
                 .iter()
-                .any(|it| it.name == name && !it.findings.is_empty());
+                .any(|it| it.name == name && !it.overlaps.is_empty());
             wrong.extend(
                 (warned != merge.contains("CONFLICT")).then_some((our_name, their_name, warned)),
             );
@@ -86,7 +86,7 @@ fn a_conflict_has_our_lines_and_their_commit() {
 
     let verdicts = node.verdicts();
     assert_eq!(rows(&verdicts), ["origin/main a.txt [[8, 8]]"]);
-    let (verdict, finding) = (&verdicts[0], &verdicts[0].findings[0]);
+    let (verdict, finding) = (&verdicts[0], &verdicts[0].overlaps[0]);
     assert_eq!(
         (verdict.is_trunk, &verdict.tip),
         (true, &theirs.git("rev-parse HEAD"))
@@ -101,7 +101,7 @@ fn a_conflict_has_our_lines_and_their_commit() {
 
     theirs.push_edit("main", "main", 18, "again");
     assert_ne!(
-        node.verdicts()[0].findings[0].their_version,
+        node.verdicts()[0].overlaps[0].their_version,
         finding.their_version
     );
     node.clone.edit(7, "line 5");
@@ -193,7 +193,7 @@ fn a_broken_definition_is_found_from_either_side() {
         assert_eq!(rows(&verdicts), [row]);
         let clash = verdicts
             .iter()
-            .flat_map(|it| &it.findings)
+            .flat_map(|it| &it.overlaps)
             .find_map(|it| it.clash.clone())
             .unwrap();
         assert_eq!((clash.we_define, clash.their_path.as_str()), side);
@@ -257,7 +257,7 @@ fn the_cache_lets_a_peer_on_a_newer_base_be_compared_by_lines() {
         comparer
             .open()
             .compare(&ours, &theirs, Liveness::Live)
-            .findings[0]
+            .overlaps[0]
             .level,
         Level::File
     );
@@ -266,7 +266,7 @@ fn the_cache_lets_a_peer_on_a_newer_base_be_compared_by_lines() {
         comparer
             .open()
             .compare(&ours, &theirs, Liveness::Live)
-            .findings[0]
+            .overlaps[0]
             .level,
         Level::Lines
     );

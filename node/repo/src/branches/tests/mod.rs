@@ -6,7 +6,7 @@ mod merging;
 
 use std::time::Duration;
 
-use super::{Inventory, Keeper, Merger, Source, Standing, Verdict, Wants};
+use super::{Inventory, InventoryUpdater, Merger, Source, Standing, Verdict, Wants};
 use crate::branches::{Lister, Listing};
 use crate::checkout::Options;
 use crate::compare::Level;
@@ -18,7 +18,7 @@ struct Node {
     clone: Checkout,
     wants: Wants,
     listing: Option<Listing>,
-    keeper: Keeper,
+    keeper: InventoryUpdater,
     merger: Merger,
     inventory: Inventory,
 }
@@ -32,7 +32,7 @@ impl Node {
                 ..Wants::default()
             },
             listing: None,
-            keeper: Keeper::new(git_dir.into(), clone.0.with_extension("cache")),
+            keeper: InventoryUpdater::new(git_dir.into(), clone.0.with_extension("cache")),
             merger: Merger::new(&clone.0),
             inventory: Inventory::default(),
             clone,
@@ -116,7 +116,7 @@ impl Node {
 /// As in `origin/main a.txt [[4, 4]]`.
 fn rows(verdicts: &[Verdict]) -> Vec<String> {
     let rows = verdicts.iter().flat_map(|verdict| {
-        verdict.findings.iter().map(|finding| {
+        verdict.overlaps.iter().map(|finding| {
             assert_eq!(
                 finding.level,
                 if finding.clash.is_some() {

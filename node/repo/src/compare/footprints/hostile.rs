@@ -27,7 +27,7 @@ fn any_footprint_that_decodes_can_be_compared_from_either_side() {
             continue;
         };
         for (ours, theirs) in [(&ours, &theirs), (&theirs, &ours)] {
-            let rows = meetings(ours, theirs, &mut SomeHistory);
+            let rows = overlaps(ours, theirs, &mut SomeHistory);
             assert!(rows.is_sorted_by(|a, b| a.ours.path < b.ours.path));
             assert!(rows.iter().all(|row| ours.file(&row.ours.path).is_some()));
         }

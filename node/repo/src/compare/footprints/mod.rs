@@ -32,7 +32,7 @@ pub enum Level {
 
 /// Where two footprints meet in one file, with the evidence for it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Meeting<'a> {
+pub struct FootprintOverlap<'a> {
     pub level: Level,
     pub ours: &'a ChangedFile,
     /// It may have another path than ours at the level `symbol`, and if one side has renamed it.
@@ -77,11 +77,11 @@ pub trait History {
 /// One row for each path of `ours` that meets `theirs`, at its highest level, in order of path.
 ///
 /// Footprints that share no path and no name ask nothing of `history`.
-pub fn meetings<'a>(
+pub fn overlaps<'a>(
     ours: &'a Footprint,
     theirs: &'a Footprint,
     history: &mut impl History,
-) -> Vec<Meeting<'a>> {
+) -> Vec<FootprintOverlap<'a>> {
     let mut rows = BTreeMap::new();
     for (our_file, their_file) in same_paths(ours, theirs) {
         let commit = shared_commit(ours, theirs, history);
@@ -97,7 +97,7 @@ pub fn meetings<'a>(
         );
         let mut meet = |(ours, theirs): (&'a ChangedFile, &'a ChangedFile)| {
             let (level, hunks) = lines::meet(&ours.change, &theirs.change, shared, history)?;
-            Some(Meeting {
+            Some(FootprintOverlap {
                 level,
                 ours,
                 theirs,
@@ -132,7 +132,7 @@ pub fn meetings<'a>(
                     we_define,
                 }),
             );
-            let row = Meeting {
+            let row = FootprintOverlap {
                 level,
                 ours: our_file,
                 theirs: their_file,
@@ -145,14 +145,14 @@ pub fn meetings<'a>(
     rows.into_values().collect()
 }
 
-/// The [`meetings`] that would stop a merge or break its result. A conflict over a deletion, a rename
+/// The [`overlaps`] that would stop a merge or break its result. A conflict over a deletion, a rename
 /// or a binary is at the level `lines`, without hunks, and no row is at the level `file`.
 pub fn conflicts<'a>(
     ours: &'a Footprint,
     theirs: &'a Footprint,
     history: &mut impl History,
-) -> Vec<Meeting<'a>> {
-    let mut rows: BTreeMap<_, _> = meetings(ours, theirs, history)
+) -> Vec<FootprintOverlap<'a>> {
+    let mut rows: BTreeMap<_, _> = overlaps(ours, theirs, history)
         .into_iter()
         .map(|row| (&row.ours.path, row))
         .collect();
@@ -168,7 +168,7 @@ pub fn conflicts<'a>(
                 let (level, hunks) = (Level::Lines, Vec::new());
                 rows.insert(
                     &our_file.path,
-                    Meeting {
+                    FootprintOverlap {
                         level,
                         ours: our_file,
                         theirs: their_file,

@@ -11,7 +11,7 @@ use rand::{RngExt, SeedableRng};
 use super::*;
 use crate::checkout::describe::{self, Version};
 use crate::compare::Level;
-use crate::compare::footprints::meetings;
+use crate::compare::footprints::overlaps;
 use crate::git::{local, odb};
 
 /// Edits fall this close to one line, since those spread over a file would hardly ever meet.
@@ -161,7 +161,7 @@ fn warns(ours: [&Lines; 2], theirs: [&Lines; 2]) -> bool {
                 .map(|change| ("file".into(), change, Symbols::default())),
         )
     });
-    meetings(&ours, &theirs, &mut blobs)
+    overlaps(&ours, &theirs, &mut blobs)
         .iter()
         .any(|overlap| overlap.level == Level::Lines)
 }

@@ -6,7 +6,7 @@ use super::*;
 use crate::branches::{Branch, Inventory, Merger};
 use crate::checkout::scan::Scanner;
 use crate::checkout::{Options, Snapshot};
-use crate::compare::finding::Finding;
+use crate::compare::overlap::Overlap;
 use crate::compare::{Comparer, Level, Liveness};
 
 const SOURCES: [&str; 3] = ["trunk", "branch", "parked"];
@@ -124,21 +124,21 @@ fn warnings(
         assert_eq!(merger.gaps(), [""; 0]);
         verdicts
             .into_iter()
-            .flat_map(|verdict| verdict.findings)
+            .flat_map(|verdict| verdict.overlaps)
             .collect()
     };
     let mut comparer = Comparer::new(&clone.0);
     let mut lookup = comparer.open();
-    let findings: [Vec<Finding>; 3] = [
+    let overlaps: [Vec<Overlap>; 3] = [
         merged_with(&[("main", theirs)]),
         merged_with(&[("main", base), ("topic", theirs)]),
         lookup
             .compare(&snapshot.footprint, &parked, Liveness::Parked)
-            .findings,
+            .overlaps,
     ];
-    findings.map(|mut findings| {
-        lookup.annotate(&mut findings);
-        findings
+    overlaps.map(|mut overlaps| {
+        lookup.annotate(&mut overlaps);
+        overlaps
             .iter()
             .filter(|it| it.level == Level::Lines)
             .map(|it| it.path.to_string())

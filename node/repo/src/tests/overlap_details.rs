@@ -5,7 +5,7 @@ use presence_proto::unmerged::Break;
 
 use super::*;
 use crate::compare::ChangedLines;
-use crate::compare::finding::Clash;
+use crate::compare::overlap::Clash;
 
 const PARSER: &str = "\
 import os
@@ -21,19 +21,22 @@ class Parser:
 ";
 
 impl Checkout {
-    fn findings(&self, other: &Self, liveness: Liveness) -> Vec<Finding> {
+    fn detailed_overlaps(&self, other: &Self, liveness: Liveness) -> Vec<Overlap> {
         let mut comparer = Comparer::new(&self.0);
         let mut lookup = comparer.open();
-        let mut findings = lookup
+        let mut overlaps = lookup
             .compare(&self.scan().footprint, &other.scan().footprint, liveness)
-            .findings;
-        lookup.annotate(&mut findings);
-        findings
+            .overlaps;
+        lookup.annotate(&mut overlaps);
+        overlaps
     }
 
     #[track_caller]
-    fn finding(&self, other: &Self) -> Finding {
-        let [only] = self.findings(other, Liveness::Live).try_into().unwrap();
+    fn finding(&self, other: &Self) -> Overlap {
+        let [only] = self
+            .detailed_overlaps(other, Liveness::Live)
+            .try_into()
+            .unwrap();
         only
     }
 
@@ -197,8 +200,8 @@ fn parked_work_is_found_where_git_would_refuse_it() {
         our_work(&ours);
         their_work(&theirs);
         let found = [
-            ours.findings(&theirs, Liveness::Parked),
-            theirs.findings(&ours, Liveness::Parked),
+            ours.detailed_overlaps(&theirs, Liveness::Parked),
+            theirs.detailed_overlaps(&ours, Liveness::Parked),
         ];
 
         ours.commit();
@@ -234,7 +237,7 @@ fn an_edit_meets_the_lines_of_a_renamed_file() {
             .replace("line 5", "V"),
     );
     mover.write("a-part.txt", &numbered_lines()[..100]);
-    let place = |found: Vec<Finding>| {
+    let place = |found: Vec<Overlap>| {
         Vec::from_iter(
             found
                 .into_iter()
@@ -248,14 +251,20 @@ fn an_edit_meets_the_lines_of_a_renamed_file() {
             Some("b.txt".into()),
             vec![[6, 6]],
         );
-        assert_eq!(place(editor.findings(&mover, liveness)), [expected]);
+        assert_eq!(
+            place(editor.detailed_overlaps(&mover, liveness)),
+            [expected]
+        );
         let expected = (
             Level::Lines,
             "b.txt".into(),
             Some("a.txt".into()),
             vec![[7, 7]],
         );
-        assert_eq!(place(mover.findings(&editor, liveness)), [expected]);
+        assert_eq!(
+            place(mover.detailed_overlaps(&editor, liveness)),
+            [expected]
+        );
         mover.commit();
     }
 }
@@ -338,7 +347,7 @@ fn union_generated_and_lock_files_are_quiet() {
         ours.write(path, "ours\n");
         theirs.write(path, "theirs\n");
     }
-    let found = ours.findings(&theirs, Liveness::Live);
+    let found = ours.detailed_overlaps(&theirs, Liveness::Live);
     assert_eq!(
         Vec::from_iter(
             found

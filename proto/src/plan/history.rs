@@ -20,8 +20,8 @@ pub enum Outcome {
 
 /// One row of the stored plan.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(into = "StoredDossier", from = "StoredDossier")]
-pub struct Dossier {
+#[serde(into = "StoredHistory", from = "StoredHistory")]
+pub struct TaskHistory {
     /// `None` before it has arrived, and after it has expired.
     pub(crate) task: Option<Signed<Task>>,
     pub(crate) takes: BTreeMap<MachineKey, Signed<Take>>,
@@ -33,7 +33,7 @@ pub struct Dossier {
     pub(crate) untold: BTreeMap<Name, Outcome>,
 }
 
-impl Dossier {
+impl TaskHistory {
     pub(super) fn len(&self) -> usize {
         usize::from(self.task.is_some()) + self.takes.len() + usize::from(self.result.is_some())
     }
@@ -121,21 +121,21 @@ impl Dossier {
 
 /// With the statements in hex, since JSON would spell each byte as a number.
 #[derive(Serialize, Deserialize)]
-struct StoredDossier {
+struct StoredHistory {
     statements: Vec<String>,
     done_at: Timestamp,
     untold: BTreeMap<Name, Outcome>,
 }
 
-impl From<Dossier> for StoredDossier {
+impl From<TaskHistory> for StoredHistory {
     fn from(
-        Dossier {
+        TaskHistory {
             task,
             takes,
             result,
             done_at,
             untold,
-        }: Dossier,
+        }: TaskHistory,
     ) -> Self {
         let takes = takes.into_values().map(|take| take.bytes);
         let all = task
@@ -151,22 +151,22 @@ impl From<Dossier> for StoredDossier {
     }
 }
 
-impl From<StoredDossier> for Dossier {
+impl From<StoredHistory> for TaskHistory {
     fn from(
-        StoredDossier {
+        StoredHistory {
             statements,
             done_at,
             untold,
-        }: StoredDossier,
+        }: StoredHistory,
     ) -> Self {
-        let mut dossier = Self {
+        let mut history = Self {
             untold,
             ..Self::default()
         };
         let statements = statements
             .iter()
             .filter_map(|bytes| Signed::parse(&hex::decode(bytes).ok()?));
-        statements.for_each(|signed| dossier.insert(signed, done_at));
-        dossier
+        statements.for_each(|signed| history.insert(signed, done_at));
+        history
     }
 }

@@ -8,7 +8,7 @@ use crate::compare::Level;
 use crate::git::diff::Lines;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Finding {
+pub struct Overlap {
     pub level: Level,
     /// In this checkout.
     pub path: RepoPath,
@@ -46,7 +46,7 @@ pub struct LatestCommit {
     pub at: Timestamp,
 }
 
-impl Finding {
+impl Overlap {
     pub fn new(level: Level, path: RepoPath) -> Self {
         Self {
             level,
