@@ -13,7 +13,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::plan::sheets::{MAX_CONSENTS_BYTES, MAX_MOVES_BYTES, MAX_TASKS_BYTES};
 use crate::record::{MAX_CONTENT_BYTES, MAX_RECORD_BYTES, encode};
+use crate::relays;
+use crate::share::{self, Notice};
 use crate::text::Name;
+use crate::unmerged::{Details, Parked};
 
 /// Every reader keeps every card, so these stay small.
 pub const MAX_CARD_ADDITIONS_BYTES: usize = 1024;
@@ -37,14 +40,14 @@ impl Tag {
     pub const RELEASE: Self = Self(1);
     /// On a card, with no body: version 0.2.0 asks its peers to seal. It is neither written nor heeded now.
     pub const ASKS_TO_SEAL: Self = Self(2);
-    /// On a state, for each footprint: its [`Details`](crate::unmerged::Details).
+    /// On a state, for each footprint: its [`Details`].
     pub const DETAILS: Self = Self(3);
-    /// A record: the machine's [`Parked`](crate::unmerged::Parked) work.
+    /// A record: the machine's [`Parked`] work.
     pub const PARKED: Self = Self(4);
 
     /// On a card, with no body: the machine lasts for one job, and its ref may go once it is silent.
     pub const EPHEMERAL: Self = Self(5);
-    /// On a state, from where the room copies it to the card: the machine's [relays](crate::relays).
+    /// On a state, from where the room copies it to the card: the URLs of the machine's relays.
     pub const RELAYS: Self = Self(6);
     /// On an entry, with no body: it only marks the place of entries that have made way.
     pub const STAND_IN: Self = Self(7);
@@ -52,7 +55,7 @@ impl Tag {
     pub const PERSON: Self = Self(8);
     /// On a card: the machine's content key, sealed for itself.
     pub const OWN_KEY: Self = Self(9);
-    /// A record: a [`Notice`](crate::share::Notice) for each patch that the machine has shared.
+    /// A record: a [`Notice`] for each patch that the machine has shared.
     pub const SHARES: Self = Self(10);
 
     /// A record: the tasks of the [plan](crate::plan) that the machine has added, or carries.
@@ -258,6 +261,34 @@ pub struct Added {
 }
 
 impl Added {
+    pub fn set_details(&mut self, checkout: Name, details: &Details) {
+        self.state
+            .insert(Tag::DETAILS, Subject::Footprint(checkout), details.encode());
+    }
+
+    pub fn set_parked(&mut self, parked: &Parked) {
+        self.records.insert(Tag::PARKED, parked.encode());
+    }
+
+    pub fn set_shares<'a>(&mut self, notices: impl IntoIterator<Item = &'a Notice>) {
+        self.records.insert(Tag::SHARES, share::write(notices));
+    }
+
+    /// Says that this machine lasts for one job.
+    pub fn set_ephemeral(&mut self) {
+        self.card.insert(Tag::EPHEMERAL, Subject::Whole, "");
+    }
+
+    pub fn set_relays<'a>(&mut self, urls: impl IntoIterator<Item = &'a str>) {
+        self.state
+            .insert(Tag::RELAYS, Subject::Whole, relays::write(urls));
+    }
+
+    /// What a member would read as this machine's parked work.
+    pub fn parked(&self) -> Option<Parked> {
+        Parked::decode(self.records.get(&Tag::PARKED)?).ok()
+    }
+
     /// Drops what is past a limit, and returns how many that were.
     pub(crate) fn cut(&mut self) -> usize {
         let mut allowance = Allowance::BESIDE_PLAN;

@@ -17,7 +17,7 @@ pub mod plan;
 pub mod publication;
 pub mod record;
 pub mod relay;
-pub mod relays;
+mod relays;
 pub mod release;
 pub mod room;
 pub mod seal;

@@ -9,12 +9,12 @@ const MAX_RELAYS: usize = 4;
 const MAX_URL_BYTES: usize = 200;
 
 /// The body of [`Tag::RELAYS`](crate::addition::Tag::RELAYS), less the URLs that are past a limit.
-pub fn write<'a>(urls: impl IntoIterator<Item = &'a str>) -> Bytes {
+pub(crate) fn write<'a>(urls: impl IntoIterator<Item = &'a str>) -> Bytes {
     encode(&within_limits(urls)).into()
 }
 
 /// A peer wrote these, so they may be anything. A malformed body names none.
-pub fn read(body: &[u8]) -> Vec<&str> {
+pub(crate) fn read(body: &[u8]) -> Vec<&str> {
     within_limits(postcard::from_bytes::<Vec<&str>>(body).unwrap_or_default())
 }
 

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, bail, ensure};
-use presence_proto::addition::{Additions, Subject, Tag};
 use presence_proto::journal::{Address, MachineRef, SessionRef};
 use presence_proto::label::RefName;
 use presence_proto::room::{Origin, Room, Status};
@@ -33,22 +32,6 @@ pub fn spell(address: &Address) -> String {
         Address::Branch(branch) | Address::Successor(branch) => format!("branch:{branch}"),
         Address::Path(path) => format!("path:{path}"),
     }
-}
-
-/// The person on all of whose machines an entry is read.
-pub fn person(additions: &Additions) -> Option<Name> {
-    additions
-        .get(Tag::PERSON, Subject::Whole)
-        .map(|name| Name::new(&String::from_utf8_lossy(name)))
-}
-
-/// The additions that [`person`] reads.
-pub fn for_person(person: Option<&Name>) -> Additions {
-    let mut additions = Additions::default();
-    if let Some(name) = person {
-        additions.insert(Tag::PERSON, Subject::Whole, name.to_string());
-    }
-    additions
 }
 
 /// Whom an entry is for.

@@ -244,9 +244,7 @@ fn encoded_size(value: &impl Serialize) -> usize {
 
 #[cfg(test)]
 mod tests {
-    use presence_proto::addition::Tag;
     use presence_proto::state::State;
-    use presence_proto::unmerged::Parked;
 
     use super::*;
     use crate::decisions::fixtures;
@@ -307,13 +305,12 @@ mod tests {
 
         let Packed { work, added } =
             packer.pack(&Gate::default(), &Vec::from_iter((0..70).map(side)));
-        let record = &added.records[&Tag::PARKED];
-        let parked = Parked::decode(record).unwrap();
+        let parked = added.parked().unwrap();
         assert_eq!(
             (&*work, parked.total, parked.checkouts.len()),
             (&Work::default(), 70, MAX_PARKED)
         );
-        assert!(record.len() <= MAX_CONTENT_BYTES);
+        assert!(encoded_size(&parked) <= MAX_CONTENT_BYTES);
         assert!(
             parked
                 .checkouts

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::{EntryKind, RULES};
-use crate::addition::Additions;
+use crate::addition::{Additions, Subject, Tag};
 use crate::identity::MachineKey;
 use crate::label::RefName;
 use crate::record::encode;
@@ -133,6 +133,12 @@ pub enum Readers {
 pub(super) type HandoffLine = (MachineKey, Option<Name>, Name);
 
 impl Held {
+    /// The person on all of whose machines the entry is read, if it names one.
+    pub fn person(&self) -> Option<Name> {
+        let name = self.additions.get(Tag::PERSON, Subject::Whole)?;
+        Some(Name::new(&String::from_utf8_lossy(name)))
+    }
+
     pub(super) fn handoff_line(&self) -> Option<HandoffLine> {
         let Address::Successor(branch) = &self.entry.to else {
             return None;

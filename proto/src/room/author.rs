@@ -10,7 +10,7 @@ use super::added::Adding;
 use super::journal::Outbox;
 use super::reminders::Reminders;
 use super::schedule::Urgency;
-use crate::addition::{Added, Additions, Subject, Tag};
+use crate::addition::{Additions, Subject, Tag};
 use crate::budget::{Budget, Rate};
 use crate::footprint::Digest;
 use crate::harnery;
@@ -64,16 +64,7 @@ impl Author {
 }
 
 impl Room {
-    /// Replaces this machine's sessions and footprints, and all that it adds to them. An addition that is past
-    /// a limit counts in [`Room::additions_dropped`].
-    pub fn set_work(&mut self, work: Work, added: Added, now: Timestamp) {
-        self.act(now, |room| {
-            room.change_added(added);
-            room.change_work(work);
-        });
-    }
-
-    fn change_work(&mut self, work: Work) {
+    pub(super) fn change_work(&mut self, work: Work) {
         if work == self.author.work {
             return;
         }

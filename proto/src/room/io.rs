@@ -4,14 +4,16 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
 use super::{Member, Own, RefEntry};
+use crate::addition::{Added, Additions, Subject, Tag};
 use crate::identity::MachineKey;
-use crate::journal::{JournalChanges, StoredJournal};
+use crate::journal::{self, Entry, Held, JournalChanges, SessionRef, StoredJournal};
 use crate::label::RefName;
 use crate::link::{LinkEnd, LinkId, Message};
-use crate::plan::{PlanChanges, StoredPlan};
+use crate::plan::{self, Draft, PlanChanges, StoredPlan, TaskId};
 use crate::publication::{CommitId, Publication};
 use crate::record::RecordError;
-use crate::state::Visibility;
+use crate::state::{Visibility, Work};
+use crate::text::Name;
 use crate::time::Timestamp;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -71,10 +73,85 @@ pub enum Input {
     Knocked(MachineKey),
     /// Save what is waiting to be saved.
     Flush,
+    /// While this is true, an open machine pushes nothing public. Its card still says that it is open.
+    WithholdPublic(bool),
+    /// Replaces this machine's sessions and footprints, and all that it adds to them. An addition that
+    /// is past a limit counts in [`Room::additions_dropped`](super::Room::additions_dropped).
+    Work(Work, Added),
+    /// Prepares a journal entry, and changes nothing. The room answers with [`Answer::Drafted`].
+    /// Store the entry, then send [`Input::PostEntry`] before any other input.
+    DraftEntry(Box<NewEntry>),
+    /// Publishes the entry that was just drafted, now that it is on disk.
+    PostEntry(Box<Held>),
+    /// Adds all of these tasks, or none. The room answers with [`Answer::TasksAdded`].
+    AddTasks(Vec<Draft>),
+    /// The room answers with [`Answer::TaskMoved`].
+    MoveTask(TaskId, TaskMove),
+    /// A session has ended, so every task that it held is given back.
+    SessionEnded(Name),
+    /// A session has been told how its take of this task turned out.
+    OutcomeTold(TaskId, Name),
+}
+
+impl Input {
+    /// Whether it holds this machine's paths or text, which a driver must first clear of what is private.
+    pub fn carries_own_content(&self) -> bool {
+        matches!(
+            self,
+            Self::Work(..) | Self::DraftEntry(_) | Self::PostEntry(_) | Self::AddTasks(_)
+        )
+    }
+}
+
+/// A journal entry that this machine wants to post.
+#[derive(Debug, Default)]
+pub struct NewEntry {
+    pub entry: Entry,
+    /// Only the machine to which it is addressed may read it.
+    pub private: bool,
+    pub additions: Additions,
+}
+
+impl NewEntry {
+    /// With `person`, an entry for one machine is for that person's other machines too.
+    pub fn new(entry: Entry, person: Option<&Name>, private: bool) -> Self {
+        let mut additions = Additions::default();
+        if let Some(name) = person {
+            additions.insert(Tag::PERSON, Subject::Whole, name.to_string());
+        }
+        Self {
+            entry,
+            private,
+            additions,
+        }
+    }
+}
+
+/// What a session or a person does with a task.
+#[derive(Debug)]
+pub enum TaskMove {
+    /// The take is provisional until [`Room::outcomes`](super::Room::outcomes) says otherwise.
+    /// With `force`, it also takes a task that is waiting or taken.
+    Take { session: SessionRef, force: bool },
+    /// A session may not finish what another holds. A person, with `None`, may cross off any task.
+    Finish(Option<SessionRef>),
+    /// The session with this id gives the task back.
+    Drop(Name),
+}
+
+/// The result of an input that may be refused.
+#[derive(Debug)]
+pub enum Answer {
+    Drafted(Result<Box<Held>, journal::Refusal>),
+    TasksAdded(Result<Vec<TaskId>, plan::Refusal>),
+    TaskMoved(Result<(), plan::Refusal>),
 }
 
 #[derive(Debug)]
 pub enum Output {
+    /// This is the very next output after the input that it answers, so a caller can take it at once.
+    /// The change that it reports is on disk only after the saves that follow.
+    Answer(Answer),
     /// Must be on disk before any later output is carried out.
     SaveOwn(Box<Own>),
     /// To be saved as one transaction.

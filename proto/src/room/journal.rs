@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::Room;
 use super::roster::OwnRef;
 use super::schedule::Urgency;
-use crate::addition::{Additions, Subject, Tag};
+use super::{NewEntry, Room};
+use crate::addition::{Subject, Tag};
 use crate::budget::{Budget, Rate};
 use crate::identity::MachineKey;
 use crate::journal::{
@@ -61,14 +61,13 @@ impl Room {
             .flat_map(|member| &member.ended)
     }
 
-    /// Makes an entry ours, and changes nothing. Store it, then [`Self::post`] it at once.
-    pub fn draft(
-        &mut self,
-        entry: Entry,
-        additions: Additions,
-        private: bool,
-        now: Timestamp,
-    ) -> Result<Held, Refusal> {
+    /// Numbers an entry and decides who may read it, without adding it to the journal.
+    pub(super) fn draft(&mut self, new: NewEntry, now: Timestamp) -> Result<Held, Refusal> {
+        let NewEntry {
+            entry,
+            private,
+            additions,
+        } = new;
         let (us, entry) = (self.own.identity(), Entry { at: now, ..entry });
         let readers = match (private, &entry.to) {
             (false, _) if self.is_public() => Readers::Anyone,
@@ -94,12 +93,7 @@ impl Room {
             .admit(self.as_machine(), entry, additions, readers, now)
     }
 
-    /// Takes what [`Self::draft`] has just returned, now that it is on disk.
-    pub fn post(&mut self, held: Held, now: Timestamp) {
-        self.act(now, |room| room.add_own_entry(held));
-    }
-
-    fn add_own_entry(&mut self, held: Held) {
+    pub(super) fn add_own_entry(&mut self, held: Held) {
         // Nobody is waiting for a handover to the next session on a branch.
         let is_routine = held.entry.is_note() || matches!(held.entry.to, Address::Successor(_));
         self.journal.add(held);
@@ -123,9 +117,13 @@ impl Room {
             {
                 *to = self.as_machine();
             }
+            let new = NewEntry {
+                entry: held.entry,
+                private: held.private,
+                additions: held.additions,
+            };
             // One whose recipient has left stays on our own board, as queued.
-            let Ok(mut again) = self.draft(held.entry, held.additions, held.private, self.now)
-            else {
+            let Ok(mut again) = self.draft(new, self.now) else {
                 continue;
             };
             // What was written while sealed stays so.

@@ -7,9 +7,6 @@
 //! and `member`, and `reminders` gets a machine heard again that has fallen behind its own past.
 //! `added` has this machine's additions, and `sealing` decides what non-members may read.
 //! `ephemeral` is about machines that last for one job, and `plan` about the room's shared checklist.
-//!
-//! What this machine says about its own work is no [`Input`]. It comes in by [`Room::set_work`], [`Room::post`]
-//! and [`Room::add_tasks`] alone, so that a driver can guard those three and pass on every input.
 
 mod added;
 mod author;
@@ -64,6 +61,8 @@ pub struct Room {
     rng: Box<dyn CryptoRng>,
     now: Timestamp,
     deadline: Option<Timestamp>,
+    /// These go ahead of every other output.
+    answers: VecDeque<Answer>,
     /// These go ahead of all `outputs`, so that nothing is sent that a crash could forget.
     saves: VecDeque<Output>,
     outputs: VecDeque<Output>,
@@ -105,6 +104,7 @@ impl Room {
             rng: Box::new(rng),
             now: last_seen,
             deadline: Some(now),
+            answers: VecDeque::new(),
             saves: VecDeque::new(),
             outputs: VecDeque::new(),
             standing: Vec::new(),
@@ -113,18 +113,17 @@ impl Room {
     }
 
     pub fn handle(&mut self, input: Input, now: Timestamp) {
-        self.act(now, |room| room.apply(input));
-    }
-
-    /// Every change from outside goes through here.
-    fn act(&mut self, now: Timestamp, change: impl FnOnce(&mut Self)) {
+        // These two give the room nothing to send, and the caller relies on nothing else changing.
+        if matches!(input, Input::DraftEntry(_) | Input::OutcomeTold(..)) {
+            self.apply(input, now);
+            return;
+        }
         self.advance_clock(now);
-        change(self);
+        self.apply(input, now);
         self.settle();
     }
 
-    fn apply(&mut self, input: Input) {
-        let now = self.now;
+    fn apply(&mut self, input: Input, now: Timestamp) {
         match input {
             Input::Tick => {}
             Input::Settings(settings) => self.change_settings(settings),
@@ -142,10 +141,33 @@ impl Room {
             Input::DialFailed(key) => self.dial_failed(key),
             Input::Knocked(key) => self.knocked(key),
             Input::Flush => self.roster.save_now(now),
+            Input::WithholdPublic(withholds) => self.withhold_public(withholds),
+            Input::Work(work, added) => {
+                self.change_added(added);
+                self.change_work(work);
+            }
+            Input::DraftEntry(new) => {
+                let drafted = self.draft(*new, now).map(Box::new);
+                self.answers.push_back(Answer::Drafted(drafted));
+            }
+            Input::PostEntry(held) => self.add_own_entry(*held),
+            Input::AddTasks(drafts) => {
+                let added = self.add_tasks(&drafts);
+                self.answers.push_back(Answer::TasksAdded(added));
+            }
+            Input::MoveTask(id, how) => {
+                let moved = self.move_task(id, how);
+                self.answers.push_back(Answer::TaskMoved(moved));
+            }
+            Input::SessionEnded(session) => self.end_takes(&session),
+            Input::OutcomeTold(id, session) => self.forget_outcome(id, &session),
         }
     }
 
     pub fn poll_output(&mut self) -> Option<Output> {
+        if let Some(answer) = self.answers.pop_front() {
+            return Some(Output::Answer(answer));
+        }
         let plan = self.planner.plan.take_unsaved();
         if !plan.is_empty() {
             return Some(Output::SavePlan(plan));

@@ -14,10 +14,14 @@ use crate::identity::MachineKey;
 use crate::label::RefName;
 use crate::publication::CommitId;
 use crate::record::{RecordError, Version};
+use crate::relays;
 use crate::release::Release;
 use crate::session::Session;
+use crate::share::{self, Notice};
 use crate::state::{Visibility, Work};
+use crate::text::Name;
 use crate::time::Timestamp;
+use crate::unmerged::{Details, Parked};
 
 /// Another machine. Whatever it says is advisory.
 #[derive(Clone, Copy, Debug)]
@@ -84,6 +88,42 @@ impl<'a> Machine<'a> {
     pub fn added_record(&self, tag: Tag) -> Option<&'a Bytes> {
         self.member?.added.get(tag)
     }
+
+    /// What the machine adds to the footprint of one checkout.
+    pub fn details(&self, checkout: &Name) -> Option<Details> {
+        let subject = Subject::Footprint(checkout.clone());
+        Details::decode(self.state_additions().get(Tag::DETAILS, subject)?).ok()
+    }
+
+    /// Its checkouts that have work and no session. This decodes a large record, so call it only
+    /// when [`Self::parked_version`] has changed.
+    pub fn parked(&self) -> Result<Parked, RecordError> {
+        match self.added_record(Tag::PARKED) {
+            Some(body) if !body.is_empty() => Parked::decode(body),
+            _ => Ok(Parked::default()),
+        }
+    }
+
+    pub fn parked_version(&self) -> Option<Version> {
+        self.member?.added.version(Tag::PARKED)
+    }
+
+    /// A notice for each patch that it has shared. A malformed record gives none.
+    pub fn shares(&self) -> Vec<Notice> {
+        let Some(body) = self.added_record(Tag::SHARES) else {
+            return Vec::new();
+        };
+        share::read(body).unwrap_or_default()
+    }
+
+    /// The URLs of its relays, which may be any text, or `None` if it uses none. The list is empty
+    /// for a sealed machine that has yet to let us read it.
+    pub fn relays(&self) -> Option<Vec<&'a str>> {
+        let in_state = self.state_additions().get(Tag::RELAYS, Subject::Whole);
+        let on_card = self.card_additions().get(Tag::RELAYS, Subject::Whole);
+        Some(relays::read(in_state.or(on_card)?))
+    }
+
     /// The least by which its clock and ours must differ.
     pub fn skew(&self) -> Duration {
         self.written_at

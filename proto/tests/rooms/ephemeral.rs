@@ -16,7 +16,8 @@ const MINUTE: Duration = Duration::from_secs(60);
 fn job(remote: &mut Remote) -> Node {
     let (mut job, mut added) = (Node::new("job", START), Added::default());
     added.card.insert(Tag::EPHEMERAL, Subject::Whole, "");
-    job.room.set_work(Default::default(), added, START);
+    job.room
+        .handle(Input::Work(Default::default(), added), START);
     job.sync(remote);
     job
 }
@@ -77,7 +78,8 @@ fn a_killed_job_keeps_its_ref_until_what_it_left_has_lapsed() {
                 notice.taken_at = job.now;
                 added.card.insert(Tag::EPHEMERAL, Subject::Whole, "");
                 added.records.insert(Tag::SHARES, share::write([&notice]));
-                job.room.set_work(Default::default(), added, job.now);
+                job.room
+                    .handle(Input::Work(Default::default(), added), job.now);
             }
             "handover" => entry.kind = EntryKind::Handover,
             "branch note" => entry.to = Address::Branch("topic".into()),

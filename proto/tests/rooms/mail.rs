@@ -8,11 +8,7 @@ use crate::team::{Node, Remote};
 
 pub fn post(node: &mut Node, entry: Entry, private: bool, remote: &mut Remote) {
     node.now.0 += 1;
-    let held = node
-        .room
-        .draft(entry, Default::default(), private, node.now)
-        .unwrap();
-    node.room.post(held, node.now);
+    node.post(entry, private);
     node.input(Input::Tick, remote);
 }
 
@@ -132,15 +128,7 @@ fn a_private_entry_for_its_own_machine_follows_that_machine_to_new_keys() {
 #[test]
 fn changes_that_wait_to_be_polled_are_saved_in_their_order() {
     let mut desk = Node::joined("desk", &mut Remote::default());
-    let posted = [(); 2].map(|()| {
-        let held = desk
-            .room
-            .draft(Entry::default(), Default::default(), false, desk.now)
-            .unwrap();
-        let arrival = held.arrival;
-        desk.room.post(held, desk.now);
-        arrival
-    });
+    let posted = [(); 2].map(|()| desk.post(Entry::default(), false));
     let mut saved = Vec::new();
     while let Some(output) = desk.room.poll_output() {
         if let Output::SaveJournal(changes) = output {

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 
 use presence_proto::identity::MachineKey;
+use presence_proto::journal::{Arrival, Entry};
 use presence_proto::label::RefName;
 use presence_proto::publication::{CommitId, Contents, Publication};
 use presence_proto::record::{Record, Slot};
 use presence_proto::room::{
-    GitError, GitErrorKind, Input, Machine, Output, RemoteRef, Room, Settings, Stored, Ticket,
+    Answer, GitError, GitErrorKind, Input, Machine, NewEntry, Output, RemoteRef, Room, Settings,
+    Stored, Ticket,
 };
 use presence_proto::state::Visibility;
 use presence_proto::time::Timestamp;
@@ -142,6 +144,18 @@ impl Node {
         self.room
             .machines(self.now)
             .find(|machine| machine.name.0 == name)
+    }
+
+    /// Leaves the outputs that follow for the next input to carry out.
+    pub fn post(&mut self, entry: Entry, private: bool) -> Arrival {
+        let new = NewEntry::new(entry, None, private);
+        self.room.handle(Input::DraftEntry(Box::new(new)), self.now);
+        let Some(Output::Answer(Answer::Drafted(Ok(held)))) = self.room.poll_output() else {
+            panic!("the entry was refused")
+        };
+        let arrival = held.arrival;
+        self.room.handle(Input::PostEntry(held), self.now);
+        arrival
     }
 
     /// Fetches and then pushes, a moment later.

@@ -35,7 +35,7 @@ fn public_change(desk: &mut Node, remote: &mut Remote, tips: Tips, change: Chang
     work.footprints
         .insert("clone".into(), Footprint::new(tips, vec![file], 1).into());
     desk.room
-        .set_work(work.clone(), Default::default(), desk.now);
+        .handle(Input::Work(work.clone(), Default::default()), desk.now);
     desk.sync(remote);
 
     let whole = desk
@@ -97,18 +97,14 @@ fn a_public_record_is_the_same_whatever_the_new_content() {
 fn what_is_posted_while_withholding_never_becomes_public() {
     let remote = &mut Remote::default();
     let mut desk = Node::joined("desk", remote);
-    desk.room.withhold_public(true, desk.now);
-    let held = desk
-        .room
-        .draft(Entry::default(), Default::default(), false, desk.now)
-        .unwrap();
-    desk.room.post(held, desk.now);
+    desk.room.handle(Input::WithholdPublic(true), desk.now);
+    desk.post(Entry::default(), false);
     desk.sync(remote);
     let public = |remote: &Remote| {
         [Slot::Public, Slot::PublicJournal].map(|slot| remote.record("desk", slot).is_some())
     };
     assert_eq!(public(remote), [false, false]);
-    desk.room.withhold_public(false, desk.now);
+    desk.room.handle(Input::WithholdPublic(false), desk.now);
     desk.sync(remote);
     assert_eq!(public(remote), [true, false]);
 }

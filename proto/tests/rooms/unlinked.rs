@@ -43,11 +43,9 @@ fn members_that_vanish_one_after_another_cost_few_fetches() {
     let remote = &mut Remote::default();
     let at_work = |index| {
         let mut node = Node::joined(&format!("m{index}"), remote);
-        node.room.set_work(
-            Work::new(vec![Session::default()]),
-            Default::default(),
-            node.now,
-        );
+        let work = Work::new(vec![Session::default()]);
+        node.room
+            .handle(Input::Work(work, Default::default()), node.now);
         node.input(Input::Tick, remote);
         node.sync(remote);
         node.key()

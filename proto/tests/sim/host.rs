@@ -243,6 +243,7 @@ impl World {
             }
             Output::Rekeyed(key) => self.tell(format_args!("m{} is now {key:?}", pid.host)),
             Output::Done(..) => {}
+            Output::Answer(_) => unreachable!("whoever asks takes the answer at once"),
         }
     }
 

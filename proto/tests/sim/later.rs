@@ -2,7 +2,7 @@
 
 use presence_proto::addition::{Added, Additions, MAX_ADDED_RECORDS, Subject, Tag};
 use presence_proto::journal::Entry;
-use presence_proto::room::Machine;
+use presence_proto::room::{Input, Machine};
 use presence_proto::state::Work;
 
 use crate::secrecy::SECRET;
@@ -70,7 +70,9 @@ impl World {
             "m{host} <- Work of {} sessions",
             work.sessions.len()
         ));
-        self.act(host, |room, clock| room.set_work(work, added, clock));
+        self.act(host, |room, clock| {
+            room.handle(Input::Work(work, added), clock)
+        });
     }
 
     /// All that is within the limits has arrived, and the reader counts it as skipped.

@@ -7,6 +7,7 @@ use presence_proto::journal::{
     Address, Arrival, CARRIED_FOR, Entry, EntryId, EntryKind, Held, JournalChanges, MachineRef,
     StoredJournal,
 };
+use presence_proto::room::{Answer, Input, NewEntry, Output};
 use presence_proto::state::Visibility;
 use presence_proto::time::Timestamp;
 use rand::seq::IteratorRandom;
@@ -109,9 +110,16 @@ impl World {
         let room = &mut host.process.as_mut().unwrap().room;
         let entry = Entry { text, ..entry };
         let additions = additions_of(&entry);
-        let held = room
-            .draft(entry, additions, sealed_for.is_some(), at)
-            .ok()?;
+        let new = NewEntry {
+            entry,
+            private: sealed_for.is_some(),
+            additions,
+        };
+        room.handle(Input::DraftEntry(Box::new(new)), at);
+        let Some(Output::Answer(Answer::Drafted(drafted))) = room.poll_output() else {
+            panic!("the room did not answer")
+        };
+        let held = *drafted.ok()?;
         let id = held.id;
         host.disk.journal.entries.insert(held.arrival, held.clone());
         // Addressed to a copy that still shares its key, it is a note to itself and due to nobody.
@@ -131,7 +139,9 @@ impl World {
             "m{index} posts {} as {:?}",
             held.entry.text, held.number
         ));
-        self.act(index, |room, clock| room.post(held, clock));
+        self.act(index, |room, clock| {
+            room.handle(Input::PostEntry(Box::new(held)), clock)
+        });
         Some(id)
     }
 

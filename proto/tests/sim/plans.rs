@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use presence_proto::identity::MachineKey;
 use presence_proto::journal::SessionRef;
 use presence_proto::plan::{DONE_SHOWN_FOR, Dependency, Draft, Listed, Outcome, Standing, TaskId};
-use presence_proto::room::Room;
+use presence_proto::room::{Answer, Input, Output, TaskMove};
 use presence_proto::text::Name;
 use presence_proto::time::Timestamp;
 use rand::RngExt;
@@ -72,15 +72,23 @@ fn reference(session: &Name) -> SessionRef {
 }
 
 impl World {
-    /// `None` if it refuses, or is killed before it has answered.
-    fn ask_room<T, E>(
-        &mut self,
-        host: usize,
-        ask: impl FnOnce(&mut Room, Timestamp) -> Result<T, E>,
-    ) -> Option<T> {
+    /// `None` if the daemon is killed before it has answered.
+    fn ask_room(&mut self, host: usize, input: Input) -> Option<Answer> {
         let mut answer = None;
-        self.act(host, |room, clock| answer = ask(room, clock).ok());
-        answer.filter(|_| self.hosts[host].process.is_some())
+        self.act(host, |room, clock| {
+            room.handle(input, clock);
+            let Some(Output::Answer(given)) = room.poll_output() else {
+                panic!("the room did not answer")
+            };
+            answer = Some(given);
+        });
+        self.hosts[host].process.as_ref()?;
+        answer
+    }
+
+    fn move_task(&mut self, host: usize, id: TaskId, how: TaskMove) -> bool {
+        let answer = self.ask_room(host, Input::MoveTask(id, how));
+        matches!(answer, Some(Answer::TaskMoved(Ok(()))))
     }
 
     /// The last of them waits for the first.
@@ -93,8 +101,10 @@ impl World {
             count
         ];
         drafts[count - 1].after.push(Dependency::Draft(0));
-        self.ask_room(host, |room, clock| room.add_tasks(&drafts, clock))
-            .unwrap_or_default()
+        match self.ask_room(host, Input::AddTasks(drafts)) {
+            Some(Answer::TasksAdded(Ok(ids))) => ids,
+            _ => Vec::new(),
+        }
     }
 
     fn with_task(
@@ -142,12 +152,11 @@ impl World {
             is_sure: false,
             is_done: false,
         };
-        if self
-            .ask_room(host, |room, clock| {
-                room.take_task(id, reference(&session), force, clock)
-            })
-            .is_some()
-        {
+        let take = TaskMove::Take {
+            session: reference(&session),
+            force,
+        };
+        if self.move_task(host, id, take) {
             self.tell(format_args!("m{host} takes {id}"));
             self.hosts[host]
                 .audit
@@ -167,12 +176,14 @@ impl World {
         };
         let (id, session) = take.clone();
         belief.is_done = true;
-        let answer = self.ask_room(host, |room, clock| match is_done {
-            true => room.finish_task(id, Some(reference(&session)), clock),
-            false => room.drop_task(id, &session, clock),
-        });
-        self.tell(format_args!("m{host} lets go of {id}: {answer:?}"));
-        if !is_done || answer.is_none() {
+        let how = if is_done {
+            TaskMove::Finish(Some(reference(&session)))
+        } else {
+            TaskMove::Drop(session.clone())
+        };
+        let has_moved = self.move_task(host, id, how);
+        self.tell(format_args!("m{host} lets go of {id}: {has_moved}"));
+        if !is_done || !has_moved {
             self.hosts[host].audit.taker.takes.remove(&(id, session));
         }
     }
@@ -186,7 +197,7 @@ impl World {
         );
         let is_live = |id: &Name| host.work.sessions.iter().any(|session| session.id == *id);
         for session in Vec::from_iter(room.takers().filter(|id| !is_live(id)).cloned()) {
-            room.end_takes(&session, clock);
+            room.handle(Input::SessionEnded(session), clock);
         }
         host.audit
             .taker

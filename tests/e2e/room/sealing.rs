@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use presence_proto::record::Slot;
+use presence_proto::room::Input;
 use presence_tests::{HttpRemote, Machine, Policy, Relay, World, eventually, tasks};
 use serde_json::json;
 
@@ -119,7 +120,7 @@ fn a_member_that_went_offline_before_it_sent_a_key_counts_as_not_compared() {
     let world = World::default();
     let last_night = now() - Duration::from_secs(12 * 3600);
     join_with(&world, "laptop", last_night, |room| {
-        room.withhold_public(true, last_night)
+        room.handle(Input::WithholdPublic(true), last_night)
     });
     let desk = world.machine("desk");
     desk.up(&[]);

@@ -6,6 +6,7 @@ use presence_proto::journal::Entry;
 use presence_proto::label::RefName;
 use presence_proto::record::{Epoch, Record, Slot, Version};
 use presence_proto::release::Release;
+use presence_proto::room::{Answer, Input, NewEntry, Output};
 use presence_proto::state::{Card, Visibility};
 use presence_tests::{Machine, Relay, World};
 use serde_json::json;
@@ -110,8 +111,16 @@ fn what_a_later_version_adds_is_kept_across_a_restart_and_warned_of_once() {
             text: "still readable".into(),
             ..Entry::default()
         };
-        let held = room.draft(entry, additions, false, now()).unwrap();
-        room.post(held, now());
+        let new = NewEntry {
+            entry,
+            private: false,
+            additions,
+        };
+        room.handle(Input::DraftEntry(Box::new(new)), now());
+        let Some(Output::Answer(Answer::Drafted(Ok(held)))) = room.poll_output() else {
+            panic!("the entry was refused")
+        };
+        room.handle(Input::PostEntry(held), now());
     });
     desk.ok(&["fetch"]);
     for _ in 0..2 {

@@ -14,7 +14,7 @@ use presence_system::now;
 use super::Context;
 use crate::api::{Availability, Entries, ListedEntry, Posted, Posting, SCHEMA};
 use crate::daemon::room::LiveRoom;
-use crate::decisions::address::{Addressee, person, spell};
+use crate::decisions::address::{Addressee, spell};
 use crate::decisions::inbox::Reach;
 use crate::sessions::{Caller, LocalSession};
 
@@ -252,7 +252,7 @@ fn compose(room: &LiveRoom, root: &Path, posting: &Posting) -> Result<Draft> {
                 role,
                 posting.caller.session_id(&room.sessions, root),
             );
-            let person = person(&earlier.additions).filter(|_| address == earlier.entry.to);
+            let person = earlier.person().filter(|_| address == earlier.entry.to);
             Addressee { address, person }
         }
     };

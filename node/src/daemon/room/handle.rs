@@ -202,6 +202,7 @@ impl RoomHandle {
                     room.input(Input::DialFailed(key));
                 }
             }
+            (Output::Answer(_), _) => unreachable!("`Protocol` takes each answer at once"),
             (Output::Done(ticket, result), _) => room.git.answer(ticket, result),
         }
     }

@@ -5,6 +5,7 @@ use std::rc::{Rc, Weak};
 
 use anyhow::Result;
 use presence_proto::plan::{Outcome, Standing, TaskId};
+use presence_proto::room::Input;
 use presence_proto::text::{Line, Name};
 use presence_system::now;
 
@@ -41,7 +42,7 @@ impl LiveRoom {
     pub(super) fn follow_takes(&mut self) {
         for session in BTreeSet::from_iter(self.protocol.takers().cloned()) {
             if self.sessions.get(&session).is_none() {
-                self.protocol.end_takes(&session, now());
+                self.input(Input::SessionEnded(session.clone()));
             }
             let lost = self
                 .protocol
@@ -155,7 +156,7 @@ impl LiveRoom {
 
     /// The session knows whether it holds the task.
     pub fn mark_told(&mut self, session: &Name, id: TaskId) {
-        self.protocol.forget_outcome(id, session);
+        self.input(Input::OutcomeTold(id, session.clone()));
         if self.is_lost(session, id) {
             let stored = self
                 .sessions

@@ -7,7 +7,6 @@ use std::collections::BTreeSet;
 use presence_proto::room::Input;
 use presence_proto::state::Visibility;
 use presence_repo::git::local;
-use presence_system::now;
 
 use super::LiveRoom;
 use crate::decisions::checkouts::Checkout;
@@ -57,8 +56,7 @@ impl LiveRoom {
             self.publish_all_again();
         }
         if self.gate.withholds_public() != earlier.withholds_public() {
-            self.protocol
-                .withhold_public(self.gate.withholds_public(), now());
+            self.input(Input::WithholdPublic(self.gate.withholds_public()));
         }
     }
 

@@ -3,7 +3,6 @@
 use presence_proto::journal::{Address, EntryKind, Expects};
 
 use crate::agents::EventKind;
-use crate::decisions::address::person;
 use crate::decisions::inbox::{Inbox, Notice, Reach, Receipt, may_interrupt};
 use crate::decisions::view::listed_entry;
 use crate::views::quoting::quote;
@@ -114,7 +113,7 @@ fn line(inbox: &Inbox, notice: Notice) -> String {
     let entry = listed_entry(inbox.journal, held, inbox.now);
     let mut line = format!("- {lead}{} {} from {}", entry.kind, entry.id, entry.from);
     match &held.entry.to {
-        _ if person(&held.additions).is_some() => line += &format!(" to {}", quote(&entry.to, 60)),
+        _ if held.person().is_some() => line += &format!(" to {}", quote(&entry.to, 60)),
         Address::Room | Address::Machine(..) => line += &format!(" to {}", entry.to),
         Address::Successor(_) => line += " to the next session on this branch",
         Address::Branch(_) | Address::Path(_) => line += &format!(" to {}", quote(&entry.to, 60)),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use presence_proto::addition::{Added, Subject, Tag};
+use presence_proto::addition::Added;
 use presence_proto::footprint::Footprint;
 use presence_proto::plan::{Dependency, Draft};
 use presence_proto::session::Session;
@@ -12,7 +12,6 @@ use presence_proto::share::Notice;
 use presence_proto::state::Work;
 use presence_proto::text::{Name, RepoPath};
 use presence_proto::unmerged::{Break, Details, Parked, ParkedCheckout};
-use presence_proto::{relays, share};
 
 use crate::decisions::overlap::About;
 
@@ -98,33 +97,24 @@ impl Cleared<ParkedCheckout> {
 /// Each addition that this machine sends has a method here.
 impl Cleared<Added> {
     pub fn set_details(&mut self, checkout: Name, details: &Cleared<Details>) {
-        self.0
-            .state
-            .insert(Tag::DETAILS, Subject::Footprint(checkout), details.encode());
+        self.0.set_details(checkout, details);
     }
 
     /// `total` also counts the checkouts that were left out.
     pub fn set_parked(&mut self, checkouts: Vec<Cleared<ParkedCheckout>>, total: u32) {
         let checkouts = checkouts.into_iter().map(|checkout| checkout.0).collect();
-        self.0
-            .records
-            .insert(Tag::PARKED, Parked { checkouts, total }.encode());
+        self.0.set_parked(&Parked { checkouts, total });
     }
 
     pub fn set_shares(&mut self, notices: &[Cleared<Notice>]) {
-        self.0.records.insert(
-            Tag::SHARES,
-            share::write(notices.iter().map(|notice| &notice.0)),
-        );
+        self.0.set_shares(notices.iter().map(|notice| &notice.0));
     }
 
     pub fn set_ephemeral(&mut self) {
-        self.0.card.insert(Tag::EPHEMERAL, Subject::Whole, "");
+        self.0.set_ephemeral();
     }
 
     pub fn set_relays<'a>(&mut self, urls: impl IntoIterator<Item = &'a str>) {
-        self.0
-            .state
-            .insert(Tag::RELAYS, Subject::Whole, relays::write(urls));
+        self.0.set_relays(urls);
     }
 }

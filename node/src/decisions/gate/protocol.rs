@@ -3,15 +3,14 @@
 use std::ops::Deref;
 
 use presence_proto::addition::Added;
-use presence_proto::journal::{self, Entry, Held, SessionRef};
+use presence_proto::journal::{self, Entry, Held};
 use presence_proto::plan::{Draft, Refusal, TaskId};
-use presence_proto::room::{Input, Output, Room};
+use presence_proto::room::{Answer, Input, NewEntry, Output, Room, TaskMove};
 use presence_proto::state::Work;
 use presence_proto::text::Name;
 use presence_proto::time::Timestamp;
 
 use super::Cleared;
-use crate::decisions::address::for_person;
 
 /// Anyone may read the room, but nobody gets to borrow it mutably. So what it publishes has been [`Cleared`].
 pub struct Protocol(Room);
@@ -27,7 +26,7 @@ impl Deref for Protocol {
 /// What this machine says.
 impl Protocol {
     pub fn set_work(&mut self, work: Cleared<Work>, added: Cleared<Added>, now: Timestamp) {
-        self.0.set_work(work.0, added.0, now);
+        self.0.handle(Input::Work(work.0, added.0), now);
     }
 
     pub fn draft(
@@ -37,13 +36,15 @@ impl Protocol {
         private: bool,
         now: Timestamp,
     ) -> Result<Cleared<Held>, journal::Refusal> {
-        self.0
-            .draft(entry.0, for_person(person), private, now)
-            .map(Cleared)
+        let new = NewEntry::new(entry.0, person, private);
+        match self.ask(Input::DraftEntry(Box::new(new)), now) {
+            Answer::Drafted(held) => Ok(Cleared(*held?)),
+            _ => unreachable!("the room answered another input"),
+        }
     }
 
     pub fn post(&mut self, held: Cleared<Held>, now: Timestamp) {
-        self.0.post(held.0, now);
+        self.0.handle(Input::PostEntry(Box::new(held.0)), now);
     }
 
     pub fn add_tasks(
@@ -51,20 +52,26 @@ impl Protocol {
         drafts: Vec<Cleared<Draft>>,
         now: Timestamp,
     ) -> Result<Vec<TaskId>, Refusal> {
-        self.0.add_tasks(
-            &Vec::from_iter(drafts.into_iter().map(|draft| draft.0)),
-            now,
-        )
+        let drafts = drafts.into_iter().map(|draft| draft.0).collect();
+        match self.ask(Input::AddTasks(drafts), now) {
+            Answer::TasksAdded(ids) => ids,
+            _ => unreachable!("the room answered another input"),
+        }
     }
 }
 
-/// These take no path and no content of this machine's, so they are passed on as they are.
+/// These carry no path and no text of this machine, so they need no clearing.
 impl Protocol {
     pub fn new(room: Room) -> Self {
         Self(room)
     }
 
+    /// Panics on an input that has a method above, rather than publish what the gate has not seen.
     pub fn handle(&mut self, input: Input, now: Timestamp) {
+        assert!(
+            !input.carries_own_content(),
+            "this input must pass the gate"
+        );
         self.0.handle(input, now);
     }
 
@@ -72,38 +79,35 @@ impl Protocol {
         self.0.poll_output()
     }
 
-    pub fn withhold_public(&mut self, withholds: bool, now: Timestamp) {
-        self.0.withhold_public(withholds, now);
+    pub fn move_task(&mut self, id: TaskId, how: TaskMove, now: Timestamp) -> Result<(), Refusal> {
+        match self.ask(Input::MoveTask(id, how), now) {
+            Answer::TaskMoved(result) => result,
+            _ => unreachable!("the room answered another input"),
+        }
     }
 
-    pub fn take_task(
-        &mut self,
-        id: TaskId,
-        by: SessionRef,
-        force: bool,
-        now: Timestamp,
-    ) -> Result<(), Refusal> {
-        self.0.take_task(id, by, force, now)
+    fn ask(&mut self, input: Input, now: Timestamp) -> Answer {
+        self.0.handle(input, now);
+        match self.0.poll_output() {
+            Some(Output::Answer(answer)) => answer,
+            _ => unreachable!("an answer is the next output after its input"),
+        }
     }
+}
 
-    pub fn finish_task(
-        &mut self,
-        id: TaskId,
-        by: Option<SessionRef>,
-        now: Timestamp,
-    ) -> Result<(), Refusal> {
-        self.0.finish_task(id, by, now)
-    }
+#[cfg(test)]
+mod tests {
+    use presence_proto::room::Stored;
 
-    pub fn drop_task(&mut self, id: TaskId, session: &Name, now: Timestamp) -> Result<(), Refusal> {
-        self.0.drop_task(id, session, now)
-    }
+    use super::*;
+    use crate::settings::RoomSettings;
 
-    pub fn end_takes(&mut self, session: &Name, now: Timestamp) {
-        self.0.end_takes(session, now);
-    }
-
-    pub fn forget_outcome(&mut self, id: TaskId, session: &Name) {
-        self.0.forget_outcome(id, session);
+    #[test]
+    #[should_panic(expected = "must pass the gate")]
+    fn work_that_has_not_been_cleared_is_refused() {
+        let settings = RoomSettings::reader("desk".into()).for_protocol();
+        let now = Timestamp(0);
+        let room = Room::new(settings, Stored::default(), rand::rng(), now);
+        Protocol::new(room).handle(Input::Work(Work::default(), Added::default()), now);
     }
 }

@@ -20,7 +20,7 @@ use presence_repo::checkout::Snapshot;
 use presence_repo::paths::is_within;
 
 pub use self::urgency::may_interrupt;
-use super::address::{of_session, person};
+use super::address::of_session;
 use super::overlap::SharedWork;
 use crate::api::is_same_name;
 use crate::sessions::{LocalSession, Sessions};
@@ -233,7 +233,7 @@ impl<'a> Inbox<'a> {
             {
                 false
             }
-            Address::Machine(machine, None) => match person(&held.additions) {
+            Address::Machine(machine, None) => match held.person() {
                 Some(name)
                     if self
                         .snapshot

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use presence_proto::addition::Tag;
 use presence_proto::journal::{Address, EntryKind, Held};
 use presence_proto::label::RefName;
 use presence_proto::room::Room;
 use presence_proto::session::Session;
-use presence_proto::share::{self, LASTS, Notice};
+use presence_proto::share::{LASTS, Notice};
 use presence_proto::time::Timestamp;
 
 use super::SideId;
@@ -36,10 +35,7 @@ impl SharedWork {
     pub(super) fn follow(&mut self, protocol: &Room, now: Timestamp) {
         self.notices.retain(|id, _| id.machine().is_none());
         for machine in protocol.machines(now) {
-            let notices = machine
-                .added_record(Tag::SHARES)
-                .and_then(|body| share::read(body).ok());
-            for mut notice in notices.into_iter().flatten() {
+            for mut notice in machine.shares() {
                 let written = Session {
                     updated_at: notice.taken_at,
                     ..Session::default()

@@ -4,8 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use bytes::Bytes;
-use presence_proto::addition::{Subject, Tag};
 use presence_proto::label::RefName;
 use presence_proto::record::Version;
 use presence_proto::room::{Machine, Room, Status};
@@ -39,8 +37,15 @@ struct Peer {
     sides: Vec<Arc<Side>>,
     /// Parked checkouts that it has no room to describe, or that we cannot decode.
     unknown_parked: u32,
-    /// What all that was made from: its state, whether it is offline, and its record of parked checkouts.
-    read_from: (Version, bool, Option<Bytes>),
+    read_from: ReadFrom,
+}
+
+/// What a machine's sides were made from. They are made again when any of it changes.
+#[derive(Default, PartialEq)]
+struct ReadFrom {
+    state: Version,
+    is_offline: bool,
+    parked: Option<Version>,
 }
 
 impl Sides {
@@ -141,40 +146,25 @@ impl Sides {
             .filter(|machine| machine.work.is_some())
         {
             readable.insert(machine.name);
-            let (is_offline, record) = (
-                machine.status == Status::Offline,
-                machine.added_record(Tag::PARKED),
-            );
-            let is_read = self.elsewhere.get(machine.name).is_some_and(
-                |Peer {
-                     read_from: from, ..
-                 }| {
-                    (from.0, from.1) == (machine.version, is_offline)
-                        && from.2.as_ref().map(|it| it.as_ptr()) == record.map(|it| it.as_ptr())
-                },
-            );
-            if !is_read {
-                let parked = record
-                    .filter(|body| !body.is_empty())
-                    .map(|body| Parked::decode(body));
-                let unknown_parked = match &parked {
-                    Some(Ok(parked)) => parked.total - parked.checkouts.len() as u32,
-                    other => other.iter().count() as u32,
-                };
-                self.set_elsewhere(
-                    machine.name,
-                    sides_of(
-                        &machine,
-                        parked.and_then(Result::ok).unwrap_or_default(),
-                        now,
-                    ),
-                );
-                let peer = self.elsewhere.entry(machine.name.clone()).or_default();
-                (peer.unknown_parked, peer.read_from) = (
-                    unknown_parked,
-                    (machine.version, is_offline, record.cloned()),
-                );
+            let read_from = ReadFrom {
+                state: machine.version,
+                is_offline: machine.status == Status::Offline,
+                parked: machine.parked_version(),
+            };
+            let known = self.elsewhere.get(machine.name);
+            if known.is_some_and(|peer| peer.read_from == read_from) {
+                continue;
             }
+            let parked = machine.parked();
+            let unknown_parked = match &parked {
+                Ok(parked) => parked.total - parked.checkouts.len() as u32,
+                Err(_) => 1,
+            };
+            let sides = sides_of(&machine, parked.unwrap_or_default(), now);
+            self.set_elsewhere(machine.name, sides);
+            let peer = self.elsewhere.entry(machine.name.clone()).or_default();
+            peer.unknown_parked = unknown_parked;
+            peer.read_from = read_from;
         }
         self.generation += self
             .elsewhere
@@ -244,11 +234,7 @@ fn sides_of(machine: &Machine, parked: Parked, now: Timestamp) -> Vec<Arc<Side>>
             .as_ref()
             .and_then(|checkout| machine.work?.footprints.get(checkout))
             .cloned();
-        let details = checkout.clone().and_then(|it| {
-            machine
-                .state_additions()
-                .get(Tag::DETAILS, Subject::Footprint(it))
-        });
+        let details = checkout.as_ref().and_then(|name| machine.details(name));
         // The checkout's own session is dated by its last save.
         let latest = sessions
             .iter()
@@ -266,7 +252,7 @@ fn sides_of(machine: &Machine, parked: Parked, now: Timestamp) -> Vec<Arc<Side>>
             branch,
             head,
             changed_at,
-            ..detailed(details.and_then(|it| Details::decode(it).ok()))
+            ..detailed(details)
         };
         sessions.retain(|_| machine.status != Status::Offline);
         sessions.shrink_to_fit();

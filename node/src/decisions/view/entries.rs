@@ -7,7 +7,7 @@ use presence_repo::paths::lies_in;
 
 use super::View;
 use crate::api::{ListedEntry, is_same_name};
-use crate::decisions::address::{of_session, person, spell};
+use crate::decisions::address::{of_session, spell};
 use crate::decisions::inbox::Notice;
 
 /// Of the open entries, and of the others, those that `list` carries.
@@ -20,7 +20,8 @@ pub fn listed_entry(journal: &Journal, held: &Held, now: Timestamp) -> ListedEnt
         id: held.id.to_string(),
         kind: held.entry.kind.to_string(),
         from: of_session(&held.author.name, held.entry.session.as_ref()),
-        to: person(&held.additions)
+        to: held
+            .person()
             .map_or_else(|| spell(&held.entry.to), |name| format!("person:{name}")),
         re: held.entry.re.map(|id| id.to_string()),
         text: held.entry.text.clone(),
@@ -56,7 +57,7 @@ impl View<'_> {
         match &held.entry.to {
             _ if is_ours && held.entry.session.is_none() => false,
             Address::Machine(machine, _) => {
-                let person = person(&held.additions);
+                let person = held.person();
                 let mut users = here.filter_map(|side| side.about.user.as_ref());
                 machine.key == us.key
                     || person.is_some_and(|name| users.any(|user| is_same_name(user, &name)))

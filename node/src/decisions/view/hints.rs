@@ -1,8 +1,6 @@
 //! What a newcomer would otherwise have to read up: where the team is, which relay it uses, and whether
 //! some of it runs Harnery.
 
-use presence_proto::addition::{Subject, Tag};
-use presence_proto::relays;
 use presence_proto::room::{Machine, Origin, Status};
 use presence_proto::state::Visibility;
 use presence_system::shell_word;
@@ -99,9 +97,8 @@ pub fn announced(relay: &Url) -> Url {
 
 /// Empty for a sealed machine that has a relay, and has yet to let us read which.
 fn relays_of(machine: &Machine) -> Option<Vec<Url>> {
-    let [state, card] = [machine.state_additions(), machine.card_additions()]
-        .map(|it| it.get(Tag::RELAYS, Subject::Whole));
-    let urls = relays::read(state.or(card)?)
+    let urls = machine
+        .relays()?
         .into_iter()
         .filter_map(|url| parse_relay(url).ok());
     // A backtick would end the command that we quote.

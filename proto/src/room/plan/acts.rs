@@ -6,8 +6,8 @@ use crate::plan::{
     Done, Draft, MAX_OPEN_TASKS, MAX_TAKES, Outcome, Refusal, Says, Signed, Stage, Standing, Take,
     TaskHistory, TaskId, sign_drafts,
 };
-use crate::room::Room;
 use crate::room::schedule::Urgency;
+use crate::room::{Room, TaskMove};
 use crate::text::Name;
 use crate::time::Timestamp;
 
@@ -15,134 +15,137 @@ use crate::time::Timestamp;
 const MAX_TAKES_BYTES: usize = MAX_MOVES_BYTES * 3 / 4;
 
 impl Room {
-    /// Adds all of them, or none.
-    pub fn add_tasks(&mut self, drafts: &[Draft], now: Timestamp) -> Result<Vec<TaskId>, Refusal> {
-        self.act_on_plan(now, |room| {
-            let (us, name, plan) = (room.own.identity(), room.name(), &room.planner.plan);
-            let open = plan.histories().values().filter_map(TaskHistory::open_task);
-            let own: Vec<_> = open.filter(|task| task.author == us.key()).collect();
-            if own.len() + drafts.len() > MAX_OPEN_TASKS {
-                return Err(Refusal::TooManyTasks);
-            }
-            // Times order the list, and tell two tasks with the same words apart.
-            let all = plan
-                .histories()
-                .values()
-                .filter_map(|history| history.task.as_ref());
-            let own_times = all
-                .filter(|task| task.author == us.key())
-                .map(|task| task.at.0.saturating_add(1));
-            let first = own_times.fold(now.0, u64::max);
-            let at = |index: usize| Timestamp(first.saturating_add(index as u64));
-            let tasks = sign_drafts(drafts, plan, |index, says| {
-                Signed::sign(us, &name, at(index), says)
-            })?;
-            let all = own
-                .iter()
-                .map(|task| &task.bytes)
-                .chain(tasks.iter().map(|task| &task.bytes));
-            if !holds(all.map(weight).sum(), MAX_TASKS_BYTES) {
-                return Err(Refusal::TooManyTasks);
-            }
-            let ids = tasks.iter().map(Signed::task_id).collect();
-            tasks
-                .into_iter()
-                .for_each(|task| room.state(task, Urgency::Awaited));
-            Ok(ids)
-        })
+    pub(in crate::room) fn add_tasks(&mut self, drafts: &[Draft]) -> Result<Vec<TaskId>, Refusal> {
+        self.prepare_plan()?;
+        let us = self.own.identity();
+        let plan = &self.planner.plan;
+        let own_open: Vec<_> = plan
+            .histories()
+            .values()
+            .filter_map(TaskHistory::open_task)
+            .filter(|task| task.author == us.key())
+            .collect();
+        if own_open.len() + drafts.len() > MAX_OPEN_TASKS {
+            return Err(Refusal::TooManyTasks);
+        }
+
+        // Each task gets a later time than any before it, since times order the list and tell two
+        // tasks with the same words apart.
+        let first = plan
+            .histories()
+            .values()
+            .filter_map(|history| history.task.as_ref())
+            .filter(|task| task.author == us.key())
+            .map(|task| task.at.0.saturating_add(1))
+            .fold(self.now.0, u64::max);
+        let name = self.name();
+        let tasks = sign_drafts(drafts, plan, |index, says| {
+            let at = Timestamp(first.saturating_add(index as u64));
+            Signed::sign(us, &name, at, says)
+        })?;
+
+        let old_bytes = own_open.iter().map(|task| &task.bytes);
+        let new_bytes = tasks.iter().map(|task| &task.bytes);
+        if !holds(
+            old_bytes.chain(new_bytes).map(weight).sum(),
+            MAX_TASKS_BYTES,
+        ) {
+            return Err(Refusal::TooManyTasks);
+        }
+        let ids = tasks.iter().map(Signed::task_id).collect();
+        for task in tasks {
+            self.state(task, Urgency::Awaited);
+        }
+        Ok(ids)
     }
 
-    /// The take is provisional until [`Self::outcomes`] says otherwise. With `force`, it also takes a task
-    /// that is waiting or taken.
-    pub fn take_task(
-        &mut self,
-        id: TaskId,
-        session: SessionRef,
-        force: bool,
-        now: Timestamp,
-    ) -> Result<(), Refusal> {
-        self.act_on_plan(now, |room| {
-            match room.task(id, now).ok_or(Refusal::Unknown(id))?.standing {
-                Standing::Ready(_) => {}
-                Standing::Waiting(_) | Standing::Taken { .. } if force => {}
-                _ => return Err(Refusal::NotFree(id)),
-            }
-            let (us, history) = (
-                room.own.identity().key(),
-                &room.planner.plan.histories()[&id],
-            );
-            let round = history.round().saturating_add(force.into());
-            let displaced = history.held_by(us).map(|take| take.says.session.id.clone());
-            let take = room.sign_take(Take {
-                task: id,
-                session: session.clone(),
-                round,
-                stage: Stage::Provisional,
-            });
-            let held = room.own_takes();
-            let bytes = held
-                .iter()
-                .map(|it| &it.bytes)
-                .chain([&take.bytes])
-                .map(weight)
-                .sum();
-            if held.len() >= MAX_TAKES || !holds(bytes, MAX_TAKES_BYTES) {
-                return Err(Refusal::TooManyTakes);
-            }
-            let untold = &mut room.planner.plan.edit(id).untold;
-            untold.extend(displaced.map(|session| (session, Outcome::Lost)));
-            untold.remove(&session.id);
-            room.state(take, Urgency::Awaited);
-            Ok(())
-        })
+    pub(in crate::room) fn move_task(&mut self, id: TaskId, how: TaskMove) -> Result<(), Refusal> {
+        self.prepare_plan()?;
+        match how {
+            TaskMove::Take { session, force } => self.take_task(id, session, force),
+            TaskMove::Finish(session) => self.finish_task(id, session),
+            TaskMove::Drop(session) => self.drop_task(id, &session),
+        }
     }
 
-    /// A session may not finish what another holds. A person, with `None`, may cross off any task.
-    pub fn finish_task(
-        &mut self,
-        id: TaskId,
-        session: Option<SessionRef>,
-        now: Timestamp,
-    ) -> Result<(), Refusal> {
-        self.act_on_plan(now, |room| {
-            let holds_it = session
-                .as_ref()
-                .is_some_and(|session| room.take_of(id, &session.id).is_some());
-            match room.task(id, now).ok_or(Refusal::Unknown(id))?.standing {
-                Standing::Done(_) => return Err(Refusal::NotFree(id)),
-                Standing::Taken { .. } if session.is_some() && !holds_it => {
-                    return Err(Refusal::NotFree(id));
-                }
-                _ => {}
-            }
-            let history = room.planner.plan.edit(id);
-            if holds_it {
-                history.takes.clear();
-            }
-            session
-                .iter()
-                .for_each(|session| _ = history.untold.remove(&session.id));
-            room.state(
-                room.sign_move(now, Says::Done(Done { task: id, session })),
-                Urgency::Awaited,
-            );
-            Ok(())
-        })
+    fn take_task(&mut self, id: TaskId, session: SessionRef, force: bool) -> Result<(), Refusal> {
+        match self
+            .task(id, self.now)
+            .ok_or(Refusal::Unknown(id))?
+            .standing
+        {
+            Standing::Ready(_) => {}
+            Standing::Waiting(_) | Standing::Taken { .. } if force => {}
+            _ => return Err(Refusal::NotFree(id)),
+        }
+        let us = self.own.identity().key();
+        let history = &self.planner.plan.histories()[&id];
+        let round = history.round().saturating_add(force.into());
+        let displaced = history.held_by(us).map(|take| take.says.session.id.clone());
+        let take = self.sign_take(Take {
+            task: id,
+            session: session.clone(),
+            round,
+            stage: Stage::Provisional,
+        });
+        let held = self.own_takes();
+        let bytes = held
+            .iter()
+            .map(|earlier| &earlier.bytes)
+            .chain([&take.bytes])
+            .map(weight)
+            .sum();
+        if held.len() >= MAX_TAKES || !holds(bytes, MAX_TAKES_BYTES) {
+            return Err(Refusal::TooManyTakes);
+        }
+        let untold = &mut self.planner.plan.edit(id).untold;
+        if let Some(loser) = displaced {
+            untold.insert(loser, Outcome::Lost);
+        }
+        untold.remove(&session.id);
+        self.state(take, Urgency::Awaited);
+        Ok(())
     }
 
-    pub fn drop_task(&mut self, id: TaskId, session: &Name, now: Timestamp) -> Result<(), Refusal> {
-        self.act_on_plan(now, |room| {
-            let take = room
-                .take_of(id, session)
-                .ok_or(Refusal::NotFree(id))?
-                .clone();
-            room.planner.plan.edit(id).untold.remove(session);
-            room.restate(&take, Stage::GivenBack, Urgency::Awaited);
-            Ok(())
-        })
+    fn finish_task(&mut self, id: TaskId, session: Option<SessionRef>) -> Result<(), Refusal> {
+        let holds_it = session
+            .as_ref()
+            .is_some_and(|session| self.take_of(id, &session.id).is_some());
+        match self
+            .task(id, self.now)
+            .ok_or(Refusal::Unknown(id))?
+            .standing
+        {
+            Standing::Done(_) => return Err(Refusal::NotFree(id)),
+            Standing::Taken { .. } if session.is_some() && !holds_it => {
+                return Err(Refusal::NotFree(id));
+            }
+            _ => {}
+        }
+        let history = self.planner.plan.edit(id);
+        if holds_it {
+            history.takes.clear();
+        }
+        if let Some(session) = &session {
+            history.untold.remove(&session.id);
+        }
+        let done = self.sign_move(self.now, Says::Done(Done { task: id, session }));
+        self.state(done, Urgency::Awaited);
+        Ok(())
     }
 
-    /// The sessions that hold a task, or have an outcome to hear. Each that ends needs [`Self::end_takes`].
+    fn drop_task(&mut self, id: TaskId, session: &Name) -> Result<(), Refusal> {
+        let take = self
+            .take_of(id, session)
+            .ok_or(Refusal::NotFree(id))?
+            .clone();
+        self.planner.plan.edit(id).untold.remove(session);
+        self.restate(&take, Stage::GivenBack, Urgency::Awaited);
+        Ok(())
+    }
+
+    /// The sessions that hold a task, or have an outcome to hear. When one of them ends, send
+    /// [`Input::SessionEnded`](crate::room::Input::SessionEnded).
     pub fn takers(&self) -> impl Iterator<Item = &Name> {
         let us = self.own.identity().key();
         let histories = self
@@ -158,15 +161,13 @@ impl Room {
     }
 
     /// Gives back all that a session held.
-    pub fn end_takes(&mut self, session: &Name, now: Timestamp) {
-        self.act(now, |room| {
-            for id in room.planner.ours.clone() {
-                if let Some(take) = room.take_of(id, session).cloned() {
-                    room.restate(&take, Stage::GivenBack, Urgency::Awaited);
-                }
-                room.forget_outcome(id, session);
+    pub(in crate::room) fn end_takes(&mut self, session: &Name) {
+        for id in self.planner.ours.clone() {
+            if let Some(take) = self.take_of(id, session).cloned() {
+                self.restate(&take, Stage::GivenBack, Urgency::Awaited);
             }
-        });
+            self.forget_outcome(id, session);
+        }
     }
 
     /// When the machine leaves the room. The goodbye is its last push, so it has to say this too.
@@ -181,8 +182,7 @@ impl Room {
         }
     }
 
-    /// Once the session has been told.
-    pub fn forget_outcome(&mut self, id: TaskId, session: &Name) {
+    pub(in crate::room) fn forget_outcome(&mut self, id: TaskId, session: &Name) {
         if self
             .planner
             .plan
@@ -193,20 +193,13 @@ impl Room {
         }
     }
 
-    fn act_on_plan<T>(
-        &mut self,
-        now: Timestamp,
-        change: impl FnOnce(&mut Self) -> Result<T, Refusal>,
-    ) -> Result<T, Refusal> {
-        let mut result = Err(Refusal::NotUp);
-        self.act(now, |room| {
-            if room.settings.up {
-                // Straight after a start, nothing has been judged yet.
-                room.tend_plan();
-                result = change(room);
-            }
-        });
-        result
+    /// Brings the plan up to date before a change, since straight after a start no take has been judged.
+    fn prepare_plan(&mut self) -> Result<(), Refusal> {
+        if !self.settings.up {
+            return Err(Refusal::NotUp);
+        }
+        self.tend_plan();
+        Ok(())
     }
 
     pub(super) fn own_takes(&self) -> Vec<Signed<Take>> {

@@ -9,6 +9,7 @@ use std::time::Instant;
 
 use anyhow::{Result, bail, ensure};
 use presence_proto::plan::{Outcome, Refusal, TaskId};
+use presence_proto::room::TaskMove;
 use presence_proto::text::Name;
 use presence_system::error::Error;
 use presence_system::now;
@@ -112,7 +113,7 @@ impl Context<'_> {
         // The command may have been repeated, to a daemon's successor.
         if !room.protocol.was_done_here(id, doer.as_ref()) {
             room.protocol
-                .finish_task(id, doer, now())
+                .move_task(id, TaskMove::Finish(doer), now())
                 .map_err(|refusal| match refusal {
                     Refusal::NotFree(_) => not_held(room, id, "done"),
                     refusal => explain(room, refusal),
@@ -140,7 +141,7 @@ impl Context<'_> {
         };
         caller.refuse_ancestor(&room.sessions, holder)?;
         room.protocol
-            .drop_task(id, holder, now())
+            .move_task(id, TaskMove::Drop(holder.clone()), now())
             .map_err(|refusal| explain(room, refusal))?;
         room.mark_told(holder, id);
         room.remember_drop(holder, id)?;

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use presence_proto::plan::{Listed, Outcome, Refusal, Standing, TaskId};
+use presence_proto::room::TaskMove;
 use presence_proto::text::{Name, RepoPath};
 use presence_repo::paths::lies_in;
 use presence_system::error::Error;
@@ -85,8 +86,12 @@ impl Context<'_> {
             .filter(|_| !holds || force && !is_sure(room, id))
         {
             let had = room.view().task(id).and_then(|task| task.had.or(task.by));
+            let take = TaskMove::Take {
+                session: taker.reference(),
+                force,
+            };
             room.protocol
-                .take_task(id, taker.reference(), force, now())
+                .move_task(id, take, now())
                 .map_err(|refusal| explain(room, refusal))?;
             if !holds {
                 room.remember_take(&session, Take { task: id, had })?;

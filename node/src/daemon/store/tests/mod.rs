@@ -7,7 +7,7 @@ mod schema_3;
 use presence_proto::journal::Entry;
 use presence_proto::label::RefName;
 use presence_proto::publication::{CommitId, Publication};
-use presence_proto::room::{Input, RemoteRef, Room};
+use presence_proto::room::{Answer, Input, NewEntry, Output, RemoteRef, Room};
 use presence_proto::time::Timestamp;
 use tempfile::TempDir;
 
@@ -76,17 +76,17 @@ fn a_store_and_a_ref_from_before_the_journal_still_open() {
     );
     assert_eq!(task(&room).as_deref(), Some("Written without a journal"));
 
-    let held = room
-        .draft(
-            Entry {
-                text: "First".into(),
-                ..Entry::default()
-            },
-            Default::default(),
-            false,
-            now,
-        )
-        .unwrap();
+    let entry = Entry {
+        text: "First".into(),
+        ..Entry::default()
+    };
+    room.handle(
+        Input::DraftEntry(Box::new(NewEntry::new(entry, None, false))),
+        now,
+    );
+    let Some(Output::Answer(Answer::Drafted(Ok(held)))) = room.poll_output() else {
+        panic!("the entry was refused")
+    };
     store.save_entry(id, &held).unwrap();
     assert_eq!(
         store
@@ -96,7 +96,7 @@ fn a_store_and_a_ref_from_before_the_journal_still_open() {
             .entries
             .into_values()
             .collect::<Vec<_>>(),
-        [held]
+        [*held]
     );
 }
 

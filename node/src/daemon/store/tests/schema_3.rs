@@ -13,12 +13,12 @@ use std::time::Duration;
 
 use presence_proto::addition::{Additions, Subject, Tag};
 use presence_proto::plan::Standing;
+use presence_proto::publication;
 use presence_proto::release::Release;
 use presence_proto::room::{Machine, Origin};
 use presence_proto::share::{self, Notice};
 use presence_proto::state::Visibility;
 use presence_proto::unmerged::{Break, Details, Parked};
-use presence_proto::{publication, relays};
 use serde_json::{Value, json};
 
 use super::rows::{assert_rows_are_read, assert_whole};
@@ -221,12 +221,10 @@ fn its_keys_read_the_next_refs_whole() {
     let job = desk.sees("job");
     assert!(job.is_ephemeral());
     assert_eq!(desk.task_of("job"), "Run the tests");
-    let urls = relays::read(
-        job.card_additions()
-            .get(Tag::RELAYS, Subject::Whole)
-            .unwrap(),
-    );
-    assert_eq!(json!(urls), json!(["http://127.0.0.1:43340/"]));
+    let url = "http://127.0.0.1:43340/";
+    assert_eq!(job.relays().unwrap(), [url]);
+    let on_card = job.card_additions().get(Tag::RELAYS, Subject::Whole);
+    assert!(on_card.unwrap().ends_with(url.as_bytes()));
 
     let journal = desk.room.journal();
     let texts = BTreeSet::from_iter(journal.entries().map(|held| held.entry.text.as_str()));
