@@ -1,4 +1,4 @@
-//! Everything that differs between clients.
+//! The trait that holds everything in which one client differs from another.
 
 use std::path::{Path, PathBuf};
 
@@ -19,43 +19,47 @@ pub enum Answer<'a> {
 
 /// How one client is recognised, read, answered and set up. The defaults suit most clients.
 pub trait Adapter: Sync {
-    /// Its name on our command line, which is also that of its program and of its settings folder.
+    /// The client's name on our command line, which is also that of its program and of its settings
+    /// folder.
     fn name(&self) -> &'static str;
 
-    /// Its name in a published session.
+    /// The client's name in a published session.
     fn platform(&self) -> &'static str {
         self.name()
     }
 
-    /// Whether this is its program under another name. Both are in lower case, with forward slashes.
+    /// Whether a program is the client under another name. Both arguments are in lower case, with
+    /// forward slashes.
     fn is_alias(&self, _path: &str, _file_stem: &str) -> bool {
         false
     }
 
-    /// The variables in which its shell tool gives the session's id, the best first.
+    /// The variables in which the client's shell tool gives the session's id, the best first.
     fn session_variables(&self) -> &'static [&'static str] {
         &[]
     }
 
-    /// The variable in which it gives its hooks its own process id.
+    /// The variable in which the client gives its hooks its own process id.
     fn pid_variable(&self) -> Option<&'static str> {
         None
     }
 
-    /// A variable that shows that it runs a hook, for when its payload does not arrive.
+    /// A variable that shows that this client is running the hook, in case no payload arrives.
     fn hook_variable(&self) -> Option<&'static str> {
         None
     }
 
-    /// What it reads from a payload, besides [`COMMON_FIELDS`](super::payload::COMMON_FIELDS).
+    /// The fields that the adapter reads from a payload, besides
+    /// [`COMMON_FIELDS`](super::payload::COMMON_FIELDS).
     fn fields(&self) -> &'static [Field];
 
-    /// Whether it sent this payload, for a client that also runs the hooks of another.
+    /// Whether this client sent the payload. Only a client that also runs another's hooks needs to
+    /// tell.
     fn sent(&self, _payload: &Payload) -> bool {
         false
     }
 
-    /// Whether it takes an answer from a hook that was installed for another client.
+    /// Whether the client takes an answer from a hook that was installed for another client.
     fn hears_borrowed_hooks(&self) -> bool {
         true
     }
@@ -63,12 +67,12 @@ pub trait Adapter: Sync {
     /// `name` is the client's word for the event. `None` is an event that we do not use.
     fn event(&self, name: &str, payload: &Payload) -> Option<AgentEvent>;
 
-    /// The names of its tool that reads a file, and the fields that may name the file.
+    /// The names of the client's tool that reads a file, and the fields that may name the file.
     fn read_tool(&self) -> (&'static [&'static str], &'static [&'static str]) {
         (&["Read"], &["tool_input.file_path"])
     }
 
-    /// Whether its shell tool may run a command in another folder than the payload says.
+    /// Whether the client's shell tool may run a command in another folder than the payload says.
     fn hides_shell_folder(&self) -> bool {
         false
     }
@@ -81,7 +85,7 @@ pub trait Adapter: Sync {
         None
     }
 
-    /// Its other programs on `PATH`, which show that it is installed.
+    /// The client's other programs on `PATH`, which show that it is installed.
     fn other_programs(&self) -> &'static [&'static str] {
         &[]
     }
@@ -91,14 +95,14 @@ pub trait Adapter: Sync {
         Ok(None)
     }
 
-    /// The files that `hooks install` edits. `folder` is its settings folder in `scope`.
+    /// The files that `hooks install` edits. `folder` is the client's settings folder in `scope`.
     fn files(&self, folder: &Path, scope: Scope) -> Result<Vec<(PathBuf, Contents)>>;
 
     fn hook_format(&self) -> HookFormat {
         HookFormat::USUAL
     }
 
-    /// Whether an MCP server's entry in its JSON settings has `"type": "stdio"`.
+    /// Whether an MCP server's entry in the client's JSON settings has `"type": "stdio"`.
     fn names_mcp_transport(&self) -> bool {
         true
     }

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 /// A hook must not wait for a transcript of many megabytes.
 const MAX_BYTES: u64 = 256 * 1024;
 
-/// Each way of forking leaves one of these on the copied messages.
+/// Each way of forking leaves the parent's id in one of these fields of the copied messages.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct ClaudeEntry {
@@ -19,13 +19,12 @@ struct ClaudeEntry {
     session_id: Option<String>,
 }
 
-/// Reads from the end: a fork of a fork starts with the grandparent's messages.
+/// Reads the end of the transcript, because a fork of a fork starts with the grandparent's
+/// messages.
 pub fn claude_parent(transcript: &Path, session: &str) -> Option<String> {
     let mut file = open(transcript)?;
-    file.seek(SeekFrom::Start(
-        file.metadata().ok()?.len().saturating_sub(MAX_BYTES),
-    ))
-    .ok()?;
+    let start = file.metadata().ok()?.len().saturating_sub(MAX_BYTES);
+    file.seek(SeekFrom::Start(start)).ok()?;
     let other_authors = entries(file).filter_map(|entry: ClaudeEntry| {
         let marked = entry.forked_from.and_then(|origin| origin.session_id);
         [marked, entry.session_id, entry.request_session_id]
@@ -54,9 +53,12 @@ pub fn codex_parent(transcript: &Path) -> Option<String> {
         .forked_from_id
 }
 
-/// Opening a pipe would wait for a writer.
+/// Opens only a regular file, since opening a pipe would wait for a writer.
 fn open(transcript: &Path) -> Option<File> {
-    transcript.is_file().then(|| File::open(transcript))?.ok()
+    if !transcript.is_file() {
+        return None;
+    }
+    File::open(transcript).ok()
 }
 
 fn entries<T: DeserializeOwned>(file: File) -> impl Iterator<Item = T> {

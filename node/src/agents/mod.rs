@@ -40,7 +40,8 @@ pub struct AgentEvent {
     /// When set, the event is this subagent's and `session` is its parent.
     pub subagent: Option<Subagent>,
     pub cwd: PathBuf,
-    /// May come as late as the end of the fork's first turn, and more than once.
+    /// The session that this one was copied from. It may come as late as the end of the fork's
+    /// first turn, and more than once.
     pub forked_from: Option<String>,
     pub kind: EventKind,
     /// The file that a tool has just read.
@@ -61,7 +62,8 @@ pub struct Subagent {
 /// Paths are absolute and never an empty list.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum EventKind {
-    /// Also follows a resume or a compaction, after which the model needs its context again.
+    /// This event also follows a resume or a compaction, after which the model needs its context
+    /// again.
     Start {
         is_fork: bool,
     },
@@ -69,7 +71,7 @@ pub enum EventKind {
     BeforeEdit(Vec<PathBuf>),
     AfterEdit(Vec<PathBuf>),
     BeforeShell(CommandLine),
-    /// Also follows a command that failed.
+    /// This event also follows a command that failed.
     AfterShell(CommandLine),
     AfterTool,
     NeedsInput,
@@ -79,23 +81,20 @@ pub enum EventKind {
 
 impl AgentEvent {
     fn new(client: Client, session: &str, cwd: &Path, kind: EventKind, hears: bool) -> Self {
-        let (subagent, forked_from, read, title, deadline) = Default::default();
         Self {
-            title,
-            read,
             client,
             session: session.into(),
-            subagent,
+            subagent: None,
             cwd: cwd.into(),
-            forked_from,
+            forked_from: None,
             kind,
+            read: None,
+            title: None,
             hears,
-            deadline,
+            deadline: Timestamp::default(),
         }
     }
-}
 
-impl AgentEvent {
     /// A subagent's id is unique only within its parent.
     pub fn session_id(&self) -> Name {
         match &self.subagent {
@@ -104,32 +103,21 @@ impl AgentEvent {
         }
     }
 
-    /// The folders in which it may write, each of which may lie in another checkout.
+    /// The folders in which the event's tool may write, each of which may lie in another checkout.
     pub fn places(&self) -> BTreeSet<PathBuf> {
         let mut places = BTreeSet::from([self.cwd.clone()]);
-        places.extend(
-            self.kind
-                .paths()
-                .iter()
-                .filter_map(|path| path.parent())
-                .map(Path::to_owned),
-        );
+        for path in self.kind.paths() {
+            places.extend(path.parent().map(Path::to_owned));
+        }
         if let Some(line) = self.kind.writing_line() {
-            let files = line.targets.iter().chain(&line.names);
-            let folders = files.filter_map(|path| {
+            places.extend(line.folders.iter().cloned());
+            for path in line.targets.iter().chain(&line.names) {
                 if path.is_dir() {
-                    Some(&**path)
-                } else {
-                    path.parent()
+                    places.insert(path.clone());
+                } else if let Some(folder) = path.parent() {
+                    places.insert(folder.to_owned());
                 }
-            });
-            places.extend(
-                line.folders
-                    .iter()
-                    .map(PathBuf::as_path)
-                    .chain(folders)
-                    .map(Path::to_owned),
-            );
+            }
         }
         places
     }
@@ -170,9 +158,9 @@ impl EventKind {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reply {
-    /// Text for the model. Dropped unless the event `hears`.
+    /// Text for the model. It is dropped unless the event can carry it (see [`AgentEvent::hears`]).
     pub context: Option<String>,
-    /// Why the edit or the command is refused. Dropped unless the event can be.
+    /// Why the edit or the command is refused. It is dropped unless the event can be refused.
     pub deny: Option<String>,
 }
 
@@ -196,13 +184,15 @@ pub struct Input {
 
 /// Reads a payload sent to the hook installed for `named`.
 pub fn parse(named: Client, input: impl BufRead, reads_titles: bool) -> Input {
-    // Those of every client, since the sender is known only afterwards.
+    // The sender is known only after reading, so the fields of every client are read.
     let mut fields: Vec<_> = Client::all()
         .flat_map(|client| client.fields())
         .chain(&COMMON_FIELDS)
         .copied()
         .collect();
-    fields.extend(title::FIELDS.into_iter().filter(|_| reads_titles));
+    if reads_titles {
+        fields.extend(title::FIELDS);
+    }
     let Some(payload) = Payload::read(input, &fields) else {
         let is_running =
             |client: &Client| client.hook_variable().and_then(std::env::var_os).is_some();
@@ -231,7 +221,7 @@ fn interpret(named: Client, sender: Client, payload: &Payload, reads_titles: boo
     if event.kind == EventKind::AfterTool
         && payload
             .text("tool_name")
-            .is_some_and(|it| read_tools.contains(&it))
+            .is_some_and(|tool| read_tools.contains(&tool))
     {
         event.read = payload.named_file(&event.cwd, path_fields).pop();
     }
@@ -249,8 +239,8 @@ fn interpret(named: Client, sender: Client, payload: &Payload, reads_titles: boo
 }
 
 impl Hook {
-    /// The exact stdout for this client and event, or nothing. Never an "allow", which would skip the
-    /// user's own permission prompt.
+    /// The exact stdout for this client and event, or nothing. It is never an "allow", which would
+    /// skip the user's own permission prompt.
     pub fn render(&self, reply: &Reply) -> Option<String> {
         let can_deny = !self.muted && self.event.kind.can_be_refused();
         let answer = match (&reply.deny, &reply.context) {

@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use super::sift::{Field, decode_opening, decode_string, sift};
 use super::{AgentEvent, Client, CommandLine, EventKind, Shell, Subagent};
 
-/// Those that most clients send.
+/// The fields that most clients send.
 pub const COMMON_FIELDS: [Field; 9] = [
     Field::short("hook_event_name"),
     Field::short("session_id"),
@@ -26,7 +26,7 @@ const PATCH_MARKERS: [&str; 4] = [
     "*** Delete File: ",
     "*** Move to: ",
 ];
-/// Keeps an event well within what the daemon's socket takes.
+/// These limits keep an event well within what the daemon's socket takes.
 const MAX_PATCHED_FILES: usize = 2000;
 const MAX_PATH_BYTES: usize = 4096;
 
@@ -85,7 +85,7 @@ impl Payload {
         self.texts(path).next()
     }
 
-    /// For a path that stands for each element of a list.
+    /// Every value of a field whose path has a `*`, which stands for each element of a list.
     pub fn texts<'a>(&'a self, path: &str) -> impl Iterator<Item = &'a str> + use<'a> {
         self.contents(path)
             .iter()
@@ -109,7 +109,7 @@ impl Payload {
         self.text("transcript_path").map(Path::new)
     }
 
-    /// An event from the common fields.
+    /// Builds an event from the common fields.
     pub fn event(&self, client: Client, kind: EventKind, hears: bool) -> Option<AgentEvent> {
         let event = AgentEvent::new(client, self.text("session_id")?, self.cwd()?, kind, hears);
         Some(AgentEvent {

@@ -1,4 +1,4 @@
-//! The terms in which a client describes its settings files. `wiring` does the editing.
+//! The terms in which a client describes its settings files. The module `install` does the editing.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -42,11 +42,13 @@ pub struct HookFormat {
 /// How a client runs a hook's command. All use `sh` or a shell like it, and on Windows PowerShell.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Runner {
-    /// It gives the command to the shell as it is. On Windows that may also be Git Bash.
+    /// The client gives the command to the shell as it is. On Windows that may also be Git Bash.
     Plain,
-    /// It ties the user's approval to the command's text, and on Windows prefers the command in this field.
+    /// The client ties the user's approval to the command's text, and on Windows prefers the
+    /// command in this field.
     WindowsField(&'static str),
-    /// It pipes the payload into the first command of the line, or gives it to the last as a here-document.
+    /// The client pipes the payload into the first command of the line, or gives it to the last as
+    /// a here-document.
     Extending,
 }
 
@@ -57,7 +59,7 @@ pub enum Layout {
     Grouped,
     /// Handlers that name their type.
     Typed,
-    /// Handlers that do not.
+    /// Handlers that do not name their type.
     Bare,
 }
 

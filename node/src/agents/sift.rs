@@ -10,7 +10,7 @@ use std::io::BufRead;
 use bytes::Bytes;
 
 const MAX_KEY_BYTES: usize = 128;
-/// Of one field, whose path stands for each element of a list.
+/// The most values that are kept of a field whose path has a `*`.
 const MAX_VALUES: usize = 2000;
 const BOM: [u8; 3] = [0xef, 0xbb, 0xbf];
 
@@ -22,7 +22,7 @@ pub struct Field {
     /// Keys and indexes, joined by dots: `tool_input.file_path` or `workspace_roots.0`. A `*` stands
     /// for every index.
     pub path: &'static str,
-    /// Of its JSON. No more than this is kept.
+    /// No more than this much of a value's JSON is kept.
     max_bytes: usize,
     /// Whether the start of a longer string is of use.
     pub may_be_cut: bool,
@@ -56,7 +56,7 @@ impl Field {
     }
 }
 
-/// The wanted fields that the input has. `None` if the input is no whole object.
+/// Returns the wanted fields that the input has, or `None` if the input is no whole object.
 pub fn sift(input: impl BufRead, wanted: &[Field]) -> Option<Found> {
     let mut sieve = Sieve {
         input,
@@ -66,21 +66,24 @@ pub fn sift(input: impl BufRead, wanted: &[Field]) -> Option<Found> {
     for byte in BOM {
         sieve.eat(byte);
     }
-    (sieve.peek()? == b'{').then(|| sieve.container(""))??;
+    if sieve.peek()? != b'{' {
+        return None;
+    }
+    sieve.container("")?;
     Some(sieve.found)
 }
 
-/// `None` for another type, or a string that was cut at its limit. As bytes, a string may hold half a
-/// surrogate pair or broken UTF-8, which become U+FFFD.
+/// Returns `None` for a value that is no string, or that was cut at its limit. A string may hold
+/// half a surrogate pair or broken UTF-8, which become U+FFFD.
 pub fn decode_string(json: &[u8]) -> Option<String> {
-    let bytes: Bytes = json
-        .starts_with(b"\"")
-        .then(|| serde_json::from_slice(json))?
-        .ok()?;
+    if !json.starts_with(b"\"") {
+        return None;
+    }
+    let bytes: Bytes = serde_json::from_slice(json).ok()?;
     Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-/// What is left of a string that was cut, perhaps in the middle of an escape.
+/// Decodes what is left of a string that was cut, perhaps in the middle of an escape.
 pub fn decode_opening(json: &[u8]) -> Option<String> {
     let mut ends = (0..=json.len()).rev().take(r"\u0000\u0000".len());
     ends.find_map(|end| decode_string(&[&json[..end], b"\""].concat()))
@@ -106,7 +109,9 @@ impl<R: BufRead> Sieve<'_, R> {
     /// Takes the next byte if it is this one.
     fn eat(&mut self, byte: u8) -> bool {
         let is_next = self.peek() == Some(byte);
-        self.input.consume(usize::from(is_next));
+        if is_next {
+            self.input.consume(1);
+        }
         is_next
     }
 
@@ -117,7 +122,7 @@ impl<R: BufRead> Sieve<'_, R> {
         let wants_each = self
             .wanted
             .iter()
-            .any(|it| it.path.strip_prefix(prefix).is_some_and(is_wildcard));
+            .any(|field| field.path.strip_prefix(prefix).is_some_and(is_wildcard));
         let mut index = 0u64;
         while !self.eat(if is_object { b'}' } else { b']' }) {
             let key = if is_object {
@@ -137,22 +142,27 @@ impl<R: BufRead> Sieve<'_, R> {
 
     fn key(&mut self) -> Option<String> {
         let json = self.value(MAX_KEY_BYTES)?;
-        self.eat(b':')
-            .then(|| decode_string(&json).unwrap_or_default())
+        if !self.eat(b':') {
+            return None;
+        }
+        Some(decode_string(&json).unwrap_or_default())
     }
 
     fn member(&mut self, path: &str) -> Option<()> {
         let prefix = format!("{path}.");
         if matches!(self.peek()?, b'{' | b'[')
-            && self.wanted.iter().any(|it| it.path.starts_with(&prefix))
+            && self
+                .wanted
+                .iter()
+                .any(|field| field.path.starts_with(&prefix))
         {
             return self.container(&prefix);
         }
         let field = self
             .wanted
             .iter()
-            .filter(|it| it.path == path)
-            .max_by_key(|it| it.max_bytes);
+            .filter(|field| field.path == path)
+            .max_by_key(|field| field.max_bytes);
         let json = self.value(field.map_or(0, |field| field.max_bytes))?;
         if let Some(field) = field {
             let values = self.found.entry(field.path).or_default();
@@ -168,8 +178,11 @@ impl<R: BufRead> Sieve<'_, R> {
 
     /// Reads one value, and returns at most its first `max_bytes`.
     fn value(&mut self, max_bytes: usize) -> Option<Vec<u8>> {
-        self.peek().filter(|first| !is_delimiter(*first))?;
-        let (mut kept, mut nesting) = (Vec::new(), Nesting::default());
+        if is_delimiter(self.peek()?) {
+            return None;
+        }
+        let mut kept = Vec::new();
+        let mut nesting = Nesting::default();
         loop {
             let chunk = self
                 .input

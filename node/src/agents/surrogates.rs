@@ -1,5 +1,8 @@
-//! JavaScript writes half an emoji, at the end of a text that it has cut, as an escape such as `\ud83d`.
-//! JSON allows that, but a Rust string cannot hold it, so parsers refuse the whole document.
+//! Reads JSON that holds half of a UTF-16 surrogate pair.
+//!
+//! JavaScript writes half an emoji, at the end of a text that it has cut, as an escape such as
+//! `\ud83d`. JSON allows that, but a Rust string cannot hold it, so parsers refuse the whole
+//! document.
 
 use std::ops::RangeInclusive;
 
@@ -19,31 +22,30 @@ pub fn keeping<E>(json: &str, edit: impl FnOnce(&str) -> Result<String, E>) -> R
 }
 
 fn replace_lone(json: &str, replacement: impl Fn(&str) -> String) -> String {
-    let (mut done, mut rest) = (String::with_capacity(json.len()), json);
+    let mut done = String::with_capacity(json.len());
+    let mut rest = json;
     while let Some(backslash) = rest.find('\\') {
         let (before, escape) = rest.split_at(backslash);
         let (length, is_lone) = if starts_with(FIRST_HALF, escape) {
-            let is_paired = starts_with(SECOND_HALF, &escape[ESCAPE_BYTES..]);
-            (
-                if is_paired {
-                    2 * ESCAPE_BYTES
-                } else {
-                    ESCAPE_BYTES
-                },
-                !is_paired,
-            )
+            if starts_with(SECOND_HALF, &escape[ESCAPE_BYTES..]) {
+                (2 * ESCAPE_BYTES, false)
+            } else {
+                (ESCAPE_BYTES, true)
+            }
         } else if starts_with(SECOND_HALF, escape) {
             (ESCAPE_BYTES, true)
+        } else if escape.starts_with(r"\\") {
+            (2, false)
         } else {
-            (if escape.starts_with(r"\\") { 2 } else { 1 }, false)
+            (1, false)
         };
         let (escape, after) = escape.split_at(length);
         done += before;
-        done += &if is_lone {
-            replacement(escape)
+        if is_lone {
+            done += &replacement(escape);
         } else {
-            escape.into()
-        };
+            done += escape;
+        }
         rest = after;
     }
     done + rest

@@ -1,4 +1,4 @@
-//! What a conversation is about, as far as its client says. Only `up --titles` has it read.
+//! What a conversation is about, as far as its client says. It is read only after `up --titles`.
 
 use presence_proto::text::Text;
 use serde::{Deserialize, Serialize};
@@ -7,14 +7,14 @@ use super::EventKind;
 use super::payload::Payload;
 use super::sift::Field;
 
-/// The clients that send either, all do so under these names.
+/// Every client that sends a title or a prompt uses these names.
 pub const FIELDS: [Field; 2] = [Field::opening("session_title"), Field::opening("prompt")];
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Title {
-    /// The client's own, which may change.
+    /// The title that the client gave, which may change.
     Given(Text<100>),
-    /// The first line of a prompt. Only a session's first counts.
+    /// The first line of a prompt. Only a session's first prompt counts.
     Prompt(Text<100>),
 }
 
@@ -28,11 +28,12 @@ impl Title {
                 .find(|line| !line.is_empty())
                 .map(Text::new)
         };
-        let prompt = || {
-            first_line("prompt")
-                .filter(|_| *kind == EventKind::Prompt)
-                .map(Self::Prompt)
-        };
-        first_line("session_title").map(Self::Given).or_else(prompt)
+        if let Some(title) = first_line("session_title") {
+            return Some(Self::Given(title));
+        }
+        if *kind != EventKind::Prompt {
+            return None;
+        }
+        first_line("prompt").map(Self::Prompt)
     }
 }

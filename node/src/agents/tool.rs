@@ -13,15 +13,16 @@ pub const SYSTEM_SHELL: Shell = match System::NATIVE {
 };
 
 pub enum ToolCall {
-    /// It writes the files that it names.
+    /// The tool writes the files that it names.
     Edit(Vec<PathBuf>),
-    /// It runs a program, which may write any file.
+    /// The tool runs a program, which may write any file.
     Shell(CommandLine),
     Other,
 }
 
 impl ToolCall {
-    /// An edit whose files cannot be told, as when its input is past our limit, may write any.
+    /// An edit whose files are unknown, as when its input is past our limit, counts as a command
+    /// that may write any file.
     pub fn edit(cwd: &Path, files: Vec<PathBuf>) -> Self {
         if files.is_empty() {
             Self::Shell(CommandLine::unknown(cwd))
@@ -30,7 +31,7 @@ impl ToolCall {
         }
     }
 
-    /// `None` for a call that there is no need to hear of beforehand.
+    /// The event before the call, or `None` if the daemon need not hear of it beforehand.
     pub fn before(self) -> Option<EventKind> {
         match self {
             Self::Edit(files) if !files.is_empty() => Some(EventKind::BeforeEdit(files)),

@@ -1,9 +1,9 @@
-//! Plans the wiring of one coding agent.
+//! Works out the changes to one coding agent's settings.
 
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use super::change::{Access, Change, Plan, Step};
+use super::change::{Access, Change, ChangeSet, Step};
 use super::json::Settings;
 use super::launcher::{Launcher, USUAL_FOLDERS};
 use super::{Action, places, toml};
@@ -12,15 +12,15 @@ use crate::agents::{Client, surrogates};
 
 const PLUGIN_MARK: &str = "// Written by `presence hooks install`";
 
-/// Fails as a whole if one file cannot be edited, so that a client is never half wired.
-pub fn plan(action: Action, client: Client, scope: Scope) -> Result<Plan> {
+/// Fails as a whole if one file cannot be edited, so that a client is never half installed.
+pub fn changes(action: Action, client: Client, scope: Scope) -> Result<ChangeSet> {
     let (launcher, access, root) = match scope {
         Scope::User => (Launcher::absolute()?, Access::Private, None),
         Scope::Project(root) => (Launcher::ByName, Access::Shared, Some(root)),
     };
-    let mut plan = Plan::default();
+    let mut changes = ChangeSet::default();
     for (path, contents) in client.files(&places::folder(client, scope)?, scope)? {
-        let change = Change::plan(&path, access, |text| match (contents, action) {
+        let change = Change::prepare(&path, access, |text| match (contents, action) {
             (Contents::Plugin(source), _) => edit_plugin(action, text, source, &launcher),
             (Contents::McpToml, Action::Install) => toml::add_server(text, &launcher),
             (Contents::McpToml, Action::Uninstall) => toml::remove_server(text),
@@ -28,13 +28,14 @@ pub fn plan(action: Action, client: Client, scope: Scope) -> Result<Plan> {
                 edit_json(action, text, contents, client, &launcher)
             }),
         })?;
-        plan.steps
-            .extend(change.map(|change| Step::Edit(change.tidying_below(root))));
+        if let Some(change) = change {
+            changes.steps.push(Step::Edit(change.tidying_below(root)));
+        }
     }
     if action == Action::Install {
-        plan.notes.push(client.approval(scope).to_owned());
+        changes.notes.push(client.approval(scope).to_owned());
     }
-    Ok(plan)
+    Ok(changes)
 }
 
 fn edit_json(

@@ -1,4 +1,4 @@
-//! A planned change to one of the user's text files.
+//! Changes to the user's text files, which can be shown before they are applied.
 
 use std::fs;
 use std::io::{self, Write};
@@ -27,9 +27,9 @@ pub struct Change {
 }
 
 impl Change {
-    /// Passes the file's text to `edit`, and returns the change if there is one.
-    /// An empty text stands for a missing file, both ways.
-    pub fn plan(
+    /// Passes the file's text to `edit`, and returns the change if there is one. A missing file is
+    /// passed as an empty text, and an empty result removes the file.
+    pub fn prepare(
         path: &Path,
         access: Access,
         edit: impl FnOnce(&str) -> Result<String>,
@@ -43,14 +43,19 @@ impl Change {
             read => Some(read.map_err(|error| left_alone(error.to_string()))?),
         };
         let whole = before.as_deref().unwrap_or_default();
-        let (bom, text) = whole
-            .strip_prefix(BOM)
-            .map_or(("", whole), |text| (BOM, text));
+        let (bom, text) = match whole.strip_prefix(BOM) {
+            Some(text) => (BOM, text),
+            None => ("", whole),
+        };
         let edited = edit(text).map_err(|error| left_alone(error.to_string()))?;
         if edited == text {
             return Ok(None);
         }
-        let after = (!edited.is_empty()).then(|| format!("{bom}{edited}"));
+        let after = if edited.is_empty() {
+            None
+        } else {
+            Some(format!("{bom}{edited}"))
+        };
         Ok(Some(Self {
             path: path.to_owned(),
             before,
@@ -68,12 +73,12 @@ impl Change {
     }
 
     pub fn diff(&self) -> String {
-        let name = |text: &Option<String>| {
-            text.as_ref()
-                .map_or("/dev/null".into(), |_| self.path.to_string_lossy())
+        let name = |text: &Option<String>| match text {
+            Some(_) => self.path.to_string_lossy(),
+            None => "/dev/null".into(),
         };
-        let [before, after] =
-            [&self.before, &self.after].map(|text| text.as_deref().unwrap_or_default());
+        let before = self.before.as_deref().unwrap_or_default();
+        let after = self.after.as_deref().unwrap_or_default();
         let diff = similar::TextDiff::from_lines(before, after);
         diff.unified_diff()
             .header(&name(&self.before), &name(&self.after))
@@ -83,14 +88,8 @@ impl Change {
     /// Returns a line that says what was done.
     pub fn apply(&self) -> Result<String> {
         let (verb, result) = match &self.after {
-            Some(text) => (
-                if self.before.is_some() {
-                    "updated"
-                } else {
-                    "created"
-                },
-                self.write(text),
-            ),
+            Some(text) if self.before.is_some() => ("updated", self.write(text)),
+            Some(text) => ("created", self.write(text)),
             // The link belongs to whoever manages the user's dotfiles.
             None if self.path.is_symlink() => ("emptied", self.write(self.blank())),
             None => ("removed", self.remove()),
@@ -184,7 +183,7 @@ impl Step {
 
 /// Everything to do for one client, and what the user should know afterwards.
 #[derive(Default)]
-pub struct Plan {
+pub struct ChangeSet {
     pub steps: Vec<Step>,
     pub notes: Vec<String>,
     /// Why the job is not done even after these steps.

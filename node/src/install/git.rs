@@ -1,4 +1,5 @@
-//! Plans the commit guard: one line of shell, in a script that git runs before each commit.
+//! Installs and removes the commit guard: one line of shell, in a script that git runs before each
+//! commit.
 //!
 //! The user's own hooks are never moved or renamed, since a hook may go by its own name or folder.
 
@@ -9,7 +10,7 @@ use anyhow::{Result, bail};
 use presence_system::error::Error;
 
 use super::Action;
-use super::change::{Access, Change, Plan, Step};
+use super::change::{Access, Change, ChangeSet, Step};
 use super::launcher::Launcher;
 use super::places::{git_path, worktrees};
 
@@ -28,7 +29,7 @@ struct Hooks {
     folder: PathBuf,
 }
 
-pub fn plan(action: Action, root: &Path) -> Result<Plan> {
+pub fn changes(action: Action, root: &Path) -> Result<ChangeSet> {
     let hooks = Hooks::of(root)?;
     match action {
         Action::Install => hooks.install(),
@@ -96,7 +97,8 @@ impl Hooks {
         }
     }
 
-    /// A hook manager that came after us may have moved the guard.
+    /// Every script that holds the guard. A hook manager that was installed after us may have moved
+    /// it.
     fn guarded_scripts(&self) -> impl Iterator<Item = PathBuf> {
         let entries = HOOKS.map(|hook| self.folder.join(hook));
         let mut scripts = entries.to_vec();
@@ -125,11 +127,11 @@ impl Hooks {
         Ok(worktrees(&self.root)?.into_iter().any(is_guarded))
     }
 
-    fn install(&self) -> Result<Plan> {
-        let mut plan = Plan::default();
-        plan.steps.extend(
+    fn install(&self) -> Result<ChangeSet> {
+        let mut changes = ChangeSet::default();
+        changes.steps.extend(
             self.guarded_scripts()
-                .filter_map(|script| unwrapping(&script)),
+                .filter_map(|script| restore_moved_hook(&script)),
         );
         let Some(script) = self.script_for_guard() else {
             let cause = "neither the pre-commit nor the commit-msg hook is a shell script";
@@ -137,71 +139,73 @@ impl Hooks {
                 "Make one of them run this line of `sh`: {}",
                 guard(&Launcher::ByName)
             );
-            plan.shortfall = Some(Error::refused(cause).hint(hint));
-            return Ok(plan);
+            changes.shortfall = Some(Error::refused(cause).hint(hint));
+            return Ok(changes);
         };
-        let guard = guard(&if self.is_shared(&script) {
+        let launcher = if self.is_shared(&script) {
             Launcher::ByName
         } else {
             Launcher::absolute()?
-        });
+        };
+        let guard = guard(&launcher);
         if !self.is_huskys() {
             check_usable(&script, &guard)?;
         }
-        let change = Change::plan(&script, Access::Executable, |text| {
+        let change = Change::prepare(&script, Access::Executable, |text| {
             Ok(with_guard(text, &guard))
         })?;
-        plan.steps.extend(change.map(Step::Edit));
-        plan.notes.extend(self.note(&script));
-        plan.notes.extend(self.husky_gap());
-        Ok(plan)
+        changes.steps.extend(change.map(Step::Edit));
+        changes.notes.extend(self.note(&script));
+        changes.notes.extend(self.husky_gap());
+        Ok(changes)
     }
 
-    /// `None` if no script can take a line of shell.
+    /// The script that should hold the guard, or `None` if no script can take a line of shell.
     fn script_for_guard(&self) -> Option<PathBuf> {
         let takes_a_line = |script: &PathBuf| {
-            self.is_huskys() || (is_shell(&read(script)) && unwrapping(script).is_none())
+            self.is_huskys() || (is_shell(&read(script)) && restore_moved_hook(script).is_none())
         };
         let scripts = HOOKS
             .into_iter()
             .map(|hook| self.script(hook))
             .filter(takes_a_line);
-        // Lefthook rewrites the hooks that it manages whenever its settings change.
+        // Lefthook rewrites the hooks that it manages whenever its settings change, so those come
+        // last.
         scripts.min_by_key(|script| (!has_guard(script), read(script).contains("call_lefthook")))
     }
 
-    fn uninstall(&self) -> Result<Plan> {
-        let mut plan = Plan::default();
+    fn uninstall(&self) -> Result<ChangeSet> {
+        let mut changes = ChangeSet::default();
         let replaced = HOOKS.map(|hook| self.folder.join(hook).with_extension("old"));
         for script in self
             .guarded_scripts()
             .chain(replaced.into_iter().filter(|script| has_guard(script)))
         {
-            plan.notes.extend(self.note(&script));
-            if let Some(step) = unwrapping(&script) {
-                plan.steps.push(step);
+            changes.notes.extend(self.note(&script));
+            if let Some(step) = restore_moved_hook(&script) {
+                changes.steps.push(step);
                 continue;
             }
             let edit = |text: &str| {
-                Ok(Some(without_guard(text))
-                    .filter(|rest| rest != SHEBANG)
-                    .unwrap_or_default())
+                let rest = without_guard(text);
+                Ok(if rest == SHEBANG { String::new() } else { rest })
             };
-            plan.steps
-                .extend(Change::plan(&script, Access::Executable, edit)?.map(Step::Edit));
+            changes
+                .steps
+                .extend(Change::prepare(&script, Access::Executable, edit)?.map(Step::Edit));
         }
-        Ok(plan)
+        Ok(changes)
     }
 
     /// Whether the script is in a working tree, where it may be committed.
     fn is_shared(&self, script: &Path) -> bool {
         let script = resolved(script);
-        let main_root = self
-            .git_dir
-            .parent()
-            .filter(|_| self.git_dir.ends_with(".git"));
-        let in_tree = script.starts_with(&self.root)
-            || main_root.is_some_and(|root| script.starts_with(root));
+        let in_main_worktree = self.git_dir.ends_with(".git")
+            && self
+                .git_dir
+                .parent()
+                .is_some_and(|root| script.starts_with(root));
+        let in_tree = script.starts_with(&self.root) || in_main_worktree;
         in_tree && !script.starts_with(&self.git_dir)
     }
 
@@ -259,7 +263,7 @@ fn has_guard(script: &Path) -> bool {
 }
 
 /// Gives a hook its name back, if the script is the wrapper that an earlier version put in its place.
-fn unwrapping(script: &Path) -> Option<Step> {
+fn restore_moved_hook(script: &Path) -> Option<Step> {
     let wrapper = format!("{SHEBANG}exec \"$(dirname \"$0\")/{MOVED_HOOK}\" \"$@\"\n");
     let moved = script.with_file_name(MOVED_HOOK);
     if !without_guard(&read(script)).lines().eq(wrapper.lines())
@@ -320,7 +324,7 @@ fn without_guard(script: &str) -> String {
         .collect()
 }
 
-/// For a look only: the file may be missing or a binary.
+/// Reads a script to inspect it, never to write it back: the file may be missing or binary.
 fn read(script: &Path) -> String {
     String::from_utf8_lossy(&fs::read(script).unwrap_or_default()).into_owned()
 }

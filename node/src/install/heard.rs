@@ -20,7 +20,7 @@ pub fn note_run(home: &Home, client: Client) {
     }
 }
 
-/// For hooks that have changed, which a client may want approved again.
+/// Call this when a client's hooks have changed, since it may want them approved again.
 pub fn forget(home: &Home, client: Client) {
     _ = fs::remove_file(marker(home, client));
 }

@@ -13,15 +13,17 @@ use crate::agents::setup::Runner;
 const POSIX_END: &str = " 2>/dev/null || true";
 const POWERSHELL_END: &str = " 2>$null } catch {}; exit 0";
 
-/// To `sh`, `\'` is a letter. To PowerShell it opens a string, which hides the part for `sh`. The next
-/// quote closes that string, and opens one that hides PowerShell's part from `sh`. The end closes both.
-/// So neither part may hold a single quote. A comment would not do: a client may append to the line.
+/// These three join a line for `sh` and one for PowerShell into one that both can run. To `sh`,
+/// `\'` is an ordinary character. To PowerShell it opens a string, which hides the part for `sh`.
+/// The next quote closes that string, and opens one that hides PowerShell's part from `sh`. The end
+/// closes both. So neither part may hold a single quote. A comment would not do: a client may
+/// append to the line.
 const EITHER_START: &str = r"echo \' >/dev/null; ";
 const EITHER_MIDDLE: &str = "; exit; : ' >$null; ";
 const EITHER_END: &str = r"; echo '\'";
 
-/// For a client that extends the line, our program must be in its first command and in its last. If the
-/// binary is gone, these give the neutral answer in its place.
+/// For a client that extends the line, our program must be in its first command and in its last. If
+/// the binary is gone, these fragments give the neutral answer in its place.
 const SINGLE_POSIX_START: &str = r#"sh -c '"$0" "$@" 2>/dev/null || echo {}' "#;
 const SINGLE_POWERSHELL_END: &str = " 2>$null; if (!$?) { '{}' }; exit 0";
 /// Git is the one program that is sure to be there, and it runs an alias in `sh` on every system.
@@ -104,7 +106,8 @@ fn double_quoted_for_powershell(windows_path: &str) -> String {
     format!("\"{}\"", escaped.replace('\'', "$([char]39)"))
 }
 
-/// Whether any version wrote this line, wherever the binary was then. A user's own variation is theirs.
+/// Whether any version wrote this line, wherever the binary was then. A line that the user has
+/// altered is not ours.
 pub fn is_ours(launcher: &Launcher, client: Client, line: &str) -> bool {
     let Some((start, end)) = line.rsplit_once(&format!(" hook {}", client.name())) else {
         return false;

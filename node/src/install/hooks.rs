@@ -2,7 +2,6 @@
 
 use std::env;
 use std::io::{self, Write};
-use std::path::Path;
 use std::sync::LazyLock;
 
 use anyhow::{Result, bail, ensure};
@@ -10,7 +9,7 @@ use clap::builder::PossibleValue;
 use clap::{Args, Subcommand, ValueEnum};
 use presence_system::error::Error;
 
-use super::change::Plan;
+use super::change::ChangeSet;
 use super::{Action, agent, git, heard, places};
 use crate::agents::Client;
 use crate::agents::setup::Scope;
@@ -57,12 +56,12 @@ impl Target {
         }
     }
 
-    pub(super) fn plan(self, action: Action, scope: Scope) -> Result<Plan> {
+    pub(super) fn changes(self, action: Action, scope: Scope) -> Result<ChangeSet> {
         match (self, scope) {
-            (Self::Agent(client), _) => agent::plan(action, client, scope),
-            (Self::Git, Scope::Project(root)) => git::plan(action, root),
+            (Self::Agent(client), _) => agent::changes(action, client, scope),
+            (Self::Git, Scope::Project(root)) => git::changes(action, root),
             (Self::Git, Scope::User) => {
-                git::plan(action, &places::checkout_root(&env::current_dir()?)?)
+                git::changes(action, &places::checkout_root(&env::current_dir()?)?)
             }
         }
     }
@@ -96,18 +95,20 @@ impl HooksCommand {
 impl Options {
     /// One client's broken file does not hold up the others.
     fn run(&self, action: Action) -> Result<()> {
-        let root = self
-            .project
-            .then(|| places::checkout_root(&env::current_dir()?))
-            .transpose()?;
-        let scope = root
-            .as_deref()
-            .map_or(Scope::User, |root: &Path| Scope::Project(root));
+        let root = if self.project {
+            Some(places::checkout_root(&env::current_dir()?)?)
+        } else {
+            None
+        };
+        let scope = match &root {
+            Some(root) => Scope::Project(root),
+            None => Scope::User,
+        };
         let mut failures = Vec::new();
         for target in self.targets(action, scope)? {
             match target
-                .plan(action, scope)
-                .and_then(|plan| self.carry_out(action, target, plan))
+                .changes(action, scope)
+                .and_then(|changes| self.carry_out(action, target, changes))
             {
                 Ok((report, shortfall)) => {
                     write!(io::stdout(), "{report}")?;
@@ -145,10 +146,10 @@ impl Options {
         &self,
         action: Action,
         target: Target,
-        plan: Plan,
+        changes: ChangeSet,
     ) -> Result<(String, Option<Error>)> {
-        let outcome = match (action, plan.steps.is_empty(), self.dry_run) {
-            _ if plan.shortfall.is_some() => "not installed",
+        let outcome = match (action, changes.steps.is_empty(), self.dry_run) {
+            _ if changes.shortfall.is_some() => "not installed",
             (Action::Install, true, _) => "already installed",
             (Action::Install, false, true) => "would be installed",
             (Action::Install, false, false) => "installed",
@@ -157,20 +158,22 @@ impl Options {
             (Action::Uninstall, false, false) => "uninstalled",
         };
         let mut report = format!("{}: {outcome}\n", target.name());
-        for step in &plan.steps {
-            report += &if self.dry_run {
-                step.preview()
+        for step in &changes.steps {
+            if self.dry_run {
+                report += &step.preview();
             } else {
-                format!("  {}\n", step.apply()?)
-            };
+                report += &format!("  {}\n", step.apply()?);
+            }
         }
-        if !plan.steps.is_empty() {
-            if let (Target::Agent(client), Ok(home), false) = (target, Home::locate(), self.dry_run)
+        if !changes.steps.is_empty() {
+            if !self.dry_run
+                && let Target::Agent(client) = target
+                && let Ok(home) = Home::locate()
             {
                 heard::forget(&home, client);
             }
-            report.extend(plan.notes.iter().map(|note| format!("  {note}\n")));
+            report.extend(changes.notes.iter().map(|note| format!("  {note}\n")));
         }
-        Ok((report, plan.shortfall))
+        Ok((report, changes.shortfall))
     }
 }

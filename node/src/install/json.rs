@@ -12,7 +12,7 @@ use crate::agents::Client;
 pub struct Settings {
     document: CstRootNode,
     root: CstObject,
-    /// The text without any edit, to tell that nothing was ours.
+    /// The text without any edit, which shows afterwards whether anything has changed.
     unedited: String,
 }
 
@@ -41,7 +41,10 @@ impl Settings {
         let text = self.document.to_string();
         if text == self.unedited {
             original.to_owned()
-        } else if matches!(squeezed(&text).as_str(), "{}" | r#"{"version":1}"#) {
+        } else if matches!(
+            without_whitespace(&text).as_str(),
+            "{}" | r#"{"version":1}"#
+        ) {
             String::new()
         } else {
             text
@@ -50,9 +53,8 @@ impl Settings {
 
     pub fn add_hooks(&self, client: Client, launcher: &Launcher) -> Result<()> {
         let format = client.hook_format();
-        if let Some(version) = format
-            .version
-            .filter(|_| self.root.get("version").is_none())
+        if let Some(version) = format.version
+            && self.root.get("version").is_none()
         {
             self.root.append("version", version.into());
         }
@@ -72,7 +74,8 @@ impl Settings {
             if our_handlers(&list, client, launcher).len() <= earlier {
                 list.append(events::entry(&format, matcher, &commands.usual));
             }
-            // In place: Codex knows an approved hook by its position, and the user may have tuned ours.
+            // Handlers are updated in place, because Codex knows an approved hook by its position,
+            // and the user may have tuned ours.
             for handler in our_handlers(&list, client, launcher) {
                 set(&handler, "command", commands.usual.as_str());
                 if let Some((field, command)) = &commands.windows {
@@ -140,7 +143,12 @@ impl Settings {
             .root
             .object_value("mcpServers")?
             .object_value("presence")?;
-        starts_our_server(value_of(&server, "args")?.as_array()?.last()?.as_str()).then_some(server)
+        let arguments = value_of(&server, "args")?;
+        let last_argument = arguments.as_array()?.last()?;
+        if !starts_our_server(last_argument.as_str()) {
+            return None;
+        }
+        Some(server)
     }
 }
 
@@ -169,18 +177,22 @@ fn our_handlers(list: &CstArray, client: Client, launcher: &Launcher) -> Vec<Cst
         .collect()
 }
 
-/// Also removes each enclosing property that is left with nothing, not even a comment.
+/// Removes the node, and each enclosing property that is left with nothing, not even a comment.
 fn remove_and_prune(node: CstNode) {
     let container = node.parent();
     node.remove();
-    let emptied = container
-        .filter(|container| matches!(squeezed(&container.to_string()).as_str(), "{}" | "[]"));
+    let emptied = container.filter(|container| {
+        matches!(
+            without_whitespace(&container.to_string()).as_str(),
+            "{}" | "[]"
+        )
+    });
     if let Some(property) = emptied.and_then(|container| container.parent()?.as_object_prop()) {
         remove_and_prune(property.into());
     }
 }
 
-fn squeezed(text: &str) -> String {
+fn without_whitespace(text: &str) -> String {
     text.split_whitespace().collect()
 }
 

@@ -16,9 +16,9 @@ pub const USUAL_FOLDERS: [&str; 4] = [
 ];
 
 pub enum Launcher {
-    /// For one user's own files.
+    /// The program's full path, which suits one user's own files.
     Absolute(String),
-    /// For files that a team shares.
+    /// The name `presence` alone, which suits files that a team shares.
     ByName,
 }
 

@@ -1,10 +1,10 @@
-//! How each client is wired, for `presence doctor`.
+//! Checks whether each client's hooks are installed, for `presence doctor`.
 
 use std::path::Path;
 
 use anyhow::Result;
 
-use super::change::{Plan, Step};
+use super::change::{ChangeSet, Step};
 use super::hooks::Target;
 use super::launcher::this_program;
 use super::{Action, git, heard, places};
@@ -13,17 +13,19 @@ use crate::agents::setup::Scope;
 use crate::api::{Check, Outcome};
 use crate::settings::home::Home;
 
-/// The best first.
+/// The state of a client's hooks. The variants are ordered from best to worst.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Wiring {
+enum Installation {
     Installed,
-    /// They run, but lack something that this version installs. With the command that adds it.
+    /// The hooks run, but lack something that this version installs. It holds the command that adds
+    /// it.
     Outdated(String),
-    /// With the cause and its remedy, in one message.
+    /// The hooks do not work. It holds the cause and its remedy, in one message.
     Faulty(String),
 }
 
-/// For the agents found on this machine, and for the guard of the checkout at `root` if it has one.
+/// Checks the agents found on this machine, and the commit guard of the checkout at `root` if it
+/// has one.
 pub fn checks(home: &Home, root: &Path) -> Vec<Check> {
     let project = Scope::Project(root);
     let agents = Client::all()
@@ -31,11 +33,11 @@ pub fn checks(home: &Home, root: &Path) -> Vec<Check> {
         .map(|client| {
             let best = [Scope::User, project]
                 .into_iter()
-                .filter_map(|scope| wiring(Target::Agent(client), scope))
+                .filter_map(|scope| installation(Target::Agent(client), scope))
                 .min();
             let install = format!("`presence hooks install {}`", client.name());
-            let finding = match best {
-                Some(Wiring::Installed) if !heard::has_run(home, client) => {
+            let verdict = match best {
+                Some(Installation::Installed) if !heard::has_run(home, client) => {
                     let approval = client.approval(Scope::User);
                     (
                         Outcome::Warn,
@@ -44,7 +46,7 @@ pub fn checks(home: &Home, root: &Path) -> Vec<Check> {
                         ),
                     )
                 }
-                Some(wiring) => wiring.finding(),
+                Some(installation) => installation.verdict(),
                 None if places::has_program(client) => (
                     Outcome::Fail,
                     format!("No hooks are installed. Run {install}."),
@@ -54,13 +56,13 @@ pub fn checks(home: &Home, root: &Path) -> Vec<Check> {
                     format!("only its settings folder is here. If you use it, run {install}."),
                 ),
             };
-            (client.name(), finding)
+            (client.name(), verdict)
         });
     let guard = match git::gap(root) {
         Ok(Some(gap)) => Some((Outcome::Warn, gap)),
-        _ => wiring(Target::Git, project).map(Wiring::finding),
+        _ => installation(Target::Git, project).map(Installation::verdict),
     };
-    let guard = guard.map(|finding| (Target::Git.name(), finding));
+    let guard = guard.map(|verdict| (Target::Git.name(), verdict));
     let check =
         |(name, (outcome, detail))| Check::new("hooks", outcome, format!("{name}: {detail}"));
     let mut checks: Vec<_> = agents.chain(guard).map(check).collect();
@@ -74,8 +76,8 @@ pub fn checks(home: &Home, root: &Path) -> Vec<Check> {
     checks
 }
 
-impl Wiring {
-    fn finding(self) -> (Outcome, String) {
+impl Installation {
+    fn verdict(self) -> (Outcome, String) {
         match self {
             Self::Installed => (Outcome::Ok, "installed".into()),
             Self::Outdated(install) => (
@@ -87,15 +89,15 @@ impl Wiring {
     }
 }
 
-/// `None` when nothing of ours is there.
-fn wiring(target: Target, scope: Scope) -> Option<Wiring> {
-    let examine = || -> Result<Option<Wiring>> {
-        let removal = target.plan(Action::Uninstall, scope)?;
+/// Returns `None` when nothing of ours is installed.
+fn installation(target: Target, scope: Scope) -> Option<Installation> {
+    let examine = || -> Result<Option<Installation>> {
+        let removal = target.changes(Action::Uninstall, scope)?;
         if removal.steps.is_empty() {
             return Ok(None);
         }
-        if target.plan(Action::Install, scope)?.steps.is_empty() {
-            return Ok(Some(Wiring::Installed));
+        if target.changes(Action::Install, scope)?.steps.is_empty() {
+            return Ok(Some(Installation::Installed));
         }
         let is_shared = matches!((target, scope), (Target::Agent(_), Scope::Project(_)));
         let install = format!(
@@ -103,17 +105,16 @@ fn wiring(target: Target, scope: Scope) -> Option<Wiring> {
             target.name(),
             if is_shared { " --project" } else { "" }
         );
-        Ok(Some(match is_shared || starts_this_program(&removal)? {
-            true => Wiring::Outdated(install),
-            false => Wiring::Faulty(format!(
-                "The hooks start another `presence` binary. Run {install}."
-            )),
-        }))
+        if is_shared || starts_this_program(&removal)? {
+            return Ok(Some(Installation::Outdated(install)));
+        }
+        let advice = format!("The hooks start another `presence` binary. Run {install}.");
+        Ok(Some(Installation::Faulty(advice)))
     };
-    examine().unwrap_or_else(|error| Some(Wiring::Faulty(format!("{error:#}"))))
+    examine().unwrap_or_else(|error| Some(Installation::Faulty(format!("{error:#}"))))
 }
 
-fn starts_this_program(removal: &Plan) -> Result<bool> {
+fn starts_this_program(removal: &ChangeSet) -> Result<bool> {
     // Each kind of file quotes a path in its own way, but keeps its letters.
     let letters = |text: &str| text.replace(|letter: char| !letter.is_alphanumeric(), "");
     let program = letters(&this_program()?);

@@ -13,18 +13,18 @@ use super::{LocalSession, Newcomer, Sessions};
 use crate::agents::{self, Client};
 use crate::sessions::tmux::Pane;
 
-/// Forks of forks, further than anyone goes.
+/// How many forks of forks are followed back, which is more than anyone makes.
 const MAX_LINEAGE: usize = 64;
 
 /// Everything that a command can tell about who ran it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Caller {
-    /// `--session`.
+    /// The value of `--session`.
     named: Option<Name>,
-    /// `PRESENCE_SESSION`.
+    /// The value of `PRESENCE_SESSION`.
     inherited: Option<Name>,
     agent: Option<(Client, Name)>,
-    /// Nearest first.
+    /// The command's parent processes, the nearest first.
     ancestors: Vec<Process>,
     terminal: Option<Process>,
     is_server: bool,
@@ -49,7 +49,8 @@ impl Caller {
         }
     }
 
-    /// For the MCP server. If its client has no hooks, it gets a session that ends with that client.
+    /// The MCP server as a caller. If its client has no hooks, it gets a session that ends with
+    /// that client.
     pub fn of_server(named: Option<&str>) -> Self {
         let caller = Self::current(named);
         Self {
@@ -59,7 +60,7 @@ impl Caller {
         }
     }
 
-    /// Lets the address of one of this machine's sessions stand for its name.
+    /// Accepts `NAME@MACHINE` for `NAME`, if that is a session on this machine.
     pub fn drop_machine(&mut self, machine: &str, sessions: &Sessions) {
         let name = self
             .named
@@ -73,7 +74,8 @@ impl Caller {
         }
     }
 
-    /// Whether it is more than a person at a shell, who needs no session to write a message.
+    /// Whether the caller is more than a person at a shell, who needs no session to write a
+    /// message.
     fn has_identity(&self) -> bool {
         self.is_server || self.named.is_some() || self.inherited.is_some() || self.agent.is_some()
     }
@@ -82,7 +84,7 @@ impl Caller {
         self.agent.is_some() || self.agent_session(sessions).is_some()
     }
 
-    /// Whether a coding agent has started it, so that a model reads its answers.
+    /// Whether a coding agent has started the caller, so that a model reads its answers.
     pub fn serves_model(&self) -> bool {
         let is_client = |process: &Process| {
             let words = process.command_line();
@@ -93,10 +95,14 @@ impl Caller {
 
     /// Like [`Self::session`], but also for one that has ended or is yet to start.
     pub fn session_id(&self, sessions: &Sessions, checkout: &Path) -> Option<Name> {
-        let live = self
-            .session(sessions, checkout)
-            .map(|session| session.id.clone());
-        live.or_else(|| self.has_identity().then(|| self.newcomer(checkout).0.id))
+        if let Some(session) = self.session(sessions, checkout) {
+            return Some(session.id.clone());
+        }
+        if !self.has_identity() {
+            return None;
+        }
+        let (newcomer, _) = self.newcomer(checkout);
+        Some(newcomer.id)
     }
 
     /// The live session that the command is about, if there is one.
@@ -106,28 +112,33 @@ impl Caller {
                 .agent_session(sessions)
                 .or_else(|| sessions.get(&self.newcomer(checkout).0.id));
         };
-        // What `list` shows works as well as an id.
+        // The name that `list` shows works as well as an id.
         let found = sessions
             .get(wanted)
             .or_else(|| sessions.live().find(|session| session.name == *wanted))?;
         let is_wrapper = self.named.is_none() && found.kind == Kind::Process;
-        let wrapped = self
-            .agent_session(sessions)
-            .filter(|agent| is_wrapper && self.runs_under(agent, found));
-        wrapped.or(Some(found))
+        if is_wrapper
+            && let Some(agent) = self.agent_session(sessions)
+            && self.runs_under(agent, found)
+        {
+            return Some(agent);
+        }
+        Some(found)
     }
 
-    /// True of an agent that was started with `presence run`, and false of one that calls it.
+    /// Whether `inner` runs inside `outer`. That is true of an agent that was started with
+    /// `presence run`, and false of one that calls it.
     fn runs_under(&self, inner: &LocalSession, outer: &LocalSession) -> bool {
         let distance = |session: &LocalSession| {
             self.ancestors
                 .iter()
-                .position(|it| Some(*it) == session.process)
+                .position(|ancestor| Some(*ancestor) == session.process)
         };
         matches!((distance(inner), distance(outer)), (Some(inner), Some(outer)) if inner <= outer)
     }
 
-    /// Whose claims are the caller's own. `presence run` around or inside an agent makes none itself.
+    /// The session whose claims count as the caller's own. A `presence run` around or inside an
+    /// agent makes no claims itself, so it uses the agent's.
     pub fn family<'a>(&self, sessions: &'a Sessions, checkout: &Path) -> Option<&'a Name> {
         match self.session(sessions, checkout)? {
             run if run.kind == Kind::Process => {

@@ -1,4 +1,5 @@
-//! The ledger's events. They are stored, so a variant or field may be added but not renamed.
+//! The events in the ledger, which is the stored history of this machine's sessions. They are
+//! stored, so a variant or field may be added but not renamed.
 
 use std::path::PathBuf;
 
@@ -36,11 +37,11 @@ pub enum Event {
     Forked {
         from: Name,
     },
-    /// It stands in for the task, while titles are shared and there is none.
+    /// The title is shown in place of a task, while titles are shared and the session has no task.
     Titled {
         title: Line,
     },
-    /// What is `None` stays as it was.
+    /// A field that is `None` stays as it was.
     Announced {
         task: Option<Line>,
         state: Option<TaskState>,

@@ -25,7 +25,7 @@ pub use self::event::{EndReason, Event, FileList, Logged};
 pub use self::session::{Briefed, Claim, LocalSession, Take};
 use crate::sessions::tmux::Pane;
 
-/// Bounds what a runaway script can make the daemon hold.
+/// This bounds what a runaway script can make the daemon hold.
 const MAX_LIVE: usize = 1000;
 
 /// What must be known to start a session.
@@ -42,9 +42,9 @@ pub trait Ledger {
     /// Writes an event together with the session as it stands after it.
     fn append(&self, event: &Logged, session: &LocalSession) -> Result<()>;
     fn save(&self, session: &LocalSession) -> Result<()>;
-    /// Live or ended.
+    /// Finds a session, whether it is live or has ended.
     fn session(&self, id: &str) -> Result<Option<LocalSession>>;
-    /// The latest first.
+    /// The sessions that have ended, the latest first.
     fn ended(&self, limit: u32) -> Result<Vec<SessionRef>>;
 }
 
@@ -79,7 +79,7 @@ impl Sessions {
         self.live.get(id)
     }
 
-    /// Live or ended.
+    /// Finds a session, whether it is live or has ended.
     pub fn recall(&self, id: &str) -> Option<LocalSession> {
         self.get(id)
             .cloned()
@@ -90,7 +90,7 @@ impl Sessions {
         self.get(id).is_none() && self.recall(id).is_some()
     }
 
-    /// The latest first.
+    /// The sessions that have ended, the latest first.
     pub fn ended(&self, limit: u32) -> Result<Vec<SessionRef>> {
         self.ledger.ended(limit)
     }
@@ -99,7 +99,8 @@ impl Sessions {
         std::mem::take(&mut self.changed)
     }
 
-    /// Starts a session, or resumes an ended one under its name. `elsewhere` are peers' names.
+    /// Starts a session, or resumes an ended one under its name. `elsewhere` holds the names of
+    /// peers' sessions, which a new name avoids.
     pub fn start(
         &mut self,
         newcomer: Newcomer,
@@ -129,8 +130,9 @@ impl Sessions {
             ..LocalSession::default()
         });
         if session.name.is_empty() || here.contains(session.name.as_str()) {
-            // Names that ended lately are spared too, so that a resumed session finds its own free.
-            let ended = self.ended(names::SPARED)?;
+            // Names that ended lately are avoided too, so that a resumed session finds its own
+            // free.
+            let ended = self.ended(names::RESERVED)?;
             let taken = |name: &str| {
                 here.contains(name)
                     || elsewhere.contains(name)
@@ -151,7 +153,8 @@ impl Sessions {
         )
     }
 
-    /// The event takes effect even if it cannot be stored: a full disk must not make ghosts.
+    /// The event takes effect even if it cannot be stored: a full disk must not keep an ended
+    /// session alive.
     pub fn record(&mut self, id: &str, event: Event, now: Timestamp) -> Result<()> {
         let Some(session) = self.live.get_mut(id) else {
             return Ok(());
@@ -180,6 +183,7 @@ impl Sessions {
             .filter(|session| session.parent.as_deref() == Some(id))
             .map(|session| session.id.clone())
             .collect();
+        // Every session is ended before the first error is returned.
         let results: Vec<_> = family
             .iter()
             .map(Name::as_str)
@@ -199,6 +203,7 @@ impl Sessions {
             .live()
             .filter_map(|session| Some((session.id.clone(), reason(session)?)))
             .collect();
+        // Every session is ended before the first error is returned.
         let results: Vec<_> = ending
             .iter()
             .map(|(id, reason)| self.end(id, *reason, now))
@@ -206,15 +211,15 @@ impl Sessions {
         results.into_iter().collect()
     }
 
-    /// A hook that has lost tmux's variables says nothing, so `None` changes nothing.
+    /// `None` changes nothing, since it may only mean that a hook has lost tmux's variables.
     pub fn set_pane(&mut self, id: &str, pane: Option<&Pane>) -> Result<()> {
-        match self
-            .get(id)
-            .filter(|session| pane.is_some() && session.pane.as_ref() != pane)
-        {
-            Some(session) => _ = self.changed.insert(session.checkout.clone()),
-            None => return Ok(()),
+        let Some(session) = self.live.get(id) else {
+            return Ok(());
+        };
+        if pane.is_none() || session.pane.as_ref() == pane {
+            return Ok(());
         }
+        self.changed.insert(session.checkout.clone());
         self.annotate(id, |session| session.pane = pane.cloned())
     }
 
@@ -224,8 +229,11 @@ impl Sessions {
         id: &str,
         change: impl FnOnce(&mut LocalSession),
     ) -> Result<()> {
-        let Some(mut ended) = self.recall(id).filter(|_| self.get(id).is_none()) else {
+        if self.get(id).is_some() {
             return self.annotate(id, change);
+        }
+        let Some(mut ended) = self.recall(id) else {
+            return Ok(());
         };
         change(&mut ended);
         self.ledger.save(&ended)

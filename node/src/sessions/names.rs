@@ -4,7 +4,7 @@ use rand::Rng;
 use rand::seq::IteratorRandom;
 
 /// How many ended sessions keep their names reserved.
-pub const SPARED: u32 = 100;
+pub const RESERVED: u32 = 100;
 
 const NAMES: &str = "\
     Acacia Acorn Agate Alder Almond Aloe Amber Anise Apple Arbor Argon Arrow Ash Aspen Aster Atlas Auk Aurora Avocet Azure \

@@ -36,14 +36,14 @@ pub struct LocalSession {
     pub checkout: PathBuf,
     pub process: Option<Process>,
     pub pane: Option<Pane>,
-    /// An agent that has ended its turn, and has had no prompt since.
+    /// Whether it is an agent that has ended its turn, and has had no prompt since.
     pub has_finished: bool,
     pub announced: FileList,
     /// The files that it has edited and that are not committed or reverted yet, by checkout.
     pub claims: BTreeMap<PathBuf, BTreeMap<RepoPath, Claim>>,
     /// The branch that its checkout was on at its last hook.
     pub branch: Option<String>,
-    /// For its next hook that can carry them.
+    /// Notices that wait for the session's next hook that can carry them.
     pub notices: Vec<String>,
     /// The plan's tasks that it has taken, and has not been told that it lost. They outlast its end.
     pub takes: Vec<Take>,
@@ -66,7 +66,8 @@ pub struct Take {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Claim {
     pub since: Timestamp,
-    /// When its last edit was over. Until then a clean file proves nothing.
+    /// When its last edit was over. Until then, a clean file may only mean that the edit has not
+    /// been made yet.
     pub settled_at: Option<Timestamp>,
 }
 
@@ -77,7 +78,7 @@ pub struct Briefed {
     pub peers: Option<String>,
     pub lineage: bool,
     pub was_asked_for_task: bool,
-    /// Its turn began at a hook that could tell it nothing.
+    /// The agent's turn began at a hook that could tell it nothing.
     pub missed_prompt: bool,
     pub overlaps: BTreeMap<String, Level>,
 }
@@ -91,13 +92,20 @@ impl LocalSession {
                 parent,
                 checkout,
             } => {
-                (self.kind, self.platform, self.parent, self.checkout) =
-                    (kind, platform, parent, checkout);
-                (self.ended_at, self.process, self.activity) = (None, None, Activity::Unknown);
-                (self.pane, self.has_finished) = (None, false);
+                self.kind = kind;
+                self.platform = platform;
+                self.parent = parent;
+                self.checkout = checkout;
+                self.ended_at = None;
+                self.process = None;
+                self.activity = Activity::Unknown;
+                self.pane = None;
+                self.has_finished = false;
                 if kind == Kind::Manual {
                     // An agent resumes its conversation. A person who announces again starts anew.
-                    (self.task, self.state, self.announced) = Default::default();
+                    self.task = None;
+                    self.state = TaskState::default();
+                    self.announced = FileList::default();
                 }
             }
             Event::Moved { checkout } => {
@@ -133,25 +141,28 @@ impl LocalSession {
                 self.activity = activity;
                 if activity == Activity::Idle {
                     // The turn is over, so an edit that was declined or failed will not come.
-                    self.claims
-                        .values_mut()
-                        .flat_map(BTreeMap::values_mut)
-                        .for_each(|claim| _ = claim.settled_at.get_or_insert(now));
+                    for claim in self.claims.values_mut().flat_map(BTreeMap::values_mut) {
+                        claim.settled_at.get_or_insert(now);
+                    }
                 }
             }
             Event::Claimed { checkout, paths } => self.claim(checkout, paths, None, now),
             Event::Edited { checkout, paths } => self.claim(checkout, paths, Some(now), now),
             Event::Released { checkout, paths } => {
-                self.claims
-                    .entry(checkout)
-                    .and_modify(|claims| paths.iter().for_each(|path| _ = claims.remove(path)));
+                if let Some(claims) = self.claims.get_mut(&checkout) {
+                    for path in &paths {
+                        claims.remove(path);
+                    }
+                }
                 self.claims.retain(|_, claims| !claims.is_empty());
                 // Someone else's commit is no sign that this session is active.
                 return;
             }
             Event::Ended { .. } => {
                 self.ended_at = Some(now);
-                (self.claims, self.branch, self.notices) = Default::default();
+                self.claims.clear();
+                self.branch = None;
+                self.notices.clear();
             }
         }
         self.updated_at = now;
@@ -166,13 +177,11 @@ impl LocalSession {
     ) {
         let claims = self.claims.entry(checkout).or_default();
         for path in paths {
-            claims
-                .entry(path)
-                .or_insert(Claim {
-                    since: now,
-                    settled_at,
-                })
-                .settled_at = settled_at;
+            let claim = claims.entry(path).or_insert(Claim {
+                since: now,
+                settled_at,
+            });
+            claim.settled_at = settled_at;
         }
     }
 
@@ -211,7 +220,7 @@ impl LocalSession {
             .any(|claim| claim.settled_at.is_none())
     }
 
-    /// A session and its subagents work as one.
+    /// The id that a session shares with its subagents, since they work as one.
     pub fn family(&self) -> &Name {
         self.parent.as_ref().unwrap_or(&self.id)
     }
@@ -229,17 +238,20 @@ impl LocalSession {
     }
 
     pub fn expired(&self, now: Timestamp) -> Option<EndReason> {
-        self.expires_at()
-            .filter(|expiry| *expiry <= now)
-            .map(|_| EndReason::Expired)
+        if self.expires_at()? <= now {
+            Some(EndReason::Expired)
+        } else {
+            None
+        }
     }
 
     /// Like [`Self::expired`], but also asks the system whether its process still runs.
     pub fn overdue(&self, now: Timestamp) -> Option<EndReason> {
         let has_exited = self.process.is_some_and(|process| !process.is_running());
-        has_exited
-            .then_some(EndReason::ProcessExited)
-            .or(self.expired(now))
+        if has_exited {
+            return Some(EndReason::ProcessExited);
+        }
+        self.expired(now)
     }
 }
 

@@ -10,9 +10,10 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pane {
-    /// As in `%3`.
+    /// The pane's id, such as `%3`.
     pub id: String,
-    /// Of its server. A user may run several, and each numbers its panes from 0.
+    /// The socket of the pane's server. A user may run several servers, and each numbers its panes
+    /// from 0.
     pub socket: String,
 }
 
@@ -24,10 +25,8 @@ impl Pane {
     /// `server` is the socket, the server's process and the session, with commas between.
     fn named_by(server: &str, id: String) -> Option<Self> {
         let socket = server.rsplitn(3, ',').nth(2)?.to_owned();
-        id.strip_prefix('%')?
-            .parse::<u32>()
-            .is_ok()
-            .then_some(Self { id, socket })
+        let _number: u32 = id.strip_prefix('%')?.parse().ok()?;
+        Some(Self { id, socket })
     }
 
     /// Brings the pane to the front. From outside its server, returns how to see it.
@@ -37,14 +36,14 @@ impl Pane {
             self.run("select-window")? && self.run("select-pane")?,
             Error::not_found(format!("tmux has no pane {} any more", self.id))
         );
-        let is_shown = is_inside && self.run("switch-client")?;
-        Ok((!is_shown).then(|| {
-            format!(
-                "To see it, run `tmux -S {} attach -t {}`.",
-                shell_word(&self.socket),
-                self.id
-            )
-        }))
+        if is_inside && self.run("switch-client")? {
+            return Ok(None);
+        }
+        Ok(Some(format!(
+            "To see it, run `tmux -S {} attach -t {}`.",
+            shell_word(&self.socket),
+            self.id
+        )))
     }
 
     fn run(&self, action: &str) -> Result<bool> {

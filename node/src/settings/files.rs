@@ -1,4 +1,4 @@
-//! `.presence.toml` and the user's `config.toml`.
+//! Reads the two settings files: the repository's `.presence.toml` and the user's `config.toml`.
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
@@ -28,7 +28,7 @@ pub type Stamp = [Option<std::time::SystemTime>; 2];
 pub struct Files {
     pub shared: Shared,
     pub user: UserOnly,
-    /// Those that `config.toml` names, and for which its token is therefore meant.
+    /// The relays that `config.toml` names, and for which its token is therefore meant.
     pub user_relays: Vec<Url>,
 }
 
@@ -53,7 +53,7 @@ pub struct Shared {
 }
 
 impl Shared {
-    /// For a machine whose `up` was given neither `--open` nor `--sealed`.
+    /// The visibility of a machine whose `up` was given neither `--open` nor `--sealed`.
     pub fn visibility(&self) -> Visibility {
         match self.sealed {
             Some(false) => Visibility::Open,
@@ -106,8 +106,10 @@ struct File {
 
 impl Files {
     pub fn load(home: &Home, root: &Path) -> Result<Self> {
-        let (path, config) = (root.join(REPOSITORY_FILE), home.config_file());
-        let (mut repository, mut own) = (File::read(&path)?, File::read(&config)?);
+        let path = root.join(REPOSITORY_FILE);
+        let config = home.config_file();
+        let mut repository = File::read(&path)?;
+        let mut own = File::read(&config)?;
         ensure!(
             repository.take_user_only() == UserOnly::default(),
             Error::invalid(format!(
@@ -116,7 +118,8 @@ impl Files {
             ))
             .hint(format!("Move it to {}.", config.display()))
         );
-        let (user, user_relays) = (own.take_user_only(), own.relays.clone().unwrap_or_default());
+        let user = own.take_user_only();
+        let user_relays = own.relays.clone().unwrap_or_default();
         let shared = Shared {
             ignored: repository
                 .ignored(&path)
@@ -125,17 +128,14 @@ impl Files {
                 .collect(),
             relays: repository.relays.or(own.relays),
             // Either file may ask for privacy, and neither may waive the other's.
-            direct: [repository.direct, own.direct].into_iter().flatten().min(),
+            direct: false_wins(repository.direct, own.direct),
             sealed: repository.sealed.filter(|sealed| *sealed).or(own.sealed),
             exclude: Globs::union([&repository.exclude, &own.exclude]),
             watch: Globs::union([&repository.watch, &own.watch]),
             quiet: Globs::union([&repository.quiet, &own.quiet]),
             guard: repository.guard.or(own.guard),
             trunks: BranchGlobs::union([&repository.trunks, &own.trunks]),
-            fetch_branches: [repository.fetch_branches, own.fetch_branches]
-                .into_iter()
-                .flatten()
-                .min(),
+            fetch_branches: false_wins(repository.fetch_branches, own.fetch_branches),
         };
         Ok(Self {
             shared,
@@ -144,7 +144,7 @@ impl Files {
         })
     }
 
-    /// Changes when either file does.
+    /// Returns a value that changes when either file does.
     pub fn stamp(home: &Home, root: &Path) -> Stamp {
         [home.config_file(), root.join(REPOSITORY_FILE)]
             .map(|path| path.metadata().and_then(|found| found.modified()).ok())
@@ -163,7 +163,7 @@ impl File {
             ))
             .hint("Correct that line, or remove it.")
         };
-        // Not the parser's own rendering, which quotes the line and so perhaps a token.
+        // The parser's own message is not used, because it quotes the line, which may hold a token.
         let explain = |error: toml::de::Error| {
             let line = line_at(error.span().map_or(0, |span| span.start));
             refuse(
@@ -195,34 +195,34 @@ impl File {
                 .collect::<Vec<_>>()
                 .join(", "),
         );
-        (!unknown.is_empty()).then(|| {
-            format!(
-                "{} sets {unknown}, which this version does not know and ignores. Correct the spelling, remove it, or upgrade Presence.",
-                path.display()
-            )
-        })
+        if unknown.is_empty() {
+            return None;
+        }
+        Some(format!(
+            "{} sets {unknown}, which this version does not know and ignores. Correct the spelling, remove it, or upgrade Presence.",
+            path.display()
+        ))
     }
 
     fn take_user_only(&mut self) -> UserOnly {
-        let [machine, relay_token, committer_email] = [
-            &mut self.machine,
-            &mut self.relay_token,
-            &mut self.committer_email,
-        ]
-        .map(|text| {
+        let take_text = |text: &mut Option<String>| {
             text.take()
                 .map(|text| text.trim().to_owned())
                 .filter(|text| !text.is_empty())
-        });
-        let (bind, git_timeout_secs) = (self.bind.take(), self.git_timeout_secs.take());
+        };
         UserOnly {
-            machine,
-            relay_token,
-            bind,
-            committer_email,
-            git_timeout_secs,
+            machine: take_text(&mut self.machine),
+            relay_token: take_text(&mut self.relay_token),
+            bind: self.bind.take(),
+            committer_email: take_text(&mut self.committer_email),
+            git_timeout_secs: self.git_timeout_secs.take(),
         }
     }
+}
+
+/// Combines a switch that both files may set, and that either may turn off.
+fn false_wins(repository: Option<bool>, own: Option<bool>) -> Option<bool> {
+    [repository, own].into_iter().flatten().min()
 }
 
 fn cause_of(error: &toml::de::Error, line: &str) -> String {
@@ -237,7 +237,8 @@ fn cause_of(error: &toml::de::Error, line: &str) -> String {
     }
 }
 
-/// Empty for a missing file. A committed one may be a link to a device, which would never end.
+/// Reads a missing file as empty. Only a regular file is read, since a committed one may be a link
+/// to a device that never ends.
 pub(super) fn read_text(path: &Path) -> Result<String> {
     let read = || {
         let found = path.metadata()?;

@@ -11,7 +11,7 @@ use serde::Deserialize;
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(try_from = "Vec<String>")]
 pub struct Globs {
-    /// As they were written.
+    /// The patterns as they were written.
     patterns: BTreeSet<String>,
     set: GlobSet,
 }
@@ -23,8 +23,8 @@ impl Globs {
 
     /// Patterns too many to compile together match everything, which errs on the private side.
     pub fn of<'a>(patterns: impl IntoIterator<Item = &'a String>) -> Self {
-        Self::try_from(Vec::from_iter(patterns.into_iter().cloned()))
-            .unwrap_or_else(|_| Self::everything())
+        let patterns: Vec<String> = patterns.into_iter().cloned().collect();
+        Self::try_from(patterns).unwrap_or_else(|_| Self::everything())
     }
 
     pub fn union<'a>(all: impl IntoIterator<Item = &'a Self>) -> Self {
@@ -54,10 +54,11 @@ impl TryFrom<Vec<String>> for Globs {
     type Error = anyhow::Error;
 
     fn try_from(patterns: Vec<String>) -> Result<Self> {
-        let (mut globs, patterns) = (Vec::new(), BTreeSet::from_iter(patterns));
+        let patterns: BTreeSet<String> = patterns.into_iter().collect();
+        let mut globs = Vec::new();
         for pattern in &patterns {
             let pattern = pattern.trim().trim_end_matches('/');
-            // Each would silently match nothing.
+            // Each of these mistakes would silently match nothing.
             ensure!(!pattern.starts_with('!'), "a pattern cannot start with `!`");
             ensure!(
                 !pattern.contains('\\'),
@@ -69,17 +70,20 @@ impl TryFrom<Vec<String>> for Globs {
                     .all(|spaced| !pattern.contains(spaced)),
                 "a pattern takes no space beside a comma or a brace; write \"*.{{a,b}}\", or \"*.a\", \"*.b\""
             );
-            let anchored = match pattern.contains('/') {
-                true => pattern
+            let anchored = if pattern.contains('/') {
+                pattern
                     .trim_start_matches("./")
                     .trim_start_matches('/')
-                    .to_owned(),
-                false => format!("**/{pattern}"),
+                    .to_owned()
+            } else {
+                format!("**/{pattern}")
             };
             // A file's name may spell an accent as one character or as two.
-            for spelling in
-                BTreeSet::from([precompose, decompose].map(|spell| spell(anchored.as_str().into())))
-            {
+            let spellings = BTreeSet::from([
+                precompose(anchored.as_str().into()),
+                decompose(anchored.as_str().into()),
+            ]);
+            for spelling in spellings {
                 for glob in [&*spelling, &format!("{spelling}/**")] {
                     // On macOS and Windows an agent may spell a path in any case.
                     globs.push(

@@ -28,7 +28,10 @@ pub fn switched_off(root: &Path) -> Option<&'static str> {
     if process_switched_off() {
         return Some("HARNERY_PRESENCE is 0");
     }
-    repository_switched_off(root).then_some("presence.enabled is false in .harnery/config.jsonc")
+    if repository_switched_off(root) {
+        return Some("presence.enabled is false in .harnery/config.jsonc");
+    }
+    None
 }
 
 pub fn process_switched_off() -> bool {

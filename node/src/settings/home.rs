@@ -44,9 +44,10 @@ impl Home {
 
     /// The value of `PRESENCE_HOME` that means this home from any folder, if one is set.
     pub fn explicit(&self) -> Option<&Path> {
-        env::var_os("PRESENCE_HOME")
-            .filter(|home| !home.is_empty())
-            .map(|_| self.config.as_path())
+        if env::var_os("PRESENCE_HOME")?.is_empty() {
+            return None;
+        }
+        Some(&self.config)
     }
 
     pub fn state(&self) -> &Path {
@@ -65,7 +66,7 @@ impl Home {
         self.state.join("daemon.lock")
     }
 
-    /// Names the process that holds the lock, for when it no longer answers.
+    /// This file names the process that holds the lock, for when it no longer answers.
     pub fn process_file(&self) -> PathBuf {
         self.state.join("daemon.pid")
     }
@@ -89,12 +90,13 @@ impl Home {
         self.state.join("cookies")
     }
 
-    /// Exists while some room is up, so that a hook can tell without opening the store.
+    /// This file exists while some room is up, so that a hook can tell without opening the store.
     pub fn up_marker(&self) -> PathBuf {
         self.state.join("up")
     }
 
-    /// Exists while some room shares titles. Without it, a hook does not read a prompt at all.
+    /// This file exists while some room shares titles. Without it, a hook does not read a prompt at
+    /// all.
     pub fn titles_marker(&self) -> PathBuf {
         self.state.join("titles")
     }

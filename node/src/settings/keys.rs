@@ -23,7 +23,7 @@ const KEYS: &[&str] = &[
     "quiet",
 ];
 const PRIVACY_KEYS: [&str; 2] = ["sealed", "exclude"];
-/// Takes in `seal`, `excludes` and `exlcude`.
+/// Two typos are enough to catch `seal`, `excludes` and `exlcude`.
 const MAX_TYPOS: usize = 2;
 
 pub fn is_known(key: &str) -> bool {
@@ -50,7 +50,8 @@ fn resembled(key: &str) -> Option<&'static str> {
         .find(|meant| strsim::damerau_levenshtein(key.trim(), meant) <= MAX_TYPOS)
 }
 
-/// A key that is added at the end of a file lands in the last table.
+/// Finds a privacy key inside a table. A key that is added at the end of a file lands in the last
+/// table.
 fn hidden_in(value: &Value) -> Option<&'static str> {
     let in_table = |table: &Table| {
         table

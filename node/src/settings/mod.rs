@@ -1,4 +1,5 @@
-//! Settings, highest first: environment, flags given to `up`, `.presence.toml`, the user's config.
+//! Resolves the settings. The environment outranks the flags given to `up`, which outrank the
+//! repository's `.presence.toml`, which outranks the user's `config.toml`.
 
 mod files;
 mod globs;
@@ -22,7 +23,7 @@ pub use self::files::{Files, GuardMode, Shared, Stamp, parse_relay};
 pub use self::globs::Globs;
 pub use self::harnery::{process_switched_off, repository_switched_off, switched_off};
 
-/// Long enough for the first fetch of a large team on a slow line.
+/// This is long enough for the first fetch of a large team on a slow line.
 const DEFAULT_GIT_TIMEOUT: Duration = Duration::from_secs(45);
 const DEFAULT_COMMITTER_EMAIL: &str = "presence@harnery.invalid";
 
@@ -32,7 +33,7 @@ pub struct Flags {
     pub relays: Option<Vec<Url>>,
     pub direct: Option<bool>,
     pub visibility: Option<Visibility>,
-    /// From `PRESENCE_RELAY_TOKEN`, since other users could read a flag.
+    /// This comes from `PRESENCE_RELAY_TOKEN`, since other users could read a flag.
     pub relay_token: Option<String>,
     #[serde(default)]
     pub ephemeral: bool,
@@ -40,7 +41,7 @@ pub struct Flags {
 }
 
 impl Flags {
-    /// The keys that `files` set in vain.
+    /// The keys in `files` that have no effect, because a flag gives another value.
     pub fn outranked(&self, Files { shared, user, .. }: &Files) -> Vec<&'static str> {
         fn differ<T: PartialEq>(flag: &Option<T>, file: &Option<T>) -> bool {
             flag.is_some() && file.is_some() && flag != file
@@ -51,7 +52,8 @@ impl Flags {
             ("relay_token", differ(&self.relay_token, &user.relay_token)),
         ];
         keys.into_iter()
-            .filter_map(|(key, is_outranked)| is_outranked.then_some(key))
+            .filter(|(_, is_outranked)| *is_outranked)
+            .map(|(key, _)| key)
             .collect()
     }
 
@@ -80,7 +82,7 @@ pub struct RoomSettings {
     pub direct: bool,
     pub relay_token: Option<String>,
     pub bind: Option<IpAddr>,
-    /// Kept across restarts, so that peers' addresses for us stay good.
+    /// The port is kept across restarts, so that peers' addresses for us stay good.
     pub port: Option<u16>,
     pub git_timeout: Duration,
     pub committer_email: String,
@@ -91,7 +93,7 @@ pub struct RoomSettings {
     /// Relays that count as chosen until `up --reset`, because an earlier version stored the user's consent.
     #[serde(default)]
     pub token_consent: Option<BTreeSet<Url>>,
-    /// Those of `relays` that only the repository's file names, which whoever can commit may change.
+    /// The relays that only the repository's file names, which whoever can commit may change.
     #[serde(default, rename = "tokenless")]
     pub repository_relays: Vec<Url>,
     /// Where the shell that ran `up` told git to find its settings.
@@ -100,13 +102,13 @@ pub struct RoomSettings {
     /// The addresses of the room's remote, unless its id is the only one. The first is shown.
     #[serde(default)]
     pub addresses: Vec<String>,
-    /// By `--remote`, so no other is suggested.
+    /// Whether the user chose the remote with `--remote`, in which case no other is suggested.
     #[serde(default)]
     pub remote_was_chosen: bool,
 }
 
 impl RoomSettings {
-    /// For a room that has only been read so far.
+    /// The settings of a room that has only been read so far.
     pub fn reader(label: String) -> Self {
         Self {
             up: false,
@@ -136,10 +138,10 @@ impl RoomSettings {
         self.token_consent = None;
     }
 
-    /// Everything but `up`, which depends on the remote too.
+    /// Resolves every setting but `up`, which also depends on the remote.
     pub fn resolve(&self, flags: Flags, files: &Files, environment: &Environment) -> Result<Self> {
         let flags = flags.over(self.flags.clone());
-        let (shared, user) = (&files.shared, &files.user);
+        let Files { shared, user, .. } = files;
         let relays = flags
             .relays
             .clone()
@@ -188,7 +190,7 @@ impl RoomSettings {
         Ok(resolved)
     }
 
-    /// The variables that are about the machine, and so hold for every room.
+    /// Applies the variables that are about the machine, and so hold for every room.
     pub fn apply(&mut self, environment: &Environment) -> Result<()> {
         if let Some(label) = environment
             .get("PRESENCE_MACHINE")
@@ -222,7 +224,8 @@ impl RoomSettings {
     }
 }
 
-/// The label of last resort. The store keeps the first answer, since macOS changes it with the network.
+/// The machine's label if none is configured. The store keeps the first answer, since macOS changes
+/// it with the network.
 pub fn host_label() -> String {
     let host = gethostname::gethostname().to_string_lossy().to_lowercase();
     host.strip_suffix(".local").unwrap_or(&host).to_owned()

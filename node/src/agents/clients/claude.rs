@@ -73,11 +73,12 @@ impl Adapter for Claude {
             event.kind,
             EventKind::Start { .. } | EventKind::Prompt | EventKind::Idle
         );
-        let transcript = payload
-            .transcript()
-            .filter(|_| may_show_fork && event.subagent.is_none());
-        event.forked_from =
-            transcript.and_then(|path| lineage::claude_parent(path, &event.session));
+        if may_show_fork
+            && event.subagent.is_none()
+            && let Some(transcript) = payload.transcript()
+        {
+            event.forked_from = lineage::claude_parent(transcript, &event.session);
+        }
         Some(event)
     }
 
@@ -127,7 +128,7 @@ impl Adapter for Claude {
     }
 }
 
-/// For any client that names its events as Claude Code does.
+/// Reads an event of any client that names its events as Claude Code does.
 pub fn event_in_dialect(
     client: Client,
     name: &str,
@@ -143,7 +144,7 @@ pub fn event_in_dialect(
         "PermissionRequest" => (EventKind::NeedsInput, false),
         "Notification" => match payload.text("notification_type")? {
             "permission_prompt" | "elicitation_dialog" => (EventKind::NeedsInput, false),
-            // The only sign that an interrupted turn is over.
+            // This is the only sign that an interrupted turn is over.
             "idle_prompt" => (EventKind::Idle, false),
             _ => return None,
         },
@@ -152,9 +153,11 @@ pub fn event_in_dialect(
         _ => return None,
     };
     // Without its id, a subagent's end would end the parent.
-    payload
-        .event(client, kind, hears)
-        .filter(|event| event.subagent.is_some() || !name.starts_with("Subagent"))
+    let event = payload.event(client, kind, hears)?;
+    if name.starts_with("Subagent") && event.subagent.is_none() {
+        return None;
+    }
+    Some(event)
 }
 
 pub fn tool_call(payload: &Payload) -> Option<ToolCall> {
@@ -167,7 +170,7 @@ pub fn tool_call(payload: &Payload) -> Option<ToolCall> {
         ),
         "Bash" => line(Shell::Posix),
         "PowerShell" => line(Shell::PowerShell),
-        // It may watch a WebSocket instead.
+        // A monitor without a command watches a WebSocket.
         "Monitor" if payload.has("tool_input.command") => line(Shell::Posix),
         "ExitWorktree" if payload.text("tool_input.action") == Some("remove") => ToolCall::Shell(
             CommandLine::read("git worktree remove --force .", cwd, Shell::Posix),

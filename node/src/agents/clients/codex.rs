@@ -49,17 +49,13 @@ impl Adapter for Codex {
     }
 
     fn event(&self, name: &str, payload: &Payload) -> Option<AgentEvent> {
-        let event = claude::event_in_dialect(CLIENT, name, payload, tool_call)?;
+        let mut event = claude::event_in_dialect(CLIENT, name, payload, tool_call)?;
         let may_show_fork =
             matches!(event.kind, EventKind::Start { .. }) && event.subagent.is_none();
-        let forked_from = payload
-            .transcript()
-            .filter(|_| may_show_fork)
-            .and_then(lineage::codex_parent);
-        Some(AgentEvent {
-            forked_from,
-            ..event
-        })
+        if may_show_fork {
+            event.forked_from = payload.transcript().and_then(lineage::codex_parent);
+        }
+        Some(event)
     }
 
     /// Older versions give the session's folder, wherever the command runs.
@@ -119,7 +115,8 @@ fn tool_call(payload: &Payload) -> Option<ToolCall> {
     })
 }
 
-/// Codex applies such a line by itself, and sends no event after it as it does for a command.
+/// Codex applies a line that is only a patch by itself, and sends no event after it as it does for
+/// a command.
 fn is_only_a_patch(line: &str) -> bool {
     let last_but_one = line.trim_end().lines().nth_back(1);
     line.starts_with("apply_patch <<") && last_but_one == Some("*** End Patch")

@@ -66,10 +66,10 @@ impl Adapter for Copilot {
         FIELDS
     }
 
-    /// It runs a project's Claude Code hooks. Like Gemini it dates every payload, but Gemini always names a
-    /// transcript, in its folder `chats` or else with an empty text.
+    /// Copilot also runs a project's Claude Code hooks. Both it and Gemini put a timestamp in every
+    /// payload, but Gemini always names a transcript, which is either in a folder `chats` or empty.
     fn sent(&self, payload: &Payload) -> bool {
-        let is_ours = |name| {
+        let is_claude_event = |name| {
             claude::CLIENT
                 .hook_format()
                 .subscriptions
@@ -83,13 +83,13 @@ impl Adapter for Copilot {
                 .is_none_or(|folder| folder.ends_with("chats"));
         payload.has("timestamp")
             && !is_geminis
-            && payload.text("hook_event_name").is_some_and(is_ours)
+            && payload.text("hook_event_name").is_some_and(is_claude_event)
     }
 
     fn event(&self, name: &str, payload: &Payload) -> Option<AgentEvent> {
         let (kind, hears) = match name {
             "SessionStart" => (payload.start(), true),
-            // Its reference says that this hook's output is dropped.
+            // Copilot's reference says that this hook's output is dropped.
             "UserPromptSubmit" => (EventKind::Prompt, false),
             "PreToolUse" => (tool_call(payload)?.before()?, true),
             "PostToolUse" => (tool_call(payload)?.succeeded(), true),
@@ -99,15 +99,14 @@ impl Adapter for Copilot {
             "SessionEnd" => (EventKind::End, false),
             _ => return None,
         };
-        let event = payload.event(CLIENT, kind, hears)?;
+        let mut event = payload.event(CLIENT, kind, hears)?;
         // The CLI gives a subagent's events the subagent's id as their session.
-        let parent = payload
-            .text("parent_agent_id")
-            .filter(|_| event.subagent.is_some());
-        Some(AgentEvent {
-            session: parent.map_or(event.session.clone(), Into::into),
-            ..event
-        })
+        if event.subagent.is_some()
+            && let Some(parent) = payload.text("parent_agent_id")
+        {
+            event.session = parent.into();
+        }
+        Some(event)
     }
 
     fn read_tool(&self) -> (&'static [&'static str], &'static [&'static str]) {

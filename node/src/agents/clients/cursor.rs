@@ -67,12 +67,12 @@ impl Adapter for Cursor {
         FIELDS
     }
 
-    /// It runs Claude Code's hooks, and sets that client's variables too.
+    /// Cursor also runs Claude Code's hooks, and sets that client's variables too.
     fn sent(&self, payload: &Payload) -> bool {
         payload.text("cursor_version").is_some()
     }
 
-    /// It blocks on an answer that it does not expect, and takes ours from its own hooks.
+    /// Cursor blocks on an answer that it does not expect, and takes ours from its own hooks.
     fn hears_borrowed_hooks(&self) -> bool {
         false
     }
@@ -100,9 +100,11 @@ impl Adapter for Cursor {
         if name.starts_with("subagent") && subagent.is_none() {
             return None;
         }
-        let parent = subagent
-            .as_ref()
-            .and(payload.text("parent_conversation_id"));
+        let parent = if subagent.is_some() {
+            payload.text("parent_conversation_id")
+        } else {
+            None
+        };
         let session = parent.or(payload.text("conversation_id"))?;
         Some(AgentEvent {
             subagent,
@@ -123,7 +125,8 @@ impl Adapter for Cursor {
         }
     }
 
-    /// It counts no output as a failed hook, which can block the tool. Every field of an answer is optional.
+    /// Cursor counts empty output as a failed hook, which can block the tool. Every field of an
+    /// answer is optional.
     fn neutral_answer(&self) -> Option<&'static str> {
         Some("{}")
     }
@@ -159,7 +162,7 @@ impl Adapter for Cursor {
     }
 }
 
-/// On Windows it sends a root as the path of a URL, such as `/c:/work`.
+/// On Windows Cursor sends a root as the path of a URL, such as `/c:/work`.
 fn native_path(system: System, path: &str) -> &Path {
     let has_drive = system == System::Windows && matches!(path.as_bytes(), [b'/', _, b':', ..]);
     Path::new(if has_drive { &path[1..] } else { path })

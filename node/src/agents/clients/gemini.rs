@@ -45,7 +45,8 @@ impl Adapter for Gemini {
         FIELDS
     }
 
-    /// It can import Claude Code's hooks. It dates every payload, and keeps its transcripts in `chats`.
+    /// Gemini can import Claude Code's hooks. It puts a timestamp in every payload, and keeps its
+    /// transcripts in `chats`.
     fn sent(&self, payload: &Payload) -> bool {
         let folder = payload.transcript().and_then(Path::parent);
         payload.text("timestamp").is_some() && folder.is_none_or(|folder| folder.ends_with("chats"))

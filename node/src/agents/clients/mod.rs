@@ -10,8 +10,9 @@ mod opencode;
 
 use super::Client;
 
-/// An agent that another one started inherits its variables, and the later client here then counts as
-/// the caller. So Claude Code, which is most often the outer one, stays first.
+/// An agent inherits the variables of the agent that started it. When the variables of two clients
+/// are set, the later one in this list counts as the caller. So Claude Code, which is most often
+/// the outer one, stays first.
 pub const ALL: &[Client] = &[
     claude::CLIENT,
     codex::CLIENT,

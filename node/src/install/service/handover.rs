@@ -11,15 +11,19 @@ use std::{env, fs, thread};
 use super::manager::{Call, Manager};
 use super::{folders, service_name};
 
-/// Covers the old daemon's shutdown, or systemd's pause after a crash. A command waits longer for us.
+/// This covers the old daemon's shutdown, or systemd's pause after a crash. A command waits longer
+/// for us.
 const TIMEOUT: Duration = Duration::from_secs(8);
-/// A request to start does nothing while the manager takes the old daemon for running.
+/// A request to start does nothing while the manager believes that the old daemon still runs, so it
+/// is repeated.
 const ASK_EVERY: Duration = Duration::from_millis(100);
 const POLL: Duration = Duration::from_millis(5);
 
-/// True once `is_served`. False if no service would run this program for this home, or it does not start.
+/// Starts the service, and returns true once `is_served` does. Returns false if no service would
+/// run this program for this home, or if it does not start.
 pub fn start_service(is_served: impl Fn() -> bool) -> bool {
-    let (manager, name) = (Manager::NATIVE, service_name());
+    let manager = Manager::NATIVE;
+    let name = service_name();
     let definition = manager
         .file(&name)
         .ok()
@@ -29,7 +33,10 @@ pub fn start_service(is_served: impl Fn() -> bool) -> bool {
         .is_some_and(|(definition, program)| {
             stands_for(manager, &definition, &program, &folders())
         });
-    let Some(start) = manager.start(&name).filter(|_| is_ours) else {
+    if !is_ours {
+        return false;
+    }
+    let Some(start) = manager.start(&name) else {
         return false;
     };
     let is_started = ask_until(&start, is_served);
@@ -42,7 +49,8 @@ pub fn start_service(is_served: impl Fn() -> bool) -> bool {
     is_started
 }
 
-/// Another program may be older, and would be sent away again. Other folders are another home.
+/// Whether the service would run this program with these folders. Another program may be older, and
+/// would be told to stop again. Other folders would be another home.
 pub(super) fn stands_for(
     manager: Manager,
     definition: &str,
@@ -60,7 +68,8 @@ pub(super) fn stands_for(
 }
 
 fn ask_until(start: &Call, is_served: impl Fn() -> bool) -> bool {
-    let (deadline, mut next_request) = (Instant::now() + TIMEOUT, Instant::now());
+    let deadline = Instant::now() + TIMEOUT;
+    let mut next_request = Instant::now();
     let mut request: Option<Child> = None;
     while !is_served() && Instant::now() < deadline {
         match request.as_mut().map(Child::try_wait) {
@@ -72,7 +81,8 @@ fn ask_until(start: &Call, is_served: impl Fn() -> bool) -> bool {
                 let Ok(started) = start.command().spawn() else {
                     return false;
                 };
-                (request, next_request) = (Some(started), Instant::now() + ASK_EVERY);
+                request = Some(started);
+                next_request = Instant::now() + ASK_EVERY;
             }
         }
         thread::sleep(POLL);

@@ -20,7 +20,7 @@ pub struct Service {
 pub enum Manager {
     Systemd,
     Launchd,
-    /// Unlike a Windows service or a logon task, it needs no administrator.
+    /// Unlike a Windows service or a logon task, the Startup folder needs no administrator.
     StartupFolder,
 }
 
@@ -51,7 +51,7 @@ impl Call {
         format!("{} {}", self.program, self.arguments.join(" "))
     }
 
-    /// It gets no pipes, since a daemon that it starts would hold them open.
+    /// The command gets no pipes, since a daemon that it starts would hold them open.
     pub fn command(&self) -> Command {
         let stderr = if self.may_fail {
             Stdio::null()
@@ -68,7 +68,7 @@ impl Call {
     }
 }
 
-/// The commands around the change to the file.
+/// The commands to run before and after the change to the file.
 pub struct Commands {
     pub before: Vec<Call>,
     pub after: Vec<Call>,
@@ -161,12 +161,14 @@ impl Manager {
     }
 
     pub fn commands(self, action: Action, service: &Service, file: &Path) -> Commands {
-        let (call, systemctl) = (Call::new, Call::systemctl);
+        let call = Call::new;
+        let systemctl = Call::systemctl;
         let attempt = |call| Call {
             may_fail: true,
             ..call
         };
-        let (unit, file) = (format!("{}.service", service.name), file.to_string_lossy());
+        let unit = format!("{}.service", service.name);
+        let file = file.to_string_lossy();
         // A daemon that was started on demand holds the lock that the service needs.
         let stop = call(&service.program, &["node", "stop"]);
         let unload = attempt(call("launchctl", &["unload", &file]));

@@ -22,7 +22,7 @@ use crate::agents::setup;
 
 /// A service starts without the shell's environment. These decide where the daemon keeps its state.
 const CARRIED_FOLDERS: [&str; 3] = ["PRESENCE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"];
-/// These decide what it binds, and where it finds git and credential helpers.
+/// These decide which address the daemon binds, and where it finds git and credential helpers.
 const CARRIED_SETTINGS: [&str; 2] = ["PRESENCE_BIND", "PATH"];
 
 #[derive(Args)]
@@ -57,7 +57,8 @@ impl ServiceCommand {
 
 impl Options {
     fn run(&self, action: Action) -> Result<()> {
-        let (manager, service) = (Manager::NATIVE, this_service()?);
+        let manager = Manager::NATIVE;
+        let service = this_service()?;
         self.carry_out(
             action,
             manager,
@@ -77,18 +78,22 @@ impl Options {
         out: &mut dyn Write,
         mut execute: impl FnMut(&Call) -> Result<()>,
     ) -> Result<()> {
-        let mut run_all = |calls: &[Call], out: &mut dyn Write| {
-            calls.iter().try_for_each(|call| match self.dry_run {
-                true => Ok(writeln!(out, "run {}", call.line())?),
-                false => execute(call),
-            })
+        let mut run_all = |calls: &[Call], out: &mut dyn Write| -> Result<()> {
+            for call in calls {
+                if self.dry_run {
+                    writeln!(out, "run {}", call.line())?;
+                } else {
+                    execute(call)?;
+                }
+            }
+            Ok(())
         };
         let text = if action == Action::Install {
             manager.definition(service)
         } else {
             String::new()
         };
-        let change = Change::plan(path, Access::Private, |_| Ok(text))?;
+        let change = Change::prepare(path, Access::Private, |_| Ok(text))?;
         if action == Action::Uninstall && change.is_none() {
             return Ok(writeln!(out, "The service is not installed.")?);
         }
