@@ -11,11 +11,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::settings::{Shared, Stamp};
 
-/// By their roots.
+/// A room's checkouts on this machine, by their root folders.
 pub type Checkouts = BTreeMap<PathBuf, Checkout>;
 
 pub struct Checkout {
-    /// Stands for the root in all that peers see.
+    /// The id stands for the root folder in all that peers see.
     pub id: Name,
     pub route: Option<Route>,
     /// Git has confirmed, since the daemon started, that the checkout belongs in this room.
@@ -45,9 +45,9 @@ pub struct Route {
     pub choice: RemoteChoice,
     /// Where the choice led when the checkout joined.
     pub address: String,
-    /// The same, as `--remote` takes it.
+    /// That address, as `--remote` takes it.
     pub url: String,
-    /// The same, with the host that an ssh alias stands for. It names the room.
+    /// That address, with the host that an ssh alias stands for. It names the room.
     pub name: String,
     pub is_ssh: bool,
     /// The address of the clone's `upstream`, if the choice is `origin` and leads elsewhere.

@@ -23,9 +23,10 @@ pub fn describe(
     now: Timestamp,
 ) -> Session {
     let snapshot = checkout.snapshot.as_deref();
-    let (mut activity, mut updated_at) = (session.activity, session.updated_at);
-    let (mut files, total) = match snapshot.filter(|_| session.kind == Kind::Checkout) {
-        Some(snapshot) => {
+    let mut activity = session.activity;
+    let mut updated_at = session.updated_at;
+    let (mut files, total) = match snapshot {
+        Some(snapshot) if session.kind == Kind::Checkout => {
             updated_at = snapshot.last_activity.unwrap_or(updated_at);
             activity = if now < updated_at + CHECKOUT_WORKING_FOR {
                 Activity::Working
@@ -39,13 +40,17 @@ pub fn describe(
                 snapshot.footprint.files_total(),
             )
         }
-        None => {
+        _ => {
             let files = files_of(session, gate);
             let total = files.len() as u32 + session.announced.omitted;
             (files, total)
         }
     };
     files.truncate(MAX_FILES);
+    let mut task = session.task.clone();
+    if task.is_none() && gate.shares_titles() {
+        task = session.title.clone();
+    }
     Session {
         id: session.id.clone(),
         name: session.name.clone(),
@@ -56,10 +61,7 @@ pub fn describe(
             .map(Name::from),
         parent: session.parent.clone(),
         forked_from: session.forked_from.clone(),
-        task: session
-            .task
-            .clone()
-            .or(session.title.clone().filter(|_| gate.shares_titles())),
+        task,
         activity,
         state: session.state,
         branch: snapshot
@@ -95,7 +97,8 @@ pub fn rank(session: &Session) -> (bool, Timestamp, &Name) {
     )
 }
 
-/// The latest edit first, then what was announced.
+/// A session's files: those that it has edited, the latest first, and then those that it has
+/// announced.
 fn files_of<'a>(session: &'a LocalSession, gate: &Gate) -> Vec<&'a RepoPath> {
     let mut edited: Vec<_> = session.claims_in(&session.checkout).collect();
     edited.sort_by_key(|(_, claim)| Reverse(claim.settled_at.unwrap_or(claim.since)));

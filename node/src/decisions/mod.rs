@@ -4,7 +4,7 @@
 //! | Module | Decides |
 //! |---|---|
 //! | `guard` | whether an edit or a commit is refused |
-//! | `overlap` | where one checkout's work meets the others' |
+//! | `overlap` | where one checkout's work overlaps the others' |
 //! | `inbox`, `address` | who gets which message |
 //! | `briefing` | what an agent is told at a hook |
 //! | `view` | what people and scripts are shown |

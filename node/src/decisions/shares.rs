@@ -14,13 +14,13 @@ use presence_repo::paths::is_within;
 use presence_system::short_hash;
 use serde::{Deserialize, Serialize};
 
-/// It is stored.
+/// The patches that `presence share` has published. This is stored, so its fields keep their names.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Shares {
     pub by_checkout: BTreeMap<Name, Share>,
     /// The machine's name when it last pushed its share ref.
     pub pushed_as: Option<RefName>,
-    /// That ref may hold a patch that is not in `by_checkout`.
+    /// Whether that ref may hold a patch that is not in `by_checkout`.
     pub is_untidy: bool,
 }
 
@@ -28,7 +28,7 @@ pub struct Shares {
 pub struct Share {
     pub notice: Notice,
     pub root: PathBuf,
-    /// Empty for all files.
+    /// The paths that were shared. An empty list means all files.
     pub scope: Vec<RepoPath>,
     #[serde(flatten)]
     pub traces: Traces,
@@ -37,11 +37,11 @@ pub struct Share {
 }
 
 impl Shares {
-    /// Returns how many it has dropped.
-    pub fn withdraw(&mut self, is_doomed: impl Fn(&Share) -> bool) -> usize {
+    /// Drops the shares for which `should_drop` holds, and returns how many they were.
+    pub fn withdraw(&mut self, should_drop: impl Fn(&Share) -> bool) -> usize {
         let dropped = self
             .by_checkout
-            .extract_if(.., |_, share| is_doomed(share))
+            .extract_if(.., |_, share| should_drop(share))
             .count();
         self.is_untidy |= dropped > 0;
         dropped
@@ -55,7 +55,8 @@ impl Shares {
     }
 }
 
-/// Changes with the content of the files in `scope`, and not when they are merely committed.
+/// A hash that changes with the content of the files in `scope`, and not when they are merely
+/// committed.
 pub fn fingerprint(snapshot: &Snapshot, scope: &[RepoPath]) -> String {
     let files = snapshot
         .footprint
@@ -66,12 +67,13 @@ pub fn fingerprint(snapshot: &Snapshot, scope: &[RepoPath]) -> String {
     let versions = files
         .filter(|file| !snapshot.filtered.contains(file.path.as_str()))
         .map(|file| {
-            // A footprint says nothing of modes, or of a large file's content, for which its date stands.
+            // A footprint says nothing of modes, or of a large file's content. The file's date
+            // stands in for that content.
             let found = snapshot.root.join(&*file.path).symlink_metadata().ok();
-            let date = found
-                .as_ref()
-                .filter(|_| file.change == Change::Unknown)
-                .and_then(|it| it.modified().ok());
+            let date = match &found {
+                Some(metadata) if file.change == Change::Unknown => metadata.modified().ok(),
+                _ => None,
+            };
             let is_executable = found.as_ref().map(presence_system::is_executable);
             format!(
                 "{:?} {} {date:?} {is_executable:?}",
@@ -79,5 +81,5 @@ pub fn fingerprint(snapshot: &Snapshot, scope: &[RepoPath]) -> String {
                 version_of(&file.change)
             )
         });
-    short_hash(String::from_iter(versions))
+    short_hash(versions.collect::<String>())
 }

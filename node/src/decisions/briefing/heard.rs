@@ -17,29 +17,30 @@ const MAX_READ_NOTES_PER_TURN: usize = 3;
 pub struct Heard {
     /// What the agent has heard of another checkout says nothing of this one.
     checkout: PathBuf,
-    sides: BTreeMap<SideId, HeardOf>,
+    sides: BTreeMap<SideId, HeardOfSide>,
     /// Files for which it was told, as it read them, where others have changed them.
     read: BTreeSet<RepoPath>,
     read_this_turn: usize,
     /// Files for which it was told that git has left a conflict in them.
     unresolved: BTreeSet<RepoPath>,
-    /// The last line about the plan, which a start always brings anew.
+    /// The last line that it was told about the plan. A session's start always repeats that line.
     pub plan: Option<String>,
 }
 
 #[derive(Default)]
-struct HeardOf {
+struct HeardOfSide {
     levels: BTreeMap<RepoPath, Level>,
-    /// What `levels` was last brought up to. While these stay, a hook need not look at any path.
+    /// The overlaps and named files that `levels` was last updated from. While both stay the same,
+    /// a hook need not look at any path.
     compared: Option<Arc<[Overlap]>>,
     named: Vec<RepoPath>,
-    /// `levels` has nothing that had gone by then.
+    /// Whether that update also removed from `levels` the overlaps that had cleared.
     is_pruned: bool,
 }
 
 #[derive(Default)]
 pub struct News<'a> {
-    /// New, or worse than they were.
+    /// The overlaps that are new, or worse than they were.
     pub overlaps: Vec<(&'a Side, Overlap)>,
     /// Files that had a `lines` or `symbol` warning, and have none now.
     pub cleared: BTreeSet<RepoPath>,
@@ -59,7 +60,7 @@ impl Heard {
         self
     }
 
-    /// For a model whose context is new, or has been summarised.
+    /// Forgets what was told, because the model's context is new or has been summarised.
     pub fn forget(&mut self) {
         *self = Self {
             checkout: std::mem::take(&mut self.checkout),
@@ -68,24 +69,24 @@ impl Heard {
         };
     }
 
-    /// The news, which from now on counts as heard. `None` if nothing has changed at all.
-    /// `before_restart` gives what an earlier daemon told.
+    /// Returns the news, which from now on counts as heard, or `None` if nothing has changed.
+    /// `before_restart` gives the level at which an earlier daemon told of an overlap.
     pub fn take_in<'a>(
         &mut self,
         overlaps: &Overlaps<'a>,
         before_restart: impl Fn(&SideId, &RepoPath) -> Option<Level>,
     ) -> Option<News<'a>> {
         let mut news = None::<News>;
-        for contact in &overlaps.by_side {
-            let id = &contact.side.id;
+        for with_side in &overlaps.by_side {
+            let id = &with_side.side.id;
             if !self
                 .sides
                 .get(id)
-                .is_some_and(|heard| heard.covers(contact, overlaps.is_current))
+                .is_some_and(|heard| heard.covers(with_side, overlaps.is_current))
             {
                 let heard = self.sides.entry(id.clone()).or_default();
                 heard.take_in(
-                    contact,
+                    with_side,
                     overlaps,
                     |path| before_restart(id, path),
                     news.get_or_insert_default(),
@@ -94,11 +95,15 @@ impl Heard {
         }
         if overlaps.is_current && self.sides.len() > overlaps.by_side.len() {
             let gone = self.sides.extract_if(.., |id, _| {
-                overlaps.by_side.iter().all(|it| it.side.id != *id)
+                overlaps
+                    .by_side
+                    .iter()
+                    .all(|with_side| with_side.side.id != *id)
             });
-            news.get_or_insert_default()
-                .cleared
-                .extend(gone.flat_map(|(_, heard)| warned(heard.levels)));
+            let cleared = &mut news.get_or_insert_default().cleared;
+            for (_, heard) in gone {
+                cleared.extend(warned(heard.levels));
+            }
         }
         for path in self
             .unresolved
@@ -109,7 +114,7 @@ impl Heard {
         let mut news = news?;
         // Work that has only moved, as from a session to the trunk, has not cleared.
         news.cleared
-            .retain(|path| !self.sides.values().any(|it| it.warns_of(path)));
+            .retain(|path| !self.sides.values().any(|heard| heard.warns_of(path)));
         let unresolved = news
             .cleared
             .extract_if(.., |path| overlaps.unresolved().contains(path));
@@ -119,11 +124,12 @@ impl Heard {
         Some(news)
     }
 
-    /// For when the same overlaps may have to be told otherwise.
+    /// Makes the next hook go through every overlap, even if none has changed, because some may now
+    /// have to be told differently.
     pub fn look_again(&mut self) {
-        self.sides
-            .values_mut()
-            .for_each(|heard| heard.is_pruned = false);
+        for heard in self.sides.values_mut() {
+            heard.is_pruned = false;
+        }
     }
 
     pub fn levels(&self) -> impl Iterator<Item = (&SideId, &RepoPath, Level)> {
@@ -145,11 +151,15 @@ impl Heard {
         self.read_this_turn < MAX_READ_NOTES_PER_TURN && !self.read.contains(path)
     }
 
-    /// False if the note is not to be given after all.
+    /// Counts a note on a file that the agent has read. Returns false if the note is not to be
+    /// given.
     pub fn take_read_note(&mut self, path: &RepoPath) -> bool {
-        let is_wanted = self.wants_read_note(path) && self.read.insert(path.clone());
-        self.read_this_turn += usize::from(is_wanted);
-        is_wanted
+        if !self.wants_read_note(path) {
+            return false;
+        }
+        self.read.insert(path.clone());
+        self.read_this_turn += 1;
+        true
     }
 
     pub fn begin_turn(&mut self) {
@@ -157,10 +167,12 @@ impl Heard {
     }
 }
 
-impl HeardOf {
-    fn covers(&self, contact: &SideOverlaps, is_current: bool) -> bool {
-        self.compared.as_ref().map(|it| it.as_ptr()) == contact.compared.map(|it| it.as_ptr())
-            && self.named.iter().eq(contact.named.iter().copied())
+impl HeardOfSide {
+    fn covers(&self, with_side: &SideOverlaps, is_current: bool) -> bool {
+        let earlier = self.compared.as_ref().map(|overlaps| overlaps.as_ptr());
+        let latest = with_side.compared.map(|overlaps| overlaps.as_ptr());
+        earlier == latest
+            && self.named.iter().eq(with_side.named.iter().copied())
             && (self.is_pruned || !is_current)
     }
 
@@ -170,38 +182,42 @@ impl HeardOf {
 
     fn take_in<'a>(
         &mut self,
-        contact: &SideOverlaps<'a>,
+        with_side: &SideOverlaps<'a>,
         overlaps: &Overlaps,
         before_restart: impl Fn(&RepoPath) -> Option<Level>,
         news: &mut News<'a>,
     ) {
         let mut earlier = std::mem::take(&mut self.levels);
-        for finding in overlaps.overlaps(contact) {
+        for overlap in overlaps.overlaps(with_side) {
             let known = earlier
-                .remove(&finding.path)
-                .or_else(|| before_restart(&finding.path));
-            if !overlaps.is_loud(contact.side, &finding) {
+                .remove(&overlap.path)
+                .or_else(|| before_restart(&overlap.path));
+            if !overlaps.is_loud(with_side.side, &overlap) {
                 continue;
             }
             let has_cleared =
-                overlaps.is_current && finding.level == Level::File && known > Some(Level::File);
+                overlaps.is_current && overlap.level == Level::File && known > Some(Level::File);
             let level = if has_cleared {
                 Level::File
             } else {
-                finding.level.max(known.unwrap_or(Level::File))
+                overlap.level.max(known.unwrap_or(Level::File))
             };
-            self.levels.insert(finding.path.clone(), level);
-            news.cleared
-                .extend(has_cleared.then(|| finding.path.clone()));
-            news.overlaps
-                .extend((known < Some(finding.level)).then_some((contact.side, finding)));
+            self.levels.insert(overlap.path.clone(), level);
+            if has_cleared {
+                news.cleared.insert(overlap.path.clone());
+            }
+            if known < Some(overlap.level) {
+                news.overlaps.push((with_side.side, overlap));
+            }
         }
-        match overlaps.is_current {
-            true => news.cleared.extend(warned(earlier)),
-            false => self.levels.append(&mut earlier),
+        if overlaps.is_current {
+            news.cleared.extend(warned(earlier));
+        } else {
+            self.levels.append(&mut earlier);
         }
-        (self.compared, self.is_pruned) = (contact.compared.cloned(), overlaps.is_current);
-        self.named = contact.named.iter().copied().cloned().collect();
+        self.compared = with_side.compared.cloned();
+        self.is_pruned = overlaps.is_current;
+        self.named = with_side.named.iter().copied().cloned().collect();
     }
 }
 

@@ -1,5 +1,5 @@
-//! What an agent is told at a hook, briefly and once: who else is there, where their work meets its
-//! own (`heard`), its messages (`messages`), and the plan (`plan`).
+//! What an agent is told at a hook, briefly and once: who else is there, where their work overlaps
+//! its own (`heard`), its messages (`messages`), and the plan (`plan`).
 
 mod heard;
 mod messages;
@@ -25,10 +25,11 @@ use crate::agents::EventKind;
 use crate::sessions::{Briefed, LocalSession, Sessions};
 use crate::views::quoting::{DISCLAIMER, plain, quote};
 
-/// Context is paid for on every later turn.
+/// A briefing is kept short, because the agent pays for its context again on every later turn.
 const MAX_CHARS: usize = 1500;
 const MAX_OVERLAP_CHARS: usize = 1000;
-/// A session's row is written at each of its events. Overlaps past these are told once more after a restart.
+/// Only this many overlaps are stored with a session, since it is written at each of its events.
+/// The others are told once more after a restart.
 const MAX_STORED_OVERLAPS: usize = 100;
 
 /// A sandbox may keep the agent's shell from the daemon's socket, but MCP servers run outside it.
@@ -40,14 +41,14 @@ pub struct Briefing<'a> {
     pub sessions: &'a Sessions,
 
     pub sides: &'a Sides,
-    /// Of the session's checkout.
+    /// The overlaps of the session's checkout.
     pub overlaps: Overlaps<'a>,
     pub has_other_machines: bool,
 }
 
 impl Briefing<'_> {
-    /// What is news at this event, if anything is, and what to store with the session once it is told.
-    /// `messages` are those from the journal, and any note on a file that was read.
+    /// Returns what is news at this event, if anything is, and what to store with the session once
+    /// it is told. `messages` holds the journal's messages, and any note on a file that was read.
     pub fn at(
         &self,
         event: &EventKind,
@@ -88,10 +89,11 @@ impl Briefing<'_> {
         if !table.is_empty() || !news.is_empty() {
             text += &format!("{table}{news}{DISCLAIMER}");
         }
-        (
-            Some(text.trim_end().to_owned()).filter(|text| !text.is_empty()),
-            briefed,
-        )
+        let text = text.trim_end();
+        if text.is_empty() {
+            return (None, briefed);
+        }
+        (Some(text.to_owned()), briefed)
     }
 
     pub fn begins_turn(&self, event: &EventKind) -> bool {
@@ -100,17 +102,18 @@ impl Briefing<'_> {
 
     fn owes_task(&self) -> bool {
         let listed = self.sides.local_session(&self.session.id);
-        listed.is_some_and(|it| it.kind == Kind::Agent && it.task.is_none())
+        listed.is_some_and(|session| session.kind == Kind::Agent && session.task.is_none())
             && (self.has_other_machines || !self.peers().is_empty())
     }
 
-    /// A client may say that a session is a fork before its transcript shows of which.
+    /// A client may say that a session is a fork before its transcript shows which session it was
+    /// copied from.
     fn lineage_note(&self, event: &EventKind, briefed: &mut Briefed) -> Option<String> {
-        let ancestor = self
-            .session
-            .forked_from
-            .as_ref()
-            .filter(|_| !briefed.lineage);
+        let ancestor = if briefed.lineage {
+            None
+        } else {
+            self.session.forked_from.as_ref()
+        };
         let (origin, earlier) = match ancestor.and_then(|id| self.sessions.recall(id)) {
             Some(LocalSession { name, .. }) => (format!(" of {name}"), format!("The name {name}")),
             None if *event == (EventKind::Start { is_fork: true }) => {
@@ -145,11 +148,8 @@ impl Briefing<'_> {
         briefed.overlaps = kept
             .map(|(side, path, level)| (key(side, path), level))
             .collect();
-        let mut note = String::from_iter(
-            unresolved_line(&unresolved)
-                .into_iter()
-                .chain(cleared_line(&cleared)),
-        );
+        let mut note = unresolved_line(&unresolved).unwrap_or_default();
+        note += &cleared_line(&cleared).unwrap_or_default();
         if !overlaps.is_empty() {
             let lines = overlap_lines(
                 overlaps,
@@ -163,7 +163,8 @@ impl Briefing<'_> {
         note
     }
 
-    /// Empty unless someone is there and has changed task, state or branch since the last one.
+    /// Lists the other sessions. It is empty if there are none, or if none has changed its task,
+    /// state or branch since the last table.
     fn peer_table(&self, briefed: &mut Briefed, budget: usize) -> String {
         let peers = self.peers();
         let line = |(side, peer): &(&Side, &Session)| {
@@ -174,13 +175,16 @@ impl Briefing<'_> {
         };
         let lines: Vec<_> = peers.iter().map(line).collect();
         // Files and activity change all the time, and are no reason to repeat the table.
-        let digest = short_hash(String::from_iter(BTreeSet::from_iter(
-            lines.iter().map(String::as_str),
-        )));
-        let digest = (!lines.is_empty()).then_some(digest);
-        if std::mem::replace(&mut briefed.peers, digest) == briefed.peers || lines.is_empty() {
+        if lines.is_empty() {
+            briefed.peers = None;
             return String::new();
         }
+        let sorted: BTreeSet<&str> = lines.iter().map(String::as_str).collect();
+        let digest = short_hash(sorted.into_iter().collect::<String>());
+        if briefed.peers.as_ref() == Some(&digest) {
+            return String::new();
+        }
+        briefed.peers = Some(digest);
         let lines = lines
             .into_iter()
             .zip(peers)
@@ -199,7 +203,8 @@ impl Briefing<'_> {
         format!("{head}{table}{foot}")
     }
 
-    /// The closest first. A checkout is left out where a session in it says more.
+    /// The other sessions, the closest to our work first. A checkout's own session is left out if
+    /// anyone else has a session in that checkout.
     fn peers(&self) -> Vec<(&Side, &Session)> {
         let us = self.session;
         let wraps_us = |run: &Session| {
@@ -221,16 +226,16 @@ impl Briefing<'_> {
             .counted()
             .flat_map(|side| side.sessions.iter().map(move |peer| (&**side, peer)));
         let mut peers: Vec<_> = all.filter(is_peer).collect();
-        let met: BTreeSet<_> = self
+        let overlapping: BTreeSet<_> = self
             .overlaps
             .by_side
             .iter()
-            .map(|contact| &contact.side.id)
+            .map(|with_side| &with_side.side.id)
             .collect();
         peers.sort_by_cached_key(|(side, peer)| {
             (
                 !self.is_ours(side),
-                !met.contains(&side.id),
+                !overlapping.contains(&side.id),
                 peer.task.is_none(),
             )
         });
@@ -262,15 +267,18 @@ fn files_note(peer: &Session) -> String {
     }
 }
 
-/// For the pre-commit hook to print: where others' work meets what is being committed.
+/// What the pre-commit hook prints if others' work overlaps the files that are being committed.
 pub fn commit_advice(overlaps: &Overlaps, staged: &[RepoPath]) -> Option<String> {
-    let staged = BTreeSet::from_iter(staged);
-    let committed = overlaps
+    let staged: BTreeSet<_> = staged.iter().collect();
+    let committed: Vec<_> = overlaps
         .all()
-        .filter(|(side, it)| staged.contains(&it.path) && overlaps.is_loud(side, it));
-    let committed: Vec<_> = committed.collect();
-    (!committed.is_empty()).then(|| {
-        let table = overlap_lines(committed, overlaps, MAX_CHARS);
-        format!("Presence: this commit overlaps others' work (advice only):\n{table}{DISCLAIMER}")
-    })
+        .filter(|(side, overlap)| staged.contains(&overlap.path) && overlaps.is_loud(side, overlap))
+        .collect();
+    if committed.is_empty() {
+        return None;
+    }
+    let table = overlap_lines(committed, overlaps, MAX_CHARS);
+    Some(format!(
+        "Presence: this commit overlaps others' work (advice only):\n{table}{DISCLAIMER}"
+    ))
 }

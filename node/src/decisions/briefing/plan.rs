@@ -8,8 +8,12 @@ use crate::views::scene::plan::{fate, tally};
 
 const MAX_TEXT_CHARS: usize = 100;
 
-/// `None` if nothing is open. Peers add the tasks, so it does not tell an idle agent to take one.
+/// Returns `None` if no task is open. Peers add the tasks, so the line never tells an agent to take
+/// one unless its user has asked.
 pub fn plan_line(tasks: &[ListedTask], held: Option<&ListedTask>) -> Option<String> {
+    if tasks.iter().all(|task| task.standing == TaskStanding::Done) {
+        return None;
+    }
     let next = match held {
         Some(task) if task.provisional => format!(
             "Your take of {} is provisional, so do not start it yet. To wait until it is sure, run `presence plan take`",
@@ -25,16 +29,13 @@ pub fn plan_line(tasks: &[ListedTask], held: Option<&ListedTask>) -> Option<Stri
             "If your user has asked you to work on it, `presence plan take` gives you a task".into()
         }
     };
-    let is_open = tasks.iter().any(|task| task.standing != TaskStanding::Done);
-    is_open.then(|| {
-        format!(
-            "Presence: the shared plan has {}. {next}, or use the `plan` tool.\n",
-            tally(tasks)
-        )
-    })
+    Some(format!(
+        "Presence: the shared plan has {}. {next}, or use the `plan` tool.\n",
+        tally(tasks)
+    ))
 }
 
-/// Starts in lower case.
+/// Says how a take turned out. The text starts in lower case, so that it can follow a prefix.
 pub fn outcome_note(outcome: Outcome, task: &ListedTask) -> String {
     match outcome {
         Outcome::Sure => format!("your take of {} is now sure, so go ahead.", named(task)),

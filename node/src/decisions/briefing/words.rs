@@ -19,15 +19,15 @@ use crate::views::quoting::{address, plain, quote};
 use crate::views::scene::Ages;
 use crate::views::scene::overlap::{Quote, clash, facts, origin, ranges, steps};
 
-/// Enough for the last line of a list that is cut.
+/// The room that is kept for the last line of a list that is cut.
 const CUT_NOTE_CHARS: usize = 50;
-/// Of the files, and of the sessions, that share one line.
+/// The most files, and the most sessions, that one line names.
 const MAX_NAMED: usize = 4;
-/// Of the files in one suggested `presence restore`.
+/// The most files in one suggested `presence restore`.
 const MAX_RESTORED: usize = 10;
-const SHORTLY: Quote = |text| quote(text, 60);
+const QUOTE_SHORT: Quote = |text| quote(text, 60);
 
-/// Who, where and on which task. `us` is this machine.
+/// Says who a session is, where it works and on which task. `us` is this machine.
 pub fn who(session: &Session, side: &Side, us: &RefName, is_in_our_checkout: bool) -> String {
     let what = match (session.kind, &session.user, &session.platform) {
         (Kind::Checkout, Some(user), _) => format!("checkout of {}", quote(user, 30)),
@@ -41,20 +41,12 @@ pub fn who(session: &Session, side: &Side, us: &RefName, is_in_our_checkout: boo
     );
     if is_in_our_checkout {
         line += " in your checkout";
-    } else {
-        line.extend(
-            session
-                .branch
-                .iter()
-                .map(|branch| format!(" on {}", quote(branch, 40))),
-        );
+    } else if let Some(branch) = &session.branch {
+        line += &format!(" on {}", quote(branch, 40));
     }
-    line.extend(
-        session
-            .task
-            .iter()
-            .map(|task| format!(": {}", quote(task, 120))),
-    );
+    if let Some(task) = &session.task {
+        line += &format!(": {}", quote(task, 120));
+    }
     if session.state != TaskState::Active {
         line += &format!(" [{}]", session.state.as_str());
     }
@@ -75,18 +67,19 @@ fn owner(side: &Side, path: &RepoPath, overlaps: &Overlaps) -> Option<String> {
         .map(|owner| who(owner, side, &overlaps.machine, false) + idleness(owner))
 }
 
-/// The worst first, as far as `budget` goes, and then one line for all files that are merely shared.
+/// Lists the worst overlaps first, as far as `budget` goes, and then one line for all files that
+/// are merely shared.
 pub fn overlap_lines(found: Vec<(&Side, Overlap)>, overlaps: &Overlaps, budget: usize) -> String {
     let (shared, mut serious): (Vec<_>, Vec<_>) = found
         .into_iter()
-        .partition(|(_, it)| it.level == Level::File);
-    serious.sort_by_key(|(side, finding)| Reverse((finding.level, side.source)));
+        .partition(|(_, overlap)| overlap.level == Level::File);
+    serious.sort_by_key(|(side, overlap)| Reverse((overlap.level, side.source)));
     let shared = shared_line(&shared, overlaps)
         .map(|line| line + "\n")
         .unwrap_or_default();
     let lines = serious
         .into_iter()
-        .map(|(side, finding)| warning(side, finding, overlaps));
+        .map(|(side, overlap)| warning(side, overlap, overlaps));
     fit(
         lines,
         budget.saturating_sub(shared.chars().count()),
@@ -94,26 +87,24 @@ pub fn overlap_lines(found: Vec<(&Side, Overlap)>, overlaps: &Overlaps, budget: 
     ) + &shared
 }
 
-fn warning(side: &Side, finding: Overlap, overlaps: &Overlaps) -> String {
-    let owner = owner(side, their_path(&finding), overlaps);
-    let row = overlaps.row(side, finding);
+fn warning(side: &Side, overlap: Overlap, overlaps: &Overlaps) -> String {
+    let owner = owner(side, their_path(&overlap), overlaps);
+    let row = overlaps.row(side, overlap);
     let whose = owner.unwrap_or_else(|| {
         format!(
             "{}{}",
             name(side, &row.overlap.path, overlaps),
-            origin(&row, SHORTLY)
+            origin(&row, QUOTE_SHORT)
         )
     });
-    let how = match (clash(&row, SHORTLY), row.source) {
+    let how = match (clash(&row, QUOTE_SHORT), row.source) {
         (Some(clash), _) => format!("{clash}, which may break a merge with"),
         (None, Source::Session) => "the same lines are being changed by".into(),
         (None, Source::Parked) => "the same lines were changed in".into(),
         (None, Source::Branch | Source::Trunk) => "the same lines were changed on".into(),
     };
-    let (path, facts) = (
-        quote(&row.overlap.path, 120),
-        facts(&row, SHORTLY, Ages::InMinutes),
-    );
+    let path = quote(&row.overlap.path, 120);
+    let facts = facts(&row, QUOTE_SHORT, Ages::InMinutes);
     format!(
         "- {path}: {how} {whose} ({facts}). {}",
         steps(&row.overlap).join(" ")
@@ -122,6 +113,9 @@ fn warning(side: &Side, finding: Overlap, overlaps: &Overlaps) -> String {
 
 /// Most shared files merge cleanly, so they are worth only one line together.
 fn shared_line(found: &[(&Side, Overlap)], overlaps: &Overlaps) -> Option<String> {
+    if found.is_empty() {
+        return None;
+    }
     if let [(side, Overlap { path, .. })] = found {
         let whose = owner(side, path, overlaps)?;
         return Some(format!(
@@ -129,35 +123,38 @@ fn shared_line(found: &[(&Side, Overlap)], overlaps: &Overlaps) -> Option<String
             quote(path, 120)
         ));
     }
-    let paths: BTreeSet<_> = found.iter().map(|(_, finding)| &finding.path).collect();
+    let paths: BTreeSet<_> = found.iter().map(|(_, overlap)| &overlap.path).collect();
     let names: BTreeSet<_> = found
         .iter()
-        .map(|(side, finding)| name(side, &finding.path, overlaps))
+        .map(|(side, overlap)| name(side, &overlap.path, overlaps))
         .collect();
-    (!found.is_empty()).then(|| {
-        format!(
-            "- {}: also being changed, with no conflict so far, by {}. `presence overlap` lists them.",
-            some_of(paths.into_iter().map(|path| SHORTLY(path))),
-            some_of(names.into_iter())
-        )
-    })
+    Some(format!(
+        "- {}: also being changed, with no conflict so far, by {}. `presence overlap` lists them.",
+        some_of(paths.into_iter().map(|path| QUOTE_SHORT(path))),
+        some_of(names.into_iter())
+    ))
 }
 
 pub fn cleared_line(paths: &BTreeSet<RepoPath>) -> Option<String> {
-    let named = some_of(paths.iter().map(|path| SHORTLY(path)));
-    (!paths.is_empty()).then(|| format!("Presence: the conflict in {named} has cleared.\n"))
+    if paths.is_empty() {
+        return None;
+    }
+    let named = some_of(paths.iter().map(|path| QUOTE_SHORT(path)));
+    Some(format!("Presence: the conflict in {named} has cleared.\n"))
 }
 
 pub fn unresolved_line(paths: &BTreeSet<RepoPath>) -> Option<String> {
-    let named = some_of(paths.iter().map(|path| SHORTLY(path)));
-    (!paths.is_empty()).then(|| {
-        format!(
-            "Presence: git has left a conflict in {named}. Resolve it, and then run `git add` on the file.\n"
-        )
-    })
+    if paths.is_empty() {
+        return None;
+    }
+    let named = some_of(paths.iter().map(|path| QUOTE_SHORT(path)));
+    Some(format!(
+        "Presence: git has left a conflict in {named}. Resolve it, and then run `git add` on the file.\n"
+    ))
 }
 
-/// The command names each file in full, so that it works from any folder.
+/// Says what became of an agent's uncommitted edits. The suggested command names each file in full,
+/// so that it works from any folder.
 pub fn fate_notice(fate: Fate, root: &Path, paths: &[RepoPath]) -> String {
     let named = some_of(paths.iter().map(|path| quote(path, 120)));
     let edits = format!("Presence: your uncommitted edits to {named}");
@@ -168,7 +165,8 @@ pub fn fate_notice(fate: Fate, root: &Path, paths: &[RepoPath]) -> String {
         ),
         Fate::Gone => {
             let word = |path: &RepoPath| shell_word(&root.join(path.as_str()).to_string_lossy());
-            let words = Vec::from_iter(paths.iter().take(MAX_RESTORED).map(word)).join(" ");
+            let words: Vec<_> = paths.iter().take(MAX_RESTORED).map(word).collect();
+            let words = words.join(" ");
             let rest = if paths.len() > MAX_RESTORED {
                 " Without paths, it lists the rest."
             } else {
@@ -203,7 +201,7 @@ pub fn release_notice(paths: &[RepoPath], by: Option<&Name>) -> String {
     )
 }
 
-/// For a file that the agent has read, and may be about to edit.
+/// Says where others have changed a file that the agent has read, and may be about to edit.
 pub fn read_note(
     path: &RepoPath,
     changes: &[(Arc<Side>, ChangedLines)],
@@ -231,7 +229,7 @@ pub fn read_note(
 fn name(side: &Side, path: &RepoPath, overlaps: &Overlaps) -> String {
     let machine = &side.id.machine().unwrap_or(&overlaps.machine).0;
     match (&side.id, side.owner(path)) {
-        (SideId::Pushed(name), _) => SHORTLY(name),
+        (SideId::Pushed(name), _) => QUOTE_SHORT(name),
         (_, Some(owner)) => address(&owner.name, machine),
         (_, None) => format!("parked work at {}", address("", machine)),
     }
@@ -239,7 +237,7 @@ fn name(side: &Side, path: &RepoPath, overlaps: &Overlaps) -> String {
 
 fn some_of(all: impl ExactSizeIterator<Item = String>) -> String {
     let more = all.len().saturating_sub(MAX_NAMED);
-    let shown = Vec::from_iter(all.take(MAX_NAMED)).join(", ");
+    let shown = all.take(MAX_NAMED).collect::<Vec<_>>().join(", ");
     if more > 0 {
         format!("{shown} and {more} more")
     } else {
@@ -249,12 +247,16 @@ fn some_of(all: impl ExactSizeIterator<Item = String>) -> String {
 
 /// As many of `lines` as fit into `budget` characters, then how many did not and where they are.
 pub fn fit(lines: impl ExactSizeIterator<Item = String>, budget: usize, command: &str) -> String {
-    let (total, mut used) = (lines.len(), CUT_NOTE_CHARS);
-    let fits = |line: &String| {
+    let total = lines.len();
+    let mut used = CUT_NOTE_CHARS;
+    let mut shown = Vec::new();
+    for line in lines {
         used += line.chars().count() + 1;
-        used <= budget
-    };
-    let mut shown: Vec<_> = lines.take_while(fits).collect();
+        if used > budget {
+            break;
+        }
+        shown.push(line);
+    }
     if shown.len() < total {
         shown.push(format!("- and {} more: `{command}`", total - shown.len()));
     }

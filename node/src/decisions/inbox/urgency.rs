@@ -4,14 +4,14 @@ use presence_proto::journal::{Address, EntryKind, Expects, Held};
 
 use super::{Inbox, Notice};
 
-/// The most urgent first.
+/// The variants are ordered from the most urgent to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Urgency {
     /// A block, a question or a reply for this very reader, or the timeout of its own question.
     Personal,
     /// A block or a question for all who are in its room, machine, branch or path.
     Asked,
-    /// A freeze on the file that it is touching.
+    /// A freeze on the file that the reader is touching.
     Touching,
     Handover,
     Freeze,
@@ -40,7 +40,7 @@ impl Inbox<'_> {
             _ if self
                 .journal
                 .standing(held, self.now)
-                .is_some_and(|it| !it.is_open()) =>
+                .is_some_and(|standing| !standing.is_open()) =>
             {
                 Urgency::Settled
             }
@@ -53,7 +53,8 @@ impl Inbox<'_> {
     }
 }
 
-/// A quick test that spares most entries the full one. An `ack` only says that a message has arrived.
+/// A quick test that rules out most entries before their urgency is worked out. An `ack` only says
+/// that a message has arrived.
 pub fn may_interrupt(held: &Held) -> bool {
     held.entry.kind.rules().expects == Expects::PromptReply
         || (held.entry.re.is_some() && held.entry.kind != EntryKind::Ack)

@@ -29,7 +29,7 @@ pub struct Candidate<'a> {
 }
 
 impl Candidate<'_> {
-    /// The name that means it and no other.
+    /// The name that means this checkout and no other.
     pub fn exact_name(&self) -> String {
         exact_name(&self.machine, self.id.checkout().map_or("", Name::as_str))
     }
@@ -37,7 +37,7 @@ impl Candidate<'_> {
     pub fn branch(&self) -> Option<&Name> {
         self.side
             .and_then(|side| side.about.branch.as_ref())
-            .or(self.share.and_then(|it| it.branch.as_ref()))
+            .or(self.share.and_then(|share| share.branch.as_ref()))
     }
 
     /// The ids and names of the sessions that work in it, or have shared it.
@@ -46,12 +46,12 @@ impl Candidate<'_> {
             .side
             .iter()
             .flat_map(|side| &side.sessions)
-            .map(|it| (&it.id, &it.name));
+            .map(|session| (&session.id, &session.name));
         live.chain(
             self.share
                 .iter()
                 .flat_map(|notice| &notice.session)
-                .map(|it| (&it.id, &it.name)),
+                .map(|session| (&session.id, &session.name)),
         )
     }
 
@@ -62,23 +62,29 @@ impl Candidate<'_> {
 }
 
 impl<'a> Directory<'a> {
-    /// `root` is our own checkout, and `paths` are the files that are asked about.
+    /// Finds the one checkout that `typed` means. `root` is our own checkout, and `paths` are the
+    /// files that are asked about.
     pub fn choose(&self, typed: &str, root: &Path, paths: &[RepoPath]) -> Result<Candidate<'a>> {
-        let (mut found, ours) = (self.named(typed), self.sides.at(root).map(|side| &side.id));
+        let mut found = self.named(typed);
+        let ours = self.sides.at(root).map(|side| &side.id);
         let was_found = !found.is_empty();
-        // Of our own checkout only its share can be meant, and only if the name means nothing else.
-        let is_only_ours = found.iter().all(|it| Some(it.id) == ours);
-        found.retain(|it| Some(it.id) != ours || (is_only_ours && it.share.is_some()));
-        let touches = |it: &Candidate| {
-            it.side
-                .is_none_or(|it| it.footprint.paths().any(|it| is_within(it, paths)))
+        // Our own checkout counts only if it has a share, and if the name means nothing else.
+        let is_only_ours = found.iter().all(|candidate| Some(candidate.id) == ours);
+        found.retain(|candidate| {
+            Some(candidate.id) != ours || (is_only_ours && candidate.share.is_some())
+        });
+        let touches = |candidate: &Candidate| {
+            candidate
+                .side
+                .is_none_or(|side| side.footprint.paths().any(|path| is_within(path, paths)))
         };
-        let is_readable = |it: &Candidate| it.share.is_some() || it.id.machine().is_none();
-        for is_likelier in [
-            &touches as &dyn Fn(&Candidate) -> bool,
-            &is_readable,
-            &|it| it.is_unattended(),
-        ] {
+        let is_readable =
+            |candidate: &Candidate| candidate.share.is_some() || candidate.id.machine().is_none();
+        let is_unattended = |candidate: &Candidate| candidate.is_unattended();
+        // Each preference narrows the choice, unless it would leave nothing.
+        let preferences: [&dyn Fn(&Candidate) -> bool; 3] =
+            [&touches, &is_readable, &is_unattended];
+        for is_likelier in preferences {
             if found.iter().any(is_likelier) {
                 found.retain(is_likelier);
             }
@@ -87,61 +93,77 @@ impl<'a> Directory<'a> {
         match &found[..] {
             [one] => Ok(one.clone()),
             [] if was_found => bail!(
-                Error::invalid(format!("\"{typed}\" is this very checkout")).hint("`git diff` shows its changes.")
+                Error::invalid(format!("\"{typed}\" is this very checkout"))
+                    .hint("`git diff` shows its changes.")
             ),
-            [] => bail!(Error::not_found(format!("no unmerged work is known under \"{typed}\"")).hint(
-                "Give a name that `presence overlap` or `presence list` shows, such as Wren@laptop, @laptop or origin/main. \
-                 Use git for a branch that is merged, or whose tip is over 14 days old."
-            )),
+            [] => {
+                let hint = "Give a name that `presence overlap` or `presence list` shows, such as \
+                    Wren@laptop, @laptop or origin/main. Use git for a branch that is merged, or \
+                    whose tip is over 14 days old.";
+                let cause = format!("no unmerged work is known under \"{typed}\"");
+                bail!(Error::not_found(cause).hint(hint))
+            }
             several => {
-                let offers = several.iter().take(MAX_OFFERED).map(|it| match it.branch() {
-                    Some(branch) => format!("{} (on {})", it.exact_name(), quote(branch, 60)),
-                    None => it.exact_name(),
-                });
-                bail!(
-                    Error::invalid(format!("\"{typed}\" has {} checkouts with work", several.len()))
-                        .hint(format!("Use one of: {}.", Vec::from_iter(offers).join(", ")))
-                )
+                let offer = |candidate: &Candidate| match candidate.branch() {
+                    Some(branch) => {
+                        format!("{} (on {})", candidate.exact_name(), quote(branch, 60))
+                    }
+                    None => candidate.exact_name(),
+                };
+                let offers: Vec<_> = several.iter().take(MAX_OFFERED).map(offer).collect();
+                let cause = format!("\"{typed}\" has {} checkouts with work", several.len());
+                bail!(Error::invalid(cause).hint(format!("Use one of: {}.", offers.join(", "))))
             }
         }
     }
 
     fn named(&self, typed: &str) -> Vec<Candidate<'a>> {
         let mut all = self.checkouts();
-        let is_at = |it: &Candidate, session: &str, typed: &str| {
-            address(session, &it.machine.0).eq_ignore_ascii_case(typed)
+        let is_at = |candidate: &Candidate, session: &str, typed: &str| {
+            address(session, &candidate.machine.0).eq_ignore_ascii_case(typed)
         };
-        if let Some((machine, which)) = typed.split_once(':').filter(|_| typed.starts_with('@')) {
-            let is_it = |name: Option<&Name>| name.is_some_and(|name| name.as_str() == which);
-            all.retain(|it| {
-                is_at(it, "", machine) && (is_it(it.id.checkout()) || is_it(it.branch()))
+        if typed.starts_with('@')
+            && let Some((machine, which)) = typed.split_once(':')
+        {
+            let is_meant = |name: Option<&Name>| name.is_some_and(|name| name.as_str() == which);
+            all.retain(|candidate| {
+                is_at(candidate, "", machine)
+                    && (is_meant(candidate.id.checkout()) || is_meant(candidate.branch()))
             });
             return all;
         }
-        // The directory knows neither Harnery's agents nor a sharer that has long ended.
-        let is_named = |it: &Candidate| it.sessions().any(|(_, name)| is_at(it, name, typed));
+        // The directory knows neither Harnery's agents nor a session that shared its work and ended
+        // long ago, so those are looked for first.
+        let is_named = |candidate: &Candidate| {
+            candidate
+                .sessions()
+                .any(|(_, name)| is_at(candidate, name, typed))
+        };
         if all.iter().any(is_named) {
             all.retain(is_named);
             return all;
         }
-        let Ok(Address::Machine(machine, session)) = self.resolve(typed).map(|it| it.address)
+        let Ok(Address::Machine(machine, session)) =
+            self.resolve(typed).map(|addressee| addressee.address)
         else {
-            all.retain(|it| {
-                it.sessions()
+            all.retain(|candidate| {
+                candidate
+                    .sessions()
                     .any(|(id, name)| name.eq_ignore_ascii_case(typed) || **id == *typed)
             });
             return all;
         };
-        all.retain(|it| it.machine == machine.name);
+        all.retain(|candidate| candidate.machine == machine.name);
         if let Some(session) = session {
-            let has_it = |it: &Candidate| it.sessions().any(|(id, _)| *id == session.id);
-            // One that has ended has left its work in a checkout without a session.
-            let is_known = all.iter().any(has_it);
-            all.retain(|it| {
+            let has_session =
+                |candidate: &Candidate| candidate.sessions().any(|(id, _)| *id == session.id);
+            // A session that has ended has left its work in a checkout that has no session now.
+            let is_known = all.iter().any(has_session);
+            all.retain(|candidate| {
                 if is_known {
-                    has_it(it)
+                    has_session(candidate)
                 } else {
-                    it.is_unattended()
+                    candidate.is_unattended()
                 }
             });
         }

@@ -14,13 +14,14 @@ use super::Sides;
 use super::job::{Finished, Job, Results};
 use super::worker::{SharedWorker, Worker};
 
-/// After a hook or a view has asked. An agent at work calls its tools more often than this.
+/// How long a checkout's comparisons are kept up to date after a hook or a view has asked. An agent
+/// at work calls its tools more often than this.
 const WANTED_FOR: Duration = Duration::from_secs(120);
 
 #[derive(Default)]
 pub struct Comparisons {
     by_root: BTreeMap<PathBuf, Compared>,
-    /// Counts the changes to what a reader sees.
+    /// This counts the changes to what a reader sees.
     revision: u64,
 }
 
@@ -58,11 +59,14 @@ impl Comparisons {
         self.revision
     }
 
-    /// Keeps the checkout's comparisons up to date for a while. False if they were not being kept so.
+    /// Keeps the checkout's comparisons up to date for a while. Returns whether they were already
+    /// being kept up to date.
     pub fn want(&mut self, root: &Path, now: Timestamp) -> bool {
         let compared = self.entry(root);
         compared.is_awaited = true;
-        now < std::mem::replace(&mut compared.wanted_at, now) + WANTED_FOR
+        let was_wanted = now < compared.wanted_at + WANTED_FOR;
+        compared.wanted_at = now;
+        was_wanted
     }
 
     /// Like [`Self::want`], but without going first.
@@ -71,14 +75,11 @@ impl Comparisons {
     }
 
     fn entry(&mut self, root: &Path) -> &mut Compared {
-        self.by_root.entry(root.into()).or_insert_with(|| {
-            let (wanted_at, results) = Default::default();
-            Compared {
-                wanted_at,
-                is_awaited: false,
-                results,
-                worker: Worker::shared(root),
-            }
+        self.by_root.entry(root.into()).or_insert_with(|| Compared {
+            wanted_at: Timestamp::default(),
+            is_awaited: false,
+            results: Arc::default(),
+            worker: Worker::shared(root),
         })
     }
 
@@ -107,12 +108,12 @@ impl Comparisons {
     /// The checkout whose turn it is.
     pub fn due(&self, sides: &Sides, now: Timestamp) -> Option<&Path> {
         let as_of = AsOf::now(sides, now);
-        let due = self.by_root.iter().filter(|(root, it)| {
-            now < it.wanted_at + WANTED_FOR
-                && !as_of.is_reached_by(&it.results)
+        let due = self.by_root.iter().filter(|(root, compared)| {
+            now < compared.wanted_at + WANTED_FOR
+                && !as_of.is_reached_by(&compared.results)
                 && sides.at(root).is_some()
         });
-        due.min_by_key(|(_, it)| (!it.is_awaited, it.results.generation))
+        due.min_by_key(|(_, compared)| (!compared.is_awaited, compared.results.generation))
             .map(|(root, _)| root.as_path())
     }
 
@@ -123,7 +124,8 @@ impl Comparisons {
         now: Timestamp,
     ) -> Option<Job> {
         let root = self.due(sides, now)?.to_owned();
-        let (ours, compared) = (sides.at(&root)?, self.by_root.get_mut(&root)?);
+        let ours = sides.at(&root)?;
+        let compared = self.by_root.get_mut(&root)?;
         let others = sides
             .counted()
             .filter(|side| side.id != ours.id && !side.footprint.is_empty());
@@ -150,7 +152,9 @@ impl Comparisons {
         let Some(compared) = self.by_root.get_mut(&root) else {
             return;
         };
-        self.revision += u64::from(compared.results.found != results.found);
+        if compared.results.found != results.found {
+            self.revision += 1;
+        }
         compared.results = Arc::new(results);
         if has_failed {
             compared.worker = Worker::shared(&root);

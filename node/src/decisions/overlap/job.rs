@@ -36,10 +36,11 @@ pub struct Finished {
 
 #[derive(Clone, Default)]
 pub struct Results {
-    /// Of the sides, when the job began.
+    /// The generation of the sides when the job began.
     pub(super) generation: Option<u64>,
     pub(super) retry_at: Option<Timestamp>,
-    /// Each is the same allocation for as long as it is the same, so a reader sees at once that it is.
+    /// The overlaps with each side. A list keeps its allocation while it is unchanged, so a reader
+    /// can tell by comparing pointers.
     pub(super) found: BTreeMap<SideId, Arc<[Overlap]>>,
     /// The trunk first, and then the unmerged branches.
     pub pushed: Vec<Arc<Side>>,
@@ -51,12 +52,13 @@ pub struct Results {
 }
 
 impl Results {
-    /// In order of path.
+    /// The overlaps with one side, in order of path.
     pub fn with(&self, side: &SideId) -> Option<&Arc<[Overlap]>> {
         self.found.get(side)
     }
 
-    /// By git's attributes or by its name. It knows the files that some checkout has changed.
+    /// Whether git's attributes or the file's name make it quiet. This is known only for files that
+    /// some checkout has changed.
     pub fn is_quiet(&self, path: &str) -> bool {
         self.quiet.contains(path)
     }
@@ -114,17 +116,13 @@ impl Job {
 
     /// What to make of this job if it fails: the earlier results stand, until the next change or retry.
     pub fn abandoned(&self) -> Finished {
-        let (generation, retry_at) = (
-            Some(self.as_of.generation),
-            Some(self.as_of.at + RETRY_AFTER),
-        );
         let gaps = vec![
             "the last comparison failed. The log that `presence node status` names says why."
                 .into(),
         ];
         let results = Results {
-            generation,
-            retry_at,
+            generation: Some(self.as_of.generation),
+            retry_at: Some(self.as_of.at + RETRY_AFTER),
             gaps,
             ..Results::clone(&self.earlier)
         };
@@ -136,61 +134,65 @@ impl Job {
     }
 }
 
-/// Work that is both in a checkout and on its branch goes to the one that shows more, and else to the
-/// checkout. A commit that several branches have goes to the oldest.
+/// Reports each piece of work once. Work that is both in a checkout and on its pushed branch goes
+/// to the one with the worse overlap, and otherwise to the checkout. A commit that several branches
+/// have goes to the oldest branch.
 fn one_row_for_each_piece(checkouts: &[Pair], pushed: &[Pair]) -> Vec<(SideId, Arc<[Overlap]>)> {
-    let without = |pair: &Pair, is_repeat: &mut dyn FnMut(&Overlap) -> bool| {
-        let kept: Vec<_> = pair
-            .overlaps
-            .iter()
-            .filter(|finding| !is_repeat(finding))
-            .collect();
-        let is_whole = kept.len() == pair.overlaps.len();
-        (
-            pair.theirs.id.clone(),
-            if is_whole {
-                pair.overlaps.clone()
-            } else {
-                kept.into_iter().cloned().collect()
-            },
-        )
-    };
+    let mut rows = Vec::new();
     let mut commits = BTreeSet::new();
-    let mut rows = Vec::from_iter(pushed.iter().rev().map(|branch| {
-        let twins = Vec::from_iter(
-            checkouts
+    for branch in pushed.iter().rev() {
+        let twins: Vec<_> = checkouts
+            .iter()
+            .filter(|checkout| checkout.theirs.works_on(&branch.theirs))
+            .collect();
+        rows.push(without_repeats(branch, |overlap| {
+            let level = Some(overlap.level);
+            if twins
                 .iter()
-                .filter(|it| it.theirs.works_on(&branch.theirs)),
-        );
-        without(branch, &mut |finding| {
-            twins
-                .iter()
-                .any(|twin| twin.level_in(&finding.path) >= Some(finding.level))
-                || finding
-                    .commit
-                    .as_ref()
-                    .is_some_and(|it| !commits.insert((it.id.clone(), finding.path.clone())))
-        })
-    }));
-    rows.extend(checkouts.iter().map(|checkout| {
-        let twins = Vec::from_iter(
-            pushed
-                .iter()
-                .filter(|it| checkout.theirs.works_on(&it.theirs)),
-        );
+                .any(|twin| twin.level_in(&overlap.path) >= level)
+            {
+                return true;
+            }
+            let Some(commit) = &overlap.commit else {
+                return false;
+            };
+            !commits.insert((commit.id.clone(), overlap.path.clone()))
+        }));
+    }
+    for checkout in checkouts {
+        let twins: Vec<_> = pushed
+            .iter()
+            .filter(|branch| checkout.theirs.works_on(&branch.theirs))
+            .collect();
         let is_committed = |path: &str| {
-            checkout
-                .theirs
-                .footprint
-                .file(path)
-                .is_some_and(|file| file.committed)
+            let file = checkout.theirs.footprint.file(path);
+            file.is_some_and(|file| file.committed)
         };
-        without(checkout, &mut |finding| {
-            twins
+        rows.push(without_repeats(checkout, |overlap| {
+            let level = Some(overlap.level);
+            let branch_is_worse = twins
                 .iter()
-                .any(|twin| twin.level_in(&finding.path) > Some(finding.level))
-                && (finding.level > Level::File || is_committed(their_path(finding)))
-        })
-    }));
+                .any(|twin| twin.level_in(&overlap.path) > level);
+            branch_is_worse && (overlap.level > Level::File || is_committed(their_path(overlap)))
+        }));
+    }
     rows
+}
+
+/// Keeps the pair's own allocation if nothing is left out.
+fn without_repeats(
+    pair: &Pair,
+    mut is_repeat: impl FnMut(&Overlap) -> bool,
+) -> (SideId, Arc<[Overlap]>) {
+    let kept: Vec<_> = pair
+        .overlaps
+        .iter()
+        .filter(|overlap| !is_repeat(overlap))
+        .collect();
+    let overlaps = if kept.len() == pair.overlaps.len() {
+        pair.overlaps.clone()
+    } else {
+        kept.into_iter().cloned().collect()
+    };
+    (pair.theirs.id.clone(), overlaps)
 }

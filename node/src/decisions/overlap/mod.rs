@@ -1,9 +1,10 @@
-//! Where the work of one checkout meets that of others. It is only ever advice.
+//! Where the work of one checkout overlaps that of others. It is only ever advice.
 //!
-//! A *side* is one body of unmerged work (`side`): a checkout (`sides`), a branch or the trunk. Comparing
-//! two reads git objects, so another thread does it (`job`, `worker`), and the results are kept
-//! (`comparisons`). This module only reads those, and adds the few paths that a session has named but not yet changed.
-//! `shared` knows which sides can be read from here, and `choice` which one a user means.
+//! A *side* is one body of unmerged work (`side`): a checkout (`sides`), a branch or the trunk.
+//! Comparing two reads git objects, so another thread does it (`job`, `worker`), and the results
+//! are kept (`comparisons`). This module only reads those, and adds the few paths that a session
+//! has named but not yet changed. `shared` knows which sides can be read from here, and `choice`
+//! which one a user means.
 
 mod choice;
 mod comparisons;
@@ -37,18 +38,19 @@ pub use self::sides::Sides;
 use super::checkouts::{Checkout, Mute};
 use crate::api::Source;
 
-/// All that one checkout meets.
+/// All the overlaps of one checkout.
 pub struct Overlaps<'a> {
     /// `None` for a checkout that the room does not know yet.
     pub ours: Option<&'a Side>,
     /// Every side but ours.
     pub others: Vec<&'a Side>,
     pub by_side: Vec<SideOverlaps<'a>>,
-    /// False while the scanner or the worker is behind. What is missing then may not be gone.
+    /// This is false while the scanner or the worker is behind. An overlap that is missing then may
+    /// still exist.
     pub is_current: bool,
     /// This machine.
     pub machine: RefName,
-    /// Ours, for its settings and what is muted in it.
+    /// Our checkout, for its settings and what is muted in it.
     pub checkout: Option<&'a Checkout>,
     pub results: Option<&'a Results>,
     /// Our folder, for rows that are shown beside those of other checkouts and must name it.
@@ -56,10 +58,10 @@ pub struct Overlaps<'a> {
     pub now: Timestamp,
 }
 
-/// Where it meets one other side.
+/// A checkout's overlaps with one other side.
 pub struct SideOverlaps<'a> {
     pub side: &'a Side,
-    /// The verdict on files that both have changed.
+    /// The result of comparing the files that both sides have changed.
     pub compared: Option<&'a Arc<[Overlap]>>,
     /// Files that one side has only named so far.
     pub named: BTreeSet<&'a RepoPath>,
@@ -87,7 +89,8 @@ impl<'a> Overlaps<'a> {
             comparisons,
             checkout,
         } = known;
-        let (ours, results) = (sides.at(root), comparisons.results(root));
+        let ours = sides.at(root);
+        let results = comparisons.results(root);
         let is_scanned = checkout.is_none_or(|checkout| checkout.snapshot.is_some());
         let is_current = is_scanned && comparisons.reach(root, sides, AsOf::now(sides, now));
         let pushed = results.into_iter().flat_map(|results| &results.pushed);
@@ -96,7 +99,7 @@ impl<'a> Overlaps<'a> {
             .chain(pushed)
             .filter(|side| ours.is_some_and(|ours| ours.id != side.id));
         let others: Vec<_> = others.map(|side| &**side).collect();
-        let contact = |&side: &&'a Side| {
+        let overlaps_with = |&side: &&'a Side| {
             let ours = ours?;
             let compared = results.and_then(|results| results.with(&side.id));
             let named = if side.source == Some(Source::Session) {
@@ -105,7 +108,7 @@ impl<'a> Overlaps<'a> {
                 let is_in_a_checkout = |path: &str| {
                     others
                         .iter()
-                        .any(|it| it.works_on(side) && it.has_changed(path))
+                        .any(|other| other.works_on(side) && other.has_changed(path))
                 };
                 let is_theirs =
                     |path: &&RepoPath| side.has_changed(path) && !ours.has_changed(path);
@@ -115,14 +118,17 @@ impl<'a> Overlaps<'a> {
                     .filter(|path| !is_in_a_checkout(path))
                     .collect()
             };
-            (compared.is_some() || !named.is_empty()).then_some(SideOverlaps {
+            if compared.is_none() && named.is_empty() {
+                return None;
+            }
+            Some(SideOverlaps {
                 side,
                 compared,
                 named,
             })
         };
         Self {
-            by_side: others.iter().filter_map(contact).collect(),
+            by_side: others.iter().filter_map(overlaps_with).collect(),
             ours: ours.map(|side| &**side),
             others,
             is_current,
@@ -134,10 +140,10 @@ impl<'a> Overlaps<'a> {
         }
     }
 
-    /// One for each path, in order.
-    pub fn overlaps(&self, contact: &SideOverlaps) -> Vec<Overlap> {
+    /// The overlaps with one side, one for each path, in order of path.
+    pub fn overlaps(&self, with_side: &SideOverlaps) -> Vec<Overlap> {
         let file = |path: &&RepoPath| {
-            let their_version = contact
+            let their_version = with_side
                 .side
                 .footprint
                 .file(path)
@@ -148,26 +154,27 @@ impl<'a> Overlaps<'a> {
                 ..Overlap::new(Level::File, (*path).clone())
             }
         };
-        let all = contact
-            .named
-            .iter()
-            .map(file)
-            .chain(contact.compared.iter().flat_map(|it| it.iter().cloned()));
-        let by_path: BTreeMap<_, _> = all.map(|finding| (finding.path.clone(), finding)).collect();
+        let all = with_side.named.iter().map(file).chain(
+            with_side
+                .compared
+                .iter()
+                .flat_map(|overlaps| overlaps.iter().cloned()),
+        );
+        let by_path: BTreeMap<_, _> = all.map(|overlap| (overlap.path.clone(), overlap)).collect();
         by_path
             .into_values()
-            .map(|it| Overlap {
-                is_quiet: it.is_quiet || self.is_quiet(&it.path),
-                ..it
+            .map(|overlap| Overlap {
+                is_quiet: overlap.is_quiet || self.is_quiet(&overlap.path),
+                ..overlap
             })
             .collect()
     }
 
     pub fn all(&self) -> impl Iterator<Item = (&'a Side, Overlap)> {
-        self.by_side.iter().flat_map(|it| {
-            self.overlaps(it)
+        self.by_side.iter().flat_map(|with_side| {
+            self.overlaps(with_side)
                 .into_iter()
-                .map(|finding| (it.side, finding))
+                .map(|overlap| (with_side.side, overlap))
         })
     }
 
@@ -176,7 +183,7 @@ impl<'a> Overlaps<'a> {
         const NONE: &BTreeSet<RepoPath> = &BTreeSet::new();
         self.checkout
             .and_then(|checkout| checkout.snapshot.as_ref())
-            .map_or(NONE, |it| &it.unresolved)
+            .map_or(NONE, |snapshot| &snapshot.unresolved)
     }
 
     /// The overlaps that are more than a shared file, and worth an interruption.
@@ -184,14 +191,14 @@ impl<'a> Overlaps<'a> {
         let compared = self
             .by_side
             .iter()
-            .filter_map(|contact| Some((contact.side, contact.compared?)));
+            .filter_map(|with_side| Some((with_side.side, with_side.compared?)));
         let all = compared
-            .flat_map(|(side, overlaps)| overlaps.iter().map(move |finding| (side, finding)));
-        all.filter(|(side, finding)| self.is_collision(side, finding))
+            .flat_map(|(side, overlaps)| overlaps.iter().map(move |overlap| (side, overlap)));
+        all.filter(|(side, overlap)| self.is_collision(side, overlap))
     }
 
-    pub fn is_collision(&self, side: &Side, finding: &Overlap) -> bool {
-        finding.level > Level::File && self.is_loud(side, finding) && !self.is_quiet(&finding.path)
+    pub fn is_collision(&self, side: &Side, overlap: &Overlap) -> bool {
+        overlap.level > Level::File && self.is_loud(side, overlap) && !self.is_quiet(&overlap.path)
     }
 
     pub fn is_quiet(&self, path: &str) -> bool {
@@ -202,37 +209,38 @@ impl<'a> Overlaps<'a> {
                 .is_some_and(|settings| settings.quiet.matches(path))
     }
 
-    pub fn is_muted(&self, side: &Side, finding: &Overlap) -> bool {
+    pub fn is_muted(&self, side: &Side, overlap: &Overlap) -> bool {
         let mutes = self
             .checkout
             .map(|checkout| &checkout.mutes)
             .filter(|mutes| !mutes.is_empty());
-        mutes.is_some_and(|mutes| mutes.contains(&self.mute_of(side, finding)))
+        mutes.is_some_and(|mutes| mutes.contains(&self.mute_of(side, overlap)))
     }
 
     pub fn has_muted(&self, side: &Side, path: &RepoPath) -> bool {
         let compared = self.results.and_then(|results| results.with(&side.id));
         compared
             .iter()
-            .flat_map(|it| it.iter())
-            .any(|finding| finding.path == *path && self.is_muted(side, finding))
+            .flat_map(|overlaps| overlaps.iter())
+            .any(|overlap| overlap.path == *path && self.is_muted(side, overlap))
     }
 
-    pub fn mute_of(&self, side: &Side, finding: &Overlap) -> Mute {
+    pub fn mute_of(&self, side: &Side, overlap: &Overlap) -> Mute {
         Mute {
             side: side.id.key(&self.machine),
-            path: finding.path.clone(),
-            their_version: finding.their_version,
+            path: overlap.path.clone(),
+            their_version: overlap.their_version,
         }
     }
 
-    /// Whether it is worth an interruption.
-    pub fn is_loud(&self, side: &Side, finding: &Overlap) -> bool {
-        !finding.is_quiet && !self.is_muted(side, finding)
+    /// Whether the overlap is neither quiet nor muted.
+    pub fn is_loud(&self, side: &Side, overlap: &Overlap) -> bool {
+        !overlap.is_quiet && !self.is_muted(side, overlap)
     }
 }
 
-/// For a file in both footprints their verdict stands, also if it is that the changes agree.
+/// The files that overlap because one side has named them. A file that both sides have changed is
+/// left to the comparison, even if that finds that the changes agree.
 fn named<'a>(ours: &'a Side, intended: &'a [RepoPath], theirs: &'a Side) -> BTreeSet<&'a RepoPath> {
     let is_theirs = |path: &&RepoPath| {
         theirs.other_paths.contains(*path) || (theirs.has_changed(path) && !ours.has_changed(path))

@@ -20,18 +20,21 @@ const SHARED_CHECKOUT: &str =
     "Several agents have edits in this checkout, so agree with them first. ";
 
 /// The other side's file, which differs from ours for a symbol, and after a rename.
-pub fn their_path(finding: &Overlap) -> &RepoPath {
-    let of_symbol = finding.clash.as_ref().map(|clash| &clash.their_path);
+pub fn their_path(overlap: &Overlap) -> &RepoPath {
+    let of_symbol = overlap.clash.as_ref().map(|clash| &clash.their_path);
     of_symbol
-        .or(finding.their_name.as_ref())
-        .unwrap_or(&finding.path)
+        .or(overlap.their_name.as_ref())
+        .unwrap_or(&overlap.path)
 }
 
 impl Overlaps<'_> {
-    pub fn overlap(&self, side: &Side, finding: Overlap) -> ListedOverlap {
-        let next = (finding.level > Level::File).then(|| self.next_step(side, &finding));
-        let diff =
-            (finding.level > Level::File).then(|| self.diff_command(side, their_path(&finding)));
+    pub fn overlap(&self, side: &Side, overlap: Overlap) -> ListedOverlap {
+        let mut next = None;
+        let mut diff = None;
+        if overlap.level > Level::File {
+            next = Some(self.next_step(side, &overlap));
+            diff = Some(self.diff_command(side, their_path(&overlap)));
+        }
         let Overlap {
             level,
             path,
@@ -40,7 +43,7 @@ impl Overlaps<'_> {
             clash,
             is_quiet: quiet,
             ..
-        } = finding;
+        } = overlap;
         ListedOverlap {
             level,
             path,
@@ -53,12 +56,10 @@ impl Overlaps<'_> {
         }
     }
 
-    pub fn row(&self, side: &Side, finding: Overlap) -> OverlapRow {
-        let (source, owner) = (
-            side.source.unwrap_or(Source::Session),
-            side.owner(their_path(&finding)),
-        );
-        let work = match (source, side.footprint.file(their_path(&finding))) {
+    pub fn row(&self, side: &Side, overlap: Overlap) -> OverlapRow {
+        let source = side.source.unwrap_or(Source::Session);
+        let owner = side.owner(their_path(&overlap));
+        let work = match (source, side.footprint.file(their_path(&overlap))) {
             (Source::Trunk, _) => WorkState::Landed,
             (Source::Branch, _) => WorkState::Pushed,
             (_, None) => WorkState::Planned,
@@ -66,20 +67,19 @@ impl Overlaps<'_> {
             _ if side.about.has_unpushed == Some(false) => WorkState::Pushed,
             _ => WorkState::Committed,
         };
-        let head = side
-            .about
-            .head
-            .as_deref()
-            .filter(|_| !matches!(work, WorkState::Planned | WorkState::Uncommitted));
-        let changed_at = match (&finding.commit, owner) {
+        let head = match work {
+            WorkState::Planned | WorkState::Uncommitted => None,
+            _ => side.about.head.as_deref(),
+        };
+        let changed_at = match (&overlap.commit, owner) {
             (Some(commit), _) => commit.at,
             (None, Some(owner)) if work == WorkState::Planned => owner.updated_at,
             _ => side.about.changed_at,
         };
         OverlapRow {
             source,
-            with: self.with(side, their_path(&finding)),
-            user: finding
+            with: self.with(side, their_path(&overlap)),
+            user: overlap
                 .commit
                 .as_ref()
                 .map(|commit| commit.author.clone())
@@ -87,25 +87,25 @@ impl Overlaps<'_> {
             branch: side.about.branch.clone(),
             task: owner.and_then(|owner| owner.task.clone()),
             work,
-            commit: finding
+            commit: overlap
                 .commit
                 .as_ref()
                 .map(|commit| commit.id.clone())
                 .or(head.map(str::to_owned)),
             age_secs: self.now.since(changed_at).as_secs(),
-            clash: finding.clash.as_ref().map(symbol_clash),
-            muted: self.is_muted(side, &finding),
+            clash: overlap.clash.as_ref().map(symbol_clash),
+            muted: self.is_muted(side, &overlap),
             advisory: true,
             our_side: self.named_root.zip(self.ours).map(|(root, ours)| OurSide {
                 pair: short_hash(format!("{} {}", root.display(), side.id.key(&self.machine))),
-                ours: self.with(ours, &finding.path),
+                ours: self.with(ours, &overlap.path),
                 our_checkout: root.into(),
             }),
-            overlap: self.overlap(side, finding),
+            overlap: self.overlap(side, overlap),
         }
     }
 
-    /// As `list` and `post --to` name it.
+    /// The other side's name, as `list` shows it and `post --to` takes it.
     pub fn with(&self, side: &Side, their_path: &RepoPath) -> String {
         match &side.id {
             SideId::Pushed(name) => Line::new(name).to_string(),
@@ -121,8 +121,9 @@ impl Overlaps<'_> {
         let is_safe =
             |name: &str| inert(name) == name && !name.starts_with('-') && !name.ends_with('…');
         let machine = side.id.machine().unwrap_or(&self.machine);
-        let is_sibling =
-            |it: &&&Side| it.id.checkout().is_some() && it.id.machine() == side.id.machine();
+        let is_sibling = |other: &&&Side| {
+            other.id.checkout().is_some() && other.id.machine() == side.id.machine()
+        };
         let with = match (&side.id, side.owner(path)) {
             (SideId::Pushed(name), _) if is_safe(name) && *Line::new(name) == **name => {
                 name.clone()
@@ -149,8 +150,8 @@ impl Overlaps<'_> {
         )
     }
 
-    fn next_step(&self, side: &Side, finding: &Overlap) -> String {
-        let owner = side.owner(their_path(finding));
+    fn next_step(&self, side: &Side, overlap: &Overlap) -> String {
+        let owner = side.owner(their_path(overlap));
         let git = self.named_root.map_or("git".into(), git_in);
         match (&side.id, side.source) {
             (SideId::Pushed(name), source) => {
@@ -189,7 +190,7 @@ impl Overlaps<'_> {
                 );
                 let question = format!(
                     "Your work meets mine in {}. Who goes first?",
-                    inert(&finding.path)
+                    inert(&overlap.path)
                 );
                 format!(
                     "Ask: `presence post question {} --to {}`",
@@ -204,12 +205,13 @@ impl Overlaps<'_> {
     fn is_shared(&self) -> bool {
         let sessions = self.ours.iter().flat_map(|ours| &ours.sessions);
         sessions
-            .filter(|it| it.kind == Kind::Agent && !it.files.is_empty())
+            .filter(|session| session.kind == Kind::Agent && !session.files.is_empty())
             .count()
             > 1
     }
 
-    /// Keeps a branch's unmerged commits off our copy of the trunk, from which a push would land them.
+    /// A command that starts a new branch if we are on the trunk. It keeps the other branch's
+    /// unmerged commits off our copy of the trunk, from which a push would land them.
     fn leaving_the_trunk(&self, theirs: &Side, git: &str) -> String {
         let trunk = self
             .others
@@ -218,15 +220,11 @@ impl Overlaps<'_> {
         let is_on_trunk = self
             .ours
             .zip(trunk)
-            .is_some_and(|(ours, it)| ours.about.branch == it.about.branch);
-        let tip = theirs
-            .about
-            .head
-            .as_ref()
-            .and_then(|head| head.get(..7))
-            .filter(|_| is_on_trunk);
-        tip.map(|tip| format!("{git} switch -c on-{tip} && "))
-            .unwrap_or_default()
+            .is_some_and(|(ours, trunk)| ours.about.branch == trunk.about.branch);
+        match theirs.about.head.as_ref().and_then(|head| head.get(..7)) {
+            Some(tip) if is_on_trunk => format!("{git} switch -c on-{tip} && "),
+            _ => String::new(),
+        }
     }
 }
 
@@ -234,7 +232,8 @@ fn git_in(root: &Path) -> String {
     format!("git -C {}", inert(&shell_word(&root.to_string_lossy())))
 }
 
-/// What `git pull` takes. It works in any clone, also one that has never fetched that branch.
+/// The remote and the branch to give to `git pull`. They work in any clone, also one that has never
+/// fetched that branch.
 fn pulled(name: &str, side: &Side) -> String {
     let branch = side.about.branch.as_deref().unwrap_or_default();
     // A long name has been cut, and the remote's name may have a slash in it.
@@ -254,7 +253,7 @@ fn pulled(name: &str, side: &Side) -> String {
     format!("{} {}", shell_word(remote), shell_word(wanted))
 }
 
-/// Without what could close the code span, or a tag around it.
+/// Replaces the characters that could close a code span, or a tag around it.
 fn inert(text: &str) -> String {
     text.replace(['`', '<', '>'], "?")
 }

@@ -21,9 +21,9 @@ pub const PARKED_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
 pub enum SideId {
     /// A checkout of this machine.
     Here(Name),
-    /// Harnery names no checkouts.
+    /// A checkout of another machine. It has no name if that machine runs Harnery.
     Elsewhere(RefName, Option<Name>),
-    /// As in `origin/topic`.
+    /// A branch on the remote, such as `origin/topic`.
     Pushed(String),
 }
 
@@ -32,12 +32,12 @@ pub struct Side {
     pub id: SideId,
     /// `None` for a checkout of this machine that has no session and no unshared work.
     pub source: Option<Source>,
-    /// With their times by our clock. Only the source `session` has any.
+    /// The sessions, with their times by our clock. Only a side whose source is `session` has any.
     pub sessions: Vec<Session>,
-    /// Empty for a branch, whose content is merged instead.
+    /// This is empty for a branch, whose content is merged instead.
     pub footprint: Arc<Footprint>,
     pub about: About,
-    /// For a checkout of this machine, once it is scanned.
+    /// Only a checkout of this machine has a snapshot, once it is scanned.
     pub snapshot: Option<Arc<Snapshot>>,
     /// Paths that it touches and the footprint lacks: those that a session has announced or is about
     /// to edit, or all that a branch changes.
@@ -49,7 +49,7 @@ pub struct About {
     pub user: Option<Name>,
     pub branch: Option<Name>,
     pub head: Option<Name>,
-    /// By our clock.
+    /// When the work last changed, by our clock.
     pub changed_at: Timestamp,
     /// `None` where its machine does not say.
     pub has_unpushed: Option<bool>,
@@ -58,14 +58,11 @@ pub struct About {
 
 impl About {
     pub fn of(snapshot: &Snapshot) -> Self {
-        let [user, branch, head] = [&snapshot.user, &snapshot.branch, &snapshot.head]
-            .map(|it| it.as_deref().map(Name::from));
-        let changed_at = snapshot.last_activity.unwrap_or(snapshot.scanned_at);
         Self {
-            user,
-            branch,
-            head,
-            changed_at,
+            user: snapshot.user.as_deref().map(Name::from),
+            branch: snapshot.branch.as_deref().map(Name::from),
+            head: snapshot.head.as_deref().map(Name::from),
+            changed_at: snapshot.last_activity.unwrap_or(snapshot.scanned_at),
             has_unpushed: Some(snapshot.unpushed),
             breaks: snapshot.breaks.clone(),
         }
@@ -73,7 +70,7 @@ impl About {
 }
 
 impl SideId {
-    /// `None` for this one, and for a branch.
+    /// Returns `None` for this machine, and for a branch.
     pub fn machine(&self) -> Option<&RefName> {
         match self {
             Self::Elsewhere(machine, _) => Some(machine),
@@ -81,7 +78,7 @@ impl SideId {
         }
     }
 
-    /// `None` for a branch, and for Harnery.
+    /// Returns `None` for a branch, and for a machine that runs Harnery.
     pub fn checkout(&self) -> Option<&Name> {
         match self {
             Self::Here(checkout) | Self::Elsewhere(_, Some(checkout)) => Some(checkout),
@@ -89,7 +86,7 @@ impl SideId {
         }
     }
 
-    /// Stands for it in the store. `us` is this machine.
+    /// The key of this side in the store. `us` is this machine.
     pub fn key(&self, us: &RefName) -> String {
         match self {
             Self::Here(checkout) => format!("{us} {:?}", Some(checkout)),
@@ -100,7 +97,7 @@ impl SideId {
 }
 
 impl Side {
-    /// Without sessions, it counts as parked if it has unshared work that is recent enough.
+    /// A checkout without sessions counts as parked if it has unshared work that is recent enough.
     pub fn checkout(
         id: SideId,
         sessions: Vec<Session>,
@@ -118,10 +115,12 @@ impl Side {
         let is_unshared = about.has_unpushed != Some(false)
             || footprint.files().iter().any(|file| !file.committed);
         let is_parked = !footprint.is_empty() && is_unshared && now < about.changed_at + PARKED_FOR;
-        let source = if sessions.is_empty() {
-            is_parked.then_some(Source::Parked)
-        } else {
+        let source = if !sessions.is_empty() {
             Some(Source::Session)
+        } else if is_parked {
+            Some(Source::Parked)
+        } else {
+            None
         };
         Self {
             id,
@@ -140,12 +139,11 @@ impl Side {
         about: About,
         changed: Arc<BTreeSet<RepoPath>>,
     ) -> Self {
-        let (id, sessions, footprint) = (SideId::Pushed(name), Vec::new(), Arc::default());
         Self {
-            id,
+            id: SideId::Pushed(name),
             source: Some(source),
-            sessions,
-            footprint,
+            sessions: Vec::new(),
+            footprint: Arc::default(),
             about,
             snapshot: None,
             other_paths: changed,
@@ -157,9 +155,10 @@ impl Side {
             || (matches!(self.id, SideId::Pushed(_)) && self.other_paths.contains(path))
     }
 
-    /// Whether this is a checkout of that branch, which the trunk is not.
+    /// Whether this is a checkout of that branch. It is never true of the trunk.
     pub fn works_on(&self, branch: &Self) -> bool {
-        let (ours, theirs) = (&self.about, &branch.about);
+        let ours = &self.about;
+        let theirs = &branch.about;
         branch.source == Some(Source::Branch)
             && !matches!(self.id, SideId::Pushed(_))
             && (ours.branch == theirs.branch || ours.head == theirs.head)
@@ -179,27 +178,41 @@ impl Side {
 
     /// The session whose work `path` is: one that lists it, or else the only one there, or else the checkout itself.
     pub fn owner(&self, path: &RepoPath) -> Option<&Session> {
-        let workers = || self.sessions.iter().filter(|it| it.kind != Kind::Checkout);
+        let workers = || {
+            self.sessions
+                .iter()
+                .filter(|session| session.kind != Kind::Checkout)
+        };
         let listing = workers()
-            .filter(|it| it.files.contains(path))
-            .min_by_key(|it| it.task.is_none());
-        let mut leaders = workers().filter(|it| it.kind != Kind::Subagent);
-        let (first, second) = (leaders.next(), leaders.next());
+            .filter(|session| session.files.contains(path))
+            .min_by_key(|session| session.task.is_none());
+        let mut leaders = workers().filter(|session| session.kind != Kind::Subagent);
+        let only_one = match (leaders.next(), leaders.next()) {
+            (Some(only), None) => Some(only),
+            _ => None,
+        };
         listing
-            .or(first.filter(|_| second.is_none()))
-            .or_else(|| self.sessions.iter().find(|it| it.kind == Kind::Checkout))
+            .or(only_one)
+            .or_else(|| {
+                self.sessions
+                    .iter()
+                    .find(|session| session.kind == Kind::Checkout)
+            })
             .or(self.sessions.first())
     }
 
-    /// Whether a comparison with it comes out as one with `other` does.
+    /// Whether comparing with this side gives the same result as comparing with `other`.
     pub(super) fn compares_as(&self, other: &Self) -> bool {
         let place = |side: &Self| {
             side.snapshot
                 .as_ref()
-                .map(|it| (it.base.clone(), it.target.clone()))
+                .map(|snapshot| (snapshot.base.clone(), snapshot.target.clone()))
         };
-        (&self.id, self.source, &self.footprint) == (&other.id, other.source, &other.footprint)
-            && (&self.about.head, &self.about.branch) == (&other.about.head, &other.about.branch)
+        self.id == other.id
+            && self.source == other.source
+            && self.footprint == other.footprint
+            && self.about.head == other.about.head
+            && self.about.branch == other.about.branch
             && self.about.breaks == other.about.breaks
             && place(self) == place(other)
     }

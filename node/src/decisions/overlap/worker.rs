@@ -1,4 +1,5 @@
-//! What compares one checkout with the other sides, and remembers each pair until one of the two changes.
+//! A worker compares one checkout with the other sides, and remembers each pair until one of the
+//! two changes.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -15,7 +16,8 @@ use presence_repo::git::odb;
 use super::{About, Side, SideId, their_path};
 use crate::api::Source;
 
-/// Its methods read the repository, so only other threads lock it.
+/// A worker's methods read the repository, so the thread that owns the daemon's state never locks
+/// it.
 pub type SharedWorker = Arc<Mutex<Worker>>;
 
 pub struct Worker {
@@ -24,7 +26,7 @@ pub struct Worker {
     /// Our side and the inventory's revision, as the pairs were made from them.
     made_from: Option<(Arc<Side>, Option<u64>)>,
     pub(super) checkouts: Vec<Pair>,
-    /// The trunk first.
+    /// The pairs with the remote's branches, the trunk first.
     pub(super) pushed: Vec<Pair>,
     /// The quiet paths of each footprint.
     quiet: BTreeMap<SideId, (Arc<Footprint>, Vec<RepoPath>)>,
@@ -32,12 +34,12 @@ pub struct Worker {
     attributes: (Option<Name>, Vec<ChangedFile>),
 }
 
-/// How our side meets one other.
+/// The result of comparing our side with one other.
 pub(super) struct Pair {
     pub theirs: Arc<Side>,
-    /// In order of path.
+    /// These are in order of path.
     pub overlaps: Arc<[Overlap]>,
-    /// Set if an object was missing.
+    /// When to compare again, if a git object was missing.
     pub retry_at: Option<Timestamp>,
     /// They have changed a file of ours, and we can neither tell where nor show it as an overlap.
     pub is_unplaced: bool,
@@ -46,7 +48,7 @@ pub(super) struct Pair {
 impl Pair {
     pub fn level_in(&self, path: &RepoPath) -> Option<Level> {
         self.overlaps
-            .binary_search_by(|it| it.path.cmp(path))
+            .binary_search_by(|overlap| overlap.path.cmp(path))
             .ok()
             .map(|index| self.overlaps[index].level)
     }
@@ -54,16 +56,14 @@ impl Pair {
 
 impl Worker {
     pub fn shared(root: &Path) -> SharedWorker {
-        let (comparer, merger) = (Comparer::new(root), Merger::new(root));
-        let (made_from, checkouts, pushed, quiet, attributes) = Default::default();
         Arc::new(Mutex::new(Self {
-            comparer,
-            merger,
-            made_from,
-            checkouts,
-            pushed,
-            quiet,
-            attributes,
+            comparer: Comparer::new(root),
+            merger: Merger::new(root),
+            made_from: None,
+            checkouts: Vec::new(),
+            pushed: Vec::new(),
+            quiet: BTreeMap::new(),
+            attributes: (None, Vec::new()),
         }))
     }
 
@@ -79,21 +79,19 @@ impl Worker {
         let before = self.made_from.replace((ours.clone(), revision));
         let is_same =
             before.is_some_and(|(side, before)| side.compares_as(ours) && before == revision);
-        inventory
-            .iter()
-            .for_each(|inventory| self.comparer.also_read(&inventory.objects));
+        if let Some(inventory) = inventory {
+            self.comparer.also_read(&inventory.objects);
+        }
         let lookup = &mut self.comparer.open();
         if !is_same {
             let verdicts = ours
                 .snapshot
                 .as_deref()
                 .zip(inventory)
-                .map(|(it, all)| self.merger.compare(it, all));
+                .map(|(snapshot, inventory)| self.merger.compare(snapshot, inventory));
             let pair = |verdict| branch_pair(verdict, ours, inventory, lookup);
-            (self.pushed, self.checkouts) = (
-                verdicts.into_iter().flatten().map(pair).collect(),
-                Vec::new(),
-            );
+            self.pushed = verdicts.into_iter().flatten().map(pair).collect();
+            self.checkouts.clear();
         }
         let earlier = std::mem::take(&mut self.checkouts).into_iter();
         let mut earlier: BTreeMap<_, _> =
@@ -114,7 +112,8 @@ impl Worker {
         self.merger.gaps()
     }
 
-    /// For overlaps that a session has only named, which nobody compares.
+    /// The quiet files of every checkout that has a session. They are needed for overlaps in files
+    /// that a session has only named, since no comparison covers those.
     pub(super) fn quiet_paths(
         &mut self,
         ours: &Arc<Side>,
@@ -127,14 +126,19 @@ impl Worker {
             .filter(|file| file.path.ends_with(".gitattributes"));
         let attributes = (ours.about.head.clone(), changed.cloned().collect());
         let mut earlier = std::mem::take(&mut self.quiet);
-        if std::mem::replace(&mut self.attributes, attributes) != self.attributes {
+        if attributes != self.attributes {
             earlier.clear();
         }
+        self.attributes = attributes;
         let mut lookup = self.comparer.open();
-        let live = others
+        let mut live: Vec<_> = others
             .iter()
-            .filter(|side| side.source == Some(Source::Session));
-        for side in live.clone().chain(live.take(1).map(|_| ours)) {
+            .filter(|side| side.source == Some(Source::Session))
+            .collect();
+        if !live.is_empty() {
+            live.push(ours);
+        }
+        for side in live {
             let known = earlier
                 .remove(&side.id)
                 .filter(|(footprint, _)| *footprint == side.footprint);
@@ -160,9 +164,12 @@ impl Worker {
     /// work is given once, and a quiet file has none.
     pub fn changes_in(&mut self, path: &RepoPath) -> Vec<(Arc<Side>, ChangedLines)> {
         let mut lookup = self.comparer.open();
-        let Some((ours, _)) = self.made_from.as_ref().filter(|_| !lookup.is_quiet(path)) else {
+        let Some((ours, _)) = &self.made_from else {
             return Vec::new();
         };
+        if lookup.is_quiet(path) {
+            return Vec::new();
+        }
         let mut changes = Vec::<(Arc<Side>, _)>::new();
         let sides = self
             .checkouts
@@ -180,7 +187,9 @@ impl Worker {
                 _ if has_landed(side, path, trunk(&self.pushed), &mut lookup) => continue,
                 _ => lookup.changed_lines(&ours.footprint, &side.footprint, path),
             };
-            changes.extend((lines != ChangedLines::Nowhere).then(|| (side.clone(), lines)));
+            if lines != ChangedLines::Nowhere {
+                changes.push((side.clone(), lines));
+            }
         }
         changes
     }
@@ -223,11 +232,11 @@ fn checkout_pair(
             .any(|ChangedFile { path, change, .. }| {
                 matches!(change, Change::Edited { .. })
                     && ours.has_changed(path)
-                    && overlaps.iter().all(|finding| finding.path != *path)
+                    && overlaps.iter().all(|overlap| overlap.path != *path)
                     && lookup.changed_lines(&ours.footprint, &theirs.footprint, path)
                         == ChangedLines::Unknown
             });
-    overlaps.retain(|finding| !has_landed(theirs, their_path(finding), trunk, lookup));
+    overlaps.retain(|overlap| !has_landed(theirs, their_path(overlap), trunk, lookup));
     let overlaps = completed(overlaps, ours, theirs, lookup);
     Pair {
         theirs: theirs.clone(),
@@ -254,7 +263,7 @@ fn branch_pair(
     } = verdict;
     let listed = inventory
         .iter()
-        .flat_map(|it| &it.branches)
+        .flat_map(|inventory| &inventory.branches)
         .find(|branch| branch.name == name);
     let branch = listed.map(|branch| branch.short_name.as_str().into());
     let about = About {
@@ -292,7 +301,7 @@ fn completed(
 ) -> Arc<[Overlap]> {
     lookup.annotate(&mut overlaps);
     overlaps
-        .retain(|finding| finding.level > Level::File || theirs.source == Some(Source::Session));
+        .retain(|overlap| overlap.level > Level::File || theirs.source == Some(Source::Session));
     for Overlap { path, clash, .. } in &mut overlaps {
         let Some(clash) = clash.as_mut().filter(|clash| clash.how.is_none()) else {
             continue;

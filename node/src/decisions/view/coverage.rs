@@ -21,11 +21,11 @@ impl View<'_> {
                 .iter()
                 .filter(move |side| side.source == Some(source))
         };
-        let present = Vec::from_iter(
-            self.protocol
-                .machines(self.now)
-                .filter(|it| it.status != Status::Offline),
-        );
+        let present: Vec<_> = self
+            .protocol
+            .machines(self.now)
+            .filter(|machine| machine.status != Status::Offline)
+            .collect();
         let are_live =
             !present.is_empty() && present.iter().all(|machine| machine.status == Status::Live);
         let fetched_secs_ago = self
@@ -49,8 +49,8 @@ impl View<'_> {
         );
         let left_out = overlaps
             .checkout
-            .and_then(|it| it.snapshot.as_ref())
-            .map_or(0, |it| it.left_out);
+            .and_then(|checkout| checkout.snapshot.as_ref())
+            .map_or(0, |snapshot| snapshot.left_out);
         if left_out > 0 {
             gaps.push(format!(
                 "this checkout has {} past the limit of {MAX_FILES}. Untracked files are left out first, so add those that are generated to .gitignore.",
@@ -79,7 +79,7 @@ impl View<'_> {
             sessions: of_source(Source::Session).count(),
             parked: of_source(Source::Parked).count(),
             branches_secs_ago: inventory
-                .and_then(|it| it.fetched_at)
+                .and_then(|inventory| inventory.fetched_at)
                 .map(|at| self.now.since(at).as_secs()),
             machines_secs_ago: if are_live { Some(0) } else { fetched_secs_ago },
             gaps,
@@ -90,7 +90,7 @@ impl View<'_> {
         let unread = self.protocol.machines(self.now).filter_map(|machine| {
             let name = machine.name;
             Some(match (machine.work, &machine.origin) {
-                // It may have parked work, which an offline machine that we can read still shows.
+                // An offline machine may have parked work, which we would see if we could read it.
                 (None, _) if machine.status == Status::Offline && !machine.is_ephemeral() => format!(
                     "any work left on {name}, which is offline and has not sent this machine its key. Start Presence there, or run `presence forget {name}` if it is gone for good."
                 ),
@@ -115,18 +115,28 @@ impl View<'_> {
 }
 
 fn checkout_gaps<'a>(overlaps: &'a Overlaps) -> impl Iterator<Item = String> + 'a {
-    overlaps.others.iter().filter(|side| !matches!(side.id, SideId::Pushed(_))).filter_map(|side| {
+    overlaps.others.iter().filter_map(|side| {
+        if matches!(side.id, SideId::Pushed(_)) {
+            return None;
+        }
         let with = || overlaps.with(side, &"".into());
-        let untold = side.footprint.files_total() as usize - side.footprint.files().len();
-        if overlaps.results.is_some_and(|results| results.unplaced.contains(&side.id)) {
-            Some(format!(
+        if overlaps
+            .results
+            .is_some_and(|results| results.unplaced.contains(&side.id))
+        {
+            return Some(format!(
                 "a file that {} has changed from a version that is not here. Run `presence fetch`.",
                 with()
-            ))
-        } else {
-            (untold > 0).then(|| {
-                format!("{} of {}, which has more than it can tell.", count(untold, "changed file"), with())
-            })
+            ));
         }
+        let untold = side.footprint.files_total() as usize - side.footprint.files().len();
+        if untold == 0 {
+            return None;
+        }
+        let files = count(untold, "changed file");
+        Some(format!(
+            "{files} of {}, which has more than it can tell.",
+            with()
+        ))
     })
 }

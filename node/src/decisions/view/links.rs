@@ -15,7 +15,7 @@ pub struct LinkStatus {
     pub error: Option<String>,
     pub relays: BTreeMap<Url, RelayStatus>,
     pub relay_versions: BTreeMap<Url, String>,
-    /// Those who have sent a message that this version cannot decode.
+    /// The peers and relays that have sent a message that this version cannot decode.
     pub skipped: BTreeSet<Source>,
 }
 
@@ -68,7 +68,7 @@ impl<'a> View<'a> {
         format!(
             "the relay {} is not given your token, because only the repository's settings name it, and it cannot show that it knows the token. If you trust it with the token, run `presence up{}`.",
             shown(relay),
-            String::from_iter(flags)
+            flags.collect::<String>()
         )
     }
 }

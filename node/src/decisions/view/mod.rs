@@ -1,4 +1,4 @@
-//! The one view of a room, from which every surface is rendered.
+//! Builds the API's documents about a room. Every command, tool and view shows one of these.
 
 mod coverage;
 mod entries;
@@ -52,7 +52,7 @@ pub struct View<'a> {
 /// From where, and how widely, a room is looked at.
 #[derive(Clone, Copy)]
 pub struct Viewpoint<'a> {
-    /// Overlaps are with this checkout.
+    /// The checkout whose overlaps are listed.
     pub root: &'a Path,
     /// Paths to treat as ours although we have not touched them yet.
     pub intended: &'a [RepoPath],
@@ -80,32 +80,36 @@ impl<'a> View<'a> {
     }
 
     pub fn list(&self, viewpoint: Viewpoint) -> List {
-        let (summary, selection) = (self.summary(), viewpoint.selection);
-        let (mut meetings, mut unlisted_overlaps) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        let summary = self.summary();
+        let selection = viewpoint.selection;
+        let mut overlaps_by_session = BTreeMap::<_, Vec<_>>::new();
+        let mut unlisted_overlaps = Vec::new();
         let overlaps = self.overlaps(viewpoint.root, viewpoint.intended);
-        for (side, finding) in overlaps
+        for (side, overlap) in overlaps
             .all()
-            .filter(|(side, finding)| !overlaps.is_muted(side, finding))
+            .filter(|(side, overlap)| !overlaps.is_muted(side, overlap))
         {
-            match side.owner(their_path(&finding)) {
-                Some(owner) => meetings
+            match side.owner(their_path(&overlap)) {
+                Some(owner) => overlaps_by_session
                     .entry((side.id.machine(), &owner.id))
                     .or_default()
-                    .push(overlaps.overlap(side, finding)),
-                None => unlisted_overlaps
-                    .extend((!finding.is_quiet).then(|| overlaps.row(side, finding))),
+                    .push(overlaps.overlap(side, overlap)),
+                None if overlap.is_quiet => {}
+                None => unlisted_overlaps.push(overlaps.row(side, overlap)),
             }
         }
-        let (mut sessions, mut machines) = (Vec::new(), Vec::new());
+        let mut sessions = Vec::new();
+        let mut machines = Vec::new();
         let mut add = |name: &str, of_machine: Vec<&'a Session>, machine: Option<&Machine<'a>>| {
             for session in in_family_order(of_machine) {
-                let age = machine.map_or(self.now.since(session.updated_at), |it| {
-                    it.age_of(session, self.now)
-                });
-                let overlaps = meetings
-                    .remove(&(machine.map(|it| it.name), &session.id))
+                let (age, seat) = match machine {
+                    Some(machine) => (machine.age_of(session, self.now), None),
+                    None => (self.now.since(session.updated_at), self.seat(&session.id)),
+                };
+                let overlaps = overlaps_by_session
+                    .remove(&(machine.map(|machine| machine.name), &session.id))
                     .unwrap_or_default();
-                let seat = machine.is_none().then(|| self.seat(&session.id)).flatten();
+
                 sessions.push(ListedSession {
                     overlaps,
                     seat,
@@ -115,9 +119,8 @@ impl<'a> View<'a> {
         };
         add(&summary.machine, self.sides.local_sessions(), None);
         for machine in self.protocol.machines(self.now) {
-            if let Some(work) = machine
-                .work
-                .filter(|_| selection.all || machine.status != Status::Offline)
+            if let Some(work) = machine.work
+                && (selection.all || machine.status != Status::Offline)
             {
                 add(
                     &machine.name.to_string(),
@@ -126,14 +129,16 @@ impl<'a> View<'a> {
                 );
             }
             let is_over = machine.is_ephemeral() && machine.status == Status::Offline;
-            machines.extend((selection.all || !is_over).then(|| self.machine(&machine)));
+            if selection.all || !is_over {
+                machines.push(self.machine(&machine));
+            }
         }
         let user = self.user(viewpoint.root);
         sessions.retain(|session| !selection.mine || session.belongs_to(user));
         let (pairs, pairs_total) = if selection.pairs {
             self.collisions(viewpoint.root)
         } else {
-            Default::default()
+            (Vec::new(), 0)
         };
         let open = self.open_entries();
         let (journal, open_entries_omitted) = self.journal_digest(&open);
@@ -191,13 +196,9 @@ impl<'a> View<'a> {
         // A subagent runs in its parent's process.
         let host = self.sessions.get(session.family()).unwrap_or(session);
         let (tmux_pane, tmux_socket) = host.pane.clone().map(|pane| (pane.id, pane.socket)).unzip();
-        let (path, pid) = (
-            session.checkout.clone(),
-            host.process.map(|process| process.pid),
-        );
         Some(Seat {
-            path,
-            pid,
+            path: session.checkout.clone(),
+            pid: host.process.map(|process| process.pid),
             tmux_pane,
             tmux_socket,
             just_finished: session.has_finished,
@@ -220,8 +221,9 @@ impl<'a> View<'a> {
 
     pub fn summary(&self) -> RoomSummary {
         let own = self.protocol.own();
-        let [fetched_secs_ago, pushed_secs_ago] =
-            [own.fetched_at(), own.pushed_at()].map(|at| at.map(|at| self.now.since(at).as_secs()));
+        let secs_ago = |at: Timestamp| self.now.since(at).as_secs();
+        let fetched_secs_ago = own.fetched_at().map(secs_ago);
+        let pushed_secs_ago = own.pushed_at().map(secs_ago);
         RoomSummary {
             remote: self.remote.into(),
             machine: self.protocol.name().to_string(),
@@ -273,7 +275,7 @@ fn in_family_order(sessions: Vec<&Session>) -> impl Iterator<Item = &Session> {
     ordered.into_iter().map(|(_, session)| session)
 }
 
-/// `machine` is `None` for this one.
+/// `machine` is `None` for a session on this machine.
 fn listed(
     session: &Session,
     machine_name: &str,

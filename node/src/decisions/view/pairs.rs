@@ -10,11 +10,12 @@ use super::View;
 use crate::api::OverlapRow;
 use crate::decisions::overlap::{Overlaps, Side, their_path};
 
-/// For a view that stays open, whose rows are made again at each change.
+/// A view that stays open has its rows made again at each change, so their number is limited.
 const MAX_COLLISIONS: usize = 100;
 
-/// What each checkout meets. Where two of ours meet, the earlier one tells of it, unless it has muted that.
-struct Each<'a>(Vec<Overlaps<'a>>);
+/// The overlaps of each checkout. Where two of our checkouts overlap, the earlier one reports it,
+/// unless it has muted that overlap.
+struct OverlapsByCheckout<'a>(Vec<Overlaps<'a>>);
 
 impl<'a> View<'a> {
     /// The rows that are more than a shared file, and neither quiet nor muted; and how many those are.
@@ -23,7 +24,7 @@ impl<'a> View<'a> {
         let rows = each
             .collisions()
             .take(MAX_COLLISIONS)
-            .map(|(of_one, side, it)| of_one.row(side, it.clone()));
+            .map(|(ours, side, overlap)| ours.row(side, overlap.clone()));
         (rows.collect(), each.collisions().count())
     }
 
@@ -32,18 +33,19 @@ impl<'a> View<'a> {
         let each = self.overlaps_of_each(first);
         let collisions = each
             .collisions()
-            .map(|(of_one, side, finding)| (of_one, side, finding.clone()));
+            .map(|(ours, side, overlap)| (ours, side, overlap.clone()));
         let wanted = collisions
             .chain(each.others())
-            .filter(|(_, _, finding)| is_within(&finding.path, scope));
+            .filter(|(_, _, overlap)| is_within(&overlap.path, scope));
         wanted
             .take(limit)
-            .map(|(of_one, side, finding)| of_one.row(side, finding))
+            .map(|(ours, side, overlap)| ours.row(side, overlap))
             .collect()
     }
 
-    /// `first` is the earliest, and those that have a session or parked work follow.
-    fn overlaps_of_each(&self, first: &Path) -> Each<'a> {
+    /// The checkout at `first` comes first, and then those that have a session or parked work
+    /// follow.
+    fn overlaps_of_each(&self, first: &Path) -> OverlapsByCheckout<'a> {
         let mut checkouts: Vec<_> = self.sides.here().collect();
         checkouts.sort_by_key(|(root, side)| (*root != first, side.source.is_none()));
         let mut each = Vec::<Overlaps>::new();
@@ -52,39 +54,42 @@ impl<'a> View<'a> {
                 named_root: Some(root),
                 ..self.overlaps(root, &[])
             };
-            let has_mutes =
-                |earlier: &Overlaps| earlier.checkout.is_some_and(|it| !it.mutes.is_empty());
+            let has_mutes = |earlier: &Overlaps| {
+                earlier
+                    .checkout
+                    .is_some_and(|checkout| !checkout.mutes.is_empty())
+            };
             overlaps
                 .by_side
-                .retain(|contact| of_side(&each, contact.side).is_none_or(has_mutes));
+                .retain(|with_side| of_side(&each, with_side.side).is_none_or(has_mutes));
             each.push(overlaps);
         }
-        Each(each)
+        OverlapsByCheckout(each)
     }
 }
 
-impl<'a> Each<'a> {
+impl<'a> OverlapsByCheckout<'a> {
     fn collisions(&self) -> impl Iterator<Item = (&Overlaps<'a>, &'a Side, &'a Overlap)> {
-        self.0.iter().enumerate().flat_map(move |(place, of_one)| {
-            let own = of_one
+        self.0.iter().enumerate().flat_map(move |(place, ours)| {
+            let own = ours
                 .collisions()
-                .filter(move |(side, finding)| self.is_told_at(place, side, finding));
-            own.map(move |(side, finding)| (of_one, side, finding))
+                .filter(move |(side, overlap)| self.is_told_at(place, side, overlap));
+            own.map(move |(side, overlap)| (ours, side, overlap))
         })
     }
 
     fn others(&self) -> impl Iterator<Item = (&Overlaps<'a>, &'a Side, Overlap)> {
-        self.0.iter().enumerate().flat_map(move |(place, of_one)| {
-            let own = of_one.all().filter(move |(side, finding)| {
-                !of_one.is_collision(side, finding) && self.is_told_at(place, side, finding)
+        self.0.iter().enumerate().flat_map(move |(place, ours)| {
+            let own = ours.all().filter(move |(side, overlap)| {
+                !ours.is_collision(side, overlap) && self.is_told_at(place, side, overlap)
             });
-            own.map(move |(side, finding)| (of_one, side, finding))
+            own.map(move |(side, overlap)| (ours, side, overlap))
         })
     }
 
-    fn is_told_at(&self, place: usize, side: &Side, finding: &Overlap) -> bool {
+    fn is_told_at(&self, place: usize, side: &Side, overlap: &Overlap) -> bool {
         let pair = of_side(&self.0[..place], side).zip(self.0[place].ours);
-        pair.is_none_or(|(earlier, ours)| earlier.has_muted(ours, their_path(finding)))
+        pair.is_none_or(|(earlier, ours)| earlier.has_muted(ours, their_path(overlap)))
     }
 }
 
