@@ -29,7 +29,7 @@ struct Counts {
 }
 
 /// One counted connection, until it is dropped.
-pub struct Seat {
+pub struct Slot {
     admission: Arc<Admission>,
     address: IpAddr,
 }
@@ -43,7 +43,7 @@ impl Admission {
         })
     }
 
-    pub fn admit(self: &Arc<Self>, client: IpAddr) -> Result<Seat, Refusal> {
+    pub fn admit(self: &Arc<Self>, client: IpAddr) -> Result<Slot, Refusal> {
         let address = subscriber(client);
         let mut counts = self.counts.lock().expect("no holder panics");
         if counts.total >= self.max_total {
@@ -55,14 +55,14 @@ impl Admission {
         }
         *count += 1;
         counts.total += 1;
-        Ok(Seat {
+        Ok(Slot {
             admission: self.clone(),
             address,
         })
     }
 }
 
-impl Drop for Seat {
+impl Drop for Slot {
     fn drop(&mut self) {
         let mut counts = self.admission.counts.lock().expect("no holder panics");
         counts.total -= 1;
@@ -89,10 +89,10 @@ mod tests {
             ("2001:db8::1", "2001:db8::2"),
             ("192.0.2.1", "::ffff:192.0.2.1"),
         ] {
-            let seat = admit(first).unwrap();
+            let slot = admit(first).unwrap();
             assert_eq!(admit(same).err(), Some(Refusal::TooManyFromAddress(1)));
             assert!(admit("2001:db8:0:1::1").is_ok());
-            drop(seat);
+            drop(slot);
             assert!(admit(same).is_ok());
         }
     }

@@ -1,7 +1,7 @@
 //! Whether the relay can still do its work.
 //!
-//! A panic in the task of one connection costs that connection. A panic in a part that all of them
-//! need fails the relay. It stores nothing, so a new process is a whole repair.
+//! A panic in the task of one connection ends that connection. A panic in a part that all of them
+//! need fails the relay. The relay stores nothing, so a restart repairs it fully.
 
 use tokio_util::sync::{CancellationToken, DropGuardRef};
 
@@ -37,8 +37,8 @@ impl Health {
         self.failed.cancelled().await;
     }
 
-    /// Fails the relay when it is dropped, as by a panic, without having been disarmed.
-    pub fn tripwire(&self) -> DropGuardRef<'_> {
+    /// Returns a guard that fails the relay if it is dropped without being disarmed, as in a panic.
+    pub fn panic_guard(&self) -> DropGuardRef<'_> {
         self.failed.drop_guard_ref()
     }
 
@@ -46,9 +46,9 @@ impl Health {
     pub fn essential<F: Future<Output = ()>>(&self, task: F) -> impl Future<Output = ()> + use<F> {
         let health = self.clone();
         async move {
-            let tripwire = health.tripwire();
+            let panic_guard = health.panic_guard();
             task.await;
-            tripwire.disarm();
+            panic_guard.disarm();
         }
     }
 }

@@ -30,16 +30,17 @@ use crate::tls::Tls;
 
 /// A connection that has not become a WebSocket by then has had its pages, or is only holding a socket.
 const SETUP_TIMEOUT: Duration = Duration::from_secs(10);
-/// Out of descriptors, accepting again at once would spin.
+/// The pause after a failed accept. When descriptors have run out, trying again at once would spin.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(250);
-/// Bounds what a request's headers can take.
+/// This limits the memory that a request's headers can take.
 const READ_BUFFER_BYTES: usize = 16 * 1024;
 /// After a restart all nodes return at once. The system lowers this to its own limit.
 const BACKLOG: u32 = 4096;
-/// Of each connection. Linux doubles it, and would otherwise hold 4 MiB for a node that does not read.
+/// The send buffer of each connection. Linux doubles it, and would otherwise hold 4 MiB for a node
+/// that does not read.
 const SEND_BUFFER_BYTES: u32 = 128 * 1024;
 
-/// `flag` is the one that named the address.
+/// Binds `address`. `flag` is the flag that named it, for the error message.
 pub fn listen(address: SocketAddr, flag: &str) -> anyhow::Result<TcpListener> {
     let socket = if address.is_ipv4() {
         TcpSocket::new_v4()
@@ -80,7 +81,8 @@ pub fn pages(page: &Page, health: Health) -> Router {
         )
 }
 
-pub struct Front {
+/// The HTTP server, which answers requests for pages and hands WebSockets on.
+pub struct HttpServer {
     pub pages: Router,
     pub light: Light,
     pub tls: Option<Arc<Tls>>,
@@ -90,12 +92,12 @@ pub struct Front {
     pub metrics: Arc<Metrics>,
 }
 
-impl Front {
+impl HttpServer {
     pub async fn accept(self, listener: TcpListener) {
-        let front = Arc::new(self);
+        let http_server = Arc::new(self);
         loop {
             match listener.accept().await {
-                Ok((stream, peer)) => front.clone().admit(stream, peer.ip()),
+                Ok((stream, peer)) => http_server.clone().admit(stream, peer.ip()),
                 Err(error) => {
                     warn!(%error, "cannot accept a connection; raise the limit on open files");
                     sleep(ACCEPT_PAUSE).await;
@@ -105,18 +107,19 @@ impl Front {
     }
 
     fn admit(self: Arc<Self>, stream: TcpStream, peer: IpAddr) {
-        let seat = match self.admission.admit(peer) {
-            Ok(seat) => seat,
+        let slot = match self.admission.admit(peer) {
+            Ok(slot) => slot,
             Err(refusal) => {
                 let reason = self.metrics.count_refusal(refusal);
-                return debug!(%peer, reason, "connection dropped");
+                debug!(%peer, reason, "connection dropped");
+                return;
             }
         };
         tokio::spawn(async move {
             if let Ok(Err(error)) = timeout(SETUP_TIMEOUT, self.serve(stream, peer)).await {
                 debug!(%peer, %error, "connection failed");
             }
-            drop(seat);
+            drop(slot);
         });
     }
 
@@ -146,9 +149,11 @@ impl Front {
                 .call(request)
                 .await;
         }
-        let client = forwarded_for(request.headers())
-            .filter(|_| self.behind_proxy)
-            .unwrap_or(peer);
+        let client = if self.behind_proxy {
+            forwarded_for(request.headers()).unwrap_or(peer)
+        } else {
+            peer
+        };
         Ok(self.light.upgrade(request, client))
     }
 }
@@ -156,14 +161,8 @@ impl Front {
 /// The last entry is the one that our proxy wrote. A client can send any before it.
 fn forwarded_for(headers: &HeaderMap) -> Option<IpAddr> {
     let last_header = headers.get_all("x-forwarded-for").iter().next_back()?;
-    last_header
-        .to_str()
-        .ok()?
-        .rsplit(',')
-        .next()?
-        .trim()
-        .parse()
-        .ok()
+    let last_entry = last_header.to_str().ok()?.rsplit(',').next()?;
+    last_entry.trim().parse().ok()
 }
 
 #[cfg(test)]

@@ -17,7 +17,8 @@ use crate::metrics::Metrics;
 
 pub struct Hub {
     state: Mutex<State>,
-    /// The machine's time counts from here, so that setting the clock delays nobody.
+    /// The state machine's time counts from here, so that a change of the system's clock delays
+    /// nobody.
     started: Instant,
     deadline_moved: Notify,
     metrics: Arc<Metrics>,
@@ -27,12 +28,14 @@ pub struct Hub {
 struct State {
     relay: Relay,
     outboxes: HashMap<LinkId, (MachineKey, Outbox)>,
-    /// Sent once the lock is free, so that all that a step has for a link shares a write.
+    /// These messages are sent once the lock is free, so that all of a step's output for one link
+    /// shares a write.
     staged: Vec<Staged>,
     last_link: u64,
 }
 
-/// A link's place in the hub. It leaves when this is dropped, even by a panic in the link's task.
+/// A link's membership of the hub. The link leaves when this is dropped, even by a panic in its
+/// task.
 pub struct Joined<'a> {
     hub: &'a Hub,
     pub link: LinkId,
@@ -65,7 +68,7 @@ impl Hub {
         })
     }
 
-    /// `None` once the hub has failed.
+    /// Adds a link, or returns `None` if the hub has failed.
     pub fn join(&self, key: MachineKey) -> Option<(Joined<'_>, Queue)> {
         let (outbox, queue) = outbox();
         let link = self.with_state(|state| {
@@ -83,12 +86,13 @@ impl Hub {
         self.with_state(|state| self.step(state, input));
     }
 
-    /// `None` once the hub has failed.
+    /// Reads the state machine, or returns `None` if the hub has failed.
     pub fn inspect<T>(&self, look: impl FnOnce(&Relay) -> T) -> Option<T> {
         self.with_state(|state| look(&state.relay))
     }
 
-    /// Wakes only while some author is over its rate.
+    /// Tells the state machine when its deadlines pass. It has one only while some author is over
+    /// its rate.
     pub async fn keep_deadlines(self: Arc<Self>) {
         while let Some(deadline) = self.inspect(Relay::next_deadline) {
             let moved = self.deadline_moved.notified();
@@ -96,25 +100,20 @@ impl Hub {
                 moved.await;
                 continue;
             };
-            if timeout_at(self.started + Duration::from_millis(millis), moved)
-                .await
-                .is_err()
-            {
+            let due = self.started + Duration::from_millis(millis);
+            if timeout_at(due, moved).await.is_err() {
                 self.handle(Input::Deadline);
             }
         }
     }
 
-    fn step(
-        &self,
-        State {
+    fn step(&self, state: &mut State, input: Input) {
+        let State {
             relay,
             outboxes,
             staged,
             ..
-        }: &mut State,
-        input: Input,
-    ) {
+        } = state;
         let deadline = relay.next_deadline();
         relay.handle(input, Timestamp(0) + self.started.elapsed());
         if relay.next_deadline() != deadline {
@@ -134,7 +133,8 @@ impl Hub {
                     }
                 }
                 Output::Close { link, refusal } => {
-                    if let Some(((key, _), refusal)) = outboxes.remove(&link).zip(refusal) {
+                    let removed = outboxes.remove(&link);
+                    if let (Some((key, _)), Some(refusal)) = (removed, refusal) {
                         self.metrics.refused(key, refusal);
                     }
                 }
@@ -145,9 +145,9 @@ impl Hub {
     /// A panic in `act` may leave the state half changed, so it fails the relay and nothing acts again.
     fn with_state<T>(&self, act: impl FnOnce(&mut State) -> T) -> Option<T> {
         let mut state = self.state.lock().ok()?;
-        let tripwire = self.health.tripwire();
+        let panic_guard = self.health.panic_guard();
         let result = act(&mut state);
-        tripwire.disarm();
+        panic_guard.disarm();
         let staged = std::mem::take(&mut state.staged);
         drop(state);
         drop(staged);

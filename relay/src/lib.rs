@@ -1,4 +1,5 @@
-//! The Presence relay: it carries out [`presence_proto::relay`] over light links, on one TCP port.
+//! The Presence relay. It runs the state machine in [`presence_proto::relay`] on one TCP port,
+//! which nodes reach over light links: encrypted WebSockets.
 
 mod admission;
 pub mod config;

@@ -50,12 +50,12 @@ impl Light {
             )
                 .into_response();
         };
-        let Some(place) = self.acceptor.place(client) else {
+        let Some(arrival) = self.acceptor.arrive(client) else {
             return (StatusCode::TOO_MANY_REQUESTS, [(CONNECTION, "close")]).into_response();
         };
         let upgrade = hyper::upgrade::on(request);
         let secret = self.secret.clone();
-        self.acceptor.spawn(place, async move {
+        self.acceptor.spawn(arrival, async move {
             light::accept(stream_of(upgrade).await?, &secret).await
         });
         let headers = [
@@ -67,16 +67,19 @@ impl Light {
     }
 }
 
-/// `None` unless the headers ask for a WebSocket.
+/// The value of `Sec-WebSocket-Accept`, or `None` unless the headers ask for a WebSocket.
 fn websocket_accept(headers: &HeaderMap) -> Option<String> {
     let says = |name, value: &[u8]| {
         headers
             .get(name)
-            .is_some_and(|it| it.as_bytes().eq_ignore_ascii_case(value))
+            .is_some_and(|header| header.as_bytes().eq_ignore_ascii_case(value))
     };
     let nonce = headers.get(SEC_WEBSOCKET_KEY)?.as_bytes();
-    (says(UPGRADE, b"websocket") && says(SEC_WEBSOCKET_VERSION, b"13"))
-        .then(|| data_encoding::BASE64.encode(&Sha1::digest([nonce, WEBSOCKET_GUID].concat())))
+    if !says(UPGRADE, b"websocket") || !says(SEC_WEBSOCKET_VERSION, b"13") {
+        return None;
+    }
+    let digest = Sha1::digest([nonce, WEBSOCKET_GUID].concat());
+    Some(data_encoding::BASE64.encode(&digest))
 }
 
 /// The bare stream, without hyper's buffer.

@@ -16,12 +16,12 @@ use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
 use tracing::{debug, info};
 
-use crate::admission::{Admission, Seat};
+use crate::admission::{Admission, Slot};
 use crate::hub::Hub;
 use crate::metrics::Metrics;
 use crate::tokens::{Credential, Tokens};
 
-/// A node gives up sooner.
+/// This is longer than a node waits for a greeting.
 const GREETING_TIMEOUT: Duration = Duration::from_secs(10);
 /// Refusing with a reason takes a handshake. Beyond this many at once, a node is refused without one.
 pub const MAX_EXPLAINED_REFUSALS: usize = 64;
@@ -39,17 +39,18 @@ pub struct Acceptor {
     pub links: TaskTracker,
 }
 
-/// What a link occupies, from the start of its handshake.
-pub struct Place {
+/// A link that has been counted against the limits, from the start of its handshake.
+pub struct Arrival {
     address: IpAddr,
-    seat: Result<Seat, (Refusal, OwnedSemaphorePermit)>,
+    /// A link over a limit holds its refusal instead, with a permit to explain it.
+    slot: Result<Slot, (Refusal, OwnedSemaphorePermit)>,
 }
 
 impl Acceptor {
-    /// `None` if the link is to be refused without a handshake.
-    pub fn place(&self, address: IpAddr) -> Option<Place> {
-        let seat = match self.admission.admit(address) {
-            Ok(seat) => Ok(seat),
+    /// Counts a new link, or returns `None` if it must be refused without a handshake.
+    pub fn arrive(&self, address: IpAddr) -> Option<Arrival> {
+        let slot = match self.admission.admit(address) {
+            Ok(slot) => Ok(slot),
             Err(refusal) => {
                 let Ok(permit) = self.explanations.clone().try_acquire_owned() else {
                     let reason = self.metrics.count_refusal(refusal);
@@ -59,36 +60,41 @@ impl Acceptor {
                 Err((refusal, permit))
             }
         };
-        Some(Place { address, seat })
+        Some(Arrival { address, slot })
     }
 
     pub fn spawn(
         self: &Arc<Self>,
-        place: Place,
+        arrival: Arrival,
         handshake: impl Future<Output = Result<Accepted, WireError>> + Send + 'static,
     ) {
-        let (acceptor, handshake) = (self.clone(), Box::pin(handshake));
+        let acceptor = self.clone();
+        let handshake = Box::pin(handshake);
         self.links.spawn(async move {
-            // Boxed, so that a link does not carry its greeting's memory for life.
+            // The future is boxed, so that a link holds its greeting's memory only while it greets.
             if let Some((accepted, credential)) =
-                &mut Box::pin(acceptor.admit(&place, handshake)).await
+                &mut Box::pin(acceptor.admit(&arrival, handshake)).await
             {
-                acceptor.run(accepted, place.address, *credential).await;
+                acceptor.run(accepted, arrival.address, *credential).await;
             }
         });
     }
 
-    async fn admit(&self, place: &Place, handshake: Handshake) -> Option<(Accepted, Credential)> {
+    async fn admit(
+        &self,
+        arrival: &Arrival,
+        handshake: Handshake,
+    ) -> Option<(Accepted, Credential)> {
         let greeted = timeout(GREETING_TIMEOUT, self.greet(handshake))
             .await
             .map_err(WireError::lost)
             .flatten();
         let note_failure = |error: &WireError| {
             self.metrics.failed_greetings.inc();
-            debug!(address = %place.address, %error, "greeting failed");
+            debug!(address = %arrival.address, %error, "greeting failed");
         };
         let (mut accepted, credential) = greeted.inspect_err(note_failure).ok()?;
-        let verdict = match &place.seat {
+        let verdict = match &arrival.slot {
             Ok(_) => self.tokens.check(credential),
             Err((refusal, _)) => Err(*refusal),
         };
@@ -98,11 +104,8 @@ impl Acceptor {
         self.metrics.refused(accepted.peer, refusal);
         let writer = &mut accepted.wire.writer;
         let explain = async {
-            if writer
-                .control(Control::Refused(refusal.to_string().into()))
-                .await
-                .is_ok()
-            {
+            let message = Control::Refused(refusal.to_string().into());
+            if writer.control(message).await.is_ok() {
                 writer.finish().await;
             }
         };
@@ -116,11 +119,8 @@ impl Acceptor {
         let mut greeting = reader.greeting().await?;
         let mut credential = Credential::Missing;
         if let Control::Challenge(challenge) = greeting {
-            writer
-                .control(Control::Proofs(
-                    self.tokens.prove(challenge, accepted.binding),
-                ))
-                .await?;
+            let proofs = self.tokens.prove(challenge, accepted.binding);
+            writer.control(Control::Proofs(proofs)).await?;
             greeting = reader.greeting().await?;
             credential = Credential::Withheld;
         }
@@ -155,7 +155,8 @@ impl Acceptor {
         };
         tokio::select! {
             biased;
-            // First, or a sender that never pauses would use up the task's turn, and outlast its refusal.
+            // Writing comes first. Otherwise a sender that never pauses would use up the task's
+            // turn, and never be sent its refusal.
             () = queue.write_to(writer, || self.hub.handle(Input::Flushed { link })) => {}
             () = reading => {}
         }
@@ -173,7 +174,8 @@ impl Acceptor {
             (self.observer)(&frame);
             self.metrics.received_bytes.inc_by(frame.len() as u64);
             let (message, skipped) = Message::decode(&frame)?;
-            // The sender must be told when its state is lost. Git still carries an added record.
+            // The sender must be told when its state is lost. A dropped addition needs no refusal,
+            // since git still carries it.
             if skipped.oversize > 0 {
                 return Err(RecordError::TooLarge.into());
             }

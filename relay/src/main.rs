@@ -87,7 +87,7 @@ fn raise_open_file_limit() {
     let limit = getrlimit(Resource::Nofile);
     let wanted = limit.maximum.unwrap_or(WITHOUT_HARD_LIMIT);
     if limit.current.is_some_and(|current| current < wanted) {
-        // If they do run out, the log says so then.
+        // A failure is ignored, since the log will say so if descriptors do run out.
         let _ = setrlimit(
             Resource::Nofile,
             Rlimit {
@@ -101,10 +101,8 @@ fn raise_open_file_limit() {
 #[cfg(unix)]
 fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut interrupt) = (
-        signal(SignalKind::terminate())?,
-        signal(SignalKind::interrupt())?,
-    );
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}

@@ -8,7 +8,7 @@ use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
 use tracing::warn;
 
-/// Exported from the start, so that the first refusal shows as an increase.
+/// Every reason is exported from the start, so that its first refusal shows as an increase.
 const REASONS: [&str; 7] = [
     "token",
     "replaced",
@@ -28,7 +28,7 @@ pub struct Metrics {
     pub failed_greetings: Counter,
     pub received_bytes: Counter,
     pub sent_bytes: Counter,
-    /// Those that never reach the state machine, which counts the ones that it drops.
+    /// The additions that could not be decoded. The state machine counts the others that it drops.
     pub unreadable_additions: Counter,
     pub failing_reloads: Gauge,
 }
@@ -38,7 +38,7 @@ impl Metrics {
         self.links.get_or_create(&[("path", "light")]).clone()
     }
 
-    /// Counts and logs it.
+    /// Counts and logs a refusal.
     pub fn refused(&self, key: MachineKey, refusal: Refusal) {
         let reason = self.count_refusal(refusal);
         warn!(?key, reason, told = %refusal, "refused");

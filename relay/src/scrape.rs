@@ -74,9 +74,10 @@ impl Collector for HubStats {
                 ),
             ),
         ];
-        metrics.into_iter().try_for_each(|(name, help, metric)| {
-            metric.encode(encoder.encode_descriptor(name, help, None, metric.metric_type())?)
-        })
+        for (name, help, metric) in metrics {
+            metric.encode(encoder.encode_descriptor(name, help, None, metric.metric_type())?)?;
+        }
+        Ok(())
     }
 }
 

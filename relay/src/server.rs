@@ -17,7 +17,7 @@ use tracing::{error, info};
 use crate::admission::Admission;
 use crate::config::Config;
 use crate::health::Health;
-use crate::http::{self, Front, listen};
+use crate::http::{self, HttpServer, listen};
 use crate::hub::Hub;
 use crate::light::Light;
 use crate::links::{Acceptor, MAX_EXPLAINED_REFUSALS};
@@ -26,12 +26,13 @@ use crate::scrape;
 use crate::tls::Tls;
 use crate::tokens::Tokens;
 
-/// Polling needs no signal, and also sees a mounted secret being swapped.
+/// The token and certificate files are polled, which needs no signal and also sees a mounted secret
+/// being swapped.
 const RELOAD_INTERVAL: Duration = Duration::from_secs(2);
-/// Well below any supervisor's patience.
+/// This is well below the time that any supervisor waits for a process to stop.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
-/// HTTP requests that may be in progress, however low the limits on links: a refused node must
-/// still get far enough to be told why.
+/// This many HTTP requests may be in progress however low the limits on links are, since a refused
+/// node must get far enough to be told why.
 const MIN_PENDING: usize = 256;
 
 pub struct Server {
@@ -82,7 +83,7 @@ impl Server {
         } else {
             config.max_connections_per_address.max(MIN_PENDING)
         };
-        let front = Front {
+        let http_server = HttpServer {
             pages: http::pages(&page, health.clone()),
             light,
             tls: tls.clone(),
@@ -92,7 +93,7 @@ impl Server {
         };
 
         let mut tasks = JoinSet::new();
-        tasks.spawn(health.essential(front.accept(listener)));
+        tasks.spawn(health.essential(http_server.accept(listener)));
         tasks.spawn(health.essential(hub.clone().keep_deadlines()));
         let metrics_address = metrics_listener
             .as_ref()

@@ -29,8 +29,8 @@ impl Tls {
         }))
     }
 
-    /// Whether the certificate has changed. After an error, as between the writes of certificate
-    /// and key, the previous one stays.
+    /// Rereads the certificate, and returns whether it has changed. The previous one stays after an
+    /// error, such as a reading between the writes of certificate and key.
     pub fn reload(&self) -> anyhow::Result<bool> {
         let chain = read_chain(&self.files)?;
         let changed = chain != self.current.read().expect("no holder panics").chain;
@@ -65,7 +65,8 @@ fn read_chain(files: &TlsFiles) -> anyhow::Result<Vec<CertificateDer<'static>>> 
 }
 
 fn with_key(files: &TlsFiles, chain: Vec<CertificateDer<'static>>) -> anyhow::Result<Loaded> {
-    let (cert_file, key_file) = (files.cert.display(), files.key.display());
+    let cert_file = files.cert.display();
+    let key_file = files.key.display();
     let key = PrivateKeyDer::from_pem_file(&files.key).with_context(|| {
         format!("no private key in {key_file}; give --tls-key a readable, unencrypted PEM file")
     })?;

@@ -49,7 +49,7 @@ impl Tokens {
         })))
     }
 
-    /// Whether the tokens have changed.
+    /// Rereads the file, and returns whether the tokens have changed.
     pub fn reload(&self) -> anyhow::Result<bool> {
         match self {
             Self::NotRequired => Ok(false),
@@ -67,7 +67,7 @@ impl Tokens {
         }
     }
 
-    /// Takes the same time whichever token matches, and however nearly.
+    /// Checks a credential. This takes the same time whichever token matches, and however nearly.
     pub fn check(&self, credential: Credential) -> Result<(), Refusal> {
         let Self::File(file) = self else {
             return Ok(());
@@ -107,8 +107,9 @@ impl Tokens {
 }
 
 impl TokenFile {
-    /// A file that is empty or has a faulty line adds no token. It still withdraws those that it no longer
-    /// has, or taking out the last token, or a leaked one, could leave it in force.
+    /// A file that is empty or has a faulty line adds no token, but still withdraws those that it
+    /// no longer has. Otherwise a token that was removed, such as the last one or a leaked one,
+    /// could stay in force.
     fn reload(&self) -> anyhow::Result<bool> {
         let text = read(&self.path)?;
         let previous = std::mem::replace(
@@ -119,7 +120,8 @@ impl TokenFile {
             Ok(fresh) => return Ok(self.accept(fresh)),
             Err(fault) => fault,
         };
-        // At the first reading, the file may be in the middle of being written.
+        // A fault counts only when it is read twice, since the file may be in the middle of being
+        // written.
         if text == previous {
             let named: BTreeSet<_> = text.lines().flat_map(words).map(TokenHash::of).collect();
             let kept = self
@@ -150,7 +152,7 @@ fn read(path: &Path) -> anyhow::Result<String> {
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
-/// Those before any comment.
+/// The words of a line that come before any comment.
 fn words(line: &str) -> impl Iterator<Item = &str> {
     line.split_whitespace()
         .take_while(|word| !word.starts_with('#'))

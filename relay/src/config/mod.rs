@@ -13,9 +13,9 @@ use serde::Deserialize;
 use url::Url;
 
 const DEFAULT_LISTEN: (Ipv4Addr, u16) = (Ipv4Addr::LOCALHOST, 3340);
-/// About 150 MiB of memory.
+/// This many links take about 150 MiB of memory.
 const DEFAULT_LINKS: usize = 10_000;
-/// An office of 200 machines behind one NAT, in ten rooms each.
+/// This allows for an office of 200 machines behind one NAT, in ten rooms each.
 const DEFAULT_CONNECTIONS_PER_ADDRESS: usize = 2_000;
 
 /// The end-to-end-encrypted relay for Presence. It reads nothing and keeps nothing on disk.
@@ -237,14 +237,12 @@ fn read_file(path: &Path) -> anyhow::Result<Settings> {
             path.display()
         )
     })?;
-    for file in [
+    let files = [
         &mut settings.token_file,
         &mut settings.tls_cert,
         &mut settings.tls_key,
-    ]
-    .into_iter()
-    .flatten()
-    {
+    ];
+    for file in files.into_iter().flatten() {
         *file = path.with_file_name("").join(&file);
     }
     Ok(settings)

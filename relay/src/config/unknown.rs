@@ -13,14 +13,14 @@ const VARIABLE_PREFIX: &str = "PRESENCE_RELAY_";
 /// A node reads this one, and may share a shell with a relay.
 const NODE_VARIABLE: &str = "PRESENCE_RELAY_TOKEN";
 const PROTECTIVE_KEYS: [&str; 3] = ["token_file", "tls_cert", "tls_key"];
-/// A key with one of these in it is about a protective key, however else it is spelt.
+/// An unknown key that contains one of these words is taken to mean the protective key beside it.
 const TELLING_WORDS: [(&str, &str); 4] = [
     ("token", "token_file"),
     ("cert", "tls_cert"),
     ("tls", "tls_key"),
     ("ssl", "tls_key"),
 ];
-/// Takes in `tokn_file`, `toekn-file` and `tsl_key`.
+/// This is enough to catch `tokn_file`, `toekn-file` and `tsl_key`.
 const MAX_TYPOS: usize = 2;
 
 // A flag that clap does not know is an error, which would stop a service that still passes one of these.
@@ -58,10 +58,15 @@ pub(super) fn variables() -> anyhow::Result<Vec<String>> {
             .get_arguments()
             .any(|argument| argument.get_env() == Some(&name));
         let name = name.to_string_lossy();
-        let Some(key) = name.strip_prefix(VARIABLE_PREFIX).filter(|_| !is_known) else {
+        if is_known {
+            continue;
+        }
+        let Some(key) = name.strip_prefix(VARIABLE_PREFIX) else {
             continue;
         };
-        if let Some(meant) = resembled(key).filter(|_| name != NODE_VARIABLE) {
+        if name != NODE_VARIABLE
+            && let Some(meant) = resembled(key)
+        {
             bail!(
                 "{name} is not a setting; unset it, or use {VARIABLE_PREFIX}{}",
                 meant.to_uppercase()
@@ -97,19 +102,19 @@ fn refuse_protective_keys(unknown: &Table) -> anyhow::Result<()> {
         let values = value
             .as_array()
             .map_or(std::slice::from_ref(value), Vec::as_slice);
-        values
-            .iter()
-            .filter_map(Value::as_table)
-            .try_for_each(refuse_protective_keys)?;
+        for table in values.iter().filter_map(Value::as_table) {
+            refuse_protective_keys(table)?;
+        }
     }
     Ok(())
 }
 
+/// The protective key that an unknown key may be meant as.
 fn resembled(key: &str) -> Option<&'static str> {
     let key = key.to_lowercase();
     let misspelt = PROTECTIVE_KEYS
         .into_iter()
-        .find(|it| strsim::damerau_levenshtein(&key, it) <= MAX_TYPOS);
+        .find(|meant| strsim::damerau_levenshtein(&key, meant) <= MAX_TYPOS);
     let reworded = TELLING_WORDS
         .into_iter()
         .find(|(word, _)| key.contains(word));

@@ -1,4 +1,5 @@
-//! Definitions that one side breaks and the other starts to use.
+//! Finds clashes with a pushed branch: definitions that one side breaks and the other starts to
+//! use.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -7,22 +8,22 @@ use presence_proto::footprint::{Change, ChangedFile, Footprint, Symbols, Tips};
 use presence_proto::text::{Name, RepoPath};
 use presence_proto::unmerged::Break;
 
-use super::objects::{self, Objects};
-use super::plan::Side;
+use super::attribution::BranchWork;
+use super::objects::{self, Delta, Objects};
 use crate::checkout::Snapshot;
 use crate::compare::overlap::Overlap;
 use crate::compare::{Level, Liveness, Lookup};
 use crate::symbols;
 
-/// Of one side. Parsing takes milliseconds for each file.
+/// No more files of one branch are parsed than this, since each takes milliseconds.
 pub const MAX_PARSED_FILES: usize = 300;
 
-/// A side's symbols, in the form in which a peer's arrive.
-pub struct Outlined {
+/// What a branch breaks and starts to use, in the form in which a peer would send it.
+pub struct BranchSymbols {
     footprint: Footprint,
     breaks: BTreeMap<(RepoPath, Name), Break>,
-    /// It changes more source files than were parsed.
-    pub is_cut: bool,
+    /// The branch changes more source files than were parsed.
+    pub is_truncated: bool,
 }
 
 pub fn has_symbols(ours: &Snapshot) -> bool {
@@ -32,39 +33,39 @@ pub fn has_symbols(ours: &Snapshot) -> bool {
         .any(|file| file.symbols != Symbols::default())
 }
 
-impl Outlined {
-    pub fn of(objects: &mut Objects, side: &Side) -> Self {
+impl BranchSymbols {
+    pub fn of(objects: &mut Objects, side: &BranchWork) -> Self {
         let is_new_source =
             |here: &String| symbols::can_parse(here) && side.changed.contains(here.as_str());
         let mut sources = side.files.iter().filter(|(here, _)| is_new_source(here));
         let mut analysed = Vec::new();
         for (here, file) in sources.by_ref().take(MAX_PARSED_FILES) {
-            let [before, after] = [file.delta.before, file.delta.after];
-            let question = (here.clone(), before.map(|it| it.id), after.map(|it| it.id));
-            let analysis = objects.memory.analyses.get(question, || {
-                let (old, new) = (
-                    objects::version(objects.repo, before)?,
-                    objects::version(objects.repo, after)?,
-                );
-                let texts = old.text().zip(new.text());
-                Ok(Arc::new(
-                    texts
-                        .map(|(old, new)| symbols::analyse(here, old, new))
-                        .unwrap_or_default(),
-                ))
+            let Delta { before, after } = file.delta;
+            let key = (
+                here.clone(),
+                before.map(|entry| entry.id),
+                after.map(|entry| entry.id),
+            );
+            let analysis = objects.memory.analyses.get(key, || {
+                let old = objects::version(objects.repo, before)?;
+                let new = objects::version(objects.repo, after)?;
+                match (old.text(), new.text()) {
+                    (Some(old), Some(new)) => Ok(Arc::new(symbols::analyse(here, old, new))),
+                    _ => Ok(Arc::default()),
+                }
             });
-            analysed.extend(analysis.map(|analysis| (RepoPath::new(here), analysis)));
+            if let Ok(analysis) = analysis {
+                analysed.push((RepoPath::new(here), analysis));
+            }
         }
-        let (mut files, mut breaks) = (Vec::new(), BTreeMap::new());
+        let mut files = Vec::new();
+        let mut breaks = BTreeMap::new();
         let settled = symbols::settle(analysed.iter().map(|(_, analysis)| &**analysis));
         for ((path, analysis), symbols) in analysed.iter().zip(settled) {
             for definition in symbols.broken().iter().map(|broken| &broken.definition) {
-                let key = (path.clone(), definition.name.clone());
-                breaks.extend(
-                    analysis
-                        .how_broken(definition)
-                        .map(|how| (key, how.clone())),
-                );
+                if let Some(how) = analysis.how_broken(definition) {
+                    breaks.insert((path.clone(), definition.name.clone()), how.clone());
+                }
             }
             files.push(ChangedFile {
                 path: path.clone(),
@@ -76,7 +77,7 @@ impl Outlined {
         Self {
             footprint: Footprint::new(Tips::default(), files, 0),
             breaks,
-            is_cut: sources.next().is_some(),
+            is_truncated: sources.next().is_some(),
         }
     }
 
@@ -84,7 +85,7 @@ impl Outlined {
         let mut overlaps = lookup
             .compare(&ours.footprint, &self.footprint, Liveness::Live)
             .overlaps;
-        overlaps.retain(|finding| finding.level == Level::Symbol);
+        overlaps.retain(|overlap| overlap.level == Level::Symbol);
         for Overlap { path, clash, .. } in &mut overlaps {
             let Some(clash) = clash else { continue };
             let (breaks, path) = if clash.we_define {

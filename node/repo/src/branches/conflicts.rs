@@ -1,4 +1,4 @@
-//! The three-way merge of our working tree with one side, as far as needed to say what git would refuse.
+//! Merges our working tree with one branch in memory, as far as is needed to find git's conflicts.
 
 use std::collections::BTreeSet;
 
@@ -7,10 +7,10 @@ use gix::ObjectId;
 use gix::bstr::ByteSlice;
 use presence_proto::footprint::Hunk;
 
+use super::attribution::{BranchWork, File};
 use super::landed::touch;
 use super::objects::{self, Objects};
 use super::ours::Ours;
-use super::plan::{File, Side};
 use crate::checkout::describe::Version;
 use crate::compare::footprints;
 use crate::compare::locate::{joined, lines_of};
@@ -22,20 +22,21 @@ use crate::git::odb::Entry;
 pub struct Conflict {
     pub our_path: String,
     pub their_path: String,
-    /// Empty for a conflict over a whole file.
+    /// This is empty for a conflict over a whole file.
     pub lines: Vec<Lines>,
 }
 
+/// The three-way merge of our working tree with one branch. `folders` has the rest of its methods.
 pub struct Merge<'m, 'o, 'w> {
     pub objects: &'m mut Objects<'o>,
     pub ours: &'m mut Ours<'w>,
     pub conflicts: Vec<Conflict>,
-    /// An object was missing, so there may be more.
+    /// An object was missing, so there may be more conflicts.
     pub is_incomplete: bool,
 }
 
 impl Merge<'_, '_, '_> {
-    pub fn run(&mut self, side: &mut Side) {
+    pub fn run(&mut self, side: &mut BranchWork) {
         let commits = (side.start, side.branch.tip);
         let mut both: Vec<_> = side
             .files
@@ -62,6 +63,8 @@ impl Merge<'_, '_, '_> {
         });
     }
 
+    /// Merges one file that both sides have changed. `here` is its path in our base, and
+    /// `renamed_alike` collects the new names that both sides have given to a file.
     fn file(
         &mut self,
         (start, tip): (ObjectId, ObjectId),
@@ -69,10 +72,8 @@ impl Merge<'_, '_, '_> {
         file: &mut File,
         renamed_alike: &mut BTreeSet<String>,
     ) -> Result<()> {
-        let (was, mut now) = (
-            self.ours.before(self.objects, here)?,
-            self.ours.now(self.objects, here)?,
-        );
+        let was = self.ours.before(self.objects, here)?;
+        let mut now = self.ours.now(self.objects, here)?;
         if is_same(&now, was) || is_same(&now, file.delta.before) {
             return Ok(());
         }
@@ -90,23 +91,20 @@ impl Merge<'_, '_, '_> {
         };
         let are_renamed_apart =
             our_rename.is_some() && their_rename.is_some() && our_rename != their_rename;
-        renamed_alike.extend(our_rename.clone().filter(|_| our_rename == their_rename));
+        if let Some(path) = &our_rename
+            && our_rename == their_rename
+        {
+            renamed_alike.insert(path.clone());
+        }
         let our_path = our_rename.as_deref().unwrap_or(here);
 
-        let lines = match (after, matches!(*now, Version::Absent)) {
-            (None, true) => None,
-            (Some(after), false) if !are_renamed_apart => match (&file.merged, now.id()) {
-                _ if self.ours.merging(our_path) == Merging::Union && now.text().is_some() => None,
-                _ if is_same(&now, Some(after)) || is_same(&now, file.delta.before) => None,
-                _ if file.delta.before == Some(after) => None,
-                _ if self.ours.merging(our_path) == Merging::Never => Some(Vec::new()),
-                (Some((merged, lines)), Some(id)) if *merged == id => lines.clone(),
-                (_, id) => {
-                    let lines = self.content(file, after, was, &now)?;
-                    file.merged = id.map(|id| (id, lines.clone()));
-                    lines
-                }
-            },
+        let is_deleted_here = matches!(*now, Version::Absent);
+        let lines = match after {
+            None if is_deleted_here => None,
+            Some(after) if !is_deleted_here && !are_renamed_apart => {
+                self.both_kept(our_path, file, after, was, &now)?
+            }
+            // Only one side has deleted the file, or the two have given it different names.
             _ => Some(Vec::new()),
         };
         if let Some(lines) = lines {
@@ -115,7 +113,39 @@ impl Merge<'_, '_, '_> {
         Ok(())
     }
 
-    /// `None` if the two changes merge. `was` is our file in our base.
+    /// Merges a file that neither side has deleted. Returns the lines in conflict, or `None` if the
+    /// changes merge cleanly.
+    fn both_kept(
+        &mut self,
+        our_path: &str,
+        file: &mut File,
+        after: Entry,
+        was: Option<Entry>,
+        now: &Version,
+    ) -> Result<Option<Vec<Lines>>> {
+        let merging = self.ours.merging(our_path);
+        if merging == Merging::Union && now.text().is_some() {
+            return Ok(None);
+        }
+        let before = file.delta.before;
+        if is_same(now, Some(after)) || is_same(now, before) || before == Some(after) {
+            return Ok(None);
+        }
+        if merging == Merging::Never {
+            return Ok(Some(Vec::new()));
+        }
+        if let Some((merged, lines)) = &file.merged
+            && now.id() == Some(*merged)
+        {
+            return Ok(lines.clone());
+        }
+        let lines = self.content(file, after, was, now)?;
+        file.merged = now.id().map(|id| (id, lines.clone()));
+        Ok(lines)
+    }
+
+    /// Merges the two texts line by line, and returns `None` if there is no conflict. `after` is
+    /// their version, `was` is the version in our base, and `now` is our working file.
     fn content(
         &mut self,
         file: &File,
@@ -147,7 +177,10 @@ impl Merge<'_, '_, '_> {
                 .collect();
             places.retain(|place| own.iter().any(|own| touch(own, place)));
         }
-        Ok((!places.is_empty()).then(|| as_lines(places, now)))
+        if places.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(as_lines(places, now)))
     }
 }
 

@@ -1,23 +1,27 @@
-//! Conflicts between different paths: a file where the other side has a folder, and a new file in a
-//! folder that the other side has renamed. Git does not object to a new subfolder there.
+//! Finds conflicts between different paths: a file where the other side has a folder, and a new
+//! file in a folder that the other side has renamed. Git accepts a new subfolder in a renamed
+//! folder.
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 
+use super::attribution::BranchWork;
 use super::conflicts::Merge;
-use super::plan::Side;
 
 impl Merge<'_, '_, '_> {
-    pub(super) fn folders(&mut self, side: &Side) -> Result<()> {
-        let (mut added, mut emptied) = (Vec::new(), BTreeSet::new());
+    pub(super) fn folders(&mut self, side: &BranchWork) -> Result<()> {
+        let mut added = Vec::new();
+        let mut emptied = BTreeSet::new();
         for file in side.files.values() {
-            added.extend(file.delta.before.is_none().then_some(file.path.as_str()));
-            emptied.extend(
-                folders_of(&file.path)
-                    .next()
-                    .filter(|_| file.delta.after.is_none()),
-            );
+            if file.delta.before.is_none() {
+                added.push(file.path.as_str());
+            }
+            if file.delta.after.is_none()
+                && let Some(folder) = folders_of(&file.path).next()
+            {
+                emptied.insert(folder);
+            }
         }
         for path in added {
             let mut in_the_way = self
@@ -39,14 +43,15 @@ impl Merge<'_, '_, '_> {
             if !new.is_empty()
                 && let Some(theirs) = self.renamed_by(side, folder)?
             {
-                new.into_iter()
-                    .for_each(|ours| self.refuse(ours, &theirs, Vec::new()));
+                for ours in new {
+                    self.refuse(ours, &theirs, Vec::new());
+                }
             }
         }
         Ok(())
     }
 
-    /// A file that we have moved, with all others, out of the folder of `path`.
+    /// If we have renamed the folder of `path`, returns the new path of one of its files.
     fn moved_away_from(&mut self, path: &str) -> Result<Option<String>> {
         let Some(folder) = folders_of(path).next() else {
             return Ok(None);
@@ -65,8 +70,8 @@ impl Merge<'_, '_, '_> {
         Ok(None)
     }
 
-    /// A file that `side` has moved, with all others, out of `folder`.
-    fn renamed_by(&mut self, side: &Side, folder: &str) -> Result<Option<String>> {
+    /// If `side` has renamed `folder`, returns the new path of one of its files.
+    fn renamed_by(&mut self, side: &BranchWork, folder: &str) -> Result<Option<String>> {
         let tree = self.objects.repo.find_commit(side.branch.tip)?.tree()?;
         if tree.lookup_entry(folder.split('/'))?.is_none() {
             for file in side
@@ -86,7 +91,7 @@ impl Merge<'_, '_, '_> {
     }
 }
 
-/// The innermost first.
+/// The folders that contain `path`, from the innermost outwards.
 fn folders_of(path: &str) -> impl Iterator<Item = &str> {
     path.rmatch_indices('/').map(|(at, _)| &path[..at])
 }

@@ -1,4 +1,4 @@
-//! Which commits one tip has and others lack, also in a history that is cut short.
+//! Walks the commit graph to find ancestry and merge bases, also in a shallow clone.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap, HashSet};
@@ -6,12 +6,15 @@ use std::sync::Arc;
 
 use gix::{ObjectId, Repository};
 
-/// Unrelated histories never meet, and would be read to their ends.
+/// A walk gives up after this many commits, since unrelated histories would be read to their ends.
 const MAX_WALKED: usize = 50_000;
-/// Commits made within one second come in no order, so a walk goes on among them for this many.
+/// Commits made within one second have no order, so a walk goes on through this many of them.
 const MAX_TIES: usize = 200;
-/// About a megabyte.
+/// This many cached commits take about a megabyte.
 const MAX_KEPT: usize = 10_000;
+/// Only this many boundary commits are tested as merge bases. A long-lived branch has one for each
+/// time that it merged its trunk.
+const MAX_MERGE_BASES: usize = 8;
 
 /// The commits that have been read so far.
 #[derive(Default)]
@@ -23,28 +26,34 @@ pub struct Node {
     pub parents: Arc<[ObjectId]>,
 }
 
-/// What a tip has beyond some others.
+/// The history that a tip has and some other tips lack, as `git rev-list --boundary` lists it.
 #[derive(Default)]
-pub struct Lead {
-    /// Newest first.
+pub struct Ancestry {
+    /// The commits that only the tip has, newest first.
     pub commits: Vec<ObjectId>,
-    /// The shared commits that they build on, newest first. Empty if the histories do not meet.
-    pub forks: Vec<ObjectId>,
-    /// The tip's history ends too early to be sure of that.
-    pub is_cut: bool,
-    /// The history of the others does.
-    pub are_others_cut: bool,
+    /// The shared commits that those build on, newest first. Unrelated histories have none.
+    pub boundary: Vec<ObjectId>,
+    /// The tip's history ends too early to be sure of the boundary.
+    pub is_tip_truncated: bool,
+    /// No boundary was found, and the history of the other tips ends early.
+    pub are_others_truncated: bool,
+}
+
+impl Ancestry {
+    pub fn is_truncated(&self) -> bool {
+        self.is_tip_truncated || self.are_others_truncated
+    }
 }
 
 #[derive(Default)]
 struct Walk {
     queue: BinaryHeap<(i64, ObjectId)>,
-    /// Queued, and not known to be shared.
+    /// These commits are queued, and not known to be shared.
     open: HashSet<ObjectId>,
-    /// Taken from the queue before they were known to be shared.
+    /// These commits were taken from the queue before they were known to be shared.
     passed: HashSet<ObjectId>,
     shared: HashSet<ObjectId>,
-    are_others_cut: bool,
+    are_others_truncated: bool,
 }
 
 impl Graph {
@@ -62,17 +71,19 @@ impl Graph {
         Some(node)
     }
 
+    /// Empties the cache once it has grown too large.
     pub fn trim(&mut self) {
         if self.0.len() > MAX_KEPT {
             *self = Self::default();
         }
     }
 
-    pub fn lead(&mut self, repo: &Repository, tip: ObjectId, others: &[ObjectId]) -> Lead {
+    /// Walks back from `tip`, newest commit first, until only commits that `others` have are left.
+    pub fn ancestry(&mut self, repo: &Repository, tip: ObjectId, others: &[ObjectId]) -> Ancestry {
         let Some(first) = self.node(repo, tip) else {
-            return Lead {
-                is_cut: true,
-                ..Lead::default()
+            return Ancestry {
+                is_tip_truncated: true,
+                ..Ancestry::default()
             };
         };
         let mut walk = Walk {
@@ -81,15 +92,22 @@ impl Graph {
             ..Walk::default()
         };
         self.share(repo, &mut walk, others.to_vec());
-        let (mut order, mut oldest, mut ties) = (Vec::new(), i64::MAX, 0);
+        let mut order = Vec::new();
+        let mut oldest = i64::MAX;
+        let mut ties = 0;
         while let Some((seconds, id)) = walk.queue.pop() {
-            ties += usize::from(walk.open.is_empty() && seconds == oldest);
-            if walk.open.is_empty() && (seconds < oldest || ties > MAX_TIES) {
-                break;
-            } else if walk.shared.len() + walk.passed.len() > MAX_WALKED {
-                return Lead {
+            if walk.open.is_empty() {
+                if seconds == oldest {
+                    ties += 1;
+                }
+                if seconds < oldest || ties > MAX_TIES {
+                    break;
+                }
+            }
+            if walk.shared.len() + walk.passed.len() > MAX_WALKED {
+                return Ancestry {
                     commits: vec![tip],
-                    ..Lead::default()
+                    ..Ancestry::default()
                 };
             }
             let parents = self.0[&id].parents.clone();
@@ -100,10 +118,10 @@ impl Graph {
             walk.passed.insert(id);
             order.push(id);
             oldest = oldest.min(seconds);
-            for &parent in parents
-                .iter()
-                .filter(|it| !walk.shared.contains(*it) && !walk.passed.contains(*it))
-            {
+            for &parent in parents.iter() {
+                if walk.shared.contains(&parent) || walk.passed.contains(&parent) {
+                    continue;
+                }
                 if let Some(node) = self.node(repo, parent)
                     && walk.open.insert(parent)
                 {
@@ -124,58 +142,51 @@ impl Graph {
             match self.node(repo, id) {
                 Some(node) if walk.passed.contains(&id) => commits.extend(node.parents.iter()),
                 Some(node) => walk.queue.push((node.seconds, id)),
-                None => walk.are_others_cut = true,
+                None => walk.are_others_truncated = true,
             }
         }
     }
 
-    fn conclude(&self, tip: ObjectId, commits: Vec<ObjectId>, walk: &Walk) -> Lead {
+    fn conclude(&self, tip: ObjectId, commits: Vec<ObjectId>, walk: &Walk) -> Ancestry {
         let parents = commits
             .iter()
             .flat_map(|id| self.0[id].parents.iter().copied());
-        let is_fork = |id: &ObjectId| walk.shared.contains(id) && self.0.contains_key(id);
-        let mut forks: Vec<_> = parents.chain([tip]).filter(is_fork).collect();
-        forks.sort_by_key(|id| (Reverse(self.0[id].seconds), *id));
-        forks.dedup();
-        // What is cut off below the latest fork cannot lead to a later one.
-        let forked_at = forks.first().map_or(i64::MIN, |id| self.0[id].seconds);
-        let is_cut = commits.iter().map(|id| &self.0[id]).any(|node| {
-            node.seconds >= forked_at
+        let is_boundary = |id: &ObjectId| walk.shared.contains(id) && self.0.contains_key(id);
+        let mut boundary: Vec<_> = parents.chain([tip]).filter(is_boundary).collect();
+        boundary.sort_by_key(|id| (Reverse(self.0[id].seconds), *id));
+        boundary.dedup();
+        // Missing history that is older than the newest boundary commit cannot hide a newer one.
+        let boundary_time = boundary.first().map_or(i64::MIN, |id| self.0[id].seconds);
+        let is_tip_truncated = commits.iter().map(|id| &self.0[id]).any(|node| {
+            node.seconds >= boundary_time
                 && node
                     .parents
                     .iter()
                     .any(|parent| !self.0.contains_key(parent))
         });
-        Lead {
+        Ancestry {
             commits,
-            is_cut,
-            are_others_cut: forks.is_empty() && walk.are_others_cut,
-            forks,
+            is_tip_truncated,
+            are_others_truncated: boundary.is_empty() && walk.are_others_truncated,
+            boundary,
         }
     }
 
     /// Whether `commit` is `tip` or one of its ancestors.
     pub fn contains(&mut self, repo: &Repository, tip: ObjectId, commit: ObjectId) -> bool {
-        self.lead(repo, commit, &[tip]).forks == [commit]
+        self.ancestry(repo, commit, &[tip]).boundary == [commit]
     }
 
-    /// Those forks of a lead that no later one contains. Git calls them merge bases.
-    pub fn latest_forks(&mut self, repo: &Repository, lead: &Lead) -> Vec<ObjectId> {
-        let is_latest = |fork: &ObjectId| {
-            let others: Vec<_> = lead
-                .forks
-                .iter()
-                .copied()
-                .filter(|other| other != fork)
-                .collect();
-            others.is_empty() || !self.lead(repo, *fork, &others).commits.is_empty()
-        };
-        // A long-lived branch has one fork for each time that it merged its trunk.
-        lead.forks
-            .iter()
-            .take(8)
-            .copied()
-            .filter(is_latest)
-            .collect()
+    pub fn merge_bases(&mut self, repo: &Repository, ancestry: &Ancestry) -> Vec<ObjectId> {
+        let mut bases = Vec::new();
+        for &commit in ancestry.boundary.iter().take(MAX_MERGE_BASES) {
+            let mut others = ancestry.boundary.clone();
+            others.retain(|other| *other != commit);
+            // A boundary commit is a merge base unless another one contains it.
+            if others.is_empty() || !self.ancestry(repo, commit, &others).commits.is_empty() {
+                bases.push(commit);
+            }
+        }
+        bases
     }
 }

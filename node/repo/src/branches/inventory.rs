@@ -1,4 +1,4 @@
-//! The branches that one clone's checkouts are compared with.
+//! The inventory: the list of pushed branches that one clone's checkouts are compared with.
 
 use std::path::PathBuf;
 
@@ -10,9 +10,10 @@ use super::graph::Graph;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Inventory {
-    /// Differs whenever anything but `fetched_at` does, and between clones.
+    /// This number changes whenever anything but `fetched_at` does, and differs between clones.
     pub revision: u64,
-    /// When the remote last listed its branches. `None` where only the clone's tracking refs serve.
+    /// When the remote last listed its branches, or `None` if only the clone's tracking refs are
+    /// used.
     pub fetched_at: Option<Timestamp>,
     /// The trunks, likeliest target first, and then the other branches, newest first.
     pub branches: Vec<Branch>,
@@ -20,25 +21,26 @@ pub struct Inventory {
     pub gaps: Vec<String>,
     /// A repository with the objects of the clone and of `branches`.
     pub objects: PathBuf,
-    /// Grows when objects arrive, which may change a verdict although no branch has moved.
+    /// This count grows when objects arrive, which may change a verdict although no branch has
+    /// moved.
     pub(super) downloads: u64,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Branch {
-    /// As in `origin/topic`.
+    /// The name with its remote, such as `origin/topic`.
     pub name: String,
-    /// As in `topic`.
+    /// The name without its remote, such as `topic`.
     pub short_name: String,
-    /// A default branch, one with a trunk's usual name, or one that the setting `trunks` matches.
+    /// The branch is a remote's default, has a trunk's usual name, or matches the setting `trunks`.
     pub is_trunk: bool,
     pub tip: ObjectId,
     pub author: Name,
     pub at: Timestamp,
 }
 
-/// The branches that may be the target of a checkout whose scan said `named`, the likeliest first. The
-/// named branch may have been merged or deleted since the clone last fetched.
+/// Lists the branches that may be a checkout's target, the likeliest first. `named` is the target
+/// that its scan found, which may have been merged or deleted since the clone last fetched.
 pub(super) fn targets<'a>(
     repo: &Repository,
     graph: &mut Graph,
@@ -59,7 +61,7 @@ pub(super) fn targets<'a>(
         .chain(trunks.filter(move |_| named.is_none()))
 }
 
-/// A few of `names`, for a sentence.
+/// Lists the first few of `names` for use in a sentence, and counts the rest.
 pub(super) fn some_of<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     const SHOWN: usize = 3;
     let names: Vec<_> = names.into_iter().collect();

@@ -10,20 +10,21 @@ use crate::git::diff::Edit;
 /// A history that may hold a branch's changes.
 pub struct Holder {
     tip: ObjectId,
-    /// Where the branch starts, and where it ends.
+    /// The commit at which the branch starts.
     start: ObjectId,
+    /// The branch's tip.
     end: ObjectId,
-    /// From `start` to `tip`, once they were needed.
+    /// The commits from `start` to `tip`, which are listed on first use.
     commits: Option<Vec<ObjectId>>,
 }
 
-/// How much of the change to one file is held.
+/// How much of a branch's change to one file a history already has.
 pub enum Held {
     All,
     Hunks(Vec<Hunk>),
 }
 
-/// Git wants an unchanged line between two edits, so ranges that merely touch meet too.
+/// Whether two hunks overlap or are adjacent. Git needs an unchanged line between two edits.
 pub fn touch(a: &Hunk, b: &Hunk) -> bool {
     a.start <= b.end() && b.start <= a.end()
 }
@@ -38,16 +39,20 @@ impl Holder {
         }
     }
 
-    /// Also where later commits have changed those lines again.
+    /// Finds how much of `change` this history has, even if later commits changed those lines
+    /// again.
     pub fn holds(&mut self, objects: &mut Objects, path: &str, change: Delta) -> Result<Held> {
         let now = objects.entry(self.tip, path)?;
         if now == change.after && (now.is_some() || self.moves_alike(objects, path)?) {
             return Ok(Held::All);
         }
-        let Some(after) = change.after.filter(|_| now != change.before) else {
+        if now == change.before {
+            return Ok(Held::Hunks(Vec::new()));
+        }
+        let Some(after) = change.after else {
             return Ok(Held::Hunks(Vec::new()));
         };
-        // A partial clone may lack a version, which then holds nothing.
+        // A partial clone may lack a version of the file, and then no edit counts as held.
         let theirs = objects
             .edits(change.before, after)
             .ok()
@@ -64,7 +69,7 @@ impl Holder {
         if made.is_none() || open.iter().any(is_overwritten) {
             let commits = self
                 .commits
-                .get_or_insert_with(|| objects.lead(self.tip, &[self.start]).commits);
+                .get_or_insert_with(|| objects.ancestry(self.tip, &[self.start]).commits);
             for &commit in commits.iter().take(MAX_COMMITS_SEARCHED) {
                 let Some(Delta {
                     before,
@@ -86,13 +91,14 @@ impl Holder {
                 held.extend(open.extract_if(.., |edit| is_overwritten(edit) && is_among(edit)));
             }
         }
-        Ok(match open.is_empty() && !held.is_empty() {
-            true => Held::All,
-            false => Held::Hunks(held.iter().map(|edit| edit.hunk).collect()),
-        })
+        if open.is_empty() && !held.is_empty() {
+            return Ok(Held::All);
+        }
+        Ok(Held::Hunks(held.iter().map(|edit| edit.hunk).collect()))
     }
 
-    /// Both may lack a path because one has renamed the file that the other deletes.
+    /// Whether both histories lack `path` for the same reason. One of them may have renamed the
+    /// file that the other deletes.
     fn moves_alike(&self, objects: &mut Objects, path: &str) -> Result<bool> {
         let mut new_name = |tip| objects.renamed(self.start, tip, path).ok().flatten();
         Ok(match new_name(self.end) {
@@ -102,7 +108,7 @@ impl Holder {
     }
 }
 
-/// An edit without its place.
+/// What identifies an edit wherever in the file it is.
 fn shape(edit: &Edit) -> impl PartialEq + use<> {
     (edit.hunk.len, edit.new_len, edit.hunk.digest)
 }

@@ -9,12 +9,12 @@ use gix::{ObjectId, Repository};
 use presence_proto::text::{Line, Name, RepoPath};
 use presence_proto::time::Timestamp;
 
-use super::clashes::{self, MAX_PARSED_FILES, Outlined};
+use super::attribution::{Attribution, BranchWork};
+use super::clashes::{self, BranchSymbols, MAX_PARSED_FILES};
 use super::conflicts::{self, Merge};
 use super::inventory::{Inventory, some_of};
 use super::objects::{self, Memory, Objects};
 use super::ours::Ours;
-use super::plan::{Plan, Side};
 use crate::checkout::Snapshot;
 use crate::checkout::describe::WorkingTree;
 use crate::compare::overlap::Overlap;
@@ -22,51 +22,52 @@ use crate::compare::quiet::Merging;
 use crate::compare::{ChangedLines, Comparer, Level, Lookup, footprints};
 use crate::git::{diff, odb};
 
-/// How one branch meets a checkout's work.
+/// The result of comparing one branch with a checkout's work.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Verdict {
-    /// As in `origin/topic`.
+    /// The branch's name with its remote, such as `origin/topic`.
     pub name: String,
-    /// The checkout's work will be merged into it.
+    /// The checkout's work will be merged into this branch.
     pub is_trunk: bool,
     pub tip: String,
     pub author: Name,
     pub at: Timestamp,
-    /// The paths to which it has changes that the checkout lacks.
+    /// The paths at which the branch has changes that the checkout lacks.
     pub changed: Arc<BTreeSet<RepoPath>>,
-    /// In order of path, at the levels `lines` and `symbol`, and not yet annotated.
+    /// The overlaps at the levels `lines` and `symbol`, in order of path and not yet annotated.
     pub overlaps: Vec<Overlap>,
 }
 
-/// It holds no file open between calls, each of which blocks.
+/// Compares one checkout with pushed branches. Each call blocks, and no file stays open between
+/// calls.
 pub struct Merger {
     root: PathBuf,
     comparer: Comparer,
     memory: Memory,
-    planned: Option<Planned>,
+    attributed: Option<Attributed>,
     gaps: Vec<String>,
 }
 
-struct Planned {
+struct Attributed {
     /// The inventory's revision, and the snapshot's head, base, branch and target.
     key: (u64, [Option<String>; 4]),
     objects: PathBuf,
-    plan: Plan,
+    attribution: Attribution,
 }
 
 impl Merger {
     pub fn new(root: &Path) -> Self {
-        let (memory, planned, gaps) = Default::default();
         Self {
             root: root.into(),
             comparer: Comparer::new(root),
-            memory,
-            planned,
-            gaps,
+            memory: Memory::default(),
+            attributed: None,
+            gaps: Vec::new(),
         }
     }
 
-    /// A verdict for the target, even if it has gained nothing, and then one for each unmerged branch.
+    /// Returns a verdict for the target, even if it has no new commits, and then one for each
+    /// unmerged branch.
     pub fn compare(&mut self, ours: &Snapshot, inventory: &Inventory) -> Vec<Verdict> {
         self.gaps.clear();
         self.try_compare(ours, inventory).unwrap_or_else(|error| {
@@ -84,16 +85,16 @@ impl Merger {
     }
 
     fn try_compare(&mut self, snapshot: &Snapshot, inventory: &Inventory) -> Result<Vec<Verdict>> {
-        let last = self.planned.take();
-        let Some(head) = snapshot
-            .head
-            .as_ref()
-            .filter(|_| !inventory.branches.is_empty())
-        else {
+        let last = self.attributed.take();
+        let Some(head) = &snapshot.head else {
             return Ok(Vec::new());
         };
+        if inventory.branches.is_empty() {
+            return Ok(Vec::new());
+        }
         let head: ObjectId = head.parse()?;
-        let (store, clone) = (objects::open(&inventory.objects)?, self.open_clone()?);
+        let store = objects::open(&inventory.objects)?;
+        let clone = self.open_clone()?;
         let position = [
             &snapshot.head,
             &snapshot.base,
@@ -101,24 +102,31 @@ impl Merger {
             &snapshot.target,
         ];
         let key = (inventory.revision, position.map(Clone::clone));
-        // What was unreadable may have been in the middle of a repack.
-        let current = last.filter(|last| last.key == key && last.plan.unreadable.is_empty());
+        // An unreadable branch is tried again, since git may have been in the middle of a repack.
+        let current = last.filter(|last| last.key == key && last.attribution.unreadable.is_empty());
         if current.is_none() {
             self.memory.age();
         }
         let objects = &mut Objects::new(&store, &mut self.memory);
-        let Planned { plan, .. } = self.planned.insert(current.unwrap_or_else(|| Planned {
-            key,
-            objects: inventory.objects.clone(),
-            plan: Plan::make(objects, snapshot, head, inventory),
-        }));
+        let Attributed { attribution, .. } =
+            self.attributed
+                .insert(current.unwrap_or_else(|| Attributed {
+                    key,
+                    objects: inventory.objects.clone(),
+                    attribution: Attribution::make(objects, snapshot, head, inventory),
+                }));
 
-        let committed = objects.deltas(plan.base, head)?;
-        let ours = &mut Ours::new(snapshot, &clone, plan.base, &committed);
+        let committed = objects.deltas(attribution.base, head)?;
+        let ours = &mut Ours::new(snapshot, &clone, attribution.base, &committed);
         self.comparer.also_read(&inventory.objects);
-        let mut lookup = clashes::has_symbols(snapshot).then(|| self.comparer.open());
-        let (mut verdicts, mut unreadable) = (Vec::new(), plan.unreadable.clone());
-        for side in &mut plan.sides {
+        let mut lookup = if clashes::has_symbols(snapshot) {
+            Some(self.comparer.open())
+        } else {
+            None
+        };
+        let mut verdicts = Vec::new();
+        let mut unreadable = attribution.unreadable.clone();
+        for side in &mut attribution.sides {
             let mut merge = Merge {
                 objects,
                 ours,
@@ -126,10 +134,12 @@ impl Merger {
                 is_incomplete: false,
             };
             merge.run(side);
-            unreadable.extend(merge.is_incomplete.then(|| side.branch.name.clone()));
+            if merge.is_incomplete {
+                unreadable.push(side.branch.name.clone());
+            }
             verdicts.push(verdict(merge, side, lookup.as_mut()));
         }
-        self.gaps = gaps(plan, &unreadable);
+        self.gaps = gaps(attribution, &unreadable);
         Ok(verdicts)
     }
 
@@ -139,45 +149,48 @@ impl Merger {
     }
 
     fn place(&mut self, branch: &str, path: &str) -> Result<ChangedLines> {
-        let Some(Planned { plan, objects, .. }) = &self.planned else {
+        let Some(Attributed {
+            attribution,
+            objects,
+            ..
+        }) = &self.attributed
+        else {
             return Ok(ChangedLines::Nowhere);
         };
-        let side = plan
+        let side = attribution
             .sides
             .iter()
             .find(|side| side.branch.name == branch && side.changed.contains(path));
         let Some((side, file)) = side.and_then(|side| Some((side, side.files.get(path)?))) else {
             return Ok(ChangedLines::Nowhere);
         };
-        let (store, clone) = (objects::open(objects)?, self.open_clone()?);
+        let store = objects::open(objects)?;
+        let clone = self.open_clone()?;
         let now = WorkingTree::new(&clone, &self.root)?.read(path.into());
         let mut objects = Objects::new(&store, &mut self.memory);
         let renamed = objects
             .renamed(side.start, side.branch.tip, &file.path)?
             .map(|(_, entry)| entry);
-        let after = file
-            .delta
-            .after
-            .or(renamed)
-            .filter(|_| file.delta.before.is_some());
-        let edits = after
-            .map(|after| objects.edits(file.delta.before, after))
-            .transpose()?
-            .flatten();
+        let edits = match (file.delta.before, file.delta.after.or(renamed)) {
+            (Some(before), Some(after)) => objects.edits(Some(before), after)?,
+            _ => None,
+        };
         let before = objects::version(&store, file.delta.before)?;
         let (Some(edits), Some(before), Some(now)) =
             (edits, before.text(), now.id().and(now.text()))
         else {
             return Ok(ChangedLines::Unknown);
         };
-        let (hunks, ours) = (conflicts::unmerged(file, &edits), diff::edits(before, now));
-        Ok(
-            match conflicts::as_lines(footprints::place(&hunks, &ours), now) {
-                lines if !lines.is_empty() => ChangedLines::At(lines),
-                _ if renamed.is_some() => ChangedLines::Unknown,
-                _ => ChangedLines::Nowhere,
-            },
-        )
+        let hunks = conflicts::unmerged(file, &edits);
+        let ours = diff::edits(before, now);
+        let lines = conflicts::as_lines(footprints::place(&hunks, &ours), now);
+        if !lines.is_empty() {
+            Ok(ChangedLines::At(lines))
+        } else if renamed.is_some() {
+            Ok(ChangedLines::Unknown)
+        } else {
+            Ok(ChangedLines::Nowhere)
+        }
     }
 
     fn open_clone(&self) -> Result<Repository> {
@@ -187,8 +200,9 @@ impl Merger {
     }
 }
 
-/// A path has one finding, at its highest level.
-fn verdict(merge: Merge, side: &mut Side, lookup: Option<&mut Lookup>) -> Verdict {
+/// Combines the conflicts and the clashes with one branch. Each path gets one overlap, at its
+/// highest level.
+fn verdict(merge: Merge, side: &mut BranchWork, lookup: Option<&mut Lookup>) -> Verdict {
     let Merge {
         objects,
         ours,
@@ -197,47 +211,44 @@ fn verdict(merge: Merge, side: &mut Side, lookup: Option<&mut Lookup>) -> Verdic
     } = merge;
     let mut found = BTreeMap::new();
     for conflict in conflicts.into_iter().rev() {
-        let finding = Overlap {
+        let overlap = Overlap {
             lines: conflict.lines,
             ..Overlap::new(Level::Lines, conflict.our_path.into())
         };
-        found.insert(finding.path.clone(), (finding, conflict.their_path));
+        found.insert(overlap.path.clone(), (overlap, conflict.their_path));
     }
     if let Some(lookup) = lookup {
-        let outlined = side
-            .outlined
+        let symbols = side
+            .symbols
             .take()
-            .unwrap_or_else(|| Outlined::of(objects, side));
-        for finding in side
-            .outlined
-            .insert(outlined)
-            .clashes(lookup, ours.snapshot)
-        {
-            let file = finding
+            .unwrap_or_else(|| BranchSymbols::of(objects, side));
+        let symbols = side.symbols.insert(symbols);
+        for overlap in symbols.clashes(lookup, ours.snapshot) {
+            let file = overlap
                 .clash
                 .as_ref()
                 .and_then(|clash| side.files.get(clash.their_path.as_str()));
-            if let Some(file) = file.filter(|_| ours.merging(&finding.path) != Merging::Union) {
-                found.insert(finding.path.clone(), (finding, file.path.clone()));
+            if let Some(file) = file
+                && ours.merging(&overlap.path) != Merging::Union
+            {
+                found.insert(overlap.path.clone(), (overlap, file.path.clone()));
             }
         }
     }
     let tip = side.branch.tip;
-    let complete = |(finding, their_path): (Overlap, String)| {
+    let complete = |(overlap, their_path): (Overlap, String)| {
         let entry = objects.entry(tip, &their_path).ok().flatten();
-        let their_version = entry.map_or(0, |it| {
-            u64::from_be_bytes(std::array::from_fn(|at| it.id.as_bytes()[at]))
+        let their_version = entry.map_or(0, |entry| {
+            u64::from_be_bytes(std::array::from_fn(|at| entry.id.as_bytes()[at]))
         });
         let commit = side.latest.entry(their_path).or_insert_with_key(|path| {
-            objects::latest_commit(
-                objects.repo,
-                objects.last_to_change(&side.commits, path).unwrap_or(tip),
-            )
+            let commit = objects.last_to_change(&side.commits, path).unwrap_or(tip);
+            objects::latest_commit(objects.repo, commit)
         });
         Overlap {
             their_version,
             commit: commit.clone(),
-            ..finding
+            ..overlap
         }
     };
     Verdict {
@@ -251,18 +262,19 @@ fn verdict(merge: Merge, side: &mut Side, lookup: Option<&mut Lookup>) -> Verdic
     }
 }
 
-fn gaps(plan: &Plan, unreadable: &[String]) -> Vec<String> {
-    let cut = plan
-        .sides
-        .iter()
-        .filter(|side| side.outlined.as_ref().is_some_and(|it| it.is_cut));
+fn gaps(attribution: &Attribution, unreadable: &[String]) -> Vec<String> {
+    let cut = attribution.sides.iter().filter(|side| {
+        side.symbols
+            .as_ref()
+            .is_some_and(|symbols| symbols.is_truncated)
+    });
     let cut: Vec<_> = cut.map(|side| side.branch.name.clone()).collect();
     let too_many = format!(
         "symbols were compared in the first {MAX_PARSED_FILES} changed source files only. Build after you merge."
     );
     let gaps = [
         (
-            &plan.too_shallow[..],
+            &attribution.too_shallow[..],
             "not compared, since this clone's history is too shallow. Run `git fetch --unshallow`.",
         ),
         (

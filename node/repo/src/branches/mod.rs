@@ -1,33 +1,39 @@
-//! Work that has been pushed: what has landed on a trunk, and the branches that have yet to.
+//! Compares checkouts with pushed work: what has landed on a trunk, and the unmerged branches.
 //!
-//! A *trunk* is a branch that work is merged into, and a checkout's *target* is the one that its own
-//! work will be merged into. For each clone a [`InventoryUpdater`] makes an [`Inventory`] of the branches that
-//! matter, and has `supply` download what `survey` finds lacking. For each checkout a [`Merger`] works
-//! out whose change is whose (`plan`, `landed`), and merges it with the working tree (`conflicts`).
+//! A *trunk* is a branch that work is merged into. A checkout's *target* is the branch that its own
+//! work will be merged into. A *gap* is a sentence that tells the user what could not be compared.
+//!
+//! For each clone, an [`InventoryUpdater`] makes an [`Inventory`] of the branches that matter.
+//! `candidates` lists them, `triage` drops the old ones, `missing` finds the objects that the clone
+//! lacks, and `downloader` fetches those.
+//!
+//! For each checkout, a [`Merger`] gives a [`Verdict`] on each branch. `attribution` and `landed`
+//! decide which changes are the branch's own, and `conflicts`, `folders` and `clashes` compare
+//! those with the working tree.
 
-mod choice;
+mod attribution;
+mod candidates;
 mod clashes;
 mod conflicts;
 mod download;
+mod downloader;
 mod folders;
 mod graph;
 mod inventory;
-mod keeper;
 mod landed;
 mod merger;
+mod missing;
 mod objects;
 mod orphans;
 mod ours;
-mod plan;
-mod shelf;
-mod supply;
-mod survey;
 #[cfg(test)]
 mod tests;
+mod triage;
+mod updater;
 
-pub use self::choice::{Standing, Wants};
+pub use self::candidates::{Standing, Wants};
 pub use self::download::{BranchCache, Download, Lister, Listing, Tips, Without};
 pub use self::inventory::{Branch, Inventory};
-pub use self::keeper::{InventoryUpdater, Source};
 pub use self::merger::{Merger, Verdict};
 pub use self::orphans::{CACHES_EXTENSION, remove_orphaned_caches};
+pub use self::updater::{InventoryUpdater, Source};

@@ -10,7 +10,7 @@ use gix::{ObjectId, Repository};
 use presence_proto::text::Name;
 use presence_proto::time::Timestamp;
 
-use super::graph::{Graph, Lead};
+use super::graph::{Ancestry, Graph};
 use crate::checkout::describe::Version;
 use crate::checkout::renames::Candidates;
 use crate::compare::overlap::LatestCommit;
@@ -19,24 +19,25 @@ use crate::git::odb::Entry;
 use crate::git::{diff, odb};
 use crate::symbols::Analysis;
 
-/// Looking up many paths reads the same trees again and again.
+/// A cache pays, because looking up many paths reads the same trees again and again.
 const OBJECT_CACHE_BYTES: usize = 2 << 20;
-/// Of one branch, in a search for the commit that made a change.
+/// The search for the commit that made a change reads at most this many commits of a branch.
 pub const MAX_COMMITS_SEARCHED: usize = 1000;
 
-/// One path in two commits.
+/// What is at one path before and after a change.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Delta {
     pub before: Option<Entry>,
     pub after: Option<Entry>,
 }
 
-/// In order of path.
+/// The changes between two commits, in order of path.
 pub type Deltas = Arc<[(String, Delta)]>;
 
 type Edits = Arc<[Edit]>;
 
-/// Answers that stay true, since objects never change. One that goes unused for a whole age is dropped.
+/// A cache of results that stay true, since git's objects never change. A result that is not used
+/// between two calls of `age` is dropped.
 pub struct Memo<K, V> {
     used: HashMap<K, V>,
     unused: HashMap<K, V>,
@@ -67,6 +68,7 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
     }
 }
 
+/// Everything that is cached from one comparison to the next.
 #[derive(Default)]
 pub struct Memory {
     pub graph: Graph,
@@ -86,7 +88,7 @@ impl Memory {
     }
 }
 
-/// Callers drop it when done, so that an idle daemon maps no packs.
+/// Opens a repository. Callers drop it when they are done, so that an idle daemon maps no packs.
 pub fn open(path: &Path) -> Result<Repository> {
     let mut repo = odb::open(path)?;
     repo.object_cache_size(OBJECT_CACHE_BYTES);
@@ -111,15 +113,16 @@ pub fn latest_commit(repo: &Repository, id: ObjectId) -> Option<LatestCommit> {
     })
 }
 
-/// Fails for a file that is not here, which must not pass for a binary.
+/// Reads a file. A missing object is an error, so that it is not mistaken for a binary file.
 pub fn version(repo: &Repository, entry: Option<Entry>) -> Result<Version> {
     ensure!(
-        entry.is_none_or(|it| !it.is_file || repo.has_object(it.id)),
+        entry.is_none_or(|entry| !entry.is_file || repo.has_object(entry.id)),
         "a file has not been downloaded"
     );
     Ok(Version::stored(repo, entry))
 }
 
+/// A repository's objects, read through the caches.
 pub struct Objects<'a> {
     pub repo: &'a Repository,
     pub memory: &'a mut Memory,
@@ -136,8 +139,8 @@ impl<'a> Objects<'a> {
         }
     }
 
-    pub fn lead(&mut self, tip: ObjectId, others: &[ObjectId]) -> Lead {
-        self.memory.graph.lead(self.repo, tip, others)
+    pub fn ancestry(&mut self, tip: ObjectId, others: &[ObjectId]) -> Ancestry {
+        self.memory.graph.ancestry(self.repo, tip, others)
     }
 
     pub fn entry(&self, commit: ObjectId, path: &str) -> Result<Option<Entry>> {
@@ -147,32 +150,25 @@ impl<'a> Objects<'a> {
     pub fn deltas(&mut self, from: ObjectId, to: ObjectId) -> Result<Deltas> {
         self.memory.deltas.get((from, to), || {
             let before = odb::changes(self.repo, to, from)?;
-            let mut deltas: Vec<_> = (odb::changes(self.repo, from, to)?.into_iter())
-                .map(|(path, after)| {
-                    (
-                        path.to_string(),
-                        Delta {
-                            before: before.get(&path).copied().flatten(),
-                            after,
-                        },
-                    )
-                })
-                .filter(|(_, delta)| delta.before != delta.after)
-                .collect();
+            let mut deltas = Vec::new();
+            for (path, after) in odb::changes(self.repo, from, to)? {
+                let before = before.get(&path).copied().flatten();
+                if before != after {
+                    deltas.push((path.to_string(), Delta { before, after }));
+                }
+            }
             deltas.sort_by(|a, b| a.0.cmp(&b.0));
             Ok(deltas.into())
         })
     }
 
-    /// `None` unless both versions are text.
+    /// Diffs two versions of a file, or returns `None` unless both are text.
     pub fn edits(&mut self, before: Option<Entry>, after: Entry) -> Result<Option<Edits>> {
         self.memory
             .edits
             .get((before.map(|entry| entry.id), after.id), || {
-                let (before, after) = (
-                    version(self.repo, before)?,
-                    version(self.repo, Some(after))?,
-                );
+                let before = version(self.repo, before)?;
+                let after = version(self.repo, Some(after))?;
                 Ok(before
                     .text()
                     .zip(after.text())
@@ -180,7 +176,8 @@ impl<'a> Objects<'a> {
             })
     }
 
-    /// What `commit` does to `path`, against its first parent. `None` also if that cannot be read.
+    /// What `commit` does to `path`, against its first parent. Returns `None` if it leaves the path
+    /// alone or cannot be read.
     pub fn delta_in(&mut self, commit: ObjectId, path: &str) -> Option<Delta> {
         let parent = *self.memory.graph.node(self.repo, commit)?.parents.first()?;
         find(&self.deltas(parent, commit).ok()?, path)
@@ -200,7 +197,7 @@ impl<'a> Objects<'a> {
         merge
     }
 
-    /// Where a file went that `from` has at `path`, and `to` does not.
+    /// Finds the new path and version of a file that `from` has at `path` and `to` has renamed.
     pub fn renamed(
         &mut self,
         from: ObjectId,
@@ -215,7 +212,8 @@ impl<'a> Objects<'a> {
         else {
             return Ok(None);
         };
-        let (repo, added) = (self.repo, &mut self.added);
+        let repo = self.repo;
+        let added = &mut self.added;
         self.memory.renames.get((from, to, path.into()), || {
             added.take_if(|(between, _)| *between != (from, to));
             let (_, candidates) = added.get_or_insert_with(|| {

@@ -3,13 +3,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// Of the folder in which a room keeps a cache for each of its clones.
+/// The extension of the folder in which a room keeps a cache for each of its clones.
 pub const CACHES_EXTENSION: &str = "branches";
 
-/// `repositories` has the private repositories of all rooms, also of those that are not open.
+/// `repositories` is the folder with the private repositories of all rooms, open or not.
 pub fn remove_orphaned_caches(repositories: &Path) {
-    let rooms = entries(repositories)
-        .filter(|path| path.extension().is_some_and(|it| it == CACHES_EXTENSION));
+    let rooms =
+        entries(repositories).filter(|path| path.extension() == Some(CACHES_EXTENSION.as_ref()));
     for cache in rooms.flat_map(|room| entries(&room)) {
         // A cache borrows its clone's objects, so it names their folder.
         let Ok(objects) = fs::read_to_string(cache.join("objects/info/alternates")) else {

@@ -14,10 +14,10 @@ use crate::checkout::renames::Candidates;
 use crate::compare::quiet::{Attributes, Merging};
 use crate::git::odb::Entry;
 
-/// Of working files, held during one comparison.
+/// At most this many working files are kept in memory during one comparison.
 const MAX_HELD_FILES: usize = 64;
 
-/// Reads a file only when another side has changed it too.
+/// Our changes. A file is read only when another side has changed it too.
 pub struct Ours<'a> {
     pub snapshot: &'a Snapshot,
     pub base: ObjectId,
@@ -44,34 +44,32 @@ impl<'a> Ours<'a> {
             .map(|(path, _)| path)
             .chain(&snapshot.uncommitted);
         let touched = touched.map(String::as_str).collect();
-        let (working_tree, attributes, versions, added) = Default::default();
         Self {
             snapshot,
             base,
             touched,
             clone,
             committed,
-            working_tree,
-            attributes,
-            versions,
-            added,
+            working_tree: None,
+            attributes: None,
+            versions: HashMap::new(),
+            added: None,
         }
     }
 
+    /// What our base has at `path`.
     pub fn before(&self, objects: &Objects, path: &str) -> Result<Option<Entry>> {
         objects.entry(self.base, path)
     }
 
-    /// Of a touched path.
+    /// Our current version of `path`, which must be one of `touched`.
     pub fn now(&mut self, objects: &Objects, path: &str) -> Result<Rc<Version>> {
         if let Some(version) = self.versions.get(path) {
             return Ok(version.clone());
         }
         let version = Rc::new(if !self.snapshot.uncommitted.contains(path) {
-            objects::version(
-                objects.repo,
-                objects::find(self.committed, path).and_then(|it| it.after),
-            )?
+            let committed = objects::find(self.committed, path).and_then(|delta| delta.after);
+            objects::version(objects.repo, committed)?
         } else if self.snapshot.filtered.contains(path) && self.exists(path) {
             Version::Unreadable
         } else {
@@ -94,16 +92,12 @@ impl<'a> Ours<'a> {
 
     /// Whether we have a file at `path`, and our base has none.
     pub fn adds(&self, objects: &Objects, path: &str) -> bool {
-        self.touched.contains(path)
-            && self
-                .snapshot
-                .root
-                .join(path)
-                .symlink_metadata()
-                .is_ok_and(|found| !found.is_dir())
-            && self
-                .before(objects, path)
-                .is_ok_and(|entry| entry.is_none())
+        if !self.touched.contains(path) {
+            return false;
+        }
+        let metadata = self.snapshot.root.join(path).symlink_metadata();
+        let is_file = metadata.is_ok_and(|found| !found.is_dir());
+        is_file && matches!(self.before(objects, path), Ok(None))
     }
 
     /// The touched paths in `folder`, at any depth.
@@ -117,14 +111,14 @@ impl<'a> Ours<'a> {
             .collect()
     }
 
-    /// Where a file went that we have deleted at `path`.
+    /// Finds the new path of a file that is gone from `path`, if we have renamed it.
     pub fn renamed(&mut self, objects: &Objects, path: &str) -> Result<Option<String>> {
         if self.added.is_none() {
             let added: Vec<_> = self
                 .touched
                 .iter()
                 .copied()
-                .filter(|it| self.adds(objects, it))
+                .filter(|path| self.adds(objects, path))
                 .collect();
             let read = |path: &str| {
                 self.now(objects, path).ok()?;
@@ -144,13 +138,12 @@ impl<'a> Ours<'a> {
     }
 
     pub fn merging(&mut self, path: &str) -> Merging {
-        self.attributes = self
-            .attributes
-            .take()
-            .or_else(|| Attributes::read(self.clone));
+        if self.attributes.is_none() {
+            self.attributes = Attributes::read(self.clone);
+        }
         self.attributes
             .as_mut()
-            .and_then(|it| it.merging(self.clone, path))
+            .and_then(|attributes| attributes.merging(self.clone, path))
             .unwrap_or(Merging::Lines)
     }
 }

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use presence_proto::footprint::{Change, Footprint, ObjectId, Tips};
 use sha2::{Digest as _, Sha256};
 
-use super::history::{Answers, Asking, Objects};
-use super::locate::{Locator, Places, Reading};
+use super::history::{Answers, CachedHistory, Objects};
+use super::locate::{Locator, Places, WorkingFiles};
 use super::overlap::{Clash, Overlap};
 use super::quiet::{Attributes, Kind};
 use crate::compare::footprints::FootprintOverlap;
@@ -15,9 +15,10 @@ use crate::git::diff::Lines;
 use crate::git::{local, odb};
 use crate::paths::is_inside;
 
+/// Holds one checkout's caches from one series of comparisons to the next.
 pub struct Comparer {
     root: PathBuf,
-    further: Option<PathBuf>,
+    fetched: Option<PathBuf>,
     answers: Answers,
     places: Places,
 }
@@ -26,27 +27,27 @@ impl Comparer {
     pub fn new(root: &Path) -> Self {
         Self {
             root: root.to_owned(),
-            further: None,
+            fetched: None,
             answers: Answers::default(),
             places: Places::default(),
         }
     }
 
-    /// Reads objects from `repository` from here on, which has those of the checkout and more.
+    /// From now on, reads objects from `repository`, which has the checkout's objects and more.
     pub fn also_read(&mut self, repository: &Path) {
-        self.further = Some(repository.to_owned());
+        self.fetched = Some(repository.to_owned());
     }
 
-    /// For a series of comparisons. Objects that were missing before it are looked for again, and
-    /// working files are read anew.
+    /// Starts a series of comparisons. Objects that were missing in the last series are looked for
+    /// again, and working files are read anew.
     pub fn open(&mut self) -> Lookup<'_> {
         self.answers.forget_missing();
         self.places.forget_missing();
         Lookup {
             answers: &mut self.answers,
             places: &mut self.places,
-            objects: Objects::new(&self.root, self.further.as_deref()),
-            reading: Reading::default(),
+            objects: Objects::new(&self.root, self.fetched.as_deref()),
+            reading: WorkingFiles::default(),
             attributes: None,
         }
     }
@@ -56,12 +57,13 @@ impl Comparer {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Liveness {
     Live,
-    /// Only `symbol` and what git would refuse to merge are found, the latter as `lines`.
+    /// Nobody is at work there. Only clashes and conflicts are reported, the latter at the level
+    /// `lines`.
     Parked,
 }
 
 pub struct Comparison {
-    /// In order of path, and not yet [annotated](Lookup::annotate).
+    /// The overlaps in order of path, not yet [annotated](Lookup::annotate).
     pub overlaps: Vec<Overlap>,
     /// An object was not here. Once a fetch brings it, the result may differ.
     pub missed_objects: bool,
@@ -70,30 +72,31 @@ pub struct Comparison {
 /// Where another side's unmerged changes to a file fall in our working file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ChangedLines {
-    /// It has not changed the file, or we have all that it did.
+    /// The other side has not changed the file, or we already have all of its changes.
     Nowhere,
     At(Vec<Lines>),
-    /// It has changed the file in a way that has no ranges, or from a version that is not here.
+    /// The other side's change has no line ranges, or starts from a version that is not here.
     Unknown,
 }
 
+/// One series of comparisons, during which the repository stays open.
 pub struct Lookup<'a> {
     answers: &'a mut Answers,
     places: &'a mut Places,
     objects: Objects<'a>,
-    reading: Reading,
+    reading: WorkingFiles,
     attributes: Option<Attributes>,
 }
 
 impl Lookup<'_> {
-    /// Touches the disk only for footprints that meet.
+    /// Finds the overlaps of two footprints. The disk is read only if they share a path or a name.
     pub fn compare(
         &mut self,
         ours: &Footprint,
         theirs: &Footprint,
         liveness: Liveness,
     ) -> Comparison {
-        let mut history = Asking::new(self.answers, &self.objects);
+        let mut history = CachedHistory::new(self.answers, &self.objects);
         let overlaps = match liveness {
             Liveness::Live => footprints::overlaps(ours, theirs, &mut history),
             Liveness::Parked => footprints::conflicts(ours, theirs, &mut history),
@@ -101,7 +104,7 @@ impl Lookup<'_> {
         let mut locator = Locator::new(&self.objects, self.places, &mut self.reading);
         let overlaps = overlaps
             .iter()
-            .map(|overlap| finding(overlap, &mut locator))
+            .map(|overlap| with_lines(overlap, &mut locator))
             .collect();
         Comparison {
             overlaps,
@@ -109,7 +112,7 @@ impl Lookup<'_> {
         }
     }
 
-    /// Also for a file that we have not changed.
+    /// Finds their changes to `path` in our working file, whether or not we have changed that file.
     pub fn changed_lines(
         &mut self,
         ours: &Footprint,
@@ -126,15 +129,9 @@ impl Lookup<'_> {
         };
         let is_ours_too = ours
             .file(path)
-            .is_some_and(|it| it.change == file.change && it.change != Change::Unknown);
-        if is_ours_too
-            || footprints::has_change(
-                tips,
-                file,
-                theirs,
-                &mut Asking::new(self.answers, &self.objects),
-            )
-        {
+            .is_some_and(|ours| ours.change == file.change && ours.change != Change::Unknown);
+        let history = &mut CachedHistory::new(self.answers, &self.objects);
+        if is_ours_too || footprints::has_change(tips, file, theirs, history) {
             return ChangedLines::Nowhere;
         }
         let mut locator = Locator::new(&self.objects, self.places, &mut self.reading);
@@ -155,13 +152,11 @@ impl Lookup<'_> {
 
     /// Whether the commit `trunk` has their change to `path`, as commits or as content.
     pub fn has_landed(&mut self, trunk: ObjectId, theirs: &Footprint, path: &str) -> bool {
-        let (tips, history) = (
-            Tips {
-                head: None,
-                trunk: Some(trunk),
-            },
-            &mut Asking::new(self.answers, &self.objects),
-        );
+        let tips = Tips {
+            head: None,
+            trunk: Some(trunk),
+        };
+        let history = &mut CachedHistory::new(self.answers, &self.objects);
         theirs
             .file(path)
             .is_some_and(|file| footprints::has_change(tips, file, theirs, history))
@@ -169,19 +164,21 @@ impl Lookup<'_> {
 
     /// Fills in `within` and `is_quiet`, and lowers a `merge=union` file to the level `file`.
     pub fn annotate(&mut self, overlaps: &mut [Overlap]) {
-        for finding in &mut *overlaps {
-            let kind = self.kind(&finding.path);
-            finding.is_quiet = kind != Kind::Ordinary;
+        for overlap in &mut *overlaps {
+            let kind = self.kind(&overlap.path);
+            overlap.is_quiet = kind != Kind::Ordinary;
             if kind == Kind::Union {
-                (finding.level, finding.lines, finding.clash) = (Level::File, Vec::new(), None);
+                overlap.level = Level::File;
+                overlap.lines.clear();
+                overlap.clash = None;
             }
         }
         let mut locator = Locator::new(&self.objects, self.places, &mut self.reading);
-        for finding in overlaps {
-            finding.within = finding
+        for overlap in overlaps {
+            overlap.within = overlap
                 .lines
                 .first()
-                .and_then(|lines| locator.within(&finding.path, *lines));
+                .and_then(|lines| locator.within(&overlap.path, *lines));
         }
     }
 
@@ -191,19 +188,24 @@ impl Lookup<'_> {
     }
 
     fn kind(&mut self, path: &str) -> Kind {
-        let by_attributes = self
-            .objects
-            .repo()
-            .filter(|_| is_inside(path))
-            .and_then(|repo| {
-                self.attributes = self.attributes.take().or_else(|| Attributes::read(repo));
-                self.attributes.as_mut()?.kind(repo, path)
-            });
-        by_attributes.unwrap_or_else(|| Kind::by_name(path))
+        if let Some(repo) = self.objects.repo()
+            && is_inside(path)
+        {
+            if self.attributes.is_none() {
+                self.attributes = Attributes::read(repo);
+            }
+            if let Some(attributes) = &mut self.attributes
+                && let Some(kind) = attributes.kind(repo, path)
+            {
+                return kind;
+            }
+        }
+        Kind::by_name(path)
     }
 }
 
-fn finding(overlap: &FootprintOverlap, locator: &mut Locator) -> Overlap {
+/// Completes an overlap of two footprints with its lines in our working file.
+fn with_lines(overlap: &FootprintOverlap, locator: &mut Locator) -> Overlap {
     let FootprintOverlap {
         level,
         ours,
@@ -227,24 +229,28 @@ fn finding(overlap: &FootprintOverlap, locator: &mut Locator) -> Overlap {
         their_path: theirs.path.clone(),
         how: None,
     });
-    let (lines, their_version) = (lines.unwrap_or_default(), version_of(&theirs.change));
-    let their_name = (symbol.is_none() && theirs.path != ours.path).then(|| theirs.path.clone());
+    let is_renamed = symbol.is_none() && theirs.path != ours.path;
+    let their_name = if is_renamed {
+        Some(theirs.path.clone())
+    } else {
+        None
+    };
     Overlap {
-        lines,
+        lines: lines.unwrap_or_default(),
         their_name,
         clash,
-        their_version,
+        their_version: version_of(&theirs.change),
         ..Overlap::new(*level, ours.path.clone())
     }
 }
 
-/// Stays the same when the change is committed.
+/// A number that identifies a change, and stays the same when the change is committed.
 pub fn version_of(change: &Change) -> u64 {
     let hash = Sha256::digest(postcard::to_stdvec(change).unwrap_or_default());
     u64::from_be_bytes(std::array::from_fn(|at| hash[at]))
 }
 
-/// An empty footprint names no commit.
+/// Asks git for a clean checkout's head, since an empty footprint names no commit.
 fn tips_of_clean(root: &Path) -> Tips {
     let head = local::ask(root, &["rev-parse", "--quiet", "--verify", "HEAD"])
         .ok()

@@ -15,11 +15,12 @@ use presence_proto::text::RepoPath;
 use crate::compare::footprints::{Entry, History};
 use crate::git::diff::Edit;
 use crate::git::{diff, odb};
-use crate::symbols::{Catalog, Suspect, verdict};
+use crate::symbols::{Catalog, Suspect, confirm};
 
-/// For each kind of answer: ten questions about each of 200 machines, in well under a megabyte.
+/// Each cache has room for ten questions about each of 200 machines, in well under a megabyte.
 const MAX_ANSWERS: usize = 2048;
-/// Work that was merged longer ago than this is still recognised by its content.
+/// A test of ancestry reads this many commits. Work merged earlier is still recognised by its
+/// content.
 const MAX_COMMITS_WALKED: usize = 500;
 /// Two versions that differ in more places are not worth keeping in memory to map ranges through.
 pub const MAX_EDITS: usize = 512;
@@ -43,17 +44,17 @@ impl Answers {
     }
 }
 
-/// The questions of one comparison.
-pub struct Asking<'a> {
+/// The [`History`] of one comparison, which reads the repository when no answer is cached.
+pub struct CachedHistory<'a> {
     answers: &'a mut Answers,
     objects: &'a Objects<'a>,
-    /// The one that was needed last, with its commit and the file that it is centred on.
+    /// The catalog that was needed last, with its commit and the file that it was built around.
     catalog: Option<((ObjectId, RepoPath), Catalog<'a>)>,
     /// An object was not here.
     pub missed: bool,
 }
 
-impl<'a> Asking<'a> {
+impl<'a> CachedHistory<'a> {
     pub fn new(answers: &'a mut Answers, objects: &'a Objects<'a>) -> Self {
         Self {
             answers,
@@ -63,17 +64,41 @@ impl<'a> Asking<'a> {
         }
     }
 
+    /// Judges a suspect by the declarations in our base, or returns `None` if they cannot decide.
+    fn judge_by_types(&mut self, suspect: &Suspect, tips: Tips) -> Option<bool> {
+        let head = tips.head?;
+        // Our own commits, or the trunk's, may be what removed the definition.
+        let base = tips
+            .trunk
+            .and_then(|trunk| self.common_ancestor(head, trunk))
+            .unwrap_or(head);
+        let key = (base, confirm::fingerprint(suspect));
+        self.answers.suspects.get(key, || {
+            let wanted = (base, suspect.definer.path.clone());
+            let is_cached = matches!(&self.catalog, Some((known, _)) if *known == wanted);
+            if !is_cached {
+                let catalog = Catalog::of(&self.objects.commit(base)?, &suspect.definer.path)?;
+                self.catalog = Some((wanted, catalog));
+            }
+            let (_, catalog) = self.catalog.as_ref()?;
+            Some(confirm::judge(suspect, catalog))
+        })?
+    }
+
     fn note<T>(&mut self, answer: Option<T>) -> Option<T> {
         self.missed |= answer.is_none();
         answer
     }
 }
 
-impl History for Asking<'_> {
+impl History for CachedHistory<'_> {
     fn edits(&mut self, from: ObjectId, to: ObjectId) -> Option<Arc<[Edit]>> {
         let edits = self.answers.edits.get((from, to), || {
             let edits = diff::edits(&self.objects.text(from)?, &self.objects.text(to)?);
-            (edits.len() <= MAX_EDITS).then(|| edits.into())
+            if edits.len() > MAX_EDITS {
+                return None;
+            }
+            Some(edits.into())
         });
         self.note(edits)
     }
@@ -103,51 +128,34 @@ impl History for Asking<'_> {
         self.note(found).flatten()
     }
 
-    fn confirms(&mut self, suspect: &Suspect, Tips { head, trunk }: Tips) -> bool {
-        if verdict::passes_no_lost_keyword(suspect) {
+    fn confirms(&mut self, suspect: &Suspect, tips: Tips) -> bool {
+        if confirm::passes_no_lost_keyword(suspect) {
             return false;
         }
-        let by_types = head
-            .filter(|_| verdict::needs_declarations(suspect))
-            .and_then(|head| {
-                // Our own commits, or the trunk's, may be what removed the definition.
-                let base = trunk
-                    .and_then(|trunk| self.common_ancestor(head, trunk))
-                    .unwrap_or(head);
-                self.answers
-                    .suspects
-                    .get((base, verdict::fingerprint(suspect)), || {
-                        let wanted = (base, suspect.definer.path.clone());
-                        if self
-                            .catalog
-                            .as_ref()
-                            .is_none_or(|(known, _)| *known != wanted)
-                        {
-                            let catalog =
-                                Catalog::of(&self.objects.commit(base)?, &suspect.definer.path)?;
-                            self.catalog = Some((wanted, catalog));
-                        }
-                        Some(verdict::judge(suspect, &self.catalog.as_ref()?.1))
-                    })?
-            });
-        by_types.unwrap_or(suspect.is_likely_by_name)
+        if confirm::needs_declarations(suspect)
+            && let Some(is_confirmed) = self.judge_by_types(suspect, tips)
+        {
+            return is_confirmed;
+        }
+        suspect.is_likely_by_name
     }
 }
 
-/// Opened on first use and closed after one series of comparisons, so that an idle daemon maps no packs.
+/// A checkout's repository. It is opened on first use and closed after one series of comparisons,
+/// so that an idle daemon maps no packs.
 pub struct Objects<'a> {
     pub root: &'a Path,
     repo: OnceCell<Option<Repository>>,
     /// A repository with the checkout's objects and more.
-    further: (Option<&'a Path>, OnceCell<Option<Repository>>),
+    fetched: (Option<&'a Path>, OnceCell<Option<Repository>>),
 }
 
 impl<'a> Objects<'a> {
-    pub fn new(root: &'a Path, further: Option<&'a Path>) -> Self {
+    pub fn new(root: &'a Path, fetched: Option<&'a Path>) -> Self {
         Self {
             root,
             repo: OnceCell::new(),
-            further: (further, OnceCell::new()),
+            fetched: (fetched, OnceCell::new()),
         }
     }
 
@@ -160,10 +168,10 @@ impl<'a> Objects<'a> {
         self.repo.get_or_init(open).as_ref()
     }
 
-    /// `None` for an id of another hash function than the repository's.
+    /// Picks the repository to read `id` from. Returns `None` if it uses another hash function.
     fn locate(&self, id: ObjectId) -> Option<(&Repository, gix::ObjectId)> {
-        let (path, further) = &self.further;
-        let repo = further
+        let (path, fetched) = &self.fetched;
+        let repo = fetched
             .get_or_init(|| odb::open((*path)?).ok())
             .as_ref()
             .or_else(|| self.repo())?;
@@ -200,7 +208,7 @@ impl<'a> Objects<'a> {
         )
     }
 
-    /// The inner `None` is for unrelated histories.
+    /// Returns `None` if a commit is missing, and `Some(None)` if the histories are unrelated.
     fn common_ancestor(&self, one: ObjectId, other: ObjectId) -> Option<Option<ObjectId>> {
         let (one, other) = (self.commit(one)?, self.commit(other)?);
         let bases = one
@@ -211,7 +219,8 @@ impl<'a> Objects<'a> {
     }
 }
 
-/// Objects never change, so an answer stays true. `None` records that one was missing.
+/// A cache of answers, which stay true since objects never change. `None` records that an object
+/// was missing.
 pub struct Cache<K, V>(HashMap<K, Option<V>>);
 
 impl<K, V> Default for Cache<K, V> {
@@ -223,7 +232,8 @@ impl<K, V> Default for Cache<K, V> {
 impl<K: Eq + Hash, V: Clone> Cache<K, V> {
     pub fn get(&mut self, question: K, ask: impl FnOnce() -> Option<V>) -> Option<V> {
         if self.0.len() >= MAX_ANSWERS && !self.0.contains_key(&question) {
-            // Half, in the map's random order: a round of more questions than fit still finds many.
+            // A random half is dropped, so that a round of more questions than fit still has many
+            // hits.
             let mut keep = false;
             self.0.retain(|_, _| {
                 keep = !keep;

@@ -17,14 +17,14 @@ use crate::paths::is_inside;
 use crate::symbols;
 use crate::symbols::Span;
 
-/// Of source that was not parsed before, in one series of comparisons. The next series goes on.
+/// One series of comparisons parses about this much new source. The next series carries on.
 const MAX_PARSED_BYTES: usize = 256 * 1024;
-/// Of working files, held during one series.
+/// About this many bytes of working files are kept in memory during one series.
 const MAX_HELD_BYTES: usize = 4 * 1024 * 1024;
-/// A name that is used in more places than this is found by searching for it.
+/// At most this many uses of a name are listed. The user finds the rest by searching for it.
 const MAX_USES: usize = 16;
 
-/// What was worked out from content, by its blob id, and so stays true.
+/// Diffs and definitions, cached by blob id so that they never go out of date.
 #[derive(Default)]
 pub struct Places {
     edits: Cache<(ObjectId, ObjectId), Arc<[Edit]>>,
@@ -40,7 +40,7 @@ impl Places {
 
 /// What one series of comparisons has read.
 #[derive(Default)]
-pub struct Reading {
+pub struct WorkingFiles {
     files: HashMap<RepoPath, Option<Rc<Text>>>,
     held_bytes: usize,
     parsed_bytes: usize,
@@ -55,12 +55,16 @@ struct Text {
 pub struct Locator<'a> {
     objects: &'a Objects<'a>,
     places: &'a mut Places,
-    reading: &'a mut Reading,
+    reading: &'a mut WorkingFiles,
     working_tree: Option<WorkingTree<'a>>,
 }
 
 impl<'a> Locator<'a> {
-    pub fn new(objects: &'a Objects<'a>, places: &'a mut Places, reading: &'a mut Reading) -> Self {
+    pub fn new(
+        objects: &'a Objects<'a>,
+        places: &'a mut Places,
+        reading: &'a mut WorkingFiles,
+    ) -> Self {
         Self {
             objects,
             places,
@@ -88,26 +92,23 @@ impl<'a> Locator<'a> {
             .is_some_and(|text| Digest::from(text.id) == digest)
     }
 
-    /// The line that names `definition`, or else what has taken its place.
+    /// Finds the line that names `definition`, or the lines that replaced it if it is gone.
     pub fn definition(
         &mut self,
         file: &ChangedFile,
         definition: &Definition,
     ) -> Option<Vec<Lines>> {
         let line_in = |spans: Arc<[Span]>| {
-            Some(
-                spans
-                    .iter()
-                    .find(|it| it.definition == *definition)?
-                    .name_line,
-            )
+            let span = spans.iter().find(|span| span.definition == *definition)?;
+            Some(span.name_line)
         };
         let text = self.read(&file.path)?;
         if let Some(line) = line_in(self.spans(&file.path, text.id, || Some(text.content.clone()))?)
         {
             return Some(vec![[line, line]]);
         }
-        let (Change::Edited { base, .. }, objects) = (&file.change, self.objects) else {
+        let objects = self.objects;
+        let Change::Edited { base, .. } = &file.change else {
             return None;
         };
         let line = line_in(self.spans(&file.path, *base, || objects.text(*base))?)?;
@@ -147,7 +148,10 @@ impl<'a> Locator<'a> {
 
     /// The innermost definition around the first of `lines`, or else the first that begins in them.
     pub fn within(&mut self, path: &RepoPath, [first, last]: Lines) -> Option<Name> {
-        let text = symbols::can_parse(path).then(|| self.read(path))??;
+        if !symbols::can_parse(path) {
+            return None;
+        }
+        let text = self.read(path)?;
         let spans = self.spans(path, text.id, || Some(text.content.clone()))?;
         let around = spans
             .iter()
@@ -166,7 +170,10 @@ impl<'a> Locator<'a> {
     fn edits(&mut self, base: ObjectId, text: &Text) -> Option<Arc<[Edit]>> {
         self.places.edits.get((base, text.id), || {
             let edits = diff::edits(&self.objects.text(base)?, &text.content);
-            (edits.len() <= MAX_EDITS).then(|| edits.into())
+            if edits.len() > MAX_EDITS {
+                return None;
+            }
+            Some(edits.into())
         })
     }
 
@@ -177,7 +184,10 @@ impl<'a> Locator<'a> {
         content: impl FnOnce() -> Option<Vec<u8>>,
     ) -> Option<Arc<[Span]>> {
         self.places.spans.get((path.clone(), id), || {
-            let content = (self.reading.parsed_bytes < MAX_PARSED_BYTES).then(content)??;
+            if self.reading.parsed_bytes >= MAX_PARSED_BYTES {
+                return None;
+            }
+            let content = content()?;
             self.reading.parsed_bytes += content.len();
             Some(symbols::spans(path, &content).into())
         })
@@ -194,7 +204,10 @@ impl<'a> Locator<'a> {
         if self.working_tree.is_none() {
             self.working_tree = WorkingTree::new(self.objects.repo()?, self.objects.root).ok();
         }
-        let working_tree = self.working_tree.as_mut().filter(|_| is_inside(path))?;
+        if !is_inside(path) {
+            return None;
+        }
+        let working_tree = self.working_tree.as_mut()?;
         let text = match working_tree.read(path.as_str().into()) {
             Version::Text { id, content } => {
                 self.reading.held_bytes += content.len();
@@ -211,13 +224,14 @@ impl<'a> Locator<'a> {
     }
 }
 
-/// A hunk without lines is shown as the line that follows it, or at the end as the last one.
+/// The lines that a hunk covers, counted from 1. An empty hunk is shown as the line that follows
+/// it, or as the last line at the end of the file.
 pub fn lines_of(hunk: Hunk, line_count: u32) -> Lines {
     let first = hunk.start.saturating_add(1);
     [first, hunk.end().max(first)].map(|line| line.min(line_count.max(1)))
 }
 
-/// Makes one of ranges that touch. They come in order.
+/// Joins the ranges that overlap or are adjacent. They must come in order.
 pub fn joined(ranges: impl Iterator<Item = Lines>) -> Vec<Lines> {
     let mut joined = Vec::<Lines>::new();
     for [first, last] in ranges {

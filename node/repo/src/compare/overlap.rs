@@ -1,4 +1,4 @@
-//! One place where a checkout's work meets another side's.
+//! An overlap: one place where both a checkout's work and another side's touch the same code.
 
 use presence_proto::text::{Name, RepoPath};
 use presence_proto::time::Timestamp;
@@ -10,19 +10,21 @@ use crate::git::diff::Lines;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Overlap {
     pub level: Level,
-    /// In this checkout.
+    /// The file's path in this checkout.
     pub path: RepoPath,
-    /// In this checkout's working file. None for a conflict over a deletion, a rename or a binary.
+    /// The lines in this checkout's working file. A conflict over a deletion, a rename or a binary
+    /// has none.
     pub lines: Vec<Lines>,
     /// The definition around the first of those lines.
     pub within: Option<Name>,
     /// The other checkout's file, where one side has renamed it.
     pub their_name: Option<RepoPath>,
-    /// At the level `symbol`.
+    /// The details of an overlap at the level `symbol`.
     pub clash: Option<Clash>,
     /// Git's attributes, or the file's name, say that it is not worth an interruption.
     pub is_quiet: bool,
-    /// Differs once the other side has changed its file again. It is stored, so no run may salt it.
+    /// This number changes when the other side changes its file again. It is stored, so it must be
+    /// the same in every run of the program.
     pub their_version: u64,
     /// The other side's latest commit to its file, where we can read its history.
     pub commit: Option<LatestCommit>,
@@ -32,10 +34,10 @@ pub struct Overlap {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Clash {
     pub name: Name,
-    /// Otherwise we add the use.
+    /// We break the definition and they add the use. If false, it is the other way round.
     pub we_define: bool,
     pub their_path: RepoPath,
-    /// `None` where the defining side has not said.
+    /// How the definition is broken, if the side that breaks it has said.
     pub how: Option<Break>,
 }
 

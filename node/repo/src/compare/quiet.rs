@@ -1,4 +1,4 @@
-//! Files in which an overlap is not worth an interruption.
+//! Recognises quiet files, such as lock files, in which an overlap is not worth an interruption.
 
 use std::collections::HashMap;
 
@@ -22,7 +22,7 @@ pub enum Kind {
     Ordinary,
     /// A lock file, or one marked `linguist-generated`.
     Generated,
-    /// Marked `merge=union`, so that git keeps the lines of both sides.
+    /// A file marked `merge=union`, in which git keeps the lines of both sides.
     Union,
 }
 
@@ -47,7 +47,7 @@ pub fn is_lock_file(path: &str) -> bool {
 pub enum Merging {
     Lines,
     Union,
-    /// As for a binary.
+    /// Git does not merge the file's content, as for a binary.
     Never,
 }
 
@@ -55,7 +55,8 @@ pub enum Merging {
 pub struct Attributes {
     rules: Stack,
     found: Outcome,
-    /// Many sides meet in the same file, and each change of folder reads rules from disk.
+    /// Results are cached, since many sides change the same file and each change of folder reads
+    /// rules from disk.
     known: HashMap<String, Option<Kind>>,
 }
 
@@ -73,13 +74,13 @@ impl Attributes {
         })
     }
 
-    /// `None` where the attributes say nothing.
+    /// How git merges `path`, or `None` if the attributes say nothing.
     pub fn merging(&mut self, repo: &Repository, path: &str) -> Option<Merging> {
         if self.kind(repo, path) == Some(Kind::Union) {
             return Some(Merging::Union);
         }
-        self.found.iter_selected().find_map(|it| {
-            match (it.assignment.name.as_str(), it.assignment.state) {
+        self.found.iter_selected().find_map(|rule| {
+            match (rule.assignment.name.as_str(), rule.assignment.state) {
                 ("merge", StateRef::Unset) => Some(Merging::Never),
                 ("merge", StateRef::Value(driver)) if driver.as_bstr() == "binary" => {
                     Some(Merging::Never)
@@ -89,7 +90,7 @@ impl Attributes {
         })
     }
 
-    /// `None` where the attributes say nothing.
+    /// The kind of file at `path`, or `None` if the attributes say nothing.
     pub fn kind(&mut self, repo: &Repository, path: &str) -> Option<Kind> {
         let kind = self
             .known
@@ -105,8 +106,8 @@ impl Attributes {
             .at_entry(path, Some(Mode::FILE), &repo.objects)
             .ok()?
             .matching_attributes(&mut self.found);
-        self.found.iter_selected().find_map(|it| {
-            match (it.assignment.name.as_str(), it.assignment.state) {
+        self.found.iter_selected().find_map(|rule| {
+            match (rule.assignment.name.as_str(), rule.assignment.state) {
                 ("merge", StateRef::Value(driver)) if driver.as_bstr() == "union" => {
                     Some(Kind::Union)
                 }

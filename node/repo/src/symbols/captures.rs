@@ -1,4 +1,5 @@
-//! Runs a language's query, and sorts what it captured.
+//! Runs a language's tree-sitter query, and sorts the nodes that it captures. `grammar` lists the
+//! names of the captures.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -13,12 +14,13 @@ use super::grammar::Grammar;
 pub struct Captures<'tree> {
     pub definitions: BTreeMap<usize, Parts<'tree>>,
     pub mentions: BTreeMap<usize, (Node<'tree>, Mention<'tree>)>,
-    /// Each with the body of the class that extends it, if one does.
+    /// The classes that are constructed or extended, each with the subclass's body if it is
+    /// extended.
     pub constructed: BTreeMap<usize, Option<Range<usize>>>,
     pub variables: Vec<Node<'tree>>,
     pub functions: Vec<Range<usize>>,
     pub reexports: Vec<Node<'tree>>,
-    /// The matches that tell of types, by their leading capture.
+    /// The matches that give information about types, by the name of their main capture.
     facts: BTreeMap<&'static str, Vec<(Node<'tree>, Parts<'tree>)>>,
 }
 
@@ -46,6 +48,7 @@ impl<'tree> Parts<'tree> {
     }
 }
 
+/// The way in which a name appears in the source.
 #[derive(Clone, Copy)]
 pub enum Mention<'tree> {
     Bare,
@@ -99,12 +102,10 @@ impl<'tree> Captures<'tree> {
             };
             for (role, node) in parts.clone() {
                 match role {
-                    "name" => captures
-                        .definitions
-                        .entry(node.start_byte())
-                        .or_default()
-                        .0
-                        .extend(by_position()),
+                    "name" => {
+                        let definition = captures.definitions.entry(node.start_byte()).or_default();
+                        definition.0.extend(by_position());
+                    }
                     "binds" | "scope" | "self" | "type" | "extended" | "field" | "result"
                     | "package" | "receiver" | "literal" | "keyword" | "super" => {
                         captures
@@ -115,9 +116,8 @@ impl<'tree> Captures<'tree> {
                     }
                     "function" => captures.functions.push(node.byte_range()),
                     "constructed" => {
-                        captures
-                            .constructed
-                            .insert(node.start_byte(), part("within").map(|it| it.byte_range()));
+                        let subclass = part("within").map(|body| body.byte_range());
+                        captures.constructed.insert(node.start_byte(), subclass);
                     }
                     "variable" => captures.variables.push(node),
                     "reexport" => captures.reexports.push(node),
@@ -132,7 +132,10 @@ impl<'tree> Captures<'tree> {
                 }
             }
         }
-        (Instant::now() <= deadline).then_some(captures)
+        if Instant::now() > deadline {
+            return None;
+        }
+        Some(captures)
     }
 
     /// Each node that was captured as `role`, with the rest of its match.
@@ -145,12 +148,12 @@ impl<'tree> Captures<'tree> {
     }
 
     fn mention(&mut self, node: Node<'tree>, mention: Mention<'tree>) {
-        let known = self
+        let (_, known) = self
             .mentions
             .entry(node.start_byte())
             .or_insert((node, mention));
-        if mention.rank() > known.1.rank() {
-            known.1 = mention;
+        if mention.rank() > known.rank() {
+            *known = mention;
         }
     }
 }

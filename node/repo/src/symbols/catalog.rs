@@ -14,21 +14,23 @@ use super::signature::hash;
 use super::{MAX_SOURCE_BYTES, words};
 use crate::git::odb;
 
-/// Of one language, the nearest to the broken definition first.
+/// A catalog has at most this many files, the nearest to the broken definition first.
 const MAX_FILES: usize = 1000;
 const MAX_FOLDERS: usize = 2000;
-/// Parsed in search of one name, the nearest first.
+/// The search for one name parses at most this many files, the nearest first.
 const MAX_CANDIDATES: usize = 8;
-/// For all clones together. Few of them are parsed, and the others take about 400 bytes each.
+/// This many skimmed files are cached for all clones together. Few of them are parsed, and the
+/// others take about 400 bytes each.
 const MAX_REMEMBERED: usize = 2000;
 /// Words after which a name may be declared.
 const DECLARING_WORDS: &str = "fn struct enum trait type const static pub crate def class self func var \
     function let interface async get set public private protected readonly abstract override";
 
-/// By blob, so that a new base costs only the files that differ.
+/// The skimmed files are cached by blob, so that a new base costs only the files that differ.
 static SKIMMED: LazyLock<Mutex<HashMap<gix::ObjectId, Arc<Skimmed>>>> =
     LazyLock::new(Mutex::default);
 
+/// A file that has been searched for clues as plain text, and is parsed only on demand.
 #[derive(Default)]
 struct Skimmed {
     /// Sorted hashes of what the text may declare.
@@ -39,7 +41,7 @@ struct Skimmed {
 #[derive(Clone, Copy, Hash)]
 enum Clue<'a> {
     Declares(&'a [u8]),
-    /// As `impl T` and `func (t T)` do.
+    /// The file adds members to a type, as `impl T` and `func (t T)` do.
     Extends(&'a [u8]),
 }
 
@@ -55,18 +57,20 @@ pub struct File {
     skimmed: OnceCell<Arc<Skimmed>>,
 }
 
+/// One commit's source files in one language.
 pub struct Catalog<'a> {
     repo: &'a gix::Repository,
     files: Vec<File>,
 }
 
 impl<'a> Catalog<'a> {
-    /// The files in the language of `near`, which need not exist.
+    /// Lists the files in the language of the path `near`, which need not exist in the commit.
     pub fn of(commit: &gix::Commit<'a>, near: &str) -> Option<Self> {
-        let (repo, language) = (commit.repo(), Language::of(near)?);
+        let repo = commit.repo();
+        let language = Language::of(near)?;
         let mut files = Vec::new();
         let mut folders = VecDeque::from([(String::new(), commit.tree_id().ok()?.detach())]);
-        // The folders on the way to `near` give their content last, so that it is taken first.
+        // The walk heads for `near` first. The folders that it passes wait here, innermost last.
         let mut outer = Vec::new();
         for _ in 0..MAX_FOLDERS {
             if folders.is_empty() {
@@ -77,8 +81,8 @@ impl<'a> Catalog<'a> {
             };
             let mut inward = None;
             for entry in repo.find_tree(id).ok()?.iter().flatten() {
-                let (path, id): (String, _) =
-                    (format!("{folder}{}", entry.filename()), entry.object_id());
+                let path = format!("{folder}{}", entry.filename());
+                let id = entry.object_id();
                 if entry.mode().is_tree() && near.starts_with(&format!("{path}/")) {
                     inward = Some((path + "/", id));
                 } else if entry.mode().is_tree() {
@@ -91,13 +95,13 @@ impl<'a> Catalog<'a> {
                     });
                 }
             }
-            match inward {
-                Some(inward) => outer.extend(
-                    Some(std::mem::replace(&mut folders, [inward].into()))
-                        .filter(|it| !it.is_empty()),
-                ),
-                None if files.len() >= MAX_FILES => break,
-                None => {}
+            if let Some(inward) = inward {
+                let passed = std::mem::replace(&mut folders, [inward].into());
+                if !passed.is_empty() {
+                    outer.push(passed);
+                }
+            } else if files.len() >= MAX_FILES {
+                break;
             }
         }
         files.sort_by_key(|file| std::cmp::Reverse(nearness(&file.path, near)));
@@ -109,7 +113,7 @@ impl<'a> Catalog<'a> {
         &self.files
     }
 
-    /// The files that may declare `name`, as a member of `owner` if that is given, or add to it.
+    /// Parses the files that may declare or extend `name`, as a member of `owner` if that is given.
     pub fn search(
         &self,
         owner: Option<&str>,
@@ -117,8 +121,9 @@ impl<'a> Catalog<'a> {
         near: &str,
     ) -> Vec<(&File, &Declarations)> {
         let name = Clue::Declares(name.as_bytes()).digest();
-        let owner = owner
-            .map(|it| [Clue::Declares, Clue::Extends].map(|clue| clue(it.as_bytes()).digest()));
+        let owner = owner.map(|owner| {
+            [Clue::Declares, Clue::Extends].map(|clue| clue(owner.as_bytes()).digest())
+        });
         let fits = |file: &&File| {
             let has = |clue| self.skim(file).clues.binary_search(&clue).is_ok();
             has(name) && owner.is_none_or(|clues| clues.into_iter().any(has))
@@ -147,12 +152,10 @@ impl<'a> Catalog<'a> {
 
     fn skim<'f>(&self, file: &'f File) -> &'f Skimmed {
         file.skimmed.get_or_init(|| {
-            if let Some(known) = SKIMMED
-                .lock()
-                .ok()
-                .and_then(|known| known.get(&file.id).cloned())
+            if let Ok(known) = SKIMMED.lock()
+                && let Some(skimmed) = known.get(&file.id)
             {
-                return known;
+                return skimmed.clone();
             }
             let Some(text) = self.text(file) else {
                 return Arc::default();
@@ -172,7 +175,7 @@ impl<'a> Catalog<'a> {
     }
 }
 
-/// How many parts of their paths two files share.
+/// How many leading components two paths share.
 pub fn nearness(one: &str, other: &str) -> usize {
     one.split('/')
         .zip(other.split('/'))
@@ -180,7 +183,8 @@ pub fn nearness(one: &str, other: &str) -> usize {
         .count()
 }
 
-/// Errs towards too many: a wrong clue costs only a parse.
+/// Guesses what a text declares, without parsing it. It errs towards too many clues, since a wrong
+/// one costs only a parse.
 fn clues(text: &[u8]) -> Vec<u32> {
     let declaring: Vec<_> = DECLARING_WORDS.split(' ').map(str::as_bytes).collect();
     let mut clues = Vec::new();
@@ -192,29 +196,24 @@ fn clues(text: &[u8]) -> Vec<u32> {
             clues.extend(super::words(rest).next().map(Clue::Declares));
         } else if words.first().is_some_and(|first| *first == b"impl") {
             clues.extend(words.iter().copied().map(Clue::Extends));
-            clues.extend(
-                words
-                    .windows(2)
-                    .filter(|it| it[0] == b"for")
-                    .map(|it| Clue::Declares(it[1])),
-            );
+            for pair in words.windows(2) {
+                if pair[0] == b"for" {
+                    clues.push(Clue::Declares(pair[1]));
+                }
+            }
         } else {
-            // A field, a variant or a method of TypeScript has no word in front of it.
-            let first = words.first().filter(|it| {
-                line.strip_prefix(**it)
-                    .is_some_and(|rest| !rest.starts_with(b"."))
-            });
-            let declared = words
-                .windows(2)
-                .filter(|it| declaring.contains(&it[0]))
-                .map(|it| it[1]);
-            clues.extend(
-                first
-                    .copied()
-                    .into_iter()
-                    .chain(declared)
-                    .map(Clue::Declares),
-            );
+            // A field, a variant or a TypeScript method is declared with no keyword in front of it.
+            if let Some(&first) = words.first()
+                && let Some(rest) = line.strip_prefix(first)
+                && !rest.starts_with(b".")
+            {
+                clues.push(Clue::Declares(first));
+            }
+            for pair in words.windows(2) {
+                if declaring.contains(&pair[0]) {
+                    clues.push(Clue::Declares(pair[1]));
+                }
+            }
         }
     }
     let mut hashes: Vec<_> = clues.into_iter().map(Clue::digest).collect();

@@ -5,24 +5,24 @@ use std::collections::BTreeMap;
 use presence_proto::footprint::Definition;
 use presence_proto::text::Name;
 
-use super::captures::Captures;
+use super::access_path::{AccessPath, AccessPaths, Step};
+use super::captures::{Captures, Parts};
 use super::outline::{Span, word};
 use super::scopes::Scopes;
-use super::trail::{Step, Trail, Trails};
 
 #[derive(Clone, Debug)]
 pub enum Declaration {
-    /// With what it inherits from, implements, embeds or stands for.
-    Type { bases: Trails },
+    /// A type, with what it inherits from, implements, embeds or is an alias of.
+    Type { bases: AccessPaths },
     /// Rust's `impl Trait for Type`, in another file than the type's.
-    Extension { bases: Trails },
-    /// A function is taken for its result.
-    Value(Trails),
+    Extension { bases: AccessPaths },
+    /// A variable or a field with its type, or a function with the type of its result.
+    Value(AccessPaths),
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Declarations {
-    /// In Go, where a folder's name need not be that of its package.
+    /// The name of a Go file's package, which need not be that of its folder.
     pub package: Option<Name>,
     all: BTreeMap<Definition, Declaration>,
 }
@@ -35,35 +35,26 @@ impl Declarations {
             package,
             all: BTreeMap::new(),
         };
+        let bases_in = |parts: &Parts| {
+            let base = parts.get("base");
+            base.map(|base| scopes.written_type(base))
+                .unwrap_or_default()
+        };
+        let top_level = |name| Definition {
+            name: word(name),
+            owner: None,
+        };
         for (name, parts) in captures.with("type") {
-            let bases = parts
-                .get("base")
-                .map(|base| scopes.written_type(base))
-                .unwrap_or_default();
-            found.add(
-                Definition {
-                    name: word(name),
-                    owner: None,
-                },
-                Declaration::Type { bases },
-            );
+            let bases = bases_in(parts);
+            found.add(top_level(name), Declaration::Type { bases });
         }
         for (name, parts) in captures.with("extended") {
-            let bases = parts
-                .get("base")
-                .map(|base| scopes.written_type(base))
-                .unwrap_or_default();
-            found.add(
-                Definition {
-                    name: word(name),
-                    owner: None,
-                },
-                Declaration::Extension { bases },
-            );
+            let bases = bases_in(parts);
+            found.add(top_level(name), Declaration::Extension { bases });
         }
         let results: BTreeMap<_, _> = captures
             .with("result")
-            .map(|(it, _)| (it.start_byte(), it))
+            .map(|(node, _)| (node.start_byte(), node))
             .collect();
         for span in spans {
             let parts = &captures.definitions[&span.name_offset];
@@ -71,13 +62,13 @@ impl Declarations {
                 results
                     .range(span.bytes.clone())
                     .take(4)
-                    .map(|(_, it)| scopes.value(*it))
+                    .map(|(_, node)| scopes.value(*node))
             };
-            let trails = match parts.get("typed").or(parts.get("value")) {
+            let access_paths = match parts.get("typed").or(parts.get("value")) {
                 None if parts.get("parameters").is_some() => returned().collect(),
                 _ => scopes.described(parts),
             };
-            found.add(span.definition.clone(), Declaration::Value(trails));
+            found.add(span.definition.clone(), Declaration::Value(access_paths));
         }
         for (name, parts) in captures.with("field") {
             let Some(owner) = scopes.owner(name) else {
@@ -95,7 +86,9 @@ impl Declarations {
     fn add(&mut self, definition: Definition, new: Declaration) {
         use Declaration::{Extension, Type, Value};
         match (self.all.get_mut(&definition), new) {
-            (None, new) => _ = self.all.insert(definition, new),
+            (None, new) => {
+                self.all.insert(definition, new);
+            }
             (
                 Some(Type { bases: known } | Extension { bases: known }),
                 Type { bases: more } | Extension { bases: more },
@@ -116,63 +109,59 @@ impl Declarations {
 
     /// The types that have a member by this name.
     pub fn owners<'a>(&'a self, name: &'a Name) -> impl Iterator<Item = &'a Name> {
-        let from_first = self.all.range(
-            Definition {
-                name: name.clone(),
-                owner: None,
-            }..,
-        );
-        from_first
-            .take_while(move |(it, _)| it.name == *name)
-            .filter_map(|(it, _)| it.owner.as_ref())
+        let first = Definition {
+            name: name.clone(),
+            owner: None,
+        };
+        self.all
+            .range(first..)
+            .take_while(move |(definition, _)| definition.name == *name)
+            .filter_map(|(definition, _)| definition.owner.as_ref())
     }
 
-    /// The trail to a value whose `member` is used, without the names that `old` lacks, since a reader
-    /// cannot look those up.
+    /// Rewrites the access path of a value whose `member` is used, so that it starts from names
+    /// that `old` has too. A peer cannot look up a name that only our change declares.
     pub fn without_new_names(
         &self,
         old: &Self,
-        trail: &Trail,
+        access_path: &AccessPath,
         member: &str,
         rounds: u8,
-    ) -> Vec<Trail> {
-        let [Step::Name(first), rest @ ..] = &trail.0[..] else {
-            return vec![trail.clone()];
+    ) -> Vec<AccessPath> {
+        let [Step::Name(first), rest @ ..] = &access_path.0[..] else {
+            return vec![access_path.clone()];
         };
-        let new_member = |name| {
-            self.get(Some(first), name)
-                .filter(|_| old.get(Some(first), name).is_none())
+        let if_new = |owner: Option<&str>, name: &str| match old.get(owner, name) {
+            Some(_) => None,
+            None => self.get(owner, name),
         };
+        let new_member = |name| if_new(Some(first), name);
         let rest = rest.strip_prefix(&[Step::Call]).unwrap_or(rest);
-        let (start, rest) = match (
-            self.get(None, first)
-                .filter(|_| old.get(None, first).is_none()),
-            rest,
-        ) {
+        let (start, rest) = match (if_new(None, first), rest) {
             (_, [Step::Name(name), rest @ ..])
-                if let Some(Declaration::Value(it)) = new_member(name) =>
+                if let Some(Declaration::Value(access_paths)) = new_member(name) =>
             {
-                (it, rest)
+                (access_paths, rest)
             }
-            (None | Some(Declaration::Extension { .. }), _) => return vec![trail.clone()],
+            (None | Some(Declaration::Extension { .. }), _) => return vec![access_path.clone()],
             (Some(Declaration::Type { .. }), []) if new_member(member).is_some() => {
-                return vec![trail.clone()];
+                return vec![access_path.clone()];
             }
             (Some(Declaration::Type { bases }), rest) => {
                 (bases, rest.strip_prefix(&[Step::Base]).unwrap_or(rest))
             }
-            (Some(Declaration::Value(trails)), rest) => (trails, rest),
+            (Some(Declaration::Value(access_paths)), rest) => (access_paths, rest),
         };
-        let longer = rest
-            .iter()
-            .fold(start.clone(), |trails, step| trails.then(step.clone()));
+        let longer = rest.iter().fold(start.clone(), |access_paths, step| {
+            access_paths.then(step.clone())
+        });
         if longer.is_unknown() || rounds == 0 {
-            return vec![Trail::default()];
+            return vec![AccessPath::default()];
         }
         longer
             .0
             .iter()
-            .flat_map(|trail| self.without_new_names(old, trail, member, rounds - 1))
+            .flat_map(|access_path| self.without_new_names(old, access_path, member, rounds - 1))
             .collect()
     }
 }

@@ -1,19 +1,19 @@
-//! The trails of expressions and of written types, in all four grammars.
+//! Turns an expression or a written type into access paths, in all four languages.
 
 use presence_proto::footprint::Language;
 use tree_sitter::Node;
 
+use super::access_path::{AccessPaths, Step};
 use super::outline::word;
 use super::scopes::Scopes;
-use super::trail::{Step, Trails};
 
-/// Bounds the stack, whatever the source.
+/// This limit on nesting keeps any source from overflowing the stack.
 const MAX_DEPTH: u8 = 24;
-/// Types through which the members of their parameter are reached.
+/// These wrappers have the members of their type parameter, as `Box<T>` has those of `T`.
 const TRANSPARENT_TYPES: &str = "Box Rc Arc Cow Pin Ref RefMut MutexGuard Optional Union Type type Final \
     ClassVar Annotated Promise Readonly Partial Required NonNullable Omit Pick";
 /// Types that say nothing about a value.
-const OPEN_TYPES: &str = "Any any unknown object Literal Callable None _";
+const VAGUE_TYPES: &str = "Any any unknown object Literal Callable None _";
 /// Functions whose result has the elements of their first argument.
 const KEEPING_FUNCTIONS: &str = "enumerate reversed sorted list tuple set iter append";
 
@@ -28,17 +28,20 @@ pub fn children(node: Node) -> Vec<Node> {
 }
 
 impl Scopes<'_> {
-    pub fn value(&self, node: Node) -> Trails {
+    pub fn value(&self, node: Node) -> AccessPaths {
         self.value_at(Some(node), 0)
     }
 
-    pub fn written_type(&self, node: Node) -> Trails {
+    pub fn written_type(&self, node: Node) -> AccessPaths {
         self.type_at(Some(node), 0)
     }
 
-    fn value_at(&self, node: Option<Node>, depth: u8) -> Trails {
-        let Some(node) = node.filter(|_| depth < MAX_DEPTH) else {
-            return Trails::default();
+    fn value_at(&self, node: Option<Node>, depth: u8) -> AccessPaths {
+        if depth >= MAX_DEPTH {
+            return AccessPaths::default();
+        }
+        let Some(node) = node else {
+            return AccessPaths::default();
         };
         let value = |node| self.value_at(node, depth + 1);
         let field = |names: &[&str]| names.iter().find_map(|name| node.child_by_field_name(name));
@@ -46,13 +49,16 @@ impl Scopes<'_> {
         match node.kind() {
             // The arguments of Rust's macros are only a row of tokens.
             "token_tree" => {
-                value(node.prev_sibling().filter(|it| it.kind() == "identifier")).then(Step::Call)
+                let callee = node
+                    .prev_sibling()
+                    .filter(|before| before.kind() == "identifier");
+                value(callee).then(Step::Call)
             }
             "identifier"
                 if self.language == Language::Rust
                     && let Some(sign) = node
                         .prev_sibling()
-                        .filter(|it| matches!(it.kind(), "." | "::")) =>
+                        .filter(|before| matches!(before.kind(), "." | "::")) =>
             {
                 value(sign.prev_sibling()).member(&word(node, self.source))
             }
@@ -64,7 +70,7 @@ impl Scopes<'_> {
                     Some(name) if name.kind() != "integer_literal" => {
                         on.member(&word(name, self.source))
                     }
-                    // A newtype, or a tuple.
+                    // A numbered field belongs to a newtype or a tuple.
                     _ => on.then(Step::Element),
                 }
             }
@@ -103,22 +109,29 @@ impl Scopes<'_> {
             | "ternary_expression" => {
                 let mut parts = children(node);
                 let operator = field(&["operator"]).map(|operator| operator.kind());
+                // The value may be that of any operand but a condition.
                 match (node.kind(), operator) {
-                    ("ternary_expression", _) if parts.len() == 3 => _ = parts.remove(0),
-                    ("conditional_expression", _) if parts.len() == 3 => _ = parts.remove(1),
+                    ("ternary_expression", _) if parts.len() == 3 => {
+                        parts.remove(0);
+                    }
+                    ("conditional_expression", _) if parts.len() == 3 => {
+                        parts.remove(1);
+                    }
                     (_, Some("or" | "||" | "??")) => {}
                     _ => parts.clear(),
                 }
                 parts.into_iter().map(|part| value(Some(part))).collect()
             }
-            "string" | "template_string" | "string_literal" | "regex" => Trails::from_name("str"),
-            _ => Trails::default(),
+            "string" | "template_string" | "string_literal" | "regex" => {
+                AccessPaths::from_name("str")
+            }
+            _ => AccessPaths::default(),
         }
     }
 
-    fn result_of_call(&self, call: Node, depth: u8) -> Trails {
+    fn result_of_call(&self, call: Node, depth: u8) -> AccessPaths {
         let Some(callee) = call.child_by_field_name("function") else {
-            return Trails::default();
+            return AccessPaths::default();
         };
         let argument = call
             .child_by_field_name("arguments")
@@ -137,9 +150,12 @@ impl Scopes<'_> {
         }
     }
 
-    fn type_at(&self, node: Option<Node>, depth: u8) -> Trails {
-        let Some(node) = node.filter(|_| depth < MAX_DEPTH) else {
-            return Trails::default();
+    fn type_at(&self, node: Option<Node>, depth: u8) -> AccessPaths {
+        if depth >= MAX_DEPTH {
+            return AccessPaths::default();
+        }
+        let Some(node) = node else {
+            return AccessPaths::default();
         };
         let written = |node| self.type_at(node, depth + 1);
         let all = |nodes: &[Node]| {
@@ -149,11 +165,11 @@ impl Scopes<'_> {
                 .collect()
         };
         let field = |names: &[&str]| names.iter().find_map(|name| node.child_by_field_name(name));
-        let is_open = |name: Node| is_among(OPEN_TYPES, &word(name, self.source));
+        let is_vague = |name: Node| is_among(VAGUE_TYPES, &word(name, self.source));
         match node.kind() {
             "identifier" | "type_identifier" | "package_identifier" | "primitive_type"
             | "predefined_type"
-                if !is_open(node) =>
+                if !is_vague(node) =>
             {
                 self.lookup(node)
             }
@@ -165,42 +181,43 @@ impl Scopes<'_> {
             | "attribute"
             | "member_expression"
             | "selector_expression" => match children(node)[..] {
-                [module, name] if !is_open(name) => {
+                [module, name] if !is_vague(name) => {
                     let qualifier = word(module, self.source);
                     let is_module = self.language == Language::Rust
                         && qualifier.starts_with(char::is_lowercase);
                     let start = if is_module {
-                        Trails::from_qualifier(&qualifier)
+                        AccessPaths::from_qualifier(&qualifier)
                     } else {
                         written(Some(module))
                     };
                     start.member(&word(name, self.source))
                 }
-                _ => Trails::default(),
+                _ => AccessPaths::default(),
             },
             "generic_type" | "generic_type_with_turbofish" | "subscript" => {
                 let parts = children(node);
-                let Some((&head, mut parameters)) =
-                    parts.split_first().filter(|it| !is_open(*it.0))
-                else {
-                    return Trails::default();
+                let Some((&head, rest)) = parts.split_first() else {
+                    return AccessPaths::default();
                 };
-                let listed = parts
-                    .last()
-                    .filter(|_| node.kind() != "subscript")
-                    .map(|list| children(*list));
-                parameters = listed.as_deref().unwrap_or(parameters);
+                if is_vague(head) {
+                    return AccessPaths::default();
+                }
+                // Python's parameters follow the head, and the other grammars put them in a list.
+                let mut parameters = match parts.last() {
+                    Some(list) if node.kind() != "subscript" => children(*list),
+                    _ => rest.to_vec(),
+                };
                 let name = word(head, self.source);
                 if is_among("Result Annotated Omit Pick", &name) {
-                    parameters = &parameters[..parameters.len().min(1)];
+                    parameters.truncate(1);
                 }
-                let inner: Trails = all(parameters);
-                match is_among(TRANSPARENT_TYPES, &name) {
-                    true => inner,
-                    false => [written(Some(head)), inner.then(Step::Container)]
-                        .into_iter()
-                        .collect(),
+                let inner: AccessPaths = all(&parameters);
+                if is_among(TRANSPARENT_TYPES, &name) {
+                    return inner;
                 }
+                [written(Some(head)), inner.then(Step::Container)]
+                    .into_iter()
+                    .collect()
             }
             "slice_type" | "array_type" | "map_type" | "channel_type" => {
                 written(field(&["element", "value"]).or(node.named_child(0))).then(Step::Container)
@@ -210,11 +227,11 @@ impl Scopes<'_> {
                     .filter(|first| first.kind() == "index_signature"),
             ),
             "index_signature" => written(field(&["type"])).then(Step::Container),
-            "tuple_type" => Trails::then(all(&children(node)), Step::Container),
+            "tuple_type" => AccessPaths::then(all(&children(node)), Step::Container),
             "reference_type" | "parameter_declaration" | "unary_expression" => {
                 written(children(node).pop())
             }
-            // Go's results: the first is the one that matters.
+            // Of a Go function's results, only the first one matters.
             "parameter_list" => written(node.named_child(0)),
             "type"
             | "type_annotation"
@@ -233,12 +250,13 @@ impl Scopes<'_> {
             | "constraint"
             | "ordered_field_declaration_list"
             | "tuple" => all(&children(node)),
-            // A forward reference. Any other text must stay where it is.
+            // A quoted class name is a forward reference. No other string may be read, since access
+            // paths are sent to peers.
             "string" if self.language == Language::Python => match children(node)[..] {
                 [_, name, _] if is_class_name(&self.source[name.byte_range()]) => self.lookup(name),
-                _ => Trails::default(),
+                _ => AccessPaths::default(),
             },
-            _ => Trails::default(),
+            _ => AccessPaths::default(),
         }
     }
 }

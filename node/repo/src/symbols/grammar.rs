@@ -1,6 +1,6 @@
 //! The grammar and the query of each language, compiled on first use.
 //!
-//! A query speaks through these captures:
+//! The queries, in the `.scm` files, use these captures:
 //!
 //! | Capture | Meaning |
 //! |---|---|
@@ -16,7 +16,7 @@
 //! | `@member`, `@on` | A use of a member, and the word in front of it, which may be a value |
 //! | `@constructed` | A use of a class that also relies on its constructor |
 //! | `@super` | A call of the inherited constructor, `@within` a class that extends a `@constructed` one |
-//! | `@ignore` | A name that is no use |
+//! | `@ignore` | A name that does not count as a use |
 //!
 //! These tell which type a member is used on:
 //!
@@ -71,7 +71,7 @@ static TYPESCRIPT: LazyLock<Grammar> = LazyLock::new(|| {
         include_str!("typescript.scm"),
     )
 });
-/// Reads JavaScript too, with or without JSX.
+/// This grammar also reads JavaScript, with or without JSX.
 static TSX: LazyLock<Grammar> = LazyLock::new(|| {
     Grammar::new(
         Language::TypeScript,

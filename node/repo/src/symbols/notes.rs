@@ -1,35 +1,44 @@
-//! Evidence that the wire format of a file's symbols has no field for.
+//! Notes carry evidence about symbols for which the wire format has no field.
 //!
-//! Notes travel at the end of the list of nearby types. Each has a sign that no type's name has, so
-//! none is taken for a type, and a list that is too long loses its notes first.
+//! They travel as text at the end of a file's list of nearby types. Each has a character that no
+//! type's name has, so none is mistaken for a type. A list that is too long loses its notes first.
 
 use presence_proto::footprint::{Definition, Symbols};
 use presence_proto::text::Name;
 
-use super::trail::Trail;
+use super::access_path::AccessPath;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Note {
-    /// `get<Cart.items`: new code uses this member of such a value.
-    Receiver { member: Name, trail: Trail },
-    /// `total(tax`: new code passes this argument by its name.
+    /// New code uses `member` on the value at an access path. It is written `get<Cart.items`.
+    Receiver {
+        member: Name,
+        access_path: AccessPath,
+    },
+    /// New code passes an argument by its name. It is written `total(tax`.
     Keyword { function: Name, keyword: Name },
-    /// `total!Cart=tax`: the definition breaks only the calls that pass such an argument by name.
+    /// The definition breaks only the calls that pass this argument by its name. It is written
+    /// `total!Cart=tax`.
     LostKeyword {
         definition: Definition,
         keyword: Name,
     },
-    /// `total!Cart`: the member is gone, so one that its type inherits takes its place.
+    /// A member is gone, so an inherited one may take its place. It is written `total!Cart`.
     Gone(Definition),
 }
 
 impl Note {
-    /// `None` if it is too long to travel whole.
+    /// The note as text, or `None` if it is too long to travel whole.
     pub fn write(&self) -> Option<Name> {
-        let label =
-            |it: &Definition| format!("{}!{}", it.name, it.owner.as_deref().unwrap_or_default());
+        let label = |definition: &Definition| {
+            let owner = definition.owner.as_deref().unwrap_or_default();
+            format!("{}!{owner}", definition.name)
+        };
         let text = match self {
-            Self::Receiver { member, trail } => format!("{member}<{trail}"),
+            Self::Receiver {
+                member,
+                access_path,
+            } => format!("{member}<{access_path}"),
             Self::Keyword { function, keyword } => format!("{function}({keyword}"),
             Self::LostKeyword {
                 definition,
@@ -37,10 +46,13 @@ impl Note {
             } => format!("{}={keyword}", label(definition)),
             Self::Gone(definition) => label(definition),
         };
-        (text.len() <= Name::MAX_CHARS).then(|| text.into())
+        if text.len() > Name::MAX_CHARS {
+            return None;
+        }
+        Some(text.into())
     }
 
-    pub fn is_one(text: &str) -> bool {
+    pub fn is_note(text: &str) -> bool {
         text.contains(['<', '(', '!'])
     }
 
@@ -50,12 +62,16 @@ impl Note {
             let (sign, rest) = text.strip_prefix(name)?.split_at_checked(1)?;
             let definition = |owner: &str| Definition {
                 name: name.into(),
-                owner: (!owner.is_empty()).then(|| owner.into()),
+                owner: if owner.is_empty() {
+                    None
+                } else {
+                    Some(owner.into())
+                },
             };
             Some(match (sign, rest.split_once('=')) {
                 ("<", _) => Self::Receiver {
                     member: name.into(),
-                    trail: Trail::parse(rest),
+                    access_path: AccessPath::parse(rest),
                 },
                 ("(", _) => Self::Keyword {
                     function: name.into(),

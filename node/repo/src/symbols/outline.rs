@@ -1,4 +1,4 @@
-//! What one version of a source file defines and uses.
+//! Parses one version of a source file into an outline of what it defines and uses.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Range;
@@ -8,17 +8,17 @@ use presence_proto::footprint::{Definition, Language, Reference, Route};
 use presence_proto::text::Name;
 use tree_sitter::{Node, ParseOptions, Parser, Point};
 
+use super::access_path::AccessPath;
 use super::captures::{Captures, Mention};
 use super::declarations::Declarations;
 use super::grammar::Grammar;
 use super::notes::Note;
 use super::scopes::Scopes;
 use super::signature::Signature;
-use super::trail::Trail;
 use crate::git::diff::Lines;
 
-/// Recovering from syntax errors can take very long, and other checkouts wait meanwhile. In a study, an
-/// unoptimised parser on a busy machine must not pass for a missed break.
+/// Recovering from syntax errors can take very long, and other checkouts wait meanwhile. Tests
+/// allow more, so that the accuracy studies do not count a slow parse as a missed break.
 const MAX_PARSE_TIME: Duration = Duration::from_secs(if cfg!(test) { 120 } else { 2 });
 
 /// Where a definition is written.
@@ -32,24 +32,25 @@ pub struct Span {
 }
 
 impl Span {
-    /// `parse_token`, `Parser.parse`, or `Parser()` for a constructor.
+    /// The name that users see: `parse_token`, `Parser.parse`, or `Parser()` for a constructor.
     pub fn label(&self) -> Name {
         let Definition { name, owner } = &self.definition;
-        owner
-            .as_ref()
-            .map_or_else(|| name.clone(), |owner| format!("{owner}.{name}").into())
+        match owner {
+            Some(owner) => format!("{owner}.{name}").into(),
+            None => name.clone(),
+        }
     }
 }
 
 #[derive(Default)]
 pub struct Outline {
-    /// In the order of the source.
+    /// The file's definitions, in the order of the source.
     pub spans: Vec<Span>,
     /// Overloads and conditional compilation give one name several signatures.
     pub definitions: BTreeMap<Definition, Vec<Signature>>,
-    /// Each with the byte offsets where it occurs.
+    /// The names that the file uses, each with the byte offsets where it occurs.
     pub references: BTreeMap<Reference, Vec<usize>>,
-    /// What is known of its uses, each with how often it occurs.
+    /// What is known about those uses, with how often each note occurs.
     pub notes: BTreeMap<Note, usize>,
     pub declarations: Declarations,
     pub has_errors: bool,
@@ -96,7 +97,7 @@ impl Outline {
         Some(outline)
     }
 
-    /// Whether the file has a definition by this name that is no member.
+    /// Whether the file has a definition by this name that is not a member of a type.
     pub fn defines(&self, name: &Name) -> bool {
         self.definitions.contains_key(&Definition {
             name: name.clone(),
@@ -106,13 +107,12 @@ impl Outline {
 
     /// The definitions by this name, of any owner.
     pub fn named<'a>(&'a self, name: &'a Name) -> impl Iterator<Item = &'a Definition> {
-        let from_first = self.definitions.range(
-            Definition {
-                name: name.clone(),
-                owner: None,
-            }..,
-        );
-        from_first
+        let first = Definition {
+            name: name.clone(),
+            owner: None,
+        };
+        self.definitions
+            .range(first..)
             .map(|(definition, _)| definition)
             .take_while(move |definition| definition.name == *name)
     }
@@ -142,11 +142,10 @@ impl Outline {
             let owner = part("owner").map(|owner| word(owner, source));
             let around = self.function_around(name.start_byte()).cloned();
             let start = part("definition").map_or(name.start_byte(), |whole| whole.start_byte());
-            if around
+            let is_in_function = around
                 .as_ref()
-                .is_some_and(|function| function.start < start)
-                && owner.is_none()
-            {
+                .is_some_and(|function| function.start < start);
+            if is_in_function && owner.is_none() {
                 captures.variables.push(name);
                 continue;
             }
@@ -191,17 +190,17 @@ impl Outline {
         let types = captures
             .with("literal")
             .map(|(node, parts)| (scopes.written_type(node), parts));
-        for (mut trails, parts) in values.chain(types) {
+        for (mut access_paths, parts) in values.chain(types) {
             let Some(member) = parts.get("member").or(parts.get("use")) else {
                 continue;
             };
-            if trails.is_unknown() {
-                trails.0.push(Trail::default());
+            if access_paths.is_unknown() {
+                access_paths.0.push(AccessPath::default());
             }
-            for trail in trails.0 {
+            for access_path in access_paths.0 {
                 add(Note::Receiver {
                     member: word(member, scopes.source),
-                    trail,
+                    access_path,
                 });
             }
         }
@@ -236,7 +235,7 @@ impl Outline {
             .collect();
         let is_variable = |node| match language {
             Language::Rust | Language::Go => scopes.is_variable(node),
-            // Here a name can be used above the line that makes it local.
+            // In these languages a name can be used above the line that makes it local.
             Language::Python | Language::TypeScript => variables.contains(&scoped(node)),
         };
         let mut imports = HashMap::new();
@@ -298,7 +297,7 @@ impl Outline {
 }
 
 /// The one name that a node stands for: `Map` for `&a::Map<K>`, `util` for `"../lib/util.js"`.
-/// Nothing else of the source can leave through here.
+/// Peers are sent these names, so no other text of the source may be returned.
 pub fn word(node: Node, source: &[u8]) -> Name {
     let text = String::from_utf8_lossy(&source[node.byte_range()]);
     let plain = text

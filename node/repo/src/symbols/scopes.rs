@@ -1,4 +1,4 @@
-//! What the variables of one file stand for, at each place.
+//! Tracks which variables are visible at each place in a file, and what is known of their types.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
@@ -7,14 +7,14 @@ use presence_proto::footprint::Language;
 use presence_proto::text::Name;
 use tree_sitter::Node;
 
+use super::access_path::{AccessPaths, Step};
 use super::captures::{Captures, Mention, Parts};
 use super::expressions::children;
 use super::outline::word;
-use super::trail::{Step, Trails};
 
 /// The words for the type that a method belongs to, or its value.
 const OWN_NAMES: [&str; 4] = ["self", "this", "cls", "Self"];
-/// Bounds the stack, whatever the source.
+/// This limit on nesting keeps any source from overflowing the stack.
 const MAX_PATTERN_DEPTH: u8 = 8;
 /// Where a variable that is not local stops being visible.
 const TO_THE_END: usize = usize::MAX;
@@ -22,13 +22,14 @@ const TO_THE_END: usize = usize::MAX;
 pub struct Scopes<'a> {
     pub source: &'a [u8],
     pub language: Language,
-    /// Each imported name with its module, unless it is one.
+    /// Each imported name with its module, or with `None` if the name is itself a module.
     imports: HashMap<Name, Option<Name>>,
-    /// In the order of the source, each with where it is visible.
-    variables: HashMap<Name, Vec<(Range<usize>, Trails)>>,
-    /// Where the names of local variables are bound.
+    /// The bindings of each name in the order of the source, with the bytes in which each is
+    /// visible.
+    variables: HashMap<Name, Vec<(Range<usize>, AccessPaths)>>,
+    /// The offsets at which local variables are bound.
     bound: HashSet<usize>,
-    /// The bodies of classes and their like, in order.
+    /// The bodies of classes, `impl` blocks and the like, in order, each with its type's name.
     types: Vec<(Range<usize>, Name)>,
 }
 
@@ -56,7 +57,11 @@ impl<'a> Scopes<'a> {
             types: types.collect(),
         };
         scopes.types.sort_by_key(|(range, _)| range.start);
+        scopes.bind_variables(captures);
+        scopes
+    }
 
+    fn bind_variables(&mut self, captures: &Captures) {
         let mut blocks: Vec<_> = captures
             .with("scope")
             .map(|(node, _)| node.byte_range())
@@ -76,8 +81,9 @@ impl<'a> Scopes<'a> {
             .collect();
         let patterns: BTreeMap<_, _> = bindings
             .iter()
-            .map(|(it, _)| (it.start_byte(), it.end_byte()))
+            .map(|(pattern, _)| (pattern.start_byte(), pattern.end_byte()))
             .collect();
+        // A variable that is in no pattern is bound too, with nothing known of its type.
         let others = captures.variables.iter().filter(|node| {
             patterns
                 .range(..=node.start_byte())
@@ -101,30 +107,28 @@ impl<'a> Scopes<'a> {
             let visible = start(binding)..end;
             match parts {
                 Some(parts) if pattern.kind() == "expression_list" => {
-                    scopes.bind_list(*pattern, parts, &visible)
+                    self.bind_list(*pattern, parts, &visible)
                 }
                 _ => {
-                    let trails = parts
-                        .map(|parts| scopes.described(parts))
-                        .unwrap_or_default();
-                    scopes.bind(*pattern, trails, &visible, 0);
+                    let access_paths = parts.map(|parts| self.described(parts)).unwrap_or_default();
+                    self.bind(*pattern, access_paths, &visible, 0);
                 }
             }
         }
-        scopes
     }
 
-    /// What the captures `@typed`, `@value` or `@each` tell.
-    pub fn described(&self, parts: &Parts) -> Trails {
+    /// The access paths that a match's `@typed`, `@value` or `@each` capture gives.
+    pub fn described(&self, parts: &Parts) -> AccessPaths {
         match (parts.get("typed"), parts.get("value"), parts.get("each")) {
             (Some(written), ..) => self.written_type(written),
             (_, Some(value), _) => self.value(value),
             (.., Some(container)) => self.value(container).then(Step::Element),
-            _ => Trails::default(),
+            _ => AccessPaths::default(),
         }
     }
 
-    pub fn lookup(&self, node: Node) -> Trails {
+    /// The access paths of the name at `node`, which may be a variable, an import or a definition.
+    pub fn lookup(&self, node: Node) -> AccessPaths {
         let name = word(node, self.source);
         let bindings = self.variables.get(&name).into_iter().flatten().rev();
         let mut visible = bindings
@@ -132,17 +136,18 @@ impl<'a> Scopes<'a> {
             .peekable();
         match visible.peek() {
             // An assignment makes no new variable in Python, so what was known before still holds.
-            Some(_) if self.language == Language::Python => {
-                visible.take(4).map(|(_, trails)| trails.clone()).collect()
-            }
-            Some((_, trails)) => trails.clone(),
+            Some(_) if self.language == Language::Python => visible
+                .take(4)
+                .map(|(_, access_paths)| access_paths.clone())
+                .collect(),
+            Some((_, access_paths)) => access_paths.clone(),
             None if OWN_NAMES.contains(&name.as_str()) => self.own_type(node),
             None => match self.imports.get(&name) {
                 Some(Some(module)) if !module.is_empty() => {
-                    Trails::from_qualifier(module).member(&name)
+                    AccessPaths::from_qualifier(module).member(&name)
                 }
-                Some(None) => Trails::from_qualifier(&name),
-                _ => Trails::from_name(&name),
+                Some(None) => AccessPaths::from_qualifier(&name),
+                _ => AccessPaths::from_name(&name),
             },
         }
     }
@@ -159,6 +164,7 @@ impl<'a> Scopes<'a> {
                 .any(|(range, _)| range.end != TO_THE_END && range.contains(&node.start_byte()))
     }
 
+    /// The name of the innermost type whose body contains `node`.
     pub fn owner(&self, node: Node) -> Option<&Name> {
         self.types
             .iter()
@@ -166,26 +172,33 @@ impl<'a> Scopes<'a> {
             .map(|(_, name)| name)
     }
 
-    pub fn own_type(&self, node: Node) -> Trails {
+    pub fn own_type(&self, node: Node) -> AccessPaths {
         self.owner(node)
-            .map(|name| Trails::from_name(name))
+            .map(|name| AccessPaths::from_name(name))
             .unwrap_or_default()
     }
 
-    /// Go's `a, b := x, y`, `a, err := f()` and `i, a := range x`.
+    /// Binds the names in Go's `a, b := x, y`, `a, err := f()` and `i, a := range x`.
     fn bind_list(&mut self, list: Node, parts: &Parts, visible: &Range<usize>) {
         let values = parts.get("value").map(children).unwrap_or_default();
         let known = |index: usize| match parts.get("each") {
-            Some(_) => (index == 1).then(|| self.described(parts)),
+            Some(_) if index == 1 => Some(self.described(parts)),
+            Some(_) => None,
             None => values.get(index).map(|value| self.value(*value)),
         };
         let all: Vec<_> = children(list).into_iter().zip((0..).map(known)).collect();
-        for (name, trails) in all {
-            self.bind(name, trails.unwrap_or_default(), visible, 0);
+        for (name, access_paths) in all {
+            self.bind(name, access_paths.unwrap_or_default(), visible, 0);
         }
     }
 
-    fn bind(&mut self, pattern: Node, trails: Trails, visible: &Range<usize>, depth: u8) {
+    fn bind(
+        &mut self,
+        pattern: Node,
+        access_paths: AccessPaths,
+        visible: &Range<usize>,
+        depth: u8,
+    ) {
         let field = |name| pattern.child_by_field_name(name);
         let name = || {
             word(
@@ -193,59 +206,66 @@ impl<'a> Scopes<'a> {
                 self.source,
             )
         };
-        let (inner, trails) = match pattern.kind() {
+        let (inner, access_paths) = match pattern.kind() {
             _ if depth > MAX_PATTERN_DEPTH => return,
-            // A constant or a variant.
+            // A capitalised name in a pattern is a constant or a variant, and binds nothing.
             "identifier"
                 if self.language == Language::Rust && name().starts_with(char::is_uppercase) =>
             {
                 return;
             }
             "identifier" | "type_identifier" | "this" => {
-                return self.define(pattern, trails, visible);
+                return self.define(pattern, access_paths, visible);
             }
             "shorthand_property_identifier_pattern" | "field_pattern" | "pair_pattern" => {
-                let trails = trails.member(&name());
+                let access_paths = access_paths.member(&name());
                 match field("pattern").or(field("value")) {
-                    Some(inner) => (vec![inner], trails),
-                    None => return self.define(field("name").unwrap_or(pattern), trails, visible),
+                    Some(inner) => (vec![inner], access_paths),
+                    None => {
+                        return self.define(
+                            field("name").unwrap_or(pattern),
+                            access_paths,
+                            visible,
+                        );
+                    }
                 }
             }
             "tuple_struct_pattern" | "struct_pattern" => {
                 let mut inner = children(pattern);
                 let head = inner.remove(0);
-                let trails = match word(head, self.source).as_str() {
-                    "Some" | "Ok" => trails.then(Step::Element),
-                    "Err" => Trails::default(),
-                    variant if head.kind() == "identifier" => trails.member(variant),
+                let access_paths = match word(head, self.source).as_str() {
+                    "Some" | "Ok" => access_paths.then(Step::Element),
+                    "Err" => AccessPaths::default(),
+                    variant if head.kind() == "identifier" => access_paths.member(variant),
                     _ => self.written_type(head),
                 };
-                (inner, trails)
+                (inner, access_paths)
             }
             "tuple_pattern" | "pattern_list" | "array_pattern" | "slice_pattern" => {
-                (children(pattern), trails.then(Step::Element))
+                (children(pattern), access_paths.then(Step::Element))
             }
-            "match_pattern" => (pattern.named_child(0).into_iter().collect(), trails),
+            "match_pattern" => (pattern.named_child(0).into_iter().collect(), access_paths),
             "object_pattern" | "ref_pattern" | "mut_pattern" | "reference_pattern"
             | "or_pattern" | "as_pattern_target" | "captured_pattern" => {
-                (children(pattern), trails)
+                (children(pattern), access_paths)
             }
             _ => return,
         };
-        inner
-            .into_iter()
-            .for_each(|inner| self.bind(inner, trails.clone(), visible, depth + 1));
+        for inner in inner {
+            self.bind(inner, access_paths.clone(), visible, depth + 1);
+        }
     }
 
-    fn define(&mut self, node: Node, trails: Trails, visible: &Range<usize>) {
+    fn define(&mut self, node: Node, access_paths: AccessPaths, visible: &Range<usize>) {
         let name = word(node, self.source);
-        self.bound
-            .extend((visible.end != TO_THE_END).then_some(node.start_byte()));
-        if !trails.is_unknown() || !OWN_NAMES.contains(&name.as_str()) {
+        if visible.end != TO_THE_END {
+            self.bound.insert(node.start_byte());
+        }
+        if !access_paths.is_unknown() || !OWN_NAMES.contains(&name.as_str()) {
             self.variables
                 .entry(name)
                 .or_default()
-                .push((visible.clone(), trails));
+                .push((visible.clone(), access_paths));
         }
     }
 }

@@ -10,6 +10,7 @@ use super::outline::word;
 
 #[derive(Clone, Debug, Default, Hash)]
 pub struct Signature {
+    /// The hashed tokens of everything but the parameters, such as the result type.
     shape: Vec<u64>,
     parameters: Vec<Parameter>,
 }
@@ -45,11 +46,18 @@ impl Signature {
                     .iter()
                     .any(|word| node.kind().contains(word))
             });
+            let type_node = match written_type {
+                None if kind == "self_parameter" => Some(node),
+                written => written,
+            };
+            let keyword = if language == Language::Python {
+                Some(word(name, source))
+            } else {
+                None
+            };
             let parameter = Parameter {
-                kind: written_type
-                    .or((kind == "self_parameter").then_some(node))
-                    .map(|it| tokens(it, source)),
-                keyword: (language == Language::Python).then(|| word(name, source)),
+                kind: type_node.map(|node| tokens(node, source)),
+                keyword,
                 is_optional: is_rest
                     || kind == "optional_parameter"
                     || node.child_by_field_name("value").is_some(),
@@ -90,33 +98,48 @@ impl Signature {
 
     /// The names that parameters of `old` have lost, if calls that pass them by position still work.
     pub fn lost_keywords(&self, old: &Self) -> Option<Vec<Name>> {
-        let (mut unrenamed, mut lost) = (self.clone(), Vec::new());
+        let mut unrenamed = self.clone();
+        let mut lost = Vec::new();
         for (new, old) in unrenamed.parameters.iter_mut().zip(&old.parameters) {
-            // A name that has only moved changes what a position means.
+            // A name that has only moved is not lost. It changes what a position means, so it
+            // breaks calls by position too.
             if self.parameters.iter().all(|new| new.keyword != old.keyword) {
                 new.keyword.clone_from(&old.keyword);
                 lost.extend(old.keyword.clone());
             }
         }
-        unrenamed.accepts_uses_of(old).then_some(lost)
+        if !unrenamed.accepts_uses_of(old) {
+            return None;
+        }
+        Some(lost)
     }
 
     /// The tokens of `old` that were swapped for others, if nothing else changed.
     pub fn swapped_tokens(&self, old: &Self) -> Option<Vec<u64>> {
-        let (new, old) = (self.tokens(), old.tokens());
+        let new = self.tokens();
+        let old = old.tokens();
+        if new.len() != old.len() {
+            return None;
+        }
         let swapped = old
             .iter()
             .zip(&new)
             .filter(|(old, new)| old != new)
             .map(|(old, _)| *old);
-        Some(swapped.collect::<Vec<_>>())
-            .filter(|swapped| new.len() == old.len() && !swapped.is_empty())
+        let swapped: Vec<_> = swapped.collect();
+        if swapped.is_empty() {
+            return None;
+        }
+        Some(swapped)
     }
 
     fn tokens(&self) -> Vec<u64> {
-        let parameters = self.parameters.iter().flat_map(|it| {
-            let keyword = it.keyword.as_ref().map(|keyword| hash(keyword.as_bytes()));
-            it.kind.iter().flatten().copied().chain(keyword)
+        let parameters = self.parameters.iter().flat_map(|parameter| {
+            let keyword = parameter
+                .keyword
+                .as_ref()
+                .map(|keyword| hash(keyword.as_bytes()));
+            parameter.kind.iter().flatten().copied().chain(keyword)
         });
         self.shape.iter().copied().chain(parameters).collect()
     }
@@ -128,7 +151,8 @@ pub fn hash(value: impl Hash) -> u64 {
 
 /// A hash for each token, in a fixed order, without comments and separators.
 fn tokens(node: Node, source: &[u8]) -> Vec<u64> {
-    let (mut pending, mut tokens) = (vec![node], Vec::new());
+    let mut pending = vec![node];
+    let mut tokens = Vec::new();
     while let Some(node) = pending.pop() {
         if node.is_extra() || matches!(node.kind(), "," | ";") {
             continue;

@@ -1,4 +1,5 @@
-//! Decides whether a newly used name means a definition that the other side broke.
+//! Finds suspects: the new uses of a name that may refer to a definition which the other side
+//! broke. Only names and imports are looked at here, and `confirm` checks the types.
 
 use presence_proto::footprint::{Broken, ChangedFile, Definition, Footprint, Language, Route};
 
@@ -26,6 +27,7 @@ pub struct Suspect<'a> {
     pub has_common_name: bool,
 }
 
+/// Pairs each definition that `defining` breaks with each file of `using` that may start to use it.
 pub fn suspects<'a>(
     defining: &'a Footprint,
     using: &'a Footprint,
@@ -46,32 +48,44 @@ pub fn suspects<'a>(
             .iter()
             .filter(is_news)
             .flat_map(move |broken| {
-                let (definition, name) = (&broken.definition, &broken.definition.name);
-                using.files().iter().filter_map(move |user| {
-                    let mut routes = user.symbols.routes_to(name).peekable();
-                    routes.peek()?;
-                    let language = Language::of(&definer.path)
-                        .filter(|&it| Language::of(&user.path) == Some(it))?;
-                    let (mut is_likely_by_name, mut may_be_member) = (false, false);
-                    for route in routes {
-                        is_likely_by_name |= leads_to(route, user, broken, &definer.path, language);
-                        may_be_member |= matches!(route, Route::Member | Route::Through(_));
-                    }
-                    let has_common_name = is_common(name);
-                    (is_likely_by_name || may_be_member && definition.owner.is_some()).then_some(
-                        Suspect {
-                            definer,
-                            user,
-                            definition,
-                            is_likely_by_name,
-                            has_common_name,
-                        },
-                    )
-                })
+                let users = using.files().iter();
+                users.filter_map(move |user| suspect(definer, broken, user))
             })
     })
 }
 
+fn suspect<'a>(
+    definer: &'a ChangedFile,
+    broken: &'a Broken,
+    user: &'a ChangedFile,
+) -> Option<Suspect<'a>> {
+    let definition = &broken.definition;
+    let mut routes = user.symbols.routes_to(&definition.name).peekable();
+    routes.peek()?;
+    let language = Language::of(&definer.path)?;
+    if Language::of(&user.path) != Some(language) {
+        return None;
+    }
+    let mut is_likely_by_name = false;
+    let mut may_be_member = false;
+    for route in routes {
+        is_likely_by_name |= leads_to(route, user, broken, &definer.path, language);
+        may_be_member |= matches!(route, Route::Member | Route::Through(_));
+    }
+    let is_possible = is_likely_by_name || (may_be_member && definition.owner.is_some());
+    if !is_possible {
+        return None;
+    }
+    Some(Suspect {
+        definer,
+        user,
+        definition,
+        is_likely_by_name,
+        has_common_name: is_common(&definition.name),
+    })
+}
+
+/// Whether names and imports alone suggest that a use by `route` refers to the broken definition.
 fn leads_to(
     route: &Route,
     user: &ChangedFile,
@@ -82,7 +96,7 @@ fn leads_to(
     let same_file = user.path.as_str() == defined_in;
     let name = &broken.definition.name;
     let is_rare = || !is_common(broken.definition.constructs().unwrap_or(name));
-    // Any type may have a member by one plain word.
+    // A member whose name is one plain word could belong to any type.
     let is_rare_member = || is_rare() && has_several_words(name) && !broken.has_namesake;
     match (route, &broken.definition.owner) {
         (Route::Local, None) => same_file,

@@ -7,13 +7,13 @@ use url::Url;
 #[derive(Clone, PartialEq)]
 pub struct LinkConfig {
     pub secret: [u8; 32],
-    /// The only address to bind and advertise. Without it, all of them.
+    /// The only address to bind and advertise, or `None` for all of them.
     pub bind: Option<IpAddr>,
     /// The UDP port to try before taking any.
     pub port: Option<u16>,
     pub relays: Vec<Url>,
-    /// Those of `relays` that only the repository's settings name. Whoever can commit may have chosen them,
-    /// so HTTPS says nothing about whether they should have the token.
+    /// The `relays` that only the repository's settings name. Anyone who can commit may have chosen
+    /// these, so HTTPS alone does not show that they should get the token.
     pub repository_relays: Vec<Url>,
     pub token: Option<String>,
     /// Whether other nodes may dial this one.

@@ -1,4 +1,5 @@
-//! Links between two nodes. They greet as a node and a relay do, without a token.
+//! Direct links between two nodes. They start with the same greeting as a link to a relay, but
+//! without a token.
 
 use std::future::poll_fn;
 use std::net::SocketAddr;
@@ -21,12 +22,14 @@ use super::shared::Shared;
 use super::upkeep;
 use crate::wire::{ReadFrames, WireError, WriteFrames};
 
-/// Allows for a few lost packets, and for joining a stock relay on the way.
+/// This leaves time for a few lost packets, and for joining a stock relay on the way.
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) async fn dial(shared: Arc<Shared>, key: MachineKey, addresses: Vec<SocketAddr>) {
     match in_time(connect(&shared, key, addresses)).await {
-        Ok(wire) => drop(shared.run_link(wire, Source::Machine(key), true).await),
+        Ok(wire) => {
+            shared.run_link(wire, Source::Machine(key), true).await;
+        }
         Err(error) => {
             debug!(?key, %error, "dial failed");
             shared.emit(LinkEvent::DialFailed(key)).await;
@@ -50,13 +53,11 @@ async fn connect(
         addresses.into_iter().map(TransportAddr::Ip).chain(relays),
     );
     let endpoint = upkeep::endpoint(shared).await.map_err(WireError::lost)?;
-    let mut wire = quic::open(
-        endpoint
-            .connect(peer, ALPN)
-            .await
-            .map_err(WireError::lost)?,
-    )
-    .await?;
+    let connection = endpoint
+        .connect(peer, ALPN)
+        .await
+        .map_err(WireError::lost)?;
+    let mut wire = quic::open(connection).await?;
     wire.writer.control(Control::Hello { token: None }).await?;
     match wire.reader.greeting().await? {
         Control::Welcome => Ok(wire),
@@ -64,22 +65,23 @@ async fn connect(
     }
 }
 
-/// Returns when the endpoint closes.
+/// Accepts links from other nodes until the endpoint closes.
 pub(super) async fn accept(shared: &Arc<Shared>, endpoint: &Endpoint, inbound: &Arc<Semaphore>) {
     while let Some(incoming) = endpoint.accept().await {
-        let Some(permit) = inbound
-            .clone()
-            .try_acquire_owned()
-            .ok()
-            .filter(|_| shared.accepts())
-        else {
+        if !shared.accepts() {
+            incoming.refuse();
+            continue;
+        }
+        let Ok(permit) = inbound.clone().try_acquire_owned() else {
             incoming.refuse();
             continue;
         };
         let owner = shared.clone();
         shared.spawn(async move {
             match in_time(welcome(&owner, incoming)).await {
-                Ok((wire, key)) => drop(owner.run_link(wire, Source::Machine(key), false).await),
+                Ok((wire, key)) => {
+                    owner.run_link(wire, Source::Machine(key), false).await;
+                }
                 Err(error) => debug!(%error, "inbound link failed"),
             }
             drop(permit);
@@ -93,9 +95,11 @@ pub(super) async fn accept(shared: &Arc<Shared>, endpoint: &Endpoint, inbound: &
 /// It takes up a 0-RTT connection only once `handshake_completed` is polled after the handshake, so
 /// the key is checked ahead of each poll. No early data is read.
 async fn handshake(shared: &Shared, incoming: Incoming) -> Result<Connection, WireError> {
-    let stranger =
-        |id: EndpointId| Some(MachineKey(*id.as_bytes())).filter(|key| !shared.admits(*key));
-    let knocked = |key| {
+    let stranger = |id: EndpointId| {
+        let key = MachineKey(*id.as_bytes());
+        if shared.admits(key) { None } else { Some(key) }
+    };
+    let turn_away = |key| {
         shared.notices.post(Notice::Knocked(key));
         Err(WireError::Lost(format!("{key} is not admitted")))
     };
@@ -104,7 +108,7 @@ async fn handshake(shared: &Shared, incoming: Incoming) -> Result<Connection, Wi
         && let Some(key) = stranger(endpoint_id)
     {
         incoming.refuse();
-        return knocked(key);
+        return turn_away(key);
     }
     let early = incoming.accept().map_err(WireError::lost)?.into_0rtt();
     let proved_stranger = || {
@@ -114,7 +118,7 @@ async fn handshake(shared: &Shared, incoming: Incoming) -> Result<Connection, Wi
     };
     let key = tokio::select! {
         biased;
-        // It needs no waker of its own: the end of the handshake wakes the other branch.
+        // This branch needs no waker, since the end of the handshake wakes the other one.
         key = poll_fn(|_| proved_stranger().map_or(Poll::Pending, Poll::Ready)) => key,
         completed = early.handshake_completed() => match proved_stranger() {
             Some(key) => key,
@@ -122,7 +126,7 @@ async fn handshake(shared: &Shared, incoming: Incoming) -> Result<Connection, Wi
         },
     };
     early.close(0u8.into(), b"");
-    knocked(key)
+    turn_away(key)
 }
 
 async fn welcome(shared: &Shared, incoming: Incoming) -> Result<(QuicWire, MachineKey), WireError> {

@@ -10,20 +10,21 @@ use super::proxy;
 use super::wording::quoted;
 use crate::wire::root_cause;
 
-/// Short, because a request that hangs through the end of an outage delays the next.
+/// The timeout is short, because a request that hangs past the end of an outage delays the next
+/// one.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(4);
-/// Far above any real page, and keeps a wrong URL from filling memory.
+/// This is far above any real page, and keeps a wrong URL from filling memory.
 const MAX_PAGE_BYTES: usize = 4096;
 
 pub(super) const CROWDED: &str =
     "it has too many connections, in all or from this address; ask its operator to raise the limit";
 
-pub(super) enum Found {
+pub(super) enum RelayKind {
     Presence(Page),
     Stock,
 }
 
-/// `path` begins with a slash.
+/// Appends `path`, which begins with a slash, to the path of `base`.
 pub(super) fn below(base: &Url, path: &str) -> Url {
     let mut url = base.clone();
     url.set_path(&format!("{}{path}", base.path().trim_end_matches('/')));
@@ -31,8 +32,8 @@ pub(super) fn below(base: &Url, path: &str) -> Url {
     url
 }
 
-/// The error names cause and remedy.
-pub(super) async fn discover(url: &Url, tls: &rustls::ClientConfig) -> Result<Found, String> {
+/// Asks what kind of relay is at `url`. An error's text names the cause and the remedy.
+pub(super) async fn discover(url: &Url, tls: &rustls::ClientConfig) -> Result<RelayKind, String> {
     let proxy = proxy::for_url(url);
     let explain = |error: reqwest::Error| explain(&error, proxy.is_some());
     // A redirect would lead to a host that nobody configured.
@@ -51,7 +52,8 @@ pub(super) async fn discover(url: &Url, tls: &rustls::ClientConfig) -> Result<Fo
     match response.status() {
         StatusCode::OK => {
             let page = read_page(response).await.map_err(explain)?;
-            page.map(Found::Presence).map_err(|error| error.to_string())
+            page.map(RelayKind::Presence)
+                .map_err(|error| error.to_string())
         }
         // iroh would go to the root of the host, which may belong to another application.
         StatusCode::NOT_FOUND if url.path() != "/" => {
@@ -62,7 +64,7 @@ pub(super) async fn discover(url: &Url, tls: &rustls::ClientConfig) -> Result<Fo
                 .await
                 .map_err(explain)?;
             if probe.status().is_success() {
-                Ok(Found::Stock)
+                Ok(RelayKind::Stock)
             } else {
                 Err(PageError::NoRelay.to_string())
             }
@@ -78,7 +80,7 @@ fn unexpected(status: StatusCode) -> String {
                 "it answers {status}; give the URL that it redirects to, such as its https:// form"
             )
         }
-        // From a proxy in front of the relay.
+        // This status comes from a proxy in front of the relay.
         StatusCode::TOO_MANY_REQUESTS => CROWDED.into(),
         _ => format!("it answers {status}; check the URL, and that the relay is running"),
     }
@@ -102,7 +104,7 @@ fn explain(error: &reqwest::Error, proxied: bool) -> String {
         root_cause(error)
     };
     if cause.contains("certificate") {
-        // It may list the names in the certificate, which the server chose.
+        // The cause is quoted, since it may list the certificate's names, which the server chose.
         return format!(
             "{}; renew its certificate, or add the issuer to this system's CA certificates or SSL_CERT_FILE",
             quoted(&cause)

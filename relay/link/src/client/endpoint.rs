@@ -12,7 +12,7 @@ use url::Url;
 
 use crate::wire::root_cause;
 
-/// Silence after which a link is dead. QUIC counts it from the first unanswered packet, so a
+/// A link is dead after this much silence. QUIC counts from the first unanswered packet, so a
 /// killed peer is noticed after 8 to 12 s.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(8);
 const KEEP_ALIVE: Duration = Duration::from_secs(IDLE_TIMEOUT.as_secs() / 2);
@@ -34,11 +34,12 @@ pub enum LinkError {
 #[derive(Clone)]
 pub struct EndpointSpec {
     pub secret: [u8; 32],
-    /// The only address to bind. Without it, every IPv4 address, and every IPv6 address if there are any.
+    /// The only address to bind. `None` binds every IPv4 address, and every IPv6 address if there
+    /// are any.
     pub ip: Option<IpAddr>,
     pub port: u16,
     pub proxy: Option<Url>,
-    /// Whether it will speak HTTPS. Only then are the system's CA certificates worth their memory.
+    /// Whether the endpoint will speak HTTPS. Only then are the system's CA certificates loaded.
     pub https: bool,
 }
 

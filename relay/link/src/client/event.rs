@@ -22,7 +22,8 @@ pub enum LinkEvent {
         end: LinkEnd,
         dialled: bool,
     },
-    /// The last event of a link, also after [`Links::close`](crate::Links::close).
+    /// This is the last event of every link, even one ended by
+    /// [`Links::close`](crate::Links::close).
     Down {
         link: LinkId,
     },
@@ -31,14 +32,15 @@ pub enum LinkEvent {
         message: Message,
     },
     DialFailed(MachineKey),
-    /// Sent after the first attempt, and on each change.
+    /// A relay's status, which is sent after the first attempt to reach it and on each change.
     Relay {
         url: Url,
         status: RelayStatus,
     },
 }
 
-/// The texts name cause and remedy, and leave the URL to the caller. A relay's own words are in quotes.
+/// The state of one relay. Each text names the cause and the remedy but not the URL, and has the
+/// relay's own words in quotes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum RelayStatus {
     Linked,
@@ -46,6 +48,7 @@ pub enum RelayStatus {
     Stock,
     Unreachable(String),
     Refused(String),
-    /// It turns this machine away without the token, and would get the token if the user chose this relay.
+    /// The relay refuses this machine without the token, which it gets only once the user has
+    /// chosen this relay.
     AwaitsConsent,
 }

@@ -1,4 +1,5 @@
-//! A link to a Presence relay, and the greeting in which the relay earns the token or goes without.
+//! Links to a Presence relay. In the greeting, the relay must show that it knows our token before
+//! we send it.
 
 use std::time::Duration;
 
@@ -17,19 +18,16 @@ use super::wording::{UNKNOWN_TOKEN, UNPROVED_OVER_HTTP, quoted, refusal};
 use crate::wire::light::LightWire;
 use crate::wire::{ReadFrames, WireError, WriteFrames};
 
-/// For each of a greeting's two exchanges.
+/// Each of a greeting's two exchanges may take this long.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Returns when the link has ended.
+/// Connects and greets, and then runs the link until it ends.
 pub(super) async fn link(relay: &mut Relay, page: Page) -> Result<(), Failure> {
     let (mut wire, binding) = Box::pin(light::connect(relay, page.light)).await?;
     Box::pin(greet(relay, &page, &mut wire, binding)).await?;
     relay.report(RelayStatus::Linked).await;
-    match relay
-        .shared
-        .run_link(wire, Source::Relay(relay.url.clone()), true)
-        .await
-    {
+    let source = Source::Relay(relay.url.clone());
+    match relay.shared.run_link(wire, source, true).await {
         Some(reason) => Err(Failure::Refused(refusal(&reason))),
         None => Ok(()),
     }

@@ -1,4 +1,4 @@
-//! Makes a light link to a Presence relay.
+//! Connects a light link, which is an encrypted WebSocket, to a Presence relay.
 
 use std::error::Error;
 use std::sync::Arc;
@@ -24,7 +24,7 @@ use super::wording::quoted;
 use crate::wire::light::{self, LightWire};
 use crate::wire::{Stream, root_cause};
 
-/// TCP, a proxy, TLS, WebSocket and Noise, one after the other.
+/// This covers TCP, a proxy, TLS, WebSocket and Noise, one after the other.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 type AnyError = Box<dyn Error + Send + Sync>;
@@ -78,14 +78,12 @@ async fn websocket(url: &Url, tls: Arc<rustls::ClientConfig>) -> Result<Box<dyn 
     });
     let stream: Box<dyn Stream> = match proxy {
         None => Box::new(TokioIo::new(direct.call(target).await?)),
-        // Also for plain HTTP, since proxies do not pass an upgrade on.
+        // Plain HTTP goes through a tunnel too, since proxies do not pass an upgrade on.
         Some(proxy) => {
-            let tunnel = Tunnel::new(proxy.uri().clone(), direct);
-            let tunnel = proxy
-                .basic_auth()
-                .cloned()
-                .into_iter()
-                .fold(tunnel, Tunnel::with_auth);
+            let mut tunnel = Tunnel::new(proxy.uri().clone(), direct);
+            if let Some(auth) = proxy.basic_auth() {
+                tunnel = tunnel.with_auth(auth.clone());
+            }
             Box::new(TokioIo::new(
                 HttpsConnector::from((tunnel, tls)).call(target).await?,
             ))

@@ -1,7 +1,8 @@
 //! A node's links, to relays and to other nodes.
 //!
-//! A link to a relay is a light link. One iroh endpoint carries the direct links, and joins stock relays.
-//! It is bound only once one of those needs it.
+//! A link to a Presence relay is a *light link*: an encrypted WebSocket. A *direct link* to another
+//! node runs over QUIC, perhaps through a *stock relay*, which is iroh's own relay server. One iroh
+//! endpoint serves all direct links and stock relays, and is bound only when one of them needs it.
 
 mod config;
 mod direct;
@@ -39,21 +40,23 @@ use self::shared::Shared;
 use self::socket::CLOSE_TIMEOUT;
 use crate::wire::LINGER;
 
-/// Events that may wait for the node. Beyond that, reading stops, which holds the sender back.
+/// At most this many events wait for the node. Beyond that, reading stops, which holds the sender
+/// back.
 const EVENT_QUEUE: usize = 64;
 
 /// What the links tell their node.
 pub struct News {
     pub events: mpsc::Receiver<LinkEvent>,
-    /// Those that find the queue full are dropped.
+    /// A notice is dropped if this queue is full.
     pub notices: mpsc::Receiver<Notice>,
 }
 
-/// Dropping it ends every link without waiting; [`Links::shutdown`] waits.
+/// All the links of one node in one room. Dropping this ends them without waiting, and
+/// [`Links::shutdown`] waits.
 pub struct Links(Arc<Shared>);
 
 impl Links {
-    /// Binds if `direct`, and contacts nobody.
+    /// Binds the endpoint if `config.direct` is set. Nobody is contacted until [`Self::open`].
     pub async fn start(config: LinkConfig) -> Result<(Self, News), LinkError> {
         let (event_sender, events) = mpsc::channel(EVENT_QUEUE);
         let (notice_sender, notices) = Notices::new();
@@ -101,15 +104,16 @@ impl Links {
         self.0.close(link);
     }
 
-    /// Port 0 and no address while there is no endpoint, which only a node that is not `direct` can lack.
+    /// Where this node can be dialled. A node that is not `direct` may have no endpoint, and then
+    /// has port 0 and no addresses.
     pub fn bound(&self) -> Bound {
-        self.0.endpoint().as_ref().map_or(
-            Bound {
+        match self.0.endpoint() {
+            Some(endpoint) => socket::bound(&endpoint),
+            None => Bound {
                 port: 0,
                 addresses: Vec::new(),
             },
-            socket::bound,
-        )
+        }
     }
 
     /// Delivers what is queued and closes every link, within three seconds. Sends no more events.

@@ -1,20 +1,23 @@
-//! News that no link depends on, so that a node which does not read it holds nothing up.
+//! Notices are news that no link depends on. Unlike events, they hold nothing up if the node does
+//! not read them.
 
 use presence_proto::identity::MachineKey;
 use tokio::sync::mpsc;
 use url::Url;
 
 const QUEUE: usize = 256;
-/// Anyone can knock, any number of times, and must not crowd out the other notices.
-const KEPT_FROM_KNOCKS: usize = QUEUE - 16;
+/// Anyone can try to connect any number of times, so this much of the queue is kept for other
+/// notices.
+const RESERVED: usize = QUEUE - 16;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Notice {
     /// A key that is not admitted tried to connect. It may be a newcomer, or anyone.
     Knocked(MachineKey),
-    /// A message or a record that this version cannot decode was skipped. Sent once for each link.
+    /// A message or a record that this version cannot decode was skipped. This is sent once for
+    /// each link.
     Skipped(Source),
-    /// Sent when a Presence relay first answers, and when its version changes.
+    /// This is sent when a Presence relay first answers, and when its version changes.
     RelayVersion {
         url: Url,
         /// See [`presence_proto::relay::page::Page::version`].
@@ -37,10 +40,10 @@ impl Notices {
         (Self(sender), receiver)
     }
 
-    /// False if the queue has no room for it.
+    /// Returns false if the queue has no room for the notice.
     pub fn post(&self, notice: Notice) -> bool {
         let kept = if matches!(notice, Notice::Knocked(_)) {
-            KEPT_FROM_KNOCKS
+            RESERVED
         } else {
             0
         };
@@ -59,7 +62,7 @@ mod tests {
         let posted = (0..2 * QUEUE)
             .filter(|_| notices.post(Notice::Knocked(key)))
             .count();
-        assert_eq!(posted, QUEUE - KEPT_FROM_KNOCKS);
+        assert_eq!(posted, QUEUE - RESERVED);
         assert!(notices.post(Notice::Skipped(Source::Machine(key))));
         assert_eq!(receiver.len(), posted + 1);
     }

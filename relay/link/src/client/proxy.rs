@@ -3,7 +3,7 @@
 use hyper_util::client::proxy::matcher::Matcher;
 use url::Url;
 
-/// A proxy would take these to mean itself.
+/// These hosts are never proxied, since a proxy would take them to mean itself.
 const LOOPBACK: &str = "localhost,127.0.0.0/8,::1";
 
 pub(super) fn for_url(target: &Url) -> Option<Url> {
@@ -15,7 +15,7 @@ fn choose(target: &Url, environment: impl Fn(&str) -> Option<String>) -> Option<
         [name.to_owned(), name.to_uppercase()]
             .iter()
             .filter_map(|name| environment(name))
-            .find(|v| !v.is_empty())
+            .find(|value| !value.is_empty())
     };
     let proxy = setting(&format!("{}_proxy", target.scheme())).or_else(|| setting("all_proxy"))?;
     let proxy = if proxy.contains("://") {

@@ -8,19 +8,15 @@ use crate::wire::{ReadFrames, Wire, WireError, WriteFrames, light};
 
 pub(super) type QuicWire = Wire<Reader, Writer>;
 
-/// The dialling end. The other end sees the stream once something is written to it.
+/// Opens the stream at the dialling end. The other end sees it once something is written to it.
 pub(super) async fn open(connection: Connection) -> Result<QuicWire, WireError> {
-    Ok(wire(
-        connection.open_bi().await.map_err(WireError::lost)?,
-        connection,
-    ))
+    let streams = connection.open_bi().await.map_err(WireError::lost)?;
+    Ok(wire(streams, connection))
 }
 
 pub(super) async fn accept(connection: Connection) -> Result<QuicWire, WireError> {
-    Ok(wire(
-        connection.accept_bi().await.map_err(WireError::lost)?,
-        connection,
-    ))
+    let streams = connection.accept_bi().await.map_err(WireError::lost)?;
+    Ok(wire(streams, connection))
 }
 
 fn wire((stream, incoming): (SendStream, RecvStream), connection: Connection) -> QuicWire {

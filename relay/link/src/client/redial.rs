@@ -6,16 +6,17 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 use url::Url;
 
-use super::discovery::{Found, discover};
+use super::discovery::{RelayKind, discover};
 use super::event::RelayStatus;
 use super::relay::{Failure, Relay};
 use super::shared::Shared;
 use super::{hub, stock};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
-/// With the timeouts of one failing attempt, this stays within 15 s of the end of an outage.
+/// This pause and the timeouts of one failing attempt together bring a node back within 15 s of the
+/// end of an outage.
 const LONGEST_PAUSE: Duration = Duration::from_secs(4);
-/// A refusal lasts until a person acts.
+/// The pause after a refusal is long, since a refusal lasts until a person acts.
 const REFUSED_PAUSE: Duration = Duration::from_secs(30);
 
 pub(super) async fn keep_linked(shared: Arc<Shared>, url: Url) {
@@ -25,15 +26,15 @@ pub(super) async fn keep_linked(shared: Arc<Shared>, url: Url) {
     loop {
         let started = Instant::now();
         let found = Box::pin(discover(&relay.url, &relay.shared.tls)).await;
-        if !matches!(found, Ok(Found::Stock)) {
+        if !matches!(found, Ok(RelayKind::Stock)) {
             stock.leave(&relay).await;
         }
         let outcome = match found {
-            Ok(Found::Presence(page)) => {
+            Ok(RelayKind::Presence(page)) => {
                 relay.report_version(page.version.clone());
                 hub::link(&mut relay, page).await
             }
-            Ok(Found::Stock) => Box::pin(stock.hold(&mut relay)).await,
+            Ok(RelayKind::Stock) => Box::pin(stock.hold(&mut relay)).await,
             Err(cause) => Err(Failure::Unreachable(cause)),
         };
         let held = outcome.is_ok() && started.elapsed() > LONGEST_PAUSE;

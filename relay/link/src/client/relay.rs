@@ -10,7 +10,7 @@ use super::notice::Notice;
 use super::shared::Shared;
 use super::socket::is_https;
 
-/// Each text is ready to be shown: see [`super::wording`].
+/// Why a relay is not linked. Each text is ready to be shown: see [`super::wording`].
 #[derive(Debug)]
 pub(super) enum Failure {
     Unreachable(String),
@@ -68,7 +68,11 @@ impl Relay {
     pub fn token_without_proof(&self) -> Option<String> {
         let config = &self.shared.config;
         let is_vouched_for = is_https(&self.url) && !config.repository_relays.contains(&self.url);
-        config.token.clone().filter(|_| is_vouched_for)
+        if is_vouched_for {
+            config.token.clone()
+        } else {
+            None
+        }
     }
 
     /// Whether there is a token that this relay gets only by showing that it knows it.
@@ -76,7 +80,8 @@ impl Relay {
         self.shared.config.token.is_some() && self.token_without_proof().is_none()
     }
 
-    /// For a relay that cannot give such a proof, and has turned us away.
+    /// The failure to report when a relay that cannot prove that it knows the token has refused us
+    /// without it.
     pub fn refused_without_token(&self, over_http: String) -> Failure {
         if is_https(&self.url) {
             Failure::AwaitsConsent

@@ -30,7 +30,7 @@ static NEXT_LINK: AtomicU64 = AtomicU64::new(1);
 pub(super) struct Shared {
     pub config: LinkConfig,
     pub tls: Arc<ClientConfig>,
-    /// Empty until something needs it: see [`super::upkeep::endpoint`].
+    /// This is empty until something needs it: see [`super::upkeep::endpoint`].
     pub endpoint: OnceCell<watch::Sender<Endpoint>>,
     /// Asks for a new endpoint in place of one that stays down.
     pub rebuild: Notify,
@@ -43,7 +43,7 @@ pub(super) struct Shared {
     events: mpsc::Sender<LinkEvent>,
     opened: AtomicBool,
     stopped: CancellationToken,
-    /// So that any thread may call [`super::Links`].
+    /// The runtime is kept so that any thread may call [`super::Links`].
     runtime: Handle,
 }
 
@@ -75,7 +75,7 @@ impl Shared {
         Some(self.endpoint.get()?.borrow().clone())
     }
 
-    /// True the first time.
+    /// Marks the links as open, and returns false if they already were.
     pub fn open(&self) -> bool {
         !self.opened.swap(true, Ordering::Relaxed)
     }
@@ -109,7 +109,9 @@ impl Shared {
         let mut outboxes = self.outboxes();
         match outboxes.get(&link) {
             Some(outbox) if outbox.queued_bytes() < MAX_QUEUED_BYTES => outbox.push(encoded),
-            _ => drop(outboxes.remove(&link)),
+            _ => {
+                outboxes.remove(&link);
+            }
         }
     }
 
@@ -162,11 +164,20 @@ impl Shared {
         };
         let shared = self.clone();
         let task = self.tasks.spawn(async move {
-            let Wire { mut reader, mut writer } = wire;
+            let Wire {
+                mut reader,
+                mut writer,
+            } = wire;
             shared.emit(LinkEvent::Up { link, end, dialled }).await;
             let refusal = tokio::select! {
                 biased;
-                read = shared.read(link, source, &mut reader) => read.inspect_err(|error| debug!(%error, "link ended")).ok(),
+                read = shared.read(link, source, &mut reader) => match read {
+                    Ok(refusal) => Some(refusal),
+                    Err(error) => {
+                        debug!(%error, "link ended");
+                        None
+                    }
+                },
                 () = queue.write_to(&mut writer, || ()) => None,
             };
             drop((reader, writer));
@@ -177,6 +188,8 @@ impl Shared {
         task.await.ok().flatten()
     }
 
+    /// Passes messages on until the link fails, or until the other end refuses us and gives a
+    /// reason.
     async fn read(
         &self,
         link: LinkId,

@@ -20,14 +20,14 @@ const PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub(super) struct Membership {
-    /// Since when the relay answers HTTP while the endpoint is not on it.
+    /// The time since which the relay has answered HTTP while the endpoint could not join it.
     failing_since: Option<Instant>,
     /// After a first success or outage, iroh may be deep in its backoff, which only a new endpoint ends.
     may_be_stuck: bool,
 }
 
 impl Membership {
-    /// Returns when the endpoint is no longer on a relay.
+    /// Joins the relay, and returns when the endpoint is no longer on one.
     pub async fn hold(&mut self, relay: &mut Relay) -> Result<(), Failure> {
         let shared = relay.shared.clone();
         let url = RelayUrl::from(relay.url.clone());

@@ -19,16 +19,13 @@ const MAX_INBOUND: usize = 64;
 /// The pause between attempts to replace a closed endpoint.
 const REBIND_PAUSE: Duration = Duration::from_secs(2);
 
-/// Follows the endpoint through its replacements. The first call binds it.
+/// Returns a watch on the endpoint, which follows its replacements. The first call binds it.
 pub(super) async fn endpoints(
     shared: &Arc<Shared>,
 ) -> Result<watch::Receiver<Endpoint>, LinkError> {
     let first = async || {
-        Ok(kept(
-            shared,
-            Box::pin(bind(&shared.config, shared.config.port)).await?,
-            None,
-        ))
+        let endpoint = Box::pin(bind(&shared.config, shared.config.port)).await?;
+        Ok(start_upkeep(shared, endpoint, None))
     };
     Ok(shared.endpoint.get_or_try_init(first).await?.subscribe())
 }
@@ -37,16 +34,17 @@ pub(super) async fn endpoint(shared: &Arc<Shared>) -> Result<Endpoint, LinkError
     Ok(endpoints(shared).await?.borrow().clone())
 }
 
-/// For an endpoint that was bound at the start, whose addresses the node asks for itself.
+/// Takes over an endpoint that was bound at the start. Its first addresses are not reported, since
+/// the node asks for them itself.
 pub(super) fn adopt(shared: &Arc<Shared>, endpoint: Endpoint) {
     let known = Some(bound(&endpoint));
     shared
         .endpoint
-        .set(kept(shared, endpoint, known))
+        .set(start_upkeep(shared, endpoint, known))
         .expect("it is the first");
 }
 
-fn kept(
+fn start_upkeep(
     shared: &Arc<Shared>,
     endpoint: Endpoint,
     reported: Option<Bound>,

@@ -11,19 +11,19 @@ pub(super) const UNPROVED_OVER_HTTP: &str = "it asks for a token, but is too old
     and over plain HTTP anyone could pose as it, so it was not given the token; \
     ask its operator to upgrade it to 0.3.0 or later, or to serve HTTPS";
 
-/// Room for a sentence or two.
+/// A quotation has room for a sentence or two.
 type Quotation = Text<200>;
 
-/// Cleaned, bounded, and in quotes that it cannot close.
+/// Cleans and shortens a relay's text, and puts it in quotes that it cannot close.
 pub(super) fn quoted(text: &str) -> String {
     format!("{:?}", Quotation::new(text))
 }
 
 pub(super) fn refusal(said: &str) -> String {
-    known(said).map_or_else(
-        || unknown(said, "ask its operator"),
-        |refusal| refusal.to_string(),
-    )
+    match known(said) {
+        Some(refusal) => refusal.to_string(),
+        None => unknown(said, "ask its operator"),
+    }
 }
 
 pub(super) fn stock_refusal(said: &str) -> String {
@@ -44,7 +44,8 @@ fn unknown(said: &str, remedy: &str) -> String {
     )
 }
 
-/// A refusal travels as its sentence, in which only a limit's number varies.
+/// Recognises one of our own refusals. Each travels as its sentence, in which only a limit's number
+/// varies.
 fn known(said: &str) -> Option<Refusal> {
     let limit = said
         .split(' ')

@@ -1,7 +1,8 @@
 //! A link's send queue: filled without waiting, and written in batches.
 //!
-//! The link's task does the writing. Waking that task costs as much as the rest of a delivery, so while
-//! it rests, a light link can also be written to by whoever fills the queue: see [`Outbox::stage`].
+//! The link's task does the writing. Waking that task costs as much as the rest of a delivery, so
+//! while it is idle, whoever fills the queue of a light link may write to the socket directly. That
+//! is the *shortcut*: see [`Outbox::stage`].
 
 mod state;
 
@@ -14,20 +15,21 @@ use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 use self::state::{Item, State};
 use crate::wire::{LINGER, WireError, WriteFrames, light};
 
-/// Not a channel, since one of those keeps a few KiB while it is empty.
+/// This is not a channel, since a channel keeps a few KiB while it is empty.
 struct Shared {
     state: Mutex<State>,
     pushed: Notify,
     closing: Notify,
 }
 
-/// Dropping it closes the link, after a bounded attempt to deliver what is queued.
+/// The end of the queue that is filled. Dropping it closes the link, after a bounded attempt to
+/// deliver what is queued.
 pub struct Outbox(Arc<Shared>);
 
 /// The end of an [`Outbox`] that the link's task holds.
 pub struct Queue(Arc<Shared>);
 
-/// Dropping it sends what was staged, which may be a system call. Hold no lock then.
+/// Dropping this sends the staged messages, which may take a system call, so hold no lock then.
 pub struct Staged(Arc<Shared>);
 
 pub fn outbox() -> (Outbox, Queue) {
@@ -45,13 +47,18 @@ impl Outbox {
         self.0.push(Item::Message(encoded));
     }
 
-    /// Like [`Self::push`], but holds the message back for more. `None` if it joins others that wait.
+    /// Like [`Self::push`], but holds the message back so that more can share its write. Returns
+    /// `None` if other messages are already waiting, since it will leave with them.
     #[must_use]
     pub fn stage(&self, encoded: Bytes) -> Option<Staged> {
         let mut state = self.0.state();
         let is_first = state.is_empty();
         state.push(Item::Message(encoded));
-        is_first.then(|| Staged(self.0.clone()))
+        if is_first {
+            Some(Staged(self.0.clone()))
+        } else {
+            None
+        }
     }
 
     /// Asks for a call of `on_marker` once everything pushed so far is written.
@@ -118,7 +125,7 @@ impl Queue {
         on_marker: impl Fn(),
     ) -> Result<(), WireError> {
         loop {
-            self.rest(writer).await;
+            self.wait_for_work(writer).await;
             let beat = self.0.state().next_beat(Instant::now());
             if let Some(beat) = beat {
                 sleep_until(beat).await;
@@ -137,8 +144,9 @@ impl Queue {
         }
     }
 
-    /// Returns when there is something to write, if only a keep-alive.
-    async fn rest(&self, writer: &impl WriteFrames) {
+    /// Returns when there is something to write, if only a keep-alive. The shortcut is open
+    /// meanwhile.
+    async fn wait_for_work(&self, writer: &impl WriteFrames) {
         loop {
             let keep_alive = {
                 let mut state = self.0.state();
@@ -146,7 +154,8 @@ impl Queue {
                     .as_light()
                     .map(|_| light::keep_alive_after(state.written_at));
                 if !state.is_empty() || keep_alive.is_some_and(|due| due <= Instant::now()) {
-                    return state.shortcut = None;
+                    state.shortcut = None;
+                    return;
                 }
                 state.shortcut = writer.as_light().cloned();
                 keep_alive
@@ -160,7 +169,7 @@ impl Queue {
 }
 
 impl Drop for Queue {
-    /// Or the socket would stay open for as long as the [`Outbox`].
+    /// Drops the shortcut, which would keep the socket open for as long as the [`Outbox`] lives.
     fn drop(&mut self) {
         self.0.state().shortcut = None;
     }

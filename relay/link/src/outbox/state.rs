@@ -13,19 +13,21 @@ use crate::wire::light;
 
 /// A batch is copied once, so it stays small.
 const BATCH_BYTES: usize = 32 * 1024;
-/// A write costs far more than its bytes, so on a busy link small messages wait for company. One
-/// node's changes come more slowly than this, and never wait.
+/// A write costs far more than its bytes, so on a busy link small messages wait to share one. One
+/// node's changes come more slowly than this rate, and never wait.
 const WRITE_RATE: Rate = Rate {
     interval: Duration::from_millis(40),
     burst: 20,
 };
-/// All busy links write on one beat, so that they share their wake-ups.
+/// All busy links write at the same regular moments, called beats, so that they share their
+/// wake-ups.
 static BEAT_BEGAN: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 pub(super) enum Item {
     Message(Bytes),
     Marker,
-    /// A write by the shortcut has not gone through. The task's next write finishes it, or meets its error.
+    /// A write by the shortcut has not gone through. The task's next write finishes it or gets its
+    /// error.
     Unfinished,
     End,
 }
@@ -33,19 +35,18 @@ pub(super) enum Item {
 pub(super) struct State {
     items: VecDeque<Item>,
     writes: Budget,
-    /// With the batch that is being written.
+    /// This count includes the batch that is being written.
     pub queued_bytes: usize,
     pub written_at: Instant,
-    /// Present only while the link's task rests, so that two never write at once.
+    /// This is present only while the link's task is idle, so that two tasks never write at once.
     pub shortcut: Option<light::Writer>,
 }
 
 impl State {
     pub fn new() -> Self {
-        let (items, writes) = Default::default();
         Self {
-            items,
-            writes,
+            items: VecDeque::new(),
+            writes: Budget::default(),
             queued_bytes: 0,
             written_at: Instant::now(),
             shortcut: None,
@@ -63,21 +64,24 @@ impl State {
         self.items.push_back(item);
     }
 
-    /// `None` if it may write at once.
+    /// The beat that the next write must wait for, or `None` if it may happen at once.
     pub fn next_beat(&self, now: Instant) -> Option<Instant> {
         let now = beat_time(now);
-        (self.writes.available_at(WRITE_RATE) > now && self.queued_bytes < BATCH_BYTES).then(|| {
-            *BEAT_BEGAN
-                + Duration::from_millis(
-                    (now.0 + 1).next_multiple_of(WRITE_RATE.interval.as_millis() as u64),
-                )
-        })
+        if self.writes.available_at(WRITE_RATE) <= now || self.queued_bytes >= BATCH_BYTES {
+            return None;
+        }
+        let interval = WRITE_RATE.interval.as_millis() as u64;
+        let beat = (now.0 + 1).next_multiple_of(interval);
+        Some(*BEAT_BEGAN + Duration::from_millis(beat))
     }
 
-    /// Leading messages, and the other item that follows them if there is one.
+    /// Takes the messages at the front of the queue, and the item that ended the batch if that is
+    /// not a message.
     pub fn take_batch(&mut self, now: Instant) -> (Vec<Bytes>, Option<Item>) {
         self.writes.spend(beat_time(now), WRITE_RATE);
-        let (mut batch, mut bytes, mut last) = (Vec::new(), 0, None);
+        let mut batch = Vec::new();
+        let mut bytes = 0;
+        let mut last = None;
         while last.is_none() && bytes < BATCH_BYTES {
             match self.items.pop_front() {
                 Some(Item::Message(message)) => {

@@ -16,12 +16,12 @@ use super::{ReadFrames, Wire, WireError, WriteFrames};
 
 /// An end that has said nothing for this long sends a keep-alive. Those are most of an idle relay's work.
 const USUAL_SILENCE: Duration = Duration::from_secs(5);
-/// The other end then gives the link up. Until then a node's peers show it as live, and TCP can make
-/// up for lost packets.
+/// A link is given up after this much silence. Until then a node's peers show it as live, and TCP
+/// can make up for lost packets.
 const FATAL_SILENCE: Duration = Duration::from_secs(9);
 /// Keep-alives leave at multiples of this on the clock, so that those of many links share their wake-ups.
 const KEEP_ALIVE_GRID: Duration = Duration::from_millis(100);
-/// One moment, and what the clock read then.
+/// One instant, with the wall clock's reading at that instant.
 static GRID_ORIGIN: LazyLock<(Instant, Duration)> =
     LazyLock::new(|| (Instant::now(), UNIX_EPOCH.elapsed().unwrap_or_default()));
 
@@ -53,7 +53,7 @@ pub async fn open(
     Ok((wire(socket, channel), binding))
 }
 
-/// The relay's end of the same.
+/// The relay's end of a light link, on a stream that has just been upgraded to a WebSocket.
 pub async fn accept(stream: Box<dyn Stream>, secret: &RelaySecret) -> Result<Accepted, WireError> {
     let socket = WebSocket::new(stream, Side::Relay);
     let first = socket.receive().await?;
@@ -101,7 +101,8 @@ impl ReadFrames for Reader {
             let chunk = timeout(FATAL_SILENCE, self.socket.receive()).await;
             let chunk =
                 chunk.map_err(|_| WireError::Lost("the other end has fallen silent".into()))??;
-            // The network's doing, and not the sender's, so it is no reason for a refusal.
+            // A damaged chunk is the network's fault and not the sender's, so it is no reason for a
+            // refusal.
             self.opener.open(&chunk).map_err(WireError::lost)?;
         }
     }
@@ -114,7 +115,8 @@ pub struct Writer {
 }
 
 impl Writer {
-    /// The messages are queued at once, and the future writes them. None make a keep-alive.
+    /// The messages are queued at once, and the future writes them. An empty list sends a
+    /// keep-alive.
     fn send(&self, messages: &[Bytes]) -> impl Future<Output = Result<(), WireError>> {
         let mut sealer = self.sealer.lock().expect("no holder panics");
         let chunks = match messages {
@@ -124,9 +126,11 @@ impl Writer {
         self.socket.send(chunks)
     }
 
-    /// False if not all could be written without waiting. The rest then goes with the next write.
+    /// Returns false if not everything could be written without waiting. The rest then goes with
+    /// the next write.
     pub(crate) fn write_now(&self, messages: &[Bytes]) -> bool {
-        // The caller's task may have used up its turn, which says nothing about this socket.
+        // The caller's task may have used up its tokio budget, which says nothing about this
+        // socket.
         matches!(
             unconstrained(self.send(messages)).now_or_never(),
             Some(Ok(()))

@@ -14,7 +14,8 @@ use tokio::time::timeout;
 
 pub use self::websocket::Stream;
 
-/// Room for any sane token and for a relay's proofs, and all that a stranger can make us allocate.
+/// This is enough for any sane token and for a relay's proofs. It is also the most that a stranger
+/// can make us allocate.
 const MAX_GREETING_BYTES: usize = 4096;
 /// How long a closing link waits for the other end to read its last messages.
 pub(crate) const LINGER: Duration = Duration::from_secs(1);
@@ -48,7 +49,7 @@ impl WireError {
     }
 }
 
-/// The innermost error, which names what happened without the layers that passed it on.
+/// The text of the innermost error, which names what happened without the layers that passed it on.
 /// It is cleaned, since it may repeat a peer's text.
 pub(crate) fn root_cause(mut error: &dyn std::error::Error) -> String {
     while let Some(source) = error.source() {
@@ -74,7 +75,7 @@ pub trait ReadFrames: Send {
         self.frame_within(MAX_MESSAGE_BYTES)
     }
 
-    /// The next message of those that come before any record.
+    /// Reads the next message of the greeting, which comes before any record.
     fn greeting(&mut self) -> impl Future<Output = Result<Control, WireError>> + Send {
         async {
             match Message::decode(&self.frame_within(MAX_GREETING_BYTES).await?)?.0 {
@@ -102,7 +103,8 @@ pub trait WriteFrames: Send + Sync {
     /// Closes, and waits no longer than a link may linger.
     fn finish(&mut self) -> impl Future<Output = ()> + Send {
         async {
-            // Boxed, so that a link does not carry the memory for its end all its life.
+            // The future is boxed, so that a link holds the memory for closing only while it
+            // closes.
             let _ = Box::pin(timeout(LINGER, self.close())).await;
         }
     }

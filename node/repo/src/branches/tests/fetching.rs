@@ -219,7 +219,7 @@ fn a_failed_fetch_keeps_the_last_result_and_says_so() {
 fn the_limit_on_branches_is_named_when_it_applies() {
     let (_team, mut node, theirs) = two_people();
     (0..3).for_each(|line| theirs.push_edit("main", &format!("topic{line}"), line, "theirs"));
-    node.keeper.supply.limits.branches = 2;
+    node.updater.downloader.limits.branches = 2;
     node.update(true);
     assert_eq!(names(&node).len(), 2);
     assert!(
@@ -233,7 +233,7 @@ fn an_oversize_branch_is_named_and_keeps_no_other_out() {
     theirs.write_bulk();
     theirs.push_as("huge");
     theirs.push_edit("main", "topic", 5, "theirs");
-    node.keeper.supply.limits.download_bytes = BULK_BYTES as u64 / 2;
+    node.updater.downloader.limits.download_bytes = BULK_BYTES as u64 / 2;
     node.update(true);
     assert_eq!(names(&node), ["origin/main", "origin/topic"]);
     assert!(

@@ -18,7 +18,7 @@ struct Node {
     clone: Checkout,
     wants: Wants,
     listing: Option<Listing>,
-    keeper: InventoryUpdater,
+    updater: InventoryUpdater,
     merger: Merger,
     inventory: Inventory,
 }
@@ -32,7 +32,7 @@ impl Node {
                 ..Wants::default()
             },
             listing: None,
-            keeper: InventoryUpdater::new(git_dir.into(), clone.0.with_extension("cache")),
+            updater: InventoryUpdater::new(git_dir.into(), clone.0.with_extension("cache")),
             merger: Merger::new(&clone.0),
             inventory: Inventory::default(),
             clone,
@@ -77,7 +77,7 @@ impl Node {
                 failure: failure.as_deref(),
                 is_forced: false,
             };
-            self.keeper.update(&self.wants, source).await
+            self.updater.update(&self.wants, source).await
         };
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()

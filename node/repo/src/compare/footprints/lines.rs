@@ -6,9 +6,10 @@ use super::History;
 use crate::compare::Level;
 use crate::git::diff::Edit;
 
-/// How two changes to one path meet, with those of their hunks that conflict. `None` when one of them
-/// holds all of the other. `shared` is the file's blob in the latest commit that both sides have.
-pub(super) fn meet(
+/// Compares two changes to one path, and returns the level of their overlap with their hunks that
+/// conflict. Returns `None` if one change includes all of the other. `shared` is the file's blob in
+/// the merge base.
+pub(super) fn compare(
     ours: &Change,
     theirs: &Change,
     shared: Option<ObjectId>,
@@ -33,17 +34,19 @@ pub(super) fn meet(
             let ours = not_shared(*base, hunks, shared, history);
             let mut theirs = not_shared(*their_base, their_hunks, shared, history);
             theirs.retain(|hunk| !includes(&between, hunk));
-            return meet_on_our_base(&ours, &theirs, &between);
+            return compare_on_our_base(&ours, &theirs, &between);
         }
         (Change::Unknown, _) => Level::File,
         _ if ours == theirs => return None,
-        // A file that a shared commit added has no ranges to tell the later changes apart by.
+        // If the merge base already has the file, there are no ranges to compare the later changes
+        // by.
         (Change::Added(_), Change::Added(_)) if shared.is_none() => Level::Lines,
         _ => Level::File,
     };
     Some((level, Vec::new()))
 }
 
+/// Leaves out the hunks that the merge base's blob, `shared`, already has.
 fn not_shared(
     base: ObjectId,
     hunks: &[Hunk],
@@ -60,8 +63,8 @@ fn not_shared(
         .collect()
 }
 
-/// `between` leads from their base to ours.
-fn meet_on_our_base(
+/// Compares hunks after moving theirs through `between`, the edits from their base to ours.
+fn compare_on_our_base(
     ours: &[Hunk],
     theirs: &[Hunk],
     between: &[Edit],
@@ -82,14 +85,12 @@ fn meet_on_our_base(
         .into_iter()
         .filter(|(_, here)| only_ours.iter().any(|ours| touch(ours, here)));
     let conflicts: Vec<_> = conflicts.map(|(hunk, _)| *hunk).collect();
-    Some((
-        if conflicts.is_empty() {
-            Level::File
-        } else {
-            Level::Lines
-        },
-        conflicts,
-    ))
+    let level = if conflicts.is_empty() {
+        Level::File
+    } else {
+        Level::Lines
+    };
+    Some((level, conflicts))
 }
 
 /// Where `hunks` fall after `edits` to the same base, without those that are among the edits.
@@ -104,8 +105,8 @@ pub(super) fn includes(edits: &[Edit], hunk: &Hunk) -> bool {
     edits.binary_search_by(|edit| edit.hunk.cmp(hunk)).is_ok()
 }
 
-/// Moves a hunk to the other side of `edits`. It grows over any edit that it touches, because
-/// git would make one conflict of them.
+/// Finds where a hunk is once `edits` are applied. The hunk grows to cover any edit that it
+/// touches, because git would make one conflict of them.
 pub fn carry(hunk: &Hunk, edits: &[Edit]) -> Hunk {
     let growth = |edit: &Edit| i64::from(edit.new_len) - i64::from(edit.hunk.len);
     let (before, rest) = edits.split_at(edits.partition_point(|edit| edit.hunk.end() < hunk.start));

@@ -1,4 +1,5 @@
-//! Where two footprints meet. What only a repository knows comes in through [`History`].
+//! The rules that say where two footprints overlap. They read no repository themselves, and ask a
+//! [`History`] for what only a repository knows.
 
 #[cfg(test)]
 mod hostile;
@@ -22,7 +23,7 @@ use crate::symbols::{Suspect, suspects};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Level {
-    /// Both touch the path.
+    /// Both sides change the file.
     File,
     /// Git would report a conflict in its text.
     Lines,
@@ -30,14 +31,14 @@ pub enum Level {
     Symbol,
 }
 
-/// Where two footprints meet in one file, with the evidence for it.
+/// An overlap of two footprints in one file, with the evidence for it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FootprintOverlap<'a> {
     pub level: Level,
     pub ours: &'a ChangedFile,
-    /// It may have another path than ours at the level `symbol`, and if one side has renamed it.
+    /// Their file may have another path than ours, in a clash or after one side has renamed it.
     pub theirs: &'a ChangedFile,
-    /// Those of their hunks that conflict with ours.
+    /// Their hunks that conflict with ours.
     pub hunks: Vec<Hunk>,
     pub symbol: Option<Symbol<'a>>,
 }
@@ -58,23 +59,25 @@ pub enum Entry {
 
 /// The reader's repository, which may lack any object that a peer names.
 pub trait History {
-    /// In order of position. `None` unless both blobs are here and are text.
+    /// Diffs two blobs, in order of position. Returns `None` unless both are here and are text.
     fn edits(&mut self, from: ObjectId, to: ObjectId) -> Option<Arc<[Edit]>>;
     /// Whether `commit` is known to be `tip` or one of its ancestors.
     fn contains(&mut self, tip: ObjectId, commit: ObjectId) -> bool;
-    /// `None` when the commit is not here.
+    /// What `commit` has at `path`, or `None` if the commit is not here.
     fn entry(&mut self, commit: ObjectId, path: &RepoPath) -> Option<Entry>;
-    /// The latest commit that both have, if it is known.
+    /// The merge base of two commits, if it is known.
     fn common_ancestor(&mut self, _one: ObjectId, _other: ObjectId) -> Option<ObjectId> {
         None
     }
-    /// Whether the use means the definition. The reader's own work is at `tips`.
+    /// Whether the suspect's use really refers to its definition. The reader's own work is at
+    /// `tips`.
     fn confirms(&mut self, suspect: &Suspect, _tips: Tips) -> bool {
         suspect.is_likely_by_name
     }
 }
 
-/// One row for each path of `ours` that meets `theirs`, at its highest level, in order of path.
+/// Returns one overlap for each path of `ours` that has any, at its highest level, in order of
+/// path.
 ///
 /// Footprints that share no path and no name ask nothing of `history`.
 pub fn overlaps<'a>(
@@ -95,8 +98,8 @@ pub fn overlaps<'a>(
             commit.or(ours.tips().trunk),
             history,
         );
-        let mut meet = |(ours, theirs): (&'a ChangedFile, &'a ChangedFile)| {
-            let (level, hunks) = lines::meet(&ours.change, &theirs.change, shared, history)?;
+        let mut compare = |(ours, theirs): (&'a ChangedFile, &'a ChangedFile)| {
+            let (level, hunks) = lines::compare(&ours.change, &theirs.change, shared, history)?;
             Some(FootprintOverlap {
                 level,
                 ours,
@@ -106,34 +109,37 @@ pub fn overlaps<'a>(
             })
         };
         let conflict = renamed
-            .and_then(&mut meet)
+            .and_then(&mut compare)
             .filter(|row| row.level == Level::Lines);
-        if let Some(row) = conflict.or_else(|| meet((our_file, their_file)))
+        if let Some(row) = conflict.or_else(|| compare((our_file, their_file)))
             && !is_merged(their_file, theirs, ours, history)
             && !is_merged(our_file, ours, theirs, history)
         {
             rows.insert(&row.ours.path, row);
         }
     }
-    let we_break = suspects(ours, theirs).map(|it| (it.definer, it.user, it, true));
-    let they_break = suspects(theirs, ours).map(|it| (it.user, it.definer, it, false));
-    for (our_file, their_file, suspect, we_define) in we_break.chain(they_break) {
-        if rows
+    let we_break = suspects(ours, theirs).map(|suspect| (suspect, true));
+    let they_break = suspects(theirs, ours).map(|suspect| (suspect, false));
+    for (suspect, we_define) in we_break.chain(they_break) {
+        let (our_file, their_file) = if we_define {
+            (suspect.definer, suspect.user)
+        } else {
+            (suspect.user, suspect.definer)
+        };
+        let has_clash = rows
             .get(&our_file.path)
-            .is_none_or(|row| row.level != Level::Symbol)
+            .is_some_and(|row| row.level == Level::Symbol);
+        if !has_clash
             && !is_merged(their_file, theirs, ours, history)
             && !is_merged(our_file, ours, theirs, history)
             && history.confirms(&suspect, ours.tips())
         {
-            let (level, symbol) = (
-                Level::Symbol,
-                Some(Symbol {
-                    definition: suspect.definition,
-                    we_define,
-                }),
-            );
+            let symbol = Some(Symbol {
+                definition: suspect.definition,
+                we_define,
+            });
             let row = FootprintOverlap {
-                level,
+                level: Level::Symbol,
                 ours: our_file,
                 theirs: their_file,
                 hunks: Vec::new(),
@@ -159,23 +165,20 @@ pub fn conflicts<'a>(
     for (our_file, their_file) in same_paths(ours, theirs) {
         let is_in_doubt = match rows.get(&our_file.path) {
             Some(row) => row.level == Level::File,
-            // They may be two different renames.
+            // Two deletions may be renames to two different names.
             None => our_file.change == Change::Deleted && their_file.change == Change::Deleted,
         };
         if is_in_doubt {
             let before = shared_commit(ours, theirs, history).or(ours.tips().trunk);
             if refusals::is_refused((our_file, ours), (their_file, theirs), before, history) {
-                let (level, hunks) = (Level::Lines, Vec::new());
-                rows.insert(
-                    &our_file.path,
-                    FootprintOverlap {
-                        level,
-                        ours: our_file,
-                        theirs: their_file,
-                        hunks,
-                        symbol: None,
-                    },
-                );
+                let row = FootprintOverlap {
+                    level: Level::Lines,
+                    ours: our_file,
+                    theirs: their_file,
+                    hunks: Vec::new(),
+                    symbol: None,
+                };
+                rows.insert(&our_file.path, row);
             }
         }
     }
@@ -218,21 +221,30 @@ pub fn has_change(
     author: &Footprint,
     history: &mut impl History,
 ) -> bool {
-    let commit = author.tips().head.filter(|_| file.committed);
+    let commit = if file.committed {
+        author.tips().head
+    } else {
+        None
+    };
     let shared = commit
         .zip(tips.head)
         .and_then(|(commit, head)| history.common_ancestor(commit, head));
-    [tips.head, tips.trunk, shared]
-        .into_iter()
-        .flatten()
-        .any(|tip| {
-            commit.is_some_and(|commit| commit == tip || history.contains(tip, commit))
-                || history
-                    .entry(tip, &file.path)
-                    .is_some_and(|entry| holds(entry, &file.change, history))
-        })
+    for tip in [tips.head, tips.trunk, shared].into_iter().flatten() {
+        if let Some(commit) = commit
+            && (commit == tip || history.contains(tip, commit))
+        {
+            return true;
+        }
+        if let Some(entry) = history.entry(tip, &file.path)
+            && holds(entry, &file.change, history)
+        {
+            return true;
+        }
+    }
+    false
 }
 
+/// Whether the content of `entry` includes all of `change`.
 fn holds(entry: Entry, change: &Change, history: &mut impl History) -> bool {
     match (change, entry) {
         (Change::Deleted, Entry::Absent) => true,

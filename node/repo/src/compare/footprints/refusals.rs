@@ -1,14 +1,14 @@
-//! Conflicts that are not about lines: over a deletion, a rename or a binary.
+//! Finds conflicts over a whole file: a deletion, a rename or a binary.
 
 use presence_proto::footprint::{Change, Digest, ObjectId};
 
-use super::renames::{Side, successor};
+use super::renames::{FileInFootprint, successor};
 use super::{Entry, History};
 
 /// Whether git would stop at these two changes to one path. `shared` is a commit from before both.
 pub(super) fn is_refused(
-    ours: Side,
-    theirs: Side,
+    ours: FileInFootprint,
+    theirs: FileInFootprint,
     shared: Option<ObjectId>,
     history: &mut impl History,
 ) -> bool {

@@ -5,12 +5,12 @@ use presence_proto::footprint::{Change, ChangedFile, Digest, Footprint, ObjectId
 use super::{Entry, History};
 
 /// A changed file, and the footprint that it is in.
-pub(super) type Side<'a> = (&'a ChangedFile, &'a Footprint);
+pub(super) type FileInFootprint<'a> = (&'a ChangedFile, &'a Footprint);
 
-/// What a deleted file has become, unchanged or edited. `other` is the other side's change to its path,
-/// and `shared` a commit from before both.
+/// Finds the file that a deleted one was renamed to, with or without edits. `other` is the other
+/// side's change to the old path, and `shared` is a commit from before both.
 pub(super) fn successor<'a>(
-    (deleted, footprint): Side<'a>,
+    (deleted, footprint): FileInFootprint<'a>,
     other: &Change,
     shared: Option<ObjectId>,
     history: &mut impl History,
@@ -19,13 +19,12 @@ pub(super) fn successor<'a>(
     let commits = [shared, footprint.tips().head, footprint.tips().trunk]
         .into_iter()
         .flatten();
-    let mut blobs =
-        Vec::from_iter(
-            commits.filter_map(|commit| match history.entry(commit, &deleted.path)? {
-                Entry::Object(blob) => Some(blob),
-                Entry::Absent => None,
-            }),
-        );
+    let mut blobs = Vec::new();
+    for commit in commits {
+        if let Some(Entry::Object(blob)) = history.entry(commit, &deleted.path) {
+            blobs.push(blob);
+        }
+    }
     if let Change::Edited { base, .. } = other {
         blobs.push(*base);
     }
@@ -33,7 +32,7 @@ pub(super) fn successor<'a>(
         Change::Added(digest) | Change::Replaced(digest) => {
             blobs.iter().any(|blob| Digest::from(*blob) == *digest)
         }
-        // A copy that was there before has the same base, and is no successor.
+        // A copy that existed before has the same base, but is not the renamed file.
         Change::Edited { base, .. } if blobs.contains(base) => {
             shared.and_then(|commit| history.entry(commit, &file.path))
                 != Some(Entry::Object(*base))
@@ -44,8 +43,8 @@ pub(super) fn successor<'a>(
 
 /// The two files that git would merge, if one side has renamed and edited a file that the other edits.
 pub(super) fn follow<'a>(
-    ours: Side<'a>,
-    theirs: Side<'a>,
+    ours: FileInFootprint<'a>,
+    theirs: FileInFootprint<'a>,
     shared: Option<ObjectId>,
     history: &mut impl History,
 ) -> Option<(&'a ChangedFile, &'a ChangedFile)> {

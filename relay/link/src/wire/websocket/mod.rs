@@ -34,7 +34,7 @@ pub(super) struct WebSocket(Arc<Mutex<State>>);
 
 struct State {
     side: Side,
-    /// Exactly one of these two is present.
+    /// Exactly one of `resting` and `working` is present.
     resting: Option<Counted>,
     working: Option<Box<WebSocketStream<Counted>>>,
     /// The library may hold something that is not written yet, such as the answer to a ping.
@@ -66,7 +66,7 @@ impl WebSocket {
         poll_fn(|cx| self.with(|state| state.poll_receive(cx)))
     }
 
-    /// Queues them at once, in order. The future writes them.
+    /// Queues the chunks at once, in order. The future writes them.
     pub fn send<C: IntoIterator<Item = Vec<u8>>>(
         &self,
         chunks: C,
@@ -121,7 +121,8 @@ impl State {
 
     fn poll_receive(&mut self, cx: &mut Context) -> Poll<Result<Payload, WireError>> {
         loop {
-            // Or pings from an end that does not read would fill our memory with pongs.
+            // The pong goes first, or an end that pings and never reads would fill our memory with
+            // pongs.
             if self.owes_pong {
                 ready!(self.poll_flush(cx))?;
             }
@@ -129,9 +130,11 @@ impl State {
                 Some(Ok(message)) if !message.is_close() && !message.is_text() => message,
                 last => {
                     self.ending = true;
-                    return Poll::Ready(Err(last
-                        .and_then(Result::err)
-                        .map_or_else(WireError::ended, WireError::lost)));
+                    let error = match last {
+                        Some(Err(error)) => WireError::lost(error),
+                        _ => WireError::ended(),
+                    };
+                    return Poll::Ready(Err(error));
                 }
             };
             let parsed = least_wire_bytes(message.as_payload().len(), self.side);
@@ -146,19 +149,22 @@ impl State {
 
     fn poll_flush(&mut self, cx: &mut Context) -> Poll<Result<(), WireError>> {
         ready!(self.socket().poll_flush_unpin(cx)).map_err(WireError::lost)?;
-        (self.unflushed, self.owes_pong) = (false, false);
+        self.unflushed = false;
+        self.owes_pong = false;
         Poll::Ready(Ok(()))
     }
 }
 
-/// What a message takes as a single frame, by RFC 6455. One that a proxy has cut into several takes more.
-/// Its WebSocket then never rests again, which costs the buffer and loses nothing.
+/// The bytes that a message takes as a single frame, by RFC 6455. A message that a proxy has cut
+/// into several frames takes more. That WebSocket then keeps its buffer for good, but nothing is
+/// lost.
 fn least_wire_bytes(payload: usize, reader: Side) -> usize {
     let length = if payload < 126 { 2 } else { 4 };
     let mask = if reader == Side::Relay { 4 } else { 0 };
     length + mask + payload
 }
 
+/// A stream that counts the bytes in the library's buffer, so that we know when it is safe to drop.
 struct Counted {
     stream: Box<dyn Stream>,
     /// Bytes that the library has read, less those that it has given back as messages.
@@ -194,7 +200,9 @@ impl AsyncWrite for Counted {
         parts: &[IoSlice],
     ) -> Poll<io::Result<usize>> {
         let mut joined = Vec::with_capacity(parts.iter().map(|part| part.len()).sum());
-        parts.iter().for_each(|part| joined.extend_from_slice(part));
+        for part in parts {
+            joined.extend_from_slice(part);
+        }
         self.poll_write(cx, &joined)
     }
 

@@ -1,15 +1,16 @@
-//! Follows a trail through a repository's declarations, to the types that it may end at.
+//! Follows an access path through a repository's declarations, to the types that it may end at.
 
 use presence_proto::footprint::Language;
 
+use super::access_path::{AccessPath, AccessPaths, Step};
 use super::catalog::{Catalog, File, nearness};
 use super::declarations::{Declaration, Declarations};
-use super::trail::{Step, Trail, Trails};
 
-/// For one warning. Declarations can refer to each other in a circle, and a peer chose the trail.
+/// One suspect gets at most this many searches, since declarations can refer to each other in a
+/// circle, and a peer chose the access path.
 const MAX_SEARCHES: u32 = 300;
 const MAX_DEPTH: u8 = 8;
-/// Methods that Rust derives or lends, and that give the same type again.
+/// Rust's standard methods that return the type on which they are called.
 const KEEPING_METHODS: [&str; 8] = [
     "clone",
     "to_owned",
@@ -21,8 +22,10 @@ const KEEPING_METHODS: [&str; 8] = [
     "from",
 ];
 
+/// What an access path may end at.
 #[derive(Clone, Debug, PartialEq)]
-pub enum End<'a> {
+pub enum Resolved<'a> {
+    /// A type that the repository declares.
     Ours(Type<'a>, Holding),
     /// A module, or something that the repository does not declare.
     Outside {
@@ -44,7 +47,7 @@ pub struct Type<'a> {
 pub enum Holding {
     Is,
     Contains,
-    /// It came out of a container, and may be another container.
+    /// The value came out of a container of the type, and may be the type or another container.
     Either,
 }
 
@@ -52,17 +55,17 @@ pub enum Holding {
 pub struct Member<'a> {
     pub owner: Type<'a>,
     pub path: &'a str,
-    trails: &'a Trails,
+    access_paths: &'a AccessPaths,
 }
 
-pub struct Follower<'a> {
+pub struct Resolver<'a> {
     catalog: &'a Catalog<'a>,
     language: Language,
     searches: u32,
     depth: u8,
 }
 
-impl<'a> Follower<'a> {
+impl<'a> Resolver<'a> {
     pub fn new(catalog: &'a Catalog<'a>, language: Language) -> Self {
         Self {
             catalog,
@@ -72,18 +75,18 @@ impl<'a> Follower<'a> {
         }
     }
 
-    /// `from` is the file in which the trail starts.
-    pub fn follow(&mut self, trail: &Trail, from: &str) -> Vec<End<'a>> {
-        let (mut ends, steps) = match &trail.0[..] {
+    /// Finds what `access_path` may end at. `from` is the file in which it starts.
+    pub fn resolve(&mut self, access_path: &AccessPath, from: &str) -> Vec<Resolved<'a>> {
+        let (mut ends, steps) = match &access_path.0[..] {
             [Step::Name(first), steps @ ..] => (self.top_level(None, first, from), steps),
             [Step::Module(name), steps @ ..] => (
-                vec![End::Outside {
+                vec![Resolved::Outside {
                     name: name.clone(),
                     is_qualified: false,
                 }],
                 steps,
             ),
-            _ => return vec![End::Unknown],
+            _ => return vec![Resolved::Unknown],
         };
         for step in steps {
             let mut next = Vec::new();
@@ -97,6 +100,7 @@ impl<'a> Follower<'a> {
         ends
     }
 
+    /// Finds the members called `name` that a type declares, or else inherits.
     pub fn members(&mut self, of: &Type<'a>, name: &str) -> Vec<Member<'a>> {
         let declared = self
             .search(Some(&of.name), name, of.home)
@@ -114,10 +118,10 @@ impl<'a> Follower<'a> {
             });
         let own: Vec<_> = declared
             .filter_map(|(file, _, declaration)| match declaration {
-                Declaration::Value(trails) => Some(Member {
+                Declaration::Value(access_paths) => Some(Member {
                     owner: of.clone(),
                     path: &file.path,
-                    trails,
+                    access_paths,
                 }),
                 _ => None,
             })
@@ -133,14 +137,14 @@ impl<'a> Follower<'a> {
         let bases = self.bases(by);
         self.deeper(|this| {
             let members = bases.iter().flat_map(|base| match base {
-                End::Ours(base, Holding::Is) if base != by => this.members(base, name),
+                Resolved::Ours(base, Holding::Is) if base != by => this.members(base, name),
                 _ => Vec::new(),
             });
             members.collect()
         })
     }
 
-    fn bases(&mut self, of: &Type<'a>) -> Vec<End<'a>> {
+    fn bases(&mut self, of: &Type<'a>) -> Vec<Resolved<'a>> {
         let mut ends = Vec::new();
         for (file, _, declaration) in self.search(None, &of.name, of.home) {
             match declaration {
@@ -154,76 +158,84 @@ impl<'a> Follower<'a> {
         ends
     }
 
-    fn step(&mut self, end: End<'a>, step: &Step, from: &str) -> Vec<End<'a>> {
+    fn step(&mut self, end: Resolved<'a>, step: &Step, from: &str) -> Vec<Resolved<'a>> {
         use Holding::{Contains, Either, Is};
         let ends = match (end, step) {
-            (End::Unknown, _) | (_, Step::Module(_)) => Vec::new(),
-            (End::Outside { name: module, .. }, Step::Name(name)) => {
+            (Resolved::Unknown, _) | (_, Step::Module(_)) => Vec::new(),
+            (Resolved::Outside { name: module, .. }, Step::Name(name)) => {
                 self.top_level(Some(&module), name, from)
             }
-            (end @ End::Outside { .. }, Step::Container) => vec![end],
-            // Another package of Go does not know our types.
+            (end @ Resolved::Outside { .. }, Step::Container) => vec![end],
+            // What comes from another Go package cannot have one of our types.
             (
-                end @ End::Outside {
+                end @ Resolved::Outside {
                     is_qualified: true, ..
                 },
                 _,
             ) if self.language == Language::Go => vec![end],
-            (End::Outside { name, is_qualified }, Step::Call)
+            (Resolved::Outside { name, is_qualified }, Step::Call)
                 if name.starts_with(char::is_uppercase) && self.language == Language::Python =>
             {
-                vec![End::Outside { name, is_qualified }]
+                vec![Resolved::Outside { name, is_qualified }]
             }
-            (End::Outside { .. }, _) => Vec::new(),
-            (end @ End::Ours(..), Step::Call) => vec![end],
-            (End::Ours(of, _), Step::Container) => vec![End::Ours(of, Contains)],
-            (End::Ours(of, _), Step::Base) => self.bases(&of),
-            (End::Ours(of, Contains), _) | (End::Ours(of, Either), Step::Element) => {
-                vec![End::Ours(of, Either)]
+            (Resolved::Outside { .. }, _) => Vec::new(),
+            (end @ Resolved::Ours(..), Step::Call) => vec![end],
+            (Resolved::Ours(of, _), Step::Container) => vec![Resolved::Ours(of, Contains)],
+            (Resolved::Ours(of, _), Step::Base) => self.bases(&of),
+            (Resolved::Ours(of, Contains), _) | (Resolved::Ours(of, Either), Step::Element) => {
+                vec![Resolved::Ours(of, Either)]
             }
-            (End::Ours(of, Is), Step::Element) => {
+            (Resolved::Ours(of, Is), Step::Element) => {
                 let elements = self.bases(&of).into_iter().filter_map(|base| match base {
-                    End::Ours(element, Contains) => Some(End::Ours(element, Either)),
+                    Resolved::Ours(element, Contains) => Some(Resolved::Ours(element, Either)),
                     _ => None,
                 });
                 elements.collect()
             }
-            (End::Ours(of, holding), Step::Name(name)) => match &self.members(&of, name)[..] {
+            (Resolved::Ours(of, holding), Step::Name(name)) => match &self.members(&of, name)[..] {
                 [] if holding == Either || KEEPING_METHODS.contains(&&**name) => {
-                    vec![End::Ours(of, holding)]
+                    vec![Resolved::Ours(of, holding)]
                 }
                 members => members
                     .iter()
-                    .flat_map(|member| self.all(member.trails, member.path))
+                    .flat_map(|member| self.all(member.access_paths, member.path))
                     .collect(),
             },
         };
         if ends.is_empty() {
-            vec![End::Unknown]
+            vec![Resolved::Unknown]
         } else {
             ends
         }
     }
 
-    fn top_level(&mut self, module: Option<&str>, name: &str, from: &str) -> Vec<End<'a>> {
+    /// Resolves a name that is not a member, as seen from the file `from`. Of several declarations,
+    /// the nearest wins.
+    fn top_level(&mut self, module: Option<&str>, name: &str, from: &str) -> Vec<Resolved<'a>> {
         let files = self.catalog.files();
-        let named = module.and_then(|module| files.iter().find(|file| names(module, &file.path)));
+        let named =
+            module.and_then(|module| files.iter().find(|file| is_module_of(module, &file.path)));
         let mut found = self.search(None, name, named.map_or(from, |file| &file.path));
         found.retain(|(.., declaration)| !matches!(declaration, Declaration::Extension { .. }));
         if let Some(module) = module.filter(|module| !["crate", "super", "self"].contains(module)) {
             let is_there = |(file, all, _): &(&File, &Declarations, _)| {
-                names(module, &file.path) || all.package.as_deref() == Some(module)
+                is_module_of(module, &file.path) || all.package.as_deref() == Some(module)
             };
             if found.iter().any(is_there) {
                 found.retain(is_there);
             } else if named.is_none() || self.language == Language::Go {
-                // It may be our own package under its published name, or a namesake in another.
+                // The module may be our own package under its published name, or another package
+                // with a definition of the same name.
                 let is_in_doubt = !found.is_empty() && self.language != Language::Go;
-                let outside = End::Outside {
+                let outside = Resolved::Outside {
                     name: name.into(),
                     is_qualified: true,
                 };
-                return vec![if is_in_doubt { End::Unknown } else { outside }];
+                return vec![if is_in_doubt {
+                    Resolved::Unknown
+                } else {
+                    outside
+                }];
             }
         }
         let Some(nearest) = found
@@ -231,7 +243,7 @@ impl<'a> Follower<'a> {
             .map(|(file, ..)| nearness(&file.path, from))
             .max()
         else {
-            return vec![End::Outside {
+            return vec![Resolved::Outside {
                 name: name.into(),
                 is_qualified: module.is_some() && named.is_none(),
             }];
@@ -240,8 +252,8 @@ impl<'a> Follower<'a> {
         let ends = found
             .into_iter()
             .flat_map(|(file, _, declaration)| match declaration {
-                Declaration::Value(trails) => self.all(trails, &file.path),
-                _ => vec![End::Ours(
+                Declaration::Value(access_paths) => self.all(access_paths, &file.path),
+                _ => vec![Resolved::Ours(
                     Type {
                         name: name.into(),
                         home: &file.path,
@@ -251,22 +263,23 @@ impl<'a> Follower<'a> {
             });
         let ends: Vec<_> = ends.collect();
         if ends.is_empty() {
-            vec![End::Unknown]
+            vec![Resolved::Unknown]
         } else {
             ends
         }
     }
 
-    fn all(&mut self, trails: &Trails, from: &str) -> Vec<End<'a>> {
+    fn all(&mut self, access_paths: &AccessPaths, from: &str) -> Vec<Resolved<'a>> {
         self.deeper(|this| {
-            trails
+            access_paths
                 .0
                 .iter()
-                .flat_map(|trail| this.follow(trail, from))
+                .flat_map(|access_path| this.resolve(access_path, from))
                 .collect()
         })
     }
 
+    /// Runs `look` one level deeper, or finds nothing once the depth is at its limit.
     fn deeper<T>(&mut self, look: impl FnOnce(&mut Self) -> Vec<T>) -> Vec<T> {
         self.depth += 1;
         let found = if self.depth <= MAX_DEPTH {
@@ -300,7 +313,7 @@ fn folder(path: &str) -> &str {
 }
 
 /// Whether `module` is the file at `path`, or a folder around it.
-pub fn names(module: &str, path: &str) -> bool {
+pub fn is_module_of(module: &str, path: &str) -> bool {
     let plain = |byte| if byte == b'-' { b'_' } else { byte };
     let mut parts = path
         .split('/')

@@ -1,27 +1,28 @@
-//! How a value is reached from a name, which is as much of its type as one file can tell.
+//! An access path says how a value is reached from a name. That is as much of its type as one file
+//! can tell.
 //!
-//! In `def f(ctx: Context): ctx.command.params[0].name`, the value in front of `name` has the trail
-//! `Context.command.params.[]`. Whoever has the declarations can follow that to a type.
+//! In `def f(ctx: Context): ctx.command.params[0].name`, the value in front of `name` has the
+//! access path `Context.command.params.[]`. Whoever has the declarations can follow that to a type.
 
 use std::fmt;
 
-/// A longer one is seldom followed to its end.
+/// A longer access path could seldom be followed to its end.
 const MAX_STEPS: usize = 10;
-/// For one value, as of a union or a type with parameters.
-const MAX_TRAILS: usize = 6;
+/// A value has several access paths if its type is a union or has parameters.
+const MAX_ACCESS_PATHS: usize = 6;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Step {
-    /// Only ever the first.
+    /// A module, which can only be the first step.
     Module(Box<str>),
     /// A definition, or a member of what came before.
     Name(Box<str>),
     Call,
-    /// Into a container, by an index, a loop or a pattern.
+    /// An element of a container, reached by an index, a loop or a pattern.
     Element,
-    /// Out to a container of what came before, as `Vec<T>` is of `T`.
+    /// A container of what came before, as `Vec<T>` is of `T`.
     Container,
-    /// To what the type inherits from.
+    /// What the type inherits from.
     Base,
 }
 
@@ -32,12 +33,13 @@ const SIGNS: [(&str, Step); 4] = [
     ("^", Step::Base),
 ];
 
-/// An empty one is of a value about which nothing is known.
+/// An empty access path stands for a value about which nothing is known.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Trail(pub Vec<Step>);
+pub struct AccessPath(pub Vec<Step>);
 
-impl Trail {
-    /// A peer may have written it.
+impl AccessPath {
+    /// Reads the form that `Display` writes. A peer may have written the text, so its length is
+    /// limited.
     pub fn parse(text: &str) -> Self {
         let step = |word: &str| match SIGNS.iter().find(|(sign, _)| *sign == word) {
             Some((_, step)) => step.clone(),
@@ -57,7 +59,7 @@ impl Trail {
     }
 }
 
-impl fmt::Display for Trail {
+impl fmt::Display for AccessPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let words = self.0.iter().map(|step| match step {
             Step::Module(name) => format!(":{name}"),
@@ -72,20 +74,21 @@ impl fmt::Display for Trail {
     }
 }
 
-/// All that a value may be. There is none if nothing is known.
+/// All the access paths that a value may have. The list is empty if nothing is known.
 #[derive(Clone, Debug, Default)]
-pub struct Trails(pub Vec<Trail>);
+pub struct AccessPaths(pub Vec<AccessPath>);
 
-impl Trails {
+impl AccessPaths {
     pub fn from_name(name: &str) -> Self {
-        Self(vec![Trail(vec![Step::Name(name.into())])])
+        Self(vec![AccessPath(vec![Step::Name(name.into())])])
     }
 
     /// What a name is imported from: a module, or in Rust a type.
     pub fn from_qualifier(name: &str) -> Self {
-        match name.starts_with(char::is_uppercase) {
-            true => Self::from_name(name),
-            false => Self(vec![Trail(vec![Step::Module(name.into())])]),
+        if name.starts_with(char::is_uppercase) {
+            Self::from_name(name)
+        } else {
+            Self(vec![AccessPath(vec![Step::Module(name.into())])])
         }
     }
 
@@ -94,10 +97,10 @@ impl Trails {
     }
 
     pub fn then(mut self, step: Step) -> Self {
-        self.0.retain(|trail| trail.0.len() < MAX_STEPS);
-        self.0
-            .iter_mut()
-            .for_each(|trail| trail.0.push(step.clone()));
+        self.0.retain(|access_path| access_path.0.len() < MAX_STEPS);
+        for access_path in &mut self.0 {
+            access_path.0.push(step.clone());
+        }
         self
     }
 
@@ -106,12 +109,12 @@ impl Trails {
     }
 }
 
-impl FromIterator<Self> for Trails {
+impl FromIterator<Self> for AccessPaths {
     fn from_iter<I: IntoIterator<Item = Self>>(parts: I) -> Self {
         let mut all = Vec::new();
-        for trail in parts.into_iter().flat_map(|part| part.0) {
-            if all.len() < MAX_TRAILS && !all.contains(&trail) {
-                all.push(trail);
+        for access_path in parts.into_iter().flat_map(|part| part.0) {
+            if all.len() < MAX_ACCESS_PATHS && !all.contains(&access_path) {
+                all.push(access_path);
             }
         }
         Self(all)

@@ -1,4 +1,4 @@
-//! Which branches a clone knows of, and which of them matter whatever their age.
+//! Lists the remote branches that a clone knows of, and ranks them by how much they matter.
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -13,17 +13,17 @@ use crate::git::BranchGlobs;
 /// A branch whose tip is older has been abandoned, or will be rebased before it is merged.
 pub const RECENT_FOR: Duration = Duration::from_secs(14 * 24 * 3600);
 
-/// What the checkouts of one clone need.
+/// What the checkouts of one clone need from its remotes.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Wants {
-    /// Never empty.
+    /// There is always at least one checkout.
     pub checkouts: Vec<Standing>,
     /// The name of the room's remote in this clone, if branches may be fetched from it.
     pub remote: Option<String>,
     pub trunks: BranchGlobs,
 }
 
-/// Where a checkout stands, as far as it has been scanned.
+/// A checkout's head and target, as far as a scan has found them.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Standing {
     pub root: PathBuf,
@@ -33,11 +33,12 @@ pub struct Standing {
 
 /// The branches of one remote.
 #[derive(Clone, Default)]
-pub struct Known {
+pub struct RemoteBranches {
     pub name: String,
     pub default: Option<String>,
     pub tips: Tips,
-    /// Otherwise `tips` are a bare clone's own branches, of which only the trunks stand for the remote's.
+    /// The clone has tracking refs for the remote. If not, `tips` are a bare clone's own branches,
+    /// of which only the trunks stand for the remote's.
     pub is_mirrored: bool,
 }
 
@@ -48,39 +49,54 @@ pub struct Candidate {
     pub short_name: String,
     pub tip: ObjectId,
     pub role: Role,
-    /// It is on the remote that we fetch from.
+    /// The branch is on the remote that we fetch from.
     pub is_fetched: bool,
 }
 
+/// Why a branch matters, from the most important role to the least.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
     Default,
     Trunk,
-    /// No trunk, but a checkout's work will be merged into it.
+    /// The branch is not a trunk, but a checkout's work will be merged into it.
     Target,
     Other,
 }
 
-/// The clone's tracking refs, with the room's remote first.
-pub fn tracked(wants: &Wants) -> Result<Vec<Known>> {
-    let Some(Standing { root, .. }) = wants.checkouts.iter().find(|it| it.root.exists()) else {
-        return Ok(Vec::new());
-    };
-    let remotes = Branches::read(root, wants.remote.as_deref())?
-        .remotes
-        .into_iter();
-    Ok(remotes
-        .map(|it| Known {
-            name: it.name,
-            default: it.default,
-            tips: it.branches,
-            is_mirrored: it.has_tracking_refs,
-        })
-        .collect())
+impl Wants {
+    /// Whether some checkout's work will be merged into the branch `name`.
+    pub(super) fn is_target(&self, name: &str) -> bool {
+        self.checkouts
+            .iter()
+            .any(|checkout| checkout.target.as_deref() == Some(name))
+    }
 }
 
-/// In order of role.
-pub fn candidates(remotes: Vec<Known>, wants: &Wants, fetched: Option<&str>) -> Vec<Candidate> {
+/// Reads the clone's tracking refs, with the room's remote first.
+pub fn tracked(wants: &Wants) -> Result<Vec<RemoteBranches>> {
+    let Some(checkout) = wants
+        .checkouts
+        .iter()
+        .find(|checkout| checkout.root.exists())
+    else {
+        return Ok(Vec::new());
+    };
+    let branches = Branches::read(&checkout.root, wants.remote.as_deref())?;
+    let remotes = branches.remotes.into_iter().map(|remote| RemoteBranches {
+        name: remote.name,
+        default: remote.default,
+        tips: remote.branches,
+        is_mirrored: remote.has_tracking_refs,
+    });
+    Ok(remotes.collect())
+}
+
+/// Lists the branches of `remotes` in order of role. `fetched` names the remote that we fetch from.
+pub fn candidates(
+    remotes: Vec<RemoteBranches>,
+    wants: &Wants,
+    fetched: Option<&str>,
+) -> Vec<Candidate> {
     let mut candidates = Vec::new();
     for remote in remotes {
         for (short_name, tip) in remote.tips {
@@ -93,11 +109,7 @@ pub fn candidates(remotes: Vec<Known>, wants: &Wants, fetched: Option<&str>) -> 
                 Role::Trunk
             } else if !remote.is_mirrored {
                 continue;
-            } else if wants
-                .checkouts
-                .iter()
-                .any(|it| it.target.as_ref() == Some(&name))
-            {
+            } else if wants.is_target(&name) {
                 Role::Target
             } else {
                 Role::Other
@@ -115,25 +127,26 @@ pub fn candidates(remotes: Vec<Known>, wants: &Wants, fetched: Option<&str>) -> 
     candidates
 }
 
-/// Changes when a tracking ref moves, since git renames each into its folder.
+/// Returns a value that changes when a tracking ref moves. The times of the folders are enough,
+/// since git updates a ref by renaming a file into its folder.
 pub fn refs_stamp(clone: &Path) -> Vec<Option<SystemTime>> {
     let mut stamp = Vec::new();
     let mut pending = ["packed-refs", "reftable", "refs/remotes", "config"]
-        .map(|it| clone.join(it))
+        .map(|name| clone.join(name))
         .to_vec();
     while let Some(path) = pending.pop() {
         stamp.push(modified(&path));
         let entries = path.read_dir().into_iter().flatten().flatten();
-        pending.extend(
-            entries
-                .filter(|it| it.file_type().is_ok_and(|kind| kind.is_dir()))
-                .map(|it| it.path()),
-        );
+        for entry in entries {
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                pending.push(entry.path());
+            }
+        }
     }
     stamp
 }
 
-/// Changes when the clone's `gc` may have removed an object.
+/// Returns a value that changes when the clone's `gc` may have removed an object.
 pub fn packs_stamp(clone: &Path) -> [Option<SystemTime>; 2] {
     ["objects", "objects/pack"].map(|folder| modified(&clone.join(folder)))
 }

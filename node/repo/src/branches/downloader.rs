@@ -8,19 +8,21 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow, ensure};
 use gix::ObjectId;
 
-use super::choice::{Candidate, Role, Standing};
-use super::shelf::{Shelf, reading};
-use super::survey::survey;
+use super::candidates::{Candidate, Role, Standing};
+use super::missing::find_missing;
+use super::triage::{Triage, reading};
 use crate::branches::{BranchCache, Download, Without};
 use crate::git::{Access, Stopped};
 
-/// Their ids fit on one command line on every system.
+/// One download asks for at most this many ids, which fit on a command line on every system.
 const GROUP: usize = 500;
-/// A shallow clone's branches are followed to each of these depths in turn, until they meet the trunk.
+/// A shallow clone's branches are deepened to each of these depths in turn, until a merge base with
+/// the trunk is found.
 const DEPTHS: [u32; 5] = [1, 4, 16, 64, 256];
-/// After each depth a treeless clone may need the trees, and then the files in them.
+/// Besides one step for each depth, a treeless clone may need steps for trees and for their files.
 const MAX_STEPS: usize = DEPTHS.len() + 3;
-/// A branch that has just moved is likely to be recent, so a few are downloaded without dating them first.
+/// A branch that has just moved is likely to be recent, so this many are downloaded without a look
+/// at their dates.
 const MAX_UNDATED: usize = 20;
 /// What is left after this long waits for the next round.
 const ROUND_LASTS: Duration = Duration::from_secs(120);
@@ -50,40 +52,39 @@ pub enum OverLimit {
     Bytes(u64),
 }
 
-pub struct Supply {
+pub struct Downloader {
     pub cache: BranchCache,
     pub limits: Limits,
-    /// Tips and files that were too large or too slow, each by itself.
+    /// Tips and files that were too large or too slow to download, even one at a time.
     pub oversize: BTreeSet<ObjectId>,
+    /// Tips that are too old to matter.
     pub old: BTreeSet<ObjectId>,
     pub downloads: u64,
     clone: PathBuf,
     has_dated: bool,
-    /// How far each tip of a shallow clone has been followed.
+    /// The depth to which each tip of a shallow clone has been fetched.
     depths: BTreeMap<ObjectId, u32>,
 }
 
 /// One round of downloads.
-pub struct Order<'a> {
+pub struct Round<'a> {
     pub access: &'a Access,
     pub candidates: Arc<[Candidate]>,
     pub checkouts: &'a [Standing],
     pub began: Instant,
 }
 
-impl Supply {
+impl Downloader {
     pub fn new(path: PathBuf, clone: PathBuf) -> Self {
-        let cache = BranchCache::new(path, clone.clone());
-        let (limits, oversize, old, downloads, has_dated, depths) = Default::default();
         Self {
-            cache,
-            limits,
-            oversize,
-            old,
-            downloads,
+            cache: BranchCache::new(path, clone.clone()),
+            limits: Limits::default(),
+            oversize: BTreeSet::new(),
+            old: BTreeSet::new(),
+            downloads: 0,
             clone,
-            has_dated,
-            depths,
+            has_dated: false,
+            depths: BTreeMap::new(),
         }
     }
 
@@ -93,15 +94,17 @@ impl Supply {
         self.downloads += 1;
     }
 
-    pub async fn shelf(&mut self, path: &Path, candidates: &Arc<[Candidate]>) -> Result<Shelf> {
-        let (candidates, old) = (candidates.clone(), self.old.clone());
-        let mut shelf = reading(path, move |repo| Shelf::sort(repo, &candidates, &old)).await?;
-        self.old = std::mem::take(&mut shelf.old);
-        Ok(shelf)
+    pub async fn triage(&mut self, path: &Path, candidates: &Arc<[Candidate]>) -> Result<Triage> {
+        let candidates = candidates.clone();
+        let old = self.old.clone();
+        let mut triage = reading(path, move |repo| Triage::sort(repo, &candidates, &old)).await?;
+        self.old = std::mem::take(&mut triage.old);
+        Ok(triage)
     }
 
-    /// Fails also if the clone has dropped objects that the cache builds on.
-    pub async fn fill(&mut self, order: &Order<'_>) -> Result<()> {
+    /// Downloads the tips that matter, and then whatever merging them needs. This also fails if the
+    /// clone has dropped objects that the cache borrows.
+    pub async fn fill(&mut self, round: &Round<'_>) -> Result<()> {
         let is_shallow = self.clone.join("shallow").exists();
         let is_thin = is_shallow || reading(&self.clone, is_partial).await?;
         let without = if is_thin {
@@ -109,67 +112,53 @@ impl Supply {
         } else {
             Without::Nothing
         };
-        let first = is_shallow.then_some(DEPTHS[0]);
+        let first_depth = if is_shallow { Some(DEPTHS[0]) } else { None };
         let path = self.cache.path().to_owned();
         self.cache
-            .prepare(order.access, self.depths.keys().copied().collect())
+            .prepare(round.access, self.depths.keys().copied().collect())
             .await
             .map_err(cause)?;
 
-        let shelf = self.shelf(&path, &order.candidates).await?;
-        self.depths
-            .retain(|tip, _| shelf.fetched.contains(tip) || !shelf.absent.is_empty());
-        self.depths.extend(Vec::from_iter(
-            shelf.fetched.iter().map(|tip| (*tip, self.depth(tip))),
-        ));
+        let triage = self.triage(&path, &round.candidates).await?;
+        if triage.absent.is_empty() {
+            self.depths.retain(|tip, _| triage.fetched.contains(tip));
+        }
+        self.note_fetched(&triage.fetched);
         let download = Download::Commits {
-            depth: first,
+            depth: first_depth,
             without,
         };
-        self.download(
-            order,
-            shelf.obtainable(|it| it.role != Role::Other),
-            download,
-        )
-        .await?;
-        let mut others = shelf.obtainable(|it| it.role == Role::Other);
+        let important = triage.obtainable(|branch| branch.role != Role::Other);
+        self.download(round, important, download).await?;
+        let mut others = triage.obtainable(|branch| branch.role == Role::Other);
         if !self.has_dated || others.len() > MAX_UNDATED {
-            self.date(order, &others, first).await?;
+            self.date(round, &others, first_depth).await?;
         }
         others.retain(|tip| !self.old.contains(tip));
         others.truncate(self.limits.branches);
-        self.download(order, others, download).await?;
+        self.download(round, others, download).await?;
 
         for _ in 0..MAX_STEPS {
-            let Shelf {
+            let Triage {
                 branches, fetched, ..
-            } = self.shelf(&path, &order.candidates).await?;
-            let checkouts = order.checkouts.to_vec();
-            let lack = reading(&path, move |repo| {
-                survey(repo, &branches, &fetched, &checkouts)
+            } = self.triage(&path, &round.candidates).await?;
+            let checkouts = round.checkouts.to_vec();
+            let missing = reading(&path, move |repo| {
+                find_missing(repo, &branches, &fetched, &checkouts)
             })
             .await?;
-            let is_whole =
-                (is_shallow || lack.history.is_empty()) && (is_thin || lack.objects.is_empty());
+            let is_whole = (is_shallow || missing.history.is_empty())
+                && (is_thin || missing.objects.is_empty());
             ensure!(is_whole, "the clone lacks objects that its history names");
             let before = self.downloads;
-            match self.next_depth(lack.history) {
+            let (ids, download) = match self.next_depth(missing.history) {
                 Some((depth, tips)) => {
-                    self.download(
-                        order,
-                        tips,
-                        Download::Commits {
-                            depth: Some(depth),
-                            without,
-                        },
-                    )
-                    .await?
+                    let depth = Some(depth);
+                    (tips, Download::Commits { depth, without })
                 }
-                None => {
-                    self.download(order, lack.objects.into_iter().collect(), Download::Objects)
-                        .await?
-                }
-            }
+                None => (missing.objects.into_iter().collect(), Download::Objects),
+            };
+            self.download(round, ids, download).await?;
             if self.downloads == before {
                 break;
             }
@@ -177,52 +166,54 @@ impl Supply {
         Ok(())
     }
 
+    fn note_fetched<'a>(&mut self, tips: impl IntoIterator<Item = &'a ObjectId>) {
+        for tip in tips {
+            self.depths.entry(*tip).or_insert(DEPTHS[0]);
+        }
+    }
+
     fn depth(&self, tip: &ObjectId) -> u32 {
         self.depths.get(tip).copied().unwrap_or(DEPTHS[0])
     }
 
-    /// The least depth that a tip in need has not tried, and the tips to follow that far.
+    /// Picks the smallest depth that a tip in `needs` has not tried, and the tips to deepen that
+    /// far.
     fn next_depth(
         &mut self,
         needs: BTreeMap<ObjectId, BTreeSet<ObjectId>>,
     ) -> Option<(u32, Vec<ObjectId>)> {
         let tried = needs.keys().map(|tip| self.depth(tip)).min()?;
         let depth = DEPTHS.into_iter().find(|depth| *depth > tried)?;
-        let needs: Vec<_> = needs
-            .into_iter()
-            .filter(|(tip, _)| self.depth(tip) == tried)
-            .collect();
-        self.depths
-            .extend(needs.iter().map(|(tip, _)| (*tip, depth)));
-        Some((
-            depth,
-            Vec::from_iter(
-                needs
-                    .into_iter()
-                    .flat_map(|(_, tips)| tips)
-                    .collect::<BTreeSet<_>>(),
-            ),
-        ))
+        let mut to_deepen = BTreeSet::new();
+        for (tip, truncated) in needs {
+            if self.depth(&tip) == tried {
+                self.depths.insert(tip, depth);
+                to_deepen.extend(truncated);
+            }
+        }
+        Some((depth, to_deepen.into_iter().collect()))
     }
 
-    /// A listing has no dates, so the commits alone go to a scratch repository, and the old ones no further.
+    /// Finds out which of `tips` are too old. A listing has no dates, so the commits are downloaded
+    /// without their trees into a scratch repository.
     async fn date(
         &mut self,
-        order: &Order<'_>,
+        round: &Round<'_>,
         tips: &[ObjectId],
         depth: Option<u32>,
     ) -> Result<()> {
         if !tips.is_empty() {
             let scratch = self.cache.path().with_extension("dates");
             let mut dating = Self::new(scratch.clone(), self.cache.path().into());
-            (dating.limits, dating.old) = (self.limits, self.old.clone());
+            dating.limits = self.limits;
+            dating.old = self.old.clone();
             dating.cache.remove().await;
             let download = Download::Commits {
                 depth,
                 without: Without::FilesAndTrees,
             };
-            let result = dating.download(order, tips.into(), download).await;
-            if dating.shelf(&scratch, &order.candidates).await.is_ok() {
+            let result = dating.download(round, tips.into(), download).await;
+            if dating.triage(&scratch, &round.candidates).await.is_ok() {
                 self.old = dating.old;
             }
             self.oversize.extend(dating.oversize);
@@ -233,36 +224,37 @@ impl Supply {
         Ok(())
     }
 
-    /// A group that is too large is halved, so that one branch cannot keep the others out.
+    /// Downloads `ids` in groups. A group that is too large is halved, so that one branch cannot
+    /// keep the others out.
     async fn download(
         &mut self,
-        order: &Order<'_>,
+        round: &Round<'_>,
         mut ids: Vec<ObjectId>,
         download: Download,
     ) -> Result<()> {
         ids.retain(|id| !self.oversize.contains(id));
         let mut groups: Vec<_> = ids.chunks(GROUP).rev().collect();
         while let Some(group) = groups.pop() {
-            ensure!(order.began.elapsed() < ROUND_LASTS, OverLimit::Time);
+            ensure!(round.began.elapsed() < ROUND_LASTS, OverLimit::Time);
             let limit = self.limits.cache_bytes;
             ensure!(
                 self.cache.size().await.1 < limit,
                 OverLimit::Bytes(limit >> 20)
             );
             self.cache
-                .prepare(order.access, self.depths.keys().copied().collect())
+                .prepare(round.access, self.depths.keys().copied().collect())
                 .await
                 .map_err(cause)?;
             match self
                 .cache
-                .download(order.access, group, download, self.limits.download_bytes)
+                .download(round.access, group, download, self.limits.download_bytes)
                 .await
             {
                 Ok(()) => {
                     self.downloads += 1;
-                    let tips = group.iter().filter(|_| download != Download::Objects);
-                    self.depths
-                        .extend(Vec::from_iter(tips.map(|tip| (*tip, self.depth(tip)))));
+                    if download != Download::Objects {
+                        self.note_fetched(group);
+                    }
                 }
                 Err(Stopped::Failed(error)) => return Err(cause(error)),
                 Err(_) if group.len() == 1 => self.oversize.extend(group),
@@ -283,7 +275,7 @@ fn is_partial(clone: &gix::Repository) -> bool {
         .flatten();
     packs
         .map(|file| file.path())
-        .any(|path| path.extension().is_some_and(|it| it == "promisor"))
+        .any(|path| path.extension() == Some("promisor".as_ref()))
 }
 
 fn cause(error: presence_proto::room::GitError) -> anyhow::Error {

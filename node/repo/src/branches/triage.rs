@@ -1,4 +1,4 @@
-//! Sorts branches by what their tips say: recent, too old, or not here.
+//! Sorts branches by their tips into those that are recent, too old, or not downloaded yet.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -9,25 +9,25 @@ use gix::{ObjectId, Repository};
 use presence_system::now;
 use tokio::task::spawn_blocking;
 
-use super::choice::{Candidate, RECENT_FOR, Role};
+use super::candidates::{Candidate, RECENT_FOR, Role};
 use super::inventory::Branch;
 use super::objects;
 
 #[derive(Default)]
-pub struct Shelf {
-    /// In the order of an inventory.
+pub struct Triage {
+    /// The branches that matter and whose tips are here, in the order of an inventory.
     pub branches: Vec<Branch>,
-    /// The tips among them that are on the remote which we fetch from.
+    /// The tips of those `branches` that are on the remote which we fetch from.
     pub fetched: BTreeSet<ObjectId>,
-    /// Those that may matter, and whose tips are not here.
+    /// The branches that may matter, and whose tips are not here.
     pub absent: Vec<Candidate>,
     /// Tips that are too old to matter, and need not be read or downloaded again.
     pub old: BTreeSet<ObjectId>,
 }
 
-impl Shelf {
+impl Triage {
     pub fn sort(repo: &Repository, candidates: &[Candidate], old: &BTreeSet<ObjectId>) -> Self {
-        let mut shelf = Self::default();
+        let mut triage = Self::default();
         for candidate in candidates {
             let Candidate {
                 name,
@@ -37,32 +37,38 @@ impl Shelf {
                 is_fetched,
             } = candidate.clone();
             if role == Role::Other && old.contains(&tip) {
-                shelf.old.insert(tip);
+                triage.old.insert(tip);
                 continue;
             }
             match objects::latest_commit(repo, tip) {
-                None => shelf.absent.push(candidate.clone()),
+                None => triage.absent.push(candidate.clone()),
                 Some(commit) if role == Role::Other && commit.at + RECENT_FOR < now() => {
-                    _ = shelf.old.insert(tip)
+                    triage.old.insert(tip);
                 }
                 Some(commit) => {
-                    let (is_trunk, author, at) = (role <= Role::Trunk, commit.author, commit.at);
-                    shelf.branches.push(Branch {
+                    triage.branches.push(Branch {
                         name,
                         short_name,
-                        is_trunk,
+                        is_trunk: role <= Role::Trunk,
                         tip,
-                        author,
-                        at,
+                        author: commit.author,
+                        at: commit.at,
                     });
-                    shelf.fetched.extend(is_fetched.then_some(tip));
+                    if is_fetched {
+                        triage.fetched.insert(tip);
+                    }
                 }
             }
         }
-        shelf
-            .branches
-            .sort_by_key(|branch| (!branch.is_trunk).then_some(Reverse(branch.at)));
-        shelf
+        // The trunks keep their order, and the other branches follow, newest first.
+        triage.branches.sort_by_key(|branch| {
+            if branch.is_trunk {
+                None
+            } else {
+                Some(Reverse(branch.at))
+            }
+        });
+        triage
     }
 
     /// The tips of `absent` that the remote can send, the most important first.
@@ -71,9 +77,9 @@ impl Shelf {
         let wanted = self
             .absent
             .iter()
-            .filter(|it| it.is_fetched && is_wanted(it));
+            .filter(|branch| branch.is_fetched && is_wanted(branch));
         wanted
-            .map(|it| it.tip)
+            .map(|branch| branch.tip)
             .filter(|tip| seen.insert(*tip))
             .collect()
     }

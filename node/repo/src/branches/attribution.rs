@@ -1,7 +1,8 @@
-//! Decides whose change is whose, so that each piece of work is on one side only.
+//! Decides which branch each change belongs to, so that no change is counted on two sides.
 //!
-//! The target's side is what it has gained since our base. A branch's side starts at its latest commit
-//! that a trunk, our own history or a shorter branch has, and leaves out what has landed by content.
+//! The target's work is what it has gained since our base. Another branch's work starts at its
+//! latest commit that a trunk, our own history or a shorter branch also has. It leaves out changes
+//! that have landed under other commits, as after a squash.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
@@ -11,8 +12,8 @@ use gix::ObjectId;
 use presence_proto::footprint::Hunk;
 use presence_proto::text::RepoPath;
 
-use super::clashes::Outlined;
-use super::graph::Lead;
+use super::clashes::BranchSymbols;
+use super::graph::Ancestry;
 use super::inventory::{Branch, Inventory, targets};
 use super::landed::{Held, Holder};
 use super::objects::{Delta, Objects};
@@ -21,33 +22,35 @@ use crate::compare::overlap::LatestCommit;
 use crate::git::diff::Lines;
 use crate::git::reflog::Reflog;
 
-/// Of the commits at which our own branch has been.
+/// At most this many former tips of our own branch are taken from its reflog.
 const MAX_FORMER_HEADS: usize = 200;
 
-/// Holds until a commit or a branch moves.
-pub struct Plan {
+/// The work of each branch, which stays valid until our head or a branch moves.
+pub struct Attribution {
     /// Our own work is what differs from this commit.
     pub base: ObjectId,
     pub target: Option<ObjectId>,
-    pub sides: Vec<Side>,
-    /// Branches whose history ends before it meets ours.
+    pub sides: Vec<BranchWork>,
+    /// The branches whose history is cut off before a merge base with ours.
     pub too_shallow: Vec<String>,
     /// Branches of which an object is missing.
     pub unreadable: Vec<String>,
 }
 
-pub struct Side {
+/// The changes that belong to one branch.
+pub struct BranchWork {
     pub branch: Branch,
     pub is_target: bool,
     pub start: ObjectId,
-    /// From `start` to the tip, newest first.
+    /// The commits from `start` to the tip, newest first.
     pub commits: Vec<ObjectId>,
-    /// By their paths in our base, which differ from theirs where the trunk has renamed a file.
+    /// The changed files by their paths in our base, which differ from the branch's paths where the
+    /// trunk has renamed a file.
     pub files: BTreeMap<String, File>,
     pub changed: Arc<BTreeSet<RepoPath>>,
-    /// Once our own work has symbols to compare with.
-    pub outlined: Option<Outlined>,
-    /// By their paths, as far as overlaps have needed them.
+    /// The branch's symbols, which are parsed only once our own work has some to compare with.
+    pub symbols: Option<BranchSymbols>,
+    /// The latest commit to each of the branch's paths, looked up when an overlap needs it.
     pub latest: BTreeMap<String, Option<LatestCommit>>,
 }
 
@@ -60,7 +63,7 @@ pub struct File {
     pub merged: Option<(ObjectId, Option<Vec<Lines>>)>,
 }
 
-impl Plan {
+impl Attribution {
     pub fn make(
         objects: &mut Objects,
         ours: &Snapshot,
@@ -72,7 +75,7 @@ impl Plan {
             .as_ref()
             .and_then(|base| base.parse().ok())
             .unwrap_or(head);
-        let mut plan = Self {
+        let mut attribution = Self {
             base,
             target: None,
             sides: Vec::new(),
@@ -86,12 +89,12 @@ impl Plan {
             &inventory.branches,
             ours.target.as_deref(),
         );
-        let target = plan.add_target(objects, head, candidates);
-        plan.add_branches(objects, ours, head, target, inventory);
-        plan
+        let target = attribution.add_target(objects, head, candidates);
+        attribution.add_branches(objects, ours, head, target, inventory);
+        attribution
     }
 
-    /// Takes the first of `candidates` whose history meets ours.
+    /// Takes as the target the first of `candidates` that has a merge base with `head`.
     fn add_target<'a>(
         &mut self,
         objects: &mut Objects,
@@ -99,20 +102,17 @@ impl Plan {
         candidates: impl Iterator<Item = &'a Branch>,
     ) -> Option<&'a Branch> {
         for target in candidates {
-            let lead = objects.lead(target.tip, &[head]);
+            let ancestry = objects.ancestry(target.tip, &[head]);
             // The scanner's base can be older, since the clone need not know of the latest merges.
-            if let Some(&base) = objects
-                .memory
-                .graph
-                .latest_forks(objects.repo, &lead)
-                .first()
-            {
-                (self.base, self.target) = (base, Some(target.tip));
-                let side = self.side(objects, target, true, base, lead.commits, &[head]);
+            let bases = objects.memory.graph.merge_bases(objects.repo, &ancestry);
+            if let Some(&base) = bases.first() {
+                self.base = base;
+                self.target = Some(target.tip);
+                let side = self.side(objects, target, true, base, ancestry.commits, &[head]);
                 self.add(target, side);
                 return Some(target);
             }
-            self.note_unmet(target, &lead);
+            self.note_no_merge_base(target, &ancestry);
         }
         None
     }
@@ -130,59 +130,72 @@ impl Plan {
             .iter()
             .partition(|branch| branch.is_trunk || Some(*branch) == target);
         let trunks: Vec<_> = trunks.iter().map(|trunk| trunk.tip).collect();
-        let mut leads: Vec<_> = branches
+        let mut ancestries: Vec<_> = branches
             .into_iter()
-            .map(|it| (it, objects.lead(it.tip, &trunks)))
+            .map(|branch| (branch, objects.ancestry(branch.tip, &trunks)))
             .collect();
         let is_ours = |branch: &Branch| ours.branch.as_ref() == Some(&branch.short_name);
-        leads.sort_by_key(|(it, lead)| (!is_ours(it), lead.commits.len(), it.at, &it.name));
+        // A commit that several branches share goes to the first of them in this order.
+        ancestries.sort_by_key(|(branch, ancestry)| {
+            (
+                !is_ours(branch),
+                ancestry.commits.len(),
+                branch.at,
+                &branch.name,
+            )
+        });
 
-        let mut taken: HashSet<_> = objects.lead(head, &trunks).commits.into_iter().collect();
+        let mut taken: HashSet<_> = objects
+            .ancestry(head, &trunks)
+            .commits
+            .into_iter()
+            .collect();
         let holders: Vec<_> = self.target.into_iter().chain([head]).collect();
         // After an amend or a rebase, the remote still has commits that our branch has left behind.
-        let log = if leads.is_empty() {
+        let log = if ancestries.is_empty() {
             None
         } else {
             own_log(ours, inventory)
         };
         let made_here: HashSet<_> = log.iter().flat_map(Reflog::committed).collect();
-        for (branch, mut lead) in leads {
-            if lead.commits.is_empty() || is_for_another_trunk(objects, &lead, target) {
+        for (branch, mut ancestry) in ancestries {
+            if ancestry.commits.is_empty() || is_for_another_trunk(objects, &ancestry, target) {
                 continue;
             }
             let is_known = |id: &ObjectId| taken.contains(id) || made_here.contains(id);
-            let mut known: Vec<_> = lead.commits.iter().copied().filter(is_known).collect();
+            let mut known: Vec<_> = ancestry.commits.iter().copied().filter(is_known).collect();
             if is_ours(branch) && !taken.contains(&branch.tip) {
                 known.extend(log.iter().flat_map(Reflog::visited).take(MAX_FORMER_HEADS));
             }
-            taken.extend(&lead.commits);
+            taken.extend(&ancestry.commits);
             if !known.is_empty() {
                 known.extend(&trunks);
-                lead = objects.lead(branch.tip, &known);
+                ancestry = objects.ancestry(branch.tip, &known);
             }
-            // After a merge of both, the trunk's changes are recognised by content, and a branch's are not.
-            let forks = objects.memory.graph.latest_forks(objects.repo, &lead);
-            match forks
-                .iter()
-                .find(|fork| taken.contains(*fork))
-                .or(forks.first())
-            {
+            // A branch that has merged both a trunk and another branch has two merge bases. We
+            // start from the other branch's, since only the trunk's changes are also recognised by
+            // content.
+            let bases = objects.memory.graph.merge_bases(objects.repo, &ancestry);
+            let on_branch = bases.iter().find(|base| taken.contains(*base));
+            match on_branch.or(bases.first()) {
                 Some(&start) => {
-                    let side = self.side(objects, branch, false, start, lead.commits, &holders);
+                    let side = self.side(objects, branch, false, start, ancestry.commits, &holders);
                     self.add(branch, side);
                 }
-                None => self.note_unmet(branch, &lead),
+                None => self.note_no_merge_base(branch, &ancestry),
             }
         }
     }
 
-    /// A whole history that is unrelated, as that of `gh-pages` is, will never be merged.
-    fn note_unmet(&mut self, branch: &Branch, lead: &Lead) {
-        self.too_shallow
-            .extend((lead.is_cut || lead.are_others_cut).then(|| branch.name.clone()));
+    /// Reports the branch only if a shallow history may hide the merge base. A complete history
+    /// that is unrelated, as that of `gh-pages` is, will never be merged.
+    fn note_no_merge_base(&mut self, branch: &Branch, ancestry: &Ancestry) {
+        if ancestry.is_truncated() {
+            self.too_shallow.push(branch.name.clone());
+        }
     }
 
-    fn add(&mut self, branch: &Branch, side: Result<Side>) {
+    fn add(&mut self, branch: &Branch, side: Result<BranchWork>) {
         match side {
             Ok(side) if side.files.is_empty() && !side.is_target => {}
             Ok(side) => self.sides.push(side),
@@ -190,6 +203,7 @@ impl Plan {
         }
     }
 
+    /// Collects a branch's changes since `start`, and notes those that the tips in `holders` have.
     fn side(
         &self,
         objects: &mut Objects,
@@ -198,13 +212,15 @@ impl Plan {
         start: ObjectId,
         commits: Vec<ObjectId>,
         holders: &[ObjectId],
-    ) -> Result<Side> {
+    ) -> Result<BranchWork> {
         let mut holders: Vec<_> = holders
             .iter()
             .map(|tip| Holder::new(*tip, start, branch.tip))
             .collect();
-        let (mut files, mut changed) = (BTreeMap::new(), BTreeSet::new());
+        let mut files = BTreeMap::new();
+        let mut changed = BTreeSet::new();
         for (path, delta) in objects.deltas(start, branch.tip)?.iter() {
+            // This becomes `None` once the whole change is found to have landed.
             let mut landed = Some(Vec::new());
             for holder in &mut holders {
                 let Some(hunks) = &mut landed else { break };
@@ -213,15 +229,22 @@ impl Plan {
                     Held::Hunks(held) => hunks.extend(held),
                 }
             }
-            let has_moved = landed.is_some() && delta.before.is_some() && start != self.base;
-            let moved = match has_moved && objects.entry(self.base, path)?.is_none() {
-                true => objects.renamed(start, self.base, path)?,
-                false => None,
-            };
-            let here = moved.map_or_else(|| path.clone(), |(path, _)| path);
-            changed.extend(landed.is_some().then(|| RepoPath::new(&here)));
+            let may_have_moved = landed.is_some() && delta.before.is_some() && start != self.base;
+            let mut here = path.clone();
+            if may_have_moved
+                && objects.entry(self.base, path)?.is_none()
+                && let Some((new_path, _)) = objects.renamed(start, self.base, path)?
+            {
+                here = new_path;
+            }
+            if landed.is_some() {
+                changed.insert(RepoPath::new(&here));
+            }
             // Git merges the target's commits whether or not we have their content.
-            if let Some(landed) = if is_target { Some(Vec::new()) } else { landed } {
+            if is_target {
+                landed = Some(Vec::new());
+            }
+            if let Some(landed) = landed {
                 files.insert(
                     here,
                     File {
@@ -233,40 +256,40 @@ impl Plan {
                 );
             }
         }
-        let (branch, changed, latest) = (branch.clone(), Arc::new(changed), BTreeMap::new());
-        Ok(Side {
-            branch,
+        Ok(BranchWork {
+            branch: branch.clone(),
             is_target,
             start,
             commits,
             files,
-            changed,
-            outlined: None,
-            latest,
+            changed: Arc::new(changed),
+            symbols: None,
+            latest: BTreeMap::new(),
         })
     }
 }
 
 /// Whether a branch builds on commits of a trunk that is not our target, as a backport does.
-fn is_for_another_trunk(objects: &mut Objects, lead: &Lead, target: Option<&Branch>) -> bool {
-    let target = target
-        .filter(|target| target.is_trunk)
-        .zip(lead.forks.first());
-    target.is_some_and(|(target, fork)| {
-        !objects
-            .memory
-            .graph
-            .contains(objects.repo, target.tip, *fork)
-    })
+fn is_for_another_trunk(
+    objects: &mut Objects,
+    ancestry: &Ancestry,
+    target: Option<&Branch>,
+) -> bool {
+    let (Some(target), Some(&start)) = (target, ancestry.boundary.first()) else {
+        return false;
+    };
+    let graph = &mut objects.memory.graph;
+    target.is_trunk && !graph.contains(objects.repo, target.tip, start)
 }
 
-/// `None` on a trunk, since commits that were made there and pushed as a branch are work of their own.
+/// Reads our branch's reflog. Returns `None` on a trunk, since commits that were made there and
+/// pushed as a branch count as that branch's work.
 fn own_log(ours: &Snapshot, inventory: &Inventory) -> Option<Reflog> {
     let is_trunk = |name: &&String| {
         inventory
             .branches
             .iter()
-            .any(|it| it.is_trunk && it.short_name == **name)
+            .any(|branch| branch.is_trunk && branch.short_name == **name)
     };
     let branch = ours.branch.as_ref().filter(|name| !is_trunk(name))?;
     Some(Reflog::read(&ours.root, &format!("refs/heads/{branch}")))

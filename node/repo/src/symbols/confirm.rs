@@ -1,4 +1,4 @@
-//! Decides whether new code that uses a broken definition's name means that definition.
+//! Confirms or rules out a suspect, by finding out which definition the new use refers to.
 
 use std::collections::BTreeSet;
 
@@ -7,20 +7,19 @@ use presence_proto::text::Name;
 
 use super::catalog::Catalog;
 use super::declarations::{Declaration, Declarations};
-use super::follow::{End, Follower, Holding, Type, names};
 use super::notes::Note;
+use super::resolve::{Holding, Resolved, Resolver, Type, is_module_of};
 use super::signature::hash;
 use crate::symbols::Suspect;
 
-/// Whether all that breaks is the name of a parameter, which the new code does not spell out.
-pub fn passes_no_lost_keyword(
-    Suspect {
+/// Whether the change only renames parameters, and the new code passes none of them by name.
+pub fn passes_no_lost_keyword(suspect: &Suspect) -> bool {
+    let Suspect {
         definer,
         user,
         definition,
         ..
-    }: &Suspect,
-) -> bool {
+    } = suspect;
     let lost = Note::all(&definer.symbols, &definition.name).filter_map(|note| match note {
         Note::LostKeyword {
             definition: of,
@@ -34,24 +33,23 @@ pub fn passes_no_lost_keyword(
         definition.constructs().unwrap_or(&definition.name),
     );
     !lost.is_empty()
-        && !passed.any(|it| matches!(it, Note::Keyword { keyword, .. } if lost.contains(&keyword)))
+        && !passed
+            .any(|note| matches!(note, Note::Keyword { keyword, .. } if lost.contains(&keyword)))
 }
 
 /// Whether the repository's declarations can tell more than the names do.
-pub fn needs_declarations(
-    Suspect {
+pub fn needs_declarations(suspect: &Suspect) -> bool {
+    let Suspect {
         definer,
         user,
         definition,
         ..
-    }: &Suspect,
-) -> bool {
-    let is_indirect =
-        |route: &Route| matches!(route, Route::Through(module) if !names(module, &definer.path));
+    } = suspect;
+    let is_indirect = |route: &Route| matches!(route, Route::Through(module) if !is_module_of(module, &definer.path));
     definition.owner.is_some() || user.symbols.routes_to(&definition.name).all(is_indirect)
 }
 
-/// All that [`judge`] depends on, other than the catalog.
+/// Hashes all that [`judge`] depends on other than the catalog, so that its answer can be cached.
 pub fn fingerprint(suspect: &Suspect) -> u64 {
     let Suspect {
         definer,
@@ -65,7 +63,7 @@ pub fn fingerprint(suspect: &Suspect) -> u64 {
         .symbols
         .nearby_types()
         .iter()
-        .filter(|it| !Note::is_one(it))
+        .filter(|text| !Note::is_note(text))
         .collect();
     let modules: Vec<_> = modules(suspect).collect();
     hash((
@@ -79,17 +77,19 @@ pub fn fingerprint(suspect: &Suspect) -> u64 {
     ))
 }
 
-/// `None` if the catalog cannot tell.
+/// Whether the use refers to the broken definition, or `None` if the catalog cannot tell.
 pub fn judge(suspect: &Suspect, catalog: &Catalog) -> Option<bool> {
     let language = Language::of(&suspect.definer.path)?;
-    match &suspect.definition.owner {
-        Some(owner) => uses_member(suspect, owner, catalog, language),
-        None => modules(suspect)
-            .all(|it| has_its_own(it, suspect, catalog, language))
-            .then_some(false),
+    if let Some(owner) = &suspect.definition.owner {
+        return uses_member(suspect, owner, catalog, language);
     }
+    if modules(suspect).all(|module| has_its_own(module, suspect, catalog, language)) {
+        return Some(false);
+    }
+    None
 }
 
+/// The modules through which the new code reaches the suspect's name.
 fn modules<'a>(suspect: &Suspect<'a>) -> impl Iterator<Item = &'a Name> {
     suspect
         .user
@@ -101,7 +101,8 @@ fn modules<'a>(suspect: &Suspect<'a>) -> impl Iterator<Item = &'a Name> {
         })
 }
 
-/// Whether what `module` has by the suspect's name is another definition, and not one that it passes on.
+/// Whether `module` has a definition of its own by the suspect's name, and so does not re-export
+/// the broken one.
 fn has_its_own(module: &str, suspect: &Suspect, catalog: &Catalog, language: Language) -> bool {
     let name = suspect
         .definition
@@ -110,7 +111,7 @@ fn has_its_own(module: &str, suspect: &Suspect, catalog: &Catalog, language: Lan
     let Some(file) = catalog
         .files()
         .iter()
-        .find(|file| names(module, &file.path))
+        .find(|file| is_module_of(module, &file.path))
     else {
         let is_package = |(_, all): &(_, &Declarations)| all.package.as_deref() == Some(module);
         return match language {
@@ -125,10 +126,10 @@ fn has_its_own(module: &str, suspect: &Suspect, catalog: &Catalog, language: Lan
     };
     let found = catalog.search(None, name, &file.path);
     found.iter().any(|(file, all)| {
-        names(module, &file.path)
+        is_module_of(module, &file.path)
             && all
                 .get(None, name)
-                .is_some_and(|it| !matches!(it, Declaration::Extension { .. }))
+                .is_some_and(|declaration| !matches!(declaration, Declaration::Extension { .. }))
     })
 }
 
@@ -145,51 +146,53 @@ fn uses_member(
         ..
     } = suspect;
     let name = &definition.name;
-    let mut follower = Follower::new(catalog, language);
-    // The base lacks what the two sides share beyond it, and a partial clone may lack any file.
+    let mut resolver = Resolver::new(catalog, language);
+    // The catalog may lack the member: it may be newer than our base, or in a file that a partial
+    // clone does not have. Then the catalog cannot tell.
     let declared = catalog.search(Some(owner), name, &definer.path);
     declared
         .iter()
         .find(|(file, all)| *file.path == *definer.path && all.get(Some(owner), name).is_some())?;
 
     let is_gone =
-        Note::all(&definer.symbols, name).any(|it| it == Note::Gone((*definition).clone()));
+        Note::all(&definer.symbols, name).any(|note| note == Note::Gone((*definition).clone()));
     let own_type = Type {
         name: owner.as_str().into(),
         home: &definer.path,
     };
-    if is_gone && !follower.inherited(&own_type, name).is_empty() {
+    if is_gone && !resolver.inherited(&own_type, name).is_empty() {
         return Some(false);
     }
 
-    let (mut has_notes, mut is_in_doubt) = (false, false);
+    let mut has_notes = false;
+    let mut is_in_doubt = false;
     for note in Note::all(&user.symbols, name) {
-        let Note::Receiver { trail, .. } = note else {
+        let Note::Receiver { access_path, .. } = note else {
             continue;
         };
         has_notes = true;
-        let (mut is_open, mut is_placed) = (false, false);
-        for end in follower.follow(&trail, &user.path) {
+        let mut may_be_unknown = false;
+        let mut has_other_owner = false;
+        for end in resolver.resolve(&access_path, &user.path) {
             match end {
-                End::Ours(of, Holding::Is | Holding::Either) => {
-                    let members = follower.members(&of, name);
-                    if members
-                        .iter()
-                        .any(|it| *it.owner.name == **owner && it.path == definer.path.as_str())
-                    {
+                Resolved::Ours(of, Holding::Is | Holding::Either) => {
+                    let members = resolver.members(&of, name);
+                    if members.iter().any(|member| {
+                        *member.owner.name == **owner && member.path == definer.path.as_str()
+                    }) {
                         return Some(true);
                     }
                     // A test of its type may have narrowed the value to one that has the member.
-                    is_open |= members.is_empty() && language != Language::Go;
-                    is_placed |= !members.is_empty();
+                    may_be_unknown |= members.is_empty() && language != Language::Go;
+                    has_other_owner |= !members.is_empty();
                 }
-                End::Unknown => is_open = true,
-                End::Ours(_, Holding::Contains) | End::Outside { .. } => {}
+                Resolved::Unknown => may_be_unknown = true,
+                Resolved::Ours(_, Holding::Contains) | Resolved::Outside { .. } => {}
             }
         }
-        is_in_doubt |= is_open && !is_placed;
+        is_in_doubt |= may_be_unknown && !has_other_owner;
     }
-    // A list that was too long has lost its notes.
+    // The notes are missing if their list was too long to send, and then the names decide.
     let is_plausible = if has_notes {
         is_in_doubt && !suspect.has_common_name
     } else {
@@ -198,19 +201,16 @@ fn uses_member(
     Some(is_plausible && is_only_candidate(suspect, owner, catalog))
 }
 
-/// Whether no other type has such a member, or else no other that the code around the use names.
-fn is_only_candidate(
-    Suspect {
+/// Whether `owner` is the only type with such a member, or the only one that is named near the use.
+fn is_only_candidate(suspect: &Suspect, owner: &Name, catalog: &Catalog) -> bool {
+    let Suspect {
         user, definition, ..
-    }: &Suspect,
-    owner: &Name,
-    catalog: &Catalog,
-) -> bool {
+    } = suspect;
     let files = catalog.search(None, &definition.name, &user.path);
     let owners = files
         .iter()
         .flat_map(|(_, all)| all.owners(&definition.name));
     let others: BTreeSet<_> = owners.filter(|other| *other != owner).collect();
     others.is_empty()
-        || user.symbols.is_near(owner) && !others.iter().any(|it| user.symbols.is_near(it))
+        || user.symbols.is_near(owner) && !others.iter().any(|other| user.symbols.is_near(other))
 }

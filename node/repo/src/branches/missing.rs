@@ -5,38 +5,38 @@ use std::collections::{BTreeMap, BTreeSet};
 use gix::objs::tree::EntryMode;
 use gix::{ObjectId, Repository};
 
-use super::choice::Standing;
-use super::graph::{Graph, Lead};
+use super::candidates::Standing;
+use super::graph::Graph;
 use super::inventory::{Branch, targets};
 use crate::git::local::ask;
 
 #[derive(Default)]
-pub struct Lack {
-    /// Each tip whose history does not reach a fork, with the tips whose history is too short for that.
+pub struct Missing {
+    /// For each tip without a certain merge base, the tips that must be deepened to find one.
     pub history: BTreeMap<ObjectId, BTreeSet<ObjectId>>,
-    /// Trees and files.
+    /// The missing trees and files.
     pub objects: BTreeSet<ObjectId>,
 }
 
-struct Survey<'a> {
+struct Search<'a> {
     repo: &'a Repository,
     graph: Graph,
-    lack: Lack,
-    /// Pairs of trees.
+    missing: Missing,
+    /// The pairs of trees that have been compared already.
     seen: BTreeSet<[Option<ObjectId>; 2]>,
 }
 
 /// Only the branches in `fetched` are looked at, since nothing can be had for the others.
-pub fn survey(
+pub fn find_missing(
     repo: &Repository,
     branches: &[Branch],
     fetched: &BTreeSet<ObjectId>,
     checkouts: &[Standing],
-) -> Lack {
-    let mut survey = Survey {
+) -> Missing {
+    let mut search = Search {
         repo,
         graph: Graph::default(),
-        lack: Lack::default(),
+        missing: Missing::default(),
         seen: BTreeSet::new(),
     };
     let mut in_use = BTreeSet::new();
@@ -44,55 +44,53 @@ pub fn survey(
         let head = head
             .clone()
             .or_else(|| ask(root, &["rev-parse", "--quiet", "--verify", "HEAD"]).ok()?);
-        let target = targets(repo, &mut survey.graph, branches, target.as_deref()).next();
-        let target = target.filter(|it| fetched.contains(&it.tip));
+        let target = targets(repo, &mut search.graph, branches, target.as_deref()).next();
+        let target = target.filter(|target| fetched.contains(&target.tip));
         if let Some((head, target)) = head.and_then(|head| head.parse().ok()).zip(target) {
             in_use.insert(target.tip);
-            if let Some(base) = survey.side(target.tip, &[head], [target.tip].into()) {
-                survey.commits(base, head);
+            if let Some(base) = search.side(target.tip, &[head], [target.tip].into()) {
+                search.commits(base, head);
             }
         }
     }
     let trunks: Vec<_> = branches
         .iter()
-        .filter(|it| it.is_trunk)
+        .filter(|branch| branch.is_trunk)
         .map(|trunk| trunk.tip)
         .collect();
-    for branch in branches
-        .iter()
-        .filter(|it| !it.is_trunk && !trunks.is_empty() && fetched.contains(&it.tip))
-    {
-        survey.side(branch.tip, &trunks, in_use.clone());
+    for branch in branches {
+        if !branch.is_trunk && !trunks.is_empty() && fetched.contains(&branch.tip) {
+            search.side(branch.tip, &trunks, in_use.clone());
+        }
     }
-    survey.lack
+    search.missing
 }
 
-impl Survey<'_> {
-    /// Returns the fork. `deepen` are the tips to follow further if the history of `others` is too short.
+impl Search<'_> {
+    /// Notes what is missing to merge `tip` with `others`, and returns their merge base. `deepen`
+    /// has the tips to deepen if the history of `others` is too short.
     fn side(
         &mut self,
         tip: ObjectId,
         others: &[ObjectId],
         deepen: BTreeSet<ObjectId>,
     ) -> Option<ObjectId> {
-        let lead = self.graph.lead(self.repo, tip, others);
-        let Lead {
-            is_cut,
-            are_others_cut,
-            ..
-        } = lead;
-        let short = deepen
-            .into_iter()
-            .filter(|_| are_others_cut)
-            .chain(is_cut.then_some(tip));
-        if is_cut || are_others_cut {
-            self.lack.history.entry(tip).or_default().extend(short);
+        let ancestry = self.graph.ancestry(self.repo, tip, others);
+        if ancestry.is_truncated() {
+            let to_deepen = self.missing.history.entry(tip).or_default();
+            if ancestry.are_others_truncated {
+                to_deepen.extend(deepen);
+            }
+            if ancestry.is_tip_truncated {
+                to_deepen.insert(tip);
+            }
         }
-        let fork = *self.graph.latest_forks(self.repo, &lead).first()?;
-        self.commits(fork, tip);
-        Some(fork)
+        let base = *self.graph.merge_bases(self.repo, &ancestry).first()?;
+        self.commits(base, tip);
+        Some(base)
     }
 
+    /// Notes the missing objects among those that differ between two commits.
     fn commits(&mut self, from: ObjectId, to: ObjectId) {
         let tree = |id| Some(self.repo.find_commit(id).ok()?.tree_id().ok()?.detach());
         let mut pending = vec![[tree(from), tree(to)]];
@@ -111,7 +109,7 @@ impl Survey<'_> {
             .filter(|id| !self.repo.has_object(id))
             .collect();
         if !missing.is_empty() {
-            self.lack.objects.extend(missing);
+            self.missing.objects.extend(missing);
             return Vec::new();
         }
         let read = trees.map(|id| self.repo.find_tree(id?).ok());
@@ -132,13 +130,15 @@ impl Survey<'_> {
             .flatten()
             .flatten()
             .filter(|(mode, _)| mode.is_blob());
-        self.lack.objects.extend(
+        self.missing.objects.extend(
             files
                 .map(|(_, id)| *id)
                 .filter(|id| !self.repo.has_object(id)),
         );
-        let subtree =
-            |entry: Option<(EntryMode, _)>| entry.filter(|it| it.0.is_tree()).map(|it| it.1);
+        let subtree = |entry: Option<(EntryMode, ObjectId)>| match entry {
+            Some((mode, id)) if mode.is_tree() => Some(id),
+            _ => None,
+        };
         entries
             .into_values()
             .map(|pair| pair.map(subtree))

@@ -1,0 +1,256 @@
+//! Compares two versions of a source file, to find what the change breaks and starts to use.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use gix::bstr::ByteSlice;
+use presence_proto::footprint::{Broken, Definition, Reference, Route, Symbols};
+use presence_proto::text::Name;
+use presence_proto::unmerged::Break;
+
+use super::grammar::Grammar;
+use super::notes::Note;
+use super::outline::Outline;
+use super::signature::{Signature, hash};
+use super::{MAX_SOURCE_BYTES, recent, renames};
+
+/// A new name in an access path is replaced by its declaration at most this many times over.
+const MAX_SUBSTITUTIONS: u8 = 3;
+
+/// What the change to one file does, before the other files are considered.
+#[derive(Debug, Default)]
+pub struct Analysis {
+    symbols: Symbols,
+    /// The fingerprints of the definitions that have left the file.
+    removed: BTreeMap<Definition, u64>,
+    /// The fingerprints of the definitions that are new in the file.
+    added: Vec<u64>,
+    /// The signatures in which tokens were only swapped for others, each with the tokens that it
+    /// lost.
+    retyped: BTreeMap<Definition, Vec<u64>>,
+    breaks: BTreeMap<Definition, Break>,
+}
+
+impl Analysis {
+    /// What became of a definition that the file's symbols list as broken.
+    pub fn how_broken(&self, definition: &Definition) -> Option<&Break> {
+        self.breaks.get(definition)
+    }
+}
+
+pub fn analyse(path: &str, before: &[u8], after: &[u8]) -> Analysis {
+    if before.len().max(after.len()) > MAX_SOURCE_BYTES {
+        return Analysis::default();
+    }
+    let Some(grammar) = Grammar::of(path) else {
+        return Analysis::default();
+    };
+    let Some(old) = recent::outline(grammar, before) else {
+        return Analysis::default();
+    };
+    let Some(new) = recent::outline(grammar, after) else {
+        return Analysis::default();
+    };
+
+    let mut changed = BTreeMap::new();
+    for (definition, was) in &old.definitions {
+        if is_broken(definition, was, &old, &new, after) {
+            changed.insert(definition, was);
+        }
+    }
+    let broken = changed.keys().map(|&definition| Broken {
+        definition: definition.clone(),
+        has_namesake: new
+            .named(&definition.name)
+            .any(|other| other.owner.is_some() && !changed.contains_key(other)),
+    });
+    let broken = broken.collect();
+    let mut notes: Vec<_> = changed
+        .iter()
+        .flat_map(|(definition, was)| notes_on_break(definition, was, &new))
+        .collect();
+    let renames = renames::find((&old, before), (&new, after));
+    let how = |definition: &Definition| match renames.get(definition) {
+        Some(&name) => Break::RenamedTo(name.clone()),
+        // A class without a constructor of its own can still be constructed.
+        None if new.definitions.contains_key(definition) || definition.constructs().is_some() => {
+            Break::NewSignature
+        }
+        None => Break::Removed,
+    };
+    let breaks = changed
+        .keys()
+        .map(|&definition| (definition.clone(), how(definition)))
+        .collect();
+    let mut removed = BTreeMap::new();
+    let mut retyped = BTreeMap::new();
+    for (definition, was) in changed {
+        match new.definitions.get(definition) {
+            None => {
+                removed.insert(definition.clone(), hash((definition, was)));
+            }
+            Some(now) => {
+                let swaps = now
+                    .iter()
+                    .zip(was)
+                    .map(|(now, was)| now.swapped_tokens(was));
+                if let Some(swaps) = swaps.collect::<Option<Vec<_>>>() {
+                    retyped.insert(definition.clone(), swaps.concat());
+                }
+            }
+        }
+    }
+    let added = new
+        .definitions
+        .iter()
+        .filter(|(definition, _)| !old.definitions.contains_key(definition));
+    let added = added.map(hash).collect();
+
+    let (used, nearby) = new_uses(&old, &new);
+    notes.extend(notes_on_uses(&used, &old, &new));
+    let nearby = nearby
+        .into_iter()
+        .cloned()
+        .chain(notes.iter().filter_map(Note::write));
+    Analysis {
+        symbols: Symbols::new(broken, used, nearby.collect()),
+        removed,
+        added,
+        retyped,
+        breaks,
+    }
+}
+
+/// Whether code that uses `definition` with the signatures `was` may stop working. `after` is the
+/// source of `new`.
+fn is_broken(
+    definition: &Definition,
+    was: &[Signature],
+    old: &Outline,
+    new: &Outline,
+    after: &[u8],
+) -> bool {
+    if let Some(now) = new.definitions.get(definition) {
+        let still_works = |was| now.iter().any(|now| now.accepts_uses_of(was));
+        return !was.iter().all(still_works);
+    }
+    // Half-typed code hides definitions from the parser.
+    if new.has_errors && !old.has_errors && after.contains_str(definition.name.as_str()) {
+        return false;
+    }
+    if let Some(owner) = &definition.owner {
+        // When a type is renamed or removed, only the type is reported and not each of its members.
+        let is_type_gone = old.defines(owner) && !new.defines(owner);
+        let has_new_owner = new
+            .named(&definition.name)
+            .any(|other| !old.definitions.contains_key(other));
+        return !is_type_gone && !has_new_owner;
+    }
+    match definition.constructs() {
+        Some(class) => new.defines(&class.into()),
+        None => !new.reexports(&definition.name),
+    }
+}
+
+/// Returns the names that `new` starts to use, and the types that are named near its new uses of
+/// members.
+fn new_uses<'a>(old: &Outline, new: &'a Outline) -> (Vec<Reference>, BTreeSet<&'a Name>) {
+    let mut used = Vec::new();
+    let mut nearby = BTreeSet::new();
+    for (reference, places) in &new.references {
+        let is_new_definition = reference.route == Route::Local && !old.defines(&reference.name);
+        // Counting tells a new use from one that was moved or reformatted.
+        let count_before = old.references.get(reference).map_or(0, Vec::len);
+        if is_new_definition || places.len() <= count_before {
+            continue;
+        }
+        used.push(reference.clone());
+        if reference.route == Route::Member {
+            nearby.extend(places.iter().flat_map(|&at| new.types_around(at)));
+        }
+    }
+    // A list that is too long is cut at its end, so the weakest evidence goes there.
+    used.sort_by_key(|reference| reference.route == Route::Member);
+    (used, nearby)
+}
+
+fn notes_on_break(definition: &Definition, was: &[Signature], new: &Outline) -> Vec<Note> {
+    let Some(now) = new.definitions.get(definition) else {
+        if definition.owner.is_none() {
+            return Vec::new();
+        }
+        return vec![Note::Gone(definition.clone())];
+    };
+    let lost = was.iter().map(|was| {
+        now.iter()
+            .filter_map(|now| now.lost_keywords(was))
+            .min_by_key(Vec::len)
+    });
+    let lost = lost
+        .collect::<Option<Vec<_>>>()
+        .unwrap_or_default()
+        .concat();
+    lost.into_iter()
+        .map(|keyword| Note::LostKeyword {
+            definition: definition.clone(),
+            keyword,
+        })
+        .collect()
+}
+
+fn notes_on_uses(used: &[Reference], old: &Outline, new: &Outline) -> BTreeSet<Note> {
+    let used: HashSet<_> = used.iter().map(|reference| &reference.name).collect();
+    let is_new =
+        |(note, count): &(&Note, &usize)| old.notes.get(note).is_none_or(|before| before < count);
+    let mut notes = BTreeSet::new();
+    for (note, _) in new.notes.iter().filter(is_new) {
+        match note {
+            Note::Receiver {
+                member,
+                access_path,
+            } if used.contains(member) => {
+                let access_paths = new.declarations.without_new_names(
+                    &old.declarations,
+                    access_path,
+                    member,
+                    MAX_SUBSTITUTIONS,
+                );
+                notes.extend(access_paths.into_iter().map(|access_path| Note::Receiver {
+                    member: member.clone(),
+                    access_path,
+                }));
+            }
+            Note::Keyword { function, .. } if used.contains(function) => {
+                notes.insert(note.clone());
+            }
+            _ => {}
+        }
+    }
+    notes
+}
+
+/// Returns the symbols of each file once all files are considered. A definition does not count as
+/// broken if it only moved to another file, or if its signature only follows a renamed type.
+pub fn settle<'a>(
+    files: impl Iterator<Item = &'a Analysis> + Clone,
+) -> impl Iterator<Item = Symbols> {
+    let added: HashSet<_> = files.clone().flat_map(|file| &file.added).collect();
+    let removed = files.clone().flat_map(|file| file.removed.keys());
+    let old_names: HashSet<_> = removed
+        .map(|definition| hash(definition.name.as_bytes()))
+        .collect();
+    files.map(move |file| {
+        let mut symbols = file.symbols.clone();
+        symbols.retain_broken(|definition| {
+            let has_moved = file
+                .removed
+                .get(definition)
+                .is_some_and(|fingerprint| added.contains(fingerprint));
+            let follows_rename = file
+                .retyped
+                .get(definition)
+                .is_some_and(|tokens| tokens.iter().all(|token| old_names.contains(token)));
+            !has_moved && !follows_rename
+        });
+        symbols
+    })
+}
