@@ -1,9 +1,9 @@
 //! Finds the folders that hold what we edit.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::{Result, bail};
+use presence_repo::git::command;
 use presence_system::error::Error;
 
 use super::launcher::on_path;
@@ -54,7 +54,7 @@ pub fn worktrees(inside: &Path) -> Result<Vec<PathBuf>> {
 }
 
 fn ask_git(inside: &Path, arguments: &[&str]) -> Result<String> {
-    let output = Command::new("git")
+    let output = command::inherited()
         .current_dir(inside)
         .args(arguments)
         .output();

@@ -9,10 +9,7 @@ use gix::ObjectId;
 use presence_proto::room::GitError;
 use presence_proto::time::Timestamp;
 
-use crate::git::access::REMOTE;
-use crate::git::cache::{Cache, Stopped};
-use crate::git::failure::Operation;
-use crate::git::{Access, odb};
+use crate::git::{Access, Cache, Operation, REMOTE, Stopped, odb, private};
 
 /// By name, without `refs/heads/`.
 pub type Tips = BTreeMap<String, ObjectId>;
@@ -187,11 +184,7 @@ impl BranchCache {
 /// Writes the three files that tell git what is here: the way to the clone's objects, the tips, and the
 /// commits whose parents are missing.
 fn borrow(path: &Path, clone: &Path, tips: &BTreeSet<ObjectId>) -> anyhow::Result<()> {
-    let objects = clone.join("objects");
-    fs::write(
-        path.join("objects/info/alternates"),
-        objects.as_os_str().as_encoded_bytes(),
-    )?;
+    private::set_alternates(path, &[clone.join("objects")])?;
     let mut repo = odb::open(path)?;
     repo.objects.refresh_never();
 

@@ -13,7 +13,7 @@ use gix::worktree::Index;
 use presence_proto::text::RepoPath;
 
 use super::untouched;
-use crate::git::{local, odb};
+use crate::git::{command, local, odb};
 use crate::paths::with_folders;
 
 /// The part of a working tree to look at.
@@ -352,7 +352,7 @@ impl Status {
     fn ask_git(repo: &Repository, root: &Path, filters: &[String], scope: &Scope) -> Result<Self> {
         // Read before git does, or a `git add` between the two would hide its file from both.
         let index = repo.index_or_empty()?;
-        let mut git = local::command(root);
+        let mut git = command::read_only(root);
         for filter in filters {
             for setting in ["clean=", "process=", "required=false"] {
                 git.arg("-c").arg(format!("filter.{filter}.{setting}"));

@@ -1,42 +1,31 @@
-//! Git with the user's way to the remote.
+//! Reaches a remote as one of the user's clones would: with its URL, credentials, proxy and ssh command.
 
 use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
-use std::process::Output;
+use std::process::{Command, Output};
 use std::sync::Arc;
 use std::time::Duration;
 
 use presence_proto::room::{GitError, GitErrorKind};
-use tokio::process::Command;
 
-use super::cache::Stopped;
-use super::command::MAX_OUTPUT_BYTES;
-use super::failure::{self, Operation};
+use super::failure::{self, Operation, Stopped};
 use super::ssh::Ssh;
+use super::timed::{self, MAX_OUTPUT_BYTES};
 use super::{Config, Connections, Environment, Remote, command};
 
-/// Git takes this on Windows too, where several of its builds fail on `NUL`.
-const NULL_DEVICE: &str = "/dev/null";
-
-/// What the remote is called in [`Access::git`].
+/// The name that the remote has in the git commands that run in a [`super::Cache`].
 pub const REMOTE: &str = "presence";
 
 /// A small download can inflate to gigabytes. Git stops at an object larger than this.
 const MAX_ALLOCATION: &str = "64m";
 const FETCH_SETTINGS: &[(&str, &str)] = &[
-    // Keeps what arrives in one file, whose growth can be watched.
+    // This keeps what arrives in one file, whose growth can be watched.
     ("fetch.unpackLimit", "1"),
-    // A larger blob is streamed, and so would escape the limit on memory.
+    // Git streams a blob above this size, which would then escape the limit on memory.
     ("core.bigFileThreshold", "4000m"),
     ("core.deltaBaseCacheLimit", "8m"),
     ("pack.threads", "1"),
-];
-const QUIET_SETTINGS: &[(&str, &str)] = &[
-    ("core.hooksPath", NULL_DEVICE),
-    ("gc.auto", "0"),
-    ("maintenance.auto", "false"),
-    ("credential.interactive", "false"),
 ];
 
 /// How one of the user's clones reaches the remote.
@@ -54,7 +43,7 @@ pub struct Access {
 
 impl Access {
     /// Runs a git command that reaches the remote.
-    pub async fn run(
+    pub(super) async fn run(
         &self,
         operation: Operation,
         arguments: &[OsString],
@@ -68,7 +57,7 @@ impl Access {
                     .env("GIT_SSH_VARIANT", "ssh");
             }
             git.args(arguments);
-            match command::run_on_network(git, timeout).await {
+            match timed::run_on_network(git, timeout).await {
                 Ok(output) if output.stdout.len() as u64 >= MAX_OUTPUT_BYTES => {
                     let detail = format!(
                         "its list of refs is over the limit of {} MiB",
@@ -107,40 +96,26 @@ impl Access {
         }
     }
 
-    /// Git with the user's way to the remote, and none of their other configuration.
+    /// Git with the user's settings for reaching the remote, and none of their other settings.
     fn git(&self, operation: Operation) -> Command {
-        let remote: Vec<_> = self
+        let remote_settings: Vec<_> = self
             .remote
             .settings
             .iter()
             .map(|(key, value)| (format!("remote.{REMOTE}.{key}"), value))
             .collect();
-        let remote = remote
-            .iter()
-            .map(|(key, value)| (key.as_str(), value.as_str()));
-        let settings = self.config.transport().chain(remote);
+        let mut settings: Vec<_> = self.config.transport().collect();
+        for (key, value) in &remote_settings {
+            settings.push((key.as_str(), value.as_str()));
+        }
         if operation == Operation::Push {
-            return self.git_with(settings);
+            return command::with_settings(&self.environment, &self.root, &settings);
         }
-        // People set this buffer to hundreds of megabytes, which the limit would refuse.
-        let settings = settings.filter(|(key, _)| !key.ends_with(".postbuffer"));
-        let mut git = self.git_with(settings.chain(FETCH_SETTINGS.iter().copied()));
+        // People set this buffer to hundreds of megabytes, which the limit on memory would refuse.
+        settings.retain(|(key, _)| !key.ends_with(".postbuffer"));
+        settings.extend_from_slice(FETCH_SETTINGS);
+        let mut git = command::with_settings(&self.environment, &self.root, &settings);
         git.env("GIT_ALLOC_LIMIT", MAX_ALLOCATION);
-        git
-    }
-
-    pub fn git_with<'a>(&self, settings: impl Iterator<Item = (&'a str, &'a str)>) -> Command {
-        let settings: Vec<_> = settings.chain(QUIET_SETTINGS.iter().copied()).collect();
-        let mut git = self.environment.command("git", &self.root);
-        git.env("GIT_CONFIG_GLOBAL", NULL_DEVICE)
-            .env("GIT_CONFIG_NOSYSTEM", "1")
-            .env_remove("GIT_CONFIG_PARAMETERS");
-        // In the environment, not the arguments, where other users could read a password.
-        git.env("GIT_CONFIG_COUNT", settings.len().to_string());
-        for (index, (key, value)) in settings.into_iter().enumerate() {
-            git.env(format!("GIT_CONFIG_KEY_{index}"), key)
-                .env(format!("GIT_CONFIG_VALUE_{index}"), value);
-        }
         git
     }
 }

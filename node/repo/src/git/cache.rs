@@ -13,10 +13,11 @@ use gix::hash::Kind;
 use presence_proto::room::{GitError, GitErrorKind};
 use tokio::task::spawn_blocking;
 
-use super::Access;
-use super::access::REMOTE;
-use super::command::{self, LOCAL_TIMEOUT};
-use super::failure::{self, Operation};
+use super::access::{Access, REMOTE};
+use super::command;
+use super::failure::{self, Operation, Stopped};
+use super::private::{self, Layout};
+use super::timed::{self, LOCAL_TIMEOUT};
 
 /// Starting afresh costs one fetch of every ref, so it waits for several times that many updates.
 const UPDATES_PER_REF: usize = 8;
@@ -26,34 +27,6 @@ const MAX_PACK_BYTES: u64 = 64 << 20;
 const MAX_PACK_FILES: usize = 600;
 /// Git cannot limit a download, so we watch it grow.
 const MEASURE_EVERY: Duration = Duration::from_millis(50);
-
-/// Why a run of git gave no result.
-pub enum Stopped {
-    /// It downloaded more than it was allowed, or an object that is too large to inflate.
-    TooLarge,
-    TimedOut(Duration),
-    Failed(GitError),
-}
-
-impl From<GitError> for Stopped {
-    fn from(error: GitError) -> Self {
-        Self::Failed(error)
-    }
-}
-
-impl From<Stopped> for GitError {
-    fn from(stopped: Stopped) -> Self {
-        let detail = match stopped {
-            Stopped::TooLarge => "its answer is too large".into(),
-            Stopped::TimedOut(timeout) => format!("no answer within {} s", timeout.as_secs()),
-            Stopped::Failed(error) => return error,
-        };
-        Self {
-            kind: GitErrorKind::Unreachable,
-            detail,
-        }
-    }
-}
 
 pub struct Cache {
     path: PathBuf,
@@ -212,19 +185,9 @@ impl Cache {
         }
         // If it cannot be removed, `git init` says why or makes do with it.
         self.remove().await;
-        let mut git = access.git_with([].into_iter());
-        git.args(["init", "--quiet", "--bare", "--template="])
-            .arg(&self.path);
-        git.env(
-            "GIT_DEFAULT_HASH",
-            if self.hash(access) == Kind::Sha256 {
-                "sha256"
-            } else {
-                "sha1"
-            },
-        )
-        .env("GIT_DEFAULT_REF_FORMAT", "files");
-        match command::run(git, LOCAL_TIMEOUT).await {
+        let git = command::with_settings(&access.environment, &access.root, &[]);
+        let init = private::init_command(git, &self.path, self.hash(access), Layout::Bare);
+        match timed::run(init, LOCAL_TIMEOUT).await {
             Ok(output) if output.status.success() => {
                 self.updates = Some(0);
                 Ok(())

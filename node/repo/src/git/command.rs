@@ -1,178 +1,149 @@
-//! Runs `git` and `ssh` so that they can neither prompt nor outlive their time.
+//! Starts the `git` program. Every run of git gets its environment and flags from one of these modes.
+//!
+//! | Mode | Used for | Settings that apply |
+//! |---|---|---|
+//! | [`inherited`] | A command line or hook that asks what the user's own git would see. | All, untouched. |
+//! | `read_only` | Questions about a checkout. | The user's. |
+//! | `isolated` | Patches and trial merges in a temporary repository. | None. |
+//! | `as_caller` | Reading the settings that a caller of the daemon has. | The caller's. |
+//! | `with_settings` | Fetching and pushing in a private repository. | Only those that are passed in. |
 
-use std::collections::BTreeMap;
-use std::io;
+use std::io::{Seek, Write};
 use std::path::Path;
-use std::process::{Output, Stdio};
-use std::time::Duration;
+use std::process::{Command, Output, Stdio};
 
-use process_wrap::tokio::{ChildWrapper, CommandWrap};
-use serde::{Deserialize, Serialize};
-use tokio::io::{AsyncRead, AsyncReadExt};
-use tokio::process::Command;
-use tokio::task::spawn_blocking;
+use anyhow::{Context, Result, ensure};
 
-/// For commands that read local files only.
-pub const LOCAL_TIMEOUT: Duration = Duration::from_secs(10);
-pub const SSH_AGENT: &str = "SSH_AUTH_SOCK";
-/// A remote chooses how much it says.
-pub const MAX_OUTPUT_BYTES: u64 = 4 << 20;
+use super::environment::{Environment, ONE_COMMAND_VARIABLES, variables_of};
+use super::failure;
 
-/// Git sets these for one command, and its hooks and aliases pass them on. Kept, they would point us into
-/// the user's repository, or make that command's options last.
-pub const ONE_COMMAND_VARIABLES: &[&str] = &[
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_ATTR_SOURCE",
-    "GIT_AUTHOR_DATE",
-    "GIT_AUTHOR_EMAIL",
-    "GIT_AUTHOR_NAME",
-    "GIT_COMMITTER_DATE",
-    "GIT_COMMON_DIR",
-    "GIT_CONFIG",
-    "GIT_CONFIG_PARAMETERS",
-    "GIT_DIR",
-    "GIT_EDITOR",
-    "GIT_GLOB_PATHSPECS",
-    "GIT_GRAFT_FILE",
-    "GIT_ICASE_PATHSPECS",
-    "GIT_IMPLICIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_LITERAL_PATHSPECS",
-    "GIT_NAMESPACE",
-    "GIT_NOGLOB_PATHSPECS",
-    "GIT_NO_REPLACE_OBJECTS",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_PREFIX",
-    "GIT_PROTOCOL",
-    "GIT_PROTOCOL_FROM_USER",
-    "GIT_QUARANTINE_PATH",
-    "GIT_REFLOG_ACTION",
-    "GIT_REPLACE_REF_BASE",
-    "GIT_SHALLOW_FILE",
-    "GIT_WORK_TREE",
-];
+const GIT: &str = "git";
+/// Git takes this name on Windows too, where several of its builds fail on `NUL`.
+const NULL_DEVICE: &str = "/dev/null";
 
-const NO_PROMPTS: &[(&str, &str)] = &[
+/// The author of the commits in a temporary repository.
+pub(crate) const AUTHOR_NAME: &str = "Presence";
+pub(crate) const AUTHOR_EMAIL: &str = "presence@harnery.invalid";
+
+const NO_PROMPTS: [(&str, &str); 4] = [
     ("GIT_TERMINAL_PROMPT", "0"),
-    // Empty, it also overrides `core.askPass` and `SSH_ASKPASS`.
+    // An empty value also overrides `core.askPass` and `SSH_ASKPASS`.
     ("GIT_ASKPASS", ""),
     ("SSH_ASKPASS_REQUIRE", "never"),
     ("GCM_INTERACTIVE", "never"),
 ];
+const QUIET_SETTINGS: [(&str, &str); 4] = [
+    ("core.hooksPath", NULL_DEVICE),
+    ("gc.auto", "0"),
+    ("maintenance.auto", "false"),
+    ("credential.interactive", "false"),
+];
 
-/// A caller's variables. The daemon's own go stale, `SSH_AUTH_SOCK` first.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Environment(BTreeMap<String, String>);
-
-impl Environment {
-    pub fn current() -> Self {
-        let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
-            Some((name.into_string().ok()?, value.into_string().ok()?))
-        };
-        Self(std::env::vars_os().filter_map(text).collect())
-    }
-
-    /// An empty variable counts as unset.
-    pub fn get(&self, name: &str) -> Option<&str> {
-        self.0
-            .get(name)
-            .map(|value| value.trim())
-            .filter(|value| !value.is_empty())
-    }
-
-    /// `None` leaves it as it is.
-    pub fn with_ssh_agent(mut self, socket: Option<&str>) -> Self {
-        self.0
-            .extend(socket.map(|socket| (SSH_AGENT.into(), socket.into())));
-        self
-    }
-
-    pub fn ssh_agent(&self) -> Option<&str> {
-        self.get(SSH_AGENT)
-    }
-
-    pub(super) fn command(&self, program: &str, dir: &Path) -> Command {
-        // Traces would put headers and credentials into our error messages.
-        let inherited = self.0.iter().filter(|(name, _)| {
-            !(ONE_COMMAND_VARIABLES.contains(&name.as_str())
-                || name.starts_with("GIT_TRACE")
-                || *name == "GIT_CURL_VERBOSE")
-        });
-        let mut command = Command::new(program);
-        command
-            .current_dir(dir)
-            .env_clear()
-            .envs(inherited)
-            .envs(NO_PROMPTS.iter().copied());
-        command.env("LC_ALL", "C").env("GIT_OPTIONAL_LOCKS", "0");
-        command
-    }
+/// Git with this process's own folder and environment.
+pub fn inherited() -> Command {
+    Command::new(GIT)
 }
 
-/// Ends the whole process group, also when the future that runs it is dropped.
-struct Running(Box<dyn ChildWrapper>);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        if self.0.id().is_some() {
-            _ = self.0.start_kill();
-        }
+/// Git in `root`, unable to lock, fetch, prompt or start a file system monitor.
+pub(crate) fn read_only(root: &Path) -> Command {
+    let mut git = inherited();
+    // The daemon may have been started from a hook of another repository.
+    for name in ONE_COMMAND_VARIABLES {
+        git.env_remove(name);
     }
-}
-
-/// Fails with [`io::ErrorKind::TimedOut`] after `timeout`.
-pub async fn run(command: Command, timeout: Duration) -> io::Result<Output> {
-    finish(spawn_blocking(|| start(command)).await??, timeout).await
-}
-
-/// Like [`run`], for a command that may hang: it also ends when the daemon is killed.
-pub async fn run_on_network(command: Command, timeout: Duration) -> io::Result<Output> {
-    let start_tethered = || {
-        // Without a tether the command still works.
-        start(command).map(|child| (child.0.id().map(presence_system::tether), child))
-    };
-    let (_tether, child) = spawn_blocking(start_tethered).await??;
-    finish(child, timeout).await
-}
-
-/// Waits for the disk until the program is loaded, so the thread that answers hooks must not call it.
-fn start(mut command: Command) -> io::Result<Running> {
-    command
+    git.current_dir(root)
+        .envs(variables_of(root))
         .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
-    let mut command = CommandWrap::from(command);
-    presence_system::isolate(&mut command);
-    Ok(Running(command.spawn()?))
+        .env("GIT_OPTIONAL_LOCKS", "0")
+        .env("GIT_NO_LAZY_FETCH", "1")
+        // This stops the lazy fetch in versions of git that do not know the variable above.
+        .env("GIT_ALLOW_PROTOCOL", "none")
+        .args(["-c", "core.fsmonitor=false"]);
+    #[cfg(test)]
+    git.env("GIT_CONFIG_GLOBAL", NULL_DEVICE)
+        .env("GIT_CONFIG_NOSYSTEM", "1");
+    git
 }
 
-async fn finish(mut child: Running, timeout: Duration) -> io::Result<Output> {
-    let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
-    let pipes = (child.0.stdout().take(), child.0.stderr().take());
-    let finished = async {
-        let reading =
-            async { tokio::join!(read(pipes.0, &mut stdout), read(pipes.1, &mut stderr)) };
-        let mut reading = std::pin::pin!(reading);
-        // Only for the program itself: a credential cache or an ssh master that it started lives
-        // on, and may keep the pipes open.
-        tokio::select! {
-            _ = &mut reading => child.0.inner_mut().wait().await,
-            status = child.0.inner_mut().wait() => {
-                _ = tokio::time::timeout(Duration::from_millis(200), reading).await;
-                status
-            }
-        }
-    };
-    let status = tokio::time::timeout(timeout, finished).await??;
-    Ok(Output {
-        status,
-        stdout,
-        stderr,
-    })
-}
-
-async fn read(pipe: Option<impl AsyncRead + Unpin>, into: &mut Vec<u8>) {
-    if let Some(pipe) = pipe {
-        _ = pipe.take(MAX_OUTPUT_BYTES).read_to_end(into).await;
+/// Git in `folder` with none of the user's settings, since those could run a hook, a filter or a merge
+/// driver on a peer's files. `home` must be a folder without settings files.
+pub(crate) fn isolated(home: &Path, folder: &Path) -> Command {
+    let mut git = read_only(folder);
+    for name in [
+        "GIT_CONFIG_GLOBAL",
+        "GIT_CONFIG_COUNT",
+        "GIT_DIFF_OPTS",
+        "GIT_EXTERNAL_DIFF",
+        "XDG_CONFIG_HOME",
+    ] {
+        git.env_remove(name);
     }
+    git.env("HOME", home)
+        .env("GIT_CONFIG_NOSYSTEM", "1")
+        .env("GIT_ATTR_NOSYSTEM", "1")
+        .env("LC_ALL", "C")
+        .env("GIT_AUTHOR_NAME", AUTHOR_NAME)
+        .env("GIT_AUTHOR_EMAIL", AUTHOR_EMAIL)
+        .env("GIT_COMMITTER_NAME", AUTHOR_NAME)
+        .env("GIT_COMMITTER_EMAIL", AUTHOR_EMAIL)
+        .args(["-c", "gc.auto=0", "-c", "maintenance.auto=false"]);
+    git
+}
+
+/// Git in `root` with a caller's environment in place of the daemon's, and unable to prompt.
+pub(super) fn as_caller(environment: &Environment, root: &Path) -> Command {
+    program_as_caller(GIT, environment, root)
+}
+
+/// Like [`as_caller`], for another program. We use it to start ssh as git would.
+pub(super) fn program_as_caller(program: &str, environment: &Environment, root: &Path) -> Command {
+    let mut command = Command::new(program);
+    command
+        .current_dir(root)
+        .env_clear()
+        .envs(environment.inheritable())
+        .envs(NO_PROMPTS)
+        .env("LC_ALL", "C")
+        .env("GIT_OPTIONAL_LOCKS", "0");
+    command
+}
+
+/// Like [`as_caller`], but `settings` replace the user's settings files, and no hook or maintenance runs.
+pub(super) fn with_settings(
+    environment: &Environment,
+    root: &Path,
+    settings: &[(&str, &str)],
+) -> Command {
+    let mut git = as_caller(environment, root);
+    git.env("GIT_CONFIG_GLOBAL", NULL_DEVICE)
+        .env("GIT_CONFIG_NOSYSTEM", "1")
+        .env_remove("GIT_CONFIG_PARAMETERS");
+    // The settings go in the environment, since other users could read a password in the arguments.
+    let settings = [settings, &QUIET_SETTINGS].concat();
+    git.env("GIT_CONFIG_COUNT", settings.len().to_string());
+    for (index, (key, value)) in settings.into_iter().enumerate() {
+        git.env(format!("GIT_CONFIG_KEY_{index}"), key)
+            .env(format!("GIT_CONFIG_VALUE_{index}"), value);
+    }
+    git
+}
+
+/// Runs git with `input` as its standard input, and waits for it to end.
+pub(crate) fn output(git: &mut Command, input: &[u8]) -> Result<Output> {
+    // The input goes through a file, since a pipe could fill while git waits for us to read.
+    let mut file = tempfile::tempfile()?;
+    file.write_all(input)?;
+    file.rewind()?;
+    git.stdin(file).output().context("git could not be started")
+}
+
+/// Like [`output`], but it returns only the standard output, and fails if git does.
+pub(crate) fn run(git: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
+    let output = output(git, input)?;
+    ensure!(
+        output.status.success(),
+        "{}",
+        failure::complaint(&output.stderr)
+    );
+    Ok(output.stdout)
 }

@@ -6,8 +6,8 @@ use anyhow::{Context, Result, ensure};
 use presence_system::error::Error;
 use presence_system::shell_word;
 
-use super::command::{self, Environment, LOCAL_TIMEOUT};
-use super::failure;
+use super::timed::{self, LOCAL_TIMEOUT};
+use super::{Environment, command, failure};
 
 /// What reaching a remote can depend on.
 const TRANSPORT_SECTIONS: &[&str] = &["url.", "http.", "credential.", "ssh.", "protocol.", "safe."];
@@ -20,9 +20,9 @@ pub struct Config(Vec<(String, String)>);
 impl Config {
     pub async fn read(root: &Path, environment: &Environment) -> Result<Self> {
         let git = async |arguments: &[&str]| {
-            let mut git = environment.command("git", root);
+            let mut git = command::as_caller(environment, root);
             git.args(arguments);
-            command::run(git, LOCAL_TIMEOUT)
+            timed::run(git, LOCAL_TIMEOUT)
                 .await
                 .context("cannot run git. Install it, and put it on PATH")
         };

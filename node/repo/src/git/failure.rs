@@ -1,7 +1,9 @@
 //! Reads what git said when it failed. No other code looks at git's words.
 
 use std::process::Output;
+use std::time::Duration;
 
+use gix::bstr::ByteSlice;
 use presence_proto::room::{GitError, GitErrorKind};
 use presence_proto::text::Line;
 
@@ -108,6 +110,34 @@ pub enum Operation {
     Push,
 }
 
+/// Why a run of git gave no result.
+pub enum Stopped {
+    /// Git downloaded more than it was allowed, or an object that is too large to inflate.
+    TooLarge,
+    TimedOut(Duration),
+    Failed(GitError),
+}
+
+impl From<GitError> for Stopped {
+    fn from(error: GitError) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl From<Stopped> for GitError {
+    fn from(stopped: Stopped) -> Self {
+        let detail = match stopped {
+            Stopped::TooLarge => "its answer is too large".into(),
+            Stopped::TimedOut(timeout) => format!("no answer within {} s", timeout.as_secs()),
+            Stopped::Failed(error) => return error,
+        };
+        Self {
+            kind: GitErrorKind::Unreachable,
+            detail,
+        }
+    }
+}
+
 /// A failure's cause, where that decides the remedy or when to try again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
@@ -190,6 +220,16 @@ pub fn explain(operation: Operation, output: &Output, password: Option<&str>) ->
         kind,
         detail: Line::from(redact(&detail, password)).to_string(),
     }
+}
+
+/// Returns the first line of git's error. It may quote a peer, so it is made safe to show.
+pub fn complaint(stderr: &[u8]) -> String {
+    let line = stderr.lines().next().unwrap_or(b"git was stopped");
+    let line = line.to_str_lossy();
+    let line = line
+        .trim_start_matches("fatal: ")
+        .trim_start_matches("error: ");
+    Line::new(line).to_string()
 }
 
 /// Git reads nothing of a repository that another user owns.

@@ -12,10 +12,10 @@ use gix::sec::{Permission, Trust};
 use gix::{ObjectId, Repository};
 use presence_proto::footprint;
 
-use super::local::GitSettings;
+use super::settings::GitSettings;
 
 /// Larger files are data or generated, and reading them would cost more memory than the daemon has.
-pub const MAX_FILE_BYTES: u64 = 2 * 1024 * 1024;
+pub(crate) const MAX_FILE_BYTES: u64 = 2 * 1024 * 1024;
 
 /// Callers drop the repository when done, which frees its index and unmaps its packs.
 pub fn open(root: &Path) -> Result<Repository> {
@@ -46,7 +46,7 @@ pub fn open(root: &Path) -> Result<Repository> {
 
 /// Removes the filter programs from the configuration in memory, and returns their names.
 /// They cannot be run: Git LFS, for one, stores what it cleans under `.git`.
-pub fn disable_filters(repo: &mut Repository) -> Result<Vec<String>> {
+pub(crate) fn disable_filters(repo: &mut Repository) -> Result<Vec<String>> {
     let mut config = repo.config_snapshot_mut();
     let sections = config
         .sections_and_ids_by_name("filter")
@@ -63,7 +63,7 @@ pub fn disable_filters(repo: &mut Repository) -> Result<Vec<String>> {
 }
 
 /// `None` for what is too large, no blob, or missing, as in a partial clone.
-pub fn blob(repo: &Repository, id: ObjectId) -> Option<Vec<u8>> {
+pub(crate) fn blob(repo: &Repository, id: ObjectId) -> Option<Vec<u8>> {
     let header = repo.try_find_header(id).ok()??;
     if header.kind() != gix::objs::Kind::Blob || header.size() > MAX_FILE_BYTES {
         return None;
@@ -73,7 +73,7 @@ pub fn blob(repo: &Repository, id: ObjectId) -> Option<Vec<u8>> {
 }
 
 /// The file, link or submodule at `path` in `commit`.
-pub fn entry(repo: &Repository, commit: ObjectId, path: &BStr) -> Result<Option<Entry>> {
+pub(crate) fn entry(repo: &Repository, commit: ObjectId, path: &BStr) -> Result<Option<Entry>> {
     let found = repo
         .find_commit(commit)?
         .tree()?
@@ -82,7 +82,7 @@ pub fn entry(repo: &Repository, commit: ObjectId, path: &BStr) -> Result<Option<
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Entry {
+pub(crate) struct Entry {
     pub id: ObjectId,
     /// Not a link or a submodule.
     pub is_file: bool,
@@ -98,7 +98,7 @@ impl Entry {
 }
 
 /// The paths that differ between two commits, each with its entry in `to`.
-pub fn changes(
+pub(crate) fn changes(
     repo: &Repository,
     from: ObjectId,
     to: ObjectId,

@@ -8,7 +8,7 @@ use presence_system::shell_word;
 use serde::{Deserialize, Serialize};
 
 use super::Config;
-use super::command::Environment;
+use super::environment::Environment;
 use super::failure::Operation;
 use super::ssh::Ssh;
 

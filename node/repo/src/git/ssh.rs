@@ -17,9 +17,9 @@ use presence_proto::room::{GitError, GitErrorKind};
 use presence_proto::time::Timestamp;
 use presence_system::{now, shell_word, short_hash};
 
-use super::cache::Stopped;
-use super::command::{self, LOCAL_TIMEOUT};
-use super::failure::{Fault, UNANSWERED};
+use super::command::program_as_caller;
+use super::failure::{Fault, Stopped, UNANSWERED};
+use super::timed::{self, LOCAL_TIMEOUT};
 use super::{Config, Environment};
 
 /// A socket's own name, and what ssh appends to it while it makes one.
@@ -77,11 +77,11 @@ impl Ssh<'_> {
             .filter(|host| url.scheme == Scheme::Ssh && !host.starts_with('-'))?;
         let mut ssh = match self.own_command() {
             Some(line) => {
-                let mut shell = self.environment.command("sh", self.root);
+                let mut shell = program_as_caller("sh", self.environment, self.root);
                 shell.args(["-c", &format!("{line} \"$@\""), "ssh"]);
                 shell
             }
-            None => self.environment.command(self.program(), self.root),
+            None => program_as_caller(self.program(), self.environment, self.root),
         };
         ssh.args(["-G", "-o", "ControlMaster=auto"]);
         ssh.args(url.user().into_iter().flat_map(|user| ["-l", user]));
@@ -91,7 +91,7 @@ impl Ssh<'_> {
                 .flat_map(|port| ["-p".into(), port.to_string()]),
         )
         .arg(host);
-        let output = command::run(ssh, LOCAL_TIMEOUT).await.ok()?;
+        let output = timed::run(ssh, LOCAL_TIMEOUT).await.ok()?;
         Some(HostSettings(String::from_utf8_lossy(&output.stdout).into()))
     }
 }
@@ -181,7 +181,7 @@ impl Connections {
                 environment,
                 ..
             } = &**connection;
-            let mut ssh = environment.command("ssh", Path::new("/"));
+            let mut ssh = program_as_caller("ssh", environment, Path::new("/"));
             ssh.args([
                 "-F",
                 "none",
@@ -191,7 +191,7 @@ impl Connections {
                 &without_tokens(socket),
                 "any",
             ]);
-            _ = command::run(ssh, LOCAL_TIMEOUT).await;
+            _ = timed::run(ssh, LOCAL_TIMEOUT).await;
         }
     }
 

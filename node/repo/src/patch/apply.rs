@@ -11,8 +11,9 @@ use gix::bstr::{BString, ByteSlice};
 use gix::objs::tree::{EntryKind, EntryMode};
 use presence_system::error::Error;
 
-use super::scratch::{Scratch, lacks_objects, run};
+use super::scratch::{Scratch, lacks_objects};
 use super::text::Patch;
+use crate::git::command::run;
 
 impl Scratch {
     pub(super) fn apply(&self, parent: ObjectId, patch: &Patch) -> Result<ObjectId> {

@@ -4,22 +4,19 @@
 //! object that it can borrow makes git touch the lender's file. Git writes in the *bench*, which borrows
 //! nothing, and whose objects the view sees too.
 
-use std::fs;
-use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use gix::bstr::{BStr, BString, ByteSlice};
 use gix::objs::tree::{Editor, EntryKind};
 use gix::{ObjectId, Repository};
 use presence_system::error::Error;
 
 use super::folder::TemporaryFolder;
-use crate::git::{local, odb};
-
-const AUTHOR: &str = "Presence";
-const EMAIL: &str = "presence@harnery.invalid";
+use crate::git::command::{AUTHOR_EMAIL, AUTHOR_NAME, isolated, run};
+use crate::git::odb;
+use crate::git::private::{self, Layout};
 
 /// A path, and what it now holds. `None` deletes it.
 pub type Edit = (BString, Option<(EntryKind, ObjectId)>);
@@ -43,32 +40,18 @@ impl Scratch {
             .path()
             .join("trial")
             .join(root.file_name().unwrap_or("checkout".as_ref()));
-        let (view, hash) = (
-            folder.path().join("view.git"),
-            odb::open(root)?.object_hash(),
-        );
-        for (path, options) in [(&view, &["--bare"][..]), (&bench, &[])] {
-            let mut init = isolated(folder.path(), folder.path());
-            init.env("GIT_DEFAULT_HASH", hash.to_string())
-                .env("GIT_DEFAULT_REF_FORMAT", "files");
-            run(
-                init.args(["init", "--quiet", "--template="])
-                    .args(options)
-                    .arg(path),
-                b"",
-            )?;
+        let view = folder.path().join("view.git");
+        let hash = odb::open(root)?.object_hash();
+        for (path, layout) in [(&view, Layout::Bare), (&bench, Layout::WithWorkingTree)] {
+            let git = isolated(folder.path(), folder.path());
+            run(&mut private::init_command(git, path, hash, layout), b"")?;
         }
-        let mut lenders = BString::default();
-        for lender in [root]
-            .into_iter()
-            .chain(others)
-            .map(Path::to_owned)
-            .chain([bench.clone()])
-        {
-            let objects = std::path::absolute(odb::open(&lender)?.objects.store_ref().path())?;
-            lenders.extend([objects.as_os_str().as_encoded_bytes(), b"\n"].concat());
+        let mut object_folders = vec![object_folder(root)?];
+        for other in others {
+            object_folders.push(object_folder(other)?);
         }
-        fs::write(view.join("objects/info/alternates"), lenders)?;
+        object_folders.push(object_folder(&bench)?);
+        private::set_alternates(&view, &object_folders)?;
         let view = gix::open_opts(view, gix::open::Options::isolated())?;
         let mut scratch = Self {
             origin: hash.null(),
@@ -162,8 +145,8 @@ impl Scratch {
         let time =
             gix::date::Time::new(dates.max().map_or(0, |latest| latest.saturating_add(1)), 0);
         let author = gix::actor::Signature {
-            name: AUTHOR.into(),
-            email: EMAIL.into(),
+            name: AUTHOR_NAME.into(),
+            email: AUTHOR_EMAIL.into(),
             time,
         };
         let commit = gix::objs::Commit {
@@ -201,57 +184,7 @@ pub fn lacks_objects(error: anyhow::Error) -> anyhow::Error {
         .into()
 }
 
-/// Git with none of the user's settings, since those could run a hook, a filter or a merge driver on a
-/// peer's files.
-fn isolated(home: &Path, folder: &Path) -> Command {
-    let mut git = local::command(folder);
-    for name in [
-        "GIT_CONFIG_GLOBAL",
-        "GIT_CONFIG_COUNT",
-        "GIT_DIFF_OPTS",
-        "GIT_EXTERNAL_DIFF",
-        "XDG_CONFIG_HOME",
-    ] {
-        git.env_remove(name);
-    }
-    git.env("HOME", home)
-        .env("GIT_CONFIG_NOSYSTEM", "1")
-        .env("GIT_ATTR_NOSYSTEM", "1")
-        .env("LC_ALL", "C");
-    git.envs(["GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"].map(|name| (name, AUTHOR)));
-    git.envs(["GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"].map(|name| (name, EMAIL)));
-    git.args(["-c", "gc.auto=0", "-c", "maintenance.auto=false"]);
-    git
-}
-
-pub fn output(git: &mut Command, input: &[u8]) -> Result<Output> {
-    // A file, since a pipe could fill while git waits for us to read.
-    let mut file = tempfile::tempfile()?;
-    file.write_all(input)?;
-    file.rewind()?;
-    git.stdin(file).output().context("git could not be started")
-}
-
-/// Standard output, if git succeeds.
-pub fn run(git: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
-    let Output {
-        status,
-        stdout,
-        stderr,
-    } = output(git, input)?;
-    ensure!(status.success(), "{}", complaint(&stderr));
-    Ok(stdout)
-}
-
-/// Git's first line, which may quote a peer.
-pub fn complaint(stderr: &[u8]) -> String {
-    let line = stderr
-        .lines()
-        .next()
-        .unwrap_or(b"git was stopped")
-        .to_str_lossy();
-    let line = line
-        .trim_start_matches("fatal: ")
-        .trim_start_matches("error: ");
-    presence_proto::text::Line::new(line).to_string()
+fn object_folder(repository: &Path) -> Result<PathBuf> {
+    let repo = odb::open(repository)?;
+    Ok(std::path::absolute(repo.objects.store_ref().path())?)
 }

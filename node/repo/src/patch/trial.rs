@@ -12,9 +12,11 @@ use gix::objs::tree::EntryKind;
 use presence_proto::text::Line;
 
 use super::Side;
-use super::scratch::{Scratch, complaint, lacks_objects, output, run};
+use super::scratch::{Scratch, lacks_objects};
 use super::sides::{Start, unrelated};
 use crate::checkout::contents::Contents;
+use crate::git::command::{output, read_only, run};
+use crate::git::failure::complaint;
 use crate::git::{local, odb};
 use crate::patch::{LeftOut, Omission};
 use crate::paths::with_folders;
@@ -162,7 +164,7 @@ impl Trial {
         );
 
         let listed =
-            local::output(local::command(root).args(["ls-files", "--recurse-submodules", "-z"]))?;
+            local::output(read_only(root).args(["ls-files", "--recurse-submodules", "-z"]))?;
         let unread = BTreeSet::from_iter(unread.iter().map(|it| BString::from(it.path.as_str())));
         let listed = listed
             .split_str("\0")

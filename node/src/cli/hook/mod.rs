@@ -219,7 +219,7 @@ fn staged_paths() -> Result<Vec<RepoPath>> {
         "--ignore-submodules=none",
         "-z",
     ];
-    let output = std::process::Command::new("git")
+    let output = presence_repo::git::command::inherited()
         .args(arguments)
         .output()
         .context("cannot run git")?;

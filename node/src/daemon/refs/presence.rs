@@ -18,10 +18,7 @@ use presence_proto::record::RecordError;
 use presence_proto::room::{GitError, GitErrorKind, RemoteRef};
 use presence_proto::state::Work;
 use presence_proto::time::Timestamp;
-use presence_repo::git::Access;
-use presence_repo::git::access::REMOTE;
-use presence_repo::git::cache::{Cache, Stopped};
-use presence_repo::git::failure::{Fault, Operation, PUSHES_ELSEWHERE};
+use presence_repo::git::{Access, Cache, Fault, Operation, PUSHES_ELSEWHERE, REMOTE, Stopped};
 
 use super::objects::{self, Listing, Publications};
 use super::suspects::{Suspects, only_commit};

@@ -10,10 +10,7 @@ use gix::objs::tree::{Entry, EntryKind};
 use presence_proto::label::RefName;
 use presence_proto::room::GitError;
 use presence_proto::share::{MAX_BYTES, REF_PREFIX, ref_of};
-use presence_repo::git::Access;
-use presence_repo::git::access::REMOTE;
-use presence_repo::git::cache::{Cache, Stopped};
-use presence_repo::git::failure::Operation;
+use presence_repo::git::{Access, Cache, Operation, REMOTE, Stopped};
 
 use super::objects;
 

@@ -11,7 +11,8 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::{Context, Result, ensure};
 use gix::bstr::{BString, ByteSlice};
 
-use crate::git::local;
+use super::environment::{Variables, variables_of};
+use super::{command, local};
 
 /// The sections that decide how a file is read, compared and merged.
 const SECTIONS: &[&str] = &["core.", "diff.", "filter.", "merge.", "submodule."];
@@ -32,7 +33,7 @@ pub struct GitSettings {
     pub overrides: Vec<BString>,
     /// Git leaves out the repository's own file if another user owns it, unless `safe.directory` allows that.
     pub is_trusted: bool,
-    variables: local::Variables,
+    variables: Variables,
     files: BTreeMap<PathBuf, Stamp>,
     asked_at: Instant,
 }
@@ -60,14 +61,14 @@ impl GitSettings {
 
     fn is_current(&self, root: &Path) -> bool {
         self.asked_at.elapsed() < REMEMBERED_FOR
-            && self.variables == local::variables_of(root)
+            && self.variables == variables_of(root)
             && self.files.iter().all(|(path, then)| stamp(path) == *then)
     }
 
     fn ask(root: &Path) -> Result<Self> {
         let asked_at = Instant::now();
-        let variables = local::variables_of(root);
-        let listing = local::command(root)
+        let variables = variables_of(root);
+        let listing = command::read_only(root)
             .args(["config", "--list", "-z", "--show-origin"])
             .output();
         let listing =
