@@ -38,7 +38,7 @@ use crate::settings::home::Home;
 /// iroh warns of every peer that vanishes, which is routine here.
 const DEFAULT_LOG: &str = "error,presence=info";
 
-/// How long a daemon that is making way may take.
+/// How long a daemon may take to stop, when another is to take its place.
 const HANDOVER_TIMEOUT: Duration = Duration::from_secs(10);
 /// A hook's look at a file must not queue behind the comparisons of many rooms.
 const MAX_WORKERS: usize = 128;
@@ -49,11 +49,13 @@ pub struct Daemon {
     rooms: Registry,
     anchors: Anchors,
     hook_turns: Turns,
-    /// Events that waited on disk come before any that a hook brings later.
+    /// This is held while the spool is read, so that events which waited on disk come before any
+    /// that a hook brings later.
     spool_turn: tokio::sync::Mutex<()>,
     stopping: CancellationToken,
-    /// The socket is closed, so a caller that is turned away now will start a successor.
-    deaf: CancellationToken,
+    /// This is cancelled once the socket is closed, so a caller that is turned away now will start
+    /// a successor.
+    socket_closed: CancellationToken,
 }
 
 /// Who started the daemon.
@@ -62,7 +64,7 @@ pub enum Starter {
     User,
     /// A command or a hook. This daemon leaves when it has nothing to do.
     Demand,
-    /// It would retry for ever if finding another daemon were a failure.
+    /// A service manager, which would retry for ever if finding another daemon were a failure.
     ServiceManager,
 }
 
@@ -121,7 +123,7 @@ fn start_log(home: &Home, starter: Starter) -> Result<()> {
     Ok(())
 }
 
-/// `None` when another daemon serves this home.
+/// Returns `None` when another daemon serves this home.
 fn take_lock(home: &Home) -> Result<Option<File>> {
     let lock = presence_system::open_private_file(&home.lock_file())?;
     let deadline = Instant::now() + HANDOVER_TIMEOUT;
@@ -162,27 +164,24 @@ async fn serve(home: Home, detached: bool) -> Result<()> {
     let (rooms, checkout_events) = Registry::open(home.clone())?;
     // Callers queue from here on, so a hook that cannot connect knows that its event will be read.
     let mut listener = server::listen(&home)?;
-    let (hook_turns, spool_turn, stopping, deaf) = Default::default();
-    let (build, anchors) = (Build::current(), Anchors::of(&home));
+    let anchors = Anchors::of(&home);
     let daemon = Rc::new(Daemon {
         home,
-        build,
+        build: Build::current(),
         rooms,
         anchors,
-        hook_turns,
-        spool_turn,
-        stopping,
-        deaf,
+        hook_turns: Turns::default(),
+        spool_turn: tokio::sync::Mutex::new(()),
+        stopping: CancellationToken::new(),
+        socket_closed: CancellationToken::new(),
     });
     let resumed = daemon.rooms.resume()?;
     let background = spawn_local({
         let daemon = daemon.clone();
         async move {
             let start = async {
-                (
-                    daemon.read_spool().await,
-                    daemon.rooms.find_routes(resumed).await,
-                )
+                daemon.read_spool().await;
+                daemon.rooms.find_routes(resumed).await;
             };
             tokio::join!(
                 start,
@@ -210,17 +209,18 @@ async fn serve(home: Home, detached: bool) -> Result<()> {
     }
     let loss = daemon.anchors.loss();
     match loss {
-        // Dropping it would remove the socket of a successor, in a folder that was made anew.
+        // Dropping the listener would remove the socket of a successor, in a folder that was made
+        // anew.
         Some(Loss::Lock | Loss::Store) if daemon.anchors.has_lost_socket() => {
             std::mem::forget(listener)
         }
         _ => drop(listener),
     }
-    daemon.deaf.cancel();
+    daemon.socket_closed.cancel();
     join_all(daemon.rooms.all().iter().map(room::RoomHandle::shut_down)).await;
     background.abort();
     daemon.rooms.close_ssh_connections().await;
-    // Lets the last answers out.
+    // This pause lets the last answers be written.
     tokio::time::sleep(Duration::from_millis(5)).await;
     tracing::info!("stopped");
     upkeep::leave(&daemon.home, loss, detached)

@@ -19,7 +19,7 @@ use crate::api::socket::{Call, Envelope, Response};
 use crate::api::{NodeStatus, Request, SCHEMA, request};
 use crate::settings::home::Home;
 
-/// More than any command line holds.
+/// This is more than any command line holds.
 const MAX_REQUEST_BYTES: u64 = 16 << 20;
 
 pub fn listen(home: &Home) -> Result<Listener> {
@@ -38,7 +38,8 @@ pub async fn accept(daemon: &Rc<Daemon>, listener: &Listener) {
             }
             Err(error) => {
                 tracing::warn!(%error, "cannot accept a command");
-                // Out of descriptors, most likely, which trying again at once does not mend.
+                // Most likely no file descriptors are left, which trying again at once does not
+                // mend.
                 tokio::time::sleep(Duration::from_secs(1)).await;
             }
         }
@@ -48,7 +49,8 @@ pub async fn accept(daemon: &Rc<Daemon>, listener: &Listener) {
 /// The command, hook or view at the other end of one connection.
 pub struct Requester {
     stream: Stream,
-    /// Kept between answers, since a watched list can take a megabyte, and fresh pages are slow.
+    /// The buffer is kept between answers, since a watched list can take a megabyte, and fresh
+    /// pages are slow.
     line: Cell<Vec<u8>>,
 }
 
@@ -121,7 +123,8 @@ async fn handle(daemon: &Daemon, requester: &Requester) -> Result<()> {
             daemon.stopping.cancel();
             requester.responder(&request::Stop).answer(&()).await
         }
-        // Whatever its version: a prompt would not start the successor of a daemon that it sent away.
+        // A shell prompt is answered whatever its version, since it would not start a successor if
+        // this daemon stopped for it.
         Ok(Call::Glance(asked)) => {
             requester
                 .responder(&asked)
@@ -141,7 +144,7 @@ async fn handle(daemon: &Daemon, requester: &Requester) -> Result<()> {
                 .is_some_and(|loss| loss != Loss::Socket) =>
         {
             daemon.stopping.cancel();
-            daemon.deaf.cancelled().await;
+            daemon.socket_closed.cancelled().await;
             requester.write(Response::<()>::Outdated).await
         }
         Ok(Call::Hook(call)) => {

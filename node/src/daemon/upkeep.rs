@@ -15,11 +15,12 @@ use crate::api::client;
 use crate::settings::home::Home;
 
 const CHECK_EVERY: Duration = Duration::from_secs(5);
-/// Checks between two looks at whether anyone needs this daemon.
+/// The number of checks between two looks at whether anyone needs this daemon.
 const CHECKS_PER_ROUND: usize = 60;
 const MAX_LOG_BYTES: u64 = 1 << 20;
 
-/// The files that the daemon holds open. Once one is deleted or replaced, it has only a ghost of it.
+/// The files that the daemon holds open. Once one is deleted or replaced, the daemon's copy is one
+/// that no other process can reach.
 pub struct Anchors {
     lock: Anchor,
     store: Anchor,
@@ -30,7 +31,7 @@ pub struct Anchors {
 pub enum Loss {
     Store,
     Lock,
-    /// And nothing else.
+    /// Only the socket is lost, which the daemon can make again.
     Socket,
 }
 
@@ -52,7 +53,7 @@ impl Anchor {
     }
 }
 
-/// It never opens the file: closing a second descriptor would end SQLite's locks.
+/// This never opens the file: closing a second descriptor would end SQLite's locks.
 fn identity(path: &Path) -> Option<u64> {
     path.metadata()
         .ok()
@@ -69,9 +70,15 @@ impl Anchors {
     }
 
     pub fn loss(&self) -> Option<Loss> {
-        (self.store.is_lost().then_some(Loss::Store))
-            .or_else(|| self.lock.is_lost().then_some(Loss::Lock))
-            .or_else(|| self.has_lost_socket().then_some(Loss::Socket))
+        if self.store.is_lost() {
+            Some(Loss::Store)
+        } else if self.lock.is_lost() {
+            Some(Loss::Lock)
+        } else if self.has_lost_socket() {
+            Some(Loss::Socket)
+        } else {
+            None
+        }
     }
 
     pub fn has_lost_socket(&self) -> bool {
@@ -79,9 +86,9 @@ impl Anchors {
     }
 
     pub fn renew_socket(&self) {
-        self.socket
-            .iter()
-            .for_each(|socket| socket.identity.set(identity(&socket.path)));
+        if let Some(socket) = &self.socket {
+            socket.identity.set(identity(&socket.path));
+        }
     }
 }
 
@@ -106,17 +113,11 @@ pub async fn run(daemon: &Daemon, detached: bool) {
             if !home.process_file().exists() {
                 _ = write_process_file(home);
             }
-            if !home.up_marker().exists()
-                && daemon
-                    .rooms
-                    .all()
-                    .iter()
-                    .any(|room| room.read().settings.up)
-            {
+            if !home.up_marker().exists() && daemon.rooms.is_any_up() {
                 daemon.rooms.mark_up();
             }
         }
-        // What large answers have used.
+        // The memory that large answers have used goes back to the system.
         presence_system::memory::trim();
         if detached
             && daemon
@@ -138,7 +139,8 @@ fn own_process() -> Result<Vec<u8>> {
     Ok(serde_json::to_vec(&Process::find(process::id()))?)
 }
 
-/// A service manager starts a daemon again that fails. One that was started on demand does so itself.
+/// Ends the daemon. A service manager restarts one that fails, but a daemon that was started on
+/// demand has to start its own successor.
 pub fn leave(home: &Home, loss: Option<Loss>, detached: bool) -> Result<()> {
     if fs::read(home.process_file()).ok() == own_process().ok() {
         _ = fs::remove_file(home.process_file());

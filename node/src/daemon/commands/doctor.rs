@@ -9,13 +9,15 @@ use presence_proto::room::{GitErrorKind, Input, Status};
 use presence_repo::keep::Look;
 use presence_system::{System, now};
 use tokio::task::spawn_blocking;
+use url::Url;
 
 use super::join::RELAY_TIMEOUT;
 use super::{Context, local_network};
 use crate::api::{Check, Outcome, RelayState, RelaySummary};
 use crate::daemon::room::LiveRoom;
 
-/// From here on the push budget makes git slow, and presence crowds out real work on the host.
+/// With this many machines, their shared limit on pushes makes git slow, and Presence crowds out
+/// real work on the host.
 const CROWDED_ROOM: usize = 20;
 /// Presence copes with any skew, but Harnery hides a ref that looks 15 minutes old.
 const MAX_SKEW: Duration = Duration::from_secs(120);
@@ -40,24 +42,19 @@ impl Context<'_> {
             check_label(&room),
             check_versions(&room),
         ]);
-        checks.extend(
-            room.view()
-                .harnery_hint()
-                .map(|hint| Check::new("harnery", Outcome::Warn, hint)),
-        );
-        let skew = room.view().skew_warnings(|skipped| !skipped.is_nothing());
-        checks.extend(
-            skew.into_iter()
-                .map(|warning| Check::new("versions", Outcome::Warn, warning)),
-        );
-        let keys = room.view().ignored_keys().into_iter();
-        checks.extend(keys.map(|warning| Check::new("settings", Outcome::Warn, warning)));
-        checks.extend(
-            room.view()
-                .local_warnings()
-                .into_iter()
-                .map(|warning| Check::new("local", Outcome::Fail, warning)),
-        );
+        let view = room.view();
+        if let Some(hint) = view.harnery_hint() {
+            checks.push(Check::new("harnery", Outcome::Warn, hint));
+        }
+        for warning in view.skew_warnings(|skipped| !skipped.is_nothing()) {
+            checks.push(Check::new("versions", Outcome::Warn, warning));
+        }
+        for warning in view.ignored_keys() {
+            checks.push(Check::new("settings", Outcome::Warn, warning));
+        }
+        for warning in view.local_warnings() {
+            checks.push(Check::new("local", Outcome::Fail, warning));
+        }
         checks
     }
 
@@ -120,113 +117,109 @@ impl Context<'_> {
             .filter(|machine| machine.status != Status::Offline)
             .count();
         let upstream_hint = self.room.read().view().upstream_hint();
-        vec![
-            match &fetched {
-                Err(error) if unauthenticated.is_none() => fail("remote", error),
-                _ if active >= CROWDED_ROOM => Check::new(
-                    "remote",
-                    Outcome::Warn,
-                    format!(
-                        "{active} machines share the push budget of {remote}. Give Presence a repository of its own with `presence up --remote URL`."
-                    ),
+        let remote_check = match &fetched {
+            Err(error) if unauthenticated.is_none() => fail("remote", error),
+            _ if active >= CROWDED_ROOM => Check::new(
+                "remote",
+                Outcome::Warn,
+                format!(
+                    "{active} machines share the push budget of {remote}. Give Presence a repository of its own with `presence up --remote URL`."
                 ),
-                _ => match upstream_hint {
-                    Some(hint) => Check::new("remote", Outcome::Warn, hint),
-                    None => Check::new("remote", Outcome::Ok, format!("{remote} answers")),
-                },
+            ),
+            _ => match upstream_hint {
+                Some(hint) => Check::new("remote", Outcome::Warn, hint),
+                None => Check::new("remote", Outcome::Ok, format!("{remote} answers")),
             },
-            match (unauthenticated, &fetched) {
-                (Some(error), _) => fail("credentials", error),
-                (None, Ok(())) => Check::new("credentials", Outcome::Ok, "git needs no prompt"),
-                (None, Err(_)) => Check::new("credentials", Outcome::Skipped, "needs the remote"),
-            },
-            match &pushed {
-                _ if !is_up => Check::new(
-                    "push",
-                    Outcome::Fail,
-                    "this machine publishes nothing here. Run `presence up`.",
-                ),
-                Some(Ok(())) => Check::new("push", Outcome::Ok, "the remote accepts our ref"),
-                Some(Err(error)) if unauthenticated.is_none() => fail("push", error),
-                _ => Check::new("push", Outcome::Skipped, "needs the remote and credentials"),
-            },
-        ]
+        };
+        let credentials_check = match (unauthenticated, &fetched) {
+            (Some(error), _) => fail("credentials", error),
+            (None, Ok(())) => Check::new("credentials", Outcome::Ok, "git needs no prompt"),
+            (None, Err(_)) => Check::new("credentials", Outcome::Skipped, "needs the remote"),
+        };
+        let push_check = match &pushed {
+            _ if !is_up => Check::new(
+                "push",
+                Outcome::Fail,
+                "this machine publishes nothing here. Run `presence up`.",
+            ),
+            Some(Ok(())) => Check::new("push", Outcome::Ok, "the remote accepts our ref"),
+            Some(Err(error)) if unauthenticated.is_none() => fail("push", error),
+            _ => Check::new("push", Outcome::Skipped, "needs the remote and credentials"),
+        };
+        vec![remote_check, credentials_check, push_check]
     }
 }
 
 fn check_relays(room: &LiveRoom) -> Vec<Check> {
     let view = room.view();
-    let checks = view
-        .relays()
-        .map(|url| match (view.relay_advice(url), view.relay(url)) {
-            (Some(advice), _) => Check::new("relay", Outcome::Fail, advice),
-            (
-                None,
-                RelaySummary {
-                    state: RelayState::Connecting,
-                    url,
-                    ..
-                },
-            ) => Check::new(
-                "relay",
-                Outcome::Skipped,
-                format!("{url} is dialled once the remote accepts our ref"),
-            ),
-            (None, RelaySummary { url, version, .. }) => {
-                let version = version
-                    .map(|version| format!(", which runs {version}"))
-                    .unwrap_or_default();
-                Check::new("relay", Outcome::Ok, format!("linked to {url}{version}"))
-            }
-        });
-    let why_none = match room.settings.relays.is_empty() {
-        true => "none is set; `presence up --relay URL` brings updates within a second",
-        false => "needs `presence up`",
+    let mut checks: Vec<_> = view.relays().map(|url| check_relay(room, url)).collect();
+    if let Some(hint) = view.relay_hint() {
+        checks.push(Check::new("relay", Outcome::Warn, hint));
+    } else if checks.is_empty() {
+        let why_none = if room.settings.relays.is_empty() {
+            "none is set; `presence up --relay URL` brings updates within a second"
+        } else {
+            "needs `presence up`"
+        };
+        checks.push(Check::new("relay", Outcome::Skipped, why_none));
+    }
+    checks
+}
+
+fn check_relay(room: &LiveRoom, url: &Url) -> Check {
+    let view = room.view();
+    if let Some(advice) = view.relay_advice(url) {
+        return Check::new("relay", Outcome::Fail, advice);
+    }
+    let RelaySummary {
+        url,
+        state,
+        version,
+        ..
+    } = view.relay(url);
+    if state == RelayState::Connecting {
+        let detail = format!("{url} is dialled once the remote accepts our ref");
+        return Check::new("relay", Outcome::Skipped, detail);
+    }
+    let detail = match version {
+        Some(version) => format!("linked to {url}, which runs {version}"),
+        None => format!("linked to {url}"),
     };
-    let none = view
-        .relays()
-        .next()
-        .is_none()
-        .then(|| Check::new("relay", Outcome::Skipped, why_none));
-    let hint = view
-        .relay_hint()
-        .map(|hint| Check::new("relay", Outcome::Warn, hint));
-    checks.chain(hint.or(none)).collect()
+    Check::new("relay", Outcome::Ok, detail)
 }
 
 fn check_local_network(room: &LiveRoom) -> Option<Check> {
     let view = room.view();
-    let relays = Vec::from_iter(view.relays().map(|url| view.relay(url).state));
+    let relays: Vec<_> = view.relays().map(|url| view.relay(url).state).collect();
     let wants_direct = room.settings.up && room.settings.direct;
     let peers = room
         .protocol
         .machines(now())
         .filter(|machine| wants_direct && machine.release().is_some());
-    local_network::check(
-        System::NATIVE,
-        &relays,
-        &Vec::from_iter(peers.map(|machine| machine.status)),
-    )
+    let statuses: Vec<_> = peers.map(|machine| machine.status).collect();
+    local_network::check(System::NATIVE, &relays, &statuses)
 }
 
 /// The other machines, by the version that they run.
 fn by_release(room: &LiveRoom) -> BTreeMap<Release, Vec<String>> {
     let mut machines = BTreeMap::<_, Vec<_>>::new();
-    for (release, name) in room
-        .protocol
-        .machines(now())
-        .filter_map(|it| Some((it.release()?, it.name)))
-    {
-        machines.entry(release).or_default().push(name.to_string());
+    for machine in room.protocol.machines(now()) {
+        if let Some(release) = machine.release() {
+            machines
+                .entry(release)
+                .or_default()
+                .push(machine.name.to_string());
+        }
     }
     machines
 }
 
 fn some_of(names: &[String]) -> String {
-    match names.split_at_checked(MAX_NAMES) {
-        Some((shown, more @ [_, ..])) => format!("{} and {} more", shown.join(", "), more.len()),
-        _ => names.join(", "),
+    if names.len() <= MAX_NAMES {
+        return names.join(", ");
     }
+    let (shown, more) = names.split_at(MAX_NAMES);
+    format!("{} and {} more", shown.join(", "), more.len())
 }
 
 fn check_versions(room: &LiveRoom) -> Check {
@@ -239,7 +232,7 @@ fn check_versions(room: &LiveRoom) -> Check {
         format!(
             "{} on this machine{}",
             Release::CURRENT,
-            String::from_iter(others)
+            others.collect::<String>()
         ),
     )
 }
@@ -283,10 +276,8 @@ fn check_clock(room: &LiveRoom) -> Check {
 }
 
 fn check_label(room: &LiveRoom) -> Check {
-    let (label, name) = (
-        RefName::from_label(&room.settings.label),
-        room.protocol.name(),
-    );
+    let label = RefName::from_label(&room.settings.label);
+    let name = room.protocol.name();
     let remedy = "Choose your own with PRESENCE_MACHINE and `presence up`.";
     if name != label {
         Check::new(

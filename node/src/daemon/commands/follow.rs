@@ -15,11 +15,14 @@ use crate::daemon::room::RoomHandle;
 use crate::daemon::server::Responder;
 use crate::decisions::view::Viewpoint;
 
-/// Ages grow, and rooms come and go, without a revision.
+/// How often a view is rebuilt anyway, because ages grow and rooms come and go without a new
+/// revision.
 pub(super) const LOOK_AGAIN: Duration = Duration::from_secs(5);
-/// No eye follows more, and a busy room must not spend the daemon's one thread on lists.
+/// The least time between two updates. Nobody can read faster, and a busy room must not spend the
+/// daemon's one thread on lists.
 pub(super) const FRAME: Duration = Duration::from_millis(100);
-/// For overlaps that nobody has asked about lately. A prompt that misses them has them the next time.
+/// How long `status` waits for overlaps that nobody has asked about lately. A shell prompt that
+/// misses them shows them the next time.
 const GLANCE_TIMEOUT: Duration = Duration::from_millis(15);
 
 impl Context<'_> {
@@ -57,7 +60,10 @@ impl Daemon {
             .find(|room| room.read().holds(root))?;
         room.compared(root, GLANCE_TIMEOUT).await;
         let room = room.read();
-        room.settings.up.then(|| room.view().glance(root))
+        if !room.settings.up {
+            return None;
+        }
+        Some(room.view().glance(root))
     }
 
     pub async fn glance_all(&self, here: Option<&Path>) -> Option<Glance> {
@@ -78,14 +84,14 @@ impl Daemon {
     fn rooms_up(&self, here: Option<&Path>) -> Vec<(RoomHandle, PathBuf)> {
         let with_root = |handle: RoomHandle| {
             let room = handle.read();
-            let root = here.filter(|root| room.holds(root)).or(room
-                .checkouts
-                .keys()
-                .next()
-                .map(AsRef::as_ref));
-            room.settings
-                .up
-                .then(|| (handle.clone(), root.map(Path::to_owned).unwrap_or_default()))
+            if !room.settings.up {
+                return None;
+            }
+            let root = match here {
+                Some(root) if room.holds(root) => root.to_owned(),
+                _ => room.checkouts.keys().next().cloned().unwrap_or_default(),
+            };
+            Some((handle.clone(), root))
         };
         self.rooms.all().into_iter().filter_map(with_root).collect()
     }
@@ -102,29 +108,24 @@ async fn follow(
         let chosen = choose();
         let _watching: Vec<_> = chosen.iter().map(|(room, _)| room.watch()).collect();
         while choose() == chosen {
-            let (mut rooms, mut changes) = (Vec::new(), FuturesUnordered::new());
+            let mut rooms = Vec::new();
+            let mut changes = FuturesUnordered::new();
             for (handle, root) in &chosen {
                 if selection.pairs {
                     // Only the first answer waits. Later results raise the revision when they come.
-                    handle
-                        .all_compared(if shown.is_none() {
-                            COMPARE_TIMEOUT
-                        } else {
-                            Duration::ZERO
-                        })
-                        .await;
+                    let timeout = if shown.is_none() {
+                        COMPARE_TIMEOUT
+                    } else {
+                        Duration::ZERO
+                    };
+                    handle.all_compared(timeout).await;
                 }
                 let revision = handle.read().revision();
-                rooms.push(
-                    compared_list(
-                        handle,
-                        Viewpoint {
-                            selection,
-                            ..Viewpoint::of(root)
-                        },
-                    )
-                    .await,
-                );
+                let viewpoint = Viewpoint {
+                    selection,
+                    ..Viewpoint::of(root)
+                };
+                rooms.push(compared_list(handle, viewpoint).await);
                 changes.push(handle.until(move |room| room.revision() != revision));
             }
             let rooms = Rooms {

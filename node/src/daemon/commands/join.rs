@@ -21,7 +21,7 @@ use crate::decisions::view::Viewpoint;
 use crate::sessions::EndReason;
 use crate::settings::{Files, Flags, RoomSettings};
 
-/// Long enough to link over a slow network, or to learn that the relay is not there.
+/// This is long enough to link over a slow network, or to learn that the relay is not there.
 pub(super) const RELAY_TIMEOUT: Duration = Duration::from_secs(12);
 /// Peers that are there answer well within this, and `up` can then say that they are live.
 const PEER_TIMEOUT: Duration = Duration::from_millis(500);
@@ -34,7 +34,7 @@ impl Daemon {
         remote: Option<&str>,
         environment: &Environment,
     ) -> Result<RoomHandle> {
-        // Before anything changes.
+        // A broken settings file is refused before anything changes.
         Files::load(&self.home, &repository.root)?;
         self.rooms.forget_place(&repository.root);
         let find_place = || {
@@ -47,12 +47,12 @@ impl Daemon {
             .room(place.room.as_ref().map_err(Clone::clone)?, environment)?;
         let may_be_known =
             !room.read().protocol.own().accepted() && !self.rooms.store().keys()?.is_empty();
-        let Some(route) = place
-            .route
-            .as_ref()
-            .filter(|_| may_be_known || remote.is_some())
-        else {
-            return self.rooms.enter(repository, environment).await;
+        let needs_probe = may_be_known || remote.is_some();
+        let route = match &place.route {
+            Some(route) if needs_probe => route,
+            _ => {
+                return self.rooms.enter(repository, environment).await;
+            }
         };
         let probed = room
             .probe(room.access_by(&repository.root, route, environment).await?)
@@ -65,26 +65,27 @@ impl Daemon {
                 error
             }
         })?;
-        let room = match may_be_known {
-            true => {
-                self.rooms
-                    .recognise(room, &refs, repository, route, environment)
-                    .await?
-            }
-            false => room,
+        let room = if may_be_known {
+            self.rooms
+                .recognise(room, &refs, repository, route, environment)
+                .await?
+        } else {
+            room
         };
         if remote.is_none() {
             return self.rooms.enter(repository, environment).await;
         }
         // The address may lead to another room by now.
-        let (place, id) = (find_place().await?, room.read().id.clone());
+        let place = find_place().await?;
+        let id = room.read().id.clone();
         for left in self.rooms.adopt(&place, &id, &route.choice, environment)? {
             let (is_up, serves_others) = {
                 let left = left.read();
                 (left.settings.up, !left.settings.adopted.is_empty())
             };
             if is_up && !serves_others {
-                // While the checkout still leads there. A remote that refused us gets no goodbye.
+                // The old room is left now, while the checkout still leads there. An error is
+                // ignored, since a remote that has refused us cannot be told.
                 _ = self
                     .down(&Context::new(left, repository, environment))
                     .await;
@@ -115,14 +116,13 @@ impl Daemon {
         });
         let fetched = room.sync(Input::Fetch).await;
         // A machine chooses its ref's name by the others, so it cannot join without seeing them.
-        if let Some(error) = fetched
-            .as_ref()
-            .err()
-            .filter(|_| !room.read().protocol.own().accepted())
+        if let Err(error) = &fetched
+            && !room.read().protocol.own().accepted()
         {
             bail!(context.git_error(error));
         }
-        // What the checkouts' files say now takes the place of all that they have said.
+        // The `exclude` patterns in the settings files now replace all that were collected since
+        // the last `up`.
         let settings = RoomSettings {
             up: true,
             kept_private: BTreeSet::new(),
@@ -135,7 +135,8 @@ impl Daemon {
         room.update(|room| {
             room.reload_policies();
             room.store_settings(settings)?;
-            for root in Vec::from_iter(room.checkouts.keys().cloned()) {
+            let roots: Vec<_> = room.checkouts.keys().cloned().collect();
+            for root in roots {
                 room.watch_checkout(&root);
             }
             anyhow::Ok(())
@@ -150,7 +151,8 @@ impl Daemon {
             room.input(Input::Attention);
             room.input(Input::Settings(room.settings.for_protocol()));
         });
-        // Not with fresh credentials again: a user who has just declined a login would be asked twice.
+        // The credentials are not renewed for this push, or a user who has just declined a login
+        // would be asked twice.
         let published = room.sync(Input::Publish).await;
         context.sync_store().await?;
         if !room.read().protocol.own().accepted() {
@@ -164,12 +166,18 @@ impl Daemon {
         context.await_links().await;
         let mut list = compared_list(room, Viewpoint::of(context.root)).await;
         let room = room.read();
-        let label_taken = (room.protocol.name() != label).then(|| label.to_string());
+        let label_taken = if room.protocol.name() == label {
+            None
+        } else {
+            Some(label.to_string())
+        };
         list.warnings.extend(privacy_warnings(&room, &was_private));
         let outranked = room.settings.flags.outranked(&files);
-        list.warnings.extend(outranked.iter().filter(|key| !outranked_now.contains(key)).map(|key| {
-            format!("`{key}` in the settings is ignored, since an earlier `up` was given another. Run `presence up --reset`.")
-        }));
+        for key in outranked {
+            if !outranked_now.contains(&key) {
+                list.warnings.push(format!("`{key}` in the settings is ignored, since an earlier `up` was given another. Run `presence up --reset`."));
+            }
+        }
         Ok(Joined {
             list,
             sealed_because: reason_to_seal(&room),
@@ -192,7 +200,7 @@ impl Daemon {
             .room
             .update(|room| room.use_credentials_of(context.environment));
         let is_ephemeral = context.room.read().settings.flags.ephemeral;
-        // A job's checkout goes with the job, so its share is the only copy of that work.
+        // A CI job's checkout is deleted with the job, so its share is the only copy of that work.
         let withdrawn = context.room.withdraw_shares(|_| !is_ephemeral).await;
         let published = context.sync(Input::Publish).await;
         let removed = if is_ephemeral && published.is_ok() {
@@ -224,23 +232,21 @@ fn reason_to_seal(room: &LiveRoom) -> Option<String> {
         return None;
     }
     let is_asked = room.checkouts.values().any(Checkout::asks_to_seal);
-    Some(
-        if is_asked {
-            "the settings say `sealed = true`"
-        } else {
-            "that is the default"
-        }
-        .into(),
-    )
+    let reason = if is_asked {
+        "the settings say `sealed = true`"
+    } else {
+        "that is the default"
+    };
+    Some(reason.into())
 }
 
-/// What only `up` says, since it is where the user decides it.
+/// The warnings that only `up` gives, since that is where the user decides what is published.
 fn privacy_warnings(room: &LiveRoom, was_private: &BTreeSet<String>) -> Vec<String> {
     let view = room.view();
-    let mut warnings = Vec::from_iter(view.harnery_hint());
+    let mut warnings: Vec<_> = view.harnery_hint().into_iter().collect();
     let dropped: Vec<_> = was_private
         .difference(&room.settings.kept_private)
-        .map(|it| format!("{it:?}"))
+        .map(|pattern| format!("{pattern:?}"))
         .collect();
     if !dropped.is_empty() {
         warnings.push(format!(
@@ -274,10 +280,8 @@ impl Context<'_> {
     pub(super) async fn publish(&self, force: bool) -> Result<Synced> {
         self.room.update(LiveRoom::end_overdue_sessions);
         self.room.work_is_published().await;
-        let (is_up, has_news) = (
-            self.room.read().settings.up,
-            self.room.read().protocol.has_unpushed(),
-        );
+        let is_up = self.room.read().settings.up;
+        let has_news = self.room.read().protocol.has_unpushed();
         if !is_up && !has_news {
             return Ok(Synced::Skipped {
                 reason: "not up; run `presence up` first".into(),

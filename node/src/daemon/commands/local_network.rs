@@ -1,6 +1,7 @@
 //! From version 15, macOS drops a program's traffic to the local network until the user allows it.
 //!
-//! It gives the program no way to find that out. What Terminal starts is exempt, but a service is not.
+//! macOS gives the program no way to find that out. What Terminal starts is exempt, but a service
+//! is not.
 
 use presence_proto::room::Status;
 use presence_system::System;
@@ -16,7 +17,10 @@ pub fn check(system: System, relays: &[RelayState], direct_peers: &[Status]) -> 
     let is_unlinked =
         direct_peers.contains(&Status::Recent) && !direct_peers.contains(&Status::Live);
     let may_be_blocked = is_unlinked || relays.contains(&RelayState::Unreachable);
-    (system == System::MacOs && may_be_blocked).then(|| Check::new("network", Outcome::Warn, NOTE))
+    if system != System::MacOs || !may_be_blocked {
+        return None;
+    }
+    Some(Check::new("network", Outcome::Warn, NOTE))
 }
 
 #[cfg(test)]

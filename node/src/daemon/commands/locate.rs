@@ -23,8 +23,8 @@ use crate::views::quoting::address;
 /// Git abbreviates a commit's id no further.
 const MIN_ID_CHARS: usize = 7;
 
-enum Place {
-    AtHand(Work),
+enum Location {
+    Local(Work),
     Share {
         machine: RefName,
         notice: Box<Notice>,
@@ -37,7 +37,7 @@ impl Context<'_> {
     pub(super) async fn locate(&self, request: &Locate) -> Result<Located> {
         let mut warnings = self.compare_now(request.refresh).await;
         let mut located = self.fetch_work(request).await;
-        // It may have been pushed or shared since we last looked.
+        // The work may have been pushed or shared since we last looked.
         if located
             .as_ref()
             .is_err_and(|error| Kind::of(error) == Kind::NotFound)
@@ -72,7 +72,7 @@ impl Context<'_> {
             return false;
         };
         let objects = branches.clone().unwrap_or(self.root.into());
-        spawn_blocking(move || odb::open(&objects).is_ok_and(|it| !it.has_object(parent)))
+        spawn_blocking(move || odb::open(&objects).is_ok_and(|objects| !objects.has_object(parent)))
             .await
             .unwrap_or(false)
     }
@@ -80,8 +80,8 @@ impl Context<'_> {
     async fn fetch_work(&self, request: &Locate) -> Result<Located> {
         let (with, place, id) = self.place(&self.room.read(), request)?;
         let (work, asking) = match place {
-            Place::AtHand(work) => (work, None),
-            Place::Share {
+            Location::Local(work) => (work, None),
+            Location::Share {
                 machine,
                 notice,
                 unpushed,
@@ -102,9 +102,9 @@ impl Context<'_> {
         let inventory = room.pushed.inventory(self.root);
         let trunks = inventory
             .iter()
-            .flat_map(|it| &it.branches)
-            .filter(|it| it.is_trunk);
-        // A trunk's own work is all that we lack of it.
+            .flat_map(|inventory| &inventory.branches)
+            .filter(|branch| branch.is_trunk);
+        // A trunk's work is every commit of it that we lack, so no trunk is subtracted from it.
         let is_trunk = trunks
             .clone()
             .any(|trunk| id == SideId::Pushed(trunk.name.clone()));
@@ -112,46 +112,50 @@ impl Context<'_> {
             .sides
             .here()
             .find(|(_, side)| side.id == id)
-            .and_then(|(_, it)| it.snapshot.as_ref());
+            .and_then(|(_, side)| side.snapshot.as_ref());
         let trunks = trunks
-            .map(|it| it.tip.to_string())
-            .chain(their_base.and_then(|it| it.base.clone()));
+            .map(|trunk| trunk.tip.to_string())
+            .chain(their_base.and_then(|snapshot| snapshot.base.clone()));
         let side = patch::Side {
             with,
             work,
-            branches: inventory.map(|it| it.objects.clone()),
-            trunks: trunks.filter(|_| !is_trunk).collect(),
+            branches: inventory.map(|inventory| inventory.objects.clone()),
+            trunks: if is_trunk {
+                Vec::new()
+            } else {
+                trunks.collect()
+            },
+        };
+        let share = if asking.is_some() {
+            room.sides.shared.listed(&id, &room.protocol.name(), now())
+        } else {
+            None
         };
         Ok(Located {
             side,
-            share: room
-                .sides
-                .shared
-                .listed(&id, &room.protocol.name(), now())
-                .filter(|_| asking.is_some()),
+            share,
             asking,
             warnings: Vec::new(),
         })
     }
 
-    /// With the side's name and id.
+    /// Returns the side's name, where its work is, and its id.
     fn place(
         &self,
         room: &LiveRoom,
         Locate { with, paths, .. }: &Locate,
-    ) -> Result<(String, Place, SideId)> {
-        let (typed, inventory) = (
-            with.trim(),
-            room.pushed.inventory(self.root).map(|it| &**it),
-        );
-        if let Some(branch) = inventory.and_then(|it| branch_named(it, typed)) {
-            let (name, work) = (
-                Line::new(&branch.name).to_string(),
-                Work::Pushed(branch.tip.to_string().into()),
-            );
+    ) -> Result<(String, Location, SideId)> {
+        let typed = with.trim();
+        let inventory = room
+            .pushed
+            .inventory(self.root)
+            .map(|inventory| &**inventory);
+        if let Some(branch) = inventory.and_then(|inventory| branch_named(inventory, typed)) {
+            let name = Line::new(&branch.name).to_string();
+            let work = Work::Pushed(branch.tip.to_string().into());
             return Ok((
                 name,
-                Place::AtHand(work),
+                Location::Local(work),
                 SideId::Pushed(branch.name.clone()),
             ));
         }
@@ -162,13 +166,12 @@ impl Context<'_> {
             .find(|(root, side)| side.id == *found.id && *root != self.root);
         let pushed = found
             .side
-            .filter(|it| it.footprint.files().iter().all(|it| it.committed))
+            .filter(|side| side.footprint.files().iter().all(|file| file.committed))
             .and_then(|side| {
-                let head = side
-                    .about
-                    .head
-                    .as_ref()
-                    .filter(|_| side.about.has_unpushed != Some(true))?;
+                if side.about.has_unpushed == Some(true) {
+                    return None;
+                }
+                let head = side.about.head.as_ref()?;
                 inventory?
                     .branches
                     .iter()
@@ -176,29 +179,29 @@ impl Context<'_> {
             });
         let asking = not_shared(typed, &found, inventory, room.protocol.own().accepted());
         let place = match (here, found.share, pushed) {
-            (Some((root, _)), ..) => Place::AtHand(Work::Checkout(root.clone())),
+            (Some((root, _)), ..) => Location::Local(Work::Checkout(root.clone())),
             (_, Some(notice), _) => {
                 let unpushed = found.side.iter().flat_map(|side| {
                     let files = side.footprint.files().iter();
-                    files.filter(|it| !it.committed || side.about.has_unpushed != Some(false))
+                    files.filter(|file| !file.committed || side.about.has_unpushed != Some(false))
                 });
                 let unpushed = unpushed
                     .map(|file| (file.path.clone(), file.committed))
                     .collect();
-                Place::Share {
+                Location::Share {
                     machine: found.machine.clone(),
                     notice: Box::new(notice.clone()),
                     unpushed,
                     asking,
                 }
             }
-            (.., Some(branch)) => Place::AtHand(Work::Pushed(branch.tip.to_string().into())),
+            (.., Some(branch)) => Location::Local(Work::Pushed(branch.tip.to_string().into())),
             _ => bail!(asking),
         };
         Ok((Line::new(typed).to_string(), place, found.id.clone()))
     }
 
-    /// The patch, in hex.
+    /// Fetches and decrypts a share. Returns its patch in hex.
     async fn open_share(&self, machine: &RefName, notice: Notice) -> Result<String> {
         self.room
             .update(|room| room.use_credentials_of(self.environment));
@@ -223,15 +226,16 @@ impl Context<'_> {
 
 fn branch_named<'a>(inventory: &'a Inventory, typed: &str) -> Option<&'a Branch> {
     let has_tip =
-        |it: &&Branch| typed.len() >= MIN_ID_CHARS && it.tip.to_string().starts_with(typed);
+        |branch: &&Branch| typed.len() >= MIN_ID_CHARS && branch.tip.to_string().starts_with(typed);
     let mut branches = inventory.branches.iter();
     branches
         .clone()
-        .find(|it| it.name == typed || *Line::new(&it.name) == *typed)
+        .find(|branch| branch.name == typed || *Line::new(&branch.name) == *typed)
         .or_else(|| branches.find(has_tip))
 }
 
-/// It names no command that shares, since an agent may read it, and sharing is its user's decision.
+/// The error names no command that shares, since an agent may read it, and sharing is its user's
+/// decision.
 fn not_shared(
     typed: &str,
     found: &Candidate,
@@ -251,15 +255,19 @@ fn not_shared(
             .hint("Only members can read what is shared. Run `presence up` to become one.");
     }
     let worker = found.side.and_then(|side| side.owner(&"".into()));
-    let to = shell_word(&address(worker.map_or("", |it| &it.name), &found.machine.0));
+    let to = shell_word(&address(
+        worker.map_or("", |session| &session.name),
+        &found.machine.0,
+    ));
     let question = "May I read your change? Only your user can share it.";
-    let is_theirs =
-        |it: &&Branch| !it.is_trunk && Some(&Name::new(&it.short_name)) == found.branch();
-    let branch = inventory.and_then(|it| it.branches.iter().find(is_theirs));
-    let pushed = branch.map(|it| {
+    let is_theirs = |branch: &&Branch| {
+        !branch.is_trunk && Some(&Name::new(&branch.short_name)) == found.branch()
+    };
+    let branch = inventory.and_then(|inventory| inventory.branches.iter().find(is_theirs));
+    let pushed = branch.map(|branch| {
         format!(
             " What it has pushed so far is under the name {:.12}.",
-            it.tip.to_string()
+            branch.tip.to_string()
         )
     });
     let pushed = pushed.unwrap_or_default();

@@ -41,10 +41,8 @@ impl Context<'_> {
     }
 
     async fn marks_now(&self, paths: &[RepoPath]) -> Marks {
-        let (worker, asked) = (
-            self.room.read().comparisons.worker(self.root),
-            paths.to_vec(),
-        );
+        let worker = self.room.read().comparisons.worker(self.root);
+        let asked = paths.to_vec();
         let look = move || -> Option<BTreeMap<_, _>> {
             let worker = worker?;
             let mut worker = worker.lock().ok()?;
@@ -73,27 +71,27 @@ impl Context<'_> {
 }
 
 fn marks_in(path: &RepoPath, overlaps: &Overlaps, changes: Changes) -> Vec<Mark> {
-    let mark = |side: &Side, finding, is_overlap| Mark {
-        row: overlaps.row(side, finding),
+    let mark = |side: &Side, overlap, is_overlap| Mark {
+        row: overlaps.row(side, overlap),
         is_overlap,
         can_ask: side.source == Some(Source::Session) || side.id.machine().is_some(),
     };
-    let met: Vec<_> = overlaps
+    let collisions: Vec<_> = overlaps
         .collisions()
-        .filter(|(_, finding)| finding.path == *path)
+        .filter(|(_, overlap)| overlap.path == *path)
         .collect();
-    let mut marks: Vec<_> = met
+    let mut marks: Vec<_> = collisions
         .iter()
-        .map(|&(side, finding)| mark(side, finding.clone(), true))
+        .map(|&(side, overlap)| mark(side, overlap.clone(), true))
         .collect();
     for (side, changed) in changes {
         let ChangedLines::At(mut lines) = changed else {
             continue;
         };
-        let marked = met
+        let marked = collisions
             .iter()
             .filter(|(other, _)| other.id == side.id)
-            .flat_map(|(_, it)| &it.lines);
+            .flat_map(|(_, overlap)| &overlap.lines);
         lines.retain(|&[first, last]: &Lines| {
             !marked
                 .clone()

@@ -17,12 +17,14 @@ use crate::decisions::checkouts::Mutes;
 use crate::decisions::overlap::{Side, their_path};
 use crate::decisions::view::Viewpoint;
 
-/// For branches that are due anyway. What is not there by then is named as a gap, or shows in the age.
+/// How long to wait for a fetch of branches that is due anyway. What has not arrived by then is
+/// named as a gap, or shows in the age.
 const LOOK_TIMEOUT: Duration = Duration::from_secs(3);
-/// For a caller that has asked for fresh branches, of which the first download may be large.
+/// The wait of a caller that has asked for fresh branches, of which the first download may be
+/// large.
 const REFRESH_TIMEOUT: Duration = Duration::from_secs(120);
 
-/// For `--all`. Fifty worktrees can share half a million pairs of files.
+/// The most rows of `--all`. Fifty worktrees can share half a million pairs of files.
 const MAX_ROWS: usize = 5000;
 
 impl Context<'_> {
@@ -51,9 +53,9 @@ impl Context<'_> {
             let found = room.view().overlaps(self.root, paths);
             let wanted = found
                 .all()
-                .filter(|(_, finding)| is_within(&finding.path, paths));
+                .filter(|(_, overlap)| is_within(&overlap.path, paths));
             wanted
-                .map(|(side, finding)| found.row(side, finding))
+                .map(|(side, overlap)| found.row(side, overlap))
                 .collect()
         };
         if *all && overlaps.len() > MAX_ROWS {
@@ -69,9 +71,12 @@ impl Context<'_> {
                 row.overlap.path.clone(),
             )
         });
-        let compared = room
-            .view()
-            .coverage(self.root, room.pushed.inventory(self.root).map(|it| &**it));
+        let compared = room.view().coverage(
+            self.root,
+            room.pushed
+                .inventory(self.root)
+                .map(|inventory| &**inventory),
+        );
         Overlaps {
             schema: SCHEMA,
             overlaps,
@@ -102,11 +107,13 @@ impl Context<'_> {
         let is_late = tokio::time::timeout(timeout, self.room.refresh_branches())
             .await
             .is_err();
-        is_late
-            .then(|| "the remote's branches are still being fetched. Ask again in a moment.".into())
+        if !is_late {
+            return None;
+        }
+        Some("the remote's branches are still being fetched. Ask again in a moment.".into())
     }
 
-    /// For `fetch`, which returns once what it has brought is compared.
+    /// `fetch` calls this, so that it returns only once what it has brought is compared.
     pub(super) async fn compare_with_fresh_branches(&self) {
         self.await_own_work().await;
         if self.room.read().snapshot(self.root).is_some() {
@@ -142,22 +149,27 @@ fn changed_by(mute: &Mute, room: &LiveRoom, context: &Context) -> Result<(Vec<Ov
     let has_session = |side: &Side| {
         session.as_ref().is_some_and(|(machine, id)| {
             side.id.machine().unwrap_or(&found.machine) == machine
-                && side.sessions.iter().any(|it| it.id == *id)
+                && side.sessions.iter().any(|session| session.id == *id)
         })
     };
-    let (mut rows, mut mutes, mut is_known) = (Vec::new(), Mutes::new(), false);
-    for (side, finding) in found.all() {
-        let is_named = (found.with(side, their_path(&finding)) == with.trim() || has_session(side))
-            && is_within(&finding.path, paths);
-        let was_muted = found.is_muted(side, &finding);
+    let mut rows = Vec::new();
+    let mut mutes = Mutes::new();
+    let mut is_known = false;
+    for (side, overlap) in found.all() {
+        let is_named = (found.with(side, their_path(&overlap)) == with.trim() || has_session(side))
+            && is_within(&overlap.path, paths);
+        let was_muted = found.is_muted(side, &overlap);
         let is_muted = if is_named { *is_on } else { was_muted };
         is_known |= is_named;
-        mutes.extend(is_muted.then(|| found.mute_of(side, &finding)));
-        let is_shown = is_named && (is_muted || was_muted);
-        rows.extend(is_shown.then(|| OverlapRow {
-            muted: is_muted,
-            ..found.row(side, finding)
-        }));
+        if is_muted {
+            mutes.insert(found.mute_of(side, &overlap));
+        }
+        if is_named && (is_muted || was_muted) {
+            rows.push(OverlapRow {
+                muted: is_muted,
+                ..found.row(side, overlap)
+            });
+        }
     }
     let place = if paths.is_empty() {
         ""

@@ -18,7 +18,8 @@ const POLL_TIMEOUT: Duration = Duration::from_secs(2);
 const REFRESH_TIMEOUT: Duration = Duration::from_secs(10);
 
 impl RoomHandle {
-    /// Tells the room that someone is looking. True if that sets off a fetch which is worth a short wait.
+    /// Tells the room that someone is looking. Returns true if that sets off a fetch which is worth
+    /// a short wait.
     pub(super) fn attend_briefly(&self) -> bool {
         self.update(|room| {
             room.end_overdue_sessions();
@@ -37,7 +38,7 @@ impl RoomHandle {
         })
     }
 
-    /// Waits for that fetch too.
+    /// Like [`Self::attend_briefly`], but also waits for that fetch.
     pub(super) async fn attend(&self) {
         if self.attend_briefly() {
             self.until_or(POLL_TIMEOUT, |room| !room.protocol.is_fetching())
@@ -55,12 +56,13 @@ impl Context<'_> {
             let late = tokio::time::timeout(REFRESH_TIMEOUT, self.sync(Input::Fetch))
                 .await
                 .is_err();
-            return late.then(|| {
-                format!(
-                    "the remote has not answered within {} s, so this may be out of date. Check `git fetch`.",
-                    REFRESH_TIMEOUT.as_secs()
-                )
-            });
+            if !late {
+                return None;
+            }
+            return Some(format!(
+                "the remote has not answered within {} s, so this may be out of date. Check `git fetch`.",
+                REFRESH_TIMEOUT.as_secs()
+            ));
         }
         self.room.attend().await;
         None
@@ -73,7 +75,7 @@ impl Context<'_> {
         }
     }
 
-    /// Whose sessions are the user's is known only from a scan.
+    /// `--mine` always needs a scan, which is what reads the user's name.
     pub(super) async fn await_selected_work(&self, selection: Selection) {
         if selection.mine {
             self.await_scan().await
@@ -131,7 +133,8 @@ impl Context<'_> {
 
     pub(super) async fn peers(&self, stale: bool) -> Peers {
         self.look(false).await;
-        let (room, now) = (self.room.read(), now());
+        let room = self.room.read();
+        let now = now();
         let machines = room
             .protocol
             .machines(now)

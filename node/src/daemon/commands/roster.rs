@@ -24,7 +24,8 @@ struct Row {
 }
 
 fn rows(room: &LiveRoom) -> Vec<Row> {
-    let (now, us) = (now(), room.protocol.name());
+    let now = now();
+    let us = room.protocol.name();
     let machines: BTreeMap<_, _> = room
         .protocol
         .machines(now)
@@ -49,6 +50,15 @@ fn rows(room: &LiveRoom) -> Vec<Row> {
             (None, Some(key)) => (Standing::Lapsed, Some(key), None),
             (None, None) => (Standing::Unreadable, None, None),
         };
+        let status = match machine {
+            Some(machine) => machine.status,
+            None if local && room.settings.up => Status::Live,
+            None => Status::Offline,
+        };
+        let mut release = machine.and_then(|machine| machine.release());
+        if local && release.is_none() {
+            release = Some(Release::CURRENT);
+        }
         let member = Member {
             machine: name.to_string(),
             local,
@@ -56,19 +66,9 @@ fn rows(room: &LiveRoom) -> Vec<Row> {
             key: key.map(|key| key.to_string()),
             key_changed: machine.is_some_and(|machine| machine.key_changed),
             visibility,
-            status: machine.map_or(
-                if local && room.settings.up {
-                    Status::Live
-                } else {
-                    Status::Offline
-                },
-                |machine| machine.status,
-            ),
+            status,
             age_secs: now.since(changed_at).as_secs(),
-            version: machine
-                .and_then(|it| it.release())
-                .or(local.then_some(Release::CURRENT))
-                .map(|it| it.to_string()),
+            version: release.map(|release| release.to_string()),
         };
         Row {
             name: name.clone(),
@@ -190,15 +190,11 @@ impl Context<'_> {
                 .await
                 .map_err(|error| self.git_error(&error))?;
         }
-        let (refs, orphaned_shares) = (
-            rows.into_iter().map(|row| row.member).collect(),
-            orphans.iter().map(RefName::to_string).collect(),
-        );
         Ok(Pruned {
             schema: SCHEMA,
             deleted: delete,
-            refs,
-            orphaned_shares,
+            refs: rows.into_iter().map(|row| row.member).collect(),
+            orphaned_shares: orphans.iter().map(RefName::to_string).collect(),
             warnings,
         })
     }

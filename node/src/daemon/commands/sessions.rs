@@ -147,13 +147,17 @@ impl Context<'_> {
                     .filter(|path| is_within(path, scope))
                     .cloned()
                     .collect();
-                (!paths.is_empty()).then_some((session, paths))
+                if paths.is_empty() {
+                    return None;
+                }
+                Some((session, paths))
             });
             let (ours, others): (Vec<_>, Vec<_>) =
                 holdings.partition(|(session, _)| force || family == Some(session.family()));
             let meant_theirs = ours.is_empty() && (family.is_none() || !scope.is_empty());
-            if let Some((holder, paths)) = others.first().filter(|_| meant_theirs) {
-                let (path, name) = (&paths[0], &holder.name);
+            if meant_theirs && let Some((holder, paths)) = others.first() {
+                let path = &paths[0];
+                let name = &holder.name;
                 bail!(
                     Error::refused(format!("{path} is held by {name}, not by you"))
                         .hint(format!("If {name} is done with it, add --force."))
@@ -165,11 +169,18 @@ impl Context<'_> {
                 .map(|session| session.name.clone());
             let release = |(holder, paths): (&LocalSession, Vec<_>)| {
                 let is_forced = family != Some(holder.family());
-                let notice = is_forced.then(|| release_notice(&paths, releaser.as_ref()));
+                let notice = if is_forced {
+                    Some(release_notice(&paths, releaser.as_ref()))
+                } else {
+                    None
+                };
                 (holder.id.clone(), paths, notice)
             };
             let ours: Vec<_> = ours.into_iter().map(release).collect();
-            let released = BTreeSet::from_iter(ours.iter().flat_map(|(_, paths, _)| paths.clone()));
+            let released: BTreeSet<_> = ours
+                .iter()
+                .flat_map(|(_, paths, _)| paths.clone())
+                .collect();
             for (id, paths, notice) in ours {
                 room.sessions.record(
                     &id,
@@ -179,9 +190,9 @@ impl Context<'_> {
                     },
                     now(),
                 )?;
-                notice
-                    .into_iter()
-                    .for_each(|notice| room.notify(&id, notice));
+                if let Some(notice) = notice {
+                    room.notify(&id, notice);
+                }
             }
             Ok(Released {
                 schema: SCHEMA,

@@ -41,14 +41,14 @@ impl Context<'_> {
             .unresolved
             .iter()
             .find(|path| is_within(path, &paths));
-        warnings.extend(unresolved.map(|path| {
-            format!(
-                "{path} is shared with the conflict that git has left in it. Resolve that, and share again."
-            )
-        }));
-        let (gate, taken_at) = (self.room.read().gate.clone(), now());
+        if let Some(path) = unresolved {
+            warnings.push(format!("{path} is shared with the conflict that git has left in it. Resolve that, and share again."));
+        }
+        let gate = self.room.read().gate.clone();
+        let taken_at = now();
         let make = move || {
-            // Before the files are read, so that a save in between makes the share count as behind.
+            // The fingerprint is taken before the files are read, so that a save in between makes
+            // the share count as behind.
             let fingerprint = fingerprint(&offer.snapshot, &offer.scope);
             let offered = offer.make(|path| gate.hides(path))?;
             let sealed = Seal::close(&offered.patch.bytes(), &mut UnwrapErr(SysRng));
@@ -79,14 +79,15 @@ impl Context<'_> {
                 .map(LocalSession::reference);
             notice.branch = room
                 .snapshot(self.root)
-                .and_then(|it| it.branch.as_deref().map(Into::into));
+                .and_then(|snapshot| snapshot.branch.as_deref().map(Into::into));
         }
-        let (summary, bytes) = (
-            patch.summary(),
-            patch.files.iter().map(|file| file.text.len()).sum(),
-        );
-        (notice.parent, notice.taken_at, notice.seal) = (parent.to_string().into(), taken_at, seal);
-        (notice.files, notice.bytes) = (summary.len() as u32, bytes as u32);
+        let summary = patch.summary();
+        let bytes = patch.files.iter().map(|file| file.text.len()).sum();
+        notice.parent = parent.to_string().into();
+        notice.taken_at = taken_at;
+        notice.seal = seal;
+        notice.files = summary.len() as u32;
+        notice.bytes = bytes as u32;
         let id = SideId::Here(notice.checkout.clone());
         let share = Share {
             notice,
@@ -115,7 +116,10 @@ impl Context<'_> {
         }
         let room = self.room.read();
         let listed = room.sides.shared.listed(&id, &room.protocol.name(), now());
-        let with = listed.map_or_else(|| format!("@{}", room.protocol.name()), |it| it.with);
+        let with = listed.map_or_else(
+            || format!("@{}", room.protocol.name()),
+            |listed| listed.with,
+        );
         Ok(Shared {
             schema: SCHEMA,
             with,
@@ -127,8 +131,9 @@ impl Context<'_> {
         })
     }
 
-    /// In a checkout without a share, it withdraws those of checkouts that are gone, since no command can be
-    /// run there. Such a share may be the only copy of its work, so it never goes along with another.
+    /// In a checkout without a share, this withdraws the shares of checkouts that are gone, since
+    /// no command can be run there. Such a share may be the only copy of its work, so it is never
+    /// withdrawn together with this checkout's own.
     pub(super) async fn withdraw(&self) -> Result<Withdrawn> {
         self.room
             .update(|room| room.use_credentials_of(self.environment));
@@ -139,14 +144,14 @@ impl Context<'_> {
             .by_checkout
             .values()
             .any(|share| share.root == self.root);
-        let is_doomed = |share: &Share| {
+        let should_withdraw = |share: &Share| {
             if has_own {
                 share.root == self.root
             } else {
                 !share.root.exists()
             }
         };
-        let withdrawn = self.room.withdraw_shares(is_doomed).await;
+        let withdrawn = self.room.withdraw_shares(should_withdraw).await;
         let withdrawn = withdrawn
             .context("the share is withdrawn, but its encrypted copy is still on the remote")?;
         self.publish(false).await?;
@@ -185,7 +190,7 @@ fn may_share(room: &LiveRoom, root: &Path) -> Result<()> {
 
 fn offer(room: &LiveRoom, root: &Path, scope: Vec<RepoPath>) -> Result<Offer> {
     let checkout = room.checkouts.get(root);
-    let Some(snapshot) = checkout.and_then(|it| it.snapshot.clone()) else {
+    let Some(snapshot) = checkout.and_then(|checkout| checkout.snapshot.clone()) else {
         bail!(
             Error::system("this checkout has not been read yet")
                 .hint("`presence doctor` says why, or try again.")
@@ -193,7 +198,7 @@ fn offer(room: &LiveRoom, root: &Path, scope: Vec<RepoPath>) -> Result<Offer> {
     };
     // A commit that is only on another remote, such as a fork, may be out of the readers' reach.
     let prefix = match checkout
-        .and_then(|it| it.route.as_ref())
+        .and_then(|checkout| checkout.route.as_ref())
         .map(|route| &route.choice)
     {
         Some(RemoteChoice::Name(name)) => format!("{name}/"),
@@ -202,13 +207,13 @@ fn offer(room: &LiveRoom, root: &Path, scope: Vec<RepoPath>) -> Result<Offer> {
     let inventory = room.pushed.inventory(root);
     let pushed = inventory
         .iter()
-        .flat_map(|it| &it.branches)
-        .filter(|it| it.name.starts_with(&prefix));
+        .flat_map(|inventory| &inventory.branches)
+        .filter(|branch| branch.name.starts_with(&prefix));
     Ok(Offer {
         snapshot,
         scope,
         pushed: pushed.map(|branch| branch.tip).collect(),
-        branches: inventory.map(|it| it.objects.clone()),
+        branches: inventory.map(|inventory| inventory.objects.clone()),
         bytes_in_use: room
             .shares
             .besides(root)

@@ -1,7 +1,8 @@
-//! One repository may have several addresses: over ssh and over the web, or before and after a rename.
-//! All of them lead to one room, so that a machine has one name and one key there.
+//! One repository may have several addresses: over ssh and over the web, or before and after a
+//! rename. All of them lead to one room, so that a machine has one name and one key there.
 //!
-//! A room's id is the first address that it had. Its settings list the addresses once they are others.
+//! A room's id is the first address that it had. Its settings list the addresses once they differ
+//! from the id.
 
 use anyhow::Result;
 use presence_proto::identity::MachineKey;
@@ -17,7 +18,8 @@ use crate::settings::RoomSettings;
 impl Registry {
     /// The id of the room that `route` leads to.
     pub(super) fn room_at(&self, route: &Route) -> Result<String> {
-        let (store, address) = (&self.services.store, &route.name);
+        let store = &self.services.store;
+        let address = &route.name;
         if let Some(id) = store.room_at(address)? {
             return Ok(id);
         }
@@ -46,7 +48,8 @@ impl Registry {
         }
     }
 
-    /// A host serves ssh and the web on two ports. Two ports of one kind may be two servers.
+    /// Finds the room whose address differs only in its port, since one host serves ssh and the web
+    /// on two ports. Two ports of the same kind do not count, because they may be two servers.
     fn room_on_other_port(&self, route: &Route) -> Option<RoomHandle> {
         let is_twin = |other: &Route| {
             other.is_ssh != route.is_ssh && without_port(&other.name) == without_port(&route.name)
@@ -57,7 +60,7 @@ impl Registry {
                 && room
                     .checkouts
                     .values()
-                    .filter_map(|it| it.route.as_ref())
+                    .filter_map(|checkout| checkout.route.as_ref())
                     .any(is_twin)
         })
     }
@@ -118,7 +121,7 @@ impl Registry {
         keys.remove(&new.read().protocol.own().identity().key());
         let Some((ours, id)) = refs
             .iter()
-            .find_map(|it| Some((it, keys.get(&author_of(it)?)?)))
+            .find_map(|found| Some((found, keys.get(&author_of(found)?)?)))
         else {
             return Ok(new);
         };
@@ -153,7 +156,7 @@ impl Registry {
         Ok(known)
     }
 
-    /// Sends each stored checkout of a room, but for those of one clone, to wherever it belongs now.
+    /// Sends each stored checkout of a room, except those of one clone, to wherever it belongs now.
     async fn enter_stored(
         &self,
         id: &str,
@@ -165,9 +168,9 @@ impl Registry {
             .store
             .checkouts(id)?
             .iter()
-            .filter(|it| it.common_dir != except.common_dir)
+            .filter(|stored| stored.common_dir != except.common_dir)
         {
-            // One that is gone, or has lost its remote, leads nowhere.
+            // A checkout that is gone, or has lost its remote, leads nowhere.
             _ = self.enter(stored, environment).await;
         }
         Ok(())

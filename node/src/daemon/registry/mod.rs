@@ -28,7 +28,8 @@ use crate::settings::{self, RoomSettings};
 pub struct Registry {
     services: Rc<Services>,
     rooms: RefCell<BTreeMap<String, RoomHandle>>,
-    /// Asking git takes milliseconds, which a hook does not have.
+    /// Where each checkout belongs. It is cached because asking git takes milliseconds, which a
+    /// hook does not have.
     places: RefCell<BTreeMap<PathBuf, Rc<Place>>>,
     /// A shell line may reach the stash of any clone.
     pub stashes: RefCell<Stashes>,
@@ -54,8 +55,8 @@ impl Registry {
         Ok((
             Self {
                 services,
-                rooms: Default::default(),
-                places: Default::default(),
+                rooms: RefCell::default(),
+                places: RefCell::default(),
                 stashes: RefCell::default(),
             },
             events,
@@ -187,7 +188,8 @@ impl Registry {
             };
             match self.all().into_iter().find(|room| room.read().holds(root)) {
                 Some(room) => room.update(|room| room.checkout_event(event)),
-                // A linked worktree, found through its clone. Once bound, it is scanned with its own settings.
+                // This is a linked worktree, found through its clone. Once bound, it is scanned
+                // with its own settings.
                 None => {
                     if let Some(repository) =
                         Repository::containing(root).filter(|found| found.root == *root)

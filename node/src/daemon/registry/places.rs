@@ -15,14 +15,15 @@ use super::Registry;
 use crate::daemon::room::RoomHandle;
 use crate::decisions::checkouts::Route;
 
-/// Repositories whose place is remembered, most of them seen only by hooks and in no room.
+/// How many repositories' places are remembered. Most are seen only by hooks, and are in no room.
 const MAX_PLACES: usize = 1024;
 
 /// Who wants to know where a checkout belongs.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Asker {
     User,
-    /// It passes through repositories that nobody has vouched for, and must not run their `core.sshCommand`.
+    /// A hook passes through repositories that nobody has vouched for, and must not run their
+    /// `core.sshCommand`.
     Hook,
 }
 
@@ -30,12 +31,12 @@ pub enum Asker {
 pub struct Place {
     /// The room of its default remote, or its own folder if it has none.
     pub origin: String,
-    /// Otherwise, why it has no room.
+    /// The id of its room, or why it has none.
     pub room: Result<String, Error>,
     pub route: Option<Route>,
-    /// The route is that of its default remote.
+    /// Whether the route is that of its default remote.
     is_default: bool,
-    /// Of the git config from which this was read.
+    /// The date of the git config from which this was read.
     stamp: Option<SystemTime>,
     /// What a hook found is good only for hooks, and only while the same rooms are up.
     pub(super) asker: Asker,
@@ -44,8 +45,13 @@ pub struct Place {
 impl Registry {
     pub(super) fn known_place(&self, repository: &Repository, asker: Asker) -> Option<Rc<Place>> {
         let place = self.places.borrow().get(&repository.root)?.clone();
-        (place.stamp == repository.config_stamp() && [Asker::User, asker].contains(&place.asker))
-            .then_some(place)
+        let is_current = place.stamp == repository.config_stamp();
+        let suits_asker = place.asker == Asker::User || place.asker == asker;
+        if is_current && suits_asker {
+            Some(place)
+        } else {
+            None
+        }
     }
 
     pub(super) async fn place(
@@ -77,20 +83,24 @@ impl Registry {
         asker: Asker,
         environment: &Environment,
     ) -> Result<Place> {
-        let (root, stamp) = (&repository.root, repository.config_stamp());
+        let root = &repository.root;
+        let stamp = repository.config_stamp();
         let config = Config::read(root, environment).await?;
         let follow = async |choice: RemoteChoice| {
             let remote = Remote::resolve(&choice, &config, root)?;
             let address = remote.address().to_owned();
-            let name = match asker == Asker::User || self.may_be_alias_of_a_room(&address) {
-                true => remote.room(&config, root, environment).await,
-                false => address.clone(),
+            let name = if asker == Asker::User || self.may_be_alias_of_a_room(&address) {
+                remote.room(&config, root, environment).await
+            } else {
+                address.clone()
             };
             let upstream =
                 Remote::resolve(&RemoteChoice::Name("upstream".into()), &config, root).ok();
-            let upstream = (upstream.map(|it| it.address().to_owned())).filter(|upstream| {
-                *upstream != address && choice == RemoteChoice::Name("origin".into())
-            });
+            let upstream = upstream
+                .map(|upstream| upstream.address().to_owned())
+                .filter(|upstream| {
+                    *upstream != address && choice == RemoteChoice::Name("origin".into())
+                });
             let route = Route {
                 choice,
                 address,
@@ -173,9 +183,9 @@ impl Registry {
                 left.push(room.clone());
             } else {
                 settings.remote_was_chosen = true;
-                settings
-                    .adopted
-                    .extend((!place.is_default).then(|| (origin.into(), choice.clone())));
+                if !place.is_default {
+                    settings.adopted.insert(origin.into(), choice.clone());
+                }
             }
             room.update(|room| room.configure(settings))?;
         }

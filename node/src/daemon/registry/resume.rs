@@ -12,7 +12,7 @@ use presence_repo::git::{Environment, Repository};
 use super::Registry;
 use crate::daemon::room::RoomHandle;
 
-/// Between two rooms, since each then scans, fetches and links.
+/// The pause between two rooms, since each then scans, fetches and links.
 const STAGGER: Duration = Duration::from_millis(60);
 
 /// A room, and those of its stored checkouts that still exist.
@@ -20,7 +20,8 @@ pub struct Resumed(RoomHandle, Vec<Repository>);
 
 impl Registry {
     pub fn resume(&self) -> Result<Vec<Resumed>> {
-        let (environment, mut resumed) = (Environment::current(), Vec::new());
+        let environment = Environment::current();
+        let mut resumed = Vec::new();
         for id in self.services.store.active_rooms()? {
             match self.resume_room(&id, &environment) {
                 Ok(room) => resumed.push(room),
@@ -34,9 +35,10 @@ impl Registry {
     fn resume_room(&self, id: &str, environment: &Environment) -> Result<Resumed> {
         let stored = self.services.store.checkouts(id)?.into_iter();
         let (present, gone): (Vec<_>, Vec<_>) =
-            stored.partition(|it| it.common_dir.exists() && it.root.exists());
-        gone.iter()
-            .for_each(|repository| _ = self.services.store.remove_checkout(&repository.root));
+            stored.partition(|stored| stored.common_dir.exists() && stored.root.exists());
+        for repository in gone {
+            _ = self.services.store.remove_checkout(&repository.root);
+        }
         let room = self.room(id, environment)?;
         room.update(|room| room.resume_checkouts(&present));
         Ok(Resumed(room, present))

@@ -5,7 +5,8 @@ use rusqlite::{Connection, OpenFlags};
 
 use super::Store;
 
-/// Statements between two checkpoints. Most write two pages, so the log stays near a megabyte.
+/// The number of statements between two checkpoints. Most write two pages, so the log stays near a
+/// megabyte.
 const WRITES_PER_CHECKPOINT: u32 = 150;
 /// The log starts over only if a checkpoint ends between two writes. Past this, the writer must wait.
 const MAX_LOG_PAGES: u32 = 16_384;
@@ -13,7 +14,8 @@ const MAX_LOG_PAGES: u32 = 16_384;
 impl Store {
     /// Makes what has been committed survive a power cut too.
     pub async fn sync(&self) -> Result<()> {
-        let (_turn, path) = (self.checkpoint_turn.lock().await, self.path.clone());
+        let _turn = self.checkpoint_turn.lock().await;
+        let path = self.path.clone();
         self.writes.set(0);
         let checkpoint = move || {
             let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
@@ -27,7 +29,7 @@ impl Store {
         tokio::task::spawn_blocking(checkpoint).await?
     }
 
-    /// Never returns.
+    /// Makes a checkpoint whenever the log has grown. It never returns.
     pub async fn keep_log_short(&self) {
         loop {
             self.log_grew.notified().await;

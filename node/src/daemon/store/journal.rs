@@ -66,13 +66,13 @@ impl Store {
         now: Timestamp,
     ) -> Result<()> {
         self.transaction(|| {
-            marks.iter().try_for_each(|mark| {
+            for mark in marks {
                 self.execute(
                     "REPLACE INTO told VALUES (?1, ?2, ?3, ?4)",
                     (room, mark, reader, now.0 as i64),
-                )
-                .map(drop)
-            })
+                )?;
+            }
+            Ok(())
         })
     }
 

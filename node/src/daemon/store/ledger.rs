@@ -10,7 +10,8 @@ use presence_proto::time::Timestamp;
 use super::{Store, json};
 use crate::sessions::{Ledger, LocalSession, Logged};
 
-/// For events, and for ended sessions, whose names a resumed agent gets back.
+/// How long events and ended sessions are kept. An agent that resumes within this time gets its
+/// name back.
 const RETENTION: Duration = Duration::from_secs(30 * 24 * 3600);
 const MAX_EVENTS: u32 = 10_000;
 const MAX_ENDED_SESSIONS: u32 = 2_000;
@@ -86,7 +87,7 @@ impl Store {
         )
     }
 
-    /// Live or ended.
+    /// Finds a session, whether it is live or has ended.
     pub fn session(&self, room: &str, id: &str) -> Result<Option<LocalSession>> {
         Ok(self
             .query(
@@ -96,7 +97,7 @@ impl Store {
             .pop())
     }
 
-    /// The latest first.
+    /// The sessions that have ended, the latest first.
     pub fn ended_sessions(&self, room: &str, limit: u32) -> Result<Vec<SessionRef>> {
         let sql = "SELECT json_object('id', id, 'name', body ->> 'name') FROM sessions WHERE room = ?1 AND ended_at IS NOT NULL ORDER BY ended_at DESC LIMIT ?2";
         self.query(sql, (room, limit))

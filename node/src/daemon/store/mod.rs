@@ -27,7 +27,7 @@ pub use self::ledger::RoomLedger;
 pub struct Store {
     connection: Connection,
     path: PathBuf,
-    /// Since the last checkpoint began.
+    /// The number of writes since the last checkpoint began.
     writes: Cell<u32>,
     log_grew: Notify,
     checkpoint_turn: Mutex<()>,
@@ -69,7 +69,7 @@ impl Store {
         })
     }
 
-    /// For a process other than the daemon.
+    /// Opens the store for a process other than the daemon.
     pub fn open_to_read(path: &Path) -> Result<Self> {
         Ok(Self::on(
             Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?,
@@ -78,17 +78,16 @@ impl Store {
     }
 
     fn on(connection: Connection, path: &Path) -> Self {
-        let (writes, log_grew, checkpoint_turn) = Default::default();
         Self {
             connection,
             path: path.into(),
-            writes,
-            log_grew,
-            checkpoint_turn,
+            writes: Cell::new(0),
+            log_grew: Notify::new(),
+            checkpoint_turn: Mutex::new(()),
         }
     }
 
-    /// The value of `name`, which is `first` from the first call on.
+    /// Returns the stored value of `name`, after storing `first` if there was none.
     pub fn remember(&self, name: &str, first: &str) -> Result<String> {
         self.execute("INSERT OR IGNORE INTO facts VALUES (?1, ?2)", (name, first))?;
         Ok(self
@@ -117,7 +116,7 @@ impl Store {
         Ok(self.connection.prepare_cached(sql)?.execute(params)?)
     }
 
-    /// For a query whose one column is JSON.
+    /// Runs a query whose one column is JSON.
     fn query<T: DeserializeOwned>(&self, sql: &str, params: impl Params) -> Result<Vec<T>> {
         let mut statement = self.connection.prepare_cached(sql)?;
         let rows = statement.query_and_then(params, |row| {

@@ -18,9 +18,9 @@ impl Store {
             for (id, history) in changes {
                 let task = id.to_string();
                 match history {
-                    Some(it) => self.execute(
+                    Some(history) => self.execute(
                         "REPLACE INTO plan VALUES (?1, ?2, ?3)",
-                        (room, task, json(&(id, it))?),
+                        (room, task, json(&(id, history))?),
                     ),
                     None => self.execute(
                         "DELETE FROM plan WHERE room = ?1 AND task = ?2",

@@ -7,7 +7,7 @@ use crate::api::TaskStanding;
 use crate::daemon::room::LiveRoom;
 use crate::views::scene::plan::fate;
 
-/// For `done` and `drop`, which is `verb`.
+/// The refusal of a task that the caller does not hold. `verb` is `done` or `drop`.
 pub(super) fn not_held(room: &LiveRoom, id: TaskId, verb: &str) -> Error {
     let Some(task) = room.view().task(id) else {
         return unknown(&id.to_string());

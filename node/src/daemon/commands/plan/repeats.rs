@@ -7,9 +7,9 @@ use presence_proto::plan::{Dependency, Draft, Listed, Standing, TaskId};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Adding {
-    /// Asked twice, as a daemon's successor may be, it adds the task once.
+    /// One task, which is added once even if the request is repeated to a daemon's successor.
     One,
-    /// A list that has grown can be imported again, also after some of it is done.
+    /// A list, which can be imported again when it has grown, also after some of it is done.
     List,
 }
 
@@ -28,10 +28,10 @@ pub fn repeats(
     let unfinished = present
         .iter()
         .filter(|listed| !matches!(listed.standing, Standing::Done(_)));
-    let open = BTreeSet::from_iter(unfinished.map(|listed| listed.id));
+    let open: BTreeSet<_> = unfinished.map(|listed| listed.id).collect();
     let mut found: Vec<Option<TaskId>> = vec![None; drafts.len()];
     // A draft that waits for a new task is new itself, so each is matched after those that it waits for.
-    let mut unjudged = Vec::from_iter(0..drafts.len());
+    let mut unjudged: Vec<_> = (0..drafts.len()).collect();
     while let Some((place, after)) = unjudged
         .iter()
         .enumerate()
@@ -55,27 +55,29 @@ pub fn repeats(
             .enumerate()
             .filter(|(_, listed)| is_same(listed));
         let closest = same
-            .min_by_key(|(_, it)| (!open.contains(&it.id), it.task.after.len()))
+            .min_by_key(|(_, listed)| (!open.contains(&listed.id), listed.task.after.len()))
             .map(|(at, _)| at);
         found[index] = closest.map(|at| present.remove(at).id);
     }
-    let conflict = (0..drafts.len())
-        .filter(|&draft| found[draft].is_none())
-        .find_map(|draft| {
-            let twin = present
-                .iter()
-                .find(|it| it.task.text == drafts[draft].text && open.contains(&it.id))?;
-            Some(Conflict {
-                draft,
+    if adding == Adding::One {
+        return Ok(found);
+    }
+    for (index, draft) in drafts.iter().enumerate() {
+        let has_same_text =
+            |listed: &&Listed| listed.task.text == draft.text && open.contains(&listed.id);
+        if found[index].is_none()
+            && let Some(twin) = present.iter().find(has_same_text)
+        {
+            return Err(Conflict {
+                draft: index,
                 task: twin.id,
-            })
-        });
-    conflict
-        .filter(|_| adding == Adding::List)
-        .map_or(Ok(found), Err)
+            });
+        }
+    }
+    Ok(found)
 }
 
-/// `None` unless all that the draft waits for is known to be in the plan.
+/// The tasks that the draft waits for, or `None` unless all of them are known to be in the plan.
 fn awaited(draft: &Draft, found: &[Option<TaskId>]) -> Option<Vec<TaskId>> {
     let id = |dependency: &Dependency| match *dependency {
         Dependency::Task(id) => Some(id),
