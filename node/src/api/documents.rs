@@ -14,20 +14,20 @@ use super::{List, ListedSession, RelaySummary, RoomSummary, words};
 pub struct Joined {
     pub list: List,
     pub sealed_because: Option<String>,
-    /// The label that another machine was already using.
+    /// The label that this machine wanted, if another machine was already using it.
     pub label_taken: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Announced {
     pub schema: u32,
-    /// False until `presence up`.
+    /// Whether other machines see the session, which they do not until `presence up`.
     pub shared: bool,
     #[serde(flatten)]
     pub session: ListedSession,
 }
 
-/// Harnery's shape.
+/// The answer of `publish` and `fetch`, in the same JSON as Harnery's commands of those names.
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "status", rename_all = "snake_case")]
 pub enum Synced {
@@ -42,7 +42,7 @@ pub enum Synced {
     },
 }
 
-/// Harnery's shape.
+/// The answer of `peers`, in the same JSON as Harnery's command of that name.
 #[derive(Serialize, Deserialize)]
 pub struct Peers {
     pub machines: Vec<Peer>,
@@ -83,9 +83,9 @@ pub struct Member {
     pub visibility: Option<Visibility>,
     #[serde(with = "words")]
     pub status: Status,
-    /// Since its ref last changed.
+    /// The time since its ref last changed.
     pub age_secs: u64,
-    /// Of Presence. `None` unless it is a member.
+    /// The version of Presence that it runs, which is known only for a member.
     #[serde(default)]
     pub version: Option<String>,
 }
@@ -93,7 +93,7 @@ pub struct Member {
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Standing {
-    /// It is granted our key.
+    /// The machine is granted the key to our state.
     Member,
     Lapsed,
     Harnery,
@@ -108,7 +108,7 @@ pub struct Pruned {
     /// Machines that are gone, and have left a share ref.
     #[serde(default)]
     pub orphaned_shares: Vec<String>,
-    /// One for each silent machine that is kept for what it has left.
+    /// Each names a silent machine whose ref is kept because others may still need what it left.
     #[serde(default)]
     pub warnings: Vec<String>,
 }
@@ -117,7 +117,7 @@ pub struct Pruned {
 pub struct Check {
     pub name: String,
     pub outcome: Outcome,
-    /// With the remedy, unless all is well.
+    /// What was found, with the remedy if something is wrong.
     pub detail: String,
 }
 

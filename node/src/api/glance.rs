@@ -19,7 +19,7 @@ pub struct Glance {
     /// This machine's agents that have just ended their turn.
     pub finished: usize,
     pub blocked: usize,
-    /// Files in which this checkout's work meets another side's, other than quiet and muted ones.
+    /// Files in which this checkout's work overlaps another side's, other than quiet and muted ones.
     pub overlaps: usize,
     /// Journal entries that are not settled, other than handoffs.
     pub open_entries: usize,
@@ -36,10 +36,10 @@ impl Glance {
         let count =
             |holds: fn(&ListedSession) -> bool| present().filter(|session| holds(session)).count();
         let unlisted = list.unlisted_overlaps.iter().map(|row| &row.overlap);
-        let meetings = present()
+        let overlaps = present()
             .flat_map(|session| &session.overlaps)
             .chain(unlisted);
-        let paths = meetings
+        let paths = overlaps
             .filter(|overlap| !overlap.quiet)
             .map(|overlap| &overlap.path);
         Self {

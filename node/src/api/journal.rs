@@ -1,4 +1,4 @@
-//! What `post`, `inbox` and `board` get.
+//! The answers of `post`, `inbox` and `board`.
 
 use std::collections::BTreeSet;
 
@@ -15,7 +15,7 @@ pub struct Posted {
     pub schema: u32,
     #[serde(flatten)]
     pub entry: ListedEntry,
-    /// For an entry that awaits a reply.
+    /// How soon the addressee will read the entry. It is given only if the entry awaits a reply.
     pub addressee: Option<Availability>,
     pub warnings: Vec<String>,
 }
@@ -34,7 +34,7 @@ pub enum Availability {
 }
 
 impl Availability {
-    /// What the asker can expect. `waiting` is its way to wait for the reply.
+    /// Tells the asker what to expect. `waiting` names the command or tool that waits for a reply.
     pub fn advice(self, waiting: &str) -> String {
         let meanwhile =
             "An agent that goes on working gets the answer after one of its next tools.";
@@ -65,8 +65,8 @@ pub struct Entries {
 }
 
 impl Entries {
-    /// Keeps the first entries, as far as an agent's client passes them on uncut. If not all fit, those that
-    /// someone waits on come first.
+    /// Keeps as many entries as an agent's client passes on without cutting them. If some must go,
+    /// open entries and replies are kept first, since someone is waiting for those.
     pub fn cut_for_model(&mut self) {
         const MAX_BYTES: usize = 16_000;
         if self.entries.iter().map(ListedEntry::size).sum::<usize>() > MAX_BYTES {
@@ -81,9 +81,13 @@ impl Entries {
         });
     }
 
+    /// Builds the request that marks these entries as read, if there are any.
     pub fn mark_read(&self, caller: Caller) -> Option<MarkRead> {
         let ids: BTreeSet<_> = self.entries.iter().map(|entry| entry.id.clone()).collect();
-        (!ids.is_empty()).then_some(MarkRead { caller, ids })
+        if ids.is_empty() {
+            return None;
+        }
+        Some(MarkRead { caller, ids })
     }
 }
 
@@ -92,7 +96,7 @@ pub struct ListedEntry {
     pub id: String,
     /// An entry's kind, or `timeout` for this machine's own notice that a deadline has passed.
     pub kind: String,
-    /// Its machine is verified. The session is that machine's word.
+    /// The sender. Its machine is verified, but the session is only what that machine claims.
     pub from: String,
     pub to: String,
     pub re: Option<String>,
@@ -108,7 +112,7 @@ pub struct ListedEntry {
     pub for_me: bool,
     #[serde(default, with = "words")]
     pub standing: Option<Standing>,
-    /// For this machine's own entries.
+    /// How far the entry has travelled. Only this machine's own entries have it.
     #[serde(default, with = "words")]
     pub delivery: Option<Delivery>,
     /// For a handover whose work is shared, the command that shows it.
@@ -117,11 +121,12 @@ pub struct ListedEntry {
 }
 
 impl ListedEntry {
-    /// About the bytes that it takes in an answer.
+    /// Estimates the bytes that the entry takes in an answer.
     fn size(&self) -> usize {
         const FRAME_BYTES: usize = 300;
         FRAME_BYTES + self.text.len() + self.files.iter().map(|file| file.len()).sum::<usize>()
     }
+
     pub fn halts_work(&self) -> bool {
         self.open && EntryKind::named(&self.kind).is_some_and(EntryKind::halts_work)
     }

@@ -1,4 +1,4 @@
-//! The view that every surface renders.
+//! The answer of `list`, from which every view of a room is drawn.
 
 use std::path::PathBuf;
 
@@ -19,14 +19,16 @@ pub struct List {
     /// The checkout that the overlaps are with.
     #[serde(default)]
     pub seen_from: PathBuf,
-    /// Git's `user.name` there. It tells which machines are this person's.
+    /// Git's `user.name` in that checkout. It tells which machines are this person's.
     pub user: Option<Name>,
-    /// This machine's first, then by machine. A subagent follows its parent.
+    /// This machine's sessions come first, then the others by machine. A subagent follows its parent.
     pub sessions: Vec<ListedSession>,
-    /// With work that has no session: the trunk, a branch, or a parked checkout. None is quiet or muted.
+    /// Overlaps with work that has no session: the trunk, a branch, or a parked checkout. Quiet and
+    /// muted ones are left out.
     #[serde(default)]
     pub unlisted_overlaps: Vec<OverlapRow>,
-    /// For a view that stays open: the first collisions of all this machine's checkouts, and their number.
+    /// The first collisions of all this machine's checkouts. [`Selection::pairs`](super::Selection)
+    /// asks for them, and `pairs_total` counts them all.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pairs: Vec<OverlapRow>,
     #[serde(default, skip_serializing_if = "is_zero")]
@@ -34,7 +36,7 @@ pub struct List {
     /// Work that its owners have shared, on this machine and on others.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shares: Vec<ListedShare>,
-    /// For such a view too.
+    /// The plan's tasks, which are sent only together with `pairs`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub plan: Vec<ListedTask>,
     /// The other machines, offline ones too.
@@ -42,9 +44,9 @@ pub struct List {
     pub room: RoomSummary,
     /// The open entries, the latest others, and those that they reply to. Oldest first.
     pub journal: Vec<ListedEntry>,
-    /// Other than handoffs. `journal` may have fewer.
+    /// The number of open entries, not counting handoffs. `journal` may hold fewer.
     pub open_entries_total: usize,
-    /// Those of them that `journal` lacks.
+    /// The number of open entries that `journal` has no room for.
     #[serde(default)]
     pub open_entries_omitted: usize,
     #[serde(default)]
@@ -83,22 +85,22 @@ pub struct ListedSession {
     #[serde(with = "words")]
     pub via: Via,
     pub verified: bool,
-    /// Since the session last changed.
+    /// The time since the session last changed.
     pub age_secs: u64,
-    /// Where its work meets that of the checkout in which the list was asked for.
+    /// Where its work overlaps that of the checkout in which the list was asked for.
     pub overlaps: Vec<ListedOverlap>,
     #[serde(flatten)]
     pub seat: Option<Seat>,
 }
 
-/// Where a session of this machine is to be found. It never travels.
+/// Where a session of this machine is to be found. Other machines are never told.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Seat {
     pub path: PathBuf,
     pub pid: Option<u32>,
     pub tmux_pane: Option<String>,
     pub tmux_socket: Option<String>,
-    /// An agent that has ended its turn, and has had no prompt since.
+    /// The session is an agent that has ended its turn, and has had no prompt since.
     pub just_finished: bool,
 }
 
@@ -109,12 +111,11 @@ impl ListedSession {
 
     /// Whether it is on this machine, or is `user`'s on another.
     pub fn belongs_to(&self, user: Option<&Name>) -> bool {
-        self.local
-            || self
-                .user
-                .as_ref()
-                .zip(user)
-                .is_some_and(|(a, b)| is_same_name(a, b))
+        match (&self.user, user) {
+            _ if self.local => true,
+            (Some(owner), Some(user)) => is_same_name(owner, user),
+            _ => false,
+        }
     }
 }
 
@@ -128,12 +129,12 @@ pub struct ListedOverlap {
     pub level: Level,
     pub path: RepoPath,
     pub symbol: Option<Name>,
-    /// In this checkout's working file: the first and the last line of each place, from 1.
+    /// The first and last line of each place in this checkout's working file, counted from 1.
     #[serde(default)]
     pub lines: Vec<[u32; 2]>,
-    /// The definition around the first of them.
+    /// The definition that contains the first of those places.
     pub within: Option<Name>,
-    /// The file is one that never interrupts.
+    /// The file is one whose overlaps are listed but never interrupt anyone.
     #[serde(default)]
     pub quiet: bool,
     /// What to do about it, as a sentence. `None` at the level `file`.
@@ -157,13 +158,13 @@ pub struct ListedMachine {
     pub undecodable: bool,
     pub key_changed: bool,
     pub sessions_total: u32,
-    /// Since its last sign of life.
+    /// The time since its last sign of life.
     pub age_secs: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RoomSummary {
-    /// Without scheme or credentials.
+    /// The remote's address, without scheme or credentials.
     pub remote: String,
     pub machine: String,
     pub up: bool,
@@ -188,7 +189,7 @@ pub struct RelaySummary {
     pub url: String,
     pub state: RelayState,
     pub problem: Option<String>,
-    /// Of Presence, once the relay has answered.
+    /// The version of Presence that the relay runs, once it has answered.
     #[serde(default)]
     pub version: Option<String>,
 }
@@ -212,60 +213,31 @@ pub struct GitSummary {
 }
 
 impl List {
-    /// Whether nothing has happened between the two, other than that time has passed.
+    /// Whether nothing has happened between the two lists, other than that time has passed.
     pub fn is_same_but_for_ages(&self, other: &Self) -> bool {
-        let same_machine = |(a, b): (&ListedMachine, &ListedMachine)| {
-            ListedMachine {
-                age_secs: b.age_secs,
-                ..a.clone()
-            } == *b
-        };
-        let same_session = |(a, b): (&ListedSession, &ListedSession)| {
-            ListedSession {
-                age_secs: b.age_secs,
-                ..a.clone()
-            } == *b
-        };
-        let same_entry = |(a, b): (&ListedEntry, &ListedEntry)| {
-            ListedEntry {
-                age_secs: b.age_secs,
-                ..a.clone()
-            } == *b
-        };
-        let ageless = |row: &OverlapRow| OverlapRow {
-            age_secs: 0,
-            ..row.clone()
-        };
-        let ageless_share = |share: &ListedShare| ListedShare {
-            age_secs: 0,
-            ..share.clone()
-        };
-        (
-            self.sessions.len(),
-            self.machines.len(),
-            self.journal.len(),
-            &self.warnings,
-        ) == (
-            other.sessions.len(),
-            other.machines.len(),
-            other.journal.len(),
-            &other.warnings,
-        ) && self
-            .unlisted_overlaps
-            .iter()
-            .map(ageless)
-            .eq(other.unlisted_overlaps.iter().map(ageless))
-            && self
-                .shares
-                .iter()
-                .map(ageless_share)
-                .eq(other.shares.iter().map(ageless_share))
-            && self.journal.iter().zip(&other.journal).all(same_entry)
-            && self.sessions.iter().zip(&other.sessions).all(same_session)
-            && self.machines.iter().zip(&other.machines).all(same_machine)
-            && RoomSummary {
-                git: other.room.git.clone(),
-                ..self.room.clone()
-            } == other.room
+        let mut room = self.room.clone();
+        room.git = other.room.git.clone();
+        room == other.room
+            && self.warnings == other.warnings
+            && are_same_but_for_age(&self.sessions, &other.sessions, |row| &mut row.age_secs)
+            && are_same_but_for_age(&self.machines, &other.machines, |row| &mut row.age_secs)
+            && are_same_but_for_age(&self.journal, &other.journal, |row| &mut row.age_secs)
+            && are_same_but_for_age(&self.shares, &other.shares, |row| &mut row.age_secs)
+            && are_same_but_for_age(&self.unlisted_overlaps, &other.unlisted_overlaps, |row| {
+                &mut row.age_secs
+            })
     }
+}
+
+fn are_same_but_for_age<T: Clone + PartialEq>(
+    a: &[T],
+    b: &[T],
+    age: fn(&mut T) -> &mut u64,
+) -> bool {
+    let without_age = |row: &T| {
+        let mut row = row.clone();
+        *age(&mut row) = 0;
+        row
+    };
+    a.len() == b.len() && a.iter().map(without_age).eq(b.iter().map(without_age))
 }

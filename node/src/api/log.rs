@@ -15,7 +15,7 @@ pub struct Log {
     pub events: Vec<LogLine>,
 }
 
-/// The daemon's log, with what only the hooks know.
+/// The daemon's log, together with the timeouts that the hooks count for themselves.
 #[derive(Serialize)]
 pub struct LogReport {
     #[serde(flatten)]
@@ -27,7 +27,7 @@ pub struct LogReport {
 #[derive(Clone, Copy, Serialize)]
 pub struct HookTimeouts {
     pub last_day: u64,
-    /// Those of them that let an edit or a commit go ahead without the guard's verdict.
+    /// How many of them let an edit or a commit go ahead without the guard's verdict.
     pub unchecked: u64,
 }
 

@@ -10,15 +10,16 @@ use super::{Glance, OverlapRow};
 #[derive(Serialize, Deserialize)]
 pub struct Marks {
     pub counts: Glance,
-    /// By path. Nothing in them is quiet or muted, and their lines are those of the saved file.
+    /// The marks of each file. None is quiet or muted, and their lines are those of the saved file.
     pub files: BTreeMap<RepoPath, Vec<Mark>>,
 }
 
+/// A place in an open file that another side has changed.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Mark {
     pub row: OverlapRow,
-    /// Otherwise only the other side has changed these lines so far.
+    /// Both sides have changed these lines. If false, only the other side has so far.
     pub is_overlap: bool,
-    /// Someone there reads messages.
+    /// Someone on the other side reads messages.
     pub can_ask: bool,
 }

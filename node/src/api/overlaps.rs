@@ -10,7 +10,7 @@ use super::ListedOverlap;
 #[derive(Serialize, Deserialize)]
 pub struct Overlaps {
     pub schema: u32,
-    /// The worst first.
+    /// The worst overlap comes first.
     pub overlaps: Vec<OverlapRow>,
     pub compared: Coverage,
     pub warnings: Vec<String>,
@@ -22,7 +22,7 @@ pub struct OverlapRow {
     #[serde(flatten)]
     pub overlap: ListedOverlap,
     pub source: Source,
-    /// `Wren@laptop`, `@laptop` or `origin/topic`.
+    /// The other side's name, such as `Wren@laptop`, `@laptop` or `origin/topic`.
     pub with: String,
     pub user: Option<Name>,
     pub branch: Option<Name>,
@@ -30,13 +30,13 @@ pub struct OverlapRow {
     pub work: WorkState,
     /// `None` for uncommitted work.
     pub commit: Option<String>,
-    /// Of the other side's change.
+    /// The age of the other side's change.
     pub age_secs: u64,
-    /// At the level `symbol`.
+    /// Only an overlap at the level `symbol` has this.
     pub clash: Option<SymbolClash>,
     pub muted: bool,
     pub advisory: bool,
-    /// Where the rows are those of several checkouts.
+    /// Which of our checkouts the row is about. It is given when an answer covers several.
     #[serde(flatten)]
     pub our_side: Option<OurSide>,
 }
@@ -46,10 +46,11 @@ pub struct OurSide {
     /// `Wren@desk`, or `@desk` for a checkout with no session.
     pub ours: String,
     pub our_checkout: PathBuf,
-    /// Stands for the two sides, while their sessions and branches change.
+    /// An id for the two sides, which stays the same while their sessions and branches change.
     pub pair: String,
 }
 
+/// Where the other side's work is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Source {
@@ -59,7 +60,7 @@ pub enum Source {
     Parked,
     /// An unmerged branch on the remote.
     Branch,
-    /// What the branch that we will merge into has gained.
+    /// New commits on the branch that we will merge into.
     Trunk,
 }
 
@@ -69,7 +70,7 @@ pub enum WorkState {
     /// A session has named the file, and has not changed it yet.
     Planned,
     Uncommitted,
-    /// And not known to be pushed.
+    /// The work is committed, and not known to be pushed.
     Committed,
     Pushed,
     Landed,
@@ -112,12 +113,12 @@ pub struct Coverage {
     pub branches_secs_ago: Option<u64>,
     /// Zero while links reach every machine that is present.
     pub machines_secs_ago: Option<u64>,
-    /// What could not be compared, each as a sentence or two.
+    /// Each says in a sentence or two what could not be compared.
     pub gaps: Vec<String>,
 }
 
 impl OverlapRow {
-    /// Whether it is worth an interruption.
+    /// Whether the overlap is worth an interruption.
     pub fn is_loud(&self) -> bool {
         !self.muted && !self.overlap.quiet
     }
@@ -138,6 +139,6 @@ impl WorkState {
 #[derive(Serialize, Deserialize)]
 pub struct Muted {
     pub schema: u32,
-    /// The rows that were muted, or are no longer.
+    /// The rows that were just muted or unmuted.
     pub overlaps: Vec<OverlapRow>,
 }

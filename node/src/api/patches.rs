@@ -1,29 +1,30 @@
-//! What `diff`, `share` and `try` get.
+//! The answers of `diff`, `share` and `try`.
 
 use presence_proto::text::Name;
 use presence_repo::patch::{LeftOut, PatchedFile, Side};
 use presence_system::error::Error;
 use serde::{Deserialize, Serialize};
 
-/// Where the other side's work is. The command reads it from there, so the daemon holds no source for long.
+/// Where the other side's work is. The command reads it from there itself, so that the daemon need
+/// not keep source code in memory.
 #[derive(Serialize, Deserialize)]
 pub struct Located {
     pub side: Side,
     pub share: Option<ListedShare>,
-    /// For a checkout on another machine, how to ask for its work.
+    /// For a checkout on another machine, the error that tells the user how to ask for its work.
     pub asking: Option<Error>,
     pub warnings: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ListedShare {
-    /// What `diff` takes for it.
+    /// The name to give to `presence diff` to read this share.
     pub with: String,
     pub local: bool,
     pub branch: Option<Name>,
     pub files_total: u32,
     pub age_secs: u64,
-    /// Its checkout has changed since.
+    /// The checkout has changed since it was shared.
     pub behind: bool,
 }
 
@@ -35,7 +36,8 @@ pub struct Diff {
     pub share: Option<ListedShare>,
     pub files: Vec<PatchedFile>,
     pub left_out: Vec<LeftOut>,
-    /// For reading: bytes that are not UTF-8, and characters that could hide text, are spelt out.
+    /// The patch in a form for reading and not for applying. Bytes that are not UTF-8, and
+    /// characters that could hide text, are spelt out.
     pub patch: String,
     pub warnings: Vec<String>,
 }
@@ -43,11 +45,11 @@ pub struct Diff {
 #[derive(Serialize, Deserialize)]
 pub struct Shared {
     pub schema: u32,
-    /// What members give to `diff`.
+    /// The name that members give to `presence diff` to read this share.
     pub with: String,
     pub files: Vec<PatchedFile>,
     pub left_out: Vec<LeftOut>,
-    /// Of the patch.
+    /// The size of the patch.
     pub bytes: usize,
     /// It takes the place of an earlier share of this checkout.
     pub replaced: bool,

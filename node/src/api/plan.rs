@@ -24,7 +24,7 @@ pub struct AddTask(pub NewTask);
 #[derive(Serialize, Deserialize)]
 pub struct ImportTasks {
     pub tasks: Vec<NewTask>,
-    /// Which list items of the file add nothing to the plan. The answer repeats them.
+    /// These name the file's list items that add nothing to the plan. The answer repeats them.
     pub warnings: Vec<String>,
 }
 
@@ -33,7 +33,7 @@ pub struct NewTask {
     pub text: Line,
     pub after: Vec<After>,
     pub files: Vec<RepoPath>,
-    /// Of the file that it is imported from.
+    /// The task's line in the file that it is imported from.
     pub line: Option<usize>,
 }
 
@@ -89,12 +89,12 @@ pub struct ListedTask {
     pub offline: bool,
     /// Who last held a task that is ready again.
     pub had: Option<String>,
-    /// Those of `after` that a waiting task still lacks.
+    /// The tasks in `after` that are not done yet.
     pub waits_for: Vec<String>,
     pub added_by: String,
 }
 
-/// In the order in which a short list shows them.
+/// The variants are in the order in which a short list shows tasks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TaskStanding {

@@ -1,47 +1,48 @@
-//! A checkout with unshared work is a session, even when its agents already tell of all that work.
+//! Keeps a list from showing the same work twice.
+//!
+//! A checkout with unshared work is listed as a session, even when its agents' sessions already
+//! show all of that work.
 
 use presence_proto::session::Kind;
 
 use super::{List, ListedSession};
 
 impl List {
-    /// Shows a checkout's only session with the checkout's changes. Where there are several, it drops
-    /// the checkout if they list all its files and overlaps.
+    /// Merges a checkout's row into that of its only session. If it has several sessions, the
+    /// checkout's row is dropped only when they list all its files and overlaps.
     pub fn drop_repeats(&mut self) {
-        let by_machine = self
-            .sessions
-            .chunk_by_mut(|a, b| (a.local, &a.machine) == (b.local, &b.machine));
-        let repeats: Vec<_> = by_machine
-            .flat_map(|all| (0..all.len()).map(move |index| fold(index, all)))
-            .collect();
-        for (session, _) in self
-            .sessions
-            .iter()
-            .zip(&repeats)
-            .filter(|(_, is_repeat)| **is_repeat)
-        {
-            let machine = self
-                .machines
-                .iter_mut()
-                .find(|machine| !session.local && machine.name == session.machine);
-            if let Some(machine) = machine {
+        let same_machine =
+            |a: &ListedSession, b: &ListedSession| a.local == b.local && a.machine == b.machine;
+        let mut repeats = Vec::new();
+        for on_machine in self.sessions.chunk_by_mut(same_machine) {
+            for index in 0..on_machine.len() {
+                repeats.push(merge_checkout(index, on_machine));
+            }
+        }
+        for (session, is_repeat) in std::mem::take(&mut self.sessions).into_iter().zip(repeats) {
+            if !is_repeat {
+                self.sessions.push(session);
+            } else if !session.local
+                && let Some(machine) = self
+                    .machines
+                    .iter_mut()
+                    .find(|machine| machine.name == session.machine)
+            {
                 machine.sessions_total = machine.sessions_total.saturating_sub(1);
             }
         }
-        let mut repeats = repeats.into_iter();
-        self.sessions.retain(|_| repeats.next() == Some(false));
     }
 }
 
-/// True if the session at `index` is a checkout that the others on its machine now stand for.
-fn fold(index: usize, on_machine: &mut [ListedSession]) -> bool {
+/// Returns true if the session at `index` is a checkout whose work the other sessions now show.
+fn merge_checkout(index: usize, on_machine: &mut [ListedSession]) -> bool {
     if on_machine[index].kind != Kind::Checkout {
         return false;
     }
     let checkout = on_machine[index].clone();
     let mut others: Vec<_> = on_machine
         .iter_mut()
-        .filter(|it| it.kind != Kind::Checkout && it.checkout == checkout.checkout)
+        .filter(|other| other.kind != Kind::Checkout && other.checkout == checkout.checkout)
         .collect();
     let unlisted = checkout
         .files

@@ -28,7 +28,8 @@ pub struct Status;
 
 pub struct Stop;
 
-/// For a prompt, about the checkout with this root. It changes nothing and waits for nothing.
+/// Asks for the counts of the checkout with this root. A shell's prompt sends it, so it changes
+/// nothing and waits for nothing.
 #[derive(Serialize, Deserialize)]
 pub struct Glance(pub PathBuf);
 
@@ -43,12 +44,12 @@ pub struct GlanceAll {
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Selection {
-    /// Offline machines too.
+    /// Offline machines are included.
     pub all: bool,
-    /// Only the user's own sessions.
+    /// Only the user's own sessions are included.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub mine: bool,
-    /// The collisions of every checkout on this machine too, and the plan.
+    /// The plan, and the collisions of every checkout on this machine, are included.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub pairs: bool,
 }
@@ -88,16 +89,16 @@ pub struct List {
     pub refresh: bool,
 }
 
-/// Answered again at each change.
+/// Asks for the list, and is answered again at each change.
 #[derive(Serialize, Deserialize)]
 pub struct Watch(pub Selection);
 
-/// Answered again at each change, and when an age reaches its next minute.
+/// Like [`Watch`], but it is also answered when an age reaches its next minute.
 #[derive(Serialize, Deserialize)]
 pub struct Follow(pub Selection);
 
-/// For an editor that has these files open. Answered again at each change and every few seconds, and with
-/// `None` while the room is not up.
+/// Asks for the marks of an editor's open files. It is answered again at each change and every few
+/// seconds. The answer is `None` while the room is not up.
 #[derive(Serialize, Deserialize)]
 pub struct Marks {
     pub paths: Vec<RepoPath>,
@@ -142,7 +143,7 @@ pub struct Members;
 #[derive(Serialize, Deserialize)]
 pub struct Forget {
     pub machine: String,
-    /// Also if it has left a share or a message that has not lapsed.
+    /// The machine is removed even if it has left a share or a message that has not lapsed.
     #[serde(default)]
     pub force: bool,
 }
@@ -164,7 +165,7 @@ pub struct Doctor;
 pub struct Overlap {
     pub paths: Vec<RepoPath>,
     pub refresh: bool,
-    /// Of every checkout on this machine.
+    /// The answer covers every checkout on this machine.
     #[serde(default)]
     pub all: bool,
 }
@@ -172,16 +173,16 @@ pub struct Overlap {
 #[derive(Serialize, Deserialize)]
 pub struct Mute {
     pub with: String,
-    /// Empty for all.
+    /// No paths means all paths.
     pub paths: Vec<RepoPath>,
     pub is_on: bool,
 }
 
-/// For `diff` and `try`.
+/// Asks where another side's work is, for `diff` and `try`.
 #[derive(Serialize, Deserialize)]
 pub struct Locate {
     pub with: String,
-    /// They tell which of a machine's checkouts is meant.
+    /// The paths tell which of a machine's checkouts is meant.
     pub paths: Vec<RepoPath>,
     /// Fetch the other machines and the remote's branches first.
     #[serde(default)]
@@ -191,7 +192,7 @@ pub struct Locate {
 #[derive(Serialize, Deserialize)]
 pub struct Share {
     pub caller: Caller,
-    /// Empty for all.
+    /// No paths means all paths.
     pub paths: Vec<RepoPath>,
 }
 
@@ -221,7 +222,7 @@ pub struct Posting {
     pub files: Vec<RepoPath>,
     pub deadline: Option<Duration>,
     pub private: bool,
-    /// Tells a request that is repeated to a new daemon from a second one with the same words.
+    /// By this time the daemon tells a retried request from a second post with the same words.
     pub asked_at: Timestamp,
 }
 
@@ -231,7 +232,7 @@ pub struct Inbox {
     pub wait: Duration,
 }
 
-/// Apart from [`Inbox`], so that only what has been shown counts as read.
+/// This is separate from [`Inbox`], so that only what has been shown counts as read.
 #[derive(Serialize, Deserialize)]
 pub struct MarkRead {
     pub caller: Caller,
@@ -259,7 +260,7 @@ macro_rules! requests {
     )*};
 }
 
-// About the daemon as a whole.
+// These requests are about the daemon as a whole.
 requests! { Call:
     Status => api::NodeStatus, |_| Call::Status;
     Stop => (), |_| Call::Stop;
@@ -269,7 +270,7 @@ requests! { Call:
     FollowAll => api::Rooms, Call::FollowAll;
 }
 
-// About the room of one repository.
+// These requests are about the room of one repository.
 requests! { Command:
     Up => api::Joined, Command::Up;
     Down => api::RoomSummary, |_| Command::Down;
@@ -302,5 +303,5 @@ requests! { Command:
     api::ShowPlan => api::Plan, |show| Command::Plan(api::PlanCommand::Show(show));
     api::AddTask => api::OneTask, |add| Command::Plan(api::PlanCommand::Add(add));
     api::ImportTasks => api::Plan, |import| Command::Plan(api::PlanCommand::Import(import));
-    api::MoveTask => api::OneTask, |it| Command::Plan(api::PlanCommand::Move(it));
+    api::MoveTask => api::OneTask, |task| Command::Plan(api::PlanCommand::Move(task));
 }

@@ -11,29 +11,30 @@ pub struct Rooms {
 }
 
 impl Rooms {
-    /// With ages in whole minutes, as views show them, so that a quiet room stays equal to itself.
+    /// Rounds ages down to whole minutes, as views show them, so that a quiet room does not seem to
+    /// change every second.
     pub fn to_the_minute(&self) -> Self {
+        let round = |secs: &mut u64| *secs -= *secs % 60;
         let mut rounded = self.clone();
         for list in &mut rounded.rooms {
-            let ages = (list
-                .sessions
-                .iter_mut()
-                .map(|session| &mut session.age_secs))
-            .chain(
-                list.machines
-                    .iter_mut()
-                    .map(|machine| &mut machine.age_secs),
-            )
-            .chain(list.journal.iter_mut().map(|entry| &mut entry.age_secs))
-            .chain(
-                list.unlisted_overlaps
-                    .iter_mut()
-                    .chain(&mut list.pairs)
-                    .map(|row| &mut row.age_secs),
-            )
-            .chain(&mut list.room.git.fetched_secs_ago)
-            .chain(&mut list.room.git.pushed_secs_ago);
-            ages.for_each(|secs| *secs -= *secs % 60);
+            for session in &mut list.sessions {
+                round(&mut session.age_secs);
+            }
+            for machine in &mut list.machines {
+                round(&mut machine.age_secs);
+            }
+            for entry in &mut list.journal {
+                round(&mut entry.age_secs);
+            }
+            for row in list.unlisted_overlaps.iter_mut().chain(&mut list.pairs) {
+                round(&mut row.age_secs);
+            }
+            if let Some(secs) = &mut list.room.git.fetched_secs_ago {
+                round(secs);
+            }
+            if let Some(secs) = &mut list.room.git.pushed_secs_ago {
+                round(secs);
+            }
         }
         rounded
     }

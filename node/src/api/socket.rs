@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::request;
 use crate::sessions::Caller;
 
-/// How long the daemon may be silent over a request that waits for no remote.
+/// How long the daemon may take to answer a request that does not wait for a remote.
 const PATIENCE: Duration = Duration::from_secs(20);
 
 /// Orders binaries, so that a newer command can replace an older daemon and never the reverse.
@@ -39,7 +39,7 @@ impl Build {
     }
 }
 
-/// Every version reads this shape, and the calls `Status`, `Stop` and `Glance` in it.
+/// Wraps every request. All versions read this shape, and the calls `Status`, `Stop` and `Glance`.
 #[derive(Serialize, Deserialize)]
 pub struct Envelope<C> {
     pub build: Build,
@@ -121,10 +121,10 @@ impl Call {
             Self::Room(call) => call.command.may_take_long(),
             _ => false,
         };
-        (!may_take_long).then_some(PATIENCE)
+        if may_take_long { None } else { Some(PATIENCE) }
     }
 
-    /// The one request that takes effect twice if the user makes it twice.
+    /// A post is the only request that takes effect twice if the user makes it twice.
     pub fn is_post(&self) -> bool {
         matches!(self, Self::Room(call) if matches!(call.command, Command::Journal(JournalCommand::Post(_))))
     }
@@ -154,12 +154,11 @@ impl Command {
             Watch(_) | Follow(_) | Journal(JournalCommand::Inbox(_))
         );
         let moves_a_share = matches!(self, Locate(_) | Share(_) | Withdraw);
-        waits
-            || moves_a_share
-            || matches!(
-                self,
-                Up(_) | Down | Publish(_) | Fetch | Forget(_) | Prune(_) | Doctor
-            )
+        let uses_the_remote = matches!(
+            self,
+            Up(_) | Down | Publish(_) | Fetch | Forget(_) | Prune(_) | Doctor
+        );
+        waits || moves_a_share || uses_the_remote
     }
 }
 

@@ -11,7 +11,7 @@ use crate::settings::home::Home;
 
 /// A daemon that cannot start must not let hooks fill the disk.
 const MAX_WAITING: usize = 1000;
-/// After this an event says nothing about what is going on now.
+/// An event older than this says nothing about what is going on now.
 const STALE_AFTER: Duration = Duration::from_secs(3600);
 
 pub fn put(home: &Home, call: &HookCall) -> Result<()> {
@@ -23,15 +23,12 @@ pub fn put(home: &Home, call: &HookCall) -> Result<()> {
     );
     let mut file = tempfile::NamedTempFile::new_in(home.state())?;
     file.write_all(&serde_json::to_vec(call)?)?;
-    file.persist(spool.join(format!(
-        "{:020}-{}",
-        presence_system::now().0,
-        std::process::id()
-    )))?;
+    let name = format!("{:020}-{}", presence_system::now().0, std::process::id());
+    file.persist(spool.join(name))?;
     Ok(())
 }
 
-/// Oldest first. Each is removed as it is read.
+/// Yields the waiting events, oldest first, and removes each as it is read.
 pub fn take(home: &Home) -> impl Iterator<Item = HookCall> + use<> {
     let mut paths: Vec<_> = fs::read_dir(home.spool())
         .into_iter()
@@ -41,19 +38,15 @@ pub fn take(home: &Home) -> impl Iterator<Item = HookCall> + use<> {
         .collect();
     paths.sort();
     paths.into_iter().filter_map(|path| {
-        let age = path
-            .metadata()
-            .ok()?
-            .modified()
-            .ok()?
-            .elapsed()
-            .unwrap_or_default();
+        let modified = path.metadata().ok()?.modified().ok()?;
+        let age = modified.elapsed().unwrap_or_default();
         let bytes = fs::read(&path).ok()?;
         fs::remove_file(&path).ok()?;
-        let mut call: HookCall = serde_json::from_slice(&bytes)
-            .ok()
-            .filter(|_| age < STALE_AFTER)?;
-        // Its hook has gone, or will send the event again to hear the answer.
+        if age >= STALE_AFTER {
+            return None;
+        }
+        let mut call: HookCall = serde_json::from_slice(&bytes).ok()?;
+        // Nobody hears this answer: the hook has exited, or will send the event again.
         call.event.hears = false;
         Some(call)
     })

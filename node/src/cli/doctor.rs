@@ -1,4 +1,4 @@
-//! `presence doctor`: the checks that need no daemon, around those that the daemon makes.
+//! `presence doctor`: reports the daemon's checks, together with those that need no daemon.
 
 use std::process::ExitCode;
 
@@ -18,14 +18,10 @@ pub fn run(format: Format) -> Result<ExitCode> {
     let repository = Repository::current()?;
     let home = Home::locate()?;
     let mut checks = check_daemon(&home).unwrap_or_else(|error| vec![failed("daemon", &error)]);
-    let switched_off = settings::switched_off(&repository.root);
-    checks.extend(switched_off.map(|reason| {
-        Check::new(
-            "switch",
-            Outcome::Fail,
-            format!("{reason}. Remove that setting to use Presence here."),
-        )
-    }));
+    if let Some(reason) = settings::switched_off(&repository.root) {
+        let detail = format!("{reason}. Remove that setting to use Presence here.");
+        checks.push(Check::new("switch", Outcome::Fail, detail));
+    }
     checks.extend(install::checks(&home, &repository.root));
     checks.extend(check_timeouts(&home));
 
@@ -35,7 +31,7 @@ pub fn run(format: Format) -> Result<ExitCode> {
     } else {
         print(&render::checks(&checks))
     };
-    // This comes first, since a closed pipe would count as a success.
+    // The verdict comes before a failure to print, since a closed pipe would count as a success.
     if !ok {
         return Ok(ExitCode::FAILURE);
     }
@@ -48,7 +44,7 @@ fn failed(name: &str, error: &anyhow::Error) -> Check {
 
 /// Fails when there is no daemon to ask.
 fn check_daemon(home: &Home) -> Result<Vec<Check>> {
-    // A daemon that hangs would hold the longer request for ever.
+    // `Doctor` has no time limit, so a request that has one first rules out a daemon that hangs.
     node::status(home)?;
     let room = client::ask(request::Doctor).and_then(|answer| answer.parse());
     let Some(pid) = node::status(home)?.pid else {
@@ -62,7 +58,8 @@ fn check_daemon(home: &Home) -> Result<Vec<Check>> {
     Ok(checks)
 }
 
-/// A hook that missed only news is no cause for a warning: the next one brings it.
+/// Warns only of unchecked edits. A hook that merely missed some news is harmless, since the next
+/// hook brings it.
 fn check_timeouts(home: &Home) -> Option<Check> {
     let counted = timeouts::count(home, now());
     let outcome = if counted.unchecked > 0 {

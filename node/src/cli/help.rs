@@ -49,7 +49,8 @@ pub fn grouped(grammar: Command) -> Command {
     };
     let groups =
         GROUPS.map(|(title, names)| heading(title) + &names.iter().map(entry).collect::<String>());
-    let (groups, options) = (groups.join("\n"), heading("Options"));
+    let groups = groups.join("\n");
+    let options = heading("Options");
     grammar.help_template(format!(
         "{{about-with-newline}}\n{{usage-heading}} {{usage}}\n\n{groups}\n{options}{{options}}{{after-help}}"
     ))

@@ -26,6 +26,7 @@ fn entry_kind() -> impl TypedValueParser<Value = EntryKind> {
         .try_map(|name| EntryKind::named(&name).context("no such kind"))
 }
 
+/// Parses a time such as `10m`. A bare number is seconds.
 fn duration(text: &str) -> Result<Duration> {
     let with_unit = if text.parse::<u64>().is_ok() {
         &format!("{text}s")
@@ -80,25 +81,19 @@ impl Post {
             asked_at: now(),
         };
         let answer = Query::about(repository, posting).ask()?;
-        self.format.print(
-            &answer,
-            |Posted {
-                 entry,
-                 addressee,
-                 warnings,
-                 ..
-             }| {
-                warn(&warnings);
-                let privately = if entry.private { ", privately" } else { "" };
-                let advice = addressee
-                    .map(|it| it.advice("`presence inbox --wait 5m`") + "\n")
-                    .unwrap_or_default();
-                format!(
-                    "Posted {} {} to {}{privately}.\n{advice}",
-                    entry.kind, entry.id, entry.to
-                )
-            },
-        )
+        self.format.print(&answer, |posted: Posted| {
+            warn(&posted.warnings);
+            let entry = &posted.entry;
+            let privately = if entry.private { ", privately" } else { "" };
+            let advice = match posted.addressee {
+                Some(addressee) => addressee.advice("`presence inbox --wait 5m`") + "\n",
+                None => String::new(),
+            };
+            format!(
+                "Posted {} {} to {}{privately}.\n{advice}",
+                entry.kind, entry.id, entry.to
+            )
+        })
     }
 }
 
@@ -118,7 +113,8 @@ pub struct Inbox {
 
 impl Inbox {
     pub fn run(self) -> Result<()> {
-        let (caller, wait) = (self.session.caller(), self.wait.unwrap_or_default());
+        let caller = self.session.caller();
+        let wait = self.wait.unwrap_or_default();
         let answer = client::ask(request::Inbox {
             caller: caller.clone(),
             wait,
@@ -134,12 +130,12 @@ impl Inbox {
             warn(&unread.warnings);
             print(&render::inbox(&unread, audience))?;
         }
-        unread
-            .mark_read(caller)
-            .filter(|_| !self.peek)
-            .map(client::ask)
-            .transpose()
-            .map(drop)
+        if !self.peek
+            && let Some(request) = unread.mark_read(caller)
+        {
+            client::ask(request)?;
+        }
+        Ok(())
     }
 }
 

@@ -48,7 +48,7 @@ struct Cli {
     command: Command,
 }
 
-// Each also has a place in `help::GROUPS`.
+// Each command must also be listed in `help::GROUPS`.
 #[derive(Subcommand)]
 enum Command {
     /// Start sharing this machine's sessions through the repository's remote
@@ -154,7 +154,7 @@ impl Format {
 }
 
 pub fn main() -> ExitCode {
-    // Ahead of clap, which exits 2 on bad usage. To an agent, that code means "block".
+    // A hook bypasses clap, which exits 2 on bad usage. To an agent, that code means "block".
     let mut arguments = std::env::args_os()
         .skip(1)
         .map(|argument| argument.to_string_lossy().into_owned());
@@ -174,10 +174,8 @@ pub fn main() -> ExitCode {
             .exit()
     });
     run(cli.command).unwrap_or_else(|error| {
-        if error
-            .downcast_ref::<io::Error>()
-            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
-        {
+        let io_error = error.downcast_ref::<io::Error>();
+        if io_error.is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
             return ExitCode::SUCCESS;
         }
         diagnose(ERROR, "error", &worded(&error));
@@ -242,16 +240,16 @@ fn print_json(json: &str) -> Result<()> {
 }
 
 fn warn(warnings: &[String]) {
-    warnings
-        .iter()
-        .for_each(|warning| diagnose(WARNING, "warning", warning));
+    for warning in warnings {
+        diagnose(WARNING, "warning", warning);
+    }
 }
 
 fn note(text: &str) {
     diagnose(anstyle::Style::new().bold(), "note", text);
 }
 
-/// A diagnostic may quote a remote, a relay or a file name.
+/// Prints to stderr. The text is cleaned, since it may quote a remote, a relay or a file name.
 fn diagnose(style: anstyle::Style, level: &str, text: &str) {
     let lines: Vec<_> = text
         .lines()

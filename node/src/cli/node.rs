@@ -1,4 +1,4 @@
-//! `presence node`.
+//! `presence node`: runs, stops or inspects the daemon.
 
 use std::time::{Duration, Instant};
 use std::{fs, thread};
@@ -67,17 +67,17 @@ pub fn status(home: &Home) -> Result<NodeStatus> {
 }
 
 fn stop(home: &Home) -> Result<()> {
-    // The file alone proves nothing: it may have been copied with the rest of a home.
+    // The socket is tried first, since the process file may have been copied from another machine.
     let mut connection = match Connection::open(home) {
         Ok(None) => return print("The daemon is not running.\n"),
-        // It listens, but hangs and takes no further caller.
+        // The daemon listens, but hangs and takes no further caller.
         Err(error) if Kind::of(&error) == Kind::Daemon => None,
         opened => opened?,
     };
     let process: Option<Process> = fs::read(home.process_file())
         .ok()
         .and_then(|bytes| serde_json::from_slice(&bytes).ok());
-    let has_left = || {
+    let wait_for_exit = || {
         let deadline = Instant::now() + STOP_TIMEOUT;
         while process.is_some_and(Process::is_running) && Instant::now() < deadline {
             thread::sleep(START_POLL);
@@ -87,10 +87,12 @@ fn stop(home: &Home) -> Result<()> {
     if let Some(connection) = &mut connection {
         _ = connection.send(&Query::new(request::Stop));
     }
-    if let Some(process) = process.filter(|_| !has_left()) {
+    if let Some(process) = process
+        && !wait_for_exit()
+    {
         presence_system::kill(process)?;
         ensure!(
-            has_left(),
+            wait_for_exit(),
             Error::daemon(format!("the daemon (pid {}) does not stop", process.pid))
                 .hint("Check whether its disk is hanging.")
         );

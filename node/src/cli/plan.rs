@@ -19,7 +19,7 @@ use crate::cli::checklist;
 use crate::views::render;
 use crate::views::render::Audience;
 
-/// Far more than the 200 tasks that it may add.
+/// This is far more than is needed for the 200 tasks that one import may add.
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
 #[derive(Args)]
@@ -82,12 +82,10 @@ struct Target {
 impl Plan {
     pub fn run(self) -> Result<ExitCode> {
         match self.action {
-            None => self.format.print(
-                &client::ask(ShowPlan {
-                    caller: self.session.caller(),
-                })?,
-                table,
-            ),
+            None => {
+                let caller = self.session.caller();
+                self.format.print(&client::ask(ShowPlan { caller })?, table)
+            }
             Some(Action::Add {
                 text,
                 after,
@@ -95,11 +93,10 @@ impl Plan {
                 format,
             }) => {
                 let repository = repository()?;
-                let (text, files) = (compose::task_text(&text)?, repository.all_relative(&files)?);
                 let task = NewTask {
-                    text,
+                    text: compose::task_text(&text)?,
                     after: after.into_iter().map(After::Id).collect(),
-                    files,
+                    files: repository.all_relative(&files)?,
                     line: None,
                 };
                 format.print(
@@ -137,7 +134,7 @@ impl Target {
                 warn(&warnings);
                 render::moved_task(verb, &task, Audience::of_stdout())
             });
-        // This comes first, since a closed pipe would count as a success.
+        // The verdict comes before a failure to print, since a closed pipe would count as a success.
         if matches!(verb, Verb::Take { .. }) && answer.parse()?.task.provisional {
             return Ok(COULD_NOT_TELL.into());
         }
@@ -145,13 +142,9 @@ impl Target {
     }
 }
 
-fn table(
-    api::Plan {
-        tasks, warnings, ..
-    }: api::Plan,
-) -> String {
-    warn(&warnings);
-    render::plan(&tasks, warnings.is_empty(), Audience::of_stdout())
+fn table(plan: api::Plan) -> String {
+    warn(&plan.warnings);
+    render::plan(&plan.tasks, plan.warnings.is_empty(), Audience::of_stdout())
 }
 
 fn repository() -> Result<Repository> {

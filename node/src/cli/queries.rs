@@ -1,4 +1,4 @@
-//! Commands that only look.
+//! The commands that report on a room: `list`, `peers`, `overlap` and `log`.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -36,7 +36,7 @@ impl Choice {
         }
     }
 
-    /// For a view that shows the collisions of every checkout.
+    /// Also asks for the plan, and for the collisions of every checkout.
     pub fn with_pairs(&self) -> Selection {
         Selection {
             pairs: true,
@@ -67,13 +67,11 @@ impl List {
                 .format
                 .print(&every_room(selection).ask()?, render_rooms);
         }
-        self.format.print(
-            &client::ask(request::List {
-                selection,
-                refresh: self.refresh,
-            })?,
-            render_list,
-        )
+        let request = request::List {
+            selection,
+            refresh: self.refresh,
+        };
+        self.format.print(&client::ask(request)?, render_list)
     }
 }
 
@@ -88,12 +86,12 @@ pub fn render_rooms(Rooms { rooms, .. }: Rooms) -> String {
     if rooms.is_empty() {
         return "No room is up. Run `presence up` in a clone.\n".into();
     }
-    let titled = rooms
-        .into_iter()
-        .map(|list| (clean(&list.room.remote), render_list(list)));
-    titled
-        .map(|(remote, list)| format!("{STRONG}# {remote}{STRONG:#}\n{list}\n"))
-        .collect()
+    let mut text = String::new();
+    for list in rooms {
+        let remote = clean(&list.room.remote);
+        text += &format!("{STRONG}# {remote}{STRONG:#}\n{}\n", render_list(list));
+    }
+    text
 }
 
 pub fn render_list(list: api::List) -> String {
@@ -180,7 +178,7 @@ impl Overlap {
         let printed = self.format.print(&answer, |found| {
             framed(render(&found), !found.overlaps.is_empty())
         });
-        // This comes first, since a closed pipe would count as a success.
+        // The verdict comes before a failure to print, since a closed pipe would count as a success.
         if self.check && found.overlaps.iter().any(api::OverlapRow::is_loud) {
             return Ok(ExitCode::FAILURE);
         }
@@ -205,9 +203,9 @@ impl Log {
             return print_json(&serde_json::to_string(&LogReport { log, hook_timeouts })?);
         }
         print(&render::log(&log))?;
-        render::hook_timeouts(hook_timeouts)
-            .iter()
-            .for_each(|sentence| note(sentence));
+        if let Some(sentence) = render::hook_timeouts(hook_timeouts) {
+            note(&sentence);
+        }
         Ok(())
     }
 }

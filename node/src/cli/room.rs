@@ -1,4 +1,4 @@
-//! Joining and leaving a room, its roster, and git on demand.
+//! The commands that join and leave a room, manage its machines, and push or fetch at once.
 
 use std::path::Path;
 use std::time::Duration;
@@ -60,19 +60,30 @@ impl Up {
         if let Some(reason) = settings::switched_off(&Repository::current()?.root) {
             bail!(compose::switched_off("Presence is switched off", reason));
         }
+        // A flag that is `None` was not given, and keeps its value from an earlier `up`.
+        let relays = if self.no_relay || !self.relay.is_empty() {
+            Some(self.relay)
+        } else {
+            None
+        };
+        let visibility = if self.sealed {
+            Some(Visibility::Sealed)
+        } else if self.open {
+            Some(Visibility::Open)
+        } else {
+            None
+        };
         let flags = Flags {
-            relays: (self.no_relay || !self.relay.is_empty()).then_some(self.relay),
-            direct: (self.direct || self.no_direct).then_some(self.direct),
-            visibility: self
-                .sealed
-                .then_some(Visibility::Sealed)
-                .or(self.open.then_some(Visibility::Open)),
-            relay_token: (Environment::current().get("PRESENCE_RELAY_TOKEN"))
+            relays,
+            direct: switch(self.direct, self.no_direct),
+            visibility,
+            relay_token: Environment::current()
+                .get("PRESENCE_RELAY_TOKEN")
                 .map(|token| token.trim_start_matches('\u{feff}').into()),
             ephemeral: self.ephemeral,
-            titles: (self.titles || self.no_titles).then_some(self.titles),
+            titles: switch(self.titles, self.no_titles),
         };
-        // A path means the same from the clone's top, and from other clones, only once it is absolute.
+        // A remote that is a path is made absolute, so that it means the same from any folder.
         let absolute = |remote: String| match std::path::absolute(&remote) {
             Ok(path) if remote.contains(['/', '\\']) && Path::new(&remote).exists() => {
                 path.display().to_string()
@@ -91,6 +102,11 @@ impl Up {
     }
 }
 
+/// Reads a pair of flags such as `--direct` and `--no-direct`.
+fn switch(on: bool, off: bool) -> Option<bool> {
+    if on || off { Some(on) } else { None }
+}
+
 pub fn down(format: Format) -> Result<()> {
     format.print(&client::ask(request::Down)?, |room: RoomSummary| {
         if room.ephemeral && room.member {
@@ -106,22 +122,15 @@ pub fn down(format: Format) -> Result<()> {
 }
 
 pub fn members(format: Format) -> Result<()> {
-    format.print(
-        &client::ask(request::Members)?,
-        |Members {
-             members,
-             relays,
-             warnings,
-             ..
-         }| {
-            warn(&warnings);
-            if members.is_empty() {
-                "No machine has joined. `presence up` joins.\n".into()
-            } else {
-                render::members(&members) + &render::relay_versions(&relays)
-            }
-        },
-    )
+    let answer = client::ask(request::Members)?;
+    format.print(&answer, |room: Members| {
+        warn(&room.warnings);
+        if room.members.is_empty() {
+            "No machine has joined. `presence up` joins.\n".into()
+        } else {
+            render::members(&room.members) + &render::relay_versions(&room.relays)
+        }
+    })
 }
 
 #[derive(Args)]
@@ -168,39 +177,28 @@ impl Prune {
             older_than: self.older_than,
             delete: self.yes,
         })?;
-        self.format.print(
-            &answer,
-            |Pruned {
-                 deleted,
-                 refs,
-                 orphaned_shares,
-                 warnings,
-                 ..
-             }| {
-                warn(&warnings);
-                let mut doomed = if refs.is_empty() {
-                    String::new()
-                } else {
-                    render::members(&refs)
-                };
-                doomed.extend(
-                    orphaned_shares
-                        .iter()
-                        .map(|name| format!("the share of {name}, which has left\n")),
-                );
-                match (doomed.is_empty(), deleted) {
-                    (true, _) if !warnings.is_empty() => "Nothing else is to be deleted.\n".into(),
-                    (true, _) => {
-                        format!(
-                            "No other machine has been silent for {}.\n",
-                            render::age(self.older_than.as_secs())
-                        )
-                    }
-                    (false, true) => format!("Deleted:\n{doomed}"),
-                    (false, false) => format!("Would delete:\n{doomed}Add --yes to do so.\n"),
-                }
-            },
-        )
+        self.format.print(&answer, |pruned| self.report(&pruned))
+    }
+
+    fn report(&self, pruned: &Pruned) -> String {
+        warn(&pruned.warnings);
+        let mut listing = String::new();
+        if !pruned.refs.is_empty() {
+            listing += &render::members(&pruned.refs);
+        }
+        for name in &pruned.orphaned_shares {
+            listing += &format!("the share of {name}, which has left\n");
+        }
+        if listing.is_empty() && !pruned.warnings.is_empty() {
+            "Nothing else is to be deleted.\n".into()
+        } else if listing.is_empty() {
+            let age = render::age(self.older_than.as_secs());
+            format!("No other machine has been silent for {age}.\n")
+        } else if pruned.deleted {
+            format!("Deleted:\n{listing}")
+        } else {
+            format!("Would delete:\n{listing}Add --yes to do so.\n")
+        }
     }
 }
 

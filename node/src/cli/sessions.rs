@@ -93,17 +93,21 @@ impl Announce {
             note(&format!("nothing was announced, because {reason}."));
             return Ok(());
         }
+        let caller = self.session.caller();
+        let task = match &self.task {
+            Some(task) => Some(task_line(task, self.state)?),
+            None => None,
+        };
+        let files = if self.no_files || !self.files.is_empty() {
+            Some(repository.all_relative(&self.files)?)
+        } else {
+            None
+        };
         let announcement = Announcement {
-            caller: self.session.caller(),
-            task: self
-                .task
-                .as_deref()
-                .map(|task| task_line(task, self.state))
-                .transpose()?,
+            caller,
+            task,
             state: self.state,
-            files: (self.no_files || !self.files.is_empty())
-                .then(|| repository.all_relative(&self.files))
-                .transpose()?,
+            files,
             force_ancestor: self.force_ancestor,
         };
         let answer = Query::about(repository, announcement).ask()?;
@@ -114,15 +118,11 @@ impl Announce {
             if matches!(self.state, Some(TaskState::Done | TaskState::Paused)) && session.branch.is_none() {
                 note("no handoff was left, since HEAD is on no branch. Use `presence post handover TEXT`.");
             }
-            let state = Some(session.state)
-                .filter(|state| *state != TaskState::Active)
-                .map(|state| format!(" [{}]", state.as_str()));
-            format!(
-                "{}: {}{}\n",
-                session.address,
-                session.task.as_deref().unwrap_or("no task"),
-                state.unwrap_or_default()
-            )
+            let task = session.task.as_deref().unwrap_or("no task");
+            match session.state {
+                TaskState::Active => format!("{}: {task}\n", session.address),
+                state => format!("{}: {task} [{}]\n", session.address, state.as_str()),
+            }
         })
     }
 }
@@ -170,7 +170,7 @@ impl Run {
         command.args(arguments);
         let repository = Repository::current()?;
         if settings::switched_off(&repository.root).is_none() {
-            // Not the arguments, which may hold a prompt, a path or a secret.
+            // The default task leaves out the arguments, which may hold a prompt, a path or a secret.
             let name = Path::new(program)
                 .file_name()
                 .unwrap_or_default()
@@ -179,17 +179,13 @@ impl Run {
             let process = Process::find(std::process::id()).ok_or_else(|| {
                 Error::system("cannot inspect this process").hint("Check that /proc is mounted.")
             })?;
-            match Query::about(
-                repository,
-                request::Run {
-                    process,
-                    task,
-                    pane: crate::sessions::tmux::Pane::current(),
-                },
-            )
-            .ask()
-            .and_then(|answer| answer.parse())
-            {
+            let request = request::Run {
+                process,
+                task,
+                pane: crate::sessions::tmux::Pane::current(),
+            };
+            let answer = Query::about(repository, request).ask();
+            match answer.and_then(|answer| answer.parse()) {
                 Ok(announced) => _ = command.env("PRESENCE_SESSION", announced.session.id.as_str()),
                 Err(error) => super::warn(&[format!(
                     "running without a session: {}",
@@ -209,11 +205,10 @@ pub fn cannot_run(program: &OsString, error: &std::io::Error) -> ExitCode {
         &format!("cannot run {}: {error}. {advice}", program.display()),
     );
     if error.kind() == std::io::ErrorKind::NotFound {
-        NOT_FOUND
+        NOT_FOUND.into()
     } else {
-        NOT_EXECUTABLE
+        NOT_EXECUTABLE.into()
     }
-    .into()
 }
 
 #[derive(Args)]

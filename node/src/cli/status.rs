@@ -17,7 +17,7 @@ use crate::settings;
 use crate::settings::home::Home;
 use crate::views::scene;
 
-/// As long as a hook waits.
+/// A prompt waits no longer than a hook does.
 const DEADLINE: Duration = Duration::from_millis(150);
 
 #[derive(Args)]
@@ -34,7 +34,7 @@ pub struct Status {
 
 impl Status {
     pub fn run(self) -> Result<()> {
-        // On a thread of its own, since even connecting can block on a daemon that hangs.
+        // The request runs on its own thread, since even connecting can block on a daemon that hangs.
         let (sender, answer) = mpsc::channel();
         thread::spawn(move || sender.send(ask(self.folder, self.all_rooms)));
         match answer.recv_timeout(DEADLINE).ok().flatten() {

@@ -26,7 +26,7 @@ use crate::views::scene::clean;
 
 /// What a shell exits with after Ctrl-C.
 const INTERRUPTED: u8 = 130;
-/// For a command that the terminal has interrupted too, to clean up after itself.
+/// After Ctrl-C in a terminal, the command gets this long to clean up after itself.
 const GRACE: Duration = Duration::from_secs(2);
 
 #[derive(Args)]
@@ -53,7 +53,7 @@ impl Try {
             .enable_all()
             .build()?
             .block_on(async {
-                // From here on a signal does not end us, so that the folder goes in any case.
+                // From here on a signal does not end this process, so that the folder is always removed.
                 let mut interrupted = pin!(presence_system::termination(false)?);
                 let root = repository.root.clone();
                 let (merged, located) =
@@ -88,7 +88,11 @@ impl Try {
         }
         // A closed pipe must not turn the verdict into a success, so a failure to print is ignored.
         if !trial.conflicts.is_empty() {
-            let lines = String::from_iter(trial.conflicts.iter().map(|line| format!("{line}\n")));
+            let lines: String = trial
+                .conflicts
+                .iter()
+                .map(|line| format!("{line}\n"))
+                .collect();
             let total = count(trial.conflicts.len(), "conflict");
             _ = print(&format!(
                 "{ERROR}Merging with {with} gives {total}.{ERROR:#}\n{lines}"
@@ -116,12 +120,18 @@ impl Try {
         };
 
         let redirect = Redirect::prepare(trial, root, &located.side, &self.command)?;
-        redirect.notes.iter().for_each(|text| note(text));
+        for text in &redirect.notes {
+            note(text);
+        }
         note(&format!(
             "running the command on the merge of this checkout and {with}."
         ));
-        let folder = Some(trial.root().join(subfolder)).filter(|it| it.is_dir());
-        let folder = folder.as_deref().unwrap_or(trial.root());
+        let same_folder = trial.root().join(subfolder);
+        let folder = if same_folder.is_dir() {
+            same_folder.as_path()
+        } else {
+            trial.root()
+        };
         let mut command = Command::new(program);
         command
             .args(arguments)
@@ -154,14 +164,15 @@ async fn run(
     program: &OsString,
     interrupted: Pin<&mut impl Future<Output = ()>>,
 ) -> Result<ExitCode> {
-    // In a git hook or alias, these lead back to the user's repository.
-    ONE_COMMAND_VARIABLES
-        .iter()
-        .for_each(|name| _ = command.env_remove(name));
+    // In a git hook or alias, these variables would lead git back to the user's repository.
+    for name in ONE_COMMAND_VARIABLES {
+        command.env_remove(name);
+    }
     let mut command = CommandWrap::from(command);
-    // On Windows this ties the command's job to our own life.
+    // On Windows, this ends the command's job object when this process ends.
     command.wrap(KillOnDrop);
-    // A terminal interrupts all that the command has started. Without one, we end that as a group.
+    // A terminal's Ctrl-C reaches all that the command has started. Without a terminal, the command
+    // gets a process group of its own, so that we can end all of that together.
     let has_terminal = io::stdin().is_terminal();
     if !has_terminal {
         presence_system::isolate(&mut command);
@@ -176,7 +187,7 @@ async fn run(
         () = interrupted => {
             let grace = if has_terminal { GRACE } else { Duration::ZERO };
             let is_running = timeout(grace, child.inner_mut().wait()).await.is_err();
-            if let Some(mut tether) = tether.filter(|_| is_running) {
+            if is_running && let Some(mut tether) = tether {
                 _ = tether.wait().await;
             }
             INTERRUPTED

@@ -42,9 +42,13 @@ impl Watch {
             plain,
             json,
         } = self;
-        let feed = || match all_rooms {
-            true => scene::feed(every_room(choice.with_pairs())),
-            false => scene::feed(Query::here(request::Follow(choice.with_pairs()))?),
+        let feed = || {
+            let selection = choice.with_pairs();
+            if all_rooms {
+                scene::feed(every_room(selection))
+            } else {
+                scene::feed(Query::here(request::Follow(selection))?)
+            }
         };
         if !plain && !json && io::stdin().is_terminal() && io::stdout().is_terminal() {
             return tui::run(feed()?, notify);
@@ -67,14 +71,9 @@ impl Watch {
 async fn keep_notifying(feed: watch::Receiver<Showing>) {
     let mut notifier = Notifier::new(feed);
     loop {
-        warn(
-            notifier
-                .step()
-                .await
-                .err()
-                .map(|error| worded(&error))
-                .as_slice(),
-        );
+        if let Err(error) = notifier.step().await {
+            warn(&[worded(&error)]);
+        }
     }
 }
 

@@ -28,25 +28,22 @@ pub async fn answer<A: Serialize>(
     call: impl FnOnce() -> Result<A> + Send + 'static,
 ) -> CallToolResult {
     let call = move || call().map(|document| json!(document));
-    match tokio::task::spawn_blocking(call)
-        .await
-        .unwrap_or_else(|panic| Err(panic.into()))
-    {
+    let outcome = tokio::task::spawn_blocking(call).await;
+    match outcome.unwrap_or_else(|panic| Err(panic.into())) {
         Ok(document) => CallToolResult::success(content(&document)),
         Err(error) => {
             if let Some(Unsure(document)) = error.downcast_ref() {
                 return CallToolResult::error(content(document));
             }
-            let text = without_tags(&Text::<2000>::new(
-                &Error::of(&error).worded_for(Reader::Tool),
-            ));
+            let worded = Error::of(&error).worded_for(Reader::Tool);
+            let text = without_tags(&Text::<2000>::new(&worded));
             CallToolResult::error(vec![ContentBlock::text(text)])
         }
     }
 }
 
 fn content(document: &Value) -> Vec<ContentBlock> {
-    // Still the same JSON, but with nothing that could close a tag or a fence around it.
+    // The escapes leave the JSON's value as it is, but keep it from closing a tag or a code fence.
     let text = document
         .to_string()
         .replace('<', "\\u003c")
@@ -72,24 +69,23 @@ pub fn summarise_diff(mut diff: Diff, mut patch: String) -> Value {
             "only the first {MAX_PATCH_BYTES} of the patch's {} bytes are shown. Give fewer `paths`, or run `presence diff` in a shell.",
             patch.len()
         ));
-        patch.truncate(
-            patch[..patch.floor_char_boundary(MAX_PATCH_BYTES)]
-                .rfind('\n')
-                .map_or(0, |at| at + 1),
-        );
+        let head = &patch[..patch.floor_char_boundary(MAX_PATCH_BYTES)];
+        let end = head.rfind('\n').map_or(0, |at| at + 1);
+        patch.truncate(end);
     }
     let document = shorten(json!(Diff { patch, ..diff }), "files", MAX_PATCHED_FILES);
     shorten(document, "left_out", MAX_PATCHED_FILES)
 }
 
-/// A model pays for every word, and needs no field that says the usual. A program may rely on them all.
+/// Drops the fields that have their usual value, since a model pays for every word. This is not for
+/// a program, which may rely on every field.
 pub fn without_defaults(mut list: Value) -> Value {
     let usual = json!({"kind": "agent", "state": "active", "verified": true});
-    list["sessions"]
-        .as_array_mut()
-        .into_iter()
-        .flatten()
-        .for_each(|session| drop_fields(session, &usual));
+    if let Some(sessions) = list["sessions"].as_array_mut() {
+        for session in sessions {
+            drop_fields(session, &usual);
+        }
+    }
     drop_fields(&mut list, &Value::Null);
     list
 }
@@ -103,13 +99,12 @@ fn drop_fields(object: &mut Value, usual: &Value) {
             .is_some_and(|list| *value == list.len()),
         None => *value == usual[key] || (*value == json!([]) && key != "sessions"),
     };
-    object
-        .as_object_mut()
-        .into_iter()
-        .for_each(|fields| fields.retain(|key, value| !is_needless(key, value)));
+    if let Some(fields) = object.as_object_mut() {
+        fields.retain(|key, value| !is_needless(key, value));
+    }
 }
 
-/// Those that overlap with the caller's work come first, and so survive the cut.
+/// Shortens the list. Sessions that overlap the caller's work come first, and so survive the cut.
 pub fn summarise_list(mut list: List) -> Value {
     list.sessions
         .sort_by_key(|session| session.overlaps.is_empty());

@@ -44,9 +44,11 @@ impl Place {
 
     pub fn paths(&self, paths: &[PathBuf]) -> Result<Vec<RepoPath>> {
         let repository = self.repository()?;
-        repository.all_relative(&Vec::from_iter(
-            paths.iter().map(|path| repository.root.join(path)),
-        ))
+        let absolute: Vec<_> = paths
+            .iter()
+            .map(|path| repository.root.join(path))
+            .collect();
+        repository.all_relative(&absolute)
     }
 
     pub fn ask<R: Request + Into<Command>>(&self, request: R) -> Result<R::Answer> {

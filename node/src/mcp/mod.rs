@@ -54,7 +54,8 @@ pub fn run() -> Result<()> {
     served
 }
 
-/// A call that does not parse has no id to answer to, so its client would wait for ever.
+/// Passes standard input on with broken Unicode repaired. A call that does not parse has no id to
+/// answer to, so its client would wait for ever.
 fn mended_stdin() -> impl AsyncRead {
     let (mut writer, reader) = tokio::io::duplex(PIPE_BYTES);
     tokio::spawn(async move {
@@ -100,15 +101,13 @@ impl Server {
 
     /// Say what you are working on. With state done or paused, the task is left as a handoff on your branch.
     #[tool(annotations(destructive_hint = false, open_world_hint = false))]
-    async fn announce(
-        &self,
-        Parameters(Announce {
+    async fn announce(&self, Parameters(announce): Parameters<Announce>) -> CallToolResult {
+        let Announce {
             task,
             state,
             files,
             place,
-        }): Parameters<Announce>,
-    ) -> CallToolResult {
+        } = announce;
         answer(move || {
             if let Some(reason) = settings::switched_off(&place.repository()?.root) {
                 anyhow::bail!(compose::switched_off("nothing was announced", reason));
@@ -136,15 +135,13 @@ impl Server {
         Parameters(Paths { paths, place }): Parameters<Paths>,
     ) -> CallToolResult {
         answer(move || {
-            Ok(shorten(
-                json!(place.ask(request::Overlap {
-                    paths: place.paths(&paths)?,
-                    refresh: false,
-                    all: false
-                })?),
-                "overlaps",
-                MAX_OVERLAPS,
-            ))
+            let request = request::Overlap {
+                paths: place.paths(&paths)?,
+                refresh: false,
+                all: false,
+            };
+            let found = json!(place.ask(request)?);
+            Ok(shorten(found, "overlaps", MAX_OVERLAPS))
         })
         .await
     }
@@ -214,9 +211,9 @@ impl Server {
                 wait,
             })?;
             unread.cut_for_model();
-            if let Some(marks) = unread
-                .mark_read(place.caller())
-                .filter(|_| !cancelled.is_cancelled())
+            // A client that has cancelled the call never shows the entries, so they stay unread.
+            if !cancelled.is_cancelled()
+                && let Some(marks) = unread.mark_read(place.caller())
             {
                 place.ask(marks)?;
             }

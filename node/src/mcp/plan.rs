@@ -64,14 +64,13 @@ impl Plan {
                 return Ok(document);
             }
             "add" => {
-                let (text, files) = (compose::task_text(&text)?, place.paths(&files)?);
-                let after = after.into_iter().map(After::Id).collect();
-                return Ok(json!(place.ask(AddTask(NewTask {
-                    text,
-                    after,
-                    files,
-                    line: None
-                }))?));
+                let task = NewTask {
+                    text: compose::task_text(&text)?,
+                    after: after.into_iter().map(After::Id).collect(),
+                    files: place.paths(&files)?,
+                    line: None,
+                };
+                return Ok(json!(place.ask(AddTask(task))?));
             }
             "take" => Verb::Take { force },
             "done" => Verb::Done,

@@ -1,4 +1,4 @@
-//! `diff` as the command and the MCP tool both make it.
+//! Fetches another side's change, for both the `diff` command and the MCP tool.
 
 use anyhow::{Result, anyhow, bail};
 use presence_proto::text::RepoPath;
@@ -8,8 +8,9 @@ use presence_repo::patch::{Patch, Shown, Start};
 
 use crate::api::client::Query;
 use crate::api::{Diff, Located, SCHEMA, request};
-use crate::views::render;
+use crate::views::{quoting, render};
 
+/// Asks the daemon where the other side's work is, and adds a warning if that is an outdated share.
 pub fn locate(repository: &Repository, request: request::Locate) -> Result<Located> {
     let mut located: Located = Query::about(repository.clone(), request).ask()?.parse()?;
     if let Some(share) = located.share.as_ref().filter(|share| share.behind) {
@@ -41,30 +42,30 @@ pub fn diff(repository: &Repository, with: &str, paths: &[RepoPath]) -> Result<(
         mut warnings,
         ..
     } = located;
-    if let Some(asking) = asking.filter(|_| patch.files.is_empty() && !left_out.is_empty()) {
+    if let Some(asking) = asking
+        && patch.files.is_empty()
+        && !left_out.is_empty()
+    {
         bail!(anyhow!(asking).context(format!("the share lacks {}", left_out[0].path)));
     }
-    warnings.extend(match start {
-        Start::Missing(parent) => Some(format!(
-            "this shows only what came after the commit {:.12}, which is not here. Run `git fetch` to get the rest.",
-            crate::views::quoting::plain(&parent)
-        )),
-        Start::OnTheTrunk if !patch.files.is_empty() => Some(
-            "this builds on commits of the trunk that your checkout lacks. If it does not apply, pull those first.".into(),
-        ),
-        _ => None,
-    });
-    let files = patch.summary();
-    Ok((
-        Diff {
-            schema: SCHEMA,
-            with: side.with,
-            share,
-            files,
-            left_out,
-            patch: String::new(),
-            warnings,
-        },
-        patch,
-    ))
+    match start {
+    Start::Missing(parent) => warnings.push(format!(
+        "this shows only what came after the commit {:.12}, which is not here. Run `git fetch` to get the rest.",
+        quoting::plain(&parent)
+    )),
+    Start::OnTheTrunk if !patch.files.is_empty() => warnings.push(
+        "this builds on commits of the trunk that your checkout lacks. If it does not apply, pull those first.".into(),
+    ),
+    _ => {}
+    }
+    let diff = Diff {
+        schema: SCHEMA,
+        with: side.with,
+        share,
+        files: patch.summary(),
+        left_out,
+        patch: String::new(),
+        warnings,
+    };
+    Ok((diff, patch))
 }

@@ -11,7 +11,8 @@ use presence_system::error::Error;
 
 use crate::settings;
 
-/// A task may be cut, but not the handoff that it becomes when the work is done or paused.
+/// A task that is too long is cut. With the state done or paused it becomes a handoff, which must
+/// stay whole, so then it is refused.
 pub fn task_line(task: &str, state: Option<TaskState>) -> Result<Line> {
     let limit = Line::MAX_CHARS;
     ensure!(
@@ -34,7 +35,8 @@ pub fn message_text(text: &str, repository: &Repository) -> Result<EntryText> {
     if let Some(reason) = settings::switched_off(&repository.root) {
         bail!(switched_off("nothing was posted", reason));
     }
-    let (length, limit) = (text.trim().chars().count(), EntryText::MAX_CHARS);
+    let length = text.trim().chars().count();
+    let limit = EntryText::MAX_CHARS;
     ensure!(
         length <= limit,
         Error::invalid(format!(
@@ -52,7 +54,8 @@ pub fn message_text(text: &str, repository: &Repository) -> Result<EntryText> {
 
 /// Like a message, a task of the plan is never cut.
 pub fn task_text(text: &str) -> Result<Line> {
-    let (length, limit) = (text.trim().chars().count(), Line::MAX_CHARS);
+    let length = text.trim().chars().count();
+    let limit = Line::MAX_CHARS;
     ensure!(
         length <= limit,
         Error::invalid(format!(
@@ -68,6 +71,7 @@ pub fn task_text(text: &str) -> Result<Line> {
     Ok(text)
 }
 
+/// Passes the repository through, unless Presence is switched off there.
 pub fn for_plan(repository: Repository) -> Result<Repository> {
     match settings::switched_off(&repository.root) {
         Some(reason) => bail!(switched_off("the plan cannot be used", reason)),
@@ -75,20 +79,21 @@ pub fn for_plan(repository: Repository) -> Result<Repository> {
     }
 }
 
-/// The path in a `path:` address starts at `folder`, as one of a file does, and must not travel whole.
+/// Makes the path in a `path:` address relative to the repository's root, so that no local path
+/// reaches other machines. As typed, it is relative to `folder`.
 pub fn portable_address(
     typed: Option<String>,
     folder: &Path,
     repository: &Repository,
 ) -> Result<Option<String>> {
-    match typed
+    let path = typed
         .as_deref()
-        .and_then(|typed| typed.trim().strip_prefix("path:"))
-    {
-        Some(path) if !path.is_empty() => Ok(Some(format!(
-            "path:{}",
-            repository.all_relative(&[folder.join(path)])?[0]
-        ))),
+        .and_then(|typed| typed.trim().strip_prefix("path:"));
+    match path {
+        Some(path) if !path.is_empty() => {
+            let relative = repository.all_relative(&[folder.join(path)])?;
+            Ok(Some(format!("path:{}", relative[0])))
+        }
         _ => Ok(typed),
     }
 }

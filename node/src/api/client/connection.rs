@@ -24,12 +24,13 @@ pub fn departed() -> Error {
     Error::new(Kind::Departed, "the daemon stopped").hint("Run the command again.")
 }
 
-/// For a failure to read or write.
+/// Explains a failure to read from the socket or write to it.
 fn broken(error: &io::Error) -> Error {
-    match is_timeout(error) {
-        true => Error::daemon("the daemon does not answer")
-            .hint("Run `presence node stop`, then try again."),
-        false => departed(),
+    if is_timeout(error) {
+        Error::daemon("the daemon does not answer")
+            .hint("Run `presence node stop`, then try again.")
+    } else {
+        departed()
     }
 }
 
@@ -76,23 +77,16 @@ impl Connection {
         let mut line = serde_json::to_vec(&envelope)
             .map_err(|_| Error::invalid("a path here is not UTF-8").hint("Rename it."))?;
         line.push(b'\n');
-        Ok(self
-            .stream
-            .get_mut()
-            .write_all(&line)
-            .map_err(|error| broken(&error))?)
+        let written = self.stream.get_mut().write_all(&line);
+        Ok(written.map_err(|error| broken(&error))?)
     }
 
-    /// The next answer to the query that was sent.
+    /// Reads the next answer. The query that was sent serves only to give the answer its type.
     pub fn receive<A>(&mut self, _sent: &Query<A>) -> Result<Answer<'_, A>> {
         self.line.clear();
-        ensure!(
-            self.stream
-                .read_line(&mut self.line)
-                .map_err(|error| broken(&error))?
-                > 0,
-            departed()
-        );
+        let read = self.stream.read_line(&mut self.line);
+        let length = read.map_err(|error| broken(&error))?;
+        ensure!(length > 0, departed());
         match serde_json::from_str::<Response<&RawValue>>(&self.line).map_err(|_| departed())? {
             Response::Ok(answer) => Ok(Answer::new(answer.get())),
             Response::Failed(error) => bail!(error),

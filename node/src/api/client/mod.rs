@@ -23,6 +23,7 @@ use crate::api::Request;
 use crate::api::socket::{Call, Command, RoomCall};
 use crate::settings::home::Home;
 
+/// The time that a new daemon gets to take over from one that has left.
 const SUCCESSOR_WAIT: Duration = Duration::from_secs(1);
 /// A killed daemon's socket takes connections until the system has cleared the process away. With
 /// pauses that double, this many attempts wait two seconds for that.
@@ -62,7 +63,7 @@ impl<A> Query<A> {
         }
     }
 
-    /// About the repository of the current folder.
+    /// Builds a query about the repository of the current folder.
     pub fn here(request: impl Request<Answer = A> + Into<Command>) -> Result<Self> {
         Ok(Self::about(Repository::current()?, request))
     }
@@ -72,7 +73,8 @@ impl<A> Query<A> {
         Ok(self.first_answer()?.0)
     }
 
-    /// Hands each answer to `show` until that fails. It outlives a daemon that crashes or is replaced.
+    /// Hands each answer to `show` until that fails. It carries on if the daemon crashes or is
+    /// replaced.
     pub fn follow(&self, mut show: impl FnMut(&Answer<A>) -> Result<()>) -> Result<()> {
         loop {
             let (first, mut connection) = self.first_answer()?;
@@ -94,10 +96,12 @@ impl<A> Query<A> {
         }
     }
 
-    /// Repeats the request while daemons leave without answering it. A daemon knows a repeated post.
+    /// Repeats the request while daemons leave without answering it. That is safe even for a post,
+    /// which a daemon recognises when it comes again.
     fn first_answer(&self) -> Result<(Answer<'static, A>, Connection)> {
         let home = Home::locate()?;
-        let (mut attempts, mut was_sent) = (0, false);
+        let mut attempts = 0;
+        let mut was_sent = false;
         let error = loop {
             let attempt = start::connect(&home).and_then(|mut connection| {
                 connection.send(self)?;

@@ -18,7 +18,8 @@ const START_TIMEOUT: Duration = Duration::from_secs(15);
 pub const START_POLL: Duration = Duration::from_millis(2);
 const SEE_WHY: &str = "Run `presence node run` to see why.";
 
-/// After an upgrade Linux says only that the running file is deleted, so a long-lived command asks early.
+/// The path of this program. After an upgrade, Linux reports only that the running file was
+/// deleted, so a long-lived command must read this early.
 pub static PROGRAM: LazyLock<Option<PathBuf>> = LazyLock::new(|| std::env::current_exe().ok());
 
 pub fn connect(home: &Home) -> Result<Connection> {
@@ -27,7 +28,7 @@ pub fn connect(home: &Home) -> Result<Connection> {
     }
     let mut daemon = start_daemon(home)?;
     let deadline = Instant::now() + START_TIMEOUT;
-    // One that exits with success has lost the race to another, which will do as well.
+    // A daemon that exits with success has lost the race to another, which serves as well.
     while Instant::now() < deadline && daemon.try_wait()?.is_none_or(|status| status.success()) {
         if let Some(connection) = Connection::open(home)? {
             return Ok(connection);
@@ -59,11 +60,12 @@ pub fn start_daemon(home: &Home) -> Result<Child> {
         .stdin(Stdio::null())
         .stdout(Stdio::null())
         .stderr(log);
-    // Elsewhere, it would keep the caller's folder from being removed or unmounted.
-    command
-        .current_dir(home.state())
-        .envs(home.explicit().map(|path| ("PRESENCE_HOME", path)));
-    // The rest stays, since credential helpers need it.
+    // In the caller's folder, the daemon would keep that from being removed or unmounted.
+    command.current_dir(home.state());
+    if let Some(path) = home.explicit() {
+        command.env("PRESENCE_HOME", path);
+    }
+    // The rest of the environment stays, since credential helpers need it.
     for name in ONE_COMMAND_VARIABLES {
         command.env_remove(name);
     }

@@ -1,6 +1,7 @@
 //! A connection that gives up on a daemon that hangs.
 //!
-//! A socket does that by itself. A named pipe has no timeouts, so there each step waits on another thread.
+//! A Unix socket has timeouts of its own. A Windows named pipe has none, so there each read or
+//! write runs on another thread, for which the caller waits only so long.
 
 use std::io::{self, Read, Write};
 use std::sync::{Arc, mpsc};
@@ -17,7 +18,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 pub struct Timed {
     stream: Arc<Stream>,
     system: System,
-    /// The limit on each step, unless the system keeps it.
+    /// The time limit on each read or write, where the system cannot enforce it.
     our_limit: Option<Duration>,
 }
 
@@ -43,11 +44,9 @@ impl Timed {
         if self.system == System::Windows {
             self.our_limit = limit;
         } else {
-            // macOS refuses both once the daemon has hung up, which the next step reports.
-            _ = (
-                self.stream.set_recv_timeout(limit),
-                self.stream.set_send_timeout(limit),
-            );
+            // macOS refuses both calls once the daemon has hung up. The next read or write says so.
+            _ = self.stream.set_recv_timeout(limit);
+            _ = self.stream.set_send_timeout(limit);
         }
     }
 }
@@ -57,8 +56,12 @@ impl Read for Timed {
         let Some(limit) = self.our_limit else {
             return (&*self.stream).read(into);
         };
-        let (stream, mut bytes) = (self.stream.clone(), vec![0; into.len()]);
-        let (count, bytes) = within(limit, move || Ok(((&*stream).read(&mut bytes)?, bytes)))?;
+        let stream = self.stream.clone();
+        let mut bytes = vec![0; into.len()];
+        let (count, bytes) = within(limit, move || {
+            let count = (&*stream).read(&mut bytes)?;
+            Ok((count, bytes))
+        })?;
         into[..count].copy_from_slice(&bytes[..count]);
         Ok(count)
     }
@@ -69,7 +72,8 @@ impl Write for Timed {
         let Some(limit) = self.our_limit else {
             return (&*self.stream).write(bytes);
         };
-        let (stream, bytes) = (self.stream.clone(), bytes.to_vec());
+        let stream = self.stream.clone();
+        let bytes = bytes.to_vec();
         within(limit, move || {
             (&*stream).write_all(&bytes).map(|()| bytes.len())
         })
@@ -87,7 +91,8 @@ pub fn is_timeout(error: &io::Error) -> bool {
     )
 }
 
-/// A step that is given up keeps its thread until the daemon wakes, or either process ends.
+/// Runs `step` on a thread, and waits at most `limit` for it. After a timeout the thread lives on
+/// until the daemon wakes or either process ends.
 fn within<T: Send + 'static>(
     limit: Duration,
     step: impl FnOnce() -> io::Result<T> + Send + 'static,
@@ -106,7 +111,7 @@ mod tests {
 
     use super::*;
 
-    /// Ours, and the daemon's end.
+    /// Returns the caller's end and the daemon's end of one connection.
     fn connected(system: System, limit: Duration) -> (Timed, Stream) {
         let name = format!("presence-test-{}", rand::random::<u64>())
             .to_ns_name::<GenericNamespaced>()

@@ -6,7 +6,7 @@ enum Names {
     Files,
 }
 
-/// Each before those that it begins with.
+/// A keyword is listed before any shorter one that it begins with, so that the longest matches.
 const KEYWORDS: [(&str, Names); 18] = [
     ("after", Names::Tasks),
     ("depends on", Names::Tasks),
@@ -27,14 +27,14 @@ const KEYWORDS: [(&str, Names); 18] = [
     ("files", Names::Files),
     ("file", Names::Files),
 ];
-/// As in `after steps 1 and 2`.
+/// These words may stand before numbers, as in `after steps 1 and 2`.
 const COUNTERS: [&str; 6] = ["task", "tasks", "step", "steps", "item", "items"];
-/// As in `files: a.rs and b.rs`, or `depends on: none`.
+/// These words name nothing, as in `files: a.rs and b.rs` or `depends on: none`.
 const FILLERS: [&str; 14] = [
     "and", "&", "and/or", "etc", "e.g", "none", "nothing", "n/a", "tbd", "unknown", "various", "-",
     "–", "—",
 ];
-/// As in `Create: a.rs`, in a list of files.
+/// These labels may stand before a path in a list of files, as in `Create: a.rs`.
 const FILE_LABELS: [&str; 9] = [
     "create:", "new:", "add:", "modify:", "edit:", "update:", "delete:", "remove:", "test:",
 ];
@@ -42,16 +42,17 @@ const SEPARATORS: [char; 9] = ['(', '[', ';', ',', '.', '-', '–', '—', '\n']
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Clauses {
-    /// What is left, on one line.
+    /// The item's text without its clauses, on one line.
     pub text: String,
-    /// Numbers, ids or the words of other items.
+    /// Each names another item by its number, its id or its first words.
     pub after: Vec<String>,
     pub files: Vec<String>,
 }
 
 impl Clauses {
     pub fn of(text: &str) -> Self {
-        let (mut clauses, mut rest) = (Self::default(), text);
+        let mut clauses = Self::default();
+        let mut rest = text;
         while let Some((start, end)) =
             (0..rest.len()).find_map(|start| Some((start, clauses.take(rest, start)?)))
         {
@@ -65,13 +66,12 @@ impl Clauses {
             };
             rest = rest.strip_prefix('.').unwrap_or(rest);
             clauses.text += kept;
-            clauses.text += if rest.starts_with([')', ']']) {
-                ""
-            } else {
-                " "
-            };
+            if !rest.starts_with([')', ']']) {
+                clauses.text += " ";
+            }
         }
-        clauses.text = Vec::from_iter((clauses.text + rest).split_whitespace()).join(" ");
+        let whole = clauses.text + rest;
+        clauses.text = whole.split_whitespace().collect::<Vec<_>>().join(" ");
         clauses
     }
 
@@ -92,10 +92,8 @@ impl Clauses {
     /// Takes the clause that begins at `start`, if one does, and returns where it ends.
     fn take(&mut self, text: &str, start: usize) -> Option<usize> {
         let (word, names) = keyword(text, start)?;
-        let (before, after_word) = (
-            text[..start].trim_end_matches(' '),
-            &text[start + word.len()..],
-        );
+        let before = text[..start].trim_end_matches(' ');
+        let after_word = &text[start + word.len()..];
         let body = after_word.trim_start_matches(' ');
         let (has_colon, body) = body
             .strip_prefix(':')
@@ -108,62 +106,77 @@ impl Clauses {
         // `Retry after 3` and `Delete these files: old ones` are only words.
         if names == Names::Files {
             let is_marked = has_colon && (stands_apart || words(list).all(looks_like_path));
-            return (is_marked && self.take_files(list)).then_some(end);
+            if is_marked && self.take_files(list) {
+                return Some(end);
+            }
+            return None;
         }
-        let references = words(list).filter(|it| !COUNTERS.contains(&&*it.to_lowercase()));
-        let references = Vec::from_iter(references.map(|it| it.trim_matches(['`', '#'])));
-        if references.iter().all(|it| is_reference(it)) && (has_colon || !references.is_empty()) {
-            (has_colon || stands_apart || word.contains(' ') || list.starts_with('#'))
-                .then_some(())?;
-            self.after.extend(
-                references
-                    .into_iter()
-                    .flat_map(|it| range(it).unwrap_or_else(|| vec![it.into()])),
-            );
+        let references: Vec<_> = words(list)
+            .filter(|word| !COUNTERS.contains(&&*word.to_lowercase()))
+            .map(|word| word.trim_matches(['`', '#']))
+            .collect();
+        if references.iter().all(|word| is_reference(word)) && (has_colon || !references.is_empty())
+        {
+            let is_marked =
+                has_colon || stands_apart || word.contains(' ') || list.starts_with('#');
+            if !is_marked {
+                return None;
+            }
+            for reference in references {
+                match range(reference) {
+                    Some(numbers) => self.after.extend(numbers),
+                    None => self.after.push(reference.into()),
+                }
+            }
         } else if has_colon && stands_apart
             || is_bracketed && matches!(word, "after" | "depends on" | "blocked by")
         {
-            let named = list
-                .split(',')
-                .map(|it| it.trim_start().trim_start_matches("and "));
-            let named = named.map(|it| it.trim_matches([' ', '"', '“', '”', '#']));
-            self.after
-                .extend(named.filter(|it| !it.is_empty()).map(str::to_owned));
+            for part in list.split(',') {
+                let name = part.trim_start().trim_start_matches("and ");
+                let name = name.trim_matches([' ', '"', '“', '”', '#']);
+                if !name.is_empty() {
+                    self.after.push(name.into());
+                }
+            }
         } else {
             return None;
         }
         Some(end)
     }
 
-    /// False if the list says more than paths, as `all the auth handlers` does, and so has to stay in the text.
+    /// Adds the list's paths. Returns false if the list also has other words, as in `all the auth
+    /// handlers`, and so has to stay in the text.
     fn take_files(&mut self, list: &str) -> bool {
         let mut has_only_paths = true;
         for part in list.split(',') {
-            let words = Vec::from_iter(words(part));
+            let words: Vec<_> = words(part).collect();
             let is_paths = words.len() == 1
                 || words
                     .iter()
-                    .all(|it| it.starts_with('`') || looks_like_path(it));
-            let paths = words
-                .into_iter()
-                .filter(|it| is_paths || looks_like_path(it));
-            self.files
-                .extend(paths.map(|path| without_lines(path.trim_matches('`')).to_owned()));
+                    .all(|word| word.starts_with('`') || looks_like_path(word));
+            for word in words {
+                if is_paths || looks_like_path(word) {
+                    self.files
+                        .push(without_lines(word.trim_matches('`')).into());
+                }
+            }
             has_only_paths &= is_paths;
         }
         has_only_paths
     }
 }
 
-/// The list that begins at `from`, without remarks such as `(new)`, and where it ends. In a sentence,
-/// a remark at the end is not the list's.
+/// Returns the list that begins at `from`, without remarks such as `(new)`, and where it ends. In a
+/// sentence, a remark at the end belongs to the sentence and not to the list.
 fn list_at(text: &str, from: usize, is_in_sentence: bool) -> (String, usize) {
-    let (mut list, mut depth, mut is_code, mut remark_at) = (String::new(), 0, false, None);
-    let (mut end, mut last_remark) = (text.len(), None);
-    for (at, c) in text[from..]
-        .char_indices()
-        .map(|(offset, c)| (from + offset, c))
-    {
+    let mut list = String::new();
+    let mut depth = 0;
+    let mut is_code = false;
+    let mut remark_at = None;
+    let mut last_remark = None;
+    let mut end = text.len();
+    for (offset, c) in text[from..].char_indices() {
+        let at = from + offset;
         is_code ^= c == '`';
         let is_next_clause = keyword(text, at)
             .is_some_and(|(word, _)| text[at + word.len()..].starts_with(':'))
@@ -179,7 +192,9 @@ fn list_at(text: &str, from: usize, is_in_sentence: bool) -> (String, usize) {
         }
         if remark_at.is_none() {
             list.push(c);
-            last_remark = last_remark.filter(|_| matches!(c, ' ' | '.'));
+            if !matches!(c, ' ' | '.') {
+                last_remark = None;
+            }
         }
         match c {
             '(' | '[' if !is_code => depth += 1,
@@ -190,10 +205,13 @@ fn list_at(text: &str, from: usize, is_in_sentence: bool) -> (String, usize) {
             last_remark = remark_at.take();
         }
     }
-    (list, last_remark.filter(|_| is_in_sentence).unwrap_or(end))
+    if is_in_sentence && let Some(remark) = last_remark {
+        end = remark;
+    }
+    (list, end)
 }
 
-/// Without fillers. What is in backticks is one word.
+/// Splits a list into words, leaving out fillers and labels. Text in backticks is one word.
 fn words(list: &str) -> impl Iterator<Item = &str> {
     let mut is_code = false;
     let words = list.split(move |c| {
@@ -209,7 +227,7 @@ fn words(list: &str) -> impl Iterator<Item = &str> {
     words.filter(|word| !word.is_empty() && !FILLERS.contains(&&*word.to_lowercase()))
 }
 
-/// As in `a.rs:10-20`.
+/// Strips the line numbers from a path such as `a.rs:10-20`.
 fn without_lines(path: &str) -> &str {
     let is_lines = |end: &str| end.chars().all(|c| c.is_ascii_digit() || c == '-');
     path.rsplit_once(':')
@@ -221,18 +239,18 @@ fn looks_like_path(word: &str) -> bool {
     word.contains(['/', '.']) && word.contains(char::is_alphabetic) && !word.contains("()")
 }
 
-/// A number, a range, an id, or a label such as `T2`.
+/// Whether a word is a number, a range, an id, or a label such as `T2`.
 fn is_reference(word: &str) -> bool {
     word.trim_start_matches('T').parse::<u64>().is_ok() || is_id(word) || range(word).is_some()
 }
 
-/// As `Files: a.rs` does.
+/// Whether the text begins with a keyword and a colon, as `Files: a.rs` does.
 pub fn opens_with_clause(text: &str) -> bool {
     keyword(text, 0)
         .is_some_and(|(word, _)| text[word.len()..].trim_start_matches(' ').starts_with(':'))
 }
 
-/// The keyword, if the last line is no more than that, so that the list under it says the rest.
+/// If the last line is only a keyword, returns it. The list under that line then says the rest.
 pub fn heads_list(text: &str) -> Option<&'static str> {
     let line = text.trim().lines().last()?.trim_end_matches([':', ' ']);
     KEYWORDS
@@ -241,7 +259,7 @@ pub fn heads_list(text: &str) -> Option<&'static str> {
         .find(|word| line.eq_ignore_ascii_case(word))
 }
 
-/// One that is a whole word, outside backticks.
+/// Returns the keyword at `start`, if it is a whole word and is outside backticks.
 fn keyword(text: &str, start: usize) -> Option<(&'static str, Names)> {
     let (before, rest) = text.split_at_checked(start)?;
     let found = KEYWORDS.into_iter().find(|(word, _)| {
@@ -249,26 +267,35 @@ fn keyword(text: &str, start: usize) -> Option<(&'static str, Names)> {
         split.is_some_and(|(head, tail)| {
             head.eq_ignore_ascii_case(word) && tail.starts_with([' ', ':'])
         })
-    });
-    found.filter(|_| {
-        !before.ends_with(char::is_alphanumeric) && before.matches('`').count() % 2 == 0
-    })
+    })?;
+    let is_inside_word = before.ends_with(char::is_alphanumeric);
+    let is_code = before.matches('`').count() % 2 == 1;
+    if is_inside_word || is_code {
+        None
+    } else {
+        Some(found)
+    }
 }
 
 pub fn code_spans(text: &str) -> impl Iterator<Item = &str> {
     text.split('`').skip(1).step_by(2)
 }
 
-/// The start of a task's id, which has a digit far more often than a word such as `feed` does.
+/// Whether a word is the start of a task's id. A short one needs a digit, so that a word such as
+/// `feed` is not taken for one.
 pub fn is_id(word: &str) -> bool {
     (4..=10).contains(&word.len())
         && word.chars().all(|c| c.is_ascii_hexdigit())
         && (word.len() == 10 || word.contains(|c: char| c.is_ascii_digit()))
 }
 
-/// As in `2-4`.
+/// Expands a range such as `2-4` into its numbers.
 fn range(word: &str) -> Option<Vec<String>> {
     let (first, last) = word.split_once(['-', '–'])?;
-    let (first, last): (u8, u8) = (first.parse().ok()?, last.parse().ok()?);
-    (first < last).then(|| (first..=last).map(|number| number.to_string()).collect())
+    let first: u8 = first.parse().ok()?;
+    let last: u8 = last.parse().ok()?;
+    if first >= last {
+        return None;
+    }
+    Some((first..=last).map(|number| number.to_string()).collect())
 }

@@ -29,44 +29,50 @@ pub struct Item {
     pub parent: Option<usize>,
     pub children: Vec<usize>,
     pub marks: Marks,
-    /// Without the items under it, and without markup other than backticks. Lines stay lines.
+    /// The item's own text, with its line breaks and with no markup other than backticks.
     pub text: String,
 }
 
 struct OpenList {
     start: usize,
     parent: Option<usize>,
-    /// What its last item is under: `parent`, unless a label has come since.
+    /// The parent of the list's last item. It is `parent`, unless a label has come since.
     holder: Option<usize>,
     is_begun: bool,
-    /// What its last item said, and what that counted as.
+    /// The number written on the list's last item, and the number that this counted as.
     last_number: Option<(u64, u64)>,
 }
 
-/// In the order of the text, so that an item comes before those under it.
+/// Returns the items in the order of the text, so that each comes before those under it.
 pub fn items(markdown: &str) -> Vec<Item> {
     let source = tidied(markdown);
     let options = Options::ENABLE_STRIKETHROUGH | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
-    let (mut items, mut lists, mut open) = (Vec::<Item>::new(), Vec::<OpenList>::new(), Vec::new());
-    let (mut headings, mut line, mut counted_to) = (Vec::<(usize, usize)>::new(), 1, 0);
+    let mut items: Vec<Item> = Vec::new();
+    let mut lists: Vec<OpenList> = Vec::new();
+    // These are the indexes of the items that have begun and not ended.
+    let mut open: Vec<usize> = Vec::new();
+    // These are the level and index of each heading that the text is now under.
+    let mut headings: Vec<(usize, usize)> = Vec::new();
+    let mut line = 1;
+    let mut counted_to = 0;
     for (event, range) in Parser::new_ext(&source, options).into_offset_iter() {
         let mut write = |words: &str| {
-            open.last()
-                .into_iter()
-                .for_each(|&at: &usize| items[at].text += words)
+            if let Some(&at) = open.last() {
+                items[at].text += words;
+            }
         };
         let written = source[range.clone()].trim_start();
         let mut begun = None;
         match event {
             Event::Start(Tag::List(_)) => {
-                let lead = items
+                let paragraph_before = items
                     .len()
                     .checked_sub(1)
                     .filter(|&last| items[last].kind == Kind::Prose);
                 let parent = open
                     .last()
                     .copied()
-                    .or(lead)
+                    .or(paragraph_before)
                     .or(headings.last().map(|(_, place)| *place));
                 lists.push(OpenList {
                     start: range.start,
@@ -83,7 +89,7 @@ pub fn items(markdown: &str) -> Vec<Item> {
                 };
                 let parent = list.parent_of_next(&mut items, open.last().copied(), written);
                 let marks = Marks {
-                    number: list.number(written).map(|it| it.to_string()),
+                    number: list.number(written).map(|number| number.to_string()),
                     ..Marks::default()
                 };
                 begun = Some(Item {
@@ -100,7 +106,9 @@ pub fn items(markdown: &str) -> Vec<Item> {
                 };
                 headings.retain(|(above, _)| level.is_none_or(|level| *above < level));
                 let parent = headings.last().map(|(_, place)| *place);
-                headings.extend(level.map(|level| (level, items.len())));
+                if let Some(level) = level {
+                    headings.push((level, items.len()));
+                }
                 let kind = if level.is_some() {
                     Kind::Heading
                 } else {
@@ -137,12 +145,13 @@ pub fn items(markdown: &str) -> Vec<Item> {
             _ => {}
         }
         if let Some(item) = begun {
-            let (start, place) = (range.end - written.len(), items.len());
+            let start = range.end - written.len();
+            let place = items.len();
             line += source[counted_to..start].matches('\n').count();
             counted_to = start;
-            item.parent
-                .into_iter()
-                .for_each(|parent| items[parent].children.push(place));
+            if let Some(parent) = item.parent {
+                items[parent].children.push(place);
+            }
             open.push(place);
             items.push(Item { line, ..item });
         }
@@ -160,27 +169,29 @@ pub fn items(markdown: &str) -> Vec<Item> {
     items
 }
 
-/// It has neither a number nor a box, either of which marks a task.
+/// Whether an item has neither a number nor a box, either of which would mark it as a task.
 fn is_plain_bullet(written: &str) -> bool {
+    let first_line = written.lines().next().unwrap_or_default();
+    let Some(words) = first_line.strip_prefix(['-', '*', '+']) else {
+        return false;
+    };
     let mut marks = Marks::default();
-    let words = written
-        .lines()
-        .next()
-        .and_then(|line| line.strip_prefix(['-', '*', '+']));
-    words.map(|words| marks.take(words)).is_some() && !marks.has_box
+    marks.take(words);
+    !marks.has_box
 }
 
 fn is_bold_heading(paragraph: &str) -> bool {
     let words = paragraph
         .trim_end()
         .strip_prefix("**")
-        .and_then(|it| it.strip_suffix("**"));
+        .and_then(|rest| rest.strip_suffix("**"));
     words.is_some_and(|words| !words.contains('\n') && numbered(words).is_some())
 }
 
 /// Whether what Markdown takes for emphasis belongs to a name, as in `src/__init__.py` or `a/*.rs b/*.rs`.
 fn is_name(source: &str, range: &Range<usize>) -> bool {
-    let (span, after) = (&source[range.clone()], &source[range.end..]);
+    let span = &source[range.clone()];
+    let after = &source[range.end..];
     let is_dunder =
         span.starts_with("__") && span.chars().all(|c| c == '_' || c.is_ascii_lowercase());
     let goes_on = after
@@ -232,9 +243,9 @@ impl OpenList {
                     .label(items)
                     .map_or(Some(place), |earlier| items[earlier].parent);
                 self.holder = Some(items.len());
-                parent
-                    .into_iter()
-                    .for_each(|parent| items[parent].children.extend(self.holder));
+                if let Some(parent) = parent {
+                    items[parent].children.extend(self.holder);
+                }
                 items.push(Item {
                     line: items[place].line,
                     list: self.start,
@@ -270,7 +281,8 @@ impl OpenList {
             .filter(|&holder| heads_list(&items[holder].text).is_some())
     }
 
-    /// As it is written, unless every item says `1.` and leaves the counting to Markdown.
+    /// Returns an item's number as written. Where items repeat one number, such as `1.`, it counts on
+    /// as Markdown does.
     fn number(&mut self, marker: &str) -> Option<u64> {
         let written = marker
             .split(|c: char| !c.is_ascii_digit())

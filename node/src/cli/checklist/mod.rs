@@ -23,9 +23,9 @@ use self::outline::{Entry, Role, entries};
 use crate::api::client::compose;
 use crate::api::{ImportTasks, NewTask};
 
-/// Ten times what a machine may add, to leave room for ticked items and details.
+/// This is ten times what a machine may add, to leave room for ticked items and details.
 const MAX_ITEMS: usize = 2_000;
-/// An item with its details. Its text alone has a far lower limit.
+/// This limits an item together with its details. A task's text has a far lower limit.
 const MAX_ITEM_BYTES: usize = 16 * 1024;
 
 pub fn tasks(markdown: &str, repository: &Repository) -> Result<ImportTasks> {
@@ -48,18 +48,19 @@ fn read(
             .hint("Import a file with only the tasks.")
     );
     let entries = entries(&items);
-    let open = Vec::from_iter((0..entries.len()).filter(|&place| entries[place].is_open_task()));
-    let (order, warnings) = (
-        Order {
-            entries: &entries,
-            open: &open,
-        },
-        skipped(&entries),
-    );
+    let open: Vec<_> = (0..entries.len())
+        .filter(|&place| entries[place].is_open_task())
+        .collect();
+    let order = Order {
+        entries: &entries,
+        open: &open,
+    };
+    let warnings = skipped(&entries);
     if open.is_empty() {
-        let error = match warnings.is_empty() {
-            true => Error::invalid("nothing was added: the file has no list"),
-            false => Error::invalid(format!("nothing was added: {}", warnings.join(" Also, "))),
+        let error = if warnings.is_empty() {
+            Error::invalid("nothing was added: the file has no list")
+        } else {
+            Error::invalid(format!("nothing was added: {}", warnings.join(" Also, ")))
         };
         return Err(error
             .hint("Begin each open task with `- `, `- [ ] ` or `1. `.")
@@ -73,7 +74,9 @@ fn read(
             .filter_map(|span| spell(span).ok());
         for path in files.iter().map(|path| spell(path)).chain(quoted.map(Ok)) {
             let path = path?;
-            paths.extend((!paths.contains(&path)).then_some(path));
+            if !paths.contains(&path) {
+                paths.push(path);
+            }
         }
         anyhow::Ok(NewTask {
             text: compose::task_text(text)?,
@@ -97,8 +100,8 @@ fn because_of(line: usize) -> String {
 }
 
 fn skipped(entries: &[Entry]) -> Vec<String> {
-    let is_closed = |it: &Entry| {
-        it.state != State::Open && (it.item.kind == Kind::Bullet || it.role == Role::Task)
+    let is_closed = |entry: &Entry| {
+        entry.state != State::Open && (entry.item.kind == Kind::Bullet || entry.role == Role::Task)
     };
     let closed =
         lines(entries, is_closed).map(|lines| format!("skipped {lines} as ticked or struck out."));
@@ -108,14 +111,16 @@ fn skipped(entries: &[Entry]) -> Vec<String> {
     others.into_iter().chain(closed).collect()
 }
 
-/// As in `lines 3, 7-9`.
+/// Names the lines of the chosen entries, as in `lines 3, 7-9`.
 fn lines(entries: &[Entry], is_meant: impl Fn(&Entry) -> bool) -> Option<String> {
-    let mut lines = Vec::from_iter(
-        entries
-            .iter()
-            .filter(|it| is_meant(it))
-            .map(|it| it.item.line),
-    );
+    let mut lines: Vec<_> = entries
+        .iter()
+        .filter(|entry| is_meant(entry))
+        .map(|entry| entry.item.line)
+        .collect();
+    if lines.is_empty() {
+        return None;
+    }
     // A label has the line of the item that it continues.
     lines.sort_unstable();
     lines.dedup();
@@ -126,10 +131,11 @@ fn lines(entries: &[Entry], is_meant: impl Fn(&Entry) -> bool) -> Option<String>
             _ => run[0].to_string(),
         });
     let noun = if lines.len() == 1 { "line" } else { "lines" };
-    (!lines.is_empty()).then(|| format!("{noun} {}", Vec::from_iter(runs).join(", ")))
+    Some(format!("{noun} {}", runs.collect::<Vec<_>>().join(", ")))
 }
 
-/// Backticks also hold commands, names and routes. A file that is yet to be made has a folder and an ending.
+/// Whether text in backticks is a path, and not a command, a name or a route. A file that does not
+/// exist yet counts only if it has a folder and an extension.
 fn is_path(span: &str, root: &Path) -> bool {
     let path = Path::new(span);
     let is_inside = path

@@ -27,31 +27,33 @@ impl Order<'_> {
             } = &self.entries[from];
             for typed in &clauses.after {
                 let found = match self.resolve(typed, from) {
-                    // As in `# Cleaning up (after the outage)`.
+                    // A heading such as `# Cleaning up (after the outage)` names no task.
                     Err(_) if item.kind == Kind::Heading && *role == Role::Group => continue,
                     found => found.with_context(|| super::because_of(item.line))?,
                 };
                 // A task may name its own subtask, which must not then wait for itself.
-                let is_inside = |it: &After| matches!(it, After::New(index) if self.lineage(self.open[*index]).any(|above| above == from));
-                after.extend(found.into_iter().filter(|it| !is_inside(it)));
+                let is_inside = |task: &After| match task {
+                    After::New(index) => self.lineage(self.open[*index]).any(|above| above == from),
+                    After::Id(_) => false,
+                };
+                after.extend(found.into_iter().filter(|task| !is_inside(task)));
             }
         }
-        after.extend(
-            self.entries[place]
-                .item
-                .children
-                .iter()
-                .flat_map(|&child| self.tasks_at(child)),
-        );
-        Ok(after.into_iter().fold(Vec::new(), |mut distinct, it| {
-            distinct.extend((!distinct.contains(&it)).then_some(it));
-            distinct
-        }))
+        for &child in &self.entries[place].item.children {
+            after.extend(self.tasks_at(child));
+        }
+        let mut distinct = Vec::new();
+        for task in after {
+            if !distinct.contains(&task) {
+                distinct.push(task);
+            }
+        }
+        Ok(distinct)
     }
 
-    /// The entry, and then those above it.
+    /// Yields the entry's place, and then the places of its ancestors.
     fn lineage(&self, place: usize) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(place), |&it| self.entries[it].item.parent)
+        std::iter::successors(Some(place), |&child| self.entries[child].item.parent)
     }
 
     /// To wait for a group, or for an item that is ticked, is to wait for what is open under it.
@@ -62,7 +64,7 @@ impl Order<'_> {
                 .item
                 .children
                 .iter()
-                .flat_map(|&it| self.tasks_at(it))
+                .flat_map(|&child| self.tasks_at(child))
                 .collect(),
         }
     }
@@ -84,7 +86,7 @@ impl Order<'_> {
                     both.extend(self.resolve(second, from)?);
                     return Ok(both);
                 }
-                // As in `Task 2: Add the API`, or `step 2.1`.
+                // The words may hold a number, as `Task 2: Add the API` and `step 2.1` do.
                 let labelled = format!("{typed}: ");
                 match numbered(&labelled).filter(|_| !is_number) {
                     Some((number, _)) if !typed.starts_with(['T', 't']) || typed.contains(' ') => self.resolve(&number, from),
@@ -119,17 +121,27 @@ impl Order<'_> {
                 let (place, _) = tasks()
                     .filter(|(_, entry)| entry.task == task)
                     .nth(position)?;
-                (place != from).then_some(place)
+                if place == from { None } else { Some(place) }
             };
-            return Vec::from_iter(self.lineage(from).find_map(|it| nth(self.entries[it].task)));
+            let found = self
+                .lineage(from)
+                .find_map(|place| nth(self.entries[place].task));
+            return found.into_iter().collect();
         }
-        let found = tasks().filter(|(place, it)| {
-            *place != from && it.item.marks.number.as_deref() == Some(number)
-        });
-        let found = Vec::from_iter(found.map(|(place, _)| place));
+        let found: Vec<_> = tasks()
+            .filter(|(place, entry)| {
+                *place != from && entry.item.marks.number.as_deref() == Some(number)
+            })
+            .map(|(place, _)| place)
+            .collect();
         let list = |place: usize| self.entries[place].item.list;
-        let beside =
-            |near| Vec::from_iter(found.iter().copied().filter(|it| list(*it) == list(near)));
+        let beside = |near| -> Vec<usize> {
+            found
+                .iter()
+                .copied()
+                .filter(|&place| list(place) == list(near))
+                .collect()
+        };
         let nearest = self
             .lineage(from)
             .map(beside)
@@ -137,7 +149,8 @@ impl Order<'_> {
         nearest.unwrap_or(found)
     }
 
-    /// Whole words, so that `T1` is not `T10`. A whole text goes before a beginning, and a task before a group.
+    /// Matches whole words, so that `T1` is not `T10`. A task is preferred to a group, and then a
+    /// match of the whole text to one of its beginning.
     fn by_words(&self, words: &str, from: usize) -> Vec<usize> {
         let words = words.to_lowercase();
         let rank = |(place, entry): (usize, &Entry)| {
@@ -149,9 +162,12 @@ impl Order<'_> {
                 .starts_with(char::is_alphanumeric);
             let counts =
                 place != from && matches!(entry.role, Role::Task | Role::Group) && !goes_on;
-            counts.then_some(((entry.role != Role::Task, !rest.is_empty()), place))
+            if !counts {
+                return None;
+            }
+            Some(((entry.role != Role::Task, !rest.is_empty()), place))
         };
-        let found = Vec::from_iter(self.entries.iter().enumerate().filter_map(rank));
+        let found: Vec<_> = self.entries.iter().enumerate().filter_map(rank).collect();
         let best = found.iter().map(|(rank, _)| *rank).min();
         found
             .into_iter()

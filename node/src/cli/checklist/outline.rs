@@ -15,11 +15,11 @@ const ASIDE_TITLES: &str = "acceptance, acceptance criteria, success criteria, d
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
     Task,
-    /// No task itself, though those under it may be.
+    /// The item is no task itself, though items under it may be.
     Group,
-    /// Joins the task above it.
+    /// The item's text joins that of the task above it.
     Detail,
-    /// Skipped, with all that is under it.
+    /// The item is skipped, with all that is under it.
     Aside,
 }
 
@@ -30,13 +30,13 @@ enum Section {
     Other,
 }
 
-/// One for each item, at the same index.
+/// What an item means for the plan. Each entry has the same index as its item.
 pub struct Entry<'a> {
     pub item: &'a Item,
     pub role: Role,
-    /// With those of its details.
+    /// The item's own clauses, together with those of its details.
     pub clauses: Clauses,
-    /// Its own, or what follows from that of the item above it.
+    /// The item's own state, or the one that it inherits from the item above it.
     pub state: State,
     /// The nearest task above it.
     pub task: Option<usize>,
@@ -74,13 +74,11 @@ pub fn entries(items: &[Item]) -> Vec<Entry<'_>> {
     let mut entries: Vec<Entry> = Vec::new();
     for (place, item) in items.iter().enumerate() {
         let parent = item.parent.map(|parent| &entries[parent]);
-        let task = parent.and_then(|it| {
-            if it.role == Role::Task {
-                item.parent
-            } else {
-                it.task
-            }
-        });
+        let task = match parent {
+            Some(parent) if parent.role == Role::Task => item.parent,
+            Some(parent) => parent.task,
+            None => None,
+        };
         let state = match parent.map(|parent| parent.state) {
             Some(State::Dropped) => State::Dropped,
             Some(State::Done) if !item.marks.has_box => State::Done,
@@ -88,8 +86,8 @@ pub fn entries(items: &[Item]) -> Vec<Entry<'_>> {
         };
         let role = outline.role(place, parent.map(|parent| parent.role), task.is_some());
         let head = parent
-            .filter(|it| it.role == Role::Detail)
-            .and_then(|it| heads_list(&it.item.text));
+            .filter(|parent| parent.role == Role::Detail)
+            .and_then(|parent| heads_list(&parent.item.text));
         let clauses = match (item.kind, head) {
             (Kind::Prose, _) => Clauses::of(&clause_lines(item)),
             (_, Some(head)) => Clauses::of(&format!("{head}: {}", item.text.trim())),
@@ -98,8 +96,15 @@ pub fn entries(items: &[Item]) -> Vec<Entry<'_>> {
         };
         let describes = role == Role::Detail || item.kind == Kind::Prose && role == Role::Group;
         // Without a task above it, a detail gives its dependencies to the tasks of its group.
-        let owner = task.or(item.parent.filter(|_| role == Role::Detail));
-        if let Some(owner) = owner.filter(|_| describes && state == State::Open) {
+        let owner = if role == Role::Detail {
+            task.or(item.parent)
+        } else {
+            task
+        };
+        if describes
+            && state == State::Open
+            && let Some(owner) = owner
+        {
             entries[owner].clauses.join(&clauses);
         }
         let clauses = if item.kind == Kind::Prose {
@@ -123,15 +128,15 @@ impl<'a> Outline<'a> {
         let mut sections = Vec::new();
         for item in items {
             let above =
-                || std::iter::successors(item.parent, |&it| items[it].parent).map(|it| &items[it]);
+                || std::iter::successors(item.parent, |&at| items[at].parent).map(|at| &items[at]);
             let title = item.text.trim().lines().last().unwrap_or_default();
             let is_title = item.kind != Kind::Bullet
                 || !item.children.is_empty()
                     && !item.marks.has_box
-                    && above().all(|it| it.kind != Kind::Bullet);
+                    && above().all(|ancestor| ancestor.kind != Kind::Bullet);
             // The steps of a numbered task do not make the other numbered headings count for less.
-            let names_tasks =
-                item.kind == Kind::Heading && above().all(|it| it.marks.number.is_none());
+            let names_tasks = item.kind == Kind::Heading
+                && above().all(|ancestor| ancestor.marks.number.is_none());
             sections.push(match item.parent {
                 _ if is_title && is_among(title, ASIDE_TITLES) => Section::Aside,
                 _ if names_tasks && is_among(title, TASK_TITLES) => Section::Tasks,
@@ -143,24 +148,25 @@ impl<'a> Outline<'a> {
             items
                 .iter()
                 .zip(&sections)
-                .filter(|(_, it)| **it != Section::Aside)
+                .filter(|(_, section)| **section != Section::Aside)
                 .map(|(item, _)| item)
         };
         Self {
             items,
             has_task_section: sections.contains(&Section::Tasks),
             has_numbered_headings: counted()
-                .any(|it| it.kind == Kind::Heading && it.marks.number.is_some()),
+                .any(|item| item.kind == Kind::Heading && item.marks.number.is_some()),
             boxed_lists: counted()
-                .filter(|it| it.marks.has_box)
-                .map(|it| it.list)
+                .filter(|item| item.marks.has_box)
+                .map(|item| item.list)
                 .collect(),
             sections,
         }
     }
 
     fn role(&self, place: usize, above: Option<Role>, is_in_task: bool) -> Role {
-        let (item, section) = (&self.items[place], self.sections[place]);
+        let item = &self.items[place];
+        let section = self.sections[place];
         let Item {
             kind, marks, text, ..
         } = item;
@@ -183,10 +189,10 @@ impl<'a> Outline<'a> {
             _ if text.trim().is_empty() => Role::Group,
             Kind::Heading => {
                 let is_detail =
-                    |it: &Item| it.kind != Kind::Heading && !clause_lines(it).is_empty();
+                    |child: &Item| child.kind != Kind::Heading && !clause_lines(child).is_empty();
                 let is_described = children().any(is_detail)
-                    && children().all(|it| {
-                        is_detail(it) || it.kind == Kind::Prose && it.children.is_empty()
+                    && children().all(|child| {
+                        is_detail(child) || child.kind == Kind::Prose && child.children.is_empty()
                     });
                 let is_task = has_words && is_in_scope && (!is_plain || is_described);
                 if is_task && !is_among(text, TASK_TITLES) {
@@ -212,7 +218,12 @@ impl<'a> Outline<'a> {
 }
 
 fn clause_lines(item: &Item) -> String {
-    Vec::from_iter(item.text.lines().filter(|line| opens_with_clause(line))).join("\n")
+    let lines: Vec<_> = item
+        .text
+        .lines()
+        .filter(|line| opens_with_clause(line))
+        .collect();
+    lines.join("\n")
 }
 
 /// The whole title must be one or more of `titles`, since `Release notes` and `Context menu` name work.

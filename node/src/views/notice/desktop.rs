@@ -1,4 +1,4 @@
-//! The system's own notices. The text is never part of a script.
+//! Raises a desktop notice with the system's own tool. The text is passed as data, never as script.
 
 use std::process::{Command, Stdio};
 use std::thread;
@@ -40,7 +40,7 @@ fn command(system: System, text: &str) -> Command {
     });
     match system {
         System::Linux => {
-            // It reads backslashes as escapes, and the desktop reads the result as markup.
+            // `notify-send` reads backslashes as escapes, and the desktop reads the result as markup.
             let text = text
                 .replace('\\', r"\\")
                 .replace('&', "&amp;")

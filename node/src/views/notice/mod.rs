@@ -1,7 +1,7 @@
 //! `watch --notify`: the terminal's bell and title, and a notice on the desktop.
 
 mod desktop;
-mod gathering;
+mod queue;
 
 use std::io::{self, IsTerminal, Write};
 use std::time::Instant;
@@ -9,7 +9,7 @@ use std::time::Instant;
 use anyhow::Result;
 use tokio::sync::watch;
 
-use self::gathering::Gathering;
+use self::queue::AlertQueue;
 use crate::views::scene::{Alert, Showing};
 
 const BELL: &str = "\x07";
@@ -18,19 +18,19 @@ const RESTORE_TITLE: &str = "\x1b[23;0t";
 
 pub struct Notifier {
     feed: watch::Receiver<Showing>,
-    gathering: Gathering,
+    queue: AlertQueue,
     title: String,
     has_failed: bool,
 }
 
 impl Notifier {
     pub fn new(mut feed: watch::Receiver<Showing>) -> Self {
-        let gathering = Gathering::new(alerts(&feed.borrow()), Instant::now());
+        let queue = AlertQueue::new(alerts(&feed.borrow()), Instant::now());
         feed.mark_changed();
         to_terminal(KEEP_TITLE);
         Self {
             feed,
-            gathering,
+            queue,
             title: String::new(),
             has_failed: false,
         }
@@ -39,13 +39,14 @@ impl Notifier {
     /// Waits for the next change or notice, and acts on it. It may be cancelled at any time, and fails
     /// at most once.
     pub async fn step(&mut self) -> Result<()> {
-        let due = self.gathering.due();
+        let due = self.queue.due();
         tokio::select! {
             Ok(()) = self.feed.changed() => self.take_in(),
             () = tokio::time::sleep_until(due.unwrap_or_else(Instant::now).into()), if due.is_some() => {
                 to_terminal(BELL);
-                let raised = desktop::raise(&self.gathering.take(Instant::now()));
-                if raised.is_err() && !std::mem::replace(&mut self.has_failed, true) {
+                let raised = desktop::raise(&self.queue.take(Instant::now()));
+                if raised.is_err() && !self.has_failed {
+                    self.has_failed = true;
                     return raised;
                 }
             }
@@ -56,7 +57,7 @@ impl Notifier {
 
     fn take_in(&mut self) {
         let showing = self.feed.borrow_and_update();
-        self.gathering.take_in(alerts(&showing), Instant::now());
+        self.queue.take_in(alerts(&showing), Instant::now());
         if self.title != showing.title() {
             self.title = showing.title();
             to_terminal(&format!("\x1b]2;{}\x1b\\", self.title));
@@ -78,7 +79,7 @@ fn alerts(showing: &Showing) -> Vec<Alert> {
         .collect()
 }
 
-/// Output that goes to a pipe stays clean.
+/// Writes a control sequence to stdout or stderr, whichever is a terminal, so that a pipe gets none.
 fn to_terminal(sequence: &str) {
     let write = |terminal: &mut dyn Write| {
         terminal

@@ -29,17 +29,15 @@ pub const STRONG: Style = Style::new().bold();
 pub const FAINT: Style = Style::new().dimmed();
 pub const PLAIN: Style = Style::new();
 
-/// The columns to fit into. Output for a pipe is not cut, unless `COLUMNS` asks for it.
+/// Returns the width to fit text into. Output for a pipe is not cut, unless `COLUMNS` asks for it.
 pub fn width() -> usize {
-    let terminal = std::io::stdout()
-        .is_terminal()
-        .then(terminal_size::terminal_size)
-        .flatten();
-    let asked = || std::env::var("COLUMNS").ok()?.parse().ok();
-    terminal
-        .map(|(width, _)| usize::from(width.0))
-        .or_else(asked)
-        .unwrap_or(usize::MAX)
+    if std::io::stdout().is_terminal()
+        && let Some((width, _)) = terminal_size::terminal_size()
+    {
+        return usize::from(width.0);
+    }
+    let columns = std::env::var("COLUMNS").unwrap_or_default();
+    columns.parse().unwrap_or(usize::MAX)
 }
 
 /// A warning inside a table is not bold, since many rows may have one.

@@ -1,4 +1,4 @@
-//! The answer of `overlap`.
+//! Renders the answer of `overlap`.
 
 use std::collections::BTreeMap;
 
@@ -14,7 +14,7 @@ pub fn overlaps(found: &Overlaps) -> String {
     report(found, rows, "This checkout's work meets nobody else's.")
 }
 
-/// The rows of each checkout under its name.
+/// Renders the overlaps of several checkouts, each under its name.
 pub fn all_overlaps(found: &Overlaps) -> String {
     let by_checkout = |all: &[OverlapRow]| {
         let mut sides = BTreeMap::<_, Vec<_>>::new();
@@ -35,7 +35,7 @@ pub fn all_overlaps(found: &Overlaps) -> String {
             });
             heading.unwrap_or_default() + &rows(&own)
         });
-        Vec::from_iter(paragraphs).join("\n")
+        paragraphs.collect::<Vec<_>>().join("\n")
     };
     report(
         found,
@@ -44,39 +44,35 @@ pub fn all_overlaps(found: &Overlaps) -> String {
     )
 }
 
-fn report(
-    Overlaps {
+fn report(found: &Overlaps, rows: impl Fn(&[OverlapRow]) -> String, all_clear: &str) -> String {
+    let Overlaps {
         overlaps, compared, ..
-    }: &Overlaps,
-    rows: impl Fn(&[OverlapRow]) -> String,
-    all_clear: &str,
-) -> String {
-    let gaps = String::from_iter(
-        compared
-            .gaps
-            .iter()
-            .map(|gap| format!("Not compared: {}\n", clean(gap))),
-    );
-    match (overlaps.is_empty(), gaps.is_empty()) {
-        (false, _) => rows(overlaps) + &gaps,
-        (true, true) => format!("{all_clear}\n{}", coverage(compared)),
-        (true, false) => {
-            format!(
-                "No overlap was found, but some work is unknown.\n{}{gaps}",
-                coverage(compared)
-            )
-        }
+    } = found;
+    let gaps: String = compared
+        .gaps
+        .iter()
+        .map(|gap| format!("Not compared: {}\n", clean(gap)))
+        .collect();
+    if !overlaps.is_empty() {
+        return rows(overlaps) + &gaps;
+    }
+    let coverage = coverage(compared);
+    if gaps.is_empty() {
+        format!("{all_clear}\n{coverage}")
+    } else {
+        format!("No overlap was found, but some work is unknown.\n{coverage}{gaps}")
     }
 }
 
 pub fn muted(rows: &[OverlapRow]) -> String {
-    let line = |row: &OverlapRow| match row.muted {
-        true => format!(
-            "Muted {} with {}, until that side changes it again.\n",
-            row.overlap.path,
-            clean(&row.with)
-        ),
-        false => format!("Unmuted {} with {}.\n", row.overlap.path, clean(&row.with)),
+    let line = |row: &OverlapRow| {
+        let path = &row.overlap.path;
+        let with = clean(&row.with);
+        if row.muted {
+            format!("Muted {path} with {with}, until that side changes it again.\n")
+        } else {
+            format!("Unmuted {path} with {with}.\n")
+        }
     };
     if rows.is_empty() {
         "None of that was muted.\n".into()
@@ -85,19 +81,18 @@ pub fn muted(rows: &[OverlapRow]) -> String {
     }
 }
 
-/// Below each row that is more than a shared file, its details and the next step.
+/// Renders a table. An overlap that is more than a shared file gets its details and the next step
+/// below its row.
 fn rows(rows: &[OverlapRow]) -> String {
     let cells = |row: &OverlapRow| {
-        let (level, remark) = (
-            row.overlap.level,
-            if row.muted {
-                "muted"
-            } else if row.overlap.quiet {
-                "quiet"
-            } else {
-                ""
-            },
-        );
+        let level = row.overlap.level;
+        let remark = if row.muted {
+            "muted"
+        } else if row.overlap.quiet {
+            "quiet"
+        } else {
+            ""
+        };
         let tone = if row.is_loud() {
             Tone::of(level)
         } else {
@@ -128,21 +123,26 @@ fn rows(rows: &[OverlapRow]) -> String {
         Column::FIXED,
         Column::flexible(12, 3).expendable(1),
     ];
-    let lines = layout(columns, &Vec::from_iter(rows.iter().map(cells)), width());
-    let with_details = |(line, row): (String, &OverlapRow)| {
-        let plain: Quote = str::to_owned;
-        let details = [clash(row, plain), Some(facts(row, plain, Ages::InSeconds))];
-        let details = details
-            .into_iter()
-            .flatten()
-            .chain(steps(&row.overlap))
-            .filter(|_| row.overlap.level > Level::File && !row.muted);
-        format!(
-            "{line}\n{}",
-            String::from_iter(details.map(|detail| format!("    {}\n", clean(&detail))))
-        )
-    };
-    lines.into_iter().zip(rows).map(with_details).collect()
+    let cells: Vec<_> = rows.iter().map(cells).collect();
+    let mut text = String::new();
+    for (line, row) in layout(columns, &cells, width()).iter().zip(rows) {
+        text += &format!("{line}\n");
+        if row.overlap.level > Level::File && !row.muted {
+            for detail in details(row) {
+                text += &format!("    {}\n", clean(&detail));
+            }
+        }
+    }
+    text
+}
+
+fn details(row: &OverlapRow) -> Vec<String> {
+    let plain: Quote = str::to_owned;
+    let mut details = Vec::new();
+    details.extend(clash(row, plain));
+    details.push(facts(row, plain, Ages::InSeconds));
+    details.extend(steps(&row.overlap));
+    details
 }
 
 fn coverage(compared: &Coverage) -> String {

@@ -14,7 +14,7 @@ use super::{BRANCH, FAINT, GOOD, PLAIN, STRONG, count, width};
 const REMOVED: anstyle::Style = AnsiColor::Red.on_default();
 const MAX_NAMED: usize = 10;
 
-/// In colour, and with nothing that could drive a terminal.
+/// Renders a patch in colour, with nothing in it that could drive a terminal.
 pub fn coloured(patch: &Patch) -> String {
     let mut text = String::new();
     for file in &patch.files {
@@ -34,7 +34,7 @@ pub fn coloured(patch: &Patch) -> String {
     text
 }
 
-/// The same without colours.
+/// Renders a patch like [`coloured`], but without colours.
 pub fn readable(patch: &Patch) -> String {
     patch
         .files
@@ -44,16 +44,20 @@ pub fn readable(patch: &Patch) -> String {
         .collect()
 }
 
-/// A binary file's data means nothing to a reader.
-fn readable_lines(file: &FilePatch) -> impl Iterator<Item = String> {
+/// Returns a file's lines. A binary file's data is left out, since it means nothing to a reader.
+fn readable_lines(file: &FilePatch) -> Vec<String> {
     let lines = file
         .text
         .lines_with_terminator()
         .map(|line| line.strip_suffix(b"\n").unwrap_or(line));
-    let text = lines
+    let mut text: Vec<_> = lines
         .take_while(|line| *line != b"GIT binary patch")
-        .map(spelt_out);
-    text.chain(file.is_binary().then(|| "Binary file".into()))
+        .map(spelt_out)
+        .collect();
+    if file.is_binary() {
+        text.push("Binary file".into());
+    }
+    text
 }
 
 /// Code is where a hidden character matters most, so each is shown and not dropped.
@@ -68,20 +72,20 @@ fn spelt_out(line: &[u8]) -> String {
                 _ => _ = write!(text, "\\u{{{:x}}}", u32::from(c)),
             }
         }
-        chunk
-            .invalid()
-            .iter()
-            .for_each(|byte| _ = write!(text, "\\x{byte:02x}"));
+        for byte in chunk.invalid() {
+            _ = write!(text, "\\x{byte:02x}");
+        }
     }
     text
 }
 
-/// A row for each file, and their sum.
+/// Renders a row for each file, and then their sum.
 pub fn stat(files: &[PatchedFile]) -> String {
     let row = |file: &PatchedFile| {
-        let (added, removed) = match file.binary {
-            true => ("binary".into(), String::new()),
-            false => (format!("+{}", file.added), format!("-{}", file.removed)),
+        let (added, removed) = if file.binary {
+            ("binary".into(), String::new())
+        } else {
+            (format!("+{}", file.added), format!("-{}", file.removed))
         };
         let from = file
             .renamed_from
@@ -100,26 +104,28 @@ pub fn stat(files: &[PatchedFile]) -> String {
         Column::FIXED,
         Column::flexible(12, 1),
     ];
-    let rows = layout(columns, &Vec::from_iter(files.iter().map(row)), width());
-    let [added, removed] = [|it: &PatchedFile| it.added, |it: &PatchedFile| it.removed]
-        .map(|of| files.iter().map(of).sum::<usize>());
+    let cells: Vec<_> = files.iter().map(row).collect();
+    let rows = layout(columns, &cells, width());
+    let added: usize = files.iter().map(|file| file.added).sum();
+    let removed: usize = files.iter().map(|file| file.removed).sum();
     let sum = format!(
         "{}, {} added, {removed} removed\n",
         count(files.len(), "file"),
         count(added, "line")
     );
-    String::from_iter(rows.into_iter().map(|row| row + "\n")) + &sum
+    let table: String = rows.into_iter().map(|row| row + "\n").collect();
+    table + &sum
 }
 
-/// A sentence for each reason.
+/// Names the files that a patch leaves out, in one sentence for each reason.
 pub fn left_out(files: &[LeftOut]) -> Vec<String> {
     let mut by_reason = BTreeMap::<_, Vec<_>>::new();
-    files.iter().for_each(|file| {
+    for file in files {
         by_reason
             .entry(file.reason)
             .or_default()
-            .push(file.path.as_str())
-    });
+            .push(file.path.as_str());
+    }
     let sentence = |(reason, paths): (Omission, Vec<&str>)| {
         let why = match reason {
             Omission::Excluded => "the setting `exclude` keeps them private",
@@ -133,15 +139,11 @@ pub fn left_out(files: &[LeftOut]) -> Vec<String> {
             }
             Omission::NotShared => "the other side has changed them and not shared that",
         };
-        let more = paths
-            .len()
-            .checked_sub(MAX_NAMED + 1)
-            .map(|more| format!(" and {} more", more + 1));
-        let named = paths[..paths.len().min(MAX_NAMED)].join(", ");
-        format!(
-            "changes to these files are left out, since {why}: {named}{}.",
-            more.unwrap_or_default()
-        )
+        let mut named = paths[..paths.len().min(MAX_NAMED)].join(", ");
+        if paths.len() > MAX_NAMED {
+            named += &format!(" and {} more", paths.len() - MAX_NAMED);
+        }
+        format!("changes to these files are left out, since {why}: {named}.")
     };
     by_reason.into_iter().map(sentence).collect()
 }

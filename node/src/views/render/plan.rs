@@ -5,27 +5,20 @@ use super::{Audience, FAINT, toned, width};
 use crate::api::{ListedTask, Verb};
 use crate::views::scene::plan::{TaskRow, fate, tally};
 
-/// A plan that comes with a warning may not be whole.
+/// `is_whole` is false if the plan came with a warning, since tasks may then be missing.
 pub fn plan(tasks: &[ListedTask], is_whole: bool, audience: Audience) -> String {
     if tasks.is_empty() && !is_whole {
         return "This machine knows of no tasks yet.\n".into();
     } else if tasks.is_empty() {
         return "The plan has no tasks. Add one with `presence plan add \"…\"`.\n".into();
     }
-    let row = |TaskRow {
-                   id,
-                   standing,
-                   text,
-                   detail,
-                   files,
-                   ..
-               }| {
+    let row = |task: TaskRow| {
         [
-            cell(id, FAINT),
-            toned(&standing),
-            plain(text),
-            plain(detail),
-            cell(files, FAINT),
+            cell(task.id, FAINT),
+            toned(&task.standing),
+            plain(task.text),
+            plain(task.detail),
+            cell(task.files, FAINT),
         ]
     };
     let columns = [
@@ -53,27 +46,22 @@ pub fn moved_task(verb: Verb, task: &ListedTask, audience: Audience) -> String {
         Verb::Done => format!("Done: {named}\n"),
         Verb::Drop => format!("Gave back {named}\n"),
         Verb::Take { .. } => {
-            let files =
-                Vec::from_iter(task.files.iter().map(|path| audience.quote(path))).join(", ");
-            let files = if files.is_empty() {
-                files
-            } else {
-                format!("Its files: {files}\n")
-            };
-            let had = task
-                .had
-                .as_ref()
-                .map(|had| format!("{had} had it before, and may have done part of it.\n"));
-            let about = files + &had.unwrap_or_default();
-            match task.provisional {
-                false => {
-                    format!("Took {named}\n{about}When it is finished, run `presence plan done`.\n")
-                }
-                true => format!(
+            let mut about = String::new();
+            if !task.files.is_empty() {
+                let files: Vec<_> = task.files.iter().map(|path| audience.quote(path)).collect();
+                about += &format!("Its files: {}\n", files.join(", "));
+            }
+            if let Some(had) = &task.had {
+                about += &format!("{had} had it before, and may have done part of it.\n");
+            }
+            if task.provisional {
+                format!(
                     "Provisionally took {named}\n{about}Do not start it yet: another machine may have taken it too. An agent hears the outcome at its next hook; \
                      to wait for it, run `presence plan take {}` again.\n",
                     task.id
-                ),
+                )
+            } else {
+                format!("Took {named}\n{about}When it is finished, run `presence plan done`.\n")
             }
         }
     };

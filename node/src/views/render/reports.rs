@@ -1,4 +1,4 @@
-//! The answers of the commands other than `list`.
+//! Renders the short answers: those of `up`, `node`, `members`, `peers`, `log` and `doctor`.
 
 use presence_proto::room::Status;
 use presence_proto::session::Kind;
@@ -20,11 +20,10 @@ fn table<const N: usize>(columns: [Column; N], rows: impl Iterator<Item = [Cell;
         .collect()
 }
 
-pub fn joined(
-    Joined {
+pub fn joined(joined: &Joined) -> String {
+    let Joined {
         list, label_taken, ..
-    }: &Joined,
-) -> String {
+    } = joined;
     let room = &list.room;
     let taken = label_taken
         .as_ref()
@@ -41,11 +40,10 @@ pub fn joined(
     let waiting = scene::awaited_keys(list)
         .map(|line| line + "\n")
         .unwrap_or_default();
-    let prompts = match room.titles {
-        false => "never prompts or file contents",
-        true => {
-            "never file contents.\nAlso shared, until `presence up --no-titles`: each agent's title, or else up to 100 characters of its first prompt"
-        }
+    let prompts = if room.titles {
+        "never file contents.\nAlso shared, until `presence up --no-titles`: each agent's title, or else up to 100 characters of its first prompt"
+    } else {
+        "never prompts or file contents"
     };
     let others = list
         .machines
@@ -72,10 +70,12 @@ pub fn carriers(room: &RoomSummary) -> String {
         .relays
         .iter()
         .filter(|relay| matches!(relay.state, RelayState::Linked | RelayState::Stock));
-    let live: Vec<_> = relays
+    let mut live: Vec<_> = relays
         .map(|relay| format!("the relay {}", relay.url))
-        .chain(room.direct.then(|| "direct links".into()))
         .collect();
+    if room.direct {
+        live.push("direct links".into());
+    }
     match &live[..] {
         [] if room.relays.is_empty() => {
             "Updates travel by git alone; --relay URL or --direct makes them live".into()
@@ -124,38 +124,30 @@ pub fn members(members: &[Member]) -> String {
             (Standing::Harnery, _) => "Harnery, unsigned",
             (Standing::Unreadable, _) => "unreadable",
         };
+        let status = if member.local {
+            "this machine"
+        } else {
+            member.status.as_str()
+        };
+        let status_style = if member.status == Status::Live {
+            GOOD
+        } else {
+            FAINT
+        };
+        let key = member.key.as_deref().and_then(|key| key.get(..16));
+        let caution = if member.key_changed {
+            "key changed"
+        } else {
+            ""
+        };
         [
             cell(&member.machine, STRONG),
             plain(standing),
-            cell(
-                if member.local {
-                    "this machine"
-                } else {
-                    member.status.as_str()
-                },
-                if member.status == Status::Live {
-                    GOOD
-                } else {
-                    FAINT
-                },
-            ),
+            cell(status, status_style),
             cell(format!("{} ago", age(member.age_secs)), FAINT),
             plain(member.version.as_deref().unwrap_or_default()),
-            plain(
-                member
-                    .key
-                    .as_deref()
-                    .and_then(|key| key.get(..16))
-                    .unwrap_or_default(),
-            ),
-            cell(
-                if member.key_changed {
-                    "key changed"
-                } else {
-                    ""
-                },
-                ERROR,
-            ),
+            plain(key.unwrap_or_default()),
+            cell(caution, ERROR),
         ]
     };
     let header = [
@@ -236,10 +228,10 @@ fn event(event: &LogEvent) -> String {
             checkout,
             ..
         } => {
-            let what = platform
-                .as_deref()
-                .filter(|_| *kind == Kind::Agent)
-                .unwrap_or(kind.as_str());
+            let what = match platform {
+                Some(client) if *kind == Kind::Agent => client.as_str(),
+                _ => kind.as_str(),
+            };
             format!("started ({what}) in {}", checkout.display())
         }
         LogEvent::Moved { checkout } => format!("moved to {}", checkout.display()),
@@ -276,16 +268,18 @@ fn event(event: &LogEvent) -> String {
 }
 
 /// `None` if no hook has given up.
-pub fn hook_timeouts(
-    HookTimeouts {
+pub fn hook_timeouts(timeouts: HookTimeouts) -> Option<String> {
+    let HookTimeouts {
         last_day,
         unchecked,
-    }: HookTimeouts,
-) -> Option<String> {
+    } = timeouts;
+    if last_day == 0 {
+        return None;
+    }
     let hooks = count(last_day as usize, "hook");
     let gave_up =
         format!("in the last 24 hours, {hooks} on this machine gave up waiting for the daemon");
-    (last_day > 0).then(|| match unchecked {
+    Some(match unchecked {
         0 => format!("{gave_up}. No edit or commit went unchecked."),
         _ => format!(
             "{gave_up}, and {unchecked} let an edit or a commit through unchecked. If that goes on, raise PRESENCE_HOOK_TIMEOUT_MS."
@@ -293,13 +287,14 @@ pub fn hook_timeouts(
     })
 }
 
-/// Not cut to the terminal: a remedy is at the end of its line.
+/// The lines are not cut to the terminal's width, since a remedy is at the end of its line.
 pub fn checks(checks: &[Check]) -> String {
-    let line = |Check {
-                    name,
-                    outcome,
-                    detail,
-                }: &Check| {
+    let line = |check: &Check| {
+        let Check {
+            name,
+            outcome,
+            detail,
+        } = check;
         let (mark, style) = match outcome {
             Outcome::Ok => ("ok", GOOD),
             Outcome::Warn => ("warn", WARNING),

@@ -10,9 +10,9 @@ pub const GAP: usize = 2;
 pub struct Cell {
     text: String,
     style: Style,
-    /// A path says most at its end.
+    /// The text is cut at its start, which suits a path.
     keep_end: bool,
-    /// Longer and shorter ways to say it. The longest that fits is shown.
+    /// Longer and shorter forms of the text. The longest that fits is shown.
     variants: Vec<String>,
 }
 
@@ -55,12 +55,13 @@ pub fn path(text: impl ToString, style: Style) -> Cell {
 
 #[derive(Clone, Copy)]
 pub struct Column {
-    /// It is not cut below this while another column can give way.
+    /// The column is not cut below this width while another column can give way.
     pub min: usize,
     pub max: usize,
     /// Columns are cut toward widths in these proportions.
     pub weight: usize,
-    /// When even the minimum widths do not fit, the highest of these goes first. Zero always stays.
+    /// When even the minimum widths do not fit, the column with the highest number here is dropped
+    /// first. A column with zero is never dropped.
     pub expendable: u8,
 }
 
@@ -104,6 +105,7 @@ fn total(widths: impl IntoIterator<Item = usize>) -> usize {
         .saturating_sub(GAP)
 }
 
+/// Returns the table's width once every column is cut to its minimum.
 fn squeezed<const N: usize>(columns: [Column; N], widths: [usize; N]) -> usize {
     total(
         widths
@@ -118,13 +120,14 @@ pub fn least_width<const N: usize>(columns: [Column; N], rows: &[[Cell; N]]) -> 
     squeezed(columns, natural_widths(columns, rows))
 }
 
-/// One line for each row, none wider than `width`. A column that is empty throughout takes no room.
+/// Returns a line for each row, none wider than `width`. An empty column takes no room.
 pub fn layout<const N: usize>(
     columns: [Column; N],
     rows: &[[Cell; N]],
     width: usize,
 ) -> Vec<String> {
     let mut widths = natural_widths(columns, rows);
+    // Whole columns are dropped until the others can fit.
     while squeezed(columns, widths) > width {
         let expendable = (0..N).filter(|&index| widths[index] > 0 && columns[index].expendable > 0);
         let Some(index) = expendable.max_by_key(|&index| columns[index].expendable) else {
@@ -132,6 +135,7 @@ pub fn layout<const N: usize>(
         };
         widths[index] = 0;
     }
+    // The column that is widest for its weight is then cut, one character at a time.
     while total(widths) > width {
         let pressure = |&index: &usize| {
             (
@@ -163,22 +167,22 @@ pub fn layout<const N: usize>(
 
 fn line(row: &[Cell], widths: &[usize]) -> String {
     let mut line = String::new();
+    // Padding is written only before a cell with text, so that no line ends in spaces.
     let mut owed = 0;
     for (cell, &width) in row.iter().zip(widths).filter(|(_, width)| **width > 0) {
         let text = cell.fitted(width);
         if !text.is_empty() {
-            line += &format!(
-                "{}{}{text}{:#}",
-                " ".repeat(std::mem::take(&mut owed)),
-                cell.style,
-                cell.style
-            );
+            let padding = " ".repeat(owed);
+            let style = cell.style;
+            line += &format!("{padding}{style}{text}{style:#}");
+            owed = 0;
         }
         owed += width.saturating_sub(text.width()) + GAP;
     }
     line
 }
 
+/// Shortens text to `width` with an ellipsis, which is at the start if `keep_end` is set.
 pub fn cut(text: &str, width: usize, keep_end: bool) -> String {
     if text.width() <= width {
         return text.into();
@@ -206,12 +210,9 @@ pub fn wrap(text: &str, width: usize) -> Vec<String> {
     });
     let mut lines: Vec<String> = Vec::new();
     for word in words {
-        match lines
-            .last_mut()
-            .filter(|line| line.width() + 1 + word.width() <= width)
-        {
-            Some(line) => line.extend([" ", word]),
-            None => lines.push(cut(word, width, true)),
+        match lines.last_mut() {
+            Some(line) if line.width() + 1 + word.width() <= width => line.extend([" ", word]),
+            _ => lines.push(cut(word, width, true)),
         }
     }
     lines

@@ -2,9 +2,9 @@
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Ages {
-    /// For text that is printed once.
+    /// Text that is printed once shows seconds.
     InSeconds,
-    /// For a view that stays open, which seconds would keep moving.
+    /// A view that stays open shows only minutes, so that it does not change every second.
     InMinutes,
 }
 

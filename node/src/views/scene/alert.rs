@@ -8,63 +8,58 @@ use crate::api::{List, ListedSession};
 
 #[derive(Clone, Debug)]
 pub struct Alert {
-    /// Stays the same for as long as its cause lasts.
+    /// The key stays the same for as long as the alert's cause lasts.
     pub key: String,
     pub text: String,
-    /// An overlap comes and goes as both sides type, and is no news each time.
+    /// The cause is an overlap, which may come and go as both sides type. Its return is no news.
     pub may_flicker: bool,
 }
 
-/// The most pressing first.
+/// Returns a room's alerts, the most pressing first.
 pub fn alerts(list: &List) -> Vec<Alert> {
     let alert = |key: String, text: String, may_flicker| Alert {
         key: format!("{} {key}", list.room.remote),
         text: clean(&text),
         may_flicker,
     };
-    let of_session = |session: &ListedSession, does: &str| {
-        let task = session
-            .task
-            .as_ref()
-            .map(|task| format!(": {task}"))
-            .unwrap_or_default();
-        let key = format!("{} {} {does}", session.machine, session.id);
-        alert(key, format!("{} {does}{task}", session.address), false)
+    let of_session = |session: &ListedSession, news: &str| {
+        let key = format!("{} {} {news}", session.machine, session.id);
+        let text = match &session.task {
+            Some(task) => format!("{} {news}: {task}", session.address),
+            None => format!("{} {news}", session.address),
+        };
+        alert(key, text, false)
     };
-    let mine = list
+    let mine: Vec<_> = list
         .sessions
         .iter()
-        .filter(|it| it.belongs_to(list.user.as_ref()) && it.status != Status::Offline);
-    let waiting = mine
-        .clone()
-        .filter(|it| it.activity == Activity::NeedsInput)
-        .map(|it| of_session(it, "needs input"));
-    let finished = mine
-        .filter(|it| it.has_just_finished())
-        .map(|it| of_session(it, "has finished"));
-    let asked = list
-        .journal
-        .iter()
-        .filter(|entry| entry.for_me && entry.open)
-        .map(|entry| {
-            alert(
-                entry.id.clone(),
-                format!("{} from {}: {}", entry.kind, entry.from, entry.text),
-                false,
-            )
-        });
-    let collisions = list.pairs.iter().filter_map(|row| {
-        let (ours, path) = (row.our_side.as_ref()?, &row.overlap.path);
-        let key = format!("{} {path}", ours.pair);
-        Some(alert(
-            key,
-            format!("{} and {} collide in {path}", ours.ours, row.with),
-            true,
-        ))
-    });
-    waiting
-        .chain(asked)
-        .chain(collisions)
-        .chain(finished)
-        .collect()
+        .filter(|session| session.belongs_to(list.user.as_ref()))
+        .filter(|session| session.status != Status::Offline)
+        .collect();
+
+    let mut alerts = Vec::new();
+    for session in &mine {
+        if session.activity == Activity::NeedsInput {
+            alerts.push(of_session(session, "needs input"));
+        }
+    }
+    for entry in &list.journal {
+        if entry.for_me && entry.open {
+            let text = format!("{} from {}: {}", entry.kind, entry.from, entry.text);
+            alerts.push(alert(entry.id.clone(), text, false));
+        }
+    }
+    for row in &list.pairs {
+        if let Some(side) = &row.our_side {
+            let path = &row.overlap.path;
+            let text = format!("{} and {} collide in {path}", side.ours, row.with);
+            alerts.push(alert(format!("{} {path}", side.pair), text, true));
+        }
+    }
+    for session in &mine {
+        if session.has_just_finished() {
+            alerts.push(of_session(session, "has finished"));
+        }
+    }
+    alerts
 }

@@ -1,4 +1,4 @@
-//! One entry of the journal.
+//! The words for one entry of the journal.
 
 use presence_proto::journal::{EntryKind, Standing};
 use serde::Serialize;
@@ -12,16 +12,16 @@ pub struct Entry {
     pub kind: Phrase,
     pub parties: String,
     pub text: String,
-    /// Its id, which a reply needs, and what else there is to know.
+    /// The entry's id, which a reply needs, followed by details such as its deadline and files.
     pub facts: String,
     pub age: String,
     pub open: bool,
     /// It is open, and addressed to the reader or to work of theirs.
     pub for_me: bool,
-    /// What is for the reader, open freezes and blocks, other open entries, then the rest; the newest of each first.
+    /// Entries are sorted by this, so the newest of each urgency comes first.
     #[serde(skip)]
-    pub rank: (u8, u64),
-    /// For the foot of `list`, which has no room for `parties` and `facts`.
+    pub rank: (Urgency, u64),
+    /// The foot of `list` shows `from` and `files`, having no room for `parties` and `facts`.
     #[serde(skip)]
     pub from: String,
     #[serde(skip)]
@@ -31,25 +31,30 @@ pub struct Entry {
     pub is_pressing: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Urgency {
+    ForTheReader,
+    /// The entry is an open freeze or block.
+    HaltsWork,
+    Open,
+    Closed,
+}
+
 impl Entry {
     pub(super) fn of(entry: &ListedEntry, ages: Ages) -> Self {
-        let (class, tone) = match entry.open {
-            true if entry.halts_work() => (1, Tone::Danger),
-            true => (2, Tone::Warning),
-            false => (3, Tone::Faint),
+        let (urgency, tone) = if entry.halts_work() {
+            (Urgency::HaltsWork, Tone::Danger)
+        } else if entry.open {
+            (Urgency::Open, Tone::Warning)
+        } else {
+            (Urgency::Closed, Tone::Faint)
         };
         let for_me = entry.for_me && entry.open;
-        let standing = entry
-            .standing
-            .filter(|standing| *standing != Standing::Open);
-        let facts = [
-            Some(entry.id.clone()),
-            entry.re.as_ref().map(|re| format!("re {re}")),
-            deadline(entry).filter(|_| entry.open),
-            entry.private.then(|| "private".into()),
-            standing.map(|standing| standing.as_str().into()),
-            entry.diff.clone(),
-        ];
+        let urgency = if for_me {
+            Urgency::ForTheReader
+        } else {
+            urgency
+        };
         let files: Vec<_> = entry.files.iter().map(ToString::to_string).collect();
         Self {
             id: clean(&entry.id),
@@ -57,17 +62,10 @@ impl Entry {
             kind: tone.says(clean(&entry.kind)),
             parties: clean(&format!("{} → {}", entry.from, entry.to)),
             text: entry.text.to_string(),
-            facts: clean(
-                &facts
-                    .into_iter()
-                    .flatten()
-                    .chain(files.clone())
-                    .collect::<Vec<_>>()
-                    .join(" · "),
-            ),
+            facts: clean(&facts(entry, &files)),
             age: ages.age(entry.age_secs),
             open: entry.open,
-            rank: (if for_me { 0 } else { class }, entry.age_secs),
+            rank: (urgency, entry.age_secs),
             from: clean(&entry.from),
             files,
             is_pressing: entry.open && EntryKind::named(&entry.kind) != Some(EntryKind::Handover),
@@ -75,32 +73,54 @@ impl Entry {
     }
 }
 
+fn facts(entry: &ListedEntry, files: &[String]) -> String {
+    let mut facts = vec![entry.id.clone()];
+    if let Some(re) = &entry.re {
+        facts.push(format!("re {re}"));
+    }
+    if entry.open
+        && let Some(deadline) = deadline(entry)
+    {
+        facts.push(deadline);
+    }
+    if entry.private {
+        facts.push("private".into());
+    }
+    if let Some(standing) = entry.standing
+        && standing != Standing::Open
+    {
+        facts.push(standing.as_str().into());
+    }
+    if let Some(command) = &entry.diff {
+        facts.push(command.clone());
+    }
+    facts.extend_from_slice(files);
+    facts.join(" · ")
+}
+
 fn deadline(entry: &ListedEntry) -> Option<String> {
-    let [posted, due] =
-        [&entry.at, entry.deadline.as_ref()?].map(|time| humantime::parse_rfc3339(time).ok());
-    let allowed = due?.duration_since(posted?).unwrap_or_default().as_secs();
+    let due = humantime::parse_rfc3339(entry.deadline.as_ref()?).ok()?;
+    let posted = humantime::parse_rfc3339(&entry.at).ok()?;
+    let allowed = due.duration_since(posted).unwrap_or_default().as_secs();
     Some(match allowed.checked_sub(entry.age_secs) {
-        // A view that stays open is drawn once a minute.
+        // The time is rounded up to minutes, since a view that stays open is drawn once a minute.
         Some(left) => format!("due within {}", age(left.next_multiple_of(60).max(60))),
         None => "overdue".into(),
     })
 }
 
-/// What the journal has beyond the entries that a view is sent.
+/// Says how many entries the journal has beyond those that a view is sent.
 pub fn left_out(list: &List) -> Option<String> {
-    let (more, open) = (
-        list.entries_total.saturating_sub(list.journal.len()),
-        list.open_entries_omitted,
-    );
-    let open = if open > 0 {
-        format!(", {open} of them open")
-    } else {
-        String::new()
+    let more = list.entries_total.saturating_sub(list.journal.len());
+    if more == 0 {
+        return None;
+    }
+    let messages = count(more, "message");
+    let open = match list.open_entries_omitted {
+        0 => String::new(),
+        open => format!(", {open} of them open"),
     };
-    (more > 0).then(|| {
-        format!(
-            "Not shown: {}{open}. `presence board` lists them.",
-            count(more, "message")
-        )
-    })
+    Some(format!(
+        "Not shown: {messages}{open}. `presence board` lists them."
+    ))
 }

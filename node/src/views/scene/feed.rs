@@ -18,6 +18,7 @@ const RETRY: Duration = Duration::from_secs(1);
 const BETWEEN_CHECKS: Duration = Duration::from_secs(4);
 const HUNG_AFTER: Duration = Duration::from_secs(6);
 
+/// All that a view shows at one moment: a scene for each room.
 #[derive(Clone, Serialize)]
 pub struct Showing {
     pub scenes: Vec<Scene>,
@@ -37,11 +38,16 @@ pub enum Trouble {
 pub fn feed(query: Query<Rooms>) -> Result<watch::Receiver<Showing>> {
     let home = Home::locate()?;
     let (latest, receiver) = watch::channel(Showing::of(&query.ask()?)?);
-    let (checked_home, checked) = (home.clone(), latest.clone());
-    thread::spawn(move || keep_checking(&checked_home, &checked));
+    thread::spawn({
+        let home = home.clone();
+        let latest = latest.clone();
+        move || keep_checking(&home, &latest)
+    });
     thread::spawn(move || {
-        let show =
-            |answer: &Answer<Rooms>| Showing::of(answer).map(|showing| _ = latest.send(showing));
+        let show = |answer: &Answer<Rooms>| {
+            _ = latest.send(Showing::of(answer)?);
+            Ok(())
+        };
         let is_listening = || matches!(Connection::open(&home), Ok(Some(_)));
         while let Err(error) = query.follow(show) {
             let trouble = if is_listening() {
@@ -60,12 +66,15 @@ pub fn feed(query: Query<Rooms>) -> Result<watch::Receiver<Showing>> {
     Ok(receiver)
 }
 
+/// Marks the scenes as out of date while the daemon does not answer, and clears that once it does.
 fn keep_checking(home: &Home, latest: &watch::Sender<Showing>) {
     let replace = |old: Option<Trouble>, new: Option<Trouble>| {
         latest.send_if_modified(|showing| {
-            (showing.trouble == old)
-                .then(|| showing.trouble = new)
-                .is_some()
+            if showing.trouble != old {
+                return false;
+            }
+            showing.trouble = new;
+            true
         })
     };
     loop {
@@ -73,11 +82,9 @@ fn keep_checking(home: &Home, latest: &watch::Sender<Showing>) {
         let (sender, answered) = mpsc::channel();
         thread::scope(|scope| {
             scope.spawn(move || {
-                let answer = Connection::open(home)
-                    .ok()
-                    .flatten()
-                    .map(|mut it| it.ask(request::Status));
-                if matches!(answer, Some(Ok(_))) {
+                if let Ok(Some(mut connection)) = Connection::open(home)
+                    && connection.ask(request::Status).is_ok()
+                {
                     replace(Some(Trouble::Hung), None);
                 }
                 sender.send(())
@@ -103,19 +110,20 @@ impl Showing {
         })
     }
 
-    /// For a terminal. It has counts alone, since some terminals type their title back when asked.
+    /// Returns a title for the terminal. It holds only counts and no peer's text, since some
+    /// terminals can be made to type their title back as input.
     pub fn title(&self) -> String {
-        let counts = self.scenes.iter().flat_map(|scene| &scene.tally);
-        let pressing = counts
-            .filter(|count| !matches!(count.tone, Tone::Faint | Tone::Plain))
-            .map(|it| &*it.text);
-        let parts = self
-            .trouble
-            .iter()
-            .map(|_| "Out of date")
-            .chain(pressing)
-            .chain(["Presence"]);
-        Vec::from_iter(parts).join(" · ")
+        let mut parts = Vec::new();
+        if self.trouble.is_some() {
+            parts.push("Out of date");
+        }
+        for count in self.scenes.iter().flat_map(|scene| &scene.tally) {
+            if !matches!(count.tone, Tone::Faint | Tone::Plain) {
+                parts.push(&count.text);
+            }
+        }
+        parts.push("Presence");
+        parts.join(" · ")
     }
 }
 

@@ -1,4 +1,4 @@
-//! Who else is there, why the list is empty if it is, and what to do next.
+//! The notes under a list: who else is there, why the list is empty if it is, and what to do next.
 
 use presence_proto::room::Status;
 
@@ -7,70 +7,101 @@ use crate::api::{List, ListedMachine, ListedShare};
 
 const MAX_NAMES: usize = 4;
 
-pub fn footer(list: &List) -> Vec<String> {
-    let (room, is_empty) = (&list.room, list.sessions.is_empty());
-    let is_listed = |machine: &ListedMachine| {
-        list.sessions
-            .iter()
-            .any(|session| !session.local && session.machine == machine.name)
-    };
-    let unlisted = list.machines.iter().filter(|machine| !is_listed(machine));
-    let (mut offline, present): (Vec<_>, Vec<_>) =
-        unlisted.partition(|machine| machine.status == Status::Offline);
-    let (idle, sealed): (Vec<_>, Vec<_>) = present
-        .into_iter()
-        .filter(|machine| !machine.undecodable)
-        .partition(|machine| machine.readable);
-    let (of_others, idle): (Vec<_>, Vec<_>) = idle
-        .into_iter()
-        .partition(|machine| machine.sessions_total > 0);
-    let hides_sessions = offline.iter().any(|machine| machine.sessions_total > 0);
-    offline.retain(|machine| is_empty || machine.sessions_total > 0);
-
-    let has_read = room.git.fetched_secs_ago.is_some();
-    let unreadable = match room.up && room.member {
-        true => awaited_keys(list),
-        false => names(
-            "Sealed, so only machines that can push can read them",
-            &sealed,
-        ),
-    };
-    let remarks = [
-        (is_empty && has_read && of_others.is_empty() && sealed.is_empty())
-            .then(|| "No sessions right now.".into()),
-        (is_empty && !has_read).then(|| "No sessions: the remote has not been read yet.".into()),
-        names("Online, with no session", &idle),
-        names("Hidden by --mine", &of_others),
-        shared(&list.shares),
-        unreadable,
-        names("Offline", &offline).map(|line| match hides_sessions {
-            true => line + " `presence list --all` shows their last sessions.",
-            false => line,
-        }),
-    ];
-    let next_steps = [
-        (is_empty && has_read && list.machines.is_empty())
-            .then_some("No other machine has joined: run `presence up` in a clone there."),
-        (!room.up).then_some("This machine only reads. `presence up` shares its sessions too."),
-        (room.up && is_empty).then_some(
-            "`presence announce \"a task\"` adds you; `presence hooks install` adds your agents.",
-        ),
-    ];
-    remarks
-        .into_iter()
-        .flatten()
-        .chain(next_steps.into_iter().flatten().map(String::from))
-        .collect()
+/// The machines that have no session in the list, by the reason for that.
+#[derive(Default)]
+struct Unlisted<'a> {
+    offline: Vec<&'a ListedMachine>,
+    sealed: Vec<&'a ListedMachine>,
+    hidden_by_mine: Vec<&'a ListedMachine>,
+    idle: Vec<&'a ListedMachine>,
 }
 
-/// A sealed machine sends a newcomer its key after its next fetch.
+impl<'a> Unlisted<'a> {
+    fn of(list: &'a List) -> Self {
+        let mut unlisted = Self::default();
+        for machine in &list.machines {
+            let is_listed = list
+                .sessions
+                .iter()
+                .any(|session| !session.local && session.machine == machine.name);
+            if is_listed {
+                continue;
+            }
+            let has_sessions = machine.sessions_total > 0;
+            if machine.status == Status::Offline {
+                // An offline machine with no session is worth naming only in an empty list.
+                if has_sessions || list.sessions.is_empty() {
+                    unlisted.offline.push(machine);
+                }
+            } else if machine.undecodable {
+                continue;
+            } else if !machine.readable {
+                unlisted.sealed.push(machine);
+            } else if has_sessions {
+                unlisted.hidden_by_mine.push(machine);
+            } else {
+                unlisted.idle.push(machine);
+            }
+        }
+        unlisted
+    }
+}
+
+pub fn footer(list: &List) -> Vec<String> {
+    let room = &list.room;
+    let is_empty = list.sessions.is_empty();
+    let has_fetched = room.git.fetched_secs_ago.is_some();
+    let unlisted = Unlisted::of(list);
+
+    let mut notes = Vec::new();
+    if is_empty && !has_fetched {
+        notes.push("No sessions: the remote has not been read yet.".into());
+    } else if is_empty && unlisted.hidden_by_mine.is_empty() && unlisted.sealed.is_empty() {
+        notes.push("No sessions right now.".into());
+    }
+    notes.extend(names("Online, with no session", &unlisted.idle));
+    notes.extend(names("Hidden by --mine", &unlisted.hidden_by_mine));
+    notes.extend(shared(&list.shares));
+    if room.up && room.member {
+        notes.extend(awaited_keys(list));
+    } else {
+        let title = "Sealed, so only machines that can push can read them";
+        notes.extend(names(title, &unlisted.sealed));
+    }
+    if let Some(mut line) = names("Offline", &unlisted.offline) {
+        if unlisted
+            .offline
+            .iter()
+            .any(|machine| machine.sessions_total > 0)
+        {
+            line += " `presence list --all` shows their last sessions.";
+        }
+        notes.push(line);
+    }
+
+    if is_empty && has_fetched && list.machines.is_empty() {
+        notes.push("No other machine has joined: run `presence up` in a clone there.".into());
+    }
+    if !room.up {
+        notes.push("This machine only reads. `presence up` shares its sessions too.".into());
+    } else if is_empty {
+        notes.push(
+            "`presence announce \"a task\"` adds you; `presence hooks install` adds your agents."
+                .into(),
+        );
+    }
+    notes
+}
+
+/// Names the sealed machines whose key has not come yet. Each sends it after its next fetch.
 pub fn awaited_keys(list: &List) -> Option<String> {
     let present = list
         .machines
         .iter()
         .filter(|machine| machine.status != Status::Offline);
-    let sealed =
-        Vec::from_iter(present.filter(|machine| !machine.readable && !machine.undecodable));
+    let sealed: Vec<_> = present
+        .filter(|machine| !machine.readable && !machine.undecodable)
+        .collect();
     let waiting = names("Waiting for a key from", &sealed)?;
     Some(
         waiting
@@ -78,31 +109,28 @@ pub fn awaited_keys(list: &List) -> Option<String> {
     )
 }
 
-/// This machine's come first, so that its user does not forget them.
+/// Names the first shares. This machine's are first in the list, so its user does not forget them.
 fn shared(shares: &[ListedShare]) -> Option<String> {
-    let named = shares.iter().take(MAX_NAMES).map(|share| {
-        let on = share
-            .branch
-            .as_ref()
-            .map(|branch| format!(" on {branch}"))
-            .unwrap_or_default();
-        let behind = if share.behind {
-            ", behind its checkout"
-        } else {
-            ""
-        };
-        format!(
-            "{} ({}{on}{behind})",
-            share.with,
-            count(share.files_total as usize, "file")
-        )
-    });
-    let more = shares
-        .len()
-        .checked_sub(MAX_NAMES + 1)
-        .map(|more| format!(" and {} more", more + 1));
-    let named = Vec::from_iter(named).join(", ") + &more.unwrap_or_default();
-    (!shares.is_empty()).then(|| format!("Shared, for `presence diff`: {named}."))
+    if shares.is_empty() {
+        return None;
+    }
+    let named: Vec<_> = shares.iter().take(MAX_NAMES).map(describe_share).collect();
+    let mut named = named.join(", ");
+    if shares.len() > MAX_NAMES {
+        named += &format!(" and {} more", shares.len() - MAX_NAMES);
+    }
+    Some(format!("Shared, for `presence diff`: {named}."))
+}
+
+fn describe_share(share: &ListedShare) -> String {
+    let mut details = count(share.files_total as usize, "file");
+    if let Some(branch) = &share.branch {
+        details += &format!(" on {branch}");
+    }
+    if share.behind {
+        details += ", behind its checkout";
+    }
+    format!("{} ({details})", share.with)
 }
 
 fn names(title: &str, machines: &[&ListedMachine]) -> Option<String> {

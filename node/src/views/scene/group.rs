@@ -1,4 +1,4 @@
-//! One machine, with its sessions.
+//! The words for one machine, with the rows of its sessions.
 
 use presence_proto::state::Visibility;
 use serde::Serialize;
@@ -10,16 +10,16 @@ use crate::api::{List, ListedSession};
 #[derive(Clone, Serialize)]
 pub struct Group {
     pub machine: String,
-    /// The four fields below as one series of phrases.
+    /// `link`, `caution`, `more_sessions` and `user` as one series of phrases.
     pub labels: Vec<Phrase>,
     pub rows: Vec<Row>,
-    /// How we hear of it.
+    /// How the machine's state reaches us.
     #[serde(skip)]
     pub link: Phrase,
-    /// Why its word counts for less, if it does.
+    /// Why the machine is to be trusted less, if it is.
     #[serde(skip)]
     pub caution: Option<Phrase>,
-    /// Beyond those that travel.
+    /// How many sessions the machine has beyond those that it publishes.
     #[serde(skip)]
     pub more_sessions: usize,
     #[serde(skip)]
@@ -27,7 +27,7 @@ pub struct Group {
 }
 
 impl Group {
-    /// `sessions` are all of one machine, and at least one.
+    /// `sessions` must all be of one machine, and must not be empty.
     pub(super) fn of(sessions: &[ListedSession], list: &List, ours: &OurTones, ages: Ages) -> Self {
         let first = &sessions[0];
         let machine = list
@@ -47,25 +47,22 @@ impl Group {
             Some(machine) if !machine.verified => Some(Tone::Faint.says("Harnery, unsigned")),
             _ => None,
         };
-        let (listed, total) = (
-            sessions.len(),
-            machine.map_or(0, |machine| machine.sessions_total as usize),
-        );
+        let listed = sessions.len();
+        let total = machine.map_or(0, |machine| machine.sessions_total as usize);
         let user = sessions.iter().find_map(|session| session.user.as_deref());
-        let labels = [
-            Some(link.clone()),
-            caution.clone(),
-            (total > listed).then(|| Tone::Faint.says(format!("{listed} of {total} sessions"))),
-            user.map(|user| Tone::Faint.says(user)),
-        ];
-        let labels: Vec<_> = labels.into_iter().flatten().collect();
+        let mut labels = vec![link.clone()];
+        labels.extend(caution.clone());
+        if total > listed {
+            labels.push(Tone::Faint.says(format!("{listed} of {total} sessions")));
+        }
+        if let Some(user) = user {
+            labels.push(Tone::Faint.says(user));
+        }
         let mut rows = Row::all(sessions, &list.room.remote, ours, ages);
         for row in &mut rows {
-            row.words.extend(
-                labels
-                    .iter()
-                    .map(|label| format!(" {}", label.text.to_lowercase())),
-            );
+            for label in &labels {
+                row.words += &format!(" {}", label.text.to_lowercase());
+            }
         }
         Self {
             machine: clean(&first.machine),
@@ -78,9 +75,13 @@ impl Group {
         }
     }
 
-    /// Moves each person's further machines up to their first.
+    /// Puts each person's machines next to each other. This machine comes first, and then the
+    /// reader's other machines.
     pub(super) fn gather_by_person(groups: &mut [Self], reader: Option<&str>) {
-        let mut people = Vec::from_iter(reader.map(str::to_lowercase).map(Some));
+        let mut people = Vec::new();
+        if let Some(reader) = reader {
+            people.push(Some(reader.to_lowercase()));
+        }
         groups.sort_by_cached_key(|group| {
             let person = group.user.as_deref().map(str::to_lowercase);
             let known = people

@@ -37,11 +37,12 @@ pub struct Scene {
     /// The name of the folder whose overlaps the rows show.
     pub checkout: String,
     pub tally: Vec<Phrase>,
+    /// The state of each way in which updates travel: git, relays and direct links.
     pub carriers: Vec<Phrase>,
     pub warnings: Vec<String>,
-    /// With work that has no session. Those of a session are in its row.
+    /// Overlaps with work that has no session. Those with a session are in that session's row.
     pub overlaps: Vec<overlap::Advice>,
-    /// Those of every checkout on this machine that are more than a shared file. `list` has none.
+    /// The collisions of every checkout on this machine. Only views that stay open ask for them.
     pub collisions: Vec<overlap::Advice>,
     pub more_collisions: usize,
     /// The machines that have sessions, this one first, and each person's together.
@@ -49,7 +50,7 @@ pub struct Scene {
     /// Who else is there, and what to do in an empty room.
     pub notes: Vec<String>,
     pub plan: Option<plan::Panel>,
-    /// In the order of [`Entry::rank`].
+    /// The entries are sorted by [`Entry::rank`].
     pub journal: Vec<Entry>,
     pub journal_note: Option<String>,
     #[serde(skip)]
@@ -104,7 +105,8 @@ fn carriers(room: &RoomSummary, ages: Ages) -> Vec<Phrase> {
         (None, Some(secs)) => Tone::Good.says(format!("git fetched {}", ages.ago(secs))),
         (None, None) => Tone::Faint.says("git not fetched yet"),
     };
-    let relays = room.relays.iter().map(|relay| {
+    let mut carriers = vec![git];
+    for relay in &room.relays {
         let (tone, state) = match relay.state {
             RelayState::Linked => (Tone::Good, "relay"),
             RelayState::Stock => (Tone::Good, "iroh relay"),
@@ -112,26 +114,23 @@ fn carriers(room: &RoomSummary, ages: Ages) -> Vec<Phrase> {
             RelayState::Unreachable => (Tone::Danger, "cannot reach"),
             RelayState::Refused => (Tone::Danger, "refused by"),
         };
-        tone.says(format!(
-            "{state} {}",
-            relay.url.rsplit("://").next().unwrap_or_default()
-        ))
-    });
-    let direct = (room.up && room.direct).then(|| Tone::Good.says("direct links"));
+        let address = relay.url.rsplit("://").next().unwrap_or_default();
+        carriers.push(tone.says(format!("{state} {address}")));
+    }
+    if room.up && room.direct {
+        carriers.push(Tone::Good.says("direct links"));
+    }
     let sharing = match room.visibility {
         _ if !room.up => Tone::Warning.says("not shared"),
         Visibility::Open => Tone::Faint.says("not sealed"),
         Visibility::Sealed => Tone::Faint.says("sealed"),
     };
-    [git]
-        .into_iter()
-        .chain(relays)
-        .chain(direct)
-        .chain([sharing])
-        .collect()
+    carriers.push(sharing);
+    carriers
 }
 
-/// For text that is not a [`Text`] already, and may quote a remote, a relay or a ref.
+/// Makes text safe for a terminal. It is needed for any string that is not a [`Text`] already,
+/// since that may quote a remote, a relay or a ref.
 pub fn clean(text: &str) -> String {
     Text::<2000>::new(text).to_string()
 }

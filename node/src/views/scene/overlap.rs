@@ -14,7 +14,7 @@ const MAX_RANGES: usize = 3;
 /// Marks a name or a path as someone's text, in the way that its reader needs.
 pub type Quote = fn(&str) -> String;
 
-/// As in `lines 7-9, 20`. `None` if there are none.
+/// Describes line ranges, as in `lines 7-9, 20`. Returns `None` if there are none.
 pub fn ranges(lines: &[[u32; 2]]) -> Option<String> {
     let range = |&[first, last]: &[u32; 2]| {
         if first == last {
@@ -23,7 +23,8 @@ pub fn ranges(lines: &[[u32; 2]]) -> Option<String> {
             format!("{first}-{last}")
         }
     };
-    let shown = Vec::from_iter(lines.iter().take(MAX_RANGES).map(range)).join(", ");
+    let shown: Vec<_> = lines.iter().take(MAX_RANGES).map(range).collect();
+    let shown = shown.join(", ");
     match lines {
         [] => None,
         [[first, last]] if first == last => Some(format!("line {shown}")),
@@ -35,7 +36,7 @@ pub fn ranges(lines: &[[u32; 2]]) -> Option<String> {
     }
 }
 
-/// Where in our file, and how the other side's work stands: `lines 7-9, in parse; pushed 2h ago`.
+/// Says where the overlap is in our file, and how far the other side's change has come.
 pub fn facts(row: &OverlapRow, quote: Quote, ages: Ages) -> String {
     let ListedOverlap {
         level,
@@ -61,14 +62,18 @@ pub fn standing(row: &OverlapRow, ages: Ages) -> String {
 }
 
 /// The sentences that say what to do: read the other side's change, and then act.
-pub fn steps(ListedOverlap { diff, next, .. }: &ListedOverlap) -> Vec<String> {
-    diff.iter()
-        .map(|command| format!("Read it: `{command}`."))
-        .chain(next.clone())
-        .collect()
+pub fn steps(overlap: &ListedOverlap) -> Vec<String> {
+    let mut steps = Vec::new();
+    if let Some(command) = &overlap.diff {
+        steps.push(format!("Read it: `{command}`."));
+    }
+    if let Some(next) = &overlap.next {
+        steps.push(next.clone());
+    }
+    steps
 }
 
-/// Our side of a pair, as in `Wren@desk in shop-login`.
+/// Names our side of an overlap, as in `Wren@desk in shop-login`.
 pub fn our_side(side: &OurSide) -> String {
     format!(
         "{} in {}",
@@ -77,9 +82,10 @@ pub fn our_side(side: &OurSide) -> String {
     )
 }
 
-/// Which side does what to the definition. `None` below the level `symbol`.
+/// Says which side does what to the definition. Returns `None` below the level `symbol`.
 pub fn clash(row: &OverlapRow, quote: Quote) -> Option<String> {
-    let (clash, name) = (row.clash.as_ref()?, quote(row.overlap.symbol.as_ref()?));
+    let clash = row.clash.as_ref()?;
+    let name = quote(row.overlap.symbol.as_ref()?);
     let change = match (clash.change, &clash.new_name) {
         (Some(DefinitionChange::Rename), Some(new)) => {
             format!("rename the definition of {name} to {}", quote(new))
@@ -97,21 +103,24 @@ pub fn clash(row: &OverlapRow, quote: Quote) -> Option<String> {
     })
 }
 
-/// Whose work it is, where no session's row says so.
+/// Says whose work it is, as in ` by Ada on topic`, for an overlap that has no session's row.
 pub fn origin(row: &OverlapRow, quote: Quote) -> String {
-    let by = row.user.iter().map(|user| format!(" by {}", quote(user)));
-    let on = row
-        .branch
-        .iter()
-        .filter(|_| row.source == Source::Parked)
-        .map(|it| format!(" on {}", quote(it)));
-    by.chain(on).collect()
+    let mut origin = String::new();
+    if let Some(user) = &row.user {
+        origin += &format!(" by {}", quote(user));
+    }
+    if row.source == Source::Parked
+        && let Some(branch) = &row.branch
+    {
+        origin += &format!(" on {}", quote(branch));
+    }
+    origin
 }
 
-/// For a view that stays open.
+/// An overlap and what to do about it, as a view that stays open shows them.
 #[derive(Clone, Serialize)]
 pub struct Advice {
-    /// Stays the same while rows come and go around it.
+    /// The key stays the same while other rows come and go.
     pub key: String,
     /// It is this checkout's overlap with a session, and so that session's row shows it too.
     #[serde(skip)]
@@ -126,7 +135,8 @@ impl Advice {
         let clash = clash(row, plain)
             .map(|clash| format!("{clash}; "))
             .unwrap_or_default();
-        let (path, with) = (&row.overlap.path, &row.with);
+        let path = &row.overlap.path;
+        let with = &row.with;
         let by = if row.source == Source::Session {
             String::new()
         } else {
@@ -140,14 +150,12 @@ impl Advice {
             Some(ours) => format!("{path}: {} meets {with}{by}", our_side(ours)),
             None => format!("{path} meets {with}{by}"),
         };
+        let pair = row.our_side.as_ref().map_or(with, |side| &side.pair);
+        let text = clean(&format!("{who}: {clash}{}", facts(row, plain, ages)));
         Self {
-            key: format!(
-                "{} {path}",
-                row.our_side.as_ref().map_or(with, |side| &side.pair)
-            ),
+            key: format!("{pair} {path}"),
             has_row: checkout == seen_from && row.source == Source::Session,
-            overlap: Tone::of(row.overlap.level)
-                .says(clean(&format!("{who}: {clash}{}", facts(row, plain, ages)))),
+            overlap: Tone::of(row.overlap.level).says(text),
             steps: steps(&row.overlap).iter().map(|step| clean(step)).collect(),
         }
     }

@@ -41,7 +41,7 @@ impl Tone {
     }
 }
 
-/// The counts that are not zero.
+/// Puts into words each count that is not zero.
 pub fn tally(glance: &Glance) -> Vec<Phrase> {
     let &Glance {
         schema: _,
@@ -54,29 +54,34 @@ pub fn tally(glance: &Glance) -> Vec<Phrase> {
         open_entries,
         warnings,
     } = glance;
-    let need = if needs_input == 1 { "needs" } else { "need" };
-    let phrases = [
-        (here + elsewhere == 0, Tone::Faint, "no sessions".into()),
-        (here > 0, Tone::Plain, format!("{here} here")),
-        (elsewhere > 0, Tone::Plain, format!("{elsewhere} elsewhere")),
-        (
-            needs_input > 0,
-            Tone::Warning,
-            format!("{needs_input} {need} input"),
-        ),
-        (finished > 0, Tone::Fresh, format!("{finished} finished")),
-        (blocked > 0, Tone::Danger, format!("{blocked} blocked")),
-        (overlaps > 0, Tone::Danger, count(overlaps, "overlap")),
-        (
-            open_entries > 0,
-            Tone::Warning,
-            count(open_entries, "open message"),
-        ),
-        (warnings > 0, Tone::Warning, count(warnings, "warning")),
-    ];
+    let mut phrases = Vec::new();
+    if here + elsewhere == 0 {
+        phrases.push(Tone::Faint.says("no sessions"));
+    }
+    if here > 0 {
+        phrases.push(Tone::Plain.says(format!("{here} here")));
+    }
+    if elsewhere > 0 {
+        phrases.push(Tone::Plain.says(format!("{elsewhere} elsewhere")));
+    }
+    if needs_input > 0 {
+        let need = if needs_input == 1 { "needs" } else { "need" };
+        phrases.push(Tone::Warning.says(format!("{needs_input} {need} input")));
+    }
+    if finished > 0 {
+        phrases.push(Tone::Fresh.says(format!("{finished} finished")));
+    }
+    if blocked > 0 {
+        phrases.push(Tone::Danger.says(format!("{blocked} blocked")));
+    }
+    if overlaps > 0 {
+        phrases.push(Tone::Danger.says(count(overlaps, "overlap")));
+    }
+    if open_entries > 0 {
+        phrases.push(Tone::Warning.says(count(open_entries, "open message")));
+    }
+    if warnings > 0 {
+        phrases.push(Tone::Warning.says(count(warnings, "warning")));
+    }
     phrases
-        .into_iter()
-        .filter(|(shown, ..)| *shown)
-        .map(|(_, tone, text)| tone.says(text))
-        .collect()
 }

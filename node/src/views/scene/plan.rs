@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{Phrase, Tone, clean};
 use crate::api::{ListedTask, TaskStanding};
 
-/// For a view that stays open.
+/// A view that stays open shows at most this many tasks.
 const MAX_SHOWN: usize = 200;
 const MAX_DONE_SHOWN: usize = 10;
 
@@ -31,17 +31,23 @@ pub struct TaskRow {
 
 impl Panel {
     pub fn of(tasks: &[ListedTask]) -> Option<Self> {
+        if tasks.is_empty() {
+            return None;
+        }
         let (done, mut shown): (Vec<_>, Vec<_>) = tasks
             .iter()
-            .partition(|it| it.standing == TaskStanding::Done);
+            .partition(|task| task.standing == TaskStanding::Done);
         shown.sort_by_key(|task| task.standing);
         shown.extend(&done[done.len().saturating_sub(MAX_DONE_SHOWN)..]);
         shown.truncate(MAX_SHOWN);
-        let more = tasks.len() - shown.len();
-        (!tasks.is_empty()).then(|| Self {
+        let note = match tasks.len() - shown.len() {
+            0 => None,
+            more => Some(format!("`presence plan` shows {more} more.")),
+        };
+        Some(Self {
             tally: tally(tasks),
             tasks: shown.into_iter().map(TaskRow::of).collect(),
-            note: (more > 0).then(|| format!("`presence plan` shows {more} more.")),
+            note,
         })
     }
 }
@@ -54,30 +60,34 @@ impl TaskRow {
             TaskStanding::Ready => Tone::Plain,
             TaskStanding::Waiting | TaskStanding::Done => Tone::Faint,
         };
+        let files: Vec<_> = task.files.iter().map(|path| path.as_str()).collect();
         Self {
             id: clean(&task.id),
             standing: tone.says(task.standing.as_str()),
             text: task.text.to_string(),
             detail: clean(&detail(task)),
-            files: clean(&Vec::from_iter(task.files.iter().map(|path| path.as_str())).join(" ")),
+            files: clean(&files.join(" ")),
             is_open: task.standing != TaskStanding::Done,
         }
     }
 }
 
-/// As in `2 taken, 3 ready, 7 done`.
+/// Counts the tasks, as in `2 taken, 3 ready, 7 done`.
 pub fn tally(tasks: &[ListedTask]) -> String {
-    let counts = TaskStanding::ALL.map(|it| {
-        (
-            tasks.iter().filter(|task| task.standing == it).count(),
-            it.as_str(),
-        )
-    });
-    let counts = counts.iter().filter(|(count, _)| *count > 0);
-    Vec::from_iter(counts.map(|(count, word)| format!("{count} {word}"))).join(", ")
+    let mut counts = Vec::new();
+    for standing in TaskStanding::ALL {
+        let count = tasks
+            .iter()
+            .filter(|task| task.standing == standing)
+            .count();
+        if count > 0 {
+            counts.push(format!("{count} {}", standing.as_str()));
+        }
+    }
+    counts.join(", ")
 }
 
-/// Follows "it is", as in `taken by Wren@laptop`.
+/// Says how a task stands, in words that can follow "it is", such as `taken by Wren@laptop`.
 pub fn fate(task: &ListedTask) -> String {
     match task.standing {
         TaskStanding::Ready => "ready".into(),

@@ -1,4 +1,4 @@
-//! One session.
+//! The words for one session.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -10,12 +10,12 @@ use serde::Serialize;
 
 use super::our_tones::OurTones;
 use super::{Ages, Phrase, clean, words};
-use crate::api::{ListedOverlap, ListedSession};
+use crate::api::{ListedOverlap, ListedSession, Seat};
 use crate::sessions::tmux::Pane;
 
 #[derive(Clone, Serialize)]
 pub struct Row {
-    /// Stays the same while rows come and go around it.
+    /// The key stays the same while other rows come and go.
     pub key: String,
     pub name: String,
     pub address: String,
@@ -24,6 +24,7 @@ pub struct Row {
     /// The next row is another subagent of the same parent.
     #[serde(skip)]
     pub has_later_sibling: bool,
+    /// The agent's client, or else the kind of session.
     pub what: String,
     pub activity: Phrase,
     pub task: Phrase,
@@ -35,14 +36,15 @@ pub struct Row {
     pub pane: Option<Pane>,
     /// It needs input, has just finished, is blocked or overlaps, or one of its subagents does.
     pub urgent: bool,
-    /// The worst first.
+    /// The worst overlap comes first.
     pub overlaps: Vec<Phrase>,
-    /// Paths, each in the tone of its overlap if it has one. Those come first.
+    /// Files with an overlap come first, each in the tone of that overlap.
     pub files: Vec<Phrase>,
-    /// Beyond those that travel.
+    /// How many files the session has beyond those that its machine publishes.
     pub more_files: u32,
     pub facts: Vec<(&'static str, String)>,
-    /// What a filter searches, in lower case. It has its subagents' too, so that none is shown without it.
+    /// The text that a filter searches, in lower case. It includes that of the session's subagents,
+    /// so that a subagent is never shown without its parent.
     pub words: String,
 }
 
@@ -57,19 +59,18 @@ impl Row {
         let mut rows: Vec<_> = (0..sessions.len())
             .map(|index| Self::of(sessions, index, remote, ours, ages))
             .collect();
-        for (index, parent) in sessions
-            .iter()
-            .enumerate()
-            .rev()
-            .filter_map(|(at, it)| Some((at, it.parent.as_ref()?)))
-        {
-            let (earlier, later) = rows.split_at_mut(index);
+        // Going backwards lets a nested subagent's words reach every ancestor.
+        for (index, session) in sessions.iter().enumerate().rev() {
+            let Some(parent) = &session.parent else {
+                continue;
+            };
             if let Some(at) = sessions[..index]
                 .iter()
-                .rposition(|session| session.id == *parent)
+                .rposition(|earlier| earlier.id == *parent)
             {
-                earlier[at].words += &format!(" {}", later[0].words);
-                earlier[at].urgent |= later[0].urgent;
+                let words = format!(" {}", rows[index].words);
+                rows[at].words += &words;
+                rows[at].urgent |= rows[index].urgent;
             }
         }
         rows
@@ -87,71 +88,20 @@ impl Row {
         ages: Ages,
     ) -> Self {
         let session = &sessions[index];
-        let mut meetings = Vec::from_iter(&session.overlaps);
-        meetings.sort_by_key(|overlap| (overlap.quiet, Reverse(overlap.level)));
-        let mut met_paths = BTreeSet::new();
-        // A symbol's path is our file, which the session need not touch.
-        let is_theirs =
-            |it: &ListedOverlap| it.level != Level::Symbol || session.files.contains(&it.path);
-        let met = meetings
-            .iter()
-            .filter(|overlap| is_theirs(overlap) && met_paths.insert(&overlap.path));
-        let mut files: Vec<_> = met
-            .map(|overlap| words::tone(overlap).says(&*overlap.path))
-            .collect();
-        let unmet = session
-            .files
-            .iter()
-            .filter(|path| !met_paths.contains(path));
-        files.extend(unmet.map(|path| ours.tone(session, path).says(&**path)));
-
-        let head = session
-            .head
-            .as_ref()
-            .map(|head| head.chars().take(7).collect::<String>());
-        let branch = session.branch.as_deref().map(str::to_owned);
-        let seat = session.seat.as_ref();
-        let pane = seat.and_then(|it| {
-            Some(Pane {
-                id: it.tmux_pane.clone()?,
-                socket: it.tmux_socket.clone()?,
-            })
-        });
-        let pane_name = pane.as_ref().map(|pane| clean(&pane.id));
-        let place = seat
-            .map(|seat| words::folder_name(&seat.path))
-            .into_iter()
-            .chain(pane_name.clone());
-        let place = Vec::from_iter(place).join(" ");
-        let facts = [
-            (
-                "folder",
-                seat.map(|seat| clean(&seat.path.to_string_lossy())),
-            ),
-            (
-                "process",
-                seat.and_then(|seat| seat.pid).map(|pid| pid.to_string()),
-            ),
-            ("pane", pane_name),
-            ("kind", Some(session.kind.as_str().into())),
-            ("client", session.platform.as_deref().map(str::to_owned)),
-            ("user", session.user.as_deref().map(str::to_owned)),
-            ("branch", branch.clone()),
-            ("commit", head.clone()),
-            ("changed", Some(ages.ago(session.age_secs))),
-            ("session", Some(session.id.to_string())),
-        ];
-        let facts: Vec<_> = facts
-            .into_iter()
-            .filter_map(|(name, value)| Some((name, value?)))
-            .collect();
-
-        let (activity, task) = (words::activity(session), words::task(session, sessions));
-        let address = clean(&session.address);
-        let overlaps: Vec<_> = meetings
+        let mut worst_first: Vec<_> = session.overlaps.iter().collect();
+        worst_first.sort_by_key(|overlap| (overlap.quiet, Reverse(overlap.level)));
+        let overlaps: Vec<_> = worst_first
             .iter()
             .map(|overlap| words::overlap(overlap))
             .collect();
+        let files = files(session, &worst_first, ours);
+        let facts = facts(session, ages);
+        let place = session.seat.as_ref().map(place).unwrap_or_default();
+        let activity = words::activity(session);
+        let task = words::task(session, sessions);
+        let address = clean(&session.address);
+        let branch = session.branch.as_deref().map(str::to_owned);
+
         // A whole path or an id would match many words by chance.
         let named = facts
             .iter()
@@ -177,17 +127,79 @@ impl Row {
             what: words::what(session).into(),
             activity,
             task,
-            branch: branch.or(head).unwrap_or_default(),
+            branch: branch.or(short_head(session)).unwrap_or_default(),
             age: ages.age(session.age_secs),
             urgent: session.status != Status::Offline
-                && (is_waiting || meetings.iter().any(|overlap| !overlap.quiet)),
+                && (is_waiting || worst_first.iter().any(|overlap| !overlap.quiet)),
             overlaps,
             place,
-            pane,
+            pane: session.seat.as_ref().and_then(pane),
             more_files: session.files_total.saturating_sub(files.len() as u32),
             address,
             files,
             facts,
         }
+    }
+}
+
+fn files(session: &ListedSession, worst_first: &[&ListedOverlap], ours: &OurTones) -> Vec<Phrase> {
+    let mut files = Vec::new();
+    let mut overlapping = BTreeSet::new();
+    for overlap in worst_first {
+        // At the level `symbol` the path is that of our file, which the session need not touch.
+        let is_theirs = overlap.level != Level::Symbol || session.files.contains(&overlap.path);
+        if is_theirs && overlapping.insert(&overlap.path) {
+            files.push(words::tone(overlap).says(overlap.path.as_str()));
+        }
+    }
+    for path in &session.files {
+        if !overlapping.contains(path) {
+            files.push(ours.tone(session, path).says(path.as_str()));
+        }
+    }
+    files
+}
+
+/// Returns the name and value of each detail that is known about a session.
+fn facts(session: &ListedSession, ages: Ages) -> Vec<(&'static str, String)> {
+    let seat = session.seat.as_ref();
+    let pid = seat.and_then(|seat| seat.pid);
+    let facts = [
+        (
+            "folder",
+            seat.map(|seat| clean(&seat.path.to_string_lossy())),
+        ),
+        ("process", pid.map(|pid| pid.to_string())),
+        ("pane", seat.and_then(pane).map(|pane| clean(&pane.id))),
+        ("kind", Some(session.kind.as_str().into())),
+        ("client", session.platform.as_deref().map(str::to_owned)),
+        ("user", session.user.as_deref().map(str::to_owned)),
+        ("branch", session.branch.as_deref().map(str::to_owned)),
+        ("commit", short_head(session)),
+        ("changed", Some(ages.ago(session.age_secs))),
+        ("session", Some(session.id.to_string())),
+    ];
+    facts
+        .into_iter()
+        .filter_map(|(name, value)| Some((name, value?)))
+        .collect()
+}
+
+fn short_head(session: &ListedSession) -> Option<String> {
+    Some(session.head.as_ref()?.chars().take(7).collect())
+}
+
+fn pane(seat: &Seat) -> Option<Pane> {
+    Some(Pane {
+        id: seat.tmux_pane.clone()?,
+        socket: seat.tmux_socket.clone()?,
+    })
+}
+
+fn place(seat: &Seat) -> String {
+    let folder = words::folder_name(&seat.path);
+    match pane(seat) {
+        Some(pane) => format!("{folder} {}", clean(&pane.id)),
+        None => folder,
     }
 }

@@ -1,4 +1,4 @@
-//! What every surface calls a session's parts.
+//! The words that every view uses for the parts of a session.
 
 use std::path::Path;
 
@@ -23,13 +23,12 @@ pub fn link(machine: &ListedMachine, ages: Ages) -> Phrase {
 
 /// The agent's client, or else the kind of session.
 pub fn what(session: &ListedSession) -> &str {
-    let client = session
-        .platform
-        .as_deref()
-        .filter(|_| session.kind == Kind::Agent);
-    client.map_or(session.kind.as_str(), |client| {
-        client.strip_suffix("-code").unwrap_or(client)
-    })
+    match session.platform.as_deref() {
+        Some(client) if session.kind == Kind::Agent => {
+            client.strip_suffix("-code").unwrap_or(client)
+        }
+        _ => session.kind.as_str(),
+    }
 }
 
 pub fn activity(session: &ListedSession) -> Phrase {
@@ -69,15 +68,14 @@ pub fn tone(overlap: &ListedOverlap) -> Tone {
     }
 }
 
-pub fn overlap(
-    overlap @ ListedOverlap {
+pub fn overlap(overlap: &ListedOverlap) -> Phrase {
+    let ListedOverlap {
         level,
         path,
         symbol,
         lines,
         ..
-    }: &ListedOverlap,
-) -> Phrase {
+    } = overlap;
     let place = ranges(lines)
         .map(|ranges| format!(" ({ranges})"))
         .unwrap_or_default();

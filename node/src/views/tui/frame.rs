@@ -1,5 +1,7 @@
 //! Puts one frame together: what stays at the top, the page that scrolls, and the keys.
 
+use std::ops::Range;
+
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::text::{Line, Span, Text};
@@ -11,34 +13,14 @@ use super::text::{ACCENT, FAINT, STRONG, style, wrapped};
 use super::{pages, plan, sessions};
 use crate::views::scene::{Tone, clean};
 
-/// Kept in view above the selection: the name of its machine, and that of its room.
+/// This many lines stay in view above the selection, so that its machine and room are named.
 const LINES_ABOVE: usize = 4;
 
 pub fn draw(frame: &mut Frame, state: &mut State) {
     let area = frame.area().inner(Margin::new(1, 0));
-    let (width, height) = (usize::from(area.width), usize::from(area.height));
-
-    let trouble = state
-        .showing
-        .trouble
-        .iter()
-        .map(|trouble| format!("Out of date: {trouble}"));
-    let mut top: Vec<_> = trouble
-        .flat_map(|trouble| wrapped("", &trouble, style(Tone::Danger).bold(), width))
-        .collect();
-    if let [scene] = &state.showing.scenes[..] {
-        top.extend(sessions::heading(scene, width));
-    }
-    let is_list = matches!(state.mode, Mode::Sessions | Mode::Typing);
-    let in_brief = if is_list { height / 6 } else { 0 };
-    let mut bottom = plan::in_brief(state, in_brief, width);
-    bottom.extend(pages::journal_in_brief(state, in_brief, width));
-    bottom.extend(
-        state
-            .remark
-            .iter()
-            .flat_map(|remark| wrapped("", &clean(remark), style(Tone::Warning), width)),
-    );
+    let width = usize::from(area.width);
+    let top = header(state, width);
+    let bottom = footer(state, width, usize::from(area.height));
     let [top_area, body, bottom_area, keys_area] = area.layout(&Layout::vertical([
         Constraint::Length(top.len() as u16),
         Constraint::Fill(1),
@@ -60,24 +42,49 @@ pub fn draw(frame: &mut Frame, state: &mut State) {
         Mode::Health => (pages::health(state, width), &mut state.page_top),
         Mode::Sessions | Mode::Typing => {
             let sessions::Listing { lines, selected } = sessions::listing(state, width);
-            // The last session brings the notes below it into view.
-            let end = if state.place() + 1 == state.rows().count() {
-                lines.len()
-            } else {
-                selected.end
-            };
-            let lowest = end.saturating_sub(body.height.into()).min(selected.start);
-            // And the first one all that is above it.
-            let highest = if state.place() == 0 {
-                0
-            } else {
-                selected.start.saturating_sub(LINES_ABOVE)
-            };
-            state.list_top = state.list_top.min(highest).max(lowest);
+            scroll_to_selection(state, selected, lines.len(), body.height.into());
             (lines, &mut state.list_top)
         }
     };
     scroll(frame, body, lines, first);
+}
+
+fn header(state: &State, width: usize) -> Vec<Line<'static>> {
+    let mut lines = Vec::new();
+    if let Some(trouble) = &state.showing.trouble {
+        let text = format!("Out of date: {trouble}");
+        lines.extend(wrapped("", &text, style(Tone::Danger).bold(), width));
+    }
+    if let [scene] = &state.showing.scenes[..] {
+        lines.extend(sessions::heading(scene, width));
+    }
+    lines
+}
+
+fn footer(state: &State, width: usize, height: usize) -> Vec<Line<'static>> {
+    let is_list = matches!(state.mode, Mode::Sessions | Mode::Typing);
+    let limit = if is_list { height / 6 } else { 0 };
+    let mut lines = plan::in_brief(state, limit, width);
+    lines.extend(pages::journal_in_brief(state, limit, width));
+    if let Some(remark) = &state.remark {
+        lines.extend(wrapped("", &clean(remark), style(Tone::Warning), width));
+    }
+    lines
+}
+
+/// Scrolls the list no further than it takes to show the `selected` lines.
+fn scroll_to_selection(state: &mut State, selected: Range<usize>, total: usize, height: usize) {
+    // Selecting the last session brings the notes below it into view.
+    let is_last = state.place() + 1 == state.rows().count();
+    let end = if is_last { total } else { selected.end };
+    let lowest = end.saturating_sub(height).min(selected.start);
+    // Selecting the first session brings all that is above it into view.
+    let highest = if state.place() == 0 {
+        0
+    } else {
+        selected.start.saturating_sub(LINES_ABOVE)
+    };
+    state.list_top = state.list_top.min(highest).max(lowest);
 }
 
 /// Shows `lines` from `first` on, with a bar in the margin if there are more than fit.
@@ -94,14 +101,11 @@ fn scroll(frame: &mut Frame, area: Rect, lines: Vec<Line>, first: &mut usize) {
             .thumb_style(FAINT);
         let bar = bar.track_symbol(None).begin_symbol(None).end_symbol(None);
         let mut position = ScrollbarState::new(hidden + 1).position(*first);
-        frame.render_stateful_widget(
-            bar,
-            Rect {
-                width: area.width + 1,
-                ..area
-            },
-            &mut position,
-        );
+        let with_margin = Rect {
+            width: area.width + 1,
+            ..area
+        };
+        frame.render_stateful_widget(bar, with_margin, &mut position);
     }
 }
 
@@ -131,34 +135,24 @@ fn keys(state: &State, width: usize) -> Line<'static> {
     };
     let filter = match state.mode {
         Mode::Typing => format!("/{}█   ", state.filter),
-        Mode::Sessions if state.is_filtered() => format!(
-            "{}{}{} of {}   ",
-            if state.urgent_only { "urgent: " } else { "" },
-            if state.filter.is_empty() {
-                String::new()
-            } else {
-                format!("/{}: ", state.filter)
-            },
-            state.rows().count(),
-            state.all_rows().count(),
-        ),
+        Mode::Sessions if state.is_filtered() => filter_summary(state),
         _ => String::new(),
     };
-    // In a narrow terminal the keys before the last give way, from the right.
+    // In a narrow terminal, keys are dropped from the right, but the last one always stays.
     let span = |keys: &[(&str, &str)]| {
         keys.iter()
             .map(|(key, does)| key.width() + does.len() + 3)
             .sum::<usize>()
     };
     let mut keys = keys.to_vec();
-    keys.retain(|(key, _)| {
-        *key != "p"
-            || state
-                .showing
-                .scenes
-                .iter()
-                .any(|scene| scene.plan.is_some())
-    });
+    if state
+        .showing
+        .scenes
+        .iter()
+        .all(|scene| scene.plan.is_none())
+    {
+        keys.retain(|(key, _)| *key != "p");
+    }
     while keys.len() > 1 && filter.width() + span(&keys) > width + 2 {
         keys.remove(keys.len() - 2);
     }
@@ -172,4 +166,18 @@ fn keys(state: &State, width: usize) -> Line<'static> {
         .into_iter()
         .chain(keys)
         .collect()
+}
+
+/// Says which filters are on, and how many sessions pass them.
+fn filter_summary(state: &State) -> String {
+    let mut text = String::new();
+    if state.urgent_only {
+        text += "urgent: ";
+    }
+    if !state.filter.is_empty() {
+        text += &format!("/{}: ", state.filter);
+    }
+    let shown = state.rows().count();
+    let total = state.all_rows().count();
+    format!("{text}{shown} of {total}   ")
 }

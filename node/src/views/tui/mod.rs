@@ -21,7 +21,7 @@ use self::state::{Flow, State};
 use crate::views::notice::Notifier;
 use crate::views::scene::Showing;
 
-/// Gives the terminal back when dropped. For a panic, ratatui's hook does so before the message.
+/// Restores the terminal when dropped. On a panic, ratatui's hook does that before the message.
 struct Screen(ManuallyDrop<DefaultTerminal>);
 
 impl Drop for Screen {
@@ -44,11 +44,15 @@ pub async fn run(mut feed: watch::Receiver<Showing>, notify: bool) -> Result<()>
 
     let (sender, mut events) = mpsc::unbounded_channel();
     thread::spawn(move || {
-        std::iter::from_fn(|| event::read().ok()).try_for_each(|event| sender.send(event))
+        while let Ok(event) = event::read() {
+            if sender.send(event).is_err() {
+                break;
+            }
+        }
     });
 
     let mut state = State::new(feed.borrow_and_update().clone());
-    // On this thread, so that no bell or title lands in the middle of a frame.
+    // The notifier runs on this thread, so that no bell or title lands in the middle of a frame.
     let mut notifier = notify.then(|| Notifier::new(feed.clone()));
     let worded = |error| Error::of(&error).worded_for(Reader::Shell);
     loop {
@@ -68,7 +72,9 @@ pub async fn run(mut feed: watch::Receiver<Showing>, notify: bool) -> Result<()>
                 None => return Ok(()),
             },
             Some(outcome) = OptionFuture::from(notifier.as_mut().map(Notifier::step)) => {
-                state.remark = outcome.err().map(worded).or(state.remark.take());
+                if let Err(error) = outcome {
+                    state.remark = Some(worded(error));
+                }
             }
             () = &mut termination => return Ok(()),
         }

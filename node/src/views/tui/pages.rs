@@ -10,15 +10,8 @@ use crate::views::scene::overlap::Advice;
 use crate::views::scene::{Entry, Phrase, Scene, Tone};
 
 pub fn title(text: &str, width: usize) -> [Line<'static>; 2] {
-    [
-        Line::default(),
-        spread(
-            vec![Span::styled(format!("{text} "), STRONG)],
-            "─",
-            Vec::new(),
-            width,
-        ),
-    ]
+    let text = Span::styled(format!("{text} "), STRONG);
+    [Line::default(), spread(vec![text], "─", Vec::new(), width)]
 }
 
 pub fn details(state: &State, width: usize) -> Vec<Line<'static>> {
@@ -31,14 +24,9 @@ pub fn details(state: &State, width: usize) -> Vec<Line<'static>> {
     let paragraph = |phrase: &Phrase| wrapped("  ", &phrase.text, style(phrase.tone), width);
     let mut lines = Vec::from(title(&row.address, width));
     lines.extend(paragraph(&row.task));
-    lines.extend([
-        Line::default(),
-        line(
-            &format!("  {}", marked(&row.activity)),
-            style(row.activity.tone),
-            width,
-        ),
-    ]);
+    lines.push(Line::default());
+    let activity = format!("  {}", marked(&row.activity));
+    lines.push(line(&activity, style(row.activity.tone), width));
     lines.extend(row.facts.iter().map(|(name, value)| {
         Line::from(vec![
             "  ".into(),
@@ -64,20 +52,21 @@ pub fn details(state: &State, width: usize) -> Vec<Line<'static>> {
 
 pub fn collisions(state: &State, width: usize) -> Vec<Line<'static>> {
     each_room(state, "Collisions", width, |scene| {
-        let note = match (scene.collisions.len(), scene.more_collisions) {
-            (0, _) => Some("No checkout on this machine collides with other work.".into()),
-            (_, 0) => None,
-            (_, more) => Some(format!("and {more} more: `presence overlap --all`")),
-        };
-        let note = note
-            .iter()
-            .flat_map(|note| wrapped("  ", note, FAINT, width));
-        scene
-            .collisions
-            .iter()
-            .flat_map(|it| advice(it, width))
-            .chain(note)
-            .collect()
+        let mut lines = Vec::new();
+        for collision in &scene.collisions {
+            lines.extend(advice(collision, width));
+        }
+        if scene.collisions.is_empty() {
+            let note = "No checkout on this machine collides with other work.";
+            lines.extend(wrapped("  ", note, FAINT, width));
+        } else if scene.more_collisions > 0 {
+            let note = format!(
+                "and {} more: `presence overlap --all`",
+                scene.more_collisions
+            );
+            lines.extend(wrapped("  ", &note, FAINT, width));
+        }
+        lines
     })
 }
 
@@ -96,12 +85,8 @@ pub fn journal(state: &State, width: usize) -> Vec<Line<'static>> {
             Span::styled(entry.parties.clone(), ACCENT),
             Span::styled(if entry.for_me { "  for you" } else { "" }, STRONG),
         ];
-        let mut lines = vec![spread(
-            head,
-            " ",
-            vec![Span::styled(format!("  {}", entry.age), FAINT)],
-            width,
-        )];
+        let age = Span::styled(format!("  {}", entry.age), FAINT);
+        let mut lines = vec![spread(head, " ", vec![age], width)];
         lines.extend(wrapped("    ", &entry.text, Style::new(), width));
         lines.extend(wrapped("    ", &entry.facts, FAINT, width));
         lines
@@ -113,11 +98,11 @@ pub fn journal(state: &State, width: usize) -> Vec<Line<'static>> {
             width,
         )],
         entries => {
-            let note = scene
-                .journal_note
-                .iter()
-                .flat_map(|note| wrapped("  ", note, FAINT, width));
-            entries.iter().flat_map(entry).chain(note).collect()
+            let mut lines: Vec<_> = entries.iter().flat_map(entry).collect();
+            if let Some(note) = &scene.journal_note {
+                lines.extend(wrapped("  ", note, FAINT, width));
+            }
+            lines
         }
     })
 }
@@ -132,6 +117,9 @@ pub fn journal_in_brief(state: &State, limit: usize, width: usize) -> Vec<Line<'
         .collect();
     entries.sort_by_key(|entry| entry.rank);
     entries.truncate(limit);
+    if entries.is_empty() {
+        return Vec::new();
+    }
     let kinds = entries
         .iter()
         .map(|entry| kind(entry).width())
@@ -156,11 +144,7 @@ pub fn journal_in_brief(state: &State, limit: usize, width: usize) -> Vec<Line<'
             Span::styled(format!("{:>3}", entry.age), FAINT),
         ])
     });
-    if entries.is_empty() {
-        Vec::new()
-    } else {
-        title("Journal", width).into_iter().chain(lines).collect()
-    }
+    title("Journal", width).into_iter().chain(lines).collect()
 }
 
 fn kind(entry: &Entry) -> String {
@@ -173,21 +157,19 @@ fn kind(entry: &Entry) -> String {
 
 pub fn health(state: &State, width: usize) -> Vec<Line<'static>> {
     each_room(state, "Health", width, |scene| {
-        let carriers = scene
-            .carriers
-            .iter()
-            .map(|carrier| wrapped("  ", &marked(carrier), style(carrier.tone), width));
-        let warnings = scene.warnings.iter().map(|warning| {
-            [
-                vec![Line::default()],
-                wrapped("  ", warning, style(Tone::Warning), width),
-            ]
-            .concat()
-        });
-        carriers.chain(warnings).flatten().collect()
+        let mut lines = Vec::new();
+        for carrier in &scene.carriers {
+            lines.extend(wrapped("  ", &marked(carrier), style(carrier.tone), width));
+        }
+        for warning in &scene.warnings {
+            lines.push(Line::default());
+            lines.extend(wrapped("  ", warning, style(Tone::Warning), width));
+        }
+        lines
     })
 }
 
+/// Builds a page that has one titled section for each room.
 pub fn each_room(
     state: &State,
     name: &str,

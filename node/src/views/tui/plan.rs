@@ -9,7 +9,7 @@ use super::state::State;
 use super::text::{ACCENT, FAINT, column, line, marked, spread, style, wrapped};
 use crate::views::scene::plan::TaskRow;
 
-/// A mark and the longest word.
+/// This is wide enough for a mark and the longest standing, `waiting`.
 const STANDING_WIDTH: usize = 9;
 
 pub fn page(state: &State, width: usize) -> Vec<Line<'static>> {
@@ -21,18 +21,10 @@ pub fn page(state: &State, width: usize) -> Vec<Line<'static>> {
             ),
             Span::styled(row.detail.clone(), ACCENT),
         ];
-        let mut lines = vec![spread(
-            head,
-            " ",
-            vec![Span::styled(format!("  {}", row.id), FAINT)],
-            width,
-        )];
+        let id = Span::styled(format!("  {}", row.id), FAINT);
+        let mut lines = vec![spread(head, " ", vec![id], width)];
         lines.extend(wrapped("    ", &row.text, Style::new(), width));
-        lines.extend(
-            wrapped("    ", &row.files, FAINT, width)
-                .into_iter()
-                .filter(|_| !row.files.is_empty()),
-        );
+        lines.extend(wrapped("    ", &row.files, FAINT, width));
         lines
     };
     each_room(state, "Plan", width, |scene| match &scene.plan {
@@ -42,16 +34,12 @@ pub fn page(state: &State, width: usize) -> Vec<Line<'static>> {
             width,
         )],
         Some(plan) => {
-            let note = plan
-                .note
-                .iter()
-                .flat_map(|note| wrapped("  ", note, FAINT, width));
-            let tally = line(&format!("  {}", plan.tally), FAINT, width);
-            [tally]
-                .into_iter()
-                .chain(plan.tasks.iter().flat_map(task))
-                .chain(note)
-                .collect()
+            let mut lines = vec![line(&format!("  {}", plan.tally), FAINT, width)];
+            lines.extend(plan.tasks.iter().flat_map(task));
+            if let Some(note) = &plan.note {
+                lines.extend(wrapped("  ", note, FAINT, width));
+            }
+            lines
         }
     })
 }
@@ -95,7 +83,11 @@ pub fn in_brief(state: &State, limit: usize, width: usize) -> Vec<Line<'static>>
             column(&row.detail, ACCENT, details),
         ])
     });
-    let tallies = Vec::from_iter(plans.iter().map(|plan| plan.tally.as_str())).join("; ");
+    let tallies = plans
+        .iter()
+        .map(|plan| plan.tally.as_str())
+        .collect::<Vec<_>>()
+        .join("; ");
     title(&format!("Plan: {tallies}"), width)
         .into_iter()
         .chain(lines)

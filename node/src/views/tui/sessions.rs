@@ -10,21 +10,21 @@ use super::text::{ACCENT, FAINT, STRONG, column, joined, line, marked, spread, s
 use crate::views::render::table::cut;
 use crate::views::scene::{Row, Scene, Tone};
 
-/// Beside one session, and above one room. The details and health pages have them all.
+/// A session's row shows this many overlaps. The details page has them all.
 const MAX_OVERLAPS: usize = 2;
+/// A room's heading shows this many warnings. The health page has them all.
 const MAX_WARNINGS: usize = 2;
-/// They stand above the sessions, which they must not push off the screen.
+/// Collisions stand above the sessions, and must not push those off the screen.
 const MAX_COLLISIONS: usize = 2;
-/// Other columns go before a task is cut below this.
+/// Other columns are dropped before a task is cut below this width.
 const MIN_TASK: usize = 22;
-/// Beyond this a task gives way to the files.
+/// A task that is wider than this is cut to make room for the files.
 const AMPLE_TASK: usize = 48;
-/// Of a room, beside its counts.
+/// A room's name keeps at least this width beside its counts.
 const MIN_NAME: usize = 12;
 const GUTTER: usize = 2;
 const AGE: usize = 3;
 
-#[derive(Default)]
 pub struct Listing {
     pub lines: Vec<Line<'static>>,
     /// The lines of the selected session.
@@ -33,7 +33,7 @@ pub struct Listing {
 
 /// The room's name and counts, its carriers, and its first warnings.
 pub fn heading(scene: &Scene, width: usize) -> Vec<Line<'static>> {
-    // The last counts are the pressing ones, so the first give way to the name.
+    // The last counts are the pressing ones, so the first are dropped to make room for the name.
     let span = |tally: &[Span]| tally.iter().map(Span::width).sum::<usize>();
     let mut tallies = (0..scene.tally.len()).map(|first| joined(&scene.tally[first..]));
     let tally = tallies
@@ -58,32 +58,30 @@ pub fn heading(scene: &Scene, width: usize) -> Vec<Line<'static>> {
             Span::styled(text + "  ", style(tone)),
         ]
     });
-    let warnings = scene.warnings.iter().take(MAX_WARNINGS);
-    [
+    let mut lines = vec![
         spread(vec![name], " ", tally, width),
         carriers.flatten().collect(),
-    ]
-    .into_iter()
-    .chain(warnings.map(|warning| line(&format!("! {warning}"), style(Tone::Warning), width)))
-    .collect()
+    ];
+    for warning in scene.warnings.iter().take(MAX_WARNINGS) {
+        lines.push(line(&format!("! {warning}"), style(Tone::Warning), width));
+    }
+    lines
 }
 
 pub fn listing(state: &State, width: usize) -> Listing {
-    let (scenes, widths) = (&state.showing.scenes, Widths::fitting(state, width));
-    let Listing {
-        mut lines,
-        mut selected,
-    } = Listing::default();
+    let scenes = &state.showing.scenes;
+    let widths = Widths::fitting(state, width);
+    let mut lines = Vec::new();
+    let mut selected = 0..0;
     for scene in scenes {
         if scenes.len() > 1 {
             lines.extend(heading(scene, width));
         }
         lines.extend(collisions_without_a_row(scene, width));
-        for group in scene
-            .groups
-            .iter()
-            .filter(|group| group.rows.iter().any(|row| state.admits(row)))
-        {
+        for group in &scene.groups {
+            if !group.rows.iter().any(|row| state.admits(row)) {
+                continue;
+            }
             let name = vec![Span::styled(format!("{}  ", group.machine), STRONG)];
             let title = [name, joined(&group.labels), vec![" ".into()]].concat();
             lines.extend([Line::default(), spread(title, "─", Vec::new(), width)]);
@@ -97,12 +95,9 @@ pub fn listing(state: &State, width: usize) -> Listing {
         }
         if !state.is_filtered() && !scene.notes.is_empty() {
             lines.push(Line::default());
-            lines.extend(
-                scene
-                    .notes
-                    .iter()
-                    .flat_map(|note| wrapped("", note, FAINT, width)),
-            );
+            for note in &scene.notes {
+                lines.extend(wrapped("", note, FAINT, width));
+            }
         }
         lines.push(Line::default());
     }
@@ -120,24 +115,26 @@ pub fn listing(state: &State, width: usize) -> Listing {
 }
 
 fn collisions_without_a_row(scene: &Scene, width: usize) -> Vec<Line<'static>> {
-    let all: Vec<_> = scene.collisions.iter().filter(|it| !it.has_row).collect();
+    let all: Vec<_> = scene
+        .collisions
+        .iter()
+        .filter(|collision| !collision.has_row)
+        .collect();
     if all.is_empty() {
         return Vec::new();
     }
+    let mut lines = Vec::from(title("Collisions", width));
+    for collision in all.iter().take(MAX_COLLISIONS) {
+        lines.extend(advice(collision, width));
+    }
     let more = all.len().saturating_sub(MAX_COLLISIONS) + scene.more_collisions;
-    let more = (more > 0).then(|| line(&format!("  and {more} more: press o"), FAINT, width));
-    let shown = all
-        .iter()
-        .take(MAX_COLLISIONS)
-        .flat_map(|it| advice(it, width));
-    title("Collisions", width)
-        .into_iter()
-        .chain(shown)
-        .chain(more)
-        .collect()
+    if more > 0 {
+        lines.push(line(&format!("  and {more} more: press o"), FAINT, width));
+    }
+    lines
 }
 
-/// Of the columns. Zero leaves one out.
+/// The width of each column. A column of width zero is left out.
 struct Widths {
     name: usize,
     what: usize,
@@ -149,7 +146,7 @@ struct Widths {
 }
 
 impl Widths {
-    /// By all rows, so that the columns stand still while a filter is typed.
+    /// Measures all rows, filtered or not, so that the columns stand still while a filter is typed.
     fn fitting(state: &State, width: usize) -> Self {
         let widest = |text: fn(&Row) -> String, limit: usize| {
             state
@@ -159,15 +156,16 @@ impl Widths {
                 .unwrap_or(0)
                 .min(limit)
         };
-        let (name, activity) = (
-            widest(name, 16),
-            widest(|row| marked(&row.activity), usize::MAX),
-        );
+        let name = widest(name, 16);
+        let activity = widest(|row| marked(&row.activity), usize::MAX);
         let mut task = width.saturating_sub(GUTTER + name + activity + AGE + 3 * 2);
+        // Each further column takes its width from the task's, if that leaves the task `kept`.
         let mut take = |wanted: usize, kept: usize| {
-            let fits = wanted > 0 && task >= kept + wanted + 2;
-            task -= if fits { wanted + 2 } else { 0 };
-            if fits { wanted } else { 0 }
+            if wanted == 0 || task < kept + wanted + 2 {
+                return 0;
+            }
+            task -= wanted + 2;
+            wanted
         };
         let branch = take(widest(|row| row.branch.clone(), width / 5), MIN_TASK);
         let place = take(widest(|row| row.place.clone(), width / 5), MIN_TASK + 6);
@@ -217,22 +215,19 @@ impl Widths {
             column(&row.branch, ACCENT, self.branch),
             Span::styled(format!("{:>AGE$}", row.age), FAINT),
         ]);
+        let overlap_line = |text: &str, tone: Tone| {
+            let text = cut(&format!("  ↳ {text}"), width.saturating_sub(GUTTER), false);
+            Line::from(vec![gutter(), Span::styled(text, style(tone))])
+        };
+        let mut lines = vec![first];
+        for overlap in row.overlaps.iter().take(MAX_OVERLAPS) {
+            lines.push(overlap_line(&overlap.text, overlap.tone));
+        }
         let more = row.overlaps.len().saturating_sub(MAX_OVERLAPS);
-        let more = (more > 0).then(|| Tone::Faint.says(format!("and {more} more")));
-        let overlaps = row
-            .overlaps
-            .iter()
-            .take(MAX_OVERLAPS)
-            .chain(&more)
-            .map(|overlap| {
-                let text = cut(
-                    &format!("  ↳ {}", overlap.text),
-                    width.saturating_sub(GUTTER),
-                    false,
-                );
-                Line::from(vec![gutter(), Span::styled(text, style(overlap.tone))])
-            });
-        [first].into_iter().chain(overlaps).collect()
+        if more > 0 {
+            lines.push(overlap_line(&format!("and {more} more"), Tone::Faint));
+        }
+        lines
     }
 }
 

@@ -20,6 +20,7 @@ pub enum Mode {
     Health,
 }
 
+/// What the event loop does after a key press.
 pub enum Flow {
     Stay,
     GoTo(Pane),
@@ -31,9 +32,9 @@ pub struct State {
     pub mode: Mode,
     pub filter: String,
     pub urgent_only: bool,
-    /// What came of the last key. The next one clears it.
+    /// A message about the last key press. The next key press clears it.
     pub remark: Option<String>,
-    /// The key of a row. On the details page it may be that of a session that has ended.
+    /// The key of the selected row. On the details page, its session may have ended.
     selected: Option<String>,
     /// The first line on show, of the sessions and of any other page. Drawing keeps both in range.
     pub list_top: usize,
@@ -42,11 +43,10 @@ pub struct State {
 
 impl State {
     pub fn new(showing: Showing) -> Self {
-        let (mode, filter) = (Mode::Sessions, String::new());
         let mut state = Self {
             showing,
-            mode,
-            filter,
+            mode: Mode::Sessions,
+            filter: String::new(),
             urgent_only: false,
             remark: None,
             selected: None,
@@ -68,12 +68,13 @@ impl State {
     }
 
     pub fn admits(&self, row: &Row) -> bool {
-        (row.urgent || !self.urgent_only)
-            && self
-                .filter
-                .to_lowercase()
-                .split_whitespace()
-                .all(|word| row.words.contains(word))
+        if self.urgent_only && !row.urgent {
+            return false;
+        }
+        let filter = self.filter.to_lowercase();
+        filter
+            .split_whitespace()
+            .all(|word| row.words.contains(word))
     }
 
     pub fn is_selected(&self, row: &Row) -> bool {
@@ -96,7 +97,7 @@ impl State {
             .flat_map(|group| &group.rows)
     }
 
-    /// Of the selection, among the rows on show.
+    /// Returns the index of the selected row among those on show.
     pub fn place(&self) -> usize {
         self.rows()
             .position(|row| self.is_selected(row))
@@ -114,7 +115,9 @@ impl State {
             (Mode::Typing, Char(typed)) => self.filter.push(typed),
             (Mode::Typing, Backspace) => _ = self.filter.pop(),
             (Mode::Sessions | Mode::Typing, Esc) => {
-                (self.mode, self.filter, self.urgent_only) = (Mode::Sessions, String::new(), false);
+                self.mode = Mode::Sessions;
+                self.filter.clear();
+                self.urgent_only = false;
             }
             (_, Char('q')) => return Flow::Quit,
             (Mode::Sessions, Enter) if self.selected.is_some() => self.toggle(Mode::Details),
@@ -133,7 +136,7 @@ impl State {
             (_, Char('p')) => self.toggle(Mode::Plan),
             (_, Char('w')) => self.toggle(Mode::Health),
             (_, Char('/')) => self.mode = Mode::Typing,
-            (Mode::Sessions, Char('!')) => self.urgent_only ^= true,
+            (Mode::Sessions, Char('!')) => self.urgent_only = !self.urgent_only,
             (_, Up | Char('k')) => self.go(-1),
             (_, Down | Char('j')) => self.go(1),
             (_, PageUp) => self.go(-PAGE_STEP),

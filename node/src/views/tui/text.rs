@@ -1,4 +1,5 @@
-//! Tones as the terminal's own sixteen colours, so that they suit any theme; and text that fits.
+//! Styles text and fits it to a width. Only the terminal's own sixteen colours are used, so that
+//! they suit any theme.
 
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -22,7 +23,7 @@ pub fn style(tone: Tone) -> Style {
     }
 }
 
-/// The shape tells the tone where there is no colour.
+/// Puts a mark before the phrase, whose shape tells the tone where there is no colour.
 pub fn marked(phrase: &Phrase) -> String {
     let mark = match phrase.tone {
         Tone::Faint | Tone::Plain => '○',
@@ -35,35 +36,31 @@ pub fn marked(phrase: &Phrase) -> String {
 }
 
 pub fn joined(phrases: &[Phrase]) -> Vec<Span<'static>> {
-    let spans = phrases
-        .iter()
-        .map(|phrase| Span::styled(phrase.text.clone(), style(phrase.tone)));
+    let mut spans = Vec::new();
+    for phrase in phrases {
+        if !spans.is_empty() {
+            spans.push(Span::styled(" · ", FAINT));
+        }
+        spans.push(Span::styled(phrase.text.clone(), style(phrase.tone)));
+    }
     spans
-        .flat_map(|span| [Span::styled(" · ", FAINT), span])
-        .skip(1)
-        .collect()
 }
 
 pub fn line(text: &str, style: Style, width: usize) -> Line<'static> {
     Line::styled(cut(text, width, false), style)
 }
 
-/// `text`, cut or padded to `width`, and the gap after it. Nothing if there is no width.
+/// Cuts or pads `text` to `width`, and adds the gap after it. A width of zero gives nothing.
 pub fn column(text: &str, style: Style, width: usize) -> Span<'static> {
     if width == 0 {
         return Span::default();
     }
     let text = cut(text, width, false);
-    Span::styled(
-        format!(
-            "{text}{}",
-            " ".repeat(width.saturating_sub(text.width()) + 2)
-        ),
-        style,
-    )
+    let padding = " ".repeat(width.saturating_sub(text.width()) + 2);
+    Span::styled(text + &padding, style)
 }
 
-/// `left`, then `fill` up to `right`, which ends at `width`.
+/// Puts `left` and `right` at the two ends of a line, and repeats `fill` between them.
 pub fn spread(
     left: Vec<Span<'static>>,
     fill: &str,
@@ -71,20 +68,15 @@ pub fn spread(
     width: usize,
 ) -> Line<'static> {
     let used: usize = left.iter().chain(&right).map(Span::width).sum();
-    Line::from(
-        [
-            left,
-            vec![Span::styled(fill.repeat(width.saturating_sub(used)), FAINT)],
-            right,
-        ]
-        .concat(),
-    )
+    let filler = Span::styled(fill.repeat(width.saturating_sub(used)), FAINT);
+    Line::from([left, vec![filler], right].concat())
 }
 
 /// Breaks at spaces where it can. Every line begins with `indent`.
 pub fn wrapped(indent: &str, text: &str, style: Style, width: usize) -> Vec<Line<'static>> {
     let width = width.saturating_sub(indent.width());
-    let (mut lines, mut rest) = (Vec::new(), text.trim());
+    let mut lines = Vec::new();
+    let mut rest = text.trim();
     while !rest.is_empty() {
         let mut used = 0;
         let overflow = rest.char_indices().find(|&(at, c)| {

@@ -7,7 +7,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use subtle::ConstantTimeEq;
 
-/// Only our own files run, they reach only us, and no string can become markup.
+/// The page may run only our own files and connect only to us, and no string can become markup.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
     require-trusted-types-for 'script'";
@@ -20,7 +20,8 @@ const HEADERS: [(HeaderName, &str); 4] = [
 /// Any other name may be a site that has pointed its DNS at us. Any port will do, for `ssh -L`.
 const HOSTS: [&str; 3] = ["127.0.0.1", "localhost", "[::1]"];
 
-/// It is in the path and not in a cookie, which every other port of this host would be sent.
+/// The secret that admits a browser. It is part of the path, because a cookie would also be sent to
+/// every other port of this host.
 #[derive(Clone)]
 pub struct Token(String);
 
@@ -29,7 +30,7 @@ impl Token {
         Self(format!("/{}/", hex::encode(rand::random::<[u8; 16]>())))
     }
 
-    /// Under which everything is served.
+    /// Returns the path under which everything is served.
     pub fn folder(&self) -> &str {
         &self.0
     }

@@ -19,7 +19,7 @@ use tokio::sync::watch;
 use self::guard::Token;
 use crate::views::scene::Showing;
 
-/// The page says that it is out of date after three of these are missing.
+/// The interval between heartbeats. The page says that it is out of date after missing three.
 const BEAT: Duration = Duration::from_secs(4);
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 const STYLE: &str = "text/css; charset=utf-8";
@@ -90,15 +90,12 @@ impl Server {
             self.token.clone(),
             guard::admit,
         ));
-        Ok(axum::serve(
-            tokio::net::TcpListener::from_std(self.listener)?,
-            guarded.with_state(feed),
-        )
-        .await?)
+        let listener = tokio::net::TcpListener::from_std(self.listener)?;
+        Ok(axum::serve(listener, guarded.with_state(feed)).await?)
     }
 }
 
-/// The present scene, then each new one. A slow reader skips to the latest.
+/// Streams the present scene, and then each new one. A slow reader skips to the latest.
 async fn events(State(mut feed): State<watch::Receiver<Showing>>) -> impl IntoResponse {
     feed.mark_changed();
     let scenes = futures_util::stream::unfold(feed, async |mut feed| {
@@ -106,18 +103,15 @@ async fn events(State(mut feed): State<watch::Receiver<Showing>>) -> impl IntoRe
         let event = Event::default().json_data(&*feed.borrow_and_update());
         Some((event, feed))
     });
-    Sse::new(scenes).keep_alive(
-        KeepAlive::new()
-            .interval(BEAT)
-            .event(Event::default().event("beat").data("null")),
-    )
+    let beat = Event::default().event("beat").data("null");
+    Sse::new(scenes).keep_alive(KeepAlive::new().interval(BEAT).event(beat))
 }
 
 /// The page names its other files from its own address, which must therefore end in a slash.
 async fn add_slash(uri: Uri) -> Redirect {
-    Redirect::temporary(&format!(
-        "{}/{}",
-        uri.path(),
-        uri.query().map(|it| format!("?{it}")).unwrap_or_default()
-    ))
+    let address = match uri.query() {
+        Some(query) => format!("{}/?{query}", uri.path()),
+        None => format!("{}/", uri.path()),
+    };
+    Redirect::temporary(&address)
 }

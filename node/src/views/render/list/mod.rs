@@ -9,7 +9,7 @@ use super::{BRANCH, FAINT, PLAIN, STRONG, count, style, toned};
 use crate::views::scene::{Group, Row, Scene, Tone};
 
 const INDENT: &str = "  ";
-/// Beside one session. `presence overlap` and `--json` have them all.
+/// A session's row shows this many overlaps. `presence overlap` and `--json` have them all.
 const MAX_OVERLAPS: usize = 2;
 const MAX_FILES: usize = 3;
 
@@ -23,32 +23,42 @@ const FIXED: Column = Column::FIXED;
 pub fn list(scene: &Scene, width: usize) -> String {
     let rows: Vec<_> = scene.groups.iter().flat_map(|group| &group.rows).collect();
     let mut texts = lay_out(&rows, width.saturating_sub(INDENT.len())).into_iter();
-    let paragraphs = scene.groups.iter().map(|group| {
-        let more = (group.more_sessions > 0)
-            .then(|| format!("{FAINT}and {} more{FAINT:#}", group.more_sessions));
-        let lines = texts.by_ref().take(group.rows.len()).flatten().chain(more);
-        let lines: String = lines.map(|line| format!("{INDENT}{line}\n")).collect();
-        format!("{}\n{lines}", heading(group, width))
-    });
-    let unlisted = (!scene.overlaps.is_empty()).then(|| {
-        format!(
-            "{} with landed, pushed or parked work: `presence overlap`.",
-            count(scene.overlaps.len(), "overlap")
-        )
-    });
-    let footer: String = unlisted
-        .iter()
-        .chain(&scene.notes)
-        .flat_map(|note| table::wrap(note, width))
-        .map(|line| line + "\n")
-        .collect();
-    let paragraphs: Vec<_> = paragraphs
-        .chain(Some(footer).filter(|footer| !footer.is_empty()))
-        .collect();
+    let mut paragraphs = Vec::new();
+    for group in &scene.groups {
+        let mut paragraph = heading(group, width) + "\n";
+        for line in texts.by_ref().take(group.rows.len()).flatten() {
+            paragraph += &format!("{INDENT}{line}\n");
+        }
+        if group.more_sessions > 0 {
+            paragraph += &format!("{INDENT}{FAINT}and {} more{FAINT:#}\n", group.more_sessions);
+        }
+        paragraphs.push(paragraph);
+    }
+    let footer = footer(scene, width);
+    if !footer.is_empty() {
+        paragraphs.push(footer);
+    }
     paragraphs.join("\n") + &open_entries(&scene.journal, width)
 }
 
-/// The lines of each session. Columns line up across machines.
+fn footer(scene: &Scene, width: usize) -> String {
+    let mut notes = Vec::new();
+    if !scene.overlaps.is_empty() {
+        let overlaps = count(scene.overlaps.len(), "overlap");
+        notes.push(format!(
+            "{overlaps} with landed, pushed or parked work: `presence overlap`."
+        ));
+    }
+    notes.extend_from_slice(&scene.notes);
+    notes
+        .iter()
+        .flat_map(|note| table::wrap(note, width))
+        .map(|line| line + "\n")
+        .collect()
+}
+
+/// Returns the lines of each session. All rows are laid out at once, so that columns line up across
+/// machines.
 fn lay_out(rows: &[&Row], width: usize) -> Vec<Vec<String>> {
     let names: Vec<_> = rows.iter().map(|row| [name(row)]).collect();
     let margin = " ".repeat(table::least_width([NAME], &names) + table::GAP);
@@ -85,29 +95,36 @@ fn lay_out(rows: &[&Row], width: usize) -> Vec<Vec<String>> {
             .collect()
     };
     for (row, lines) in rows.iter().zip(&mut texts) {
-        let is_waiting = matches!(row.activity.tone, Tone::Warning | Tone::Fresh);
-        if let Some(seat) = seat(row).filter(|_| is_waiting) {
-            lines.extend(
-                table::wrap(&seat, inner)
-                    .iter()
-                    .map(|line| format!("{margin}{FAINT}{line}{FAINT:#}")),
-            );
-        }
-        let more = row.overlaps.len().saturating_sub(MAX_OVERLAPS);
-        let more =
-            (more > 0).then(|| Tone::Faint.says(format!("and {more} more: `presence overlap`")));
-        for overlap in row.overlaps.iter().take(MAX_OVERLAPS).chain(&more) {
-            let style = style(overlap.tone);
-            let wrapped = table::wrap(&overlap.text, inner.saturating_sub(2)).into_iter();
-            let marks = std::iter::once('!').chain(std::iter::repeat(' '));
-            lines.extend(
-                wrapped
-                    .zip(marks)
-                    .map(|(line, mark)| format!("{margin}{style}{mark} {line}{style:#}")),
-            );
+        for line in remarks(row, inner) {
+            lines.push(format!("{margin}{line}"));
         }
     }
     texts
+}
+
+/// Returns the lines below a session's row: where it is if it waits for its user, and its overlaps.
+fn remarks(row: &Row, width: usize) -> Vec<String> {
+    let mut lines = Vec::new();
+    let is_waiting = matches!(row.activity.tone, Tone::Warning | Tone::Fresh);
+    if is_waiting && let Some(seat) = seat(row) {
+        for line in table::wrap(&seat, width) {
+            lines.push(format!("{FAINT}{line}{FAINT:#}"));
+        }
+    }
+    let mut overlaps: Vec<_> = row.overlaps.iter().take(MAX_OVERLAPS).cloned().collect();
+    let more = row.overlaps.len() - overlaps.len();
+    if more > 0 {
+        overlaps.push(Tone::Faint.says(format!("and {more} more: `presence overlap`")));
+    }
+    for overlap in overlaps {
+        let style = style(overlap.tone);
+        let wrapped = table::wrap(&overlap.text, width.saturating_sub(2));
+        for (index, line) in wrapped.iter().enumerate() {
+            let mark = if index == 0 { '!' } else { ' ' };
+            lines.push(format!("{style}{mark} {line}{style:#}"));
+        }
+    }
+    lines
 }
 
 /// Where to find a session of this machine.
@@ -122,10 +139,8 @@ fn seat(row: &Row) -> Option<String> {
 }
 
 fn heading(group: &Group, width: usize) -> String {
-    let (user, caution) = (
-        group.user.as_deref().unwrap_or_default(),
-        group.caution.as_ref(),
-    );
+    let user = group.user.as_deref().unwrap_or_default();
+    let caution = group.caution.as_ref();
     let row = [
         cell(&group.machine, STRONG),
         plain(user),
@@ -161,7 +176,7 @@ fn name(row: &Row) -> Cell {
     }
 }
 
-/// As many files as there is room for, and how many more there are.
+/// Names as many files as there is room for, and says how many more there are.
 fn files(row: &Row) -> Cell {
     let total = row.files_total();
     let names: Vec<_> = row

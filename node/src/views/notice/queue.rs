@@ -5,22 +5,23 @@ use std::time::{Duration, Instant};
 
 use crate::views::scene::Alert;
 
-/// For more news to arrive, and for what is over at once to be dropped.
+/// A notice waits this long, so that more alerts can join it and fleeting ones are dropped.
 const GATHER_FOR: Duration = Duration::from_secs(1);
 const BETWEEN_NOTICES: Duration = Duration::from_secs(5);
+/// An alert that may flicker is no news if it returns within this time.
 const FLICKER_MEMORY: Duration = Duration::from_secs(300);
 const MAX_LINES: usize = 3;
 
-pub struct Gathering {
+pub struct AlertQueue {
     present: Vec<Alert>,
-    /// The keys of alerts that are no news. One that has gone has the time at which it is forgotten.
+    /// The keys of alerts that the user knows of. An alert that has gone stays until the given time.
     told: BTreeMap<String, Option<Instant>>,
     due: Option<Instant>,
     quiet_until: Instant,
 }
 
-impl Gathering {
-    /// What is there at the start is on the screen already.
+impl AlertQueue {
+    /// The alerts present at the start count as told, since they are on the screen already.
     pub fn new(present: Vec<Alert>, now: Instant) -> Self {
         let told = present
             .iter()
@@ -38,7 +39,7 @@ impl Gathering {
         self.told
             .retain(|_, until| until.is_none_or(|until| now < until));
         for alert in std::mem::replace(&mut self.present, alerts) {
-            let remains = self.present.iter().any(|it| it.key == alert.key);
+            let remains = self.present.iter().any(|present| present.key == alert.key);
             if !remains && self.told.remove(&alert.key).is_some() && alert.may_flicker {
                 self.told.insert(alert.key, Some(now + FLICKER_MEMORY));
             }
@@ -48,26 +49,32 @@ impl Gathering {
                 .entry(alert.key.clone())
                 .and_modify(|until| *until = None);
         }
-        let due = self.due.unwrap_or(self.quiet_until.max(now + GATHER_FOR));
-        self.due = self
+        let has_news = self
             .present
             .iter()
-            .any(|alert| !self.told.contains_key(&alert.key))
-            .then_some(due);
+            .any(|alert| !self.told.contains_key(&alert.key));
+        if !has_news {
+            self.due = None;
+        } else if self.due.is_none() {
+            self.due = Some(self.quiet_until.max(now + GATHER_FOR));
+        }
     }
 
     pub fn due(&self) -> Option<Instant> {
         self.due
     }
 
-    /// The text of the notice that is due.
+    /// Returns the text of the notice that is due, and counts its alerts as told.
     pub fn take(&mut self, now: Instant) -> String {
-        (self.due, self.quiet_until) = (None, now + BETWEEN_NOTICES);
-        let news = self
-            .present
-            .iter()
-            .filter(|alert| self.told.insert(alert.key.clone(), None).is_none());
-        let mut lines: Vec<_> = news.map(|alert| alert.text.clone()).collect();
+        self.due = None;
+        self.quiet_until = now + BETWEEN_NOTICES;
+        let mut lines = Vec::new();
+        for alert in &self.present {
+            let is_news = self.told.insert(alert.key.clone(), None).is_none();
+            if is_news {
+                lines.push(alert.text.clone());
+            }
+        }
         if lines.len() > MAX_LINES {
             let more = lines.split_off(MAX_LINES).len();
             lines.push(format!("and {more} more"));
@@ -82,23 +89,21 @@ mod tests {
 
     /// Each step is a second and its alerts, one letter each. A capital may flicker.
     fn notices(at_start: &str, steps: &[(u64, &str)]) -> Vec<(u64, String)> {
-        let alert = |it: char| Alert {
-            key: it.into(),
-            text: it.into(),
-            may_flicker: it.is_uppercase(),
+        let alert = |letter: char| Alert {
+            key: letter.into(),
+            text: letter.into(),
+            may_flicker: letter.is_uppercase(),
         };
         let start = Instant::now();
-        let (mut gathering, mut notices) = (
-            Gathering::new(at_start.chars().map(alert).collect(), start),
-            Vec::new(),
-        );
+        let mut queue = AlertQueue::new(at_start.chars().map(alert).collect(), start);
+        let mut notices = Vec::new();
         for second in 0..1000 {
             let now = start + Duration::from_secs(second);
             for (_, alerts) in steps.iter().filter(|(at, _)| *at == second) {
-                gathering.take_in(alerts.chars().map(alert).collect(), now);
+                queue.take_in(alerts.chars().map(alert).collect(), now);
             }
-            if gathering.due().is_some_and(|due| due <= now) {
-                notices.push((second, gathering.take(now).replace('\n', " ")));
+            if queue.due().is_some_and(|due| due <= now) {
+                notices.push((second, queue.take(now).replace('\n', " ")));
             }
         }
         notices
