@@ -1,4 +1,4 @@
-//! The answers of the commands other than `list`.
+//! The short answers, such as those of `up`, `announce`, `members`, `doctor` and `node status`.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,5 @@
-//! A room in numbers. It holds no text, since shells and tmux expand what a prompt prints.
+//! The counts that `presence status` prints for a prompt. They hold no peer's text, since shells
+//! and tmux expand what a prompt prints.
 
 use std::collections::BTreeSet;
 

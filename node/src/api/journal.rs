@@ -58,7 +58,7 @@ impl Availability {
 #[derive(Serialize, Deserialize)]
 pub struct Entries {
     pub schema: u32,
-    /// In the order in which this machine learned of them.
+    /// Entries are in the order in which this machine learned of them.
     pub entries: Vec<ListedEntry>,
     pub entries_total: usize,
     pub warnings: Vec<String>,

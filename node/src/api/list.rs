@@ -27,8 +27,8 @@ pub struct List {
     /// muted ones are left out.
     #[serde(default)]
     pub unlisted_overlaps: Vec<OverlapRow>,
-    /// The first collisions of all this machine's checkouts. [`Selection::pairs`](super::Selection)
-    /// asks for them, and `pairs_total` counts them all.
+    /// The first collisions of all this machine's checkouts. A view that stays open asks for them,
+    /// and `pairs_total` counts them all.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pairs: Vec<OverlapRow>,
     #[serde(default, skip_serializing_if = "is_zero")]
@@ -42,7 +42,7 @@ pub struct List {
     /// The other machines, offline ones too.
     pub machines: Vec<ListedMachine>,
     pub room: RoomSummary,
-    /// The open entries, the latest others, and those that they reply to. Oldest first.
+    /// The open entries, the latest others, and the entries that these reply to, oldest first.
     pub journal: Vec<ListedEntry>,
     /// The number of open entries, not counting handoffs. `journal` may hold fewer.
     pub open_entries_total: usize,

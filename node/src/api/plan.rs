@@ -63,7 +63,7 @@ pub enum Verb {
 pub struct Plan {
     pub schema: u32,
     pub warnings: Vec<String>,
-    /// In the order in which they were added.
+    /// Tasks are in the order in which they were added.
     pub tasks: Vec<ListedTask>,
 }
 

@@ -64,7 +64,7 @@ pub struct HookCall {
     pub pane: Option<Pane>,
 }
 
-/// [`Follow`] for every room that is up.
+/// Like [`Follow`], but for every room that is up.
 #[derive(Serialize, Deserialize)]
 pub struct FollowAll {
     /// The root of the caller's checkout.
@@ -222,7 +222,7 @@ pub struct Posting {
     pub files: Vec<RepoPath>,
     pub deadline: Option<Duration>,
     pub private: bool,
-    /// By this time the daemon tells a retried request from a second post with the same words.
+    /// This lets the daemon tell a retried request from a second post with the same words.
     pub asked_at: Timestamp,
 }
 

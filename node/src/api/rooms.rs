@@ -1,4 +1,4 @@
-//! What a view that stays open is sent.
+//! The answer for a view that stays open, such as `watch` or `web`: one list for each room.
 
 use serde::{Deserialize, Serialize};
 

@@ -1,4 +1,4 @@
-//! `plan` and its subcommands.
+//! `plan` and its subcommands, which show and change the room's shared checklist.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};

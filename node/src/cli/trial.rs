@@ -187,7 +187,9 @@ async fn run(
         () = interrupted => {
             let grace = if has_terminal { GRACE } else { Duration::ZERO };
             let is_running = timeout(grace, child.inner_mut().wait()).await.is_err();
-            if is_running && let Some(mut tether) = tether {
+            if let Some(mut tether) = tether
+                && is_running
+            {
                 _ = tether.wait().await;
             }
             INTERRUPTED

@@ -1,4 +1,4 @@
-//! The `plan` tool.
+//! The `plan` tool, with which an agent reads and changes the room's shared checklist.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,4 @@
-//! How long ago, in a few characters.
+//! Says in a few characters how long ago something happened.
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Ages {

@@ -1,4 +1,4 @@
-//! A room in the words and tones that `list`, the full-screen view and the web page all draw.
+//! A scene is a room put into words. `list`, the full-screen view and the web page all draw it.
 //!
 //! All wording is settled here, and every text is safe for a terminal. The views only lay it out, so
 //! they cannot disagree.

@@ -12,7 +12,7 @@ const MAX_DONE_SHOWN: usize = 10;
 #[derive(Clone, Serialize)]
 pub struct Panel {
     pub tally: String,
-    /// Taken ones first, then ready, waiting and the last few that are done.
+    /// Taken tasks come first, then ready ones, waiting ones, and the last few that are done.
     pub tasks: Vec<TaskRow>,
     pub note: Option<String>,
 }

@@ -107,7 +107,7 @@ pub fn journal(state: &State, width: usize) -> Vec<Line<'static>> {
     })
 }
 
-/// One line for each of the first entries.
+/// Returns one line for each of the most urgent entries.
 pub fn journal_in_brief(state: &State, limit: usize, width: usize) -> Vec<Line<'static>> {
     let mut entries: Vec<_> = state
         .showing

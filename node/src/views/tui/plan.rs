@@ -44,7 +44,7 @@ pub fn page(state: &State, width: usize) -> Vec<Line<'static>> {
     })
 }
 
-/// One line for each of the first open tasks.
+/// Returns one line for each of the first open tasks.
 pub fn in_brief(state: &State, limit: usize, width: usize) -> Vec<Line<'static>> {
     let plans: Vec<_> = state
         .showing
