@@ -10,7 +10,7 @@ use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices_deadline};
 
 use crate::api::Mark;
 
-/// Past this the difference is coarser, and a keystroke is not held up.
+/// After this long the diff settles for a coarser result, so that a keystroke is not held up.
 const DIFF_TIME: Duration = Duration::from_millis(50);
 
 pub struct Document {
@@ -22,12 +22,12 @@ pub struct Document {
     marks: Vec<Mark>,
 }
 
-/// One range of a mark, in the buffer.
-pub struct Placed<'a> {
+/// One of a mark's line ranges, moved to where those lines are in the buffer.
+pub struct PlacedMark<'a> {
     pub mark: &'a Mark,
-    /// Counted from 0, and never empty.
+    /// Lines count from 0, and the range is never empty.
     pub lines: Range<usize>,
-    /// Our work meets theirs here, or will once the buffer is saved.
+    /// Our work overlaps theirs here, or will once the buffer is saved.
     pub collides: bool,
 }
 
@@ -43,80 +43,96 @@ impl Document {
     }
 
     pub fn set_marks(&mut self, marks: Vec<Mark>) {
-        let read = || std::fs::read(self.root.join(self.path.as_str())).unwrap_or_default();
         self.saved = if marks.is_empty() {
             String::new()
         } else {
-            String::from_utf8_lossy(&read()).into()
+            let bytes = std::fs::read(self.root.join(self.path.as_str())).unwrap_or_default();
+            String::from_utf8_lossy(&bytes).into()
         };
         self.marks = marks;
     }
 
-    pub fn placed(&self) -> Vec<Placed<'_>> {
+    pub fn placed_marks(&self) -> Vec<PlacedMark<'_>> {
         if self.marks.is_empty() {
             return Vec::new();
         }
-        let (changes, mut placed) = (changes(&self.saved, &self.buffer), Vec::new());
+        let changes = changes(&self.saved, &self.buffer);
+        let mut placed = Vec::new();
         for mark in &self.marks {
             let overlap = &mark.row.overlap;
+            // An overlap without lines goes on the first mention of its symbol, or at the top.
             if overlap.lines.is_empty() {
                 let mention = |name: &str| self.buffer.lines().position(|line| line.contains(name));
                 let line = overlap.symbol.as_deref().and_then(mention).unwrap_or(0);
-                placed.push(Placed {
+                placed.push(PlacedMark {
                     mark,
                     lines: line..line + 1,
                     collides: mark.is_overlap,
                 });
             }
-            placed.extend(overlap.lines.iter().map(|&lines| {
-                let (lines, is_touched) = in_buffer(lines, &changes);
-                Placed {
+            for &saved_lines in &overlap.lines {
+                let (lines, is_touched) = in_buffer(saved_lines, &changes);
+                placed.push(PlacedMark {
                     mark,
                     lines,
                     collides: mark.is_overlap || is_touched,
-                }
-            }));
+                });
+            }
         }
         placed
     }
 }
 
-/// Editors hide a byte order mark, and may change line ends.
 fn changes(saved: &str, buffer: &str) -> Vec<DiffOp> {
-    let [old, new] =
-        [saved, buffer].map(|text| Vec::from_iter(text.trim_start_matches('\u{feff}').lines()));
+    let deadline = Instant::now() + DIFF_TIME;
     capture_diff_slices_deadline(
         Algorithm::Myers,
-        &old,
-        &new,
-        Some(Instant::now() + DIFF_TIME),
+        &lines(saved),
+        &lines(buffer),
+        Some(deadline),
     )
 }
 
-/// Where saved lines are now, and whether an edit touches them. As for git, one right beside them does.
+/// Editors hide a byte order mark and may change line ends, so neither counts as an edit.
+fn lines(text: &str) -> Vec<&str> {
+    text.trim_start_matches('\u{feff}').lines().collect()
+}
+
+/// Returns where saved lines are in the buffer, and whether an unsaved edit touches them. As in
+/// git's merge, an edit right beside them does.
 fn in_buffer([first, last]: Lines, changes: &[DiffOp]) -> (Range<usize>, bool) {
     let saved = (first as usize).saturating_sub(1)..last.max(1) as usize;
-    let now_at = |line: usize| match changes
+    let start = line_in_buffer(saved.start, changes).start;
+    let end = line_in_buffer(saved.end - 1, changes).end.max(start + 1);
+    let is_touched = changes
         .iter()
-        .find(|change| change.old_range().contains(&line))
-    {
+        .filter(|change| change.tag() != DiffTag::Equal)
+        .map(DiffOp::old_range)
+        .any(|edit| edit.start <= saved.end && saved.start <= edit.end);
+    (start..end, is_touched)
+}
+
+/// Returns the lines of the buffer that one saved line has become.
+fn line_in_buffer(line: usize, changes: &[DiffOp]) -> Range<usize> {
+    let change = changes
+        .iter()
+        .find(|change| change.old_range().contains(&line));
+    match change {
         Some(&DiffOp::Equal {
             old_index,
             new_index,
             ..
-        }) => new_index + line - old_index..new_index + line - old_index + 1,
+        }) => {
+            let moved = new_index + line - old_index;
+            moved..moved + 1
+        }
         Some(change) => change.new_range(),
-        None => changes
-            .last()
-            .map_or(0..0, |last| last.new_range().end.saturating_sub(1)..0),
-    };
-    let start = now_at(saved.start).start;
-    let mut edits = changes
-        .iter()
-        .filter(|change| change.tag() != DiffTag::Equal)
-        .map(DiffOp::old_range);
-    let is_touched = edits.any(|edit| edit.start <= saved.end && saved.start <= edit.end);
-    (start..now_at(saved.end - 1).end.max(start + 1), is_touched)
+        // The line is past the end of the file. It starts at the last line, and has no end to give.
+        None => {
+            let length = changes.last().map_or(0, |last| last.new_range().end);
+            length.saturating_sub(1)..0
+        }
+    }
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::sync::{Arc, Weak};
 use std::thread;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use presence_proto::text::RepoPath;
 use presence_repo::git::Repository;
 
@@ -13,20 +13,21 @@ use crate::api::{Marks, request};
 use crate::settings;
 use crate::settings::home::Home;
 
-/// While there is no daemon, or the room is not up.
+/// The pause between tries while there is no daemon, or the room is not up.
 const RETRY: Duration = Duration::from_secs(2);
 
-/// Its thread ends soon after it is dropped.
+/// A handle on the thread that follows a checkout. The thread ends soon after this is dropped.
 pub struct Follower(Arc<()>);
 
 pub struct Update {
+    /// Identifies the follower, so that a late update from one that was replaced is ignored.
     from: Weak<()>,
     /// `None` while nothing is known.
     pub marks: Option<Marks>,
 }
 
 impl Follower {
-    /// With `may_start`, its first try starts the daemon as a hook would.
+    /// With `may_start`, the first try starts the daemon as a hook would.
     pub fn start(
         repository: Repository,
         paths: Vec<RepoPath>,
@@ -43,10 +44,8 @@ impl Follower {
                 let is_on = home.up_marker().exists() && settings::switched_off(&root).is_none();
                 if is_on && (may_start || matches!(Connection::open(&home), Ok(Some(_)))) {
                     _ = query.follow(|answer| {
-                        let marks = answer
-                            .parse()?
-                            .filter(|_| from.strong_count() > 0)
-                            .context("it has ended")?;
+                        let marks = answer.parse()?.context("the room is not up")?;
+                        ensure!(from.strong_count() > 0, "the follower was dropped");
                         tell(Update {
                             from: from.clone(),
                             marks: Some(marks),

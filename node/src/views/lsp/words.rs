@@ -1,46 +1,56 @@
 //! A mark as the protocol's diagnostic and hover. Both are plain text, which no editor reads as markup.
 
-use serde_json::{Value, json};
+use gen_lsp_types::{Diagnostic, DiagnosticSeverity, Position, Range};
 
-use super::document::Placed;
+use super::document::PlacedMark;
 use crate::api::{OverlapRow, Source};
 use crate::views::scene::overlap::{Quote, clash, origin, standing, steps};
 use crate::views::scene::{Ages, clean};
 
-const INFORMATION: u8 = 3;
-const HINT: u8 = 4;
 const PLAIN: Quote = str::to_owned;
 
-pub fn diagnostic(placed: &Placed, buffer: &[&str]) -> Value {
+pub fn diagnostic(placed: &PlacedMark, buffer: &[&str]) -> Diagnostic {
     let last = (placed.lines.end - 1).min(buffer.len().saturating_sub(1));
     let width = buffer
         .get(last)
         .map_or(0, |line| line.encode_utf16().count());
-    json!({
-        "range": {
-            "start": {"line": placed.lines.start.min(last), "character": 0},
-            "end": {"line": last, "character": width},
-        },
-        "severity": if placed.collides { INFORMATION } else { HINT },
-        "source": "Presence",
-        "message": clean(&headline(placed)),
-    })
+    let range = Range {
+        start: Position::new(placed.lines.start.min(last) as u32, 0),
+        end: Position::new(last as u32, width as u32),
+    };
+    let severity = if placed.collides {
+        DiagnosticSeverity::Information
+    } else {
+        DiagnosticSeverity::Hint
+    };
+    Diagnostic {
+        range,
+        severity: Some(severity),
+        source: Some("Presence".into()),
+        message: clean(&headline(placed)).into(),
+        ..Default::default()
+    }
 }
 
-pub fn hover(placed: &Placed) -> String {
+pub fn hover(placed: &PlacedMark) -> String {
     let row = &placed.mark.row;
-    let task = row.task.as_ref().map(|task| format!("Their task: {task}"));
     let whose = format!(
         "The other side is {}; {}.",
         who(row),
         standing(row, Ages::InMinutes)
     );
-    let lines = [whose].into_iter().chain(task).chain(steps(&row.overlap));
-    Vec::from_iter(lines.map(|line| clean(&line))).join("\n")
+    let mut lines = vec![whose];
+    if let Some(task) = &row.task {
+        lines.push(format!("Their task: {task}"));
+    }
+    lines.extend(steps(&row.overlap));
+    let lines: Vec<_> = lines.iter().map(|line| clean(line)).collect();
+    lines.join("\n")
 }
 
-fn headline(Placed { mark, collides, .. }: &Placed) -> String {
-    let (row, who) = (&mark.row, who(&mark.row));
+fn headline(PlacedMark { mark, collides, .. }: &PlacedMark) -> String {
+    let row = &mark.row;
+    let who = who(row);
     match clash(row, PLAIN) {
         Some(clash) => format!("A merge with {who} may break: {clash}."),
         None if row.overlap.lines.is_empty() => {
@@ -59,7 +69,8 @@ fn who(row: &OverlapRow) -> String {
     }
 }
 
-/// For a menu or a pop-up, in which VS Code makes `[text](address)` a link and `$(name)` an icon.
+/// Makes text safe for a menu or a pop-up, where VS Code would turn `[text](address)` into a link
+/// and `$(name)` into an icon.
 pub fn unlinked(text: &str) -> String {
     clean(text).replace("](", "] (").replace("$(", "$ (")
 }

@@ -4,19 +4,21 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::Sender;
 
+use gen_lsp_types::{Diagnostic, PublishDiagnosticsNotification, PublishDiagnosticsParams};
 use lsp_server::Notification;
 use presence_repo::git::Repository;
-use serde_json::{Value, json};
+use serde_json::json;
 use url::Url;
 
-use super::Event;
 use super::document::Document;
 use super::follower::{Follower, Update};
 use super::words::diagnostic;
+use super::{Event, notification};
+use crate::api::Glance;
 use crate::views::scene::tally;
 
 pub struct Workspace {
-    /// By their address as the editor spells it.
+    /// The key is the file's URI, as the editor spells it.
     files: BTreeMap<String, OpenFile>,
     checkouts: BTreeMap<PathBuf, Followed>,
     /// Checkouts whose counts the editor shows, so that they are followed with no file open.
@@ -26,7 +28,7 @@ pub struct Workspace {
 
 struct OpenFile {
     document: Document,
-    published: Vec<Value>,
+    published: Vec<Diagnostic>,
 }
 
 struct Followed {
@@ -56,6 +58,7 @@ impl Workspace {
         }
     }
 
+    /// Returns `None` for a file that is in no checkout, and ignores it.
     pub fn open(&mut self, uri: String, text: String) -> Option<()> {
         let file = path_of(&uri)?;
         let repository = Repository::containing(file.parent()?)?;
@@ -89,7 +92,7 @@ impl Workspace {
         let Some((root, followed)) = self
             .checkouts
             .iter_mut()
-            .find(|(_, it)| it.follower.has_sent(&update))
+            .find(|(_, followed)| followed.follower.has_sent(&update))
         else {
             return Vec::new();
         };
@@ -107,9 +110,7 @@ impl Workspace {
             news.extend(file.publish(uri));
         }
         let counts = update.marks.map(|marks| marks.counts);
-        let status = counts
-            .as_ref()
-            .map(|it| Vec::from_iter(tally(it).into_iter().map(|it| it.text)).join(", "));
+        let status = counts.as_ref().map(counts_in_words);
         if self.folders.contains(root) && followed.status != status {
             let params = json!({"root": root.to_string_lossy(), "text": status, "counts": counts});
             news.push(Notification::new("presence/status".into(), params));
@@ -118,20 +119,20 @@ impl Workspace {
         news
     }
 
-    /// Starts afresh, with the files that are open there now.
+    /// Replaces the checkout's follower with one for the files that are open there now.
     fn follow(&mut self, root: &Path, may_start_daemon: bool) {
         let documents = self
             .files
             .values()
             .map(|file| &file.document)
-            .filter(|it| it.root == root);
+            .filter(|document| document.root == root);
         let paths: Vec<_> = documents.map(|document| document.path.clone()).collect();
         let status = self
             .checkouts
             .remove(root)
             .and_then(|followed| followed.status);
         let is_wanted = !paths.is_empty() || self.folders.iter().any(|folder| folder == root);
-        if let Some(repository) = Repository::containing(root).filter(|_| is_wanted) {
+        if is_wanted && let Some(repository) = Repository::containing(root) {
             let events = self.events.clone();
             let follower = Follower::start(repository, paths, may_start_daemon, move |update| {
                 _ = events.send(Event::Marks(update))
@@ -143,26 +144,37 @@ impl Workspace {
 }
 
 impl OpenFile {
-    /// `None` if the editor has these already.
+    /// Returns the file's diagnostics, unless the editor has the same ones already.
     fn publish(&mut self, uri: &str) -> Option<Notification> {
         let buffer: Vec<_> = self.document.buffer.lines().collect();
-        let diagnostics = self
+        let diagnostics: Vec<_> = self
             .document
-            .placed()
+            .placed_marks()
             .iter()
             .map(|placed| diagnostic(placed, &buffer))
             .collect();
-        (std::mem::replace(&mut self.published, diagnostics) != self.published).then(|| {
-            let params = json!({"uri": uri, "diagnostics": self.published});
-            Notification::new("textDocument/publishDiagnostics".into(), params)
-        })
+        if diagnostics == self.published {
+            return None;
+        }
+        self.published = diagnostics.clone();
+        let params = PublishDiagnosticsParams {
+            uri: uri.into(),
+            version: None,
+            diagnostics,
+        };
+        Some(notification::<PublishDiagnosticsNotification>(params))
     }
 }
 
+fn counts_in_words(counts: &Glance) -> String {
+    let words: Vec<_> = tally(counts).into_iter().map(|count| count.text).collect();
+    words.join(", ")
+}
+
 fn path_of(uri: &str) -> Option<PathBuf> {
-    Url::parse(uri)
-        .ok()
-        .filter(|url| url.scheme() == "file")?
-        .to_file_path()
-        .ok()
+    let url = Url::parse(uri).ok()?;
+    if url.scheme() != "file" {
+        return None;
+    }
+    url.to_file_path().ok()
 }
