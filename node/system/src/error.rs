@@ -87,13 +87,13 @@ impl Error {
         Self::new(Kind::Daemon, cause)
     }
 
-    /// An older command has met a request or an answer that has changed since.
+    /// The error for a command that is too old to understand the daemon's requests or answers.
     pub fn newer_daemon() -> Self {
         Self::daemon("the daemon is of a newer version than this command")
             .hint("Upgrade it, or run `presence node stop`.")
     }
 
-    /// What to do next, in whole sentences.
+    /// A hint says what to do next, in whole sentences.
     pub fn hint(self, hint: impl Into<String>) -> Self {
         Self {
             hint: Some(hint.into()),
@@ -101,7 +101,7 @@ impl Error {
         }
     }
 
-    /// Takes the hint's place for [`Reader::Tool`], where that names a command or a flag.
+    /// Sets a separate hint for [`Reader::Tool`]. Use it when the ordinary hint names a command or a flag.
     pub fn tool_hint(self, hint: impl Into<String>) -> Self {
         Self {
             tool_hint: Some(hint.into()),
@@ -126,12 +126,13 @@ impl Error {
         }
     }
 
-    /// Any failure as one `Error`. Context that was added on the way up goes before the cause.
+    /// Turns any failure into one `Error`. Context that was added on the way up goes before the cause.
     pub fn of(error: &anyhow::Error) -> Self {
-        let causes: Vec<_> = (error.chain())
+        let causes: Vec<_> = error
+            .chain()
             .map(|link| {
                 link.downcast_ref::<Self>()
-                    .map_or_else(|| link.to_string(), |it| it.cause.clone())
+                    .map_or_else(|| link.to_string(), |error| error.cause.clone())
             })
             .collect();
         let cause = causes.join(": ");
@@ -149,8 +150,11 @@ impl Error {
     }
 
     pub fn worded_for(&self, reader: Reader) -> String {
-        let tool_hint = self.tool_hint.as_ref().filter(|_| reader == Reader::Tool);
-        match tool_hint.or(self.hint.as_ref()) {
+        let hint = match reader {
+            Reader::Tool => self.tool_hint.as_ref().or(self.hint.as_ref()),
+            Reader::Shell => self.hint.as_ref(),
+        };
+        match hint {
             Some(hint) => format!("{}. {hint}", self.cause.trim_end_matches('.')),
             None => self.cause.clone(),
         }
@@ -165,7 +169,7 @@ impl Kind {
     }
 }
 
-/// With the hint, so that a warning or a log line that quotes the error keeps it.
+/// The text includes the hint, so that a warning or a log line that quotes the error keeps it.
 impl Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&self.worded_for(Reader::Shell))

@@ -1,9 +1,14 @@
-//! What only Unix records about a file, and what stands in for that on Windows.
+//! Lists folders, makes links, and reads what only Unix records about a file, with a substitute on Windows.
 
-use std::fs::Metadata;
+use std::fs::{DirEntry, Metadata};
 use std::io;
 use std::path::Path;
 use std::time::SystemTime;
+
+/// Lists a folder, and skips what cannot be read. A missing folder has no entries.
+pub fn entries(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
+    folder.read_dir().into_iter().flatten().flatten()
+}
 
 /// When the file was last written, renamed or given other permissions. No program can set this date.
 #[cfg(unix)]

@@ -18,7 +18,7 @@ use std::time::SystemTime;
 
 use presence_proto::time::Timestamp;
 
-pub use self::files::{changed_at, create_link, mode};
+pub use self::files::{changed_at, create_link, entries, mode};
 pub use self::paths::real_path;
 pub use self::process::Process;
 pub use self::text::{shell_word, short_hash, size};
@@ -45,7 +45,8 @@ impl System {
     };
 }
 
-/// For the calling thread and the programs that it starts. Only Linux keeps this apart for each thread.
+/// Lowers the priority of the calling thread and of the programs that it starts. It does nothing outside
+/// Linux, since other systems would slow down the whole process.
 pub fn lower_thread_priority() {
     #[cfg(target_os = "linux")]
     let _ = rustix::process::nice(10);

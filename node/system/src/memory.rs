@@ -17,7 +17,8 @@ mod allocator {
         safe fn malloc_trim(pad: usize) -> c_int;
     }
 
-    /// Left alone, the threshold rises to the size of an index, and each thread keeps twice that.
+    /// Fixes the size above which a block is returned to the system when it is freed. Otherwise glibc raises
+    /// that size to the size of a git index, and each thread keeps twice as much.
     pub fn keep_little() {
         mallopt(M_MMAP_THRESHOLD, 256 * 1024);
     }

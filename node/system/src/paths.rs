@@ -1,9 +1,9 @@
-//! The one name of a file or folder.
+//! Gives each file or folder a single name, so that paths can be compared.
 
 use std::path::{Path, PathBuf};
 
-/// Without links and `..`. As far as it exists, macOS and Windows also give it the disk's letter case,
-/// which is how their watchers report it.
+/// Resolves links and `..`. On macOS and Windows, the part of the path that exists also gets the disk's
+/// letter case, which is how their watchers report it.
 pub fn real_path(path: &Path) -> Option<PathBuf> {
     let unlinked = gix::path::realpath(path).ok()?;
     if super::System::NATIVE == super::System::Linux {
@@ -14,19 +14,16 @@ pub fn real_path(path: &Path) -> Option<PathBuf> {
     }))
 }
 
-/// `spell` answers for a path that exists.
+/// Replaces the longest start of `path` that exists with its spelling on disk, which `spell` gives.
 fn respelled(path: &Path, spell: impl Fn(&Path) -> Option<PathBuf>) -> PathBuf {
-    let whole = |start| {
-        Some(
-            spell(start)?
-                .iter()
-                .chain(path.strip_prefix(start).ok()?)
-                .collect(),
-        )
-    };
-    path.ancestors()
-        .find_map(whole)
-        .unwrap_or_else(|| path.into())
+    for start in path.ancestors() {
+        if let Some(spelled) = spell(start)
+            && let Ok(rest) = path.strip_prefix(start)
+        {
+            return spelled.iter().chain(rest).collect();
+        }
+    }
+    path.into()
 }
 
 /// Windows answers with `\\?\C:\work` or `\\?\UNC\server\share`, in which git cannot run.
@@ -36,7 +33,8 @@ fn without_verbatim_prefix(path: PathBuf) -> Option<PathBuf> {
     };
     match rest.strip_prefix(r"UNC\") {
         Some(share) => Some(format!(r"\\{share}").into()),
-        None => (rest.get(1..2) == Some(":")).then(|| rest.into()),
+        None if rest.get(1..2) == Some(":") => Some(rest.into()),
+        None => None,
     }
 }
 

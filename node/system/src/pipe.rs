@@ -19,7 +19,7 @@ struct Note {
     server: Process,
 }
 
-/// It fails if the name is taken, since interprocess asks for the first instance of the pipe.
+/// Listening fails if the name is taken, since interprocess asks for the first instance of the pipe.
 pub fn listen(note: &Path, options: ListenerOptions<'static>) -> io::Result<Listener> {
     let name = format!("presence-{:032x}", rand::random::<u128>());
     let listener = options
@@ -30,7 +30,7 @@ pub fn listen(note: &Path, options: ListenerOptions<'static>) -> io::Result<List
     Ok(listener)
 }
 
-/// A note that is half written, or a pipe that another process has taken since, is as good as none.
+/// A note that is half written, or a pipe that another process has taken since, counts as no daemon.
 pub fn connect(note: &Path) -> io::Result<Stream> {
     let absent = || io::Error::from(io::ErrorKind::NotFound);
     let note: Option<Note> = serde_json::from_slice(&fs::read(note)?).ok();
@@ -39,7 +39,7 @@ pub fn connect(note: &Path) -> io::Result<Stream> {
         .ok_or_else(absent)?;
     let stream = Stream::connect(name.to_ns_name::<GenericNamespaced>()?)?;
     let is_server = stream.peer_creds()?.pid().map(i64::from) == Some(server.pid.into());
-    is_server.then_some(stream).ok_or_else(absent)
+    if is_server { Ok(stream) } else { Err(absent()) }
 }
 
 /// Linux's abstract sockets stand in for pipes. They too have names that anyone can take.

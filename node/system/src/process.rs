@@ -1,19 +1,20 @@
-//! Running processes, told apart from later ones with the same pid.
+//! Finds running processes, and tells each apart from a later one with the same pid.
 
 use std::ffi::OsString;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-/// Deeper than any real chain of shells and wrappers.
+/// This is deeper than any real chain of shells and wrappers.
 const MAX_ANCESTORS: usize = 32;
-/// Where the system does not announce an exit. A killed agent must be gone within two seconds.
+/// How often we check a process where the system does not announce its exit. A killed agent must be
+/// noticed within two seconds.
 const EXIT_POLL: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Process {
     pub pid: u32,
-    /// In the system's own unit. It is greater for a later process, such as one with a reused pid.
+    /// The start time, in the system's own unit. It is greater for a later process, such as one with a reused pid.
     pub started: u64,
 }
 
@@ -32,6 +33,7 @@ impl Process {
         Self::find(self.pid) == Some(self)
     }
 
+    /// Waits until the process has ended.
     pub async fn exit(self) {
         #[cfg(target_os = "linux")]
         self.announced_exit().await;
@@ -40,8 +42,9 @@ impl Process {
         }
     }
 
-    /// Spares an idle daemon its most frequent wake-up. Returns at once on a kernel before 5.3, and
-    /// when such waits already hold a quarter of the descriptors that we may open.
+    /// Waits for the kernel to announce the exit, which spares an idle daemon its most frequent wake-up. It
+    /// returns at once on a kernel before 5.3, and when such waits already hold a quarter of the
+    /// descriptors that we may open.
     #[cfg(target_os = "linux")]
     async fn announced_exit(self) -> Option<()> {
         use std::sync::LazyLock;
@@ -56,14 +59,15 @@ impl Process {
             Semaphore::new(usize::from(limit.unwrap_or(u16::MAX) / 4))
         });
         let _descriptor = DESCRIPTORS.try_acquire().ok()?;
-        let handle = pidfd_open(
-            Pid::from_raw(self.pid.try_into().ok()?)?,
-            PidfdFlags::empty(),
-        )
-        .ok()?;
-        // Like a pipe, it becomes readable at the end. The pid may have been reused before it was opened.
-        let handle = tokio::net::unix::pipe::Receiver::from_owned_fd_unchecked(handle).ok();
-        handle.filter(|_| self.is_running())?.readable().await.ok()
+        let pid = Pid::from_raw(self.pid.try_into().ok()?)?;
+        let handle = pidfd_open(pid, PidfdFlags::empty()).ok()?;
+        // The handle can be treated as a pipe, which becomes readable when the process ends.
+        let handle = tokio::net::unix::pipe::Receiver::from_owned_fd_unchecked(handle).ok()?;
+        // The pid may have been reused before the handle was opened.
+        if !self.is_running() {
+            return None;
+        }
+        handle.readable().await.ok()
     }
 
     /// Our parent, its parent, and so on.
@@ -102,12 +106,18 @@ fn inspect(pid: u32) -> Option<Ancestor> {
     let stat = String::from_utf8_lossy(&stat);
     let (name, rest) = stat.split_once('(')?.1.rsplit_once(") ")?;
     let mut fields = rest.split(' ');
-    let (state, parent, started) = (fields.next()?, fields.next()?, fields.nth(17)?);
+    let state = fields.next()?;
+    let parent = fields.next()?;
+    let started = fields.nth(17)?;
+    let has_ended = matches!(state, "Z" | "X");
+    if has_ended {
+        return None;
+    }
     let process = Process {
         pid,
         started: started.parse().ok()?,
     };
-    (!matches!(state, "Z" | "X")).then(|| Ancestor {
+    Some(Ancestor {
         process,
         name: name.into(),
         parent: parent.parse().ok(),
@@ -125,7 +135,7 @@ fn command_line(pid: u32) -> Option<Vec<OsString>> {
     )
 }
 
-/// Such a file gives no size, so `fs::read` would take it in many small steps. Each hook reads several.
+/// A file in `/proc` gives no size, so `fs::read` would take it in many small steps. Each hook reads several.
 #[cfg(target_os = "linux")]
 fn read_proc(pid: u32, name: &str) -> Option<Vec<u8>> {
     use std::io::Read;
@@ -174,7 +184,8 @@ fn with_process<T>(
     wanted: sysinfo::ProcessRefreshKind,
     read: impl FnOnce(&sysinfo::Process) -> T,
 ) -> Option<T> {
-    let (pid, mut system) = (sysinfo::Pid::from_u32(pid), sysinfo::System::new().ok()?);
+    let pid = sysinfo::Pid::from_u32(pid);
+    let mut system = sysinfo::System::new().ok()?;
     system.refresh_processes_specifics(sysinfo::ProcessesToUpdate::Some(&[pid]), true, wanted);
     system
         .process(pid)

@@ -1,4 +1,4 @@
-//! Linux and macOS.
+//! The system calls for Linux and macOS. `windows.rs` has the same functions for Windows.
 
 use std::fs::{self, DirBuilder, File, OpenOptions, Permissions};
 use std::io;
@@ -18,9 +18,9 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::{Process, System};
 
-/// `sun_path` on macOS, less its terminator. Linux allows four more.
+/// The longest path that a socket can have on macOS. Linux allows four bytes more.
 const MAX_SOCKET_PATH_BYTES: usize = 103;
-/// Far more than the daemon needs, and less than the most that macOS grants.
+/// This is far more than the daemon needs, and less than the most that macOS grants.
 const WANTED_OPEN_FILES: u64 = 8192;
 
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
@@ -72,7 +72,7 @@ pub fn socket_file(state: &Path, id: &str) -> io::Result<PathBuf> {
     })
 }
 
-/// A private folder with room in a socket's path for `name_bytes` more.
+/// Returns a private folder whose path is short enough for a socket with a name of `name_bytes`.
 pub fn socket_folder(state: &Path, name_bytes: usize) -> io::Result<PathBuf> {
     if state.as_os_str().len() + name_bytes > MAX_SOCKET_PATH_BYTES {
         short_private_dir()
@@ -86,7 +86,7 @@ pub fn file_identity(metadata: &fs::Metadata) -> u64 {
     metadata.ino()
 }
 
-/// Not `TMPDIR`: a hook and a shell may disagree on that, and must find one daemon.
+/// We ignore `TMPDIR`, because a hook and a shell may disagree on it, and both must find the same daemon.
 fn short_private_dir() -> io::Result<PathBuf> {
     let user = process::geteuid().as_raw();
     let dir = PathBuf::from(format!("/tmp/presence-{user}"));
@@ -129,7 +129,7 @@ pub fn close_inherited_descriptors() {
     }
 }
 
-/// For a daemon that does not answer. Its store is safe against this.
+/// Ends a daemon that does not answer. Its store is safe against this.
 pub fn kill(target: Process) -> io::Result<()> {
     let pid = i32::try_from(target.pid)
         .ok()
@@ -143,9 +143,10 @@ pub fn isolate(command: &mut CommandWrap) {
     command.wrap(ProcessSession);
 }
 
-/// Ends `process`, its descendants and any group that it leads if we die, however that happens, before
-/// the result is dropped. Waiting for the result ends them too. A shell waits on a pipe for it, since
-/// macOS cannot tie a child to its parent.
+/// Ties `process` to us. If we die in any way while the result is alive, the process ends, with its
+/// descendants and any group that it leads. Waiting for the result ends them too.
+///
+/// The result is a shell that waits for our end of a pipe to close, since macOS cannot tie a child to its parent.
 pub fn tether(process: u32) -> io::Result<tokio::process::Child> {
     // A stopped process starts no further child while its children are listed.
     const SCRIPT: &str = r#"
@@ -167,7 +168,7 @@ pub fn tether(process: u32) -> io::Result<tokio::process::Child> {
     shell.process_group(0).kill_on_drop(true).spawn()
 }
 
-/// Removes `folder` if we die, however that happens, before the result is killed.
+/// Starts a shell that removes `folder` if we die in any way. Kill the shell to call that off.
 pub fn janitor(folder: &Path) -> io::Result<std::process::Child> {
     let mut shell = Command::new("/bin/sh");
     shell
@@ -185,12 +186,12 @@ pub fn janitor(folder: &Path) -> io::Result<std::process::Child> {
         .spawn()
 }
 
-/// As far as the hard limit allows. macOS starts a program with 256.
+/// Raises the limit as far as the hard limit allows, since macOS starts a program with only 256 open files.
 pub fn raise_open_file_limit() {
     let limit = process::getrlimit(process::Resource::Nofile);
     let wanted = limit.maximum.unwrap_or(u64::MAX).min(WANTED_OPEN_FILES);
     if limit.current.is_some_and(|current| current < wanted) {
-        // The daemon also works with few.
+        // A failure is harmless, since the daemon also works with few descriptors.
         _ = process::setrlimit(
             process::Resource::Nofile,
             process::Rlimit {
@@ -204,21 +205,14 @@ pub fn raise_open_file_limit() {
 /// The shell that owns the calling terminal.
 pub fn terminal_owner() -> Option<Process> {
     File::open("/dev/tty").ok()?;
-    Process::find(
-        process::getsid(None)
-            .ok()?
-            .as_raw_nonzero()
-            .get()
-            .unsigned_abs(),
-    )
+    let session_leader = process::getsid(None).ok()?;
+    Process::find(session_leader.as_raw_nonzero().get().unsigned_abs())
 }
 
 /// Resolves when the daemon is asked to stop. A closed terminal stops only a foreground one.
 pub fn termination(detached: bool) -> io::Result<impl Future<Output = ()>> {
-    let (mut terminate, mut interrupt) = (
-        signal(SignalKind::terminate())?,
-        signal(SignalKind::interrupt())?,
-    );
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     let mut hangup = signal(SignalKind::hangup())?;
     Ok(async move {
         tokio::select! {
@@ -229,7 +223,7 @@ pub fn termination(detached: bool) -> io::Result<impl Future<Output = ()>> {
     })
 }
 
-/// As a shell reports it.
+/// Returns the code that a shell would report, which is 128 plus the signal for a killed process.
 pub fn exit_code(status: std::process::ExitStatus) -> u8 {
     use std::os::unix::process::ExitStatusExt;
     status
@@ -238,7 +232,7 @@ pub fn exit_code(status: std::process::ExitStatus) -> u8 {
         .unwrap_or(1) as u8
 }
 
-/// Becomes `command`, which so gets our pid and signals, and gives our exit status.
+/// Replaces this process with `command`, which gets our pid and signals, and decides our exit status.
 pub fn hand_over(mut command: Command) -> io::Result<std::process::ExitCode> {
     Err(command.exec())
 }

@@ -1,4 +1,4 @@
-//! Windows.
+//! The system calls for Windows. `unix.rs` has the same functions for Linux and macOS.
 
 use std::fs::{self, File, OpenOptions};
 use std::io;
@@ -33,7 +33,7 @@ pub fn is_executable(_file: &fs::Metadata) -> bool {
     true
 }
 
-/// It needs developer mode, or an administrator.
+/// Making a link needs developer mode, or an administrator.
 pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     use std::os::windows::fs::{symlink_dir, symlink_file};
     if target.is_dir() {
@@ -66,7 +66,7 @@ pub fn connect(state: &Path, id: &str) -> io::Result<Stream> {
     pipe::connect(&socket_file(state, id)?)
 }
 
-/// A pipe is not a file. This one says which pipe to use.
+/// A pipe is not a file, so this file holds the name of the pipe to use.
 pub fn socket_file(state: &Path, _id: &str) -> io::Result<PathBuf> {
     Ok(state.join("daemon.pipe"))
 }
@@ -94,7 +94,7 @@ pub fn detach(command: &mut Command) {
 /// A program cannot list its handles. [`detach`] keeps the standard ones from the daemon.
 pub fn close_inherited_descriptors() {}
 
-/// For a daemon that does not answer. Its store is safe against this.
+/// Ends a daemon that does not answer. Its store is safe against this.
 pub fn kill(target: Process) -> io::Result<()> {
     Command::new("taskkill")
         .args(["/F", "/PID", &target.pid.to_string()])
@@ -122,9 +122,10 @@ pub fn raise_open_file_limit() {}
 
 /// The shell that owns the calling terminal.
 pub fn terminal_owner() -> Option<Process> {
-    io::IsTerminal::is_terminal(&io::stdin())
-        .then(|| Process::ancestors().next())?
-        .map(|ancestor| ancestor.process)
+    if !io::IsTerminal::is_terminal(&io::stdin()) {
+        return None;
+    }
+    Process::ancestors().next().map(|ancestor| ancestor.process)
 }
 
 /// Resolves when the daemon is asked to stop.
@@ -133,7 +134,7 @@ pub fn termination(_detached: bool) -> io::Result<impl Future<Output = ()>> {
     Ok(async move { _ = interrupt.recv().await })
 }
 
-/// A code that does not fit stays a failure.
+/// A code that does not fit in a byte becomes 1, so that it stays a failure.
 pub fn exit_code(status: std::process::ExitStatus) -> u8 {
     status
         .code()

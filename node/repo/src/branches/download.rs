@@ -1,5 +1,5 @@
-//! The remote's branches, in a private repository that borrows a clone's objects and so downloads only
-//! what the clone lacks.
+//! Lists the remote's branches, and downloads them into a private repository. That repository borrows a
+//! clone's objects, so only what the clone lacks is downloaded.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -11,7 +11,7 @@ use presence_proto::time::Timestamp;
 
 use crate::git::{Access, Cache, Operation, REMOTE, Stopped, odb, private};
 
-/// By name, without `refs/heads/`.
+/// The commit of each branch, by the branch's name without `refs/heads/`.
 pub type Tips = BTreeMap<String, ObjectId>;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -60,7 +60,7 @@ pub enum Without {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Download {
-    /// With the history that the clone lacks, or with `depth` commits of it.
+    /// Commits with all the history that the clone lacks, or with `depth` commits of it.
     Commits {
         depth: Option<u32>,
         without: Without,
@@ -89,7 +89,7 @@ impl BranchCache {
         &self.path
     }
 
-    /// Makes the repository if need be. Of `tips`, it tells the remote of those that are here.
+    /// Makes the repository if need be. Later downloads tell the remote which of `tips` we already have.
     pub async fn prepare(
         &mut self,
         access: &Access,
@@ -102,7 +102,8 @@ impl BranchCache {
             .await
     }
 
-    /// By id, so that what arrives is what was listed, and no branch's name becomes a file's.
+    /// Objects are asked for by id, so that what arrives is what was listed, and no branch's name becomes the
+    /// name of a file.
     pub async fn download(
         &mut self,
         access: &Access,
@@ -112,7 +113,7 @@ impl BranchCache {
     ) -> Result<(), Stopped> {
         let (settings, depth, without): (&[_], _, _) = match download {
             Download::Commits { depth, without } => (&[], depth, without),
-            // The remote leaves out all that belongs to a commit which we say that we have.
+            // We must not tell the remote which commits we have, or it would leave out their files and trees.
             Download::Objects => (&["fetch.negotiationAlgorithm=noop"], None, Without::Files),
         };
         let filter = match without {
@@ -120,9 +121,11 @@ impl BranchCache {
             Without::Files => "--filter=blob:none",
             Without::FilesAndTrees => "--filter=tree:0",
         };
-        let options = [filter.to_owned(), "--no-recurse-submodules".to_owned()].into_iter();
-        let options = options.chain(depth.map(|depth| format!("--depth={depth}")));
-        let wanted: Vec<_> = options.chain(ids.iter().map(ObjectId::to_string)).collect();
+        let mut wanted = vec![filter.to_owned(), "--no-recurse-submodules".to_owned()];
+        if let Some(depth) = depth {
+            wanted.push(format!("--depth={depth}"));
+        }
+        wanted.extend(ids.iter().map(ObjectId::to_string));
         let before = self.packs().await;
         let result = self
             .cache
@@ -140,12 +143,8 @@ impl BranchCache {
     async fn packs(&self) -> BTreeSet<PathBuf> {
         let folder = self.path.join("objects/pack");
         let list = move || {
-            folder
-                .read_dir()
-                .into_iter()
-                .flatten()
-                .flatten()
-                .map(|it| it.path())
+            presence_system::entries(&folder)
+                .map(|file| file.path())
                 .collect()
         };
         tokio::task::spawn_blocking(list).await.unwrap_or_default()
@@ -181,33 +180,35 @@ impl BranchCache {
     }
 }
 
-/// Writes the three files that tell git what is here: the way to the clone's objects, the tips, and the
-/// commits whose parents are missing.
+/// Writes the three files that tell git what is here. `alternates` leads to the clone's objects, `packed-refs`
+/// has the tips, and `shallow` lists the commits whose parents are missing.
 fn borrow(path: &Path, clone: &Path, tips: &BTreeSet<ObjectId>) -> anyhow::Result<()> {
     private::set_alternates(path, &[clone.join("objects")])?;
     let mut repo = odb::open(path)?;
     repo.objects.refresh_never();
 
     let present = tips.iter().filter(|id| repo.has_object(id));
-    fs::write(
-        path.join("packed-refs"),
-        String::from_iter(present.map(|id| format!("{id} refs/tips/{id}\n"))),
-    )?;
+    let refs: String = present.map(|id| format!("{id} refs/tips/{id}\n")).collect();
+    fs::write(path.join("packed-refs"), refs)?;
 
-    let listed =
-        [path, clone].map(|folder| fs::read_to_string(folder.join("shallow")).unwrap_or_default());
-    let listed: BTreeSet<ObjectId> = listed
-        .iter()
-        .flat_map(|text| text.lines())
-        .filter_map(|id| id.parse().ok())
-        .collect();
-    let is_cut = |id: &&ObjectId| {
+    let mut listed = BTreeSet::new();
+    for folder in [path, clone] {
+        let text = fs::read_to_string(folder.join("shallow")).unwrap_or_default();
+        listed.extend(text.lines().filter_map(|id| id.parse::<ObjectId>().ok()));
+    }
+    let lacks_a_parent = |id: &&ObjectId| {
         repo.find_commit(**id)
             .is_ok_and(|commit| commit.parent_ids().any(|parent| !repo.has_object(parent)))
     };
-    match String::from_iter(listed.iter().filter(is_cut).map(|id| format!("{id}\n"))) {
-        cuts if cuts.is_empty() => _ = fs::remove_file(path.join("shallow")),
-        cuts => fs::write(path.join("shallow"), cuts)?,
+    let shallow: String = listed
+        .iter()
+        .filter(lacks_a_parent)
+        .map(|id| format!("{id}\n"))
+        .collect();
+    if shallow.is_empty() {
+        _ = fs::remove_file(path.join("shallow"));
+    } else {
+        fs::write(path.join("shallow"), shallow)?;
     }
     Ok(())
 }

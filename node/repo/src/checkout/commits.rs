@@ -7,7 +7,7 @@ use presence_proto::text::RepoPath;
 
 use crate::git::local;
 
-/// More than anyone makes between two scans.
+/// Nobody makes more commits than this between two scans.
 const LOOK_BACK: &str = "--max-count=20";
 
 pub struct Commit {
@@ -15,7 +15,8 @@ pub struct Commit {
     pub files: Vec<RepoPath>,
 }
 
-/// Oldest first, while `HEAD` moved from `before` to `after`. Only the reflog tells how it moved.
+/// Returns the commits that were made while `HEAD` moved from `before` to `after`, oldest first. Only the
+/// reflog tells how it moved.
 pub fn commits_made(root: &Path, before: &str, after: &str) -> Result<Vec<Commit>> {
     let reflog = local::ask(
         root,
@@ -37,28 +38,26 @@ pub fn commits_made(root: &Path, before: &str, after: &str) -> Result<Vec<Commit
         .skip_while(|(id, _)| !id.starts_with(after))
         .take_while(|(id, _)| !id.starts_with(before));
     let made: Vec<_> = moves.filter(|(_, how)| how.starts_with("commit")).collect();
-    let describe = |(id, _): (&str, &str)| {
-        let files = local::ask(
-            root,
-            &[
-                "diff-tree",
-                "-r",
-                "-z",
-                "--name-only",
-                "--no-commit-id",
-                "--root",
-                id,
-            ],
-        )?;
-        let files = files
-            .iter()
-            .flat_map(|files| files.split_terminator('\0'))
-            .map(RepoPath::from)
-            .collect();
-        Ok(Commit {
+    let mut commits = Vec::new();
+    for (id, _) in made.into_iter().rev() {
+        commits.push(Commit {
             id: id.into(),
-            files,
-        })
-    };
-    made.into_iter().rev().map(describe).collect()
+            files: files_of(root, id)?,
+        });
+    }
+    Ok(commits)
+}
+
+fn files_of(root: &Path, commit: &str) -> Result<Vec<RepoPath>> {
+    let arguments = [
+        "diff-tree",
+        "-r",
+        "-z",
+        "--name-only",
+        "--no-commit-id",
+        "--root",
+        commit,
+    ];
+    let listing = local::ask(root, &arguments)?.unwrap_or_default();
+    Ok(listing.split_terminator('\0').map(RepoPath::from).collect())
 }

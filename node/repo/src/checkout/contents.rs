@@ -9,7 +9,7 @@ use gix::index::entry::{Flags, Mode};
 use gix::objs::tree::EntryKind;
 use gix::{ObjectId, Repository};
 
-use super::describe::{Found, WorkingTree};
+use super::describe::{TreeItem, WorkingTree};
 use super::filters;
 use super::status::{Scope, Status};
 use crate::checkout::has_secret_name;
@@ -36,7 +36,8 @@ pub struct Contents {
 
 impl Contents {
     pub fn of(root: &Path) -> Result<Self> {
-        let (mut repo, mut status) = (odb::open(root)?, Status::default());
+        let mut repo = odb::open(root)?;
+        let mut status = Status::default();
         let filters = odb::disable_filters(&mut repo)?;
         status.update(&repo, root, &filters, &Scope::Everything)?;
         let head = local::ask(root, &["rev-parse", "--quiet", "--verify", "HEAD"])?;
@@ -57,13 +58,13 @@ impl Contents {
         self.status.is_outside_index(path) && has_secret_name(&path.to_str_lossy())
     }
 
-    /// Those that have uncommitted changes of their own.
+    /// The submodules that have uncommitted changes of their own.
     pub fn changed_submodules(&self) -> Result<BTreeSet<BString>> {
         let index = self.repo.index_or_empty()?;
         let is_changed = |path: &&BStr| {
             let root = self.root.join(path.to_path_lossy());
             root.join(".git").exists()
-                && Self::of(&root).is_ok_and(|it| it.status.paths().next().is_some())
+                && Self::of(&root).is_ok_and(|inner| inner.status.paths().next().is_some())
         };
         let submodules = index
             .entries()
@@ -76,7 +77,7 @@ impl Contents {
             .collect())
     }
 
-    /// Those of `paths` that git passes through a filter, now or in the commit `since`.
+    /// The files among `paths` that git passes through a filter, now or in the commit `since`.
     pub fn filtered(
         &self,
         paths: &BTreeSet<BString>,
@@ -86,12 +87,12 @@ impl Contents {
         let found = filters::filtered(
             &self.repo,
             &commits,
-            &paths.iter().map(|it| it.as_bstr()).collect(),
+            &paths.iter().map(|path| path.as_bstr()).collect(),
         )?;
         Ok(found.into_iter().map(Into::into).collect())
     }
 
-    /// On disk.
+    /// The file's size on disk, or 0 if it is missing.
     pub fn size(&self, path: &BStr) -> u64 {
         self.root
             .join(path.to_path_lossy())
@@ -105,13 +106,14 @@ impl Contents {
         paths: &BTreeSet<BString>,
         mut take: impl FnMut(&BStr, Option<Content>) -> Result<()>,
     ) -> Result<()> {
-        let (index, system) = (self.repo.index_or_empty()?, self.repo.filesystem_options()?);
-        let head = self
-            .head
-            .map(|id| anyhow::Ok(self.repo.find_commit(id)?.tree()?))
-            .transpose()?;
+        let index = self.repo.index_or_empty()?;
+        let system = self.repo.filesystem_options()?;
+        let head = match self.head {
+            Some(id) => Some(self.repo.find_commit(id)?.tree()?),
+            None => None,
+        };
         let mut working_tree = WorkingTree::new(&self.repo, &self.root)?;
-        // Where the file system cannot tell, the index does.
+        // On a file system without links or an executable bit, the mode comes from the index.
         let kind_of_file = |is_executable, staged| match staged {
             Some(Mode::SYMLINK) if !system.symlink => EntryKind::Link,
             Some(Mode::FILE_EXECUTABLE) if !system.executable_bit => EntryKind::BlobExecutable,
@@ -124,16 +126,16 @@ impl Contents {
                 .map(|range| &index.entries()[range.start]);
             let content = match staged {
                 _ if !self.status.contains(path) => {
-                    let entry = head
-                        .as_ref()
-                        .map(|tree| tree.lookup_entry(path.split_str("/")));
-                    let entry = entry
-                        .transpose()?
-                        .flatten()
-                        .filter(|entry| !entry.mode().is_tree());
-                    Some(entry.map_or(Content::Deleted, |it| {
-                        Content::Stored(it.mode().kind(), it.object_id())
-                    }))
+                    let entry = match &head {
+                        Some(tree) => tree.lookup_entry(path.split_str("/"))?,
+                        None => None,
+                    };
+                    match entry {
+                        Some(entry) if !entry.mode().is_tree() => {
+                            Some(Content::Stored(entry.mode().kind(), entry.object_id()))
+                        }
+                        _ => Some(Content::Deleted),
+                    }
                 }
                 // After `git rm --cached`, an ignored file is still on disk, and must not be read.
                 None if !self.status.is_outside_index(path) => Some(Content::Deleted),
@@ -143,19 +145,19 @@ impl Contents {
                     .map(|mode| Content::Stored(mode.kind(), entry.id)),
                 _ => match working_tree
                     .find(path, MAX_FILE_BYTES)
-                    .unwrap_or(Found::Unreadable)
+                    .unwrap_or(TreeItem::Unreadable)
                 {
-                    Found::Nothing => Some(Content::Deleted),
-                    Found::Link(target) => Some(Content::New(EntryKind::Link, target)),
-                    Found::Submodule(commit) => Some(Content::Stored(EntryKind::Commit, commit)),
-                    Found::File {
+                    TreeItem::Nothing => Some(Content::Deleted),
+                    TreeItem::Link(target) => Some(Content::New(EntryKind::Link, target)),
+                    TreeItem::Submodule(commit) => Some(Content::Stored(EntryKind::Commit, commit)),
+                    TreeItem::File {
                         content,
                         is_executable,
                     } => Some(Content::New(
                         kind_of_file(is_executable, staged.map(|entry| entry.mode)),
                         content,
                     )),
-                    Found::Unreadable => None,
+                    TreeItem::Unreadable => None,
                 },
             };
             take(path, content)?;

@@ -30,10 +30,10 @@ impl Version {
         let Some(Entry { id, is_file }) = entry else {
             return Self::Absent;
         };
-        match is_file.then(|| odb::blob(repo, id)).flatten() {
-            Some(content) => Self::of(id, content),
-            None => Self::Opaque(id),
+        if is_file && let Some(content) = odb::blob(repo, id) {
+            return Self::of(id, content);
         }
+        Self::Opaque(id)
     }
 
     pub fn of(id: ObjectId, content: Vec<u8>) -> Self {
@@ -61,7 +61,7 @@ impl Version {
     }
 }
 
-/// `None` when the path is in neither version.
+/// Returns `None` when the path is in neither version.
 pub fn change(before: &Version, after: &Version) -> Option<Change> {
     let digest = |id: &ObjectId| Digest::from(wire_id(*id));
     Some(match (before, after) {
@@ -118,15 +118,15 @@ impl<'a> WorkingTree<'a> {
         let kind = self.repo.object_hash();
         let hash = |content: &[u8]| gix::objs::compute_hash(kind, gix::objs::Kind::Blob, content);
         Ok(match self.find(path, MAX_FILE_BYTES)? {
-            Found::Nothing => Version::Absent,
-            Found::Link(target) => Version::Opaque(hash(&target)?),
-            Found::Submodule(commit) => Version::Opaque(commit),
-            Found::File { content, .. } => Version::of(hash(&content)?, content),
-            Found::Unreadable => Version::Unreadable,
+            TreeItem::Nothing => Version::Absent,
+            TreeItem::Link(target) => Version::Opaque(hash(&target)?),
+            TreeItem::Submodule(commit) => Version::Opaque(commit),
+            TreeItem::File { content, .. } => Version::of(hash(&content)?, content),
+            TreeItem::Unreadable => Version::Unreadable,
         })
     }
 
-    pub fn find(&mut self, path: &BStr, max_bytes: u64) -> Result<Found> {
+    pub fn find(&mut self, path: &BStr, max_bytes: u64) -> Result<TreeItem> {
         let relative = gix::path::from_bstr(path)?;
         let full = self.root.join(&relative);
         // What lies behind a link is not in this repository.
@@ -134,46 +134,42 @@ impl<'a> WorkingTree<'a> {
             .ancestors()
             .skip(1)
             .take_while(|folder| *folder != self.root);
-        let Some(metadata) = full
-            .symlink_metadata()
-            .ok()
-            .filter(|_| !folders.any(Path::is_symlink))
-        else {
-            return Ok(Found::Nothing);
+        let Ok(metadata) = full.symlink_metadata() else {
+            return Ok(TreeItem::Nothing);
         };
+        if folders.any(Path::is_symlink) {
+            return Ok(TreeItem::Nothing);
+        }
         Ok(if metadata.is_symlink() {
-            Found::Link(fs::read_link(&full)?.into_os_string().into_encoded_bytes())
+            TreeItem::Link(fs::read_link(&full)?.into_os_string().into_encoded_bytes())
         } else if metadata.is_dir() && full.join(".git").exists() {
-            Found::Submodule(
-                local::ask(&full, &["rev-parse", "HEAD"])?
-                    .unwrap_or_default()
-                    .parse()?,
-            )
+            let head = local::ask(&full, &["rev-parse", "HEAD"])?;
+            TreeItem::Submodule(head.unwrap_or_default().parse()?)
         } else if metadata.is_dir() {
             // A submodule that is not checked out has its pointer in the index.
             let pointer = self
                 .index
                 .entry_by_path(path)
                 .filter(|entry| entry.mode.is_submodule());
-            pointer.map_or(Found::Nothing, |entry| Found::Submodule(entry.id))
+            pointer.map_or(TreeItem::Nothing, |entry| TreeItem::Submodule(entry.id))
         } else if metadata.is_file() && metadata.len() <= max_bytes {
             let file = File::open(&full)?.take(max_bytes);
             let mut content = Vec::new();
             self.conversions
                 .convert_to_git(file, &relative, &self.index)?
                 .read_to_end(&mut content)?;
-            Found::File {
+            TreeItem::File {
                 content,
                 is_executable: presence_system::is_executable(&metadata),
             }
         } else {
-            Found::Unreadable
+            TreeItem::Unreadable
         })
     }
 }
 
 /// What is at a path of the working tree.
-pub enum Found {
+pub enum TreeItem {
     Nothing,
     Link(Vec<u8>),
     Submodule(ObjectId),
@@ -181,6 +177,6 @@ pub enum Found {
         content: Vec<u8>,
         is_executable: bool,
     },
-    /// Too large, or no file at all, as a socket is.
+    /// A file that is too large, or a special file such as a socket.
     Unreadable,
 }

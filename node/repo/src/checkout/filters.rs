@@ -17,8 +17,9 @@ use crate::paths::with_folders;
 
 const RULES_FILE: &str = ".gitattributes";
 
-/// Those of `paths` that have a `filter` attribute in the working tree, in the index or in any of
-/// `commits`, whether or not its program is installed. Where the rules cannot be read, they may say so.
+/// Returns the files among `paths` that have a `filter` attribute in the working tree, in the index or in any
+/// of `commits`, whether or not its program is installed. If the rules cannot be read, a file counts as
+/// filtered, to be safe.
 pub fn filtered<'a>(
     repo: &Repository,
     commits: &BTreeSet<ObjectId>,
@@ -39,22 +40,18 @@ pub fn filtered<'a>(
         .map(|folder| child(folder, RULES_FILE.into()));
     let staged =
         staged.filter_map(|file| Some((file.clone(), index.entry_by_path(file.as_ref())?.id)));
-    let mut versions = vec![(RuleFiles::new(), Source::WorktreeThenIdMapping)];
-    for files in [Ok(staged.collect())]
-        .into_iter()
-        .chain(commits.iter().map(|id| stored(repo, *id, &folders)))
-    {
-        let Ok(files) = files else {
+    let mut stored_versions: Vec<RuleFiles> = vec![staged.collect()];
+    for commit in commits {
+        let Ok(files) = stored(repo, *commit, &folders) else {
             return Ok(paths.clone());
         };
-        let version = (files, Source::IdMapping);
-        if !versions
-            .iter()
-            .skip(1)
-            .any(|(files, _)| *files == version.0)
-        {
-            versions.push(version);
+        if !stored_versions.contains(&files) {
+            stored_versions.push(files);
         }
+    }
+    let mut versions = vec![(RuleFiles::new(), Source::WorktreeThenIdMapping)];
+    for files in stored_versions {
+        versions.push((files, Source::IdMapping));
     }
 
     for (files, source) in versions {
@@ -65,7 +62,7 @@ pub fn filtered<'a>(
                 at.matching_attributes(&mut found);
                 found
                     .iter_selected()
-                    .any(|it| matches!(it.assignment.state, StateRef::Set | StateRef::Value(_)))
+                    .any(|rule| matches!(rule.assignment.state, StateRef::Set | StateRef::Value(_)))
             });
             if has_filter.unwrap_or(true) {
                 filtered.insert(*path);
@@ -98,7 +95,7 @@ fn stored(repo: &Repository, commit: ObjectId, folders: &BTreeSet<&BStr>) -> Res
     Ok(files)
 }
 
-/// The form in which gix takes rules that are not on disk.
+/// Puts rule files into an index, which is how gix takes rules that are not on disk.
 fn as_index(repo: &Repository, files: &RuleFiles) -> State {
     let mut index = State::new(repo.object_hash());
     for (path, id) in files {

@@ -13,9 +13,9 @@ use presence_proto::text::RepoPath;
 
 use crate::git::Spelling;
 
-pub enum Found<'a> {
+pub enum Visited<'a> {
     Folder(&'a Path),
-    /// A folder of the repository at `path`, or its private one, which changes when its `HEAD` moves.
+    /// A folder of the submodule at `path`, or its git folder, which changes when its `HEAD` moves.
     Submodule {
         folder: &'a Path,
         path: BString,
@@ -28,7 +28,7 @@ pub fn walk_working_tree(
     repo: &Repository,
     root: &Path,
     starts: Vec<PathBuf>,
-    visit: &mut dyn FnMut(Found),
+    visit: &mut dyn FnMut(Visited),
 ) -> Result<()> {
     let index = repo.index_or_empty()?;
     let mut ignores = repo.excludes(&index, None, Source::WorktreeThenIdMappingIfNotSkipped)?;
@@ -51,15 +51,15 @@ pub fn walk_working_tree(
         if !is_tracked && is_ignored().unwrap_or(true) {
             continue;
         }
-        visit(Found::Folder(&folder));
+        visit(Visited::Folder(&folder));
         let dot_git = folder.join(".git");
         if is_submodule {
-            visit(Found::Submodule {
+            visit(Visited::Submodule {
                 folder: &real(&git_dir(&folder)),
                 path: path.clone(),
             });
             walk_submodule(&folder, &mut |inner| {
-                visit(Found::Submodule {
+                visit(Visited::Submodule {
                     folder: inner,
                     path: path.clone(),
                 })
@@ -71,25 +71,30 @@ pub fn walk_working_tree(
     Ok(())
 }
 
-/// Its files are no part of a footprint, but their versions are kept. One that is not checked out has none.
+/// Visits the folders of a submodule that is checked out. Its files are not in a footprint, but `keep`
+/// saves their uncommitted versions.
 fn walk_submodule(root: &Path, visit: &mut dyn FnMut(&Path)) {
     let Ok(repo) = crate::git::odb::open(root) else {
         return;
     };
     _ = walk_working_tree(&repo, root, vec![root.into()], &mut |found| match found {
-        Found::Folder(folder) if folder == root => {}
-        Found::Folder(folder) | Found::Submodule { folder, .. } => visit(folder),
+        Visited::Folder(folder) if folder == root => {}
+        Visited::Folder(folder) | Visited::Submodule { folder, .. } => visit(folder),
     });
 }
 
-/// The branch that is checked out, by one read. `None` also in a repository with a reftable.
+/// Reads the branch that is checked out from `HEAD`, without starting git. It returns `None` in a repository
+/// with a reftable, whose `HEAD` file names the branch `.invalid`.
 pub fn current_branch(root: &Path) -> Option<String> {
     let head = fs::read_to_string(git_dir(root).join("HEAD")).ok()?;
     let branch = head.trim_end().strip_prefix("ref: refs/heads/")?;
-    (branch != ".invalid").then(|| branch.into())
+    if branch == ".invalid" {
+        return None;
+    }
+    Some(branch.into())
 }
 
-/// Those of `paths` that are ignored files, which no write can turn into work.
+/// Returns the ignored files among `paths`, which no write can turn into work.
 pub fn ignored_files<'a>(
     repo: &Repository,
     root: &Path,
@@ -113,10 +118,8 @@ pub fn ignored_files<'a>(
 /// be large, so it is read only where it matters.
 pub fn work_among(root: &Path, paths: &[RepoPath]) -> Result<Vec<RepoPath>> {
     let repo = crate::git::odb::open(root)?;
-    let (spelling, no_index) = (
-        Spelling::of(&repo, root)?,
-        gix::index::State::new(repo.object_hash()),
-    );
+    let spelling = Spelling::of(&repo, root)?;
+    let no_index = gix::index::State::new(repo.object_hash());
     let mut ignores = repo.excludes(&no_index, None, Source::WorktreeThenIdMappingIfNotSkipped)?;
     let mut work = Vec::new();
     for path in paths.iter().map(|path| spelling.name(path)) {
@@ -128,7 +131,9 @@ pub fn work_among(root: &Path, paths: &[RepoPath]) -> Result<Vec<RepoPath>> {
                 .index_or_empty()?
                 .entry_range(path.as_str().into())
                 .is_none();
-        work.extend((!is_ignored).then(|| path.into()));
+        if !is_ignored {
+            work.push(path.into());
+        }
     }
     Ok(work)
 }
@@ -158,7 +163,7 @@ pub fn walk_refs(common_dir: &Path, mut visit: impl FnMut(&Path)) {
     }
 }
 
-/// `.git`, or the folder that it names if it is a file.
+/// The checkout's git folder. That is `.git`, or the folder that `.git` names if it is a file.
 pub fn git_dir(root: &Path) -> PathBuf {
     let dot_git = root.join(".git");
     gix::discover::path::from_gitdir_file(&dot_git).unwrap_or(dot_git)
@@ -172,8 +177,7 @@ pub fn is_lock(path: &Path) -> bool {
 
 /// Links to folders are not followed, as in git.
 pub fn subfolders(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries
+    presence_system::entries(folder)
         .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
         .map(|entry| entry.path())
 }
@@ -184,7 +188,7 @@ pub fn relative(root: &Path, path: &Path) -> Option<BString> {
     Some(gix::path::to_unix_separators_on_windows(bytes).into_owned())
 }
 
-/// So that one folder has one name.
+/// Resolves links if it can, so that one folder has one name.
 pub fn real(path: &Path) -> PathBuf {
     presence_system::real_path(path).unwrap_or_else(|| path.to_owned())
 }

@@ -1,5 +1,8 @@
 //! Scans a working tree into a [`Snapshot`] of its work.
 //!
+//! A snapshot's *footprint* lists the changed files with their changed lines and symbols. It counts from the
+//! *base*, the latest commit that the team shares. A *trunk* is a branch that work is merged into.
+//!
 //! Nothing here writes to a repository or uses the network.
 
 mod commits;
@@ -57,25 +60,25 @@ pub struct Snapshot {
     pub target: Option<String>,
     /// Git's `user.name`.
     pub user: Option<String>,
-    /// Staged, unstaged and untracked paths and submodule pointers. Complete, with excluded paths
-    /// too, so it must not leave this machine.
+    /// Staged, unstaged and untracked paths and submodule pointers. The set has excluded paths too,
+    /// so it must not leave this machine.
     pub uncommitted: BTreeSet<String>,
-    /// Those of `uncommitted` in which a merge, a rebase or a stash has left a conflict.
+    /// The uncommitted files in which a merge, a rebase or a stash has left a conflict.
     pub unresolved: BTreeSet<RepoPath>,
-    /// Files in submodules that [`Watcher::follow`] asked about, and whether each is uncommitted there.
+    /// Files in submodules that [`crate::watch::Watcher::follow`] asked about, and whether each is uncommitted there.
     pub followed: BTreeMap<String, bool>,
     /// The footprint's paths that have a git `filter` attribute. Nothing was read from those files.
     pub filtered: BTreeSet<String>,
-    /// The files that [have a secret's name](has_secret_name) but are tracked, and so are none.
+    /// The files that [have a secret's name](has_secret_name) but are tracked, and so are not secret.
     pub false_secrets: BTreeSet<String>,
     pub unpushed: bool,
-    /// The latest change to an uncommitted file, or the last unpushed commit.
+    /// The time of the latest change to an uncommitted file, or of the last unpushed commit.
     pub last_activity: Option<Timestamp>,
-    /// When the scan began. Unless it answers a refresh, it may lack a change made just before, of
+    /// When the scan began. Unless it answers a refresh, the snapshot may lack a change made just before, of
     /// which the system had not yet told us. [`is_uncommitted`] has no such lag.
     pub scanned_at: Timestamp,
     pub footprint: Arc<Footprint>,
-    /// Changed files for which the footprint has no room. Untracked ones are left out first.
+    /// The number of changed files for which the footprint has no room. Untracked ones are left out first.
     pub left_out: u32,
     /// What became of each definition that the footprint lists as broken.
     pub breaks: Arc<BTreeMap<(RepoPath, Name), Break>>,

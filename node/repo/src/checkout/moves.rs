@@ -1,7 +1,7 @@
-//! Finds the new files of a checkout that are deleted ones, renamed and edited.
+//! Finds the files that a checkout has both renamed and edited.
 //!
-//! A footprint gives such a file's ranges in the old one's blob, so that a peer can tell where they
-//! meet its own edits to the old name.
+//! A footprint gives such a file's changed lines as they were numbered in the old file, so that a peer can
+//! tell where they overlap its own edits under the old name.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,13 +12,13 @@ use super::describe::{self, Version};
 use super::renames::Candidates;
 use crate::git::odb::Entry;
 
-/// Each new file is held against each deleted one.
+/// Each new file is compared with each deleted one, so we limit the number of both.
 const MAX_FILES: usize = 200;
 
 /// Text files, by path.
 pub type Blobs = BTreeMap<String, ObjectId>;
 
-/// Remembers its answers from one scan to the next.
+/// This remembers its answers from one scan to the next.
 #[derive(Default)]
 pub struct Moves {
     deleted: Blobs,
@@ -35,7 +35,7 @@ struct Origin {
 }
 
 impl Moves {
-    /// By new path, the edits that each renamed file has had. `read` gives the content of one of `added`.
+    /// Returns the edits of each renamed file, by its new path. `read` gives the content of one of `added`.
     pub fn find(
         &mut self,
         repo: &Repository,
@@ -44,37 +44,37 @@ impl Moves {
         mut read: impl FnMut(&str) -> Version,
     ) -> BTreeMap<String, Change> {
         // A peer recognises a file that has only moved by its digest.
-        let (deleted, added) = (without(deleted, added), without(added, deleted));
+        let only_added = without(added, deleted);
+        let deleted = without(deleted, added);
         if self.deleted != deleted {
             *self = Self {
                 deleted,
                 ..Self::default()
             };
         }
+        if self.deleted.is_empty() {
+            return BTreeMap::new();
+        }
         let mut known = std::mem::take(&mut self.origins);
-        for file in added
-            .into_iter()
-            .filter(|_| !self.deleted.is_empty())
-            .collect::<Vec<_>>()
-        {
+        for file in only_added {
             let origin = known
                 .remove(&file)
                 .unwrap_or_else(|| self.origin(repo, &file.0, &read(&file.0)));
             self.origins.insert(file, origin);
         }
 
-        let mut found = Vec::from_iter(
-            self.origins
-                .iter()
-                .filter_map(|((path, _), it)| Some((path, it.as_ref()?))),
-        );
+        let mut found: Vec<_> = self
+            .origins
+            .iter()
+            .filter_map(|((path, _), origin)| Some((path, origin.as_ref()?)))
+            .collect();
         found.sort_by_key(|(_, origin)| origin.percent);
-        // Of the parts that a file was split into, git takes the likest for its successor.
-        let by_origin = BTreeMap::from_iter(found.into_iter().map(|it| (&it.1.path, it)));
-        by_origin
-            .into_values()
-            .map(|(path, origin)| (path.clone(), origin.change.clone()))
-            .collect()
+        // If a file was split, git takes the most similar part for its successor. That part comes last here.
+        let mut successors = BTreeMap::new();
+        for (path, origin) in found {
+            successors.insert(&origin.path, (path.clone(), origin.change.clone()));
+        }
+        successors.into_values().collect()
     }
 
     fn origin(&mut self, repo: &Repository, path: &str, now: &Version) -> Option<Origin> {
@@ -85,9 +85,15 @@ impl Moves {
                 .map(|(path, id)| (path.clone(), stored(*id)))
                 .collect()
         };
-        let (old, percent) = self.candidates.get_or_insert_with(read).likest(path, now)?;
+        let (old, percent) = self
+            .candidates
+            .get_or_insert_with(read)
+            .most_similar(path, now)?;
         let change = describe::change(&stored(self.deleted[old]), now)?;
-        matches!(change, Change::Edited { .. }).then(|| Origin {
+        if !matches!(change, Change::Edited { .. }) {
+            return None;
+        }
+        Some(Origin {
             path: old.into(),
             percent,
             change,
@@ -95,9 +101,9 @@ impl Moves {
     }
 }
 
-/// The first of `blobs` that `others` do not have under any name.
+/// Returns up to [`MAX_FILES`] of the `blobs` whose content `others` do not have under any name.
 fn without(blobs: &Blobs, others: &Blobs) -> Blobs {
-    let others = BTreeSet::from_iter(others.values());
+    let others: BTreeSet<_> = others.values().collect();
     let left = blobs.iter().filter(|(_, id)| !others.contains(id));
     left.take(MAX_FILES)
         .map(|(path, id)| (path.clone(), *id))

@@ -32,10 +32,8 @@ pub struct Commits {
 
 impl Position {
     pub fn read(root: &Path, options: &Options) -> Result<Self> {
-        let (branch, user) = (
-            ask(root, &["branch", "--show-current"])?,
-            ask(root, &["config", "user.name"])?,
-        );
+        let branch = ask(root, &["branch", "--show-current"])?;
+        let user = ask(root, &["config", "user.name"])?;
         let Some(head) = ask(root, &["rev-parse", "--quiet", "--verify", "HEAD"])? else {
             return Ok(Self {
                 branch,
@@ -47,17 +45,16 @@ impl Position {
         let tips: BTreeSet<_> = trunks.iter().map(|trunk| trunk.tip.to_string()).collect();
         let (base, target) = match merge_base(root, &head, tips.iter().map(String::as_str))? {
             Some(base) => (base.parse()?, first_with(root, &trunks, base.parse()?)?),
-            // No trunk, or a shallow history that ends before it: whatever was pushed is shared.
+            // There is no trunk, or a shallow history ends before it. Then whatever was pushed counts as shared.
             None => {
                 let newest = [
+                    "for-each-ref",
                     "--sort=-committerdate",
                     "--count=100",
                     "--format=%(objectname)",
+                    "refs/remotes",
                 ];
-                let pushed = ask(
-                    root,
-                    &[&["for-each-ref"], &newest[..], &["refs/remotes"]].concat(),
-                )?;
+                let pushed = ask(root, &newest)?;
                 let base = merge_base(root, &head, pushed.unwrap_or_default().lines())?;
                 (base.as_ref().unwrap_or(&head).parse()?, trunks.first())
             }
@@ -91,6 +88,7 @@ fn merge_base<'a>(
     }
 }
 
+/// The first of `trunks` that contains `commit`.
 fn first_with<'a>(root: &Path, trunks: &'a [Trunk], commit: ObjectId) -> Result<Option<&'a Trunk>> {
     if trunks.len() == 1 || trunks.first().is_some_and(|first| first.tip == commit) {
         return Ok(trunks.first());
@@ -106,7 +104,7 @@ fn first_with<'a>(root: &Path, trunks: &'a [Trunk], commit: ObjectId) -> Result<
     }))
 }
 
-/// The trunks are named because a bare clone has no remote-tracking refs.
+/// The date of the newest commit that no remote has. The trunks are passed in because a bare clone has no remote-tracking refs.
 fn unpushed_at(root: &Path, head: &str, trunks: &BTreeSet<String>) -> Result<Option<Timestamp>> {
     let mut args = vec!["rev-list", "-1", "--timestamp", head, "--not", "--remotes"];
     args.extend(trunks.iter().map(String::as_str).chain(["--"]));

@@ -19,18 +19,17 @@ pub struct Candidates(Vec<(String, Content)>);
 
 struct Content {
     id: Option<ObjectId>,
-    /// How many bytes are in pieces with each hash, in order of hash. Empty unless it is text.
+    /// Each hash of a piece, with the number of bytes in such pieces, sorted by hash. Only text has pieces.
     pieces: Vec<(u32, u32)>,
     bytes: usize,
 }
 
 impl FromIterator<(String, Version)> for Candidates {
     fn from_iter<T: IntoIterator<Item = (String, Version)>>(added: T) -> Self {
+        let files = added.into_iter().take(MAX_CANDIDATES);
         Self(
-            added
-                .into_iter()
-                .take(MAX_CANDIDATES)
-                .map(|(path, it)| (path, Content::of(&it)))
+            files
+                .map(|(path, version)| (path, Content::of(&version)))
                 .collect(),
         )
     }
@@ -38,12 +37,13 @@ impl FromIterator<(String, Version)> for Candidates {
 
 impl Candidates {
     pub fn successor(&self, path: &str, deleted: &Version) -> Option<&str> {
-        self.likest(path, deleted).map(|(successor, _)| successor)
+        self.most_similar(path, deleted)
+            .map(|(successor, _)| successor)
     }
 
     /// The candidate that is most like a file, and the percentage that they share.
-    pub fn likest(&self, path: &str, version: &Version) -> Option<(&str, usize)> {
-        // Any empty file is like any other.
+    pub fn most_similar(&self, path: &str, version: &Version) -> Option<(&str, usize)> {
+        // All empty files are alike, so likeness says nothing about them.
         if version.text().is_some_and(<[u8]>::is_empty) {
             return None;
         }
@@ -56,7 +56,10 @@ impl Candidates {
             )
         });
         let ((percent, _), best) = scored.max_by_key(|(score, _)| *score)?;
-        (percent >= MIN_PERCENT).then_some((best, percent))
+        if percent < MIN_PERCENT {
+            return None;
+        }
+        Some((best, percent))
     }
 }
 
@@ -79,12 +82,13 @@ impl Content {
         }
     }
 
-    /// Over 100 for the very same content.
+    /// The same blob scores 101, so that it beats a file that has the same lines in another order.
     fn percent_like(&self, other: &Self) -> usize {
         let larger = self.bytes.max(other.bytes).max(1);
         if self.id.is_some() && self.id == other.id {
             return 101;
-        } else if self.bytes.min(other.bytes) * 100 < larger * MIN_PERCENT {
+        }
+        if self.bytes.min(other.bytes) * 100 < larger * MIN_PERCENT {
             return 0;
         }
         let kept = self.pieces.iter().filter_map(|(hash, bytes)| {

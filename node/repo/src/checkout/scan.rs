@@ -53,12 +53,12 @@ pub struct Scanner {
     /// The watched root that led here, which differs from `root` for another worktree of its clone.
     pub found_from: PathBuf,
     pub options: Options,
-    /// Files in submodules, each until it is found clean.
+    /// The files in submodules that scans report on, each until it is found clean.
     pub followed: BTreeSet<String>,
     pub max_parsed_files: usize,
     position: Position,
     status: Status,
-    /// From the base to `HEAD`.
+    /// The paths that changed between the base and `HEAD`.
     committed: BTreeMap<BString, Option<Entry>>,
     described: BTreeMap<BString, Described>,
     moves: Moves,
@@ -68,7 +68,7 @@ pub struct Scanner {
 
 /// Where a changed file's new content is, exactly enough to notice another change.
 #[derive(Clone, Copy, PartialEq)]
-enum Source {
+enum ContentSource {
     Committed(Option<Entry>),
     WorkingTree {
         modified: Option<SystemTime>,
@@ -76,7 +76,7 @@ enum Source {
     },
 }
 
-impl Source {
+impl ContentSource {
     fn in_working_tree(root: &Path, path: &BStr) -> Self {
         let full = root.join(path.to_path_lossy());
         match full.symlink_metadata() {
@@ -113,30 +113,67 @@ impl Source {
     }
 }
 
+/// What a scan found out about one changed file. It holds until the file or the base changes.
 struct Described {
-    source: Source,
+    source: ContentSource,
     is_filtered: bool,
     change: Option<Change>,
-    /// Of a text file that is added or deleted.
+    /// The id of a text file that is added or deleted.
     blob: Option<gix::ObjectId>,
     analysis: Analysis,
 }
 
+impl Described {
+    fn new(
+        path: &BStr,
+        source: ContentSource,
+        before: &Version,
+        after: &Version,
+        may_parse: bool,
+    ) -> Self {
+        let analysis = match (before.text(), after.text()) {
+            (Some(old), Some(new)) if may_parse => symbols::analyse(&path.to_str_lossy(), old, new),
+            _ => Analysis::default(),
+        };
+        let blob = match (before, after) {
+            (Version::Text { id, .. }, Version::Absent)
+            | (Version::Absent, Version::Text { id, .. }) => Some(*id),
+            _ => None,
+        };
+        Self {
+            source,
+            is_filtered: false,
+            change: describe::change(before, after),
+            blob,
+            analysis,
+        }
+    }
+
+    /// Nothing may be read from a filtered file, so we know only that it has changed.
+    fn filtered(source: ContentSource) -> Self {
+        Self {
+            source,
+            is_filtered: true,
+            change: Some(Change::Unknown),
+            blob: None,
+            analysis: Analysis::default(),
+        }
+    }
+}
+
 impl Scanner {
     pub fn new(root: PathBuf, found_from: PathBuf, options: Options) -> Self {
-        let (followed, position, status, committed, described, moves) = Default::default();
-        let max_parsed_files = MAX_PARSED_FILES;
         Self {
             root,
             found_from,
             options,
-            followed,
-            max_parsed_files,
-            position,
-            status,
-            committed,
-            described,
-            moves,
+            followed: BTreeSet::new(),
+            max_parsed_files: MAX_PARSED_FILES,
+            position: Position::default(),
+            status: Status::default(),
+            committed: BTreeMap::new(),
+            described: BTreeMap::new(),
+            moves: Moves::default(),
             indexed_secret_names: BTreeSet::new(),
         }
     }
@@ -175,7 +212,7 @@ impl Scanner {
         let in_working_tree = |path: &BString| {
             (
                 path.clone(),
-                Source::in_working_tree(&self.root, path.as_bstr()),
+                ContentSource::in_working_tree(&self.root, path.as_bstr()),
             )
         };
         let mut sources: Vec<_> = self.status.paths().map(in_working_tree).collect();
@@ -188,8 +225,9 @@ impl Scanner {
             .committed
             .iter()
             .filter(|(path, _)| !self.status.contains(path.as_bstr()));
-        sources
-            .extend(only_committed.map(|(path, entry)| (path.clone(), Source::Committed(*entry))));
+        sources.extend(
+            only_committed.map(|(path, entry)| (path.clone(), ContentSource::Committed(*entry))),
+        );
 
         let unpushed_at = self
             .position
@@ -235,23 +273,25 @@ impl Scanner {
         })
     }
 
-    /// Whether the branch that the last scan found checked out has another commit in `refs`, or the
-    /// local branch that stands for its target in a bare clone.
+    /// Whether `refs` has another commit than the last scan found for the checked-out branch. In a bare clone,
+    /// the local branch that stands for the target counts too.
     pub fn has_branch_moved(&self, refs: &Refs) -> bool {
-        let own = self
-            .position
-            .branch
-            .as_deref()
-            .map(|branch| (branch, self.head()));
-        let target = self.position.target.as_ref();
-        let target =
-            target.and_then(|it| Some((it.reference.strip_prefix("refs/heads/")?, Some(it.at))));
-        own.into_iter()
-            .chain(target)
-            .any(|(branch, at)| refs.branches.get(branch).copied() != at)
+        let has_moved = |branch: &str, at| refs.branches.get(branch).copied() != at;
+        if let Some(branch) = &self.position.branch
+            && has_moved(branch, self.head())
+        {
+            return true;
+        }
+        if let Some(target) = &self.position.target
+            && let Some(branch) = target.reference.strip_prefix("refs/heads/")
+        {
+            return has_moved(branch, Some(target.at));
+        }
+        false
     }
 
-    /// Comes before the look at their pointers, so that a commit in a submodule cannot hide from both.
+    /// Finds whether each followed file is uncommitted. This must come before the look at the submodules'
+    /// pointers, so that a commit in a submodule cannot hide from both.
     fn look_into_submodules(&mut self, stale: &mut Scope) -> BTreeMap<String, bool> {
         let mut found = BTreeMap::new();
         self.followed.retain(|path| {
@@ -274,6 +314,16 @@ impl Scanner {
         self.position.commits.map(|commits| commits.base)
     }
 
+    fn version_at_base(&self, repo: &Repository, path: &BStr) -> Version {
+        let Some(base) = self.base() else {
+            return Version::Absent;
+        };
+        match odb::entry(repo, base, path) {
+            Ok(entry) => Version::stored(repo, entry),
+            Err(_) => Version::Unreadable,
+        }
+    }
+
     fn move_to(&mut self, repo: &Repository, mut position: Position) {
         self.committed.clear();
         if let Some(Commits { head, base, .. }) = &mut position.commits {
@@ -291,26 +341,32 @@ impl Scanner {
     }
 
     /// Keeps what belongs in the footprint, in its order, and counts what had no room there.
-    fn select(&self, sources: &mut Vec<(BString, Source)>) -> u32 {
+    fn select(&self, sources: &mut Vec<(BString, ContentSource)>) -> u32 {
         let exclude = &self.options.exclude;
         sources.retain(|(path, _)| {
             !with_folders(path.as_bstr()).any(|prefix| exclude.is_match(prefix.to_path_lossy()))
         });
         let left_out = sources.len().saturating_sub(MAX_FILES);
         let is_untracked = |path: &BString| self.status.is_untracked(path.as_bstr());
-        let room = MAX_FILES.saturating_sub(
-            sources
-                .iter()
-                .filter(|(path, _)| !is_untracked(path))
-                .count(),
-        );
-        let mut places = 0..room;
-        sources.retain(|(path, _)| !is_untracked(path) || places.next().is_some());
+        let tracked = sources
+            .iter()
+            .filter(|(path, _)| !is_untracked(path))
+            .count();
+        let room_for_untracked = MAX_FILES.saturating_sub(tracked);
+        let mut untracked = 0;
+        sources.retain(|(path, _)| {
+            if !is_untracked(path) {
+                return true;
+            }
+            untracked += 1;
+            untracked <= room_for_untracked
+        });
         sources.truncate(MAX_FILES);
         left_out.try_into().unwrap_or(u32::MAX)
     }
 
-    /// The index lacks a tracked file that is deleted, or that lies outside a sparse checkout.
+    /// The tracked files that have a secret's name. We look in the footprint too, because the index lacks a file
+    /// that is deleted or that lies outside a sparse checkout.
     fn false_secrets(&self, footprint: &Footprint) -> BTreeSet<String> {
         let tracked = footprint
             .files()
@@ -333,22 +389,20 @@ impl Scanner {
             };
             for Broken { definition, .. } in file.symbols.broken() {
                 let key = (file.path.clone(), definition.name.clone());
-                breaks.extend(
-                    described
-                        .analysis
-                        .how_broken(definition)
-                        .map(|how| (key, how.clone())),
-                );
+                if let Some(how) = described.analysis.how_broken(definition) {
+                    breaks.insert(key, how.clone());
+                }
             }
         }
         breaks
     }
 
-    /// The first of `sources` are read for symbols.
+    /// Brings `described` up to date for `sources`, and makes the footprint from it. Only the first
+    /// `max_parsed_files` of the source files are parsed for symbols.
     fn footprint(
         &mut self,
         repo: &Repository,
-        sources: &[(BString, Source)],
+        sources: &[(BString, ContentSource)],
         left_out: u32,
     ) -> Result<Footprint> {
         let commits = self.base().into_iter().chain(self.head()).collect();
@@ -360,65 +414,38 @@ impl Scanner {
         let mut parsed = 0;
         for &(ref path, source) in sources {
             if filtered.contains(path.as_bstr()) {
-                let (change, analysis) = (Some(Change::Unknown), Analysis::default());
-                self.described.insert(
-                    path.clone(),
-                    Described {
-                        source,
-                        is_filtered: true,
-                        change,
-                        blob: None,
-                        analysis,
-                    },
-                );
+                self.described
+                    .insert(path.clone(), Described::filtered(source));
                 continue;
             }
-            let name = path.to_str_lossy();
-            parsed += usize::from(symbols::can_parse(&name));
+            if symbols::can_parse(&path.to_str_lossy()) {
+                parsed += 1;
+            }
             let current = known
                 .remove(path)
                 .filter(|known| known.source == source && !known.is_filtered);
             let described = current.unwrap_or_else(|| {
-                let before = match self
-                    .base()
-                    .map(|base| odb::entry(repo, base, path.as_bstr()))
-                {
-                    Some(Ok(entry)) => Version::stored(repo, entry),
-                    Some(Err(_)) => Version::Unreadable,
-                    None => Version::Absent,
-                };
+                let before = self.version_at_base(repo, path.as_bstr());
                 let after = source.read(repo, &mut working_tree, path.as_bstr());
-                let texts = before
-                    .text()
-                    .zip(after.text())
-                    .filter(|_| parsed <= self.max_parsed_files);
-                let analysis = texts
-                    .map(|(old, new)| symbols::analyse(&name, old, new))
-                    .unwrap_or_default();
-                let blob = match (&before, &after) {
-                    (Version::Text { id, .. }, Version::Absent)
-                    | (Version::Absent, Version::Text { id, .. }) => Some(*id),
-                    _ => None,
-                };
-                Described {
-                    source,
-                    is_filtered: false,
-                    change: describe::change(&before, &after),
-                    blob,
-                    analysis,
-                }
+                let may_parse = parsed <= self.max_parsed_files;
+                Described::new(path.as_bstr(), source, &before, &after, may_parse)
             });
             self.described.insert(path.clone(), described);
         }
 
-        let (mut deleted, mut added) = (Blobs::new(), Blobs::new());
+        let mut deleted = Blobs::new();
+        let mut added = Blobs::new();
         for (path, Described { change, blob, .. }) in &self.described {
             let blobs = if *change == Some(Change::Deleted) {
                 &mut deleted
             } else {
                 &mut added
             };
-            blobs.extend(blob.and_then(|blob| Some((path.to_str().ok()?.to_owned(), blob))));
+            if let Some(blob) = blob
+                && let Ok(path) = path.to_str()
+            {
+                blobs.insert(path.to_owned(), *blob);
+            }
         }
         let mut moved = self.moves.find(repo, &deleted, &added, |path| {
             self.described[BStr::new(path)]
@@ -427,22 +454,19 @@ impl Scanner {
         });
 
         let symbols = symbols::settle(self.described.values().map(|described| &described.analysis));
-        let files =
-            self.described
-                .iter()
-                .zip(symbols)
-                .filter_map(|((path, described), symbols)| {
-                    let committed = matches!(described.source, Source::Committed(_));
-                    let path = path.to_string();
-                    let change = moved.remove(&path).or_else(|| described.change.clone())?;
-                    Some(ChangedFile {
-                        path: path.into(),
-                        committed,
-                        change,
-                        symbols,
-                    })
-                });
-        let files: Vec<_> = files.collect();
+        let mut files = Vec::new();
+        for ((path, described), symbols) in self.described.iter().zip(symbols) {
+            let path = path.to_string();
+            let Some(change) = moved.remove(&path).or_else(|| described.change.clone()) else {
+                continue;
+            };
+            files.push(ChangedFile {
+                path: path.into(),
+                committed: matches!(described.source, ContentSource::Committed(_)),
+                change,
+                symbols,
+            });
+        }
         let total = left_out.saturating_add(files.len() as u32);
         let trunk = self.position.target.as_ref().map(|target| target.tip);
         Ok(Footprint::new(

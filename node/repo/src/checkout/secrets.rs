@@ -21,7 +21,7 @@ const NAMES: &[&str] = &[
     "kubeconfig",
     "token.json",
 ];
-/// These count alone and with a variant after them, as in `.env.local` or `id_rsa_work`.
+/// These names count alone and with a variant after them, as in `.env.local` or `id_rsa_work`.
 const STEMS: &[&str] = &[
     ".env",
     ".dev.vars",
@@ -49,7 +49,7 @@ const EXTENSIONS: &[&str] = &[
     "tfstate",
     "tfvars",
 ];
-/// These count in the name of a data file, such as `gcp-credentials.json`, and not in that of source code.
+/// These words count in the name of a data file, such as `gcp-credentials.json`, and not in that of source code.
 const WORDS: &[&str] = &[
     "credentials",
     "secret",

@@ -1,6 +1,6 @@
 //! The refs and the configuration that all worktrees of a clone share.
 //!
-//! The file that changed says too little: a reftable, `packed-refs` and `config` each hold something
+//! The name of a changed file does not tell which worktree it concerns: a reftable, `packed-refs` and `config` each hold something
 //! of every branch. So git is asked once for the clone, and its answer tells which worktrees to scan.
 
 use std::collections::BTreeMap;
@@ -38,12 +38,11 @@ impl Refs {
     }
 }
 
-/// Leaves out the settings of branches, which git writes along with the refs that a scan follows.
+/// A digest of the clone's settings. It leaves out those of branches, since git changes them together with
+/// refs, and a changed ref causes a scan anyway.
 pub fn config_digest(root: &Path) -> Result<u64> {
-    Ok(digest_without(
-        "branch.",
-        &ask(root, &["config", "--local", "--list"])?.unwrap_or_default(),
-    ))
+    let listing = ask(root, &["config", "--local", "--list"])?.unwrap_or_default();
+    Ok(digest_without("branch.", &listing))
 }
 
 fn digest_without(prefix: &str, listing: &str) -> u64 {

@@ -1,4 +1,4 @@
-//! The paths that differ from `HEAD`.
+//! Finds the paths that differ from `HEAD`, as `git status` does.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -65,9 +65,9 @@ pub fn submodule_of<'a>(root: &Path, path: &'a str) -> Option<(&'a str, &'a str)
 }
 
 /// Whether the file at `path` is staged, unstaged or untracked, by a look at that file alone. A file
-/// in a submodule is so until the submodule's new pointer is committed too.
+/// in a submodule counts as uncommitted until the submodule's new pointer is committed too.
 pub fn is_uncommitted(root: &Path, path: &str) -> Result<bool> {
-    // The file comes before the pointer, so that a commit in the submodule cannot hide from both.
+    // We look at the file before the pointer, so that a commit in the submodule cannot hide from both.
     let path = match submodule_of(root, path) {
         Some((submodule, inner)) if is_uncommitted(&root.join(submodule), inner)? => {
             return Ok(true);
@@ -122,7 +122,7 @@ impl Uncommitted {
     }
 }
 
-/// Those of `paths` that are uncommitted in this very repository, and not in a submodule.
+/// Returns the uncommitted files among `paths`, apart from those in submodules.
 pub fn uncommitted_among(
     root: &Path,
     paths: Vec<RepoPath>,
@@ -146,7 +146,7 @@ pub fn uncommitted_among(
         let is_tracked = |folder| {
             index
                 .prefixed_entries(folder)
-                .is_some_and(|all| all.iter().any(|it| it.path(&index) != name))
+                .is_some_and(|all| all.iter().any(|entry| entry.path(&index) != name))
         };
         let state = Uncommitted {
             is_staged: is_staged(&repo, &index, name)?,
@@ -174,7 +174,7 @@ fn is_staged(repo: &Repository, index: &Index, path: &BStr) -> Result<bool> {
             .map(|entry| (entry.id, entry.mode)))
 }
 
-/// Changes with what is staged, and not when git merely notes new file dates.
+/// The digest changes with what is staged, and not when git merely notes new file dates.
 fn digest(index: &Index) -> u64 {
     let mut hasher = DefaultHasher::new();
     for entry in index.entries() {
@@ -189,7 +189,7 @@ fn digest(index: &Index) -> u64 {
     hasher.finish()
 }
 
-/// `None` for the layouts in which only git can find the status.
+/// Returns `None` for a reftable or a sparse index, with which only git can find the status.
 fn index_for_gix(repo: &Repository) -> Result<Option<Index>> {
     if repo.common_dir().join("reftable").is_dir() {
         return Ok(None);
@@ -202,11 +202,11 @@ pub struct Status {
     /// The [`digest`] of the index that was compared.
     index: Option<u64>,
     staged: BTreeSet<BString>,
-    /// With untracked files, but not other repositories that happen to lie in this one.
+    /// This includes untracked files, but not other repositories that happen to lie in this one.
     unstaged: BTreeSet<BString>,
-    /// Those of `unstaged` that the index lacks.
+    /// The paths in `unstaged` that the index lacks.
     untracked: BTreeSet<BString>,
-    /// Those in which a merge has left a conflict.
+    /// The paths in which a merge has left a conflict.
     pub unresolved: BTreeSet<BString>,
 }
 
@@ -223,7 +223,7 @@ impl Status {
         self.untracked.contains(path) && !self.staged.contains(path)
     }
 
-    /// Whether it is in the working tree, not ignored, and not in the index.
+    /// Whether the file is in the working tree, not ignored, and not in the index.
     pub fn is_outside_index(&self, path: &BStr) -> bool {
         self.untracked.contains(path)
     }
@@ -252,13 +252,9 @@ impl Status {
                 } else {
                     Staged::LeftOut
                 };
-                (
-                    Self {
-                        index: digest,
-                        ..Self::ask_gix(repo, root, index, scope, staged)?
-                    },
-                    scope,
-                )
+                let mut found = Self::ask_gix(repo, root, index, scope, staged)?;
+                found.index = digest;
+                (found, scope)
             }
             None => (Self::ask_git(repo, root, filters, scope)?, scope),
         };
@@ -296,7 +292,7 @@ impl Status {
             .index_worktree_options_mut(|options| {
                 // `status.showUntrackedFiles = no` is about display, and must not hide work.
                 options.dirwalk_options = Some(walk);
-                // Background work, and each thread would keep an allocator arena.
+                // One thread is enough for background work, and each further one would keep its own memory.
                 options.thread_limit = Some(1);
             })
             .untracked_files(UntrackedFiles::Files)
@@ -309,7 +305,7 @@ impl Status {
                 match item? {
                     gix::status::Item::IndexWorktree(item) => found.add_unstaged(&item),
                     gix::status::Item::TreeIndex(change) => {
-                        _ = found.staged.insert(change.location().into())
+                        found.staged.insert(change.location().into());
                     }
                 }
             }
@@ -321,6 +317,7 @@ impl Status {
         found.checked_against(&index, repo, root)
     }
 
+    /// Drops the filtered files that only seem changed, and notes the unresolved conflicts.
     fn checked_against(mut self, index: &Index, repo: &Repository, root: &Path) -> Result<Self> {
         for path in untouched::among(repo, root, index, &self.unstaged)? {
             self.unstaged.remove(&path);
@@ -350,7 +347,7 @@ impl Status {
     }
 
     fn ask_git(repo: &Repository, root: &Path, filters: &[String], scope: &Scope) -> Result<Self> {
-        // Read before git does, or a `git add` between the two would hide its file from both.
+        // We read the index before git does, or a `git add` between the two would hide its file from both.
         let index = repo.index_or_empty()?;
         let mut git = command::read_only(root);
         for filter in filters {

@@ -14,24 +14,24 @@ use crate::git::reflog::Reflog;
 
 /// Branches that a team merges into, the likeliest first.
 pub const USUAL_NAMES: [&str; 4] = ["main", "master", "trunk", "develop"];
-/// They go on one command line.
+/// All trunks must fit on one command line.
 const MAX_TRUNKS: usize = 200;
-/// Branches, each cut from the one before, that were never pushed.
+/// How many unpushed branches, each cut from the one before, we follow back to find a pushed one.
 const MAX_STACK: usize = 8;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Trunk {
-    /// As in `origin/main`, also in a bare clone that keeps the remote's branches as its own.
+    /// A name such as `origin/main`, also in a bare clone that keeps the remote's branches as its own.
     pub name: String,
     /// The full name of the ref in this clone.
     pub reference: String,
     /// Where that ref is.
     pub at: ObjectId,
-    /// Its latest commit that came from the remote.
+    /// The ref's latest commit that came from the remote.
     pub tip: ObjectId,
 }
 
-/// The likeliest target first. `branch` is the one that is checked out, at `head`.
+/// Returns the trunks, with the likeliest target first. `branch` is the one that is checked out, at `head`.
 pub fn find(
     root: &Path,
     options: &Options,
@@ -54,38 +54,39 @@ pub fn find(
         .remotes
         .iter()
         .filter_map(|remote| remote.default.as_deref());
-    let standing: Vec<_> = defaults.chain(USUAL_NAMES).chain(chosen).collect();
+    let trunk_names: Vec<_> = defaults.chain(USUAL_NAMES).chain(chosen).collect();
 
-    let own = branch.filter(|branch| standing.contains(branch));
+    let own = branch.filter(|branch| trunk_names.contains(branch));
     let parent = if own.is_some() {
         None
     } else {
         known.cut_from(root, branch, head)
     };
-    let first = own.or(parent.as_deref().filter(|parent| standing.contains(parent)));
+    let first = own.or(parent
+        .as_deref()
+        .filter(|parent| trunk_names.contains(parent)));
     let mut seen = BTreeSet::new();
     let names = first
         .into_iter()
-        .chain(standing.iter().copied())
+        .chain(trunk_names.iter().copied())
         .filter(|name| seen.insert(*name));
     let mut trunks: Vec<_> = names
         .flat_map(|name| known.named(root, name))
         .take(MAX_TRUNKS)
         .collect();
     // Any other parent comes last: once it has landed, our work goes where it went.
-    trunks.extend(
-        parent
-            .iter()
-            .filter(|_| first.is_none())
-            .flat_map(|parent| known.named(root, parent)),
-    );
+    if first.is_none()
+        && let Some(parent) = &parent
+    {
+        trunks.extend(known.named(root, parent));
+    }
     Ok(trunks)
 }
 
 #[derive(Default)]
 pub struct Remote {
     pub name: String,
-    /// Otherwise its branches are under `refs/heads`, as after `git clone --bare`.
+    /// If this is false, the remote's branches are under `refs/heads`, as after `git clone --bare`.
     pub has_tracking_refs: bool,
     pub default: Option<String>,
     pub branches: BTreeMap<String, ObjectId>,
@@ -103,9 +104,9 @@ impl Remote {
 
 /// What a clone knows of its remotes' branches.
 pub struct Branches {
-    /// The room's remote first.
+    /// The room's remote comes first.
     pub remotes: Vec<Remote>,
-    /// By local branch, the name of the branch that it follows.
+    /// The name of the remote branch that each local branch follows.
     upstreams: BTreeMap<String, String>,
 }
 
@@ -119,7 +120,8 @@ impl Branches {
                 r"^(remote\..*\.(url|fetch)|branch\..*\.merge)$",
             ],
         )?;
-        let (mut remotes, mut upstreams) = (BTreeMap::<_, Remote>::new(), BTreeMap::new());
+        let mut remotes = BTreeMap::<_, Remote>::new();
+        let mut upstreams = BTreeMap::new();
         for (key, value) in settings
             .iter()
             .flat_map(|all| all.lines())
@@ -153,12 +155,9 @@ impl Branches {
             "--format=%(objectname) %(refname) %(symref)",
             "refs/remotes",
         ];
-        args.extend(
-            remotes
-                .iter()
-                .any(|remote| !remote.has_tracking_refs)
-                .then_some("refs/heads"),
-        );
+        if remotes.iter().any(|remote| !remote.has_tracking_refs) {
+            args.push("refs/heads");
+        }
         let listing = ask(root, &args)?.unwrap_or_default();
         for remote in &mut remotes {
             // A bare clone may have been fetched into tracking refs by hand.
@@ -167,20 +166,17 @@ impl Branches {
             let prefix = remote.prefix();
             for line in listing.lines() {
                 let mut fields = line.split(' ');
-                match (
-                    fields.next(),
-                    fields.next().and_then(|name| name.strip_prefix(&prefix)),
-                ) {
-                    (_, Some("HEAD")) => {
-                        remote.default = fields
-                            .next()
-                            .and_then(|to| to.strip_prefix(&prefix))
-                            .map(Into::into);
-                    }
-                    (Some(id), Some(name)) => {
-                        _ = remote.branches.insert(name.to_owned(), id.parse()?)
-                    }
-                    _ => {}
+                let id = fields.next().unwrap_or_default();
+                let Some(name) = fields.next().and_then(|name| name.strip_prefix(&prefix)) else {
+                    continue;
+                };
+                if name == "HEAD" {
+                    let target = fields
+                        .next()
+                        .and_then(|target| target.strip_prefix(&prefix));
+                    remote.default = target.map(Into::into);
+                } else {
+                    remote.branches.insert(name.to_owned(), id.parse()?);
                 }
             }
             if !remote.has_tracking_refs {
@@ -197,10 +193,12 @@ impl Branches {
     /// The branch by this name on each remote.
     fn named<'a>(&'a self, root: &'a Path, name: &'a str) -> impl Iterator<Item = Trunk> + 'a {
         self.remotes.iter().filter_map(move |remote| {
-            let (at, reference) = (*remote.branches.get(name)?, remote.prefix() + name);
-            let tip = match remote.has_tracking_refs {
-                true => at,
-                false => Reflog::read(root, &reference).before_local_work(at)?,
+            let at = *remote.branches.get(name)?;
+            let reference = remote.prefix() + name;
+            let tip = if remote.has_tracking_refs {
+                at
+            } else {
+                Reflog::read(root, &reference).before_local_work(at)?
             };
             Some(Trunk {
                 name: format!("{}/{name}", remote.name),
@@ -221,9 +219,11 @@ impl Branches {
     fn cut_from(&self, root: &Path, branch: Option<&str>, head: ObjectId) -> Option<String> {
         let mut child = branch.map(str::to_owned);
         for _ in 0..MAX_STACK {
-            let parent = self.parent_of(root, child.as_deref(), head);
-            let parent = parent
-                .filter(|parent| Some(parent) != child.as_ref() && Some(&**parent) != branch)?;
+            let parent = self.parent_of(root, child.as_deref(), head)?;
+            let is_loop = Some(&parent) == child.as_ref() || Some(parent.as_str()) == branch;
+            if is_loop {
+                return None;
+            }
             if self.tips(&parent).next().is_some() {
                 return Some(parent);
             }
@@ -233,13 +233,11 @@ impl Branches {
     }
 
     fn parent_of(&self, root: &Path, branch: Option<&str>, head: ObjectId) -> Option<String> {
-        let log = Reflog::read(
-            root,
-            &branch.map_or("HEAD".to_owned(), |name| format!("refs/heads/{name}")),
-        );
+        let reference = branch.map_or("HEAD".to_owned(), |name| format!("refs/heads/{name}"));
+        let log = Reflog::read(root, &reference);
         let upstream =
             branch.and_then(|branch| self.upstreams.get(branch).filter(|name| *name != branch));
-        // `git push -u` under another name makes an upstream of our own work.
+        // After `git push -u` under another name, the upstream is our own work and not a parent.
         if let Some(upstream) =
             upstream.filter(|name| !self.tips(name).any(|tip| log.has_made(tip)))
         {
@@ -262,7 +260,7 @@ impl Branches {
             .or_else(still_there)
     }
 
-    /// `topic` for `origin/topic`, however it is spelled.
+    /// Turns `origin/topic` into `topic`, with or without a prefix such as `refs/remotes/`.
     fn without_remote<'a>(&self, name: &'a str) -> &'a str {
         let short = ["refs/", "heads/", "remotes/"];
         let name = short.iter().fold(name, |name, prefix| {
@@ -271,7 +269,7 @@ impl Branches {
         let mut on_remote = self
             .remotes
             .iter()
-            .filter_map(|it| name.strip_prefix(&it.name)?.strip_prefix('/'));
+            .filter_map(|remote| name.strip_prefix(&remote.name)?.strip_prefix('/'));
         on_remote.next().unwrap_or(name)
     }
 }

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use gix::Repository;
@@ -20,7 +20,16 @@ use crate::git::odb;
 
 const LFS_POINTER_START: &[u8] = b"version https://git-lfs.github.com/spec/v1\n";
 
-/// Those of `paths` that are filtered, and have the size and time that `index` gives, or the content
+/// A file whose size and mode agree with its entry in the index.
+struct Candidate<'a> {
+    path: &'a BString,
+    entry: &'a Entry,
+    file: PathBuf,
+    stat: Stat,
+    len: u64,
+}
+
+/// Returns the filtered files among `paths` that have the size and time that `index` gives, or the content
 /// that their Git LFS pointer names.
 pub fn among(
     repo: &Repository,
@@ -34,7 +43,7 @@ pub fn among(
         let file = root.join(path.to_path_lossy());
         let found = gix::index::fs::Metadata::from_path_no_follow(&file)
             .ok()
-            .filter(|it| it.is_file())?;
+            .filter(|found| found.is_file())?;
         let now = Stat::from_fs(&found).ok()?;
         // Git notes a size of 0 where it has yet to look.
         let is_alike = [now.size, 0].contains(&entry.stat.size)
@@ -42,20 +51,41 @@ pub fn among(
                 .mode
                 .change_to_match_fs(&found, system.symlink, system.executable_bit)
                 .is_none();
-        is_alike.then(|| (path, entry, file, now, found.len()))
+        if !is_alike {
+            return None;
+        }
+        Some(Candidate {
+            path,
+            entry,
+            file,
+            stat: now,
+            len: found.len(),
+        })
     });
-    let alike: Vec<_> = alike.collect();
-    let filtered = filters::filtered(
-        repo,
-        &BTreeSet::new(),
-        &alike.iter().map(|it| it.0.as_bstr()).collect(),
-    )?;
-    let untouched = alike.into_iter().filter(|(path, entry, file, now, len)| {
-        filtered.contains(path.as_bstr())
-            && (is_as_noted(now, &entry.stat)
-                || matches_pointer(repo, entry, file, *len) == Some(true))
-    });
-    Ok(untouched.map(|(path, ..)| path.clone()).collect())
+    let candidates: Vec<_> = alike.collect();
+    let names = candidates
+        .iter()
+        .map(|candidate| candidate.path.as_bstr())
+        .collect();
+    let filtered = filters::filtered(repo, &BTreeSet::new(), &names)?;
+    let mut untouched = Vec::new();
+    for Candidate {
+        path,
+        entry,
+        file,
+        stat,
+        len,
+    } in &candidates
+    {
+        if !filtered.contains(path.as_bstr()) {
+            continue;
+        }
+        if is_as_noted(stat, &entry.stat) || matches_pointer(repo, entry, file, *len) == Some(true)
+        {
+            untouched.push(BString::clone(path));
+        }
+    }
+    Ok(untouched)
 }
 
 /// Some builds of git note whole seconds only.
@@ -72,7 +102,8 @@ fn matches_pointer(repo: &Repository, entry: &Entry, file: &Path, len: u64) -> O
 }
 
 fn sha256(file: &Path) -> Option<String> {
-    let (mut file, mut hash) = (BufReader::new(File::open(file).ok()?), Sha256::new());
+    let mut file = BufReader::new(File::open(file).ok()?);
+    let mut hash = Sha256::new();
     while let chunk @ [_, ..] = file.fill_buf().ok()? {
         hash.update(chunk);
         let length = chunk.len();

@@ -13,15 +13,19 @@ pub fn of_clone(common_dir: &Path) -> Vec<PathBuf> {
         let dot_git = std::fs::read_to_string(git_dir.join("gitdir")).ok()?;
         Some(git_dir.join(dot_git.trim_end()))
     });
-    let main = common_dir.ends_with(".git").then(|| common_dir.to_owned());
-    let dot_gits = main.into_iter().chain(linked);
+    let mut dot_gits = Vec::new();
+    if common_dir.ends_with(".git") {
+        dot_gits.push(common_dir.to_owned());
+    }
+    dot_gits.extend(linked);
     dot_gits
+        .iter()
         .filter_map(|dot_git| dot_git.parent().map(real))
         .filter(|root| exists(root))
         .collect()
 }
 
-/// False too for a linked worktree whose clone is gone.
+/// A linked worktree whose clone is gone does not count as existing.
 pub fn exists(root: &Path) -> bool {
     folders::git_dir(root).join("HEAD").exists()
 }

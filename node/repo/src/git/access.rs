@@ -58,31 +58,14 @@ impl Access {
             }
             git.args(arguments);
             match timed::run_on_network(git, timeout).await {
-                Ok(output) if output.stdout.len() as u64 >= MAX_OUTPUT_BYTES => {
-                    let detail = format!(
-                        "its list of refs is over the limit of {} MiB",
-                        MAX_OUTPUT_BYTES >> 20
-                    );
-                    Err(GitError {
-                        kind: GitErrorKind::Refused,
-                        detail,
-                    }
-                    .into())
-                }
-                Ok(output) if output.status.success() => Ok(output),
-                Ok(output) if failure::is_over_memory_limit(&output) => Err(Stopped::TooLarge),
-                Ok(output) => Err(failure::explain(operation, &output, url.password()).into()),
+                Ok(output) => check(operation, output, url.password()),
                 Err(error) if error.kind() == io::ErrorKind::TimedOut => {
                     Err(Stopped::TimedOut(timeout))
                 }
-                Err(error) => {
-                    let detail = format!("cannot run git: {error}");
-                    Err(GitError {
-                        kind: GitErrorKind::Unreachable,
-                        detail,
-                    }
-                    .into())
-                }
+                Err(error) => Err(Stopped::Failed(GitError {
+                    kind: GitErrorKind::Unreachable,
+                    detail: format!("cannot run git: {error}"),
+                })),
             }
         };
         let ssh = Ssh {
@@ -91,7 +74,7 @@ impl Access {
             environment: &self.environment,
         };
         match self.connections.to(url, ssh).await {
-            Some(connection) => connection.carry(timeout, run).await,
+            Some(connection) => connection.run(timeout, run).await,
             None => run(None).await,
         }
     }
@@ -118,4 +101,22 @@ impl Access {
         git.env("GIT_ALLOC_LIMIT", MAX_ALLOCATION);
         git
     }
+}
+
+/// Returns the output of a run that succeeded, or else the reason why it failed, with `password` removed.
+fn check(operation: Operation, output: Output, password: Option<&str>) -> Result<Output, Stopped> {
+    if output.stdout.len() as u64 >= MAX_OUTPUT_BYTES {
+        let limit = MAX_OUTPUT_BYTES >> 20;
+        return Err(Stopped::Failed(GitError {
+            kind: GitErrorKind::Refused,
+            detail: format!("its list of refs is over the limit of {limit} MiB"),
+        }));
+    }
+    if output.status.success() {
+        return Ok(output);
+    }
+    if failure::is_over_memory_limit(&output) {
+        return Err(Stopped::TooLarge);
+    }
+    Err(failure::explain(operation, &output, password).into())
 }

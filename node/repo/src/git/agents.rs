@@ -7,15 +7,16 @@ use std::time::Duration;
 
 use presence_proto::time::Timestamp;
 
-/// Each may cost a failed login, and hosts ban an address after a handful of those.
+/// Each agent may cost a failed login, and hosts ban an address after a handful of those.
 const MAX_AGENTS: usize = 4;
-/// Between two retries for a user who is active. It doubles, since they may be declining on purpose.
+/// The pause between two retries for an active user. It doubles each time, since the user may be
+/// declining on purpose.
 const FIRST_PAUSE: Duration = Duration::from_secs(120);
 const MAX_PAUSE: Duration = Duration::from_secs(3600);
 
 #[derive(Default)]
 pub struct SshAgents {
-    /// The one that last worked, then the others from the latest on.
+    /// The agent that last worked comes first, and then the others, newest first.
     agents: Vec<Agent>,
     /// When the user's activity last caused a retry, and how long the next must wait.
     retried: Option<(Timestamp, Duration)>,
@@ -26,24 +27,28 @@ struct Agent {
     has_failed: bool,
 }
 
-impl SshAgents {
-    /// True if it is new.
-    pub fn offer(&mut self, socket: &str) -> bool {
-        let is_new = self.agents.iter().all(|agent| agent.socket != socket);
-        if is_new {
-            self.agents.insert(
-                self.agents.len().min(1),
-                Agent {
-                    socket: socket.into(),
-                    has_failed: false,
-                },
-            );
-            self.agents.truncate(MAX_AGENTS);
+impl Agent {
+    fn new(socket: &str) -> Self {
+        Self {
+            socket: socket.into(),
+            has_failed: false,
         }
-        is_new
+    }
+}
+
+impl SshAgents {
+    /// Adds a caller's agent, and returns whether it is new.
+    pub fn offer(&mut self, socket: &str) -> bool {
+        if self.agents.iter().any(|agent| agent.socket == socket) {
+            return false;
+        }
+        let after_the_first = self.agents.len().min(1);
+        self.agents.insert(after_the_first, Agent::new(socket));
+        self.agents.truncate(MAX_AGENTS);
+        true
     }
 
-    /// The one to use when all have failed, or when there is no time to try several.
+    /// The agent to use when all have failed, or when there is no time to try several.
     pub fn preferred(&self) -> Option<&str> {
         self.agents.first().map(|agent| agent.socket.as_str())
     }
@@ -56,31 +61,26 @@ impl SshAgents {
     }
 
     pub fn failed(&mut self, socket: &str) {
-        self.agents
-            .iter_mut()
-            .filter(|agent| agent.socket == socket)
-            .for_each(|agent| agent.has_failed = true);
+        for agent in &mut self.agents {
+            if agent.socket == socket {
+                agent.has_failed = true;
+            }
+        }
     }
 
     pub fn worked(&mut self, socket: &str) {
         self.agents.retain(|agent| agent.socket != socket);
-        self.agents.insert(
-            0,
-            Agent {
-                socket: socket.into(),
-                has_failed: false,
-            },
-        );
+        self.agents.insert(0, Agent::new(socket));
     }
 
     /// Every agent gets another chance.
     pub fn forgive(&mut self) {
-        self.agents
-            .iter_mut()
-            .for_each(|agent| agent.has_failed = false);
+        for agent in &mut self.agents {
+            agent.has_failed = false;
+        }
     }
 
-    /// Whether the user's activity at `now` should cause a retry, which this counts as made.
+    /// Returns whether the user's activity at `now` should cause a retry. If so, the next pause begins.
     pub fn take_retry(&mut self, now: Timestamp) -> bool {
         let pause = match self.retried {
             Some((at, pause)) if (at..at + pause).contains(&now) => return false,

@@ -14,7 +14,10 @@ pub struct BranchGlobs {
 
 impl BranchGlobs {
     pub fn union<'a>(all: impl IntoIterator<Item = &'a Self>) -> Self {
-        let mut globs: Vec<_> = all.into_iter().flat_map(|it| it.globs.clone()).collect();
+        let mut globs: Vec<_> = all
+            .into_iter()
+            .flat_map(|patterns| patterns.globs.clone())
+            .collect();
         globs.sort_by(|a, b| a.glob().cmp(b.glob()));
         globs.dedup();
         Self {
@@ -41,7 +44,7 @@ impl TryFrom<Vec<String>> for BranchGlobs {
     fn try_from(patterns: Vec<String>) -> Result<Self> {
         let mut globs = Vec::new();
         for pattern in patterns.iter().map(|pattern| pattern.trim()) {
-            // Each would silently match nothing.
+            // These forms would silently match nothing.
             ensure!(
                 !pattern.is_empty() && !pattern.starts_with('!') && !pattern.ends_with('/'),
                 "`{pattern}` matches no branch; write a name or a pattern such as \"release/*\""
@@ -68,7 +71,8 @@ impl TryFrom<Vec<String>> for BranchGlobs {
 #[cfg(test)]
 impl BranchGlobs {
     pub fn of(patterns: &[&str]) -> Self {
-        Self::try_from(Vec::from_iter(patterns.iter().map(|it| it.to_string()))).unwrap()
+        let patterns: Vec<_> = patterns.iter().map(ToString::to_string).collect();
+        Self::try_from(patterns).unwrap()
     }
 }
 

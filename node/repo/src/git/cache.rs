@@ -1,9 +1,9 @@
-//! The folder of a room's private bare repository, and git's runs in it.
+//! A private bare repository through which we fetch and push.
 //!
-//! It is only a cache. So there is one remedy for old objects, temporary packs and the locks of a
-//! killed git alike: start afresh.
+//! It holds nothing that cannot be fetched again. So old objects, half-written packs and the locks of a
+//! killed git all have one remedy: delete the repository and start afresh.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Output;
@@ -19,10 +19,10 @@ use super::failure::{self, Operation, Stopped};
 use super::private::{self, Layout};
 use super::timed::{self, LOCAL_TIMEOUT};
 
-/// Starting afresh costs one fetch of every ref, so it waits for several times that many updates.
+/// Starting afresh costs one fetch of every ref, so we wait for several times that many updates.
 const UPDATES_PER_REF: usize = 8;
 const MIN_UPDATES: usize = 32;
-/// It comes sooner when the packs take this much disk, or are so many that they slow git down.
+/// We start afresh sooner when the packs take this much disk, or are so many that they slow git down.
 const MAX_PACK_BYTES: u64 = 64 << 20;
 const MAX_PACK_FILES: usize = 600;
 /// Git cannot limit a download, so we watch it grow.
@@ -30,11 +30,11 @@ const MEASURE_EVERY: Duration = Duration::from_millis(50);
 
 pub struct Cache {
     path: PathBuf,
-    /// Refs written since the folder was made. `None` when it must be made anew.
+    /// How many refs were written since the repository was made, or `None` if it must be made anew.
     updates: Option<usize>,
     /// The remote's hash function is not the clone's.
     other_hash: bool,
-    /// It is costly to fill, so it outlasts the daemon and a download that broke off.
+    /// A lasting cache is costly to fill, so it is kept over a restart and after a download that broke off.
     is_lasting: bool,
 }
 
@@ -48,7 +48,7 @@ impl Cache {
         }
     }
 
-    pub fn lasting(path: PathBuf) -> Self {
+    pub(crate) fn lasting(path: PathBuf) -> Self {
         Self {
             updates: Some(0),
             is_lasting: true,
@@ -66,7 +66,9 @@ impl Cache {
         let is_worn = self.updates >= Some(refs + MIN_UPDATES.max(refs * UPDATES_PER_REF))
             || packs.len() > MAX_PACK_FILES
             || packs.iter().sum::<u64>() > MAX_PACK_BYTES;
-        self.updates.take_if(|_| is_worn);
+        if is_worn {
+            self.updates = None;
+        }
     }
 
     pub fn hash(&self, access: &Access) -> Kind {
@@ -79,10 +81,12 @@ impl Cache {
     }
 
     pub fn switch_hash(&mut self) {
-        (self.other_hash, self.updates) = (!self.other_hash, None);
+        self.other_hash = !self.other_hash;
+        self.updates = None;
     }
 
-    /// Git finds that the remote hashes differently only when it has an object to move.
+    /// Runs `attempt`, and once more with the other hash function if the remote turns out to use that. Git
+    /// notices the difference only when it has an object to transfer.
     pub async fn with_either_hash<T>(
         &mut self,
         attempt: impl AsyncFn(&mut Self) -> Result<T, Stopped>,
@@ -108,8 +112,8 @@ impl Cache {
             .await
     }
 
-    /// Each of `settings` is a `key=value` for git.
-    pub async fn download_with(
+    /// Like [`Self::download`], with further settings for git, each in the form `key=value`.
+    pub(crate) async fn download_with(
         &mut self,
         access: &Access,
         settings: &[&str],
@@ -119,18 +123,19 @@ impl Cache {
     ) -> Result<(), Stopped> {
         self.prepare(access).await?;
         self.remove_leftovers().await;
-        let arguments = [
+        let mut arguments = Vec::new();
+        for setting in settings {
+            arguments.extend(["-c", *setting]);
+        }
+        arguments.extend([
             "fetch",
             "--quiet",
             "--prune",
             "--no-tags",
             "--no-write-fetch-head",
             REMOTE,
-        ];
-        let settings = settings.iter().flat_map(|setting| ["-c", setting]);
-        let arguments = settings
-            .chain(arguments)
-            .chain(wanted.iter().map(String::as_str));
+        ]);
+        arguments.extend(wanted.iter().map(String::as_str));
         let before: u64 = self.pack_sizes("").await.iter().sum();
         let overflow = async {
             loop {
@@ -168,6 +173,7 @@ impl Cache {
         Ok(self.clean_up_after(operation, result).await?.stdout)
     }
 
+    /// Runs `work` on another thread with the path of the repository. If it fails, we start afresh.
     pub async fn with_objects<T: Send + 'static>(
         &mut self,
         work: impl FnOnce(&Path) -> anyhow::Result<T> + Send + 'static,
@@ -179,6 +185,7 @@ impl Cache {
         result.map_err(|error| self.broken(format!("{error:#}")))
     }
 
+    /// Makes the repository, unless it is there and fit for use.
     pub async fn prepare(&mut self, access: &Access) -> Result<(), GitError> {
         if self.updates.is_some() && self.path.is_dir() {
             return Ok(());
@@ -206,15 +213,13 @@ impl Cache {
         arguments: impl IntoIterator<Item: AsRef<OsStr>>,
         timeout: Duration,
     ) -> Result<Output, Stopped> {
-        let repository = ["--git-dir".into(), self.path.clone().into()].into_iter();
-        let arguments = repository.chain(
+        let mut all: Vec<OsString> = vec!["--git-dir".into(), self.path.clone().into()];
+        all.extend(
             arguments
                 .into_iter()
                 .map(|argument| argument.as_ref().to_owned()),
         );
-        access
-            .run(operation, &Vec::from_iter(arguments), timeout)
-            .await
+        access.run(operation, &all, timeout).await
     }
 
     /// A git that was killed, or a fetch that broke off, may have left half a pack.
@@ -245,41 +250,37 @@ impl Cache {
         }
     }
 
-    /// What a killed fetch leaves behind in a lasting cache.
+    /// Removes the partial packs and locks that a killed fetch leaves behind in a lasting cache.
     async fn remove_leftovers(&self) {
-        let Some(path) = self.is_lasting.then(|| self.path.clone()) else {
+        if !self.is_lasting {
             return;
-        };
+        }
+        let path = self.path.clone();
         let remove = move || {
-            let packs = fs::read_dir(path.join("objects/pack"))
-                .into_iter()
-                .flatten()
-                .flatten();
-            let partial =
-                packs.filter(|file| file.file_name().to_string_lossy().starts_with("tmp_"));
-            let locks = ["shallow.lock", "config.lock"].map(|lock| path.join(lock));
-            partial
-                .map(|file| file.path())
-                .chain(locks)
-                .for_each(|file| _ = fs::remove_file(file));
+            for file in presence_system::entries(&path.join("objects/pack")) {
+                if file.file_name().to_string_lossy().starts_with("tmp_") {
+                    _ = fs::remove_file(file.path());
+                }
+            }
+            for lock in ["shallow.lock", "config.lock"] {
+                _ = fs::remove_file(path.join(lock));
+            }
         };
         _ = spawn_blocking(remove).await;
     }
 
-    pub async fn remove(&mut self) {
+    pub(crate) async fn remove(&mut self) {
         self.updates = None;
         let path = self.path.clone();
         _ = spawn_blocking(|| fs::remove_dir_all(path)).await;
     }
 
-    /// Of the files among the packs whose names start with `prefix`.
-    pub async fn pack_sizes(&self, prefix: &'static str) -> Vec<u64> {
+    /// The size of each file in the pack folder whose name starts with `prefix`.
+    pub(crate) async fn pack_sizes(&self, prefix: &'static str) -> Vec<u64> {
         let folder = self.path.join("objects/pack");
         let measure = move || {
-            let files = fs::read_dir(folder).into_iter().flatten().flatten();
-            let counted =
-                files.filter(|file| file.file_name().to_string_lossy().starts_with(prefix));
-            counted
+            presence_system::entries(&folder)
+                .filter(|file| file.file_name().to_string_lossy().starts_with(prefix))
                 .filter_map(|file| Some(file.metadata().ok()?.len()))
                 .collect()
         };

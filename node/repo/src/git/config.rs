@@ -9,11 +9,11 @@ use presence_system::shell_word;
 use super::timed::{self, LOCAL_TIMEOUT};
 use super::{Environment, command, failure};
 
-/// What reaching a remote can depend on.
+/// These sections and keys can affect how git reaches a remote.
 const TRANSPORT_SECTIONS: &[&str] = &["url.", "http.", "credential.", "ssh.", "protocol.", "safe."];
 const TRANSPORT_KEYS: &[&str] = &["core.sshcommand", "core.gitproxy"];
 
-/// In git's order, with includes resolved, and section and key names in lower case.
+/// Each key with its value, in git's order. Includes are resolved, and section and key names are in lower case.
 #[derive(Clone)]
 pub struct Config(Vec<(String, String)>);
 
@@ -33,9 +33,9 @@ impl Config {
             String::from_utf8_lossy(&output.stderr).trim()
         );
         let config = Self::parse(&String::from_utf8_lossy(&output.stdout));
-        // The listing leaves out the file of a repository that git distrusts, without a word.
+        // The listing leaves out the file of a repository that git distrusts, and gives no warning.
         if config.get("core.repositoryformatversion").is_none() {
-            // As git spells it.
+            // Git compares `safe.directory` with forward slashes, also on Windows.
             let folder = root
                 .to_string_lossy()
                 .replace(std::path::MAIN_SEPARATOR, "/");
@@ -86,7 +86,7 @@ impl Config {
         })
     }
 
-    /// Each `(subsection, value)` of `section.<subsection>.key`.
+    /// Returns the subsection and the value of each setting named `section.<subsection>.key`.
     pub(super) fn subsections<'a>(
         &'a self,
         section: &'a str,

@@ -1,4 +1,4 @@
-//! Line differences, placed as git's merge places them.
+//! Finds the lines that differ between two texts, and places each hunk where git's merge would.
 
 use gix::diff::blob::{Algorithm, Diff, InternedInput, sources};
 use presence_proto::footprint::{Digest, Hunk};
@@ -15,7 +15,7 @@ pub struct Edit {
     pub new_len: u32,
 }
 
-/// Git's own test: no zero byte near the start.
+/// As in git, content is text if it has no zero byte near the start.
 pub fn is_text(content: &[u8]) -> bool {
     !content[..content.len().min(8000)].contains(&0)
 }
@@ -27,12 +27,14 @@ pub fn edits(before: &[u8], after: &[u8]) -> Vec<Edit> {
     diff.postprocess_no_heuristic(&input);
     let edit = |hunk: gix::diff::blob::Hunk| {
         let added = &input.after[hunk.after.start as usize..hunk.after.end as usize];
-        let hash = added.iter().fold(Sha256::new(), |hash, &line| {
-            hash.chain_update(input.interner[line])
-        });
+        let mut hash = Sha256::new();
+        for &line in added {
+            hash.update(input.interner[line]);
+        }
         let hash = hash.finalize();
         let digest = Digest(u16::from_be_bytes([hash[0], hash[1]]));
-        let (start, len) = (hunk.before.start, hunk.before.end - hunk.before.start);
+        let start = hunk.before.start;
+        let len = hunk.before.end - start;
         Edit {
             hunk: Hunk { start, len, digest },
             new_len: hunk.after.end - hunk.after.start,

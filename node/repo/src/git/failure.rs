@@ -7,6 +7,7 @@ use gix::bstr::ByteSlice;
 use presence_proto::room::{GitError, GitErrorKind};
 use presence_proto::text::Line;
 
+/// Git or the host says one of these when a ref is not at the commit that our push expected.
 const STALE_LEASE: &[&str] = &[
     "(stale info)",
     "but expected",
@@ -20,14 +21,14 @@ const REFUSED: &[&str] = &[
     "read only",
     "read-only",
 ];
-/// Our own words, for a login that waited in vain for the user.
+/// We write this ourselves, when a login has waited in vain for the user.
 pub const UNANSWERED: &str = "the ssh agent gave no answer";
-/// Our own words, for a push that has gone to another repository than the one we fetch from.
+/// We write this ourselves, when pushes go to another repository than the one that we fetch from.
 pub const PUSHES_ELSEWHERE: &str = "this clone fetches from it, but pushes to";
-/// The first that matches counts: a declined signature, for one, is followed by "permission denied".
+/// The first fault that matches counts. For example, ssh says "permission denied" after a declined signature too.
 const FAULTS: &[(Fault, &[&str])] = &[
     (Fault::PushesElsewhere, &[PUSHES_ELSEWHERE]),
-    // As Unix and Windows put it.
+    // The first phrase is from Unix, and the second from Windows.
     (
         Fault::DiskFull,
         &["no space left on device", "not enough space on the disk"],
@@ -85,15 +86,16 @@ const FAULTS: &[(Fault, &[&str])] = &[
         ],
     ),
 ];
-/// All that GitHub says of a push that it could not store.
+/// GitHub says only this about a push that it could not store, and a later try may succeed.
 const PASSING_REJECTION: &str = "failure";
-/// It ignores the settings that we pass in the environment, among them the remote's URL.
+/// A git before 2.31 says one of these. It ignores the settings that we pass in the environment, among
+/// them the remote's URL.
 const OLD_GIT: &[&str] = &[
     "'presence' does not appear to be a git",
     "unknown option `no-write-fetch-head",
 ];
 const HASH_MISMATCH: &[&str] = &["mismatched algorithms", "hash algorithm"];
-/// Advice and filler that say nothing about the cause.
+/// Lines that start with one of these say nothing about the cause.
 const NOISE: &[&str] = &[
     "hint:",
     "To ",
@@ -150,7 +152,7 @@ pub enum Fault {
     NoKey,
     NoPassword,
     NoWriteAccess,
-    /// HTTP 403 without a reason. Rate limits, proxies and a VPN that is down all answer so.
+    /// The host answered HTTP 403 without a reason, as rate limits, proxies and a VPN that is down all do.
     Forbidden,
     /// Hosts also say this of a repository that the account may not see.
     NotFound,
@@ -165,17 +167,19 @@ impl Fault {
 
     fn named_in(detail: &str) -> Self {
         let lower = detail.to_lowercase();
-        match FAULTS
-            .iter()
-            .find(|(_, phrases)| phrases.iter().any(|phrase| lower.contains(phrase)))
-        {
-            Some((fault, _)) => *fault,
-            None if lower.split("; ").any(|part| part == PASSING_REJECTION) => Self::HostTrouble,
-            None => Self::Other,
+        for (fault, phrases) in FAULTS {
+            if phrases.iter().any(|phrase| lower.contains(phrase)) {
+                return *fault;
+            }
+        }
+        if lower.split("; ").any(|part| part == PASSING_REJECTION) {
+            Self::HostTrouble
+        } else {
+            Self::Other
         }
     }
 
-    /// The user can mend it without telling us: by unlocking their agent, or adding a key to it.
+    /// The user can mend such a fault without telling us: by unlocking their agent, or adding a key to it.
     pub fn is_about_ssh_login(self) -> bool {
         matches!(self, Self::Declined | Self::NoKey)
     }
@@ -186,6 +190,7 @@ impl Fault {
     }
 }
 
+/// Turns the output of a failed run into an error of one line, without credentials.
 pub fn explain(operation: Operation, output: &Output, password: Option<&str>) -> GitError {
     let said = [&output.stderr, &output.stdout]
         .map(|bytes| String::from_utf8_lossy(bytes))
@@ -232,36 +237,36 @@ pub fn complaint(stderr: &[u8]) -> String {
     Line::new(line).to_string()
 }
 
-/// Git reads nothing of a repository that another user owns.
+/// Whether git refused to read a repository because another user owns it.
 pub fn is_distrusted(output: &Output) -> bool {
     String::from_utf8_lossy(&output.stderr).contains("safe.directory")
 }
 
-/// The remote names its objects with another hash function.
+/// Whether the remote names its objects with another hash function.
 pub fn is_hash_mismatch(error: &GitError) -> bool {
     HASH_MISMATCH
         .iter()
         .any(|phrase| error.detail.contains(phrase))
 }
 
-/// Git met an object larger than `GIT_ALLOC_LIMIT`.
+/// Whether git met an object larger than `GIT_ALLOC_LIMIT`.
 pub fn is_over_memory_limit(output: &Output) -> bool {
     String::from_utf8_lossy(&output.stderr).contains("attempting to allocate")
 }
 
-/// A line without its prefix. A rejected ref's line ends with the reason, in brackets.
+/// Removes a prefix such as `fatal:` from a line. Of a rejected ref's line, only the reason in brackets is kept.
 fn cause(line: &str) -> &str {
     let reason = line
         .strip_prefix('!')
         .and_then(|line| line.split_once("] (")?.1.strip_suffix(')'));
-    let line = reason.unwrap_or(line);
-    ["remote:", "fatal:", "error:", "ERROR:"]
-        .iter()
-        .fold(line, |line, prefix| line.trim_start_matches(prefix).trim())
-        .trim_end_matches('.')
+    let mut line = reason.unwrap_or(line);
+    for prefix in ["remote:", "fatal:", "error:", "ERROR:"] {
+        line = line.trim_start_matches(prefix).trim();
+    }
+    line.trim_end_matches('.')
 }
 
-/// Removes the user and password of every URL. A token often stands as the user.
+/// Removes the user and password of every URL. The user is often an access token.
 fn redact(text: &str, password: Option<&str>) -> String {
     let words = text.split(' ').map(|word| match word.split_once("://") {
         Some((scheme, rest)) => {

@@ -1,7 +1,8 @@
 //! Finds repositories, runs git in them, and reads their objects.
 //!
 //! The `git` program does the network, with the user's own credentials, and gix reads the objects.
-//! All that is fetched goes into a private repository, so the user's is only ever read.
+//! Everything that is fetched goes into a private repository, so the user's is only ever read.
+//! [`command`] has the modes in which git is started, and `private` makes the private repositories.
 
 mod access;
 mod agents;

@@ -14,7 +14,7 @@ use presence_proto::footprint;
 
 use super::settings::GitSettings;
 
-/// Larger files are data or generated, and reading them would cost more memory than the daemon has.
+/// Larger files are data or generated code, and reading them would cost more memory than the daemon has.
 pub(crate) const MAX_FILE_BYTES: u64 = 2 * 1024 * 1024;
 
 /// Callers drop the repository when done, which frees its index and unmaps its packs.
@@ -62,13 +62,13 @@ pub(crate) fn disable_filters(repo: &mut Repository) -> Result<Vec<String>> {
     Ok(filters.into_iter().map(|(name, _)| name).collect())
 }
 
-/// `None` for what is too large, no blob, or missing, as in a partial clone.
+/// Returns `None` if the object is too large, is not a blob, or is missing, as it may be in a partial clone.
 pub(crate) fn blob(repo: &Repository, id: ObjectId) -> Option<Vec<u8>> {
     let header = repo.try_find_header(id).ok()??;
     if header.kind() != gix::objs::Kind::Blob || header.size() > MAX_FILE_BYTES {
         return None;
     }
-    // A copy, since its buffer is as large as its whole chain of deltas.
+    // We copy the data, since the blob's own buffer is as large as its whole chain of deltas.
     Some(repo.find_blob(id).ok()?.data.clone())
 }
 
@@ -84,13 +84,16 @@ pub(crate) fn entry(repo: &Repository, commit: ObjectId, path: &BStr) -> Result<
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Entry {
     pub id: ObjectId,
-    /// Not a link or a submodule.
+    /// This is false for a link or a submodule.
     pub is_file: bool,
 }
 
 impl Entry {
     fn new(mode: gix::objs::tree::EntryMode, id: ObjectId) -> Option<Self> {
-        (!mode.is_tree()).then_some(Self {
+        if mode.is_tree() {
+            return None;
+        }
+        Some(Self {
             id,
             is_file: mode.is_blob(),
         })
@@ -103,10 +106,8 @@ pub(crate) fn changes(
     from: ObjectId,
     to: ObjectId,
 ) -> Result<BTreeMap<BString, Option<Entry>>> {
-    let (from, to) = (
-        repo.find_commit(from)?.tree()?,
-        repo.find_commit(to)?.tree()?,
-    );
+    let from = repo.find_commit(from)?.tree()?;
+    let to = repo.find_commit(to)?.tree()?;
     let entries = |data| TreeRefIter::from_bytes(data, repo.object_hash());
     let mut recorder = Recorder::default();
     gix::diff::tree(
@@ -132,7 +133,9 @@ pub(crate) fn changes(
                 path,
                 ..
             } => {
-                changes.extend(Entry::new(entry_mode, oid).map(|entry| (path, Some(entry))));
+                if let Some(entry) = Entry::new(entry_mode, oid) {
+                    changes.insert(path, Some(entry));
+                }
             }
             recorder::Change::Deletion {
                 entry_mode, path, ..
@@ -145,6 +148,7 @@ pub(crate) fn changes(
     Ok(changes)
 }
 
+/// Converts gix's type of id to the protocol's.
 pub fn wire_id(id: ObjectId) -> footprint::ObjectId {
     footprint::ObjectId::from_bytes(id.as_bytes()).expect("git has only SHA-1 and SHA-256")
 }

@@ -1,6 +1,6 @@
 //! What git's reflogs remember of where a branch came from.
 //!
-//! The commits alone cannot tell: the branch that ours was cut from, a copy of ours, and a branch
+//! The commits alone cannot tell that. The branch that ours was cut from, a copy of ours, and a branch
 //! that a colleague built on ours all share commits with it.
 
 use std::path::Path;
@@ -11,7 +11,7 @@ use super::local::ask;
 
 /// Git keeps entries for 90 days, in which few people move their branches more often than this.
 const MAX_ENTRIES: &str = "--max-count=5000";
-/// How the messages begin when a ref moves to a commit that was made here.
+/// An entry's message begins with one of these when the ref moved to a commit that was made here.
 const LOCAL_WORK: [&str; 6] = ["commit", "merge", "cherry-pick", "revert", "am", "reset"];
 
 struct Entry {
@@ -27,7 +27,7 @@ impl Entry {
         LOCAL_WORK.iter().any(|verb| self.message.starts_with(verb))
     }
 
-    /// What was named in the command that made the branch, or that detached `HEAD`.
+    /// The starting point that was named in the command that made the branch, or that detached `HEAD`.
     fn source(&self) -> Option<&str> {
         let after = |prefix| self.message.strip_prefix(prefix);
         let checked_out = || after("checkout: moving from ")?.rsplit(' ').next();
@@ -37,7 +37,7 @@ impl Entry {
     }
 }
 
-/// The newest entry first. A ref may have none, as in a bare clone.
+/// The newest entry comes first. A ref may have no entries, as in a bare clone.
 pub struct Reflog(Vec<Entry>);
 
 impl Reflog {
@@ -77,15 +77,12 @@ impl Reflog {
             .iter()
             .find(|entry| entry.source().is_some())
             .or(self.0.last())?;
-        let is_commit = entry.message.starts_with("commit");
-        Some((
-            if is_commit {
-                entry.parent?
-            } else {
-                entry.commit
-            },
-            entry.source(),
-        ))
+        let commit = if entry.message.starts_with("commit") {
+            entry.parent?
+        } else {
+            entry.commit
+        };
+        Some((commit, entry.source()))
     }
 
     /// Where a ref that is at `tip` stood before the latest run of commits that were made here.
@@ -110,7 +107,7 @@ impl Reflog {
         self.0.iter().map(|entry| entry.commit)
     }
 
-    /// Those that `git commit` has made on it.
+    /// The commits that `git commit` has made on the ref.
     pub fn committed(&self) -> impl Iterator<Item = ObjectId> {
         self.0
             .iter()
@@ -118,7 +115,7 @@ impl Reflog {
             .map(|entry| entry.commit)
     }
 
-    /// The same, and their copies that a rebase has made.
+    /// The commits that `git commit` has made on the ref, and the copies that a rebase has made.
     pub fn committed_or_replayed(&self) -> impl Iterator<Item = ObjectId> {
         let is_own = |entry: &&Entry| {
             entry.message.starts_with("commit") || entry.message.contains("(pick)")

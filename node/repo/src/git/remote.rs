@@ -24,7 +24,8 @@ const REMOTE_KEYS: &[&str] = &[
 ];
 const DEFAULT_PORTS: &[u16] = &[22, 80, 443, 9418];
 
-/// A name is kept rather than its URL, so that a password in it stays in the user's config alone.
+/// The remote that a user chose. We store a name rather than its URL, so that a password in the URL stays
+/// in the user's config alone.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RemoteChoice {
@@ -33,7 +34,7 @@ pub enum RemoteChoice {
 }
 
 impl RemoteChoice {
-    /// `origin`, or else the only remote.
+    /// Chooses `origin`, or else the only remote.
     pub fn default_in(config: &Config) -> Result<Self> {
         let mut names: Vec<_> = config
             .subsections("remote", "url")
@@ -69,22 +70,42 @@ impl RemoteChoice {
     }
 }
 
-/// Git passes none of the settings that we give it to the program that serves a folder, which would then
-/// distrust a remote that another user owns.
-fn trusting(program: &str, config: &Config) -> Option<String> {
+/// Returns a command line that runs git's `program` with the user's `safe.directory` settings, if they have any.
+///
+/// For a remote that is a folder, git passes none of our settings to the program that serves it. That
+/// program would then distrust a folder that another user owns.
+fn with_safe_directories(program: &str, config: &Config) -> Option<String> {
     let trusted = config.entries().filter(|(key, _)| *key == "safe.directory");
     let options: String = trusted
         .map(|(key, folder)| format!("-c {} ", shell_word(&format!("{key}={folder}"))))
         .collect();
-    (!options.is_empty()).then(|| format!("git {options}{program}"))
+    if options.is_empty() {
+        return None;
+    }
+    Some(format!("git {options}{program}"))
+}
+
+/// Returns the [`REMOTE_KEYS`] that the remote called `name` has, with their values.
+fn settings_of(name: &str, config: &Config) -> Vec<(&'static str, String)> {
+    let mut settings = Vec::new();
+    for &key in REMOTE_KEYS {
+        // Of several URLs we take only the first, since `--force-with-lease` is about one remote.
+        let first = config
+            .subsections("remote", key)
+            .find(|(remote, _)| *remote == name);
+        if let Some((_, value)) = first {
+            settings.push((key, value.to_owned()));
+        }
+    }
+    settings
 }
 
 #[derive(Clone)]
 pub struct Remote {
-    /// After `insteadOf`.
+    /// The URL that is fetched from, after git's `insteadOf` rules.
     pub(super) url: gix::Url,
     push_url: gix::Url,
-    /// As `remote.<name>.*` keys, less that prefix.
+    /// The `remote.<name>.*` settings, without that prefix.
     pub(super) settings: Vec<(&'static str, String)>,
     address: String,
     push_address: String,
@@ -94,20 +115,7 @@ impl Remote {
     pub fn resolve(choice: &RemoteChoice, config: &Config, root: &Path) -> Result<Self> {
         let mut settings: Vec<_> = match choice {
             RemoteChoice::Url(url) => vec![("url", url.clone())],
-            // Of several URLs only the first, since a lease is about one remote.
-            RemoteChoice::Name(name) => REMOTE_KEYS
-                .iter()
-                .filter_map(|&key| {
-                    Some((
-                        key,
-                        config
-                            .subsections("remote", key)
-                            .find(|(remote, _)| remote == name)?
-                            .1
-                            .to_owned(),
-                    ))
-                })
-                .collect(),
+            RemoteChoice::Name(name) => settings_of(name, config),
         };
         let Some(("url", written)) = settings.first() else {
             bail!("the remote that Presence used here is gone. Run `presence up --remote NAME`.");
@@ -123,14 +131,20 @@ impl Remote {
                 "the remote's URL is not one that git knows. Check it with `git remote -v`.",
             )
         };
-        let (url, push_url) = (parse(fetched)?, parse(pushed)?);
-        let [address, push_address] = [&url, &push_url].map(|url| address(url, url.host(), root));
+        let url = parse(fetched)?;
+        let push_url = parse(pushed)?;
+        let push_address = address(&push_url, push_url.host(), root);
+        let address = address(&url, url.host(), root);
         for (url, key, program) in [
             (&url, "uploadpack", "upload-pack"),
             (&push_url, "receivepack", "receive-pack"),
         ] {
-            if url.scheme == Scheme::File && settings.iter().all(|(set, _)| *set != key) {
-                settings.extend(trusting(program, config).map(|line| (key, line)));
+            let is_set = settings.iter().any(|(set, _)| *set == key);
+            if url.scheme == Scheme::File
+                && !is_set
+                && let Some(line) = with_safe_directories(program, config)
+            {
+                settings.push((key, line));
             }
         }
         Ok(Self {
@@ -172,23 +186,27 @@ impl Remote {
 
     /// Where pushes go, unless that is the address that is fetched from.
     pub fn other_push_address(&self) -> Option<&str> {
-        (self.push_address != self.address).then_some(&self.push_address)
+        if self.push_address == self.address {
+            return None;
+        }
+        Some(&self.push_address)
     }
 
     /// Whether pushes go to another owner or name. The host and the rest of the path often differ
     /// between two ways to one repository.
     pub fn may_push_to_a_fork(&self) -> bool {
-        let name =
-            |address: &str| Vec::from_iter(address.rsplit('/').take(2).map(str::to_lowercase));
-        name(&self.address) != name(&self.push_address)
+        let owner_and_name = |address: &str| -> Vec<String> {
+            address.rsplit('/').take(2).map(str::to_lowercase).collect()
+        };
+        owner_and_name(&self.address) != owner_and_name(&self.push_address)
     }
 
-    /// The remote without scheme, user or password: fit to show, and equal for https and ssh.
+    /// The URL without scheme, user or password. It is safe to show, and the same for https and ssh.
     pub fn address(&self) -> &str {
         &self.address
     }
 
-    /// Like [`Self::address`], but seeing through an ssh alias. It names the room.
+    /// Like [`Self::address`], but with the real host in place of an ssh alias. This names the room.
     pub async fn room(&self, config: &Config, root: &Path, environment: &Environment) -> String {
         let host = self.ssh_host(config, root, environment).await;
         address(&self.url, host.as_deref().or(self.url.host()), root)
@@ -211,7 +229,7 @@ impl Remote {
     }
 }
 
-/// By the longest prefix among git's `url.<base>.<key>` settings, if one matches.
+/// Rewrites `url` by the `url.<base>.<key>` setting with the longest matching prefix, if there is one.
 fn rewrite(url: &str, key: &str, config: &Config) -> Option<String> {
     let matching = config
         .subsections("url", key)
@@ -222,12 +240,13 @@ fn rewrite(url: &str, key: &str, config: &Config) -> Option<String> {
 
 fn address(url: &gix::Url, host: Option<&str>, root: &Path) -> String {
     let path = url.path.to_string();
-    let Some(host) = host.filter(|_| url.scheme != Scheme::File) else {
-        let path = root.join(path);
-        return gix::path::realpath(&path)
-            .unwrap_or(path)
-            .display()
-            .to_string();
+    let host = match host {
+        Some(host) if url.scheme != Scheme::File => host,
+        _ => {
+            let folder = root.join(path);
+            let real = gix::path::realpath(&folder).unwrap_or(folder);
+            return real.display().to_string();
+        }
     };
     let port = url
         .port

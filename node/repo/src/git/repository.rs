@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use presence_proto::text::RepoPath;
 use presence_proto::time::Timestamp;
 use presence_system::real_path;
@@ -13,10 +13,10 @@ use crate::git::Spelling;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Repository {
-    /// The top of the working tree, or the repository itself if it is bare. Free of symbolic links.
+    /// The top of the working tree, or the repository itself if it is bare. It has no symbolic links.
     pub root: PathBuf,
     git_dir: PathBuf,
-    /// Shared by all linked worktrees.
+    /// The git folder that all worktrees of the clone share.
     pub common_dir: PathBuf,
 }
 
@@ -59,11 +59,14 @@ impl Repository {
     pub fn with_superprojects(self) -> impl Iterator<Item = Self> {
         std::iter::successors(Some(self), |inner| {
             let is_submodule = inner.common_dir.iter().any(|part| part == "modules");
-            let outer = Self::containing(inner.root.parent().filter(|_| is_submodule)?)?;
-            inner
-                .common_dir
-                .starts_with(&outer.common_dir)
-                .then_some(outer)
+            if !is_submodule {
+                return None;
+            }
+            let outer = Self::containing(inner.root.parent()?)?;
+            if !inner.common_dir.starts_with(&outer.common_dir) {
+                return None;
+            }
+            Some(outer)
         })
     }
 
@@ -71,7 +74,7 @@ impl Repository {
         self.root == self.git_dir
     }
 
-    /// Changes whenever the repository's remotes may have.
+    /// This time changes whenever the repository's remotes may have changed.
     pub fn config_stamp(&self) -> Option<SystemTime> {
         self.common_dir
             .join("config")
@@ -90,14 +93,17 @@ impl Repository {
             .map(Timestamp::from)
     }
 
-    /// The names that git has for paths that a user gave, which start at the current folder.
+    /// Returns git's names for paths that a user gave, which may be relative to the current folder.
     pub fn all_relative(&self, paths: &[PathBuf]) -> Result<Vec<RepoPath>> {
-        let spelling = paths.first().and_then(|_| Spelling::at(&self.root).ok());
-        let spell = |path: RepoPath| {
-            spelling
-                .as_ref()
-                .map(|it| it.name(&path).into())
-                .unwrap_or(path)
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        let spelling = Spelling::at(&self.root).ok();
+        let spell = |path: RepoPath| -> RepoPath {
+            match &spelling {
+                Some(spelling) => spelling.name(&path).into(),
+                None => path,
+            }
         };
         paths
             .iter()
@@ -105,8 +111,8 @@ impl Repository {
             .collect()
     }
 
-    /// The form in which a path travels, but for its [`Spelling`]. `path` need not exist. A symbolic
-    /// link stands for its target, unless that is outside this repository.
+    /// Returns `path` from the root, with forward slashes, and without correcting its [`Spelling`]. It need not
+    /// exist. A symbolic link stands for its target, unless that is outside this repository.
     pub fn relative(&self, path: &Path) -> Result<RepoPath> {
         let itself = || Some(real_path(path.parent()?)?.join(path.file_name()?));
         let real = real_path(path)
@@ -115,17 +121,14 @@ impl Repository {
         let inside = real
             .as_deref()
             .and_then(|real| real.strip_prefix(&self.root).ok());
-        ensure!(
-            inside.is_some(),
-            "{} is outside this repository. Name a path under {}.",
-            path.display(),
-            self.root.display()
-        );
-        let parts: Vec<_> = inside
-            .iter()
-            .flat_map(|inside| inside.iter())
-            .map(|part| part.to_string_lossy())
-            .collect();
+        let Some(inside) = inside else {
+            bail!(
+                "{} is outside this repository. Name a path under {}.",
+                path.display(),
+                self.root.display()
+            );
+        };
+        let parts: Vec<_> = inside.iter().map(|part| part.to_string_lossy()).collect();
         Ok(if parts.is_empty() {
             ".".into()
         } else {

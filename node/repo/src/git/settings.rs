@@ -1,6 +1,6 @@
 //! Git's settings for a checkout, as the user's own `git` reports them.
 //!
-//! gix finds other settings files than git does, such as none for a git outside `/usr`. It would then
+//! gix can miss settings files that git reads, for example when git is installed outside `/usr`. We would then
 //! publish a file that git ignores. So git is asked, and gix is given the answer.
 
 use std::collections::BTreeMap;
@@ -18,7 +18,7 @@ use super::{command, local};
 const SECTIONS: &[&str] = &["core.", "diff.", "filter.", "merge.", "submodule."];
 /// Git gives these another meaning in a linked worktree, and gix reads them from the repository itself.
 const LAYOUT_KEYS: &[&str] = &["core.bare", "core.repositoryformatversion", "core.worktree"];
-/// Each names a file of patterns. The second part is its name in git's XDG folder, which is the default.
+/// The keys that name a file of patterns, each with the name of its default file in git's XDG folder.
 const PATTERN_FILES: [(&str, &str); 2] = [
     ("core.excludesfile", "ignore"),
     ("core.attributesfile", "attributes"),
@@ -29,7 +29,7 @@ const REMEMBERED_FOR: Duration = Duration::from_secs(30);
 static KNOWN: Mutex<BTreeMap<PathBuf, Arc<GitSettings>>> = Mutex::new(BTreeMap::new());
 
 pub struct GitSettings {
-    /// Each is `key=value`, or `key` alone for true.
+    /// Each override is `key=value`, or `key` alone for true.
     pub overrides: Vec<BString>,
     /// Git leaves out the repository's own file if another user owns it, unless `safe.directory` allows that.
     pub is_trusted: bool,
@@ -38,6 +38,7 @@ pub struct GitSettings {
     asked_at: Instant,
 }
 
+/// The modification time and size of a file, or `None` if it is missing.
 type Stamp = Option<(SystemTime, u64)>;
 
 fn stamp(path: &Path) -> Stamp {
@@ -92,7 +93,8 @@ impl GitSettings {
         let xdg = variable("XDG_CONFIG_HOME").or(home.as_ref().map(|home| home.join(".config")));
         let xdg = xdg.map(|folder| folder.join("git"));
         // The user's files are followed also while they are missing or empty, and so in no listing.
-        let mut files = Vec::from_iter(variable("GIT_CONFIG_GLOBAL"));
+        let mut files = Vec::new();
+        files.extend(variable("GIT_CONFIG_GLOBAL"));
         files.extend(home.map(|home| home.join(".gitconfig")));
         files.extend(xdg.as_ref().map(|folder| folder.join("config")));
 
@@ -100,24 +102,22 @@ impl GitSettings {
         let mut values = BTreeMap::new();
         let mut fields = listing.stdout.split_str("\0");
         while let (Some(origin), Some(entry)) = (fields.next(), fields.next()) {
-            files.extend(
-                origin
-                    .strip_prefix(b"file:")
-                    .map(|path| root.join(path.to_path_lossy())),
-            );
+            if let Some(path) = origin.strip_prefix(b"file:") {
+                files.push(root.join(path.to_path_lossy()));
+            }
             let (key, value) = match entry.split_once_str("\n") {
                 Some((key, value)) => (key, Some(BString::from(value))),
                 None => (entry, None),
             };
             values.insert(key.to_str_lossy().into_owned(), value);
         }
-        if values
+        let depends_on_branch = values
             .keys()
-            .any(|key| key.starts_with("includeif.onbranch:"))
+            .any(|key| key.starts_with("includeif.onbranch:"));
+        if depends_on_branch
+            && let Some(head) = local::ask(root, &["rev-parse", "--git-path", "HEAD"])?
         {
-            files.extend(
-                local::ask(root, &["rev-parse", "--git-path", "HEAD"])?.map(|head| root.join(head)),
-            );
+            files.push(root.join(head));
         }
         for (key, default) in PATTERN_FILES {
             let path = match values.get(key) {

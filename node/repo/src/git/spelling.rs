@@ -15,7 +15,7 @@ pub struct Spelling {
     root: PathBuf,
     ignores_case: bool,
     precomposes: bool,
-    /// `None` where a file has only one spelling.
+    /// The index is read only where a file can have several spellings.
     index: Option<Index>,
 }
 
@@ -26,10 +26,13 @@ impl Spelling {
 
     pub fn of(repo: &Repository, root: &Path) -> Result<Self> {
         let system = repo.filesystem_options()?;
-        let (ignores_case, precomposes) = (system.ignore_case, system.precompose_unicode);
-        let index = (ignores_case || precomposes)
-            .then(|| repo.index_or_empty())
-            .transpose()?;
+        let ignores_case = system.ignore_case;
+        let precomposes = system.precompose_unicode;
+        let index = if ignores_case || precomposes {
+            Some(repo.index_or_empty()?)
+        } else {
+            None
+        };
         Ok(Self {
             root: root.into(),
             ignores_case,
@@ -38,12 +41,14 @@ impl Spelling {
         })
     }
 
-    /// As the index has `path`, or else as the disk has as much of it as exists.
+    /// Spells `path` as the index does. For an untracked path, the part that exists is spelled as on disk.
     pub fn name(&self, path: &str) -> String {
-        let is_tracked = |index: &&Index| index.entry_range(path.into()).is_some();
-        let Some(index) = self.index.as_ref().filter(|index| !is_tracked(index)) else {
+        let Some(index) = &self.index else {
             return path.into();
         };
+        if index.entry_range(path.into()).is_some() {
+            return path.into();
+        }
         let mut tracked = index
             .entries()
             .iter()
@@ -55,17 +60,17 @@ impl Spelling {
 
     fn on_disk(&self, path: &str) -> String {
         let mut folder = self.root.clone();
-        let parts = path.split('/').map(|part| {
-            let entries = folder.read_dir().into_iter().flatten().flatten();
-            let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
-            let found = names
+        let mut parts = Vec::new();
+        for part in path.split('/') {
+            let found = presence_system::entries(&folder)
+                .filter_map(|entry| entry.file_name().into_string().ok())
                 .filter(|name| self.is_same(name, part))
                 .max_by_key(|name| name == part);
             let name = found.unwrap_or_else(|| part.into());
             folder.push(&name);
-            self.composed(&name).into_owned()
-        });
-        Vec::from_iter(parts).join("/")
+            parts.push(self.composed(&name).into_owned());
+        }
+        parts.join("/")
     }
 
     fn is_same(&self, one: &str, other: &str) -> bool {
@@ -76,9 +81,10 @@ impl Spelling {
                 one == other
             };
         }
-        let (one, other) = (self.composed(one), self.composed(other));
-        let [lower_one, lower_other] =
-            [&one, &other].map(|name| name.chars().flat_map(char::to_lowercase));
+        let one = self.composed(one);
+        let other = self.composed(other);
+        let lower_one = one.chars().flat_map(char::to_lowercase);
+        let lower_other = other.chars().flat_map(char::to_lowercase);
         one == other || (self.ignores_case && lower_one.eq(lower_other))
     }
 

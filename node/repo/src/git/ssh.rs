@@ -22,18 +22,20 @@ use super::failure::{Fault, Stopped, UNANSWERED};
 use super::timed::{self, LOCAL_TIMEOUT};
 use super::{Config, Environment};
 
-/// A socket's own name, and what ssh appends to it while it makes one.
+/// The length of a socket's name, with the suffix that ssh adds while it makes the socket.
 const SOCKET_NAME_BYTES: usize = "/ssh-".len() + 12 + 17;
-/// Longer than any pause between two polls or keep-alive pushes.
+/// The connection stays open for longer than any pause between two polls or keep-alive pushes.
 const SHARE: &str = "-o ControlMaster=auto -o ControlPersist=15m";
 /// A connection that sleep or a new network has broken ends within git's default timeout.
 const NOTICE_BREAKS: &str = "-o ServerAliveInterval=12 -o ServerAliveCountMax=2";
-/// What the user's settings for a host add to their own logins must not last all day, nor change their files.
+/// The user's settings for a host may add forwardings and the like to their own logins. Those must not stay
+/// open all day on our connection, and it must not change the user's files.
 const ONLY_GIT: &str = "-o ClearAllForwardings=yes -o ForwardAgent=no -o ForwardX11=no -o PermitLocalCommand=no \
                         -o AddKeysToAgent=no -o UpdateHostKeys=no";
-/// A server allows ten by default. Past that, ssh would log in anew for each.
+/// A server allows ten sessions on a connection by default. Past that, ssh would log in anew for each run.
 const MAX_RUNS: usize = 8;
-/// One failed login answers for all rooms on that host. It is forgotten before any retries unasked.
+/// After a failed login, no room on that host tries again for this long. The time ends before the next
+/// automatic retry.
 const DENIAL_STANDS_FOR: Duration = Duration::from_secs(30 * 60);
 
 /// The ssh that git would run in a clone.
@@ -70,7 +72,7 @@ impl Ssh<'_> {
             .map_or_else(|| shell_word(self.program()), str::to_owned)
     }
 
-    /// It connects to nothing. `None` for a URL that is not ssh's.
+    /// Asks ssh for a host's settings, without connecting to it. Returns `None` unless `url` is an ssh URL.
     pub async fn settings_for(&self, url: &gix::Url) -> Option<HostSettings> {
         let host = url
             .host()
@@ -84,13 +86,13 @@ impl Ssh<'_> {
             None => program_as_caller(self.program(), self.environment, self.root),
         };
         ssh.args(["-G", "-o", "ControlMaster=auto"]);
-        ssh.args(url.user().into_iter().flat_map(|user| ["-l", user]));
-        ssh.args(
-            url.port
-                .into_iter()
-                .flat_map(|port| ["-p".into(), port.to_string()]),
-        )
-        .arg(host);
+        if let Some(user) = url.user() {
+            ssh.args(["-l", user]);
+        }
+        if let Some(port) = url.port {
+            ssh.args(["-p", &port.to_string()]);
+        }
+        ssh.arg(host);
         let output = timed::run(ssh, LOCAL_TIMEOUT).await.ok()?;
         Some(HostSettings(String::from_utf8_lossy(&output.stdout).into()))
     }
@@ -111,7 +113,7 @@ pub struct Connection {
     environment: Environment,
     /// Where the user's own ssh would share a connection to that host.
     users_socket: Option<PathBuf>,
-    /// Held while logging in, so that runs which start together cost one signature.
+    /// This lock is held while logging in, so that runs which start together cost one signature.
     login: tokio::sync::Mutex<()>,
     runs: tokio::sync::Semaphore,
     denial: Mutex<Option<(Timestamp, GitError)>>,
@@ -127,25 +129,28 @@ impl Connections {
         }
     }
 
-    /// `None` unless `url` is reached through OpenSSH, and the user's command leaves sharing to us.
-    pub async fn to(&self, url: &gix::Url, ssh: Ssh<'_>) -> Option<Arc<Connection>> {
+    /// Returns the connection for `url`, if it is reached through OpenSSH and the user's command leaves sharing to us.
+    pub(super) async fn to(&self, url: &gix::Url, ssh: Ssh<'_>) -> Option<Arc<Connection>> {
         let folder = self.folder.as_ref()?;
-        let settings = ssh
-            .settings_for(url)
-            .await
-            .filter(|it| it.get("controlmaster") == Some("auto"))?;
-        // All that decides who we are to the host. Two aliases with two keys are two accounts.
-        let has_relative_key = (settings.0.lines())
+        let settings = ssh.settings_for(url).await?;
+        if settings.get("controlmaster") != Some("auto") {
+            return None;
+        }
+        let has_relative_key = settings
+            .0
+            .lines()
             .filter_map(|line| line.strip_prefix("identityfile "))
             .any(|key| !key.starts_with(['/', '~']));
-        let (line, agent) = (ssh.shell_line(), ssh.environment.ssh_agent());
-        let who = (
-            &self.state,
-            &line,
-            &settings.0,
-            agent,
-            has_relative_key.then_some(ssh.root),
-        );
+        let key_folder = if has_relative_key {
+            Some(ssh.root)
+        } else {
+            None
+        };
+        let line = ssh.shell_line();
+        let agent = ssh.environment.ssh_agent();
+        // The socket's name covers all that decides who we are to the host, since two aliases with two
+        // keys are two accounts.
+        let who = (&self.state, &line, &settings.0, agent, key_folder);
         let socket = folder.join(format!("ssh-{}", short_hash(format!("{who:?}"))));
         let new = || Connection {
             socket: socket.clone(),
@@ -156,31 +161,31 @@ impl Connections {
             runs: tokio::sync::Semaphore::new(MAX_RUNS),
             denial: Default::default(),
         };
-        Some(
-            self.by_socket
-                .lock()
-                .ok()?
-                .entry(socket.clone())
-                .or_insert_with(|| new().into())
-                .clone(),
-        )
+        let mut by_socket = self.by_socket.lock().ok()?;
+        let connection = by_socket
+            .entry(socket.clone())
+            .or_insert_with(|| new().into());
+        Some(connection.clone())
     }
 
     /// The user is there to answer their agent, so the next run tries to log in again.
     pub fn forget_denials(&self) {
-        self.all()
-            .iter()
-            .for_each(|connection| connection.set_denial(None));
+        for connection in self.all() {
+            connection.set_denial(None);
+        }
     }
 
-    /// Each ends as soon as the runs that are using it have.
+    /// Has each connection end as soon as the runs that are using it have ended.
     pub async fn close(&self) {
-        for connection in self.all().iter().filter(|it| it.socket.exists()) {
+        for connection in self.all() {
             let Connection {
                 socket,
                 environment,
                 ..
-            } = &**connection;
+            } = &*connection;
+            if !socket.exists() {
+                continue;
+            }
             let mut ssh = program_as_caller("ssh", environment, Path::new("/"));
             ssh.args([
                 "-F",
@@ -204,18 +209,16 @@ impl Connections {
 }
 
 impl Connection {
-    /// `git` runs with the ssh command that it is given, which opens this connection if need be.
-    pub async fn carry<T>(
+    /// Calls `git` with an ssh command that uses this connection, and that opens it if need be.
+    pub async fn run<T>(
         &self,
         timeout: Duration,
         git: impl AsyncFn(Option<String>) -> Result<T, Stopped>,
     ) -> Result<T, Stopped> {
         let through =
             async |options: &str| git(Some(format!("{} {options} {ONLY_GIT}", self.line))).await;
-        let (socket, connect_secs) = (
-            shell_word(&without_tokens(&self.socket)),
-            timeout.as_secs().div_ceil(3),
-        );
+        let socket = shell_word(&without_tokens(&self.socket));
+        let connect_secs = timeout.as_secs().div_ceil(3);
         let ours = format!("-S {socket} {SHARE} {NOTICE_BREAKS} -o ConnectTimeout={connect_secs}");
 
         let _turn = self.runs.acquire().await;
@@ -241,7 +244,10 @@ impl Connection {
         drop(login);
         // Where a login takes a typed password or code, only the user's own connection gets there.
         if Fault::of(&denial) == Fault::NoKey
-            && self.users_socket.as_ref().is_some_and(|it| it.exists())
+            && self
+                .users_socket
+                .as_ref()
+                .is_some_and(|socket| socket.exists())
         {
             return through("-o ControlMaster=no").await;
         }
@@ -262,14 +268,18 @@ impl Connection {
     }
 
     fn set_denial(&self, denial: Option<(Timestamp, GitError)>) {
-        _ = self.denial.lock().map(|mut held| *held = denial);
+        if let Ok(mut held) = self.denial.lock() {
+            *held = denial;
+        }
     }
 
     fn standing_denial(&self) -> Option<GitError> {
         let (at, error) = self.denial.lock().ok()?.clone()?;
-        (at..at + DENIAL_STANDS_FOR)
-            .contains(&now())
-            .then_some(error)
+        if (at..at + DENIAL_STANDS_FOR).contains(&now()) {
+            Some(error)
+        } else {
+            None
+        }
     }
 }
 

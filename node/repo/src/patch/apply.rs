@@ -17,38 +17,31 @@ use crate::git::command::run;
 
 impl Scratch {
     pub(super) fn apply(&self, parent: ObjectId, patch: &Patch) -> Result<ObjectId> {
-        let bench = gix::open_opts(&self.bench, gix::open::Options::isolated())?;
+        let writable = gix::open_opts(&self.working_tree, gix::open::Options::isolated())?;
         let git = |arguments: &[&str], input: &[u8]| {
             run(
-                self.git_in_bench()
+                self.git_in_working_tree()
                     .env("GIT_INDEX_FILE", self.folder().join("index"))
                     .args(arguments),
                 input,
             )
         };
         // The index needs only the files that the patch changes.
-        let (mut edits, mut index) = (BTreeMap::new(), Vec::new());
+        let mut edits = BTreeMap::new();
+        let mut index = Vec::new();
         for path in patch.files.iter().flat_map(|file| file.paths()) {
             let Some((kind, id)) = self.entry(parent, path)? else {
                 continue;
             };
             if kind != EntryKind::Commit {
-                bench.write_blob(
-                    &self
-                        .view
-                        .find_blob(id)
-                        .map_err(|error| lacks_objects(error.into()))?
-                        .data,
-                )?;
+                let blob = self
+                    .view
+                    .find_blob(id)
+                    .map_err(|error| lacks_objects(error.into()))?;
+                writable.write_blob(&blob.data)?;
             }
-            index.extend(
-                [
-                    format!("{} {id}\t", kind.as_octal_str()).as_bytes(),
-                    path,
-                    b"\0",
-                ]
-                .concat(),
-            );
+            let mode_and_id = format!("{} {id}\t", kind.as_octal_str());
+            index.extend([mode_and_id.as_bytes(), path, b"\0"].concat());
             edits.insert(BString::from(path), None);
         }
         git(&["update-index", "-z", "--index-info"], &index)?;
@@ -61,10 +54,8 @@ impl Scratch {
                 .because(error)
                 .hint("Ask its owner to share it again.")
         })?;
-        for line in git(&["ls-files", "--stage", "-z"], b"")?
-            .split_str("\0")
-            .filter(|line| !line.is_empty())
-        {
+        let listing = git(&["ls-files", "--stage", "-z"], b"")?;
+        for line in listing.split_str("\0").filter(|line| !line.is_empty()) {
             let (path, kind, id) = staged(line).context("git's index cannot be read")?;
             edits.insert(path, Some((kind, id)));
         }
@@ -72,7 +63,7 @@ impl Scratch {
     }
 }
 
-/// From `MODE ID STAGE<tab>PATH`.
+/// Reads a line of the form `MODE ID STAGE<tab>PATH`.
 fn staged(line: &[u8]) -> Option<(BString, EntryKind, ObjectId)> {
     let (fields, path) = line.split_once_str("\t")?;
     let mut fields = fields.to_str().ok()?.split(' ');

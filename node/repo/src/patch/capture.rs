@@ -17,49 +17,48 @@ pub struct Capture {
 }
 
 impl Scratch {
-    /// The checkout's `HEAD`, with its uncommitted changes.
+    /// Writes a child of the checkout's `HEAD` that has its uncommitted changes.
     pub(super) fn capture(&self, root: &Path) -> Result<Capture> {
         let contents = Contents::of(root)?;
         let paths = contents.uncommitted();
         let filtered = contents.filtered(&paths, None)?;
-        let mut capture = self.capture_paths(
-            &contents,
-            contents.head.unwrap_or(self.origin),
-            &(&paths - &filtered),
-        )?;
-        capture.left_out.extend(
-            filtered
-                .iter()
-                .map(|path| LeftOut::new(path, Omission::Filtered)),
-        );
-        capture.left_out.extend(
-            contents
-                .changed_submodules()?
-                .iter()
-                .map(|it| LeftOut::new(it, Omission::Submodule)),
-        );
+        let parent = contents.head.unwrap_or(self.origin);
+        let mut capture = self.capture_paths(&contents, parent, &(&paths - &filtered))?;
+        for path in &filtered {
+            capture
+                .left_out
+                .push(LeftOut::new(path, Omission::Filtered));
+        }
+        for path in &contents.changed_submodules()? {
+            capture
+                .left_out
+                .push(LeftOut::new(path, Omission::Submodule));
+        }
         Ok(capture)
     }
 
-    /// A child of `parent`, with `paths` as the checkout has them.
+    /// Writes a child of `parent`, with `paths` as the checkout has them.
     pub(super) fn capture_paths(
         &self,
         contents: &Contents,
         parent: ObjectId,
         paths: &BTreeSet<BString>,
     ) -> Result<Capture> {
-        let (mut edits, mut left_out) = (Vec::new(), Vec::new());
+        let mut edits = Vec::new();
+        let mut left_out = Vec::new();
         contents.read(paths, |path, content| {
             match content {
                 None => left_out.push(LeftOut::new(path, Omission::Unreadable)),
                 Some(Content::Stored(kind, id)) => edits.push((path.into(), Some((kind, id)))),
-                Some(Content::New(kind, bytes)) => edits.push((
-                    path.into(),
-                    Some((kind, self.view.write_blob(bytes)?.detach())),
-                )),
+                Some(Content::New(kind, bytes)) => {
+                    let id = self.view.write_blob(bytes)?.detach();
+                    edits.push((path.into(), Some((kind, id))));
+                }
                 // The parent may have a folder there, whose files are not ours to delete.
                 Some(Content::Deleted) => {
-                    edits.extend(self.entry(parent, path)?.map(|_| (path.into(), None)))
+                    if self.entry(parent, path)?.is_some() {
+                        edits.push((path.into(), None));
+                    }
                 }
             }
             Ok(())

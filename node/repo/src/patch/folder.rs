@@ -1,4 +1,4 @@
-//! A temporary folder that goes even if we are killed, since it may hold a peer's source.
+//! A temporary folder that is removed even if we are killed, since it may hold a peer's source.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -8,12 +8,13 @@ use anyhow::{Result, anyhow};
 use presence_system::error::Error;
 
 const PREFIX: &str = "presence-";
-/// A file in the folder, which its owner keeps locked.
+/// The folder's owner keeps this file in it locked.
 const IN_USE: &str = "scratch.lock";
 
 pub struct TemporaryFolder {
     path: PathBuf,
     _lock: Option<File>,
+    /// A process that removes the folder if we die.
     janitor: Option<Child>,
 }
 
@@ -49,7 +50,7 @@ impl TemporaryFolder {
         &self.path
     }
 
-    /// Dropping it does the same, but says nothing if that fails.
+    /// Dropping the folder does the same, but says nothing if that fails.
     pub fn remove(self) -> Result<()> {
         remove(&self.path).map_err(|error| {
             anyhow!(
@@ -72,13 +73,9 @@ impl Drop for TemporaryFolder {
 
 /// Removes the folders of earlier commands that had no janitor, as on Windows, or were killed together with it.
 fn remove_abandoned() {
-    for entry in fs::read_dir(std::env::temp_dir())
-        .into_iter()
-        .flatten()
-        .flatten()
-    {
+    for entry in presence_system::entries(&std::env::temp_dir()) {
         let is_ours = entry.file_name().to_string_lossy().starts_with(PREFIX)
-            && entry.file_type().is_ok_and(|it| it.is_dir());
+            && entry.file_type().is_ok_and(|kind| kind.is_dir());
         let lock = entry.path().join(IN_USE);
         if is_ours && lock.is_file() && File::open(lock).is_ok_and(|lock| lock.try_lock().is_ok()) {
             _ = remove(&entry.path());
@@ -90,15 +87,15 @@ fn remove(folder: &Path) -> std::io::Result<()> {
     if fs::remove_dir_all(folder).is_ok() || !folder.exists() {
         return Ok(());
     }
-    // Go, for one, makes the folders of its cache read-only.
+    // Go, for example, makes the folders of its cache read-only.
     make_writable(folder);
     fs::remove_dir_all(folder)
 }
 
 fn make_writable(folder: &Path) {
     _ = presence_system::create_private_dir(folder);
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        if entry.file_type().is_ok_and(|it| it.is_dir()) {
+    for entry in presence_system::entries(folder) {
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
             make_writable(&entry.path());
         }
     }

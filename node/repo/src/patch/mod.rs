@@ -1,10 +1,19 @@
-//! Another side's work as a patch, and merged with ours.
+//! Makes a patch of another side's work, and merges that work with ours as a trial.
 //!
-//! Each side first becomes a commit in a temporary repository (`scratch`): a checkout by `capture`, a
-//! share by `apply`. `sides` finds the difference, which `text` reads, and `trial` merges the two into a
-//! folder, to which `redirect` keeps the user's command. `offer` makes the patch that `share` sends,
-//! and `traces` sees when that has been pushed.
-//! The user's repositories are only read.
+//! The work of each side first becomes a commit in a temporary repository, so the user's repositories are
+//! only read.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `scratch`, `folder` | Make the temporary repository, and remove it again. |
+//! | `capture` | Makes a commit of a checkout. |
+//! | `apply` | Makes a commit of a share, which is a patch that a peer has sent. |
+//! | `sides` | Finds the other side's commit, and what it has that we lack. |
+//! | `text` | Cuts a patch into its files. |
+//! | `trial` | Merges both sides into a temporary folder. |
+//! | `redirect` | Makes the user's command test that folder, and not a checkout. |
+//! | `offer` | Makes the patch that `presence share` sends. |
+//! | `traces` | Recognises when a share's changes have been pushed. |
 
 mod apply;
 mod capture;

@@ -24,18 +24,19 @@ use crate::git::odb;
 use crate::patch::{LeftOut, Omission};
 use crate::paths::is_within;
 
-/// Of the changed files together. Beyond it we refuse without reading them.
+/// If the changed files together are larger than this, we refuse without reading them.
 const MAX_READ_BYTES: u64 = MAX_FILE_BYTES;
+/// How many of the largest files a refusal names.
 const MAX_NAMED: usize = 5;
 
 pub struct Offer {
     pub snapshot: Arc<Snapshot>,
-    /// Empty for all files.
+    /// The files and folders to share. An empty scope means all files.
     pub scope: Vec<RepoPath>,
     /// The remote's branches, and a repository that has their commits.
     pub pushed: Vec<ObjectId>,
     pub branches: Option<PathBuf>,
-    /// What the machine's other shares take of the limit.
+    /// How much of the limit the machine's other shares already use.
     pub bytes_in_use: usize,
 }
 
@@ -55,41 +56,39 @@ impl Offer {
             unpushed,
             ..
         } = &*self.snapshot;
-        let (scratch, contents) = (
-            Scratch::new(root, self.branches.as_deref())?,
-            Contents::of(root)?,
-        );
-        // A history that meets no trunk is its own base.
-        let base = base
-            .as_ref()
-            .filter(|_| base != head || !unpushed)
-            .and_then(|base| base.parse().ok());
-        let (head, known) = (
-            contents.head.unwrap_or(scratch.origin),
-            self.pushed.iter().copied().chain(base),
-        );
-        let pushed = scratch.fork(head, &Vec::from_iter(known))?;
+        let scratch = Scratch::new(root, self.branches.as_deref())?;
+        let contents = Contents::of(root)?;
+        let mut on_remote = self.pushed.clone();
+        // A history that shares nothing with a trunk is its own base, which then proves no push.
+        let base_is_pushed = base != head || !unpushed;
+        if base_is_pushed && let Some(base) = base {
+            on_remote.extend(base.parse::<ObjectId>().ok());
+        }
+        let head = contents.head.unwrap_or(scratch.origin);
+        let pushed = scratch.merge_base(head, &on_remote)?;
         let parent = pushed.unwrap_or(scratch.origin);
 
         let mut paths = contents.uncommitted();
         paths.extend(odb::changes(&scratch.view, parent, head)?.into_keys());
         let is_wanted = |path: &BString| is_within(&RepoPath::from(path.to_string()), &self.scope);
         paths.retain(is_wanted);
-        let excluded =
-            BTreeSet::from_iter(paths.extract_if(.., |path| is_private(&path.to_str_lossy())));
-        // Naming its folder is no sign that the user has thought of the file.
+        let excluded: BTreeSet<_> = paths
+            .extract_if(.., |path| is_private(&path.to_str_lossy()))
+            .collect();
+        // A secret is shared only if the user names the file itself, and not just its folder.
         let is_named = |path: &BString| self.scope.contains(&RepoPath::from(path.to_string()));
-        let secrets = BTreeSet::from_iter(paths.extract_if(.., |path| {
-            contents.is_secret(path.as_bstr()) && !is_named(path)
-        }));
+        let secrets: BTreeSet<_> = paths
+            .extract_if(.., |path| {
+                contents.is_secret(path.as_bstr()) && !is_named(path)
+            })
+            .collect();
         let filtered = contents.filtered(&paths, pushed)?;
         let paths = &paths - &filtered;
         ensure!(paths.len() <= MAX_FILES, too_many(&paths));
-        let sizes = Vec::from_iter(
-            paths
-                .iter()
-                .map(|path| (path, contents.size(path.as_bstr()))),
-        );
+        let sizes: Vec<_> = paths
+            .iter()
+            .map(|path| (path, contents.size(path.as_bstr())))
+            .collect();
         ensure!(
             sizes.iter().map(|(_, size)| size).sum::<u64>() <= MAX_READ_BYTES,
             self.too_large(sizes)
@@ -100,12 +99,11 @@ impl Offer {
             mut left_out,
         } = scratch.capture_paths(&contents, parent, &paths)?;
         let patch = Patch::parse(&scratch.difference(parent, commit)?);
-        let sizes = Vec::from_iter(
-            patch
-                .files
-                .iter()
-                .map(|file| (&file.path, file.text.len() as u64)),
-        );
+        let sizes: Vec<_> = patch
+            .files
+            .iter()
+            .map(|file| (&file.path, file.text.len() as u64))
+            .collect();
         let total: u64 = sizes.iter().map(|(_, size)| size).sum();
         ensure!(
             total + self.bytes_in_use as u64 <= MAX_BYTES as u64,
@@ -135,10 +133,11 @@ impl Offer {
 
     fn too_large(&self, mut sizes: Vec<(&BString, u64)>) -> Error {
         sizes.sort_by_key(|(_, size)| Reverse(*size));
-        let largest = sizes.iter().take(MAX_NAMED);
-        let largest = largest.map(|(path, bytes)| {
-            format!("{} ({})", RepoPath::from(path.to_string()), size(*bytes))
-        });
+        let largest: Vec<_> = sizes
+            .iter()
+            .take(MAX_NAMED)
+            .map(|(path, bytes)| format!("{} ({})", RepoPath::from(path.to_string()), size(*bytes)))
+            .collect();
         let in_use = match self.bytes_in_use {
             0 => String::new(),
             bytes => format!(
@@ -150,14 +149,17 @@ impl Offer {
             "nothing was shared, since the limit is {} of patch from {} of files{in_use}. The largest are {}",
             size(MAX_BYTES as u64),
             size(MAX_READ_BYTES),
-            Vec::from_iter(largest).join(", ")
+            largest.join(", ")
         ))
         .hint("Name the files or folders to share, or add the large ones to .gitignore.")
     }
 }
 
 fn too_many(paths: &BTreeSet<BString>) -> Error {
-    let tops = Vec::from_iter(paths.iter().filter_map(|path| path.split_str("/").next()));
+    let tops: Vec<_> = paths
+        .iter()
+        .filter_map(|path| path.split_str("/").next())
+        .collect();
     let fullest = tops
         .chunk_by(|a, b| a == b)
         .max_by_key(|same| same.len())

@@ -1,7 +1,7 @@
 //! Keeps a trial's command on the merge, where it would otherwise test the user's checkout.
 //!
 //! Variables, links and editable Python installs can all name a checkout. Each is pointed at the same
-//! place in the merge, which is called its *twin*. What cannot be pointed there is refused.
+//! place in the merge, which is called its *counterpart*. What cannot be pointed there is refused.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -22,12 +22,12 @@ const DELIMITERS: [char; 13] = [
 ];
 
 pub struct Redirect {
-    /// The worktrees of our clone, and the other side's. One that lies in another comes before it.
+    /// The worktrees of our clone, and the other side's. A checkout that lies inside another comes first.
     checkouts: Vec<PathBuf>,
     merge: PathBuf,
-    /// A folder for our own files, which goes with the trial.
+    /// A folder for our own files, which is removed with the trial.
     folder: PathBuf,
-    /// What the command gets in place of our own variables.
+    /// The variables that the command gets in place of the inherited ones.
     pub variables: BTreeMap<OsString, OsString>,
     pub notes: Vec<String>,
 }
@@ -62,7 +62,7 @@ impl Redirect {
         Ok(redirect)
     }
 
-    /// Call it after the command. A command that sets its own `PYTHONPATH` drops our redirection, so this
+    /// Returns a file that Python imported from a checkout, once the command has run. A command that sets its own `PYTHONPATH` drops our redirection, so this
     /// looks for a checkout's file among those that Python has compiled.
     pub fn imported_from_checkout(&self) -> Option<PathBuf> {
         let compiled = self.folder.join("compiled");
@@ -70,7 +70,7 @@ impl Redirect {
             let (module, _) = file.file_name()?.to_str()?.split_once('.')?;
             let source = Path::new("/").join(file.strip_prefix(&compiled).ok()?);
             let source = std::path::absolute(source.with_file_name(format!("{module}.py"))).ok()?;
-            self.existing_twin(&source).map(|_| source)
+            self.existing_counterpart(&source).map(|_| source)
         })
     }
 
@@ -85,8 +85,8 @@ impl Redirect {
             .find_map(|root| Some((root.as_path(), path.strip_prefix(root).ok()?.into())))
     }
 
-    /// `None` unless `path` is a checkout's own work, as opposed to packages that are installed there.
-    fn twin(&self, path: &Path) -> Option<PathBuf> {
+    /// The same place in the merge. Only a checkout's own work has one, and packages that are installed there do not.
+    fn counterpart(&self, path: &Path) -> Option<PathBuf> {
         let (root, rest) = self.locate(path)?;
         let mut folders = rest
             .ancestors()
@@ -97,26 +97,25 @@ impl Redirect {
         Some(self.merge.components().chain(rest.components()).collect())
     }
 
-    fn existing_twin(&self, path: &Path) -> Option<PathBuf> {
-        self.twin(path)
-            .filter(|twin| twin.symlink_metadata().is_ok())
+    fn existing_counterpart(&self, path: &Path) -> Option<PathBuf> {
+        self.counterpart(path)
+            .filter(|counterpart| counterpart.symlink_metadata().is_ok())
     }
 
-    /// The links in a folder of programs or packages that lead into a checkout, by name and with their twins.
+    /// The links in a folder of programs or packages that lead into a checkout, by name and with their counterparts.
     fn links_back(&self, folder: &Path) -> Vec<(PathBuf, PathBuf)> {
         let mut links = Vec::new();
-        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        for entry in presence_system::entries(folder) {
             let name = PathBuf::from(entry.file_name());
-            if entry.file_type().is_ok_and(|it| it.is_symlink()) {
-                links.extend(self.twin(&entry.path()).map(|twin| (name, twin)));
+            if entry.file_type().is_ok_and(|kind| kind.is_symlink()) {
+                if let Some(counterpart) = self.counterpart(&entry.path()) {
+                    links.push((name, counterpart));
+                }
             } else if name.to_string_lossy().starts_with('@') {
                 // npm keeps the packages of a scope one folder down.
-                let scoped = self.links_back(&entry.path());
-                links.extend(
-                    scoped
-                        .into_iter()
-                        .map(|(package, twin)| (name.join(package), twin)),
-                );
+                for (package, counterpart) in self.links_back(&entry.path()) {
+                    links.push((name.join(package), counterpart));
+                }
             }
         }
         links
@@ -127,10 +126,13 @@ impl Redirect {
             .into_iter()
             .filter(|path| path.is_symlink())
         {
-            if let Some(twin) = self.existing_twin(&link).filter(|twin| *twin != link) {
+            if let Some(counterpart) = self
+                .existing_counterpart(&link)
+                .filter(|counterpart| *counterpart != link)
+            {
                 // Windows takes a link to a folder for a folder.
                 fs::remove_file(&link).or_else(|_| fs::remove_dir(&link))?;
-                symlink(&twin, &link)?;
+                symlink(&counterpart, &link)?;
             } else if let Some((name, _)) = self.links_back(&link).first()
                 && !real_path(&link).is_some_and(|target| target.starts_with(&self.merge))
             {
@@ -152,17 +154,20 @@ impl Redirect {
 
     fn redirect_variables(&mut self) -> Result<()> {
         for (name, value) in env::vars_os().filter(|(name, _)| name != "HOME") {
-            let spelt = name.to_string_lossy().to_uppercase();
-            let redirected = if spelt.ends_with("PATH") || spelt.ends_with("LIB") {
-                self.redirect_search_path(&spelt, &value)?
+            let upper_case = name.to_string_lossy().to_uppercase();
+            let redirected = if upper_case.ends_with("PATH") || upper_case.ends_with("LIB") {
+                self.redirect_search_path(&upper_case, &value)?
             } else {
-                self.with_twins(&value)
+                self.with_counterparts(&value)
             };
             if redirected != value {
-                self.variables.insert(
-                    if spelt == "PATH" { spelt.into() } else { name },
-                    redirected,
-                );
+                // Windows may spell it `Path`, and we look it up as `PATH` later.
+                let name = if upper_case == "PATH" {
+                    upper_case.into()
+                } else {
+                    name
+                };
+                self.variables.insert(name, redirected);
             }
         }
         Ok(())
@@ -171,15 +176,17 @@ impl Redirect {
     fn redirect_search_path(&mut self, name: &str, value: &OsStr) -> Result<OsString> {
         let mut entries = Vec::new();
         for (index, entry) in env::split_paths(value).enumerate() {
-            if let Some(twin) = self.existing_twin(&entry) {
-                entries.push(twin);
-            } else if let Some(twin) = self.twin(&entry).filter(|_| entry.is_dir()) {
+            if let Some(counterpart) = self.existing_counterpart(&entry) {
+                entries.push(counterpart);
+            } else if let Some(counterpart) = self.counterpart(&entry)
+                && entry.is_dir()
+            {
                 // What was built in the checkout must not pass for the merge's.
                 self.notes.push(format!(
                     "{name} names {}, which the merge lacks unless the command builds it.",
                     entry.display()
                 ));
-                entries.push(twin);
+                entries.push(counterpart);
             } else {
                 entries.extend(self.shadow(&entry, &format!("{name}-{index}"))?);
                 entries.push(entry);
@@ -188,17 +195,17 @@ impl Redirect {
         Ok(env::join_paths(entries)?)
     }
 
-    /// A new folder to search before `folder`, if that has links into a checkout. It has links to their twins.
+    /// If `folder` has links into a checkout, makes a folder to search before it, with links to their counterparts.
     fn shadow(&self, folder: &Path, name: &str) -> Result<Option<PathBuf>> {
         let links = self.links_back(folder);
         if links.is_empty() {
             return Ok(None);
         }
         let shadow = self.folder.join(presence_system::short_hash(name));
-        for (name, twin) in links {
+        for (name, counterpart) in links {
             let link = shadow.join(name);
             fs::create_dir_all(link.parent().unwrap_or(&shadow))?;
-            symlink(&twin, &link).with_context(|| {
+            symlink(&counterpart, &link).with_context(|| {
                 format!(
                     "{} has links into a checkout, which cannot be redirected",
                     folder.display()
@@ -208,10 +215,10 @@ impl Redirect {
         Ok(Some(shadow))
     }
 
-    /// `text` with the twin in place of each path that the merge has too.
-    fn with_twins(&self, text: &OsStr) -> OsString {
-        if let Some(twin) = self.existing_twin(text.as_ref()) {
-            return twin.into();
+    /// Replaces each path in `text` by its counterpart, if the merge has that.
+    fn with_counterparts(&self, text: &OsStr) -> OsString {
+        if let Some(counterpart) = self.existing_counterpart(text.as_ref()) {
+            return counterpart.into();
         }
         let Some(mut text) = text.to_str().map(str::to_owned) else {
             return text.into();
@@ -227,7 +234,7 @@ impl Redirect {
                 if starts_here
                     && is_whole_name
                     && self
-                        .existing_twin(format!("{root}{rest}").as_ref())
+                        .existing_counterpart(format!("{root}{rest}").as_ref())
                         .is_some()
                 {
                     result += &self.merge.to_string_lossy();
@@ -249,7 +256,9 @@ impl Redirect {
             include_str!("sitecustomize.py"),
         )?;
         let folders = [&self.merge].into_iter().chain(&self.checkouts);
-        let folders = Vec::from_iter(folders.map(|folder| folder.as_os_str().as_encoded_bytes()));
+        let folders: Vec<_> = folders
+            .map(|folder| folder.as_os_str().as_encoded_bytes())
+            .collect();
         fs::write(startup.join("folders"), folders.join(&0))?;
 
         let mut search_path = vec![startup];
@@ -281,7 +290,10 @@ impl Redirect {
 
     /// The user's words are not rewritten, since one may name the place for a result.
     fn check_command(&self, command: &[OsString]) -> Result<()> {
-        if let Some(word) = command.iter().find(|word| self.with_twins(word) != **word) {
+        if let Some(word) = command
+            .iter()
+            .find(|word| self.with_counterparts(word) != **word)
+        {
             bail!(
                 refusal(&format!("{word:?} names a path in a checkout")).hint(
                     "Give the path from the current folder, which then leads into the merge."
@@ -294,9 +306,11 @@ impl Redirect {
         let found = self
             .search_path("PATH")
             .into_iter()
-            .map(|it| it.join(program))
-            .find(|it| it.is_file());
-        if let Some(found) = found.filter(|it| self.twin(it).is_some()) {
+            .map(|folder| folder.join(program))
+            .find(|path| path.is_file());
+        if let Some(found) = found
+            && self.counterpart(&found).is_some()
+        {
             bail!(
                 refusal(&format!("{} was built in a checkout", found.display()))
                     .hint("Let the command build it first, as in `sh -c 'make && make test'`.")
@@ -312,7 +326,8 @@ fn refusal(cause: &str) -> Error {
     ))
 }
 
-/// Whether `folder` has installed tools and libraries. The home's hidden folders count, for a checkout that holds the home.
+/// Whether `folder` has installed tools and libraries. The hidden folders in the user's home count too,
+/// since a checkout may contain the home.
 fn holds_packages(folder: &Path) -> bool {
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
     name == "node_modules"
@@ -321,11 +336,11 @@ fn holds_packages(folder: &Path) -> bool {
         || (name.starts_with('.') && folder.parent() == env::home_dir().as_deref())
 }
 
-/// All but folders, at any depth. It follows no link.
+/// Lists the files and links under `folder`, at any depth, without following links.
 fn files_under(folder: &Path) -> Vec<PathBuf> {
     let mut files = Vec::new();
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        if entry.file_type().is_ok_and(|it| it.is_dir()) {
+    for entry in presence_system::entries(folder) {
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
             files.extend(files_under(&entry.path()));
         } else {
             files.push(entry.path());

@@ -1,8 +1,8 @@
-//! Two repositories in a temporary folder, which goes when this is dropped.
+//! Two private repositories in a temporary folder, in which patches and trial merges are made.
 //!
-//! The *view* borrows the objects of the user's repositories. Git only reads there, because writing an
-//! object that it can borrow makes git touch the lender's file. Git writes in the *bench*, which borrows
-//! nothing, and whose objects the view sees too.
+//! The first is bare, and is called the *view*. It borrows the objects of the user's repositories. Git must
+//! only read there, because writing an object that it can borrow makes git touch the lender's file. The
+//! second has a working tree and borrows nothing, so git may write in it. The view sees its objects too.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -23,8 +23,8 @@ pub type Edit = (BString, Option<(EntryKind, ObjectId)>);
 
 pub struct Scratch {
     pub view: Repository,
-    /// The root of the bench's working tree.
-    pub bench: PathBuf,
+    /// The root of the repository that has a working tree.
+    pub working_tree: PathBuf,
     /// A commit with no files, which stands for the history of a repository that has none. Every machine
     /// gives it the same id.
     pub origin: ObjectId,
@@ -32,17 +32,20 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    /// It borrows from the checkout at `root`, and from the repositories at `others`.
+    /// The view borrows from the checkout at `root`, and from the repositories at `others`.
     pub fn new<'a>(root: &'a Path, others: impl IntoIterator<Item = &'a Path>) -> Result<Self> {
         let folder = TemporaryFolder::new()?;
         // Build tools take a project's name from its folder.
-        let bench = folder
+        let working_tree = folder
             .path()
             .join("trial")
             .join(root.file_name().unwrap_or("checkout".as_ref()));
         let view = folder.path().join("view.git");
         let hash = odb::open(root)?.object_hash();
-        for (path, layout) in [(&view, Layout::Bare), (&bench, Layout::WithWorkingTree)] {
+        for (path, layout) in [
+            (&view, Layout::Bare),
+            (&working_tree, Layout::WithWorkingTree),
+        ] {
             let git = isolated(folder.path(), folder.path());
             run(&mut private::init_command(git, path, hash, layout), b"")?;
         }
@@ -50,13 +53,13 @@ impl Scratch {
         for other in others {
             object_folders.push(object_folder(other)?);
         }
-        object_folders.push(object_folder(&bench)?);
+        object_folders.push(object_folder(&working_tree)?);
         private::set_alternates(&view, &object_folders)?;
         let view = gix::open_opts(view, gix::open::Options::isolated())?;
         let mut scratch = Self {
             origin: hash.null(),
             view,
-            bench,
+            working_tree,
             folder,
         };
         let no_files = scratch
@@ -73,15 +76,15 @@ impl Scratch {
         git
     }
 
-    pub fn git_in_bench(&self) -> Command {
-        isolated(self.folder.path(), &self.bench)
+    pub fn git_in_working_tree(&self) -> Command {
+        isolated(self.folder.path(), &self.working_tree)
     }
 
     pub fn folder(&self) -> &Path {
         self.folder.path()
     }
 
-    /// Dropping it does the same, but says nothing if that fails.
+    /// Dropping the value does the same, but says nothing if that fails.
     pub fn remove(self) -> Result<()> {
         drop(self.view);
         self.folder.remove()
@@ -103,13 +106,17 @@ impl Scratch {
             .tree()?
             .lookup_entry(path.split_str("/"))?;
         Ok(found
-            .filter(|it| !it.mode().is_tree())
-            .map(|it| (it.mode().kind(), it.object_id())))
+            .filter(|entry| !entry.mode().is_tree())
+            .map(|entry| (entry.mode().kind(), entry.object_id())))
     }
 
-    /// The latest commit of the history of `tip` that one of `others` has too.
-    pub fn fork(&self, tip: ObjectId, others: &[ObjectId]) -> Result<Option<ObjectId>> {
-        let others = Vec::from_iter(others.iter().copied().filter(|id| self.has_commit(*id)));
+    /// The latest commit in the history of `tip` that one of `others` has too.
+    pub fn merge_base(&self, tip: ObjectId, others: &[ObjectId]) -> Result<Option<ObjectId>> {
+        let others: Vec<_> = others
+            .iter()
+            .copied()
+            .filter(|id| self.has_commit(*id))
+            .collect();
         if others.is_empty() {
             return Ok(None);
         }
@@ -120,9 +127,9 @@ impl Scratch {
             .map(|id| id.detach()))
     }
 
-    /// A child of `parent` with these edits.
+    /// Writes a child of `parent` with these edits.
     pub fn commit_edits(&self, parent: ObjectId, mut edits: Vec<Edit>) -> Result<ObjectId> {
-        // A file may take the place of a folder, or the reverse.
+        // Deletions go first, since a file may take the place of a folder, or the reverse.
         edits.sort_by_key(|(_, entry)| entry.is_some());
         let tree = self.view.find_tree(self.tree_of(parent)?)?.decode()?.into();
         let mut editor = Editor::new(tree, &self.view.objects, self.view.object_hash());
@@ -138,7 +145,7 @@ impl Scratch {
     }
 
     pub fn commit(&self, tree: ObjectId, parents: &[ObjectId]) -> Result<ObjectId> {
-        // The search for a fork goes by dates, so a commit must be no older than its parents.
+        // The search for a merge base goes by dates, so a commit must be no older than its parents.
         let dates = parents
             .iter()
             .filter_map(|id| Some(self.view.find_commit(*id).ok()?.time().ok()?.seconds));
@@ -176,7 +183,8 @@ impl Scratch {
     }
 }
 
-/// A partial clone downloads files only as git needs them, which is not ours to set off.
+/// Explains a missing object. A partial clone downloads files only when git needs them, and we never start
+/// such a download.
 pub fn lacks_objects(error: anyhow::Error) -> anyhow::Error {
     Error::system("some of the files cannot be read")
         .because(error)

@@ -28,9 +28,9 @@ pub struct Shown {
 #[derive(PartialEq)]
 pub enum Start {
     InOurHistory,
-    /// The trunk has it, and our checkout does not yet.
+    /// The trunk has the commit, and our checkout does not yet.
     OnTheTrunk,
-    /// It is not here, so the patch lacks what was pushed before it.
+    /// The commit is not here, so the patch lacks what was pushed before it.
     Missing(Name),
 }
 
@@ -51,7 +51,7 @@ pub fn show(root: &Path, side: &Side, scope: &[RepoPath]) -> Result<Shown> {
         commit: theirs,
         mut left_out,
     } = scratch.theirs(side)?;
-    left_out.retain(|it| is_within(&it.path, scope));
+    left_out.retain(|file| is_within(&file.path, scope));
     let (commit, start) = scratch.start(root, side, theirs)?;
     Ok(Shown {
         patch: Patch::parse(&scratch.difference(commit, theirs)?).within(scope),
@@ -62,20 +62,15 @@ pub fn show(root: &Path, side: &Side, scope: &[RepoPath]) -> Result<Shown> {
 
 impl Scratch {
     pub(super) fn for_side(root: &Path, side: &Side) -> Result<Self> {
-        let checkout = if let Work::Checkout(root) = &side.work {
-            Some(root)
-        } else {
-            None
-        };
-        Self::new(
-            root,
-            side.branches
-                .iter()
-                .chain(checkout)
-                .map(|path| path.as_path()),
-        )
+        let mut lenders = Vec::new();
+        lenders.extend(side.branches.as_deref());
+        if let Work::Checkout(theirs) = &side.work {
+            lenders.push(theirs.as_path());
+        }
+        Self::new(root, lenders)
     }
 
+    /// Finds or writes the commit that has the other side's work.
     pub(super) fn theirs(&self, side: &Side) -> Result<Capture> {
         let find = |id: &Name| {
             self.commit_named(id).ok_or_else(|| {
@@ -99,22 +94,21 @@ impl Scratch {
             } => (find(parent)?, Patch::parse(&hex::decode(patch)?), unpushed),
         };
         // A share may hold only some paths, and must not pass for all of its checkout's work.
-        let base = self.fork(parent, &trunks(side))?.unwrap_or(parent);
+        let base = self.merge_base(parent, &trunks(side))?.unwrap_or(parent);
         let pushed = odb::changes(&self.view, base, parent).unwrap_or_default();
-        let shared = BTreeSet::from_iter(
-            patch
-                .files
-                .iter()
-                .flat_map(|it| it.paths())
-                .map(|it| RepoPath::from(it.to_string())),
-        );
-        let lacking = unpushed.iter().filter(|(path, is_committed)| {
-            !(shared.contains(path)
-                || (*is_committed && pushed.contains_key(BStr::new(path.as_str()))))
-        });
-        let left_out = lacking
-            .map(|(path, _)| LeftOut::new(path, Omission::NotShared))
+        let shared: BTreeSet<_> = patch
+            .files
+            .iter()
+            .flat_map(|file| file.paths())
+            .map(|path| RepoPath::from(path.to_string()))
             .collect();
+        let mut left_out = Vec::new();
+        for (path, is_committed) in unpushed {
+            let is_pushed = *is_committed && pushed.contains_key(BStr::new(path.as_str()));
+            if !is_pushed && !shared.contains(path) {
+                left_out.push(LeftOut::new(path, Omission::NotShared));
+            }
+        }
         Ok(Capture {
             commit: self.apply(parent, &patch)?,
             left_out,
@@ -129,28 +123,25 @@ impl Scratch {
         theirs: ObjectId,
     ) -> Result<(ObjectId, Start)> {
         let head = local::ask(root, &["rev-parse", "--quiet", "--verify", "HEAD"])?;
-        let ours = Vec::from_iter(
-            head.and_then(|id| id.parse().ok())
-                .into_iter()
-                .chain([self.origin]),
-        );
+        let mut ours: Vec<ObjectId> = Vec::new();
+        ours.extend(head.and_then(|id| id.parse::<ObjectId>().ok()));
+        ours.push(self.origin);
         let start = self
-            .fork(theirs, &[&ours[..], &trunks(side)].concat())?
+            .merge_base(theirs, &[&ours[..], &trunks(side)].concat())?
             .ok_or_else(|| unrelated(side))?;
-        let is_ours = self.fork(start, &ours)? == Some(start);
-        Ok((
-            start,
-            if is_ours {
-                Start::InOurHistory
-            } else {
-                Start::OnTheTrunk
-            },
-        ))
+        if self.merge_base(start, &ours)? == Some(start) {
+            Ok((start, Start::InOurHistory))
+        } else {
+            Ok((start, Start::OnTheTrunk))
+        }
     }
 
     fn commit_named(&self, id: &str) -> Option<ObjectId> {
         let id: ObjectId = id.parse().ok()?;
-        (id.kind() == self.view.object_hash() && self.has_commit(id)).then_some(id)
+        if id.kind() != self.view.object_hash() || !self.has_commit(id) {
+            return None;
+        }
+        Some(id)
     }
 }
 

@@ -34,8 +34,8 @@ def redirect():
         return None
 
     def moved(folder):
-        twin = in_merge(folder)
-        return twin if twin and os.path.exists(twin) else folder
+        counterpart = in_merge(folder)
+        return counterpart if counterpart and os.path.exists(counterpart) else folder
 
     class Finder:
         @classmethod
@@ -49,13 +49,13 @@ def redirect():
         @staticmethod
         def redirected(spec):
             if spec.has_location:
-                twin = in_merge(spec.origin)
-                if twin is None:
+                counterpart = in_merge(spec.origin)
+                if counterpart is None:
                     return spec
-                if not os.path.exists(twin):
-                    raise ModuleNotFoundError("The trial merge has no " + twin, name=spec.name)
+                if not os.path.exists(counterpart):
+                    raise ModuleNotFoundError("The trial merge has no " + counterpart, name=spec.name)
                 from importlib.util import spec_from_file_location
-                return spec_from_file_location(spec.name, twin)
+                return spec_from_file_location(spec.name, counterpart)
             # A namespace package has only folders.
             old = list(spec.submodule_search_locations or [])
             new = [moved(folder) for folder in old]

@@ -55,7 +55,8 @@ impl Patch {
     }
 
     pub fn bytes(&self) -> Vec<u8> {
-        Vec::from_iter(self.files.iter().map(|file| &file.text[..])).concat()
+        let texts: Vec<_> = self.files.iter().map(|file| &file.text[..]).collect();
+        texts.concat()
     }
 
     pub fn summary(&self) -> Vec<PatchedFile> {
@@ -97,7 +98,8 @@ impl FilePatch {
     }
 }
 
-/// Of `a/NAME b/NAME`. A name may have spaces, but unless a later line tells of a rename the two are equal.
+/// Reads the second name of `a/NAME b/NAME`. A name may have spaces, so we cut in the middle. The two
+/// names differ only for a rename, and then a later line gives the new name.
 fn second_name(names: &[u8]) -> BString {
     let name = unquoted(&names[names.len() / 2..]);
     name.strip_prefix(b"b/").unwrap_or(&name).into()

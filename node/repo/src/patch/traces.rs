@@ -16,14 +16,14 @@ use crate::compare::Comparer;
 use crate::git::odb;
 use crate::git::reflog::Reflog;
 
-/// Of those made in the checkout, the latest.
+/// We look only at this many of the checkout's latest commits.
 const MAX_COMMITS: usize = 50;
 
-/// It is stored, and has no source.
+/// What we store about a share to recognise its changes later. It holds ids and line ranges, but no source code.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Traces {
     files: Vec<Trace>,
-    /// Of those files, for a trunk that has changed them in other places too.
+    /// The changes to those files. They are needed when a trunk has changed the files in other places too.
     footprint: Footprint,
     /// The checkout's commit, and the time, when it was shared.
     head: Option<String>,
@@ -33,7 +33,7 @@ pub struct Traces {
 #[derive(Clone, Serialize, Deserialize)]
 struct Trace {
     path: String,
-    /// Its [`version`] at the checkout's base, and in the share.
+    /// The file's [`version`] at the checkout's base, and in the share.
     before: Option<String>,
     after: Option<String>,
 }
@@ -51,12 +51,12 @@ impl Traces {
             .as_ref()
             .map(|base| base.parse())
             .transpose()?;
-        let paths = BTreeSet::from_iter(patch.files.iter().flat_map(|file| file.paths()));
+        let paths: BTreeSet<_> = patch.files.iter().flat_map(|file| file.paths()).collect();
         let trace = |path: &&BStr| {
-            let before = base
-                .map(|base| version(objects, base, path))
-                .transpose()?
-                .flatten();
+            let before = match base {
+                Some(base) => version(objects, base, path)?,
+                None => None,
+            };
             Ok(Trace {
                 path: path.to_string(),
                 before,
@@ -67,7 +67,7 @@ impl Traces {
             .footprint
             .files()
             .iter()
-            .filter(|it| paths.contains(BStr::new(it.path.as_str())));
+            .filter(|file| paths.contains(BStr::new(file.path.as_str())));
         let changed = changed.map(|file| ChangedFile {
             symbols: Symbols::default(),
             ..file.clone()
@@ -93,17 +93,21 @@ impl Traces {
         snapshot: &Snapshot,
         trunk: Option<(&Path, ObjectId)>,
     ) -> Result<bool> {
-        let [base, head] =
-            [&snapshot.base, &snapshot.head].map(|id| id.as_ref()?.parse::<ObjectId>().ok());
-        let (folder, trunk) = (
-            trunk.map_or(&*snapshot.root, |it| it.0),
-            trunk.map(|it| it.1),
-        );
-        let pushed_head = head.filter(|_| !snapshot.unpushed);
-        let trunk = trunk.or(base.filter(|base| Some(*base) != head || !snapshot.unpushed));
-        let (objects, mut comparer) = (odb::open(folder)?, Comparer::new(&snapshot.root));
+        let parse = |id: &Option<String>| id.as_ref()?.parse::<ObjectId>().ok();
+        let base = parse(&snapshot.base);
+        let head = parse(&snapshot.head);
+        let pushed_head = if snapshot.unpushed { None } else { head };
+        let (folder, trunk) = match trunk {
+            Some((folder, tip)) => (folder, Some(tip)),
+            // A history that shares nothing with a trunk is its own base, which then proves no push.
+            None if base == head && snapshot.unpushed => (&*snapshot.root, None),
+            None => (&*snapshot.root, base),
+        };
+        let objects = odb::open(folder)?;
+        let mut comparer = Comparer::new(&snapshot.root);
         comparer.also_read(folder);
-        let (mut lookup, mut finished) = (comparer.open(), None);
+        let mut lookup = comparer.open();
+        let mut finished = None;
         for Trace {
             path,
             before,
@@ -111,7 +115,7 @@ impl Traces {
         } in &self.files
         {
             let has_it = |tip: ObjectId| {
-                version(&objects, tip, path.as_str().into()).is_ok_and(|it| it == *after)
+                version(&objects, tip, path.as_str().into()).is_ok_and(|found| found == *after)
             };
             let has_landed =
                 |tip| has_it(tip) || lookup.has_landed(odb::wire_id(tip), &self.footprint, path);
@@ -123,13 +127,14 @@ impl Traces {
             let is_settled = snapshot
                 .footprint
                 .file(path)
-                .is_none_or(|it| it.committed && !snapshot.unpushed);
-            let tips = Vec::from_iter(trunk.into_iter().chain(pushed_head));
-            if !is_settled
-                || !finished
-                    .get_or_insert_with(|| self.finished(&objects, &snapshot.root, &tips))
-                    .contains(BStr::new(path))
-            {
+                .is_none_or(|file| file.committed && !snapshot.unpushed);
+            if !is_settled {
+                return Ok(false);
+            }
+            let tips: Vec<_> = trunk.into_iter().chain(pushed_head).collect();
+            let finished =
+                finished.get_or_insert_with(|| self.finished(&objects, &snapshot.root, &tips));
+            if !finished.contains(BStr::new(path)) {
                 return Ok(false);
             }
         }
@@ -143,28 +148,27 @@ impl Traces {
                 .merge_base(tip, id)
                 .ok()
                 .flatten()
-                .is_some_and(|it| it == id)
+                .is_some_and(|base| base == id)
         };
-        let then = self.head.as_ref().and_then(|head| head.parse().ok());
-        let paths = |id: ObjectId| {
+        let shared_head = self.head.as_ref().and_then(|head| head.parse().ok());
+        let changes_of = |id: ObjectId| {
             let commit = objects.find_commit(id).ok()?;
             let is_later = commit.author().ok()?.seconds() >= (self.at.0 / 1000) as i64
-                && !then.is_some_and(|it| has(it, id));
-            let parent = commit
-                .parent_ids()
-                .next()
-                .filter(|_| is_later && commit.parent_ids().count() == 1)?;
-            tips.iter()
-                .any(|tip| has(*tip, id))
-                .then(|| odb::changes(objects, parent.detach(), id).ok())?
+                && !shared_head.is_some_and(|head| has(head, id));
+            if !is_later
+                || commit.parent_ids().count() != 1
+                || !tips.iter().any(|tip| has(*tip, id))
+            {
+                return None;
+            }
+            let parent = commit.parent_ids().next()?;
+            odb::changes(objects, parent.detach(), id).ok()
         };
-        let made = Vec::from_iter(
-            Reflog::read(root, "HEAD")
-                .committed_or_replayed()
-                .take(MAX_COMMITS),
-        );
-        made.into_iter()
-            .filter_map(paths)
+        let reflog = Reflog::read(root, "HEAD");
+        reflog
+            .committed_or_replayed()
+            .take(MAX_COMMITS)
+            .filter_map(changes_of)
             .flat_map(|changes| changes.into_keys())
             .collect()
     }

@@ -31,7 +31,7 @@ const CHECKOUT_SETTINGS: [&str; 4] = [
 
 pub struct Trial {
     scratch: Scratch,
-    /// Git's own line for each.
+    /// Git's own line for each conflict.
     pub conflicts: Vec<Line>,
     /// Changes of the other side that the folder lacks.
     pub left_out: Vec<LeftOut>,
@@ -43,20 +43,22 @@ impl Trial {
     /// `root` is our checkout.
     pub fn merge(root: &Path, side: &Side) -> Result<Self> {
         let scratch = Scratch::for_side(root, side)?;
-        let (ours, theirs) = (scratch.capture(root)?, scratch.theirs(side)?);
+        let ours = scratch.capture(root)?;
+        let theirs = scratch.theirs(side)?;
         let base = scratch
-            .fork(ours.commit, &[theirs.commit])?
+            .merge_base(ours.commit, &[theirs.commit])?
             .ok_or_else(|| unrelated(side))?;
-        let changed =
-            BTreeSet::from_iter(odb::changes(&scratch.view, base, theirs.commit)?.into_keys());
-        let brings_trunk = scratch.start(root, side, theirs.commit)?.1 == Start::OnTheTrunk;
+        let changed = odb::changes(&scratch.view, base, theirs.commit)?
+            .into_keys()
+            .collect();
+        let (_, start) = scratch.start(root, side, theirs.commit)?;
         let mut trial = Self {
             scratch,
             conflicts: Vec::new(),
             left_out: theirs.left_out,
-            brings_trunk,
+            brings_trunk: start == Start::OnTheTrunk,
         };
-        trial.check_out(root, base, [ours.commit, theirs.commit])?;
+        trial.check_out(root, base, ours.commit, theirs.commit)?;
         trial.copy_the_rest(root, &ours.left_out, changed, theirs.commit)?;
 
         let merge = ["merge", "--quiet", "--no-edit", "--no-stat", "theirs"];
@@ -76,10 +78,10 @@ impl Trial {
 
     /// The root of the merged working tree.
     pub fn root(&self) -> &Path {
-        &self.scratch.bench
+        &self.scratch.working_tree
     }
 
-    /// Dropping it does the same, but says nothing if that fails.
+    /// Dropping the trial does the same, but says nothing if that fails.
     pub fn remove(self) -> Result<()> {
         self.scratch.remove()
     }
@@ -90,17 +92,24 @@ impl Trial {
     }
 
     fn git(&self) -> Command {
-        self.scratch.git_in_bench()
+        self.scratch.git_in_working_tree()
     }
 
-    /// The bench gets the three versions as the branches `ours` and `theirs` and their parent, and no
-    /// other history.
-    fn check_out(&self, root: &Path, base: ObjectId, sides: [ObjectId; 2]) -> Result<()> {
+    /// Gives the working tree three commits and no other history: the branches `ours` and `theirs`, and their
+    /// common parent.
+    fn check_out(
+        &self,
+        root: &Path,
+        base: ObjectId,
+        ours: ObjectId,
+        theirs: ObjectId,
+    ) -> Result<()> {
         let scratch = &self.scratch;
         let base = scratch.commit(scratch.tree_of(base)?, &[])?;
-        let [ours, theirs] = sides
-            .map(|side| anyhow::Ok(scratch.commit(scratch.tree_of(side)?, &[base])?.to_string()));
-        let (ours, theirs) = (ours?, theirs?);
+        let ours = scratch.commit(scratch.tree_of(ours)?, &[base])?.to_string();
+        let theirs = scratch
+            .commit(scratch.tree_of(theirs)?, &[base])?
+            .to_string();
         let mut pack = scratch.git_in_view();
         pack.args([
             "pack-objects",
@@ -125,7 +134,8 @@ impl Trial {
         if let Ok(patterns) = fs::read(odb::open(root)?.git_dir().join("info/sparse-checkout")) {
             fs::create_dir_all(self.root().join(".git/info"))?;
             fs::write(self.root().join(".git/info/sparse-checkout"), patterns)?;
-            // A sparse clone may lack the files that it does not check out, which git accepts only so.
+            // A sparse clone may lack the files that it does not check out, and git accepts that only
+            // in a repository with a promisor remote.
             run(
                 self.git()
                     .args(["config", "remote.absent.promisor", "true"]),
@@ -142,8 +152,8 @@ impl Trial {
         Ok(())
     }
 
-    /// A commit has no submodule's files, and has a filtered file in another form than a build needs. So
-    /// those are copied from our checkout, before a peer's link could lead a copy elsewhere.
+    /// Copies from our checkout what a commit cannot give: the files of submodules, and filtered files in the
+    /// form that a build needs. This comes before the merge, in which a peer's link could lead a copy elsewhere.
     fn copy_the_rest(
         &mut self,
         root: &Path,
@@ -154,18 +164,18 @@ impl Trial {
         let is_submodule = |path: &BString| {
             self.scratch
                 .entry(theirs, path.as_bstr())
-                .is_ok_and(|it| matches!(it, Some((EntryKind::Commit, _))))
+                .is_ok_and(|entry| matches!(entry, Some((EntryKind::Commit, _))))
         };
-        let moved = Vec::from_iter(changed.extract_if(.., is_submodule));
-        self.left_out.extend(
-            moved
-                .iter()
-                .map(|path| LeftOut::new(path, Omission::Submodule)),
-        );
+        for path in changed.extract_if(.., is_submodule).collect::<Vec<_>>() {
+            self.left_out.push(LeftOut::new(path, Omission::Submodule));
+        }
 
         let listed =
             local::output(read_only(root).args(["ls-files", "--recurse-submodules", "-z"]))?;
-        let unread = BTreeSet::from_iter(unread.iter().map(|it| BString::from(it.path.as_str())));
+        let unread: BTreeSet<_> = unread
+            .iter()
+            .map(|file| BString::from(file.path.as_str()))
+            .collect();
         let listed = listed
             .split_str("\0")
             .filter(|path| !path.is_empty())
@@ -175,19 +185,17 @@ impl Trial {
         self.left_out.extend(
             filtered
                 .intersection(&changed)
-                .map(|it| LeftOut::new(it, Omission::Filtered)),
+                .map(|path| LeftOut::new(path, Omission::Filtered)),
         );
         for path in &paths {
-            let (from, to) = (
-                root.join(path.to_path_lossy()),
-                self.root().join(path.to_path_lossy()),
-            );
+            let from = root.join(path.to_path_lossy());
+            let to = self.root().join(path.to_path_lossy());
             let is_wanted =
                 filtered.contains(path) || unread.contains(path) || to.symlink_metadata().is_err();
             let is_theirs = || with_folders(path.as_bstr()).any(|prefix| changed.contains(prefix));
             let is_behind_link = || {
                 to.ancestors()
-                    .take_while(|it| *it != self.root())
+                    .take_while(|folder| *folder != self.root())
                     .any(Path::is_symlink)
             };
             if is_wanted && !is_theirs() && !is_behind_link() {

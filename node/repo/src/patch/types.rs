@@ -13,7 +13,7 @@ pub struct Side {
     pub work: Work,
     /// A repository that has the remote's branches.
     pub branches: Option<PathBuf>,
-    /// What these commits have is not the other side's own work.
+    /// The ids of the trunks' tips. What they contain is not the other side's own work.
     pub trunks: Vec<String>,
 }
 
@@ -21,14 +21,14 @@ pub struct Side {
 pub enum Work {
     /// Another checkout on this machine.
     Checkout(PathBuf),
-    /// A commit.
+    /// The id of a commit that is on the remote.
     Pushed(Name),
     Shared {
-        /// The commit to which it applies.
+        /// The commit to which the patch applies.
         parent: Name,
-        /// In hex.
+        /// The patch's bytes, in hexadecimal.
         patch: String,
-        /// The files that its checkout has changed by now and may not have pushed, and whether each is committed.
+        /// The files that the sharing checkout has changed by now and may not have pushed, and whether each is committed.
         unpushed: Vec<(RepoPath, bool)>,
     },
 }
@@ -37,7 +37,7 @@ pub enum Work {
 pub struct PatchedFile {
     pub path: RepoPath,
     pub renamed_from: Option<RepoPath>,
-    /// Lines.
+    /// The numbers of lines added and removed.
     pub added: usize,
     pub removed: usize,
     pub binary: bool,

@@ -143,7 +143,7 @@ fn only_folders_that_can_hold_work_are_watched() {
         &ours.0,
         vec![ours.0.clone()],
         &mut |found| {
-            if let folders::Found::Folder(folder) = found {
+            if let folders::Visited::Folder(folder) = found {
                 visited.extend(folders::relative(&ours.0, folder));
             }
         },

@@ -1,16 +1,16 @@
-//! When a checkout is scanned although no event asks for it.
+//! Schedules audits. An audit is a scan that no event asked for, and it finds changes that sent none.
 //!
 //! Some mounts accept a watch and then send no events, or none for changes from their other side:
 //! Windows drives under WSL, network shares, and folders that a container shares with its host.
 
 use std::time::{Duration, Instant};
 
-/// Where events have been seen to go missing. Elsewhere the gap starts at this, and doubles.
+/// The gap between audits where events have gone missing. Elsewhere the gap starts at this, and doubles.
 const MIN_GAP: Duration = Duration::from_secs(15);
 const MAX_GAP: Duration = Duration::from_secs(300);
 /// A gap is also this many times as long as its scan, so that a slow mount is not kept busy.
 const REST_FACTOR: u32 = 20;
-/// An event this soon after an audit may be that of the change that it found.
+/// An event that comes this soon after an audit may belong to the change that the audit found.
 const MAX_EVENT_LAG: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
@@ -31,17 +31,18 @@ impl Audit {
     /// cost does not grow with their number.
     pub fn chosen(audits: &[&Self], now: Instant) -> Vec<usize> {
         let due = (0..audits.len()).filter(|&index| audits[index].is_due(now));
-        match audits.iter().any(|audit| audit.misses_events) {
-            true => due.collect(),
-            false => Vec::from_iter(due.min_by_key(|&index| audits[index].next)),
+        if audits.iter().any(|audit| audit.misses_events) {
+            return due.collect();
         }
+        let longest_due = due.min_by_key(|&index| audits[index].next);
+        longest_due.into_iter().collect()
     }
 
     pub fn hear_event(&mut self, now: Instant) {
         self.surprised_at.take_if(|at| now <= *at + MAX_EVENT_LAG);
     }
 
-    /// True once for each change that no event told of.
+    /// Returns true once for each change that no event told of.
     pub fn take_miss(&mut self, now: Instant) -> bool {
         let is_miss = self
             .surprised_at
@@ -52,7 +53,7 @@ impl Audit {
     }
 
     pub fn finish(&mut self, started: Instant, now: Instant, found_change: bool) {
-        self.surprised_at = found_change.then_some(now);
+        self.surprised_at = if found_change { Some(now) } else { None };
         let gap = if found_change || self.misses_events {
             MIN_GAP
         } else {
@@ -69,15 +70,17 @@ mod tests {
 
     /// The seconds between audits that each take `cost`, of which only the first finds a change.
     fn gaps(cost: u64, event_after: Option<u64>) -> [u64; 7] {
-        let (mut audit, mut now, seconds) = (Audit::default(), Instant::now(), Duration::from_secs);
+        let mut audit = Audit::default();
+        let mut now = Instant::now();
+        let seconds = Duration::from_secs;
         std::array::from_fn(|round| {
             audit.take_miss(now);
             let started = now;
             now += seconds(cost);
             audit.finish(started, now, round == 0);
-            event_after
-                .iter()
-                .for_each(|lag| audit.hear_event(now + seconds(*lag)));
+            if let Some(lag) = event_after {
+                audit.hear_event(now + seconds(lag));
+            }
             let gap = (0..1000)
                 .find(|gap| audit.is_due(now + seconds(*gap)))
                 .unwrap();
@@ -88,14 +91,17 @@ mod tests {
 
     #[test]
     fn worktrees_take_turns_until_one_of_them_misses_events() {
-        let (mut audits, start) = ([(); 3].map(|()| Audit::default()), Instant::now());
+        let mut audits = [(); 3].map(|()| Audit::default());
+        let start = Instant::now();
         let rounds = [1, 2, 3, 4, 5, 6].map(|round| {
             let now = start + Duration::from_secs(20 * round);
-            audits.iter_mut().for_each(|audit| _ = audit.take_miss(now));
+            for audit in &mut audits {
+                audit.take_miss(now);
+            }
             let chosen = Audit::chosen(&audits.each_ref(), now);
-            chosen
-                .iter()
-                .for_each(|&index| audits[index].finish(now, now, round == 5));
+            for &index in &chosen {
+                audits[index].finish(now, now, round == 5);
+            }
             chosen
         });
         assert_eq!(rounds, [&[0][..], &[1], &[2], &[0], &[1], &[0, 1, 2]]);

@@ -25,7 +25,7 @@ pub fn watches_trees(system: System) -> bool {
 }
 
 pub enum Backends {
-    /// One for all folders, since a user may have only a few.
+    /// One watcher serves all folders, since the system allows a user only a few.
     Shared(Backend, RecursiveMode),
     /// On macOS a watcher stops whenever its folders change, and drops the events meanwhile. With
     /// many folders it also runs out of descriptors. So each tree has one of its own.

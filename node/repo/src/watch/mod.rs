@@ -1,4 +1,7 @@
 //! Watches working trees, and has each scanned when something in it changes.
+//!
+//! The system's events arrive through `backends` and `watches`. `watcher` hands each to the `watched_clone`
+//! that it concerns, which has one `watched` for each of its checkouts. `pace` and `audit` decide when to scan.
 
 mod audit;
 pub(crate) mod backends;
@@ -17,10 +20,10 @@ use crate::checkout::Snapshot;
 
 #[derive(Clone, Debug)]
 pub enum Event {
-    /// At the start, when something changed, and in answer to [`Watcher::refresh`] and [`Watcher::look_at`].
+    /// This comes at the start, when something changed, and in answer to [`Watcher::refresh`] and [`Watcher::look_at`].
     Scanned(Box<Snapshot>),
     /// The checkout was deleted or moved.
     Gone(PathBuf),
-    /// The last snapshot may be out of date. Holds until the next [`Event::Scanned`].
+    /// The last snapshot may be out of date. That holds until the next [`Event::Scanned`].
     Failed { root: PathBuf, reason: String },
 }

@@ -1,13 +1,13 @@
-//! When the next look at something that changes is due.
+//! Decides when the next scan is due, so that a burst of changes causes few scans.
 
 use std::time::{Duration, Instant};
 
 /// A save is several writes, and a scan between them would report an emptied file.
 const SETTLE: Duration = Duration::from_millis(20);
-/// After a look, rest as long as it took, within these bounds: a burst gets half a core at most.
+/// After a scan we rest for as long as it took, within these bounds, so a burst gets half a core at most.
 const MIN_REST: Duration = Duration::from_millis(100);
 const MAX_REST: Duration = Duration::from_secs(1);
-/// How often what cannot be watched or read is looked at all the same.
+/// How often we scan a checkout that cannot be watched, or whose last scan failed.
 pub const RETRY: Duration = Duration::from_secs(10);
 
 pub struct Pace {
@@ -40,7 +40,7 @@ impl Pace {
         self.no_later_than(Instant::now() + RETRY);
     }
 
-    /// The look that began at `started` is over.
+    /// Begins the rest after a scan that began at `started`.
     pub fn rest(&mut self, started: Instant) {
         self.rested_at = Instant::now() + started.elapsed().clamp(MIN_REST, MAX_REST);
         self.due = None;

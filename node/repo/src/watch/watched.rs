@@ -13,7 +13,7 @@ use super::Event;
 use super::audit::Audit;
 use super::pace::Pace;
 use super::watches::Folders;
-use crate::checkout::folders::{Found, real};
+use crate::checkout::folders::{Visited, real};
 use crate::checkout::scan::{Scanner, Stale};
 use crate::checkout::status::Scope;
 use crate::checkout::{Snapshot, folders};
@@ -33,10 +33,10 @@ pub struct Watched {
     pub scanner: Scanner,
     /// Someone waits for the next scan, so it goes before all other work.
     pub is_awaited: bool,
-    /// Empty until the first scan. The clone watches it.
+    /// This is empty until the first scan. The clone watches the folder for us.
     git_dir: PathBuf,
     folders: Folders<Role>,
-    /// Remembered so that a log that is written all day causes one scan.
+    /// We remember ignored files, so that a log that is written all day causes only one scan.
     ignored_files: BTreeSet<BString>,
     stale: Stale,
     pace: Pace,
@@ -69,7 +69,7 @@ impl Watched {
     }
 
     pub fn gets_events(&self) -> bool {
-        self.folders.blind.is_none() && !self.audit.misses_events
+        self.folders.watch_failure.is_none() && !self.audit.misses_events
     }
 
     pub fn git_dir(&self) -> &Path {
@@ -84,11 +84,13 @@ impl Watched {
     }
 
     pub fn look_at(&mut self, paths: Vec<String>) {
-        let inside = paths
-            .into_iter()
-            .filter(|path| !path.is_empty() && is_inside(path));
-        inside.for_each(|path| self.stale.files.add(path.into()));
-        (self.reported, self.is_awaited) = (None, true);
+        for path in paths {
+            if !path.is_empty() && is_inside(&path) {
+                self.stale.files.add(path.into());
+            }
+        }
+        self.reported = None;
+        self.is_awaited = true;
         self.pace.hurry();
     }
 
@@ -98,30 +100,32 @@ impl Watched {
         self.pace.after_change();
     }
 
-    /// `all` are of one clone. One that is about to be scanned anyway needs no audit.
+    /// Schedules an audit of those checkouts of one clone whose turn it is. A checkout that is about to be
+    /// scanned anyway needs none.
     pub fn audit<'a>(all: impl Iterator<Item = &'a mut Self>) {
-        let (now, mut all) = (Instant::now(), Vec::from_iter(all));
+        let now = Instant::now();
+        let mut all: Vec<_> = all.collect();
         for checkout in &mut all {
             if checkout.audit.take_miss(now) {
                 checkout.folders.distrust(&checkout.scanner.root);
             }
         }
         all.retain(|checkout| checkout.due().is_none());
-        for index in Audit::chosen(
-            &Vec::from_iter(all.iter().map(|checkout| &checkout.audit)),
-            now,
-        ) {
-            (all[index].stale, all[index].is_audited) = (Stale::EVERYTHING, true);
-            all[index].pace.hurry();
+        let audits: Vec<_> = all.iter().map(|checkout| &checkout.audit).collect();
+        for index in Audit::chosen(&audits, now) {
+            let checkout = &mut all[index];
+            checkout.stale = Stale::EVERYTHING;
+            checkout.is_audited = true;
+            checkout.pace.hurry();
         }
     }
 
-    pub fn suspect_everything(&mut self) {
+    pub fn invalidate_everything(&mut self) {
         self.stale = Stale::EVERYTHING;
         self.after_event();
     }
 
-    pub fn suspect_refs(&mut self) {
+    pub fn invalidate_refs(&mut self) {
         self.stale.refs = true;
         self.after_event();
     }
@@ -132,13 +136,13 @@ impl Watched {
         self.pace.after_change();
     }
 
-    pub fn suspects_files(&self) -> bool {
+    pub fn has_stale_files(&self) -> bool {
         self.stale.files != Scope::NOTHING && !self.is_audited
     }
 
     pub fn notice(&mut self, path: &Path) {
         if path == self.scanner.root || self.git_dir.starts_with(path) {
-            return self.suspect_everything();
+            return self.invalidate_everything();
         }
         match path.parent().and_then(|folder| self.folders.role(folder)) {
             None => return self.notice_in_git_dir(path),
@@ -163,20 +167,21 @@ impl Watched {
     }
 
     fn notice_in_git_dir(&mut self, path: &Path) {
-        let inside = path
-            .strip_prefix(&self.git_dir)
-            .ok()
-            .filter(|_| !folders::is_lock(path));
+        if folders::is_lock(path) {
+            return;
+        }
+        let inside = path.strip_prefix(&self.git_dir).ok();
         match inside.and_then(|inside| inside.iter().next()?.to_str()) {
-            Some("index" | "config.worktree") => self.suspect_everything(),
-            Some("HEAD" | "reftable") => self.suspect_refs(),
+            Some("index" | "config.worktree") => self.invalidate_everything(),
+            Some("HEAD" | "reftable") => self.invalidate_refs(),
             _ => {}
         }
     }
 
-    /// `clone_blind` says why the clone's git folder is not fully watched, if it is not.
-    pub fn scan(&mut self, clone_blind: Option<&str>) -> Vec<Event> {
-        let (started, mut events) = (Instant::now(), Vec::new());
+    /// `clone_failure` says why the clone's git folder is not fully watched, if it is not.
+    pub fn scan(&mut self, clone_failure: Option<&str>) -> Vec<Event> {
+        let started = Instant::now();
+        let mut events = Vec::new();
         let stale = mem::replace(&mut self.stale, Stale::NOTHING);
         let is_audit = mem::take(&mut self.is_audited);
         self.is_awaited = false;
@@ -186,29 +191,26 @@ impl Watched {
         let scanned = catch_unwind(AssertUnwindSafe(|| self.watch_and_scan(stale)));
         let failure = match scanned.unwrap_or_else(|_| Err(anyhow!("the reader crashed"))) {
             Ok(snapshot) => {
-                let blind = self
+                let watch_failure = self
                     .folders
-                    .blind
+                    .watch_failure
                     .as_deref()
-                    .or(clone_blind)
+                    .or(clone_failure)
                     .map(str::to_owned);
                 let is_known = self.reported.as_mut().is_some_and(|reported| {
                     reported.scanned_at = snapshot.scanned_at;
                     *reported == snapshot
                 });
                 if is_audit {
-                    self.audit.finish(
-                        started,
-                        Instant::now(),
-                        !is_known && self.reported.is_some(),
-                    );
+                    let found_change = !is_known && self.reported.is_some();
+                    self.audit.finish(started, Instant::now(), found_change);
                 }
-                if !is_known || self.reported_failure != blind {
+                if !is_known || self.reported_failure != watch_failure {
                     self.reported = Some(snapshot.clone());
                     self.reported_failure = None;
                     events.push(Event::Scanned(Box::new(snapshot)));
                 }
-                blind
+                watch_failure
             }
             Err(error) => Some(format!(
                 "The checkout could not be read: {error:#}. Run `git status` there."
@@ -219,7 +221,8 @@ impl Watched {
         if let Some(reason) = failure {
             self.stale = Stale::EVERYTHING;
             self.pace.after_failure();
-            if self.reported_failure.replace(reason.clone()).as_ref() != Some(&reason) {
+            if self.reported_failure.as_ref() != Some(&reason) {
+                self.reported_failure = Some(reason.clone());
                 events.push(Event::Failed { root, reason });
             }
         }
@@ -237,18 +240,15 @@ impl Watched {
                 if self.ignored_files.len() > MAX_IGNORED_FILES {
                     self.ignored_files.clear();
                 }
-                self.ignored_files.extend(
-                    folders::ignored_files(&repo, &root, paths)?
-                        .into_iter()
-                        .cloned(),
-                );
+                let ignored = folders::ignored_files(&repo, &root, paths)?;
+                self.ignored_files.extend(ignored.into_iter().cloned());
                 paths
                     .iter()
                     .map(|path| root.join(path.to_path_lossy()))
                     .collect()
             }
             Scope::Everything => {
-                self.folders.blind = None;
+                self.folders.watch_failure = None;
                 self.ignored_files.clear();
                 vec![root.clone()]
             }
@@ -263,12 +263,12 @@ impl Watched {
         self.folders.renew(is_in_doubt, |keep| {
             folders::walk_working_tree(&repo, &root, starts.cloned().collect(), &mut |found| {
                 match found {
-                    Found::Folder(folder) => keep(folder, Role::WorkingTree),
-                    Found::Submodule { folder, path } => keep(folder, Role::Submodule(path)),
+                    Visited::Folder(folder) => keep(folder, Role::WorkingTree),
+                    Visited::Submodule { folder, path } => keep(folder, Role::Submodule(path)),
                 }
             })
         })?;
-        // An event spells a name as the disk does.
+        // An event spells a name as the disk does, so we add git's spelling.
         if let Scope::Paths(paths) = &mut stale.files {
             let spelling = Spelling::of(&repo, &root)?;
             let names = paths

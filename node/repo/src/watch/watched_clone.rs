@@ -28,21 +28,21 @@ pub enum Input {
     Overflow,
 }
 
-/// What a watched folder under the common git folder tells of.
+/// What a change means in a watched folder under the common git folder.
 enum Role {
     Refs,
     Worktrees,
 }
 
-/// What the worktrees share and must be read again.
+/// Which of the things that all worktrees share must be read again.
 #[derive(Default)]
-struct Doubts {
+struct StaleShared {
     worktrees: bool,
     refs: bool,
     config: bool,
 }
 
-impl Doubts {
+impl StaleShared {
     const ALL: Self = Self {
         worktrees: true,
         refs: true,
@@ -56,8 +56,8 @@ pub struct WatchedClone {
     /// The checkouts that were asked for. One that is gone stays, so that the other worktrees outlive it.
     roots: BTreeMap<PathBuf, Options>,
     checkouts: BTreeMap<PathBuf, Watched>,
-    doubts: Doubts,
-    /// For settling the doubts.
+    stale: StaleShared,
+    /// When to read the stale things again.
     pace: Pace,
     remotes_digest: Option<u64>,
     config_digest: Option<u64>,
@@ -70,7 +70,7 @@ impl WatchedClone {
             folders: Folders::new(watches, id),
             roots: BTreeMap::new(),
             checkouts: BTreeMap::new(),
-            doubts: Doubts::ALL,
+            stale: StaleShared::ALL,
             pace: Pace::due_now(),
             remotes_digest: None,
             config_digest: None,
@@ -90,7 +90,7 @@ impl WatchedClone {
             .min()
     }
 
-    /// False once a folder could not be watched, or a change has come without its event.
+    /// This is false once a folder could not be watched, or a change has come without its event.
     pub fn gets_events(&self) -> bool {
         self.checkouts.values().all(Watched::gets_events)
     }
@@ -99,21 +99,25 @@ impl WatchedClone {
         self.checkouts.values().any(|checkout| checkout.is_awaited)
     }
 
-    /// Only takes note, and never waits for the disk.
+    /// Notes the input for the next [`Self::work`], and never waits for the disk.
     pub fn handle(&mut self, input: Input) {
         match input {
             Input::Watch(root, options) => self.watch(root, options),
             Input::Unwatch(root) => self.unwatch(&root),
-            Input::Refresh(root) => _ = self.checkouts.entry(root).and_modify(Watched::refresh),
+            Input::Refresh(root) => {
+                if let Some(checkout) = self.checkouts.get_mut(&root) {
+                    checkout.refresh();
+                }
+            }
             Input::LookAt(root, paths) => {
-                self.checkouts
-                    .entry(root)
-                    .and_modify(|checkout| checkout.look_at(paths));
+                if let Some(checkout) = self.checkouts.get_mut(&root) {
+                    checkout.look_at(paths);
+                }
             }
             Input::Follow(root, path) => {
-                self.checkouts
-                    .entry(root)
-                    .and_modify(|checkout| checkout.follow(path));
+                if let Some(checkout) = self.checkouts.get_mut(&root) {
+                    checkout.follow(path);
+                }
             }
             Input::Audit(roots) => {
                 let named = self
@@ -123,7 +127,7 @@ impl WatchedClone {
                 Watched::audit(named.map(|(_, checkout)| checkout));
             }
             Input::Changed(path) => self.notice(&path),
-            Input::Overflow => self.suspect_everything(),
+            Input::Overflow => self.invalidate_everything(),
         }
     }
 
@@ -138,45 +142,50 @@ impl WatchedClone {
             if *path == root || checkout.scanner.found_from == root {
                 checkout.scanner.found_from.clone_from(&root);
                 checkout.scanner.options = options.clone();
-                checkout.suspect_refs();
+                checkout.invalidate_refs();
             }
         }
         self.roots.insert(root, options);
-        self.doubts.worktrees = true;
+        self.stale.worktrees = true;
         self.pace.hurry();
     }
 
     fn unwatch(&mut self, root: &Path) {
         if self.roots.remove(root).is_some() {
-            // If they are watched again before they have been dropped, they are reported like new ones.
-            let found = self
-                .checkouts
-                .values_mut()
-                .filter(|checkout| checkout.scanner.found_from == root);
-            found.for_each(Watched::refresh);
-            self.doubts.worktrees = true;
+            // If these checkouts are watched again before they have been dropped, they are reported like new ones.
+            for checkout in self.checkouts.values_mut() {
+                if checkout.scanner.found_from == root {
+                    checkout.refresh();
+                }
+            }
+            self.stale.worktrees = true;
             self.pace.hurry();
         }
     }
 
-    fn suspect_everything(&mut self) {
-        self.checkouts
-            .values_mut()
-            .for_each(Watched::suspect_everything);
-        self.doubts = Doubts::ALL;
+    fn invalidate_checkouts(&mut self) {
+        for checkout in self.checkouts.values_mut() {
+            checkout.invalidate_everything();
+        }
+    }
+
+    fn invalidate_everything(&mut self) {
+        self.invalidate_checkouts();
+        self.stale = StaleShared::ALL;
         self.pace.after_change();
     }
 
     fn notice(&mut self, path: &Path) {
         if self.common_dir.starts_with(path) {
-            return self.suspect_everything();
+            return self.invalidate_everything();
         }
-        self.checkouts
-            .values_mut()
-            .for_each(|checkout| checkout.notice(path));
-        let Some(inside) =
-            folders::relative(&self.common_dir, path).filter(|_| !folders::is_lock(path))
-        else {
+        for checkout in self.checkouts.values_mut() {
+            checkout.notice(path);
+        }
+        if folders::is_lock(path) {
+            return;
+        }
+        let Some(inside) = folders::relative(&self.common_dir, path) else {
             return;
         };
         let is_new_worktree = || {
@@ -186,26 +195,31 @@ impl WatchedClone {
                 .any(|known| path.parent() == Some(known.git_dir()))
         };
         match inside.to_string().split('/').collect::<Vec<_>>()[..] {
-            ["refs" | "packed-refs" | "reftable", ..] => self.doubts.refs = true,
-            ["config"] => self.doubts.config = true,
+            ["refs" | "packed-refs" | "reftable", ..] => self.stale.refs = true,
+            ["config"] => self.stale.config = true,
             ["worktrees"] | ["worktrees", _] | ["worktrees", _, "gitdir" | "reftable"] => {
-                self.doubts.worktrees = true;
+                self.stale.worktrees = true;
             }
-            ["worktrees", _, "index" | "HEAD"] if is_new_worktree() => self.doubts.worktrees = true,
-            ["shallow"] => return self.checkouts.values_mut().for_each(Watched::suspect_refs),
+            ["worktrees", _, "index" | "HEAD"] if is_new_worktree() => self.stale.worktrees = true,
+            ["shallow"] => {
+                for checkout in self.checkouts.values_mut() {
+                    checkout.invalidate_refs();
+                }
+                return;
+            }
             ["info"] | ["info", "exclude" | "attributes" | "sparse-checkout"] => {
-                self.suspect_everything()
+                self.invalidate_everything()
             }
             _ => return,
         }
         self.pace.after_change();
     }
 
-    /// Reads what the worktrees share, if it is in doubt, and then scans one checkout, if one is due.
+    /// Reads what the worktrees share, if it is stale, and then scans one checkout, if one is due.
     pub fn work(&mut self) -> Vec<Event> {
         let has_time = self.pace.due().is_some() && !self.is_awaited();
         let mut events = if has_time {
-            self.settle_doubts()
+            self.read_shared()
         } else {
             Vec::new()
         };
@@ -215,11 +229,15 @@ impl WatchedClone {
             .values_mut()
             .filter(|checkout| checkout.due().is_some_and(|due| due <= now));
         // A fetch makes every worktree due, and a save should not queue behind them.
-        if let Some(checkout) =
-            due.min_by_key(|it| (!it.is_awaited, !it.suspects_files(), it.due()))
-        {
+        if let Some(checkout) = due.min_by_key(|checkout| {
+            (
+                !checkout.is_awaited,
+                !checkout.has_stale_files(),
+                checkout.due(),
+            )
+        }) {
             if worktrees::exists(&checkout.scanner.root) {
-                events.extend(checkout.scan(self.folders.blind.as_deref()));
+                events.extend(checkout.scan(self.folders.watch_failure.as_deref()));
             } else {
                 checkout.is_awaited = false;
                 events.extend(self.find_checkouts());
@@ -229,61 +247,58 @@ impl WatchedClone {
     }
 
     /// Watches come first, so that no change falls between a reading and its watch.
-    fn settle_doubts(&mut self) -> Vec<Event> {
-        let (started, doubts) = (Instant::now(), mem::take(&mut self.doubts));
-        self.renew_watches(&doubts);
-        let gone = if doubts.worktrees {
+    fn read_shared(&mut self) -> Vec<Event> {
+        let started = Instant::now();
+        let stale = mem::take(&mut self.stale);
+        self.renew_watches(&stale);
+        let gone = if stale.worktrees {
             self.find_checkouts()
         } else {
             Vec::new()
         };
         if let Some(root) = self.checkouts.keys().next().cloned() {
-            if doubts.config
+            if stale.config
                 && has_changed(&mut self.config_digest, shared::config_digest(&root).ok())
             {
-                self.checkouts
-                    .values_mut()
-                    .for_each(Watched::suspect_everything);
+                self.invalidate_checkouts();
             }
-            if doubts.refs {
+            if stale.refs {
                 self.compare_refs(Refs::read(&root).ok());
             }
         }
         self.pace.rest(started);
-        if self.folders.blind.is_some() {
-            self.doubts = Doubts::ALL;
+        if self.folders.watch_failure.is_some() {
+            self.stale = StaleShared::ALL;
             self.pace.after_failure();
         }
         gone
     }
 
-    fn renew_watches(&mut self, doubts: &Doubts) {
+    fn renew_watches(&mut self, stale: &StaleShared) {
         // The git folder can move, as with `git init --separate-git-dir`.
-        if doubts.worktrees
+        if stale.worktrees
             && let Some(root) = self.roots.keys().find(|root| worktrees::exists(root))
         {
             self.common_dir = worktrees::common_dir(root);
         }
-        let was_blind = self.folders.blind.take().is_some();
+        let had_failed = self.folders.watch_failure.take().is_some();
         let is_in_doubt = |_: &Path, role: &Role| match role {
-            Role::Refs => doubts.refs,
-            Role::Worktrees => doubts.worktrees,
+            Role::Refs => stale.refs,
+            Role::Worktrees => stale.worktrees,
         };
         let Ok(()) = self.folders.renew::<Infallible>(is_in_doubt, |keep| {
-            if doubts.refs {
+            if stale.refs {
                 folders::walk_refs(&self.common_dir, |folder| keep(folder, Role::Refs));
             }
-            if doubts.worktrees {
+            if stale.worktrees {
                 folders::walk_worktree_list(&self.common_dir, |folder| {
                     keep(folder, Role::Worktrees)
                 });
             }
             Ok(())
         });
-        if self.folders.blind.is_some() && !was_blind {
-            self.checkouts
-                .values_mut()
-                .for_each(Watched::suspect_everything);
+        if self.folders.watch_failure.is_some() && !had_failed {
+            self.invalidate_checkouts();
         }
     }
 
@@ -299,7 +314,7 @@ impl WatchedClone {
                     .as_ref()
                     .is_some_and(|refs| checkout.scanner.has_branch_moved(refs))
             {
-                checkout.suspect_refs();
+                checkout.invalidate_refs();
             }
         }
     }
@@ -313,19 +328,22 @@ impl WatchedClone {
         self.roots
             .retain(|root, _| wanted.contains_key(root) || !all.is_empty());
         if let Some(first) = self.roots.keys().next() {
-            all.into_iter()
-                .for_each(|root| _ = wanted.entry(root).or_insert_with(|| first.clone()));
+            for root in all {
+                wanted.entry(root).or_insert_with(|| first.clone());
+            }
         }
 
         let dropped = self
             .checkouts
             .extract_if(.., |root, _| !wanted.contains_key(root));
-        let gone = dropped.filter_map(|(root, checkout)| {
+        let mut gone = Vec::new();
+        for (root, checkout) in dropped {
             let was_unwatched =
                 !self.roots.contains_key(&checkout.scanner.found_from) && worktrees::exists(&root);
-            (!was_unwatched).then_some(Event::Gone(root))
-        });
-        let gone = gone.collect();
+            if !was_unwatched {
+                gone.push(Event::Gone(root));
+            }
+        }
         for (root, found_from) in wanted {
             let scanner = || {
                 Scanner::new(
@@ -338,14 +356,14 @@ impl WatchedClone {
             let checkout = self.checkouts.entry(root.clone()).or_insert_with(new);
             if !self.roots.contains_key(&checkout.scanner.found_from) {
                 checkout.scanner = scanner();
-                checkout.suspect_everything();
+                checkout.invalidate_everything();
             }
         }
         gone
     }
 }
 
-/// Stores `current`. What could not be read counts as changed.
+/// Stores `current`, and returns whether it differs. A digest that could not be read counts as changed.
 fn has_changed(digest: &mut Option<u64>, current: Option<u64>) -> bool {
     mem::replace(digest, current) != current || current.is_none()
 }

@@ -21,18 +21,18 @@ use super::watches::{CloneId, Notice, Watches};
 use super::{Event, backends};
 use crate::checkout::{Options, worktrees};
 
-/// Messages taken before due work is started, so that a flood of changes cannot put it off for ever.
+/// We take at most this many messages before we start due work, so that a flood of changes cannot put it off for ever.
 const MAX_BATCH: usize = 1000;
-/// Changes remembered for a clone while it works. Past this, all of it is scanned instead.
+/// We remember this many changes for a clone that is being scanned. Past that, its next scan is a full one.
 const MAX_BACKLOG: usize = 50_000;
-/// Further ones run at a low priority, or the scans of many rooms at a start would hold up hooks.
+/// Further threads run at a low priority, or the scans of many rooms at a start would hold up hooks.
 const FULL_SPEED_THREADS: usize = 2;
 /// A cookie's event takes microseconds, so one that takes this long has been lost.
 const COOKIE_TIMEOUT: Duration = Duration::from_millis(500);
 
 enum Message {
     Watch(PathBuf, Options),
-    /// For whichever clone has the checkout.
+    /// Every clone gets the input, and the one that has the checkout acts on it.
     Broadcast(Input),
     Notice(Notice),
     /// Asks what has been touched in the checkout at `root`.
@@ -41,11 +41,13 @@ enum Message {
         cookies: PathBuf,
         reader: Sender<Touched>,
     },
+    /// A clone's thread has finished, and hands the clone back with its events.
     Worked(CloneId, Box<WatchedClone>, Vec<Event>),
     Stop,
 }
 
-/// No method waits for the disk. Dropping it ends the thread.
+/// The handle of the thread that watches checkouts. No method waits for the disk, and dropping the handle
+/// ends the thread.
 pub struct Watcher {
     inbox: Sender<Message>,
 }
@@ -66,12 +68,11 @@ impl Watcher {
         let watches = Watches::new(system, open, move |notice| {
             _ = notices.send(Message::Notice(notice))
         })?;
-        let (watches, clones) = (Arc::new(watches), BTreeMap::new());
         let dispatcher = Dispatcher {
             notify,
             inbox: inbox.clone(),
-            watches,
-            clones,
+            watches: Arc::new(watches),
+            clones: BTreeMap::new(),
             touches: Touches::default(),
             cookies_made: 0,
         };
@@ -90,7 +91,7 @@ impl Watcher {
         self.send(Message::Watch(root, options));
     }
 
-    /// Also ends the worktrees found from `root`, without an event.
+    /// Stops watching `root` and the worktrees that were found from it, without an event.
     pub fn unwatch(&self, root: &Path) {
         self.send(Message::Broadcast(Input::Unwatch(root.to_owned())));
     }
@@ -106,7 +107,7 @@ impl Watcher {
         self.send(Message::Broadcast(Input::LookAt(root.to_owned(), paths)));
     }
 
-    /// Scans those of `roots` whose turn it is, in case their mount sends no events. Call it often.
+    /// Scans the checkouts among `roots` whose turn it is, in case their mount sends no events. Call it often.
     pub fn audit(&self, roots: BTreeSet<PathBuf>) {
         if !roots.is_empty() {
             self.send(Message::Broadcast(Input::Audit(Arc::new(roots))));
@@ -142,7 +143,7 @@ impl Drop for Watcher {
     }
 }
 
-/// Asks the watcher from another thread, which may wait.
+/// Asks the watcher which files were touched. It waits for the answer, so use it on a thread that may block.
 pub struct TouchReader {
     inbox: Sender<Message>,
     cookies: PathBuf,
@@ -213,7 +214,9 @@ impl<F: Fn(Event)> Dispatcher<F> {
                     Message::Broadcast(input) => self.broadcast(&input),
                     Message::Notice(Notice::Overflow) => self.broadcast(&Input::Overflow),
                     Message::Notice(Notice::Changed(paths)) => {
-                        paths.iter().for_each(|path| self.route(path))
+                        for path in &paths {
+                            self.route(path);
+                        }
                     }
                     Message::Touched {
                         root,
@@ -221,7 +224,9 @@ impl<F: Fn(Event)> Dispatcher<F> {
                         reader,
                     } => self.ask_touches(root, &cookies, reader),
                     Message::Worked(id, clone, events) => {
-                        events.into_iter().for_each(&self.notify);
+                        for event in events {
+                            (self.notify)(event);
+                        }
                         self.take_back(id, clone);
                     }
                     Message::Stop => return,
@@ -237,8 +242,11 @@ impl<F: Fn(Event)> Dispatcher<F> {
         }
         let id = CloneId::from(worktrees::common_dir(&root));
         // The folder may have belonged to another clone before.
-        let others = self.clones.iter_mut().filter(|(other, _)| **other != id);
-        others.for_each(|(_, slot)| slot.handle(Input::Unwatch(root.clone())));
+        for (other, slot) in &mut self.clones {
+            if *other != id {
+                slot.handle(Input::Unwatch(root.clone()));
+            }
+        }
         self.touches.watch(root.clone(), id.clone());
         let new = || {
             Slot::Resting(Box::new(WatchedClone::new(
@@ -252,6 +260,7 @@ impl<F: Fn(Event)> Dispatcher<F> {
             .handle(Input::Watch(root, options));
     }
 
+    /// A cookie is an empty file that we make. When its event arrives, all earlier events have arrived too.
     fn ask_touches(&mut self, root: PathBuf, cookies: &Path, reader: Sender<Touched>) {
         self.cookies_made += 1;
         let cookie = cookies.join(self.cookies_made.to_string());
@@ -272,9 +281,9 @@ impl<F: Fn(Event)> Dispatcher<F> {
             Input::Unwatch(root) => self.touches.unwatch(root),
             _ => {}
         }
-        self.clones
-            .values_mut()
-            .for_each(|slot| slot.handle(input.clone()));
+        for slot in self.clones.values_mut() {
+            slot.handle(input.clone());
+        }
     }
 
     fn route(&mut self, changed: &Path) {
@@ -282,15 +291,17 @@ impl<F: Fn(Event)> Dispatcher<F> {
         self.touches
             .notice(changed, |clone| concerned.contains(clone));
         for id in concerned {
-            self.clones
-                .entry(id)
-                .and_modify(|slot| slot.handle(Input::Changed(changed.to_owned())));
+            if let Some(slot) = self.clones.get_mut(&id) {
+                slot.handle(Input::Changed(changed.to_owned()));
+            }
         }
     }
 
     fn take_back(&mut self, id: CloneId, mut clone: Box<WatchedClone>) {
         if let Some(Slot::Working(backlog)) = self.clones.remove(&id) {
-            backlog.into_iter().for_each(|input| clone.handle(input));
+            for input in backlog {
+                clone.handle(input);
+            }
         }
         self.touches
             .after_scan(&id, clone.due().is_none(), clone.gets_events());
@@ -318,21 +329,19 @@ impl<F: Fn(Event)> Dispatcher<F> {
             let Slot::Resting(mut clone) = mem::replace(slot, Slot::Working(Vec::new())) else {
                 continue;
             };
-            let (id, inbox) = (id.clone(), self.inbox.clone());
+            let id = id.clone();
+            let inbox = self.inbox.clone();
             working += 1;
-            in_background(
-                working > FULL_SPEED_THREADS && !clone.is_awaited(),
-                move || {
-                    let events =
-                        catch_unwind(AssertUnwindSafe(|| clone.work())).unwrap_or_default();
-                    _ = inbox.send(Message::Worked(id, clone, events));
-                },
-            );
+            let gives_way = working > FULL_SPEED_THREADS && !clone.is_awaited();
+            in_background(gives_way, move || {
+                let events = catch_unwind(AssertUnwindSafe(|| clone.work())).unwrap_or_default();
+                _ = inbox.send(Message::Worked(id, clone, events));
+            });
         }
     }
 }
 
-/// The thread ends with the job, so that a resting clone keeps no stack. If none can be started,
+/// The thread ends with the job, so that a resting clone keeps no stack. If no thread can be started,
 /// the job runs here.
 fn in_background<Job: FnOnce() + Send + 'static>(gives_way: bool, job: Job) {
     let (hand_over, handed) = mpsc::channel::<Job>();
@@ -340,7 +349,9 @@ fn in_background<Job: FnOnce() + Send + 'static>(gives_way: bool, job: Job) {
         if gives_way {
             presence_system::lower_thread_priority();
         }
-        handed.recv().map(|job| job())
+        if let Ok(job) = handed.recv() {
+            job();
+        }
     });
     if let Err(SendError(job)) = hand_over.send(job) {
         job();

@@ -16,7 +16,7 @@ use presence_system::System;
 use super::backends::{Backends, Open, watches_trees};
 use super::pace::RETRY;
 
-/// Stands for a clone: the common git folder that it had when it was first watched.
+/// A clone is identified by the common git folder that it had when it was first watched.
 pub type CloneId = Arc<Path>;
 
 pub enum Notice {
@@ -41,10 +41,11 @@ impl Identity {
 #[derive(Clone, Copy, PartialEq)]
 struct Watch {
     on: Identity,
-    /// The system may have ended it.
+    /// The system may have ended the watch.
     is_lost: bool,
 }
 
+/// A folder that at least one clone wants watched. Such a clone is said to hold it.
 #[derive(Default)]
 struct Held {
     /// A clone is listed once for each of its [`Folders`] that has the folder.
@@ -64,18 +65,18 @@ impl Holdings {
     }
 
     fn lose_tree(&mut self, top: &Path) {
-        self.tree(top)
-            .flat_map(|(_, held)| &mut held.watch)
-            .for_each(|watch| watch.is_lost = true);
+        for (_, held) in self.tree(top) {
+            if let Some(watch) = &mut held.watch {
+                watch.is_lost = true;
+            }
+        }
     }
 
-    /// The nearest of `folder` and those around it that has a sound watch.
+    /// Returns `folder`, or else its nearest ancestor, that has a watch which is not lost.
     fn nearest_watched<'a>(&self, folder: &'a Path) -> Option<&'a Path> {
-        folder.ancestors().find(|it| {
-            self.0
-                .get(*it)
-                .and_then(|held| held.watch)
-                .is_some_and(|it| !it.is_lost)
+        folder.ancestors().find(|ancestor| {
+            let watch = self.0.get(*ancestor).and_then(|held| held.watch);
+            watch.is_some_and(|watch| !watch.is_lost)
         })
     }
 
@@ -87,7 +88,7 @@ impl Holdings {
 pub struct Watches {
     system: System,
     backends: Mutex<Backends>,
-    /// A backend's thread takes this lock, so it is never held during a call of one.
+    /// A backend's thread takes this lock, so we never hold it while we call a backend.
     holdings: Arc<Mutex<Holdings>>,
     notify: Arc<dyn Fn(Notice) + Send + Sync>,
     has_cookie_watch: AtomicBool,
@@ -99,8 +100,10 @@ impl Watches {
         open: Open,
         notify: impl Fn(Notice) + Send + Sync + 'static,
     ) -> Result<Self> {
-        let (holdings, notify) = (Arc::<Mutex<Holdings>>::default(), Arc::new(notify));
-        let (known, tell) = (holdings.clone(), notify.clone());
+        let holdings = Arc::<Mutex<Holdings>>::default();
+        let notify = Arc::new(notify);
+        let known = holdings.clone();
+        let tell = notify.clone();
         // Inotify's watch ends when its folder is moved or deleted, even if that comes back.
         let lose = move |top: &Path| {
             if system == System::Linux {
@@ -114,7 +117,9 @@ impl Watches {
                     event.kind,
                     EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_))
                 ) {
-                    event.paths.iter().for_each(|path| lose(path));
+                    for path in &event.paths {
+                        lose(path);
+                    }
                 }
                 tell(Notice::Changed(event.paths));
             }
@@ -149,7 +154,8 @@ impl Watches {
         self.has_cookie_watch.load(Ordering::Relaxed)
     }
 
-    /// Makes and watches the folder for [cookies](super::touches). Only on Linux do they prove anything.
+    /// Makes and watches the folder for [cookies](super::touches). Only on Linux does a cookie's event prove
+    /// that all earlier events have arrived.
     pub fn watch_cookies(&self, folder: &Path) -> bool {
         let is_watched = self.system == System::Linux
             && presence_system::create_private_dir(folder).is_ok()
@@ -165,60 +171,64 @@ impl Watches {
         clones.push(clone.clone());
     }
 
-    /// Has the holders of `folders` read them again, and so renew their watches.
-    fn suspect(&self, folders: Vec<PathBuf>) {
+    /// Reports `folders` as changed, so that their holders read them again and renew their watches.
+    fn report_changed(&self, folders: Vec<PathBuf>) {
         if !folders.is_empty() {
             (self.notify)(Notice::Changed(folders));
         }
     }
 
-    /// Starts a watch on a held folder, unless a sound one covers it.
-    fn arm(&self, folder: &Path) -> notify::Result<()> {
+    /// Starts a watch on a held folder, unless a working one covers it.
+    fn ensure_watch(&self, folder: &Path) -> notify::Result<()> {
         let Some(on) = Identity::of(folder) else {
             return Ok(());
         };
-        let (mut backends, mut holdings) = (lock(&self.backends), lock(&self.holdings));
+        let mut backends = lock(&self.backends);
+        let mut holdings = lock(&self.holdings);
         if watches_trees(self.system)
-            && folder
-                .parent()
-                .and_then(|it| holdings.nearest_watched(it))
-                .is_some()
+            && let Some(parent) = folder.parent()
+            && holdings.nearest_watched(parent).is_some()
         {
             return Ok(());
         }
-        // Noted first, so that an event that ends the watch at once is not overwritten.
+        // The watch is noted before it starts, so that an event that ends the watch at once is not overwritten.
         let wanted = Some(Watch { on, is_lost: false });
         let earlier = holdings.replace_watch(folder, wanted);
         drop(holdings);
         if earlier == wanted {
             return Ok(());
-        } else if earlier.is_some() {
+        }
+        if earlier.is_some() {
             backends.unwatch(folder);
         }
         if let Err(error) = backends.watch(folder) {
             lock(&self.holdings).replace_watch(folder, None);
             // A folder that is gone or closed to us holds nothing that we could read.
-            let is_moot =
+            let is_harmless =
                 matches!(error.kind, ErrorKind::PathNotFound) || folder.read_dir().is_err();
-            return if is_moot { Ok(()) } else { Err(error) };
+            return if is_harmless { Ok(()) } else { Err(error) };
         }
         if watches_trees(self.system) {
-            let give_up =
-                |(inner, held): (&PathBuf, &mut Held)| held.watch.take().map(|_| inner.clone());
-            let covered: Vec<_> = lock(&self.holdings)
-                .tree(folder)
-                .skip(1)
-                .filter_map(give_up)
-                .collect();
-            covered.iter().for_each(|inner| backends.unwatch(inner));
+            // The new watch covers the whole tree, so the watches inside it can end.
+            let mut covered = Vec::new();
+            for (inner, held) in lock(&self.holdings).tree(folder).skip(1) {
+                if held.watch.take().is_some() {
+                    covered.push(inner.clone());
+                }
+            }
+            for inner in &covered {
+                backends.unwatch(inner);
+            }
             // Their last events may not have been delivered.
-            self.suspect(covered);
+            self.report_changed(covered);
         }
         Ok(())
     }
 
+    /// Ends the clone's hold on `folders`, and the watch of each that no other clone holds.
     fn release<'a>(&self, folders: impl Iterator<Item = &'a PathBuf>, clone: &CloneId) {
-        let (mut backends, mut holdings) = (lock(&self.backends), lock(&self.holdings));
+        let mut backends = lock(&self.backends);
+        let mut holdings = lock(&self.holdings);
         let mut ended = Vec::new();
         for folder in folders {
             let Some(Held { clones, .. }) = holdings.0.get_mut(folder) else {
@@ -227,21 +237,20 @@ impl Watches {
             if let Some(index) = clones.iter().position(|holder| holder == clone) {
                 clones.swap_remove(index);
             }
-            if clones.is_empty() {
-                ended.extend(
-                    holdings
-                        .0
-                        .remove(folder)
-                        .and_then(|held| Some((folder, held.watch?.on))),
-                );
+            if clones.is_empty()
+                && let Some(held) = holdings.0.remove(folder)
+                && let Some(watch) = held.watch
+            {
+                ended.push((folder, watch.on));
             }
         }
-        let mut bereft = Vec::<PathBuf>::new();
+        // These folders are still held, but relied on a watch that now ends.
+        let mut uncovered = Vec::<PathBuf>::new();
         if watches_trees(self.system) {
             for (top, _) in &ended {
-                bereft.extend(holdings.tree(top).map(|(inner, _)| inner.clone()));
+                uncovered.extend(holdings.tree(top).map(|(inner, _)| inner.clone()));
             }
-            bereft.dedup_by(|inner, outer| inner.starts_with(outer));
+            uncovered.dedup_by(|inner, outer| inner.starts_with(outer));
         } else if !ended.is_empty() {
             // Inotify has one watch for a folder, which may be held under a new name too after a move.
             let ended: BTreeSet<_> = ended.iter().map(|(_, on)| on).collect();
@@ -252,26 +261,26 @@ impl Watches {
                     .filter(|watch| ended.contains(&watch.on))
                 {
                     watch.is_lost = true;
-                    bereft.push(folder.clone());
+                    uncovered.push(folder.clone());
                 }
             }
         }
         drop(holdings);
-        ended
-            .iter()
-            .for_each(|(folder, _)| backends.unwatch(folder));
-        self.suspect(bereft);
+        for (folder, _) in &ended {
+            backends.unwatch(folder);
+        }
+        self.report_changed(uncovered);
     }
 
-    /// On Windows a watch ends without a word when its events do not fit their buffer.
+    /// Has the watch that covers `folder` renewed. Only Windows needs this, where a watch ends silently when its
+    /// events do not fit their buffer.
     fn distrust(&self, folder: &Path) {
         let mut holdings = lock(&self.holdings);
-        if let Some(top) = holdings
-            .nearest_watched(folder)
-            .filter(|_| self.system == System::Windows)
+        if self.system == System::Windows
+            && let Some(top) = holdings.nearest_watched(folder)
         {
             holdings.lose_tree(top);
-            self.suspect(holdings.tree(top).map(|(inner, _)| inner.clone()).collect());
+            self.report_changed(holdings.tree(top).map(|(inner, _)| inner.clone()).collect());
         }
     }
 }
@@ -287,7 +296,7 @@ pub struct Folders<Role> {
     clone: CloneId,
     roles: BTreeMap<PathBuf, Role>,
     /// Why some folder has no watch. No further one is tried while this is set.
-    pub blind: Option<String>,
+    pub watch_failure: Option<String>,
 }
 
 impl<Role> Folders<Role> {
@@ -296,7 +305,7 @@ impl<Role> Folders<Role> {
             watches,
             clone,
             roles: BTreeMap::new(),
-            blind: None,
+            watch_failure: None,
         }
     }
 
@@ -309,8 +318,8 @@ impl<Role> Folders<Role> {
         self.roles.get(folder)
     }
 
-    /// Watches each folder that `walk` names, as it names it. Unless it fails, those in doubt that it
-    /// leaves out are released.
+    /// Watches each folder as soon as `walk` names it. If the walk succeeds, each folder that is in doubt and
+    /// that it did not name is released.
     pub fn renew<E>(
         &mut self,
         is_in_doubt: impl Fn(&Path, &Role) -> bool,
@@ -326,22 +335,22 @@ impl<Role> Folders<Role> {
             if self.roles.insert(folder.to_owned(), role).is_none() {
                 self.watches.hold(folder, &self.clone);
             }
-            if self.blind.is_none() {
-                self.blind = self
+            if self.watch_failure.is_none() {
+                self.watch_failure = self
                     .watches
-                    .arm(folder)
+                    .ensure_watch(folder)
                     .err()
-                    .map(|error| blind_reason(&error));
+                    .map(|error| explain_failure(&error));
             }
         })?;
-        unwanted
-            .iter()
-            .for_each(|folder| _ = self.roles.remove(folder));
+        for folder in &unwanted {
+            self.roles.remove(folder);
+        }
         self.watches.release(unwanted.iter(), &self.clone);
         Ok(())
     }
 
-    /// Something changed under `folder`, and its watch did not say so.
+    /// Call this when something has changed under `folder`, and its watch did not say so.
     pub fn distrust(&self, folder: &Path) {
         self.watches.distrust(folder);
     }
@@ -353,7 +362,7 @@ impl<Role> Drop for Folders<Role> {
     }
 }
 
-fn blind_reason(error: &notify::Error) -> String {
+fn explain_failure(error: &notify::Error) -> String {
     let (cause, remedy) = match error.kind {
         ErrorKind::MaxFilesWatch => (
             "The system is out of file watches".to_owned(),

@@ -1,4 +1,5 @@
-//! Publications as git objects.
+//! Writes and reads publications as git objects. A publication is the commit that a machine keeps on its
+//! presence ref.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -14,7 +15,8 @@ use presence_proto::publication::{CARD_FILE, CommitId, MAX_FILE_BYTES, Publicati
 use presence_proto::record::RecordError;
 use presence_proto::time::Timestamp;
 
-/// Harnery's name, since a host's rules for these refs may already allow it.
+/// Harnery is another tool that writes these refs. We commit under its name, which a host's rules may
+/// already allow.
 const COMMITTER: &str = "harnery-presence";
 /// A small push can inflate to gigabytes. Refs beyond this wait for the next fetch.
 const MAX_INFLATED_BYTES: usize = 64 << 20;
@@ -43,12 +45,11 @@ pub fn write(
             });
         }
     }
-    Ok(CommitId(
-        commit(&repository, entries, &publication.message, email, at)?.to_string(),
-    ))
+    let id = commit(&repository, entries, &publication.message, email, at)?;
+    Ok(CommitId(id.to_string()))
 }
 
-/// A parentless commit of these files.
+/// Writes a parentless commit of these files.
 pub fn commit(
     repository: &gix::Repository,
     entries: Vec<Entry>,
@@ -78,13 +79,13 @@ pub fn commit(
 pub struct Listing(pub BTreeMap<RefName, Listed>);
 
 pub struct Listed {
-    /// In full. It need not be UTF-8, unlike the name that is reported.
+    /// The ref's full name. It need not be UTF-8, unlike the name that is reported.
     pub exact_name: BString,
     pub id: ObjectId,
 }
 
 impl Listing {
-    /// As the last fetch of all refs left them.
+    /// Reads the refs that the last fetch of all refs left in the repository at `path`.
     pub fn stored(path: &Path) -> Result<Self> {
         let mut listing = Self::default();
         for reference in open(path)?.references()?.prefixed(REF_PREFIX)?.flatten() {
@@ -95,7 +96,7 @@ impl Listing {
         Ok(listing)
     }
 
-    /// From the output of `git ls-remote`.
+    /// Reads the output of `git ls-remote`.
     pub fn parse(output: &[u8]) -> Self {
         let mut listing = Self::default();
         for (id, name) in output.lines().filter_map(|line| line.split_once_str("\t")) {
@@ -106,7 +107,7 @@ impl Listing {
         listing
     }
 
-    /// Of several names that are reported alike, the first stands until it is deleted.
+    /// Names that are not UTF-8 can be reported alike. The first of them counts until its ref is deleted.
     fn add(&mut self, exact_name: &BStr, id: ObjectId) {
         if let Some(name) = exact_name.strip_prefix(REF_PREFIX.as_bytes()) {
             let name = RefName(name.to_str_lossy().into_owned());
@@ -152,18 +153,10 @@ impl Publications {
                 break;
             }
             let publication = read_publication(&repository, id);
-            if let Ok(Publication {
-                message,
-                card,
-                records,
-            }) = &publication
-            {
-                self.inflated += card
-                    .iter()
-                    .chain(records)
-                    .chain([message])
-                    .map(Bytes::len)
-                    .sum::<usize>();
+            if let Ok(found) = &publication {
+                self.inflated += found.message.len();
+                self.inflated += found.card.as_ref().map_or(0, Bytes::len);
+                self.inflated += found.records.as_ref().map_or(0, Bytes::len);
             }
             self.by_ref.insert(name, publication);
         }
@@ -183,7 +176,8 @@ fn read_publication(
             .find_entry(name)
             .map(|entry| read(repository, entry.object_id(), Kind::Blob))
             .transpose()?;
-        // The blob's own buffer is as large as its whole chain of deltas, or as anything read into it before.
+        // We copy the data, since the blob's own buffer is as large as its whole chain of deltas, or as
+        // anything that was read into it before.
         Ok::<_, RecordError>(blob.map(|blob| Bytes::copy_from_slice(&blob.data)))
     };
     Ok(Publication {

@@ -23,11 +23,11 @@ use presence_repo::git::{Access, Cache, Fault, Operation, PUSHES_ELSEWHERE, REMO
 use super::objects::{self, Listing, Publications};
 use super::suspects::{Suspects, only_commit};
 
-/// The refs of a few hundred busy machines.
+/// This is enough for the refs of a few hundred busy machines.
 const MAX_FETCH_BYTES: u64 = 16 << 20;
-/// More than twice the largest ref that a member writes.
+/// This is more than twice the largest ref that a member writes.
 const MAX_GROUP_BYTES: u64 = 4 << 20;
-/// Unless the user has allowed git much longer than usual.
+/// The time for one group's download, unless the user has allowed git much longer than usual.
 const GROUP_TIMEOUT: Duration = Duration::from_secs(15);
 /// Pushes wait for a fetch, so after this long the remaining groups are left to the next one.
 const SIFT_FOR: Duration = Duration::from_secs(10);
@@ -39,9 +39,9 @@ pub struct PrivateRepository {
     /// What the last fetch found.
     listing: Listing,
     suspects: Suspects,
-    /// After a fetch of all refs that did not finish: we sift once, and then until this time.
+    /// This is set when a fetch of all refs did not finish. We then sift at least once, and go on until this time.
     sift_until: Option<Instant>,
-    /// The last push address that was put to the test, and whether it leads where fetches do.
+    /// The last push address that we tested, and whether it leads to the repository that we fetch from.
     tried_push_address: Option<(String, bool)>,
 }
 
@@ -57,7 +57,8 @@ impl PrivateRepository {
         }
     }
 
-    /// Every ref on the remote, with its publication unless it is at its `known` commit or must wait.
+    /// Returns every ref on the remote. Each comes with its publication, unless it is at its `known` commit or
+    /// is left for a later fetch.
     pub async fn fetch(
         &mut self,
         access: &Access,
@@ -76,13 +77,11 @@ impl PrivateRepository {
         };
         self.cache.count_updates(read.by_ref.len());
 
-        let oversize = self
-            .listing
-            .changed(&known)
-            .into_iter()
-            .filter(|(_, id)| self.suspects.is_oversize(id));
-        read.by_ref
-            .extend(oversize.map(|(name, _)| (name, Err(RecordError::TooLarge))));
+        for (name, id) in self.listing.changed(&known) {
+            if self.suspects.is_oversize(&id) {
+                read.by_ref.insert(name, Err(RecordError::TooLarge));
+            }
+        }
         let refs = self.listing.0.iter().map(|(name, listed)| RemoteRef {
             name: name.clone(),
             commit: CommitId(listed.id.to_string()),
@@ -91,7 +90,7 @@ impl PrivateRepository {
         Ok(refs.collect())
     }
 
-    /// `None` if that is too large.
+    /// Fetches all refs at once. Returns `None` if they are too large for that.
     async fn fetch_whole(
         &mut self,
         access: &Access,
@@ -109,7 +108,7 @@ impl PrivateRepository {
                 self.sift_until = Some(Instant::now() + RETRY_WHOLE_AFTER);
                 return Ok(None);
             }
-            // It may be the network, or a host that labours over a huge ref. The next try will tell.
+            // The cause may be the network, or a host that is slow to send a huge ref. The next try will tell.
             Err(stopped @ Stopped::TimedOut(_)) => {
                 self.sift_until = Some(Instant::now());
                 return Err(stopped.into());
@@ -138,7 +137,8 @@ impl PrivateRepository {
             self.cache.switch_hash();
         }
 
-        let (mut pending, mut read) = (self.listing.changed(known), Publications::default());
+        let mut pending = self.listing.changed(known);
+        let mut read = Publications::default();
         self.suspects.keep_to(&self.listing, &pending);
         let started = Instant::now();
         while started.elapsed() < SIFT_FOR && !read.is_full() {
@@ -153,7 +153,9 @@ impl PrivateRepository {
                 .await
             {
                 Ok(()) => {
-                    group.keys().for_each(|name| self.suspects.clear(name));
+                    for name in group.keys() {
+                        self.suspects.clear(name);
+                    }
                     read = self.read(read, group).await?;
                     continue;
                 }
@@ -174,15 +176,16 @@ impl PrivateRepository {
             }
             self.suspects.blame(&group);
             pending.extend(group);
-            // The culprit is now watched by name, and the ordinary fetch returns when it has gone.
-            self.sift_until
-                .take_if(|_| pending.values().any(|id| self.suspects.is_oversize(id)));
+            // Once the oversize ref is found, `suspects` keeps us sifting until that ref has gone.
+            if pending.values().any(|id| self.suspects.is_oversize(id)) {
+                self.sift_until = None;
+            }
         }
         self.sift_until.take_if(|until| *until <= Instant::now());
         Ok(read)
     }
 
-    /// By id, so that what arrives is what was listed.
+    /// Commits are asked for by id, so that what arrives is what was listed.
     async fn download(&mut self, access: &Access, ids: BTreeSet<ObjectId>) -> Result<(), Stopped> {
         self.cache.renew_if_worn(self.listing.0.len()).await;
         let ids: Vec<_> = ids.iter().map(ObjectId::to_string).collect();
@@ -213,7 +216,7 @@ impl PrivateRepository {
         publication: Publication,
         at: Timestamp,
     ) -> Result<CommitId, GitError> {
-        // With a lease, a push to another repository fails without writing anything.
+        // A lease is the commit at which we expect our ref. With one, a push to another repository fails without writing anything.
         if lease.is_none() && access.remote.may_push_to_a_fork() {
             self.check_push_address(access).await?;
         }
@@ -243,21 +246,22 @@ impl PrivateRepository {
         let is_same = match &self.tried_push_address {
             Some((tried, is_same)) if tried == address => *is_same,
             _ => match self.is_one_repository(access, access).await {
-                Ok(is_same) => self.tried_push_address.insert((address.into(), is_same)).1,
+                Ok(is_same) => {
+                    self.tried_push_address = Some((address.into(), is_same));
+                    is_same
+                }
                 // People block pushes with an address such as `no_push`.
                 Err(error) if Fault::of(&error) == Fault::NotFound => false,
                 Err(error) => return Err(error),
             },
         };
-        let detail = format!("{PUSHES_ELSEWHERE} {address}");
         if is_same {
-            Ok(())
-        } else {
-            Err(GitError {
-                kind: GitErrorKind::Refused,
-                detail,
-            })
+            return Ok(());
         }
+        Err(GitError {
+            kind: GitErrorKind::Refused,
+            detail: format!("{PUSHES_ELSEWHERE} {address}"),
+        })
     }
 
     /// Whether what `writer` pushes is what `reader` fetches. It finds out with an empty ref, which it removes.
@@ -266,23 +270,13 @@ impl PrivateRepository {
         writer: &Access,
         reader: &Access,
     ) -> Result<bool, GitError> {
-        let (name, now) = (
-            RefName(format!("trial-{:016x}", rand::random::<u64>())),
-            presence_system::now(),
-        );
-        let message = harnery::message(&name.0, &Work::default(), now).into();
-        let commit = self
-            .write(
-                writer,
-                &name,
-                None,
-                Publication {
-                    message,
-                    ..Default::default()
-                },
-                now,
-            )
-            .await?;
+        let name = RefName(format!("trial-{:016x}", rand::random::<u64>()));
+        let now = presence_system::now();
+        let empty = Publication {
+            message: harnery::message(&name.0, &Work::default(), now).into(),
+            ..Default::default()
+        };
+        let commit = self.write(writer, &name, None, empty, now).await?;
         let listed = self
             .cache
             .run(
@@ -305,7 +299,8 @@ impl PrivateRepository {
     ) -> Result<CommitId, GitError> {
         let push = async |cache: &mut Cache| {
             cache.prepare(access).await?;
-            let (publication, email) = (publication.clone(), access.committer_email.clone());
+            let publication = publication.clone();
+            let email = access.committer_email.clone();
             let commit = cache
                 .with_objects(move |path| objects::write(path, &publication, &email, at))
                 .await?;
@@ -330,7 +325,9 @@ impl PrivateRepository {
     }
 }
 
-/// The only push but that of shares, and it reaches nothing outside [`REF_PREFIX`].
+/// Moves each ref to the commit `source`, or deletes it if `source` is empty, provided that it is at its lease.
+///
+/// Apart from shares, this is our only push, and it reaches nothing outside [`REF_PREFIX`].
 async fn update_refs(
     cache: &mut Cache,
     listing: &Listing,
@@ -346,20 +343,15 @@ async fn update_refs(
             .to_os_str_lossy()
             .into_owned()
     };
-    let leases = refs.iter().map(|(name, lease)| {
-        around(
-            "--force-with-lease=",
-            name,
-            &format!(":{}", lease.map_or("", |commit| &commit.0)),
-        )
-    });
-    let refspecs = refs
-        .iter()
-        .map(|(name, _)| around(&format!("{source}:"), name, ""));
-    let arguments = ["push".into(), "--porcelain".into()]
-        .into_iter()
-        .chain(leases);
-    let arguments: Vec<_> = arguments.chain([REMOTE.into()]).chain(refspecs).collect();
+    let mut arguments: Vec<OsString> = vec!["push".into(), "--porcelain".into()];
+    for (name, lease) in refs {
+        let expected = lease.map_or("", |commit| &commit.0);
+        arguments.push(around("--force-with-lease=", name, &format!(":{expected}")));
+    }
+    arguments.push(REMOTE.into());
+    for (name, _) in refs {
+        arguments.push(around(&format!("{source}:"), name, ""));
+    }
     cache
         .run(access, Operation::Push, arguments)
         .await

@@ -14,10 +14,10 @@ use presence_repo::git::{Access, Cache, Operation, REMOTE, Stopped};
 
 use super::objects;
 
-/// With room for what encryption and git add.
+/// This leaves room for what encryption and git add to the patches.
 const MAX_REF_BYTES: u64 = MAX_BYTES as u64 + (1 << 20);
 
-/// Apart from the room's private repository, so that a large share delays no poll.
+/// Shares have a private repository of their own, so that a large one delays none of the room's polls.
 pub struct ShareRepository {
     cache: Cache,
 }
@@ -43,7 +43,7 @@ impl ShareRepository {
         Ok(listed.lines().filter_map(parse).collect())
     }
 
-    /// `None` if the machine's ref has no such file. One that was read before needs no network.
+    /// Returns `None` if the machine's ref has no such file. A file that was read before needs no network.
     pub async fn read(
         &mut self,
         access: &Access,
@@ -62,8 +62,8 @@ impl ShareRepository {
         self.cached(machine, file).await
     }
 
-    /// Leaves the machine's ref with those of its files that are `kept`, and with `added`. With neither,
-    /// the ref goes.
+    /// Rewrites the machine's ref so that it has only the `kept` files and the `added` one. If there are none,
+    /// the ref is deleted.
     pub async fn write(
         &mut self,
         access: &Access,
@@ -82,11 +82,9 @@ impl ShareRepository {
         }
         let push = async |cache: &mut Cache| {
             cache.prepare(access).await?;
-            let (name, kept, email) = (
-                ref_of(machine),
-                kept.to_vec(),
-                access.committer_email.clone(),
-            );
+            let name = ref_of(machine);
+            let kept = kept.to_vec();
+            let email = access.committer_email.clone();
             let added = added.map(|(file, content)| (file.to_owned(), content.to_vec()));
             let commit = cache
                 .with_objects(move |path| write(path, &name, &kept, added, &email))
@@ -98,19 +96,20 @@ impl ShareRepository {
                 REMOTE,
                 &format!("+{commit}:{}", ref_of(machine)),
             ];
-            Ok(cache
-                .run(access, Operation::Push, arguments)
-                .await
-                .map(drop)?)
+            cache.run(access, Operation::Push, arguments).await?;
+            Ok(())
         };
         Ok(self.cache.with_either_hash(push).await?)
     }
 
-    /// It pushes only if one of the machines has a ref.
+    /// Deletes these machines' refs. If none of them has one, nothing is pushed.
     pub async fn delete(&mut self, access: &Access, machines: &[RefName]) -> Result<(), GitError> {
         let listed = self.list(access).await?;
-        let doomed = machines.iter().filter(|name| listed.contains_key(name));
-        let refspecs = Vec::from_iter(doomed.map(|name| format!(":{}", ref_of(name))));
+        let refspecs: Vec<_> = machines
+            .iter()
+            .filter(|name| listed.contains_key(name))
+            .map(|name| format!(":{}", ref_of(name)))
+            .collect();
         if refspecs.is_empty() {
             return Ok(());
         }
@@ -136,26 +135,28 @@ impl ShareRepository {
     }
 
     async fn cached(&mut self, machine: &RefName, file: &str) -> Result<Option<Vec<u8>>, GitError> {
-        let (name, file) = (ref_of(machine), file.to_owned());
+        let name = ref_of(machine);
+        let file = file.to_owned();
         let read = move |path: &Path| {
             let repository = objects::open(path)?;
             let found = files(&repository, &name)
                 .into_iter()
                 .find(|entry| entry.filename == file);
-            let is_small = |it: &Entry| {
-                repository
-                    .find_header(it.oid)
-                    .is_ok_and(|it| it.size() <= MAX_REF_BYTES)
+            let Some(entry) = found else {
+                return Ok(None);
             };
-            Ok(found
-                .filter(is_small)
-                .and_then(|it| Some(repository.find_blob(it.oid).ok()?.take_data())))
+            let header = repository.find_header(entry.oid);
+            if !header.is_ok_and(|header| header.size() <= MAX_REF_BYTES) {
+                return Ok(None);
+            }
+            let blob = repository.find_blob(entry.oid).ok();
+            Ok(blob.map(|mut blob| blob.take_data()))
         };
         self.cache.with_objects(read).await
     }
 }
 
-/// Anyone who can push can put something else under that name, which then has no files.
+/// Lists the files of the ref `name`. Anyone who can push can make the ref unreadable, and then it has none.
 fn files(repository: &gix::Repository, name: &str) -> Vec<Entry> {
     let read = || {
         let tree = repository.find_reference(name).ok()?.peel_to_tree().ok()?;

@@ -13,11 +13,11 @@ use presence_proto::label::RefName;
 
 use super::objects::Listing;
 
-/// Keeps the command line short, and a group of ordinary refs within one download.
+/// This keeps the command line short, and a group of ordinary refs within one download.
 const LARGEST_GROUP: usize = 64;
 
 pub struct Suspects {
-    /// Keeps `oversize` over a restart.
+    /// This file keeps `oversize` over a restart.
     file: PathBuf,
     oversize: BTreeSet<ObjectId>,
     /// The largest group in which a ref is asked for, if it has been in one that failed.
@@ -47,21 +47,21 @@ impl Suspects {
     pub fn keep_to(&mut self, listing: &Listing, pending: &BTreeMap<RefName, ObjectId>) {
         self.group_limits
             .retain(|name, _| pending.contains_key(name));
-        let still = listing
-            .0
-            .iter()
-            .filter(|(_, listed)| self.oversize.contains(&listed.id));
-        // Such a ref's next commit is likely to be as large, and must not hold up any other.
-        self.group_limits
-            .extend(still.clone().map(|(name, _)| (name.clone(), 1)));
-        let still: BTreeSet<_> = still.map(|(_, listed)| listed.id).collect();
-        if still != self.oversize {
-            self.oversize = still;
+        let mut still_listed = BTreeSet::new();
+        for (name, listed) in &listing.0 {
+            if self.oversize.contains(&listed.id) {
+                // Such a ref's next commit is likely to be as large, and must not hold up any other.
+                self.group_limits.insert(name.clone(), 1);
+                still_listed.insert(listed.id);
+            }
+        }
+        if still_listed != self.oversize {
+            self.oversize = still_listed;
             self.save();
         }
     }
 
-    /// Takes the refs to ask for next out of `pending`. Those that `is_familiar` go apart from new ones.
+    /// Takes the refs to ask for next out of `pending`. Familiar refs and new ones go in separate groups.
     pub fn next_group(
         &self,
         pending: &mut BTreeMap<RefName, ObjectId>,
@@ -69,10 +69,8 @@ impl Suspects {
     ) -> BTreeMap<RefName, ObjectId> {
         pending.retain(|_, id| !self.is_oversize(id));
         let rank = |name: &RefName| {
-            (
-                *self.group_limits.get(name).unwrap_or(&LARGEST_GROUP),
-                is_familiar(name),
-            )
+            let limit = *self.group_limits.get(name).unwrap_or(&LARGEST_GROUP);
+            (limit, is_familiar(name))
         };
         let best = pending.keys().map(rank).max().unwrap_or_default();
         pending
@@ -85,13 +83,12 @@ impl Suspects {
         self.group_limits.remove(name);
     }
 
-    /// The download of `group` was too large.
+    /// Notes that the download of `group` was too large.
     pub fn blame(&mut self, group: &BTreeMap<RefName, ObjectId>) {
-        self.group_limits.extend(
-            group
-                .keys()
-                .map(|name| (name.clone(), group.len().div_ceil(2))),
-        );
+        let half = group.len().div_ceil(2);
+        for name in group.keys() {
+            self.group_limits.insert(name.clone(), half);
+        }
         if let Some(id) = only_commit(group) {
             self.oversize.insert(id);
             self.save();
@@ -100,17 +97,12 @@ impl Suspects {
 
     /// If this fails, a restart only has to find them again.
     fn save(&self) {
-        _ = if self.oversize.is_empty() {
-            fs::remove_file(&self.file)
+        if self.oversize.is_empty() {
+            _ = fs::remove_file(&self.file);
         } else {
-            fs::write(
-                &self.file,
-                self.oversize
-                    .iter()
-                    .map(|id| format!("{id}\n"))
-                    .collect::<String>(),
-            )
-        };
+            let text: String = self.oversize.iter().map(|id| format!("{id}\n")).collect();
+            _ = fs::write(&self.file, text);
+        }
     }
 }
 
