@@ -18,17 +18,19 @@ use crate::share::{self, Notice};
 use crate::text::Name;
 use crate::unmerged::{Details, Parked};
 
-/// Every reader keeps every card, so these stay small.
+/// A card's additions stay small, because every reader keeps every card.
 pub const MAX_CARD_ADDITIONS_BYTES: usize = 1024;
-/// A quarter of a record, so that additions never crowd out the sessions that they describe.
+/// This is a quarter of a record, so that additions never crowd out the sessions that they
+/// describe.
 pub const MAX_STATE_ADDITIONS_BYTES: usize = 32 * 1024;
-/// Kinds of added record, for each machine.
+/// The most kinds of added record that one machine may have.
 pub const MAX_ADDED_RECORDS: usize = 16;
-/// The bodies of one machine's added records together.
+/// The limit for the bodies of all of one machine's added records together.
 pub const MAX_ADDED_BYTES: usize = 2 * MAX_RECORD_BYTES;
-/// Several for each session and footprint of the largest state.
+/// The most additions in one list. It allows several for each session and footprint of the largest
+/// state.
 const MAX_ADDITIONS: usize = 1024;
-/// The varint that counts a list of that length.
+/// The size of the varint that holds the length of such a list.
 const COUNT_BYTES: usize = 2;
 
 /// Says what an addition means. A number is never reused, and its body may only grow at the end.
@@ -65,7 +67,7 @@ impl Tag {
     /// A record: the digests of the provisional takes to which it consents.
     pub const CONSENTS: Self = Self(13);
     /// On a card: a hint at the tasks that the machine holds.
-    pub const STAKES: Self = Self(14);
+    pub const HELD_TASKS: Self = Self(14);
 
     const KNOWN: &[Self] = &[
         Self::RELEASE,
@@ -80,7 +82,7 @@ impl Tag {
         Self::TASKS,
         Self::MOVES,
         Self::CONSENTS,
-        Self::STAKES,
+        Self::HELD_TASKS,
         Self::SHARES,
     ];
 
@@ -109,7 +111,7 @@ pub enum Subject {
 #[serde(into = "StoredAdditions", from = "StoredAdditions")]
 pub struct Additions {
     bodies: BTreeMap<(Tag, Subject), Bytes>,
-    /// Malformed or past a limit, and so not in `bodies`.
+    /// How many additions were malformed or past a limit, and so are not in `bodies`.
     dropped: usize,
 }
 
@@ -137,25 +139,25 @@ impl Additions {
         self.bodies.is_empty() && self.dropped == 0
     }
 
-    /// How many this version makes no use of.
+    /// How many additions this version of Presence cannot use.
     pub fn skipped(&self) -> usize {
         self.dropped + self.iter().filter(|(tag, ..)| !tag.is_known()).count()
     }
 
-    /// What follows a body's fixed fields. Nothing, if there are no additions.
+    /// Returns the bytes that follow a body's fixed fields. Without additions there are none.
     pub fn encode(&self) -> Vec<u8> {
         if self.bodies.is_empty() {
             return Vec::new();
         }
-        encode(
-            &self
-                .iter()
-                .map(|(tag, subject, body)| framed(tag, subject, body))
-                .collect::<Vec<_>>(),
-        )
+        let items: Vec<_> = self
+            .iter()
+            .map(|(tag, subject, body)| framed(tag, subject, body))
+            .collect();
+        encode(&items)
     }
 
-    /// Never fails, since a bad addition must not cost the body that carries it.
+    /// Decoding never fails, since a bad addition must not make the body that carries it
+    /// unreadable.
     pub fn decode(trailer: &[u8], max_bytes: usize) -> Self {
         let mut additions = Self::default();
         if trailer.is_empty() {
@@ -179,13 +181,11 @@ impl Additions {
 
     /// Keeps what fits, lower tags first, and returns how many did not.
     pub(crate) fn cut_to(&mut self, max_bytes: usize) -> usize {
-        let (before, mut allowance) = (
-            self.bodies.len(),
-            Allowance {
-                count: MAX_ADDITIONS,
-                bytes: max_bytes.saturating_sub(COUNT_BYTES),
-            },
-        );
+        let before = self.bodies.len();
+        let mut allowance = Allowance {
+            count: MAX_ADDITIONS,
+            bytes: max_bytes.saturating_sub(COUNT_BYTES),
+        };
         self.bodies.retain(|(tag, subject), body| {
             allowance.take(encode(&framed(*tag, subject, body)).len())
         });
@@ -228,22 +228,23 @@ pub(crate) struct Allowance {
 }
 
 impl Allowance {
-    /// For the bodies of one machine's added records.
+    /// The limits for the bodies of one machine's added records.
     pub const ADDED_RECORDS: Self = Self {
         count: MAX_ADDED_RECORDS,
         bytes: MAX_ADDED_BYTES,
     };
-    /// What the three records of a plan leave of that.
+    /// What is left of those limits once the plan's three records have their space.
     pub const BESIDE_PLAN: Self = Self {
         count: MAX_ADDED_RECORDS - 3,
         bytes: MAX_ADDED_BYTES - MAX_TASKS_BYTES - MAX_MOVES_BYTES - MAX_CONSENTS_BYTES,
     };
 
-    /// False, and nothing is taken, if `bytes` do not fit.
+    /// Returns false, and takes nothing, if `bytes` do not fit.
     pub fn take(&mut self, bytes: usize) -> bool {
         let fits = self.count > 0 && bytes <= self.bytes;
         if fits {
-            (self.count, self.bytes) = (self.count - 1, self.bytes - bytes);
+            self.count -= 1;
+            self.bytes -= bytes;
         }
         fits
     }
@@ -289,7 +290,7 @@ impl Added {
         Parked::decode(self.records.get(&Tag::PARKED)?).ok()
     }
 
-    /// Drops what is past a limit, and returns how many that were.
+    /// Drops the additions that are past a limit, and returns their number.
     pub(crate) fn cut(&mut self) -> usize {
         let mut allowance = Allowance::BESIDE_PLAN;
         self.records.retain(|_, body| !body.is_empty());

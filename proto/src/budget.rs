@@ -25,8 +25,9 @@ impl Budget {
         self.full_at - rate.interval * rate.burst.saturating_sub(1)
     }
 
-    /// Forced actions run up no debt: at worst the next one waits a single interval. Debt from a slower
-    /// rate stands, or a rate that swings would earn a new burst each time.
+    /// Spends one action. An action that goes ahead of the budget runs up no debt, so the next one
+    /// waits for one interval at most. Debt from a slower rate remains, or else a rate that swings
+    /// would earn a new burst each time.
     pub fn spend(&mut self, now: Timestamp, rate: Rate) {
         let empty = self.full_at.max(now + rate.interval * rate.burst);
         self.full_at = (self.full_at.max(now) + rate.interval).min(empty);

@@ -4,7 +4,7 @@ use bytes::{BufMut, Bytes};
 
 const PREFIX_BYTES: usize = size_of::<u32>();
 
-/// Encoded messages as one piece of the stream.
+/// Frames encoded messages, and joins them into one piece of the stream.
 pub fn encode(messages: &[Bytes]) -> Bytes {
     let mut stream = Vec::with_capacity(
         messages
@@ -31,9 +31,9 @@ pub struct TooLarge {
 #[derive(Debug, Default)]
 pub struct Deframer {
     prefix: [u8; PREFIX_BYTES],
-    /// Present once the prefix is whole.
+    /// The buffer for the message, which exists once the prefix is whole.
     message: Option<Vec<u8>>,
-    /// Of the message if there is one, else of the prefix.
+    /// How many bytes of the message have arrived or, if there is none yet, of the prefix.
     filled: usize,
 }
 
@@ -51,7 +51,8 @@ impl Deframer {
             if length > limit {
                 return Err(TooLarge { length });
             }
-            (self.message, self.filled) = (Some(vec![0; length]), 0);
+            self.message = Some(vec![0; length]);
+            self.filled = 0;
         }
         let whole = self.message.take_if(|message| message.len() == self.filled);
         if whole.is_some() {

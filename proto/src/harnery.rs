@@ -1,4 +1,5 @@
-//! Harnery's commit message, through which the two tools see each other's sessions.
+//! Reads and writes the commit message of Harnery, another tool that uses presence refs. Through
+//! this message the two tools see each other's sessions.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -20,7 +21,7 @@ struct Message<A> {
     machine: Name,
     published_at: String,
     agents: Vec<A>,
-    /// Our addition, which Harnery ignores.
+    /// Presence adds this field when `agents` is cut. Harnery ignores it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     agents_total: Option<u32>,
 }
@@ -47,7 +48,7 @@ pub struct Agent {
     task_state_reason: Option<Line>,
     #[serde(skip_serializing_if = "Option::is_none")]
     files_touched: Option<Vec<RepoPath>>,
-    /// Our addition, present when `files_touched` is cut.
+    /// Presence adds this field when `files_touched` is cut.
     #[serde(skip_serializing_if = "Option::is_none")]
     files_total: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -65,17 +66,15 @@ impl Agent {
             TaskState::Paused => ("blocked", Some("paused")),
             TaskState::Done => ("done", None),
         };
+        let kind = if session.kind == Kind::Subagent {
+            "subagent"
+        } else {
+            "session"
+        };
         Self {
             instance_id: session.id.clone(),
             name: Some(session.name.clone()),
-            kind: Some(
-                if session.kind == Kind::Subagent {
-                    "subagent"
-                } else {
-                    "session"
-                }
-                .into(),
-            ),
+            kind: Some(kind.into()),
             session_id: Some(session.parent.as_ref().unwrap_or(&session.id).clone()),
             platform: session.platform.clone(),
             task: session.task.clone(),
@@ -138,7 +137,8 @@ pub struct Unsigned {
     pub published_at: Timestamp,
     pub agents: Vec<Agent>,
     pub work: Work,
-    /// Entries that were not agents. They cost a warning, not the others.
+    /// How many entries were not agents. They cause a warning, and the other entries are still
+    /// read.
     pub malformed: usize,
 }
 

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::identity::MachineKey;
 
-/// With [that of shares](crate::share::REF_PREFIX), the only part of a remote that Presence writes.
+/// Presence writes to a remote only under this prefix and [that of
+/// shares](crate::share::REF_PREFIX).
 pub const REF_PREFIX: &str = "refs/harnery/presence/";
 
 /// A ref is a file name, which with a suffix and git's `.lock` must stay within 255 bytes.
@@ -19,7 +20,8 @@ const MAX_SHOWN: usize = 255;
 pub struct RefName(pub String);
 
 impl RefName {
-    /// Harnery's reduction of a label, carried further only where git would refuse its result.
+    /// Turns a label into a ref name as Harnery does, and changes it further only where git would
+    /// refuse the result.
     pub fn from_label(label: &str) -> Self {
         let mut name = String::new();
         let mut in_foreign_run = false;

@@ -1,7 +1,12 @@
 //! The Presence protocol: records, keys, link messages, and the state machines of node and relay.
 //!
-//! Nothing here does I/O, reads a clock or draws global randomness. Time and a random generator
-//! are arguments, so a seeded simulation can run a whole team in one process.
+//! A *room* is the set of machines that share one git remote. Each machine publishes signed
+//! *records*, which reach the others by *carriers*: its ref on the remote, a relay, or a direct
+//! link. The *card* is the record that makes a machine a *member*, and a *grant* hands one other
+//! member the key to its encrypted records.
+//!
+//! Nothing here does I/O, reads a clock or draws global randomness. Time and a random generator are
+//! arguments, so a seeded simulation can run a whole team in one process.
 
 pub mod addition;
 pub mod budget;

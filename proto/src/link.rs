@@ -12,7 +12,7 @@ pub const ALPN: &[u8] = b"presence/1";
 
 /// The largest room. Each member holds one grant for each other.
 pub const MAX_MEMBERS: usize = 1000;
-/// Fits one record of the largest size, or the grants of the largest room.
+/// A message can hold one record of the largest size, or the grants of the largest room.
 pub const MAX_MESSAGE_BYTES: usize = 2 * MAX_RECORD_BYTES;
 
 const RECORDS: u8 = 0;
@@ -32,7 +32,7 @@ pub enum LinkEnd {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Message {
-    /// Applied as a whole, so that a change of epoch never looks like a revoked grant.
+    /// A batch is applied as a whole, so that a change of epoch never looks like a revoked grant.
     Records(Vec<Record>),
     Control(Control),
 }
@@ -66,8 +66,8 @@ impl Message {
         .into()
     }
 
-    /// `None` is a message from a later version, which a reader skips. It also counts the records that it
-    /// leaves out of a batch.
+    /// Returns the message, and counts of the records that were left out of its batch. The message
+    /// is `None` if it is from a later version, and a reader then skips it.
     pub fn decode(bytes: &Bytes) -> Result<(Option<Self>, Skipped), RecordError> {
         if bytes.len() > MAX_MESSAGE_BYTES {
             return Err(RecordError::TooLarge);

@@ -16,7 +16,8 @@ pub const CARD_FILE: &str = "card";
 pub const RECORDS_FILE: &str = "records";
 /// Readers refuse a larger file, so this can never grow.
 pub const MAX_FILE_BYTES: usize = 12 * MAX_RECORD_BYTES;
-// The grants of the largest room, a full record in the five other slots, and added records with their envelopes.
+// A file must hold the grants of the largest room, a full record in the five other slots, and the
+// added records with their envelopes.
 const _: () =
     assert!(MAX_MESSAGE_BYTES + 5 * MAX_RECORD_BYTES + 2 * MAX_ADDED_BYTES <= MAX_FILE_BYTES);
 /// Beside what the caller adds, the room puts a few bytes of its own on a card.
@@ -47,7 +48,7 @@ pub enum Contents {
     Harnery(Unsigned),
 }
 
-/// What a signed publication holds that a later version may make more of.
+/// The parts of a signed publication of which a later version may understand more.
 #[derive(Debug)]
 pub struct Surplus {
     pub card_additions: Additions,

@@ -17,7 +17,8 @@ const FORMAT: u8 = 1;
 const ADDED_FORMAT: u8 = 2;
 const DOMAIN: &[u8] = b"presence record\0";
 
-/// Holds a hundred busy sessions, and keeps the worst case of a team in a relay's memory small.
+/// A record of this size holds a hundred busy sessions, and still keeps small the memory that a
+/// team can take on a relay.
 pub const MAX_RECORD_BYTES: usize = 128 * 1024;
 /// What is left for a body's plain text after header, nonce, tag and signature.
 pub const MAX_CONTENT_BYTES: usize = MAX_RECORD_BYTES - 256;
@@ -108,17 +109,13 @@ impl Record {
         version: Version,
         body: &[u8],
     ) -> Self {
-        Self::sign_as(
-            author,
-            Header {
-                author: author.key(),
-                slot,
-                epoch,
-                version,
-            },
-            None,
-            body,
-        )
+        let header = Header {
+            author: author.key(),
+            slot,
+            epoch,
+            version,
+        };
+        Self::sign_as(author, header, None, body)
     }
 
     pub(crate) fn sign_as(
@@ -173,7 +170,7 @@ impl Record {
         &self.header
     }
 
-    /// `Some` for an added record, whose header says [`Slot::State`] although it is not the state.
+    /// The tag of an added record. Its header says [`Slot::State`], although it is not the state.
     pub fn tag(&self) -> Option<Tag> {
         self.tag
     }
@@ -182,7 +179,8 @@ impl Record {
         &self.bytes
     }
 
-    /// The only way to the body, so that nothing unsigned is ever read.
+    /// Checks the signature. This is the only way to the body, so that nothing unsigned is ever
+    /// read.
     pub fn verified_body(&self) -> Result<&[u8], RecordError> {
         let (signed, signature) = self
             .bytes
@@ -202,10 +200,13 @@ impl Record {
 
 /// What stands between a record's format and its body.
 pub(crate) fn heading(header: &Header, tag: Option<Tag>) -> Vec<u8> {
-    tag.map_or_else(|| encode(header), |tag| encode(&(header, tag)))
+    match tag {
+        Some(tag) => encode(&(header, tag)),
+        None => encode(header),
+    }
 }
 
-/// Postcard for our own types, none of which can fail to serialise.
+/// Encodes one of our own types with postcard. None of them can fail to serialise.
 pub(crate) fn encode(value: &impl Serialize) -> Vec<u8> {
     postcard::to_stdvec(value).expect("wire types have known lengths")
 }
@@ -221,21 +222,25 @@ pub struct Skipped {
     pub total: usize,
     /// Added records that are too large or malformed, and records of a later format.
     pub added: usize,
-    /// Others that are too large.
+    /// Records of the first format that are too large.
     pub oversize: usize,
 }
 
 /// Reads a [`batch`] without copying. It skips records that this version cannot parse, and counts them.
 pub(crate) fn parse_batch(bytes: &Bytes) -> Result<(Vec<Record>, Skipped), RecordError> {
-    let (mut records, mut skipped) = (Vec::new(), Skipped::default());
+    let mut records = Vec::new();
+    let mut skipped = Skipped::default();
     for part in postcard::from_bytes::<Vec<&[u8]>>(bytes)? {
         match Record::parse(bytes.slice_ref(part)) {
             Ok(record) => records.push(record),
             Err(error) => {
                 let is_added = part.first().is_some_and(|format| *format >= ADDED_FORMAT);
                 skipped.total += 1;
-                skipped.added += usize::from(is_added);
-                skipped.oversize += usize::from(!is_added && error == RecordError::TooLarge);
+                if is_added {
+                    skipped.added += 1;
+                } else if error == RecordError::TooLarge {
+                    skipped.oversize += 1;
+                }
             }
         }
     }

@@ -4,16 +4,17 @@ use bytes::Bytes;
 
 use crate::record::encode;
 
-/// Together these fit on a card.
+/// With these two limits, the list fits on a card.
 const MAX_RELAYS: usize = 4;
 const MAX_URL_BYTES: usize = 200;
 
-/// The body of [`Tag::RELAYS`](crate::addition::Tag::RELAYS), less the URLs that are past a limit.
+/// Writes the body of [`Tag::RELAYS`](crate::addition::Tag::RELAYS), leaving out the URLs that are
+/// past a limit.
 pub(crate) fn write<'a>(urls: impl IntoIterator<Item = &'a str>) -> Bytes {
     encode(&within_limits(urls)).into()
 }
 
-/// A peer wrote these, so they may be anything. A malformed body names none.
+/// A peer wrote these URLs, so they may be any text. A malformed body gives none.
 pub(crate) fn read(body: &[u8]) -> Vec<&str> {
     within_limits(postcard::from_bytes::<Vec<&str>>(body).unwrap_or_default())
 }

@@ -17,7 +17,7 @@ use crate::record::{Epoch, Header, Record, RecordError, Slot, Version, encode, h
 
 /// Pattern `K`: both static keys are known from the cards, and one message suffices.
 const NOISE: &str = "Noise_K_25519_ChaChaPoly_BLAKE2s";
-/// An ephemeral key and an authentication tag.
+/// A Noise message adds an ephemeral key and an authentication tag to its payload.
 const NOISE_OVERHEAD: usize = 32 + 16;
 const NONCE_BYTES: usize = 24;
 
@@ -147,7 +147,8 @@ impl ContentKey {
         })
     }
 
-    /// For a copy of `us` that is restored from a backup, and has only an earlier key.
+    /// Seals this key for its own machine, which needs it if it is restored from a backup that has
+    /// only an earlier key.
     pub(crate) fn seal_for_self(
         &self,
         us: &Identity,

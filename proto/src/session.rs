@@ -28,7 +28,7 @@ pub struct Session {
     pub checkout: Option<Name>,
     pub files: Vec<RepoPath>,
     pub files_total: u32,
-    /// By the author's clock, like `updated_at`.
+    /// This time and `updated_at` are by the author's clock.
     pub started_at: Timestamp,
     pub updated_at: Timestamp,
 }

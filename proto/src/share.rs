@@ -20,13 +20,13 @@ use crate::text::Name;
 use crate::time::Timestamp;
 
 pub const REF_PREFIX: &str = "refs/harnery/presence-shares/";
-/// For all patches of one machine together, since a reader downloads its whole ref.
+/// The limit for all patches of one machine together, since a reader downloads its whole ref.
 pub const MAX_BYTES: usize = 8 << 20;
-/// For one machine. Each checkout has at most one.
+/// The most shares that one machine may have. Each checkout has at most one.
 pub const MAX_SHARES: usize = 16;
 pub const LASTS: Duration = Duration::from_secs(7 * 24 * 3600);
 
-/// No key encrypts twice.
+/// A fixed nonce is safe, because each key encrypts only one patch.
 const NONCE: [u8; 24] = [0; 24];
 
 pub fn ref_of(machine: &RefName) -> String {
@@ -37,12 +37,13 @@ pub fn ref_of(machine: &RefName) -> String {
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Seal {
     key: [u8; 32],
-    /// Of the ciphertext. Every member has the key, so only this shows that the notice's author wrote it.
+    /// The digest of the ciphertext. Every member has the key, so only this shows that the notice's
+    /// author wrote the patch.
     digest: [u8; 32],
 }
 
 impl Seal {
-    /// Also returns the ciphertext.
+    /// Encrypts a patch under a new key, and returns the seal with the ciphertext.
     pub fn close(patch: &[u8], rng: &mut impl CryptoRng) -> (Self, Vec<u8>) {
         let key: [u8; 32] = rng.random();
         let ciphertext = XChaCha20Poly1305::new(&key.into())
@@ -81,7 +82,7 @@ impl fmt::Debug for Seal {
 /// Says that a checkout's work can be read.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Notice {
-    /// As its sessions give it.
+    /// The checkout's id, as in [`Session::checkout`](crate::session::Session::checkout).
     pub checkout: Name,
     /// The session that shared it, whose name still finds it after it has ended.
     pub session: Option<SessionRef>,
@@ -89,18 +90,18 @@ pub struct Notice {
     /// The pushed commit to which the patch applies.
     pub parent: Name,
     pub files: u32,
-    /// Of the patch.
+    /// The size of the patch.
     pub bytes: u32,
-    /// By the author's clock.
+    /// When the patch was made, by the author's clock.
     pub taken_at: Timestamp,
-    /// The checkout has changed since.
+    /// The checkout has changed since the patch was made.
     pub is_behind: bool,
     pub seal: Seal,
 }
 
 /// The body of [`Tag::SHARES`](crate::addition::Tag::SHARES). Each notice has its own length, so that it can grow.
 pub fn write<'a>(notices: impl IntoIterator<Item = &'a Notice>) -> Bytes {
-    let notices = Vec::from_iter(notices.into_iter().map(encode));
+    let notices: Vec<_> = notices.into_iter().map(encode).collect();
     if notices.is_empty() {
         Bytes::new()
     } else {

@@ -19,7 +19,7 @@ use crate::time::Timestamp;
 
 /// Sessions listed for one machine. `sessions_total` counts the rest.
 pub const MAX_SESSIONS: usize = 128;
-/// More than a laptop with a VPN and both IP versions has.
+/// This is more addresses than a laptop with a VPN and both IP versions has.
 pub const MAX_ADDRESSES: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,7 +27,7 @@ pub const MAX_ADDRESSES: usize = 16;
 pub enum Visibility {
     /// Whoever can fetch reads this machine's sessions.
     Open,
-    /// Only members do.
+    /// Only members read this machine's sessions.
     Sealed,
 }
 
@@ -46,10 +46,10 @@ pub struct Card {
 /// What a machine is working on.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Work {
-    /// Most important first, since a cut takes from the end.
+    /// The most important come first, since a cut takes from the end.
     pub sessions: Vec<Session>,
     pub sessions_total: u32,
-    /// By the `checkout` of the sessions that work there.
+    /// Each footprint is filed under the `checkout` of the sessions that work there.
     pub footprints: BTreeMap<Name, Arc<Footprint>>,
 }
 
@@ -76,8 +76,8 @@ impl Work {
         });
     }
 
-    /// Gives up the least useful detail: of the largest footprint or the longest file lists,
-    /// whichever is more, and then whole sessions.
+    /// Makes the work smaller by one step. It shrinks the largest footprint or the sessions' lists
+    /// of files, whichever takes more space. When neither is left, it drops whole sessions.
     fn shrink(&mut self) {
         let footprints = self
             .footprints
@@ -100,10 +100,11 @@ impl Work {
             .unwrap_or(0);
         match largest {
             Some((size, footprint)) if size > listed => _ = Arc::make_mut(footprint).shrink(),
-            _ if listed > 0 => self
-                .sessions
-                .iter_mut()
-                .for_each(|session| session.files.truncate(longest / 2)),
+            _ if listed > 0 => {
+                for session in &mut self.sessions {
+                    session.files.truncate(longest / 2);
+                }
+            }
             _ => {
                 self.sessions.truncate(self.sessions.len() * 3 / 4);
                 self.bound();

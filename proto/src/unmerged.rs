@@ -10,9 +10,10 @@ use crate::record::{RecordError, encode};
 use crate::text::{Name, RepoPath};
 use crate::time::Timestamp;
 
-/// For one footprint. A symbol warning about any other is given without its kind.
+/// The most broken definitions that are described for one footprint. A warning about any other does
+/// not say how it was broken.
 pub const MAX_BREAKS: usize = 32;
-/// For one machine, the most recently changed first.
+/// The most parked checkouts that one machine lists. The most recently changed come first.
 pub const MAX_PARKED: usize = 64;
 
 /// What a change does to a definition. The variants and their order are the wire format.
@@ -28,7 +29,7 @@ pub enum Break {
 pub struct Details {
     /// The checkout has commits that no remote has.
     pub has_unpushed: bool,
-    /// Each with the path and the name of the definition.
+    /// The definitions that the work breaks, each with its path and name.
     pub breaks: Vec<(RepoPath, Name, Break)>,
 }
 
@@ -36,19 +37,19 @@ pub struct Details {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Parked {
     pub checkouts: Vec<ParkedCheckout>,
-    /// Also counts those that were left out.
+    /// The number of parked checkouts, including those that were left out.
     pub total: u32,
 }
 
 /// A checkout that has unshared work, and no session.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ParkedCheckout {
-    /// As its sessions gave it.
+    /// The checkout's id, as its sessions gave it.
     pub checkout: Name,
     pub user: Option<Name>,
     pub branch: Option<Name>,
     pub head: Option<Name>,
-    /// By the author's clock.
+    /// When the work last changed, by the author's clock.
     pub changed_at: Timestamp,
     pub footprint: Arc<Footprint>,
     pub details: Details,
@@ -75,10 +76,9 @@ impl Parked {
         let mut parked: Self = postcard::from_bytes(bytes)?;
         parked.total = parked.total.max(parked.checkouts.len() as u32);
         parked.checkouts.truncate(MAX_PARKED);
-        parked
-            .checkouts
-            .iter_mut()
-            .for_each(|checkout| checkout.details.breaks.truncate(MAX_BREAKS));
+        for checkout in &mut parked.checkouts {
+            checkout.details.breaks.truncate(MAX_BREAKS);
+        }
         Ok(parked)
     }
 }

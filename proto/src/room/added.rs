@@ -11,19 +11,20 @@ use crate::identity::MachineKey;
 use crate::record::{Record, encode};
 use crate::release::Release;
 
-/// Our own additions on their way out.
+/// This machine's additions, and the signed records that carry them.
 #[derive(Default)]
-pub(super) struct Adding {
+pub(super) struct OwnAdditions {
     pub added: Added,
     /// The bodies of the plan's records, which the room writes itself.
     for_plan: BTreeMap<Tag, Bytes>,
-    /// Past a limit, and so not in `added`.
+    /// How many additions were past a limit, and so are not in `added`.
     dropped: usize,
-    /// `None` is yet to be signed. A withdrawn record stays, with an empty body, until the next push.
+    /// A record is `None` until it is signed. A withdrawn record stays, with an empty body, until
+    /// the next push.
     records: BTreeMap<Tag, Option<Record>>,
 }
 
-impl Adding {
+impl OwnAdditions {
     pub fn signed(&self) -> impl Iterator<Item = &Record> {
         self.records.values().flatten()
     }
@@ -40,7 +41,7 @@ impl Adding {
             .cloned()
     }
 
-    /// True if that changes the record.
+    /// Returns whether the record has changed.
     pub fn set_for_plan(&mut self, tag: Tag, body: Bytes) -> bool {
         let is_new = self.body(tag).unwrap_or_default() != body;
         if is_new {
@@ -51,10 +52,12 @@ impl Adding {
     }
 
     pub fn forget_signatures(&mut self) {
-        self.records.values_mut().for_each(|record| *record = None);
+        for record in self.records.values_mut() {
+            *record = None;
+        }
     }
 
-    /// A ref withdraws a record by lacking it.
+    /// A push need not carry the empty records, because readers drop any record that a ref lacks.
     pub fn forget_withdrawn(&mut self) {
         self.for_plan.retain(|_, body| !body.is_empty());
         self.records.retain(|tag, _| {
@@ -66,15 +69,16 @@ impl Adding {
 /// What a member has said that this version could not read, or has no use for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Skipped {
-    /// Its latest state, and so all its sessions.
+    /// We could not decode its latest state, and so know none of its sessions.
     pub state: bool,
-    /// The whole of its latest journal page.
+    /// We could not decode its latest journal page at all.
     pub page: bool,
-    /// Entries on that page.
+    /// How many entries on that page we skipped.
     pub entries: usize,
-    /// Whole records, added ones among them.
+    /// How many whole records we skipped, including added records.
     pub records: usize,
-    /// On its card, its state and its entries, and its statements about the plan.
+    /// How many additions we skipped on its card, its state and its entries. Skipped statements
+    /// about the plan count here too.
     pub additions: usize,
 }
 
@@ -100,11 +104,12 @@ impl Room {
             adding.records.insert(*tag, None);
         }
         let card_changed = added.card != adding.added.card;
-        self.schedule.mark_unpushed(if card_changed {
+        let urgency = if card_changed {
             Urgency::NextPush
         } else {
             Urgency::UnlessLinked
-        });
+        };
+        self.schedule.mark_unpushed(urgency);
         adding.added = added;
         self.author.invalidate();
     }
@@ -129,15 +134,10 @@ impl Room {
     pub(super) fn card_additions(&self) -> Additions {
         let mut additions = self.author.adding.added.card.clone();
         additions.insert(Tag::RELEASE, Subject::Whole, encode(&Release::CURRENT));
-        additions.insert(Tag::STAKES, Subject::Whole, self.stakes());
+        additions.insert(Tag::HELD_TASKS, Subject::Whole, self.held_tasks_hint());
         // A newcomer reads the card before it has been granted our state.
-        if let Some(relays) = self
-            .author
-            .adding
-            .added
-            .state
-            .get(Tag::RELAYS, Subject::Whole)
-        {
+        let in_state = &self.author.adding.added.state;
+        if let Some(relays) = in_state.get(Tag::RELAYS, Subject::Whole) {
             let shown = if self.is_public() {
                 relays.clone()
             } else {
@@ -148,16 +148,16 @@ impl Room {
         additions
     }
 
-    /// Signs and sends those that have changed.
+    /// Signs and sends the added records that have changed.
     pub(super) fn sign_added_records(&mut self) {
-        let unsigned = self
-            .author
-            .adding
-            .records
-            .iter()
-            .filter(|(_, record)| record.is_none());
-        let mut unsigned: Vec<_> = unsigned.map(|(&tag, _)| tag).collect();
-        // Withdrawals first, since the others may need their room at a reader.
+        let mut unsigned = Vec::new();
+        for (&tag, record) in &self.author.adding.records {
+            if record.is_none() {
+                unsigned.push(tag);
+            }
+        }
+        // Withdrawals go first, because a reader may need the space that they free for the other
+        // records.
         unsigned.sort_by_key(|tag| self.author.adding.body(*tag).map(|body| body.len()));
         for tag in unsigned {
             let body = self.author.adding.body(tag).unwrap_or_default();

@@ -1,12 +1,12 @@
 //! Keeps our own records current: grants for the roster, and the state of this machine.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::Room;
-use super::added::Adding;
+use super::added::OwnAdditions;
 use super::journal::Outbox;
 use super::reminders::Reminders;
 use super::schedule::Urgency;
@@ -32,12 +32,12 @@ pub(super) struct Author {
     work: Work,
     addresses: Vec<SocketAddr>,
     pub grants: BTreeMap<MachineKey, Record>,
-    /// `None` while a change waits for the send budget.
+    /// The signed state. It is `None` while a change waits for the send budget.
     pub state: Option<Record>,
     send_budget: Budget,
     pub outbox: Outbox,
     pub reminders: Reminders,
-    pub adding: Adding,
+    pub adding: OwnAdditions,
 }
 
 impl Author {
@@ -72,14 +72,15 @@ impl Room {
             work.sessions
                 .iter()
                 .map(|session| session.id.clone())
-                .collect::<std::collections::BTreeSet<_>>()
+                .collect::<BTreeSet<_>>()
         };
         let started_or_ended = ids(&work) != ids(&self.author.work);
-        self.schedule.mark_unpushed(if started_or_ended {
+        let urgency = if started_or_ended {
             Urgency::Routine
         } else {
             Urgency::UnlessLinked
-        });
+        };
+        self.schedule.mark_unpushed(urgency);
         self.author.work = work;
         self.author.invalidate();
     }
@@ -97,7 +98,7 @@ impl Room {
         self.settings.up || self.own.owes_goodbye()
     }
 
-    /// Signs and sends whatever is out of date. Returns when it next wants to.
+    /// Signs and sends whatever is out of date. If that must wait, it returns until when.
     pub(super) fn refresh_records(&mut self) -> Option<Timestamp> {
         if !self.speaks() {
             return None;
@@ -109,9 +110,10 @@ impl Room {
                 return Some(due);
             }
             self.author.send_budget.spend(self.now, SEND_RATE);
-            match self.author.state {
-                None => _ = self.sign_state(),
-                Some(_) => self.sign_added_records(),
+            if self.author.state.is_none() {
+                self.sign_state();
+            } else {
+                self.sign_added_records();
             }
         }
         None
@@ -124,16 +126,18 @@ impl Room {
     }
 
     fn refresh_grants(&mut self) {
-        if self.author.grants.keys().eq(self.roster.members().keys())
-            && self.own.granted().len() == self.author.grants.len()
-        {
+        let members = self.roster.members();
+        let is_current = self.author.grants.keys().eq(members.keys())
+            && self.own.granted().len() == self.author.grants.len();
+        if is_current {
             return;
         }
+        // A machine that has left must not read what we say from now on.
         if self
             .own
             .granted()
             .iter()
-            .any(|key| !self.roster.members().contains_key(key))
+            .any(|key| !members.contains_key(key))
         {
             self.replace_content_key();
         }
@@ -162,17 +166,18 @@ impl Room {
     }
 
     fn current_state(&self) -> State {
-        let up = self.settings.up;
-        State {
+        let mut state = State {
             at: self.now,
-            goodbye: !up,
-            addresses: (up && self.settings.direct).then(|| self.author.addresses.clone()),
-            work: if up {
-                self.author.work.clone()
-            } else {
-                Work::default()
-            },
+            goodbye: !self.settings.up,
+            ..State::default()
+        };
+        if self.settings.up {
+            state.work = self.author.work.clone();
+            if self.settings.direct {
+                state.addresses = Some(self.author.addresses.clone());
+            }
         }
+        state
     }
 
     fn sign_state(&mut self) -> Record {
@@ -191,7 +196,7 @@ impl Room {
         record
     }
 
-    /// Everything that our ref should hold now, and the version of its card.
+    /// Returns the version of a new card, and everything that our ref should hold now.
     pub(super) fn publication(
         &mut self,
         name: &RefName,
@@ -211,7 +216,8 @@ impl Room {
         } else {
             public.work = Work::default();
         }
-        // Signed after the public copy, so that it wins for a member who can read both.
+        // The encrypted state is signed after the public copy, so that it has the higher version
+        // for a member who can read both.
         records.push(self.sign_state());
         records.extend(self.journal_records());
         let has_entries = !self.author.outbox.pushing.is_empty();
@@ -227,6 +233,7 @@ impl Room {
             outlived_link,
         };
         let mut additions = self.card_additions();
+        // A machine that is restored from a backup needs this key to recover its entries.
         if has_entries
             && let Ok(sealed) = self
                 .own

@@ -1,17 +1,19 @@
-//! Machines that last for one job. Nobody could tell a killed one from a laptop that is switched off,
-//! so its card says that its ref may be removed once it has fallen silent, and all that it left has lapsed.
+//! Clears up after ephemeral machines, which last for one job, as in CI.
+//!
+//! Nobody could tell a killed job from a laptop that is switched off. So the job's card says that
+//! its ref may be removed once it has fallen silent and all that it left has expired.
 
 use std::time::Duration;
 
-use super::Room;
 use super::roster::Holder;
+use super::{Member, Room};
 use crate::addition::{Additions, Subject, Tag};
 use crate::label::RefName;
 use crate::publication::CommitId;
 use crate::share;
 use crate::time::Timestamp;
 
-/// Twelve missed keep-alives, and four times as long as a machine stays recent.
+/// This is twelve missed keep-alives, and four times as long as a machine stays recent.
 pub const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 
 /// What would be lost with a machine's refs.
@@ -33,7 +35,8 @@ impl Room {
         is_named_in(&self.author.adding.added.card)
     }
 
-    /// What another machine has left for the members, and has not lapsed. It lapses with the membership at the latest.
+    /// What another machine has left for the members that has not expired yet. Everything expires
+    /// with the machine's membership at the latest.
     pub fn left_by(&self, name: &RefName, now: Timestamp) -> Option<Left> {
         let Holder::Card(key) = self.roster.refs().get(name)?.holder else {
             return None;
@@ -64,15 +67,21 @@ impl Room {
     /// The refs of ephemeral machines that have left nothing, and that a fetch has shown to be silent for [`ABANDONED_AFTER`].
     /// The caller deletes them, and answers with [`Input::Deleted`](super::Input::Deleted).
     pub fn abandoned_refs(&self) -> impl Iterator<Item = (&RefName, &CommitId)> {
-        let fetched_at = self
-            .own
-            .fetched_at()
-            .filter(|_| self.settings.up && self.own.accepted());
-        let is_there = |holder: &Holder| matches!(holder, Holder::Card(key) if self.roster.members().get(key).is_some_and(|it| it.is_linked()));
+        let takes_part = self.settings.up && self.own.accepted();
+        let fetched_at = self.own.fetched_at();
+        let is_linked = |holder: &Holder| match holder {
+            Holder::Card(key) => self
+                .roster
+                .members()
+                .get(key)
+                .is_some_and(Member::is_linked),
+            _ => false,
+        };
         let silent = self.roster.refs().iter().filter(move |(name, entry)| {
-            entry.is_ephemeral
+            takes_part
+                && entry.is_ephemeral
                 && fetched_at >= Some(entry.changed_at + ABANDONED_AFTER)
-                && !is_there(&entry.holder)
+                && !is_linked(&entry.holder)
                 && self.left_by(name, self.now).is_none()
         });
         silent.filter_map(|(name, entry)| Some((name, entry.commit.as_ref()?)))

@@ -18,7 +18,7 @@ use crate::time::Timestamp;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
-    /// Without it the room only reads.
+    /// Whether this machine takes part. If it does not, the room only reads.
     pub up: bool,
     pub label: String,
     pub visibility: Visibility,
@@ -26,7 +26,7 @@ pub struct Settings {
     pub has_relays: bool,
 }
 
-/// What earlier `Save…` outputs added up to.
+/// The state that the `Save…` outputs of earlier runs have left in the store.
 #[derive(Clone, Debug, Default)]
 pub struct Stored {
     pub own: Option<Own>,
@@ -47,13 +47,13 @@ pub enum Input {
     Addresses(Vec<SocketAddr>),
     /// Someone looked at the view, and may look again soon.
     Attention,
-    /// Whether someone keeps looking.
+    /// A view that stays open has been opened, or the last one has been closed.
     Watched(bool),
     /// Fetch now, whatever the schedule says.
     Fetch(Ticket),
     /// Have the remote hold our present state now, whatever the budget says.
     Publish(Ticket),
-    /// Every presence ref on the remote.
+    /// A fetch has ended. Its result lists every presence ref on the remote.
     Fetched(Result<Vec<RemoteRef>, GitError>),
     Pushed(Result<CommitId, GitError>),
     /// The user has deleted these refs, which ends their memberships without waiting for a fetch.
@@ -70,7 +70,7 @@ pub enum Input {
     },
     DialFailed(MachineKey),
     /// A key that is not on the roster has tried to link. It may be a newcomer, who will try again.
-    Knocked(MachineKey),
+    StrangerDialled(MachineKey),
     /// Save what is waiting to be saved.
     Flush,
     /// While this is true, an open machine pushes nothing public. Its card still says that it is open.
@@ -152,13 +152,13 @@ pub enum Output {
     /// This is the very next output after the input that it answers, so a caller can take it at once.
     /// The change that it reports is on disk only after the saves that follow.
     Answer(Answer),
-    /// Must be on disk before any later output is carried out.
+    /// This must be on disk before any later output is carried out.
     SaveOwn(Box<Own>),
-    /// To be saved as one transaction.
+    /// These changes must be saved in one transaction.
     SaveRoster(RosterChanges),
-    /// Must be on disk before any later output is carried out.
+    /// This must be on disk before any later output is carried out.
     SaveJournal(JournalChanges),
-    /// Must be on disk before any later output is carried out.
+    /// This must be on disk before any later output is carried out.
     SavePlan(PlanChanges),
     /// Answer with [`Input::Fetched`]. Refs still at their `known` commit need not be read.
     Fetch {
@@ -171,7 +171,7 @@ pub enum Output {
         publication: Publication,
         at: Timestamp,
     },
-    /// Remove the ref of our former label. Needs no answer.
+    /// Remove the ref of our former label. The room expects no answer.
     Delete {
         name: RefName,
         lease: CommitId,
@@ -187,12 +187,12 @@ pub enum Output {
         key: MachineKey,
         addresses: Vec<SocketAddr>,
     },
-    /// The room has already forgotten the link.
+    /// Close this link, which the room has already forgotten.
     Close(LinkId),
     Done(Ticket, Result<(), GitError>),
 }
 
-/// `None` removes a row.
+/// The rows of the roster that have changed. `None` removes a row.
 #[derive(Debug)]
 pub struct RosterChanges {
     pub refs: Vec<(RefName, Option<RefEntry>)>,
@@ -203,7 +203,7 @@ pub struct RosterChanges {
 pub struct RemoteRef {
     pub name: RefName,
     pub commit: CommitId,
-    /// `None` for a commit that the room knows, or that is left for a later fetch.
+    /// This is `None` for a commit that the room already knows, or that is left for a later fetch.
     pub publication: Option<Result<Publication, RecordError>>,
 }
 
@@ -217,9 +217,9 @@ pub struct GitError {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GitErrorKind {
     Unreachable,
-    /// It wants credentials, a passphrase or a host-key answer.
+    /// The remote wants credentials, a passphrase or a host-key answer.
     Authentication,
-    /// It does not accept our ref.
+    /// The remote does not accept our ref.
     Refused,
     /// Our ref was not where we had last seen it.
     StaleLease,

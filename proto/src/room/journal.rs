@@ -1,4 +1,5 @@
-//! The journal on the room's carriers: posts our entries, reads others', and sends receipts.
+//! Sends and receives the journal: posts our entries, reads those of others, and confirms them with
+//! receipts. A *page* is the record that holds one machine's current entries and receipts.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -22,18 +23,18 @@ const SEND_RATE: Rate = Rate {
     interval: Duration::from_millis(250),
     burst: 10,
 };
-/// If all answered an entry for the room at once, N pages would go to N members. In a larger room
-/// those receipts wait for the next push.
+/// The largest room in which receipts are sent at once. If all N members confirmed an entry at
+/// once, N pages would go to N members, so in a larger room those receipts wait for the next push.
 const PROMPT_RECEIPTS_UP_TO: usize = 16;
 
-/// Our own page on its way out.
+/// Our own page, and how far it has been sent.
 #[derive(Default)]
 pub(super) struct Outbox {
-    /// `None` while there is nothing to say.
+    /// The signed page. It is `None` while there is nothing to say.
     pub record: Option<Record>,
     /// What `record` holds.
     page: Page,
-    /// Links have the latest page, but for receipts that can wait.
+    /// Whether the links have the latest page, apart from receipts that can wait.
     is_sent: bool,
     budget: Budget,
     /// Our entries in the push that is under way.
@@ -68,7 +69,8 @@ impl Room {
             private,
             additions,
         } = new;
-        let (us, entry) = (self.own.identity(), Entry { at: now, ..entry });
+        let us = self.own.identity();
+        let entry = Entry { at: now, ..entry };
         let readers = match (private, &entry.to) {
             (false, _) if self.is_public() => Readers::Anyone,
             (false, _) => Readers::Members,
@@ -79,7 +81,8 @@ impl Room {
                     None => return Err(Refusal::NoRecipient),
                 };
                 let plain = journal::plain(&entry, &additions);
-                // Sealing fails too for what is far too large.
+                // Check the size first, since an entry that is far too large would fail to seal,
+                // and be refused for the wrong reason.
                 if plain.len() > journal::MAX_ENTRY_BYTES {
                     return Err(Refusal::TooLarge);
                 }
@@ -100,15 +103,17 @@ impl Room {
         self.journal.make_room(self.own.identity().key(), self.now);
         self.journal.prune(self.now);
         self.author.outbox.is_sent = false;
-        self.schedule.mark_unpushed(if is_routine {
+        let urgency = if is_routine {
             Urgency::Routine
         } else {
             Urgency::Awaited
-        });
+        };
+        self.schedule.mark_unpushed(urgency);
         self.revision += 1;
     }
 
-    /// What we posted under a key that we have left to a copy of us, it will never publish.
+    /// Posts our unsent entries again under our new key. The `former` key now belongs to a copy of
+    /// this machine, which will never publish them.
     pub(super) fn post_unsent_again(&mut self, former: MachineKey) {
         self.journal.forget_own_page();
         for mut held in self.journal.unsent(former) {
@@ -122,43 +127,41 @@ impl Room {
                 private: held.private,
                 additions: held.additions,
             };
-            // One whose recipient has left stays on our own board, as queued.
+            // An entry whose recipient has left stays on our own board, as queued.
             let Ok(mut again) = self.draft(new, self.now) else {
                 continue;
             };
-            // What was written while sealed stays so.
-            again.sending = held
-                .sending
-                .filter(|sending| sending.readers == Readers::Members)
-                .or(again.sending);
+            // An entry that was written while this machine was sealed stays for members only.
+            if let Some(sending) = held.sending
+                && sending.readers == Readers::Members
+            {
+                again.sending = Some(sending);
+            }
             self.journal.remove(held.arrival);
             self.add_own_entry(again);
         }
     }
 
-    /// Our next push replaces that ref, so what only it holds becomes ours again.
+    /// Takes back the entries that only our ref on the remote holds, before our next push replaces
+    /// it.
     pub(super) fn recover_journal(&mut self, found: &OwnRef) {
-        let (machine, us) = (self.as_machine(), self.own.identity());
+        let machine = self.as_machine();
+        let us = self.own.identity();
         let record = |slot| {
             found
                 .records
                 .iter()
                 .find(|record| record.header().slot == slot)
         };
-        let public =
-            record(Slot::PublicJournal).and_then(|it| Page::decode(it.verified_body().ok()?).ok());
+        let public = record(Slot::PublicJournal)
+            .and_then(|record| Page::decode(record.verified_body().ok()?).ok());
         let whole = record(Slot::Journal).and_then(|record| {
             // Without a key on the card, the page may still be under the key that we hold.
             let sealed = found.card_additions.get(Tag::OWN_KEY, Subject::Whole);
             let key = sealed
                 .and_then(|sealed| ContentKey::from_self(sealed, record.header().epoch, us).ok());
-            Page::decode(
-                &key.as_ref()
-                    .unwrap_or(self.own.content_key())
-                    .decrypt(record)
-                    .ok()?,
-            )
-            .ok()
+            let key = key.as_ref().unwrap_or(self.own.content_key());
+            Page::decode(&key.decrypt(record).ok()?).ok()
         });
         if let Some(page) = whole.as_ref().or(public.as_ref()) {
             let open = |item: &journal::Item| item.open(us.key(), us.exchange_key(), us);
@@ -170,23 +173,25 @@ impl Room {
 
     /// Takes a member's record of either journal slot. A bad one changes nothing.
     pub(super) fn read_journal(&mut self, record: &Record) {
-        let (key, version) = (record.header().author, record.header().version);
-        let Some(member) = self
-            .roster
-            .members()
-            .get(&key)
-            .filter(|_| self.journal.is_news(key, version))
-        else {
+        let key = record.header().author;
+        let version = record.header().version;
+        let Some(member) = self.roster.members().get(&key) else {
             return;
         };
+        if !self.journal.is_news(key, version) {
+            return;
+        }
         let Some(content) = member.open(record) else {
             return;
         };
         let Ok(page) = Page::decode(&content) else {
-            self.revision += u64::from(self.journal.note_undecodable(key));
+            if self.journal.note_undecodable(key) {
+                self.revision += 1;
+            }
             return;
         };
-        let (us, now) = (self.own.identity(), self.now);
+        let us = self.own.identity();
+        let now = self.now;
         let author = &MachineRef {
             key,
             name: member.name.clone(),
@@ -226,7 +231,9 @@ impl Room {
 
     /// Sends our page if it is out of date. Returns when the journal next needs attention.
     pub(super) fn tend_journal(&mut self) -> Option<Timestamp> {
-        self.revision += u64::from(self.journal.pass_deadlines(self.now));
+        if self.journal.pass_deadlines(self.now) {
+            self.revision += 1;
+        }
         let mut send_at = None;
         if self.speaks() && !self.author.outbox.is_sent {
             let due = self.author.outbox.budget.available_at(SEND_RATE);
@@ -243,15 +250,21 @@ impl Room {
             .min()
     }
 
-    /// For a push. The encrypted one has the higher version, so it wins for whoever can read both.
+    /// Signs the pages for a push. The encrypted page has the higher version, so it wins for
+    /// whoever can read both.
     pub(super) fn journal_records(&mut self) -> Vec<Record> {
         let public = self.journal.page(self.own.identity().key(), true, self.now);
         self.author.outbox.pushing = self
             .journal
             .carried_numbers(self.own.identity().key(), self.now);
-        let public = (self.is_public() && !public.items.is_empty())
-            .then(|| self.sign_plain(Slot::PublicJournal, &encode(&public)));
-        self.sign_journal().into_iter().chain(public).collect()
+        let mut public_record = None;
+        if self.is_public() && !public.items.is_empty() {
+            public_record = Some(self.sign_plain(Slot::PublicJournal, &encode(&public)));
+        }
+        self.sign_journal()
+            .into_iter()
+            .chain(public_record)
+            .collect()
     }
 
     pub(super) fn journal_pushed(&mut self) {
@@ -277,7 +290,8 @@ impl Room {
             return None;
         }
         let version = self.own.next_version(self.now);
-        let (key, us) = (self.own.content_key(), self.own.identity());
+        let key = self.own.content_key();
+        let us = self.own.identity();
         let record = key.encrypt(us, Slot::Journal, version, &encode(&page), &mut self.rng);
         self.author.outbox.record = Some(record.clone());
         if page != self.author.outbox.page {

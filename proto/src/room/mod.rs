@@ -1,12 +1,18 @@
 //! One machine's part in one room, as a state machine.
 //!
 //! Feed it with [`Room::handle`], carry out everything that [`Room::poll_output`] yields, in
-//! order, and send [`Input::Tick`] at [`Room::deadline`]. After each input the room brings its
-//! own records up to date (`author`, `journal`), then its links (`links`, `unlinked`), then decides whether git has work
-//! to do (`carrier`, by the rules in `schedule`). What it knows of others is in `roster`
-//! and `member`, and `reminders` gets a machine heard again that has fallen behind its own past.
-//! `added` has this machine's additions, and `sealing` decides what non-members may read.
-//! `ephemeral` is about machines that last for one job, and `plan` about the room's shared checklist.
+//! order, and send [`Input::Tick`] at [`Room::deadline`]. Every other method only reads.
+//!
+//! After an input, the room brings these up to date, in this order:
+//!
+//! 1. the shared checklist (`plan`);
+//! 2. its own records (`author`, `added`, `journal`), of which `sealing` decides what is public;
+//! 3. its links (`links`), and the timers for members that no link reaches (`unlinked`);
+//! 4. its fetches and pushes (`carrier`), by the rules in `schedule`.
+//!
+//! `own` holds what it knows of itself, and `roster` and `member` what it knows of others.
+//! `reminders` repairs a machine whose versions have gone backwards, and `ephemeral` clears up
+//! after machines that last for one job.
 
 mod added;
 mod author;
@@ -66,8 +72,9 @@ pub struct Room {
     /// These go ahead of all `outputs`, so that nothing is sent that a crash could forget.
     saves: VecDeque<Output>,
     outputs: VecDeque<Output>,
-    /// As last reported, to notice the changes that time alone brings.
-    standing: Vec<(Status, Via)>,
+    /// The status of each machine after the last input. Time alone can change a status, and
+    /// comparing with this shows when it has.
+    statuses: Vec<(Status, Via)>,
     revision: u64,
 }
 
@@ -107,7 +114,7 @@ impl Room {
             answers: VecDeque::new(),
             saves: VecDeque::new(),
             outputs: VecDeque::new(),
-            standing: Vec::new(),
+            statuses: Vec::new(),
             revision: 0,
         }
     }
@@ -139,7 +146,7 @@ impl Room {
             Input::LinkDown(link) => self.link_down(link),
             Input::Received { link, message } => self.receive(link, message),
             Input::DialFailed(key) => self.dial_failed(key),
-            Input::Knocked(key) => self.knocked(key),
+            Input::StrangerDialled(key) => self.stranger_dialled(key),
             Input::Flush => self.roster.save_now(now),
             Input::WithholdPublic(withholds) => self.withhold_public(withholds),
             Input::Work(work, added) => {
@@ -175,7 +182,7 @@ impl Room {
         self.saves.pop_front().or_else(|| self.outputs.pop_front())
     }
 
-    /// `None` when only an input can give the room something to do.
+    /// Returns `None` when only an input can give the room something to do.
     pub fn deadline(&self) -> Option<Timestamp> {
         self.deadline
     }
@@ -190,12 +197,14 @@ impl Room {
             .deadline
             .is_some_and(|deadline| now > deadline + OVERSLEPT)
         {
-            // Still at the old time: that is when we last knew the peers to be there.
+            // The links are dropped before the clock moves on, because the old time is when we last
+            // knew that the peers were there.
             self.drop_links();
             self.schedule.fetch_by(now);
         }
         if now + OVERSLEPT < self.now {
-            // Deadlines set by the faster clock would stall us for as long as it was wrong.
+            // The clock has been set back. Deadlines from before that would stall us for as long as
+            // it was wrong.
             self.own.forget_times(now);
             self.author.forget_times();
             self.roster.rewind(now);
@@ -224,16 +233,20 @@ impl Room {
         let journal_at = self.tend_journal();
         let links_at = self.tend_links();
 
-        let (standing, expiry) = self.survey();
-        let census = Census::of(&standing, self.author.has_sessions(), self.is_ephemeral());
-        if standing != self.standing {
-            self.standing = standing;
+        let (statuses, expiry) = self.survey();
+        let census = Census::of(&statuses, self.author.has_sessions(), self.is_ephemeral());
+        if statuses != self.statuses {
+            self.statuses = statuses;
             self.revision += 1;
         }
         let git_at = self.start_git(census);
 
         self.queue_saves();
-        let unlink_at = self.own.roster_expires_at().filter(|_| self.may_link());
+        let unlink_at = if self.may_link() {
+            self.own.roster_expires_at()
+        } else {
+            None
+        };
         self.deadline = [
             author_at,
             journal_at,
@@ -248,33 +261,36 @@ impl Room {
         .min();
     }
 
-    /// They stay in the order in which they were made, so that the store ends with the latest.
+    /// Saves stay in the order in which they were made, so that the store ends with the latest.
     fn queue_saves(&mut self) {
         let roster = self.roster.take_unsaved(self.now);
         let (own_before, own_after) = self.own.take_unsaved(roster.is_some());
-        self.saves
-            .extend(own_before.map(Box::new).map(Output::SaveOwn));
-        self.saves
-            .extend(self.journal.take_unsaved().map(Output::SaveJournal));
-        self.saves.extend(roster.map(Output::SaveRoster));
-        self.saves
-            .extend(own_after.map(Box::new).map(Output::SaveOwn));
+        if let Some(own) = own_before {
+            self.saves.push_back(Output::SaveOwn(Box::new(own)));
+        }
+        if let Some(changes) = self.journal.take_unsaved() {
+            self.saves.push_back(Output::SaveJournal(changes));
+        }
+        if let Some(changes) = roster {
+            self.saves.push_back(Output::SaveRoster(changes));
+        }
+        if let Some(own) = own_after {
+            self.saves.push_back(Output::SaveOwn(Box::new(own)));
+        }
     }
 
-    /// How each machine stands, and when the first recent one goes offline. One walk, as every input pays for it.
+    /// Returns the status of each machine, and when the first recent one goes offline. It finds
+    /// both in one pass, because it runs after every input.
     fn survey(&self) -> (Vec<(Status, Via)>, Option<Timestamp>) {
-        let (mut standing, mut recent) = (Vec::with_capacity(self.standing.len()), Vec::new());
+        let mut statuses = Vec::with_capacity(self.statuses.len());
+        let mut offline_at = Vec::new();
         for machine in self.machines(self.now) {
-            standing.push((machine.status, machine.via));
-            recent.extend((machine.status == Status::Recent).then_some(machine.heard_at));
+            statuses.push((machine.status, machine.via));
+            if machine.status == Status::Recent {
+                offline_at.push(machine.heard_at + RECENT_FOR);
+            }
         }
-        (
-            standing,
-            recent
-                .into_iter()
-                .min()
-                .map(|heard_at| heard_at + RECENT_FOR),
-        )
+        (statuses, offline_at.into_iter().min())
     }
 
     fn jitter(&mut self, up_to: Duration) -> Duration {

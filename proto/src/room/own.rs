@@ -16,11 +16,13 @@ use crate::time::Timestamp;
 
 /// Versions are reserved a minute ahead, so that most changes need no write before they are sent.
 const VERSIONS_RESERVED: u64 = 60_000;
-/// Covers a clock that was 35 years ahead, and keeps a lying member from using up our versions.
+/// The furthest that our versions jump at once. This covers a clock that was 35 years ahead, and
+/// keeps a lying member from using up our versions.
 const MAX_SKIP: u64 = 1 << 40;
-/// Pushes whose outcome we may never have learned.
+/// How many pushes we remember whose outcome we never learned.
 const MAX_UNCONFIRMED: usize = 64;
-/// A second foreign write within this time is a running copy of us, not a restored backup.
+/// If someone else writes with our key twice within this time, it is a running copy of this
+/// machine, and not a restored backup.
 const COPY_SUSPECTED_FOR: Duration = MEMBERSHIP_LAPSES_AFTER;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -107,7 +109,8 @@ impl Own {
         self.fetched_at
     }
 
-    /// From when the roster is too old to link by, since anyone on it may have been removed meanwhile.
+    /// Returns when the roster becomes too old to link by, since anyone on it may have been removed
+    /// by then.
     pub(super) fn roster_expires_at(&self) -> Option<Timestamp> {
         Some(self.fetched_at.or(self.rewound_at)? + MEMBERSHIP_LAPSES_AFTER)
     }
@@ -154,7 +157,7 @@ impl Own {
         self.granted.clear();
     }
 
-    /// Our first card is free, so that joining does not delay the first announcement.
+    /// The first push costs no budget, so that joining does not delay the first announcement.
     pub(super) fn begin_push(&mut self, card: Version, now: Timestamp, rate: Rate) {
         if self.unconfirmed.len() == MAX_UNCONFIRMED {
             self.unconfirmed.remove(0);
@@ -172,7 +175,8 @@ impl Own {
         self.accepted = true;
     }
 
-    /// The card never landed, so one of that version on the remote is a copy's, signed in the same millisecond.
+    /// Our push lost the race for the ref. If a card of this version is on the remote, a copy of
+    /// this machine signed it in the same millisecond.
     pub(super) fn lose_race(&mut self, card: Version) {
         self.edit()
             .unconfirmed
@@ -200,7 +204,7 @@ impl Own {
         card < self.pushed
     }
 
-    /// With a margin, since whoever used `version` may have gone on.
+    /// Moves our versions past `version`, with a margin, since whoever used it may have used more.
     pub(super) fn skip_past(&mut self, version: Version) {
         if version > self.last_version {
             self.last_version = version
@@ -209,13 +213,13 @@ impl Own {
         }
     }
 
-    /// Jumps past a card that another copy of our state wrote. True if that has happened before.
+    /// Jumps past a card that another copy of this machine wrote. Returns whether that has happened
+    /// before, and recently.
     pub(super) fn overtake(&mut self, card: Version, now: Timestamp) -> bool {
         self.skip_past(card);
         self.edit().pushed = card;
-        self.foreign_write_at
-            .replace(now)
-            .is_some_and(|earlier| now < earlier + COPY_SUSPECTED_FOR)
+        let previous = self.foreign_write_at.replace(now);
+        previous.is_some_and(|earlier| now < earlier + COPY_SUSPECTED_FOR)
     }
 
     pub(super) fn forget_times(&mut self, now: Timestamp) {
@@ -225,21 +229,20 @@ impl Own {
         self.pushed_at = self.pushed_at.and(Some(Timestamp(0)));
     }
 
-    /// What to save before the roster, and what after it. A changed ref is dated after the last fetch,
-    /// so a crash must not keep the date of a fetch and lose the refs that it read.
+    /// Returns what to save before the roster, and what after it. A ref that has changed is dated
+    /// no earlier than the last fetch, so a crash must not keep the date of a fetch and lose the
+    /// refs that it read.
     pub(super) fn take_unsaved(&mut self, with_roster: bool) -> (Option<Self>, Option<Self>) {
         if !std::mem::take(&mut self.unsaved) {
             return (None, None);
         }
         let earlier = std::mem::replace(&mut self.saved_fetched_at, self.fetched_at);
         if with_roster && earlier < self.fetched_at {
-            (
-                Some(Self {
-                    fetched_at: earlier,
-                    ..self.clone()
-                }),
-                Some(self.clone()),
-            )
+            let before = Self {
+                fetched_at: earlier,
+                ..self.clone()
+            };
+            (Some(before), Some(self.clone()))
         } else {
             (Some(self.clone()), None)
         }

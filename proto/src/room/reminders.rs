@@ -1,8 +1,9 @@
-//! Tells a machine that we cannot take what it says, and acts when we are told so.
+//! Tells a machine that we refuse its records as too old, and acts when we are told so.
 //!
-//! The highest version wins, so a machine whose state was restored or copied, or whose card a wrong
-//! clock let lapse, can go unheard without ever knowing. A reader that refuses it therefore
-//! publishes the lowest version that it would take. The author jumps there and signs everything anew.
+//! The highest version wins. So a machine whose state was restored or copied, or whose card lapsed
+//! because of a wrong clock, could go unheard without ever knowing. A reader that refuses it
+//! therefore publishes a *reminder* with the lowest version that it would take, the *floor*. The
+//! author jumps there and signs everything anew.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -22,7 +23,7 @@ const MAX_REMINDERS: usize = 256;
 /// The lowest version that a reader would take, for each author that it refuses.
 pub(super) type Reminders = BTreeMap<MachineKey, Version>;
 
-/// What another machine's records ask of `us`.
+/// The floor that another machine's reminder sets for `us`, if there is one.
 pub(super) fn floor_for(us: MachineKey, records: &[Record]) -> Option<Version> {
     let record = records
         .iter()
@@ -33,9 +34,10 @@ pub(super) fn floor_for(us: MachineKey, records: &[Record]) -> Option<Version> {
 }
 
 impl Room {
-    /// After a fetch. `floor` is the highest that it asked of us.
+    /// Runs after a fetch. `floor` is the highest that any fetched reminder has set for us.
     pub(super) fn review_reminders(&mut self, floor: Version, fetch_began: Timestamp) {
-        // Every current record is later than the epoch, so obeying once is enough.
+        // A new key gets an epoch above the floor, and every record signed after it is later still.
+        // So each floor is obeyed only once.
         if self.own.content_key().epoch().0 < floor.0 {
             self.own.skip_past(floor);
             self.replace_content_key();
@@ -76,7 +78,10 @@ impl Room {
 
     pub(super) fn reminders_record(&mut self) -> Option<Record> {
         let reminders = &self.author.reminders;
-        let body = (!reminders.is_empty()).then(|| encode(reminders))?;
+        if reminders.is_empty() {
+            return None;
+        }
+        let body = encode(reminders);
         Some(self.sign_plain(Slot::Reminders, &body))
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! GitHub recommends at most 6 pushes a minute and 15 reads a second for a repository, and real
 //! work shares that. So a room takes 2 reads a second and, up to 40 machines, 4 pushes a minute.
-//! Routine changes could use all of those, so a machine keeps some in hand for what others wait for.
+//! Routine changes could use all of those pushes, so a machine reserves some for urgent changes.
 
 use std::time::Duration;
 
@@ -15,7 +15,8 @@ use crate::time::Timestamp;
 
 const PUSH_INTERVAL_PER_MACHINE: Duration = Duration::from_secs(15);
 const PUSH_BURST: u32 = 3;
-/// With an idle reader's poll on top, still within the time for which a machine stays recent.
+/// Even with an idle reader's polling interval added, this is within the time for which a machine
+/// stays recent.
 const MAX_PUSH_INTERVAL: Duration = Duration::from_secs(10 * 60);
 const KEEP_ALIVE: Duration = Duration::from_secs(5 * 60);
 const RENEWAL: Duration = Duration::from_secs(24 * 3600);
@@ -28,7 +29,8 @@ const POLL_IDLE: Duration = Duration::from_secs(180);
 const MAX_ROOM_FOR_PROMPT_GRANTS: u32 =
     (POLL_BUSY.as_millis() / POLL_PER_MACHINE.as_millis()) as u32;
 const ATTENTION_LASTS: Duration = Duration::from_secs(120);
-/// Fetches that grants from unknown keys can cause, and as many again for members whose links have broken.
+/// Limits the fetches that grants from unknown keys can cause. Checks on members whose links have
+/// broken have a budget of the same size.
 const EXTRA_FETCHES: Rate = Rate {
     interval: Duration::from_secs(10),
     burst: 6,
@@ -43,14 +45,14 @@ const RETRY_AUTHENTICATION: Duration = Duration::from_secs(60 * 60);
 /// The figures of a room that its load on the git host depends on.
 #[derive(Clone, Copy)]
 pub(super) struct Census {
-    /// Including us.
+    /// How many machines are live or recent, including this one.
     pub active: u32,
     /// There are other active machines, and a link reaches each.
     pub all_linked: bool,
-    /// A relay reaches one of them, so a newcomer's grant would reach us without a poll.
+    /// A relay reaches another machine, so a newcomer's grant would reach us without a poll.
     pub is_relayed: bool,
     pub has_sessions: bool,
-    /// Our silence would have our ref removed.
+    /// This machine lasts for one job, so others remove its ref if it falls silent.
     pub is_ephemeral: bool,
 }
 
@@ -62,12 +64,12 @@ impl Census {
                 .filter(|(status, _)| *status == wanted)
                 .count() as u32
         };
-        let (live, recent) = (count(Status::Live), count(Status::Recent));
-        let (active, all_linked) = (1 + live + recent, live > 0 && recent == 0);
+        let live = count(Status::Live);
+        let recent = count(Status::Recent);
         let is_relayed = machines.iter().any(|(_, via)| *via == Via::Relay);
         Self {
-            active,
-            all_linked,
+            active: 1 + live + recent,
+            all_linked: live > 0 && recent == 0,
             is_relayed,
             has_sessions,
             is_ephemeral,
@@ -76,21 +78,22 @@ impl Census {
 
     /// The part of the budget that a push of this urgency may use.
     pub fn push_rate(self, urgency: Urgency) -> Rate {
-        // A small room earns its next push soon, and one machine alone has nobody to answer.
-        let in_hand: u32 = match self.active {
+        // A small room reserves fewer pushes, because it earns the next one soon, and a machine
+        // that is alone has nobody to answer.
+        let reserved: u32 = match self.active {
             ..=1 => 0,
             2..=3 => 1,
             _ => 2,
         };
-        let left_alone = match urgency {
-            Urgency::UnlessLinked | Urgency::Routine => in_hand,
-            Urgency::NextPush => in_hand.saturating_sub(1),
+        let off_limits = match urgency {
+            Urgency::UnlessLinked | Urgency::Routine => reserved,
+            Urgency::NextPush => reserved.saturating_sub(1),
             Urgency::Awaited | Urgency::Newcomer => 0,
         };
         let interval = (PUSH_INTERVAL_PER_MACHINE * self.active).min(MAX_PUSH_INTERVAL);
         Rate {
             interval,
-            burst: PUSH_BURST - left_alone,
+            burst: PUSH_BURST - off_limits,
         }
     }
 }
@@ -103,7 +106,8 @@ pub(super) enum Urgency {
     Routine,
     /// What keeps the room together, such as a grant, an address or a sign of life.
     NextPush,
-    /// Someone waits for it, as for a question, an answer or a take. It may use every push in hand.
+    /// Someone waits for it, as for a question, an answer or a take. It may use the reserved
+    /// pushes.
     Awaited,
     /// The grant for a new member, who reads nothing of ours until then. It does not wait for the budget,
     /// since a team tends to join all at once, and each machine joins only once.
@@ -164,11 +168,11 @@ pub(super) struct Schedule {
     pub outlived_link: bool,
     /// Our picture of the remote is too old to push on.
     pub must_fetch: bool,
-    /// Since this start, whether or not the remote answered.
+    /// A fetch has ended since the daemon started, whether or not the remote answered.
     pub has_tried_fetch: bool,
     pub fetch_failure: Option<Failure>,
     pub push_failure: Option<Failure>,
-    /// Also of a push that failed, which costs the host as much.
+    /// When the last push began. One that failed counts too, since it costs the host as much.
     pub push_began_at: Option<Timestamp>,
     pub watched: bool,
     pub extra_fetch_at: Option<Timestamp>,
@@ -177,7 +181,7 @@ pub(super) struct Schedule {
     check_budget: Budget,
 }
 
-/// In a large room they are as rare as polls.
+/// In a large room, extra fetches are as rare as polls.
 fn extra_fetch_rate(members: u32) -> Rate {
     Rate {
         interval: EXTRA_FETCHES.interval.max(POLL_PER_MACHINE * members),
@@ -186,7 +190,8 @@ fn extra_fetch_rate(members: u32) -> Rate {
 }
 
 impl Default for Schedule {
-    /// A start fetches and then pushes: peers may have written us off meanwhile.
+    /// After a start the room fetches and then pushes, since peers may have taken it for offline
+    /// meanwhile.
     fn default() -> Self {
         Self {
             running: None,
@@ -218,17 +223,17 @@ impl Schedule {
     }
 
     pub fn fetch_by(&mut self, when: Timestamp) {
-        self.extra_fetch_at = Some(
-            self.extra_fetch_at
-                .map_or(when, |planned| planned.min(when)),
-        );
+        if self.extra_fetch_at.is_none_or(|planned| when < planned) {
+            self.extra_fetch_at = Some(when);
+        }
     }
 
     pub fn is_fetching_since(&self, when: Timestamp) -> bool {
         matches!(self.running, Some(Running::Fetch { began, .. }) if began >= when)
     }
 
-    /// A key that we do not know has granted us: its card may have just been pushed.
+    /// Plans a fetch because an unknown key has sent us a grant, and its card may have just been
+    /// pushed.
     pub fn fetch_for_stranger(&mut self, not_before: Timestamp, members: u32) {
         let rate = extra_fetch_rate(members);
         let when = self.stranger_budget.available_at(rate).max(not_before);
@@ -238,12 +243,13 @@ impl Schedule {
         }
     }
 
-    /// Many links may break one after another, as when an office loses its network.
+    /// Returns when the next check on a silent member may run. Checks have a budget, because many
+    /// links may break one after another, as when an office loses its network.
     pub fn next_check_at(&self, members: u32) -> Timestamp {
         self.check_budget.available_at(extra_fetch_rate(members))
     }
 
-    /// One fetch checks on every member that is in doubt by then.
+    /// Plans one fetch, which checks on every member that is in doubt by then.
     pub fn fetch_to_check(&mut self, now: Timestamp, members: u32) {
         if self.extra_fetch_at.is_none_or(|planned| now < planned) {
             self.check_budget.spend(now, extra_fetch_rate(members));
@@ -252,7 +258,8 @@ impl Schedule {
     }
 
     pub fn forget_times(&mut self) {
-        (self.stranger_budget, self.check_budget) = Default::default();
+        self.stranger_budget = Budget::default();
+        self.check_budget = Budget::default();
         self.attended_until = Timestamp(0);
         self.push_began_at = None;
         self.must_fetch = true;
@@ -286,13 +293,12 @@ impl Schedule {
             return Some(failure.retry_at);
         }
         // With direct links alone, a newcomer cannot read our address, so only a poll finds it.
-        let interval = match (
-            looking || census.has_sessions,
-            census.all_linked && census.is_relayed,
-        ) {
-            (true, false) => POLL_BUSY,
-            (true, true) => POLL_LINKED,
-            (false, _) => POLL_IDLE,
+        let interval = if !looking && !census.has_sessions {
+            POLL_IDLE
+        } else if census.all_linked && census.is_relayed {
+            POLL_LINKED
+        } else {
+            POLL_BUSY
         };
         let poll = match own.fetched_at() {
             Some(last) if !self.must_fetch && last <= now => {
@@ -310,24 +316,24 @@ impl Schedule {
         if !self.push_tickets.is_empty() {
             return Some(now);
         }
-        let wanted = match (self.unpushed, own.pushed_at()) {
-            (
-                Some(Urgency::Routine | Urgency::NextPush | Urgency::Awaited | Urgency::Newcomer),
-                _,
-            )
-            | (_, None) => now,
-            (Some(Urgency::UnlessLinked), _) if !census.all_linked => now,
-            (_, Some(last)) => {
-                last + if census.has_sessions || census.is_ephemeral {
-                    KEEP_ALIVE
-                } else {
-                    RENEWAL
-                }
-            }
+        let can_wait = match self.unpushed {
+            None => true,
+            Some(Urgency::UnlessLinked) => census.all_linked,
+            Some(_) => false,
+        };
+        let longest_silence = if census.has_sessions || census.is_ephemeral {
+            KEEP_ALIVE
+        } else {
+            RENEWAL
+        };
+        let wanted = match own.pushed_at() {
+            Some(last) if can_wait => last + longest_silence,
+            _ => now,
         };
         let rate = census.push_rate(self.unpushed.unwrap_or(Urgency::Routine));
-        // Debt from a larger room never makes one wait longer than the present interval. What has to leave
-        // pushes in hand waits for two at most, which earns one back and starves nothing.
+        // A push waits for one interval at most, even if the budget is in debt from when the room
+        // was larger. A routine push waits until the reserve is left for urgent ones, but for two
+        // intervals at most, so that it is never starved.
         let longest_wait = rate.interval * if rate.burst < PUSH_BURST { 2 } else { 1 };
         let latest = |last| last + longest_wait.min(MAX_PUSH_INTERVAL);
         let earned = own.push_budget().available_at(rate);

@@ -1,4 +1,5 @@
-//! The timers of members that no link reaches: dial them, reassure them, or check on them.
+//! Runs the timers for members that no link reaches: when to dial one, when to push to show that we
+//! are still here, and when to fetch to see whether it still is.
 
 use std::time::Duration;
 
@@ -13,7 +14,8 @@ use crate::time::Timestamp;
 const RELAY_HEAD_START: Duration = Duration::from_secs(1);
 const FIRST_REDIAL: Duration = Duration::from_millis(250);
 const MAX_REDIAL: Duration = Duration::from_secs(4);
-/// Among more active members than direct links can join, one may be full, and then turns away all the rest.
+/// When a room has more active members than direct links can join, some members are full and turn
+/// every dial away, so redials slow down further.
 const MAX_CROWDED_REDIAL: Duration = Duration::from_secs(64);
 
 impl Room {
@@ -27,7 +29,7 @@ impl Room {
             return;
         };
         let active = self
-            .standing
+            .statuses
             .iter()
             .filter(|(status, _)| *status != Status::Offline)
             .count();
@@ -39,17 +41,19 @@ impl Room {
         let backoff = (FIRST_REDIAL * 2u32.pow(failed.min(8))).min(longest) / 2;
         let retry_at = self.now + backoff + self.jitter(backoff);
         if let Some(Member { reach, .. }) = self.roster.members_mut().get_mut(&key) {
-            (reach.dial, reach.failed_dials) = (Dial::At(retry_at), failed + 1);
+            reach.dial = Dial::At(retry_at);
+            reach.failed_dials = failed + 1;
         }
     }
 
-    /// Acts on the timers of every member's links, and returns the next.
+    /// Acts on the timers that are due, and returns when the next one is.
     pub(super) fn tend_links(&mut self) -> Option<Timestamp> {
         if !self.may_link() {
             self.drop_links();
             return None;
         }
-        let (now, members) = (self.now, self.roster.members().len() as u32);
+        let now = self.now;
+        let members = self.roster.members().len() as u32;
         let mut next = None;
         let mut is_due = |when: Timestamp| {
             if when > now {
@@ -63,40 +67,34 @@ impl Room {
             .values()
             .filter(|member| member.reach.dial == Dial::Running)
             .count();
-        let linked = Vec::from_iter(self.links.direct_keys());
+        let linked: Vec<_> = self.links.direct_keys().collect();
         let mut free = MAX_DIRECT_LINKS.saturating_sub(running + linked.len());
         // A stock iroh relay finds a key without its addresses.
-        let blind = self.settings.has_relays && !self.links.has_relay();
+        let can_dial_by_key = self.settings.has_relays && !self.links.has_relay();
         let head_start = if self.settings.has_relays {
             RELAY_HEAD_START
         } else {
             Duration::ZERO
         };
-        for (&key, member) in self
-            .roster
-            .members_mut()
-            .iter_mut()
-            .filter(|(_, member)| !member.is_linked())
-        {
-            if member
-                .reach
-                .reassure_at
-                .take_if(|when| is_due(*when))
-                .is_some()
-            {
+        for (&key, member) in self.roster.members_mut() {
+            if member.is_linked() {
+                continue;
+            }
+            if member.reach.reassure_at.is_some_and(&mut is_due) {
+                member.reach.reassure_at = None;
                 self.schedule.outlived_link = true;
                 self.schedule.mark_unpushed(Urgency::NextPush);
             }
-            // With nothing of the member's on show, the next poll is soon enough.
-            if let Some(doubt) = member
-                .doubt
-                .filter(|doubt| !doubt.confirmed && member.has_sessions())
+            // If the member shows no sessions, the next regular poll is soon enough to check on it.
+            if let Some(doubt) = member.doubt
+                && !doubt.confirmed
+                && member.has_sessions()
                 && is_due(doubt.check_at.max(self.schedule.next_check_at(members)))
                 && !self.schedule.is_fetching_since(doubt.check_at)
             {
                 self.schedule.fetch_to_check(now, members);
             }
-            if !(self.settings.direct && worth_dialling(member, blind, now))
+            if !(self.settings.direct && worth_dialling(member, can_dial_by_key, now))
                 || linked.contains(&key)
             {
                 continue;
@@ -117,11 +115,12 @@ impl Room {
     }
 }
 
-/// A member that has long been silent gets one attempt for each start: it may only be idle.
-fn worth_dialling(member: &Member, blind: bool, now: Timestamp) -> bool {
+/// A member that has long been silent gets one attempt each time we start, since it may only be
+/// idle.
+fn worth_dialling(member: &Member, can_dial_by_key: bool, now: Timestamp) -> bool {
     let accepts = match &member.reading {
         Some(reading) if reading.private => reading.state.addresses.is_some(),
-        _ => blind,
+        _ => can_dial_by_key,
     };
     accepts
         && !member.said_goodbye()

@@ -1,4 +1,4 @@
-//! What a room knows, for surfaces to render.
+//! Read-only views of what a room knows about other machines and about the remote.
 
 use std::time::Duration;
 
@@ -34,15 +34,16 @@ pub struct Machine<'a> {
     pub heard_at: Timestamp,
     /// Another key wrote this name's ref within the last week.
     pub key_changed: bool,
-    /// `None` for a sealed machine that has not granted us its key, and for a state that we cannot decode.
+    /// This is `None` for a sealed machine that has not granted us its key, and for a state that we
+    /// cannot decode.
     pub work: Option<&'a Work>,
     /// The version of the record that `work` came from.
     pub version: Version,
     /// When `work` was written, by our clock.
     pub written_at: Timestamp,
-    /// The same moment by its author's clock.
+    /// When `work` was written, by its author's clock.
     claimed_at: Timestamp,
-    /// `None` for Harnery.
+    /// A machine that runs Harnery is not a member.
     member: Option<&'a Member>,
 }
 
@@ -56,7 +57,7 @@ pub enum Origin<'a> {
 }
 
 impl<'a> Machine<'a> {
-    /// `None` for Harnery.
+    /// The version of Presence that the machine runs, or `None` if it runs Harnery.
     pub fn release(&self) -> Option<Release> {
         let named = self
             .member?
@@ -74,12 +75,12 @@ impl<'a> Machine<'a> {
             .map_or(Additions::NONE, |member| &member.card_additions)
     }
 
-    /// It lasts for one job, and will not come back once it is offline.
+    /// Whether the machine lasts for one job, and will not come back once it is offline.
     pub fn is_ephemeral(&self) -> bool {
         super::ephemeral::is_named_in(self.card_additions())
     }
 
-    /// Those that came with `work`.
+    /// The additions that came with `work`.
     pub fn state_additions(&self) -> &'a Additions {
         let reading = self.member.and_then(|member| member.reading.as_ref());
         reading.map_or(Additions::NONE, |reading| &reading.additions)
@@ -124,7 +125,7 @@ impl<'a> Machine<'a> {
         Some(relays::read(in_state.or(on_card)?))
     }
 
-    /// The least by which its clock and ours must differ.
+    /// The least amount by which the machine's clock and ours must differ.
     pub fn skew(&self) -> Duration {
         self.written_at
             .since(self.claimed_at)
@@ -147,7 +148,7 @@ pub enum Problem<'a> {
 }
 
 impl Room {
-    /// Grows whenever something in the view, other than an age, may have changed.
+    /// A number that grows whenever something in the view, other than an age, may have changed.
     pub fn revision(&self) -> u64 {
         self.revision
     }
@@ -241,7 +242,8 @@ impl Room {
             .fetch_failure
             .as_ref()
             .map(|failure| Problem::Fetch(&failure.error));
-        // One lost race for our ref is retried at once, and is no news.
+        // A push that loses the race for our ref is retried at once, so one such failure is not a
+        // problem.
         let push = self.schedule.push_failure.as_ref().filter(|failure| {
             self.speaks() && (failure.error.kind != GitErrorKind::StaleLease || failure.count > 1)
         });
@@ -256,7 +258,7 @@ impl Room {
                 }
                 _ => None,
             });
-        // An unreachable remote fails both, and is one problem.
+        // An unreachable remote fails both the fetch and the push, which we report as one problem.
         fetch
             .or(push.map(|failure| Problem::Push(&failure.error)))
             .into_iter()

@@ -17,13 +17,15 @@ use crate::time::Timestamp;
 
 /// A mesh costs each node 115 B/s for each idle link; larger teams want a relay.
 pub(super) const MAX_DIRECT_LINKS: usize = 32;
-/// Links from keys that are not members yet.
+/// The most links that we keep from keys that are not members yet.
 const MAX_STRANGERS: usize = 8;
-/// Two links this close together were dialled at once. Further apart, the older one is dead.
+/// If two links to one machine come up within this time, both sides dialled at once. If they are
+/// further apart, the older one is dead.
 const SIMULTANEOUS: Duration = Duration::from_secs(3);
-/// Records that come this long after a link are new, and not a replay.
+/// Records that arrive this long after their link came up are new, and not stored ones that are
+/// being replayed.
 const REPLAY_LASTS: Duration = Duration::from_secs(1);
-/// Spreads a room's fetches for a newcomer.
+/// This keeps the members from all fetching at the same moment when a newcomer appears.
 const FETCH_JITTER_PER_MEMBER: Duration = Duration::from_millis(10);
 
 #[derive(Default)]
@@ -78,7 +80,7 @@ impl Room {
         self.roster.members().keys().copied()
     }
 
-    pub(super) fn knocked(&mut self, key: MachineKey) {
+    pub(super) fn stranger_dialled(&mut self, key: MachineKey) {
         if self.may_link() && !self.roster.members().contains_key(&key) {
             self.look_for_newcomer();
         }
@@ -135,7 +137,8 @@ impl Room {
             }
         };
         if dialled {
-            // Should the other side close at once, that counts as a failed attempt.
+            // The dial counts as failed until the link reaches the member, since the other side may
+            // close it at once.
             self.dial_failed(key);
         }
         if !(has_room && self.may_link() && self.settings.direct) {
@@ -144,6 +147,7 @@ impl Room {
         let Some((old_id, old)) = self.links.direct_to(key) else {
             return true;
         };
+        // If both sides dialled at once, both keep the link that the lower key dialled.
         let dialled_by_lower = dialled == (self.own.identity().key() < key);
         let wins =
             dialled_by_lower || old.dialled == dialled || self.now > old.since + SIMULTANEOUS;
@@ -158,9 +162,11 @@ impl Room {
             return;
         };
         match (message, end) {
-            (Message::Records(records), _) => records
-                .iter()
-                .for_each(|record| self.receive_record(id, end, record)),
+            (Message::Records(records), _) => {
+                for record in &records {
+                    self.receive_record(id, end, record);
+                }
+            }
             (Message::Control(Control::PeerUp(key)), LinkEnd::Relay) => {
                 self.gain_path(key, id, end);
                 if let Some((direct, _)) = self.links.direct_to(key) {
@@ -175,12 +181,13 @@ impl Room {
     }
 
     fn receive_record(&mut self, id: LinkId, end: LinkEnd, record: &Record) {
-        let (author, slot) = (record.header().author, record.header().slot);
+        let author = record.header().author;
+        let slot = record.header().slot;
         let is_grant = slot == Slot::Grant(self.own.identity().key());
         let from_author = end == LinkEnd::Direct(author);
-        if !(is_grant || slot == Slot::State || slot == Slot::Journal)
-            || !(from_author || end == LinkEnd::Relay)
-        {
+        let travels_by_link = is_grant || slot == Slot::State || slot == Slot::Journal;
+        let may_carry = from_author || end == LinkEnd::Relay;
+        if !travels_by_link || !may_carry {
             return;
         }
         if slot == Slot::Journal {
@@ -203,10 +210,13 @@ impl Room {
         let Ok(changed) = member.accept(record, self.own.identity(), earliest..=self.now) else {
             return;
         };
-        self.revision += u64::from(changed);
+        if changed {
+            self.revision += 1;
+        }
         if is_grant && from_author && member.reach.direct != Some(id) {
             self.gain_path(author, id, end);
-            // Again, since the first offer may have come before the peer had fetched our card.
+            // Offer our grant again, since the first offer may have come before the peer had
+            // fetched our card.
             self.offer_grant(id, author);
             self.send_slots(id);
         }
@@ -229,17 +239,17 @@ impl Room {
     }
 
     fn send_slots(&mut self, id: LinkId) {
-        self.send(
-            id,
-            self.author
-                .state
-                .iter()
-                .chain(&self.author.outbox.record)
-                .cloned()
-                .collect(),
-        );
-        // Each alone, since together they could pass the limit of a message.
-        for record in Vec::from_iter(self.author.adding.signed().cloned()) {
+        let author = &self.author;
+        let records = author
+            .state
+            .iter()
+            .chain(&author.outbox.record)
+            .cloned()
+            .collect();
+        self.send(id, records);
+        // Each added record is sent alone, since together they could pass the limit of a message.
+        let added: Vec<_> = self.author.adding.signed().cloned().collect();
+        for record in added {
             self.send(id, vec![record]);
         }
     }

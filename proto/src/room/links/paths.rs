@@ -9,9 +9,10 @@ use crate::room::member::{Doubt, Member};
 use crate::room::{Output, Room};
 use crate::time::Timestamp;
 
+/// If our end of a link may have failed, we push after this time to show that we are still here.
 const REASSURE_AFTER: Duration = Duration::from_secs(15);
 const REASSURE_JITTER: Duration = Duration::from_secs(10);
-/// Time for a living peer to notice the break, wait, and push.
+/// This gives a living peer time to notice the break, wait, and push.
 const DOUBT_LASTS: Duration = Duration::from_secs(45);
 const DOUBT_JITTER: Duration = Duration::from_secs(3);
 
@@ -94,21 +95,29 @@ impl Room {
             return;
         }
         member.heard_at = now;
-        member.doubt = (fault != Fault::Ours).then_some(Doubt {
-            since: now,
-            check_at,
-            confirmed: false,
-        });
-        member.reach.reassure_at = (fault != Fault::Theirs).then_some(reassure_at);
+        member.doubt = match fault {
+            Fault::Ours => None,
+            Fault::Theirs | Fault::Either => Some(Doubt {
+                since: now,
+                check_at,
+                confirmed: false,
+            }),
+        };
+        member.reach.reassure_at = match fault {
+            Fault::Theirs => None,
+            Fault::Ours | Fault::Either => Some(reassure_at),
+        };
     }
 
-    /// After a fetch: lets go of keys that have no card, and gives up on members that stayed silent.
+    /// Runs after a fetch. It closes links to keys that have no card, and marks members that have
+    /// stayed silent as gone.
     pub(in crate::room) fn review_links(&mut self, fetch_began: Timestamp) {
         for (id, link) in self.links.0.clone() {
             let LinkEnd::Direct(key) = link.end else {
                 continue;
             };
-            // A stranger's card may be newer than the fetch. One that we had granted must start afresh.
+            // A stranger's link stays if it is newer than the fetch, since its card may be too. A
+            // former member's link is always closed.
             if !self.roster.members().contains_key(&key)
                 && (link.since <= fetch_began || self.author.grants.contains_key(&key))
             {

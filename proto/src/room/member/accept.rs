@@ -12,7 +12,7 @@ use crate::seal::ContentKey;
 use crate::state::{Card, State};
 use crate::time::Timestamp;
 
-/// Ended sessions that can still be written to by name.
+/// How many of a member's ended sessions we remember, so that they can still be written to by name.
 const MAX_ENDED: usize = 16;
 
 impl Member {
@@ -34,30 +34,35 @@ impl Member {
         let state = state_in(records).map(Record::header);
         let is_unread =
             |member: &Self| state.is_some_and(|state| state.version > member.read_through);
-        // A state that came over the link was pushed before that broke, whatever the clocks say.
+        // Only a state that we have not read yet can end a doubt. One that came over the link was
+        // pushed before the link broke, whatever the clocks say.
         if is_unread(self) {
             self.doubt
                 .take_if(|doubt| card.outlived_link || date > doubt.since);
         }
-        // Git lags behind a link, which is nothing to remind anyone of.
-        let refused_on_link = self.is_linked().then_some(self.refused);
+        // Git lags behind a link, so an old record in a linked member's ref is no reason for a
+        // reminder.
+        let is_heard_by_link = self.is_linked() && self.refused.is_none();
         // A bad record leaves the last good one in place.
-        let fixed = records.iter().filter(|record| record.tag().is_none());
-        let bad = fixed
-            .filter(|record| self.accept(record, us, date..=date).is_err())
-            .count();
+        let mut bad = 0;
+        for record in records.iter().filter(|record| record.tag().is_none()) {
+            if self.accept(record, us, date..=date).is_err() {
+                bad += 1;
+            }
+        }
         self.accept_surplus(records, surplus);
         self.bad_records += bad;
-        if let Some(None) = refused_on_link {
+        if is_heard_by_link {
             self.refused = None;
         }
-        // A ref holds all its grants. If we still cannot read its state, what we have would go stale unseen.
+        // A ref holds all its author's grants. If we still cannot read its state, we drop the state
+        // that we have, which would otherwise go stale unnoticed.
         if is_unread(self) {
             self.reading.take_if(|held| held.date < date);
         }
     }
 
-    /// Takes from the ref that we already hold what the release that first read it had to skip.
+    /// Reads a ref again after an upgrade, to take what the earlier release had to skip.
     pub(in crate::room) fn read_ref_again(
         &mut self,
         records: &[Record],
@@ -73,25 +78,17 @@ impl Member {
         self.accept_surplus(records, surplus);
     }
 
-    fn accept_surplus(
-        &mut self,
-        records: &[Record],
-        Surplus {
-            card_additions,
-            unparsed_records,
-        }: Surplus,
-    ) {
-        (self.card_additions, self.bad_records) = (card_additions, unparsed_records);
+    fn accept_surplus(&mut self, records: &[Record], surplus: Surplus) {
+        self.card_additions = surplus.card_additions;
+        self.bad_records = surplus.unparsed_records;
         let epoch = state_in(records).map(|state| state.header().epoch);
-        if let Some((_, key)) = self
-            .grant
-            .as_ref()
-            .filter(|(_, key)| Some(key.epoch()) == epoch)
+        if let Some((_, key)) = &self.grant
+            && Some(key.epoch()) == epoch
         {
             self.added.accept_ref(self.card, records.iter(), key);
             self.has_sealed_work = false;
         } else {
-            // A card has its own key only beside a page with entries.
+            // A card carries its author's own key only if the journal page has entries.
             let has_entries = self
                 .card_additions
                 .get(Tag::OWN_KEY, Subject::Whole)
@@ -101,7 +98,7 @@ impl Member {
         }
     }
 
-    /// The lowest version above all that we have taken from it.
+    /// The lowest version that is above every record that we have taken from this member.
     pub(in crate::room) fn floor(&self) -> Version {
         let grant = self
             .grant
@@ -116,9 +113,11 @@ impl Member {
         refused.floor = refused.floor.max(floor);
     }
 
-    /// Takes a record of this member's, if it is newer than what we hold. True if it was.
+    /// Takes a record of this member's if it is newer than what we hold, and returns whether it
+    /// was.
     ///
-    /// `written` bounds when that can have been, by our clock, whatever the author's clock says.
+    /// `written` is the span of our clock in which the record can have been written, whatever the
+    /// author's clock says.
     pub(in crate::room) fn accept(
         &mut self,
         record: &Record,
@@ -147,22 +146,25 @@ impl Member {
                 return Ok(true);
             }
             (Slot::State, Some((granted, key))) => {
-                // Every carrier brings the grant first, so no key for this epoch is on its way.
-                let content =
-                    (is_newer_state && key.epoch() == header.epoch).then(|| key.decrypt(record));
-                let Some(Ok(content)) = content else {
+                // Every carrier brings the grant first. So if we lack the key for this epoch, it is
+                // not on its way.
+                let content = if is_newer_state && key.epoch() == header.epoch {
+                    key.decrypt(record).ok()
+                } else {
+                    None
+                };
+                let Some(content) = content else {
                     if header.version == self.read_through {
                         self.refused = None;
                     } else {
-                        let floor = if is_newer_state {
+                        let highest = if is_newer_state {
                             *granted
                         } else {
                             self.read_through
-                        }
-                        .plus(1);
-                        // Only the author's own word may cost a push.
+                        };
+                        // A refusal costs us a push, so a forged record must not cause one.
                         record.verified_body()?;
-                        self.refuse(floor, *written.end());
+                        self.refuse(highest.plus(1), *written.end());
                     }
                     return Ok(false);
                 };
@@ -172,9 +174,11 @@ impl Member {
             (Slot::Public, _) if is_newer_state => State::decode(record.verified_body()?),
             _ => return Ok(false),
         };
-        // What we held is out of date now, and must not go on showing as live. Nor may anything older come back.
+        // If we cannot decode the new state, the one that we held is out of date and must not go on
+        // showing as live. No older state may take its place either.
         let Ok((state, additions)) = decoded else {
-            (self.reading, self.undecodable) = (None, self.undecodable.max(Some(header.version)));
+            self.reading = None;
+            self.undecodable = self.undecodable.max(Some(header.version));
             return Ok(true);
         };
         if self.undecodable > Some(header.version) {
@@ -221,7 +225,8 @@ impl Member {
         }
     }
 
-    /// Corrects one of its timestamps by what its last state showed its clock to be off.
+    /// Converts one of the member's timestamps to our clock, by the difference that its last state
+    /// showed.
     pub(in crate::room) fn by_our_clock(&self, claimed: Timestamp) -> Timestamp {
         let Some(Reading { date, state, .. }) = &self.reading else {
             return claimed;

@@ -12,15 +12,18 @@ use crate::seal::ContentKey;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(in crate::room) struct AddedRecords {
     bodies: Additions,
-    /// Also of records that were emptied, so that a slower carrier cannot bring one back.
+    /// The latest version for each tag. It stays for a record that was emptied, so that a slower
+    /// carrier cannot bring that back.
     versions: BTreeMap<Tag, Version>,
-    /// The card of the last ref that we read. That ref held every record from before it that still counts.
+    /// The version of the card in the last ref that we read. Any older record that still counts was
+    /// in that ref.
     floor: Version,
-    /// Past the limits, or undecryptable, since that ref.
+    /// How many records since that ref were past the limits, or could not be decrypted.
     dropped: usize,
 }
 
-/// Emptied records are remembered until the next ref, which a hostile member need never push.
+/// Emptied records are remembered until the member's next push. A hostile member need never push,
+/// so their number is limited.
 const MAX_REMEMBERED: usize = 256;
 
 impl AddedRecords {
@@ -41,7 +44,7 @@ impl AddedRecords {
         self.bodies.skipped() + self.dropped
     }
 
-    /// For a record that came by link. True if it was news.
+    /// Takes a record that came by link, and returns whether it was new.
     pub fn accept(&mut self, record: &Record, key: &ContentKey) -> bool {
         record.header().version > self.floor && self.take(record, key)
     }
@@ -56,30 +59,30 @@ impl AddedRecords {
         self.versions.retain(|_, version| *version > card);
         self.bodies
             .retain(|tag, _| self.versions.contains_key(&tag));
-        (self.floor, self.dropped) = (card, 0);
-        records.for_each(|record| _ = self.take(record, key));
+        self.floor = card;
+        self.dropped = 0;
+        for record in records {
+            self.take(record, key);
+        }
     }
 
     fn take(&mut self, record: &Record, key: &ContentKey) -> bool {
-        let (Some(tag), version) = (record.tag(), record.header().version) else {
+        let Some(tag) = record.tag() else {
             return false;
         };
+        let version = record.header().version;
         if record.header().epoch != key.epoch() || self.versions.get(&tag) >= Some(&version) {
             return false;
         }
-        match key
-            .decrypt(record)
-            .ok()
-            .filter(|body| self.has_room_for(tag, body))
-        {
-            Some(body) => {
+        match key.decrypt(record) {
+            Ok(body) if self.has_room_for(tag, &body) => {
                 self.versions.insert(tag, version);
                 self.bodies.retain(|held, _| held != tag);
                 if !body.is_empty() {
                     self.bodies.insert(tag, Subject::Whole, body);
                 }
             }
-            None => self.dropped += 1,
+            _ => self.dropped += 1,
         }
         true
     }

@@ -30,7 +30,7 @@ pub struct Member {
     pub(super) card: Version,
     grant: Option<(Version, ContentKey)>,
     pub(super) reading: Option<Reading>,
-    /// Of the last state read, even once `reading` has been dropped.
+    /// The version of the last state that we read. It stays when `reading` is dropped.
     #[serde(default)]
     read_through: Version,
     #[serde(default)]
@@ -47,10 +47,10 @@ pub struct Member {
     /// Its ref has messages, shares or tasks under a key that it has not granted us.
     #[serde(default)]
     pub(super) has_sealed_work: bool,
-    /// The records of its ref that we could not parse, verify or open.
+    /// How many records of its ref we could not parse, verify or open.
     #[serde(default)]
     bad_records: usize,
-    /// Its latest state, if that is genuine and we cannot decode it.
+    /// The version of its latest state, if that is genuine and we cannot decode it.
     #[serde(default)]
     undecodable: Option<Version>,
     #[serde(skip)]
@@ -74,7 +74,7 @@ pub(super) struct Reading {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Refused {
     pub since: Timestamp,
-    /// Nothing that we hold is as high.
+    /// The lowest version that we would take.
     pub floor: Version,
 }
 
@@ -91,7 +91,7 @@ pub(super) struct Doubt {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Reach {
     pub relays: BTreeSet<LinkId>,
-    /// Set once each side has granted the other on that link.
+    /// The direct link, once each side has sent the other its grant on it.
     pub direct: Option<LinkId>,
     pub linked_at: Timestamp,
     /// Our end may be the one that broke: by this time, tell the remote that we are still here.
@@ -109,7 +109,8 @@ pub(super) enum Dial {
 }
 
 impl Member {
-    /// `floor` is left from an earlier membership. The last state of that, just below it, may be read again.
+    /// If the machine was a member before, `floor` is one above the last version that we took from
+    /// it. Its last state may then be read again.
     pub(super) fn new(card: &Card, floor: Version) -> Self {
         Self {
             name: card.name.clone(),
@@ -141,7 +142,8 @@ impl Member {
             refused.since = refused.since.min(now);
         }
         if let Some(doubt) = &mut self.doubt {
-            (doubt.since, doubt.check_at) = (doubt.since.min(now), doubt.check_at.min(now));
+            doubt.since = doubt.since.min(now);
+            doubt.check_at = doubt.check_at.min(now);
         }
         self.reach.linked_at = self.reach.linked_at.min(now);
         self.reach.reassure_at = self.reach.reassure_at.map(|due| due.min(now));
@@ -154,7 +156,7 @@ impl Member {
         self.reading.as_ref()?.state.addresses.as_deref()
     }
 
-    /// Other than of its journal.
+    /// What we had to skip of the member's records, apart from its journal.
     pub(super) fn skipped(&self) -> Skipped {
         let in_state = self
             .reading
@@ -181,10 +183,12 @@ impl Member {
     }
 
     pub(super) fn via(&self) -> Via {
-        match (self.reach.relays.is_empty(), self.reach.direct) {
-            (false, _) => Via::Relay,
-            (true, Some(_)) => Via::Direct,
-            (true, None) => Via::Git,
+        if !self.reach.relays.is_empty() {
+            Via::Relay
+        } else if self.reach.direct.is_some() {
+            Via::Direct
+        } else {
+            Via::Git
         }
     }
 

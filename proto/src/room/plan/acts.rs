@@ -54,7 +54,7 @@ impl Room {
         }
         let ids = tasks.iter().map(Signed::task_id).collect();
         for task in tasks {
-            self.state(task, Urgency::Awaited);
+            self.add_statement(task, Urgency::Awaited);
         }
         Ok(ids)
     }
@@ -103,7 +103,7 @@ impl Room {
             untold.insert(loser, Outcome::Lost);
         }
         untold.remove(&session.id);
-        self.state(take, Urgency::Awaited);
+        self.add_statement(take, Urgency::Awaited);
         Ok(())
     }
 
@@ -130,7 +130,7 @@ impl Room {
             history.untold.remove(&session.id);
         }
         let done = self.sign_move(self.now, Says::Done(Done { task: id, session }));
-        self.state(done, Urgency::Awaited);
+        self.add_statement(done, Urgency::Awaited);
         Ok(())
     }
 
@@ -170,7 +170,8 @@ impl Room {
         }
     }
 
-    /// When the machine leaves the room. The goodbye is its last push, so it has to say this too.
+    /// Gives back every take when the machine leaves the room. The goodbye is its last push, so it
+    /// has to say this too.
     pub(in crate::room) fn give_back_takes(&mut self) {
         for take in self.own_takes() {
             self.planner
@@ -219,13 +220,11 @@ impl Room {
     }
 
     pub(super) fn restate(&mut self, take: &Signed<Take>, stage: Stage, urgency: Urgency) {
-        self.state(
-            self.sign_take(Take {
-                stage,
-                ..take.says.clone()
-            }),
-            urgency,
-        );
+        let restated = self.sign_take(Take {
+            stage,
+            ..take.says.clone()
+        });
+        self.add_statement(restated, urgency);
     }
 
     fn sign_take(&self, take: Take) -> Signed<Says> {
@@ -243,7 +242,7 @@ impl Room {
             .expect("three names fit a statement")
     }
 
-    fn state(&mut self, signed: Signed<Says>, urgency: Urgency) {
+    fn add_statement(&mut self, signed: Signed<Says>, urgency: Urgency) {
         self.planner.plan.insert(signed, self.now);
         self.planner.reviewed_at = None;
         self.schedule.mark_unpushed(urgency);

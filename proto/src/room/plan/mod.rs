@@ -1,5 +1,7 @@
-//! The plan on the room's carriers. `acts` has what sessions do to it, `takes` decides when a take is sure
-//! or lost, and `view` lists it.
+//! Keeps the plan, the room's shared checklist, in step between the members.
+//!
+//! `acts` has what sessions do to it, `takes` decides when a session has won or lost a task that it
+//! tried to take, and `view` lists it.
 
 mod acts;
 mod takes;
@@ -24,19 +26,20 @@ const REVIEW_EVERY: Duration = Duration::from_secs(3600);
 #[derive(Default)]
 pub(super) struct Planner {
     pub plan: Plan,
-    /// For each member that has a record of tasks or moves.
+    /// What each member has published about tasks and moves.
     listings: BTreeMap<MachineKey, Listing>,
     /// The versions of the two records from which each listing was read.
     read: BTreeMap<MachineKey, [Option<Version>; 2]>,
     /// Machines that are not members, but whose refs are still there.
     lapsed: BTreeSet<MachineKey>,
     members: Vec<MachineKey>,
-    /// `None` once the plan has changed.
+    /// When the takes were last judged. This is `None` once the plan has changed.
     reviewed_at: Option<Timestamp>,
     /// The tasks that a session here holds, or has yet to hear about.
     ours: BTreeSet<TaskId>,
     pub pending: Pending,
-    stakes: BTreeSet<TaskId>,
+    /// The tasks that our card hints at.
+    hinted: BTreeSet<TaskId>,
     left_out: usize,
 }
 
@@ -50,7 +53,8 @@ impl Planner {
 }
 
 impl Room {
-    /// Reads what members have published, draws the consequences, and brings our own records up to date.
+    /// Reads what members have published, judges our takes by it, and brings our own records up to
+    /// date.
     pub(super) fn tend_plan(&mut self) {
         self.read_listings();
         let is_current = |at| (at..at + REVIEW_EVERY).contains(&self.now);
@@ -60,17 +64,21 @@ impl Room {
         }
         if self.confirm_takes() || needs_review {
             self.planner.plan.prune(self.now);
-            self.write_sheets();
+            self.write_plan_records();
             self.planner.reviewed_at = Some(self.now);
-            self.revision += u64::from(!self.planner.plan.histories().is_empty());
+            if !self.planner.plan.histories().is_empty() {
+                self.revision += 1;
+            }
         }
     }
 
     fn read_listings(&mut self) {
-        let (planner, members) = (&mut self.planner, self.roster.members());
+        let planner = &mut self.planner;
+        let members = self.roster.members();
         let lapsed = self.roster.lapsed_keys();
         if !planner.members.iter().eq(members.keys()) || planner.lapsed != lapsed {
-            (planner.members, planner.lapsed) = (members.keys().copied().collect(), lapsed);
+            planner.members = members.keys().copied().collect();
+            planner.lapsed = lapsed;
             planner.listings.retain(|key, _| members.contains_key(key));
             planner.read.retain(|key, _| members.contains_key(key));
             planner.reviewed_at = None;
@@ -87,10 +95,8 @@ impl Room {
                 planner.reviewed_at = None;
             }
             let is_active = member.status(self.now) != Status::Offline;
-            if let Some(listing) = planner
-                .listings
-                .get_mut(&key)
-                .filter(|it| it.is_active != is_active)
+            if let Some(listing) = planner.listings.get_mut(&key)
+                && listing.is_active != is_active
             {
                 listing.is_active = is_active;
                 planner.reviewed_at = None;
@@ -98,23 +104,27 @@ impl Room {
         }
     }
 
-    fn write_sheets(&mut self) {
-        let (us, consents) = (self.own.identity().key(), self.consents());
-        let (planner, adding) = (&mut self.planner, &mut self.author.adding);
+    fn write_plan_records(&mut self) {
+        let us = self.own.identity().key();
+        let consents = self.consents();
+        let planner = &mut self.planner;
+        let adding = &mut self.author.adding;
         let sheets = planner.plan.sheets(us, &planner.listings, self.now);
-        (planner.stakes, planner.left_out) = (sheets.stakes, sheets.left_out);
-        if adding.set_for_plan(Tag::TASKS, sheets.tasks)
-            | adding.set_for_plan(Tag::MOVES, sheets.moves)
-        {
+        planner.hinted = sheets.stakes;
+        planner.left_out = sheets.left_out;
+        let tasks_changed = adding.set_for_plan(Tag::TASKS, sheets.tasks);
+        let moves_changed = adding.set_for_plan(Tag::MOVES, sheets.moves);
+        if tasks_changed || moves_changed {
             self.schedule.mark_unpushed(Urgency::UnlessLinked);
         }
-        // These are worth no push: by git, the taker's own push and fetch are quicker.
+        // Consents are not worth a push, because by git the taker's own push and fetch are quicker.
         if let Some(consents) = consents {
             adding.set_for_plan(Tag::CONSENTS, consents);
         }
     }
 
-    /// Whether a machine's takes count. One that has only lapsed may still be at work.
+    /// Whether a machine's takes count. A machine whose membership has only lapsed may still be at
+    /// work.
     fn stays(&self, key: MachineKey) -> bool {
         key == self.own.identity().key()
             || self.roster.members().contains_key(&key)

@@ -1,4 +1,5 @@
-//! When a take of ours is sure, and when it is lost.
+//! Decides when a take of ours is sure, and when it is lost. A *take* is a session's claim to a task.
+//! It is *provisional* until we know that no other machine's take, a *rival*, can win.
 //!
 //! A take is never sure while we know of a rival, and nobody takes what they know to be taken. So two
 //! takes cannot both be sure if, of any two, one machine learns of the other's in time. Either of these shows that:
@@ -7,7 +8,7 @@
 //! - We have pushed the take and then fetched. A rival that this fetch lacks is pushed later, and
 //!   its own fetch finds ours.
 //!
-//! Neither asks a clock. Times only choose which of two provisional takes yields.
+//! Neither depends on a clock. Times only choose which of two provisional takes yields.
 
 use std::collections::BTreeMap;
 
@@ -30,31 +31,36 @@ pub(in crate::room) enum Progress {
     Fetched,
 }
 
-/// Our provisional takes. A start pushes and fetches anyway, so this is not stored.
+/// Our provisional takes. They are not stored, since the room pushes and fetches after every start
+/// anyway.
 #[derive(Default)]
 pub(in crate::room) struct Pending(BTreeMap<(TaskId, Digest), Progress>);
 
 impl Pending {
-    /// True if any was at `from`.
+    /// Moves every take that is at `from` on to `to`, and returns whether there was one.
     fn advance(&mut self, from: Progress, to: Progress) -> bool {
-        let moved = self.0.values_mut().filter(|progress| **progress == from);
-        moved.map(|progress| *progress = to).count() > 0
+        let mut has_moved = false;
+        for progress in self.0.values_mut() {
+            if *progress == from {
+                *progress = to;
+                has_moved = true;
+            }
+        }
+        has_moved
     }
 
     pub fn begin_push(&mut self) {
         self.advance(Progress::Unpushed, Progress::Pushing);
     }
 
-    /// True if a take now waits for a fetch.
+    /// Returns whether a take now waits for a fetch.
     pub fn end_push(&mut self, has_landed: bool) -> bool {
-        self.advance(
-            Progress::Pushing,
-            if has_landed {
-                Progress::Pushed
-            } else {
-                Progress::Unpushed
-            },
-        ) && has_landed
+        if has_landed {
+            self.advance(Progress::Pushing, Progress::Pushed)
+        } else {
+            self.advance(Progress::Pushing, Progress::Unpushed);
+            false
+        }
     }
 
     pub fn begin_fetch(&mut self) {
@@ -63,24 +69,20 @@ impl Pending {
 }
 
 impl Room {
-    /// Before the roster takes in `refs`, which is `None` if the fetch failed.
+    /// Must run before the roster takes in `refs`, which is `None` if the fetch failed.
     pub(in crate::room) fn note_fetch_for_takes(&mut self, refs: Option<&[RemoteRef]>) {
         if self.planner.pending.0.is_empty() {
             return;
         }
-        let is_as_known = |it: &RemoteRef| self.roster.commit_read(&it.name) == Some(&it.commit);
         let name = self.name();
+        let is_known =
+            |found: &RemoteRef| self.roster.commit_read(&found.name) == Some(&found.commit);
+        let is_our_push = |found: &RemoteRef| found.name == name && is_known(found);
+        let is_read = |found: &RemoteRef| found.publication.is_some() || is_known(found);
         let next = match refs {
-            Some(refs) if !refs.iter().any(|it| it.name == name && is_as_known(it)) => {
-                Progress::Unpushed
-            }
-            Some(refs)
-                if refs
-                    .iter()
-                    .all(|it| it.publication.is_some() || is_as_known(it)) =>
-            {
-                Progress::Fetched
-            }
+            // Our ref has been replaced or removed, so the take must be pushed again.
+            Some(refs) if !refs.iter().any(is_our_push) => Progress::Unpushed,
+            Some(refs) if refs.iter().all(is_read) => Progress::Fetched,
             _ => Progress::Pushed,
         };
         if self.planner.pending.advance(Progress::Fetching, next) && next == Progress::Unpushed {
@@ -92,22 +94,26 @@ impl Room {
     pub(super) fn judge_takes(&mut self) {
         let us = self.own.identity().key();
         let histories = self.planner.plan.histories();
-        let contested = histories
+        let contested: Vec<TaskId> = histories
             .iter()
-            .filter(|(_, it)| !it.takes.is_empty() || !it.untold.is_empty());
+            .filter(|(_, it)| !it.takes.is_empty() || !it.untold.is_empty())
+            .map(|(&id, _)| id)
+            .collect();
         let mut earlier = std::mem::take(&mut self.planner.pending.0);
         self.planner.ours.clear();
-        for id in Vec::from_iter(contested.map(|(&id, _)| id)) {
+        for id in contested {
             let history = &self.planner.plan.histories()[&id];
-            let (is_done, has_untold) = (history.result.is_some(), !history.untold.is_empty());
+            let is_done = history.result.is_some();
+            let has_untold = !history.untold.is_empty();
             let wins = history
                 .winner(|key| self.stays(key))
                 .is_some_and(|take| take.author == us);
             let has_rival = history.contenders(|key| self.stays(key)).count() > 1;
-            let (has_takes, own) = (!history.takes.is_empty(), history.held_by(us).cloned());
-            self.planner
-                .ours
-                .extend((has_untold || own.is_some()).then_some(id));
+            let has_takes = !history.takes.is_empty();
+            let own = history.held_by(us).cloned();
+            if has_untold || own.is_some() {
+                self.planner.ours.insert(id);
+            }
             match own {
                 Some(take) if !wins => {
                     self.planner
@@ -138,23 +144,26 @@ impl Room {
         }
     }
 
-    /// True if a take has become sure.
+    /// Returns whether a take has become sure.
     pub(super) fn confirm_takes(&mut self) -> bool {
         let us = self.own.identity().key();
-        let confirmed = self
-            .planner
-            .pending
-            .0
-            .iter()
-            .filter_map(|(&(id, _), &progress)| {
-                let history = self.planner.plan.get(id)?;
-                let take = history
-                    .held_by(us)
-                    .filter(|_| history.contenders(|key| self.stays(key)).count() == 1)?;
-                let is_shown = progress == Progress::Fetched && !self.may_have_unread_rival(take);
-                (is_shown || self.has_all_consents(take)).then(|| take.clone())
-            });
-        let confirmed: Vec<_> = confirmed.collect();
+        let mut confirmed = Vec::new();
+        for (&(id, _), &progress) in &self.planner.pending.0 {
+            let Some(history) = self.planner.plan.get(id) else {
+                continue;
+            };
+            let Some(take) = history.held_by(us) else {
+                continue;
+            };
+            if history.contenders(|key| self.stays(key)).count() != 1 {
+                continue;
+            }
+            let is_proved_by_git =
+                progress == Progress::Fetched && !self.may_have_unread_rival(take);
+            if is_proved_by_git || self.has_all_consents(take) {
+                confirmed.push(take.clone());
+            }
+        }
         for take in &confirmed {
             self.planner
                 .pending
@@ -184,14 +193,13 @@ impl Room {
             && members.values().all(consents)
     }
 
-    /// A member that has not granted us its key yet still says on its card which tasks it may hold.
-    /// Only a forced take goes past that, and the rounds that follow one.
+    /// Whether a member whose records we cannot read yet may hold the task, going by the hint on
+    /// its card. A forced take, and any take in the rounds after one, ignores such hints.
     fn may_have_unread_rival(&self, take: &Signed<Take>) -> bool {
         let bucket = take.says.task.bucket();
         let may_hold = |member: &Member| {
-            let stakes = member.card_additions.get(Tag::STAKES, Subject::Whole);
-            stakes
-                .and_then(|bits| bits.get(bucket / 8))
+            let hint = member.card_additions.get(Tag::HELD_TASKS, Subject::Whole);
+            hint.and_then(|bits| bits.get(bucket / 8))
                 .is_some_and(|byte| byte & 1 << (bucket % 8) != 0)
         };
         let mut members = self.roster.members().values();
@@ -199,18 +207,20 @@ impl Room {
             && members.any(|member| !member.added.has_read_ref(member.card) && may_hold(member))
     }
 
-    /// For our card: a bit for each bucket in which we have a stake, without the zeros at the end.
-    pub(in crate::room) fn stakes(&self) -> Vec<u8> {
+    /// The hint on our card at the tasks that we hold. Task ids fall into buckets, and it has one
+    /// bit for each bucket, without the zeros at the end.
+    pub(in crate::room) fn held_tasks_hint(&self) -> Vec<u8> {
         let mut bits = Vec::new();
-        for bucket in self.planner.stakes.iter().map(|id| id.bucket()) {
+        for bucket in self.planner.hinted.iter().map(|id| id.bucket()) {
             bits.resize(bits.len().max(bucket / 8 + 1), 0);
             bits[bucket / 8] |= 1 << (bucket % 8);
         }
         bits
     }
 
-    /// The provisional takes of others that win as far as we know. `None` if we have sent them all, since
-    /// a consent to a take that is over means nothing.
+    /// The digests of others' provisional takes that win as far as we know. Returns `None` if we
+    /// have sent them all already. An old consent need not be withdrawn, since it means nothing
+    /// once its take is over.
     pub(super) fn consents(&self) -> Option<Bytes> {
         let us = self.own.identity().key();
         let winners = self
@@ -226,10 +236,13 @@ impl Room {
             .take(MAX_CONSENTS_BYTES / size_of::<Digest>())
             .collect();
         let sent = self.author.adding.body(Tag::CONSENTS).unwrap_or_default();
-        digests
+        if digests
             .iter()
-            .any(|digest| !sent.as_chunks().0.contains(digest))
-            .then(|| digests.concat().into())
+            .all(|digest| sent.as_chunks().0.contains(digest))
+        {
+            return None;
+        }
+        Some(digests.concat().into())
     }
 
     /// Our key now belongs to a copy of this machine, and so do the takes that were made with it.

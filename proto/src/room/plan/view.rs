@@ -1,4 +1,4 @@
-//! The plan, for surfaces to render.
+//! Read-only views of the plan.
 
 use crate::journal::{MachineRef, SessionRef};
 use crate::label::RefName;
@@ -8,7 +8,7 @@ use crate::text::Name;
 use crate::time::Timestamp;
 
 impl Room {
-    /// In the order in which they were added.
+    /// Lists the tasks in the order in which they were added.
     pub fn tasks(&self, now: Timestamp) -> Vec<Listed<'_>> {
         let histories = self.planner.plan.histories().iter();
         let mut ids: Vec<_> = histories
@@ -65,14 +65,16 @@ impl Room {
             .filter(move |id| self.take_of(*id, session).is_some())
     }
 
-    /// What a session here has yet to be told. Each stays until [`Self::forget_outcome`].
+    /// How a session's takes have turned out. Each outcome stays until
+    /// [`Input::OutcomeTold`](crate::room::Input::OutcomeTold).
     pub fn outcomes(&self, session: &Name) -> impl Iterator<Item = (TaskId, Outcome)> {
         let outcome =
             move |&id: &TaskId| Some((id, *self.planner.plan.get(id)?.untold.get(session)?));
         self.planner.ours.iter().filter_map(outcome)
     }
 
-    /// By git, losing a take costs a push. So machines that no link joins each try other tasks first.
+    /// Whether this machine should prefer the task. Without links, losing a take costs a push, so
+    /// the machines divide the tasks between them and each tries its own part first.
     pub fn should_try_first(&self, id: TaskId, now: Timestamp) -> bool {
         let members = self.roster.members().iter();
         let takers = members.filter(|(_, it)| it.has_sessions());
@@ -87,8 +89,9 @@ impl Room {
             || id.bucket() % (takers.len() + 1) == place
     }
 
-    /// Members that have not granted us their key, so that we may lack tasks or takes.
-    /// One that is offline does not count once we can read another, which passes its statements on.
+    /// The members that have not granted us their key, so that we may lack tasks or takes. An
+    /// offline member does not count if we can read another that is present, which passes its
+    /// statements on.
     pub fn unread_planners(&self, now: Timestamp) -> Vec<&RefName> {
         let is_read = |member: &&Member| {
             member.added.has_read_ref(member.card)
@@ -123,7 +126,8 @@ impl Room {
 
     /// Whether an open task or a recent result of ours is in no member's records, so that it may go with our ref.
     pub fn is_sole_source_of_plan(&self) -> bool {
-        let (us, listings) = (self.own.identity().key(), &self.planner.listings);
+        let us = self.own.identity().key();
+        let listings = &self.planner.listings;
         let is_ours_alone =
             |author, digest| author == us && !listings.values().any(|it| it.lists(&digest));
         self.planner.plan.histories().values().any(|history| {
@@ -135,7 +139,8 @@ impl Room {
         })
     }
 
-    /// Open tasks of machines that are away, which we have no room to pass on to newcomers.
+    /// How many open tasks of absent machines do not fit our records, so that we cannot pass them
+    /// on to newcomers.
     pub fn tasks_left_out(&self) -> usize {
         self.planner.left_out
     }
@@ -149,7 +154,8 @@ impl Room {
 
     /// The name of a machine that has left is only its own word, and must not pass for a member's.
     fn author_of<T>(&self, signed: &Signed<T>) -> MachineRef {
-        let (key, members) = (signed.author, self.roster.members());
+        let key = signed.author;
+        let members = self.roster.members();
         let name = match members.get(&key) {
             Some(member) => member.name.clone(),
             None if key == self.own.identity().key() => self.name(),

@@ -21,10 +21,12 @@ use crate::time::Timestamp;
 /// How long we remember whose a deleted ref was, to notice a replay or a changed key.
 const REMEMBER_DELETED_FOR: Duration = Duration::from_secs(90 * 24 * 3600);
 
-/// A team's jobs may leave a thousand names a day.
+/// The names of ephemeral machines are forgotten sooner, since a team's jobs may leave a thousand a
+/// day.
 const REMEMBER_EPHEMERAL_FOR: Duration = Duration::from_secs(24 * 3600);
 
-/// A clock in the wrong time zone is ahead by less. A date beyond it says nothing about a card's age.
+/// A date further ahead than this says nothing about a card's age. A clock in the wrong time zone
+/// is ahead by less.
 const MAX_AHEAD: Duration = Duration::from_secs(24 * 3600);
 
 /// Another machine's ref, whose card is genuine.
@@ -49,7 +51,7 @@ pub(in crate::room) struct OwnRef {
 pub(in crate::room) struct Found {
     pub our_refs: Vec<OwnRef>,
     pub journals: Vec<Record>,
-    /// The highest that a reminder asks of us.
+    /// The highest version that another machine's reminder asks us to reach.
     pub floor: Version,
 }
 
@@ -69,11 +71,12 @@ impl Roster {
             publication,
         } in fetched
         {
-            let Some(publication) =
-                publication.filter(|_| self.commit_read(&name) != Some(&commit))
-            else {
+            let Some(publication) = publication else {
                 continue;
             };
+            if self.commit_read(&name) == Some(&commit) {
+                continue;
+            }
             // A name such as `b` with an invisible character would pass for the member `b`.
             let publication = if name.is_plain() {
                 publication
@@ -122,7 +125,7 @@ impl Roster {
                 Ok(Contents::Harnery(unsigned)) => {
                     let date = date_within(unsigned.published_at, changed.clone());
                     let entry = self.set_ref(&name, Some(commit), Holder::Harnery(unsigned), date);
-                    // No key at all is a change of key, too.
+                    // An unsigned ref in place of a signed one counts as a change of key.
                     if entry.card.is_some() {
                         entry.key_changed_at = Some(date);
                     }
@@ -152,14 +155,7 @@ impl Roster {
             author, version, ..
         } = header;
         let now = *changed.end();
-        let cards = self
-            .refs
-            .values()
-            .flat_map(|entry| entry.card.iter().chain(&entry.displaced));
-        let floors = cards
-            .filter(|(key, _)| *key == author)
-            .map(|&(_, floor)| floor);
-        let floor = floors.max().unwrap_or_default();
+        let floor = self.floor_of(author);
         if version < floor {
             // A rolled-back ref neither ends a membership nor revives one.
             let holder = match self.edit_member(author) {
@@ -183,8 +179,9 @@ impl Roster {
             Some(entry) if entry.card == Some((author, version)) && entry.commit.is_some() => {
                 entry.changed_at
             }
-            // With no earlier fetch to bound its age, it counts as lapsed. If its machine is still
-            // there, our reminder has it push again, and that push we can date.
+            // The card is dated far in the future, and no earlier fetch bounds its age, so it
+            // counts as lapsed. If its machine is still there, our reminder makes it push again,
+            // and we can date that push.
             _ if *changed.start() == Timestamp(0)
                 && card.published_at > now + MAX_AHEAD
                 && !self.members.contains_key(&author) =>
@@ -201,7 +198,8 @@ impl Roster {
         let key_changed_at = earlier.map(|entry| entry.key_changed_at);
         let entry = self.note_card(&card.name, commit, author, version, date);
         entry.is_ephemeral = is_ephemeral;
-        // One job follows another under a runner's name, each with a key of its own.
+        // Jobs follow each other under one runner's name, each with its own key, so that change of
+        // key is not reported.
         entry.key_changed_at = key_changed_at.unwrap_or(entry.key_changed_at);
         if self.members.len() + 1 < MAX_MEMBERS {
             self.members
@@ -217,6 +215,19 @@ impl Roster {
             }
             _ => {}
         }
+    }
+
+    /// The lowest version at which a card of this key still counts, on any ref.
+    fn floor_of(&self, author: MachineKey) -> Version {
+        let cards = self
+            .refs
+            .values()
+            .flat_map(|entry| entry.card.iter().chain(&entry.displaced));
+        cards
+            .filter(|(key, _)| *key == author)
+            .map(|&(_, floor)| floor)
+            .max()
+            .unwrap_or_default()
     }
 
     pub fn note_card(
@@ -243,8 +254,11 @@ impl Roster {
     ) -> &mut RefEntry {
         self.unsaved_refs.insert(name.clone());
         let entry = self.refs.entry(name.clone()).or_default();
-        (entry.commit, entry.holder, entry.changed_at) = (commit, holder, changed_at);
-        (entry.read_by, entry.is_ephemeral) = (Some(Release::CURRENT), false);
+        entry.commit = commit;
+        entry.holder = holder;
+        entry.changed_at = changed_at;
+        entry.read_by = Some(Release::CURRENT);
+        entry.is_ephemeral = false;
         entry
     }
 
@@ -265,7 +279,9 @@ impl Roster {
                 }
                 Holder::Nobody => return true,
                 _ if !present.contains(name) => {
-                    (entry.commit, entry.holder, entry.changed_at) = (None, Holder::Nobody, now)
+                    entry.commit = None;
+                    entry.holder = Holder::Nobody;
+                    entry.changed_at = now;
                 }
                 Holder::Card(key) if age > MEMBERSHIP_LAPSES_AFTER => {
                     entry.holder = Holder::Lapsed(key)
@@ -282,7 +298,7 @@ impl Roster {
                 .is_some_and(|entry| matches!(entry.holder, Holder::Card(holder) if holder == key));
             if !stays {
                 self.unsaved_members.insert(key);
-                // Only a later card brings it back.
+                // Only a card later than all that we have taken makes it a member again.
                 for (name, entry) in &mut self.refs {
                     let mut cards = entry.card.iter_mut().chain(&mut entry.displaced);
                     if let Some((_, floor)) = cards.find(|(holder, _)| *holder == key) {

@@ -1,4 +1,4 @@
-//! The refs on the remote, and the members that their cards make.
+//! The roster: the presence refs on the remote, and the members whose cards they hold.
 
 mod fetched;
 
@@ -22,15 +22,15 @@ use crate::time::Timestamp;
 pub const MEMBERSHIP_LAPSES_AFTER: Duration = Duration::from_secs(7 * 24 * 3600);
 /// Peers' states can be fetched again, so saving them may wait for a batch.
 const SAVE_DELAY: Duration = Duration::from_secs(5);
-/// For each ref name.
+/// How many earlier keys we remember for each ref name.
 const MAX_DISPLACED_CARDS: usize = 8;
 
 /// What we last saw at one ref name.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct RefEntry {
-    /// `None` once the ref is gone.
+    /// This is `None` once the ref is gone.
     pub(super) commit: Option<CommitId>,
-    /// By our clock.
+    /// When the ref last changed, by our clock.
     pub(super) changed_at: Timestamp,
     pub(super) holder: Holder,
     /// The last key seen here, and the lowest version at which its card still counts.
@@ -39,16 +39,16 @@ pub struct RefEntry {
     #[serde(default)]
     displaced: Vec<(MachineKey, Version)>,
     pub(super) key_changed_at: Option<Timestamp>,
-    /// Absent in a store of schema 2.
+    /// The release of Presence that last read the ref. A store of schema 2 does not have it.
     #[serde(default)]
     read_by: Option<Release>,
-    /// As the last card here said.
+    /// Whether the last card here said that its machine lasts for one job.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) is_ephemeral: bool,
 }
 
 impl RefEntry {
-    /// True if the last card here was another key's.
+    /// Returns whether the last card here belonged to another key.
     fn replace_card(&mut self, key: MachineKey, floor: Version) -> bool {
         let displaced = self
             .card
@@ -111,7 +111,7 @@ impl Roster {
         self.refs.values().filter_map(key).collect()
     }
 
-    /// For changes to links, which are not saved.
+    /// Use this only to change a member's links, since it marks nothing as unsaved.
     pub fn members_mut(&mut self) -> &mut BTreeMap<MachineKey, Member> {
         &mut self.members
     }
@@ -126,17 +126,18 @@ impl Roster {
         self.refs.get(name)?.commit.as_ref()
     }
 
-    /// The commit, unless another release read it and this one may make more of it.
+    /// The commit that we need not read again. There is none if another release read it, and this
+    /// one may understand more of it.
     pub fn commit_read(&self, name: &RefName) -> Option<&CommitId> {
         let entry = self.refs.get(name)?;
         let may_differ = matches!(
             entry.holder,
             Holder::Card(_) | Holder::Unreadable(RecordError::NewerFormat)
         ) || !name.is_plain();
-        entry
-            .commit
-            .as_ref()
-            .filter(|_| entry.read_by == Some(Release::CURRENT) || !may_differ)
+        if may_differ && entry.read_by != Some(Release::CURRENT) {
+            return None;
+        }
+        entry.commit.as_ref()
     }
 
     /// Whether pushing to `name` would overwrite someone who is still using it.
@@ -149,7 +150,7 @@ impl Roster {
         })
     }
 
-    /// Has the next fetch read `name` again.
+    /// Makes the next fetch read `name` again.
     pub fn forget_commit(&mut self, name: &RefName) {
         if let Some(entry) = self.refs.get_mut(name) {
             entry.commit = None;
@@ -184,8 +185,11 @@ impl Roster {
             self.save_at = None;
             return None;
         }
-        self.save_at.get_or_insert(now + SAVE_DELAY);
-        self.save_at.take_if(|due| *due <= now)?;
+        let due = *self.save_at.get_or_insert(now + SAVE_DELAY);
+        if now < due {
+            return None;
+        }
+        self.save_at = None;
         Some(RosterChanges {
             refs: drain_rows(&mut self.unsaved_refs, &self.refs),
             members: drain_rows(&mut self.unsaved_members, &self.members),
