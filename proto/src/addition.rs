@@ -229,18 +229,18 @@ pub(crate) struct Allowance {
 
 impl Allowance {
     /// The limits for the bodies of one machine's added records.
-    pub const ADDED_RECORDS: Self = Self {
+    pub(crate) const ADDED_RECORDS: Self = Self {
         count: MAX_ADDED_RECORDS,
         bytes: MAX_ADDED_BYTES,
     };
     /// What is left of those limits once the plan's three records have their space.
-    pub const BESIDE_PLAN: Self = Self {
+    pub(crate) const BESIDE_PLAN: Self = Self {
         count: MAX_ADDED_RECORDS - 3,
         bytes: MAX_ADDED_BYTES - MAX_TASKS_BYTES - MAX_MOVES_BYTES - MAX_CONSENTS_BYTES,
     };
 
     /// Returns false, and takes nothing, if `bytes` do not fit.
-    pub fn take(&mut self, bytes: usize) -> bool {
+    pub(crate) fn take(&mut self, bytes: usize) -> bool {
         let fits = self.count > 0 && bytes <= self.bytes;
         if fits {
             self.count -= 1;

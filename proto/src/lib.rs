@@ -8,6 +8,8 @@
 //! Nothing here does I/O, reads a clock or draws global randomness. Time and a random generator are
 //! arguments, so a seeded simulation can run a whole team in one process.
 
+#![warn(unreachable_pub)]
+
 pub mod addition;
 pub mod budget;
 pub mod footprint;

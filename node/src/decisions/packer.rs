@@ -22,17 +22,19 @@ use super::gate::{Cleared, Gate};
 use super::overlap::{Side, SideId};
 use crate::api::Source;
 
-/// Leaves room for the state's addresses, and for the names of its checkouts.
+/// This leaves space for the state's addresses, and for the names of its checkouts.
 const MAX_WORK_BYTES: usize = MAX_CONTENT_BYTES - 4096;
-/// Of the footprints of parked checkouts. Every push sends them again, so they get half a record.
+/// The limit for the footprints of parked checkouts. Every push sends them again, so they get only
+/// half a record.
 const MAX_PARKED_BYTES: usize = MAX_CONTENT_BYTES / 2;
-/// Of what became of broken definitions, in the state and in the record of parked work.
+/// The limit for the descriptions of broken definitions. It applies once to the state, and once to
+/// the record of parked work.
 const MAX_BREAKS_BYTES: usize = MAX_STATE_ADDITIONS_BYTES / 2;
 
 #[derive(Default)]
 pub struct Packer {
     gate: Gate,
-    ladders: Ladders,
+    footprints: Footprints,
 }
 
 #[derive(Clone, Default)]
@@ -41,14 +43,15 @@ pub struct Packed {
     pub added: Cleared<Added>,
 }
 
-/// By checkout.
-type Ladders = BTreeMap<Name, Ladder>;
+/// The footprint of each checkout.
+type Footprints = BTreeMap<Name, ShrinkingFootprint>;
 
 /// One footprint at ever smaller sizes.
-struct Ladder {
+struct ShrinkingFootprint {
     scanned: Arc<Footprint>,
-    /// Each with its encoded size. The first has passed the gate, and is otherwise whole.
-    rungs: Vec<(Cleared<Arc<Footprint>>, usize)>,
+    /// Each version with its encoded size, largest first. The first has passed the gate, and is
+    /// otherwise whole.
+    versions: Vec<(Cleared<Arc<Footprint>>, usize)>,
     chosen: usize,
 }
 
@@ -76,13 +79,13 @@ impl Packer {
         let is_listed = |checkout: &Name| {
             sessions
                 .iter()
-                .any(|it| it.checkout.as_ref() == Some(checkout))
+                .any(|session| session.checkout.as_ref() == Some(checkout))
         };
         let listed: Vec<_> = with_work
             .clone()
             .filter(|(checkout, _)| is_listed(checkout))
             .collect();
-        let mut earlier = std::mem::take(&mut self.ladders);
+        let mut earlier = std::mem::take(&mut self.footprints);
 
         let mut added = Cleared::<Added>::default();
         let mut details_bytes = 0;
@@ -90,13 +93,17 @@ impl Packer {
             details_bytes += encoded_size(&*details) + 2 * checkout.len();
             added.set_details((*checkout).clone(), &details);
         }
-        let mut ladders = ladders_of(&listed, &mut earlier, gate);
-        cut(&mut ladders, &mut sessions, MAX_WORK_BYTES - details_bytes);
-        let footprints = ladders
+        let mut footprints = footprints_of(&listed, &mut earlier, gate);
+        cut(
+            &mut footprints,
+            &mut sessions,
+            MAX_WORK_BYTES - details_bytes,
+        );
+        let chosen = footprints
             .iter()
-            .map(|(checkout, it)| (checkout.clone(), it.footprint().clone()))
+            .map(|(checkout, shrinking)| (checkout.clone(), shrinking.footprint().clone()))
             .collect();
-        self.ladders = ladders;
+        self.footprints = footprints;
 
         let parked: Vec<_> = with_work
             .filter(|(_, side)| side.source == Some(Source::Parked))
@@ -106,7 +113,7 @@ impl Packer {
             added.set_parked(self.pack_parked(parked, &mut earlier), parked_total);
         }
         Packed {
-            work: Cleared::<Work>::new(sessions, sessions_total, footprints),
+            work: Cleared::<Work>::new(sessions, sessions_total, chosen),
             added,
         }
     }
@@ -114,15 +121,15 @@ impl Packer {
     fn pack_parked(
         &mut self,
         mut sides: Vec<(&Name, &Side)>,
-        earlier: &mut Ladders,
+        earlier: &mut Footprints,
     ) -> Vec<Cleared<ParkedCheckout>> {
         sides.sort_by_key(|(_, side)| Reverse(side.about.changed_at));
         sides.truncate(MAX_PARKED);
-        let mut ladders = ladders_of(&sides, earlier, &self.gate);
-        cut(&mut ladders, &mut [], MAX_PARKED_BYTES);
+        let mut footprints = footprints_of(&sides, earlier, &self.gate);
+        cut(&mut footprints, &mut [], MAX_PARKED_BYTES);
         let mut parked = Vec::new();
         for (&(checkout, side), details) in sides.iter().zip(details_of(&sides, &self.gate)) {
-            let footprint = ladders[checkout].footprint().clone();
+            let footprint = footprints[checkout].footprint().clone();
             parked.push(Cleared::<ParkedCheckout>::new(
                 checkout.clone(),
                 &side.about,
@@ -130,25 +137,22 @@ impl Packer {
                 details,
             ));
         }
-        self.ladders.append(&mut ladders);
+        self.footprints.append(&mut footprints);
         parked
     }
 }
 
-fn ladders_of(sides: &[(&Name, &Side)], earlier: &mut Ladders, gate: &Gate) -> Ladders {
-    let ladder = |&(checkout, side): &(&Name, &Side)| {
-        let known = earlier
-            .remove(checkout)
-            .filter(|ladder| ladder.scanned == side.footprint);
-        (
-            checkout.clone(),
-            Ladder {
-                chosen: 0,
-                ..known.unwrap_or_else(|| Ladder::new(side, gate))
-            },
-        )
-    };
-    sides.iter().map(ladder).collect()
+fn footprints_of(sides: &[(&Name, &Side)], earlier: &mut Footprints, gate: &Gate) -> Footprints {
+    let mut footprints = Footprints::new();
+    for &(checkout, side) in sides {
+        let mut shrinking = match earlier.remove(checkout) {
+            Some(known) if known.scanned == side.footprint => known,
+            _ => ShrinkingFootprint::new(side, gate),
+        };
+        shrinking.chosen = 0;
+        footprints.insert(checkout.clone(), shrinking);
+    }
+    footprints
 }
 
 fn details_of(sides: &[(&Name, &Side)], gate: &Gate) -> Vec<Cleared<Details>> {
@@ -171,12 +175,13 @@ fn details_of(sides: &[(&Name, &Side)], gate: &Gate) -> Vec<Cleared<Details>> {
     sides.iter().map(of_side).collect()
 }
 
-/// Halves the largest footprint or the longest lists of files, whichever is more, until all fits.
-fn cut(ladders: &mut Ladders, sessions: &mut [Cleared<Session>], max_bytes: usize) {
+/// Halves the largest footprint or the sessions' lists of files, whichever takes more space, until
+/// everything fits.
+fn cut(footprints: &mut Footprints, sessions: &mut [Cleared<Session>], max_bytes: usize) {
     let listed_bytes = |sessions: &[Cleared<Session>]| {
         sessions
             .iter()
-            .flat_map(|it| &it.files)
+            .flat_map(|session| &session.files)
             .map(|path| path.len() + 1)
             .sum::<usize>()
     };
@@ -186,21 +191,25 @@ fn cut(ladders: &mut Ladders, sessions: &mut [Cleared<Session>], max_bytes: usiz
         .map(|session| encoded_size(&**session))
         .sum::<usize>()
         - listed;
-    while fixed + listed + ladders.values().map(Ladder::size).sum::<usize>() > max_bytes {
-        let shrinkable = ladders
+    loop {
+        let footprint_bytes: usize = footprints.values().map(ShrinkingFootprint::size).sum();
+        if fixed + listed + footprint_bytes <= max_bytes {
+            return;
+        }
+        let shrinkable = footprints
             .values_mut()
-            .filter(|ladder| !ladder.footprint().files().is_empty());
-        match shrinkable.max_by_key(|ladder| ladder.size()) {
-            Some(largest) if largest.size() > listed => largest.step_down(),
+            .filter(|shrinking| !shrinking.footprint().files().is_empty());
+        match shrinkable.max_by_key(|shrinking| shrinking.size()) {
+            Some(largest) if largest.size() > listed => largest.shrink(),
             _ if listed > 0 => {
                 let longest = sessions
                     .iter()
                     .map(|session| session.files.len())
                     .max()
                     .unwrap_or(0);
-                sessions
-                    .iter_mut()
-                    .for_each(|session| session.truncate_files(longest / 2));
+                for session in sessions.iter_mut() {
+                    session.truncate_files(longest / 2);
+                }
                 listed = listed_bytes(sessions);
             }
             // Only whole sessions are left, and the protocol cuts those.
@@ -209,30 +218,30 @@ fn cut(ladders: &mut Ladders, sessions: &mut [Cleared<Session>], max_bytes: usiz
     }
 }
 
-impl Ladder {
+impl ShrinkingFootprint {
     fn new(side: &Side, gate: &Gate) -> Self {
         let whole = gate.clear_footprint(&side.footprint, side.filtered());
         let size = encoded_size(&*whole);
         Self {
             scanned: side.footprint.clone(),
-            rungs: vec![(whole, size)],
+            versions: vec![(whole, size)],
             chosen: 0,
         }
     }
 
     fn footprint(&self) -> &Cleared<Arc<Footprint>> {
-        &self.rungs[self.chosen].0
+        &self.versions[self.chosen].0
     }
 
     fn size(&self) -> usize {
-        self.rungs[self.chosen].1
+        self.versions[self.chosen].1
     }
 
-    fn step_down(&mut self) {
-        if self.chosen + 1 == self.rungs.len() {
+    fn shrink(&mut self) {
+        if self.chosen + 1 == self.versions.len() {
             let smaller = self.footprint().shrunk();
             let size = encoded_size(&*smaller);
-            self.rungs.push((smaller, size));
+            self.versions.push((smaller, size));
         }
         self.chosen += 1;
     }
@@ -284,7 +293,7 @@ mod tests {
         assert!(
             work.footprints
                 .values()
-                .all(|it| it.files_total() == 300 && !it.files().is_empty())
+                .all(|footprint| footprint.files_total() == 300 && !footprint.files().is_empty())
         );
 
         let work = packer.pack(&Gate::default(), &sides[..1]).work;
@@ -315,7 +324,7 @@ mod tests {
             parked
                 .checkouts
                 .iter()
-                .all(|it| it.footprint.files_total() == 300)
+                .all(|checkout| checkout.footprint.files_total() == 300)
         );
         assert!(packer.pack(&Gate::default(), &[]).added.records.is_empty());
     }

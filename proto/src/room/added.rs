@@ -25,15 +25,15 @@ pub(super) struct OwnAdditions {
 }
 
 impl OwnAdditions {
-    pub fn signed(&self) -> impl Iterator<Item = &Record> {
+    pub(super) fn signed(&self) -> impl Iterator<Item = &Record> {
         self.records.values().flatten()
     }
 
-    pub fn has_unsigned(&self) -> bool {
+    pub(super) fn has_unsigned(&self) -> bool {
         self.records.values().any(Option::is_none)
     }
 
-    pub fn body(&self, tag: Tag) -> Option<Bytes> {
+    pub(super) fn body(&self, tag: Tag) -> Option<Bytes> {
         self.for_plan
             .get(&tag)
             .or(self.added.records.get(&tag))
@@ -42,7 +42,7 @@ impl OwnAdditions {
     }
 
     /// Returns whether the record has changed.
-    pub fn set_for_plan(&mut self, tag: Tag, body: Bytes) -> bool {
+    pub(super) fn set_for_plan(&mut self, tag: Tag, body: Bytes) -> bool {
         let is_new = self.body(tag).unwrap_or_default() != body;
         if is_new {
             self.for_plan.insert(tag, body);
@@ -51,14 +51,14 @@ impl OwnAdditions {
         is_new
     }
 
-    pub fn forget_signatures(&mut self) {
+    pub(super) fn forget_signatures(&mut self) {
         for record in self.records.values_mut() {
             *record = None;
         }
     }
 
     /// A push need not carry the empty records, because readers drop any record that a ref lacks.
-    pub fn forget_withdrawn(&mut self) {
+    pub(super) fn forget_withdrawn(&mut self) {
         self.for_plan.retain(|_, body| !body.is_empty());
         self.records.retain(|tag, _| {
             self.added.records.contains_key(tag) || self.for_plan.contains_key(tag)

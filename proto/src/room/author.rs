@@ -41,21 +41,21 @@ pub(super) struct Author {
 }
 
 impl Author {
-    pub fn has_sessions(&self) -> bool {
+    pub(super) fn has_sessions(&self) -> bool {
         !self.work.sessions.is_empty()
     }
 
-    pub fn invalidate(&mut self) {
+    pub(super) fn invalidate(&mut self) {
         self.state = None;
     }
 
-    pub fn forget_times(&mut self) {
+    pub(super) fn forget_times(&mut self) {
         self.send_budget = Budget::default();
         self.outbox = Outbox::default();
     }
 
     /// Drops what was sealed with a key that has been replaced.
-    pub fn forget_records(&mut self) {
+    pub(super) fn forget_records(&mut self) {
         self.grants.clear();
         self.adding.forget_signatures();
         self.outbox = Outbox::default();

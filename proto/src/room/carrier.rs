@@ -168,6 +168,131 @@ impl Room {
 
     /// Leaves our identity and its ref to the other copy, which from now on is a peer.
     fn take_new_keys(&mut self) {
+        for name in self.own_refs() {
+            self.roster.forget_commit(&name);
+        }
+        self.drop_links();
+        self.leave_takes_to_copy();
+        let former = std::mem::replace(&mut self.own, Own::generate(self.now, &mut self.rng));
+        self.author.forget_records();
+        self.post_unsent_again(former.identity().key());
+        self.schedule.must_fetch = true;
+        self.outputs
+            .push_back(Output::Rekeyed(self.own.identity().key()));
+    }
+
+    fn own_refs(&self) -> Vec<RefName> {
+        let us = self.own.identity().key();
+        let ours = |holder: &Holder| matches!(holder, Holder::Card(key) | Holder::Lapsed(key) if *key == us);
+        self.roster
+            .refs()
+            .iter()
+            .filter(|(_, entry)| ours(&entry.holder))
+            .map(|(name, _)| name.clone())
+            .collect()
+    }
+
+    fn holds_own_ref(&self) -> bool {
+        let entry = self.roster.refs().get(&self.name());
+        entry.is_some_and(
+            |entry| matches!(entry.holder, Holder::Card(key) if key == self.own.identity().key()),
+        )
+    }
+
+    /// The name that we have, or would take: the label, unless another machine is using it.
+    pub fn name(&self) -> RefName {
+        let label = RefName::from_label(&self.settings.label);
+        let us = self.own.identity().key();
+        let suffixed = (0..SUFFIXES).map(|attempt| label.suffixed(us, attempt));
+        let first = self.own.claimed(&label).unwrap_or(&label).clone();
+        let mut candidates = std::iter::once(first).chain(suffixed);
+        candidates
+            .find(|name| !self.roster.is_taken(name, us, self.now))
+            .unwrap_or_else(|| RefName(us.to_string()))
+    }
+
+    fn start_push(&mut self, census: Census) {
+        let name = self.name();
+        let lease = self.roster.commit(&name).cloned();
+        if self.own.accepted() && !self.holds_own_ref() {
+            // Members who saw us gone have dropped our key. Fresh grants make them look again.
+            self.replace_content_key();
+            self.refresh_records();
+        }
+        let outlived_link = take(&mut self.schedule.outlived_link);
+        let (card, publication) = self.publication(&name, outlived_link);
+        self.own
+            .claim(name.clone(), RefName::from_label(&self.settings.label));
+        let urgency = self.schedule.unpushed.take().unwrap_or(Urgency::Routine);
+        let tickets = take(&mut self.schedule.push_tickets);
+        // A command's push goes out whatever the budget says, so it must not use up the pushes that
+        // are reserved for urgent changes.
+        let charged_as = if tickets.is_empty() {
+            Urgency::Awaited
+        } else {
+            Urgency::Routine
+        };
+        self.own
+            .begin_push(card, self.now, census.push_rate(charged_as));
+        self.schedule.push_began_at = Some(self.now);
+        self.planner.pending.begin_push();
+        let goodbye = !self.settings.up;
+        let push = RunningPush {
+            name: name.clone(),
+            card,
+            goodbye,
+            outlived_link,
+            urgency,
+            tickets,
+        };
+        self.schedule.running = Some(Running::Push(push));
+        // Someone may have joined, and be waiting for our grant before it can link.
+        if self.settings.up && !census.all_linked {
+            self.schedule.fetch_by(self.now);
+        }
+        self.outputs.push_back(Output::Push {
+            name,
+            lease,
+            publication,
+            at: self.now,
+        });
+    }
+
+    pub(super) fn finish_push(&mut self, result: Result<CommitId, GitError>) {
+        let Some(Running::Push(mut push)) = self.schedule.running.take() else {
+            return;
+        };
+        if self.planner.pending.end_push(result.is_ok()) {
+            self.schedule.fetch_by(self.now);
+        }
+        let outcome = match result {
+            Ok(commit) => {
+                self.confirm_push(&push, commit);
+                Ok(())
+            }
+            Err(error) => Err(self.retry_push(&mut push, error)),
+        };
+        self.complete(push.tickets, &outcome);
+    }
+
+    fn confirm_push(&mut self, push: &RunningPush, commit: CommitId) {
+        let was_absent = !self.holds_own_ref();
+        self.roster.note_card(
+            &push.name,
+            commit,
+            self.own.identity().key(),
+            push.card,
+            self.now,
+        );
+        self.own.confirm_push(push.card, self.now);
+        self.journal_pushed();
+        self.schedule.push_failure = None;
+        if push.goodbye && !self.settings.up {
+            self.own.set_owes_goodbye(false);
+        }
+        if was_absent {
+            self.send_grants(self.author.grants.values().cloned().collect());
+        }
         // Our other refs are left from a former label.
         for name in self.own_refs() {
             if name != push.name

@@ -57,7 +57,7 @@ pub(super) struct Census {
 }
 
 impl Census {
-    pub fn of(machines: &[(Status, Via)], has_sessions: bool, is_ephemeral: bool) -> Self {
+    pub(super) fn of(machines: &[(Status, Via)], has_sessions: bool, is_ephemeral: bool) -> Self {
         let count = |wanted| {
             machines
                 .iter()
@@ -77,7 +77,7 @@ impl Census {
     }
 
     /// The part of the budget that a push of this urgency may use.
-    pub fn push_rate(self, urgency: Urgency) -> Rate {
+    pub(super) fn push_rate(self, urgency: Urgency) -> Rate {
         // A small room reserves fewer pushes, because it earns the next one soon, and a machine
         // that is alone has nobody to answer.
         let reserved: u32 = match self.active {
@@ -138,7 +138,7 @@ pub(super) struct Failure {
 }
 
 impl Failure {
-    pub fn after(previous: Option<Self>, error: GitError, now: Timestamp) -> Self {
+    pub(super) fn after(previous: Option<Self>, error: GitError, now: Timestamp) -> Self {
         let count = previous
             .filter(|previous| previous.error.kind == error.kind)
             .map_or(1, |previous| previous.count + 1);
@@ -214,27 +214,27 @@ impl Default for Schedule {
 }
 
 impl Schedule {
-    pub fn mark_unpushed(&mut self, urgency: Urgency) {
+    pub(super) fn mark_unpushed(&mut self, urgency: Urgency) {
         self.unpushed = self.unpushed.max(Some(urgency));
     }
 
-    pub fn attend(&mut self, now: Timestamp) {
+    pub(super) fn attend(&mut self, now: Timestamp) {
         self.attended_until = now + ATTENTION_LASTS;
     }
 
-    pub fn fetch_by(&mut self, when: Timestamp) {
+    pub(super) fn fetch_by(&mut self, when: Timestamp) {
         if self.extra_fetch_at.is_none_or(|planned| when < planned) {
             self.extra_fetch_at = Some(when);
         }
     }
 
-    pub fn is_fetching_since(&self, when: Timestamp) -> bool {
+    pub(super) fn is_fetching_since(&self, when: Timestamp) -> bool {
         matches!(self.running, Some(Running::Fetch { began, .. }) if began >= when)
     }
 
     /// Plans a fetch because an unknown key has sent us a grant, and its card may have just been
     /// pushed.
-    pub fn fetch_for_stranger(&mut self, not_before: Timestamp, members: u32) {
+    pub(super) fn fetch_for_stranger(&mut self, not_before: Timestamp, members: u32) {
         let rate = extra_fetch_rate(members);
         let when = self.stranger_budget.available_at(rate).max(not_before);
         if self.extra_fetch_at.is_none() {
@@ -245,19 +245,19 @@ impl Schedule {
 
     /// Returns when the next check on a silent member may run. Checks have a budget, because many
     /// links may break one after another, as when an office loses its network.
-    pub fn next_check_at(&self, members: u32) -> Timestamp {
+    pub(super) fn next_check_at(&self, members: u32) -> Timestamp {
         self.check_budget.available_at(extra_fetch_rate(members))
     }
 
     /// Plans one fetch, which checks on every member that is in doubt by then.
-    pub fn fetch_to_check(&mut self, now: Timestamp, members: u32) {
+    pub(super) fn fetch_to_check(&mut self, now: Timestamp, members: u32) {
         if self.extra_fetch_at.is_none_or(|planned| now < planned) {
             self.check_budget.spend(now, extra_fetch_rate(members));
             self.fetch_by(now);
         }
     }
 
-    pub fn forget_times(&mut self) {
+    pub(super) fn forget_times(&mut self) {
         self.stranger_budget = Budget::default();
         self.check_budget = Budget::default();
         self.attended_until = Timestamp(0);
@@ -275,7 +275,7 @@ impl Schedule {
     }
 
     /// `speaks` is false in a room that we only read, which is polled only while someone looks.
-    pub fn fetch_due(
+    pub(super) fn fetch_due(
         &self,
         own: &Own,
         census: Census,
@@ -309,7 +309,7 @@ impl Schedule {
         Some(self.extra_fetch_at.map_or(poll, |extra| extra.min(poll)))
     }
 
-    pub fn push_due(&self, own: &Own, census: Census, now: Timestamp) -> Option<Timestamp> {
+    pub(super) fn push_due(&self, own: &Own, census: Census, now: Timestamp) -> Option<Timestamp> {
         if self.must_fetch {
             return None;
         }

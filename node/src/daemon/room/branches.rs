@@ -1,4 +1,5 @@
-//! When a room's branches are fetched: once a minute while someone works here, and never when idle.
+//! Decides when a room's branches are fetched: once a minute while someone works here, and never
+//! when idle.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
@@ -18,12 +19,13 @@ use tokio::sync::oneshot;
 use super::{LiveRoom, RoomHandle};
 
 const LIST_EVERY: Duration = Duration::from_secs(60);
-/// So a room of any size lists branches at most once in two seconds.
+/// The interval grows by this much for each machine, so that a room of any size lists branches at
+/// most once in two seconds.
 const LIST_PER_MACHINE: Duration = Duration::from_secs(2);
 const RETRY_UNREACHABLE: Duration = Duration::from_secs(180);
 /// Repeated attempts can lock an account, or blink a security key all day.
 const RETRY_REFUSED: Duration = Duration::from_secs(3600);
-/// For a look at the dates of the folders that hold a clone's tracking refs.
+/// How often we look at the dates of the folders that hold a clone's tracking refs.
 const LOOK_EVERY: Duration = Duration::from_secs(10);
 const ASK_LASTS: Duration = Duration::from_secs(120);
 
@@ -32,7 +34,7 @@ const ASK_LASTS: Duration = Duration::from_secs(120);
 pub struct Pushed {
     inventories: BTreeMap<PathBuf, Arc<Inventory>>,
     asked_at: BTreeMap<PathBuf, Timestamp>,
-    /// Each waits for the end of the next round.
+    /// Each of these callers waits for the end of the next round.
     waiting: Vec<oneshot::Sender<()>>,
     /// The next round lists the branches even if that is not due.
     is_forced: bool,
@@ -40,7 +42,7 @@ pub struct Pushed {
 }
 
 impl Pushed {
-    /// `None` until someone has worked in the checkout's clone, or asked about it.
+    /// Returns `None` until someone has worked in the checkout's clone, or asked about it.
     pub fn inventory(&self, root: &Path) -> Option<&Arc<Inventory>> {
         self.inventories.get(root)
     }
@@ -63,37 +65,40 @@ impl LiveRoom {
             .asked_at
             .iter()
             .filter(|(_, at)| now().since(**at) < ASK_LASTS);
-        let sessions = self
-            .sessions
-            .live()
-            .filter(|_| self.settings.up)
-            .map(|session| &session.checkout);
-        let roots = sessions.chain(asked.map(|(root, _)| root));
-        let is_placed = |root: &&PathBuf| self.checkouts.get(*root).is_some_and(|it| it.is_placed);
-        roots.filter(is_placed).map(PathBuf::as_path).collect()
+        let mut roots: Vec<&PathBuf> = asked.map(|(root, _)| root).collect();
+        if self.settings.up {
+            roots.extend(self.sessions.live().map(|session| &session.checkout));
+        }
+        let is_placed = |root: &&PathBuf| {
+            self.checkouts
+                .get(*root)
+                .is_some_and(|checkout| checkout.is_placed)
+        };
+        roots
+            .into_iter()
+            .filter(is_placed)
+            .map(PathBuf::as_path)
+            .collect()
     }
 
-    /// Of the checkouts at `roots`, which are of one clone.
+    /// What must be fetched for the checkouts at `roots`, which all belong to one clone.
     fn wants(&self, roots: &[PathBuf]) -> Wants {
-        let (mut wants, mut may_fetch) = (Wants::default(), true);
+        let mut wants = Wants::default();
+        let mut may_fetch = true;
         for (root, checkout) in roots
             .iter()
             .filter_map(|root| self.checkouts.get_key_value(root))
         {
-            let (head, target) = checkout
-                .snapshot
-                .as_ref()
-                .map(|it| (it.head.clone(), it.target.clone()))
-                .unzip();
+            let snapshot = checkout.snapshot.as_deref();
             wants.checkouts.push(Standing {
                 root: root.clone(),
-                head: head.flatten(),
-                target: target.flatten(),
+                head: snapshot.and_then(|snapshot| snapshot.head.clone()),
+                target: snapshot.and_then(|snapshot| snapshot.target.clone()),
             });
-            // A file that cannot be read may be the one that forbids it.
+            // A settings file that cannot be read may be the one that forbids fetching.
             may_fetch &= checkout
                 .settings()
-                .is_some_and(|it| it.fetch_branches != Some(false));
+                .is_some_and(|settings| settings.fetch_branches != Some(false));
 
             if let Some(RemoteChoice::Name(name)) =
                 checkout.route.as_ref().map(|route| &route.choice)
@@ -101,11 +106,13 @@ impl LiveRoom {
                 wants.remote = Some(name.clone());
             }
         }
-        wants.remote.take_if(|_| !may_fetch);
+        if !may_fetch {
+            wants.remote = None;
+        }
         let settings = roots
             .iter()
             .filter_map(|root| self.checkouts.get(root)?.settings());
-        wants.trunks = BranchGlobs::union(settings.map(|it| &it.trunks));
+        wants.trunks = BranchGlobs::union(settings.map(|settings| &settings.trunks));
         wants
     }
 
@@ -113,24 +120,24 @@ impl LiveRoom {
         let others = self
             .protocol
             .machines(now())
-            .filter(|it| it.status != Status::Offline)
+            .filter(|machine| machine.status != Status::Offline)
             .count();
         LIST_EVERY.max(LIST_PER_MACHINE * (others as u32 + 1))
     }
 }
 
-/// The task's own state.
+/// What the background task keeps from one round of listing and fetching to the next.
 struct Rounds {
-    /// The start of the names of the room's caches.
+    /// The path from which the names of the room's caches are made.
     folder: PathBuf,
     lister: Lister,
     listing: Option<Listing>,
     failure: Option<GitError>,
     tried_at: Option<Timestamp>,
-    /// By checkout, its clone's git folder.
+    /// The git folder of each checkout's clone.
     clones: BTreeMap<PathBuf, PathBuf>,
-    /// By clone, with the time of the last listing that it was told of.
-    keepers: BTreeMap<PathBuf, (InventoryUpdater, Option<Timestamp>)>,
+    /// The updater of each clone, with the time of the last listing that it was given.
+    updaters: BTreeMap<PathBuf, (InventoryUpdater, Option<Timestamp>)>,
 }
 
 impl RoomHandle {
@@ -161,15 +168,15 @@ impl RoomHandle {
             .home
             .private_repository(&self.read().id);
         let lister = Lister::new(folder.with_extension("listing"));
-        let (listing, failure, tried_at, clones, keepers) = Default::default();
+
         let mut rounds = Rounds {
             folder,
             lister,
-            listing,
-            failure,
-            tried_at,
-            clones,
-            keepers,
+            listing: None,
+            failure: None,
+            tried_at: None,
+            clones: BTreeMap::new(),
+            updaters: BTreeMap::new(),
         };
         let is_awaited = |room: &LiveRoom| !room.pushed.waiting.is_empty();
         loop {
@@ -185,7 +192,9 @@ impl RoomHandle {
                 .map(Path::to_owned)
                 .collect();
             rounds.run(&self, &attended, is_forced).await;
-            waiting.into_iter().for_each(|done| _ = done.send(()));
+            for done in waiting {
+                _ = done.send(());
+            }
 
             let until_listing = rounds.due_at(&self.read()).since(now());
             let pause = if until_listing.is_zero() {
@@ -196,7 +205,7 @@ impl RoomHandle {
             let has_newcomer = |room: &LiveRoom| {
                 room.attended_roots()
                     .iter()
-                    .any(|it| !attended.contains(*it))
+                    .any(|root| !attended.contains(*root))
             };
             self.until_or(pause, |room| is_awaited(room) || has_newcomer(room))
                 .await;
@@ -226,7 +235,7 @@ impl Rounds {
         clones.retain(|_, roots| is_forced || roots.iter().any(|root| attended.contains(root)));
         let wanted: Vec<_> = clones
             .into_iter()
-            .map(|(it, roots)| (it, handle.read().wants(&roots)))
+            .map(|(clone, roots)| (clone, handle.read().wants(&roots)))
             .collect();
 
         let mut access = None;
@@ -236,17 +245,10 @@ impl Rounds {
         }
         for (clone, wants) in wanted {
             let name = short_hash(clone.as_os_str().as_encoded_bytes());
-            let new = || {
-                (
-                    InventoryUpdater::new(
-                        clone.clone(),
-                        self.folder.with_extension(CACHES_EXTENSION).join(name),
-                    ),
-                    None,
-                )
-            };
-            let (keeper, told_of) = self.keepers.entry(clone.clone()).or_insert_with(new);
-            if !is_forced && *told_of == self.tried_at && !keeper.is_outdated(&wants).await {
+            let cache = self.folder.with_extension(CACHES_EXTENSION).join(name);
+            let new = || (InventoryUpdater::new(clone.clone(), cache), None);
+            let (updater, told_of) = self.updaters.entry(clone.clone()).or_insert_with(new);
+            if !is_forced && *told_of == self.tried_at && !updater.is_outdated(&wants).await {
                 continue;
             }
             *told_of = self.tried_at;
@@ -260,19 +262,20 @@ impl Rounds {
                 failure,
                 is_forced,
             };
-            let inventory = keeper.update(&wants, source).await;
+            let inventory = updater.update(&wants, source).await;
             handle.update(|LiveRoom { pushed, .. }| {
                 for Standing { root, .. } in wants.checkouts {
                     let before = pushed.inventories.insert(root, inventory.clone());
-                    pushed.revision +=
-                        u64::from(before.is_none_or(|it| it.revision != inventory.revision));
+                    if before.is_none_or(|before| before.revision != inventory.revision) {
+                        pushed.revision += 1;
+                    }
                 }
             });
             memory::trim();
         }
     }
 
-    /// Returns the way to the remote if it has answered.
+    /// Lists the remote's branches. If the remote has answered, it returns the way there.
     async fn list(&mut self, handle: &RoomHandle) -> Option<Access> {
         self.tried_at = Some(now());
         let listed = async {
@@ -286,7 +289,8 @@ impl Rounds {
         Some(access)
     }
 
-    /// Also forgets the checkouts that have left, and removes the cache of a clone that has no other.
+    /// Groups the checkouts by clone. It also forgets the checkouts that have left, and removes the
+    /// cache of a clone that has none left.
     async fn group_by_clone(&mut self, handle: &RoomHandle) -> BTreeMap<PathBuf, Vec<PathBuf>> {
         let roots: Vec<_> = handle.read().checkouts.keys().cloned().collect();
         self.clones.retain(|root, _| roots.contains(root));
@@ -298,18 +302,21 @@ impl Rounds {
             if !self.clones.contains_key(&root) {
                 let locate = || Some((Repository::containing(&root)?.common_dir, root));
                 let found = tokio::task::spawn_blocking(locate).await.ok().flatten();
-                self.clones.extend(found.map(|(clone, root)| (root, clone)));
+                if let Some((clone, root)) = found {
+                    self.clones.insert(root, clone);
+                }
             }
         }
         let mut clones = BTreeMap::<_, Vec<_>>::new();
-        self.clones
-            .iter()
-            .for_each(|(root, clone)| clones.entry(clone.clone()).or_default().push(root.clone()));
-        for (_, (keeper, _)) in Vec::from_iter(
-            self.keepers
-                .extract_if(.., |it, _| !clones.contains_key(it)),
-        ) {
-            keeper.discard().await;
+        for (root, clone) in &self.clones {
+            clones.entry(clone.clone()).or_default().push(root.clone());
+        }
+        let unused: Vec<_> = self
+            .updaters
+            .extract_if(.., |clone, _| !clones.contains_key(clone))
+            .collect();
+        for (_, (updater, _)) in unused {
+            updater.discard().await;
         }
         clones
     }

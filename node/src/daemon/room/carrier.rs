@@ -20,11 +20,11 @@ const NO_CLONE: &str = "no clone on this machine leads there any more";
 
 pub struct GitCarrier {
     pub credentials: Credentials,
-    /// False after a start, until git has said where each stored checkout leads.
+    /// This is false after a start, until git has said where each stored checkout leads.
     pub has_routes: bool,
     waiting: BTreeMap<Ticket, oneshot::Sender<Result<(), GitError>>>,
     last_ticket: u64,
-    /// Open views, which keep the room polling.
+    /// How many views are open. They keep the room polling.
     watchers: usize,
 }
 
@@ -44,10 +44,9 @@ impl GitCarrier {
     }
 
     pub(super) fn answer(&mut self, ticket: Ticket, result: Result<(), GitError>) {
-        _ = self
-            .waiting
-            .remove(&ticket)
-            .map(|waiter| waiter.send(result));
+        if let Some(waiter) = self.waiting.remove(&ticket) {
+            _ = waiter.send(result);
+        }
     }
 }
 
@@ -85,20 +84,17 @@ impl RoomHandle {
         Watching(self.clone())
     }
 
-    /// Reads the configuration anew each time, so a rotated password needs no restart.
+    /// Finds the way to the remote. It reads git's configuration anew each time, so a rotated
+    /// password needs no restart.
     pub async fn access(&self) -> Result<Access, GitError> {
         self.until(|room| room.git.has_routes).await;
-        let (routes, environment) = {
-            let room = self.read();
-            let routes = room
-                .checkouts
-                .iter()
-                .filter_map(|(root, checkout)| Some((root.clone(), checkout.route.clone()?)));
-            (
-                routes.collect::<Vec<_>>(),
-                room.git.credentials.environment(),
-            )
-        };
+        let routes: Vec<_> = self
+            .read()
+            .checkouts
+            .iter()
+            .filter_map(|(root, checkout)| Some((root.clone(), checkout.route.clone()?)))
+            .collect();
+        let environment = self.read().git.credentials.environment();
         let mut detail = NO_CLONE.to_owned();
         for (root, route) in routes.into_iter().filter(|(root, _)| root.exists()) {
             let config = match Config::read(&root, &environment).await {
@@ -109,9 +105,8 @@ impl RoomHandle {
                 }
             };
             // After `git remote set-url`, the name leads somewhere that nobody asked us to publish.
-            if let Some(remote) = Remote::resolve(&route.choice, &config, &root)
-                .ok()
-                .filter(|remote| remote.address() == route.address)
+            if let Ok(remote) = Remote::resolve(&route.choice, &config, &root)
+                && remote.address() == route.address
             {
                 return Ok(self.access_through(root, config, remote, environment));
             }
@@ -122,7 +117,7 @@ impl RoomHandle {
         })
     }
 
-    /// For a route that nothing relies on yet.
+    /// Like [`Self::access`], for a route that the room does not use yet.
     pub async fn access_by(
         &self,
         root: &Path,
@@ -134,7 +129,7 @@ impl RoomHandle {
         Ok(self.access_through(root.into(), config, remote, environment.clone()))
     }
 
-    /// The refs that are to be found that way.
+    /// Fetches the presence refs that `access` leads to, without telling the protocol.
     pub async fn probe(&self, mut access: Access) -> Result<Vec<RemoteRef>, GitError> {
         self.log_in_anew_if_turned_away().await;
         self.update(|room| room.use_credentials_of(&access.environment));
@@ -203,7 +198,7 @@ impl RoomHandle {
     pub async fn remove_refs(&self, refs: &[(RefName, CommitId)]) -> Result<(), GitError> {
         for batch in refs.chunks(DELETES_PER_PUSH) {
             self.delete(batch).await?;
-            let names = Vec::from_iter(batch.iter().map(|(name, _)| name.clone()));
+            let names: Vec<_> = batch.iter().map(|(name, _)| name.clone()).collect();
             self.input(Input::Deleted(names.clone()));
             self.delete_share_refs(&names).await?;
         }
@@ -230,11 +225,10 @@ impl RoomHandle {
         operation: &str,
         attempt: impl AsyncFn(&Access) -> Result<T, GitError>,
     ) -> Result<T, GitError> {
-        let result = async {
-            self.with_any_agent(&mut self.access().await?, attempt)
-                .await
-        }
-        .await;
+        let result = match self.access().await {
+            Ok(mut access) => self.with_any_agent(&mut access, attempt).await,
+            Err(error) => Err(error),
+        };
         match result.as_ref().err() {
             Some(error) => tracing::warn!(
                 room = self.read().id,

@@ -10,8 +10,7 @@ use presence_repo::git::{RemoteChoice, Repository};
 use presence_repo::watch;
 use presence_system::{now, short_hash};
 
-use super::{Errand, LiveRoom, RoomHandle};
-use crate::decisions::briefing::Heard;
+use super::{LiveRoom, RepositoryJob, RoomHandle};
 use crate::decisions::checkouts::{Checkout, Mutes, Route};
 use crate::decisions::describe::{CHECKOUT_ACTIVE_FOR, has_aged};
 use crate::sessions::{EndReason, Newcomer};
@@ -20,16 +19,17 @@ use crate::settings::{self, Files};
 impl LiveRoom {
     pub fn is_current(&self, repository: &Repository, route: &Option<Route>) -> bool {
         let checkout = self.checkouts.get(&repository.root);
-        checkout.is_some_and(|it| it.is_placed && it.route == *route)
+        checkout.is_some_and(|checkout| checkout.is_placed && checkout.route == *route)
             && !self.has_new_policy(&repository.root)
     }
 
-    /// Those that were in this room when the daemon last ran. Their claims count at once, and their
-    /// settings in one step, since each one's `exclude` covers the others' sessions too.
+    /// Takes back the checkouts that were in this room when the daemon last ran. Their claims count
+    /// at once. All their settings are read before any is applied, since each checkout's `exclude`
+    /// covers the others' sessions too.
     pub fn resume_checkouts(&mut self, repositories: &[Repository]) {
-        repositories
-            .iter()
-            .for_each(|repository| self.load_policy(&repository.root));
+        for repository in repositories {
+            self.load_policy(&repository.root);
+        }
         self.apply_privacy();
         self.git.has_routes = repositories.is_empty();
     }
@@ -37,9 +37,10 @@ impl LiveRoom {
     pub fn add_checkout(&mut self, repository: &Repository, route: Option<Route>) {
         let root = &repository.root;
         self.load_policy(root);
-        self.checkouts
-            .entry(root.clone())
-            .and_modify(|it| (it.route, it.is_placed) = (route, true));
+        if let Some(checkout) = self.checkouts.get_mut(root) {
+            checkout.route = route;
+            checkout.is_placed = true;
+        }
         self.storage
             .note(self.services.store.save_checkout(&self.id, repository));
         self.apply_privacy();
@@ -59,7 +60,8 @@ impl LiveRoom {
             .note(ended.and(self.services.store.remove_checkout(root)));
     }
 
-    /// Its sessions stay in the store, and are shown again if it comes back.
+    /// Stops following a checkout. Its sessions stay in the store, and are shown again if it comes
+    /// back.
     pub fn set_checkout_aside(&mut self, root: &Path) {
         self.checkouts.remove(root);
         self.comparisons.forget(root);
@@ -70,13 +72,12 @@ impl LiveRoom {
     }
 
     pub fn watch_checkout(&mut self, root: &Path) {
-        let Some(checkout) = self
-            .checkouts
-            .get_mut(root)
-            .filter(|it| it.is_placed && !it.is_watched)
-        else {
+        let Some(checkout) = self.checkouts.get_mut(root) else {
             return;
         };
+        if !checkout.is_placed || checkout.is_watched {
+            return;
+        }
         checkout.is_watched = true;
         let remote = match &checkout.route {
             Some(Route {
@@ -99,7 +100,9 @@ impl LiveRoom {
 
     pub fn unwatch_checkouts(&mut self) {
         for (root, checkout) in &mut self.checkouts {
-            (checkout.is_watched, checkout.snapshot, checkout.scan_error) = (false, None, None);
+            checkout.is_watched = false;
+            checkout.snapshot = None;
+            checkout.scan_error = None;
             self.publisher.outdate(root);
             self.services.watcher.unwatch(root);
         }
@@ -112,25 +115,30 @@ impl LiveRoom {
             .filter(|(_, checkout)| checkout.is_watched);
         let watched: Vec<_> = watched.map(|(root, _)| root.clone()).collect();
         self.unwatch_checkouts();
-        watched.iter().for_each(|root| self.watch_checkout(root));
+        for root in &watched {
+            self.watch_checkout(root);
+        }
     }
 
-    /// For `up`, which must not act on settings that another checkout had before its last switch.
+    /// Reads every checkout's settings again, so that `up` does not act on those of a branch that a
+    /// checkout has left.
     pub fn reload_policies(&mut self) {
-        Vec::from_iter(self.checkouts.keys().cloned())
-            .iter()
-            .for_each(|root| self.load_policy(root));
+        let roots: Vec<_> = self.checkouts.keys().cloned().collect();
+        for root in &roots {
+            self.load_policy(root);
+        }
     }
 
     fn has_new_policy(&self, root: &Path) -> bool {
-        self.checkouts
-            .get(root)
-            .is_some_and(|it| it.policy_stamp != Files::stamp(&self.services.home, root))
+        self.checkouts.get(root).is_some_and(|checkout| {
+            checkout.policy_stamp != Files::stamp(&self.services.home, root)
+        })
     }
 
-    /// Reads the settings files of a checkout, which it adds if need be.
+    /// Reads the settings files of a checkout, and adds the checkout if it is new.
     fn load_policy(&mut self, root: &Path) {
-        // Salted with a secret, so that nobody can confirm a guess at the path.
+        // The checkout's id is salted with a secret, so that nobody can confirm a guess at its
+        // path.
         let salted = [
             self.services.salt.as_bytes(),
             self.id.as_bytes(),
@@ -154,13 +162,15 @@ impl LiveRoom {
         self.publisher.outdate(root);
     }
 
-    /// Takes effect only if it could be stored.
+    /// The mutes take effect only if they could be stored.
     pub fn set_mutes(&mut self, root: &Path, mutes: Mutes) -> Result<()> {
         self.services.store.save_mutes(root, &mutes)?;
-        self.checkouts
-            .entry(root.into())
-            .and_modify(|checkout| checkout.mutes = mutes);
-        self.heard.values_mut().for_each(Heard::look_again);
+        if let Some(checkout) = self.checkouts.get_mut(root) {
+            checkout.mutes = mutes;
+        }
+        for heard in self.heard.values_mut() {
+            heard.look_again();
+        }
         self.publisher.outdate(root);
         Ok(())
     }
@@ -170,9 +180,9 @@ impl LiveRoom {
             watch::Event::Scanned(snapshot) => self.scanned(*snapshot),
             watch::Event::Failed { root, reason } => {
                 self.publisher.outdate(&root);
-                self.checkouts
-                    .entry(root)
-                    .and_modify(|checkout| checkout.scan_error = Some(reason));
+                if let Some(checkout) = self.checkouts.get_mut(&root) {
+                    checkout.scan_error = Some(reason);
+                }
             }
             watch::Event::Gone(root) => match self.checkouts.get_mut(&root) {
                 // A bare repository has no files to watch, but still leads to the remote.
@@ -192,32 +202,31 @@ impl LiveRoom {
                 return;
             }
         }
-        // A scan that began under earlier patterns is followed by another.
+        // A scan that began before `exclude` changed is dropped, since another one follows.
         if snapshot.footprint.paths().any(|path| self.gate.hides(path)) {
             return;
         }
         self.release_settled_claims(&snapshot);
         self.keeping.note_scan(&root);
-        if let Some(checkout) = self
-            .checkouts
-            .get_mut(&root)
-            .filter(|checkout| checkout.is_watched)
+        if let Some(checkout) = self.checkouts.get_mut(&root)
+            && checkout.is_watched
         {
             let before = checkout
                 .snapshot
                 .take()
                 .and_then(|earlier| earlier.head.clone());
-            if let Some((before, after)) = before
-                .zip(snapshot.head.clone())
-                .filter(|(before, after)| before != after)
+            if let Some(before) = before
+                && let Some(after) = snapshot.head.clone()
+                && before != after
             {
-                self.errands.push(Errand::ReportCommits {
+                self.jobs.push(RepositoryJob::ReportCommits {
                     root: root.clone(),
                     before,
                     after,
                 });
             }
-            (checkout.snapshot, checkout.scan_error) = (Some(snapshot.into()), None);
+            checkout.snapshot = Some(snapshot.into());
+            checkout.scan_error = None;
         }
         self.update_checkout_session(&root);
     }
@@ -225,21 +234,24 @@ impl LiveRoom {
     pub(super) fn age_checkout_sessions(&mut self) {
         self.sides.expire(now());
         let aged = self.sides.here().filter(|(_, side)| {
-            side.has_expired(now()) || side.sessions.iter().any(|it| has_aged(it, now()))
+            side.has_expired(now()) || side.sessions.iter().any(|session| has_aged(session, now()))
         });
-        Vec::from_iter(aged.map(|(root, _)| root.clone()))
-            .iter()
-            .for_each(|root| self.update_checkout_session(root));
+        let roots: Vec<_> = aged.map(|(root, _)| root.clone()).collect();
+        for root in &roots {
+            self.update_checkout_session(root);
+        }
     }
 
     /// A checkout with recent unshared work is a session, whoever does that work with whatever editor.
     fn update_checkout_session(&mut self, root: &Path) {
         self.publisher.outdate(root);
         if settings::repository_switched_off(root) {
-            // No hook would end them any more, and each would keep the checkout's changes on show.
-            let stored = self
-                .sessions
-                .end_where(|it| (it.checkout == root).then_some(EndReason::Down), now());
+            // No hook would end this checkout's sessions any more, and each would keep its changes
+            // on show.
+            let stored = self.sessions.end_where(
+                |session| (session.checkout == root).then_some(EndReason::Down),
+                now(),
+            );
             return self.storage.note(stored);
         }
         let Some(Checkout {
@@ -273,7 +285,7 @@ impl LiveRoom {
 }
 
 impl RoomHandle {
-    /// Waits for a look at the checkout that begins after this call.
+    /// Waits for a scan of the checkout that begins after this call.
     pub async fn rescan(&self, root: &Path, timeout: Duration) {
         let asked_at = now();
         self.update(|room| {

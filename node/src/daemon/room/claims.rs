@@ -9,7 +9,7 @@ use presence_repo::checkout::Snapshot;
 use presence_system::now;
 use tokio::task::spawn_blocking;
 
-use super::{Errand, LiveRoom, RoomHandle};
+use super::{LiveRoom, RepositoryJob, RoomHandle};
 use crate::decisions::guard::Holding;
 use crate::sessions::Event;
 
@@ -23,15 +23,17 @@ impl LiveRoom {
             None => !snapshot.uncommitted.contains(path),
             // The work is not over until the submodule's new pointer is committed too.
             Some((submodule, _)) if snapshot.uncommitted.contains(submodule) => false,
-            Some(_) => snapshot.followed.get(path).map_or_else(
-                || {
+            Some(_) => match snapshot.followed.get(path) {
+                Some(is_uncommitted) => !is_uncommitted,
+                None => {
                     self.services.watcher.follow(root, path);
                     false
-                },
-                |is_uncommitted| !is_uncommitted,
-            ),
+                }
+            },
         };
-        let (mut sure, mut doubtful) = (Vec::new(), Vec::new());
+        let mut sure = Vec::new();
+        // The scan may have missed the edits behind these claims, so their files are read again.
+        let mut doubtful = Vec::new();
         for session in self.sessions.live() {
             for (path, claim) in session
                 .claims_in(root)
@@ -41,37 +43,33 @@ impl LiveRoom {
                 else {
                     continue;
                 };
-                let holdings = if settled_at + MAX_WATCH_LAG <= snapshot.scanned_at {
-                    &mut sure
+                if !is_clean(path) {
+                    continue;
+                }
+                let holding = Holding::new(session, path, claim);
+                if settled_at + MAX_WATCH_LAG <= snapshot.scanned_at {
+                    sure.push(holding);
                 } else {
-                    &mut doubtful
-                };
-                holdings.extend(is_clean(path).then(|| Holding::new(session, path, claim)));
+                    doubtful.push(holding);
+                }
             }
         }
         self.release(root, sure);
         if !doubtful.is_empty() {
-            self.errands.push(Errand::ReleaseIfClean {
+            self.jobs.push(RepositoryJob::ReleaseIfClean {
                 root: root.clone(),
                 holdings: doubtful,
             });
         }
     }
 
-    /// Spares a claim that its holder has renewed meanwhile.
+    /// Releases the claims, except any that its holder has renewed meanwhile.
     fn release(&mut self, root: &Path, mut holdings: Vec<Holding>) {
-        holdings.retain(
-            |Holding {
-                 holder,
-                 path,
-                 claim,
-             }| {
-                self.sessions
-                    .get(holder)
-                    .and_then(|holder| holder.claims.get(root)?.get(path))
-                    == Some(claim)
-            },
-        );
+        holdings.retain(|holding| {
+            let holder = self.sessions.get(&holding.holder);
+            let current = holder.and_then(|holder| holder.claims.get(root)?.get(&holding.path));
+            current == Some(&holding.claim)
+        });
         for of_one in holdings.chunk_by(|a, b| a.holder == b.holder) {
             let paths = of_one.iter().map(|holding| holding.path.clone()).collect();
             let stored = self.sessions.record(
@@ -86,14 +84,22 @@ impl LiveRoom {
         }
     }
 
-    /// Asks the system only about those who stand in the way.
+    /// Ends the sessions that hold `paths` and whose processes have died. It asks the system only
+    /// about those sessions, so it is quick enough for a hook.
     pub fn end_dead_rivals(&mut self, root: &Path, caller: Option<&Name>, paths: &[RepoPath]) {
         let holdings = self.guard(root, caller).rival_holdings(paths);
         if !holdings.is_empty() {
             let holds = |id: &Name| holdings.iter().any(|holding| holding.holder == *id);
-            let ended = self
-                .sessions
-                .end_where(|it| holds(&it.id).then(|| it.overdue(now()))?, now());
+            let ended = self.sessions.end_where(
+                |session| {
+                    if holds(&session.id) {
+                        session.overdue(now())
+                    } else {
+                        None
+                    }
+                },
+                now(),
+            );
             self.storage.note(ended);
         }
     }
@@ -140,7 +146,8 @@ impl RoomHandle {
         }
         let look = spawn_blocking(move || {
             holdings.retain(|holding| {
-                checkout::is_uncommitted(&root, &holding.path).is_ok_and(|is| !is)
+                checkout::is_uncommitted(&root, &holding.path)
+                    .is_ok_and(|is_uncommitted| !is_uncommitted)
             });
             (root, holdings)
         });

@@ -1,5 +1,5 @@
-//! Posts an entry for a commit that meets others' work. It needs no git hook, since the scanner
-//! reports each checkout's `HEAD`.
+//! Posts a journal entry for a commit that overlaps others' work. It needs no git hook, since the
+//! scanner reports each checkout's `HEAD`.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -21,17 +21,20 @@ const COMPARE_TIMEOUT: Duration = Duration::from_secs(10);
 
 impl RoomHandle {
     pub(super) async fn report_commits(&self, root: PathBuf, before: String, after: String) {
-        if self.read().protocol.machines(now()).next().is_none() && self.read().checkouts.len() == 1
-        {
+        let has_peers = self.read().protocol.machines(now()).next().is_some();
+        if !has_peers && self.read().checkouts.len() == 1 {
             return;
         }
         let folder = root.clone();
         let made = spawn_blocking(move || checkout::commits_made(&folder, &before, &after));
-        for commit in made.await.into_iter().flatten().flatten() {
+        let Ok(Ok(commits)) = made.await else {
+            return;
+        };
+        for commit in commits {
             self.compared(&root, COMPARE_TIMEOUT).await;
             self.update(|room| {
-                if let Some(Err(error)) =
-                    commit_entry(room, &root, commit).map(|entry| room.post(entry, None, false))
+                if let Some(entry) = commit_entry(room, &root, commit)
+                    && let Err(error) = room.post(entry, None, false)
                 {
                     tracing::warn!(room = room.id, "cannot report a commit: {error:#}");
                 }
@@ -41,15 +44,17 @@ impl RoomHandle {
 }
 
 fn commit_entry(room: &LiveRoom, root: &Path, Commit { id, mut files }: Commit) -> Option<Entry> {
-    // The gate would take them off the list, but not out of the count.
+    // Private paths are removed here, because the gate would take them off the list but not out of
+    // the count.
     files.retain(|path| !room.gate.hides(path));
     let overlaps = room.view().overlaps(root, &files);
     let live = overlaps
         .all()
-        .filter(|(side, finding)| side.source == Some(Source::Session) && !finding.is_quiet);
-    let shared: BTreeSet<_> = live.map(|(_, finding)| finding.path).collect();
-    let (met, others): (Vec<_>, Vec<_>) = files.iter().partition(|path| shared.contains(*path));
-    if !room.settings.up || met.is_empty() || settings::repository_switched_off(root) {
+        .filter(|(side, overlap)| side.source == Some(Source::Session) && !overlap.is_quiet);
+    let shared: BTreeSet<_> = live.map(|(_, overlap)| overlap.path).collect();
+    let (overlapping, others): (Vec<_>, Vec<_>) =
+        files.iter().partition(|path| shared.contains(*path));
+    if !room.settings.up || overlapping.is_empty() || settings::repository_switched_off(root) {
         return None;
     }
     let place = room
@@ -57,10 +62,9 @@ fn commit_entry(room: &LiveRoom, root: &Path, Commit { id, mut files }: Commit) 
         .and_then(|snapshot| snapshot.branch.as_deref())
         .unwrap_or("no branch");
     // Git does not say who committed, so a session is named only if it is alone there.
-    let workers = room
-        .sessions
-        .live()
-        .filter(|it| it.checkout == root && !matches!(it.kind, Kind::Checkout | Kind::Subagent));
+    let workers = room.sessions.live().filter(|session| {
+        session.checkout == root && !matches!(session.kind, Kind::Checkout | Kind::Subagent)
+    });
     let session = match workers.collect::<Vec<_>>()[..] {
         [only] => Some(only.reference()),
         _ => None,
@@ -69,7 +73,7 @@ fn commit_entry(room: &LiveRoom, root: &Path, Commit { id, mut files }: Commit) 
         kind: EntryKind::Commit,
         session,
         text: format!("Committed {id} on {place}: {}", count(files.len(), "file")).into(),
-        files: met
+        files: overlapping
             .into_iter()
             .chain(others)
             .take(MAX_ENTRY_FILES)

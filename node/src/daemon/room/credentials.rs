@@ -7,7 +7,7 @@ use presence_system::now;
 use super::{LiveRoom, RoomHandle};
 use crate::daemon::store::Store;
 
-/// Whether whoever has called is a sign that the user is at the machine, and can answer a prompt.
+/// Whether a call shows that the user is at the machine, and can answer a prompt.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Activity {
     User,
@@ -16,10 +16,10 @@ pub enum Activity {
 }
 
 pub struct Credentials {
-    /// That of the last command that needed the remote.
+    /// The environment of the last command that needed the remote.
     environment: Environment,
     agents: SshAgents,
-    /// The agent that the store has.
+    /// The ssh agent that is saved in the store.
     remembered: Option<String>,
 }
 
@@ -29,12 +29,14 @@ impl Credentials {
         environment: Environment,
         store: &Store,
     ) -> anyhow::Result<Self> {
-        let (remembered, mut agents) = (store.fact(&fact_name(room))?, SshAgents::default());
-        remembered
-            .as_deref()
-            .into_iter()
-            .chain(environment.ssh_agent())
-            .for_each(|it| _ = agents.offer(it));
+        let remembered = store.fact(&fact_name(room))?;
+        let mut agents = SshAgents::default();
+        if let Some(socket) = &remembered {
+            agents.offer(socket);
+        }
+        if let Some(socket) = environment.ssh_agent() {
+            agents.offer(socket);
+        }
         Ok(Self {
             environment,
             agents,
@@ -54,13 +56,14 @@ fn fact_name(room: &str) -> String {
 }
 
 impl LiveRoom {
-    /// For a command that needs the remote now, and whose user is waiting for it.
+    /// Switches to the credentials of a command that needs the remote now, and whose user is
+    /// waiting for it.
     pub fn use_credentials_of(&mut self, environment: &Environment) {
         let credentials = &mut self.git.credentials;
         credentials.environment = environment.clone();
-        environment
-            .ssh_agent()
-            .inspect(|socket| _ = credentials.agents.offer(socket));
+        if let Some(socket) = environment.ssh_agent() {
+            credentials.agents.offer(socket);
+        }
         self.forgive_failed_logins();
     }
 
@@ -91,10 +94,14 @@ impl RoomHandle {
     pub fn note_caller(&self, ssh_agent: Option<&str>, activity: Activity) {
         let mut retry = false;
         self.update_without_effects(|room| {
-            let standing = room.git_fault().filter(|_| room.settings.up);
+            let fault = if room.settings.up {
+                room.git_fault()
+            } else {
+                None
+            };
             let agents = &mut room.git.credentials.agents;
             let is_new = ssh_agent.is_some_and(|socket| agents.offer(socket));
-            let Some(fault) = standing else {
+            let Some(fault) = fault else {
                 return agents.recovered();
             };
             if fault.is_about_ssh_login() && activity == Activity::User && agents.take_retry(now())
@@ -110,7 +117,8 @@ impl RoomHandle {
         }
     }
 
-    /// A connection that logged in as the wrong account would outlast whatever the user has mended.
+    /// Closes the shared ssh connections after a refused login. One that logged in as the wrong
+    /// account would otherwise outlast the user's fix.
     pub async fn log_in_anew_if_turned_away(&self) {
         if self.read().git_fault().is_some_and(Fault::depends_on_key) {
             let connections = self.read().services.ssh.clone();
@@ -132,11 +140,12 @@ impl RoomHandle {
                 .untried()
                 .map(str::to_owned)
         };
-        let mut telling = None;
+        let mut best_error = None;
         loop {
             let socket = untried().or(access.environment.ssh_agent().map(str::to_owned));
-            let Some(socket) = socket.filter(|_| access.remote.uses_ssh()) else {
-                return attempt(access).await;
+            let socket = match socket {
+                Some(socket) if access.remote.uses_ssh() => socket,
+                _ => return attempt(access).await,
             };
             access.environment =
                 std::mem::take(&mut access.environment).with_ssh_agent(Some(&socket));
@@ -149,11 +158,14 @@ impl RoomHandle {
                 Err(error) => return Err(error),
             };
             self.update_without_effects(|room| room.git.credentials.agents.failed(&socket));
-            // The agent that had a key says more than those that had none.
+            // The error of an agent that had a key says more than the errors of those that had
+            // none.
             if untried().is_none() {
-                return Err(telling.unwrap_or(error));
+                return Err(best_error.unwrap_or(error));
             }
-            telling = telling.or((Fault::of(&error) != Fault::NoKey).then_some(error));
+            if best_error.is_none() && Fault::of(&error) != Fault::NoKey {
+                best_error = Some(error);
+            }
         }
     }
 }

@@ -1,5 +1,5 @@
-//! The way to a room. After each change it brings the derived parts up to date, and carries out what
-//! the protocol asks for.
+//! The handle through which the daemon reads and changes a room. After each change it brings the
+//! derived parts up to date, and carries out what the protocol asks for.
 
 use std::cell::{Ref, RefCell};
 use std::path::PathBuf;
@@ -30,8 +30,8 @@ struct Shared {
 #[derive(Clone)]
 pub struct RoomHandle(Rc<Shared>);
 
-/// Work that reads a repository.
-pub(super) enum Errand {
+/// A job that reads a repository, and so must not run on the daemon's thread.
+pub(super) enum RepositoryJob {
     ReleaseIfClean {
         root: PathBuf,
         holdings: Vec<Holding>,
@@ -62,24 +62,24 @@ impl RoomHandle {
         let mut room = LiveRoom::load(id, settings, environment, services)?;
         room.apply_privacy();
         room.publish_additions();
-        let (looks, updated) = (Mutex::new(()), watch::Sender::new(()));
+
         let handle = Self(Rc::new(Shared {
             room: RefCell::new(room),
             repository,
             share_repository,
-            looks,
-            updated,
+            looks: Mutex::new(()),
+            updated: watch::Sender::new(()),
         }));
         handle.spawn_tasks();
         Ok(handle)
     }
 
-    /// One git operation at a time.
+    /// The lock lets only one git operation run at a time.
     pub(super) async fn repository(&self) -> MutexGuard<'_, PrivateRepository> {
         self.0.repository.lock().await
     }
 
-    /// Whoever changes this machine's shares holds it meanwhile.
+    /// Hold this lock for the whole of any change to this machine's shares.
     pub(super) async fn share_repository(&self) -> MutexGuard<'_, ShareRepository> {
         self.0.share_repository.lock().await
     }
@@ -106,14 +106,15 @@ impl RoomHandle {
         room.sides.follow(&room.protocol, now());
         room.sides.follow_branches(room.pushed.revision());
         room.linking.follow_roster(&room.protocol);
-        room.errands
-            .drain(..)
-            .for_each(|errand| _ = spawn_local(self.clone().run(errand)));
+        for job in room.jobs.drain(..) {
+            spawn_local(self.clone().run(job));
+        }
         self.0.updated.send_replace(());
         result
     }
 
-    /// For a change that nobody waits for, and for a destructor, which may run when nothing can be spawned.
+    /// Changes the room, and leaves what follows to the next update. Use it for a change that
+    /// nobody waits for, and in a destructor, which may run when nothing can be spawned.
     pub(super) fn update_without_effects<T>(&self, change: impl FnOnce(&mut LiveRoom) -> T) -> T {
         change(&mut self.0.room.borrow_mut())
     }
@@ -144,12 +145,12 @@ impl RoomHandle {
         self.until(|room| room.linking.is_idle()).await;
     }
 
-    async fn run(self, errand: Errand) {
-        match errand {
-            Errand::ReleaseIfClean { root, holdings } => {
+    async fn run(self, job: RepositoryJob) {
+        match job {
+            RepositoryJob::ReleaseIfClean { root, holdings } => {
                 self.release_if_clean(root, holdings).await
             }
-            Errand::ReportCommits {
+            RepositoryJob::ReportCommits {
                 root,
                 before,
                 after,
@@ -158,52 +159,54 @@ impl RoomHandle {
     }
 
     fn carry_out(&self, room: &mut LiveRoom, output: Output) {
-        match (output, room.storage.status().backlog_error.clone()) {
-            (Output::SaveOwn(own), _) => room.storage.save_own(own),
-            (Output::SaveRoster(changes), _) => room.storage.save_roster(&changes),
-            (Output::SaveJournal(changes), _) => room.storage.save_journal(changes),
-            (Output::SavePlan(changes), _) => room.storage.save_plan(changes),
-            // Nothing goes out that a restart could contradict. The links close too, and catch up later.
-            (Output::Send { .. }, Some(_)) => room.linking.note_unsent(),
-            (Output::Push { .. }, Some(detail)) => room.input(Input::Pushed(Err(GitError {
-                kind: GitErrorKind::Unreachable,
-                detail,
-            }))),
-            (Output::Send { link, message }, None) => {
-                room.linking.with(|links| links.send(link, message))
+        let save_error = room.storage.status().backlog_error.clone();
+        match output {
+            Output::SaveOwn(own) => room.storage.save_own(own),
+            Output::SaveRoster(changes) => room.storage.save_roster(&changes),
+            Output::SaveJournal(changes) => room.storage.save_journal(changes),
+            Output::SavePlan(changes) => room.storage.save_plan(changes),
+            // While a save has failed, nothing is sent that a restart could contradict. The links
+            // close too, and catch up later.
+            Output::Send { .. } if save_error.is_some() => room.linking.note_unsent(),
+            Output::Send { link, message } => room.linking.with(|links| links.send(link, message)),
+            Output::Push {
+                name,
+                lease,
+                publication,
+                at,
+            } => {
+                if let Some(detail) = save_error {
+                    let kind = GitErrorKind::Unreachable;
+                    room.input(Input::Pushed(Err(GitError { kind, detail })));
+                } else {
+                    spawn_local(self.clone().push(name, lease, publication, at));
+                }
             }
-            (
-                Output::Push {
-                    name,
-                    lease,
-                    publication,
-                    at,
-                },
-                None,
-            ) => _ = spawn_local(self.clone().push(name, lease, publication, at)),
-            (Output::Fetch { known }, _) => _ = spawn_local(self.clone().fetch(known)),
-            (Output::Delete { name, lease }, _) => {
+            Output::Fetch { known } => {
+                spawn_local(self.clone().fetch(known));
+            }
+            Output::Delete { name, lease } => {
                 let handle = self.clone();
                 spawn_local(async move {
                     handle.delete(&[(name.clone(), lease)]).await?;
                     handle.delete_share_refs(&[name]).await
                 });
             }
-            (Output::Rekeyed(key), _) => {
+            Output::Rekeyed(key) => {
                 tracing::warn!(
                     room = room.id,
                     ?key,
                     "a copy of this machine is running, so it took new keys"
                 );
             }
-            (Output::Close(link), _) => room.linking.with(|links| links.close(link)),
-            (Output::Dial { key, addresses }, _) => {
+            Output::Close(link) => room.linking.with(|links| links.close(link)),
+            Output::Dial { key, addresses } => {
                 if !room.linking.dial(key, addresses) {
                     room.input(Input::DialFailed(key));
                 }
             }
-            (Output::Answer(_), _) => unreachable!("`Protocol` takes each answer at once"),
-            (Output::Done(ticket, result), _) => room.git.answer(ticket, result),
+            Output::Answer(_) => unreachable!("`Protocol` takes each answer at once"),
+            Output::Done(ticket, result) => room.git.answer(ticket, result),
         }
     }
 }

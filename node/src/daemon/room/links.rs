@@ -18,8 +18,8 @@ const REBIND_AFTER: Duration = Duration::from_secs(10);
 #[derive(Default)]
 pub struct Linking {
     endpoint: Option<Endpoint>,
-    /// What the present endpoint, or the failure to make one, answers to. It names no port, which is
-    /// a preference, and no reason to bind again.
+    /// The configuration with which we last tried to make an endpoint. It names no port, since the
+    /// port is only a preference and no reason to bind again.
     attempted: Option<LinkConfig>,
     pub status: LinkStatus,
     /// Counts the changes to `status`.
@@ -39,25 +39,27 @@ struct Endpoint {
 
 impl Linking {
     pub(super) fn follow_roster(&mut self, protocol: &Room) {
-        let is_behind = |it: &&mut Endpoint| protocol.member_keys().ne(it.admitted.iter().copied());
-        if let Some(endpoint) = self.endpoint.as_mut().filter(is_behind) {
+        if let Some(endpoint) = &mut self.endpoint
+            && protocol.member_keys().ne(endpoint.admitted.iter().copied())
+        {
             endpoint.admitted = protocol.member_keys().collect();
             endpoint.links.admit_only(endpoint.admitted.clone());
         }
     }
 
     pub(super) fn note_unsent(&mut self) {
-        self.endpoint
-            .iter_mut()
-            .for_each(|endpoint| endpoint.has_unsent = true);
+        if let Some(endpoint) = &mut self.endpoint {
+            endpoint.has_unsent = true;
+        }
     }
+
     pub(super) fn with(&self, act: impl FnOnce(&Links)) {
         if let Some(endpoint) = &self.endpoint {
             act(&endpoint.links);
         }
     }
 
-    /// False while there is no endpoint to dial from.
+    /// Returns false while there is no endpoint to dial from.
     pub(super) fn dial(&mut self, key: MachineKey, addresses: Vec<SocketAddr>) -> bool {
         let Some(endpoint) = &mut self.endpoint else {
             return false;
@@ -82,16 +84,18 @@ impl LiveRoom {
         let may_send = self.git.has_routes
             && !self.linking.stopped
             && self.storage.status().backlog_error.is_none();
-        (settings.up && may_send && (settings.direct || !settings.relays.is_empty())).then(|| {
-            LinkConfig {
-                secret: self.protocol.own().identity().signing_secret(),
-                bind: settings.bind,
-                port: None,
-                relays: settings.relays.clone(),
-                repository_relays: settings.repository_relays.clone(),
-                token: settings.relay_token.clone(),
-                direct: settings.direct,
-            }
+        let wants_links = settings.direct || !settings.relays.is_empty();
+        if !settings.up || !may_send || !wants_links {
+            return None;
+        }
+        Some(LinkConfig {
+            secret: self.protocol.own().identity().signing_secret(),
+            bind: settings.bind,
+            port: None,
+            relays: settings.relays.clone(),
+            repository_relays: settings.repository_relays.clone(),
+            token: settings.relay_token.clone(),
+            direct: settings.direct,
         })
     }
 
@@ -107,17 +111,15 @@ impl LiveRoom {
             })
     }
 
-    /// False if the endpoint is to be replaced instead.
+    /// Lets the endpoint make links. Returns false if it must be replaced instead.
     fn open_links(&mut self) -> bool {
         let may_open = self.links_are_current() && self.protocol.may_link();
-        let Some(endpoint) = self
-            .linking
-            .endpoint
-            .as_mut()
-            .filter(|it| may_open && !it.has_unsent)
-        else {
+        let Some(endpoint) = &mut self.linking.endpoint else {
             return false;
         };
+        if !may_open || endpoint.has_unsent {
+            return false;
+        }
         endpoint.open = true;
         endpoint.links.open();
         true
@@ -131,7 +133,7 @@ impl LiveRoom {
             LinkEvent::Bound(bound) => self.bound(bound),
             LinkEvent::Up { link, end, dialled } => {
                 endpoint.up.insert(link);
-                if let (LinkEnd::Direct(key), true) = (end, dialled) {
+                if dialled && let LinkEnd::Direct(key) = end {
                     endpoint.dialling.remove(&key);
                 }
                 self.input(Input::LinkUp { link, end, dialled });
@@ -155,7 +157,7 @@ impl LiveRoom {
 
     fn link_notice(&mut self, notice: Notice) {
         match notice {
-            Notice::Knocked(key) => return self.input(Input::Knocked(key)),
+            Notice::Knocked(key) => return self.input(Input::StrangerDialled(key)),
             Notice::Skipped(source) => _ = self.linking.status.skipped.insert(source),
             Notice::RelayVersion { url, version } => {
                 _ = self.linking.status.relay_versions.insert(url, version)
@@ -185,10 +187,12 @@ impl LiveRoom {
             ..
         } = self.linking.endpoint.take()?;
         if !self.linking.stopped {
-            up.into_iter()
-                .map(Input::LinkDown)
-                .chain(dialling.into_iter().map(Input::DialFailed))
-                .for_each(|input| self.input(input));
+            for link in up {
+                self.input(Input::LinkDown(link));
+            }
+            for key in dialling {
+                self.input(Input::DialFailed(key));
+            }
         }
         Some(links)
     }
@@ -207,7 +211,9 @@ impl RoomHandle {
             }
             self.update(|room| {
                 room.linking.attempted = None;
-                room.linking.status.error.take_if(|_| !room.settings.up);
+                if !room.settings.up {
+                    room.linking.status.error = None;
+                }
             });
         }
     }
@@ -228,13 +234,13 @@ impl RoomHandle {
             if config.direct {
                 room.bound(links.bound());
             }
-            let (up, dialling, admitted) = Default::default();
+
             room.linking.endpoint = Some(Endpoint {
                 links,
                 open: false,
-                up,
-                dialling,
-                admitted,
+                up: BTreeSet::new(),
+                dialling: BTreeSet::new(),
+                admitted: BTreeSet::new(),
                 has_unsent: false,
             });
             Some(news)

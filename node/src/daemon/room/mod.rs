@@ -1,10 +1,14 @@
-//! One room at run time. It holds the parts that the plain modules read, and keeps them in step.
+//! One room at run time. It owns the protocol, the sessions and the checkouts, and keeps them in step.
 //!
-//! `handle` is the way in, and `tasks` runs in the background. `checkouts`, `claims` and `keeping` take in what
-//! the scanner and the keepers find, and `privacy` what the settings ask for. `outgoing` hands our work and entries
-//! to the protocol, whose requests go to `storage`, to git (`carrier`, with `credentials`) and to `links`.
-//! `branches` fetches what others have pushed, `shares` moves shared patches, and `sweep` removes the refs
-//! of ephemeral machines. `plan` keeps sessions in step with the tasks that they hold.
+//! - `handle` is the way in, and `tasks` starts what runs in the background.
+//! - `checkouts`, `claims` and `commits` act on what the scanner finds, and `keeping` saves versions
+//!   of changed files.
+//! - `outgoing` hands our work and entries to the protocol, through the gate that `privacy` keeps
+//!   in step with the settings.
+//! - `storage`, `carrier` (git, with `credentials`) and `links` carry out what the protocol asks for.
+//! - `branches` fetches what others have pushed, `shares` pushes and fetches shared patches, and
+//!   `sweep` removes the refs of ephemeral machines.
+//! - `plan` keeps sessions in step with the tasks that they hold.
 
 mod branches;
 mod carrier;
@@ -44,7 +48,7 @@ pub use self::branches::Pushed;
 use self::carrier::GitCarrier;
 pub use self::credentials::Activity;
 use self::credentials::Credentials;
-use self::handle::Errand;
+use self::handle::RepositoryJob;
 pub use self::handle::RoomHandle;
 use self::keeping::Keeping;
 pub use self::keeping::{Answer, Looked};
@@ -84,10 +88,11 @@ pub struct LiveRoom {
     pub sessions: Sessions,
     pub checkouts: Checkouts,
     pub gate: Gate,
-    /// Derived from the sessions, the checkouts and the protocol, after each change.
+    /// The sides are derived again from the sessions, the checkouts and the protocol after each
+    /// change.
     pub sides: Sides,
     pub comparisons: Comparisons,
-    /// By session.
+    /// What each session has been told so far.
     pub heard: BTreeMap<Name, Heard>,
     pub awaited_takes: AwaitedTakes,
     pub pushed: Pushed,
@@ -99,8 +104,8 @@ pub struct LiveRoom {
     pub opened_at: Timestamp,
     publisher: Publisher,
     keeping: Keeping,
-    /// What a change has left to do off this thread.
-    errands: Vec<Errand>,
+    /// The jobs that the current change has asked for. They start when it is complete.
+    jobs: Vec<RepositoryJob>,
 }
 
 impl LiveRoom {
@@ -139,7 +144,7 @@ impl LiveRoom {
             opened_at: now(),
             publisher: Publisher::default(),
             keeping: Keeping::default(),
-            errands: Vec::new(),
+            jobs: Vec::new(),
             settings,
             services,
         })
@@ -207,10 +212,12 @@ impl LiveRoom {
     /// Every address that is known to lead to this room's remote.
     pub fn addresses(&self) -> impl Iterator<Item = &str> {
         let listed = &self.settings.addresses;
-        listed
-            .iter()
-            .chain(listed.is_empty().then_some(&self.id))
-            .map(String::as_str)
+        let addresses = if listed.is_empty() {
+            std::slice::from_ref(&self.id)
+        } else {
+            listed.as_slice()
+        };
+        addresses.iter().map(String::as_str)
     }
 
     pub fn holds(&self, root: &Path) -> bool {
@@ -232,7 +239,7 @@ impl LiveRoom {
         self.protocol.handle(input, now());
     }
 
-    /// Takes effect only if it could be stored.
+    /// The settings take effect only if they could be stored.
     pub fn configure(&mut self, settings: RoomSettings) -> Result<()> {
         self.store_settings(settings)?;
         self.input(Input::Settings(self.settings.for_protocol()));
@@ -260,7 +267,7 @@ impl LiveRoom {
         self.sessions.start(newcomer, names, now())
     }
 
-    /// Differs whenever the view may.
+    /// A number that changes whenever the view may have changed.
     pub fn revision(&self) -> u64 {
         self.protocol.revision()
             + self.sides.local_revision()

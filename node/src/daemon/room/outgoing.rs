@@ -25,22 +25,24 @@ use crate::decisions::view::announced;
 use crate::sessions::LocalSession;
 use crate::settings;
 
-/// Sessions and paths. This many are packed at once, in less time than another thread takes to wake.
+/// A state with at most this many sessions and paths is packed on the daemon's thread, which takes
+/// less time than waking another.
 const MAX_PACKED_AT_ONCE: usize = 250;
-/// Between two large states, as a multiple of the time that the last one took.
+/// The pause between packing two large states, as a multiple of the time that the last one took.
 const REST_FACTOR: u32 = 20;
 const MAX_REST: Duration = Duration::from_millis(500);
 
 pub(super) struct Publisher {
     /// Checkouts that have changed since their side was made.
     outdated: BTreeSet<PathBuf>,
-    /// `None` while the worker has it.
+    /// This is `None` while another thread is packing.
     packer: Option<Packer>,
     /// The revision of the local sides that the protocol has.
     published: u64,
-    /// What the packer last made of them.
+    /// What the packer last made of the local sides.
     packed: Packed,
-    /// A command is waiting, or less may pass the gate than did.
+    /// The next packing must not wait, because a command is waiting for it or more paths have
+    /// become private.
     is_urgent: bool,
 }
 
@@ -77,9 +79,9 @@ impl LiveRoom {
         if outdated.is_empty() {
             return;
         }
-        outdated
-            .iter()
-            .for_each(|root| self.sides.set_here(root, self.side_at(root)));
+        for root in &outdated {
+            self.sides.set_here(root, self.side_at(root));
+        }
         let paths = |side: &Side| {
             side.sessions
                 .iter()
@@ -91,16 +93,11 @@ impl LiveRoom {
             .here()
             .map(|(_, side)| paths(side) + side.footprint.files().len())
             .sum();
-        if let Some(packer) = self
-            .publisher
-            .packer
-            .as_mut()
-            .filter(|_| size <= MAX_PACKED_AT_ONCE)
+        if size <= MAX_PACKED_AT_ONCE
+            && let Some(packer) = &mut self.publisher.packer
         {
-            let packed = packer.pack(
-                &self.gate,
-                &Vec::from_iter(self.sides.here().map(|(_, side)| side.clone())),
-            );
+            let sides: Vec<_> = self.sides.here().map(|(_, side)| side.clone()).collect();
+            let packed = packer.pack(&self.gate, &sides);
             self.hand_over(packed, self.sides.local_revision());
         }
     }
@@ -117,7 +114,7 @@ impl LiveRoom {
         if self.settings.flags.ephemeral {
             added.set_ephemeral();
         }
-        let urls = Vec::from_iter(self.view().relays().map(announced));
+        let urls: Vec<_> = self.view().relays().map(announced).collect();
         if !urls.is_empty() {
             added.set_relays(urls.iter().map(|url| url.as_str()));
         }
@@ -128,9 +125,11 @@ impl LiveRoom {
         self.protocol.set_work(work, added, now());
     }
 
-    /// Until a checkout's settings have been read, we cannot know which of its paths are private.
+    /// Returns `None` until the checkout's settings have been read, since we cannot know before
+    /// then which of its paths are private.
     fn side_at(&self, root: &Path) -> Option<Side> {
-        let (checkout, now) = (self.checkouts.get(root)?, now());
+        let checkout = self.checkouts.get(root)?;
+        let now = now();
         let sessions = self
             .sessions
             .live()
@@ -141,7 +140,7 @@ impl LiveRoom {
         let snapshot = checkout.snapshot.clone();
         let footprint = snapshot
             .as_ref()
-            .map(|it| it.footprint.clone())
+            .map(|snapshot| snapshot.footprint.clone())
             .unwrap_or_default();
         let about = snapshot.as_deref().map(About::of).unwrap_or_default();
         let mut side = Side::checkout(
@@ -151,9 +150,11 @@ impl LiveRoom {
             about,
             now,
         );
-        side.source.take_if(|it| {
-            *it == Source::Parked && (!self.settings.up || settings::repository_switched_off(root))
-        });
+        if side.source == Some(Source::Parked)
+            && (!self.settings.up || settings::repository_switched_off(root))
+        {
+            side.source = None;
+        }
         side.snapshot = snapshot;
         Some(side)
     }
@@ -166,7 +167,8 @@ impl LiveRoom {
             .protocol
             .draft(entry, person, private, now())
             .map_err(explain)?;
-        (self.services.store.save_entry(&self.id, &held)).map_err(|error| {
+        let saved = self.services.store.save_entry(&self.id, &held);
+        saved.map_err(|error| {
             Error::system("nothing was posted")
                 .because(error)
                 .hint("Free some disk space.")
@@ -180,12 +182,10 @@ impl LiveRoom {
         let Some(session) = self.sides.local_session(id) else {
             return Ok(());
         };
-        let (TaskState::Done | TaskState::Paused, Some(task), Some(branch), true) = (
-            session.state,
-            &session.task,
-            &session.branch,
-            self.settings.up,
-        ) else {
+        if !self.settings.up || !matches!(session.state, TaskState::Done | TaskState::Paused) {
+            return Ok(());
+        }
+        let (Some(task), Some(branch)) = (&session.task, &session.branch) else {
             return Ok(());
         };
         let entry = Entry {
@@ -201,15 +201,10 @@ impl LiveRoom {
                 .collect(),
             ..Entry::default()
         };
-        let is_in_line =
-            |held: &&Held| (&held.entry.to, &held.entry.session) == (&entry.to, &entry.session);
-        if self
-            .protocol
-            .journal()
-            .entries()
-            .rfind(is_in_line)
-            .is_some_and(|last| last.entry.text == entry.text)
-        {
+        let is_same_handoff =
+            |held: &&Held| held.entry.to == entry.to && held.entry.session == entry.session;
+        let last = self.protocol.journal().entries().rfind(is_same_handoff);
+        if last.is_some_and(|last| last.entry.text == entry.text) {
             return Ok(());
         }
         self.post(entry, None, false)
@@ -255,10 +250,8 @@ impl RoomHandle {
                     room.hand_over(packed, revision);
                 }
             });
-            self.until_or((began.elapsed() * REST_FACTOR).min(MAX_REST), |room| {
-                room.publisher.is_urgent
-            })
-            .await;
+            let rest = (began.elapsed() * REST_FACTOR).min(MAX_REST);
+            self.until_or(rest, |room| room.publisher.is_urgent).await;
         }
     }
 }

@@ -13,7 +13,7 @@ use super::LiveRoom;
 use crate::api::ListedTask;
 use crate::sessions::{Event, FileList, Take};
 
-/// The rest wait for the next hook.
+/// How many outcomes one hook tells a session. The rest wait for the next hook.
 const MAX_OUTCOMES_AT_ONCE: usize = 3;
 
 /// The tasks that a `take` command is waiting for. Subagents and scripts may share a session, and two of
@@ -22,7 +22,7 @@ const MAX_OUTCOMES_AT_ONCE: usize = 3;
 pub struct AwaitedTakes(BTreeMap<TaskId, Weak<()>>);
 
 impl AwaitedTakes {
-    /// For as long as the result is kept.
+    /// Marks the task as awaited for as long as the result is kept.
     pub fn add(&mut self, id: TaskId) -> Rc<()> {
         let waiting = Rc::new(());
         self.0.retain(|_, waiting| waiting.strong_count() > 0);
@@ -38,17 +38,20 @@ impl AwaitedTakes {
 }
 
 impl LiveRoom {
-    /// After each change. A session that has ended holds nothing, and one that has lost no longer shows the task.
+    /// Runs after each change. A session that has ended gives back its tasks, and one that has lost
+    /// a task no longer shows it.
     pub(super) fn follow_takes(&mut self) {
-        for session in BTreeSet::from_iter(self.protocol.takers().cloned()) {
+        let takers: BTreeSet<_> = self.protocol.takers().cloned().collect();
+        for session in takers {
             if self.sessions.get(&session).is_none() {
                 self.input(Input::SessionEnded(session.clone()));
             }
-            let lost = self
+            let lost: Vec<_> = self
                 .protocol
                 .outcomes(&session)
-                .filter(|(_, outcome)| *outcome == Outcome::Lost);
-            for (id, _) in Vec::from_iter(lost) {
+                .filter(|(_, outcome)| *outcome == Outcome::Lost)
+                .collect();
+            for (id, _) in lost {
                 if let Err(error) = self.hide_task(&session, id) {
                     self.storage.note(Err(error));
                 }
@@ -56,7 +59,7 @@ impl LiveRoom {
         }
     }
 
-    /// As if the session had announced it.
+    /// Shows the task as the session's own, as if the session had announced it.
     pub fn show_task(&mut self, session: &Name, id: TaskId) -> Result<()> {
         let Some(ListedTask {
             text, mut files, ..
@@ -65,10 +68,14 @@ impl LiveRoom {
             return Ok(());
         };
         files.retain(|path| !self.gate.hides(path));
-        let files = (!files.is_empty()).then_some(FileList {
-            paths: files,
-            omitted: 0,
-        });
+        let files = if files.is_empty() {
+            None
+        } else {
+            Some(FileList {
+                paths: files,
+                omitted: 0,
+            })
+        };
         self.sessions.record(
             session,
             Event::Announced {
@@ -80,7 +87,7 @@ impl LiveRoom {
         )
     }
 
-    /// Leaves alone what the session has announced since.
+    /// Undoes [`Self::show_task`], but leaves alone what the session has announced since.
     pub fn hide_task(&mut self, session: &Name, id: TaskId) -> Result<()> {
         let Some((listed, live)) = self
             .protocol
@@ -92,19 +99,23 @@ impl LiveRoom {
         let has_same_words = |other| {
             self.protocol
                 .task(other, now())
-                .is_some_and(|it| it.task.text == listed.task.text)
+                .is_some_and(|other| other.task.text == listed.task.text)
         };
         if live.task.as_ref() != Some(&listed.task.text)
             || self.protocol.tasks_of(session).any(has_same_words)
         {
             return Ok(());
         }
-        let files = live
+        let has_only_task_files = live
             .announced
             .paths
             .iter()
-            .all(|path| listed.task.files.contains(path))
-            .then(FileList::default);
+            .all(|path| listed.task.files.contains(path));
+        let files = if has_only_task_files {
+            Some(FileList::default())
+        } else {
+            None
+        };
         self.sessions.record(
             session,
             Event::Announced {
@@ -120,10 +131,11 @@ impl LiveRoom {
     /// `down` and `up`. So the session itself remembers what it took.
     pub fn remember_take(&mut self, session: &Name, take: Take) -> Result<()> {
         let protocol = &self.protocol;
-        self.sessions.annotate(session, |it| {
-            it.takes
+        self.sessions.annotate(session, |stored| {
+            stored
+                .takes
                 .retain(|old| old.task != take.task && protocol.task(old.task, now()).is_some());
-            it.takes.push(take);
+            stored.takes.push(take);
         })
     }
 
@@ -131,17 +143,17 @@ impl LiveRoom {
         let is_open = |id| {
             self.protocol
                 .task(id, now())
-                .is_some_and(|it| !matches!(it.standing, Standing::Done(_)))
+                .is_some_and(|listed| !matches!(listed.standing, Standing::Done(_)))
         };
-        self.sessions.annotate(session, |it| {
-            it.given_back.retain(|&old| old != id && is_open(old));
-            it.given_back.push(id);
+        self.sessions.annotate(session, |stored| {
+            stored.given_back.retain(|&old| old != id && is_open(old));
+            stored.given_back.push(id);
         })
     }
 
     /// What the session has yet to be told. Each stays until [`Self::mark_told`].
     pub fn untold(&self, session: &Name) -> BTreeMap<TaskId, Outcome> {
-        let live = self.sessions.get(session).map(|it| it.takes.clone());
+        let live = self.sessions.get(session).map(|live| live.takes.clone());
         let takes = live
             .or_else(|| Some(self.sessions.recall(session)?.takes))
             .unwrap_or_default();
@@ -154,24 +166,25 @@ impl LiveRoom {
             .collect()
     }
 
-    /// The session knows whether it holds the task.
+    /// Notes that the session now knows whether it holds the task.
     pub fn mark_told(&mut self, session: &Name, id: TaskId) {
         self.input(Input::OutcomeTold(id, session.clone()));
         if self.is_lost(session, id) {
-            let stored = self
-                .sessions
-                .annotate_recalled(session, |it| it.takes.retain(|take| take.task != id));
+            let stored = self.sessions.annotate_recalled(session, |stored| {
+                stored.takes.retain(|take| take.task != id)
+            });
             let hidden = self.hide_task(session, id);
             self.storage.note(stored.and(hidden));
         }
     }
 
-    /// How the session's takes have turned out. From now on it counts as told.
+    /// Returns how the session's takes have turned out, and marks those outcomes as told.
     pub fn take_outcomes(&mut self, session: &Name) -> Vec<(Outcome, ListedTask)> {
-        let outcomes = Vec::from_iter(self.untold(session).into_iter().take(MAX_OUTCOMES_AT_ONCE));
-        outcomes
-            .iter()
-            .for_each(|(id, _)| self.mark_told(session, *id));
+        let untold = self.untold(session).into_iter();
+        let outcomes: Vec<_> = untold.take(MAX_OUTCOMES_AT_ONCE).collect();
+        for (id, _) in &outcomes {
+            self.mark_told(session, *id);
+        }
         outcomes
             .into_iter()
             .filter_map(|(id, outcome)| Some((outcome, self.view().task(id)?)))
@@ -184,7 +197,7 @@ impl LiveRoom {
             .is_some_and(|listed| match listed.standing {
                 Standing::Taken { by, .. } => {
                     by.machine.key != self.protocol.own().identity().key()
-                        || by.session.is_none_or(|it| it.id != *session)
+                        || by.session.is_none_or(|holder| holder.id != *session)
                 }
                 _ => true,
             })

@@ -28,16 +28,20 @@ impl LiveRoom {
         if self.settings != earlier {
             self.storage.save_settings(&self.settings);
         }
-        // Also if the store has failed, since going on in the open would be worse.
+        // The protocol is told even if the settings could not be stored, since going on in the open
+        // would be worse.
         if self.settings.visibility != earlier.visibility {
             self.input(Input::Settings(self.settings.for_protocol()));
         }
 
-        // Git's settings decide which files are ignored, and so stay here.
+        // Git's settings decide which files are ignored, and so are never published. A change to
+        // them calls for a new scan.
         let mut has_new_variables = false;
         for (root, checkout) in &self.checkouts {
-            has_new_variables |=
-                local::set_variables(root, &self.settings.git_variables) && checkout.is_watched;
+            let has_changed = local::set_variables(root, &self.settings.git_variables);
+            if has_changed && checkout.is_watched {
+                has_new_variables = true;
+            }
         }
 
         let are_files_readable = self
@@ -45,7 +49,7 @@ impl LiveRoom {
             .values()
             .all(|checkout| checkout.policy.is_ok());
         let mut gate = Gate::new(&self.settings, are_files_readable);
-        gate.set_false_secrets(self.false_secrets());
+        gate.set_tracked_secret_names(self.tracked_secret_names());
         let earlier = std::mem::replace(&mut self.gate, gate);
         if self.gate.exclude() != earlier.exclude() || has_new_variables {
             self.scan_all_again();
@@ -62,22 +66,29 @@ impl LiveRoom {
 
     /// A scan may show that a file with a secret's name has come to be tracked, or has ceased to be.
     pub(super) fn follow_secrets(&mut self) {
-        if self.gate.set_false_secrets(self.false_secrets()) {
+        if self
+            .gate
+            .set_tracked_secret_names(self.tracked_secret_names())
+        {
             self.publish_all_again();
         }
     }
 
-    /// The tracked files that have a secret's name. One that is untracked in any checkout stays back.
-    fn false_secrets(&self) -> BTreeSet<String> {
+    /// The tracked files that have a secret's usual name. A file that is untracked in any checkout
+    /// is left out, and so stays private.
+    fn tracked_secret_names(&self) -> BTreeSet<String> {
         let snapshots = || {
             self.checkouts
                 .values()
                 .filter_map(|checkout| checkout.snapshot.as_deref())
         };
         let is_untracked = |path: &str| {
-            snapshots().any(|it| it.footprint.file(path).is_some() && it.is_secret(path))
+            snapshots()
+                .any(|snapshot| snapshot.footprint.file(path).is_some() && snapshot.is_secret(path))
         };
-        let tracked = BTreeSet::from_iter(snapshots().flat_map(|snapshot| &snapshot.false_secrets));
+        let tracked: BTreeSet<_> = snapshots()
+            .flat_map(|snapshot| &snapshot.false_secrets)
+            .collect();
         tracked
             .into_iter()
             .filter(|path| !is_untracked(path))
@@ -86,9 +97,9 @@ impl LiveRoom {
     }
 
     fn publish_all_again(&mut self) {
-        self.checkouts
-            .keys()
-            .for_each(|root| self.publisher.outdate(root));
+        for root in self.checkouts.keys() {
+            self.publisher.outdate(root);
+        }
         self.publisher.hurry();
     }
 }

@@ -19,7 +19,7 @@ use crate::daemon::refs::ShareRepository;
 use crate::decisions::gate::Cleared;
 use crate::decisions::shares::{Share, Shares, fingerprint};
 
-/// For expiry, and for a ref that could not be tidied.
+/// How often we look for expired shares, and try again to tidy the share ref.
 const REVIEW_EVERY: Duration = Duration::from_secs(5 * 60);
 
 impl LiveRoom {
@@ -33,26 +33,33 @@ impl LiveRoom {
             .map(|()| result)
     }
 
-    /// Those that may leave this machine. A goodbye holds none, since no later push would take them back,
-    /// except that of a job, whose checkout is about to go.
+    /// The notices that may leave this machine. A goodbye holds none, since no later push would
+    /// take them back. The exception is an ephemeral machine, whose checkout is about to go.
     pub(super) fn share_notices(&self) -> Vec<Cleared<Notice>> {
         let is_offering = self.settings.up || self.settings.flags.ephemeral;
-        let shares = self.shares.by_checkout.values().filter(|_| is_offering);
+        if !is_offering {
+            return Vec::new();
+        }
+        let shares = self.shares.by_checkout.values();
         shares
             .filter_map(|share| self.gate.clear_share(share))
             .collect()
     }
 
-    /// Differs whenever a share may have fallen behind or landed.
+    /// A value that changes whenever a share may have fallen behind its checkout, or its work may
+    /// have been pushed.
     fn shared_state(&self) -> impl PartialEq + use<> {
-        let scanned_at = |share: &Share| self.snapshot(&share.root).map(|it| it.scanned_at);
+        let scanned_at = |share: &Share| {
+            self.snapshot(&share.root)
+                .map(|snapshot| snapshot.scanned_at)
+        };
         let scans = self
             .shares
             .by_checkout
             .values()
-            .map(|it| (it.notice.taken_at, scanned_at(it)));
+            .map(|share| (share.notice.taken_at, scanned_at(share)));
         (
-            Vec::from_iter(scans),
+            scans.collect::<Vec<_>>(),
             self.pushed.revision(),
             self.protocol.name(),
         )
@@ -61,9 +68,9 @@ impl LiveRoom {
     fn under_review(&self, share: &Share) -> Option<Review> {
         let snapshot = self.checkouts.get(&share.root)?.snapshot.clone()?;
         let trunk = self.pushed.inventory(&share.root).and_then(|inventory| {
-            let trunks = || inventory.branches.iter().filter(|it| it.is_trunk);
+            let trunks = || inventory.branches.iter().filter(|branch| branch.is_trunk);
             let target = trunks()
-                .find(|it| Some(&it.name) == snapshot.target.as_ref())
+                .find(|branch| Some(&branch.name) == snapshot.target.as_ref())
                 .or(trunks().next())?;
             Some((inventory.objects.clone(), target.tip))
         });
@@ -93,7 +100,10 @@ impl Review {
             .as_ref()
             .map(|(objects, tip)| (objects.as_path(), *tip));
         share.notice.is_behind = fingerprint(&snapshot, &share.scope) != share.fingerprint;
-        (!share.traces.are_pushed(&snapshot, trunk).unwrap_or(false)).then_some(share.notice)
+        if share.traces.are_pushed(&snapshot, trunk).unwrap_or(false) {
+            return None;
+        }
+        Some(share.notice)
     }
 }
 
@@ -103,17 +113,20 @@ impl RoomHandle {
         let mut repository = self.share_repository().await;
         let name = self.read().protocol.name();
         self.update(|room| {
-            room.change_shares(|it| (it.pushed_as, it.is_untidy) = (Some(name), true))
+            room.change_shares(|shares| {
+                shares.pushed_as = Some(name);
+                shares.is_untidy = true;
+            })
         })?;
-        let kept = Vec::from_iter(
-            self.read()
-                .shares
-                .besides(&share.root)
-                .map(|it| it.seal.file_name()),
-        );
-        let added = (share.notice.seal.file_name(), ciphertext);
+        let kept: Vec<_> = self
+            .read()
+            .shares
+            .besides(&share.root)
+            .map(|notice| notice.seal.file_name())
+            .collect();
+        let file_name = share.notice.seal.file_name();
         let pushed = self
-            .write_shares(&mut repository, &kept, Some((&added.0, added.1)))
+            .write_shares(&mut repository, &kept, Some((&file_name, ciphertext)))
             .await;
         pushed.map_err(|error| self.read().view().git_error(&error))?;
         self.update(|room| {
@@ -126,22 +139,22 @@ impl RoomHandle {
         })
     }
 
-    /// Takes the shares off the remote too. Returns how many they were.
-    pub async fn withdraw_shares(&self, is_doomed: impl Fn(&Share) -> bool) -> Result<usize> {
+    /// Withdraws the chosen shares, also from the remote, and returns their number.
+    pub async fn withdraw_shares(&self, is_chosen: impl Fn(&Share) -> bool) -> Result<usize> {
         let mut repository = self.share_repository().await;
         if self.read().shares.by_checkout.is_empty() && !self.read().shares.is_untidy {
             return Ok(0);
         }
         let dropped =
-            self.update(|room| room.change_shares(|shares| shares.withdraw(is_doomed)))?;
+            self.update(|room| room.change_shares(|shares| shares.withdraw(is_chosen)))?;
         if self.read().shares.is_untidy {
-            let kept = Vec::from_iter(
-                self.read()
-                    .shares
-                    .by_checkout
-                    .values()
-                    .map(|it| it.notice.seal.file_name()),
-            );
+            let kept: Vec<_> = self
+                .read()
+                .shares
+                .by_checkout
+                .values()
+                .map(|share| share.notice.seal.file_name())
+                .collect();
             let tidied = self.write_shares(&mut repository, &kept, None).await;
             tidied.map_err(|error| self.read().view().git_error(&error))?;
             self.update(|room| room.change_shares(|shares| shares.is_untidy = false))?;
@@ -149,7 +162,7 @@ impl RoomHandle {
         Ok(dropped)
     }
 
-    /// `None` if the machine's ref does not have that patch.
+    /// Returns `None` if the machine's ref does not have that patch.
     pub async fn fetch_share(
         &self,
         machine: &RefName,
@@ -186,10 +199,9 @@ impl RoomHandle {
         kept: &[String],
         added: Option<(&str, &[u8])>,
     ) -> Result<(), GitError> {
-        let (name, repository) = (
-            self.read().protocol.name(),
-            tokio::sync::Mutex::new(repository),
-        );
+        let name = self.read().protocol.name();
+        // `operate` takes a closure that it can call again, which cannot hold a mutable borrow.
+        let repository = tokio::sync::Mutex::new(repository);
         let write = async |access: &Access| {
             repository
                 .lock()
@@ -226,9 +238,11 @@ impl RoomHandle {
         }
     }
 
-    /// Returns the file names of those that have landed.
+    /// Marks the shares that have fallen behind, and returns the file names of those whose work has
+    /// been pushed.
     async fn review_shares(&self) -> Vec<String> {
-        // Under another name this is a copy of the machine, or its old refs have been deleted.
+        // If our name has changed, this is a copy of the machine or its old refs have been deleted.
+        // Either way the shares are not ours any more.
         if self.read().shares.pushed_as != Some(self.read().protocol.name()) {
             _ = self.update(|room| room.change_shares(|shares| *shares = Shares::default()));
         }
@@ -240,7 +254,7 @@ impl RoomHandle {
                 .shares
                 .by_checkout
                 .get(&checkout)
-                .and_then(|it| self.read().under_review(it));
+                .and_then(|share| self.read().under_review(share));
             let Some(review) = review else { continue };
             let earlier = review.share.notice.clone();
             match spawn_blocking(|| review.run())
@@ -250,11 +264,11 @@ impl RoomHandle {
                 None => landed.push(earlier.seal.file_name()),
                 Some(notice) if notice != earlier => {
                     let update = |shares: &mut Shares| {
-                        let same = shares
-                            .by_checkout
-                            .get_mut(&checkout)
-                            .filter(|it| it.notice == earlier);
-                        same.map(|share| share.notice = notice)
+                        if let Some(share) = shares.by_checkout.get_mut(&checkout)
+                            && share.notice == earlier
+                        {
+                            share.notice = notice;
+                        }
                     };
                     _ = self.update(|room| room.change_shares(update));
                 }

@@ -52,7 +52,8 @@ impl Storage {
         self.revision
     }
 
-    /// For writes that nobody is waiting for: a failure becomes a warning in the view.
+    /// Takes the result of a write that nobody is waiting for. A failure becomes a warning in the
+    /// view.
     pub fn note(&mut self, result: Result<()>) {
         let error = result.err().map(cause);
         self.set_status(StoreStatus {
@@ -92,29 +93,27 @@ impl Storage {
     }
 
     pub(super) fn clear_backlog(&mut self) {
-        let (store, room, backlog) = (&self.store, &self.room, &mut self.backlog);
-        let mut write = || {
-            backlog
-                .own
-                .as_ref()
-                .map(|own| store.save_own(room, own))
-                .transpose()?;
-            backlog
-                .bookmarks
-                .as_ref()
-                .map(|marks| store.save_journal(room, &backlog.rows, marks))
-                .transpose()?;
-            if !backlog.plan.is_empty() {
-                store.save_plan(room, &backlog.plan)?;
-            }
-            *backlog = Backlog::default();
-            Ok(())
-        };
-        let backlog_error = write().err().map(cause);
+        let backlog_error = self.write_backlog().err().map(cause);
         self.set_status(StoreStatus {
             backlog_error,
             error: self.status.error.clone(),
         });
+    }
+
+    fn write_backlog(&mut self) -> Result<()> {
+        let backlog = &self.backlog;
+        if let Some(own) = &backlog.own {
+            self.store.save_own(&self.room, own)?;
+        }
+        if let Some(bookmarks) = &backlog.bookmarks {
+            self.store
+                .save_journal(&self.room, &backlog.rows, bookmarks)?;
+        }
+        if !backlog.plan.is_empty() {
+            self.store.save_plan(&self.room, &backlog.plan)?;
+        }
+        self.backlog = Backlog::default();
+        Ok(())
     }
 
     fn set_status(&mut self, status: StoreStatus) {
@@ -122,13 +121,15 @@ impl Storage {
             if let Some(error) = status.backlog_error.as_ref().or(status.error.as_ref()) {
                 tracing::error!(room = self.room, "cannot write to the store: {error}");
             }
-            (self.status, self.revision) = (status, self.revision + 1);
+            self.status = status;
+            self.revision += 1;
         }
     }
 }
 
 impl Marks for Storage {
-    /// If the store cannot say, twice is better than never.
+    /// If the store cannot be read, the answer is no, since telling a reader twice is better than
+    /// never.
     fn has(&self, reader: Option<&str>, mark: &str) -> bool {
         self.store
             .was_told(&self.room, reader, mark)
@@ -137,8 +138,8 @@ impl Marks for Storage {
 }
 
 fn cause(error: anyhow::Error) -> String {
-    error.downcast_ref::<Error>().map_or_else(
-        || error.root_cause().to_string(),
-        |error| error.cause().into(),
-    )
+    match error.downcast_ref::<Error>() {
+        Some(error) => error.cause().into(),
+        None => error.root_cause().to_string(),
+    }
 }

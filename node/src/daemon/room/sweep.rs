@@ -8,7 +8,7 @@ use presence_system::now;
 
 use super::{LiveRoom, RoomHandle};
 
-/// So that jobs which die one after another cost the host few pushes.
+/// Removals are this far apart, so that jobs which die one after another cost the host few pushes.
 const PAUSE: Duration = Duration::from_secs(5 * 60);
 /// Some hosts let nobody delete a ref.
 const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(24 * 3600);
@@ -32,7 +32,8 @@ impl LiveRoom {
 }
 
 impl RoomHandle {
-    /// A ref that others still need stays, and they remove it once they no longer do.
+    /// Removes our own ref, unless others still need it. In that case they remove it once they no
+    /// longer do.
     pub async fn remove_own_ref(&self) -> Result<(), GitError> {
         if self.read().has_left_something() {
             return Ok(());
@@ -43,7 +44,8 @@ impl RoomHandle {
             let ours = protocol
                 .refs()
                 .filter(|(found, ..)| **found == name && protocol.own().accepted());
-            Vec::from_iter(ours.map(|(name, commit, _)| (name.clone(), commit.clone())))
+            ours.map(|(name, commit, _)| (name.clone(), commit.clone()))
+                .collect::<Vec<_>>()
         };
         self.remove_refs(&ours).await
     }
@@ -53,22 +55,17 @@ impl RoomHandle {
         loop {
             self.until(|room| room.protocol.abandoned_refs().next().is_some())
                 .await;
-            let refs = Vec::from_iter(
-                self.read()
-                    .protocol
-                    .abandoned_refs()
-                    .map(|(name, commit)| (name.clone(), commit.clone())),
-            );
-            let is_refused = self
-                .remove_refs(&refs)
-                .await
-                .is_err_and(|it| it.kind == GitErrorKind::Refused);
-            tokio::time::sleep(if is_refused {
-                PAUSE_AFTER_REFUSAL
-            } else {
-                PAUSE
-            })
-            .await;
+            let refs: Vec<_> = self
+                .read()
+                .protocol
+                .abandoned_refs()
+                .map(|(name, commit)| (name.clone(), commit.clone()))
+                .collect();
+            let pause = match self.remove_refs(&refs).await {
+                Err(error) if error.kind == GitErrorKind::Refused => PAUSE_AFTER_REFUSAL,
+                _ => PAUSE,
+            };
+            tokio::time::sleep(pause).await;
         }
     }
 }

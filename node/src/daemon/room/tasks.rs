@@ -1,4 +1,5 @@
-//! What a room does unasked: it follows the clock and its sessions' processes, and compares footprints.
+//! A room's background tasks. This starts them all, and holds those that follow the clock, notice
+//! when a session's process exits, and run comparisons.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -44,7 +45,7 @@ impl RoomHandle {
     }
 
     /// Waits until all that is known now has been compared with the work of the checkout at `root`.
-    /// False if that takes longer than `timeout`.
+    /// Returns false if that takes longer than `timeout`.
     pub async fn compared(&self, root: &Path, timeout: Duration) -> bool {
         let as_of = self.update(|room| {
             room.comparisons.want(root, now());
@@ -57,7 +58,8 @@ impl RoomHandle {
         tokio::time::timeout(timeout, done).await.is_ok()
     }
 
-    /// Like [`Self::compared`], for every checkout. Each gives way to one that a hook waits for.
+    /// Like [`Self::compared`], for every checkout. These comparisons give way to any that a hook
+    /// waits for.
     pub async fn all_compared(&self, timeout: Duration) -> bool {
         let (roots, as_of) = self.update(|room| {
             let roots: Vec<_> = room.sides.here().map(|(root, _)| root.clone()).collect();
@@ -81,22 +83,22 @@ impl RoomHandle {
         loop {
             self.until(|room| room.comparisons.due(&room.sides, now()).is_some())
                 .await;
-            let next_job = |LiveRoom {
-                                comparisons,
-                                sides,
-                                pushed,
-                                ..
-                            }: &mut LiveRoom| {
-                comparisons.next_job(sides, |root| pushed.inventory(root).cloned(), now())
+            let next_job = |room: &mut LiveRoom| {
+                let inventory = |root: &Path| room.pushed.inventory(root).cloned();
+                room.comparisons.next_job(&room.sides, inventory, now())
             };
             let Some(job) = self.update(next_job) else {
                 continue;
             };
-            // A peer chooses what is compared, and must not be able to end the daemon by it.
+            // A comparison that panics is given up. Peers choose what is compared, and must not be
+            // able to end the daemon that way.
             let abandoned = job.abandoned();
-            let finished = spawn_blocking(|| (job.run(), memory::trim()).0)
-                .await
-                .unwrap_or(abandoned);
+            let running = spawn_blocking(|| {
+                let finished = job.run();
+                memory::trim();
+                finished
+            });
+            let finished = running.await.unwrap_or(abandoned);
             self.update(|room| room.comparisons.finish(finished));
         }
     }
@@ -105,7 +107,7 @@ impl RoomHandle {
         let processes = |room: &LiveRoom| {
             room.sessions
                 .live()
-                .filter_map(|it| it.process)
+                .filter_map(|session| session.process)
                 .collect::<BTreeSet<_>>()
         };
         loop {
@@ -138,8 +140,11 @@ impl RoomHandle {
                 if !(tidied_at..tidy_at).contains(&now()) {
                     tidied_at = now();
                     room.end_overdue_sessions();
-                    let mut roots: BTreeSet<_> =
-                        room.sessions.live().map(|it| it.checkout.clone()).collect();
+                    let mut roots: BTreeSet<_> = room
+                        .sessions
+                        .live()
+                        .map(|session| session.checkout.clone())
+                        .collect();
                     if now() >= all_audited_at + AUDIT_ALL_EVERY {
                         all_audited_at = now();
                         roots.extend(room.checkouts.keys().cloned());

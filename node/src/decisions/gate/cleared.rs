@@ -15,7 +15,7 @@ use presence_proto::unmerged::{Break, Details, Parked, ParkedCheckout};
 
 use crate::decisions::overlap::About;
 
-/// The default of each is empty, and so needs no clearing.
+/// A value that holds nothing private. A default value is empty, and so needs no clearing.
 #[derive(Clone, Debug, Default)]
 pub struct Cleared<T>(pub(super) T);
 

@@ -1,7 +1,7 @@
-//! The one gate between what this machine knows and what it says.
+//! The gate removes private paths from everything that this machine publishes.
 //!
-//! The daemon holds the protocol as a [`Protocol`], which takes sessions, footprints, journal entries, tasks and
-//! shares only as [`Cleared`] values. Only the [`Gate`] can make those.
+//! The daemon holds the protocol as a [`Protocol`], which takes sessions, footprints, journal
+//! entries, tasks and shares only as [`Cleared`] values. Only the [`Gate`] can make those.
 
 mod cleared;
 mod protocol;
@@ -9,7 +9,7 @@ mod protocol;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use presence_proto::footprint::{Change, ChangedFile, Footprint, Symbols};
+use presence_proto::footprint::{Change, Footprint, Symbols};
 use presence_proto::journal::{Address, Entry};
 use presence_proto::plan::Draft;
 use presence_proto::session::Session;
@@ -26,7 +26,7 @@ use crate::settings::{Globs, RoomSettings};
 pub struct Gate {
     exclude: Globs,
     /// The paths that have a secret's usual name and may pass, since git tracks them.
-    false_secrets: BTreeSet<String>,
+    tracked_secret_names: BTreeSet<String>,
     withholds_public: bool,
     shares_titles: bool,
 }
@@ -42,15 +42,17 @@ impl Gate {
         };
         Self {
             exclude,
-            false_secrets: BTreeSet::new(),
+            tracked_secret_names: BTreeSet::new(),
             withholds_public: !are_files_readable,
             shares_titles: settings.shares_titles() && are_files_readable,
         }
     }
 
     /// Lets these paths pass although they have a secret's name. Returns whether that is a change.
-    pub fn set_false_secrets(&mut self, paths: BTreeSet<String>) -> bool {
-        std::mem::replace(&mut self.false_secrets, paths) != self.false_secrets
+    pub fn set_tracked_secret_names(&mut self, paths: BTreeSet<String>) -> bool {
+        let has_changed = self.tracked_secret_names != paths;
+        self.tracked_secret_names = paths;
+        has_changed
     }
 
     pub fn shares_titles(&self) -> bool {
@@ -64,14 +66,14 @@ impl Gate {
 
     /// Whether the path has a secret's usual name, and is not known to be tracked.
     pub fn is_secret(&self, path: &str) -> bool {
-        has_secret_name(path) && !self.false_secrets.contains(path)
+        has_secret_name(path) && !self.tracked_secret_names.contains(path)
     }
 
     fn stops(&self, path: &str) -> bool {
         self.hides(path) || self.is_secret(path)
     }
 
-    /// For the scanner, which need not read what cannot pass.
+    /// The patterns of private paths. The scanner need not read what they match.
     pub fn exclude(&self) -> &Globs {
         &self.exclude
     }
@@ -81,12 +83,11 @@ impl Gate {
     }
 
     /// A patch cannot be cleared afterwards, so its key is withheld while it has a path that is private now.
-    fn passes(&self, share: &Share) -> bool {
-        !share.traces.paths().any(|path| self.hides(path))
-    }
-
     pub fn clear_share(&self, share: &Share) -> Option<Cleared<Notice>> {
-        self.passes(share).then(|| Cleared(share.notice.clone()))
+        if share.traces.paths().any(|path| self.hides(path)) {
+            return None;
+        }
+        Some(Cleared(share.notice.clone()))
     }
 
     pub fn clear_session(&self, mut session: Session) -> Cleared<Session> {
@@ -139,21 +140,18 @@ impl Gate {
     }
 
     fn strip(&self, footprint: &Footprint, filtered: &BTreeSet<String>) -> Footprint {
-        let shown = footprint
-            .files()
-            .iter()
-            .filter(|file| !self.stops(&file.path))
-            .cloned();
-        let files: Vec<_> = shown
-            .map(|file| match filtered.contains(file.path.as_str()) {
-                true => ChangedFile {
-                    change: Change::Unknown,
-                    symbols: Symbols::default(),
-                    ..file
-                },
-                false => file,
-            })
-            .collect();
+        let mut files = Vec::new();
+        for file in footprint.files() {
+            if self.stops(&file.path) {
+                continue;
+            }
+            let mut file = file.clone();
+            if filtered.contains(file.path.as_str()) {
+                file.change = Change::Unknown;
+                file.symbols = Symbols::default();
+            }
+            files.push(file);
+        }
         let hidden = (footprint.files().len() - files.len()) as u32;
         Footprint::new(footprint.tips(), files, footprint.files_total() - hidden)
     }

@@ -39,21 +39,21 @@ pub(super) struct Link {
 }
 
 impl Links {
-    pub fn direct_to(&self, key: MachineKey) -> Option<(LinkId, Link)> {
+    pub(super) fn direct_to(&self, key: MachineKey) -> Option<(LinkId, Link)> {
         self.0
             .iter()
             .map(|(&id, &link)| (id, link))
             .find(|(_, link)| link.end == LinkEnd::Direct(key))
     }
 
-    pub fn direct_keys(&self) -> impl Iterator<Item = MachineKey> {
+    pub(super) fn direct_keys(&self) -> impl Iterator<Item = MachineKey> {
         self.0.values().filter_map(|link| match link.end {
             LinkEnd::Direct(key) => Some(key),
             LinkEnd::Relay => None,
         })
     }
 
-    pub fn has_relay(&self) -> bool {
+    pub(super) fn has_relay(&self) -> bool {
         self.0.values().any(|link| link.end == LinkEnd::Relay)
     }
 }

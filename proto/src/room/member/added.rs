@@ -27,30 +27,30 @@ pub(in crate::room) struct AddedRecords {
 const MAX_REMEMBERED: usize = 256;
 
 impl AddedRecords {
-    pub fn get(&self, tag: Tag) -> Option<&Bytes> {
+    pub(in crate::room) fn get(&self, tag: Tag) -> Option<&Bytes> {
         self.bodies.get(tag, Subject::Whole)
     }
 
-    pub fn version(&self, tag: Tag) -> Option<Version> {
+    pub(in crate::room) fn version(&self, tag: Tag) -> Option<Version> {
         self.versions.get(&tag).copied()
     }
 
     /// Whether we could open every record in the ref of this card.
-    pub fn has_read_ref(&self, card: Version) -> bool {
+    pub(in crate::room) fn has_read_ref(&self, card: Version) -> bool {
         self.floor == card && self.dropped == 0
     }
 
-    pub fn skipped(&self) -> usize {
+    pub(in crate::room) fn skipped(&self) -> usize {
         self.bodies.skipped() + self.dropped
     }
 
     /// Takes a record that came by link, and returns whether it was new.
-    pub fn accept(&mut self, record: &Record, key: &ContentKey) -> bool {
+    pub(in crate::room) fn accept(&mut self, record: &Record, key: &ContentKey) -> bool {
         record.header().version > self.floor && self.take(record, key)
     }
 
     /// A ref holds all of a member's added records, so an older one that it lacks has been withdrawn.
-    pub fn accept_ref<'a>(
+    pub(in crate::room) fn accept_ref<'a>(
         &mut self,
         card: Version,
         records: impl Iterator<Item = &'a Record>,

@@ -153,10 +153,11 @@ impl Room {
             .ours
             .iter()
             .filter_map(|id| self.planner.plan.get(*id));
-        histories.flat_map(move |it| {
-            it.untold
+        histories.flat_map(move |history| {
+            history
+                .untold
                 .keys()
-                .chain(it.held_by(us).map(|take| &take.says.session.id))
+                .chain(history.held_by(us).map(|take| &take.says.session.id))
         })
     }
 
@@ -232,7 +233,7 @@ impl Room {
             .planner
             .plan
             .get(take.task)
-            .and_then(|it| it.takes.get(&self.own.identity().key()));
+            .and_then(|history| history.takes.get(&self.own.identity().key()));
         let after_last = Timestamp(last.map_or(0, |last| last.at.0.saturating_add(1)));
         self.sign_move(self.now.max(after_last), Says::Take(take))
     }

@@ -44,7 +44,7 @@ pub(super) struct Planner {
 }
 
 impl Planner {
-    pub fn restore(stored: StoredPlan) -> Self {
+    pub(super) fn restore(stored: StoredPlan) -> Self {
         Self {
             plan: Plan::restore(stored),
             ..Self::default()

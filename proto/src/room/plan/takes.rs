@@ -49,12 +49,12 @@ impl Pending {
         has_moved
     }
 
-    pub fn begin_push(&mut self) {
+    pub(in crate::room) fn begin_push(&mut self) {
         self.advance(Progress::Unpushed, Progress::Pushing);
     }
 
     /// Returns whether a take now waits for a fetch.
-    pub fn end_push(&mut self, has_landed: bool) -> bool {
+    pub(in crate::room) fn end_push(&mut self, has_landed: bool) -> bool {
         if has_landed {
             self.advance(Progress::Pushing, Progress::Pushed)
         } else {
@@ -63,7 +63,7 @@ impl Pending {
         }
     }
 
-    pub fn begin_fetch(&mut self) {
+    pub(in crate::room) fn begin_fetch(&mut self) {
         self.advance(Progress::Pushed, Progress::Fetching);
     }
 }
@@ -96,7 +96,7 @@ impl Room {
         let histories = self.planner.plan.histories();
         let contested: Vec<TaskId> = histories
             .iter()
-            .filter(|(_, it)| !it.takes.is_empty() || !it.untold.is_empty())
+            .filter(|(_, history)| !history.takes.is_empty() || !history.untold.is_empty())
             .map(|(&id, _)| id)
             .collect();
         let mut earlier = std::mem::take(&mut self.planner.pending.0);
@@ -228,7 +228,7 @@ impl Room {
             .plan
             .histories()
             .values()
-            .filter_map(|it| it.winner(|key| self.stays(key)));
+            .filter_map(|history| history.winner(|key| self.stays(key)));
         let awaited =
             winners.filter(|take| take.author != us && take.says.stage == Stage::Provisional);
         let digests: Vec<_> = awaited

@@ -12,7 +12,7 @@ impl Room {
     pub fn tasks(&self, now: Timestamp) -> Vec<Listed<'_>> {
         let histories = self.planner.plan.histories().iter();
         let mut ids: Vec<_> = histories
-            .filter_map(|(&id, it)| Some((it.task.as_ref()?.at, id)))
+            .filter_map(|(&id, history)| Some((history.task.as_ref()?.at, id)))
             .collect();
         ids.sort_unstable();
         ids.into_iter()
@@ -77,7 +77,7 @@ impl Room {
     /// the machines divide the tasks between them and each tries its own part first.
     pub fn should_try_first(&self, id: TaskId, now: Timestamp) -> bool {
         let members = self.roster.members().iter();
-        let takers = members.filter(|(_, it)| it.has_sessions());
+        let takers = members.filter(|(_, member)| member.has_sessions());
         let takers: Vec<_> = takers
             .filter(|(_, member)| member.status(now) != Status::Offline)
             .collect();
@@ -107,7 +107,7 @@ impl Room {
         let has_carrier = read.iter().any(is_present);
         unread
             .into_iter()
-            .filter(|it| is_present(it) || !has_carrier)
+            .filter(|member| is_present(member) || !has_carrier)
             .map(|member| &member.name)
             .collect()
     }
@@ -119,8 +119,8 @@ impl Room {
             .plan
             .get(id)
             .and_then(|history| history.result.as_ref());
-        result.is_some_and(|it| {
-            it.author == self.own.identity().key() && it.says.session.as_ref() == session
+        result.is_some_and(|done| {
+            done.author == self.own.identity().key() && done.says.session.as_ref() == session
         })
     }
 
@@ -128,8 +128,9 @@ impl Room {
     pub fn is_sole_source_of_plan(&self) -> bool {
         let us = self.own.identity().key();
         let listings = &self.planner.listings;
-        let is_ours_alone =
-            |author, digest| author == us && !listings.values().any(|it| it.lists(&digest));
+        let is_ours_alone = |author, digest| {
+            author == us && !listings.values().any(|listing| listing.lists(&digest))
+        };
         self.planner.plan.histories().values().any(|history| {
             match (&history.task, &history.result) {
                 (Some(_), Some(result)) => is_ours_alone(result.author, result.digest),
@@ -160,7 +161,7 @@ impl Room {
             Some(member) => member.name.clone(),
             None if key == self.own.identity().key() => self.name(),
             None if signed.machine == self.name()
-                || members.values().any(|it| it.name == signed.machine) =>
+                || members.values().any(|member| member.name == signed.machine) =>
             {
                 signed.machine.suffixed(key, 0)
             }

@@ -57,7 +57,7 @@ pub(in crate::room) struct Found {
 
 impl Roster {
     /// Takes the result of a fetch, whose changes happened within `changed`. It ends no membership.
-    pub fn apply_fetch(
+    pub(in crate::room) fn apply_fetch(
         &mut self,
         fetched: Vec<RemoteRef>,
         us: &Identity,
@@ -230,7 +230,7 @@ impl Roster {
             .unwrap_or_default()
     }
 
-    pub fn note_card(
+    pub(in crate::room) fn note_card(
         &mut self,
         name: &RefName,
         commit: CommitId,
@@ -263,7 +263,7 @@ impl Roster {
     }
 
     /// Runs only when the remote has answered: an unreachable one ends nobody's membership.
-    pub fn end_memberships(&mut self, present: &BTreeSet<RefName>, now: Timestamp) {
+    pub(in crate::room) fn end_memberships(&mut self, present: &BTreeSet<RefName>, now: Timestamp) {
         self.save_now(now);
         self.refs.retain(|name, entry| {
             let age = now.since(entry.changed_at);

@@ -80,7 +80,7 @@ pub(super) struct Roster {
 }
 
 impl Roster {
-    pub fn restore(
+    pub(super) fn restore(
         refs: BTreeMap<RefName, RefEntry>,
         members: BTreeMap<MachineKey, Member>,
     ) -> Self {
@@ -93,16 +93,16 @@ impl Roster {
         }
     }
 
-    pub fn refs(&self) -> &BTreeMap<RefName, RefEntry> {
+    pub(super) fn refs(&self) -> &BTreeMap<RefName, RefEntry> {
         &self.refs
     }
 
-    pub fn members(&self) -> &BTreeMap<MachineKey, Member> {
+    pub(super) fn members(&self) -> &BTreeMap<MachineKey, Member> {
         &self.members
     }
 
     /// Machines whose refs are still there, but have lapsed or cannot be read.
-    pub fn lapsed_keys(&self) -> BTreeSet<MachineKey> {
+    pub(super) fn lapsed_keys(&self) -> BTreeSet<MachineKey> {
         let key = |entry: &RefEntry| match entry.holder {
             Holder::Lapsed(key) => Some(key),
             Holder::Unreadable(_) => entry.card.map(|(key, _)| key),
@@ -112,23 +112,23 @@ impl Roster {
     }
 
     /// Use this only to change a member's links, since it marks nothing as unsaved.
-    pub fn members_mut(&mut self) -> &mut BTreeMap<MachineKey, Member> {
+    pub(super) fn members_mut(&mut self) -> &mut BTreeMap<MachineKey, Member> {
         &mut self.members
     }
 
-    pub fn edit_member(&mut self, key: MachineKey) -> Option<&mut Member> {
+    pub(super) fn edit_member(&mut self, key: MachineKey) -> Option<&mut Member> {
         let member = self.members.get_mut(&key)?;
         self.unsaved_members.insert(key);
         Some(member)
     }
 
-    pub fn commit(&self, name: &RefName) -> Option<&CommitId> {
+    pub(super) fn commit(&self, name: &RefName) -> Option<&CommitId> {
         self.refs.get(name)?.commit.as_ref()
     }
 
     /// The commit that we need not read again. There is none if another release read it, and this
     /// one may understand more of it.
-    pub fn commit_read(&self, name: &RefName) -> Option<&CommitId> {
+    pub(super) fn commit_read(&self, name: &RefName) -> Option<&CommitId> {
         let entry = self.refs.get(name)?;
         let may_differ = matches!(
             entry.holder,
@@ -141,7 +141,7 @@ impl Roster {
     }
 
     /// Whether pushing to `name` would overwrite someone who is still using it.
-    pub fn is_taken(&self, name: &RefName, us: MachineKey, now: Timestamp) -> bool {
+    pub(super) fn is_taken(&self, name: &RefName, us: MachineKey, now: Timestamp) -> bool {
         self.refs.get(name).is_some_and(|entry| match entry.holder {
             Holder::Card(key) => key != us,
             Holder::Harnery(_) => now < entry.changed_at + RECENT_FOR,
@@ -151,7 +151,7 @@ impl Roster {
     }
 
     /// Makes the next fetch read `name` again.
-    pub fn forget_commit(&mut self, name: &RefName) {
+    pub(super) fn forget_commit(&mut self, name: &RefName) {
         if let Some(entry) = self.refs.get_mut(name) {
             entry.commit = None;
             entry.card = None;
@@ -160,7 +160,7 @@ impl Roster {
     }
 
     /// Pulls back dates that a corrected clock has left in the future.
-    pub fn rewind(&mut self, now: Timestamp) {
+    pub(super) fn rewind(&mut self, now: Timestamp) {
         self.save_at = None;
         for (name, entry) in &mut self.refs {
             entry.changed_at = entry.changed_at.min(now);
@@ -172,15 +172,15 @@ impl Roster {
         }
     }
 
-    pub fn save_now(&mut self, now: Timestamp) {
+    pub(super) fn save_now(&mut self, now: Timestamp) {
         self.save_at = Some(now);
     }
 
-    pub fn save_at(&self) -> Option<Timestamp> {
+    pub(super) fn save_at(&self) -> Option<Timestamp> {
         self.save_at
     }
 
-    pub fn take_unsaved(&mut self, now: Timestamp) -> Option<RosterChanges> {
+    pub(super) fn take_unsaved(&mut self, now: Timestamp) -> Option<RosterChanges> {
         if self.unsaved_refs.is_empty() && self.unsaved_members.is_empty() {
             self.save_at = None;
             return None;
