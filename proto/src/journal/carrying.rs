@@ -60,7 +60,7 @@ pub(super) struct Carried {
 }
 
 impl Size {
-    pub fn of<'a>(items: impl Iterator<Item = &'a Item>) -> Self {
+    pub(super) fn of<'a>(items: impl Iterator<Item = &'a Item>) -> Self {
         items.fold(Self::default(), |sum, item| Self {
             entries: sum.entries + 1,
             bytes: sum.bytes + encode(item).len(),
@@ -75,7 +75,7 @@ impl Size {
     }
 
     /// Whether it fits into that share of a page.
-    pub fn fits(self, percent: usize) -> bool {
+    pub(super) fn fits(self, percent: usize) -> bool {
         self.entries + RESERVED.entries <= MAX_PAGE_ENTRIES * percent / 100
             && self.bytes + RESERVED.bytes <= MAX_PAGE_BYTES * percent / 100
     }
@@ -102,11 +102,11 @@ impl Candidate {
     }
 
     /// Whether a new entry is refused rather than this one dropped.
-    pub fn must_stay(&self, now: Timestamp) -> bool {
+    pub(super) fn must_stay(&self, now: Timestamp) -> bool {
         self.lasts_a_week() || (self.worth == Worth::Conversation && !self.is_older_than(DAY, now))
     }
 
-    pub fn lasts_a_week(&self) -> bool {
+    pub(super) fn lasts_a_week(&self) -> bool {
         matches!(self.worth, Worth::Open | Worth::Awaited)
     }
 }

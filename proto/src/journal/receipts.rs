@@ -83,7 +83,7 @@ impl Bookmarks {
 }
 
 impl Bookmark {
-    pub fn skip(&mut self, number: Number) {
+    pub(super) fn skip(&mut self, number: Number) {
         let unread = self.unread.get_or_insert(Unread {
             first: number,
             last: number,
@@ -170,11 +170,11 @@ mod as_pairs {
 
     type Map = BTreeMap<MachineKey, Bookmark>;
 
-    pub fn serialize<S: Serializer>(map: &Map, serializer: S) -> Result<S::Ok, S::Error> {
+    pub(super) fn serialize<S: Serializer>(map: &Map, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(map)
     }
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Map, D::Error> {
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Map, D::Error> {
         Vec::deserialize(deserializer).map(Map::from_iter)
     }
 }

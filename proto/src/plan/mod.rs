@@ -96,7 +96,7 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    pub fn restore(histories: StoredPlan) -> Self {
+    pub(crate) fn restore(histories: StoredPlan) -> Self {
         let statements = histories.values().map(TaskHistory::len).sum();
         Self {
             histories,
@@ -105,25 +105,25 @@ impl Plan {
         }
     }
 
-    pub fn histories(&self) -> &StoredPlan {
+    pub(crate) fn histories(&self) -> &StoredPlan {
         &self.histories
     }
 
-    pub fn get(&self, id: TaskId) -> Option<&TaskHistory> {
+    pub(crate) fn get(&self, id: TaskId) -> Option<&TaskHistory> {
         self.histories.get(&id)
     }
 
-    pub fn edit(&mut self, id: TaskId) -> &mut TaskHistory {
+    pub(crate) fn edit(&mut self, id: TaskId) -> &mut TaskHistory {
         self.unsaved.insert(id);
         self.histories.entry(id).or_default()
     }
 
-    pub fn is_done(&self, id: TaskId) -> bool {
+    pub(crate) fn is_done(&self, id: TaskId) -> bool {
         self.get(id).is_some_and(|history| history.result.is_some())
     }
 
     /// Takes a statement from a member's record. False if it is forged, or if there is no room for it.
-    pub fn hear(&mut self, signed: Signed<Says>, now: Timestamp) -> bool {
+    pub(crate) fn hear(&mut self, signed: Signed<Says>, now: Timestamp) -> bool {
         if self
             .get(signed.task_id())
             .is_some_and(|history| !history.wants(&signed, now))
@@ -137,13 +137,13 @@ impl Plan {
         is_taken
     }
 
-    pub fn insert(&mut self, signed: Signed<Says>, now: Timestamp) {
+    pub(crate) fn insert(&mut self, signed: Signed<Says>, now: Timestamp) {
         self.statements += 1;
         self.edit(signed.task_id()).insert(signed, now);
     }
 
     /// Drops the text of tasks that have expired, and the oldest results that nothing waits for.
-    pub fn prune(&mut self, now: Timestamp) {
+    pub(crate) fn prune(&mut self, now: Timestamp) {
         for (&id, history) in &mut self.histories {
             if history.has_expired(now) && history.task.take().is_some() {
                 self.unsaved.insert(id);
@@ -169,7 +169,7 @@ impl Plan {
         self.statements = self.histories.values().map(TaskHistory::len).sum();
     }
 
-    pub fn take_unsaved(&mut self) -> PlanChanges {
+    pub(crate) fn take_unsaved(&mut self) -> PlanChanges {
         std::mem::take(&mut self.unsaved)
             .into_iter()
             .map(|id| (id, self.get(id).cloned()))

@@ -14,9 +14,9 @@ use crate::identity::MachineKey;
 use crate::record::encode;
 use crate::time::Timestamp;
 
-pub const MAX_TASKS_BYTES: usize = 124 * 1024;
-pub const MAX_MOVES_BYTES: usize = 44 * 1024;
-pub const MAX_CONSENTS_BYTES: usize = 4 * 1024;
+pub(crate) const MAX_TASKS_BYTES: usize = 124 * 1024;
+pub(crate) const MAX_MOVES_BYTES: usize = 44 * 1024;
+pub(crate) const MAX_CONSENTS_BYTES: usize = 4 * 1024;
 /// Done tasks of others only complete a newcomer's list, which is not worth a large ref on every machine.
 const CARRY_DONE_UP_TO_BYTES: usize = 32 * 1024;
 /// The varint before a statement, or before a sequence of them.
@@ -24,7 +24,7 @@ const LENGTH_BYTES: usize = 2;
 
 /// What a member's two records hold.
 #[derive(Default)]
-pub struct Listing {
+pub(crate) struct Listing {
     /// It is not offline, so it will grant a newcomer the key to them.
     pub is_active: bool,
     digests: BTreeSet<Digest>,
@@ -35,12 +35,12 @@ pub struct Listing {
 }
 
 impl Listing {
-    pub fn lists(&self, digest: &Digest) -> bool {
+    pub(crate) fn lists(&self, digest: &Digest) -> bool {
         self.digests.contains(digest)
     }
 
     /// Takes the statements of these records into `plan`.
-    pub fn read<'a>(
+    pub(crate) fn read<'a>(
         records: impl Iterator<Item = &'a Bytes>,
         plan: &mut Plan,
         now: Timestamp,
@@ -68,7 +68,7 @@ impl Listing {
 }
 
 #[derive(Default)]
-pub struct Sheets {
+pub(crate) struct Sheets {
     pub tasks: Bytes,
     pub moves: Bytes,
     /// The tasks that we hold, or have done while a member still shows them as open.
@@ -108,12 +108,12 @@ impl<'a> Sheet<'a> {
     }
 }
 
-pub fn weight(statement: &Bytes) -> usize {
+pub(crate) fn weight(statement: &Bytes) -> usize {
     LENGTH_BYTES + statement.len()
 }
 
 /// Whether statements of this weight fit a record of `limit` bytes.
-pub fn holds(weight: usize, limit: usize) -> bool {
+pub(crate) fn holds(weight: usize, limit: usize) -> bool {
     LENGTH_BYTES + weight <= limit
 }
 
@@ -133,7 +133,7 @@ impl<T> Signed<T> {
 }
 
 impl Plan {
-    pub fn sheets(
+    pub(crate) fn sheets(
         &mut self,
         us: MachineKey,
         listings: &BTreeMap<MachineKey, Listing>,

@@ -76,7 +76,7 @@ pub(crate) enum Stage {
 }
 
 impl Take {
-    pub fn is_held(&self) -> bool {
+    pub(crate) fn is_held(&self) -> bool {
         matches!(self.stage, Stage::Provisional | Stage::Sure)
     }
 }
@@ -112,13 +112,18 @@ pub(crate) struct Signed<T> {
 
 impl Signed<Says> {
     /// `None` if it is too large.
-    pub fn sign(author: &Identity, machine: &RefName, at: Timestamp, says: Says) -> Option<Self> {
+    pub(crate) fn sign(
+        author: &Identity,
+        machine: &RefName,
+        at: Timestamp,
+        says: Says,
+    ) -> Option<Self> {
         let mut bytes = encode(&(author.key(), at, machine, says));
         bytes.extend(author.sign(&[DOMAIN, &bytes].concat()));
         Self::parse(&bytes)
     }
 
-    pub fn parse(bytes: &[u8]) -> Option<Self> {
+    pub(crate) fn parse(bytes: &[u8]) -> Option<Self> {
         let (body, _) = bytes
             .split_last_chunk::<64>()
             .filter(|_| bytes.len() <= MAX_STATEMENT_BYTES)?;
@@ -135,7 +140,7 @@ impl Signed<Says> {
         })
     }
 
-    pub fn is_genuine(&self) -> bool {
+    pub(crate) fn is_genuine(&self) -> bool {
         let Some((body, signature)) = self.bytes.split_last_chunk() else {
             return false;
         };
@@ -146,7 +151,7 @@ impl Signed<Says> {
             .is_ok()
     }
 
-    pub fn task_id(&self) -> TaskId {
+    pub(crate) fn task_id(&self) -> TaskId {
         match self.says {
             Says::Task(_) => TaskId(std::array::from_fn(|index| self.digest[index])),
             Says::Take(Take { task, .. }) | Says::Done(Done { task, .. }) => task,
@@ -155,7 +160,7 @@ impl Signed<Says> {
 }
 
 impl<T> Signed<T> {
-    pub fn saying<U>(self, says: U) -> Signed<U> {
+    pub(crate) fn saying<U>(self, says: U) -> Signed<U> {
         let Self {
             author,
             at,
@@ -177,7 +182,7 @@ impl<T> Signed<T> {
     }
 
     /// The same on every machine, and without ties.
-    pub fn order(&self) -> (Timestamp, Digest) {
+    pub(crate) fn order(&self) -> (Timestamp, Digest) {
         (self.at, self.digest)
     }
 }

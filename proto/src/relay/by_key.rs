@@ -18,19 +18,19 @@ impl<V> Default for ByKey<V> {
 }
 
 impl<V> ByKey<V> {
-    pub fn get(&self, key: MachineKey) -> Option<&V> {
+    pub(super) fn get(&self, key: MachineKey) -> Option<&V> {
         self.find(key).ok().map(|index| &self.0[index].1)
     }
 
-    pub fn keys(&self) -> impl ExactSizeIterator<Item = MachineKey> {
+    pub(super) fn keys(&self) -> impl ExactSizeIterator<Item = MachineKey> {
         self.0.iter().map(|(key, _)| *key)
     }
 
-    pub fn entries(&self) -> impl Iterator<Item = (MachineKey, &V)> {
+    pub(super) fn entries(&self) -> impl Iterator<Item = (MachineKey, &V)> {
         self.0.iter().map(|(key, value)| (*key, value))
     }
 
-    pub fn insert(&mut self, key: MachineKey, value: V) -> Option<V> {
+    pub(super) fn insert(&mut self, key: MachineKey, value: V) -> Option<V> {
         match self.find(key) {
             Ok(index) => Some(std::mem::replace(&mut self.0[index].1, value)),
             Err(index) => {
@@ -43,13 +43,13 @@ impl<V> ByKey<V> {
         }
     }
 
-    pub fn remove(&mut self, key: MachineKey) -> Option<V> {
+    pub(super) fn remove(&mut self, key: MachineKey) -> Option<V> {
         let (_, value) = self.0.remove(self.find(key).ok()?);
         self.0.shrink_to(2 * self.0.len());
         Some(value)
     }
 
-    pub fn into_entries(self) -> impl Iterator<Item = (MachineKey, V)> {
+    pub(super) fn into_entries(self) -> impl Iterator<Item = (MachineKey, V)> {
         self.0.into_iter()
     }
 

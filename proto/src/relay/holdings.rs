@@ -21,7 +21,7 @@ const ENVELOPE_BYTES: usize = 256;
 pub(super) struct Stamp(u64);
 
 impl Stamp {
-    pub fn next(self) -> Self {
+    pub(super) fn next(self) -> Self {
         Self(self.0 + 1)
     }
 }
@@ -63,7 +63,7 @@ pub(super) enum Offer<'a> {
 
 impl<'a> Offer<'a> {
     /// The grant first, since a reader needs it to open the rest.
-    pub fn records(self) -> impl Iterator<Item = &'a Held> {
+    pub(super) fn records(self) -> impl Iterator<Item = &'a Held> {
         let (grant, holdings) = match self {
             Self::GrantOnly(grant) => (grant, None),
             Self::Mutual { grant, holdings } => (grant, Some(holdings)),
@@ -88,24 +88,24 @@ pub(super) struct Change {
 }
 
 impl Holdings {
-    pub fn bytes(&self) -> usize {
+    pub(super) fn bytes(&self) -> usize {
         self.bytes
     }
 
-    pub fn grant(&self, addressee: MachineKey) -> Option<&Held> {
+    pub(super) fn grant(&self, addressee: MachineKey) -> Option<&Held> {
         self.grants.get(addressee)
     }
 
-    pub fn addressees(&self) -> impl ExactSizeIterator<Item = MachineKey> {
+    pub(super) fn addressees(&self) -> impl ExactSizeIterator<Item = MachineKey> {
         self.grants.keys()
     }
 
-    pub fn grants(&self) -> impl Iterator<Item = (MachineKey, &Held)> {
+    pub(super) fn grants(&self) -> impl Iterator<Item = (MachineKey, &Held)> {
         self.grants.entries()
     }
 
     /// The rule of who may read what, for the addressee of one of our grants.
-    pub fn offer<'a>(&'a self, grant: &'a Held, granted_back: bool) -> Offer<'a> {
+    pub(super) fn offer<'a>(&'a self, grant: &'a Held, granted_back: bool) -> Offer<'a> {
         if granted_back {
             Offer::Mutual {
                 grant,
@@ -116,7 +116,7 @@ impl Holdings {
         }
     }
 
-    pub fn apply(&mut self, author: MachineKey, records: &[Record], stamp: Stamp) -> Change {
+    pub(super) fn apply(&mut self, author: MachineKey, records: &[Record], stamp: Stamp) -> Change {
         let mut change = Change::default();
         for record in records
             .iter()
@@ -131,12 +131,12 @@ impl Holdings {
         change
     }
 
-    pub fn added_bytes(&self) -> usize {
+    pub(super) fn added_bytes(&self) -> usize {
         self.added.values().map(Held::cost).sum()
     }
 
     /// Lets go of the largest added record, and returns the bytes that this frees.
-    pub fn drop_added(&mut self) -> Option<usize> {
+    pub(super) fn drop_added(&mut self) -> Option<usize> {
         let (&tag, _) = self.added.iter().max_by_key(|(_, held)| held.cost())?;
         let freed = self.added.remove(&tag)?.cost();
         self.bytes -= freed;

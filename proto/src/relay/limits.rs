@@ -106,7 +106,7 @@ struct Delay {
 
 impl Pace {
     /// Counts a message that may be forwarded now, or says when [`Self::release`] is due.
-    pub fn admit(
+    pub(super) fn admit(
         &mut self,
         limits: &Limits,
         bytes: usize,
@@ -126,13 +126,13 @@ impl Pace {
     }
 
     /// Counts all delayed messages as the one that is forwarded in their place.
-    pub fn release(&mut self, limits: &Limits, now: Timestamp) {
+    pub(super) fn release(&mut self, limits: &Limits, now: Timestamp) {
         if let Some(delay) = self.delay.take() {
             self.charge(limits, delay.largest_bytes, now);
         }
     }
 
-    pub fn is_delaying(&self) -> bool {
+    pub(super) fn is_delaying(&self) -> bool {
         self.delay.is_some()
     }
 

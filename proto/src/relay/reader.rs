@@ -29,7 +29,7 @@ pub(super) struct Reader {
 }
 
 impl Reader {
-    pub fn new(link: LinkId) -> Self {
+    pub(super) fn new(link: LinkId) -> Self {
         Self {
             link,
             told: ByKey::default(),
@@ -40,7 +40,7 @@ impl Reader {
     }
 
     /// Sends the difference between what it was told of `author` and what is now on offer.
-    pub fn tell(
+    pub(super) fn tell(
         &mut self,
         author: MachineKey,
         offer: Option<Offer>,
@@ -91,7 +91,7 @@ impl Reader {
     }
 
     /// The authors to tell it about again. They take turns, so that a busy one starves no other.
-    pub fn resume(&mut self) -> Vec<MachineKey> {
+    pub(super) fn resume(&mut self) -> Vec<MachineKey> {
         self.unflushed_bytes = 0;
         let mut authors = Vec::from_iter(std::mem::take(&mut self.behind));
         let served = authors.partition_point(|&author| Some(author) <= self.filled_by);
