@@ -15,6 +15,7 @@ use presence_system::{now, shell_word};
 use serde::Serialize;
 
 use super::{Format, print, print_json, warn};
+use crate::agents::calling_session;
 use crate::api::SCHEMA;
 use crate::daemon::Surroundings;
 use crate::settings::home::Home;
@@ -43,6 +44,8 @@ struct Row {
     age_secs: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     conflicts: Option<bool>,
+    #[serde(skip)]
+    has_replaced: bool,
 }
 
 impl Row {
@@ -52,6 +55,7 @@ impl Row {
             by: missing.author().map(str::to_owned),
             age_secs: now().since(missing.last_seen()).as_secs(),
             conflicts: None,
+            has_replaced: false,
         }
     }
 
@@ -101,6 +105,8 @@ impl Restore {
 struct Checkout {
     repository: Repository,
     store: Store,
+    /// The id of the agent's session that runs this command.
+    caller: Option<String>,
 }
 
 impl Checkout {
@@ -136,11 +142,20 @@ impl Checkout {
         } else if !Surroundings::of(home, [repository.root.clone()].into())?.is_up() {
             bail!(not_kept());
         }
-        Ok(Self { repository, store })
+        Ok(Self {
+            repository,
+            store,
+            caller: calling_session().map(|(_, id)| id),
+        })
     }
 
     fn list(&self) -> Result<Vec<Row>> {
-        let mut lost = restore::lost_in(&self.store, &self.repository.root, "".into())?;
+        let mut lost = restore::lost_in(
+            &self.store,
+            &self.repository.root,
+            "".into(),
+            self.caller.as_deref(),
+        )?;
         lost.sort_by_key(|missing| std::cmp::Reverse(missing.last_seen()));
         Ok(lost.iter().map(Row::of).collect())
     }
@@ -157,6 +172,7 @@ impl Checkout {
             let restored = restore::restore(&self.store, &self.repository.root, missing)?;
             Ok(Row {
                 conflicts: Some(restored.has_conflicts),
+                has_replaced: restored.has_replaced,
                 ..Row::of(missing)
             })
         };
@@ -170,9 +186,19 @@ impl Checkout {
         } else {
             path.as_str()
         };
-        let mut missing = restore::lost_in(&self.store, root, folder.into())?;
+        let mut missing =
+            restore::lost_in(&self.store, root, folder.into(), self.caller.as_deref())?;
+        // A folder brings back what its author discarded only if nothing else is lost there.
+        if !missing.iter().all(Missing::was_discarded) {
+            missing.retain(|missing| !missing.was_discarded());
+        }
         if missing.is_empty() && !folder.is_empty() {
-            missing.extend(restore::latest_of(&self.store, root, folder.into())?);
+            missing.extend(restore::latest_of(
+                &self.store,
+                root,
+                folder.into(),
+                self.caller.as_deref(),
+            )?);
         }
         if missing.is_empty() {
             bail!(
@@ -214,6 +240,8 @@ fn report(restored: &[Row]) -> String {
     let line = |row: &Row| {
         let conflicts = if row.conflicts == Some(true) {
             " The file has changed in the same place since, so resolve the conflict that is marked in it."
+        } else if row.has_replaced {
+            " It replaces the lines that had overwritten it. Those are kept too, and come back if you restore the file again."
         } else {
             ""
         };

@@ -128,13 +128,14 @@ fn an_agent_commits_its_own_and_its_subagents_files_also_under_run() {
 }
 
 #[test]
-fn a_commit_passes_when_the_guard_only_warns_or_is_off_or_the_daemon_is_down() {
+fn a_commit_passes_when_the_guard_only_warns_or_is_off_or_no_agent_is_there() {
     let desk = guarded(alone());
     let holder = Agent::working_on(&desk, "holder", "Tidy up");
     for (guard, warns) in [("warn", true), ("off", false), ("block", false)] {
         desk.write_config(&format!("guard = '{guard}'"));
         holder.edit("README.md", guard).unwrap();
         if guard == "block" {
+            holder.send(Event::End);
             desk.stop_daemon();
         }
         let ran = Ran::of(desk.command("git").args(["commit", "-qam", "Sweep"]));
@@ -184,4 +185,31 @@ fn nothing_that_a_peer_publishes_refuses_an_edit_or_a_commit() {
         agent.shell("presence overlap").ok();
         agent.send(End);
     }
+}
+
+#[test]
+fn a_person_may_commit_what_an_idle_agent_has_left() {
+    let desk = guarded(alone());
+    let holder = Agent::working_on(&desk, "holder", "Tidy up");
+    holder.edit("README.md", "half done\n").unwrap();
+    let other = Agent::working_on(&desk, "other", "Add notes");
+    assert_has(
+        &Ran::of(desk.command("git").args(["commit", "-qam", "Work"])).stderr,
+        &["if you want them in this commit"],
+    );
+    holder.send(Event::Idle);
+    assert_has(
+        &other.shell("git commit -qam Work").stderr,
+        &["[idle]", "if the user wants them"],
+    );
+    assert_has(
+        &Agent::new(&desk, "claude", "late").send(Event::Start),
+        &["[idle]; has edited"],
+    );
+    let commit = Ran::of(desk.command("git").args(["commit", "-qam", "Work"]));
+    assert_has(
+        &commit.stderr,
+        &["files that an idle agent has edited", "README.md"],
+    );
+    commit.ok();
 }

@@ -295,9 +295,9 @@ fn a_daemon_that_stalls_or_is_stopped_lets_nothing_through() {
         });
     }
     desk.stop_daemon();
-    rival
-        .shell("git commit -qam Work")
-        .fails_with(&["README.md"]);
+    let commit = rival.shell("git commit -qam Work");
+    assert_eq!(commit.code, Some(1));
+    assert_has(&commit.stderr, &["README.md, held by"]);
 }
 
 #[test]
@@ -329,4 +329,26 @@ fn a_store_that_cannot_be_written_blocks_nobody_and_doctor_says_so() {
     );
     fs::remove_file(&kept).unwrap();
     assert_has(&desk.run(&["doctor"]).stdout, &["uncommitted work is kept"]);
+}
+
+#[test]
+fn under_warn_both_sides_are_told_and_under_off_neither() {
+    for (guard, is_told) in [("warn", true), ("off", false)] {
+        let desk = alone();
+        desk.write_config(&format!("guard = '{guard}'"));
+        let (holder, rival) = (holder(&desk), Agent::new(&desk, "gemini", "rival"));
+        rival.send(Start);
+        rival.send(BeforeShell("git reset --hard"));
+        rival.shell("git reset --hard").ok();
+        assert_eq!(
+            rival
+                .send(AfterLine("git reset --hard"))
+                .contains("your git command discards"),
+            is_told
+        );
+        assert_eq!(
+            holder.send(AfterShell).contains("\"README.md\" are gone"),
+            is_told
+        );
+    }
 }

@@ -8,7 +8,6 @@ mod checkouts;
 mod claims;
 mod commits;
 mod diagnosis;
-mod discards;
 mod events;
 mod hooks;
 mod keeping;

@@ -302,6 +302,21 @@ impl Disk {
             .collect()
     }
 
+    /// Whether a branch or a tag has the commit. It is taken to, if git cannot say.
+    pub fn is_reachable(&self, commit: ObjectId) -> bool {
+        let commit = commit.to_string();
+        let arguments = [
+            "for-each-ref",
+            "--count=1",
+            "--contains",
+            &commit,
+            "refs/heads",
+            "refs/remotes",
+            "refs/tags",
+        ];
+        !matches!(local::ask(&self.root, &arguments), Ok(None))
+    }
+
     /// Whether a commit that was made `since` then has added this blob, under any name.
     pub fn has_added(&self, commit: ObjectId, blob: &str, since: Timestamp) -> bool {
         let changes = || {

@@ -57,6 +57,8 @@ pub struct Running {
     pub actions: Vec<Action>,
     /// When the checkout was last looked at. Changes from before that are known already.
     pub last_look: Option<Timestamp>,
+    /// Whether more than one agent works in the checkout.
+    pub has_company: bool,
     /// Who holds each file. That tells whose it is if the store has never seen it.
     pub holders: BTreeMap<RepoPath, Author>,
 }
@@ -141,6 +143,7 @@ mod tests {
             actions,
             last_look: Some(Timestamp(1001)),
             holders: BTreeMap::new(),
+            has_company: true,
         };
         for (path, expected) in [
             ("a.py", Some("Wren")),
@@ -165,6 +168,7 @@ mod tests {
             actions: vec![action("Wren", Tool::Shell, &[], &[])],
             last_look: None,
             holders: BTreeMap::new(),
+            has_company: true,
         };
         let is_its = |running: &Running, changed_at| {
             running.cause("a.py", Timestamp(changed_at), true).is_some()

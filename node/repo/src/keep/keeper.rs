@@ -13,6 +13,7 @@ use presence_system::{now, real_path};
 
 use super::action::{Action, Running, Tool, work_as_one};
 use super::news::{Fate, News};
+use super::restore::is_back;
 use super::store::Store;
 use super::stores::Stores;
 use super::succession::Succession;
@@ -35,7 +36,8 @@ const MAX_READ_AHEAD: usize = 8;
 pub struct Keeper {
     root: PathBuf,
     stores: Arc<Stores>,
-    /// The store in which the last look succeeded. In any other, everything has to be looked at.
+    /// The identity of the database in which the last look succeeded. If there was no such look, or the
+    /// database has been replaced since, the next look reads the whole checkout.
     caught_up_in: Option<Option<u64>>,
     last_look: Option<Timestamp>,
     stash: Option<Option<Stamp>>,
@@ -63,6 +65,8 @@ pub struct Look {
     pub listener: Option<Name>,
     /// The live sessions. `None` if they are not known.
     pub live: Option<BTreeSet<Name>>,
+    /// Whether more than one agent works in the checkout.
+    pub has_company: bool,
     /// Who holds each file. Only the first look needs it.
     pub holders: BTreeMap<RepoPath, Author>,
     /// Filled by [`Self::read_touched_files`].
@@ -96,9 +100,9 @@ impl Look {
 
 #[derive(Clone)]
 pub enum Ending {
-    /// Its edits, which are never under way for long.
+    /// The session's edits end. Each of the other cases ends them too, since no edit takes long.
     Edits,
-    /// The command with this key, or its oldest if it has no such command.
+    /// The command with this key ends, or else the session's oldest command.
     Command(String),
     Everything,
 }
@@ -154,6 +158,7 @@ impl Keeper {
         let running = Running {
             actions: self.running(store, look.live.as_ref())?,
             last_look: self.last_look,
+            has_company: look.has_company,
             holders: std::mem::take(&mut look.holders),
         };
         let mut succession = Succession::new(store, &self.root, &running, began_at);
@@ -268,6 +273,7 @@ impl Keeper {
         Ok(paths)
     }
 
+    /// Returns when the command that has ended began.
     fn end_actions(
         &self,
         store: &Store,
@@ -275,88 +281,76 @@ impl Keeper {
         session: &Name,
         ending: &Ending,
     ) -> Result<Option<Timestamp>> {
-        let commands = running
-            .iter()
-            .filter(|action| action.session() == session && action.tool == Tool::Shell);
-        let command = match ending {
-            Ending::Command(key) => {
-                let matching = commands.filter(|command| command.key == *key || key.is_empty());
-                matching.min_by_key(|command| command.began_at).cloned()
-            }
-            Ending::Edits | Ending::Everything => None,
-        };
-        let is_over = |action: &mut Action| {
-            let is_the_command = command
+        let mut ended_command = None;
+        if let Ending::Command(key) = ending {
+            // Another hook of the client may have rewritten the line, which changes its key.
+            ended_command = running
+                .iter()
+                .filter(|action| action.session() == session && action.tool == Tool::Shell)
+                .min_by_key(|command| (command.key != *key, command.began_at))
+                .cloned();
+        }
+        let is_over = |action: &mut Action| match ending {
+            _ if action.session() != session => false,
+            Ending::Everything => true,
+            _ if action.tool == Tool::Edit => true,
+            _ => ended_command
                 .as_ref()
-                .is_some_and(|command| command.key == action.key);
-            action.session() == session
-                && (action.tool == Tool::Edit
-                    || is_the_command
-                    || matches!(ending, Ending::Everything))
+                .is_some_and(|command| command.key == action.key),
         };
-        running
-            .extract_if(.., is_over)
-            .try_for_each(|action| store.end(&self.root, &action))?;
-        Ok(command.map(|command| command.began_at))
+        for action in running.extract_if(.., is_over) {
+            store.end(&self.root, &action)?;
+        }
+        Ok(ended_command.map(|command| command.began_at))
     }
 
-    /// The claims in this checkout, and what the listener is to hear of any.
+    /// Returns the claims in this checkout, and the notices for the listener from any checkout.
     fn due_news(&self, store: &Store, look: &Look, running: &[Action]) -> Result<Vec<News>> {
         let Some(live) = &look.live else {
             return Ok(Vec::new());
         };
+        // What a subagent has left behind is its parent's work.
+        let heir_of = |news: &News| live.iter().rfind(|session| lies_in(&news.session, session));
         let mut due = Vec::new();
-        for mut news in store.untold_news()? {
-            let is_here = news.root == self.root;
-            // What a subagent has left behind is its parent's work.
-            let heir = live.iter().rfind(|session| lies_in(&news.session, session));
-            let is_own_doing = |heir: &Name| {
-                *heir != news.session
-                    && news
-                        .cause
-                        .as_ref()
-                        .is_some_and(|cause| work_as_one(heir, cause))
-            };
-            let Some(heir) = heir.filter(|heir| news.fate.is_about_claim() || !is_own_doing(heir))
-            else {
-                if is_here {
-                    store.mark_told(&news, None)?;
-                }
+        for news in store.untold_claims(&self.root)? {
+            let session = heir_of(&news).unwrap_or(&news.session).clone();
+            due.push(News { session, ..news });
+        }
+        let Some(listener) = &look.listener else {
+            return Ok(due);
+        };
+        for news in store.untold_notices(listener)? {
+            if heir_of(&news) != Some(listener) || may_be_undone(&news, running) {
                 continue;
-            };
-            let may_be_undone = now() < news.at + GRACE
-                && running.iter().any(|it| {
-                    it.tool == Tool::Shell
-                        && it.began_at <= news.at
-                        && Some(it.session()) == news.cause.as_ref()
+            }
+            let is_inherited = news.session != *listener;
+            let is_own_doing = news
+                .cause
+                .as_ref()
+                .is_some_and(|cause| work_as_one(listener, cause));
+            if (is_inherited && is_own_doing) || is_outdated(store, &news)? {
+                store.delete_news(&news)?;
+            } else {
+                due.push(News {
+                    session: listener.clone(),
+                    ..news
                 });
-            let is_due = match news.fate {
-                Fate::Written | Fate::Removed => is_here,
-                Fate::Gone | Fate::Stashed | Fate::Back => {
-                    look.listener.as_ref() == Some(heir) && !may_be_undone
-                }
-            };
-            if is_due {
-                news.session = heir.clone();
-                due.push(news);
             }
         }
         Ok(due)
     }
 
+    /// Call it once the sessions have the news, so that a crash in between loses none.
     pub fn acknowledge(&mut self, news: &[News]) {
         let done = self.stores.with(|store| {
-            store.transaction(|| {
-                news.iter()
-                    .try_for_each(|news| store.mark_told(news, Some(&news.session)))
-            })
+            store.transaction(|| news.iter().try_for_each(|news| store.mark_told(news)))
         });
         if let Err(error) = done {
             self.failure = Some(format!("{error:#}"));
         }
     }
 
-    /// For an action that was refused, and so will never run.
+    /// Forgets an action that was refused, and so will never run.
     pub fn cancel(&self, action: &Action) {
         _ = self.stores.with(|store| store.end(&self.root, action));
     }
@@ -382,6 +376,26 @@ impl Keeper {
         }
         let (left_out, bytes) = found.unwrap_or_default();
         left_out_warning(&left_out).map_or(Ok(bytes), Err)
+    }
+}
+
+/// Whether the command that removed some work is still running, and so may yet put it back.
+fn may_be_undone(news: &News, running: &[Action]) -> bool {
+    let is_cause = |action: &Action| {
+        action.tool == Tool::Shell
+            && action.began_at <= news.at
+            && Some(action.session()) == news.cause.as_ref()
+    };
+    now() < news.at + GRACE && running.iter().any(is_cause)
+}
+
+/// Whether work that had left is in its file again. No look shows that if it came back in a commit.
+fn is_outdated(store: &Store, news: &News) -> Result<bool> {
+    match store.version_of(news)? {
+        Some(version) if news.fate != Fate::Back => {
+            Ok(is_back(store, &news.root, &version).unwrap_or(false))
+        }
+        _ => Ok(false),
     }
 }
 

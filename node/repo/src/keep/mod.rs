@@ -2,13 +2,15 @@
 //! restored. The copies also tell whose work a change is, and when an agent's work has gone.
 //!
 //! A [`Keeper`] looks at a checkout before and after each action of an agent, and after each scan.
-//! `survey` finds the paths that have changed, `action` says who changed them, and `succession` stores
-//! the new version and decides what has become of the last one. `restore` brings a version back.
+//! `survey` finds the paths that have changed, `action` says who changed them, `change` decides what has
+//! become of the last version, and `succession` stores the result. `restore` brings a version back.
 //!
-//! All that matters is in the [`store`]. So a hook can look by itself while the daemon is down.
+//! All that matters is in the [`Store`]. So a hook can look by itself while the daemon is down.
 
 mod action;
+mod change;
 mod keeper;
+mod merge;
 mod news;
 mod remains;
 pub mod restore;
@@ -38,7 +40,7 @@ pub const MAX_AGE: Duration = Duration::from_secs(14 * 24 * 3600);
 pub const MAX_FILE_BYTES: u64 = 16 << 20;
 /// Twenty agents that each write 400 versions of 25 KiB a day fill a third of this in a week.
 pub const MAX_STORE_BYTES: u64 = 4 << 30;
-/// For the earlier versions of one path, so that a database or a log cannot crowd out the rest.
+/// This limits the earlier versions of one path, so that a database or a log cannot crowd out the rest.
 const MAX_PATH_BYTES: u64 = 128 << 20;
 /// Past this many uncommitted files in a checkout, untracked ones are taken for build output.
 pub const MAX_FILES: usize = 10_000;

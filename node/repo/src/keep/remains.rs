@@ -13,14 +13,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::git::diff::is_text;
 
-/// Larger files are data, and comparing their lines would hold up a hook.
-const MAX_TEXT_BYTES: usize = 2 << 20;
 const WORDS_IN_A_RUN: usize = 3;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Gone {
     pub lines: usize,
-    /// Those of which more than half is gone.
+    /// A hunk counts as gone once more than half of its lines are.
     pub hunks: usize,
 }
 
@@ -29,8 +27,8 @@ pub struct Remains {
     pub gone: Gone,
     /// The later text has all of the change, to the letter.
     pub is_whole: bool,
-    /// The later text has some of it.
-    pub is_some: bool,
+    /// How many of its lines the later text has in some form. A deletion counts as one.
+    pub kept_lines: usize,
     /// The later text has lines that neither of the others has.
     pub has_new_lines: bool,
 }
@@ -39,41 +37,44 @@ impl Remains {
     pub const ALL: Self = Self {
         gone: Gone { lines: 0, hunks: 0 },
         is_whole: true,
-        is_some: true,
+        kept_lines: 1,
         has_new_lines: false,
     };
     pub const NOTHING: Self = Self {
         gone: Gone { lines: 1, hunks: 1 },
         is_whole: false,
-        is_some: false,
+        kept_lines: 0,
         has_new_lines: false,
     };
 
     /// What `later` has of the change from `before` to `after`. A missing file is an empty text.
     pub fn of(before: &[u8], after: &[u8], later: &[u8]) -> Self {
-        let is_comparable = |text: &[u8]| text.len() <= MAX_TEXT_BYTES && is_text(text);
         if after == later {
             return Self::ALL;
-        } else if !is_comparable(after) || !is_comparable(later) || later.is_empty() {
+        } else if !is_text(after) || !is_text(later) || later.is_empty() {
             return Self::NOTHING;
         }
-        let before = lines(if is_comparable(before) { before } else { &[] });
+        let before = lines(if is_text(before) { before } else { &[] });
         let after = lines(after);
         let revision = Revision::between(&after, &lines(later));
         let mut remains = Self {
-            is_some: false,
+            kept_lines: 0,
             ..Self::ALL
         };
         let change = hunks(&before, &after);
         for (removed, added) in &change {
             remains.add(&before[removed.clone()], &after, added.clone(), &revision);
         }
-        remains.is_some |= change.is_empty();
+        remains.kept_lines += usize::from(change.is_empty());
         if !revision.added.is_empty() {
             let known: HashSet<_> = before.iter().chain(&after).collect();
             remains.has_new_lines = revision.added.iter().any(|line| !known.contains(line));
         }
         remains
+    }
+
+    pub fn is_mostly_gone(&self) -> bool {
+        self.gone.lines > self.kept_lines
     }
 
     pub fn is_intact(&self) -> bool {
@@ -94,7 +95,7 @@ impl Remains {
             revision.is_removed[added.clone()].contains(&true)
         };
         if !is_revised {
-            self.is_some = true;
+            self.kept_lines += added.len().max(1);
             return;
         }
         self.is_whole = false;
@@ -121,7 +122,7 @@ impl Remains {
                 kept = 1
             }
         }
-        self.is_some |= kept > 0;
+        self.kept_lines += kept;
         self.gone.lines += gone;
         self.gone.hunks += usize::from(gone > kept);
     }

@@ -3,26 +3,25 @@
 //! This only reads the store, and judges by the files as they are now. So it also works in an agent's
 //! sandbox, from where the daemon cannot be reached and the state folder cannot be written.
 
+use std::cmp::Reverse;
 use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use gix::bstr::{BStr, BString, ByteSlice};
-use gix::diff::blob::{Algorithm, InternedInput};
-use gix::merge::blob::Resolution;
-use gix::merge::blob::builtin_driver::{self, text};
 use presence_proto::time::Timestamp;
 use presence_system::error::Error;
 
 use super::MAX_FILE_BYTES;
+use super::action::work_as_one;
+use super::merge::{History, Merged};
 use super::store::Store;
 use super::texts::{Repository, Texts};
-use super::version::{State, Version};
+use super::version::{Edit, State, Version};
 use crate::checkout::Scope;
 use crate::checkout::disk::{ObjectKind, OnDisk};
-use crate::git::diff::is_text;
 
-/// Of one path's versions in one state, those that are tried.
+/// Only this many of a path's latest versions in each state are tried.
 const MAX_TRIED: u32 = 200;
 
 /// A kept version that has something which its file lacks now.
@@ -40,6 +39,11 @@ impl Missing {
         self.version.author().map(|author| author.address.as_str())
     }
 
+    /// Whether its own author threw it away, by a command that plainly did so.
+    pub fn was_discarded(&self) -> bool {
+        self.version.was_discarded()
+    }
+
     /// When it was last in the working tree, as far as is known.
     pub fn last_seen(&self) -> Timestamp {
         self.version
@@ -52,30 +56,40 @@ impl Missing {
 pub struct Restored {
     /// The file has markers where the version and the file's later changes could not be merged.
     pub has_conflicts: bool,
+    /// Uncommitted lines have given way to the version's.
+    pub has_replaced: bool,
 }
 
-/// For each file in `folder`, the latest version whose work is neither there nor in git.
-pub fn lost_in(store: &Store, root: &Path, folder: &BStr) -> Result<Vec<Missing>> {
+/// Returns one lost version for each file in `folder` that has any. `caller` is the asking session's id.
+pub fn lost_in(
+    store: &Store,
+    root: &Path,
+    folder: &BStr,
+    caller: Option<&str>,
+) -> Result<Vec<Missing>> {
     let mut candidates = store.versions_in(root, folder, State::Lost)?;
     // The daemon may not have seen the loss yet.
     candidates.extend(store.versions_in(root, folder, State::Present)?);
-    candidates.sort_by(|a, b| a.path.cmp(&b.path).then(b.number.cmp(&a.number)));
+    candidates.sort_by(|a, b| a.path.cmp(&b.path));
     let mut lost = Vec::new();
-    for versions in candidates.chunk_by(|a, b| a.path == b.path) {
+    for versions in candidates.chunk_by_mut(|a, b| a.path == b.path) {
         let file = File::open(root, versions[0].path.as_bstr())?;
-        lost.extend(file.first_lost(store, versions)?);
+        lost.extend(file.first_lost(store, versions, caller)?);
     }
     Ok(lost)
 }
 
-/// The latest version of this file that is lost. Failing that, the latest that differs from the file at all.
-pub fn latest_of(store: &Store, root: &Path, path: &BStr) -> Result<Option<Missing>> {
+/// Returns a lost version of this file. Failing that, it returns the latest that has anything which the file lacks.
+pub fn latest_of(
+    store: &Store,
+    root: &Path,
+    path: &BStr,
+    caller: Option<&str>,
+) -> Result<Option<Missing>> {
     let file = File::open(root, path)?;
     let versions = |state| store.versions_of(root, path, state, MAX_TRIED);
-    if let Some(lost) = file.first_lost(
-        store,
-        &[versions(State::Present)?, versions(State::Lost)?].concat(),
-    )? {
+    let mut candidates = [versions(State::Present)?, versions(State::Lost)?].concat();
+    if let Some(lost) = file.first_lost(store, &mut candidates, caller)? {
         return Ok(Some(lost));
     }
     let texts = Texts {
@@ -85,9 +99,7 @@ pub fn latest_of(store: &Store, root: &Path, path: &BStr) -> Result<Option<Missi
     for state in [State::Lost, State::Stashed, State::Draft, State::Displaced] {
         for version in versions(state)? {
             let remains = texts.remains(version.base.as_deref(), version.id(), file.text())?;
-            // A draft is over once its file has been committed.
-            let is_current = state != State::Draft || version.base == file.committed();
-            if !remains.is_whole && is_current {
+            if !remains.is_whole && !texts.is_committed_as_it_was(&version) {
                 return Ok(Some(Missing { version }));
             }
         }
@@ -95,25 +107,16 @@ pub fn latest_of(store: &Store, root: &Path, path: &BStr) -> Result<Option<Missi
     Ok(None)
 }
 
+/// Whether a file has this version's work again.
+pub(super) fn is_back(store: &Store, root: &Path, version: &Version) -> Result<bool> {
+    File::open(root, version.path.as_bstr())?.has_work_of(store, version)
+}
+
 /// Refuses unless the file as it is now could be brought back in turn.
 pub fn restore(store: &Store, root: &Path, Missing { version }: &Missing) -> Result<Restored> {
     let file = File::open(root, version.path.as_bstr())?;
     let full_path = root.join(version.path.to_path_lossy());
-    let in_the_way = full_path
-        .ancestors()
-        .take_while(|folder| *folder != root)
-        .enumerate()
-        .find(|(depth, path)| {
-            let found = path.symlink_metadata();
-            found.is_ok_and(|found| {
-                if *depth == 0 {
-                    found.is_dir()
-                } else {
-                    !found.is_dir()
-                }
-            })
-        });
-    if let Some((_, path)) = in_the_way {
+    if let Some(path) = in_the_way(root, &full_path) {
         bail!(
             Error::refused(format!(
                 "{} is in the way of {}",
@@ -142,16 +145,27 @@ pub fn restore(store: &Store, root: &Path, Missing { version }: &Missing) -> Res
         Some(present) if !is_link && !full_path.is_symlink() => {
             file.merge(store, version, &kept, present)?
         }
-        _ => Merged {
-            text: kept,
-            has_conflicts: false,
-        },
+        _ => Merged::cleanly(kept),
     };
     write(&full_path, &merged.text, is_link, version.mode)
         .with_context(|| format!("cannot write {}", full_path.display()))?;
     Ok(Restored {
         has_conflicts: merged.has_conflicts,
+        has_replaced: merged.has_replaced,
     })
+}
+
+/// Returns a folder that has the file's name, or a file or link that has the name of one of its folders.
+fn in_the_way<'a>(root: &Path, file: &'a Path) -> Option<&'a Path> {
+    let is_folder = |path: &Path| path.symlink_metadata().ok().map(|found| found.is_dir());
+    if is_folder(file) == Some(true) {
+        return Some(file);
+    }
+    let mut folders = file
+        .ancestors()
+        .skip(1)
+        .take_while(|folder| *folder != root);
+    folders.find(|folder| is_folder(folder) == Some(false))
 }
 
 fn write(path: &Path, content: &[u8], is_link: bool, mode: u32) -> Result<()> {
@@ -207,7 +221,25 @@ impl File {
             .map(|object| object.id)
     }
 
-    fn first_lost(&self, store: &Store, versions: &[Version]) -> Result<Option<Missing>> {
+    /// What was destroyed comes before what its author discarded. Then the caller's own work comes
+    /// first, and then the latest.
+    fn first_lost(
+        &self,
+        store: &Store,
+        versions: &mut [Version],
+        caller: Option<&str>,
+    ) -> Result<Option<Missing>> {
+        let is_callers = |version: &Version| {
+            let mut authors = version.edits.iter().filter_map(Edit::session);
+            caller.is_some_and(|caller| authors.any(|author| work_as_one(author, caller)))
+        };
+        versions.sort_by_key(|version| {
+            (
+                version.was_discarded(),
+                !is_callers(version),
+                Reverse(version.number),
+            )
+        });
         let texts = Texts {
             store,
             repository: &self.repository,
@@ -216,15 +248,24 @@ impl File {
             .iter()
             .filter(|version| version.kept_bytes.is_some())
         {
-            let is_there = version.object == self.on_disk.object
-                || (self.on_disk.object.is_some() && texts.has_work_of(version, self.text())?);
-            if !is_there && texts.find_in_git(version)?.is_none() {
+            if !self.has_work_of(store, version)? && texts.find_in_git(version)?.is_none() {
                 return Ok(Some(Missing {
                     version: version.clone(),
                 }));
             }
         }
         Ok(None)
+    }
+
+    fn has_work_of(&self, store: &Store, version: &Version) -> Result<bool> {
+        if version.object == self.on_disk.object {
+            return Ok(true);
+        }
+        let texts = Texts {
+            store,
+            repository: &self.repository,
+        };
+        Ok(self.on_disk.object.is_some() && texts.has_work_of(version, self.text())?)
     }
 
     /// Whether it is missing, kept or committed.
@@ -253,7 +294,6 @@ impl File {
             .transpose()
     }
 
-    /// First undoes the loss, and then adds what the file has gained since.
     fn merge(
         &self,
         store: &Store,
@@ -264,65 +304,23 @@ impl File {
         let base = self
             .checked_out(store, version.base.as_deref())?
             .unwrap_or_default();
-        let (after_loss, committed) = match &version.successor {
+        let (successor, committed) = match &version.successor {
             Some(successor) => (
                 self.checked_out(store, successor.id.as_deref())?,
                 successor.base.clone(),
             ),
             None => (None, self.committed()),
         };
-        let after_loss = after_loss.as_deref().unwrap_or(present);
-        if ![kept, present, after_loss, &base].into_iter().all(is_text) {
-            return Ok(Merged {
-                text: kept.into(),
-                has_conflicts: false,
-            });
-        }
-        let mut undone = Merged::of(&base, after_loss, kept);
-        if undone.has_conflicts {
-            // Whatever overwrote the version gives way, unless that is committed.
-            let committed = self
-                .checked_out(store, committed.as_deref())?
-                .filter(|text| !text.is_empty());
-            undone = Merged::of(&base, committed.as_deref().unwrap_or(&base), kept);
-        }
-        let merged = Merged::of(after_loss, present, &undone.text);
-        Ok(Merged {
-            has_conflicts: merged.has_conflicts || undone.has_conflicts,
-            ..merged
-        })
-    }
-}
-
-struct Merged {
-    text: Vec<u8>,
-    has_conflicts: bool,
-}
-
-impl Merged {
-    fn of(base: &[u8], present: &[u8], restored: &[u8]) -> Self {
-        let labels = text::Labels {
-            ancestor: None,
-            current: Some("present".into()),
-            other: Some("restored".into()),
-        };
-        let options = text::Options {
-            diff_algorithm: Algorithm::Histogram,
-            ..text::Options::default()
-        };
-        let mut text = Vec::new();
-        let resolution = builtin_driver::text(
-            &mut text,
-            &mut InternedInput::default(),
-            labels,
+        let committed = self
+            .checked_out(store, committed.as_deref())?
+            .unwrap_or_default();
+        let history = History {
+            base: &base,
+            version: kept,
+            successor: successor.as_deref().unwrap_or(present),
+            committed: &committed,
             present,
-            base,
-            restored,
-            options,
-        );
-        Self {
-            text,
-            has_conflicts: resolution == Resolution::Conflict,
-        }
+        };
+        Ok(history.merge())
     }
 }

@@ -32,9 +32,11 @@ const SCHEMA: &str = "
     CREATE TABLE actions (root TEXT, session TEXT, key TEXT, body TEXT NOT NULL, PRIMARY KEY (root, session, key)) WITHOUT ROWID;
     CREATE TABLE news (
         number INTEGER PRIMARY KEY AUTOINCREMENT, root TEXT NOT NULL, version INTEGER NOT NULL,
-        is_told INTEGER NOT NULL DEFAULT 0, body TEXT NOT NULL);
+        is_told INTEGER NOT NULL DEFAULT 0, body TEXT NOT NULL,
+        session TEXT AS (body ->> 'session'), is_claim INTEGER AS (body ->> 'fate' IN ('written', 'removed')));
     CREATE INDEX news_by_version ON news (version);
-    CREATE INDEX news_untold ON news (number) WHERE NOT is_told;
+    CREATE INDEX news_by_root ON news (root, is_claim) WHERE NOT is_told;
+    CREATE INDEX news_by_session ON news (session) WHERE NOT is_told;
 ";
 
 pub(super) fn identity(folder: &Path) -> Option<u64> {
@@ -65,7 +67,7 @@ impl Store {
         open().with_context(|| format!("cannot open the kept versions in {}", folder.display()))
     }
 
-    /// For a sandbox, in which the state folder cannot be written.
+    /// This also works in a sandbox, in which the state folder cannot be written.
     pub fn open_to_read(folder: &Path) -> Result<Self> {
         let connection =
             Connection::open_with_flags(folder.join(FILE_NAME), OpenFlags::SQLITE_OPEN_READ_ONLY)?;
@@ -159,7 +161,7 @@ impl Store {
         rows.collect()
     }
 
-    /// The latest first.
+    /// Returns the latest first.
     pub(super) fn versions_of(
         &self,
         root: &Path,
@@ -184,14 +186,14 @@ impl Store {
         Ok(self.versions_of(root, path, State::Present, 1)?.pop())
     }
 
-    /// Those of one state that lie in `folder`, which is empty for the whole checkout.
+    /// Returns the versions of one state that lie in `folder`, which is empty for the whole checkout.
     pub(super) fn versions_in(
         &self,
         root: &Path,
         folder: &BStr,
         state: State,
     ) -> Result<Vec<Version>> {
-        // No name has the byte 0xff on Windows, and hardly any starts with it elsewhere.
+        // The paths in a folder sort between its name with a slash and its name with `0`, which is the next byte.
         let (from, to): (&[u8], &[u8]) = if folder.is_empty() {
             (b"", b"\xff\xff")
         } else {
@@ -210,11 +212,9 @@ impl Store {
         )
     }
 
-    pub(super) fn versions_with(&self, root: &Path, id: &str) -> Result<Vec<Version>> {
-        self.versions(
-            "INDEXED BY versions_by_id WHERE id = ?2 AND root = ?1",
-            (root.to_string_lossy(), id),
-        )
+    pub(super) fn version_of(&self, news: &News) -> Result<Option<Version>> {
+        let rest = "WHERE number = (SELECT version FROM news WHERE number = ?1)";
+        Ok(self.versions(rest, [news.number])?.pop())
     }
 
     pub(super) fn count_present(&self, root: &Path) -> Result<usize> {
@@ -331,9 +331,22 @@ impl Store {
         rows.collect()
     }
 
-    /// In every checkout, the oldest first.
-    pub(super) fn untold_news(&self) -> Result<Vec<News>> {
-        self.news("WHERE NOT is_told ORDER BY number", ())
+    pub(super) fn untold_claims(&self, root: &Path) -> Result<Vec<News>> {
+        self.news(
+            "WHERE NOT is_told AND root = ?1 AND is_claim = 1 ORDER BY number",
+            [root.to_string_lossy()],
+        )
+    }
+
+    /// Returns those for a session and for its subagents, whose ids start with its own and a slash.
+    pub(super) fn untold_notices(&self, session: &Name) -> Result<Vec<News>> {
+        let rest = "INDEXED BY news_by_session WHERE NOT is_told AND session >= ?1 AND session < ?1 || '0' AND NOT is_claim ORDER BY number";
+        self.news(rest, [session.as_str()])
+    }
+
+    pub(super) fn delete_news(&self, news: &News) -> Result<()> {
+        self.execute("DELETE FROM news WHERE number = ?1", [news.number])
+            .map(drop)
     }
 
     /// Deletes the news that a version has left, and returns the part that was told already.
@@ -344,15 +357,14 @@ impl Store {
     }
 
     /// A notice of loss stays, so that it can be taken back.
-    pub(super) fn mark_told(&self, news: &News, listener: Option<&Name>) -> Result<()> {
-        match (news.fate, listener) {
-            (Fate::Gone | Fate::Stashed, Some(listener)) => self.execute(
-                "UPDATE news SET is_told = 1, body = json_set(body, '$.session', ?2) WHERE number = ?1",
-                (news.number, listener.as_str()),
-            ),
-            _ => self.execute("DELETE FROM news WHERE number = ?1", [news.number]),
+    pub(super) fn mark_told(&self, news: &News) -> Result<()> {
+        if !matches!(news.fate, Fate::Gone | Fate::Stashed) {
+            return self.delete_news(news);
         }
-        .map(drop)
+        let sql =
+            "UPDATE news SET is_told = 1, body = json_set(body, '$.session', ?2) WHERE number = ?1";
+        self.execute(sql, (news.number, news.session.as_str()))
+            .map(drop)
     }
 
     pub(super) fn used_bytes(&self) -> Result<u64> {
@@ -399,7 +411,7 @@ impl Store {
         Ok(())
     }
 
-    /// Their files count as lost from now on, and so begin to age.
+    /// The files of a checkout that was removed count as lost from now on, and so begin to age.
     fn lose_removed_checkouts(&self, now: Timestamp) -> Result<()> {
         let mut statement = self
             .connection

@@ -1,58 +1,29 @@
-//! Stores the new version of a path, and decides what has become of the one before it.
+//! Stores the new version of a path, retires the one before it, and leaves news for their authors.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
-use gix::bstr::{BStr, ByteSlice};
+use gix::bstr::{BStr, BString, ByteSlice};
 use presence_proto::text::{Name, RepoPath};
 use presence_proto::time::Timestamp;
 
 use super::action::{Action, Running, Tool, work_as_one};
+use super::change::{Change, Outcome, Sighting};
 use super::news::{Fate, News};
-use super::remains::{Gone, Remains};
 use super::store::Store;
 use super::texts::{InGit, Repository, Texts};
 use super::version::{Edit, State, Successor, Version};
 use super::{MAX_FILES, MAX_STORE_BYTES};
-use crate::checkout::disk::{Object, OnDisk};
 
-/// Of the edits in one version, those that are followed. Each costs a comparison when the file changes.
+/// A version remembers this many of its edits. Each costs a comparison when the file changes.
 const MAX_EDITS: usize = 6;
-/// Of a path's lost and stashed versions, those whose return is noticed.
+/// Only this many of a path's latest lost and stashed versions are recognised when they return.
 const MAX_AWAITED: u32 = 3;
-/// For news of a claim, which is not withdrawn with any version.
+/// A file that was moved and edited is looked for among at most this many pairs of files.
+const MAX_MOVES_COMPARED: usize = 25;
+/// News of a claim belongs to no version, so that it is not withdrawn with one.
 const NO_VERSION: i64 = 0;
-
-/// A path as it was just found.
-pub struct Sighting<'a> {
-    /// In its own repository.
-    pub path: &'a BStr,
-    pub on_disk: OnDisk,
-    pub committed: Option<Object>,
-    pub is_uncommitted: bool,
-}
-
-impl Sighting<'_> {
-    fn id(&self) -> Option<&str> {
-        self.on_disk
-            .object
-            .as_ref()
-            .map(|object| object.id.as_str())
-    }
-
-    fn base(&self) -> Option<String> {
-        self.committed.as_ref().map(|object| object.id.clone())
-    }
-
-    /// A missing file reads as an empty one.
-    fn text(&self) -> Option<&[u8]> {
-        if self.on_disk.object.is_none() {
-            Some(&[])
-        } else {
-            self.on_disk.content.as_deref()
-        }
-    }
-}
 
 /// One look at one checkout.
 pub struct Succession<'a> {
@@ -61,32 +32,12 @@ pub struct Succession<'a> {
     running: &'a Running,
     now: Timestamp,
     present_count: Option<usize>,
-    /// The ids of the new versions, since a file that has gone may only have been moved.
-    ids_seen: Vec<String>,
+    /// The paths whose files have gone in this look, and the untracked ones that have appeared.
+    vanished: Vec<BString>,
+    appeared: Vec<BString>,
     pub added_bytes: u64,
     /// Whether an untracked file was passed over, because the checkout has too many.
     pub is_crowded: bool,
-}
-
-/// One path's change, while it is being judged.
-struct Change<'a> {
-    texts: Texts<'a>,
-    sighting: &'a Sighting<'a>,
-    /// From the checkout's root.
-    path: RepoPath,
-    cause: Option<&'a Action>,
-    running: &'a Running,
-}
-
-/// What a change has done to the version before it.
-struct Outcome {
-    state: State,
-    /// The edits that are still uncommitted in the file.
-    surviving: Vec<Edit>,
-    /// The sessions to tell that their work has left.
-    bereft: Vec<Name>,
-    /// Whether the file still has all of that version's work, to the letter.
-    is_contained: bool,
 }
 
 impl<'a> Succession<'a> {
@@ -97,7 +48,8 @@ impl<'a> Succession<'a> {
             running,
             now,
             present_count: None,
-            ids_seen: Vec::new(),
+            vanished: Vec::new(),
+            appeared: Vec::new(),
             added_bytes: 0,
             is_crowded: false,
         }
@@ -142,7 +94,7 @@ impl<'a> Succession<'a> {
         }
     }
 
-    /// Counts one more uncommitted file.
+    /// Counts one more uncommitted file, and returns whether the checkout is still within its limit.
     fn has_room(&mut self) -> Result<bool> {
         let count = self
             .present_count
@@ -169,7 +121,7 @@ impl<'a> Succession<'a> {
         }
     }
 
-    /// A hook that looks by itself may have stored a later version meanwhile.
+    /// Writes only if `last` is still the present version. A hook that looks by itself may have stored a later one.
     fn unless_outdated(
         &self,
         path: &BStr,
@@ -239,12 +191,11 @@ impl<'a> Succession<'a> {
             edits,
             successor: None,
         };
-        self.ids_seen.extend(
-            sighting
-                .id()
-                .filter(|_| sighting.is_uncommitted)
-                .map(str::to_owned),
-        );
+        if sighting.id().is_none() && last.is_some() {
+            self.vanished.push(path.clone());
+        } else if sighting.is_uncommitted && last.is_none() {
+            self.appeared.push(path.clone());
+        }
         self.added_bytes += version.kept_bytes.unwrap_or_default();
         self.unless_outdated(
             path.as_bstr(),
@@ -321,6 +272,7 @@ impl<'a> Succession<'a> {
             at: self.now,
             id: sighting.id().map(str::to_owned),
             base: sighting.base(),
+            is_discard: outcome.is_discard,
         });
         self.store.update(&last)?;
         let fate = if outcome.state == State::Stashed {
@@ -329,7 +281,7 @@ impl<'a> Succession<'a> {
             Fate::Gone
         };
         outcome
-            .bereft
+            .to_tell
             .iter()
             .try_for_each(|session| self.tell(session, last.number, fate, change))
     }
@@ -369,34 +321,78 @@ impl<'a> Succession<'a> {
         }
     }
 
-    /// A version that has just been lost is not, if another path has gained the same content.
+    /// A file that has just gone is not lost if its content has appeared at another path.
     pub fn follow_moves(&self) -> Result<()> {
-        for id in &self.ids_seen {
-            let same = self.store.versions_with(self.root, id)?;
-            let is_just_lost = |version: &&Version| {
-                version.state == State::Lost
-                    && version
-                        .successor
-                        .as_ref()
-                        .is_some_and(|it| it.at == self.now)
+        if self.vanished.is_empty() {
+            return Ok(());
+        }
+        let mut appeared = Vec::new();
+        for path in &self.appeared {
+            appeared.extend(self.store.present(self.root, path.as_bstr())?);
+        }
+        let by_id: BTreeMap<_, _> = appeared
+            .iter()
+            .map(|version| (version.id(), version))
+            .collect();
+        let may_compare = self.vanished.len() * appeared.len() <= MAX_MOVES_COMPARED;
+        for path in &self.vanished {
+            let lost = self
+                .store
+                .versions_of(self.root, path.as_bstr(), State::Lost, 1)?
+                .pop();
+            let is_recent = |version: &Version| {
+                version
+                    .successor
+                    .as_ref()
+                    .is_some_and(|next| next.at == self.now)
             };
-            for moved in same.iter().filter(is_just_lost) {
+            let Some(moved) = lost.filter(is_recent) else {
+                continue;
+            };
+            let mut arrived = by_id.get(&moved.id()).copied();
+            if arrived.is_none() && may_compare {
+                arrived = self.find_edited_copy(&moved, &appeared)?;
+            }
+            if let Some(arrived) = arrived {
                 self.store.transaction(|| {
-                    self.store.withdraw_news(moved)?;
+                    self.store.withdraw_news(&moved)?;
                     self.store.update(&Version {
                         state: State::Draft,
                         ..moved.clone()
                     })?;
-                    let arrived = same.iter().filter(|version| {
-                        version.state == State::Present && version.author().is_none()
-                    });
-                    arrived
-                        .into_iter()
-                        .try_for_each(|arrived| self.hand_on(moved, arrived))
+                    if arrived.author().is_none() {
+                        self.hand_on(&moved, arrived)
+                    } else {
+                        Ok(())
+                    }
                 })?;
             }
         }
         Ok(())
+    }
+
+    fn find_edited_copy<'v>(
+        &self,
+        moved: &Version,
+        appeared: &'v [Version],
+    ) -> Result<Option<&'v Version>> {
+        for candidate in appeared {
+            let repository = Repository::holding(self.root, moved.path.as_bstr())?;
+            let texts = Texts {
+                store: self.store,
+                repository: &repository,
+            };
+            let text = texts.read(candidate.id())?;
+            // Both its changes and the file as a whole must be there.
+            if texts.has_work_of(moved, text.as_deref())?
+                && !texts
+                    .remains(None, moved.id(), text.as_deref())?
+                    .is_mostly_gone()
+            {
+                return Ok(Some(candidate));
+            }
+        }
+        Ok(None)
     }
 
     /// A file that a person has moved is still its author's work.
@@ -436,11 +432,11 @@ impl<'a> Succession<'a> {
             let path = RepoPath::from(version.path.to_string());
             let cause = self.running.cause(&path, self.now, false);
             let authors = version.edits.iter().filter_map(Edit::session);
-            let bereft = authors
+            let to_tell = authors
                 .filter(|author| cause.is_none_or(|cause| !work_as_one(author, cause.session())));
             self.store.transaction(|| {
                 self.store.withdraw_news(&version)?;
-                for session in bereft.filter(|_| version.state == State::Lost) {
+                for session in to_tell.filter(|_| version.state == State::Lost) {
                     self.store.add_news(
                         self.root,
                         version.number,
@@ -451,155 +447,5 @@ impl<'a> Succession<'a> {
             })?;
         }
         Ok(())
-    }
-}
-
-impl Change<'_> {
-    fn outcome(&self, last: &Version) -> Result<Outcome> {
-        let later = self.sighting.text();
-        let whole = self.texts.remains(last.base.as_deref(), last.id(), later)?;
-        let mut surviving = Vec::new();
-        let mut harmed = Vec::new();
-        for edit in &last.edits {
-            let remains = if whole.is_whole {
-                Remains {
-                    gone: edit.gone,
-                    ..whole
-                }
-            } else if edit.from == last.base && edit.to.as_deref() == last.id() {
-                whole
-            } else {
-                self.texts
-                    .remains(edit.from.as_deref(), edit.to.as_deref(), later)?
-            };
-            if remains.is_some && !self.is_committed_since(edit, last)? {
-                surviving.push(Edit {
-                    gone: remains.gone,
-                    ..edit.clone()
-                });
-            }
-            if remains.gone.lines > edit.gone.lines && !self.is_revision(edit, remains) {
-                harmed.push((edit, remains));
-            }
-        }
-        let is_harmed = !harmed.is_empty() || (last.edits.is_empty() && !whole.is_intact());
-        let state = if is_harmed && last.kept_bytes.is_some() {
-            match self.texts.find_in_git(last)? {
-                Some(InGit::Committed) => State::Draft,
-                Some(InGit::Stashed) => State::Stashed,
-                None => State::Lost,
-            }
-        } else {
-            State::Draft
-        };
-        let mut bereft = Vec::new();
-        for (edit, remains) in harmed.into_iter().filter(|_| state != State::Draft) {
-            let is_news =
-                remains.gone.hunks > edit.gone.hunks && !self.is_expected(edit, remains, state);
-            if is_news && !self.is_committed_since(edit, last)? {
-                bereft.extend(
-                    edit.session()
-                        .filter(|session| !bereft.contains(*session))
-                        .cloned(),
-                );
-            }
-        }
-        Ok(Outcome {
-            state,
-            surviving,
-            bereft,
-            is_contained: whole.is_whole,
-        })
-    }
-
-    fn is_committed_since(&self, edit: &Edit, last: &Version) -> Result<bool> {
-        let base = self.sighting.base();
-        if base == last.base {
-            return Ok(false);
-        }
-        let committed = self.texts.read(base.as_deref())?;
-        Ok(self
-            .texts
-            .remains(
-                edit.from.as_deref(),
-                edit.to.as_deref(),
-                committed.as_deref(),
-            )?
-            .is_intact())
-    }
-
-    /// Whether the edit's own author has gone on working on it.
-    fn is_revision(&self, edit: &Edit, remains: Remains) -> bool {
-        let has_grown = remains.is_some && remains.has_new_lines;
-        match (edit.session(), self.cause) {
-            (Some(author), Some(cause)) => {
-                work_as_one(author, cause.session()) && (cause.tool == Tool::Edit || has_grown)
-            }
-            (None, None) => has_grown,
-            _ => false,
-        }
-    }
-
-    /// Whether the edit's author knows that it has gone, or would not care.
-    fn is_expected(&self, edit: &Edit, remains: Remains, state: State) -> bool {
-        let is_own = |action: &Action| {
-            edit.session()
-                .is_some_and(|author| work_as_one(author, action.session()))
-        };
-        let mut running = self.running.running_at(self.sighting.on_disk.changed_at);
-        if running
-            .any(|action| action.tool == Tool::Shell && is_own(action) && action.covers(&self.path))
-        {
-            return true;
-        }
-        let is_reverted = !self.sighting.is_uncommitted && self.sighting.committed.is_some();
-        let is_wiped =
-            state == State::Lost && !remains.is_some && (edit.is_deliberate || is_reverted);
-        self.cause.is_some_and(is_own) && !is_wiped
-    }
-
-    /// Whether git has merely put work back, carried it to another commit, or merged.
-    fn is_gits_doing(&self, last: Option<&Version>, edits: &[Edit], has_returned: bool) -> bool {
-        if self.cause.is_some_and(|cause| cause.names(&self.path)) {
-            return false;
-        }
-        let is_carried =
-            !edits.is_empty() && last.is_some_and(|last| last.base != self.sighting.base());
-        let is_merged =
-            self.texts.repository.disk.merge_stopped_at() >= Some(self.sighting.on_disk.changed_at);
-        has_returned || is_carried || is_merged
-    }
-
-    /// Returns whether it has extended the last of `edits`, which had the same author.
-    fn add_edit(&self, edits: &mut Vec<Edit>, last: Option<&Version>) -> bool {
-        let holder = self
-            .running
-            .holders
-            .get(&self.path)
-            .filter(|_| last.is_none());
-        let author = self.cause.map(|cause| &cause.author).or(holder).cloned();
-        let to = self.sighting.id().map(str::to_owned);
-        let is_deliberate = self.cause.is_some_and(|cause| cause.names(&self.path));
-        let last_id = last.map(|last| last.id().map(str::to_owned));
-        if let Some(edit) = edits
-            .last_mut()
-            .filter(|edit| edit.author == author && Some(&edit.to) == last_id.as_ref())
-        {
-            edit.to = to;
-            edit.gone = Gone::default();
-            edit.is_deliberate |= is_deliberate;
-            return true;
-        }
-        let from = last_id
-            .filter(|_| !edits.is_empty())
-            .unwrap_or_else(|| self.sighting.base());
-        edits.push(Edit {
-            author,
-            from,
-            to,
-            is_deliberate,
-            gone: Gone::default(),
-        });
-        false
     }
 }

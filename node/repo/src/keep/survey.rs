@@ -10,7 +10,8 @@ use anyhow::Result;
 use gix::bstr::{BStr, BString, ByteSlice};
 
 use super::MAX_FILE_BYTES;
-use super::succession::{Sighting, Succession};
+use super::change::Sighting;
+use super::succession::Succession;
 use super::texts::Repository;
 use super::version::{State, Version};
 use crate::checkout::Scope;
@@ -31,9 +32,9 @@ pub type Paths = BTreeMap<BString, Reason>;
 
 /// Where a survey gets the content of files.
 pub struct Files {
-    /// Those that have been read already, by their full paths.
+    /// The files that have been read already, by their full paths.
     pub read_ahead: BTreeMap<PathBuf, RawFile>,
-    /// Ours is left out, since someone may keep their whole home folder in git.
+    /// Our state folder is left out, since someone may keep their whole home folder in git.
     pub state_folder: PathBuf,
 }
 

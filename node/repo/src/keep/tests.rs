@@ -52,6 +52,7 @@ impl Desk {
         let live = Some(SESSIONS.map(Into::into).into());
         let report = self.keeper.look(Look {
             must_be_sure: true,
+            has_company: true,
             live,
             ..look
         });
@@ -133,7 +134,7 @@ impl Desk {
     fn lost(&self) -> Vec<String> {
         let lost = self
             .stores
-            .with(|store| lost_in(store, &self.checkout.0, "".into()))
+            .with(|store| lost_in(store, &self.checkout.0, "".into(), None))
             .unwrap();
         lost.iter()
             .map(|it| format!("{} {}", it.path(), it.author().unwrap_or("person")))
@@ -143,8 +144,13 @@ impl Desk {
     /// Returns whether there were conflicts.
     fn restore(&mut self, path: &str) -> bool {
         let root = &self.checkout.0;
-        let bring_back =
-            |store: &Store| restore(store, root, &latest_of(store, root, path.into())?.unwrap());
+        let bring_back = |store: &Store| {
+            restore(
+                store,
+                root,
+                &latest_of(store, root, path.into(), None)?.unwrap(),
+            )
+        };
         let restored = self.stores.with(bring_back).unwrap();
         self.look(Look::default());
         restored.has_conflicts
@@ -225,6 +231,7 @@ fn work_that_any_script_destroys_comes_back_to_the_byte() {
         "head -c 100 /dev/zero >a.txt",
         "rm a.txt && ln -s b.txt a.txt",
         "git stash -q && git stash drop -q",
+        "git commit -qam Temporary && git reset -q --hard HEAD~1",
     ] {
         let mut desk = Desk::new();
         desk.agent("Wren", EDIT);
@@ -312,6 +319,7 @@ fn work_that_is_not_really_gone_raises_no_alarm() {
         "sed -i 's/ that / that\\n    /; s/$/\\r/' a.txt",
         "echo more >>a.txt",
         "mv a.txt moved.txt",
+        "mv a.txt moved.txt && echo more >>moved.txt",
         "git mv a.txt moved.txt && git commit -qam Moved",
     ] {
         let mut desk = Desk::new();
@@ -435,4 +443,48 @@ fn a_file_past_the_limit_is_named_and_a_deleted_store_starts_anew() {
             .unwrap_err()
             .starts_with("large is not being kept")
     );
+}
+
+#[test]
+fn what_an_agents_own_script_cuts_down_can_be_had_back_after_a_commit() {
+    let mut desk = Desk::new();
+    for (cut, is_listed) in [("head -2", true), ("head -40", false)] {
+        desk.agent("Wren", "seq -f 'value number %g' 50 >values");
+        desk.agent(
+            "Wren",
+            &format!("{cut} values >../cut && echo generated >>../cut && cp ../cut values"),
+        );
+        desk.person("git add -A && git commit -qm Cut");
+        assert_eq!(!desk.lost().is_empty(), is_listed, "{cut}");
+        desk.restore("values");
+        assert!(desk.read("values").contains("value number 50"), "{cut}");
+        desk.person("git commit -qam Restored && git rm -q values && git commit -qm Removed");
+    }
+}
+
+#[test]
+fn destroyed_work_comes_back_before_what_was_discarded_and_spares_a_rivals_additions() {
+    let mut desk = Desk::new();
+    desk.agent("Wren", "echo by Wren >>a.txt");
+    desk.agent("Fox", "git checkout -q . && echo first by Fox >>$(ls a.*)");
+    desk.agent("Fox", "echo a mistake >>b.txt");
+    desk.agent("Fox", "git checkout -q b.txt");
+    assert!(!desk.restore("a.txt"));
+    assert_eq!(desk.read("a.txt"), numbered() + "first by Fox\nby Wren\n");
+
+    desk.agent("Wren", "echo good work >>b.txt");
+    desk.person("git checkout -q b.txt");
+    desk.agent("Fox", "echo another mistake >>b.txt");
+    desk.agent("Fox", "git checkout -q b.txt");
+    desk.restore("b.txt");
+    assert_eq!(desk.read("b.txt"), numbered() + "good work\n");
+}
+
+#[test]
+fn work_that_has_come_back_in_a_commit_raises_no_alarm() {
+    let mut desk = Desk::new();
+    desk.agent("Wren", EDIT);
+    desk.person("git diff >../patch && git checkout -q .");
+    desk.person("git apply ../patch && git commit -qam Work");
+    assert_eq!(desk.hears("Wren"), NOTHING);
 }

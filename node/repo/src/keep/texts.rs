@@ -111,42 +111,42 @@ impl Texts<'_> {
     pub fn find_in_git(&self, version: &Version) -> Result<Option<InGit>> {
         let disk = &self.repository.disk;
         let path = self.repository.own(&version.path);
-        let is_among = |commits: Vec<ObjectId>| {
-            self.is_in_any(
-                version,
-                commits
-                    .into_iter()
-                    .filter_map(|commit| Some(disk.object_in(commit, path)?.id)),
-            )
+        let has_work = |commit: &ObjectId| {
+            let id = disk.object_in(*commit, path).map(|object| object.id);
+            self.has_work_in(version, id)
         };
-        let recent = disk.recent_commits(version.changed_at);
-        let has_moved = |commit: &ObjectId| {
-            version
-                .id()
-                .is_some_and(|id| disk.has_added(*commit, id, version.changed_at))
-        };
-        let is_committed = self.is_in_any(
-            version,
-            disk.committed(path).into_iter().map(|object| object.id),
-        )? || recent.iter().any(has_moved)
-            || is_among(recent)?;
-        if is_committed {
-            Ok(Some(InGit::Committed))
-        } else if is_among(disk.stashed_commits())? {
-            Ok(Some(InGit::Stashed))
-        } else {
-            Ok(None)
+        if self.has_work_in(version, disk.committed(path).map(|object| object.id))? {
+            return Ok(Some(InGit::Committed));
         }
-    }
-
-    fn is_in_any(&self, version: &Version, ids: impl Iterator<Item = String>) -> Result<bool> {
-        let mut ids: Vec<_> = ids.filter(|id| version.base.as_ref() != Some(id)).collect();
-        ids.dedup();
-        for id in ids {
-            if self.has_work_of(version, self.read(Some(&id))?.as_deref())? {
-                return Ok(true);
+        for commit in disk.recent_commits(version.changed_at) {
+            let has_moved = version
+                .id()
+                .is_some_and(|id| disk.has_added(commit, id, version.changed_at));
+            // A commit that has been reset away is no more use to its author than a deleted file.
+            if (has_moved || has_work(&commit)?) && disk.is_reachable(commit) {
+                return Ok(Some(InGit::Committed));
             }
         }
-        Ok(false)
+        for commit in disk.stashed_commits() {
+            if has_work(&commit)? {
+                return Ok(Some(InGit::Stashed));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether a later commit has exactly this version, whatever has become of the file since.
+    pub fn is_committed_as_it_was(&self, version: &Version) -> bool {
+        let successor = version.successor.as_ref();
+        version.id().is_some()
+            && successor.is_some_and(|successor| successor.base.as_deref() == version.id())
+    }
+
+    /// `blob` is what a commit has at the version's path.
+    fn has_work_in(&self, version: &Version, blob: Option<String>) -> Result<bool> {
+        if blob.is_none() || blob == version.base {
+            return Ok(false);
+        }
+        self.has_work_of(version, self.read(blob.as_deref())?.as_deref())
     }
 }

@@ -5,6 +5,7 @@ use presence_proto::text::Name;
 use presence_proto::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::action::{Action, work_as_one};
 use super::remains::Gone;
 use crate::checkout::disk::{Object, ObjectKind, Stamp};
 
@@ -76,6 +77,9 @@ pub struct Successor {
     pub id: Option<String>,
     /// The id of what `HEAD` had at the path by then.
     pub base: Option<String>,
+    /// Whether the version's own author threw it away, by a command that plainly did so.
+    #[serde(default)]
+    pub is_discard: bool,
 }
 
 impl Version {
@@ -92,6 +96,12 @@ impl Version {
         has_content && self.kept_bytes.is_none()
     }
 
+    pub fn was_discarded(&self) -> bool {
+        self.successor
+            .as_ref()
+            .is_some_and(|successor| successor.is_discard)
+    }
+
     /// The last agent that worked on it.
     pub fn author(&self) -> Option<&Author> {
         self.edits.iter().rev().find_map(Edit::agent)
@@ -101,6 +111,11 @@ impl Version {
 impl Edit {
     pub fn agent(&self) -> Option<&Author> {
         self.author.as_ref()
+    }
+
+    pub fn is_by(&self, action: &Action) -> bool {
+        self.session()
+            .is_some_and(|author| work_as_one(author, action.session()))
     }
 
     pub fn session(&self) -> Option<&Name> {

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
+use presence_repo::keep::Look;
 
 use crate::api::CommitVerdict;
 use crate::api::request::Commit;
@@ -23,6 +24,8 @@ pub async fn before_commit(
     Commit { caller, staged }: &Commit,
     responder: Responder<'_, CommitVerdict>,
 ) -> Result<()> {
+    // A command that is still running may have written a file a moment ago.
+    _ = handle.look(root, Look::default()).await;
     handle.compared(root, COMPARE_TIMEOUT).await;
     let family = caller.family(&handle.read().sessions, root).cloned();
     handle.update(|room| room.end_dead_rivals(root, family.as_ref(), staged));

@@ -9,18 +9,19 @@ use presence_repo::keep::{Action, Ending, Look, Tool};
 use tokio::sync::oneshot::Receiver;
 use tokio::task::{spawn_blocking, spawn_local};
 
-use super::Scene;
+use super::EventPart;
 use crate::agents::EventKind;
 use crate::api::HookCall;
 use crate::daemon::room::{Answer, LiveRoom, Looked};
 use crate::decisions::briefing::switch_notice;
 use crate::settings::GuardMode;
 
-/// One look for each scene, in their order.
+/// One look for each part, in their order.
+#[derive(Default)]
 pub(super) struct Looks(Vec<(Option<Action>, Shared<Receiver<Looked>>)>);
 
 impl Looks {
-    pub fn start(call: &HookCall, scenes: &[Scene]) -> Self {
+    pub fn start(call: &HookCall, parts: &[EventPart]) -> Self {
         let event = &call.event;
         let id = event.session_id();
         // An edit tool has said which files it wrote, so its hook needs nothing from the look.
@@ -29,8 +30,8 @@ impl Looks {
         } else {
             Answer::AtTheEnd
         };
-        let start = |scene: &Scene| {
-            let begins = action(call, &id, scene);
+        let start = |part: &EventPart| {
+            let begins = action(call, &id, part);
             let look = Look {
                 must_be_sure: event.kind.may_write() || event.kind.writing_line().is_some(),
                 begins: begins.clone(),
@@ -40,10 +41,10 @@ impl Looks {
             };
             (
                 begins,
-                scene.room.start_look(&scene.root, look, when).shared(),
+                part.room.start_look(&part.root, look, when).shared(),
             )
         };
-        Self(scenes.iter().map(start).collect())
+        Self(parts.iter().map(start).collect())
     }
 
     pub async fn finish(&self) {
@@ -55,10 +56,10 @@ impl Looks {
     }
 
     /// The action was refused, and so will change nothing.
-    pub fn cancel(self, scenes: &[Scene]) {
-        for ((action, _), scene) in self.0.into_iter().zip(scenes) {
+    pub fn cancel(self, parts: &[EventPart]) {
+        for ((action, _), part) in self.0.into_iter().zip(parts) {
             let Some(action) = action else { continue };
-            let keeper = scene.room.keeper(&scene.root);
+            let keeper = part.room.keeper(&part.root);
             spawn_local(async move {
                 let keeper = keeper.lock_owned().await;
                 _ = spawn_blocking(move || keeper.cancel(&action)).await;
@@ -67,32 +68,31 @@ impl Looks {
     }
 
     /// Counts the files that a shell command has changed as edited, and notes each checkout's branch.
-    pub fn take_in(&self, call: &HookCall, scenes: &mut [Scene]) {
+    pub fn take_in(&self, call: &HookCall, parts: &mut [EventPart]) {
         let id = call.event.session_id();
-        for ((_, looked), scene) in self.0.iter().zip(scenes) {
+        for ((_, looked), part) in self.0.iter().zip(parts) {
             let Some(Ok(looked)) = looked.peek() else {
                 continue;
             };
             if let Some((began_at, session)) = looked
                 .command_began_at
-                .zip(scene.room.read().sessions.get(&id))
+                .zip(part.room.read().sessions.get(&id))
             {
-                let claims = session.claims_in(&scene.root);
+                let claims = session.claims_in(&part.root);
                 let written = claims.filter(|(_, claim)| claim.settled_at >= Some(began_at));
-                scene.edited = written.map(|(path, _)| path.clone()).collect();
+                part.edited = written.map(|(path, _)| path.clone()).collect();
             }
             let is_new = |branch: &&String| {
-                let room = scene.room.read();
+                let room = part.room.read();
                 let session = room
                     .sessions
                     .get(&id)
-                    .filter(|session| session.checkout == scene.root);
+                    .filter(|session| session.checkout == part.root);
                 session.is_some_and(|session| session.branch.as_ref() != Some(branch))
             };
             if let Some(branch) = looked.branch.as_ref().filter(is_new) {
                 let is_own_doing = looked.command_began_at.is_some();
-                scene
-                    .room
+                part.room
                     .update(|room| note_branch(room, &id, branch, is_own_doing));
             }
         }
@@ -119,25 +119,25 @@ fn note_branch(room: &mut LiveRoom, id: &Name, branch: &str, is_own_doing: bool)
     room.storage.note(stored);
 }
 
-fn action(call: &HookCall, id: &Name, scene: &Scene) -> Option<Action> {
+fn action(call: &HookCall, id: &Name, part: &EventPart) -> Option<Action> {
     let (tool, key, targets) = match &call.event.kind {
         EventKind::BeforeEdit(_) => (
             Tool::Edit,
-            scene.edited.first()?.to_string(),
-            scene.edited.clone(),
+            part.edited.first()?.to_string(),
+            part.edited.clone(),
         ),
         EventKind::BeforeShell(line) if !line.only_reads => {
-            (Tool::Shell, line.id.clone(), scene.targets.clone())
+            (Tool::Shell, line.id.clone(), part.targets.clone())
         }
         _ => return None,
     };
-    let room = scene.room.read();
+    let room = part.room.read();
     Some(Action {
         author: room.as_author(room.sessions.get(id)?),
         key,
         tool,
         began_at: call.began_at,
-        names: scene.names.clone(),
+        names: part.names.clone(),
         targets,
     })
 }

@@ -1,4 +1,4 @@
-//! Turns hook events into the ledger's. Any of them may come first, twice, or never.
+//! Records hook events as the events of a session. Any hook event may come first, twice, or never.
 
 use std::path::Path;
 use std::time::Duration;
@@ -9,7 +9,7 @@ use presence_proto::text::{Line, Name, RepoPath};
 use presence_repo::checkout::submodule_of;
 use presence_system::now;
 
-use super::session_id;
+use super::EventPart;
 use crate::agents::{AgentEvent, EventKind, Title};
 use crate::api::HookCall;
 use crate::daemon::room::LiveRoom;
@@ -24,7 +24,8 @@ pub(super) fn apply_event(
     root: &Path,
     edited: &[RepoPath],
 ) -> Result<()> {
-    let (event, id) = (&call.event, session_id(&call.event));
+    let event = &call.event;
+    let id = event.session_id();
     // Clients do not wait for either hook, so the end of the last turn can follow that of the session.
     if event.kind == EventKind::Idle && room.sessions.has_ended(&id) {
         return Ok(());
@@ -42,7 +43,9 @@ pub(super) fn apply_event(
     let needs_scan = matches!(event.kind, EventKind::Idle | EventKind::Prompt)
         && session.claims_in(root).any(|(path, _)| is_clean(path));
     let mut changes = changes(session, event, root, edited);
-    changes.extend(new_title(session, event).filter(|_| room.gate.shares_titles()));
+    if room.gate.shares_titles() {
+        changes.extend(new_title(session, event));
+    }
     let mut recorded = changes
         .into_iter()
         .try_for_each(|change| room.sessions.record(&id, change, now()));
@@ -56,10 +59,12 @@ pub(super) fn apply_event(
         room.services.watcher.refresh(root);
     }
     if let EventKind::AfterEdit(_) = event.kind {
-        let in_submodules = edited
+        for path in edited
             .iter()
-            .filter(|path| submodule_of(root, path).is_some());
-        in_submodules.for_each(|path| room.services.watcher.follow(root, path));
+            .filter(|path| submodule_of(root, path).is_some())
+        {
+            room.services.watcher.follow(root, path);
+        }
     }
     recorded
 }
@@ -72,8 +77,23 @@ fn new_title(session: &LocalSession, event: &AgentEvent) -> Option<Event> {
     (session.title.as_ref() != Some(&title)).then_some(Event::Titled { title })
 }
 
+pub(super) fn ensure_started(part: &EventPart, call: &HookCall) {
+    if part
+        .room
+        .read()
+        .sessions
+        .get(&call.event.session_id())
+        .is_none()
+    {
+        part.room.update(|room| {
+            let started = start_family(room, call, &part.root);
+            room.storage.note(started);
+        });
+    }
+}
+
 /// Starts the event's agent and subagent, unless they are live.
-pub(super) fn start_family(
+fn start_family(
     room: &mut LiveRoom,
     HookCall {
         event,
@@ -83,7 +103,8 @@ pub(super) fn start_family(
     }: &HookCall,
     checkout: &Path,
 ) -> Result<()> {
-    let (agent, id) = (&event.session, session_id(event));
+    let agent = &event.session;
+    let id = event.session_id();
     let newcomer = |id: &Name, kind, parent| Newcomer {
         id: id.clone(),
         kind,
@@ -144,7 +165,7 @@ pub(super) fn end_agent(room: &mut LiveRoom, id: &str) {
     room.storage.note(handed_on.and(ended));
 }
 
-/// What `event` says that `session` does not show yet.
+/// Returns what `event` says that `session` does not show yet.
 fn changes(
     session: &LocalSession,
     event: &AgentEvent,
@@ -169,7 +190,8 @@ fn changes(
     }
     // What a shell command has changed is claimed as soon as the keeper sees it.
     if !edited.is_empty() && !matches!(event.kind, EventKind::AfterShell(_)) {
-        let (checkout, paths) = (root.to_owned(), edited.to_vec());
+        let checkout = root.to_owned();
+        let paths = edited.to_vec();
         changes.push(match event.kind {
             EventKind::BeforeEdit(_) => Event::Claimed { checkout, paths },
             _ => Event::Edited { checkout, paths },

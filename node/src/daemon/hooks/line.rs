@@ -9,7 +9,7 @@ use presence_system::now;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
-use super::{Refusal, session_id, time_to_spare};
+use super::{Refusal, time_to_spare};
 use crate::agents::step::{Effect, Step};
 use crate::agents::{AgentEvent, CommandLine, Shell};
 use crate::daemon::Daemon;
@@ -37,7 +37,7 @@ impl Daemon {
         let mut rooms = self.rooms.all();
         rooms.retain(|room| room.read().settings.up);
         let caller = Caller {
-            id: session_id(event),
+            id: event.session_id(),
             rooms,
         };
         let mut steps = line.steps.clone();

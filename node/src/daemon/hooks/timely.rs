@@ -10,7 +10,7 @@ use presence_system::now;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
-use super::Scene;
+use super::EventPart;
 use crate::agents::AgentEvent;
 use crate::daemon::room::LiveRoom;
 use crate::decisions::briefing::read_note;
@@ -18,14 +18,15 @@ use crate::decisions::briefing::read_note;
 /// A file's date comes from a coarser clock than ours.
 const DATE_SLACK: Duration = Duration::from_millis(50);
 
-/// 100 ms at the usual timeout.
+/// This is 100 ms at the usual timeout.
 fn patience(event: &AgentEvent) -> Duration {
     event.deadline.since(now()) * 2 / 3
 }
 
-/// Whether a side changes the file that has not had its warning there, and could get one.
+/// Whether another side changes this file, and the session could still be warned of that.
 fn is_contested(room: &LiveRoom, session: &Name, root: &Path, path: &RepoPath) -> bool {
-    let (overlaps, heard) = (room.view().overlaps(root, &[]), room.heard.get(session));
+    let overlaps = room.view().overlaps(root, &[]);
+    let heard = room.heard.get(session);
     let mut rivals = overlaps
         .others
         .iter()
@@ -34,13 +35,13 @@ fn is_contested(room: &LiveRoom, session: &Name, root: &Path, path: &RepoPath) -
         && !overlaps.is_quiet(path)
 }
 
-/// So that a conflict comes with the result of the edit that causes it.
+/// Waits for the comparison, so that a warning comes with the result of the edit that causes it.
 pub async fn compare_edit(
     event: &AgentEvent,
     session: &Name,
-    Scene {
+    EventPart {
         room, root, edited, ..
-    }: &Scene,
+    }: &EventPart,
 ) {
     if !edited
         .iter()
@@ -49,7 +50,8 @@ pub async fn compare_edit(
         return;
     }
     let scanned_at = |room: &LiveRoom| room.snapshot(root).map(|snapshot| snapshot.scanned_at);
-    let (asked_at, seen_until) = (now(), scanned_at(&room.read()));
+    let asked_at = now();
+    let seen_until = scanned_at(&room.read());
     let is_unseen = |path: &RepoPath| {
         saved_at(&root.join(path.as_str())).is_none_or(|at| seen_until < Some(at + DATE_SLACK))
     };
@@ -77,13 +79,13 @@ fn saved_at(file: &Path) -> Option<Timestamp> {
     Some(Timestamp(0) + age)
 }
 
-/// Where others have changed the file that the agent has read, unless it knows or has heard enough.
+/// Says where others have changed the file that the agent has read, unless it has been told enough.
 pub async fn note_on_read(
     event: &AgentEvent,
     session: &Name,
-    Scene {
+    EventPart {
         room, root, read, ..
-    }: &Scene,
+    }: &EventPart,
 ) -> Option<String> {
     let path = read.clone()?;
     let is_wanted = room
@@ -94,14 +96,18 @@ pub async fn note_on_read(
     if !is_wanted || !is_contested(&room.read(), session, root, &path) {
         return None;
     }
-    let (worker, file) = (room.read().comparisons.worker(root)?, path.clone());
+    let worker = room.read().comparisons.worker(root)?;
+    let file = path.clone();
     let look = spawn_blocking(move || Some(worker.lock().ok()?.changes_in(&file)));
     let mut changes = timeout(patience(event), look).await.ok()?.ok()??;
     let note = {
         let room = room.read();
         let overlaps = room.view().overlaps(root, &[]);
         changes.retain(|(side, _)| !overlaps.has_muted(side, &path));
-        (!changes.is_empty()).then(|| read_note(&path, &changes, &overlaps))?
+        if changes.is_empty() {
+            return None;
+        }
+        read_note(&path, &changes, &overlaps)
     };
     room.update(|room| room.heard_by(session, root).take_read_note(&path))
         .then_some(note)

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use presence_proto::session::Kind;
 use presence_proto::text::{Name, RepoPath};
 use presence_proto::time::Timestamp;
 use presence_repo::checkout;
@@ -20,7 +21,7 @@ use crate::sessions::{Event, LocalSession};
 use crate::settings::{self, GuardMode};
 use crate::views::quoting::address;
 
-/// Those that wait for a session's next hook. The oldest make way.
+/// At most this many notices wait for a session's next hook. The oldest make way.
 const MAX_NOTICES: usize = 5;
 /// A session's claims are stored again at each of its events, so a command that writes more holds no more.
 const MAX_CLAIMS: usize = 2000;
@@ -80,6 +81,16 @@ impl LiveRoom {
             session: session.id.clone(),
             address: address(&session.name, &self.protocol.name().0),
         }
+    }
+
+    fn agents_in(&self, root: &Path) -> usize {
+        let is_agent =
+            |session: &&LocalSession| matches!(session.kind, Kind::Agent | Kind::Subagent);
+        self.sessions
+            .live()
+            .filter(is_agent)
+            .filter(|agent| agent.checkout == root)
+            .count()
     }
 
     fn holders(&self, root: &Path) -> BTreeMap<RepoPath, Author> {
@@ -221,6 +232,7 @@ impl RoomHandle {
                     .map(|session| session.id.clone())
                     .collect(),
             );
+            look.has_company = handle.read().agents_in(&root) > 1;
             if !keeper.has_looked() {
                 look.holders = handle.read().holders(&root);
             }

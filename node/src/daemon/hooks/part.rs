@@ -15,7 +15,7 @@ use crate::daemon::room::{LiveRoom, RoomHandle};
 use crate::settings;
 
 /// The part of an event that concerns one checkout.
-pub struct Scene {
+pub struct EventPart {
     pub room: RoomHandle,
     pub root: PathBuf,
     pub edited: Vec<RepoPath>,
@@ -27,26 +27,26 @@ pub struct Scene {
     is_aside: bool,
 }
 
-/// Leaves those in which the agent has edited, and for each other room the one that it is in.
-pub(super) fn keep_main(scenes: &mut Vec<Scene>) {
-    scenes.retain(|scene| !scene.is_aside || !scene.edited.is_empty());
-    scenes.sort_by_key(|scene| scene.edited.is_empty());
+/// Keeps the checkouts in which the agent has edited. Of each other room, it keeps the one that the agent is in.
+pub(super) fn keep_main(parts: &mut Vec<EventPart>) {
+    parts.retain(|part| !part.is_aside || !part.edited.is_empty());
+    parts.sort_by_key(|part| part.edited.is_empty());
     let mut rooms = Vec::new();
-    scenes.retain(|scene| {
-        let is_needed = !scene.edited.is_empty() || !rooms.contains(&scene.room);
-        rooms.push(scene.room.clone());
+    parts.retain(|part| {
+        let is_needed = !part.edited.is_empty() || !rooms.contains(&part.room);
+        rooms.push(part.room.clone());
         is_needed
     });
 }
 
-impl Scene {
+impl EventPart {
     /// Whether the agent gets a session in this room for an action that is about to run.
     pub(super) fn needs_session(&self) -> bool {
         !self.is_aside || !self.targets.is_empty()
     }
 }
 
-/// Each with its superprojects, unless it is switched off.
+/// Returns the repositories around `folders` and their superprojects, except those that are switched off.
 fn repositories(folders: impl IntoIterator<Item = impl AsRef<Path>>) -> Vec<Repository> {
     let found = folders
         .into_iter()
@@ -58,7 +58,7 @@ fn repositories(folders: impl IntoIterator<Item = impl AsRef<Path>>) -> Vec<Repo
 
 impl Daemon {
     /// The checkouts that the event concerns, as far as their rooms are up.
-    pub(super) async fn scenes(&self, event: &AgentEvent) -> Vec<Scene> {
+    pub(super) async fn parts(&self, event: &AgentEvent) -> Vec<EventPart> {
         // A write goes through a link, perhaps into another checkout.
         let paths = Vec::from_iter(event.kind.paths().iter().filter_map(|path| real_path(path)));
         let folders: BTreeSet<_> = paths
@@ -86,14 +86,14 @@ impl Daemon {
         all.sort_by(|a, b| b.root.cmp(&a.root));
         all.dedup();
 
-        let mut scenes: Vec<Scene> = Vec::new();
+        let mut parts: Vec<EventPart> = Vec::new();
         for repository in all {
             let Some(room) = self.rooms.enter_if_up(&repository).await else {
                 continue;
             };
             let is_placed = |path: &RepoPath| {
                 let path = repository.root.join(path.as_str());
-                scenes
+                parts
                     .iter()
                     .any(|inner| inner.room == room && path.starts_with(&inner.root))
             };
@@ -113,7 +113,7 @@ impl Daemon {
                 .as_ref()
                 .and_then(|path| repository.relative(path).ok());
             let is_aside = !main.contains(&repository);
-            scenes.push(Scene {
+            parts.push(EventPart {
                 room,
                 root: repository.root,
                 edited,
@@ -123,7 +123,7 @@ impl Daemon {
                 is_aside,
             });
         }
-        scenes
+        parts
     }
 }
 
