@@ -14,6 +14,7 @@ pub mod addition;
 pub mod budget;
 pub mod footprint;
 pub mod frame;
+pub mod git_error;
 pub mod harnery;
 pub mod identity;
 pub mod journal;

@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 
 use super::{Member, Own, RefEntry};
 use crate::addition::{Added, Additions, Subject, Tag};
+pub use crate::git_error::{GitError, GitErrorKind};
 use crate::identity::MachineKey;
 use crate::journal::{self, Entry, Held, JournalChanges, SessionRef, StoredJournal};
 use crate::label::RefName;
@@ -205,22 +206,4 @@ pub struct RemoteRef {
     pub commit: CommitId,
     /// This is `None` for a commit that the room already knows, or that is left for a later fetch.
     pub publication: Option<Result<Publication, RecordError>>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct GitError {
-    pub kind: GitErrorKind,
-    /// What git or the remote said, without credentials.
-    pub detail: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum GitErrorKind {
-    Unreachable,
-    /// The remote wants credentials, a passphrase or a host-key answer.
-    Authentication,
-    /// The remote does not accept our ref.
-    Refused,
-    /// Our ref was not where we had last seen it.
-    StaleLease,
 }

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use gix::ObjectId;
-use presence_proto::room::GitError;
+use presence_proto::git_error::GitError;
 use presence_proto::time::Timestamp;
 
 use crate::git::{Access, Cache, Operation, REMOTE, Stopped, odb, private};

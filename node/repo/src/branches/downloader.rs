@@ -278,6 +278,6 @@ fn is_partial(clone: &gix::Repository) -> bool {
         .any(|path| path.extension() == Some("promisor".as_ref()))
 }
 
-fn cause(error: presence_proto::room::GitError) -> anyhow::Error {
+fn cause(error: presence_proto::git_error::GitError) -> anyhow::Error {
     anyhow!(error.detail)
 }

@@ -7,7 +7,7 @@ use std::process::{Command, Output};
 use std::sync::Arc;
 use std::time::Duration;
 
-use presence_proto::room::{GitError, GitErrorKind};
+use presence_proto::git_error::{GitError, GitErrorKind};
 
 use super::failure::{self, Operation, Stopped};
 use super::ssh::Ssh;

@@ -10,7 +10,7 @@ use std::process::Output;
 use std::time::Duration;
 
 use gix::hash::Kind;
-use presence_proto::room::{GitError, GitErrorKind};
+use presence_proto::git_error::{GitError, GitErrorKind};
 use tokio::task::spawn_blocking;
 
 use super::access::{Access, REMOTE};

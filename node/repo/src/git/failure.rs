@@ -4,7 +4,7 @@ use std::process::Output;
 use std::time::Duration;
 
 use gix::bstr::ByteSlice;
-use presence_proto::room::{GitError, GitErrorKind};
+use presence_proto::git_error::{GitError, GitErrorKind};
 use presence_proto::text::Line;
 
 /// Git or the host says one of these when a ref is not at the commit that our push expected.

@@ -7,8 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result, bail};
 
 use super::command::read_only;
-#[cfg(test)]
-pub(crate) use super::command::read_only as command;
+
 pub use super::environment::{SETTINGS_VARIABLES, Variables, set_variables};
 
 /// Returns the standard output. Exit code 1 is how git's queries say "none", so it is no failure.

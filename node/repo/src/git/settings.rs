@@ -89,7 +89,12 @@ impl GitSettings {
                 .filter(|value| !value.is_empty() && !cfg!(test))
                 .map(PathBuf::from)
         };
-        let home = std::env::home_dir().filter(|_| !cfg!(test));
+        // Tests must not see the developer's own settings.
+        let home = if cfg!(test) {
+            None
+        } else {
+            std::env::home_dir()
+        };
         let xdg = variable("XDG_CONFIG_HOME").or(home.as_ref().map(|home| home.join(".config")));
         let xdg = xdg.map(|folder| folder.join("git"));
         // The user's files are followed also while they are missing or empty, and so in no listing.

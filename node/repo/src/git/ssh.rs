@@ -13,7 +13,7 @@ use gix::url::Scheme;
 use interprocess::local_socket::tokio::Stream;
 use interprocess::local_socket::tokio::prelude::*;
 use interprocess::local_socket::{GenericFilePath, ToFsName};
-use presence_proto::room::{GitError, GitErrorKind};
+use presence_proto::git_error::{GitError, GitErrorKind};
 use presence_proto::time::Timestamp;
 use presence_system::{now, shell_word, short_hash};
 

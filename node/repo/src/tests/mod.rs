@@ -31,7 +31,7 @@ use crate::checkout::scan::{Scanner, Stale};
 use crate::checkout::{Options, Snapshot, folders, is_uncommitted};
 use crate::compare::overlap::Overlap;
 use crate::compare::{Comparer, Level, Liveness};
-use crate::git::{local, odb};
+use crate::git::{command, local, odb};
 use crate::watch::{Event, Watcher, backends};
 
 /// Only bounds a failing test.
@@ -86,7 +86,7 @@ pub struct Checkout(pub PathBuf);
 impl Checkout {
     /// The arguments are split at spaces.
     pub fn git(&self, args: &str) -> String {
-        let mut git = local::command(&self.0);
+        let mut git = command::read_only(&self.0);
         git.env("GIT_ALLOW_PROTOCOL", "file")
             .env_remove("GIT_NO_LAZY_FETCH");
         git.args([

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::*;
-use crate::git::local;
+use crate::git::{command, local};
 
 const BULK_BYTES: usize = 200_000;
 
@@ -18,7 +18,7 @@ impl Checkout {
 
     fn commit_long_ago(&self) {
         self.git("add --all");
-        let mut commit = local::command(&self.0);
+        let mut commit = command::read_only(&self.0);
         commit.env("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z");
         commit.args([
             "-c",

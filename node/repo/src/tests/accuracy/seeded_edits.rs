@@ -12,7 +12,7 @@ use super::*;
 use crate::checkout::describe::{self, Version};
 use crate::compare::Level;
 use crate::compare::footprints::overlaps;
-use crate::git::{local, odb};
+use crate::git::{command, odb};
 
 /// Edits fall this close to one line, since those spread over a file would hardly ever meet.
 const SPREAD: usize = 20;
@@ -38,7 +38,7 @@ fn study(folder: &Path, pairs: u64) {
         for (name, lines) in [("ours", ours), ("base", base), ("theirs", theirs)] {
             team.scratch.write(name, lines.concat());
         }
-        let mut merge = local::command(&team.scratch.0);
+        let mut merge = command::read_only(&team.scratch.0);
         !merge
             .args(["merge-file", "--quiet", "ours", "base", "theirs"])
             .status()
