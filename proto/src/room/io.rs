@@ -76,16 +76,6 @@ pub enum Input {
     Flush,
     /// While this is true, an open machine pushes nothing public. Its card still says that it is open.
     WithholdPublic(bool),
-    /// Replaces this machine's sessions and footprints, and all that it adds to them. An addition that
-    /// is past a limit counts in [`Room::additions_dropped`](super::Room::additions_dropped).
-    Work(Work, Added),
-    /// Prepares a journal entry, and changes nothing. The room answers with [`Answer::Drafted`].
-    /// Store the entry, then send [`Input::PostEntry`] before any other input.
-    DraftEntry(Box<NewEntry>),
-    /// Publishes the entry that was just drafted, now that it is on disk.
-    PostEntry(Box<Held>),
-    /// Adds all of these tasks, or none. The room answers with [`Answer::TasksAdded`].
-    AddTasks(Vec<Draft>),
     /// The room answers with [`Answer::TaskMoved`].
     MoveTask(TaskId, TaskMove),
     /// A session has ended, so every task that it held is given back.
@@ -94,13 +84,38 @@ pub enum Input {
     OutcomeTold(TaskId, Name),
 }
 
-impl Input {
-    /// Whether it holds this machine's paths or text, which a driver must first clear of what is private.
-    pub fn carries_own_content(&self) -> bool {
-        matches!(
-            self,
-            Self::Work(..) | Self::DraftEntry(_) | Self::PostEntry(_) | Self::AddTasks(_)
-        )
+/// An input that holds this machine's paths or text. It is a type of its own, so that a driver can
+/// accept any [`Input`] and still have the compiler keep out what it has not cleared of private things.
+#[derive(Debug)]
+pub enum Content {
+    /// Replaces this machine's sessions and footprints, and all that it adds to them. An addition that
+    /// is past a limit counts in [`Room::additions_dropped`](super::Room::additions_dropped).
+    Work(Work, Added),
+    /// Prepares a journal entry, and changes nothing. The room answers with [`Answer::Drafted`].
+    /// Store the entry, then send [`Content::PostEntry`] before any other input.
+    DraftEntry(Box<NewEntry>),
+    /// Publishes the entry that was just drafted, now that it is on disk.
+    PostEntry(Box<Held>),
+    /// Adds all of these tasks, or none. The room answers with [`Answer::TasksAdded`].
+    AddTasks(Vec<Draft>),
+}
+
+/// All that [`Room::handle`](super::Room::handle) takes.
+#[derive(Debug)]
+pub enum AnyInput {
+    Plain(Input),
+    Content(Content),
+}
+
+impl From<Input> for AnyInput {
+    fn from(input: Input) -> Self {
+        Self::Plain(input)
+    }
+}
+
+impl From<Content> for AnyInput {
+    fn from(content: Content) -> Self {
+        Self::Content(content)
     }
 }
 

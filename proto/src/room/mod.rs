@@ -119,9 +119,13 @@ impl Room {
         }
     }
 
-    pub fn handle(&mut self, input: Input, now: Timestamp) {
+    pub fn handle(&mut self, input: impl Into<AnyInput>, now: Timestamp) {
+        let input = input.into();
         // These two give the room nothing to send, and the caller relies on nothing else changing.
-        if matches!(input, Input::DraftEntry(_) | Input::OutcomeTold(..)) {
+        if matches!(
+            input,
+            AnyInput::Content(Content::DraftEntry(_)) | AnyInput::Plain(Input::OutcomeTold(..))
+        ) {
             self.apply(input, now);
             return;
         }
@@ -130,7 +134,32 @@ impl Room {
         self.settle();
     }
 
-    fn apply(&mut self, input: Input, now: Timestamp) {
+    fn apply(&mut self, input: AnyInput, now: Timestamp) {
+        match input {
+            AnyInput::Plain(input) => self.apply_plain(input, now),
+            AnyInput::Content(content) => self.apply_content(content, now),
+        }
+    }
+
+    fn apply_content(&mut self, content: Content, now: Timestamp) {
+        match content {
+            Content::Work(work, added) => {
+                self.change_added(added);
+                self.change_work(work);
+            }
+            Content::DraftEntry(new) => {
+                let drafted = self.draft(*new, now).map(Box::new);
+                self.answers.push_back(Answer::Drafted(drafted));
+            }
+            Content::PostEntry(held) => self.add_own_entry(*held),
+            Content::AddTasks(drafts) => {
+                let added = self.add_tasks(&drafts);
+                self.answers.push_back(Answer::TasksAdded(added));
+            }
+        }
+    }
+
+    fn apply_plain(&mut self, input: Input, now: Timestamp) {
         match input {
             Input::Tick => {}
             Input::Settings(settings) => self.change_settings(settings),
@@ -149,19 +178,6 @@ impl Room {
             Input::StrangerDialled(key) => self.stranger_dialled(key),
             Input::Flush => self.roster.save_now(now),
             Input::WithholdPublic(withholds) => self.withhold_public(withholds),
-            Input::Work(work, added) => {
-                self.change_added(added);
-                self.change_work(work);
-            }
-            Input::DraftEntry(new) => {
-                let drafted = self.draft(*new, now).map(Box::new);
-                self.answers.push_back(Answer::Drafted(drafted));
-            }
-            Input::PostEntry(held) => self.add_own_entry(*held),
-            Input::AddTasks(drafts) => {
-                let added = self.add_tasks(&drafts);
-                self.answers.push_back(Answer::TasksAdded(added));
-            }
             Input::MoveTask(id, how) => {
                 let moved = self.move_task(id, how);
                 self.answers.push_back(Answer::TaskMoved(moved));

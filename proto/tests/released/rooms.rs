@@ -5,7 +5,7 @@ use presence_proto::label::RefName;
 use presence_proto::publication::{CommitId, Publication};
 use presence_proto::record::{Epoch, Record, Slot, Version};
 use presence_proto::room::{
-    Answer, Input, NewEntry, Output, RemoteRef, Room, Settings, Stored, Ticket,
+    Answer, Content, Input, NewEntry, Output, RemoteRef, Room, Settings, Stored, Ticket,
 };
 use presence_proto::state::{Card, Visibility};
 use presence_proto::time::Timestamp;
@@ -121,15 +121,15 @@ pub fn publish(visibility: Visibility) -> Publication {
     ];
     let mut desk = Machine::join("desk", samples::desk(), visibility, refs);
     desk.room
-        .handle(Input::Work(samples::work(), Default::default()), NOW);
+        .handle(Content::Work(samples::work(), Default::default()), NOW);
     desk.handle(Input::Addresses(samples::state().addresses.unwrap()));
     for (index, entry) in samples::entries().into_iter().enumerate() {
         let new = NewEntry::new(entry, None, index == 0);
-        desk.room.handle(Input::DraftEntry(Box::new(new)), NOW);
+        desk.room.handle(Content::DraftEntry(Box::new(new)), NOW);
         let Some(Output::Answer(Answer::Drafted(Ok(held)))) = desk.room.poll_output() else {
             panic!("the entry was refused")
         };
-        desk.room.handle(Input::PostEntry(held), NOW);
+        desk.room.handle(Content::PostEntry(held), NOW);
         desk.handle(Input::Tick);
     }
     desk.handle(Input::Publish(Ticket(1)));

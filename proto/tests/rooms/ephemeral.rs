@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use presence_proto::addition::{Added, Subject, Tag};
 use presence_proto::journal::{Address, CARRIED_FOR, Entry, EntryKind};
-use presence_proto::room::{ABANDONED_AFTER, Input};
+use presence_proto::room::{ABANDONED_AFTER, Content, Input};
 use presence_proto::share::{self, Notice};
 use presence_proto::state::Visibility;
 
@@ -17,7 +17,7 @@ fn job(remote: &mut Remote) -> Node {
     let (mut job, mut added) = (Node::new("job", START), Added::default());
     added.card.insert(Tag::EPHEMERAL, Subject::Whole, "");
     job.room
-        .handle(Input::Work(Default::default(), added), START);
+        .handle(Content::Work(Default::default(), added), START);
     job.sync(remote);
     job
 }
@@ -79,7 +79,7 @@ fn a_killed_job_keeps_its_ref_until_what_it_left_has_lapsed() {
                 added.card.insert(Tag::EPHEMERAL, Subject::Whole, "");
                 added.records.insert(Tag::SHARES, share::write([&notice]));
                 job.room
-                    .handle(Input::Work(Default::default(), added), job.now);
+                    .handle(Content::Work(Default::default(), added), job.now);
             }
             "handover" => entry.kind = EntryKind::Handover,
             "branch note" => entry.to = Address::Branch("topic".into()),

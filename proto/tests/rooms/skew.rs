@@ -6,7 +6,7 @@ use presence_proto::journal::{Entry, Item, Number, Page, Span};
 use presence_proto::publication::MAX_FILE_BYTES;
 use presence_proto::record::Slot;
 use presence_proto::release::Release;
-use presence_proto::room::Input;
+use presence_proto::room::Content;
 use presence_proto::session::Session;
 use presence_proto::state::{State, Work};
 
@@ -183,7 +183,7 @@ fn the_largest_additions_leave_a_ref_that_readers_take() {
         added.records.insert(tag, vec![0; 40 * 1024].into());
     }
     desk.room
-        .handle(Input::Work(Work::new(vec![session; 10]), added), desk.now);
+        .handle(Content::Work(Work::new(vec![session; 10]), added), desk.now);
     desk.sync(&mut remote);
     laptop.sync(&mut remote);
 

@@ -8,8 +8,8 @@ use presence_proto::label::RefName;
 use presence_proto::publication::{CommitId, Contents, Publication};
 use presence_proto::record::{Record, Slot};
 use presence_proto::room::{
-    Answer, GitError, GitErrorKind, Input, Machine, NewEntry, Output, RemoteRef, Room, Settings,
-    Stored, Ticket,
+    Answer, Content, GitError, GitErrorKind, Input, Machine, NewEntry, Output, RemoteRef, Room,
+    Settings, Stored, Ticket,
 };
 use presence_proto::state::Visibility;
 use presence_proto::time::Timestamp;
@@ -149,12 +149,13 @@ impl Node {
     /// Leaves the outputs that follow for the next input to carry out.
     pub fn post(&mut self, entry: Entry, private: bool) -> Arrival {
         let new = NewEntry::new(entry, None, private);
-        self.room.handle(Input::DraftEntry(Box::new(new)), self.now);
+        self.room
+            .handle(Content::DraftEntry(Box::new(new)), self.now);
         let Some(Output::Answer(Answer::Drafted(Ok(held)))) = self.room.poll_output() else {
             panic!("the entry was refused")
         };
         let arrival = held.arrival;
-        self.room.handle(Input::PostEntry(held), self.now);
+        self.room.handle(Content::PostEntry(held), self.now);
         arrival
     }
 

@@ -9,7 +9,7 @@ use presence_proto::journal::Entry;
 use presence_proto::label::RefName;
 use presence_proto::publication::Publication;
 use presence_proto::record::{Epoch, Record, Slot, Version};
-use presence_proto::room::{Input, MEMBERSHIP_LAPSES_AFTER, Output, Room, Settings};
+use presence_proto::room::{Content, Input, MEMBERSHIP_LAPSES_AFTER, Output, Room, Settings};
 use presence_proto::session::Session;
 use presence_proto::state::{Card, State, Visibility, Work};
 use rand::SeedableRng;
@@ -35,7 +35,7 @@ fn public_change(desk: &mut Node, remote: &mut Remote, tips: Tips, change: Chang
     work.footprints
         .insert("clone".into(), Footprint::new(tips, vec![file], 1).into());
     desk.room
-        .handle(Input::Work(work.clone(), Default::default()), desk.now);
+        .handle(Content::Work(work.clone(), Default::default()), desk.now);
     desk.sync(remote);
 
     let whole = desk

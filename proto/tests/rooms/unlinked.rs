@@ -1,7 +1,7 @@
 //! How often members that no link reaches are dialled, and checked on by git.
 
 use presence_proto::link::{Control, LinkEnd, LinkId, Message};
-use presence_proto::room::{Input, RECENT_FOR, Status};
+use presence_proto::room::{Content, Input, RECENT_FOR, Status};
 use presence_proto::session::Session;
 use presence_proto::state::Work;
 
@@ -45,7 +45,7 @@ fn members_that_vanish_one_after_another_cost_few_fetches() {
         let mut node = Node::joined(&format!("m{index}"), remote);
         let work = Work::new(vec![Session::default()]);
         node.room
-            .handle(Input::Work(work, Default::default()), node.now);
+            .handle(Content::Work(work, Default::default()), node.now);
         node.input(Input::Tick, remote);
         node.sync(remote);
         node.key()

@@ -2,7 +2,7 @@
 
 use presence_proto::addition::{Added, Additions, MAX_ADDED_RECORDS, Subject, Tag};
 use presence_proto::journal::Entry;
-use presence_proto::room::{Input, Machine};
+use presence_proto::room::{Content, Machine};
 use presence_proto::state::Work;
 
 use crate::secrecy::SECRET;
@@ -71,7 +71,7 @@ impl World {
             work.sessions.len()
         ));
         self.act(host, |room, clock| {
-            room.handle(Input::Work(work, added), clock)
+            room.handle(Content::Work(work, added), clock)
         });
     }
 

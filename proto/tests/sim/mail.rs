@@ -7,7 +7,7 @@ use presence_proto::journal::{
     Address, Arrival, CARRIED_FOR, Entry, EntryId, EntryKind, Held, JournalChanges, MachineRef,
     StoredJournal,
 };
-use presence_proto::room::{Answer, Input, NewEntry, Output};
+use presence_proto::room::{Answer, Content, NewEntry, Output};
 use presence_proto::state::Visibility;
 use presence_proto::time::Timestamp;
 use rand::seq::IteratorRandom;
@@ -115,7 +115,7 @@ impl World {
             private: sealed_for.is_some(),
             additions,
         };
-        room.handle(Input::DraftEntry(Box::new(new)), at);
+        room.handle(Content::DraftEntry(Box::new(new)), at);
         let Some(Output::Answer(Answer::Drafted(drafted))) = room.poll_output() else {
             panic!("the room did not answer")
         };
@@ -140,7 +140,7 @@ impl World {
             held.entry.text, held.number
         ));
         self.act(index, |room, clock| {
-            room.handle(Input::PostEntry(Box::new(held)), clock)
+            room.handle(Content::PostEntry(Box::new(held)), clock)
         });
         Some(id)
     }

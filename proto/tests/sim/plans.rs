@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use presence_proto::identity::MachineKey;
 use presence_proto::journal::SessionRef;
 use presence_proto::plan::{DONE_SHOWN_FOR, Dependency, Draft, Listed, Outcome, Standing, TaskId};
-use presence_proto::room::{Answer, Input, Output, TaskMove};
+use presence_proto::room::{Answer, AnyInput, Content, Input, Output, TaskMove};
 use presence_proto::text::Name;
 use presence_proto::time::Timestamp;
 use rand::RngExt;
@@ -73,7 +73,7 @@ fn reference(session: &Name) -> SessionRef {
 
 impl World {
     /// `None` if the daemon is killed before it has answered.
-    fn ask_room(&mut self, host: usize, input: Input) -> Option<Answer> {
+    fn ask_room(&mut self, host: usize, input: impl Into<AnyInput>) -> Option<Answer> {
         let mut answer = None;
         self.act(host, |room, clock| {
             room.handle(input, clock);
@@ -101,7 +101,7 @@ impl World {
             count
         ];
         drafts[count - 1].after.push(Dependency::Draft(0));
-        match self.ask_room(host, Input::AddTasks(drafts)) {
+        match self.ask_room(host, Content::AddTasks(drafts)) {
             Some(Answer::TasksAdded(Ok(ids))) => ids,
             _ => Vec::new(),
         }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use presence_proto::addition::{Added, Tag};
-use presence_proto::room::Input;
+use presence_proto::room::Content;
 use presence_proto::share::{self, Notice, Seal};
 use presence_tests::{Running, signal};
 
@@ -288,7 +288,7 @@ fn no_path_in_a_peers_patch_writes_outside_the_folder() {
             .records
             .insert(Tag::SHARES, share::write([&notice]));
         join_beside(&world, &["laptop"], &name, now(), |room| {
-            room.handle(Input::Work(Default::default(), additions), now())
+            room.handle(Content::Work(Default::default(), additions), now())
         });
 
         let ran = laptop.run(&["try", &format!("@{name}"), "--", "cat", "sound.txt"]);

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use presence_proto::addition::{Added, Subject, Tag};
-use presence_proto::room::Input;
+use presence_proto::room::Content;
 use presence_tests::{World, eventually, tasks};
 use serde_json::json;
 
@@ -115,7 +115,7 @@ fn a_member_removes_the_refs_of_jobs_that_were_killed_an_hour_ago() {
         let mut added = Added::default();
         added.card.insert(Tag::EPHEMERAL, Subject::Whole, "");
         join_with(&world, label, at, |room| {
-            room.handle(Input::Work(Default::default(), added), at)
+            room.handle(Content::Work(Default::default(), added), at)
         });
     }
     join_at(&world, "laptop", ago(61));

@@ -6,7 +6,7 @@ use presence_proto::journal::Entry;
 use presence_proto::label::RefName;
 use presence_proto::record::{Epoch, Record, Slot, Version};
 use presence_proto::release::Release;
-use presence_proto::room::{Answer, Input, NewEntry, Output};
+use presence_proto::room::{Answer, Content, NewEntry, Output};
 use presence_proto::state::{Card, Visibility};
 use presence_tests::{Machine, Relay, World};
 use serde_json::json;
@@ -116,11 +116,11 @@ fn what_a_later_version_adds_is_kept_across_a_restart_and_warned_of_once() {
             private: false,
             additions,
         };
-        room.handle(Input::DraftEntry(Box::new(new)), now());
+        room.handle(Content::DraftEntry(Box::new(new)), now());
         let Some(Output::Answer(Answer::Drafted(Ok(held)))) = room.poll_output() else {
             panic!("the entry was refused")
         };
-        room.handle(Input::PostEntry(held), now());
+        room.handle(Content::PostEntry(held), now());
     });
     desk.ok(&["fetch"]);
     for _ in 0..2 {

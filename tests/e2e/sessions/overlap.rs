@@ -11,7 +11,7 @@ fn an_overlap_rises_from_file_to_lines_and_ends_when_the_changes_agree() {
     sees_checkout(&desk, &[SOURCE]);
     assert_has(
         &desk.ok(&["overlap", "--check"]),
-        &["meets nobody else's.\n", "1 checkout with a session"],
+        &["No overlaps.\n", "1 checkout with a session"],
     );
     assert_eq!(desk.run(&["overlap", "--check", SOURCE]).code, Some(1));
 

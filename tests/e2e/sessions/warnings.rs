@@ -173,7 +173,7 @@ fn an_all_clear_says_what_was_compared_and_what_could_not_be() {
     assert_has(
         &clear,
         &[
-            "meets nobody else's",
+            "No overlaps",
             "origin/main, 1 unmerged branch",
             "Branches were fetched",
         ],

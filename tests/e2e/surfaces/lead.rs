@@ -40,7 +40,7 @@ fn a_collision_between_two_worktrees_shows_once_from_the_main_checkout() {
     );
     assert_has(
         &desk.ok(&["overlap", "--all", "--check"]),
-        &["No checkout on this machine meets other work."],
+        &["No overlaps in any checkout on this machine."],
     );
     first.edit(SOURCE, &with_line(&cart, 5, "cart")).unwrap();
     second.edit(SOURCE, &with_line(&login, 5, "login")).unwrap();
@@ -70,7 +70,7 @@ fn a_collision_between_two_worktrees_shows_once_from_the_main_checkout() {
 
     let tmux = Tmux::start(&desk, "presence watch");
     tmux.shows(
-        &["Collisions", &format!("{ours} in cart meets {theirs}")],
+        &["Collisions", &format!("{ours} in cart overlaps {theirs}")],
         &[],
     );
     tmux.press(&["o"]);

@@ -78,7 +78,7 @@ fn hover_says_who_and_what_to_do_and_the_actions_ask_and_mute() {
     });
     assert_has(
         &laptop.ok(&["inbox", "--session", "s1", "--wait", "50s"]),
-        &["meets mine in src/lib.rs"],
+        &["overlaps mine in src/lib.rs"],
     );
     editor.ask("workspace/executeCommand", actions[1]["command"].clone());
     editor.shows(&[]);

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use presence_proto::addition::Added;
 use presence_proto::journal::{self, Entry, Held};
 use presence_proto::plan::{Draft, Refusal, TaskId};
-use presence_proto::room::{Answer, Input, NewEntry, Output, Room, TaskMove};
+use presence_proto::room::{Answer, AnyInput, Content, Input, NewEntry, Output, Room, TaskMove};
 use presence_proto::state::Work;
 use presence_proto::text::Name;
 use presence_proto::time::Timestamp;
@@ -26,7 +26,7 @@ impl Deref for Protocol {
 /// What this machine says.
 impl Protocol {
     pub fn set_work(&mut self, work: Cleared<Work>, added: Cleared<Added>, now: Timestamp) {
-        self.0.handle(Input::Work(work.0, added.0), now);
+        self.0.handle(Content::Work(work.0, added.0), now);
     }
 
     pub fn draft(
@@ -37,14 +37,14 @@ impl Protocol {
         now: Timestamp,
     ) -> Result<Cleared<Held>, journal::Refusal> {
         let new = NewEntry::new(entry.0, person, private);
-        match self.ask(Input::DraftEntry(Box::new(new)), now) {
+        match self.ask(Content::DraftEntry(Box::new(new)), now) {
             Answer::Drafted(held) => Ok(Cleared(*held?)),
             _ => unreachable!("the room answered another input"),
         }
     }
 
     pub fn post(&mut self, held: Cleared<Held>, now: Timestamp) {
-        self.0.handle(Input::PostEntry(Box::new(held.0)), now);
+        self.0.handle(Content::PostEntry(Box::new(held.0)), now);
     }
 
     pub fn add_tasks(
@@ -53,7 +53,7 @@ impl Protocol {
         now: Timestamp,
     ) -> Result<Vec<TaskId>, Refusal> {
         let drafts = drafts.into_iter().map(|draft| draft.0).collect();
-        match self.ask(Input::AddTasks(drafts), now) {
+        match self.ask(Content::AddTasks(drafts), now) {
             Answer::TasksAdded(ids) => ids,
             _ => unreachable!("the room answered another input"),
         }
@@ -66,12 +66,7 @@ impl Protocol {
         Self(room)
     }
 
-    /// Panics on an input that has a method above, rather than publish what the gate has not seen.
     pub fn handle(&mut self, input: Input, now: Timestamp) {
-        assert!(
-            !input.carries_own_content(),
-            "this input must pass the gate"
-        );
         self.0.handle(input, now);
     }
 
@@ -86,28 +81,11 @@ impl Protocol {
         }
     }
 
-    fn ask(&mut self, input: Input, now: Timestamp) -> Answer {
+    fn ask(&mut self, input: impl Into<AnyInput>, now: Timestamp) -> Answer {
         self.0.handle(input, now);
         match self.0.poll_output() {
             Some(Output::Answer(answer)) => answer,
             _ => unreachable!("an answer is the next output after its input"),
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use presence_proto::room::Stored;
-
-    use super::*;
-    use crate::settings::RoomSettings;
-
-    #[test]
-    #[should_panic(expected = "must pass the gate")]
-    fn work_that_has_not_been_cleared_is_refused() {
-        let settings = RoomSettings::reader("desk".into()).for_protocol();
-        let now = Timestamp(0);
-        let room = Room::new(settings, Stored::default(), rand::rng(), now);
-        Protocol::new(room).handle(Input::Work(Work::default(), Added::default()), now);
     }
 }

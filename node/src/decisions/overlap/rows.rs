@@ -189,7 +189,7 @@ impl Overlaps<'_> {
                     &id.machine().unwrap_or(&self.machine).0,
                 );
                 let question = format!(
-                    "Your work meets mine in {}. Who goes first?",
+                    "Your work overlaps mine in {}. Who goes first?",
                     inert(&overlap.path)
                 );
                 format!(

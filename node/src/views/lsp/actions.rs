@@ -112,7 +112,7 @@ fn mute(repository: Repository, path: RepoPath, with: String) -> Result<String> 
 }
 
 fn ask(repository: Repository, path: RepoPath, with: String) -> Result<String> {
-    let question = format!("Your work meets mine in {path}. Who goes first?");
+    let question = format!("Your work overlaps mine in {path}. Who goes first?");
     let posting = Posting {
         caller: Caller::current(None),
         kind: EntryKind::Question,

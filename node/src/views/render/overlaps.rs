@@ -11,7 +11,7 @@ use crate::views::scene::overlap::{Quote, clash, facts, origin, steps};
 use crate::views::scene::{Ages, Tone, clean};
 
 pub fn overlaps(found: &Overlaps) -> String {
-    report(found, rows, "This checkout's work meets nobody else's.")
+    report(found, rows, "No overlaps.")
 }
 
 /// Renders the overlaps of several checkouts, each under its name.
@@ -40,7 +40,7 @@ pub fn all_overlaps(found: &Overlaps) -> String {
     report(
         found,
         by_checkout,
-        "No checkout on this machine meets other work.",
+        "No overlaps in any checkout on this machine.",
     )
 }
 

@@ -147,8 +147,8 @@ impl Advice {
             .as_ref()
             .map_or(seen_from, |side| &side.our_checkout);
         let who = match &row.our_side {
-            Some(ours) => format!("{path}: {} meets {with}{by}", our_side(ours)),
-            None => format!("{path} meets {with}{by}"),
+            Some(ours) => format!("{path}: {} overlaps {with}{by}", our_side(ours)),
+            None => format!("{path} overlaps {with}{by}"),
         };
         let pair = row.our_side.as_ref().map_or(with, |side| &side.pair);
         let text = clean(&format!("{who}: {clash}{}", facts(row, plain, ages)));

@@ -7,7 +7,7 @@ mod schema_3;
 use presence_proto::journal::Entry;
 use presence_proto::label::RefName;
 use presence_proto::publication::{CommitId, Publication};
-use presence_proto::room::{Answer, Input, NewEntry, Output, RemoteRef, Room};
+use presence_proto::room::{Answer, Content, Input, NewEntry, Output, RemoteRef, Room};
 use presence_proto::time::Timestamp;
 use tempfile::TempDir;
 
@@ -81,7 +81,7 @@ fn a_store_and_a_ref_from_before_the_journal_still_open() {
         ..Entry::default()
     };
     room.handle(
-        Input::DraftEntry(Box::new(NewEntry::new(entry, None, false))),
+        Content::DraftEntry(Box::new(NewEntry::new(entry, None, false))),
         now,
     );
     let Some(Output::Answer(Answer::Drafted(Ok(held)))) = room.poll_output() else {
