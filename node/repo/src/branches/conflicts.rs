@@ -8,11 +8,10 @@ use gix::bstr::ByteSlice;
 use presence_proto::footprint::Hunk;
 
 use super::attribution::{BranchWork, File};
-use super::landed::touch;
 use super::objects::{self, Objects};
 use super::ours::Ours;
 use crate::checkout::describe::Version;
-use crate::compare::footprints;
+use crate::compare::footprints::{self, touch};
 use crate::compare::locate::{joined, lines_of};
 use crate::compare::quiet::Merging;
 use crate::git::diff;

@@ -5,6 +5,7 @@ use gix::ObjectId;
 use presence_proto::footprint::Hunk;
 
 use super::objects::{Delta, MAX_COMMITS_SEARCHED, Objects};
+use crate::compare::footprints::touch;
 use crate::git::diff::Edit;
 
 /// A history that may hold a branch's changes.
@@ -22,11 +23,6 @@ pub struct Holder {
 pub enum Held {
     All,
     Hunks(Vec<Hunk>),
-}
-
-/// Whether two hunks overlap or are adjacent. Git needs an unchanged line between two edits.
-pub fn touch(a: &Hunk, b: &Hunk) -> bool {
-    a.start <= b.end() && b.start <= a.end()
 }
 
 impl Holder {

@@ -35,6 +35,38 @@ impl Analysis {
     pub fn how_broken(&self, definition: &Definition) -> Option<&Break> {
         self.breaks.get(definition)
     }
+
+    /// Records how a definition with the signatures `was` is broken, and what [`settle`] needs to
+    /// know about it.
+    fn add_break(
+        &mut self,
+        definition: &Definition,
+        was: &[Signature],
+        new: &Outline,
+        new_name: Option<&Name>,
+    ) {
+        let now = new.definitions.get(definition);
+        let how = match new_name {
+            Some(name) => Break::RenamedTo(name.clone()),
+            // A class without a constructor of its own can still be constructed.
+            None if now.is_some() || definition.constructs().is_some() => Break::NewSignature,
+            None => Break::Removed,
+        };
+        self.breaks.insert(definition.clone(), how);
+
+        let Some(now) = now else {
+            self.removed
+                .insert(definition.clone(), hash((definition, was)));
+            return;
+        };
+        let swaps = now
+            .iter()
+            .zip(was)
+            .map(|(now, was)| now.swapped_tokens(was));
+        if let Some(swaps) = swaps.collect::<Option<Vec<_>>>() {
+            self.retyped.insert(definition.clone(), swaps.concat());
+        }
+    }
 }
 
 pub fn analyse(path: &str, before: &[u8], after: &[u8]) -> Analysis {
@@ -57,67 +89,34 @@ pub fn analyse(path: &str, before: &[u8], after: &[u8]) -> Analysis {
             changed.insert(definition, was);
         }
     }
-    let broken = changed.keys().map(|&definition| Broken {
-        definition: definition.clone(),
-        has_namesake: new
-            .named(&definition.name)
-            .any(|other| other.owner.is_some() && !changed.contains_key(other)),
-    });
-    let broken = broken.collect();
-    let mut notes: Vec<_> = changed
-        .iter()
-        .flat_map(|(definition, was)| notes_on_break(definition, was, &new))
-        .collect();
+
     let renames = renames::find((&old, before), (&new, after));
-    let how = |definition: &Definition| match renames.get(definition) {
-        Some(&name) => Break::RenamedTo(name.clone()),
-        // A class without a constructor of its own can still be constructed.
-        None if new.definitions.contains_key(definition) || definition.constructs().is_some() => {
-            Break::NewSignature
-        }
-        None => Break::Removed,
-    };
-    let breaks = changed
-        .keys()
-        .map(|&definition| (definition.clone(), how(definition)))
-        .collect();
-    let mut removed = BTreeMap::new();
-    let mut retyped = BTreeMap::new();
-    for (definition, was) in changed {
-        match new.definitions.get(definition) {
-            None => {
-                removed.insert(definition.clone(), hash((definition, was)));
-            }
-            Some(now) => {
-                let swaps = now
-                    .iter()
-                    .zip(was)
-                    .map(|(now, was)| now.swapped_tokens(was));
-                if let Some(swaps) = swaps.collect::<Option<Vec<_>>>() {
-                    retyped.insert(definition.clone(), swaps.concat());
-                }
-            }
+    let mut analysis = Analysis::default();
+    let mut broken = Vec::new();
+    let mut notes = Vec::new();
+    for (&definition, &was) in &changed {
+        let has_namesake = new
+            .named(&definition.name)
+            .any(|other| other.owner.is_some() && !changed.contains_key(other));
+        broken.push(Broken {
+            definition: definition.clone(),
+            has_namesake,
+        });
+        notes.extend(notes_on_break(definition, was, &new));
+        analysis.add_break(definition, was, &new, renames.get(definition).copied());
+    }
+    for (definition, now) in &new.definitions {
+        if !old.definitions.contains_key(definition) {
+            analysis.added.push(hash((definition, now)));
         }
     }
-    let added = new
-        .definitions
-        .iter()
-        .filter(|(definition, _)| !old.definitions.contains_key(definition));
-    let added = added.map(hash).collect();
 
     let (used, nearby) = new_uses(&old, &new);
     notes.extend(notes_on_uses(&used, &old, &new));
-    let nearby = nearby
-        .into_iter()
-        .cloned()
-        .chain(notes.iter().filter_map(Note::write));
-    Analysis {
-        symbols: Symbols::new(broken, used, nearby.collect()),
-        removed,
-        added,
-        retyped,
-        breaks,
-    }
+    let mut nearby: Vec<_> = nearby.into_iter().cloned().collect();
+    nearby.extend(notes.iter().filter_map(Note::write));
+    analysis.symbols = Symbols::new(broken, used, nearby);
+    analysis
 }
 
 /// Whether code that uses `definition` with the signatures `was` may stop working. `after` is the

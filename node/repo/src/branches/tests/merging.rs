@@ -86,13 +86,13 @@ fn a_conflict_has_our_lines_and_their_commit() {
 
     let verdicts = node.verdicts();
     assert_eq!(rows(&verdicts), ["origin/main a.txt [[8, 8]]"]);
-    let (verdict, finding) = (&verdicts[0], &verdicts[0].overlaps[0]);
+    let (verdict, overlap) = (&verdicts[0], &verdicts[0].overlaps[0]);
     assert_eq!(
         (verdict.is_trunk, &verdict.tip),
         (true, &theirs.git("rev-parse HEAD"))
     );
     assert_eq!(
-        finding
+        overlap
             .commit
             .as_ref()
             .map(|it| (&it.id, it.author.as_str())),
@@ -102,7 +102,7 @@ fn a_conflict_has_our_lines_and_their_commit() {
     theirs.push_edit("main", "main", 18, "again");
     assert_ne!(
         node.verdicts()[0].overlaps[0].their_version,
-        finding.their_version
+        overlap.their_version
     );
     node.clone.edit(7, "line 5");
     assert_eq!(node.rows(), NO_ROWS);

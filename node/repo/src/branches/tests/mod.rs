@@ -116,16 +116,16 @@ impl Node {
 /// As in `origin/main a.txt [[4, 4]]`.
 fn rows(verdicts: &[Verdict]) -> Vec<String> {
     let rows = verdicts.iter().flat_map(|verdict| {
-        verdict.overlaps.iter().map(|finding| {
+        verdict.overlaps.iter().map(|overlap| {
             assert_eq!(
-                finding.level,
-                if finding.clash.is_some() {
+                overlap.level,
+                if overlap.clash.is_some() {
                     Level::Symbol
                 } else {
                     Level::Lines
                 }
             );
-            format!("{} {} {:?}", verdict.name, finding.path, finding.lines)
+            format!("{} {} {:?}", verdict.name, overlap.path, overlap.lines)
         })
     });
     rows.collect()

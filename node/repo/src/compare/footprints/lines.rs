@@ -79,8 +79,6 @@ fn compare_on_our_base(
     if only_ours.is_empty() || only_theirs.is_empty() {
         return None;
     }
-    // Git wants an unchanged line between two edits, so ranges that merely touch conflict too.
-    let touch = |a: &Hunk, b: &Hunk| a.start <= b.end() && b.start <= a.end();
     let conflicts = only_theirs
         .into_iter()
         .filter(|(_, here)| only_ours.iter().any(|ours| touch(ours, here)));
@@ -91,6 +89,11 @@ fn compare_on_our_base(
         Level::Lines
     };
     Some((level, conflicts))
+}
+
+/// Whether two hunks overlap or are adjacent. Git needs an unchanged line between two edits.
+pub fn touch(a: &Hunk, b: &Hunk) -> bool {
+    a.start <= b.end() && b.start <= a.end()
 }
 
 /// Where `hunks` fall after `edits` to the same base, without those that are among the edits.

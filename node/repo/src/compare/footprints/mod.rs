@@ -10,7 +10,7 @@ mod renames;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use lines::{carry, place};
+pub use lines::{carry, place, touch};
 use presence_proto::footprint::{
     Change, ChangedFile, Definition, Digest, Footprint, Hunk, ObjectId, Tips,
 };
