@@ -30,8 +30,8 @@ impl ObjectId {
     }
 }
 
-/// Sixteen bits of a hash of new content. Two different changes look identical once in 65,536.
-/// That is enough to test guesses at a short secret, so only members are given it.
+/// Sixteen bits of a hash of new content. Two different changes look identical once in 65,536. Even
+/// so few bits let someone test guesses at a short secret, so only members are given a digest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Digest(pub u16);
 
@@ -50,8 +50,8 @@ impl From<ObjectId> for Digest {
     }
 }
 
-/// `len` lines of the base from line `start`, counted from 0, and what replaces them.
-/// With no length it is an insertion before `start`.
+/// A change to `len` lines of the base from line `start`, counted from 0, with a digest of what
+/// replaces them. A hunk of length 0 is an insertion before `start`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Hunk {
     pub start: u32,
@@ -68,7 +68,8 @@ impl Hunk {
 /// The variants and their order are the wire format. A reader cannot skip one that it does not know.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Change {
-    /// Too large, unreadable, only a new mode, or dropped to save space.
+    /// The file is too large or unreadable, only its mode has changed, or the details were dropped
+    /// to save space.
     Unknown,
     /// A text file, with ranges in the blob `base`. If the file is renamed, that blob had its old name.
     Edited {

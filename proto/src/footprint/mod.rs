@@ -1,4 +1,5 @@
-//! A checkout's difference from the base that its team shares: paths, line ranges and symbol names.
+//! A footprint is a checkout's difference from the base that its team shares, given as paths, line
+//! ranges and symbol names, without any content.
 
 mod change;
 mod symbols;
@@ -12,10 +13,11 @@ pub use symbols::{Broken, Definition, Language, Reference, Route, Symbols};
 use crate::record::encode;
 use crate::text::RepoPath;
 
-/// Covers a long-lived branch, and with paths of usual length still fits one record.
+/// This many files cover a long-lived branch, and with paths of usual length still fit one record.
 pub const MAX_FILES: usize = 1000;
 
-/// Bounded and sorted by path, whether built here or decoded from a peer.
+/// The changed files of one checkout. They are limited in number and sorted by path, whether the
+/// footprint was built here or decoded from a peer.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "Unchecked")]
 pub struct Footprint {
@@ -32,7 +34,8 @@ pub struct Tips {
     pub trunk: Option<ObjectId>,
 }
 
-/// A rename is two of these: a deletion, and an addition or an edit of the deleted blob.
+/// The change to one file. A rename is two of these: a deletion, and an addition or an edit of the
+/// deleted blob.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ChangedFile {
     pub path: RepoPath,
@@ -50,14 +53,8 @@ struct Unchecked {
 }
 
 impl From<Unchecked> for Footprint {
-    fn from(
-        Unchecked {
-            tips,
-            files,
-            files_total,
-        }: Unchecked,
-    ) -> Self {
-        Self::new(tips, files, files_total)
+    fn from(decoded: Unchecked) -> Self {
+        Self::new(decoded.tips, decoded.files, decoded.files_total)
     }
 }
 
@@ -107,7 +104,8 @@ impl Footprint {
         self.files_total
     }
 
-    /// Nothing differs from the base. A footprint that was shrunk to its total is not empty.
+    /// Whether nothing differs from the base. A footprint that was shrunk to its total is not
+    /// empty.
     pub fn is_empty(&self) -> bool {
         self.files_total == 0
     }
@@ -120,7 +118,9 @@ impl Footprint {
                 // Without a trunk the base may be an unpushed commit, and a blob's id is a digest too.
                 Change::Edited { .. } if self.tips.trunk.is_none() => file.change = Change::Unknown,
                 Change::Edited { hunks, .. } => {
-                    hunks.iter_mut().for_each(|hunk| hunk.digest = stand_in)
+                    for hunk in hunks {
+                        hunk.digest = stand_in;
+                    }
                 }
                 Change::Added(digest) | Change::Replaced(digest) => *digest = stand_in,
                 Change::Unknown | Change::Deleted => {}
@@ -130,7 +130,7 @@ impl Footprint {
     }
 
     /// Roughly halves the encoded size: symbols go first, then line ranges, then committed paths,
-    /// then the other paths. False when only the totals are left.
+    /// then the other paths. Returns false when only the totals are left.
     pub fn shrink(&mut self) -> bool {
         if self.files.is_empty() {
             return false;

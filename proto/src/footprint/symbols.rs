@@ -4,14 +4,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::text::Name;
 
-/// For each list of one file. A new file of a thousand lines uses about this many names.
+/// The limit on each of a file's lists. A new file of a thousand lines uses about this many names.
 const MAX_NAMES: usize = 128;
 
 /// Languages whose files can refer to each other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
     Rust,
-    /// JavaScript too.
+    /// TypeScript and JavaScript.
     TypeScript,
     Python,
     Go,
@@ -37,7 +37,8 @@ pub struct Definition {
 }
 
 impl Definition {
-    /// Named `Class()`, apart from its class: most code that names a class does not construct it.
+    /// A constructor is named `Class()`, to keep it apart from its class. Most code that names a
+    /// class does not construct it.
     pub fn constructor(class: &Name) -> Self {
         Self {
             name: format!("{}()", class.as_str()).as_str().into(),
@@ -55,7 +56,7 @@ impl Definition {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Broken {
     pub definition: Definition,
-    /// Its file has another by that name that is intact, so the name alone proves nothing.
+    /// The file has another, intact definition by the same name, so the name alone proves nothing.
     pub has_namesake: bool,
 }
 
@@ -68,11 +69,11 @@ pub struct Reference {
 /// What the syntax tells about where a name comes from.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Route {
-    /// The same file defines it.
+    /// The same file defines the name.
     Local,
-    /// Unqualified, and not imported by name.
+    /// The name is unqualified, and is not imported by name.
     Bare,
-    /// Imported from, or qualified with, this module or type.
+    /// The name is imported from, or qualified with, this module or type.
     Through(Name),
     /// A member of a value whose type is not written there.
     Member,

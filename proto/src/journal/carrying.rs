@@ -8,41 +8,53 @@ use super::*;
 use crate::addition::{Subject, Tag};
 use crate::record::encode;
 
-/// Of a page, for the stand-in.
+/// This much of a page is kept free for the [`stand_in`].
 const RESERVED: Size = Size {
     entries: 1,
     bytes: 160,
 };
 
-/// How far entries have made way.
+/// The numbers up to which each class of entry has been dropped from our page.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Cuts {
-    /// Up to this number only open and awaited entries are carried.
+    /// Up to this number, only open and awaited entries are still carried.
     closed: Number,
-    /// Up to this number no note is.
+    /// Up to this number, no note is carried.
     notes: Number,
-    /// Up to this number no awaited entry is. `None` in a store in which the other two cuts took those too.
+    /// Up to this number, no awaited entry is carried. An older store has `None`, and in it the
+    /// other two cuts apply to awaited entries too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     awaited: Option<Number>,
 }
 
+/// How much it matters that an entry stays on the page, from most to least.
 #[derive(Clone, Copy, PartialEq)]
 enum Worth {
     Open,
-    /// It has an address, and has not reached everyone who may be there.
+    /// The entry has an address, and may not have reached everyone there.
     Awaited,
     /// A question that is settled, the answer to one, and the like.
     Conversation,
     Note,
 }
 
+/// One of our entries that could be on the page.
 pub(super) struct Candidate {
     pub item: Item,
-    /// It may be on the public page.
+    /// The entry may be on the public page.
     pub is_public: bool,
     worth: Worth,
     /// An entry ages only once it is on the remote, so a week offline drops none.
     pub pushed_at: Option<Timestamp>,
+}
+
+/// The passes in which entries are dropped from a page that is too full, in their order.
+#[derive(Clone, Copy)]
+enum Pass {
+    DayOld,
+    Notes,
+    /// This pass is needed only if a restore from a backup has overfilled the page.
+    Conversations,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -52,7 +64,7 @@ pub(super) struct Size {
 }
 
 pub(super) struct Carried {
-    /// Oldest first.
+    /// The entries on the page, oldest first.
     pub candidates: Vec<Candidate>,
     /// The latest entry that is not among them.
     pub last_missing: Number,
@@ -61,10 +73,12 @@ pub(super) struct Carried {
 
 impl Size {
     pub(super) fn of<'a>(items: impl Iterator<Item = &'a Item>) -> Self {
-        items.fold(Self::default(), |sum, item| Self {
-            entries: sum.entries + 1,
-            bytes: sum.bytes + encode(item).len(),
-        })
+        let mut size = Self::default();
+        for item in items {
+            size.entries += 1;
+            size.bytes += encode(item).len();
+        }
+        size
     }
 
     fn without(self, item: &Item) -> Self {
@@ -74,7 +88,7 @@ impl Size {
         }
     }
 
-    /// Whether it fits into that share of a page.
+    /// Whether this size fits into `percent` of a page.
     pub(super) fn fits(self, percent: usize) -> bool {
         self.entries + RESERVED.entries <= MAX_PAGE_ENTRIES * percent / 100
             && self.bytes + RESERVED.bytes <= MAX_PAGE_BYTES * percent / 100
@@ -86,6 +100,7 @@ impl Cuts {
         self.awaited.unwrap_or(self.closed.max(self.notes))
     }
 
+    /// Whether these cuts leave `candidate` on the page.
     fn spare(self, candidate: &Candidate) -> bool {
         match candidate.worth {
             Worth::Open => true,
@@ -112,35 +127,39 @@ impl Candidate {
 }
 
 impl Journal {
+    /// Chooses the entries for our page, by dropping the least valuable until the rest fit.
     pub(super) fn carried(&self, us: MachineKey, now: Timestamp) -> Carried {
         let mut cuts = self.bookmarks.cuts;
         cuts.awaited = Some(cuts.awaited());
         let mut candidates = self.candidates(us, now);
-        let mut size = Size::of(candidates.iter().map(|it| &it.item));
-        // What is a day old goes first, and then the notes. A conversation goes only if a restore overfilled the page.
-        let turns: [&dyn Fn(&Candidate) -> bool; 3] = [
-            &|it| it.is_older_than(DAY, now),
-            &|it| it.worth == Worth::Note,
-            &|it| it.worth == Worth::Conversation,
-        ];
-        for (turn, may_go) in turns.into_iter().enumerate() {
-            for candidate in candidates.iter().filter(|it| !it.lasts_a_week()) {
-                let is_due = !size.fits(100) || candidate.is_older_than(CARRIED_FOR, now);
-                if !cuts.spare(candidate) || (turn == 1 && !may_go(candidate)) {
+        let mut size = Size::of(candidates.iter().map(|candidate| &candidate.item));
+        for pass in [Pass::DayOld, Pass::Notes, Pass::Conversations] {
+            for candidate in &candidates {
+                if candidate.lasts_a_week() || !cuts.spare(candidate) {
                     continue;
-                } else if !is_due || !may_go(candidate) {
+                }
+                let may_go = match pass {
+                    Pass::DayOld => candidate.is_older_than(DAY, now),
+                    Pass::Notes if candidate.worth != Worth::Note => continue,
+                    Pass::Notes => true,
+                    Pass::Conversations => candidate.worth == Worth::Conversation,
+                };
+                let is_due = !size.fits(100) || candidate.is_older_than(CARRIED_FOR, now);
+                if !is_due || !may_go {
                     break;
                 }
-                *(if turn == 1 {
-                    &mut cuts.notes
-                } else {
-                    &mut cuts.closed
-                }) = candidate.item.number;
+                match pass {
+                    Pass::Notes => cuts.notes = candidate.item.number,
+                    Pass::DayOld | Pass::Conversations => cuts.closed = candidate.item.number,
+                }
                 size = size.without(&candidate.item);
             }
         }
-        // `admit` keeps these within a page, so only a restore can leave too many.
-        for candidate in candidates.iter().filter(|it| it.worth == Worth::Awaited) {
+        // `admit` keeps the awaited entries within a page, so only a restore can leave too many.
+        for candidate in candidates
+            .iter()
+            .filter(|candidate| candidate.worth == Worth::Awaited)
+        {
             if size.fits(100) {
                 break;
             }
@@ -150,7 +169,7 @@ impl Journal {
         candidates.retain(|candidate| cuts.spare(candidate));
         let is_carried = |number| {
             candidates
-                .binary_search_by_key(&number, |it| it.item.number)
+                .binary_search_by_key(&number, |candidate| candidate.item.number)
                 .is_ok()
         };
         let missing = self
@@ -169,7 +188,8 @@ impl Journal {
         }
     }
 
-    /// After each new entry, since settling another may free room that nothing must come back to.
+    /// Records the cuts after each new entry. A later reply may free room by settling an entry, and
+    /// what was dropped must not come back then.
     pub(crate) fn make_room(&mut self, us: MachineKey, now: Timestamp) {
         self.bookmarks.cuts = self.carried(us, now).cuts;
         let closed = self.bookmarks.cuts.closed;
@@ -177,7 +197,7 @@ impl Journal {
         self.unsaved.get_or_insert_default();
     }
 
-    /// Whether it is a note of ours that has made way.
+    /// Whether `held` is a note of ours that has been dropped from the page.
     pub(super) fn is_dropped_note(&self, held: &Held, now: Timestamp) -> bool {
         let cuts = self.bookmarks.cuts;
         let is_spared = || held.number > cuts.awaited() && self.worth(held, now) == Worth::Awaited;
@@ -196,7 +216,7 @@ impl Journal {
         }
     }
 
-    /// Those that have not made way so far, oldest first.
+    /// Our entries that have not been dropped so far, oldest first.
     fn candidates(&self, us: MachineKey, now: Timestamp) -> Vec<Candidate> {
         let cuts = self.bookmarks.cuts;
         let own = self
@@ -204,11 +224,12 @@ impl Journal {
             .filter(|held| !self.is_dropped_note(held, now))
             .map(|held| {
                 let worth = self.worth(held, now);
-                // Private entries are public, or a recipient that lacks our key would get later ones first.
+                // A private entry goes on the public page, sealed for its recipient. Otherwise a
+                // recipient that lacks our key would get later entries first.
                 let is_public = held
                     .sending
                     .as_ref()
-                    .is_some_and(|it| it.readers != Readers::Members);
+                    .is_some_and(|sending| sending.readers != Readers::Members);
                 let pushed_at = held.sending.as_ref().and_then(|sending| sending.pushed_at);
                 Candidate {
                     item: Item::of(held),
@@ -232,8 +253,8 @@ impl Journal {
     }
 }
 
-/// Takes the number of the last entry that has made way, where `dropped` cannot say so because an older
-/// one is still carried.
+/// A placeholder that tells readers the number of the last dropped entry. It is needed when an
+/// older entry is still carried, since the page's `dropped` must stay below that one.
 pub(super) fn stand_in(number: Number) -> Item {
     let entry = Entry {
         kind: EntryKind::Status,

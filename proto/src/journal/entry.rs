@@ -17,7 +17,8 @@ use crate::time::Timestamp;
 pub type EntryText = Text<2000>;
 pub const MAX_ENTRY_FILES: usize = 50;
 
-/// Orders one author's entries. Never below Unix milliseconds, so a restored backup reuses none.
+/// Orders one author's entries. It is never below the time in Unix milliseconds, so a machine
+/// restored from a backup reuses no number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Number(pub u64);
 
@@ -68,20 +69,21 @@ pub enum Address {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
     pub kind: EntryKind,
-    /// By the author's clock.
+    /// When it was written, by the author's clock.
     pub at: Timestamp,
-    /// `None` for a person outside any session.
+    /// The author's session, or `None` for a person outside any session.
     pub session: Option<SessionRef>,
     pub to: Address,
     pub re: Option<EntryId>,
-    /// Counted from `at`.
+    /// The time allowed for a reply, counted from `at`.
     pub deadline_secs: Option<u32>,
     pub text: EntryText,
     pub files: Vec<RepoPath>,
 }
 
 impl Entry {
-    /// Whether it neither stays open nor settles another. Notes are the first to make way in a full journal.
+    /// Whether this is a *note*: an entry that neither stays open nor settles another. Notes are
+    /// the first to be dropped from a full journal.
     pub fn is_note(&self) -> bool {
         let may_settle = || {
             RULES
@@ -96,10 +98,11 @@ impl Entry {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Arrival(pub Timestamp);
 
+/// An entry as this machine stores it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Held {
     pub id: EntryId,
-    /// Verified by the signature, unlike the session that the entry names.
+    /// The author is verified by the signature, unlike the session that the entry names.
     pub author: MachineRef,
     pub number: Number,
     pub arrival: Arrival,
@@ -109,7 +112,7 @@ pub struct Held {
     #[serde(default, skip_serializing_if = "Additions::is_empty")]
     pub additions: Additions,
     pub private: bool,
-    /// Set on this machine's own entries.
+    /// Only this machine's own entries have this.
     pub sending: Option<Sending>,
 }
 
@@ -117,11 +120,12 @@ pub struct Held {
 pub struct Sending {
     pub readers: Readers,
     pub pushed_at: Option<Timestamp>,
-    /// Its addressee's machine has stored it. For a wider address, any other machine.
+    /// The addressee's machine has stored the entry. For a wider address, any other machine counts.
     pub received: bool,
 }
 
-/// Fixed when an entry is posted, so that opening a sealed machine does not expose its past.
+/// Who may read an entry. This is fixed when it is posted, so that unsealing a machine does not
+/// expose its past.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Readers {
     Anyone,

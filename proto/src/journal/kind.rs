@@ -42,21 +42,22 @@ pub enum Expects {
     Nothing,
     /// The entry is pending until someone else replies.
     Acknowledgement,
-    /// It may have a deadline, and reaches an agent in the middle of a turn.
+    /// The entry may have a deadline, and reaches an agent in the middle of a turn.
     PromptReply,
 }
 
+/// How an entry relates to an earlier one, and whom it therefore reaches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
-    /// It may name an earlier entry, and then goes to that entry's author.
+    /// The entry may name an earlier one, and then goes to that one's author.
     Statement,
-    /// It must name one, and goes to its author.
+    /// The entry must name an earlier one, and goes to that one's author.
     Reply,
-    /// It must name one, and goes to everyone whom that one reached.
+    /// The entry must name an earlier one, and goes to everyone whom that one reached.
     Withdrawal,
-    /// Like a withdrawal if it names one.
+    /// The entry may name an earlier one, and then travels like a withdrawal.
     Conclusion,
-    /// It concerns only those who work on its files.
+    /// The entry concerns only those who work on its files.
     Notice,
 }
 

@@ -1,10 +1,13 @@
 //! The messages of a room, as one machine holds them.
 //!
-//! Each author republishes a [`Page`] of its recent entries whenever that changes, so any one record
-//! on any carrier brings a reader up to date. A reader keeps entries by author and number, which
-//! makes reading a page twice harmless. `outgoing` makes our own page, of the entries that `carrying`
-//! chooses. `receipts` decides what we tell others of theirs, `thread` what replies have made of an
-//! entry, and `keeping` when we forget one. `recovery` is for a machine that was restored from a backup.
+//! Each author republishes a [`Page`] of its recent entries whenever that changes, so any one
+//! record on any carrier brings a reader up to date. A reader keeps entries by author and number,
+//! which makes reading a page twice harmless.
+//!
+//! `outgoing` makes our own page, from the entries that `carrying` chooses. `receipts` tells others
+//! which of their entries we have. `thread` works out whether an entry is open or settled, and
+//! `keeping` decides when we forget one. `recovery` is for a machine that was restored from a
+//! backup.
 
 mod carrying;
 mod entry;
@@ -38,7 +41,7 @@ const DAY: Duration = Duration::from_secs(24 * 3600);
 /// How long an author republishes an entry, and how long one stays open.
 pub const CARRIED_FOR: Duration = Duration::from_secs(7 * DAY.as_secs());
 
-/// To be saved as one transaction. `None` removes a row.
+/// Changes that must be saved as one transaction. `None` removes a row.
 #[derive(Debug)]
 pub struct JournalChanges {
     pub entries: Vec<(Arrival, Option<Held>)>,
@@ -57,7 +60,7 @@ pub(crate) struct Received<'a> {
     pub author: &'a MachineRef,
     pub version: Version,
     pub page: &'a Page,
-    /// It is the public one, which leaves out what was posted while sealed.
+    /// This is the public page, which leaves out what the author posted while sealed.
     pub is_partial: bool,
 }
 
@@ -70,32 +73,36 @@ pub struct Journal {
     handoffs: BTreeMap<HandoffLine, Arrival>,
     deadlines: BTreeSet<(Timestamp, Arrival)>,
     bookmarks: Bookmarks,
-    /// `Some`, perhaps empty, when the bookmarks are unsaved.
+    /// The entries that have changed since the last save. This is `Some` but empty if only the
+    /// bookmarks have.
     unsaved: Option<BTreeSet<Arrival>>,
 }
 
 impl Journal {
     pub(crate) fn restore(stored: StoredJournal, now: Timestamp) -> Self {
+        let unsaved = match stored.bookmarks {
+            Some(_) => None,
+            None => Some(BTreeSet::new()),
+        };
         let mut journal = Self {
-            unsaved: stored.bookmarks.is_none().then(BTreeSet::new),
+            unsaved,
             bookmarks: stored.bookmarks.unwrap_or(Bookmarks::new(now)).resume(),
             ..Self::default()
         };
-        stored
-            .entries
-            .into_values()
-            .for_each(|held| journal.index(held));
+        for held in stored.entries.into_values() {
+            journal.index(held);
+        }
         journal.prune(now);
         journal
     }
 
-    /// In the order of arrival.
+    /// All entries, in the order of their arrival.
     pub fn entries(&self) -> impl DoubleEndedIterator<Item = &Held> + Clone {
         self.entries.values()
     }
 
-    /// Like [`Self::entries`], but each author's are in its own order even where an earlier one came late,
-    /// as those do that were sealed until we had their author's key.
+    /// Like [`Self::entries`], but each author's entries are in the order of their numbers. An
+    /// earlier one can arrive late if it was sealed until we had its author's key.
     pub fn in_order(&self) -> impl Iterator<Item = &Held> {
         let mut queues = BTreeMap::new();
         self.entries().filter_map(move |Held { author, .. }| {
@@ -144,21 +151,23 @@ impl Journal {
         version > self.bookmark(author).version
     }
 
-    /// Takes the entries of `page` that are new to us, and returns the first one's place.
+    /// Stores the entries of a page that are new to us, and returns the arrival of the first.
     ///
     /// `open` reads an item, and dates it by our clock.
     pub(crate) fn read(
         &mut self,
-        Received {
+        received: Received,
+        now: Timestamp,
+        open: impl Fn(&Item) -> Result<(Entry, Additions, Timestamp), Unopened>,
+    ) -> Arrival {
+        let Received {
             author,
             version,
             page,
             is_partial,
-        }: Received,
-        now: Timestamp,
-        open: impl Fn(&Item) -> Result<(Entry, Additions, Timestamp), Unopened>,
-    ) -> Arrival {
-        let (first, earlier) = (self.next_arrival(now), self.bookmark(author.key));
+        } = received;
+        let first = self.next_arrival(now);
+        let earlier = self.bookmark(author.key);
         let mut bookmark = Bookmark {
             is_partial,
             unread: None,
@@ -175,15 +184,16 @@ impl Journal {
             if self.holds(author.key, item.number) || item.number <= bookmark.floor {
                 continue;
             }
-            match if index < MAX_PAGE_ENTRIES {
+            let opened = if index < MAX_PAGE_ENTRIES {
                 open(item)
             } else {
                 Err(Unopened::Unreadable)
-            } {
+            };
+            match opened {
                 Ok((_, additions, _)) if is_stand_in(&additions) => {
-                    bookmark.gap_at = (item.number > missed_after)
-                        .then_some(now)
-                        .or(bookmark.gap_at);
+                    if item.number > missed_after {
+                        bookmark.gap_at = Some(now);
+                    }
                 }
                 Ok((entry, additions, date)) => {
                     let held = Held {
@@ -208,13 +218,8 @@ impl Journal {
         if bookmark != earlier {
             self.unsaved.get_or_insert_default();
         }
-        self.bookmarks.authors.insert(
-            author.key,
-            Bookmark {
-                version,
-                ..bookmark
-            },
-        );
+        bookmark.version = version;
+        self.bookmarks.authors.insert(author.key, bookmark);
         self.prune(now);
         first
     }
@@ -228,12 +233,11 @@ impl Journal {
         self.index(held);
     }
 
-    /// Forgets the deadlines that have passed. True if there were any.
+    /// Forgets the deadlines that have passed, and returns whether there were any.
     pub(crate) fn pass_deadlines(&mut self, now: Timestamp) -> bool {
-        self.deadlines
-            .extract_if(..=(now, Arrival(Timestamp(u64::MAX))), |_| true)
-            .count()
-            > 0
+        let until_now = ..=(now, Arrival(Timestamp(u64::MAX)));
+        let passed = self.deadlines.extract_if(until_now, |_| true).count();
+        passed > 0
     }
 
     pub(crate) fn next_deadline(&self) -> Option<Timestamp> {
@@ -265,17 +269,18 @@ impl Journal {
             .entry(held.author.key)
             .or_default()
             .insert(held.number, held.arrival);
-        self.replies
-            .extend(held.entry.re.map(|re| (re, held.arrival)));
-        self.deadlines
-            .extend(held.deadline().map(|deadline| (deadline, held.arrival)));
-        let is_latest = |line: &_| {
-            self.handoffs
-                .get(line)
-                .is_none_or(|it| self.entries[it].number < held.number)
-        };
-        let line = held.handoff_line().filter(is_latest);
-        self.handoffs.extend(line.map(|line| (line, held.arrival)));
+        if let Some(re) = held.entry.re {
+            self.replies.insert((re, held.arrival));
+        }
+        if let Some(deadline) = held.deadline() {
+            self.deadlines.insert((deadline, held.arrival));
+        }
+        if let Some(line) = held.handoff_line() {
+            let latest = self.handoffs.get(&line);
+            if latest.is_none_or(|latest| self.entries[latest].number < held.number) {
+                self.handoffs.insert(line, held.arrival);
+            }
+        }
         self.entries.insert(held.arrival, held);
     }
 
@@ -287,9 +292,12 @@ impl Journal {
             .entry(held.author.key)
             .or_default()
             .remove(&held.number);
-        held.entry.re.map(|re| self.replies.remove(&(re, arrival)));
-        held.deadline()
-            .map(|deadline| self.deadlines.remove(&(deadline, arrival)));
+        if let Some(re) = held.entry.re {
+            self.replies.remove(&(re, arrival));
+        }
+        if let Some(deadline) = held.deadline() {
+            self.deadlines.remove(&(deadline, arrival));
+        }
         self.handoffs.retain(|_, latest| *latest != arrival);
         self.unsaved.get_or_insert_default().insert(arrival);
     }

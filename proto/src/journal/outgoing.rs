@@ -2,7 +2,7 @@
 
 use super::*;
 
-/// So that a full journal can still lift its own freeze.
+/// This share of a page is kept for replies, so that a full journal can still lift its own freeze.
 const PERCENT_FOR_REPLIES: usize = 10;
 
 /// Why an entry is not taken. Nothing has changed.
@@ -25,7 +25,8 @@ impl Journal {
         Number(self.latest(us).0.saturating_add(1).max(now.0))
     }
 
-    /// Makes `entry` ready to be stored, and then added.
+    /// Checks that a new entry of ours fits, and numbers it. The caller stores it and then calls
+    /// [`Self::add`].
     pub(crate) fn admit(
         &self,
         author: MachineRef,
@@ -66,18 +67,25 @@ impl Journal {
         };
         let mut staying = self.carried(held.author.key, now).candidates;
         staying.retain(|candidate| candidate.must_stay(now));
-        if Size::of(staying.iter().map(|it| &it.item).chain([&item])).fits(percent) {
+        let items = staying.iter().map(|candidate| &candidate.item);
+        if Size::of(items.chain([&item])).fits(percent) {
             return Ok(held);
         }
-        let ends = staying.iter().filter_map(|it| {
-            Some(it.pushed_at? + if it.lasts_a_week() { CARRIED_FOR } else { DAY })
+        let ends = staying.iter().filter_map(|candidate| {
+            let stays_for = if candidate.lasts_a_week() {
+                CARRIED_FOR
+            } else {
+                DAY
+            };
+            Some(candidate.pushed_at? + stays_for)
         });
         Err(Refusal::Full {
             frees_at: ends.min(),
         })
     }
 
-    /// How many of our entries have made way before any other machine could have them.
+    /// How many of our entries of the last day were dropped before any other machine could have
+    /// them.
     pub fn displaced_unsent(&self, us: MachineKey, now: Timestamp) -> usize {
         let carried = self.carried_numbers(us, now);
         let is_recent = |held: &&Held| now < held.date + DAY;
@@ -87,14 +95,14 @@ impl Journal {
             .count()
     }
 
-    /// What members read, or with `public` what anyone may.
+    /// Makes the page that members read, or with `public` the one that anyone may read.
     pub(crate) fn page(&self, us: MachineKey, public: bool, now: Timestamp) -> Page {
         let carried = self.carried(us, now);
         // Readers take nothing up to `dropped`, so it stays below an open entry that outlasts later ones.
         let before_first = carried
             .candidates
             .first()
-            .map(|it| Number(it.item.number.0.saturating_sub(1)));
+            .map(|first| Number(first.item.number.0.saturating_sub(1)));
         let dropped = carried
             .last_missing
             .min(before_first.unwrap_or(carried.last_missing));
@@ -104,7 +112,9 @@ impl Journal {
             .filter(|candidate| candidate.is_public || !public);
         let mut items: Vec<_> = shown.map(|candidate| candidate.item).collect();
         if public {
-            items.iter_mut().for_each(|item| item.hide_recipient(us));
+            for item in &mut items {
+                item.hide_recipient(us);
+            }
         }
         if let Err(place) = items.binary_search_by_key(&carried.last_missing, |item| item.number)
             && carried.last_missing > dropped
@@ -142,7 +152,7 @@ impl Journal {
         // A reader that skipped an entry gives a second receipt, for what follows it.
         let ours: Vec<_> = receipts
             .iter()
-            .filter(|it| **it == Receipt::new(us, it.span))
+            .filter(|receipt| **receipt == Receipt::new(us, receipt.span))
             .take(2)
             .collect();
         if let Some(first) = ours.first() {
@@ -161,14 +171,16 @@ impl Journal {
                     .is_some_and(|sending| !sending.received)
         };
         if self.by(us).any(is_news) {
-            // A receipt's span also covers the entries that had made way before its sender read the page.
+            // A receipt's span also covers entries that were dropped before its sender read the
+            // page.
             let carried = self.carried_numbers(us, now);
             let has_got = |held: &Held| is_news(held) && carried.contains(&held.number);
             self.update_sending(us, has_got, |sending| sending.received = true);
         }
     }
 
-    /// After [`Self::note_received`]. A later member does not take it back, so nothing returns to the page.
+    /// Notes how far every member has our entries. Call it after [`Self::note_received`]. A new
+    /// member does not lower the number, so nothing returns to the page.
     pub(crate) fn note_received_by_all(&mut self, members: impl Iterator<Item = MachineKey>) {
         let by_all = members
             .map(|member| self.bookmark(member).has_ours)
@@ -188,9 +200,10 @@ impl Journal {
             .collect()
     }
 
-    /// For a machine that has taken new keys, and so starts a new page.
+    /// Starts a new page, as a machine does when it has taken new keys.
     pub(crate) fn forget_own_page(&mut self) {
-        (self.bookmarks.cuts, self.bookmarks.inherited) = Default::default();
+        self.bookmarks.cuts = Cuts::default();
+        self.bookmarks.inherited.clear();
         self.unsaved.get_or_insert_default();
     }
 
@@ -214,10 +227,11 @@ impl Journal {
             .map(|held| held.arrival)
             .collect();
         for arrival in arrivals {
-            self.entries
-                .get_mut(&arrival)
-                .and_then(|held| held.sending.as_mut())
-                .map(&change);
+            if let Some(held) = self.entries.get_mut(&arrival)
+                && let Some(sending) = &mut held.sending
+            {
+                change(sending);
+            }
             self.unsaved.get_or_insert_default().insert(arrival);
         }
     }
@@ -237,5 +251,5 @@ fn pushed_at(held: &Held) -> Option<Timestamp> {
 fn is_unsent(held: &Held) -> bool {
     held.sending
         .as_ref()
-        .is_some_and(|it| it.pushed_at.is_none() && !it.received)
+        .is_some_and(|sending| sending.pushed_at.is_none() && !sending.received)
 }

@@ -18,7 +18,7 @@ pub const MAX_ENTRY_BYTES: usize = 16 * 1024;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Page {
     pub span: Span,
-    /// Oldest first.
+    /// The entries, oldest first.
     pub items: Vec<Item>,
     pub receipts: Vec<Receipt>,
 }
@@ -36,18 +36,20 @@ impl Span {
     }
 }
 
-/// An entry is encoded apart, so that a reader can skip one of a kind that it does not know.
+/// One entry on a page. Each is encoded separately, so that a reader can skip a kind that it does
+/// not know.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Item {
     pub number: Number,
-    /// The author's own key here says only that it is for someone, so every reader tries it.
+    /// The recipient of a private entry. A public page hides the recipient by naming the author
+    /// instead, and then every reader tries to open the entry.
     pub sealed_for: Option<MachineKey>,
     pub entry: Bytes,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Receipt {
-    /// The start of the key whose entries were stored.
+    /// The first bytes of the key of the author whose entries were stored.
     pub author: [u8; 8],
     pub span: Span,
 }

@@ -1,4 +1,5 @@
-//! How far we have read each author, what we had to skip, and what we therefore tell it.
+//! Bookmarks record how far we have read each author's page and what we had to skip. Our receipts
+//! to that author are made from them.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +12,8 @@ use crate::release::Release;
 use crate::room::Skipped;
 use crate::time::Timestamp;
 
-/// Receipts beyond one for each author. With these a full page still fits one record.
+/// The limit on receipts beyond the first for each author, with which a full page still fits one
+/// record.
 const MAX_SECOND_RECEIPTS: usize = 100;
 
 /// How far we have read each author, and what our own page holds beside our entries.
@@ -37,19 +39,19 @@ pub struct Bookmarks {
 #[serde(default)]
 pub(super) struct Bookmark {
     pub version: Version,
-    /// Of the last page read.
+    /// The span of the last page that we read.
     pub span: Span,
     /// Nothing up to this number is taken again, although we no longer hold it.
     pub floor: Number,
     pub gap_at: Option<Timestamp>,
-    /// That page was the public one, which leaves out what its author posted while sealed.
+    /// The last page was the public one, which leaves out what its author posted while sealed.
     pub is_partial: bool,
     pub unread: Option<Unread>,
-    /// A later page than that could not be decoded.
+    /// A page has come since then that could not be decoded.
     pub is_stuck: bool,
-    /// That page has a private entry for another machine.
+    /// The last page has a private entry for another machine.
     pub has_private: bool,
-    /// How far its receipts say that it has our own entries.
+    /// The number up to which this author has our own entries, by its receipts.
     pub has_ours: Number,
 }
 
@@ -72,11 +74,11 @@ impl Bookmarks {
     /// Another release may understand what the last one skipped, so it reads the same pages again.
     pub(super) fn resume(mut self) -> Self {
         if self.read_by.replace(Release::CURRENT) != Some(Release::CURRENT) {
-            let incomplete = self
-                .authors
-                .values_mut()
-                .filter(|bookmark| bookmark.unread.is_some());
-            incomplete.for_each(|bookmark| bookmark.version = Version(0));
+            for bookmark in self.authors.values_mut() {
+                if bookmark.unread.is_some() {
+                    bookmark.version = Version(0);
+                }
+            }
         }
         self
     }
@@ -119,7 +121,8 @@ impl Bookmark {
 
 impl Journal {
     pub(crate) fn receipts_for(&self, authors: impl Iterator<Item = MachineKey>) -> Vec<Receipt> {
-        let (mut first, mut second) = (Vec::new(), Vec::new());
+        let mut first = Vec::new();
+        let mut second = Vec::new();
         for author in authors {
             let mut receipts = self
                 .bookmark(author)
@@ -128,19 +131,18 @@ impl Journal {
             first.extend(receipts.next());
             second.extend(receipts);
         }
+        second.truncate(MAX_SECOND_RECEIPTS);
+        first.extend(second);
         first
-            .into_iter()
-            .chain(second.into_iter().take(MAX_SECOND_RECEIPTS))
-            .collect()
     }
 
-    /// True if that is news.
+    /// Notes that a page could not be decoded, and returns false if that was already known.
     pub(crate) fn note_undecodable(&mut self, author: MachineKey) -> bool {
         self.unsaved.get_or_insert_default();
-        !std::mem::replace(
-            &mut self.bookmarks.authors.entry(author).or_default().is_stuck,
-            true,
-        )
+        let bookmark = self.bookmarks.authors.entry(author).or_default();
+        let was_stuck = bookmark.is_stuck;
+        bookmark.is_stuck = true;
+        !was_stuck
     }
 
     pub(crate) fn count_skipped(&self, author: MachineKey, now: Timestamp, skipped: &mut Skipped) {
@@ -162,7 +164,7 @@ impl Journal {
     }
 }
 
-/// JSON has only strings for keys.
+/// Stores the bookmarks as a list of pairs, since the keys of a JSON object must be strings.
 mod as_pairs {
     use serde::{Deserializer, Serializer};
 

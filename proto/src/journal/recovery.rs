@@ -3,7 +3,8 @@
 use super::*;
 
 impl Journal {
-    /// `page` is from our own ref. Those of its entries that `public` lacks were for members only.
+    /// Reads `page` back from our own ref. An entry that the `public` page lacks was for members
+    /// only.
     pub(crate) fn recover(
         &mut self,
         us: &MachineRef,
@@ -13,19 +14,20 @@ impl Journal {
         open: impl Fn(&Item) -> Result<(Entry, Additions), Unopened>,
     ) {
         let mut last_missing = page.span.dropped;
-        for item in page
-            .items
-            .iter()
-            .filter(|item| item.number > page.span.dropped)
-        {
+        for item in &page.items {
+            if item.number <= page.span.dropped {
+                continue;
+            }
             let is_known = self.holds(us.key, item.number)
                 || self
                     .bookmarks
                     .inherited
                     .iter()
                     .any(|known| known.number == item.number);
+            if is_known {
+                continue;
+            }
             let (entry, additions) = match open(item) {
-                _ if is_known => continue,
                 Ok((_, additions)) if is_stand_in(&additions) => {
                     last_missing = item.number;
                     continue;

@@ -1,4 +1,4 @@
-//! What replies, receipts and time have made of an entry.
+//! Works out an entry's state from its replies, its receipts and its age.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,7 +7,7 @@ use crate::addition::{Subject, Tag};
 use crate::identity::MachineKey;
 use crate::time::Timestamp;
 
-/// For the kinds that stay open.
+/// The state of an entry whose kind stays open until it is settled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Standing {
@@ -74,31 +74,30 @@ impl Journal {
         let is_outdated = held
             .handoff_line()
             .is_some_and(|line| self.handoffs.get(&line) != Some(&held.arrival));
-        Some(
-            if self
-                .replies(held)
-                .any(|reply| rules.settled_by.contains(&reply.entry.kind))
-            {
-                Standing::Settled
-            } else if is_outdated || now >= held.date + CARRIED_FOR {
-                Standing::Lapsed
-            } else if self.is_acknowledged(held) {
-                Standing::Open
-            } else if held.deadline().is_some_and(|deadline| deadline <= now) {
-                Standing::TimedOut
-            } else if rules.expects == Expects::Acknowledgement {
-                Standing::Pending
-            } else {
-                Standing::Open
-            },
-        )
+        let is_settled = self
+            .replies(held)
+            .any(|reply| rules.settled_by.contains(&reply.entry.kind));
+        let standing = if is_settled {
+            Standing::Settled
+        } else if is_outdated || now >= held.date + CARRIED_FOR {
+            Standing::Lapsed
+        } else if self.is_acknowledged(held) {
+            Standing::Open
+        } else if held.deadline().is_some_and(|deadline| deadline <= now) {
+            Standing::TimedOut
+        } else if rules.expects == Expects::Acknowledgement {
+            Standing::Pending
+        } else {
+            Standing::Open
+        };
+        Some(standing)
     }
 
     pub fn is_open(&self, held: &Held, now: Timestamp) -> bool {
         self.standing(held, now).is_some_and(Standing::is_open)
     }
 
-    /// `None` for another machine's entry.
+    /// How far one of our entries has got, or `None` for another machine's entry.
     pub fn delivery(&self, held: &Held) -> Option<Delivery> {
         let sending = held.sending.as_ref()?;
         let is_local =
@@ -139,10 +138,10 @@ impl Journal {
             held.sending.is_some() && held.number <= self.bookmarks.received_by_all
         };
         // Our own entry ages only once it is on the remote.
-        let since = held
-            .sending
-            .as_ref()
-            .map_or(Some(held.date), |sending| sending.pushed_at);
+        let since = match &held.sending {
+            Some(sending) => sending.pushed_at,
+            None => Some(held.date),
+        };
         !has_arrived && since.is_none_or(|since| now < since + CARRIED_FOR)
     }
 

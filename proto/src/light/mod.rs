@@ -1,4 +1,5 @@
-//! The handshake and the encryption of the light link. `docs/links.md` gives the bytes.
+//! The handshake and the encryption of a light link, which joins a node to a relay over a
+//! WebSocket. `docs/links.md` gives the bytes.
 //!
 //! Two ends exchange *chunks* over any carrier that keeps their bounds and order. The first two are a
 //! Noise handshake against the key in the relay's page. In the third the node signs that handshake,
@@ -17,21 +18,23 @@ use crate::frame::{Deframer, TooLarge};
 use crate::identity::{ExchangeKey, MachineKey};
 use crate::seal::SeededResolver;
 
-/// Of the WebSocket, below the relay's URL.
+/// The path of the WebSocket, below the relay's URL.
 pub const PATH: &str = "/link";
-/// Small, so that a slow network shows life often, and a reader's buffer never has to grow.
+/// Chunks are small, so that a slow network shows life often and a reader's buffer never has to
+/// grow.
 pub const MAX_CHUNK_BYTES: usize = 4096;
 
-/// Pattern `NK`: the relay's key is known, and both ends add one that lasts only for this link.
-/// A relay encrypts each delivery, and with ChaCha in pure Rust that took a quarter of its time.
+/// In the pattern `NK` the relay's key is known, and both ends add one that lasts only for this
+/// link. The cipher is AES because a relay encrypts each delivery, which with ChaCha in pure Rust
+/// takes a quarter of its time.
 const NOISE: &str = "Noise_NK_25519_AESGCM_BLAKE2s";
 const PROLOGUE: &[u8] = b"presence light link 1";
 const PROOF_DOMAIN: &[u8] = b"presence link proof\0";
 const TAG_BYTES: usize = 16;
-/// A key and the tag of an empty payload.
+/// A handshake chunk holds a key and the tag of an empty payload.
 const HANDSHAKE_BYTES: usize = 32 + TAG_BYTES;
 
-/// Nothing that follows such a chunk can be read.
+/// A fault in a chunk, after which nothing more can be read from the link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ChunkError {
     #[error("the data does not decrypt")]
@@ -50,7 +53,7 @@ impl From<snow::Error> for ChunkError {
 pub struct Dialling(HandshakeState);
 
 impl Dialling {
-    /// Also returns the first chunk.
+    /// Starts the handshake, and returns the first chunk to send.
     pub fn begin(relay: ExchangeKey, rng: &mut impl CryptoRng) -> (Self, Vec<u8>) {
         let noise = builder(rng)
             .remote_public_key(&relay.0)
@@ -60,7 +63,8 @@ impl Dialling {
         (Self(noise), first)
     }
 
-    /// Also returns the chunk that proves the key of `signing_secret`.
+    /// Reads the relay's answer. Returns the channel, and the chunk that proves the key of
+    /// `signing_secret`.
     pub fn finish(
         mut self,
         answer: &[u8],
@@ -89,7 +93,7 @@ impl RelaySecret {
         ExchangeKey(MontgomeryPoint::mul_base_clamped(self.0).0)
     }
 
-    /// Takes a node's first chunk, and also returns the answer.
+    /// Reads a node's first chunk, and returns the answer to send.
     pub fn answer(
         &self,
         first: &[u8],
@@ -101,12 +105,8 @@ impl RelaySecret {
         let mut noise = noise.expect("the pattern has its key");
         noise.read_message(first, &mut [])?;
         let answer = write_handshake(&mut noise);
-        Ok((
-            Answering {
-                channel: Channel::new(noise),
-            },
-            answer,
-        ))
+        let channel = Channel::new(noise);
+        Ok((Answering { channel }, answer))
     }
 }
 
@@ -119,13 +119,9 @@ impl Answering {
     pub fn finish(mut self, proof: &[u8]) -> Result<(Channel, MachineKey), ChunkError> {
         let proof = self.channel.opener.decrypt(proof)?;
         let (key, signature) = proof.split_first_chunk().ok_or(ChunkError::Unproved)?;
+        let statement = self.channel.binding.statement();
         VerifyingKey::from_bytes(key)
-            .and_then(|key| {
-                key.verify_strict(
-                    &self.channel.binding.statement(),
-                    &Signature::from_slice(signature)?,
-                )
-            })
+            .and_then(|key| key.verify_strict(&statement, &Signature::from_slice(signature)?))
             .map_err(|_| ChunkError::Unproved)?;
         Ok((self.channel, MachineKey(*key)))
     }
@@ -200,7 +196,7 @@ pub struct Sealer {
 }
 
 impl Sealer {
-    /// The chunks for a piece of the stream. Each that is taken must be sent.
+    /// Encrypts a piece of the stream. Every chunk that is taken from the iterator must be sent.
     pub fn seal(&mut self, stream: &[u8]) -> impl Iterator<Item = Vec<u8>> {
         stream
             .chunks(MAX_CHUNK_BYTES - TAG_BYTES)
@@ -222,7 +218,8 @@ impl Sealer {
     }
 }
 
-/// Call [`Self::frame`] until it has none, and then [`Self::open`] with the next chunk.
+/// Decrypts a stream. Call [`Self::frame`] until it returns `None`, and then [`Self::open`] with
+/// the next chunk.
 pub struct Opener {
     keys: Arc<StatelessTransportState>,
     opened: u64,

@@ -17,7 +17,8 @@ pub enum Dependency {
     Draft(usize),
 }
 
-/// Signs each draft after those that it waits for, since it has to name their ids. Keeps their order.
+/// Signs each draft after those that it waits for, since it has to name their ids. The result is in
+/// the order of `drafts`.
 pub(crate) fn sign_drafts(
     drafts: &[Draft],
     plan: &Plan,
@@ -28,21 +29,23 @@ pub(crate) fn sign_drafts(
             .is_some_and(|history| history.task.is_some() || history.result.is_some())
     };
     for dependency in drafts.iter().flat_map(|draft| &draft.after) {
-        match *dependency {
-            Dependency::Task(id) if !is_known(id) => return Err(Refusal::Unknown(id)),
-            _ => {}
+        if let Dependency::Task(id) = *dependency
+            && !is_known(id)
+        {
+            return Err(Refusal::Unknown(id));
         }
     }
     let mut signed: Vec<Option<Signed<Says>>> = vec![None; drafts.len()];
-    // Each draft on it waits for the next.
+    // This is the stack of a depth-first search, on which each draft waits for the next.
     let mut path = Vec::new();
     while let Some(index) = path
         .pop()
         .or_else(|| signed.iter().position(Option::is_none))
     {
-        let Some(Draft { text, after, files }) =
-            drafts.get(index).filter(|_| !path.contains(&index))
-        else {
+        if path.contains(&index) {
+            return Err(Refusal::Cycle(index));
+        }
+        let Some(Draft { text, after, files }) = drafts.get(index) else {
             return Err(Refusal::Cycle(index));
         };
         let id_of = |dependency: &Dependency| match *dependency {
@@ -55,13 +58,12 @@ pub(crate) fn sign_drafts(
         };
         match after.iter().map(id_of).collect::<Result<Vec<_>, _>>() {
             Ok(ids) => {
-                let is_first = |(place, id): &(usize, &TaskId)| !ids[..*place].contains(id);
-                let after = ids
-                    .iter()
-                    .enumerate()
-                    .filter(is_first)
-                    .map(|(_, id)| *id)
-                    .collect();
+                let mut after = Vec::new();
+                for id in ids {
+                    if !after.contains(&id) {
+                        after.push(id);
+                    }
+                }
                 let task = Task {
                     text: text.clone(),
                     after,

@@ -1,4 +1,5 @@
-//! All that a machine has heard of one task, and who holds the task by that.
+//! All the statements that a machine has heard about one task, and who holds the task according to
+//! them.
 
 use std::collections::BTreeMap;
 
@@ -14,7 +15,8 @@ use crate::time::Timestamp;
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Sure,
-    /// To a rival, to a forced take, to whoever did the task, or by leaving the room.
+    /// The task went to a rival or to a forced take, someone else did it, or this machine left the
+    /// room.
     Lost,
 }
 
@@ -22,14 +24,14 @@ pub enum Outcome {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(into = "StoredHistory", from = "StoredHistory")]
 pub struct TaskHistory {
-    /// `None` before it has arrived, and after it has expired.
+    /// This is `None` before the task has arrived, and after it has expired.
     pub(crate) task: Option<Signed<Task>>,
     pub(crate) takes: BTreeMap<MachineKey, Signed<Take>>,
-    /// The earliest, if there are several.
+    /// The earliest statement that the task is done.
     pub(crate) result: Option<Signed<Done>>,
-    /// By its author's clock, but no later than we heard of it.
+    /// When the task was done, by its author's clock but no later than we heard of it.
     pub(crate) done_at: Timestamp,
-    /// By the id of a session here.
+    /// The outcomes that sessions on this machine have yet to be told, by session id.
     pub(crate) untold: BTreeMap<Name, Outcome>,
 }
 
@@ -39,14 +41,17 @@ impl TaskHistory {
     }
 
     pub(crate) fn open_task(&self) -> Option<&Signed<Task>> {
-        self.task.as_ref().filter(|_| self.result.is_none())
+        if self.result.is_some() {
+            return None;
+        }
+        self.task.as_ref()
     }
 
     pub(crate) fn has_expired(&self, now: Timestamp) -> bool {
         self.result.is_some() && now >= self.done_at + DONE_SHOWN_FOR
     }
 
-    /// Whether it is news.
+    /// Whether `signed` would change this history.
     pub(super) fn wants(&self, signed: &Signed<Says>, now: Timestamp) -> bool {
         match signed.says {
             Says::Task(_) => self.task.is_none() && !self.has_expired(now),
@@ -64,9 +69,12 @@ impl TaskHistory {
     pub(super) fn insert(&mut self, signed: Signed<Says>, now: Timestamp) {
         match signed.says.clone() {
             Says::Task(task) => self.task = Some(signed.saying(task)),
-            Says::Take(take) => _ = self.takes.insert(signed.author, signed.saying(take)),
+            Says::Take(take) => {
+                self.takes.insert(signed.author, signed.saying(take));
+            }
             Says::Done(done) => {
-                (self.done_at, self.result) = (signed.at.min(now), Some(signed.saying(done)))
+                self.done_at = signed.at.min(now);
+                self.result = Some(signed.saying(done));
             }
         }
     }
@@ -89,7 +97,8 @@ impl TaskHistory {
         &self,
         stays: impl Fn(MachineKey) -> bool,
     ) -> impl Iterator<Item = &Signed<Take>> {
-        let (round, is_open) = (self.round(), self.result.is_none());
+        let round = self.round();
+        let is_open = self.result.is_none();
         let held = self
             .takes
             .values()
@@ -97,8 +106,8 @@ impl TaskHistory {
         held.filter(move |take| take.says.round == round && stays(take.author))
     }
 
-    /// A sure take, or else the earliest. Two are sure only if one machine thought the other gone, and
-    /// then the later one knew more.
+    /// The winning take is the latest sure one, or else the earliest provisional one. Two are sure
+    /// only if one machine thought that the other had gone, and then the later one knew more.
     pub(crate) fn winner(&self, stays: impl Fn(MachineKey) -> bool) -> Option<&Signed<Take>> {
         let (sure, provisional): (Vec<_>, Vec<_>) = self
             .contenders(stays)
@@ -109,7 +118,7 @@ impl TaskHistory {
             .or(earliest)
     }
 
-    /// For a task that nobody holds.
+    /// The take of whoever had the task last, for a task that nobody holds now.
     pub(crate) fn last_taker(&self) -> Option<&Signed<Take>> {
         let takers = self
             .takes
@@ -119,7 +128,8 @@ impl TaskHistory {
     }
 }
 
-/// With the statements in hex, since JSON would spell each byte as a number.
+/// A history as it is stored. The statements are in hex, since JSON would spell each byte as a
+/// number.
 #[derive(Serialize, Deserialize)]
 struct StoredHistory {
     statements: Vec<String>,
@@ -128,15 +138,14 @@ struct StoredHistory {
 }
 
 impl From<TaskHistory> for StoredHistory {
-    fn from(
-        TaskHistory {
+    fn from(history: TaskHistory) -> Self {
+        let TaskHistory {
             task,
             takes,
             result,
             done_at,
             untold,
-        }: TaskHistory,
-    ) -> Self {
+        } = history;
         let takes = takes.into_values().map(|take| take.bytes);
         let all = task
             .map(|task| task.bytes)
@@ -152,21 +161,18 @@ impl From<TaskHistory> for StoredHistory {
 }
 
 impl From<StoredHistory> for TaskHistory {
-    fn from(
-        StoredHistory {
-            statements,
-            done_at,
-            untold,
-        }: StoredHistory,
-    ) -> Self {
+    fn from(stored: StoredHistory) -> Self {
         let mut history = Self {
-            untold,
+            untold: stored.untold,
             ..Self::default()
         };
-        let statements = statements
-            .iter()
-            .filter_map(|bytes| Signed::parse(&hex::decode(bytes).ok()?));
-        statements.for_each(|signed| history.insert(signed, done_at));
+        for statement in &stored.statements {
+            if let Ok(bytes) = hex::decode(statement)
+                && let Some(signed) = Signed::parse(&bytes)
+            {
+                history.insert(signed, stored.done_at);
+            }
+        }
         history
     }
 }

@@ -1,9 +1,12 @@
 //! A room's plan: a checklist whose tasks are taken by one session each.
 //!
-//! Tasks, takes and results are signed statements (`statement`). A machine keeps all that it has heard of
-//! one task in a `history`, and the same statements give the same standing in whatever order they came.
-//! It publishes its own, and those whose authors no longer do (`sheets`), so the plan outlasts any machine.
-//! `drafts` turns a list into tasks. When a take is sure is decided in `room::plan`.
+//! A *take* is a session's claim on a task, and a *result* says that a task is done. Tasks, takes
+//! and results are signed statements (`statement`). A machine keeps all that it has heard of one
+//! task in a `history`, and the same statements give the same standing in whatever order they came.
+//!
+//! A machine publishes its own statements, and those whose authors no longer do (`sheets`), so the
+//! plan outlasts any machine. `drafts` turns a list into tasks. `room::plan` decides when a take is
+//! sure.
 
 mod drafts;
 mod history;
@@ -21,20 +24,21 @@ pub use self::statement::{MAX_STATEMENT_BYTES, Task, TaskId};
 use crate::journal::{MachineRef, SessionRef};
 use crate::time::Timestamp;
 
-/// For each machine that adds tasks. This many of the longest texts fit its record.
+/// The limit on the open tasks that one machine has added. This many of the longest texts fit its
+/// record.
 pub const MAX_OPEN_TASKS: usize = 200;
-/// Held at once by the sessions of one machine.
+/// The sessions of one machine may hold this many tasks at once.
 pub const MAX_TAKES: usize = 100;
 /// How long a done task stays on the list.
 pub const DONE_SHOWN_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
 /// A result is remembered for much longer, so that a machine that was away cannot bring its task back.
 const MAX_RESULTS: usize = 5_000;
-/// Bounds what a hostile member can make us store.
+/// This limits what a hostile member can make us store.
 const MAX_STATEMENTS: usize = 20_000;
 
 /// What earlier [`PlanChanges`] added up to.
 pub type StoredPlan = BTreeMap<TaskId, TaskHistory>;
-/// To be saved as one transaction. `None` removes a row.
+/// Changes that must be saved as one transaction. `None` removes a row.
 pub type PlanChanges = BTreeMap<TaskId, Option<TaskHistory>>;
 
 /// A task as it stands.
@@ -48,9 +52,9 @@ pub struct Listed<'a> {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Standing<'a> {
-    /// For these tasks, which are not done.
+    /// The task waits for these others, which are not done.
     Waiting(Vec<TaskId>),
-    /// With whoever had it last.
+    /// The task can be taken. The actor is whoever had it last.
     Ready(Option<Actor<'a>>),
     Taken {
         by: Actor<'a>,
@@ -61,9 +65,9 @@ pub enum Standing<'a> {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Actor<'a> {
-    /// Verified by the signature, unlike the session.
+    /// The machine is verified by the signature, unlike the session.
     pub machine: MachineRef,
-    /// `None` for a person outside any session.
+    /// This is `None` for a person outside any session.
     pub session: Option<&'a SessionRef>,
 }
 
@@ -76,14 +80,14 @@ pub enum Refusal {
     /// The draft at this index waits, through others, for itself.
     #[error("tasks wait for each other")]
     Cycle(usize),
-    /// The draft at this index.
+    /// The draft at this index is too large.
     #[error("a task is too large")]
     TooLarge(usize),
     #[error("this machine would have too many open tasks")]
     TooManyTasks,
     #[error("this machine's sessions hold too many tasks")]
     TooManyTakes,
-    /// Its [`Standing`] says why.
+    /// The task's [`Standing`] says why it cannot be had.
     #[error("task {0} is not free")]
     NotFree(TaskId),
 }
@@ -122,7 +126,8 @@ impl Plan {
         self.get(id).is_some_and(|history| history.result.is_some())
     }
 
-    /// Takes a statement from a member's record. False if it is forged, or if there is no room for it.
+    /// Stores a statement from a member's record. Returns false if it is forged, or if there is no
+    /// room for it.
     pub(crate) fn hear(&mut self, signed: Signed<Says>, now: Timestamp) -> bool {
         if self
             .get(signed.task_id())

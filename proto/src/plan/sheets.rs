@@ -1,8 +1,9 @@
 //! What a machine publishes of the plan: two added records, each a sequence of statements.
 //!
-//! The record of tasks is large and seldom changes, and that of moves changes with each take and result.
-//! Beside its own statements, a machine *carries* those that no active author publishes. It goes on
-//! carrying them if the author returns, since idle machines would otherwise keep each other pushing.
+//! The record of tasks is large and seldom changes. The record of *moves*, which are takes and
+//! results, is small and changes often. Beside its own statements, a machine *carries* those that
+//! no active author publishes. It goes on carrying them if the author returns, since idle machines
+//! would otherwise keep each other pushing.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,16 +20,16 @@ pub(crate) const MAX_MOVES_BYTES: usize = 44 * 1024;
 pub(crate) const MAX_CONSENTS_BYTES: usize = 4 * 1024;
 /// Done tasks of others only complete a newcomer's list, which is not worth a large ref on every machine.
 const CARRY_DONE_UP_TO_BYTES: usize = 32 * 1024;
-/// The varint before a statement, or before a sequence of them.
+/// The size of the varint before a statement, or before a sequence of them.
 const LENGTH_BYTES: usize = 2;
 
 /// What a member's two records hold.
 #[derive(Default)]
 pub(crate) struct Listing {
-    /// It is not offline, so it will grant a newcomer the key to them.
+    /// The member is not offline, so it will grant a newcomer the key to its records.
     pub is_active: bool,
     digests: BTreeSet<Digest>,
-    /// The tasks that it shows without a result.
+    /// The tasks that the member shows without a result.
     open: BTreeSet<TaskId>,
     /// Statements that are of a later version, forged or past a limit.
     pub skipped: usize,
@@ -45,11 +46,14 @@ impl Listing {
         plan: &mut Plan,
         now: Timestamp,
     ) -> Self {
-        let (mut listing, mut done) = (Self::default(), BTreeSet::new());
+        let mut listing = Self::default();
+        let mut done = BTreeSet::new();
         for record in records {
-            let statements = postcard::from_bytes::<Vec<&[u8]>>(record);
-            listing.skipped += usize::from(statements.is_err());
-            for bytes in statements.unwrap_or_default() {
+            let Ok(statements) = postcard::from_bytes::<Vec<&[u8]>>(record) else {
+                listing.skipped += 1;
+                continue;
+            };
+            for bytes in statements {
                 let Some(signed) = Signed::parse(bytes) else {
                     listing.skipped += 1;
                     continue;
@@ -59,7 +63,9 @@ impl Listing {
                     Says::Done(_) => done.insert(signed.task_id()),
                     _ => listing.open.insert(signed.task_id()),
                 };
-                listing.skipped += usize::from(!plan.hear(signed, now));
+                if !plan.hear(signed, now) {
+                    listing.skipped += 1;
+                }
             }
         }
         listing.open.retain(|id| !done.contains(id));
@@ -67,6 +73,7 @@ impl Listing {
     }
 }
 
+/// The two records that this machine publishes.
 #[derive(Default)]
 pub(crate) struct Sheets {
     pub tasks: Bytes,
@@ -79,13 +86,13 @@ pub(crate) struct Sheets {
 
 /// One record as it fills up, the most needed statements first.
 #[derive(Default)]
-struct Sheet<'a> {
+struct RecordBuilder<'a> {
     statements: BTreeSet<&'a Bytes>,
     bytes: usize,
 }
 
-impl<'a> Sheet<'a> {
-    /// All of them or, if they would pass `limit`, none.
+impl<'a> RecordBuilder<'a> {
+    /// Adds all of `statements`, or returns false and adds none if they would pass `limit`.
     fn add(&mut self, statements: &[&'a Bytes], limit: usize) -> bool {
         let new = statements
             .iter()
@@ -108,6 +115,7 @@ impl<'a> Sheet<'a> {
     }
 }
 
+/// The bytes that a statement takes in a record.
 pub(crate) fn weight(statement: &Bytes) -> usize {
     LENGTH_BYTES + statement.len()
 }
@@ -122,6 +130,7 @@ impl<T> Signed<T> {
         self.author == us || self.is_carried
     }
 
+    /// Starts to carry this statement unless its author or one of `by` is active and publishes it.
     fn carry_unless_listed(&mut self, by: &[MachineKey], listings: &BTreeMap<MachineKey, Listing>) {
         let mut listings = by
             .iter()
@@ -133,36 +142,40 @@ impl<T> Signed<T> {
 }
 
 impl Plan {
+    /// Marks the statements that we must publish because nobody else does.
+    fn carry_unlisted(&mut self, listings: &BTreeMap<MachineKey, Listing>) {
+        for history in self.histories.values_mut() {
+            if let Some(task) = &mut history.task {
+                task.carry_unless_listed(&[], listings);
+            }
+            for take in history.takes.values_mut() {
+                take.carry_unless_listed(&[], listings);
+            }
+            if let Some(result) = &mut history.result {
+                let adder = history.task.as_ref().map(|task| task.author);
+                result.carry_unless_listed(adder.as_slice(), listings);
+            }
+        }
+    }
+
+    /// Fills our two records, with the most needed statements first.
     pub(crate) fn sheets(
         &mut self,
         us: MachineKey,
         listings: &BTreeMap<MachineKey, Listing>,
         now: Timestamp,
     ) -> Sheets {
-        for TaskHistory {
-            task,
-            takes,
-            result,
-            ..
-        } in self.histories.values_mut()
-        {
-            let adder = Vec::from_iter(task.iter().map(|task| task.author));
-            task.iter_mut()
-                .for_each(|task| task.carry_unless_listed(&[], listings));
-            takes
-                .values_mut()
-                .for_each(|take| take.carry_unless_listed(&[], listings));
-            result
-                .iter_mut()
-                .for_each(|result| result.carry_unless_listed(&adder, listings));
-        }
+        self.carry_unlisted(listings);
         let shown_open: BTreeSet<_> = listings
             .values()
             .flat_map(|listing| &listing.open)
             .collect();
-        let (mut tasks, mut moves, mut sheets) =
-            (Sheet::default(), Sheet::default(), Sheets::default());
-        let mut add_move = |statement| _ = moves.add(&[statement], MAX_MOVES_BYTES);
+        let mut tasks = RecordBuilder::default();
+        let mut moves = RecordBuilder::default();
+        let mut sheets = Sheets::default();
+        let mut add_move = |statement| {
+            moves.add(&[statement], MAX_MOVES_BYTES);
+        };
 
         let takes = self
             .histories
@@ -170,52 +183,60 @@ impl Plan {
             .flat_map(|history| history.takes.values());
         let (held, other_takes): (Vec<_>, Vec<_>) = takes
             .filter(|take| take.is_published_by(us))
-            .partition(|it| it.author == us && it.says.is_held());
-        sheets.stakes.extend(held.iter().map(|take| take.says.task));
-        held.iter().for_each(|take| add_move(&take.bytes));
+            .partition(|take| take.author == us && take.says.is_held());
+        for take in held {
+            sheets.stakes.insert(take.says.task);
+            add_move(&take.bytes);
+        }
 
         let mut done: Vec<_> = self
             .histories
             .values()
-            .filter_map(|it| Some((it, it.result.as_ref()?)))
+            .filter_map(|history| Some((history, history.result.as_ref()?)))
             .collect();
         done.sort_by_key(|(history, result)| (result.author != us, Reverse(history.done_at)));
         for (_, result) in &done {
             if result.is_published_by(us) && shown_open.contains(&result.says.task) {
-                sheets
-                    .stakes
-                    .extend((result.author == us).then_some(result.says.task));
+                if result.author == us {
+                    sheets.stakes.insert(result.says.task);
+                }
                 add_move(&result.bytes);
             }
         }
-        other_takes.iter().for_each(|take| add_move(&take.bytes));
+        for take in other_takes {
+            add_move(&take.bytes);
+        }
 
         let open = self.histories.values().filter_map(TaskHistory::open_task);
         let mut open: Vec<_> = open.filter(|task| task.is_published_by(us)).collect();
-        // If they do not all fit, each machine leaves out others.
+        // The order differs between machines, so that if the tasks do not all fit, each machine
+        // leaves out different ones.
         open.sort_by_key(|task| (task.author != us, task.digest[0] ^ us.0[0]));
         for task in open {
-            sheets.left_out += usize::from(!tasks.add(&[&task.bytes], MAX_TASKS_BYTES));
+            if !tasks.add(&[&task.bytes], MAX_TASKS_BYTES) {
+                sheets.left_out += 1;
+            }
             let results = task
                 .says
                 .after
                 .iter()
                 .filter_map(|id| self.get(*id)?.result.as_ref());
-            results.for_each(|result| add_move(&result.bytes));
+            for result in results {
+                add_move(&result.bytes);
+            }
         }
 
-        for (history, result) in done
-            .into_iter()
-            .filter(|(history, _)| !history.has_expired(now))
-        {
+        for (history, result) in done {
+            if history.has_expired(now) {
+                continue;
+            }
             if result.author == us {
                 add_move(&result.bytes);
             }
-            // Never the task alone, which a newcomer would take to be open.
-            if let Some(task) = history
-                .task
-                .as_ref()
-                .filter(|task| task.is_published_by(us) || result.is_carried && result.author != us)
+            let carries_result = result.is_carried && result.author != us;
+            // A done task always goes with its result, or a newcomer would take it to be open.
+            if let Some(task) = &history.task
+                && (task.is_published_by(us) || carries_result)
             {
                 let limit = if task.author == us {
                     MAX_TASKS_BYTES

@@ -1,6 +1,7 @@
 //! What one machine says about one task. Each statement is signed by itself, so that others can carry it on.
 //!
-//! `author ‖ postcard(time, machine's name, Says) ‖ signature`. Bytes after the last field are ignored.
+//! The bytes are `author ‖ postcard(time, machine's name, Says) ‖ signature`. Any bytes between the
+//! last field and the signature are ignored.
 
 use std::fmt;
 
@@ -17,13 +18,14 @@ use crate::text::{Line, RepoPath};
 use crate::time::Timestamp;
 
 const DOMAIN: &[u8] = b"presence plan\0";
-/// Holds the longest text with a hundred ordinary paths.
+/// This is enough for the longest text with a hundred ordinary paths.
 pub const MAX_STATEMENT_BYTES: usize = 8 * 1024;
 
 /// The start of SHA-256 over a statement without its signature.
 pub(crate) type Digest = [u8; 8];
 
-/// The start of its statement's digest. A task thus cannot name a later one, and no cycle can be written.
+/// The first bytes of the digest of the statement that added a task. A task therefore cannot name a
+/// later one, and no cycle can be written.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct TaskId([u8; 5]);
 
@@ -49,12 +51,12 @@ impl fmt::Debug for TaskId {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Task {
     pub text: Line,
-    /// It is ready once these are done.
+    /// The task is ready once these are done.
     pub after: Vec<TaskId>,
     pub files: Vec<RepoPath>,
 }
 
-/// A machine's last word on holding a task. Its next replaces it.
+/// A machine's latest statement about holding a task, which replaces its earlier ones.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Take {
     pub task: TaskId,
@@ -69,9 +71,9 @@ pub(crate) struct Take {
 pub(crate) enum Stage {
     Provisional,
     Sure,
-    /// Its session dropped the task, or ended.
+    /// The session dropped the task, or ended.
     GivenBack,
-    /// To a rival.
+    /// The session lost the task to a rival.
     Yielded,
 }
 
@@ -99,19 +101,20 @@ pub(crate) enum Says {
 #[derive(Clone, Debug)]
 pub(crate) struct Signed<T> {
     pub author: MachineKey,
-    /// By the author's clock, but always later than the statement that it replaces.
+    /// The time by the author's clock, but always later than that of the statement which this
+    /// replaces.
     pub at: Timestamp,
     /// What the author called itself, for when it has left.
     pub machine: RefName,
     pub says: T,
     pub digest: Digest,
     pub bytes: Bytes,
-    /// We publish it in its author's place.
+    /// We publish the statement in its author's place.
     pub is_carried: bool,
 }
 
 impl Signed<Says> {
-    /// `None` if it is too large.
+    /// Signs a statement, or returns `None` if it is too large.
     pub(crate) fn sign(
         author: &Identity,
         machine: &RefName,
@@ -124,9 +127,10 @@ impl Signed<Says> {
     }
 
     pub(crate) fn parse(bytes: &[u8]) -> Option<Self> {
-        let (body, _) = bytes
-            .split_last_chunk::<64>()
-            .filter(|_| bytes.len() <= MAX_STATEMENT_BYTES)?;
+        if bytes.len() > MAX_STATEMENT_BYTES {
+            return None;
+        }
+        let (body, _) = bytes.split_last_chunk::<64>()?;
         let (author, at, machine, says) = postcard::from_bytes(body).ok()?;
         let digest = *Sha256::digest(body).first_chunk()?;
         Some(Self {
@@ -161,27 +165,18 @@ impl Signed<Says> {
 
 impl<T> Signed<T> {
     pub(crate) fn saying<U>(self, says: U) -> Signed<U> {
-        let Self {
-            author,
-            at,
-            machine,
-            digest,
-            bytes,
-            is_carried,
-            ..
-        } = self;
         Signed {
-            author,
-            at,
-            machine,
+            author: self.author,
+            at: self.at,
+            machine: self.machine,
             says,
-            digest,
-            bytes,
-            is_carried,
+            digest: self.digest,
+            bytes: self.bytes,
+            is_carried: self.is_carried,
         }
     }
 
-    /// The same on every machine, and without ties.
+    /// A key that orders statements in the same way on every machine, without ties.
     pub(crate) fn order(&self) -> (Timestamp, Digest) {
         (self.at, self.digest)
     }

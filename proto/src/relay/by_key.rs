@@ -1,10 +1,11 @@
 //! A map from machines' keys, kept as a sorted list.
 //!
-//! Each link has two of about its team's size. B-trees would leave almost half of their room empty.
+//! Each link has two such maps, of about its team's size. B-trees would leave almost half of their
+//! memory empty.
 
 use crate::identity::MachineKey;
 
-/// It grows by this share, and not to twice its size.
+/// A full list grows by an eighth, instead of doubling.
 const GROWTH_DIVISOR: usize = 8;
 /// In a team of 64, nearly every key stands this close to where their first byte points.
 const GUESS_MARGIN: usize = 8;
@@ -53,12 +54,14 @@ impl<V> ByKey<V> {
         self.0.into_iter()
     }
 
-    /// Keys are spread evenly, so a key's first byte tells about where it stands. Neighbours come from
-    /// memory together, while a binary search waits for it at every step.
+    /// Keys are spread evenly, so a key's first byte tells roughly where it stands. Looking there
+    /// first is faster than a binary search, which waits for memory at every step.
     fn find(&self, key: MachineKey) -> Result<usize, usize> {
         let guess = self.0.len() * usize::from(key.0[0]) / 256;
         let mut near = guess.saturating_sub(GUESS_MARGIN)..self.0.len().min(guess + GUESS_MARGIN);
-        let guessed = near.find(|&index| self.0[index].0 == key);
-        guessed.map_or_else(|| self.0.binary_search_by(|(held, _)| held.cmp(&key)), Ok)
+        match near.find(|&index| self.0[index].0 == key) {
+            Some(index) => Ok(index),
+            None => self.0.binary_search_by(|(held, _)| held.cmp(&key)),
+        }
     }
 }

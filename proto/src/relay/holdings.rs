@@ -27,7 +27,7 @@ impl Stamp {
 }
 
 pub(super) struct Held {
-    /// A message of this one record. Being a copy, it keeps no larger batch alive.
+    /// A message that holds this one record. It is a copy, so it keeps no larger batch alive.
     pub encoded: Bytes,
     pub stamp: Stamp,
     version: Version,
@@ -42,11 +42,11 @@ impl Held {
 #[derive(Default)]
 pub(super) struct Holdings {
     epoch: Epoch,
-    /// All of the current epoch.
+    /// The author's grants, which are all of the current epoch.
     grants: ByKey<Held>,
     state: Option<Held>,
     journal: Option<Held>,
-    /// The relay knows none of their tags, and need not.
+    /// The added records by tag. The relay need not know what any tag means.
     added: BTreeMap<Tag, Held>,
     bytes: usize,
 }
@@ -62,7 +62,7 @@ pub(super) enum Offer<'a> {
 }
 
 impl<'a> Offer<'a> {
-    /// The grant first, since a reader needs it to open the rest.
+    /// The records on offer. The grant comes first, since a reader needs it to open the rest.
     pub(super) fn records(self) -> impl Iterator<Item = &'a Held> {
         let (grant, holdings) = match self {
             Self::GrantOnly(grant) => (grant, None),
@@ -104,7 +104,8 @@ impl Holdings {
         self.grants.entries()
     }
 
-    /// The rule of who may read what, for the addressee of one of our grants.
+    /// Decides what the addressee of `grant` may read: everything if it has granted this author
+    /// too, and otherwise only the grant.
     pub(super) fn offer<'a>(&'a self, grant: &'a Held, granted_back: bool) -> Offer<'a> {
         if granted_back {
             Offer::Mutual {
@@ -118,14 +119,14 @@ impl Holdings {
 
     pub(super) fn apply(&mut self, author: MachineKey, records: &[Record], stamp: Stamp) -> Change {
         let mut change = Change::default();
-        for record in records
-            .iter()
-            .filter(|record| record.header().author == author)
-        {
-            match self.is_news(record) {
-                true if self.has_room_for(record) => self.store(record, stamp, &mut change),
-                true => change.dropped += 1,
-                false => {}
+        for record in records {
+            if record.header().author != author || !self.is_news(record) {
+                continue;
+            }
+            if self.has_room_for(record) {
+                self.store(record, stamp, &mut change);
+            } else {
+                change.dropped += 1;
             }
         }
         change

@@ -38,9 +38,11 @@ pub enum Input {
 pub enum Output {
     /// A [`Message`], encoded once for all its readers.
     Send { link: LinkId, encoded: Bytes },
-    /// Answer with [`Input::Flushed`] once all sent so far has left. Until then the link gets no records.
+    /// The driver answers with [`Input::Flushed`] once all that was sent so far has left. Until
+    /// then the link gets no records.
     Flush { link: LinkId },
-    /// Deliver what was sent, then close. The link is already forgotten.
+    /// The driver delivers what was sent, and then closes the link. The relay has already forgotten
+    /// it.
     Close {
         link: LinkId,
         refusal: Option<Refusal>,
@@ -52,7 +54,7 @@ pub enum Output {
 pub struct Stats {
     pub stored_bytes: usize,
     pub records_accepted: u64,
-    /// Stale, of another author, or of a slot that travels on git only.
+    /// Records that were stale, of another author, or of a slot that travels only on git.
     pub records_ignored: u64,
     pub records_delivered: u64,
     pub messages_delayed: u64,

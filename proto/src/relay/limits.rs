@@ -10,14 +10,15 @@ use crate::time::Timestamp;
 
 /// An author may run this far ahead of its rate, so that joining and short bursts never wait.
 const BURST: Duration = Duration::from_secs(2);
-/// A large message counts as one for each of these, since every member must be sent it.
+/// A large message counts as one message for each this many bytes, since every member must be sent
+/// it.
 const BYTES_PER_MESSAGE: usize = 16 * 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
     pub grants_per_key: usize,
     pub bytes_per_key: usize,
-    /// Of all keys together.
+    /// The memory for the records of all keys together.
     pub stored_bytes: usize,
     /// How often one key's changes are forwarded. Faster ones are merged.
     pub messages_per_second: NonZeroU32,
@@ -27,11 +28,11 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             grants_per_key: MAX_MEMBERS,
-            // The largest state and journal, and the grants of the largest room.
+            // This holds the largest state and journal, and the grants of the largest room.
             bytes_per_key: 1 << 20,
-            // Twice what 200 machines hold with every record at its largest.
+            // This is twice what 200 machines hold with every record at its largest.
             stored_bytes: 256 << 20,
-            // Faster than anyone can read a list.
+            // This is faster than anyone can read a list.
             messages_per_second: NonZeroU32::new(50).expect("not zero"),
         }
     }
@@ -93,7 +94,7 @@ impl Limits {
 /// One author's rate: a leaky bucket, kept as the time at which it will be empty.
 #[derive(Default)]
 pub(super) struct Pace {
-    /// Microseconds, since a high rate costs less than a millisecond.
+    /// The time is in microseconds, since at a high rate a message costs less than a millisecond.
     empty_at: u64,
     delay: Option<Delay>,
 }

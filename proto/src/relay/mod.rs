@@ -36,11 +36,12 @@ struct Member {
     link: LinkId,
     holdings: Holdings,
     pace: Pace,
-    /// Keys that have yet to hear of a change in the holdings, because of the pace.
+    /// The keys that have yet to hear of a change in the holdings, because the author is over its
+    /// rate.
     unannounced: BTreeSet<MachineKey>,
 }
 
-/// What waits for the driver.
+/// The outputs that the driver has yet to take, and the counts for its metrics.
 #[derive(Default)]
 struct Outputs {
     queue: VecDeque<Output>,
@@ -51,10 +52,11 @@ struct Outputs {
 pub struct Relay {
     limits: Limits,
     keys: BTreeMap<LinkId, MachineKey>,
-    /// Hashed, since every delivery looks into both. No output may depend on their order.
+    /// These two are hash maps, since every delivery looks into both. No output may depend on their
+    /// order.
     members: HashMap<MachineKey, Member>,
     readers: HashMap<MachineKey, Reader>,
-    /// Addressee and author of every grant held. It tells who has granted a key.
+    /// The addressee and the author of every grant that is held, for finding who has granted a key.
     grants: BTreeSet<(MachineKey, LinkId)>,
     delayed: BTreeSet<(Timestamp, LinkId)>,
     stamp: Stamp,
@@ -103,10 +105,11 @@ impl Relay {
 
     fn admit(&mut self, link: LinkId, key: MachineKey) {
         if self.draining {
-            return self.outputs.queue.push_back(Output::Close {
+            self.outputs.queue.push_back(Output::Close {
                 link,
                 refusal: None,
             });
+            return;
         }
         if let Some(first) = self.members.get(&key) {
             self.refuse(first.link, Refusal::Replaced);
@@ -169,7 +172,10 @@ impl Relay {
             return self.refuse(link, refusal);
         }
         self.make_room(link);
-        let Some(member) = self.members.get_mut(&key).filter(|_| change.accepted > 0) else {
+        if change.accepted == 0 {
+            return;
+        }
+        let Some(member) = self.members.get_mut(&key) else {
             return;
         };
 
@@ -183,14 +189,15 @@ impl Relay {
         }
     }
 
-    /// The largest holder goes, not whoever came last, so that filling the relay locks nobody else out.
+    /// Frees memory until the relay is within its limit. The largest holder goes, not whoever came
+    /// last, so that filling the relay locks nobody else out.
     fn make_room(&mut self, sender: LinkId) {
         // No link ends while an added record could go instead. Git carries those too.
         while self.outputs.stats.stored_bytes > self.limits.stored_bytes
             && let Some((_, largest)) = self
                 .members
                 .iter_mut()
-                .max_by_key(|(key, it)| (it.holdings.added_bytes(), **key))
+                .max_by_key(|(key, member)| (member.holdings.added_bytes(), **key))
             && let Some(freed) = largest.holdings.drop_added()
         {
             self.outputs.stats.stored_bytes -= freed;
@@ -200,7 +207,7 @@ impl Relay {
             && let Some((_, largest)) = self
                 .members
                 .iter()
-                .max_by_key(|(key, it)| (it.holdings.bytes(), it.link == sender, **key))
+                .max_by_key(|(key, member)| (member.holdings.bytes(), member.link == sender, **key))
         {
             self.refuse(largest.link, Refusal::MemoryFull);
         }
@@ -259,19 +266,16 @@ impl Relay {
         let Some(&key) = self.keys.get(&link) else {
             return;
         };
-        for author in self
-            .readers
-            .get_mut(&key)
-            .expect("every link has a reader")
-            .resume()
-        {
+        let reader = self.readers.get_mut(&key).expect("every link has a reader");
+        for author in reader.resume() {
             self.tell(key, author);
         }
     }
 
     fn refuse(&mut self, link: LinkId, refusal: Refusal) {
         if let Some(key) = self.keys.get(&link) {
-            // What was refused must not be forwarded as the author's last word.
+            // Resetting the pace forgets any delayed change, so that `remove` does not forward what
+            // was refused.
             self.members
                 .get_mut(key)
                 .expect("every link has a member")
@@ -291,7 +295,8 @@ impl Relay {
             return;
         };
         self.readers.remove(&key);
-        // Its last word, often a goodbye, must not wait for a deadline that it will not see.
+        // A delayed change, which is often a goodbye, goes out now since the link will not see its
+        // deadline.
         if self.members[&key].pace.is_delaying() {
             self.announce(key);
         }
@@ -305,12 +310,12 @@ impl Relay {
 
     fn drain(&mut self) {
         self.announce_delayed(Timestamp(u64::MAX));
-        self.outputs
-            .queue
-            .extend(self.keys.keys().map(|&link| Output::Close {
+        for &link in self.keys.keys() {
+            self.outputs.queue.push_back(Output::Close {
                 link,
                 refusal: None,
-            }));
+            });
+        }
         self.outputs.stats.stored_bytes = 0;
         *self = Self {
             draining: true,

@@ -7,15 +7,16 @@ use crate::identity::ExchangeKey;
 
 pub const PATH: &str = "/.well-known/presence-relay";
 
-/// Room for a version with a pre-release part, and too little for a sentence.
+/// This is enough for a version with a pre-release part, and too little for a sentence.
 const MAX_VERSION_BYTES: usize = 24;
 
-/// JSON. Readers ignore fields that they do not know.
+/// The page is served as JSON. Readers ignore fields that they do not know.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Page {
     /// The key for the [light link](crate::light). It is new at each start, since a relay stores nothing.
     pub light: ExchangeKey,
-    /// Safe to show: a digit, then letters, digits, `.`, `+` and `-`. Anything else reads as `unknown`.
+    /// The version is safe to show: a digit, then letters, digits, `.`, `+` and `-`. Anything else
+    /// reads as `unknown`.
     pub version: String,
     /// Whether the relay answers a [challenge](super::token).
     pub proves_token: bool,

@@ -8,7 +8,8 @@ use super::{Output, Outputs};
 use crate::identity::MachineKey;
 use crate::link::{Control, LinkId};
 
-/// What a link is sent before it must show that it still reads. It bounds a stalled reader's queue.
+/// A link is sent this much before it must show that it still reads, which bounds a stalled
+/// reader's queue.
 pub(super) const WINDOW_BYTES: usize = 128 * 1024;
 
 #[derive(Clone, Copy, Default)]
@@ -20,7 +21,7 @@ struct Told {
 pub(super) struct Reader {
     pub link: LinkId,
     told: ByKey<Told>,
-    /// Sent since the last flush. From [`WINDOW_BYTES`] on, a flush is outstanding.
+    /// The bytes sent since the last flush. From [`WINDOW_BYTES`] on, a flush is outstanding.
     unflushed_bytes: usize,
     /// Authors with news that waits for the flush.
     behind: BTreeSet<MachineKey>,
@@ -39,7 +40,7 @@ impl Reader {
         }
     }
 
-    /// Sends the difference between what it was told of `author` and what is now on offer.
+    /// Sends the difference between what this reader was told of `author` and what is now on offer.
     pub(super) fn tell(
         &mut self,
         author: MachineKey,
@@ -49,7 +50,7 @@ impl Reader {
     ) {
         let Some(offer) = offer else {
             self.behind.remove(&author);
-            // At most one for each `PeerUp`, so it needs no room in the window.
+            // There is at most one `PeerDown` for each `PeerUp`, so it needs no room in the window.
             if self.told.remove(author).is_some_and(|told| told.up) {
                 outputs.control(self.link, Control::PeerDown(author));
             }
@@ -75,14 +76,12 @@ impl Reader {
             self.send(held, outputs);
         }
         if up != before.up {
-            outputs.control(
-                self.link,
-                if up {
-                    Control::PeerUp(author)
-                } else {
-                    Control::PeerDown(author)
-                },
-            );
+            let control = if up {
+                Control::PeerUp(author)
+            } else {
+                Control::PeerDown(author)
+            };
+            outputs.control(self.link, control);
         }
         if self.unflushed_bytes >= WINDOW_BYTES {
             self.filled_by = Some(author);
@@ -90,10 +89,11 @@ impl Reader {
         }
     }
 
-    /// The authors to tell it about again. They take turns, so that a busy one starves no other.
+    /// Opens the window again, and returns the authors whose news waited. They take turns, so that
+    /// a busy one starves no other.
     pub(super) fn resume(&mut self) -> Vec<MachineKey> {
         self.unflushed_bytes = 0;
-        let mut authors = Vec::from_iter(std::mem::take(&mut self.behind));
+        let mut authors: Vec<_> = std::mem::take(&mut self.behind).into_iter().collect();
         let served = authors.partition_point(|&author| Some(author) <= self.filled_by);
         authors.rotate_left(served);
         authors

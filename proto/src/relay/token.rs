@@ -20,9 +20,10 @@ use sha2::{Digest, Sha256, Sha512};
 
 use crate::light::Binding;
 
-/// Each proof lets an impostor try one guess, so a node takes no more. They fit in a greeting.
+/// A node checks no more proofs than this, since each lets an impostor try one guess. This many fit
+/// in a greeting.
 const MAX_PROOFS: usize = 80;
-/// About 39 of so many tokens share a hint, which leaves a wide margin to the proofs that a node takes.
+/// With this many tokens about 39 share a hint, which is well below `MAX_PROOFS`.
 pub const MAX_TOKENS: usize = 10_000;
 
 const HINT_DOMAIN: &[u8] = b"presence token hint\0";
@@ -45,7 +46,8 @@ impl TokenHash {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Challenge {
-    /// It spares a relay with many tokens a proof for each.
+    /// One byte derived from the token, so that a relay with many tokens need not send a proof for
+    /// each.
     hint: u8,
     share: [u8; 32],
 }
@@ -99,8 +101,8 @@ impl TokenSet {
         self.0.values().flatten()
     }
 
-    /// Every challenge gets as many proofs, or a stranger could find out which hints the tokens have.
-    /// A set that has been emptied still gives one, since none would mean that no token is asked for.
+    /// Every challenge gets the same number of proofs, or a stranger could find out which hints the
+    /// tokens have. An empty set still gives one, since none would mean that no token is asked for.
     pub fn prove(
         &self,
         challenge: Challenge,
@@ -108,8 +110,8 @@ impl TokenSet {
         rng: &mut impl CryptoRng,
     ) -> Vec<Proof> {
         let count = self.0.values().map(BTreeSet::len).max().unwrap_or(1);
-        let mut candidates =
-            Vec::from_iter(self.0.get(&challenge.hint).into_iter().flatten().copied());
+        let with_hint = self.0.get(&challenge.hint).into_iter().flatten();
+        let mut candidates: Vec<_> = with_hint.copied().collect();
         candidates.resize_with(count.min(MAX_PROOFS), || TokenHash(rng.random()));
         let prove = |token| {
             let exchange = Exchange::begin(token, binding, rng);
@@ -140,7 +142,8 @@ impl Exchange {
         }
     }
 
-    /// `None` for a share that is no point, or is the identity, with which anyone could tell the secret.
+    /// Returns `None` for a share that is not a point, or is the identity, with which anyone could
+    /// tell the secret.
     fn secret_with(&self, share: [u8; 32]) -> Option<[u8; 32]> {
         let secret = CompressedRistretto(share).decompress()? * self.scalar;
         if secret.is_identity() {
