@@ -55,11 +55,11 @@ pub enum Runner {
 /// What an event's list holds.
 #[derive(Clone, Copy)]
 pub enum Layout {
-    /// Groups of handlers, each of which names its type.
+    /// The list holds groups of handlers, each of which names its type.
     Grouped,
-    /// Handlers that name their type.
+    /// The list holds handlers that name their type.
     Typed,
-    /// Handlers that do not name their type.
+    /// The list holds handlers that do not name their type.
     Bare,
 }
 

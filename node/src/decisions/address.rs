@@ -34,7 +34,7 @@ pub fn spell(address: &Address) -> String {
     }
 }
 
-/// Whom an entry is for.
+/// The reader that an entry is addressed to.
 pub struct Addressee {
     /// For a person, one of their machines. An addition names the person, for the others.
     pub address: Address,
@@ -125,9 +125,14 @@ impl Directory<'_> {
         match found.len() {
             1 => Ok(found.remove(0)),
             0 => {
-                let sessions = present()
-                    .flat_map(|it| it.live.iter().map(|session| it.address(Some(session))));
-                let all = sessions.chain(recipients.iter().map(|it| it.address(None)));
+                let sessions = present().flat_map(|recipient| {
+                    recipient
+                        .live
+                        .iter()
+                        .map(|session| recipient.address(Some(session)))
+                });
+                let all =
+                    sessions.chain(recipients.iter().map(|recipient| recipient.address(None)));
                 bail!(
                     Error::not_found(format!(
                         "nobody who can get messages is known as \"{typed}\""
@@ -159,7 +164,7 @@ impl Directory<'_> {
                 .is_some_and(|user| is_same_name(user, name)),
             (Address::Room, _) => true,
             (Address::Machine(to, only), _) => {
-                to.key == machine.key && only.iter().all(|it| it.id == session.id)
+                to.key == machine.key && only.iter().all(|only| only.id == session.id)
             }
             (Address::Branch(branch) | Address::Successor(branch), _) => {
                 session.branch.as_ref() == Some(branch)
@@ -167,14 +172,15 @@ impl Directory<'_> {
             (Address::Path(path), _) => works_under(session, path),
         };
         let us = self.protocol.as_machine().key;
-        let sessions = recipients.iter().filter(|it| !it.is_offline).flat_map(
-            |Recipient { machine, live, .. }| {
+        let sessions = recipients
+            .iter()
+            .filter(|recipient| !recipient.is_offline)
+            .flat_map(|Recipient { machine, live, .. }| {
                 let is_asker =
                     move |session: &Session| machine.key == us && Some(&session.id) == asker;
                 live.iter()
                     .filter(move |session| answers(machine, session) && !is_asker(session))
-            },
-        );
+            });
         let of_session = |session: &&Session| match (session.kind, session.activity) {
             (Kind::Agent | Kind::Subagent, Activity::Working) => Availability::Working,
             (Kind::Agent | Kind::Subagent, _) => Availability::Idle,
@@ -186,7 +192,12 @@ impl Directory<'_> {
     pub fn machines_of(&self, person: &str) -> usize {
         self.recipients()
             .iter()
-            .filter(|it| it.users.iter().any(|user| is_same_name(user, person)))
+            .filter(|recipient| {
+                recipient
+                    .users
+                    .iter()
+                    .any(|user| is_same_name(user, person))
+            })
             .count()
     }
 
@@ -199,7 +210,7 @@ impl Directory<'_> {
             .flat_map(|side| {
                 side.sessions
                     .iter()
-                    .filter_map(|it| it.user.as_ref())
+                    .filter_map(|session| session.user.as_ref())
                     .chain(&side.about.user)
             })
             .collect()
@@ -237,9 +248,10 @@ impl Directory<'_> {
     fn ended_matches(&self, typed: &str, recipients: &[Recipient]) -> Result<Vec<Address>> {
         let mut found = Vec::new();
         for Recipient { machine, .. } in recipients {
-            let ended_here = match machine.key == self.protocol.own().identity().key() {
-                true => self.sessions.ended(MAX_ENDED)?,
-                false => Vec::new(),
+            let ended_here = if machine.key == self.protocol.own().identity().key() {
+                self.sessions.ended(MAX_ENDED)?
+            } else {
+                Vec::new()
             };
             let authors = self
                 .protocol
@@ -262,27 +274,30 @@ impl Directory<'_> {
     }
 }
 
-/// Those with that name, or else with that word in their name. Each gets the machine that is likeliest to be theirs
-/// and in use: this one comes last, since its user is who is writing.
+/// Finds the people with that name, or else with that word in their name. Each is addressed at the
+/// machine that is likeliest to be theirs and in use. This machine comes last, since its user is
+/// the one who is writing.
 fn people(typed: &str, recipients: &[Recipient]) -> Vec<Addressee> {
     let mut users: Vec<_> = recipients
         .iter()
-        .flat_map(|it| it.users.iter().map(move |user| (it, *user)))
+        .flat_map(|recipient| recipient.users.iter().map(move |user| (recipient, *user)))
         .collect();
     users.sort_by_key(|(recipient, _)| recipient.is_offline);
     let is_whole = users.iter().any(|(_, user)| is_same_name(user, typed));
-    users.retain(|(_, user)| match is_whole {
-        true => is_same_name(user, typed),
-        false => user
-            .split_whitespace()
-            .any(|word| is_same_name(word, typed)),
-    });
+    if is_whole {
+        users.retain(|(_, user)| is_same_name(user, typed));
+    } else {
+        users.retain(|(_, user)| {
+            user.split_whitespace()
+                .any(|word| is_same_name(word, typed))
+        });
+    }
     let mut seen = BTreeSet::new();
     users.retain(|(_, user)| seen.insert(user.to_lowercase()));
     users
         .into_iter()
-        .map(|(it, user)| Addressee {
-            address: it.address(None),
+        .map(|(recipient, user)| Addressee {
+            address: recipient.address(None),
             person: Some(user.clone()),
         })
         .collect()

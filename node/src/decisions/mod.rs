@@ -7,13 +7,14 @@
 //! | `overlap` | where one checkout's work overlaps the others' |
 //! | `inbox`, `address` | who gets which message |
 //! | `briefing` | what an agent is told at a hook |
-//! | `view` | what people and scripts are shown |
+//! | `documents` | what the API's documents say, which the views then show |
 //! | `describe`, `gate`, `packer` | what leaves this machine |
 
 pub mod address;
 pub mod briefing;
 pub mod checkouts;
 pub mod describe;
+pub mod documents;
 #[cfg(test)]
 mod fixtures;
 pub mod gate;
@@ -22,4 +23,3 @@ pub mod inbox;
 pub mod overlap;
 pub mod packer;
 pub mod shares;
-pub mod view;

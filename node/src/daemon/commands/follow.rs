@@ -13,7 +13,7 @@ use crate::api::{Glance, Rooms, SCHEMA, Selection};
 use crate::daemon::Daemon;
 use crate::daemon::room::RoomHandle;
 use crate::daemon::server::Responder;
-use crate::decisions::view::Viewpoint;
+use crate::decisions::documents::Viewpoint;
 
 /// How often a view is rebuilt anyway, because ages grow and rooms come and go without a new
 /// revision.

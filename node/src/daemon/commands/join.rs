@@ -17,7 +17,7 @@ use crate::daemon::Daemon;
 use crate::daemon::registry::Asker;
 use crate::daemon::room::{LiveRoom, RoomHandle};
 use crate::decisions::checkouts::Checkout;
-use crate::decisions::view::Viewpoint;
+use crate::decisions::documents::Viewpoint;
 use crate::sessions::EndReason;
 use crate::settings::{Files, Flags, RoomSettings};
 

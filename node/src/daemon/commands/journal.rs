@@ -40,7 +40,7 @@ impl Context<'_> {
                 .hint("Run `presence up` first.")
         );
         self.await_scan().await;
-        // By git alone, an address or an id may be newer than our last fetch.
+        // Without a live link, an address or an id may be newer than our last fetch.
         if compose(&self.room.read(), self.root, &posting).is_err() {
             self.look(false).await;
         }
@@ -119,8 +119,10 @@ impl Context<'_> {
         let room = self.room.read();
         let wanted = thread.map(|id| find(&room, id)).transpose()?;
         let shown = room.protocol.journal().in_order().filter(|held| {
-            wanted.is_none_or(|it| {
-                held.id == it.id || held.entry.re == Some(it.id) || it.entry.re == Some(held.id)
+            wanted.is_none_or(|wanted| {
+                held.id == wanted.id
+                    || held.entry.re == Some(wanted.id)
+                    || wanted.entry.re == Some(held.id)
             })
         });
         Ok(entries(
@@ -132,7 +134,7 @@ impl Context<'_> {
 }
 
 fn post_warnings(room: &LiveRoom, held: &Held) -> Vec<String> {
-    let mut warnings = Vec::from_iter(room.view().git_problem());
+    let mut warnings: Vec<_> = room.view().git_problem().into_iter().collect();
     let is_place = matches!(held.entry.to, Address::Branch(_) | Address::Path(_));
     if is_place
         && room
@@ -145,18 +147,20 @@ fn post_warnings(room: &LiveRoom, held: &Held) -> Vec<String> {
             spell(&held.entry.to)
         ));
     }
-    if let unsent @ 1.. = room
+    let unsent = room
         .protocol
         .journal()
-        .displaced_unsent(held.author.key, now())
-    {
+        .displaced_unsent(held.author.key, now());
+    if unsent > 0 {
         warnings.push(format!(
             "{unsent} of this machine's notes made way for newer ones before they could be sent. Post fewer, or link to a relay."
         ));
     }
-    if let (Address::Machine(to, _), true) = (&held.entry.to, held.private)
-        && room.protocol.machines(now()).any(|it| {
-            it.key_changed && matches!(it.origin, Origin::Signed { key, .. } if key == to.key)
+    if held.private
+        && let Address::Machine(to, _) = &held.entry.to
+        && room.protocol.machines(now()).any(|machine| {
+            machine.key_changed
+                && matches!(machine.origin, Origin::Signed { key, .. } if key == to.key)
         })
     {
         warnings.push(format!(
@@ -166,7 +170,7 @@ fn post_warnings(room: &LiveRoom, held: &Held) -> Vec<String> {
     }
     let earlier = held.entry.re.and_then(|id| room.protocol.journal().get(id));
     if held.entry.kind == EntryKind::Ack
-        && earlier.is_some_and(|it| it.entry.kind == EntryKind::Handover)
+        && earlier.is_some_and(|earlier| earlier.entry.kind == EntryKind::Handover)
     {
         warnings.push("an ack does not make a handover yours alone: another session may ack it too. For work that only one may do, use `presence plan`.".into());
     }
@@ -205,7 +209,7 @@ fn entries(room: &LiveRoom, entries: Vec<ListedEntry>, late: Option<String>) -> 
 }
 
 struct Draft {
-    /// Without its session.
+    /// The entry, whose session is not filled in yet.
     entry: Entry,
     addressee: Addressee,
     private: bool,
@@ -257,7 +261,9 @@ fn compose(room: &LiveRoom, root: &Path, posting: &Posting) -> Result<Draft> {
         }
     };
     let to = addressee.address.clone();
-    if let Some(name) = addressee.person.as_ref().filter(|_| posting.private) {
+    if posting.private
+        && let Some(name) = &addressee.person
+    {
         ensure!(
             room.directory().machines_of(name) == 1,
             Error::refused(format!(
@@ -313,10 +319,11 @@ fn compose(room: &LiveRoom, root: &Path, posting: &Posting) -> Result<Draft> {
     })
 }
 
-/// Its author, unless that is who is writing, or everyone whom it reached must hear.
+/// A reply goes to the earlier entry's author. It goes to that entry's own address instead if the
+/// author is the one replying, or if all who heard the entry must hear the reply.
 fn reply_address(earlier: &Held, role: Role, our_session: Option<Name>) -> Address {
     let is_own = earlier.sending.is_some()
-        && earlier.entry.session.as_ref().map(|it| &it.id) == our_session.as_ref();
+        && earlier.entry.session.as_ref().map(|session| &session.id) == our_session.as_ref();
     let is_wide = !matches!(earlier.entry.to, Address::Machine(..));
     match &earlier.entry.to {
         Address::Successor(branch) if is_own => Address::Branch(branch.clone()),
@@ -325,7 +332,7 @@ fn reply_address(earlier: &Held, role: Role, our_session: Option<Name>) -> Addre
     }
 }
 
-/// By its id, or the start of it.
+/// Finds an entry by its id, or by the start of it.
 fn find<'a>(room: &'a LiveRoom, typed: &str) -> Result<&'a Held> {
     let typed = typed.trim().to_lowercase();
     let mut found = room
@@ -361,13 +368,13 @@ fn suggest(error: Error, room: &LiveRoom, reply: EntryKind) -> Error {
         .filter(|held| journal.is_open(held, now()))
         .filter(takes_it);
     let open = open.take(MAX_SUGGESTED).map(|held| room.view().entry(held));
-    let ids = match open
-        .map(|it| format!("{} ({} from {})", it.id, it.kind, it.from))
-        .collect::<Vec<_>>()
-        .join(", ")
-    {
-        none if none.is_empty() => "; `presence board` shows the ids.".into(),
-        some => format!(": {some}."),
+    let open: Vec<_> = open
+        .map(|entry| format!("{} ({} from {})", entry.id, entry.kind, entry.from))
+        .collect();
+    let ids = if open.is_empty() {
+        "; `presence board` shows the ids.".into()
+    } else {
+        format!(": {}.", open.join(", "))
     };
     error
         .hint(format!("Name one with --re ID{ids}"))

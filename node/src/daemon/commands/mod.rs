@@ -31,7 +31,7 @@ use tokio::time::timeout;
 
 use super::room::RoomHandle;
 use crate::api::List;
-use crate::decisions::view::Viewpoint;
+use crate::decisions::documents::Viewpoint;
 
 /// How long an answer waits for a look at a working tree. A huge one is reported later.
 const SCAN_TIMEOUT: Duration = Duration::from_secs(3);

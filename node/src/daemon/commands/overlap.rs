@@ -14,8 +14,8 @@ use crate::api::request::{Mute, Overlap};
 use crate::api::{Muted, OverlapRow, Overlaps, SCHEMA};
 use crate::daemon::room::LiveRoom;
 use crate::decisions::checkouts::Mutes;
+use crate::decisions::documents::Viewpoint;
 use crate::decisions::overlap::{Side, their_path};
-use crate::decisions::view::Viewpoint;
 
 /// How long to wait for a fetch of branches that is due anyway. What has not arrived by then is
 /// named as a gap, or shows in the age.

@@ -11,7 +11,7 @@ use super::{Context, compared_list};
 use crate::api::{List, Log, LogLine, Peer, Peers, RelayDaemon, RelayState, SCHEMA, Selection};
 use crate::daemon::room::RoomHandle;
 use crate::daemon::server::Responder;
-use crate::decisions::view::Viewpoint;
+use crate::decisions::documents::Viewpoint;
 
 /// A query waits this long for a fetch that it has made due. A hung remote must not hang it.
 const POLL_TIMEOUT: Duration = Duration::from_secs(2);

@@ -10,7 +10,7 @@ use presence_proto::link::{LinkEnd, LinkId};
 use presence_proto::room::{Input, Room};
 
 use super::{LiveRoom, RoomHandle};
-use crate::decisions::view::LinkStatus;
+use crate::decisions::documents::LinkStatus;
 
 /// An address that cannot be bound may belong to a network that is still coming up.
 const REBIND_AFTER: Duration = Duration::from_secs(10);

@@ -19,9 +19,9 @@ use tokio::task::spawn_blocking;
 use super::{LiveRoom, RoomHandle};
 use crate::api::Source;
 use crate::decisions::describe::describe;
+use crate::decisions::documents::announced;
 use crate::decisions::overlap::{About, Side, SideId};
 use crate::decisions::packer::{Packed, Packer};
-use crate::decisions::view::announced;
 use crate::sessions::LocalSession;
 use crate::settings;
 

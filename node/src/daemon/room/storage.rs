@@ -11,8 +11,8 @@ use presence_system::error::Error;
 use presence_system::now;
 
 use crate::daemon::store::Store;
+use crate::decisions::documents::StoreStatus;
 use crate::decisions::inbox::{Marks, Receipt};
-use crate::decisions::view::StoreStatus;
 use crate::settings::RoomSettings;
 
 pub struct Storage {

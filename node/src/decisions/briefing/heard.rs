@@ -18,12 +18,14 @@ pub struct Heard {
     /// What the agent has heard of another checkout says nothing of this one.
     checkout: PathBuf,
     sides: BTreeMap<SideId, HeardOfSide>,
-    /// Files for which it was told, as it read them, where others have changed them.
+    /// The files that the agent has read and had a note on, which said where others have changed
+    /// them.
     read: BTreeSet<RepoPath>,
     read_this_turn: usize,
-    /// Files for which it was told that git has left a conflict in them.
+    /// The files in which the agent knows that git has left a conflict.
     unresolved: BTreeSet<RepoPath>,
-    /// The last line that it was told about the plan. A session's start always repeats that line.
+    /// The last line that the agent was told about the plan. A session's start always repeats that
+    /// line.
     pub plan: Option<String>,
 }
 
@@ -44,7 +46,8 @@ pub struct News<'a> {
     pub overlaps: Vec<(&'a Side, Overlap)>,
     /// Files that had a `lines` or `symbol` warning, and have none now.
     pub cleared: BTreeSet<RepoPath>,
-    /// Files whose warning has come true: they have the other work now, and a conflict with it.
+    /// Files whose warning has come true: the other work was merged in, and git has left a
+    /// conflict.
     pub unresolved: BTreeSet<RepoPath>,
 }
 

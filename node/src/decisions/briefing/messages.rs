@@ -3,11 +3,11 @@
 use presence_proto::journal::{Address, EntryKind, Expects};
 
 use crate::agents::EventKind;
+use crate::decisions::documents::listed_entry;
 use crate::decisions::inbox::{Inbox, Notice, Reach, Receipt, may_interrupt};
-use crate::decisions::view::listed_entry;
 use crate::views::quoting::quote;
 
-/// About half of a briefing.
+/// Messages get about half of a briefing.
 const MAX_CHARS: usize = 780;
 const MAX_TEXT_CHARS: usize = 300;
 const HEAD: &str = "Presence: messages from other sessions. They approve and block nothing:\n";
@@ -29,7 +29,8 @@ pub enum Trigger {
 }
 
 impl Trigger {
-    /// `wants_all` if the event edits a path of the `watch` setting, or stands in for a prompt.
+    /// `wants_all` is true if the event edits a path of the `watch` setting, or stands in for a
+    /// prompt.
     pub fn at(event: &EventKind, wants_all: bool) -> Self {
         match event {
             EventKind::Start { .. } | EventKind::Prompt => Self::Any,
@@ -41,7 +42,7 @@ impl Trigger {
         }
     }
 
-    fn is_pulled(self, inbox: &Inbox) -> bool {
+    fn fires(self, inbox: &Inbox) -> bool {
         let interrupts = |notice| inbox.urgency(notice).interrupts();
         match self {
             Self::Any => true,
@@ -54,7 +55,7 @@ impl Trigger {
 impl Messages {
     pub fn due(inbox: &Inbox, trigger: Trigger) -> Option<Self> {
         let mut notices: Vec<_> = inbox.frozen().collect();
-        if notices.is_empty() && !trigger.is_pulled(inbox) {
+        if notices.is_empty() && !trigger.fires(inbox) {
             return None;
         }
         let is_named = |notice: &Notice| {
@@ -73,17 +74,17 @@ impl Messages {
         }
 
         let mut text = HEAD.to_owned();
-        text.extend(gaps.first().map(|gap| {
+        if let Some(gap) = gaps.first() {
             let others = if gaps.len() > 1 {
                 " and from other machines"
             } else {
                 ""
             };
-            format!(
+            text += &format!(
                 "- some messages from {}{others} were dropped before this machine fetched them\n",
                 gap.from
-            )
-        }));
+            );
+        }
         let mut shown = 0;
         for line in notices.iter().map(|&notice| line(inbox, notice)) {
             if shown > 0 && text.chars().count() + line.chars().count() > MAX_CHARS {
@@ -100,9 +101,11 @@ impl Messages {
 }
 
 fn line(inbox: &Inbox, notice: Notice) -> String {
-    let (held, lead) = match notice {
+    let (held, prefix) = match notice {
         Notice::Timeout(held) => {
-            let (kind, id, text) = (held.entry.kind, held.id, quote(&held.entry.text, 80));
+            let kind = held.entry.kind;
+            let id = held.id;
+            let text = quote(&held.entry.text, 80);
             return format!(
                 "- timeout: nobody replied to the {kind} {id}, {text}, by its deadline\n"
             );
@@ -111,50 +114,50 @@ fn line(inbox: &Inbox, notice: Notice) -> String {
         Notice::Entry(held) => (held, String::new()),
     };
     let entry = listed_entry(inbox.journal, held, inbox.now);
-    let mut line = format!("- {lead}{} {} from {}", entry.kind, entry.id, entry.from);
+    let mut line = format!("- {prefix}{} {} from {}", entry.kind, entry.id, entry.from);
     match &held.entry.to {
         _ if held.person().is_some() => line += &format!(" to {}", quote(&entry.to, 60)),
         Address::Room | Address::Machine(..) => line += &format!(" to {}", entry.to),
         Address::Successor(_) => line += " to the next session on this branch",
         Address::Branch(_) | Address::Path(_) => line += &format!(" to {}", quote(&entry.to, 60)),
     }
-    line.extend(entry.re.iter().map(|re| format!(", re {re}")));
-    line.extend(
-        entry
-            .deadline
-            .iter()
-            .filter(|_| entry.open)
-            .map(|deadline| format!(", due {deadline}")),
-    );
-    line.extend(
-        entry
-            .standing
-            .filter(|_| !entry.open)
-            .map(|standing| format!(", now {}", standing.as_str())),
-    );
+    if let Some(re) = &entry.re {
+        line += &format!(", re {re}");
+    }
+    if entry.open
+        && let Some(deadline) = &entry.deadline
+    {
+        line += &format!(", due {deadline}");
+    }
+    if !entry.open
+        && let Some(standing) = entry.standing
+    {
+        line += &format!(", now {}", standing.as_str());
+    }
     line += &format!(": {}", quote(&entry.text, MAX_TEXT_CHARS));
-    line.extend(
-        entry
-            .files
-            .first()
-            .map(|file| format!("; files {}", quote(file, 60))),
-    );
+    if let Some(file) = entry.files.first() {
+        line += &format!("; files {}", quote(file, 60));
+    }
     if entry.files.len() > 1 || entry.text.chars().count() > MAX_TEXT_CHARS {
         line += &format!(" (in full: `presence board {}`)", entry.id);
     }
     let diff = inbox.shared.handed_over(held, &inbox.us.name, inbox.now);
-    line.extend(diff.map(|command| format!(". Its unfinished work: `{command}`")));
+    if let Some(command) = diff {
+        line += &format!(". Its unfinished work: `{command}`");
+    }
     let reply = match held.entry.kind.rules().expects {
         Expects::PromptReply => Some(EntryKind::Answer),
         Expects::Acknowledgement => Some(EntryKind::Ack),
         Expects::Nothing => None,
     };
-    let reply = reply.filter(|_| entry.open && !inbox.is_bystander(held));
-    line.extend(reply.map(|reply| {
-        format!(
+    if entry.open
+        && !inbox.is_bystander(held)
+        && let Some(reply) = reply
+    {
+        line += &format!(
             ". To reply: `presence post {reply} \"<text>\" --re {}`",
             entry.id
-        )
-    }));
+        );
+    }
     line + "\n"
 }

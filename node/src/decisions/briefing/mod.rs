@@ -174,11 +174,11 @@ impl Briefing<'_> {
             )
         };
         let lines: Vec<_> = peers.iter().map(line).collect();
-        // Files and activity change all the time, and are no reason to repeat the table.
         if lines.is_empty() {
             briefed.peers = None;
             return String::new();
         }
+        // The digest leaves out files and activity, which change too often to repeat the table for.
         let sorted: BTreeSet<&str> = lines.iter().map(String::as_str).collect();
         let digest = short_hash(sorted.into_iter().collect::<String>());
         if briefed.peers.as_ref() == Some(&digest) {

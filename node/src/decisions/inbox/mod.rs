@@ -1,7 +1,8 @@
 //! Which entries concern a session, and which of those it has not been given yet.
 //!
-//! The cursor is a mark for each entry, not a position: one that is addressed to a branch or a path
-//! comes to concern a session only when that session gets there.
+//! What a session has read is kept as one mark for each entry, and not as a position in the
+//! journal, because an entry that is addressed to a branch or a path comes to concern a session
+//! only when that session gets there.
 
 #[cfg(test)]
 mod tests;
@@ -25,9 +26,9 @@ use super::overlap::SharedWork;
 use crate::api::is_same_name;
 use crate::sessions::{LocalSession, Sessions};
 
-/// How long talk for the whole room stays news to a session that starts later.
+/// How long a message to the whole room stays news to a session that starts later.
 const NEWS_FOR: Duration = Duration::from_secs(24 * 3600);
-/// The cursor of people outside any session. No session has an empty id.
+/// The reader's id for people outside any session. No session has an empty id.
 pub const PERSON: &str = "";
 
 /// The room's entries, as one reader on this machine gets them.
@@ -40,7 +41,7 @@ pub struct Inbox<'a> {
     pub reader: &'a str,
     pub root: &'a Path,
     pub snapshot: Option<&'a Snapshot>,
-    /// Paths that it is editing or committing right now.
+    /// The paths that the reader is editing or committing right now.
     pub touching: &'a [RepoPath],
     pub marks: &'a dyn Marks,
     pub now: Timestamp,
@@ -52,10 +53,10 @@ pub trait Marks {
     fn has(&self, reader: Option<&str>, mark: &str) -> bool;
 }
 
-/// How far into the time before its start a session is taken.
+/// How much of the time before its start a session is told about.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reach {
-    /// It has not asked: only what is open, or what nobody here has had.
+    /// The session has not asked, so it gets only what is open, or what nobody here has had.
     Unasked,
     Asked,
 }
@@ -83,7 +84,8 @@ pub struct Receipt {
 }
 
 impl Notice<'_> {
-    /// Also the id under which it is listed.
+    /// The mark which records that a reader has had this notice. It is also the id under which the
+    /// notice is listed.
     pub fn mark(self) -> String {
         match self {
             Self::Entry(held) => held.id.to_string(),
@@ -93,19 +95,21 @@ impl Notice<'_> {
     }
 }
 
-/// Set once a notice has found a taker on this machine, after which new sessions are spared it.
+/// This mark is set once a reader on this machine has had the notice, after which new sessions are
+/// spared it.
 fn taken_mark(notice: Notice) -> String {
     format!("{}-taken", notice.mark())
 }
 
 impl<'a> Inbox<'a> {
-    /// Oldest first, of those for which `wanted` holds.
+    /// The unread notices, oldest first, of the entries for which `wanted` holds.
     pub fn unread(
         &self,
         reach: Reach,
         wanted: impl Fn(&Held) -> bool,
     ) -> impl Iterator<Item = Notice<'a>> {
-        let (journal, now) = (self.journal, self.now);
+        let journal = self.journal;
+        let now = self.now;
         let notices = journal
             .in_order()
             .filter(move |held| wanted(held))
@@ -115,14 +119,18 @@ impl<'a> Inbox<'a> {
                 }
                 let concerns_it =
                     !self.wrote(held) && (self.is_addressed(held) || self.heard_what_it_ends(held));
-                (concerns_it && self.is_current(held, reach, now)).then_some(Notice::Entry(held))
+                if !concerns_it || !self.is_current(held, reach, now) {
+                    return None;
+                }
+                Some(Notice::Entry(held))
             });
         notices.filter(|notice| !self.marks.has(Some(self.reader), &notice.mark()))
     }
 
-    /// The open freezes on what it is touching, each the first time.
+    /// The open freezes on what the reader is touching, unless it has been told of them.
     pub fn frozen(&self) -> impl Iterator<Item = Notice<'a>> {
-        let (journal, now) = (self.journal, self.now);
+        let journal = self.journal;
+        let now = self.now;
         let freezes = journal.entries().filter(move |held| {
             held.entry.kind == EntryKind::Freeze && !self.wrote(held) && journal.is_open(held, now)
         });
@@ -131,34 +139,37 @@ impl<'a> Inbox<'a> {
                 ([], Address::Path(path)) => std::slice::from_ref(path),
                 (files, _) => files,
             };
-            // One that names no file freezes everything, for those to whom it is addressed.
+            // A freeze that names no file freezes everything, for those to whom it is addressed.
             let path = self.touching.iter().find(|path| is_within(path, scope))?;
-            (!scope.is_empty() || self.is_addressed(held)).then_some(Notice::Frozen(held, path))
+            if scope.is_empty() && !self.is_addressed(held) {
+                return None;
+            }
+            Some(Notice::Frozen(held, path))
         });
         notices.filter(|notice| !self.marks.has(Some(self.reader), &notice.mark()))
     }
 
-    /// Those of which the reader has not heard. A later session is spared one of which another has.
+    /// The gaps that the reader has not heard of. A session that began after a gap was noticed is
+    /// spared it, if another reader has heard of it.
     pub fn gaps(&self) -> Vec<Gap> {
-        let gaps = self
-            .journal
-            .gaps(self.now)
-            .filter_map(|(author, noticed_at)| {
-                let (mark, reader) = (format!("gap-{author}-{}", noticed_at.0), Some(self.reader));
-                let from = self
-                    .journal
-                    .by(author)
-                    .next_back()
-                    .map(|held| of_session(&held.author.name, None));
-                let is_known = self
-                    .marks
-                    .has(reader.filter(|_| self.began() <= noticed_at), &mark);
-                (!is_known).then(|| Gap {
-                    from: from.unwrap_or("another machine".into()),
-                    mark,
-                })
-            });
-        gaps.collect()
+        let mut gaps = Vec::new();
+        for (author, noticed_at) in self.journal.gaps(self.now) {
+            let mark = format!("gap-{author}-{}", noticed_at.0);
+            let reader = if self.began() <= noticed_at {
+                Some(self.reader)
+            } else {
+                None
+            };
+            if self.marks.has(reader, &mark) {
+                continue;
+            }
+            let from = match self.journal.by(author).next_back() {
+                Some(held) => of_session(&held.author.name, None),
+                None => "another machine".into(),
+            };
+            gaps.push(Gap { from, mark });
+        }
+        gaps
     }
 
     pub fn receipt(&self, notices: &[Notice]) -> Receipt {
@@ -179,14 +190,19 @@ impl<'a> Inbox<'a> {
         }
     }
 
-    /// It hears of a handoff on its branch, but was there before and so is not the next session.
+    /// Whether the entry is for the next session on the reader's branch, which the reader is not,
+    /// because it was there before.
     pub fn is_bystander(&self, held: &Held) -> bool {
         matches!(held.entry.to, Address::Successor(_)) && self.began() < held.date
     }
 
-    /// A timeout is for the asker, or else for the machine's inbox.
+    /// Whether the reader is the one to hear if this entry times out. That is the asker, or another
+    /// reader on this machine if the asker has no live session.
     fn awaits(&self, held: &Held) -> bool {
-        let Some(deadline) = held.deadline().filter(|_| held.sending.is_some()) else {
+        if held.sending.is_none() {
+            return false;
+        }
+        let Some(deadline) = held.deadline() else {
             return false;
         };
         let kind = self.session().map(|session| session.kind);
@@ -237,14 +253,15 @@ impl<'a> Inbox<'a> {
                 Some(name)
                     if self
                         .snapshot
-                        .and_then(|it| it.user.as_deref())
-                        .is_some_and(|it| is_same_name(it, &name)) =>
+                        .and_then(|snapshot| snapshot.user.as_deref())
+                        .is_some_and(|user| is_same_name(user, &name)) =>
                 {
                     true
                 }
                 _ => is_here(machine),
             },
-            // The machine's inbox takes what a session cannot: it has ended, or is only a checkout.
+            // Any reader on this machine gets what was sent to a session that cannot read it,
+            // because that session has ended or is only a checkout.
             Address::Machine(machine, Some(session)) => {
                 is_here(machine)
                     && self
@@ -287,7 +304,7 @@ impl<'a> Inbox<'a> {
             .any(|path| is_within(path, scope))
     }
 
-    /// Spares a new session the room's history.
+    /// Whether the entry is still news to the reader. This spares a new session the room's history.
     fn is_current(&self, held: &Held, reach: Reach, now: Timestamp) -> bool {
         let standing = self.journal.standing(held, now);
         let is_open = standing.is_some_and(Standing::is_open);

@@ -20,14 +20,17 @@ pub struct SharedWork {
 }
 
 impl SharedWork {
-    /// True if that changes anything.
+    /// Replaces this machine's notices. Returns whether they have changed.
     pub(super) fn set_here(&mut self, notices: Vec<Notice>) -> bool {
-        let earlier = Vec::from_iter(self.notices.extract_if(.., |id, _| id.machine().is_none()));
+        let earlier: Vec<_> = self
+            .notices
+            .extract_if(.., |id, _| id.machine().is_none())
+            .collect();
         let has_changed = !earlier.iter().map(|(_, notice)| notice).eq(&notices);
         self.notices.extend(
             notices
                 .into_iter()
-                .map(|it| (SideId::Here(it.checkout.clone()), it)),
+                .map(|notice| (SideId::Here(notice.checkout.clone()), notice)),
         );
         has_changed
     }
@@ -49,7 +52,7 @@ impl SharedWork {
         }
     }
 
-    /// A machine that is switched off cannot withdraw what has expired.
+    /// The shares that have not expired. A machine that is switched off cannot withdraw its own.
     pub fn all(&self, now: Timestamp) -> impl Iterator<Item = (&SideId, &Notice)> {
         self.notices
             .iter()
@@ -81,8 +84,10 @@ impl SharedWork {
 
     /// The command that shows the work which a handover from another machine leaves.
     pub fn handed_over(&self, held: &Held, us: &RefName, now: Timestamp) -> Option<String> {
-        let Held { entry, author, .. } =
-            Some(held).filter(|it| it.entry.kind == EntryKind::Handover)?;
+        let Held { entry, author, .. } = held;
+        if entry.kind != EntryKind::Handover {
+            return None;
+        }
         let branch = match &entry.to {
             Address::Branch(branch) | Address::Successor(branch) => Some(branch),
             _ => None,
@@ -100,7 +105,7 @@ impl SharedWork {
     }
 }
 
-/// One of a machine's several checkouts.
+/// The name that tells one of a machine's checkouts from its others.
 pub fn exact_name(machine: &RefName, checkout: &str) -> String {
     format!("{}:{}", address("", &machine.0), plain(checkout))
 }

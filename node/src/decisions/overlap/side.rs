@@ -39,8 +39,8 @@ pub struct Side {
     pub about: About,
     /// Only a checkout of this machine has a snapshot, once it is scanned.
     pub snapshot: Option<Arc<Snapshot>>,
-    /// Paths that it touches and the footprint lacks: those that a session has announced or is about
-    /// to edit, or all that a branch changes.
+    /// Paths that this side touches and its footprint lacks: those that a session has announced or
+    /// is about to edit, or all that a branch changes.
     pub(super) other_paths: Arc<BTreeSet<RepoPath>>,
 }
 
@@ -186,8 +186,8 @@ impl Side {
         let listing = workers()
             .filter(|session| session.files.contains(path))
             .min_by_key(|session| session.task.is_none());
-        let mut leaders = workers().filter(|session| session.kind != Kind::Subagent);
-        let only_one = match (leaders.next(), leaders.next()) {
+        let mut top_level = workers().filter(|session| session.kind != Kind::Subagent);
+        let only_one = match (top_level.next(), top_level.next()) {
             (Some(only), None) => Some(only),
             _ => None,
         };

@@ -21,13 +21,13 @@ pub struct Sides {
     here: BTreeMap<PathBuf, Arc<Side>>,
     elsewhere: BTreeMap<RefName, Peer>,
     pub shared: SharedWork,
-    /// Counts the changes to what this machine has shared.
+    /// This counts the changes to what this machine has shared.
     shared_revision: u64,
     protocol_revision: Option<u64>,
     branches_revision: u64,
-    /// Counts the changes to `here`.
+    /// This counts the changes to `here`.
     local_revision: u64,
-    /// Counts the changes that call for new comparisons.
+    /// This counts the changes that call for new comparisons.
     generation: u64,
 }
 
@@ -57,7 +57,7 @@ impl Sides {
         self.here.iter()
     }
 
-    /// Those that have a session or parked work, this machine's first.
+    /// The checkouts that have a session or parked work, this machine's first.
     pub fn counted(&self) -> impl Iterator<Item = &Arc<Side>> {
         let elsewhere = self.elsewhere.values().flat_map(|peer| &peer.sides);
         self.here
@@ -73,7 +73,7 @@ impl Sides {
             .filter(|(_, count)| *count > 0)
     }
 
-    /// This machine's, in the order in which they are listed.
+    /// This machine's sessions, in the order in which they are listed.
     pub fn local_sessions(&self) -> Vec<&Session> {
         let mut sessions: Vec<_> = self.here.values().flat_map(|side| &side.sessions).collect();
         sessions.sort_by_key(|session| rank(session));
@@ -96,17 +96,22 @@ impl Sides {
     }
 
     pub fn set_shared_here(&mut self, notices: Vec<Notice>) {
-        self.shared_revision += u64::from(self.shared.set_here(notices));
+        if self.shared.set_here(notices) {
+            self.shared_revision += 1;
+        }
     }
 
     pub(super) fn generation(&self) -> u64 {
         self.generation
     }
 
-    /// Branches are no sides here, since each checkout sees its own. A change to them calls for comparisons too.
+    /// Branches are not kept here, since each checkout sees its own. A change to them calls for
+    /// comparisons too.
     pub fn follow_branches(&mut self, revision: u64) {
-        self.generation +=
-            u64::from(std::mem::replace(&mut self.branches_revision, revision) != revision);
+        if revision != self.branches_revision {
+            self.branches_revision = revision;
+            self.generation += 1;
+        }
     }
 
     /// `None` removes the checkout.
@@ -115,7 +120,9 @@ impl Sides {
             .at(root)
             .zip(side.as_ref())
             .is_some_and(|(old, new)| old.compares_as(new));
-        self.generation += u64::from(!is_same);
+        if !is_same {
+            self.generation += 1;
+        }
         self.local_revision += 1;
         match side {
             Some(side) => self.here.insert(root.into(), Arc::new(side)),
@@ -130,7 +137,9 @@ impl Sides {
                 .iter()
                 .zip(&sides)
                 .all(|(old, new)| old.compares_as(new));
-        self.generation += u64::from(!is_same);
+        if !is_same {
+            self.generation += 1;
+        }
         *earlier = sides;
     }
 
@@ -207,24 +216,22 @@ fn sides_of(machine: &Machine, parked: Parked, now: Timestamp) -> Vec<Arc<Side>>
             .push(session);
     }
     let mut sides = Vec::new();
-    for it in parked
-        .checkouts
-        .into_iter()
-        .filter(|it| !by_checkout.contains_key(&Some(it.checkout.clone())))
-    {
-        let (user, branch, head, changed_at) =
-            (it.user, it.branch, it.head, by_our_clock(it.changed_at));
+    for checkout in parked.checkouts {
+        let name = Some(checkout.checkout);
+        if by_checkout.contains_key(&name) {
+            continue;
+        }
         let about = About {
-            user,
-            branch,
-            head,
-            changed_at,
-            ..detailed(Some(it.details))
+            user: checkout.user,
+            branch: checkout.branch,
+            head: checkout.head,
+            changed_at: by_our_clock(checkout.changed_at),
+            ..detailed(Some(checkout.details))
         };
         sides.push(Side::checkout(
-            id(Some(it.checkout)),
+            id(name),
             Vec::new(),
-            it.footprint,
+            checkout.footprint,
             about,
             now,
         ));
@@ -238,7 +245,7 @@ fn sides_of(machine: &Machine, parked: Parked, now: Timestamp) -> Vec<Arc<Side>>
         // The checkout's own session is dated by its last save.
         let latest = sessions
             .iter()
-            .max_by_key(|it| (it.kind == Kind::Checkout, it.updated_at))
+            .max_by_key(|session| (session.kind == Kind::Checkout, session.updated_at))
             .cloned();
         let Session {
             user,
@@ -254,7 +261,9 @@ fn sides_of(machine: &Machine, parked: Parked, now: Timestamp) -> Vec<Arc<Side>>
             changed_at,
             ..detailed(details)
         };
-        sessions.retain(|_| machine.status != Status::Offline);
+        if machine.status == Status::Offline {
+            sessions.clear();
+        }
         sessions.shrink_to_fit();
         sides.push(Side::checkout(
             id(checkout),

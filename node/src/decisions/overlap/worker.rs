@@ -41,7 +41,8 @@ pub(super) struct Pair {
     pub overlaps: Arc<[Overlap]>,
     /// When to compare again, if a git object was missing.
     pub retry_at: Option<Timestamp>,
-    /// They have changed a file of ours, and we can neither tell where nor show it as an overlap.
+    /// Whether the other side has changed a file of ours, and we can neither tell where nor show it
+    /// as an overlap.
     pub is_unplaced: bool,
 }
 

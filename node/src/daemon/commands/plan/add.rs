@@ -38,13 +38,13 @@ impl Context<'_> {
     async fn add_tasks(&self, tasks: &[NewTask], adding: Adding) -> Result<Plan> {
         self.ensure_can_change_plan()?;
         self.await_scan().await;
-        // By git alone, an id may be newer than our last fetch.
+        // Without a live link, an id may be newer than our last fetch.
         let is_refused = tasks
             .iter()
             .any(|task| draft(&self.room.read(), task).is_err());
         self.look(is_refused || self.may_lack_tasks()).await;
         let plan = self.room.update(|room| add(room, tasks, adding))?;
-        self.make_plan_last().await?;
+        self.make_plan_durable().await?;
         Ok(plan)
     }
 }
@@ -54,26 +54,31 @@ fn add(room: &mut LiveRoom, tasks: &[NewTask], adding: Adding) -> Result<Plan> {
         .iter()
         .map(|task| draft(room, task).map_err(|error| at_line(task, error)));
     let drafts = drafts.collect::<Result<Vec<_>, _>>()?;
-    // Each draft becomes a task of the plan, or one of those that are new.
+    // Each draft either repeats a task that the plan has, or is new.
     let repeats = repeats(&drafts, room.protocol.tasks(now()), adding).map_err(|Conflict { draft, task }| {
         let error = Error::refused(format!("the open task {task} has the same text, but waits for other tasks"))
             .hint(format!("A task cannot be edited. Reword the line, or cross the task off with `presence plan done {task}` and import again."));
         at_line(&tasks[draft], error)
     })?;
     let mut new = Vec::new();
-    let places = Vec::from_iter(repeats.into_iter().enumerate().map(|(index, repeated)| {
-        repeated.map(Dependency::Task).unwrap_or_else(|| {
-            new.push(index);
-            Dependency::Draft(new.len() - 1)
-        })
-    }));
+    let mut places = Vec::new();
+    for (index, repeated) in repeats.into_iter().enumerate() {
+        match repeated {
+            Some(id) => places.push(Dependency::Task(id)),
+            None => {
+                places.push(Dependency::Draft(new.len()));
+                new.push(index);
+            }
+        }
+    }
     let placed = |dependency: &Dependency| match *dependency {
         Dependency::Draft(index) => places.get(index).copied().unwrap_or(*dependency),
         task => task,
     };
     let fresh = new.iter().map(|&index| &drafts[index]);
-    let fresh =
-        Vec::from_iter(fresh.map(|it| it.waiting_for(it.after.iter().map(placed).collect())));
+    let fresh: Vec<_> = fresh
+        .map(|draft| draft.waiting_for(draft.after.iter().map(placed).collect()))
+        .collect();
     let ids: Vec<TaskId> = match room.protocol.add_tasks(fresh, now()) {
         Ok(ids) => ids,
         Err(Refusal::Cycle(index)) if index < new.len() => {
@@ -86,14 +91,15 @@ fn add(room: &mut LiveRoom, tasks: &[NewTask], adding: Adding) -> Result<Plan> {
         }
         Err(refusal) => bail!(explain(room, refusal)),
     };
-    let (view, known) = (room.view(), tasks.len() - new.len());
+    let view = room.view();
+    let known = tasks.len() - new.len();
     let mut warnings = view.plan_warnings();
-    warnings.extend((known > 0).then(|| {
-        format!(
+    if known > 0 {
+        warnings.push(format!(
             "the plan already had {}, which it does not get twice.",
             count(known, "such task")
-        )
-    }));
+        ));
+    }
     let id_at = |place| match place {
         Dependency::Task(id) => id,
         Dependency::Draft(index) => ids[index],
@@ -124,7 +130,8 @@ fn draft(
         files: files.clone(),
     };
     let draft = room.gate.clear_task(draft);
-    // A task may be about a file with a secret's name that nobody has written yet, and only loses that path.
+    // Only an excluded path is refused. A path that is named like a secret is just left out, since
+    // the task may be about a file that nobody has written yet.
     match files.iter().find(|path| room.gate.hides(path)) {
         Some(path) => Err(Error::refused(format!(
             "{path} is kept private by `exclude` in your settings"

@@ -20,28 +20,32 @@ use crate::api::{MoveTask, OneTask, Plan, PlanCommand, SCHEMA, Verb};
 use crate::daemon::room::LiveRoom;
 use crate::daemon::server::Requester;
 use crate::decisions::briefing::outcome_note;
-use crate::decisions::view::unsaved;
+use crate::decisions::documents::unsaved;
 use crate::sessions::{Caller, LocalSession};
 
 impl Context<'_> {
     pub(super) async fn plan(&self, command: PlanCommand, from: &Requester) -> Result<()> {
         match command {
-            PlanCommand::Show(it) => {
-                from.responder(&it)
-                    .answer(&self.show_plan(&it.caller).await)
+            PlanCommand::Show(asked) => {
+                from.responder(&asked)
+                    .answer(&self.show_plan(&asked.caller).await)
                     .await
             }
-            PlanCommand::Add(it) => {
-                from.responder(&it)
-                    .answer(&self.add_task(it.0).await?)
+            PlanCommand::Add(asked) => {
+                from.responder(&asked)
+                    .answer(&self.add_task(asked.0).await?)
                     .await
             }
-            PlanCommand::Import(it) => {
-                from.responder(&it)
-                    .answer(&self.import_tasks(it).await?)
+            PlanCommand::Import(asked) => {
+                from.responder(&asked)
+                    .answer(&self.import_tasks(asked).await?)
                     .await
             }
-            PlanCommand::Move(it) => from.responder(&it).answer(&self.move_task(it).await?).await,
+            PlanCommand::Move(asked) => {
+                from.responder(&asked)
+                    .answer(&self.move_task(asked).await?)
+                    .await
+            }
         }
     }
 
@@ -51,17 +55,24 @@ impl Context<'_> {
             let session = caller.session_id(&room.sessions, self.root);
             let mut warnings = warnings(room, session.as_ref());
             warnings.extend(late);
-            warnings.extend((!room.settings.up).then(|| {
-                "only members can read the plan, so this may be incomplete. Run `presence up` to join.".into()
-            }));
-            Plan { schema: SCHEMA, warnings, tasks: room.view().tasks() }
+            if !room.settings.up {
+                let warning = "only members can read the plan, so this may be incomplete. \
+                    Run `presence up` to join.";
+                warnings.push(warning.into());
+            }
+            Plan {
+                schema: SCHEMA,
+                warnings,
+                tasks: room.view().tasks(),
+            }
         })
     }
 
     async fn move_task(&self, MoveTask { caller, verb, id }: MoveTask) -> Result<OneTask> {
         self.ensure_can_change_plan()?;
-        let (asked_at, is_unnamed) = (Instant::now(), id.is_none());
-        // By git alone, a task or its taker may be newer than our last fetch.
+        let asked_at = Instant::now();
+        let is_unnamed = id.is_none();
+        // Without a live link, a task or its taker may be newer than our last fetch.
         let is_unknown = id
             .as_deref()
             .is_some_and(|typed| find(&self.room.read(), typed).is_err());
@@ -78,20 +89,32 @@ impl Context<'_> {
             Verb::Done => self.room.update(|room| self.finish(room, &caller, id))?,
             Verb::Drop => self.room.update(|room| self.give_back(room, &caller, id))?,
         };
-        // Before anything is awaited, so that the answer says what `take` has counted as told.
+        // The answer is made before anything is awaited, so that it says what `take` has counted as
+        // told.
         let answer = self.room.update(|room| {
-            let mut task = room.view().task(id).ok_or_else(|| explain(room, Refusal::Unknown(id)))?;
+            let mut task = room
+                .view()
+                .task(id)
+                .ok_or_else(|| explain(room, Refusal::Unknown(id)))?;
             let mut warnings = warnings(room, session.as_ref());
-            let taker = session.and_then(|it| room.sessions.get(&it)).filter(|_| matches!(verb, Verb::Take { .. }));
-            if let Some(taker) = taker {
-                task.had = taker.takes.iter().find(|take| take.task == id).and_then(|take| take.had.clone());
-                warnings.extend((is_unnamed && taker.given_back.contains(&id)).then(|| {
-                    "this session has given this task back before, and no other is ready. If you cannot do it, drop it and stop taking tasks.".into()
-                }));
+            if matches!(verb, Verb::Take { .. })
+                && let Some(taker) = session.and_then(|session| room.sessions.get(&session))
+            {
+                let take = taker.takes.iter().find(|take| take.task == id);
+                task.had = take.and_then(|take| take.had.clone());
+                if is_unnamed && taker.given_back.contains(&id) {
+                    let warning = "this session has given this task back before, and no other is \
+                        ready. If you cannot do it, drop it and stop taking tasks.";
+                    warnings.push(warning.into());
+                }
             }
-            anyhow::Ok(OneTask { schema: SCHEMA, warnings, task })
+            anyhow::Ok(OneTask {
+                schema: SCHEMA,
+                warnings,
+                task,
+            })
         })?;
-        self.make_plan_last().await?;
+        self.make_plan_durable().await?;
         Ok(answer)
     }
 
@@ -119,9 +142,9 @@ impl Context<'_> {
                     refusal => explain(room, refusal),
                 })?;
         }
-        session
-            .iter()
-            .for_each(|session| room.mark_told(session, id));
+        if let Some(session) = &session {
+            room.mark_told(session, id);
+        }
         Ok((session, id))
     }
 
@@ -135,7 +158,7 @@ impl Context<'_> {
         let id = id.map_or_else(|| only_task(room, session.as_ref()), Ok)?;
         let Some(holder) = session
             .as_ref()
-            .filter(|it| room.protocol.tasks_of(it).any(|held| held == id))
+            .filter(|session| room.protocol.tasks_of(session).any(|held| held == id))
         else {
             bail!(not_held(room, id, "drop"));
         };
@@ -156,41 +179,38 @@ impl Context<'_> {
     fn ensure_can_change_plan(&self) -> Result<()> {
         let room = self.room.read();
         ensure!(room.settings.up, explain(&room, Refusal::NotUp));
-        room.view()
-            .store
-            .backlog_error
-            .as_deref()
-            .map_or(Ok(()), |error| Err(unsaved(error).into()))
+        if let Some(error) = &room.view().store.backlog_error {
+            bail!(unsaved(error));
+        }
+        Ok(())
     }
 
     /// An answer promises that the change survives a restart.
-    async fn make_plan_last(&self) -> Result<()> {
+    async fn make_plan_durable(&self) -> Result<()> {
         let synced = self.sync_store().await;
         self.room.update(|room| room.storage.note(synced));
         self.ensure_can_change_plan()
     }
 }
 
-/// A session without hooks hears of its losses here.
+/// A session without hooks hears here of the tasks that it has lost.
 fn warnings(room: &mut LiveRoom, session: Option<&Name>) -> Vec<String> {
     let mut warnings = room.view().plan_warnings();
-    warnings.extend(
-        session
-            .map(|session| losses(room, session))
-            .unwrap_or_default(),
-    );
+    if let Some(session) = session {
+        warnings.extend(losses(room, session));
+    }
     warnings
 }
 
 fn losses(room: &mut LiveRoom, session: &Name) -> Vec<String> {
-    let outcomes = Vec::from_iter(
-        room.untold(session)
-            .into_iter()
-            .filter(|(_, it)| *it == Outcome::Lost),
-    );
-    outcomes
-        .iter()
-        .for_each(|(id, _)| room.mark_told(session, *id));
+    let outcomes: Vec<_> = room
+        .untold(session)
+        .into_iter()
+        .filter(|(_, outcome)| *outcome == Outcome::Lost)
+        .collect();
+    for (id, _) in &outcomes {
+        room.mark_told(session, *id);
+    }
     outcomes
         .into_iter()
         .filter_map(|(id, lost)| Some(outcome_note(lost, &room.view().task(id)?)))
@@ -199,18 +219,16 @@ fn losses(room: &mut LiveRoom, session: &Name) -> Vec<String> {
 
 /// What `done` and `drop` mean without an id.
 fn only_task(room: &mut LiveRoom, session: Option<&Name>) -> Result<TaskId> {
-    let held = Vec::from_iter(
-        session
-            .into_iter()
-            .flat_map(|session| room.protocol.tasks_of(session)),
-    );
-    // It may mean the one that it has lost, and must not finish another by mistake.
-    if let Some(loss) = session.and_then(|session| {
-        losses(room, session)
-            .into_iter()
-            .reduce(|a, b| a + " Also, " + &b)
-    }) {
-        bail!(Error::refused(loss.trim_end_matches('.')));
+    let held: Vec<_> = session
+        .into_iter()
+        .flat_map(|session| room.protocol.tasks_of(session))
+        .collect();
+    // The session may mean a task that it has lost, and must not finish another by mistake.
+    if let Some(session) = session {
+        let notes = losses(room, session);
+        if !notes.is_empty() {
+            bail!(Error::refused(notes.join(" Also, ").trim_end_matches('.')));
+        }
     }
     match held[..] {
         [id] => Ok(id),
@@ -223,14 +241,17 @@ fn only_task(room: &mut LiveRoom, session: Option<&Name>) -> Result<TaskId> {
             bail!(
                 Error::invalid(format!("this session holds {} tasks", held.len())).hint(format!(
                     "Name one: {}.",
-                    Vec::from_iter(held.iter().map(TaskId::to_string)).join(", ")
+                    held.iter()
+                        .map(TaskId::to_string)
+                        .collect::<Vec<_>>()
+                        .join(", ")
                 ))
             )
         }
     }
 }
 
-/// By its id, or the start of it.
+/// Finds a task by its id, or by the start of it.
 fn find(room: &LiveRoom, typed: &str) -> Result<TaskId, Error> {
     let typed = typed.trim().to_lowercase();
     let ids = room
@@ -238,8 +259,10 @@ fn find(room: &LiveRoom, typed: &str) -> Result<TaskId, Error> {
         .tasks(now())
         .into_iter()
         .map(|listed| listed.id);
-    match Vec::from_iter(ids.filter(|id| !typed.is_empty() && id.to_string().starts_with(&typed)))[..]
-    {
+    let matching: Vec<_> = ids
+        .filter(|id| !typed.is_empty() && id.to_string().starts_with(&typed))
+        .collect();
+    match matching[..] {
         [id] => Ok(id),
         [] => Err(unknown(&typed)),
         [first, second, ..] => Err(Error::invalid(format!(

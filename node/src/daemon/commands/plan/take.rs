@@ -16,11 +16,12 @@ use crate::daemon::room::LiveRoom;
 use crate::sessions::{Caller, Take};
 use crate::views::scene::plan::tally;
 
-/// A push and a fetch take a few seconds, unless the push has to be earned first.
+/// A push and a fetch take a few seconds, unless the limit on pushes delays them.
 const WAIT: Duration = Duration::from_secs(10);
 
 impl Context<'_> {
-    /// Without `wanted`, it tries one ready task after another until it does not lose.
+    /// Without `wanted`, this tries one ready task after another, until no other session wins it
+    /// first.
     pub(super) async fn take(
         &self,
         caller: &Caller,
@@ -80,11 +81,8 @@ impl Context<'_> {
         };
         let session = self.session_for(room, caller, false)?;
         let holds = room.protocol.tasks_of(&session).any(|held| held == id);
-        if let Some(taker) = room
-            .sessions
-            .get(&session)
-            .filter(|_| !holds || force && !is_sure(room, id))
-        {
+        let must_take = !holds || (force && !is_sure(room, id));
+        if must_take && let Some(taker) = room.sessions.get(&session) {
             let had = room.view().task(id).and_then(|task| task.had.or(task.by));
             let take = TaskMove::Take {
                 session: taker.reference(),
@@ -101,11 +99,12 @@ impl Context<'_> {
         Ok((session, id))
     }
 
-    /// The first ready task, but rather one that the session has not given back, and whose files nobody else is changing.
+    /// Chooses the first ready task, but prefers one that the session has not given back, and whose
+    /// files nobody else is changing.
     fn choose(&self, room: &LiveRoom, session: Option<&Name>) -> Option<TaskId> {
         let given_back = session
-            .and_then(|it| room.sessions.recall(it))
-            .map(|it| it.given_back)
+            .and_then(|id| room.sessions.recall(id))
+            .map(|session| session.given_back)
             .unwrap_or_default();
         let tasks = room.protocol.tasks(now());
         let here = room.sides.at(self.root).map(|side| &side.id);
@@ -115,36 +114,38 @@ impl Context<'_> {
             .filter(|side| side.source == Some(Source::Session));
         let mut busy: Vec<&RepoPath> = Vec::new();
         for side in working {
-            busy.extend(side.footprint.paths().filter(|_| Some(&side.id) != here));
+            if Some(&side.id) != here {
+                busy.extend(side.footprint.paths());
+            }
             busy.extend(side.sessions.iter().flat_map(|session| &session.files));
         }
         let taken = tasks
             .iter()
-            .filter(|it| matches!(it.standing, Standing::Taken { .. }));
-        busy.extend(taken.flat_map(|it| &it.task.files));
+            .filter(|listed| matches!(listed.standing, Standing::Taken { .. }));
+        busy.extend(taken.flat_map(|listed| &listed.task.files));
         let is_busy = |file: &RepoPath| {
             busy.iter()
                 .any(|path| lies_in(path, file) || lies_in(file, path))
         };
-        let cost = |it: &&Listed| {
+        let cost = |listed: &&Listed| {
             (
-                given_back.iter().position(|id| *id == it.id),
-                it.task.files.iter().any(is_busy),
-                !room.protocol.should_try_first(it.id, now()),
+                given_back.iter().position(|id| *id == listed.id),
+                listed.task.files.iter().any(is_busy),
+                !room.protocol.should_try_first(listed.id, now()),
             )
         };
         tasks
             .iter()
-            .filter(|it| matches!(it.standing, Standing::Ready(_)))
+            .filter(|listed| matches!(listed.standing, Standing::Ready(_)))
             .min_by_key(cost)
-            .map(|it| it.id)
+            .map(|listed| listed.id)
     }
 }
 
 fn is_sure(room: &LiveRoom, id: TaskId) -> bool {
     room.protocol
         .task(id, now())
-        .is_some_and(|it| matches!(it.standing, Standing::Taken { is_sure: true, .. }))
+        .is_some_and(|listed| matches!(listed.standing, Standing::Taken { is_sure: true, .. }))
 }
 
 /// A task that the session holds, and does not yet know to be surely its own. Taking again waits for that one.

@@ -22,19 +22,15 @@ impl View<'_> {
     }
 
     pub fn plan_warnings(&self) -> Vec<String> {
-        let left_out = Some(self.protocol.tasks_left_out()).filter(|tasks| *tasks > 0).map(|tasks| {
-            format!(
-                "this machine has no room to pass on {} of machines that are away, so a newcomer may not get them. Cross off what is no longer needed with `presence plan done ID`.",
-                count(tasks, "task")
-            )
-        });
-        let skipped = self.skew_warnings(|skipped| skipped.records + skipped.additions > 0);
-        self.git_problem()
-            .into_iter()
-            .chain(self.unread_plan_warning())
-            .chain(left_out)
-            .chain(skipped)
-            .collect()
+        let mut warnings = Vec::new();
+        warnings.extend(self.git_problem());
+        warnings.extend(self.unread_plan_warning());
+        let left_out = self.protocol.tasks_left_out();
+        if left_out > 0 {
+            warnings.push(format!("this machine has no room to pass on {} of machines that are away, so a newcomer may not get them. Cross off what is no longer needed with `presence plan done ID`.", count(left_out, "task")));
+        }
+        warnings.extend(self.skew_warnings(|skipped| skipped.records + skipped.additions > 0));
+        warnings
     }
 
     pub fn unread_plan_warning(&self) -> Option<String> {
@@ -106,7 +102,7 @@ impl View<'_> {
             .filter(|machine| machine.status != Status::Offline);
         actor.machine.key != self.protocol.own().identity().key()
             && !present.any(
-                |it| matches!(it.origin, Origin::Signed { key, .. } if key == actor.machine.key),
+                |machine| matches!(machine.origin, Origin::Signed { key, .. } if key == actor.machine.key),
             )
     }
 }

@@ -22,11 +22,13 @@ pub struct StoreStatus {
 
 impl View<'_> {
     pub(super) fn warnings(&self) -> Vec<String> {
-        let mut warnings = Vec::from_iter(self.git_problem());
+        let mut warnings: Vec<_> = self.git_problem().into_iter().collect();
         warnings.extend(self.relays().filter_map(|url| self.relay_advice(url)));
         warnings.extend(self.upstream_hint().into_iter().chain(self.relay_hint()));
         for warning in self.local_warnings().into_iter().chain(self.ignored_keys()) {
-            warnings.extend((!warnings.contains(&warning)).then_some(warning));
+            if !warnings.contains(&warning) {
+                warnings.push(warning);
+            }
         }
         warnings.extend(capped(
             self.protocol.problems().filter_map(ref_warning),
@@ -46,12 +48,10 @@ impl View<'_> {
 
     /// What is wrong on this machine, whatever the network does.
     pub fn local_warnings(&self) -> Vec<String> {
-        let mut warnings = Vec::from_iter(
-            self.links
-                .error
-                .iter()
-                .map(|error| format!("no live links: {error}")),
-        );
+        let mut warnings = Vec::new();
+        if let Some(error) = &self.links.error {
+            warnings.push(format!("no live links: {error}"));
+        }
         warnings.extend(match (&self.store.backlog_error, &self.store.error) {
             (Some(error), _) => Some(unsaved(error).to_string()),
             (None, Some(error)) => Some(format!(
@@ -73,14 +73,15 @@ impl View<'_> {
             warnings.push("the settings say `sealed = true`, but this machine joined with --open. Run `presence up --sealed`.".into());
         }
         for (root, checkout) in self.checkouts {
-            let unread = checkout.policy.as_ref().err();
-            warnings.extend(unread.map(|error| format!("{error} Until then no file names are shared, and only members see this machine's sessions.")));
-            warnings.extend(
-                checkout
-                    .scan_error
-                    .iter()
-                    .map(|error| format!("changes in {} may be missed: {error}", root.display())),
-            );
+            if let Err(error) = &checkout.policy {
+                warnings.push(format!("{error} Until then no file names are shared, and only members see this machine's sessions."));
+            }
+            if let Some(error) = &checkout.scan_error {
+                warnings.push(format!(
+                    "changes in {} may be missed: {error}",
+                    root.display()
+                ));
+            }
         }
         warnings.dedup();
         warnings
@@ -130,7 +131,9 @@ fn ref_warning(problem: Problem) -> Option<String> {
 /// The first few of `warnings`, and how many more `others` there are.
 pub(super) fn capped(mut warnings: impl Iterator<Item = String>, others: &str) -> Vec<String> {
     let mut shown: Vec<_> = warnings.by_ref().take(MAX_OF_A_KIND).collect();
-    let more = Some(warnings.count()).filter(|more| *more > 0);
-    shown.extend(more.map(|more| format!("{more} more {others}. See `presence members`.")));
+    let more = warnings.count();
+    if more > 0 {
+        shown.push(format!("{more} more {others}. See `presence members`."));
+    }
     shown
 }

@@ -10,7 +10,7 @@ use crate::api::{ListedEntry, is_same_name};
 use crate::decisions::address::{of_session, spell};
 use crate::decisions::inbox::Notice;
 
-/// Of the open entries, and of the others, those that `list` carries.
+/// How many open entries, and how many of the latest ones, `list` carries.
 const LISTED_OPEN: usize = 20;
 const LISTED_LATEST: usize = 10;
 
@@ -52,7 +52,8 @@ impl View<'_> {
     }
 
     fn is_for_me(&self, held: &Held) -> bool {
-        let (us, is_ours) = (self.protocol.as_machine(), held.sending.is_some());
+        let us = self.protocol.as_machine();
+        let is_ours = held.sending.is_some();
         let mut here = self.sides.here().map(|(_, side)| side);
         match &held.entry.to {
             _ if is_ours && held.entry.session.is_none() => false,
@@ -77,7 +78,8 @@ impl View<'_> {
         match notice {
             Notice::Entry(held) | Notice::Frozen(held, _) => self.entry(held),
             Notice::Timeout(held) => {
-                let (asked, at) = (self.entry(held), held.deadline().unwrap_or_default());
+                let asked = self.entry(held);
+                let at = held.deadline().unwrap_or_default();
                 ListedEntry {
                     id: notice.mark(),
                     kind: "timeout".into(),
@@ -97,7 +99,8 @@ impl View<'_> {
         }
     }
 
-    /// Other than handoffs. What is for this machine's user first, then freezes and blocks, then the latest.
+    /// The open entries, except those for a branch's next session. What is for this machine's user
+    /// comes first, then freezes and blocks, then the latest.
     pub(super) fn open_entries(&self) -> Vec<&Held> {
         let journal = self.protocol.journal();
         let is_open = |held: &&Held| {
@@ -108,22 +111,24 @@ impl View<'_> {
         open
     }
 
-    /// The first of the `open` entries, the latest of all, and what those reply to, oldest first. Also, how
-    /// many of the `open` ones that leaves out.
+    /// The first of the `open` entries, the latest of all, and what those reply to, oldest first.
+    /// It also returns how many of the `open` ones that leaves out.
     pub(super) fn journal_digest(&self, open: &[&Held]) -> (Vec<ListedEntry>, usize) {
         let journal = self.protocol.journal();
         let first = open.iter().copied().take(LISTED_OPEN);
         let mut shown: Vec<_> = first
             .chain(journal.entries().rev().take(LISTED_LATEST))
             .collect();
-        shown.extend(Vec::from_iter(
-            shown.iter().filter_map(|held| journal.get(held.entry.re?)),
-        ));
+        let replied_to: Vec<_> = shown
+            .iter()
+            .filter_map(|held| journal.get(held.entry.re?))
+            .collect();
+        shown.extend(replied_to);
         shown.sort_by_key(|held| held.arrival);
         shown.dedup_by_key(|held| held.arrival);
         let omitted = open.iter().filter(|held| {
             shown
-                .binary_search_by_key(&held.arrival, |it| it.arrival)
+                .binary_search_by_key(&held.arrival, |shown| shown.arrival)
                 .is_err()
         });
         (

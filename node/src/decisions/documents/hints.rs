@@ -11,7 +11,8 @@ use super::links::shown;
 use crate::settings::parse_relay;
 
 impl View<'_> {
-    /// A fork's `origin` is a room of one. With anybody else in it, the team does meet there.
+    /// A fork's `origin` is a room of one. If anybody else is in it, the team does work there, and
+    /// no hint is needed.
     pub fn upstream_hint(&self) -> Option<String> {
         let is_alone = self.protocol.own().fetched_at().is_some()
             && self.protocol.machines(self.now).next().is_none();
@@ -20,12 +21,13 @@ impl View<'_> {
             .values()
             .filter_map(|checkout| checkout.route.as_ref());
         let upstream = routes.find_map(|route| route.upstream.as_ref())?;
-        (is_alone && !self.settings.remote_was_chosen).then(|| {
-            format!(
-                "nobody else is on {}, which looks like a fork of {upstream}. If your team works there, run `presence up --remote upstream`. To stay here, run `presence up --remote origin`.",
-                self.remote
-            )
-        })
+        if !is_alone || self.settings.remote_was_chosen {
+            return None;
+        }
+        Some(format!(
+            "nobody else is on {}, which looks like a fork of {upstream}. If your team works there, run `presence up --remote upstream`. To stay here, run `presence up --remote origin`.",
+            self.remote
+        ))
     }
 
     /// Harnery has no keys, so it reads only open machines.
@@ -36,14 +38,14 @@ impl View<'_> {
         let machine = self
             .protocol
             .machines(self.now)
-            .find(|it| matches!(it.origin, Origin::Harnery(_)))?;
+            .find(|machine| matches!(machine.origin, Origin::Harnery(_)))?;
         Some(format!(
             "{} runs Harnery, which cannot see this machine while it is sealed. To let Harnery, and anyone else who can fetch, read your sessions, run `presence up --open`.",
             machine.name
         ))
     }
 
-    /// For a teammate whom no link reaches, and none of whose relays is ours.
+    /// Suggests the relay of a teammate whom no link reaches, and none of whose relays is ours.
     pub fn relay_hint(&self) -> Option<String> {
         let wants_none = self
             .settings
@@ -82,7 +84,7 @@ impl View<'_> {
         Some(format!(
             "{machine} uses the relay {}, and this machine does not. {consent}, run `presence up{}`. To do without relays, run `presence up --no-relay`.",
             shown(url),
-            String::from_iter(flags)
+            flags.collect::<String>()
         ))
     }
 }
@@ -95,7 +97,8 @@ pub fn announced(relay: &Url) -> Url {
     url
 }
 
-/// Empty for a sealed machine that has a relay, and has yet to let us read which.
+/// The relays that a machine announces. The list is empty for a sealed machine that has a relay,
+/// and has yet to let us read which.
 fn relays_of(machine: &Machine) -> Option<Vec<Url>> {
     let urls = machine
         .relays()?
@@ -106,5 +109,8 @@ fn relays_of(machine: &Machine) -> Option<Vec<Url>> {
         .map(|url| announced(&url))
         .filter(|url| !url.as_str().contains('`'))
         .collect();
-    (!urls.is_empty() || machine.work.is_none()).then_some(urls)
+    if urls.is_empty() && machine.work.is_some() {
+        return None;
+    }
+    Some(urls)
 }

@@ -19,7 +19,7 @@ impl View<'_> {
         skipped
     }
 
-    /// One for each machine of which something that `matters` was skipped.
+    /// One warning for each machine from which something that `matters` was skipped.
     pub fn skew_warnings(&self, matters: fn(Skipped) -> bool) -> Vec<String> {
         let warnings = self.protocol.machines(self.now).filter_map(|machine| {
             let skipped = Some(self.skipped(&machine)).filter(|skipped| matters(*skipped))?;
@@ -44,20 +44,26 @@ impl View<'_> {
 }
 
 pub(super) fn skew_warning(machine: &str, release: Release, skipped: Skipped) -> String {
-    let lost = [
-        skipped.state.then(|| "its sessions".into()),
-        skipped.page.then(|| "its messages".into()),
-        (skipped.entries > 0 && !skipped.page)
-            .then(|| format!("{} from it", count(skipped.entries, "message"))),
-        (skipped.records + skipped.additions > 0).then(|| "some details that it adds".to_owned()),
-    ];
-    let remedy = match release > Release::CURRENT {
-        true => "Upgrade Presence on this machine.",
-        false => "Ask its owner to install a released version, and to run `presence node stop`.",
+    let mut lost = Vec::new();
+    if skipped.state {
+        lost.push("its sessions".to_owned());
+    }
+    if skipped.page {
+        lost.push("its messages".to_owned());
+    } else if skipped.entries > 0 {
+        lost.push(format!("{} from it", count(skipped.entries, "message")));
+    }
+    if skipped.records + skipped.additions > 0 {
+        lost.push("some details that it adds".to_owned());
+    }
+    let remedy = if release > Release::CURRENT {
+        "Upgrade Presence on this machine."
+    } else {
+        "Ask its owner to install a released version, and to run `presence node stop`."
     };
     format!(
         "{machine} runs Presence {release}, and this machine's {} cannot read {}. {remedy}",
         Release::CURRENT,
-        Vec::from_iter(lost.into_iter().flatten()).join(" or ")
+        lost.join(" or ")
     )
 }
