@@ -99,7 +99,7 @@ fn linked_worktrees_are_found_by_themselves() {
 #[cfg(target_os = "linux")]
 fn ignored_folders_cost_no_watch_and_no_scan() {
     let mut desk = World::default().machine("desk");
-    desk.set("PRESENCE_LOG", "presence::checkout=debug");
+    desk.set("PRESENCE_LOG", "presence_repo::watch=debug");
     desk.write(".git/info/exclude", "build/");
     (0..500).for_each(|number| desk.write(&format!("build/{number}/out"), ""));
     desk.git(&[

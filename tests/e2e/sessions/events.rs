@@ -116,12 +116,15 @@ fn subagents_follow_their_parent_and_leave_it_their_files() {
 #[test]
 fn prompts_contents_and_absolute_paths_stay_where_they_are() {
     let (_relay, desk, laptop) = pair();
+    // Only an open machine's ref can be searched for the words.
+    desk.up(&["--open"]);
+    let content = "what is in the file";
     let agents = CLIENTS.map(|client| Agent::new(&desk, client, client));
     // The first event waits on disk for the daemon.
     desk.stop_daemon();
     for agent in &agents {
         agent.send(Prompt);
-        agent.edit(&agent.id, SECRET).unwrap();
+        agent.edit(&agent.id, content).unwrap();
         agent.edit("../outside.md", SECRET).unwrap();
         sees_files(&laptop, &agent.id, &[&agent.id]);
     }
@@ -136,11 +139,24 @@ fn prompts_contents_and_absolute_paths_stay_where_they_are() {
             .success()
     };
     assert!(stored(&desk, "opencode") && !stored(&desk, SECRET) && !stored(&desk, "outside.md"));
+    let holders = desk
+        .command("grep")
+        .args(["-rlF", content])
+        .arg(&desk.home)
+        .output()
+        .unwrap()
+        .stdout;
+    let holders = String::from_utf8(holders).unwrap();
+    assert!(
+        holders.lines().all(|file| file.contains("/state/kept/")),
+        "{holders}"
+    );
     let objects = desk
         .world
         .remote_git(&["cat-file", "--batch-all-objects", "--batch"], "");
     for published in [objects, laptop.list().to_string()] {
         assert!(published.contains("opencode"));
+        assert!(!published.contains(content));
         assert!(!published.contains(SECRET) && !published.contains(desk.repo.to_str().unwrap()));
     }
 }
