@@ -9,6 +9,7 @@ mod http_remote;
 mod machine;
 mod process;
 mod relay;
+mod sample;
 mod world;
 
 use std::fmt::Debug;
@@ -50,8 +51,8 @@ pub fn within<T: Debug>(
             started.elapsed() < limit,
             "gave up waiting until {what}; last saw {seen:#?}"
         );
-        thread::sleep(
-            (started.elapsed() / 10).clamp(Duration::from_millis(10), Duration::from_millis(500)),
-        );
+        // A look usually starts a process, which takes the CPU from what is awaited.
+        let pause = started.elapsed() / 4;
+        thread::sleep(pause.clamp(Duration::from_millis(10), Duration::from_millis(500)));
     }
 }

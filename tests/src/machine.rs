@@ -221,6 +221,10 @@ impl Machine {
 
 impl Drop for Machine {
     fn drop(&mut self) {
+        // A daemon makes its home first, so a machine that has only run git has none to stop.
+        if !self.home.exists() && !self.environment.contains_key("PRESENCE_HOME") {
+            return;
+        }
         // The clone may be gone.
         Ran::of(
             self.presence(&["node", "stop"])

@@ -4,15 +4,31 @@ use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::{env, fs};
 
 use tempfile::TempDir;
 
 use crate::binaries::path_starting_with;
+use crate::sample::Sample;
 use crate::{Machine, Ran, binary};
 
-const GIT_CONFIG: &str = "[user]\nname = Test User\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n[protocol \"file\"]\nallow = always\n";
+/// Without automatic maintenance, git starts one process fewer after each commit, fetch and push.
+const GIT_CONFIG: &str = r#"[user]
+name = Test User
+email = test@example.invalid
+[init]
+defaultBranch = main
+[protocol "file"]
+allow = always
+[maintenance]
+auto = false
+[receive]
+autogc = false
+"#;
+
+static SAMPLE: LazyLock<Sample> =
+    LazyLock::new(|| Sample::read(World::with_remote(&[]).folder.path()));
 
 #[derive(Clone)]
 pub struct World {
@@ -23,38 +39,42 @@ pub struct World {
 
 impl Default for World {
     fn default() -> Self {
-        Self::with_remote(&[])
+        let world = Self::empty();
+        SAMPLE.write(world.folder.path());
+        world
     }
 }
 
 impl World {
+    fn empty() -> Self {
+        let folder = tempfile::Builder::new()
+            .prefix("presence")
+            .tempdir()
+            .unwrap();
+        Self {
+            remote: folder.path().canonicalize().unwrap().join("remote.git"),
+            folder: Arc::new(folder),
+        }
+    }
+
     /// `init` holds further arguments for `git init`, such as an object format.
     pub fn with_remote(init: &[&str]) -> Self {
-        let folder = Arc::new(
-            tempfile::Builder::new()
-                .prefix("presence")
-                .tempdir()
-                .unwrap(),
-        );
-        let world = Self {
-            remote: folder.path().canonicalize().unwrap().join("remote.git"),
-            folder,
-        };
-        let seed = world.path("seed");
-        fs::create_dir_all(seed.join("src")).unwrap();
+        let world = Self::empty();
         fs::write(world.path("gitconfig"), GIT_CONFIG).unwrap();
+        // With this template, a repository has git's usual folders without its sample hooks.
+        for folder in ["template/hooks", "template/info", "seed/src"] {
+            fs::create_dir_all(world.path(folder)).unwrap();
+        }
+        let seed = world.path("seed");
+        let source: String = (1..=40).map(|line| format!("// line {line}\n")).collect();
         fs::write(seed.join("README.md"), "# Sample\n").unwrap();
-        fs::write(
-            seed.join("src/lib.rs"),
-            (1..=40)
-                .map(|line| format!("// line {line}\n"))
-                .collect::<String>(),
-        )
-        .unwrap();
+        fs::write(seed.join("src/lib.rs"), source).unwrap();
         world.git(&seed, &[&["init", "-q"], init].concat());
         world.git(&seed, &["add", "."]);
         world.git(&seed, &["commit", "-qm", "Begin"]);
         world.git(&seed, &["clone", "-q", "--bare", ".", "../remote.git"]);
+        // A copy of the remote must not point back into this world.
+        world.remote_git(&["config", "--remove-section", "remote.origin"], "");
         world
     }
 
@@ -89,9 +109,16 @@ impl World {
     /// Machines that have run `up` with `flags`, and have each fetched the others' grants.
     pub fn team<const N: usize>(&self, labels: [&str; N], flags: &[&str]) -> [Machine; N] {
         let team = labels.map(|label| self.machine(label));
-        team.iter().for_each(|machine| _ = machine.up(flags));
-        for _ in 0..2 {
-            team.iter().for_each(Machine::sync);
+        for machine in &team {
+            machine.up(flags);
+        }
+        // The last machine has granted all others its key in `up`. This round has the others grant theirs.
+        for machine in &team {
+            machine.sync();
+        }
+        // The last two have fetched every grant in that round, and the others have not.
+        for machine in &team[..N.saturating_sub(2)] {
+            machine.sync();
         }
         team
     }
@@ -112,7 +139,8 @@ impl World {
         command
             .env("HOME", self.folder.path())
             .env("GIT_CONFIG_GLOBAL", self.path("gitconfig"))
-            .env("GIT_CONFIG_NOSYSTEM", "1");
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+            .env("GIT_TEMPLATE_DIR", self.path("template"));
         command
     }
 

@@ -13,6 +13,7 @@ use presence_tests::{Machine, Ran, Relay, World, eventually};
 use serde_json::Value;
 
 use crate::sessions::agent::{Agent, Event};
+use crate::sessions::patient;
 
 const LIBRARY: &str = "pub fn parse_token(text: &str) -> usize {\n    text.len()\n}\n";
 const CHANGED: &str = "pub fn parse_token(text: &str, strict: bool) -> usize {\n    text.len() + usize::from(strict)\n}\n";
@@ -74,7 +75,7 @@ fn from_a_warning_to_its_resolution(
     carry: impl Fn(&Machine, &Machine),
 ) {
     land(world, &[("src/auth.rs", LIBRARY.as_bytes())]);
-    let [desk, laptop] = world.team(["desk", "laptop"], flags);
+    let [desk, laptop] = world.team(["desk", "laptop"], flags).map(patient);
     let wren = desk.announce("wren", "Stricter tokens")["address"]
         .as_str()
         .unwrap()

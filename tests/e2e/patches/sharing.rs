@@ -1,7 +1,5 @@
 //! What `share` holds, and how long it lasts.
 
-use rand::RngExt;
-
 use super::*;
 use crate::room::support::script;
 
@@ -88,27 +86,20 @@ fn only_members_read_it_also_from_an_open_machine() {
 }
 
 #[test]
-fn it_carries_megabytes_and_names_the_largest_files_beyond_its_limit() {
+fn it_carries_megabytes_and_a_refusal_leaves_the_earlier_share() {
     let [desk, laptop] = World::default().team(["desk", "laptop"], &[]);
-    let noise =
-        |bytes: usize| Vec::from_iter((0..bytes / 8).flat_map(|_| rand::rng().random::<[u8; 8]>()));
-    desk.write("large.bin", noise(3 << 20));
+    shell(
+        &desk,
+        &format!("head -c {} /dev/urandom > large.bin", 3 << 20),
+    )
+    .ok();
     assert!(desk.json(&["share"])["bytes"].as_u64() > Some(3 << 20));
-    desk.write("larger.bin", noise(5 << 20));
-    desk.run(&["share"]).fails_with(&[
-        "limit is 8 MiB",
-        "largest are larger.bin (6.",
-        "large.bin (3.",
-    ]);
     fs::File::create(desk.repo.join("huge.iso"))
         .unwrap()
         .set_len(1 << 30)
         .unwrap();
     desk.run(&["share"])
         .fails_with(&["largest are huge.iso (1024 MiB)"]);
-    (0..1001).for_each(|number| desk.write(&format!("generated/{number}"), ""));
-    desk.run(&["share"])
-        .fails_with(&["limit is 1000 files", "1001 of them in generated"]);
 
     shell(&laptop, "presence diff @desk | git apply").ok();
     assert!(
@@ -144,7 +135,7 @@ fn it_is_pushed_once_and_says_when_it_is_behind() {
 
 #[test]
 fn unfinished_work_moves_to_a_laptop_with_a_handover_while_the_desktop_is_off() {
-    let [desk, laptop] = World::default().team(["desk", "laptop"], &[]);
+    let [desk, laptop] = World::default().team(["desk", "laptop"], &[]).map(patient);
     shell(&desk, "git switch -qc topic && echo pushed > work.txt").ok();
     commit(&desk, "Begin the topic");
     desk.git(&["push", "-q", "origin", "topic"]);
@@ -245,21 +236,24 @@ fn withdraw_down_forget_and_prune_remove_it() {
         |desk, _| desk.ok(&["share", "--withdraw"]),
         |desk, _| desk.ok(&["down"]),
         |desk, laptop| {
-            (
-                desk.stop_daemon(),
-                laptop.ok(&["forget", "desk", "--force"]),
-            )
-                .1
-        },
-        |desk, laptop| {
             desk.stop_daemon();
             desk.world.delete_ref("desk");
             assert!(laptop.ok(&["prune"]).contains("the share of desk"));
             laptop.ok(&["prune", "--yes"])
         },
+        // This comes last, since it ends the desk's membership.
+        |desk, laptop| {
+            desk.stop_daemon();
+            laptop.ok(&["forget", "desk", "--force"])
+        },
     ];
+    let [desk, laptop] = World::default().team(["desk", "laptop"], &[]);
+    desk.write("work.txt", "first\n");
     for remove in removals {
-        let [desk, laptop] = team_with_a_share();
+        desk.up(&[]);
+        desk.ok(&["share"]);
+        assert_eq!(share_refs(&desk.world), "desk");
+        laptop.sync();
         laptop.ok(&["diff", "@desk"]);
         let said = remove(&desk, &laptop);
         assert_eq!(share_refs(&desk.world), "", "{said}");
@@ -445,22 +439,5 @@ fn a_share_of_some_paths_does_not_pass_for_all_of_the_work() {
     assert!(
         trial.code == Some(3) && trial.stdout.contains("changes are left out"),
         "{trial:#?}"
-    );
-}
-
-#[test]
-fn a_history_that_is_not_pushed_at_all_is_shared_whole() {
-    let [desk, laptop] = World::default().team(["desk", "laptop"], &[]);
-    shell(
-        &desk,
-        "git switch -q --orphan pages && echo a > committed.txt",
-    )
-    .ok();
-    commit(&desk, "Begin anew");
-    desk.write("saved.txt", "b\n");
-    desk.ok(&["share"]);
-    assert_eq!(
-        paths(&laptop.json(&["diff", "@desk"]), "files"),
-        ["committed.txt", "saved.txt"]
     );
 }

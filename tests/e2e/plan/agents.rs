@@ -1,5 +1,7 @@
 //! What agents hear of the plan, and what becomes of a task whose taker vanishes.
 
+use std::thread;
+
 use presence_tests::{PATIENCE, World, within};
 
 use super::*;
@@ -44,16 +46,23 @@ fn of_two_provisional_takes_one_wins_and_both_agents_hear_at_their_next_hook() {
     let [desk, laptop] = team();
     let id = add(&desk, &["Contested"]);
     sync(&[&desk, &laptop]);
-    let agents = [&desk, &laptop].map(|machine| Agent::working_on(machine, "one", "Idle"));
+    let mut agents = [&desk, &laptop].map(|machine| Agent::working_on(machine, "one", "Idle"));
     desk.world.take_remote_away();
-    for agent in &agents {
-        let said = agent.shell("presence plan take; echo exit $?").ok();
-        assert_has(
-            &said,
-            &["Provisionally took", "Do not start it yet", "exit 3"],
-        );
-        assert_has(&agent.send(Event::Prompt), &["do not start it yet"]);
-    }
+    // Each take waits ten seconds to become sure, so the two wait side by side.
+    thread::scope(|scope| {
+        for (agent, machine) in agents.iter_mut().zip([&desk, &laptop]) {
+            scope.spawn(move || {
+                let said = agent.shell("presence plan take; echo exit $?").ok();
+                assert_has(
+                    &said,
+                    &["Provisionally took", "Do not start it yet", "exit 3"],
+                );
+                assert_has(&agent.send(Event::Prompt), &["do not start it yet"]);
+            });
+            // The desk's take must be the earlier one.
+            sees_task(machine, &id, |task| task["standing"] == "taken");
+        }
+    });
     desk.world.bring_remote_back();
     sync(&[&desk, &laptop]);
     desk.sync();

@@ -8,8 +8,8 @@ use presence_tests::{Relay, World};
 
 use super::*;
 
-/// By git alone, each round of takes waits for a push to be earned.
-const LONGEST: Duration = Duration::from_secs(10 * 60);
+/// Only bounds a failing test.
+const LONGEST: Duration = Duration::from_secs(5 * 60);
 
 /// Two tasks wait for others.
 fn twelve_tasks() -> String {
@@ -57,19 +57,26 @@ fn work(machine: &Machine, session: &str, worked_on: &Mutex<Vec<String>>) {
     }
 }
 
-fn finish_the_plan([desk, laptop]: &[Machine; 2]) {
+/// `carry` is repeated while the agents work.
+fn finish_the_plan([desk, laptop]: &[Machine; 2], carry: impl Fn()) {
     desk.write("PLAN.md", twelve_tasks());
     let imported = desk.json(&["plan", "import", "PLAN.md"]);
     let mut ids = Vec::from_iter(imported["tasks"].as_array().unwrap().iter().map(id_of));
+    carry();
     sees_task(laptop, &ids[11], |task| task["standing"] == "waiting");
 
     let worked_on = Mutex::new(Vec::new());
     thread::scope(|scope| {
+        let mut agents = Vec::new();
         for session in ["a", "b", "c"] {
             for machine in [desk, laptop] {
                 let worked_on = &worked_on;
-                scope.spawn(move || work(machine, session, worked_on));
+                agents.push(scope.spawn(move || work(machine, session, worked_on)));
             }
+        }
+        while agents.iter().any(|agent| !agent.is_finished()) {
+            carry();
+            thread::sleep(Duration::from_millis(200));
         }
     });
     let mut worked_on = worked_on.into_inner().unwrap();
@@ -88,10 +95,22 @@ fn six_agents_do_twelve_tasks_once_each_by_relay() {
     team[0].sees_via("Linked", "relay");
     // Nothing but the relay can make a take sure.
     world.take_remote_away();
-    finish_the_plan(&team);
+    finish_the_plan(&team, || {});
 }
 
 #[test]
 fn six_agents_do_twelve_tasks_once_each_by_git_alone() {
-    finish_the_plan(&World::default().team(["desk", "laptop"], &["--no-direct"]));
+    let team = World::default().team(["desk", "laptop"], &["--no-direct"]);
+    // Otherwise each round of takes would wait half a minute for a push to be earned.
+    finish_the_plan(&team, || team.iter().for_each(Machine::sync));
+}
+
+#[test]
+fn by_git_alone_a_take_becomes_sure_without_a_further_command() {
+    let [_desk, laptop] = World::default().team(["desk", "laptop"], &["--no-direct"]);
+    let id = add(&laptop, &["Unaided"]);
+    let taker = take(&laptop, &["--session", "a"])["by"].take();
+    sees_task(&laptop, &id, |task| {
+        task["by"] == taker && task["provisional"] == false
+    });
 }

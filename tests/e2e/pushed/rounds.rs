@@ -1,5 +1,7 @@
 //! When branches are fetched, and when they are not.
 
+use presence_tests::{PATIENCE, within};
+
 use super::*;
 
 #[test]
@@ -10,7 +12,8 @@ fn an_agent_is_told_as_it_edits_although_nobody_has_run_a_command() {
     let agent = Agent::new(&desk, "claude", "a");
     agent.send(Event::Start);
     let read = || agent.send(Event::AfterRead(SOURCE));
-    let note = eventually("its start has brought the branches", read, |note| {
+    // `up` has listed the branches before the pushes, and the next listing is due a minute later.
+    let note = within(2 * PATIENCE, "the branches are fetched", read, |note| {
         !note.is_empty()
     });
     assert_has(

@@ -10,9 +10,13 @@ use super::support::{files_under, publish_task, script, write_task};
 const MEBIBYTE: usize = 1 << 20;
 
 /// Runs shell lines in the remote. `point NAME` commits the blobs whose ids it reads to that ref.
+///
+/// `store` writes a blob straight into a pack, which git then sends as it is. A loose object would be
+/// compressed anew for every fetch.
 fn on_remote(world: &World, lines: &str) {
     let functions = r#"set -e
-        noise() { head -c "$1" /dev/urandom | git -c core.compression=0 hash-object -w --stdin; }
+        store() { cat >../blob; git -c core.bigFileThreshold=1 -c core.compression="$1" hash-object -w ../blob; }
+        noise() { head -c "$1" /dev/urandom | store 0; }
         commit() { git commit-tree -m large "$@" "$(awk '{ print "100644 blob " $1 "\tfile" NR }' | git mktree)"; }
         point() { git update-ref "refs/harnery/presence/$1" "$(commit)"; }"#;
     Ran::of(
@@ -66,57 +70,63 @@ fn too_large(machine: &Machine) -> usize {
 }
 
 #[test]
-fn every_kind_of_oversize_ref_is_named_and_the_others_arrive() {
-    for allows_filters in ["false", "true"] {
-        let world = World::default();
-        world.remote_git(&["config", "uploadpack.allowFilter", allows_filters], "");
-        world.remote_git(&["config", "pack.window", "0"], "");
-        let remote = HttpRemote::serve(&world, Policy::Private);
-        let desk = world.machine_cloning(
-            "desk",
-            &["-c", "http.postBuffer=500m", &remote.url_with_password()],
-        );
-        let laptop = world.machine("laptop");
-        desk.up(&[]);
-        laptop.up(&[]);
-        publish_task(&laptop, "ours");
-        laptop.stop_daemon();
-        write_task(&world, "studio", "Harnery's");
-        on_remote(
-            &world,
-            r#"noise 20000000 | point blob
-            head -c 80000000 /dev/zero | git -c core.compression=1 hash-object -w --stdin | point zeros
+fn every_kind_of_oversize_ref_is_named_on_a_host_without_filters() {
+    every_kind_is_named_and_the_others_arrive("false");
+}
+
+#[test]
+fn every_kind_of_oversize_ref_is_named_on_a_host_with_filters() {
+    every_kind_is_named_and_the_others_arrive("true");
+}
+
+fn every_kind_is_named_and_the_others_arrive(allows_filters: &str) {
+    let world = World::default();
+    world.remote_git(&["config", "uploadpack.allowFilter", allows_filters], "");
+    world.remote_git(&["config", "pack.window", "0"], "");
+    let remote = HttpRemote::serve(&world, Policy::Private);
+    let desk = world.machine_cloning(
+        "desk",
+        &["-c", "http.postBuffer=500m", &remote.url_with_password()],
+    );
+    let laptop = world.machine("laptop");
+    desk.up(&[]);
+    laptop.up(&[]);
+    publish_task(&laptop, "ours");
+    laptop.stop_daemon();
+    write_task(&world, "studio", "Harnery's");
+    on_remote(
+        &world,
+        r#"noise 20000000 | point blob
+            head -c 80000000 /dev/zero | store 1 | point zeros
             for n in $(seq 12); do noise 500000; done | point tree
             tip=main; for n in $(seq 12); do tip=$(noise 500000 | commit -p $tip); done
             git update-ref refs/harnery/presence/history $tip"#,
-        );
+    );
 
-        let is_settled = |list: &serde_json::Value| list["warnings"].as_array().unwrap().len() == 4;
-        let list = eventually("four refs are named", || desk.refreshed(), is_settled);
-        for (warning, name) in list["warnings"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .zip(["blob", "history", "tree", "zeros"])
-        {
-            let warning = warning.as_str().unwrap();
-            assert!(
-                warning.starts_with(&format!("the ref {name} is ignored"))
-                    && warning.contains("large"),
-                "{warning}"
-            );
-        }
-        eventually(
-            "the others arrive",
-            || desk.refreshed(),
-            |list| tasks(list) == ["Harnery's", "ours"],
+    let is_settled = |list: &serde_json::Value| list["warnings"].as_array().unwrap().len() == 4;
+    let list = eventually("four refs are named", || desk.refreshed(), is_settled);
+    for (warning, name) in list["warnings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .zip(["blob", "history", "tree", "zeros"])
+    {
+        let warning = warning.as_str().unwrap();
+        assert!(
+            warning.starts_with(&format!("the ref {name} is ignored")) && warning.contains("large"),
+            "{warning}"
         );
-        let stored: usize = files_under(&desk.home.join("state/git"))
-            .values()
-            .map(Vec::len)
-            .sum();
-        assert!(stored < MEBIBYTE, "{stored}");
     }
+    eventually(
+        "the others arrive",
+        || desk.refreshed(),
+        |list| tasks(list) == ["Harnery's", "ours"],
+    );
+    let stored: usize = files_under(&desk.home.join("state/git"))
+        .values()
+        .map(Vec::len)
+        .sum();
+    assert!(stored < MEBIBYTE, "{stored}");
 }
 
 #[test]

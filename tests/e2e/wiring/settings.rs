@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::{BINARY, Desk, succeeded};
 use crate::sessions::agent::{Agent, Event};
+use crate::sessions::patient;
 
 const EVERY_AGENT: &str = "claude codex copilot cursor gemini opencode";
 
@@ -252,7 +253,7 @@ fn a_dry_run_shows_a_diff_for_the_agents_found_and_writes_nothing() {
 
 #[test]
 fn doctor_tells_missing_unheard_working_outdated_and_stale_hooks_apart() {
-    let machine = World::default().machine("desk");
+    let machine = patient(World::default().machine("desk"));
     machine.up(&[]);
     let settings = Path::new(&machine.environment["HOME"]).join(".gemini/settings.json");
     fs::create_dir(settings.parent().unwrap()).unwrap();

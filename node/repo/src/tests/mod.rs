@@ -10,6 +10,7 @@ mod one_file;
 mod overlap;
 mod overlap_details;
 mod receivers;
+mod shares;
 #[cfg(target_os = "linux")]
 mod spellings;
 mod symbols;
