@@ -6,6 +6,7 @@ use presence_proto::text::{Line, Name, RepoPath};
 use serde::{Deserialize, Serialize};
 
 use super::ListedOverlap;
+use crate::decisions::overlap::{Completeness, Verdict};
 
 #[derive(Serialize, Deserialize)]
 pub struct Overlaps {
@@ -102,10 +103,12 @@ pub enum DefinitionChange {
 }
 
 /// What a checkout was compared with, and how fresh that was.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Coverage {
     pub trunk: Option<Name>,
     pub branches: usize,
+    /// Branches that were left out because their tips are too old.
+    pub older_branches: usize,
     /// Other checkouts in which a session works.
     pub sessions: usize,
     pub parked: usize,
@@ -113,8 +116,15 @@ pub struct Coverage {
     pub branches_secs_ago: Option<u64>,
     /// Zero while links reach every machine that is present.
     pub machines_secs_ago: Option<u64>,
-    /// Each says in a sentence or two what could not be compared.
-    pub gaps: Vec<String>,
+    #[serde(flatten)]
+    pub completeness: Completeness,
+}
+
+impl Overlaps {
+    pub fn verdict(&self) -> Verdict<'_> {
+        let has_overlap = self.overlaps.iter().any(OverlapRow::is_loud);
+        self.compared.completeness.verdict(has_overlap)
+    }
 }
 
 impl OverlapRow {

@@ -1,7 +1,7 @@
 //! What can be asked of the daemon. The table at the end gives each request its answer.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use presence_proto::journal::{EntryKind, EntryText};
@@ -161,13 +161,30 @@ pub struct Log {
 
 pub struct Doctor;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Overlap {
     pub paths: Vec<RepoPath>,
+    /// The paths that name no file, as they were typed. Each may have been meant as a side.
+    pub missing_paths: Vec<String>,
+    /// The answer is only about this side or source.
+    pub with: Option<String>,
     pub refresh: bool,
+    /// Everything is fetched first, and the answer waits for the whole comparison.
+    pub check: bool,
     /// The answer covers every checkout on this machine.
-    #[serde(default)]
     pub all: bool,
+}
+
+impl Overlap {
+    /// Picks [`Self::missing_paths`] from `typed`, which are relative to `folder`.
+    pub fn missing_among(typed: &[PathBuf], folder: &Path) -> Vec<String> {
+        typed
+            .iter()
+            .filter(|path| folder.join(path).symlink_metadata().is_err())
+            .map(|path| path.to_string_lossy().into_owned())
+            .collect()
+    }
 }
 
 #[derive(Serialize, Deserialize)]

@@ -8,10 +8,11 @@ use clap::Args;
 use presence_repo::git::Repository;
 use presence_system::now;
 
-use super::{Format, note, print, print_json, warn};
+use super::{COULD_NOT_TELL, Format, note, print, print_json, warn};
 use crate::api::client::Query;
 use crate::api::{self, LogReport, Rooms, Selection, client, request};
 use crate::cli::hook::timeouts;
+use crate::decisions::overlap::Verdict;
 use crate::settings::home::Home;
 use crate::views::render;
 use crate::views::render::{Audience, STRONG};
@@ -137,7 +138,10 @@ pub struct Overlap {
     /// The overlaps of every checkout of this repository on this machine
     #[arg(long, conflicts_with_all = ["mute", "unmute"])]
     all: bool,
-    /// Exit 1 if there is an overlap that is neither quiet nor muted
+    /// Only this side, such as Wren@laptop or origin/topic, or this source: trunk, branch, session or parked
+    #[arg(long, value_name = "WITH", conflicts_with_all = ["all", "mute", "unmute"])]
+    with: Option<String>,
+    /// Fetch and compare everything. Exit 1 for an overlap that is neither quiet nor muted, and 3 if it could not tell
     #[arg(long)]
     check: bool,
     /// Fetch the other machines and the remote's branches first
@@ -165,24 +169,28 @@ impl Overlap {
         }
         let answer = client::ask(request::Overlap {
             paths,
+            missing_paths: request::Overlap::missing_among(&self.paths, ".".as_ref()),
+            with: self.with.clone(),
             refresh: self.refresh,
+            check: self.check,
             all: self.all,
         })?;
-        let render = if self.all {
-            render::all_overlaps
-        } else {
-            render::overlaps
-        };
         let found = answer.parse()?;
         warn(&found.warnings);
         let printed = self.format.print(&answer, |found| {
-            framed(render(&found), !found.overlaps.is_empty())
+            let text = if self.all {
+                render::all_overlaps(&found)
+            } else {
+                render::overlaps(&found, self.with.as_deref())
+            };
+            framed(text, !found.overlaps.is_empty())
         });
         // The verdict comes before a failure to print, since a closed pipe would count as a success.
-        if self.check && found.overlaps.iter().any(api::OverlapRow::is_loud) {
-            return Ok(ExitCode::FAILURE);
+        match found.verdict() {
+            Verdict::Overlaps if self.check => Ok(ExitCode::FAILURE),
+            Verdict::Incomplete(_) if self.check => Ok(COULD_NOT_TELL.into()),
+            _ => printed.map(|()| ExitCode::SUCCESS),
         }
-        printed.map(|()| ExitCode::SUCCESS)
     }
 }
 

@@ -79,6 +79,14 @@ pub struct Paths {
 }
 
 #[derive(Deserialize, JsonSchema)]
+pub struct Overlap {
+    /// Only this side, such as origin/topic, or source: trunk, branch, session or parked.
+    pub with: Option<String>,
+    #[serde(flatten)]
+    pub within: Paths,
+}
+
+#[derive(Deserialize, JsonSchema)]
 pub struct Diff {
     /// The `with` of an overlap: Name@machine, @machine or origin/topic.
     pub with: String,

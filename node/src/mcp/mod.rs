@@ -25,6 +25,7 @@ use self::arguments::*;
 use crate::agents::surrogates;
 use crate::api::client::compose;
 use crate::api::{Announcement, Posting, request};
+use crate::decisions::overlap::Verdict;
 use crate::settings;
 use crate::views::{diff, render};
 
@@ -130,17 +131,24 @@ impl Server {
 
     /// Where this checkout's changes meet live, parked, pushed or landed work, with the lines and a next step. Advice only.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
-    async fn overlap(
-        &self,
-        Parameters(Paths { paths, place }): Parameters<Paths>,
-    ) -> CallToolResult {
+    async fn overlap(&self, Parameters(overlap): Parameters<Overlap>) -> CallToolResult {
+        let Paths { paths, place } = overlap.within;
         answer(move || {
-            let request = request::Overlap {
+            let answer = place.ask(request::Overlap {
                 paths: place.paths(&paths)?,
-                refresh: false,
-                all: false,
-            };
-            let found = json!(place.ask(request)?);
+                missing_paths: request::Overlap::missing_among(&paths, &place.repository()?.root),
+                with: overlap.with.filter(|with| !with.is_empty()),
+                ..request::Overlap::default()
+            })?;
+            let mut found = json!(answer);
+            // A model would take an empty list for an all-clear.
+            if let Verdict::Incomplete(causes) = answer.verdict() {
+                found["could_not_tell"] = format!(
+                    "This is no all-clear: `compared.gaps` has {}.",
+                    render::count(causes.len(), "cause")
+                )
+                .into();
+            }
             Ok(shorten(found, "overlaps", MAX_OVERLAPS))
         })
         .await

@@ -4,6 +4,7 @@
 
 mod bases;
 mod clones;
+mod gate;
 mod limits;
 mod names;
 mod next_steps;

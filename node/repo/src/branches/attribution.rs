@@ -33,6 +33,10 @@ pub struct Attribution {
     pub sides: Vec<BranchWork>,
     /// The branches whose history is cut off before a merge base with ours.
     pub too_shallow: Vec<String>,
+    /// The branches that have gone too many commits from ours for a merge base to be found.
+    pub too_far: Vec<String>,
+    /// The branches that could have been the target, but share no history with ours.
+    pub unrelated_targets: Vec<String>,
     /// Branches of which an object is missing.
     pub unreadable: Vec<String>,
 }
@@ -80,6 +84,8 @@ impl Attribution {
             target: None,
             sides: Vec::new(),
             too_shallow: Vec::new(),
+            too_far: Vec::new(),
+            unrelated_targets: Vec::new(),
             unreadable: Vec::new(),
         };
         let graph = &mut objects.memory.graph;
@@ -101,6 +107,7 @@ impl Attribution {
         head: ObjectId,
         candidates: impl Iterator<Item = &'a Branch>,
     ) -> Option<&'a Branch> {
+        let mut unrelated = Vec::new();
         for target in candidates {
             let ancestry = objects.ancestry(target.tip, &[head]);
             // The scanner's base can be older, since the clone need not know of the latest merges.
@@ -112,8 +119,14 @@ impl Attribution {
                 self.add(target, side);
                 return Some(target);
             }
-            self.note_no_merge_base(target, &ancestry);
+            if ancestry.is_truncated() || ancestry.is_too_long {
+                // This may well be the target, so no other trunk can stand in for it.
+                self.note_no_merge_base(target, &ancestry);
+                return None;
+            }
+            unrelated.push(target.name.clone());
         }
+        self.unrelated_targets = unrelated;
         None
     }
 
@@ -187,11 +200,13 @@ impl Attribution {
         }
     }
 
-    /// Reports the branch only if a shallow history may hide the merge base. A complete history
+    /// Reports the branch only if the merge base may be out of reach. A complete history
     /// that is unrelated, as that of `gh-pages` is, will never be merged.
     fn note_no_merge_base(&mut self, branch: &Branch, ancestry: &Ancestry) {
         if ancestry.is_truncated() {
             self.too_shallow.push(branch.name.clone());
+        } else if ancestry.is_too_long {
+            self.too_far.push(branch.name.clone());
         }
     }
 

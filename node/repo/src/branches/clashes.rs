@@ -9,7 +9,7 @@ use presence_proto::text::{Name, RepoPath};
 use presence_proto::unmerged::Break;
 
 use super::attribution::BranchWork;
-use super::objects::{self, Delta, Objects};
+use super::objects::{self, Delta, Deltas, Objects};
 use crate::checkout::Snapshot;
 use crate::compare::overlap::Overlap;
 use crate::compare::{Level, Liveness, Lookup};
@@ -20,27 +20,70 @@ pub const MAX_PARSED_FILES: usize = 300;
 
 /// What a branch breaks and starts to use, in the form in which a peer would send it.
 pub struct BranchSymbols {
-    footprint: Footprint,
-    breaks: BTreeMap<(RepoPath, Name), Break>,
+    footprint: Arc<Footprint>,
+    breaks: Arc<BTreeMap<(RepoPath, Name), Break>>,
     /// The branch changes more source files than were parsed.
     pub is_truncated: bool,
 }
 
-pub fn has_symbols(ours: &Snapshot) -> bool {
-    ours.footprint
-        .files()
-        .iter()
-        .any(|file| file.symbols != Symbols::default())
-}
-
 impl BranchSymbols {
     pub fn of(objects: &mut Objects, side: &BranchWork) -> Self {
-        let is_new_source =
-            |here: &String| symbols::can_parse(here) && side.changed.contains(here.as_str());
-        let mut sources = side.files.iter().filter(|(here, _)| is_new_source(here));
+        let is_new = |(here, _): &(&String, _)| side.changed.contains(here.as_str());
+        let deltas = side.files.iter().map(|(here, file)| (here, file.delta));
+        Self::of_deltas(objects, deltas.filter(is_new))
+    }
+
+    /// Our own symbols, as the scan found them.
+    pub fn of_snapshot(ours: &Snapshot) -> Self {
+        Self {
+            footprint: ours.footprint.clone(),
+            breaks: ours.breaks.clone(),
+            is_truncated: false,
+        }
+    }
+
+    /// Our own symbols, with those of the `committed` changes that the scan has not seen. The scan
+    /// of a shallow clone cannot reach our base, since only the cache has that history.
+    pub fn of_shallow(
+        objects: &mut Objects,
+        ours: &Snapshot,
+        committed: &Deltas,
+        tips: Tips,
+    ) -> Self {
+        let deltas = committed.iter().map(|(path, delta)| (path, *delta));
+        let unseen = Self::of_deltas(objects, deltas);
+        let mut files = BTreeMap::new();
+        for file in unseen
+            .footprint
+            .files()
+            .iter()
+            .chain(ours.footprint.files())
+        {
+            if file.symbols != Symbols::default() {
+                files.insert(&file.path, file.clone());
+            }
+        }
+        let mut breaks = BTreeMap::clone(&unseen.breaks);
+        breaks.extend(BTreeMap::clone(&ours.breaks));
+        Self {
+            footprint: Arc::new(Footprint::new(tips, files.into_values().collect(), 0)),
+            breaks: Arc::new(breaks),
+            is_truncated: unseen.is_truncated,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        let files = self.footprint.files();
+        files.iter().all(|file| file.symbols == Symbols::default())
+    }
+
+    fn of_deltas<'a>(
+        objects: &mut Objects,
+        deltas: impl Iterator<Item = (&'a String, Delta)>,
+    ) -> Self {
+        let mut sources = deltas.filter(|(here, _)| symbols::can_parse(here));
         let mut analysed = Vec::new();
-        for (here, file) in sources.by_ref().take(MAX_PARSED_FILES) {
-            let Delta { before, after } = file.delta;
+        for (here, Delta { before, after }) in sources.by_ref().take(MAX_PARSED_FILES) {
             let key = (
                 here.clone(),
                 before.map(|entry| entry.id),
@@ -75,13 +118,13 @@ impl BranchSymbols {
             });
         }
         Self {
-            footprint: Footprint::new(Tips::default(), files, 0),
-            breaks,
+            footprint: Arc::new(Footprint::new(Tips::default(), files, 0)),
+            breaks: Arc::new(breaks),
             is_truncated: sources.next().is_some(),
         }
     }
 
-    pub fn clashes(&self, lookup: &mut Lookup, ours: &Snapshot) -> Vec<Overlap> {
+    pub fn clashes(&self, lookup: &mut Lookup, ours: &Self) -> Vec<Overlap> {
         let mut overlaps = lookup
             .compare(&ours.footprint, &self.footprint, Liveness::Live)
             .overlaps;
@@ -91,7 +134,7 @@ impl BranchSymbols {
             let (breaks, path) = if clash.we_define {
                 (&*ours.breaks, &*path)
             } else {
-                (&self.breaks, &clash.their_path)
+                (&*self.breaks, &clash.their_path)
             };
             clash.how = breaks.get(&(path.clone(), clash.name.clone())).cloned();
         }

@@ -153,8 +153,17 @@ impl Downloader {
             let before = self.downloads;
             let (ids, download) = match self.next_depth(missing.history) {
                 Some((depth, tips)) => {
-                    let depth = Some(depth);
-                    (tips, Download::Commits { depth, without })
+                    let download = Download::Commits {
+                        depth: Some(depth),
+                        without,
+                    };
+                    // Most shallow clones are cut from the trunk, which the first step finds. The
+                    // others may be cut from another remote, so a failure here is no fault.
+                    if depth > DEPTHS[1] {
+                        let ends = missing.own_history.into_iter().collect();
+                        _ = self.download(round, ends, download).await;
+                    }
+                    (tips, download)
                 }
                 None => (missing.objects.into_iter().collect(), Download::Objects),
             };

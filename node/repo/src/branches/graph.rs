@@ -7,7 +7,7 @@ use std::sync::Arc;
 use gix::{ObjectId, Repository};
 
 /// A walk gives up after this many commits, since unrelated histories would be read to their ends.
-const MAX_WALKED: usize = 50_000;
+pub const MAX_WALKED: usize = 50_000;
 /// Commits made within one second have no order, so a walk goes on through this many of them.
 const MAX_TIES: usize = 200;
 /// This many cached commits take about a megabyte.
@@ -37,6 +37,8 @@ pub struct Ancestry {
     pub is_tip_truncated: bool,
     /// No boundary was found, and the history of the other tips ends early.
     pub are_others_truncated: bool,
+    /// The walk gave up after [`MAX_WALKED`] commits.
+    pub is_too_long: bool,
 }
 
 impl Ancestry {
@@ -107,6 +109,7 @@ impl Graph {
             if walk.shared.len() + walk.passed.len() > MAX_WALKED {
                 return Ancestry {
                     commits: vec![tip],
+                    is_too_long: true,
                     ..Ancestry::default()
                 };
             }
@@ -168,8 +171,24 @@ impl Graph {
             commits,
             is_tip_truncated,
             are_others_truncated: boundary.is_empty() && walk.are_others_truncated,
+            is_too_long: false,
             boundary,
         }
+    }
+
+    /// The commits of `tip` at which a shallow history ends, other than those that `other` has.
+    pub fn shallow_ends(
+        &mut self,
+        repo: &Repository,
+        tip: ObjectId,
+        other: ObjectId,
+    ) -> Vec<ObjectId> {
+        let mut commits = self.ancestry(repo, tip, &[other]).commits;
+        commits.retain(|id| {
+            let parents = &self.0[id].parents;
+            parents.iter().any(|parent| !repo.has_object(parent))
+        });
+        commits
     }
 
     /// Whether `commit` is `tip` or one of its ancestors.

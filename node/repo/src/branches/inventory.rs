@@ -6,6 +6,7 @@ use gix::{ObjectId, Repository};
 use presence_proto::text::{Line, Name};
 use presence_proto::time::Timestamp;
 
+use super::gap::Gap;
 use super::graph::Graph;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -17,13 +18,30 @@ pub struct Inventory {
     pub fetched_at: Option<Timestamp>,
     /// The trunks, likeliest target first, and then the other branches, newest first.
     pub branches: Vec<Branch>,
-    /// Sentences that say what could not be fetched, and what to do about it.
-    pub gaps: Vec<String>,
+    /// The number of branches that are left out because their tips are too old.
+    pub older_branches: usize,
+    /// What could not be fetched.
+    pub gaps: Vec<Gap>,
     /// A repository with the objects of the clone and of `branches`.
     pub objects: PathBuf,
     /// This count grows when objects arrive, which may change a verdict although no branch has
     /// moved.
     pub(super) downloads: u64,
+}
+
+impl Inventory {
+    /// Finds a branch by its name as it is shown, or by the start of its tip's id.
+    pub fn branch_named(&self, typed: &str) -> Option<&Branch> {
+        /// Git abbreviates a commit's id no further.
+        const MIN_ID_CHARS: usize = 7;
+        let has_name =
+            |branch: &&Branch| branch.name == typed || *Line::new(&branch.name) == *typed;
+        let has_tip = |branch: &&Branch| {
+            typed.len() >= MIN_ID_CHARS && branch.tip.to_string().starts_with(typed)
+        };
+        let by_name = self.branches.iter().find(has_name);
+        by_name.or_else(|| self.branches.iter().find(has_tip))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

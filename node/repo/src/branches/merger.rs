@@ -6,14 +6,17 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use gix::{ObjectId, Repository};
+use presence_proto::footprint::Tips;
 use presence_proto::text::{Line, Name, RepoPath};
 use presence_proto::time::Timestamp;
 
 use super::attribution::{Attribution, BranchWork};
-use super::clashes::{self, BranchSymbols, MAX_PARSED_FILES};
+use super::clashes::{BranchSymbols, MAX_PARSED_FILES};
 use super::conflicts::{self, Merge};
-use super::inventory::{Inventory, some_of};
-use super::objects::{self, Memory, Objects};
+use super::gap::Gap;
+use super::graph::MAX_WALKED;
+use super::inventory::Inventory;
+use super::objects::{self, Deltas, Memory, Objects};
 use super::ours::Ours;
 use crate::checkout::Snapshot;
 use crate::checkout::describe::WorkingTree;
@@ -45,7 +48,7 @@ pub struct Merger {
     comparer: Comparer,
     memory: Memory,
     attributed: Option<Attributed>,
-    gaps: Vec<String>,
+    gaps: Vec<Gap>,
 }
 
 struct Attributed {
@@ -72,15 +75,15 @@ impl Merger {
         self.gaps.clear();
         self.try_compare(ours, inventory).unwrap_or_else(|error| {
             let cause = Line::from(error.to_string());
-            self.gaps.push(format!(
+            self.gaps.push(Gap::of_all(format!(
                 "Branches were not compared: {cause}. Run `presence fetch`."
-            ));
+            )));
             Vec::new()
         })
     }
 
     /// What the last comparison had to leave out, beyond the inventory's own gaps.
-    pub fn gaps(&self) -> &[String] {
+    pub fn gaps(&self) -> &[Gap] {
         &self.gaps
     }
 
@@ -119,11 +122,8 @@ impl Merger {
         let committed = objects.deltas(attribution.base, head)?;
         let ours = &mut Ours::new(snapshot, &clone, attribution.base, &committed);
         self.comparer.also_read(&inventory.objects);
-        let mut lookup = if clashes::has_symbols(snapshot) {
-            Some(self.comparer.open())
-        } else {
-            None
-        };
+        let our_symbols = our_symbols(objects, snapshot, attribution, &committed, head);
+        let mut lookup = self.comparer.open();
         let mut verdicts = Vec::new();
         let mut unreadable = attribution.unreadable.clone();
         for side in &mut attribution.sides {
@@ -137,9 +137,14 @@ impl Merger {
             if merge.is_incomplete {
                 unreadable.push(side.branch.name.clone());
             }
-            verdicts.push(verdict(merge, side, lookup.as_mut()));
+            verdicts.push(verdict(merge, side, &our_symbols, &mut lookup));
         }
         self.gaps = gaps(attribution, &unreadable);
+        if our_symbols.is_truncated {
+            self.gaps.push(Gap::of_all(format!(
+                "the symbols past the first {MAX_PARSED_FILES} source files that this shallow clone has changed. Build after you merge."
+            )));
+        }
         Ok(verdicts)
     }
 
@@ -200,9 +205,36 @@ impl Merger {
     }
 }
 
+fn our_symbols(
+    objects: &mut Objects,
+    snapshot: &Snapshot,
+    attribution: &Attribution,
+    committed: &Deltas,
+    head: ObjectId,
+) -> BranchSymbols {
+    let base = attribution.base;
+    let scanned_from = snapshot.base.as_ref().and_then(|id| id.parse().ok());
+    let has_missed_commits = scanned_from.is_some_and(|start: ObjectId| {
+        start != base && objects.memory.graph.contains(objects.repo, start, base)
+    });
+    if !has_missed_commits {
+        return BranchSymbols::of_snapshot(snapshot);
+    }
+    let tips = Tips {
+        head: Some(odb::wire_id(head)),
+        trunk: attribution.target.map(odb::wire_id),
+    };
+    BranchSymbols::of_shallow(objects, snapshot, committed, tips)
+}
+
 /// Combines the conflicts and the clashes with one branch. Each path gets one overlap, at its
 /// highest level.
-fn verdict(merge: Merge, side: &mut BranchWork, lookup: Option<&mut Lookup>) -> Verdict {
+fn verdict(
+    merge: Merge,
+    side: &mut BranchWork,
+    our_symbols: &BranchSymbols,
+    lookup: &mut Lookup,
+) -> Verdict {
     let Merge {
         objects,
         ours,
@@ -217,13 +249,13 @@ fn verdict(merge: Merge, side: &mut BranchWork, lookup: Option<&mut Lookup>) -> 
         };
         found.insert(overlap.path.clone(), (overlap, conflict.their_path));
     }
-    if let Some(lookup) = lookup {
+    if !our_symbols.is_empty() {
         let symbols = side
             .symbols
             .take()
             .unwrap_or_else(|| BranchSymbols::of(objects, side));
         let symbols = side.symbols.insert(symbols);
-        for overlap in symbols.clashes(lookup, ours.snapshot) {
+        for overlap in symbols.clashes(lookup, our_symbols) {
             let file = overlap
                 .clash
                 .as_ref()
@@ -262,7 +294,7 @@ fn verdict(merge: Merge, side: &mut BranchWork, lookup: Option<&mut Lookup>) -> 
     }
 }
 
-fn gaps(attribution: &Attribution, unreadable: &[String]) -> Vec<String> {
+fn gaps(attribution: &Attribution, unreadable: &[String]) -> Vec<Gap> {
     let cut = attribution.sides.iter().filter(|side| {
         side.symbols
             .as_ref()
@@ -271,6 +303,9 @@ fn gaps(attribution: &Attribution, unreadable: &[String]) -> Vec<String> {
     let cut: Vec<_> = cut.map(|side| side.branch.name.clone()).collect();
     let too_many = format!(
         "symbols were compared in the first {MAX_PARSED_FILES} changed source files only. Build after you merge."
+    );
+    let too_far = format!(
+        "not compared, since the two histories are over {MAX_WALKED} commits apart. If it is your target, rebase onto it."
     );
     let gaps = [
         (
@@ -281,10 +316,15 @@ fn gaps(attribution: &Attribution, unreadable: &[String]) -> Vec<String> {
             unreadable,
             "not fully compared, since some files have not been downloaded. Run `presence fetch`, with `fetch_branches` on.",
         ),
+        (&attribution.too_far, &too_far),
+        (
+            &attribution.unrelated_targets,
+            "not compared, since it shares no history with this checkout. If it was rewritten, move your commits with `git rebase --onto`.",
+        ),
         (&cut, &too_many),
     ];
     let applying = gaps.into_iter().filter(|(names, _)| !names.is_empty());
     applying
-        .map(|(names, gap)| format!("{}: {gap}", some_of(names.iter().map(String::as_str))))
+        .map(|(names, gap)| Gap::naming(names, gap))
         .collect()
 }

@@ -14,6 +14,8 @@ use crate::git::local::ask;
 pub struct Missing {
     /// For each tip without a certain merge base, the tips that must be deepened to find one.
     pub history: BTreeMap<ObjectId, BTreeSet<ObjectId>>,
+    /// The commits at which a checkout's own history ends before it meets its target's.
+    pub own_history: BTreeSet<ObjectId>,
     /// The missing trees and files.
     pub objects: BTreeSet<ObjectId>,
 }
@@ -50,6 +52,9 @@ pub fn find_missing(
             in_use.insert(target.tip);
             if let Some(base) = search.side(target.tip, &[head], [target.tip].into()) {
                 search.commits(base, head);
+            } else {
+                let ends = search.graph.shallow_ends(repo, head, target.tip);
+                search.missing.own_history.extend(ends);
             }
         }
     }

@@ -1,7 +1,7 @@
 //! Compares checkouts with pushed work: what has landed on a trunk, and the unmerged branches.
 //!
 //! A *trunk* is a branch that work is merged into. A checkout's *target* is the branch that its own
-//! work will be merged into. A *gap* is a sentence that tells the user what could not be compared.
+//! work will be merged into. A [`Gap`] tells the user what could not be compared.
 //!
 //! For each clone, an [`InventoryUpdater`] makes an [`Inventory`] of the branches that matter.
 //! `candidates` lists them, `triage` drops the old ones, `missing` finds the objects that the clone
@@ -18,6 +18,7 @@ mod conflicts;
 mod download;
 mod downloader;
 mod folders;
+mod gap;
 mod graph;
 mod inventory;
 mod landed;
@@ -33,6 +34,7 @@ mod updater;
 
 pub use self::candidates::{Standing, Wants};
 pub use self::download::{BranchCache, Download, Lister, Listing, Tips, Without};
+pub use self::gap::{Extent, Gap};
 pub use self::inventory::{Branch, Inventory};
 pub use self::merger::{Merger, Verdict};
 pub use self::orphans::{CACHES_EXTENSION, remove_orphaned_caches};

@@ -1,6 +1,5 @@
 //! Keeps one clone's inventory current.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -12,9 +11,10 @@ use presence_proto::text::Line;
 use presence_system::now;
 use tokio::task::spawn_blocking;
 
-use super::candidates::{self, Candidate, RECENT_FOR, RemoteBranches, Wants};
+use super::candidates::{self, Candidate, RECENT_FOR, RemoteBranches, Role, Wants};
 use super::downloader::{Downloader, OverLimit, Round};
-use super::inventory::{Inventory, some_of};
+use super::gap::{Extent, Gap};
+use super::inventory::Inventory;
 use crate::branches::{Listing, Tips};
 use crate::git::Access;
 
@@ -101,9 +101,9 @@ impl InventoryUpdater {
             self.made_from = Some((wants.clone(), self.stamps().await));
             next = self.make(wants, source).await.unwrap_or_else(|error| {
                 let cause = Line::from(format!("{error:#}"));
-                let gaps = vec![format!(
+                let gaps = vec![Gap::of_all(format!(
                     "This clone's branches cannot be read: {cause}. Check `git fsck`."
-                )];
+                ))];
                 Inventory {
                     gaps,
                     ..Inventory::default()
@@ -182,12 +182,13 @@ impl InventoryUpdater {
             self.clone.clone()
         };
         let mut triage = self.downloader.triage(&objects, &candidates).await?;
-        let left_out = triage
-            .branches
-            .len()
-            .saturating_sub(self.downloader.limits.branches);
-        triage.branches.truncate(self.downloader.limits.branches);
-        let gaps = self.gaps(source, &triage.absent, left_out);
+        let kept = triage.branches.len().min(self.downloader.limits.branches);
+        let past_limit = triage.branches.drain(kept..).map(|branch| branch.name);
+        let gaps = self.gaps(source, &triage.absent, past_limit.collect());
+        let is_old = |branch: &&Candidate| {
+            branch.role == Role::Other && self.downloader.old.contains(&branch.tip)
+        };
+        let older_branches = candidates.iter().filter(is_old).count();
         // Until a branch's new tip arrives, its last one is better than none.
         for branch in &self.inventory.branches {
             if triage
@@ -202,6 +203,7 @@ impl InventoryUpdater {
         let downloads = self.downloader.downloads;
         Ok(Inventory {
             branches: triage.branches,
+            older_branches,
             gaps,
             objects,
             downloads,
@@ -291,31 +293,53 @@ impl InventoryUpdater {
         result
     }
 
-    fn gaps(&self, source: Source<'_>, absent: &[Candidate], left_out: usize) -> Vec<String> {
+    fn gaps(
+        &self,
+        source: Source<'_>,
+        absent: &[Candidate],
+        mut past_limit: Vec<String>,
+    ) -> Vec<Gap> {
         let limits = self.downloader.limits;
-        let mut gaps = Vec::new();
-        if let Some(cause) = source.failure.or(self.download_failure.as_deref()) {
-            gaps.push(format!(
+        let mut oversize = Vec::new();
+        let mut awaited = Vec::new();
+        for branch in absent {
+            if self.downloader.oversize.contains(&branch.tip) {
+                oversize.push(branch.name.clone());
+            } else {
+                awaited.push(branch.name.clone());
+            }
+        }
+        let not_fetched = |cause: &str| {
+            format!(
                 "Branches could not be fetched, so pushed work may be missing: {cause}. Check `git fetch`, and run `presence fetch`."
-    ));
+            )
+        };
+        let mut gaps = Vec::new();
+        if let Some(cause) = source.failure {
+            gaps.push(Gap {
+                extent: Extent::Unheard,
+                text: not_fetched(cause),
+            });
+        } else if let Some(cause) = &self.download_failure {
+            // The merger reports the branches whose tips are here, but not all that they need.
+            gaps.push(Gap::of_some(&awaited, not_fetched(cause)));
+        } else {
+            past_limit.extend(awaited);
         }
-        let (oversize, others): (Vec<_>, Vec<_>) = absent
-            .iter()
-            .partition(|branch| self.downloader.oversize.contains(&branch.tip));
         if !oversize.is_empty() {
-            let names: BTreeSet<_> = oversize.iter().map(|branch| branch.name.as_str()).collect();
-            gaps.push(format!(
-                "{}: not fetched, since a download is limited to {} MiB, 64 MiB a file, and `git_timeout_secs`. Fetch it into this clone with git.",
-                some_of(names),
+            let cause = format!(
+                "not fetched, since a download is limited to {} MiB, 64 MiB a file, and `git_timeout_secs`. Fetch it into this clone with git.",
                 limits.download_bytes >> 20,
-            ));
+            );
+            gaps.push(Gap::naming(&oversize, &cause));
         }
-        let left_out = left_out + if gaps.is_empty() { others.len() } else { 0 };
-        if left_out > 0 {
-            gaps.push(format!(
-                "{left_out} branches were not compared, since the limit is {}. Delete merged branches from the remote.",
+        if !past_limit.is_empty() {
+            let text = format!(
+                "{} branches were not compared, since the limit is {}. Delete merged branches from the remote.",
+                past_limit.len(),
                 limits.branches
-            ));
+            );
+            gaps.push(Gap::of_some(&past_limit, text));
         }
         gaps
     }

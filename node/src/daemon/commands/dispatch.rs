@@ -81,7 +81,7 @@ impl Daemon {
             }
             Command::Overlap(asked) => {
                 from.responder(&asked)
-                    .answer(&context.overlap(&asked).await)
+                    .answer(&context.overlap(&asked).await?)
                     .await
             }
             Command::Mute(asked) => {

@@ -20,9 +20,6 @@ use crate::daemon::room::LiveRoom;
 use crate::decisions::overlap::{Candidate, SideId};
 use crate::views::quoting::address;
 
-/// Git abbreviates a commit's id no further.
-const MIN_ID_CHARS: usize = 7;
-
 enum Location {
     Local(Work),
     Share {
@@ -150,7 +147,7 @@ impl Context<'_> {
             .pushed
             .inventory(self.root)
             .map(|inventory| &**inventory);
-        if let Some(branch) = inventory.and_then(|inventory| branch_named(inventory, typed)) {
+        if let Some(branch) = inventory.and_then(|inventory| inventory.branch_named(typed)) {
             let name = Line::new(&branch.name).to_string();
             let work = Work::Pushed(branch.tip.to_string().into());
             return Ok((
@@ -222,16 +219,6 @@ impl Context<'_> {
             .await?
             .ok_or(gone.hint("Ask its owner to share it again."))?)
     }
-}
-
-fn branch_named<'a>(inventory: &'a Inventory, typed: &str) -> Option<&'a Branch> {
-    let has_tip =
-        |branch: &&Branch| typed.len() >= MIN_ID_CHARS && branch.tip.to_string().starts_with(typed);
-    let mut branches = inventory.branches.iter();
-    branches
-        .clone()
-        .find(|branch| branch.name == typed || *Line::new(&branch.name) == *typed)
-        .or_else(|| branches.find(has_tip))
 }
 
 /// The error names no command that shares, since an agent may read it, and sharing is its user's

@@ -16,6 +16,7 @@ mod read;
 mod roster;
 mod sessions;
 mod share;
+mod verdict;
 
 use std::path::Path;
 use std::time::Duration;

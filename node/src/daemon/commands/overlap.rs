@@ -1,6 +1,5 @@
-//! `overlap`, and its `--mute` and `--unmute`.
+//! Brings the sides up to date for a command, and carries out `overlap --mute` and `--unmute`.
 
-use std::cmp::Reverse;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -9,95 +8,55 @@ use presence_proto::text::Line;
 use presence_repo::paths::is_within;
 use presence_system::error::Error;
 
-use super::{COMPARE_TIMEOUT, Context, SCAN_TIMEOUT, compared_list};
-use crate::api::request::{Mute, Overlap};
-use crate::api::{Muted, OverlapRow, Overlaps, SCHEMA};
+use super::{Context, SCAN_TIMEOUT, compared_list};
+use crate::api::request::Mute;
+use crate::api::{Muted, OverlapRow, SCHEMA};
 use crate::daemon::room::LiveRoom;
 use crate::decisions::checkouts::Mutes;
 use crate::decisions::documents::Viewpoint;
 use crate::decisions::overlap::{Side, their_path};
 
-/// How long to wait for a fetch of branches that is due anyway. What has not arrived by then is
-/// named as a gap, or shows in the age.
+/// How long to wait for a fetch of branches that is due anyway.
 const LOOK_TIMEOUT: Duration = Duration::from_secs(3);
 /// The wait of a caller that has asked for fresh branches, of which the first download may be
 /// large.
 const REFRESH_TIMEOUT: Duration = Duration::from_secs(120);
 
-/// The most rows of `--all`. Fifty worktrees can share half a million pairs of files.
-const MAX_ROWS: usize = 5000;
+pub(super) const BRANCHES_ARE_LATE: &str =
+    "the remote's branches are still being fetched. Ask again in a moment.";
+
+/// What had not arrived when a wait ended, each as a sentence.
+pub(super) struct Late {
+    pub machines: Option<String>,
+    pub branches: Option<String>,
+}
 
 impl Context<'_> {
-    pub(super) async fn overlap(
-        &self,
-        Overlap {
-            paths,
-            refresh,
-            all,
-        }: &Overlap,
-    ) -> Overlaps {
-        let mut warnings = self.compare_now(*refresh).await;
-        if *all && !self.room.all_compared(COMPARE_TIMEOUT).await {
-            warnings.push("some checkouts are still being compared. Ask again in a moment.".into());
-        }
-        let viewpoint = Viewpoint {
-            intended: paths,
-            ..Viewpoint::of(self.root)
-        };
-        warnings.extend(compared_list(&self.room, viewpoint).await.warnings);
-
-        let room = self.room.read();
-        let mut overlaps: Vec<_> = if *all {
-            room.view().all_overlaps(self.root, paths, MAX_ROWS + 1)
-        } else {
-            let found = room.view().overlaps(self.root, paths);
-            let wanted = found
-                .all()
-                .filter(|(_, overlap)| is_within(&overlap.path, paths));
-            wanted
-                .map(|(side, overlap)| found.row(side, overlap))
-                .collect()
-        };
-        if *all && overlaps.len() > MAX_ROWS {
-            overlaps.pop();
-            warnings.push(format!(
-                "only the {MAX_ROWS} worst overlaps are shown. Name a folder to see more of them."
-            ));
-        }
-        overlaps.sort_by_cached_key(|row| {
-            (
-                !row.is_loud(),
-                Reverse(row.overlap.level),
-                row.overlap.path.clone(),
-            )
-        });
-        let compared = room.view().coverage(
-            self.root,
-            room.pushed
-                .inventory(self.root)
-                .map(|inventory| &**inventory),
-        );
-        Overlaps {
-            schema: SCHEMA,
-            overlaps,
-            compared,
-            warnings,
-        }
-    }
-
-    /// Brings our own side and all others up to date, as far as that is quick. Returns warnings.
-    pub(super) async fn compare_now(&self, refresh: bool) -> Vec<String> {
+    /// Brings our own side and all others up to date, as far as that is quick.
+    pub(super) async fn catch_up(&self, refresh: bool) -> Late {
         let own_then_branches = async {
             // A script asks right after its own edit, which the watcher may not have reached yet.
             self.room.rescan(self.root, SCAN_TIMEOUT).await;
             if refresh {
                 return self.refresh_branches(REFRESH_TIMEOUT).await;
             }
-            _ = tokio::time::timeout(LOOK_TIMEOUT, self.room.look_at_branches(self.root)).await;
-            None
+            match tokio::time::timeout(LOOK_TIMEOUT, self.room.look_at_branches(self.root)).await {
+                Ok(()) => None,
+                Err(_) => Some(BRANCHES_ARE_LATE.into()),
+            }
         };
-        let (of_machines, of_branches) = tokio::join!(self.look(refresh), own_then_branches);
-        of_machines.into_iter().chain(of_branches).collect()
+        let (machines, branches) = tokio::join!(self.look(refresh), own_then_branches);
+        Late { machines, branches }
+    }
+
+    /// Like [`Self::catch_up`], but returns warnings about the fetches that the caller asked for.
+    pub(super) async fn compare_now(&self, refresh: bool) -> Vec<String> {
+        let late = self.catch_up(refresh).await;
+        let mut warnings: Vec<_> = late.machines.into_iter().collect();
+        if refresh {
+            warnings.extend(late.branches);
+        }
+        warnings
     }
 
     /// Returns a warning if the branches are still on their way.
@@ -110,7 +69,7 @@ impl Context<'_> {
         if !is_late {
             return None;
         }
-        Some("the remote's branches are still being fetched. Ask again in a moment.".into())
+        Some(BRANCHES_ARE_LATE.into())
     }
 
     /// `fetch` calls this, so that it returns only once what it has brought is compared.

@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 use std::path::{Path, PathBuf};
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,6 +16,7 @@ use presence_repo::branches::{
 use presence_repo::git::{Access, BranchGlobs, RemoteChoice, Repository};
 use presence_system::{memory, now, short_hash};
 use tokio::sync::oneshot;
+use tokio::time::timeout;
 
 use super::{LiveRoom, RoomHandle};
 
@@ -28,6 +30,9 @@ const RETRY_REFUSED: Duration = Duration::from_secs(3600);
 /// How often we look at the dates of the folders that hold a clone's tracking refs.
 const LOOK_EVERY: Duration = Duration::from_secs(10);
 const ASK_LASTS: Duration = Duration::from_secs(120);
+/// When the remote keeps us waiting this long, what the clones already have is compared meanwhile.
+const PATIENCE: Duration = Duration::from_secs(2);
+const NO_ANSWER: &str = "the remote has not answered yet";
 
 /// What is known of pushed work, by the root of each checkout.
 #[derive(Default)]
@@ -50,6 +55,20 @@ impl Pushed {
     /// Grows whenever the revision of an inventory changes.
     pub fn revision(&self) -> u64 {
         self.revision
+    }
+
+    fn set_inventory(&mut self, wants: &Wants, inventory: &Arc<Inventory>) {
+        for Standing { root, .. } in &wants.checkouts {
+            let before = self.inventories.insert(root.clone(), inventory.clone());
+            if before.is_none_or(|before| before.revision != inventory.revision) {
+                self.revision += 1;
+            }
+        }
+    }
+
+    fn covers(&self, wants: &Wants) -> bool {
+        let has_inventory = |checkout: &Standing| self.inventories.contains_key(&checkout.root);
+        wants.checkouts.iter().all(has_inventory)
     }
 
     /// Someone has asked about a checkout, which is therefore kept current for a while without a session.
@@ -130,7 +149,6 @@ impl LiveRoom {
 struct Rounds {
     /// The path from which the names of the room's caches are made.
     folder: PathBuf,
-    lister: Lister,
     listing: Option<Listing>,
     failure: Option<GitError>,
     tried_at: Option<Timestamp>,
@@ -167,11 +185,10 @@ impl RoomHandle {
             .services
             .home
             .private_repository(&self.read().id);
-        let lister = Lister::new(folder.with_extension("listing"));
+        let mut lister = Lister::new(folder.with_extension("listing"));
 
         let mut rounds = Rounds {
             folder,
-            lister,
             listing: None,
             failure: None,
             tried_at: None,
@@ -191,7 +208,7 @@ impl RoomHandle {
                 .into_iter()
                 .map(Path::to_owned)
                 .collect();
-            rounds.run(&self, &attended, is_forced).await;
+            rounds.run(&self, &mut lister, is_forced).await;
             for done in waiting {
                 _ = done.send(());
             }
@@ -230,23 +247,16 @@ impl Rounds {
             .map_or(Timestamp(0), |at| at + wait)
     }
 
-    async fn run(&mut self, handle: &RoomHandle, attended: &BTreeSet<PathBuf>, is_forced: bool) {
-        let mut clones = self.group_by_clone(handle).await;
-        clones.retain(|_, roots| is_forced || roots.iter().any(|root| attended.contains(root)));
-        let wanted: Vec<_> = clones
-            .into_iter()
-            .map(|(clone, roots)| (clone, handle.read().wants(&roots)))
-            .collect();
-
+    async fn run(&mut self, handle: &RoomHandle, lister: &mut Lister, is_forced: bool) {
+        let wanted = self.wanted(handle, is_forced).await;
         let mut access = None;
         let is_due = is_forced || self.due_at(&handle.read()) <= now();
         if is_due && wanted.iter().any(|(_, wants)| wants.remote.is_some()) {
-            access = self.list(handle).await;
+            access = self.list(handle, lister, is_forced).await;
         }
         for (clone, wants) in wanted {
-            let name = short_hash(clone.as_os_str().as_encoded_bytes());
-            let cache = self.folder.with_extension(CACHES_EXTENSION).join(name);
-            let new = || (InventoryUpdater::new(clone.clone(), cache), None);
+            let cache = self.cache_of(&clone);
+            let new = || (InventoryUpdater::new(clone.clone(), cache.clone()), None);
             let (updater, told_of) = self.updaters.entry(clone.clone()).or_insert_with(new);
             if !is_forced && *told_of == self.tried_at && !updater.is_outdated(&wants).await {
                 continue;
@@ -262,31 +272,76 @@ impl Rounds {
                 failure,
                 is_forced,
             };
-            let inventory = updater.update(&wants, source).await;
-            handle.update(|LiveRoom { pushed, .. }| {
-                for Standing { root, .. } in wants.checkouts {
-                    let before = pushed.inventories.insert(root, inventory.clone());
-                    if before.is_none_or(|before| before.revision != inventory.revision) {
-                        pushed.revision += 1;
+            let mut update = pin!(updater.update(&wants, source));
+            let inventory = match timeout(PATIENCE, &mut update).await {
+                Ok(inventory) => inventory,
+                Err(_) => {
+                    if !handle.read().pushed.covers(&wants) {
+                        let mut stand_in = InventoryUpdater::new(clone, cache);
+                        update_without_remote(handle, &mut stand_in, &wants, None).await;
                     }
+                    update.await
                 }
-            });
+            };
+            handle.update(|room| room.pushed.set_inventory(&wants, &inventory));
             memory::trim();
         }
     }
 
+    /// The clones that a round is for, each with what it needs.
+    async fn wanted(&mut self, handle: &RoomHandle, is_forced: bool) -> Vec<(PathBuf, Wants)> {
+        let clones = self.group_by_clone(handle).await;
+        let room = handle.read();
+        let attended = room.attended_roots();
+        let mut wanted = Vec::new();
+        for (clone, roots) in clones {
+            if is_forced || roots.iter().any(|root| attended.contains(root.as_path())) {
+                wanted.push((clone, room.wants(&roots)));
+            }
+        }
+        wanted
+    }
+
+    fn cache_of(&self, clone: &Path) -> PathBuf {
+        let name = short_hash(clone.as_os_str().as_encoded_bytes());
+        self.folder.with_extension(CACHES_EXTENSION).join(name)
+    }
+
     /// Lists the remote's branches. If the remote has answered, it returns the way there.
-    async fn list(&mut self, handle: &RoomHandle) -> Option<Access> {
+    async fn list(
+        &mut self,
+        handle: &RoomHandle,
+        lister: &mut Lister,
+        is_forced: bool,
+    ) -> Option<Access> {
         self.tried_at = Some(now());
-        let listed = async {
+        let mut listed = pin!(async {
             let access = handle.access().await?;
-            Ok((self.lister.list(&access).await?, access))
+            Ok((lister.list(&access).await?, access))
+        });
+        let listed: Result<_, GitError> = loop {
+            match timeout(PATIENCE, &mut listed).await {
+                Ok(listed) => break listed,
+                Err(_) => self.follow_clones(handle, is_forced).await,
+            }
         };
-        let listed: Result<_, GitError> = listed.await;
         self.failure = listed.as_ref().err().cloned();
         let (listing, access) = listed.ok()?;
         self.listing = Some(listing);
         Some(access)
+    }
+
+    /// Takes in what has changed in the clones, while the remote keeps us waiting.
+    async fn follow_clones(&mut self, handle: &RoomHandle, is_forced: bool) {
+        let is_forced = is_forced || handle.read().pushed.is_forced;
+        for (clone, wants) in self.wanted(handle, is_forced).await {
+            let cache = self.cache_of(&clone);
+            let new = || (InventoryUpdater::new(clone.clone(), cache), None);
+            let (updater, _) = self.updaters.entry(clone.clone()).or_insert_with(new);
+            if updater.is_outdated(&wants).await {
+                update_without_remote(handle, updater, &wants, self.listing.as_ref()).await;
+            }
+        }
     }
 
     /// Groups the checkouts by clone. It also forgets the checkouts that have left, and removes the
@@ -320,4 +375,20 @@ impl Rounds {
         }
         clones
     }
+}
+
+/// Makes an inventory of what is on this machine already. Its gap says that the remote is awaited.
+async fn update_without_remote(
+    handle: &RoomHandle,
+    updater: &mut InventoryUpdater,
+    wants: &Wants,
+    listing: Option<&Listing>,
+) {
+    let source = Source {
+        listing,
+        failure: Some(NO_ANSWER),
+        ..Source::default()
+    };
+    let inventory = updater.update(wants, source).await;
+    handle.update(|room| room.pushed.set_inventory(wants, &inventory));
 }

@@ -1,142 +1,181 @@
 //! What a checkout was compared with, and what it could not be compared with.
 
 use std::path::Path;
+use std::time::Duration;
 
-use presence_proto::footprint::MAX_FILES;
-use presence_proto::room::{Origin, Status};
-use presence_repo::branches::Inventory;
+use presence_proto::room::{Machine, Origin, Problem, Status};
+use presence_proto::time::Timestamp;
 
 use super::View;
 use super::warnings::capped;
 use crate::api::{Coverage, Source};
-use crate::decisions::overlap::{Overlaps, SideId};
+use crate::decisions::overlap::{Overlaps, Question, Scope, Side, SideId};
 use crate::views::render::count;
 
+/// A question sets off a fetch, so one this old means that the fetch has not come back.
+const MACHINES_STALE_AFTER: Duration = Duration::from_secs(600);
+
 impl View<'_> {
-    pub fn coverage(&self, root: &Path, inventory: Option<&Inventory>) -> Coverage {
-        let overlaps = self.overlaps(root, &[]);
+    /// `listed_at` is when the remote last listed its branches.
+    pub fn coverage(
+        &self,
+        root: &Path,
+        question: &Question,
+        listed_at: Option<Timestamp>,
+    ) -> Coverage {
+        let mut overlaps = self.overlaps(root, &[]);
+        let scope = &question.scope;
+        overlaps.narrow(scope);
+        let mut completeness = overlaps.completeness(question);
+        completeness.add_gaps(checkout_gaps(&overlaps));
+        if scope.needs_machines() {
+            completeness.add_gaps(self.fetch_gap());
+            completeness.add_gaps(self.machine_gaps(scope));
+        }
+
         let of_source = |source| {
-            overlaps
-                .others
-                .iter()
-                .filter(move |side| side.source == Some(source))
+            let others = overlaps.others.iter();
+            others.filter(move |side| side.source == Some(source))
         };
+        let trunk = of_source(Source::Trunk).next();
+        let older_branches = match scope {
+            Scope::Everything | Scope::Source(Source::Branch) => {
+                overlaps.results.map_or(0, |results| results.older_branches)
+            }
+            _ => 0,
+        };
+        Coverage {
+            trunk: trunk.map(|side| overlaps.with(side, &"".into()).into()),
+            branches: of_source(Source::Branch).count(),
+            older_branches,
+            sessions: of_source(Source::Session).count(),
+            parked: of_source(Source::Parked).count(),
+            branches_secs_ago: listed_at.map(|at| self.now.since(at).as_secs()),
+            machines_secs_ago: self.machines_secs_ago(),
+            completeness,
+        }
+    }
+
+    /// What `overlap --all` could not compare for this machine's other checkouts. Worktrees share
+    /// most causes, so each is given once.
+    pub fn gaps_of_other_checkouts(&self, first: &Path, question: &Question) -> Vec<String> {
+        let gaps_at = |root: &Path| {
+            let overlaps = self.overlaps(root, &[]);
+            let mut gaps = overlaps.completeness(question).gaps().to_vec();
+            gaps.extend(checkout_gaps(&overlaps));
+            gaps
+        };
+        let mut known = gaps_at(first);
+        let mut further = Vec::new();
+        for (root, checkout) in self.checkouts {
+            // A bare repository has no files, and so is not watched.
+            if !checkout.is_watched {
+                continue;
+            }
+            for gap in gaps_at(root) {
+                if !known.contains(&gap) {
+                    further.push(format!("in {}: {gap}", root.display()));
+                    known.push(gap);
+                }
+            }
+        }
+        further
+    }
+
+    /// The age of what we know of other machines. It is zero while links reach all that are present.
+    fn machines_secs_ago(&self) -> Option<u64> {
         let present: Vec<_> = self
             .protocol
             .machines(self.now)
             .filter(|machine| machine.status != Status::Offline)
             .collect();
-        let are_live =
-            !present.is_empty() && present.iter().all(|machine| machine.status == Status::Live);
-        let fetched_secs_ago = self
-            .protocol
-            .own()
-            .fetched_at()
-            .map(|at| self.now.since(at).as_secs().max(1));
+        if !present.is_empty() && present.iter().all(|machine| machine.status == Status::Live) {
+            return Some(0);
+        }
+        let fetched_at = self.protocol.own().fetched_at()?;
+        Some(self.now.since(fetched_at).as_secs().max(1))
+    }
 
-        let unread = || {
-            vec![
-                "the remote's branches have not been read yet. Run `presence overlap --refresh`."
+    /// Says why there may be machines or changes of which we have not heard.
+    fn fetch_gap(&self) -> Option<String> {
+        for problem in self.protocol.problems() {
+            if let Problem::Fetch(error) = problem {
+                let error = self.git_error(error);
+                return Some(format!("the latest work on other machines: {error}"));
+            }
+        }
+        match self.machines_secs_ago() {
+            Some(secs) if secs < MACHINES_STALE_AFTER.as_secs() => None,
+            _ => Some(
+                "the latest work on other machines, which has not been fetched. Run `presence overlap --refresh`."
                     .into(),
-            ]
-        };
-        let mut gaps = inventory.map_or_else(unread, |inventory| inventory.gaps.clone());
-        gaps.extend(
-            overlaps
-                .results
-                .iter()
-                .flat_map(|results| results.gaps.clone()),
-        );
-        let left_out = overlaps
-            .checkout
-            .and_then(|checkout| checkout.snapshot.as_ref())
-            .map_or(0, |snapshot| snapshot.left_out);
-        if left_out > 0 {
-            gaps.push(format!(
-                "this checkout has {} past the limit of {MAX_FILES}. Untracked files are left out first, so add those that are generated to .gitignore.",
-                count(left_out as usize, "changed file")
-            ));
-        }
-        if !overlaps.unresolved().is_empty() {
-            let files = count(overlaps.unresolved().len(), "file");
-            gaps.push(format!(
-                "{files} in which git has left a conflict. `git status` says how to go on."
-            ));
-        }
-        gaps.extend(capped(
-            checkout_gaps(&overlaps),
-            "checkouts were not fully compared",
-        ));
-        gaps.extend(capped(
-            self.machine_gaps(),
-            "machines were not fully compared",
-        ));
-        Coverage {
-            trunk: of_source(Source::Trunk)
-                .next()
-                .map(|side| overlaps.with(side, &"".into()).into()),
-            branches: of_source(Source::Branch).count(),
-            sessions: of_source(Source::Session).count(),
-            parked: of_source(Source::Parked).count(),
-            branches_secs_ago: inventory
-                .and_then(|inventory| inventory.fetched_at)
-                .map(|at| self.now.since(at).as_secs()),
-            machines_secs_ago: if are_live { Some(0) } else { fetched_secs_ago },
-            gaps,
+            ),
         }
     }
 
-    fn machine_gaps(&self) -> impl Iterator<Item = String> {
-        let unread = self.protocol.machines(self.now).filter_map(|machine| {
-            let name = machine.name;
-            Some(match (machine.work, &machine.origin) {
-                // An offline machine may have parked work, which we would see if we could read it.
-                (None, _) if machine.status == Status::Offline && !machine.is_ephemeral() => format!(
-                    "any work left on {name}, which is offline and has not sent this machine its key. Start Presence there, or run `presence forget {name}` if it is gone for good."
-                ),
-                _ if machine.status == Status::Offline => return None,
-                (None, _) => {
-                    format!("the work on {name}, which this machine cannot read. `presence list` says why.")
-                }
-                (_, Origin::Harnery(_)) => {
-                    format!("the lines changed on {name}, since Harnery tells only file names.")
-                }
-                _ => return None,
-            })
-        });
-        let untold = self.sides.unknown_parked().map(|(name, number)| {
-            format!(
-                "{} on {name}, for which its record has no room.",
-                count(number as usize, "parked checkout")
-            )
-        });
-        unread.chain(untold)
+    fn machine_gaps(&self, scope: &Scope) -> Vec<String> {
+        let wants_parked = *scope != Scope::Source(Source::Session);
+        let mut gaps = Vec::new();
+        for machine in self.protocol.machines(self.now) {
+            let may_count = wants_parked || machine.status != Status::Offline;
+            if may_count && scope.needs_machine(machine.name) {
+                gaps.extend(machine_gap(&machine));
+            }
+        }
+        for (name, number) in self.sides.unknown_parked() {
+            if wants_parked && scope.needs_machine(name) {
+                let checkouts = count(number as usize, "parked checkout");
+                gaps.push(format!(
+                    "{checkouts} on {name}, for which its record has no room."
+                ));
+            }
+        }
+        capped(gaps.into_iter(), "machines were not fully compared")
     }
 }
 
-fn checkout_gaps<'a>(overlaps: &'a Overlaps) -> impl Iterator<Item = String> + 'a {
-    overlaps.others.iter().filter_map(|side| {
-        if matches!(side.id, SideId::Pushed(_)) {
-            return None;
-        }
-        let with = || overlaps.with(side, &"".into());
-        if overlaps
-            .results
-            .is_some_and(|results| results.unplaced.contains(&side.id))
-        {
-            return Some(format!(
-                "a file that {} has changed from a version that is not here. Run `presence fetch`.",
-                with()
-            ));
-        }
-        let untold = side.footprint.files_total() as usize - side.footprint.files().len();
-        if untold == 0 {
-            return None;
-        }
-        let files = count(untold, "changed file");
-        Some(format!(
-            "{files} of {}, which has more than it can tell.",
-            with()
-        ))
-    })
+fn machine_gap(machine: &Machine) -> Option<String> {
+    let name = machine.name;
+    let is_offline = machine.status == Status::Offline;
+    match (machine.work, &machine.origin) {
+        // An offline machine may have parked work, which we would see if we could read it.
+        (None, _) if is_offline && !machine.is_ephemeral() => Some(format!(
+            "any work left on {name}, which is offline and has not sent this machine its key. Start Presence there, or run `presence forget {name}` if it is gone for good."
+        )),
+        _ if is_offline => None,
+        (None, _) => Some(format!(
+            "the work on {name}, which this machine cannot read. `presence list` says why."
+        )),
+        (_, Origin::Harnery(_)) => Some(format!(
+            "the lines changed on {name}, since Harnery tells only file names."
+        )),
+        _ => None,
+    }
+}
+
+fn checkout_gaps(overlaps: &Overlaps) -> Vec<String> {
+    let others = overlaps.others.iter();
+    let gaps = others.filter_map(|side| checkout_gap(overlaps, side));
+    capped(gaps, "checkouts were not fully compared")
+}
+
+fn checkout_gap(overlaps: &Overlaps, side: &Side) -> Option<String> {
+    if matches!(side.id, SideId::Pushed(_)) {
+        return None;
+    }
+    let with = overlaps.with(side, &"".into());
+    let results = overlaps.results;
+    if results.is_some_and(|results| results.unplaced.contains(&side.id)) {
+        return Some(format!(
+            "a file that {with} has changed from a version that is not here. Run `presence fetch`."
+        ));
+    }
+    let untold = side.footprint.files_total() as usize - side.footprint.files().len();
+    if untold == 0 {
+        return None;
+    }
+    let files = count(untold, "changed file");
+    Some(format!(
+        "{files} of {with}, which has more than it can tell."
+    ))
 }

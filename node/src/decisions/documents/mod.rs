@@ -145,7 +145,7 @@ impl<'a> View<'a> {
         List {
             schema: SCHEMA,
             machine: summary.machine.clone(),
-            warnings: self.warnings(),
+            warnings: [self.warnings(), overlaps.target_warnings()].concat(),
             seen_from: viewpoint.root.into(),
             user: user.cloned(),
             sessions,

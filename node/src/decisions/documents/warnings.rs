@@ -21,7 +21,7 @@ pub struct StoreStatus {
 }
 
 impl View<'_> {
-    pub(super) fn warnings(&self) -> Vec<String> {
+    pub fn warnings(&self) -> Vec<String> {
         let mut warnings: Vec<_> = self.git_problem().into_iter().collect();
         warnings.extend(self.relays().filter_map(|url| self.relay_advice(url)));
         warnings.extend(self.upstream_hint().into_iter().chain(self.relay_hint()));

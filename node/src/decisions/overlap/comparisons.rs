@@ -48,7 +48,7 @@ impl AsOf {
         }
     }
 
-    fn is_reached_by(self, results: &Results) -> bool {
+    pub(super) fn is_reached_by(self, results: &Results) -> bool {
         results.generation >= Some(self.generation)
             && results.retry_at.is_none_or(|retry_at| self.at < retry_at)
     }
@@ -141,23 +141,16 @@ impl Comparisons {
         })
     }
 
-    pub fn finish(
-        &mut self,
-        Finished {
-            root,
-            results,
-            has_failed,
-        }: Finished,
-    ) {
+    pub fn finish(&mut self, Finished { root, results }: Finished) {
         let Some(compared) = self.by_root.get_mut(&root) else {
             return;
         };
-        if compared.results.found != results.found {
+        if compared.results.found != results.found || compared.results.gaps != results.gaps {
             self.revision += 1;
         }
-        compared.results = Arc::new(results);
-        if has_failed {
+        if results.has_failed {
             compared.worker = Worker::shared(&root);
         }
+        compared.results = Arc::new(results);
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use presence_proto::text::RepoPath;
 use presence_proto::time::Timestamp;
-use presence_repo::branches::Inventory;
+use presence_repo::branches::{Gap, Inventory};
 use presence_repo::compare::Level;
 use presence_repo::compare::overlap::Overlap;
 
@@ -31,7 +31,6 @@ pub struct Job {
 pub struct Finished {
     pub(super) root: PathBuf,
     pub(super) results: Results,
-    pub(super) has_failed: bool,
 }
 
 #[derive(Clone, Default)]
@@ -42,13 +41,20 @@ pub struct Results {
     /// The overlaps with each side. A list keeps its allocation while it is unchanged, so a reader
     /// can tell by comparing pointers.
     pub(super) found: BTreeMap<SideId, Arc<[Overlap]>>,
+    /// Like `found`, but work that two sides both have is listed with each.
+    pub(super) with_repeats: BTreeMap<SideId, Arc<[Overlap]>>,
     /// The trunk first, and then the unmerged branches.
     pub pushed: Vec<Arc<Side>>,
     quiet: BTreeSet<RepoPath>,
     /// Checkouts that have changed a file of ours from a version that is not here.
     pub unplaced: BTreeSet<SideId>,
-    /// What could not be compared with the branches, as sentences.
-    pub gaps: Vec<String>,
+    /// What could not be fetched of the branches, or not compared with them.
+    pub gaps: Vec<Gap>,
+    pub older_branches: usize,
+    /// The job had an inventory of branches to compare with.
+    pub(super) has_branches: bool,
+    /// The job failed, and the rest is what an earlier one found.
+    pub(super) has_failed: bool,
 }
 
 impl Results {
@@ -90,6 +96,15 @@ impl Job {
                 (id, same.unwrap_or(overlaps))
             });
         let unplaced = worker.checkouts.iter().filter(|pair| pair.is_unplaced);
+        let mut with_repeats = BTreeMap::new();
+        for pair in worker.checkouts.iter().chain(&worker.pushed) {
+            if !pair.overlaps.is_empty() {
+                with_repeats.insert(pair.theirs.id.clone(), pair.overlaps.clone());
+            }
+        }
+        let inventory = self.inventory.as_deref();
+        let mut gaps = inventory.map_or(Vec::new(), |inventory| inventory.gaps.clone());
+        gaps.extend_from_slice(worker.gaps());
         let results = Results {
             generation: Some(self.as_of.generation),
             retry_at: worker
@@ -104,32 +119,30 @@ impl Job {
                 .map(|pair| pair.theirs.clone())
                 .collect(),
             unplaced: unplaced.map(|pair| pair.theirs.id.clone()).collect(),
-            gaps: worker.gaps().to_vec(),
+            with_repeats,
+            gaps,
+            older_branches: inventory.map_or(0, |inventory| inventory.older_branches),
+            has_branches: inventory.is_some(),
+            has_failed: false,
             quiet: worker.quiet_paths(&self.ours, &self.others),
         };
         Finished {
             root: self.root.clone(),
             results,
-            has_failed: false,
         }
     }
 
     /// What to make of this job if it fails: the earlier results stand, until the next change or retry.
     pub fn abandoned(&self) -> Finished {
-        let gaps = vec![
-            "the last comparison failed. The log that `presence node status` names says why."
-                .into(),
-        ];
         let results = Results {
             generation: Some(self.as_of.generation),
             retry_at: Some(self.as_of.at + RETRY_AFTER),
-            gaps,
+            has_failed: true,
             ..Results::clone(&self.earlier)
         };
         Finished {
             root: self.root.clone(),
             results,
-            has_failed: true,
         }
     }
 }

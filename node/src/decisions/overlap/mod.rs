@@ -4,17 +4,20 @@
 //! Comparing two reads git objects, so another thread does it (`job`, `worker`), and the results
 //! are kept (`comparisons`). This module only reads those, and adds the few paths that a session
 //! has named but not yet changed. `shared` knows which sides can be read from here, and `choice`
-//! which one a user means.
+//! which one a user means. `scope` narrows an answer to some sides, and `verdict` decides whether
+//! it may be called clear.
 
 mod choice;
 mod comparisons;
 mod job;
 mod rows;
+mod scope;
 mod shared;
 mod side;
 mod sides;
 #[cfg(test)]
 mod tests;
+mod verdict;
 mod worker;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -32,9 +35,11 @@ pub use self::choice::Candidate;
 pub use self::comparisons::{AsOf, Comparisons};
 use self::job::Results;
 pub use self::rows::their_path;
+pub use self::scope::Scope;
 pub use self::shared::SharedWork;
 pub use self::side::{About, Side, SideId};
 pub use self::sides::Sides;
+pub use self::verdict::{Completeness, Question, Verdict};
 use super::checkouts::{Checkout, Mute};
 use crate::api::Source;
 

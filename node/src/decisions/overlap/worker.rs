@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use presence_proto::footprint::{Change, ChangedFile, Footprint};
 use presence_proto::text::{Name, RepoPath};
 use presence_proto::time::Timestamp;
-use presence_repo::branches::{Inventory, Merger, Verdict};
+use presence_repo::branches::{Gap, Inventory, Merger, Verdict};
 use presence_repo::compare::overlap::Overlap;
 use presence_repo::compare::{ChangedLines, Comparer, Level, Liveness, Lookup};
 use presence_repo::git::odb;
@@ -109,7 +109,7 @@ impl Worker {
         }
     }
 
-    pub(super) fn gaps(&self) -> &[String] {
+    pub(super) fn gaps(&self) -> &[Gap] {
         self.merger.gaps()
     }
 

@@ -7,11 +7,17 @@ use presence_repo::compare::Level;
 use super::table::{Column, cell, layout, path, plain};
 use super::{FAINT, PLAIN, STRONG, age, count, style, width};
 use crate::api::{Coverage, OverlapRow, Overlaps, Source};
+use crate::decisions::overlap::Verdict;
 use crate::views::scene::overlap::{Quote, clash, facts, origin, steps};
 use crate::views::scene::{Ages, Tone, clean};
 
-pub fn overlaps(found: &Overlaps) -> String {
-    report(found, rows, "No overlaps.")
+/// `with` is the side or source that was asked about, if the question was only about one.
+pub fn overlaps(found: &Overlaps, with: Option<&str>) -> String {
+    let all_clear = match with {
+        Some(with) => format!("No overlaps with {}.", clean(with)),
+        None => "No overlaps.".into(),
+    };
+    report(found, rows, &all_clear)
 }
 
 /// Renders the overlaps of several checkouts, each under its name.
@@ -45,23 +51,22 @@ pub fn all_overlaps(found: &Overlaps) -> String {
 }
 
 fn report(found: &Overlaps, rows: impl Fn(&[OverlapRow]) -> String, all_clear: &str) -> String {
-    let Overlaps {
-        overlaps, compared, ..
-    } = found;
-    let gaps: String = compared
-        .gaps
-        .iter()
-        .map(|gap| format!("Not compared: {}\n", clean(gap)))
-        .collect();
-    if !overlaps.is_empty() {
-        return rows(overlaps) + &gaps;
+    let gaps = not_compared(found.compared.completeness.gaps());
+    if !found.overlaps.is_empty() {
+        return rows(&found.overlaps) + &gaps;
     }
-    let coverage = coverage(compared);
-    if gaps.is_empty() {
+    let coverage = coverage(&found.compared);
+    if found.verdict() == Verdict::Clear {
         format!("{all_clear}\n{coverage}")
     } else {
-        format!("No overlap was found, but some work is unknown.\n{coverage}{gaps}")
+        format!("Could not tell: no overlap was found, but some work is unknown.\n{coverage}{gaps}")
     }
+}
+
+fn not_compared(gaps: &[String]) -> String {
+    gaps.iter()
+        .map(|gap| format!("Not compared: {}\n", clean(gap)))
+        .collect()
 }
 
 pub fn muted(rows: &[OverlapRow]) -> String {
@@ -172,8 +177,13 @@ fn coverage(compared: &Coverage) -> String {
         Some(secs) => format!("were read {} ago", age(secs)),
         None => "have not been read".to_owned(),
     };
+    let older = match compared.older_branches {
+        0 => String::new(),
+        1 => " 1 branch is left out for its age.".into(),
+        number => format!(" {number} branches are left out for their age."),
+    };
     format!(
-        "Compared with {trunk}{branches}, {} with a session, and {parked} parked. {of_branches}, and other machines {of_machines}.\n",
+        "Compared with {trunk}{branches}, {} with a session, and {parked} parked.{older} {of_branches}, and other machines {of_machines}.\n",
         count(sessions, "checkout")
     )
 }

@@ -206,7 +206,9 @@ fn a_failed_fetch_keeps_the_last_result_and_says_so() {
     std::fs::rename(&remote, &away).unwrap();
     node.update(true);
     assert!(
-        node.inventory.gaps[0].starts_with("Branches could not be fetched"),
+        node.inventory.gaps[0]
+            .text
+            .starts_with("Branches could not be fetched"),
         "{:?}",
         node.inventory.gaps
     );
@@ -223,7 +225,9 @@ fn the_limit_on_branches_is_named_when_it_applies() {
     node.update(true);
     assert_eq!(names(&node).len(), 2);
     assert!(
-        node.inventory.gaps[0].starts_with("2 branches were not compared, since the limit is 2.")
+        node.inventory.gaps[0]
+            .text
+            .starts_with("2 branches were not compared, since the limit is 2.")
     );
 }
 
@@ -237,7 +241,9 @@ fn an_oversize_branch_is_named_and_keeps_no_other_out() {
     node.update(true);
     assert_eq!(names(&node), ["origin/main", "origin/topic"]);
     assert!(
-        node.inventory.gaps[0].starts_with("origin/huge: not fetched"),
+        node.inventory.gaps[0]
+            .text
+            .starts_with("origin/huge: not fetched"),
         "{:?}",
         node.inventory.gaps
     );
@@ -258,8 +264,8 @@ fn what_a_thin_clone_lacks_is_said_when_it_may_not_be_fetched() {
         node.update(false);
         assert_eq!(rows(&node.compare()), NO_ROWS);
         assert!(
-            node.merger.gaps()[0].starts_with("origin/topic: ")
-                && node.merger.gaps()[0].contains(gap)
+            node.merger.gaps()[0].text.starts_with("origin/topic: ")
+                && node.merger.gaps()[0].text.contains(gap)
         );
     }
 }

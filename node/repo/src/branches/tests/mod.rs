@@ -103,7 +103,7 @@ impl Node {
     fn verdicts(&mut self) -> Vec<Verdict> {
         self.update(true);
         let verdicts = self.compare();
-        assert_eq!([&self.inventory.gaps, self.merger.gaps()].concat(), [""; 0]);
+        assert_eq!([&self.inventory.gaps, self.merger.gaps()].concat(), []);
         verdicts
     }
 

@@ -121,7 +121,7 @@ fn warnings(
             .collect();
         let mut merger = Merger::new(&clone.0);
         let verdicts = merger.compare(&snapshot, &inventory);
-        assert_eq!(merger.gaps(), [""; 0]);
+        assert_eq!(merger.gaps(), []);
         verdicts
             .into_iter()
             .flat_map(|verdict| verdict.overlaps)

@@ -1,0 +1,212 @@
+//! Decides whether an answer that has found nothing may be called clear.
+//!
+//! [`Overlaps::completeness`] is the only way to make a complete answer. It needs a scan and a
+//! comparison that are as recent as the question, and that have included the target.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use presence_proto::footprint::MAX_FILES;
+use presence_proto::text::Line;
+use presence_repo::branches::{Extent, Gap};
+use presence_repo::checkout::Snapshot;
+use serde::{Deserialize, Serialize};
+
+use super::job::Results;
+use super::{AsOf, Overlaps, Scope, SideId};
+use crate::api::Source;
+use crate::views::render::count;
+
+#[derive(Debug, PartialEq)]
+pub enum Verdict<'a> {
+    /// There is an overlap that is neither quiet nor muted. There may be more.
+    Overlaps,
+    Clear,
+    /// No such overlap was found, but one may hide behind each of these causes.
+    Incomplete(&'a [String]),
+}
+
+/// Whether everything that was asked about has been compared.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Completeness {
+    complete: bool,
+    /// Each says in a sentence or two what could not be compared.
+    gaps: Vec<String>,
+}
+
+/// What an answer must cover, and how recent it must be.
+pub struct Question {
+    pub scope: Scope,
+    /// All that was known at this moment must have been compared.
+    pub as_of: AsOf,
+    /// The checkouts whose last scan was too old at that moment, and may lack an edit.
+    pub unscanned: BTreeSet<PathBuf>,
+}
+
+impl Completeness {
+    pub fn gaps(&self) -> &[String] {
+        &self.gaps
+    }
+
+    /// Adds further causes. Nothing can make an incomplete answer complete.
+    pub fn add_gaps(&mut self, gaps: impl IntoIterator<Item = String>) {
+        for gap in gaps {
+            self.complete = false;
+            if !self.gaps.contains(&gap) {
+                self.gaps.push(gap);
+            }
+        }
+    }
+
+    pub fn verdict(&self, has_overlap: bool) -> Verdict<'_> {
+        if has_overlap {
+            Verdict::Overlaps
+        } else if self.complete {
+            Verdict::Clear
+        } else {
+            Verdict::Incomplete(&self.gaps)
+        }
+    }
+}
+
+impl Overlaps<'_> {
+    /// Judges our own side and the pushed ones. The caller adds the gaps of other machines.
+    pub fn completeness(&self, question: &Question) -> Completeness {
+        let gaps = match self.finished(question) {
+            Ok((snapshot, results)) => {
+                let mut gaps = pushed_gaps(&question.scope, snapshot, results);
+                gaps.extend(self.own_gaps(snapshot));
+                gaps
+            }
+            Err(cause) => vec![cause],
+        };
+        Completeness {
+            complete: gaps.is_empty(),
+            gaps,
+        }
+    }
+
+    /// Whether the rows come from a scan and a comparison that are as recent as the question.
+    pub fn answers(&self, question: &Question) -> bool {
+        self.finished(question).is_ok()
+    }
+
+    /// Says why the target is not fully compared, for the views that are read at a glance. A remote
+    /// that cannot be reached is left out, since it has a warning of its own.
+    pub fn target_warnings(&self) -> Vec<String> {
+        let snapshot = self.ours.and_then(|ours| ours.snapshot.as_deref());
+        let Some((snapshot, results)) = snapshot.zip(self.results) else {
+            return Vec::new();
+        };
+        let gaps = target_gaps(snapshot, results).filter(|gap| gap.extent != Extent::Unheard);
+        gaps.map(|gap| gap.text.clone()).collect()
+    }
+
+    /// Returns the scan and the comparison that answer `question`, or why there are none.
+    fn finished(&self, question: &Question) -> Result<(&Snapshot, &Results), String> {
+        let snapshot = self
+            .checkout
+            .and_then(|checkout| checkout.snapshot.as_deref())
+            .filter(|snapshot| !question.unscanned.contains(&snapshot.root));
+        let Some(snapshot) = snapshot else {
+            let error = self
+                .checkout
+                .and_then(|checkout| checkout.scan_error.as_ref());
+            return Err(match error {
+                Some(error) => format!("this checkout's latest changes: {error}"),
+                None => "this checkout's latest changes, which have not been read yet. Ask again in a moment.".into(),
+            });
+        };
+        match self.results {
+            Some(results) if results.has_failed => Err(
+                "the last comparison failed. The log that `presence node status` names says why."
+                    .into(),
+            ),
+            Some(results) if question.as_of.is_reached_by(results) => Ok((snapshot, results)),
+            _ => Err(
+                "the comparison is still running. `presence overlap --check` waits for it.".into(),
+            ),
+        }
+    }
+
+    fn own_gaps(&self, snapshot: &Snapshot) -> Vec<String> {
+        let mut gaps = Vec::new();
+        if self
+            .checkout
+            .is_some_and(|checkout| checkout.policy.is_err())
+        {
+            gaps.push(
+                "this checkout's settings cannot be read, so nothing is fetched for it. `presence doctor` says why."
+                    .into(),
+            );
+        }
+        if snapshot.left_out > 0 {
+            gaps.push(format!(
+                "this checkout has {} past the limit of {MAX_FILES}. Untracked files are left out first, so add those that are generated to .gitignore.",
+                count(snapshot.left_out as usize, "changed file")
+            ));
+        }
+        if !snapshot.unresolved.is_empty() {
+            let files = count(snapshot.unresolved.len(), "file");
+            gaps.push(format!(
+                "{files} in which git has left a conflict. `git status` says how to go on."
+            ));
+        }
+        gaps
+    }
+}
+
+fn pushed_gaps(scope: &Scope, snapshot: &Snapshot, results: &Results) -> Vec<String> {
+    if !scope.needs_branches() {
+        return Vec::new();
+    }
+    if !results.has_branches {
+        let unread =
+            "the remote's branches have not been read yet. Run `presence overlap --refresh`.";
+        return vec![unread.into()];
+    }
+    let has_target = compared_target(results).is_some();
+    let gaps: Vec<_> = match scope {
+        Scope::Source(Source::Trunk) if has_target => target_gaps(snapshot, results).collect(),
+        Scope::Side(SideId::Pushed(name)) if has_target => {
+            let gaps = results.gaps.iter();
+            gaps.filter(|gap| gap.concerns(name)).collect()
+        }
+        _ => results.gaps.iter().collect(),
+    };
+    if !gaps.is_empty() {
+        return gaps.into_iter().map(|gap| gap.text.clone()).collect();
+    }
+    if snapshot.head.is_none() {
+        return vec!["pushed work, since this checkout has no commit yet.".into()];
+    }
+    if !has_target {
+        let unknown = "the branch that this work will be merged into, since none is known. Push it, or name it in the setting `trunks`.";
+        return vec![unknown.into()];
+    }
+    if let Scope::Side(id @ SideId::Pushed(name)) = scope
+        && results.pushed.iter().all(|side| side.id != *id)
+    {
+        return vec![format!(
+            "{}, which has no work of its own for this checkout's target. `presence try` merges with any listed branch.",
+            Line::new(name)
+        )];
+    }
+    Vec::new()
+}
+
+fn compared_target(results: &Results) -> Option<&str> {
+    let first = results.pushed.first()?;
+    match &first.id {
+        SideId::Pushed(name) if first.source == Some(Source::Trunk) => Some(name),
+        _ => None,
+    }
+}
+
+/// If the target that the scan found could not be fetched, another trunk was compared in its place.
+/// So the gaps of both count.
+fn target_gaps<'a>(snapshot: &'a Snapshot, results: &'a Results) -> impl Iterator<Item = &'a Gap> {
+    let names = [compared_target(results), snapshot.target.as_deref()];
+    let concerns_target = move |gap: &&Gap| names.iter().flatten().any(|name| gap.concerns(name));
+    results.gaps.iter().filter(concerns_target)
+}
