@@ -22,6 +22,8 @@ pub struct Glance {
     pub blocked: usize,
     /// Files in which this checkout's work overlaps another side's, other than quiet and muted ones.
     pub overlaps: usize,
+    /// Checkouts with no overlap whose work, as it is now, has not been compared with its target.
+    pub uncompared: usize,
     /// Journal entries that are not settled, other than handoffs.
     pub open_entries: usize,
     pub warnings: usize,
@@ -51,6 +53,7 @@ impl Glance {
             finished: count(ListedSession::has_just_finished),
             blocked: count(|session| session.state == TaskState::Blocked),
             overlaps: paths.collect::<BTreeSet<_>>().len(),
+            uncompared: 0,
             open_entries: list.open_entries_total,
             warnings: list.warnings.len(),
         }
@@ -65,6 +68,7 @@ impl Glance {
             finished: self.finished + other.finished,
             blocked: self.blocked + other.blocked,
             overlaps: self.overlaps + other.overlaps,
+            uncompared: self.uncompared + other.uncompared,
             open_entries: self.open_entries + other.open_entries,
             warnings: self.warnings + other.warnings,
         }

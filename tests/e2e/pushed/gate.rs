@@ -1,6 +1,9 @@
 //! `overlap --check` exits 0 only when it has compared all that it was asked about.
 
+use serde_json::json;
+
 use super::*;
+use crate::journal::mcp::Client;
 
 const GATE: [&str; 4] = ["overlap", "--check", "--with", "trunk"];
 
@@ -147,6 +150,27 @@ fn a_target_that_shares_no_history_is_no_all_clear() {
     push_as(&colleague, "main");
     assert_cannot_tell(&desk, &["--with", "trunk"], "shares no history");
     desk.warns("shares no history");
+    let status = || desk.ok(&["status"]);
+    eventually("the prompt says so", status, |line| {
+        line.contains("trunk not compared")
+    });
+
+    let mut client = Client::start(&desk);
+    let answer = client.call("overlap", json!({"with": "trunk"})).unwrap();
+    assert_has(&answer, &["could_not_tell", r#""complete":false"#]);
+    let refusal = client.call("overlap", json!({"paths": ["origin/main"]}));
+    assert_has(&refusal.unwrap_err(), &["`with`"]);
+}
+
+#[test]
+fn a_check_sees_the_latest_edit_of_a_file_that_is_never_published() {
+    let (desk, colleague) = reader_and_colleague();
+    desk.write_config("exclude = ['src/']");
+    push_edit(&colleague, "main", "main", 5);
+    edit(&desk, &[30], "ours");
+    assert_passes(&desk, &["--with", "trunk"]);
+    edit(&desk, &[5], "ours");
+    assert_finds(&desk, &["--with", "trunk"], "trunk origin/main [[5,5]]");
 }
 
 #[test]

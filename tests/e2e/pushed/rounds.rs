@@ -73,7 +73,7 @@ fn with_fetching_off_in_either_file_only_the_users_own_fetch_counts() {
         let desk = up(desk);
         assert_has(
             &desk.ok(&["overlap", "--refresh"]),
-            &["nobody else's", "your own last `git fetch`"],
+            &["No overlaps.", "your own last `git fetch`"],
         );
 
         git(&desk, "fetch --quiet");

@@ -182,7 +182,7 @@ fn an_all_clear_says_what_was_compared_and_what_could_not_be() {
     desk.world.take_remote_away();
     let unsure = desk.ok(&["overlap", "--refresh"]);
     assert!(
-        unsure.contains("Not compared: ") && !unsure.contains("nobody else's"),
+        unsure.contains("Not compared: ") && !unsure.contains("No overlaps."),
         "{unsure}"
     );
 }

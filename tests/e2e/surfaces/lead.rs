@@ -104,7 +104,10 @@ fn an_agent_that_has_finished_stands_out_until_its_next_prompt() {
             &format!("folder {}, process ", desk.repo.display()),
         ],
     );
-    assert_eq!(desk.ok(&["status"]), "1 here, 1 finished\n");
+    let status = || desk.ok(&["status"]);
+    eventually("it is counted", status, |line| {
+        line == "1 here, 1 finished\n"
+    });
     agent.send(Event::Prompt);
     assert!(!has_finished());
 }

@@ -1,5 +1,6 @@
 //! What a checkout was compared with, and what it could not be compared with.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
@@ -9,7 +10,7 @@ use presence_proto::time::Timestamp;
 use super::View;
 use super::warnings::capped;
 use crate::api::{Coverage, Source};
-use crate::decisions::overlap::{Overlaps, Question, Scope, Side, SideId};
+use crate::decisions::overlap::{AsOf, Overlaps, Question, Scope, Side, SideId, Verdict};
 use crate::views::render::count;
 
 /// A question sets off a fetch, so one this old means that the fetch has not come back.
@@ -54,6 +55,20 @@ impl View<'_> {
             machines_secs_ago: self.machines_secs_ago(),
             completeness,
         }
+    }
+
+    /// Whether the checkout's last scan has not been fully compared with its target.
+    pub(super) fn lacks_target(&self, root: &Path) -> bool {
+        let question = Question {
+            scope: Scope::Source(Source::Trunk),
+            as_of: AsOf::now(self.sides, self.now),
+            unscanned: BTreeSet::new(),
+        };
+        let overlaps = self.overlaps(root, &[]);
+        let has_files = overlaps
+            .checkout
+            .is_some_and(|checkout| checkout.is_watched);
+        has_files && overlaps.completeness(&question).verdict(false) != Verdict::Clear
     }
 
     /// What `overlap --all` could not compare for this machine's other checkouts. Worktrees share

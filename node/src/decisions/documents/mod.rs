@@ -178,7 +178,11 @@ impl<'a> View<'a> {
     pub fn glance(&self, root: &Path) -> Glance {
         let mut list = self.list(Viewpoint::of(root));
         list.drop_repeats();
-        Glance::of(&list)
+        let mut glance = Glance::of(&list);
+        if glance.overlaps == 0 && self.lacks_target(root) {
+            glance.uncompared = 1;
+        }
+        glance
     }
 
     /// Git's `user.name` at `root`, or else in another checkout.

@@ -215,5 +215,19 @@ impl Side {
             && self.about.branch == other.about.branch
             && self.about.breaks == other.about.breaks
             && place(self) == place(other)
+            && self.has_same_unlisted_changes(other)
+    }
+
+    /// Branches are also merged with the changed files that a footprint leaves out, such as
+    /// excluded ones. Nothing tells whether those have changed, so each scan may have changed them.
+    fn has_same_unlisted_changes(&self, other: &Self) -> bool {
+        let (Some(one), Some(another)) = (&self.snapshot, &other.snapshot) else {
+            return true;
+        };
+        let lists_all = |snapshot: &Snapshot| {
+            let mut paths = snapshot.uncommitted.iter();
+            paths.all(|path| snapshot.footprint.file(path).is_some())
+        };
+        Arc::ptr_eq(one, another) || (lists_all(one) && lists_all(another))
     }
 }

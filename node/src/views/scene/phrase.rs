@@ -51,6 +51,7 @@ pub fn tally(glance: &Glance) -> Vec<Phrase> {
         finished,
         blocked,
         overlaps,
+        uncompared,
         open_entries,
         warnings,
     } = glance;
@@ -76,6 +77,9 @@ pub fn tally(glance: &Glance) -> Vec<Phrase> {
     }
     if overlaps > 0 {
         phrases.push(Tone::Danger.says(count(overlaps, "overlap")));
+    }
+    if uncompared > 0 {
+        phrases.push(Tone::Faint.says("trunk not compared"));
     }
     if open_entries > 0 {
         phrases.push(Tone::Warning.says(count(open_entries, "open message")));
