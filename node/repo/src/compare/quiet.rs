@@ -57,7 +57,14 @@ pub struct Attributes {
     found: Outcome,
     /// Results are cached, since many sides change the same file and each change of folder reads
     /// rules from disk.
-    known: HashMap<String, Option<Kind>>,
+    known: HashMap<String, Marked>,
+}
+
+/// What the attributes say of one path.
+#[derive(Clone, Copy, Default)]
+struct Marked {
+    kind: Option<Kind>,
+    merging: Option<Merging>,
 }
 
 impl Attributes {
@@ -76,47 +83,48 @@ impl Attributes {
 
     /// How git merges `path`, or `None` if the attributes say nothing.
     pub fn merging(&mut self, repo: &Repository, path: &str) -> Option<Merging> {
-        if self.kind(repo, path) == Some(Kind::Union) {
-            return Some(Merging::Union);
-        }
-        self.found.iter_selected().find_map(|rule| {
-            match (rule.assignment.name.as_str(), rule.assignment.state) {
-                ("merge", StateRef::Unset) => Some(Merging::Never),
-                ("merge", StateRef::Value(driver)) if driver.as_bstr() == "binary" => {
-                    Some(Merging::Never)
-                }
-                _ => None,
-            }
-        })
+        self.of(repo, path).merging
     }
 
     /// The kind of file at `path`, or `None` if the attributes say nothing.
     pub fn kind(&mut self, repo: &Repository, path: &str) -> Option<Kind> {
-        let kind = self
-            .known
-            .get(path)
-            .copied()
-            .unwrap_or_else(|| self.look_up(repo, path));
-        self.known.insert(path.to_owned(), kind);
-        kind
+        self.of(repo, path).kind
     }
 
-    fn look_up(&mut self, repo: &Repository, path: &str) -> Option<Kind> {
-        self.rules
-            .at_entry(path, Some(Mode::FILE), &repo.objects)
-            .ok()?
-            .matching_attributes(&mut self.found);
-        self.found.iter_selected().find_map(|rule| {
+    fn of(&mut self, repo: &Repository, path: &str) -> Marked {
+        if let Some(marked) = self.known.get(path) {
+            return *marked;
+        }
+        let marked = self.look_up(repo, path);
+        self.known.insert(path.to_owned(), marked);
+        marked
+    }
+
+    fn look_up(&mut self, repo: &Repository, path: &str) -> Marked {
+        let mut marked = Marked::default();
+        let Ok(entry) = self.rules.at_entry(path, Some(Mode::FILE), &repo.objects) else {
+            return marked;
+        };
+        entry.matching_attributes(&mut self.found);
+        for rule in self.found.iter_selected() {
             match (rule.assignment.name.as_str(), rule.assignment.state) {
                 ("merge", StateRef::Value(driver)) if driver.as_bstr() == "union" => {
-                    Some(Kind::Union)
+                    marked.kind = Some(Kind::Union);
+                    marked.merging = Some(Merging::Union);
                 }
-                ("linguist-generated", StateRef::Set) => Some(Kind::Generated),
+                ("merge", StateRef::Value(driver)) if driver.as_bstr() == "binary" => {
+                    marked.merging = Some(Merging::Never);
+                }
+                ("merge", StateRef::Unset) => marked.merging = Some(Merging::Never),
+                ("linguist-generated", StateRef::Set) => {
+                    marked.kind.get_or_insert(Kind::Generated);
+                }
                 ("linguist-generated", StateRef::Value(value)) if value.as_bstr() == "true" => {
-                    Some(Kind::Generated)
+                    marked.kind.get_or_insert(Kind::Generated);
                 }
-                _ => None,
+                _ => {}
             }
-        })
+        }
+        marked
     }
 }

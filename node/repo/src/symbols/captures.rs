@@ -3,10 +3,10 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::time::Instant;
 
 use tree_sitter::{Node, QueryCursor, QueryCursorOptions, StreamingIterator};
 
+use super::budget::Budget;
 use super::grammar::Grammar;
 
 /// The captures of a query, by the offset of the name that they are about.
@@ -76,12 +76,12 @@ impl<'tree> Captures<'tree> {
         grammar: &'static Grammar,
         root: Node<'tree>,
         source: &[u8],
-        deadline: Instant,
+        budget: &Budget,
     ) -> Option<Self> {
         let roles = grammar.query.capture_names();
         let mut captures = Self::default();
         let mut cursor = QueryCursor::new();
-        let mut is_late = |_: &_| Instant::now() > deadline;
+        let mut is_late = |_: &_| budget.is_spent();
         let options = QueryCursorOptions::new().progress_callback(&mut is_late);
         let mut matches = cursor.matches_with_options(&grammar.query, root, source, options);
         while let Some(found) = matches.next() {
@@ -132,7 +132,7 @@ impl<'tree> Captures<'tree> {
                 }
             }
         }
-        if Instant::now() > deadline {
+        if budget.is_spent() {
             return None;
         }
         Some(captures)

@@ -10,6 +10,7 @@
 
 mod access_path;
 mod analysis;
+mod budget;
 mod captures;
 mod catalog;
 pub mod confirm;

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use presence_proto::footprint::{Definition, Language, Reference, Route};
 use presence_proto::text::Name;
 use tree_sitter::{Node, ParseOptions, Parser, Point};
 
 use super::access_path::AccessPath;
+use super::budget::Budget;
 use super::captures::{Captures, Mention};
 use super::declarations::Declarations;
 use super::grammar::Grammar;
@@ -63,14 +64,14 @@ pub struct Outline {
 
 impl Outline {
     pub fn read(grammar: &'static Grammar, source: &[u8]) -> Option<Self> {
-        let deadline = Instant::now() + MAX_PARSE_TIME;
+        let budget = Budget::new(MAX_PARSE_TIME);
         let mut parser = Parser::new();
         parser.set_language(&grammar.syntax).ok()?;
-        let mut is_late = |_: &_| Instant::now() > deadline;
+        let mut is_late = |_: &_| budget.is_spent();
         let options = ParseOptions::new().progress_callback(&mut is_late);
         let mut read = |offset: usize, _| source.get(offset..).unwrap_or_default();
         let tree = parser.parse_with_options(&mut read, None, Some(options))?;
-        let mut captures = Captures::collect(grammar, tree.root_node(), source, deadline)?;
+        let mut captures = Captures::collect(grammar, tree.root_node(), source, &budget)?;
 
         let mut outline = Self::default();
         captures.functions.sort_by_key(|range| range.start);
