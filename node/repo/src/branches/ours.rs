@@ -1,4 +1,6 @@
 //! Our side of a merge: the working tree, committed or not, against our base.
+//!
+//! During a rebase or a merge, a file that git has rewritten counts as it was before.
 
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Bound;
@@ -39,11 +41,14 @@ impl<'a> Ours<'a> {
         base: ObjectId,
         committed: &'a Deltas,
     ) -> Self {
-        let touched = committed
-            .iter()
-            .map(|(path, _)| path)
-            .chain(&snapshot.uncommitted);
-        let touched = touched.map(String::as_str).collect();
+        let mut touched: BTreeSet<_> = committed.iter().map(|(path, _)| path.as_str()).collect();
+        match &snapshot.interrupted {
+            Some(work) => {
+                touched.extend(work.in_working_tree.iter().map(String::as_str));
+                touched.extend(work.stashed.keys().map(String::as_str));
+            }
+            None => touched.extend(snapshot.uncommitted.iter().map(String::as_str)),
+        }
         Self {
             snapshot,
             base,
@@ -67,7 +72,9 @@ impl<'a> Ours<'a> {
         if let Some(version) = self.versions.get(path) {
             return Ok(version.clone());
         }
-        let version = Rc::new(if !self.snapshot.uncommitted.contains(path) {
+        let version = Rc::new(if let Some(stashed) = self.stashed(path) {
+            objects::version(objects.repo, stashed)?
+        } else if !self.is_edited_in_working_tree(path) {
             let committed = objects::find(self.committed, path).and_then(|delta| delta.after);
             objects::version(objects.repo, committed)?
         } else if self.snapshot.filtered.contains(path) && self.exists(path) {
@@ -86,8 +93,38 @@ impl<'a> Ours<'a> {
         Ok(version)
     }
 
+    /// What `--autostash` has set aside for `path`, which is `Some(None)` for a deletion.
+    fn stashed(&self, path: &str) -> Option<Option<Entry>> {
+        let work = self.snapshot.interrupted.as_ref()?;
+        work.stashed.get(path).copied()
+    }
+
+    fn is_edited_in_working_tree(&self, path: &str) -> bool {
+        match &self.snapshot.interrupted {
+            Some(work) => work.in_working_tree.contains(path),
+            None => self.snapshot.uncommitted.contains(path),
+        }
+    }
+
+    /// Whether we have a folder at `path`, or `None` if we have nothing there.
+    fn is_folder(&self, path: &str) -> Option<bool> {
+        if let Some(stashed) = self.stashed(path) {
+            return stashed.map(|_| false);
+        }
+        if self.snapshot.interrupted.is_none() || self.is_edited_in_working_tree(path) {
+            let metadata = self.snapshot.root.join(path).symlink_metadata().ok()?;
+            return Some(metadata.is_dir());
+        }
+        let head: ObjectId = self.snapshot.head.as_ref()?.parse().ok()?;
+        let tree = self.clone.find_commit(head).ok()?.tree().ok()?;
+        let entry = tree
+            .lookup_entry(path.split('/').map(str::as_bytes))
+            .ok()??;
+        Some(entry.mode().is_tree())
+    }
+
     pub fn exists(&self, path: &str) -> bool {
-        self.snapshot.root.join(path).symlink_metadata().is_ok()
+        self.is_folder(path).is_some()
     }
 
     /// Whether we have a file at `path`, and our base has none.
@@ -95,8 +132,7 @@ impl<'a> Ours<'a> {
         if !self.touched.contains(path) {
             return false;
         }
-        let metadata = self.snapshot.root.join(path).symlink_metadata();
-        let is_file = metadata.is_ok_and(|found| !found.is_dir());
+        let is_file = self.is_folder(path) == Some(false);
         is_file && matches!(self.before(objects, path), Ok(None))
     }
 

@@ -12,12 +12,14 @@ pub(crate) mod disk;
 mod filters;
 pub(crate) mod folders;
 mod moves;
+pub(crate) mod operation;
 mod position;
 pub(crate) mod renames;
 pub(crate) mod scan;
 mod secrets;
 pub(crate) mod shared;
 pub(crate) mod status;
+mod target;
 pub(crate) mod trunks;
 mod untouched;
 pub(crate) mod worktrees;
@@ -35,6 +37,7 @@ use presence_proto::time::Timestamp;
 use presence_proto::unmerged::Break;
 pub use secrets::has_secret_name;
 pub use status::{Scope, Uncommitted, is_uncommitted, submodule_of, uncommitted_among};
+pub use worktrees::is_bare;
 
 use crate::git::BranchGlobs;
 
@@ -51,6 +54,7 @@ pub struct Options {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Snapshot {
     pub root: PathBuf,
+    /// During a rebase or a merge, this and `head` are what was checked out before it began.
     pub branch: Option<String>,
     pub head: Option<String>,
     /// The commit that the footprint counts from.
@@ -60,11 +64,13 @@ pub struct Snapshot {
     pub target: Option<String>,
     /// Git's `user.name`.
     pub user: Option<String>,
-    /// Staged, unstaged and untracked paths and submodule pointers. The set has excluded paths too,
-    /// so it must not leave this machine.
+    /// Staged, unstaged, untracked and autostashed paths, and submodule pointers. The set has excluded
+    /// paths too, so it must not leave this machine.
     pub uncommitted: BTreeSet<String>,
     /// The uncommitted files in which a merge, a rebase or a stash has left a conflict.
     pub unresolved: BTreeSet<RepoPath>,
+    /// This is set while a rebase or a merge is under way.
+    pub(crate) interrupted: Option<operation::Interrupted>,
     /// Files in submodules that [`crate::watch::Watcher::follow`] asked about, and whether each is uncommitted there.
     pub followed: BTreeMap<String, bool>,
     /// The footprint's paths that have a git `filter` attribute. Nothing was read from those files.

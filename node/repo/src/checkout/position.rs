@@ -7,8 +7,9 @@ use anyhow::Result;
 use gix::ObjectId;
 use presence_proto::time::Timestamp;
 
-use super::Options;
+use super::operation::Operation;
 use super::trunks::{self, Trunk};
+use super::{Options, target};
 use crate::git::local::ask;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -23,7 +24,10 @@ pub struct Position {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Commits {
+    /// During a rebase or a merge, this is the commit that was checked out before it began.
     pub head: ObjectId,
+    /// The commit that `HEAD` names now.
+    pub checked_out: ObjectId,
     /// The latest ancestor of `head` that the team shares.
     pub base: ObjectId,
     /// The date of the newest commit that no remote has.
@@ -31,20 +35,26 @@ pub struct Commits {
 }
 
 impl Position {
-    pub fn read(root: &Path, options: &Options) -> Result<Self> {
-        let branch = ask(root, &["branch", "--show-current"])?;
+    pub fn read(root: &Path, options: &Options, operation: Option<&Operation>) -> Result<Self> {
+        let branch = match operation.and_then(|operation| operation.branch.clone()) {
+            Some(branch) => Some(branch),
+            None => ask(root, &["branch", "--show-current"])?,
+        };
         let user = ask(root, &["config", "user.name"])?;
-        let Some(head) = ask(root, &["rev-parse", "--quiet", "--verify", "HEAD"])? else {
+        let Some(checked_out) = ask(root, &["rev-parse", "--quiet", "--verify", "HEAD"])? else {
             return Ok(Self {
                 branch,
                 user,
                 ..Self::default()
             });
         };
+        let checked_out: ObjectId = checked_out.parse()?;
+        let orig_head = operation.and_then(|operation| operation.orig_head);
+        let head = orig_head.unwrap_or(checked_out).to_string();
         let trunks = trunks::find(root, options, branch.as_deref(), head.parse()?)?;
         let tips: BTreeSet<_> = trunks.iter().map(|trunk| trunk.tip.to_string()).collect();
         let (base, target) = match merge_base(root, &head, tips.iter().map(String::as_str))? {
-            Some(base) => (base.parse()?, first_with(root, &trunks, base.parse()?)?),
+            Some(base) => (base.parse()?, target::choose(root, &trunks, base.parse()?)?),
             // There is no trunk, or a shallow history ends before it. Then whatever was pushed counts as shared.
             None => {
                 let newest = [
@@ -59,9 +69,10 @@ impl Position {
                 (base.as_ref().unwrap_or(&head).parse()?, trunks.first())
             }
         };
-        let unpushed_at = unpushed_at(root, &head, &tips)?;
+        let unpushed_at = unpushed_at(root, [&head, &checked_out.to_string()], &tips)?;
         let commits = Some(Commits {
             head: head.parse()?,
+            checked_out,
             base,
             unpushed_at,
         });
@@ -88,25 +99,15 @@ fn merge_base<'a>(
     }
 }
 
-/// The first of `trunks` that contains `commit`.
-fn first_with<'a>(root: &Path, trunks: &'a [Trunk], commit: ObjectId) -> Result<Option<&'a Trunk>> {
-    if trunks.len() == 1 || trunks.first().is_some_and(|first| first.tip == commit) {
-        return Ok(trunks.first());
-    }
-    let commit = commit.to_string();
-    let mut args = vec!["for-each-ref", "--format=%(refname)", "--contains", &commit];
-    args.extend(trunks.iter().map(|trunk| trunk.reference.as_str()));
-    let listing = ask(root, &args)?.unwrap_or_default();
-    Ok(trunks.iter().find(|trunk| {
-        listing
-            .lines()
-            .any(|reference| reference == trunk.reference)
-    }))
-}
-
 /// The date of the newest commit that no remote has. The trunks are passed in because a bare clone has no remote-tracking refs.
-fn unpushed_at(root: &Path, head: &str, trunks: &BTreeSet<String>) -> Result<Option<Timestamp>> {
-    let mut args = vec!["rev-list", "-1", "--timestamp", head, "--not", "--remotes"];
+fn unpushed_at(
+    root: &Path,
+    heads: [&str; 2],
+    trunks: &BTreeSet<String>,
+) -> Result<Option<Timestamp>> {
+    let mut args = vec!["rev-list", "-1", "--timestamp"];
+    args.extend(heads);
+    args.extend(["--not", "--remotes"]);
     args.extend(trunks.iter().map(String::as_str).chain(["--"]));
     let seconds = ask(root, &args)?.and_then(|line| line.split(' ').next()?.parse::<u64>().ok());
     Ok(seconds.map(|seconds| Timestamp(seconds.saturating_mul(1000))))

@@ -16,6 +16,7 @@ use presence_proto::unmerged::Break;
 
 use super::describe::{self, Version, WorkingTree};
 use super::moves::{Blobs, Moves};
+use super::operation::{Disturbed, Interrupted, Operation};
 use super::position::{Commits, Position};
 use super::shared::Refs;
 use super::status::{Scope, Status, is_uncommitted, submodule_of};
@@ -56,6 +57,9 @@ pub struct Scanner {
     /// The files in submodules that scans report on, each until it is found clean.
     pub followed: BTreeSet<String>,
     pub max_parsed_files: usize,
+    /// The rebase or merge that was under way at the last scan.
+    operation: Option<Operation>,
+    disturbed: Disturbed,
     position: Position,
     status: Status,
     /// The paths that changed between the base and `HEAD`.
@@ -70,6 +74,7 @@ pub struct Scanner {
 #[derive(Clone, Copy, PartialEq)]
 enum ContentSource {
     Committed(Option<Entry>),
+    Stashed(Option<Entry>),
     WorkingTree {
         modified: Option<SystemTime>,
         len: Option<u64>,
@@ -100,14 +105,14 @@ impl ContentSource {
 
     fn read(self, repo: &Repository, working_tree: &mut WorkingTree, path: &BStr) -> Version {
         match self {
-            Self::Committed(entry) => Version::stored(repo, entry),
+            Self::Committed(entry) | Self::Stashed(entry) => Version::stored(repo, entry),
             Self::WorkingTree { .. } => working_tree.read(path),
         }
     }
 
     fn modified(&self) -> Option<SystemTime> {
         match self {
-            Self::Committed(_) => None,
+            Self::Committed(_) | Self::Stashed(_) => None,
             Self::WorkingTree { modified, .. } => *modified,
         }
     }
@@ -169,6 +174,8 @@ impl Scanner {
             options,
             followed: BTreeSet::new(),
             max_parsed_files: MAX_PARSED_FILES,
+            operation: None,
+            disturbed: Disturbed::default(),
             position: Position::default(),
             status: Status::default(),
             committed: BTreeMap::new(),
@@ -188,10 +195,16 @@ impl Scanner {
             self.described
                 .retain(|path, _| !stale.files.covers(path.as_bstr()));
         }
+        let operation = Operation::read(&self.root);
+        if operation != self.operation {
+            self.operation = operation;
+            stale = Stale::EVERYTHING;
+        }
         if stale.refs {
-            let head = self.head();
-            self.move_to(repo, Position::read(&self.root, &self.options)?);
-            if self.head() != head {
+            let checked_out = self.checked_out();
+            let position = Position::read(&self.root, &self.options, self.operation.as_ref())?;
+            self.move_to(repo, position);
+            if self.checked_out() != checked_out {
                 stale.files = Scope::Everything;
             }
         }
@@ -215,16 +228,24 @@ impl Scanner {
                 ContentSource::in_working_tree(&self.root, path.as_bstr()),
             )
         };
-        let mut sources: Vec<_> = self.status.paths().map(in_working_tree).collect();
+        let uncommitted: BTreeSet<_> = self
+            .status
+            .paths()
+            .chain(self.disturbed.stashed.keys())
+            .collect();
+        let mut sources: Vec<_> = uncommitted.iter().copied().map(in_working_tree).collect();
+        let uncommitted = uncommitted.into_iter().map(BString::to_string).collect();
         sources.sort_by_key(|(_, source)| Reverse(source.modified()));
         let last_edit = sources
             .first()
             .and_then(|(_, source)| source.modified())
             .map(Timestamp::from);
+        let interrupted = self.see_through_operation(&mut sources);
+        let listed: BTreeSet<_> = sources.iter().map(|(path, _)| path.clone()).collect();
         let only_committed = self
             .committed
             .iter()
-            .filter(|(path, _)| !self.status.contains(path.as_bstr()));
+            .filter(|(path, _)| !listed.contains(*path));
         sources.extend(
             only_committed.map(|(path, entry)| (path.clone(), ContentSource::Committed(*entry))),
         );
@@ -256,11 +277,8 @@ impl Scanner {
                 .as_ref()
                 .map(|target| target.name.clone()),
             user: self.position.user.clone(),
-            uncommitted: self
-                .status
-                .paths()
-                .map(BString::to_string)
-                .collect::<BTreeSet<_>>(),
+            uncommitted,
+            interrupted,
             unresolved: self
                 .status
                 .unresolved
@@ -270,6 +288,35 @@ impl Scanner {
             unpushed: unpushed_at.is_some(),
             last_activity: last_edit.max(unpushed_at),
             scanned_at,
+        })
+    }
+
+    /// Whether a rebase or a merge has begun or ended since the last scan began.
+    pub fn has_operation_changed(&self) -> bool {
+        Operation::read(&self.root) != self.operation
+    }
+
+    /// During a rebase or a merge, takes the files that git has rewritten out of the uncommitted
+    /// `sources`, and puts in what it has stashed.
+    fn see_through_operation(
+        &self,
+        sources: &mut Vec<(BString, ContentSource)>,
+    ) -> Option<Interrupted> {
+        self.operation.as_ref()?;
+        sources.retain(|(path, _)| !self.disturbed.contains(path.as_bstr(), &self.status));
+        let edited = sources.iter().map(|(path, _)| path);
+        let in_working_tree = edited
+            .chain(self.disturbed.committed_since.keys())
+            .map(BString::to_string)
+            .collect();
+        let mut stashed = BTreeMap::new();
+        for (path, entry) in &self.disturbed.stashed {
+            sources.push((path.clone(), ContentSource::Stashed(*entry)));
+            stashed.insert(path.to_string(), *entry);
+        }
+        Some(Interrupted {
+            stashed,
+            in_working_tree,
         })
     }
 
@@ -310,6 +357,10 @@ impl Scanner {
         self.position.commits.map(|commits| commits.head)
     }
 
+    fn checked_out(&self) -> Option<gix::ObjectId> {
+        self.position.commits.map(|commits| commits.checked_out)
+    }
+
     fn base(&self) -> Option<gix::ObjectId> {
         self.position.commits.map(|commits| commits.base)
     }
@@ -333,6 +384,12 @@ impl Scanner {
                 Err(_) => *base = *head,
             }
         }
+        self.disturbed = match (&self.operation, position.commits) {
+            (Some(operation), Some(commits)) => Disturbed::by(operation, repo, commits),
+            _ => Disturbed::default(),
+        };
+        self.committed
+            .extend(self.disturbed.committed_since.clone());
         let old_base = self.base();
         self.position = position;
         if self.base() != old_base {

@@ -219,6 +219,10 @@ impl Status {
         self.staged.contains(path) || self.unstaged.contains(path)
     }
 
+    pub fn is_staged(&self, path: &BStr) -> bool {
+        self.staged.contains(path)
+    }
+
     pub fn is_untracked(&self, path: &BStr) -> bool {
         self.untracked.contains(path) && !self.staged.contains(path)
     }

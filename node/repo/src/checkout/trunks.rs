@@ -9,6 +9,7 @@ use anyhow::Result;
 use gix::ObjectId;
 
 use super::Options;
+use super::target::is_ancestor;
 use crate::git::local::ask;
 use crate::git::reflog::Reflog;
 
@@ -29,6 +30,37 @@ pub struct Trunk {
     pub at: ObjectId,
     /// The ref's latest commit that came from the remote.
     pub tip: ObjectId,
+    pub relation: Relation,
+}
+
+/// How a branch is related to the one that is checked out.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Relation {
+    /// It is a trunk, and our branch is that trunk or was cut from it.
+    Own,
+    /// It is any other trunk.
+    Other,
+    /// It is no trunk, but our branch tracks it or was cut from it by name.
+    NamedParent,
+    /// It is no trunk, but it was at the commit at which our branch began.
+    GuessedParent,
+}
+
+impl Trunk {
+    pub fn is_parent(&self) -> bool {
+        matches!(
+            self.relation,
+            Relation::NamedParent | Relation::GuessedParent
+        )
+    }
+}
+
+/// The branch that another was cut from.
+struct Parent {
+    name: String,
+    /// The remote on which it was named, as `upstream` is in `upstream/main`.
+    remote: Option<String>,
+    is_named: bool,
 }
 
 /// Returns the trunks, with the likeliest target first. `branch` is the one that is checked out, at `head`.
@@ -38,47 +70,44 @@ pub fn find(
     branch: Option<&str>,
     head: ObjectId,
 ) -> Result<Vec<Trunk>> {
-    let known = Branches::read(root, options.remote.as_deref())?;
-    let chosen = known.remotes.iter().flat_map(|remote| {
-        let is_chosen = |name: &&String| options.trunks.matches(&remote.name, name);
-        // Later releases tend to sort later, and the end of the list may be cut.
-        remote
-            .branches
-            .keys()
-            .rev()
-            .filter(is_chosen)
-            .map(String::as_str)
-            .collect::<Vec<_>>()
-    });
-    let defaults = known
-        .remotes
-        .iter()
-        .filter_map(|remote| remote.default.as_deref());
-    let trunk_names: Vec<_> = defaults.chain(USUAL_NAMES).chain(chosen).collect();
-
-    let own = branch.filter(|branch| trunk_names.contains(branch));
-    let parent = if own.is_some() {
-        None
-    } else {
-        known.cut_from(root, branch, head)
+    let mut known = Branches::read(root, options.remote.as_deref())?;
+    let trunk_names = known.trunk_names(options);
+    let is_trunk = |name: &str| trunk_names.iter().any(|trunk| trunk == name);
+    let mut parent = match branch {
+        Some(branch) if is_trunk(branch) => Some(Parent {
+            name: branch.to_owned(),
+            remote: None,
+            is_named: true,
+        }),
+        _ => known.cut_from(root, branch, head),
     };
-    let first = own.or(parent
-        .as_deref()
-        .filter(|parent| trunk_names.contains(parent)));
-    let mut seen = BTreeSet::new();
-    let names = first
-        .into_iter()
-        .chain(trunk_names.iter().copied())
-        .filter(|name| seen.insert(*name));
-    let mut trunks: Vec<_> = names
-        .flat_map(|name| known.named(root, name))
-        .take(MAX_TRUNKS)
-        .collect();
-    // Any other parent comes last: once it has landed, our work goes where it went.
-    if first.is_none()
-        && let Some(parent) = &parent
-    {
-        trunks.extend(known.named(root, parent));
+    // A detached `HEAD` without commits of its own, as in a CI job, is the work of the branch that it
+    // was taken from, and will not be merged into that branch.
+    if branch.is_none() {
+        parent.take_if(|parent| !is_trunk(&parent.name) && known.has(root, &parent.name, head));
+    }
+    if let Some(parent) = &parent {
+        known.prefer_remote_of(parent);
+    }
+
+    let own = parent.take_if(|parent| is_trunk(&parent.name));
+    let own = own.map(|parent| parent.name);
+    let mut trunks = Vec::new();
+    if let Some(name) = &own {
+        trunks.extend(known.named(root, name, Relation::Own));
+    }
+    for name in &trunk_names {
+        if Some(name) != own.as_ref() && trunks.len() < MAX_TRUNKS {
+            trunks.extend(known.named(root, name, Relation::Other));
+        }
+    }
+    if let Some(parent) = &parent {
+        let relation = if parent.is_named {
+            Relation::NamedParent
+        } else {
+            Relation::GuessedParent
+        };
+        trunks.extend(known.named(root, &parent.name, relation));
     }
     Ok(trunks)
 }
@@ -108,6 +137,8 @@ pub struct Branches {
     pub remotes: Vec<Remote>,
     /// The name of the remote branch that each local branch follows.
     upstreams: BTreeMap<String, String>,
+    /// The remote on which each local branch's upstream is.
+    upstream_remotes: BTreeMap<String, String>,
 }
 
 impl Branches {
@@ -117,17 +148,18 @@ impl Branches {
             &[
                 "config",
                 "--get-regexp",
-                r"^(remote\..*\.(url|fetch)|branch\..*\.merge)$",
+                r"^(remote\..*\.(url|fetch)|branch\..*\.(merge|remote))$",
             ],
         )?;
         let mut remotes = BTreeMap::<_, Remote>::new();
         let mut upstreams = BTreeMap::new();
+        let mut upstream_remotes = BTreeMap::new();
         for (key, value) in settings
             .iter()
             .flat_map(|all| all.lines())
             .filter_map(|line| line.split_once(' '))
         {
-            let Some((section, _)) = key.rsplit_once('.') else {
+            let Some((section, variable)) = key.rsplit_once('.') else {
                 continue;
             };
             if let Some(name) = section.strip_prefix("remote.") {
@@ -135,10 +167,12 @@ impl Branches {
                 name.clone_into(&mut remote.name);
                 remote.has_tracking_refs |= value.contains(":refs/remotes/");
             } else if let Some(branch) = section.strip_prefix("branch.") {
-                upstreams.insert(
-                    branch.to_owned(),
-                    value.trim_start_matches("refs/heads/").to_owned(),
-                );
+                if variable == "remote" {
+                    upstream_remotes.insert(branch.to_owned(), value.to_owned());
+                } else {
+                    let name = value.trim_start_matches("refs/heads/");
+                    upstreams.insert(branch.to_owned(), name.to_owned());
+                }
             }
         }
         let mut remotes: Vec<_> = remotes.into_values().collect();
@@ -187,11 +221,61 @@ impl Branches {
                 remote.default = head.and_then(|head| Some(head.strip_prefix(&prefix)?.to_owned()));
             }
         }
-        Ok(Self { remotes, upstreams })
+        Ok(Self {
+            remotes,
+            upstreams,
+            upstream_remotes,
+        })
+    }
+
+    /// The names of the trunks, without their remotes, and with the likeliest target first.
+    fn trunk_names(&self, options: &Options) -> Vec<String> {
+        let defaults = self
+            .remotes
+            .iter()
+            .filter_map(|remote| remote.default.clone());
+        let mut names: Vec<_> = defaults.collect();
+        names.extend(USUAL_NAMES.map(String::from));
+        for remote in &self.remotes {
+            // Later releases tend to sort later, and the end of the list may be cut.
+            let all = remote.branches.keys().rev();
+            let chosen = all.filter(|name| options.trunks.matches(&remote.name, name));
+            names.extend(chosen.cloned());
+        }
+        let mut seen = BTreeSet::new();
+        names.retain(|name| seen.insert(name.clone()));
+        names
+    }
+
+    /// Puts first the remote that `parent` came from. A room on `upstream` stays first, since a clone
+    /// of a fork tracks the fork without anyone having chosen that.
+    fn prefer_remote_of(&mut self, parent: &Parent) {
+        if self
+            .remotes
+            .first()
+            .is_some_and(|first| first.name == "upstream")
+        {
+            return;
+        }
+        let tracked = self.upstream_remotes.get(&parent.name);
+        if let Some(preferred) = parent.remote.as_ref().or(tracked) {
+            self.remotes.sort_by_key(|remote| remote.name != *preferred);
+        }
+    }
+
+    /// Whether the branch by this name has `commit`, on any remote.
+    fn has(&self, root: &Path, name: &str, commit: ObjectId) -> bool {
+        self.tips(name)
+            .any(|tip| is_ancestor(root, commit, tip).unwrap_or(false))
     }
 
     /// The branch by this name on each remote.
-    fn named<'a>(&'a self, root: &'a Path, name: &'a str) -> impl Iterator<Item = Trunk> + 'a {
+    fn named<'a>(
+        &'a self,
+        root: &'a Path,
+        name: &'a str,
+        relation: Relation,
+    ) -> impl Iterator<Item = Trunk> + 'a {
         self.remotes.iter().filter_map(move |remote| {
             let at = *remote.branches.get(name)?;
             let reference = remote.prefix() + name;
@@ -205,6 +289,7 @@ impl Branches {
                 reference,
                 at,
                 tip,
+                relation,
             })
         })
     }
@@ -216,37 +301,49 @@ impl Branches {
     }
 
     /// The nearest branch on a remote that `branch`, or a detached `HEAD`, was cut from.
-    fn cut_from(&self, root: &Path, branch: Option<&str>, head: ObjectId) -> Option<String> {
+    fn cut_from(&self, root: &Path, branch: Option<&str>, head: ObjectId) -> Option<Parent> {
         let mut child = branch.map(str::to_owned);
         for _ in 0..MAX_STACK {
             let parent = self.parent_of(root, child.as_deref(), head)?;
-            let is_loop = Some(&parent) == child.as_ref() || Some(parent.as_str()) == branch;
-            if is_loop {
+            let name = Some(parent.name.as_str());
+            if name == child.as_deref() || name == branch {
                 return None;
             }
-            if self.tips(&parent).next().is_some() {
+            if self.tips(&parent.name).next().is_some() {
                 return Some(parent);
             }
-            child = Some(parent);
+            child = Some(parent.name);
         }
         None
     }
 
-    fn parent_of(&self, root: &Path, branch: Option<&str>, head: ObjectId) -> Option<String> {
+    fn parent_of(&self, root: &Path, branch: Option<&str>, head: ObjectId) -> Option<Parent> {
         let reference = branch.map_or("HEAD".to_owned(), |name| format!("refs/heads/{name}"));
         let log = Reflog::read(root, &reference);
-        let upstream =
-            branch.and_then(|branch| self.upstreams.get(branch).filter(|name| *name != branch));
         // After `git push -u` under another name, the upstream is our own work and not a parent.
-        if let Some(upstream) =
-            upstream.filter(|name| !self.tips(name).any(|tip| log.has_made(tip)))
+        if let Some(branch) = branch
+            && let Some(upstream) = self.upstreams.get(branch)
+            && upstream != branch
+            && !self.tips(upstream).any(|tip| log.has_made(tip))
         {
-            return Some(upstream.clone());
+            let remote = self.upstream_remotes.get(branch);
+            return Some(Parent {
+                name: upstream.clone(),
+                // Git writes a dot for an upstream that is a local branch.
+                remote: remote.filter(|remote| *remote != ".").cloned(),
+                is_named: true,
+            });
         }
         let (start, source) = log.start().unwrap_or((head, None));
-        let named = source.map(|source| self.without_remote(source));
-        if let Some(named) = named.filter(|name| self.tips(name).next().is_some()) {
-            return Some(named.to_owned());
+        if let Some(source) = source {
+            let (remote, name) = self.split_remote(source);
+            if self.tips(name).next().is_some() {
+                return Some(Parent {
+                    name: name.to_owned(),
+                    remote: remote.map(str::to_owned),
+                    is_named: true,
+                });
+            }
         }
         let still_there = || {
             let mut all = self.remotes.iter().flat_map(|remote| &remote.branches);
@@ -254,22 +351,24 @@ impl Branches {
                 .map(|(name, _)| name.clone())
         };
         let all = Reflog::read(root, "--branches");
-        all.first_at(start)
-            .filter(|name| Some(*name) != branch)
-            .map(str::to_owned)
-            .or_else(still_there)
+        let first = all.first_at(start).filter(|name| Some(*name) != branch);
+        Some(Parent {
+            name: first.map(str::to_owned).or_else(still_there)?,
+            remote: None,
+            is_named: false,
+        })
     }
 
-    /// Turns `origin/topic` into `topic`, with or without a prefix such as `refs/remotes/`.
-    fn without_remote<'a>(&self, name: &'a str) -> &'a str {
-        let short = ["refs/", "heads/", "remotes/"];
-        let name = short.iter().fold(name, |name, prefix| {
-            name.strip_prefix(prefix).unwrap_or(name)
-        });
-        let mut on_remote = self
-            .remotes
-            .iter()
-            .filter_map(|remote| name.strip_prefix(&remote.name)?.strip_prefix('/'));
-        on_remote.next().unwrap_or(name)
+    /// Splits `origin/topic` into `origin` and `topic`, with or without a prefix such as `refs/remotes/`.
+    fn split_remote<'a>(&self, mut name: &'a str) -> (Option<&str>, &'a str) {
+        for prefix in ["refs/", "heads/", "remotes/"] {
+            name = name.strip_prefix(prefix).unwrap_or(name);
+        }
+        for remote in &self.remotes {
+            if let Some(branch) = name.strip_prefix(&format!("{}/", remote.name)) {
+                return (Some(&remote.name), branch);
+            }
+        }
+        (None, name)
     }
 }

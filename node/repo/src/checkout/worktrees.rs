@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::folders::{self, real, subfolders};
+use crate::git::local::ask;
 
 /// The main working tree and the linked ones, as far as they exist.
 pub fn of_clone(common_dir: &Path) -> Vec<PathBuf> {
@@ -27,7 +28,17 @@ pub fn of_clone(common_dir: &Path) -> Vec<PathBuf> {
 
 /// A linked worktree whose clone is gone does not count as existing.
 pub fn exists(root: &Path) -> bool {
-    folders::git_dir(root).join("HEAD").exists()
+    folders::git_dir(root).join("HEAD").exists() && !is_bare(root)
+}
+
+/// Whether `root` is a bare clone, or a folder whose `.git` is or names one. Neither has a working tree.
+pub fn is_bare(root: &Path) -> bool {
+    // A working tree nearly always has an index, which spares us starting git.
+    if folders::git_dir(root).join("index").exists() {
+        return false;
+    }
+    let answer = ask(root, &["rev-parse", "--is-bare-repository"]);
+    answer.is_ok_and(|answer| answer.as_deref() == Some("true"))
 }
 
 /// The git folder that the checkout at `root` shares with the other worktrees of its clone.

@@ -214,3 +214,112 @@ fn our_own_branch_under_another_name_is_no_base() {
     ours.git("push -u origin HEAD:refs/heads/renamed");
     ours.stands("origin/main", &["mine.txt"]);
 }
+
+#[test]
+fn a_detached_checkout_of_a_branch_is_that_branch_s_work() {
+    let team = Team::new(&[]);
+    let (ours, author) = team.pair();
+    author.land("first.txt", "topic");
+    let first = author.git("rev-parse HEAD");
+    author.land("second.txt", "topic");
+    ours.git("fetch");
+    for name in ["origin/topic", &author.git("rev-parse HEAD")] {
+        ours.git(&format!("checkout --detach {name}"));
+        ours.stands("origin/main", &["first.txt", "second.txt"]);
+    }
+    ours.git(&format!("checkout --detach {first}"));
+    ours.stands("origin/main", &["first.txt"]);
+}
+
+#[test]
+fn a_fork_s_target_is_on_the_remote_that_the_branch_came_from() {
+    let ways: [&[&str]; 4] = [
+        &["switch -c topic upstream/main"],
+        &["switch --no-track -c topic upstream/main"],
+        &["branch -u upstream/main", "switch -c topic"],
+        &["branch -u upstream/main"],
+    ];
+    let team = Team::new(&[]);
+    team.scratch.git("clone --bare remote fork");
+    for (number, way) in ways.into_iter().enumerate() {
+        team.scratch.git(&format!("clone fork ours{number}"));
+        let ours = Checkout(team.scratch.0.join(format!("ours{number}")));
+        ours.git("remote add -f upstream ../remote");
+        let target = || {
+            let options = Options {
+                remote: Some("origin".into()),
+                ..Options::default()
+            };
+            ours.scan_with(options).target.unwrap()
+        };
+        assert_eq!(target(), "origin/main");
+        for command in way {
+            ours.git(command);
+        }
+        ours.add("mine.txt");
+        assert_eq!(target(), "upstream/main", "{way:?}");
+    }
+}
+
+#[test]
+fn a_release_does_not_take_the_target_from_a_long_lived_branch() {
+    let cases: [(&str, &str, &[&str]); 4] = [
+        ("develop", "--no-ff", &["switch topic"]),
+        ("develop", "--ff-only", &["switch topic"]),
+        ("next", "--no-ff", &["switch next", "switch -c mine"]),
+        ("next", "--ff-only", &["switch -c mine origin/next"]),
+    ];
+    for (branch, merge, way) in cases {
+        let team = Team::new(&[]);
+        let keeper = team.clone_as("keeper", "");
+        keeper.git(&format!("switch -c {branch}"));
+        keeper.land("released.txt", branch);
+        keeper.git("switch -c topic");
+        keeper.land("mine.txt", "topic");
+        let ours = team.clone_as("ours", "");
+        for command in way {
+            ours.git(command);
+        }
+        ours.add("mine.txt");
+
+        keeper.git("switch main");
+        keeper.git(&format!("merge {merge} --no-edit {branch}"));
+        keeper.git("push origin main");
+        keeper.git(&format!("switch {branch}"));
+        keeper.land("unreleased.txt", branch);
+        ours.git("fetch");
+        ours.stands(&format!("origin/{branch}"), &["mine.txt"]);
+    }
+}
+
+#[test]
+fn a_hotfix_goes_to_main_although_develop_has_all_of_main() {
+    let team = Team::new(&[]);
+    let keeper = team.clone_as("keeper", "");
+    keeper.git("switch -c develop");
+    keeper.add("unreleased.txt");
+    keeper.git("switch main");
+    keeper.land("released.txt", "main");
+    keeper.land("fix.txt", "hotfix");
+    keeper.git("switch develop");
+    keeper.git("merge --no-edit origin/main");
+    keeper.git("push origin develop");
+    let ours = team.clone_as("ours", "");
+    ours.git("switch hotfix");
+    ours.stands("origin/main", &["fix.txt"]);
+}
+
+#[test]
+fn a_branch_that_was_only_cut_from_the_same_commit_is_no_target() {
+    let team = Team::new(&[]);
+    let (ours, keeper) = team.pair();
+    keeper.land("landed.txt", "main");
+    ours.git("fetch");
+    ours.git("switch --no-track -c sibling origin/main");
+    ours.git("switch -c topic");
+    ours.git("switch sibling");
+    ours.land("other.txt", "sibling");
+    ours.git("switch topic");
+    ours.add("mine.txt");
+    ours.stands("origin/main", &["mine.txt"]);
+}

@@ -1,11 +1,13 @@
 //! Watches working trees, and has each scanned when something in it changes.
 //!
 //! The system's events arrive through `backends` and `watches`. `watcher` hands each to the `watched_clone`
-//! that it concerns, which has one `watched` for each of its checkouts. `pace` and `audit` decide when to scan.
+//! that it concerns, which has one `watched` for each of its checkouts. `pace` and `audit` decide when to scan,
+//! and `settling` holds a scan back while git is rewriting the files.
 
 mod audit;
 pub(crate) mod backends;
 mod pace;
+pub(crate) mod settling;
 mod touches;
 mod watched;
 mod watched_clone;

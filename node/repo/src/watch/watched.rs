@@ -12,8 +12,10 @@ use gix::bstr::{BString, ByteSlice};
 use super::Event;
 use super::audit::Audit;
 use super::pace::Pace;
+use super::settling::{self, Settling};
 use super::watches::Folders;
 use crate::checkout::folders::{Visited, real};
+use crate::checkout::operation::STATE_FILES;
 use crate::checkout::scan::{Scanner, Stale};
 use crate::checkout::status::Scope;
 use crate::checkout::{Snapshot, folders};
@@ -41,6 +43,7 @@ pub struct Watched {
     stale: Stale,
     pace: Pace,
     audit: Audit,
+    settling: Settling,
     /// Nothing but an audit has asked for the next scan.
     is_audited: bool,
     reported: Option<Snapshot>,
@@ -58,6 +61,7 @@ impl Watched {
             stale: Stale::EVERYTHING,
             pace: Pace::due_now(),
             audit: Audit::default(),
+            settling: Settling::default(),
             is_audited: false,
             reported: None,
             reported_failure: None,
@@ -174,6 +178,7 @@ impl Watched {
         match inside.and_then(|inside| inside.iter().next()?.to_str()) {
             Some("index" | "config.worktree") => self.invalidate_everything(),
             Some("HEAD" | "reftable") => self.invalidate_refs(),
+            Some(name) if STATE_FILES.contains(&name) => self.invalidate_everything(),
             _ => {}
         }
     }
@@ -181,6 +186,10 @@ impl Watched {
     /// `clone_failure` says why the clone's git folder is not fully watched, if it is not.
     pub fn scan(&mut self, clone_failure: Option<&str>) -> Vec<Event> {
         let started = Instant::now();
+        if settling::is_writing_files(&self.scanner.root) {
+            self.try_again_soon(started);
+            return Vec::new();
+        }
         let mut events = Vec::new();
         let stale = mem::replace(&mut self.stale, Stale::NOTHING);
         let is_audit = mem::take(&mut self.is_audited);
@@ -190,7 +199,12 @@ impl Watched {
         // One damaged repository must not end the watching of all.
         let scanned = catch_unwind(AssertUnwindSafe(|| self.watch_and_scan(stale)));
         let failure = match scanned.unwrap_or_else(|_| Err(anyhow!("the reader crashed"))) {
-            Ok(snapshot) => {
+            Ok(None) => {
+                self.stale = Stale::EVERYTHING;
+                self.try_again_soon(started);
+                return events;
+            }
+            Ok(Some(snapshot)) => {
                 let watch_failure = self
                     .folders
                     .watch_failure
@@ -229,8 +243,16 @@ impl Watched {
         events
     }
 
-    /// Watches come first, so that no change falls between a scan and its watch.
-    fn watch_and_scan(&mut self, mut stale: Stale) -> Result<Snapshot> {
+    /// The last snapshot stands until git has finished.
+    fn try_again_soon(&mut self, started: Instant) {
+        self.is_awaited = false;
+        self.pace.rest(started);
+        self.pace.after_change();
+    }
+
+    /// Watches come first, so that no change falls between a scan and its watch. Returns `None` if git
+    /// was rewriting the files during the scan.
+    fn watch_and_scan(&mut self, mut stale: Stale) -> Result<Option<Snapshot>> {
         let root = self.scanner.root.clone();
         let mut repo = odb::open(&root)?;
         self.git_dir = real(repo.git_dir());
@@ -276,6 +298,10 @@ impl Watched {
                 .filter_map(|path| Some(spelling.name(path.to_str().ok()?).into()));
             paths.extend(names.collect::<Vec<BString>>());
         }
-        self.scanner.scan(&mut repo, stale)
+        let snapshot = self.scanner.scan(&mut repo, stale)?;
+        if self.scanner.has_operation_changed() || !self.settling.accepts(&repo, &snapshot) {
+            return Ok(None);
+        }
+        Ok(Some(snapshot))
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use presence_proto::session::Kind;
-use presence_repo::checkout::{Options, Snapshot};
+use presence_repo::checkout::{Options, Snapshot, is_bare};
 use presence_repo::git::{RemoteChoice, Repository};
 use presence_repo::watch;
 use presence_system::{now, short_hash};
@@ -186,7 +186,12 @@ impl LiveRoom {
             }
             watch::Event::Gone(root) => match self.checkouts.get_mut(&root) {
                 // A bare repository has no files to watch, but still leads to the remote.
-                Some(checkout) if root.join("HEAD").exists() => checkout.is_watched = false,
+                Some(checkout)
+                    if root.join("HEAD").exists()
+                        || (root.join(".git").exists() && is_bare(&root)) =>
+                {
+                    checkout.is_watched = false;
+                }
                 _ => self.remove_checkout(&root),
             },
         }

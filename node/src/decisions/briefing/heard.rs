@@ -46,8 +46,7 @@ pub struct News<'a> {
     pub overlaps: Vec<(&'a Side, Overlap)>,
     /// Files that had a `lines` or `symbol` warning, and have none now.
     pub cleared: BTreeSet<RepoPath>,
-    /// Files whose warning has come true: the other work was merged in, and git has left a
-    /// conflict.
+    /// Files in which git has left a conflict, and which the agent holds or was warned of.
     pub unresolved: BTreeSet<RepoPath>,
 }
 
@@ -73,10 +72,12 @@ impl Heard {
     }
 
     /// Returns the news, which from now on counts as heard, or `None` if nothing has changed.
-    /// `before_restart` gives the level at which an earlier daemon told of an overlap.
+    /// `before_restart` gives the level at which an earlier daemon told of an overlap, and `holds`
+    /// says whether the agent has a claim on a file.
     pub fn take_in<'a>(
         &mut self,
         overlaps: &Overlaps<'a>,
+        holds: impl Fn(&RepoPath) -> bool,
         before_restart: impl Fn(&SideId, &RepoPath) -> Option<Level>,
     ) -> Option<News<'a>> {
         let mut news = None::<News>;
@@ -114,17 +115,24 @@ impl Heard {
         {
             news.get_or_insert_default().cleared.insert(path);
         }
+        for path in overlaps.unresolved() {
+            let was_warned = news
+                .as_ref()
+                .is_some_and(|news| news.cleared.contains(path));
+            let is_concerned = was_warned || self.warns_of(path) || holds(path);
+            if is_concerned && self.unresolved.insert(path.clone()) {
+                news.get_or_insert_default().unresolved.insert(path.clone());
+            }
+        }
         let mut news = news?;
         // Work that has only moved, as from a session to the trunk, has not cleared.
         news.cleared
-            .retain(|path| !self.sides.values().any(|heard| heard.warns_of(path)));
-        let unresolved = news
-            .cleared
-            .extract_if(.., |path| overlaps.unresolved().contains(path));
-        news.unresolved = unresolved
-            .filter(|path| self.unresolved.insert(path.clone()))
-            .collect();
+            .retain(|path| !self.warns_of(path) && !self.unresolved.contains(path));
         Some(news)
+    }
+
+    fn warns_of(&self, path: &RepoPath) -> bool {
+        self.sides.values().any(|heard| heard.warns_of(path))
     }
 
     /// Makes the next hook go through every overlap, even if none has changed, because some may now

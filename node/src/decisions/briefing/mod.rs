@@ -134,11 +134,15 @@ impl Briefing<'_> {
             short_hash(format!("{} {path}", side.key(&self.overlaps.machine)))
         };
         let stored = Some(&briefed.overlaps).filter(|stored| !stored.is_empty());
+        let holds = |path: &RepoPath| {
+            let claims = self.session.claims.get(&self.session.checkout);
+            claims.is_some_and(|claims| claims.contains_key(path))
+        };
         let Some(News {
             overlaps,
             cleared,
             unresolved,
-        }) = heard.take_in(&self.overlaps, |side, path| {
+        }) = heard.take_in(&self.overlaps, holds, |side, path| {
             stored?.get(&key(side, path)).copied()
         })
         else {
