@@ -30,24 +30,22 @@ impl Lister {
 
     pub async fn list(&mut self, access: &Access) -> Result<Listing, GitError> {
         let at = presence_system::now();
-        // Unlike a pattern, `--heads` spares the server listing a ref for each pull request.
-        let output = self
-            .0
-            .run(access, Operation::Fetch, ["ls-remote", "--heads", REMOTE])
-            .await?;
-
-        let tip = |line: &str| {
-            let (id, name) = line.split_once("\trefs/heads/")?;
-            Some((name.to_owned(), id.parse().ok()?))
-        };
-        Ok(Listing {
-            tips: String::from_utf8_lossy(&output)
-                .lines()
-                .filter_map(tip)
-                .collect(),
-            at,
-        })
+        let tips = list_tips(&mut self.0, access).await?;
+        Ok(Listing { tips, at })
     }
+}
+
+async fn list_tips(cache: &mut Cache, access: &Access) -> Result<Tips, GitError> {
+    // Unlike a pattern, `--heads` spares the server listing a ref for each pull request.
+    let output = cache
+        .run(access, Operation::Fetch, ["ls-remote", "--heads", REMOTE])
+        .await?;
+    let tip = |line: &str| {
+        let (id, name) = line.split_once("\trefs/heads/")?;
+        Some((name.to_owned(), id.parse().ok()?))
+    };
+    let listing = String::from_utf8_lossy(&output);
+    Ok(listing.lines().filter_map(tip).collect())
 }
 
 /// What a download leaves out.
@@ -148,6 +146,10 @@ impl BranchCache {
                 .collect()
         };
         tokio::task::spawn_blocking(list).await.unwrap_or_default()
+    }
+
+    pub async fn list(&mut self, access: &Access) -> Result<Tips, GitError> {
+        list_tips(&mut self.cache, access).await
     }
 
     pub async fn default_branch(&mut self, access: &Access) -> Result<Option<String>, GitError> {

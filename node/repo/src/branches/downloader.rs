@@ -10,7 +10,7 @@ use gix::ObjectId;
 
 use super::candidates::{Candidate, Role, Standing};
 use super::missing::find_missing;
-use super::triage::{Triage, reading};
+use super::triage::{OldTips, Triage, reading};
 use crate::branches::{BranchCache, Download, Without};
 use crate::git::{Access, Stopped};
 
@@ -58,7 +58,7 @@ pub struct Downloader {
     /// Tips and files that were too large or too slow to download, even one at a time.
     pub oversize: BTreeSet<ObjectId>,
     /// Tips that are too old to matter.
-    pub old: BTreeSet<ObjectId>,
+    pub old: OldTips,
     pub downloads: u64,
     clone: PathBuf,
     has_dated: bool,
@@ -80,7 +80,7 @@ impl Downloader {
             cache: BranchCache::new(path, clone.clone()),
             limits: Limits::default(),
             oversize: BTreeSet::new(),
-            old: BTreeSet::new(),
+            old: OldTips::new(),
             downloads: 0,
             clone,
             has_dated: false,
@@ -134,7 +134,7 @@ impl Downloader {
         if !self.has_dated || others.len() > MAX_UNDATED {
             self.date(round, &others, first_depth).await?;
         }
-        others.retain(|tip| !self.old.contains(tip));
+        others.retain(|tip| !self.old.contains_key(tip));
         others.truncate(self.limits.branches);
         self.download(round, others, download).await?;
 

@@ -5,7 +5,7 @@
 //!
 //! For each clone, an [`InventoryUpdater`] makes an [`Inventory`] of the branches that matter.
 //! `candidates` lists them, `triage` drops the old ones, `missing` finds the objects that the clone
-//! lacks, and `downloader` fetches those.
+//! lacks, and `downloader` fetches those. `other_remotes` fetches a target that is on another remote.
 //!
 //! For each checkout, a [`Merger`] gives a [`Verdict`] on each branch. `attribution` and `landed`
 //! decide which changes are the branch's own, and `conflicts`, `folders` and `clashes` compare
@@ -26,6 +26,7 @@ mod merger;
 mod missing;
 mod objects;
 mod orphans;
+mod other_remotes;
 mod ours;
 #[cfg(test)]
 mod tests;

@@ -1,17 +1,26 @@
 //! Sorts branches by their tips into those that are recent, too old, or not downloaded yet.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
 use gix::{ObjectId, Repository};
+use presence_proto::time::Timestamp;
 use presence_system::now;
 use tokio::task::spawn_blocking;
 
 use super::candidates::{Candidate, RECENT_FOR, Role};
 use super::inventory::Branch;
 use super::objects;
+
+/// Tips that were too old to matter, with their dates. The dates are kept because the clock may
+/// have been wrong.
+pub type OldTips = BTreeMap<ObjectId, Timestamp>;
+
+pub fn is_old(date: Timestamp) -> bool {
+    date + RECENT_FOR < now()
+}
 
 #[derive(Default)]
 pub struct Triage {
@@ -22,11 +31,11 @@ pub struct Triage {
     /// The branches that may matter, and whose tips are not here.
     pub absent: Vec<Candidate>,
     /// Tips that are too old to matter, and need not be read or downloaded again.
-    pub old: BTreeSet<ObjectId>,
+    pub old: OldTips,
 }
 
 impl Triage {
-    pub fn sort(repo: &Repository, candidates: &[Candidate], old: &BTreeSet<ObjectId>) -> Self {
+    pub fn sort(repo: &Repository, candidates: &[Candidate], old: &OldTips) -> Self {
         let mut triage = Self::default();
         for candidate in candidates {
             let Candidate {
@@ -36,14 +45,17 @@ impl Triage {
                 role,
                 is_fetched,
             } = candidate.clone();
-            if role == Role::Other && old.contains(&tip) {
-                triage.old.insert(tip);
+            if role == Role::Other
+                && let Some(&date) = old.get(&tip)
+                && is_old(date)
+            {
+                triage.old.insert(tip, date);
                 continue;
             }
             match objects::latest_commit(repo, tip) {
                 None => triage.absent.push(candidate.clone()),
-                Some(commit) if role == Role::Other && commit.at + RECENT_FOR < now() => {
-                    triage.old.insert(tip);
+                Some(commit) if role == Role::Other && is_old(commit.at) => {
+                    triage.old.insert(tip, commit.at);
                 }
                 Some(commit) => {
                     triage.branches.push(Branch {

@@ -8,13 +8,15 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
 use presence_proto::text::Line;
-use presence_system::now;
+use presence_proto::time::Timestamp;
 use tokio::task::spawn_blocking;
 
-use super::candidates::{self, Candidate, RECENT_FOR, RemoteBranches, Role, Wants};
+use super::candidates::{self, Candidate, RemoteBranches, Role, Wants};
 use super::downloader::{Downloader, OverLimit, Round};
 use super::gap::{Extent, Gap};
 use super::inventory::Inventory;
+use super::other_remotes::{Occasion, OtherRemotes};
+use super::triage;
 use crate::branches::{Listing, Tips};
 use crate::git::Access;
 
@@ -51,6 +53,7 @@ pub struct InventoryUpdater {
     /// The remote's answer about its default branch, if we have had to ask.
     default: Option<Option<String>>,
     download_failure: Option<String>,
+    other_remotes: OtherRemotes,
     /// When the cache was last emptied, and the stamp of the clone's packs at that time.
     renewed: Option<(Instant, [Option<SystemTime>; 2])>,
 }
@@ -68,6 +71,7 @@ impl InventoryUpdater {
             listed: None,
             default: None,
             download_failure: None,
+            other_remotes: OtherRemotes::default(),
             renewed: None,
         }
     }
@@ -79,9 +83,15 @@ impl InventoryUpdater {
             return true;
         };
         let has_expired = |branch: &super::Branch| {
-            !branch.is_trunk && branch.at + RECENT_FOR < now() && !wants.is_target(&branch.name)
+            !branch.is_trunk && triage::is_old(branch.at) && !wants.is_target(&branch.name)
         };
+        let has_clock_gone_back = self
+            .downloader
+            .old
+            .values()
+            .any(|date| !triage::is_old(*date));
         old_wants != wants
+            || has_clock_gone_back
             || *old_stamps != stamps
             || self.inventory.branches.iter().any(has_expired)
     }
@@ -94,8 +104,10 @@ impl InventoryUpdater {
         };
         let last_tips = self.listed.as_ref().map(|(listing, _)| &listing.tips);
         let is_same_listing = source.listing.map(|listing| &listing.tips) == last_tips;
-        let is_settled =
-            is_same_listing && self.inventory.gaps.is_empty() && source.failure.is_none();
+        let is_settled = is_same_listing
+            && self.other_remotes.is_empty()
+            && self.inventory.gaps.is_empty()
+            && source.failure.is_none();
         let mut next = Inventory::clone(&self.inventory);
         if source.is_forced || !is_settled || self.is_outdated(wants).await {
             self.made_from = Some((wants.clone(), self.stamps().await));
@@ -157,6 +169,21 @@ impl InventoryUpdater {
         } else {
             None
         };
+        if fetched.is_some() {
+            let occasion = if source.is_forced {
+                Occasion::Forced
+            } else if is_new_listing {
+                Occasion::Listing
+            } else {
+                Occasion::LocalChange
+            };
+            let cache = &mut self.downloader.cache;
+            self.other_remotes
+                .update_tips(&mut remotes, wants, source.access, occasion, cache)
+                .await;
+        } else {
+            self.other_remotes = OtherRemotes::default();
+        }
         let candidates: Arc<[_]> = candidates::candidates(remotes, wants, fetched).into();
         if let Some(access) = source.access
             && fetched.is_some()
@@ -172,6 +199,9 @@ impl InventoryUpdater {
             self.download_failure = result
                 .err()
                 .map(|error| Line::from(format!("{error:#}")).to_string());
+            self.other_remotes
+                .download(access, &mut self.downloader)
+                .await;
         }
 
         let cache = self.downloader.cache.path();
@@ -186,7 +216,7 @@ impl InventoryUpdater {
         let past_limit = triage.branches.drain(kept..).map(|branch| branch.name);
         let gaps = self.gaps(source, &triage.absent, past_limit.collect());
         let is_old = |branch: &&Candidate| {
-            branch.role == Role::Other && self.downloader.old.contains(&branch.tip)
+            branch.role == Role::Other && self.downloader.old.contains_key(&branch.tip)
         };
         let older_branches = candidates.iter().filter(is_old).count();
         // Until a branch's new tip arrives, its last one is better than none.
@@ -258,7 +288,7 @@ impl InventoryUpdater {
         let dates = self.downloader.cache.path().with_extension("old");
         if self.downloader.old.is_empty() {
             let stored = tokio::fs::read_to_string(&dates).await.unwrap_or_default();
-            self.downloader.old = stored.lines().filter_map(|id| id.parse().ok()).collect();
+            self.downloader.old = stored.lines().filter_map(parse_dated_tip).collect();
         }
         let old = self.downloader.old.clone();
         if is_forced {
@@ -286,7 +316,7 @@ impl InventoryUpdater {
                 .downloader
                 .old
                 .iter()
-                .map(|id| format!("{id}\n"))
+                .map(|(id, date)| format!("{id} {}\n", date.0))
                 .collect();
             _ = spawn_blocking(|| fs::write(dates, text)).await;
         }
@@ -300,12 +330,13 @@ impl InventoryUpdater {
         mut past_limit: Vec<String>,
     ) -> Vec<Gap> {
         let limits = self.downloader.limits;
+        let mut gaps = self.other_remotes.gaps();
         let mut oversize = Vec::new();
         let mut awaited = Vec::new();
         for branch in absent {
             if self.downloader.oversize.contains(&branch.tip) {
                 oversize.push(branch.name.clone());
-            } else {
+            } else if !gaps.iter().any(|gap| gap.concerns(&branch.name)) {
                 awaited.push(branch.name.clone());
             }
         }
@@ -314,7 +345,6 @@ impl InventoryUpdater {
                 "Branches could not be fetched, so pushed work may be missing: {cause}. Check `git fetch`, and run `presence fetch`."
             )
         };
-        let mut gaps = Vec::new();
         if let Some(cause) = source.failure {
             gaps.push(Gap {
                 extent: Extent::Unheard,
@@ -343,4 +373,10 @@ impl InventoryUpdater {
         }
         gaps
     }
+}
+
+/// Reads a line of the file of old tips. A tip without a date is dated again.
+fn parse_dated_tip(line: &str) -> Option<(gix::ObjectId, Timestamp)> {
+    let (id, date) = line.split_once(' ')?;
+    Some((id.parse().ok()?, Timestamp(date.parse().ok()?)))
 }

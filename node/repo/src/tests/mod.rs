@@ -7,6 +7,7 @@ mod filters;
 mod independence;
 mod layouts;
 mod one_file;
+mod operations;
 mod overlap;
 mod overlap_details;
 mod receivers;

@@ -3,6 +3,7 @@
 mod attribution;
 mod fetching;
 mod merging;
+mod staying_current;
 
 use std::time::Duration;
 
