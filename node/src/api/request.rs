@@ -161,6 +161,12 @@ pub struct Log {
 
 pub struct Doctor;
 
+/// Asks for the root of the checkout in which the caller's session works, if it has a session.
+#[derive(Serialize, Deserialize)]
+pub struct OwnCheckout {
+    pub caller: Caller,
+}
+
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Overlap {
@@ -307,6 +313,7 @@ requests! { Command:
     Log => api::Log, Command::Log;
     Doctor => Vec<api::Check>, |_| Command::Doctor;
     Overlap => api::Overlaps, Command::Overlap;
+    OwnCheckout => Option<PathBuf>, Command::OwnCheckout;
     Mute => api::Muted, Command::Mute;
     Locate => api::Located, Command::Locate;
     Share => api::Shared, Command::Share;

@@ -95,6 +95,7 @@ pub enum Command {
     Doctor,
     Journal(JournalCommand),
     Overlap(request::Overlap),
+    OwnCheckout(request::OwnCheckout),
     Mute(request::Mute),
     Locate(request::Locate),
     Share(request::Share),
@@ -135,6 +136,7 @@ impl Command {
         match self {
             Self::Announce(request::Announcement { caller, .. })
             | Self::End(request::End { caller, .. })
+            | Self::OwnCheckout(request::OwnCheckout { caller })
             | Self::Share(request::Share { caller, .. })
             | Self::Release(request::Release { caller, .. })
             | Self::Journal(JournalCommand::Inbox(request::Inbox { caller, .. }))

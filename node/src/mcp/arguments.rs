@@ -1,6 +1,7 @@
 //! The tools' arguments. Their comments are what the model reads.
 
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use anyhow::Result;
 use presence_proto::journal::RULES;
@@ -10,10 +11,11 @@ use presence_system::error::Error;
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 
-use crate::api::Request;
 use crate::api::client::Query;
 use crate::api::socket::Command;
+use crate::api::{Request, request};
 use crate::sessions::Caller;
+use crate::settings;
 
 #[derive(Clone, Deserialize, JsonSchema)]
 pub struct Place {
@@ -21,10 +23,33 @@ pub struct Place {
     directory: Option<PathBuf>,
     /// Your own session's name. Needed only if a tool has taken you for another.
     session: Option<String>,
+    #[serde(skip)]
+    found: OnceLock<Repository>,
 }
 
 impl Place {
+    /// The checkout that the call is about: the one that it names, or else the session's own.
     pub fn repository(&self) -> Result<Repository> {
+        if let Some(found) = self.found.get() {
+            return Ok(found.clone());
+        }
+        let mut repository = self.repository_at_directory()?;
+        // The server stays in its folder when the agent moves into a worktree.
+        if self.directory.is_none() && settings::switched_off(&repository.root).is_none() {
+            let request = request::OwnCheckout {
+                caller: self.caller(),
+            };
+            let root = Query::about(repository.clone(), request).ask()?.parse()?;
+            if let Some(root) = root
+                && let Some(own) = Repository::containing(&root)
+            {
+                repository = own;
+            }
+        }
+        Ok(self.found.get_or_init(|| repository).clone())
+    }
+
+    fn repository_at_directory(&self) -> Result<Repository> {
         let folder = std::path::absolute(self.directory.as_deref().unwrap_or(".".as_ref()))?;
         Repository::containing(&folder).ok_or_else(|| {
             let cause = format!("{} is not in a git repository", folder.display());

@@ -2,6 +2,7 @@
 
 #![cfg(unix)]
 
+mod autostash;
 mod bases;
 mod clones;
 mod gate;
@@ -10,6 +11,7 @@ mod names;
 mod next_steps;
 mod rounds;
 mod whose;
+mod worktrees;
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -1,6 +1,7 @@
 //! `announce`, `end`, `run` and `release`.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use presence_proto::session::{Kind, MAX_FILES};
@@ -17,6 +18,12 @@ use crate::decisions::briefing::release_notice;
 use crate::sessions::{Caller, EndReason, Event, FileList, LocalSession, Newcomer};
 
 impl Context<'_> {
+    pub(super) fn own_checkout(&self, caller: &Caller) -> Option<PathBuf> {
+        let room = self.room.read();
+        let session = caller.session(&room.sessions, self.root)?;
+        Some(session.checkout.clone())
+    }
+
     pub(super) async fn announce(&self, announcement: Announcement) -> Result<Announced> {
         let Announcement {
             caller,
