@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::plan::sheets::{MAX_CONSENTS_BYTES, MAX_MOVES_BYTES, MAX_TASKS_BYTES};
+use crate::plan::records::{MAX_CONSENTS_BYTES, MAX_MOVES_BYTES, MAX_TASKS_BYTES};
 use crate::record::{MAX_CONTENT_BYTES, MAX_RECORD_BYTES, encode};
 use crate::relays;
 use crate::share::{self, Notice};

@@ -4,13 +4,13 @@
 //! and results are signed statements (`statement`). A machine keeps all that it has heard of one
 //! task in a `history`, and the same statements give the same standing in whatever order they came.
 //!
-//! A machine publishes its own statements, and those whose authors no longer do (`sheets`), so the
+//! A machine publishes its own statements, and those whose authors no longer do (`records`), so the
 //! plan outlasts any machine. `drafts` turns a list into tasks. `room::plan` decides when a take is
 //! sure.
 
 mod drafts;
 mod history;
-pub(crate) mod sheets;
+pub(crate) mod records;
 mod statement;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -129,12 +129,15 @@ fn only_an_admitted_key_is_offered_our_addresses() {
             Client::runtime().block_on(refused.closed());
             assert_eq!(refused.stats().frame_rx.add_address, 0);
         }
-        assert_eq!(called.next_notice(), Notice::Knocked(key(&stranger)));
+        assert_eq!(
+            called.next_notice(),
+            Notice::StrangerDialled(key(&stranger))
+        );
     }
 }
 
 #[test]
-fn a_stranger_behind_a_stock_relay_knocks_and_links_once_it_is_admitted() {
+fn a_stranger_behind_a_stock_relay_dials_and_links_once_it_is_admitted() {
     let relay = stock_relay((Ipv4Addr::LOCALHOST, 0).into());
     let url = format!("http://{}", relay.http_addr().unwrap());
     let [mut caller, mut called] = [(); 2].map(|()| Client::start(&[&url], None));
@@ -142,7 +145,7 @@ fn a_stranger_behind_a_stock_relay_knocks_and_links_once_it_is_admitted() {
         client.await_status(|status| *status == RelayStatus::Stock);
     }
     caller.links.dial(called.key(), Vec::new());
-    assert_eq!(called.next_notice(), Notice::Knocked(caller.key()));
+    assert_eq!(called.next_notice(), Notice::StrangerDialled(caller.key()));
     caller.await_event(|event| matches!(event, LinkEvent::DialFailed(_)).then_some(()));
 
     called.links.admit_only([caller.key()].into());

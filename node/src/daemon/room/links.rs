@@ -157,7 +157,7 @@ impl LiveRoom {
 
     fn link_notice(&mut self, notice: Notice) {
         match notice {
-            Notice::Knocked(key) => return self.input(Input::StrangerDialled(key)),
+            Notice::StrangerDialled(key) => return self.input(Input::StrangerDialled(key)),
             Notice::Skipped(source) => _ = self.linking.status.skipped.insert(source),
             Notice::RelayVersion { url, version } => {
                 _ = self.linking.status.relay_versions.insert(url, version)

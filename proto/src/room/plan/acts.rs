@@ -1,7 +1,7 @@
 //! What sessions and people do to the plan.
 
 use crate::journal::SessionRef;
-use crate::plan::sheets::{MAX_MOVES_BYTES, MAX_TASKS_BYTES, holds, weight};
+use crate::plan::records::{MAX_MOVES_BYTES, MAX_TASKS_BYTES, holds, weight};
 use crate::plan::{
     Done, Draft, MAX_OPEN_TASKS, MAX_TAKES, Outcome, Refusal, Says, Signed, Stage, Standing, Take,
     TaskHistory, TaskId, sign_drafts,

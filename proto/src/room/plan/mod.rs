@@ -15,7 +15,7 @@ use super::schedule::Urgency;
 use super::{Room, Status};
 use crate::addition::Tag;
 use crate::identity::MachineKey;
-use crate::plan::sheets::Listing;
+use crate::plan::records::Listing;
 use crate::plan::{Plan, StoredPlan, TaskId};
 use crate::record::Version;
 use crate::time::Timestamp;
@@ -109,11 +109,11 @@ impl Room {
         let consents = self.consents();
         let planner = &mut self.planner;
         let adding = &mut self.author.adding;
-        let sheets = planner.plan.sheets(us, &planner.listings, self.now);
-        planner.hinted = sheets.stakes;
-        planner.left_out = sheets.left_out;
-        let tasks_changed = adding.set_for_plan(Tag::TASKS, sheets.tasks);
-        let moves_changed = adding.set_for_plan(Tag::MOVES, sheets.moves);
+        let records = planner.plan.records(us, &planner.listings, self.now);
+        planner.hinted = records.held_tasks;
+        planner.left_out = records.left_out;
+        let tasks_changed = adding.set_for_plan(Tag::TASKS, records.tasks);
+        let moves_changed = adding.set_for_plan(Tag::MOVES, records.moves);
         if tasks_changed || moves_changed {
             self.schedule.mark_unpushed(Urgency::UnlessLinked);
         }

@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 
 use crate::addition::{Subject, Tag};
-use crate::plan::sheets::MAX_CONSENTS_BYTES;
+use crate::plan::records::MAX_CONSENTS_BYTES;
 use crate::plan::{Digest, Outcome, Signed, Stage, Take, TaskId};
 use crate::room::schedule::Urgency;
 use crate::room::{Member, RemoteRef, Room};

@@ -100,7 +100,7 @@ async fn handshake(shared: &Shared, incoming: Incoming) -> Result<Connection, Wi
         if shared.admits(key) { None } else { Some(key) }
     };
     let turn_away = |key| {
-        shared.notices.post(Notice::Knocked(key));
+        shared.notices.post(Notice::StrangerDialled(key));
         Err(WireError::Lost(format!("{key} is not admitted")))
     };
     // A stock relay names the sender, so most strangers get no handshake at all.

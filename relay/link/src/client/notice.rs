@@ -13,7 +13,7 @@ const RESERVED: usize = QUEUE - 16;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Notice {
     /// A key that is not admitted tried to connect. It may be a newcomer, or anyone.
-    Knocked(MachineKey),
+    StrangerDialled(MachineKey),
     /// A message or a record that this version cannot decode was skipped. This is sent once for
     /// each link.
     Skipped(Source),
@@ -42,7 +42,7 @@ impl Notices {
 
     /// Returns false if the queue has no room for the notice.
     pub fn post(&self, notice: Notice) -> bool {
-        let kept = if matches!(notice, Notice::Knocked(_)) {
+        let kept = if matches!(notice, Notice::StrangerDialled(_)) {
             RESERVED
         } else {
             0
@@ -56,11 +56,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_flood_of_knocks_leaves_room_for_other_notices() {
+    fn a_flood_of_strangers_leaves_room_for_other_notices() {
         let (notices, receiver) = Notices::new();
         let key = MachineKey([1; 32]);
         let posted = (0..2 * QUEUE)
-            .filter(|_| notices.post(Notice::Knocked(key)))
+            .filter(|_| notices.post(Notice::StrangerDialled(key)))
             .count();
         assert_eq!(posted, QUEUE - RESERVED);
         assert!(notices.post(Notice::Skipped(Source::Machine(key))));

@@ -75,11 +75,11 @@ impl Listing {
 
 /// The two records that this machine publishes.
 #[derive(Default)]
-pub(crate) struct Sheets {
+pub(crate) struct PlanRecords {
     pub tasks: Bytes,
     pub moves: Bytes,
     /// The tasks that we hold, or have done while a member still shows them as open.
-    pub stakes: BTreeSet<TaskId>,
+    pub held_tasks: BTreeSet<TaskId>,
     /// Open tasks that we should carry, and have no room for.
     pub left_out: usize,
 }
@@ -159,12 +159,12 @@ impl Plan {
     }
 
     /// Fills our two records, with the most needed statements first.
-    pub(crate) fn sheets(
+    pub(crate) fn records(
         &mut self,
         us: MachineKey,
         listings: &BTreeMap<MachineKey, Listing>,
         now: Timestamp,
-    ) -> Sheets {
+    ) -> PlanRecords {
         self.carry_unlisted(listings);
         let shown_open: BTreeSet<_> = listings
             .values()
@@ -172,7 +172,7 @@ impl Plan {
             .collect();
         let mut tasks = RecordBuilder::default();
         let mut moves = RecordBuilder::default();
-        let mut sheets = Sheets::default();
+        let mut records = PlanRecords::default();
         let mut add_move = |statement| {
             moves.add(&[statement], MAX_MOVES_BYTES);
         };
@@ -185,7 +185,7 @@ impl Plan {
             .filter(|take| take.is_published_by(us))
             .partition(|take| take.author == us && take.says.is_held());
         for take in held {
-            sheets.stakes.insert(take.says.task);
+            records.held_tasks.insert(take.says.task);
             add_move(&take.bytes);
         }
 
@@ -198,7 +198,7 @@ impl Plan {
         for (_, result) in &done {
             if result.is_published_by(us) && shown_open.contains(&result.says.task) {
                 if result.author == us {
-                    sheets.stakes.insert(result.says.task);
+                    records.held_tasks.insert(result.says.task);
                 }
                 add_move(&result.bytes);
             }
@@ -214,7 +214,7 @@ impl Plan {
         open.sort_by_key(|task| (task.author != us, task.digest[0] ^ us.0[0]));
         for task in open {
             if !tasks.add(&[&task.bytes], MAX_TASKS_BYTES) {
-                sheets.left_out += 1;
+                records.left_out += 1;
             }
             let results = task
                 .says
@@ -246,10 +246,10 @@ impl Plan {
                 tasks.add(&[&task.bytes, &result.bytes], limit);
             }
         }
-        Sheets {
+        PlanRecords {
             tasks: tasks.encode(),
             moves: moves.encode(),
-            ..sheets
+            ..records
         }
     }
 }
