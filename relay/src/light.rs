@@ -1,4 +1,4 @@
-//! Takes requests for a light link from the HTTP port.
+//! Accepts light links, which are the encrypted WebSocket connections from nodes to this relay.
 
 use std::net::IpAddr;
 use std::sync::Arc;

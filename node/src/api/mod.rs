@@ -18,6 +18,7 @@ pub mod request;
 mod rooms;
 pub mod socket;
 pub mod spool;
+mod verdict;
 pub mod words;
 
 pub use self::documents::*;
@@ -31,5 +32,6 @@ pub use self::patches::*;
 pub use self::plan::*;
 pub use self::request::{Announcement, HookCall, Posting, Request, Selection};
 pub use self::rooms::Rooms;
+pub use self::verdict::{Completeness, Verdict};
 
 pub const SCHEMA: u32 = 1;

@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use presence_proto::text::{Line, Name, RepoPath};
 use serde::{Deserialize, Serialize};
 
-use super::ListedOverlap;
-use crate::decisions::overlap::{Completeness, Verdict};
+use super::{Completeness, ListedOverlap, Verdict};
 
 #[derive(Serialize, Deserialize)]
 pub struct Overlaps {

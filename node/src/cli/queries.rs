@@ -10,9 +10,8 @@ use presence_system::now;
 
 use super::{COULD_NOT_TELL, Format, note, print, print_json, warn};
 use crate::api::client::Query;
-use crate::api::{self, LogReport, Rooms, Selection, client, request};
+use crate::api::{self, LogReport, Rooms, Selection, Verdict, client, request};
 use crate::cli::hook::timeouts;
-use crate::decisions::overlap::Verdict;
 use crate::settings::home::Home;
 use crate::views::render;
 use crate::views::render::{Audience, STRONG};

@@ -24,8 +24,7 @@ use self::answer::{answer, shorten, summarise_diff, summarise_list, without_defa
 use self::arguments::*;
 use crate::agents::surrogates;
 use crate::api::client::compose;
-use crate::api::{Announcement, Posting, request};
-use crate::decisions::overlap::Verdict;
+use crate::api::{Announcement, Posting, Verdict, request};
 use crate::settings;
 use crate::views::{diff, render};
 

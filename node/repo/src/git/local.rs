@@ -7,7 +7,6 @@ use std::process::Command;
 use anyhow::{Context, Result, bail};
 
 use super::command::read_only;
-
 pub use super::environment::{SETTINGS_VARIABLES, Variables, set_variables};
 
 /// Returns the standard output. Exit code 1 is how git's queries say "none", so it is no failure.

@@ -1,4 +1,5 @@
-//! Keeps a trial's command on the merge, where it would otherwise test the user's checkout.
+//! A trial runs a command in a temporary copy of a merge. This keeps that command from testing the user's
+//! own checkout by accident.
 //!
 //! Variables, links and editable Python installs can all name a checkout. Each is pointed at the same
 //! place in the merge, which is called its *counterpart*. What cannot be pointed there is refused.
@@ -49,7 +50,7 @@ impl Redirect {
             variables: BTreeMap::new(),
             notes: Vec::new(),
         };
-        // Node, Cargo and others look in the folders above their own.
+        // Node.js and Cargo search parent folders, so a merge that lay inside a checkout would use its files.
         ensure!(
             redirect.locate(&redirect.merge).is_none(),
             refusal("the temporary folder lies in a checkout")
@@ -288,7 +289,8 @@ impl Redirect {
             .collect()
     }
 
-    /// The user's words are not rewritten, since one may name the place for a result.
+    /// An argument that points into a checkout is refused and not redirected. It may name an output file,
+    /// and the temporary merge is deleted afterwards.
     fn check_command(&self, command: &[OsString]) -> Result<()> {
         if let Some(word) = command
             .iter()

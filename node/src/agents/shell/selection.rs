@@ -28,7 +28,7 @@ pub enum Reach {
         glob: String,
         crosses_folders: bool,
     },
-    /// The files that this other folder has too.
+    /// The files under `base` that a copy from this source folder would overwrite.
     CopyOf(PathBuf),
     Search(Search),
 }

@@ -16,9 +16,9 @@ use tokio::time::{sleep, timeout};
 use super::overlap::{BRANCHES_ARE_LATE, Late};
 use super::{COMPARE_TIMEOUT, Context, SCAN_TIMEOUT};
 use crate::api::request::Overlap;
-use crate::api::{OverlapRow, Overlaps, SCHEMA};
+use crate::api::{OverlapRow, Overlaps, SCHEMA, Verdict};
 use crate::decisions::checkouts::Checkout;
-use crate::decisions::overlap::{AsOf, Question, Scope, Verdict};
+use crate::decisions::overlap::{AsOf, Question, Scope};
 
 /// How long a check waits for each of its steps: the scan, the fetch and the comparison.
 const CHECK_TIMEOUT: Duration = Duration::from_secs(300);

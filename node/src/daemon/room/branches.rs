@@ -159,8 +159,7 @@ struct Rounds {
 }
 
 impl RoomHandle {
-    /// Brings the inventory of every checkout up to date now, also in a room that is not up. A failure
-    /// shows among its gaps.
+    /// Brings the inventory of every checkout up to date now, also in a room that is not up. A failure is recorded in the inventory, as a reason why it is incomplete.
     pub async fn refresh_branches(&self) {
         _ = self.after_round(|pushed| pushed.is_forced = true).await;
     }
@@ -307,7 +306,7 @@ impl Rounds {
         self.folder.with_extension(CACHES_EXTENSION).join(name)
     }
 
-    /// Lists the remote's branches. If the remote has answered, it returns the way there.
+    /// Lists the remote's branches. On success it returns the `Access` that reached the remote, for the fetch to reuse.
     async fn list(
         &mut self,
         handle: &RoomHandle,
@@ -377,7 +376,7 @@ impl Rounds {
     }
 }
 
-/// Makes an inventory of what is on this machine already. Its gap says that the remote is awaited.
+/// Makes an inventory of what is on this machine already. It is marked as incomplete, because the remote has not answered yet.
 async fn update_without_remote(
     handle: &RoomHandle,
     updater: &mut InventoryUpdater,

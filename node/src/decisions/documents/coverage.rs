@@ -9,8 +9,8 @@ use presence_proto::time::Timestamp;
 
 use super::View;
 use super::warnings::capped;
-use crate::api::{Coverage, Source};
-use crate::decisions::overlap::{AsOf, Overlaps, Question, Scope, Side, SideId, Verdict};
+use crate::api::{Coverage, Source, Verdict};
+use crate::decisions::overlap::{AsOf, Overlaps, Question, Scope, Side, SideId};
 use crate::views::render::count;
 
 /// A question sets off a fetch, so one this old means that the fetch has not come back.

@@ -39,7 +39,7 @@ pub use self::scope::Scope;
 pub use self::shared::SharedWork;
 pub use self::side::{About, Side, SideId};
 pub use self::sides::Sides;
-pub use self::verdict::{Completeness, Question, Verdict};
+pub use self::verdict::Question;
 use super::checkouts::{Checkout, Mute};
 use crate::api::Source;
 

@@ -1,6 +1,6 @@
 //! Decides whether an answer that has found nothing may be called clear.
 //!
-//! [`Overlaps::completeness`] is the only way to make a complete answer. It needs a scan and a
+//! [`Overlaps::completeness`] is the only place that calls an answer complete. It needs a scan and a
 //! comparison that are as recent as the question, and that have included the target.
 
 use std::collections::BTreeSet;
@@ -10,29 +10,11 @@ use presence_proto::footprint::MAX_FILES;
 use presence_proto::text::Line;
 use presence_repo::branches::{Extent, Gap};
 use presence_repo::checkout::Snapshot;
-use serde::{Deserialize, Serialize};
 
 use super::job::Results;
 use super::{AsOf, Overlaps, Scope, SideId};
-use crate::api::Source;
+use crate::api::{Completeness, Source};
 use crate::views::render::count;
-
-#[derive(Debug, PartialEq)]
-pub enum Verdict<'a> {
-    /// There is an overlap that is neither quiet nor muted. There may be more.
-    Overlaps,
-    Clear,
-    /// No such overlap was found, but one may hide behind each of these causes.
-    Incomplete(&'a [String]),
-}
-
-/// Whether everything that was asked about has been compared.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Completeness {
-    complete: bool,
-    /// Each says in a sentence or two what could not be compared.
-    gaps: Vec<String>,
-}
 
 /// What an answer must cover, and how recent it must be.
 pub struct Question {
@@ -41,32 +23,6 @@ pub struct Question {
     pub as_of: AsOf,
     /// The checkouts whose last scan was too old at that moment, and may lack an edit.
     pub unscanned: BTreeSet<PathBuf>,
-}
-
-impl Completeness {
-    pub fn gaps(&self) -> &[String] {
-        &self.gaps
-    }
-
-    /// Adds further causes. Nothing can make an incomplete answer complete.
-    pub fn add_gaps(&mut self, gaps: impl IntoIterator<Item = String>) {
-        for gap in gaps {
-            self.complete = false;
-            if !self.gaps.contains(&gap) {
-                self.gaps.push(gap);
-            }
-        }
-    }
-
-    pub fn verdict(&self, has_overlap: bool) -> Verdict<'_> {
-        if has_overlap {
-            Verdict::Overlaps
-        } else if self.complete {
-            Verdict::Clear
-        } else {
-            Verdict::Incomplete(&self.gaps)
-        }
-    }
 }
 
 impl Overlaps<'_> {
@@ -80,10 +36,7 @@ impl Overlaps<'_> {
             }
             Err(cause) => vec![cause],
         };
-        Completeness {
-            complete: gaps.is_empty(),
-            gaps,
-        }
+        Completeness::with_gaps(gaps)
     }
 
     /// Whether the rows come from a scan and a comparison that are as recent as the question.

@@ -6,8 +6,7 @@ use presence_repo::compare::Level;
 
 use super::table::{Column, cell, layout, path, plain};
 use super::{FAINT, PLAIN, STRONG, age, count, style, width};
-use crate::api::{Coverage, OverlapRow, Overlaps, Source};
-use crate::decisions::overlap::Verdict;
+use crate::api::{Coverage, OverlapRow, Overlaps, Source, Verdict};
 use crate::views::scene::overlap::{Quote, clash, facts, origin, steps};
 use crate::views::scene::{Ages, Tone, clean};
 
