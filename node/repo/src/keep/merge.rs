@@ -125,6 +125,11 @@ fn merge_lines(
     (merged, resolution)
 }
 
+/// Whether an earlier restore has left a conflict in this text.
+pub fn has_conflict_markers(text: &[u8]) -> bool {
+    text.lines().any(|line| line == b"<<<<<<< present")
+}
+
 /// Both lists are in the order of their lines.
 fn meet_only_at_insertions(ours: &[Edit], theirs: &[Edit]) -> bool {
     ours.iter().all(|our| {

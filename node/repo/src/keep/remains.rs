@@ -29,6 +29,8 @@ pub struct Remains {
     pub is_whole: bool,
     /// How many of its lines the later text has in some form. A deletion counts as one.
     pub kept_lines: usize,
+    /// The later text lacks words that the change wrote. Otherwise at most a deletion has been undone.
+    pub lacks_words: bool,
     /// The later text has lines that neither of the others has.
     pub has_new_lines: bool,
 }
@@ -38,12 +40,14 @@ impl Remains {
         gone: Gone { lines: 0, hunks: 0 },
         is_whole: true,
         kept_lines: 1,
+        lacks_words: false,
         has_new_lines: false,
     };
     pub const NOTHING: Self = Self {
         gone: Gone { lines: 1, hunks: 1 },
         is_whole: false,
         kept_lines: 0,
+        lacks_words: true,
         has_new_lines: false,
     };
 
@@ -114,6 +118,7 @@ impl Remains {
                 gone += 1
             }
         }
+        self.lacks_words |= gone > 0;
         // A deletion, or a change of punctuation alone, stands until the earlier lines are back.
         if kept + gone == 0 {
             if is_undone && !removed.is_empty() {

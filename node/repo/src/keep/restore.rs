@@ -14,7 +14,7 @@ use presence_system::error::Error;
 
 use super::MAX_FILE_BYTES;
 use super::action::work_as_one;
-use super::merge::{History, Merged};
+use super::merge::{History, Merged, has_conflict_markers};
 use super::store::Store;
 use super::texts::{Repository, Texts};
 use super::version::{Edit, State, Version};
@@ -99,7 +99,9 @@ pub fn latest_of(
     for state in [State::Lost, State::Stashed, State::Draft, State::Displaced] {
         for version in versions(state)? {
             let remains = texts.remains(version.base.as_deref(), version.id(), file.text())?;
-            if !remains.is_whole && !texts.is_committed_as_it_was(&version) {
+            let has_more =
+                remains.lacks_words || (!remains.is_whole && file.can_take_deletion_of(&version));
+            if has_more && !texts.is_committed_as_it_was(&version) {
                 return Ok(Some(Missing { version }));
             }
         }
@@ -222,7 +224,7 @@ impl File {
     }
 
     /// What was destroyed comes before what its author discarded. Then the caller's own work comes
-    /// first, and then the latest.
+    /// first, and then the latest. A version that has only deleted lines comes last.
     fn first_lost(
         &self,
         store: &Store,
@@ -244,17 +246,34 @@ impl File {
             store,
             repository: &self.repository,
         };
+        let mut undone_deletion = None;
         for version in versions
             .iter()
             .filter(|version| version.kept_bytes.is_some())
         {
-            if !self.has_work_of(store, version)? && texts.find_in_git(version)?.is_none() {
-                return Ok(Some(Missing {
-                    version: version.clone(),
-                }));
+            if self.has_work_of(store, version)? || texts.find_in_git(version)?.is_some() {
+                continue;
+            }
+            let missing = Some(Missing {
+                version: version.clone(),
+            });
+            if texts
+                .remains(version.base.as_deref(), version.id(), self.text())?
+                .lacks_words
+            {
+                return Ok(missing);
+            } else if undone_deletion.is_none() && self.can_take_deletion_of(version) {
+                undone_deletion = missing;
             }
         }
-        Ok(None)
+        Ok(undone_deletion)
+    }
+
+    /// A file that was emptied was destroyed, and is no work to bring back. Between conflict markers the
+    /// deleted lines are still there, so the same version would be restored again and again.
+    fn can_take_deletion_of(&self, version: &Version) -> bool {
+        let was_emptied = version.kept_bytes == Some(0) && version.base.is_some();
+        !was_emptied && !self.text().is_some_and(has_conflict_markers)
     }
 
     fn has_work_of(&self, store: &Store, version: &Version) -> Result<bool> {

@@ -488,3 +488,25 @@ fn work_that_has_come_back_in_a_commit_raises_no_alarm() {
     desk.person("git apply ../patch && git commit -qam Work");
     assert_eq!(desk.hears("Wren"), NOTHING);
 }
+
+#[test]
+fn a_version_that_only_deleted_lines_never_hides_written_work() {
+    for destroy in [": >a.txt", "sed -i 1,5d a.txt"] {
+        let mut desk = Desk::new();
+        desk.agent("Wren", EDIT);
+        desk.person(destroy);
+        desk.person("git checkout -q .");
+        desk.restore("a.txt");
+        assert!(desk.read("a.txt").contains("Wren wrote"), "{destroy}");
+    }
+    let mut desk = Desk::new();
+    desk.agent("Wren", "sed -i 3d a.txt");
+    desk.person("git checkout -q .");
+    desk.restore("a.txt");
+    assert!(!desk.read("a.txt").contains("row 3 "));
+
+    desk.person("touch empty");
+    desk.person("rm empty");
+    desk.restore("empty");
+    assert_eq!(desk.read("empty"), "");
+}
