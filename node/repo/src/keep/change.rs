@@ -67,7 +67,13 @@ pub struct Outcome {
 impl Change<'_> {
     /// Compares the file with `last`, which is the version that it had before.
     pub fn outcome(&self, last: &Version) -> Result<Outcome> {
-        let later = self.sighting.text();
+        // An empty file that is removed has gone too, although no line of it has.
+        let is_removed = self.sighting.id().is_none() && last.object.is_some();
+        let later = if is_removed {
+            None
+        } else {
+            self.sighting.text()
+        };
         let whole = self.texts.remains(last.base.as_deref(), last.id(), later)?;
         let mut surviving = Vec::new();
         let mut harmed = Vec::new();
