@@ -39,6 +39,10 @@ impl History<'_> {
             };
         }
         let undone = self.undo_loss();
+        // An emptied file has gained nothing, and merging it would delete the version's lines again.
+        if self.present.is_empty() {
+            return undone;
+        }
         let merged = Merged::of(self.successor, self.present, &undone.text);
         Merged {
             text: merged.text,
@@ -145,4 +149,23 @@ fn has_most_of(text: &[u8], earlier: &[u8]) -> bool {
     let lines: HashSet<_> = text.lines().collect();
     let earlier: HashSet<_> = earlier.lines().collect();
     earlier.intersection(&lines).count() * 2 > earlier.len()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_version_comes_back_into_a_file_that_was_emptied_later() {
+        let history = History {
+            base: b"title\n",
+            version: b"title\nwork\n",
+            successor: b"title\n",
+            committed: b"title\n",
+            present: b"",
+        };
+        let merged = history.merge();
+        assert_eq!(merged.text, history.version);
+        assert!(!merged.has_conflicts);
+    }
 }
