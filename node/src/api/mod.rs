@@ -3,6 +3,7 @@
 //! The requests are private to this binary. The documents that answer them are what `--json`
 //! prints, so their fields may be added to but not renamed or removed.
 
+mod branches;
 pub mod client;
 mod documents;
 mod glance;
@@ -21,6 +22,7 @@ pub mod spool;
 mod verdict;
 pub mod words;
 
+pub use self::branches::*;
 pub use self::documents::*;
 pub use self::glance::Glance;
 pub use self::journal::*;

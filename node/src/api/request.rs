@@ -193,6 +193,13 @@ impl Overlap {
     }
 }
 
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Branches {
+    /// The remote is fetched first. Otherwise it is only if that is due.
+    pub refresh: bool,
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct Mute {
     pub with: String,
@@ -313,6 +320,7 @@ requests! { Command:
     Log => api::Log, Command::Log;
     Doctor => Vec<api::Check>, |_| Command::Doctor;
     Overlap => api::Overlaps, Command::Overlap;
+    Branches => api::Branches, Command::Branches;
     OwnCheckout => Option<PathBuf>, Command::OwnCheckout;
     Mute => api::Muted, Command::Mute;
     Locate => api::Located, Command::Locate;

@@ -95,6 +95,7 @@ pub enum Command {
     Doctor,
     Journal(JournalCommand),
     Overlap(request::Overlap),
+    Branches(request::Branches),
     OwnCheckout(request::OwnCheckout),
     Mute(request::Mute),
     Locate(request::Locate),
@@ -158,7 +159,7 @@ impl Command {
         let moves_a_share = matches!(self, Locate(_) | Share(_) | Withdraw);
         let uses_the_remote = matches!(
             self,
-            Up(_) | Down | Publish(_) | Fetch | Forget(_) | Prune(_) | Doctor
+            Up(_) | Down | Publish(_) | Fetch | Forget(_) | Prune(_) | Doctor | Branches(_)
         );
         waits || moves_a_share || uses_the_remote
     }

@@ -84,6 +84,11 @@ impl Daemon {
                     .answer(&context.overlap(&asked).await?)
                     .await
             }
+            Command::Branches(asked) => {
+                from.responder(&asked)
+                    .answer(&context.branches(&asked).await?)
+                    .await
+            }
             Command::OwnCheckout(asked) => {
                 from.responder(&asked)
                     .answer(&context.own_checkout(&asked.caller))

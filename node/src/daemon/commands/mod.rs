@@ -2,6 +2,7 @@
 //!
 //! `dispatch` hands each command to the file that carries it out. This file has what they share.
 
+mod branches;
 mod dispatch;
 mod doctor;
 mod follow;
