@@ -30,6 +30,8 @@ enum Section {
     Load,
     /// A lone user among many branches and parked checkouts, and the time from a push to its warning
     Branches,
+    /// How much six agents are told in a scripted day
+    Day,
     /// Ten minutes of coming and going, after which nothing may still grow
     Churn,
 }
@@ -98,6 +100,7 @@ fn main() {
             Section::Harnery => sections::harnery::run(),
             Section::Load => sections::load::run(&load),
             Section::Branches => sections::branches::run(&sizes(&branches)),
+            Section::Day => sections::day::run(),
             Section::Churn => sections::churn::run(),
         }
     }

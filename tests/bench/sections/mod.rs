@@ -1,6 +1,7 @@
 pub mod branches;
 pub mod churn;
 pub mod commands;
+pub mod day;
 pub mod editor;
 pub mod harnery;
 pub mod hooks;
