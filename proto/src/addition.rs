@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
+use crate::footprint::Facts;
 use crate::plan::records::{MAX_CONSENTS_BYTES, MAX_MOVES_BYTES, MAX_TASKS_BYTES};
 use crate::record::{MAX_CONTENT_BYTES, MAX_RECORD_BYTES, encode};
 use crate::relays;
@@ -20,9 +21,9 @@ use crate::unmerged::{Details, Parked};
 
 /// A card's additions stay small, because every reader keeps every card.
 pub const MAX_CARD_ADDITIONS_BYTES: usize = 1024;
-/// This is a quarter of a record, so that additions never crowd out the sessions that they
-/// describe.
-pub const MAX_STATE_ADDITIONS_BYTES: usize = 32 * 1024;
+/// This is half of a record, so that additions never crowd out the sessions that they describe.
+/// Version 0.2.0 reads half as much, lower tags first, and so loses only what it does not know.
+pub const MAX_STATE_ADDITIONS_BYTES: usize = 64 * 1024;
 /// The most kinds of added record that one machine may have.
 pub const MAX_ADDED_RECORDS: usize = 16;
 /// The limit for the bodies of all of one machine's added records together.
@@ -69,6 +70,9 @@ impl Tag {
     /// On a card: a hint at the tasks that the machine holds.
     pub const HELD_TASKS: Self = Self(14);
 
+    /// On a state, for each footprint that has any: its [`Facts`].
+    pub const FACTS: Self = Self(24);
+
     const KNOWN: &[Self] = &[
         Self::RELEASE,
         Self::ASKS_TO_SEAL,
@@ -84,6 +88,7 @@ impl Tag {
         Self::CONSENTS,
         Self::HELD_TASKS,
         Self::SHARES,
+        Self::FACTS,
     ];
 
     pub const fn new(number: u32) -> Self {
@@ -265,6 +270,13 @@ impl Added {
     pub fn set_details(&mut self, checkout: Name, details: &Details) {
         self.state
             .insert(Tag::DETAILS, Subject::Footprint(checkout), details.encode());
+    }
+
+    pub fn set_facts(&mut self, checkout: Name, facts: &Facts) {
+        if !facts.is_empty() {
+            self.state
+                .insert(Tag::FACTS, Subject::Footprint(checkout), facts.encode());
+        }
     }
 
     pub fn set_parked(&mut self, parked: &Parked) {

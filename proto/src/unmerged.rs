@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::footprint::Footprint;
+use crate::footprint::{Facts, Footprint};
 use crate::record::{RecordError, encode};
 use crate::text::{Name, RepoPath};
 use crate::time::Timestamp;
@@ -17,7 +17,7 @@ pub const MAX_BREAKS: usize = 32;
 pub const MAX_PARKED: usize = 64;
 
 /// What a change does to a definition. The variants and their order are the wire format.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Break {
     RenamedTo(Name),
     Removed,
@@ -53,6 +53,9 @@ pub struct ParkedCheckout {
     pub changed_at: Timestamp,
     pub footprint: Arc<Footprint>,
     pub details: Details,
+    /// The facts of all the checkouts follow the last fixed field of [`Parked`].
+    #[serde(skip)]
+    pub facts: Facts,
 }
 
 impl Details {
@@ -69,11 +72,24 @@ impl Details {
 
 impl Parked {
     pub fn encode(&self) -> Bytes {
-        encode(self).into()
+        let mut bytes = encode(self);
+        let facts: Vec<_> = self
+            .checkouts
+            .iter()
+            .map(|checkout| &checkout.facts)
+            .collect();
+        if facts.iter().any(|facts| !facts.is_empty()) {
+            bytes.extend(encode(&facts));
+        }
+        bytes.into()
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self, RecordError> {
-        let mut parked: Self = postcard::from_bytes(bytes)?;
+        let (mut parked, rest): (Self, _) = postcard::take_from_bytes(bytes)?;
+        let facts: Vec<Facts> = postcard::from_bytes(rest).unwrap_or_default();
+        for (checkout, facts) in parked.checkouts.iter_mut().zip(facts) {
+            checkout.facts = facts;
+        }
         parked.total = parked.total.max(parked.checkouts.len() as u32);
         parked.checkouts.truncate(MAX_PARKED);
         for checkout in &mut parked.checkouts {
@@ -111,6 +127,7 @@ mod tests {
             changed_at,
             footprint,
             details,
+            facts: Facts::default(),
         };
         let parked = Parked {
             checkouts: vec![checkout],

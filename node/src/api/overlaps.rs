@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use presence_proto::text::{Line, Name, RepoPath};
+use presence_repo::compare::clash::ClashKind;
 use serde::{Deserialize, Serialize};
 
 use super::{Completeness, ListedOverlap, Verdict};
@@ -32,8 +33,12 @@ pub struct OverlapRow {
     pub commit: Option<String>,
     /// The age of the other side's change.
     pub age_secs: u64,
-    /// Only an overlap at the level `symbol` has this.
+    /// The first of `clashes`.
     pub clash: Option<SymbolClash>,
+    /// Every break in the file. Only an overlap at the level `symbol` has any.
+    pub clashes: Vec<SymbolClash>,
+    /// Git would stop at this file, whatever the level.
+    pub conflicts: bool,
     pub muted: bool,
     pub advisory: bool,
     /// Which of our checkouts the row is about. It is given when an answer covers several.
@@ -78,11 +83,14 @@ pub enum WorkState {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SymbolClash {
-    /// Whose change breaks the definition. The other side adds a use of it.
+    pub symbol: Name,
+    /// The type or scope that has the name.
+    pub owner: Option<Name>,
+    /// Whose change breaks the definition. The other side adds code that relies on it.
     pub defined_by: Party,
     pub their_path: RepoPath,
     /// `None` where the defining machine does not say.
-    pub change: Option<DefinitionChange>,
+    pub change: Option<ClashKind>,
     pub new_name: Option<Name>,
 }
 
@@ -91,14 +99,6 @@ pub struct SymbolClash {
 pub enum Party {
     Us,
     Them,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum DefinitionChange {
-    Rename,
-    Removal,
-    Signature,
 }
 
 /// What a checkout was compared with, and how fresh that was.

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use presence_proto::addition::{Added, MAX_STATE_ADDITIONS_BYTES};
-use presence_proto::footprint::Footprint;
+use presence_proto::footprint::{Facts, Footprint};
 use presence_proto::record::MAX_CONTENT_BYTES;
 use presence_proto::session::Session;
 use presence_proto::state::{MAX_SESSIONS, Work};
@@ -29,7 +29,11 @@ const MAX_WORK_BYTES: usize = MAX_CONTENT_BYTES - 4096;
 const MAX_PARKED_BYTES: usize = MAX_CONTENT_BYTES / 2;
 /// The limit for the descriptions of broken definitions. It applies once to the state, and once to
 /// the record of parked work.
-const MAX_BREAKS_BYTES: usize = MAX_STATE_ADDITIONS_BYTES / 2;
+const MAX_BREAKS_BYTES: usize = MAX_STATE_ADDITIONS_BYTES / 4;
+/// The limit for the facts of all the checkouts that have a session.
+const MAX_FACTS_BYTES: usize = MAX_STATE_ADDITIONS_BYTES / 2;
+/// The limit for the facts of all parked checkouts.
+const MAX_PARKED_FACTS_BYTES: usize = MAX_FACTS_BYTES / 2;
 
 #[derive(Default)]
 pub struct Packer {
@@ -94,6 +98,12 @@ impl Packer {
             added.set_details((*checkout).clone(), &details);
         }
         let mut footprints = footprints_of(&listed, &mut earlier, gate);
+        for (checkout, facts) in facts_of(&footprints, MAX_FACTS_BYTES) {
+            if !facts.is_empty() {
+                details_bytes += encoded_size(&*facts) + 2 * checkout.len();
+            }
+            added.set_facts(checkout, &facts);
+        }
         cut(
             &mut footprints,
             &mut sessions,
@@ -127,6 +137,7 @@ impl Packer {
         sides.truncate(MAX_PARKED);
         let mut footprints = footprints_of(&sides, earlier, &self.gate);
         cut(&mut footprints, &mut [], MAX_PARKED_BYTES);
+        let mut facts = facts_of(&footprints, MAX_PARKED_FACTS_BYTES);
         let mut parked = Vec::new();
         for (&(checkout, side), details) in sides.iter().zip(details_of(&sides, &self.gate)) {
             let footprint = footprints[checkout].footprint().clone();
@@ -135,6 +146,7 @@ impl Packer {
                 &side.about,
                 footprint,
                 details,
+                facts.remove(checkout).unwrap_or_default(),
             ));
         }
         self.footprints.append(&mut footprints);
@@ -155,14 +167,28 @@ fn footprints_of(sides: &[(&Name, &Side)], earlier: &mut Footprints, gate: &Gate
     footprints
 }
 
+/// Shares `max_bytes` evenly between the checkouts. What a small one leaves goes to the larger ones.
+fn facts_of(footprints: &Footprints, mut max_bytes: usize) -> BTreeMap<Name, Cleared<Facts>> {
+    let mut by_size: Vec<_> = footprints.iter().collect();
+    by_size.sort_by_key(|(_, shrinking)| Reverse(shrinking.versions[0].1));
+    let mut all = BTreeMap::new();
+    while let Some((checkout, shrinking)) = by_size.pop() {
+        let (whole, _) = &shrinking.versions[0];
+        let facts = whole.facts(max_bytes / (by_size.len() + 1));
+        max_bytes = max_bytes.saturating_sub(encoded_size(&*facts));
+        all.insert(checkout.clone(), facts);
+    }
+    all
+}
+
 fn details_of(sides: &[(&Name, &Side)], gate: &Gate) -> Vec<Cleared<Details>> {
     let mut bytes = 0;
     let of_side = |(_, side): &(&Name, &Side)| {
-        let breaks = side.about.breaks.iter().take(MAX_BREAKS);
+        let breaks = side.footprint.breaks().take(MAX_BREAKS);
         let details = Details {
             has_unpushed: side.about.has_unpushed != Some(false),
             breaks: breaks
-                .map(|((path, name), how)| (path.clone(), name.clone(), how.clone()))
+                .map(|(path, name, how)| (path.clone(), name.clone(), how.clone()))
                 .collect(),
         };
         let mut details = gate.clear_details(details, side.filtered());

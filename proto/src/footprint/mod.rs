@@ -2,16 +2,20 @@
 //! ranges and symbol names, without any content.
 
 mod change;
+mod facts;
 mod symbols;
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 pub use change::{Change, Digest, Hunk, MAX_HUNKS, ObjectId};
+pub use facts::{Fact, Facts, Part, Reach};
 use serde::{Deserialize, Serialize};
 pub use symbols::{Broken, Definition, Language, Reference, Route, Symbols};
 
 use crate::record::encode;
-use crate::text::RepoPath;
+use crate::text::{Name, RepoPath};
+use crate::unmerged::Break;
 
 /// This many files cover a long-lived branch, and with paths of usual length still fit one record.
 pub const MAX_FILES: usize = 1000;
@@ -24,6 +28,8 @@ pub struct Footprint {
     tips: Tips,
     files: Vec<ChangedFile>,
     files_total: u32,
+    #[serde(skip)]
+    lacks_facts: bool,
 }
 
 /// The commits whose work a checkout already knows.
@@ -77,6 +83,7 @@ impl Footprint {
             tips,
             files,
             files_total,
+            lacks_facts: false,
         }
     }
 
@@ -102,6 +109,42 @@ impl Footprint {
 
     pub fn files_total(&self) -> u32 {
         self.files_total
+    }
+
+    /// What became of each broken definition, with its path and name.
+    pub fn breaks(&self) -> impl Iterator<Item = (&RepoPath, &Name, &Break)> {
+        self.files.iter().flat_map(|file| {
+            file.symbols.facts().iter().filter_map(|fact| match fact {
+                Fact::Breaks { name, how } => Some((&file.path, name, how)),
+                _ => None,
+            })
+        })
+    }
+
+    /// Puts back what travelled beside a peer's footprint. Version 0.2.0 sends only `breaks`.
+    pub fn with_facts(&self, facts: &Facts, breaks: &[(RepoPath, Name, Break)]) -> Self {
+        let mut by_path = BTreeMap::<_, Vec<_>>::new();
+        for (path, fact) in facts.iter() {
+            by_path.entry(path).or_default().push(fact);
+        }
+        for (path, name, how) in breaks {
+            by_path.entry(path).or_default().push(Fact::Breaks {
+                name: name.clone(),
+                how: how.clone(),
+            });
+        }
+        let mut whole = self.clone();
+        for file in &mut whole.files {
+            file.symbols
+                .add_facts(by_path.remove(&file.path).unwrap_or_default());
+        }
+        whole.lacks_facts = facts.is_cut();
+        whole
+    }
+
+    /// Whether some of the footprint's facts did not fit in the record that brought it.
+    pub fn lacks_facts(&self) -> bool {
+        self.lacks_facts
     }
 
     /// Whether nothing differs from the base. A footprint that was shrunk to its total is not

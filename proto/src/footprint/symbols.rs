@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Fact;
 use crate::text::Name;
 
 /// The limit on each of a file's lists. A new file of a thousand lines uses about this many names.
@@ -85,6 +86,9 @@ pub struct Symbols {
     used: Vec<Reference>,
     nearby_types: Vec<Name>,
     total: u32,
+    /// They are sorted. They travel beside the footprint, as [`Facts`](super::Facts).
+    #[serde(skip)]
+    facts: Vec<Fact>,
 }
 
 impl Symbols {
@@ -95,6 +99,7 @@ impl Symbols {
             used,
             nearby_types,
             total,
+            facts: Vec::new(),
         };
         symbols.enforce_limits();
         symbols
@@ -102,6 +107,17 @@ impl Symbols {
 
     pub fn broken(&self) -> &[Broken] {
         &self.broken
+    }
+
+    pub fn facts(&self) -> &[Fact] {
+        &self.facts
+    }
+
+    pub fn add_facts(&mut self, facts: impl IntoIterator<Item = Fact>) {
+        self.facts.extend(facts);
+        self.facts.sort();
+        self.facts.dedup();
+        self.facts.shrink_to_fit();
     }
 
     /// How the file's new code reaches `name`, if it does.

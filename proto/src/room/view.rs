@@ -9,6 +9,7 @@ use super::roster::{Holder, RefEntry};
 use super::schedule::Running;
 use super::{GitError, GitErrorKind, MEMBERSHIP_LAPSES_AFTER, Own, Room};
 use crate::addition::{Additions, Subject, Tag};
+use crate::footprint::Facts;
 use crate::harnery::Agent;
 use crate::identity::MachineKey;
 use crate::label::RefName;
@@ -94,6 +95,13 @@ impl<'a> Machine<'a> {
     pub fn details(&self, checkout: &Name) -> Option<Details> {
         let subject = Subject::Footprint(checkout.clone());
         Details::decode(self.state_additions().get(Tag::DETAILS, subject)?).ok()
+    }
+
+    /// The facts of one checkout's footprint.
+    pub fn facts(&self, checkout: &Name) -> Facts {
+        let subject = Subject::Footprint(checkout.clone());
+        let body = self.state_additions().get(Tag::FACTS, subject);
+        body.map(|body| Facts::decode(body)).unwrap_or_default()
     }
 
     /// Its checkouts that have work and no session. This decodes a large record, so call it only

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use presence_proto::footprint::{Change, ChangedFile, Footprint, Symbols, Tips};
-use presence_proto::text::{Name, RepoPath};
-use presence_proto::unmerged::Break;
+use presence_proto::text::RepoPath;
 
 use super::attribution::BranchWork;
 use super::objects::{self, Delta, Deltas, Objects};
@@ -21,7 +20,6 @@ pub const MAX_PARSED_FILES: usize = 300;
 /// What a branch breaks and starts to use, in the form in which a peer would send it.
 pub struct BranchSymbols {
     footprint: Arc<Footprint>,
-    breaks: Arc<BTreeMap<(RepoPath, Name), Break>>,
     /// The branch changes more source files than were parsed.
     pub is_truncated: bool,
 }
@@ -37,7 +35,6 @@ impl BranchSymbols {
     pub fn of_snapshot(ours: &Snapshot) -> Self {
         Self {
             footprint: ours.footprint.clone(),
-            breaks: ours.breaks.clone(),
             is_truncated: false,
         }
     }
@@ -63,11 +60,8 @@ impl BranchSymbols {
                 files.insert(&file.path, file.clone());
             }
         }
-        let mut breaks = BTreeMap::clone(&unseen.breaks);
-        breaks.extend(BTreeMap::clone(&ours.breaks));
         Self {
             footprint: Arc::new(Footprint::new(tips, files.into_values().collect(), 0)),
-            breaks: Arc::new(breaks),
             is_truncated: unseen.is_truncated,
         }
     }
@@ -102,14 +96,8 @@ impl BranchSymbols {
             }
         }
         let mut files = Vec::new();
-        let mut breaks = BTreeMap::new();
         let settled = symbols::settle(analysed.iter().map(|(_, analysis)| &**analysis));
-        for ((path, analysis), symbols) in analysed.iter().zip(settled) {
-            for definition in symbols.broken().iter().map(|broken| &broken.definition) {
-                if let Some(how) = analysis.how_broken(definition) {
-                    breaks.insert((path.clone(), definition.name.clone()), how.clone());
-                }
-            }
+        for ((path, _), symbols) in analysed.iter().zip(settled) {
             files.push(ChangedFile {
                 path: path.clone(),
                 committed: false,
@@ -119,7 +107,6 @@ impl BranchSymbols {
         }
         Self {
             footprint: Arc::new(Footprint::new(Tips::default(), files, 0)),
-            breaks: Arc::new(breaks),
             is_truncated: sources.next().is_some(),
         }
     }
@@ -129,15 +116,6 @@ impl BranchSymbols {
             .compare(&ours.footprint, &self.footprint, Liveness::Live)
             .overlaps;
         overlaps.retain(|overlap| overlap.level == Level::Symbol);
-        for Overlap { path, clash, .. } in &mut overlaps {
-            let Some(clash) = clash else { continue };
-            let (breaks, path) = if clash.we_define {
-                (&*ours.breaks, &*path)
-            } else {
-                (&*self.breaks, &clash.their_path)
-            };
-            clash.how = breaks.get(&(path.clone(), clash.name.clone())).cloned();
-        }
         overlaps
     }
 }

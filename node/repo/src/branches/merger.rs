@@ -255,14 +255,15 @@ fn verdict(
             .take()
             .unwrap_or_else(|| BranchSymbols::of(objects, side));
         let symbols = side.symbols.insert(symbols);
-        for overlap in symbols.clashes(lookup, our_symbols) {
+        for mut overlap in symbols.clashes(lookup, our_symbols) {
             let file = overlap
-                .clash
-                .as_ref()
+                .clashes
+                .first()
                 .and_then(|clash| side.files.get(clash.their_path.as_str()));
             if let Some(file) = file
                 && ours.merging(&overlap.path) != Merging::Union
             {
+                overlap.conflicts = found.contains_key(&overlap.path);
                 found.insert(overlap.path.clone(), (overlap, file.path.clone()));
             }
         }

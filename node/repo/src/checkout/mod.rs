@@ -32,9 +32,8 @@ pub use commits::{Commit, commits_made};
 pub use folders::{current_branch, work_among};
 use globset::GlobSet;
 use presence_proto::footprint::Footprint;
-use presence_proto::text::{Name, RepoPath};
+use presence_proto::text::RepoPath;
 use presence_proto::time::Timestamp;
-use presence_proto::unmerged::Break;
 pub use secrets::has_secret_name;
 pub use status::{Scope, Uncommitted, is_uncommitted, submodule_of, uncommitted_among};
 pub use worktrees::is_bare;
@@ -86,8 +85,6 @@ pub struct Snapshot {
     pub footprint: Arc<Footprint>,
     /// The number of changed files for which the footprint has no room. Untracked ones are left out first.
     pub left_out: u32,
-    /// What became of each definition that the footprint lists as broken.
-    pub breaks: Arc<BTreeMap<(RepoPath, Name), Break>>,
 }
 
 impl Snapshot {

@@ -9,10 +9,8 @@ use std::time::SystemTime;
 use anyhow::Result;
 use gix::Repository;
 use gix::bstr::{BStr, BString, ByteSlice};
-use presence_proto::footprint::{Broken, Change, ChangedFile, Footprint, MAX_FILES, Tips};
-use presence_proto::text::{Name, RepoPath};
+use presence_proto::footprint::{Change, ChangedFile, Footprint, MAX_FILES, Tips};
 use presence_proto::time::Timestamp;
-use presence_proto::unmerged::Break;
 
 use super::describe::{self, Version, WorkingTree};
 use super::moves::{Blobs, Moves};
@@ -261,7 +259,6 @@ impl Scanner {
             .iter()
             .filter(|(_, described)| described.is_filtered);
         Ok(Snapshot {
-            breaks: Arc::new(self.breaks(&footprint)),
             false_secrets: self.false_secrets(&footprint),
             footprint: Arc::new(footprint),
             left_out,
@@ -436,22 +433,6 @@ impl Scanner {
         all.filter(|path| !self.status.is_outside_index((*path).into()))
             .map(String::from)
             .collect()
-    }
-
-    fn breaks(&self, footprint: &Footprint) -> BTreeMap<(RepoPath, Name), Break> {
-        let mut breaks = BTreeMap::new();
-        for file in footprint.files() {
-            let Some(described) = self.described.get(file.path.as_bytes().as_bstr()) else {
-                continue;
-            };
-            for Broken { definition, .. } in file.symbols.broken() {
-                let key = (file.path.clone(), definition.name.clone());
-                if let Some(how) = described.analysis.how_broken(definition) {
-                    breaks.insert(key, how.clone());
-                }
-            }
-        }
-        breaks
     }
 
     /// Brings `described` up to date for `sources`, and makes the footprint from it. Only the first

@@ -2,18 +2,22 @@
 
 use std::path::{Path, PathBuf};
 
-use presence_proto::footprint::{Change, Footprint, ObjectId, Tips};
+use presence_proto::footprint::{Change, ChangedFile, Definition, Footprint, ObjectId, Tips};
 use sha2::{Digest as _, Sha256};
 
+use super::clash::Clash;
 use super::history::{Answers, CachedHistory, Objects};
-use super::locate::{Locator, Places, WorkingFiles};
-use super::overlap::{Clash, Overlap};
+use super::locate::{Locator, Places, WorkingFiles, joined};
+use super::overlap::Overlap;
 use super::quiet::{Attributes, Kind};
 use crate::compare::footprints::FootprintOverlap;
 use crate::compare::{Level, footprints};
 use crate::git::diff::Lines;
 use crate::git::{local, odb};
 use crate::paths::is_inside;
+
+/// Each clash that is located costs a pass over the file.
+const MAX_LOCATED_CLASHES: usize = 16;
 
 /// Holds one checkout's caches from one series of comparisons to the next.
 pub struct Comparer {
@@ -170,7 +174,8 @@ impl Lookup<'_> {
             if kind == Kind::Union {
                 overlap.level = Level::File;
                 overlap.lines.clear();
-                overlap.clash = None;
+                overlap.clashes.clear();
+                overlap.conflicts = false;
             }
         }
         let mut locator = Locator::new(&self.objects, self.places, &mut self.reading);
@@ -210,12 +215,12 @@ fn with_lines(overlap: &FootprintOverlap, locator: &mut Locator) -> Overlap {
         level,
         ours,
         theirs,
-        symbol,
+        clashes,
+        conflicts,
         ..
     } = overlap;
-    let lines = match (symbol, &ours.change, &theirs.change) {
-        (Some(symbol), ..) if symbol.we_define => locator.definition(ours, symbol.definition),
-        (Some(symbol), ..) => locator.uses(ours, &symbol.definition.name),
+    let lines = match (clashes.is_empty(), &ours.change, &theirs.change) {
+        (false, ..) => Some(lines_of_clashes(ours, clashes, locator)),
         _ if *level == Level::File => None,
         (_, Change::Edited { .. }, Change::Edited { base, .. }) => {
             locator.hunks(&ours.path, *base, &overlap.hunks)
@@ -223,13 +228,7 @@ fn with_lines(overlap: &FootprintOverlap, locator: &mut Locator) -> Overlap {
         (_, Change::Added(_), Change::Added(_)) => locator.whole_file(&ours.path),
         _ => None,
     };
-    let clash = symbol.map(|symbol| Clash {
-        name: symbol.definition.name.clone(),
-        we_define: symbol.we_define,
-        their_path: theirs.path.clone(),
-        how: None,
-    });
-    let is_renamed = symbol.is_none() && theirs.path != ours.path;
+    let is_renamed = clashes.is_empty() && theirs.path != ours.path;
     let their_name = if is_renamed {
         Some(theirs.path.clone())
     } else {
@@ -238,10 +237,30 @@ fn with_lines(overlap: &FootprintOverlap, locator: &mut Locator) -> Overlap {
     Overlap {
         lines: lines.unwrap_or_default(),
         their_name,
-        clash,
+        clashes: clashes.clone(),
+        conflicts: *conflicts,
         their_version: version_of(&theirs.change),
         ..Overlap::new(*level, ours.path.clone())
     }
+}
+
+/// The lines of our file that define what the clashes are about, or that rely on it.
+fn lines_of_clashes(ours: &ChangedFile, clashes: &[Clash], locator: &mut Locator) -> Vec<Lines> {
+    let mut lines = Vec::new();
+    for clash in clashes.iter().take(MAX_LOCATED_CLASHES) {
+        let definition = Definition {
+            name: clash.name.clone(),
+            owner: clash.owner.clone(),
+        };
+        let found = if clash.we_define {
+            locator.definition(ours, &definition)
+        } else {
+            locator.uses(ours, clash.used_word())
+        };
+        lines.extend(found.unwrap_or_default());
+    }
+    lines.sort_unstable();
+    joined(lines.into_iter())
 }
 
 /// A number that identifies a change, and stays the same when the change is committed.

@@ -4,6 +4,7 @@
 //! A new kind of conflict starts there. `history` answers their questions from a repository, and `locate`
 //! finds the lines in the working tree. A [`Comparer`] puts these together into overlaps.
 
+pub mod clash;
 mod comparer;
 pub(crate) mod footprints;
 mod history;

@@ -2,9 +2,9 @@
 
 use presence_proto::text::{Name, RepoPath};
 use presence_proto::time::Timestamp;
-use presence_proto::unmerged::Break;
 
 use crate::compare::Level;
+use crate::compare::clash::Clash;
 use crate::git::diff::Lines;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,8 +19,10 @@ pub struct Overlap {
     pub within: Option<Name>,
     /// The other checkout's file, where one side has renamed it.
     pub their_name: Option<RepoPath>,
-    /// The details of an overlap at the level `symbol`.
-    pub clash: Option<Clash>,
+    /// Every break in the file. The level is `symbol` if there is any.
+    pub clashes: Vec<Clash>,
+    /// Git would stop at this file, whatever the level.
+    pub conflicts: bool,
     /// Git's attributes, or the file's name, say that it is not worth an interruption.
     pub is_quiet: bool,
     /// This number changes when the other side changes its file again. It is stored, so it must be
@@ -28,17 +30,6 @@ pub struct Overlap {
     pub their_version: u64,
     /// The other side's latest commit to its file, where we can read its history.
     pub commit: Option<LatestCommit>,
-}
-
-/// One side breaks a definition that the other starts to use.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Clash {
-    pub name: Name,
-    /// We break the definition and they add the use. If false, it is the other way round.
-    pub we_define: bool,
-    pub their_path: RepoPath,
-    /// How the definition is broken, if the side that breaks it has said.
-    pub how: Option<Break>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,7 +47,8 @@ impl Overlap {
             lines: Vec::new(),
             within: None,
             their_name: None,
-            clash: None,
+            clashes: Vec::new(),
+            conflicts: level == Level::Lines,
             is_quiet: false,
             their_version: 0,
             commit: None,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use gix::bstr::ByteSlice;
-use presence_proto::footprint::{Broken, Definition, Reference, Route, Symbols};
+use presence_proto::footprint::{Broken, Definition, Fact, Reference, Route, Symbols};
 use presence_proto::text::Name;
 use presence_proto::unmerged::Break;
 
@@ -31,11 +31,6 @@ pub struct Analysis {
 }
 
 impl Analysis {
-    /// What became of a definition that the file's symbols list as broken.
-    pub fn how_broken(&self, definition: &Definition) -> Option<&Break> {
-        self.breaks.get(definition)
-    }
-
     /// Records how a definition with the signatures `was` is broken, and what [`settle`] needs to
     /// know about it.
     fn add_break(
@@ -250,6 +245,13 @@ pub fn settle<'a>(
                 .is_some_and(|tokens| tokens.iter().all(|token| old_names.contains(token)));
             !has_moved && !follows_rename
         });
+        let breaks = symbols.broken().iter().filter_map(|broken| {
+            Some(Fact::Breaks {
+                name: broken.definition.name.clone(),
+                how: file.breaks.get(&broken.definition)?.clone(),
+            })
+        });
+        symbols.add_facts(breaks.collect::<Vec<_>>());
         symbols
     })
 }

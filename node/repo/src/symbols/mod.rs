@@ -19,6 +19,7 @@ mod expressions;
 mod grammar;
 mod notes;
 mod outline;
+mod pairs;
 mod recent;
 mod renames;
 mod resolve;
@@ -32,7 +33,8 @@ pub use self::analysis::{Analysis, analyse, settle};
 pub use self::catalog::Catalog;
 pub use self::grammar::Grammar;
 pub use self::outline::Span;
-pub use self::suspects::{Suspect, suspects};
+pub use self::pairs::{Pair, pairs};
+pub use self::suspects::Suspect;
 
 /// Larger sources are generated or bundled, and their syntax trees take tens of megabytes.
 const MAX_SOURCE_BYTES: usize = 256 * 1024;

@@ -256,13 +256,16 @@ struct Brief {
 impl Brief {
     fn of(
         Overlap {
-            level, path, clash, ..
+            level,
+            path,
+            clashes,
+            ..
         }: Overlap,
     ) -> Self {
         Self {
             level,
             path,
-            symbol: clash.map(|clash| clash.name),
+            symbol: clashes.first().map(|clash| clash.name.clone()),
         }
     }
 }

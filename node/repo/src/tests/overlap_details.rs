@@ -1,11 +1,10 @@
 //! What a finding says beyond its level: the lines, the definition, and whether it is quiet.
 
 use presence_proto::footprint::MAX_FILES;
-use presence_proto::unmerged::Break;
 
 use super::*;
 use crate::compare::ChangedLines;
-use crate::compare::overlap::Clash;
+use crate::compare::clash::{Clash, ClashKind};
 
 const PARSER: &str = "\
 import os
@@ -97,14 +96,14 @@ fn a_clash_names_each_side_and_what_became_of_the_definition() {
         (
             "def parse_token",
             "def read_token",
-            Break::RenamedTo("read_token".into()),
+            (ClashKind::Rename, Some("read_token")),
         ),
-        ("(text)", "(text, strict)", Break::NewSignature),
-        (function, "", Break::Removed),
+        ("(text)", "(text, strict)", (ClashKind::Signature, None)),
+        (function, "", (ClashKind::Removal, None)),
         (
             function,
             "def unrelated(path): os.remove(path)\n",
-            Break::Removed,
+            (ClashKind::Removal, None),
         ),
     ];
     let team = Team::new(&[("p.py", PARSER)]);
@@ -113,29 +112,27 @@ fn a_clash_names_each_side_and_what_became_of_the_definition() {
         "app.py",
         "import p\n\ndef run():\n    p.parse_token('')\n    p.parse_tokens('')\n",
     );
-    let clash = |we_define, path: &str| {
-        Some(Clash {
-            name: "parse_token".into(),
-            we_define,
-            their_path: path.into(),
-            how: None,
-        })
-    };
-    for (old, new, how) in cases {
+    for (old, new, (kind, new_name)) in cases {
+        let clash = |we_define, path: &str| {
+            vec![Clash {
+                name: "parse_token".into(),
+                owner: None,
+                kind: Some(kind),
+                new_name: new_name.map(Into::into),
+                we_define,
+                their_path: path.into(),
+            }]
+        };
         definer.write("p.py", PARSER.replace(old, new));
         let found = definer.finding(&user);
         assert_eq!(
-            (found.clash, found.lines),
+            (found.clashes, found.lines),
             (clash(true, "app.py"), vec![[3, 3]]),
             "{new}"
         );
-        assert_eq!(
-            *definer.scan().breaks,
-            [(("p.py".into(), "parse_token".into()), how)].into()
-        );
         let found = user.finding(&definer);
         assert_eq!(
-            (found.clash, found.lines),
+            (found.clashes, found.lines),
             (clash(false, "p.py"), vec![[4, 4]])
         );
         assert_eq!(found.within, Some("run".into()));
@@ -148,11 +145,13 @@ fn a_clash_names_each_side_and_what_became_of_the_definition() {
                 exclude,
                 ..Options::default()
             })
-            .breaks
-            .is_empty()
+            .footprint
+            .breaks()
+            .next()
+            .is_none()
     );
     definer.write(".gitattributes", "p.py filter=crypt\n");
-    assert!(definer.scan().breaks.is_empty());
+    assert!(definer.scan().footprint.breaks().next().is_none());
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use presence_proto::addition::Added;
-use presence_proto::footprint::Footprint;
+use presence_proto::footprint::{Facts, Footprint};
 use presence_proto::plan::{Dependency, Draft};
 use presence_proto::session::Session;
 use presence_proto::share::Notice;
@@ -34,6 +34,10 @@ impl Cleared<Session> {
 }
 
 impl Cleared<Arc<Footprint>> {
+    pub fn facts(&self, max_bytes: usize) -> Cleared<Facts> {
+        Cleared(Facts::of(&self.0, max_bytes))
+    }
+
     pub fn shrunk(&self) -> Self {
         let mut smaller = Footprint::clone(&self.0);
         smaller.shrink();
@@ -81,6 +85,7 @@ impl Cleared<ParkedCheckout> {
         about: &About,
         footprint: Cleared<Arc<Footprint>>,
         details: Cleared<Details>,
+        facts: Cleared<Facts>,
     ) -> Self {
         Self(ParkedCheckout {
             checkout,
@@ -90,6 +95,7 @@ impl Cleared<ParkedCheckout> {
             changed_at: about.changed_at,
             footprint: footprint.0,
             details: details.0,
+            facts: facts.0,
         })
     }
 }
@@ -98,6 +104,10 @@ impl Cleared<ParkedCheckout> {
 impl Cleared<Added> {
     pub fn set_details(&mut self, checkout: Name, details: &Cleared<Details>) {
         self.0.set_details(checkout, details);
+    }
+
+    pub fn set_facts(&mut self, checkout: Name, facts: &Cleared<Facts>) {
+        self.0.set_facts(checkout, facts);
     }
 
     /// `total` also counts the checkouts that were left out.

@@ -4,24 +4,23 @@ use std::path::Path;
 
 use presence_proto::session::Kind;
 use presence_proto::text::{Line, RepoPath};
-use presence_proto::unmerged::Break;
 use presence_repo::compare::Level;
-use presence_repo::compare::overlap::{Clash, Overlap};
+use presence_repo::compare::clash::Clash;
+use presence_repo::compare::overlap::Overlap;
 use presence_system::{shell_word, short_hash};
 
 use super::shared::exact_name;
 use super::{Overlaps, Side, SideId};
-use crate::api::{
-    DefinitionChange, ListedOverlap, OurSide, OverlapRow, Party, Source, SymbolClash, WorkState,
-};
+use crate::api::{ListedOverlap, OurSide, OverlapRow, Party, Source, SymbolClash, WorkState};
 use crate::views::quoting::address;
+use crate::views::scene::clash::remedy;
 
 const SHARED_CHECKOUT: &str =
     "Several agents have edits in this checkout, so agree with them first. ";
 
 /// The other side's file, which differs from ours for a symbol, and after a rename.
 pub fn their_path(overlap: &Overlap) -> &RepoPath {
-    let of_symbol = overlap.clash.as_ref().map(|clash| &clash.their_path);
+    let of_symbol = overlap.clashes.first().map(|clash| &clash.their_path);
     of_symbol
         .or(overlap.their_name.as_ref())
         .unwrap_or(&overlap.path)
@@ -32,7 +31,7 @@ impl Overlaps<'_> {
         let mut next = None;
         let mut diff = None;
         if overlap.level > Level::File {
-            next = Some(self.next_step(side, &overlap));
+            next = Some(remedies(&overlap) + &self.next_step(side, &overlap));
             diff = Some(self.diff_command(side, their_path(&overlap)));
         }
         let Overlap {
@@ -40,14 +39,14 @@ impl Overlaps<'_> {
             path,
             lines,
             within,
-            clash,
+            clashes,
             is_quiet: quiet,
             ..
         } = overlap;
         ListedOverlap {
             level,
             path,
-            symbol: clash.map(|clash| clash.name),
+            symbol: clashes.first().map(|clash| clash.name.clone()),
             lines,
             within,
             quiet,
@@ -93,7 +92,9 @@ impl Overlaps<'_> {
                 .map(|commit| commit.id.clone())
                 .or(head.map(str::to_owned)),
             age_secs: self.now.since(changed_at).as_secs(),
-            clash: overlap.clash.as_ref().map(symbol_clash),
+            clash: overlap.clashes.first().map(symbol_clash),
+            clashes: overlap.clashes.iter().map(symbol_clash).collect(),
+            conflicts: overlap.conflicts,
             muted: self.is_muted(side, &overlap),
             advisory: true,
             our_side: self.named_root.zip(self.ours).map(|(root, ours)| OurSide {
@@ -258,22 +259,30 @@ fn inert(text: &str) -> String {
     text.replace(['`', '<', '>'], "?")
 }
 
+/// What mends each kind of clash in the file. Every sentence ends in a space.
+fn remedies(overlap: &Overlap) -> String {
+    let mut text = String::new();
+    for clash in &overlap.clashes {
+        let sentence = remedy(&symbol_clash(clash)) + " ";
+        if !text.contains(&sentence) {
+            text += &sentence;
+        }
+    }
+    text
+}
+
 fn symbol_clash(clash: &Clash) -> SymbolClash {
-    let (change, new_name) = match &clash.how {
-        Some(Break::RenamedTo(name)) => (Some(DefinitionChange::Rename), Some(name.clone())),
-        Some(Break::Removed) => (Some(DefinitionChange::Removal), None),
-        Some(Break::NewSignature) => (Some(DefinitionChange::Signature), None),
-        _ => (None, None),
-    };
     let defined_by = if clash.we_define {
         Party::Us
     } else {
         Party::Them
     };
     SymbolClash {
+        symbol: clash.name.clone(),
+        owner: clash.owner.clone(),
         defined_by,
         their_path: clash.their_path.clone(),
-        change,
-        new_name,
+        change: clash.kind,
+        new_name: clash.new_name.clone(),
     }
 }

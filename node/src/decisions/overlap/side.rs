@@ -1,6 +1,6 @@
 //! One other body of unmerged work: a checkout, a branch or the trunk.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,7 +9,6 @@ use presence_proto::label::RefName;
 use presence_proto::session::{Kind, Session};
 use presence_proto::text::{Name, RepoPath};
 use presence_proto::time::Timestamp;
-use presence_proto::unmerged::Break;
 use presence_repo::checkout::Snapshot;
 
 use crate::api::Source;
@@ -53,7 +52,6 @@ pub struct About {
     pub changed_at: Timestamp,
     /// `None` where its machine does not say.
     pub has_unpushed: Option<bool>,
-    pub breaks: Arc<BTreeMap<(RepoPath, Name), Break>>,
 }
 
 impl About {
@@ -64,7 +62,6 @@ impl About {
             head: snapshot.head.as_deref().map(Name::from),
             changed_at: snapshot.last_activity.unwrap_or(snapshot.scanned_at),
             has_unpushed: Some(snapshot.unpushed),
-            breaks: snapshot.breaks.clone(),
         }
     }
 }
@@ -213,7 +210,6 @@ impl Side {
             && self.footprint == other.footprint
             && self.about.head == other.about.head
             && self.about.branch == other.about.branch
-            && self.about.breaks == other.about.breaks
             && place(self) == place(other)
             && self.has_same_unlisted_changes(other)
     }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use presence_proto::footprint::{Facts, Footprint};
 use presence_proto::label::RefName;
 use presence_proto::record::Version;
 use presence_proto::room::{Machine, Room, Status};
@@ -226,12 +227,12 @@ fn sides_of(machine: &Machine, parked: Parked, now: Timestamp) -> Vec<Arc<Side>>
             branch: checkout.branch,
             head: checkout.head,
             changed_at: by_our_clock(checkout.changed_at),
-            ..detailed(Some(checkout.details))
+            has_unpushed: Some(checkout.details.has_unpushed),
         };
         sides.push(Side::checkout(
             id(name),
             Vec::new(),
-            checkout.footprint,
+            with_facts(checkout.footprint, &checkout.facts, &checkout.details),
             about,
             now,
         ));
@@ -259,8 +260,14 @@ fn sides_of(machine: &Machine, parked: Parked, now: Timestamp) -> Vec<Arc<Side>>
             branch,
             head,
             changed_at,
-            ..detailed(details)
+            has_unpushed: details.as_ref().map(|details| details.has_unpushed),
         };
+        let facts = checkout.as_ref().map(|name| machine.facts(name));
+        let footprint = with_facts(
+            footprint.unwrap_or_default(),
+            &facts.unwrap_or_default(),
+            &details.unwrap_or_default(),
+        );
         if machine.status == Status::Offline {
             sessions.clear();
         }
@@ -268,7 +275,7 @@ fn sides_of(machine: &Machine, parked: Parked, now: Timestamp) -> Vec<Arc<Side>>
         sides.push(Side::checkout(
             id(checkout),
             sessions,
-            footprint.unwrap_or_default(),
+            footprint,
             about,
             now,
         ));
@@ -280,15 +287,10 @@ fn sides_of(machine: &Machine, parked: Parked, now: Timestamp) -> Vec<Arc<Side>>
         .collect()
 }
 
-fn detailed(details: Option<Details>) -> About {
-    let has_unpushed = details.as_ref().map(|details| details.has_unpushed);
-    let breaks = details
-        .into_iter()
-        .flat_map(|details| details.breaks)
-        .map(|(path, name, how)| ((path, name), how));
-    About {
-        has_unpushed,
-        breaks: Arc::new(breaks.collect()),
-        ..About::default()
+/// A footprint without facts is shared with the protocol, and not copied.
+fn with_facts(footprint: Arc<Footprint>, facts: &Facts, details: &Details) -> Arc<Footprint> {
+    if facts.is_empty() && details.breaks.is_empty() {
+        return footprint;
     }
+    Arc::new(footprint.with_facts(facts, &details.breaks))
 }

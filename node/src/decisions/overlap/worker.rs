@@ -90,7 +90,7 @@ impl Worker {
                 .as_deref()
                 .zip(inventory)
                 .map(|(snapshot, inventory)| self.merger.compare(snapshot, inventory));
-            let pair = |verdict| branch_pair(verdict, ours, inventory, lookup);
+            let pair = |verdict| branch_pair(verdict, inventory, lookup);
             self.pushed = verdicts.into_iter().flatten().map(pair).collect();
             self.checkouts.clear();
         }
@@ -238,7 +238,7 @@ fn checkout_pair(
                         == ChangedLines::Unknown
             });
     overlaps.retain(|overlap| !has_landed(theirs, their_path(overlap), trunk, lookup));
-    let overlaps = completed(overlaps, ours, theirs, lookup);
+    let overlaps = completed(overlaps, theirs, lookup);
     Pair {
         theirs: theirs.clone(),
         overlaps,
@@ -247,12 +247,7 @@ fn checkout_pair(
     }
 }
 
-fn branch_pair(
-    verdict: Verdict,
-    ours: &Side,
-    inventory: Option<&Inventory>,
-    lookup: &mut Lookup,
-) -> Pair {
+fn branch_pair(verdict: Verdict, inventory: Option<&Inventory>, lookup: &mut Lookup) -> Pair {
     let Verdict {
         name,
         is_trunk,
@@ -284,7 +279,7 @@ fn branch_pair(
         about,
         changed,
     );
-    let overlaps = completed(overlaps, ours, &theirs, lookup);
+    let overlaps = completed(overlaps, &theirs, lookup);
     Pair {
         theirs: Arc::new(theirs),
         overlaps,
@@ -293,30 +288,10 @@ fn branch_pair(
     }
 }
 
-/// Adds the enclosing definition, whether the file is quiet, and what became of a broken definition.
-fn completed(
-    mut overlaps: Vec<Overlap>,
-    ours: &Side,
-    theirs: &Side,
-    lookup: &mut Lookup,
-) -> Arc<[Overlap]> {
+/// Adds the enclosing definition, and whether the file is quiet.
+fn completed(mut overlaps: Vec<Overlap>, theirs: &Side, lookup: &mut Lookup) -> Arc<[Overlap]> {
     lookup.annotate(&mut overlaps);
     overlaps
         .retain(|overlap| overlap.level > Level::File || theirs.source == Some(Source::Session));
-    for Overlap { path, clash, .. } in &mut overlaps {
-        let Some(clash) = clash.as_mut().filter(|clash| clash.how.is_none()) else {
-            continue;
-        };
-        let (definer, path) = if clash.we_define {
-            (ours, &*path)
-        } else {
-            (theirs, &clash.their_path)
-        };
-        clash.how = definer
-            .about
-            .breaks
-            .get(&(path.clone(), clash.name.clone()))
-            .cloned();
-    }
     overlaps.into()
 }

@@ -5,6 +5,7 @@
 
 mod ages;
 mod alert;
+pub mod clash;
 mod entry;
 mod feed;
 mod footer;

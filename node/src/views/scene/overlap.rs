@@ -5,9 +5,10 @@ use std::path::Path;
 use presence_repo::compare::Level;
 use serde::Serialize;
 
+pub use super::clash::clashes as clash;
 use super::words::folder_name;
 use super::{Ages, Phrase, Tone, clean};
-use crate::api::{DefinitionChange, ListedOverlap, OurSide, OverlapRow, Party, Source};
+use crate::api::{ListedOverlap, OurSide, OverlapRow, Source};
 
 const MAX_RANGES: usize = 3;
 
@@ -80,27 +81,6 @@ pub fn our_side(side: &OurSide) -> String {
         clean(&side.ours),
         folder_name(&side.our_checkout)
     )
-}
-
-/// Says which side does what to the definition. Returns `None` below the level `symbol`.
-pub fn clash(row: &OverlapRow, quote: Quote) -> Option<String> {
-    let clash = row.clash.as_ref()?;
-    let name = quote(row.overlap.symbol.as_ref()?);
-    let change = match (clash.change, &clash.new_name) {
-        (Some(DefinitionChange::Rename), Some(new)) => {
-            format!("rename the definition of {name} to {}", quote(new))
-        }
-        (Some(DefinitionChange::Removal), _) => format!("remove the definition of {name}"),
-        (Some(DefinitionChange::Signature), _) => {
-            format!("give the definition of {name} a new signature")
-        }
-        _ => format!("change the definition of {name}"),
-    };
-    let theirs = quote(&clash.their_path);
-    Some(match clash.defined_by {
-        Party::Us => format!("you {change}, and they add a use of it in {theirs}"),
-        Party::Them => format!("you add a use, and they {change} in {theirs}"),
-    })
 }
 
 /// Says whose work it is, as in ` by Ada on topic`, for an overlap that has no session's row.

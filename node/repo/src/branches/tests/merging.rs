@@ -1,7 +1,5 @@
 //! What is a conflict, with git's own merge as the judge.
 
-use presence_proto::unmerged::Break;
-
 use super::*;
 use crate::compare::{ChangedLines, Comparer, Liveness};
 use crate::git::local;
@@ -194,10 +192,10 @@ fn a_broken_definition_is_found_from_either_side() {
         let clash = verdicts
             .iter()
             .flat_map(|it| &it.overlaps)
-            .find_map(|it| it.clash.clone())
+            .find_map(|it| it.clashes.first().cloned())
             .unwrap();
         assert_eq!((clash.we_define, clash.their_path.as_str()), side);
-        assert_eq!(clash.how, Some(Break::RenamedTo("read_token".into())));
+        assert_eq!(clash.new_name, Some("read_token".into()));
     }
 }
 

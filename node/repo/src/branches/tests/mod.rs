@@ -120,7 +120,7 @@ fn rows(verdicts: &[Verdict]) -> Vec<String> {
         verdict.overlaps.iter().map(|overlap| {
             assert_eq!(
                 overlap.level,
-                if overlap.clash.is_some() {
+                if !overlap.clashes.is_empty() {
                     Level::Symbol
                 } else {
                     Level::Lines

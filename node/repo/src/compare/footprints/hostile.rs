@@ -1,6 +1,6 @@
 //! A peer chooses every byte of its footprint, and none may crash a comparison or confuse its result.
 
-use presence_proto::footprint::{Broken, Reference, Route, Symbols};
+use presence_proto::footprint::{Broken, Definition, Reference, Route, Symbols};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 

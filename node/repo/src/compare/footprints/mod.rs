@@ -1,6 +1,7 @@
 //! The rules that say where two footprints overlap. They read no repository themselves, and ask a
 //! [`History`] for what only a repository knows.
 
+mod clashes;
 #[cfg(test)]
 mod hostile;
 mod lines;
@@ -11,14 +12,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use lines::{carry, place, touch};
-use presence_proto::footprint::{
-    Change, ChangedFile, Definition, Digest, Footprint, Hunk, ObjectId, Tips,
-};
+use presence_proto::footprint::{Change, ChangedFile, Digest, Footprint, Hunk, ObjectId, Tips};
 use presence_proto::text::RepoPath;
 use serde::{Deserialize, Serialize};
 
+use crate::compare::clash::Clash;
 use crate::git::diff::Edit;
-use crate::symbols::{Suspect, suspects};
+use crate::symbols::Suspect;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -27,7 +27,7 @@ pub enum Level {
     File,
     /// Git would report a conflict in its text.
     Lines,
-    /// One side breaks a definition that the other starts to use.
+    /// The two changes do not work together, whether or not git merges them.
     Symbol,
 }
 
@@ -40,14 +40,9 @@ pub struct FootprintOverlap<'a> {
     pub theirs: &'a ChangedFile,
     /// Their hunks that conflict with ours.
     pub hunks: Vec<Hunk>,
-    pub symbol: Option<Symbol<'a>>,
-}
-
-/// A definition that one side breaks and the other starts to use.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Symbol<'a> {
-    pub definition: &'a Definition,
-    pub we_define: bool,
+    pub clashes: Vec<Clash>,
+    /// Git would stop at this file, whatever the level.
+    pub conflicts: bool,
 }
 
 /// What a commit holds at a path.
@@ -105,7 +100,8 @@ pub fn overlaps<'a>(
                 ours,
                 theirs,
                 hunks,
-                symbol: None,
+                clashes: Vec::new(),
+                conflicts: level == Level::Lines,
             })
         };
         let conflict = renamed
@@ -118,35 +114,20 @@ pub fn overlaps<'a>(
             rows.insert(&row.ours.path, row);
         }
     }
-    let we_break = suspects(ours, theirs).map(|suspect| (suspect, true));
-    let they_break = suspects(theirs, ours).map(|suspect| (suspect, false));
-    for (suspect, we_define) in we_break.chain(they_break) {
-        let (our_file, their_file) = if we_define {
-            (suspect.definer, suspect.user)
-        } else {
-            (suspect.user, suspect.definer)
-        };
-        let has_clash = rows
-            .get(&our_file.path)
-            .is_some_and(|row| row.level == Level::Symbol);
-        if !has_clash
-            && !is_merged(their_file, theirs, ours, history)
-            && !is_merged(our_file, ours, theirs, history)
-            && history.confirms(&suspect, ours.tips())
-        {
-            let symbol = Some(Symbol {
-                definition: suspect.definition,
-                we_define,
-            });
-            let row = FootprintOverlap {
-                level: Level::Symbol,
-                ours: our_file,
-                theirs: their_file,
-                hunks: Vec::new(),
-                symbol,
-            };
-            rows.insert(&our_file.path, row);
+    for found in clashes::find(ours, theirs, history) {
+        let row = rows.entry(&found.ours.path).or_insert(FootprintOverlap {
+            level: Level::Symbol,
+            ours: found.ours,
+            theirs: found.theirs,
+            hunks: Vec::new(),
+            clashes: Vec::new(),
+            conflicts: false,
+        });
+        if row.clashes.is_empty() {
+            row.level = Level::Symbol;
+            row.theirs = found.theirs;
         }
+        row.clashes.push(found.clash);
     }
     rows.into_values().collect()
 }
@@ -176,7 +157,8 @@ pub fn conflicts<'a>(
                     ours: our_file,
                     theirs: their_file,
                     hunks: Vec::new(),
-                    symbol: None,
+                    clashes: Vec::new(),
+                    conflicts: true,
                 };
                 rows.insert(&our_file.path, row);
             }
