@@ -1,4 +1,4 @@
-//! `try`: merges both sides in a temporary folder, and runs the user's command there.
+//! `try`: merges other sides with this checkout in a temporary folder, and runs the user's command there.
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
@@ -11,7 +11,7 @@ use anyhow::Result;
 use clap::Args;
 use futures_util::FutureExt;
 use presence_repo::git::{ONE_COMMAND_VARIABLES, Repository};
-use presence_repo::patch::{Redirect, Trial};
+use presence_repo::patch::{Redirect, Side, Trial};
 use process_wrap::tokio::{CommandWrap, KillOnDrop};
 use tokio::process::Command;
 use tokio::task::spawn_blocking;
@@ -19,7 +19,7 @@ use tokio::time::timeout;
 
 use super::sessions::cannot_run;
 use super::{COULD_NOT_TELL, note, print, warn};
-use crate::api::{Located, request};
+use crate::api::request;
 use crate::views::render;
 use crate::views::render::{ERROR, GOOD, WARNING, count};
 use crate::views::scene::clean;
@@ -31,8 +31,9 @@ const GRACE: Duration = Duration::from_secs(2);
 
 #[derive(Args)]
 pub struct Try {
-    /// The other side, as `overlap` names it: Wren@laptop, @laptop or origin/topic
-    with: String,
+    /// The other sides, which are merged in turn: Wren@laptop, @laptop or any branch
+    #[arg(required = true)]
+    with: Vec<String>,
     /// Your build or tests. This runs the other side's code, as checking out its branch would
     #[arg(last = true, value_name = "CMD")]
     command: Vec<OsString>,
@@ -42,13 +43,19 @@ impl Try {
     pub fn run(self) -> Result<ExitCode> {
         let repository = Repository::current()?;
         let subfolder = repository.relative(&std::env::current_dir()?)?;
-        let request = request::Locate {
-            with: self.with.clone(),
-            paths: Vec::new(),
-            refresh: true,
-        };
-        let located = crate::views::diff::locate(&repository, request)?;
-        warn(&located.warnings);
+        let mut sides = Vec::new();
+        let mut is_behind = false;
+        for with in &self.with {
+            let request = request::Locate {
+                with: with.clone(),
+                paths: Vec::new(),
+                refresh: sides.is_empty(),
+            };
+            let located = crate::views::diff::locate(&repository, request)?;
+            warn(&located.warnings);
+            is_behind |= located.share.is_some_and(|share| share.behind);
+            sides.push(located.side);
+        }
         tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build()?
@@ -56,15 +63,22 @@ impl Try {
                 // From here on a signal does not end this process, so that the folder is always removed.
                 let mut interrupted = pin!(presence_system::termination(false)?);
                 let root = repository.root.clone();
-                let (merged, located) =
-                    spawn_blocking(move || (Trial::merge(&root, &located.side), located)).await?;
+                let (merged, sides) =
+                    spawn_blocking(move || (Trial::merge(&root, &sides), sides)).await?;
                 tokio::task::yield_now().await;
                 if interrupted.as_mut().now_or_never().is_some() {
                     return Ok(INTERRUPTED.into());
                 }
                 let trial = merged?;
                 let code = self
-                    .judge(&trial, &repository.root, &subfolder, &located, interrupted)
+                    .judge(
+                        &trial,
+                        &repository.root,
+                        &subfolder,
+                        &sides,
+                        is_behind,
+                        interrupted,
+                    )
                     .await?;
                 trial.remove().map(|()| code)
             })
@@ -76,14 +90,16 @@ impl Try {
         trial: &Trial,
         root: &Path,
         subfolder: &str,
-        located: &Located,
+        sides: &[Side],
+        is_share_behind: bool,
         interrupted: Pin<&mut impl Future<Output = ()>>,
     ) -> Result<ExitCode> {
-        let with = clean(&located.side.with);
+        let with = names(sides);
         warn(&render::left_out(&trial.left_out));
-        if trial.brings_trunk {
+        if let Some(side) = &trial.brings_trunk {
             note(&format!(
-                "{with} builds on commits of the trunk that this checkout lacks, so those are merged too."
+                "{} builds on commits of the trunk that this checkout lacks, so those are merged too.",
+                clean(side)
             ));
         }
         // A closed pipe must not turn the verdict into a success, so a failure to print is ignored.
@@ -94,15 +110,20 @@ impl Try {
                 .map(|line| format!("{line}\n"))
                 .collect();
             let total = count(trial.conflicts.len(), "conflict");
+            let last = clean(&sides[trial.merged].with);
+            let after = match &sides[..trial.merged] {
+                [] => String::new(),
+                earlier => format!(", after {}", names(earlier)),
+            };
             _ = print(&format!(
-                "{ERROR}Merging with {with} gives {total}.{ERROR:#}\n{lines}"
+                "{ERROR}Merging with {last} gives {total}{after}.{ERROR:#}\n{lines}"
             ));
             return Ok(ExitCode::FAILURE);
         }
-        let doubt = if located.share.as_ref().is_some_and(|share| share.behind) {
-            Some("its share is behind its checkout")
+        let doubt = if is_share_behind {
+            Some("a share is behind its checkout")
         } else if !trial.left_out.is_empty() {
-            Some("some of its changes are left out")
+            Some("some changes are left out")
         } else {
             None
         };
@@ -119,7 +140,7 @@ impl Try {
             return Ok(COULD_NOT_TELL.into());
         };
 
-        let redirect = Redirect::prepare(trial, root, &located.side, &self.command)?;
+        let redirect = Redirect::prepare(trial, root, sides, &self.command)?;
         for text in &redirect.notes {
             note(text);
         }
@@ -157,6 +178,11 @@ impl Try {
         }
         Ok(COULD_NOT_TELL.into())
     }
+}
+
+fn names(sides: &[Side]) -> String {
+    let names: Vec<_> = sides.iter().map(|side| clean(&side.with)).collect();
+    names.join(", ")
 }
 
 async fn run(

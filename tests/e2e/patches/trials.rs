@@ -346,3 +346,36 @@ fn it_works_in_shallow_partial_and_sha256_clones() {
         assert_eq!(merged, "theirs\nours\nlanded\n", "{clone:?}");
     }
 }
+
+#[test]
+fn several_branches_of_any_age_are_merged_in_turn() {
+    let world = World::default();
+    let desk = world.machine("desk");
+    let mut colleague = world.machine("colleague");
+    colleague.set("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z");
+    let commit = |machine: &Machine, branch: &str, from: &str, old: &str| {
+        machine.git(&["switch", "-qc", branch, from]);
+        let source = read(machine, "src/lib.rs").replace(old, &format!("{branch}\n"));
+        machine.write("src/lib.rs", source);
+        machine.git(&["commit", "-qam", branch]);
+    };
+    commit(&colleague, "one", "main", "line 3\n");
+    commit(&colleague, "on-one", "one", "one\n");
+    commit(&colleague, "rival", "main", "line 3\n");
+    colleague.git(&["push", "-q", "origin", "--all"]);
+    commit(&desk, "unpushed", "main", "line 20\n");
+    desk.git(&["switch", "-q", "main"]);
+
+    let wave = ["try", "origin/one", "unpushed", "on-one", "origin/main"];
+    let merged = desk.ok(&[&wave[..], &["--", "grep", "-v", "line", "src/lib.rs"]].concat());
+    assert_eq!(merged, "// on-one\n// unpushed\n");
+    let ran = desk.run(&["try", "origin/one", "origin/rival", "unpushed"]);
+    assert_eq!(ran.code, Some(1));
+    assert!(
+        ran.stdout
+            .contains("origin/rival gives 1 conflict, after origin/one"),
+        "{ran:#?}"
+    );
+    assert!(desk.ok(&["diff", "origin/rival"]).contains("+rival"));
+    assert_eq!(desk.json(&["overlap"])["compared"]["branches"], 0);
+}

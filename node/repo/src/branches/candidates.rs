@@ -1,5 +1,6 @@
 //! Lists the remote branches that a clone knows of, and ranks them by how much they matter.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -21,6 +22,10 @@ pub struct Wants {
     /// The name of the room's remote in this clone, if branches may be fetched from it.
     pub remote: Option<String>,
     pub trunks: BranchGlobs,
+    /// The branches that a user has asked for by name, which are fetched at any age.
+    pub named: BTreeSet<String>,
+    /// A user has asked for every branch, however old.
+    pub every_age: bool,
 }
 
 /// A checkout's head and target, as far as a scan has found them.
@@ -58,12 +63,16 @@ pub struct Candidate {
 pub enum Role {
     Default,
     Trunk,
-    /// The branch is not a trunk, but a checkout's work will be merged into it.
+    /// The branch is not a trunk, but a checkout's work will be merged into it, or a user has asked for it.
     Target,
     Other,
 }
 
 impl Wants {
+    fn asks_for(&self, name: &str, short_name: &str) -> bool {
+        self.every_age || self.named.contains(name) || self.named.contains(short_name)
+    }
+
     /// Whether some checkout's work will be merged into the branch `name`.
     pub(super) fn is_target(&self, name: &str) -> bool {
         self.checkouts
@@ -109,7 +118,7 @@ pub fn candidates(
                 Role::Trunk
             } else if !remote.is_mirrored {
                 continue;
-            } else if wants.is_target(&name) {
+            } else if wants.is_target(&name) || wants.asks_for(&name, &short_name) {
                 Role::Target
             } else {
                 Role::Other

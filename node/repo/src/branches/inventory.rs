@@ -20,6 +20,8 @@ pub struct Inventory {
     pub branches: Vec<Branch>,
     /// The number of branches that are left out because their tips are too old.
     pub older_branches: usize,
+    /// Those of the older branches that a user has asked for.
+    pub asked_for: Vec<Branch>,
     /// What could not be fetched.
     pub gaps: Vec<Gap>,
     /// A repository with the objects of the clone and of `branches`.
@@ -39,8 +41,13 @@ impl Inventory {
         let has_tip = |branch: &&Branch| {
             typed.len() >= MIN_ID_CHARS && branch.tip.to_string().starts_with(typed)
         };
-        let by_name = self.branches.iter().find(has_name);
-        by_name.or_else(|| self.branches.iter().find(has_tip))
+        let by_name = self.all().find(has_name);
+        by_name.or_else(|| self.all().find(has_tip))
+    }
+
+    /// The branches that count, and then the older ones that a user has asked for.
+    pub fn all(&self) -> impl Iterator<Item = &Branch> {
+        self.branches.iter().chain(&self.asked_for)
     }
 }
 

@@ -13,6 +13,7 @@
 
 mod attribution;
 mod candidates;
+mod catch_up;
 mod clashes;
 mod conflicts;
 mod download;
@@ -34,6 +35,7 @@ mod triage;
 mod updater;
 
 pub use self::candidates::{Standing, Wants};
+pub use self::catch_up::CatchUp;
 pub use self::download::{BranchCache, Download, Lister, Listing, Tips, Without};
 pub use self::gap::{Extent, Gap};
 pub use self::inventory::{Branch, Inventory};

@@ -82,9 +82,7 @@ impl InventoryUpdater {
         let Some((old_wants, old_stamps)) = &self.made_from else {
             return true;
         };
-        let has_expired = |branch: &super::Branch| {
-            !branch.is_trunk && triage::is_old(branch.at) && !wants.is_target(&branch.name)
-        };
+        let has_expired = |branch| has_expired(branch, wants);
         let has_clock_gone_back = self
             .downloader
             .old
@@ -218,7 +216,11 @@ impl InventoryUpdater {
         let is_old = |branch: &&Candidate| {
             branch.role == Role::Other && self.downloader.old.contains_key(&branch.tip)
         };
-        let older_branches = candidates.iter().filter(is_old).count();
+        let expired = triage
+            .branches
+            .extract_if(.., |branch| has_expired(branch, wants));
+        let asked_for: Vec<_> = expired.collect();
+        let older_branches = candidates.iter().filter(is_old).count() + asked_for.len();
         // Until a branch's new tip arrives, its last one is better than none.
         for branch in &self.inventory.branches {
             if triage
@@ -234,6 +236,7 @@ impl InventoryUpdater {
         Ok(Inventory {
             branches: triage.branches,
             older_branches,
+            asked_for,
             gaps,
             objects,
             downloads,
@@ -373,6 +376,10 @@ impl InventoryUpdater {
         }
         gaps
     }
+}
+
+fn has_expired(branch: &super::Branch, wants: &Wants) -> bool {
+    !branch.is_trunk && triage::is_old(branch.at) && !wants.is_target(&branch.name)
 }
 
 /// Reads a line of the file of old tips. A tip without a date is dated again.

@@ -11,9 +11,9 @@ use std::path::Path;
 use gix::bstr::{BStr, BString};
 use gix::{ObjectId, Repository};
 
-use super::folders;
 use super::position::Commits;
 use super::status::Status;
+use super::{Snapshot, folders};
 use crate::git::local::ask;
 use crate::git::odb::{self, Entry};
 
@@ -130,6 +130,13 @@ impl Autostash {
         ];
         let latest = ask(root, &arguments).ok().flatten().unwrap_or_default();
         latest.starts_with(&self.parent.to_string()) || latest.contains(": returning to refs/")
+    }
+}
+
+impl Snapshot {
+    /// Whether git is in the middle of a rebase or a merge, or has left a conflict.
+    pub fn is_unsettled(&self) -> bool {
+        self.interrupted.is_some() || !self.unresolved.is_empty()
     }
 }
 

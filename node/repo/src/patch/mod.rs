@@ -29,7 +29,7 @@ mod types;
 
 pub use self::offer::{Offer, Offered};
 pub use self::redirect::Redirect;
-pub use self::sides::{Shown, Start, show};
+pub use self::sides::{Shown, Start, local_branch, show};
 pub use self::text::{FilePatch, Patch};
 pub use self::traces::Traces;
 pub use self::trial::Trial;

@@ -35,11 +35,18 @@ pub struct Redirect {
 
 impl Redirect {
     /// `root` is our checkout, and `command` has the program and its arguments.
-    pub fn prepare(trial: &Trial, root: &Path, side: &Side, command: &[OsString]) -> Result<Self> {
+    pub fn prepare(
+        trial: &Trial,
+        root: &Path,
+        sides: &[Side],
+        command: &[OsString],
+    ) -> Result<Self> {
         let mut checkouts = worktrees::of_clone(&worktrees::common_dir(root));
         checkouts.extend(real_path(root));
-        if let Work::Checkout(theirs) = &side.work {
-            checkouts.extend(real_path(theirs));
+        for side in sides {
+            if let Work::Checkout(theirs) = &side.work {
+                checkouts.extend(real_path(theirs));
+            }
         }
         checkouts.sort_by(|a, b| b.cmp(a));
         checkouts.dedup();

@@ -36,7 +36,7 @@ pub enum Start {
 
 /// `root` is our checkout. An empty `scope` means all files.
 pub fn show(root: &Path, side: &Side, scope: &[RepoPath]) -> Result<Shown> {
-    let scratch = Scratch::for_side(root, side)?;
+    let scratch = Scratch::for_sides(root, std::slice::from_ref(side))?;
     if let Work::Shared { parent, patch, .. } = &side.work
         && scratch.commit_named(parent).is_none()
     {
@@ -60,12 +60,21 @@ pub fn show(root: &Path, side: &Side, scope: &[RepoPath]) -> Result<Shown> {
     })
 }
 
+/// The tip of the branch `name` in the clone of the checkout at `root`.
+pub fn local_branch(root: &Path, name: &str) -> Option<ObjectId> {
+    let reference = format!("refs/heads/{name}");
+    let tip = local::ask(root, &["show-ref", "--verify", "--hash", &reference]);
+    tip.ok()??.parse().ok()
+}
+
 impl Scratch {
-    pub(super) fn for_side(root: &Path, side: &Side) -> Result<Self> {
-        let mut lenders = Vec::new();
-        lenders.extend(side.branches.as_deref());
-        if let Work::Checkout(theirs) = &side.work {
-            lenders.push(theirs.as_path());
+    pub(super) fn for_sides(root: &Path, sides: &[Side]) -> Result<Self> {
+        let mut lenders = BTreeSet::new();
+        for side in sides {
+            lenders.extend(side.branches.as_deref());
+            if let Work::Checkout(theirs) = &side.work {
+                lenders.insert(theirs.as_path());
+            }
         }
         Self::new(root, lenders)
     }

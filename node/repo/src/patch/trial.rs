@@ -1,4 +1,4 @@
-//! Merges both sides in a temporary folder, with git.
+//! Merges other sides into ours, one after another, in a temporary folder, with git.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -13,7 +13,7 @@ use presence_proto::text::Line;
 
 use super::Side;
 use super::scratch::{Scratch, lacks_objects};
-use super::sides::{Start, unrelated};
+use super::sides::unrelated;
 use crate::checkout::contents::Contents;
 use crate::git::command::{output, read_only, run};
 use crate::git::failure::complaint;
@@ -31,49 +31,95 @@ const CHECKOUT_SETTINGS: [&str; 4] = [
 
 pub struct Trial {
     scratch: Scratch,
+    /// How many sides merged cleanly. If that is not all, the next one gave `conflicts`.
+    pub merged: usize,
     /// Git's own line for each conflict.
     pub conflicts: Vec<Line>,
-    /// Changes of the other side that the folder lacks.
+    /// Changes of the other sides that the folder lacks.
     pub left_out: Vec<LeftOut>,
-    /// The other side builds on commits of the trunk that we lack, so those are merged too.
-    pub brings_trunk: bool,
+    /// The first side that builds on commits of the trunk that we lack. Those are merged too.
+    pub brings_trunk: Option<String>,
+}
+
+/// One side's work, as two commits that have no further history.
+struct Change {
+    base: ObjectId,
+    tip: ObjectId,
 }
 
 impl Trial {
     /// `root` is our checkout.
-    pub fn merge(root: &Path, side: &Side) -> Result<Self> {
-        let scratch = Scratch::for_side(root, side)?;
-        let ours = scratch.capture(root)?;
-        let theirs = scratch.theirs(side)?;
-        let base = scratch
-            .merge_base(ours.commit, &[theirs.commit])?
-            .ok_or_else(|| unrelated(side))?;
-        let changed = odb::changes(&scratch.view, base, theirs.commit)?
-            .into_keys()
-            .collect();
-        let (_, start) = scratch.start(root, side, theirs.commit)?;
+    pub fn merge(root: &Path, sides: &[Side]) -> Result<Self> {
         let mut trial = Self {
-            scratch,
+            scratch: Scratch::for_sides(root, sides)?,
+            merged: 0,
             conflicts: Vec::new(),
-            left_out: theirs.left_out,
-            brings_trunk: start == Start::OnTheTrunk,
+            left_out: Vec::new(),
+            brings_trunk: None,
         };
-        trial.check_out(root, base, ours.commit, theirs.commit)?;
-        trial.copy_the_rest(root, &ours.left_out, changed, theirs.commit)?;
-
-        let merge = ["merge", "--quiet", "--no-edit", "--no-stat", "theirs"];
-        let merged = output(trial.git().args(merge), b"")?;
-        let conflicts = merged
-            .stdout
-            .lines()
-            .filter(|line| line.starts_with(b"CONFLICT"));
-        trial.conflicts = conflicts
-            .map(|line| Line::new(&line.to_str_lossy()))
-            .collect();
-        if !merged.status.success() && trial.conflicts.is_empty() {
-            bail!("git could not merge the two: {}", complaint(&merged.stderr));
+        let scratch = &trial.scratch;
+        let ours = scratch.capture(root)?;
+        let mut earlier = vec![ours.commit];
+        let mut changes = Vec::new();
+        let mut changed = BTreeSet::new();
+        for side in sides {
+            let theirs = scratch.theirs(side)?;
+            trial.left_out.extend(theirs.left_out);
+            let base = scratch
+                .merge_base(theirs.commit, &earlier)?
+                .ok_or_else(|| unrelated(side))?;
+            let (start, _) = scratch.start(root, side, theirs.commit)?;
+            if trial.brings_trunk.is_none() && scratch.merge_base(start, &earlier)? != Some(start) {
+                trial.brings_trunk = Some(side.with.clone());
+            }
+            for path in odb::changes(&scratch.view, base, theirs.commit)?.into_keys() {
+                let entry = scratch.entry(theirs.commit, path.as_bstr());
+                if matches!(entry, Ok(Some((EntryKind::Commit, _)))) {
+                    trial.left_out.push(LeftOut::new(path, Omission::Submodule));
+                } else {
+                    changed.insert(path);
+                }
+            }
+            let base = scratch.commit(scratch.tree_of(base)?, &[])?;
+            let tip = scratch.commit(scratch.tree_of(theirs.commit)?, &[base])?;
+            changes.push(Change { base, tip });
+            earlier.push(theirs.commit);
+        }
+        trial.check_out(root, ours.commit, &changes)?;
+        trial.copy_the_rest(root, &ours.left_out, &changed)?;
+        for change in &changes {
+            trial.conflicts = trial.merge_one(change)?;
+            if !trial.conflicts.is_empty() {
+                break;
+            }
+            trial.merged += 1;
         }
         Ok(trial)
+    }
+
+    /// Returns the conflicts. What has been merged so far first becomes a child of the change's
+    /// base, so that git takes that as the merge base.
+    fn merge_one(&self, change: &Change) -> Result<Vec<Line>> {
+        let base = change.base.to_string();
+        let commit = ["commit-tree", "-m", "Ours", "-p", &base, "HEAD^{tree}"];
+        let ours = run(self.git().args(commit), b"")?;
+        let ours = ours.trim().to_str_lossy();
+        run(self.git().args(["update-ref", "HEAD", &ours]), b"")?;
+        let tip = change.tip.to_string();
+        run(self.git().args(["branch", "--force", "theirs", &tip]), b"")?;
+
+        let merge = ["merge", "--quiet", "--no-edit", "--no-stat", "theirs"];
+        let merged = output(self.git().args(merge), b"")?;
+        let conflicts: Vec<_> = merged
+            .stdout
+            .lines()
+            .filter(|line| line.starts_with(b"CONFLICT"))
+            .map(|line| Line::new(&line.to_str_lossy()))
+            .collect();
+        if !merged.status.success() && conflicts.is_empty() {
+            bail!("git could not merge the two: {}", complaint(&merged.stderr));
+        }
+        Ok(conflicts)
     }
 
     /// The root of the merged working tree.
@@ -95,21 +141,10 @@ impl Trial {
         self.scratch.git_in_working_tree()
     }
 
-    /// Gives the working tree three commits and no other history: the branches `ours` and `theirs`, and their
-    /// common parent.
-    fn check_out(
-        &self,
-        root: &Path,
-        base: ObjectId,
-        ours: ObjectId,
-        theirs: ObjectId,
-    ) -> Result<()> {
+    /// Checks out our files as the branch `ours`, in a repository that has only those and `changes`.
+    fn check_out(&self, root: &Path, ours: ObjectId, changes: &[Change]) -> Result<()> {
         let scratch = &self.scratch;
-        let base = scratch.commit(scratch.tree_of(base)?, &[])?;
-        let ours = scratch.commit(scratch.tree_of(ours)?, &[base])?.to_string();
-        let theirs = scratch
-            .commit(scratch.tree_of(theirs)?, &[base])?
-            .to_string();
+        let ours = scratch.commit(scratch.tree_of(ours)?, &[])?.to_string();
         let mut pack = scratch.git_in_view();
         pack.args([
             "pack-objects",
@@ -119,7 +154,10 @@ impl Trial {
             "--compression=0",
             "--missing=allow-any",
         ]);
-        let wanted = format!("{ours}\n{theirs}\n");
+        let mut wanted = format!("{ours}\n");
+        for change in changes {
+            wanted += &format!("{}\n", change.tip);
+        }
         run(
             pack.arg(self.root().join(".git/objects/pack/pack")),
             wanted.as_bytes(),
@@ -142,7 +180,6 @@ impl Trial {
                 b"",
             )?;
         }
-        run(self.git().args(["branch", "theirs", &theirs]), b"")?;
         run(
             self.git()
                 .args(["checkout", "--quiet", "-b", "ours", &ours]),
@@ -158,18 +195,8 @@ impl Trial {
         &mut self,
         root: &Path,
         unread: &[LeftOut],
-        mut changed: BTreeSet<BString>,
-        theirs: ObjectId,
+        changed: &BTreeSet<BString>,
     ) -> Result<()> {
-        let is_submodule = |path: &BString| {
-            self.scratch
-                .entry(theirs, path.as_bstr())
-                .is_ok_and(|entry| matches!(entry, Some((EntryKind::Commit, _))))
-        };
-        for path in changed.extract_if(.., is_submodule).collect::<Vec<_>>() {
-            self.left_out.push(LeftOut::new(path, Omission::Submodule));
-        }
-
         let listed =
             local::output(read_only(root).args(["ls-files", "--recurse-submodules", "-z"]))?;
         let unread: BTreeSet<_> = unread
@@ -181,10 +208,10 @@ impl Trial {
             .filter(|path| !path.is_empty())
             .map(BString::from);
         let paths: BTreeSet<_> = listed.chain(unread.iter().cloned()).collect();
-        let filtered = Contents::of(root)?.filtered(&(&paths | &changed), None)?;
+        let filtered = Contents::of(root)?.filtered(&(&paths | changed), None)?;
         self.left_out.extend(
             filtered
-                .intersection(&changed)
+                .intersection(changed)
                 .map(|path| LeftOut::new(path, Omission::Filtered)),
         );
         for path in &paths {

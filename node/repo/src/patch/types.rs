@@ -21,7 +21,7 @@ pub struct Side {
 pub enum Work {
     /// Another checkout on this machine.
     Checkout(PathBuf),
-    /// The id of a commit that is on the remote.
+    /// The id of a branch's tip.
     Pushed(Name),
     Shared {
         /// The commit to which the patch applies.

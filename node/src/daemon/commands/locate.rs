@@ -39,6 +39,8 @@ impl Context<'_> {
             .as_ref()
             .is_err_and(|error| Kind::of(error) == Kind::NotFound)
         {
+            self.room
+                .update(|room| room.pushed.ask_for(Some(request.with.trim())));
             _ = self.sync(Input::Fetch).await;
             warnings = self.compare_now(true).await;
             located = self.fetch_work(request).await;
@@ -75,7 +77,14 @@ impl Context<'_> {
     }
 
     async fn fetch_work(&self, request: &Locate) -> Result<Located> {
-        let (with, place, id) = self.place(&self.room.read(), request)?;
+        let found = self.place(&self.room.read(), request);
+        let (with, place, id) = match found {
+            Err(error) if Kind::of(&error) == Kind::NotFound => self
+                .branch_without_remote(request.with.trim())
+                .await
+                .ok_or(error)?,
+            found => found?,
+        };
         let (work, asking) = match place {
             Location::Local(work) => (work, None),
             Location::Share {
@@ -148,13 +157,7 @@ impl Context<'_> {
             .inventory(self.root)
             .map(|inventory| &**inventory);
         if let Some(branch) = inventory.and_then(|inventory| inventory.branch_named(typed)) {
-            let name = Line::new(&branch.name).to_string();
-            let work = Work::Pushed(branch.tip.to_string().into());
-            return Ok((
-                name,
-                Location::Local(work),
-                SideId::Pushed(branch.name.clone()),
-            ));
+            return Ok(at_commit(&branch.name, branch.tip));
         }
         let found = room.directory().choose(typed, self.root, paths)?;
         let here = room
@@ -198,6 +201,20 @@ impl Context<'_> {
         Ok((Line::new(typed).to_string(), place, found.id.clone()))
     }
 
+    /// Finds a branch of this clone, or else one of a remote, by a name such as `topic`.
+    async fn branch_without_remote(&self, name: &str) -> Option<(String, Location, SideId)> {
+        let root = self.root.to_owned();
+        let typed = name.to_owned();
+        let local = spawn_blocking(move || patch::local_branch(&root, &typed)).await;
+        if let Ok(Some(tip)) = local {
+            return Some(at_commit(name, tip));
+        }
+        let room = self.room.read();
+        let mut branches = room.pushed.inventory(self.root)?.all();
+        let branch = branches.find(|branch| branch.short_name == name)?;
+        Some(at_commit(&branch.name, branch.tip))
+    }
+
     /// Fetches and decrypts a share. Returns its patch in hex.
     async fn open_share(&self, machine: &RefName, notice: Notice) -> Result<String> {
         self.room
@@ -219,6 +236,12 @@ impl Context<'_> {
             .await?
             .ok_or(gone.hint("Ask its owner to share it again."))?)
     }
+}
+
+fn at_commit(branch: &str, tip: gix::ObjectId) -> (String, Location, SideId) {
+    let work = Work::Pushed(tip.to_string().into());
+    let shown = Line::new(branch).to_string();
+    (shown, Location::Local(work), SideId::Pushed(branch.into()))
 }
 
 /// The error names no command that shares, since an agent may read it, and sharing is its user's

@@ -39,6 +39,8 @@ const NO_ANSWER: &str = "the remote has not answered yet";
 pub struct Pushed {
     inventories: BTreeMap<PathBuf, Arc<Inventory>>,
     asked_at: BTreeMap<PathBuf, Timestamp>,
+    /// When each branch was asked for, whatever its age. `None` stands for all of them.
+    wanted_at: BTreeMap<Option<String>, Timestamp>,
     /// Each of these callers waits for the end of the next round.
     waiting: Vec<oneshot::Sender<()>>,
     /// The next round lists the branches even if that is not due.
@@ -75,6 +77,12 @@ impl Pushed {
     pub fn ask(&mut self, root: &Path) {
         self.asked_at.insert(root.into(), now());
     }
+
+    /// Has the branch of this name, or every branch, fetched for a while however old it is.
+    pub fn ask_for(&mut self, name: Option<&str>) {
+        self.wanted_at.retain(|_, at| now().since(*at) < ASK_LASTS);
+        self.wanted_at.insert(name.map(str::to_owned), now());
+    }
 }
 
 impl LiveRoom {
@@ -103,6 +111,12 @@ impl LiveRoom {
     /// What must be fetched for the checkouts at `roots`, which all belong to one clone.
     fn wants(&self, roots: &[PathBuf]) -> Wants {
         let mut wants = Wants::default();
+        for (name, at) in &self.pushed.wanted_at {
+            if now().since(*at) < ASK_LASTS {
+                wants.named.extend(name.clone());
+                wants.every_age |= name.is_none();
+            }
+        }
         let mut may_fetch = true;
         for (root, checkout) in roots
             .iter()

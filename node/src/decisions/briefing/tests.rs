@@ -50,6 +50,7 @@ impl Agent {
             sides: &sides,
             overlaps: Overlaps {
                 named_root: None,
+                shared: &sides.shared,
                 by_side: Vec::from_iter((!found.is_empty()).then_some(contact)),
                 is_current,
                 ours: None,

@@ -98,8 +98,7 @@ impl<'a> Directory<'a> {
             ),
             [] => {
                 let hint = "Give a name that `presence overlap` or `presence list` shows, such as \
-                    Wren@laptop, @laptop or origin/main. Use git for a branch that is merged, or \
-                    whose tip is over 14 days old.";
+                    Wren@laptop, @laptop or origin/main, or any branch.";
                 let cause = format!("no unmerged work is known under \"{typed}\"");
                 bail!(Error::not_found(cause).hint(hint))
             }

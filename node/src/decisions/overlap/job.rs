@@ -11,6 +11,7 @@ use presence_repo::branches::{Gap, Inventory};
 use presence_repo::compare::Level;
 use presence_repo::compare::overlap::Overlap;
 
+use super::steps::Chosen;
 use super::worker::{Pair, SharedWorker};
 use super::{AsOf, Side, SideId, their_path};
 
@@ -51,6 +52,8 @@ pub struct Results {
     /// What could not be fetched of the branches, or not compared with them.
     pub gaps: Vec<Gap>,
     pub older_branches: usize,
+    /// This is known only while the checkout overlaps its target.
+    pub(super) catch_up: Option<Chosen>,
     /// The job had an inventory of branches to compare with.
     pub(super) has_branches: bool,
     /// The job failed, and the rest is what an earlier one found.
@@ -122,6 +125,7 @@ impl Job {
             with_repeats,
             gaps,
             older_branches: inventory.map_or(0, |inventory| inventory.older_branches),
+            catch_up: Chosen::find(&self, worker.pushed.first()),
             has_branches: inventory.is_some(),
             has_failed: false,
             quiet: worker.quiet_paths(&self.ours, &self.others),

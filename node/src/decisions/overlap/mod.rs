@@ -15,6 +15,7 @@ mod scope;
 mod shared;
 mod side;
 mod sides;
+mod steps;
 #[cfg(test)]
 mod tests;
 mod verdict;
@@ -60,6 +61,7 @@ pub struct Overlaps<'a> {
     pub results: Option<&'a Results>,
     /// Our folder, for rows that are shown beside those of other checkouts and must name it.
     pub named_root: Option<&'a Path>,
+    pub shared: &'a SharedWork,
     pub now: Timestamp,
 }
 
@@ -141,6 +143,7 @@ impl<'a> Overlaps<'a> {
             checkout,
             results,
             named_root: None,
+            shared: &sides.shared,
             now,
         }
     }

@@ -59,9 +59,14 @@ impl SharedWork {
             .filter(move |(_, notice)| now < notice.taken_at + LASTS)
     }
 
+    pub fn of(&self, id: &SideId, now: Timestamp) -> Option<&Notice> {
+        let (_, notice) = self.all(now).find(|(found, _)| *found == id)?;
+        Some(notice)
+    }
+
     /// `us` is this machine.
     pub fn listed(&self, id: &SideId, us: &RefName, now: Timestamp) -> Option<ListedShare> {
-        let (_, notice) = self.all(now).find(|(found, _)| *found == id)?;
+        let notice = self.of(id, now)?;
         let is_alone = self
             .all(now)
             .filter(|(other, _)| other.machine() == id.machine())
