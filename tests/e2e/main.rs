@@ -11,6 +11,7 @@ mod hosts;
 mod journal;
 mod layouts;
 mod linking;
+mod merges;
 mod oracle;
 mod patches;
 mod plan;

@@ -8,6 +8,7 @@
 //! | [`paths`] | Tests on paths as git writes them. |
 //! | [`git`] | Finds repositories, runs git in them, and reads their objects. |
 //! | `symbols` | Finds the definitions that a change breaks, and the names that it starts to use. |
+//! | `numbers` | Finds the numbers, parent migrations and keys that a change takes. |
 //! | [`checkout`] | Scans a working tree into a snapshot of its work. |
 //! | [`watch`] | Has checkouts scanned whenever their files change. |
 //! | [`compare`] | Finds where the work of two checkouts overlaps. |
@@ -20,6 +21,7 @@ pub mod checkout;
 pub mod compare;
 pub mod git;
 pub mod keep;
+mod numbers;
 pub mod patch;
 pub mod paths;
 mod symbols;

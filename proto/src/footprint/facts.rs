@@ -6,7 +6,7 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::{Definition, Digest, Footprint};
+use super::{Definition, Digest, Footprint, Taken};
 use crate::record::encode;
 use crate::text::{Name, RepoPath};
 use crate::unmerged::Break;
@@ -60,6 +60,8 @@ pub enum Fact {
         /// It stands for the text and its place. If both sides agree in it, git keeps one copy.
         addition: Digest,
     },
+    /// The file takes a key, a number or a parent migration.
+    Taken(Taken),
 }
 
 /// The code in which a name can be used.

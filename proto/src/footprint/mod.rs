@@ -4,6 +4,7 @@
 mod change;
 mod facts;
 mod symbols;
+mod taken;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -12,6 +13,7 @@ pub use change::{Change, Digest, Hunk, MAX_HUNKS, ObjectId};
 pub use facts::{Fact, Facts, Part, Reach};
 use serde::{Deserialize, Serialize};
 pub use symbols::{Broken, Definition, Language, Reference, Route, Symbols};
+pub use taken::Taken;
 
 use crate::record::encode;
 use crate::text::{Name, RepoPath};

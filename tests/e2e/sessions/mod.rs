@@ -13,6 +13,7 @@ mod hooks;
 mod keeping;
 mod latency;
 mod lineage;
+mod numbers;
 mod overlap;
 mod parked;
 mod processes;

@@ -37,7 +37,7 @@ impl Gap {
     }
 
     /// Makes a gap whose text starts with the names of `branches`.
-    pub(super) fn naming(branches: &[String], cause: &str) -> Self {
+    pub fn naming(branches: &[String], cause: &str) -> Self {
         let names = some_of(branches.iter().map(String::as_str));
         Self::of_some(branches, format!("{names}: {cause}"))
     }

@@ -87,6 +87,11 @@ impl Merger {
         &self.gaps
     }
 
+    /// Our merge base with the target, as of the last comparison.
+    pub fn base(&self) -> Option<ObjectId> {
+        Some(self.attributed.as_ref()?.attribution.base)
+    }
+
     fn try_compare(&mut self, snapshot: &Snapshot, inventory: &Inventory) -> Result<Vec<Verdict>> {
         let last = self.attributed.take();
         let Some(head) = &snapshot.head else {

@@ -25,6 +25,7 @@ mod inventory;
 mod landed;
 mod merger;
 mod missing;
+pub mod numbers;
 mod objects;
 mod orphans;
 mod other_remotes;

@@ -19,6 +19,7 @@ pub(crate) mod scan;
 mod secrets;
 pub(crate) mod shared;
 pub(crate) mod status;
+mod taken;
 mod target;
 pub(crate) mod trunks;
 mod untouched;

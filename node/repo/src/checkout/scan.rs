@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use anyhow::Result;
 use gix::Repository;
 use gix::bstr::{BStr, BString, ByteSlice};
-use presence_proto::footprint::{Change, ChangedFile, Footprint, MAX_FILES, Tips};
+use presence_proto::footprint::{Change, ChangedFile, Fact, Footprint, MAX_FILES, Tips};
 use presence_proto::time::Timestamp;
 
 use super::describe::{self, Version, WorkingTree};
@@ -18,6 +18,7 @@ use super::operation::{Disturbed, Interrupted, Operation};
 use super::position::{Commits, Position};
 use super::shared::Refs;
 use super::status::{Scope, Status, is_uncommitted, submodule_of};
+use super::taken::{Dates, Taking};
 use super::{Options, Snapshot, filters};
 use crate::checkout::has_secret_name;
 use crate::git::odb;
@@ -64,6 +65,7 @@ pub struct Scanner {
     committed: BTreeMap<BString, Option<Entry>>,
     described: BTreeMap<BString, Described>,
     moves: Moves,
+    dates: Dates,
     /// The files in the index that have a secret's name, as of the last full scan.
     indexed_secret_names: BTreeSet<String>,
 }
@@ -124,10 +126,12 @@ struct Described {
     /// The id of a text file that is added or deleted.
     blob: Option<gix::ObjectId>,
     analysis: Analysis,
+    taking: Taking,
 }
 
 impl Described {
     fn new(
+        repo: &Repository,
         path: &BStr,
         source: ContentSource,
         before: &Version,
@@ -149,6 +153,7 @@ impl Described {
             change: describe::change(before, after),
             blob,
             analysis,
+            taking: Taking::read(repo, &path.to_str_lossy(), before, after),
         }
     }
 
@@ -160,6 +165,7 @@ impl Described {
             change: Some(Change::Unknown),
             blob: None,
             analysis: Analysis::default(),
+            taking: Taking::default(),
         }
     }
 }
@@ -179,6 +185,7 @@ impl Scanner {
             committed: BTreeMap::new(),
             described: BTreeMap::new(),
             moves: Moves::default(),
+            dates: Dates::default(),
             indexed_secret_names: BTreeSet::new(),
         }
     }
@@ -466,7 +473,7 @@ impl Scanner {
                 let before = self.version_at_base(repo, path.as_bstr());
                 let after = source.read(repo, &mut working_tree, path.as_bstr());
                 let may_parse = parsed <= self.max_parsed_files;
-                Described::new(path.as_bstr(), source, &before, &after, may_parse)
+                Described::new(repo, path.as_bstr(), source, &before, &after, may_parse)
             });
             self.described.insert(path.clone(), described);
         }
@@ -491,9 +498,22 @@ impl Scanner {
                 .read(repo, &mut working_tree, path.into())
         });
 
+        let dated = self
+            .described
+            .iter()
+            .filter(|(_, file)| file.taking.needs_date);
+        let commits = self.base().zip(self.head());
+        self.dates
+            .update(repo, &self.root, commits, dated.map(|(path, _)| path));
         let symbols = symbols::settle(self.described.values().map(|described| &described.analysis));
         let mut files = Vec::new();
-        for ((path, described), symbols) in self.described.iter().zip(symbols) {
+        for ((path, described), mut symbols) in self.described.iter().zip(symbols) {
+            let taken = described.taking.taken.iter().cloned();
+            symbols.add_facts(
+                taken
+                    .chain(self.dates.since(path.as_bstr()))
+                    .map(Fact::Taken),
+            );
             let path = path.to_string();
             let Some(change) = moved.remove(&path).or_else(|| described.change.clone()) else {
                 continue;

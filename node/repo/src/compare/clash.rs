@@ -39,6 +39,15 @@ pub enum ClashKind {
     RequiredMethod,
     /// Both sides take the name in one scope.
     DuplicateName,
+    /// Both sides add the key to one object of a data file.
+    DuplicateKey,
+    /// Both sides take one number in a folder. In this kind and the next two, the defining side came
+    /// first, and the other must move.
+    DuplicateNumber,
+    /// Both sides take one number in a message or an enum of protobuf.
+    DuplicateFieldNumber,
+    /// Both sides add a migration with one parent.
+    DuplicateParent,
 }
 
 impl Clash {

@@ -30,6 +30,7 @@ mod suspects;
 use presence_proto::footprint::Language;
 
 pub use self::analysis::{Analysis, analyse, settle};
+pub use self::budget::Budget;
 pub use self::catalog::Catalog;
 pub use self::grammar::Grammar;
 pub use self::outline::Span;

@@ -10,6 +10,7 @@
 mod choice;
 mod comparisons;
 mod job;
+mod numbers;
 mod rows;
 mod scope;
 mod shared;

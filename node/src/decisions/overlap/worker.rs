@@ -8,11 +8,13 @@ use std::sync::{Arc, Mutex};
 use presence_proto::footprint::{Change, ChangedFile, Footprint};
 use presence_proto::text::{Name, RepoPath};
 use presence_proto::time::Timestamp;
+use presence_repo::branches::numbers::Numbers;
 use presence_repo::branches::{Gap, Inventory, Merger, Verdict};
 use presence_repo::compare::overlap::Overlap;
 use presence_repo::compare::{ChangedLines, Comparer, Level, Liveness, Lookup};
 use presence_repo::git::odb;
 
+use super::numbers::add_clashes;
 use super::{About, Side, SideId, their_path};
 use crate::api::Source;
 
@@ -23,6 +25,9 @@ pub type SharedWorker = Arc<Mutex<Worker>>;
 pub struct Worker {
     comparer: Comparer,
     merger: Merger,
+    numbers: Numbers,
+    /// What the last comparison had to leave out.
+    gaps: Vec<Gap>,
     /// Our side and the inventory's revision, as the pairs were made from them.
     made_from: Option<(Arc<Side>, Option<u64>)>,
     pub(super) checkouts: Vec<Pair>,
@@ -39,6 +44,8 @@ pub(super) struct Pair {
     pub theirs: Arc<Side>,
     /// These are in order of path.
     pub overlaps: Arc<[Overlap]>,
+    /// The overlaps without the clashes over numbers and keys, which depend on the other sides too.
+    pub pairwise: Arc<[Overlap]>,
     /// When to compare again, if a git object was missing.
     pub retry_at: Option<Timestamp>,
     /// Whether the other side has changed a file of ours, and we can neither tell where nor show it
@@ -60,6 +67,8 @@ impl Worker {
         Arc::new(Mutex::new(Self {
             comparer: Comparer::new(root),
             merger: Merger::new(root),
+            numbers: Numbers::default(),
+            gaps: Vec::new(),
             made_from: None,
             checkouts: Vec::new(),
             pushed: Vec::new(),
@@ -107,10 +116,14 @@ impl Worker {
             });
             self.checkouts.push(pair);
         }
+        let pairs = self.pushed.iter_mut().chain(&mut self.checkouts).collect();
+        let base = self.merger.base();
+        let gap = add_clashes(&mut self.numbers, ours, base, inventory, pairs, lookup);
+        self.gaps = [self.merger.gaps(), gap.as_slice()].concat();
     }
 
     pub(super) fn gaps(&self) -> &[Gap] {
-        self.merger.gaps()
+        &self.gaps
     }
 
     /// The quiet files of every checkout that has a session. They are needed for overlaps in files
@@ -241,6 +254,7 @@ fn checkout_pair(
     let overlaps = completed(overlaps, theirs, lookup);
     Pair {
         theirs: theirs.clone(),
+        pairwise: overlaps.clone(),
         overlaps,
         retry_at: comparison.missed_objects.then_some(retry_at),
         is_unplaced,
@@ -282,6 +296,7 @@ fn branch_pair(verdict: Verdict, inventory: Option<&Inventory>, lookup: &mut Loo
     let overlaps = completed(overlaps, &theirs, lookup);
     Pair {
         theirs: Arc::new(theirs),
+        pairwise: overlaps.clone(),
         overlaps,
         retry_at: None,
         is_unplaced: false,

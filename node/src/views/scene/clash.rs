@@ -62,6 +62,18 @@ pub fn sentence(clash: &SymbolClash, quote: Quote) -> String {
                 "you add the name {name}, and they add it to the same scope in {theirs}"
             );
         }
+        (Some(DuplicateKey), _) => {
+            return format!("you and they add the key {name} in different places");
+        }
+        (Some(DuplicateNumber), _) => {
+            return format!("you take the number {name}, and they take it in {theirs}");
+        }
+        (Some(DuplicateFieldNumber), _) => {
+            return format!("you and they give the number {name} to different fields of {owner}");
+        }
+        (Some(DuplicateParent), _) => {
+            return format!("your migration follows {name}, and so does theirs in {theirs}");
+        }
     };
     // The addition is worded once to follow the change, and once to come before it.
     let (after, before) = match clash.change {
@@ -101,6 +113,28 @@ pub fn remedy(clash: &SymbolClash) -> String {
             "Give the method a default, or whoever lands second must add it to the new implementation."
         }
         Some(DuplicateName) => "Keep one of the two if they do the same, or else rename one.",
+        Some(DuplicateKey) => "Whoever lands second must keep only one of the two.",
+        Some(DuplicateNumber | DuplicateFieldNumber) => return renumbering(clash),
+        Some(DuplicateParent) => match clash.defined_by {
+            Party::Us => "Your migration came first, so theirs must follow it.",
+            Party::Them => "Their migration came first, so make yours follow it once you have it.",
+        },
     };
     remedy.into()
+}
+
+/// Says which side moves, and where to. The new number has only digits and the signs between them.
+fn renumbering(clash: &SymbolClash) -> String {
+    let free = match &clash.new_name {
+        Some(number) => format!("{number}, the next that is free on every known side"),
+        None => "a free number".into(),
+    };
+    let order = match clash.change {
+        Some(ClashKind::DuplicateNumber) => " Keep any later ones of yours after it.",
+        _ => "",
+    };
+    match clash.defined_by {
+        Party::Us => format!("Keep your number, which came first. They should move to {free}."),
+        Party::Them => format!("Theirs came first, so renumber yours to {free}.{order}"),
+    }
 }

@@ -1,0 +1,97 @@
+//! Finds the numbers, parent migrations and keys that we and another side have both taken.
+//!
+//! All sides are looked at together, since the number that a side should move to must be free on
+//! every one. `sides` collects what they take, `rules` finds the clashes, and `queue` decides who
+//! moves, and where to.
+
+mod queue;
+mod rules;
+mod sides;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use anyhow::Result;
+use presence_proto::text::RepoPath;
+
+use self::rules::{Found, Rules};
+use self::sides::{File, Memory, Sides};
+pub use self::sides::{Ours, Side};
+use super::objects::{self, latest_commit};
+use crate::compare::overlap::Overlap;
+use crate::compare::{Level, version_of};
+
+/// Holds what one checkout has read from commits, from one comparison to the next.
+#[derive(Default)]
+pub struct Numbers {
+    memory: Memory,
+}
+
+/// Each side is known by its position among those that were compared.
+#[derive(Default)]
+pub struct NumberClashes {
+    /// These are in order of path, and not yet annotated.
+    pub overlaps: BTreeMap<usize, Vec<Overlap>>,
+    /// The sides of which a file has not been downloaded.
+    pub unread: BTreeSet<usize>,
+}
+
+impl Numbers {
+    /// `repository` has the commits of all sides. It is opened only if we take anything.
+    pub fn compare(
+        &mut self,
+        repository: &Path,
+        ours: Ours,
+        others: &[Side],
+    ) -> Result<NumberClashes> {
+        let mut files = ours.footprint.files().iter();
+        if ours.is_whole && files.all(|file| sides::taken_by(file).next().is_none()) {
+            self.memory.clear();
+            return Ok(NumberClashes::default());
+        }
+        let repo = objects::open(repository)?;
+        let sides = Sides::new(&repo, ours, others, &mut self.memory);
+        let mut files = sides.our_files();
+        files.extend(sides.their_files(&files));
+
+        let mut rows = BTreeMap::<(usize, &RepoPath), Overlap>::new();
+        for Found {
+            ours,
+            theirs,
+            line,
+            clash,
+        } in Rules::apply(&sides, &files)
+        {
+            let Some(side) = theirs.side else { continue };
+            let row = rows
+                .entry((side, &ours.path))
+                .or_insert_with(|| row(&sides, ours, theirs));
+            row.clashes.push(clash);
+            row.lines.extend(line.map(|line| [line, line]));
+        }
+        let mut clashes = NumberClashes::default();
+        for ((side, _), mut row) in rows {
+            row.lines.sort_unstable();
+            row.lines.dedup();
+            clashes.overlaps.entry(side).or_default().push(row);
+        }
+        clashes.unread = sides.unread.take();
+        Ok(clashes)
+    }
+}
+
+fn row(sides: &Sides, ours: &File, theirs: &File) -> Overlap {
+    let mut row = Overlap::new(Level::Symbol, ours.path.clone());
+    if let Some(footprint) = sides.footprint(theirs.side) {
+        row.their_version = footprint
+            .file(&theirs.path)
+            .map_or(0, |file| version_of(&file.change));
+    } else if let Some(first) = sides.first_change(theirs) {
+        row.commit = latest_commit(sides.repo, first.commit);
+        let blob = sides.entry(first.commit, &theirs.path);
+        row.their_version = blob.map_or(0, |blob| {
+            u64::from_be_bytes(std::array::from_fn(|at| blob.id.as_bytes()[at]))
+        });
+    }
+    row
+}
