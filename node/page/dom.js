@@ -16,6 +16,38 @@ export function make(tag, className, ...children) {
 }
 
 /**
+ * @param {keyof SVGElementTagNameMap} tag
+ * @param {Record<string, string>} attributes
+ * @param {...(Node | string)} children
+ */
+export function shape(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.append(...children);
+  return element;
+}
+
+/**
+ * @param {string} title
+ * @param {string} remark
+ * @param {...Node} body
+ */
+export function card(title, remark, ...body) {
+  return make("section", "card", make("h2", "", title, make("span", "faint", remark)), ...body);
+}
+
+/**
+ * Shows the first rows, and puts the others behind a line that opens them.
+ * @param {HTMLElement[]} rows
+ * @param {number} limit
+ */
+export function folded(rows, limit) {
+  if (rows.length <= limit + 1) return rows;
+  const summary = make("summary", "", `${rows.length - limit} more`);
+  return [...rows.slice(0, limit), make("details", "fold", summary, ...rows.slice(limit))];
+}
+
+/**
  * Gives an element the identity by which `fill` knows it again.
  * @template {HTMLElement | SVGElement} Keyed
  * @param {string} key
@@ -75,7 +107,8 @@ function patchChildren(parent, wanted) {
   for (const node of [...unused.values()].flat()) node.remove();
   let place = parent.firstChild;
   for (const node of nodes) {
-    if (node === place) place = place.nextSibling;
+    // A node that is moved loses the focus, so the others are moved around it.
+    if (node === place || node.contains(document.activeElement)) place = node.nextSibling;
     else parent.insertBefore(node, place);
   }
 }
@@ -92,9 +125,10 @@ function identity(node) {
  */
 function patch(present, wanted) {
   if (present instanceof Element && wanted instanceof Element) {
-    // Whether a row is open is the reader's choice.
+    // Once a row is on the page, whether it is open is the reader's choice.
+    wanted.toggleAttribute("open", present.hasAttribute("open"));
     for (const name of present.getAttributeNames()) {
-      if (name !== "open" && !wanted.hasAttribute(name)) present.removeAttribute(name);
+      if (!wanted.hasAttribute(name)) present.removeAttribute(name);
     }
     for (const { name, value } of wanted.attributes) {
       if (present.getAttribute(name) !== value) present.setAttribute(name, value);
@@ -109,7 +143,8 @@ function patch(present, wanted) {
 /**
  * @param {number} number
  * @param {string} noun
+ * @param {string} plural
  */
-export function count(number, noun) {
-  return `${number} ${noun}${number === 1 ? "" : "s"}`;
+export function count(number, noun, plural = `${noun}s`) {
+  return `${number} ${number === 1 ? noun : plural}`;
 }

@@ -1,38 +1,30 @@
 // Draws the page whenever the scene or the filter changes.
 
-/** @import { Row, Scene } from "./scene.js" */
+/** @import { Landing, Scene } from "./scene.js" */
 
+import { branches } from "./branches.js";
+import { collisions, oneColumn } from "./collisions.js";
 import { fill, make, sentence, toned } from "./dom.js";
+import { admits, followFilter } from "./filter.js";
 import { map } from "./map.js";
-import { collisions, entry, machine, plan } from "./panels.js";
-import { follow } from "./stream.js";
+import { journal, sessions, waiting } from "./panels.js";
+import { plan } from "./plan.js";
+import { follow, followLanding } from "./stream.js";
 
 const LOST = "presence web has stopped. Run it again, and open the address that it prints.";
 const COPIED_FOR_MS = 1500;
 
-const filter = /** @type {HTMLInputElement} */ (document.getElementById("filter"));
-const urgent = /** @type {HTMLInputElement} */ (document.getElementById("urgent"));
 /** @type {Scene | undefined} */
 let scene;
-/** The node of the map that has the pointer or the focus. @type {string | undefined} */
+/** @type {Landing | undefined} */
+let landing;
+/** The key of the map's node, or the branch, that has the pointer or the focus. @type {string | undefined} */
 let lit;
-
-/** @param {string} text in lower case */
-function matches(text) {
-  const words = filter.value.toLowerCase().split(/\s+/);
-  return words.every((word) => text.includes(word));
-}
-
-/** @param {Row} row */
-function admits(row) {
-  return (row.urgent || !urgent.checked) && matches(row.words);
-}
 
 /** @param {string | null} trouble why the scene is out of date */
 function drawFrame(trouble) {
-  const pressing = scene?.tally.filter(({ tone }) => tone !== "faint" && tone !== "plain") ?? [];
-  const place = scene ? [scene.checkout, scene.remote] : [];
-  const parts = [...(trouble ? ["Out of date"] : []), ...pressing.map(({ text }) => text), ...place];
+  const parts = trouble ? ["Out of date"] : [];
+  if (scene) parts.push(...scene.headlines, scene.checkout, scene.remote);
   document.title = [...parts, "Presence"].join(" · ");
   document.body.classList.toggle("stale", trouble !== null);
   fill("stale", trouble ? [sentence("danger", `Out of date: ${trouble}`)] : []);
@@ -43,46 +35,31 @@ function drawFrame(trouble) {
   fill("tally", scene.tally.map(toned("li", "pill")));
   const warnings = scene.warnings.map((warning) => sentence("warning", warning));
   fill("alerts", warnings);
-  fill("plan", scene.plan ? [plan(scene.plan)] : []);
-  const note = scene.journal.length > 0 ? scene.journal_note : "Nothing yet. `presence post` writes to it.";
-  fill("journal", [...scene.journal.map(entry), ...(note ? [sentence("note", note)] : [])]);
 }
 
-function drawSessions() {
+function drawPanels() {
   if (!scene) return;
-  const groups = scene.groups
-    .map((group) => ({ ...group, rows: group.rows.filter(admits) }))
-    .filter(({ rows }) => rows.length > 0);
-  const notes = groups.length === 0 && scene.groups.length > 0 ? ["No session matches."] : scene.notes;
-  const shown = scene.collisions.filter(({ overlap }) => matches(overlap.text.toLowerCase()));
-  fill("sessions", [
-    ...collisions(shown, scene.collisions.length - shown.length, scene.more_collisions),
-    ...groups.map(machine),
-    ...notes.map((note) => sentence("note", note)),
-  ]);
-  drawMap();
+  fill("waiting", waiting(scene));
+  fill("collisions", collisions(scene));
+  fill("sessions", sessions(scene));
+  fill("plan", plan(scene.plan));
+  fill("journal", journal(scene));
+  drawPictures();
 }
 
-function drawMap() {
+function drawPictures() {
   const rows = scene?.groups.flatMap(({ rows }) => rows) ?? [];
   fill("map", map(rows, admits, lit));
-}
-
-function takeFilter() {
-  const query = new URLSearchParams();
-  if (filter.value) query.set("filter", filter.value);
-  if (urgent.checked) query.set("urgent", "1");
-  history.replaceState(null, "", query.size > 0 ? `?${query}` : location.pathname);
-  drawSessions();
+  fill("branches", branches(landing, lit));
 }
 
 /** @param {EventTarget | null} target */
 function light(target) {
-  const node = target instanceof HTMLElement ? target.closest(".node") : null;
-  const key = node?.parentElement?.dataset.key;
+  const node = target instanceof Element ? target.closest(".lights") : null;
+  const key = node?.getAttribute("data-key") ?? undefined;
   if (key === lit) return;
   lit = key;
-  drawMap();
+  drawPictures();
 }
 
 /** @param {MouseEvent} click */
@@ -94,19 +71,20 @@ async function copy({ target }) {
   getSelection()?.selectAllChildren(command);
   await navigator.clipboard.writeText(command.textContent ?? "");
   target.textContent = "Copied";
-  setTimeout(drawSessions, COPIED_FOR_MS);
+  setTimeout(drawPanels, COPIED_FOR_MS);
 }
 
-const query = new URLSearchParams(location.search);
-filter.value = query.get("filter") ?? "";
-urgent.checked = query.has("urgent");
-filter.addEventListener("input", takeFilter);
-urgent.addEventListener("change", takeFilter);
+followFilter(drawPanels);
+oneColumn.addEventListener("change", drawPanels);
 document.addEventListener("click", copy);
 document.addEventListener("pointerover", ({ target }) => light(target));
 document.addEventListener("focusin", ({ target }) => light(target));
 follow((showing, isLost) => {
   scene = showing?.scenes[0];
   drawFrame(isLost ? LOST : (showing?.trouble ?? null));
-  drawSessions();
+  drawPanels();
+});
+followLanding((latest) => {
+  landing = latest;
+  drawPictures();
 });

@@ -5,12 +5,11 @@
 /** @typedef {{ row: Row, files: number, tone: Tone }} Link */
 /** @typedef {{ path: string, links: Link[], overlaps: Set<string>, tone: Tone }} Folder */
 
-import { count, keyed, make } from "./dom.js";
+import { count, keyed, make, shape } from "./dom.js";
 
 /** More lines than these make could not be followed. Overlaps and shared folders are kept first. */
 const MAX_FOLDERS = 14;
 const MAX_SESSIONS = 14;
-const SVG = "http://www.w3.org/2000/svg";
 /** @type {Record<Tone, number>} */
 const SEVERITY = { faint: 0, plain: 0, good: 0, fresh: 0, warning: 1, danger: 2 };
 
@@ -89,10 +88,7 @@ export function map(allRows, admits, lit) {
  * @param {string | undefined} lit
  */
 function drawing(sessions, folders, lit) {
-  const lines = document.createElementNS(SVG, "svg");
-  lines.setAttribute("viewBox", "0 0 1 1");
-  lines.setAttribute("preserveAspectRatio", "none");
-  lines.ariaHidden = "true";
+  const lines = shape("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": "true" });
   const sessionNodes = sessions.map(({ key, name, address }) =>
     node(key, "plain", name, make("span", "faint", address.slice(name.length))),
   );
@@ -125,7 +121,7 @@ function drawing(sessions, folders, lit) {
 function node(key, tone, ...label) {
   const box = make("span", `node ${tone}`, ...label);
   box.tabIndex = 0;
-  return keyed(key, make("li", "", box));
+  return keyed(key, make("li", "lights", box));
 }
 
 /**
@@ -135,9 +131,6 @@ function node(key, tone, ...label) {
  * @param {Link} link
  */
 function curve(from, to, { files, tone }) {
-  const line = document.createElementNS(SVG, "path");
-  line.setAttribute("d", `M0 ${from}C.5 ${from} .5 ${to} 1 ${to}`);
-  line.setAttribute("stroke-width", String(1.5 + Math.log2(files)));
-  line.classList.add(tone);
-  return line;
+  const d = `M0 ${from}C.5 ${from} .5 ${to} 1 ${to}`;
+  return shape("path", { class: tone, d, "stroke-width": String(1.5 + Math.log2(files)) });
 }

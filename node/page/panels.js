@@ -1,40 +1,55 @@
-// The cards of collisions, machines, sessions and the plan, and the journal's entries.
+// The cards of what waits for the reader, of each machine's sessions, and of the journal.
 
-/** @import { Advice, Entry, Group, Plan, Row } from "./scene.js" */
+/** @import { Entry, Group, Row, Scene } from "./scene.js" */
 
-import { count, inItsDirection, keyed, make, sentence, toned } from "./dom.js";
+import { card, count, folded, inItsDirection, keyed, make, sentence, toned } from "./dom.js";
+import { admits, hiddenNote } from "./filter.js";
 
 /** Under a closed session. Opening it shows the rest. */
 const MAX_OVERLAPS = 2;
+const MAX_WAITING = 3;
 
-/** @param {string} text a sentence, which may end in a command */
-function step(text) {
-  const [words, command] = text.split("`");
-  const box = command ? [make("div", "command", make("code", "", command), make("button", "", "Copy"))] : [];
-  return [make("p", "faint", words), ...box];
+/** @param {Scene} scene */
+export function waiting({ journal, groups }) {
+  const messages = journal.filter(({ for_me }) => for_me);
+  const agents = groups.flatMap(({ rows }) => rows).filter(({ waits_for_me }) => waits_for_me);
+  if (messages.length + agents.length === 0) return [];
+  // An agent that needs input is stuck, and one that has finished is not.
+  const stuck = agents.filter(({ activity }) => activity.tone !== "fresh");
+  const finished = agents.filter(({ activity }) => activity.tone === "fresh");
+  const rows = [
+    ...messages.filter(admits).map(entry),
+    ...[...stuck, ...finished].filter(admits).map(waitingAgent),
+  ];
+  const hidden = hiddenNote([...messages, ...agents], "item");
+  return [card("Waiting for you", "", ...folded(rows, MAX_WAITING), ...hidden)];
 }
 
-/**
- * @param {Advice[]} shown
- * @param {number} hidden by the filter
- * @param {number} more than the server sends
- */
-export function collisions(shown, hidden, more) {
-  if (shown.length + hidden === 0) return [];
-  const rows = shown.map(({ key, overlap, steps }) =>
-    keyed(key, make("div", "advice", toned("p", "overlap")(overlap), ...steps.flatMap(step))),
+/** @param {Row} row */
+function waitingAgent({ key, address, activity, task, place, age }) {
+  const who = make("span", "", make("strong", "", address), " ", inItsDirection(make("span", "", task.text)));
+  if (place) who.append(" ", make("code", "faint", place));
+  return keyed(
+    key,
+    make("article", "agent", toned("span", "kind pill")(activity), who, make("span", "age", age)),
   );
-  const notes = [
-    ...(hidden > 0 ? [`The filter hides ${count(hidden, "collision")}.`] : []),
-    ...(more > 0 ? [`\`presence overlap --all\` shows ${more} more.`] : []),
+}
+
+/** @param {Scene} scene */
+export function sessions({ groups, notes }) {
+  const shown = groups
+    .map((group) => ({ ...group, rows: group.rows.filter(admits) }))
+    .filter(({ rows }) => rows.length > 0);
+  const all = groups.flatMap(({ rows }) => rows);
+  return [
+    ...shown.map(machine),
+    ...hiddenNote(all, "session"),
+    ...notes.map((note) => sentence("note", note)),
   ];
-  const title = make("h2", "", "Collisions", make("span", "faint", "of every checkout on this machine"));
-  const card = make("section", "card", title, ...rows, ...notes.map((note) => sentence("note", note)));
-  return [keyed("collisions", card)];
 }
 
 /** @param {Group} group */
-export function machine({ machine, labels, rows }) {
+function machine({ machine, labels, rows }) {
   const title = make("h2", "", machine, ...labels.map(toned("span")));
   return keyed(`@${machine}`, make("section", "card", title, ...rows.map(session)));
 }
@@ -76,37 +91,29 @@ function session(row) {
   return keyed(row.key, details);
 }
 
+/**
+ * The messages that are not for the reader, whose own are at the top of the page.
+ * @param {Scene} scene
+ */
+export function journal({ journal, journal_note }) {
+  const others = journal.filter(({ for_me }) => !for_me);
+  const note = journal.length > 0 ? journal_note : "Nothing yet. `presence post` writes to it.";
+  if (others.length === 0 && !note) return [];
+  const notes = [...hiddenNote(others, "message"), ...(note ? [sentence("note", note)] : [])];
+  return [card("Journal", "", ...others.filter(admits).map(entry), ...notes)];
+}
+
 /** @param {Entry} entry */
-export function entry({ id, kind, parties, text, facts, age, open, for_me }) {
+function entry({ id, kind, parties, replies_to, text, facts, age, open }) {
   const article = make(
     "article",
     "entry",
     toned("span", open ? "kind pill" : "kind")(kind),
-    make("span", "parties", parties, ...(for_me ? [make("span", "pill fresh", "for you")] : [])),
+    make("span", "parties", parties),
     make("span", "age", age),
+    ...(replies_to ? [make("blockquote", "", replies_to)] : []),
     inItsDirection(make("p", "", text)),
     make("code", "faint", facts),
   );
   return keyed(id, article);
-}
-
-/** @param {Plan} plan */
-export function plan({ tally, tasks, note }) {
-  const rows = tasks.map(({ id, standing, text, detail, files }) => {
-    const about = [detail, files].filter((part) => part).join(" · ");
-    const row = make(
-      "article",
-      "step",
-      toned("span", "dotted")(standing),
-      inItsDirection(make("p", "", text)),
-      make("code", "faint", id),
-      ...(about ? [make("span", "about", about)] : []),
-    );
-    return keyed(id, row);
-  });
-  const title = make("h2", "", "Plan", make("span", "faint", tally));
-  const steps = make("div", "steps", ...rows, ...(note ? [sentence("note", note)] : []));
-  // It scrolls, so the keyboard must be able to reach it.
-  steps.tabIndex = 0;
-  return make("section", "card", title, steps);
 }

@@ -7,6 +7,12 @@ export interface Phrase {
   tone: Tone;
 }
 
+/** Whatever the filter applies to. */
+export interface Item {
+  urgent: boolean;
+  words: string;
+}
+
 export interface Showing {
   scenes: [Scene];
   trouble: string | null;
@@ -16,10 +22,10 @@ export interface Scene {
   remote: string;
   checkout: string;
   tally: Phrase[];
+  headlines: string[];
   carriers: Phrase[];
   warnings: string[];
-  overlaps: Advice[];
-  collisions: Advice[];
+  collisions: OtherSide[];
   more_collisions: number;
   groups: Group[];
   notes: string[];
@@ -28,9 +34,15 @@ export interface Scene {
   journal_note: string | null;
 }
 
-export interface Advice {
+export interface OtherSide extends Item {
   key: string;
-  overlap: Phrase;
+  with: Phrase;
+  about: string;
+  standing: string;
+  ours: string;
+  files: { path: string; level: Phrase; place: string; breaks: string[] }[];
+  more_files: number;
+  files_in_brief: string;
   steps: string[];
 }
 
@@ -40,7 +52,7 @@ export interface Group {
   rows: Row[];
 }
 
-export interface Row {
+export interface Row extends Item {
   key: string;
   name: string;
   address: string;
@@ -52,19 +64,19 @@ export interface Row {
   branch: string;
   age: string;
   place: string;
-  urgent: boolean;
+  waits_for_me: boolean;
   overlaps: Phrase[];
   files: Phrase[];
   more_files: number;
   facts: [string, string][];
-  words: string;
 }
 
-export interface Entry {
+export interface Entry extends Item {
   id: string;
   for_me: boolean;
   kind: Phrase;
   parties: string;
+  replies_to: string | null;
   text: string;
   facts: string;
   age: string;
@@ -73,6 +85,31 @@ export interface Entry {
 
 export interface Plan {
   tally: string;
-  tasks: { id: string; standing: Phrase; text: string; detail: string; files: string }[];
+  tasks: Task[];
   note: string | null;
+}
+
+export interface Task extends Item {
+  id: string;
+  standing: Phrase;
+  text: string;
+  detail: string;
+  files: string;
+}
+
+export interface Landing {
+  tally: string;
+  waves: { title: string; remark: string; pieces: Piece[] }[];
+  notes: string[];
+}
+
+export interface Piece extends Item {
+  number: number;
+  name: string;
+  about: string;
+  flag: Phrase | null;
+  in_brief: string;
+  conflicts: number[];
+  breaks: number[];
+  facts: [string, string][];
 }

@@ -1,11 +1,12 @@
 // Follows the server's stream. A browser opens only six connections to one server, so one tab holds
 // the stream and passes it on to the others.
 
-/** @import { Showing } from "./scene.js" */
+/** @import { Landing, Showing } from "./scene.js" */
 /** @typedef {Showing | "beat" | "lost" | "hello"} Message */
 
 /** The server sends something every 4 s. */
 const SILENT_AFTER_MS = 12_000;
+const BETWEEN_LANDINGS_MS = 10_000;
 
 /** @param {(showing: Showing | undefined, isLost: boolean) => void} show */
 export function follow(show) {
@@ -47,4 +48,21 @@ export function follow(show) {
     // The lock passes to another tab when this one closes.
     return new Promise(() => {});
   });
+}
+
+/**
+ * Comparing all pairs of branches is costly, so it is asked for only while the tab can be seen.
+ * @param {(landing: Landing) => void} show
+ */
+export async function followLanding(show) {
+  for (;;) {
+    while (document.hidden) {
+      await new Promise((resume) => document.addEventListener("visibilitychange", resume, { once: true }));
+    }
+    // If the server or the daemon has gone, the stream says so, and the last answer stays.
+    const answer = await fetch("branches").catch(() => undefined);
+    const landing = await answer?.json().catch(() => undefined);
+    if (landing) show(landing);
+    await new Promise((resume) => setTimeout(resume, BETWEEN_LANDINGS_MS));
+  }
 }

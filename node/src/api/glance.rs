@@ -1,10 +1,11 @@
 //! The counts that `presence status` prints for a prompt. They hold no peer's text, since shells
 //! and tmux expand what a prompt prints.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use presence_proto::room::Status;
 use presence_proto::session::{Activity, TaskState};
+use presence_repo::compare::Level;
 use serde::{Deserialize, Serialize};
 
 use super::{List, ListedSession, SCHEMA};
@@ -22,10 +23,16 @@ pub struct Glance {
     pub blocked: usize,
     /// Files in which this checkout's work overlaps another side's, other than quiet and muted ones.
     pub overlaps: usize,
+    /// Those of the files in which nothing conflicts or breaks.
+    pub mild_overlaps: usize,
+    /// Pairs of a checkout on this machine and another side, whose work conflicts or breaks.
+    pub collisions: usize,
     /// Checkouts with no overlap whose work, as it is now, has not been compared with its target.
     pub uncompared: usize,
     /// Journal entries that are not settled, other than handoffs.
     pub open_entries: usize,
+    /// Those of the entries that are for this machine's user.
+    pub for_me: usize,
     pub warnings: usize,
 }
 
@@ -42,9 +49,14 @@ impl Glance {
         let overlaps = present()
             .flat_map(|session| &session.overlaps)
             .chain(unlisted);
-        let paths = overlaps
-            .filter(|overlap| !overlap.quiet)
-            .map(|overlap| &overlap.path);
+        let mut worst_in_file = BTreeMap::new();
+        for overlap in overlaps.filter(|overlap| !overlap.quiet) {
+            let worst = worst_in_file.entry(&overlap.path).or_insert(overlap.level);
+            *worst = overlap.level.max(*worst);
+        }
+        let mild = worst_in_file
+            .values()
+            .filter(|worst| **worst == Level::File);
         Self {
             schema: SCHEMA,
             here: count(|session| session.local),
@@ -52,9 +64,12 @@ impl Glance {
             needs_input: count(|session| session.activity == Activity::NeedsInput),
             finished: count(ListedSession::has_just_finished),
             blocked: count(|session| session.state == TaskState::Blocked),
-            overlaps: paths.collect::<BTreeSet<_>>().len(),
-            uncompared: 0,
+            overlaps: worst_in_file.len(),
+            mild_overlaps: mild.count(),
+            collisions: list.collisions_total,
+            uncompared: usize::from(list.uncompared && worst_in_file.is_empty()),
             open_entries: list.open_entries_total,
+            for_me: list.open_entries_for_me,
             warnings: list.warnings.len(),
         }
     }
@@ -68,8 +83,11 @@ impl Glance {
             finished: self.finished + other.finished,
             blocked: self.blocked + other.blocked,
             overlaps: self.overlaps + other.overlaps,
+            mild_overlaps: self.mild_overlaps + other.mild_overlaps,
+            collisions: self.collisions + other.collisions,
             uncompared: self.uncompared + other.uncompared,
             open_entries: self.open_entries + other.open_entries,
+            for_me: self.for_me + other.for_me,
             warnings: self.warnings + other.warnings,
         }
     }

@@ -1,5 +1,6 @@
 //! The answer of `list`, from which every view of a room is drawn.
 
+use std::iter::zip;
 use std::path::PathBuf;
 
 use presence_proto::room::{Status, Via};
@@ -9,7 +10,7 @@ use presence_proto::text::{Line, Name, RepoPath};
 use presence_repo::compare::Level;
 use serde::{Deserialize, Serialize};
 
-use super::{ListedEntry, ListedShare, ListedTask, OverlapRow, words};
+use super::{ListedEntry, ListedShare, ListedTask, OverlapGroup, OverlapRow, words};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct List {
@@ -19,6 +20,9 @@ pub struct List {
     /// The checkout that the overlaps are with.
     #[serde(default)]
     pub seen_from: PathBuf,
+    /// That checkout's work, as it is now, has not been compared with its target.
+    #[serde(default)]
+    pub uncompared: bool,
     /// Git's `user.name` in that checkout. It tells which machines are this person's.
     pub user: Option<Name>,
     /// This machine's sessions come first, then the others by machine. A subagent follows its parent.
@@ -27,16 +31,16 @@ pub struct List {
     /// muted ones are left out.
     #[serde(default)]
     pub unlisted_overlaps: Vec<OverlapRow>,
-    /// The first collisions of all this machine's checkouts. A view that stays open asks for them,
-    /// and `pairs_total` counts them all.
+    /// The collisions of all this machine's checkouts, the most pressing first. Each is with one other
+    /// side, and `collisions_total` counts them all.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub pairs: Vec<OverlapRow>,
+    pub collisions: Vec<OverlapGroup>,
     #[serde(default, skip_serializing_if = "is_zero")]
-    pub pairs_total: usize,
+    pub collisions_total: usize,
     /// Work that its owners have shared, on this machine and on others.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shares: Vec<ListedShare>,
-    /// The plan's tasks, which are sent only together with `pairs`.
+    /// The plan's tasks, which only a view that stays open asks for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub plan: Vec<ListedTask>,
     /// The other machines, offline ones too.
@@ -46,6 +50,9 @@ pub struct List {
     pub journal: Vec<ListedEntry>,
     /// The number of open entries, not counting handoffs. `journal` may hold fewer.
     pub open_entries_total: usize,
+    /// The number of those that are for this machine's user.
+    #[serde(default)]
+    pub open_entries_for_me: usize,
     /// The number of open entries that `journal` has no room for.
     #[serde(default)]
     pub open_entries_omitted: usize,
@@ -219,6 +226,13 @@ impl List {
         room.git = other.room.git.clone();
         room == other.room
             && self.warnings == other.warnings
+            && self.uncompared == other.uncompared
+            && self.collisions_total == other.collisions_total
+            && self.collisions.len() == other.collisions.len()
+            && zip(&self.collisions, &other.collisions).all(|(a, b)| {
+                a.rows_total == b.rows_total
+                    && are_same_but_for_age(&a.rows, &b.rows, |row| &mut row.age_secs)
+            })
             && are_same_but_for_age(&self.sessions, &other.sessions, |row| &mut row.age_secs)
             && are_same_but_for_age(&self.machines, &other.machines, |row| &mut row.age_secs)
             && are_same_but_for_age(&self.journal, &other.journal, |row| &mut row.age_secs)

@@ -49,9 +49,11 @@ pub struct Selection {
     /// Only the user's own sessions are included.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub mine: bool,
-    /// The plan, and the collisions of every checkout on this machine, are included.
+    /// The collisions of every checkout on this machine are included.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub pairs: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub plan: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -26,7 +26,8 @@ impl Rooms {
             for entry in &mut list.journal {
                 round(&mut entry.age_secs);
             }
-            for row in list.unlisted_overlaps.iter_mut().chain(&mut list.pairs) {
+            let collisions = list.collisions.iter_mut().flat_map(|group| &mut group.rows);
+            for row in list.unlisted_overlaps.iter_mut().chain(collisions) {
                 round(&mut row.age_secs);
             }
             if let Some(secs) = &mut list.room.git.fetched_secs_ago {

@@ -32,14 +32,15 @@ impl Choice {
         Selection {
             all: self.all,
             mine: self.mine,
-            pairs: false,
+            pairs: true,
+            plan: false,
         }
     }
 
-    /// Also asks for the plan, and for the collisions of every checkout.
-    pub fn with_pairs(&self) -> Selection {
+    /// A view that stays open also shows the plan.
+    pub fn with_plan(&self) -> Selection {
         Selection {
-            pairs: true,
+            plan: true,
             ..self.selection()
         }
     }

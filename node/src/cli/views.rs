@@ -43,7 +43,7 @@ impl Watch {
             json,
         } = self;
         let feed = || {
-            let selection = choice.with_pairs();
+            let selection = choice.with_plan();
             if all_rooms {
                 scene::feed(every_room(selection))
             } else {
@@ -89,11 +89,11 @@ pub struct Web {
 impl Web {
     pub fn run(self) -> Result<()> {
         let server = web::Server::bind(self.port.unwrap_or(0))?;
-        let feed = scene::feed(Query::here(request::Follow(self.choice.with_pairs()))?)?;
+        let feed = scene::feed(Query::here(request::Follow(self.choice.with_plan()))?)?;
         print(&format!("{}\n", server.address()?))?;
         if io::stdout().is_terminal() {
             note("anyone on this machine who has that address can read the page. Ctrl-C stops it.");
         }
-        server.serve(feed)
+        server.serve(feed, Query::here(request::Branches { refresh: false })?)
     }
 }

@@ -73,7 +73,7 @@ fn a_lone_users_agent_hears_with_its_edit_that_those_lines_changed_on_main() {
     assert_eq!(desk.list()["unlisted_overlaps"][0]["with"], "origin/main");
     assert_has(
         &desk.ok(&["list"]),
-        &["1 overlap with landed, pushed or parked work"],
+        &["Collisions with landed, pushed or parked work\n  origin/main"],
     );
 
     desk.git(&["add", "--all"]);

@@ -7,7 +7,9 @@ use presence_tests::{Machine, Ran, World, eventually, tasks};
 use serde_json::json;
 
 use super::HOSTILE;
+use super::browser::Browser;
 use super::tmux::Tmux;
+use super::web::Web;
 use crate::room::support::publish_task;
 use crate::sessions::agent::{Agent, Event};
 use crate::sessions::{SOURCE, assert_has, patient, session, text, with_line};
@@ -61,20 +63,32 @@ fn a_collision_between_two_worktrees_shows_once_from_the_main_checkout() {
     assert_eq!(checked.code, Some(1));
     assert_has(
         &checked.stdout,
-        &[
-            &format!("{ours} in {}", cart.repo.display()),
-            &theirs,
-            "line 5",
-        ],
+        &[&format!("{ours} in cart"), &theirs, "line 5"],
     );
+    let told = [&ours, &theirs].map(|name| format!("! collides with {name} in {SOURCE}"));
+    assert_has(&desk.ok(&["list"]), &[&told[0], &told[1]]);
+    let status = || desk.ok(&["status"]);
+    eventually("it is counted once", status, |line| {
+        line == "2 here, 1 collision\n"
+    });
+    if Browser::is_available() {
+        let web = Web::start(&desk);
+        let mut page = Browser::open(&desk.world, &(web.address() + "?urgent=1"));
+        page.shows("#tally .danger", &["1 collision"]);
+        page.shows(".session:has(.overlap.danger) .place", &["cart", "login"]);
+        assert_has(text(&page.evaluate("document.title")), &["1 collision"]);
+    }
 
     let tmux = Tmux::start(&desk, "presence watch");
     tmux.shows(
-        &["Collisions", &format!("{ours} in cart overlaps {theirs}")],
+        &[
+            "Collisions",
+            &format!("{theirs}  {SOURCE}  with {ours} in cart"),
+        ],
         &[],
     );
     tmux.press(&["o"]);
-    tmux.shows(&["presence post question", "esc back"], &["the login"]);
+    tmux.shows(&["line 5", "esc back"], &["the cart"]);
 
     for (checkout, other, code) in [(&cart, &theirs, 1), (&login, &ours, 0)] {
         checkout.ok(&["overlap", "--mute", other]);

@@ -8,6 +8,8 @@ mod lead;
 mod lsp;
 mod manuals;
 #[cfg(unix)]
+mod many_sides;
+#[cfg(unix)]
 mod page;
 #[cfg(unix)]
 mod plan;

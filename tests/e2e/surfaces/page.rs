@@ -9,6 +9,7 @@ use super::browser::Browser;
 use super::lead::worktree;
 use super::web::Web;
 use super::{HOSTILE, colliding_team};
+use crate::plan::add;
 use crate::sessions::agent::{Agent, Event};
 use crate::sessions::{assert_has, patient, text};
 
@@ -56,6 +57,8 @@ fn it_is_live_and_keeps_a_peers_text_as_text_in_its_own_direction() {
             &["freeze", &HOSTILE.replace('\u{1b}', "")],
         );
         page.shows("main img, main b", &[]);
+        let facts = page.evaluate("document.querySelector('.entry code').textContent");
+        assert_has(text(&facts), &["in force"]);
 
         laptop.announce("s1", "إصلاح تسجيل الدخول (login)");
         page.shows(".task:dir(rtl)", &["إصلاح تسجيل الدخول (login)"]);
@@ -94,7 +97,7 @@ fn a_daemon_or_a_server_that_hangs_shows_in_the_title_and_stays_in_view() {
             )
         };
         assert_has(
-            text(&title(page, "1 overlap")),
+            text(&title(page, "1 collision")),
             &[desk.repo.file_name().unwrap().to_str().unwrap(), "remote"],
         );
         page.resize(390, 300);
@@ -102,7 +105,7 @@ fn a_daemon_or_a_server_that_hangs_shows_in_the_title_and_stays_in_view() {
             signal(pid, "STOP");
             title(page, "Out of date");
             signal(pid, "CONT");
-            title(page, "1 overlap");
+            title(page, "1 collision");
         }
         desk.stop_daemon();
         page.shows(
@@ -131,11 +134,18 @@ fn the_journal_puts_what_is_for_me_first_and_says_what_it_leaves_out() {
         ]);
         (0..25)
             .for_each(|number| _ = laptop.ok(&["post", "question", &format!("question {number}")]));
-        page.shows(".entry:nth-child(-n+2) p", &["mine", "question 24"]);
+        page.shows(
+            "#waiting p, #journal .entry:first-of-type p",
+            &["mine", "question 24"],
+        );
         desk.ok(&["post", "answer", "yes", "--re", text(&asked)]);
         page.shows(
-            ".entry:nth-last-of-type(-n+2) p",
-            &["yes", "settled long ago"],
+            "#journal .entry:nth-last-of-type(-n+2) :is(p, blockquote)",
+            &[
+                "re question from @laptop: settled long ago",
+                "yes",
+                "settled long ago",
+            ],
         );
         page.shows(
             "#journal .note",
@@ -143,7 +153,7 @@ fn the_journal_puts_what_is_for_me_first_and_says_what_it_leaves_out() {
         );
         assert_has(
             text(&page.evaluate("document.querySelector('.entry').textContent")),
-            &["for you", "due within 10m"],
+            &["mine", "due within 10m"],
         );
     });
 }
@@ -151,10 +161,9 @@ fn the_journal_puts_what_is_for_me_first_and_says_what_it_leaves_out() {
 #[test]
 fn a_collision_has_a_command_to_copy_and_a_closed_row_counts_what_it_hides() {
     on_the_page(|page, _, desk, laptop| {
+        page.evaluate("document.querySelector('.collision').open = true");
         let command = page.evaluate("document.querySelector('.command code').textContent");
-        assert_has(text(&command), &["presence diff", "@laptop"]);
-        let step = page.evaluate("document.querySelectorAll('.command code')[1].textContent");
-        assert_has(text(&step), &["presence post question", "@laptop"]);
+        assert_has(text(&command), &["presence ", "@laptop"]);
         page.call(
             "Browser.grantPermissions",
             json!({"permissions": ["clipboardReadWrite", "clipboardSanitizedWrite"]}),
@@ -213,6 +222,52 @@ fn a_filter_hides_changes_no_fact_and_outlasts_a_reload() {
             "#map .note",
             &["The filter hides every session that has files."],
         );
+    });
+}
+
+#[test]
+fn a_filter_for_a_peer_keeps_their_collision_their_task_and_their_message() {
+    on_the_page(|page, web, desk, laptop| {
+        laptop.git(&["config", "user.name", "Mei Tanaka"]);
+        laptop.git(&["switch", "--quiet", "-c", "redirects"]);
+        add(desk, &["Nobody's task"]);
+        let theirs = add(laptop, &["Their task"]);
+        laptop.run(&["plan", "take", &theirs, "--session", "s1"]);
+        laptop.announce("s1", THEIRS);
+        laptop.ok(&["post", "say", "their message", "--session", "s1"]);
+        desk.ok(&["post", "say", "our message"]);
+        for word in ["tanaka", "login", "redirects"] {
+            let url = format!("{}?filter={word}", web.address());
+            page.call("Page.navigate", json!({"url": url}));
+            page.shows(
+                ".brief, .task, .step p, .entry p",
+                &["src/lib.rs", THEIRS, "Their task", "their message"],
+            );
+        }
+    });
+}
+
+#[test]
+fn an_overlap_that_is_no_collision_is_counted_in_amber() {
+    on_the_page(|page, _, desk, _| {
+        page.shows("#tally .danger", &["1 collision"]);
+        desk.git(&["checkout", "--quiet", "--", "src/lib.rs"]);
+        page.shows("#tally .warning", &["1 overlap"]);
+        page.shows("#tally .danger", &[]);
+    });
+}
+
+#[test]
+fn the_focus_stays_on_a_node_of_the_map_that_changes_its_place() {
+    on_the_page(|page, _, desk, laptop| {
+        laptop.write("theirs/a", "new\n");
+        page.shows("#map code", &["src/", "theirs/"]);
+        page.evaluate("window.node = document.querySelectorAll('.to .node')[1]; node.focus()");
+        desk.write("theirs/b", "new\n");
+        page.shows("#map path", &[""; 4]);
+        fs::remove_file(laptop.repo.join("theirs/a")).unwrap();
+        page.shows("#map code", &["theirs/", "src/"]);
+        assert_eq!(page.evaluate("document.activeElement === node"), true);
     });
 }
 

@@ -51,6 +51,7 @@ fn the_page_follows_the_plan_and_keeps_its_text_as_text() {
     );
     desk.ok(&["plan", "take", "--session", "s1"]);
     page.shows(".step .dotted", &["taken", "waiting", "done"]);
+    page.shows(".steps:nth-of-type(2) .detail", &["for “Fill it”"]);
     page.shows("main img", &[]);
     assert!(page.complaints.is_empty(), "{:?}", page.complaints);
 }

@@ -131,7 +131,7 @@ fn the_extension_marks_the_lines_and_shows_the_counts_in_code_server() {
         has(
             &mut page,
             ".statusbar-item",
-            "1 here, 1 elsewhere, 1 overlap",
+            "1 here, 1 elsewhere, 1 collision",
         );
         page.shows(".view-overlays .squiggly-info", &[""]);
         let mut at = page.press("document.querySelector('.view-overlays .squiggly-info')");

@@ -23,7 +23,7 @@ fn it_counts_the_room_and_prints_no_text_of_a_peer() {
     let world = World::default();
     let [desk, laptop] = colliding_team(&world);
     laptop.ok(&["announce", HOSTILE, "--session", "s1", "--state", "blocked"]);
-    let line = "1 here, 1 elsewhere, 1 blocked, 1 overlap\n";
+    let line = "1 here, 1 elsewhere, 1 blocked, 1 collision\n";
     prints(&desk, &[], line);
 
     let json = eventually(
@@ -31,7 +31,7 @@ fn it_counts_the_room_and_prints_no_text_of_a_peer() {
         || desk.json(&["status"]),
         |json| !json.is_null(),
     );
-    let counts = json!({"here": 1, "elsewhere": 1, "needs_input": 0, "blocked": 1, "overlaps": 1, "warnings": 0});
+    let counts = json!({"here": 1, "elsewhere": 1, "needs_input": 0, "blocked": 1, "overlaps": 1, "collisions": 1, "warnings": 0});
     counts
         .as_object()
         .unwrap()

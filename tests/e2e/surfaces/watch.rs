@@ -20,7 +20,7 @@ fn it_shows_the_room_and_follows_keys_and_changes() {
             OURS,
             THEIRS,
             overlap,
-            "1 overlap",
+            "1 collision",
             "git fetched",
             "laptop  live, direct",
             "q quit",
@@ -32,9 +32,11 @@ fn it_shows_the_room_and_follows_keys_and_changes() {
     tmux.shows(&[THEIRS, "1 of 2"], &[OURS]);
     tmux.press(&["Escape"]);
     tmux.shows(&[OURS], &[]);
+    desk.announce("s2", "at peace");
+    tmux.shows(&["at peace"], &[]);
     tmux.press(&["!"]);
-    tmux.shows(&[THEIRS, "urgent: 1 of 2"], &[OURS]);
-    tmux.press(&["Enter"]);
+    tmux.shows(&[OURS, THEIRS, "urgent: 2 of 3"], &["at peace"]);
+    tmux.press(&["G", "Enter"]);
     tmux.shows(&["@laptop", "Test User", "Files"], &[]);
 
     laptop.announce("s1", HOSTILE);

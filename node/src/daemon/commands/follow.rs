@@ -9,7 +9,7 @@ use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
 
 use super::{COMPARE_TIMEOUT, Context, compared_list};
-use crate::api::{Glance, Rooms, SCHEMA, Selection};
+use crate::api::{Glance, List, Rooms, SCHEMA, Selection};
 use crate::daemon::Daemon;
 use crate::daemon::room::RoomHandle;
 use crate::daemon::server::Responder;
@@ -58,7 +58,7 @@ impl Daemon {
             .all()
             .into_iter()
             .find(|room| room.read().holds(root))?;
-        room.compared(root, GLANCE_TIMEOUT).await;
+        compare_for_glance(&room, root).await;
         let room = room.read();
         if !room.settings.up {
             return None;
@@ -71,7 +71,7 @@ impl Daemon {
         join_all(
             rooms
                 .iter()
-                .map(|(room, root)| room.compared(root, GLANCE_TIMEOUT)),
+                .map(|(room, root)| compare_for_glance(room, root)),
         )
         .await;
         rooms
@@ -97,6 +97,39 @@ impl Daemon {
     }
 }
 
+async fn compare_for_glance(room: &RoomHandle, root: &Path) {
+    tokio::join!(
+        room.compared(root, GLANCE_TIMEOUT),
+        room.all_compared(GLANCE_TIMEOUT)
+    );
+}
+
+/// One list of a series. Only the first waits for the other checkouts to be compared, since later
+/// results raise the room's revision when they come.
+pub(super) async fn followed_list(
+    room: &RoomHandle,
+    viewpoint: Viewpoint<'_>,
+    is_first: bool,
+) -> List {
+    if !viewpoint.selection.pairs {
+        return compared_list(room, viewpoint).await;
+    }
+    if !is_first {
+        room.all_compared(Duration::ZERO).await;
+        return compared_list(room, viewpoint).await;
+    }
+    // Asking for our own checkout lets it go first.
+    let (is_own_compared, are_all_compared) = tokio::join!(
+        room.compared(viewpoint.root, COMPARE_TIMEOUT),
+        room.all_compared(COMPARE_TIMEOUT)
+    );
+    let mut list = room.read().view().list(viewpoint);
+    if !(is_own_compared && are_all_compared) {
+        list.warnings.push("this machine's checkouts are still being compared, so overlaps may be missing. Ask again in a moment.".into());
+    }
+    list
+}
+
 /// Answers again whenever what a view would show has changed.
 async fn follow(
     choose: impl Fn() -> Vec<(RoomHandle, PathBuf)>,
@@ -111,21 +144,12 @@ async fn follow(
             let mut rooms = Vec::new();
             let mut changes = FuturesUnordered::new();
             for (handle, root) in &chosen {
-                if selection.pairs {
-                    // Only the first answer waits. Later results raise the revision when they come.
-                    let timeout = if shown.is_none() {
-                        COMPARE_TIMEOUT
-                    } else {
-                        Duration::ZERO
-                    };
-                    handle.all_compared(timeout).await;
-                }
                 let revision = handle.read().revision();
                 let viewpoint = Viewpoint {
                     selection,
                     ..Viewpoint::of(root)
                 };
-                rooms.push(compared_list(handle, viewpoint).await);
+                rooms.push(followed_list(handle, viewpoint, shown.is_none()).await);
                 changes.push(handle.until(move |room| room.revision() != revision));
             }
             let rooms = Rooms {

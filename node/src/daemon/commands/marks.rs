@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
+use presence_proto::session::{Activity, Kind};
 use presence_proto::text::RepoPath;
 use presence_repo::compare::overlap::Overlap;
 use presence_repo::compare::{ChangedLines, Level};
@@ -13,9 +14,9 @@ use tokio::time::sleep;
 
 use super::follow::{FRAME, LOOK_AGAIN};
 use super::{COMPARE_TIMEOUT, Context};
-use crate::api::{Mark, Marks, Source};
+use crate::api::{Mark, Marks};
 use crate::daemon::server::Responder;
-use crate::decisions::overlap::{Overlaps, Side};
+use crate::decisions::overlap::{Overlaps, Side, their_path};
 
 type Changes = Vec<(Arc<Side>, ChangedLines)>;
 
@@ -64,17 +65,25 @@ impl Context<'_> {
             |path: &RepoPath| marks_in(path, &overlaps, changes.remove(path).unwrap_or_default());
         let files = paths.iter().cloned().zip(paths.iter().map(marks)).collect();
         Marks {
-            counts: room.view().glance(self.root),
+            counts: room.view().glance_at_checkout(self.root),
             files,
         }
     }
 }
 
+/// An idle agent reads nothing until its user prompts it, so it is no use asking it.
+fn can_ask(side: &Side, path: &RepoPath) -> bool {
+    match side.owner(path) {
+        Some(owner) => owner.kind != Kind::Agent || owner.activity != Activity::Idle,
+        None => side.id.machine().is_some(),
+    }
+}
+
 fn marks_in(path: &RepoPath, overlaps: &Overlaps, changes: Changes) -> Vec<Mark> {
     let mark = |side: &Side, overlap, is_overlap| Mark {
+        can_ask: can_ask(side, their_path(&overlap)),
         row: overlaps.row(side, overlap),
         is_overlap,
-        can_ask: side.source == Some(Source::Session) || side.id.machine().is_some(),
     };
     let collisions: Vec<_> = overlaps
         .collisions()

@@ -7,7 +7,8 @@ use presence_proto::harnery::Agent;
 use presence_proto::room::{Input, Origin, Status};
 use presence_system::now;
 
-use super::{Context, compared_list};
+use super::Context;
+use super::follow::followed_list;
 use crate::api::{List, Log, LogLine, Peer, Peers, RelayDaemon, RelayState, SCHEMA, Selection};
 use crate::daemon::room::RoomHandle;
 use crate::daemon::server::Responder;
@@ -84,16 +85,16 @@ impl Context<'_> {
         }
     }
 
+    fn viewpoint(&self, selection: Selection) -> Viewpoint<'_> {
+        Viewpoint {
+            selection,
+            ..Viewpoint::of(self.root)
+        }
+    }
+
     pub(super) async fn list(&self, selection: Selection, refresh: bool) -> List {
         let (late, ()) = tokio::join!(self.look(refresh), self.await_selected_work(selection));
-        let mut list = compared_list(
-            &self.room,
-            Viewpoint {
-                selection,
-                ..Viewpoint::of(self.root)
-            },
-        )
-        .await;
+        let mut list = followed_list(&self.room, self.viewpoint(selection), true).await;
         list.warnings.extend(late);
         list
     }
@@ -109,14 +110,7 @@ impl Context<'_> {
         let mut last = None;
         loop {
             let revision = self.room.read().revision();
-            let list = compared_list(
-                &self.room,
-                Viewpoint {
-                    selection,
-                    ..Viewpoint::of(self.root)
-                },
-            )
-            .await;
+            let list = followed_list(&self.room, self.viewpoint(selection), last.is_none()).await;
             if last
                 .as_ref()
                 .is_none_or(|last| !list.is_same_but_for_ages(last))

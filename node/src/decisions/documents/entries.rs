@@ -51,7 +51,7 @@ impl View<'_> {
         }
     }
 
-    fn is_for_me(&self, held: &Held) -> bool {
+    pub(super) fn is_for_me(&self, held: &Held) -> bool {
         let us = self.protocol.as_machine();
         let is_ours = held.sending.is_some();
         let mut here = self.sides.here().map(|(_, side)| side);

@@ -12,7 +12,7 @@ mod skew;
 mod tests;
 mod warnings;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::Duration;
 
@@ -135,7 +135,7 @@ impl<'a> View<'a> {
         }
         let user = self.user(viewpoint.root);
         sessions.retain(|session| !selection.mine || session.belongs_to(user));
-        let (pairs, pairs_total) = if selection.pairs {
+        let (collisions, collisions_total) = if selection.pairs {
             self.collisions(viewpoint.root)
         } else {
             (Vec::new(), 0)
@@ -147,13 +147,14 @@ impl<'a> View<'a> {
             machine: summary.machine.clone(),
             warnings: [self.warnings(), overlaps.target_warnings()].concat(),
             seen_from: viewpoint.root.into(),
+            uncompared: self.lacks_target(viewpoint.root),
             user: user.cloned(),
             sessions,
             unlisted_overlaps,
-            pairs,
-            pairs_total,
+            collisions,
+            collisions_total,
             shares: self.shares(),
-            plan: if selection.pairs {
+            plan: if selection.plan {
                 self.tasks()
             } else {
                 Vec::new()
@@ -162,6 +163,7 @@ impl<'a> View<'a> {
             room: summary,
             journal,
             open_entries_total: open.len(),
+            open_entries_for_me: open.iter().filter(|held| self.is_for_me(held)).count(),
             open_entries_omitted,
             entries_total: self.protocol.journal().entries().count(),
         }
@@ -175,14 +177,28 @@ impl<'a> View<'a> {
             .collect()
     }
 
+    /// The counts for a prompt, with the collisions of every checkout on this machine.
     pub fn glance(&self, root: &Path) -> Glance {
+        Glance {
+            collisions: self.count_collisions(root),
+            ..self.glance_but_for_collisions(root)
+        }
+    }
+
+    /// The counts for an editor, which keeps only its own checkout compared.
+    pub fn glance_at_checkout(&self, root: &Path) -> Glance {
+        let overlaps = self.overlaps(root, &[]);
+        let sides: BTreeSet<_> = overlaps.collisions().map(|(side, _)| &side.id).collect();
+        Glance {
+            collisions: sides.len(),
+            ..self.glance_but_for_collisions(root)
+        }
+    }
+
+    fn glance_but_for_collisions(&self, root: &Path) -> Glance {
         let mut list = self.list(Viewpoint::of(root));
         list.drop_repeats();
-        let mut glance = Glance::of(&list);
-        if glance.overlaps == 0 && self.lacks_target(root) {
-            glance.uncompared = 1;
-        }
-        glance
+        Glance::of(&list)
     }
 
     /// Git's `user.name` at `root`, or else in another checkout.

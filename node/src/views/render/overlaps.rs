@@ -1,14 +1,13 @@
 //! Renders the answer of `overlap`.
 
-use std::collections::BTreeMap;
-
-use presence_repo::compare::Level;
-
 use super::table::{Column, cell, layout, path, plain};
-use super::{FAINT, PLAIN, STRONG, age, count, style, width};
-use crate::api::{Coverage, OverlapRow, Overlaps, Source, Verdict};
-use crate::views::scene::overlap::{Quote, clash, facts, origin, steps};
-use crate::views::scene::{Ages, Tone, clean};
+use super::{FAINT, PLAIN, STRONG, age, count, toned, width};
+use crate::api::{Coverage, OverlapGroup, OverlapRow, Overlaps, Verdict};
+use crate::views::scene::{Ages, OtherSide, clean};
+
+/// The most pressing sides are shown in full. Each further one gets a line, so that the first stay
+/// in view.
+const MAX_IN_FULL: usize = 6;
 
 /// `with` is the side or source that was asked about, if the question was only about one.
 pub fn overlaps(found: &Overlaps, with: Option<&str>) -> String {
@@ -16,43 +15,18 @@ pub fn overlaps(found: &Overlaps, with: Option<&str>) -> String {
         Some(with) => format!("No overlaps with {}.", clean(with)),
         None => "No overlaps.".into(),
     };
-    report(found, rows, &all_clear)
+    report(found, &all_clear)
 }
 
-/// Renders the overlaps of several checkouts, each under its name.
+/// Renders the overlaps of every checkout on this machine.
 pub fn all_overlaps(found: &Overlaps) -> String {
-    let by_checkout = |all: &[OverlapRow]| {
-        let mut sides = BTreeMap::<_, Vec<_>>::new();
-        for row in all {
-            let side = row
-                .our_side
-                .as_ref()
-                .map(|side| (&side.our_checkout, &side.ours));
-            sides.entry(side).or_default().push(row.clone());
-        }
-        let paragraphs = sides.into_iter().map(|(side, own)| {
-            let heading = side.map(|(checkout, name)| {
-                format!(
-                    "{STRONG}{}{STRONG:#} in {}\n",
-                    clean(name),
-                    clean(&checkout.to_string_lossy())
-                )
-            });
-            heading.unwrap_or_default() + &rows(&own)
-        });
-        paragraphs.collect::<Vec<_>>().join("\n")
-    };
-    report(
-        found,
-        by_checkout,
-        "No overlaps in any checkout on this machine.",
-    )
+    report(found, "No overlaps in any checkout on this machine.")
 }
 
-fn report(found: &Overlaps, rows: impl Fn(&[OverlapRow]) -> String, all_clear: &str) -> String {
+fn report(found: &Overlaps, all_clear: &str) -> String {
     let gaps = not_compared(found.compared.completeness.gaps());
     if !found.overlaps.is_empty() {
-        return rows(&found.overlaps) + &gaps;
+        return sides(&found.overlaps, width()) + &gaps;
     }
     let coverage = coverage(&found.compared);
     if found.verdict() == Verdict::Clear {
@@ -85,68 +59,96 @@ pub fn muted(rows: &[OverlapRow]) -> String {
     }
 }
 
-/// Renders a table. An overlap that is more than a shared file gets its details and the next step
-/// below its row.
-fn rows(rows: &[OverlapRow]) -> String {
-    let cells = |row: &OverlapRow| {
-        let level = row.overlap.level;
-        let remark = if row.muted {
-            "muted"
-        } else if row.overlap.quiet {
-            "quiet"
-        } else {
+fn sides(rows: &[OverlapRow], width: usize) -> String {
+    let groups = OverlapGroup::all(rows.to_vec());
+    let sides = groups
+        .iter()
+        .map(|group| OtherSide::of(group, Ages::InSeconds));
+    let sides: Vec<_> = sides.collect();
+    let (first, further) = sides.split_at(sides.len().min(MAX_IN_FULL));
+    let mut paragraphs: Vec<_> = first.iter().map(|side| in_full(side, width)).collect();
+    if let Some(next) = further.first() {
+        let place = if next.ours.is_empty() {
             ""
-        };
-        let tone = if row.is_loud() {
-            Tone::of(level)
         } else {
-            Tone::Faint
+            ", in its checkout,"
         };
-        let about = match (&row.task, row.source) {
-            (Some(task), _) => task.to_string(),
-            (None, Source::Session) => String::new(),
-            (None, Source::Parked) => format!("parked work{}", origin(row, str::to_owned)),
-            (None, Source::Branch | Source::Trunk) => {
-                origin(row, str::to_owned).trim_start().into()
-            }
-        };
+        paragraphs.push(format!(
+            "{STRONG}{} more{STRONG:#} {FAINT}(`presence overlap --with NAME`{place} shows one in full){FAINT:#}\n{}",
+            further.len(),
+            in_brief(further, width)
+        ));
+    }
+    paragraphs.join("\n")
+}
+
+fn in_full(side: &OtherSide, width: usize) -> String {
+    let heading = [
+        cell(&side.with.text, STRONG),
+        plain(&side.about),
+        cell(&side.standing, FAINT),
+    ];
+    let columns = [
+        Column::flexible(24, 2),
+        Column::flexible(12, 3).expendable(1),
+        Column::FIXED,
+    ];
+    let mut text = layout(columns, &[heading], width).concat() + "\n";
+    if !side.ours.is_empty() {
+        text += &format!("  overlaps {}\n", side.ours);
+    }
+    let files = side.files.iter().map(|file| {
         [
-            cell(format!("{level:?}").to_lowercase(), style(tone)),
-            path(&row.overlap.path, PLAIN),
-            plain(row.overlap.symbol.as_deref().unwrap_or_default()),
-            cell(clean(&row.with), STRONG),
-            cell(remark, FAINT),
-            plain(about),
+            toned(&file.level),
+            path(&file.path, PLAIN),
+            cell(&file.place, FAINT),
         ]
-    };
+    });
+    let files: Vec<_> = files.collect();
     let columns = [
         Column::FIXED,
         Column::flexible(16, 3),
         Column::flexible(12, 2),
-        Column::flexible(16, 2),
-        Column::FIXED,
-        Column::flexible(12, 3).expendable(1),
     ];
-    let cells: Vec<_> = rows.iter().map(cells).collect();
-    let mut text = String::new();
-    for (line, row) in layout(columns, &cells, width()).iter().zip(rows) {
-        text += &format!("{line}\n");
-        if row.overlap.level > Level::File && !row.muted {
-            for detail in details(row) {
-                text += &format!("    {}\n", clean(&detail));
-            }
+    let lines = layout(columns, &files, width.saturating_sub(2));
+    for (line, file) in lines.iter().zip(&side.files) {
+        text += &format!("  {line}\n");
+        for sentence in &file.breaks {
+            text += &format!("    {sentence}\n");
         }
+    }
+    for step in &side.steps {
+        text += &format!("  {step}\n");
     }
     text
 }
 
-fn details(row: &OverlapRow) -> Vec<String> {
-    let plain: Quote = str::to_owned;
-    let mut details = Vec::new();
-    details.extend(clash(row, plain));
-    details.push(facts(row, plain, Ages::InSeconds));
-    details.extend(steps(&row.overlap));
-    details
+/// Renders one indented line for each side.
+pub(super) fn in_brief<'a>(sides: impl IntoIterator<Item = &'a OtherSide>, width: usize) -> String {
+    let cells = |side: &OtherSide| {
+        let ours = if side.ours.is_empty() {
+            String::new()
+        } else {
+            format!("with {}", side.ours)
+        };
+        [
+            toned(&side.with),
+            path(&side.files_in_brief, PLAIN),
+            plain(ours),
+            cell(&side.about, FAINT),
+            cell(&side.standing, FAINT),
+        ]
+    };
+    let columns = [
+        Column::flexible(18, 3),
+        Column::flexible(16, 3),
+        Column::flexible(20, 2).expendable(1),
+        Column::flexible(12, 1).expendable(3),
+        Column::FIXED.expendable(2),
+    ];
+    let rows: Vec<_> = sides.into_iter().map(cells).collect();
+    let lines = layout(columns, &rows, width.saturating_sub(2));
+    lines.iter().map(|line| format!("  {line}\n")).collect()
 }
 
 fn coverage(compared: &Coverage) -> String {

@@ -4,6 +4,7 @@ use presence_proto::room::Status;
 use presence_proto::session::Activity;
 
 use super::clean;
+use super::other_side::files_in_brief;
 use crate::api::{List, ListedSession};
 
 #[derive(Clone, Debug)]
@@ -49,11 +50,12 @@ pub fn alerts(list: &List) -> Vec<Alert> {
             alerts.push(alert(entry.id.clone(), text, false));
         }
     }
-    for row in &list.pairs {
+    for group in &list.collisions {
+        let row = group.worst();
         if let Some(side) = &row.our_side {
-            let path = &row.overlap.path;
-            let text = format!("{} and {} collide in {path}", side.ours, row.with);
-            alerts.push(alert(format!("{} {path}", side.pair), text, true));
+            let files = files_in_brief(group);
+            let text = format!("{} and {} collide in {files}", side.ours, row.with);
+            alerts.push(alert(side.pair.clone(), text, true));
         }
     }
     for session in &mine {

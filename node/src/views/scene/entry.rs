@@ -1,10 +1,15 @@
 //! The words for one entry of the journal.
 
 use presence_proto::journal::{EntryKind, Standing};
+use presence_proto::text::Text;
 use serde::Serialize;
 
+use super::search::Search;
 use super::{Ages, Phrase, Tone, age, clean, count};
 use crate::api::{List, ListedEntry};
+
+/// A reply quotes this much of the entry that it replies to.
+const QUOTED_CHARS: usize = 80;
 
 #[derive(Clone, Serialize)]
 pub struct Entry {
@@ -12,12 +17,18 @@ pub struct Entry {
     pub kind: Phrase,
     pub parties: String,
     pub text: String,
+    /// For a reply, the start of the entry that it replies to.
+    pub replies_to: Option<String>,
     /// The entry's id, which a reply needs, followed by details such as its deadline and files.
     pub facts: String,
     pub age: String,
     pub open: bool,
     /// It is open, and addressed to the reader or to work of theirs.
     pub for_me: bool,
+    /// It is for the reader, or halts work.
+    pub urgent: bool,
+    /// The text that a filter searches, in lower case.
+    pub words: String,
     /// Entries are sorted by this, so the newest of each urgency comes first.
     #[serde(skip)]
     pub rank: (Urgency, u64),
@@ -41,7 +52,7 @@ pub enum Urgency {
 }
 
 impl Entry {
-    pub(super) fn of(entry: &ListedEntry, ages: Ages) -> Self {
+    pub(super) fn of(entry: &ListedEntry, list: &List, search: &Search, ages: Ages) -> Self {
         let (urgency, tone) = if entry.halts_work() {
             (Urgency::HaltsWork, Tone::Danger)
         } else if entry.open {
@@ -56,8 +67,22 @@ impl Entry {
             urgency
         };
         let files: Vec<_> = entry.files.iter().map(ToString::to_string).collect();
+        let earlier = list
+            .journal
+            .iter()
+            .find(|other| Some(&other.id) == entry.re.as_ref());
+        let replies_to = match earlier {
+            Some(earlier) => Some(quoted(earlier)),
+            None => entry.re.clone(),
+        };
+        let mut searched = vec![&*entry.kind, &entry.from, &entry.to, &entry.text];
+        searched.extend(files.iter().map(String::as_str));
+        searched.extend(replies_to.as_deref());
         Self {
             id: clean(&entry.id),
+            words: search.words(searched),
+            urgent: urgency <= Urgency::HaltsWork,
+            replies_to: replies_to.map(|text| clean(&format!("re {text}"))),
             for_me,
             kind: tone.says(clean(&entry.kind)),
             parties: clean(&format!("{} → {}", entry.from, entry.to)),
@@ -73,11 +98,23 @@ impl Entry {
     }
 }
 
+fn quoted(entry: &ListedEntry) -> String {
+    let start = Text::<QUOTED_CHARS>::new(&entry.text);
+    format!("{} from {}: {start}", entry.kind, entry.from)
+}
+
+/// Returns `None` for an entry that is simply open. A freeze or a block holds from the moment that
+/// it is posted, whether or not anyone has acknowledged it.
+fn standing(entry: &ListedEntry) -> Option<&'static str> {
+    match entry.standing? {
+        _ if entry.halts_work() => Some("in force"),
+        Standing::Open => None,
+        other => Some(other.as_str()),
+    }
+}
+
 fn facts(entry: &ListedEntry, files: &[String]) -> String {
     let mut facts = vec![entry.id.clone()];
-    if let Some(re) = &entry.re {
-        facts.push(format!("re {re}"));
-    }
     if entry.open
         && let Some(deadline) = deadline(entry)
     {
@@ -86,11 +123,7 @@ fn facts(entry: &ListedEntry, files: &[String]) -> String {
     if entry.private {
         facts.push("private".into());
     }
-    if let Some(standing) = entry.standing
-        && standing != Standing::Open
-    {
-        facts.push(standing.as_str().into());
-    }
+    facts.extend(standing(entry).map(str::to_owned));
     if let Some(command) = &entry.diff {
         facts.push(command.clone());
     }

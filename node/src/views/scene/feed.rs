@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde::Serialize;
 use tokio::sync::watch;
 
-use super::{Ages, Scene, Tone, clean};
+use super::{Ages, Scene, clean};
 use crate::api::client::{Answer, Connection, Query};
 use crate::api::{Rooms, request};
 use crate::settings::home::Home;
@@ -117,11 +117,8 @@ impl Showing {
         if self.trouble.is_some() {
             parts.push("Out of date");
         }
-        for count in self.scenes.iter().flat_map(|scene| &scene.tally) {
-            if !matches!(count.tone, Tone::Faint | Tone::Plain) {
-                parts.push(&count.text);
-            }
-        }
+        let headlines = self.scenes.iter().flat_map(|scene| &scene.headlines);
+        parts.extend(headlines.map(String::as_str));
         parts.push("Presence");
         parts.join(" · ")
     }

@@ -59,6 +59,12 @@ pub fn footer(list: &List) -> Vec<String> {
     } else if is_empty && unlisted.hidden_by_mine.is_empty() && unlisted.sealed.is_empty() {
         notes.push("No sessions right now.".into());
     }
+    if list.uncompared && room.up {
+        notes.push(
+            "This checkout has not been compared with its target. `presence overlap` says why."
+                .into(),
+        );
+    }
     notes.extend(names("Online, with no session", &unlisted.idle));
     notes.extend(names("Hidden by --mine", &unlisted.hidden_by_mine));
     notes.extend(shared(&list.shares));

@@ -58,7 +58,7 @@ impl Group {
         if let Some(user) = user {
             labels.push(Tone::Faint.says(user));
         }
-        let mut rows = Row::all(sessions, &list.room.remote, ours, ages);
+        let mut rows = Row::all(sessions, list, ours, ages);
         for row in &mut rows {
             for label in &labels {
                 row.words += &format!(" {}", label.text.to_lowercase());

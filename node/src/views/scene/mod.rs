@@ -10,11 +10,14 @@ mod entry;
 mod feed;
 mod footer;
 mod group;
+mod landing;
+mod other_side;
 mod our_tones;
 pub mod overlap;
 mod phrase;
 pub mod plan;
 mod row;
+mod search;
 mod words;
 
 use presence_proto::state::Visibility;
@@ -27,10 +30,13 @@ pub use self::entry::Entry;
 pub use self::feed::{Showing, feed};
 pub use self::footer::awaited_keys;
 pub use self::group::Group;
+pub use self::landing::Landing;
+pub use self::other_side::OtherSide;
 pub use self::phrase::{Phrase, Tone, tally};
 pub use self::row::Row;
+use self::search::Search;
 pub use self::words::count;
-use crate::api::{Glance, List, RelayState, RoomSummary};
+use crate::api::{Glance, List, OverlapGroup, RelayState, RoomSummary};
 
 #[derive(Clone, Serialize)]
 pub struct Scene {
@@ -38,13 +44,13 @@ pub struct Scene {
     /// The name of the folder whose overlaps the rows show.
     pub checkout: String,
     pub tally: Vec<Phrase>,
+    /// The counts that belong in a title, with what is for the reader first.
+    pub headlines: Vec<String>,
     /// The state of each way in which updates travel: git, relays and direct links.
     pub carriers: Vec<Phrase>,
     pub warnings: Vec<String>,
-    /// Overlaps with work that has no session. Those with a session are in that session's row.
-    pub overlaps: Vec<overlap::Advice>,
-    /// The collisions of every checkout on this machine. Only views that stay open ask for them.
-    pub collisions: Vec<overlap::Advice>,
+    /// The collisions of every checkout on this machine, the most pressing first.
+    pub collisions: Vec<OtherSide>,
     pub more_collisions: usize,
     /// The machines that have sessions, this one first, and each person's together.
     pub groups: Vec<Group>,
@@ -70,26 +76,33 @@ impl Scene {
             .map(|sessions| Group::of(sessions, list, &ours, ages))
             .collect();
         Group::gather_by_person(&mut groups, list.user.as_deref());
-        let advice = |row| overlap::Advice::of(row, &list.seen_from, ages);
+        let search = Search::of(list);
+        let collision = |group: &OverlapGroup| {
+            let mut side = OtherSide::of(group, ages);
+            side.words =
+                search.words_of_collision(group, &[&side.ours, &side.about, &side.standing]);
+            side
+        };
+        let tally = tally(&Glance::of(list));
         let mut journal: Vec<_> = list
             .journal
             .iter()
             .rev()
-            .map(|entry| Entry::of(entry, ages))
+            .map(|entry| Entry::of(entry, list, &search, ages))
             .collect();
         journal.sort_by_key(|entry| entry.rank);
         Self {
             remote: clean(&list.room.remote),
-            tally: tally(&Glance::of(list)),
+            headlines: headlines(&tally),
+            tally,
             carriers: carriers(&list.room, ages),
             warnings: list.warnings.iter().map(|warning| clean(warning)).collect(),
-            overlaps: list.unlisted_overlaps.iter().map(advice).collect(),
-            collisions: list.pairs.iter().map(advice).collect(),
-            more_collisions: list.pairs_total.saturating_sub(list.pairs.len()),
+            collisions: list.collisions.iter().map(collision).collect(),
+            more_collisions: list.collisions_total.saturating_sub(list.collisions.len()),
             checkout: words::folder_name(&list.seen_from),
             journal_note: entry::left_out(list),
             alerts: alert::alerts(list),
-            plan: plan::Panel::of(&list.plan),
+            plan: plan::Panel::of(&list.plan, &search),
             groups,
             notes: footer::footer(list)
                 .iter()
@@ -98,6 +111,15 @@ impl Scene {
             journal,
         }
     }
+}
+
+fn headlines(tally: &[Phrase]) -> Vec<String> {
+    let pressing = tally
+        .iter()
+        .filter(|count| !matches!(count.tone, Tone::Faint | Tone::Plain));
+    let mut pressing: Vec<_> = pressing.collect();
+    pressing.sort_by_key(|count| count.tone != Tone::Fresh);
+    pressing.iter().map(|count| count.text.clone()).collect()
 }
 
 fn carriers(room: &RoomSummary, ages: Ages) -> Vec<Phrase> {

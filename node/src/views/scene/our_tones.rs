@@ -20,7 +20,7 @@ impl<'a> OurTones<'a> {
         let mut overlaps: Vec<_> = here
             .map(|overlap| (list.seen_from.as_path(), overlap))
             .collect();
-        for row in &list.pairs {
+        for row in list.collisions.iter().flat_map(|group| &group.rows) {
             if let Some(side) = &row.our_side {
                 overlaps.push((side.our_checkout.as_path(), &row.overlap));
             }

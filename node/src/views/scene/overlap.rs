@@ -1,14 +1,10 @@
 //! The words for one overlap, which people and agents are both given.
 
-use std::path::Path;
-
 use presence_repo::compare::Level;
-use serde::Serialize;
 
+use super::Ages;
 pub use super::clash::clashes as clash;
-use super::words::folder_name;
-use super::{Ages, Phrase, Tone, clean};
-use crate::api::{ListedOverlap, OurSide, OverlapRow, Source};
+use crate::api::{ListedOverlap, OverlapRow, Source};
 
 const MAX_RANGES: usize = 3;
 
@@ -62,25 +58,13 @@ pub fn standing(row: &OverlapRow, ages: Ages) -> String {
     )
 }
 
-/// The sentences that say what to do: read the other side's change, and then act.
+/// The sentences that say what to do, and how to read the other side's change.
 pub fn steps(overlap: &ListedOverlap) -> Vec<String> {
-    let mut steps = Vec::new();
+    let mut steps = Vec::from_iter(overlap.next.clone());
     if let Some(command) = &overlap.diff {
         steps.push(format!("Read it: `{command}`."));
     }
-    if let Some(next) = &overlap.next {
-        steps.push(next.clone());
-    }
     steps
-}
-
-/// Names our side of an overlap, as in `Wren@desk in shop-login`.
-pub fn our_side(side: &OurSide) -> String {
-    format!(
-        "{} in {}",
-        clean(&side.ours),
-        folder_name(&side.our_checkout)
-    )
 }
 
 /// Says whose work it is, as in ` by Ada on topic`, for an overlap that has no session's row.
@@ -95,48 +79,4 @@ pub fn origin(row: &OverlapRow, quote: Quote) -> String {
         origin += &format!(" on {}", quote(branch));
     }
     origin
-}
-
-/// An overlap and what to do about it, as a view that stays open shows them.
-#[derive(Clone, Serialize)]
-pub struct Advice {
-    /// The key stays the same while other rows come and go.
-    pub key: String,
-    /// It is this checkout's overlap with a session, and so that session's row shows it too.
-    #[serde(skip)]
-    pub has_row: bool,
-    pub overlap: Phrase,
-    pub steps: Vec<String>,
-}
-
-impl Advice {
-    pub fn of(row: &OverlapRow, seen_from: &Path, ages: Ages) -> Self {
-        let plain: Quote = str::to_owned;
-        let clash = clash(row, plain)
-            .map(|clash| format!("{clash}; "))
-            .unwrap_or_default();
-        let path = &row.overlap.path;
-        let with = &row.with;
-        let by = if row.source == Source::Session {
-            String::new()
-        } else {
-            origin(row, plain)
-        };
-        let checkout = row
-            .our_side
-            .as_ref()
-            .map_or(seen_from, |side| &side.our_checkout);
-        let who = match &row.our_side {
-            Some(ours) => format!("{path}: {} overlaps {with}{by}", our_side(ours)),
-            None => format!("{path} overlaps {with}{by}"),
-        };
-        let pair = row.our_side.as_ref().map_or(with, |side| &side.pair);
-        let text = clean(&format!("{who}: {clash}{}", facts(row, plain, ages)));
-        Self {
-            key: format!("{pair} {path}"),
-            has_row: checkout == seen_from && row.source == Source::Session,
-            overlap: Tone::of(row.overlap.level).says(text),
-            steps: steps(&row.overlap).iter().map(|step| clean(step)).collect(),
-        }
-    }
 }

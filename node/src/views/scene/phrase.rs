@@ -12,7 +12,7 @@ pub enum Tone {
     Faint,
     Plain,
     Good,
-    /// Something has just happened, and nothing is wrong.
+    /// There is news for the reader, and nothing is wrong.
     Fresh,
     Warning,
     Danger,
@@ -50,9 +50,12 @@ pub fn tally(glance: &Glance) -> Vec<Phrase> {
         needs_input,
         finished,
         blocked,
-        overlaps,
+        overlaps: _,
+        mild_overlaps,
+        collisions,
         uncompared,
         open_entries,
+        for_me,
         warnings,
     } = glance;
     let mut phrases = Vec::new();
@@ -75,14 +78,25 @@ pub fn tally(glance: &Glance) -> Vec<Phrase> {
     if blocked > 0 {
         phrases.push(Tone::Danger.says(format!("{blocked} blocked")));
     }
-    if overlaps > 0 {
-        phrases.push(Tone::Danger.says(count(overlaps, "overlap")));
+    if collisions > 0 {
+        phrases.push(Tone::Danger.says(count(collisions, "collision")));
+    }
+    if mild_overlaps > 0 {
+        phrases.push(Tone::Warning.says(count(mild_overlaps, "overlap")));
     }
     if uncompared > 0 {
         phrases.push(Tone::Faint.says("trunk not compared"));
     }
-    if open_entries > 0 {
-        phrases.push(Tone::Warning.says(count(open_entries, "open message")));
+    if for_me > 0 {
+        phrases.push(Tone::Fresh.says(count(for_me, "message") + " for you"));
+    }
+    if open_entries > for_me {
+        let noun = if for_me > 0 {
+            "other message"
+        } else {
+            "open message"
+        };
+        phrases.push(Tone::Warning.says(count(open_entries - for_me, noun)));
     }
     if warnings > 0 {
         phrases.push(Tone::Warning.says(count(warnings, "warning")));

@@ -8,9 +8,12 @@ use presence_proto::session::{Activity, Kind, TaskState};
 use presence_repo::compare::Level;
 use serde::Serialize;
 
+use super::other_side::files_in_brief;
 use super::our_tones::OurTones;
-use super::{Ages, Phrase, clean, words};
-use crate::api::{ListedOverlap, ListedSession, Seat};
+use super::{Ages, Phrase, Tone, clean, words};
+use crate::api::{
+    List, ListedOverlap, ListedSession, OurSide, OverlapGroup, OverlapRow, Seat, Source,
+};
 use crate::sessions::tmux::Pane;
 
 #[derive(Clone, Serialize)]
@@ -34,6 +37,8 @@ pub struct Row {
     pub place: String,
     #[serde(skip)]
     pub pane: Option<Pane>,
+    /// It is the reader's, and needs input or has just finished.
+    pub waits_for_me: bool,
     /// It needs input, has just finished, is blocked or overlaps, or one of its subagents does.
     pub urgent: bool,
     /// The worst overlap comes first.
@@ -52,12 +57,12 @@ impl Row {
     /// The rows of one machine's sessions.
     pub(super) fn all(
         sessions: &[ListedSession],
-        remote: &str,
+        list: &List,
         ours: &OurTones,
         ages: Ages,
     ) -> Vec<Self> {
         let mut rows: Vec<_> = (0..sessions.len())
-            .map(|index| Self::of(sessions, index, remote, ours, ages))
+            .map(|index| Self::of(sessions, index, list, ours, ages))
             .collect();
         // Going backwards lets a nested subagent's words reach every ancestor.
         for (index, session) in sessions.iter().enumerate().rev() {
@@ -83,17 +88,20 @@ impl Row {
     fn of(
         sessions: &[ListedSession],
         index: usize,
-        remote: &str,
+        list: &List,
         ours: &OurTones,
         ages: Ages,
     ) -> Self {
         let session = &sessions[index];
         let mut worst_first: Vec<_> = session.overlaps.iter().collect();
         worst_first.sort_by_key(|overlap| (overlap.quiet, Reverse(overlap.level)));
-        let overlaps: Vec<_> = worst_first
+        let mut overlaps: Vec<_> = worst_first
             .iter()
             .map(|overlap| words::overlap(overlap))
             .collect();
+        let rivals = rivals(session, list);
+        overlaps.extend(collides_with(&rivals, list));
+        overlaps.sort_by_key(|overlap| overlap.tone != Tone::Danger);
         let files = files(session, &worst_first, ours);
         let facts = facts(session, ages);
         let place = session.seat.as_ref().map(place).unwrap_or_default();
@@ -111,12 +119,12 @@ impl Row {
             .chain(named.map(|(_, value)| value.as_str()))
             .chain(files.iter().chain(&overlaps).map(|phrase| &*phrase.text))
             .collect();
-        let is_waiting = session.activity == Activity::NeedsInput
-            || session.state == TaskState::Blocked
-            || session.has_just_finished();
+        let is_present = session.status != Status::Offline;
+        let is_waiting = session.activity == Activity::NeedsInput || session.has_just_finished();
+        let has_overlap = !rivals.is_empty() || worst_first.iter().any(|overlap| !overlap.quiet);
         Self {
             words: searched.join(" ").to_lowercase(),
-            key: format!("{remote} {} {}", session.machine, session.id),
+            key: format!("{} {} {}", list.room.remote, session.machine, session.id),
             name: session.name.to_string(),
             local: session.local,
             subagent: session.kind == Kind::Subagent,
@@ -129,8 +137,9 @@ impl Row {
             task,
             branch: branch.or(short_head(session)).unwrap_or_default(),
             age: ages.age(session.age_secs),
-            urgent: session.status != Status::Offline
-                && (is_waiting || worst_first.iter().any(|overlap| !overlap.quiet)),
+            urgent: is_present
+                && (is_waiting || has_overlap || session.state == TaskState::Blocked),
+            waits_for_me: is_present && is_waiting && session.belongs_to(list.user.as_ref()),
             overlaps,
             place,
             pane: session.seat.as_ref().and_then(pane),
@@ -140,6 +149,51 @@ impl Row {
             facts,
         }
     }
+}
+
+/// A side whose work collides with a session's.
+struct Rival<'a> {
+    name: &'a str,
+    group: &'a OverlapGroup,
+}
+
+fn rivals<'a>(session: &ListedSession, list: &'a List) -> Vec<Rival<'a>> {
+    let rival_in = |group: &'a OverlapGroup| {
+        group.rows.iter().find_map(|row| {
+            let ours = &row.our_side.as_ref()?.ours;
+            if *ours == session.address {
+                Some(Rival {
+                    name: &row.with,
+                    group,
+                })
+            } else if row.with == session.address {
+                Some(Rival { name: ours, group })
+            } else {
+                None
+            }
+        })
+    };
+    list.collisions.iter().filter_map(rival_in).collect()
+}
+
+/// Sums up a session's collisions in one line. It leaves out those between the reader's checkout and
+/// another session, since that session's row says that it overlaps "your" work.
+fn collides_with(rivals: &[Rival], list: &List) -> Option<Phrase> {
+    let is_told = |row: &OverlapRow| {
+        let is_from_here = |side: &OurSide| side.our_checkout == list.seen_from;
+        row.source == Source::Session && row.our_side.as_ref().is_some_and(is_from_here)
+    };
+    let untold = rivals.iter().filter(|rival| !is_told(rival.group.worst()));
+    let untold: Vec<_> = untold.collect();
+    let is_cut = list.collisions_total > list.collisions.len();
+    let whom = match untold[..] {
+        [] => return None,
+        [only] => format!("{} in {}", only.name, files_in_brief(only.group)),
+        [first, second] => format!("{} and {}", first.name, second.name),
+        [first, ..] if is_cut => format!("{} and at least {} more", first.name, untold.len() - 1),
+        [first, ..] => format!("{} and {} more", first.name, untold.len() - 1),
+    };
+    Some(Tone::Danger.says(clean(&format!("collides with {whom}"))))
 }
 
 fn files(session: &ListedSession, worst_first: &[&ListedOverlap], ours: &OurTones) -> Vec<Phrase> {

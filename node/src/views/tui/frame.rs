@@ -10,7 +10,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::state::{Mode, State};
 use super::text::{ACCENT, FAINT, STRONG, style, wrapped};
-use super::{pages, plan, sessions};
+use super::{collisions, pages, plan, sessions};
 use crate::views::scene::{Tone, clean};
 
 /// This many lines stay in view above the selection, so that its machine and room are named.
@@ -36,7 +36,7 @@ pub fn draw(frame: &mut Frame, state: &mut State) {
 
     let (lines, first) = match state.mode {
         Mode::Details => (pages::details(state, width), &mut state.page_top),
-        Mode::Collisions => (pages::collisions(state, width), &mut state.page_top),
+        Mode::Collisions => (collisions::page(state, width), &mut state.page_top),
         Mode::Journal => (pages::journal(state, width), &mut state.page_top),
         Mode::Plan => (plan::page(state, width), &mut state.page_top),
         Mode::Health => (pages::health(state, width), &mut state.page_top),

@@ -1,5 +1,6 @@
 //! `presence watch` in a terminal. It draws only after a key, a resize or a new scene.
 
+mod collisions;
 mod frame;
 mod pages;
 mod plan;

@@ -6,8 +6,10 @@ use unicode_width::UnicodeWidthStr;
 
 use super::state::State;
 use super::text::{ACCENT, FAINT, STRONG, column, line, marked, spread, style, wrapped};
-use crate::views::scene::overlap::Advice;
 use crate::views::scene::{Entry, Phrase, Scene, Tone};
+
+/// Messages for the reader stand above the sessions, and must not push those off the screen.
+const MAX_FOR_ME: usize = 2;
 
 pub fn title(text: &str, width: usize) -> [Line<'static>; 2] {
     let text = Span::styled(format!("{text} "), STRONG);
@@ -50,34 +52,6 @@ pub fn details(state: &State, width: usize) -> Vec<Line<'static>> {
     lines
 }
 
-pub fn collisions(state: &State, width: usize) -> Vec<Line<'static>> {
-    each_room(state, "Collisions", width, |scene| {
-        let mut lines = Vec::new();
-        for collision in &scene.collisions {
-            lines.extend(advice(collision, width));
-        }
-        if scene.collisions.is_empty() {
-            let note = "No checkout on this machine collides with other work.";
-            lines.extend(wrapped("  ", note, FAINT, width));
-        } else if scene.more_collisions > 0 {
-            let note = format!(
-                "and {} more: `presence overlap --all`",
-                scene.more_collisions
-            );
-            lines.extend(wrapped("  ", &note, FAINT, width));
-        }
-        lines
-    })
-}
-
-pub fn advice(Advice { overlap, steps, .. }: &Advice, width: usize) -> Vec<Line<'static>> {
-    [
-        wrapped("  ", &overlap.text, style(overlap.tone), width),
-        wrapped("    ", &steps.join(" "), FAINT, width),
-    ]
-    .concat()
-}
-
 pub fn journal(state: &State, width: usize) -> Vec<Line<'static>> {
     let entry = |entry: &Entry| {
         let head = vec![
@@ -87,6 +61,9 @@ pub fn journal(state: &State, width: usize) -> Vec<Line<'static>> {
         ];
         let age = Span::styled(format!("  {}", entry.age), FAINT);
         let mut lines = vec![spread(head, " ", vec![age], width)];
+        if let Some(earlier) = &entry.replies_to {
+            lines.push(line(&format!("    {earlier}"), FAINT, width));
+        }
         lines.extend(wrapped("    ", &entry.text, Style::new(), width));
         lines.extend(wrapped("    ", &entry.facts, FAINT, width));
         lines
@@ -98,7 +75,11 @@ pub fn journal(state: &State, width: usize) -> Vec<Line<'static>> {
             width,
         )],
         entries => {
-            let mut lines: Vec<_> = entries.iter().flat_map(entry).collect();
+            let shown = entries
+                .iter()
+                .filter(|it| state.admits(it.urgent, &it.words));
+            let mut lines = Vec::from_iter(filter_note(state, width));
+            lines.extend(shown.flat_map(entry));
             if let Some(note) = &scene.journal_note {
                 lines.extend(wrapped("  ", note, FAINT, width));
             }
@@ -107,16 +88,34 @@ pub fn journal(state: &State, width: usize) -> Vec<Line<'static>> {
     })
 }
 
-/// Returns one line for each of the most urgent entries.
+pub fn messages_for_me(state: &State, scene: &Scene, width: usize) -> Vec<Line<'static>> {
+    let entries = scene.journal.iter().filter(|entry| entry.for_me);
+    let entries = entries.filter(|entry| state.admits(entry.urgent, &entry.words));
+    let entries: Vec<_> = entries.collect();
+    let shown = &entries[..entries.len().min(MAX_FOR_ME)];
+    let mut lines = entry_lines("For you", shown, width);
+    if entries.len() > shown.len() {
+        lines.push(line("  and more: press tab", FAINT, width));
+    }
+    lines
+}
+
+/// Shows the most urgent of the entries that are not for the reader.
 pub fn journal_in_brief(state: &State, limit: usize, width: usize) -> Vec<Line<'static>> {
     let mut entries: Vec<_> = state
         .showing
         .scenes
         .iter()
         .flat_map(|scene| &scene.journal)
+        .filter(|entry| !entry.for_me && state.admits(entry.urgent, &entry.words))
         .collect();
     entries.sort_by_key(|entry| entry.rank);
     entries.truncate(limit);
+    entry_lines("Journal", &entries, width)
+}
+
+/// Returns a titled section with one line for each entry.
+fn entry_lines(name: &str, entries: &[&Entry], width: usize) -> Vec<Line<'static>> {
     if entries.is_empty() {
         return Vec::new();
     }
@@ -144,7 +143,7 @@ pub fn journal_in_brief(state: &State, limit: usize, width: usize) -> Vec<Line<'
             Span::styled(format!("{:>3}", entry.age), FAINT),
         ])
     });
-    title("Journal", width).into_iter().chain(lines).collect()
+    title(name, width).into_iter().chain(lines).collect()
 }
 
 fn kind(entry: &Entry) -> String {
@@ -167,6 +166,18 @@ pub fn health(state: &State, width: usize) -> Vec<Line<'static>> {
         }
         lines
     })
+}
+
+/// A page says so when it shows only a part, since the filter was set on another page.
+pub fn filter_note(state: &State, width: usize) -> Option<Line<'static>> {
+    if !state.is_filtered() {
+        return None;
+    }
+    Some(line(
+        "  Only what passes the filter is shown.",
+        ACCENT,
+        width,
+    ))
 }
 
 /// Builds a page that has one titled section for each room.

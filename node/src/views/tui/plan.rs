@@ -4,7 +4,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
-use super::pages::{each_room, title};
+use super::pages::{each_room, filter_note, title};
 use super::state::State;
 use super::text::{ACCENT, FAINT, column, line, marked, spread, style, wrapped};
 use crate::views::scene::plan::TaskRow;
@@ -35,7 +35,12 @@ pub fn page(state: &State, width: usize) -> Vec<Line<'static>> {
         )],
         Some(plan) => {
             let mut lines = vec![line(&format!("  {}", plan.tally), FAINT, width)];
-            lines.extend(plan.tasks.iter().flat_map(task));
+            lines.extend(filter_note(state, width));
+            let shown = plan
+                .tasks
+                .iter()
+                .filter(|row| state.admits(row.urgent, &row.words));
+            lines.extend(shown.flat_map(task));
             if let Some(note) = &plan.note {
                 lines.extend(wrapped("  ", note, FAINT, width));
             }
@@ -55,7 +60,7 @@ pub fn in_brief(state: &State, limit: usize, width: usize) -> Vec<Line<'static>>
     let rows: Vec<_> = plans
         .iter()
         .flat_map(|plan| &plan.tasks)
-        .filter(|row| row.is_open)
+        .filter(|row| row.is_open && state.admits(row.urgent, &row.words))
         .take(limit)
         .collect();
     if rows.is_empty() {

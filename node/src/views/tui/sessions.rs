@@ -4,7 +4,8 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
-use super::pages::{advice, title};
+use super::collisions;
+use super::pages::messages_for_me;
 use super::state::State;
 use super::text::{ACCENT, FAINT, STRONG, column, joined, line, marked, spread, style, wrapped};
 use crate::views::render::table::cut;
@@ -14,8 +15,6 @@ use crate::views::scene::{Row, Scene, Tone};
 const MAX_OVERLAPS: usize = 2;
 /// A room's heading shows this many warnings. The health page has them all.
 const MAX_WARNINGS: usize = 2;
-/// Collisions stand above the sessions, and must not push those off the screen.
-const MAX_COLLISIONS: usize = 2;
 /// Other columns are dropped before a task is cut below this width.
 const MIN_TASK: usize = 22;
 /// A task that is wider than this is cut to make room for the files.
@@ -77,15 +76,16 @@ pub fn listing(state: &State, width: usize) -> Listing {
         if scenes.len() > 1 {
             lines.extend(heading(scene, width));
         }
-        lines.extend(collisions_without_a_row(scene, width));
+        lines.extend(messages_for_me(state, scene, width));
+        lines.extend(collisions::in_brief(state, scene, width));
         for group in &scene.groups {
-            if !group.rows.iter().any(|row| state.admits(row)) {
+            if !group.rows.iter().any(|row| state.admits_row(row)) {
                 continue;
             }
             let name = vec![Span::styled(format!("{}  ", group.machine), STRONG)];
             let title = [name, joined(&group.labels), vec![" ".into()]].concat();
             lines.extend([Line::default(), spread(title, "─", Vec::new(), width)]);
-            for row in group.rows.iter().filter(|row| state.admits(row)) {
+            for row in group.rows.iter().filter(|row| state.admits_row(row)) {
                 let start = lines.len();
                 lines.extend(widths.lay_out(row, state.is_selected(row), width));
                 if state.is_selected(row) {
@@ -112,26 +112,6 @@ pub fn listing(state: &State, width: usize) -> Listing {
         lines.extend([Line::default(), line("No session matches.", FAINT, width)]);
     }
     Listing { lines, selected }
-}
-
-fn collisions_without_a_row(scene: &Scene, width: usize) -> Vec<Line<'static>> {
-    let all: Vec<_> = scene
-        .collisions
-        .iter()
-        .filter(|collision| !collision.has_row)
-        .collect();
-    if all.is_empty() {
-        return Vec::new();
-    }
-    let mut lines = Vec::from(title("Collisions", width));
-    for collision in all.iter().take(MAX_COLLISIONS) {
-        lines.extend(advice(collision, width));
-    }
-    let more = all.len().saturating_sub(MAX_COLLISIONS) + scene.more_collisions;
-    if more > 0 {
-        lines.push(line(&format!("  and {more} more: press o"), FAINT, width));
-    }
-    lines
 }
 
 /// The width of each column. A column of width zero is left out.

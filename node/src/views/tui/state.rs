@@ -67,14 +67,17 @@ impl State {
         self.urgent_only || !self.filter.is_empty()
     }
 
-    pub fn admits(&self, row: &Row) -> bool {
-        if self.urgent_only && !row.urgent {
+    /// Whether the filters let through a session, a collision, a task or a message.
+    pub fn admits(&self, is_urgent: bool, words: &str) -> bool {
+        if self.urgent_only && !is_urgent {
             return false;
         }
         let filter = self.filter.to_lowercase();
-        filter
-            .split_whitespace()
-            .all(|word| row.words.contains(word))
+        filter.split_whitespace().all(|word| words.contains(word))
+    }
+
+    pub fn admits_row(&self, row: &Row) -> bool {
+        self.admits(row.urgent, &row.words)
     }
 
     pub fn is_selected(&self, row: &Row) -> bool {
@@ -86,7 +89,7 @@ impl State {
     }
 
     pub fn rows(&self) -> impl Iterator<Item = &Row> {
-        self.all_rows().filter(|row| self.admits(row))
+        self.all_rows().filter(|row| self.admits_row(row))
     }
 
     pub fn all_rows(&self) -> impl Iterator<Item = &Row> {

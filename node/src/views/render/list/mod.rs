@@ -4,14 +4,17 @@
 mod tests;
 
 use super::journal::open_entries;
+use super::overlaps::in_brief;
 use super::table::{self, Cell, Column, cell, path, plain};
 use super::{BRANCH, FAINT, PLAIN, STRONG, count, style, toned};
+use crate::api::Source;
 use crate::views::scene::{Group, Row, Scene, Tone};
 
 const INDENT: &str = "  ";
 /// A session's row shows this many overlaps. `presence overlap` and `--json` have them all.
 const MAX_OVERLAPS: usize = 2;
 const MAX_FILES: usize = 3;
+const MAX_COLLISIONS: usize = 3;
 
 const NAME: Column = Column::flexible(10, 1);
 const WHAT: Column = Column::flexible(8, 1);
@@ -34,6 +37,7 @@ pub fn list(scene: &Scene, width: usize) -> String {
         }
         paragraphs.push(paragraph);
     }
+    paragraphs.extend(collisions(scene, width));
     let footer = footer(scene, width);
     if !footer.is_empty() {
         paragraphs.push(footer);
@@ -41,16 +45,32 @@ pub fn list(scene: &Scene, width: usize) -> String {
     paragraphs.join("\n") + &open_entries(&scene.journal, width)
 }
 
-fn footer(scene: &Scene, width: usize) -> String {
-    let mut notes = Vec::new();
-    if !scene.overlaps.is_empty() {
-        let overlaps = count(scene.overlaps.len(), "overlap");
-        notes.push(format!(
-            "{overlaps} with landed, pushed or parked work: `presence overlap`."
-        ));
+/// Lists the first collisions with work that has no session, and so no row above.
+fn collisions(scene: &Scene, width: usize) -> Option<String> {
+    let all = scene.collisions.iter();
+    let unlisted: Vec<_> = all.filter(|side| side.source != Source::Session).collect();
+    if unlisted.is_empty() && scene.more_collisions == 0 {
+        return None;
     }
-    notes.extend_from_slice(&scene.notes);
-    notes
+    let more = unlisted.len().saturating_sub(MAX_COLLISIONS) + scene.more_collisions;
+    let note = match more {
+        0 => "`presence overlap --all` says what to do.".into(),
+        more => format!("and {more} more: `presence overlap --all`"),
+    };
+    let mut text = String::new();
+    for line in table::wrap("Collisions with landed, pushed or parked work", width) {
+        text += &format!("{STRONG}{line}{STRONG:#}\n");
+    }
+    text += &in_brief(unlisted.into_iter().take(MAX_COLLISIONS), width);
+    for line in table::wrap(&note, width.saturating_sub(INDENT.len())) {
+        text += &format!("{INDENT}{FAINT}{line}{FAINT:#}\n");
+    }
+    Some(text)
+}
+
+fn footer(scene: &Scene, width: usize) -> String {
+    scene
+        .notes
         .iter()
         .flat_map(|note| table::wrap(note, width))
         .map(|line| line + "\n")
