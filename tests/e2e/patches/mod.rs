@@ -91,15 +91,14 @@ fn from_a_warning_to_its_resolution(
     };
     let rows = eventually("the warning", overlaps, |rows| rows[0]["level"] == "symbol");
     let command = format!("presence diff {wren} src/auth.rs");
-    assert_eq!(rows[0]["diff"], command);
-    assert!(laptop.ok(&["overlap"]).contains(&command));
+    assert!(rows[0]["diff"].is_null(), "it cannot be read yet");
     assert!(
         !laptop.ok(&["list"]).contains("src/check.rs, src/auth.rs"),
         "our file is listed as theirs"
     );
     let briefing = agent.send(Event::Prompt);
     assert!(
-        briefing.contains(&command) && !briefing.contains("presence try"),
+        !briefing.contains(&command) && !briefing.contains("presence try"),
         "{briefing}"
     );
 
@@ -109,6 +108,7 @@ fn from_a_warning_to_its_resolution(
         desk.ok(&["share", "--session", "wren"])
             .contains("src/auth.rs")
     );
+    eventually("the offer", overlaps, |rows| rows[0]["diff"] == command);
     assert!(
         shell(&laptop, &command)
             .ok()

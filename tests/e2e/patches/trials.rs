@@ -376,6 +376,6 @@ fn several_branches_of_any_age_are_merged_in_turn() {
             .contains("origin/rival gives 1 conflict, after origin/one"),
         "{ran:#?}"
     );
-    assert!(desk.ok(&["diff", "origin/rival"]).contains("+rival"));
+    assert!(desk.ok(&["diff", "origin/rival"]).contains("+// rival"));
     assert_eq!(desk.json(&["overlap"])["compared"]["branches"], 0);
 }

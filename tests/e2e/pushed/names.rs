@@ -2,15 +2,16 @@
 
 use super::*;
 
-/// Takes the row's next step, and checks that no name became a command.
+/// Runs a suggested command, and checks that no name became a command.
 #[track_caller]
-fn follow(machine: &Machine, row: &Value) {
-    take_next_step(machine, row).ok();
-    assert!(!machine.repo.join("injected").exists(), "{row}");
+fn follow(machine: &Machine, command: &str) -> String {
+    let output = Ran::of(machine.command("sh").args(["-c", command])).ok();
+    assert!(!machine.repo.join("injected").exists(), "{command}");
+    output
 }
 
 #[test]
-fn the_suggested_pull_brings_the_branch_whatever_its_name() {
+fn the_suggested_commands_read_and_pull_a_branch_whatever_its_name() {
     let world = World::default();
     let desk =
         up(world.machine_cloning("desk", &["--origin=team", world.remote.to_str().unwrap()]));
@@ -39,22 +40,30 @@ fn the_suggested_pull_brings_the_branch_whatever_its_name() {
         "{heard}"
     );
     let found = refreshed(&desk);
-    desk.stop_daemon();
 
     for name in names {
         let mut rows = found["overlaps"].as_array().unwrap().iter();
         let row = rows
             .find(|row| row["with"] == format!("team/{name}"))
             .expect(name);
-        git(&desk, "reset --quiet --hard team/main");
-        follow(&desk, row);
+        assert_has(&follow(&desk, text(&row["diff"])), &[name]);
+    }
+    for name in names {
+        git(&desk, "reset --quiet --hard");
+        git(&desk, &format!("update-ref refs/heads/{name} team/main"));
+        git(&desk, &format!("symbolic-ref HEAD refs/heads/{name}"));
+        git(&desk, "reset --quiet --hard");
+        edit(&desk, &[5], "ours");
+        let found = desk.json(&["overlap", "--with", &format!("team/{name}")]);
+        let row = &found["overlaps"][0];
+        follow(&desk, text(&row["next"]).split('`').nth(1).expect(name));
         assert_eq!(row["commit"], git(&desk, "rev-parse HEAD"), "{name}");
     }
 }
 
 #[test]
-fn the_suggested_question_arrives_whatever_the_files_name() {
-    let [desk, laptop] = World::default().team(["desk", "laptop"], &["--no-direct"]);
+fn the_suggested_commands_add_and_read_a_file_whatever_its_name() {
+    let (desk, colleague) = two_people();
     let names = [
         "$(touch injected)",
         "`touch injected`",
@@ -63,21 +72,17 @@ fn the_suggested_question_arrives_whatever_the_files_name() {
         "--to",
     ];
     for name in names {
+        colleague.write(name, "theirs\n");
+        push_as(&colleague, "main");
         desk.write(name, "ours\n");
-        laptop.write(name, "theirs\n");
+        let row = &refreshed(&desk)["overlaps"][0];
+        assert_has(&follow(&desk, text(&row["diff"])), &["+theirs"]);
+        match text(&row["next"]).split('`').nth(1) {
+            Some(command) => _ = follow(&desk, command),
+            None => assert_has(text(&row["next"]), &["Commit your new files"]),
+        }
+        git(&desk, "clean --quiet --force");
+        git(&desk, "fetch --quiet");
+        git(&desk, "reset --quiet --hard origin/main");
     }
-    laptop.ok(&["overlap"]);
-    laptop.sync();
-    let found = refreshed(&desk);
-    let rows = found["overlaps"].as_array().unwrap();
-    assert_eq!(rows.len(), names.len(), "{found}");
-    rows.iter().for_each(|row| follow(&desk, row));
-    assert_has(
-        &desk.ok(&["board"]),
-        &[
-            "mine in $(touch injected).",
-            "mine in a'; touch injected; '.",
-            "mine in --to.",
-        ],
-    );
 }

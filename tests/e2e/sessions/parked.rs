@@ -30,7 +30,7 @@ fn yesterdays_uncommitted_work_is_parked_and_is_no_ghost_in_the_list() {
             "parked work at @laptop",
             "line 5",
             "uncommitted, from 20h ago",
-            "--to @laptop",
+            "Whoever lands second rebases",
         ],
     );
     let row = sees_one_from(&desk, "parked");
@@ -44,20 +44,6 @@ fn yesterdays_uncommitted_work_is_parked_and_is_no_ghost_in_the_list() {
             .all(|session| session["local"] == true)
     );
     assert_eq!(desk.json(&["status"])["overlaps"], 1);
-
-    let command = text(&row["next"]).split('`').nth(1).unwrap();
-    assert!(
-        desk.command("sh")
-            .args(["-c", command])
-            .status()
-            .unwrap()
-            .success()
-    );
-    eventually(
-        "the question arrives",
-        || laptop.ok(&["inbox"]),
-        |inbox| inbox.contains("Who goes first?"),
-    );
 
     leave_for(&laptop, 8 * 24, &[SOURCE]);
     laptop.ok(&["overlap"]);
