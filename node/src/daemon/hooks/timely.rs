@@ -23,14 +23,15 @@ fn patience(event: &AgentEvent) -> Duration {
     event.deadline.since(now()) * 2 / 3
 }
 
-/// Whether another side changes this file, and the session could still be warned of that.
+/// Whether another side changes this file or may take its number, and the session could still be warned of that.
 fn is_contested(room: &LiveRoom, session: &Name, root: &Path, path: &RepoPath) -> bool {
     let overlaps = room.view().overlaps(root, &[]);
     let heard = room.heard.get(session);
     let mut rivals = overlaps
         .others
         .iter()
-        .filter(|side| side.has_changed(path) && !overlaps.has_muted(side, path));
+        .filter(|side| side.has_changed(path) || side.may_take_number_of(path))
+        .filter(|side| !overlaps.has_muted(side, path));
     rivals.any(|side| !heard.is_some_and(|heard| heard.was_warned(&side.id, path)))
         && !overlaps.is_quiet(path)
 }

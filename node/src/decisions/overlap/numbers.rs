@@ -61,6 +61,19 @@ pub fn add_clashes(
     ))
 }
 
+impl Side {
+    /// Whether this side changes a numbered file or a migration in the same folder as `path`.
+    pub fn may_take_number_of(&self, path: &str) -> bool {
+        numbers::contested_folders(path).any(|folder| {
+            let mut paths = self.footprint.paths().chain(&*self.other_paths);
+            paths.any(|theirs| {
+                theirs.starts_with(folder)
+                    && numbers::contested_folders(theirs).any(|other| other == folder)
+            })
+        })
+    }
+}
+
 fn work_of(side: &Side) -> numbers::Side<'_> {
     let tip = side.about.head.as_ref().and_then(|head| head.parse().ok());
     match (side.source, tip) {

@@ -20,6 +20,7 @@ pub use self::sides::{Ours, Side};
 use super::objects::{self, latest_commit};
 use crate::compare::overlap::Overlap;
 use crate::compare::{Level, version_of};
+use crate::numbers::{Entry, may_be_migration};
 
 /// Holds what one checkout has read from commits, from one comparison to the next.
 #[derive(Default)]
@@ -78,6 +79,13 @@ impl Numbers {
         clashes.unread = sides.unread.take();
         Ok(clashes)
     }
+}
+
+/// The folders in which a file at `path` could take a number or a parent.
+pub fn contested_folders(path: &str) -> impl Iterator<Item = &str> {
+    let of_migration = may_be_migration(path).then(|| sides::folder(path));
+    let numbered = Entry::along(path).map(|entry| entry.series.folder);
+    numbered.chain(of_migration)
 }
 
 fn row(sides: &Sides, ours: &File, theirs: &File) -> Overlap {
