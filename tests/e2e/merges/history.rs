@@ -60,15 +60,15 @@ impl History {
         history
     }
 
-    /// The merges that `git rev-list` finds with these arguments, the latest first.
-    pub fn merges(&self, revisions: &str) -> impl Iterator<Item = Merge> {
-        let mut arguments = vec![
-            "rev-list",
-            "--parents",
+    /// The merges that `git log` finds with these arguments, the latest first.
+    pub fn merges(&self, selection: &[&str]) -> impl Iterator<Item = Merge> + use<'_> {
+        let log = [
+            "log",
+            "--format=%H %P",
             "--min-parents=2",
             "--max-parents=2",
         ];
-        arguments.extend(revisions.split(' '));
+        let arguments = [&log, selection].concat();
         let lines: Vec<_> = self.git(&arguments).lines().map(str::to_owned).collect();
         lines.into_iter().filter_map(|line| {
             let ids: Vec<_> = line.split(' ').collect();

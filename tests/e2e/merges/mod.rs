@@ -21,7 +21,7 @@ const NUMBER_CLASHES: [&str; 2] = ["duplicate_number", "duplicate_parent"];
 #[ignore = "a study: needs PRESENCE_STUDY_REPO"]
 fn conflicts() {
     let history = History::of_setting();
-    let merges = history.merges("HEAD").filter(|merge| {
+    let merges = history.merges(&["HEAD"]).filter(|merge| {
         let [theirs, ours] = history.changed(merge, &[]);
         !theirs.is_disjoint(&ours)
     });
@@ -56,7 +56,7 @@ fn clean() {
         let is_source = |path: &String| SOURCE_ENDINGS.iter().any(|ending| path.ends_with(ending));
         paths.iter().any(is_source)
     };
-    let merges = history.merges("--first-parent HEAD").filter(|merge| {
+    let merges = history.merges(&["--first-parent", "HEAD"]).filter(|merge| {
         history.changed(merge, &[]).iter().all(has_source) && history.is_gits_own(merge)
     });
     let mut warned = 0;
@@ -76,7 +76,7 @@ fn numbered() {
     let files = setting("PRESENCE_STUDY_FILES");
     // A branch often merges the trunk several times, and its files count once for each rival.
     let mut seen = BTreeSet::new();
-    let merges = history.merges("--all").filter(|merge| {
+    let merges = history.merges(&["--all", "--", &files]).filter(|merge| {
         let [theirs, ours] = history.changed(merge, &["--diff-filter=A", "--", &files]);
         !theirs.is_empty() && !ours.is_empty() && seen.insert([theirs, ours])
     });
