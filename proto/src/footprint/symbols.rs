@@ -16,6 +16,8 @@ pub enum Language {
     TypeScript,
     Python,
     Go,
+    Java,
+    CSharp,
 }
 
 impl Language {
@@ -25,6 +27,8 @@ impl Language {
             "ts" | "tsx" | "mts" | "cts" | "js" | "jsx" | "mjs" | "cjs" => Some(Self::TypeScript),
             "py" | "pyi" => Some(Self::Python),
             "go" => Some(Self::Go),
+            "java" => Some(Self::Java),
+            "cs" => Some(Self::CSharp),
             _ => None,
         }
     }
@@ -68,7 +72,7 @@ pub struct Reference {
 }
 
 /// What the syntax tells about where a name comes from.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Route {
     /// The same file defines the name.
     Local,

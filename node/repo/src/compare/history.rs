@@ -129,7 +129,7 @@ impl History for CachedHistory<'_> {
     }
 
     fn confirms(&mut self, suspect: &Suspect, tips: Tips) -> bool {
-        if confirm::passes_no_lost_keyword(suspect) {
+        if confirm::is_spared(suspect) {
             return false;
         }
         if confirm::needs_declarations(suspect)

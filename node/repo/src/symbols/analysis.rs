@@ -11,7 +11,7 @@ use super::grammar::Grammar;
 use super::notes::Note;
 use super::outline::Outline;
 use super::signature::{Signature, hash};
-use super::{MAX_SOURCE_BYTES, recent, renames};
+use super::{MAX_SOURCE_BYTES, overloads, packages, recent, renames};
 
 /// A new name in an access path is replaced by its declaration at most this many times over.
 const MAX_SUBSTITUTIONS: u8 = 3;
@@ -90,6 +90,14 @@ pub fn analyse(path: &str, before: &[u8], after: &[u8]) -> Analysis {
     let mut broken = Vec::new();
     let mut notes = Vec::new();
     for (&definition, &was) in &changed {
+        if grammar.rules.overloads
+            && let Some(now) = new.definitions.get(definition)
+        {
+            match overloads::notes(definition, was, now) {
+                Some(lost) => notes.extend(lost),
+                None => continue,
+            }
+        }
         let has_namesake = new
             .named(&definition.name)
             .any(|other| other.owner.is_some() && !changed.contains_key(other));
@@ -108,7 +116,11 @@ pub fn analyse(path: &str, before: &[u8], after: &[u8]) -> Analysis {
 
     let (used, nearby) = new_uses(&old, &new);
     notes.extend(notes_on_uses(&used, &old, &new));
-    let mut nearby: Vec<_> = nearby.into_iter().cloned().collect();
+    let opened = new.declarations.opened.iter().filter(|_| !used.is_empty());
+    let mut nearby: Vec<_> = opened
+        .map(packages::write)
+        .chain(nearby.into_iter().cloned())
+        .collect();
     nearby.extend(notes.iter().filter_map(Note::write));
     analysis.symbols = Symbols::new(broken, used, nearby);
     analysis
@@ -213,7 +225,9 @@ fn notes_on_uses(used: &[Reference], old: &Outline, new: &Outline) -> BTreeSet<N
                     access_path,
                 }));
             }
-            Note::Keyword { function, .. } if used.contains(function) => {
+            Note::Keyword { function, .. } | Note::Call { function, .. }
+                if used.contains(function) =>
+            {
                 notes.insert(note.clone());
             }
             _ => {}

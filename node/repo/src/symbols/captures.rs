@@ -1,7 +1,7 @@
 //! Runs a language's tree-sitter query, and sorts the nodes that it captures. `grammar` lists the
 //! names of the captures.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
 use tree_sitter::{Node, QueryCursor, QueryCursorOptions, StreamingIterator};
@@ -22,6 +22,24 @@ pub struct Captures<'tree> {
     pub reexports: Vec<Node<'tree>>,
     /// The matches that give information about types, by the name of their main capture.
     facts: BTreeMap<&'static str, Vec<(Node<'tree>, Parts<'tree>)>>,
+    /// The captures that only mark a node, each with the node's offset.
+    marks: HashSet<(&'static str, usize)>,
+    /// The forms of expressions and written types, by the id of their node.
+    forms: HashMap<(usize, Position), Form<'tree>>,
+}
+
+/// Some grammars use one kind of node for both an expression and a written type.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Position {
+    Value,
+    Type,
+}
+
+/// The matches of the last pattern that captures a node as `@expression` or `@written`.
+#[derive(Default)]
+pub struct Form<'tree> {
+    pub pattern: usize,
+    pub matches: Vec<Parts<'tree>>,
 }
 
 /// The captures that belong together, in the order of the source.
@@ -51,10 +69,16 @@ impl<'tree> Parts<'tree> {
 /// The way in which a name appears in the source.
 #[derive(Clone, Copy)]
 pub enum Mention<'tree> {
+    /// A name alone, which may be a member of a type around it.
+    Implicit,
     Bare,
-    Member { on: Option<Node<'tree>> },
+    Member {
+        on: Option<Node<'tree>>,
+    },
     Through(Node<'tree>),
-    Import { from: Option<Node<'tree>> },
+    Import {
+        from: Option<Node<'tree>>,
+    },
     Ignored,
 }
 
@@ -62,11 +86,12 @@ impl Mention<'_> {
     /// Several patterns match one name, and the one that knows most wins.
     fn rank(self) -> u8 {
         match self {
-            Self::Bare => 0,
-            Self::Member { on } => 1 + u8::from(on.is_some()),
-            Self::Through(_) => 3,
-            Self::Import { from } => 4 + u8::from(from.is_some()),
-            Self::Ignored => 6,
+            Self::Implicit => 0,
+            Self::Bare => 1,
+            Self::Member { on } => 2 + u8::from(on.is_some()),
+            Self::Through(_) => 4,
+            Self::Import { from } => 5 + u8::from(from.is_some()),
+            Self::Ignored => 7,
         }
     }
 }
@@ -107,17 +132,36 @@ impl<'tree> Captures<'tree> {
                         definition.0.extend(by_position());
                     }
                     "binds" | "scope" | "self" | "type" | "extended" | "field" | "result"
-                    | "package" | "receiver" | "literal" | "keyword" | "super" => {
+                    | "package" | "receiver" | "literal" | "keyword" | "super" | "arguments"
+                    | "overrides" | "opened" | "enclosing" | "opened_type" => {
                         captures
                             .facts
                             .entry(role)
                             .or_default()
                             .push((node, Parts(by_position().collect())));
                     }
+                    "omissible" | "variadic" | "implied" | "unshaped" | "method" => {
+                        captures.marks.insert((role, node.start_byte()));
+                    }
+                    "expression" | "written" => {
+                        let position = match role {
+                            "expression" => Position::Value,
+                            _ => Position::Type,
+                        };
+                        let form = captures.forms.entry((node.id(), position)).or_default();
+                        if form.pattern < found.pattern_index {
+                            form.pattern = found.pattern_index;
+                            form.matches.clear();
+                        }
+                        if form.pattern == found.pattern_index {
+                            form.matches.push(Parts(by_position().collect()));
+                        }
+                    }
                     "function" => captures.functions.push(node.byte_range()),
                     "constructed" => {
                         let subclass = part("within").map(|body| body.byte_range());
-                        captures.constructed.insert(node.start_byte(), subclass);
+                        let name = last_name(node, source);
+                        captures.constructed.insert(name, subclass);
                     }
                     "variable" => captures.variables.push(node),
                     "reexport" => captures.reexports.push(node),
@@ -125,6 +169,7 @@ impl<'tree> Captures<'tree> {
                         node,
                         part("through").map_or(Mention::Bare, Mention::Through),
                     ),
+                    "implicit" => captures.mention(node, Mention::Implicit),
                     "member" => captures.mention(node, Mention::Member { on: part("on") }),
                     "import" => captures.mention(node, Mention::Import { from: part("from") }),
                     "ignore" => captures.mention(node, Mention::Ignored),
@@ -147,6 +192,27 @@ impl<'tree> Captures<'tree> {
             .map(|(node, parts)| (*node, parts))
     }
 
+    /// Whether a node that starts where `node` does was captured as `mark`.
+    pub fn is(&self, node: Node, mark: &'static str) -> bool {
+        self.marks.contains(&(mark, node.start_byte()))
+    }
+
+    pub fn form(&self, node: Node, position: Position) -> Option<&Form<'tree>> {
+        self.forms.get(&(node.id(), position))
+    }
+
+    /// The name of the type that a definition is a member of.
+    pub fn owner(&self, definition: &Parts<'tree>) -> Option<Node<'tree>> {
+        let Some(member) = definition.get("owned") else {
+            return definition.get("owner");
+        };
+        let is_around = |body: Node| body.byte_range().contains(&member.start_byte());
+        self.with("self")
+            .filter(|(_, parts)| parts.get("within").is_some_and(is_around))
+            .map(|(name, _)| name)
+            .max_by_key(Node::start_byte)
+    }
+
     fn mention(&mut self, node: Node<'tree>, mention: Mention<'tree>) {
         let (_, known) = self
             .mentions
@@ -156,4 +222,12 @@ impl<'tree> Captures<'tree> {
             *known = mention;
         }
     }
+}
+
+/// The offset of the name in a written type, such as that of `Map` in `util.Map<K>`.
+fn last_name(written: Node, source: &[u8]) -> usize {
+    let text = &source[written.byte_range()];
+    let plain = text.split(|byte| *byte == b'<').next().unwrap_or(text);
+    let dot = plain.iter().rposition(|byte| *byte == b'.');
+    written.start_byte() + dot.map_or(0, |dot| dot + 1)
 }

@@ -10,6 +10,7 @@ use presence_proto::footprint::Language;
 use super::declarations::Declarations;
 use super::grammar::Grammar;
 use super::outline::Outline;
+use super::rules::Rules;
 use super::signature::hash;
 use super::{MAX_SOURCE_BYTES, words};
 use crate::git::odb;
@@ -22,9 +23,6 @@ const MAX_CANDIDATES: usize = 8;
 /// This many skimmed files are cached for all clones together. Few of them are parsed, and the
 /// others take about 400 bytes each.
 const MAX_REMEMBERED: usize = 2000;
-/// Words after which a name may be declared.
-const DECLARING_WORDS: &str = "fn struct enum trait type const static pub crate def class self func var \
-    function let interface async get set public private protected readonly abstract override";
 
 /// The skimmed files are cached by blob, so that a new base costs only the files that differ.
 static SKIMMED: LazyLock<Mutex<HashMap<gix::ObjectId, Arc<Skimmed>>>> =
@@ -43,6 +41,8 @@ enum Clue<'a> {
     Declares(&'a [u8]),
     /// The file adds members to a type, as `impl T` and `func (t T)` do.
     Extends(&'a [u8]),
+    /// The word stands where a member's name could, in a language that puts types first.
+    Member(&'a [u8]),
 }
 
 impl Clue<'_> {
@@ -60,6 +60,7 @@ pub struct File {
 /// One commit's source files in one language.
 pub struct Catalog<'a> {
     repo: &'a gix::Repository,
+    pub grammar: &'static Grammar,
     files: Vec<File>,
 }
 
@@ -67,7 +68,8 @@ impl<'a> Catalog<'a> {
     /// Lists the files in the language of the path `near`, which need not exist in the commit.
     pub fn of(commit: &gix::Commit<'a>, near: &str) -> Option<Self> {
         let repo = commit.repo();
-        let language = Language::of(near)?;
+        let grammar = Grammar::of(near)?;
+        let language = grammar.language;
         let mut files = Vec::new();
         let mut folders = VecDeque::from([(String::new(), commit.tree_id().ok()?.detach())]);
         // The walk heads for `near` first. The folders that it passes wait here, innermost last.
@@ -106,7 +108,11 @@ impl<'a> Catalog<'a> {
         }
         files.sort_by_key(|file| std::cmp::Reverse(nearness(&file.path, near)));
         files.truncate(MAX_FILES);
-        Some(Self { repo, files })
+        Some(Self {
+            repo,
+            grammar,
+            files,
+        })
     }
 
     pub fn files(&self) -> &[File] {
@@ -120,13 +126,33 @@ impl<'a> Catalog<'a> {
         name: &str,
         near: &str,
     ) -> Vec<(&File, &Declarations)> {
-        let name = Clue::Declares(name.as_bytes()).digest();
-        let owner = owner.map(|owner| {
-            [Clue::Declares, Clue::Extends].map(|clue| clue(owner.as_bytes()).digest())
-        });
+        let name = name.as_bytes();
+        let Some(owner) = owner.map(str::as_bytes) else {
+            return self.with_clues(&[&[Clue::Declares(name)]], near);
+        };
+        let owner = [Clue::Declares(owner), Clue::Extends(owner)];
+        self.with_clues(&[&[Clue::Declares(name), Clue::Member(name)], &owner], near)
+    }
+
+    /// Parses the files that may declare `name` as a member of any type.
+    pub fn search_members(&self, name: &str, near: &str) -> Vec<(&File, &Declarations)> {
+        let name = name.as_bytes();
+        self.with_clues(&[&[Clue::Declares(name), Clue::Member(name)]], near)
+    }
+
+    /// The declarations of the file at `path`.
+    pub fn at(&self, path: &str) -> Option<&Declarations> {
+        let file = self.files.iter().find(|file| file.path == path)?;
+        Some(self.declarations(file))
+    }
+
+    /// Parses the nearest files that have a clue from each of the `wanted` lists.
+    fn with_clues(&self, wanted: &[&[Clue]], near: &str) -> Vec<(&File, &Declarations)> {
+        let digests = |clues: &&[Clue]| clues.iter().map(|clue| clue.digest()).collect();
+        let wanted: Vec<Vec<u32>> = wanted.iter().map(digests).collect();
         let fits = |file: &&File| {
-            let has = |clue| self.skim(file).clues.binary_search(&clue).is_ok();
-            has(name) && owner.is_none_or(|clues| clues.into_iter().any(has))
+            let has = |clue| self.skim(file).clues.binary_search(clue).is_ok();
+            wanted.iter().all(|clues| clues.iter().any(has))
         };
         let mut found: Vec<_> = self.files.iter().filter(fits).collect();
         found.sort_by_key(|file| std::cmp::Reverse(nearness(&file.path, near)));
@@ -161,7 +187,7 @@ impl<'a> Catalog<'a> {
                 return Arc::default();
             };
             let skimmed = Arc::new(Skimmed {
-                clues: clues(&text),
+                clues: clues(&text, &self.grammar.rules),
                 declarations: OnceLock::new(),
             });
             if let Ok(mut known) = SKIMMED.lock() {
@@ -185,8 +211,7 @@ pub fn nearness(one: &str, other: &str) -> usize {
 
 /// Guesses what a text declares, without parsing it. It errs towards too many clues, since a wrong
 /// one costs only a parse.
-fn clues(text: &[u8]) -> Vec<u32> {
-    let declaring: Vec<_> = DECLARING_WORDS.split(' ').map(str::as_bytes).collect();
+fn clues(text: &[u8], rules: &Rules) -> Vec<u32> {
     let mut clues = Vec::new();
     for line in text.lines().map(<[u8]>::trim_ascii_start) {
         let words: Vec<_> = words(line).collect();
@@ -202,16 +227,20 @@ fn clues(text: &[u8]) -> Vec<u32> {
                 }
             }
         } else {
-            // A field, a variant or a TypeScript method is declared with no keyword in front of it.
-            if let Some(&first) = words.first()
+            if rules.types_first {
+                clues.extend(member_names(line).map(Clue::Member));
+            } else if let Some(&first) = words.first()
                 && let Some(rest) = line.strip_prefix(first)
                 && !rest.starts_with(b".")
             {
+                // A field, a variant or a TypeScript method has no keyword in front of it.
                 clues.push(Clue::Declares(first));
             }
             for pair in words.windows(2) {
-                if declaring.contains(&pair[0]) {
+                if rules.declaring_words.contains(pair[0]) {
                     clues.push(Clue::Declares(pair[1]));
+                } else if rules.extending_words.contains(pair[0]) {
+                    clues.push(Clue::Extends(pair[1]));
                 }
             }
         }
@@ -221,4 +250,14 @@ fn clues(text: &[u8]) -> Vec<u32> {
     hashes.dedup();
     hashes.shrink_to_fit();
     hashes
+}
+
+/// The words of a line that come last before a sign, as `size` does in `int size = 0;`. A word after
+/// a dot, or in a line of a comment, is no declaration.
+fn member_names(line: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let is_comment = line.starts_with(b"*") || line.starts_with(b"//");
+    let code = if is_comment { &[] } else { line };
+    code.split(|byte| b"(){}<;=,".contains(byte))
+        .filter_map(|piece| piece.fields().last())
+        .filter(|word| !word.contains(&b'.'))
 }

@@ -7,13 +7,45 @@ use presence_proto::text::Name;
 
 use super::catalog::Catalog;
 use super::declarations::{Declaration, Declarations};
+use super::grammar::Grammar;
 use super::notes::Note;
-use super::resolve::{Holding, Resolved, Resolver, Type, is_module_of};
+use super::packages;
+use super::resolve::{Holding, Member, Resolved, Resolver, Type, is_module_of};
 use super::signature::hash;
 use crate::symbols::Suspect;
 
+/// Whether the change breaks only some uses of the definition, and the new code has none of those.
+pub fn is_spared(suspect: &Suspect) -> bool {
+    passes_no_lost_keyword(suspect) || calls_no_lost_overload(suspect)
+}
+
+/// Whether other overloads still work, and nothing shows that the new code chose a broken one.
+fn calls_no_lost_overload(suspect: &Suspect) -> bool {
+    let definition = suspect.definition;
+    let lost =
+        Note::all(&suspect.definer.symbols, &definition.name).filter_map(|note| match note {
+            Note::LostCall {
+                definition: of,
+                arguments,
+            } if of == *definition => Some(arguments),
+            _ => None,
+        });
+    let lost: Vec<_> = lost.collect();
+    let name = definition.constructs().unwrap_or(&definition.name);
+    let calls = Note::all(&suspect.user.symbols, name).filter_map(|note| match note {
+        Note::Call { arguments, .. } => Some(arguments),
+        _ => None,
+    });
+    let calls: Vec<_> = calls.collect();
+    let is_chosen = lost.iter().any(|lost| match lost {
+        Some(lost) => calls.iter().any(|call| lost.describes(call)),
+        None => calls.is_empty(),
+    });
+    !lost.is_empty() && !is_chosen
+}
+
 /// Whether the change only renames parameters, and the new code passes none of them by name.
-pub fn passes_no_lost_keyword(suspect: &Suspect) -> bool {
+fn passes_no_lost_keyword(suspect: &Suspect) -> bool {
     let Suspect {
         definer,
         user,
@@ -46,7 +78,9 @@ pub fn needs_declarations(suspect: &Suspect) -> bool {
         ..
     } = suspect;
     let is_indirect = |route: &Route| matches!(route, Route::Through(module) if !is_module_of(module, &definer.path));
-    definition.owner.is_some() || user.symbols.routes_to(&definition.name).all(is_indirect)
+    definition.owner.is_some()
+        || user.symbols.routes_to(&definition.name).all(is_indirect)
+        || Grammar::of(&definer.path).is_some_and(|grammar| grammar.rules.declared_packages)
 }
 
 /// Hashes all that [`judge`] depends on other than the catalog, so that its answer can be cached.
@@ -65,25 +99,27 @@ pub fn fingerprint(suspect: &Suspect) -> u64 {
         .iter()
         .filter(|text| !Note::is_note(text))
         .collect();
-    let modules: Vec<_> = modules(suspect).collect();
+    let routes: Vec<_> = user.symbols.routes_to(&definition.name).collect();
     hash((
         &definer.path,
         &user.path,
         definition,
         notes,
         types,
-        modules,
+        routes,
         suspect.is_likely_by_name,
     ))
 }
 
 /// Whether the use refers to the broken definition, or `None` if the catalog cannot tell.
 pub fn judge(suspect: &Suspect, catalog: &Catalog) -> Option<bool> {
-    let language = Language::of(&suspect.definer.path)?;
     if let Some(owner) = &suspect.definition.owner {
-        return uses_member(suspect, owner, catalog, language);
+        return uses_member(suspect, owner, catalog);
     }
-    if modules(suspect).all(|module| has_its_own(module, suspect, catalog, language)) {
+    if catalog.grammar.rules.declared_packages {
+        return packages::means_type(suspect, catalog);
+    }
+    if modules(suspect).all(|module| has_its_own(module, suspect, catalog)) {
         return Some(false);
     }
     None
@@ -103,7 +139,7 @@ fn modules<'a>(suspect: &Suspect<'a>) -> impl Iterator<Item = &'a Name> {
 
 /// Whether `module` has a definition of its own by the suspect's name, and so does not re-export
 /// the broken one.
-fn has_its_own(module: &str, suspect: &Suspect, catalog: &Catalog, language: Language) -> bool {
+fn has_its_own(module: &str, suspect: &Suspect, catalog: &Catalog) -> bool {
     let name = suspect
         .definition
         .constructs()
@@ -114,14 +150,14 @@ fn has_its_own(module: &str, suspect: &Suspect, catalog: &Catalog, language: Lan
         .find(|file| is_module_of(module, &file.path))
     else {
         let is_package = |(_, all): &(_, &Declarations)| all.package.as_deref() == Some(module);
-        return match language {
+        return match catalog.grammar.language {
             Language::Python => !module.is_empty(),
             Language::Go => !catalog
                 .search(None, name, &suspect.definer.path)
                 .iter()
                 .any(is_package),
             // A package is imported by a name that only its manifest knows.
-            Language::Rust | Language::TypeScript => false,
+            _ => false,
         };
     };
     let found = catalog.search(None, name, &file.path);
@@ -133,12 +169,7 @@ fn has_its_own(module: &str, suspect: &Suspect, catalog: &Catalog, language: Lan
     })
 }
 
-fn uses_member(
-    suspect: &Suspect,
-    owner: &Name,
-    catalog: &Catalog,
-    language: Language,
-) -> Option<bool> {
+fn uses_member(suspect: &Suspect, owner: &Name, catalog: &Catalog) -> Option<bool> {
     let Suspect {
         definer,
         user,
@@ -146,13 +177,25 @@ fn uses_member(
         ..
     } = suspect;
     let name = &definition.name;
-    let mut resolver = Resolver::new(catalog, language);
+    let mut resolver = Resolver::new(catalog, user);
     // The catalog may lack the member: it may be newer than our base, or in a file that a partial
     // clone does not have. Then the catalog cannot tell.
     let declared = catalog.search(Some(owner), name, &definer.path);
-    declared
+    let (_, home) = declared
         .iter()
         .find(|(file, all)| *file.path == *definer.path && all.get(Some(owner), name).is_some())?;
+
+    let extended = home.extended_by(definition);
+    if !extended.is_empty()
+        && !home.is_in(&packages::opened_by(&user.symbols))
+        && suspect.has_common_name
+    {
+        return Some(false);
+    }
+    let is_broken = |member: &Member| {
+        let mut owners = extended.iter().chain([&owner]);
+        member.path == definer.path.as_str() && owners.any(|owner| *member.owner.name == ***owner)
+    };
 
     let is_gone =
         Note::all(&definer.symbols, name).any(|note| note == Note::Gone((*definition).clone()));
@@ -175,19 +218,24 @@ fn uses_member(
         let mut has_other_owner = false;
         for end in resolver.resolve(&access_path, &user.path) {
             match end {
-                Resolved::Ours(of, Holding::Is | Holding::Either) => {
+                Resolved::Ours(of, holding @ (Holding::Is | Holding::Either)) => {
                     let members = resolver.members(&of, name);
-                    if members.iter().any(|member| {
-                        *member.owner.name == **owner && member.path == definer.path.as_str()
-                    }) {
+                    if members.iter().any(is_broken) {
                         return Some(true);
                     }
                     // A test of its type may have narrowed the value to one that has the member.
-                    may_be_unknown |= members.is_empty() && language != Language::Go;
+                    let is_exact = catalog.grammar.rules.exact_types && holding == Holding::Is;
+                    may_be_unknown |= members.is_empty() && !is_exact;
                     has_other_owner |= !members.is_empty();
                 }
                 Resolved::Unknown => may_be_unknown = true,
-                Resolved::Ours(_, Holding::Contains) | Resolved::Outside { .. } => {}
+                Resolved::Outside { name, .. } if extended.iter().any(|it| *name == ***it) => {
+                    return Some(true);
+                }
+                // An extension method may be for an interface that a library's type implements.
+                Resolved::Ours(_, Holding::Contains) | Resolved::Outside { .. } => {
+                    may_be_unknown |= !extended.is_empty();
+                }
             }
         }
         is_in_doubt |= may_be_unknown && !has_other_owner;
@@ -206,7 +254,7 @@ fn is_only_candidate(suspect: &Suspect, owner: &Name, catalog: &Catalog) -> bool
     let Suspect {
         user, definition, ..
     } = suspect;
-    let files = catalog.search(None, &definition.name, &user.path);
+    let files = catalog.search_members(&definition.name, &user.path);
     let owners = files
         .iter()
         .flat_map(|(_, all)| all.owners(&definition.name));

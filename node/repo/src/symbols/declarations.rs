@@ -1,6 +1,6 @@
 //! The types that one file declares, and the types of its definitions and members.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use presence_proto::footprint::Definition;
 use presence_proto::text::Name;
@@ -9,6 +9,7 @@ use super::access_path::{AccessPath, AccessPaths, Step};
 use super::captures::{Captures, Parts};
 use super::outline::{Span, word};
 use super::scopes::Scopes;
+use super::words;
 
 #[derive(Clone, Debug)]
 pub enum Declaration {
@@ -22,8 +23,14 @@ pub enum Declaration {
 
 #[derive(Clone, Debug, Default)]
 pub struct Declarations {
-    /// The name of a Go file's package, which need not be that of its folder.
+    /// The last name of the file's package, which need not be that of its folder.
     pub package: Option<Name>,
+    /// The last names of the packages whose types the file sees without importing each.
+    pub opened: BTreeSet<Name>,
+    /// The types of which other files may declare more.
+    partial: BTreeSet<Name>,
+    /// Each extension method, with the type on which it is called.
+    extensions: BTreeSet<(Definition, Name)>,
     all: BTreeMap<Definition, Declaration>,
 }
 
@@ -33,8 +40,17 @@ impl Declarations {
         let package = captures.with("package").next().map(|(name, _)| word(name));
         let mut found = Self {
             package,
-            all: BTreeMap::new(),
+            opened: captures
+                .with("opened")
+                .map(|(name, _)| word(name))
+                .collect(),
+            ..Self::default()
         };
+        for (dotted, _) in captures.with("enclosing") {
+            let parts = words(&scopes.source[dotted.byte_range()]);
+            let names = parts.map(|part| String::from_utf8_lossy(part).as_ref().into());
+            found.opened.extend(names.collect::<Vec<Name>>());
+        }
         let bases_in = |parts: &Parts| {
             let base = parts.get("base");
             base.map(|base| scopes.written_type(base))
@@ -68,6 +84,18 @@ impl Declarations {
                 None if parts.get("parameters").is_some() => returned().collect(),
                 _ => scopes.described(parts),
             };
+            let name = &span.definition.name;
+            if parts.get("partial").is_some() {
+                found.partial.insert(name.clone());
+            }
+            if let Some(extended) = parts.get("extends").map(word) {
+                let member = Definition {
+                    name: name.clone(),
+                    owner: Some(extended.clone()),
+                };
+                found.add(member, Declaration::Value(access_paths.clone()));
+                found.extensions.insert((span.definition.clone(), extended));
+            }
             found.add(span.definition.clone(), Declaration::Value(access_paths));
         }
         for (name, parts) in captures.with("field") {
@@ -107,6 +135,24 @@ impl Declarations {
         })
     }
 
+    pub fn is_partial(&self, name: &str) -> bool {
+        self.partial.contains(&Name::from(name))
+    }
+
+    /// Whether the file is in one of `packages`, or in none at all.
+    pub fn is_in(&self, packages: &BTreeSet<Name>) -> bool {
+        let package = self.package.as_ref();
+        package.is_none_or(|package| packages.contains(package))
+    }
+
+    /// The types on which `method` is called, if it is an extension method.
+    pub fn extended_by(&self, method: &Definition) -> Vec<&Name> {
+        let all = self.extensions.iter();
+        all.filter(|(known, _)| known == method)
+            .map(|(_, extended)| extended)
+            .collect()
+    }
+
     /// The types that have a member by this name.
     pub fn owners<'a>(&'a self, name: &'a Name) -> impl Iterator<Item = &'a Name> {
         let first = Definition {
@@ -117,6 +163,10 @@ impl Declarations {
             .range(first..)
             .take_while(move |(definition, _)| definition.name == *name)
             .filter_map(|(definition, _)| definition.owner.as_ref())
+            .filter(move |owner| {
+                let mut extensions = self.extensions.iter();
+                !extensions.any(|(method, extended)| method.name == *name && extended == *owner)
+            })
     }
 
     /// Rewrites the access path of a value whose `member` is used, so that it starts from names
@@ -144,6 +194,8 @@ impl Declarations {
                 (access_paths, rest)
             }
             (None | Some(Declaration::Extension { .. }), _) => return vec![access_path.clone()],
+            // The peer may have the other parts of the type.
+            _ if self.is_partial(first) => return vec![access_path.clone()],
             (Some(Declaration::Type { .. }), []) if new_member(member).is_some() => {
                 return vec![access_path.clone()];
             }

@@ -1,4 +1,9 @@
-; The captures are explained in grammar.rs.
+; The captures are explained in grammar.rs, and the properties in rules.rs.
+((source_file)
+  (#set! exact-types)
+  (#set! declaring-words "func type const var")
+  (#set! vague-types "any _"))
+
 [(function_declaration) (method_declaration)] @function
 (function_declaration name: (_) @name parameters: (_) @parameters result: (_)? @shape @typed) @definition
 (method_declaration receiver: (_ (_ type: (_) @owner)) name: (_) @name parameters: (_) @parameters result: (_)? @shape @typed)
@@ -16,7 +21,7 @@
 
 [(identifier) (type_identifier)] @use
 (qualified_type package: (_) @through name: (_) @use)
-(selector_expression operand: (_) @receiver field: (_) @member)
+(selector_expression operand: (_) @receiver field: (_) @member) @expression
 (selector_expression operand: (identifier) @on field: (_) @member)
 (keyed_element . (literal_element (identifier) @member))
 (composite_literal type: [(type_identifier) (qualified_type)] @literal
@@ -31,9 +36,35 @@
 [(block) (func_literal) (function_type) (method_elem) (if_statement) (for_statement) (expression_case) (type_case)] @scope
 (parameter_declaration name: (_) @binds type: (_) @typed)
 (variadic_parameter_declaration name: (_) @binds)
+(variadic_parameter_declaration) @variadic
 (type_parameter_declaration name: (_) @binds)
 (short_var_declaration left: (_) @binds right: (_) @value)
 (range_clause left: (_) @binds right: (_) @each)
 (receive_statement left: (_) @binds)
 (type_switch_statement alias: (_ (identifier) @binds) (type_case type: (_) @typed) @within)
 (type_switch_statement alias: (_ (identifier) @binds) value: (_) @value (default_case) @within)
+
+; Expressions and written types
+[(call_expression function: (_) @called)
+ (index_expression operand: (_) @each)
+ (composite_literal type: (_) @typed)
+ (type_assertion_expression type: (_) @typed)
+ (type_conversion_expression type: (_) @typed)
+ (slice_expression operand: (_) @value)
+ (unary_expression operand: (_) @value)
+ (parenthesized_expression (_) @value)
+ (expression_list . (_) @value)] @expression
+((call_expression function: (identifier) @_name arguments: (_ . (_) @typed)) @expression (#any-of? @_name "new" "make"))
+((call_expression function: (identifier) @_name arguments: (_ . (_) @value)) @expression (#eq? @_name "append"))
+[(qualified_type package: (_) @typed name: (_) @then)
+ (selector_expression operand: (_) @typed field: (_) @then)
+ (generic_type type: (_) @typed type_arguments: (_ (_) @element))
+ (slice_type element: (_) @element)
+ (array_type element: (_) @element)
+ (map_type value: (_) @element)
+ (channel_type value: (_) @element)
+ (pointer_type (_) @typed)
+ (parenthesized_type (_) @typed)
+ (type_elem (_) @typed)
+ ; Of a function's results, only the first one matters.
+ (parameter_list . (parameter_declaration type: (_) @typed))] @written

@@ -5,15 +5,23 @@
 //! | Capture | Meaning |
 //! |---|---|
 //! | `@definition`, `@name` | Something that other code can use, and its name |
-//! | `@owner` | The type that the definition is a member of |
+//! | `@owner` | The type that the definition is a member of. A constructor's name is its own `@owner` |
+//! | `@owned` | The name of a member of the `@self` type around it |
+//! | `@extends` | Another type on which the member can be used |
 //! | `@parameters` | Its parameter list |
+//! | `@omissible`, `@variadic`, `@implied` | A parameter that takes at most one argument, any number, or none |
 //! | `@shape` | Any other part that its users depend on, such as its result type |
+//! | `@unshaped` | A token that users do not depend on |
+//! | `@class`, `@primary` | A type that has a constructor even if it declares none, and the parameters in its head |
+//! | `@partial` | A type of which other files may declare more |
 //! | `@function` | What is defined in here is private to it |
 //! | `@variable` | A name that is bound in a function |
 //! | `@import`, `@from` | A name that is brought into the file, and its module |
 //! | `@reexport` | An import that other files can use as if it were defined here |
 //! | `@use`, `@through` | A use of a name, and the module or type in front of it |
 //! | `@member`, `@on` | A use of a member, and the word in front of it, which may be a value |
+//! | `@implicit`, `@method` | A name alone that may be a member, and one that cannot be a variable |
+//! | `@overrides` | A member that relies on an inherited one by its name |
 //! | `@constructed` | A use of a class that also relies on its constructor |
 //! | `@super` | A call of the inherited constructor, `@within` a class that extends a `@constructed` one |
 //! | `@ignore` | A name that does not count as a use |
@@ -24,70 +32,54 @@
 //! |---|---|
 //! | `@receiver`, `@literal` | The value, or the written type, that the match's `@member` or `@use` belongs to |
 //! | `@binds` | A pattern that gives variables their values, until its `@scope` or `@function` ends, or `@within` a node |
-//! | `@typed`, `@value`, `@each` | The written type, the value, or the container of a `@binds`, `@name` or `@field` |
+//! | `@typed`, `@value`, `@each`, `@element` | The written type, the value, the container or the type of the elements of a `@binds`, `@name` or `@field` |
 //! | `@result` | A value that a function returns |
 //! | `@self`, `@within` | The type that `self` or `this` stands for, and where |
 //! | `@type`, `@extended`, `@base` | A type that is declared or added to, and one whose members it has too |
 //! | `@field` | A member that is declared in a method |
-//! | `@keyword`, `@callee` | An argument that is passed by name, and to what |
+//! | `@callee`, `@arguments`, `@keyword` | What is called, with which list, and an argument that is passed by name |
 //! | `@package` | The name by which other code imports the file |
+//! | `@opened`, `@enclosing` | A package whose types need no import, and a dotted name of which each part is one |
+//! | `@opened_type` | A type whose static members need no import |
+//! | `@expression`, `@written` | A form of expression or of written type, as `expressions` explains |
 
 use std::sync::LazyLock;
 
 use presence_proto::footprint::Language;
 use tree_sitter::Query;
 
+use super::rules::Rules;
+
 pub struct Grammar {
     pub language: Language,
     pub syntax: tree_sitter::Language,
     pub query: Query,
+    pub rules: Rules,
 }
 
-static RUST: LazyLock<Grammar> = LazyLock::new(|| {
-    Grammar::new(
-        Language::Rust,
-        tree_sitter_rust::LANGUAGE,
-        include_str!("rust.scm"),
-    )
-});
-static PYTHON: LazyLock<Grammar> = LazyLock::new(|| {
-    Grammar::new(
-        Language::Python,
-        tree_sitter_python::LANGUAGE,
-        include_str!("python.scm"),
-    )
-});
-static GO: LazyLock<Grammar> = LazyLock::new(|| {
-    Grammar::new(
-        Language::Go,
-        tree_sitter_go::LANGUAGE,
-        include_str!("go.scm"),
-    )
-});
-static TYPESCRIPT: LazyLock<Grammar> = LazyLock::new(|| {
-    Grammar::new(
-        Language::TypeScript,
-        tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
-        include_str!("typescript.scm"),
-    )
-});
-/// This grammar also reads JavaScript, with or without JSX.
-static TSX: LazyLock<Grammar> = LazyLock::new(|| {
-    Grammar::new(
-        Language::TypeScript,
-        tree_sitter_typescript::LANGUAGE_TSX,
-        include_str!("typescript.scm"),
-    )
-});
+/// Gives a language's [`Grammar`], which is compiled once.
+macro_rules! compiled {
+    ($language:ident, $syntax:expr, $query:literal) => {{
+        static GRAMMAR: LazyLock<Grammar> =
+            LazyLock::new(|| Grammar::new(Language::$language, $syntax, include_str!($query)));
+        &GRAMMAR
+    }};
+}
 
 impl Grammar {
     pub fn of(path: &str) -> Option<&'static Self> {
+        use tree_sitter_typescript::{LANGUAGE_TSX, LANGUAGE_TYPESCRIPT};
         Some(match Language::of(path)? {
-            Language::Rust => &RUST,
-            Language::Python => &PYTHON,
-            Language::Go => &GO,
-            Language::TypeScript if path.ends_with("ts") => &TYPESCRIPT,
-            Language::TypeScript => &TSX,
+            Language::Rust => compiled!(Rust, tree_sitter_rust::LANGUAGE, "rust.scm"),
+            Language::Python => compiled!(Python, tree_sitter_python::LANGUAGE, "python.scm"),
+            Language::Go => compiled!(Go, tree_sitter_go::LANGUAGE, "go.scm"),
+            Language::Java => compiled!(Java, tree_sitter_java::LANGUAGE, "java.scm"),
+            Language::CSharp => compiled!(CSharp, tree_sitter_c_sharp::LANGUAGE, "csharp.scm"),
+            Language::TypeScript if path.ends_with("ts") => {
+                compiled!(TypeScript, LANGUAGE_TYPESCRIPT, "typescript.scm")
+            }
+            // This grammar also reads JavaScript, with or without JSX.
+            Language::TypeScript => compiled!(TypeScript, LANGUAGE_TSX, "typescript.scm"),
         })
     }
 
@@ -97,7 +89,15 @@ impl Grammar {
         Self {
             language,
             syntax,
+            rules: Rules::read(query.property_settings(0)),
             query,
         }
+    }
+
+    /// The value that one pattern of the query sets for `key`.
+    pub fn property(&self, pattern: usize, key: &str) -> Option<&str> {
+        let mut properties = self.query.property_settings(pattern).iter();
+        let property = properties.find(|property| *property.key == *key)?;
+        property.value.as_deref()
     }
 }

@@ -7,6 +7,7 @@ use presence_proto::footprint::{Definition, Symbols};
 use presence_proto::text::Name;
 
 use super::access_path::AccessPath;
+use super::overloads::Arguments;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Note {
@@ -25,14 +26,25 @@ pub enum Note {
     },
     /// A member is gone, so an inherited one may take its place. It is written `total!Cart`.
     Gone(Definition),
+    /// Other overloads of the definition still work, and only these calls are broken. It is written
+    /// `total%Cart=int,_`, or `total%Cart` for the uses that are no calls.
+    LostCall {
+        definition: Definition,
+        arguments: Option<Arguments>,
+    },
+    /// New code makes a call, in a language with overloads. It is written `total/int,_`.
+    Call {
+        function: Name,
+        arguments: Arguments,
+    },
 }
 
 impl Note {
     /// The note as text, or `None` if it is too long to travel whole.
     pub fn write(&self) -> Option<Name> {
-        let label = |definition: &Definition| {
+        let label = |definition: &Definition, sign: char| {
             let owner = definition.owner.as_deref().unwrap_or_default();
-            format!("{}!{owner}", definition.name)
+            format!("{}{sign}{owner}", definition.name)
         };
         let text = match self {
             Self::Receiver {
@@ -43,8 +55,19 @@ impl Note {
             Self::LostKeyword {
                 definition,
                 keyword,
-            } => format!("{}={keyword}", label(definition)),
-            Self::Gone(definition) => label(definition),
+            } => format!("{}={keyword}", label(definition, '!')),
+            Self::Gone(definition) => label(definition, '!'),
+            Self::LostCall {
+                definition,
+                arguments,
+            } => match arguments {
+                Some(arguments) => format!("{}={arguments}", label(definition, '%')),
+                None => label(definition, '%'),
+            },
+            Self::Call {
+                function,
+                arguments,
+            } => format!("{function}/{arguments}"),
         };
         if text.len() > Name::MAX_CHARS {
             return None;
@@ -53,7 +76,7 @@ impl Note {
     }
 
     pub fn is_note(text: &str) -> bool {
-        text.contains(['<', '(', '!'])
+        text.contains(['<', '(', '!', '%', '/'])
     }
 
     /// The notes about `name`.
@@ -82,6 +105,18 @@ impl Note {
                     keyword: keyword.into(),
                 },
                 ("!", None) => Self::Gone(definition(rest)),
+                ("%", Some((owner, arguments))) => Self::LostCall {
+                    definition: definition(owner),
+                    arguments: Some(Arguments::parse(arguments)),
+                },
+                ("%", None) => Self::LostCall {
+                    definition: definition(rest),
+                    arguments: None,
+                },
+                ("/", _) => Self::Call {
+                    function: name.into(),
+                    arguments: Arguments::parse(rest),
+                },
                 _ => return None,
             })
         })

@@ -8,12 +8,15 @@ use presence_proto::footprint::{Definition, Language, Reference, Route};
 use presence_proto::text::Name;
 use tree_sitter::{Node, ParseOptions, Parser, Point};
 
-use super::access_path::AccessPath;
+use super::access_path::{AccessPath, AccessPaths, Step};
 use super::budget::Budget;
 use super::captures::{Captures, Mention};
 use super::declarations::Declarations;
+use super::expressions::children;
 use super::grammar::Grammar;
 use super::notes::Note;
+use super::overloads::Arguments;
+use super::rules::Rules;
 use super::scopes::Scopes;
 use super::signature::Signature;
 use crate::git::diff::Lines;
@@ -90,8 +93,9 @@ impl Outline {
             .map(|node| word(*node, source))
             .collect();
         outline.has_errors = tree.root_node().has_error();
-        outline.add_definitions(&mut captures, grammar.language, source);
-        let scopes = Scopes::read(&captures, grammar.language, source);
+        outline.add_definitions(&mut captures, &grammar.rules, source);
+        outline.add_unwritten_constructors(&captures, &grammar.rules, source);
+        let scopes = Scopes::read(&captures, grammar, source);
         outline.add_references(&captures, &scopes);
         outline.declarations = Declarations::read(&captures, &scopes, &outline.spans);
         outline.add_notes(&captures, &scopes);
@@ -135,18 +139,18 @@ impl Outline {
             .filter(|range| range.contains(&offset))
     }
 
-    fn add_definitions(&mut self, captures: &mut Captures, language: Language, source: &[u8]) {
+    fn add_definitions(&mut self, captures: &mut Captures, rules: &Rules, source: &[u8]) {
         for parts in captures.definitions.values() {
             let part = |wanted| parts.get(wanted);
             let Some(name) = part("name") else { continue };
             captures.mentions.remove(&name.start_byte());
-            let owner = part("owner").map(|owner| word(owner, source));
+            let owner = captures.owner(parts).map(|owner| word(owner, source));
             let around = self.function_around(name.start_byte()).cloned();
             let start = part("definition").map_or(name.start_byte(), |whole| whole.start_byte());
             let is_in_function = around
                 .as_ref()
                 .is_some_and(|function| function.start < start);
-            if is_in_function && owner.is_none() {
+            if is_in_function && part("owner").is_none() {
                 captures.variables.push(name);
                 continue;
             }
@@ -156,16 +160,19 @@ impl Outline {
             let mut signature = Signature::default();
             for (role, node) in parts.iter() {
                 match role {
-                    "shape" => signature.add_shape(node, source),
-                    "parameters" => signature.set_parameters(node, language, source),
+                    "shape" => signature.add_shape(node, captures, source),
+                    "parameters" => signature.set_parameters(node, captures, rules, source),
                     _ => {}
                 }
             }
-            let definition = match (word(name, source), owner) {
-                (name, Some(class)) if matches!(name.as_str(), "__init__" | "constructor") => {
-                    Definition::constructor(&class)
-                }
-                (name, owner) => Definition { name, owner },
+            let is_constructor = part("owner") == Some(name)
+                || rules.constructors.contains(&source[name.byte_range()]);
+            let definition = match owner {
+                Some(class) if is_constructor => Definition::constructor(&class),
+                owner => Definition {
+                    name: word(name, source),
+                    owner,
+                },
             };
             let whole = part("definition").or_else(|| name.parent()).unwrap_or(name);
             let line = |point: Point| point.row as u32 + 1;
@@ -183,6 +190,29 @@ impl Outline {
         }
     }
 
+    /// Adds the constructors that a type has by its head alone, or because it declares none.
+    fn add_unwritten_constructors(&mut self, captures: &Captures, rules: &Rules, source: &[u8]) {
+        for parts in captures.definitions.values() {
+            let Some(class) = parts.get("name").map(|name| word(name, source)) else {
+                continue;
+            };
+            let constructor = Definition::constructor(&class);
+            let mut signature = Signature::callable();
+            if let Some(list) = parts.get("primary") {
+                signature.set_parameters(list, captures, rules, source);
+            } else if parts.get("class").is_none()
+                || parts.get("partial").is_some()
+                || self.definitions.contains_key(&constructor)
+            {
+                continue;
+            }
+            if self.defines(&class) {
+                let signatures = self.definitions.entry(constructor).or_default();
+                signatures.push(signature);
+            }
+        }
+    }
+
     fn add_notes(&mut self, captures: &Captures, scopes: &Scopes) {
         let mut add = |note| *self.notes.entry(note).or_default() += 1;
         let values = captures
@@ -191,10 +221,27 @@ impl Outline {
         let types = captures
             .with("literal")
             .map(|(node, parts)| (scopes.written_type(node), parts));
-        for (mut access_paths, parts) in values.chain(types) {
-            let Some(member) = parts.get("member").or(parts.get("use")) else {
-                continue;
-            };
+        let mut receivers = Vec::new();
+        for (access_paths, parts) in values.chain(types) {
+            let roles = ["member", "use", "implicit"];
+            let member = roles.into_iter().find_map(|role| parts.get(role));
+            receivers.extend(member.map(|member| (access_paths, member)));
+        }
+        for &(member, mention) in captures.mentions.values() {
+            if matches!(mention, Mention::Implicit) && scopes.is_implicit(member) {
+                let access_paths = scopes.implicit_receivers(member);
+                if !access_paths.is_unknown() {
+                    receivers.push((access_paths, member));
+                }
+            }
+        }
+        for (member, _) in captures.with("overrides") {
+            // The type around the member of an anonymous class is already its base.
+            let own_type = scopes.own_type(member);
+            let both = [own_type.clone().then(Step::Base), own_type];
+            receivers.push((AccessPaths::from_iter(both), member));
+        }
+        for (mut access_paths, member) in receivers {
             if access_paths.is_unknown() {
                 access_paths.0.push(AccessPath::default());
             }
@@ -202,6 +249,15 @@ impl Outline {
                 add(Note::Receiver {
                     member: word(member, scopes.source),
                     access_path,
+                });
+            }
+        }
+        for (list, parts) in captures.with("arguments") {
+            if let Some(callee) = parts.get("callee") {
+                let values = children(list).into_iter().map(|node| scopes.value(node));
+                add(Note::Call {
+                    function: word(callee, scopes.source),
+                    arguments: Arguments::of(values),
                 });
             }
         }
@@ -221,7 +277,7 @@ impl Outline {
 
     fn add_references(&mut self, captures: &Captures, scopes: &Scopes) {
         let Scopes {
-            language, source, ..
+            grammar, source, ..
         } = *scopes;
         let scoped = |node: Node| {
             (
@@ -234,11 +290,14 @@ impl Outline {
             .iter()
             .map(|node| scoped(*node))
             .collect();
-        let is_variable = |node| match language {
-            Language::Rust | Language::Go => scopes.is_variable(node),
-            // In these languages a name can be used above the line that makes it local.
-            Language::Python | Language::TypeScript => variables.contains(&scoped(node)),
+        let is_variable = |node| {
+            if grammar.rules.hoisted_variables {
+                return variables.contains(&scoped(node));
+            }
+            scopes.is_variable(node)
         };
+        let receivers = captures.with("receiver");
+        let receivers: HashSet<_> = receivers.map(|(node, _)| node.start_byte()).collect();
         let mut imports = HashMap::new();
         for (node, mention) in captures.mentions.values() {
             if let Mention::Import { from } = mention {
@@ -247,15 +306,34 @@ impl Outline {
         }
 
         let mut found = Vec::new();
-        for (&offset, &(node, mention)) in &captures.mentions {
+        let member = |node: Node| Reference {
+            name: word(node, source),
+            route: Route::Member,
+        };
+        for (node, _) in captures.with("overrides") {
+            found.push((node.start_byte(), member(node)));
+        }
+        for (&offset, &(node, mut mention)) in &captures.mentions {
             let name = word(node, source);
+            if matches!(mention, Mention::Implicit) && scopes.is_implicit(node) {
+                if !scopes.implicit_receivers(node).is_unknown() {
+                    found.push((offset, member(node)));
+                }
+                // In front of a member, it may also be a type.
+                let may_be_type = receivers.contains(&offset)
+                    && name.starts_with(char::is_uppercase)
+                    && scopes.declaring_type(node).is_none();
+                if !may_be_type {
+                    mention = Mention::Ignored;
+                }
+            }
             let route = match mention {
                 Mention::Ignored | Mention::Import { from: None } => continue,
-                Mention::Bare if is_variable(node) => continue,
-                Mention::Bare if self.defines(&name) => Route::Local,
-                Mention::Bare => match imports.get(&name) {
+                Mention::Bare | Mention::Implicit if is_variable(node) => continue,
+                Mention::Bare | Mention::Implicit if self.defines(&name) => Route::Local,
+                Mention::Bare | Mention::Implicit => match imports.get(&name) {
                     Some(Some(module)) => Route::Through(module.clone()),
-                    Some(None) if language != Language::TypeScript => continue,
+                    Some(None) if grammar.language != Language::TypeScript => continue,
                     _ => Route::Bare,
                 },
                 Mention::Through(module) | Mention::Import { from: Some(module) } => {

@@ -1,4 +1,10 @@
-; The captures are explained in grammar.rs.
+; The captures are explained in grammar.rs, and the properties in rules.rs.
+((module)
+  (#set! hoisted-variables) (#set! keyword-arguments)
+  (#set! constructors "__init__")
+  (#set! declaring-words "def class self type")
+  (#set! vague-types "Any object Literal Callable None _"))
+
 (function_definition) @function
 (function_definition name: (_) @name parameters: (_) @parameters return_type: (_)? @shape @typed) @definition
 (function_definition "async" @shape name: (_) @name)
@@ -14,6 +20,8 @@
   (typed_parameter (identifier) @variable)
   (default_parameter name: (_) @variable)
   (typed_default_parameter name: (_) @variable)])
+[(default_parameter) (typed_default_parameter) (keyword_separator) (positional_separator)] @omissible
+[(list_splat_pattern) (dictionary_splat_pattern)] @variadic
 (block (expression_statement (assignment left: (identifier) @variable)))
 (pattern_list (identifier) @variable)
 (for_statement left: (identifier) @variable)
@@ -34,7 +42,7 @@
 ((attribute attribute: (_) @super) (#eq? @super "__init__"))
 
 (identifier) @use
-(attribute object: (_) @receiver attribute: (_) @member)
+(attribute object: (_) @receiver attribute: (_) @member) @expression
 (attribute object: [(identifier) @on (attribute object: (identifier) @_root attribute: (_) @on)] attribute: (_) @member
   (#not-eq? @_root "self"))
 (call function: [(identifier) @callee (attribute attribute: (_) @callee)]
@@ -57,3 +65,34 @@
 (dictionary_comprehension (for_in_clause left: (_) @binds right: (_) @each)) @within
 (generator_expression (for_in_clause left: (_) @binds right: (_) @each)) @within
 ((call function: (identifier) @_test arguments: (_ . (identifier) @binds . (_) @typed)) (#eq? @_test "isinstance"))
+
+; Expressions and written types
+[(call function: (_) @called)
+ (subscript value: (_) @each)
+ (await (_) @value)
+ (parenthesized_expression (_) @value)
+ (named_expression value: (_) @value)
+ (expression_list . (_) @value)
+ (boolean_operator left: (_) @value "or" right: (_) @value)
+ (conditional_expression . (_) @value (_) @value .)] @expression
+(subscript value: (_) @value subscript: (slice)) @expression
+((call function: (identifier) @inherited) @expression (#eq? @inherited "super"))
+((call function: (_) @_name arguments: (_ . (_) @typed)) @expression (#any-of? @_name "cast" "t.cast" "typing.cast"))
+((call function: (identifier) @_name arguments: (_ . (_) @value)) @expression
+  (#any-of? @_name "enumerate" "reversed" "sorted" "list" "tuple" "set" "iter"))
+((string) @expression (#set! type "str"))
+[(attribute object: (_) @typed attribute: (_) @then)
+ (generic_type (identifier) @typed (type_parameter (_) @element))
+ (subscript value: (_) @typed subscript: (_) @element)
+ (type (_) @typed)
+ (union_type (_) @typed)
+ (binary_operator left: (_) @typed "|" right: (_) @typed)
+ (parenthesized_expression (_) @typed)
+ (tuple (_) @typed)] @written
+([(generic_type (identifier) @_head (type_parameter (_) @typed)) (subscript value: (_) @_head subscript: (_) @typed)] @written
+  (#match? @_head "(^|[.])(Optional|Union|Type|type|Final|ClassVar|Required)$"))
+([(generic_type (identifier) @_head (type_parameter . (_) @typed)) (subscript value: (_) @_head . subscript: (_) @typed)] @written
+  (#match? @_head "(^|[.])Annotated$"))
+([(generic_type (identifier) @_head) (subscript value: (_) @_head)] @written (#match? @_head "(^|[.])(Literal|Callable)$"))
+; A quoted class name is a forward reference. No other string may be read, since access paths are sent to peers.
+((string . (string_start) . (string_content) @named . (string_end)) @written (#match? @named "^[A-Z][A-Za-z0-9]*$"))

@@ -1,10 +1,15 @@
 //! Follows an access path through a repository's declarations, to the types that it may end at.
 
-use presence_proto::footprint::Language;
+use std::collections::BTreeSet;
+
+use presence_proto::footprint::{ChangedFile, Language};
+use presence_proto::text::Name;
 
 use super::access_path::{AccessPath, AccessPaths, Step};
 use super::catalog::{Catalog, File, nearness};
 use super::declarations::{Declaration, Declarations};
+use super::packages;
+use super::rules::Rules;
 
 /// One suspect gets at most this many searches, since declarations can refer to each other in a
 /// circle, and a peer chose the access path.
@@ -61,15 +66,20 @@ pub struct Member<'a> {
 pub struct Resolver<'a> {
     catalog: &'a Catalog<'a>,
     language: Language,
+    rules: &'static Rules,
+    /// The file with the new code, which the catalog lacks or has in an older version.
+    user: &'a ChangedFile,
     searches: u32,
     depth: u8,
 }
 
 impl<'a> Resolver<'a> {
-    pub fn new(catalog: &'a Catalog<'a>, language: Language) -> Self {
+    pub fn new(catalog: &'a Catalog<'a>, user: &'a ChangedFile) -> Self {
         Self {
             catalog,
-            language,
+            language: catalog.grammar.language,
+            rules: &catalog.grammar.rules,
+            user,
             searches: 0,
             depth: 0,
         }
@@ -107,13 +117,11 @@ impl<'a> Resolver<'a> {
             .into_iter()
             .filter(|(file, all, _)| {
                 // Another type may have the same name.
+                let declares_type =
+                    matches!(all.get(None, &of.name), Some(Declaration::Type { .. }));
                 match self.language {
                     Language::Go => folder(&file.path) == folder(of.home),
-                    Language::Rust => {
-                        file.path == of.home
-                            || !matches!(all.get(None, &of.name), Some(Declaration::Type { .. }))
-                    }
-                    _ => file.path == of.home,
+                    _ => file.path == of.home || !declares_type || all.is_partial(&of.name),
                 }
             });
         let own: Vec<_> = declared
@@ -146,10 +154,10 @@ impl<'a> Resolver<'a> {
 
     fn bases(&mut self, of: &Type<'a>) -> Vec<Resolved<'a>> {
         let mut ends = Vec::new();
-        for (file, _, declaration) in self.search(None, &of.name, of.home) {
+        for (file, all, declaration) in self.search(None, &of.name, of.home) {
             match declaration {
-                Declaration::Type { bases } if file.path == of.home => {
-                    ends.extend(self.all(bases, of.home))
+                Declaration::Type { bases } if file.path == of.home || all.is_partial(&of.name) => {
+                    ends.extend(self.all(bases, &file.path))
                 }
                 Declaration::Extension { bases } => ends.extend(self.all(bases, &file.path)),
                 _ => {}
@@ -196,6 +204,10 @@ impl<'a> Resolver<'a> {
                 [] if holding == Either || KEEPING_METHODS.contains(&&**name) => {
                     vec![Resolved::Ours(of, holding)]
                 }
+                // It is a nested type, or a type that was only taken for a member.
+                [] if self.rules.implicit_this && name.starts_with(char::is_uppercase) => {
+                    self.top_level(None, name, of.home)
+                }
                 members => members
                     .iter()
                     .flat_map(|member| self.all(member.access_paths, member.path))
@@ -219,14 +231,15 @@ impl<'a> Resolver<'a> {
         found.retain(|(.., declaration)| !matches!(declaration, Declaration::Extension { .. }));
         if let Some(module) = module.filter(|module| !["crate", "super", "self"].contains(module)) {
             let is_there = |(file, all, _): &(&File, &Declarations, _)| {
-                is_module_of(module, &file.path) || all.package.as_deref() == Some(module)
+                let is_by_path = !self.rules.declared_packages && is_module_of(module, &file.path);
+                is_by_path || all.package.as_deref() == Some(module)
             };
             if found.iter().any(is_there) {
                 found.retain(is_there);
-            } else if named.is_none() || self.language == Language::Go {
+            } else if named.is_none() || self.rules.exact_types {
                 // The module may be our own package under its published name, or another package
                 // with a definition of the same name.
-                let is_in_doubt = !found.is_empty() && self.language != Language::Go;
+                let is_in_doubt = !found.is_empty() && !self.rules.exact_types;
                 let outside = Resolved::Outside {
                     name: name.into(),
                     is_qualified: true,
@@ -236,6 +249,12 @@ impl<'a> Resolver<'a> {
                 } else {
                     outside
                 }];
+            }
+        }
+        if module.is_none() && self.rules.declared_packages && found.len() > 1 {
+            let opened = self.opened_by(from);
+            if found.iter().any(|(_, all, _)| all.is_in(&opened)) {
+                found.retain(|(_, all, _)| all.is_in(&opened));
             }
         }
         let Some(nearest) = found
@@ -267,6 +286,14 @@ impl<'a> Resolver<'a> {
         } else {
             ends
         }
+    }
+
+    fn opened_by(&self, path: &str) -> BTreeSet<Name> {
+        if self.user.path.as_str() == path {
+            return packages::opened_by(&self.user.symbols);
+        }
+        let file = self.catalog.at(path);
+        file.map(|all| all.opened.clone()).unwrap_or_default()
     }
 
     fn all(&mut self, access_paths: &AccessPaths, from: &str) -> Vec<Resolved<'a>> {

@@ -1,4 +1,8 @@
-; The captures are explained in grammar.rs.
+; The captures are explained in grammar.rs, and the properties in rules.rs.
+((source_file)
+  (#set! declaring-words "fn struct enum trait type const static pub crate")
+  (#set! vague-types "Any _"))
+
 (function_item) @function
 (function_item name: (_) @name parameters: (_) @parameters return_type: (_)? @shape @typed) @definition
 (function_signature_item name: (_) @name parameters: (_) @parameters return_type: (_)? @shape @typed) @definition
@@ -33,8 +37,8 @@
 ; The arguments of a macro are only tokens.
 (token_tree "." . (identifier) @member)
 (token_tree (identifier) @through @literal . "::" . (identifier) @use)
-(token_tree [(identifier) (self) (token_tree)] @receiver . "." . (identifier) @member)
-(field_expression value: (_) @receiver field: (field_identifier) @member)
+(token_tree [(identifier) (self) (token_tree)] @receiver . "." . (identifier) @member @expression)
+(field_expression value: (_) @receiver field: (field_identifier) @member) @expression
 (struct_expression name: (_) @literal body: (_ (field_initializer field: (_) @member)))
 (struct_pattern type: (_) @literal (field_pattern name: (field_identifier) @member))
 
@@ -50,3 +54,42 @@
 (match_expression value: (_) @value body: (_ (match_arm pattern: (_) @binds) @within))
 (call_expression function: (field_expression value: (_) @each)
   arguments: (_ (closure_expression parameters: (_ (_) @binds) body: (_) @within)))
+
+; Expressions and written types
+[(call_expression function: (_) @called)
+ (field_expression value: (_) @each field: (integer_literal))
+ (index_expression . (_) @each)
+ (try_expression (_) @each)
+ (struct_expression name: (_) @typed)
+ (type_cast_expression type: (_) @typed)
+ (generic_function function: (_) @value)
+ (reference_expression value: (_) @value)
+ (parenthesized_expression (_) @value)
+ (unary_expression (_) @value)
+ (await_expression (_) @value)
+ (unsafe_block (_) @value)
+ (block (_) @value .)] @expression
+(index_expression . (_) @value (range_expression) .) @expression
+((call_expression function: (identifier) @_name arguments: (_ . (_) @wrapped)) @expression (#any-of? @_name "Some" "Ok"))
+((call_expression function: (scoped_identifier) @_name arguments: (_ . (_) @value)) @expression
+  (#any-of? @_name "Box::new" "Rc::new" "Arc::new"))
+(token_tree (identifier) @called . (token_tree) @expression)
+(token_tree (identifier) @value . "::" . (identifier) @then @expression)
+((string_literal) @expression (#set! type "str"))
+(scoped_identifier path: (_) @module name: (_) @then) @expression @written
+[(scoped_type_identifier path: (_) @module name: (_) @then)
+ (generic_type type: (_) @typed type_arguments: (_ (_) @element))
+ (generic_type_with_turbofish type: (_) @typed type_arguments: (_ (_) @element))
+ (array_type element: (_) @element)
+ (tuple_type (_) @element)
+ (reference_type type: (_) @typed)
+ (pointer_type type: (_) @typed)
+ (dynamic_type (_) @typed)
+ (abstract_type (_) @typed)
+ (bounded_type (_) @typed)
+ (trait_bounds (_) @typed)
+ (ordered_field_declaration_list type: (_) @typed)
+ (primitive_type) @named] @written
+((generic_type type: (_) @typed type_arguments: (_ . (_) @element)) @written (#match? @typed "(^|:)Result$"))
+((generic_type type: (_) @_head type_arguments: (_ (_) @typed)) @written
+  (#match? @_head "(^|:)(Box|Rc|Arc|Cow|Pin|Ref|RefMut|MutexGuard)$"))

@@ -10,10 +10,12 @@ use tree_sitter::Node;
 use super::access_path::{AccessPaths, Step};
 use super::captures::{Captures, Mention, Parts};
 use super::expressions::children;
+use super::grammar::Grammar;
+use super::implicit::Members;
 use super::outline::word;
 
 /// The words for the type that a method belongs to, or its value.
-const OWN_NAMES: [&str; 4] = ["self", "this", "cls", "Self"];
+pub const OWN_NAMES: [&str; 4] = ["self", "this", "cls", "Self"];
 /// This limit on nesting keeps any source from overflowing the stack.
 const MAX_PATTERN_DEPTH: u8 = 8;
 /// Where a variable that is not local stops being visible.
@@ -21,7 +23,9 @@ const TO_THE_END: usize = usize::MAX;
 
 pub struct Scopes<'a> {
     pub source: &'a [u8],
-    pub language: Language,
+    pub grammar: &'static Grammar,
+    pub captures: &'a Captures<'a>,
+    pub members: Members,
     /// Each imported name with its module, or with `None` if the name is itself a module.
     imports: HashMap<Name, Option<Name>>,
     /// The bindings of each name in the order of the source, with the bytes in which each is
@@ -34,7 +38,7 @@ pub struct Scopes<'a> {
 }
 
 impl<'a> Scopes<'a> {
-    pub fn read(captures: &Captures, language: Language, source: &'a [u8]) -> Self {
+    pub fn read(captures: &'a Captures, grammar: &'static Grammar, source: &'a [u8]) -> Self {
         let imports = captures
             .mentions
             .values()
@@ -48,9 +52,16 @@ impl<'a> Scopes<'a> {
         let types = captures.with("self").filter_map(|(name, parts)| {
             Some((parts.get("within")?.byte_range(), word(name, source)))
         });
+        let members = if grammar.rules.implicit_this {
+            Members::read(captures, source)
+        } else {
+            Members::default()
+        };
         let mut scopes = Self {
             source,
-            language,
+            grammar,
+            captures,
+            members,
             imports,
             variables: HashMap::new(),
             bound: HashSet::new(),
@@ -117,12 +128,15 @@ impl<'a> Scopes<'a> {
         }
     }
 
-    /// The access paths that a match's `@typed`, `@value` or `@each` capture gives.
+    /// The access paths that a match's `@typed`, `@value`, `@each` or `@element` capture gives.
     pub fn described(&self, parts: &Parts) -> AccessPaths {
         match (parts.get("typed"), parts.get("value"), parts.get("each")) {
             (Some(written), ..) => self.written_type(written),
             (_, Some(value), _) => self.value(value),
             (.., Some(container)) => self.value(container).then(Step::Element),
+            _ if let Some(element) = parts.get("element") => {
+                self.written_type(element).then(Step::Container)
+            }
             _ => AccessPaths::default(),
         }
     }
@@ -136,7 +150,7 @@ impl<'a> Scopes<'a> {
             .peekable();
         match visible.peek() {
             // An assignment makes no new variable in Python, so what was known before still holds.
-            Some(_) if self.language == Language::Python => visible
+            Some(_) if self.grammar.language == Language::Python => visible
                 .take(4)
                 .map(|(_, access_paths)| access_paths.clone())
                 .collect(),
@@ -154,6 +168,9 @@ impl<'a> Scopes<'a> {
 
     /// Whether the name at `node` is that of a local variable there.
     pub fn is_variable(&self, node: Node) -> bool {
+        if self.captures.is(node, "method") {
+            return false;
+        }
         let mut bindings = self
             .variables
             .get(&word(node, self.source))
@@ -164,12 +181,22 @@ impl<'a> Scopes<'a> {
                 .any(|(range, _)| range.end != TO_THE_END && range.contains(&node.start_byte()))
     }
 
+    pub fn is_imported(&self, node: Node) -> bool {
+        self.imports.contains_key(&word(node, self.source))
+    }
+
+    /// The names of the types whose bodies contain `node`, the innermost first.
+    pub fn owners(&self, node: Node) -> impl Iterator<Item = &Name> {
+        let offset = node.start_byte();
+        let types = self.types.iter().rev();
+        types
+            .filter(move |(range, _)| range.contains(&offset))
+            .map(|(_, name)| name)
+    }
+
     /// The name of the innermost type whose body contains `node`.
     pub fn owner(&self, node: Node) -> Option<&Name> {
-        self.types
-            .iter()
-            .rfind(|(range, _)| range.contains(&node.start_byte()))
-            .map(|(_, name)| name)
+        self.owners(node).next()
     }
 
     pub fn own_type(&self, node: Node) -> AccessPaths {
@@ -210,12 +237,10 @@ impl<'a> Scopes<'a> {
             _ if depth > MAX_PATTERN_DEPTH => return,
             // A capitalised name in a pattern is a constant or a variant, and binds nothing.
             "identifier"
-                if self.language == Language::Rust && name().starts_with(char::is_uppercase) =>
+                if self.grammar.language == Language::Rust
+                    && name().starts_with(char::is_uppercase) =>
             {
                 return;
-            }
-            "identifier" | "type_identifier" | "this" => {
-                return self.define(pattern, access_paths, visible);
             }
             "shorthand_property_identifier_pattern" | "field_pattern" | "pair_pattern" => {
                 let access_paths = access_paths.member(&name());
@@ -248,6 +273,9 @@ impl<'a> Scopes<'a> {
             "object_pattern" | "ref_pattern" | "mut_pattern" | "reference_pattern"
             | "or_pattern" | "as_pattern_target" | "captured_pattern" => {
                 (children(pattern), access_paths)
+            }
+            _ if pattern.child_count() == 0 || pattern.kind() == "identifier" => {
+                return self.define(pattern, access_paths, visible);
             }
             _ => return,
         };

@@ -2,66 +2,85 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
-use presence_proto::footprint::Language;
 use presence_proto::text::Name;
 use tree_sitter::Node;
 
+use super::captures::Captures;
+use super::expressions::children;
 use super::outline::word;
+use super::overloads::type_name;
+use super::rules::Rules;
 
 #[derive(Clone, Debug, Default, Hash)]
 pub struct Signature {
     /// The hashed tokens of everything but the parameters, such as the result type.
     shape: Vec<u64>,
     parameters: Vec<Parameter>,
+    /// It has a parameter list, which a field of the same name lacks.
+    is_callable: bool,
 }
 
 #[derive(Clone, Debug, Hash)]
 struct Parameter {
     /// The tokens of its type, if one is written.
     kind: Option<Vec<u64>>,
-    /// In Python, callers may pass it by name.
+    /// The name of that type, in a language in which it chooses among overloads.
+    type_name: Name,
+    /// The name by which callers may pass it.
     keyword: Option<Name>,
     is_optional: bool,
+    is_variadic: bool,
 }
 
 impl Signature {
-    pub fn add_shape(&mut self, node: Node, source: &[u8]) {
-        self.shape.extend(tokens(node, source));
+    /// The signature of a function without parameters or result.
+    pub fn callable() -> Self {
+        Self {
+            is_callable: true,
+            ..Self::default()
+        }
     }
 
-    pub fn set_parameters(&mut self, list: Node, language: Language, source: &[u8]) {
+    pub fn add_shape(&mut self, node: Node, captures: &Captures, source: &[u8]) {
+        self.shape.extend(tokens(node, captures, source));
+    }
+
+    pub fn set_parameters(
+        &mut self,
+        list: Node,
+        captures: &Captures,
+        rules: &Rules,
+        source: &[u8],
+    ) {
+        self.is_callable = true;
         self.parameters.clear();
-        for node in list
-            .named_children(&mut list.walk())
-            .filter(|node| !node.is_extra())
-        {
-            let kind = node.kind();
-            let written_type = node.child_by_field_name("type");
+        for node in children(list) {
+            if captures.is(node, "implied") {
+                continue;
+            }
             let name = node
                 .child_by_field_name("name")
                 .or(node.named_child(0))
                 .unwrap_or(node);
-            let is_rest = [node, name].iter().any(|node| {
-                ["splat", "rest", "variadic", "separator"]
-                    .iter()
-                    .any(|word| node.kind().contains(word))
-            });
-            let type_node = match written_type {
-                None if kind == "self_parameter" => Some(node),
+            let is_variadic = captures.is(node, "variadic");
+            let type_node = match node.child_by_field_name("type") {
+                None if node.kind() == "self_parameter" => Some(node),
+                None if is_variadic && rules.types_first => Some(name),
                 written => written,
             };
-            let keyword = if language == Language::Python {
-                Some(word(name, source))
-            } else {
-                None
+            let mut parameter = Parameter {
+                kind: type_node.map(|node| tokens(node, captures, source)),
+                type_name: Name::default(),
+                keyword: None,
+                is_optional: is_variadic || captures.is(node, "omissible"),
+                is_variadic,
             };
-            let parameter = Parameter {
-                kind: type_node.map(|node| tokens(node, source)),
-                keyword,
-                is_optional: is_rest
-                    || kind == "optional_parameter"
-                    || node.child_by_field_name("value").is_some(),
-            };
+            if rules.keyword_arguments {
+                parameter.keyword = Some(word(name, source));
+            }
+            if let Some(written) = type_node.filter(|_| rules.overloads) {
+                parameter.type_name = type_name(written, source);
+            }
             // Go writes `a, b int` for two parameters.
             let count = node
                 .children_by_field_name("name", &mut node.walk())
@@ -70,6 +89,26 @@ impl Signature {
             self.parameters
                 .extend(std::iter::repeat_n(parameter, count));
         }
+    }
+
+    pub fn is_callable(&self) -> bool {
+        self.is_callable
+    }
+
+    pub fn parameter_count(&self) -> usize {
+        self.parameters.len()
+    }
+
+    /// The type that each of `count` arguments must have, or `None` if no call can have that many.
+    pub fn types_for(&self, count: usize) -> Option<Vec<&Name>> {
+        let mut left_out = self.parameters.iter().skip(count);
+        if !self.is_callable || left_out.any(|parameter| !parameter.is_optional) {
+            return None;
+        }
+        let variadic = self.parameters.last().filter(|last| last.is_variadic);
+        (0..count)
+            .map(|index| Some(&self.parameters.get(index).or(variadic)?.type_name))
+            .collect()
     }
 
     /// Whether what was written for `old` still works: nothing changed but for optional additions.
@@ -150,11 +189,11 @@ pub fn hash(value: impl Hash) -> u64 {
 }
 
 /// A hash for each token, in a fixed order, without comments and separators.
-fn tokens(node: Node, source: &[u8]) -> Vec<u64> {
+fn tokens(node: Node, captures: &Captures, source: &[u8]) -> Vec<u64> {
     let mut pending = vec![node];
     let mut tokens = Vec::new();
     while let Some(node) = pending.pop() {
-        if node.is_extra() || matches!(node.kind(), "," | ";") {
+        if node.is_extra() || matches!(node.kind(), "," | ";") || captures.is(node, "unshaped") {
             continue;
         }
         if node.child_count() == 0 {

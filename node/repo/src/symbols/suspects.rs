@@ -3,6 +3,8 @@
 
 use presence_proto::footprint::{Broken, ChangedFile, Definition, Footprint, Language, Route};
 
+use super::grammar::Grammar;
+
 /// Names that most programs and standard libraries define many times, in lower case without
 /// underscores. Names of up to three letters count as common without being listed.
 const COMMON_NAMES: &str = "\
@@ -72,7 +74,12 @@ fn suspect<'a>(
         is_likely_by_name |= leads_to(route, user, broken, &definer.path, language);
         may_be_member |= matches!(route, Route::Member | Route::Through(_));
     }
-    let is_possible = is_likely_by_name || (may_be_member && definition.owner.is_some());
+    // Where files open whole packages, only the declarations tell which type a name means.
+    let is_possible = is_likely_by_name
+        || match definition.owner {
+            Some(_) => may_be_member,
+            None => Grammar::of(&definer.path)?.rules.declared_packages,
+        };
     if !is_possible {
         return None;
     }

@@ -1,4 +1,10 @@
-; The captures are explained in grammar.rs.
+; The captures are explained in grammar.rs, and the properties in rules.rs.
+((program)
+  (#set! hoisted-variables)
+  (#set! constructors "constructor")
+  (#set! declaring-words "function class interface enum type const let var static async get set public private protected readonly abstract override")
+  (#set! vague-types "any unknown object"))
+
 [(function_declaration) (generator_function_declaration) (method_definition) (arrow_function) (function_expression)] @function
 (function_declaration "async"? @shape name: (_) @name parameters: (_) @parameters return_type: (_)? @shape @typed) @definition
 (generator_function_declaration name: (_) @name parameters: (_) @parameters) @definition
@@ -24,6 +30,8 @@
 
 (required_parameter pattern: (identifier) @variable)
 (optional_parameter pattern: (identifier) @variable)
+[(optional_parameter) (required_parameter value: (_))] @omissible
+(required_parameter pattern: (rest_pattern)) @variadic
 (arrow_function parameter: (_) @variable)
 (for_in_statement left: (identifier) @variable)
 (array_pattern (identifier) @variable)
@@ -45,7 +53,7 @@
 
 [(identifier) (type_identifier) (shorthand_property_identifier)] @use
 (nested_type_identifier module: (_) @through name: (_) @use)
-(member_expression object: (_) @receiver property: (_) @member)
+(member_expression object: (_) @receiver property: (_) @member) @expression
 (member_expression object: (identifier) @on property: (_) @member)
 
 (class_declaration name: (_) @type (class_heritage (extends_clause value: (_) @base)))
@@ -66,3 +74,31 @@
   [parameter: (_) @binds parameters: (_ . (required_parameter pattern: (_) @binds !type))] body: (_) @within)))
 (if_statement condition: (_ (binary_expression left: (identifier) @binds "instanceof" right: (_) @typed))
   consequence: (_) @within)
+
+; Expressions and written types
+[(call_expression function: (_) @called)
+ (subscript_expression object: (_) @each)
+ (new_expression constructor: (_) @value)
+ (as_expression (_) @typed .)
+ (non_null_expression (_) @value)
+ (await_expression (_) @value)
+ (parenthesized_expression (_) @value)
+ (binary_expression left: (_) @value ["||" "??"] right: (_) @value)
+ (ternary_expression consequence: (_) @value alternative: (_) @value)
+ (super) @inherited] @expression
+([(string) (template_string) (regex)] @expression (#set! type "str"))
+[(nested_type_identifier module: (_) @typed name: (_) @then)
+ (member_expression object: (_) @typed property: (_) @then)
+ (generic_type name: (_) @typed type_arguments: (_ (_) @element))
+ (array_type (_) @element)
+ (tuple_type (_) @element)
+ (object_type . (index_signature type: (_) @element))
+ (type_annotation (_) @typed)
+ (union_type (_) @typed)
+ (intersection_type (_) @typed)
+ (parenthesized_type (_) @typed)
+ (readonly_type (_) @typed)
+ (constraint (_) @typed)
+ [(predefined_type) (this_type)] @named] @written
+((generic_type name: (_) @_head type_arguments: (_ . (_) @typed)) @written
+  (#any-of? @_head "Promise" "Readonly" "Partial" "Required" "NonNullable" "Omit" "Pick"))

@@ -10,6 +10,7 @@ mod one_file;
 mod operations;
 mod overlap;
 mod overlap_details;
+mod packages;
 mod receivers;
 mod shares;
 #[cfg(target_os = "linux")]

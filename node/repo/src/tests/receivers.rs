@@ -5,7 +5,7 @@ use presence_proto::footprint::{ChangedFile, Symbols};
 use super::*;
 
 /// One side edits the first of `files`, and the other adds each case's code, which may draw a warning.
-fn check(files: &[(&str, &str)], [old, new]: [&str; 2], used_in: &str, cases: &[(&str, bool)]) {
+pub fn check(files: &[(&str, &str)], [old, new]: [&str; 2], used_in: &str, cases: &[(&str, bool)]) {
     let team = Team::new(files);
     let (definer, user) = team.pair();
     definer.replace(files[0].0, old, new);

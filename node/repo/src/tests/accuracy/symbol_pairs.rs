@@ -201,6 +201,8 @@ fn edit(source: &str, site: &Site, kind: Kind) -> Option<String> {
         Language::TypeScript => ("extra: symbol", Some("extra = 0"), "void 0; "),
         Language::Python => ("extra: complex", Some("extra: int = 0"), "pass; "),
         Language::Go => ("extra complex64", Some("extra ...int"), "_ = 0; "),
+        Language::Java => ("Void extra", Some("Void... extra"), "; "),
+        Language::CSharp => ("System.Guid extra", Some("int extra = 0"), "; "),
     };
     let append = |parameter: &str| {
         let needs_comma = !source[..function.closing_parenthesis]
