@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::{env, fmt, fs};
 
-use presence_tests::{Machine, World};
+use presence_tests::{Machine, Ran, World};
 use serde_json::Value;
 
 use super::history::{History, Merge};
@@ -119,7 +119,14 @@ impl Replay {
 }
 
 fn check_out(machine: &Machine, trunk: &str, commit: &str) {
-    machine.git(&["checkout", "--quiet", "--force", "--detach", commit]);
+    let checkout = ["checkout", "--quiet", "--force", "--detach", commit];
+    if Ran::of(machine.command("git").args(checkout)).code != Some(0) {
+        // The repository may lack its largest files, and those must not count as deleted.
+        assert_eq!(machine.git(&["rev-parse", "HEAD"]), commit);
+        let missing = machine.git(&["ls-files", "--deleted", "-z"]);
+        let skip = ["update-index", "--skip-worktree", "-z", "--stdin"];
+        Ran::with_input(machine.command("git").args(skip), &missing).ok();
+    }
     machine.git(&["update-ref", "refs/remotes/origin/main", trunk]);
     machine.git(&["update-ref", "refs/heads/main", trunk]);
 }
