@@ -1,6 +1,7 @@
 //! What happened to one file, without its content.
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest as _, Sha256};
 
 use crate::identity::MachineKey;
 
@@ -36,6 +37,17 @@ impl ObjectId {
 pub struct Digest(pub u16);
 
 impl Digest {
+    /// The digest of some texts, in their order.
+    pub fn of<'a>(texts: impl IntoIterator<Item = &'a [u8]>) -> Self {
+        let mut hash = Sha256::new();
+        for text in texts {
+            hash.update(text);
+            hash.update(b"\n");
+        }
+        let hash = hash.finalize();
+        Self(u16::from_be_bytes([hash[0], hash[1]]))
+    }
+
     /// What a public record has in place of every digest. It differs between authors, so that a reader
     /// does not take their changes of the same lines for one change.
     pub fn stand_in(author: MachineKey) -> Self {

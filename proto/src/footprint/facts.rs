@@ -27,25 +27,42 @@ pub enum Fact {
     /// New code in the file relies on an import that the file already had.
     UsesImport(Name),
     /// The file was the module at this path, and is gone. A module's path has no extension.
-    RemovesModule(RepoPath),
-    /// The module no longer has this name to import, though another module may.
-    Withdraws { module: RepoPath, name: Name },
-    /// The file starts to import this module, or this name in a module. The path starts with `/` if
-    /// it is known from the root of the repository.
-    Imports(RepoPath),
-    /// The type `of` gains a part that all code which lists its parts must name.
+    RemovesModule {
+        module: RepoPath,
+        /// The names that others could import from it.
+        names: Vec<Digest>,
+    },
+    /// Beyond `reach`, the module no longer has these names to import, though another module may.
+    Withdraws {
+        module: RepoPath,
+        names: Vec<Name>,
+        reach: Reach,
+    },
+    /// The file starts to import a module, or further names from it.
+    Imports {
+        /// The path starts with `/` if it is known from the root of the repository.
+        module: RepoPath,
+        names: Vec<Name>,
+        /// The change does more than add names to a statement that was there.
+        is_new_statement: bool,
+    },
+    /// The type `of` gains parts that all code which lists its parts must name.
     Demands {
         part: Part,
         of: Name,
-        name: Name,
+        names: Vec<Name>,
         /// The names that such code had to list before.
         before: Vec<Digest>,
+        /// The type's other members, which such code may list too.
+        optional: Vec<Digest>,
     },
     /// New code lists the parts of a type, and makes no allowance for others.
     Lists {
         part: Part,
         /// The type, if the code names it.
         of: Option<Name>,
+        /// The file itself defines that type.
+        is_local: bool,
         names: Vec<Digest>,
         /// How many parts are given by position.
         unnamed: u32,
@@ -57,8 +74,8 @@ pub enum Fact {
         reach: Reach,
         /// It tells apart the scopes and the overloads that may share a name.
         scope: Digest,
-        /// It stands for the text and its place. If both sides agree in it, git keeps one copy.
-        addition: Digest,
+        /// The old lines before the addition, and those after it.
+        place: [Digest; 2],
     },
     /// The file takes a key, a number or a parent migration.
     Taken(Taken),
@@ -94,7 +111,7 @@ impl Fact {
     fn is_routine(&self) -> bool {
         matches!(
             self,
-            Self::UsesImport(_) | Self::Imports(_) | Self::Lists { .. } | Self::Takes { .. }
+            Self::UsesImport(_) | Self::Imports { .. } | Self::Lists { .. } | Self::Takes { .. }
         )
     }
 }

@@ -113,6 +113,10 @@ impl Symbols {
         &self.broken
     }
 
+    pub fn used(&self) -> &[Reference] {
+        &self.used
+    }
+
     pub fn facts(&self) -> &[Fact] {
         &self.facts
     }

@@ -7,6 +7,7 @@ use presence_proto::footprint::{Broken, Definition, Fact, Reference, Route, Symb
 use presence_proto::text::Name;
 use presence_proto::unmerged::Break;
 
+use super::facts::{FileFacts, SideFacts};
 use super::grammar::Grammar;
 use super::notes::Note;
 use super::outline::Outline;
@@ -28,6 +29,7 @@ pub struct Analysis {
     /// lost.
     retyped: BTreeMap<Definition, Vec<u64>>,
     breaks: BTreeMap<Definition, Break>,
+    facts: FileFacts,
 }
 
 impl Analysis {
@@ -81,12 +83,22 @@ pub fn analyse(path: &str, before: &[u8], after: &[u8]) -> Analysis {
     let mut changed = BTreeMap::new();
     for (definition, was) in &old.definitions {
         if is_broken(definition, was, &old, &new, after) {
-            changed.insert(definition, was);
+            changed.insert(definition, &was[..]);
+        }
+    }
+
+    // A field that a method or a type's head declares has no signature, but can be removed.
+    for field in old.declarations.members() {
+        if !old.definitions.contains_key(field) && is_broken(field, &[], &old, &new, after) {
+            changed.insert(field, &[]);
         }
     }
 
     let renames = renames::find((&old, before), (&new, after));
-    let mut analysis = Analysis::default();
+    let mut analysis = Analysis {
+        facts: FileFacts::of(path, &grammar.rules, (&old, before), (&new, after)),
+        ..Analysis::default()
+    };
     let mut broken = Vec::new();
     let mut notes = Vec::new();
     for (&definition, &was) in &changed {
@@ -149,7 +161,14 @@ fn is_broken(
         let has_new_owner = new
             .named(&definition.name)
             .any(|other| !old.definitions.contains_key(other));
-        return !is_type_gone && !has_new_owner;
+        let is_still_declared = new.declarations.owners(&definition.name).any(|other| {
+            other == owner
+                || old
+                    .declarations
+                    .get(Some(other), &definition.name)
+                    .is_none()
+        });
+        return !is_type_gone && !has_new_owner && !is_still_declared;
     }
     match definition.constructs() {
         Some(class) => new.defines(&class.into()),
@@ -246,6 +265,7 @@ pub fn settle<'a>(
     let old_names: HashSet<_> = removed
         .map(|definition| hash(definition.name.as_bytes()))
         .collect();
+    let side = SideFacts::of(files.clone().map(|file| &file.facts));
     files.map(move |file| {
         let mut symbols = file.symbols.clone();
         symbols.retain_broken(|definition| {
@@ -266,6 +286,7 @@ pub fn settle<'a>(
             })
         });
         symbols.add_facts(breaks.collect::<Vec<_>>());
+        symbols.add_facts(side.settle(&file.facts, &symbols));
         symbols
     })
 }

@@ -8,6 +8,7 @@ use tree_sitter::{Node, QueryCursor, QueryCursorOptions, StreamingIterator};
 
 use super::budget::Budget;
 use super::grammar::Grammar;
+use super::items;
 
 /// The captures of a query, by the offset of the name that they are about.
 #[derive(Default)]
@@ -20,6 +21,8 @@ pub struct Captures<'tree> {
     pub variables: Vec<Node<'tree>>,
     pub functions: Vec<Range<usize>>,
     pub reexports: Vec<Node<'tree>>,
+    /// The matches from which `items` are read.
+    pub statements: Vec<Statement<'tree>>,
     /// The matches that give information about types, by the name of their main capture.
     facts: BTreeMap<&'static str, Vec<(Node<'tree>, Parts<'tree>)>>,
     /// The captures that only mark a node, each with the node's offset.
@@ -63,6 +66,23 @@ impl<'tree> Parts<'tree> {
             .map(Node::end_byte)
             .max()
             .unwrap_or_default()
+    }
+}
+
+/// One match of a pattern.
+pub struct Statement<'tree> {
+    pub pattern: usize,
+    nodes: Vec<(&'static str, Node<'tree>)>,
+}
+
+impl<'tree> Statement<'tree> {
+    pub fn all(&self, wanted: &str) -> impl Iterator<Item = Node<'tree>> {
+        let found = self.nodes.iter().filter(move |(role, _)| *role == wanted);
+        found.map(|(_, node)| *node)
+    }
+
+    pub fn get(&self, wanted: &str) -> Option<Node<'tree>> {
+        self.all(wanted).next()
     }
 }
 
@@ -125,6 +145,12 @@ impl<'tree> Captures<'tree> {
                     .clone()
                     .map(|(role, node)| ((node.start_byte(), role), node))
             };
+            if parts.clone().any(|(role, _)| items::is_read(role)) {
+                captures.statements.push(Statement {
+                    pattern: found.pattern_index,
+                    nodes: parts.clone().collect(),
+                });
+            }
             for (role, node) in parts.clone() {
                 match role {
                     "name" => {

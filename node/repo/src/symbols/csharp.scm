@@ -1,7 +1,7 @@
 ; The captures are explained in grammar.rs, and the properties in rules.rs.
 ((compilation_unit)
   (#set! declared-packages) (#set! exact-types) (#set! implicit-this) (#set! overloads) (#set! types-first)
-  (#set! keyword-arguments)
+  (#set! keyword-arguments) (#set! no-path-modules)
   (#set! declaring-words "class struct interface enum record")
   (#set! extending-words "this")
   (#set! vague-types "dynamic"))

@@ -153,6 +153,12 @@ impl Declarations {
             .collect()
     }
 
+    pub fn members(&self) -> impl Iterator<Item = &Definition> {
+        self.all
+            .keys()
+            .filter(|definition| definition.owner.is_some())
+    }
+
     /// The types that have a member by this name.
     pub fn owners<'a>(&'a self, name: &'a Name) -> impl Iterator<Item = &'a Name> {
         let first = Definition {

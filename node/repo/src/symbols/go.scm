@@ -1,6 +1,8 @@
 ; The captures are explained in grammar.rs, and the properties in rules.rs.
 ((source_file)
   (#set! exact-types)
+  (#set! folder-modules)
+  (#set! platforms "aix android darwin dragonfly freebsd illumos ios js linux netbsd openbsd plan9 solaris wasip1 windows 386 amd64 arm arm64 loong64 mips mips64 ppc64 ppc64le riscv64 s390x wasm")
   (#set! declaring-words "func type const var")
   (#set! vague-types "any _"))
 
@@ -68,3 +70,32 @@
  (type_elem (_) @typed)
  ; Of a function's results, only the first one matters.
  (parameter_list . (parameter_declaration type: (_) @typed))] @written
+
+; The captures from here on are explained in facts.md.
+; A path that ends in a version does not give the package's name.
+((import_spec !name path: (_) @imported @takes) (#not-match? @takes "/v[0-9]+\"$"))
+(import_spec name: (package_identifier) @imported @takes)
+(import_spec name: (dot) @glob)
+(import_spec path: (_) @prefix) @within
+
+(type_spec name: (_) @owner type: (struct_type (_ [
+  (field_declaration name: (_) @demands.field) (field_declaration !name type: (_) @demands.field)])))
+; A literal with keys may leave out any field.
+(composite_literal type: [(type_identifier) (qualified_type)] @of body: (_ (literal_element) @unnamed) @lists.field)
+(composite_literal type: (slice_type element: (_) @of)
+  body: (_ (literal_element (literal_value (literal_element) @unnamed) @lists.field)))
+
+(type_spec name: (_) @owner type: (interface_type (method_elem name: (_) @demands.method)))
+(method_declaration receiver: (_ (_ type: (_) @implementer)) name: (_) @item) @lists.method
+(type_spec name: (_) @implementer type: (struct_type (_ (field_declaration !name) @rest))) @lists.method
+
+(package_clause (_) @namespace)
+((comment) @namespace (#match? @namespace "^//go:build "))
+((function_declaration name: (_) @takes) (#not-eq? @takes "init") (#set! across "folder"))
+([(type_spec name: (_) @takes) (type_alias name: (_) @takes) (const_spec name: (identifier) @takes) (var_spec name: (identifier) @takes)]
+  (#set! across "folder"))
+((method_declaration receiver: (_ (_ type: (_) @owner)) name: (_) @takes) (#set! across "folder"))
+((type_spec name: (_) @owner type: [
+  (struct_type (_ (field_declaration name: (_) @takes))) (interface_type (method_elem name: (_) @takes))])
+  (#set! across "folder"))
+(block) @shared

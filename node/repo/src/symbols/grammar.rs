@@ -11,6 +11,7 @@
 //! | `@parameters` | Its parameter list |
 //! | `@omissible`, `@variadic`, `@implied` | A parameter that takes at most one argument, any number, or none |
 //! | `@shape` | Any other part that its users depend on, such as its result type |
+//! | `@manner` | A word that changes how it is called, such as `async` |
 //! | `@unshaped` | A token that users do not depend on |
 //! | `@class`, `@primary` | A type that has a constructor even if it declares none, and the parameters in its head |
 //! | `@partial` | A type of which other files may declare more |

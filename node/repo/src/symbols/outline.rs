@@ -14,6 +14,7 @@ use super::captures::{Captures, Mention};
 use super::declarations::Declarations;
 use super::expressions::children;
 use super::grammar::Grammar;
+use super::items::Items;
 use super::notes::Note;
 use super::overloads::Arguments;
 use super::rules::Rules;
@@ -57,8 +58,9 @@ pub struct Outline {
     /// What is known about those uses, with how often each note occurs.
     pub notes: BTreeMap<Note, usize>,
     pub declarations: Declarations,
+    pub items: Items,
     pub has_errors: bool,
-    reexports: BTreeSet<Name>,
+    pub reexports: BTreeSet<Name>,
     /// The outermost functions, in order.
     functions: Vec<Range<usize>>,
     /// Capitalised words by offset, with the owner of each method at the method's start.
@@ -99,6 +101,7 @@ impl Outline {
         outline.add_references(&captures, &scopes);
         outline.declarations = Declarations::read(&captures, &scopes, &outline.spans);
         outline.add_notes(&captures, &scopes);
+        outline.items = Items::read(&captures, &scopes, &outline.spans);
         Some(outline)
     }
 
@@ -161,6 +164,7 @@ impl Outline {
             for (role, node) in parts.iter() {
                 match role {
                     "shape" => signature.add_shape(node, captures, source),
+                    "manner" => signature.add_manner(node, source),
                     "parameters" => signature.set_parameters(node, captures, rules, source),
                     _ => {}
                 }

@@ -2,12 +2,13 @@
 ((module)
   (#set! hoisted-variables) (#set! keyword-arguments)
   (#set! constructors "__init__")
+  (#set! index-files "__init__")
   (#set! declaring-words "def class self type")
   (#set! vague-types "Any object Literal Callable None _"))
 
 (function_definition) @function
 (function_definition name: (_) @name parameters: (_) @parameters return_type: (_)? @shape @typed) @definition
-(function_definition "async" @shape name: (_) @name)
+(function_definition "async" @manner name: (_) @name)
 (class_definition name: (_) @name @type @self body: (_) @within) @definition
 (class_definition name: (_) @owner body: (block [
   (function_definition name: (_) @name)
@@ -96,3 +97,76 @@
 ([(generic_type (identifier) @_head) (subscript value: (_) @_head)] @written (#match? @_head "(^|[.])(Literal|Callable)$"))
 ; A quoted class name is a forward reference. No other string may be read, since access paths are sent to peers.
 ((string . (string_start) . (string_content) @named . (string_end)) @written (#match? @named "^[A-Z][A-Za-z0-9]*$"))
+
+; The captures from here on are explained in facts.md.
+(import_from_statement name: (dotted_name) @imported)
+(import_statement name: (dotted_name . (identifier) @imported))
+(aliased_import alias: (_) @imported)
+(wildcard_import) @glob.export
+((module (function_definition name: (_) @glob.export)) (#eq? @glob.export "__getattr__"))
+(import_from_statement module_name: (_) @prefix) @within
+(import_from_statement name: [(dotted_name) @path (aliased_import name: (_) @path)])
+(import_statement name: [(dotted_name) @prefix (aliased_import name: (_) @prefix)])
+
+; These classes get a constructor from their fields.
+((decorated_definition (decorator) @_maker definition: (class_definition name: (_) @whole.field body: (_) @within))
+  (#match? @_maker "^@([\\w.]*dataclass|(attrs?\\.)?(define|frozen))\\b") (#not-match? @_maker "init\\s*=\\s*False")
+  (#not-match? @within "def __init__"))
+((class_definition name: (_) @whole.field superclasses: (_) @_bases body: (_) @within)
+  (#match? @_bases "\\b(BaseModel|NamedTuple|TypedDict|Struct)\\b") (#not-match? @_bases "total\\s*=\\s*False")
+  (#not-match? @within "def __init__"))
+((class_definition body: (block (expression_statement (assignment left: (identifier) @demands.field type: (_) @_type !right))))
+  (#not-match? @_type "ClassVar|NotRequired|KW_ONLY|default") (#not-match? @demands.field "^_"))
+((class_definition body: (block (expression_statement (assignment left: (identifier) @demands.field type: (_) right: (call) @_field))))
+  (#match? @_field "^[\\w.]*[Ff]ield\\(\\s*(\\.\\.\\.|\\w+\\s*=|\\))") (#not-match? @_field "default|factory|init\\s*=\\s*False"))
+((call function: [(identifier) (attribute)] @of arguments: (argument_list) @lists.field) (#match? @of "(^|\\.)_*[A-Z]\\w*$"))
+((call function: [(identifier) (attribute)] @_class arguments: (argument_list [
+  (keyword_argument name: (_) @item) (list_splat) @rest (dictionary_splat) @rest (expression) @unnamed]) @lists.field)
+  (#match? @_class "(^|\\.)_*[A-Z]\\w*$"))
+(assignment type: (type (identifier) @of) right: (dictionary) @lists.field)
+(assignment type: (type (identifier)) right: (dictionary [(pair key: (_) @item) (dictionary_splat) @rest]) @lists.field)
+
+((class_definition name: (_) @owner superclasses: (_) @_bases
+  body: (block (expression_statement (assignment left: (identifier) @demands.variant))))
+  (#match? @_bases "Enum\\b") (#not-match? @demands.variant "^_"))
+(module (expression_statement (assignment left: (identifier) @whole.variant right: [(subscript) (binary_operator)] @within)))
+((subscript value: (_) @_literal subscript: (string (string_content) @demands.variant))
+  (#match? @_literal "Literal$") (#match? @demands.variant "^[\\w-]{1,40}$"))
+((subscript value: (_) @_union subscript: (identifier) @demands.variant) (#match? @_union "Union$"))
+((binary_operator "|" right: (identifier) @demands.variant) (#match? @demands.variant "^[A-Z][a-z]"))
+((binary_operator left: (identifier) @demands.variant "|") (#match? @demands.variant "^[A-Z][a-z]"))
+; A match needs all its arms only if it says so, or if the function must return from it.
+(match_statement) @lists.variant @rest
+(case_clause (case_pattern [(dotted_name) @item (string (string_content) @item) (class_pattern . (dotted_name) @item)]))
+(union_pattern [(dotted_name) @item (string (string_content) @item) (class_pattern . (dotted_name) @item)])
+((match_statement) @lists.variant @exhaustive (#match? @exhaustive "assert_never\\("))
+((block (match_statement) @lists.variant . (_) @exhaustive) (#match? @exhaustive "^[\\w. ]*assert_never\\("))
+((function_definition return_type: (_) @_result body: (block (match_statement) @lists.variant @exhaustive .))
+  (#not-match? @_result "^(None|Any)$") (#not-match? @exhaustive "case [a-z_]\\w*( as \\w+)?\\s*:"))
+
+((class_definition name: (_) @owner body: (block
+  (decorated_definition (decorator) @_abstract definition: (function_definition name: (_) @demands.method))))
+  (#match? @_abstract "abstractmethod$"))
+((class_definition name: (_) @owner superclasses: (_) @_bases body: (block (function_definition name: (_) @demands.method
+  body: (block (expression_statement (ellipsis)) .))))
+  (#match? @_bases "\\bProtocol\\b"))
+(class_definition superclasses: (_ . [(identifier) (attribute) (subscript)] @of .) body: (_) @lists.method)
+(class_definition body: (block [
+  (function_definition name: (_) @item)
+  (decorated_definition definition: (function_definition name: (_) @item))
+  (expression_statement (assignment left: (identifier) @item))]) @list)
+; An abstract class may leave methods to its own subclasses, and a second base may supply them.
+((class_definition body: (block (decorated_definition (decorator) @rest)) @list) (#match? @rest "abstractmethod$"))
+(class_definition superclasses: (_ (_) . (_) @rest) body: (_) @list)
+
+(function_definition body: (_) @shared)
+(class_definition name: (_) @namespace body: (_) @within)
+(module [
+  (function_definition name: (_) @takes) (class_definition name: (_) @takes) (decorated_definition definition: (_ name: (_) @takes))
+  (expression_statement (assignment left: (identifier) @takes right: (_) @origin))
+  (import_from_statement module_name: (_) @origin name: [(dotted_name) @takes (aliased_import alias: (_) @takes)])
+  (import_statement name: (aliased_import name: (_) @origin alias: (_) @takes))])
+(class_definition name: (_) @owner body: (block [
+  (function_definition name: (_) @takes) (decorated_definition definition: (_ name: (_) @takes))
+  (expression_statement (assignment left: (identifier) @takes))]))
+((decorated_definition (decorator) @_variant) @shared (#match? @_variant "overload$|\\.(setter|deleter|register)\\b"))

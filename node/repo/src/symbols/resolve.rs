@@ -8,6 +8,7 @@ use presence_proto::text::Name;
 use super::access_path::{AccessPath, AccessPaths, Step};
 use super::catalog::{Catalog, File, nearness};
 use super::declarations::{Declaration, Declarations};
+use super::modules::folder;
 use super::packages;
 use super::rules::Rules;
 
@@ -333,10 +334,6 @@ impl<'a> Resolver<'a> {
             .filter_map(|(file, all)| Some((file, all, all.get(owner, name)?)))
             .collect()
     }
-}
-
-fn folder(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
 /// Whether `module` is the file at `path`, or a folder around it.

@@ -20,6 +20,14 @@ pub struct Rules {
     pub overloads: bool,
     /// A member is declared by its type and its name, with no keyword.
     pub types_first: bool,
+    /// A module is a folder, and not a file.
+    pub folder_modules: bool,
+    /// An import does not say where a file is.
+    pub no_path_modules: bool,
+    /// The stems of the files that stand for their folder as a module.
+    pub index_files: Words,
+    /// Words in a file's name that limit it to a platform.
+    pub platforms: Words,
     /// The names of the methods that construct their class.
     pub constructors: Words,
     /// Words after which a name may be declared.
@@ -47,6 +55,10 @@ impl Rules {
             implicit_this: is_set("implicit-this"),
             overloads: is_set("overloads"),
             types_first: is_set("types-first"),
+            folder_modules: is_set("folder-modules"),
+            no_path_modules: is_set("no-path-modules"),
+            index_files: words("index-files"),
+            platforms: words("platforms"),
             constructors: words("constructors"),
             declaring_words: words("declaring-words"),
             extending_words: words("extending-words"),

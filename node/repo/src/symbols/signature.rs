@@ -15,6 +15,8 @@ use super::rules::Rules;
 pub struct Signature {
     /// The hashed tokens of everything but the parameters, such as the result type.
     shape: Vec<u64>,
+    /// The hashed words that change how it is called, such as `async`.
+    manner: Vec<u64>,
     parameters: Vec<Parameter>,
     /// It has a parameter list, which a field of the same name lacks.
     is_callable: bool,
@@ -39,6 +41,10 @@ impl Signature {
             is_callable: true,
             ..Self::default()
         }
+    }
+
+    pub fn add_manner(&mut self, node: Node, source: &[u8]) {
+        self.manner.push(hash(&source[node.byte_range()]));
     }
 
     pub fn add_shape(&mut self, node: Node, captures: &Captures, source: &[u8]) {
@@ -131,6 +137,7 @@ impl Signature {
                 && (new.is_optional || !old.is_optional)
         };
         (self.shape == old.shape || !is_annotated && self.shape.starts_with(&old.shape))
+            && self.manner == old.manner
             && kept.iter().zip(&old.parameters).all(accepts)
             && added.iter().all(|parameter| parameter.is_optional)
     }

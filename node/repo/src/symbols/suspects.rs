@@ -4,6 +4,7 @@
 use presence_proto::footprint::{Broken, ChangedFile, Definition, Footprint, Language, Route};
 
 use super::grammar::Grammar;
+use super::modules::folder;
 
 /// Names that most programs and standard libraries define many times, in lower case without
 /// underscores. Names of up to three letters count as common without being listed.
@@ -51,17 +52,19 @@ pub fn suspects<'a>(
             .filter(is_news)
             .flat_map(move |broken| {
                 let users = using.files().iter();
-                users.filter_map(move |user| suspect(definer, broken, user))
+                users.filter_map(move |user| {
+                    suspect(definer, &broken.definition, broken.has_namesake, user)
+                })
             })
     })
 }
 
-fn suspect<'a>(
+pub fn suspect<'a>(
     definer: &'a ChangedFile,
-    broken: &'a Broken,
+    definition: &'a Definition,
+    has_namesake: bool,
     user: &'a ChangedFile,
 ) -> Option<Suspect<'a>> {
-    let definition = &broken.definition;
     let mut routes = user.symbols.routes_to(&definition.name).peekable();
     routes.peek()?;
     let language = Language::of(&definer.path)?;
@@ -71,7 +74,14 @@ fn suspect<'a>(
     let mut is_likely_by_name = false;
     let mut may_be_member = false;
     for route in routes {
-        is_likely_by_name |= leads_to(route, user, broken, &definer.path, language);
+        is_likely_by_name |= leads_to(
+            route,
+            user,
+            definition,
+            has_namesake,
+            &definer.path,
+            language,
+        );
         may_be_member |= matches!(route, Route::Member | Route::Through(_));
     }
     // Where files open whole packages, only the declarations tell which type a name means.
@@ -96,16 +106,17 @@ fn suspect<'a>(
 fn leads_to(
     route: &Route,
     user: &ChangedFile,
-    broken: &Broken,
+    definition: &Definition,
+    has_namesake: bool,
     defined_in: &str,
     language: Language,
 ) -> bool {
     let same_file = user.path.as_str() == defined_in;
-    let name = &broken.definition.name;
-    let is_rare = || !is_common(broken.definition.constructs().unwrap_or(name));
+    let name = &definition.name;
+    let is_rare = || !is_common(definition.constructs().unwrap_or(name));
     // A member whose name is one plain word could belong to any type.
-    let is_rare_member = || is_rare() && has_several_words(name) && !broken.has_namesake;
-    match (route, &broken.definition.owner) {
+    let is_rare_member = || is_rare() && has_several_words(name) && !has_namesake;
+    match (route, &definition.owner) {
         (Route::Local, None) => same_file,
         (Route::Bare, None) if language == Language::Go => folder(&user.path) == folder(defined_in),
         (Route::Bare, None) => same_file || is_rare(),
@@ -123,7 +134,7 @@ fn leads_to(
 }
 
 /// Whether `module` is the file at `path`, or a package around it that may export its names.
-fn names_module(module: &str, path: &str, language: Language) -> bool {
+pub fn names_module(module: &str, path: &str, language: Language) -> bool {
     let (folder, file) = path.rsplit_once('/').unwrap_or(("", path));
     let stem = file.split('.').next().unwrap_or(file);
     let mut packages = folder.rsplit('/').map(|package| package.replace('-', "_"));
@@ -132,10 +143,6 @@ fn names_module(module: &str, path: &str, language: Language) -> bool {
         Language::Rust if module == "crate" => matches!(stem, "lib" | "main"),
         _ => stem == module || packages.any(|package| package == module.replace('-', "_")),
     }
-}
-
-fn folder(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
 fn is_type(name: &str) -> bool {

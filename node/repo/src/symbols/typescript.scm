@@ -2,17 +2,21 @@
 ((program)
   (#set! hoisted-variables)
   (#set! constructors "constructor")
+  (#set! index-files "index")
   (#set! declaring-words "function class interface enum type const let var static async get set public private protected readonly abstract override")
   (#set! vague-types "any unknown object"))
 
 [(function_declaration) (generator_function_declaration) (method_definition) (arrow_function) (function_expression)] @function
-(function_declaration "async"? @shape name: (_) @name parameters: (_) @parameters return_type: (_)? @shape @typed) @definition
+(function_declaration "async"? @manner name: (_) @name parameters: (_) @parameters return_type: (_)? @shape @typed) @definition
 (generator_function_declaration name: (_) @name parameters: (_) @parameters) @definition
 (function_signature name: (_) @name parameters: (_) @parameters return_type: (_)? @shape @typed) @definition
 (variable_declarator name: (identifier) @name type: (_)? @shape @typed value: (_)? @value) @definition
 (variable_declarator name: (identifier) @name value: [
   (arrow_function parameters: (_) @parameters return_type: (_)? @shape @typed)
   (function_expression parameters: (_) @parameters return_type: (_)? @shape @typed)])
+(variable_declarator name: (identifier) @name value: (_ "async" @manner))
+(class_body (method_definition ["async" "static"] @manner name: (_) @name))
+(class_body (public_field_definition name: (_) @name type: (_) @shape))
 (class_declaration name: (_) @name @type @self body: (_) @within) @definition
 (abstract_class_declaration name: (_) @name @type @self body: (_) @within) @definition
 (interface_declaration name: (_) @name @type @self body: (_) @within) @definition
@@ -102,3 +106,91 @@
  [(predefined_type) (this_type)] @named] @written
 ((generic_type name: (_) @_head type_arguments: (_ . (_) @typed)) @written
   (#any-of? @_head "Promise" "Readonly" "Partial" "Required" "NonNullable" "Omit" "Pick"))
+
+; The captures from here on are explained in facts.md.
+(program [
+  (function_declaration name: (_) @reach.file) (class_declaration name: (_) @reach.file)
+  (abstract_class_declaration name: (_) @reach.file) (interface_declaration name: (_) @reach.file)
+  (type_alias_declaration name: (_) @reach.file) (enum_declaration name: (_) @reach.file)
+  (lexical_declaration (variable_declarator name: (identifier) @reach.file))])
+(export_statement "default" declaration: (_ name: (_) @reach.file))
+((class_body (_ (accessibility_modifier) @_private name: (_) @reach.file)) (#eq? @_private "private"))
+((assignment_expression left: (member_expression) @_exports
+  right: (object [(shorthand_property_identifier) @reexport (pair key: (_) @reexport)]))
+  (#eq? @_exports "module.exports"))
+((assignment_expression left: (member_expression object: (_) @_exports property: (_) @reexport)) (#match? @_exports "^(module\\.)?exports$"))
+
+(import_clause [(identifier) @imported @takes (namespace_import (identifier) @imported @takes)])
+(import_specifier (identifier) @imported @takes .)
+((variable_declarator
+  name: [(identifier) @imported (object_pattern (shorthand_property_identifier_pattern) @imported)]
+  value: (call_expression function: (identifier) @_require))
+  (#eq? @_require "require"))
+(export_statement "*" @glob.export)
+(import_statement source: (_) @prefix) @within
+(export_statement source: (_) @prefix) @within
+(import_specifier name: (_) @path)
+(export_specifier name: (_) @path)
+((call_expression function: [(identifier) (import)] @_load arguments: (arguments . (string) @prefix)) (#match? @_load "^(require|import)$"))
+
+(interface_declaration name: (_) @owner body: (_ [
+  (property_signature name: (_) @demands.field @demands.method) (method_signature name: (_) @demands.method @demands.field)]))
+(type_alias_declaration name: (_) @owner value: (object_type [(property_signature name: (_) @demands.field) (method_signature name: (_) @demands.field)]))
+(abstract_class_declaration name: (_) @owner body: (_ (abstract_method_signature name: (_) @demands.method)))
+(abstract_class_declaration name: (_) @owner body: (_ (public_field_definition "abstract" name: (_) @demands.method)))
+[(property_signature name: (_) @optional "?") (method_signature name: (_) @optional "?")]
+
+; An object counts only where a type is written for it, or where it is passed to something.
+(variable_declarator type: (type_annotation [(type_identifier) (nested_type_identifier)] @of) value: (object) @lists.field)
+(variable_declarator type: (type_annotation (array_type (type_identifier) @of)) value: (array (object) @lists.field))
+(satisfies_expression (object) @lists.field (type_identifier) @of)
+((_ return_type: (type_annotation [(type_identifier) @of (generic_type name: (_) @_promise type_arguments: (_ (type_identifier) @of))])
+  body: [(statement_block (return_statement (object) @lists.field)) (parenthesized_expression (object) @lists.field)])
+  (#eq? @_promise "Promise"))
+((call_expression function: (_) @_callee arguments: (arguments (object) @lists.field))
+  (#not-match? @_callee "(^|\\.)(to[A-Z]\\w*|\\w*[eE]qual|objectContaining|stringify|assign|log|json|send)$"))
+(new_expression arguments: (arguments (object) @lists.field))
+(object [
+  (pair key: (_) @item) (shorthand_property_identifier) @item (method_definition name: (_) @item) (spread_element) @rest]) @list
+
+(enum_declaration name: (_) @owner body: (_ [(property_identifier) @demands.variant (enum_assignment name: (_) @demands.variant)]))
+(type_alias_declaration name: (_) @whole.variant value: (union_type) @within)
+(property_signature name: (_) @whole.variant type: (type_annotation (union_type) @within))
+((union_type [
+  (type_identifier) @demands.variant
+  (literal_type (string (string_fragment) @demands.variant))
+  (object_type . (property_signature type: (type_annotation (literal_type (string (string_fragment) @demands.variant)))))])
+  (#match? @demands.variant "^[\\w/-]{1,40}$"))
+((_ name: (type_identifier) @owner
+  (_ . (property_signature type: (type_annotation (literal_type (string (string_fragment) @tag))))))
+  (#match? @tag "^[\\w/-]{1,40}$"))
+; A switch needs all its cases only if it says so, or if the function must return from it.
+(switch_statement) @lists.variant @rest
+(switch_case value: [(string (string_fragment) @item) (member_expression object: (identifier) @of property: (_) @item)])
+((switch_statement body: (_ (switch_default) @exhaustive)) @lists.variant
+  (#match? @exhaustive "(:|satisfies)\\s+never\\b|(Never|nreachable|xhaustive)\\w*\\(\\w"))
+((statement_block (switch_statement) @lists.variant . (_) @exhaustive)
+  (#match? @exhaustive "^[^{]*((:|satisfies)\\s+never\\b|(Never|nreachable|xhaustive)\\w*\\(\\w)"))
+((_ return_type: (_) @_result body: (statement_block (switch_statement) @lists.variant @exhaustive .))
+  (#not-match? @_result "\\b(void|undefined|any|unknown)\\b") (#not-match? @exhaustive "\\bdefault\\s*:"))
+((variable_declarator type: (type_annotation (generic_type name: (_) @_record type_arguments: (_ . (type_identifier) @of)))
+  value: (object) @lists.variant)
+  (#eq? @_record "Record"))
+
+(class_declaration (class_heritage . (implements_clause (_) @of) .) body: (_) @lists.method)
+(class_declaration (class_heritage (extends_clause value: (_) @of)) body: (_) @lists.method)
+(class_body [
+  (method_definition name: (_) @item) (public_field_definition name: (_) @item)
+  (method_definition parameters: (_ (required_parameter [(accessibility_modifier) "readonly"] pattern: (_) @item)))]) @list
+
+[(statement_block) (for_statement) (switch_body)] @shared
+[(function_declaration name: (_) @takes) (class_declaration name: (_) @takes) (abstract_class_declaration name: (_) @takes)
+ (lexical_declaration (variable_declarator name: (identifier) @takes))]
+((type_alias_declaration name: (_) @takes) (#set! among "types"))
+(enum_declaration name: (_) @owner body: (_ [(property_identifier) @takes (enum_assignment name: (_) @takes)]))
+(interface_declaration name: (_) @owner body: (_ (property_signature name: (_) @takes)))
+(type_alias_declaration name: (_) @owner value: (object_type (property_signature name: (_) @takes)))
+(_ name: (_) @owner body: (class_body [(method_definition name: (_) @takes) (public_field_definition name: (_) @takes)]))
+(class_body (_ ["static" "get" "set"] @namespace) @within)
+(variable_declarator name: (identifier) @owner value: (object [(pair key: (property_identifier) @takes) (shorthand_property_identifier) @takes]))
+((export_specifier (identifier) @takes .) (#set! among "exports"))

@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod bases;
+mod breaks;
 mod filters;
 #[cfg(target_os = "linux")]
 mod independence;
