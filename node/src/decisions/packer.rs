@@ -98,7 +98,7 @@ impl Packer {
             added.set_details((*checkout).clone(), &details);
         }
         let mut footprints = footprints_of(&listed, &mut earlier, gate);
-        for (checkout, facts) in facts_of(&footprints, MAX_FACTS_BYTES) {
+        for (checkout, facts) in facts_of(&footprints, gate, MAX_FACTS_BYTES) {
             if !facts.is_empty() {
                 details_bytes += encoded_size(&*facts) + 2 * checkout.len();
             }
@@ -137,7 +137,7 @@ impl Packer {
         sides.truncate(MAX_PARKED);
         let mut footprints = footprints_of(&sides, earlier, &self.gate);
         cut(&mut footprints, &mut [], MAX_PARKED_BYTES);
-        let mut facts = facts_of(&footprints, MAX_PARKED_FACTS_BYTES);
+        let mut facts = facts_of(&footprints, &self.gate, MAX_PARKED_FACTS_BYTES);
         let mut parked = Vec::new();
         for (&(checkout, side), details) in sides.iter().zip(details_of(&sides, &self.gate)) {
             let footprint = footprints[checkout].footprint().clone();
@@ -168,13 +168,17 @@ fn footprints_of(sides: &[(&Name, &Side)], earlier: &mut Footprints, gate: &Gate
 }
 
 /// Shares `max_bytes` evenly between the checkouts. What a small one leaves goes to the larger ones.
-fn facts_of(footprints: &Footprints, mut max_bytes: usize) -> BTreeMap<Name, Cleared<Facts>> {
+fn facts_of(
+    footprints: &Footprints,
+    gate: &Gate,
+    mut max_bytes: usize,
+) -> BTreeMap<Name, Cleared<Facts>> {
     let mut by_size: Vec<_> = footprints.iter().collect();
     by_size.sort_by_key(|(_, shrinking)| Reverse(shrinking.versions[0].1));
     let mut all = BTreeMap::new();
     while let Some((checkout, shrinking)) = by_size.pop() {
         let (whole, _) = &shrinking.versions[0];
-        let facts = whole.facts(max_bytes / (by_size.len() + 1));
+        let facts = gate.clear_facts(whole, max_bytes / (by_size.len() + 1));
         max_bytes = max_bytes.saturating_sub(encoded_size(&*facts));
         all.insert(checkout.clone(), facts);
     }

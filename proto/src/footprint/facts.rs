@@ -106,6 +106,16 @@ pub enum Part {
 }
 
 impl Fact {
+    /// Whether this is an import, in the file `importer`, of a path that `matches`.
+    fn imports_any(&self, importer: &str, matches: impl Fn(&str) -> bool) -> bool {
+        let Self::Imports { module, .. } = self else {
+            return false;
+        };
+        let module = module.trim_start_matches('/');
+        let extension = importer.rsplit('.').next().unwrap_or_default();
+        !module.is_empty() && (matches(module) || matches(&format!("{module}.{extension}")))
+    }
+
     /// Whether the fact tells of new code that relies on something. Such facts are many, and each
     /// seldom matters.
     fn is_routine(&self) -> bool {
@@ -130,14 +140,17 @@ pub struct Facts {
 const LENGTH_BYTES: usize = 3;
 
 impl Facts {
-    /// Takes as many of the footprint's facts as fit in `max_bytes`, the routine ones last.
-    pub fn of(footprint: &Footprint, max_bytes: usize) -> Self {
+    /// Takes as many of the footprint's facts as fit in `max_bytes`, the routine ones last. An import
+    /// is left out if it would give away a path that `is_private`.
+    pub fn of(footprint: &Footprint, max_bytes: usize, is_private: impl Fn(&str) -> bool) -> Self {
         let mut facts = Self::default();
         let mut bytes = 2 * LENGTH_BYTES;
         for is_routine in [false, true] {
             for file in footprint.files() {
                 let all = file.symbols.facts().iter();
-                let wanted = all.filter(|fact| fact.is_routine() == is_routine);
+                let wanted = all.filter(|fact| {
+                    fact.is_routine() == is_routine && !fact.imports_any(&file.path, &is_private)
+                });
                 let encoded: Vec<Bytes> = wanted.map(|fact| encode(fact).into()).collect();
                 if encoded.is_empty() {
                     continue;

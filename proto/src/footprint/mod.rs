@@ -30,6 +30,7 @@ pub struct Footprint {
     tips: Tips,
     files: Vec<ChangedFile>,
     files_total: u32,
+    /// Some of its facts did not fit in the record that brought it.
     #[serde(skip)]
     lacks_facts: bool,
 }
@@ -144,9 +145,19 @@ impl Footprint {
         whole
     }
 
-    /// Whether some of the footprint's facts did not fit in the record that brought it.
-    pub fn lacks_facts(&self) -> bool {
-        self.lacks_facts
+    /// Whether names that did not fit this footprint could clash with those of `other`.
+    pub fn lacks_names_for(&self, other: &Self) -> bool {
+        let mut languages = Vec::new();
+        for file in &other.files {
+            let language = Language::of(&file.path);
+            if file.symbols != Symbols::default() && !languages.contains(&language) {
+                languages.push(language);
+            }
+        }
+        self.files.iter().any(|file| {
+            (self.lacks_facts || file.symbols.is_cut())
+                && languages.contains(&Language::of(&file.path))
+        })
     }
 
     /// Whether nothing differs from the base. A footprint that was shrunk to its total is not
@@ -299,6 +310,33 @@ mod tests {
             (footprint.paths().count(), footprint.files_total()),
             (0, 100)
         );
+    }
+
+    #[test]
+    fn names_or_facts_that_do_not_fit_are_known_to_be_missing() {
+        let mut files: Vec<_> = (0..50).map(|index| edited(index, 1)).collect();
+        for file in &mut files {
+            file.symbols.add_facts([Fact::UsesImport("routine".into())]);
+        }
+        let rare = Fact::DropsImport("rare".into());
+        files[49].symbols.add_facts([rare.clone()]);
+        let sent = Footprint::new(Tips::default(), files, 0);
+        let received = |max_bytes| {
+            let facts = Facts::of(&sent, max_bytes, |_| false).encode();
+            assert!(facts.len() <= max_bytes);
+            footprint(50).with_facts(&Facts::decode(&facts), &[])
+        };
+        let ours = footprint(1);
+        assert!(!received(4096).lacks_names_for(&ours));
+
+        let cut = received(100);
+        assert_eq!(cut.file("src/file49.rs").unwrap().symbols.facts(), [rare]);
+        assert!(cut.lacks_names_for(&ours));
+        assert!(!cut.lacks_names_for(&Footprint::default()));
+
+        let mut shrunk = sent.clone();
+        shrunk.shrink();
+        assert!(shrunk.lacks_names_for(&ours));
     }
 
     proptest! {

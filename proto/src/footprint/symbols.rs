@@ -5,8 +5,11 @@ use serde::{Deserialize, Serialize};
 use super::Fact;
 use crate::text::Name;
 
-/// The limit on each of a file's lists. A new file of a thousand lines uses about this many names.
-const MAX_NAMES: usize = 128;
+/// The limit on a file's broken definitions, and on its newly used names. A new file of a thousand
+/// lines uses about an eighth of this.
+const MAX_NAMES: usize = 1024;
+/// The limit on a file's nearby types and notes. Without them, the names alone decide.
+const MAX_NEARBY_TYPES: usize = 128;
 
 /// Languages whose files can refer to each other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -117,6 +120,11 @@ impl Symbols {
         &self.used
     }
 
+    /// Whether some broken definitions or newly used names are missing, for want of space.
+    pub fn is_cut(&self) -> bool {
+        self.total as usize > self.broken.len() + self.used.len()
+    }
+
     pub fn facts(&self) -> &[Fact] {
         &self.facts
     }
@@ -163,14 +171,14 @@ impl Symbols {
     }
 
     pub(super) fn enforce_limits(&mut self) {
-        cut_and_sort(&mut self.broken);
-        cut_and_sort(&mut self.used);
-        cut_and_sort(&mut self.nearby_types);
+        cut_and_sort(&mut self.broken, MAX_NAMES);
+        cut_and_sort(&mut self.used, MAX_NAMES);
+        cut_and_sort(&mut self.nearby_types, MAX_NEARBY_TYPES);
     }
 }
 
-fn cut_and_sort<T: Ord>(names: &mut Vec<T>) {
-    names.truncate(MAX_NAMES);
+fn cut_and_sort<T: Ord>(names: &mut Vec<T>, limit: usize) {
+    names.truncate(limit);
     names.sort();
     names.dedup();
     names.shrink_to_fit();

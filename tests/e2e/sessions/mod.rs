@@ -3,6 +3,7 @@
 #![cfg(unix)]
 
 pub mod agent;
+mod breaks;
 mod briefing;
 mod checkouts;
 mod claims;

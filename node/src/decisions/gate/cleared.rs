@@ -34,10 +34,6 @@ impl Cleared<Session> {
 }
 
 impl Cleared<Arc<Footprint>> {
-    pub fn facts(&self, max_bytes: usize) -> Cleared<Facts> {
-        Cleared(Facts::of(&self.0, max_bytes))
-    }
-
     pub fn shrunk(&self) -> Self {
         let mut smaller = Footprint::clone(&self.0);
         smaller.shrink();

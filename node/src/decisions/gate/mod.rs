@@ -9,7 +9,7 @@ mod protocol;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use presence_proto::footprint::{Change, Footprint, Symbols};
+use presence_proto::footprint::{Change, Facts, Footprint, Symbols};
 use presence_proto::journal::{Address, Entry};
 use presence_proto::plan::Draft;
 use presence_proto::session::Session;
@@ -115,6 +115,15 @@ impl Gate {
         }
     }
 
+    /// As many of the footprint's facts as fit in `max_bytes`.
+    pub fn clear_facts(
+        &self,
+        footprint: &Cleared<Arc<Footprint>>,
+        max_bytes: usize,
+    ) -> Cleared<Facts> {
+        Cleared(Facts::of(footprint, max_bytes, |path| self.hides(path)))
+    }
+
     pub fn clear_details(
         &self,
         mut details: Details,
@@ -159,6 +168,8 @@ impl Gate {
 
 #[cfg(test)]
 mod tests {
+    use presence_proto::footprint::Fact;
+
     use super::*;
     use crate::decisions::fixtures;
 
@@ -171,6 +182,31 @@ mod tests {
             },
             are_files_readable,
         )
+    }
+
+    #[test]
+    fn facts_tell_nothing_of_a_hidden_or_filtered_file() {
+        let import = |module: &str| Fact::Imports {
+            module: module.into(),
+            names: Vec::new(),
+            is_new_statement: true,
+        };
+        let mut files = fixtures::footprint(&["a.ts", "secrets/plan.ts", "vault.ts"], 1)
+            .files()
+            .to_vec();
+        for file in &mut files {
+            file.symbols
+                .add_facts([import("/lib/open"), import("/secrets/plan")]);
+        }
+        let footprint = Arc::new(Footprint::new(Default::default(), files, 0));
+        let gate = gate(true);
+        let footprint = gate.clear_footprint(&footprint, &["vault.ts".to_owned()].into());
+        let facts = gate.clear_facts(&footprint, usize::MAX);
+        let sent: Vec<_> = facts
+            .iter()
+            .map(|(path, fact)| (path.as_str(), fact))
+            .collect();
+        assert_eq!(sent, [("a.ts", import("/lib/open"))]);
     }
 
     #[test]

@@ -87,7 +87,7 @@ fn footprint(base: Files, edits: &[Edit]) -> Footprint {
 
 fn as_received(sent: &Footprint) -> Footprint {
     let bare: Footprint = postcard::from_bytes(&postcard::to_stdvec(sent).unwrap()).unwrap();
-    let facts = Facts::decode(&Facts::of(sent, usize::MAX).encode());
+    let facts = Facts::decode(&Facts::of(sent, usize::MAX, |_| false).encode());
     let received = bare.with_facts(&facts, &[]);
     assert_eq!(received, *sent);
     received
