@@ -22,9 +22,9 @@ export function branches(landing, lit) {
   if (!landing) return [];
   const all = landing.waves.flatMap(({ pieces }) => pieces);
   if (all.length + landing.notes.length === 0) return [];
-  const met = new Set(all.filter(admits).flatMap((piece) => [...piece.conflicts, ...piece.breaks]));
-  const hasRivals = (/** @type {Piece} */ piece) => piece.conflicts.length + piece.breaks.length > 0;
-  const inMatrix = all.filter((piece) => met.has(piece.number) || (admits(piece) && hasRivals(piece)));
+  const shown = all.filter((piece) => admits(piece) && rivalsOf(piece).length > 0);
+  const met = new Set(shown.flatMap((piece) => [piece.number, ...rivalsOf(piece)]));
+  const inMatrix = all.filter(({ number }) => met.has(number));
   const columns = new Map(inMatrix.map(({ number }, column) => [number, column]));
   const chosen = all.find((piece) => keyOf(piece) === lit);
 
@@ -35,8 +35,38 @@ export function branches(landing, lit) {
     return [keyed(title, make("div", "wave", heading, ...rows))];
   });
   const notes = landing.notes.map((note) => sentence("note", note));
-  const matrix = make("div", "matrix", ...(columns.size > 0 ? [numbers(columns)] : []), ...waves);
+  const matrix = make("div", "matrix", ...waves);
+  if (columns.size > 0) {
+    matrix.prepend(numbers(columns));
+    matrix.append(caption(chosen, all));
+  }
   return [card("Branches", landing.tally, matrix, ...hiddenNote(all, "branch", "branches"), ...notes)];
+}
+
+/**
+ * Names the chosen row's rivals, whose own rows may be out of view.
+ * @param {Piece | undefined} chosen
+ * @param {Piece[]} all in the order of their numbers
+ */
+function caption(chosen, all) {
+  let text = "Point at a row to name its conflicts, or open it.";
+  if (chosen) {
+    const rivals = rivalsOf(chosen).map((number) => `${number} ${shortName(all[number - 1])}`);
+    text = `${shortName(chosen)} collides with ${rivals.join(", ") || "no other branch"}`;
+  }
+  const line = make("p", "caption", text);
+  line.ariaHidden = "true";
+  return line;
+}
+
+/** @param {Piece} piece */
+function rivalsOf({ conflicts, breaks }) {
+  return [...conflicts, ...breaks];
+}
+
+/** @param {Piece} piece */
+function shortName({ name }) {
+  return name.replace(/^origin\//, "");
 }
 
 /** @param {Piece} piece */
@@ -53,7 +83,7 @@ function row(piece, columns, chosen) {
   const label = make(
     "span",
     "label",
-    make("strong", "", piece.name),
+    make("strong", "", shortName(piece)),
     " ",
     ...(piece.flag ? [toned("span", "flag")(piece.flag), " "] : []),
     inItsDirection(make("span", "faint", piece.about)),
@@ -68,7 +98,7 @@ function row(piece, columns, chosen) {
   );
   const facts = piece.facts.flatMap(([name, value]) => [make("dt", "", name), make("dd", "", value)]);
   const details = make("details", "piece lights", summary, make("dl", "", ...facts));
-  if (chosen && [...chosen.conflicts, ...chosen.breaks].includes(piece.number)) {
+  if (chosen && rivalsOf(chosen).includes(piece.number)) {
     details.classList.add("rival");
   }
   return keyed(keyOf(piece), details);
@@ -111,7 +141,7 @@ function numbers(columns) {
     "span",
     "key",
     make("span", "danger", "■ git would stop"),
-    make("span", "warning", "◆ merges, but breaks"),
+    make("span", "danger", "◆ merges, but breaks"),
   );
   const heading = make("div", "columns", key, strip(columns, {}, ...labels));
   heading.ariaHidden = "true";

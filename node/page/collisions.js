@@ -2,20 +2,20 @@
 
 /** @import { OtherSide, Scene } from "./scene.js" */
 
-import { card, folded, inItsDirection, keyed, make, sentence } from "./dom.js";
+import { card, folded, inItsDirection, keyed, make, oneColumn, sentence } from "./dom.js";
 import { admits, hiddenNote } from "./filter.js";
-
-/** In one column the sessions come below this card, and must still reach the first screen. */
-export const oneColumn = matchMedia("(width < 900px)");
 
 /** @param {Scene} scene */
 export function collisions({ collisions: all, more_collisions: more }) {
   if (all.length === 0) return [];
   const entries = all.filter(admits).map(entry);
+  // In one column the sessions come below this card, and must still reach the first screen.
   if (entries.length > 0 && !oneColumn.matches) entries[0].open = true;
   const rest = more > 0 ? [sentence("note", `\`presence overlap --all\` shows ${more} more.`)] : [];
-  const body = [...folded(entries, oneColumn.matches ? 2 : 5), ...hiddenNote(all, "collision"), ...rest];
-  return [card("Collisions", `${all.length + more}, the most pressing first`, ...body)];
+  const rows = make("div", "", ...folded(entries, oneColumn.matches ? 2 : 5));
+  const body = [rows, ...hiddenNote(all, "collision"), ...rest];
+  const remark = all.length > 1 ? `${all.length + more}, the most pressing first` : "";
+  return [card("Collisions", remark, ...body)];
 }
 
 /** @param {OtherSide} side */
@@ -38,7 +38,7 @@ function entry(side) {
 
 /** @param {OtherSide} side */
 function about(side) {
-  return inItsDirection(make("span", "", side.about));
+  return inItsDirection(make("span", "work", side.about));
 }
 
 /** @param {string} text sentences, in which each command stands between backticks */

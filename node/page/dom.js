@@ -2,6 +2,9 @@
 
 /** @import { Phrase } from "./scene.js" */
 
+/** It matches while the panels stand in one column, as `frame.css` has them in a narrow window. */
+export const oneColumn = matchMedia("(width < 900px)");
+
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
@@ -37,14 +40,15 @@ export function card(title, remark, ...body) {
 }
 
 /**
- * Shows the first rows, and puts the others behind a line that opens them.
+ * Shows the first rows, and hides the others behind a line that opens them. All stay siblings, so
+ * that a row which crosses that line is the same node, and keeps the focus.
  * @param {HTMLElement[]} rows
  * @param {number} limit
  */
 export function folded(rows, limit) {
   if (rows.length <= limit + 1) return rows;
   const summary = make("summary", "", `${rows.length - limit} more`);
-  return [...rows.slice(0, limit), make("details", "fold", summary, ...rows.slice(limit))];
+  return [...rows.slice(0, limit), make("details", "fold", summary), ...rows.slice(limit)];
 }
 
 /**

@@ -3,8 +3,8 @@
 /** @import { Landing, Scene } from "./scene.js" */
 
 import { branches } from "./branches.js";
-import { collisions, oneColumn } from "./collisions.js";
-import { fill, make, sentence, toned } from "./dom.js";
+import { collisions } from "./collisions.js";
+import { fill, make, oneColumn, sentence, toned } from "./dom.js";
 import { admits, followFilter } from "./filter.js";
 import { map } from "./map.js";
 import { journal, sessions, waiting } from "./panels.js";

@@ -8,6 +8,7 @@ import { admits, hiddenNote } from "./filter.js";
 /** Under a closed session. Opening it shows the rest. */
 const MAX_OVERLAPS = 2;
 const MAX_WAITING = 3;
+const MAX_MESSAGES = 8;
 
 /** @param {Scene} scene */
 export function waiting({ journal, groups }) {
@@ -22,12 +23,18 @@ export function waiting({ journal, groups }) {
     ...[...stuck, ...finished].filter(admits).map(waitingAgent),
   ];
   const hidden = hiddenNote([...messages, ...agents], "item");
-  return [card("Waiting for you", "", ...folded(rows, MAX_WAITING), ...hidden)];
+  return [card("Waiting for you", "", make("div", "", ...folded(rows, MAX_WAITING)), ...hidden)];
 }
 
 /** @param {Row} row */
 function waitingAgent({ key, address, activity, task, place, age }) {
-  const who = make("span", "", make("strong", "", address), " ", inItsDirection(make("span", "", task.text)));
+  const who = make(
+    "span",
+    "who",
+    make("strong", "", address),
+    " ",
+    inItsDirection(make("span", "", task.text)),
+  );
   if (place) who.append(" ", make("code", "faint", place));
   return keyed(
     key,
@@ -100,7 +107,8 @@ export function journal({ journal, journal_note }) {
   const note = journal.length > 0 ? journal_note : "Nothing yet. `presence post` writes to it.";
   if (others.length === 0 && !note) return [];
   const notes = [...hiddenNote(others, "message"), ...(note ? [sentence("note", note)] : [])];
-  return [card("Journal", "", ...others.filter(admits).map(entry), ...notes)];
+  const rows = make("div", "", ...folded(others.filter(admits).map(entry), MAX_MESSAGES));
+  return [card("Journal", "", rows, ...notes)];
 }
 
 /** @param {Entry} entry */

@@ -81,10 +81,7 @@ fn a_collision_between_two_worktrees_shows_once_from_the_main_checkout() {
 
     let tmux = Tmux::start(&desk, "presence watch");
     tmux.shows(
-        &[
-            "Collisions",
-            &format!("{theirs}  {SOURCE}  with {ours} in cart"),
-        ],
+        &["Collisions", &format!("{theirs}  {SOURCE}  with {ours}")],
         &[],
     );
     tmux.press(&["o"]);

@@ -2,7 +2,7 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use presence_tests::{Machine, World, eventually};
+use presence_tests::{Machine, Ran, World, eventually};
 use serde_json::{Value, json};
 
 use super::browser::Browser;
@@ -123,7 +123,7 @@ fn the_first_screen_has_what_waits_what_is_pressing_and_the_sessions() {
     page.resize(1280, 720);
     page.shows("#waiting p", &["for the desk"]);
     page.shows(
-        ".collision:nth-of-type(-n+3):not(.fold *) .with",
+        ".collision:nth-of-type(-n+3) .with",
         &["origin/main", &peer, "origin/topic-102"],
     );
     page.shows(".collision:last-of-type .with", &["origin/topic-005"]);
@@ -152,5 +152,73 @@ fn the_first_screen_has_what_waits_what_is_pressing_and_the_sessions() {
         &["Rename the token fields", "Fix the login redirect"],
     );
     page.shows(".entry p", &["for the desk"]);
+    assert_eq!(page.complaints, [] as [Value; 0]);
+}
+
+#[test]
+fn each_command_that_the_page_offers_works_from_any_folder() {
+    if !Browser::is_available() {
+        return;
+    }
+    let world = World::default();
+    let [desk, _laptop] = colliding_team(&world);
+    push_branches(&world, 1, false);
+    desk.write(FILES[0], "ours\n");
+    let web = Web::start(&desk);
+    let mut page = Browser::open(&world, &web.address());
+    desk.ok(&["overlap", "--refresh"]);
+    page.shows(".collision:last-of-type .with", &["origin/topic-000"]);
+    let commands = page
+        .evaluate("[...document.querySelectorAll('.command code')].map((it) => it.textContent)");
+    let commands = commands.as_array().unwrap();
+    assert!(!commands.is_empty());
+    let outside = desk.at(world.path(""));
+    for command in commands {
+        Ran::of(outside.command("sh").args(["-c", text(command)])).ok();
+    }
+}
+
+#[test]
+fn the_branches_are_drawn_in_waves_and_said_in_words() {
+    if !Browser::is_available() {
+        return;
+    }
+    let world = World::default();
+    push_branches(&world, 3, false);
+    let [desk] = world.team(["desk"], &[]);
+    let web = Web::start(&desk);
+    let mut page = Browser::open(&world, &web.address());
+    page.shows(".piece strong", &["topic-000", "topic-001", "topic-002"]);
+    page.shows(
+        ".wave:nth-of-type(2) h3",
+        &["Wave 1 can land now, in any order"],
+    );
+    page.shows(".spoken", &["conflicts with 2"; 3]);
+    let marked = "[...document.querySelectorAll('.conflict')].map((row) => \
+        [0, 1, 2].map((column) => +row.isPointInFill(new DOMPoint(column + 0.5, 0.5))))";
+    assert_eq!(
+        page.evaluate(marked),
+        json!([[0, 1, 1], [1, 0, 1], [1, 1, 0]])
+    );
+
+    page.evaluate("document.querySelector('.piece summary').focus()");
+    page.shows(".rival strong", &["topic-001", "topic-002"]);
+    page.shows(
+        ".caption",
+        &["topic-000 collides with 2 topic-001, 3 topic-002"],
+    );
+    page.call(
+        "Input.dispatchKeyEvent",
+        json!({"type": "char", "text": "\r"}),
+    );
+    let said = page.evaluate("document.querySelector('.piece[open] dl').innerText");
+    assert_has(
+        text(&said),
+        &["Mei", "origin/topic-001, origin/topic-002", "a.txt"],
+    );
+
+    page.evaluate("document.getElementById('filter').focus()");
+    page.call("Input.insertText", json!({"text": "topic-001"}));
+    page.shows(".piece strong", &["topic-001"]);
     assert_eq!(page.complaints, [] as [Value; 0]);
 }

@@ -85,7 +85,15 @@ impl<'a> View<'a> {
 impl Collision<'_, '_> {
     fn precedence(&self) -> Precedence {
         let source = self.side.source.unwrap_or(Source::Session);
-        let age = self.ours.now.since(self.side.about.changed_at);
+        let commits = self
+            .overlaps
+            .iter()
+            .filter_map(|overlap| overlap.commit.as_ref());
+        let latest = commits.map(|commit| commit.at).max();
+        let age = self
+            .ours
+            .now
+            .since(latest.unwrap_or(self.side.about.changed_at));
         Precedence::of_collision(source, age.as_secs())
     }
 

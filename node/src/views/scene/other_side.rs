@@ -24,6 +24,9 @@ pub struct OtherSide {
     pub standing: String,
     /// Our side, as in `Wren@desk in shop-login`. It is empty if only one checkout was asked about.
     pub ours: String,
+    /// The name of our session, or the same as `ours` for a checkout that has none.
+    #[serde(skip)]
+    pub ours_in_brief: String,
     /// The worst file comes first.
     pub files: Vec<File>,
     pub more_files: usize,
@@ -58,6 +61,7 @@ impl OtherSide {
             about: clean(&about(group)),
             standing: standing(worst, &ages.ago(group.age_secs())),
             ours: String::new(),
+            ours_in_brief: String::new(),
             files,
             more_files: group.rows_total - group.rows.len(),
             files_in_brief: files_in_brief(group),
@@ -73,6 +77,11 @@ impl OtherSide {
                 clean(&ours.ours),
                 folder_name(&ours.our_checkout)
             );
+            side.ours_in_brief = if ours.ours.starts_with('@') {
+                side.ours.clone()
+            } else {
+                clean(&ours.ours)
+            };
         }
         if !worst.muted {
             let steps = steps(&worst.overlap);

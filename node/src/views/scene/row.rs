@@ -11,9 +11,7 @@ use serde::Serialize;
 use super::other_side::files_in_brief;
 use super::our_tones::OurTones;
 use super::{Ages, Phrase, Tone, clean, words};
-use crate::api::{
-    List, ListedOverlap, ListedSession, OurSide, OverlapGroup, OverlapRow, Seat, Source,
-};
+use crate::api::{List, ListedOverlap, ListedSession, OurSide, OverlapGroup, OverlapRow, Seat};
 use crate::sessions::tmux::Pane;
 
 #[derive(Clone, Serialize)]
@@ -181,7 +179,8 @@ fn rivals<'a>(session: &ListedSession, list: &'a List) -> Vec<Rival<'a>> {
 fn collides_with(rivals: &[Rival], list: &List) -> Option<Phrase> {
     let is_told = |row: &OverlapRow| {
         let is_from_here = |side: &OurSide| side.our_checkout == list.seen_from;
-        row.source == Source::Session && row.our_side.as_ref().is_some_and(is_from_here)
+        let is_listed = |other: &ListedSession| other.address == row.with;
+        row.our_side.as_ref().is_some_and(is_from_here) && list.sessions.iter().any(is_listed)
     };
     let untold = rivals.iter().filter(|rival| !is_told(rival.group.worst()));
     let untold: Vec<_> = untold.collect();

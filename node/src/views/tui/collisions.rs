@@ -87,7 +87,7 @@ pub fn in_brief(state: &State, scene: &Scene, width: usize) -> Vec<Line<'static>
     let files = widest(|side| &side.files_in_brief);
     let mut lines = Vec::from(title("Collisions", width));
     for side in shown {
-        let rest = format!("with {} · {}", side.ours, side.standing);
+        let rest = format!("with {} · {}", side.ours_in_brief, side.standing);
         lines.push(Line::from(vec![
             "  ".into(),
             column(&side.with.text, style(side.with.tone), names),

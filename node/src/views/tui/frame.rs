@@ -15,12 +15,18 @@ use crate::views::scene::{Tone, clean};
 
 /// This many lines stay in view above the selection, so that its machine and room are named.
 const LINES_ABOVE: usize = 4;
+/// The keys, the title of the plan and that of the journal take two lines each.
+const FRAME_LINES: usize = 6;
 
 pub fn draw(frame: &mut Frame, state: &mut State) {
     let area = frame.area().inner(Margin::new(1, 0));
     let width = usize::from(area.width);
     let top = header(state, width);
-    let bottom = footer(state, width, usize::from(area.height));
+    let listing = sessions::listing(state, width);
+    let height = usize::from(area.height);
+    let spare = height.saturating_sub(top.len() + listing.lines.len() + FRAME_LINES);
+    // The plan and the journal give way to sessions, down to a few lines each.
+    let bottom = footer(state, width, (spare / 2).clamp(height / 12, height / 6));
     let [top_area, body, bottom_area, keys_area] = area.layout(&Layout::vertical([
         Constraint::Length(top.len() as u16),
         Constraint::Fill(1),
@@ -41,7 +47,7 @@ pub fn draw(frame: &mut Frame, state: &mut State) {
         Mode::Plan => (plan::page(state, width), &mut state.page_top),
         Mode::Health => (pages::health(state, width), &mut state.page_top),
         Mode::Sessions | Mode::Typing => {
-            let sessions::Listing { lines, selected } = sessions::listing(state, width);
+            let sessions::Listing { lines, selected } = listing;
             scroll_to_selection(state, selected, lines.len(), body.height.into());
             (lines, &mut state.list_top)
         }
@@ -61,9 +67,9 @@ fn header(state: &State, width: usize) -> Vec<Line<'static>> {
     lines
 }
 
-fn footer(state: &State, width: usize, height: usize) -> Vec<Line<'static>> {
+fn footer(state: &State, width: usize, limit: usize) -> Vec<Line<'static>> {
     let is_list = matches!(state.mode, Mode::Sessions | Mode::Typing);
-    let limit = if is_list { height / 6 } else { 0 };
+    let limit = if is_list { limit } else { 0 };
     let mut lines = plan::in_brief(state, limit, width);
     lines.extend(pages::journal_in_brief(state, limit, width));
     if let Some(remark) = &state.remark {
