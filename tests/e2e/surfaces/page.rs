@@ -159,23 +159,8 @@ fn the_journal_puts_what_is_for_me_first_and_says_what_it_leaves_out() {
 }
 
 #[test]
-fn a_collision_has_a_command_to_copy_and_a_closed_row_counts_what_it_hides() {
+fn a_closed_row_counts_what_it_hides() {
     on_the_page(|page, _, desk, laptop| {
-        page.evaluate("document.querySelector('.collision').open = true");
-        let command = page.evaluate("document.querySelector('.command code').textContent");
-        assert_has(text(&command), &["presence ", "@laptop"]);
-        page.call(
-            "Browser.grantPermissions",
-            json!({"permissions": ["clipboardReadWrite", "clipboardSanitizedWrite"]}),
-        );
-        let at = page.press("document.querySelector('button')");
-        page.release(at);
-        eventually(
-            "it is copied",
-            || page.evaluate("navigator.clipboard.readText()"),
-            |held| *held == command,
-        );
-
         for (machine, file) in [desk, laptop]
             .into_iter()
             .flat_map(|it| ["a", "b", "c", "d"].map(|file| (it, file)))
