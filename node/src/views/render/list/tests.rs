@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
-use crate::api::List;
+use crate::api::{List, OverlapGroup};
 use crate::views::scene::{Ages, Scene};
 
 fn over(mut base: Value, fields: Value) -> Value {
@@ -13,7 +13,8 @@ fn over(mut base: Value, fields: Value) -> Value {
 
 fn session(machine: &str, name: &str, fields: Value) -> Value {
     let base = json!({
-        "id": name, "name": name, "machine": machine, "address": "", "local": machine == "desk", "kind": "agent",
+        "id": name, "name": name, "machine": machine, "address": format!("{name}@{machine}"),
+        "local": machine == "desk", "kind": "agent",
         "platform": "claude-code", "activity": "working", "state": "active", "files": [], "files_total": 0,
         "status": "live", "via": "relay", "verified": true, "age_secs": 3, "overlaps": [],
     });
@@ -71,7 +72,23 @@ fn busy_room() -> List {
         machine("mini", json!({})),
         machine("old-box", json!({"status": "offline", "sessions_total": 1})),
     ]);
-    list(json!({}), machines, sessions)
+    let mut list = list(json!({}), machines, sessions);
+    list.collisions = vec![
+        collision("Wren@desk", "trunk", "origin/main", "landed", 3),
+        collision("Oak@desk", "session", "Nora@studio", "uncommitted", 1),
+        collision("Wren@desk", "branch", "origin/mei/expire-idle-sessions", "pushed", 1),
+    ];
+    list.collisions_total = list.collisions.len();
+    list
+}
+
+fn collision(ours: &str, source: &str, with: &str, work: &str, rows_total: usize) -> OverlapGroup {
+    let row = json!({
+        "level": "lines", "path": "src/auth/login.rs", "source": source, "with": with, "user": "Mei Tanaka",
+        "work": work, "age_secs": 4000, "muted": false, "advisory": true, "clashes": [], "conflicts": true,
+        "ours": ours, "our_checkout": "/home/ada/login", "pair": with,
+    });
+    serde_json::from_value(json!({"rows": [row], "rows_total": rows_total})).unwrap()
 }
 
 fn empty_rooms() -> [List; 5] {
