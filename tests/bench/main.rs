@@ -6,6 +6,8 @@ mod figures;
 mod rig;
 mod sections;
 
+use std::path::PathBuf;
+
 use clap::{Parser, ValueEnum};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -30,6 +32,10 @@ enum Section {
     Load,
     /// A lone user among many branches and parked checkouts, and the time from a push to its warning
     Branches,
+    /// The first answer, a push and large edits, on the code of the `--repositories`
+    Real,
+    /// Ten times the branches, commits, renames and open files, and the memory of 40 worktrees
+    Growth,
     /// How much six agents are told in a scripted day
     Day,
     /// Ten minutes of coming and going, after which nothing may still grow
@@ -59,6 +65,12 @@ struct Arguments {
     /// Branches on the remote, of which a quarter are recent, for `branches`
     #[arg(long, value_delimiter = ',', default_value = "200,2000", value_parser = 4..=20_000)]
     branches: Vec<i64>,
+    /// The absolute paths of full clones, for `real`. They are only read.
+    #[arg(long, value_delimiter = ',')]
+    repositories: Vec<PathBuf>,
+    /// Edits of large files, for `real`
+    #[arg(long, default_value = "100", value_parser = 1..=1000)]
+    edits: i64,
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
@@ -75,6 +87,8 @@ fn main() {
         teams,
         full_links,
         branches,
+        repositories,
+        edits,
         bench,
         load,
     } = Arguments::parse();
@@ -100,6 +114,8 @@ fn main() {
             Section::Harnery => sections::harnery::run(),
             Section::Load => sections::load::run(&load),
             Section::Branches => sections::branches::run(&sizes(&branches)),
+            Section::Real => sections::real::run(&repositories, edits as usize),
+            Section::Growth => sections::growth::run(),
             Section::Day => sections::day::run(),
             Section::Churn => sections::churn::run(),
         }

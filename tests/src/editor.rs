@@ -47,12 +47,15 @@ impl Editor {
             json!({"workspaceFolders": [{"uri": folder}], "initializationOptions": options}),
         );
         editor.tell("initialized", json!({}));
-        let text = fs::read_to_string(machine.repo.join(path)).unwrap();
-        editor.tell(
-            "textDocument/didOpen",
-            json!({"textDocument": {"uri": editor.uri, "text": text}}),
-        );
+        editor.also_open(machine, path);
         editor
+    }
+
+    pub fn also_open(&mut self, machine: &Machine, path: &str) {
+        let file = machine.repo.join(path);
+        let text = fs::read_to_string(&file).unwrap();
+        let document = json!({"uri": format!("file://{}", file.display()), "text": text});
+        self.tell("textDocument/didOpen", json!({"textDocument": document}));
     }
 
     /// Changes the buffer, and does not save it.

@@ -24,7 +24,7 @@ pub mod keep;
 mod numbers;
 pub mod patch;
 pub mod paths;
-mod symbols;
+pub mod symbols;
 #[cfg(test)]
 mod tests;
 pub mod watch;

@@ -3,6 +3,9 @@
 //! The target's work is what it has gained since our base. Another branch's work starts at its
 //! latest commit that a trunk, our own history or a shorter branch also has. It leaves out changes
 //! that have landed under other commits, as after a squash.
+//!
+//! A branch's work is made once for all checkouts with one target. A checkout gets a copy of its own
+//! only if its history holds some of that work, or has one of the files under another name.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
@@ -12,14 +15,11 @@ use gix::ObjectId;
 use presence_proto::footprint::Hunk;
 use presence_proto::text::RepoPath;
 
-use super::clashes::BranchSymbols;
 use super::graph::Ancestry;
 use super::inventory::{Branch, Inventory, targets};
 use super::landed::{Held, Holder};
-use super::objects::{Delta, Objects};
+use super::objects::{self, Delta, Deltas, MAX_COMMITS_SEARCHED, Objects};
 use crate::checkout::Snapshot;
-use crate::compare::overlap::LatestCommit;
-use crate::git::diff::Lines;
 use crate::git::reflog::Reflog;
 
 /// At most this many former tips of our own branch are taken from its reflog.
@@ -30,7 +30,7 @@ pub struct Attribution {
     /// Our own work is what differs from this commit.
     pub base: ObjectId,
     pub target: Option<ObjectId>,
-    pub sides: Vec<BranchWork>,
+    pub sides: Vec<Arc<BranchWork>>,
     /// The branches whose history is cut off before a merge base with ours.
     pub too_shallow: Vec<String>,
     /// The branches that have gone too many commits from ours for a merge base to be found.
@@ -39,32 +39,52 @@ pub struct Attribution {
     pub unrelated_targets: Vec<String>,
     /// Branches of which an object is missing.
     pub unreadable: Vec<String>,
+    head: ObjectId,
 }
 
 /// The changes that belong to one branch.
+#[derive(Clone)]
 pub struct BranchWork {
     pub branch: Branch,
     pub is_target: bool,
     pub start: ObjectId,
-    /// The commits from `start` to the tip, newest first.
+    /// The latest commits from `start` to the tip, newest first.
     pub commits: Vec<ObjectId>,
     /// The changed files by their paths in our base, which differ from the branch's paths where the
     /// trunk has renamed a file.
     pub files: BTreeMap<String, File>,
     pub changed: Arc<BTreeSet<RepoPath>>,
-    /// The branch's symbols, which are parsed only once our own work has some to compare with.
-    pub symbols: Option<BranchSymbols>,
-    /// The latest commit to each of the branch's paths, looked up when an overlap needs it.
-    pub latest: BTreeMap<String, Option<LatestCommit>>,
 }
 
+#[derive(Clone)]
 pub struct File {
     pub path: String,
     pub delta: Delta,
     /// Hunks that the trunk or our own commits have already.
     pub landed: Vec<Hunk>,
     /// The last version of our file that it was merged with, and the lines in conflict.
-    pub merged: Option<(ObjectId, Option<Vec<Lines>>)>,
+    pub merged: Option<(ObjectId, Option<Vec<crate::git::diff::Lines>>)>,
+    /// The history that the branch is to join lacks this file.
+    is_gone: bool,
+}
+
+/// What the shared form of a branch's work depends on.
+#[derive(PartialEq, Eq, Hash)]
+pub struct WorkKey {
+    name: String,
+    start: ObjectId,
+    tip: ObjectId,
+    /// The tip of the history that the branch is to join. The target joins none.
+    onto: Option<ObjectId>,
+}
+
+/// How a checkout's history differs from the one that the branches are to join.
+struct Differences {
+    onto: ObjectId,
+    /// The changes from our base to `onto`.
+    theirs: Deltas,
+    /// The changes from our base to our head.
+    ours: Deltas,
 }
 
 impl Attribution {
@@ -87,6 +107,7 @@ impl Attribution {
             too_far: Vec::new(),
             unrelated_targets: Vec::new(),
             unreadable: Vec::new(),
+            head,
         };
         let graph = &mut objects.memory.graph;
         let candidates = targets(
@@ -115,7 +136,7 @@ impl Attribution {
             if let Some(&base) = bases.first() {
                 self.base = base;
                 self.target = Some(target.tip);
-                let side = self.side(objects, target, true, base, ancestry.commits, &[head]);
+                let side = self.target_side(objects, target, ancestry.commits);
                 self.add(target, side);
                 return Some(target);
             }
@@ -163,7 +184,7 @@ impl Attribution {
             .commits
             .into_iter()
             .collect();
-        let holders: Vec<_> = self.target.into_iter().chain([head]).collect();
+        let differences = self.differences(objects);
         // After an amend or a rebase, the remote still has commits that our branch has left behind.
         let log = if ancestries.is_empty() {
             None
@@ -182,20 +203,23 @@ impl Attribution {
             }
             taken.extend(&ancestry.commits);
             if !known.is_empty() {
-                known.extend(&trunks);
-                ancestry = objects.ancestry(branch.tip, &known);
+                let graph = &mut objects.memory.graph;
+                ancestry = graph.ancestry_without(objects.repo, branch.tip, &trunks, &known);
             }
             // A branch that has merged both a trunk and another branch has two merge bases. We
             // start from the other branch's, since only the trunk's changes are also recognised by
             // content.
             let bases = objects.memory.graph.merge_bases(objects.repo, &ancestry);
             let on_branch = bases.iter().find(|base| taken.contains(*base));
-            match on_branch.or(bases.first()) {
-                Some(&start) => {
-                    let side = self.side(objects, branch, false, start, ancestry.commits, &holders);
+            match (on_branch.or(bases.first()), &differences) {
+                (Some(&start), Ok(differences)) => {
+                    let onto = Some(differences.onto);
+                    let side = BranchWork::shared(objects, branch, start, ancestry.commits, onto)
+                        .and_then(|shared| self.adapt(objects, shared, differences));
                     self.add(branch, side);
                 }
-                None => self.note_no_merge_base(branch, &ancestry),
+                (Some(_), Err(_)) => self.unreadable.push(branch.name.clone()),
+                (None, _) => self.note_no_merge_base(branch, &ancestry),
             }
         }
     }
@@ -210,7 +234,7 @@ impl Attribution {
         }
     }
 
-    fn add(&mut self, branch: &Branch, side: Result<BranchWork>) {
+    fn add(&mut self, branch: &Branch, side: Result<Arc<BranchWork>>) {
         match side {
             Ok(side) if side.files.is_empty() && !side.is_target => {}
             Ok(side) => self.sides.push(side),
@@ -218,69 +242,136 @@ impl Attribution {
         }
     }
 
-    /// Collects a branch's changes since `start`, and notes those that the tips in `holders` have.
-    fn side(
+    fn differences(&self, objects: &mut Objects) -> Result<Differences> {
+        let onto = self.target.unwrap_or(self.head);
+        Ok(Differences {
+            onto,
+            theirs: objects.deltas(self.base, onto)?,
+            ours: objects.deltas(self.base, self.head)?,
+        })
+    }
+
+    fn target_side(
         &self,
         objects: &mut Objects,
-        branch: &Branch,
-        is_target: bool,
-        start: ObjectId,
+        target: &Branch,
         commits: Vec<ObjectId>,
-        holders: &[ObjectId],
-    ) -> Result<BranchWork> {
-        let mut holders: Vec<_> = holders
-            .iter()
-            .map(|tip| Holder::new(*tip, start, branch.tip))
-            .collect();
-        let mut files = BTreeMap::new();
-        let mut changed = BTreeSet::new();
-        for (path, delta) in objects.deltas(start, branch.tip)?.iter() {
-            // This becomes `None` once the whole change is found to have landed.
-            let mut landed = Some(Vec::new());
-            for holder in &mut holders {
-                let Some(hunks) = &mut landed else { break };
-                match holder.holds(objects, path, *delta)? {
-                    Held::All => landed = None,
-                    Held::Hunks(held) => hunks.extend(held),
-                }
-            }
-            let may_have_moved = landed.is_some() && delta.before.is_some() && start != self.base;
-            let mut here = path.clone();
-            if may_have_moved
-                && objects.entry(self.base, path)?.is_none()
-                && let Some((new_path, _)) = objects.renamed(start, self.base, path)?
+    ) -> Result<Arc<BranchWork>> {
+        let mut work = BranchWork::shared(objects, target, self.base, commits, None)?;
+        let mut holder = Holder::new(self.head, self.base, target.tip);
+        for (path, ours) in objects.deltas(self.base, self.head)?.iter() {
+            // Git merges the target's commits whether or not we have their content, so the file stays.
+            if let Some(file) = work.files.get(path)
+                && let Held::All = holder.holds(objects, path, file.delta, ours.after)?
             {
-                here = new_path;
-            }
-            if landed.is_some() {
-                changed.insert(RepoPath::new(&here));
-            }
-            // Git merges the target's commits whether or not we have their content.
-            if is_target {
-                landed = Some(Vec::new());
-            }
-            if let Some(landed) = landed {
-                files.insert(
-                    here,
-                    File {
-                        path: path.clone(),
-                        delta: *delta,
-                        landed,
-                        merged: None,
-                    },
-                );
+                Arc::make_mut(&mut Arc::make_mut(&mut work).changed).remove(path.as_str());
             }
         }
-        Ok(BranchWork {
+        Ok(work)
+    }
+
+    /// Takes out of a branch's work what our own history holds, and gives its files our base's names.
+    fn adapt(
+        &self,
+        objects: &mut Objects,
+        shared: Arc<BranchWork>,
+        differences: &Differences,
+    ) -> Result<Arc<BranchWork>> {
+        let start = shared.start;
+        let mut holder = Holder::new(self.head, start, shared.branch.tip);
+        let mut adapted = shared.clone();
+        for (path, file) in &shared.files {
+            let at_base = objects::find(&differences.theirs, path);
+            let at_head = objects::find(&differences.ours, path);
+            let our_version = at_head.map(|ours| ours.after);
+            let mut held = Vec::new();
+            if let Some(now) = our_version.or(at_base.map(|delta| delta.before)) {
+                match holder.holds(objects, path, file.delta, now)? {
+                    Held::All => {
+                        Arc::make_mut(&mut adapted).remove(path);
+                        continue;
+                    }
+                    Held::Hunks(hunks) => held = hunks,
+                }
+                held.retain(|hunk| !file.landed.contains(hunk));
+            }
+            let is_gone = at_base.map_or(file.is_gone, |delta| delta.before.is_none());
+            let mut here = None;
+            if is_gone && file.delta.before.is_some() && start != self.base {
+                here = objects.renamed(start, self.base, path)?;
+            }
+            if here.is_some() || !held.is_empty() {
+                let mut file = file.clone();
+                file.landed.extend(held);
+                let work = Arc::make_mut(&mut adapted);
+                work.remove(path);
+                work.insert(here.map_or(path.clone(), |(new_path, _)| new_path), file);
+            }
+        }
+        Ok(adapted)
+    }
+}
+
+impl BranchWork {
+    /// The branch's changes since `start`, without those that the history of `onto` has.
+    fn shared(
+        objects: &mut Objects,
+        branch: &Branch,
+        start: ObjectId,
+        mut commits: Vec<ObjectId>,
+        onto: Option<ObjectId>,
+    ) -> Result<Arc<Self>> {
+        let key = WorkKey {
+            name: branch.name.clone(),
+            start,
+            tip: branch.tip,
+            onto,
+        };
+        if let Some(known) = objects.memory.works.get(&key) {
+            return Ok(known.clone());
+        }
+        commits.truncate(MAX_COMMITS_SEARCHED);
+        commits.shrink_to_fit();
+        let mut work = Self {
             branch: branch.clone(),
-            is_target,
+            is_target: onto.is_none(),
             start,
             commits,
-            files,
-            changed: Arc::new(changed),
-            symbols: None,
-            latest: BTreeMap::new(),
-        })
+            files: BTreeMap::new(),
+            changed: Arc::default(),
+        };
+        let mut holder = onto.map(|onto| Holder::new(onto, start, branch.tip));
+        for (path, delta) in objects.deltas(start, branch.tip)?.iter() {
+            let mut file = File {
+                path: path.clone(),
+                delta: *delta,
+                landed: Vec::new(),
+                merged: None,
+                is_gone: false,
+            };
+            if let Some(holder) = &mut holder {
+                let now = objects.entry(holder.tip, path)?;
+                file.is_gone = now.is_none();
+                match holder.holds(objects, path, *delta, now)? {
+                    Held::All => continue,
+                    Held::Hunks(held) => file.landed = held,
+                }
+            }
+            work.insert(path.clone(), file);
+        }
+        let work = Arc::new(work);
+        objects.memory.works.insert(key, work.clone());
+        Ok(work)
+    }
+
+    fn insert(&mut self, here: String, file: File) {
+        Arc::make_mut(&mut self.changed).insert(RepoPath::new(&here));
+        self.files.insert(here, file);
+    }
+
+    fn remove(&mut self, here: &str) {
+        Arc::make_mut(&mut self.changed).remove(here);
+        self.files.remove(here);
     }
 }
 

@@ -60,7 +60,8 @@ fn has_landed(
     let mut holder = Holder::new(target, start, tip);
     let deltas = objects.deltas(start, tip)?;
     for (path, delta) in deltas.iter() {
-        if !matches!(holder.holds(objects, path, *delta)?, Held::All) {
+        let now = objects.entry(target, path)?;
+        if !matches!(holder.holds(objects, path, *delta, now)?, Held::All) {
             return Ok(false);
         }
     }

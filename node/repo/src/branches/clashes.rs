@@ -1,18 +1,20 @@
 //! Finds clashes with a pushed branch: definitions that one side breaks and the other starts to
-//! use.
+//! use. Only the files whose words can meet our names are parsed.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use anyhow::Result;
 use presence_proto::footprint::{Change, ChangedFile, Footprint, Symbols, Tips};
 use presence_proto::text::RepoPath;
 
 use super::attribution::BranchWork;
 use super::objects::{self, Delta, Deltas, Objects};
 use crate::checkout::Snapshot;
+use crate::checkout::describe::Version;
 use crate::compare::overlap::Overlap;
 use crate::compare::{Level, Liveness, Lookup};
-use crate::symbols;
+use crate::symbols::{self, Analysis, Backlog, ChangedWords, OurNames, Parsed};
 
 /// No more files of one branch are parsed than this, since each takes milliseconds.
 pub const MAX_PARSED_FILES: usize = 300;
@@ -20,15 +22,73 @@ pub const MAX_PARSED_FILES: usize = 300;
 /// What a branch breaks and starts to use, in the form in which a peer would send it.
 pub struct BranchSymbols {
     footprint: Arc<Footprint>,
-    /// The branch changes more source files than were parsed.
+    /// Some files that may matter are too many, too large or too hard to parse, or are not here.
     pub is_truncated: bool,
 }
 
+/// What is known of the change from one blob to another.
+pub struct SourceChange {
+    /// A binary has none.
+    words: Option<ChangedWords>,
+    analysis: Parsed<Analysis>,
+}
+
+/// One source file that a branch changes.
+struct Source<'a> {
+    path: &'a String,
+    delta: Delta,
+    change: Arc<SourceChange>,
+}
+
+impl<'a> Source<'a> {
+    fn read(objects: &mut Objects, path: &'a String, delta: Delta) -> Result<Self> {
+        let [before, after] = [delta.before, delta.after].map(|entry| entry.map(|entry| entry.id));
+        let change = objects
+            .memory
+            .sources
+            .get((path.clone(), before, after), || {
+                let old = objects::version(objects.repo, delta.before)?;
+                let new = objects::version(objects.repo, delta.after)?;
+                let texts = old.text().zip(new.text());
+                Ok(Arc::new(SourceChange {
+                    words: texts.map(|(old, new)| ChangedWords::of(path, old, new)),
+                    analysis: Parsed::default(),
+                }))
+            })?;
+        if change.analysis.has_expired() {
+            objects
+                .memory
+                .sources
+                .forget(&(path.clone(), before, after));
+        }
+        Ok(Self {
+            path,
+            delta,
+            change,
+        })
+    }
+
+    fn has_words(&self, are_wanted: impl Fn(&ChangedWords) -> bool) -> bool {
+        self.change.words.as_ref().is_some_and(are_wanted)
+    }
+
+    fn request_analysis(&self, objects: &Objects) {
+        let analysis = &self.change.analysis;
+        if analysis.is_due() && !Backlog::is_full() {
+            let old = Version::stored(objects.repo, self.delta.before);
+            let new = Version::stored(objects.repo, self.delta.after);
+            symbols::request_analysis(analysis, self.path.clone(), old.text(), new.text());
+        }
+    }
+}
+
 impl BranchSymbols {
-    pub fn of(objects: &mut Objects, side: &BranchWork) -> Self {
+    /// The symbols of those files of `side` that can clash with `ours`.
+    pub fn of(objects: &mut Objects, side: &BranchWork, ours: &OurNames) -> Self {
         let is_new = |(here, _): &(&String, _)| side.changed.contains(here.as_str());
         let deltas = side.files.iter().map(|(here, file)| (here, file.delta));
-        Self::of_deltas(objects, deltas.filter(is_new))
+        let is_wanted = |path: &str, words: &ChangedWords| ours.may_clash_with(path, words);
+        Self::of_deltas(objects, deltas.filter(is_new), is_wanted)
     }
 
     /// Our own symbols, as the scan found them.
@@ -48,7 +108,7 @@ impl BranchSymbols {
         tips: Tips,
     ) -> Self {
         let deltas = committed.iter().map(|(path, delta)| (path, *delta));
-        let unseen = Self::of_deltas(objects, deltas);
+        let unseen = Self::of_deltas(objects, deltas, |_, _| true);
         let mut files = BTreeMap::new();
         for file in unseen
             .footprint
@@ -66,40 +126,66 @@ impl BranchSymbols {
         }
     }
 
-    pub fn is_empty(&self) -> bool {
-        let files = self.footprint.files();
-        files.iter().all(|file| file.symbols == Symbols::default())
+    pub fn names(&self) -> OurNames<'_> {
+        OurNames::of(&self.footprint)
     }
 
     fn of_deltas<'a>(
         objects: &mut Objects,
         deltas: impl Iterator<Item = (&'a String, Delta)>,
+        is_wanted: impl Fn(&str, &ChangedWords) -> bool,
     ) -> Self {
-        let mut sources = deltas.filter(|(here, _)| symbols::can_parse(here));
-        let mut analysed = Vec::new();
-        for (here, Delta { before, after }) in sources.by_ref().take(MAX_PARSED_FILES) {
-            let key = (
-                here.clone(),
-                before.map(|entry| entry.id),
-                after.map(|entry| entry.id),
-            );
-            let analysis = objects.memory.analyses.get(key, || {
-                let old = objects::version(objects.repo, before)?;
-                let new = objects::version(objects.repo, after)?;
-                match (old.text(), new.text()) {
-                    (Some(old), Some(new)) => Ok(Arc::new(symbols::analyse(here, old, new))),
-                    _ => Ok(Arc::default()),
+        let mut is_truncated = false;
+        let mut wanted = Vec::new();
+        let mut others = Vec::new();
+        for (path, delta) in deltas.filter(|(path, _)| symbols::can_parse(path)) {
+            match Source::read(objects, path, delta) {
+                Ok(source) if source.has_words(|words| is_wanted(path, words)) => {
+                    wanted.push(source)
                 }
-            });
-            if let Ok(analysis) = analysis {
-                analysed.push((RepoPath::new(here), analysis));
+                Ok(source) => others.push(source),
+                Err(_) => is_truncated = true,
             }
         }
+        is_truncated |= wanted.len() > MAX_PARSED_FILES;
+        wanted.truncate(MAX_PARSED_FILES);
+        for source in &wanted {
+            source.request_analysis(objects);
+        }
+        others.retain(|other| {
+            let mut analyses = wanted
+                .iter()
+                .filter_map(|source| source.change.analysis.get());
+            analyses.any(|analysis| other.has_words(|words| words.may_explain(analysis)))
+        });
+        others.truncate(MAX_PARSED_FILES);
+        for source in &others {
+            source.request_analysis(objects);
+        }
+        is_truncated |= wanted
+            .iter()
+            .any(|source| source.change.analysis.is_given_up());
+
+        let mut analysed = Vec::new();
+        for source in wanted.iter().chain(&others) {
+            // One file can explain what looks like a break in another, so all of them are awaited.
+            if source.change.analysis.is_due() {
+                analysed.clear();
+                break;
+            }
+            analysed.extend(
+                source
+                    .change
+                    .analysis
+                    .get()
+                    .map(|analysis| (source.path, analysis)),
+            );
+        }
         let mut files = Vec::new();
-        let settled = symbols::settle(analysed.iter().map(|(_, analysis)| &**analysis));
+        let settled = symbols::settle(analysed.iter().map(|(_, analysis)| *analysis));
         for ((path, _), symbols) in analysed.iter().zip(settled) {
             files.push(ChangedFile {
-                path: path.clone(),
+                path: RepoPath::new(path),
                 committed: false,
                 change: Change::Unknown,
                 symbols,
@@ -107,7 +193,7 @@ impl BranchSymbols {
         }
         Self {
             footprint: Arc::new(Footprint::new(Tips::default(), files, 0)),
-            is_truncated: sources.next().is_some(),
+            is_truncated,
         }
     }
 

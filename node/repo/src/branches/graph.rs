@@ -1,15 +1,16 @@
 //! Walks the commit graph to find ancestry and merge bases, also in a shallow clone.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap, HashSet};
+use std::collections::BinaryHeap;
 use std::sync::Arc;
 
+use gix::hashtable::{HashMap, HashSet};
 use gix::{ObjectId, Repository};
 
-/// A walk gives up after this many commits, since unrelated histories would be read to their ends.
-pub const MAX_WALKED: usize = 50_000;
-/// Commits made within one second have no order, so a walk goes on through this many of them.
-const MAX_TIES: usize = 200;
+/// A walk gives up after this many commits, which take about 80 MiB while they are held.
+pub const MAX_WALKED: usize = 500_000;
+/// The histories of this many sets of tips are kept. Most questions are about the trunks.
+const MAX_HISTORIES: usize = 8;
 /// This many cached commits take about a megabyte.
 const MAX_KEPT: usize = 10_000;
 /// Only this many boundary commits are tested as merge bases. A long-lived branch has one for each
@@ -18,7 +19,11 @@ const MAX_MERGE_BASES: usize = 8;
 
 /// The commits that have been read so far.
 #[derive(Default)]
-pub struct Graph(HashMap<ObjectId, Node>);
+pub struct Graph {
+    nodes: HashMap<ObjectId, Node>,
+    /// The one that was used last comes first.
+    histories: Vec<History>,
+}
 
 #[derive(Clone)]
 pub struct Node {
@@ -47,20 +52,20 @@ impl Ancestry {
     }
 }
 
+/// The commits that some tips have, read newest first and only as far back as a question has needed.
+/// It is kept, so that the trunk's history is walked once for all branches.
 #[derive(Default)]
-struct Walk {
-    queue: BinaryHeap<(i64, ObjectId)>,
-    /// These commits are queued, and not known to be shared.
-    open: HashSet<ObjectId>,
-    /// These commits were taken from the queue before they were known to be shared.
-    passed: HashSet<ObjectId>,
-    shared: HashSet<ObjectId>,
-    are_others_truncated: bool,
+struct History {
+    tips: Vec<ObjectId>,
+    commits: HashSet,
+    /// The parents of these commits have not been added yet.
+    frontier: BinaryHeap<(i64, ObjectId)>,
+    is_truncated: bool,
 }
 
 impl Graph {
     pub fn node(&mut self, repo: &Repository, id: ObjectId) -> Option<Node> {
-        if let Some(node) = self.0.get(&id) {
+        if let Some(node) = self.nodes.get(&id) {
             return Some(node.clone());
         }
         let commit = repo.find_commit(id).ok()?;
@@ -69,110 +74,158 @@ impl Graph {
             seconds: commit.time().map_or(0, |time| time.seconds),
             parents,
         };
-        self.0.insert(id, node.clone());
+        self.nodes.insert(id, node.clone());
         Some(node)
     }
 
-    /// Empties the cache once it has grown too large.
+    /// Forgets the histories, which a download may have extended, and the commits if they are too many.
     pub fn trim(&mut self) {
-        if self.0.len() > MAX_KEPT {
+        self.histories.clear();
+        if self.nodes.len() > MAX_KEPT {
             *self = Self::default();
         }
     }
 
     /// Walks back from `tip`, newest commit first, until only commits that `others` have are left.
     pub fn ancestry(&mut self, repo: &Repository, tip: ObjectId, others: &[ObjectId]) -> Ancestry {
+        self.ancestry_without(repo, tip, others, &[])
+    }
+
+    /// Like [`Self::ancestry`], but it also stops at the history of `extra`, which no later question
+    /// is likely to be about.
+    pub fn ancestry_without(
+        &mut self,
+        repo: &Repository,
+        tip: ObjectId,
+        others: &[ObjectId],
+        extra: &[ObjectId],
+    ) -> Ancestry {
+        let known = self.histories.iter().position(|known| known.tips == others);
+        let kept = match known {
+            Some(index) => self.histories.remove(index),
+            None => self.history(repo, others),
+        };
+        let mut shared = [kept, self.history(repo, extra)];
+        let ancestry = self.walk(repo, tip, &mut shared);
+        let [kept, _] = shared;
+        // The missing commits of a truncated history may arrive.
+        if !kept.is_truncated {
+            self.histories.insert(0, kept);
+            self.histories.truncate(MAX_HISTORIES);
+        }
+        ancestry
+    }
+
+    fn history(&mut self, repo: &Repository, tips: &[ObjectId]) -> History {
+        let mut history = History {
+            tips: tips.into(),
+            ..History::default()
+        };
+        self.add(repo, &mut history, tips);
+        history
+    }
+
+    fn add(&mut self, repo: &Repository, history: &mut History, commits: &[ObjectId]) {
+        for &id in commits {
+            if history.commits.insert(id) {
+                match self.node(repo, id) {
+                    Some(node) => history.frontier.push((node.seconds, id)),
+                    None => history.is_truncated = true,
+                }
+            }
+        }
+    }
+
+    /// Reads `history` back to the time `seconds`, or until `wanted` turns up in it.
+    fn extend(&mut self, repo: &Repository, history: &mut History, seconds: i64, wanted: ObjectId) {
+        while let Some(&(newest, id)) = history.frontier.peek()
+            && newest >= seconds
+            && !history.commits.contains(&wanted)
+            && history.commits.len() <= MAX_WALKED
+        {
+            history.frontier.pop();
+            let parents = self.nodes[&id].parents.clone();
+            self.add(repo, history, &parents);
+        }
+    }
+
+    fn walk(&mut self, repo: &Repository, tip: ObjectId, shared: &mut [History]) -> Ancestry {
         let Some(first) = self.node(repo, tip) else {
             return Ancestry {
                 is_tip_truncated: true,
                 ..Ancestry::default()
             };
         };
-        let mut walk = Walk {
-            queue: [(first.seconds, tip)].into(),
-            open: [tip].into(),
-            ..Walk::default()
-        };
-        self.share(repo, &mut walk, others.to_vec());
-        let mut order = Vec::new();
-        let mut oldest = i64::MAX;
-        let mut ties = 0;
-        while let Some((seconds, id)) = walk.queue.pop() {
-            if walk.open.is_empty() {
-                if seconds == oldest {
-                    ties += 1;
-                }
-                if seconds < oldest || ties > MAX_TIES {
-                    break;
-                }
+        let mut queue = BinaryHeap::from([(first.seconds, tip)]);
+        let mut queued = HashSet::from_iter([tip]);
+        let mut commits = Vec::new();
+        while let Some((seconds, id)) = queue.pop() {
+            for history in &mut *shared {
+                self.extend(repo, history, seconds, id);
             }
-            if walk.shared.len() + walk.passed.len() > MAX_WALKED {
+            if is_in(shared, &id) {
+                continue;
+            }
+            let lengths = shared.iter().map(|history| history.commits.len());
+            if lengths.chain([commits.len()]).any(|len| len > MAX_WALKED) {
                 return Ancestry {
                     commits: vec![tip],
                     is_too_long: true,
                     ..Ancestry::default()
                 };
             }
-            let parents = self.0[&id].parents.clone();
-            if !walk.open.remove(&id) {
-                self.share(repo, &mut walk, parents.to_vec());
-                continue;
-            }
-            walk.passed.insert(id);
-            order.push(id);
-            oldest = oldest.min(seconds);
-            for &parent in parents.iter() {
-                if walk.shared.contains(&parent) || walk.passed.contains(&parent) {
-                    continue;
-                }
+            commits.push(id);
+            for &parent in self.nodes[&id].parents.clone().iter() {
                 if let Some(node) = self.node(repo, parent)
-                    && walk.open.insert(parent)
+                    && queued.insert(parent)
                 {
-                    walk.queue.push((node.seconds, parent));
+                    queue.push((node.seconds, parent));
                 }
             }
         }
-        order.retain(|id| !walk.shared.contains(id));
-        self.conclude(tip, order, &walk)
-    }
-
-    /// Marks `commits` as shared, and with them those of their ancestors that the walk has passed.
-    fn share(&mut self, repo: &Repository, walk: &mut Walk, mut commits: Vec<ObjectId>) {
-        while let Some(id) = commits.pop() {
-            if !walk.shared.insert(id) || walk.open.remove(&id) {
-                continue;
-            }
-            match self.node(repo, id) {
-                Some(node) if walk.passed.contains(&id) => commits.extend(node.parents.iter()),
-                Some(node) => walk.queue.push((node.seconds, id)),
-                None => walk.are_others_truncated = true,
+        // If dates are out of order, a commit may have turned out to be shared after it was passed.
+        let mut late: Vec<_> = commits
+            .iter()
+            .filter(|id| is_in(shared, id))
+            .copied()
+            .collect();
+        let mut own: HashSet = commits.iter().copied().collect();
+        while let Some(id) = late.pop() {
+            if own.remove(&id) {
+                late.extend(self.nodes[&id].parents.iter());
             }
         }
+        commits.retain(|id| own.contains(id));
+        let mut ancestry = self.conclude(tip, commits, &own);
+        ancestry.are_others_truncated =
+            ancestry.boundary.is_empty() && shared.iter().any(|history| history.is_truncated);
+        ancestry
     }
 
-    fn conclude(&self, tip: ObjectId, commits: Vec<ObjectId>, walk: &Walk) -> Ancestry {
+    fn conclude(&self, tip: ObjectId, commits: Vec<ObjectId>, own: &HashSet) -> Ancestry {
         let parents = commits
             .iter()
-            .flat_map(|id| self.0[id].parents.iter().copied());
-        let is_boundary = |id: &ObjectId| walk.shared.contains(id) && self.0.contains_key(id);
+            .flat_map(|id| self.nodes[id].parents.iter().copied());
+        let is_boundary = |id: &ObjectId| !own.contains(id) && self.nodes.contains_key(id);
         let mut boundary: Vec<_> = parents.chain([tip]).filter(is_boundary).collect();
-        boundary.sort_by_key(|id| (Reverse(self.0[id].seconds), *id));
+        boundary.sort_by_key(|id| (Reverse(self.nodes[id].seconds), *id));
         boundary.dedup();
         // Missing history that is older than the newest boundary commit cannot hide a newer one.
-        let boundary_time = boundary.first().map_or(i64::MIN, |id| self.0[id].seconds);
-        let is_tip_truncated = commits.iter().map(|id| &self.0[id]).any(|node| {
+        let boundary_time = boundary
+            .first()
+            .map_or(i64::MIN, |id| self.nodes[id].seconds);
+        let is_tip_truncated = commits.iter().map(|id| &self.nodes[id]).any(|node| {
             node.seconds >= boundary_time
                 && node
                     .parents
                     .iter()
-                    .any(|parent| !self.0.contains_key(parent))
+                    .any(|parent| !self.nodes.contains_key(parent))
         });
         Ancestry {
             commits,
             is_tip_truncated,
-            are_others_truncated: boundary.is_empty() && walk.are_others_truncated,
-            is_too_long: false,
             boundary,
+            ..Ancestry::default()
         }
     }
 
@@ -185,7 +238,7 @@ impl Graph {
     ) -> Vec<ObjectId> {
         let mut commits = self.ancestry(repo, tip, &[other]).commits;
         commits.retain(|id| {
-            let parents = &self.0[id].parents;
+            let parents = &self.nodes[id].parents;
             parents.iter().any(|parent| !repo.has_object(parent))
         });
         commits
@@ -202,10 +255,19 @@ impl Graph {
             let mut others = ancestry.boundary.clone();
             others.retain(|other| *other != commit);
             // A boundary commit is a merge base unless another one contains it.
-            if others.is_empty() || !self.ancestry(repo, commit, &others).commits.is_empty() {
+            if others.is_empty() || self.is_beyond(repo, commit, &others) {
                 bases.push(commit);
             }
         }
         bases
     }
+
+    fn is_beyond(&mut self, repo: &Repository, commit: ObjectId, others: &[ObjectId]) -> bool {
+        let ancestry = self.ancestry_without(repo, commit, &[], others);
+        !ancestry.commits.is_empty()
+    }
+}
+
+fn is_in(histories: &[History], id: &ObjectId) -> bool {
+    histories.iter().any(|history| history.commits.contains(id))
 }

@@ -7,10 +7,11 @@ use presence_proto::footprint::Hunk;
 use super::objects::{Delta, MAX_COMMITS_SEARCHED, Objects};
 use crate::compare::footprints::touch;
 use crate::git::diff::Edit;
+use crate::git::odb::Entry;
 
 /// A history that may hold a branch's changes.
 pub struct Holder {
-    tip: ObjectId,
+    pub tip: ObjectId,
     /// The commit at which the branch starts.
     start: ObjectId,
     /// The branch's tip.
@@ -36,9 +37,14 @@ impl Holder {
     }
 
     /// Finds how much of `change` this history has, even if later commits changed those lines
-    /// again.
-    pub fn holds(&mut self, objects: &mut Objects, path: &str, change: Delta) -> Result<Held> {
-        let now = objects.entry(self.tip, path)?;
+    /// again. `now` is what its tip has at `path`.
+    pub fn holds(
+        &mut self,
+        objects: &mut Objects,
+        path: &str,
+        change: Delta,
+        now: Option<Entry>,
+    ) -> Result<Held> {
         if now == change.after && (now.is_some() || self.moves_alike(objects, path)?) {
             return Ok(Held::All);
         }

@@ -16,7 +16,7 @@ use super::conflicts::{self, Merge};
 use super::gap::Gap;
 use super::graph::MAX_WALKED;
 use super::inventory::Inventory;
-use super::objects::{self, Deltas, Memory, Objects};
+use super::objects::{self, Deltas, Objects, SharedMemory};
 use super::ours::Ours;
 use crate::checkout::Snapshot;
 use crate::checkout::describe::WorkingTree;
@@ -24,12 +24,14 @@ use crate::compare::overlap::Overlap;
 use crate::compare::quiet::Merging;
 use crate::compare::{ChangedLines, Comparer, Level, Lookup, footprints};
 use crate::git::{diff, odb};
+use crate::symbols::OurNames;
 
 /// The result of comparing one branch with a checkout's work.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Verdict {
     /// The branch's name with its remote, such as `origin/topic`.
     pub name: String,
+    pub short_name: String,
     /// The checkout's work will be merged into this branch.
     pub is_trunk: bool,
     pub tip: String,
@@ -46,7 +48,6 @@ pub struct Verdict {
 pub struct Merger {
     root: PathBuf,
     comparer: Comparer,
-    memory: Memory,
     attributed: Option<Attributed>,
     gaps: Vec<Gap>,
 }
@@ -55,6 +56,7 @@ struct Attributed {
     /// The inventory's revision, and the snapshot's head, base, branch and target.
     key: (u64, [Option<String>; 4]),
     objects: PathBuf,
+    memory: SharedMemory,
     attribution: Attribution,
 }
 
@@ -63,7 +65,6 @@ impl Merger {
         Self {
             root: root.into(),
             comparer: Comparer::new(root),
-            memory: Memory::default(),
             attributed: None,
             gaps: Vec::new(),
         }
@@ -110,17 +111,18 @@ impl Merger {
             &snapshot.target,
         ];
         let key = (inventory.revision, position.map(Clone::clone));
+        let shared = SharedMemory::of(&inventory.objects);
+        let mut memory = shared.lock();
+        memory.begin(inventory.revision);
         // An unreadable branch is tried again, since git may have been in the middle of a repack.
         let current = last.filter(|last| last.key == key && last.attribution.unreadable.is_empty());
-        if current.is_none() {
-            self.memory.age();
-        }
-        let objects = &mut Objects::new(&store, &mut self.memory);
+        let objects = &mut Objects::new(&store, &mut memory);
         let Attributed { attribution, .. } =
             self.attributed
                 .insert(current.unwrap_or_else(|| Attributed {
                     key,
                     objects: inventory.objects.clone(),
+                    memory: shared.clone(),
                     attribution: Attribution::make(objects, snapshot, head, inventory),
                 }));
 
@@ -131,20 +133,27 @@ impl Merger {
         let mut lookup = self.comparer.open();
         let mut verdicts = Vec::new();
         let mut unreadable = attribution.unreadable.clone();
-        for side in &mut attribution.sides {
+        let our_names = our_symbols.names();
+        let mut unparsed = Vec::new();
+        for side in &attribution.sides {
             let mut merge = Merge {
                 objects,
                 ours,
                 conflicts: Vec::new(),
                 is_incomplete: false,
             };
-            merge.run(side);
+            merge.run(&mut BranchWork::clone(side));
             if merge.is_incomplete {
                 unreadable.push(side.branch.name.clone());
             }
-            verdicts.push(verdict(merge, side, &our_symbols, &mut lookup));
+            let (clashes, is_truncated) =
+                clashes(merge.objects, side, &our_symbols, &our_names, &mut lookup);
+            if is_truncated && !merge.is_incomplete {
+                unparsed.push(side.branch.name.clone());
+            }
+            verdicts.push(verdict(merge, side, clashes));
         }
-        self.gaps = gaps(attribution, &unreadable);
+        self.gaps = gaps(attribution, &unreadable, &unparsed);
         if our_symbols.is_truncated {
             self.gaps.push(Gap::of_all(format!(
                 "the symbols past the first {MAX_PARSED_FILES} source files that this shallow clone has changed. Build after you merge."
@@ -162,6 +171,7 @@ impl Merger {
         let Some(Attributed {
             attribution,
             objects,
+            memory,
             ..
         }) = &self.attributed
         else {
@@ -177,7 +187,8 @@ impl Merger {
         let store = objects::open(objects)?;
         let clone = self.open_clone()?;
         let now = WorkingTree::new(&clone, &self.root)?.read(path.into());
-        let mut objects = Objects::new(&store, &mut self.memory);
+        let mut memory = memory.lock();
+        let mut objects = Objects::new(&store, &mut memory);
         let renamed = objects
             .renamed(side.start, side.branch.tip, &file.path)?
             .map(|(_, entry)| entry);
@@ -232,14 +243,24 @@ fn our_symbols(
     BranchSymbols::of_shallow(objects, snapshot, committed, tips)
 }
 
+/// Also returns whether a file that may matter could not be parsed.
+fn clashes(
+    objects: &mut Objects,
+    side: &BranchWork,
+    ours: &BranchSymbols,
+    our_names: &OurNames,
+    lookup: &mut Lookup,
+) -> (Vec<Overlap>, bool) {
+    if our_names.is_empty() {
+        return (Vec::new(), false);
+    }
+    let theirs = BranchSymbols::of(objects, side, our_names);
+    (theirs.clashes(lookup, ours), theirs.is_truncated)
+}
+
 /// Combines the conflicts and the clashes with one branch. Each path gets one overlap, at its
 /// highest level.
-fn verdict(
-    merge: Merge,
-    side: &mut BranchWork,
-    our_symbols: &BranchSymbols,
-    lookup: &mut Lookup,
-) -> Verdict {
+fn verdict(merge: Merge, side: &BranchWork, clashes: Vec<Overlap>) -> Verdict {
     let Merge {
         objects,
         ours,
@@ -254,23 +275,16 @@ fn verdict(
         };
         found.insert(overlap.path.clone(), (overlap, conflict.their_path));
     }
-    if !our_symbols.is_empty() {
-        let symbols = side
-            .symbols
-            .take()
-            .unwrap_or_else(|| BranchSymbols::of(objects, side));
-        let symbols = side.symbols.insert(symbols);
-        for mut overlap in symbols.clashes(lookup, our_symbols) {
-            let file = overlap
-                .clashes
-                .first()
-                .and_then(|clash| side.files.get(clash.their_path.as_str()));
-            if let Some(file) = file
-                && ours.merging(&overlap.path) != Merging::Union
-            {
-                overlap.conflicts = found.contains_key(&overlap.path);
-                found.insert(overlap.path.clone(), (overlap, file.path.clone()));
-            }
+    for mut overlap in clashes {
+        let file = overlap
+            .clashes
+            .first()
+            .and_then(|clash| side.files.get(clash.their_path.as_str()));
+        if let Some(file) = file
+            && ours.merging(&overlap.path) != Merging::Union
+        {
+            overlap.conflicts = found.contains_key(&overlap.path);
+            found.insert(overlap.path.clone(), (overlap, file.path.clone()));
         }
     }
     let tip = side.branch.tip;
@@ -279,19 +293,16 @@ fn verdict(
         let their_version = entry.map_or(0, |entry| {
             u64::from_be_bytes(std::array::from_fn(|at| entry.id.as_bytes()[at]))
         });
-        let commit = side.latest.entry(their_path).or_insert_with_key(|path| {
-            let commit = objects.last_to_change(&side.commits, path).unwrap_or(tip);
-            objects::latest_commit(objects.repo, commit)
-        });
         Overlap {
             their_version,
-            commit: commit.clone(),
+            commit: objects.latest_to_change(side, &their_path),
             ..overlap
         }
     };
     Verdict {
         overlaps: found.into_values().map(complete).collect(),
         name: side.branch.name.clone(),
+        short_name: side.branch.short_name.clone(),
         is_trunk: side.is_target,
         tip: tip.to_string(),
         author: side.branch.author.clone(),
@@ -300,15 +311,9 @@ fn verdict(
     }
 }
 
-fn gaps(attribution: &Attribution, unreadable: &[String]) -> Vec<Gap> {
-    let cut = attribution.sides.iter().filter(|side| {
-        side.symbols
-            .as_ref()
-            .is_some_and(|symbols| symbols.is_truncated)
-    });
-    let cut: Vec<_> = cut.map(|side| side.branch.name.clone()).collect();
+fn gaps(attribution: &Attribution, unreadable: &[String], unparsed: &[String]) -> Vec<Gap> {
     let too_many = format!(
-        "symbols were compared in the first {MAX_PARSED_FILES} changed source files only. Build after you merge."
+        "not fully searched for breaks, since a source file is too large to parse, or over {MAX_PARSED_FILES} may matter. Build after you merge."
     );
     let too_far = format!(
         "not compared, since the two histories are over {MAX_WALKED} commits apart. If it is your target, rebase onto it."
@@ -327,7 +332,7 @@ fn gaps(attribution: &Attribution, unreadable: &[String]) -> Vec<Gap> {
             &attribution.unrelated_targets,
             "not compared, since it shares no history with this checkout. If it was rewritten, move your commits with `git rebase --onto`.",
         ),
-        (&cut, &too_many),
+        (unparsed, &too_many),
     ];
     let applying = gaps.into_iter().filter(|(names, _)| !names.is_empty());
     applying

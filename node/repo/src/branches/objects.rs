@@ -1,15 +1,17 @@
-//! Reads what commits change, and remembers it from one comparison to the next.
+//! Reads what commits change, and remembers it for all the checkouts of a clone.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
-use std::path::Path;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use anyhow::{Result, ensure};
 use gix::{ObjectId, Repository};
 use presence_proto::text::Name;
 use presence_proto::time::Timestamp;
 
+use super::attribution::{BranchWork, WorkKey};
+use super::clashes::SourceChange;
 use super::graph::{Ancestry, Graph};
 use crate::checkout::describe::Version;
 use crate::checkout::renames::Candidates;
@@ -17,12 +19,16 @@ use crate::compare::overlap::LatestCommit;
 use crate::git::diff::Edit;
 use crate::git::odb::Entry;
 use crate::git::{diff, odb};
-use crate::symbols::Analysis;
 
 /// A cache pays, because looking up many paths reads the same trees again and again.
 const OBJECT_CACHE_BYTES: usize = 2 << 20;
 /// The search for the commit that made a change reads at most this many commits of a branch.
 pub const MAX_COMMITS_SEARCHED: usize = 1000;
+/// What only past comparisons needed is dropped after this many, even if no branch has moved.
+const COMPARISONS_IN_AN_AGE: u32 = 2000;
+
+/// The memory of each repository in which some checkout is being compared.
+static MEMORIES: Mutex<BTreeMap<PathBuf, Weak<Mutex<Memory>>>> = Mutex::new(BTreeMap::new());
 
 /// What is at one path before and after a change.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -63,6 +69,10 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
         Ok(answer)
     }
 
+    pub fn forget(&mut self, question: &K) {
+        self.used.remove(question);
+    }
+
     fn age(&mut self) {
         self.unused = std::mem::take(&mut self.used);
     }
@@ -72,19 +82,56 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
 #[derive(Default)]
 pub struct Memory {
     pub graph: Graph,
-    pub analyses: Memo<(String, Option<ObjectId>, Option<ObjectId>), Arc<Analysis>>,
+    pub works: HashMap<WorkKey, Arc<BranchWork>>,
+    pub sources: Memo<(String, Option<ObjectId>, Option<ObjectId>), Arc<SourceChange>>,
     deltas: Memo<(ObjectId, ObjectId), Deltas>,
     edits: Memo<(Option<ObjectId>, ObjectId), Option<Edits>>,
     renames: Memo<(ObjectId, ObjectId, String), Option<(String, Entry)>>,
+    latest: Memo<(ObjectId, ObjectId, String), Option<LatestCommit>>,
+    /// The inventory's revision when this age began, and the comparisons since.
+    revision: u64,
+    comparisons: u32,
 }
 
 impl Memory {
-    pub fn age(&mut self) {
+    /// Call this before each comparison, with the revision of its inventory.
+    pub fn begin(&mut self, revision: u64) {
+        self.comparisons += 1;
+        if revision <= self.revision && self.comparisons < COMPARISONS_IN_AN_AGE {
+            return;
+        }
+        self.revision = self.revision.max(revision);
+        self.comparisons = 0;
         self.graph.trim();
-        self.analyses.age();
+        self.works.clear();
+        self.sources.age();
         self.deltas.age();
         self.edits.age();
         self.renames.age();
+        self.latest.age();
+    }
+}
+
+/// A clone's [`Memory`], which lasts while any of its checkouts holds it.
+#[derive(Clone)]
+pub struct SharedMemory(Arc<Mutex<Memory>>);
+
+impl SharedMemory {
+    /// `objects` is the repository that the clone's inventory names.
+    pub fn of(objects: &Path) -> Self {
+        let mut all = MEMORIES.lock().expect("no holder panics");
+        if let Some(known) = all.get(objects).and_then(Weak::upgrade) {
+            return Self(known);
+        }
+        let new = Arc::default();
+        all.retain(|_, memory| memory.strong_count() > 0);
+        all.insert(objects.into(), Arc::downgrade(&new));
+        Self(new)
+    }
+
+    /// A comparison that panics leaves only finished results behind, so they stay in use.
+    pub fn lock(&self) -> MutexGuard<'_, Memory> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -183,8 +230,20 @@ impl<'a> Objects<'a> {
         find(&self.deltas(parent, commit).ok()?, path)
     }
 
+    /// The branch's latest commit to `path`, or its tip if none is found.
+    pub fn latest_to_change(&mut self, work: &BranchWork, path: &str) -> Option<LatestCommit> {
+        let tip = work.branch.tip;
+        let mut latest = std::mem::take(&mut self.memory.latest);
+        let found = latest.get((work.start, tip, path.into()), || {
+            let commit = self.last_to_change(&work.commits, path);
+            Ok(latest_commit(self.repo, commit.unwrap_or(tip)))
+        });
+        self.memory.latest = latest;
+        found.ok()?
+    }
+
     /// The newest of `commits` that changes `path`. A merge counts only if no other does.
-    pub fn last_to_change(&mut self, commits: &[ObjectId], path: &str) -> Option<ObjectId> {
+    fn last_to_change(&mut self, commits: &[ObjectId], path: &str) -> Option<ObjectId> {
         let mut merge = None;
         for &commit in commits.iter().take(MAX_COMMITS_SEARCHED) {
             if self.delta_in(commit, path).is_some() {

@@ -14,6 +14,7 @@ use presence_proto::time::Timestamp;
 
 use super::describe::{self, Version, WorkingTree};
 use super::moves::{Blobs, Moves};
+use super::names::Names;
 use super::operation::{Disturbed, Interrupted, Operation};
 use super::position::{Commits, Position};
 use super::shared::Refs;
@@ -25,10 +26,9 @@ use crate::git::odb;
 use crate::git::odb::{Entry, wire_id};
 use crate::paths::with_folders;
 use crate::symbols;
-use crate::symbols::Analysis;
 
 /// Parsing takes milliseconds for each file, so a sweeping change gets symbols for its newest files.
-const MAX_PARSED_FILES: usize = 100;
+const MAX_PARSED_FILES: usize = 300;
 
 /// What may have changed since the last scan.
 #[derive(Clone, Debug, PartialEq)]
@@ -64,6 +64,9 @@ pub struct Scanner {
     /// The paths that changed between the base and `HEAD`.
     committed: BTreeMap<BString, Option<Entry>>,
     described: BTreeMap<BString, Described>,
+    names: Names,
+    /// Whether the last footprint lacks a parse that has been put off.
+    is_parsing: bool,
     moves: Moves,
     dates: Dates,
     /// The files in the index that have a secret's name, as of the last full scan.
@@ -125,7 +128,6 @@ struct Described {
     change: Option<Change>,
     /// The id of a text file that is added or deleted.
     blob: Option<gix::ObjectId>,
-    analysis: Analysis,
     taking: Taking,
 }
 
@@ -136,12 +138,7 @@ impl Described {
         source: ContentSource,
         before: &Version,
         after: &Version,
-        may_parse: bool,
     ) -> Self {
-        let analysis = match (before.text(), after.text()) {
-            (Some(old), Some(new)) if may_parse => symbols::analyse(&path.to_str_lossy(), old, new),
-            _ => Analysis::default(),
-        };
         let blob = match (before, after) {
             (Version::Text { id, .. }, Version::Absent)
             | (Version::Absent, Version::Text { id, .. }) => Some(*id),
@@ -152,7 +149,6 @@ impl Described {
             is_filtered: false,
             change: describe::change(before, after),
             blob,
-            analysis,
             taking: Taking::read(repo, &path.to_str_lossy(), before, after),
         }
     }
@@ -164,7 +160,6 @@ impl Described {
             is_filtered: true,
             change: Some(Change::Unknown),
             blob: None,
-            analysis: Analysis::default(),
             taking: Taking::default(),
         }
     }
@@ -184,6 +179,8 @@ impl Scanner {
             status: Status::default(),
             committed: BTreeMap::new(),
             described: BTreeMap::new(),
+            names: Names::default(),
+            is_parsing: false,
             moves: Moves::default(),
             dates: Dates::default(),
             indexed_secret_names: BTreeSet::new(),
@@ -269,6 +266,8 @@ impl Scanner {
             false_secrets: self.false_secrets(&footprint),
             footprint: Arc::new(footprint),
             left_out,
+            is_parsing: self.is_parsing,
+            unparsed: self.names.unparsed(),
             filtered: filtered.map(|(path, _)| path.to_string()).collect(),
             root: self.root.clone(),
             followed,
@@ -466,15 +465,21 @@ impl Scanner {
             if symbols::can_parse(&path.to_str_lossy()) {
                 parsed += 1;
             }
+            let may_parse = parsed <= self.max_parsed_files;
             let current = known
                 .remove(path)
+                .filter(|_| !self.names.wants(path.as_bstr(), may_parse))
                 .filter(|known| known.source == source && !known.is_filtered);
-            let described = current.unwrap_or_else(|| {
-                let before = self.version_at_base(repo, path.as_bstr());
-                let after = source.read(repo, &mut working_tree, path.as_bstr());
-                let may_parse = parsed <= self.max_parsed_files;
-                Described::new(repo, path.as_bstr(), source, &before, &after, may_parse)
-            });
+            let described = match current {
+                Some(described) => described,
+                None => {
+                    let before = self.version_at_base(repo, path.as_bstr());
+                    let after = source.read(repo, &mut working_tree, path.as_bstr());
+                    self.names
+                        .update(path.as_bstr(), &before, &after, may_parse);
+                    Described::new(repo, path.as_bstr(), source, &before, &after)
+                }
+            };
             self.described.insert(path.clone(), described);
         }
 
@@ -505,7 +510,19 @@ impl Scanner {
         let commits = self.base().zip(self.head());
         self.dates
             .update(repo, &self.root, commits, dated.map(|(path, _)| path));
-        let symbols = symbols::settle(self.described.values().map(|described| &described.analysis));
+        let is_read = |path: &BString| {
+            self.described
+                .get(path)
+                .is_some_and(|file| !file.is_filtered)
+        };
+        self.names.retain(is_read);
+        self.is_parsing = self.names.is_parsing();
+        let analyses: Vec<_> = self
+            .described
+            .keys()
+            .map(|path| self.names.of(path))
+            .collect();
+        let symbols = symbols::settle(analyses.into_iter());
         let mut files = Vec::new();
         for ((path, described), mut symbols) in self.described.iter().zip(symbols) {
             let taken = described.taking.taken.iter().cloned();

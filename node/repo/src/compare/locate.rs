@@ -15,7 +15,7 @@ use crate::git::diff::{Edit, Lines};
 use crate::git::{diff, odb};
 use crate::paths::is_inside;
 use crate::symbols;
-use crate::symbols::Span;
+use crate::symbols::{Parsed, Span};
 
 /// One series of comparisons parses about this much new source. The next series carries on.
 const MAX_PARSED_BYTES: usize = 256 * 1024;
@@ -28,7 +28,7 @@ const MAX_USES: usize = 16;
 #[derive(Default)]
 pub struct Places {
     edits: Cache<(ObjectId, ObjectId), Arc<[Edit]>>,
-    spans: Cache<(RepoPath, ObjectId), Arc<[Span]>>,
+    spans: Cache<(RepoPath, ObjectId), Parsed<Arc<[Span]>>>,
 }
 
 impl Places {
@@ -183,14 +183,17 @@ impl<'a> Locator<'a> {
         id: ObjectId,
         content: impl FnOnce() -> Option<Vec<u8>>,
     ) -> Option<Arc<[Span]>> {
-        self.places.spans.get((path.clone(), id), || {
-            if self.reading.parsed_bytes >= MAX_PARSED_BYTES {
-                return None;
-            }
+        let key = (path.clone(), id);
+        let spans = self.places.spans.get(key, || Some(Parsed::default()))?;
+        if spans.is_due() && self.reading.parsed_bytes < MAX_PARSED_BYTES {
             let content = content()?;
+            let path = path.clone();
             self.reading.parsed_bytes += content.len();
-            Some(symbols::spans(path, &content).into())
-        })
+            spans.request(content.len(), move || {
+                Some(symbols::spans(&path, &content).into())
+            });
+        }
+        spans.get().cloned()
     }
 
     fn read(&mut self, path: &RepoPath) -> Option<Rc<Text>> {

@@ -33,6 +33,11 @@ pub struct Analysis {
 }
 
 impl Analysis {
+    /// The hashes of the tokens that signatures have swapped for others.
+    pub(super) fn lost_tokens(&self) -> impl Iterator<Item = u64> {
+        self.retyped.values().flatten().copied()
+    }
+
     /// Records how a definition with the signatures `was` is broken, and what [`settle`] needs to
     /// know about it.
     fn add_break(
@@ -66,19 +71,14 @@ impl Analysis {
     }
 }
 
-pub fn analyse(path: &str, before: &[u8], after: &[u8]) -> Analysis {
+/// Returns `None` if a version is too large or too hard to parse.
+pub fn analyse(path: &str, before: &[u8], after: &[u8]) -> Option<Analysis> {
     if before.len().max(after.len()) > MAX_SOURCE_BYTES {
-        return Analysis::default();
+        return None;
     }
-    let Some(grammar) = Grammar::of(path) else {
-        return Analysis::default();
-    };
-    let Some(old) = recent::outline(grammar, before) else {
-        return Analysis::default();
-    };
-    let Some(new) = recent::outline(grammar, after) else {
-        return Analysis::default();
-    };
+    let grammar = Grammar::of(path)?;
+    let old = recent::outline(grammar, before)?;
+    let new = recent::outline(grammar, after)?;
 
     let mut changed = BTreeMap::new();
     for (definition, was) in &old.definitions {
@@ -135,7 +135,7 @@ pub fn analyse(path: &str, before: &[u8], after: &[u8]) -> Analysis {
         .collect();
     nearby.extend(notes.iter().filter_map(Note::write));
     analysis.symbols = Symbols::new(broken, used, nearby);
-    analysis
+    Some(analysis)
 }
 
 /// Whether code that uses `definition` with the signatures `was` may stop working. `after` is the

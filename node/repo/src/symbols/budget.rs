@@ -1,7 +1,7 @@
 //! Limits the time that one parse may take.
 //!
-//! A file that exceeds the limit is remembered as having no symbols. So the limit must depend on the
-//! file alone, and the time in which the machine was asleep or busy with other work does not count.
+//! A file that exceeds the limit leaves a gap in the answer. So the limit should depend on the file
+//! alone, and the time in which the machine was asleep or busy with other work does not count.
 
 use std::cell::Cell;
 use std::time::{Duration, Instant};

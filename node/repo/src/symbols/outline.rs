@@ -25,6 +25,8 @@ use crate::git::diff::Lines;
 /// Recovering from syntax errors can take very long, and other checkouts wait meanwhile. Tests
 /// allow more, so that the accuracy studies do not count a slow parse as a missed break.
 const MAX_PARSE_TIME: Duration = Duration::from_secs(if cfg!(test) { 120 } else { 2 });
+/// A large file gets this much more, which is some fifty times what it should need.
+const PARSE_TIME_PER_BYTE: Duration = Duration::from_micros(20);
 
 /// Where a definition is written.
 #[derive(Clone, Debug)]
@@ -69,7 +71,7 @@ pub struct Outline {
 
 impl Outline {
     pub fn read(grammar: &'static Grammar, source: &[u8]) -> Option<Self> {
-        let budget = Budget::new(MAX_PARSE_TIME);
+        let budget = Budget::new(MAX_PARSE_TIME + PARSE_TIME_PER_BYTE * source.len() as u32);
         let mut parser = Parser::new();
         parser.set_language(&grammar.syntax).ok()?;
         let mut is_late = |_: &_| budget.is_spent();

@@ -5,7 +5,7 @@
 //! comparison.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::grammar::Grammar;
 use super::outline::Outline;
@@ -15,21 +15,24 @@ use super::signature::hash;
 /// source.
 const MAX_OUTLINES: usize = 4;
 
+/// A thread that asks for an outline while another makes it waits for that one.
+type Shared = Arc<OnceLock<Option<Arc<Outline>>>>;
+
 /// The most recently used outline comes first.
-static RECENT: Mutex<VecDeque<(u64, Arc<Outline>)>> = Mutex::new(VecDeque::new());
+static RECENT: Mutex<VecDeque<(u64, Shared)>> = Mutex::new(VecDeque::new());
 
 pub fn outline(grammar: &'static Grammar, source: &[u8]) -> Option<Arc<Outline>> {
     let key = hash((std::ptr::from_ref(grammar), source));
-    let known = RECENT
-        .lock()
-        .ok()?
-        .iter()
-        .find(|(known, _)| *known == key)
-        .map(|(_, outline)| outline.clone());
-    let outline = known.or_else(|| Outline::read(grammar, source).map(Arc::new))?;
-    let mut recent = RECENT.lock().ok()?;
-    recent.retain(|(known, _)| *known != key);
-    recent.push_front((key, outline.clone()));
-    recent.truncate(MAX_OUTLINES);
-    Some(outline)
+    let shared = {
+        let mut recent = RECENT.lock().ok()?;
+        // A parse that was given up is no result to keep.
+        recent.retain(|(_, shared)| !matches!(shared.get(), Some(None)));
+        let known = recent.iter().position(|(known, _)| *known == key);
+        let (_, shared) = known.and_then(|at| recent.remove(at)).unwrap_or_default();
+        recent.push_front((key, shared.clone()));
+        recent.truncate(MAX_OUTLINES);
+        shared
+    };
+    let read = || Outline::read(grammar, source).map(Arc::new);
+    shared.get_or_init(read).clone()
 }

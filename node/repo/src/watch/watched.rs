@@ -21,6 +21,7 @@ use crate::checkout::status::Scope;
 use crate::checkout::{Snapshot, folders};
 use crate::git::{Spelling, odb};
 use crate::paths::is_inside;
+use crate::symbols::Backlog;
 
 /// Few ignored files outside ignored folders are written again and again.
 const MAX_IGNORED_FILES: usize = 256;
@@ -35,6 +36,8 @@ pub struct Watched {
     pub scanner: Scanner,
     /// Someone waits for the next scan, so it goes before all other work.
     pub is_awaited: bool,
+    /// The parses that the last scan has put off, until a thread takes them.
+    pub backlog: Backlog,
     /// This is empty until the first scan. The clone watches the folder for us.
     git_dir: PathBuf,
     folders: Folders<Role>,
@@ -55,6 +58,7 @@ impl Watched {
         Self {
             scanner,
             is_awaited: false,
+            backlog: Backlog::default(),
             git_dir: PathBuf::new(),
             folders,
             ignored_files: BTreeSet::new(),
@@ -95,6 +99,11 @@ impl Watched {
         }
         self.reported = None;
         self.is_awaited = true;
+        self.pace.hurry();
+    }
+
+    /// Has the next scan take in the names that were parsed since the last.
+    pub fn take_in_names(&mut self) {
         self.pace.hurry();
     }
 
@@ -197,14 +206,25 @@ impl Watched {
         let root = self.scanner.root.clone();
         tracing::debug!(root = %root.display(), "scanning");
         // One damaged repository must not end the watching of all.
-        let scanned = catch_unwind(AssertUnwindSafe(|| self.watch_and_scan(stale)));
+        let has_only_new_names = stale == Stale::NOTHING;
+        let scan = || catch_unwind(AssertUnwindSafe(|| self.watch_and_scan(stale)));
+        let (scanned, backlog) = Backlog::collect(scan);
+        self.backlog = backlog;
         let failure = match scanned.unwrap_or_else(|_| Err(anyhow!("the reader crashed"))) {
             Ok(None) => {
                 self.stale = Stale::EVERYTHING;
                 self.try_again_soon(started);
                 return events;
             }
-            Ok(Some(snapshot)) => {
+            Ok(Some(mut snapshot)) => {
+                let mut awaited_names = false;
+                if let Some(reported) = &self.reported {
+                    awaited_names = reported.is_parsing;
+                    // Such a scan looks at no file, so it must not pass for one that was asked for.
+                    if awaited_names && has_only_new_names {
+                        snapshot.scanned_at = reported.scanned_at;
+                    }
+                }
                 let watch_failure = self
                     .folders
                     .watch_failure
@@ -216,7 +236,7 @@ impl Watched {
                     *reported == snapshot
                 });
                 if is_audit {
-                    let found_change = !is_known && self.reported.is_some();
+                    let found_change = !is_known && self.reported.is_some() && !awaited_names;
                     self.audit.finish(started, Instant::now(), found_change);
                 }
                 if !is_known || self.reported_failure != watch_failure {

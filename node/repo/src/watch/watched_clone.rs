@@ -14,6 +14,7 @@ use super::watches::{CloneId, Folders, Watches};
 use crate::checkout::scan::Scanner;
 use crate::checkout::shared::Refs;
 use crate::checkout::{Options, folders, shared, worktrees};
+use crate::symbols::Backlog;
 
 #[derive(Clone)]
 pub enum Input {
@@ -24,6 +25,8 @@ pub enum Input {
     Follow(PathBuf, String),
     Audit(Arc<BTreeSet<PathBuf>>),
     Changed(PathBuf),
+    /// The backlog of this checkout has been run.
+    Parsed(PathBuf),
     /// Anything may have changed.
     Overflow,
 }
@@ -61,6 +64,8 @@ pub struct WatchedClone {
     pace: Pace,
     remotes_digest: Option<u64>,
     config_digest: Option<u64>,
+    /// The checkout whose backlog is being run.
+    parsing: Option<PathBuf>,
 }
 
 impl WatchedClone {
@@ -74,6 +79,7 @@ impl WatchedClone {
             pace: Pace::due_now(),
             remotes_digest: None,
             config_digest: None,
+            parsing: None,
         }
     }
 
@@ -97,6 +103,17 @@ impl WatchedClone {
 
     pub fn is_awaited(&self) -> bool {
         self.checkouts.values().any(|checkout| checkout.is_awaited)
+    }
+
+    /// Hands out one checkout's backlog, unless another is being run. [`Input::Parsed`] must follow.
+    pub fn take_backlog(&mut self) -> Option<(PathBuf, Backlog)> {
+        if self.parsing.is_some() {
+            return None;
+        }
+        let mut checkouts = self.checkouts.iter_mut();
+        let (root, checkout) = checkouts.find(|(_, checkout)| !checkout.backlog.is_empty())?;
+        self.parsing = Some(root.clone());
+        Some((root.clone(), mem::take(&mut checkout.backlog)))
     }
 
     /// Notes the input for the next [`Self::work`], and never waits for the disk.
@@ -125,6 +142,12 @@ impl WatchedClone {
                     .iter_mut()
                     .filter(|(root, _)| roots.contains(*root));
                 Watched::audit(named.map(|(_, checkout)| checkout));
+            }
+            Input::Parsed(root) => {
+                self.parsing.take_if(|parsing| *parsing == root);
+                if let Some(checkout) = self.checkouts.get_mut(&root) {
+                    checkout.take_in_names();
+                }
             }
             Input::Changed(path) => self.notice(&path),
             Input::Overflow => self.invalidate_everything(),

@@ -232,6 +232,7 @@ impl<F: Fn(Event)> Dispatcher<F> {
                     Message::Stop => return,
                 }
             }
+            self.start_backlogs();
             self.start_due_work();
         }
     }
@@ -309,6 +310,21 @@ impl<F: Fn(Event)> Dispatcher<F> {
             self.clones.insert(id, Slot::Resting(clone));
         }
         memory::trim();
+    }
+
+    /// Parsing has a thread of its own, so that the scan of the next edit does not wait for it.
+    fn start_backlogs(&mut self) {
+        for slot in self.clones.values_mut() {
+            if let Slot::Resting(clone) = slot
+                && let Some((root, backlog)) = clone.take_backlog()
+            {
+                let inbox = self.inbox.clone();
+                in_background(false, move || {
+                    backlog.run();
+                    _ = inbox.send(Message::Broadcast(Input::Parsed(root)));
+                });
+            }
+        }
     }
 
     /// The clone that has been due for longest goes first.

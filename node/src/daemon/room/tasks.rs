@@ -2,12 +2,13 @@
 //! when a session's process exits, and run comparisons.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use presence_proto::room::Input;
+use presence_repo::symbols::Backlog;
 use presence_system::{memory, now};
 use tokio::task::{spawn_blocking, spawn_local};
 
@@ -99,8 +100,16 @@ impl RoomHandle {
                 finished
             });
             let finished = running.await.unwrap_or(abandoned);
-            self.update(|room| room.comparisons.finish(finished));
+            if let Some((root, backlog)) = self.update(|room| room.comparisons.finish(finished)) {
+                spawn_local(self.clone().parse(root, backlog));
+            }
         }
+    }
+
+    /// Parses beside the jobs, so that the next conflict over lines does not wait for it.
+    async fn parse(self, root: PathBuf, backlog: Backlog) {
+        _ = spawn_blocking(|| backlog.run()).await;
+        self.update(|room| room.comparisons.finish_parsing(&root));
     }
 
     async fn follow_processes(self) {

@@ -9,10 +9,11 @@ use std::time::Duration;
 
 use presence_proto::time::Timestamp;
 use presence_repo::branches::Inventory;
+use presence_repo::symbols::Backlog;
 
 use super::Sides;
 use super::job::{Finished, Job, Results};
-use super::worker::{SharedWorker, Worker};
+use super::worker::{PushedSides, SharedWorker, Worker};
 
 /// How long a checkout's comparisons are kept up to date after a hook or a view has asked. An agent
 /// at work calls its tools more often than this.
@@ -21,6 +22,7 @@ const WANTED_FOR: Duration = Duration::from_secs(120);
 #[derive(Default)]
 pub struct Comparisons {
     by_root: BTreeMap<PathBuf, Compared>,
+    pushed_sides: PushedSides,
     /// This counts the changes to what a reader sees.
     revision: u64,
 }
@@ -29,8 +31,18 @@ struct Compared {
     wanted_at: Timestamp,
     /// Someone has asked since its last job began, so it goes first.
     is_awaited: bool,
+    parsing: Parsing,
     results: Arc<Results>,
     worker: SharedWorker,
+}
+
+/// What has become of the parses that a checkout's jobs have put off.
+#[derive(Clone, Copy, PartialEq)]
+enum Parsing {
+    Nothing,
+    Running,
+    /// The next job takes in their results.
+    Done,
 }
 
 /// A moment, as of which someone wants the comparisons.
@@ -49,6 +61,10 @@ impl AsOf {
     }
 
     pub(super) fn is_reached_by(self, results: &Results) -> bool {
+        self.has_lines_in(results) && !results.are_breaks_pending
+    }
+
+    pub(super) fn has_lines_in(self, results: &Results) -> bool {
         results.generation >= Some(self.generation)
             && results.retry_at.is_none_or(|retry_at| self.at < retry_at)
     }
@@ -78,8 +94,9 @@ impl Comparisons {
         self.by_root.entry(root.into()).or_insert_with(|| Compared {
             wanted_at: Timestamp::default(),
             is_awaited: false,
+            parsing: Parsing::Nothing,
             results: Arc::default(),
-            worker: Worker::shared(root),
+            worker: Worker::shared(root, &self.pushed_sides),
         })
     }
 
@@ -110,7 +127,7 @@ impl Comparisons {
         let as_of = AsOf::now(sides, now);
         let due = self.by_root.iter().filter(|(root, compared)| {
             now < compared.wanted_at + WANTED_FOR
-                && !as_of.is_reached_by(&compared.results)
+                && (!as_of.has_lines_in(&compared.results) || compared.parsing == Parsing::Done)
                 && sides.at(root).is_some()
         });
         due.min_by_key(|(_, compared)| (!compared.is_awaited, compared.results.generation))
@@ -130,6 +147,9 @@ impl Comparisons {
             .counted()
             .filter(|side| side.id != ours.id && !side.footprint.is_empty());
         compared.is_awaited = false;
+        if compared.parsing == Parsing::Done {
+            compared.parsing = Parsing::Nothing;
+        }
         Some(Job {
             as_of: AsOf::now(sides, now),
             ours: ours.clone(),
@@ -141,16 +161,36 @@ impl Comparisons {
         })
     }
 
-    pub fn finish(&mut self, Finished { root, results }: Finished) {
-        let Some(compared) = self.by_root.get_mut(&root) else {
-            return;
-        };
-        if compared.results.found != results.found || compared.results.gaps != results.gaps {
+    /// Returns the parses that the job has put off, unless an earlier job's are still being made.
+    /// The caller runs them, and then calls [`Self::finish_parsing`].
+    pub fn finish(&mut self, finished: Finished) -> Option<(PathBuf, Backlog)> {
+        let Finished {
+            root,
+            results,
+            backlog,
+        } = finished;
+        let compared = self.by_root.get_mut(&root)?;
+        let earlier = &compared.results;
+        if earlier.found != results.found
+            || earlier.gaps != results.gaps
+            || earlier.are_breaks_pending != results.are_breaks_pending
+        {
             self.revision += 1;
         }
         if results.has_failed {
-            compared.worker = Worker::shared(&root);
+            compared.worker = Worker::shared(&root, &self.pushed_sides);
         }
         compared.results = Arc::new(results);
+        if backlog.is_empty() || compared.parsing != Parsing::Nothing {
+            return None;
+        }
+        compared.parsing = Parsing::Running;
+        Some((root, backlog))
+    }
+
+    pub fn finish_parsing(&mut self, root: &Path) {
+        if let Some(compared) = self.by_root.get_mut(root) {
+            compared.parsing = Parsing::Done;
+        }
     }
 }

@@ -10,6 +10,7 @@ use presence_proto::time::Timestamp;
 use presence_repo::branches::{Gap, Inventory};
 use presence_repo::compare::Level;
 use presence_repo::compare::overlap::Overlap;
+use presence_repo::symbols::Backlog;
 
 use super::steps::Chosen;
 use super::worker::{Pair, SharedWorker};
@@ -32,6 +33,8 @@ pub struct Job {
 pub struct Finished {
     pub(super) root: PathBuf,
     pub(super) results: Results,
+    /// The parses that the job has put off.
+    pub(super) backlog: Backlog,
 }
 
 #[derive(Clone, Default)]
@@ -56,6 +59,9 @@ pub struct Results {
     pub(super) catch_up: Option<Chosen>,
     /// The job had an inventory of branches to compare with.
     pub(super) has_branches: bool,
+    /// Some source is still being parsed. The conflicts over lines are final, but the breaks are those
+    /// that were known before.
+    pub(super) are_breaks_pending: bool,
     /// The job failed, and the rest is what an earlier one found.
     pub(super) has_failed: bool,
 }
@@ -79,13 +85,19 @@ impl Job {
             return self.abandoned();
         };
         let now = self.as_of.at;
-        worker.compare(
-            &self.ours,
-            &self.others,
-            self.inventory.as_deref(),
-            now,
-            now + RETRY_AFTER,
-        );
+        let ((), backlog) = Backlog::collect(|| {
+            let inventory = self.inventory.as_deref();
+            worker.compare(&self.ours, &self.others, inventory, now, now + RETRY_AFTER);
+        });
+        if !backlog.is_empty() {
+            worker.await_parses(&self.earlier.with_repeats);
+        }
+        let mut sides = self.others.iter().chain([&self.ours]);
+        let is_parsing = |side: &Arc<Side>| {
+            let snapshot = side.snapshot.as_ref();
+            snapshot.is_some_and(|snapshot| snapshot.is_parsing)
+        };
+        let are_breaks_pending = !backlog.is_empty() || sides.any(is_parsing);
 
         let found = one_row_for_each_piece(&worker.checkouts, &worker.pushed).into_iter();
         let found = found
@@ -127,12 +139,14 @@ impl Job {
             older_branches: inventory.map_or(0, |inventory| inventory.older_branches),
             catch_up: Chosen::find(&self, worker.pushed.first()),
             has_branches: inventory.is_some(),
+            are_breaks_pending,
             has_failed: false,
             quiet: worker.quiet_paths(&self.ours, &self.others),
         };
         Finished {
             root: self.root.clone(),
             results,
+            backlog,
         }
     }
 
@@ -141,12 +155,14 @@ impl Job {
         let results = Results {
             generation: Some(self.as_of.generation),
             retry_at: Some(self.as_of.at + RETRY_AFTER),
+            are_breaks_pending: false,
             has_failed: true,
             ..Results::clone(&self.earlier)
         };
         Finished {
             root: self.root.clone(),
             results,
+            backlog: Backlog::default(),
         }
     }
 }
@@ -157,7 +173,8 @@ impl Job {
 fn one_row_for_each_piece(checkouts: &[Pair], pushed: &[Pair]) -> Vec<(SideId, Arc<[Overlap]>)> {
     let mut rows = Vec::new();
     let mut commits = BTreeSet::new();
-    for branch in pushed.iter().rev() {
+    let has_rows = |pair: &&Pair| !pair.overlaps.is_empty();
+    for branch in pushed.iter().rev().filter(has_rows) {
         let twins: Vec<_> = checkouts
             .iter()
             .filter(|checkout| checkout.theirs.works_on(&branch.theirs))
@@ -176,7 +193,7 @@ fn one_row_for_each_piece(checkouts: &[Pair], pushed: &[Pair]) -> Vec<(SideId, A
             !commits.insert((commit.id.clone(), overlap.path.clone()))
         }));
     }
-    for checkout in checkouts {
+    for checkout in checkouts.iter().filter(has_rows) {
         let twins: Vec<_> = pushed
             .iter()
             .filter(|branch| checkout.theirs.works_on(&branch.theirs))

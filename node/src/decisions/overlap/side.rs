@@ -201,9 +201,13 @@ impl Side {
     /// Whether comparing with this side gives the same result as comparing with `other`.
     pub(super) fn compares_as(&self, other: &Self) -> bool {
         let place = |side: &Self| {
-            side.snapshot
-                .as_ref()
-                .map(|snapshot| (snapshot.base.clone(), snapshot.target.clone()))
+            side.snapshot.as_ref().map(|snapshot| {
+                (
+                    snapshot.base.clone(),
+                    snapshot.target.clone(),
+                    snapshot.is_parsing,
+                )
+            })
         };
         self.id == other.id
             && self.source == other.source

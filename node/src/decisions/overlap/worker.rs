@@ -1,9 +1,9 @@
 //! A worker compares one checkout with the other sides, and remembers each pair until one of the
 //! two changes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use presence_proto::footprint::{Change, ChangedFile, Footprint};
 use presence_proto::text::{Name, RepoPath};
@@ -22,7 +22,13 @@ use crate::api::Source;
 /// it.
 pub type SharedWorker = Arc<Mutex<Worker>>;
 
+/// The sides that were made for pushed branches, which a room's workers share.
+pub type PushedSides = Arc<Mutex<HashMap<String, Weak<Side>>>>;
+
 pub struct Worker {
+    pushed_sides: PushedSides,
+    /// The pairs lack what a parse that was put off will add, so they are made again.
+    awaits_parses: bool,
     comparer: Comparer,
     merger: Merger,
     numbers: Numbers,
@@ -63,8 +69,10 @@ impl Pair {
 }
 
 impl Worker {
-    pub fn shared(root: &Path) -> SharedWorker {
+    pub fn shared(root: &Path, pushed_sides: &PushedSides) -> SharedWorker {
         Arc::new(Mutex::new(Self {
+            pushed_sides: pushed_sides.clone(),
+            awaits_parses: false,
             comparer: Comparer::new(root),
             merger: Merger::new(root),
             numbers: Numbers::default(),
@@ -93,13 +101,18 @@ impl Worker {
             self.comparer.also_read(&inventory.objects);
         }
         let lookup = &mut self.comparer.open();
-        if !is_same {
+        if std::mem::take(&mut self.awaits_parses) || !is_same {
             let verdicts = ours
                 .snapshot
                 .as_deref()
                 .zip(inventory)
                 .map(|(snapshot, inventory)| self.merger.compare(snapshot, inventory));
-            let pair = |verdict| branch_pair(verdict, inventory, lookup);
+            let mut sides = self
+                .pushed_sides
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner);
+            sides.retain(|_, side| side.strong_count() > 0);
+            let pair = |verdict| branch_pair(verdict, &mut sides, lookup);
             self.pushed = verdicts.into_iter().flatten().map(pair).collect();
             self.checkouts.clear();
         }
@@ -120,6 +133,33 @@ impl Worker {
         let base = self.merger.base();
         let gap = add_clashes(&mut self.numbers, ours, base, inventory, pairs, lookup);
         self.gaps = [self.merger.gaps(), gap.as_slice()].concat();
+    }
+
+    /// Notes that the last comparison has put off some parses. The breaks that were found `earlier`
+    /// stand until then, so that no row flickers.
+    pub(super) fn await_parses(&mut self, earlier: &BTreeMap<SideId, Arc<[Overlap]>>) {
+        self.awaits_parses = true;
+        for pair in &mut self.pushed {
+            let Some(earlier) = earlier.get(&pair.theirs.id) else {
+                continue;
+            };
+            let mut rows = BTreeMap::new();
+            for overlap in earlier
+                .iter()
+                .filter(|overlap| overlap.level == Level::Symbol)
+            {
+                let mut overlap = overlap.clone();
+                overlap.conflicts = false;
+                rows.insert(overlap.path.clone(), overlap);
+            }
+            for overlap in pair.overlaps.iter() {
+                match rows.get_mut(&overlap.path) {
+                    Some(row) if overlap.level < Level::Symbol => row.conflicts = overlap.conflicts,
+                    _ => _ = rows.insert(overlap.path.clone(), overlap.clone()),
+                }
+            }
+            pair.overlaps = rows.into_values().collect();
+        }
     }
 
     pub(super) fn gaps(&self) -> &[Gap] {
@@ -181,7 +221,8 @@ impl Worker {
         let Some((ours, _)) = &self.made_from else {
             return Vec::new();
         };
-        if lookup.is_quiet(path) {
+        let mut pairs = self.checkouts.iter().chain(&self.pushed);
+        if !pairs.any(|pair| pair.theirs.has_changed(path)) || lookup.is_quiet(path) {
             return Vec::new();
         }
         let mut changes = Vec::<(Arc<Side>, _)>::new();
@@ -261,9 +302,14 @@ fn checkout_pair(
     }
 }
 
-fn branch_pair(verdict: Verdict, inventory: Option<&Inventory>, lookup: &mut Lookup) -> Pair {
+fn branch_pair(
+    verdict: Verdict,
+    sides: &mut HashMap<String, Weak<Side>>,
+    lookup: &mut Lookup,
+) -> Pair {
     let Verdict {
         name,
+        short_name,
         is_trunk,
         tip,
         author,
@@ -271,31 +317,29 @@ fn branch_pair(verdict: Verdict, inventory: Option<&Inventory>, lookup: &mut Loo
         changed,
         overlaps,
     } = verdict;
-    let listed = inventory
-        .iter()
-        .flat_map(|inventory| &inventory.branches)
-        .find(|branch| branch.name == name);
-    let branch = listed.map(|branch| branch.short_name.as_str().into());
-    let about = About {
-        user: Some(author),
-        branch,
-        head: Some(tip.into()),
-        changed_at: at,
-        ..About::default()
+    let source = if is_trunk {
+        Source::Trunk
+    } else {
+        Source::Branch
     };
-    let theirs = Side::pushed(
-        name,
-        if is_trunk {
-            Source::Trunk
-        } else {
-            Source::Branch
-        },
-        about,
-        changed,
-    );
+    // A branch's set of paths is made anew whenever anything about the branch changes.
+    let is_same = |side: &Arc<Side>| Arc::ptr_eq(&side.other_paths, &changed);
+    let known = sides.get(&name).and_then(Weak::upgrade).filter(is_same);
+    let theirs = known.unwrap_or_else(|| {
+        let about = About {
+            user: Some(author),
+            branch: Some(short_name.into()),
+            head: Some(tip.into()),
+            changed_at: at,
+            ..About::default()
+        };
+        let side = Arc::new(Side::pushed(name.clone(), source, about, changed));
+        sides.insert(name, Arc::downgrade(&side));
+        side
+    });
     let overlaps = completed(overlaps, &theirs, lookup);
     Pair {
-        theirs: Arc::new(theirs),
+        theirs,
         pairwise: overlaps.clone(),
         overlaps,
         retry_at: None,

@@ -15,6 +15,7 @@ mod workspace;
 
 use std::sync::mpsc;
 use std::thread;
+use std::time::Duration;
 
 use anyhow::Result;
 use gen_lsp_types::{
@@ -31,6 +32,9 @@ use self::actions::{Action, ChosenAction};
 use self::document::{Document, PlacedMark};
 use self::follower::Update;
 use self::workspace::Workspace;
+
+/// An editor that restores its tabs opens them all at once. Marks are asked for when it pauses this long.
+const PAUSE: Duration = Duration::from_millis(50);
 
 enum Event {
     Editor(Message),
@@ -69,7 +73,17 @@ pub fn run() -> Result<()> {
     });
 
     let send = |message: Message| _ = sender.send(message);
-    for event in inbox {
+    loop {
+        let mut next = None;
+        if workspace.is_outdated() {
+            next = inbox.recv_timeout(PAUSE).ok();
+        }
+        if next.is_none() {
+            workspace.follow_open_files();
+        }
+        let Some(event) = next.or_else(|| inbox.recv().ok()) else {
+            break;
+        };
         match event {
             // A command waits for the daemon, so it gets a thread of its own.
             Event::Editor(Message::Request(request))

@@ -23,6 +23,8 @@ pub struct Workspace {
     checkouts: BTreeMap<PathBuf, Followed>,
     /// Checkouts whose counts the editor shows, so that they are followed with no file open.
     folders: Vec<PathBuf>,
+    /// The checkouts whose open files have changed, and whether that may start the daemon.
+    outdated: BTreeMap<PathBuf, bool>,
     events: Sender<Event>,
 }
 
@@ -43,6 +45,7 @@ impl Workspace {
             files: BTreeMap::new(),
             checkouts: BTreeMap::new(),
             folders: Vec::new(),
+            outdated: BTreeMap::new(),
             events,
         }
     }
@@ -71,7 +74,7 @@ impl Workspace {
                 published: Vec::new(),
             },
         );
-        self.follow(&repository.root, true);
+        self.outdated.insert(repository.root, true);
         Some(())
     }
 
@@ -83,7 +86,7 @@ impl Workspace {
 
     pub fn close(&mut self, uri: &str) -> Option<Notification> {
         let mut file = self.files.remove(uri)?;
-        self.follow(&file.document.root, false);
+        self.outdated.entry(file.document.root.clone()).or_default();
         file.document.set_marks(Vec::new());
         file.publish(uri)
     }
@@ -117,6 +120,17 @@ impl Workspace {
         }
         followed.status = status;
         news
+    }
+
+    /// Whether files have been opened or closed since [`Self::follow_open_files`].
+    pub fn is_outdated(&self) -> bool {
+        !self.outdated.is_empty()
+    }
+
+    pub fn follow_open_files(&mut self) {
+        for (root, may_start_daemon) in std::mem::take(&mut self.outdated) {
+            self.follow(&root, may_start_daemon);
+        }
     }
 
     /// Replaces the checkout's follower with one for the files that are open there now.

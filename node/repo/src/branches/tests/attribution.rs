@@ -139,3 +139,25 @@ fn an_unrelated_branch_is_neither_a_side_nor_a_gap() {
     node.clone.edit(5, "ours");
     assert_eq!(node.verdicts().len(), 1);
 }
+
+#[test]
+fn the_worktrees_of_a_clone_share_a_branchs_work_unless_they_hold_part_of_it() {
+    let (_team, mut node, theirs) = two_people();
+    theirs.push_edit("main", "topic", 5, "theirs");
+    let first = node.verdicts();
+    let root = node.clone.0.with_extension("worktree");
+    let add = format!("worktree add --detach {}", root.display());
+    node.clone.git(&add);
+    let worktree = Checkout(root);
+    let mut merger = Merger::new(&worktree.0);
+    let second = merger.compare(&worktree.scan(), &node.inventory);
+    assert!(std::sync::Arc::ptr_eq(
+        &first[1].changed,
+        &second[1].changed
+    ));
+
+    worktree.edit(5, "theirs");
+    worktree.git("commit --all --message copied");
+    assert_eq!(merger.compare(&worktree.scan(), &node.inventory).len(), 1);
+    assert_eq!(node.compare().len(), 2);
+}

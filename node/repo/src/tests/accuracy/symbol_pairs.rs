@@ -256,7 +256,7 @@ fn footprint(tips: Tips, base: &Sources, edited: &Sources) -> Footprint {
         .filter(|(path, source)| base[*path] != **source)
         .collect();
     let analyse = |(path, source): &(&String, &String)| {
-        symbols::analyse(path, base[*path].as_bytes(), source.as_bytes())
+        symbols::analyse(path, base[*path].as_bytes(), source.as_bytes()).unwrap_or_default()
     };
     let analyses: Vec<_> = changed.iter().map(analyse).collect();
     let files = changed.iter().zip(symbols::settle(analyses.iter()));

@@ -73,7 +73,7 @@ fn footprint(base: Files, edits: &[Edit]) -> Footprint {
     }
     let analyses = changed.iter();
     let analyses: Vec<_> = analyses
-        .map(|(path, text)| analyse(path, old(path).as_bytes(), text.as_bytes()))
+        .map(|(path, text)| analyse(path, old(path).as_bytes(), text.as_bytes()).unwrap())
         .collect();
     let files = changed.keys().zip(settle(analyses.iter()));
     let files = files.map(|(path, symbols)| ChangedFile {

@@ -1,0 +1,294 @@
+//! Tells from the words of a change whether it can clash with our work, so that most files of other
+//! branches are never parsed.
+//!
+//! Every clash is about one name, which one side stops providing, demands or takes, and the other
+//! starts to rely on. Our own names come from a parse. Theirs must be among the words of the
+//! statements that they change, or of the heads of the blocks around those.
+
+use std::collections::HashSet;
+
+use presence_proto::footprint::{ChangedFile, Fact, Footprint, Language, Reach};
+
+use super::signature::hash;
+use super::statements::Statements;
+use super::{Analysis, words};
+
+/// The words of the change to one file, as sorted hashes.
+#[derive(Debug, Default)]
+pub struct ChangedWords {
+    /// The names that the change may start to rely on.
+    mentioned: Box<[Word]>,
+    /// The names whose definitions it may have changed.
+    reshaped: Box<[Word]>,
+}
+
+/// Two words with one hash cost only a parse.
+type Word = u32;
+
+fn hashes(text: &[u8]) -> impl Iterator<Item = Word> {
+    words(text).map(|word| hash(word) as Word)
+}
+
+impl ChangedWords {
+    /// A file that is added or deleted has an empty version.
+    pub fn of(path: &str, before: &[u8], after: &[u8]) -> Self {
+        let split = |source| Statements::of(Language::of(path)?, source);
+        let mut mentioned = Vec::new();
+        let mut reshaped = Vec::new();
+        if let (Some(old), Some(new)) = (split(before), split(after)) {
+            for (version, other, is_old) in [(&old, &new, true), (&new, &old, false)] {
+                let changed = only_in(version, other);
+                mentioned.extend(with_heads(version, changed.iter().copied()));
+                let outer = changed
+                    .iter()
+                    .filter(|at| !version.all[**at].is_in_function);
+                if is_old {
+                    reshaped.extend(with_heads(version, outer.copied()));
+                } else {
+                    // A new member breaks nothing by its own name, but may be required of its type.
+                    let heads = outer.filter_map(|at| version.all[*at].head);
+                    let old_heads = heads.filter(|head| changed.binary_search(head).is_err());
+                    reshaped.extend(with_heads(version, old_heads));
+                }
+            }
+        } else {
+            mentioned.extend(hashes(before).chain(hashes(after)));
+            reshaped.clone_from(&mentioned);
+        }
+        if after.is_empty() {
+            reshaped.extend(module_names(path));
+        }
+        Self {
+            mentioned: sorted(mentioned),
+            reshaped: sorted(reshaped),
+        }
+    }
+
+    /// Whether the change may rename a type that a signature of `other` has stopped naming. That
+    /// signature then only follows the type, and is not broken.
+    pub fn may_explain(&self, other: &Analysis) -> bool {
+        let mut names = other.lost_tokens().map(|name| name as Word);
+        names.any(|name| self.reshaped.binary_search(&name).is_ok())
+    }
+}
+
+/// The indices of the statements that `version` has more often than `other`, in order.
+fn only_in(version: &Statements, other: &Statements) -> Vec<usize> {
+    let digests = |of: &Statements| {
+        let mut digests: Vec<_> = of.all.iter().map(|statement| statement.digest).collect();
+        digests.sort_unstable();
+        digests
+    };
+    let count = |digests: &[u64], digest| {
+        digests.partition_point(|other| *other <= digest)
+            - digests.partition_point(|other| *other < digest)
+    };
+    let here = digests(version);
+    let there = digests(other);
+    let is_changed = |at: &usize| {
+        let digest = version.all[*at].digest;
+        count(&here, digest) > count(&there, digest)
+    };
+    (0..version.all.len()).filter(is_changed).collect()
+}
+
+/// The words of some statements and of their heads.
+fn with_heads(version: &Statements, chosen: impl Iterator<Item = usize>) -> Vec<Word> {
+    let mut seen = HashSet::new();
+    let mut found = Vec::new();
+    for first in chosen {
+        let mut next = Some(first);
+        while let Some(at) = next.filter(|at| seen.insert(*at)) {
+            let statement = &version.all[at];
+            found.extend(hashes(&version.code[statement.text.clone()]));
+            next = statement.head;
+        }
+    }
+    found
+}
+
+fn sorted(mut words: Vec<Word>) -> Box<[Word]> {
+    words.sort_unstable();
+    words.dedup();
+    words.into()
+}
+
+/// A module is named after its file, or after its folder as with `index.ts`.
+fn module_names(path: &str) -> impl Iterator<Item = Word> {
+    let stems = path.rsplit('/').filter_map(|name| name.split('.').next());
+    stems.take(2).flat_map(|stem| hashes(stem.as_bytes()))
+}
+
+/// The names over which our work can clash with another side's.
+#[derive(Default)]
+pub struct OurNames<'a> {
+    /// We stop providing these, demand more of them, or take them.
+    changed: HashSet<Word>,
+    relied_on: HashSet<Word>,
+    /// Within one file, the two sides can also clash over imports and local names.
+    paths: HashSet<&'a str>,
+}
+
+impl<'a> OurNames<'a> {
+    pub fn of(footprint: &'a Footprint) -> Self {
+        let mut names = Self::default();
+        for file in footprint.files() {
+            if file.symbols != Default::default() {
+                names.add(file);
+            }
+        }
+        names
+    }
+
+    fn add(&mut self, ChangedFile { path, symbols, .. }: &'a ChangedFile) {
+        self.paths.insert(path);
+        for broken in symbols.broken() {
+            self.changed
+                .extend(hashes(broken.definition.name.as_bytes()));
+        }
+        for used in symbols.used() {
+            self.relied_on.extend(hashes(used.name.as_bytes()));
+        }
+        for fact in symbols.facts() {
+            match fact {
+                Fact::Takes {
+                    reach: Reach::File, ..
+                } => {}
+                Fact::Hides { definition, .. } | Fact::Takes { definition, .. } => {
+                    self.changed.extend(hashes(definition.name.as_bytes()));
+                }
+                Fact::Demands { of, .. } => self.changed.extend(hashes(of.as_bytes())),
+                Fact::Withdraws { names, .. } => {
+                    let names = names.iter().flat_map(|name| hashes(name.as_bytes()));
+                    self.changed.extend(names);
+                }
+                Fact::RemovesModule { module, .. } => self.changed.extend(module_names(module)),
+                Fact::Imports { module, names, .. } => {
+                    let names = names.iter().flat_map(|name| hashes(name.as_bytes()));
+                    self.relied_on.extend(names.chain(module_names(module)));
+                }
+                Fact::Lists { of, .. } => {
+                    self.relied_on
+                        .extend(of.iter().flat_map(|of| hashes(of.as_bytes())));
+                }
+                // The others clash only within one file, or are no names in code.
+                _ => {}
+            }
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.paths.is_empty()
+    }
+
+    /// Whether the other side's change to `path` must be parsed to rule out a clash.
+    pub fn may_clash_with(&self, path: &str, theirs: &ChangedWords) -> bool {
+        let has_any = |words: &[Word], names: &HashSet<Word>| {
+            !names.is_empty() && words.iter().any(|word| names.contains(word))
+        };
+        self.paths.contains(path)
+            || has_any(&theirs.mentioned, &self.changed)
+            || has_any(&theirs.reshaped, &self.relied_on)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each case is a path, a text with `OLD|NEW` between `«` and `»`, a name that the change
+    /// reshapes, and one that it does not.
+    const CASES: &[[&str; 4]] = &[
+        [
+            "a.rs",
+            "fn f(\na: u8,\n«|b: u8,»\n) {}\nfn g() {}",
+            "f",
+            "g",
+        ],
+        [
+            "a.rs",
+            "fn f<T>()\n -> «A|B»\nwhere T: X,\n{ g('{') }",
+            "f",
+            "g",
+        ],
+        [
+            "a.rs",
+            "enum E { A, «|B» }\nfn g<'a>(x: &'a str) {}",
+            "E",
+            "g",
+        ],
+        ["a.rs", "trait T { fn a(); «|fn b();» }", "T", "a"],
+        [
+            "a.rs",
+            "«|/*» fn f() {} «|*/» fn g() { r#\"\"}\"#; }",
+            "f",
+            "g",
+        ],
+        [
+            "a.rs",
+            "fn f() { «g|h»() } const C: «u8|u16» = 1;",
+            "C",
+            "g",
+        ],
+        [
+            "a.py",
+            "class C:\n  '''\n(\n'''\n  def __init__(s«|, a»):\n    g()\n",
+            "C",
+            "g",
+        ],
+        ["a.py", "def f():\n  «g|h»()\n\n«X|Y» = 1\n", "X", "g"],
+        [
+            "a.py",
+            "class C:\n  «|@abstractmethod»\n  def f(s):\n    g()\n",
+            "f",
+            "g",
+        ],
+        [
+            "a.ts",
+            "const r = /[{]/\nfunction f(a = () => {}, b: «A|B») {}",
+            "f",
+            "r",
+        ],
+        ["a.ts", "function f(): { a: «A|B» } { g() }", "f", "g"],
+        ["a.ts", "class C {\n m() { «g|h»() }\n «|x: T»\n}", "C", "g"],
+        ["a.go", "type S struct {\n A int\n «B|C» int\n}", "B", "A"],
+    ];
+
+    fn skim(path: &str, text: &str) -> ChangedWords {
+        let version = |side: usize| -> String {
+            let parts = text.split(['«', '»']).enumerate();
+            let choose = |(at, part): (usize, &str)| match at % 2 {
+                0 => part.to_owned(),
+                _ => part.split('|').nth(side).unwrap().to_owned(),
+            };
+            parts.map(choose).collect()
+        };
+        ChangedWords::of(path, version(0).as_bytes(), version(1).as_bytes())
+    }
+
+    fn has(words: &[Word], name: &str) -> bool {
+        hashes(name.as_bytes()).all(|name| words.contains(&name))
+    }
+
+    #[test]
+    fn a_change_reshapes_the_definitions_around_it_unless_it_is_in_a_body() {
+        for [path, text, reshaped, intact] in CASES {
+            let words = skim(path, text);
+            assert!(has(&words.reshaped, reshaped), "{text}");
+            assert!(!has(&words.reshaped, intact), "{text}");
+        }
+    }
+
+    #[test]
+    fn new_code_mentions_its_words_and_the_type_around_it() {
+        let words = skim("a.rs", "impl S { fn f() { old(); «|Self { a: new() }» } }");
+        assert!(has(&words.mentioned, "S new"));
+        assert!(!has(&words.mentioned, "old"));
+    }
+
+    #[test]
+    fn every_word_counts_in_a_file_whose_brackets_do_not_match() {
+        let words = skim("a.rs", "fn f() { «a|b»( } fn g() {}");
+        assert!(has(&words.reshaped, "f g"));
+    }
+}
